@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: MIT
+cmake_minimum_required(VERSION 3.25)
+project(whet VERSION 0.1.0 LANGUAGES C)
+
+option(WHET_TESTS "Build the tests" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate libzstd zlib)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM library_sources ${command_sources})
+
+add_library(libwhet STATIC ${library_sources})
+set_target_properties(libwhet PROPERTIES OUTPUT_NAME whet)
+target_include_directories(libwhet PUBLIC include src)
+target_include_directories(libwhet SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(libwhet PRIVATE WHET_VERSION="${PROJECT_VERSION}")
+target_link_libraries(libwhet PUBLIC PkgConfig::CODECS ${IBERTY_LIBRARY} Threads::Threads m)
+
+add_executable(whet ${command_sources})
+target_link_libraries(whet PRIVATE libwhet)
+
+if(WHET_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT
+ * Short names for compiler extensions, and arithmetic that every layer uses. */
+#pragma once
+
+#include <stdint.h>
+
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#define COLD __attribute__((cold, noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define CLEANUP(function) __attribute__((cleanup(function)))
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* These three evaluate their arguments twice. */
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* `alignment` is a power of two. */
+static inline uint64_t align_up(uint64_t value, uint64_t alignment)
+{
+    return (value + alignment - 1) & ~(alignment - 1);
+}
+
+static inline uint64_t saturating_add(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT
+ * Bounds-checked reading of binary data.
+ *
+ * A failed read returns zero and empties the cursor where it stands, so later reads fail too and
+ * `pos` marks the fault. Read a whole record, then check `failed` once, before trusting any value.
+ */
+#pragma once
+
+#include "base/bytes.h"
+
+struct cursor {
+    const uint8_t *pos, *end;
+    bool swap; /* The data's byte order is not ours. */
+    bool failed;
+};
+
+static inline struct cursor cursor_open(whet_bytes bytes, bool swap)
+{
+    const uint8_t *start = bytes.data ? bytes.data : (const uint8_t *)"";
+    return (struct cursor){start, start + bytes.size, swap, false};
+}
+
+static inline size_t cursor_left(const struct cursor *c)
+{
+    return (size_t)(c->end - c->pos);
+}
+
+static inline void cursor_fail(struct cursor *c)
+{
+    c->end = c->pos;
+    c->failed = true;
+}
+
+static inline whet_bytes cursor_take(struct cursor *c, uint64_t size)
+{
+    if (unlikely(size > cursor_left(c))) {
+        cursor_fail(c);
+        size = 0;
+    }
+    c->pos += size;
+    return (whet_bytes){c->pos - size, (size_t)size};
+}
+
+/* `count` items of `size` bytes each; a product that overflows fails. */
+static inline whet_bytes cursor_take_array(struct cursor *c, uint64_t count, uint64_t size)
+{
+    uint64_t total;
+    return cursor_take(c, __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
+}
+
+/* A cursor that starts `offset` bytes in; it has failed if there are fewer. */
+static inline struct cursor cursor_open_at(whet_bytes bytes, uint64_t offset, bool swap)
+{
+    struct cursor c = cursor_open(bytes, swap);
+    cursor_take(&c, offset);
+    return c;
+}
+
+/* Leaves `out` as it was on failure. */
+static inline void cursor_copy(struct cursor *c, void *out, size_t size)
+{
+    if (unlikely(size > cursor_left(c))) {
+        cursor_fail(c);
+        return;
+    }
+    memcpy(out, c->pos, size);
+    c->pos += size;
+}
+
+static inline uint8_t cursor_u8(struct cursor *c)
+{
+    uint8_t value = 0;
+    cursor_copy(c, &value, sizeof value);
+    return value;
+}
+
+static inline uint16_t cursor_u16(struct cursor *c)
+{
+    uint16_t value = 0;
+    cursor_copy(c, &value, sizeof value);
+    return c->swap ? __builtin_bswap16(value) : value;
+}
+
+static inline uint32_t cursor_u32(struct cursor *c)
+{
+    uint32_t value = 0;
+    cursor_copy(c, &value, sizeof value);
+    return c->swap ? __builtin_bswap32(value) : value;
+}
+
+static inline uint64_t cursor_u64(struct cursor *c)
+{
+    uint64_t value = 0;
+    cursor_copy(c, &value, sizeof value);
+    return c->swap ? __builtin_bswap64(value) : value;
+}
+
+/* An unsigned integer of 1, 2, 4 or 8 bytes; any other size fails. */
+static inline uint64_t cursor_uint(struct cursor *c, unsigned size)
+{
+    if (size == 8)
+        return cursor_u64(c);
+    if (size == 4)
+        return cursor_u32(c);
+    if (size == 2)
+        return cursor_u16(c);
+    if (size == 1)
+        return cursor_u8(c);
+    cursor_fail(c);
+    return 0;
+}
+
+static inline uint64_t cursor_uleb(struct cursor *c)
+{
+    if (likely(c->pos < c->end && *c->pos < 0x80))
+        return *c->pos++;
+    uint64_t value = 0;
+    unsigned shift = 0;
+    for (const uint8_t *p = c->pos; p < c->end; p++, shift += 7) {
+        if (shift == 63 && *p > 1)
+            break; /* Exceeds 64 bits. */
+        value |= (uint64_t)(*p & 0x7f) << shift;
+        if (*p < 0x80) {
+            c->pos = p + 1;
+            return value;
+        }
+    }
+    cursor_fail(c);
+    return 0;
+}
+
+static inline int64_t cursor_sleb(struct cursor *c)
+{
+    uint64_t value = 0;
+    unsigned shift = 0;
+    for (const uint8_t *p = c->pos; p < c->end && shift < 64; p++, shift += 7) {
+        value |= (uint64_t)(*p & 0x7f) << shift;
+        if (*p < 0x80) {
+            if (shift < 57 && (*p & 0x40))
+                value |= UINT64_MAX << (shift + 7);
+            c->pos = p + 1;
+            return (int64_t)value;
+        }
+    }
+    cursor_fail(c);
+    return 0;
+}
+
+/* A NUL-terminated string. The NUL is consumed but is not part of the result. */
+static inline whet_bytes cursor_string(struct cursor *c)
+{
+    const uint8_t *start = c->pos, *nul = memchr(start, 0, cursor_left(c));
+    if (unlikely(!nul)) {
+        cursor_fail(c);
+        return (whet_bytes){start, 0};
+    }
+    c->pos = nul + 1;
+    return (whet_bytes){start, (size_t)(nul - start)};
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT
+ * Errors and warnings as values. Reporting one allocates nothing. */
+#pragma once
+
+#include "base/compiler.h"
+#include "whet/base.h"
+
+/* Each fills `err` and is false, as in `return error_set(…)`. They are macros so that compilers and
+ * analyzers see the value. */
+#define error_set(err, status, ...) (error_format(err, status, __VA_ARGS__), error_result())
+#define error_no_memory(err) error_set(err, WHET_NO_MEMORY, "out of memory")
+
+/* Appends ": " and errno's text, and preserves errno. */
+#define error_system(err, ...) (error_format_errno(err, __VA_ARGS__), error_result())
+
+static inline bool error_result(void)
+{
+    return false;
+}
+
+COLD PRINTF(3) void error_format(whet_error *err, whet_status status, const char *format, ...);
+COLD PRINTF(2) void error_format_errno(whet_error *err, const char *format, ...);
+
+/* `to` may be NULL. Jobs call this from their caller's thread only, in an order that does not
+ * depend on the number of workers. */
+COLD PRINTF(2) void warning(const whet_warnings *to, const char *format, ...);

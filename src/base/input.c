@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: MIT
+ * Streams through zlib's gzread(), which passes other data on as it is. */
+#include "base/input.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/bytes.h"
+#include "base/file.h"
+
+enum {
+    READ_SIZE = 1 << 17,
+};
+
+struct input {
+    gzFile stream;
+    int fd;
+    bool from_start; /* `fd` can seek, and the input begins at its offset 0. */
+    bool ended, cut;
+    FILE *copy;
+    byte_buffer buffer;
+    size_t consumed; /* Of `buffer`. */
+    uint64_t line_number;
+    char name[];
+};
+
+struct input *input_open(const char *path, whet_error *err)
+{
+    bool standard = strcmp(path, "-") == 0;
+    const char *name = standard ? "standard input" : path;
+    size_t name_size = strlen(name) + 1;
+    struct input *in = heap_allocate(1, sizeof *in + name_size, err);
+    if (!in)
+        return NULL;
+    memcpy(in->name, name, name_size);
+    in->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (in->fd >= 0) {
+        in->from_start = lseek(in->fd, 0, SEEK_CUR) == 0;
+        in->stream = gzdopen(in->fd, "rb");
+    }
+    if (in->stream)
+        return in;
+    error_system(err, "%s", name);
+    file_close(&in->fd);
+    free(in);
+    return NULL;
+}
+
+void input_close(struct input *in)
+{
+    if (!in)
+        return;
+    gzclose(in->stream);
+    if (in->copy)
+        fclose(in->copy);
+    vec_free(&in->buffer);
+    free(in);
+}
+
+const char *input_name(const struct input *in)
+{
+    return in->name;
+}
+
+static bool read_stream(struct input *in, uint8_t *out, size_t size, size_t *got, whet_error *err)
+{
+    *got = in->ended ? 0 : gzfread(out, 1, size, in->stream);
+    if (*got == size || in->ended)
+        return true;
+    int code;
+    const char *message = gzerror(in->stream, &code);
+    if (code == Z_ERRNO)
+        return error_system(err, "%s", in->name);
+    if (code == Z_MEM_ERROR)
+        return error_no_memory(err);
+    if (code != Z_OK && code != Z_BUF_ERROR) {
+        const char *cause = strchr(message, ' '); /* zlib starts with "<fd:3>:". */
+        return error_set(err, WHET_MALFORMED, "%s: damaged gzip data before byte %" PRId64 ":%s",
+                         in->name, (int64_t)gzoffset(in->stream), cause ? cause : "");
+    }
+    in->ended = true;
+    in->cut = code == Z_BUF_ERROR;
+    return true;
+}
+
+static whet_bytes buffered(const struct input *in)
+{
+    return bytes_from((whet_bytes){in->buffer.data, in->buffer.count}, in->consumed);
+}
+
+static bool buffer_more(struct input *in, size_t size, whet_error *err)
+{
+    whet_bytes kept = buffered(in);
+    if (in->consumed && kept.size)
+        memmove(in->buffer.data, kept.data, kept.size);
+    in->buffer.count = kept.size;
+    in->consumed = 0;
+    size_t got;
+    if (!vec_reserve(&in->buffer, size, err) ||
+        !read_stream(in, in->buffer.data + in->buffer.count, size, &got, err))
+        return false;
+    in->buffer.count += got;
+    return true;
+}
+
+bool input_peek(struct input *in, size_t size, whet_bytes *out, whet_error *err)
+{
+    size_t have = buffered(in).size;
+    if (have < size && !buffer_more(in, size - have, err))
+        return false;
+    *out = buffered(in);
+    out->size = MIN(out->size, size);
+    return true;
+}
+
+bool input_read(struct input *in, void *out, size_t size, size_t *got, whet_error *err)
+{
+    whet_bytes first = buffered(in);
+    first.size = MIN(first.size, size);
+    if (first.size)
+        memcpy(out, first.data, first.size);
+    in->consumed += first.size;
+    if (!read_stream(in, (uint8_t *)out + first.size, size - first.size, got, err))
+        return false;
+    *got += first.size;
+    return true;
+}
+
+bool input_line(struct input *in, whet_bytes *line, whet_error *err)
+{
+    for (size_t searched = 0;;) {
+        *line = buffered(in);
+        whet_bytes fresh = bytes_from(*line, searched);
+        const uint8_t *newline = fresh.size ? memchr(fresh.data, '\n', fresh.size) : NULL;
+        if (newline)
+            line->size = (size_t)(newline - line->data);
+        if (line->size > INPUT_MAX_LINE)
+            return error_set(err, WHET_OVER_LIMIT, "%s: line %" PRIu64 ": longer than %d MiB",
+                             in->name, in->line_number + 1, INPUT_MAX_LINE >> 20);
+        if (newline || in->ended) {
+            in->consumed += line->size + (newline != NULL);
+            break;
+        }
+        searched = line->size;
+        if (!buffer_more(in, READ_SIZE, err))
+            return false;
+    }
+    if (!line->data)
+        return true;
+    if (++in->line_number == 1 && bytes_starts_with(*line, "\xef\xbb\xbf"))
+        *line = (whet_bytes){line->data + 3, line->size - 3};
+    line->size -= bytes_ends_with(*line, "\r");
+    return true;
+}
+
+uint64_t input_line_number(const struct input *in)
+{
+    return in->line_number;
+}
+
+bool input_was_cut(const struct input *in)
+{
+    return in->cut;
+}
+
+int input_seekable(struct input *in, whet_error *err)
+{
+    if (in->from_start && gzdirect(in->stream))
+        return in->fd;
+    in->copy = tmpfile();
+    if (!in->copy) {
+        error_system(err, "%s: cannot make a temporary copy", in->name);
+        return -1;
+    }
+    int fd = fileno(in->copy);
+    for (uint64_t offset = 0;;) {
+        whet_bytes part;
+        if (!input_peek(in, READ_SIZE, &part, err) ||
+            !file_write_at(fd, "temporary copy of the input", part, offset, err))
+            return -1;
+        if (part.size == 0)
+            return fd;
+        in->consumed += part.size;
+        offset += part.size;
+    }
+}

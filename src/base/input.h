@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT
+ * A stream that the user named: a file, a pipe or standard input, gzipped or not. It is read into a
+ * reused buffer, because mapped pages would count as our memory. */
+#pragma once
+
+#include "base/error.h"
+
+enum {
+    INPUT_MAX_LINE = 1 << 28,
+};
+
+struct input;
+
+/* "-" is standard input. */
+struct input *input_open(const char *path, whet_error *err);
+void input_close(struct input *in);
+
+/* The path, or "standard input". */
+const char *input_name(const struct input *in);
+
+/* The next `size` bytes, or all that are left, without consuming them. Valid until the next call.
+ */
+bool input_peek(struct input *in, size_t size, whet_bytes *out, whet_error *err);
+
+/* Reads until `size` bytes or the end; `*got` tells which. */
+bool input_read(struct input *in, void *out, size_t size, size_t *got, whet_error *err);
+
+/* The next line without its LF or CRLF, and the first without its UTF-8 byte order mark. It is
+ * valid until the next call. At the end of the input, `line->data` is NULL. */
+bool input_line(struct input *in, whet_bytes *line, whet_error *err);
+
+/* The number of the line that input_line() gave last, from 1. */
+uint64_t input_line_number(const struct input *in);
+
+/* Whether the input ended inside its gzip data. What came before the cut has been delivered. */
+bool input_was_cut(const struct input *in);
+
+/* A descriptor for file_read_at() over the whole input, or -1. The input keeps it. A pipe or a
+ * gzipped file is first copied to a temporary file. Nothing may have been consumed. */
+int input_seekable(struct input *in, whet_error *err);

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT
+ * Heap blocks and growing arrays that report exhaustion through a whet_error. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "base/error.h"
+
+/* `count` zeroed items, for free(). Zero items is a success, and not NULL. */
+#define heap_new(type, count, err) ((type *)heap_allocate(count, sizeof(type), err))
+
+static inline void *heap_allocate(size_t count, size_t size, whet_error *err)
+{
+    void *block = calloc(count ? count : 1, size);
+    if (!block)
+        error_no_memory(err);
+    return block;
+}
+
+/* Frees the variable's block when it goes out of scope. */
+#define AUTO_FREE CLEANUP(heap_release)
+
+static inline void heap_release(void *variable)
+{
+    free(*(void **)variable);
+}
+
+/* A growing array. Zeroed, it is empty. The macros below evaluate `v` more than once. */
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        __typeof__(type) *data;                                                                    \
+        size_t count, capacity;                                                                    \
+    }
+
+/* Makes room for `extra` more items, or is false. */
+#define vec_reserve(v, extra, err)                                                                 \
+    (likely((v)->capacity - (v)->count >= (extra)) ||                                              \
+     vec_grow(&(v)->data, &(v)->capacity, (v)->count, extra, sizeof(__typeof__(*(v)->data)), err))
+
+/* Appends a value, or is false. The value comes last so that it may be a compound literal. */
+#define vec_push(v, err, ...)                                                                      \
+    (vec_reserve(v, 1, err) && ((v)->data[(v)->count] = (__VA_ARGS__), (v)->count += 1, true))
+
+#define vec_free(v) (free((v)->data), (v)->data = NULL, (v)->count = (v)->capacity = 0)
+
+bool vec_grow(void *data_field, size_t *capacity, size_t count, size_t extra, size_t item_size,
+              whet_error *err);
+
+/* A growing run of bytes. */
+typedef VEC(uint8_t) byte_buffer;
+
+bool buffer_append(byte_buffer *buffer, const void *data, size_t size, whet_error *err);

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT
+ * An ELF file of either class and byte order (System V gABI, chapters 4 and 5). Opening one reads
+ * only its headers and notes. A handle may be used from several threads at once. */
+#pragma once
+
+#include <elf.h>
+
+#include "base/error.h"
+
+struct elf_section {
+    whet_bytes name;
+    uint32_t type, link, info;
+    uint64_t flags, address, offset, size, entry_size;
+};
+
+struct elf_segment {
+    uint32_t type, flags;
+    uint64_t offset, address, file_size, memory_size;
+};
+
+struct elf {
+    const char *path; /* The file that was opened; for messages. */
+    whet_bytes image;
+    bool is_64, swap;
+    uint16_t type, machine;
+    uint64_t entry;
+    whet_bytes build_id; /* Empty if it has none. */
+    const struct elf_section *sections;
+    size_t section_count;
+    const struct elf_segment *segments;
+    size_t segment_count;
+};
+
+struct elf *elf_open(const char *path, whet_error *err);
+
+/* `image` must outlive the handle. */
+struct elf *elf_open_image(const char *name, whet_bytes image, whet_error *err);
+
+void elf_close(struct elf *elf);
+
+/* The section of that name that has contents in the file, or NULL. ".debug_x" also finds
+ * ".zdebug_x". */
+const struct elf_section *elf_find_section(const struct elf *elf, const char *name);
+
+/* The section's contents, valid until close. Compressed ones are inflated on first use, once.
+ * A NULL section is empty. */
+bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_bytes *out,
+                      whet_error *err);
+
+/* The virtual address at which the code at a file offset is loaded; false if no PT_LOAD holds it.
+ */
+bool elf_offset_to_address(const struct elf *elf, uint64_t offset, uint64_t *address);
+
+/* The file's bytes from a virtual address to the end of its PT_LOAD; empty if none holds it. */
+whet_bytes elf_bytes_at(const struct elf *elf, uint64_t address);

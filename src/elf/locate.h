@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT
+ * Finds the binary that a recording names, and a binary's separate debug file. */
+#pragma once
+
+#include "elf/elf.h"
+
+/* Where to look. Any member may be NULL. */
+struct elf_search {
+    const char *symfs;     /* A root that recorded paths are relative to. */
+    const char *debug_dir; /* Searched before /usr/lib/debug. */
+    const char *cache_dir; /* perf's build-id cache, usually ~/.debug. */
+};
+
+/* Opens the file that was mapped from `path`, or "[vdso]". With a `build_id`, only a file with that
+ * id is returned, from wherever it is found. WHET_NOT_FOUND says why none would do. */
+struct elf *elf_find_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
+                            whet_error *err);
+
+/* Opens the debug file of `binary`, which was mapped from `path`, by build id or debug link.
+ * WHET_NOT_FOUND if there is none that matches. */
+struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
+                                const char *path, whet_error *err);
+
+/* The vDSO that this process runs with. */
+struct elf *elf_open_own_vdso(whet_error *err);

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: MIT
+ * Interning for the profile model. */
+#include "profile/profile.h"
+
+#include "base/bytes.h"
+
+static uint64_t join(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+/* Appends an item that `index` lacks, and sets `*id`. */
+#define ADD(items, index, hash, id, err, ...)                                                      \
+    (*(id) = (uint32_t)(items)->count,                                                             \
+     vec_push(items, err, __VA_ARGS__) && table_add(index, hash, *(id), err))
+
+struct profile *profile_open(whet_error *err)
+{
+    struct profile *profile = heap_new(struct profile, 1, err);
+    if (!profile)
+        return NULL;
+    uint32_t zero;
+    if (profile_intern_mapping(profile, &(struct profile_mapping){0}, &zero, err) &&
+        profile_intern_labels(profile, (struct profile_labels){0}, &zero, err) &&
+        vec_push(&profile->stacks, err, (struct profile_stack){0}))
+        return profile;
+    profile_close(profile);
+    return NULL;
+}
+
+void profile_close(struct profile *profile)
+{
+    if (!profile)
+        return;
+    strings_free(&profile->strings);
+    vec_free(&profile->events);
+    vec_free(&profile->mappings);
+    vec_free(&profile->functions);
+    vec_free(&profile->frames);
+    vec_free(&profile->locations);
+    vec_free(&profile->stacks);
+    vec_free(&profile->labels);
+    vec_free(&profile->samples);
+    table_free(&profile->event_index);
+    table_free(&profile->mapping_index);
+    table_free(&profile->function_index);
+    table_free(&profile->address_index);
+    table_free(&profile->name_index);
+    table_free(&profile->stack_index);
+    table_free(&profile->labels_index);
+    table_free(&profile->sample_index);
+    free(profile);
+}
+
+bool profile_intern_event(struct profile *profile, whet_bytes name, whet_bytes unit, uint32_t *id,
+                          whet_error *err)
+{
+    struct profile_event event = {0};
+    if (!strings_intern(&profile->strings, name, &event.name, err) ||
+        !strings_intern(&profile->strings, unit, &event.unit, err))
+        return false;
+    uint32_t hash = hash_pair(event.name, event.unit);
+    for (struct table_probe p = table_find(&profile->event_index, hash); table_next(&p, id);) {
+        const struct profile_event *other = &profile->events.data[*id];
+        if (other->name == event.name && other->unit == event.unit)
+            return true;
+    }
+    return ADD(&profile->events, &profile->event_index, hash, id, err, event);
+}
+
+bool profile_intern_mapping(struct profile *profile, const struct profile_mapping *mapping,
+                            uint32_t *id, whet_error *err)
+{
+    whet_bytes build_id = build_id_bytes(&mapping->build_id);
+    uint32_t hash =
+        hash_pair(join(mapping->path, mapping->pid), hash_bytes(build_id) ^ mapping->anchor);
+    for (struct table_probe p = table_find(&profile->mapping_index, hash); table_next(&p, id);) {
+        const struct profile_mapping *other = &profile->mappings.data[*id];
+        if (other->kind == mapping->kind && other->path == mapping->path &&
+            other->pid == mapping->pid && other->anchor_name == mapping->anchor_name &&
+            other->anchor == mapping->anchor &&
+            bytes_equal(build_id_bytes(&other->build_id), build_id))
+            return true;
+    }
+    return ADD(&profile->mappings, &profile->mapping_index, hash, id, err, *mapping);
+}
+
+bool profile_intern_function(struct profile *profile, struct profile_function function,
+                             uint32_t *id, whet_error *err)
+{
+    uint32_t hash = hash_pair(join(function.name, function.system_name), function.start_line);
+    for (struct table_probe p = table_find(&profile->function_index, hash); table_next(&p, id);)
+        if (memcmp(&profile->functions.data[*id], &function, sizeof function) == 0)
+            return true;
+    return ADD(&profile->functions, &profile->function_index, hash, id, err, function);
+}
+
+bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t address,
+                            uint32_t *location, whet_error *err)
+{
+    uint32_t hash = hash_pair(address, mapping);
+    for (struct table_probe p = table_find(&profile->address_index, hash);
+         table_next(&p, location);) {
+        const struct profile_location *other = &profile->locations.data[*location];
+        if (other->address == address && other->mapping == mapping)
+            return true;
+    }
+    return ADD(&profile->locations, &profile->address_index, hash, location, err,
+               (struct profile_location){.address = address, .mapping = mapping});
+}
+
+bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *location,
+                         whet_error *err)
+{
+    uint32_t hash = hash_bytes(name);
+    for (struct table_probe p = table_find(&profile->name_index, hash); table_next(&p, location);) {
+        const struct profile_frame *frame =
+            &profile->frames.data[profile->locations.data[*location].first_frame];
+        if (bytes_equal(profile_string(profile, profile->functions.data[frame->function].name),
+                        name))
+            return true;
+    }
+    uint32_t text;
+    struct profile_frame frame = {0};
+    return strings_intern(&profile->strings, name, &text, err) &&
+           profile_intern_function(profile, (struct profile_function){text, text, 0},
+                                   &frame.function, err) &&
+           ADD(&profile->locations, &profile->name_index, hash, location, err,
+               (struct profile_location){0}) &&
+           profile_set_frames(profile, *location, &frame, 1, err);
+}
+
+bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
+                          whet_error *err)
+{
+    uint32_t hash = hash_pair(caller, location);
+    for (struct table_probe p = table_find(&profile->stack_index, hash); table_next(&p, id);) {
+        const struct profile_stack *other = &profile->stacks.data[*id];
+        if (other->caller == caller && other->location == location)
+            return true;
+    }
+    return ADD(&profile->stacks, &profile->stack_index, hash, id, err,
+               (struct profile_stack){caller, location});
+}
+
+bool profile_intern_labels(struct profile *profile, struct profile_labels labels, uint32_t *id,
+                           whet_error *err)
+{
+    uint32_t hash = hash_pair(join(labels.pid, labels.tid), join(labels.process, labels.thread));
+    for (struct table_probe p = table_find(&profile->labels_index, hash); table_next(&p, id);)
+        if (memcmp(&profile->labels.data[*id], &labels, sizeof labels) == 0)
+            return true;
+    return ADD(&profile->labels, &profile->labels_index, hash, id, err, labels);
+}
+
+bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err)
+{
+    struct profile_event *event = &profile->events.data[sample.event];
+    event->samples = saturating_add(event->samples, sample.count);
+    uint32_t id, hash = hash_pair(join(sample.stack, sample.labels), sample.event);
+    for (struct table_probe p = table_find(&profile->sample_index, hash); table_next(&p, &id);) {
+        struct profile_sample *sum = &profile->samples.data[id];
+        if (sum->stack == sample.stack && sum->labels == sample.labels &&
+            sum->event == sample.event) {
+            sum->weight = saturating_add(sum->weight, sample.weight);
+            sum->count = saturating_add(sum->count, sample.count);
+            return true;
+        }
+    }
+    return ADD(&profile->samples, &profile->sample_index, hash, &id, err, sample);
+}
+
+bool profile_set_frames(struct profile *profile, uint32_t location,
+                        const struct profile_frame *frames, size_t count, whet_error *err)
+{
+    size_t first = profile->frames.count;
+    if (count > UINT32_MAX - first)
+        return error_set(err, WHET_OVER_LIMIT, "more than %u frames in one profile", UINT32_MAX);
+    if (!vec_reserve(&profile->frames, count, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        profile->frames.data[profile->frames.count++] = frames[i];
+    profile->locations.data[location].first_frame = (uint32_t)first;
+    profile->locations.data[location].frame_count = (uint32_t)count;
+    return true;
+}

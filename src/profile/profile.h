@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT
+ * The profile model: weighted, labelled stacks.
+ *
+ * Everything is interned and refers to everything else by index. Stacks share their outer parts, so
+ * they form a tree. An importer that has only addresses adds locations without frames, and
+ * profile_symbolize() fills them in, so each address is resolved once. Indexes follow the order of
+ * the input, so no output order may depend on them. */
+#pragma once
+
+#include "base/strings.h"
+#include "elf/build_id.h"
+
+/* What was measured. */
+struct profile_event {
+    uint32_t name;    /* "cpu-clock" */
+    uint32_t unit;    /* Of its weights: "nanoseconds", "events", "samples". */
+    uint64_t samples; /* In the input, before any filter. */
+    uint64_t lost;    /* Samples that the recorder missed. */
+};
+
+enum profile_mapping_kind {
+    PROFILE_UNMAPPED, /* Mapping 0: named by the input, or at an address that nothing maps. */
+    PROFILE_FILE,     /* A binary or "[vdso]". Addresses are offsets in the file. */
+    PROFILE_KERNEL,   /* "[kernel.kallsyms]", modules included. Addresses are as sampled. */
+    PROFILE_JIT,      /* The generated code of one process. Addresses are as sampled. */
+};
+
+/* Where code came from. Every load of a binary, in any process, is the same mapping. */
+struct profile_mapping {
+    enum profile_mapping_kind kind;
+    uint32_t path;
+    uint32_t pid;         /* PROFILE_JIT: whose perf-PID.map names the code. */
+    uint32_t anchor_name; /* PROFILE_KERNEL: a symbol such as "_text", if recorded, */
+    uint64_t anchor;      /* and its address then, which undoes KASLR. */
+    struct build_id build_id;
+};
+
+struct profile_function {
+    uint32_t name;        /* For people: demangled, without its argument list. */
+    uint32_t system_name; /* As in the binary. */
+    uint32_t start_line;
+};
+
+struct profile_frame {
+    uint32_t function;
+    uint32_t file, line, column, discriminator; /* 0 when unknown. */
+};
+
+/* An address, and the frames there: innermost first, each but the last inlined into the next. */
+struct profile_location {
+    uint64_t address; /* In a caller, one less than the return address. */
+    uint32_t mapping;
+    uint32_t first_frame, frame_count; /* In `frames`. The count is 0 until it is symbolized. */
+};
+
+/* Stack 0 is empty. A stack's caller has a lower index than the stack. */
+struct profile_stack {
+    uint32_t caller, location;
+};
+
+/* Labels 0 are those of an input that has none. */
+struct profile_labels {
+    uint32_t pid, tid;
+    uint32_t process, thread; /* Their names. */
+};
+
+/* The value of one event for one stack and set of labels. Sums saturate. */
+struct profile_sample {
+    uint32_t stack, labels, event;
+    uint64_t weight; /* The sum of the periods. */
+    uint64_t count;
+};
+
+/* The name of the root that an unfinished stack gets. */
+#define PROFILE_TRUNCATED "[truncated]"
+
+struct profile {
+    struct strings strings;
+    VEC(struct profile_event) events;
+    VEC(struct profile_mapping) mappings;
+    VEC(struct profile_function) functions;
+    VEC(struct profile_frame) frames;
+    VEC(struct profile_location) locations;
+    VEC(struct profile_stack) stacks;
+    VEC(struct profile_labels) labels;
+    VEC(struct profile_sample) samples;
+
+    /* Private. */
+    struct table event_index, mapping_index, function_index, address_index, name_index, stack_index,
+        labels_index, sample_index;
+};
+
+struct profile *profile_open(whet_error *err);
+void profile_close(struct profile *profile);
+
+static inline whet_bytes profile_string(const struct profile *profile, uint32_t id)
+{
+    return strings_get(&profile->strings, id);
+}
+
+/* Each of these finds the item or adds it, and sets `*id`. */
+bool profile_intern_event(struct profile *profile, whet_bytes name, whet_bytes unit, uint32_t *id,
+                          whet_error *err);
+bool profile_intern_mapping(struct profile *profile, const struct profile_mapping *mapping,
+                            uint32_t *id, whet_error *err);
+bool profile_intern_function(struct profile *profile, struct profile_function function,
+                             uint32_t *id, whet_error *err);
+bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t address,
+                            uint32_t *location, whet_error *err);
+/* A location of mapping 0 with one frame, of which only the name is known. */
+bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *location,
+                         whet_error *err);
+bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
+                          whet_error *err);
+bool profile_intern_labels(struct profile *profile, struct profile_labels labels, uint32_t *id,
+                           whet_error *err);
+
+/* Adds to the sample with the same stack, labels and event, and to the event's `samples`. */
+bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err);
+
+/* Gives an unsymbolized location its frames, innermost first. */
+bool profile_set_frames(struct profile *profile, uint32_t location,
+                        const struct profile_frame *frames, size_t count, whet_error *err);

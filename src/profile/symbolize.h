@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT
+ * Gives a profile's addresses their names. */
+#pragma once
+
+#include "base/pool.h"
+#include "elf/locate.h"
+#include "profile/profile.h"
+
+/* Gives at least one frame to each location that has none. Code without a symbol is named after its
+ * binary, as "[libfoo.so]", or else "[unknown]". `warnings` hears which share of the samples is in
+ * such code, why, and what would fix it. Without `inline_frames`, a location gets only the function
+ * that was really called. */
+bool profile_symbolize(struct profile *profile, const struct elf_search *search, bool inline_frames,
+                       struct pool *pool, const whet_warnings *warnings, whet_error *err);

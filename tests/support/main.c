@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT
+ * The main() of every test program: sets up the scratch folder and runs the tests. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/support.h"
+
+enum {
+    EXIT_SKIPPED = 77,
+};
+
+static struct CMUnitTest tests[256];
+static size_t test_count;
+static char scratch[] = "/tmp/whet-test-XXXXXX";
+
+void test_register(const char *name, CMUnitTestFunction function)
+{
+    if (test_count == COUNT_OF(tests))
+        abort();
+    tests[test_count++] = (struct CMUnitTest){.name = name, .test_func = function};
+}
+
+static void remove_scratch(void)
+{
+    if (getenv("WHET_KEEP_SCRATCH"))
+        fprintf(stderr, "kept %s\n", scratch);
+    else
+        attempt("rm -rf '%s'", scratch);
+}
+
+char *corpus_path(const char *relative)
+{
+    const char *corpus = getenv("WHET_CORPUS");
+    if (!corpus || !*corpus) {
+        puts("skipped: WHET_CORPUS is not set");
+        remove_scratch();
+        exit(EXIT_SKIPPED);
+    }
+    return text("%s/%s", corpus, relative);
+}
+
+static void set_environment(void)
+{
+    const char *home = getenv("HOME");
+    if (home) /* rustup's proxies find their toolchain through HOME. */
+        setenv("RUSTUP_HOME", text("%s/.rustup", home), 0);
+    const char *path = getenv("PATH");
+    setenv("PATH", text("%s:%s", WHET_BINARY_DIR, path ? path : "/usr/bin:/bin"), 1);
+    setenv("HOME", scratch, 1);
+    setenv("GOCACHE", WHET_BINARY_DIR "/go-cache", 1);
+    setenv("SOURCE", WHET_SOURCE_DIR, 1);
+    setenv("FIXTURES", WHET_SOURCE_DIR "/tests/fixtures", 1);
+    setenv("DEBUGINFOD_URLS", "", 1);
+    setenv("LC_ALL", "C.UTF-8", 1);
+    /* A sanitizer's finding must not pass for the command's own status 1. */
+    setenv("ASAN_OPTIONS", "exitcode=99", 1);
+    setenv("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1", 1);
+}
+
+int main(int argc, char **argv)
+{
+    /* Others may enter, for the tests that run a command as an ordinary user. */
+    if (!mkdtemp(scratch) || chmod(scratch, 0755) != 0 || chdir(scratch) != 0) {
+        perror(scratch);
+        return EXIT_FAILURE;
+    }
+    set_environment();
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    int failures = _cmocka_run_group_tests(argv[0], tests, test_count, NULL, NULL);
+    remove_scratch();
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT
+ * What every test program uses: a scratch folder, shell commands and seeded random numbers.
+ *
+ * Each program works in a folder of its own, which is also $HOME. Commands find the `whet` under
+ * test on PATH, fixture sources in $FIXTURES and the repository in $SOURCE. Text that these
+ * functions return lasts until the program ends. Anything that goes wrong fails the test. */
+#pragma once
+
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+/* Defines a test, which the program then runs. An argument to the program picks tests by a glob. */
+#define TEST(name)                                                                                 \
+    static void name(void);                                                                        \
+    static void name##_entry(void **state)                                                         \
+    {                                                                                              \
+        (void)state;                                                                               \
+        name();                                                                                    \
+    }                                                                                              \
+    __attribute__((constructor)) static void name##_register(void)                                 \
+    {                                                                                              \
+        test_register(#name, name##_entry);                                                        \
+    }                                                                                              \
+    static void name(void)
+
+void test_register(const char *name, CMUnitTestFunction function);
+
+/* Fails the test. Unlike cmocka's own assertions, analyzers know that it does not return. */
+#define FAIL(...) test_fail(__FILE__, __LINE__, text(__VA_ARGS__))
+_Noreturn void test_fail(const char *file, int line, const char *message);
+
+#define CHECK(condition) ((condition) ? (void)0 : FAIL("not true: %s", #condition))
+
+/* For a call that reports through a whet_error named `err`. */
+#define CHECK_OK(call) ((call) ? (void)0 : FAIL("%s: %s", #call, err.message))
+
+#define CHECK_CONTAINS(haystack, needle) check_contains(__FILE__, __LINE__, haystack, needle, true)
+#define CHECK_LACKS(haystack, needle) check_contains(__FILE__, __LINE__, haystack, needle, false)
+void check_contains(const char *file, int line, const char *haystack, const char *needle,
+                    bool want);
+
+PRINTF(1) char *text(const char *format, ...);
+
+/* Zeroed memory that lasts until the program ends. */
+void *lasting(size_t count, size_t size);
+
+struct outcome {
+    int status; /* 128 plus the signal, for one that was killed. */
+    char *out, *err;
+};
+
+/* Runs a bash command, with pipefail and no standard input. */
+PRINTF(1) struct outcome attempt(const char *format, ...);
+
+/* Runs a command that must succeed, and returns its standard output. */
+PRINTF(1) char *sh(const char *format, ...);
+
+/* Cuts the next line off `*rest` in place; NULL when there are no more. */
+char *next_line(char **rest);
+
+void write_file(const char *path, whet_bytes contents);
+
+/* The contents have a NUL after them, and may be changed. */
+whet_bytes read_file(const char *path);
+
+/* Collects warnings, a line each. take_warnings() returns those since it was last called. */
+extern const whet_warnings test_warnings;
+char *take_warnings(void);
+
+/* A path under $WHET_CORPUS. Without that variable the program ends as skipped, so tests of the
+ * corpus have programs to themselves. */
+char *corpus_path(const char *relative);
+
+/* SplitMix64: the same numbers for the same seed. */
+uint64_t random_next(uint64_t *seed);
+
+static inline uint64_t random_below(uint64_t *seed, uint64_t bound)
+{
+    return random_next(seed) % bound;
+}
