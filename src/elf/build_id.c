@@ -2,7 +2,10 @@
  * Build ids as recordings hold them. */
 #include "elf/build_id.h"
 
-#include "base/bytes.h"
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
 
 struct build_id build_id_from(whet_bytes bytes)
 {
@@ -17,4 +20,48 @@ bool build_id_matches(whet_bytes of_file, whet_bytes recorded)
     if (recorded.size != BUILD_ID_MAX || of_file.size == 0)
         return bytes_equal(of_file, recorded);
     return memcmp(build_id_from(of_file).bytes, recorded.data, BUILD_ID_MAX) == 0;
+}
+
+static whet_bytes take_padded(struct cursor *c, const uint8_t *start, uint32_t size,
+                              uint64_t alignment)
+{
+    whet_bytes field = cursor_take(c, size);
+    uint64_t offset = (uint64_t)(c->pos - start);
+    cursor_take(c, MIN(align_up(offset, alignment) - offset, cursor_left(c)));
+    return field;
+}
+
+whet_bytes build_id_in_notes(whet_bytes notes, uint64_t alignment, bool swap)
+{
+    alignment = alignment == 8 ? 8 : 4;
+    struct cursor c = cursor_open(notes, swap);
+    while (cursor_left(&c)) {
+        uint32_t name_size = cursor_u32(&c), size = cursor_u32(&c), type = cursor_u32(&c);
+        whet_bytes name = take_padded(&c, notes.data, name_size, alignment);
+        whet_bytes id = take_padded(&c, notes.data, size, alignment);
+        if (!c.failed && type == NT_GNU_BUILD_ID && bytes_is(bytes_until_nul(name), ELF_NOTE_GNU))
+            return id;
+    }
+    return (whet_bytes){0};
+}
+
+struct build_id_text build_id_format(whet_bytes id)
+{
+    struct build_id_text text = {0};
+    for (size_t i = 0; i < MIN(id.size, sizeof text.digits / 2); i++) {
+        text.digits[2 * i] = "0123456789abcdef"[id.data[i] >> 4];
+        text.digits[2 * i + 1] = "0123456789abcdef"[id.data[i] & 15];
+    }
+    return text;
+}
+
+struct build_id build_id_of_running_kernel(void)
+{
+    whet_error ignored;
+    byte_buffer notes = {0};
+    struct build_id id = {0};
+    if (file_read("/sys/kernel/notes", &notes, &ignored))
+        id = build_id_from(build_id_in_notes((whet_bytes){notes.data, notes.count}, 4, false));
+    vec_free(&notes);
+    return id;
 }

@@ -25,5 +25,15 @@ struct build_id build_id_from(whet_bytes bytes);
  * zeros. */
 bool build_id_matches(whet_bytes of_file, whet_bytes recorded);
 
+/* The id among a run of ELF notes, whose container has that alignment; empty if there is none. */
+whet_bytes build_id_in_notes(whet_bytes notes, uint64_t alignment, bool swap);
+
+/* In lowercase hexadecimal. An id of more than 64 bytes is cut. */
+struct build_id_text {
+    char digits[129];
+};
+
+struct build_id_text build_id_format(whet_bytes id);
+
 /* Of size 0 if the kernel does not tell. */
 struct build_id build_id_of_running_kernel(void);

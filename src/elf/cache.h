@@ -2,7 +2,14 @@
  * perf's build-id cache, in the layout that `perf buildid-cache` keeps. */
 #pragma once
 
+#include <limits.h>
+
 #include "elf/locate.h"
+
+/* Where the cache keeps `member` ("elf", "debug", "vdso" or "kallsyms") of a build id. False if the
+ * id is too short to be one, or the path too long. */
+bool elf_cache_path(const char *cache_dir, whet_bytes build_id, const char *member,
+                    char out[PATH_MAX]);
 
 /* Saves `binary`, which was mapped from `path` or "[vdso]", unless its build id is there already.
  * The entry appears whole or not at all, and a later change to the binary does not reach it. */
@@ -13,5 +20,6 @@ bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary, const
 bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_file, const char *path,
                               whet_error *err);
 
-/* Saves /proc/kallsyms under the running kernel's build id, readable by this user alone. */
+/* Saves /proc/kallsyms under the running kernel's build id, readable by this user alone. A copy
+ * from an earlier boot is replaced. WHET_NOT_FOUND if the kernel hides its addresses from us. */
 bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_error *err);

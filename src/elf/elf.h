@@ -7,15 +7,18 @@
 
 #include "base/error.h"
 
+/* The most that one compressed section may claim to hold. */
+#define ELF_MAX_INFLATED_SIZE (UINT64_C(64) << 30)
+
 struct elf_section {
     whet_bytes name;
     uint32_t type, link, info;
-    uint64_t flags, address, offset, size, entry_size;
+    uint64_t flags, address, offset, size, entry_size, alignment;
 };
 
 struct elf_segment {
     uint32_t type, flags;
-    uint64_t offset, address, file_size, memory_size;
+    uint64_t offset, address, file_size, memory_size, alignment;
 };
 
 struct elf {
@@ -36,11 +39,15 @@ struct elf *elf_open(const char *path, whet_error *err);
 /* `image` must outlive the handle. */
 struct elf *elf_open_image(const char *name, whet_bytes image, whet_error *err);
 
+/* `elf` may be NULL. */
 void elf_close(struct elf *elf);
 
 /* The section of that name that has contents in the file, or NULL. ".debug_x" also finds
  * ".zdebug_x". */
 const struct elf_section *elf_find_section(const struct elf *elf, const char *name);
+
+/* The first section of that type, or NULL. */
+const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32_t type);
 
 /* The section's contents, valid until close. Compressed ones are inflated on first use, once.
  * A NULL section is empty. */

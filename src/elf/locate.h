@@ -21,5 +21,9 @@ struct elf *elf_find_binary(const struct elf_search *search, const char *path, w
 struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
                                 const char *path, whet_error *err);
 
+/* Opens a debug file by its build id alone. */
+struct elf *elf_find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,
+                                      whet_error *err);
+
 /* The vDSO that this process runs with. */
 struct elf *elf_open_own_vdso(whet_error *err);

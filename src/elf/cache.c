@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: MIT
+ * Writes perf's build-id cache. The files of a binary are in CACHE/PATH/ID/, and readers reach that
+ * folder through the symbolic link CACHE/.build-id/XX/REST. */
+#include "elf/cache.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+#include "base/file.h"
+#include "elf/build_id.h"
+
+#define KALLSYMS "/proc/kallsyms"
+
+enum {
+    /* Enough of kallsyms to get past the per-CPU symbols, which KASLR does not move. */
+    KALLSYMS_SAMPLE = 64 << 10,
+};
+
+/* perf knows a long id by its first bytes. */
+static struct build_id_text name_of(whet_bytes build_id)
+{
+    return build_id_format((whet_bytes){build_id.data, MIN(build_id.size, (size_t)BUILD_ID_MAX)});
+}
+
+bool elf_cache_path(const char *cache_dir, whet_bytes build_id, const char *member,
+                    char out[PATH_MAX])
+{
+    struct build_id_text id = name_of(build_id);
+    return build_id.size >= 2 && snprintf(out, PATH_MAX, "%s/.build-id/%.2s/%s/%s", cache_dir,
+                                          id.digits, id.digits + 2, member) < PATH_MAX;
+}
+
+/* Makes each folder that a slash follows in `path`. */
+static bool make_folders(char *path, whet_error *err)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = 0;
+        bool ok = mkdir(path, 0755) == 0 || errno == EEXIST || error_system(err, "%s", path);
+        *slash = '/';
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+/* Makes the folder and the link that `entry`, a result of elf_cache_path(), goes through. */
+static bool make_entry_folder(const char *cache_dir, whet_bytes build_id, const char *path,
+                              const char *entry, whet_error *err)
+{
+    char link[PATH_MAX], folder[PATH_MAX], target[PATH_MAX];
+    whet_bytes whole = bytes_of(entry);
+    snprintf(link, sizeof link, "%.*s", (int)(whole.size - bytes_basename(whole).size - 1), entry);
+    struct stat status;
+    if (stat(link, &status) == 0 && S_ISDIR(status.st_mode))
+        return true;
+    struct build_id_text id = name_of(build_id);
+    path += strspn(path, "/");
+    if (snprintf(folder, sizeof folder, "%s/%s/%s/", cache_dir, path, id.digits) >= PATH_MAX ||
+        snprintf(target, sizeof target, "../../%s/%s", path, id.digits) >= PATH_MAX)
+        return error_set(err, WHET_OVER_LIMIT, "%.200s...: the path is too long to cache", path);
+    if (strstr(target + strlen("../.."), "/../"))
+        return error_set(err, WHET_UNSUPPORTED, "%s: a path with \"..\" cannot be cached", path);
+    if (!make_folders(folder, err) || !make_folders(link, err))
+        return false;
+    if (stat(link, &status) != 0 || !S_ISDIR(status.st_mode))
+        unlink(link); /* It dangles, or is a file of an older layout. */
+    return symlink(target, link) == 0 || errno == EEXIST || error_system(err, "%s", link);
+}
+
+/* The copy is for its owner alone, as the original may have been. */
+static bool write_entry(const char *entry, whet_bytes contents, whet_error *err)
+{
+    char temporary[PATH_MAX + sizeof ".XXXXXX"];
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX", entry);
+    int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd < 0)
+        return error_system(err, "%s", entry);
+    bool ok = file_write_at(fd, entry, contents, 0, err);
+    if (close(fd) != 0 && ok)
+        ok = error_system(err, "%s", entry);
+    if (ok && rename(temporary, entry) != 0)
+        ok = error_system(err, "%s", entry);
+    if (!ok)
+        unlink(temporary);
+    return ok;
+}
+
+/* perf saves hard links, which change with the original, so one of those does not count. Nor does a
+ * smaller file: stripping keeps the build id. */
+static bool holds_copy(const char *entry, const struct elf *elf)
+{
+    struct stat status;
+    if (stat(entry, &status) != 0 || status.st_nlink > 1 ||
+        (uint64_t)status.st_size < elf->image.size)
+        return false;
+    whet_error ignored;
+    struct elf *saved = elf_open(entry, &ignored);
+    bool same = saved && bytes_equal(saved->build_id, elf->build_id);
+    elf_close(saved);
+    return same;
+}
+
+static bool find_entry(const char *cache_dir, whet_bytes build_id, const char *path,
+                       const char *member, char entry[PATH_MAX], whet_error *err)
+{
+    if (build_id.size < 2)
+        return error_set(err, WHET_NOT_FOUND, "%s: no build id to cache it under", path);
+    return elf_cache_path(cache_dir, build_id, member, entry) ||
+           error_set(err, WHET_OVER_LIMIT, "%.200s...: the path is too long", cache_dir);
+}
+
+static bool add_elf(const char *cache_dir, const struct elf *elf, const char *path,
+                    const char *member, whet_error *err)
+{
+    char entry[PATH_MAX];
+    return find_entry(cache_dir, elf->build_id, path, member, entry, err) &&
+           (holds_copy(entry, elf) ||
+            (make_entry_folder(cache_dir, elf->build_id, path, entry, err) &&
+             write_entry(entry, elf->image, err)));
+}
+
+bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary, const char *path,
+                          whet_error *err)
+{
+    return add_elf(cache_dir, binary, path, strcmp(path, "[vdso]") == 0 ? "vdso" : "elf", err);
+}
+
+bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_file, const char *path,
+                              whet_error *err)
+{
+    return add_elf(cache_dir, debug_file, path, "debug", err);
+}
+
+static whet_bytes read_sample(const char *path, uint8_t *buffer, whet_error *err)
+{
+    AUTO_CLOSE int fd = file_open(path, err);
+    size_t size;
+    if (fd < 0 || !file_read_at(fd, path, buffer, KALLSYMS_SAMPLE, 0, &size, err))
+        return (whet_bytes){0};
+    return (whet_bytes){buffer, size};
+}
+
+/* Hidden addresses are printed as zeros. */
+static bool shows_addresses(whet_bytes kallsyms)
+{
+    bool in_address = true;
+    for (size_t i = 0; i < kallsyms.size; i++) {
+        uint8_t c = kallsyms.data[i];
+        if (in_address && c != '0' && c != ' ')
+            return true;
+        in_address = c == '\n' || (in_address && c == '0');
+    }
+    return false;
+}
+
+bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_error *err)
+{
+    const char *path = "[kernel.kallsyms]";
+    char entry[PATH_MAX];
+    AUTO_FREE uint8_t *samples = heap_new(uint8_t, (size_t)2 * KALLSYMS_SAMPLE, err);
+    if (!samples || !find_entry(cache_dir, build_id, path, "kallsyms", entry, err))
+        return false;
+    whet_bytes running = read_sample(KALLSYMS, samples, err);
+    if (!running.data)
+        return false;
+    if (!shows_addresses(running))
+        return error_set(err, WHET_NOT_FOUND,
+                         KALLSYMS ": addresses are hidden (see kernel.kptr_restrict)");
+    if (bytes_equal(running, read_sample(entry, samples + KALLSYMS_SAMPLE, err)))
+        return true;
+    byte_buffer all = {0};
+    bool ok = file_read(KALLSYMS, &all, err) &&
+              make_entry_folder(cache_dir, build_id, path, entry, err) &&
+              write_entry(entry, (whet_bytes){all.data, all.count}, err);
+    vec_free(&all);
+    return ok;
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT
+ * Inflates a compressed section in one call, as its size is known beforehand. */
+#include "elf/inflate.h"
+
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <zstd.h>
+
+#include "base/cursor.h"
+#include "base/memory.h"
+
+enum {
+    FORMAT_ZLIB = ELFCOMPRESS_ZLIB,
+    FORMAT_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which glibc lacks before 2.37. */
+
+    /* The most that a byte of each format can stand for. */
+    ZLIB_MAX_RATIO = 1032,
+    ZSTD_MAX_RATIO = 32768,
+};
+
+struct compressed {
+    uint32_t format;
+    uint64_t size;
+    whet_bytes stream;
+};
+
+bool elf_section_is_compressed(const struct elf_section *section)
+{
+    return (section->flags & SHF_COMPRESSED) || bytes_starts_with(section->name, ".zdebug");
+}
+
+static bool read_header(const struct elf *elf, const struct elf_section *section, whet_bytes stored,
+                        struct compressed *out)
+{
+    struct cursor c = cursor_open(stored, elf->swap);
+    if (section->flags & SHF_COMPRESSED) {
+        unsigned word = elf->is_64 ? 8 : 4;
+        out->format = cursor_u32(&c);
+        cursor_take(&c, word - 4); /* ch_reserved */
+        out->size = cursor_uint(&c, word);
+        cursor_take(&c, word); /* ch_addralign */
+    } else {
+        if (!bytes_is(cursor_take(&c, 4), "ZLIB"))
+            return false;
+        c.swap = __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__;
+        out->format = FORMAT_ZLIB;
+        out->size = cursor_u64(&c);
+    }
+    out->stream = cursor_take(&c, cursor_left(&c));
+    return !c.failed;
+}
+
+static bool decode(const struct compressed *in, uint8_t *out, whet_error *err)
+{
+    bool sound;
+    if (in->format == FORMAT_ZSTD) {
+        sound = ZSTD_decompress(out, in->size, in->stream.data, in->stream.size) == in->size;
+    } else {
+        struct libdeflate_decompressor *decoder = libdeflate_alloc_decompressor();
+        if (!decoder)
+            return error_no_memory(err);
+        sound = libdeflate_zlib_decompress(decoder, in->stream.data, in->stream.size, out, in->size,
+                                           NULL) == LIBDEFLATE_SUCCESS;
+        libdeflate_free_decompressor(decoder);
+    }
+    return sound || error_set(err, WHET_MALFORMED, "damaged compressed data");
+}
+
+static bool inflate_checked(const struct compressed *in, whet_bytes *out, whet_error *err)
+{
+    if (in->format != FORMAT_ZLIB && in->format != FORMAT_ZSTD)
+        return error_set(err, WHET_UNSUPPORTED, "unknown compression type %" PRIu32, in->format);
+    if (in->size > MIN(ELF_MAX_INFLATED_SIZE, SIZE_MAX))
+        return error_set(err, WHET_OVER_LIMIT,
+                         "claims to hold %" PRIu64 " bytes; the limit is %" PRIu64 " GiB", in->size,
+                         ELF_MAX_INFLATED_SIZE >> 30);
+    if (in->size / (in->format == FORMAT_ZLIB ? ZLIB_MAX_RATIO : ZSTD_MAX_RATIO) > in->stream.size)
+        return error_set(err, WHET_MALFORMED, "%zu compressed bytes cannot hold %" PRIu64,
+                         in->stream.size, in->size);
+    uint8_t *block = malloc(in->size ? in->size : 1);
+    if (!block)
+        return error_no_memory(err);
+    if (!decode(in, block, err)) {
+        free(block);
+        return false;
+    }
+    *out = (whet_bytes){block, in->size};
+    return true;
+}
+
+bool elf_inflate(const struct elf *elf, const struct elf_section *section, whet_bytes stored,
+                 whet_bytes *out, whet_error *err)
+{
+    struct compressed in;
+    if (!read_header(elf, section, stored, &in))
+        error_set(err, WHET_MALFORMED, "bad compression header");
+    else if (inflate_checked(&in, out, err))
+        return true;
+    return error_set(err, err->status, "%s: %.*s: %s", elf->path, BYTES(section->name),
+                     err->message);
+}
