@@ -28,3 +28,10 @@ static inline size_t sort_count_up_to(const void *items, size_t count, size_t it
         low += sort_key(items, low + half, item_size) <= key ? half : 0;
     return low + (sort_key(items, low, item_size) <= key);
 }
+
+/* How many of the sorted items have a key below `key`. */
+static inline size_t sort_count_below(const void *items, size_t count, size_t item_size,
+                                      uint64_t key)
+{
+    return key ? sort_count_up_to(items, count, item_size, key - 1) : 0;
+}

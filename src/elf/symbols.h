@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT
+ * Symbol tables, read in place (System V gABI, "Symbol Table" and "Dynamic Section"). */
+#pragma once
+
+#include "base/cursor.h"
+#include "elf/elf.h"
+
+struct elf_symbol {
+    uint64_t value, size;
+    uint32_t name; /* An offset in the table's strings. */
+    uint16_t section;
+    uint8_t type, binding;
+};
+
+/* Zeroed, it is empty. */
+struct elf_symbols {
+    const struct elf *elf;
+    whet_bytes entries, strings;
+    size_t count;
+};
+
+/* The table in a section, which may be NULL. */
+bool elf_symbols_open(struct elf *elf, const struct elf_section *section, struct elf_symbols *out,
+                      whet_error *err);
+
+/* .dynsym, or in a file without it what PT_DYNAMIC points to. */
+bool elf_symbols_open_dynamic(struct elf *elf, struct elf_symbols *out, whet_error *err);
+
+/* `index` is below the count. */
+static inline struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t index)
+{
+    bool is_64 = symbols->elf->is_64;
+    size_t size = is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    struct cursor c =
+        cursor_open((whet_bytes){symbols->entries.data + index * size, size}, symbols->elf->swap);
+    struct elf_symbol symbol = {.name = cursor_u32(&c)};
+    if (!is_64) {
+        symbol.value = cursor_u32(&c);
+        symbol.size = cursor_u32(&c);
+    }
+    uint8_t info = cursor_u8(&c);
+    symbol.type = ELF64_ST_TYPE(info);
+    symbol.binding = ELF64_ST_BIND(info);
+    cursor_u8(&c); /* st_other */
+    symbol.section = cursor_u16(&c);
+    if (is_64) {
+        symbol.value = cursor_u64(&c);
+        symbol.size = cursor_u64(&c);
+    }
+    return symbol;
+}
+
+/* The name and what follows it, up to 64 KiB. Taking it reads nothing; bytes_until_nul() ends it.
+ */
+static inline whet_bytes elf_symbols_name_onward(const struct elf_symbols *symbols, uint32_t name)
+{
+    whet_bytes rest = bytes_from(symbols->strings, name);
+    return (whet_bytes){rest.data, MIN(rest.size, (size_t)1 << 16)};
+}
+
+/* The value of the first defined symbol of that name. */
+bool elf_symbols_find(const struct elf_symbols *symbols, whet_bytes name, uint64_t *value);

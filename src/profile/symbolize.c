@@ -1,0 +1,343 @@
+/* SPDX-License-Identifier: MIT
+ * Symbolizes a profile's mappings side by side. Each job copies what it learns into strings of its
+ * own and closes its binary; the profile then takes the results in an order that is fixed. */
+#include "profile/symbolize.h"
+
+#include "base/sort.h"
+#include "symbolize/demangle.h"
+#include "symbolize/module.h"
+
+#define UNKNOWN "[unknown]"
+#define MIN_UNNAMED_PERCENT 1.0
+
+enum {
+    MAX_DAMAGE_WARNINGS = 3,  /* For each mapping. */
+    MAX_UNNAMED_WARNINGS = 5, /* Further mappings share a line. */
+};
+
+/* A location that needs frames. */
+struct site {
+    uint64_t address;
+    uint32_t location;
+    uint32_t frame_count;
+    bool is_unnamed;
+};
+
+/* Its strings are the job's. */
+struct pending_frame {
+    struct profile_function function;
+    struct profile_frame frame;
+};
+
+/* The work on one mapping. */
+struct job {
+    const struct profile_mapping *mapping;
+    VEC(struct site) sites;
+    VEC(struct pending_frame) frames; /* Those of each site in turn. */
+    struct strings strings;
+    VEC(uint32_t) demangled; /* By string id; 0 until it is known. */
+    byte_buffer scratch;
+    struct arena arena;
+    const char *damage[MAX_DAMAGE_WARNINGS];
+    size_t damage_count;
+    const char *unnamed; /* What code without a symbol is called, */
+    const char *remedy;  /* and what to say of it. */
+    uint64_t unnamed_samples;
+};
+
+struct run {
+    struct profile *profile;
+    const struct elf_search *search;
+    bool inline_frames;
+    struct pool *pool;
+    struct job *jobs;
+    size_t job_count;
+};
+
+static void keep_damage(void *context, const char *message)
+{
+    struct job *job = context;
+    whet_error ignored;
+    if (job->damage_count < MAX_DAMAGE_WARNINGS)
+        job->damage[job->damage_count] = arena_string(&job->arena, bytes_of(message), &ignored);
+    job->damage_count++;
+}
+
+static bool name_function(struct job *job, whet_bytes name, struct profile_function *function,
+                          whet_error *err)
+{
+    if (!strings_intern(&job->strings, name, &function->system_name, err))
+        return false;
+    while (job->demangled.count <= function->system_name)
+        if (!vec_push(&job->demangled, err, 0))
+            return false;
+    uint32_t *demangled = &job->demangled.data[function->system_name];
+    if (!*demangled && !(demangle(name, &job->scratch, &name, err) &&
+                         strings_intern(&job->strings, name, demangled, err)))
+        return false;
+    function->name = *demangled;
+    return true;
+}
+
+static bool add_frames(struct job *job, struct site *site, const struct answer *answer,
+                       bool inline_frames, whet_error *err)
+{
+    size_t count = MAX(answer->source.count, (size_t)1);
+    for (size_t i = inline_frames ? 0 : count - 1; i < count; i++, site->frame_count++) {
+        struct source_frame source = {0};
+        if (answer->source.count)
+            source = answer->source.frames[i];
+        struct pending_frame pending = {
+            {.start_line = source.start_line},
+            {.line = source.line, .column = source.column, .discriminator = source.discriminator},
+        };
+        whet_bytes name = answer_function(answer, i);
+        site->is_unnamed = name.size == 0;
+        if (!name_function(job, name.size ? name : bytes_of(job->unnamed), &pending.function,
+                           err) ||
+            !strings_intern(&job->strings, source.file, &pending.frame.file, err) ||
+            !vec_push(&job->frames, err, pending))
+            return false;
+    }
+    return true;
+}
+
+static bool look_up(const struct profile *profile, const struct profile_mapping *mapping,
+                    struct module_lookup *lookup, whet_error *err)
+{
+    whet_bytes build_id = build_id_bytes(&mapping->build_id);
+    const struct recorded_kernel kernel = {build_id, profile_string(profile, mapping->anchor_name),
+                                           mapping->anchor};
+    switch (mapping->kind) {
+    case PROFILE_FILE:
+        return module_lookup_file(lookup, (const char *)profile_string(profile, mapping->path).data,
+                                  build_id, err);
+    case PROFILE_KERNEL:
+        return module_lookup_kernel(lookup, &kernel, err);
+    case PROFILE_JIT:
+        return module_lookup_jit(lookup, mapping->pid, err);
+    default:
+        return true;
+    }
+}
+
+static const char *call_unnamed(struct job *job, whet_bytes path, whet_error *err)
+{
+    enum profile_mapping_kind kind = job->mapping->kind;
+    whet_bytes name = bytes_basename(path);
+    if (kind == PROFILE_UNMAPPED || kind == PROFILE_JIT || name.size == 0)
+        return UNKNOWN;
+    return arena_format(&job->arena, err, name.data[0] == '[' ? "%.*s" : "[%.*s]", BYTES(name));
+}
+
+/* What follows "31% of samples are". */
+static const char *explain_unnamed(struct job *job, whet_bytes path,
+                                   const struct module_lookup *lookup, whet_error *err)
+{
+    struct arena *arena = &job->arena;
+    const char *cause = lookup->absent.status ? lookup->absent.message : NULL;
+    switch (job->mapping->kind) {
+    case PROFILE_FILE:
+        if (cause)
+            return arena_format(arena, err,
+                                "in %.*s, which was not found: %s; pass --symfs or --debug-dir",
+                                BYTES(bytes_basename(path)), cause);
+        if (lookup->is_stripped)
+            return arena_format(arena, err,
+                                "in %.*s, which has no symbols; install its debug package or pass "
+                                "--debug-dir",
+                                BYTES(bytes_basename(path)));
+        return arena_format(arena, err, "in parts of %.*s that no symbol covers",
+                            BYTES(bytes_basename(path)));
+    case PROFILE_KERNEL:
+        return arena_format(arena, err, "in the kernel and have no names: %s",
+                            cause ? cause : "their module or BPF program is no longer loaded");
+    case PROFILE_JIT:
+        return arena_format(
+            arena, err, "in generated code of process %u: %s; have its runtime write a perf map",
+            job->mapping->pid, cause ? cause : "its map does not list them");
+    default:
+        return "at addresses where the recording shows no mapping";
+    }
+}
+
+static bool run_job(void *context, size_t index, unsigned worker, whet_error *err)
+{
+    (void)worker;
+    const struct run *run = context;
+    struct job *job = &run->jobs[index];
+    size_t count = job->sites.count;
+    AUTO_FREE uint64_t *addresses = heap_new(uint64_t, count, err);
+    if (!addresses || !sort_by_key(job->sites.data, count, sizeof(struct site), err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = job->sites.data[i].address;
+    const whet_warnings damage = {keep_damage, job};
+    CLEANUP(module_lookup_free)
+    struct module_lookup lookup = {.search = run->search,
+                                   .pool = run->pool,
+                                   .warnings = &damage,
+                                   .addresses = addresses,
+                                   .count = count};
+    whet_bytes path = profile_string(run->profile, job->mapping->path);
+    if (!look_up(run->profile, job->mapping, &lookup, err) ||
+        !(job->unnamed = call_unnamed(job, path, err)) ||
+        !(job->remedy = explain_unnamed(job, path, &lookup, err)))
+        return false;
+    const struct answer nothing = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!add_frames(job, &job->sites.data[i], lookup.answers ? &lookup.answers[i] : &nothing,
+                        run->inline_frames, err))
+            return false;
+    return true;
+}
+
+/* The longest jobs should start first: the kernel's, which may wait for /proc/kallsyms, and then
+ * those with the most addresses. */
+static int by_cost(const void *left, const void *right)
+{
+    const struct job *a = left, *b = right;
+    int order = COMPARE(b->mapping->kind == PROFILE_KERNEL, a->mapping->kind == PROFILE_KERNEL);
+    order = order ? order : COMPARE(b->sites.count, a->sites.count);
+    return order ? order : COMPARE(a->mapping, b->mapping);
+}
+
+static bool plan_jobs(struct run *run, whet_error *err)
+{
+    const struct profile *profile = run->profile;
+    if (!(run->jobs = heap_new(struct job, profile->mappings.count, err)))
+        return false;
+    run->job_count = profile->mappings.count;
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct profile_location *location = &profile->locations.data[i];
+        struct site site = {.address = location->address, .location = (uint32_t)i};
+        if (location->frame_count == 0 && !vec_push(&run->jobs[location->mapping].sites, err, site))
+            return false;
+    }
+    run->job_count = 0;
+    for (size_t i = 0; i < profile->mappings.count; i++) {
+        run->jobs[i].mapping = &profile->mappings.data[i];
+        if (run->jobs[i].sites.count)
+            run->jobs[run->job_count++] = run->jobs[i];
+    }
+    qsort(run->jobs, run->job_count, sizeof *run->jobs, by_cost);
+    return true;
+}
+
+static bool take_frames(struct profile *profile, const struct job *job, whet_error *err)
+{
+    AUTO_FREE uint32_t *ids = heap_new(uint32_t, strings_count(&job->strings), err);
+    AUTO_FREE struct profile_frame *frames = heap_new(struct profile_frame, job->frames.count, err);
+    if (!ids || !frames)
+        return false;
+    for (uint32_t id = 0; id < strings_count(&job->strings); id++)
+        if (!strings_intern(&profile->strings, strings_get(&job->strings, id), &ids[id], err))
+            return false;
+    for (size_t i = 0; i < job->frames.count; i++) {
+        struct profile_function function = job->frames.data[i].function;
+        function.name = ids[function.name];
+        function.system_name = ids[function.system_name];
+        frames[i] = job->frames.data[i].frame;
+        frames[i].file = ids[frames[i].file];
+        if (!profile_intern_function(profile, function, &frames[i].function, err))
+            return false;
+    }
+    for (size_t i = 0, first = 0; i < job->sites.count; i++) {
+        const struct site *site = &job->sites.data[i];
+        if (!profile_set_frames(profile, site->location, frames + first, site->frame_count, err))
+            return false;
+        first += site->frame_count;
+    }
+    return true;
+}
+
+static void report_damage(const struct run *run, const struct job *job,
+                          const whet_warnings *warnings)
+{
+    for (size_t i = 0; i < MAX_DAMAGE_WARNINGS && job->damage[i]; i++)
+        warning(warnings, "%s", job->damage[i]);
+    if (job->damage_count > MAX_DAMAGE_WARNINGS)
+        warning(warnings, "%.*s: %zu more faults",
+                BYTES(profile_string(run->profile, job->mapping->path)),
+                job->damage_count - MAX_DAMAGE_WARNINGS);
+}
+
+/* Counts for each job the samples whose innermost location it could not name. */
+static bool count_unnamed(const struct run *run, uint64_t *total, whet_error *err)
+{
+    const struct profile *profile = run->profile;
+    AUTO_FREE uint64_t *samples_at = heap_new(uint64_t, profile->locations.count, err);
+    if (!samples_at)
+        return false;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct profile_sample *sample = &profile->samples.data[i];
+        uint32_t leaf = profile->stacks.data[sample->stack].location;
+        *total = saturating_add(*total, sample->count);
+        if (sample->stack)
+            samples_at[leaf] = saturating_add(samples_at[leaf], sample->count);
+    }
+    for (struct job *job = run->jobs; job < run->jobs + run->job_count; job++)
+        for (size_t i = 0; i < job->sites.count; i++)
+            if (job->sites.data[i].is_unnamed)
+                job->unnamed_samples =
+                    saturating_add(job->unnamed_samples, samples_at[job->sites.data[i].location]);
+    return true;
+}
+
+static int by_unnamed_samples(const void *left, const void *right)
+{
+    const struct job *a = left, *b = right;
+    int order = COMPARE(b->unnamed_samples, a->unnamed_samples);
+    return order ? order : strcmp(a->remedy, b->remedy);
+}
+
+static bool report_unnamed(struct run *run, const whet_warnings *warnings, whet_error *err)
+{
+    uint64_t total = 0;
+    if (!count_unnamed(run, &total, err))
+        return false;
+    qsort(run->jobs, run->job_count, sizeof *run->jobs, by_unnamed_samples);
+    size_t others = 0;
+    double rest = 0;
+    for (size_t i = 0; i < run->job_count && run->jobs[i].unnamed_samples; i++) {
+        double percent = 100 * (double)run->jobs[i].unnamed_samples / (double)total;
+        if (i < MAX_UNNAMED_WARNINGS && percent >= MIN_UNNAMED_PERCENT) {
+            warning(warnings, "%.0f%% of samples are %s", percent, run->jobs[i].remedy);
+        } else {
+            rest += percent;
+            others++;
+        }
+    }
+    if (rest >= MIN_UNNAMED_PERCENT)
+        warning(warnings, "%.0f%% of samples have no symbol in %zu smaller module%s", rest, others,
+                others == 1 ? "" : "s");
+    return true;
+}
+
+static void run_free(struct run *run)
+{
+    for (size_t i = 0; i < run->job_count; i++) {
+        struct job *job = &run->jobs[i];
+        vec_free(&job->sites);
+        vec_free(&job->frames);
+        strings_free(&job->strings);
+        vec_free(&job->demangled);
+        vec_free(&job->scratch);
+        arena_free(&job->arena);
+    }
+    free(run->jobs);
+}
+
+bool profile_symbolize(struct profile *profile, const struct elf_search *search, bool inline_frames,
+                       struct pool *pool, const whet_warnings *warnings, whet_error *err)
+{
+    CLEANUP(run_free) struct run run = {profile, search, inline_frames, pool, NULL, 0};
+    if (!plan_jobs(&run, err) || !pool_run(pool, run.job_count, run_job, &run, err))
+        return false;
+    for (size_t i = 0; i < run.job_count; i++) {
+        if (!take_frames(profile, &run.jobs[i], err))
+            return false;
+        report_damage(&run, &run.jobs[i], warnings);
+    }
+    return report_unnamed(&run, warnings, err);
+}

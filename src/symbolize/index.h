@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT
+ * Which symbol an address belongs to, given symbols in any order.
+ *
+ * Of the sized symbols that cover an address, the one that starts last has it. Failing that, a
+ * label, which is a symbol without a size, has it if no other symbol starts in between. */
+#pragma once
+
+#include "base/memory.h"
+
+/* Among aliases, a later kind is preferred. */
+enum symbol_kind {
+    SYMBOL_NONE,
+    SYMBOL_BARRIER, /* Names nothing, but ends the label before it. */
+    SYMBOL_LABEL,
+    SYMBOL_SIZED,
+};
+
+enum symbol_scope {
+    SYMBOL_LOCAL,
+    SYMBOL_WEAK,
+    SYMBOL_GLOBAL,
+};
+
+struct symbol {
+    uint64_t start;
+    uint64_t end;    /* Of a label, the furthest that it may reach. */
+    whet_bytes name; /* On the way in, a NUL may end it early. */
+    enum symbol_kind kind;
+    enum symbol_scope scope;
+};
+
+struct symbol_range;
+
+/* Zeroed, it is empty and will keep every symbol. Add symbols, finish it, then find addresses. */
+struct symbol_index {
+    VEC(struct symbol) symbols;
+    VEC(struct symbol_range) ranges;
+    const uint64_t *focus;
+    size_t focus_count;
+    struct symbol *nearest; /* For each address in focus, the last symbol since the one before. */
+};
+
+/* Keeps only the symbols that these ascending addresses need, so that few are left to sort. The
+ * index then answers for no others. `addresses` must last until it is finished. */
+bool symbol_index_focus(struct symbol_index *index, const uint64_t *addresses, size_t count,
+                        whet_error *err);
+
+bool symbol_index_add(struct symbol_index *index, const struct symbol *symbol, whet_error *err);
+bool symbol_index_finish(struct symbol_index *index, whet_error *err);
+
+/* Zeroed if the address has no symbol. The name is without a version such as "@@GLIBC_2.14". */
+struct symbol symbol_index_find(const struct symbol_index *index, uint64_t address);
+
+/* Leaves it zeroed. Suits CLEANUP(). */
+void symbol_index_free(struct symbol_index *index);

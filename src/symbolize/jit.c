@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: MIT
+ * Reads a perf-PID.map in one pass, keeping only the entries that hold a wanted address. */
+#include "symbolize/jit.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/sort.h"
+#include "symbolize/listing.h"
+
+/* An entry, and the first of the addresses that it holds. */
+struct hit {
+    struct symbol symbol;
+    size_t first;
+};
+
+typedef VEC(struct hit) hit_list;
+
+/* It is read, not mapped, since a new process with the same id truncates it. */
+static bool read_map(const char *path, byte_buffer *out, whet_error *err)
+{
+    AUTO_CLOSE int fd = file_open(path, err);
+    if (fd < 0)
+        return false;
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return error_system(err, "%s", path);
+    if (status.st_uid != 0 && status.st_uid != geteuid())
+        return error_set(err, WHET_UNSUPPORTED, "%s: ignored, as neither you nor root owns it",
+                         path);
+    size_t size = (size_t)status.st_size;
+    return vec_reserve(out, size, err) &&
+           file_read_at(fd, path, out->data, size, 0, &out->count, err);
+}
+
+static bool find_hits(const char *path, whet_bytes text, const uint64_t *addresses, size_t count,
+                      hit_list *hits, const whet_warnings *warnings, whet_error *err)
+{
+    size_t bad_lines = 0, first_bad = 0;
+    if (bytes_starts_with(text, "\xef\xbb\xbf"))
+        text = bytes_from(text, 3);
+    for (size_t number = 1; text.size; number++) {
+        whet_bytes line = listing_line(&text);
+        uint64_t start, size;
+        if (line.size == 0)
+            continue;
+        if (!listing_number(&line, &start) || !listing_number(&line, &size) || line.size == 0) {
+            first_bad = bad_lines++ ? first_bad : number;
+            continue;
+        }
+        struct hit hit = {{start, saturating_add(start, size), line, SYMBOL_SIZED, SYMBOL_GLOBAL},
+                          sort_count_below(addresses, count, sizeof *addresses, start)};
+        if (hit.first < count && addresses[hit.first] < hit.symbol.end && !vec_push(hits, err, hit))
+            return false;
+    }
+    if (bad_lines)
+        warning(warnings, "%s: line %zu: expected a start, a size and a name; skipped %zu line%s",
+                path, first_bad, bad_lines, bad_lines == 1 ? "" : "s");
+    return true;
+}
+
+/* The first address from `index` on that has no name yet. `skip` tells how far ahead to look, and
+ * is shortened as in union-find, so that nested entries do not take quadratic time. */
+static size_t next_unnamed(size_t *skip, size_t index)
+{
+    for (; skip[index]; index += skip[index])
+        skip[index] += skip[index + skip[index]];
+    return index;
+}
+
+static bool name_latest_first(const hit_list *hits, const uint64_t *addresses, size_t count,
+                              struct answer *answers, struct arena *arena, whet_error *err)
+{
+    AUTO_FREE size_t *skip = heap_new(size_t, count + 1, err);
+    if (!skip)
+        return false;
+    for (size_t k = hits->count; k-- > 0;) {
+        struct symbol symbol = hits->data[k].symbol;
+        const char *copy = NULL;
+        for (size_t i = next_unnamed(skip, hits->data[k].first);
+             i < count && addresses[i] < symbol.end; i = next_unnamed(skip, i)) {
+            if (!copy && !(copy = arena_string(arena, symbol.name, err)))
+                return false;
+            symbol.name.data = (const uint8_t *)copy;
+            answers[i].symbol = symbol;
+            skip[i] = 1;
+        }
+    }
+    return true;
+}
+
+bool jit_lookup(const char *path, const uint64_t *addresses, size_t count, struct answer *answers,
+                struct arena *arena, const whet_warnings *warnings, whet_error *err)
+{
+    byte_buffer text = {0};
+    hit_list hits = {0};
+    bool ok = read_map(path, &text, err) &&
+              find_hits(path, (whet_bytes){text.data, text.count}, addresses, count, &hits,
+                        warnings, err) &&
+              name_latest_first(&hits, addresses, count, answers, arena, err);
+    vec_free(&hits);
+    vec_free(&text);
+    return ok;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT
+ * Names for the addresses of a recorded kernel. Only sources with its build id are used. */
+#pragma once
+
+#include "symbolize/symbolizer.h"
+
+struct recorded_kernel {
+    whet_bytes build_id;
+    whet_bytes anchor_name; /* A symbol such as "_text", if one was recorded, */
+    uint64_t anchor;        /* and its address then, which undoes KASLR; 0 if it was hidden. */
+};
+
+/* Opens the kernel's vmlinux, which has lines and inline frames. `*slide` is what KASLR added to
+ * its addresses. WHET_NOT_FOUND if there is none, or no anchor to place it by. */
+struct symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
+                                     const struct elf_search *search, uint64_t *slide,
+                                     struct pool *pool, const whet_warnings *warnings,
+                                     whet_error *err);
+
+/* Gives a symbol, with its name in `arena`, to each of the ascending `addresses` whose answer lacks
+ * one. They come from the copy of kallsyms in the cache, or from /proc/kallsyms if that kernel is
+ * running. A list from another boot names nothing in modules. WHET_NOT_FOUND says why there is no
+ * list to use. */
+bool kernel_lookup(const struct recorded_kernel *kernel, const struct elf_search *search,
+                   const uint64_t *addresses, size_t count, struct answer *answers,
+                   struct arena *arena, whet_error *err);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT
+ * The lines and fields of the text files that list symbols: kallsyms and perf-PID.map. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* Cuts the first line off `*rest`, which is not empty, and returns it without its LF or CRLF. */
+static inline whet_bytes listing_line(whet_bytes *rest)
+{
+    const uint8_t *newline = memchr(rest->data, '\n', rest->size);
+    whet_bytes line = {rest->data, newline ? (size_t)(newline - rest->data) : rest->size};
+    *rest = bytes_from(*rest, line.size + 1);
+    line.size -= bytes_ends_with(line, "\r");
+    return line;
+}
+
+/* Cuts a hexadecimal number, with or without "0x", and the blanks after it off `*line`. False if
+ * either is missing, or the number exceeds 64 bits. */
+bool listing_number(whet_bytes *line, uint64_t *value);

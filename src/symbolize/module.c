@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: MIT
+ * The way from a recorded module to each source of names. */
+#include "symbolize/module.h"
+
+#include "base/sort.h"
+#include "symbolize/jit.h"
+
+/* An address as the binary has it, and the index of its answer. */
+struct linked {
+    uint64_t address;
+    size_t index;
+};
+
+static bool start(struct module_lookup *lookup, whet_error *err)
+{
+    lookup->answers = arena_new(&lookup->arena, struct answer, lookup->count, err);
+    return lookup->answers != NULL;
+}
+
+/* Keeps a failure as the reason that names are missing. */
+static bool note_absence(struct module_lookup *lookup, const whet_error *err)
+{
+    lookup->absent = *err;
+    return err->status != WHET_NO_MEMORY;
+}
+
+/* Segments need not be in the same order in the file and in memory, nor apart. */
+static bool lookup_linked(struct module_lookup *lookup, struct linked *linked, size_t count,
+                          whet_error *err)
+{
+    AUTO_FREE uint64_t *addresses = heap_new(uint64_t, count, err);
+    AUTO_FREE struct answer *answers = heap_new(struct answer, count, err);
+    if (!addresses || !answers || !sort_by_key(linked, count, sizeof *linked, err))
+        return false;
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || linked[i].address != linked[i - 1].address)
+            addresses[distinct++] = linked[i].address;
+    if (!symbolizer_lookup(lookup->symbolizer, addresses, distinct, answers, lookup->pool,
+                           lookup->warnings, err))
+        return false;
+    for (size_t i = 0, k = 0; i < count; i++) {
+        k += addresses[k] != linked[i].address;
+        lookup->answers[linked[i].index] = answers[k];
+    }
+    return true;
+}
+
+/* eu-strip gives a debug file the binary's program headers, but objcopy rewrites their offsets.
+ * Those follow from the addresses only while segments are read-only and adjacent: linkers put each
+ * at the first free offset that agrees with its address modulo the alignment. */
+static bool offset_to_address_in_debug_file(const struct elf *elf, uint64_t offset,
+                                            uint64_t *address)
+{
+    uint64_t end_in_file = 0, end_in_memory = 0;
+    for (size_t i = 0; i < elf->segment_count; i++) {
+        const struct elf_segment *s = &elf->segments[i];
+        if (s->type != PT_LOAD)
+            continue;
+        if ((s->flags & PF_W) || s->alignment == 0 ||
+            (end_in_memory && (s->address - end_in_memory) / 2 >= s->alignment))
+            return false;
+        uint64_t first = s->file_size == s->memory_size
+                             ? s->offset
+                             : end_in_file + (s->address - end_in_file) % s->alignment;
+        if (offset - first < s->memory_size) {
+            *address = s->address + (offset - first);
+            return s->flags & PF_X;
+        }
+        end_in_file = first + s->memory_size;
+        end_in_memory = s->address + s->memory_size;
+    }
+    return false;
+}
+
+bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_bytes build_id,
+                        whet_error *err)
+{
+    AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
+    if (!linked || !start(lookup, err))
+        return false;
+    struct elf *elf = elf_find_binary(lookup->search, path, build_id, err);
+    bool is_binary = elf != NULL;
+    if (!elf && !note_absence(lookup, err))
+        return false;
+    if (!elf && !(elf = elf_find_debug_file_by_id(lookup->search, build_id, err)))
+        return true;
+    size_t count = 0;
+    for (size_t i = 0; i < lookup->count; i++) {
+        uint64_t offset = lookup->addresses[i], address;
+        if (is_binary ? elf_offset_to_address(elf, offset, &address)
+                      : offset_to_address_in_debug_file(elf, offset, &address))
+            linked[count++] = (struct linked){address, i};
+    }
+    lookup->symbolizer =
+        symbolizer_open(elf, path, lookup->search, lookup->pool, lookup->warnings, err);
+    if (!lookup->symbolizer)
+        return false;
+    lookup->is_stripped = symbolizer_is_stripped(lookup->symbolizer);
+    return lookup_linked(lookup, linked, count, err);
+}
+
+static bool lookup_in_image(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                            whet_error *err)
+{
+    uint64_t slide;
+    lookup->symbolizer =
+        kernel_open_image(kernel, lookup->search, &slide, lookup->pool, lookup->warnings, err);
+    if (!lookup->symbolizer)
+        return err->status == WHET_NOT_FOUND;
+    AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
+    if (!linked)
+        return false;
+    for (size_t i = 0; i < lookup->count; i++)
+        linked[i] = (struct linked){lookup->addresses[i] - slide, i};
+    return lookup_linked(lookup, linked, lookup->count, err);
+}
+
+bool module_lookup_kernel(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                          whet_error *err)
+{
+    return start(lookup, err) && lookup_in_image(lookup, kernel, err) &&
+           (kernel_lookup(kernel, lookup->search, lookup->addresses, lookup->count, lookup->answers,
+                          &lookup->arena, err) ||
+            note_absence(lookup, err));
+}
+
+bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *err)
+{
+    const char *symfs = lookup->search->symfs;
+    char *path = arena_format(&lookup->arena, err, "%s/tmp/perf-%u.map", symfs ? symfs : "", pid);
+    return path && start(lookup, err) &&
+           (jit_lookup(path, lookup->addresses, lookup->count, lookup->answers, &lookup->arena,
+                       lookup->warnings, err) ||
+            note_absence(lookup, err));
+}
+
+void module_lookup_free(struct module_lookup *lookup)
+{
+    symbolizer_close(lookup->symbolizer);
+    arena_free(&lookup->arena);
+}

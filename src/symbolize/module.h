@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT
+ * Answers for the code of one module of a recording: a binary, the kernel or generated code. This
+ * finds the files, and turns the recording's addresses into theirs. */
+#pragma once
+
+#include "symbolize/kernel.h"
+
+/* A batch of ascending, distinct addresses. Fill the first members and zero the rest. */
+struct module_lookup {
+    const struct elf_search *search;
+    struct pool *pool;
+    const whet_warnings *warnings;
+    const uint64_t *addresses;
+    size_t count;
+
+    /* Results, which last until module_lookup_free(). */
+    struct answer *answers;
+    bool is_stripped;  /* The binary was found, but has at most its exported symbols. */
+    whet_error absent; /* Why the source of names could not be had; WHET_OK if it could. */
+
+    /* Private. */
+    struct symbolizer *symbolizer;
+    struct arena arena;
+};
+
+/* Call one of these, once. They fail only when memory runs out. */
+
+/* Addresses are offsets in the file that was mapped from `path`. */
+bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_bytes build_id,
+                        whet_error *err);
+bool module_lookup_kernel(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                          whet_error *err);
+bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *err);
+
+/* Suits CLEANUP(). */
+void module_lookup_free(struct module_lookup *lookup);
