@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: MIT
+ * Reads CIEs, FDEs, encoded pointers and the search table of .eh_frame_hdr. */
+#include "dwarf/cfi.h"
+
+enum {
+    FORMAT_MASK = 0x0f,
+    BASE_MASK = 0x70,
+};
+
+static uint64_t offset_of(const struct cfi_section *section, const uint8_t *at)
+{
+    return section->bytes.data ? (uint64_t)(at - section->bytes.data) : 0;
+}
+
+void cfi_report(const struct cfi_section *section, const uint8_t *at, whet_status status,
+                const char *cause, whet_error *err)
+{
+    error_format(err, status, "%s: %s+%#zx: %s", section->file, section->name,
+                 (size_t)offset_of(section, at), cause);
+}
+
+static ALWAYS_INLINE uint64_t read_format(struct cursor *c, uint8_t encoding, unsigned address_size)
+{
+    switch (encoding & FORMAT_MASK) {
+    case DW_EH_PE_sdata4:
+        return (uint64_t)(int32_t)cursor_u32(c);
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_signed:
+        return cursor_uint(c, address_size);
+    case DW_EH_PE_uleb128:
+        return cursor_uleb(c);
+    case DW_EH_PE_udata2:
+        return cursor_u16(c);
+    case DW_EH_PE_udata4:
+        return cursor_u32(c);
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
+        return cursor_u64(c);
+    case DW_EH_PE_sleb128:
+        return (uint64_t)cursor_sleb(c);
+    case DW_EH_PE_sdata2:
+        return (uint64_t)(int16_t)cursor_u16(c);
+    default:
+        cursor_fail(c);
+        return 0;
+    }
+}
+
+uint64_t cfi_read_pointer(struct cursor *c, const struct cfi_section *section, uint8_t encoding,
+                          unsigned address_size, uint64_t function)
+{
+    uint64_t here = section->address + offset_of(section, c->pos), base = 0;
+    switch (encoding & BASE_MASK) {
+    case DW_EH_PE_absptr:
+        break;
+    case DW_EH_PE_pcrel:
+        base = here;
+        break;
+    case DW_EH_PE_textrel:
+        base = section->text_base;
+        break;
+    case DW_EH_PE_datarel:
+        base = section->data_base;
+        break;
+    case DW_EH_PE_funcrel:
+        base = function;
+        break;
+    case DW_EH_PE_aligned:
+        cursor_take(c, align_up(here, address_size) - here);
+        break;
+    default:
+        cursor_fail(c);
+    }
+    uint64_t pointer = base + read_format(c, encoding, address_size);
+    return address_size == 4 ? (uint32_t)pointer : pointer;
+}
+
+bool cfi_entries_next(struct cfi_entries *it, struct cfi_entry *out)
+{
+    struct cursor *c = &it->cursor;
+    const struct cfi_section *section = it->section;
+    uint64_t length;
+    do { /* In .debug_frame, a length of zero is padding. */
+        if (c->pos == c->end)
+            return false;
+        out->offset = offset_of(section, c->pos);
+        length = cursor_u32(c);
+    } while (unlikely(length == 0) && !section->is_eh);
+    if (unlikely(length == 0)) {
+        c->end = c->pos;
+        return false;
+    }
+    bool is_64 = length == UINT32_MAX;
+    if (unlikely(is_64))
+        length = cursor_u64(c);
+    uint64_t id_offset = offset_of(section, c->pos);
+    unsigned id_size = is_64 && !section->is_eh ? 8 : 4;
+    uint64_t id = cursor_uint(c, id_size);
+    out->body = cursor_take(c, length - id_size); /* Undersized wraps, so fails. */
+    out->is_cie = id == (section->is_eh ? 0 : is_64 ? UINT64_MAX : UINT32_MAX);
+    out->cie_offset = section->is_eh ? id_offset - id : id;
+    return !c->failed;
+}
+
+bool cfi_entries_check(const struct cfi_entries *it, whet_error *err)
+{
+    return !it->cursor.failed || cfi_fail(it->section, it->cursor.pos, WHET_MALFORMED,
+                                          "an entry does not fit the section", err);
+}
+
+static bool read_entry_at(const struct cfi_section *section, uint64_t offset, bool want_cie,
+                          struct cfi_entry *out, whet_error *err)
+{
+    struct cfi_entries it = cfi_entries_open(section, offset);
+    const uint8_t *at = it.cursor.pos;
+    if (cfi_entries_next(&it, out) && out->offset == offset && out->is_cie == want_cie)
+        return true;
+    return cfi_fail(section, at, WHET_MALFORMED, want_cie ? "expected a CIE" : "expected an FDE",
+                    err);
+}
+
+/* Reads the data that the letters after a 'z' describe. Its size is known, so what belongs to an
+ * unknown letter, and to those after it, can be left unread. */
+static void read_augmentation(struct cursor *c, const struct cfi_section *section,
+                              struct cfi_cie *cie)
+{
+    struct cursor data = cursor_open(cursor_take(c, cursor_uleb(c)), c->swap);
+    for (size_t i = 1; i < cie->augmentation.size; i++) {
+        uint8_t letter = cie->augmentation.data[i];
+        if (letter == 'R') {
+            cie->fde_encoding = cursor_u8(&data);
+        } else if (letter == 'L') {
+            cie->lsda_encoding = cursor_u8(&data);
+        } else if (letter == 'P') {
+            cie->personality_encoding = cursor_u8(&data);
+            if (cie->personality_encoding != DW_EH_PE_omit)
+                cie->personality = cfi_read_pointer(&data, section, cie->personality_encoding,
+                                                    cie->address_size, 0);
+        } else if (letter == 'S') {
+            cie->signal_frame = true;
+        } else if (letter != 'B' && letter != 'G') { /* AArch64's marks have no data. */
+            break;
+        }
+    }
+    if (data.failed)
+        cursor_fail(c);
+}
+
+bool cfi_read_cie(const struct cfi_section *section, uint64_t offset, struct cfi_cie *out,
+                  whet_error *err)
+{
+    struct cfi_entry entry;
+    if (!read_entry_at(section, offset, true, &entry, err))
+        return false;
+    struct cursor c = cursor_open(entry.body, section->swap);
+    *out = (struct cfi_cie){.offset = offset,
+                            .address_size = section->address_size,
+                            .lsda_encoding = DW_EH_PE_omit,
+                            .personality_encoding = DW_EH_PE_omit};
+    out->version = cursor_u8(&c);
+    if (out->version != 1 && out->version != 3 && out->version != 4)
+        return cfi_fail(section, entry.body.data, WHET_UNSUPPORTED, "unknown CIE version", err);
+    out->augmentation = cursor_string(&c);
+    if (out->version == 4) {
+        out->address_size = cursor_u8(&c);
+        out->segment_size = cursor_u8(&c);
+    }
+    out->code_alignment = cursor_uleb(&c);
+    out->data_alignment = cursor_sleb(&c);
+    out->return_column = out->version == 1 ? cursor_u8(&c) : cursor_uleb(&c);
+    out->has_augmentation_data = bytes_starts_with(out->augmentation, "z");
+    if (out->has_augmentation_data)
+        read_augmentation(&c, section, out);
+    else if (bytes_is(out->augmentation, "S")) /* As GNU as writes it in .debug_frame. */
+        out->signal_frame = true;
+    else if (out->augmentation.size)
+        return cfi_fail(section, out->augmentation.data, WHET_UNSUPPORTED, "unknown augmentation",
+                        err);
+    out->instructions = cursor_take(&c, cursor_left(&c));
+    return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad CIE", err);
+}
+
+bool cfi_read_fde(const struct cfi_section *section, const struct cfi_entry *entry,
+                  const struct cfi_cie *cie, struct cfi_fde *out, whet_error *err)
+{
+    struct cursor c = cursor_open(entry->body, section->swap);
+    cursor_take(&c, cie->segment_size);
+    out->start = cfi_read_pointer(&c, section, cie->fde_encoding, cie->address_size, 0);
+    out->size = read_format(&c, cie->fde_encoding, cie->address_size);
+    out->lsda = 0;
+    if (cie->has_augmentation_data) {
+        struct cursor data = cursor_open(cursor_take(&c, cursor_uleb(&c)), c.swap);
+        /* A stored zero means none, whatever it would be relative to. */
+        struct cursor peek = data;
+        if (cie->lsda_encoding != DW_EH_PE_omit &&
+            read_format(&peek, cie->lsda_encoding, cie->address_size))
+            out->lsda =
+                cfi_read_pointer(&data, section, cie->lsda_encoding, cie->address_size, out->start);
+        if (data.failed)
+            cursor_fail(&c);
+    }
+    out->instructions = cursor_take(&c, cursor_left(&c));
+    return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad FDE", err);
+}
+
+bool cfi_read_fde_at(const struct cfi_section *section, uint64_t offset, struct cfi_cie *cie,
+                     struct cfi_fde *fde, whet_error *err)
+{
+    struct cfi_entry entry;
+    return read_entry_at(section, offset, false, &entry, err) &&
+           cfi_read_cie(section, entry.cie_offset, cie, err) &&
+           cfi_read_fde(section, &entry, cie, fde, err);
+}
+
+/* 0 for a format whose size varies. */
+static uint8_t format_size(uint8_t encoding, uint8_t address_size)
+{
+    const uint8_t sizes[8] = {[DW_EH_PE_absptr] = address_size,
+                              [DW_EH_PE_udata2] = 2,
+                              [DW_EH_PE_udata4] = 4,
+                              [DW_EH_PE_udata8] = 8};
+    return sizes[encoding % COUNT_OF(sizes)];
+}
+
+bool cfi_header_open(const struct cfi_section *section, struct cfi_header *out, whet_error *err)
+{
+    *out = (struct cfi_header){.section = *section};
+    out->section.data_base = section->address;
+    struct cursor c = cursor_open(section->bytes, section->swap);
+    if (cursor_u8(&c) != 1)
+        return cfi_fail(section, section->bytes.data, WHET_UNSUPPORTED, "unknown version", err);
+    uint8_t frame_encoding = cursor_u8(&c), count_encoding = cursor_u8(&c);
+    uint8_t size = section->address_size;
+    out->encoding = cursor_u8(&c);
+    out->field_size = format_size(out->encoding, size);
+    out->eh_frame_address = cfi_read_pointer(&c, &out->section, frame_encoding, size, 0);
+    if (count_encoding != DW_EH_PE_omit && out->field_size) {
+        uint64_t count = cfi_read_pointer(&c, &out->section, count_encoding, size, 0);
+        out->table = cursor_take_array(&c, count, 2 * (uint64_t)out->field_size).data;
+        out->count = c.failed ? 0 : (size_t)count;
+    }
+    return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad header", err);
+}
+
+/* The table's fields alternate: a function's address, then its FDE's. */
+static uint64_t table_field(const struct cfi_header *header, size_t index)
+{
+    whet_bytes field = {header->table + index * header->field_size, header->field_size};
+    struct cursor c = cursor_open(field, header->section.swap);
+    return cfi_read_pointer(&c, &header->section, header->encoding, header->section.address_size,
+                            0);
+}
+
+bool cfi_header_find(const struct cfi_header *header, uint64_t address, uint64_t *offset)
+{
+    if (header->count == 0 || table_field(header, 0) > address)
+        return false;
+    size_t low = 0;
+    for (size_t count = header->count, half; (half = count / 2) > 0; count -= half)
+        low += table_field(header, 2 * (low + half)) <= address ? half : 0;
+    *offset = table_field(header, 2 * low + 1) - header->eh_frame_address;
+    return true;
+}

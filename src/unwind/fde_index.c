@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT
+ * Uses the linker's table of FDEs where there is one, and otherwise sorts them once. */
+#include "unwind/fde_index.h"
+
+#include "base/sort.h"
+
+static struct cfi_section section_of(const struct elf *elf, const char *name, whet_bytes bytes,
+                                     uint64_t address)
+{
+    return (struct cfi_section){.file = elf->path,
+                                .name = name,
+                                .bytes = bytes,
+                                .address = address,
+                                .address_size = elf->is_64 ? 8 : 4,
+                                .swap = elf->swap,
+                                .is_eh = strcmp(name, ".eh_frame") == 0};
+}
+
+/* The FDE of a discarded function stays in .debug_frame, moved to 0 or -1. From 0 it can reach over
+ * real code. */
+static bool is_live(const struct elf *binary, const struct cfi_fde *fde)
+{
+    return fde->start != 0 && fde->size != 0 && elf_bytes_at(binary, fde->start).size != 0;
+}
+
+static void sort_fdes(struct fde_index *index, const struct elf *binary)
+{
+    whet_error err;
+    const struct cfi_section *section = &index->section;
+    struct cfi_entries it = cfi_entries_open(section, 0);
+    struct cfi_cie cie;
+    bool have_cie = false;
+    for (struct cfi_entry entry; cfi_entries_next(&it, &entry);) {
+        if (entry.is_cie)
+            continue;
+        if (!have_cie || cie.offset != entry.cie_offset)
+            have_cie = cfi_read_cie(section, entry.cie_offset, &cie, &err);
+        struct cfi_fde fde;
+        if (have_cie && cfi_read_fde(section, &entry, &cie, &fde, &err) && is_live(binary, &fde) &&
+            !vec_push(&index->starts, &err, (struct fde_start){fde.start, entry.offset}))
+            break;
+    }
+    if (!sort_by_key(index->starts.data, index->starts.count, sizeof *index->starts.data, &err))
+        vec_free(&index->starts);
+}
+
+static bool open_named(struct fde_index *index, struct elf *elf, const char *name)
+{
+    whet_error err;
+    whet_bytes bytes;
+    const struct elf_section *section = elf_find_section(elf, name);
+    if (!section || !elf_section_data(elf, section, &bytes, &err))
+        return false;
+    index->section = section_of(elf, name, bytes, section->address);
+    return true;
+}
+
+/* Goes by the program headers alone, as a file may have no section headers. */
+static bool open_header(struct fde_index *index, const struct elf *binary)
+{
+    for (size_t i = 0; i < binary->segment_count; i++) {
+        if (binary->segments[i].type != PT_GNU_EH_FRAME)
+            continue;
+        whet_error err;
+        uint64_t address = binary->segments[i].address;
+        struct cfi_section section =
+            section_of(binary, ".eh_frame_hdr", elf_bytes_at(binary, address), address);
+        if (!cfi_header_open(&section, &index->header, &err))
+            return false;
+        address = index->header.eh_frame_address;
+        index->section = section_of(binary, ".eh_frame", elf_bytes_at(binary, address), address);
+        return true;
+    }
+    return false;
+}
+
+void fde_index_open_eh_frame(struct fde_index *index, struct elf *binary)
+{
+    bool has_header = open_header(index, binary);
+    if (!index->header.count && (open_named(index, binary, ".eh_frame") || has_header))
+        sort_fdes(index, binary);
+}
+
+void fde_index_open_debug_frame(struct fde_index *index, const struct elf *binary, struct elf *from)
+{
+    if (open_named(index, from, ".debug_frame"))
+        sort_fdes(index, binary);
+}
+
+void fde_index_close(struct fde_index *index)
+{
+    vec_free(&index->starts);
+}
+
+bool fde_index_find(const struct fde_index *index, uint64_t address, struct cfi_cie *cie,
+                    struct cfi_fde *fde)
+{
+    whet_error err;
+    uint64_t offset;
+    size_t before = sort_count_up_to(index->starts.data, index->starts.count,
+                                     sizeof *index->starts.data, address);
+    if (before)
+        offset = index->starts.data[before - 1].offset;
+    else if (!cfi_header_find(&index->header, address, &offset))
+        return false;
+    return cfi_read_fde_at(&index->section, offset, cie, fde, &err) && address >= fde->start &&
+           address - fde->start < fde->size;
+}

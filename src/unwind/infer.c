@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: MIT
+ * Follows the paths from an address to a return, keeping RSP and RBP as offsets from the values
+ * they start with. Whatever a path pops that it did not push was on the stack already.
+ *
+ * A call may never return, and what follows it is then another function. C keeps the stack aligned
+ * at calls, which exposes that mistake; Go does not, so its paths end at a call. */
+#include "unwind/infer.h"
+
+#include "unwind/x86.h"
+
+enum {
+    MAX_INSTRUCTIONS = 4096,
+    MAX_TARGETS = 256,
+    MAX_PENDING = 32,
+    NO_BASE = UNWIND_REGISTER_COUNT,
+};
+
+/* The starting value of UNWIND_RSP or UNWIND_RBP, plus an offset. */
+struct place {
+    uint8_t base;
+    int64_t offset;
+};
+
+static const struct place nowhere = {NO_BASE, 0};
+
+struct path {
+    uint64_t pc;
+    struct place sp, bp;
+    struct place sp_at_call; /* At the first call on the path. */
+    struct place pushed[SAVED_COUNT], popped[SAVED_COUNT];
+    bool called;
+    bool pushed_link_map; /* The last instruction was the push that starts a PLT. */
+};
+
+struct search {
+    const struct elf *binary;
+    struct rule *rule;
+    unsigned budget, target_count, pending_count;
+    uint64_t targets[MAX_TARGETS];
+    struct path pending[MAX_PENDING];
+};
+
+static struct place moved(struct place place, int64_t distance)
+{
+    return (struct place){place.base, place.offset + distance};
+}
+
+static bool same_place(struct place a, struct place b)
+{
+    return a.base == b.base && a.offset == b.offset;
+}
+
+static unsigned saved_index_of(uint8_t x86_register)
+{
+    static const uint8_t low[8] = {[3] = UNWIND_RBX, [X86_RBP] = UNWIND_RBP};
+    return saved_index(x86_register < 8 ? low[x86_register] : x86_register);
+}
+
+static struct place value_of(const struct path *path, uint8_t reg)
+{
+    return reg == X86_RSP ? path->sp : reg == X86_RBP ? path->bp : nowhere;
+}
+
+static void assign(struct path *path, uint8_t reg, struct place value)
+{
+    if (reg == X86_RSP)
+        path->sp = value;
+    else if (reg == X86_RBP)
+        path->bp = value;
+}
+
+static void push(struct path *path, uint8_t reg)
+{
+    path->sp.offset -= 8;
+    unsigned index = saved_index_of(reg);
+    if (index < SAVED_COUNT && path->pushed[index].base == NO_BASE)
+        path->pushed[index] = path->sp;
+}
+
+static void load(struct path *path, uint8_t reg, struct place from)
+{
+    unsigned index = saved_index_of(reg);
+    if (index < SAVED_COUNT)
+        path->popped[index] = same_place(from, path->pushed[index]) ? nowhere : from;
+    assign(path, reg, nowhere);
+}
+
+static void pop(struct path *path, uint8_t reg)
+{
+    path->sp.offset += 8;
+    load(path, reg, moved(path->sp, -8));
+}
+
+static void apply_arithmetic(struct path *path, const struct x86_instruction *in)
+{
+    enum {
+        ADD = 0,
+        SUB = 5,
+        CMP = 7
+    };
+    unsigned operation = in->reg & 7;
+    if (in->in_memory || operation == CMP)
+        return;
+    int64_t distance = operation == ADD ? in->immediate : -in->immediate;
+    bool moves = in->wide && (operation == ADD || operation == SUB);
+    assign(path, in->base, moves ? moved(value_of(path, in->base), distance) : nowhere);
+}
+
+/* Applies what an instruction does to RSP, RBP and the saved registers. */
+static void apply(struct path *path, const struct x86_instruction *in)
+{
+    struct place operand = moved(value_of(path, in->base), in->displacement);
+    switch (in->opcode) {
+    case 0x50 ... 0x57:
+        push(path, in->reg);
+        break;
+    case 0x58 ... 0x5f:
+        pop(path, in->reg);
+        break;
+    case 0x68: /* push imm */
+    case 0x6a:
+    case 0x9c: /* pushf */
+        push(path, X86_OTHER);
+        break;
+    case 0xff:
+        if ((in->reg & 7) == 6)
+            push(path, X86_OTHER);
+        break;
+    case 0x8f: /* pop r/m */
+    case 0x9d: /* popf */
+        pop(path, X86_OTHER);
+        break;
+    case 0xc9: /* leave */
+        path->sp = path->bp;
+        pop(path, X86_RBP);
+        break;
+    case 0x81:
+    case 0x83:
+        apply_arithmetic(path, in);
+        break;
+    case 0x8d: /* lea */
+        assign(path, in->reg, operand);
+        break;
+    case 0x89: /* mov to r/m */
+        if (!in->in_memory)
+            assign(path, in->base, value_of(path, in->reg));
+        else if (in->reg == X86_RBP && same_place(path->bp, (struct place){UNWIND_RBP, 0}))
+            path->pushed[SAVED_RBP] = operand;
+        break;
+    case 0x8b: /* mov from r/m */
+        if (in->in_memory && in->reg == X86_RBP)
+            load(path, in->reg, operand);
+        else
+            assign(path, in->reg, in->in_memory ? nowhere : operand);
+        break;
+    case 0x01: /* add, and, sub, xor and xchg, to r/m */
+    case 0x21:
+    case 0x29:
+    case 0x31:
+    case 0x87:
+        if (!in->in_memory)
+            assign(path, in->base, nowhere);
+        break;
+    case 0x03: /* add, and and sub, from r/m */
+    case 0x23:
+    case 0x2b:
+        assign(path, in->reg, nowhere);
+        break;
+    case 0xc8: /* enter */
+        path->sp = path->bp = nowhere;
+        break;
+    default:
+        break;
+    }
+}
+
+/* Writes the rule for a return address at `slot`, if that is a place where one can be. */
+static bool conclude(struct search *search, const struct path *path, struct place slot)
+{
+    struct place cfa = moved(slot, 8);
+    if (cfa.base == NO_BASE || cfa.offset < 8 || cfa.offset > INT32_MAX)
+        return false;
+    if (path->sp_at_call.base == cfa.base && (cfa.offset - path->sp_at_call.offset) % 16)
+        return false;
+    if (path->called && path->sp_at_call.base == NO_BASE && cfa.base == UNWIND_RSP)
+        return false;
+    struct rule *rule = search->rule;
+    *rule = (struct rule){.kind = RULE_INFERRED,
+                          .cfa_register = cfa.base,
+                          .cfa_offset = (int32_t)cfa.offset,
+                          .depth = 1,
+                          .exact = rule->exact,
+                          .returnable = rule->returnable,
+                          .go = rule->go};
+    for (unsigned i = 0; i < SAVED_COUNT; i++)
+        if (path->popped[i].base == cfa.base)
+            rule_save(rule, i, path->popped[i].offset - cfa.offset);
+    return true;
+}
+
+/* False if the search has been there, or can remember no more. */
+static bool visit(struct search *search, uint64_t target)
+{
+    for (unsigned i = 0; i < search->target_count; i++)
+        if (search->targets[i] == target)
+            return false;
+    if (search->target_count == MAX_TARGETS)
+        return false;
+    search->targets[search->target_count++] = target;
+    return true;
+}
+
+/* Some paths only suggest a rule, which stands unless another path reaches a return. */
+static void suggest(struct search *search, const struct path *path, struct place slot)
+{
+    if (!path->called && search->rule->kind != RULE_INFERRED)
+        conclude(search, path, slot);
+}
+
+static bool jump_indirectly(struct search *search, const struct path *path,
+                            const struct x86_instruction *in)
+{
+    /* Through the GOT it is a tail call. A lazy PLT has pushed two words for the resolver. */
+    if (in->base == X86_RIP)
+        return conclude(search, path, moved(path->sp, path->pushed_link_map ? 16 : 0));
+    /* Otherwise it is a switch, unless it comes after an epilogue. */
+    if (path->sp.offset > 0)
+        suggest(search, path, path->sp);
+    return false;
+}
+
+/* True if the path reaches a return. Branches that it does not take are left pending. */
+static bool follow(struct search *search, struct path *path)
+{
+    struct x86_instruction in;
+    while (search->budget && x86_decode(elf_bytes_at(search->binary, path->pc), &in)) {
+        search->budget--;
+        path->pc += in.size;
+        uint64_t target = path->pc + (uint64_t)in.immediate;
+        switch (x86_flow(&in)) {
+        case X86_NEXT:
+            apply(path, &in);
+            /* A prologue has set up the frame pointer. */
+            if (path->bp.base == UNWIND_RSP && path->popped[SAVED_RBP].base == NO_BASE &&
+                (in.opcode == 0x89 || in.opcode == 0x8b || in.opcode == 0x8d))
+                suggest(search, path, moved(path->bp, 8));
+            break;
+        case X86_CALL:
+            if (search->rule->go)
+                return false;
+            if (!path->called)
+                path->sp_at_call = path->sp;
+            path->called = true;
+            break;
+        case X86_BRANCH:
+            if (search->pending_count < MAX_PENDING && visit(search, target)) {
+                search->pending[search->pending_count] = *path;
+                search->pending[search->pending_count++].pc = target;
+            }
+            break;
+        case X86_JUMP:
+            if (!visit(search, target))
+                return false;
+            path->pc = target;
+            break;
+        case X86_INDIRECT_JUMP:
+            return jump_indirectly(search, path, &in);
+        case X86_RETURN:
+            return conclude(search, path, path->sp);
+        case X86_TRAP:
+            return false;
+        }
+        path->pushed_link_map = in.opcode == 0xff && (in.reg & 7) == 6 && in.base == X86_RIP;
+    }
+    return false;
+}
+
+void infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule)
+{
+    struct search search = {.binary = binary, .rule = rule, .budget = MAX_INSTRUCTIONS};
+    struct path path = {.pc = pc, .sp = {UNWIND_RSP, 0}, .bp = {UNWIND_RBP, 0}};
+    path.called = !rule->exact;
+    path.sp_at_call = path.called ? path.sp : nowhere;
+    for (unsigned i = 0; i < SAVED_COUNT; i++)
+        path.pushed[i] = path.popped[i] = nowhere;
+    while (!follow(&search, &path) && search.pending_count)
+        path = search.pending[--search.pending_count];
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT
+ * The code of signal trampolines and thread roots in glibc, musl and Go. */
+#include "unwind/landmark.h"
+
+#include "unwind/x86.h"
+
+enum {
+    MAX_ENTRY_SIZE = 256,
+    MAX_CALL_SIZE = 7, /* Without prefixes. */
+};
+
+struct pattern {
+    const char *bytes; /* '?' matches any. */
+    uint8_t size;
+    uint8_t first, last; /* The offsets in it at which the pc may be. */
+    enum landmark landmark;
+};
+
+#define CODE(literal) literal, sizeof(literal) - 1
+
+static const struct pattern patterns[] = {
+    /* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
+    {CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 0, 7, LANDMARK_SIGRETURN},
+    {CODE("\xb8\x0f\0\0\0\x0f\x05"), 0, 5, LANDMARK_SIGRETURN},
+    /* glibc's __start_context: mov %rbx, %rsp; mov (%rsp), %rdi; test; je; call setcontext */
+    {CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"), 0, 0, LANDMARK_CONTEXT_START},
+    {CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff\x74?\xe8"), 3, 17, LANDMARK_THREAD_START},
+    /* The child in musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9; mov %eax, %edi */
+    {CODE("\x31\xed\x5f\x41\xff\xd1\x89\xc7"), 0, 12, LANDMARK_THREAD_START},
+    /* Go's goexit: nop; call goexit1; nop; padding */
+    {CODE("\x90\xe8????\x90\xcc"), 1, 6, LANDMARK_THREAD_START},
+};
+
+/* Up to `limit` bytes before `pc`, then the rest of its segment. `*before` says how many. */
+static whet_bytes code_around(const struct elf *binary, uint64_t pc, size_t limit, size_t *before)
+{
+    for (*before = limit; *before > 0; --*before) {
+        whet_bytes code = elf_bytes_at(binary, pc - *before);
+        if (code.size >= *before)
+            return code;
+    }
+    return elf_bytes_at(binary, pc);
+}
+
+static bool matches(const struct pattern *pattern, whet_bytes code)
+{
+    if (code.size < pattern->size)
+        return false;
+    for (size_t i = 0; i < pattern->size; i++)
+        if (pattern->bytes[i] != '?' && (uint8_t)pattern->bytes[i] != code.data[i])
+            return false;
+    return true;
+}
+
+enum landmark landmark_at(const struct elf *binary, uint64_t pc)
+{
+    size_t before;
+    whet_bytes code = code_around(binary, pc, 32, &before);
+    for (const struct pattern *p = patterns; p < patterns + COUNT_OF(patterns); p++)
+        for (size_t at = p->first; at <= p->last && at <= before; at++)
+            if (matches(p, bytes_from(code, before - at)))
+                return p->landmark;
+    return LANDMARK_NONE;
+}
+
+uint64_t landmark_entry_size(const struct elf *binary)
+{
+    whet_bytes code = binary->entry ? elf_bytes_at(binary, binary->entry) : (whet_bytes){0};
+    uint64_t size = 0, limit = MAX_ENTRY_SIZE;
+    bool calls = false;
+    for (struct x86_instruction in; size < limit && x86_decode(bytes_from(code, size), &in);) {
+        size += in.size;
+        enum x86_flow flow = x86_flow(&in);
+        /* Old linkers give a library the start of .text as its entry point: an ordinary function.
+         */
+        if (flow == X86_BRANCH || flow == X86_RETURN)
+            return 0;
+        if (flow != X86_NEXT && flow != X86_CALL)
+            break;
+        calls |= flow == X86_CALL;
+        if (in.opcode == 0xe8 && in.immediate >= 0) /* musl's _start runs on into its callee. */
+            limit = MIN(limit, size + (uint64_t)in.immediate);
+    }
+    return calls ? size : 0;
+}
+
+bool landmark_follows_call(const struct elf *binary, uint64_t pc)
+{
+    size_t before;
+    whet_bytes code = code_around(binary, pc, MAX_CALL_SIZE, &before);
+    for (size_t size = 2; size <= before; size++) {
+        whet_bytes call = {code.data + before - size, size};
+        struct x86_instruction in;
+        if ((call.data[0] == 0xe8 || call.data[0] == 0xff) && x86_decode(call, &in) &&
+            in.size == size && x86_flow(&in) == X86_CALL)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: MIT
+ * Compiles the rule for an address from the best that a binary offers: a landmark, a row of CFI, or
+ * the code itself. */
+#include "unwind/module.h"
+
+#include "unwind/infer.h"
+#include "unwind/landmark.h"
+
+struct unwind_module *unwind_module_open(struct elf *binary, const char *path,
+                                         const struct elf_search *search, whet_error *err)
+{
+    struct unwind_module *module = heap_new(struct unwind_module, 1, err);
+    if (module)
+        *module = (struct unwind_module){.binary = binary, .path = path, .search = search};
+    return module;
+}
+
+void unwind_module_close(struct unwind_module *module)
+{
+    if (!module)
+        return;
+    for (unsigned i = 0; i < SOURCE_COUNT; i++)
+        fde_index_close(&module->sources[i]);
+    if (module->debug_file)
+        elf_close(module->debug_file);
+    table_free(&module->index);
+    vec_free(&module->rules);
+    arena_free(&module->arena);
+    free(module);
+}
+
+static void open_next_source(struct unwind_module *module)
+{
+    whet_error err;
+    struct elf *binary = module->binary;
+    enum cfi_source source = module->opened_count++;
+    struct fde_index *index = &module->sources[source];
+    if (source == SOURCE_EH_FRAME) {
+        fde_index_open_eh_frame(index, binary);
+        module->entry_size = landmark_entry_size(binary);
+        module->has_go =
+            elf_find_section(binary, ".go.buildinfo") || elf_find_section(binary, ".gopclntab");
+    } else if (source == SOURCE_DEBUG_FRAME) {
+        fde_index_open_debug_frame(index, binary, binary);
+    } else {
+        module->debug_file = elf_find_debug_file(module->search, binary, module->path, &err);
+        if (module->debug_file)
+            fde_index_open_debug_frame(index, binary, module->debug_file);
+    }
+}
+
+/* The source that has an FDE for the address, or SOURCE_COUNT. */
+static enum cfi_source find_fde(struct unwind_module *module, uint64_t address, struct cfi_cie *cie,
+                                struct cfi_fde *fde)
+{
+    enum cfi_source source = SOURCE_EH_FRAME;
+    for (; source < SOURCE_COUNT; source++) {
+        if (source == module->opened_count)
+            open_next_source(module);
+        if (fde_index_find(&module->sources[source], address, cie, fde))
+            break;
+    }
+    return source;
+}
+
+/* False if the row says more than RULE_OFFSETS can. */
+static bool compile_offsets(const struct cfi_row *row, const struct cfi_cie *cie, struct rule *rule)
+{
+    const struct cfi_cfa *cfa = &row->state.cfa;
+    if (cie->signal_frame || cfa->expression.data || cfa->column >= UNWIND_RIP ||
+        cfa->offset != (int32_t)cfa->offset)
+        return false;
+    rule->cfa_register = (uint8_t)cfa->column;
+    rule->cfa_offset = (int32_t)cfa->offset;
+    rule->depth = 1;
+    for (const struct cfi_rule *r = row->rules; r < row->rules + row->state.rule_count; r++) {
+        unsigned index = saved_index(r->column);
+        if (r->column == UNWIND_RSP ||
+            (r->column == UNWIND_RIP && (r->kind != CFI_OFFSET || r->offset != -8)))
+            return false;
+        if (index < SAVED_COUNT && r->kind != CFI_SAME_VALUE &&
+            (r->kind != CFI_OFFSET || !rule_save(rule, index, r->offset)))
+            return false;
+    }
+    rule->kind = RULE_OFFSETS;
+    return true;
+}
+
+static void compile_general(struct arena *arena, const struct cfi_row *row,
+                            const struct cfi_cie *cie, uint64_t pc, struct rule *rule)
+{
+    whet_error err;
+    struct general_rule *general = arena_new(arena, struct general_rule, 1, &err);
+    struct cfi_rule *rules = arena_new(arena, struct cfi_rule, row->state.rule_count, &err);
+    if (!general || !rules)
+        return;
+    *general = (struct general_rule){row->state.cfa, pc, cie->signal_frame, 0, rules};
+    for (uint32_t i = 0; i < row->state.rule_count; i++)
+        if (row->rules[i].column < UNWIND_REGISTER_COUNT)
+            rules[general->count++] = row->rules[i];
+    rule->kind = RULE_GENERAL;
+    rule->general = general;
+    rule->exact |= cie->signal_frame;
+    rule->returnable |= cie->signal_frame;
+}
+
+/* Leaves the rule as RULE_NONE if the FDE is damaged. */
+static void compile_fde(struct unwind_module *module, const struct cfi_section *section,
+                        const struct cfi_cie *cie, const struct cfi_fde *fde, uint64_t pc,
+                        struct rule *rule)
+{
+    struct cfi_rows rows;
+    cfi_rows_open(&rows, section, cie, fde);
+    const struct cfi_row *row;
+    do
+        row = cfi_rows_next(&rows);
+    while (row && row->end <= pc - !rule->exact);
+    if (!row || cie->return_column != UNWIND_RIP)
+        return;
+    const struct cfi_rule *return_address = cfi_row_rule(row, UNWIND_RIP);
+    if (!return_address)
+        return;
+    if (return_address->kind == CFI_UNDEFINED)
+        rule->kind = RULE_OUTERMOST;
+    else if (!compile_offsets(row, cie, rule))
+        compile_general(&module->arena, row, cie, pc, rule);
+}
+
+/* Go's CFI does not say where RBP is saved, marks no root, and is wrong once a function has
+ * switched stacks. Its frame pointers are right in all three, so the CFI serves only to tell that a
+ * function has no frame. */
+static void adapt_to_go(const struct elf *binary, uint64_t pc, struct rule *rule)
+{
+    if (rule->kind == RULE_OFFSETS && rule->cfa_offset == 8) {
+        rule->kind = RULE_INFERRED;
+        return;
+    }
+    rule->kind = RULE_FRAME_POINTER;
+    if (rule->exact)
+        infer_rule(binary, pc, rule);
+}
+
+static void compile_code(struct unwind_module *module, uint64_t pc, struct rule *rule)
+{
+    struct cfi_cie cie;
+    struct cfi_fde fde;
+    enum cfi_source source = find_fde(module, pc - !rule->exact, &cie, &fde);
+    rule->go = module->has_go && source != SOURCE_EH_FRAME;
+    /* Go's runtime preempts a goroutine by making it look as if it had called from where it was. */
+    if (rule->go && !rule->returnable && !rule->exact) {
+        rule->exact = rule->returnable = true;
+        source = find_fde(module, pc, &cie, &fde);
+    }
+    if (source < SOURCE_COUNT)
+        compile_fde(module, &module->sources[source].section, &cie, &fde, pc, rule);
+    if (rule->go) {
+        adapt_to_go(module->binary, pc, rule);
+    } else if (source == SOURCE_COUNT) {
+        rule->kind = RULE_FRAME_POINTER;
+        infer_rule(module->binary, pc, rule);
+    }
+}
+
+static struct rule compile(struct unwind_module *module, uint64_t offset, bool exact)
+{
+    const struct elf *binary = module->binary;
+    struct rule rule = {.kind = RULE_NONE, .exact = exact};
+    uint64_t address;
+    if (binary->machine != EM_X86_64 || !binary->is_64 ||
+        !elf_offset_to_address(binary, offset - !exact, &address))
+        return rule;
+    if (module->opened_count == 0)
+        open_next_source(module);
+    uint64_t pc = address + !exact;
+    enum landmark landmark = landmark_at(binary, pc);
+    rule.returnable = landmark != LANDMARK_NONE || landmark_follows_call(binary, pc);
+    rule.exact |= landmark == LANDMARK_SIGRETURN || landmark == LANDMARK_CONTEXT_START;
+    if (landmark == LANDMARK_SIGRETURN)
+        rule.kind = RULE_SIGRETURN;
+    else if (landmark != LANDMARK_NONE || address - binary->entry < module->entry_size)
+        rule.kind = RULE_OUTERMOST;
+    else
+        compile_code(module, pc, &rule);
+    return rule;
+}
+
+const struct rule *module_add_rule(struct unwind_module *module, uint64_t key)
+{
+    static const struct rule no_memory = {.kind = RULE_NONE};
+    whet_error err;
+    if (!vec_reserve(&module->rules, 1, &err) ||
+        !table_add(&module->index, hash_pair(key, 0), module->rules.count, &err))
+        return &no_memory;
+    struct rule *rule = &module->rules.data[module->rules.count++];
+    *rule = compile(module, key >> 1, key & 1);
+    rule->key = key;
+    return rule;
+}

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: MIT
+ * One step up the stack, by each kind of rule. */
+#include "unwind/step.h"
+
+#include "dwarf/expression.h"
+
+enum {
+    /* A frame pointer further than this from the stack pointer is taken for some other value. */
+    MAX_FRAME_SIZE = 8 << 20,
+    UCONTEXT_REGISTERS = 40, /* The offset of uc_mcontext. */
+};
+
+static bool is_known(const struct unwind_registers *registers, uint64_t number)
+{
+    return number < UNWIND_REGISTER_COUNT && registers->known >> number & 1;
+}
+
+void registers_keep(struct unwind_registers *registers, uint32_t kept)
+{
+    registers->known = (registers->known & kept) | ALWAYS_KNOWN;
+    for (unsigned i = 0; i < SAVED_COUNT; i++)
+        if (!is_known(registers, saved_registers[i]))
+            registers->value[saved_registers[i]] = 0;
+}
+
+enum step step_return(const struct unwind_target *target, uint64_t slot, uint32_t kept,
+                      struct unwind_registers *registers)
+{
+    registers->value[UNWIND_RSP] = slot + 8;
+    registers->exact = false;
+    registers_keep(registers, kept);
+    return stack_read(target, slot, &registers->value[UNWIND_RIP]) ? STEP_TAKEN : STEP_CUT;
+}
+
+enum step step_offsets(const struct unwind_target *target, const struct rule *rule,
+                       struct unwind_registers *registers)
+{
+    uint64_t cfa = registers->value[rule->cfa_register] + (uint64_t)(int64_t)rule->cfa_offset;
+    if (!is_known(registers, rule->cfa_register) || cfa <= registers->value[UNWIND_RSP])
+        return STEP_LOST;
+    /* Compilers leave a register's rule in force after an epilogue has popped it. Its slot is then
+     * below the copy, and the register holds the right value already. */
+    for (unsigned i = 0; i < SAVED_COUNT; i++) {
+        unsigned number = saved_registers[i];
+        uint64_t slot = cfa - 8 * (uint64_t)rule->slots[i];
+        if (rule->slots[i] && stack_read(target, slot, &registers->value[number]))
+            registers->known |= 1u << number;
+    }
+    return step_return(target, cfa - 8, rule->go ? 1 << UNWIND_RBP : SAVED_MASK, registers);
+}
+
+enum step step_frame_pointer(const struct unwind_target *target, bool go,
+                             struct unwind_registers *registers)
+{
+    uint64_t record = registers->value[UNWIND_RBP], sp = registers->value[UNWIND_RSP];
+    if (!is_known(registers, UNWIND_RBP) || record % 8)
+        return STEP_LOST;
+    /* Go's chain leads from a thread's own stack to a goroutine's, which may lie anywhere. */
+    bool switches = go && !(stack_at(target, sp, 1) && stack_at(target, record, 1));
+    if (record - sp > MAX_FRAME_SIZE && !switches)
+        return STEP_LOST;
+    if (!stack_read(target, record, &registers->value[UNWIND_RBP]))
+        return STEP_CUT;
+    return step_return(target, record + 8, 1 << UNWIND_RBP, registers);
+}
+
+enum step step_sigreturn(const struct unwind_target *target, struct unwind_registers *registers)
+{
+    /* As in struct sigcontext, after R8 to R15. */
+    static const uint8_t order[] = {UNWIND_RDI, UNWIND_RSI, UNWIND_RBP, UNWIND_RBX, UNWIND_RDX,
+                                    UNWIND_RAX, UNWIND_RCX, UNWIND_RSP, UNWIND_RIP};
+    uint64_t sp = registers->value[UNWIND_RSP];
+    for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++) {
+        size_t number = i < 8 ? UNWIND_R8 + i : order[i - 8];
+        if (!stack_read(target, sp + UCONTEXT_REGISTERS + 8 * i, &registers->value[number]))
+            return STEP_CUT;
+    }
+    registers->known = (1u << UNWIND_REGISTER_COUNT) - 1;
+    registers->exact = true;
+    return registers->value[UNWIND_RSP] == sp ? STEP_LOST : STEP_TAKEN;
+}
+
+/* The frame that a general rule is evaluated in. */
+struct callee {
+    const struct unwind_target *target;
+    struct unwind_registers registers;
+    uint64_t load_bias, cfa;
+};
+
+static bool read_register(void *context, uint64_t number, uint64_t *value)
+{
+    const struct callee *callee = context;
+    if (!is_known(&callee->registers, number))
+        return false;
+    *value = callee->registers.value[number];
+    return true;
+}
+
+static bool read_memory(void *context, uint64_t address, unsigned size, uint64_t *value)
+{
+    const struct callee *callee = context;
+    const uint8_t *copy = stack_at(callee->target, address, size);
+    *value = 0;
+    if (copy)
+        memcpy(value, copy, size);
+    return copy != NULL;
+}
+
+static enum step evaluate(struct callee *callee, whet_bytes code, const uint64_t *initial,
+                          uint64_t *value)
+{
+    struct expression_machine machine = {read_register, read_memory, callee, callee->load_bias};
+    struct expression_format format = {.address_size = 8, .reference_size = 4};
+    enum expression_status status = expression_evaluate(code, format, &machine, initial, value);
+    if (status == EXPRESSION_OK)
+        return STEP_TAKEN;
+    return status == EXPRESSION_NO_MEMORY ? STEP_CUT : STEP_LOST;
+}
+
+static enum step find_cfa(struct callee *callee, const struct cfi_cfa *cfa)
+{
+    if (cfa->expression.data)
+        return evaluate(callee, cfa->expression, NULL, &callee->cfa);
+    if (!read_register(callee, cfa->column, &callee->cfa))
+        return STEP_LOST;
+    callee->cfa += (uint64_t)cfa->offset;
+    return STEP_TAKEN;
+}
+
+static enum step recover(struct callee *callee, const struct cfi_rule *rule, uint64_t *value)
+{
+    uint64_t address = 0;
+    switch (rule->kind) {
+    case CFI_SAME_VALUE:
+        return read_register(callee, rule->column, value) ? STEP_TAKEN : STEP_LOST;
+    case CFI_REGISTER:
+        return read_register(callee, rule->source, value) ? STEP_TAKEN : STEP_LOST;
+    case CFI_OFFSET:
+    case CFI_VAL_OFFSET:
+        address = callee->cfa + (uint64_t)rule->offset;
+        break;
+    case CFI_EXPRESSION:
+    case CFI_VAL_EXPRESSION: {
+        whet_bytes code = {rule->expression, rule->expression_size};
+        enum step step = evaluate(callee, code, &callee->cfa, &address);
+        if (step != STEP_TAKEN)
+            return step;
+        break;
+    }
+    default:
+        return STEP_LOST;
+    }
+    if (rule->kind == CFI_VAL_OFFSET || rule->kind == CFI_VAL_EXPRESSION) {
+        *value = address;
+        return STEP_TAKEN;
+    }
+    /* A function that realigns its stack saves registers relative to RBP, and gcc leaves those
+     * rules in force when RBP is the caller's again. Its slots lie between RSP and the CFA. */
+    bool preserved = SAVED_MASK >> rule->column & 1;
+    bool stale = rule->kind == CFI_EXPRESSION && callee->registers.exact && address >= callee->cfa;
+    if (!(preserved && stale) && stack_read(callee->target, address, value))
+        return STEP_TAKEN;
+    if (preserved && (stale || address < callee->registers.value[UNWIND_RSP]))
+        return read_register(callee, rule->column, value) ? STEP_TAKEN : STEP_LOST;
+    return STEP_CUT;
+}
+
+enum step step_general(const struct unwind_target *target, const struct general_rule *rule,
+                       struct unwind_registers *registers)
+{
+    uint64_t sp = registers->value[UNWIND_RSP], pc = registers->value[UNWIND_RIP];
+    struct callee callee = {target, *registers, pc - rule->address, 0};
+    callee.registers.exact &= !rule->signal_frame;
+    enum step step = find_cfa(&callee, &rule->cfa);
+    if (step != STEP_TAKEN)
+        return step;
+    registers->value[UNWIND_RSP] = callee.cfa;
+    registers->known &= SAVED_MASK;
+    for (const struct cfi_rule *r = rule->rules; r < rule->rules + rule->count; r++) {
+        uint32_t bit = 1u << r->column;
+        step = recover(&callee, r, &registers->value[r->column]);
+        if (step != STEP_TAKEN && bit & ALWAYS_KNOWN)
+            return step;
+        registers->known = step == STEP_TAKEN ? registers->known | bit : registers->known & ~bit;
+    }
+    registers_keep(registers, UINT32_MAX);
+    registers->exact = rule->signal_frame;
+    /* A signal handler may run on any stack. Only an interrupted function can have an empty frame,
+     * as vfork does while it holds its return address in a register. */
+    uint64_t caller_sp = registers->value[UNWIND_RSP];
+    if (caller_sp == sp)
+        return callee.registers.exact ? STEP_TAKEN : STEP_LOST;
+    return caller_sp > sp || rule->signal_frame ? STEP_TAKEN : STEP_LOST;
+}
