@@ -1,11 +1,58 @@
 /* SPDX-License-Identifier: MIT
- * The whet command. */
-#include <stdio.h>
+ * The whet command: finds the subcommand and runs it. */
+#include <unistd.h>
 
-#include "whet/base.h"
+#include "cli/commands.h"
+#include "cli/console.h"
 
-int main(void)
+/* In the order that help lists them. */
+static const struct command *const commands[] = {
+    &convert_command,
+    NULL,
+};
+
+static const struct command *find_command(const char *name)
 {
-    printf("whet %s\n", whet_version());
-    return 0;
+    struct suggestion near = {.typed = bytes_of(name)};
+    for (const struct command *const *command = commands; *command; command++) {
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+        suggestion_consider(&near, (*command)->name);
+    }
+    suggestion_consider(&near, "help");
+    suggestion_consider(&near, "--version");
+    if (near.best)
+        command_misused(NULL, "unknown command '%s'; did you mean '%s'?", name, near.best);
+    else
+        command_misused(NULL, "unknown command '%s'", name);
+    return NULL;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static int print_version(void)
+{
+    struct output out;
+    output_attach(&out, STDOUT_FILENO, "standard output");
+    output_format(&out, "whet %s\n", whet_version());
+    return console_finish(&out);
+}
+
+int main(int argc, char **argv)
+{
+    console_catch_lost_mappings();
+    if (argc < 2)
+        return help_for_whet(commands);
+    if (strcmp(argv[1], "--version") == 0)
+        return print_version();
+    bool help = asks_for_help(argv[1]);
+    if (help && (argc == 2 || asks_for_help(argv[2])))
+        return help_for_whet(commands);
+    const struct command *command = find_command(argv[help ? 2 : 1]);
+    if (!command)
+        return EXIT_USAGE;
+    return help ? help_for_command(command) : command_run(command, argc - 1, argv + 1);
 }

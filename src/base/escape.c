@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT
+ * Escaping for terminals, JSON and XML, over UTF-8 as RFC 3629 defines it. */
+#include "base/escape.h"
+
+#define REPLACEMENT "\xef\xbf\xbd"
+
+enum {
+    INVALID = 0x110000,
+};
+
+struct character {
+    uint32_t code;
+    whet_bytes bytes;
+};
+
+static struct character first_character(whet_bytes text)
+{
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    uint32_t code = text.data[0];
+    if (code < 0x80)
+        return (struct character){code, {text.data, 1}};
+    const struct character invalid = {INVALID, {text.data, 1}};
+    size_t size = code >= 0xf0 ? 4 : code >= 0xe0 ? 3 : 2;
+    if (code < 0xc0 || code >= 0xf8 || size > text.size)
+        return invalid;
+    code &= 0x7fu >> size;
+    for (size_t i = 1; i < size; i++) {
+        if ((text.data[i] & 0xc0) != 0x80)
+            return invalid;
+        code = code << 6 | (text.data[i] & 0x3f);
+    }
+    if (code < least[size] || code >= INVALID || (code >= 0xd800 && code < 0xe000))
+        return invalid;
+    return (struct character){code, {text.data, size}};
+}
+
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0);
+}
+
+static bool reorders_text(uint32_t code)
+{
+    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+static bool is_plain_everywhere(uint8_t byte)
+{
+    return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '&' && byte != '\'' &&
+           byte != '<' && byte != '>' && byte != '\\';
+}
+
+static ALWAYS_INLINE void escape(struct output *out, whet_bytes text,
+                                 void (*write_special)(struct output *, struct character))
+{
+    while (text.size) {
+        size_t plain = 0;
+        while (plain < text.size && is_plain_everywhere(text.data[plain]))
+            plain++;
+        output_bytes(out, (whet_bytes){text.data, plain});
+        if (plain == text.size)
+            break;
+        struct character special = first_character(bytes_from(text, plain));
+        write_special(out, special);
+        text = bytes_from(text, plain + special.bytes.size);
+    }
+}
+
+static void write_for_terminal(struct output *out, struct character c)
+{
+    if (c.code != INVALID && !is_control(c.code) && !reorders_text(c.code)) {
+        output_bytes(out, c.bytes);
+        return;
+    }
+    for (size_t i = 0; i < c.bytes.size; i++)
+        output_format(out, "\\x%02x", c.bytes.data[i]);
+}
+
+static void write_for_json(struct output *out, struct character c)
+{
+    if (c.code == INVALID)
+        output_text(out, REPLACEMENT);
+    else if (c.code == '"' || c.code == '\\')
+        output_format(out, "\\%c", (char)c.code);
+    else if (is_control(c.code) || reorders_text(c.code))
+        output_format(out, "\\u%04x", c.code);
+    else
+        output_bytes(out, c.bytes);
+}
+
+static void write_for_xml(struct output *out, struct character c)
+{
+    static const char *const entities[] = {
+        ['"'] = "&quot;", ['&'] = "&amp;", ['\''] = "&apos;", ['<'] = "&lt;", ['>'] = "&gt;"};
+    if (c.code < COUNT_OF(entities) && entities[c.code])
+        output_text(out, entities[c.code]);
+    else if (c.code == INVALID || c.code == 0xfffe || c.code == 0xffff || is_control(c.code) ||
+             reorders_text(c.code))
+        output_text(out, REPLACEMENT);
+    else
+        output_bytes(out, c.bytes);
+}
+
+void escape_terminal(struct output *out, whet_bytes text)
+{
+    escape(out, text, write_for_terminal);
+}
+
+void escape_json(struct output *out, whet_bytes text)
+{
+    output_text(out, "\"");
+    escape(out, text, write_for_json);
+    output_text(out, "\"");
+}
+
+void escape_xml(struct output *out, whet_bytes text)
+{
+    escape(out, text, write_for_xml);
+}
+
+whet_bytes utf8_prefix(whet_bytes text, size_t count)
+{
+    if (count >= text.size)
+        return text;
+    size_t size = 0;
+    for (; count > 0 && size < text.size; count--)
+        size += first_character((whet_bytes){text.data + size, text.size - size}).bytes.size;
+    return (whet_bytes){text.data, size};
+}

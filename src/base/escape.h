@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT
+ * Writes names from the input so that they stay text, whatever bytes they hold. */
+#pragma once
+
+#include "base/output.h"
+
+/* Control characters, those that reorder text, and bytes that are not UTF-8 become \xNN. */
+void escape_terminal(struct output *out, whet_bytes text);
+
+/* A string with its quotes (RFC 8259). Bytes that are not UTF-8 become U+FFFD. */
+void escape_json(struct output *out, whet_bytes text);
+
+/* For content or a quoted attribute (XML 1.0). Control characters and bytes that are not UTF-8
+ * become U+FFFD. */
+void escape_xml(struct output *out, whet_bytes text);
+
+/* The first `count` characters. A byte that is not UTF-8 is one character. */
+whet_bytes utf8_prefix(whet_bytes text, size_t count);

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT
+ * A buffered stream of results. A file appears whole or not at all.
+ *
+ * Writes report nothing. After one fails the rest are dropped, and output_finish() tells why. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+struct output {
+    const char *name;
+    int fd;
+    bool owned;  /* Whether `fd` is ours to close. */
+    int failure; /* The errno of the first write that failed. */
+    size_t used;
+    /* The file being written and the one that it will replace, or both empty. A program that a
+     * signal ends should unlink `temporary`. */
+    char temporary[PATH_MAX], target[PATH_MAX];
+    uint8_t buffer[1 << 16];
+};
+
+/* Writes to a descriptor that stays open. `name` is borrowed, for messages. */
+void output_attach(struct output *out, int fd, const char *name);
+
+/* "-" is standard output. A regular file is written under a temporary name beside it and keeps its
+ * mode; symbolic links are followed. Devices, FIFOs and /dev/fd/N are written directly. */
+bool output_open(struct output *out, const char *path, whet_error *err);
+
+/* Each of these ends the output: by putting it in place, or by leaving the old file as it was. */
+bool output_finish(struct output *out, whet_error *err);
+void output_discard(struct output *out);
+
+void output_spill(struct output *out, whet_bytes data);
+
+static inline void output_bytes(struct output *out, whet_bytes data)
+{
+    if (unlikely(data.size > sizeof out->buffer - out->used)) {
+        output_spill(out, data);
+    } else if (data.size) {
+        memcpy(out->buffer + out->used, data.data, data.size);
+        out->used += data.size;
+    }
+}
+
+static inline void output_text(struct output *out, const char *text)
+{
+    output_bytes(out, bytes_of(text));
+}
+
+PRINTF(2) void output_format(struct output *out, const char *format, ...);
+
+struct decimal {
+    uint8_t text[20];
+};
+
+/* The digits of `value`, kept in `room`. It is several times faster than printf(). */
+static inline whet_bytes decimal_digits(struct decimal *room, uint64_t value)
+{
+    size_t start = sizeof room->text;
+    do
+        room->text[--start] = (uint8_t)('0' + value % 10);
+    while ((value /= 10) > 0);
+    return (whet_bytes){room->text + start, sizeof room->text - start};
+}
+
+static inline void output_number(struct output *out, uint64_t value)
+{
+    struct decimal room;
+    output_bytes(out, decimal_digits(&room, value));
+}

@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: MIT
+ * Turns a command line into a command's arguments. */
+#include "cli/command.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "cli/console.h"
+
+enum {
+    MAX_FLAGS = 64,
+    FIRST_LONG_CODE =
+        256, /* getopt_long() gives this plus the index for a flag without a letter. */
+};
+
+static const struct flag help_flag = {.name = "help", .letter = 'h'};
+
+struct slot {
+    const struct flag *flag;
+    void *field;
+    bool given;
+};
+
+struct parser {
+    const struct command *command;
+    struct slot slots[MAX_FLAGS];
+    struct option options[MAX_FLAGS + 1];
+    char letters[2 * MAX_FLAGS + 3];
+    size_t count;
+    size_t max_values; /* More than any flag can get from this command line. */
+    struct arena *arena;
+};
+
+int command_misused(const struct command *command, const char *format, ...)
+{
+    char problem[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(problem, sizeof problem, format, args);
+    va_end(args);
+    console_say("%s (see 'whet help%s%s')", problem, command ? " " : "",
+                command ? command->name : "");
+    return EXIT_USAGE;
+}
+
+static void add_flag(struct parser *p, const struct flag *flag, void *field)
+{
+    if (p->count == MAX_FLAGS)
+        abort();
+    bool has_value = flag->kind != ARG_NONE;
+    int code = flag->letter ? flag->letter : FIRST_LONG_CODE + (int)p->count;
+    p->options[p->count] = (struct option){flag->name, has_value, NULL, code};
+    p->slots[p->count++] = (struct slot){flag, field, false};
+    if (flag->letter) {
+        char *end = strchr(p->letters, '\0');
+        end[0] = flag->letter;
+        end[1] = has_value ? ':' : '\0';
+    }
+}
+
+static struct slot *find_slot(struct parser *p, int code)
+{
+    for (size_t i = 0; i < p->count; i++)
+        if (p->options[i].val == code)
+            return &p->slots[i];
+    return NULL;
+}
+
+static bool parse_number(const struct flag *flag, const char *text, uint64_t *out, whet_error *err)
+{
+    char *end;
+    errno = 0;
+    *out = strtoull(text, &end, 10);
+    if (*text >= '0' && *text <= '9' && !*end && !errno && *out >= flag->min && *out <= flag->max)
+        return true;
+    return error_set(err, WHET_MALFORMED,
+                     "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+                     flag->name, flag->min, flag->max, text);
+}
+
+static bool parse_decimal(const struct flag *flag, const char *text, double *out, whet_error *err)
+{
+    char *end;
+    *out = strtod(text, &end);
+    if (!text[strspn(text, "0123456789.")] && !*end && *out > (double)flag->min &&
+        *out <= (double)flag->max)
+        return true;
+    return error_set(err, WHET_MALFORMED,
+                     "--%s takes a number above %" PRIu64 " and up to %" PRIu64 ", not '%s'",
+                     flag->name, flag->min, flag->max, text);
+}
+
+static bool parse_choice(const struct flag *flag, const char *text, unsigned *out, whet_error *err)
+{
+    const char *word = flag->value;
+    for (*out = 1; *word; ++*out) {
+        size_t size = strcspn(word, "|");
+        if (bytes_is((whet_bytes){(const uint8_t *)word, size}, text))
+            return true;
+        word += size + (word[size] == '|');
+    }
+    return error_set(err, WHET_MALFORMED, "--%s takes %s, not '%s'", flag->name, flag->value, text);
+}
+
+static bool add_word(struct parser *p, struct words *words, char *text, whet_error *err)
+{
+    if (!words->items && !(words->items = arena_new(p->arena, char *, p->max_values, err)))
+        return false;
+    words->items[words->count++] = text;
+    return true;
+}
+
+static bool add_numbers(struct parser *p, const struct slot *slot, const char *text,
+                        whet_error *err)
+{
+    struct numbers *numbers = slot->field;
+    if (!numbers->items && !(numbers->items = arena_new(p->arena, uint64_t, p->max_values, err)))
+        return false;
+    char *rest = arena_string(p->arena, bytes_of(text), err);
+    if (!rest)
+        return false;
+    while (rest)
+        if (!parse_number(slot->flag, strsep(&rest, ","), &numbers->items[numbers->count++], err))
+            return false;
+    return true;
+}
+
+static bool store(struct parser *p, struct slot *slot, char *text, whet_error *err)
+{
+    const struct flag *flag = slot->flag;
+    bool repeats = flag->kind == ARG_NONE || flag->kind == ARG_TEXTS || flag->kind == ARG_NUMBERS;
+    if (slot->given && !repeats)
+        return error_set(err, WHET_MALFORMED, "--%s may be given only once", flag->name);
+    slot->given = true;
+    switch (flag->kind) {
+    case ARG_NONE:
+        *(bool *)slot->field = true;
+        break;
+    case ARG_TEXT:
+        *(const char **)slot->field = text;
+        break;
+    case ARG_TEXTS:
+        return add_word(p, slot->field, text, err);
+    case ARG_NUMBER:
+        return parse_number(flag, text, slot->field, err);
+    case ARG_NUMBERS:
+        return add_numbers(p, slot, text, err);
+    case ARG_DECIMAL:
+        return parse_decimal(flag, text, slot->field, err);
+    case ARG_CHOICE:
+        return parse_choice(flag, text, slot->field, err);
+    }
+    return true;
+}
+
+/* Explains why getopt_long() refused `word`. */
+static int refuse(struct parser *p, const char *word)
+{
+    const struct slot *slot = find_slot(p, optopt);
+    if (slot && slot->flag->kind == ARG_NONE)
+        return command_misused(p->command, "--%s takes no value", slot->flag->name);
+    if (slot)
+        return command_misused(p->command, "--%s needs a value: %s", slot->flag->name,
+                               slot->flag->value);
+    if (optopt)
+        return command_misused(p->command, "unknown flag '-%c'", optopt);
+    struct suggestion near = {.typed = {(const uint8_t *)word + 2, strcspn(word + 2, "=")}};
+    for (size_t i = 0; i < p->count; i++)
+        suggestion_consider(&near, p->slots[i].flag->name);
+    if (near.best)
+        return command_misused(p->command, "unknown flag '--%.*s'; did you mean '--%s'?",
+                               BYTES(near.typed), near.best);
+    return command_misused(p->command, "unknown flag '--%.*s'", BYTES(near.typed));
+}
+
+int command_run(const struct command *command, int argc, char **argv)
+{
+    whet_error err;
+    CLEANUP(arena_free) struct arena arena = {0};
+    uint8_t *args = arena_allocate(&arena, 1, command->args_size, _Alignof(max_align_t), &err);
+    if (!args)
+        return console_fail(&err);
+    if (command->defaults)
+        memcpy(args, command->defaults, command->args_size);
+
+    struct parser p = {.command = command, .arena = &arena};
+    p.letters[0] = command->stop_at_operand ? '+' : '\0';
+    for (int i = 0; i < argc; i++)
+        p.max_values += strlen(argv[i]) + 1;
+    bool help = false;
+    add_flag(&p, &help_flag, &help);
+    for (const struct flag_group *group = command->groups; group->flags; group++)
+        for (const struct flag *flag = group->flags; flag->name; flag++)
+            add_flag(&p, flag, args + group->offset + flag->offset);
+
+    opterr = 0;
+    for (int code; (code = getopt_long(argc, argv, p.letters, p.options, NULL)) != -1;) {
+        struct slot *slot = find_slot(&p, code);
+        if (!slot)
+            return refuse(&p, argv[optind - 1]);
+        if (!store(&p, slot, optarg, &err))
+            return err.status == WHET_NO_MEMORY ? console_fail(&err)
+                                                : command_misused(command, "%s", err.message);
+        if (help)
+            return help_for_command(command);
+    }
+    return command->run(args, (struct words){argv + optind, (size_t)(argc - optind)});
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: MIT
+ * Commands and their flags, declared in tables. Parsing and help derive from them. */
+#pragma once
+
+#include "base/output.h"
+
+enum {
+    EXIT_USAGE = 2, /* Beside EXIT_SUCCESS and EXIT_FAILURE. */
+};
+
+/* Operands, or the values of a repeated flag. A NULL follows the last operand. */
+struct words {
+    char **items;
+    size_t count;
+};
+
+struct numbers {
+    uint64_t *items;
+    size_t count;
+};
+
+/* Each names the type of the flag's field. A flag with one value may be given once. */
+enum flag_kind {
+    ARG_NONE,    /* bool */
+    ARG_TEXT,    /* const char * */
+    ARG_TEXTS,   /* struct words */
+    ARG_NUMBER,  /* uint64_t, from `min` to `max` */
+    ARG_NUMBERS, /* struct numbers, each as above; repeated, or with commas between */
+    ARG_DECIMAL, /* double, above `min` and up to `max` */
+    ARG_CHOICE,  /* unsigned: which word of `value`, as in "fp|dwarf", counted from 1 */
+};
+
+/* A list of flags ends with {0}. */
+struct flag {
+    const char *name;
+    char letter; /* 0 for none. */
+    enum flag_kind kind;
+    size_t offset;     /* Of its field in the arguments. */
+    const char *value; /* What help calls the value: "FILE". */
+    const char *help;
+    uint64_t min, max;
+};
+
+/* Flags whose fields are in a struct at `offset` in the arguments. A list of groups ends with {0}.
+ */
+struct flag_group {
+    const char *title;
+    const struct flag *flags;
+    size_t offset;
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* For help: "[PROFILE...]". */
+    const char *summary;
+    const char *details; /* Lines that follow the summary in the command's own help, or NULL. */
+    const struct flag_group *groups;
+    bool stop_at_operand; /* What follows the first operand is not parsed for flags. */
+    size_t args_size;
+    const void *defaults; /* The arguments before any flag; NULL for zeros. */
+    /* Returns the exit status. */
+    int (*run)(const void *args, struct words operands);
+};
+
+/* Parses `argv`, which starts with the command's name, and runs the command. */
+int command_run(const struct command *command, int argc, char **argv);
+
+/* Says what is wrong and where help is, and returns EXIT_USAGE. `command` may be NULL. */
+PRINTF(2) int command_misused(const struct command *command, const char *format, ...);
+
+/* Each prints to standard output and returns the exit status. `commands` ends with NULL. */
+int help_for_command(const struct command *command);
+int help_for_whet(const struct command *const *commands);
+
+/* Finds the known word that is nearest to a mistyped one. */
+struct suggestion {
+    whet_bytes typed;
+    const char *best; /* NULL while none is near enough. */
+    size_t distance;
+};
+
+void suggestion_consider(struct suggestion *suggestion, const char *known);

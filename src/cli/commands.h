@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: MIT
+ * Every command. Each is defined in the file of its name, and listed in main.c. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command convert_command;

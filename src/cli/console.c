@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: MIT
+ * Diagnostics, the environment, and cleaning up when a signal ends the command. */
+#include "cli/console.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+
+/* Static, so that signal handlers find its temporary file. */
+static struct output result;
+
+static void say(const char *kind, const char *message)
+{
+    struct output out;
+    output_attach(&out, STDERR_FILENO, "standard error");
+    output_text(&out, "whet: ");
+    output_text(&out, kind);
+    escape_terminal(&out, bytes_of(message));
+    output_text(&out, "\n");
+    whet_error nowhere_to_report;
+    output_finish(&out, &nowhere_to_report);
+}
+
+void console_say(const char *format, ...)
+{
+    char message[4096];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    say("", message);
+}
+
+int console_fail(const whet_error *err)
+{
+    say("", err->message);
+    return EXIT_FAILURE;
+}
+
+static void print_warning(void *context, const char *message)
+{
+    (void)context;
+    say(console_has_color(STDERR_FILENO) ? "\033[33mwarning:\033[m " : "warning: ", message);
+}
+
+const whet_warnings console_warnings = {print_warning, NULL};
+
+bool console_has_color(int fd)
+{
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0 && isatty(fd);
+}
+
+const char *console_cache_dir(void)
+{
+    static char path[PATH_MAX];
+    const char *home = getenv("HOME");
+    if (!home || !*home || (size_t)snprintf(path, sizeof path, "%s/.debug", home) >= sizeof path)
+        return NULL;
+    return path;
+}
+
+static void remove_unfinished_file(void)
+{
+    if (result.temporary[0])
+        unlink(result.temporary);
+}
+
+/* The file that is mapped at `address`, kept in `line`, or NULL. It runs in a signal handler, so it
+ * neither allocates nor uses stdio. */
+static const char *find_mapped_file(uintptr_t address, char *line, size_t capacity)
+{
+    int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    const char *path = NULL;
+    size_t size = 0;
+    for (char c; !path && read(fd, &c, 1) == 1;) {
+        if (c != '\n') {
+            line[size] = c;
+            size += size + 1 < capacity;
+            continue;
+        }
+        line[size] = '\0';
+        size = 0;
+        char *dash;
+        if (strtoull(line, &dash, 16) <= address && address < strtoull(dash + 1, NULL, 16))
+            path = strchr(line, '/');
+    }
+    close(fd);
+    return path;
+}
+
+static void report_lost_mapping(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    (void)context;
+    /* Several workers may fault at once. The first one speaks, and ends them all. */
+    static atomic_flag reporting = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&reporting))
+        pause();
+    remove_unfinished_file();
+    static char line[PATH_MAX], message[PATH_MAX + 128];
+    const char *path = find_mapped_file((uintptr_t)info->si_addr, line, sizeof line);
+    stpcpy(stpcpy(message, path ? path : "an input"),
+           ": the file shrank or became unreadable while it was being read");
+    say("", message);
+    _exit(EXIT_FAILURE);
+}
+
+void console_catch_lost_mappings(void)
+{
+    struct sigaction action = {.sa_sigaction = report_lost_mapping, .sa_flags = SA_SIGINFO};
+    sigaction(SIGBUS, &action, NULL);
+}
+
+static void clean_up_and_end(int number)
+{
+    remove_unfinished_file();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void catch_endings(void)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction old;
+        /* One that we inherit as ignored, as under nohup, stays so. */
+        if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(endings[i], &(struct sigaction){.sa_handler = clean_up_and_end}, NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); /* The write then fails, and is reported. */
+}
+
+static int stat_operand(const char *path, int standard_fd, struct stat *status)
+{
+    return strcmp(path, "-") == 0 ? fstat(standard_fd, status) : stat(path, status);
+}
+
+static bool is_among(const char *path, struct words inputs)
+{
+    struct stat output, input;
+    if (stat_operand(path, STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode))
+        return false;
+    for (size_t i = 0; i < inputs.count; i++)
+        if (stat_operand(inputs.items[i], STDIN_FILENO, &input) == 0 &&
+            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return true;
+    return false;
+}
+
+struct output *console_open_output(const char *path, struct words inputs, whet_error *err)
+{
+    if (is_among(path, inputs)) {
+        error_set(err, WHET_UNSUPPORTED, "%s is also an input; write the result to another file",
+                  strcmp(path, "-") == 0 ? "standard output" : path);
+        return NULL;
+    }
+    catch_endings();
+    return output_open(&result, path, err) ? &result : NULL;
+}
+
+int console_finish(struct output *out)
+{
+    whet_error err;
+    /* A reader that has seen enough, such as head, is no failure. */
+    return output_finish(out, &err) || out->failure == EPIPE ? EXIT_SUCCESS : console_fail(&err);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT
+ * The command's surroundings: diagnostics, colour, output files and the signals that end it. */
+#pragma once
+
+#include "base/output.h"
+#include "cli/command.h"
+
+/* Prints "whet: ", the message with its control bytes made visible, and a newline. */
+PRINTF(1) void console_say(const char *format, ...);
+
+/* Prints the error and returns EXIT_FAILURE. */
+int console_fail(const whet_error *err);
+
+/* Prints "whet: warning: …". Also for the command's own use: warning(&console_warnings, …). */
+extern const whet_warnings console_warnings;
+
+/* Whether the descriptor is a terminal that should get colour. */
+bool console_has_color(int fd);
+
+/* perf's build-id cache, $HOME/.debug; NULL without a home. */
+const char *console_cache_dir(void);
+
+/* Makes SIGBUS from a mapped file an error with status 1. */
+void console_catch_lost_mappings(void);
+
+/* Opens the command's one output, unless it is among `inputs`. Until console_finish() or
+ * output_discard(), a signal that ends us removes the unfinished file. NULL on failure. */
+struct output *console_open_output(const char *path, struct words inputs, whet_error *err);
+
+/* Finishes an output, reports a failure, and returns the exit status. */
+int console_finish(struct output *out);

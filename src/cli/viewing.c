@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT
+ * Loading, selecting and writing, for report, flame and convert. */
+#include "cli/viewing.h"
+
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "profile/load.h"
+
+#define FIELD(name) offsetof(struct viewing_args, name)
+
+const struct flag viewing_selection_flags[] = {
+    {"event", 'e', ARG_TEXT, FIELD(event), "NAME",
+     .help = "Show this event (default: the one with most samples)"},
+    {"pid", 0, ARG_NUMBERS, FIELD(pids), "PID,...", "Keep these processes", 0, UINT32_MAX},
+    {"tid", 0, ARG_NUMBERS, FIELD(tids), "TID,...", "Keep these threads", 0, UINT32_MAX},
+    {"process", 0, ARG_TEXTS, FIELD(processes), "NAME", .help = "Keep processes of this name"},
+    {"thread", 0, ARG_TEXTS, FIELD(threads), "NAME", .help = "Keep threads of this name"},
+    {"focus", 0, ARG_TEXTS, FIELD(focus), "REGEX", .help = "Keep stacks with a matching function"},
+    {"ignore", 0, ARG_TEXTS, FIELD(ignore), "REGEX",
+     .help = "Drop stacks with a matching function"},
+    {"samples", 0, ARG_NONE, FIELD(samples), .help = "Count samples instead of adding periods"},
+    {0},
+};
+
+const struct flag viewing_loading_flags[] = {
+    {"symfs", 0, ARG_TEXT, FIELD(symfs), "DIR", .help = "Look for binaries under this root"},
+    {"debug-dir", 0, ARG_TEXT, FIELD(debug_dir), "DIR", .help = "Also look here for debug files"},
+    {"no-inline", 0, ARG_NONE, FIELD(no_inline), .help = "Leave out inline frames"},
+    {"no-stitch", 0, ARG_NONE, FIELD(no_stitch),
+     .help = "Do not finish cut stacks from other samples"},
+    {"jobs", 'j', ARG_NUMBER, FIELD(jobs), "N", "Use N threads (default: one a processor)", 1,
+     1024},
+    {0},
+};
+
+static bool compile_patterns(struct patterns *patterns, const char *flag, struct words texts,
+                             whet_error *err)
+{
+    for (size_t i = 0; i < texts.count; i++)
+        if (!patterns_add(patterns, texts.items[i], err))
+            return error_set(err, err->status, "%s %s", flag, err->message);
+    return true;
+}
+
+static bool load(struct profile *profile, const struct viewing_args *args, struct words paths,
+                 whet_error *err)
+{
+    struct load_options options = {
+        .search = {args->symfs, args->debug_dir, console_cache_dir()},
+        .inline_frames = !args->no_inline,
+        .stitch = !args->no_stitch,
+        .workers = (unsigned)args->jobs,
+        .warnings = &console_warnings,
+    };
+    return profile_load(profile, paths.items, paths.count, &options, err);
+}
+
+static void mention_other_events(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    struct listing others = {0};
+    selection_list_events(profile, selection->event, &others);
+    if (others.count)
+        console_say("showing %.*s; --event chooses another: %s",
+                    BYTES(profile_string(profile, selection->event->name)), others.text);
+}
+
+static bool show(const struct viewing *viewing, const struct filter *filter, struct words paths,
+                 struct output *out, whet_error *err)
+{
+    struct profile *profile = profile_open(err);
+    struct selection selection = {0};
+    bool ok = profile && load(profile, viewing->args, paths, err) &&
+              selection_make(&selection, profile, filter, err);
+    if (ok && !viewing->lists_events && !filter->event)
+        mention_other_events(&selection);
+    ok = ok && viewing->write(viewing->context, &selection, out, err);
+    selection_free(&selection);
+    profile_close(profile);
+    return ok;
+}
+
+int viewing_run(const struct viewing *viewing, struct words profiles)
+{
+    whet_error err;
+    const struct viewing_args *args = viewing->args;
+    CLEANUP(patterns_free) struct patterns focus = {0};
+    CLEANUP(patterns_free) struct patterns ignore = {0};
+    if (!compile_patterns(&focus, "--focus", args->focus, &err) ||
+        !compile_patterns(&ignore, "--ignore", args->ignore, &err))
+        return command_misused(viewing->command, "%s", err.message);
+    struct filter filter = {
+        .event = args->event,
+        .pids = {args->pids.items, args->pids.count},
+        .tids = {args->tids.items, args->tids.count},
+        .processes = {args->processes.items, args->processes.count},
+        .threads = {args->threads.items, args->threads.count},
+        .focus = &focus,
+        .ignore = &ignore,
+        .count_samples = args->samples,
+    };
+
+    static char *default_profile[] = {"perf.data"};
+    if (profiles.count == 0) {
+        if (access(default_profile[0], F_OK) != 0) {
+            console_say("there is no perf.data here; name a profile, or make one with "
+                        "'whet record -- COMMAND'");
+            return EXIT_FAILURE;
+        }
+        profiles = (struct words){default_profile, 1};
+    }
+    /* Opened first, so that a wrong path is refused before the long work. */
+    struct output *out =
+        console_open_output(viewing->output ? viewing->output : "-", profiles, &err);
+    if (!out)
+        return console_fail(&err);
+    if (show(viewing, &filter, profiles, out, &err))
+        return console_finish(out);
+    output_discard(out);
+    return console_fail(&err);
+}

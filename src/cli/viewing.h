@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT
+ * What the commands that show a profile share: their flags, and the way from operands to output. */
+#pragma once
+
+#include "cli/command.h"
+#include "profile/select.h"
+
+struct viewing_args {
+    const char *event;
+    struct numbers pids, tids;
+    struct words processes, threads, focus, ignore;
+    bool samples;
+    const char *symfs, *debug_dir;
+    bool no_inline, no_stitch;
+    uint64_t jobs;
+};
+
+extern const struct flag viewing_selection_flags[], viewing_loading_flags[];
+
+/* The groups of a command whose arguments have a `struct viewing_args` at `offset`. */
+#define VIEWING_GROUPS(offset)                                                                     \
+    {"Choosing samples", viewing_selection_flags, offset},                                         \
+    {                                                                                              \
+        "Reading perf.data", viewing_loading_flags, offset                                         \
+    }
+
+/* For a field that is an `enum tree_root`. */
+#define VIEWING_ROOT_FLAG(offset)                                                                  \
+    {"root", 0, ARG_CHOICE, offset, "process|thread", .help = "Start each stack with this name"}
+
+#define VIEWING_DETAILS                                                                            \
+    "A PROFILE is perf.data or folded stacks, gzipped or not. The default is perf.data,\n"         \
+    "'-' is standard input, and several are merged.\n"
+
+struct viewing {
+    const struct command *command;
+    const struct viewing_args *args;
+    const char *output; /* NULL for standard output. */
+    bool lists_events;  /* The output itself says which other events there are. */
+    bool (*write)(const void *context, const struct selection *selection, struct output *out,
+                  whet_error *err);
+    const void *context;
+};
+
+/* Loads the profiles, selects samples and writes them. Returns the exit status. */
+int viewing_run(const struct viewing *viewing, struct words profiles);

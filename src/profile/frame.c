@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT
+ * Describes frames. The marks are those of FlameGraph's stackcollapse-perf.pl. */
+#include "profile/frame.h"
+
+#include "base/bytes.h"
+
+#define INLINE_MARK "_[i]"
+#define KERNEL_MARK "_[k]"
+#define JIT_MARK "_[j]"
+
+static bool remove_suffix(whet_bytes *name, const char *suffix)
+{
+    bool found = name->size > strlen(suffix) && bytes_ends_with(*name, suffix);
+    name->size -= found ? strlen(suffix) : 0;
+    return found;
+}
+
+static void read_marks(struct frame *frame)
+{
+    whet_bytes whole = frame->name;
+    if (remove_suffix(&frame->name, KERNEL_MARK))
+        frame->kind = FRAME_KERNEL;
+    else if (remove_suffix(&frame->name, JIT_MARK))
+        frame->kind = FRAME_JIT;
+    frame->inlined = remove_suffix(&frame->name, INLINE_MARK);
+    frame->mark = bytes_from(whole, frame->name.size);
+    if (bytes_is(frame->name, PROFILE_TRUNCATED))
+        frame->kind = FRAME_TRUNCATED;
+}
+
+struct frame frame_at(const struct profile *profile, const struct profile_location *location,
+                      uint32_t depth)
+{
+    const struct profile_frame *source = &profile->frames.data[location->first_frame + depth];
+    const struct profile_mapping *mapping = &profile->mappings.data[location->mapping];
+    struct frame frame = {
+        .name = profile_string(profile, profile->functions.data[source->function].name),
+        .module = profile_string(profile, mapping->path),
+        .file = profile_string(profile, source->file),
+        .line = source->line,
+    };
+    if (mapping->kind == PROFILE_UNMAPPED)
+        read_marks(&frame);
+    else if (mapping->kind == PROFILE_KERNEL)
+        frame.kind = FRAME_KERNEL;
+    else if (mapping->kind == PROFILE_JIT)
+        frame.kind = FRAME_JIT;
+    frame.inlined |= depth + 1 < location->frame_count;
+    return frame;
+}
+
+whet_bytes frame_mark(const struct frame *frame)
+{
+    if (frame->inlined)
+        return bytes_of(INLINE_MARK);
+    if (frame->kind == FRAME_KERNEL)
+        return bytes_of(KERNEL_MARK);
+    return bytes_of(frame->kind == FRAME_JIT ? JIT_MARK : "");
+}
+
+int frame_compare(const struct frame *a, const struct frame *b)
+{
+    int order = bytes_compare(a->name, b->name);
+    order = order ? order : bytes_compare(a->module, b->module);
+    order = order ? order : bytes_compare(a->file, b->file);
+    return order ? order : COMPARE(a->line, b->line);
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT
+ * Tells formats apart and hands each input to its reader. */
+#include "profile/load.h"
+
+#include <ctype.h>
+
+#include "profile/folded.h"
+
+enum {
+    START_SIZE = 1 << 17, /* Reaches past the comments that perf script starts with. */
+    LINES_TO_JUDGE = 4,
+};
+
+static size_t skip_digits(whet_bytes text, size_t offset)
+{
+    while (offset < text.size && isdigit(text.data[offset]))
+        offset++;
+    return offset;
+}
+
+/* Whether the line has " SECONDS.FRACTION:" before any semicolon, as a sample's header does. */
+static bool has_time_stamp(whet_bytes line)
+{
+    for (size_t i = 0; i < line.size && line.data[i] != ';'; i++) {
+        size_t point = isblank(line.data[i]) ? skip_digits(line, i + 1) : 0;
+        if (point <= i + 1 || !bytes_starts_with(bytes_from(line, point), "."))
+            continue;
+        size_t end = skip_digits(line, point + 1);
+        if (end > point + 1 && bytes_starts_with(bytes_from(line, end), ": "))
+            return true;
+    }
+    return false;
+}
+
+static bool is_perf_script(whet_bytes text)
+{
+    for (int judged = 0; text.size && judged < LINES_TO_JUDGE;) {
+        const uint8_t *newline = memchr(text.data, '\n', text.size);
+        whet_bytes line = {text.data, newline ? (size_t)(newline - text.data) : text.size};
+        text = bytes_from(text, line.size + 1);
+        if (line.size == 0 || line.data[0] == '#')
+            continue;
+        if (has_time_stamp(line))
+            return true;
+        judged++;
+    }
+    return false;
+}
+
+static bool is_utf16(whet_bytes start)
+{
+    const uint8_t *b = start.data;
+    return bytes_starts_with(start, "\xff\xfe") || bytes_starts_with(start, "\xfe\xff") ||
+           (start.size >= 4 && ((isprint(b[0]) && !b[1] && isprint(b[2]) && !b[3]) ||
+                                (!b[0] && isprint(b[1]) && !b[2] && isprint(b[3]))));
+}
+
+/* What the input is, if it is known not to be folded stacks. */
+static const char *foreign_format(whet_bytes start)
+{
+    if (bytes_is(bytes_until_nul(start), "FLR") && start.size > 3)
+        return "a Java Flight Recorder (JFR) file";
+    if (bytes_starts_with(start, "\177ELF"))
+        return "an ELF file (to profile a program, run 'whet record -- PROGRAM')";
+    if (is_utf16(start))
+        return "UTF-16 text (convert it with 'iconv -f UTF-16 -t UTF-8')";
+    if (bytes_until_nul(start).size < start.size)
+        return "pprof or other binary data";
+    if (bytes_starts_with(start, "<?xml") || bytes_starts_with(start, "<!DOCTYPE"))
+        return "SVG, HTML or XML";
+    if (bytes_starts_with(start, "{\"") || bytes_starts_with(start, "{\n") ||
+        bytes_starts_with(start, "{\r"))
+        return "JSON";
+    return is_perf_script(start) ? "perf script text" : NULL;
+}
+
+static bool read_input(struct profile *profile, struct input *in,
+                       const struct load_options *options, whet_error *err)
+{
+    whet_bytes start;
+    if (!input_peek(in, START_SIZE, &start, err))
+        return false;
+    if (start.size == 0)
+        return error_set(err, WHET_MALFORMED, "%s: it is empty", input_name(in));
+    const char *format = foreign_format(start);
+    if (format)
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: this is %s, not a format that whet reads: perf.data or folded stacks",
+                         input_name(in), format);
+    return folded_read(profile, in, options->warnings, err);
+}
+
+bool profile_load(struct profile *profile, char *const *paths, size_t count,
+                  const struct load_options *options, whet_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct input *in = input_open(paths[i], err);
+        bool ok = in && read_input(profile, in, options, err);
+        input_close(in);
+        if (!ok)
+            return false;
+    }
+    return true;
+}

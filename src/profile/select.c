@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: MIT
+ * Filters samples by event, by labels and by the functions on their stacks. */
+#include "profile/select.h"
+
+#include <inttypes.h>
+
+#include "base/bytes.h"
+#include "profile/frame.h"
+
+bool patterns_add(struct patterns *patterns, const char *text, whet_error *err)
+{
+    if (!vec_reserve(&patterns->items, 1, err))
+        return false;
+    regex_t *pattern = &patterns->items.data[patterns->items.count];
+    int code = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
+    if (code != 0) {
+        char cause[128];
+        regerror(code, pattern, cause, sizeof cause);
+        return error_set(err, WHET_MALFORMED, "'%s' is not a regular expression: %s", text, cause);
+    }
+    patterns->items.count++;
+    listing_add(&patterns->texts, "'%s'", text);
+    return true;
+}
+
+void patterns_free(struct patterns *patterns)
+{
+    for (size_t i = 0; i < patterns->items.count; i++)
+        regfree(&patterns->items.data[i]);
+    vec_free(&patterns->items);
+}
+
+static bool patterns_match(const struct patterns *patterns, whet_bytes name)
+{
+    for (size_t i = 0; i < patterns->items.count; i++) {
+        regmatch_t range = {0, (regoff_t)name.size};
+        if (regexec(&patterns->items.data[i], (const char *)name.data, 1, &range, REG_STARTEND) ==
+            0)
+            return true;
+    }
+    return false;
+}
+
+static void list_event(const struct profile *profile, const struct profile_event *event,
+                       struct listing *out)
+{
+    listing_add(out, "%.*s (%" PRIu64 " sample%s)", BYTES(profile_string(profile, event->name)),
+                event->samples, event->samples == 1 ? "" : "s");
+}
+
+void selection_list_events(const struct profile *profile, const struct profile_event *except,
+                           struct listing *out)
+{
+    for (size_t i = 0; i < profile->events.count; i++)
+        if (&profile->events.data[i] != except)
+            list_event(profile, &profile->events.data[i], out);
+}
+
+/* Whether `part` is the name without its modifiers or its PMU, as in cycles:u or cpu/cycles/. */
+static bool is_short_for(const char *part, const char *name)
+{
+    for (size_t size = strlen(part); name; name = strchr(name, '/'), name += name != NULL)
+        if (size && strncmp(name, part, size) == 0 && strchr(":/,", name[size]))
+            return true;
+    return false;
+}
+
+static bool find_event(struct selection *s, const char *wanted, whet_error *err)
+{
+    const struct profile *profile = s->profile;
+    struct listing found = {0};
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct profile_event *event = &profile->events.data[i];
+        const char *name = (const char *)profile_string(profile, event->name).data;
+        if (strcmp(name, wanted) == 0) {
+            s->event = event;
+            return true;
+        }
+        if (is_short_for(wanted, name)) {
+            s->event = event;
+            list_event(profile, event, &found);
+        }
+    }
+    if (found.count > 1)
+        return error_set(err, WHET_NOT_FOUND, "'%s' names several events: %s", wanted, found.text);
+    if (s->event)
+        return true;
+    selection_list_events(profile, NULL, &found);
+    return error_set(err, WHET_NOT_FOUND, "no event '%s'; the profile has %s", wanted, found.text);
+}
+
+static const struct profile_event *busiest_event(const struct profile *profile)
+{
+    const struct profile_event *best = profile->events.data;
+    for (size_t i = 1; i < profile->events.count; i++) {
+        const struct profile_event *event = &profile->events.data[i];
+        int order = COMPARE(best->samples, event->samples);
+        if (order == 0)
+            order = bytes_compare(profile_string(profile, event->name),
+                                  profile_string(profile, best->name));
+        best = order < 0 ? event : best;
+    }
+    return best;
+}
+
+static bool take_event(struct selection *s, const struct filter *filter, whet_error *err)
+{
+    const struct profile *profile = s->profile;
+    if (profile->samples.count == 0)
+        return error_set(err, WHET_NOT_FOUND,
+                         "the profile has no samples; record for longer or at a higher rate");
+    if (!filter->event)
+        s->event = busiest_event(profile);
+    else if (!find_event(s, filter->event, err))
+        return false;
+    s->unit = filter->count_samples ? bytes_of("samples") : profile_string(profile, s->event->unit);
+    if (!vec_reserve(&s->samples, profile->samples.count, err))
+        return false;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        struct profile_sample sample = profile->samples.data[i];
+        sample.weight = filter->count_samples ? sample.count : sample.weight;
+        if (&profile->events.data[sample.event] == s->event)
+            s->samples.data[s->samples.count++] = sample;
+    }
+    if (s->samples.count)
+        return true;
+    struct listing others = {0};
+    selection_list_events(profile, s->event, &others);
+    return error_set(err, WHET_NOT_FOUND, "%.*s has no samples; the profile also has %s",
+                     BYTES(profile_string(profile, s->event->name)), others.text);
+}
+
+static bool ids_allow(struct filter_ids ids, uint32_t id)
+{
+    for (size_t i = 0; i < ids.count; i++)
+        if (ids.items[i] == id)
+            return true;
+    return ids.count == 0;
+}
+
+static bool names_allow(struct filter_names names, whet_bytes name)
+{
+    enum {
+        KERNEL_NAME_SIZE = 15, /* The kernel cuts the name of a task there. */
+    };
+    for (size_t i = 0; i < names.count; i++) {
+        whet_bytes wanted = bytes_of(names.items[i]);
+        if (name.size == KERNEL_NAME_SIZE)
+            wanted.size = MIN(wanted.size, name.size);
+        if (bytes_equal(name, wanted))
+            return true;
+    }
+    return names.count == 0;
+}
+
+static bool labels_pass(const struct profile *profile, const struct filter *filter, uint32_t id)
+{
+    const struct profile_labels *labels = &profile->labels.data[id];
+    return ids_allow(filter->pids, labels->pid) && ids_allow(filter->tids, labels->tid) &&
+           names_allow(filter->processes, profile_string(profile, labels->process)) &&
+           names_allow(filter->threads, profile_string(profile, labels->thread));
+}
+
+COLD static bool no_such_task(const struct selection *s, bool threads, whet_error *err)
+{
+    const struct profile *profile = s->profile;
+    struct listing tasks = {0};
+    for (size_t i = 0; i < s->samples.count && !tasks.full; i++) {
+        uint32_t id = s->samples.data[i].labels;
+        const struct profile_labels *labels = &profile->labels.data[id];
+        whet_bytes name = profile_string(profile, threads ? labels->thread : labels->process);
+        struct listing task = {0};
+        listing_add(&task, "%.*s (%s %" PRIu32 ")", BYTES(name), threads ? "tid" : "pid",
+                    threads ? labels->tid : labels->pid);
+        if (id && !strstr(tasks.text, task.text))
+            listing_add(&tasks, "%s", task.text);
+    }
+    if (tasks.count == 0)
+        return error_set(err, WHET_NOT_FOUND,
+                         "the profile does not say which process or thread a sample is from");
+    return error_set(err, WHET_NOT_FOUND, "no sample is from that %s; there are samples from %s",
+                     threads ? "thread" : "process", tasks.text);
+}
+
+static bool keep_tasks(struct selection *s, const struct filter *filter, whet_error *err)
+{
+    bool by_thread = filter->tids.count || filter->threads.count;
+    if (!by_thread && !filter->pids.count && !filter->processes.count)
+        return true;
+    size_t kept = 0;
+    for (size_t i = 0; i < s->samples.count; i++) {
+        struct profile_sample sample = s->samples.data[i];
+        if (sample.labels && labels_pass(s->profile, filter, sample.labels))
+            s->samples.data[kept++] = sample;
+    }
+    if (kept == 0)
+        return no_such_task(s, by_thread, err);
+    s->samples.count = kept;
+    return true;
+}
+
+/* What is true of a function, and so of each location and stack that holds it. */
+enum {
+    KNOWN = 1 << 0,
+    FOCUSED = 1 << 1,
+    IGNORED = 1 << 2,
+    TRUNCATED = 1 << 3,
+};
+
+static uint8_t frame_traits(struct frame frame, const struct filter *filter)
+{
+    return (uint8_t)(KNOWN | (patterns_match(filter->focus, frame.name) ? FOCUSED : 0) |
+                     (patterns_match(filter->ignore, frame.name) ? IGNORED : 0) |
+                     (frame.kind == FRAME_TRUNCATED ? TRUNCATED : 0));
+}
+
+/* The traits of each stack, for free(). Each function is matched once. */
+static uint8_t *find_stack_traits(const struct profile *profile, const struct filter *filter,
+                                  whet_error *err)
+{
+    AUTO_FREE uint8_t *functions = heap_new(uint8_t, profile->functions.count, err);
+    AUTO_FREE uint8_t *locations = heap_new(uint8_t, profile->locations.count, err);
+    uint8_t *stacks = functions && locations ? heap_new(uint8_t, profile->stacks.count, err) : NULL;
+    if (!stacks)
+        return NULL;
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct profile_location *location = &profile->locations.data[i];
+        for (uint32_t depth = 0; depth < location->frame_count; depth++) {
+            uint32_t function = profile->frames.data[location->first_frame + depth].function;
+            if (!functions[function])
+                functions[function] = frame_traits(frame_at(profile, location, depth), filter);
+            locations[i] |= functions[function];
+        }
+    }
+    for (size_t i = 1; i < profile->stacks.count; i++) {
+        struct profile_stack stack = profile->stacks.data[i];
+        stacks[i] = stacks[stack.caller] | locations[stack.location];
+    }
+    return stacks;
+}
+
+static void add_sample(struct amount *sum, const struct profile_sample *sample)
+{
+    sum->weight = saturating_add(sum->weight, sample->weight);
+    sum->samples = saturating_add(sum->samples, sample->count);
+}
+
+static bool keep_stacks(struct selection *s, const struct filter *filter, whet_error *err)
+{
+    AUTO_FREE uint8_t *stacks = find_stack_traits(s->profile, filter, err);
+    if (!stacks)
+        return false;
+    size_t focused = 0, kept = 0;
+    for (size_t i = 0; i < s->samples.count; i++) {
+        struct profile_sample sample = s->samples.data[i];
+        uint8_t traits = stacks[sample.stack];
+        if (filter->focus->items.count && !(traits & FOCUSED))
+            continue;
+        focused++;
+        if (traits & IGNORED)
+            continue;
+        s->samples.data[kept++] = sample;
+        add_sample(&s->total, &sample);
+        if (traits & TRUNCATED)
+            add_sample(&s->truncated, &sample);
+    }
+    s->samples.count = kept;
+    if (focused == 0)
+        return error_set(err, WHET_NOT_FOUND, "no stack has a function that matches --focus %s",
+                         filter->focus->texts.text);
+    if (kept == 0)
+        return error_set(err, WHET_NOT_FOUND, "--ignore %s drops every stack that is left",
+                         filter->ignore->texts.text);
+    return true;
+}
+
+bool selection_make(struct selection *selection, const struct profile *profile,
+                    const struct filter *filter, whet_error *err)
+{
+    selection->profile = profile;
+    if (!take_event(selection, filter, err) || !keep_tasks(selection, filter, err) ||
+        !keep_stacks(selection, filter, err))
+        return false;
+    if (selection->total.weight == UINT64_MAX || selection->total.samples == UINT64_MAX)
+        return error_set(err, WHET_OVER_LIMIT, "the weights add up to more than 64 bits hold");
+    if (selection->total.weight == 0)
+        return error_set(err, WHET_NOT_FOUND, "every stack has a weight of 0%s",
+                         selection->total.samples ? "; --samples counts the samples instead" : "");
+    return true;
+}
+
+void selection_free(struct selection *selection)
+{
+    vec_free(&selection->samples);
+}

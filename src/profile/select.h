@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT
+ * Chooses the samples that a view shows: those of one event that pass a filter. */
+#pragma once
+
+#include <regex.h>
+
+#include "base/listing.h"
+#include "profile/profile.h"
+
+/* POSIX extended regular expressions, of which any may match. Zeroed, it is empty. */
+struct patterns {
+    VEC(regex_t) items;
+    struct listing texts;
+};
+
+bool patterns_add(struct patterns *patterns, const char *text, whet_error *err);
+void patterns_free(struct patterns *patterns);
+
+struct filter_ids {
+    const uint64_t *items;
+    size_t count;
+};
+
+struct filter_names {
+    char *const *items;
+    size_t count;
+};
+
+/* A sample must pass every list that is not empty, by matching any of its items. */
+struct filter {
+    const char *event; /* NULL for the one with most samples. "cycles" also finds "cycles:u". */
+    struct filter_ids pids, tids;
+    struct filter_names processes, threads;
+    const struct patterns *focus, *ignore; /* A stack needs, or must lack, a matching function. */
+    bool count_samples;                    /* Each sample weighs 1 instead of its period. */
+};
+
+struct amount {
+    uint64_t weight, samples;
+};
+
+/* It borrows from the profile. */
+struct selection {
+    const struct profile *profile;
+    const struct profile_event *event;
+    whet_bytes unit;
+    VEC(struct profile_sample) samples;
+    struct amount total; /* Its weight is not 0, and no sum of the samples overflows. */
+    struct amount truncated;
+};
+
+/* `selection` starts zeroed, and is to be freed also after a failure. If no sample is left,
+ * WHET_NOT_FOUND says which part of the filter removed the last. */
+bool selection_make(struct selection *selection, const struct profile *profile,
+                    const struct filter *filter, whet_error *err);
+void selection_free(struct selection *selection);
+
+/* Lists the events with their samples. `except` may be NULL. */
+void selection_list_events(const struct profile *profile, const struct profile_event *except,
+                           struct listing *out);

@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: MIT
+ * Builds a call tree. Each location is described once, and each stack visited once for each root.
+ */
+#include "profile/tree.h"
+
+#include "base/bytes.h"
+#include "base/sort.h"
+
+#define UNKNOWN "[unknown]"
+
+/* The node that a stack of the profile became under a root. */
+struct placement {
+    uint32_t node, root;
+};
+
+struct rooted_sample {
+    uint64_t root;
+    const struct profile_sample *sample;
+};
+
+struct builder {
+    struct tree *tree;
+    const struct profile *profile;
+    tree_simplify *simplify;
+    struct table frame_index, node_index;
+    uint32_t *frames;             /* For each frame of the profile: the tree's plus one, or 0. */
+    struct placement *placements; /* For each stack. */
+    VEC(uint32_t) path;
+};
+
+static bool frames_equal(const struct frame *a, const struct frame *b)
+{
+    return a->kind == b->kind && a->inlined == b->inlined && frame_compare(a, b) == 0;
+}
+
+static bool intern_frame(struct builder *b, struct frame frame, uint32_t *id, whet_error *err)
+{
+    struct tree *tree = b->tree;
+    if (!b->simplify(&frame, &tree->arena, err))
+        return false;
+    uint32_t hash = hash_pair((uint64_t)hash_bytes(frame.name) << 32 | hash_bytes(frame.module),
+                              (uint64_t)hash_bytes(frame.file) << 32 | frame.line);
+    for (struct table_probe p = table_find(&b->frame_index, hash); table_next(&p, id);)
+        if (frames_equal(&tree->frames.data[*id], &frame))
+            return true;
+    *id = (uint32_t)tree->frames.count;
+    return vec_push(&tree->frames, err, frame) && table_add(&b->frame_index, hash, *id, err);
+}
+
+/* Moves `*node` to its child with this frame, which is added if it is new. Most nodes have one
+ * child, so the first is found by its link, and only the others are in the index. */
+static bool descend(struct builder *b, uint32_t *node, uint32_t frame, whet_error *err)
+{
+    struct tree *tree = b->tree;
+    uint32_t parent = *node, first = tree->nodes.data[parent].first_child;
+    if (first && tree->nodes.data[first].frame == frame) {
+        *node = first;
+        return true;
+    }
+    if (first) {
+        uint32_t hash = hash_pair(parent, frame);
+        for (struct table_probe p = table_find(&b->node_index, hash); table_next(&p, node);)
+            if (tree->nodes.data[*node].parent == parent && tree->nodes.data[*node].frame == frame)
+                return true;
+        if (!table_add(&b->node_index, hash, tree->nodes.count, err))
+            return false;
+    }
+    if (tree->nodes.count == UINT32_MAX)
+        return error_set(err, WHET_OVER_LIMIT, "more than %u frames in the call tree", UINT32_MAX);
+    if (!vec_reserve(&tree->nodes, 1, err))
+        return false;
+    struct tree_node *nodes = tree->nodes.data;
+    uint32_t *link = first ? &nodes[first].next_sibling : &nodes[parent].first_child;
+    *node = (uint32_t)tree->nodes.count++;
+    nodes[*node] = (struct tree_node){.parent = parent, .frame = frame, .next_sibling = *link};
+    *link = *node;
+    return true;
+}
+
+static bool descend_to_name(struct builder *b, uint32_t *node, whet_bytes name,
+                            enum frame_kind kind, whet_error *err)
+{
+    uint32_t frame;
+    return intern_frame(b, (struct frame){.name = name, .kind = kind}, &frame, err) &&
+           descend(b, node, frame, err);
+}
+
+static bool descend_through(struct builder *b, uint32_t *node,
+                            const struct profile_location *location, whet_error *err)
+{
+    for (uint32_t depth = location->frame_count; depth-- > 0;) {
+        uint32_t *known = &b->frames[location->first_frame + depth];
+        if (!*known) {
+            if (!intern_frame(b, frame_at(b->profile, location, depth), known, err))
+                return false;
+            ++*known;
+        }
+        if (!descend(b, node, *known - 1, err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_sample(struct builder *b, const struct profile_sample *sample, uint32_t root,
+                       whet_error *err)
+{
+    const struct profile_stack *stacks = b->profile->stacks.data;
+    uint32_t stack = sample->stack;
+    for (; stack && !(b->placements[stack].node && b->placements[stack].root == root);
+         stack = stacks[stack].caller)
+        if (!vec_push(&b->path, err, stack))
+            return false;
+    uint32_t node = stack ? b->placements[stack].node : root;
+    while (b->path.count) {
+        stack = b->path.data[--b->path.count];
+        if (!descend_through(b, &node, &b->profile->locations.data[stacks[stack].location], err))
+            return false;
+        b->placements[stack] = (struct placement){node, root};
+    }
+    if (node == root && !descend_to_name(b, &node, bytes_of(UNKNOWN), FRAME_USER, err))
+        return false;
+    struct tree_node *leaf = &b->tree->nodes.data[node];
+    leaf->self.weight += sample->weight;
+    leaf->self.samples += sample->count;
+    leaf->total = leaf->self;
+    leaf->ends_stack = true;
+    return true;
+}
+
+/* A sample without labels, as from folded stacks, gets no root. */
+static bool find_root(struct builder *b, uint32_t labels, enum tree_root kind, uint32_t *node,
+                      whet_error *err)
+{
+    *node = 0;
+    if (kind == TREE_NO_ROOT || !labels)
+        return true;
+    const struct profile_labels *task = &b->profile->labels.data[labels];
+    uint32_t name = kind == TREE_THREAD_ROOT ? task->thread : task->process;
+    return descend_to_name(b, node, name ? profile_string(b->profile, name) : bytes_of(UNKNOWN),
+                           FRAME_TASK, err);
+}
+
+static bool add_samples(struct builder *b, const struct selection *selection, enum tree_root kind,
+                        whet_error *err)
+{
+    size_t count = selection->samples.count;
+    AUTO_FREE struct rooted_sample *order = heap_new(struct rooted_sample, count, err);
+    if (!order)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t root;
+        if (!find_root(b, selection->samples.data[i].labels, kind, &root, err))
+            return false;
+        order[i] = (struct rooted_sample){root, &selection->samples.data[i]};
+    }
+    /* A stack remembers only its latest placement, so each root is finished before the next. */
+    if (!sort_by_key(order, count, sizeof *order, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!add_sample(b, order[i].sample, (uint32_t)order[i].root, err))
+            return false;
+    return true;
+}
+
+static void add_up_totals(struct tree *tree)
+{
+    for (size_t i = tree->nodes.count; i-- > 1;) {
+        const struct tree_node *node = &tree->nodes.data[i];
+        struct amount *above = &tree->nodes.data[node->parent].total;
+        above->weight += node->total.weight;
+        above->samples += node->total.samples;
+    }
+}
+
+bool tree_build(struct tree *tree, const struct selection *selection, enum tree_root root,
+                tree_simplify *simplify, whet_error *err)
+{
+    const struct profile *profile = selection->profile;
+    AUTO_FREE uint32_t *frames = heap_new(uint32_t, profile->frames.count, err);
+    AUTO_FREE struct placement *placements = heap_new(struct placement, profile->stacks.count, err);
+    struct builder b = {tree, profile, simplify, .frames = frames, .placements = placements};
+    bool ok = frames && placements && vec_push(&tree->nodes, err, (struct tree_node){0}) &&
+              add_samples(&b, selection, root, err);
+    if (ok)
+        add_up_totals(tree);
+    table_free(&b.frame_index);
+    table_free(&b.node_index);
+    vec_free(&b.path);
+    return ok;
+}
+
+void tree_free(struct tree *tree)
+{
+    vec_free(&tree->frames);
+    vec_free(&tree->nodes);
+    arena_free(&tree->arena);
+}
+
+bool tree_by_line(struct frame *frame, struct arena *arena, whet_error *err)
+{
+    (void)arena;
+    (void)err;
+    frame->mark = (whet_bytes){0};
+    return true;
+}
+
+bool tree_by_function(struct frame *frame, struct arena *arena, whet_error *err)
+{
+    frame->file = (whet_bytes){0};
+    frame->line = 0;
+    return tree_by_line(frame, arena, err);
+}

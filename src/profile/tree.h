@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT
+ * The call tree of a selection: a node for each frame, inline ones too, with paths that look the
+ * same merged. Every view is a walk over it. */
+#pragma once
+
+#include "profile/frame.h"
+#include "profile/select.h"
+
+enum tree_root {
+    TREE_NO_ROOT,
+    TREE_PROCESS_ROOT,
+    TREE_THREAD_ROOT,
+};
+
+/* Node 0 stands for the whole selection and has no frame; as a link, 0 means none. A parent has a
+ * lower index than its children, and siblings are in no particular order. */
+struct tree_node {
+    uint32_t parent, frame;
+    uint32_t first_child, next_sibling;
+    struct amount self, total;
+    bool ends_stack; /* Even if only one of weight 0. */
+};
+
+/* Zeroed, it is empty. It borrows from the profile. */
+struct tree {
+    VEC(struct frame) frames;
+    VEC(struct tree_node) nodes;
+    struct arena arena;
+};
+
+/* Clears or rewrites what a view does not tell apart; equal frames then merge. */
+typedef bool tree_simplify(struct frame *frame, struct arena *arena, whet_error *err);
+
+/* `tree` is to be freed also after a failure. */
+bool tree_build(struct tree *tree, const struct selection *selection, enum tree_root root,
+                tree_simplify *simplify, whet_error *err);
+void tree_free(struct tree *tree);
+
+/* Two ways to simplify: keep a frame's source line, or only its function. */
+tree_simplify tree_by_line, tree_by_function;
