@@ -29,6 +29,13 @@ target_include_directories(libwhet SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(libwhet PRIVATE WHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(libwhet PUBLIC PkgConfig::CODECS ${IBERTY_LIBRARY} Threads::Threads m)
 
+# The flame graph's script, as bytes for an array.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/view/flame.js)
+file(READ src/view/flame.js script HEX)
+string(REGEX REPLACE "(..)" "0x\\1," script ${script})
+file(CONFIGURE OUTPUT generated/flame.js.inc CONTENT "${script}\n")
+target_include_directories(libwhet PRIVATE ${PROJECT_BINARY_DIR}/generated)
+
 add_executable(whet ${command_sources})
 target_link_libraries(whet PRIVATE libwhet)
 

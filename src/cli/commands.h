@@ -4,4 +4,6 @@
 
 #include "cli/command.h"
 
+extern const struct command report_command;
+extern const struct command flame_command;
 extern const struct command convert_command;

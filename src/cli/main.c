@@ -7,6 +7,8 @@
 
 /* In the order that help lists them. */
 static const struct command *const commands[] = {
+    &report_command,
+    &flame_command,
     &convert_command,
     NULL,
 };

@@ -18,10 +18,12 @@ static bool remove_suffix(whet_bytes *name, const char *suffix)
 static void read_marks(struct frame *frame)
 {
     whet_bytes whole = frame->name;
-    if (remove_suffix(&frame->name, KERNEL_MARK))
+    if (remove_suffix(&frame->name, KERNEL_MARK)) {
         frame->kind = FRAME_KERNEL;
-    else if (remove_suffix(&frame->name, JIT_MARK))
+        frame->module = bytes_of("[kernel.kallsyms]");
+    } else if (remove_suffix(&frame->name, JIT_MARK)) {
         frame->kind = FRAME_JIT;
+    }
     frame->inlined = remove_suffix(&frame->name, INLINE_MARK);
     frame->mark = bytes_from(whole, frame->name.size);
     if (bytes_is(frame->name, PROFILE_TRUNCATED))
@@ -58,10 +60,15 @@ whet_bytes frame_mark(const struct frame *frame)
     return bytes_of(frame->kind == FRAME_JIT ? JIT_MARK : "");
 }
 
-int frame_compare(const struct frame *a, const struct frame *b)
+int frame_compare_functions(const struct frame *a, const struct frame *b)
 {
     int order = bytes_compare(a->name, b->name);
-    order = order ? order : bytes_compare(a->module, b->module);
+    return order ? order : bytes_compare(a->module, b->module);
+}
+
+int frame_compare(const struct frame *a, const struct frame *b)
+{
+    int order = frame_compare_functions(a, b);
     order = order ? order : bytes_compare(a->file, b->file);
     return order ? order : COMPARE(a->line, b->line);
 }

@@ -29,5 +29,6 @@ struct frame frame_at(const struct profile *profile, const struct profile_locati
 /* The suffix that stands for the frame's kind in folded stacks; empty for ordinary code. */
 whet_bytes frame_mark(const struct frame *frame);
 
-/* Orders frames by name, module, file and line. */
+/* Order frames by name and module; the second then also by file and line. */
+int frame_compare_functions(const struct frame *a, const struct frame *b);
 int frame_compare(const struct frame *a, const struct frame *b);

@@ -239,12 +239,6 @@ static uint8_t *find_stack_traits(const struct profile *profile, const struct fi
     return stacks;
 }
 
-static void add_sample(struct amount *sum, const struct profile_sample *sample)
-{
-    sum->weight = saturating_add(sum->weight, sample->weight);
-    sum->samples = saturating_add(sum->samples, sample->count);
-}
-
 static bool keep_stacks(struct selection *s, const struct filter *filter, whet_error *err)
 {
     AUTO_FREE uint8_t *stacks = find_stack_traits(s->profile, filter, err);
@@ -260,9 +254,10 @@ static bool keep_stacks(struct selection *s, const struct filter *filter, whet_e
         if (traits & IGNORED)
             continue;
         s->samples.data[kept++] = sample;
-        add_sample(&s->total, &sample);
+        struct amount amount = {sample.weight, sample.count};
+        amount_add(&s->total, amount);
         if (traits & TRUNCATED)
-            add_sample(&s->truncated, &sample);
+            amount_add(&s->truncated, amount);
     }
     s->samples.count = kept;
     if (focused == 0)

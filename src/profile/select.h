@@ -39,6 +39,12 @@ struct amount {
     uint64_t weight, samples;
 };
 
+static inline void amount_add(struct amount *sum, struct amount more)
+{
+    sum->weight = saturating_add(sum->weight, more.weight);
+    sum->samples = saturating_add(sum->samples, more.samples);
+}
+
 /* It borrows from the profile. */
 struct selection {
     const struct profile *profile;

@@ -120,8 +120,7 @@ static bool add_sample(struct builder *b, const struct profile_sample *sample, u
     if (node == root && !descend_to_name(b, &node, bytes_of(UNKNOWN), FRAME_USER, err))
         return false;
     struct tree_node *leaf = &b->tree->nodes.data[node];
-    leaf->self.weight += sample->weight;
-    leaf->self.samples += sample->count;
+    amount_add(&leaf->self, (struct amount){sample->weight, sample->count});
     leaf->total = leaf->self;
     leaf->ends_stack = true;
     return true;
@@ -166,9 +165,7 @@ static void add_up_totals(struct tree *tree)
 {
     for (size_t i = tree->nodes.count; i-- > 1;) {
         const struct tree_node *node = &tree->nodes.data[i];
-        struct amount *above = &tree->nodes.data[node->parent].total;
-        above->weight += node->total.weight;
-        above->samples += node->total.samples;
+        amount_add(&tree->nodes.data[node->parent].total, node->total);
     }
 }
 

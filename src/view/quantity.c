@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT
+ * Formats quantities. A flame graph has several for each frame, so printf() is kept off that path.
+ */
+#include "view/quantity.h"
+
+#include "base/output.h"
+
+static void append(struct quantity *q, whet_bytes text)
+{
+    size_t used = strlen(q->text), size = MIN(text.size, sizeof q->text - 1 - used);
+    if (size)
+        memcpy(q->text + used, text.data, size);
+    q->text[used + size] = '\0';
+}
+
+struct quantity quantity_count(uint64_t count)
+{
+    struct quantity q = {0};
+    struct decimal room;
+    whet_bytes digits = decimal_digits(&room, count);
+    for (size_t i = 0, size = 0; i < digits.size; i++) {
+        if (i > 0 && (digits.size - i) % 3 == 0)
+            q.text[size++] = ',';
+        q.text[size++] = (char)digits.data[i];
+    }
+    return q;
+}
+
+static struct quantity hundredths(uint64_t value, const char *suffix)
+{
+    struct quantity q = quantity_count(value / 100);
+    uint8_t fraction[] = {'.', (uint8_t)('0' + value / 10 % 10), (uint8_t)('0' + value % 10)};
+    append(&q, (whet_bytes){fraction, sizeof fraction});
+    append(&q, bytes_of(suffix));
+    return q;
+}
+
+static bool is_time(whet_bytes unit)
+{
+    return bytes_is(unit, "nanoseconds");
+}
+
+struct quantity quantity_weight(uint64_t weight, whet_bytes unit)
+{
+    if (!is_time(unit) || weight < 1000) {
+        struct quantity q = quantity_count(weight);
+        append(&q, bytes_of(is_time(unit) ? " ns" : ""));
+        return q;
+    }
+    static const char *const suffixes[] = {" us", " ms", " s"};
+    for (uint64_t i = 0, step = 10;; i++, step *= 1000) {
+        uint64_t value = weight / step + (weight % step >= step / 2);
+        if (value < 100000 || i + 1 == COUNT_OF(suffixes))
+            return hundredths(value, suffixes[i]);
+    }
+}
+
+struct quantity quantity_with_unit(uint64_t weight, whet_bytes unit)
+{
+    struct quantity q = quantity_weight(weight, unit);
+    if (is_time(unit))
+        return q;
+    unit.size -= weight == 1 && bytes_ends_with(unit, "s");
+    append(&q, bytes_of(" "));
+    append(&q, unit);
+    return q;
+}
+
+struct quantity quantity_share(uint64_t part, uint64_t whole)
+{
+    unsigned __int128 doubled = whole ? (unsigned __int128)part * 20000 / whole : 0;
+    return hundredths((uint64_t)((doubled + 1) / 2), "%");
+}
