@@ -26,7 +26,8 @@ static bool has_time_stamp(whet_bytes line)
         if (point <= i + 1 || !bytes_starts_with(bytes_from(line, point), "."))
             continue;
         size_t end = skip_digits(line, point + 1);
-        if (end > point + 1 && bytes_starts_with(bytes_from(line, end), ": "))
+        if (end > point + 1 && end + 1 < line.size && line.data[end] == ':' &&
+            isblank(line.data[end + 1]))
             return true;
     }
     return false;
