@@ -26,8 +26,8 @@ void output_attach(struct output *out, int fd, const char *name)
     out->temporary[0] = out->target[0] = '\0';
 }
 
-/* Sets `to`, which may be `path`, to the file `name` in the folder of `path`. */
-static bool name_beside(char *to, const char *path, const char *name)
+/* Makes `path`, of PATH_MAX bytes, name the file that `name` does from its folder. */
+static bool replace_name(char *path, const char *name)
 {
     size_t folder = name[0] == '/' ? 0 : strlen(path) - bytes_basename(bytes_of(path)).size;
     size_t size = strlen(name) + 1;
@@ -35,8 +35,7 @@ static bool name_beside(char *to, const char *path, const char *name)
         errno = ENAMETOOLONG;
         return false;
     }
-    memmove(to, path, folder);
-    memcpy(to + folder, name, size);
+    memcpy(path + folder, name, size);
     return true;
 }
 
@@ -61,7 +60,7 @@ static bool follow_links(char *path)
         if (size < 0)
             return true;
         link[size] = '\0';
-        if (!name_beside(path, path, link))
+        if (!replace_name(path, link))
             return false;
     }
     errno = ELOOP;
@@ -74,7 +73,8 @@ static int create_temporary(struct output *out, mode_t mode)
     for (int i = 0; fd < 0 && i < MAX_TEMPORARY_NAMES; i++) {
         char name[64], path[PATH_MAX];
         snprintf(name, sizeof name, ".whet-%d-%d.tmp", (int)getpid(), i);
-        if (!name_beside(path, out->target, name))
+        memcpy(path, out->target, strlen(out->target) + 1);
+        if (!replace_name(path, name))
             break;
         fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (fd >= 0)
@@ -114,7 +114,7 @@ bool output_open(struct output *out, const char *path, whet_error *err)
         return true;
     }
     output_attach(out, -1, path);
-    if (name_beside(out->target, "", path) && follow_links(out->target))
+    if (replace_name(out->target, path) && follow_links(out->target))
         out->fd = open_target(out);
     out->owned = out->fd >= 0;
     return out->owned || error_system(err, "%s: cannot write", path);

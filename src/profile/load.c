@@ -9,6 +9,7 @@
 enum {
     START_SIZE = 1 << 17, /* Reaches past the comments that perf script starts with. */
     LINES_TO_JUDGE = 4,
+    BYTES_TO_JUDGE = 4096,
 };
 
 static size_t skip_digits(whet_bytes text, size_t offset)
@@ -56,6 +57,15 @@ static bool is_utf16(whet_bytes start)
                                 (!b[0] && isprint(b[1]) && !b[2] && isprint(b[3]))));
 }
 
+/* A large pprof file can have its first NUL far in, but is full of other control bytes. */
+static bool is_binary(whet_bytes start)
+{
+    size_t controls = 0;
+    for (size_t i = 0; start.size == START_SIZE && i < BYTES_TO_JUDGE; i++)
+        controls += start.data[i] < ' ' && !isspace(start.data[i]);
+    return controls > BYTES_TO_JUDGE / 8 || bytes_until_nul(start).size < start.size;
+}
+
 /* What the input is, if it is known not to be folded stacks. */
 static const char *foreign_format(whet_bytes start)
 {
@@ -65,7 +75,7 @@ static const char *foreign_format(whet_bytes start)
         return "an ELF file (to profile a program, run 'whet record -- PROGRAM')";
     if (is_utf16(start))
         return "UTF-16 text (convert it with 'iconv -f UTF-16 -t UTF-8')";
-    if (bytes_until_nul(start).size < start.size)
+    if (is_binary(start))
         return "pprof or other binary data";
     if (bytes_starts_with(start, "<?xml") || bytes_starts_with(start, "<!DOCTYPE"))
         return "SVG, HTML or XML";

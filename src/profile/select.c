@@ -59,10 +59,15 @@ void selection_list_events(const struct profile *profile, const struct profile_e
 /* Whether `part` is the name without its modifiers or its PMU, as in cycles:u or cpu/cycles/. */
 static bool is_short_for(const char *part, const char *name)
 {
-    for (size_t size = strlen(part); name; name = strchr(name, '/'), name += name != NULL)
-        if (size && strncmp(name, part, size) == 0 && strchr(":/,", name[size]))
+    for (;;) {
+        whet_bytes rest = bytes_of(name), after = bytes_from(rest, strlen(part));
+        if (*part && bytes_starts_with(rest, part) && (!after.size || strchr(":/,", after.data[0])))
             return true;
-    return false;
+        const char *slash = strchr(name, '/');
+        if (!slash)
+            return false;
+        name = slash + 1;
+    }
 }
 
 static bool find_event(struct selection *s, const char *wanted, whet_error *err)
