@@ -4,6 +4,15 @@
 
 #include <string.h>
 
+/* Not inline: clang's analyzer would see the calloc() but not the free() behind AUTO_FREE. */
+void *heap_allocate(size_t count, size_t size, whet_error *err)
+{
+    void *block = calloc(count ? count : 1, size);
+    if (!block)
+        error_no_memory(err);
+    return block;
+}
+
 bool vec_grow(void *data_field, size_t *capacity, size_t count, size_t extra, size_t item_size,
               whet_error *err)
 {

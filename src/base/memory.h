@@ -9,13 +9,7 @@
 /* `count` zeroed items, for free(). Zero items is a success, and not NULL. */
 #define heap_new(type, count, err) ((type *)heap_allocate(count, sizeof(type), err))
 
-static inline void *heap_allocate(size_t count, size_t size, whet_error *err)
-{
-    void *block = calloc(count ? count : 1, size);
-    if (!block)
-        error_no_memory(err);
-    return block;
-}
+void *heap_allocate(size_t count, size_t size, whet_error *err);
 
 /* Frees the variable's block when it goes out of scope. */
 #define AUTO_FREE CLEANUP(heap_release)
