@@ -2,8 +2,10 @@
  * Loading, selecting and writing, for report, flame and convert. */
 #include "cli/viewing.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "cli/console.h"
 #include "profile/load.h"
 
@@ -43,6 +45,15 @@ static bool compile_patterns(struct patterns *patterns, const char *flag, struct
     return true;
 }
 
+/* A mistyped folder would otherwise show only as missing names. */
+static bool check_folder(const char *flag, const char *path, whet_error *err)
+{
+    if (!path)
+        return true;
+    AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 || error_system(err, "%s %s", flag, path);
+}
+
 static bool load(struct profile *profile, const struct viewing_args *args, struct words paths,
                  whet_error *err)
 {
@@ -53,7 +64,9 @@ static bool load(struct profile *profile, const struct viewing_args *args, struc
         .workers = (unsigned)args->jobs,
         .warnings = &console_warnings,
     };
-    return profile_load(profile, paths.items, paths.count, &options, err);
+    return check_folder("--symfs", args->symfs, err) &&
+           check_folder("--debug-dir", args->debug_dir, err) &&
+           profile_load(profile, paths.items, paths.count, &options, err);
 }
 
 static void mention_other_events(const struct selection *selection)

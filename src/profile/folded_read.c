@@ -15,6 +15,7 @@ struct reader {
     struct input *in;
     byte_buffer previous;
     VEC(struct prefix) prefixes;
+    VEC(uint32_t) locations; /* For each string: the location of that name plus one, or 0. */
     /* The latest line's sample. It waits for the next line, as a cut may have shortened it. */
     struct profile_sample sample;
     uint64_t stacks, with_callers, with_two_counts;
@@ -102,6 +103,25 @@ static size_t common_prefix(whet_bytes a, whet_bytes b)
     return same;
 }
 
+/* The profile's own index of names takes three more dependent loads, which miss the cache. */
+static bool intern_name(struct reader *r, whet_bytes name, uint32_t *location, whet_error *err)
+{
+    uint32_t string;
+    if (!strings_intern(&r->profile->strings, name, &string, err))
+        return false;
+    while (r->locations.count <= string)
+        if (!vec_push(&r->locations, err, 0))
+            return false;
+    uint32_t *known = &r->locations.data[string];
+    if (!*known) {
+        if (!profile_intern_name(r->profile, name, location, err))
+            return false;
+        *known = *location + 1;
+    }
+    *location = *known - 1;
+    return true;
+}
+
 static bool intern_stack(struct reader *r, whet_bytes text, uint32_t *stack, whet_error *err)
 {
     size_t same = common_prefix(text, (whet_bytes){r->previous.data, r->previous.count});
@@ -117,8 +137,7 @@ static bool intern_stack(struct reader *r, whet_bytes text, uint32_t *stack, whe
         const uint8_t *separator = memchr(text.data + start, ';', text.size - start);
         end = separator ? (size_t)(separator - text.data) : text.size;
         uint32_t location;
-        if (!profile_intern_name(r->profile, (whet_bytes){text.data + start, end - start},
-                                 &location, err) ||
+        if (!intern_name(r, (whet_bytes){text.data + start, end - start}, &location, err) ||
             !profile_intern_stack(r->profile, *stack, location, stack, err) ||
             !vec_push(&r->prefixes, err, (struct prefix){(uint32_t)end, *stack}))
             return false;
@@ -224,5 +243,6 @@ bool folded_read(struct profile *profile, struct input *in, const whet_warnings 
               read_lines(&r, err) && judge(&r, warnings, err);
     vec_free(&r.previous);
     vec_free(&r.prefixes);
+    vec_free(&r.locations);
     return ok;
 }

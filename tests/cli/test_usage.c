@@ -70,6 +70,9 @@ TEST(failures_have_status_1_and_show_control_bytes)
     outcome = attempt("whet report");
     assert_int_equal(outcome.status, 1);
     CHECK_CONTAINS(outcome.err, "there is no perf.data here");
+    outcome = attempt("echo 'a 1' | whet report - --symfs nowhere");
+    assert_int_equal(outcome.status, 1);
+    assert_string_equal(outcome.err, "whet: --symfs nowhere: No such file or directory\n");
 }
 
 TEST(flags_may_follow_operands_until_two_dashes)
