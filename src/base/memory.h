@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -34,6 +35,13 @@ static inline void heap_release(void *variable)
 /* Appends a value, or is false. The value comes last so that it may be a compound literal. */
 #define vec_push(v, err, ...)                                                                      \
     (vec_reserve(v, 1, err) && ((v)->data[(v)->count] = (__VA_ARGS__), (v)->count += 1, true))
+
+/* Appends zeroed items until there are `size`, or is false. */
+#define vec_extend(v, size, err)                                                                   \
+    (likely((v)->count >= (size)) ||                                                               \
+     (vec_reserve(v, (size) - (v)->count, err) &&                                                  \
+      (memset((v)->data + (v)->count, 0, ((size) - (v)->count) * sizeof *(v)->data),               \
+       (v)->count = (size), true)))
 
 #define vec_free(v) (free((v)->data), (v)->data = NULL, (v)->count = (v)->capacity = 0)
 

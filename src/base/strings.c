@@ -4,16 +4,26 @@
 
 #include "base/bytes.h"
 
+static uint32_t find(const struct strings *strings, whet_bytes text, uint32_t hash)
+{
+    struct table_probe probe = table_find(&strings->index, hash);
+    for (uint32_t id; table_next(&probe, &id);)
+        if (bytes_equal(strings_get(strings, id), text))
+            return id;
+    return 0;
+}
+
+uint32_t strings_find(const struct strings *strings, whet_bytes text)
+{
+    return find(strings, text, hash_bytes(text));
+}
+
 bool strings_intern(struct strings *strings, whet_bytes text, uint32_t *id, whet_error *err)
 {
-    *id = 0;
-    if (text.size == 0)
-        return true;
     uint32_t hash = hash_bytes(text);
-    struct table_probe probe = table_find(&strings->index, hash);
-    while (table_next(&probe, id))
-        if (bytes_equal(strings_get(strings, *id), text))
-            return true;
+    *id = find(strings, text, hash);
+    if (*id || text.size == 0)
+        return true;
     const char *copy = arena_string(&strings->arena, text, err);
     if (!copy || !vec_push(&strings->items, err, (whet_bytes){(const uint8_t *)copy, text.size}))
         return false;

@@ -16,6 +16,9 @@ struct strings {
 /* Copies `text` if it is new. */
 bool strings_intern(struct strings *strings, whet_bytes text, uint32_t *id, whet_error *err);
 
+/* The id of `text`; 0 if it was never interned. */
+uint32_t strings_find(const struct strings *strings, whet_bytes text);
+
 /* The text has a NUL after it, and stays in place until strings_free(). */
 static inline whet_bytes strings_get(const struct strings *strings, uint32_t id)
 {

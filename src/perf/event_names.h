@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT
+ * The names that perf gives to the kernel's generic events (perf-list(1)). */
+#pragma once
+
+#include "base/arena.h"
+#include "perf/format.h"
+
+/* Sets the type and config for a hardware, software or cache event's name; false if it is none. */
+bool perf_event_from_name(whet_bytes name, struct perf_event_attr *attr);
+
+/* The name without modifiers. */
+char *perf_event_base_name(const struct perf_event_attr *attr, struct arena *arena,
+                           whet_error *err);
+
+/* The name that perf shows for an event that the file leaves nameless, such as "cycles:u". */
+char *perf_event_default_name(const struct perf_event_attr *attr, struct arena *arena,
+                              whet_error *err);
+
+/* Whether the event's periods are nanoseconds. */
+bool perf_event_is_clock(const struct perf_event_attr *attr);

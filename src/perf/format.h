@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT
+ * What perf.data adds to the kernel's records (Linux, tools/perf/Documentation/
+ * perf.data-file-format.txt), and kernel constants that are newer than the headers we build with.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#define PERF_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
+
+struct perf_extent {
+    uint64_t offset, size;
+};
+
+/* A pipe's header ends after `size`. */
+struct perf_file_header {
+    uint64_t magic, size;
+    uint64_t attr_size; /* Of an attribute and the extent of its ids. */
+    struct perf_extent attrs, data, event_types;
+    uint64_t features[4]; /* For each bit, an extent follows the data. */
+};
+
+enum {
+    PERF_PIPE_HEADER_SIZE = 16,
+    PERF_MAX_RECORD_SIZE = 0xffff,
+};
+
+enum perf_file_record_type {
+    PERF_KERNEL_LAST_KNOWN = 21, /* PERF_RECORD_AUX_OUTPUT_HW_ID */
+    PERF_FILE_ATTR = 64,
+    PERF_FILE_EVENT_TYPE = 65,
+    PERF_FILE_TRACING_DATA = 66,
+    PERF_FILE_BUILD_ID = 67,
+    PERF_FILE_FINISHED_ROUND = 68,
+    PERF_FILE_AUXTRACE = 71,
+    PERF_FILE_EVENT_UPDATE = 78,
+    PERF_FILE_FEATURE = 80,
+    PERF_FILE_COMPRESSED = 81,
+    PERF_FILE_COMPRESSED2 = 83,
+    PERF_FILE_LAST_KNOWN = 84, /* PERF_RECORD_BPF_METADATA */
+};
+
+enum perf_feature {
+    PERF_FEATURE_BUILD_ID = 2,
+    PERF_FEATURE_HOSTNAME = 3,
+    PERF_FEATURE_OSRELEASE = 4,
+    PERF_FEATURE_ARCH = 6,
+    PERF_FEATURE_NRCPUS = 7,
+    PERF_FEATURE_CMDLINE = 11,
+    PERF_FEATURE_EVENT_DESC = 12,
+    PERF_FEATURE_DIR_FORMAT = 24,
+    PERF_FEATURE_COMPRESSED = 27,
+};
+
+enum {
+    PERF_MISC_BUILD_ID_SIZE = 1 << 15,  /* In a build-id record. */
+    PERF_MISC_LOST_TO_FILTER = 1 << 15, /* In LOST_SAMPLES: a BPF filter dropped them. */
+    PERF_READ_LOST = 1 << 4,            /* PERF_FORMAT_LOST */
+    PERF_BRANCH_COUNTERS = 1 << 19,     /* PERF_SAMPLE_BRANCH_COUNTERS */
+};
+
+/* In a call chain: the next word is a cookie, and the user frames are in a later record. */
+#define PERF_CHAIN_DEFERRED ((uint64_t)-640)
+
+/* The pid of the kernel's mappings, and a pid, tid or CPU that was not recorded. */
+#define PERF_NOBODY UINT32_MAX
+
+#define PERF_KERNEL_PATH "[kernel.kallsyms]"
