@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: MIT
+ * Known stacks are a forest of frames, each pointing at its caller. Two indexes find the newest
+ * frame at a place (thread, stack pointer and return address), and the newest that also has the
+ * same saved registers. */
+#include "unwind/stitch.h"
+
+enum {
+    NODE_BUDGET = 1 << 16,
+    /* As in _start, __libc_start_main and __libc_start_call_main. */
+    START_UP_FRAMES = 3,
+    /* Overlaps, in frames. */
+    LEAST_SAME_CALLS = 2,
+    LEAST_SAME_PATH = 8,
+    LONGEST_OVERLAP = 64,
+};
+
+#define NO_NODE UINT32_MAX
+
+struct stitch_node {
+    uint64_t pc, sp;
+    uint32_t mark, thread;
+    uint32_t caller;     /* A lower index, or NO_NODE. */
+    uint32_t depth : 31; /* 1 for an outermost frame. */
+    uint32_t exact : 1;
+};
+
+static struct stitch_node node_of(const struct unwind_frame *frame, uint32_t thread)
+{
+    return (struct stitch_node){.pc = frame->pc,
+                                .sp = frame->sp,
+                                .mark = frame->mark,
+                                .thread = thread,
+                                .exact = frame->exact};
+}
+
+static bool same(const struct stitch_node *a, const struct stitch_node *b, bool marks)
+{
+    return a->sp == b->sp && a->pc == b->pc && a->thread == b->thread && a->exact == b->exact &&
+           (!marks || a->mark == b->mark);
+}
+
+static uint32_t hash_node(const struct stitch_node *node, bool marks)
+{
+    return hash_pair(node->pc ^ (uint64_t)node->thread << 47,
+                     node->sp ^ (marks ? (uint64_t)node->mark << 32 : 0));
+}
+
+/* Where the index keeps the newest node like `key`; NULL if it has none. */
+static uint32_t *find(const struct stitcher *stitcher, const struct stitch_node *key, bool marks)
+{
+    const struct stitch_index *index = marks ? &stitcher->by_activation : &stitcher->by_place;
+    struct table_probe probe = table_find(&index->table, hash_node(key, marks));
+    for (uint32_t entry; table_next(&probe, &entry);)
+        if (same(&stitcher->nodes.data[index->newest.data[entry]], key, marks))
+            return &index->newest.data[entry];
+    return NULL;
+}
+
+static bool index_node(struct stitcher *stitcher, uint32_t node, whet_error *err)
+{
+    const struct stitch_node *key = &stitcher->nodes.data[node];
+    for (int marks = 0; marks < 2; marks++) {
+        struct stitch_index *index = marks ? &stitcher->by_activation : &stitcher->by_place;
+        uint32_t *newest = find(stitcher, key, marks);
+        if (newest)
+            *newest = node;
+        else if (!vec_push(&index->newest, err, node) ||
+                 !table_add(&index->table, hash_node(key, marks), index->newest.count - 1, err))
+            return false;
+    }
+    return true;
+}
+
+static void clear_index(struct stitch_index *index)
+{
+    table_clear(&index->table);
+    index->newest.count = 0;
+}
+
+/* Keeps the newer half of the nodes, each thread's latest stack, and the callers of those. */
+static bool forget_oldest(struct stitcher *stitcher, whet_error *err)
+{
+    struct stitch_node *nodes = stitcher->nodes.data;
+    size_t count = stitcher->nodes.count;
+    AUTO_FREE uint32_t *moved_to = heap_new(uint32_t, count, err); /* Plus one; 0 to forget. */
+    if (!moved_to)
+        return false;
+    for (size_t i = 0; i < stitcher->latest.count; i++)
+        if (stitcher->latest.data[i])
+            moved_to[stitcher->latest.data[i] - 1] = 1;
+    for (size_t i = count; i-- > 0;) {
+        moved_to[i] |= i >= count / 2;
+        if (moved_to[i] && nodes[i].caller != NO_NODE)
+            moved_to[nodes[i].caller] = 1;
+    }
+    clear_index(&stitcher->by_place);
+    clear_index(&stitcher->by_activation);
+    uint32_t kept = 0;
+    bool ok = true;
+    for (size_t i = 0; i < count; i++) {
+        if (!moved_to[i])
+            continue;
+        nodes[kept] = nodes[i];
+        if (nodes[kept].caller != NO_NODE)
+            nodes[kept].caller = moved_to[nodes[kept].caller] - 1;
+        ok = ok && index_node(stitcher, kept, err);
+        moved_to[i] = ++kept;
+    }
+    for (size_t i = 0; i < stitcher->latest.count; i++)
+        if (stitcher->latest.data[i])
+            stitcher->latest.data[i] = moved_to[stitcher->latest.data[i] - 1];
+    stitcher->nodes.count = kept;
+    stitcher->limit = kept + kept / 2;
+    return ok;
+}
+
+bool stitch_add_thread(struct stitcher *stitcher, uint32_t *thread, whet_error *err)
+{
+    *thread = (uint32_t)stitcher->latest.count;
+    return vec_push(&stitcher->latest, err, 0);
+}
+
+void stitch_end_thread(struct stitcher *stitcher, uint32_t thread)
+{
+    stitcher->latest.data[thread] = 0;
+}
+
+/* The innermost node that the thread's latest stack shares with `frames`. */
+static uint32_t shared_with_latest(const struct stitcher *stitcher, uint32_t thread,
+                                   const struct unwind_frame *frames, size_t count)
+{
+    const struct stitch_node *nodes = stitcher->nodes.data;
+    uint32_t shared = stitcher->latest.data[thread] - 1;
+    for (uint32_t at = shared; at != NO_NODE; at = nodes[at].caller) {
+        bool agrees = nodes[at].depth <= count;
+        if (agrees) {
+            struct stitch_node ours = node_of(&frames[count - nodes[at].depth], thread);
+            agrees = same(&nodes[at], &ours, true);
+        }
+        if (!agrees)
+            shared = nodes[at].caller;
+    }
+    return shared;
+}
+
+bool stitch_learn(struct stitcher *stitcher, uint32_t thread, const struct unwind_frame *frames,
+                  size_t count, whet_error *err)
+{
+    if (stitcher->nodes.count > MAX(stitcher->limit, (size_t)NODE_BUDGET) &&
+        !forget_oldest(stitcher, err))
+        return false;
+    uint32_t caller = shared_with_latest(stitcher, thread, frames, count);
+    size_t depth = caller == NO_NODE ? 0 : stitcher->nodes.data[caller].depth;
+    while (depth++ < count) {
+        struct stitch_node node = node_of(&frames[count - depth], thread);
+        node.caller = caller;
+        node.depth = depth & INT32_MAX;
+        caller = (uint32_t)stitcher->nodes.count;
+        if (!vec_push(&stitcher->nodes, err, node) || !index_node(stitcher, caller, err))
+            return false;
+    }
+    stitcher->latest.data[thread] = caller + 1;
+    return true;
+}
+
+static bool append_callers(const struct stitcher *stitcher, const struct stitch_node *last,
+                           struct unwind_frame *frames, size_t *count, size_t capacity)
+{
+    if (last->depth - 1U > capacity - *count)
+        return false;
+    while (last->caller != NO_NODE) {
+        last = &stitcher->nodes.data[last->caller];
+        frames[(*count)++] = (struct unwind_frame){last->pc, last->sp, last->mark, last->exact};
+    }
+    return true;
+}
+
+/* The node for the last of `frames` in the known stack that has them all; NULL if there is none. */
+static const struct stitch_node *match(const struct stitcher *stitcher, uint32_t thread,
+                                       const struct unwind_frame *frames, size_t count, bool marks)
+{
+    struct stitch_node key = node_of(&frames[0], thread);
+    const uint32_t *found = find(stitcher, &key, marks);
+    if (!found)
+        return NULL;
+    const struct stitch_node *node = &stitcher->nodes.data[*found];
+    for (size_t i = 1; i < count; i++) {
+        key = node_of(&frames[i], thread);
+        if (node->caller == NO_NODE)
+            return NULL;
+        node = &stitcher->nodes.data[node->caller];
+        if (!same(node, &key, marks))
+            return NULL;
+    }
+    return node;
+}
+
+bool stitch_finish(const struct stitcher *stitcher, uint32_t thread, enum stitch_proof proof,
+                   struct unwind_frame *frames, size_t *count, size_t capacity)
+{
+    bool marks = proof == STITCH_SAME_CALLS;
+    size_t least = marks ? LEAST_SAME_CALLS : LEAST_SAME_PATH;
+    /* The longest overlap wins. */
+    for (size_t overlap = MIN(*count, (size_t)LONGEST_OVERLAP); overlap >= least; overlap--) {
+        const struct stitch_node *last =
+            match(stitcher, thread, frames + *count - overlap, overlap, marks);
+        if (last)
+            return append_callers(stitcher, last, frames, count, capacity);
+    }
+    return false;
+}
+
+bool stitch_finish_start_up(const struct stitcher *stitcher, uint32_t thread,
+                            struct unwind_frame *frames, size_t *count, size_t capacity)
+{
+    const struct stitch_node *nodes = stitcher->nodes.data;
+    for (uint32_t at = stitcher->latest.data[thread] - 1; at != NO_NODE; at = nodes[at].caller)
+        if (nodes[at].depth <= START_UP_FRAMES && nodes[at].pc == frames[*count - 1].pc)
+            return append_callers(stitcher, &nodes[at], frames, count, capacity);
+    return false;
+}
+
+void stitch_free(struct stitcher *stitcher)
+{
+    vec_free(&stitcher->nodes);
+    vec_free(&stitcher->latest);
+    table_free(&stitcher->by_place.table);
+    table_free(&stitcher->by_activation.table);
+    vec_free(&stitcher->by_place.newest);
+    vec_free(&stitcher->by_activation.newest);
+}

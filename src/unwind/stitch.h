@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT
+ * Finishes stacks that a short copy cut off, from the whole stacks seen on the same thread.
+ *
+ * A cut stack is joined to a known one only where the two overlap and agree: the same return
+ * addresses in the same stack slots. */
+#pragma once
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "unwind/unwind.h"
+
+struct stitch_index {
+    struct table table;
+    VEC(uint32_t) newest; /* A node for each key. */
+};
+
+/* Zeroed, it knows no stack. It forgets the oldest, to stay within a few MiB. */
+struct stitcher {
+    VEC(struct stitch_node) nodes;
+    VEC(uint32_t) latest; /* For each thread, the innermost node of its latest stack, plus one. */
+    struct stitch_index by_place, by_activation;
+    size_t limit;
+};
+
+/* Gives a thread its number. It needs a new one after an exec. */
+bool stitch_add_thread(struct stitcher *stitcher, uint32_t *thread, whet_error *err);
+
+/* Lets the thread's last stack be forgotten. */
+void stitch_end_thread(struct stitcher *stitcher, uint32_t thread);
+
+/* Remembers a whole stack, innermost frame first. */
+bool stitch_learn(struct stitcher *stitcher, uint32_t thread, const struct unwind_frame *frames,
+                  size_t count, whet_error *err);
+
+enum stitch_proof {
+    STITCH_SAME_CALLS, /* The overlapping frames also saved the same registers. */
+    STITCH_SAME_PATH,  /* They did not, but there are many of them. */
+};
+
+/* Appends the callers of the last frame, if they are known and fit. */
+bool stitch_finish(const struct stitcher *stitcher, uint32_t thread, enum stitch_proof proof,
+                   struct unwind_frame *frames, size_t *count, size_t capacity);
+
+/* The same for a stack that ends in the thread's start-up code. That is called from one place only,
+ * so the last frame needs no stack pointer. */
+bool stitch_finish_start_up(const struct stitcher *stitcher, uint32_t thread,
+                            struct unwind_frame *frames, size_t *count, size_t capacity);
+
+void stitch_free(struct stitcher *stitcher);
