@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 
+extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command flame_command;
 extern const struct command convert_command;

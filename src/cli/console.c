@@ -14,6 +14,8 @@
 
 #include "base/escape.h"
 
+char *const *console_command_line;
+
 /* Static, so that signal handlers find its temporary file. */
 static struct output result;
 

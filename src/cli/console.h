@@ -5,6 +5,9 @@
 #include "base/output.h"
 #include "cli/command.h"
 
+/* Our own arguments. A NULL follows the last. */
+extern char *const *console_command_line;
+
 /* Prints "whet: ", the message with its control bytes made visible, and a newline. */
 PRINTF(1) void console_say(const char *format, ...);
 

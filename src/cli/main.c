@@ -7,10 +7,7 @@
 
 /* In the order that help lists them. */
 static const struct command *const commands[] = {
-    &report_command,
-    &flame_command,
-    &convert_command,
-    NULL,
+    &record_command, &report_command, &flame_command, &convert_command, NULL,
 };
 
 static const struct command *find_command(const char *name)
@@ -45,6 +42,7 @@ static int print_version(void)
 
 int main(int argc, char **argv)
 {
+    console_command_line = argv;
     console_catch_lost_mappings();
     if (argc < 2)
         return help_for_whet(commands);

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT
+ * What to record, and how. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "whet/base.h"
+
+enum record_call_graph {
+    RECORD_CALL_GRAPH_DWARF,
+    RECORD_CALL_GRAPH_FP,
+    RECORD_CALL_GRAPH_NONE,
+};
+
+enum {
+    RECORD_DEFAULT_FREQUENCY = 999, /* Out of step with work that a 1 kHz timer drives. */
+    RECORD_DWARF_COPY = 32 << 10,
+    RECORD_FP_COPY = 1 << 10, /* Enough for the frames that have not set a frame pointer up. */
+    RECORD_MAX_COPY = 65528,  /* The kernel's limit. */
+};
+
+struct record_options {
+    const char *output;
+    char *const *command_line; /* Ours, for the file's header. It ends in NULL. */
+    const char *cache_dir;     /* Where binaries are saved; NULL for nowhere. */
+
+    /* Whom to sample: processes, or everything in a cgroup, or else everything. */
+    const pid_t *pids;
+    size_t pid_count;
+    bool from_exec; /* The one process has yet to start its program. */
+    const char *cgroup;
+
+    const char *const *events; /* As for `perf record -e`. None means cycles, or else cpu-clock. */
+    size_t event_count;
+    uint64_t frequency, period; /* One of them is 0. */
+    enum record_call_graph call_graph;
+    uint32_t stack_copy; /* In bytes, a multiple of 8. */
+    bool stitch;
+    size_t ring_size; /* In bytes for each processor; 0 to choose. */
+};

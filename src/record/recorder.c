@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: MIT
+ * Joins the sampler, the pipeline's thread and the output file. */
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "record/handoff.h"
+
+enum {
+    /* The longest between rounds. A binary that is deleted sooner may escape us. */
+    ROUND_MILLISECONDS = 20,
+};
+
+struct recorder {
+    const struct record_options *options;
+    struct sampler sampler;
+    struct pipeline *pipeline;
+    struct handoff handoff;
+    bool handing_off;
+    int fd;
+    char path[PATH_MAX], temporary[PATH_MAX + 16];
+};
+
+uint64_t recorder_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static bool create_file(struct recorder *recorder, whet_error *err)
+{
+    const char *output = recorder->options->output;
+    struct stat status;
+    if (stat(output, &status) == 0 && !S_ISREG(status.st_mode)) {
+        if (!S_ISCHR(status.st_mode))
+            return error_set(err, WHET_UNSUPPORTED, "%s: a recording needs a regular file", output);
+        recorder->fd = open(output, O_WRONLY | O_CLOEXEC);
+        return recorder->fd >= 0 || error_system(err, "%s", output);
+    }
+    if (!realpath(output, recorder->path))
+        snprintf(recorder->path, sizeof recorder->path, "%s", output);
+    snprintf(recorder->temporary, sizeof recorder->temporary, "%s.XXXXXX", recorder->path);
+    /* Mode 0600, as perf has it: a recording shows where the kernel and each program are loaded. */
+    recorder->fd = mkostemp(recorder->temporary, O_CLOEXEC);
+    if (recorder->fd >= 0)
+        return true;
+    recorder->temporary[0] = 0;
+    return error_system(err, "%s", output);
+}
+
+/* Each event of each thread on each processor is a descriptor, and so is each binary. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+struct recorder *recorder_open(const struct record_options *options, const whet_warnings *warnings,
+                               whet_error *err)
+{
+    struct recorder *recorder = heap_new(struct recorder, 1, err);
+    if (!recorder)
+        return NULL;
+    recorder->options = options;
+    recorder->fd = -1;
+    allow_many_descriptors();
+    if (sampler_open(&recorder->sampler, options, warnings, err) && create_file(recorder, err) &&
+        (recorder->pipeline = pipeline_open(options, &recorder->sampler.events, recorder->fd, err)))
+        recorder->handing_off = handoff_start(&recorder->handoff, recorder->pipeline, err);
+    if (!recorder->handing_off) {
+        recorder_close(recorder);
+        return NULL;
+    }
+    if (!options->from_exec)
+        sampler_enable(&recorder->sampler, true);
+    return recorder;
+}
+
+bool recorder_begin(struct recorder *recorder, whet_error *err)
+{
+    if (!recorder->temporary[0])
+        return true;
+    char old[sizeof recorder->temporary];
+    snprintf(old, sizeof old, "%s.old", recorder->path);
+    if (rename(recorder->path, old) != 0 && errno != ENOENT)
+        return error_system(err, "cannot rename %s to %s", recorder->path, old);
+    if (rename(recorder->temporary, recorder->path) != 0)
+        return error_system(err, "%s", recorder->path);
+    recorder->temporary[0] = 0;
+    return true;
+}
+
+bool recorder_run(struct recorder *recorder, int fd, uint64_t deadline, whet_error *err)
+{
+    struct pollfd watched[] = {{.fd = fd, .events = POLLIN},
+                               {.fd = recorder->sampler.ready, .events = POLLIN}};
+    for (uint64_t now = recorder_now(); now < deadline && !watched[0].revents;) {
+        uint64_t left = (deadline - now) / 1000000 + 1;
+        if (poll(watched, COUNT_OF(watched), (int)MIN(left, (uint64_t)ROUND_MILLISECONDS)) < 0 &&
+            errno != EINTR)
+            return error_system(err, "poll");
+        now = recorder_now();
+        if (!handoff_drain(&recorder->handoff, &recorder->sampler, now, err))
+            return false;
+    }
+    return true;
+}
+
+bool recorder_finish(struct recorder *recorder, struct record_totals *totals,
+                     const whet_warnings *warnings, whet_error *err)
+{
+    struct sampler *sampler = &recorder->sampler;
+    sampler_enable(sampler, false);
+    if (!handoff_drain(&recorder->handoff, sampler, recorder_now(), err))
+        return false;
+    recorder->handing_off = false;
+    if (!handoff_finish(&recorder->handoff, err))
+        return false;
+    AUTO_FREE uint64_t *lost = heap_new(uint64_t, sampler->events.list.count, err);
+    if (!lost)
+        return false;
+    for (uint32_t event = 0; event < sampler->events.list.count; event++)
+        lost[event] = sampler_lost(sampler, event);
+    return pipeline_finish(recorder->pipeline, lost, totals, warnings, err);
+}
+
+const struct perf_events *recorder_events(const struct recorder *recorder)
+{
+    return &recorder->sampler.events;
+}
+
+void recorder_close(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    whet_error ignored;
+    if (recorder->handing_off)
+        handoff_finish(&recorder->handoff, &ignored);
+    pipeline_close(recorder->pipeline);
+    sampler_close(&recorder->sampler);
+    file_close(&recorder->fd);
+    if (recorder->temporary[0])
+        unlink(recorder->temporary);
+    free(recorder);
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT
+ * Records from /proc/PID/maps, /proc/PID/task and /proc/kallsyms (proc(5)). */
+#include "record/snapshot.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+#include "record/system.h"
+
+static bool send_name(struct perf_record record, struct perf_sink sink, byte_buffer *text,
+                      whet_error *err)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%u/task/%u/comm", record.pid, record.tid);
+    if (!file_read(path, text, err) || text->count == 0)
+        return true;
+    record.type = PERF_RECORD_COMM;
+    record.comm = (whet_bytes){text->data, text->count - 1};
+    return perf_sink_take(sink, &record, err);
+}
+
+/* Such as "55d0c4a00000-55d0c4a21000 r-xp 00002000 fe:00 1234     /usr/bin/a b". */
+static bool parse_mapping(char *line, struct perf_mmap *out)
+{
+    char *field[5];
+    for (size_t i = 0; i < COUNT_OF(field); i++)
+        if (!(field[i] = strsep(&line, " ")))
+            return false;
+    const char *path = line ? line + strspn(line, " ") : "";
+    char *dash;
+    uint64_t start = strtoull(field[0], &dash, 16);
+    *out = (struct perf_mmap){.start = start,
+                              .size = *dash ? strtoull(dash + 1, NULL, 16) - start : 0,
+                              .offset = strtoull(field[2], NULL, 16),
+                              .path = bytes_of(*path ? path : "//anon"),
+                              .executable = strchr(field[1], 'x') != NULL};
+    return true;
+}
+
+static bool send_mappings(struct perf_record record, uint32_t through, struct perf_sink sink,
+                          byte_buffer *text, whet_error *err)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%u/task/%u/maps", record.pid, through);
+    if (!file_read(path, text, err)) {
+        text->count = 0;
+        return true;
+    }
+    record.type = PERF_RECORD_MMAP2;
+    record.misc = PERF_RECORD_MISC_USER;
+    for (char *rest = (char *)text->data; rest;)
+        if (parse_mapping(strsep(&rest, "\n"), &record.mmap) && record.mmap.executable &&
+            !perf_sink_take(sink, &record, err))
+            return false;
+    return true;
+}
+
+bool snapshot_process(uint32_t pid, uint64_t time, struct perf_sink sink, whet_error *err)
+{
+    id_list threads = {0};
+    byte_buffer text = {0};
+    bool ok = system_threads((pid_t)pid, &threads, err) || err->status != WHET_NO_MEMORY;
+    struct perf_record record = {.pid = pid, .cpu = PERF_NOBODY, .time = time};
+    for (size_t i = 0; ok && i < threads.count; i++) {
+        record.tid = (uint32_t)threads.data[i];
+        ok = send_name(record, sink, &text, err);
+    }
+    /* A main thread that has exited before the others shows no mappings. */
+    record.tid = pid;
+    text.count = 0;
+    for (size_t i = 0; ok && i < threads.count && text.count == 0; i++)
+        ok = send_mappings(record, (uint32_t)threads.data[i], sink, &text, err);
+    vec_free(&threads);
+    vec_free(&text);
+    return ok;
+}
+
+/* 0 if the kernel hides it. The symbol is among the first of 100,000, so it is not worth a table.
+ */
+static uint64_t address_of_text(void)
+{
+    FILE *symbols = fopen("/proc/kallsyms", "re");
+    if (!symbols)
+        return 0;
+    uint64_t address = 0;
+    for (char line[1024]; fgets(line, sizeof line, symbols);) {
+        if (bytes_ends_with(bytes_of(line), " _text\n")) {
+            address = strtoull(line, NULL, 16);
+            break;
+        }
+    }
+    fclose(symbols);
+    return address;
+}
+
+bool snapshot_kernel(struct perf_sink sink, whet_error *err)
+{
+    uint64_t text = address_of_text();
+    /* It reaches to the end of memory, to take in modules and BPF programs as kallsyms does. */
+    struct perf_record record = {.type = PERF_RECORD_MMAP2,
+                                 .misc = PERF_RECORD_MISC_KERNEL,
+                                 .pid = PERF_NOBODY,
+                                 .cpu = PERF_NOBODY,
+                                 .mmap = {.start = text,
+                                          .size = UINT64_MAX - text,
+                                          .offset = text,
+                                          .path = bytes_of(PERF_KERNEL_PATH "_text"),
+                                          .build_id = build_id_of_running_kernel(),
+                                          .executable = true}};
+    return perf_sink_take(sink, &record, err);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT
+ * What /proc and /sys say about processors, threads, cgroups and the kernel's settings. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/memory.h"
+
+typedef VEC(int) id_list;
+
+bool system_online_cpus(id_list *out, whet_error *err);
+
+/* Appends the threads of a process. WHET_NOT_FOUND if there is no such process. */
+bool system_threads(pid_t pid, id_list *out, whet_error *err);
+
+/* The value of /proc/sys/kernel/`name`, or `otherwise`. */
+long system_setting(const char *name, long otherwise);
+
+/* Opens a cgroup's folder, or returns -1. `name` is the folder's path, or the cgroup's name as
+ * /proc/PID/cgroup gives it. */
+int system_open_cgroup(const char *name, whet_error *err);
