@@ -5,6 +5,8 @@
 #include <ctype.h>
 
 #include "profile/folded.h"
+#include "profile/import_perf.h"
+#include "profile/symbolize.h"
 
 enum {
     START_SIZE = 1 << 17, /* Reaches past the comments that perf script starts with. */
@@ -93,6 +95,9 @@ static bool read_input(struct profile *profile, struct input *in,
         return false;
     if (start.size == 0)
         return error_set(err, WHET_MALFORMED, "%s: it is empty", input_name(in));
+    if (profile_is_perf_data(start))
+        return profile_import_perf(profile, in, &options->search, options->stitch,
+                                   options->warnings, err);
     const char *format = foreign_format(start);
     if (format)
         return error_set(err, WHET_UNSUPPORTED,
@@ -111,5 +116,9 @@ bool profile_load(struct profile *profile, char *const *paths, size_t count,
         if (!ok)
             return false;
     }
-    return true;
+    struct pool *pool = pool_open(options->workers, err);
+    bool ok = pool && profile_symbolize(profile, &options->search, options->inline_frames, pool,
+                                        options->warnings, err);
+    pool_close(pool);
+    return ok;
 }
