@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT
+ * .debug_aranges: for some units, the set of their address ranges (DWARF 5, section 6.1.2). */
+#pragma once
+
+#include "dwarf/ranges.h"
+
+struct dwarf_arange_set {
+    uint64_t unit_offset;
+    uint64_t next_offset; /* Of the following set. */
+    struct cursor tuples;
+    uint8_t address_size;
+};
+
+/* After a failure, `next_offset` is still above `offset`. */
+bool dwarf_arange_set_read(const struct dwarf_sections *sections, uint64_t offset,
+                           struct dwarf_arange_set *set, whet_error *err);
+
+/* Leaves out pairs of zeros: one ends the set, but a linker makes others of discarded code. */
+static inline bool dwarf_arange_set_next(struct dwarf_arange_set *set, struct dwarf_range *range)
+{
+    while (cursor_left(&set->tuples)) {
+        range->start = cursor_uint(&set->tuples, set->address_size);
+        range->end = range->start + cursor_uint(&set->tuples, set->address_size);
+        if (range->start || range->end)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: MIT
+ * Shares a batch of addresses out among the units that claim them.
+ *
+ * A round offers each address to one unit. The many copies of an inline function all claim its
+ * addresses, so only an address that got no function goes on to its next claim. */
+#include "dwarf/lookup.h"
+
+#include "dwarf/resolver.h"
+
+enum {
+    MAX_ROUNDS = 16,
+    MAX_WARNED_UNITS = 8,
+};
+
+struct dwarf_lookup {
+    struct dwarf_object object;
+    struct dwarf_index index;
+    struct dwarf_damage unreported; /* Met while opening, when there is nobody to tell. */
+    VEC(struct dwarf_resolver) resolvers;
+    const struct dwarf_indexed_unit *warned[MAX_WARNED_UNITS + 1];
+    size_t warned_count;
+};
+
+struct assignment {
+    uint64_t unit;
+    size_t pending;
+};
+
+struct batch {
+    struct dwarf_lookup *lookup;
+    struct source_frames *results;
+    struct arena arena;
+    /* The addresses that lack a function so far. */
+    size_t count;
+    uint64_t *addresses;
+    size_t *result_indexes;
+    struct dwarf_claim *tried, *claims;
+    /* Those that are claimed in this round, by unit. */
+    size_t assigned_count;
+    struct assignment *assignments;
+    uint64_t *assigned_addresses;
+    struct dwarf_answer *answers;
+    VEC(struct dwarf_task) tasks;
+};
+
+struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, struct pool *pool, whet_error *err)
+{
+    struct dwarf_lookup *lookup = heap_new(struct dwarf_lookup, 1, err);
+    if (lookup && dwarf_object_load(&lookup->object, elf, pool, &lookup->unreported, err) &&
+        dwarf_index_build(&lookup->index, &lookup->object, &lookup->unreported, err))
+        return lookup;
+    dwarf_lookup_close(lookup);
+    return NULL;
+}
+
+static bool batch_start(struct batch *batch, const uint64_t *addresses, size_t count,
+                        whet_error *err)
+{
+    struct arena *arena = &batch->arena;
+    if (!(batch->addresses = arena_new(arena, uint64_t, count, err)) ||
+        !(batch->result_indexes = arena_new(arena, size_t, count, err)) ||
+        !(batch->tried = arena_new(arena, struct dwarf_claim, count, err)) ||
+        !(batch->claims = arena_new(arena, struct dwarf_claim, count, err)) ||
+        !(batch->assignments = arena_new(arena, struct assignment, count, err)) ||
+        !(batch->assigned_addresses = arena_new(arena, uint64_t, count, err)) ||
+        !(batch->answers = arena_new(arena, struct dwarf_answer, count, err)))
+        return false;
+    batch->count = count;
+    for (size_t i = 0; i < count; i++) {
+        batch->addresses[i] = addresses[i];
+        batch->result_indexes[i] = i;
+        batch->results[i] = (struct source_frames){0};
+    }
+    return true;
+}
+
+static void batch_free(struct batch *batch)
+{
+    arena_free(&batch->arena);
+    vec_free(&batch->tasks);
+}
+
+static bool plan_round(struct batch *batch, whet_error *err)
+{
+    const struct dwarf_index *index = &batch->lookup->index;
+    dwarf_index_next_claims(index, batch->addresses, batch->count, batch->tried, batch->claims);
+    struct assignment *assignments = batch->assignments;
+    batch->assigned_count = batch->tasks.count = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->claims[i].width)
+            assignments[batch->assigned_count++] = (struct assignment){batch->claims[i].unit, i};
+    if (!sort_by_key(assignments, batch->assigned_count, sizeof *assignments, err))
+        return false;
+    for (size_t i = 0; i < batch->assigned_count; i++) {
+        batch->assigned_addresses[i] = batch->addresses[assignments[i].pending];
+        batch->answers[i] = (struct dwarf_answer){0};
+        struct dwarf_task task = {&index->units.data[assignments[i].unit],
+                                  &batch->assigned_addresses[i], 1, &batch->answers[i], NULL};
+        if (i > 0 && assignments[i].unit == assignments[i - 1].unit)
+            batch->tasks.data[batch->tasks.count - 1].count++;
+        else if (!vec_push(&batch->tasks, err, task))
+            return false;
+    }
+    return true;
+}
+
+static bool run_task(void *context, size_t index, unsigned worker, whet_error *err)
+{
+    struct batch *batch = context;
+    struct dwarf_lookup *lookup = batch->lookup;
+    return dwarf_resolver_run(&lookup->resolvers.data[worker], &lookup->object, &lookup->index,
+                              &batch->tasks.data[index], err);
+}
+
+/* A function settles an address; until one does, the first line stands. */
+static void finish_round(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->assigned_count; i++) {
+        size_t pending = batch->assignments[i].pending;
+        struct source_frames *result = &batch->results[batch->result_indexes[pending]];
+        if (batch->answers[i].has_function || result->count == 0)
+            *result = batch->answers[i].frames;
+        if (batch->answers[i].has_function)
+            batch->claims[pending].width = 0;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!batch->claims[i].width)
+            continue;
+        batch->addresses[kept] = batch->addresses[i];
+        batch->result_indexes[kept] = batch->result_indexes[i];
+        batch->tried[kept++] = batch->claims[i];
+    }
+    batch->count = kept;
+}
+
+static void warn_of_task(struct dwarf_lookup *lookup, const struct dwarf_task *task,
+                         const whet_warnings *warnings)
+{
+    if (!task->damage || lookup->warned_count > MAX_WARNED_UNITS)
+        return;
+    for (size_t i = 0; i < lookup->warned_count; i++)
+        if (lookup->warned[i] == task->unit)
+            return;
+    lookup->warned[lookup->warned_count++] = task->unit;
+    if (lookup->warned_count > MAX_WARNED_UNITS)
+        warning(warnings, "%s: more units are damaged, and are not listed",
+                lookup->object.sections.path);
+    else
+        warning(warnings, "%s", task->damage);
+}
+
+static void warn_of_opening(struct dwarf_damage *damage, const whet_warnings *warnings)
+{
+    if (damage->count == 1)
+        warning(warnings, "%s", damage->first.message);
+    else if (damage->count > 1)
+        warning(warnings, "%s (the first of %zu faults)", damage->first.message, damage->count);
+    damage->count = 0;
+}
+
+bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
+                            struct source_frames *results, struct pool *pool,
+                            const whet_warnings *warnings, whet_error *err)
+{
+    warn_of_opening(&lookup->unreported, warnings);
+    while (lookup->resolvers.count < pool_workers(pool))
+        if (!vec_push(&lookup->resolvers, err, (struct dwarf_resolver){0}))
+            return false;
+    CLEANUP(batch_free) struct batch batch = {.lookup = lookup, .results = results};
+    if (!batch_start(&batch, addresses, count, err))
+        return false;
+    for (unsigned round = 0; round < MAX_ROUNDS && batch.count > 0; round++) {
+        if (!plan_round(&batch, err) || !pool_run(pool, batch.tasks.count, run_task, &batch, err))
+            return false;
+        for (size_t i = 0; i < batch.tasks.count; i++)
+            warn_of_task(lookup, &batch.tasks.data[i], warnings);
+        finish_round(&batch);
+    }
+    return true;
+}
+
+struct dwarf_counters dwarf_lookup_counters(const struct dwarf_lookup *lookup)
+{
+    struct dwarf_counters counters = {.units = lookup->index.units.count};
+    for (size_t i = 0; i < lookup->index.units.count; i++)
+        counters.units_decoded += atomic_load(&lookup->index.units.data[i].decoded);
+    for (size_t i = 0; i < lookup->resolvers.count; i++)
+        counters.line_programs_run += lookup->resolvers.data[i].line_programs_run;
+    return counters;
+}
+
+void dwarf_lookup_close(struct dwarf_lookup *lookup)
+{
+    if (!lookup)
+        return;
+    for (size_t i = 0; i < lookup->resolvers.count; i++)
+        dwarf_resolver_free(&lookup->resolvers.data[i]);
+    vec_free(&lookup->resolvers);
+    dwarf_index_free(&lookup->index);
+    dwarf_object_free(&lookup->object);
+    free(lookup);
+}

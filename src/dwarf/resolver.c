@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT
+ * Joins a unit's scopes, names and lines into frames. */
+#include "dwarf/resolver.h"
+
+static bool find_places(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                        whet_error *err)
+{
+    const struct dwarf_unit *unit = query->unit;
+    if (!vec_reserve(&resolver->places, query->count, err))
+        return false;
+    memset(resolver->places.data, 0, query->count * sizeof *resolver->places.data);
+    resolver->has_files = false;
+    if (!dwarf_is_section_offset(unit->stmt_list))
+        return true;
+    struct dwarf_line_program program;
+    if (!dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, err))
+        return dwarf_damage_note(query->damage, err, "the unit's files and lines");
+    resolver->line_programs_run++;
+    dwarf_places_find(resolver->places.data, &program, query);
+    resolver->has_files = true;
+    return dwarf_files_read(&resolver->files, &program, unit, err) ||
+           dwarf_damage_note(query->damage, err, "the files from there on");
+}
+
+static bool read_functions(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                           const struct dwarf_index *index, whet_error *err)
+{
+    size_t count = resolver->scopes.items.count;
+    if (!vec_reserve(&resolver->functions, count, err))
+        return false;
+    struct dwarf_function *functions = resolver->functions.data;
+    memset(functions, 0, count * sizeof *functions);
+    for (size_t i = 1; i < count; i++)
+        if (!dwarf_function_read(&functions[i], query->unit, resolver->scopes.items.data[i].offset,
+                                 index, &resolver->visited, err) &&
+            !dwarf_damage_note(query->damage, err, "a function's name"))
+            return false;
+    return true;
+}
+
+static bool set_file(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                     uint64_t file, struct source_frame *frame, whet_error *err)
+{
+    return !resolver->has_files ||
+           dwarf_files_path(&resolver->files, file, &resolver->arena, &frame->file, err) ||
+           dwarf_damage_note(query->damage, err, "a file's name");
+}
+
+/* The innermost frame is at the address's row; each other is at the call of the one before it. */
+static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                        size_t address_index, struct dwarf_answer *answer, whet_error *err)
+{
+    const struct dwarf_scope *scopes = resolver->scopes.items.data;
+    uint32_t scope = resolver->scopes.innermost.data[address_index];
+    struct dwarf_place place = resolver->places.data[address_index];
+    bool has_file = place.sequence != 0;
+    if (!scope && !has_file)
+        return true;
+    size_t count = scope ? scopes[scope].frame_count : 1;
+    struct source_frame *frames = arena_new(&resolver->arena, struct source_frame, count, err);
+    if (!frames)
+        return false;
+    *answer = (struct dwarf_answer){{frames, count}, scope != 0};
+    for (size_t i = 0; i < count; i++, scope = scopes[scope].outer) {
+        const struct dwarf_function *function = &resolver->functions.data[scope];
+        frames[i] = (struct source_frame){
+            .name = function->name,
+            .linkage_name = function->linkage_name,
+            .line = place.line,
+            .column = place.column,
+            .discriminator = place.discriminator,
+            .start_line = function->decl_line,
+        };
+        if (has_file && !set_file(resolver, query, place.file, &frames[i], err))
+            return false;
+        has_file = function->call_file.meaning == DWARF_CONSTANT;
+        place = (struct dwarf_place){dwarf_small_constant(function->call_file), function->call_line,
+                                     function->call_column, function->call_discriminator, 0};
+    }
+    return true;
+}
+
+static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_object *object,
+                    const struct dwarf_index *index, const struct dwarf_task *task,
+                    struct dwarf_damage *damage, whet_error *err)
+{
+    struct dwarf_unit unit;
+    if (!dwarf_unit_open(&unit, &object->sections, &task->unit->header, &resolver->abbrevs, err))
+        return dwarf_damage_note(damage, err, "the unit");
+    if (unit.children_offset)
+        atomic_store_explicit(&task->unit->decoded, true, memory_order_relaxed);
+    struct dwarf_query query = {object, &unit, task->addresses, task->count, damage};
+    if (!dwarf_scopes_find(&resolver->scopes, &query, err) ||
+        !read_functions(resolver, &query, index, err) || !find_places(resolver, &query, err))
+        return false;
+    for (size_t i = 0; i < task->count; i++)
+        if (!make_frames(resolver, &query, i, &task->answers[i], err))
+            return false;
+    return true;
+}
+
+bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_object *object,
+                        const struct dwarf_index *index, struct dwarf_task *task, whet_error *err)
+{
+    struct dwarf_damage damage = {0};
+    if (!resolve(resolver, object, index, task, &damage, err))
+        return false;
+    if (damage.count == 0)
+        return true;
+    task->damage = arena_string(&resolver->arena, bytes_of(damage.first.message), err);
+    return task->damage != NULL;
+}
+
+void dwarf_resolver_free(struct dwarf_resolver *resolver)
+{
+    arena_free(&resolver->arena);
+    dwarf_visited_free(&resolver->visited);
+    dwarf_abbrevs_free(&resolver->abbrevs);
+    dwarf_scopes_free(&resolver->scopes);
+    dwarf_files_free(&resolver->files);
+    vec_free(&resolver->places);
+    vec_free(&resolver->functions);
+}

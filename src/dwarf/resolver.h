@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT
+ * Turns the addresses of one unit at a time into frames. Each worker has a resolver. */
+#pragma once
+
+#include "dwarf/function.h"
+#include "dwarf/line_files.h"
+#include "dwarf/lookup.h"
+#include "dwarf/places.h"
+#include "dwarf/scopes.h"
+
+/* Zeroed, it is ready. */
+struct dwarf_resolver {
+    struct arena arena; /* Holds the results. */
+    size_t line_programs_run;
+    struct dwarf_visited visited;
+    /* The rest describes the unit in hand, and its memory serves the next. */
+    struct dwarf_abbrevs abbrevs;
+    struct dwarf_scopes scopes;
+    struct dwarf_files files;
+    VEC(struct dwarf_place) places;       /* For each address. */
+    VEC(struct dwarf_function) functions; /* For each scope. */
+    bool has_files;
+};
+
+struct dwarf_answer {
+    struct source_frames frames;
+    bool has_function;
+};
+
+/* A unit's share of a batch. */
+struct dwarf_task {
+    struct dwarf_indexed_unit *unit;
+    const uint64_t *addresses;
+    size_t count;
+    struct dwarf_answer *answers; /* Zeroed, for each address. */
+    const char *damage;           /* The first fault that was met, if any. */
+};
+
+/* False only for want of memory. */
+bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_object *object,
+                        const struct dwarf_index *index, struct dwarf_task *task, whet_error *err);
+
+void dwarf_resolver_free(struct dwarf_resolver *resolver);

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: MIT
+ * The raw debug sections that every reader works from, and what their headers share (DWARF 5,
+ * section 7.4). Nothing here depends on the kind of file that they came from. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+/* Roughly by falling size, which is the best order in which to start inflating them. */
+enum dwarf_section {
+    DWARF_INFO,
+    DWARF_STR,
+    DWARF_LINE,
+    DWARF_RANGES,
+    DWARF_RNGLISTS,
+    DWARF_STR_OFFSETS,
+    DWARF_ABBREV,
+    DWARF_ARANGES,
+    DWARF_ADDR,
+    DWARF_LINE_STR,
+    DWARF_SECTION_COUNT,
+};
+
+/* An absent section is empty. */
+struct dwarf_sections {
+    const char *path; /* For messages. */
+    bool swap;
+    whet_bytes data[DWARF_SECTION_COUNT];
+};
+
+/* What the sizes of forms depend on. */
+struct dwarf_encoding {
+    uint16_t version;
+    uint8_t address_size, offset_size;
+};
+
+/* Such as ".debug_info". */
+const char *dwarf_section_name(enum dwarf_section section);
+
+/* Fills `err` with file, place and cause, and is false. */
+#define dwarf_malformed(err, sections, section, offset, cause)                                     \
+    error_set(err, WHET_MALFORMED, "%s: %s+%#llx: %s", (sections)->path,                           \
+              dwarf_section_name(section), (unsigned long long)(offset), cause)
+
+static inline struct cursor dwarf_cursor(const struct dwarf_sections *sections,
+                                         enum dwarf_section section, uint64_t offset)
+{
+    return cursor_open_at(sections->data[section], offset, sections->swap);
+}
+
+/* The offset of a position that a cursor over the section has reached. */
+static inline uint64_t dwarf_offset(const struct dwarf_sections *sections,
+                                    enum dwarf_section section, const uint8_t *pos)
+{
+    return sections->data[section].data ? (uint64_t)(pos - sections->data[section].data) : 0;
+}
+
+static inline bool dwarf_is_address_size(unsigned size)
+{
+    return size == 2 || size == 4 || size == 8;
+}
+
+static inline uint64_t dwarf_largest_address(unsigned address_size)
+{
+    return UINT64_MAX >> (64 - 8 * address_size);
+}
+
+/* Reads an initial length, and gives a cursor over the bytes that it counts. On failure both
+ * cursors have failed. */
+struct cursor dwarf_take_contribution(struct cursor *c, uint8_t *offset_size);
+
+/* Item `index` of the array of `size`-byte integers at offset `base`; false if there is none. */
+bool dwarf_table_item(const struct dwarf_sections *sections, enum dwarf_section section,
+                      uint64_t base, uint64_t index, unsigned size, uint64_t *item);
