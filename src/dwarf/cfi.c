@@ -5,6 +5,7 @@
 enum {
     FORMAT_MASK = 0x0f,
     BASE_MASK = 0x70,
+    MAX_AUGMENTATION = 64, /* So that reading a CIE again for each FDE takes constant time. */
 };
 
 static uint64_t offset_of(const struct cfi_section *section, const uint8_t *at)
@@ -113,7 +114,8 @@ static bool read_entry_at(const struct cfi_section *section, uint64_t offset, bo
 {
     struct cfi_entries it = cfi_entries_open(section, offset);
     const uint8_t *at = it.cursor.pos;
-    if (cfi_entries_next(&it, out) && out->offset == offset && out->is_cie == want_cie)
+    struct cursor length = it.cursor; /* Padding is not an entry, and may be long. */
+    if (cursor_u32(&length) && cfi_entries_next(&it, out) && out->is_cie == want_cie)
         return true;
     return cfi_fail(section, at, WHET_MALFORMED, want_cie ? "expected a CIE" : "expected an FDE",
                     err);
@@ -160,7 +162,12 @@ bool cfi_read_cie(const struct cfi_section *section, uint64_t offset, struct cfi
     out->version = cursor_u8(&c);
     if (out->version != 1 && out->version != 3 && out->version != 4)
         return cfi_fail(section, entry.body.data, WHET_UNSUPPORTED, "unknown CIE version", err);
-    out->augmentation = cursor_string(&c);
+    out->augmentation =
+        bytes_until_nul((whet_bytes){c.pos, MIN(cursor_left(&c), MAX_AUGMENTATION + 1u)});
+    if (out->augmentation.size > MAX_AUGMENTATION)
+        return cfi_fail(section, c.pos, WHET_OVER_LIMIT, "an augmentation has over 64 letters",
+                        err);
+    cursor_take(&c, out->augmentation.size + 1);
     if (out->version == 4) {
         out->address_size = cursor_u8(&c);
         out->segment_size = cursor_u8(&c);

@@ -29,7 +29,7 @@ struct path {
     struct place sp_at_call; /* At the first call on the path. */
     struct place pushed[SAVED_COUNT], popped[SAVED_COUNT];
     bool called;
-    bool pushed_link_map; /* The last instruction was the push that starts a PLT. */
+    uint16_t summed; /* A bit for each register that another was added to. */
 };
 
 struct search {
@@ -158,8 +158,10 @@ static void apply(struct path *path, const struct x86_instruction *in)
     case 0x29:
     case 0x31:
     case 0x87:
-        if (!in->in_memory)
-            assign(path, in->base, nowhere);
+        if (in->in_memory)
+            break;
+        assign(path, in->base, nowhere);
+        path->summed |= (uint16_t)((in->opcode == 0x01) << in->base);
         break;
     case 0x03: /* add, and and sub, from r/m */
     case 0x23:
@@ -217,14 +219,23 @@ static void suggest(struct search *search, const struct path *path, struct place
         conclude(search, path, slot);
 }
 
+/* The jump that ends a PLT's first entry follows `push GOT+8(%rip)`. */
+static bool enters_resolver(const struct elf *binary, uint64_t jump_address)
+{
+    return bytes_starts_with(elf_bytes_at(binary, jump_address - 6), "\xff\x35");
+}
+
 static bool jump_indirectly(struct search *search, const struct path *path,
                             const struct x86_instruction *in)
 {
     /* Through the GOT it is a tail call. A lazy PLT has pushed two words for the resolver. */
-    if (in->base == X86_RIP)
-        return conclude(search, path, moved(path->sp, path->pushed_link_map ? 16 : 0));
-    /* Otherwise it is a switch, unless it comes after an epilogue. */
-    if (path->sp.offset > 0)
+    if (in->base == X86_RIP) {
+        bool lazy = enters_resolver(search->binary, path->pc - in->size);
+        return conclude(search, path, moved(path->sp, lazy ? 16 : 0));
+    }
+    /* A switch indexes a table, or adds the table's address to an entry. */
+    bool is_switch = in->base == X86_OTHER || (!in->in_memory && path->summed >> in->base & 1);
+    if (!is_switch || path->sp.offset > 0)
         suggest(search, path, path->sp);
     return false;
 }
@@ -270,7 +281,6 @@ static bool follow(struct search *search, struct path *path)
         case X86_TRAP:
             return false;
         }
-        path->pushed_link_map = in.opcode == 0xff && (in.reg & 7) == 6 && in.base == X86_RIP;
     }
     return false;
 }

@@ -27,6 +27,12 @@ static const struct pattern patterns[] = {
     {CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff\x74?\xe8"), 3, 17, LANDMARK_THREAD_START},
     /* The child in musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9; mov %eax, %edi */
     {CODE("\x31\xed\x5f\x41\xff\xd1\x89\xc7"), 0, 12, LANDMARK_THREAD_START},
+    /* musl's vfork: pop %rdx; mov $SYS_vfork, %eax; syscall; push %rdx */
+    {CODE("\x5a\xb8\x3a\0\0\0\x0f\x05\x52"), 1, 8, LANDMARK_VFORK},
+    /* Go's mstart, morestack and mcall, which start afresh on a thread's own stack: mov $0, %rbp;
+     * call */
+    {CODE("\x48\xc7\xc5\0\0\0\0\xe8"), 7, 12, LANDMARK_THREAD_START},
+    {CODE("\x48\xc7\xc5\0\0\0\0\x50\x4c\x8b\x22\x41\xff\xd4"), 7, 14, LANDMARK_THREAD_START},
     /* Go's goexit: nop; call goexit1; nop; padding */
     {CODE("\x90\xe8????\x90\xcc"), 1, 6, LANDMARK_THREAD_START},
 };

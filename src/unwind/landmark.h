@@ -10,6 +10,7 @@ enum landmark {
     LANDMARK_SIGRETURN,
     LANDMARK_CONTEXT_START, /* A made-up return address: the first byte of its function. */
     LANDMARK_THREAD_START,
+    LANDMARK_VFORK, /* The return address has been popped into RDX. */
 };
 
 enum landmark landmark_at(const struct elf *binary, uint64_t pc);

@@ -161,6 +161,21 @@ static void compile_code(struct unwind_module *module, uint64_t pc, struct rule 
     }
 }
 
+static void compile_landmark(enum landmark landmark, struct rule *rule)
+{
+    static const struct cfi_rule in_rdx = {UNWIND_RIP, CFI_REGISTER, .source = UNWIND_RDX};
+    static const struct general_rule vfork = {
+        .cfa.column = UNWIND_RSP, .count = 1, .rules = &in_rdx};
+    if (landmark == LANDMARK_VFORK) {
+        rule->kind = RULE_GENERAL;
+        rule->general = &vfork;
+        return;
+    }
+    rule->kind = landmark == LANDMARK_SIGRETURN ? RULE_SIGRETURN : RULE_OUTERMOST;
+    rule->exact |= landmark != LANDMARK_THREAD_START;
+    rule->returnable = true;
+}
+
 static struct rule compile(struct unwind_module *module, uint64_t offset, bool exact)
 {
     const struct elf *binary = module->binary;
@@ -173,11 +188,10 @@ static struct rule compile(struct unwind_module *module, uint64_t offset, bool e
         open_next_source(module);
     uint64_t pc = address + !exact;
     enum landmark landmark = landmark_at(binary, pc);
-    rule.returnable = landmark != LANDMARK_NONE || landmark_follows_call(binary, pc);
-    rule.exact |= landmark == LANDMARK_SIGRETURN || landmark == LANDMARK_CONTEXT_START;
-    if (landmark == LANDMARK_SIGRETURN)
-        rule.kind = RULE_SIGRETURN;
-    else if (landmark != LANDMARK_NONE || address - binary->entry < module->entry_size)
+    rule.returnable = landmark_follows_call(binary, pc);
+    if (landmark != LANDMARK_NONE)
+        compile_landmark(landmark, &rule);
+    else if (address - binary->entry < module->entry_size)
         rule.kind = RULE_OUTERMOST;
     else
         compile_code(module, pc, &rule);

@@ -32,7 +32,7 @@ struct general_rule {
     uint64_t address; /* Of the frame's pc in the binary, which tells the load bias. */
     bool signal_frame;
     uint32_t count;
-    struct cfi_rule *rules; /* One of them is for UNWIND_RIP. */
+    const struct cfi_rule *rules; /* One of them is for UNWIND_RIP. */
 };
 
 struct rule {
