@@ -9,7 +9,7 @@
 enum {
     MARGIN = 16,
     HEADER = 68,
-    FOOTER = 58,
+    FOOTER = 76,
     ROW = 18,
     PADDING = 4,
 };
@@ -201,12 +201,12 @@ static void write_box(const struct graph *g, const struct box *box)
 
 static void write_key(const struct graph *g, unsigned *x, enum frame_kind kind, bool inlined)
 {
+    size_t y = (size_t)g->height - FOOTER + 12;
     const char *label = inlined ? "inlined" : palettes[kind].label;
-    output_format(g->out, "<rect x=\"%u\" y=\"%zu\" width=\"11\" height=\"11\" rx=\"2\"", *x,
-                  (size_t)g->height - 22);
+    output_format(g->out, "<rect x=\"%u\" y=\"%zu\" width=\"11\" height=\"11\" rx=\"2\"", *x, y);
     write_fill(g->out, kind, 128, inlined);
-    output_format(g->out, "/><text x=\"%u\" y=\"%zu\"%s>%s</text>\n", *x + 15,
-                  (size_t)g->height - 12, inlined ? " class=\"inline\"" : "", label);
+    output_format(g->out, "/><text x=\"%u\" y=\"%zu\"%s>%s</text>\n", *x + 15, y + 10,
+                  inlined ? " class=\"inline\"" : "", label);
     *x += 28 + 7 * (unsigned)strlen(label);
 }
 
@@ -263,7 +263,7 @@ static void write_head(const struct graph *g)
                 ".inline text,text.inline{font-style:italic}\n"
                 "#frames g,.button{cursor:pointer}\n"
                 "#frames g:hover rect{stroke:#26221c}\n"
-                ".button{fill:#1f63b5;text-anchor:end}\n"
+                ".button{fill:#1f63b5}\n"
                 ".outer{opacity:.5}\n"
                 ".match rect{fill:#e879f0}\n"
                 "</style>\n"
@@ -272,18 +272,26 @@ static void write_head(const struct graph *g)
     escape_xml(out, bytes_of(g->options->title));
     output_format(out, "</text>\n<text id=\"summary\" x=\"%d\" y=\"50\">", MARGIN);
     write_summary(g);
-    /* The script fills these in, so a viewer that runs none shows no dead buttons. */
-    output_format(out,
-                  "</text>\n<text id=\"search\" class=\"button\" x=\"%u\" y=\"30\"/>\n"
-                  "<text id=\"reset\" class=\"button\" x=\"%u\" y=\"50\"/>\n"
-                  "<text id=\"details\" x=\"%d\" y=\"%zu\"/>\n",
-                  width - MARGIN, width - MARGIN, MARGIN, height - FOOTER + 18);
+    output_text(out, "</text>\n");
+}
+
+/* The script fills these in, so a viewer that runs none shows no dead buttons. They are below the
+ * root, where a tall graph is read from. */
+static void write_controls(const struct graph *g)
+{
+    size_t y = (size_t)g->height - FOOTER;
+    output_format(g->out,
+                  "<text id=\"details\" x=\"%d\" y=\"%zu\"/>\n"
+                  "<text id=\"search\" class=\"button\" x=\"%d\" y=\"%zu\"/>\n"
+                  "<text id=\"reset\" class=\"button\" x=\"%u\" y=\"%zu\" text-anchor=\"end\"/>\n",
+                  MARGIN, y + 43, MARGIN, y + 64, g->options->width - MARGIN, y + 64);
 }
 
 static void write_graph(const struct graph *g)
 {
     write_head(g);
     write_legend(g);
+    write_controls(g);
     output_format(g->out, "<g id=\"frames\" data-left=\"%d\" data-width=\"%u\">\n", MARGIN,
                   g->options->width - 2 * MARGIN);
     for (size_t i = 0; i < g->boxes.count && !g->out->failure; i++)

@@ -95,4 +95,6 @@
     }
   });
   highlight("");
+  // The top of a tall graph is nearly empty, so start at the root.
+  window.addEventListener("load", () => window.scrollTo(0, number(frames.parentNode, "height")));
 })();
