@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include "base/cursor.h"
@@ -16,6 +17,8 @@ enum {
     /* The most that a byte of each format can stand for. */
     ZLIB_MAX_RATIO = 1032,
     ZSTD_MAX_RATIO = 32768,
+
+    HUGE_PAGE = 2 << 20,
 };
 
 struct compressed {
@@ -66,6 +69,18 @@ static bool decode(const struct compressed *in, uint8_t *out, whet_error *err)
     return sound || error_set(err, WHET_MALFORMED, "damaged compressed data");
 }
 
+/* Every byte is about to be written, so huge pages save faults and waste nothing. */
+static uint8_t *allocate_block(size_t size)
+{
+    if (size < HUGE_PAGE)
+        return malloc(size ? size : 1);
+    void *block;
+    if (posix_memalign(&block, HUGE_PAGE, size) != 0)
+        return NULL;
+    madvise(block, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+    return block;
+}
+
 static bool inflate_checked(const struct compressed *in, whet_bytes *out, whet_error *err)
 {
     if (in->format != FORMAT_ZLIB && in->format != FORMAT_ZSTD)
@@ -77,7 +92,7 @@ static bool inflate_checked(const struct compressed *in, whet_bytes *out, whet_e
     if (in->size / (in->format == FORMAT_ZLIB ? ZLIB_MAX_RATIO : ZSTD_MAX_RATIO) > in->stream.size)
         return error_set(err, WHET_MALFORMED, "%zu compressed bytes cannot hold %" PRIu64,
                          in->stream.size, in->size);
-    uint8_t *block = malloc(in->size ? in->size : 1);
+    uint8_t *block = allocate_block(in->size);
     if (!block)
         return error_no_memory(err);
     if (!decode(in, block, err)) {

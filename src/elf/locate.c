@@ -189,11 +189,23 @@ static struct elf *follow_debug_link(const struct elf_search *search, struct elf
     return elf;
 }
 
+/* The cache may hold the binary as it was before it was stripped. */
+static struct elf *find_unstripped(const struct elf_search *search, const struct elf *binary)
+{
+    const struct wanted wanted = {.build_id = binary->build_id, .debug = true};
+    struct elf *elf = try_build_id(search, &wanted, "elf", "");
+    if (elf && elf->image.size > binary->image.size)
+        return elf;
+    elf_close(elf);
+    return NULL;
+}
+
 struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
                                 const char *path, whet_error *err)
 {
     struct elf *elf = elf_find_debug_file_by_id(search, binary->build_id, err);
-    if (!elf && !(elf = follow_debug_link(search, binary, path)))
+    if (!elf && !(elf = follow_debug_link(search, binary, path)) &&
+        !(elf = find_unstripped(search, binary)))
         error_set(err, WHET_NOT_FOUND, "%s: no debug file matches its build id or debug link",
                   path);
     return elf;

@@ -140,7 +140,7 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
     case PROFILE_FILE:
         if (cause)
             return arena_format(arena, err,
-                                "in %.*s, which was not found: %s; pass --symfs or --debug-dir",
+                                "in %.*s and have no names: %s; pass --symfs or --debug-dir",
                                 BYTES(bytes_basename(path)), cause);
         if (lookup->is_stripped)
             return arena_format(arena, err,

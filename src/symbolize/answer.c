@@ -41,9 +41,10 @@ whet_bytes answer_function(const struct answer *answer, size_t frame)
         return name;
     if (name.size == 0)
         return symbol->name;
-    /* The symbol has the scope that a bare name lacks, and is the best known of its aliases. A
-     * label, though, may be that of the function before. */
-    if (symbol->kind != SYMBOL_SIZED || is_piece_of(symbol->name, name))
-        return name;
-    return without_clone_suffix(symbol->name);
+    /* A mangled symbol has the scope that a bare name lacks, and an exported one is what callers
+     * know the function by. A label, though, may be that of the function before. */
+    bool is_better =
+        symbol->kind == SYMBOL_SIZED && (is_mangled(symbol->name) || symbol->scope != SYMBOL_LOCAL);
+    return is_better && !is_piece_of(symbol->name, name) ? without_clone_suffix(symbol->name)
+                                                         : name;
 }

@@ -20,6 +20,13 @@ static whet_bytes plain_name(const struct symbol *symbol)
     return name;
 }
 
+/* As "llseek@GLIBC_2.2.5" is, which only old programs call. */
+static bool is_old_version(const struct symbol *symbol, whet_bytes plain)
+{
+    whet_bytes version = bytes_from(symbol->name, plain.size);
+    return bytes_starts_with(version, "@") && !bytes_starts_with(version, "@@");
+}
+
 /* The vDSO's plain names are the C library's too, and would share their rows. */
 static size_t obscurity(whet_bytes name)
 {
@@ -38,6 +45,8 @@ static int by_preference(const void *left, const void *right)
     whet_bytes a_name = plain_name(a), b_name = plain_name(b);
     if (obscurity(a_name) != obscurity(b_name))
         return COMPARE(obscurity(b_name), obscurity(a_name));
+    if (is_old_version(a, a_name) != is_old_version(b, b_name))
+        return is_old_version(a, a_name) ? -1 : 1;
     if (a->scope != b->scope)
         return COMPARE(a->scope, b->scope);
     if (a_name.size != b_name.size)
@@ -55,12 +64,23 @@ bool symbol_index_focus(struct symbol_index *index, const uint64_t *addresses, s
     return index->nearest != NULL;
 }
 
+/* The first address in focus from `start` on. Most tables are nearly in order, so it is usually the
+ * same as for the symbol before. */
+static size_t next_in_focus(struct symbol_index *index, uint64_t start)
+{
+    size_t next = index->next_in_focus;
+    if ((next > 0 && index->focus[next - 1] >= start) ||
+        (next < index->focus_count && index->focus[next] < start))
+        index->next_in_focus =
+            sort_count_below(index->focus, index->focus_count, sizeof *index->focus, start);
+    return index->next_in_focus;
+}
+
 bool symbol_index_add(struct symbol_index *index, const struct symbol *symbol, whet_error *err)
 {
     if (!index->nearest)
         return vec_push(&index->symbols, err, *symbol);
-    size_t next =
-        sort_count_below(index->focus, index->focus_count, sizeof *index->focus, symbol->start);
+    size_t next = next_in_focus(index, symbol->start);
     if (next == index->focus_count)
         return true;
     if (symbol->kind == SYMBOL_SIZED && index->focus[next] < symbol->end)

@@ -36,7 +36,7 @@ struct symbol_index {
     VEC(struct symbol) symbols;
     VEC(struct symbol_range) ranges;
     const uint64_t *focus;
-    size_t focus_count;
+    size_t focus_count, next_in_focus;
     struct symbol *nearest; /* For each address in focus, the last symbol since the one before. */
 };
 

@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 
-#include "base/sort.h"
 #include "symbolize/plt.h"
 
 enum {
@@ -16,10 +15,12 @@ struct symbolizer {
     struct elf *binary, *debug_file;
     struct dwarf_lookup *dwarf;
     struct elf_symbols symbols;
-    bool is_stripped;
+    bool is_stripped, is_vdso;
     struct symbol_index index;
     unsigned passes; /* Above MAX_FOCUSED_PASSES, the index has every symbol. */
     struct plt plt;
+    struct symbol_index ifuncs; /* They name the PLT entries that have no symbol. */
+    bool has_ifunc_index;
     struct arena names;
 };
 
@@ -56,9 +57,10 @@ static bool open_sources(struct symbolizer *s, const char *path, const struct el
 {
     if (!elf_find_section(s->binary, ".debug_info"))
         s->debug_file = elf_find_debug_file(search, s->binary, path, err);
-    (void)pool;
+    s->dwarf = dwarf_lookup_open(s->debug_file ? s->debug_file : s->binary, pool, err);
     s->plt = plt_open(s->binary);
-    return open_symbols(s, warnings, err);
+    return (s->dwarf || carry_on("lines and inline frames", warnings, err)) &&
+           open_symbols(s, warnings, err);
 }
 
 struct symbolizer *symbolizer_open(struct elf *binary, const char *path,
@@ -71,6 +73,7 @@ struct symbolizer *symbolizer_open(struct elf *binary, const char *path,
         return NULL;
     }
     s->binary = binary;
+    s->is_vdso = strcmp(path, "[vdso]") == 0;
     if (open_sources(s, path, search, pool, warnings, err))
         return s;
     symbolizer_close(s);
@@ -121,6 +124,22 @@ static bool describe_code(const struct elf_symbols *symbols, size_t index, struc
     return true;
 }
 
+/* In many kernels, an entry point of the vDSO is only a jump to a function whose symbol is
+ * stripped. That function then gets a label with the entry point's name. */
+static bool label_jump_target(struct symbolizer *s, struct symbol symbol, whet_error *err)
+{
+    whet_bytes code = elf_bytes_at(s->binary, symbol.start);
+    size_t at = bytes_starts_with(code, "\xf3\x0f\x1e\xfa") ? 4 : 0; /* endbr64 */
+    struct cursor c = cursor_open_at(code, at, s->binary->swap);
+    if (s->binary->machine != EM_X86_64 || symbol.end - symbol.start != at + 5 ||
+        cursor_u8(&c) != 0xe9) /* jmp rel32 */
+        return true;
+    symbol.start = symbol.end + (uint64_t)(int32_t)cursor_u32(&c);
+    symbol.end = symbol.start + elf_bytes_at(s->binary, symbol.start).size;
+    symbol.kind = SYMBOL_LABEL;
+    return symbol_index_add(&s->index, &symbol, err);
+}
+
 /* Makes the index answer for these ascending addresses. */
 static bool prepare_index(struct symbolizer *s, const uint64_t *addresses, size_t count,
                           whet_error *err)
@@ -132,7 +151,9 @@ static bool prepare_index(struct symbolizer *s, const uint64_t *addresses, size_
         return false;
     struct symbol symbol;
     for (size_t i = 0; i < s->symbols.count; i++)
-        if (describe_code(&s->symbols, i, &symbol) && !symbol_index_add(&s->index, &symbol, err))
+        if (describe_code(&s->symbols, i, &symbol) &&
+            !(symbol_index_add(&s->index, &symbol, err) &&
+              (!s->is_vdso || label_jump_target(s, symbol, err))))
             return false;
     if (!symbol_index_finish(&s->index, err))
         return false;
@@ -140,61 +161,44 @@ static bool prepare_index(struct symbolizer *s, const uint64_t *addresses, size_
     return true;
 }
 
-/* An address in the PLT. */
-struct stub {
+static bool index_ifuncs(struct symbolizer *s, whet_error *err)
+{
+    if (s->has_ifunc_index)
+        return true;
+    struct symbol symbol;
+    for (size_t i = 0; i < s->symbols.count; i++)
+        if (elf_symbols_get(&s->symbols, i).type == STT_GNU_IFUNC &&
+            describe_code(&s->symbols, i, &symbol) && !symbol_index_add(&s->ifuncs, &symbol, err))
+            return false;
+    s->has_ifunc_index = symbol_index_finish(&s->ifuncs, err);
+    return s->has_ifunc_index;
+}
+
+/* Leaves `out` alone if the address is in no PLT entry. */
+static bool name_plt_entry(struct symbolizer *s, uint64_t address, struct symbol *out,
+                           whet_error *err)
+{
     struct plt_entry entry;
-    struct symbol *symbol;
-};
-
-struct stubs {
-    VEC(struct stub) found;
-    VEC(uint64_t) resolvers;
-};
-
-static void stubs_free(struct stubs *stubs)
-{
-    vec_free(&stubs->found);
-    vec_free(&stubs->resolvers);
-}
-
-/* An ifunc without a symbol is spelled as objdump spells it. */
-static bool name_stub(struct symbolizer *s, const struct stub *stub, whet_error *err)
-{
-    const struct plt_entry *entry = &stub->entry;
-    whet_bytes target = entry->name;
-    if (entry->resolver) {
-        struct symbol ifunc = symbol_index_find(&s->index, entry->resolver);
-        target = ifunc.start == entry->resolver ? ifunc.name : target;
-    }
-    char *name = target.size
-                     ? arena_format(&s->names, err, "%.*s@plt", BYTES(target))
-                     : arena_format(&s->names, err, "*ABS*+%#" PRIx64 "@plt", entry->resolver);
-    if (!name)
+    if (!plt_find(&s->plt, address, &entry, err))
         return false;
-    *stub->symbol =
-        (struct symbol){entry->start, entry->end, bytes_of(name), SYMBOL_SIZED, SYMBOL_LOCAL};
-    return true;
-}
-
-static bool name_stubs(struct symbolizer *s, const uint64_t *addresses, size_t count,
-                       struct answer *answers, whet_error *err)
-{
-    CLEANUP(stubs_free) struct stubs stubs = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct stub stub = {.symbol = &answers[i].symbol};
-        if (!plt_find(&s->plt, addresses[i], &stub.entry, err) ||
-            (stub.entry.end && !vec_push(&stubs.found, err, stub)) ||
-            (stub.entry.resolver && !vec_push(&stubs.resolvers, err, stub.entry.resolver)))
+    if (!entry.end)
+        return true;
+    if (entry.resolver) {
+        if (!index_ifuncs(s, err))
             return false;
+        struct symbol ifunc = symbol_index_find(&s->ifuncs, entry.resolver);
+        if (ifunc.start == entry.resolver)
+            entry.name = ifunc.name;
+        else if (out->start == entry.start) /* lld may move the symbol to its entry. */
+            entry.name = out->name;
     }
-    if (stubs.resolvers.count &&
-        !(sort_by_key(stubs.resolvers.data, stubs.resolvers.count, sizeof(uint64_t), err) &&
-          prepare_index(s, stubs.resolvers.data, stubs.resolvers.count, err)))
-        return false;
-    for (size_t i = 0; i < stubs.found.count; i++)
-        if (!name_stub(s, &stubs.found.data[i], err))
-            return false;
-    return true;
+    /* An ifunc without a symbol is spelled as objdump spells it. */
+    char *name = entry.name.size
+                     ? arena_format(&s->names, err, "%.*s@plt", BYTES(entry.name))
+                     : arena_format(&s->names, err, "*ABS*+%#" PRIx64 "@plt", entry.resolver);
+    if (name)
+        *out = (struct symbol){entry.start, entry.end, bytes_of(name), SYMBOL_SIZED, SYMBOL_LOCAL};
+    return name != NULL;
 }
 
 bool symbolizer_lookup(struct symbolizer *s, const uint64_t *addresses, size_t count,
@@ -204,11 +208,18 @@ bool symbolizer_lookup(struct symbolizer *s, const uint64_t *addresses, size_t c
     AUTO_FREE struct source_frames *sources = heap_new(struct source_frames, count, err);
     if (!sources || !prepare_index(s, addresses, count, err))
         return false;
-    (void)pool;
+    if (s->dwarf &&
+        !dwarf_lookup_addresses(s->dwarf, addresses, count, sources, pool, warnings, err)) {
+        if (!carry_on("lines and inline frames", warnings, err))
+            return false;
+        memset(sources, 0, count * sizeof *sources);
+    }
     for (size_t i = 0; i < count; i++)
         answers[i] = (struct answer){sources[i], symbol_index_find(&s->index, addresses[i])};
-    return name_stubs(s, addresses, count, answers, err) ||
-           carry_on("names for its PLT", warnings, err);
+    for (size_t i = 0; i < count; i++)
+        if (!name_plt_entry(s, addresses[i], &answers[i].symbol, err))
+            return carry_on("names for its PLT", warnings, err);
+    return true;
 }
 
 bool symbolizer_find_symbol(const struct symbolizer *s, whet_bytes name, uint64_t *address)
@@ -225,7 +236,10 @@ void symbolizer_close(struct symbolizer *s)
 {
     if (!s)
         return;
+    if (s->dwarf)
+        dwarf_lookup_close(s->dwarf);
     symbol_index_free(&s->index);
+    symbol_index_free(&s->ifuncs);
     plt_close(&s->plt);
     arena_free(&s->names);
     elf_close(s->debug_file);

@@ -68,6 +68,16 @@ TEST(a_rebuilt_binary_is_refused_and_its_saved_copy_used)
     CHECK_CONTAINS(find_binary((struct elf_search){0}, path, id), "app: No such file");
 }
 
+TEST(a_binary_stripped_since_it_was_saved_keeps_its_debug_info)
+{
+    const struct elf_search search = {.cache_dir = "unstripped"};
+    save("unstripped", here(original()));
+    CHECK_CONTAINS(find_debug_file(search, "original"), "no debug file matches");
+    sh("strip original -o installed");
+    save("unstripped", here("installed"));
+    sh("cmp original '%s'", find_debug_file(search, "installed"));
+}
+
 TEST(a_deleted_path_is_followed_only_with_a_build_id)
 {
     struct build_id id = readelf_build_id(original());
