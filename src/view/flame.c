@@ -17,6 +17,7 @@ enum {
 
 enum {
     NARROWEST_PER_PIXEL = 5,
+    MANY_BOXES = 20000,
     MAX_TOOLTIP_NAME = 1000,
 };
 
@@ -75,15 +76,31 @@ static bool add_children(struct graph *g, const struct tree *tree, struct box pa
     return true;
 }
 
-static bool lay_out(struct graph *g, const struct tree *tree, whet_error *err)
+static bool add_boxes(struct graph *g, const struct tree *tree, uint64_t narrowest, whet_error *err)
 {
-    uint64_t total = g->selection->total.weight, pixels = g->options->width - 2 * MARGIN;
-    uint64_t narrowest = (total - 1) / (pixels * NARROWEST_PER_PIXEL) + 1;
     if (!vec_push(&g->boxes, err, (struct box){tree->nodes.data, &everything, 0, 0}))
         return false;
     for (size_t i = 0; i < g->boxes.count; i++)
         if (!add_children(g, tree, g->boxes.data[i], narrowest, err))
             return false;
+    return true;
+}
+
+static bool lay_out(struct graph *g, const struct tree *tree, whet_error *err)
+{
+    uint64_t total = g->selection->total.weight, pixels = g->options->width - 2 * MARGIN;
+    /* Boxes under a pixel serve only zooming, so they give way when the file would be large. */
+    uint64_t narrowest = 0;
+    for (uint64_t per_pixel = NARROWEST_PER_PIXEL; per_pixel > 0; per_pixel /= 2) {
+        narrowest = (total - 1) / (pixels * per_pixel) + 1;
+        size_t count = 0;
+        for (size_t i = 0; i < tree->nodes.count; i++)
+            count += tree->nodes.data[i].total.weight >= narrowest;
+        if (count <= MANY_BOXES)
+            break;
+    }
+    if (!add_boxes(g, tree, narrowest, err))
+        return false;
     uint64_t rows = g->boxes.data[g->boxes.count - 1].depth + 1;
     g->height = HEADER + rows * ROW + FOOTER;
     g->scale = (double)pixels / (double)total;

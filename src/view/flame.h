@@ -16,7 +16,6 @@ struct flame_options {
     enum tree_root root;
 };
 
-/* Frames narrower than a fifth of a pixel are left out. After a failure, nothing has been written.
- */
+/* Frames too narrow to see are left out. After a failure, nothing has been written. */
 bool flame_write_svg(const struct selection *selection, const struct flame_options *options,
                      struct output *out, whet_error *err);

@@ -56,6 +56,10 @@ TEST(narrow_frames_are_left_out_but_keep_their_room)
     draw(sh("seq -f 'a%%g;b 1' 20000; echo 'z 20000'"), "");
     assert_string_equal(sh("grep -c '<title>' f.svg"), "2\n");
     assert_string_equal(box_part("z", "rect/@x"), "516.00");
+    draw(sh("seq -f 'a%%g;b;c 1' 2000; echo 'z 2000'"), "");
+    assert_string_equal(sh("grep -c '<title>' f.svg"), "6002\n");
+    draw(sh("seq -f 'a%%g;b;c;d;e;f;g;h;i;j;k 1' 2000; echo 'z 2000'"), "");
+    assert_string_equal(sh("grep -c '<title>' f.svg"), "2\n");
 }
 
 /* A control byte makes XML invalid, and so does a label that is cut inside an entity or a
