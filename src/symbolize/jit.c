@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/sort.h"
-#include "symbolize/listing.h"
+#include "symbolize/fields.h"
 
 /* An entry, and the first of the addresses that it holds. */
 struct hit {
@@ -41,11 +41,11 @@ static bool find_hits(const char *path, whet_bytes text, const uint64_t *address
     if (bytes_starts_with(text, "\xef\xbb\xbf"))
         text = bytes_from(text, 3);
     for (size_t number = 1; text.size; number++) {
-        whet_bytes line = listing_line(&text);
+        whet_bytes line = fields_take_line(&text);
         uint64_t start, size;
         if (line.size == 0)
             continue;
-        if (!listing_number(&line, &start) || !listing_number(&line, &size) || line.size == 0) {
+        if (!fields_take_hex(&line, &start) || !fields_take_hex(&line, &size) || line.size == 0) {
             first_bad = bad_lines++ ? first_bad : number;
             continue;
         }

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "elf/build_id.h"
 #include "elf/cache.h"
-#include "symbolize/listing.h"
+#include "symbolize/fields.h"
 
 #define KALLSYMS "/proc/kallsyms"
 
@@ -72,8 +72,8 @@ struct entry {
 static bool next_entry(whet_bytes *rest, struct entry *entry)
 {
     while (rest->size) {
-        whet_bytes line = listing_line(rest);
-        if (!listing_number(&line, &entry->address) || line.size < 3)
+        whet_bytes line = fields_take_line(rest);
+        if (!fields_take_hex(&line, &entry->address) || line.size < 3)
             continue;
         entry->type = line.data[0];
         entry->name = bytes_from(line, 2);

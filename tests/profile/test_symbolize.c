@@ -25,11 +25,11 @@ static uint32_t add_mapping(struct profile *profile, const char *path,
     return id;
 }
 
-/* A mapping of `path` with the build id of `binary`, which may be NULL. */
+/* A mapping of `path` with the build id of `binary`, or none if that is empty. */
 static uint32_t add_file(struct profile *profile, const char *path, const char *binary)
 {
     struct profile_mapping mapping = {.kind = PROFILE_FILE};
-    if (binary)
+    if (*binary)
         mapping.build_id = readelf_build_id(binary);
     return add_mapping(profile, path, mapping);
 }
@@ -145,7 +145,7 @@ TEST(each_kind_of_mapping_is_named_or_explained)
         add_samples(profile, add_file(profile, "/program", "program"), offset, 200);
         add_samples(profile, add_file(profile, "/libfoo.so", "program"), offset, 310);
         add_samples(profile, add_file(profile, "/rebuilt", "program"), offset, 200);
-        add_samples(profile, add_file(profile, "/negligible", NULL), offset, 1);
+        add_samples(profile, add_file(profile, "/negligible", ""), offset, 1);
         add_samples(profile, add_file(profile, "[vdso]", "vdso"), in_vdso, 99);
         const struct profile_mapping jit = {.kind = PROFILE_JIT, .pid = 7};
         add_samples(profile, add_mapping(profile, "//anon", jit), 0x1008, 100);
@@ -180,7 +180,7 @@ TEST(many_missing_binaries_share_one_warning)
 {
     struct profile *profile = new_profile();
     for (int i = 0; i < 50; i++)
-        add_samples(profile, add_file(profile, text("/missing/%d", i), NULL), 0, 1);
+        add_samples(profile, add_file(profile, text("/missing/%d", i), ""), 0, 1);
     symbolize(profile, &nowhere, true, 2);
     write_file("warnings", bytes_of(take_warnings()));
     assert_string_equal(sh("tail -n +6 warnings"),
@@ -193,7 +193,7 @@ TEST(damaged_debug_info_is_reported_and_symbols_used)
        "objcopy --update-section .debug_info=junk %s damaged",
        program());
     struct profile *profile = new_profile();
-    add_samples(profile, add_file(profile, "damaged", NULL), objdump_offset("program", "main"), 1);
+    add_samples(profile, add_file(profile, "damaged", ""), objdump_offset("program", "main"), 1);
     assert_string_equal(symbolize(profile, &nowhere, true, 2), "main|");
     CHECK_CONTAINS(take_warnings(), "damaged: .debug_info");
 }

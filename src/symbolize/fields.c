@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Hexadecimal fields. strtoull() would need a NUL, and is slow for 100,000 lines. */
-#include "symbolize/listing.h"
+#include "symbolize/fields.h"
 
 /* One more than each digit's value, so that other characters are 0. */
 static const uint8_t digits[256] = {
@@ -8,7 +8,7 @@ static const uint8_t digits[256] = {
     12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
 };
 
-bool listing_number(whet_bytes *line, uint64_t *value)
+bool fields_take_hex(whet_bytes *line, uint64_t *value)
 {
     const uint8_t *text = line->data;
     size_t size = line->size, first = size > 2 && text[0] == '0' && (text[1] | 0x20) == 'x' ? 2 : 0;

@@ -5,7 +5,7 @@
 #include "base/bytes.h"
 
 /* Cuts the first line off `*rest`, which is not empty, and returns it without its LF or CRLF. */
-static inline whet_bytes listing_line(whet_bytes *rest)
+static inline whet_bytes fields_take_line(whet_bytes *rest)
 {
     const uint8_t *newline = memchr(rest->data, '\n', rest->size);
     whet_bytes line = {rest->data, newline ? (size_t)(newline - rest->data) : rest->size};
@@ -16,4 +16,4 @@ static inline whet_bytes listing_line(whet_bytes *rest)
 
 /* Cuts a hexadecimal number, with or without "0x", and the blanks after it off `*line`. False if
  * either is missing, or the number exceeds 64 bits. */
-bool listing_number(whet_bytes *line, uint64_t *value);
+bool fields_take_hex(whet_bytes *line, uint64_t *value);
