@@ -17,7 +17,7 @@ struct cursor {
 static inline struct cursor cursor_open(whet_bytes bytes, bool swap)
 {
     const uint8_t *start = bytes.data ? bytes.data : (const uint8_t *)"";
-    return (struct cursor){start, start + bytes.size, swap, false};
+    return (struct cursor){start, start + (bytes.data ? bytes.size : 0), swap, false};
 }
 
 static inline size_t cursor_left(const struct cursor *c)

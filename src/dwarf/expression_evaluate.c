@@ -22,7 +22,7 @@ static uint64_t fail(struct evaluation *e, enum expression_status status)
 
 static unsigned spare_bits(const struct evaluation *e)
 {
-    return 64 - 8 * e->address_size;
+    return (64 - 8 * e->address_size) % 64;
 }
 
 static int64_t as_signed(const struct evaluation *e, uint64_t value)

@@ -10,8 +10,11 @@ struct unwind_module *unwind_module_open(struct elf *binary, const char *path,
                                          const struct elf_search *search, whet_error *err)
 {
     struct unwind_module *module = heap_new(struct unwind_module, 1, err);
-    if (module)
-        *module = (struct unwind_module){.binary = binary, .path = path, .search = search};
+    if (!module)
+        return NULL;
+    module->binary = binary;
+    module->path = path;
+    module->search = search;
     return module;
 }
 
@@ -198,15 +201,17 @@ static struct rule compile(struct unwind_module *module, uint64_t offset, bool e
     return rule;
 }
 
-const struct rule *module_add_rule(struct unwind_module *module, uint64_t key)
+struct rule module_load_rule(struct unwind_module *module, uint64_t key)
 {
-    static const struct rule no_memory = {.kind = RULE_NONE};
-    whet_error err;
-    if (!vec_reserve(&module->rules, 1, &err) ||
-        !table_add(&module->index, hash_pair(key, 0), module->rules.count, &err))
-        return &no_memory;
-    struct rule *rule = &module->rules.data[module->rules.count++];
-    *rule = compile(module, key >> 1, key & 1);
-    rule->key = key;
+    uint32_t hash = hash_pair(key, 0);
+    struct table_probe probe = table_find(&module->index, hash);
+    for (uint32_t id; table_next(&probe, &id);)
+        if (module->rules.data[id].key == key)
+            return module->rules.data[id];
+    struct rule rule = compile(module, key >> 1, key & 1);
+    rule.key = key;
+    whet_error err; /* Without memory to keep it, the rule is compiled again when next needed. */
+    if (vec_push(&module->rules, &err, rule))
+        table_add(&module->index, hash, module->rules.count - 1, &err);
     return rule;
 }

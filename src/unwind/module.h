@@ -15,7 +15,15 @@ enum cfi_source {
     SOURCE_COUNT,
 };
 
+enum {
+    RECENT_BITS = 10,
+};
+
 struct unwind_module {
+    /* Copies of rules, each in the one place that its key allows. A frame's lookup cannot start
+     * until the last has ended, and this spares it the hash and a load. A zeroed entry is the true
+     * rule for key 0: no call ends at a file's start. */
+    struct rule recent[1 << RECENT_BITS];
     struct table index;
     VEC(struct rule) rules;
     struct arena arena; /* For general rules. */
@@ -29,17 +37,17 @@ struct unwind_module {
     bool has_go;
 };
 
-/* Compiles and caches the rule for a key that module_rule() did not find. */
-const struct rule *module_add_rule(struct unwind_module *module, uint64_t key);
+/* Finds or compiles the rule for a key. */
+struct rule module_load_rule(struct unwind_module *module, uint64_t key);
 
 /* The rule for a frame whose pc is at a file offset. It is valid until the next call. */
 static inline const struct rule *module_rule(struct unwind_module *module, uint64_t offset,
                                              bool exact)
 {
     uint64_t key = offset << 1 | exact;
-    struct table_probe probe = table_find(&module->index, hash_pair(key, 0));
-    for (uint32_t id; table_next(&probe, &id);)
-        if (likely(module->rules.data[id].key == key))
-            return &module->rules.data[id];
-    return module_add_rule(module, key);
+    struct rule *rule =
+        &module->recent[(offset ^ offset >> RECENT_BITS) % COUNT_OF(module->recent)];
+    if (unlikely(rule->key != key))
+        *rule = module_load_rule(module, key);
+    return rule;
 }

@@ -56,7 +56,7 @@ enum step step_frame_pointer(const struct unwind_target *target, bool go,
     if (!is_known(registers, UNWIND_RBP) || record % 8)
         return STEP_LOST;
     /* Go's chain leads from a thread's own stack to a goroutine's, which may lie anywhere. */
-    bool switches = go && !(stack_at(target, sp, 1) && stack_at(target, record, 1));
+    bool switches = go && !(stack_holds(target, sp, 1) && stack_holds(target, record, 1));
     if (record - sp > MAX_FRAME_SIZE && !switches)
         return STEP_LOST;
     if (!stack_read(target, record, &registers->value[UNWIND_RBP]))
@@ -99,11 +99,11 @@ static bool read_register(void *context, uint64_t number, uint64_t *value)
 static bool read_memory(void *context, uint64_t address, unsigned size, uint64_t *value)
 {
     const struct callee *callee = context;
-    const uint8_t *copy = stack_at(callee->target, address, size);
+    if (!stack_holds(callee->target, address, size))
+        return false;
     *value = 0;
-    if (copy)
-        memcpy(value, copy, size);
-    return copy != NULL;
+    memcpy(value, stack_at(callee->target, address), size);
+    return true;
 }
 
 static enum step evaluate(struct callee *callee, whet_bytes code, const uint64_t *initial,

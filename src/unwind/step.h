@@ -11,21 +11,24 @@ enum step {
     STEP_LOST,
 };
 
-/* The copy of `size` bytes at `address`, or NULL. */
-static inline const uint8_t *stack_at(const struct unwind_target *target, uint64_t address,
-                                      size_t size)
+static inline bool stack_holds(const struct unwind_target *target, uint64_t address, size_t size)
 {
     uint64_t offset = address - target->stack_start;
-    bool inside = offset < target->stack.size && size <= target->stack.size - offset;
-    return inside ? target->stack.data + offset : NULL;
+    return offset < target->stack.size && size <= target->stack.size - offset;
+}
+
+/* The copy of an address that the stack holds. */
+static inline const uint8_t *stack_at(const struct unwind_target *target, uint64_t address)
+{
+    return target->stack.data + (address - target->stack_start);
 }
 
 static inline bool stack_read(const struct unwind_target *target, uint64_t address, uint64_t *out)
 {
-    const uint8_t *copy = stack_at(target, address, sizeof *out);
-    if (copy)
-        memcpy(out, copy, sizeof *out);
-    return copy != NULL;
+    if (!stack_holds(target, address, sizeof *out))
+        return false;
+    memcpy(out, stack_at(target, address), sizeof *out);
+    return true;
 }
 
 /* Each changes `registers` in place; unless the step is taken, they are then meaningless. A

@@ -70,20 +70,21 @@ static ALWAYS_INLINE const struct rule *step_quickly(struct walk *walk, struct r
     uint64_t *value = registers->value;
     uint64_t cfa = value[rule.cfa_register] + (uint64_t)(int64_t)rule.cfa_offset, pc;
     size_t size = 8 * (size_t)rule.depth;
-    const uint8_t *slots = stack_at(walk->target, cfa - size, size);
-    if (unlikely(!slots || cfa <= value[UNWIND_RSP] ||
+
+    if (unlikely(!stack_holds(walk->target, cfa - size, size) || cfa <= value[UNWIND_RSP] ||
                  !(registers->known >> rule.cfa_register & 1)))
         return NULL;
-    const uint8_t *top = slots + size;
+    const uint8_t *top = stack_at(walk->target, cfa);
     memcpy(&pc, top - 8, sizeof pc);
     const struct rule *next = find_rule(walk, pc, false);
     if (unlikely(!next))
         return NULL;
 #pragma GCC unroll 6
     for (unsigned i = 0; i < SAVED_COUNT; i++) {
-        uint64_t *saved = &value[saved_registers[i]];
-        const void *from = rule.slots[i] ? top - 8 * (size_t)rule.slots[i] : (const void *)saved;
-        memmove(saved, from, sizeof *saved);
+        /* Which registers a frame saves is too erratic to branch on. */
+        uint64_t loaded, unsaved = rule.slots[i] == 0;
+        memcpy(&loaded, top - 8 * (rule.slots[i] + unsaved), sizeof loaded);
+        value[saved_registers[i]] ^= (value[saved_registers[i]] ^ loaded) & (unsaved - 1);
     }
     value[UNWIND_RSP] = cfa;
     value[UNWIND_RIP] = pc;
@@ -144,7 +145,7 @@ static enum step guess(struct walk *walk, const struct rule *rule,
     return step;
 }
 
-/* `rule` is a copy, because finding the caller's may move the original. */
+/* `rule` is a copy, because finding the caller's may replace the original. */
 static enum step step_carefully(struct walk *walk, struct rule rule,
                                 const struct unwind_registers *registers, struct caller *caller)
 {
@@ -190,7 +191,7 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct unwind_r
             return UNWIND_COMPLETE;
         if (unlikely(depth >= capacity))
             return UNWIND_CUT;
-        /* A quick step that fails has compiled no rule, so `rule` has not moved. */
+        /* A quick step that fails has looked up no rule, so `rule` is still valid. */
         const struct rule *next =
             likely(rule->kind == RULE_OFFSETS) ? step_quickly(&walk, *rule, registers) : NULL;
         if (unlikely(!next)) {

@@ -67,10 +67,10 @@ enum unwind_end {
     UNWIND_LOST,     /* No rule, or one that leads nowhere. */
 };
 
-/* Writes the frame that `registers` describe, then its callers, and sets `*count`, which is at
- * least
- * 1. `registers` are left describing the last frame, so a walk can go on with more memory. A rule
- * that cannot be read, for want of memory too, ends the walk as UNWIND_LOST. */
+/* Writes the frame that `registers` describe, then its callers, and sets `*count`, which is
+ * never 0, nor may `capacity` be. `registers` are left describing the last frame, so a walk can go
+ * on with more memory. A rule that cannot be read, for want of memory too, ends the walk as
+ * UNWIND_LOST. */
 enum unwind_end unwind_stack(const struct unwind_target *target, struct unwind_registers *registers,
                              struct unwind_frame *frames, size_t capacity, size_t *count);
 

@@ -110,9 +110,9 @@ TEST(links_tell_where_frame_pointers_can_be_trusted)
     tracee_end(t);
 
     t = stop_in("gcc -O2", "in_generated");
-    stack = tracee_unwind(t);
+    uint64_t without_record = tracee_unwind(t).frames[2].pc;
     target = copy_stack(t, 0);
-    assert_int_equal(unwind_link_at(&target, f[2].pc, false), UNWIND_LINK_OTHER);
+    assert_int_equal(unwind_link_at(&target, without_record, false), UNWIND_LINK_OTHER);
     tracee_end(t);
 }
 
