@@ -72,7 +72,7 @@ static bool make_options(struct session *s, whet_error *err)
 {
     const struct record_args *args = s->args;
     enum record_call_graph call_graph = (enum record_call_graph)(args->call_graph - 1);
-    uint64_t copy = call_graph == RECORD_CALL_GRAPH_DWARF ? RECORD_DWARF_COPY : RECORD_FP_COPY;
+    uint64_t copy = call_graph == RECORD_CALL_GRAPH_DWARF ? RECORD_MAX_COPY : RECORD_FP_COPY;
     pid_t *pids = arena_new(&s->arena, pid_t, args->pids.count, err);
     if (!pids)
         return false;
@@ -236,7 +236,7 @@ static const struct flag how_flags[] = {
     {"call-graph", 0, ARG_CHOICE, FIELD(call_graph), "dwarf|fp|none",
      .help = "How to find callers (default: dwarf)"},
     {"stack-size", 0, ARG_NUMBER, FIELD(stack_size), "BYTES",
-     "Stack to copy for each sample (default: 32768)", 8, RECORD_MAX_COPY},
+     "Stack to copy for each sample (default: 65528)", 8, RECORD_MAX_COPY},
     {"no-stitch", 0, ARG_NONE, FIELD(no_stitch), .help = "Leave deeper stacks truncated"},
     {"ring-size", 0, ARG_NUMBER, FIELD(ring_kib), "KIB", "The kernel's buffer for each processor",
      4, 1 << 17},

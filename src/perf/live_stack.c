@@ -5,23 +5,20 @@
 enum {
     FIRST_READ = 128 << 10,
     LARGEST_READ = 8 << 20, /* The usual limit of a stack. */
-    /* Below a frame's stack pointer: the return address, and what its callee pushed first. */
-    CALL_SLOTS_SIZE = 7 * 8,
-    CHECKED_FRAMES = 3,
+    CHECKED_CALLS = 2,
 };
 
-/* Whether `now` still has what the copy has for each call of `frames`. */
-static bool calls_remain(const struct unwind_frame *frames, size_t count,
-                         const struct unwind_target *then, const struct unwind_target *now)
+/* Whether a walk through the live memory, from where `frames` start, finds the same calls. */
+static bool calls_remain(const struct unwind_target *live, struct unwind_registers registers,
+                         const struct unwind_frame *frames, size_t calls)
 {
-    for (size_t i = 1; i < count; i++) {
-        uint64_t size = MIN(frames[i].sp - frames[i - 1].sp, (uint64_t)CALL_SLOTS_SIZE);
-        struct cursor a =
-            cursor_open_at(then->stack, frames[i].sp - size - then->stack_start, false);
-        struct cursor b = cursor_open_at(now->stack, frames[i].sp - size - now->stack_start, false);
-        if (!bytes_equal(cursor_take(&a, size), cursor_take(&b, size)) || a.failed || b.failed)
+    struct unwind_frame now[CHECKED_CALLS + 1];
+    size_t count;
+    unwind_stack(live, &registers, now, calls + 1, &count);
+    for (size_t i = 1; i <= calls; i++)
+        if (i >= count || now[i].pc != frames[i].pc || now[i].sp != frames[i].sp ||
+            now[i].mark != frames[i].mark)
             return false;
-    }
     return true;
 }
 
@@ -29,20 +26,24 @@ bool perf_live_stack_finish(struct perf_user_stack *stack, const struct unwind_t
                             perf_memory_reader *read, void *context, uint32_t pid,
                             byte_buffer *scratch)
 {
-    size_t checked = MIN(stack->count, (size_t)CHECKED_FRAMES), last = stack->count - 1;
-    const struct unwind_frame *overlap = stack->frames + stack->count - checked;
+    /* The calls near the leaf come and go even while their callers stay. */
+    size_t last = stack->count - 1, count;
+    size_t calls = last > 4 * (size_t)CHECKED_CALLS ? CHECKED_CALLS : MIN(last, 1U);
+    if (target->stack.size == 0)
+        return false;
+    struct unwind_registers inner = stack->innermost;
+    unwind_stack(target, &inner, stack->frames, stack->count - calls, &count);
     struct unwind_target live = *target;
-    live.stack_start = overlap[0].sp;
+    live.stack_start = inner.value[UNWIND_RSP];
     for (size_t size = FIRST_READ; size <= LARGEST_READ; size *= 4) {
         whet_error ignored;
         if (!vec_reserve(scratch, size, &ignored))
             return false;
         live.stack =
             (whet_bytes){scratch->data, read(context, pid, live.stack_start, scratch->data, size)};
-        if (!calls_remain(overlap, checked, target, &live))
+        if (!calls_remain(&live, inner, stack->frames + last - calls, calls))
             return false;
         struct unwind_registers registers = stack->outermost;
-        size_t count;
         enum unwind_end end = unwind_stack(&live, &registers, stack->frames + last,
                                            PERF_MAX_USER_FRAMES - last, &count);
         if (end == UNWIND_COMPLETE) {

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "base/file.h"
 
@@ -78,7 +79,8 @@ static bool read_event_descriptions(struct perf_events *events, struct cursor *c
 static bool feature_matters(uint64_t feature)
 {
     return feature == PERF_FEATURE_BUILD_ID || feature == PERF_FEATURE_ARCH ||
-           feature == PERF_FEATURE_EVENT_DESC;
+           feature == PERF_FEATURE_EVENT_DESC || feature == PERF_FEATURE_HOSTNAME ||
+           feature == PERF_FEATURE_OSRELEASE;
 }
 
 static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struct cursor *c,
@@ -91,6 +93,11 @@ static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struc
         metadata->foreign = arch.size && !bytes_is(arch, "x86_64");
         return !c->failed || malformed(err, "the architecture's name");
     }
+    struct utsname system;
+    if (feature == PERF_FEATURE_HOSTNAME && uname(&system) == 0)
+        metadata->same_host = bytes_is(read_string(c), system.nodename);
+    if (feature == PERF_FEATURE_OSRELEASE && uname(&system) == 0)
+        metadata->same_release = bytes_is(read_string(c), system.release);
     while (feature == PERF_FEATURE_BUILD_ID && cursor_left(c))
         if (!read_build_id(metadata, c, err))
             return false;
@@ -282,8 +289,11 @@ bool perf_metadata_read_file(struct perf_metadata *metadata, int fd, const char 
 struct build_id perf_metadata_build_id(const struct perf_metadata *metadata, whet_bytes path)
 {
     uint32_t id = strings_find(&metadata->paths, path);
-    return id && id <= metadata->build_ids.count ? metadata->build_ids.data[id - 1]
-                                                 : (struct build_id){0};
+    if (id && id <= metadata->build_ids.count)
+        return metadata->build_ids.data[id - 1];
+    bool our_kernel =
+        metadata->same_host && metadata->same_release && bytes_is(path, PERF_KERNEL_PATH);
+    return our_kernel ? build_id_of_running_kernel() : (struct build_id){0};
 }
 
 void perf_metadata_free(struct perf_metadata *metadata)

@@ -10,7 +10,8 @@
 /* Zeroed, it is empty. */
 struct perf_metadata {
     struct perf_events events;
-    bool foreign; /* Recorded on a processor that is not x86-64. */
+    bool foreign;                 /* Recorded on a processor that is not x86-64. */
+    bool same_host, same_release; /* As this machine and its kernel. */
     struct strings paths;
     VEC(struct build_id) build_ids; /* Of path id 1, 2, … */
 };
@@ -26,7 +27,8 @@ bool perf_metadata_read_file(struct perf_metadata *metadata, int fd, const char 
 bool perf_metadata_add_record(struct perf_metadata *metadata, uint32_t type, whet_bytes record,
                               whet_error *err);
 
-/* The id that the build-id table gives a path; of size 0 if none. */
+/* The id that the build-id table gives a path; of size 0 if none. A pipe has no table, and its
+ * kernel is taken for the running one if the host and the release are ours. */
 struct build_id perf_metadata_build_id(const struct perf_metadata *metadata, whet_bytes path);
 
 void perf_metadata_free(struct perf_metadata *metadata);

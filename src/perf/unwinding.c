@@ -15,6 +15,7 @@ enum {
     WAIT_NANOSECONDS = 1000000000,
     WAIT_RECORDS = 8192,
     WAIT_FRAMES = 1 << 18,
+    FRESH_NANOSECONDS = 5000000,
     /* A record's worth, less its other fields. */
     MAX_CHAIN_WORDS = PERF_MAX_RECORD_SIZE / 8 - 64,
 };
@@ -27,6 +28,7 @@ struct code {
 
 struct thread {
     bool numbered;
+    uint64_t seen_whole;       /* When its stack was last read to the root, not stitched. */
     uint32_t number;           /* The stitcher's. */
     struct perf_held *waiting; /* Its newest, unless that has left the backlog, */
     uint64_t waiting_serial;   /* which this tells. */
@@ -41,7 +43,7 @@ struct perf_unwinding {
     struct stitcher stitcher;
     struct perf_backlog backlog;
     byte_buffer live_memory;
-    struct perf_user_stack stack, fallback;
+    struct perf_user_stack stack, chained;
     uint64_t chain[MAX_CHAIN_WORDS];
 };
 
@@ -148,46 +150,71 @@ bool perf_unwinding_advance(struct perf_unwinding *u, uint64_t time, whet_error 
     return true;
 }
 
-static void copy_stack(struct perf_user_stack *to, const struct perf_user_stack *from)
+/* Whether the kernel's chain finishes the stack. `u->chained` gets as much as it gives. */
+static bool finish_from_chain(struct perf_unwinding *u, const struct unwind_target *target,
+                              const struct perf_held *held)
 {
-    memcpy(to, from, offsetof(struct perf_user_stack, frames) + from->count * sizeof *from->frames);
+    const struct perf_user_stack *stack = &u->stack;
+    struct perf_user_stack *chained = &u->chained;
+    memcpy(chained, stack,
+           offsetof(struct perf_user_stack, frames) + stack->count * sizeof *stack->frames);
+    perf_user_stack_extend(chained, target, &held->record);
+    return chained->end == UNWIND_COMPLETE ||
+           (chained->count > stack->count &&
+            stitch_finish_start_up(&u->stitcher, held->thread, chained->frames, &chained->count,
+                                   PERF_MAX_USER_FRAMES));
+}
+
+static bool finish_from_process(struct perf_unwinding *u, struct thread *thread,
+                                const struct unwind_target *target,
+                                const struct perf_record *record)
+{
+    if (!u->options.read_memory ||
+        !perf_live_stack_finish(&u->stack, target, u->options.read_memory, u->options.context,
+                                record->pid, &u->live_memory))
+        return false;
+    thread->seen_whole = record->time;
+    return true;
+}
+
+/* Callers can change without a trace in the frames that samples show. So once in a while the
+ * process itself is asked first. */
+static bool finish_by_stitching(struct perf_unwinding *u, struct thread *thread,
+                                const struct unwind_target *target,
+                                const struct perf_record *record)
+{
+    bool stale = record->time - thread->seen_whole > FRESH_NANOSECONDS;
+    return (stale && finish_from_process(u, thread, target, record)) ||
+           stitch_finish(&u->stitcher, thread->number, STITCH_SAME_CALLS, u->stack.frames,
+                         &u->stack.count, PERF_MAX_USER_FRAMES) ||
+           (!stale && finish_from_process(u, thread, target, record));
 }
 
 /* Fills in `held` with the best stack that can be had now. */
-static bool unwind_sample(struct perf_unwinding *u, const struct unwind_target *target,
-                          struct perf_held *held, whet_error *err)
+static bool unwind_sample(struct perf_unwinding *u, struct thread *thread,
+                          const struct unwind_target *target, struct perf_held *held,
+                          whet_error *err)
 {
-    const struct perf_record *record = &held->record;
-    struct perf_user_stack *stack = &u->stack, *chained = &u->fallback;
+    struct perf_user_stack *stack = &u->stack;
+    stack->outermost = stack->innermost;
     stack->end =
         unwind_stack(target, &stack->outermost, stack->frames, PERF_MAX_USER_FRAMES, &stack->count);
-    held->copied = stack->count;
     bool cut = stack->end == UNWIND_CUT && u->options.stitch;
-    if (stack->end != UNWIND_COMPLETE) {
-        copy_stack(chained, stack);
-        perf_user_stack_extend(chained, target,
-                               &u->options.metadata->events.list.data[record->event].attr, record);
-        if (chained->count > stack->count &&
-            stitch_finish_start_up(&u->stitcher, held->thread, chained->frames, &chained->count,
-                                   PERF_MAX_USER_FRAMES))
-            chained->end = UNWIND_COMPLETE;
-        if (cut && chained->end != UNWIND_COMPLETE &&
-            (stitch_finish(&u->stitcher, held->thread, STITCH_SAME_CALLS, stack->frames,
-                           &stack->count, PERF_MAX_USER_FRAMES) ||
-             (u->options.read_memory &&
-              perf_live_stack_finish(stack, target, u->options.read_memory, u->options.context,
-                                     record->pid, &u->live_memory))))
-            stack->end = UNWIND_COMPLETE;
-        else
-            stack = chained;
+    held->unwound = held->complete = true;
+    held->copied = stack->count;
+    if (stack->end == UNWIND_COMPLETE) {
+        thread->seen_whole = held->record.time;
+    } else if (finish_from_chain(u, target, held)) {
+        stack = &u->chained;
+    } else if (!cut || !finish_by_stitching(u, thread, target, &held->record)) {
+        stack = &u->chained;
+        held->complete = false;
+        held->waiting = cut;
     }
-    held->unwound = true;
     held->frames = stack->frames;
     held->count = stack->count;
-    held->complete = stack->end == UNWIND_COMPLETE;
-    held->waiting = cut && !held->complete;
     /* Frames from the kernel's chain have no stack pointers, so nothing could be joined to them. */
-    return !held->complete || stack == chained ||
+    return stack == &u->chained ||
            stitch_learn(&u->stitcher, held->thread, stack->frames, stack->count, err);
 }
 
@@ -221,7 +248,7 @@ static bool take_sample(struct perf_unwinding *u, struct thread *thread, struct 
     const struct perf_record *record = &held->record;
     const struct perf_event_attr *attr = &metadata->events.list.data[record->event].attr;
     if (metadata->foreign || metadata->events.swap || !attr->sample_stack_user ||
-        !perf_sample_registers(attr, &record->sample, &u->stack.outermost)) {
+        !perf_sample_registers(attr, &record->sample, &u->stack.innermost)) {
         if (u->options.read_memory)
             touch_code(u, record);
         return true;
@@ -230,9 +257,9 @@ static bool take_sample(struct perf_unwinding *u, struct thread *thread, struct 
         return false;
     thread->numbered = true;
     held->thread = thread->number;
-    struct unwind_target target = {find_code, u, u->stack.outermost.value[UNWIND_RSP],
+    struct unwind_target target = {find_code, u, u->stack.innermost.value[UNWIND_RSP],
                                    record->sample.user_stack};
-    return unwind_sample(u, &target, held, err);
+    return unwind_sample(u, thread, &target, held, err);
 }
 
 static bool starts_or_ends_stack(const struct perf_record *record)

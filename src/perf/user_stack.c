@@ -46,14 +46,13 @@ static bool align_chain(struct perf_chain *chain, uint64_t from, uint64_t to,
 }
 
 void perf_user_stack_extend(struct perf_user_stack *stack, const struct unwind_target *target,
-                            const struct perf_event_attr *attr, const struct perf_record *record)
+                            const struct perf_record *record)
 {
     struct perf_chain chain = perf_chain_open(record);
-    struct unwind_registers sampled;
+    const struct unwind_registers *first = &stack->innermost;
     struct unwind_frame last = stack->frames[stack->count - 1];
-    if (!perf_sample_registers(attr, &record->sample, &sampled) ||
-        !((sampled.known & stack->outermost.known) >> UNWIND_RBP & 1) ||
-        !align_chain(&chain, sampled.value[UNWIND_RBP], stack->outermost.value[UNWIND_RBP], target))
+    if (!((first->known & stack->outermost.known) >> UNWIND_RBP & 1) ||
+        !align_chain(&chain, first->value[UNWIND_RBP], stack->outermost.value[UNWIND_RBP], target))
         return;
     enum unwind_link link = unwind_link_at(target, last.pc, last.exact);
     struct perf_chain_frame caller;

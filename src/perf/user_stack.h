@@ -14,6 +14,7 @@ enum {
 struct perf_user_stack {
     size_t count;
     enum unwind_end end;
+    struct unwind_registers innermost; /* As sampled. */
     struct unwind_registers outermost; /* Of the last frame that came from the copy. */
     struct unwind_frame frames[PERF_MAX_USER_FRAMES];
 };
@@ -25,4 +26,4 @@ bool perf_sample_registers(const struct perf_event_attr *attr, const struct perf
 /* Continues a stack that `target`'s copy left unfinished, for as long as the kernel's chain can be
  * trusted. The frames that it adds have no stack pointer. */
 void perf_user_stack_extend(struct perf_user_stack *stack, const struct unwind_target *target,
-                            const struct perf_event_attr *attr, const struct perf_record *record);
+                            const struct perf_record *record);

@@ -95,7 +95,11 @@ static bool try_event(const struct perf_event_attr *attr, const id_list *cpus)
 /* Gives up what the kernel refuses, one thing at a time. On failure, errno tells why. */
 static bool negotiate(struct event_spec *spec, const id_list *cpus)
 {
-    while (!try_event(&spec->attr, cpus)) {
+    for (;;) {
+        /* Newer kernels want privilege for kernel frames even when no sample can have any. */
+        spec->attr.exclude_callchain_kernel = spec->attr.exclude_kernel;
+        if (try_event(&spec->attr, cpus))
+            return true;
         if (errno == EACCES && !spec->has_levels)
             event_spec_exclude_kernel(spec);
         else if (errno == EINVAL && spec->attr.read_format) /* Linux 6.0 */
@@ -105,7 +109,6 @@ static bool negotiate(struct event_spec *spec, const id_list *cpus)
         else
             return false;
     }
-    return true;
 }
 
 static bool add_event(const struct record_options *options, const char *name, const id_list *cpus,

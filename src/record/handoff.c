@@ -66,7 +66,8 @@ bool handoff_drain(struct handoff *handoff, struct sampler *sampler, uint64_t ti
     bool ok = !handoff->failed;
     if (!ok)
         *err = handoff->error;
-    else if (batch->records.count < MOST_WAITING)
+    /* A round is released by the one after it, so that one follows at once. */
+    for (int round = 0; ok && round < 2 && batch->records.count < MOST_WAITING; round++)
         ok = sampler_drain(sampler, &batch->records, err) &&
              vec_push(&batch->rounds, err, (struct handoff_round){batch->records.count, time});
     pthread_mutex_unlock(&handoff->lock);

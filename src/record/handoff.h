@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Runs the pipeline on a thread of its own.
  *
- * A small ring fills in 15 ms, and saving a large binary takes far longer than that. So the thread
+ * A small ring fills in 7 ms, and saving a large binary takes far longer than that. So the thread
  * that empties the rings does nothing else, and hands the records over. */
 #pragma once
 

@@ -14,9 +14,8 @@ enum record_call_graph {
 
 enum {
     RECORD_DEFAULT_FREQUENCY = 999, /* Out of step with work that a 1 kHz timer drives. */
-    RECORD_DWARF_COPY = 32 << 10,
+    RECORD_MAX_COPY = 65528,  /* The kernel's limit. It copies only what the stack really holds. */
     RECORD_FP_COPY = 1 << 10, /* Enough for the frames that have not set a frame pointer up. */
-    RECORD_MAX_COPY = 65528,  /* The kernel's limit. */
 };
 
 struct record_options {

@@ -18,6 +18,8 @@ enum {
     ALL_CHOSEN_RINGS = 256 << 20,
     CHOSEN_RING_MILLISECONDS = 50,
     SAMPLE_WITHOUT_STACK = 1 << 10,
+    /* A cut stack is best finished from the process within a few samples. */
+    WAKE_AFTER = 256 << 10,
     ATTACH_ATTEMPTS = 4,
     PARANOIA_FOR_PROCESS = 2,
     PARANOIA_FOR_SYSTEM = 0,
@@ -80,7 +82,7 @@ static enum attached attach_event(struct sampler *sampler, uint32_t event, struc
 {
     const struct perf_event *about = &sampler->events.list.data[event];
     struct perf_event_attr attr = about->attr;
-    attr.wakeup_watermark = (uint32_t)(sampler->ring_size / 4);
+    attr.wakeup_watermark = (uint32_t)MIN(sampler->ring_size / 4, (size_t)WAKE_AFTER);
     if (!vec_reserve(&sampler->handles, 1, err))
         return ATTACH_FAILED;
     int fd = record_open_event(&attr, subject.thread, sampler->cpus.data[cpu], subject.flags);

@@ -4,6 +4,10 @@
 
 #include "base/sort.h"
 
+enum {
+    MAX_EMPTY_FDES = 64,
+};
+
 static struct cfi_section section_of(const struct elf *elf, const char *name, whet_bytes bytes,
                                      uint64_t address)
 {
@@ -92,6 +96,21 @@ void fde_index_close(struct fde_index *index)
     vec_free(&index->starts);
 }
 
+/* A function with no instructions shares its address with the next one, and lld's table then has
+ * only the empty FDE. The other follows it in the section. */
+static bool pass_empty_fdes(const struct cfi_section *section, uint64_t offset, struct cfi_cie *cie,
+                            struct cfi_fde *fde)
+{
+    whet_error err;
+    struct cfi_entries it = cfi_entries_open(section, offset);
+    struct cfi_entry entry;
+    for (int tried = 0; fde->size == 0; tried++)
+        if (tried == MAX_EMPTY_FDES || !cfi_entries_next(&it, &entry) ||
+            (!entry.is_cie && !cfi_read_fde_at(section, entry.offset, cie, fde, &err)))
+            return false;
+    return true;
+}
+
 bool fde_index_find(const struct fde_index *index, uint64_t address, struct cfi_cie *cie,
                     struct cfi_fde *fde)
 {
@@ -103,6 +122,7 @@ bool fde_index_find(const struct fde_index *index, uint64_t address, struct cfi_
         offset = index->starts.data[before - 1].offset;
     else if (!cfi_header_find(&index->header, address, &offset))
         return false;
-    return cfi_read_fde_at(&index->section, offset, cie, fde, &err) && address >= fde->start &&
+    return cfi_read_fde_at(&index->section, offset, cie, fde, &err) &&
+           pass_empty_fdes(&index->section, offset, cie, fde) && address >= fde->start &&
            address - fde->start < fde->size;
 }

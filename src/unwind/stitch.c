@@ -8,8 +8,7 @@ enum {
     NODE_BUDGET = 1 << 16,
     /* As in _start, __libc_start_main and __libc_start_call_main. */
     START_UP_FRAMES = 3,
-    /* Overlaps, in frames. */
-    LEAST_SAME_CALLS = 2,
+    /* Overlaps, in frames. Without the registers, shorter ones were often wrong on clang. */
     LEAST_SAME_PATH = 8,
     LONGEST_OVERLAP = 64,
 };
@@ -19,9 +18,15 @@ enum {
 struct stitch_node {
     uint64_t pc, sp;
     uint32_t mark, thread;
+    uint32_t path;       /* A hash of the return addresses from the root to here. */
     uint32_t caller;     /* A lower index, or NO_NODE. */
     uint32_t depth : 31; /* 1 for an outermost frame. */
     uint32_t exact : 1;
+};
+
+struct stitch_entry {
+    uint32_t node;  /* The newest with its key. */
+    bool ambiguous; /* An older one had another path. */
 };
 
 static struct stitch_node node_of(const struct unwind_frame *frame, uint32_t thread)
@@ -45,14 +50,14 @@ static uint32_t hash_node(const struct stitch_node *node, bool marks)
                      node->sp ^ (marks ? (uint64_t)node->mark << 32 : 0));
 }
 
-/* Where the index keeps the newest node like `key`; NULL if it has none. */
-static uint32_t *find(const struct stitcher *stitcher, const struct stitch_node *key, bool marks)
+static struct stitch_entry *find(const struct stitcher *stitcher, const struct stitch_node *key,
+                                 bool marks)
 {
     const struct stitch_index *index = marks ? &stitcher->by_activation : &stitcher->by_place;
     struct table_probe probe = table_find(&index->table, hash_node(key, marks));
-    for (uint32_t entry; table_next(&probe, &entry);)
-        if (same(&stitcher->nodes.data[index->newest.data[entry]], key, marks))
-            return &index->newest.data[entry];
+    for (uint32_t id; table_next(&probe, &id);)
+        if (same(&stitcher->nodes.data[index->entries.data[id].node], key, marks))
+            return &index->entries.data[id];
     return NULL;
 }
 
@@ -61,12 +66,15 @@ static bool index_node(struct stitcher *stitcher, uint32_t node, whet_error *err
     const struct stitch_node *key = &stitcher->nodes.data[node];
     for (int marks = 0; marks < 2; marks++) {
         struct stitch_index *index = marks ? &stitcher->by_activation : &stitcher->by_place;
-        uint32_t *newest = find(stitcher, key, marks);
-        if (newest)
-            *newest = node;
-        else if (!vec_push(&index->newest, err, node) ||
-                 !table_add(&index->table, hash_node(key, marks), index->newest.count - 1, err))
+        struct stitch_entry *entry = find(stitcher, key, marks);
+        if (entry) {
+            entry->ambiguous |= stitcher->nodes.data[entry->node].path != key->path;
+            entry->node = node;
+        } else if (!vec_push(&index->entries, err, (struct stitch_entry){node, false}) ||
+                   !table_add(&index->table, hash_node(key, marks), index->entries.count - 1,
+                              err)) {
             return false;
+        }
     }
     return true;
 }
@@ -74,7 +82,7 @@ static bool index_node(struct stitcher *stitcher, uint32_t node, whet_error *err
 static void clear_index(struct stitch_index *index)
 {
     table_clear(&index->table);
-    index->newest.count = 0;
+    index->entries.count = 0;
 }
 
 /* Keeps the newer half of the nodes, each thread's latest stack, and the callers of those. */
@@ -154,6 +162,9 @@ bool stitch_learn(struct stitcher *stitcher, uint32_t thread, const struct unwin
     while (depth++ < count) {
         struct stitch_node node = node_of(&frames[count - depth], thread);
         node.caller = caller;
+        /* Not hash_pair(), whose collisions would differ from one run to the next. */
+        uint64_t above = caller == NO_NODE ? 0 : stitcher->nodes.data[caller].path;
+        node.path = (uint32_t)((node.pc + (above << 32) + above) * 0x9e3779b97f4a7c15 >> 32);
         node.depth = depth & INT32_MAX;
         caller = (uint32_t)stitcher->nodes.count;
         if (!vec_push(&stitcher->nodes, err, node) || !index_node(stitcher, caller, err))
@@ -180,10 +191,10 @@ static const struct stitch_node *match(const struct stitcher *stitcher, uint32_t
                                        const struct unwind_frame *frames, size_t count, bool marks)
 {
     struct stitch_node key = node_of(&frames[0], thread);
-    const uint32_t *found = find(stitcher, &key, marks);
-    if (!found)
+    const struct stitch_entry *found = find(stitcher, &key, marks);
+    if (!found || found->ambiguous)
         return NULL;
-    const struct stitch_node *node = &stitcher->nodes.data[*found];
+    const struct stitch_node *node = &stitcher->nodes.data[found->node];
     for (size_t i = 1; i < count; i++) {
         key = node_of(&frames[i], thread);
         if (node->caller == NO_NODE)
@@ -199,7 +210,7 @@ bool stitch_finish(const struct stitcher *stitcher, uint32_t thread, enum stitch
                    struct unwind_frame *frames, size_t *count, size_t capacity)
 {
     bool marks = proof == STITCH_SAME_CALLS;
-    size_t least = marks ? LEAST_SAME_CALLS : LEAST_SAME_PATH;
+    size_t least = marks ? 1 : LEAST_SAME_PATH;
     /* The longest overlap wins. */
     for (size_t overlap = MIN(*count, (size_t)LONGEST_OVERLAP); overlap >= least; overlap--) {
         const struct stitch_node *last =
@@ -226,6 +237,6 @@ void stitch_free(struct stitcher *stitcher)
     vec_free(&stitcher->latest);
     table_free(&stitcher->by_place.table);
     table_free(&stitcher->by_activation.table);
-    vec_free(&stitcher->by_place.newest);
-    vec_free(&stitcher->by_activation.newest);
+    vec_free(&stitcher->by_place.entries);
+    vec_free(&stitcher->by_activation.entries);
 }

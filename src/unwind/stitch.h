@@ -2,7 +2,8 @@
  * Finishes stacks that a short copy cut off, from the whole stacks seen on the same thread.
  *
  * A cut stack is joined to a known one only where the two overlap and agree: the same return
- * addresses in the same stack slots. */
+ * addresses in the same stack slots. A place that has been seen with different callers is no
+ * evidence. */
 #pragma once
 
 #include "base/memory.h"
@@ -11,7 +12,7 @@
 
 struct stitch_index {
     struct table table;
-    VEC(uint32_t) newest; /* A node for each key. */
+    VEC(struct stitch_entry) entries;
 };
 
 /* Zeroed, it knows no stack. It forgets the oldest, to stay within a few MiB. */
