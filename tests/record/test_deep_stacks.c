@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT
+ * Stitched stacks of clang compiling C++, against whole stacks that elfutils read through ptrace.
+ */
+#include <stdio.h>
+
+#include "perf/chain.h"
+#include "support/recording.h"
+
+struct score {
+    size_t stops, compared, complete, wrong;
+};
+
+/* `truth` is the witness's addresses, innermost first. */
+static void score_sample(const struct perf_record *record, char *truth, struct score *score)
+{
+    struct perf_chain chain = perf_chain_open(record);
+    bool same = true, first = true;
+    for (struct perf_chain_frame frame; perf_chain_next(&chain, &frame);) {
+        if (frame.mode != PERF_RECORD_MISC_USER)
+            continue;
+        same &= strtoull(truth, &truth, 16) == frame.pc;
+        if (first && !same)
+            return; /* The stop's own sample was lost. */
+        first = false;
+    }
+    score->compared++;
+    score->complete += !chain.unfinished;
+    score->wrong += !same || (!chain.unfinished && *truth);
+}
+
+static struct score score_recording(const char *path, char *witnessed)
+{
+    struct recording recording = read_recording(path);
+    struct score score = {0};
+    size_t next = 0;
+    for (char *line; (line = next_line(&witnessed));) {
+        uint64_t pid = strtoull(line, &line, 16), time = strtoull(line, &line, 16);
+        score.stops++;
+        const struct perf_record *last = NULL;
+        for (; next < recording.count && recording.records[next].time <= time; next++)
+            if (recording.records[next].type == PERF_RECORD_SAMPLE &&
+                recording.records[next].tid == pid)
+                last = &recording.records[next];
+        if (last && !strstr(line, "unfinished"))
+            score_sample(last, line, &score);
+    }
+    return score;
+}
+
+/* clang's stacks reach 165 KB, and the kernel's copy also stops at the first page that the program
+ * has not touched, so almost none is whole without stitching. */
+TEST(stacks_of_clang_are_complete_and_right)
+{
+    sh("gcc -O2 -D_GNU_SOURCE -o witness $FIXTURES/stack_witness.c -ldw -lelf");
+    char *witnessed = sh("whet record -e context-switches -c 1 -- ./witness clang++-22 -std=c++20 "
+                         "-O2 -DDEPTH=4 -c $SOURCE/bench/workloads/templates.cpp");
+    struct score score = score_recording("perf.data", witnessed);
+    CHECK(score.compared > 1000 && score.compared * 100 >= score.stops * 98);
+    double complete = 100.0 * (double)score.complete / (double)score.compared;
+    double wrong = 100.0 * (double)score.wrong / (double)score.compared;
+    printf("%zu of %zu stacks compared: %.2f%% complete, %.2f%% wrong\n", score.compared,
+           score.stops, complete, wrong);
+    CHECK(complete >= 99 && wrong <= 0.5);
+}

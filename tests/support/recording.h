@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT
+ * Reads a perf.data file whole, for tests to look through. */
+#pragma once
+
+#include "perf/record.h"
+#include "support/support.h"
+
+struct recording {
+    struct perf_record *records; /* In time order. Only chains, branches and names are kept. */
+    size_t count;
+    const char **event_names;
+    struct perf_event_attr *attrs;
+    size_t event_count;
+};
+
+/* False, with `err`, if the reader refuses it. Warnings go to take_warnings(). */
+bool try_recording(const char *path, struct recording *out, whet_error *err);
+struct recording read_recording(const char *path);
+
+size_t count_records(const struct recording *recording, uint32_t type);
