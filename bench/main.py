@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: MIT
+"""Runs benchmark suites in build/bench, where they keep their inputs and peers."""
+
+import argparse
+import os
+
+import profiling
+from measure import ROOT
+
+SUITES = {
+    "convert": profiling.convert,
+    "memory": profiling.memory,
+    "record": profiling.record,
+    "loss": profiling.loss,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    chosen = parser.parse_args().suites or list(SUITES)
+    for name in chosen:
+        if name not in SUITES:
+            parser.error(f"no suite is called {name}")
+    folder = ROOT / "build" / "bench"
+    folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(folder)
+    os.environ["DEBUGINFOD_URLS"] = ""
+    for name in chosen:
+        SUITES[name]()
+
+
+if __name__ == "__main__":
+    main()

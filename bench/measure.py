@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: MIT
+"""Interleaved runs of commands, and the tables that compare them."""
+
+import os
+import random
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterable, Mapping, Sequence, TypeVar
+
+ROOT = Path(__file__).resolve().parent.parent
+WHET = str(ROOT / "build" / "release" / "whet")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    stdin: str = os.devnull
+    stdout: str = os.devnull
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float  # Seconds.
+    cpu: float
+    peak: float  # MB, of the largest process.
+
+
+def run(command: Command) -> Cost:
+    """GNU time starts it, because a child's peak memory begins at its parent's."""
+    with open(command.stdin, "rb") as stdin, open(command.stdout, "wb") as stdout:
+        with open("stderr.txt", "wb") as stderr:
+            start = time.perf_counter()
+            child = subprocess.Popen(
+                ["/usr/bin/time", "-f", "%M", "-o", "peak.txt", *command.argv],
+                stdin=stdin, stdout=stdout, stderr=stderr)
+            _, status, usage = os.wait4(child.pid, 0)
+            wall = time.perf_counter() - start
+            child.returncode = status
+    require(status == 0, f"{' '.join(command.argv)} failed: {Path('stderr.txt').read_text()}")
+    return Cost(wall, usage.ru_utime + usage.ru_stime, int(Path("peak.txt").read_text()) / 1000)
+
+
+def output(*argv: str) -> str:
+    return subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise SystemExit(f"bench: {problem}")
+
+
+def interleave(jobs: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
+    """Each round runs every job once, in a new order, so that drift falls on all alike."""
+    results: dict[str, list[T]] = {name: [] for name in jobs}
+    shuffler = random.Random(1)
+    for _ in range(rounds):
+        for name in shuffler.sample(list(jobs), len(jobs)):
+            results[name].append(jobs[name]())
+    return results
+
+
+def compare(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
+    """The medians of interleaved runs."""
+    def job(command: Command) -> Callable[[], Cost]:
+        return lambda: run(command)
+
+    results = interleave({name: job(command) for name, command in commands.items()}, rounds)
+    return {name: Cost(statistics.median(cost.wall for cost in costs),
+                       statistics.median(cost.cpu for cost in costs),
+                       statistics.median(cost.peak for cost in costs))
+            for name, costs in results.items()}
+
+
+def print_table(title: str, heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n{title}\n")
+    for row in (heading, ["---"] * len(heading), *rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def print_costs(title: str, costs: Mapping[str, Cost]) -> None:
+    """Each cost, and its ratio to the first."""
+    ours = next(iter(costs.values()))
+
+    def row(name: str, cost: Cost) -> list[str]:
+        cells = [(f"{cost.wall:.3g} s", cost.wall / ours.wall),
+                 (f"{cost.cpu:.3g} s", cost.cpu / ours.cpu),
+                 (f"{cost.peak:.0f} MB", cost.peak / ours.peak)]
+        return [name] + [text if cost is ours else f"{text} ({ratio:.1f}×)"
+                         for text, ratio in cells]
+
+    print_table(title, ["", "Wall", "CPU", "Peak memory"], [row(*item) for item in costs.items()])
+
+
+def cargo_install(crate: str, version: str, program: str, *flags: str) -> str:
+    path = Path("peers", "bin", program).resolve()
+    if not path.exists():
+        output("cargo", "install", "--quiet", "--locked", "--root", "peers", "--version", version,
+               crate, *flags)
+    return str(path)

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: MIT
+"""Recording, and turning recordings into stacks, beside perf and samply."""
+
+import json
+import math
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Callable, Sequence
+
+from measure import (ROOT, WHET, Command, cargo_install, compare, interleave, output, print_costs,
+                     print_table, require, run)
+
+SOURCES = ROOT / "bench" / "workloads"
+PERF_RECORD = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999"]
+WHET_RECORD = [WHET, "record", "-q", "-e", "cpu-clock", "-F", "999"]
+
+
+def python(*arguments: str) -> list[str]:
+    return ["python3.11d", str(SOURCES / "interpreter.py"), *arguments]
+
+
+def clang(depth: int) -> list[str]:
+    return ["clang++-22", "-std=c++20", "-O2", f"-DDEPTH={depth}", "-c", "-o", os.devnull,
+            str(SOURCES / "templates.cpp")]
+
+
+WORKLOADS = {"python3.11d": python("10.1"), "clang": clang(14)}
+
+
+def recording(name: str, workload: Sequence[str]) -> str:
+    """Made once by perf, with its default copy of 8 KiB."""
+    path = f"{name}.data"
+    if not Path(path).exists():
+        output(*PERF_RECORD, "--call-graph", "dwarf", "-o", path, *workload)
+    return path
+
+
+def summary(path: str) -> tuple[int, int, int]:
+    """How many samples there are, how many of them are truncated, and how many were lost."""
+    report = json.loads(subprocess.run([WHET, "report", "--json", "-n", "1", path], check=True,
+                                       capture_output=True).stdout)
+    return report["samples"], report["truncated_samples"], report["events"][0]["lost"]
+
+
+def to_folded(path: str) -> Command:
+    return Command([WHET, "convert", "--to", "folded", "--samples", path], stdout="whet.txt")
+
+
+def convert() -> None:
+    samply = cargo_install("samply", "0.13.1", "samply")
+    for name, workload in WORKLOADS.items():
+        path = recording(name, workload)
+        costs = compare({
+            "`whet convert --to folded`": to_folded(path),
+            "`perf script`": Command(["perf", "script", "-i", path], stdout="inline.txt"),
+            "`perf script --no-inline`":
+                Command(["perf", "script", "--no-inline", "-i", path], stdout="plain.txt"),
+            "`samply import`, no names":
+                Command([samply, "import", "--save-only", "-o", "samply.json", path]),
+        }, rounds=5)
+        ours = sum(int(line.rsplit(" ", 1)[1]) for line in Path("whet.txt").open())
+        counts = [Path(text).read_text().count(" cpu-clock:") for text in ("inline.txt", "plain.txt")]
+        threads = json.loads(Path("samply.json").read_text())["threads"]
+        counts.append(sum(thread["samples"]["length"] for thread in threads))
+        require(ours >= 10000 and all(count == ours for count in counts),
+                f"{name}: whet has {ours} samples, and the others {counts}")
+        print_costs(f"{name}: {ours:,} samples in {os.path.getsize(path) / 1e6:.0f} MB", costs)
+
+
+def memory() -> None:
+    paths = [recording("python3.11d", WORKLOADS["python3.11d"]), recording("long", python("101"))]
+    costs = compare({path: to_folded(path) for path in paths}, rounds=3)
+    print_table("A recording ten times longer", ["Samples", "File", "Wall", "Peak memory"],
+                [[f"{summary(path)[0]:,}", f"{os.path.getsize(path) / 1e6:.0f} MB",
+                  f"{cost.wall:.3g} s", f"{cost.peak:.0f} MB"] for path, cost in costs.items()])
+
+
+def record_sizes() -> None:
+    rows = []
+    for name, workload in WORKLOADS.items():
+        theirs = recording(name, workload)
+        output(*WHET_RECORD, "-o", "ours.data", *workload)
+        samples, truncated, _ = summary("ours.data")
+        our_size = os.path.getsize("ours.data") / samples
+        their_size = os.path.getsize(theirs) / summary(theirs)[0]
+        rows.append([name, f"{our_size:.0f} B", f"{their_size:,.0f} B ({their_size / our_size:.0f}×)",
+                     f"{100 - 100 * truncated / samples:.2f}% of {samples:,}"])
+    print_table("Size of a sample", ["", "whet", "perf", "Complete stacks in whet's"], rows)
+
+
+def slowdown(ratios: Sequence[float]) -> str:
+    """The geometric mean, with its 95% interval."""
+    logs = [math.log(ratio) for ratio in ratios]
+    margin = 2.02 * statistics.stdev(logs) / math.sqrt(len(logs))
+    return f"{100 * math.expm1(statistics.mean(logs)):+.1f}% ± {100 * margin:.1f}"
+
+
+def record() -> None:
+    record_sizes()
+    recorders = {
+        "alone": [],
+        "whet": [*WHET_RECORD, "-o", "ours.data", "--"],
+        "perf": [*PERF_RECORD, "--call-graph", "dwarf,65528", "-o", "theirs.data", "--"],
+    }
+
+    def timed(argv: Sequence[str], workload: Sequence[str]) -> Callable[[], tuple[float, float, float]]:
+        """The program's own wall time, and the CPU time and memory that the recorder adds."""
+        def job() -> tuple[float, float, float]:
+            for old in Path().glob("theirs.data*"):
+                old.unlink()
+            inner = 'TIMEFORMAT="%R %U %S"; { time "$@" 2>/dev/null; } 2>inner.txt'
+            cost = run(Command([*argv, "bash", "-c", inner, "bash", *workload]))
+            wall, user, system = map(float, Path("inner.txt").read_text().split())
+            return wall, cost.cpu - user - system, cost.wall - wall
+        return job
+
+    rows = []
+    for name, workload in {"python3.11d": python("--rounds", "20"), "clang": clang(0)}.items():
+        runs = interleave({who: timed(argv, workload) for who, argv in recorders.items()}, rounds=40)
+        for who in ("whet", "perf"):
+            rows.append([f"{name}, {who}",
+                         slowdown([a[0] / b[0] for a, b in zip(runs[who], runs["alone"])]),
+                         f"{100 * statistics.median(r[1] / r[0] for r in runs[who]):.1f}%",
+                         f"{statistics.median(r[2] for r in runs[who]):.2f} s"])
+    print_table("Recording at 999 Hz with 64 KiB copies",
+                ["", "Program's wall time", "Recorder's CPU", "Start and finish"], rows)
+
+
+def loss() -> None:
+    """An ordinary user who may lock no memory of their own gets 512 KiB for each processor."""
+    rows = []
+    with tempfile.TemporaryDirectory() as home:
+        os.chmod(home, 0o777)
+        whet = shutil.copy(WHET, home)
+        source = shutil.copy(SOURCES / "templates.cpp", home)
+        compile_once = " ".join([*clang(14)[:-1], source])
+        for copies in (1, os.cpu_count() or 1):
+            output("bash", "-c",
+                   f"cd {home} && ulimit -l 0 && HOME={home} setpriv --reuid 65534 --regid 65534 "
+                   f"--clear-groups {whet} record -q -- bash -c '{f'{compile_once} & ' * copies}wait'")
+            samples, truncated, lost = summary(f"{home}/perf.data")
+            rows.append([str(copies), f"{samples:,}", f"{lost} ({100 * lost / (samples + lost):.3f}%)",
+                         f"{100 - 100 * truncated / samples:.2f}%"])
+    print_table("clang, recorded by an ordinary user with 512 KiB rings",
+                ["Compilers at once", "Samples", "Lost", "Complete stacks"], rows)
