@@ -60,6 +60,8 @@ static bool read_headers(struct builder *builder, whet_error *err)
             continue;
         }
         uint64_t end = unit.header.end_offset, listed = listed_unit_after(builder, passed);
+        if (listed == at)
+            listed = listed_unit_after(builder, at);
         at = passed = end ? MIN(end, listed) : listed;
         dwarf_damage_note(builder->damage, err,
                           at == UINT64_MAX ? "the rest of the section" : "the unit");
@@ -92,15 +94,15 @@ static bool add_root_ranges(struct builder *builder, uint32_t number, whet_error
 
 static bool add_ranges(struct builder *builder, whet_error *err)
 {
-    struct dwarf_arange_set *sets = builder->sets.data;
     size_t next = 0;
     for (uint32_t unit = 0; unit < builder->index->units.count; unit++) {
         uint64_t offset = builder->index->units.data[unit].header.offset;
         bool listed = false;
-        for (; next < builder->sets.count && sets[next].unit_offset <= offset; next++) {
-            if (sets[next].unit_offset < offset)
+        while (next < builder->sets.count && builder->sets.data[next].unit_offset <= offset) {
+            struct dwarf_arange_set set = builder->sets.data[next++];
+            if (set.unit_offset < offset)
                 continue;
-            for (struct dwarf_range range; dwarf_arange_set_next(&sets[next], &range);) {
+            for (struct dwarf_range range; dwarf_arange_set_next(&set, &range);) {
                 listed = true;
                 if (!add_range(builder, unit, range, err))
                     return false;

@@ -97,9 +97,6 @@ static ALWAYS_INLINE bool dwarf_rows_run_standard(struct dwarf_rows *it, unsigne
     case DW_LNS_set_file:
         it->row.file = (uint32_t)cursor_uleb(c);
         break;
-    case DW_LNS_set_column:
-        it->row.column = (uint32_t)cursor_uleb(c);
-        break;
     case DW_LNS_negate_stmt:
         it->row.is_stmt = !it->row.is_stmt;
         break;
@@ -141,7 +138,9 @@ static ALWAYS_INLINE bool dwarf_rows_next(struct dwarf_rows *it)
                 special - operations * program->line_range + (uint32_t)program->line_base;
             return true;
         }
-        if (dwarf_rows_run_standard(it, opcode))
+        if (opcode == DW_LNS_set_column) /* Too common to pay for the switch. */
+            it->row.column = (uint32_t)cursor_uleb(&it->cursor);
+        else if (dwarf_rows_run_standard(it, opcode))
             return true;
     }
     return false;

@@ -29,7 +29,9 @@ struct dwarf_counters {
 
 struct dwarf_lookup;
 
-/* Reads only the indexes. `elf` must outlive the handle. WHET_NOT_FOUND if it has no DWARF. */
+/* Reads only the indexes. `elf` must outlive the handle. WHET_NOT_FOUND if it has no DWARF, and
+ * WHET_UNSUPPORTED for a relocatable object. Damage that it goes past is told to the first batch.
+ */
 struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, struct pool *pool, whet_error *err);
 
 /* Fills `results[i]` for each of the ascending, distinct `addresses`. An address that no unit
@@ -42,4 +44,5 @@ bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *address
 
 struct dwarf_counters dwarf_lookup_counters(const struct dwarf_lookup *lookup);
 
+/* `lookup` may be NULL. */
 void dwarf_lookup_close(struct dwarf_lookup *lookup);

@@ -4,7 +4,7 @@
  * Nearly all functions lie at the top of the tree or in namespaces, so a quick pass enters nothing
  * else that lacks a wanted address. But GCC puts lambdas, methods of local classes and nested
  * functions under a function whose ranges don't hold them, and some compilers put methods under
- * their types. A thorough pass looks there, if addresses are left. Either stops once none is. */
+ * their types. A thorough pass looks everywhere for what is left. Either stops once none is. */
 #include "dwarf/scopes.h"
 
 struct walk {
@@ -17,24 +17,11 @@ struct walk {
     uint64_t range_budget;
 };
 
-static bool may_hold_code(unsigned tag, bool thorough)
+/* Whether an entry only groups others, so that the quick pass must enter it. */
+static bool is_grouping(unsigned tag)
 {
-    switch (tag) {
-    case DW_TAG_namespace:
-    case DW_TAG_module:
-    case DW_TAG_lexical_block:
-    case DW_TAG_try_block:
-    case DW_TAG_catch_block:
-        return true;
-    case DW_TAG_subprogram:
-    case DW_TAG_inlined_subroutine:
-    case DW_TAG_class_type:
-    case DW_TAG_structure_type:
-    case DW_TAG_union_type:
-        return thorough;
-    default:
-        return false;
-    }
+    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
+           tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
 /* Gives the scope that comes next its addresses in `range`; false if it has none there. A scope
@@ -135,7 +122,7 @@ static bool walk_entries(struct walk *walk, whet_error *err)
         if (!entry.abbrev->has_children) {
             if (entered && !leave_scopes(walk, depth))
                 break;
-        } else if (entered || may_hold_code(tag, walk->thorough)) {
+        } else if (entered || walk->thorough || is_grouping(tag)) {
             depth++;
         } else {
             dwarf_entries_skip_children(&it, entry);
