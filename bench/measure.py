@@ -45,6 +45,12 @@ def run(command: Command) -> Cost:
     return Cost(wall, usage.ru_utime + usage.ru_stime, int(Path("peak.txt").read_text()) / 1000)
 
 
+def finishes_within(command: Command, seconds: int) -> bool:
+    with open(command.stdin, "rb") as stdin, open(command.stdout, "wb") as stdout:
+        return subprocess.run(["timeout", str(seconds), *command.argv], stdin=stdin, stdout=stdout,
+                              stderr=subprocess.DEVNULL, check=False).returncode == 0
+
+
 def output(*argv: str) -> str:
     return subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True).stdout
 

@@ -11,9 +11,10 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Sequence
 
-from measure import (ROOT, WHET, Command, cargo_install, compare, interleave, output, print_costs,
+from measure import (ROOT, WHET, Command, cargo_install, compare, finishes_within, interleave, output, print_costs,
                      print_table, require, run)
 
+PATIENCE = 60  # Seconds.
 SOURCES = ROOT / "bench" / "workloads"
 PERF_RECORD = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999"]
 WHET_RECORD = [WHET, "record", "-q", "-e", "cpu-clock", "-F", "999"]
@@ -50,25 +51,36 @@ def to_folded(path: str) -> Command:
     return Command([WHET, "convert", "--to", "folded", "--samples", path], stdout="whet.txt")
 
 
+def printed_samples(path: str) -> int:
+    return Path(path).read_text().count(" cpu-clock:")
+
+
 def convert() -> None:
     samply = cargo_install("samply", "0.13.1", "samply")
     for name, workload in WORKLOADS.items():
         path = recording(name, workload)
-        costs = compare({
+        commands = {
             "`whet convert --to folded`": to_folded(path),
             "`perf script`": Command(["perf", "script", "-i", path], stdout="inline.txt"),
             "`perf script --no-inline`":
                 Command(["perf", "script", "--no-inline", "-i", path], stdout="plain.txt"),
             "`samply import`, no names":
                 Command([samply, "import", "--save-only", "-o", "samply.json", path]),
-        }, rounds=5)
+        }
+        finishes = finishes_within(commands["`perf script`"], PATIENCE)
+        if not finishes:
+            del commands["`perf script`"]
+        costs = compare(commands, rounds=5)
         ours = sum(int(line.rsplit(" ", 1)[1]) for line in Path("whet.txt").open())
-        counts = [Path(text).read_text().count(" cpu-clock:") for text in ("inline.txt", "plain.txt")]
         threads = json.loads(Path("samply.json").read_text())["threads"]
-        counts.append(sum(thread["samples"]["length"] for thread in threads))
-        require(ours >= 10000 and all(count == ours for count in counts),
-                f"{name}: whet has {ours} samples, and the others {counts}")
+        theirs = [printed_samples("plain.txt"), sum(t["samples"]["length"] for t in threads)]
+        theirs += [printed_samples("inline.txt")] if finishes else []
+        require(ours >= 10000 and all(count == ours for count in theirs),
+                f"{name}: whet has {ours} samples, and the others {theirs}")
         print_costs(f"{name}: {ours:,} samples in {os.path.getsize(path) / 1e6:.0f} MB", costs)
+        if not finishes:
+            print(f"\n`perf script` was stopped after {PATIENCE} s, at "
+                  f"{printed_samples('inline.txt'):,} samples.")
 
 
 def memory() -> None:
