@@ -40,6 +40,14 @@ add_executable(whet ${command_sources})
 target_link_libraries(whet PRIVATE libwhet)
 
 if(WHET_TESTS)
+    # The examples of the public API. Tests find each on PATH as example_NAME.
+    file(GLOB examples CONFIGURE_DEPENDS examples/dwarf*.c examples/symbolize*.c)
+    foreach(source ${examples})
+        get_filename_component(name ${source} NAME_WE)
+        add_executable(example_${name} ${source})
+        target_link_libraries(example_${name} PRIVATE libwhet)
+    endforeach()
+
     enable_testing()
     add_subdirectory(tests)
 endif()
