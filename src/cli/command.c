@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/arena.h"
 #include "cli/console.h"
 
 enum {
@@ -52,14 +51,16 @@ static void add_flag(struct parser *p, const struct flag *flag, void *field)
 {
     if (p->count == MAX_FLAGS)
         abort();
-    bool has_value = flag->kind != ARG_NONE;
+    int has_value = flag->kind == ARG_NONE || flag->kind == ARG_SET ? no_argument
+                    : flag->kind == ARG_OPTIONAL                    ? optional_argument
+                                                                    : required_argument;
     int code = flag->letter ? flag->letter : FIRST_LONG_CODE + (int)p->count;
     p->options[p->count] = (struct option){flag->name, has_value, NULL, code};
     p->slots[p->count++] = (struct slot){flag, field, false};
     if (flag->letter) {
         char *end = strchr(p->letters, '\0');
         end[0] = flag->letter;
-        end[1] = has_value ? ':' : '\0';
+        end[1] = has_value == required_argument ? ':' : '\0';
     }
 }
 
@@ -134,7 +135,7 @@ static bool store(struct parser *p, struct slot *slot, char *text, whet_error *e
 {
     const struct flag *flag = slot->flag;
     bool repeats = flag->kind == ARG_NONE || flag->kind == ARG_TEXTS || flag->kind == ARG_NUMBERS;
-    if (slot->given && !repeats)
+    if (slot->given && !repeats && !p->command->manners)
         return error_set(err, WHET_MALFORMED, "--%s may be given only once", flag->name);
     slot->given = true;
     switch (flag->kind) {
@@ -143,6 +144,12 @@ static bool store(struct parser *p, struct slot *slot, char *text, whet_error *e
         break;
     case ARG_TEXT:
         *(const char **)slot->field = text;
+        break;
+    case ARG_SET:
+        *(unsigned *)slot->field = (unsigned)flag->min;
+        break;
+    case ARG_OPTIONAL:
+        *(const char **)slot->field = text ? text : flag->name;
         break;
     case ARG_TEXTS:
         return add_word(p, slot->field, text, err);
@@ -162,6 +169,8 @@ static bool store(struct parser *p, struct slot *slot, char *text, whet_error *e
 static int refuse(struct parser *p, const char *word)
 {
     const struct slot *slot = find_slot(p, optopt);
+    if (p->command->manners)
+        return p->command->manners->refuse(word, slot && slot->flag->value);
     if (slot && slot->flag->kind == ARG_NONE)
         return command_misused(p->command, "--%s takes no value", slot->flag->name);
     if (slot)
@@ -188,6 +197,13 @@ int command_run(const struct command *command, int argc, char **argv)
     if (command->defaults)
         memcpy(args, command->defaults, command->args_size);
 
+    const struct manners *manners = command->manners;
+    struct words line = {argv, (size_t)argc};
+    if (manners && !manners->prepare(&line, &arena, &err))
+        return console_fail(&err);
+    argv = line.items;
+    argc = (int)line.count;
+
     struct parser p = {.command = command, .arena = &arena};
     p.letters[0] = command->stop_at_operand ? '+' : '\0';
     for (int i = 0; i < argc; i++)
@@ -198,7 +214,7 @@ int command_run(const struct command *command, int argc, char **argv)
         for (const struct flag *flag = group->flags; flag->name; flag++)
             add_flag(&p, flag, args + group->offset + flag->offset);
 
-    opterr = 0;
+    opterr = manners && manners->getopt_speaks;
     for (int code; (code = getopt_long(argc, argv, p.letters, p.options, NULL)) != -1;) {
         struct slot *slot = find_slot(&p, code);
         if (!slot)

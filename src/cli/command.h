@@ -2,6 +2,7 @@
  * Commands and their flags, declared in tables. Parsing and help derive from them. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/output.h"
 
 enum {
@@ -21,23 +22,25 @@ struct numbers {
 
 /* Each names the type of the flag's field. A flag with one value may be given once. */
 enum flag_kind {
-    ARG_NONE,    /* bool */
-    ARG_TEXT,    /* const char * */
-    ARG_TEXTS,   /* struct words */
-    ARG_NUMBER,  /* uint64_t, from `min` to `max` */
-    ARG_NUMBERS, /* struct numbers, each as above; repeated, or with commas between */
-    ARG_DECIMAL, /* double, above `min` and up to `max` */
-    ARG_CHOICE,  /* unsigned: which word of `value`, as in "fp|dwarf", counted from 1 */
+    ARG_NONE,     /* bool */
+    ARG_TEXT,     /* const char * */
+    ARG_TEXTS,    /* struct words */
+    ARG_NUMBER,   /* uint64_t, from `min` to `max` */
+    ARG_NUMBERS,  /* struct numbers, each as above; repeated, or with commas between */
+    ARG_DECIMAL,  /* double, above `min` and up to `max` */
+    ARG_CHOICE,   /* unsigned: which word of `value`, as in "fp|dwarf", counted from 1 */
+    ARG_SET,      /* unsigned, which the flag sets to `min` */
+    ARG_OPTIONAL, /* const char *: what follows "--name=", or without that the name itself */
 };
 
 /* A list of flags ends with {0}. */
 struct flag {
-    const char *name;
-    char letter; /* 0 for none. */
+    const char *name; /* Empty for a flag that has only a letter. */
+    char letter;      /* 0 for none. */
     enum flag_kind kind;
     size_t offset;     /* Of its field in the arguments. */
     const char *value; /* What help calls the value: "FILE". */
-    const char *help;
+    const char *help;  /* NULL for a flag that help leaves out. */
     uint64_t min, max;
 };
 
@@ -49,13 +52,24 @@ struct flag_group {
     size_t offset;
 };
 
+/* How a command that stands in for another tool departs from whet's manners. Its flags may all be
+ * repeated, and the last one wins. */
+struct manners {
+    /* Rewrites the command line, which starts with the command's name and ends with NULL. */
+    bool (*prepare)(struct words *line, struct arena *arena, whet_error *err);
+    bool getopt_speaks; /* getopt_long() says itself what is wrong with a flag. */
+    /* Reports a flag that is unknown or lacks its value, and returns the exit status. */
+    int (*refuse)(const char *word, bool lacks_value);
+};
+
 struct command {
     const char *name;
     const char *operands; /* For help: "[PROFILE...]". */
     const char *summary;
     const char *details; /* Lines that follow the summary in the command's own help, or NULL. */
     const struct flag_group *groups;
-    bool stop_at_operand; /* What follows the first operand is not parsed for flags. */
+    bool stop_at_operand;          /* What follows the first operand is not parsed for flags. */
+    const struct manners *manners; /* NULL for whet's own. */
     size_t args_size;
     const void *defaults; /* The arguments before any flag; NULL for zeros. */
     /* Returns the exit status. */
@@ -67,6 +81,8 @@ int command_run(const struct command *command, int argc, char **argv);
 
 /* Says what is wrong and where help is, and returns EXIT_USAGE. `command` may be NULL. */
 PRINTF(2) int command_misused(const struct command *command, const char *format, ...);
+
+void help_write(const struct command *command, struct output *out);
 
 /* Each prints to standard output and returns the exit status. `commands` ends with NULL. */
 int help_for_command(const struct command *command);

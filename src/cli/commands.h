@@ -8,3 +8,4 @@ extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command flame_command;
 extern const struct command convert_command;
+extern const struct command addr2line_command;

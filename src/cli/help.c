@@ -14,25 +14,32 @@ enum {
 static void write_flag(struct output *out, const struct flag *flag)
 {
     char letter[] = {'-', flag->letter, ',', '\0'}, usage[128];
-    int size = snprintf(usage, sizeof usage, "  %3s --%s %s", flag->letter ? letter : "",
-                        flag->name, flag->value ? flag->value : "");
+    int size = snprintf(usage, sizeof usage,
+                        flag->kind == ARG_OPTIONAL ? "  %3s --%s[=%s]" : "  %3s --%s %s",
+                        flag->letter ? letter : "", flag->name, flag->value ? flag->value : "");
     if (size < HELP_COLUMN)
         output_format(out, "%-*s%s\n", HELP_COLUMN, usage, flag->help);
     else
         output_format(out, "%s\n%*s%s\n", usage, HELP_COLUMN, "", flag->help);
 }
 
+void help_write(const struct command *command, struct output *out)
+{
+    output_format(out, "Usage: whet %s [FLAGS] %s\n\n%s.\n%s", command->name, command->operands,
+                  command->summary, command->details ? command->details : "");
+    for (const struct flag_group *group = command->groups; group->flags; group++) {
+        output_format(out, "\n%s:\n", group->title);
+        for (const struct flag *flag = group->flags; flag->name; flag++)
+            if (flag->help)
+                write_flag(out, flag);
+    }
+}
+
 int help_for_command(const struct command *command)
 {
     struct output out;
     output_attach(&out, STDOUT_FILENO, "standard output");
-    output_format(&out, "Usage: whet %s [FLAGS] %s\n\n%s.\n%s", command->name, command->operands,
-                  command->summary, command->details ? command->details : "");
-    for (const struct flag_group *group = command->groups; group->flags; group++) {
-        output_format(&out, "\n%s:\n", group->title);
-        for (const struct flag *flag = group->flags; flag->name; flag++)
-            write_flag(&out, flag);
-    }
+    help_write(command, &out);
     return console_finish(&out);
 }
 
@@ -44,7 +51,7 @@ int help_for_whet(const struct command *const *commands)
                       "whet samples a Linux program and shows where its time goes.\n\n"
                       "Commands:\n");
     for (; *commands; commands++)
-        output_format(&out, "  %-10s%s\n", (*commands)->name, (*commands)->summary);
+        output_format(&out, "  %-11s%s\n", (*commands)->name, (*commands)->summary);
     output_text(&out, "\n'whet help COMMAND' lists a command's flags, and 'whet --version' gives "
                       "the version.\n");
     return console_finish(&out);

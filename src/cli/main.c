@@ -7,7 +7,7 @@
 
 /* In the order that help lists them. */
 static const struct command *const commands[] = {
-    &record_command, &report_command, &flame_command, &convert_command, NULL,
+    &record_command, &report_command, &flame_command, &convert_command, &addr2line_command, NULL,
 };
 
 static const struct command *find_command(const char *name)
@@ -27,6 +27,12 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
+/* The command that we stand in for when a link such as "x86_64-linux-gnu-addr2line" starts us. */
+static const struct command *find_linked_command(const char *path)
+{
+    return strstr(basename(path), "addr2line") ? &addr2line_command : NULL;
+}
+
 static bool asks_for_help(const char *word)
 {
     return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
@@ -44,6 +50,9 @@ int main(int argc, char **argv)
 {
     console_command_line = argv;
     console_catch_lost_mappings();
+    const struct command *linked = argc > 0 ? find_linked_command(argv[0]) : NULL;
+    if (linked)
+        return command_run(linked, argc, argv);
     if (argc < 2)
         return help_for_whet(commands);
     if (strcmp(argv[1], "--version") == 0)

@@ -48,3 +48,20 @@ whet_bytes answer_function(const struct answer *answer, size_t frame)
     return is_better && !is_piece_of(symbol->name, name) ? without_clone_suffix(symbol->name)
                                                          : name;
 }
+
+whet_bytes answer_function_as(enum model model, const struct answer *answer, size_t frame)
+{
+    if (model == MODEL_WHET || answer->source.count == 0)
+        return answer_function(answer, frame);
+    const struct source_frame *source = &answer->source.frames[frame];
+    whet_bytes name = source->linkage_name.size ? source->linkage_name : source->name;
+    whet_bytes symbol = answer->symbol.name;
+    if (frame + 1 < answer->source.count || symbol.size == 0)
+        return name;
+    if (model == MODEL_LLVM || name.size == 0)
+        return symbol;
+    /* GNU turns to the symbol for want of a linkage name, unless the language is one like C. The
+     * symbols of the others show themselves: they are mangled, or name a Go calling convention. */
+    bool says_more = is_mangled(symbol) || bytes_ends_with(symbol, ".abi0");
+    return says_more && source->linkage_name.size == 0 ? symbol : name;
+}

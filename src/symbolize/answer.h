@@ -16,3 +16,6 @@ struct answer {
  * symbol. Pieces of one function, such as "f.cold" and "f.part.0", get one name if DWARF describes
  * them. Empty if it is unknown. */
 whet_bytes answer_function(const struct answer *answer, size_t frame);
+
+/* The same, by the rules of a model. */
+whet_bytes answer_function_as(enum model model, const struct answer *answer, size_t frame);

@@ -6,7 +6,7 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
-#define PLT_SUFFIX "@plt"
+#include "symbolize/respell.h"
 
 struct output {
     byte_buffer *text; /* Has room for DEMANGLE_MAX_OUTPUT. */
@@ -26,36 +26,69 @@ static void collect(const char *piece, size_t size, void *context)
     text->count += size;
 }
 
-static bool run_demanglers(const char *name, byte_buffer *text)
+/* For the demanglers that return a block for free(), or NULL. */
+static bool collect_block(char *block, byte_buffer *text)
+{
+    bool fits = block && (text->count = strlen(block)) <= DEMANGLE_MAX_OUTPUT;
+    if (fits)
+        memcpy(text->data, block, text->count);
+    free(block);
+    return fits;
+}
+
+static bool run_demanglers(struct demangling how, const char *name, byte_buffer *text)
 {
     struct output output = {.text = text};
     if (setjmp(output.too_long)) /* NOLINT(bugprone-*) */
         return false;
-    /* Rust's legacy names are valid C++ names too, so Rust goes first. */
-    text->count = 0;
-    if (rust_demangle_callback(name, DMGL_NO_OPTS, collect, &output))
+    /* Without the C++ demangler's own limit, DEMANGLE_MAX_INPUT bounds its stack. Rust's names can
+     * loop, so they always have theirs. */
+    int rust_options = DMGL_ANSI | (how.style == DEMANGLE_BRIEF ? 0 : DMGL_PARAMS);
+    int options = rust_options | (how.limits_recursion ? 0 : DMGL_NO_RECURSE_LIMIT);
+    if (how.style == DEMANGLE_GNAT)
+        return collect_block(ada_demangle(name, options), text);
+    if (how.style == DEMANGLE_DLANG)
+        return collect_block(dlang_demangle(name, options), text);
+    if (how.style == DEMANGLE_JAVA)
+        return java_demangle_v3_callback(name, collect, &output);
+    /* Rust's legacy names are valid C++ names too, and LLVM shows them as such. */
+    bool may_be_rust =
+        how.style != DEMANGLE_GNU_V3 && (how.style != DEMANGLE_LLVM || name[1] == 'R');
+    if (may_be_rust && rust_demangle_callback(name, rust_options, collect, &output))
         return true;
-    /* The C++ demangler's own limit refuses names of over 1 KiB, which templates often have.
-     * DEMANGLE_MAX_INPUT bounds its stack instead. */
     text->count = 0;
-    return cplus_demangle_v3_callback(name, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, collect, &output);
+    return how.style != DEMANGLE_RUST &&
+           cplus_demangle_v3_callback(name, options, collect, &output);
 }
 
-bool demangle(whet_bytes name, byte_buffer *scratch, whet_bytes *out, whet_error *err)
+bool demangle_applies(enum demangle_style style, whet_bytes name)
+{
+    if (style == DEMANGLE_NONE || name.size == 0 || name.size > DEMANGLE_MAX_INPUT)
+        return false;
+    if (style == DEMANGLE_BRIEF || style == DEMANGLE_LLVM)
+        return is_mangled(name);
+    return is_mangled(name) || style == DEMANGLE_GNAT || bytes_starts_with(name, "_D") ||
+           bytes_starts_with(name, "_GLOBAL_");
+}
+
+bool demangle_as(struct demangling how, whet_bytes name, byte_buffer *scratch, whet_bytes *out,
+                 whet_error *err)
 {
     *out = name;
-    if (!is_mangled(name) || name.size > DEMANGLE_MAX_INPUT)
+    if (!demangle_applies(how.style, name))
         return true;
-    size_t suffix = bytes_ends_with(name, PLT_SUFFIX) ? strlen(PLT_SUFFIX) : 0;
+    const uint8_t *at = memchr(name.data, '@', name.size);
+    size_t size = at ? (size_t)(at - name.data) : name.size;
     char terminated[DEMANGLE_MAX_INPUT + 1];
-    memcpy(terminated, name.data, name.size - suffix);
-    terminated[name.size - suffix] = 0;
+    memcpy(terminated, name.data, size);
+    terminated[size] = 0;
     scratch->count = 0;
     if (!vec_reserve(scratch, DEMANGLE_MAX_OUTPUT, err))
         return false;
-    if (!run_demanglers(terminated, scratch) || scratch->count == 0)
+    if (!run_demanglers(how, terminated, scratch) || scratch->count == 0)
         return true;
-    if (!buffer_append(scratch, PLT_SUFFIX, suffix, err))
+    if ((how.style == DEMANGLE_LLVM && !respell_as_llvm(bytes_of(terminated), scratch, err)) ||
+        !buffer_append(scratch, name.data + size, name.size - size, err))
         return false;
     *out = (whet_bytes){scratch->data, scratch->count};
     return true;

@@ -15,7 +15,33 @@ static inline bool is_mangled(whet_bytes name)
     return bytes_starts_with(name, "_Z") || bytes_starts_with(name, "_R");
 }
 
-/* Sets `*out` to the function's name without return type, argument list or Rust hash; "@plt" stays.
- * It is `name` itself if that is not mangled, not valid or over a limit, and otherwise lies in
- * `scratch`. */
-bool demangle(whet_bytes name, byte_buffer *scratch, whet_bytes *out, whet_error *err);
+enum demangle_style {
+    DEMANGLE_BRIEF, /* C++ and Rust, without return type, argument list or Rust hash. */
+    DEMANGLE_NONE,
+    DEMANGLE_LLVM, /* C++ and Rust in full, in LLVM's spelling. */
+    /* Those of binutils' --demangle. */
+    DEMANGLE_AUTO,
+    DEMANGLE_GNU_V3,
+    DEMANGLE_JAVA,
+    DEMANGLE_GNAT,
+    DEMANGLE_DLANG,
+    DEMANGLE_RUST,
+};
+
+struct demangling {
+    enum demangle_style style;
+    bool limits_recursion; /* As binutils do by default. It refuses C++ names of over 1 KiB. */
+};
+
+/* False if the name is sure to stay as it is. */
+bool demangle_applies(enum demangle_style style, whet_bytes name);
+
+/* Sets `*out` to the name for people; a suffix such as "@plt" stays. It is `name` itself if that is
+ * not mangled, not valid or over a limit, and otherwise lies in `scratch`. */
+bool demangle_as(struct demangling how, whet_bytes name, byte_buffer *scratch, whet_bytes *out,
+                 whet_error *err);
+
+static inline bool demangle(whet_bytes name, byte_buffer *scratch, whet_bytes *out, whet_error *err)
+{
+    return demangle_as((struct demangling){.style = DEMANGLE_BRIEF}, name, scratch, out, err);
+}

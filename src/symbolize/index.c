@@ -36,12 +36,9 @@ static size_t obscurity(whet_bytes name)
     return bytes_starts_with(name, "__vdso_") ? 0 : underscores;
 }
 
-/* Orders aliases so that the name people know comes last: malloc after __libc_malloc. */
-static int by_preference(const void *left, const void *right)
+/* The name that people know comes last: malloc after __libc_malloc. */
+static int by_renown(const struct symbol *a, const struct symbol *b)
 {
-    const struct symbol *a = left, *b = right;
-    if (a->kind != b->kind)
-        return COMPARE(a->kind, b->kind);
     whet_bytes a_name = plain_name(a), b_name = plain_name(b);
     if (obscurity(a_name) != obscurity(b_name))
         return COMPARE(obscurity(b_name), obscurity(a_name));
@@ -53,6 +50,22 @@ static int by_preference(const void *left, const void *right)
         return COMPARE(b_name.size, a_name.size);
     int order = bytes_compare(b_name, a_name);
     return order ? order : COMPARE(a->end, b->end);
+}
+
+/* Orders aliases so that the one to use comes last. The other tools take the largest, and of those
+ * the first or the last in the table. */
+static int by_preference(const void *left, const void *right, void *context)
+{
+    const struct symbol *a = left, *b = right;
+    const struct symbol_index *index = context;
+    if (a->kind != b->kind)
+        return COMPARE(a->kind, b->kind);
+    if (index->model == MODEL_WHET)
+        return by_renown(a, b);
+    if (a->end != b->end)
+        return COMPARE(a->end, b->end);
+    return index->model == MODEL_GNU ? COMPARE(b->number, a->number)
+                                     : COMPARE(a->number, b->number);
 }
 
 bool symbol_index_focus(struct symbol_index *index, const uint64_t *addresses, size_t count,
@@ -87,18 +100,20 @@ bool symbol_index_add(struct symbol_index *index, const struct symbol *symbol, w
         return vec_push(&index->symbols, err, *symbol);
     struct symbol *nearest = &index->nearest[next];
     if (symbol->start > nearest->start ||
-        (symbol->start == nearest->start && by_preference(symbol, nearest) > 0))
+        (symbol->start == nearest->start && by_preference(symbol, nearest, index) > 0))
         *nearest = *symbol;
     return true;
 }
 
-static void sort_aliases(struct symbol *symbols, size_t count)
+static void sort_aliases(struct symbol_index *index)
 {
+    struct symbol *symbols = index->symbols.data;
+    size_t count = index->symbols.count;
     for (size_t first = 0, end; first < count; first = end) {
         for (end = first + 1; end < count && symbols[end].start == symbols[first].start;)
             end++;
         if (end - first > 1)
-            qsort(symbols + first, end - first, sizeof *symbols, by_preference);
+            qsort_r(symbols + first, end - first, sizeof *symbols, by_preference, index);
     }
 }
 
@@ -143,7 +158,7 @@ bool symbol_index_finish(struct symbol_index *index, whet_error *err)
             return false;
     if (!sort_by_key(index->symbols.data, index->symbols.count, sizeof(struct symbol), err))
         return false;
-    sort_aliases(index->symbols.data, index->symbols.count);
+    sort_aliases(index);
     return flatten(index, err);
 }
 
@@ -154,22 +169,37 @@ static const struct symbol *find_sized(const struct symbol_index *index, uint64_
     return count ? index->ranges.data[count - 1].symbol : NULL;
 }
 
-static const struct symbol *find_label(const struct symbol_index *index, uint64_t address)
+static const struct symbol *find_nearest(const struct symbol_index *index, uint64_t address)
 {
     size_t count =
         sort_count_up_to(index->symbols.data, index->symbols.count, sizeof(struct symbol), address);
-    const struct symbol *last = count ? &index->symbols.data[count - 1] : NULL;
+    return count ? &index->symbols.data[count - 1] : NULL;
+}
+
+static const struct symbol *find_label(const struct symbol_index *index, uint64_t address)
+{
+    const struct symbol *last = find_nearest(index, address);
     return last && last->kind == SYMBOL_LABEL && address < last->end ? last : NULL;
 }
 
-struct symbol symbol_index_find(const struct symbol_index *index, uint64_t address)
+static struct symbol with_plain_name(const struct symbol *symbol)
 {
-    const struct symbol *symbol = find_sized(index, address);
-    if (!symbol && !(symbol = find_label(index, address)))
+    if (!symbol)
         return (struct symbol){0};
     struct symbol found = *symbol;
     found.name = plain_name(symbol);
     return found.name.size ? found : (struct symbol){0};
+}
+
+struct symbol symbol_index_find(const struct symbol_index *index, uint64_t address)
+{
+    const struct symbol *sized = find_sized(index, address);
+    return with_plain_name(sized ? sized : find_label(index, address));
+}
+
+struct symbol symbol_index_nearest(const struct symbol_index *index, uint64_t address)
+{
+    return with_plain_name(find_nearest(index, address));
 }
 
 void symbol_index_free(struct symbol_index *index)

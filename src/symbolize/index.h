@@ -6,16 +6,17 @@
 #pragma once
 
 #include "base/memory.h"
+#include "symbolize/model.h"
 
 /* Among aliases, a later kind is preferred. */
-enum symbol_kind {
+enum __attribute__((packed)) symbol_kind {
     SYMBOL_NONE,
     SYMBOL_BARRIER, /* Names nothing, but ends the label before it. */
     SYMBOL_LABEL,
     SYMBOL_SIZED,
 };
 
-enum symbol_scope {
+enum __attribute__((packed)) symbol_scope {
     SYMBOL_LOCAL,
     SYMBOL_WEAK,
     SYMBOL_GLOBAL,
@@ -27,12 +28,15 @@ struct symbol {
     whet_bytes name; /* On the way in, a NUL may end it early. */
     enum symbol_kind kind;
     enum symbol_scope scope;
+    bool is_data;
+    uint32_t number; /* Its place in an ELF file's table; otherwise 0. */
 };
 
 struct symbol_range;
 
 /* Zeroed, it is empty and will keep every symbol. Add symbols, finish it, then find addresses. */
 struct symbol_index {
+    enum model model; /* It chooses among aliases. */
     VEC(struct symbol) symbols;
     VEC(struct symbol_range) ranges;
     const uint64_t *focus;
@@ -50,6 +54,9 @@ bool symbol_index_finish(struct symbol_index *index, whet_error *err);
 
 /* Zeroed if the address has no symbol. The name is without a version such as "@@GLIBC_2.14". */
 struct symbol symbol_index_find(const struct symbol_index *index, uint64_t address);
+
+/* The same for the last symbol that starts at or before the address, however short it is. */
+struct symbol symbol_index_nearest(const struct symbol_index *index, uint64_t address);
 
 /* Leaves it zeroed. Suits CLEANUP(). */
 void symbol_index_free(struct symbol_index *index);

@@ -49,7 +49,7 @@ static bool find_hits(const char *path, whet_bytes text, const uint64_t *address
             first_bad = bad_lines++ ? first_bad : number;
             continue;
         }
-        struct hit hit = {{start, saturating_add(start, size), line, SYMBOL_SIZED, SYMBOL_GLOBAL},
+        struct hit hit = {{start, saturating_add(start, size), line, .kind = SYMBOL_SIZED},
                           sort_count_below(addresses, count, sizeof *addresses, start)};
         if (hit.first < count && addresses[hit.first] < hit.symbol.end && !vec_push(hits, err, hit))
             return false;

@@ -41,23 +41,22 @@ static struct elf *find_image(whet_bytes build_id, const struct elf_search *sear
     return image;
 }
 
-struct symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
-                                     const struct elf_search *search, uint64_t *slide,
-                                     struct pool *pool, const whet_warnings *warnings,
-                                     whet_error *err)
+whet_symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
+                                   const struct symbolizer_setup *setup, uint64_t *slide,
+                                   whet_error *err)
 {
     struct elf *image = NULL;
     if (kernel->build_id.size && kernel->anchor)
-        image = find_image(kernel->build_id, search, err);
-    struct symbolizer *symbolizer = NULL;
-    if (image && !(symbolizer = symbolizer_open(image, image->path, search, pool, warnings, err)))
+        image = find_image(kernel->build_id, &setup->search, err);
+    whet_symbolizer *symbolizer = NULL;
+    if (image && !(symbolizer = symbolizer_open(image, image->path, setup, err)))
         return NULL;
     uint64_t linked;
     if (symbolizer && symbolizer_find_symbol(symbolizer, kernel->anchor_name, &linked)) {
         *slide = kernel->anchor - linked;
         return symbolizer;
     }
-    symbolizer_close(symbolizer);
+    whet_symbolizer_close(symbolizer);
     error_set(err, WHET_NOT_FOUND, "no vmlinux matches the recorded kernel");
     return NULL;
 }

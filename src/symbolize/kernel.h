@@ -12,10 +12,9 @@ struct recorded_kernel {
 
 /* Opens the kernel's vmlinux, which has lines and inline frames. `*slide` is what KASLR added to
  * its addresses. WHET_NOT_FOUND if there is none, or no anchor to place it by. */
-struct symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
-                                     const struct elf_search *search, uint64_t *slide,
-                                     struct pool *pool, const whet_warnings *warnings,
-                                     whet_error *err);
+whet_symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
+                                   const struct symbolizer_setup *setup, uint64_t *slide,
+                                   whet_error *err);
 
 /* Gives a symbol, with its name in `arena`, to each of the ascending `addresses` whose answer lacks
  * one. They come from the copy of kallsyms in the cache, or from /proc/kallsyms if that kernel is

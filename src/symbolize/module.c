@@ -2,7 +2,6 @@
  * The way from a recorded module to each source of names. */
 #include "symbolize/module.h"
 
-#include "base/sort.h"
 #include "symbolize/jit.h"
 
 /* An address as the binary has it, and the index of its answer. */
@@ -24,26 +23,25 @@ static bool note_absence(struct module_lookup *lookup, const whet_error *err)
     return err->status != WHET_NO_MEMORY;
 }
 
-/* Segments need not be in the same order in the file and in memory, nor apart. */
-static bool lookup_linked(struct module_lookup *lookup, struct linked *linked, size_t count,
+static bool lookup_linked(struct module_lookup *lookup, const struct linked *linked, size_t count,
                           whet_error *err)
 {
     AUTO_FREE uint64_t *addresses = heap_new(uint64_t, count, err);
     AUTO_FREE struct answer *answers = heap_new(struct answer, count, err);
-    if (!addresses || !answers || !sort_by_key(linked, count, sizeof *linked, err))
+    if (!addresses || !answers)
         return false;
-    size_t distinct = 0;
     for (size_t i = 0; i < count; i++)
-        if (i == 0 || linked[i].address != linked[i - 1].address)
-            addresses[distinct++] = linked[i].address;
-    if (!symbolizer_lookup(lookup->symbolizer, addresses, distinct, answers, lookup->pool,
-                           lookup->warnings, err))
+        addresses[i] = linked[i].address;
+    if (!symbolizer_lookup(lookup->symbolizer, addresses, count, answers, err))
         return false;
-    for (size_t i = 0, k = 0; i < count; i++) {
-        k += addresses[k] != linked[i].address;
-        lookup->answers[linked[i].index] = answers[k];
-    }
+    for (size_t i = 0; i < count; i++)
+        lookup->answers[linked[i].index] = answers[i];
     return true;
+}
+
+static struct symbolizer_setup setup_of(const struct module_lookup *lookup)
+{
+    return (struct symbolizer_setup){*lookup->search, lookup->pool, .warnings = lookup->warnings};
 }
 
 /* eu-strip gives a debug file the binary's program headers, but objcopy rewrites their offsets.
@@ -92,8 +90,8 @@ bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_byt
                       : offset_to_address_in_debug_file(elf, offset, &address))
             linked[count++] = (struct linked){address, i};
     }
-    lookup->symbolizer =
-        symbolizer_open(elf, path, lookup->search, lookup->pool, lookup->warnings, err);
+    struct symbolizer_setup setup = setup_of(lookup);
+    lookup->symbolizer = symbolizer_open(elf, path, &setup, err);
     if (!lookup->symbolizer)
         return false;
     lookup->is_stripped = symbolizer_is_stripped(lookup->symbolizer);
@@ -104,8 +102,8 @@ static bool lookup_in_image(struct module_lookup *lookup, const struct recorded_
                             whet_error *err)
 {
     uint64_t slide;
-    lookup->symbolizer =
-        kernel_open_image(kernel, lookup->search, &slide, lookup->pool, lookup->warnings, err);
+    struct symbolizer_setup setup = setup_of(lookup);
+    lookup->symbolizer = kernel_open_image(kernel, &setup, &slide, err);
     if (!lookup->symbolizer)
         return err->status == WHET_NOT_FOUND;
     AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
@@ -137,6 +135,6 @@ bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *e
 
 void module_lookup_free(struct module_lookup *lookup)
 {
-    symbolizer_close(lookup->symbolizer);
+    whet_symbolizer_close(lookup->symbolizer);
     arena_free(&lookup->arena);
 }

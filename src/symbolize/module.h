@@ -19,7 +19,7 @@ struct module_lookup {
     whet_error absent; /* Why the source of names could not be had; WHET_OK if it could. */
 
     /* Private. */
-    struct symbolizer *symbolizer;
+    whet_symbolizer *symbolizer;
     struct arena arena;
 };
 

@@ -43,7 +43,7 @@ TEST(focused_and_whole_indexes_follow_the_rule)
             uint64_t start = random_below(&seed, SPACE / 4) * 4;
             symbols[i] = (struct symbol){
                 start, start + 1 + random_below(&seed, 30), bytes_of(text("s%02zu", i * 7 % 41)),
-                (enum symbol_kind)(SYMBOL_BARRIER + random_below(&seed, 3)), SYMBOL_GLOBAL};
+                .kind = (enum symbol_kind)(SYMBOL_BARRIER + random_below(&seed, 3))};
         }
         uint64_t addresses[SPACE], sparseness = 1 + random_below(&seed, 30);
         for (uint64_t address = 0; address < SPACE; address++)
@@ -69,7 +69,7 @@ TEST(a_focused_index_keeps_only_what_its_addresses_need)
     CLEANUP(symbol_index_free) struct symbol_index index = {0};
     CHECK_OK(symbol_index_focus(&index, addresses, COUNT_OF(addresses), &err));
     for (uint64_t start = 0; start < 1600000; start += 16) {
-        struct symbol symbol = {start, start + 16, bytes_of("f@@V1"), SYMBOL_SIZED, SYMBOL_LOCAL};
+        struct symbol symbol = {start, start + 16, bytes_of("f@@V1"), .kind = SYMBOL_SIZED};
         CHECK_OK(symbol_index_add(&index, &symbol, &err));
     }
     CHECK_OK(symbol_index_finish(&index, &err));

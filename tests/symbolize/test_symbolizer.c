@@ -6,29 +6,29 @@
 
 #define LIBC "/lib/x86_64-linux-gnu/libc.so.6"
 
-static const struct elf_search nowhere;
+static const struct symbolizer_setup quiet, heard = {.warnings = &test_warnings};
 
-static struct symbolizer *must_open(const char *path)
+static whet_symbolizer *must_open(const char *path)
 {
     whet_error err;
     struct elf *elf = elf_open(path, &err);
     CHECK_OK(elf);
-    struct symbolizer *s = symbolizer_open(elf, path, &nowhere, NULL, &test_warnings, &err);
+    whet_symbolizer *s = symbolizer_open(elf, path, &heard, &err);
     CHECK_OK(s);
     return s;
 }
 
-static void finish(struct symbolizer *s)
+static void finish(whet_symbolizer *s)
 {
-    symbolizer_close(s);
+    whet_symbolizer_close(s);
     assert_string_equal(take_warnings(), "");
 }
 
-static struct answer ask(struct symbolizer *s, uint64_t address)
+static struct answer ask(whet_symbolizer *s, uint64_t address)
 {
     whet_error err;
     struct answer answer;
-    CHECK_OK(symbolizer_lookup(s, &address, 1, &answer, NULL, &test_warnings, &err));
+    CHECK_OK(symbolizer_lookup(s, &address, 1, &answer, &err));
     return answer;
 }
 
@@ -41,7 +41,7 @@ static const char *function_at(const struct answer *answer, size_t frame)
     return text("%.*s", BYTES(name));
 }
 
-static const char *outermost_at(struct symbolizer *s, uint64_t address)
+static const char *outermost_at(whet_symbolizer *s, uint64_t address)
 {
     struct answer answer = ask(s, address);
     return function_at(&answer, answer.source.count ? answer.source.count - 1 : 0);
@@ -50,7 +50,7 @@ static const char *outermost_at(struct symbolizer *s, uint64_t address)
 /* The symbols of symbol_sizes.s at every eighth byte, and at the byte before the next. */
 static const char *layout_of(const char *path, uint64_t first, uint64_t size)
 {
-    struct symbolizer *s = must_open(path);
+    whet_symbolizer *s = must_open(path);
     const char *names = "";
     for (uint64_t address = first; address < first + size; address += 8) {
         whet_bytes name = ask(s, address).symbol.name;
@@ -81,7 +81,7 @@ TEST(sizes_are_respected_and_labels_reach_the_next_symbol)
 TEST(a_static_function_of_a_stripped_library_has_no_name)
 {
     sh("strip %s -o stripped.so", named_functions("whole.so", "gcc -O1 -shared -fPIC"));
-    struct symbolizer *s = must_open("stripped.so");
+    whet_symbolizer *s = must_open("stripped.so");
     CHECK(symbolizer_is_stripped(s));
     assert_string_equal(outermost_at(s, nm_address("whole.so", "static_spin")), "");
     assert_string_equal(outermost_at(s, nm_address("whole.so", "main")), "main");
@@ -97,7 +97,7 @@ TEST(the_body_behind_a_vdso_entry_point_has_its_name)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct elf *elf = elf_open("vdso", &err);
         CHECK_OK(elf);
-        struct symbolizer *s = symbolizer_open(elf, cases[i][0], &nowhere, NULL, NULL, &err);
+        whet_symbolizer *s = symbolizer_open(elf, cases[i][0], &quiet, &err);
         CHECK_OK(s);
         assert_string_equal(outermost_at(s, nm_address("vdso.full", "body") + 100), cases[i][1]);
         finish(s);
@@ -107,7 +107,7 @@ TEST(the_body_behind_a_vdso_entry_point_has_its_name)
 TEST(the_c_library_goes_by_its_public_names)
 {
     const char *const names[] = {"malloc", "free", "calloc", "read", "fclose", "qsort", "lseek"};
-    struct symbolizer *s = must_open(LIBC);
+    whet_symbolizer *s = must_open(LIBC);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         uint64_t address = strtoull(sh("nm -D " LIBC " | grep ' %s@@'", names[i]), NULL, 16);
         CHECK(ask(s, address).source.count > 0);
@@ -119,7 +119,7 @@ TEST(the_c_library_goes_by_its_public_names)
 /* Each place where objdump sees "name@plt" must have that name, from its first byte to its last. */
 static size_t compare_plt(const char *path)
 {
-    struct symbolizer *s = must_open(path);
+    whet_symbolizer *s = must_open(path);
     char *rest = sh("objdump -d %s | sed -n 's/^\\(.*\\) <\\([^*]*@plt\\)>:$/\\1 \\2/p'", path);
     size_t count = 0;
     for (char *line; (line = next_line(&rest)); count++) {
@@ -135,7 +135,7 @@ static size_t compare_plt(const char *path)
 /* The names of what main() calls, in order. */
 static const char *callees_of_main(const char *path)
 {
-    struct symbolizer *s = must_open(path);
+    whet_symbolizer *s = must_open(path);
     char *rest = sh("objdump --disassemble=main %s | sed -n 's/.*\\tcall *//p'", path);
     const char *names = "";
     for (char *line; (line = next_line(&rest));)
@@ -168,7 +168,7 @@ TEST(plt_entries_are_named_for_each_linker_and_layout)
     CHECK_CONTAINS(callees_of_main(named_functions("static-lld", "clang-22 -fuse-ld=lld -static")),
                    "chosen@plt");
 
-    struct symbolizer *s = must_open("plt2");
+    whet_symbolizer *s = must_open("plt2");
     char *rest = sh("objdump -d -j .plt plt2 | grep -P '\\tpush +\\$'");
     const char *binders = "";
     for (char *line; (line = next_line(&rest));)
@@ -188,7 +188,7 @@ static const char *compare_with_llvm(const char *path, const char *pattern)
                     "sed -n 's/^ *\\([0-9a-f]*\\):\\t.*/0x\\1/p' | tee addresses",
                     path, pattern, path);
     char *wanted = sh("llvm-symbolizer-22 --obj=%s --functions=none <addresses", path);
-    struct symbolizer *s = must_open(path);
+    whet_symbolizer *s = must_open(path);
     const char *stacks = "";
     for (char *line; (line = next_line(&rest)); next_line(&wanted)) {
         struct answer answer = ask(s, strtoull(line, NULL, 16));
@@ -235,7 +235,7 @@ TEST(a_cold_fragment_is_its_function_when_dwarf_says_so)
         {"away/dangling", "split_function.cold"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct symbolizer *s = must_open(cases[i][0]);
+        whet_symbolizer *s = must_open(cases[i][0]);
         assert_string_equal(outermost_at(s, cold), cases[i][1]);
         finish(s);
     }
@@ -296,12 +296,11 @@ TEST(damaged_binaries_are_answered_for)
         struct elf *elf = elf_open_image("damaged", image, &err);
         if (elf) {
             struct answer answers[COUNT_OF(addresses)];
-            struct symbolizer *s = symbolizer_open(elf, "damaged", &nowhere, NULL, NULL, &err);
-            CHECK_OK(s && symbolizer_lookup(s, addresses, COUNT_OF(addresses), answers, NULL, NULL,
-                                            &err));
+            whet_symbolizer *s = symbolizer_open(elf, "damaged", &quiet, &err);
+            CHECK_OK(s && symbolizer_lookup(s, addresses, COUNT_OF(addresses), answers, &err));
             for (size_t i = 0; i < COUNT_OF(addresses); i++)
                 named += *function_at(&answers[i], 0) != 0;
-            symbolizer_close(s);
+            whet_symbolizer_close(s);
         }
         free((void *)image.data);
     }

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT
+ * Code addresses of an ELF file to functions, files and lines, inlined calls included. They come
+ * from its DWARF and its symbols, wherever those are kept. examples/symbolize.c shows the use. */
+#ifndef WHET_SYMBOLIZE_H
+#define WHET_SYMBOLIZE_H
+
+#include "whet/base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* It belongs to the thread that opened it. Different ones may be used at once. */
+typedef struct whet_symbolizer whet_symbolizer;
+
+/* Zero means default. Fields are only ever appended, and leave no padding. */
+typedef struct {
+    size_t size;
+    const char *debug_dir;  /* Searched for the debug file before /usr/lib/debug. */
+    whet_warnings warnings; /* Hears of damage, which loses only the part that it is in. */
+    uint32_t threads;       /* The caller's included. By default, one for each processor. */
+    uint32_t keep_mangled;  /* 1 leaves names as the linker has them. */
+} whet_symbolizer_options;
+
+#define WHET_SYMBOLIZER_OPTIONS_INIT {sizeof(whet_symbolizer_options), NULL, {NULL, NULL}, 0, 0}
+
+/* A function and a place in it. Whatever is unknown is empty or 0. */
+typedef struct {
+    whet_bytes function; /* Demangled, without return type or arguments. */
+    whet_bytes file;
+    uint32_t line, column, discriminator;
+    /* Where the function is declared, and where this copy of its code starts. */
+    uint32_t start_line;
+    whet_bytes start_file;
+    uint64_t start_address;
+} whet_frame;
+
+/* The frames at one address, innermost first. Each but the last is inlined into the next. There
+ * are none if nothing is known of the address. */
+typedef struct {
+    const whet_frame *items;
+    size_t count;
+} whet_frames;
+
+/* Reads only the file's indexes. `options` may be NULL. The file is mapped, so if it shrinks while
+ * it is open, a lookup may raise SIGBUS. */
+WHET_API whet_symbolizer *
+whet_symbolizer_open(const char *path, const whet_symbolizer_options *options, whet_error *err);
+
+/* `address` is virtual, as the file's symbols have it: subtract the load bias first, and 1 from a
+ * return address. The frames and their text are borrowed until close. */
+WHET_API bool whet_symbolizer_lookup(whet_symbolizer *s, uint64_t address, whet_frames *frames,
+                                     whet_error *err);
+
+/* Fills `frames[i]` for each of the `addresses`, which may repeat and come in any order. It is much
+ * faster than single lookups: each unit is read once, and units are read side by side. */
+WHET_API bool whet_symbolizer_lookup_batch(whet_symbolizer *s, const uint64_t *addresses,
+                                           size_t count, whet_frames *frames, whet_error *err);
+
+/* `s` may be NULL. */
+WHET_API void whet_symbolizer_close(whet_symbolizer *s);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

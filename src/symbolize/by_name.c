@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT
+ * Chains the symbols of each name. */
+#include "symbolize/by_name.h"
+
+static bool add_symbol(struct symbols_by_name *index, const struct symbol *symbol,
+                       enum demangle_style style, byte_buffer *scratch, whet_error *err)
+{
+    whet_bytes name = bytes_until_nul(symbol->name);
+    uint32_t id;
+    if (!demangle_as((struct demangling){.style = style}, name, scratch, &name, err) ||
+        !strings_intern(&index->names, name, &id, err) ||
+        !vec_extend(&index->first, (size_t)id + 1, err))
+        return false;
+    index->next.data[symbol->number] = index->first.data[id];
+    index->first.data[id] = symbol->number;
+    return true;
+}
+
+static bool build(struct symbols_by_name *index, const struct symbol_table *table,
+                  enum demangle_style style, whet_error *err)
+{
+    size_t count = symbol_table_count(table);
+    byte_buffer scratch = {0};
+    index->first.count = 0;
+    bool ok = vec_extend(&index->next, count, err);
+    struct symbol symbol;
+    for (size_t i = count; ok && i-- > 1;)
+        ok = !symbol_table_get(table, i, &symbol) ||
+             add_symbol(index, &symbol, style, &scratch, err);
+    vec_free(&scratch);
+    index->is_built = ok;
+    return ok;
+}
+
+bool symbols_by_name_next(struct symbols_by_name *index, const struct symbol_table *table,
+                          enum demangle_style style, whet_bytes name, struct symbol *symbol,
+                          whet_error *err)
+{
+    uint32_t number = 0;
+    /* Clients end each reply by asking for ",", which is worth no index. */
+    if (name.size && !bytes_is(name, ",")) {
+        if (!index->is_built && !build(index, table, style, err))
+            return false;
+        uint32_t id = strings_find(&index->names, name);
+        if (id)
+            number = symbol->kind ? index->next.data[symbol->number] : index->first.data[id];
+    }
+    if (!number || !symbol_table_get(table, number, symbol))
+        *symbol = (struct symbol){0};
+    return true;
+}
+
+void symbols_by_name_free(struct symbols_by_name *index)
+{
+    strings_free(&index->names);
+    vec_free(&index->first);
+    vec_free(&index->next);
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT
+ * LLVM's spelling of a demangled name, from libiberty's. */
+#pragma once
+
+#include "base/memory.h"
+
+/* Rewrites `text`, which libiberty made of `mangled`, where the two differ only in spelling: the
+ * space in "> >", lambdas, unnamed types, nullptr_t and the suffixes of clones. */
+bool respell_as_llvm(whet_bytes mangled, byte_buffer *text, whet_error *err);

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT
+ * The symbols of one binary, wherever they are kept, and names for the entries of its PLT. */
+#pragma once
+
+#include "base/arena.h"
+#include "symbolize/index.h"
+#include "symbolize/plt.h"
+
+struct symbol_table {
+    enum model model;
+    struct elf *binary;
+    /* Symbols are numbered through both. The second is that of MiniDebugInfo. */
+    struct elf_symbols parts[2];
+    bool is_partial; /* It has only the exported symbols, if any. */
+    bool is_vdso;
+
+    /* Private. */
+    struct symbol_index index;
+    unsigned passes;
+    VEC(uint64_t) files; /* The numbers of the STT_FILE symbols. */
+    struct plt plt;
+    struct symbol_index ifuncs; /* They name the PLT entries that have no symbol. */
+    bool has_ifunc_index;
+    struct arena names;
+};
+
+/* Fill `model`, `binary` and `is_vdso`, and zero the rest. `debug_file` may be NULL. A damaged
+ * table goes to `warnings`. Close it even after a failure. */
+bool symbol_table_open(struct symbol_table *table, struct elf *debug_file,
+                       const whet_warnings *warnings, whet_error *err);
+
+static inline size_t symbol_table_count(const struct symbol_table *table)
+{
+    return table->parts[0].count + table->parts[1].count;
+}
+
+/* False if the symbol names no code, or for the models of other tools, no data either. A NUL ends
+ * its name. */
+bool symbol_table_get(const struct symbol_table *table, size_t number, struct symbol *out);
+
+/* Gets ready to find these ascending addresses. That is one pass over the symbols; a caller that
+ * keeps asking gets an index of them all. */
+bool symbol_table_prepare(struct symbol_table *table, const uint64_t *addresses, size_t count,
+                          whet_error *err);
+
+/* `*out` is zeroed if the address has no symbol. A damaged PLT goes to `warnings`, once. */
+bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *out,
+                       const whet_warnings *warnings, whet_error *err);
+
+/* The name of the source file that the table gives for a symbol that was found. It may be empty;
+ * if there is none, its data is NULL. */
+whet_bytes symbol_table_file(const struct symbol_table *table, const struct symbol *symbol);
+
+void symbol_table_close(struct symbol_table *table);
+
+/* Makes a warning of a failure that costs only one source of names. */
+bool symbolize_carry_on(const char *without, const whet_warnings *warnings, const whet_error *err);
