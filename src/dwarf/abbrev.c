@@ -2,10 +2,12 @@
  * Compiles abbreviation tables. */
 #include "dwarf/abbrev.h"
 
-#include "dwarf/constants.h"
+enum {
+    USUAL_TABLE_SIZE = 2048,
+};
 
-static bool add_attribute(struct dwarf_abbrevs *table, struct dwarf_abbrev *abbrev,
-                          struct dwarf_attribute attribute, whet_error *err)
+static ALWAYS_INLINE bool add_attribute(struct dwarf_abbrevs *table, struct dwarf_abbrev *abbrev,
+                                        struct dwarf_attribute attribute, whet_error *err)
 {
     bool fixed = attribute.layout <= DWARF_LAYOUT_DATA16;
     if (fixed) {
@@ -25,39 +27,27 @@ static bool add_attribute(struct dwarf_abbrevs *table, struct dwarf_abbrev *abbr
     return vec_push(&table->attributes, err, attribute);
 }
 
-/* Reads what follows the code. */
-static bool read_abbrev(struct dwarf_abbrevs *table, const struct dwarf_sections *sections,
-                        struct cursor *c, uint64_t code, whet_error *err)
+static ALWAYS_INLINE bool read_abbrev(struct dwarf_abbrevs *table, struct dwarf_declarations *it,
+                                      whet_dwarf_abbrev head, whet_error *err)
 {
-    uint64_t tag = cursor_uleb(c);
     struct dwarf_abbrev abbrev = {
-        .code = code,
+        .code = head.code,
         .first_attribute = (uint32_t)table->attributes.count,
         .first_step = (uint32_t)table->steps.count,
-        .tag = (uint16_t)tag,
-        .has_children = cursor_u8(c) != 0,
+        .tag = head.tag,
+        .has_children = head.has_children,
     };
-    const char *problem = tag > UINT16_MAX ? "bad tag" : NULL;
-    while (!problem) {
-        uint64_t name = cursor_uleb(c), form = cursor_uleb(c);
-        struct dwarf_attribute attribute = {.name = (uint32_t)name};
-        if (c->failed) {
-            problem = "abbreviation is cut short";
-        } else if (name == 0 && form == 0) {
-            return vec_push(&table->items, err, abbrev);
-        } else if (name > UINT32_MAX || !dwarf_form_compile(form, table->encoding, &attribute)) {
-            problem = "attribute has an unknown name or form";
-        } else if (abbrev.attribute_count == DWARF_MAX_ATTRIBUTES) {
-            problem = "abbreviation has more than 1024 attributes";
-        } else {
-            if (form == DW_FORM_implicit_const)
-                attribute.implicit = (uint64_t)cursor_sleb(c);
-            if (!add_attribute(table, &abbrev, attribute, err))
-                return false;
-        }
+    for (whet_dwarf_spec spec; dwarf_declarations_next_spec(it, &spec);) {
+        struct dwarf_attribute attribute = {.name = spec.name};
+        if (unlikely(!dwarf_form_compile(spec.form, table->encoding, &attribute)))
+            return dwarf_declarations_fail(it, "attribute has an unknown form", err);
+        if (unlikely(abbrev.attribute_count == DWARF_MAX_ATTRIBUTES))
+            return dwarf_declarations_fail(it, "abbreviation has more than 1024 attributes", err);
+        attribute.implicit |= (uint64_t)spec.implicit_const;
+        if (!add_attribute(table, &abbrev, attribute, err))
+            return false;
     }
-    return dwarf_malformed(err, sections, DWARF_ABBREV,
-                           dwarf_offset(sections, DWARF_ABBREV, c->pos), problem);
+    return dwarf_declarations_check(it, err) && vec_push(&table->items, err, abbrev);
 }
 
 static bool holds(const struct dwarf_abbrevs *table, uint64_t offset, struct dwarf_encoding wanted)
@@ -77,17 +67,25 @@ bool dwarf_abbrevs_read(struct dwarf_abbrevs *table, const struct dwarf_sections
     table->whole = false;
     table->offset = offset;
     table->encoding = encoding;
-    struct cursor c = dwarf_cursor(sections, DWARF_ABBREV, offset);
-    /* The end of the section also ends a table. */
-    for (uint64_t code; cursor_left(&c) && (code = cursor_uleb(&c)) != 0;) {
-        if (!read_abbrev(table, sections, &c, code, err))
+    struct dwarf_declarations it = dwarf_declarations_open(sections, offset);
+    /* Room for a usual table, so that the arrays seldom grow. */
+    size_t room = MIN(cursor_left(&it.cursor), USUAL_TABLE_SIZE) / 2 + 1;
+    if (!vec_reserve(&table->attributes, room, err) || !vec_reserve(&table->items, room / 6, err) ||
+        !vec_reserve(&table->steps, room / 6, err))
+        return false;
+    bool ascends = true;
+    uint64_t previous = 0;
+    for (whet_dwarf_abbrev head; dwarf_declarations_next(&it, &head); previous = head.code) {
+        if (!read_abbrev(table, &it, head, err))
             return false;
-        if (code == last_code)
+        ascends &= head.code > previous;
+        if (head.code == last_code)
             break;
     }
-    if (c.failed || table->attributes.count > UINT32_MAX)
+    if (it.cursor.failed || table->attributes.count > UINT32_MAX)
         return dwarf_malformed(err, sections, DWARF_ABBREV, offset, "no abbreviation table here");
-    if (!sort_by_key(table->items.data, table->items.count, sizeof *table->items.data, err))
+    if (!ascends &&
+        !sort_by_key(table->items.data, table->items.count, sizeof *table->items.data, err))
         return false;
     table->whole = last_code == 0;
     return true;

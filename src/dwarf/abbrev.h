@@ -4,12 +4,70 @@
 
 #include "base/memory.h"
 #include "base/sort.h"
+#include "dwarf/constants.h"
 #include "dwarf/form.h"
 
 enum {
     /* Attributes may take no bytes, so this bounds the work for each byte of an entry. */
     DWARF_MAX_ATTRIBUTES = 1024,
 };
+
+/* Reads a table as it is stored: an abbreviation, then each of its attributes. */
+struct dwarf_declarations {
+    struct cursor cursor;
+    const struct dwarf_sections *sections;
+    bool in_specs;
+};
+
+static ALWAYS_INLINE struct dwarf_declarations
+dwarf_declarations_open(const struct dwarf_sections *sections, uint64_t offset)
+{
+    return (struct dwarf_declarations){dwarf_cursor(sections, DWARF_ABBREV, offset), sections,
+                                       false};
+}
+
+/* The end of the section also ends a table. */
+static ALWAYS_INLINE bool dwarf_declarations_next(struct dwarf_declarations *it,
+                                                  whet_dwarf_abbrev *abbrev)
+{
+    struct cursor *c = &it->cursor;
+    uint64_t code = cursor_left(c) ? cursor_uleb(c) : 0;
+    if (code == 0) {
+        c->end = c->pos;
+        return false;
+    }
+    uint64_t tag = cursor_uleb(c);
+    if (unlikely(tag > UINT16_MAX))
+        cursor_fail(c);
+    *abbrev = (whet_dwarf_abbrev){code, (uint16_t)tag, cursor_u8(c) != 0};
+    return it->in_specs = !c->failed;
+}
+
+static ALWAYS_INLINE bool dwarf_declarations_next_spec(struct dwarf_declarations *it,
+                                                       whet_dwarf_spec *spec)
+{
+    struct cursor *c = &it->cursor;
+    uint64_t name = cursor_uleb(c), form = cursor_uleb(c);
+    *spec = (whet_dwarf_spec){form == DW_FORM_implicit_const ? cursor_sleb(c) : 0, (uint32_t)name,
+                              (uint32_t)form};
+    if (unlikely((name | form) > UINT32_MAX))
+        cursor_fail(c);
+    return it->in_specs = (name | form) && !c->failed;
+}
+
+static ALWAYS_INLINE bool dwarf_declarations_fail(const struct dwarf_declarations *it,
+                                                  const char *cause, whet_error *err)
+{
+    return dwarf_malformed(err, it->sections, DWARF_ABBREV,
+                           dwarf_offset(it->sections, DWARF_ABBREV, it->cursor.pos), cause);
+}
+
+static ALWAYS_INLINE bool dwarf_declarations_check(const struct dwarf_declarations *it,
+                                                   whet_error *err)
+{
+    return !it->cursor.failed ||
+           dwarf_declarations_fail(it, "abbreviation is cut short or has a bad number", err);
+}
 
 /* Skips `fixed` bytes, then one attribute whose size varies. */
 struct dwarf_skip_step {

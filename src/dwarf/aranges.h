@@ -16,12 +16,13 @@ bool dwarf_arange_set_read(const struct dwarf_sections *sections, uint64_t offse
                            struct dwarf_arange_set *set, whet_error *err);
 
 /* Leaves out pairs of zeros: one ends the set, but a linker makes others of discarded code. */
-static inline bool dwarf_arange_set_next(struct dwarf_arange_set *set, struct dwarf_range *range)
+static ALWAYS_INLINE bool dwarf_arange_set_next(struct dwarf_arange_set *set,
+                                                struct dwarf_range *range)
 {
     while (cursor_left(&set->tuples)) {
-        range->start = cursor_uint(&set->tuples, set->address_size);
-        range->end = range->start + cursor_uint(&set->tuples, set->address_size);
-        if (range->start || range->end)
+        *range = dwarf_read_pair(&set->tuples, set->address_size);
+        range->end += range->start;
+        if (likely(range->start || range->end))
             return true;
     }
     return false;

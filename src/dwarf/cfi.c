@@ -5,15 +5,16 @@
 enum {
     FORMAT_MASK = 0x0f,
     BASE_MASK = 0x70,
+    USUAL_ENCODING = DW_EH_PE_pcrel | DW_EH_PE_sdata4, /* Of nearly every .eh_frame. */
     MAX_AUGMENTATION = 64, /* So that reading a CIE again for each FDE takes constant time. */
 };
 
-static uint64_t offset_of(const struct cfi_section *section, const uint8_t *at)
+static uint64_t offset_of(const whet_cfi_section *section, const uint8_t *at)
 {
     return section->bytes.data ? (uint64_t)(at - section->bytes.data) : 0;
 }
 
-void cfi_report(const struct cfi_section *section, const uint8_t *at, whet_status status,
+void cfi_report(const whet_cfi_section *section, const uint8_t *at, whet_status status,
                 const char *cause, whet_error *err)
 {
     error_format(err, status, "%s: %s+%#zx: %s", section->file, section->name,
@@ -47,8 +48,9 @@ static ALWAYS_INLINE uint64_t read_format(struct cursor *c, uint8_t encoding, un
     }
 }
 
-uint64_t cfi_read_pointer(struct cursor *c, const struct cfi_section *section, uint8_t encoding,
-                          unsigned address_size, uint64_t function)
+static ALWAYS_INLINE uint64_t read_pointer(struct cursor *c, const whet_cfi_section *section,
+                                           uint8_t encoding, unsigned address_size,
+                                           uint64_t function)
 {
     uint64_t here = section->address + offset_of(section, c->pos), base = 0;
     switch (encoding & BASE_MASK) {
@@ -76,46 +78,84 @@ uint64_t cfi_read_pointer(struct cursor *c, const struct cfi_section *section, u
     return address_size == 4 ? (uint32_t)pointer : pointer;
 }
 
-bool cfi_entries_next(struct cfi_entries *it, struct cfi_entry *out)
+uint64_t cfi_read_pointer(struct cursor *c, const whet_cfi_section *section, uint8_t encoding,
+                          unsigned address_size, uint64_t function)
+{
+    return read_pointer(c, section, encoding, address_size, function);
+}
+
+struct entries {
+    const whet_cfi_section *section;
+    struct cursor cursor;
+    const uint8_t *start;
+    bool is_eh;
+};
+
+EXPORT_INLINE void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_section *section,
+                                         uint64_t offset)
+{
+    struct cursor c = cursor_open(section->bytes, order_flip(section->big_endian));
+    const uint8_t *start = c.pos;
+    cursor_take(&c, offset);
+    *PRIVATE(struct entries, it) = (struct entries){section, c, start, section->is_eh};
+}
+
+/* Passes padding, and gives the length of the next entry; 0 if there is none. */
+static ALWAYS_INLINE uint64_t read_length(struct entries *it, uint64_t *offset)
 {
     struct cursor *c = &it->cursor;
-    const struct cfi_section *section = it->section;
-    uint64_t length;
-    do { /* In .debug_frame, a length of zero is padding. */
-        if (c->pos == c->end)
-            return false;
-        out->offset = offset_of(section, c->pos);
-        length = cursor_u32(c);
-    } while (unlikely(length == 0) && !section->is_eh);
-    if (unlikely(length == 0)) {
-        c->end = c->pos;
-        return false;
+    while (c->pos < c->end) {
+        *offset = (uint64_t)(c->pos - it->start);
+        uint64_t length = cursor_u32(c);
+        if (likely(length))
+            return length;
+        if (it->is_eh)
+            c->end = c->pos;
     }
+    return 0;
+}
+
+EXPORT_INLINE bool whet_cfi_entries_next(whet_cfi_entries *it, whet_cfi_entry *entry)
+{
+    struct entries *self = PRIVATE(struct entries, it);
+    struct cursor *c = &self->cursor;
+    uint64_t length = read_length(self, &entry->offset);
+    if (unlikely(length == 0))
+        return false;
     bool is_64 = length == UINT32_MAX;
     if (unlikely(is_64))
         length = cursor_u64(c);
-    uint64_t id_offset = offset_of(section, c->pos);
-    unsigned id_size = is_64 && !section->is_eh ? 8 : 4;
-    uint64_t id = cursor_uint(c, id_size);
-    out->body = cursor_take(c, length - id_size); /* Undersized wraps, so fails. */
-    out->is_cie = id == (section->is_eh ? 0 : is_64 ? UINT64_MAX : UINT32_MAX);
-    out->cie_offset = section->is_eh ? id_offset - id : id;
+    uint64_t id_offset = (uint64_t)(c->pos - self->start);
+    /* An undersized length wraps, so fails. */
+    if (unlikely(is_64 && !self->is_eh)) {
+        entry->cie_offset = cursor_u64(c);
+        entry->is_cie = entry->cie_offset == UINT64_MAX;
+        entry->body = cursor_take(c, length - 8);
+    } else {
+        uint32_t id = cursor_u32(c);
+        entry->cie_offset = self->is_eh ? id_offset - id : id;
+        entry->is_cie = id == (self->is_eh ? 0 : UINT32_MAX);
+        entry->body = cursor_take(c, length - 4);
+    }
     return !c->failed;
 }
 
-bool cfi_entries_check(const struct cfi_entries *it, whet_error *err)
+EXPORT_INLINE bool whet_cfi_entries_check(const whet_cfi_entries *it, whet_error *err)
 {
-    return !it->cursor.failed || cfi_fail(it->section, it->cursor.pos, WHET_MALFORMED,
-                                          "an entry does not fit the section", err);
+    const struct entries *self = PRIVATE(const struct entries, it);
+    return !self->cursor.failed || cfi_fail(self->section, self->cursor.pos, WHET_MALFORMED,
+                                            "an entry does not fit the section", err);
 }
 
-static bool read_entry_at(const struct cfi_section *section, uint64_t offset, bool want_cie,
-                          struct cfi_entry *out, whet_error *err)
+static bool read_entry_at(const whet_cfi_section *section, uint64_t offset, bool want_cie,
+                          whet_cfi_entry *out, whet_error *err)
 {
-    struct cfi_entries it = cfi_entries_open(section, offset);
-    const uint8_t *at = it.cursor.pos;
-    struct cursor length = it.cursor; /* Padding is not an entry, and may be long. */
-    if (cursor_u32(&length) && cfi_entries_next(&it, out) && out->is_cie == want_cie)
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, section, offset);
+    struct cursor length = PRIVATE(struct entries, &it)->cursor;
+    const uint8_t *at = length.pos;
+    /* Padding is not an entry, and may be long. */
+    if (cursor_u32(&length) && whet_cfi_entries_next(&it, out) && out->is_cie == want_cie)
         return true;
     return cfi_fail(section, at, WHET_MALFORMED, want_cie ? "expected a CIE" : "expected an FDE",
                     err);
@@ -123,8 +163,7 @@ static bool read_entry_at(const struct cfi_section *section, uint64_t offset, bo
 
 /* Reads the data that the letters after a 'z' describe. Its size is known, so what belongs to an
  * unknown letter, and to those after it, can be left unread. */
-static void read_augmentation(struct cursor *c, const struct cfi_section *section,
-                              struct cfi_cie *cie)
+static void read_augmentation(struct cursor *c, const whet_cfi_section *section, whet_cfi_cie *cie)
 {
     struct cursor data = cursor_open(cursor_take(c, cursor_uleb(c)), c->swap);
     for (size_t i = 1; i < cie->augmentation.size; i++) {
@@ -148,75 +187,89 @@ static void read_augmentation(struct cursor *c, const struct cfi_section *sectio
         cursor_fail(c);
 }
 
-bool cfi_read_cie(const struct cfi_section *section, uint64_t offset, struct cfi_cie *out,
-                  whet_error *err)
+bool whet_cfi_read_cie(const whet_cfi_section *section, uint64_t offset, whet_cfi_cie *cie,
+                       whet_error *err)
 {
-    struct cfi_entry entry;
+    whet_cfi_entry entry;
     if (!read_entry_at(section, offset, true, &entry, err))
         return false;
-    struct cursor c = cursor_open(entry.body, section->swap);
-    *out = (struct cfi_cie){.offset = offset,
-                            .address_size = section->address_size,
-                            .lsda_encoding = DW_EH_PE_omit,
-                            .personality_encoding = DW_EH_PE_omit};
-    out->version = cursor_u8(&c);
-    if (out->version != 1 && out->version != 3 && out->version != 4)
+    struct cursor c = cursor_open(entry.body, order_flip(section->big_endian));
+    *cie = (whet_cfi_cie){.offset = offset,
+                          .address_size = section->address_size,
+                          .lsda_encoding = DW_EH_PE_omit,
+                          .personality_encoding = DW_EH_PE_omit};
+    cie->version = cursor_u8(&c);
+    if (cie->version != 1 && cie->version != 3 && cie->version != 4)
         return cfi_fail(section, entry.body.data, WHET_UNSUPPORTED, "unknown CIE version", err);
-    out->augmentation =
+    cie->augmentation =
         bytes_until_nul((whet_bytes){c.pos, MIN(cursor_left(&c), MAX_AUGMENTATION + 1u)});
-    if (out->augmentation.size > MAX_AUGMENTATION)
+    if (cie->augmentation.size > MAX_AUGMENTATION)
         return cfi_fail(section, c.pos, WHET_OVER_LIMIT, "an augmentation has over 64 letters",
                         err);
-    cursor_take(&c, out->augmentation.size + 1);
-    if (out->version == 4) {
-        out->address_size = cursor_u8(&c);
-        out->segment_size = cursor_u8(&c);
+    cursor_take(&c, cie->augmentation.size + 1);
+    if (cie->version == 4) {
+        cie->address_size = cursor_u8(&c);
+        cie->segment_size = cursor_u8(&c);
     }
-    out->code_alignment = cursor_uleb(&c);
-    out->data_alignment = cursor_sleb(&c);
-    out->return_column = out->version == 1 ? cursor_u8(&c) : cursor_uleb(&c);
-    out->has_augmentation_data = bytes_starts_with(out->augmentation, "z");
-    if (out->has_augmentation_data)
-        read_augmentation(&c, section, out);
-    else if (bytes_is(out->augmentation, "S")) /* As GNU as writes it in .debug_frame. */
-        out->signal_frame = true;
-    else if (out->augmentation.size)
-        return cfi_fail(section, out->augmentation.data, WHET_UNSUPPORTED, "unknown augmentation",
+    cie->code_alignment = cursor_uleb(&c);
+    cie->data_alignment = cursor_sleb(&c);
+    cie->return_column = cie->version == 1 ? cursor_u8(&c) : cursor_uleb(&c);
+    cie->has_augmentation_data = bytes_starts_with(cie->augmentation, "z");
+    if (cie->has_augmentation_data)
+        read_augmentation(&c, section, cie);
+    else if (bytes_is(cie->augmentation, "S")) /* As GNU as writes it in .debug_frame. */
+        cie->signal_frame = true;
+    else if (cie->augmentation.size)
+        return cfi_fail(section, cie->augmentation.data, WHET_UNSUPPORTED, "unknown augmentation",
                         err);
-    out->instructions = cursor_take(&c, cursor_left(&c));
+    cie->instructions = cursor_take(&c, cursor_left(&c));
     return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad CIE", err);
 }
 
-bool cfi_read_fde(const struct cfi_section *section, const struct cfi_entry *entry,
-                  const struct cfi_cie *cie, struct cfi_fde *out, whet_error *err)
+/* A stored zero means none, whatever it would be relative to. */
+static ALWAYS_INLINE bool read_lsda(const whet_cfi_section *section, whet_bytes data,
+                                    const whet_cfi_cie *cie, whet_cfi_fde *fde)
 {
-    struct cursor c = cursor_open(entry->body, section->swap);
-    cursor_take(&c, cie->segment_size);
-    out->start = cfi_read_pointer(&c, section, cie->fde_encoding, cie->address_size, 0);
-    out->size = read_format(&c, cie->fde_encoding, cie->address_size);
-    out->lsda = 0;
+    struct cursor c = cursor_open(data, order_flip(section->big_endian)), peek = c;
+    if (read_format(&peek, cie->lsda_encoding, cie->address_size))
+        fde->lsda = read_pointer(&c, section, cie->lsda_encoding, cie->address_size, fde->start);
+    return !c.failed;
+}
+
+static ALWAYS_INLINE bool read_fde(const whet_cfi_section *section, whet_bytes body,
+                                   const whet_cfi_cie *cie, uint8_t encoding, whet_cfi_fde *fde,
+                                   whet_error *err)
+{
+    struct cursor c = cursor_open(body, order_flip(section->big_endian));
+    if (unlikely(cie->segment_size))
+        cursor_take(&c, cie->segment_size);
+    fde->start = read_pointer(&c, section, encoding, cie->address_size, 0);
+    fde->size = read_format(&c, encoding, cie->address_size);
+    fde->lsda = 0;
     if (cie->has_augmentation_data) {
-        struct cursor data = cursor_open(cursor_take(&c, cursor_uleb(&c)), c.swap);
-        /* A stored zero means none, whatever it would be relative to. */
-        struct cursor peek = data;
-        if (cie->lsda_encoding != DW_EH_PE_omit &&
-            read_format(&peek, cie->lsda_encoding, cie->address_size))
-            out->lsda =
-                cfi_read_pointer(&data, section, cie->lsda_encoding, cie->address_size, out->start);
-        if (data.failed)
+        whet_bytes data = cursor_take(&c, cursor_uleb(&c));
+        if (cie->lsda_encoding != DW_EH_PE_omit && !read_lsda(section, data, cie, fde))
             cursor_fail(&c);
     }
-    out->instructions = cursor_take(&c, cursor_left(&c));
+    fde->instructions = (whet_bytes){c.pos, cursor_left(&c)};
     return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad FDE", err);
 }
 
-bool cfi_read_fde_at(const struct cfi_section *section, uint64_t offset, struct cfi_cie *cie,
-                     struct cfi_fde *fde, whet_error *err)
+EXPORT_INLINE bool whet_cfi_read_fde(const whet_cfi_section *section, const whet_cfi_entry *entry,
+                                     const whet_cfi_cie *cie, whet_cfi_fde *fde, whet_error *err)
 {
-    struct cfi_entry entry;
+    if (likely(cie->fde_encoding == USUAL_ENCODING))
+        return read_fde(section, entry->body, cie, USUAL_ENCODING, fde, err);
+    return read_fde(section, entry->body, cie, cie->fde_encoding, fde, err);
+}
+
+bool cfi_read_fde_at(const whet_cfi_section *section, uint64_t offset, whet_cfi_cie *cie,
+                     whet_cfi_fde *fde, whet_error *err)
+{
+    whet_cfi_entry entry;
     return read_entry_at(section, offset, false, &entry, err) &&
-           cfi_read_cie(section, entry.cie_offset, cie, err) &&
-           cfi_read_fde(section, &entry, cie, fde, err);
+           whet_cfi_read_cie(section, entry.cie_offset, cie, err) &&
+           whet_cfi_read_fde(section, &entry, cie, fde, err);
 }
 
 /* 0 for a format whose size varies. */
@@ -229,11 +282,11 @@ static uint8_t format_size(uint8_t encoding, uint8_t address_size)
     return sizes[encoding % COUNT_OF(sizes)];
 }
 
-bool cfi_header_open(const struct cfi_section *section, struct cfi_header *out, whet_error *err)
+bool cfi_header_open(const whet_cfi_section *section, struct cfi_header *out, whet_error *err)
 {
     *out = (struct cfi_header){.section = *section};
     out->section.data_base = section->address;
-    struct cursor c = cursor_open(section->bytes, section->swap);
+    struct cursor c = cursor_open(section->bytes, order_flip(section->big_endian));
     if (cursor_u8(&c) != 1)
         return cfi_fail(section, section->bytes.data, WHET_UNSUPPORTED, "unknown version", err);
     uint8_t frame_encoding = cursor_u8(&c), count_encoding = cursor_u8(&c);
@@ -253,7 +306,7 @@ bool cfi_header_open(const struct cfi_section *section, struct cfi_header *out, 
 static uint64_t table_field(const struct cfi_header *header, size_t index)
 {
     whet_bytes field = {header->table + index * header->field_size, header->field_size};
-    struct cursor c = cursor_open(field, header->section.swap);
+    struct cursor c = cursor_open(field, order_flip(header->section.big_endian));
     return cfi_read_pointer(&c, &header->section, header->encoding, header->section.address_size,
                             0);
 }

@@ -37,39 +37,14 @@ enum {
     DW_CFA_restore = 0xc0,
 };
 
-/* Only the members that the opcode has are set. */
-struct cfi_instruction {
-    uint8_t opcode;
-    uint64_t column;
-    /* An address, a second column, or a distance in bytes: alignment factors are applied. A
-     * negative offset is in two's complement. */
-    uint64_t operand;
-    whet_bytes expression;
-};
-
-/* `c` holds instructions of `cie` or of one of its FDEs. False at their end, and at one that is
- * unknown or cut short, which fails the cursor. */
-static ALWAYS_INLINE bool cfi_instruction_next(struct cursor *c, const struct cfi_section *section,
-                                               const struct cfi_cie *cie,
-                                               struct cfi_instruction *out)
+/* The operands of an instruction that has its opcode to itself. */
+static ALWAYS_INLINE void cfi_instruction_operands(struct cursor *c,
+                                                   const whet_cfi_section *section,
+                                                   const whet_cfi_cie *cie,
+                                                   whet_cfi_instruction *out)
 {
-    if (c->pos == c->end)
-        return false;
-    uint8_t byte = *c->pos++;
     uint64_t factor = (uint64_t)cie->data_alignment;
-    out->opcode = byte & 0xc0 ? byte & 0xc0 : byte;
     switch (out->opcode) {
-    case DW_CFA_advance_loc:
-        out->operand = (byte & 0x3f) * cie->code_alignment;
-        break;
-    case DW_CFA_offset:
-        out->column = byte & 0x3f;
-        out->operand = cursor_uleb(c) * factor;
-        break;
-    case DW_CFA_restore:
-        out->column = byte & 0x3f;
-        break;
-    case DW_CFA_nop:
     case DW_CFA_remember_state:
     case DW_CFA_restore_state:
     case DW_CFA_AARCH64_negate_ra_state:
@@ -83,7 +58,8 @@ static ALWAYS_INLINE bool cfi_instruction_next(struct cursor *c, const struct cf
     case DW_CFA_advance_loc1:
     case DW_CFA_advance_loc2:
     case DW_CFA_advance_loc4:
-        out->operand = cursor_uint(c, 1u << (byte - DW_CFA_advance_loc1)) * cie->code_alignment;
+        out->operand =
+            cursor_uint(c, 1u << (out->opcode - DW_CFA_advance_loc1)) * cie->code_alignment;
         break;
     case DW_CFA_restore_extended:
     case DW_CFA_undefined:
@@ -96,7 +72,6 @@ static ALWAYS_INLINE bool cfi_instruction_next(struct cursor *c, const struct cf
         out->column = cursor_uleb(c);
         out->operand = cursor_uleb(c);
         break;
-    case DW_CFA_def_cfa_offset:
     case DW_CFA_GNU_args_size:
         out->operand = cursor_uleb(c);
         break;
@@ -129,6 +104,38 @@ static ALWAYS_INLINE bool cfi_instruction_next(struct cursor *c, const struct cf
     default:
         c->pos--;
         cursor_fail(c);
+    }
+}
+
+/* `c` holds instructions of `cie` or of one of its FDEs. False at their end, and at one that is
+ * unknown or cut short, which fails the cursor. The four that make up most of any table are told
+ * apart by tests, which are predicted better than a switch and merge with the caller's. */
+static ALWAYS_INLINE bool cfi_instruction_next(struct cursor *c, const whet_cfi_section *section,
+                                               const whet_cfi_cie *cie, whet_cfi_instruction *out)
+{
+    if (c->pos == c->end)
+        return false;
+    unsigned byte = *c->pos++;
+    if (byte - DW_CFA_advance_loc < 0x40) {
+        *out = (whet_cfi_instruction){.opcode = DW_CFA_advance_loc,
+                                      .operand = (byte - DW_CFA_advance_loc) * cie->code_alignment};
+        return true;
+    }
+    if (byte == DW_CFA_nop) {
+        *out = (whet_cfi_instruction){.opcode = DW_CFA_nop};
+        return true;
+    }
+    if (byte == DW_CFA_def_cfa_offset) {
+        *out = (whet_cfi_instruction){.opcode = DW_CFA_def_cfa_offset, .operand = cursor_uleb(c)};
+    } else if (byte - DW_CFA_offset < 0x40) {
+        *out = (whet_cfi_instruction){.opcode = DW_CFA_offset,
+                                      .column = byte - DW_CFA_offset,
+                                      .operand = cursor_uleb(c) * (uint64_t)cie->data_alignment};
+    } else if (byte >= DW_CFA_restore) {
+        *out = (whet_cfi_instruction){.opcode = DW_CFA_restore, .column = byte - DW_CFA_restore};
+    } else {
+        *out = (whet_cfi_instruction){.opcode = (uint8_t)byte};
+        cfi_instruction_operands(c, section, cie, out);
     }
     return !c->failed;
 }

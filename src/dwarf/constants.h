@@ -11,6 +11,14 @@ enum {
     DW_UT_split_type = 6,
 };
 
+/* The columns of a package's index. Before version 5, column 8 is of macros. */
+enum {
+    DW_SECT_INFO = 1,
+    DW_SECT_ABBREV = 3,
+    DW_SECT_STR_OFFSETS = 6,
+    DW_SECT_RNGLISTS = 8,
+};
+
 enum {
     DW_TAG_lexical_block = 0x0b,
     DW_TAG_inlined_subroutine = 0x1d,
@@ -23,13 +31,17 @@ enum {
 
 enum {
     DW_AT_sibling = 0x01,
+    DW_AT_location = 0x02,
     DW_AT_name = 0x03,
+    DW_AT_byte_size = 0x0b,
     DW_AT_stmt_list = 0x10,
     DW_AT_low_pc = 0x11,
     DW_AT_high_pc = 0x12,
     DW_AT_comp_dir = 0x1b,
     DW_AT_abstract_origin = 0x31,
+    DW_AT_decl_file = 0x3a,
     DW_AT_decl_line = 0x3b,
+    DW_AT_encoding = 0x3e,
     DW_AT_specification = 0x47,
     DW_AT_ranges = 0x55,
     DW_AT_call_column = 0x57,
@@ -39,7 +51,12 @@ enum {
     DW_AT_str_offsets_base = 0x72,
     DW_AT_addr_base = 0x73,
     DW_AT_rnglists_base = 0x74,
+    DW_AT_dwo_name = 0x76,
+    DW_AT_loclists_base = 0x8c,
     DW_AT_MIPS_linkage_name = 0x2007,
+    DW_AT_GNU_dwo_name = 0x2130,
+    DW_AT_GNU_dwo_id = 0x2131,
+    DW_AT_GNU_ranges_base = 0x2132,
     DW_AT_GNU_addr_base = 0x2133,
     DW_AT_GNU_discriminator = 0x2136,
 };
@@ -105,6 +122,23 @@ enum {
     DW_RLE_start_length = 7,
 };
 
+/* Location lists number their items as range lists do, except that these two are put in. */
+enum {
+    DW_LLE_default_location = 5,
+    DW_LLE_GNU_view_pair = 9,
+};
+
+enum {
+    DW_ATE_address = 0x01,
+    DW_ATE_boolean = 0x02,
+    DW_ATE_float = 0x04,
+    DW_ATE_signed = 0x05,
+    DW_ATE_signed_char = 0x06,
+    DW_ATE_unsigned = 0x07,
+    DW_ATE_unsigned_char = 0x08,
+    DW_ATE_UTF = 0x10,
+};
+
 enum {
     DW_LNS_extended = 0, /* The standard gives this escape no name. */
     DW_LNS_copy = 1,
@@ -118,6 +152,7 @@ enum {
     DW_LNS_fixed_advance_pc = 9,
     DW_LNS_set_prologue_end = 10,
     DW_LNS_set_epilogue_begin = 11,
+    DW_LNS_set_isa = 12,
 };
 
 enum {
@@ -129,4 +164,7 @@ enum {
 enum {
     DW_LNCT_path = 1,
     DW_LNCT_directory_index = 2,
+    DW_LNCT_timestamp = 3,
+    DW_LNCT_size = 4,
+    DW_LNCT_MD5 = 5,
 };

@@ -1,164 +1,117 @@
 /* SPDX-License-Identifier: MIT
- * Decodes the operations of an expression. */
+ * The operands of each operation, and the public iterator over an expression. */
 #include "dwarf/expression.h"
 
-enum operand_form {
-    UNKNOWN,
-    NONE,
-    U8,
-    S8,
-    U16,
-    S16,
-    U32,
-    S32,
-    U64,
-    ULEB,
-    SLEB,
-    ADDRESS,
-    REFERENCE,
-    BLOCK,
-    SHORT_BLOCK,
+#include "base/error.h"
+
+const uint8_t expression_operand_forms[256][2] = {
+    [DW_OP_addr] = {OPERAND_ADDRESS},
+    [DW_OP_deref] = {OPERAND_NONE},
+    [DW_OP_const1u] = {OPERAND_U8},
+    [DW_OP_const1s] = {OPERAND_S8},
+    [DW_OP_const2u] = {OPERAND_U16},
+    [DW_OP_const2s] = {OPERAND_S16},
+    [DW_OP_const4u] = {OPERAND_U32},
+    [DW_OP_const4s] = {OPERAND_S32},
+    [DW_OP_const8u] = {OPERAND_U64},
+    [DW_OP_const8s] = {OPERAND_U64},
+    [DW_OP_constu] = {OPERAND_ULEB},
+    [DW_OP_consts] = {OPERAND_SLEB},
+    [DW_OP_dup] = {OPERAND_NONE},
+    [DW_OP_drop] = {OPERAND_NONE},
+    [DW_OP_over] = {OPERAND_NONE},
+    [DW_OP_pick] = {OPERAND_U8},
+    [DW_OP_swap] = {OPERAND_NONE},
+    [DW_OP_rot] = {OPERAND_NONE},
+    [DW_OP_xderef] = {OPERAND_NONE},
+    [DW_OP_abs] = {OPERAND_NONE},
+    [DW_OP_and] = {OPERAND_NONE},
+    [DW_OP_div] = {OPERAND_NONE},
+    [DW_OP_minus] = {OPERAND_NONE},
+    [DW_OP_mod] = {OPERAND_NONE},
+    [DW_OP_mul] = {OPERAND_NONE},
+    [DW_OP_neg] = {OPERAND_NONE},
+    [DW_OP_not] = {OPERAND_NONE},
+    [DW_OP_or] = {OPERAND_NONE},
+    [DW_OP_plus] = {OPERAND_NONE},
+    [DW_OP_plus_uconst] = {OPERAND_ULEB},
+    [DW_OP_shl] = {OPERAND_NONE},
+    [DW_OP_shr] = {OPERAND_NONE},
+    [DW_OP_shra] = {OPERAND_NONE},
+    [DW_OP_xor] = {OPERAND_NONE},
+    [DW_OP_bra] = {OPERAND_S16},
+    [DW_OP_eq] = {OPERAND_NONE},
+    [DW_OP_ge] = {OPERAND_NONE},
+    [DW_OP_gt] = {OPERAND_NONE},
+    [DW_OP_le] = {OPERAND_NONE},
+    [DW_OP_lt] = {OPERAND_NONE},
+    [DW_OP_ne] = {OPERAND_NONE},
+    [DW_OP_skip] = {OPERAND_S16},
+    [DW_OP_regx] = {OPERAND_ULEB},
+    [DW_OP_fbreg] = {OPERAND_SLEB},
+    [DW_OP_bregx] = {OPERAND_ULEB, OPERAND_SLEB},
+    [DW_OP_piece] = {OPERAND_ULEB},
+    [DW_OP_deref_size] = {OPERAND_U8},
+    [DW_OP_xderef_size] = {OPERAND_U8},
+    [DW_OP_nop] = {OPERAND_NONE},
+    [DW_OP_push_object_address] = {OPERAND_NONE},
+    [DW_OP_call2] = {OPERAND_U16},
+    [DW_OP_call4] = {OPERAND_U32},
+    [DW_OP_call_ref] = {OPERAND_REFERENCE},
+    [DW_OP_form_tls_address] = {OPERAND_NONE},
+    [DW_OP_call_frame_cfa] = {OPERAND_NONE},
+    [DW_OP_bit_piece] = {OPERAND_ULEB, OPERAND_ULEB},
+    [DW_OP_implicit_value] = {OPERAND_BLOCK},
+    [DW_OP_stack_value] = {OPERAND_NONE},
+    [DW_OP_implicit_pointer] = {OPERAND_REFERENCE, OPERAND_SLEB},
+    [DW_OP_addrx] = {OPERAND_ULEB},
+    [DW_OP_constx] = {OPERAND_ULEB},
+    [DW_OP_entry_value] = {OPERAND_BLOCK},
+    [DW_OP_const_type] = {OPERAND_ULEB, OPERAND_SHORT_BLOCK},
+    [DW_OP_regval_type] = {OPERAND_ULEB, OPERAND_ULEB},
+    [DW_OP_deref_type] = {OPERAND_U8, OPERAND_ULEB},
+    [DW_OP_xderef_type] = {OPERAND_U8, OPERAND_ULEB},
+    [DW_OP_convert] = {OPERAND_ULEB},
+    [DW_OP_reinterpret] = {OPERAND_ULEB},
+    [DW_OP_GNU_push_tls_address] = {OPERAND_NONE},
+    [DW_OP_GNU_uninit] = {OPERAND_NONE},
+    [DW_OP_GNU_implicit_pointer] = {OPERAND_REFERENCE, OPERAND_SLEB},
+    [DW_OP_GNU_entry_value] = {OPERAND_BLOCK},
+    [DW_OP_GNU_const_type] = {OPERAND_ULEB, OPERAND_SHORT_BLOCK},
+    [DW_OP_GNU_regval_type] = {OPERAND_ULEB, OPERAND_ULEB},
+    [DW_OP_GNU_deref_type] = {OPERAND_U8, OPERAND_ULEB},
+    [DW_OP_GNU_convert] = {OPERAND_ULEB},
+    [DW_OP_GNU_reinterpret] = {OPERAND_ULEB},
+    [DW_OP_GNU_parameter_ref] = {OPERAND_U32},
+    [DW_OP_GNU_addr_index] = {OPERAND_ULEB},
+    [DW_OP_GNU_const_index] = {OPERAND_ULEB},
+    [DW_OP_GNU_variable_value] = {OPERAND_REFERENCE},
 };
 
-static const uint8_t operand_forms[256][2] = {
-    [DW_OP_addr] = {ADDRESS},
-    [DW_OP_deref] = {NONE},
-    [DW_OP_const1u] = {U8},
-    [DW_OP_const1s] = {S8},
-    [DW_OP_const2u] = {U16},
-    [DW_OP_const2s] = {S16},
-    [DW_OP_const4u] = {U32},
-    [DW_OP_const4s] = {S32},
-    [DW_OP_const8u] = {U64},
-    [DW_OP_const8s] = {U64},
-    [DW_OP_constu] = {ULEB},
-    [DW_OP_consts] = {SLEB},
-    [DW_OP_dup] = {NONE},
-    [DW_OP_drop] = {NONE},
-    [DW_OP_over] = {NONE},
-    [DW_OP_pick] = {U8},
-    [DW_OP_swap] = {NONE},
-    [DW_OP_rot] = {NONE},
-    [DW_OP_xderef] = {NONE},
-    [DW_OP_abs] = {NONE},
-    [DW_OP_and] = {NONE},
-    [DW_OP_div] = {NONE},
-    [DW_OP_minus] = {NONE},
-    [DW_OP_mod] = {NONE},
-    [DW_OP_mul] = {NONE},
-    [DW_OP_neg] = {NONE},
-    [DW_OP_not] = {NONE},
-    [DW_OP_or] = {NONE},
-    [DW_OP_plus] = {NONE},
-    [DW_OP_plus_uconst] = {ULEB},
-    [DW_OP_shl] = {NONE},
-    [DW_OP_shr] = {NONE},
-    [DW_OP_shra] = {NONE},
-    [DW_OP_xor] = {NONE},
-    [DW_OP_bra] = {S16},
-    [DW_OP_eq] = {NONE},
-    [DW_OP_ge] = {NONE},
-    [DW_OP_gt] = {NONE},
-    [DW_OP_le] = {NONE},
-    [DW_OP_lt] = {NONE},
-    [DW_OP_ne] = {NONE},
-    [DW_OP_skip] = {S16},
-    [DW_OP_regx] = {ULEB},
-    [DW_OP_fbreg] = {SLEB},
-    [DW_OP_bregx] = {ULEB, SLEB},
-    [DW_OP_piece] = {ULEB},
-    [DW_OP_deref_size] = {U8},
-    [DW_OP_xderef_size] = {U8},
-    [DW_OP_nop] = {NONE},
-    [DW_OP_push_object_address] = {NONE},
-    [DW_OP_call2] = {U16},
-    [DW_OP_call4] = {U32},
-    [DW_OP_call_ref] = {REFERENCE},
-    [DW_OP_form_tls_address] = {NONE},
-    [DW_OP_call_frame_cfa] = {NONE},
-    [DW_OP_bit_piece] = {ULEB, ULEB},
-    [DW_OP_implicit_value] = {BLOCK},
-    [DW_OP_stack_value] = {NONE},
-    [DW_OP_implicit_pointer] = {REFERENCE, SLEB},
-    [DW_OP_addrx] = {ULEB},
-    [DW_OP_constx] = {ULEB},
-    [DW_OP_entry_value] = {BLOCK},
-    [DW_OP_const_type] = {ULEB, SHORT_BLOCK},
-    [DW_OP_regval_type] = {ULEB, ULEB},
-    [DW_OP_deref_type] = {U8, ULEB},
-    [DW_OP_xderef_type] = {U8, ULEB},
-    [DW_OP_convert] = {ULEB},
-    [DW_OP_reinterpret] = {ULEB},
-    [DW_OP_GNU_push_tls_address] = {NONE},
-    [DW_OP_GNU_uninit] = {NONE},
-    [DW_OP_GNU_implicit_pointer] = {REFERENCE, SLEB},
-    [DW_OP_GNU_entry_value] = {BLOCK},
-    [DW_OP_GNU_const_type] = {ULEB, SHORT_BLOCK},
-    [DW_OP_GNU_regval_type] = {ULEB, ULEB},
-    [DW_OP_GNU_deref_type] = {U8, ULEB},
-    [DW_OP_GNU_convert] = {ULEB},
-    [DW_OP_GNU_reinterpret] = {ULEB},
-    [DW_OP_GNU_parameter_ref] = {U32},
-    [DW_OP_GNU_addr_index] = {ULEB},
-    [DW_OP_GNU_const_index] = {ULEB},
-    [DW_OP_GNU_variable_value] = {REFERENCE},
+struct operations {
+    struct cursor cursor;
+    const uint8_t *start;
+    whet_dwarf_encoding encoding;
 };
 
-static ALWAYS_INLINE uint64_t read_operand(struct cursor *c, struct expression_format format,
-                                           enum operand_form form, whet_bytes *block)
+EXPORT_INLINE void whet_dwarf_operations_open(whet_dwarf_operations *it, whet_bytes expression,
+                                              whet_dwarf_encoding encoding)
 {
-    switch (form) {
-    case U8:
-        return cursor_u8(c);
-    case S8:
-        return (uint64_t)(int8_t)cursor_u8(c);
-    case U16:
-        return cursor_u16(c);
-    case S16:
-        return (uint64_t)(int16_t)cursor_u16(c);
-    case U32:
-        return cursor_u32(c);
-    case S32:
-        return (uint64_t)(int32_t)cursor_u32(c);
-    case U64:
-        return cursor_u64(c);
-    case ULEB:
-        return cursor_uleb(c);
-    case SLEB:
-        return (uint64_t)cursor_sleb(c);
-    case ADDRESS:
-        return cursor_uint(c, format.address_size);
-    case REFERENCE:
-        return cursor_uint(c, format.reference_size);
-    case BLOCK:
-    case SHORT_BLOCK:
-        *block = cursor_take(c, form == BLOCK ? cursor_uleb(c) : cursor_u8(c));
-        return block->size;
-    case UNKNOWN:
-        cursor_fail(c);
-        return 0;
-    default:
-        return 0;
-    }
+    struct cursor c = cursor_open(expression, order_flip(encoding.big_endian));
+    *PRIVATE(struct operations, it) = (struct operations){c, c.pos, encoding};
 }
 
-bool expression_next(struct cursor *c, struct expression_format format,
-                     struct expression_operation *out)
+EXPORT_INLINE bool whet_dwarf_operations_next(whet_dwarf_operations *it,
+                                              whet_dwarf_operation *operation)
 {
-    if (c->pos == c->end)
-        return false;
-    uint8_t opcode = *c->pos++;
-    *out = (struct expression_operation){.opcode = opcode};
-    if (opcode >= DW_OP_lit0 && opcode <= DW_OP_breg31) {
-        out->operands[0] = (unsigned)(opcode - DW_OP_lit0) % 32;
-        out->opcode = (uint8_t)(opcode - out->operands[0]);
-        if (opcode >= DW_OP_breg0)
-            out->operands[1] = (uint64_t)cursor_sleb(c);
-        return !c->failed;
-    }
-    const uint8_t *forms = operand_forms[opcode];
-    out->operands[0] = read_operand(c, format, forms[0], &out->block);
-    if (forms[1])
-        out->operands[1] = read_operand(c, format, forms[1], &out->block);
-    return !c->failed;
+    struct operations *self = PRIVATE(struct operations, it);
+    return expression_next(&self->cursor, self->encoding, operation);
+}
+
+EXPORT_INLINE bool whet_dwarf_operations_check(const whet_dwarf_operations *it, whet_error *err)
+{
+    const struct operations *self = PRIVATE(const struct operations, it);
+    return !self->cursor.failed ||
+           error_set(err, WHET_MALFORMED, "expression+%#zx: an operation is unknown or cut short",
+                     (size_t)(self->cursor.pos - self->start));
 }

@@ -1,177 +1,303 @@
 /* SPDX-License-Identifier: MIT
- * The stack machine of DWARF 5, 2.5.1, on values of the generic type: integers as wide as an
- * address. */
+ * The stack machine of DWARF 5, 2.5.1, and the location descriptions of 2.6.1. */
 #include "dwarf/expression.h"
+#include "dwarf/expression_value.h"
+#include "dwarf/handle.h"
+
+enum {
+    MAX_STEPS = 10000,
+    MAX_DEPTH = 64,
+    MAX_CALLS = 8, /* Nested. */
+};
 
 struct evaluation {
-    whet_bytes code;
-    struct cursor cursor;
-    const struct expression_machine *machine;
-    enum expression_status status;
-    unsigned address_size, depth;
-    uint64_t stack[EXPRESSION_MAX_DEPTH];
+    const whet_dwarf_machine *machine;
+    whet_dwarf_encoding encoding;
+    struct value_type generic;
+    whet_status status;
+    unsigned depth, steps, calls;
+    bool located;  /* The next piece has its place, so only its size may follow. */
+    bool unplaced; /* Operations have run since the last piece. */
+    whet_dwarf_piece *pieces;
+    size_t count, capacity;
+    struct value stack[MAX_DEPTH];
 };
 
 /* The first failure is the one reported. The operation at hand may go on, with zeros. */
-static uint64_t fail(struct evaluation *e, enum expression_status status)
+static ALWAYS_INLINE struct value fail(struct evaluation *e, whet_status status)
 {
-    if (e->status == EXPRESSION_OK)
+    if (e->status == WHET_OK)
         e->status = status;
-    return 0;
+    return (struct value){0, e->generic};
 }
 
-static unsigned spare_bits(const struct evaluation *e)
+static ALWAYS_INLINE void push(struct evaluation *e, struct value value)
 {
-    return (64 - 8 * e->address_size) % 64;
-}
-
-static int64_t as_signed(const struct evaluation *e, uint64_t value)
-{
-    return (int64_t)(value << spare_bits(e)) >> spare_bits(e);
-}
-
-static void push(struct evaluation *e, uint64_t value)
-{
-    if (e->depth == EXPRESSION_MAX_DEPTH)
-        fail(e, EXPRESSION_OVER_LIMIT);
+    if (unlikely(e->depth == MAX_DEPTH))
+        fail(e, WHET_OVER_LIMIT);
     else
-        e->stack[e->depth++] = value & (UINT64_MAX >> spare_bits(e));
+        e->stack[e->depth++] = value;
 }
 
-static uint64_t pop(struct evaluation *e)
+static ALWAYS_INLINE struct value pop(struct evaluation *e)
 {
-    return e->depth ? e->stack[--e->depth] : fail(e, EXPRESSION_MALFORMED);
+    return likely(e->depth) ? e->stack[--e->depth] : fail(e, WHET_MALFORMED);
 }
 
-static uint64_t pick(struct evaluation *e, uint64_t index)
+static ALWAYS_INLINE uint64_t pop_integer(struct evaluation *e)
 {
-    return index < e->depth ? e->stack[e->depth - 1 - index] : fail(e, EXPRESSION_MALFORMED);
+    struct value value = pop(e);
+    return likely(value.type.kind != VALUE_FLOAT) ? value.bits : fail(e, WHET_MALFORMED).bits;
+}
+
+static struct value pick(struct evaluation *e, uint64_t index)
+{
+    return index < e->depth ? e->stack[e->depth - 1 - index] : fail(e, WHET_MALFORMED);
 }
 
 /* Moves the top entry beneath the `count - 1` that follow it. */
 static void rotate(struct evaluation *e, unsigned count)
 {
     if (e->depth < count) {
-        fail(e, EXPRESSION_MALFORMED);
+        fail(e, WHET_MALFORMED);
         return;
     }
-    uint64_t *first = e->stack + e->depth - count, top = first[count - 1];
+    struct value *first = e->stack + e->depth - count, top = first[count - 1];
     memmove(first + 1, first, (count - 1) * sizeof *first);
     *first = top;
 }
 
-static uint64_t read_register(struct evaluation *e, uint64_t number)
+/* Asks the machine for a value of that type, and adds `offset`. */
+static ALWAYS_INLINE struct value ask(struct evaluation *e, whet_dwarf_request request,
+                                      struct value_type type, uint64_t offset)
 {
-    uint64_t value;
-    bool known = e->machine->read_register(e->machine->context, number, &value);
-    return known ? value : fail(e, EXPRESSION_NO_REGISTER);
+    uint64_t bits;
+    request.size = request.size ? request.size : type.size;
+    if (unlikely(e->status != WHET_OK || !e->machine->supply(e->machine->context, &request, &bits)))
+        return fail(e, WHET_NOT_FOUND);
+    return value_make(bits + offset, type);
 }
 
-static uint64_t dereference(struct evaluation *e, uint64_t size)
+static ALWAYS_INLINE struct value ask_for(struct evaluation *e, whet_dwarf_need need,
+                                          uint64_t number, uint64_t offset)
 {
-    uint64_t address = pop(e), value;
-    if (e->status != EXPRESSION_OK || size == 0 || size > e->address_size)
-        return fail(e, EXPRESSION_MALFORMED);
-    bool known = e->machine->read_memory(e->machine->context, address, (unsigned)size, &value);
-    return known ? value : fail(e, EXPRESSION_NO_MEMORY);
+    return ask(e, (whet_dwarf_request){.need = need, .number = number}, e->generic, offset);
 }
 
-static void jump(struct evaluation *e, uint64_t distance)
+static struct value dereference(struct evaluation *e, uint64_t size, struct value_type type,
+                                bool has_space)
 {
-    uint64_t target = e->code.size - cursor_left(&e->cursor) + distance;
-    e->cursor = cursor_open_at(e->code, target, e->cursor.swap);
+    whet_dwarf_request request = {
+        .need = WHET_DWARF_NEED_MEMORY, .size = (unsigned)size, .number = pop_integer(e)};
+    if (has_space)
+        request.space = pop_integer(e);
+    return size == 0 || size > type.size ? fail(e, WHET_MALFORMED) : ask(e, request, type, 0);
 }
 
-static uint64_t binary(struct evaluation *e, uint8_t opcode)
+/* An attribute of the entry at an offset in the machine's unit; absent if it has none. */
+static struct dwarf_value attribute_at(struct evaluation *e, uint64_t offset, uint32_t name)
 {
-    uint64_t b = pop(e), a = pop(e);
-    int64_t signed_a = as_signed(e, a), signed_b = as_signed(e, b);
-    switch (opcode) {
-    case DW_OP_and:
-        return a & b;
-    case DW_OP_or:
-        return a | b;
-    case DW_OP_xor:
-        return a ^ b;
-    case DW_OP_plus:
-        return a + b;
-    case DW_OP_minus:
-        return a - b;
-    case DW_OP_mul:
-        return a * b;
-    case DW_OP_div:
-        if (signed_b == 0)
-            return fail(e, EXPRESSION_MALFORMED);
-        return signed_b == -1 ? -a : (uint64_t)(signed_a / signed_b); /* INT64_MIN / -1 traps. */
-    case DW_OP_mod:
-        return b ? a % b : fail(e, EXPRESSION_MALFORMED);
-    case DW_OP_shl:
-        return b < 64 ? a << b : 0;
-    case DW_OP_shr:
-        return b < 64 ? a >> b : 0;
-    case DW_OP_shra:
-        return (uint64_t)(signed_a >> MIN(b, 63));
-    case DW_OP_eq:
-        return a == b;
-    case DW_OP_ne:
-        return a != b;
-    case DW_OP_ge:
-        return signed_a >= signed_b;
-    case DW_OP_gt:
-        return signed_a > signed_b;
-    case DW_OP_le:
-        return signed_a <= signed_b;
-    default:
-        return signed_a < signed_b;
+    struct dwarf_value found = {0};
+    if (!e->machine->unit) {
+        fail(e, WHET_UNSUPPORTED);
+        return found;
     }
+    const struct dwarf_unit *unit = &e->machine->unit->unit;
+    struct dwarf_entries it = dwarf_unit_entries(unit, saturating_add(unit->header.offset, offset));
+    struct dwarf_entry entry;
+    bool exists = dwarf_entries_next(&it, &entry) && entry.abbrev;
+    for (uint32_t i = 0, at; exists && i < entry.abbrev->attribute_count; i++) {
+        struct dwarf_value value = dwarf_entries_read(&it, entry, i, &at);
+        found = at == name ? value : found;
+    }
+    if (!exists || it.cursor.failed)
+        fail(e, WHET_MALFORMED);
+    return found;
+}
+
+static struct value_type base_type(struct evaluation *e, uint64_t offset)
+{
+    if (offset == 0)
+        return e->generic;
+    uint32_t size = dwarf_small_constant(attribute_at(e, offset, DW_AT_byte_size));
+    uint32_t encoding = dwarf_small_constant(attribute_at(e, offset, DW_AT_encoding));
+    if (size == 0 || encoding == 0)
+        return fail(e, WHET_MALFORMED).type;
+    if (encoding == DW_ATE_float && (size == 4 || size == 8))
+        return (struct value_type){VALUE_FLOAT, (uint8_t)size};
+    if ((encoding == DW_ATE_signed || encoding == DW_ATE_signed_char) && size <= 8)
+        return (struct value_type){VALUE_SIGNED, (uint8_t)size};
+    bool is_unsigned = encoding == DW_ATE_address || encoding == DW_ATE_boolean ||
+                       encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char ||
+                       encoding == DW_ATE_UTF;
+    return is_unsigned && size <= 8 ? (struct value_type){VALUE_UNSIGNED, (uint8_t)size}
+                                    : fail(e, WHET_UNSUPPORTED).type;
+}
+
+static struct value typed_constant(struct evaluation *e, uint64_t type_offset, whet_bytes bytes)
+{
+    struct value_type type = base_type(e, type_offset);
+    if (bytes.size != type.size)
+        return fail(e, WHET_MALFORMED);
+    uint8_t padded[8] = {0};
+    memcpy(padded, bytes.data, bytes.size);
+    return (struct value){dwarf_load(padded, type.size, order_flip(e->encoding.big_endian)), type};
+}
+
+static struct value indexed(struct evaluation *e, uint64_t index, uint64_t bias)
+{
+    uint64_t address;
+    if (!e->machine->unit)
+        return fail(e, WHET_UNSUPPORTED);
+    return dwarf_unit_indexed_address(&e->machine->unit->unit, index, &address)
+               ? value_make(address + bias, e->generic)
+               : fail(e, WHET_MALFORMED);
+}
+
+/* The entry value of a typed register has that type. */
+static struct value entry_value(struct evaluation *e, whet_bytes code)
+{
+    struct cursor c = cursor_open(code, order_flip(e->encoding.big_endian));
+    whet_dwarf_operation op;
+    bool typed = expression_next(&c, e->encoding, &op) && cursor_left(&c) == 0 &&
+                 (op.opcode == DW_OP_regval_type || op.opcode == DW_OP_GNU_regval_type);
+    return ask(e, (whet_dwarf_request){.need = WHET_DWARF_NEED_ENTRY_VALUE, .expression = code},
+               typed ? base_type(e, op.operands[1]) : e->generic, 0);
+}
+
+static struct value calculate(struct evaluation *e, uint8_t opcode, uint64_t operand)
+{
+    struct value a = pop(e), b = a;
+    bool done;
+    if (opcode == DW_OP_abs || opcode == DW_OP_neg || opcode == DW_OP_not) {
+        done = value_unary(opcode, &a);
+    } else if (opcode == DW_OP_convert || opcode == DW_OP_GNU_convert) {
+        done = value_convert(&a, base_type(e, operand));
+    } else if (opcode == DW_OP_reinterpret || opcode == DW_OP_GNU_reinterpret) {
+        a.type = base_type(e, operand);
+        done = a.type.size == b.type.size;
+    } else {
+        a = pop(e);
+        done = value_binary(opcode, &a, b, e->generic);
+    }
+    return done ? a : fail(e, WHET_MALFORMED);
 }
 
 /* The result of an operation that pushes one. */
-static uint64_t compute(struct evaluation *e, const struct expression_operation *op)
+static ALWAYS_INLINE struct value compute(struct evaluation *e, const whet_dwarf_operation *op)
 {
     uint64_t operand = op->operands[0];
     switch (op->opcode) {
     case DW_OP_lit0:
     case DW_OP_const1u ... DW_OP_consts:
-        return operand;
+        return value_make(operand, e->generic);
     case DW_OP_addr:
-        return operand + e->machine->load_bias;
+        return value_make(operand + e->machine->load_bias, e->generic);
+    case DW_OP_addrx:
+    case DW_OP_GNU_addr_index:
+        return indexed(e, operand, e->machine->load_bias);
+    case DW_OP_constx:
+    case DW_OP_GNU_const_index:
+        return indexed(e, operand, 0);
+    case DW_OP_const_type:
+    case DW_OP_GNU_const_type:
+        return typed_constant(e, operand, op->block);
     case DW_OP_breg0:
     case DW_OP_bregx:
-        return read_register(e, operand) + op->operands[1];
+        return ask_for(e, WHET_DWARF_NEED_REGISTER, operand, op->operands[1]);
+    case DW_OP_regval_type:
+    case DW_OP_GNU_regval_type:
+        return ask(e, (whet_dwarf_request){.need = WHET_DWARF_NEED_REGISTER, .number = operand},
+                   base_type(e, op->operands[1]), 0);
+    case DW_OP_fbreg:
+        return ask_for(e, WHET_DWARF_NEED_FRAME_BASE, 0, operand);
+    case DW_OP_call_frame_cfa:
+        return ask_for(e, WHET_DWARF_NEED_CFA, 0, 0);
+    case DW_OP_push_object_address:
+        return ask_for(e, WHET_DWARF_NEED_OBJECT_ADDRESS, 0, 0);
+    case DW_OP_form_tls_address:
+    case DW_OP_GNU_push_tls_address:
+        return ask_for(e, WHET_DWARF_NEED_TLS_ADDRESS, pop_integer(e), 0);
+    case DW_OP_GNU_parameter_ref:
+        return ask_for(e, WHET_DWARF_NEED_PARAMETER, operand, 0);
+    case DW_OP_GNU_variable_value:
+        return ask_for(e, WHET_DWARF_NEED_VARIABLE, operand, 0);
+    case DW_OP_entry_value:
+    case DW_OP_GNU_entry_value:
+        return entry_value(e, op->block);
     case DW_OP_dup:
-        return pick(e, 0);
     case DW_OP_over:
-        return pick(e, 1);
     case DW_OP_pick:
-        return pick(e, operand);
+        return pick(e, op->opcode == DW_OP_over ? 1 : operand);
     case DW_OP_deref:
-        return dereference(e, e->address_size);
+    case DW_OP_xderef:
+        return dereference(e, e->generic.size, e->generic, op->opcode == DW_OP_xderef);
     case DW_OP_deref_size:
-        return dereference(e, operand);
-    case DW_OP_abs: {
-        uint64_t value = pop(e);
-        return as_signed(e, value) < 0 ? -value : value;
+    case DW_OP_xderef_size:
+        return dereference(e, operand, e->generic, op->opcode == DW_OP_xderef_size);
+    case DW_OP_deref_type:
+    case DW_OP_GNU_deref_type:
+    case DW_OP_xderef_type:
+        return dereference(e, operand, base_type(e, op->operands[1]),
+                           op->opcode == DW_OP_xderef_type);
+    case DW_OP_plus_uconst: {
+        struct value_type type = pick(e, 0).type;
+        return value_make(pop_integer(e) + operand, type);
     }
-    case DW_OP_neg:
-        return -pop(e);
-    case DW_OP_not:
-        return ~pop(e);
-    case DW_OP_plus_uconst:
-        return pop(e) + operand;
-    case DW_OP_and ... DW_OP_mul:
-    case DW_OP_or:
-    case DW_OP_plus:
-    case DW_OP_shl ... DW_OP_xor:
-    case DW_OP_eq ... DW_OP_ne:
-        return binary(e, op->opcode);
     default:
-        return fail(e, EXPRESSION_UNSUPPORTED);
+        return calculate(e, op->opcode, operand);
     }
 }
 
-static void execute(struct evaluation *e, const struct expression_operation *op)
+static ALWAYS_INLINE void locate(struct evaluation *e, whet_dwarf_piece piece)
 {
+    if (unlikely(e->count == e->capacity))
+        fail(e, WHET_OVER_LIMIT);
+    else
+        e->pieces[e->count] = piece;
+    e->located = true;
+}
+
+static ALWAYS_INLINE void end_piece(struct evaluation *e, uint64_t bit_size, uint64_t bit_offset)
+{
+    if (!e->located && e->depth)
+        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IN_MEMORY, .value = pop_integer(e)});
+    else if (!e->located)
+        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_NOWHERE});
+    if (unlikely(e->status != WHET_OK))
+        return;
+    e->pieces[e->count].bit_size = bit_size;
+    e->pieces[e->count++].bit_offset = bit_offset;
+    e->located = e->unplaced = false;
+}
+
+static void run(struct evaluation *e, whet_bytes code);
+
+/* Runs the location of another entry of the unit. One that has none does nothing. */
+static void call(struct evaluation *e, uint8_t opcode, uint64_t offset)
+{
+    const whet_dwarf_unit *unit = e->machine->unit;
+    if (opcode == DW_OP_call_ref && unit) {
+        const struct dwarf_unit_header *header = &unit->unit.header;
+        if (unit->unit.sections->is_types || offset < header->offset ||
+            offset >= header->end_offset)
+            fail(e, WHET_UNSUPPORTED);
+        offset -= header->offset;
+    }
+    struct dwarf_value location = attribute_at(e, offset, DW_AT_location);
+    if (e->calls++ == MAX_CALLS)
+        fail(e, WHET_OVER_LIMIT);
+    else if (location.meaning == DWARF_BLOCK)
+        run(e, (whet_bytes){location.data, (size_t)location.number});
+    else if (location.meaning != DWARF_ABSENT)
+        fail(e, WHET_UNSUPPORTED);
+    e->calls--;
+}
+
+/* Gives the distance to jump. */
+static ALWAYS_INLINE uint64_t execute(struct evaluation *e, const whet_dwarf_operation *op)
+{
+    uint64_t operand = op->operands[0];
     switch (op->opcode) {
     case DW_OP_nop:
         break;
@@ -179,42 +305,118 @@ static void execute(struct evaluation *e, const struct expression_operation *op)
         pop(e);
         break;
     case DW_OP_swap:
-        rotate(e, 2);
-        break;
     case DW_OP_rot:
-        rotate(e, 3);
+        rotate(e, op->opcode == DW_OP_swap ? 2 : 3);
         break;
     case DW_OP_skip:
+        return operand;
     case DW_OP_bra:
-        if (op->opcode == DW_OP_skip || pop(e))
-            jump(e, op->operands[0]);
+        return pop_integer(e) ? operand : 0;
+    case DW_OP_call2 ... DW_OP_call_ref:
+        call(e, op->opcode, operand);
+        break;
+    case DW_OP_reg0:
+    case DW_OP_regx:
+        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IN_REGISTER, .value = operand});
+        break;
+    case DW_OP_stack_value:
+        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IS_VALUE, .value = pop(e).bits});
+        break;
+    case DW_OP_implicit_value:
+        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IS_BYTES, .bytes = op->block});
+        break;
+    case DW_OP_implicit_pointer:
+    case DW_OP_GNU_implicit_pointer:
+        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IS_POINTER,
+                                     .value = operand,
+                                     .offset = (int64_t)op->operands[1]});
         break;
     default:
         push(e, compute(e, op));
     }
+    return 0;
 }
 
-enum expression_status expression_evaluate(whet_bytes code, struct expression_format format,
-                                           const struct expression_machine *machine,
-                                           const uint64_t *initial, uint64_t *result)
+static void run(struct evaluation *e, whet_bytes code)
 {
-    if (format.address_size == 0 || format.address_size > 8)
-        return EXPRESSION_UNSUPPORTED;
-    struct evaluation e; /* Set member by member, to leave the stack uncleared. */
-    e.code = code;
-    e.cursor = cursor_open(code, format.swap);
-    e.machine = machine;
-    e.status = EXPRESSION_OK;
-    e.address_size = format.address_size;
-    e.depth = 0;
-    if (initial)
-        push(&e, *initial);
-    struct expression_operation op;
-    for (unsigned steps = 0; !e.status && expression_next(&e.cursor, format, &op); steps++) {
-        if (steps == EXPRESSION_MAX_STEPS)
-            return EXPRESSION_OVER_LIMIT;
-        execute(&e, &op);
+    struct cursor c = cursor_open(code, order_flip(e->encoding.big_endian));
+    for (whet_dwarf_operation op; e->status == WHET_OK && expression_next(&c, e->encoding, &op);) {
+        if (unlikely(e->steps++ == MAX_STEPS)) {
+            fail(e, WHET_OVER_LIMIT);
+        } else if (op.opcode == DW_OP_piece && op.operands[0] <= UINT64_MAX / 8) {
+            end_piece(e, 8 * op.operands[0], 0);
+        } else if (op.opcode == DW_OP_bit_piece) {
+            end_piece(e, op.operands[0], op.operands[1]);
+        } else if (op.opcode == DW_OP_GNU_uninit) {
+            continue;
+        } else if (unlikely(e->located || op.opcode == DW_OP_piece)) {
+            fail(e, WHET_MALFORMED);
+        } else {
+            e->unplaced = true;
+            uint64_t distance = execute(e, &op);
+            if (unlikely(distance))
+                c = cursor_open_at(code, code.size - cursor_left(&c) + distance, c.swap);
+        }
     }
-    *result = e.cursor.failed ? fail(&e, EXPRESSION_MALFORMED) : pop(&e);
+    if (unlikely(c.failed))
+        fail(e, WHET_MALFORMED);
+}
+
+static whet_status evaluate(whet_bytes code, whet_dwarf_encoding encoding,
+                            const whet_dwarf_machine *machine, const uint64_t *initial,
+                            whet_dwarf_piece *pieces, size_t *count)
+{
+    struct evaluation e; /* Set member by member, to leave the stack uncleared. */
+    e.machine = machine;
+    e.encoding = encoding;
+    e.generic = (struct value_type){VALUE_GENERIC, encoding.address_size};
+    e.status = WHET_OK;
+    e.depth = e.steps = e.calls = 0;
+    e.located = e.unplaced = false;
+    e.pieces = pieces;
+    e.count = 0;
+    e.capacity = *count;
+    if (initial)
+        push(&e, value_make(*initial, e.generic));
+    run(&e, code);
+    if (e.unplaced && (e.count > 0 || (!e.located && e.depth == 0)))
+        fail(&e, WHET_MALFORMED);
+    else if (e.count == 0)
+        end_piece(&e, 0, 0);
+    *count = e.count;
     return e.status;
+}
+
+/* Most locations are one operation: a register, or an offset from one or from the frame base. Those
+ * need no stack. */
+EXPORT_INLINE whet_status whet_dwarf_evaluate(whet_bytes expression, whet_dwarf_encoding encoding,
+                                              const whet_dwarf_machine *machine,
+                                              const uint64_t *initial, whet_dwarf_piece *pieces,
+                                              size_t *count)
+{
+    if (unlikely(encoding.address_size == 0 || encoding.address_size > 8))
+        return WHET_UNSUPPORTED;
+    struct cursor c = cursor_open(expression, order_flip(encoding.big_endian));
+    whet_dwarf_operation op;
+    if (*count == 0 || !expression_next(&c, encoding, &op) || cursor_left(&c))
+        return evaluate(expression, encoding, machine, initial, pieces, count);
+    if (op.opcode == DW_OP_reg0) {
+        *pieces = (whet_dwarf_piece){.place = WHET_DWARF_IN_REGISTER, .value = op.operands[0]};
+    } else if (op.opcode == DW_OP_breg0 || op.opcode == DW_OP_fbreg) {
+        bool is_frame = op.opcode == DW_OP_fbreg;
+        whet_dwarf_request request = {.need = is_frame ? WHET_DWARF_NEED_FRAME_BASE
+                                                       : WHET_DWARF_NEED_REGISTER,
+                                      .size = encoding.address_size,
+                                      .number = is_frame ? 0 : op.operands[0]};
+        uint64_t base;
+        if (!machine->supply(machine->context, &request, &base))
+            return WHET_NOT_FOUND;
+        base += is_frame ? op.operands[0] : op.operands[1];
+        *pieces = (whet_dwarf_piece){.place = WHET_DWARF_IN_MEMORY,
+                                     .value = base & dwarf_largest_address(encoding.address_size)};
+    } else {
+        return evaluate(expression, encoding, machine, initial, pieces, count);
+    }
+    *count = 1;
+    return WHET_OK;
 }

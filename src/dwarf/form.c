@@ -110,15 +110,17 @@ static whet_bytes read_bytes(struct cursor *c, unsigned layout)
 }
 
 struct cursor dwarf_form_read_any(struct cursor c, const struct dwarf_attribute *attribute,
-                                  struct dwarf_encoding encoding, struct dwarf_value *value)
+                                  struct dwarf_encoding encoding, struct dwarf_value *value,
+                                  uint16_t *form)
 {
     struct dwarf_attribute actual = *attribute;
     while (actual.layout == DWARF_LAYOUT_INDIRECT) {
-        uint64_t form = cursor_uleb(&c);
+        uint64_t named = cursor_uleb(&c);
         /* No abbreviation holds the value of a constant that is named here. */
-        if (!dwarf_form_compile(form, encoding, &actual) || form == DW_FORM_implicit_const)
+        if (!dwarf_form_compile(named, encoding, &actual) || named == DW_FORM_implicit_const)
             cursor_fail(&c);
     }
+    *form = actual.form;
     *value = (struct dwarf_value){actual.implicit, NULL, actual.meaning};
     if (actual.meaning == DWARF_BLOCK || actual.meaning == DWARF_INLINE_STRING) {
         whet_bytes bytes = read_bytes(&c, actual.layout);

@@ -3,27 +3,28 @@
  * stored, so that reading one never looks at the form or the unit's encoding again. */
 #pragma once
 
+#include "dwarf/public.h"
 #include "dwarf/sections.h"
 
 enum dwarf_meaning {
     DWARF_ABSENT, /* No form has it, so a zeroed value stands for a missing attribute. */
-    DWARF_ADDRESS,
-    DWARF_ADDRESS_INDEX,
-    DWARF_CONSTANT,
-    DWARF_FLAG,
-    DWARF_BLOCK,
-    DWARF_SECTION_OFFSET,
-    DWARF_RNGLIST_INDEX,
-    DWARF_LOCLIST_INDEX,
-    DWARF_UNIT_REFERENCE,
-    DWARF_INFO_REFERENCE,
-    DWARF_SUP_REFERENCE,
-    DWARF_TYPE_SIGNATURE,
-    DWARF_INLINE_STRING,
-    DWARF_STR_OFFSET,
-    DWARF_LINE_STR_OFFSET,
-    DWARF_SUP_STR_OFFSET,
-    DWARF_STR_INDEX,
+    DWARF_ADDRESS = WHET_DWARF_ADDRESS,
+    DWARF_ADDRESS_INDEX = WHET_DWARF_ADDRESS_INDEX,
+    DWARF_CONSTANT = WHET_DWARF_CONSTANT,
+    DWARF_FLAG = WHET_DWARF_FLAG,
+    DWARF_BLOCK = WHET_DWARF_BLOCK,
+    DWARF_SECTION_OFFSET = WHET_DWARF_SECTION_OFFSET,
+    DWARF_RNGLIST_INDEX = WHET_DWARF_RNGLIST_INDEX,
+    DWARF_LOCLIST_INDEX = WHET_DWARF_LOCLIST_INDEX,
+    DWARF_UNIT_REFERENCE = WHET_DWARF_UNIT_REFERENCE,
+    DWARF_INFO_REFERENCE = WHET_DWARF_INFO_REFERENCE,
+    DWARF_SUP_REFERENCE = WHET_DWARF_SUP_REFERENCE,
+    DWARF_TYPE_SIGNATURE = WHET_DWARF_TYPE_SIGNATURE,
+    DWARF_INLINE_STRING = WHET_DWARF_INLINE_STRING,
+    DWARF_STR_OFFSET = WHET_DWARF_STR_OFFSET,
+    DWARF_LINE_STR_OFFSET = WHET_DWARF_LINE_STR_OFFSET,
+    DWARF_SUP_STR_OFFSET = WHET_DWARF_SUP_STR_OFFSET,
+    DWARF_STR_INDEX = WHET_DWARF_STR_INDEX,
 };
 
 /* A layout of up to DWARF_LAYOUT_DATA16 is the value's size in bytes. */
@@ -59,10 +60,11 @@ struct dwarf_value {
 /* Fills all but the name. False if the form is unknown. */
 bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encoding, struct dwarf_attribute *out);
 
-/* Reads a value of any layout. The cursor is passed by value and returned, so that the caller's can
- * stay in registers. */
+/* Reads a value of any layout, and tells which form an indirect one names. The cursor is passed by
+ * value and returned, so that the caller's can stay in registers. */
 struct cursor dwarf_form_read_any(struct cursor c, const struct dwarf_attribute *attribute,
-                                  struct dwarf_encoding encoding, struct dwarf_value *value);
+                                  struct dwarf_encoding encoding, struct dwarf_value *value,
+                                  uint16_t *form);
 
 /* An unsigned integer of 1 to 8 bytes, without a branch on its size. 8 bytes must be readable. */
 static inline uint64_t dwarf_load(const uint8_t *at, unsigned size, bool swap)
@@ -72,29 +74,52 @@ static inline uint64_t dwarf_load(const uint8_t *at, unsigned size, bool swap)
     unsigned spare = 64 - 8 * size;
     if (unlikely(swap))
         word = __builtin_bswap64(word);
-    bool big_endian = swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-    return big_endian ? word >> spare : word << spare >> spare;
+    return order_flip(swap) ? word >> spare : word << spare >> spare;
+}
+
+/* The quick way for the many values of 1 to 8 bytes. If it is false, use the function below. */
+static ALWAYS_INLINE bool
+dwarf_form_read_fixed(struct cursor *c, const struct dwarf_attribute *attribute, uint64_t *number)
+{
+    unsigned layout = attribute->layout;
+    if (unlikely(layout - 1 >= 8 || cursor_left(c) < 8))
+        return false;
+    *number = dwarf_load(c->pos, layout, c->swap);
+    c->pos += layout;
+    return true;
+}
+
+/* Changes `*form` if it is indirect. */
+static ALWAYS_INLINE struct dwarf_value
+dwarf_form_read_varied(struct cursor *c, const struct dwarf_attribute *attribute,
+                       struct dwarf_encoding encoding, uint16_t *form)
+{
+    unsigned layout = attribute->layout;
+    if (layout == DWARF_LAYOUT_IMPLICIT)
+        return (struct dwarf_value){attribute->implicit, NULL, attribute->meaning};
+    if (layout == DWARF_LAYOUT_BLOCK || layout == DWARF_LAYOUT_BLOCK1) {
+        whet_bytes block =
+            cursor_take(c, layout == DWARF_LAYOUT_BLOCK ? cursor_uleb(c) : cursor_u8(c));
+        return (struct dwarf_value){block.size, block.data, DWARF_BLOCK};
+    }
+    if (layout == DWARF_LAYOUT_ULEB)
+        return (struct dwarf_value){cursor_uleb(c), NULL, attribute->meaning};
+    struct dwarf_value value;
+    uint16_t actual;
+    *c = dwarf_form_read_any(*c, attribute, encoding, &value, &actual);
+    *form = actual;
+    return value;
 }
 
 static ALWAYS_INLINE struct dwarf_value dwarf_form_read(struct cursor *c,
                                                         const struct dwarf_attribute *attribute,
                                                         struct dwarf_encoding encoding)
 {
-    unsigned layout = attribute->layout;
     uint64_t number;
-    if (likely(layout - 1 < 8 && cursor_left(c) >= 8)) {
-        number = dwarf_load(c->pos, layout, c->swap);
-        c->pos += layout;
-    } else if (layout == DWARF_LAYOUT_IMPLICIT) {
-        number = attribute->implicit;
-    } else if (layout == DWARF_LAYOUT_ULEB) {
-        number = cursor_uleb(c);
-    } else {
-        struct dwarf_value value;
-        *c = dwarf_form_read_any(*c, attribute, encoding, &value);
-        return value;
-    }
-    return (struct dwarf_value){number, NULL, attribute->meaning};
+    uint16_t form;
+    if (likely(dwarf_form_read_fixed(c, attribute, &number)))
+        return (struct dwarf_value){number, NULL, attribute->meaning};
+    return dwarf_form_read_varied(c, attribute, encoding, &form);
 }
 
 /* A line, a column or the like; 0 if the value is anything else. */

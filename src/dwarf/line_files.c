@@ -6,52 +6,18 @@ enum {
     MAX_PATH_SIZE = 1 << 16, /* Every file may name the same long directory. */
 };
 
-/* Before version 5, a list of names that ends in an empty one. Item 0 is implied. */
-static bool read_old_list(dwarf_file_list *list, struct cursor *c, struct dwarf_value first,
-                          bool are_files, whet_error *err)
+/* Before version 5, item 0 is not stored, and is `implied`. */
+static bool read_list(dwarf_file_list *list, const struct dwarf_line_program *program,
+                      struct cursor *c, bool of_files, struct dwarf_value implied, whet_error *err)
 {
-    struct dwarf_file file = {.name = first};
-    do {
-        if (!vec_push(list, err, file))
+    if (program->encoding.version < 5 && !vec_push(list, err, (struct dwarf_file){.name = implied}))
+        return false;
+    struct dwarf_file_table it = dwarf_file_table_open(program, *c, of_files);
+    for (struct dwarf_file_record record; dwarf_file_table_next(&it, &record);)
+        if (!vec_push(list, err,
+                      (struct dwarf_file){.name = record.name, .directory = record.directory}))
             return false;
-        whet_bytes name = cursor_string(c);
-        file.name = (struct dwarf_value){name.size, name.data, DWARF_INLINE_STRING};
-        if (name.size && are_files) {
-            file.directory = cursor_uleb(c);
-            cursor_uleb(c); /* Its time and its size. */
-            cursor_uleb(c);
-        }
-    } while (file.name.number && !c->failed);
-    return true;
-}
-
-/* From version 5, a description of the fields, then a counted list. */
-static bool read_described_list(dwarf_file_list *list, struct cursor *c,
-                                struct dwarf_encoding encoding, whet_error *err)
-{
-    struct dwarf_attribute fields[UINT8_MAX];
-    unsigned field_count = cursor_u8(c);
-    for (unsigned i = 0; i < field_count; i++) {
-        uint64_t content = cursor_uleb(c);
-        fields[i].name = (uint32_t)MIN(content, UINT32_MAX);
-        if (!dwarf_form_compile(cursor_uleb(c), encoding, &fields[i]))
-            cursor_fail(c);
-    }
-    uint64_t count = cursor_uleb(c);
-    if (count > cursor_left(c))
-        cursor_fail(c);
-    for (; count > 0 && !c->failed; count--) {
-        struct dwarf_file file = {0};
-        for (unsigned i = 0; i < field_count; i++) {
-            struct dwarf_value value = dwarf_form_read(c, &fields[i], encoding);
-            if (fields[i].name == DW_LNCT_path)
-                file.name = value;
-            else if (fields[i].name == DW_LNCT_directory_index)
-                file.directory = value.number;
-        }
-        if (!c->failed && !vec_push(list, err, file))
-            return false;
-    }
+    *c = it.cursor;
     return true;
 }
 
@@ -62,11 +28,8 @@ bool dwarf_files_read(struct dwarf_files *table, const struct dwarf_line_program
     table->program_offset = program->offset;
     table->directories.count = table->files.count = 0;
     struct cursor c = program->tables;
-    bool stored = program->encoding.version >= 5
-                      ? read_described_list(&table->directories, &c, program->encoding, err) &&
-                            read_described_list(&table->files, &c, program->encoding, err)
-                      : read_old_list(&table->directories, &c, unit->comp_dir, false, err) &&
-                            read_old_list(&table->files, &c, (struct dwarf_value){0}, true, err);
+    bool stored = read_list(&table->directories, program, &c, false, unit->comp_dir, err) &&
+                  read_list(&table->files, program, &c, true, (struct dwarf_value){0}, err);
     return stored && (!c.failed || dwarf_malformed(err, unit->sections, DWARF_LINE,
                                                    dwarf_offset(unit->sections, DWARF_LINE, c.pos),
                                                    "bad table of files"));

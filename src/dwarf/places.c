@@ -17,7 +17,7 @@ static uint64_t next_wanted(const struct search *search)
 }
 
 /* Gives `row` to the addresses below `end` that are still to be passed. */
-static void give_row(struct search *search, struct dwarf_row row, uint64_t end)
+static void give_row(struct search *search, whet_dwarf_row row, uint64_t end)
 {
     for (; next_wanted(search) < end; search->next++) {
         struct dwarf_place *place = &search->places[search->next];
@@ -49,7 +49,7 @@ static ALWAYS_INLINE bool run_sequence(struct search *search, struct dwarf_rows 
         live ? dwarf_query_from(search->query, rows->row.address) : search->query->count;
     search->next = search->first;
     uint64_t wanted = next_wanted(search);
-    for (struct dwarf_row row = rows->row; !row.end_sequence && dwarf_rows_next(rows);
+    for (whet_dwarf_row row = rows->row; !row.end_sequence && dwarf_rows_next(rows);
          row = rows->row) {
         ascends &= rows->row.address >= row.address;
         if (unlikely(rows->row.address > wanted)) {

@@ -25,7 +25,9 @@ enum dwarf_section {
 struct dwarf_sections {
     const char *path; /* For messages. */
     bool swap;
+    bool is_types; /* DWARF_INFO holds .debug_types instead. */
     whet_bytes data[DWARF_SECTION_COUNT];
+    const struct dwarf_sections *supplementary; /* NULL if there is none (section 7.3.6). */
 };
 
 /* What the sizes of forms depend on. */
@@ -37,10 +39,20 @@ struct dwarf_encoding {
 /* Such as ".debug_info". */
 const char *dwarf_section_name(enum dwarf_section section);
 
-/* Fills `err` with file, place and cause, and is false. */
+static inline const char *dwarf_name_in(const struct dwarf_sections *sections,
+                                        enum dwarf_section section)
+{
+    return sections->is_types && section == DWARF_INFO ? ".debug_types"
+                                                       : dwarf_section_name(section);
+}
+
+/* Each fills `err` with file, place and cause, and is false. */
+#define dwarf_fail_in(err, status, path, name, offset, cause)                                      \
+    error_set(err, status, "%s: %s+%#llx: %s", path, name, (unsigned long long)(offset), cause)
+#define dwarf_fail(err, status, sections, section, offset, cause)                                  \
+    dwarf_fail_in(err, status, (sections)->path, dwarf_name_in(sections, section), offset, cause)
 #define dwarf_malformed(err, sections, section, offset, cause)                                     \
-    error_set(err, WHET_MALFORMED, "%s: %s+%#llx: %s", (sections)->path,                           \
-              dwarf_section_name(section), (unsigned long long)(offset), cause)
+    dwarf_fail(err, WHET_MALFORMED, sections, section, offset, cause)
 
 static inline struct cursor dwarf_cursor(const struct dwarf_sections *sections,
                                          enum dwarf_section section, uint64_t offset)

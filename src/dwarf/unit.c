@@ -18,17 +18,46 @@ static void note_root_attribute(struct dwarf_unit *unit, uint32_t name, struct d
     case DW_AT_GNU_addr_base:
         unit->addr_base = value.number;
         break;
+    case DW_AT_loclists_base:
+        unit->loclists_base = value.number;
+        break;
     case DW_AT_rnglists_base:
         unit->rnglists_base = value.number;
+        break;
+    case DW_AT_dwo_name:
+    case DW_AT_GNU_dwo_name:
+        unit->dwo_name = value;
+        break;
+    case DW_AT_GNU_dwo_id:
+        unit->dwo_id = value.number;
+        break;
+    case DW_AT_GNU_ranges_base:
+        unit->split_ranges_base = value.number;
         break;
     default:
         dwarf_extent_note(&unit->extent, name, value);
     }
 }
 
+/* A split unit takes its addresses from the skeleton. Its strings and its version 5 range lists are
+ * its own, and their tables start right after the header of their section. */
+static void inherit_bases(struct dwarf_unit *unit, const struct dwarf_unit *skeleton)
+{
+    unit->base_address = skeleton->base_address;
+    unit->addr_base = skeleton->addr_base;
+    if (unit->header.encoding.version >= 5) {
+        uint64_t length_size = unit->header.encoding.offset_size == 8 ? 12 : 4;
+        unit->str_offsets_base = length_size + 4;
+        unit->rnglists_base = unit->loclists_base = length_size + 8;
+    } else {
+        unit->str_offsets_base = 0;
+        unit->ranges_base = skeleton->split_ranges_base;
+    }
+}
+
 static bool open_unit(struct dwarf_unit *unit, const struct dwarf_sections *sections,
-                      const struct dwarf_unit_header *header, struct dwarf_abbrevs *abbrevs,
-                      uint64_t last_code, whet_error *err)
+                      const struct dwarf_unit_header *header, const struct dwarf_unit *skeleton,
+                      struct dwarf_abbrevs *abbrevs, uint64_t last_code, whet_error *err)
 {
     *unit = (struct dwarf_unit){
         .sections = sections,
@@ -37,7 +66,11 @@ static bool open_unit(struct dwarf_unit *unit, const struct dwarf_sections *sect
         .str_offsets_base = UINT64_MAX,
         .addr_base = UINT64_MAX,
         .rnglists_base = UINT64_MAX,
+        .loclists_base = UINT64_MAX,
+        .dwo_id = header->id,
     };
+    if (skeleton)
+        inherit_bases(unit, skeleton);
     if (!dwarf_abbrevs_read(abbrevs, sections, header->abbrev_offset, header->encoding, last_code,
                             err))
         return false;
@@ -63,7 +96,15 @@ bool dwarf_unit_open(struct dwarf_unit *unit, const struct dwarf_sections *secti
                      const struct dwarf_unit_header *header, struct dwarf_abbrevs *abbrevs,
                      whet_error *err)
 {
-    return open_unit(unit, sections, header, abbrevs, 0, err);
+    return open_unit(unit, sections, header, NULL, abbrevs, 0, err);
+}
+
+bool dwarf_unit_open_split(struct dwarf_unit *unit, const struct dwarf_sections *sections,
+                           const struct dwarf_unit_header *header,
+                           const struct dwarf_unit *skeleton, struct dwarf_abbrevs *abbrevs,
+                           whet_error *err)
+{
+    return open_unit(unit, sections, header, skeleton, abbrevs, 0, err);
 }
 
 bool dwarf_unit_open_root(struct dwarf_unit *unit, const struct dwarf_sections *sections,
@@ -71,7 +112,7 @@ bool dwarf_unit_open_root(struct dwarf_unit *unit, const struct dwarf_sections *
                           whet_error *err)
 {
     struct cursor c = dwarf_cursor(sections, DWARF_INFO, header->root_offset);
-    return open_unit(unit, sections, header, abbrevs, cursor_uleb(&c), err);
+    return open_unit(unit, sections, header, NULL, abbrevs, cursor_uleb(&c), err);
 }
 
 bool dwarf_unit_string(const struct dwarf_unit *unit, struct dwarf_value value, whet_bytes *text,
@@ -83,8 +124,12 @@ bool dwarf_unit_string(const struct dwarf_unit *unit, struct dwarf_value value, 
     *text = (whet_bytes){0};
     switch (value.meaning) {
     case DWARF_ABSENT:
-    case DWARF_SUP_STR_OFFSET:
         return true;
+    case DWARF_SUP_STR_OFFSET:
+        if (!sections->supplementary)
+            return true;
+        sections = sections->supplementary;
+        break;
     case DWARF_INLINE_STRING:
         *text = (whet_bytes){value.data, (size_t)value.number};
         return true;

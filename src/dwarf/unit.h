@@ -16,9 +16,14 @@ struct dwarf_unit {
     struct dwarf_unit_header header;
     uint64_t children_offset; /* Of the first entry below the root; 0 if there is none. */
     uint64_t base_address;
-    uint64_t str_offsets_base, addr_base, rnglists_base; /* UINT64_MAX if absent. */
+    uint64_t str_offsets_base, addr_base, rnglists_base, loclists_base; /* UINT64_MAX if absent. */
     struct dwarf_extent extent;
     struct dwarf_value stmt_list, comp_dir;
+    /* What ties a skeleton to its split unit (section 3.1.2). */
+    struct dwarf_value dwo_name;
+    uint64_t dwo_id;
+    uint64_t split_ranges_base; /* A version 4 skeleton's DW_AT_GNU_ranges_base. */
+    uint64_t ranges_base;       /* Added to offsets in .debug_ranges; 0 except in a split unit. */
 };
 
 /* Reads the unit's abbreviations into `abbrevs`, which it then borrows, and its root entry. */
@@ -30,6 +35,13 @@ bool dwarf_unit_open(struct dwarf_unit *unit, const struct dwarf_sections *secti
 bool dwarf_unit_open_root(struct dwarf_unit *unit, const struct dwarf_sections *sections,
                           const struct dwarf_unit_header *header, struct dwarf_abbrevs *abbrevs,
                           whet_error *err);
+
+/* Opens a split unit. `sections` are those of its .dwo file, or its part of a package, with the
+ * .debug_addr and .debug_ranges of the skeleton's file. The caller compares the two `dwo_id`. */
+bool dwarf_unit_open_split(struct dwarf_unit *unit, const struct dwarf_sections *sections,
+                           const struct dwarf_unit_header *header,
+                           const struct dwarf_unit *skeleton, struct dwarf_abbrevs *abbrevs,
+                           whet_error *err);
 
 static inline struct dwarf_entries dwarf_unit_entries(const struct dwarf_unit *unit,
                                                       uint64_t offset)
@@ -49,7 +61,7 @@ static ALWAYS_INLINE void dwarf_extent_note(struct dwarf_extent *extent, uint32_
         extent->ranges = value;
 }
 
-/* Empty for an absent value, and for a string in a supplementary file. */
+/* Empty for an absent value, and for a string in a supplementary file that is missing. */
 bool dwarf_unit_string(const struct dwarf_unit *unit, struct dwarf_value value, whet_bytes *text,
                        whet_error *err);
 

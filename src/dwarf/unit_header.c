@@ -9,11 +9,12 @@ static void read_version_5(struct cursor *c, struct dwarf_unit_header *header)
     header->type = cursor_u8(c);
     header->encoding.address_size = cursor_u8(c);
     header->abbrev_offset = cursor_uint(c, header->encoding.offset_size);
-    if (header->type == DW_UT_skeleton || header->type == DW_UT_split_compile)
-        cursor_take(c, 8); /* The id of the split unit. */
-    else if (header->type == DW_UT_type || header->type == DW_UT_split_type)
-        cursor_take(c, 8u + header->encoding.offset_size); /* The type's signature and offset. */
-    else if (header->type != DW_UT_compile && header->type != DW_UT_partial)
+    if (header->type == DW_UT_compile || header->type == DW_UT_partial)
+        return;
+    header->id = cursor_u64(c);
+    if (header->type == DW_UT_type || header->type == DW_UT_split_type)
+        header->type_offset = cursor_uint(c, header->encoding.offset_size);
+    else if (header->type != DW_UT_skeleton && header->type != DW_UT_split_compile)
         cursor_fail(c);
 }
 
@@ -35,6 +36,11 @@ bool dwarf_unit_header_read(const struct dwarf_sections *sections, uint64_t offs
     } else {
         header->abbrev_offset = cursor_uint(&c, encoding->offset_size);
         encoding->address_size = cursor_u8(&c);
+        if (sections->is_types) {
+            header->type = DW_UT_type;
+            header->id = cursor_u64(&c);
+            header->type_offset = cursor_uint(&c, encoding->offset_size);
+        }
     }
     if (c.failed || !dwarf_is_address_size(encoding->address_size))
         return dwarf_malformed(err, sections, DWARF_INFO, offset, "bad unit header");

@@ -7,8 +7,10 @@
 struct dwarf_unit_header {
     uint64_t offset, root_offset, end_offset; /* In the section. */
     uint64_t abbrev_offset;
+    uint64_t id;          /* Of a version 5 skeleton or split unit, or a type's signature. */
+    uint64_t type_offset; /* Of a type unit's type, from `offset`; otherwise 0. */
     struct dwarf_encoding encoding;
-    uint8_t type; /* DW_UT_compile before version 5. */
+    uint8_t type; /* DW_UT_compile or DW_UT_type before version 5. */
 };
 
 /* After a failure, `end_offset` tells where the next unit is, or is 0 if the length is bad too. */

@@ -8,21 +8,21 @@ enum {
     MAX_EMPTY_FDES = 64,
 };
 
-static struct cfi_section section_of(const struct elf *elf, const char *name, whet_bytes bytes,
-                                     uint64_t address)
+static whet_cfi_section section_of(const struct elf *elf, const char *name, whet_bytes bytes,
+                                   uint64_t address)
 {
-    return (struct cfi_section){.file = elf->path,
-                                .name = name,
-                                .bytes = bytes,
-                                .address = address,
-                                .address_size = elf->is_64 ? 8 : 4,
-                                .swap = elf->swap,
-                                .is_eh = strcmp(name, ".eh_frame") == 0};
+    return (whet_cfi_section){.file = elf->path,
+                              .name = name,
+                              .bytes = bytes,
+                              .address = address,
+                              .address_size = elf->is_64 ? 8 : 4,
+                              .big_endian = order_flip(elf->swap),
+                              .is_eh = strcmp(name, ".eh_frame") == 0};
 }
 
 /* The FDE of a discarded function stays in .debug_frame, moved to 0 or -1. From 0 it can reach over
  * real code. */
-static bool is_live(const struct elf *binary, const struct cfi_fde *fde)
+static bool is_live(const struct elf *binary, const whet_cfi_fde *fde)
 {
     return fde->start != 0 && fde->size != 0 && elf_bytes_at(binary, fde->start).size != 0;
 }
@@ -30,17 +30,19 @@ static bool is_live(const struct elf *binary, const struct cfi_fde *fde)
 static void sort_fdes(struct fde_index *index, const struct elf *binary)
 {
     whet_error err;
-    const struct cfi_section *section = &index->section;
-    struct cfi_entries it = cfi_entries_open(section, 0);
-    struct cfi_cie cie;
+    const whet_cfi_section *section = &index->section;
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, section, 0);
+    whet_cfi_cie cie;
     bool have_cie = false;
-    for (struct cfi_entry entry; cfi_entries_next(&it, &entry);) {
+    for (whet_cfi_entry entry; whet_cfi_entries_next(&it, &entry);) {
         if (entry.is_cie)
             continue;
         if (!have_cie || cie.offset != entry.cie_offset)
-            have_cie = cfi_read_cie(section, entry.cie_offset, &cie, &err);
-        struct cfi_fde fde;
-        if (have_cie && cfi_read_fde(section, &entry, &cie, &fde, &err) && is_live(binary, &fde) &&
+            have_cie = whet_cfi_read_cie(section, entry.cie_offset, &cie, &err);
+        whet_cfi_fde fde;
+        if (have_cie && whet_cfi_read_fde(section, &entry, &cie, &fde, &err) &&
+            is_live(binary, &fde) &&
             !vec_push(&index->starts, &err, (struct fde_start){fde.start, entry.offset}))
             break;
     }
@@ -67,7 +69,7 @@ static bool open_header(struct fde_index *index, const struct elf *binary)
             continue;
         whet_error err;
         uint64_t address = binary->segments[i].address;
-        struct cfi_section section =
+        whet_cfi_section section =
             section_of(binary, ".eh_frame_hdr", elf_bytes_at(binary, address), address);
         if (!cfi_header_open(&section, &index->header, &err))
             return false;
@@ -98,21 +100,22 @@ void fde_index_close(struct fde_index *index)
 
 /* A function with no instructions shares its address with the next one, and lld's table then has
  * only the empty FDE. The other follows it in the section. */
-static bool pass_empty_fdes(const struct cfi_section *section, uint64_t offset, struct cfi_cie *cie,
-                            struct cfi_fde *fde)
+static bool pass_empty_fdes(const whet_cfi_section *section, uint64_t offset, whet_cfi_cie *cie,
+                            whet_cfi_fde *fde)
 {
     whet_error err;
-    struct cfi_entries it = cfi_entries_open(section, offset);
-    struct cfi_entry entry;
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, section, offset);
+    whet_cfi_entry entry;
     for (int tried = 0; fde->size == 0; tried++)
-        if (tried == MAX_EMPTY_FDES || !cfi_entries_next(&it, &entry) ||
+        if (tried == MAX_EMPTY_FDES || !whet_cfi_entries_next(&it, &entry) ||
             (!entry.is_cie && !cfi_read_fde_at(section, entry.offset, cie, fde, &err)))
             return false;
     return true;
 }
 
-bool fde_index_find(const struct fde_index *index, uint64_t address, struct cfi_cie *cie,
-                    struct cfi_fde *fde)
+bool fde_index_find(const struct fde_index *index, uint64_t address, whet_cfi_cie *cie,
+                    whet_cfi_fde *fde)
 {
     whet_error err;
     uint64_t offset;

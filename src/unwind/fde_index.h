@@ -12,7 +12,7 @@ struct fde_start {
 
 /* Zeroed, it is empty. It borrows the ELF file. */
 struct fde_index {
-    struct cfi_section section;
+    whet_cfi_section section;
     struct cfi_header header;
     VEC(struct fde_start) starts; /* Sorted. Built only if the header has no table. */
 };
@@ -25,5 +25,5 @@ void fde_index_open_debug_frame(struct fde_index *index, const struct elf *binar
 
 void fde_index_close(struct fde_index *index);
 
-bool fde_index_find(const struct fde_index *index, uint64_t address, struct cfi_cie *cie,
-                    struct cfi_fde *fde);
+bool fde_index_find(const struct fde_index *index, uint64_t address, whet_cfi_cie *cie,
+                    whet_cfi_fde *fde);

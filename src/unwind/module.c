@@ -53,8 +53,8 @@ static void open_next_source(struct unwind_module *module)
 }
 
 /* The source that has an FDE for the address, or SOURCE_COUNT. */
-static enum cfi_source find_fde(struct unwind_module *module, uint64_t address, struct cfi_cie *cie,
-                                struct cfi_fde *fde)
+static enum cfi_source find_fde(struct unwind_module *module, uint64_t address, whet_cfi_cie *cie,
+                                whet_cfi_fde *fde)
 {
     enum cfi_source source = SOURCE_EH_FRAME;
     for (; source < SOURCE_COUNT; source++) {
@@ -67,38 +67,38 @@ static enum cfi_source find_fde(struct unwind_module *module, uint64_t address, 
 }
 
 /* False if the row says more than RULE_OFFSETS can. */
-static bool compile_offsets(const struct cfi_row *row, const struct cfi_cie *cie, struct rule *rule)
+static bool compile_offsets(const whet_cfi_row *row, const whet_cfi_cie *cie, struct rule *rule)
 {
-    const struct cfi_cfa *cfa = &row->state.cfa;
+    const whet_cfi_cfa *cfa = &row->cfa;
     if (cie->signal_frame || cfa->expression.data || cfa->column >= UNWIND_RIP ||
         cfa->offset != (int32_t)cfa->offset)
         return false;
     rule->cfa_register = (uint8_t)cfa->column;
     rule->cfa_offset = (int32_t)cfa->offset;
     rule->depth = 1;
-    for (const struct cfi_rule *r = row->rules; r < row->rules + row->state.rule_count; r++) {
+    for (const whet_cfi_rule *r = row->rules; r < row->rules + row->rule_count; r++) {
         unsigned index = saved_index(r->column);
         if (r->column == UNWIND_RSP ||
-            (r->column == UNWIND_RIP && (r->kind != CFI_OFFSET || r->offset != -8)))
+            (r->column == UNWIND_RIP && (r->kind != WHET_CFI_OFFSET || r->offset != -8)))
             return false;
-        if (index < SAVED_COUNT && r->kind != CFI_SAME_VALUE &&
-            (r->kind != CFI_OFFSET || !rule_save(rule, index, r->offset)))
+        if (index < SAVED_COUNT && r->kind != WHET_CFI_SAME_VALUE &&
+            (r->kind != WHET_CFI_OFFSET || !rule_save(rule, index, r->offset)))
             return false;
     }
     rule->kind = RULE_OFFSETS;
     return true;
 }
 
-static void compile_general(struct arena *arena, const struct cfi_row *row,
-                            const struct cfi_cie *cie, uint64_t pc, struct rule *rule)
+static void compile_general(struct arena *arena, const whet_cfi_row *row, const whet_cfi_cie *cie,
+                            uint64_t pc, struct rule *rule)
 {
     whet_error err;
     struct general_rule *general = arena_new(arena, struct general_rule, 1, &err);
-    struct cfi_rule *rules = arena_new(arena, struct cfi_rule, row->state.rule_count, &err);
+    whet_cfi_rule *rules = arena_new(arena, whet_cfi_rule, row->rule_count, &err);
     if (!general || !rules)
         return;
-    *general = (struct general_rule){row->state.cfa, pc, cie->signal_frame, 0, rules};
-    for (uint32_t i = 0; i < row->state.rule_count; i++)
+    *general = (struct general_rule){row->cfa, pc, cie->signal_frame, 0, rules};
+    for (uint32_t i = 0; i < row->rule_count; i++)
         if (row->rules[i].column < UNWIND_REGISTER_COUNT)
             rules[general->count++] = row->rules[i];
     rule->kind = RULE_GENERAL;
@@ -108,22 +108,22 @@ static void compile_general(struct arena *arena, const struct cfi_row *row,
 }
 
 /* Leaves the rule as RULE_NONE if the FDE is damaged. */
-static void compile_fde(struct unwind_module *module, const struct cfi_section *section,
-                        const struct cfi_cie *cie, const struct cfi_fde *fde, uint64_t pc,
+static void compile_fde(struct unwind_module *module, const whet_cfi_section *section,
+                        const whet_cfi_cie *cie, const whet_cfi_fde *fde, uint64_t pc,
                         struct rule *rule)
 {
-    struct cfi_rows rows;
-    cfi_rows_open(&rows, section, cie, fde);
-    const struct cfi_row *row;
+    whet_cfi_rows rows;
+    whet_cfi_rows_open(&rows, section, cie, fde);
+    const whet_cfi_row *row;
     do
-        row = cfi_rows_next(&rows);
+        row = whet_cfi_rows_next(&rows);
     while (row && row->end <= pc - !rule->exact);
     if (!row || cie->return_column != UNWIND_RIP)
         return;
-    const struct cfi_rule *return_address = cfi_row_rule(row, UNWIND_RIP);
+    const whet_cfi_rule *return_address = cfi_row_rule(row, UNWIND_RIP);
     if (!return_address)
         return;
-    if (return_address->kind == CFI_UNDEFINED)
+    if (return_address->kind == WHET_CFI_UNDEFINED)
         rule->kind = RULE_OUTERMOST;
     else if (!compile_offsets(row, cie, rule))
         compile_general(&module->arena, row, cie, pc, rule);
@@ -145,8 +145,8 @@ static void adapt_to_go(const struct elf *binary, uint64_t pc, struct rule *rule
 
 static void compile_code(struct unwind_module *module, uint64_t pc, struct rule *rule)
 {
-    struct cfi_cie cie;
-    struct cfi_fde fde;
+    whet_cfi_cie cie;
+    whet_cfi_fde fde;
     enum cfi_source source = find_fde(module, pc - !rule->exact, &cie, &fde);
     rule->go = module->has_go && source != SOURCE_EH_FRAME;
     /* Go's runtime preempts a goroutine by making it look as if it had called from where it was. */
@@ -166,7 +166,7 @@ static void compile_code(struct unwind_module *module, uint64_t pc, struct rule 
 
 static void compile_landmark(enum landmark landmark, struct rule *rule)
 {
-    static const struct cfi_rule in_rdx = {UNWIND_RIP, CFI_REGISTER, .source = UNWIND_RDX};
+    static const whet_cfi_rule in_rdx = {UNWIND_RIP, WHET_CFI_REGISTER, .source = UNWIND_RDX};
     static const struct general_rule vfork = {
         .cfa.column = UNWIND_RSP, .count = 1, .rules = &in_rdx};
     if (landmark == LANDMARK_VFORK) {

@@ -28,11 +28,11 @@ enum rule_kind {
 };
 
 struct general_rule {
-    struct cfi_cfa cfa;
+    whet_cfi_cfa cfa;
     uint64_t address; /* Of the frame's pc in the binary, which tells the load bias. */
     bool signal_frame;
     uint32_t count;
-    const struct cfi_rule *rules; /* One of them is for UNWIND_RIP. */
+    const whet_cfi_rule *rules; /* One of them is for UNWIND_RIP. */
 };
 
 struct rule {

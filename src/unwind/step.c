@@ -2,7 +2,7 @@
  * One step up the stack, by each kind of rule. */
 #include "unwind/step.h"
 
-#include "dwarf/expression.h"
+#include "whet/dwarf.h"
 
 enum {
     /* A frame pointer further than this from the stack pointer is taken for some other value. */
@@ -85,39 +85,46 @@ struct callee {
     const struct unwind_target *target;
     struct unwind_registers registers;
     uint64_t load_bias, cfa;
+    bool lacks_memory; /* That is why the last expression failed. */
 };
 
-static bool read_register(void *context, uint64_t number, uint64_t *value)
+static bool read_register(const struct callee *callee, uint64_t number, uint64_t *value)
 {
-    const struct callee *callee = context;
     if (!is_known(&callee->registers, number))
         return false;
     *value = callee->registers.value[number];
     return true;
 }
 
-static bool read_memory(void *context, uint64_t address, unsigned size, uint64_t *value)
+static bool supply(void *context, const whet_dwarf_request *request, uint64_t *value)
 {
-    const struct callee *callee = context;
-    if (!stack_holds(callee->target, address, size))
+    struct callee *callee = context;
+    if (request->need != WHET_DWARF_NEED_MEMORY)
+        return request->need == WHET_DWARF_NEED_REGISTER &&
+               read_register(callee, request->number, value);
+    callee->lacks_memory = !stack_holds(callee->target, request->number, request->size);
+    if (callee->lacks_memory)
         return false;
     *value = 0;
-    memcpy(value, stack_at(callee->target, address), size);
+    memcpy(value, stack_at(callee->target, request->number), request->size);
     return true;
 }
 
 static enum step evaluate(struct callee *callee, whet_bytes code, const uint64_t *initial,
                           uint64_t *value)
 {
-    struct expression_machine machine = {read_register, read_memory, callee, callee->load_bias};
-    struct expression_format format = {.address_size = 8, .reference_size = 4};
-    enum expression_status status = expression_evaluate(code, format, &machine, initial, value);
-    if (status == EXPRESSION_OK)
-        return STEP_TAKEN;
-    return status == EXPRESSION_NO_MEMORY ? STEP_CUT : STEP_LOST;
+    whet_dwarf_machine machine = {supply, callee, callee->load_bias, NULL};
+    whet_dwarf_encoding encoding = {.version = 4, .address_size = 8, .offset_size = 4};
+    whet_dwarf_piece result;
+    size_t count = 1;
+    callee->lacks_memory = false;
+    if (whet_dwarf_evaluate(code, encoding, &machine, initial, &result, &count) != WHET_OK)
+        return callee->lacks_memory ? STEP_CUT : STEP_LOST;
+    *value = result.value;
+    return result.place == WHET_DWARF_IN_MEMORY ? STEP_TAKEN : STEP_LOST;
 }
 
-static enum step find_cfa(struct callee *callee, const struct cfi_cfa *cfa)
+static enum step find_cfa(struct callee *callee, const whet_cfi_cfa *cfa)
 {
     if (cfa->expression.data)
         return evaluate(callee, cfa->expression, NULL, &callee->cfa);
@@ -127,20 +134,20 @@ static enum step find_cfa(struct callee *callee, const struct cfi_cfa *cfa)
     return STEP_TAKEN;
 }
 
-static enum step recover(struct callee *callee, const struct cfi_rule *rule, uint64_t *value)
+static enum step recover(struct callee *callee, const whet_cfi_rule *rule, uint64_t *value)
 {
     uint64_t address = 0;
     switch (rule->kind) {
-    case CFI_SAME_VALUE:
+    case WHET_CFI_SAME_VALUE:
         return read_register(callee, rule->column, value) ? STEP_TAKEN : STEP_LOST;
-    case CFI_REGISTER:
+    case WHET_CFI_REGISTER:
         return read_register(callee, rule->source, value) ? STEP_TAKEN : STEP_LOST;
-    case CFI_OFFSET:
-    case CFI_VAL_OFFSET:
+    case WHET_CFI_OFFSET:
+    case WHET_CFI_VAL_OFFSET:
         address = callee->cfa + (uint64_t)rule->offset;
         break;
-    case CFI_EXPRESSION:
-    case CFI_VAL_EXPRESSION: {
+    case WHET_CFI_EXPRESSION:
+    case WHET_CFI_VAL_EXPRESSION: {
         whet_bytes code = {rule->expression, rule->expression_size};
         enum step step = evaluate(callee, code, &callee->cfa, &address);
         if (step != STEP_TAKEN)
@@ -150,14 +157,15 @@ static enum step recover(struct callee *callee, const struct cfi_rule *rule, uin
     default:
         return STEP_LOST;
     }
-    if (rule->kind == CFI_VAL_OFFSET || rule->kind == CFI_VAL_EXPRESSION) {
+    if (rule->kind == WHET_CFI_VAL_OFFSET || rule->kind == WHET_CFI_VAL_EXPRESSION) {
         *value = address;
         return STEP_TAKEN;
     }
     /* A function that realigns its stack saves registers relative to RBP, and gcc leaves those
      * rules in force when RBP is the caller's again. Its slots lie between RSP and the CFA. */
     bool preserved = SAVED_MASK >> rule->column & 1;
-    bool stale = rule->kind == CFI_EXPRESSION && callee->registers.exact && address >= callee->cfa;
+    bool stale =
+        rule->kind == WHET_CFI_EXPRESSION && callee->registers.exact && address >= callee->cfa;
     if (!(preserved && stale) && stack_read(callee->target, address, value))
         return STEP_TAKEN;
     if (preserved && (stale || address < callee->registers.value[UNWIND_RSP]))
@@ -169,14 +177,14 @@ enum step step_general(const struct unwind_target *target, const struct general_
                        struct unwind_registers *registers)
 {
     uint64_t sp = registers->value[UNWIND_RSP], pc = registers->value[UNWIND_RIP];
-    struct callee callee = {target, *registers, pc - rule->address, 0};
+    struct callee callee = {target, *registers, pc - rule->address, 0, false};
     callee.registers.exact &= !rule->signal_frame;
     enum step step = find_cfa(&callee, &rule->cfa);
     if (step != STEP_TAKEN)
         return step;
     registers->value[UNWIND_RSP] = callee.cfa;
     registers->known &= SAVED_MASK;
-    for (const struct cfi_rule *r = rule->rules; r < rule->rules + rule->count; r++) {
+    for (const whet_cfi_rule *r = rule->rules; r < rule->rules + rule->count; r++) {
         uint32_t bit = 1u << r->column;
         step = recover(&callee, r, &registers->value[r->column]);
         if (step != STEP_TAKEN && bit & ALWAYS_KNOWN)

@@ -211,8 +211,8 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct unwind_r
 static bool general_keeps_record(const struct general_rule *general)
 {
     static const uint8_t at_rbp[] = {DW_OP_breg0 + UNWIND_RBP, 0};
-    for (const struct cfi_rule *r = general->rules; r < general->rules + general->count; r++)
-        if (r->column == UNWIND_RBP && r->kind == CFI_EXPRESSION)
+    for (const whet_cfi_rule *r = general->rules; r < general->rules + general->count; r++)
+        if (r->column == UNWIND_RBP && r->kind == WHET_CFI_EXPRESSION)
             return general->cfa.expression.data &&
                    bytes_equal((whet_bytes){r->expression, r->expression_size},
                                (whet_bytes){at_rbp, sizeof at_rbp});

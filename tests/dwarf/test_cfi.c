@@ -11,33 +11,33 @@
 #define BYTES_OF(...)                                                                              \
     ((whet_bytes){(const uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__})})
 
-static struct cfi_section open_section(struct elf *elf, const char *name)
+static whet_cfi_section open_section(struct elf *elf, const char *name)
 {
     whet_error err;
     const struct elf_section *found = elf_find_section(elf, name);
     CHECK(found != NULL);
-    struct cfi_section section = {.file = elf->path,
-                                  .name = name,
-                                  .address = found->address,
-                                  .address_size = elf->is_64 ? 8 : 4,
-                                  .swap = elf->swap,
-                                  .is_eh = strcmp(name, ".eh_frame") == 0};
+    whet_cfi_section section = {.file = elf->path,
+                                .name = name,
+                                .address = found->address,
+                                .address_size = elf->is_64 ? 8 : 4,
+                                .big_endian = order_flip(elf->swap),
+                                .is_eh = strcmp(name, ".eh_frame") == 0};
     CHECK_OK(elf_section_data(elf, found, &section.bytes, &err));
     return section;
 }
 
 /* readelf's notation. */
-static const char *rule_text(const struct cfi_rule *rule)
+static const char *rule_text(const whet_cfi_rule *rule)
 {
-    static const char *const plain[] = {[CFI_UNDEFINED] = "u",
-                                        [CFI_SAME_VALUE] = "s",
-                                        [CFI_EXPRESSION] = "exp",
-                                        [CFI_VAL_EXPRESSION] = "vexp"};
+    static const char *const plain[] = {[WHET_CFI_UNDEFINED] = "u",
+                                        [WHET_CFI_SAME_VALUE] = "s",
+                                        [WHET_CFI_EXPRESSION] = "exp",
+                                        [WHET_CFI_VAL_EXPRESSION] = "vexp"};
     if (!rule)
         return "u";
-    if (rule->kind == CFI_OFFSET || rule->kind == CFI_VAL_OFFSET)
-        return text("%c%+" PRId64, rule->kind == CFI_OFFSET ? 'c' : 'v', rule->offset);
-    return rule->kind == CFI_REGISTER ? text("r%" PRIu64, rule->source) : plain[rule->kind];
+    if (rule->kind == WHET_CFI_OFFSET || rule->kind == WHET_CFI_VAL_OFFSET)
+        return text("%c%+" PRId64, rule->kind == WHET_CFI_OFFSET ? 'c' : 'v', rule->offset);
+    return rule->kind == WHET_CFI_REGISTER ? text("r%" PRIu64, rule->source) : plain[rule->kind];
 }
 
 static char *next_word(char **line)
@@ -46,22 +46,24 @@ static char *next_word(char **line)
 }
 
 struct table {
-    struct cfi_cie cie;
-    struct cfi_rows rows;
-    const struct cfi_row *row;
+    whet_cfi_cie cie;
+    whet_cfi_rows rows;
+    const whet_cfi_row *row;
+    uint64_t end;
     uint64_t columns[CFI_MAX_RULES];
     size_t column_count;
 };
 
-static void open_table(struct table *table, const struct cfi_section *section, const char *line)
+static void open_table(struct table *table, const whet_cfi_section *section, const char *line)
 {
     whet_error err;
-    struct cfi_fde fde;
+    whet_cfi_fde fde;
     CHECK_OK(cfi_read_fde_at(section, strtoull(line, NULL, 16), &table->cie, &fde, &err));
     int digits = 2 * section->address_size;
     CHECK_CONTAINS(line, text("cie=%08" PRIx64 " pc=%0*" PRIx64 "..%0*" PRIx64, table->cie.offset,
                               digits, fde.start, digits, fde.start + fde.size));
-    cfi_rows_open(&table->rows, section, &table->cie, &fde);
+    table->end = fde.start + fde.size;
+    whet_cfi_rows_open(&table->rows, section, &table->cie, &fde);
 }
 
 static void read_columns(struct table *table, char *line)
@@ -75,24 +77,24 @@ static void read_columns(struct table *table, char *line)
 static void check_row(struct table *table, char *line)
 {
     whet_error err;
-    const struct cfi_row *row = cfi_rows_next(&table->rows);
-    CHECK_OK(cfi_rows_check(&table->rows, &err));
+    const whet_cfi_row *row = whet_cfi_rows_next(&table->rows);
+    CHECK_OK(whet_cfi_rows_check(&table->rows, &err));
     uint64_t start = strtoull(line, &line, 16);
-    if (!row && start == table->rows.end)
+    if (!row && start == table->end)
         return;
     CHECK(row != NULL);
     assert_int_equal(row->start, start);
-    const struct cfi_cfa *cfa = &row->state.cfa;
+    const whet_cfi_cfa *cfa = &row->cfa;
     assert_string_equal(
         next_word(&line),
         cfa->expression.data ? "exp" : text("r%" PRIu64 "%+" PRId64, cfa->column, cfa->offset));
     size_t found = 0;
     for (size_t i = 0; i < table->column_count; i++) {
-        const struct cfi_rule *rule = cfi_row_rule(row, table->columns[i]);
+        const whet_cfi_rule *rule = cfi_row_rule(row, table->columns[i]);
         assert_string_equal(next_word(&line), rule_text(rule));
         found += rule != NULL;
     }
-    assert_int_equal(found, row->state.rule_count);
+    assert_int_equal(found, row->rule_count);
 }
 
 /* Returns the number of rows that were compared. */
@@ -108,12 +110,12 @@ static size_t compare_with_readelf(const char *path, const char *name)
                     path, name);
     struct elf *elf = elf_open(path, &err);
     CHECK_OK(elf);
-    struct cfi_section section = open_section(elf, name);
+    whet_cfi_section section = open_section(elf, name);
     struct table *table = lasting(1, sizeof *table);
     size_t rows = 0, fdes = 0;
     for (char *line; (line = next_line(&rest)) && !strstr(line, "ZERO");) {
         if (strstr(line, " FDE ")) {
-            CHECK(table->column_count == 0 || !cfi_rows_next(&table->rows));
+            CHECK(table->column_count == 0 || !whet_cfi_rows_next(&table->rows));
             table->column_count = 0;
             open_table(table, &section, line);
             fdes++;
@@ -124,10 +126,11 @@ static size_t compare_with_readelf(const char *path, const char *name)
             rows++;
         }
     }
-    struct cfi_entries it = cfi_entries_open(&section, 0);
-    for (struct cfi_entry entry; cfi_entries_next(&it, &entry);)
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, &section, 0);
+    for (whet_cfi_entry entry; whet_cfi_entries_next(&it, &entry);)
         fdes -= !entry.is_cie;
-    CHECK_OK(cfi_entries_check(&it, &err));
+    CHECK_OK(whet_cfi_entries_check(&it, &err));
     assert_int_equal(fdes, 0);
     elf_close(elf);
     return rows;
@@ -176,17 +179,18 @@ TEST(the_search_table_finds_every_fde)
     whet_error err;
     struct elf *elf = elf_open(libc_path(""), &err);
     CHECK_OK(elf);
-    struct cfi_section frames = open_section(elf, ".eh_frame");
-    struct cfi_section table = open_section(elf, ".eh_frame_hdr");
+    whet_cfi_section frames = open_section(elf, ".eh_frame");
+    whet_cfi_section table = open_section(elf, ".eh_frame_hdr");
     struct cfi_header header;
     CHECK_OK(cfi_header_open(&table, &header, &err));
     assert_int_equal(header.eh_frame_address, frames.address);
     uint64_t offset;
     size_t count = 0;
-    struct cfi_entries it = cfi_entries_open(&frames, 0);
-    for (struct cfi_entry entry; cfi_entries_next(&it, &entry); count += !entry.is_cie) {
-        struct cfi_cie cie;
-        struct cfi_fde fde;
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, &frames, 0);
+    for (whet_cfi_entry entry; whet_cfi_entries_next(&it, &entry); count += !entry.is_cie) {
+        whet_cfi_cie cie;
+        whet_cfi_fde fde;
         if (entry.is_cie)
             continue;
         CHECK_OK(cfi_read_fde_at(&frames, entry.offset, &cie, &fde, &err));
@@ -214,7 +218,7 @@ TEST(pointers_in_every_encoding)
         {DW_EH_PE_udata4 | DW_EH_PE_indirect, BYTES_OF(0, 0, 0, 0x80), 0x80000000},
         {DW_EH_PE_aligned, BYTES_OF(9, 9, 5, 0, 0, 0, 0, 0, 0, 0), 5},
     };
-    struct cfi_section section = {.address = 0x1006, .text_base = 0x2000, .data_base = 0x3000};
+    whet_cfi_section section = {.address = 0x1006, .text_base = 0x2000, .data_base = 0x3000};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         section.bytes = cases[i].bytes;
         struct cursor c = cursor_open(section.bytes, false);
@@ -228,20 +232,20 @@ TEST(pointers_in_every_encoding)
  * column 3, with a star if the return address is signed; or the error. */
 static char *run(whet_bytes instructions)
 {
-    struct cfi_section section = {"file", ".eh_frame", instructions, .address_size = 8};
-    struct cfi_cie cie = {.code_alignment = 2,
-                          .data_alignment = -8,
-                          .fde_encoding = DW_EH_PE_udata2,
-                          .instructions = BYTES_OF(DW_CFA_def_cfa, 7, 8, DW_CFA_same_value, 3)};
-    struct cfi_rows rows;
-    cfi_rows_open(&rows, &section, &cie,
-                  &(struct cfi_fde){.size = 100, .instructions = instructions});
+    whet_cfi_section section = {"file", ".eh_frame", instructions, .address_size = 8};
+    whet_cfi_cie cie = {.code_alignment = 2,
+                        .data_alignment = -8,
+                        .fde_encoding = DW_EH_PE_udata2,
+                        .instructions = BYTES_OF(DW_CFA_def_cfa, 7, 8, DW_CFA_same_value, 3)};
+    whet_cfi_rows rows;
+    whet_cfi_rows_open(&rows, &section, &cie,
+                       &(whet_cfi_fde){.size = 100, .instructions = instructions});
     char *result = "";
-    for (const struct cfi_row *row; (row = cfi_rows_next(&rows));)
-        result = text("%s%" PRIu64 ":%" PRId64 ",%s%s ", result, row->start, row->state.cfa.offset,
-                      rule_text(cfi_row_rule(row, 3)), row->state.return_address_signed ? "*" : "");
+    for (const whet_cfi_row *row; (row = whet_cfi_rows_next(&rows));)
+        result = text("%s%" PRIu64 ":%" PRId64 ",%s%s ", result, row->start, row->cfa.offset,
+                      rule_text(cfi_row_rule(row, 3)), row->return_address_signed ? "*" : "");
     whet_error err;
-    return cfi_rows_check(&rows, &err) ? result : text("%s", err.message);
+    return whet_cfi_rows_check(&rows, &err) ? result : text("%s", err.message);
 }
 
 enum {
@@ -286,28 +290,29 @@ TEST(bad_instructions_are_reported_with_their_place)
 }
 
 /* Checks that each FDE's rows tile its range. Returns how many FDEs are damaged. */
-static size_t run_every_fde(const struct cfi_section *section, size_t *signed_rows)
+static size_t run_every_fde(const whet_cfi_section *section, size_t *signed_rows)
 {
     whet_error err;
     size_t damaged = 0;
-    struct cfi_entries it = cfi_entries_open(section, 0);
-    for (struct cfi_entry entry; cfi_entries_next(&it, &entry);) {
-        struct cfi_cie cie;
-        struct cfi_fde fde;
-        struct cfi_rows rows;
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, section, 0);
+    for (whet_cfi_entry entry; whet_cfi_entries_next(&it, &entry);) {
+        whet_cfi_cie cie;
+        whet_cfi_fde fde;
+        whet_cfi_rows rows;
         if (entry.is_cie || !cfi_read_fde_at(section, entry.offset, &cie, &fde, &err)) {
             damaged += !entry.is_cie;
             continue;
         }
-        cfi_rows_open(&rows, section, &cie, &fde);
+        whet_cfi_rows_open(&rows, section, &cie, &fde);
         uint64_t end = fde.start;
-        for (const struct cfi_row *row; (row = cfi_rows_next(&rows)); end = row->end) {
+        for (const whet_cfi_row *row; (row = whet_cfi_rows_next(&rows)); end = row->end) {
             CHECK(row->start == end && row->end > end && row->end - fde.start <= fde.size);
-            *signed_rows += row->state.return_address_signed;
+            *signed_rows += row->return_address_signed;
         }
-        damaged += !cfi_rows_check(&rows, &err);
+        damaged += !whet_cfi_rows_check(&rows, &err);
     }
-    return damaged + !cfi_entries_check(&it, &err);
+    return damaged + !whet_cfi_entries_check(&it, &err);
 }
 
 TEST(signed_return_addresses_and_random_damage)
@@ -316,7 +321,7 @@ TEST(signed_return_addresses_and_random_damage)
     struct elf *elf =
         elf_open(build_frames("--target=aarch64-linux -mbranch-protection=standard"), &err);
     CHECK_OK(elf);
-    struct cfi_section section = open_section(elf, ".eh_frame");
+    whet_cfi_section section = open_section(elf, ".eh_frame");
     whet_bytes sound = section.bytes;
     size_t signed_rows = 0, damaged = 0;
     assert_int_equal(run_every_fde(&section, &signed_rows), 0);

@@ -7,29 +7,30 @@ TEST(entries_match_their_counts_and_all_run)
 {
     whet_error err;
     const char *path = corpus_path("dwarf-sections/eh_frame");
-    struct cfi_section section = {path, ".eh_frame", read_file(path), .address_size = 8,
-                                  .is_eh = true};
+    whet_cfi_section section = {path, ".eh_frame", read_file(path), .address_size = 8,
+                                .is_eh = true};
     size_t cies = 0, fdes = 0;
-    struct cfi_entries it = cfi_entries_open(&section, 0);
-    for (struct cfi_entry entry; cfi_entries_next(&it, &entry);) {
-        struct cfi_cie cie;
-        CHECK_OK(
-            cfi_read_cie(&section, entry.is_cie ? entry.offset : entry.cie_offset, &cie, &err));
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, &section, 0);
+    for (whet_cfi_entry entry; whet_cfi_entries_next(&it, &entry);) {
+        whet_cfi_cie cie;
+        CHECK_OK(whet_cfi_read_cie(&section, entry.is_cie ? entry.offset : entry.cie_offset, &cie,
+                                   &err));
         cies += entry.is_cie;
         if (entry.is_cie)
             continue;
-        struct cfi_fde fde;
-        CHECK_OK(cfi_read_fde(&section, &entry, &cie, &fde, &err));
-        struct cfi_rows rows;
-        cfi_rows_open(&rows, &section, &cie, &fde);
+        whet_cfi_fde fde;
+        CHECK_OK(whet_cfi_read_fde(&section, &entry, &cie, &fde, &err));
+        whet_cfi_rows rows;
+        whet_cfi_rows_open(&rows, &section, &cie, &fde);
         uint64_t covered = 0;
-        for (const struct cfi_row *row; (row = cfi_rows_next(&rows));)
+        for (const whet_cfi_row *row; (row = whet_cfi_rows_next(&rows));)
             covered += row->end - row->start;
-        CHECK_OK(cfi_rows_check(&rows, &err));
+        CHECK_OK(whet_cfi_rows_check(&rows, &err));
         assert_int_equal(covered, fde.size);
         fdes++;
     }
-    CHECK_OK(cfi_entries_check(&it, &err));
+    CHECK_OK(whet_cfi_entries_check(&it, &err));
     CHECK_CONTAINS((const char *)read_file(corpus_path("dwarf-sections/counts.expected")).data,
                    text("eh_frame_cies %zu\neh_frame_fdes %zu\n", cies, fdes));
 }

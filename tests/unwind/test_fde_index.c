@@ -17,8 +17,8 @@ TEST(an_empty_function_does_not_hide_the_next)
     struct elf *elf = elf_open("empty.so", &err);
     CHECK_OK(elf);
     struct fde_index index = {0};
-    struct cfi_cie cie;
-    struct cfi_fde fde;
+    whet_cfi_cie cie;
+    whet_cfi_fde fde;
     fde_index_open_eh_frame(&index, elf);
     CHECK(fde_index_find(&index, address + 1, &cie, &fde));
     CHECK(fde.start == address && fde.size == 3);

@@ -56,6 +56,11 @@ WHET_API bool whet_dwarf_unit_read(whet_dwarf_unit *unit, whet_dwarf_section_id 
                                    uint64_t offset, whet_dwarf_unit_header *header,
                                    whet_error *err);
 
+/* Reads from a .dwo file the unit that a skeleton stands for. It borrows addresses and ranges from
+ * the skeleton's whet_dwarf; whet_dwarf_unit_read() gives the same unit without them. */
+WHET_API bool whet_dwarf_unit_read_split(whet_dwarf_unit *unit, const whet_dwarf_unit *skeleton,
+                                         whet_dwarf_unit_header *header, whet_error *err);
+
 /* False if the unit has no abbreviation with that code. */
 WHET_API bool whet_dwarf_unit_abbrev(const whet_dwarf_unit *unit, uint64_t code,
                                      whet_dwarf_abbrev *abbrev);
