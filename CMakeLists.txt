@@ -14,7 +14,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmi
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate libzstd zlib)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate liblzma libzstd zlib)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
@@ -27,7 +27,8 @@ set_target_properties(libwhet PROPERTIES OUTPUT_NAME whet)
 target_include_directories(libwhet PUBLIC include src)
 target_include_directories(libwhet SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(libwhet PRIVATE WHET_VERSION="${PROJECT_VERSION}")
-target_link_libraries(libwhet PUBLIC PkgConfig::CODECS ${IBERTY_LIBRARY} Threads::Threads m)
+target_link_libraries(libwhet PUBLIC PkgConfig::CODECS ${IBERTY_LIBRARY} Threads::Threads m
+                      ${CMAKE_DL_LIBS})
 
 # The flame graph's script, as bytes for an array.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/view/flame.js)

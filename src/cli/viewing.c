@@ -58,7 +58,7 @@ static bool load(struct profile *profile, const struct viewing_args *args, struc
                  whet_error *err)
 {
     struct load_options options = {
-        .search = {args->symfs, args->debug_dir, console_cache_dir()},
+        .search = {args->symfs, args->debug_dir, console_cache_dir(), .download = true},
         .inline_frames = !args->no_inline,
         .stitch = !args->no_stitch,
         .workers = (unsigned)args->jobs,

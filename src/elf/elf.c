@@ -10,16 +10,20 @@
 #include "base/file.h"
 #include "elf/build_id.h"
 #include "elf/inflate.h"
+#include "elf/relocate.h"
+#include "elf/unpack.h"
 
-/* A compressed section's contents. Each has its own lock, so that they inflate side by side. */
+/* The contents of a compressed or relocated section. Each has its own lock, so that they are made
+ * side by side. */
 struct inflated {
     pthread_mutex_t lock;
-    whet_bytes data; /* NULL until it is inflated. */
+    whet_bytes data; /* NULL until it is made. */
 };
 
 struct handle {
     struct elf elf;
     whet_bytes mapping;
+    void *unpacked;
     struct inflated *inflated; /* One for each section. */
     struct arena arena;
 };
@@ -66,7 +70,7 @@ static struct elf_section read_section(const struct elf *elf, const struct heade
                                        size_t index, whet_bytes names)
 {
     struct cursor c = open_entry(elf, table, index);
-    struct elf_section section;
+    struct elf_section section = {0};
     section.name = bytes_from(names, cursor_u32(&c));
     /* The cap keeps the time linear when many sections share one endless name. */
     section.name.size = MIN(section.name.size, (size_t)4096);
@@ -108,7 +112,7 @@ static bool read_sections(struct handle *handle, const struct header_table *tabl
     }
     elf->sections = sections;
     elf->section_count = table->count;
-    return true;
+    return elf->type != ET_REL || elf_place_sections(elf->path, sections, table->count, err);
 }
 
 static bool read_segments(struct handle *handle, const struct header_table *table, whet_error *err)
@@ -226,13 +230,28 @@ struct elf *elf_open_image(const char *name, whet_bytes image, whet_error *err)
     return elf;
 }
 
+struct elf *elf_open_packed(const char *name, whet_bytes packed, uint64_t limit, whet_error *err)
+{
+    whet_bytes image;
+    if (!elf_unpack(name, packed, limit, &image, err))
+        return NULL;
+    struct elf *elf = elf_open_image(name, image, err);
+    if (elf)
+        ((struct handle *)elf)->unpacked = (void *)image.data;
+    else
+        free((void *)image.data);
+    return elf;
+}
+
 struct elf *elf_open(const char *path, whet_error *err)
 {
     whet_bytes mapping;
     if (!file_map(path, &mapping, err))
         return NULL;
-    struct elf *elf = elf_open_image(path, mapping, err);
-    if (elf)
+    bool is_packed = elf_is_packed(mapping);
+    struct elf *elf = is_packed ? elf_open_packed(path, mapping, ELF_MAX_UNPACKED_SIZE, err)
+                                : elf_open_image(path, mapping, err);
+    if (elf && !is_packed)
         ((struct handle *)elf)->mapping = mapping;
     else
         file_unmap(mapping);
@@ -249,24 +268,31 @@ void elf_close(struct elf *elf)
         free((void *)handle->inflated[i].data.data);
     }
     file_unmap(handle->mapping);
+    free(handle->unpacked);
     arena_free(&handle->arena);
     free(handle);
 }
 
+bool elf_section_is_named(const struct elf_section *section, const char *name)
+{
+    return section->type != SHT_NOBITS && section->type != SHT_NULL &&
+           (bytes_is(section->name, name) ||
+            (bytes_starts_with(section->name, ".zdebug_") && name[0] == '.' &&
+             bytes_is(bytes_from(section->name, 2), name + 1)));
+}
+
 const struct elf_section *elf_find_section(const struct elf *elf, const char *name)
 {
-    whet_bytes wanted = bytes_of(name);
-    bool is_debug = bytes_starts_with(wanted, ".debug_");
+    const struct elf_section *in_group = NULL;
     for (size_t i = 0; i < elf->section_count; i++) {
         const struct elf_section *section = &elf->sections[i];
-        if (section->type == SHT_NOBITS || section->type == SHT_NULL)
+        if (!elf_section_is_named(section, name))
             continue;
-        if (bytes_equal(section->name, wanted) ||
-            (is_debug && bytes_starts_with(section->name, ".z") &&
-             bytes_is(bytes_from(section->name, 2), name + 1)))
+        if (!(section->flags & SHF_GROUP))
             return section;
+        in_group = in_group ? in_group : section;
     }
-    return NULL;
+    return in_group;
 }
 
 const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32_t type)
@@ -275,6 +301,32 @@ const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32
         if (elf->sections[i].type == type)
             return &elf->sections[i];
     return NULL;
+}
+
+static bool has_relocations(const struct elf_section *section)
+{
+    return section->amended_by && section->type != SHT_SYMTAB;
+}
+
+static bool make_contents(struct elf *elf, const struct elf_section *section, whet_bytes stored,
+                          whet_bytes *out, whet_error *err)
+{
+    whet_bytes made = {NULL, stored.size};
+    if (elf_section_is_compressed(section)) {
+        if (!elf_inflate(elf, section, stored, &made, err))
+            return false;
+    } else {
+        if (!(made.data = heap_new(uint8_t, stored.size, err)))
+            return false;
+        memcpy((void *)made.data, stored.data, stored.size);
+    }
+    if (has_relocations(section) &&
+        !elf_relocate(elf, section, (uint8_t *)made.data, made.size, err)) {
+        free((void *)made.data);
+        return false;
+    }
+    *out = made;
+    return true;
 }
 
 bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_bytes *out,
@@ -287,13 +339,13 @@ bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_b
     if (!image_range(elf, section->offset, section->size, &stored))
         return error_set(err, WHET_MALFORMED, "%s: %.*s: the section runs past the end of the file",
                          elf->path, BYTES(section->name));
-    if (!elf_section_is_compressed(section)) {
+    if (!elf_section_is_compressed(section) && !has_relocations(section)) {
         *out = stored;
         return true;
     }
     struct inflated *inflated = &((struct handle *)elf)->inflated[section - elf->sections];
     pthread_mutex_lock(&inflated->lock);
-    bool ok = inflated->data.data || elf_inflate(elf, section, stored, &inflated->data, err);
+    bool ok = inflated->data.data || make_contents(elf, section, stored, &inflated->data, err);
     *out = inflated->data;
     pthread_mutex_unlock(&inflated->lock);
     return ok;

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * An ELF file of either class and byte order (System V gABI, chapters 4 and 5). Opening one reads
- * only its headers and notes. A handle may be used from several threads at once. */
+ * only its headers and notes. A handle may be used from several threads at once.
+ *
+ * A relocatable file (ET_REL) reads as if linked with .text at 0: its sections and symbols have
+ * addresses, and its debug and unwind sections are relocated. */
 #pragma once
 
 #include <elf.h>
@@ -10,10 +13,16 @@
 /* The most that one compressed section may claim to hold. */
 #define ELF_MAX_INFLATED_SIZE (UINT64_C(64) << 30)
 
+/* The most that a file compressed whole may hold. */
+#define ELF_MAX_UNPACKED_SIZE (UINT64_C(4) << 30)
+
 struct elf_section {
     whet_bytes name;
     uint32_t type, link, info;
     uint64_t flags, address, offset, size, entry_size, alignment;
+    /* In a relocatable file: the relocations of a debug or unwind section, or a symbol table's
+     * extended section indexes. Otherwise NULL. */
+    const struct elf_section *amended_by;
 };
 
 struct elf_segment {
@@ -34,7 +43,12 @@ struct elf {
     size_t segment_count;
 };
 
+/* The file may be compressed with xz, zstd or gzip, as kernel modules are. Then `image` is on the
+ * heap instead of mapped. */
 struct elf *elf_open(const char *path, whet_error *err);
+
+/* Opens a file from its compressed bytes, which it does not keep. */
+struct elf *elf_open_packed(const char *name, whet_bytes packed, uint64_t limit, whet_error *err);
 
 /* `image` must outlive the handle. */
 struct elf *elf_open_image(const char *name, whet_bytes image, whet_error *err);
@@ -43,14 +57,17 @@ struct elf *elf_open_image(const char *name, whet_bytes image, whet_error *err);
 void elf_close(struct elf *elf);
 
 /* The section of that name that has contents in the file, or NULL. ".debug_x" also finds
- * ".zdebug_x". */
+ * ".zdebug_x". One in a group, as an object's type units are, is the last choice. */
 const struct elf_section *elf_find_section(const struct elf *elf, const char *name);
+
+/* Whether elf_find_section() would take the section for `name`. */
+bool elf_section_is_named(const struct elf_section *section, const char *name);
 
 /* The first section of that type, or NULL. */
 const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32_t type);
 
-/* The section's contents, valid until close. Compressed ones are inflated on first use, once.
- * A NULL section is empty. */
+/* The section's contents, valid until close. Those that are compressed or need relocating are
+ * made on first use, once, on the heap. A NULL section is empty. */
 bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_bytes *out,
                       whet_error *err);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * The places where binaries and debug files are kept: perf's build-id cache, and those in gdb's
- * manual under "Debugging Information in Separate Files". */
+ * manual under "Debugging Information in Separate Files", and debuginfod servers. */
 #include "elf/locate.h"
 
 #include <libdeflate.h>
@@ -13,6 +13,7 @@
 #include "base/cursor.h"
 #include "elf/build_id.h"
 #include "elf/cache.h"
+#include "elf/debuginfod.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 #define DELETED " (deleted)"
@@ -78,6 +79,13 @@ static struct elf *try_stores(const struct elf_search *search, const struct want
     return elf;
 }
 
+/* Older recordings pad an id of 16 or 8 bytes with zeros. */
+static bool is_padded_from(whet_bytes id, size_t size)
+{
+    static const uint8_t zeros[BUILD_ID_MAX];
+    return id.size == BUILD_ID_MAX && memcmp(id.data + size, zeros, BUILD_ID_MAX - size) == 0;
+}
+
 static struct elf *try_build_id(const struct elf_search *search, const struct wanted *wanted,
                                 const char *member, const char *suffix)
 {
@@ -85,12 +93,31 @@ static struct elf *try_build_id(const struct elf_search *search, const struct wa
     if (id.size < 2)
         return NULL;
     struct elf *elf = try_stores(search, wanted, id, member, suffix);
-    /* Older recordings pad an id of 16 or 8 bytes with zeros. */
-    static const uint8_t zeros[BUILD_ID_MAX];
-    for (size_t size = 16; size >= 8 && !elf && id.size == BUILD_ID_MAX; size -= 8)
-        if (memcmp(id.data + size, zeros, BUILD_ID_MAX - size) == 0)
+    for (size_t size = 16; size >= 8 && !elf; size -= 8)
+        if (is_padded_from(id, size))
             elf = try_stores(search, wanted, (whet_bytes){id.data, size}, member, suffix);
     return elf;
+}
+
+/* `err` says why no local file would do. If the servers are asked in vain, that is added to it. */
+static struct elf *try_servers(const struct elf_search *search, enum debuginfod_kind kind,
+                               whet_bytes build_id, whet_error *err)
+{
+    if (!search->download || build_id.size < 2 || !debuginfod_has_servers())
+        return NULL;
+    const struct wanted wanted = {.build_id = build_id, .debug = kind == DEBUGINFOD_DEBUG_FILE};
+    size_t size = is_padded_from(build_id, 8)    ? 8
+                  : is_padded_from(build_id, 16) ? 16
+                                                 : build_id.size;
+    whet_error cause;
+    struct elf *elf = debuginfod_download(kind, (whet_bytes){build_id.data, size}, &cause);
+    if (elf && is_wanted(elf, &wanted))
+        return elf;
+    if (elf)
+        error_set(&cause, WHET_NOT_FOUND, "%s is not the file that was asked for", elf->path);
+    elf_close(elf);
+    error_set(err, err->status, "%s; debuginfod: %s", err->message, cause.message);
+    return NULL;
 }
 
 static whet_bytes without_deleted(const char *path)
@@ -133,18 +160,25 @@ struct elf *elf_find_binary(const struct elf_search *search, const char *path, w
     else if (err->status != WHET_NO_MEMORY)
         err->status = WHET_NOT_FOUND;
     elf_close(elf);
-    return try_build_id(search, &wanted, is_vdso ? "vdso" : "elf", "");
+    elf = try_build_id(search, &wanted, is_vdso ? "vdso" : "elf", "");
+    return elf ? elf : try_servers(search, DEBUGINFOD_BINARY, build_id, err);
+}
+
+static struct elf *try_debug_stores(const struct elf_search *search, whet_bytes build_id)
+{
+    const struct wanted wanted = {.build_id = build_id, .debug = true};
+    return try_build_id(search, &wanted, "debug", ".debug");
 }
 
 struct elf *elf_find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,
                                       whet_error *err)
 {
-    const struct wanted wanted = {.build_id = build_id, .debug = true};
-    struct elf *elf = try_build_id(search, &wanted, "debug", ".debug");
-    if (!elf)
-        error_set(err, WHET_NOT_FOUND, "no debug file has build id %s",
-                  build_id_format(build_id).digits);
-    return elf;
+    struct elf *elf = try_debug_stores(search, build_id);
+    if (elf)
+        return elf;
+    error_set(err, WHET_NOT_FOUND, "no debug file has build id %s",
+              build_id_format(build_id).digits);
+    return try_servers(search, DEBUGINFOD_DEBUG_FILE, build_id, err);
 }
 
 /* Tries the places for the debug link `name` of a binary at `path`. */
@@ -203,12 +237,12 @@ static struct elf *find_unstripped(const struct elf_search *search, const struct
 struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
                                 const char *path, whet_error *err)
 {
-    struct elf *elf = elf_find_debug_file_by_id(search, binary->build_id, err);
-    if (!elf && !(elf = follow_debug_link(search, binary, path)) &&
-        !(elf = find_unstripped(search, binary)))
-        error_set(err, WHET_NOT_FOUND, "%s: no debug file matches its build id or debug link",
-                  path);
-    return elf;
+    struct elf *elf = try_debug_stores(search, binary->build_id);
+    if (elf || (elf = follow_debug_link(search, binary, path)) ||
+        (elf = find_unstripped(search, binary)))
+        return elf;
+    error_set(err, WHET_NOT_FOUND, "%s: no debug file matches its build id or debug link", path);
+    return try_servers(search, DEBUGINFOD_DEBUG_FILE, binary->build_id, err);
 }
 
 struct elf *elf_open_own_vdso(whet_error *err)

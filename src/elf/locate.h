@@ -9,6 +9,7 @@ struct elf_search {
     const char *symfs;     /* A root that recorded paths are relative to. */
     const char *debug_dir; /* Searched before /usr/lib/debug. */
     const char *cache_dir; /* perf's build-id cache, usually ~/.debug. */
+    bool download;         /* As a last resort, wait for the servers in DEBUGINFOD_URLS. */
 };
 
 /* Opens the file that was mapped from `path`, or "[vdso]". With a `build_id`, only a file with that

@@ -17,10 +17,25 @@ bool elf_symbols_open(struct elf *elf, const struct elf_section *section, struct
         return error_set(err, WHET_MALFORMED, "%s: %.*s: section %u is not a string table",
                          elf->path, BYTES(section->name), section->link);
     if (!elf_section_data(elf, section, &out->entries, err) ||
-        !elf_section_data(elf, &elf->sections[section->link], &out->strings, err))
+        !elf_section_data(elf, &elf->sections[section->link], &out->strings, err) ||
+        !elf_section_data(elf, section->amended_by, &out->extended_sections, err))
         return false;
     out->count = out->entries.size / entry_size(elf);
     return true;
+}
+
+uint64_t elf_symbols_base(const struct elf_symbols *symbols, size_t index,
+                          const struct elf_symbol *symbol)
+{
+    const struct elf *elf = symbols->elf;
+    size_t number = symbol->section < SHN_LORESERVE ? symbol->section : SHN_UNDEF;
+    if (symbol->section == SHN_XINDEX) {
+        struct cursor c =
+            cursor_open_at(symbols->extended_sections, (uint64_t)index * 4, elf->swap);
+        number = cursor_u32(&c);
+    }
+    return symbol->type != STT_TLS && number < elf->section_count ? elf->sections[number].address
+                                                                  : 0;
 }
 
 /* The bytes at the address that a dynamic tag gives. */
@@ -67,8 +82,9 @@ bool elf_symbols_open_dynamic(struct elf *elf, struct elf_symbols *out, whet_err
     whet_bytes dynamic = {0};
     if (index < elf->segment_count)
         dynamic = elf_bytes_at(elf, elf->segments[index].address);
-    *out = (struct elf_symbols){elf, bytes_of_tag(elf, dynamic, DT_SYMTAB),
-                                bytes_of_tag(elf, dynamic, DT_STRTAB), 0};
+    *out = (struct elf_symbols){.elf = elf,
+                                .entries = bytes_of_tag(elf, dynamic, DT_SYMTAB),
+                                .strings = bytes_of_tag(elf, dynamic, DT_STRTAB)};
     /* Only the hash tables tell how many symbols there are. */
     struct cursor chains = cursor_open_at(bytes_of_tag(elf, dynamic, DT_HASH), 4, elf->swap);
     uint64_t count = cursor_u32(&chains);

@@ -17,6 +17,7 @@ struct elf_symbols {
     const struct elf *elf;
     whet_bytes entries, strings;
     size_t count;
+    whet_bytes extended_sections; /* SHT_SYMTAB_SHNDX, of a relocatable file. */
 };
 
 /* The table in a section, which may be NULL. */
@@ -26,8 +27,14 @@ bool elf_symbols_open(struct elf *elf, const struct elf_section *section, struct
 /* .dynsym, or in a file without it what PT_DYNAMIC points to. */
 bool elf_symbols_open_dynamic(struct elf *elf, struct elf_symbols *out, whet_error *err);
 
-/* `index` is below the count. */
-static inline struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t index)
+/* What the value of a symbol in a relocatable file counts from: the address of its section, or 0
+ * for a thread-local one, whose value stays an offset. */
+uint64_t elf_symbols_base(const struct elf_symbols *symbols, size_t index,
+                          const struct elf_symbol *symbol);
+
+/* The symbol as the file has it. `index` is below the count. */
+static inline struct elf_symbol elf_symbols_get_stored(const struct elf_symbols *symbols,
+                                                       size_t index)
 {
     bool is_64 = symbols->elf->is_64;
     size_t size = is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
@@ -47,6 +54,15 @@ static inline struct elf_symbol elf_symbols_get(const struct elf_symbols *symbol
         symbol.value = cursor_u64(&c);
         symbol.size = cursor_u64(&c);
     }
+    return symbol;
+}
+
+/* The symbol with the value that it would have in a linked file. */
+static inline struct elf_symbol elf_symbols_get(const struct elf_symbols *symbols, size_t index)
+{
+    struct elf_symbol symbol = elf_symbols_get_stored(symbols, index);
+    if (unlikely(symbols->elf->type == ET_REL))
+        symbol.value += elf_symbols_base(symbols, index, &symbol);
     return symbol;
 }
 

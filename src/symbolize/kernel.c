@@ -26,7 +26,9 @@ static struct elf *find_image(whet_bytes build_id, const struct elf_search *sear
         {"/lib/modules/", "/build/vmlinux"},
         {"/boot/vmlinux-", ""},
     };
-    struct elf *image = elf_find_debug_file_by_id(search, build_id, err);
+    struct elf_search local = *search;
+    local.download = false;
+    struct elf *image = elf_find_debug_file_by_id(&local, build_id, err);
     char path[PATH_MAX];
     if (!image && search->debug_dir) {
         const struct elf_search beside = {.symfs = search->debug_dir};
@@ -36,9 +38,9 @@ static struct elf *find_image(whet_bytes build_id, const struct elf_search *sear
     uname(&system);
     for (size_t i = 0; i < COUNT_OF(places) && !image; i++) {
         snprintf(path, sizeof path, "%s%s%s", places[i][0], system.release, places[i][1]);
-        image = elf_find_binary(search, path, build_id, err);
+        image = elf_find_binary(&local, path, build_id, err);
     }
-    return image;
+    return image || !search->download ? image : elf_find_debug_file_by_id(search, build_id, err);
 }
 
 whet_symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
