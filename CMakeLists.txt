@@ -40,6 +40,14 @@ target_include_directories(libwhet PRIVATE ${PROJECT_BINARY_DIR}/generated)
 add_executable(whet ${command_sources})
 target_link_libraries(whet PRIVATE libwhet)
 
+# The DWARF microbenchmarks, with the library's iterators inlined and with a call for each step.
+file(GLOB micro_sources CONFIGURE_DEPENDS bench/micro/*.c)
+foreach(target whet-micro whet-micro-calls)
+    add_executable(${target} EXCLUDE_FROM_ALL ${micro_sources})
+    target_link_libraries(${target} PRIVATE libwhet)
+endforeach()
+set_target_properties(whet-micro-calls PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+
 if(WHET_TESTS)
     # The examples of the public API. Tests find each on PATH as example_NAME.
     file(GLOB examples CONFIGURE_DEPENDS examples/dwarf*.c examples/symbolize*.c)

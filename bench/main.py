@@ -4,6 +4,7 @@
 import argparse
 import os
 
+import dwarf_micro
 import profiling
 from measure import ROOT
 
@@ -12,6 +13,7 @@ SUITES = {
     "memory": profiling.memory,
     "record": profiling.record,
     "loss": profiling.loss,
+    "dwarf": dwarf_micro.dwarf,
 }
 
 

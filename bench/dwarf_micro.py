@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: MIT
+"""The public DWARF API beside gimli, on gimli's 23 jobs. The drivers are in micro/."""
+
+import os
+import statistics
+from functools import partial
+from pathlib import Path
+
+from measure import ROOT, interleave, output, print_table, require
+
+ROUNDS = 15
+SECONDS_PER_JOB = "0.015"
+
+Results = dict[str, tuple[str, float]]  # Each job's checksum and nanoseconds.
+
+
+def build_gimli(folder: str, *rustflags: str) -> str:
+    output("env", "CARGO_ENCODED_RUSTFLAGS=" + "\x1f".join(rustflags), "cargo", "build", "--quiet",
+           "--release", "--locked", "--manifest-path", str(ROOT / "bench/micro/Cargo.toml"),
+           "--target-dir", f"gimli/{folder}")
+    return str(Path("gimli", folder, "release", "gimli-micro").resolve())
+
+
+def build_gimli_with_pgo(sections: str) -> str:
+    """It is trained on the very jobs and input that it is then timed on."""
+    raw, merged = Path("gimli/jobs.profraw").resolve(), Path("gimli/jobs.profdata").resolve()
+    trainee = build_gimli("instrumented", "-Cprofile-generate")
+    if not merged.exists() or merged.stat().st_mtime < Path(trainee).stat().st_mtime:
+        output("env", f"LLVM_PROFILE_FILE={raw}", trainee, sections, "0.05")
+        output("llvm-profdata-22", "merge", "-o", str(merged), str(raw))
+    return build_gimli("pgo", f"-Cprofile-use={merged}")
+
+
+def build_whet(target: str) -> str:
+    output("cmake", "--build", str(ROOT / "build/release"), "--target", target)
+    return str(ROOT / "build/release" / target)
+
+
+def run_jobs(driver: str, sections: str) -> Results:
+    lines = (line.split() for line in output(driver, sections, SECONDS_PER_JOB).splitlines())
+    return {job: (checksum, float(time)) for job, checksum, time in lines}
+
+
+def dwarf() -> None:
+    require("WHET_CORPUS" in os.environ, "set WHET_CORPUS to a folder that has dwarf-sections/")
+    sections = str(ROOT / os.environ["WHET_CORPUS"] / "dwarf-sections")
+    drivers = {
+        "whet": build_whet("whet-micro"),
+        "gimli": build_gimli("plain"),
+        "gimli with PGO": build_gimli_with_pgo(sections),
+        "whet without LTO": build_whet("whet-micro-calls"),
+    }
+    results = interleave({name: partial(run_jobs, driver, sections)
+                          for name, driver in drivers.items()}, ROUNDS)
+    times: dict[str, list[float]] = {}
+    for job in results["gimli"][0]:
+        checksums = {run[job][0] for runs in results.values() for run in runs}
+        require(len(checksums) == 1, f"the checksums of {job} differ")
+        times[job] = [statistics.median(run[job][1] for run in results[name]) for name in drivers]
+    rows = [[job, f"{ours / 1000:.3g} µs"] + [f"{time / ours:.2f}×" for time in others]
+            for job, (ours, *others) in times.items()]
+    means = [statistics.geometric_mean(row[i] / row[0] for row in times.values())
+             for i in range(1, len(drivers))]
+    print_table("DWARF microbenchmarks: whet's time, and each other's as a multiple of it",
+                ["Job", *drivers], [*rows, ["Geometric mean", "", *(f"{m:.2f}×" for m in means)]])

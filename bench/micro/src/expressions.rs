@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+//! The jobs that parse and evaluate expressions.
+
+use crate::{fold, Bench, Slice};
+use gimli::*;
+
+/// Spares each evaluation its allocations.
+struct OnStack;
+
+impl EvaluationStorage<Slice> for OnStack {
+    type Stack = [Value; 8];
+    type ExpressionStack = [(Slice, Slice); 1];
+    type Result = [Piece<Slice>; 16];
+}
+
+#[inline(always)]
+fn operands(operation: Operation<Slice>) -> u64 {
+    use Operation::*;
+    match operation {
+        Register { register } => register.0.into(),
+        RegisterOffset {
+            register, offset, ..
+        } => (offset as u64).wrapping_add(register.0.into()),
+        FrameOffset { offset: n } | SignedConstant { value: n } => n as u64,
+        UnsignedConstant { value: n } | PlusConstant { value: n } | Address { address: n } => n,
+        Piece {
+            size_in_bits,
+            bit_offset,
+        } => bit_offset.map_or(size_in_bits / 8, |at| size_in_bits + at),
+        _ => 0,
+    }
+}
+
+#[inline(always)]
+fn evaluate(sum: u64, code: Expression<Slice>, encoding: Encoding) -> Result<u64> {
+    use EvaluationResult::*;
+    let mut it = Evaluation::<_, OnStack>::new_in(code.0, encoding);
+    it.set_initial_value(0);
+    let mut need = it.evaluate()?;
+    loop {
+        need = match need {
+            Complete => break,
+            RequiresRegister { register, .. } => {
+                it.resume_with_register(Value::Generic(u64::from(register.0) + 4096))?
+            }
+            RequiresMemory { address, .. } => {
+                it.resume_with_memory(Value::Generic(address.wrapping_add(4096)))?
+            }
+            RequiresFrameBase => it.resume_with_frame_base(4096)?,
+            RequiresCallFrameCfa => it.resume_with_call_frame_cfa(4096)?,
+            RequiresTls(offset) => it.resume_with_tls(offset + 4096)?,
+            RequiresRelocatedAddress(address) => it.resume_with_relocated_address(address)?,
+            _ => return Err(Error::UnsupportedEvaluation),
+        };
+    }
+    Ok(it.as_result().iter().fold(sum, |sum, piece| {
+        let (place, value) = match piece.location {
+            Location::Address { address } => (1, address),
+            Location::Register { register } => (2, register.0.into()),
+            Location::Value {
+                value: Value::Generic(value),
+            } => (3, value),
+            _ => (0, 0),
+        };
+        fold(
+            sum,
+            value.wrapping_add(place + piece.size_in_bits.unwrap_or(0)),
+        )
+    }))
+}
+
+pub fn run(bench: &Bench, source: &str, expressions: &[(Expression<Slice>, Encoding)]) {
+    bench.run(&format!("{source}-expressions-parse"), &mut || {
+        let mut sum = 0;
+        for &(Expression(mut code), encoding) in expressions {
+            while !code.is_empty() {
+                sum = fold(
+                    sum,
+                    operands(Operation::parse(&mut code, encoding).unwrap()),
+                );
+            }
+        }
+        sum
+    });
+    bench.run(&format!("{source}-expressions-evaluate"), &mut || {
+        expressions.iter().fold(0, |sum, &(code, encoding)| {
+            evaluate(sum, code, encoding).unwrap()
+        })
+    });
+}
