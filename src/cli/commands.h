@@ -9,3 +9,4 @@ extern const struct command report_command;
 extern const struct command flame_command;
 extern const struct command convert_command;
 extern const struct command addr2line_command;
+extern const struct command dwarf_command;
