@@ -21,7 +21,7 @@ static void builder_free(struct builder *builder)
 
 static bool read_sets(struct builder *builder, whet_error *err)
 {
-    const struct dwarf_sections *sections = &builder->object->sections;
+    const struct dwarf_sections *sections = builder->index->sections;
     size_t range_count = 0;
     struct dwarf_arange_set set;
     for (uint64_t at = 0; at < sections->data[DWARF_ARANGES].size; at = set.next_offset) {
@@ -48,7 +48,7 @@ static uint64_t listed_unit_after(const struct builder *builder, uint64_t offset
  * next unit that .debug_aranges knows. */
 static bool read_headers(struct builder *builder, whet_error *err)
 {
-    const struct dwarf_sections *sections = &builder->object->sections;
+    const struct dwarf_sections *sections = builder->index->sections;
     uint64_t passed = 0; /* No unit that starts at or before this is still to be found. */
     for (uint64_t at = 0; at < sections->data[DWARF_INFO].size;) {
         struct dwarf_indexed_unit unit = {0};
@@ -125,6 +125,7 @@ static bool check_count(const struct dwarf_object *object, size_t count, whet_er
 bool dwarf_index_build(struct dwarf_index *index, const struct dwarf_object *object,
                        struct dwarf_damage *damage, whet_error *err)
 {
+    index->sections = &object->sections;
     CLEANUP(builder_free)
     struct builder builder = {
         .index = index,
@@ -145,6 +146,13 @@ bool dwarf_index_build(struct dwarf_index *index, const struct dwarf_object *obj
         ranges[i].furthest = furthest;
     }
     return true;
+}
+
+bool dwarf_index_list(struct dwarf_index *index, const struct dwarf_sections *sections,
+                      struct dwarf_damage *damage, whet_error *err)
+{
+    index->sections = sections;
+    return read_headers(&(struct builder){.index = index, .damage = damage}, err);
 }
 
 struct dwarf_indexed_unit *dwarf_index_unit_at(const struct dwarf_index *index, uint64_t offset)

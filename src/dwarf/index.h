@@ -20,12 +20,17 @@ struct dwarf_unit_range {
 
 /* Zeroed, it is empty. */
 struct dwarf_index {
+    const struct dwarf_sections *sections;
     VEC(struct dwarf_indexed_unit) units; /* By offset. */
     VEC(struct dwarf_unit_range) ranges;  /* By start; they may overlap. */
 };
 
 bool dwarf_index_build(struct dwarf_index *index, const struct dwarf_object *object,
                        struct dwarf_damage *damage, whet_error *err);
+
+/* Lists only the units, for a file that is reached through references and not by address. */
+bool dwarf_index_list(struct dwarf_index *index, const struct dwarf_sections *sections,
+                      struct dwarf_damage *damage, whet_error *err);
 
 /* The unit that holds an offset of .debug_info, or NULL. */
 struct dwarf_indexed_unit *dwarf_index_unit_at(const struct dwarf_index *index, uint64_t offset);

@@ -13,12 +13,12 @@ enum {
 };
 
 struct dwarf_lookup {
-    struct dwarf_object object;
-    struct dwarf_index index;
+    struct dwarf_shared shared;
     struct dwarf_damage unreported; /* Met while opening, when there is nobody to tell. */
     VEC(struct dwarf_resolver) resolvers;
     const struct dwarf_indexed_unit *warned[MAX_WARNED_UNITS + 1];
     size_t warned_count;
+    bool warned_of_split_unit;
 };
 
 struct assignment {
@@ -43,11 +43,23 @@ struct batch {
     VEC(struct dwarf_task) tasks;
 };
 
-struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, struct pool *pool, whet_error *err)
+static bool build_indexes(struct dwarf_shared *shared, struct dwarf_damage *damage, whet_error *err)
+{
+    const struct dwarf_sections *supplementary = shared->object.sections.supplementary;
+    return dwarf_index_build(&shared->index, &shared->object, damage, err) &&
+           (!supplementary ||
+            dwarf_index_list(&shared->supplementary_index, supplementary, damage, err));
+}
+
+struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
+                                       const struct elf_search *search, struct pool *pool,
+                                       whet_error *err)
 {
     struct dwarf_lookup *lookup = heap_new(struct dwarf_lookup, 1, err);
-    if (lookup && dwarf_object_load(&lookup->object, elf, pool, &lookup->unreported, err) &&
-        dwarf_index_build(&lookup->index, &lookup->object, &lookup->unreported, err))
+    if (lookup &&
+        dwarf_object_load(&lookup->shared.object, elf, binary_path, search, pool,
+                          &lookup->unreported, err) &&
+        build_indexes(&lookup->shared, &lookup->unreported, err))
         return lookup;
     dwarf_lookup_close(lookup);
     return NULL;
@@ -82,7 +94,7 @@ static void batch_free(struct batch *batch)
 
 static bool plan_round(struct batch *batch, whet_error *err)
 {
-    const struct dwarf_index *index = &batch->lookup->index;
+    const struct dwarf_index *index = &batch->lookup->shared.index;
     dwarf_index_next_claims(index, batch->addresses, batch->count, batch->tried, batch->claims);
     struct assignment *assignments = batch->assignments;
     batch->assigned_count = batch->tasks.count = 0;
@@ -95,7 +107,7 @@ static bool plan_round(struct batch *batch, whet_error *err)
         batch->assigned_addresses[i] = batch->addresses[assignments[i].pending];
         batch->answers[i] = (struct dwarf_answer){0};
         struct dwarf_task task = {&index->units.data[assignments[i].unit],
-                                  &batch->assigned_addresses[i], 1, &batch->answers[i], NULL};
+                                  &batch->assigned_addresses[i], 1, &batch->answers[i], NULL, NULL};
         if (i > 0 && assignments[i].unit == assignments[i - 1].unit)
             batch->tasks.data[batch->tasks.count - 1].count++;
         else if (!vec_push(&batch->tasks, err, task))
@@ -108,7 +120,7 @@ static bool run_task(void *context, size_t index, unsigned worker, whet_error *e
 {
     struct batch *batch = context;
     struct dwarf_lookup *lookup = batch->lookup;
-    return dwarf_resolver_run(&lookup->resolvers.data[worker], &lookup->object, &lookup->index,
+    return dwarf_resolver_run(&lookup->resolvers.data[worker], &lookup->shared,
                               &batch->tasks.data[index], err);
 }
 
@@ -137,6 +149,12 @@ static void finish_round(struct batch *batch)
 static void warn_of_task(struct dwarf_lookup *lookup, const struct dwarf_task *task,
                          const whet_warnings *warnings)
 {
+    if (task->missing && !lookup->warned_of_split_unit) {
+        lookup->warned_of_split_unit = true;
+        warning(warnings,
+                "%s; %s has no inline frames for that split unit, or any other that can't be read",
+                task->missing, lookup->shared.object.sections.path);
+    }
     if (!task->damage || lookup->warned_count > MAX_WARNED_UNITS)
         return;
     for (size_t i = 0; i < lookup->warned_count; i++)
@@ -145,7 +163,7 @@ static void warn_of_task(struct dwarf_lookup *lookup, const struct dwarf_task *t
     lookup->warned[lookup->warned_count++] = task->unit;
     if (lookup->warned_count > MAX_WARNED_UNITS)
         warning(warnings, "%s: more units are damaged, and are not listed",
-                lookup->object.sections.path);
+                lookup->shared.object.sections.path);
     else
         warning(warnings, "%s", task->damage);
 }
@@ -182,9 +200,9 @@ bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *address
 
 struct dwarf_counters dwarf_lookup_counters(const struct dwarf_lookup *lookup)
 {
-    struct dwarf_counters counters = {.units = lookup->index.units.count};
-    for (size_t i = 0; i < lookup->index.units.count; i++)
-        counters.units_decoded += atomic_load(&lookup->index.units.data[i].decoded);
+    struct dwarf_counters counters = {.units = lookup->shared.index.units.count};
+    for (size_t i = 0; i < lookup->shared.index.units.count; i++)
+        counters.units_decoded += atomic_load(&lookup->shared.index.units.data[i].decoded);
     for (size_t i = 0; i < lookup->resolvers.count; i++)
         counters.line_programs_run += lookup->resolvers.data[i].line_programs_run;
     return counters;
@@ -197,7 +215,8 @@ void dwarf_lookup_close(struct dwarf_lookup *lookup)
     for (size_t i = 0; i < lookup->resolvers.count; i++)
         dwarf_resolver_free(&lookup->resolvers.data[i]);
     vec_free(&lookup->resolvers);
-    dwarf_index_free(&lookup->index);
-    dwarf_object_free(&lookup->object);
+    dwarf_index_free(&lookup->shared.index);
+    dwarf_index_free(&lookup->shared.supplementary_index);
+    dwarf_object_free(&lookup->shared.object);
     free(lookup);
 }

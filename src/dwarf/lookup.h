@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/pool.h"
-#include "elf/elf.h"
+#include "elf/locate.h"
 
 /* A function and a place in it. Whatever is unknown is empty or 0. */
 struct source_frame {
@@ -29,10 +29,13 @@ struct dwarf_counters {
 
 struct dwarf_lookup;
 
-/* Reads only the indexes. `elf` must outlive the handle. WHET_NOT_FOUND if it has no DWARF, and
- * WHET_UNSUPPORTED for a relocatable object. Damage that it goes past is told to the first batch.
- */
-struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, struct pool *pool, whet_error *err);
+/* Reads only the indexes. `elf` must outlive the handle. WHET_NOT_FOUND if it has no DWARF.
+ * Damage that it goes past is told to the first batch.
+ * `binary_path`, which is the program that `elf` describes, and `search`, which may be NULL, lead
+ * to its .dwo, .dwp and supplementary files. */
+struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
+                                       const struct elf_search *search, struct pool *pool,
+                                       whet_error *err);
 
 /* Fills `results[i]` for each of the ascending, distinct `addresses`. An address that no unit
  * covers gets no frames; one with a line but no function gets one nameless frame. Results are the

@@ -1,56 +1,36 @@
 /* SPDX-License-Identifier: MIT
- * Loads the debug sections of an ELF file. */
+ * Loads an ELF file's debug sections, and those of the files that go with it. */
 #include "dwarf/object.h"
 
-struct loading {
-    struct elf *elf;
-    struct dwarf_sections *sections;
-    size_t compressed_count;
-    struct load {
-        enum dwarf_section id;
-        const struct elf_section *section;
-        whet_error failure;
-    } loads[DWARF_SECTION_COUNT];
-};
+#include "dwarf/supplementary.h"
 
-static bool load_section(void *context, size_t index, unsigned worker, whet_error *err)
+static bool load_supplementary(struct dwarf_object *object, struct elf *elf,
+                               const struct elf_search *search, struct pool *pool,
+                               struct dwarf_damage *damage, whet_error *err)
 {
-    (void)worker;
-    struct loading *loading = context;
-    struct load *load = &loading->loads[index];
-    whet_bytes data;
-    if (elf_section_data(loading->elf, load->section, &data, err))
-        loading->sections->data[load->id] = data;
-    else
-        load->failure = *err;
-    return load->id != DWARF_INFO || load->failure.status == WHET_OK;
-}
-
-static bool is_compressed(const struct elf_section *section)
-{
-    return (section->flags & SHF_COMPRESSED) || bytes_starts_with(section->name, ".zdebug");
-}
-
-static bool load_sections(struct dwarf_sections *sections, struct elf *elf, struct pool *pool,
-                          struct dwarf_damage *damage, whet_error *err)
-{
-    struct loading loading = {.elf = elf, .sections = sections};
-    size_t count = 0;
-    for (enum dwarf_section id = 0; id < DWARF_SECTION_COUNT; id++) {
-        const struct elf_section *section = elf_find_section(elf, dwarf_section_name(id));
-        if (!section)
-            continue;
-        loading.loads[count].id = id;
-        loading.loads[count++].section = section;
-        loading.compressed_count += is_compressed(section);
-    }
-    if (!pool_run(loading.compressed_count > 1 ? pool : NULL, count, load_section, &loading, err))
+    if (!dwarf_supplementary_open(&object->supplementary_file, elf, &object->home, search, err))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        if (loading.loads[i].failure.status == WHET_OK)
-            continue;
-        *err = loading.loads[i].failure;
-        if (!dwarf_damage_note(damage, err, "the section"))
+    if (!object->supplementary_file)
+        return true;
+    if (!dwarf_load_sections(&object->supplementary, object->supplementary_file,
+                             DWARF_ROLE_SUPPLEMENTARY, pool, damage, err))
+        return false;
+    object->sections.supplementary = &object->supplementary;
+    return true;
+}
+
+/* A file with split units has .debug_addr, as their addresses are there. */
+static bool load_package(struct dwarf_object *object, struct pool *pool,
+                         struct dwarf_damage *damage, whet_error *err)
+{
+    CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
+    if (object->sections.data[DWARF_ADDR].size &&
+        !dwarf_paths_of_package(&paths, &object->home, err))
+        return false;
+    for (size_t i = 0; i < paths.count; i++) {
+        if (dwarf_package_open(&object->package, paths.items[i], pool, damage, err))
+            return true;
+        if (err->status != WHET_NOT_FOUND)
             return false;
     }
     return true;
@@ -75,20 +55,26 @@ static bool find_code(struct dwarf_object *object, const struct elf *elf, whet_e
     return true;
 }
 
-bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, struct pool *pool,
+bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char *binary_path,
+                       const struct elf_search *search, struct pool *pool,
                        struct dwarf_damage *damage, whet_error *err)
 {
-    *object = (struct dwarf_object){.sections = {.path = elf->path, .swap = elf->swap}};
     if (!elf_find_section(elf, dwarf_section_name(DWARF_INFO)))
         return error_set(err, WHET_NOT_FOUND, "%s: has no debug information", elf->path);
-    if (elf->type == ET_REL)
-        return error_set(err, WHET_UNSUPPORTED,
-                         "%s: the debug information of a relocatable object is not read",
-                         elf->path);
-    return load_sections(&object->sections, elf, pool, damage, err) && find_code(object, elf, err);
+    object->is_relocatable = elf->type == ET_REL;
+    return dwarf_load_sections(&object->sections, elf, DWARF_ROLE_MAIN, pool, damage, err) &&
+           find_code(object, elf, err) &&
+           dwarf_home_open(&object->home, elf, binary_path, search, &object->arena, err) &&
+           (load_supplementary(object, elf, search, pool, damage, err) ||
+            dwarf_damage_note(damage, err, "the names that are in that file")) &&
+           (load_package(object, pool, damage, err) ||
+            dwarf_damage_note(damage, err, "the package"));
 }
 
 void dwarf_object_free(struct dwarf_object *object)
 {
     vec_free(&object->code);
+    elf_close(object->supplementary_file);
+    dwarf_package_close(&object->package);
+    arena_free(&object->arena);
 }

@@ -1,20 +1,27 @@
 /* SPDX-License-Identifier: MIT
- * What lookups take from an ELF file: its debug sections, and where it has code. */
+ * What lookups take from an ELF file: its debug sections, where it has code, and the files that
+ * hold the rest of its DWARF. */
 #pragma once
 
-#include "base/pool.h"
-#include "dwarf/damage.h"
+#include "dwarf/companions.h"
+#include "dwarf/package.h"
 #include "dwarf/ranges.h"
-#include "elf/elf.h"
 
 struct dwarf_object {
     struct dwarf_sections sections;
     VEC(struct dwarf_range) code; /* The executable sections, by address. */
+    bool is_relocatable;          /* Then nothing was discarded, and there is code at 0. */
+    struct dwarf_home home;
+    struct elf *supplementary_file;
+    struct dwarf_sections supplementary;
+    struct dwarf_package package;
+    struct arena arena;
 };
 
-/* Inflates compressed sections side by side. One that is damaged counts as absent, unless it is
- * .debug_info. WHET_NOT_FOUND if that is missing. Free `object` even after a failure. */
-bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, struct pool *pool,
+/* Fills the zeroed `object`, which must then stay in place. WHET_NOT_FOUND if there is no
+ * .debug_info. Free `object` even after a failure. */
+bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char *binary_path,
+                       const struct elf_search *search, struct pool *pool,
                        struct dwarf_damage *damage, whet_error *err);
 
 /* Whether a range or a line sequence that starts here is of code that is in the file. A linker
@@ -23,7 +30,7 @@ static inline bool dwarf_object_is_live(const struct dwarf_object *object, uint6
 {
     const struct dwarf_range *code = object->code.data;
     size_t after = sort_count_up_to(code, object->code.count, sizeof *code, start);
-    return start != 0 && after > 0 && start < code[after - 1].end;
+    return (start != 0 || object->is_relocatable) && after > 0 && start < code[after - 1].end;
 }
 
 void dwarf_object_free(struct dwarf_object *object);

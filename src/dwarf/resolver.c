@@ -2,10 +2,11 @@
  * Joins a unit's scopes, names and lines into frames. */
 #include "dwarf/resolver.h"
 
+/* The lines and files of a split unit are those of its skeleton, so `unit` may not be the query's.
+ */
 static bool find_places(struct dwarf_resolver *resolver, const struct dwarf_query *query,
-                        whet_error *err)
+                        const struct dwarf_unit *unit, whet_error *err)
 {
-    const struct dwarf_unit *unit = query->unit;
     if (!vec_reserve(&resolver->places, query->count, err))
         return false;
     memset(resolver->places.data, 0, query->count * sizeof *resolver->places.data);
@@ -22,19 +23,29 @@ static bool find_places(struct dwarf_resolver *resolver, const struct dwarf_quer
            dwarf_damage_note(query->damage, err, "the files from there on");
 }
 
+static bool copy_text(struct arena *arena, whet_bytes *text, whet_error *err)
+{
+    return text->size == 0 || (text->data = (const uint8_t *)arena_string(arena, *text, err));
+}
+
 static bool read_functions(struct dwarf_resolver *resolver, const struct dwarf_query *query,
-                           const struct dwarf_index *index, whet_error *err)
+                           whet_error *err)
 {
     size_t count = resolver->scopes.items.count;
     if (!vec_reserve(&resolver->functions, count, err))
         return false;
     struct dwarf_function *functions = resolver->functions.data;
     memset(functions, 0, count * sizeof *functions);
-    for (size_t i = 1; i < count; i++)
+    bool file_will_close = query->unit == &resolver->split.unit && resolver->split.dwo;
+    for (size_t i = 1; i < count; i++) {
         if (!dwarf_function_read(&functions[i], query->unit, resolver->scopes.items.data[i].offset,
-                                 index, &resolver->visited, err) &&
+                                 &resolver->references, err) &&
             !dwarf_damage_note(query->damage, err, "a function's name"))
             return false;
+        if (file_will_close && (!copy_text(&resolver->arena, &functions[i].name, err) ||
+                                !copy_text(&resolver->arena, &functions[i].linkage_name, err)))
+            return false;
+    }
     return true;
 }
 
@@ -80,18 +91,38 @@ static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_quer
     return true;
 }
 
-static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_object *object,
-                    const struct dwarf_index *index, const struct dwarf_task *task,
-                    struct dwarf_damage *damage, whet_error *err)
+/* Turns the query from a skeleton to its split unit. Without that the skeleton stays: it has the
+ * lines, and after -fsplit-dwarf-inlining the inlined calls too. */
+static bool enter_split_unit(struct dwarf_resolver *resolver, struct dwarf_query *query,
+                             struct dwarf_task *task, whet_error *err)
 {
+    if (!dwarf_split_open(&resolver->split, query->object, query->unit, query->damage, err))
+        return err->status != WHET_NO_MEMORY &&
+               (task->missing = arena_string(&resolver->arena, bytes_of(err->message), err));
+    dwarf_references_forget(&resolver->references);
+    resolver->references.own = &resolver->split.index;
+    resolver->references.skeleton = query->unit;
+    query->unit = &resolver->split.unit;
+    return true;
+}
+
+static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                    struct dwarf_task *task, struct dwarf_damage *damage, whet_error *err)
+{
+    const struct dwarf_object *object = &shared->object;
     struct dwarf_unit unit;
     if (!dwarf_unit_open(&unit, &object->sections, &task->unit->header, &resolver->abbrevs, err))
         return dwarf_damage_note(damage, err, "the unit");
-    if (unit.children_offset)
-        atomic_store_explicit(&task->unit->decoded, true, memory_order_relaxed);
+    resolver->references.own = &shared->index;
+    resolver->references.supplementary = &shared->supplementary_index;
+    resolver->references.skeleton = NULL;
     struct dwarf_query query = {object, &unit, task->addresses, task->count, damage};
+    if (unit.dwo_name.meaning != DWARF_ABSENT && !enter_split_unit(resolver, &query, task, err))
+        return false;
+    if (query.unit->children_offset)
+        atomic_store_explicit(&task->unit->decoded, true, memory_order_relaxed);
     if (!dwarf_scopes_find(&resolver->scopes, &query, err) ||
-        !read_functions(resolver, &query, index, err) || !find_places(resolver, &query, err))
+        !read_functions(resolver, &query, err) || !find_places(resolver, &query, &unit, err))
         return false;
     for (size_t i = 0; i < task->count; i++)
         if (!make_frames(resolver, &query, i, &task->answers[i], err))
@@ -99,11 +130,11 @@ static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_object *
     return true;
 }
 
-bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_object *object,
-                        const struct dwarf_index *index, struct dwarf_task *task, whet_error *err)
+bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                        struct dwarf_task *task, whet_error *err)
 {
     struct dwarf_damage damage = {0};
-    if (!resolve(resolver, object, index, task, &damage, err))
+    if (!resolve(resolver, shared, task, &damage, err))
         return false;
     if (damage.count == 0)
         return true;
@@ -114,7 +145,8 @@ bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_obje
 void dwarf_resolver_free(struct dwarf_resolver *resolver)
 {
     arena_free(&resolver->arena);
-    dwarf_visited_free(&resolver->visited);
+    dwarf_references_forget(&resolver->references);
+    dwarf_split_close(&resolver->split);
     dwarf_abbrevs_free(&resolver->abbrevs);
     dwarf_scopes_free(&resolver->scopes);
     dwarf_files_free(&resolver->files);

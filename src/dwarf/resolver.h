@@ -7,12 +7,20 @@
 #include "dwarf/lookup.h"
 #include "dwarf/places.h"
 #include "dwarf/scopes.h"
+#include "dwarf/split.h"
+
+/* What all workers read. */
+struct dwarf_shared {
+    struct dwarf_object object;
+    struct dwarf_index index, supplementary_index;
+};
 
 /* Zeroed, it is ready. */
 struct dwarf_resolver {
     struct arena arena; /* Holds the results. */
     size_t line_programs_run;
-    struct dwarf_visited visited;
+    struct dwarf_references references;
+    struct dwarf_split split;
     /* The rest describes the unit in hand, and its memory serves the next. */
     struct dwarf_abbrevs abbrevs;
     struct dwarf_scopes scopes;
@@ -34,10 +42,11 @@ struct dwarf_task {
     size_t count;
     struct dwarf_answer *answers; /* Zeroed, for each address. */
     const char *damage;           /* The first fault that was met, if any. */
+    const char *missing;          /* Why its split unit could not be read, if so. */
 };
 
 /* False only for want of memory. */
-bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_object *object,
-                        const struct dwarf_index *index, struct dwarf_task *task, whet_error *err);
+bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                        struct dwarf_task *task, whet_error *err);
 
 void dwarf_resolver_free(struct dwarf_resolver *resolver);

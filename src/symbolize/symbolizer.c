@@ -35,7 +35,8 @@ static bool open_sources(whet_symbolizer *s, const char *path, whet_error *err)
     s->demangled.how = setup->demangling;
     if (!elf_find_section(s->binary, ".debug_info"))
         s->debug_file = elf_find_debug_file(&setup->search, s->binary, path, err);
-    s->dwarf = dwarf_lookup_open(s->debug_file ? s->debug_file : s->binary, setup->pool, err);
+    s->dwarf = dwarf_lookup_open(s->debug_file ? s->debug_file : s->binary, path, &setup->search,
+                                 setup->pool, err);
     if (!s->dwarf && !symbolize_carry_on("lines and inline frames", setup->warnings, err))
         return false;
     /* LLVM takes only DWARF from a debug file, so the binary's exported names win. */

@@ -145,7 +145,7 @@ static size_t count_text(whet_bytes image, struct address_list addresses)
     whet_error err;
     struct elf *elf = elf_open_image("mutant", image, &err);
     CHECK_OK(elf);
-    struct dwarf_lookup *lookup = dwarf_lookup_open(elf, NULL, &err);
+    struct dwarf_lookup *lookup = dwarf_lookup_open(elf, elf->path, NULL, NULL, &err);
     CHECK_OK(lookup);
     AUTO_FREE struct source_frames *results = heap_new(struct source_frames, addresses.count, &err);
     CHECK_OK(results && dwarf_lookup_addresses(lookup, addresses.items, addresses.count, results,

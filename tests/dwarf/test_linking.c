@@ -138,31 +138,28 @@ TEST(line_zero_keeps_its_function_and_has_no_line)
                    "merged.c|0|");
 }
 
-TEST(a_skeleton_unit_gives_lines)
+/* In a linked file, address 0 marks discarded code. */
+TEST(a_relocatable_object_has_live_code_at_address_zero)
 {
-    write_source("split.c", "\n\nint main(void) { return 0; }\n");
-    const char *builds[] = {"gcc -gdwarf-4", "gcc -gdwarf-5", "clang-22 -gdwarf-4",
-                            "clang-22 -gdwarf-5"};
+    write_source("plain.c", "int main(void) { return 0; }\n");
+    const char *builds[] = {"gcc -gdwarf-4", "gcc -gdwarf-5", "clang-22 -g",
+                            "gcc -g -gsplit-dwarf"};
     for (size_t i = 0; i < COUNT_OF(builds); i++) {
-        sh("%s -gsplit-dwarf -gno-column-info -fdebug-prefix-map=$PWD=/build -c split.c &&"
-           "gcc split.o -o program && rm split.dwo",
-           builds[i]);
-        assert_string_equal(first_frames("main", NULL), "||/build/split.c|3|0|0|0;");
+        sh("%s -c plain.c -o program", builds[i]);
+        assert_int_equal(function_addresses("program", "main").items[0], 0);
+        CHECK_CONTAINS(first_frames("main", NULL), "main|main|/");
+        CHECK_CONTAINS(first_frames("main", NULL), "plain.c|1|");
     }
 }
 
-TEST(files_that_cannot_be_read_are_refused)
+TEST(a_file_without_debug_information_is_refused)
 {
     write_source("plain.c", "int main(void) { return 0; }\n");
-    sh("gcc -s plain.c -o stripped && gcc -g -c plain.c");
-    const char *paths[] = {"stripped", "plain.o"};
-    const whet_status statuses[] = {WHET_NOT_FOUND, WHET_UNSUPPORTED};
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        whet_error err;
-        struct elf *elf = elf_open(paths[i], &err);
-        CHECK_OK(elf);
-        CHECK(!dwarf_lookup_open(elf, NULL, &err) && err.status == statuses[i]);
-        CHECK_CONTAINS(err.message, paths[i]);
-        elf_close(elf);
-    }
+    sh("gcc -s plain.c -o stripped");
+    whet_error err;
+    struct elf *elf = elf_open("stripped", &err);
+    CHECK_OK(elf);
+    CHECK(!dwarf_lookup_open(elf, elf->path, NULL, NULL, &err) && err.status == WHET_NOT_FOUND);
+    CHECK_CONTAINS(err.message, "stripped");
+    elf_close(elf);
 }

@@ -51,15 +51,16 @@ static char *describe(struct source_frames result)
     return all;
 }
 
-char **describe_addresses(const char *path, struct address_list addresses, unsigned workers,
-                          struct dwarf_counters *counters)
+static char **describe_each(const char *path, const struct elf_search *search,
+                            struct address_list addresses, unsigned workers,
+                            struct dwarf_counters *counters)
 {
     whet_error err;
     struct elf *elf = elf_open(path, &err);
     CHECK_OK(elf);
     struct pool *pool = pool_open(workers, &err);
     CHECK_OK(pool);
-    struct dwarf_lookup *lookup = dwarf_lookup_open(elf, pool, &err);
+    struct dwarf_lookup *lookup = dwarf_lookup_open(elf, path, search, pool, &err);
     CHECK_OK(lookup);
     struct source_frames *results = lasting(addresses.count, sizeof *results);
     CHECK_OK(dwarf_lookup_addresses(lookup, addresses.items, addresses.count, results, pool,
@@ -73,6 +74,60 @@ char **describe_addresses(const char *path, struct address_list addresses, unsig
     pool_close(pool);
     elf_close(elf);
     return lines;
+}
+
+char **describe_addresses(const char *path, struct address_list addresses, unsigned workers,
+                          struct dwarf_counters *counters)
+{
+    return describe_each(path, NULL, addresses, workers, counters);
+}
+
+static char *join_lines(char **lines, size_t count)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(lines[i]) + 1;
+    char *all = lasting(size, 1), *end = all;
+    for (size_t i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, lines[i]), "\n");
+    return all;
+}
+
+char *describe_file(const char *path, const struct elf_search *search)
+{
+    struct address_list addresses = code_addresses(path, 20000);
+    return join_lines(describe_each(path, search, addresses, 2, NULL), addresses.count);
+}
+
+void check_same_frames(const char *got, const char *want)
+{
+    size_t line = 0;
+    for (size_t i = 0; got[i] || want[i]; i++) {
+        if (got[i] != want[i])
+            FAIL("frames differ\n  got  %.*s\n  want %.*s", (int)strcspn(got + line, "\n"),
+                 got + line, (int)strcspn(want + line, "\n"), want + line);
+        if (got[i] == '\n')
+            line = i + 1;
+    }
+}
+
+char *warnings_after_damage(const char *path, const char *damaged)
+{
+    whet_bytes sound = read_file(damaged);
+    uint8_t *copy = lasting(sound.size, 1);
+    struct address_list addresses = code_addresses(path, 40);
+    char *warnings[500];
+    uint64_t seed = 1;
+    for (size_t round = 0; round < COUNT_OF(warnings); round++) {
+        memcpy(copy, sound.data, sound.size);
+        for (uint64_t left = 1 + random_below(&seed, 8); left > 0; left--)
+            copy[random_below(&seed, sound.size)] = (uint8_t)random_next(&seed);
+        write_file(damaged, (whet_bytes){copy, sound.size});
+        describe_addresses(path, addresses, 1, NULL);
+        warnings[round] = take_warnings();
+    }
+    write_file(damaged, sound);
+    return join_lines(warnings, COUNT_OF(warnings));
 }
 
 /* A run gives one kind of name, so there are two. With symbols to go by, llvm-symbolizer would
@@ -105,17 +160,13 @@ char *check_against_llvm(const char *path, struct address_list addresses)
     char **got = describe_addresses(path, addresses, 2, NULL);
     assert_string_equal(take_warnings(), "");
     char **want = describe_with_llvm(path, addresses);
-    size_t differences = 0, size = 1;
+    size_t differences = 0;
     for (size_t i = 0; i < addresses.count; i++) {
-        size += strlen(got[i]) + 1;
         if (strcmp(got[i], want[i]) != 0 && differences++ < 5)
             fprintf(stderr, "%#" PRIx64 "\n  got  %s\n  want %s\n", addresses.items[i], got[i],
                     want[i]);
     }
     if (differences)
         FAIL("%s: %zu of %zu addresses differ", path, differences, addresses.count);
-    char *all = lasting(size, 1), *end = all;
-    for (size_t i = 0; i < addresses.count; i++)
-        end = stpcpy(stpcpy(end, got[i]), "\n");
-    return all;
+    return join_lines(got, addresses.count);
 }

@@ -22,7 +22,18 @@ struct address_list function_addresses(const char *path, const char *name);
 char **describe_addresses(const char *path, struct address_list addresses, unsigned workers,
                           struct dwarf_counters *counters);
 
-/* The same from llvm-symbolizer, which is not shown the symbol table. */
+/* Our frames at each of the file's code addresses, a line for each. `search` may be NULL. */
+char *describe_file(const char *path, const struct elf_search *search);
+
+/* Fails with the first line that differs. */
+void check_same_frames(const char *got, const char *want);
+
+/* Looks up addresses of `path` many times, each after overwriting other bytes of the file
+ * `damaged`, and returns all the warnings. */
+char *warnings_after_damage(const char *path, const char *damaged);
+
+/* Frames as describe_addresses() gives them, from llvm-symbolizer, which is not shown the symbol
+ * table. */
 char **describe_with_llvm(const char *path, struct address_list addresses);
 
 /* Fails unless the two agree and there are no warnings. Returns all our frames, a line for each
