@@ -4,6 +4,7 @@
 import argparse
 import os
 
+import binaries
 import dwarf_micro
 import profiling
 from measure import ROOT
@@ -14,6 +15,7 @@ SUITES = {
     "record": profiling.record,
     "loss": profiling.loss,
     "dwarf": dwarf_micro.dwarf,
+    "binaries": binaries.binaries,
 }
 
 
