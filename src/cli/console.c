@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -121,6 +122,21 @@ static void report_lost_mapping(int number, siginfo_t *info, void *context)
 void console_catch_lost_mappings(void)
 {
     struct sigaction action = {.sa_sigaction = report_lost_mapping, .sa_flags = SA_SIGINFO};
+    sigaction(SIGBUS, &action, NULL);
+}
+
+static void replace_lost_page(int number, siginfo_t *info, void *context)
+{
+    size_t size = (size_t)getpagesize();
+    char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % size;
+    if (info->si_code != BUS_ADRERR ||
+        mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+        report_lost_mapping(number, info, context);
+}
+
+void console_survive_lost_mappings(void)
+{
+    struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
     sigaction(SIGBUS, &action, NULL);
 }
 

@@ -26,6 +26,9 @@ const char *console_cache_dir(void);
 /* Makes SIGBUS from a mapped file an error with status 1. */
 void console_catch_lost_mappings(void);
 
+/* Makes the lost part of a mapped file read as zeros instead. */
+void console_survive_lost_mappings(void);
+
 /* Opens the command's one output, unless it is among `inputs`. Until console_finish() or
  * output_discard(), a signal that ends us removes the unfinished file. NULL on failure. */
 struct output *console_open_output(const char *path, struct words inputs, whet_error *err);

@@ -5,8 +5,10 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "perf/event_names.h"
 #include "record/launch.h"
 #include "record/recorder.h"
 #include "record/watch.h"
@@ -14,16 +16,18 @@
 enum {
     EXIT_CANNOT_RUN = 126, /* As in a shell. */
     EXIT_NO_SUCH_COMMAND = 127,
+    NOTABLE_NANOSECONDS = 100000000,
 };
 
+#define NOTABLE_COVERAGE 0.7
+
 struct record_args {
-    const char *output, *cgroup;
+    const char *output, *cgroup, *call_graph;
     struct numbers pids;
     struct words events;
     uint64_t frequency, period, stack_size, ring_kib;
     double duration;
-    unsigned call_graph;
-    bool all, no_stitch, no_cache, quiet;
+    bool all, ignored, no_stitch, no_cache, quiet;
 };
 
 struct session {
@@ -34,6 +38,26 @@ struct session {
     struct arena arena;
 };
 
+/* As perf has it: "dwarf", "fp", "none", or "dwarf,BYTES". */
+static bool parse_call_graph(const struct record_args *args, struct record_options *options)
+{
+    const char *text = args->call_graph;
+    uint64_t copy = RECORD_MAX_COPY;
+    if (bytes_starts_with(bytes_of(text), "dwarf,")) {
+        char *end;
+        copy = strtoull(text + strlen("dwarf,"), &end, 10);
+        if (*end || copy == 0 || copy > RECORD_MAX_COPY)
+            return false;
+    } else if (strcmp(text, "fp") == 0 || strcmp(text, "none") == 0) {
+        options->call_graph = *text == 'f' ? RECORD_CALL_GRAPH_FP : RECORD_CALL_GRAPH_NONE;
+        copy = RECORD_FP_COPY;
+    } else if (strcmp(text, "dwarf") != 0) {
+        return false;
+    }
+    options->stack_copy = (uint32_t)align_up(args->stack_size ? args->stack_size : copy, 8);
+    return true;
+}
+
 static const char *misuse(const struct record_args *args, struct words command)
 {
     if (args->pids.count && (args->all || args->cgroup))
@@ -42,6 +66,8 @@ static const char *misuse(const struct record_args *args, struct words command)
         return "name what to record: a command after --, -p PID, or -a";
     if (args->frequency && args->period)
         return "give -F or -c, not both";
+    if (!parse_call_graph(args, &(struct record_options){0}))
+        return "--call-graph takes dwarf, fp, none, or dwarf,BYTES with at most 65528";
     if (strcmp(args->output, "-") == 0)
         return "a recording needs a file; it cannot go to standard output";
     return NULL;
@@ -71,8 +97,6 @@ static bool list_events(struct session *s, whet_error *err)
 static bool make_options(struct session *s, whet_error *err)
 {
     const struct record_args *args = s->args;
-    enum record_call_graph call_graph = (enum record_call_graph)(args->call_graph - 1);
-    uint64_t copy = call_graph == RECORD_CALL_GRAPH_DWARF ? RECORD_MAX_COPY : RECORD_FP_COPY;
     pid_t *pids = arena_new(&s->arena, pid_t, args->pids.count, err);
     if (!pids)
         return false;
@@ -87,11 +111,10 @@ static bool make_options(struct session *s, whet_error *err)
         .cgroup = args->cgroup,
         .frequency = args->frequency || args->period ? args->frequency : RECORD_DEFAULT_FREQUENCY,
         .period = args->period,
-        .call_graph = call_graph,
-        .stack_copy = (uint32_t)align_up(args->stack_size ? args->stack_size : copy, 8),
         .stitch = !args->no_stitch,
         .ring_size = args->ring_kib << 10,
     };
+    parse_call_graph(args, &s->options);
     if (!args->pids.count && !args->all && !args->cgroup) {
         s->options.pids = &s->command.pid;
         s->options.pid_count = 1;
@@ -114,8 +137,8 @@ static void pass_signal_on(const struct session *s, struct watch_news news)
 static bool record_until_end(struct session *s, struct recorder *recorder, whet_error *err)
 {
     double seconds = s->args->duration;
-    uint64_t deadline = seconds > 0 ? recorder_now() + (uint64_t)(seconds * 1e9) : UINT64_MAX;
-    while (recorder_now() < deadline) {
+    uint64_t deadline = seconds > 0 ? clock_now() + (uint64_t)(seconds * 1e9) : UINT64_MAX;
+    while (clock_now() < deadline) {
         if (!recorder_run(recorder, s->watch.fd, deadline, err))
             return false;
         struct watch_news news = watch_read(&s->watch, 0);
@@ -128,6 +151,22 @@ static bool record_until_end(struct session *s, struct recorder *recorder, whet_
         console_say("%g s have been recorded; %s runs on until it ends", seconds,
                     s->command.program);
     return true;
+}
+
+/* Each thread starts with a whole period to go, so those that end sooner are in no sample. */
+static void warn_of_unsampled_time(const struct session *s, const struct perf_event *event,
+                                   const struct record_totals *totals)
+{
+    double covered = (double)totals->sampled / (double)totals->counted;
+    if (!s->options.pid_count || !perf_event_is_clock(&event->attr) || event->attr.exclude_user ||
+        totals->counted < totals->sampled + NOTABLE_NANOSECONDS || covered > NOTABLE_COVERAGE)
+        return;
+    warning(
+        &console_warnings,
+        "samples cover %.0f%% of the CPU time; the rest was %sin threads and processes too short "
+        "for a sample, which a higher -F catches",
+        100 * covered,
+        event->attr.exclude_kernel ? "in the kernel, which this event leaves out, or " : "");
 }
 
 static void summarize(const struct session *s, const struct perf_events *events,
@@ -144,15 +183,20 @@ static void summarize(const struct session *s, const struct perf_events *events,
                 "no samples were taken: the %s too little; raise -F, or record "
                 "for longer",
                 s->options.from_exec ? "command ran" : "processes ran");
+    else
+        warn_of_unsampled_time(s, &events->list.data[0], totals);
     if (s->args->quiet)
         return;
-    char truncated[48] = "";
+    char stitched[48] = "", truncated[48] = "";
+    if (totals->stitched)
+        snprintf(stitched, sizeof stitched, ", %.1f%% with stitched stacks",
+                 100.0 * (double)totals->stitched / (double)totals->samples);
     if (totals->truncated)
         snprintf(truncated, sizeof truncated, ", %.1f%% with truncated stacks",
                  100.0 * (double)totals->truncated / (double)totals->samples);
-    console_say("wrote %s (%.0f KiB): %" PRIu64 " samples of %s%s%s", s->options.output,
+    console_say("wrote %s (%.0f KiB): %" PRIu64 " samples of %s%s%s%s", s->options.output,
                 (double)totals->file_size / 1024, totals->samples, events->list.data[0].name,
-                events->list.count > 1 ? " and other events" : "", truncated);
+                events->list.count > 1 ? " and other events" : "", stitched, truncated);
 }
 
 /* Returns the exit status of a failure, or 0. */
@@ -207,6 +251,8 @@ static int record_run(const void *context, struct words operands)
     signal(SIGCHLD, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
+    console_survive_lost_mappings(); /* An unsaved binary that is overwritten costs only its stacks.
+                                      */
     int failure = record(&s);
     int status = s.command.pid ? wait_for_command(&s) : EXIT_SUCCESS;
     watch_close(&s.watch);
@@ -233,8 +279,9 @@ static const struct flag how_flags[] = {
     {"frequency", 'F', ARG_NUMBER, FIELD(frequency), "HZ", "Samples a second (default: 999)", 1,
      INT32_MAX},
     {"period", 'c', ARG_NUMBER, FIELD(period), "N", "Sample every N events instead", 1, INT64_MAX},
-    {"call-graph", 0, ARG_CHOICE, FIELD(call_graph), "dwarf|fp|none",
+    {"call-graph", 0, ARG_TEXT, FIELD(call_graph), "dwarf|fp|none",
      .help = "How to find callers (default: dwarf)"},
+    {"", 'g', ARG_NONE, FIELD(ignored), .help = NULL}, /* A habit from perf. */
     {"stack-size", 0, ARG_NUMBER, FIELD(stack_size), "BYTES",
      "Stack to copy for each sample (default: 65528)", 8, RECORD_MAX_COPY},
     {"no-stitch", 0, ARG_NONE, FIELD(no_stitch), .help = "Leave deeper stacks truncated"},
@@ -262,6 +309,6 @@ const struct command record_command = {
                                           {0}},
     .stop_at_operand = true,
     .args_size = sizeof(struct record_args),
-    .defaults = &(const struct record_args){.output = "perf.data", .call_graph = 1},
+    .defaults = &(const struct record_args){.output = "perf.data", .call_graph = "dwarf"},
     .run = record_run,
 };

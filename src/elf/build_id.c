@@ -4,8 +4,13 @@
 
 #include <elf.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/cursor.h"
 #include "base/file.h"
+
+#define CONTENTS_TAG "whet"
 
 struct build_id build_id_from(whet_bytes bytes)
 {
@@ -20,6 +25,21 @@ bool build_id_matches(whet_bytes of_file, whet_bytes recorded)
     if (recorded.size != BUILD_ID_MAX || of_file.size == 0)
         return bytes_equal(of_file, recorded);
     return memcmp(build_id_from(of_file).bytes, recorded.data, BUILD_ID_MAX) == 0;
+}
+
+struct build_id build_id_of_contents(whet_bytes image)
+{
+    struct build_id id = {BUILD_ID_MAX, CONTENTS_TAG};
+    XXH128_canonical_t hash;
+    XXH128_canonicalFromHash(&hash, image.data ? XXH3_128bits(image.data, image.size)
+                                               : (XXH128_hash_t){0});
+    memcpy(id.bytes + BUILD_ID_MAX - sizeof hash, &hash, sizeof hash);
+    return id;
+}
+
+bool build_id_is_of_contents(whet_bytes id)
+{
+    return id.size == BUILD_ID_MAX && bytes_starts_with(id, CONTENTS_TAG);
 }
 
 static whet_bytes take_padded(struct cursor *c, const uint8_t *start, uint32_t size,

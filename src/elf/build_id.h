@@ -25,6 +25,10 @@ struct build_id build_id_from(whet_bytes bytes);
  * zeros. */
 bool build_id_matches(whet_bytes of_file, whet_bytes recorded);
 
+/* A stand-in for the id of a file that has none: a tag, and a hash of all its bytes. */
+struct build_id build_id_of_contents(whet_bytes image);
+bool build_id_is_of_contents(whet_bytes id);
+
 /* The id among a run of ELF notes, whose container has that alignment; empty if there is none. */
 whet_bytes build_id_in_notes(whet_bytes notes, uint64_t alignment, bool swap);
 

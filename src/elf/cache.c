@@ -11,7 +11,6 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
-#include "elf/build_id.h"
 
 #define KALLSYMS "/proc/kallsyms"
 
@@ -19,6 +18,19 @@ enum {
     /* Enough of kallsyms to get past the per-CPU symbols, which KASLR does not move. */
     KALLSYMS_SAMPLE = 64 << 10,
 };
+
+struct build_id elf_identity(const struct elf *elf)
+{
+    return elf->build_id.size ? build_id_from(elf->build_id) : build_id_of_contents(elf->image);
+}
+
+bool elf_has_identity(const struct elf *elf, whet_bytes id)
+{
+    if (elf->build_id.size || !build_id_is_of_contents(id))
+        return bytes_equal(elf->build_id, id) || build_id_matches(elf->build_id, id);
+    struct build_id contents = build_id_of_contents(elf->image);
+    return bytes_equal(build_id_bytes(&contents), id);
+}
 
 /* perf knows a long id by its first bytes. */
 static struct build_id_text name_of(whet_bytes build_id)
@@ -117,10 +129,11 @@ static bool add_elf(const char *cache_dir, const struct elf *elf, const char *pa
                     const char *member, whet_error *err)
 {
     char entry[PATH_MAX];
-    return find_entry(cache_dir, elf->build_id, path, member, entry, err) &&
-           (holds_copy(entry, elf) ||
-            (make_entry_folder(cache_dir, elf->build_id, path, entry, err) &&
-             write_entry(entry, elf->image, err)));
+    struct build_id identity = elf_identity(elf);
+    whet_bytes id = build_id_bytes(&identity);
+    return find_entry(cache_dir, id, path, member, entry, err) &&
+           (holds_copy(entry, elf) || (make_entry_folder(cache_dir, id, path, entry, err) &&
+                                       write_entry(entry, elf->image, err)));
 }
 
 bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary, const char *path,

@@ -4,14 +4,19 @@
 
 #include <limits.h>
 
+#include "elf/build_id.h"
 #include "elf/locate.h"
+
+/* What a recording and the cache know a file by: its build id, or else its contents. */
+struct build_id elf_identity(const struct elf *elf);
+bool elf_has_identity(const struct elf *elf, whet_bytes id);
 
 /* Where the cache keeps `member` ("elf", "debug", "vdso" or "kallsyms") of a build id. False if the
  * id is too short to be one, or the path too long. */
 bool elf_cache_path(const char *cache_dir, whet_bytes build_id, const char *member,
                     char out[PATH_MAX]);
 
-/* Saves `binary`, which was mapped from `path` or "[vdso]", unless its build id is there already.
+/* Saves `binary`, which was mapped from `path` or "[vdso]", unless its identity is there already.
  * The entry appears whole or not at all, and a later change to the binary does not reach it. */
 bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary, const char *path,
                           whet_error *err);

@@ -37,8 +37,7 @@ static bool is_wanted(const struct elf *elf, const struct wanted *wanted)
         !elf_find_section_of_type(elf, SHT_SYMTAB))
         return false;
     if (!wanted->binary || (wanted->build_id.size && elf->build_id.size))
-        return bytes_equal(elf->build_id, wanted->build_id) ||
-               build_id_matches(elf->build_id, wanted->build_id);
+        return elf_has_identity(elf, wanted->build_id);
     return libdeflate_crc32(0, elf->image.data, elf->image.size) == wanted->crc;
 }
 
@@ -103,7 +102,8 @@ static struct elf *try_build_id(const struct elf_search *search, const struct wa
 static struct elf *try_servers(const struct elf_search *search, enum debuginfod_kind kind,
                                whet_bytes build_id, whet_error *err)
 {
-    if (!search->download || build_id.size < 2 || !debuginfod_has_servers())
+    if (!search->download || build_id.size < 2 || build_id_is_of_contents(build_id) ||
+        !debuginfod_has_servers())
         return NULL;
     const struct wanted wanted = {.build_id = build_id, .debug = kind == DEBUGINFOD_DEBUG_FILE};
     size_t size = is_padded_from(build_id, 8)    ? 8
@@ -151,7 +151,9 @@ struct elf *elf_find_binary(const struct elf_search *search, const char *path, w
     struct elf *elf = open_recorded(search, path, build_id.size > 0, err);
     if (elf && (build_id.size == 0 || is_wanted(elf, &wanted)))
         return elf;
-    if (elf)
+    if (elf && build_id_is_of_contents(build_id))
+        error_set(err, WHET_NOT_FOUND, "%s: rebuilt or replaced since it was recorded", elf->path);
+    else if (elf)
         error_set(err, WHET_NOT_FOUND, "%s: %s (build id %s, recorded %s)", elf->path,
                   is_vdso ? "recorded under another kernel"
                           : "rebuilt or replaced since it was recorded",

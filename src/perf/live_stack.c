@@ -2,10 +2,16 @@
  * Reads the outer stack in one piece, and again at four times the size if that was too little. */
 #include "perf/live_stack.h"
 
+#include "base/clock.h"
+
 enum {
     FIRST_READ = 128 << 10,
     LARGEST_READ = 8 << 20, /* The usual limit of a stack. */
     CHECKED_CALLS = 2,
+    /* Changes this close may be of callers that come and go unseen between two reads, */
+    QUICK_CHANGE_NANOSECONDS = 50000000,
+    /* so then only a long run of reads that agree restores trust. */
+    LONG_DOUBT_NANOSECONDS = 200000000,
 };
 
 /* Whether a walk through the live memory, from where `frames` start, finds the same calls. */
@@ -54,4 +60,12 @@ bool perf_live_stack_finish(struct perf_user_stack *stack, const struct unwind_t
             return false;
     }
     return false;
+}
+
+void perf_caller_changes_note(struct perf_caller_changes *changes)
+{
+    uint64_t now = clock_now();
+    bool quick = now - changes->last < QUICK_CHANGE_NANOSECONDS;
+    changes->last = now;
+    changes->doubt_until = MAX(changes->doubt_until, now + (quick ? LONG_DOUBT_NANOSECONDS : 0));
 }

@@ -15,3 +15,12 @@ typedef size_t perf_memory_reader(void *context, uint32_t pid, uint64_t address,
 bool perf_live_stack_finish(struct perf_user_stack *stack, const struct unwind_target *target,
                             perf_memory_reader *read, void *context, uint32_t pid,
                             byte_buffer *scratch);
+
+/* When a thread's callers were last found to have changed behind frames that stayed the same.
+ * Zeroed, they never were. Times are on CLOCK_MONOTONIC. */
+struct perf_caller_changes {
+    uint64_t last;
+    uint64_t doubt_until; /* A sample from before this may have had either set of callers. */
+};
+
+void perf_caller_changes_note(struct perf_caller_changes *changes);

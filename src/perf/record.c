@@ -134,7 +134,7 @@ static void read_mmap(struct cursor *c, struct perf_record *out)
     if (out->type == PERF_RECORD_MMAP2) {
         size_t id_size = cursor_u8(c);
         whet_bytes id = bytes_from(cursor_take(c, 3 + BUILD_ID_MAX), 3);
-        if (out->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+        if ((out->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || build_id_is_of_contents(id))
             map->build_id = build_id_from((whet_bytes){id.data, MIN(id.size, id_size)});
         uint32_t protection = cursor_u32(c); /* perf leaves it 0 in some that it makes up. */
         map->executable &= !protection || (protection & PROT_EXEC);

@@ -28,6 +28,8 @@ struct code {
 
 struct thread {
     bool numbered;
+    bool in_exec; /* Its user registers may still be those of the program before. */
+    struct perf_caller_changes changes;
     uint64_t seen_whole;       /* When its stack was last read to the root, not stitched. */
     uint32_t number;           /* The stitcher's. */
     struct perf_held *waiting; /* Its newest, unless that has left the backlog, */
@@ -41,6 +43,7 @@ struct perf_unwinding {
     VEC(struct thread) threads; /* For each task. */
     uint32_t process;           /* Of the sample in hand. */
     struct stitcher stitcher;
+    uint64_t stitched;
     struct perf_backlog backlog;
     byte_buffer live_memory;
     struct perf_user_stack stack, chained;
@@ -50,7 +53,8 @@ struct perf_unwinding {
 static bool find_code(void *context, uint64_t address, struct unwind_code *out)
 {
     struct perf_unwinding *u = context;
-    const struct perf_map *map = perf_task_map(&u->tasks.list.data[u->process], address);
+    const struct perf_task *process = &u->tasks.list.data[u->process];
+    const struct perf_map *map = perf_task_map(process, address);
     if (!map)
         return false;
     const struct perf_binary *binary = &u->tasks.binaries.data[map->binary];
@@ -58,7 +62,7 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
     if (!code->opened && !binary->generated) {
         whet_error ignored; /* A stack that needs this binary is then marked as unfinished. */
         code->opened = true;
-        code->elf = u->options.open_binary(u->options.context, binary);
+        code->elf = u->options.open_binary(u->options.context, binary, process->pid, map);
         if (code->elf)
             code->module = unwind_module_open(code->elf, binary->path, u->options.search, &ignored);
     }
@@ -115,6 +119,7 @@ static bool stitch_held(struct perf_unwinding *u, struct perf_held *held, enum s
         return true;
     held->complete = true;
     held->waiting = false;
+    u->stitched++;
     return perf_backlog_set_frames(&u->backlog, held, frames, count, err) &&
            (proof != STITCH_SAME_CALLS ||
             stitch_learn(&u->stitcher, held->thread, frames, count, err));
@@ -165,29 +170,65 @@ static bool finish_from_chain(struct perf_unwinding *u, const struct unwind_targ
                                    PERF_MAX_USER_FRAMES));
 }
 
-static bool finish_from_process(struct perf_unwinding *u, struct thread *thread,
-                                const struct unwind_target *target,
-                                const struct perf_record *record)
+enum stitched {
+    STITCHED,
+    STITCH_NOT_YET,
+    STITCH_IN_DOUBT, /* The callers were changing, so no other stack can tell them either. */
+    STITCH_FAILED,
+};
+
+static bool is_in_doubt(const struct perf_unwinding *u, const struct thread *thread, uint64_t time)
 {
-    if (!u->options.read_memory ||
-        !perf_live_stack_finish(&u->stack, target, u->options.read_memory, u->options.context,
-                                record->pid, &u->live_memory))
-        return false;
-    thread->seen_whole = record->time;
-    return true;
+    return time < thread->changes.doubt_until &&
+           stitch_is_ambiguous(&u->stitcher, thread->number, &u->stack.frames[u->stack.count - 1]);
 }
 
-/* Callers can change without a trace in the frames that samples show. So once in a while the
- * process itself is asked first. */
-static bool finish_by_stitching(struct perf_unwinding *u, struct thread *thread,
-                                const struct unwind_target *target,
-                                const struct perf_record *record)
+/* The process is newer than the sample, so its callers count only if they are those that it had
+ * when it was last read. */
+static enum stitched finish_from_process(struct perf_unwinding *u, struct thread *thread,
+                                         const struct unwind_target *target,
+                                         const struct perf_record *record, whet_error *err)
 {
-    bool stale = record->time - thread->seen_whole > FRESH_NANOSECONDS;
-    return (stale && finish_from_process(u, thread, target, record)) ||
-           stitch_finish(&u->stitcher, thread->number, STITCH_SAME_CALLS, u->stack.frames,
-                         &u->stack.count, PERF_MAX_USER_FRAMES) ||
-           (!stale && finish_from_process(u, thread, target, record));
+    struct perf_user_stack *stack = &u->stack;
+    size_t copied = stack->count;
+    bool read = u->options.read_memory &&
+                perf_live_stack_finish(stack, target, u->options.read_memory, u->options.context,
+                                       record->pid, &u->live_memory);
+    size_t whole = stack->count;
+    stack->count = copied;
+    const struct unwind_frame *outer = stack->frames + copied - 1;
+    if (read && stitch_contradicts(&u->stitcher, thread->number, outer, whole - copied + 1)) {
+        perf_caller_changes_note(&thread->changes);
+        if (!stitch_learn(&u->stitcher, thread->number, outer, whole - copied + 1, err))
+            return STITCH_FAILED;
+    }
+    if (is_in_doubt(u, thread, record->time))
+        return STITCH_IN_DOUBT;
+    if (!read)
+        return STITCH_NOT_YET;
+    stack->count = whole;
+    thread->seen_whole = record->time;
+    return STITCHED;
+}
+
+/* Callers can change without a trace in the frames that samples show. So the process itself is
+ * asked first where they have done so, and elsewhere once in a while. */
+static enum stitched finish_by_stitching(struct perf_unwinding *u, struct thread *thread,
+                                         const struct unwind_target *target,
+                                         const struct perf_record *record, whet_error *err)
+{
+    struct perf_user_stack *stack = &u->stack;
+    bool ask_first =
+        record->time - thread->seen_whole > FRESH_NANOSECONDS ||
+        stitch_is_ambiguous(&u->stitcher, thread->number, &stack->frames[stack->count - 1]);
+    enum stitched result =
+        ask_first ? finish_from_process(u, thread, target, record, err) : STITCH_NOT_YET;
+    if (result != STITCH_NOT_YET)
+        return result;
+    if (stitch_finish(&u->stitcher, thread->number, STITCH_SAME_CALLS, stack->frames, &stack->count,
+                      PERF_MAX_USER_FRAMES))
+        return STITCHED;
+    return ask_first ? STITCH_NOT_YET : finish_from_process(u, thread, target, record, err);
 }
 
 /* Fills in `held` with the best stack that can be had now. */
@@ -206,10 +247,15 @@ static bool unwind_sample(struct perf_unwinding *u, struct thread *thread,
         thread->seen_whole = held->record.time;
     } else if (finish_from_chain(u, target, held)) {
         stack = &u->chained;
-    } else if (!cut || !finish_by_stitching(u, thread, target, &held->record)) {
-        stack = &u->chained;
-        held->complete = false;
-        held->waiting = cut;
+    } else {
+        enum stitched result =
+            cut ? finish_by_stitching(u, thread, target, &held->record, err) : STITCH_NOT_YET;
+        if (result == STITCH_FAILED)
+            return false;
+        held->complete = result == STITCHED;
+        held->waiting = cut && result == STITCH_NOT_YET;
+        u->stitched += held->complete;
+        stack = held->complete ? stack : &u->chained;
     }
     held->frames = stack->frames;
     held->count = stack->count;
@@ -226,6 +272,23 @@ static void touch_code(struct perf_unwinding *u, const struct perf_record *recor
     struct perf_chain chain = perf_chain_open(record);
     for (struct perf_chain_frame frame; perf_chain_next(&chain, &frame);)
         find_code(u, frame.pc, &code);
+}
+
+/* Nothing tells whether 32-bit code kept its frame pointers, so its chain never counts as whole. */
+static void take_32_bit_chain(struct perf_unwinding *u, struct perf_held *held)
+{
+    struct unwind_code code;
+    struct perf_chain chain = perf_chain_open(&held->record);
+    held->frames = u->stack.frames;
+    for (struct perf_chain_frame frame;
+         held->count < PERF_MAX_USER_FRAMES && perf_chain_next(&chain, &frame);) {
+        if (frame.mode != PERF_RECORD_MISC_USER)
+            continue;
+        if (!find_code(u, frame.pc, &code) && held->count)
+            break;
+        held->frames[held->count++] = (struct unwind_frame){.pc = frame.pc, .exact = frame.exact};
+    }
+    held->unwound = held->count > 0;
 }
 
 /* The record's thread; NULL on failure. */
@@ -247,10 +310,19 @@ static bool take_sample(struct perf_unwinding *u, struct thread *thread, struct 
     const struct perf_metadata *metadata = u->options.metadata;
     const struct perf_record *record = &held->record;
     const struct perf_event_attr *attr = &metadata->events.list.data[record->event].attr;
-    if (metadata->foreign || metadata->events.swap || !attr->sample_stack_user ||
-        !perf_sample_registers(attr, &record->sample, &u->stack.innermost)) {
+    bool has_copy = !metadata->foreign && !metadata->events.swap && attr->sample_stack_user;
+    if (!has_copy || !perf_sample_registers(attr, &record->sample, &u->stack.innermost)) {
+        if (has_copy && record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32)
+            take_32_bit_chain(u, held);
         if (u->options.read_memory)
             touch_code(u, record);
+        return true;
+    }
+    thread->in_exec =
+        thread->in_exec && perf_record_mode(record) == PERF_RECORD_MISC_KERNEL &&
+        !perf_task_map(&u->tasks.list.data[u->process], u->stack.innermost.value[UNWIND_RIP]);
+    if (thread->in_exec) {
+        held->unwound = held->complete = true;
         return true;
     }
     if (!thread->numbered && !stitch_add_thread(&u->stitcher, &thread->number, err))
@@ -279,6 +351,8 @@ bool perf_unwinding_take(void *unwinding, const struct perf_record *record, whet
         stitch_end_thread(&u->stitcher, thread->number);
         *thread = (struct thread){0};
     }
+    if (starts_or_ends_stack(record))
+        thread->in_exec = record->type == PERF_RECORD_COMM;
     if (record->type == PERF_RECORD_SAMPLE && !take_sample(u, thread, &held, err))
         return false;
     if (!held.waiting && !u->backlog.first)
@@ -303,6 +377,11 @@ struct perf_unwinding *perf_unwinding_open(const struct perf_unwinding_options *
     if (u)
         u->options = *options;
     return u;
+}
+
+uint64_t perf_unwinding_stitched(const struct perf_unwinding *u)
+{
+    return u->stitched;
 }
 
 void perf_unwinding_close(struct perf_unwinding *u)

@@ -13,9 +13,12 @@ struct perf_unwinding_options {
     bool stitch;
     struct perf_sink sink;
 
-    /* Called once for each binary, when a sample first touches it. NULL if it cannot be had. */
-    struct elf *(*open_binary)(void *context, const struct perf_binary *binary);
-    /* For a process that may still be running, or NULL. Returns how many bytes could be read. */
+    /* Called once for each binary, when a sample first touches it, with that sample's process and
+     * mapping. NULL if it cannot be had. */
+    struct elf *(*open_binary)(void *context, const struct perf_binary *binary, uint32_t pid,
+                               const struct perf_map *map);
+    /* For a process that may still be running, or NULL. Returns how many bytes could be read. With
+     * this, the stream's times must be on CLOCK_MONOTONIC. */
     size_t (*read_memory)(void *context, uint32_t pid, uint64_t address, void *out, size_t size);
     void *context;
 };
@@ -33,5 +36,8 @@ bool perf_unwinding_take(void *unwinding, const struct perf_record *record, whet
 
 /* Tells that the stream has reached `time`, which is UINT64_MAX at its end. */
 bool perf_unwinding_advance(struct perf_unwinding *unwinding, uint64_t time, whet_error *err);
+
+/* How many stacks have been finished by stitching. */
+uint64_t perf_unwinding_stitched(const struct perf_unwinding *unwinding);
 
 void perf_unwinding_close(struct perf_unwinding *unwinding);

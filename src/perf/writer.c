@@ -80,6 +80,9 @@ static void put_attr(struct encoder *e, const struct perf_writer *writer, size_t
 {
     struct perf_event_attr attr = writer->events->list.data[event].attr;
     attr.size = ATTR_SIZE;
+    /* perf refuses a tracepoint without the formats of its fields, which we do not record. */
+    if (attr.type == PERF_TYPE_TRACEPOINT)
+        attr.type = PERF_TYPE_RAW;
     attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
                        PERF_SAMPLE_PERIOD | (attr.sample_type & PERF_SAMPLE_CALLCHAIN) |
                        (has_ids(writer) ? PERF_SAMPLE_IDENTIFIER : 0);
@@ -306,6 +309,14 @@ static void put_mmap(struct encoder *e, const struct perf_record *record)
     put_padded(e, map->path);
 }
 
+/* perf would refuse a binary for lacking an id that is only a hash of its contents. Without the
+ * flag, it takes those bytes for a device and an inode. */
+static unsigned build_id_flag(const struct build_id *id)
+{
+    return id->size && !build_id_is_of_contents(build_id_bytes(id)) ? PERF_RECORD_MISC_MMAP_BUILD_ID
+                                                                    : 0;
+}
+
 static void put_other(struct perf_writer *writer, const struct perf_record *record)
 {
     struct encoder *e = &writer->records;
@@ -334,8 +345,7 @@ bool perf_writer_add(struct perf_writer *writer, const struct perf_record *recor
     size_t start = bytes->count;
     uint16_t misc = record->misc;
     if (record->type == PERF_RECORD_MMAP2)
-        misc = (uint16_t)(perf_record_mode(record) |
-                          (record->mmap.build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+        misc = (uint16_t)(perf_record_mode(record) | build_id_flag(&record->mmap.build_id));
     put_header(&writer->records, record->type, misc, 0);
     if (record->type == PERF_RECORD_SAMPLE)
         put_sample(writer, record);

@@ -30,6 +30,7 @@ struct importer {
     VEC(struct perf_chain_frame) frames; /* Of the sample in hand, innermost first. */
     VEC(struct known_frame) known;       /* Outermost first. */
     uint32_t known_process, known_root;
+    uint64_t samples, ended_in_jit;
 };
 
 static bool intern_text(struct importer *im, whet_bytes text, uint32_t *id, whet_error *err)
@@ -123,6 +124,22 @@ static bool collect_frames(struct importer *im, const struct perf_record *record
            add_branch_calls(im, &record->sample, err);
 }
 
+static void note_truncation(struct importer *im, uint32_t process)
+{
+    const struct perf_map *map =
+        perf_task_map(&im->tasks.list.data[process], im->frames.data[im->frames.count - 1].pc);
+    im->ended_in_jit += map && im->tasks.binaries.data[map->binary].generated;
+}
+
+static void explain_truncation(const struct importer *im, const whet_warnings *warnings)
+{
+    if (im->ended_in_jit && im->ended_in_jit >= im->samples / 100)
+        warning(warnings,
+                "%.0f%% of stacks are truncated in generated code; have its runtime keep frame "
+                "pointers, as java does with -XX:+PreserveFramePointer",
+                100.0 * (double)im->ended_in_jit / (double)im->samples);
+}
+
 static bool same_frame(struct perf_chain_frame a, struct perf_chain_frame b)
 {
     return a.pc == b.pc && a.mode == b.mode && a.exact == b.exact;
@@ -139,6 +156,9 @@ static bool intern_stack(struct importer *im, const struct perf_record *record, 
          (!profile_intern_name(im->profile, bytes_of(PROFILE_TRUNCATED), &location, err) ||
           !profile_intern_stack(im->profile, 0, location, stack, err))))
         return false;
+    im->samples++;
+    if (unfinished)
+        note_truncation(im, process);
     if (process != im->known_process || *stack != im->known_root)
         im->known.count = 0;
     im->known_process = process;
@@ -240,8 +260,11 @@ static bool move_sums(struct importer *im, whet_error *err)
     return true;
 }
 
-static struct elf *open_binary(void *context, const struct perf_binary *binary)
+static struct elf *open_binary(void *context, const struct perf_binary *binary, uint32_t pid,
+                               const struct perf_map *map)
 {
+    (void)pid;
+    (void)map;
     whet_error ignored; /* Symbolizing tells why a binary is missing, and what that costs. */
     return elf_find_binary(((const struct importer *)context)->search, binary->path,
                            build_id_bytes(&binary->build_id), &ignored);
@@ -267,6 +290,8 @@ bool profile_import_perf(struct profile *profile, struct input *in, const struct
               perf_read(in, &im.metadata, (struct perf_sink){perf_unwinding_take, unwinding},
                         warnings, err) &&
               perf_unwinding_advance(unwinding, UINT64_MAX, err) && move_sums(&im, err);
+    if (ok)
+        explain_truncation(&im, warnings);
     perf_unwinding_close(unwinding);
     profile_close(im.sums);
     perf_metadata_free(&im.metadata);

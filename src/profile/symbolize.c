@@ -154,7 +154,9 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
                             cause ? cause : "their module or BPF program is no longer loaded");
     case PROFILE_JIT:
         return arena_format(
-            arena, err, "in generated code of process %u: %s; have its runtime write a perf map",
+            arena, err,
+            "in generated code of process %u: %s; have its runtime write a perf map "
+            "(java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, node --perf-basic-prof)",
             job->mapping->pid, cause ? cause : "its map does not list them");
     default:
         return "at addresses where the recording shows no mapping";

@@ -41,7 +41,10 @@ static bool find_tracepoint(const char *name, struct perf_event_attr *attr, whet
         attr->config = strtoull((const char *)id.data, NULL, 10);
     }
     vec_free(&id);
-    return found || error_set(err, err->status, "no tracepoint \"%s\": %s", name, err->message);
+    return found ||
+           error_set(err, err->status,
+                     "no tracepoint \"%s\": %s; tracefs must be mounted there and readable", name,
+                     err->message);
 }
 
 bool event_spec_parse(const char *text, struct event_spec *out, whet_error *err)

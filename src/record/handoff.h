@@ -32,9 +32,9 @@ struct handoff {
 
 bool handoff_start(struct handoff *handoff, struct pipeline *pipeline, whet_error *err);
 
-/* Empties the rings into a round. With 256 MiB waiting it leaves them be, and the kernel counts
- * what it loses. False if the pipeline has failed. */
-bool handoff_drain(struct handoff *handoff, struct sampler *sampler, uint64_t time,
+/* Empties the rings into a round. With 256 MiB waiting it leaves them be, unless this is the
+ * `last` time, and the kernel counts what it loses. False if the pipeline has failed. */
+bool handoff_drain(struct handoff *handoff, struct sampler *sampler, uint64_t time, bool last,
                    whet_error *err);
 
 /* Waits until the pipeline has taken everything, and ends the thread. */

@@ -41,15 +41,17 @@ static bool write_record(void *context, const struct perf_record *record, whet_e
     if (record->type == PERF_RECORD_SAMPLE) {
         struct perf_words chain = record->sample.chain;
         p->totals.samples++;
+        p->totals.sampled += record->event == 0 ? record->sample.period : 0;
         p->totals.truncated += chain.count && perf_word(chain, chain.count - 1) == 0;
         p->kernel_was_hit |= perf_record_mode(record) == PERF_RECORD_MISC_KERNEL;
     }
     return perf_writer_add(p->writer, record, err);
 }
 
-static struct elf *open_binary(void *context, const struct perf_binary *binary)
+static struct elf *open_binary(void *context, const struct perf_binary *binary, uint32_t pid,
+                               const struct perf_map *map)
 {
-    return record_binaries_open(&((struct pipeline *)context)->binaries, binary);
+    return record_binaries_open(&((struct pipeline *)context)->binaries, binary, pid, map);
 }
 
 /* Not process_vm_readv(), which waits for ever on memory that userfaultfd serves. */
@@ -100,8 +102,10 @@ static bool describe_subject(struct pipeline *p, const struct perf_record *recor
             set_described(p, record->pid, true);
         return describe(p, record->parent.pid, record->time, err);
     case PERF_RECORD_EXIT:
-        if (record->pid == record->tid)
+        if (record->pid == record->tid) {
             set_described(p, record->pid, false);
+            record_binaries_release(&p->binaries, record->pid);
+        }
         return true;
     case PERF_RECORD_COMM:
         if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
@@ -123,8 +127,25 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
     return describe_subject(p, &record, err) && pass_on(p, &record, err);
 }
 
+/* The events are on by now, so nothing can be mapped unseen between this and their records. */
+static bool describe_start(struct pipeline *p, whet_error *err)
+{
+    const struct perf_events *events = &p->metadata.events;
+    bool kernel = false;
+    for (size_t i = 0; i < events->list.count; i++)
+        kernel |= !events->list.data[i].attr.exclude_kernel;
+    if (kernel && !snapshot_kernel((struct perf_sink){pass_on, p}, err))
+        return false;
+    for (size_t i = 0; i < p->options->pid_count && !p->options->from_exec; i++)
+        if (!describe(p, (uint32_t)p->options->pids[i], 0, err))
+            return false;
+    return true;
+}
+
 bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, whet_error *err)
 {
+    if (p->now == 0 && !describe_start(p, err))
+        return false;
     for (struct cursor c = cursor_open(records, false); cursor_left(&c);) {
         const uint8_t *start = c.pos;
         struct perf_event_header header = {0};
@@ -149,20 +170,6 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
     return perf_unwinding_advance(p->unwinding, time, err) && perf_writer_flush(p->writer, err);
 }
 
-static bool describe_start(struct pipeline *p, whet_error *err)
-{
-    const struct perf_events *events = &p->metadata.events;
-    bool kernel = false;
-    for (size_t i = 0; i < events->list.count; i++)
-        kernel |= !events->list.data[i].attr.exclude_kernel;
-    if (kernel && !snapshot_kernel((struct perf_sink){pass_on, p}, err))
-        return false;
-    for (size_t i = 0; i < p->options->pid_count && !p->options->from_exec; i++)
-        if (!describe(p, (uint32_t)p->options->pids[i], 0, err))
-            return false;
-    return true;
-}
-
 struct pipeline *pipeline_open(const struct record_options *options,
                                const struct perf_events *events, int fd, whet_error *err)
 {
@@ -180,7 +187,7 @@ struct pipeline *pipeline_open(const struct record_options *options,
                                                .read_memory = read_memory,
                                                .context = p};
     if ((p->writer = perf_writer_open(fd, options->output, events, options->command_line, err)) &&
-        (p->unwinding = perf_unwinding_open(&unwinding, err)) && describe_start(p, err))
+        (p->unwinding = perf_unwinding_open(&unwinding, err)))
         return p;
     pipeline_close(p);
     return NULL;
@@ -208,6 +215,7 @@ bool pipeline_finish(struct pipeline *p, const uint64_t *lost, struct record_tot
         return false;
     record_binaries_finish(&p->binaries, p->kernel_was_hit, warnings);
     *totals = p->totals;
+    totals->stitched = perf_unwinding_stitched(p->unwinding);
     totals->lost = MAX(totals->lost, all_lost);
     totals->file_size = perf_writer_file_size(p->writer);
     return true;

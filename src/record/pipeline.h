@@ -7,7 +7,8 @@
 #include "record/options.h"
 
 struct record_totals {
-    uint64_t samples, truncated, lost;
+    uint64_t samples, stitched, truncated, lost;
+    uint64_t counted, sampled; /* Of the first event: its count, and the sum of its periods. */
     uint64_t file_size;
 };
 

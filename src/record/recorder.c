@@ -9,9 +9,9 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "record/handoff.h"
 
@@ -29,13 +29,6 @@ struct recorder {
     int fd;
     char path[PATH_MAX], temporary[PATH_MAX + 16];
 };
-
-uint64_t recorder_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static bool create_file(struct recorder *recorder, whet_error *err)
 {
@@ -107,13 +100,13 @@ bool recorder_run(struct recorder *recorder, int fd, uint64_t deadline, whet_err
 {
     struct pollfd watched[] = {{.fd = fd, .events = POLLIN},
                                {.fd = recorder->sampler.ready, .events = POLLIN}};
-    for (uint64_t now = recorder_now(); now < deadline && !watched[0].revents;) {
+    for (uint64_t now = clock_now(); now < deadline && !watched[0].revents;) {
         uint64_t left = (deadline - now) / 1000000 + 1;
         if (poll(watched, COUNT_OF(watched), (int)MIN(left, (uint64_t)ROUND_MILLISECONDS)) < 0 &&
             errno != EINTR)
             return error_system(err, "poll");
-        now = recorder_now();
-        if (!handoff_drain(&recorder->handoff, &recorder->sampler, now, err))
+        now = clock_now();
+        if (!handoff_drain(&recorder->handoff, &recorder->sampler, now, false, err))
             return false;
     }
     return true;
@@ -124,7 +117,7 @@ bool recorder_finish(struct recorder *recorder, struct record_totals *totals,
 {
     struct sampler *sampler = &recorder->sampler;
     sampler_enable(sampler, false);
-    if (!handoff_drain(&recorder->handoff, sampler, recorder_now(), err))
+    if (!handoff_drain(&recorder->handoff, sampler, clock_now(), true, err))
         return false;
     recorder->handing_off = false;
     if (!handoff_finish(&recorder->handoff, err))
@@ -133,8 +126,11 @@ bool recorder_finish(struct recorder *recorder, struct record_totals *totals,
     if (!lost)
         return false;
     for (uint32_t event = 0; event < sampler->events.list.count; event++)
-        lost[event] = sampler_lost(sampler, event);
-    return pipeline_finish(recorder->pipeline, lost, totals, warnings, err);
+        lost[event] = sampler_count(sampler, event).lost;
+    if (!pipeline_finish(recorder->pipeline, lost, totals, warnings, err))
+        return false;
+    totals->counted = sampler_count(sampler, 0).events;
+    return true;
 }
 
 const struct perf_events *recorder_events(const struct recorder *recorder)

@@ -22,6 +22,4 @@ bool recorder_finish(struct recorder *recorder, struct record_totals *totals,
 
 const struct perf_events *recorder_events(const struct recorder *recorder);
 
-uint64_t recorder_now(void);
-
 void recorder_close(struct recorder *recorder);

@@ -241,15 +241,18 @@ bool sampler_drain(struct sampler *sampler, byte_buffer *out, whet_error *err)
     return true;
 }
 
-uint64_t sampler_lost(const struct sampler *sampler, uint32_t event)
+struct sampler_count sampler_count(const struct sampler *sampler, uint32_t event)
 {
-    uint64_t lost = 0, count_and_lost[2];
-    for (size_t i = 0; i < sampler->handles.count; i++)
+    struct sampler_count sum = {0};
+    for (size_t i = 0; i < sampler->handles.count; i++) {
+        struct sampler_count one = {0};
         if (sampler->handles.data[i].event == event &&
-            read(sampler->handles.data[i].fd, count_and_lost, sizeof count_and_lost) ==
-                sizeof count_and_lost)
-            lost += count_and_lost[1];
-    return lost;
+            read(sampler->handles.data[i].fd, &one, sizeof one) > 0) {
+            sum.events += one.events;
+            sum.lost += one.lost;
+        }
+    }
+    return sum;
 }
 
 void sampler_close(struct sampler *sampler)

@@ -33,7 +33,11 @@ void sampler_enable(struct sampler *sampler, bool enabled);
 /* Appends one round: the waiting records of every ring. */
 bool sampler_drain(struct sampler *sampler, byte_buffer *out, whet_error *err);
 
-/* The records that the kernel had no room for; 0 before Linux 6.0, which does not tell. */
-uint64_t sampler_lost(const struct sampler *sampler, uint32_t event);
+struct sampler_count {
+    uint64_t events;
+    uint64_t lost; /* Records that the kernel had no room for. Before Linux 6.0 it does not tell. */
+};
+
+struct sampler_count sampler_count(const struct sampler *sampler, uint32_t event);
 
 void sampler_close(struct sampler *sampler);

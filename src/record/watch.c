@@ -65,7 +65,8 @@ struct watch_news watch_read(struct watch *watch, int milliseconds)
             watch->running--;
         } else if (read(watch->signals, &about, sizeof about) == sizeof about) {
             news.signal = (int)about.ssi_signo;
-            news.from_terminal = about.ssi_code == SI_KERNEL;
+            /* A hang-up goes to the session's leader alone, which we may be. */
+            news.from_terminal = about.ssi_code == SI_KERNEL && news.signal != SIGHUP;
         }
     }
     news.all_exited = watch->processes.count && watch->running == 0;

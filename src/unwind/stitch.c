@@ -151,6 +151,31 @@ static uint32_t shared_with_latest(const struct stitcher *stitcher, uint32_t thr
     return shared;
 }
 
+/* Not hash_pair(), whose collisions would differ from one run to the next. */
+static uint32_t extend_path(uint64_t above, uint64_t pc)
+{
+    return (uint32_t)((pc + (above << 32) + above) * 0x9e3779b97f4a7c15 >> 32);
+}
+
+bool stitch_contradicts(const struct stitcher *stitcher, uint32_t thread,
+                        const struct unwind_frame *frames, size_t count)
+{
+    struct stitch_node key = node_of(frames, thread);
+    const struct stitch_entry *known = find(stitcher, &key, true);
+    uint32_t path = 0;
+    while (known && count)
+        path = extend_path(path, frames[--count].pc);
+    return known && stitcher->nodes.data[known->node].path != path;
+}
+
+bool stitch_is_ambiguous(const struct stitcher *stitcher, uint32_t thread,
+                         const struct unwind_frame *frame)
+{
+    struct stitch_node key = node_of(frame, thread);
+    const struct stitch_entry *known = find(stitcher, &key, true);
+    return known && known->ambiguous;
+}
+
 bool stitch_learn(struct stitcher *stitcher, uint32_t thread, const struct unwind_frame *frames,
                   size_t count, whet_error *err)
 {
@@ -162,9 +187,7 @@ bool stitch_learn(struct stitcher *stitcher, uint32_t thread, const struct unwin
     while (depth++ < count) {
         struct stitch_node node = node_of(&frames[count - depth], thread);
         node.caller = caller;
-        /* Not hash_pair(), whose collisions would differ from one run to the next. */
-        uint64_t above = caller == NO_NODE ? 0 : stitcher->nodes.data[caller].path;
-        node.path = (uint32_t)((node.pc + (above << 32) + above) * 0x9e3779b97f4a7c15 >> 32);
+        node.path = extend_path(caller == NO_NODE ? 0 : stitcher->nodes.data[caller].path, node.pc);
         node.depth = depth & INT32_MAX;
         caller = (uint32_t)stitcher->nodes.count;
         if (!vec_push(&stitcher->nodes, err, node) || !index_node(stitcher, caller, err))

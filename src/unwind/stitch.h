@@ -29,9 +29,17 @@ bool stitch_add_thread(struct stitcher *stitcher, uint32_t *thread, whet_error *
 /* Lets the thread's last stack be forgotten. */
 void stitch_end_thread(struct stitcher *stitcher, uint32_t thread);
 
+/* Whether the first of these frames, which reach the root, was last seen with other callers. */
+bool stitch_contradicts(const struct stitcher *stitcher, uint32_t thread,
+                        const struct unwind_frame *frames, size_t count);
+
 /* Remembers a whole stack, innermost frame first. */
 bool stitch_learn(struct stitcher *stitcher, uint32_t thread, const struct unwind_frame *frames,
                   size_t count, whet_error *err);
+
+/* Whether the frame, with its saved registers, has been seen with different callers. */
+bool stitch_is_ambiguous(const struct stitcher *stitcher, uint32_t thread,
+                         const struct unwind_frame *frame);
 
 enum stitch_proof {
     STITCH_SAME_CALLS, /* The overlapping frames also saved the same registers. */

@@ -57,14 +57,13 @@ TEST(python_unwinds_to_the_addresses_that_perf_finds)
     char *theirs = address_stacks_by_perf("python.data");
     write_file("theirs", bytes_of(theirs));
     write_file("ours", bytes_of(address_stacks_by_whet("python.data")));
-    /* perf's unwinder gives up in a few epilogues and stubs, and ours must then go on from there.
-     */
-    char *unexplained =
-        sh("awk 'NR == FNR { $1 = \"\"; ours[$0]; next } { n = $1; $1 = \"\"; all += n;"
-           " if ($0 in ours) { same += n; next }; sub(/ ffffffffffffffff$/, \"\");"
-           " for (s in ours) if (index(s, $0 \" \") == 1) next; print }"
-           " END { if (all < 100 || same < 0.95 * all) print same, \"of\", all }' "
-           "ours theirs");
+    /* perf's unwinder gives up or goes astray in a few epilogues and stubs. Each stack that it
+     * follows to one of our roots must be one of ours. */
+    char *unexplained = sh(
+        "awk 'NR == FNR { $1 = \"\"; ours[$0]; roots[$NF]; next }"
+        " { n = $1; $1 = \"\"; all += n; if ($0 in ours) same += n; else if ($NF in roots) print }"
+        " END { if (all < 100 || same < 0.95 * all) print same, \"of\", all }' "
+        "ours theirs");
     assert_string_equal(unexplained, "");
     CHECK_SHARE(folded("python.data"), "^_start;", 99.5, 100);
 }

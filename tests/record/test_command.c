@@ -54,6 +54,7 @@ TEST(a_recording_that_cannot_start_runs_nothing_and_costs_no_file)
         {"-p 4194305", "there is no process 4194305", 1},
         {"", "name what to record", 2},
         {"-F 9 -c 9 true", "not both", 2},
+        {"--call-graph dwarf,70000 true", "--call-graph takes", 2},
         {"--duration 0 true", "--duration", 2},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -92,6 +93,33 @@ TEST(a_signal_to_us_alone_ends_the_command_too)
         assert_int_equal(run.status, 128 + SIGTERM); /* A background job ignores SIGINT. */
         CHECK_CONTAINS(run.err, "wrote a.data");
     }
+}
+
+/* Closing a terminal signals only its session's leader. */
+TEST(a_hang_up_reaches_the_command)
+{
+    need_workload();
+    sh("script -qc 'exec whet record -o hup.data -- sh -c \"echo \\$\\$ > pid; exec ./workload "
+       "shares 60000\"' "
+       "/dev/null & %s; kill -KILL $!; %s",
+       has_samples("hup.data"), until("! kill -0 $(cat pid) 2>/dev/null"));
+}
+
+TEST(time_in_short_processes_is_not_lost_in_silence)
+{
+    need_workload();
+    CHECK_CONTAINS(attempt("whet record -e cpu-clock -F 100 -- ./workload brief 200").err,
+                   "too short for a sample");
+    CHECK_LACKS(attempt("whet record -e cpu-clock -F 100 -- ./workload shares 200").err, "warning");
+}
+
+TEST(stock_perf_reads_a_tracepoint)
+{
+    sh("unshare -m sh -c 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none "
+       "/sys/kernel/tracing; "
+       "whet record -q -e sched:sched_switch -c 1 -- sleep 0.01'");
+    CHECK_CONTAINS(sh("perf script"), "sched:sched_switch");
+    CHECK_CONTAINS(folded(""), "nanosleep");
 }
 
 TEST(duration_ends_the_recording_but_not_the_command)
@@ -174,6 +202,35 @@ TEST(a_profile_outlives_its_binary)
     struct outcome unsaved = attempt("HOME=$PWD/empty whet report unsaved.data");
     CHECK_LACKS(unsaved.out, "leaf");
     CHECK_CONTAINS(unsaved.err, "build id");
+}
+
+TEST(a_binary_without_a_build_id_is_known_by_its_contents)
+{
+    build_workload("bare", "gcc -O2 -Wl,--build-id=none");
+    sh("whet record -q -- ./bare shares 100");
+    CHECK_CONTAINS(sh("perf script"), "three_quarters");
+    CHECK_CONTAINS(sh("HOME=$PWD/empty whet report"), "three_quarters");
+    build_workload("bare", "gcc -O2 -Wl,--build-id=none -Dthree_quarters=renamed");
+    CHECK_SHARE(folded(""), ";three_quarters;inlined_part;spin", 65, 85);
+    struct outcome unsaved = attempt("HOME=$PWD/empty whet report");
+    CHECK_LACKS(unsaved.out, "renamed");
+    CHECK_CONTAINS(unsaved.err, "rebuilt or replaced");
+}
+
+TEST(an_unsaved_binary_may_be_overwritten_meanwhile)
+{
+    build_workload("kept_whole", "gcc -O2");
+    write_file("overwrite",
+               bytes_of("cp kept_whole shrinks; ./shrinks shares 100; sleep 0.1; : > shrinks\n"
+                        "mv shrinks gone; cp kept_whole shrinks; ./shrinks deep 100\n"));
+    CHECK_CONTAINS(attempt("whet record -N -- sh overwrite").err, "wrote perf.data");
+}
+
+TEST(binaries_are_let_go_when_their_processes_exit)
+{
+    write_file("many", bytes_of("for i in $(seq 60); do cp /bin/true true$i; ./true$i; done\n"
+                                "sleep 0.3; ls -l /proc/$PPID/fd\n"));
+    CHECK_LACKS(sh("whet record -q -F 10 -- sh many"), "/true");
 }
 
 TEST(a_separate_debug_file_is_saved_too)

@@ -129,6 +129,30 @@ TEST(stacks_that_no_sample_shows_whole_are_read_from_the_process)
                 95, 100);
 }
 
+TEST(callers_that_change_between_reads_are_not_guessed)
+{
+    need_workload();
+    char *stacks = record("-- ./workload turns 1500");
+    CHECK_SHARE(stacks, "dive;for_(first|second);", 90, 100);
+    CHECK_SHARE(stacks, "first_turn;.*for_second|second_turn;.*for_first", 0, 3);
+}
+
+TEST(a_32_bit_stack_is_never_called_complete)
+{
+    build_workload("narrow", "gcc -O2 -m32");
+    CHECK_SHARE(record("-e cpu-clock:u -- ./narrow shares 200"), "^\\[truncated\\];", 100, 100);
+    build_workload("narrow", "gcc -O2 -m32 -fno-omit-frame-pointer");
+    CHECK_SHARE(record("-- ./narrow shares 200"), ";shares;three_quarters;", 65, 80);
+}
+
+/* Until the new program starts, the registers are those of the one that is gone. */
+TEST(samples_inside_exec_have_no_stale_frame)
+{
+    char *stacks = record("-F 10000 -- sh -c 'for i in $(seq 100); do /bin/true; done'");
+    CHECK(samples_matching(stacks, "^entry_SYSCALL.*execve") > 0);
+    CHECK(samples_matching(stacks, "unknown\\];entry_SYSCALL.*execve") == 0);
+}
+
 /* In a leaf without a frame, the frame pointer is still its caller's. */
 TEST(frame_pointers_keep_the_caller_of_a_leaf)
 {
@@ -137,7 +161,7 @@ TEST(frame_pointers_keep_the_caller_of_a_leaf)
     CHECK_SHARE(stacks, IN_MAIN "deep;first_half;(descend;){100}spin;leaf", 40, 55);
     CHECK(samples_matching(stacks, "descend;leaf") == 0);
     /* Without stitching, the kernel's chain alone continues a short copy. */
-    CHECK_SHARE(record("--stack-size 4096 --no-stitch -- ./framed deep 200"),
+    CHECK_SHARE(record("-g --call-graph dwarf,4096 --no-stitch -- ./framed deep 200"),
                 ";main;deep;(first|second)_half;(descend;){100}spin", 95, 100);
 }
 
