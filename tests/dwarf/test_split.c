@@ -81,7 +81,7 @@ TEST(type_units_lose_no_names)
         CHECK_CONTAINS(want, "area|_ZNK6shapes6Square4areaEv|");
         char *compiler = text("%s -O1 -fdebug-types-section", compilers[i]);
         check_same_frames(check_split(compiler, SHAPES, packers[i]), want);
-        CHECK_CONTAINS(sh("llvm-dwarfdump-22 *.dw[op]"), "DW_TAG_type_unit");
+        CHECK_CONTAINS(sh("llvm-dwarfdump-22 --debug-abbrev *.dw[op]"), "DW_TAG_type_unit");
     }
 }
 
@@ -92,7 +92,7 @@ TEST(units_of_one_file_refer_to_each_other)
         sh("rm -f *.dwp && %s -o program", clang);
         char *want = describe_file("program", NULL);
         sh("%s -gsplit-dwarf -Wl,-mllvm,-split-dwarf-cross-cu-references -o program", clang);
-        CHECK_CONTAINS(sh("llvm-dwarfdump-22 --debug-abbrev program_dwo/*"), "DW_FORM_ref_addr");
+        CHECK_CONTAINS(sh("llvm-dwarfdump-22 --debug-abbrev program[-_]dwo/*"), "DW_FORM_ref_addr");
         check_frames("program", NULL, want);
     }
 }
