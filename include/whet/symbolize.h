@@ -13,13 +13,18 @@ extern "C" {
 /* It belongs to the thread that opened it. Different ones may be used at once. */
 typedef struct whet_symbolizer whet_symbolizer;
 
+enum {
+    WHET_SYMBOLIZER_KEEP_MANGLED = 1, /* Leave names as the linker has them. */
+    WHET_SYMBOLIZER_DOWNLOAD = 2, /* As a last resort, wait for the servers in DEBUGINFOD_URLS. */
+};
+
 /* Zero means default. Fields are only ever appended, and leave no padding. */
 typedef struct {
     size_t size;
     const char *debug_dir;  /* Searched for the debug file before /usr/lib/debug. */
     whet_warnings warnings; /* Hears of damage, which loses only the part that it is in. */
     uint32_t threads;       /* The caller's included. By default, one for each processor. */
-    uint32_t keep_mangled;  /* 1 leaves names as the linker has them. */
+    uint32_t flags;
 } whet_symbolizer_options;
 
 #define WHET_SYMBOLIZER_OPTIONS_INIT {sizeof(whet_symbolizer_options), NULL, {NULL, NULL}, 0, 0}
@@ -29,10 +34,7 @@ typedef struct {
     whet_bytes function; /* Demangled, without return type or arguments. */
     whet_bytes file;
     uint32_t line, column, discriminator;
-    /* Where the function is declared, and where this copy of its code starts. */
-    uint32_t start_line;
-    whet_bytes start_file;
-    uint64_t start_address;
+    uint32_t start_line; /* Where the function is declared. */
 } whet_frame;
 
 /* The frames at one address, innermost first. Each but the last is inlined into the next. There

@@ -153,7 +153,7 @@ static bool open_session(struct session *s, const struct addr2line_args *args, s
         .pool = pool,
         .warnings = &console_warnings,
         .model = MODEL_GNU,
-        .inlines = args->inlines ? INLINES_ALL : INLINES_INNERMOST,
+        .only_innermost = !args->inlines,
         .demangling.limits_recursion = args->limits_recursion,
     };
     if (!choose_style(args->demangle, &setup.demangling.style) || !check_file(args->exe) ||

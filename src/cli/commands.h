@@ -10,3 +10,4 @@ extern const struct command flame_command;
 extern const struct command convert_command;
 extern const struct command addr2line_command;
 extern const struct command dwarf_command;
+extern const struct command symbolize_command;

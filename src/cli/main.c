@@ -7,8 +7,8 @@
 
 /* In the order that help lists them. */
 static const struct command *const commands[] = {
-    &record_command,    &report_command, &flame_command, &convert_command,
-    &addr2line_command, &dwarf_command,  NULL,
+    &record_command,    &report_command,    &flame_command, &convert_command,
+    &addr2line_command, &symbolize_command, &dwarf_command, NULL,
 };
 
 static const struct command *find_command(const char *name)
@@ -31,7 +31,10 @@ static const struct command *find_command(const char *name)
 /* The command that we stand in for when a link such as "x86_64-linux-gnu-addr2line" starts us. */
 static const struct command *find_linked_command(const char *path)
 {
-    return strstr(basename(path), "addr2line") ? &addr2line_command : NULL;
+    const char *name = basename(path);
+    if (strstr(name, "llvm-symbolizer") || strstr(name, "llvm-addr2line"))
+        return &symbolize_command;
+    return strstr(name, "addr2line") ? &addr2line_command : NULL;
 }
 
 static bool asks_for_help(const char *word)

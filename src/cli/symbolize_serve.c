@@ -22,6 +22,7 @@ enum {
 struct reader {
     byte_buffer text;
     VEC(char *) lines;
+    size_t line_number;
     bool ended;
 };
 
@@ -73,6 +74,12 @@ static bool split_lines(struct reader *r, size_t *used, whet_error *err)
         if (!end)
             return left < SERVE_MAX_LINE ||
                    error_set(err, WHET_OVER_LIMIT, "standard input: a line is longer than 1 MiB");
+        r->line_number++;
+        if (memchr(line, '\0', (size_t)(end - line)))
+            return error_set(
+                err, WHET_MALFORMED,
+                "standard input: line %zu has a NUL byte; if it is UTF-16, convert it to UTF-8",
+                r->line_number);
         *used += (size_t)(end + 1 - line);
         *end = '\0';
         if (end > line && end[-1] == '\r')

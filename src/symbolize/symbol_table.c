@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/sort.h"
+#include "elf/mini_debug.h"
 
 enum {
     /* Indexing all symbols costs about as much as this many passes over them. */
@@ -42,8 +43,12 @@ bool symbol_table_open(struct symbol_table *table, struct elf *debug_file,
             return true;
     }
     table->is_partial = true;
-    return elf_symbols_open_dynamic(table->binary, &table->parts[0], err) ||
-           symbolize_carry_on("its symbols", warnings, err);
+    if (!elf_symbols_open_dynamic(table->binary, &table->parts[0], err) &&
+        !symbolize_carry_on("its symbols", warnings, err))
+        return false;
+    table->mini_debug = elf_open_mini_debug(table->binary, err);
+    return table->mini_debug ? open_full_table(table->mini_debug, &table->parts[1], warnings, err)
+                             : symbolize_carry_on("its MiniDebugInfo", warnings, err);
 }
 
 /* The end of the section or segment that holds the symbol, or 0 if that is not of a wanted kind. */
@@ -57,6 +62,8 @@ static uint64_t end_of_home(const struct elf *elf, const struct elf_symbol *symb
         bool is_wanted = section->flags & (only_code ? SHF_EXECINSTR : SHF_ALLOC);
         return is_wanted ? section->address + section->size : 0;
     }
+    if (elf->type == ET_REL) /* It has no segments, and too many sections to search. */
+        return symbol->size ? saturating_add(symbol->value, symbol->size) : 0;
     for (size_t i = 0; i < elf->segment_count; i++) {
         const struct elf_segment *segment = &elf->segments[i];
         if (segment->type == PT_LOAD && ((segment->flags & PF_X) || !only_code) &&
@@ -206,8 +213,9 @@ static bool suits_model(const struct symbol_table *table, const struct symbol *n
 {
     if (address < nearest->end)
         return true;
-    if (table->model != MODEL_GNU || table->is_partial || nearest->kind != SYMBOL_SIZED ||
-        nearest->is_data || address >= align_up(nearest->end, MAX_FUNCTION_ALIGNMENT))
+    if (table->model != MODEL_GNU || (table->is_partial && !table->mini_debug) ||
+        nearest->kind != SYMBOL_SIZED || nearest->is_data ||
+        address >= align_up(nearest->end, MAX_FUNCTION_ALIGNMENT))
         return false;
     struct stored stored = read_symbol(table, nearest->number);
     return address < end_of_home(stored.part->elf, &stored.symbol, true);
@@ -233,7 +241,7 @@ whet_bytes symbol_table_file(const struct symbol_table *table, const struct symb
     size_t count = sort_count_below(files, table->files.count, sizeof *files, symbol->number);
     /* Global symbols follow those of all files. GNU gives them the file if there is no other. */
     bool is_alone = table->model == MODEL_GNU && count == 1 && files[0] == 1;
-    if (count == 0 || (symbol->scope != SYMBOL_LOCAL && !is_alone))
+    if (count == 0 || symbol->kind == SYMBOL_NONE || (symbol->scope != SYMBOL_LOCAL && !is_alone))
         return (whet_bytes){0};
     struct stored file = read_symbol(table, files[count - 1]);
     return bytes_until_nul(elf_symbols_name_onward(file.part, file.symbol.name));
@@ -246,4 +254,5 @@ void symbol_table_close(struct symbol_table *table)
     vec_free(&table->files);
     plt_close(&table->plt);
     arena_free(&table->names);
+    elf_close(table->mini_debug);
 }

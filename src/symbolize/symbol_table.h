@@ -11,7 +11,8 @@ struct symbol_table {
     struct elf *binary;
     /* Symbols are numbered through both. The second is that of MiniDebugInfo. */
     struct elf_symbols parts[2];
-    bool is_partial; /* It has only the exported symbols, if any. */
+    struct elf *mini_debug;
+    bool is_partial; /* The first has only the exported symbols, if any. */
     bool is_vdso;
 
     /* Private. */

@@ -1,42 +1,20 @@
 /* SPDX-License-Identifier: MIT
- * Picks a binary's best sources of names, and asks each of them about a batch of addresses. */
-#include "symbolize/symbolizer.h"
-
-#include "base/sort.h"
-#include "symbolize/by_name.h"
-#include "symbolize/demangled.h"
-
-struct remembered {
-    uint64_t address;
-    whet_frames frames;
-};
-
-struct whet_symbolizer {
-    struct symbolizer_setup setup;
-    struct elf *binary, *debug_file;
-    struct dwarf_lookup *dwarf;
-    struct symbol_table symbols;
-    struct symbols_by_name by_name, by_demangled_name;
-    struct demangled demangled;
-    struct arena arena;
-    /* Frames are remembered from the second batch on, as many callers have only one. */
-    bool has_answered;
-    VEC(struct remembered) remembered;
-    struct table by_address;
-    /* What whet_symbolizer_open() gives the setup. */
-    struct pool *own_pool;
-    whet_warnings own_warnings;
-};
+ * Picks a binary's best sources of names, and answers questions about its symbols. */
+#include "symbolize/handle.h"
 
 static bool open_sources(whet_symbolizer *s, const char *path, whet_error *err)
 {
     const struct symbolizer_setup *setup = &s->setup;
     s->symbols = (struct symbol_table){setup->model, s->binary, .is_vdso = !strcmp(path, "[vdso]")};
     s->demangled.how = setup->demangling;
+    whet_bytes home = bytes_of(setup->package ? setup->package : path);
+    home.size -= setup->package ? strlen(".dwp") : 0;
+    if (!(s->dwarf_home = arena_string(&s->arena, home, err)))
+        return false;
     if (!elf_find_section(s->binary, ".debug_info"))
         s->debug_file = elf_find_debug_file(&setup->search, s->binary, path, err);
-    s->dwarf = dwarf_lookup_open(s->debug_file ? s->debug_file : s->binary, path, &setup->search,
-                                 setup->pool, err);
+    s->dwarf = dwarf_lookup_open(s->debug_file ? s->debug_file : s->binary, s->dwarf_home,
+                                 &setup->search, setup->pool, err);
     if (!s->dwarf && !symbolize_carry_on("lines and inline frames", setup->warnings, err))
         return false;
     /* LLVM takes only DWARF from a debug file, so the binary's exported names win. */
@@ -78,7 +56,9 @@ static bool read_options(const whet_symbolizer_options *given, whet_symbolizer_o
             return error_set(err, WHET_UNSUPPORTED,
                              "whet_symbolizer_options: byte %zu is of a later version's option", i);
     memcpy(out, given, MIN(given->size, sizeof *out));
-    return true;
+    return !(out->flags & ~(uint32_t)(WHET_SYMBOLIZER_KEEP_MANGLED | WHET_SYMBOLIZER_DOWNLOAD)) ||
+           error_set(err, WHET_UNSUPPORTED, "whet_symbolizer_options: unknown flags in %#x",
+                     out->flags);
 }
 
 whet_symbolizer *whet_symbolizer_open(const char *path, const whet_symbolizer_options *options,
@@ -92,175 +72,15 @@ whet_symbolizer *whet_symbolizer_open(const char *path, const whet_symbolizer_op
         return NULL;
     s->own_warnings = known.warnings;
     s->setup.warnings = &s->own_warnings;
-    s->setup.demangling.style = known.keep_mangled ? DEMANGLE_NONE : DEMANGLE_BRIEF;
+    s->setup.search.download = known.flags & WHET_SYMBOLIZER_DOWNLOAD;
+    s->setup.demangling.style =
+        known.flags & WHET_SYMBOLIZER_KEEP_MANGLED ? DEMANGLE_NONE : DEMANGLE_BRIEF;
     if (known.debug_dir)
         s->setup.search.debug_dir = arena_string(&s->arena, bytes_of(known.debug_dir), err);
     if ((!known.debug_dir || s->setup.search.debug_dir) &&
         (s->setup.pool = s->own_pool = pool_open(known.threads, err)))
         s->binary = elf_open(path, err);
     return finish_opening(s, path, err);
-}
-
-/* An address that a caller wants, and where in its batch. */
-struct request {
-    uint64_t address;
-    size_t index;
-};
-
-struct batch {
-    struct request *requests;
-    size_t count;
-    /* The distinct addresses, ascending. */
-    uint64_t *addresses;
-    struct source_frames *sources;
-    size_t distinct;
-};
-
-static void batch_free(struct batch *batch)
-{
-    free(batch->requests);
-    free(batch->addresses);
-    free(batch->sources);
-}
-
-/* Sorts the requests, asks DWARF about them, and gets the symbols ready. */
-static bool batch_run(whet_symbolizer *s, struct batch *batch, whet_error *err)
-{
-    if (!sort_by_key(batch->requests, batch->count, sizeof *batch->requests, err) ||
-        !(batch->addresses = heap_new(uint64_t, batch->count, err)))
-        return false;
-    for (size_t i = 0; i < batch->count; i++)
-        if (i == 0 || batch->requests[i].address != batch->requests[i - 1].address)
-            batch->addresses[batch->distinct++] = batch->requests[i].address;
-    if (!(batch->sources = heap_new(struct source_frames, batch->distinct, err)) ||
-        !symbol_table_prepare(&s->symbols, batch->addresses, batch->distinct, err))
-        return false;
-    if (!s->dwarf || dwarf_lookup_addresses(s->dwarf, batch->addresses, batch->distinct,
-                                            batch->sources, s->setup.pool, s->setup.warnings, err))
-        return true;
-    memset(batch->sources, 0, batch->distinct * sizeof *batch->sources);
-    return symbolize_carry_on("lines and inline frames", s->setup.warnings, err);
-}
-
-static bool batch_answer(whet_symbolizer *s, const struct batch *batch, size_t index,
-                         struct answer *out, whet_error *err)
-{
-    out->source = batch->sources[index];
-    return symbol_table_find(&s->symbols, batch->addresses[index], &out->symbol, s->setup.warnings,
-                             err);
-}
-
-bool symbolizer_lookup(whet_symbolizer *s, const uint64_t *addresses, size_t count,
-                       struct answer *answers, whet_error *err)
-{
-    CLEANUP(batch_free) struct batch batch = {heap_new(struct request, count, err), .count = count};
-    if (!batch.requests)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        batch.requests[i] = (struct request){addresses[i], i};
-    if (!batch_run(s, &batch, err))
-        return false;
-    for (size_t i = 0, k = 0; i < count; i++) {
-        k += batch.addresses[k] != batch.requests[i].address;
-        if (!batch_answer(s, &batch, k, &answers[batch.requests[i].index], err))
-            return false;
-    }
-    return true;
-}
-
-static whet_frame make_frame(const whet_symbolizer *s, const struct answer *answer, size_t index)
-{
-    const struct symbolizer_setup *setup = &s->setup;
-    size_t count = answer->source.count;
-    struct source_frame source = count ? answer->source.frames[index] : (struct source_frame){0};
-    whet_frame frame = {
-        .function = setup->names == NAMES_SHORT ? source.name : (whet_bytes){0},
-        .file = source.file,
-        .line = source.line,
-        .column = source.column,
-        .discriminator = source.discriminator,
-        .start_line = source.start_line,
-    };
-    if (setup->names != NAMES_BY_MODEL)
-        return frame;
-    size_t named = count && setup->inlines == INLINES_FLATTENED ? count - 1 : index;
-    frame.function = answer_function_as(setup->model, answer, named);
-    if (named + 1 < count || answer->symbol.kind == SYMBOL_NONE)
-        return frame;
-    frame.start_address = answer->symbol.start;
-    if (frame.file.size == 0)
-        frame.file = symbol_table_file(&s->symbols, &answer->symbol);
-    return frame;
-}
-
-static bool make_frames(whet_symbolizer *s, const struct answer *answer, whet_frames *out,
-                        whet_error *err)
-{
-    size_t count = MAX(answer->source.count, (size_t)(answer->symbol.kind != SYMBOL_NONE));
-    if (s->setup.inlines != INLINES_ALL)
-        count = MIN(count, (size_t)1);
-    whet_frame *frames = arena_new(&s->arena, whet_frame, count, err);
-    if (!frames)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        frames[i] = make_frame(s, answer, i);
-        if (!demangled_request(&s->demangled, &frames[i].function, err))
-            return false;
-    }
-    *out = (whet_frames){frames, count};
-    return true;
-}
-
-static bool recall(const whet_symbolizer *s, uint64_t address, whet_frames *out)
-{
-    struct table_probe probe = table_find(&s->by_address, hash_pair(address, 0));
-    for (uint32_t id; table_next(&probe, &id);) {
-        if (s->remembered.data[id].address == address) {
-            *out = s->remembered.data[id].frames;
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool remember(whet_symbolizer *s, uint64_t address, whet_frames frames, whet_error *err)
-{
-    return vec_push(&s->remembered, err, (struct remembered){address, frames}) &&
-           table_add(&s->by_address, hash_pair(address, 0), s->remembered.count - 1, err);
-}
-
-static bool batch_frames(whet_symbolizer *s, const struct batch *batch, whet_frames *frames,
-                         whet_error *err)
-{
-    for (size_t i = 0, k = 0; k < batch->distinct; k++) {
-        struct answer answer;
-        whet_frames made;
-        if (!batch_answer(s, batch, k, &answer, err) || !make_frames(s, &answer, &made, err) ||
-            (s->has_answered && !remember(s, batch->addresses[k], made, err)))
-            return false;
-        for (; i < batch->count && batch->requests[i].address == batch->addresses[k]; i++)
-            frames[batch->requests[i].index] = made;
-    }
-    s->has_answered = true;
-    return demangled_finish(&s->demangled, s->setup.pool, err);
-}
-
-bool whet_symbolizer_lookup_batch(whet_symbolizer *s, const uint64_t *addresses, size_t count,
-                                  whet_frames *frames, whet_error *err)
-{
-    CLEANUP(batch_free) struct batch batch = {.requests = heap_new(struct request, count, err)};
-    if (!batch.requests)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (!recall(s, addresses[i], &frames[i]))
-            batch.requests[batch.count++] = (struct request){addresses[i], i};
-    return batch.count == 0 || (batch_run(s, &batch, err) && batch_frames(s, &batch, frames, err));
-}
-
-bool whet_symbolizer_lookup(whet_symbolizer *s, uint64_t address, whet_frames *frames,
-                            whet_error *err)
-{
-    return whet_symbolizer_lookup_batch(s, &address, 1, frames, err);
 }
 
 bool symbolizer_find_symbol(const whet_symbolizer *s, whet_bytes name, uint64_t *address)
@@ -279,15 +99,53 @@ bool symbolizer_next_named(whet_symbolizer *s, whet_bytes name, struct symbol *s
                                 err);
 }
 
+bool symbolizer_open_details(whet_symbolizer *s, whet_error *err)
+{
+    if (!s->details)
+        s->details = dwarf_details_open(s->debug_file ? s->debug_file : s->binary, s->dwarf_home,
+                                        &s->setup.search, s->setup.warnings, err);
+    return s->details != NULL;
+}
+
+bool symbolizer_find_declaration(whet_symbolizer *s, const struct symbol *symbol,
+                                 struct dwarf_declaration *out, whet_error *err)
+{
+    *out = (struct dwarf_declaration){0};
+    return !s->dwarf || !symbol->is_data ||
+           (symbolizer_open_details(s, err) &&
+            dwarf_details_of_variable(s->details, symbol->start, out, err));
+}
+
+bool symbolizer_find_data(whet_symbolizer *s, uint64_t address, struct data_symbol *out,
+                          whet_error *err)
+{
+    struct symbol symbol;
+    struct dwarf_declaration declared;
+    if (!symbol_table_prepare(&s->symbols, &address, 1, err) ||
+        !symbol_table_find(&s->symbols, address, &symbol, s->setup.warnings, err) ||
+        !symbolizer_find_declaration(s, &symbol, &declared, err))
+        return false;
+    *out = (struct data_symbol){
+        .name = symbol.name,
+        .file = declared.line ? declared.file : symbol_table_file(&s->symbols, &symbol),
+        .start = symbol.start,
+        .size = symbol.kind == SYMBOL_SIZED ? symbol.end - symbol.start : 0,
+        .line = declared.line,
+    };
+    return demangled_request(&s->demangled, &out->name, err) &&
+           demangled_finish(&s->demangled, NULL, err);
+}
+
 bool symbolizer_is_stripped(const whet_symbolizer *s)
 {
-    return s->symbols.is_partial && !s->dwarf;
+    return s->symbols.is_partial && !s->symbols.mini_debug && !s->dwarf;
 }
 
 void whet_symbolizer_close(whet_symbolizer *s)
 {
     if (!s)
         return;
+    dwarf_details_close(s->details);
     dwarf_lookup_close(s->dwarf);
     symbol_table_close(&s->symbols);
     symbols_by_name_free(&s->by_name);

@@ -14,22 +14,39 @@ enum function_names {
     NAMES_NONE,
 };
 
-enum inline_frames {
-    INLINES_ALL,
-    INLINES_INNERMOST,
-    INLINES_FLATTENED, /* One frame: the innermost place, in the outermost function. */
-};
-
 /* Zeroed, it is whet's own way, on one thread. What it points to must last until close. */
 struct symbolizer_setup {
     struct elf_search search;
     struct pool *pool;
     const whet_warnings *warnings;
     enum model model;
+    const char *package; /* The .dwp file, if it is not beside the binary. It ends in ".dwp". */
     /* How answers become whet_frames. */
     enum function_names names;
-    enum inline_frames inlines;
+    bool only_innermost;
+    bool wants_details, skips_line_zero; /* The second needs the first. */
     struct demangling demangling;
+};
+
+/* What is known of a frame beyond whet_frame, at the cost of reading its unit again. */
+struct frame_details {
+    whet_bytes start_file, comp_dir;
+    uint64_t start_address;
+    bool has_start_address;
+    bool is_approximate; /* Its line was 0, and it took that of earlier code. */
+};
+
+/* One for each frame, if the setup wants them. */
+static inline const struct frame_details *frames_details(whet_frames frames)
+{
+    return (const struct frame_details *)(frames.items + frames.count);
+}
+
+/* Whatever is unknown is empty or 0. */
+struct data_symbol {
+    whet_bytes name, file;
+    uint64_t start, size;
+    uint32_t line;
 };
 
 /* Takes `binary`, which was mapped from `path`, also on failure, and looks for its debug file. A
@@ -48,6 +65,10 @@ bool symbolizer_find_symbol(const whet_symbolizer *s, whet_bytes name, uint64_t 
  * zeroed if there is none. For GNU's model, a name that no symbol has may be a demangled one. */
 bool symbolizer_next_named(whet_symbolizer *s, whet_bytes name, struct symbol *symbol,
                            whet_error *err);
+
+/* The symbol that holds the address, and where it is declared. Its text lasts until close. */
+bool symbolizer_find_data(whet_symbolizer *s, uint64_t address, struct data_symbol *out,
+                          whet_error *err);
 
 /* Whether it has only the exported symbols to go by, if any. */
 bool symbolizer_is_stripped(const whet_symbolizer *s);

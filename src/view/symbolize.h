@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT
+ * Replies as llvm-symbolizer 22 writes them, in each of its styles. */
+#pragma once
+
+#include "base/output.h"
+#include "symbolize/symbolizer.h"
+
+enum reply_style {
+    STYLE_LLVM = 1,
+    STYLE_GNU,
+    STYLE_JSON,
+};
+
+struct reply_format {
+    unsigned style;
+    bool addresses, functions, pretty, verbose, basenames, relative_names;
+    uint64_t context_lines;
+};
+
+enum reply_kind {
+    REPLY_CODE,
+    REPLY_NAMED, /* The places of the symbols of one name. */
+    REPLY_DATA,
+    REPLY_LOCALS, /* To FRAME. It lists none. */
+};
+
+struct reply_frame {
+    whet_frame frame;
+    struct frame_details details;
+};
+
+struct reply {
+    enum reply_kind kind;
+    whet_bytes module, symbol;
+    bool has_address;
+    uint64_t address;
+    const char *error; /* Only JSON shows it, in the place of the rest. */
+    const struct reply_frame *frames;
+    size_t count;
+    struct data_symbol data;
+};
+
+/* In the LLVM or GNU style. */
+void reply_write_text(struct output *out, const struct reply_format *format,
+                      const struct reply *reply);
+
+/* An object, without a newline. `depth` is 1 inside an array, and otherwise 0. */
+bool reply_write_json(struct output *out, const struct reply_format *format,
+                      const struct reply *reply, unsigned depth, whet_error *err);
+
+/* A path of the frame, as the format shortens it. */
+whet_bytes reply_path(const struct reply_format *format, const struct reply_frame *frame,
+                      whet_bytes path);
+
+/* The lines of source around a frame. There are none if its file cannot be read. */
+struct excerpt {
+    whet_bytes file, rest;
+    uint64_t number, last, marked;
+    int width;
+    char margin[32]; /* Goes before the line that excerpt_next() gave last. */
+};
+
+struct excerpt excerpt_open(const struct reply_format *format, const struct reply_frame *frame);
+bool excerpt_next(struct excerpt *excerpt, whet_bytes *line);
+void excerpt_close(struct excerpt *excerpt);
