@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Sequence
 
-from measure import (ROOT, WHET, Command, cargo_install, compare, finishes_within, interleave, output, print_costs,
-                     print_table, require, run)
+from measure import (ROOT, WHET, Command, cargo_install, compare, finishes_within, interleave,
+                     output, print_costs, print_table, require, run)
 
 PATIENCE = 60  # Seconds.
 SOURCES = ROOT / "bench" / "workloads"
@@ -99,7 +99,8 @@ def record_sizes() -> None:
         samples, truncated, _ = summary("ours.data")
         our_size = os.path.getsize("ours.data") / samples
         their_size = os.path.getsize(theirs) / summary(theirs)[0]
-        rows.append([name, f"{our_size:.0f} B", f"{their_size:,.0f} B ({their_size / our_size:.0f}×)",
+        rows.append([name, f"{our_size:.0f} B",
+                     f"{their_size:,.0f} B ({their_size / our_size:.0f}×)",
                      f"{100 - 100 * truncated / samples:.2f}% of {samples:,}"])
     print_table("Size of a sample", ["", "whet", "perf", "Complete stacks in whet's"], rows)
 
@@ -119,9 +120,9 @@ def record() -> None:
         "perf": [*PERF_RECORD, "--call-graph", "dwarf,65528", "-o", "theirs.data", "--"],
     }
 
-    def timed(argv: Sequence[str], workload: Sequence[str]) -> Callable[[], tuple[float, float, float]]:
+    def timed(argv: Sequence[str], workload: Sequence[str]) -> Callable[[], tuple[float, ...]]:
         """The program's own wall time, and the CPU time and memory that the recorder adds."""
-        def job() -> tuple[float, float, float]:
+        def job() -> tuple[float, ...]:
             for old in Path().glob("theirs.data*"):
                 old.unlink()
             inner = 'TIMEFORMAT="%R %U %S"; { time "$@" 2>/dev/null; } 2>inner.txt'
@@ -132,7 +133,7 @@ def record() -> None:
 
     rows = []
     for name, workload in {"python3.11d": python("--rounds", "20"), "clang": clang(0)}.items():
-        runs = interleave({who: timed(argv, workload) for who, argv in recorders.items()}, rounds=40)
+        runs = interleave({who: timed(argv, workload) for who, argv in recorders.items()}, 40)
         for who in ("whet", "perf"):
             rows.append([f"{name}, {who}",
                          slowdown([a[0] / b[0] for a, b in zip(runs[who], runs["alone"])]),
@@ -153,9 +154,11 @@ def loss() -> None:
         for copies in (1, os.cpu_count() or 1):
             output("bash", "-c",
                    f"cd {home} && ulimit -l 0 && HOME={home} setpriv --reuid 65534 --regid 65534 "
-                   f"--clear-groups {whet} record -q -- bash -c '{f'{compile_once} & ' * copies}wait'")
+                   f"--clear-groups {whet} record -q -- "
+                   f"bash -c '{f'{compile_once} & ' * copies}wait'")
             samples, truncated, lost = summary(f"{home}/perf.data")
-            rows.append([str(copies), f"{samples:,}", f"{lost} ({100 * lost / (samples + lost):.3f}%)",
+            rows.append([str(copies), f"{samples:,}",
+                         f"{lost} ({100 * lost / (samples + lost):.3f}%)",
                          f"{100 - 100 * truncated / samples:.2f}%"])
     print_table("clang, recorded by an ordinary user with 512 KiB rings",
                 ["Compilers at once", "Samples", "Lost", "Complete stacks"], rows)
