@@ -3,7 +3,6 @@
 #include "view/dwarf.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "elf/locate.h"
 
 struct dwarf_args {
     struct dwarf_parts parts;
@@ -28,27 +27,32 @@ static bool has_dwarf(const struct elf *elf)
 static bool print_binary(const struct dwarf_args *args, struct elf *binary, struct output *out,
                          whet_error *err)
 {
-    const struct elf_search search = {
-        .debug_dir = args->debug_dir, .cache_dir = console_cache_dir(), .download = true};
-    const struct dwarf_parts parts = choose_parts(args);
+    struct dwarf_listing listing = {
+        .parts = choose_parts(args),
+        .binary_path = binary->path,
+        .search = {.debug_dir = args->debug_dir,
+                   .cache_dir = console_cache_dir(),
+                   .download = true},
+        .out = out,
+        .warnings = &console_warnings,
+    };
     whet_error absence = {0};
     struct elf *debug_file =
-        has_dwarf(binary) ? NULL : elf_find_debug_file(&search, binary, binary->path, &absence);
-    bool is_bare = !debug_file && !has_dwarf(binary), printed = false;
+        has_dwarf(binary) ? NULL
+                          : elf_find_debug_file(&listing.search, binary, binary->path, &absence);
+    bool is_bare = !debug_file && !has_dwarf(binary);
     /* The debug file may be the whole binary as it was before stripping. */
     bool is_whole = debug_file && elf_find_section(debug_file, ".eh_frame");
-    bool ok =
-        (!debug_file ||
-         dwarf_print(debug_file->path, &parts, out, &console_warnings, &printed, err)) &&
-        (is_whole || dwarf_print(binary->path, &parts, out, &console_warnings, &printed, err));
+    bool ok = (!debug_file || dwarf_print(&listing, debug_file, err)) &&
+              (is_whole || dwarf_print(&listing, binary, err));
     elf_close(debug_file);
     if (!ok)
         return false;
-    if (!printed && is_bare)
+    if (!listing.printed && is_bare)
         return error_set(err, WHET_NOT_FOUND, "nothing to print: %s", absence.message);
-    if (!printed)
+    if (!listing.printed)
         return error_set(err, WHET_NOT_FOUND, "%s: has none of those sections", binary->path);
-    if (is_bare && parts.info)
+    if (is_bare && listing.parts.info)
         warning(&console_warnings, "%s", absence.message);
     return true;
 }

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: MIT
- * Chooses the sections to print, and writes the values that all of them hold. */
+ * Chooses the files and the sections to print. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/escape.h"
+#include "dwarf/supplementary.h"
 #include "view/dwarf_printer.h"
 
 enum {
     MAX_WARNINGS = 20,
+    INDEX_HEADER_SIZE = 16, /* GNU dwp writes that much even if there are no type units. */
 };
-
-static const char hex_digits[] = "0123456789abcdef";
 
 void print_damage(struct printer *p, const char *dropped)
 {
@@ -15,66 +18,12 @@ void print_damage(struct printer *p, const char *dropped)
         warning(p->warnings, "%s; dropped %s", p->err.message, dropped);
 }
 
-void print_hex(struct output *out, const char *before, uint64_t value, unsigned least_digits)
+struct member_label member_label(const struct printer *p, uint32_t number)
 {
-    uint8_t text[18], *end = text + sizeof text, *start = end;
-    for (; value || (size_t)(end - start) < least_digits; value >>= 4)
-        *--start = (uint8_t)hex_digits[value & 15];
-    *--start = 'x';
-    *--start = '0';
-    output_text(out, before);
-    output_bytes(out, (whet_bytes){start, (size_t)(end - start)});
-}
-
-void print_unsigned(struct output *out, const char *before, uint64_t value)
-{
-    output_text(out, before);
-    output_number(out, value);
-}
-
-void print_signed(struct output *out, const char *before, uint64_t twos_complement)
-{
-    bool negative = twos_complement >> 63;
-    output_text(out, before);
-    print_unsigned(out, negative ? "-" : "", negative ? -twos_complement : twos_complement);
-}
-
-void print_quoted(struct output *out, const char *before, whet_bytes text)
-{
-    output_text(out, before);
-    output_text(out, "\"");
-    escape_terminal(out, text);
-    output_text(out, "\"");
-}
-
-void print_block(struct output *out, const char *before, whet_bytes block)
-{
-    output_text(out, before);
-    output_text(out, "<");
-    for (size_t i = 0; i < block.size; i++) {
-        char pair[] = {hex_digits[block.data[i] >> 4], hex_digits[block.data[i] & 15], 0};
-        output_text(out, pair);
-    }
-    output_text(out, ">");
-}
-
-void print_name(struct output *out, const char *before, enum dwarf_family family, uint64_t value)
-{
-    const char *name = dwarf_name(family, value);
-    output_text(out, before);
-    output_text(out, dwarf_family_prefix(family));
-    if (name)
-        output_text(out, name);
-    else
-        print_hex(out, "", value, 1);
-}
-
-void print_range(struct output *out, const char *before, whet_dwarf_range range)
-{
-    output_text(out, before);
-    print_address(out, "[", range.start);
-    print_address(out, ", ", range.end);
-    output_text(out, ")");
+    struct member_label label;
+    snprintf(label.text, sizeof label.text, "%s, member %" PRIu32, p->members.package.elf->path,
+             number);
+    return label;
 }
 
 static bool print_sections(struct printer *p, bool *printed)
@@ -112,19 +61,96 @@ static bool print_sections(struct printer *p, bool *printed)
     return true;
 }
 
-bool dwarf_print(const char *path, const struct dwarf_parts *parts, struct output *out,
-                 const whet_warnings *warnings, bool *printed, whet_error *err)
+/* Closes `dwarf`, and is false if that is NULL. */
+static bool print_opened(struct printer *p, whet_dwarf *dwarf, const char *label, bool *printed)
 {
-    whet_dwarf *dwarf = whet_dwarf_open(path, err);
-    if (!dwarf)
+    p->dwarf = dwarf;
+    p->path = label;
+    bool ok = dwarf && print_sections(p, printed);
+    whet_dwarf_close(dwarf);
+    p->dwarf = NULL;
+    p->path = NULL;
+    return ok;
+}
+
+/* Goes on after a failure, unless it was for want of memory. */
+static bool do_without(struct printer *p, const char *dropped)
+{
+    if (p->err.status == WHET_NO_MEMORY)
         return false;
+    print_damage(p, dropped);
+    return true;
+}
+
+static bool print_package(struct printer *p, const struct elf *elf, bool *printed)
+{
+    if (!dwarf_members_load(&p->members, elf->path, &p->err))
+        return false;
+    /* An index with no columns can claim any number of rows. */
+    const struct dwarf_package *package = &p->members.package;
+    uint32_t count = package->column_count ? package->unit_count : 0;
+    for (uint32_t i = 0; i < count && !p->out->failure; i++) {
+        struct member_label label = member_label(p, i + 1);
+        whet_dwarf *member = dwarf_members_open(&p->members, i + 1, label.text, &p->err);
+        if (!print_opened(p, member, label.text, printed) && !do_without(p, "the member"))
+            return false;
+    }
+    const struct elf_section *types = elf_find_section(elf, ".debug_tu_index");
+    if (p->parts->info && types && types->size > INDEX_HEADER_SIZE)
+        warning(p->warnings, "%s: the type units of a package are not printed", elf->path);
+    return true;
+}
+
+static bool find_package(struct printer *p)
+{
+    CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
+    if (!dwarf_paths_of_package(&paths, &p->home, &p->err))
+        return false;
+    for (size_t i = 0; i < paths.count; i++) {
+        if (dwarf_members_load(&p->members, paths.items[i], &p->err))
+            return true;
+        if (p->err.status != WHET_NOT_FOUND)
+            return do_without(p, "the package");
+    }
+    return true;
+}
+
+/* The entries of the supplementary file come last, so that references to them can be followed. */
+static bool print_file(struct printer *p, struct elf *elf, struct dwarf_listing *listing)
+{
+    static const struct dwarf_parts only_entries = {.info = true};
+    bool reads_units = p->parts->info || p->parts->ranges || p->parts->locations;
+    /* Split units keep their addresses in this section. */
+    if (reads_units && elf_find_section(elf, ".debug_addr") && !find_package(p))
+        return false;
+    if (p->parts->info &&
+        !dwarf_supplementary_open(&p->supplementary, elf, &p->home, &listing->search, &p->err) &&
+        !do_without(p, "its strings and entries"))
+        return false;
+    if (!print_opened(p, whet_dwarf_open(elf->path, &p->err), elf->path, &listing->printed))
+        return false;
+    if (!p->supplementary)
+        return true;
+    p->parts = &only_entries;
+    const char *path = p->supplementary->path;
+    return print_opened(p, whet_dwarf_open(path, &p->err), path, &listing->printed) ||
+           do_without(p, "its entries");
+}
+
+bool dwarf_print(struct dwarf_listing *listing, struct elf *elf, whet_error *err)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
     struct printer p = {
-        .path = path, .dwarf = dwarf, .parts = parts, .out = out, .warnings = warnings};
-    bool ok = print_sections(&p, printed);
+        .parts = &listing->parts, .out = listing->out, .warnings = listing->warnings};
+    bool ok =
+        dwarf_home_open(&p.home, elf, listing->binary_path, &listing->search, &arena, &p.err) &&
+        (elf_find_section(elf, ".debug_cu_index") ? print_package(&p, elf, &listing->printed)
+                                                  : print_file(&p, elf, listing));
     if (p.damage_count > MAX_WARNINGS)
-        warning(warnings, "%s: dropped %zu more parts", path, p.damage_count - MAX_WARNINGS);
+        warning(p.warnings, "%s: dropped %zu more parts", elf->path, p.damage_count - MAX_WARNINGS);
     if (!ok)
         *err = p.err;
-    whet_dwarf_close(dwarf);
+    dwarf_members_free(&p.members);
+    elf_close(p.supplementary);
     return ok;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "elf/locate.h"
 
 /* What to print. With `info`, range and location lists come under their attributes. */
 struct dwarf_parts {
@@ -10,7 +11,15 @@ struct dwarf_parts {
     bool lines, line_opcodes, frames, unwind_rows;
 };
 
-/* Prints those of the parts that the ELF file has, and sets `*printed` if there are any. What is
- * damaged goes to `warnings`, and printing goes on after it. */
-bool dwarf_print(const char *path, const struct dwarf_parts *parts, struct output *out,
-                 const whet_warnings *warnings, bool *printed, whet_error *err);
+struct dwarf_listing {
+    struct dwarf_parts parts;
+    const char *binary_path; /* With `search`, it leads to split units and supplementary files. */
+    struct elf_search search;
+    struct output *out;
+    const whet_warnings *warnings;
+    bool printed; /* Set once a section has been. */
+};
+
+/* Prints those of the parts that `elf` has. What is damaged goes to `warnings`, and printing goes
+ * on after it. */
+bool dwarf_print(struct dwarf_listing *listing, struct elf *elf, whet_error *err);

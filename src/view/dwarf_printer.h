@@ -2,7 +2,11 @@
  * What the printers of the debug sections share. */
 #pragma once
 
+#include <limits.h>
+
+#include "dwarf/companions.h"
 #include "view/dwarf.h"
+#include "view/dwarf_members.h"
 #include "view/dwarf_names.h"
 #include "whet/dwarf.h"
 
@@ -12,12 +16,21 @@ struct printer {
     const struct dwarf_parts *parts;
     struct output *out;
     const whet_warnings *warnings;
+    struct dwarf_home home;
+    struct dwarf_members members; /* Of the file's package, or of the file if it is one. */
+    struct elf *supplementary;    /* NULL if there is none, or it was not found. */
     size_t damage_count;
     whet_error err; /* Of the last read that failed. */
 };
 
 /* Warns of `err`, which cost `dropped`. */
 void print_damage(struct printer *p, const char *dropped);
+
+/* What a member of the package is called in headings and messages. */
+struct member_label {
+    char text[PATH_MAX + 32];
+};
+struct member_label member_label(const struct printer *p, uint32_t number);
 
 /* Whether a section has more to print at `offset`, and someone still reads it. */
 static inline bool print_goes_on(const struct printer *p, whet_dwarf_section_id id, uint64_t offset)

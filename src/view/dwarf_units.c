@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
  * Prints units, their entries, and the range and location lists that those name. */
-#include <stdio.h>
 #include <unistd.h>
 
 #include "dwarf/constants.h"
@@ -19,6 +18,7 @@ struct walk {
     bool lacks_skeleton; /* So its addresses are unknown, which is no damage. */
     whet_dwarf_entry entry;
     whet_bytes dwo_name, comp_dir;
+    uint64_t dwo_id;
 };
 
 /* DWARF 5, table 7.5: the attributes of the class loclist. */
@@ -75,6 +75,26 @@ static void print_string(struct walk *w, const whet_dwarf_attribute *a)
         output_text(w->p->out, " ?");
         print_damage(w->p, "a string");
     }
+}
+
+static void print_supplementary_string(struct walk *w, const whet_dwarf_attribute *a)
+{
+    struct printer *p = w->p;
+    struct elf *elf = p->supplementary;
+    whet_bytes strings;
+    if (elf && elf_section_data(elf, elf_find_section(elf, ".debug_str"), &strings, &p->err)) {
+        struct cursor c = cursor_open_at(strings, a->number, false);
+        whet_bytes text = cursor_string(&c);
+        if (!c.failed) {
+            print_quoted(p->out, " ", text);
+            return;
+        }
+        dwarf_fail_in(&p->err, WHET_MALFORMED, elf->path, ".debug_str", a->number,
+                      "no string there");
+    }
+    print_offset(p->out, " supplementary ", a->number);
+    if (elf)
+        print_damage(p, "a string");
 }
 
 static void print_indexed_address(struct walk *w, const whet_dwarf_attribute *a)
@@ -137,8 +157,10 @@ static void print_value(struct walk *w, const whet_dwarf_attribute *a)
         print_offset(out, " ", w->header.offset + a->number);
         break;
     case WHET_DWARF_SUP_REFERENCE:
-    case WHET_DWARF_SUP_STR_OFFSET:
         print_offset(out, " supplementary ", a->number);
+        break;
+    case WHET_DWARF_SUP_STR_OFFSET:
+        print_supplementary_string(w, a);
         break;
     case WHET_DWARF_TYPE_SIGNATURE:
         print_hex(out, " signature ", a->number, 16);
@@ -218,6 +240,8 @@ static void print_header(struct output *out, const whet_dwarf_unit_header *heade
 static void note_split_file(struct walk *w, const whet_dwarf_attribute *a)
 {
     bool is_name = a->name == DW_AT_dwo_name || a->name == DW_AT_GNU_dwo_name;
+    if (a->name == DW_AT_GNU_dwo_id)
+        w->dwo_id = a->number;
     whet_bytes text;
     if ((is_name || a->name == DW_AT_comp_dir) &&
         whet_dwarf_unit_string(w->unit, a, &text, &w->p->err))
@@ -228,6 +252,7 @@ static void print_unit(struct walk *w)
 {
     struct printer *p = w->p;
     print_header(p->out, &w->header);
+    w->dwo_id = w->header.id;
     whet_dwarf_entries it;
     whet_dwarf_entries_open(&it, w->unit, 0);
     while (!p->out->failure && whet_dwarf_entries_next(&it, &w->entry)) {
@@ -252,34 +277,45 @@ static void free_unit(whet_dwarf_unit **unit)
     whet_dwarf_unit_free(*unit);
 }
 
-/* Where the compiler wrote the .dwo file if it is still there, or else beside the binary. */
-static void find_split_file(const struct walk *skeleton, char *path, size_t size)
-{
-    whet_bytes name = skeleton->dwo_name, binary = bytes_of(skeleton->p->path);
-    whet_bytes folder = name.data[0] == '/' ? (whet_bytes){0} : skeleton->comp_dir;
-    snprintf(path, size, "%.*s%s%.*s", BYTES(folder), folder.size ? "/" : "", BYTES(name));
-    if (access(path, F_OK) == 0)
-        return;
-    binary.size -= bytes_basename(binary).size;
-    snprintf(path, size, "%.*s%.*s", BYTES(binary), BYTES(bytes_basename(name)));
-}
-
-static bool print_split_unit(const struct walk *skeleton)
+/* Closes `dwo`, and is false if that is NULL or lacks the unit. */
+static bool print_split_from(const struct walk *skeleton, whet_dwarf *dwo, const char *label)
 {
     struct printer *p = skeleton->p;
-    char path[PATH_MAX + 1]; /* One that is cut is then too long to open. */
-    find_split_file(skeleton, path, sizeof path);
-    whet_dwarf *dwo = whet_dwarf_open(path, &p->err);
     whet_dwarf_unit *unit = dwo ? whet_dwarf_unit_new(dwo, &p->err) : NULL;
     struct walk w = {.p = p, .unit = unit, .section = ".debug_info.dwo"};
     bool found = unit && whet_dwarf_unit_read_split(unit, skeleton->unit, &w.header, &p->err);
     if (found) {
-        print_quoted(p->out, "\nsplit into ", bytes_of(path));
+        const char *skeleton_path = p->path;
+        print_quoted(p->out, "\nsplit into ", bytes_of(label));
+        p->path = label;
         print_unit(&w);
+        p->path = skeleton_path;
     }
     whet_dwarf_unit_free(unit);
     whet_dwarf_close(dwo);
     return found;
+}
+
+/* A failure is that of the last file that was there, or else of the likeliest path. */
+static bool print_split_unit(const struct walk *skeleton)
+{
+    struct printer *p = skeleton->p;
+    uint32_t number = dwarf_members_find(&p->members, skeleton->dwo_id);
+    if (number) {
+        struct member_label label = member_label(p, number);
+        whet_dwarf *member = dwarf_members_open(&p->members, number, label.text, &p->err);
+        return print_split_from(skeleton, member, label.text);
+    }
+    CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
+    if (!dwarf_paths_of_dwo(&paths, &p->home, skeleton->comp_dir, skeleton->dwo_name, &p->err))
+        return false;
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *path = paths.items[i];
+        if ((i == 0 || access(path, F_OK) == 0) &&
+            print_split_from(skeleton, whet_dwarf_open(path, &p->err), path))
+            return true;
+    }
+    return false;
 }
 
 bool print_units(struct printer *p, whet_dwarf_section_id id)

@@ -118,6 +118,67 @@ TEST(split_units_follow_their_skeletons)
     CHECK_CONTAINS(lost.out, "\"chain_other\"");
 }
 
+/* Leaves "packed" and its package, and the .dwo files in a folder where they are not found. */
+static void build_package(const char *compiler, const char *packer)
+{
+    sh("rm -rf *.dwo loose && %s -O2 -gsplit-dwarf " CHAIN " -o packed && "
+       "%s *.dwo -o packed.dwp && mkdir loose && mv *.dwo loose",
+       compiler, packer);
+}
+
+TEST(a_package_prints_as_the_files_that_it_was_made_from)
+{
+    const char *tools[][2] = {
+        {"gcc -gdwarf-4", "dwp"},
+        {"clang-22 -gdwarf-4", "llvm-dwp-22"},
+        {"clang-22 -gdwarf-5 -ffunction-sections", "llvm-dwp-22"},
+    };
+    const char *unlabelled = "grep -vE '^(\\.|split into|$)'";
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        build_package(tools[i][0], tools[i][1]);
+        check_same("packed.dwp", text("whet dwarf $file | %s", unlabelled),
+                   text("for f in loose/*; do whet dwarf $f; done | %s", unlabelled));
+        check_same("packed", text("whet dwarf $file | %s", unlabelled),
+                   text("cp packed loose && whet dwarf loose/packed | %s", unlabelled));
+        const char *names = "grep -oP 'DW_TAG_\\w+|DW_AT_name\\s+\\(?\\K\"[^\"]*'";
+        check_same("packed.dwp", text("whet dwarf --info $file | %s", names),
+                   text("llvm-dwarfdump-22 --debug-info $file | %s", names));
+        CHECK_CONTAINS(sh("whet dwarf --info packed"), "packed.dwp, member 2\"");
+    }
+    build_package("clang-22 -g -fdebug-types-section -x c++ -include time.h "
+                  "-fno-eliminate-unused-debug-types",
+                  "llvm-dwp-22");
+    CHECK_CONTAINS(attempt("whet dwarf packed.dwp").err, "type units of a package are not printed");
+}
+
+/* Leaves "shrunk", whose supplementary file is "common", and "unshrunk". */
+static void build_with_dwz(const char *flags)
+{
+    sh("gcc -g -O2 \"$FIXTURES/named_functions.c\" -o unshrunk && cp unshrunk shrunk && "
+       "cp unshrunk twin && rm -f common && dwz %s -m common shrunk twin",
+       flags);
+}
+
+TEST(names_and_entries_are_taken_from_a_supplementary_file)
+{
+    const char *styles[] = {"", "--dwarf-5"};
+    const char *names = "grep -o 'DW_AT_name .*' | sort -u";
+    for (size_t i = 0; i < COUNT_OF(styles); i++) {
+        build_with_dwz(styles[i]);
+        check_same("shrunk", text("whet dwarf --info $file | %s", names),
+                   text("whet dwarf --info unshrunk | %s", names));
+        assert_string_equal(
+            sh("whet dwarf --info shrunk > all && comm -23 "
+               "<(grep -oP ' supplementary \\K\\w+' all | sort -u) "
+               "<(sed -n '/^.debug_info of .*common$/,$p' all | grep -oP '^0x\\w+' | sort -u)"),
+            "");
+        struct outcome lost = attempt("rm common && whet dwarf --info shrunk");
+        CHECK_CONTAINS(lost.out, "DW_AT_name supplementary 0x");
+        CHECK_CONTAINS(lost.err, "found no supplementary file");
+        assert_string_equal(attempt("whet dwarf --lines shrunk").err, "");
+    }
+}
+
 TEST(a_stripped_binary_is_printed_with_its_debug_file)
 {
     sh("gcc -g -O2 " CHAIN " -o app && objcopy --only-keep-debug app app.debug && "
@@ -167,35 +228,53 @@ static void damage_sections(const struct elf *elf, uint8_t *copy, uint64_t *seed
     }
 }
 
+/* Prints `shown` many times, each after other damage to `hurt`, and counts the times that it was
+ * noticed. */
+static size_t print_with_damage(const char *shown, const char *hurt, int rounds)
+{
+    whet_error err;
+    sh("cp %s sound", hurt);
+    struct elf *sound = elf_open("sound", &err);
+    CHECK_OK(sound);
+    uint8_t *copy = lasting(sound->image.size, 1);
+    struct dwarf_listing listing = {
+        .binary_path = shown, .out = lasting(1, sizeof(struct output)), .warnings = &test_warnings};
+    memset(&listing.parts, true, sizeof listing.parts);
+    int sink = open("/dev/null", O_WRONLY);
+    CHECK(sink >= 0);
+    uint64_t seed = 1;
+    size_t noticed = 0;
+    for (int round = 0; round < rounds; round++) {
+        damage_sections(sound, copy, &seed);
+        write_file(hurt, (whet_bytes){copy, sound->image.size});
+        struct elf *elf = elf_open(shown, &err);
+        CHECK_OK(elf);
+        output_attach(listing.out, sink, "sink");
+        /* Only the index of a package is needed for all the rest. */
+        if (!dwarf_print(&listing, elf, &err))
+            CHECK_CONTAINS(err.message, ".dwp: .debug_cu_index: ");
+        noticed += strstr(take_warnings(), "; dropped ") != NULL;
+        elf_close(elf);
+    }
+    write_file(hurt, sound->image);
+    elf_close(sound);
+    close(sink);
+    return noticed;
+}
+
 TEST(damage_is_reported_and_never_crashes)
 {
     const char *compilers[] = {"gcc -gdwarf-5 -gpubnames", "gcc -gdwarf-3",
                                "clang-22 -g -ggnu-pubnames"};
-    struct dwarf_parts all;
-    memset(&all, true, sizeof all);
-    struct output *out = lasting(1, sizeof *out);
-    uint64_t seed = 1;
-    int sink = open("/dev/null", O_WRONLY);
-    CHECK(sink >= 0);
     for (size_t i = 0; i < COUNT_OF(compilers); i++) {
-        sh("%s -O2 " CHAIN " -o sound", compilers[i]);
-        whet_error err;
-        struct elf *elf = elf_open("sound", &err);
-        CHECK_OK(elf);
-        uint8_t *copy = lasting(elf->image.size, 1);
-        size_t noticed = 0;
-        for (int round = 0; round < 500; round++) {
-            damage_sections(elf, copy, &seed);
-            write_file("damaged", (whet_bytes){copy, elf->image.size});
-            bool printed = false;
-            output_attach(out, sink, "sink");
-            CHECK_OK(dwarf_print("damaged", &all, out, &test_warnings, &printed, &err));
-            noticed += strstr(take_warnings(), "; dropped ") != NULL;
-        }
-        CHECK(noticed > 200);
-        elf_close(elf);
+        sh("%s -O2 " CHAIN " -o damaged", compilers[i]);
+        CHECK(print_with_damage("damaged", "damaged", 500) > 200);
     }
-    close(sink);
+    build_package("clang-22 -g", "llvm-dwp-22");
+    CHECK(print_with_damage("packed.dwp", "packed.dwp", 300) > 100);
+    CHECK(print_with_damage("packed", "packed.dwp", 300) > 100);
+    build_with_dwz("");
+    CHECK(print_with_damage("shrunk", "common", 300) > 100);
 }
 
 /* The tables go by position, so one missing name would shift all that follow. */
