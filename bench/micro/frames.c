@@ -9,27 +9,35 @@ struct frames {
     whet_cfi_rows *context;
 };
 
-/* An FDE and its CIE, which is kept for the next. */
-struct fdes {
-    whet_cfi_entries entries;
-    whet_cfi_cie *cie;
+enum {
+    CACHED_CIES = 32,
 };
 
-INLINE void open_fdes(struct fdes *it, const whet_cfi_section *section, whet_cfi_cie *cie)
+/* Keeps CIEs, instead of parsing one again for each FDE. */
+struct fdes {
+    whet_cfi_entries entries;
+    whet_cfi_cie *cache;
+    const whet_cfi_cie *cie; /* Of the last FDE. */
+};
+
+INLINE void open_fdes(struct fdes *it, const whet_cfi_section *section, whet_cfi_cie *cache)
 {
     whet_cfi_entries_open(&it->entries, section, 0);
-    it->cie = cie;
-    *cie = (whet_cfi_cie){.offset = UINT64_MAX};
+    it->cie = it->cache = cache;
+    for (size_t i = 0; i < CACHED_CIES; i++)
+        cache[i].offset = UINT64_MAX;
 }
 
 INLINE bool next_fde(struct fdes *it, const whet_cfi_section *section, whet_cfi_fde *fde)
 {
     for (whet_cfi_entry entry; whet_cfi_entries_next(&it->entries, &entry);) {
         uint64_t offset = entry.is_cie ? entry.offset : entry.cie_offset;
-        if (it->cie->offset != offset)
-            must(whet_cfi_read_cie(section, offset, it->cie, &err));
+        whet_cfi_cie *cie = &it->cache[offset / 8 % CACHED_CIES];
+        if (cie->offset != offset)
+            must(whet_cfi_read_cie(section, offset, cie, &err));
         if (!entry.is_cie) {
-            must(whet_cfi_read_fde(section, &entry, it->cie, fde, &err));
+            it->cie = cie;
+            must(whet_cfi_read_fde(section, &entry, cie, fde, &err));
             return true;
         }
     }
@@ -80,8 +88,8 @@ static uint64_t fdes(const void *section)
 {
     uint64_t sum = 0;
     struct fdes it;
-    whet_cfi_cie cie;
-    open_fdes(&it, section, &cie);
+    whet_cfi_cie cache[CACHED_CIES];
+    open_fdes(&it, section, cache);
     for (whet_cfi_fde fde; next_fde(&it, section, &fde);)
         sum = fold(sum, fde.start + fde.size + fde.lsda);
     return sum;
@@ -91,10 +99,10 @@ static uint64_t instructions(const void *section)
 {
     uint64_t sum = 0;
     struct fdes it;
-    whet_cfi_cie cie;
-    open_fdes(&it, section, &cie);
+    whet_cfi_cie cache[CACHED_CIES];
+    open_fdes(&it, section, cache);
     for (whet_cfi_fde fde; next_fde(&it, section, &fde);)
-        sum = fold_instructions(sum, section, &cie, &fde);
+        sum = fold_instructions(sum, section, it.cie, &fde);
     return sum;
 }
 
@@ -102,11 +110,11 @@ static uint64_t rows(const void *section)
 {
     uint64_t sum = 0;
     struct fdes it;
-    whet_cfi_cie cie;
+    whet_cfi_cie cache[CACHED_CIES];
     whet_cfi_rows context;
-    open_fdes(&it, section, &cie);
+    open_fdes(&it, section, cache);
     for (whet_cfi_fde fde; next_fde(&it, section, &fde);)
-        sum = fold_rows(sum, &context, section, &cie, &fde);
+        sum = fold_rows(sum, &context, section, it.cie, &fde);
     return sum;
 }
 
@@ -133,17 +141,17 @@ static void find_longest(struct frames *f)
 {
     size_t most = 0;
     struct fdes it;
-    whet_cfi_cie cie;
-    open_fdes(&it, &f->section, &cie);
+    whet_cfi_cie cache[CACHED_CIES];
+    open_fdes(&it, &f->section, cache);
     for (whet_cfi_fde fde; next_fde(&it, &f->section, &fde);) {
         size_t count = 0;
         whet_cfi_instructions all;
-        whet_cfi_instructions_open(&all, &f->section, &cie, fde.instructions);
+        whet_cfi_instructions_open(&all, &f->section, it.cie, fde.instructions);
         for (whet_cfi_instruction in; whet_cfi_instructions_next(&all, &in);)
             count++;
         if (count > most) {
             most = count;
-            f->longest_cie = cie;
+            f->longest_cie = *it.cie;
             f->longest = fde;
         }
     }

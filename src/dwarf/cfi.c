@@ -89,6 +89,7 @@ struct entries {
     struct cursor cursor;
     const uint8_t *start;
     bool is_eh;
+    bool is_native_eh; /* And in our byte order. */
 };
 
 EXPORT_INLINE void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_section *section,
@@ -97,7 +98,8 @@ EXPORT_INLINE void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_se
     struct cursor c = cursor_open(section->bytes, order_flip(section->big_endian));
     const uint8_t *start = c.pos;
     cursor_take(&c, offset);
-    *PRIVATE(struct entries, it) = (struct entries){section, c, start, section->is_eh};
+    *PRIVATE(struct entries, it) =
+        (struct entries){section, c, start, section->is_eh, section->is_eh && !c.swap};
 }
 
 /* Passes padding, and gives the length of the next entry; 0 if there is none. */
@@ -115,10 +117,32 @@ static ALWAYS_INLINE uint64_t read_length(struct entries *it, uint64_t *offset)
     return 0;
 }
 
+/* A sound 32-bit entry. Each length leads to the next, so nothing may delay it. */
+static ALWAYS_INLINE bool next_usual(struct entries *it, whet_cfi_entry *entry)
+{
+    const uint8_t *at = it->cursor.pos;
+    size_t left = cursor_left(&it->cursor);
+    uint32_t length, id;
+    if (unlikely(left < 8))
+        return false;
+    memcpy(&length, at, 4);
+    memcpy(&id, at + 4, 4);
+    if (unlikely(length < 4 || length == UINT32_MAX || length > left - 4))
+        return false;
+    entry->offset = (uint64_t)(at - it->start);
+    entry->cie_offset = entry->offset + 4 - id;
+    entry->is_cie = id == 0;
+    entry->body = (whet_bytes){at + 8, length - 4};
+    it->cursor.pos = at + 4 + length;
+    return true;
+}
+
 EXPORT_INLINE bool whet_cfi_entries_next(whet_cfi_entries *it, whet_cfi_entry *entry)
 {
     struct entries *self = PRIVATE(struct entries, it);
     struct cursor *c = &self->cursor;
+    if (likely(self->is_native_eh && next_usual(self, entry)))
+        return true;
     uint64_t length = read_length(self, &entry->offset);
     if (unlikely(length == 0))
         return false;

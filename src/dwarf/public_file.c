@@ -131,7 +131,7 @@ static bool join_units(whet_dwarf *dwarf, size_t id, const struct elf_section *f
     byte_buffer *joined = &dwarf->joined[id];
     for (const struct elf_section *s = elf->sections; s < elf->sections + elf->section_count; s++) {
         whet_bytes more;
-        if (s == first || !bytes_is(s->name, own->name))
+        if (s == first || !elf_section_is_named(s, own->name))
             continue;
         if ((joined->count == 0 && !buffer_append(joined, own->bytes.data, own->bytes.size, err)) ||
             !elf_section_data(elf, s, &more, err) ||

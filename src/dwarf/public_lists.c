@@ -6,8 +6,8 @@
 EXPORT_INLINE void whet_dwarf_ranges_open(whet_dwarf_ranges *it, const whet_dwarf_unit *unit,
                                           const whet_dwarf_attribute *attribute)
 {
-    *PRIVATE(struct dwarf_ranges, it) =
-        dwarf_ranges_open_list(&unit->unit, dwarf_value_of(attribute));
+    dwarf_ranges_open_list(PRIVATE(struct dwarf_ranges, it), &unit->unit,
+                           dwarf_value_of(attribute));
 }
 
 static struct dwarf_ranges ranges_of_entry(const struct dwarf_unit *unit, uint64_t offset)
@@ -20,8 +20,10 @@ static struct dwarf_ranges ranges_of_entry(const struct dwarf_unit *unit, uint64
         struct dwarf_value value = dwarf_entries_read(&it, entry, i, &name);
         dwarf_extent_note(&extent, name, value);
     }
-    return it.cursor.failed ? dwarf_ranges_single(unit, (struct dwarf_range){0}, false)
-                            : dwarf_ranges_open(unit, &extent);
+    struct dwarf_ranges ranges = dwarf_ranges_open(unit, &extent);
+    if (it.cursor.failed)
+        dwarf_list_open_failed(&ranges, unit);
+    return ranges;
 }
 
 EXPORT_INLINE void whet_dwarf_ranges_open_entry(whet_dwarf_ranges *it, const whet_dwarf_unit *unit,
@@ -61,14 +63,14 @@ EXPORT_INLINE void whet_dwarf_locations_open(whet_dwarf_locations *it, const whe
         is_list = offset != UINT64_MAX;
     }
     if (is_list) {
-        *self = dwarf_ranges_at(own, section->name, section->bytes, offset);
+        dwarf_list_open(self, own, section->name, section->bytes, offset);
         if (unlikely(unit->dwarf->is_dwo && version < 5))
             self->format = DWARF_LIST_GNU_SPLIT;
     } else if (attribute->kind == WHET_DWARF_BLOCK) {
-        *self = dwarf_ranges_single(own, (struct dwarf_range){0, UINT64_MAX}, true);
-        self->cursor = cursor_open((whet_bytes){attribute->data, (size_t)attribute->number}, false);
+        dwarf_list_open_single(self, own, (struct dwarf_range){0, UINT64_MAX},
+                               (whet_bytes){attribute->data, (size_t)attribute->number}, true);
     } else {
-        *self = dwarf_ranges_single(own, (struct dwarf_range){0}, false);
+        dwarf_list_open_failed(self, own);
     }
 }
 

@@ -30,12 +30,16 @@ static bool read_pair(const struct dwarf_unit *unit, const struct dwarf_extent *
 struct dwarf_ranges dwarf_ranges_open(const struct dwarf_unit *unit,
                                       const struct dwarf_extent *extent)
 {
-    if (extent->ranges.meaning != DWARF_ABSENT)
-        return dwarf_ranges_open_list(unit, extent->ranges);
+    struct dwarf_ranges it;
+    if (extent->ranges.meaning != DWARF_ABSENT) {
+        dwarf_ranges_open_list(&it, unit, extent->ranges);
+        return it;
+    }
     struct dwarf_range pair = {0};
     bool sound = extent->low_pc.meaning == DWARF_ABSENT ||
                  extent->high_pc.meaning == DWARF_ABSENT || read_pair(unit, extent, &pair);
-    return dwarf_ranges_single(unit, pair, sound);
+    dwarf_list_open_single(&it, unit, pair, (whet_bytes){0}, sound);
+    return it;
 }
 
 bool dwarf_ranges_charge(const struct dwarf_ranges *it, uint64_t *budget, whet_error *err)

@@ -12,8 +12,9 @@ struct dwarf_range {
 };
 
 enum dwarf_list_format {
-    DWARF_LIST_PAIRS,     /* Versions 2 to 4. */
-    DWARF_LIST_CODED,     /* Version 5. */
+    DWARF_LIST_NATIVE_PAIRS, /* The next, with 8-byte addresses in our byte order. */
+    DWARF_LIST_PAIRS,        /* Versions 2 to 4. */
+    DWARF_LIST_CODED,        /* Version 5. */
     DWARF_LIST_GNU_SPLIT, /* The locations of a version 4 split unit: coded, with fixed lengths. */
     DWARF_LIST_SINGLE, /* No list, but `base` to `single_end`. The cursor holds its expression. */
     DWARF_LIST_ENDED,
@@ -22,7 +23,6 @@ enum dwarf_list_format {
 struct dwarf_ranges {
     struct cursor cursor;
     uint64_t base, single_end;
-    uint64_t largest; /* Of addresses. */
     enum dwarf_list_format format;
     unsigned address_size;
     const struct dwarf_unit *unit;
@@ -30,38 +30,51 @@ struct dwarf_ranges {
     uint64_t offset;     /* Of the list. */
 };
 
-static ALWAYS_INLINE struct dwarf_ranges dwarf_ranges_single(const struct dwarf_unit *unit,
-                                                             struct dwarf_range range, bool sound)
+/* These set one member at a time, since GCC keeps a struct in memory once it is copied whole. */
+static ALWAYS_INLINE void dwarf_list_open(struct dwarf_ranges *it, const struct dwarf_unit *unit,
+                                          const char *section, whet_bytes bytes, uint64_t offset)
 {
-    return (struct dwarf_ranges){.cursor.failed = !sound,
-                                 .base = range.start,
-                                 .single_end = range.end,
-                                 .format = DWARF_LIST_SINGLE,
-                                 .unit = unit};
+    struct cursor c = cursor_open_at(bytes, offset, unit->sections->swap);
+    it->cursor.pos = c.pos;
+    it->cursor.end = c.end;
+    it->cursor.swap = c.swap;
+    it->cursor.failed = c.failed;
+    it->base = unit->base_address;
+    it->single_end = 0;
+    it->address_size = unit->header.encoding.address_size;
+    it->format = unit->header.encoding.version >= 5 ? DWARF_LIST_CODED : DWARF_LIST_PAIRS;
+    if (it->format == DWARF_LIST_PAIRS && it->address_size == 8 && !c.swap)
+        it->format = DWARF_LIST_NATIVE_PAIRS;
+    it->unit = unit;
+    it->section = section;
+    it->offset = offset;
 }
 
-static ALWAYS_INLINE struct dwarf_ranges dwarf_ranges_at(const struct dwarf_unit *unit,
-                                                         const char *section, whet_bytes bytes,
-                                                         uint64_t offset)
+static ALWAYS_INLINE void dwarf_list_open_single(struct dwarf_ranges *it,
+                                                 const struct dwarf_unit *unit,
+                                                 struct dwarf_range range, whet_bytes expression,
+                                                 bool sound)
 {
-    return (struct dwarf_ranges){
-        .cursor = cursor_open_at(bytes, offset, unit->sections->swap),
-        .base = unit->base_address,
-        .largest = dwarf_largest_address(unit->header.encoding.address_size),
-        .format = unit->header.encoding.version >= 5 ? DWARF_LIST_CODED : DWARF_LIST_PAIRS,
-        .address_size = unit->header.encoding.address_size,
-        .unit = unit,
-        .section = section,
-        .offset = offset,
-    };
+    dwarf_list_open(it, unit, NULL, expression, 0);
+    it->cursor.failed = !sound;
+    it->base = range.start;
+    it->single_end = range.end;
+    it->format = DWARF_LIST_SINGLE;
+}
+
+static ALWAYS_INLINE void dwarf_list_open_failed(struct dwarf_ranges *it,
+                                                 const struct dwarf_unit *unit)
+{
+    dwarf_list_open_single(it, unit, (struct dwarf_range){0}, (whet_bytes){0}, false);
 }
 
 /* Where list `index` of the table at `base` is; UINT64_MAX if there is none. */
 uint64_t dwarf_list_offset(const struct dwarf_unit *unit, whet_bytes bytes, uint64_t base,
                            uint64_t index);
 
-static ALWAYS_INLINE struct dwarf_ranges dwarf_ranges_open_list(const struct dwarf_unit *unit,
-                                                                struct dwarf_value value)
+static ALWAYS_INLINE void dwarf_ranges_open_list(struct dwarf_ranges *it,
+                                                 const struct dwarf_unit *unit,
+                                                 struct dwarf_value value)
 {
     bool coded = unit->header.encoding.version >= 5;
     whet_bytes bytes = unit->sections->data[coded ? DWARF_RNGLISTS : DWARF_RANGES];
@@ -71,8 +84,9 @@ static ALWAYS_INLINE struct dwarf_ranges dwarf_ranges_open_list(const struct dwa
     else if (value.meaning == DWARF_RNGLIST_INDEX)
         offset = dwarf_list_offset(unit, bytes, unit->rnglists_base, value.number);
     if (unlikely(offset == UINT64_MAX))
-        return dwarf_ranges_single(unit, (struct dwarf_range){0}, false);
-    return dwarf_ranges_at(unit, coded ? ".debug_rnglists" : ".debug_ranges", bytes, offset);
+        dwarf_list_open_failed(it, unit);
+    else
+        dwarf_list_open(it, unit, coded ? ".debug_rnglists" : ".debug_ranges", bytes, offset);
 }
 
 struct dwarf_ranges dwarf_ranges_open(const struct dwarf_unit *unit,
@@ -94,9 +108,9 @@ static ALWAYS_INLINE struct dwarf_range dwarf_read_pair(struct cursor *c, unsign
 }
 
 static ALWAYS_INLINE struct dwarf_range dwarf_list_rebase(const struct dwarf_ranges *it,
-                                                          struct dwarf_range range)
+                                                          unsigned size, struct dwarf_range range)
 {
-    bool discarded = it->base >= it->largest - 1;
+    bool discarded = it->base >= dwarf_largest_address(size) - 1;
     return unlikely(discarded) ? (struct dwarf_range){0}
                                : (struct dwarf_range){it->base + range.start, it->base + range.end};
 }
@@ -112,18 +126,19 @@ static ALWAYS_INLINE uint64_t dwarf_list_address(struct dwarf_ranges *it, bool i
 }
 
 /* Each of these two reads the addresses of one item, and is false if it is not a range. */
-static ALWAYS_INLINE bool dwarf_list_read_pair(struct dwarf_ranges *it, struct dwarf_range *range)
+static ALWAYS_INLINE bool dwarf_list_read_pair(struct dwarf_ranges *it, unsigned size,
+                                               struct dwarf_range *range)
 {
-    struct dwarf_range pair = dwarf_read_pair(&it->cursor, it->address_size);
+    struct dwarf_range pair = dwarf_read_pair(&it->cursor, size);
     if (pair.start == 0 && pair.end == 0) {
         it->format = DWARF_LIST_ENDED;
         return false;
     }
-    if (unlikely(pair.start == it->largest)) {
+    if (unlikely(pair.start == dwarf_largest_address(size))) {
         it->base = pair.end;
         return false;
     }
-    *range = dwarf_list_rebase(it, pair);
+    *range = dwarf_list_rebase(it, size, pair);
     return true;
 }
 
@@ -134,7 +149,8 @@ static ALWAYS_INLINE bool dwarf_list_read_coded(struct dwarf_ranges *it, bool of
     unsigned kind = cursor_u8(c);
     if (kind == DW_RLE_offset_pair || (of_locations && kind == DW_LLE_GNU_view_pair)) {
         uint64_t start = cursor_uleb(c);
-        *range = dwarf_list_rebase(it, (struct dwarf_range){start, cursor_uleb(c)});
+        *range =
+            dwarf_list_rebase(it, it->address_size, (struct dwarf_range){start, cursor_uleb(c)});
         return kind == DW_RLE_offset_pair;
     }
     if (of_locations && kind == DW_LLE_default_location) {
@@ -169,8 +185,17 @@ static ALWAYS_INLINE bool dwarf_list_next(struct dwarf_ranges *it, bool of_locat
 {
     struct cursor *c = &it->cursor;
     for (;;) {
-        if (it->format == DWARF_LIST_PAIRS) {
-            if (!dwarf_list_read_pair(it, range))
+        if (likely(it->format == DWARF_LIST_NATIVE_PAIRS)) {
+            c->swap = false; /* As it is already; this lets the compiler drop the tests. */
+            if (!dwarf_list_read_pair(it, 8, range)) {
+                if (it->format == DWARF_LIST_ENDED)
+                    return false;
+                continue;
+            }
+            if (of_locations)
+                *expression = cursor_take(c, cursor_u16(c));
+        } else if (it->format == DWARF_LIST_PAIRS) {
+            if (!dwarf_list_read_pair(it, it->address_size, range))
                 continue;
             if (of_locations)
                 *expression = cursor_take(c, cursor_u16(c));

@@ -22,18 +22,21 @@ struct Frames {
 }
 
 impl Frames {
-    /// Keeps the last CIE, instead of parsing it again for each FDE.
+    /// Keeps CIEs, instead of parsing one again for each FDE.
     #[inline(always)]
     fn each_fde(&self, mut visit: impl FnMut(u64, &Fde) -> u64) -> u64 {
         let (mut sum, mut entries) = (0, self.section.entries(&self.bases));
-        let mut last: Option<CommonInformationEntry<Slice>> = None;
+        let mut cache = [const { None::<CommonInformationEntry<Slice>> }; 32];
         while let Some(entry) = entries.next().unwrap() {
             match entry {
-                CieOrFde::Cie(cie) => last = Some(cie),
+                CieOrFde::Cie(cie) => {
+                    let slot = cie.offset() / 8 % 32;
+                    cache[slot] = Some(cie);
+                }
                 CieOrFde::Fde(partial) => {
-                    let fde = partial.parse(|section, bases, at| match &last {
+                    let fde = partial.parse(|section, bases, at| match &mut cache[at.0 / 8 % 32] {
                         Some(cie) if cie.offset() == at.0 => Ok(cie.clone()),
-                        _ => Ok(last.insert(section.cie_from_offset(bases, at)?).clone()),
+                        slot => Ok(slot.insert(section.cie_from_offset(bases, at)?).clone()),
                     });
                     sum = visit(sum, fde.as_ref().unwrap());
                 }
