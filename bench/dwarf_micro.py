@@ -57,7 +57,7 @@ def dwarf() -> None:
         checksums = {run[job][0] for runs in results.values() for run in runs}
         require(len(checksums) == 1, f"the checksums of {job} differ")
         times[job] = [statistics.median(run[job][1] for run in results[name]) for name in drivers]
-    rows = [[job, f"{ours / 1000:.3g} µs"] + [f"{time / ours:.2f}×" for time in others]
+    rows = [[job, f"{float(f'{ours / 1000:.3g}'):g} µs"] + [f"{time / ours:.2f}×" for time in others]
             for job, (ours, *others) in times.items()]
     means = [statistics.geometric_mean(row[i] / row[0] for row in times.values())
              for i in range(1, len(drivers))]

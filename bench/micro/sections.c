@@ -241,8 +241,7 @@ struct found {
 static void note(struct found *found, struct list list, whet_dwarf_encoding encoding)
 {
     enum {
-        DW_AT_const_value = 0x1c,
-        DW_AT_frame_base = 0x40
+        DW_AT_const_value = 0x1c
     };
     uint32_t name = list.attribute.name;
     if (name == DW_AT_ranges) {

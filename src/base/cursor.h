@@ -20,6 +20,20 @@ static inline struct cursor cursor_open(whet_bytes bytes, bool swap)
     return (struct cursor){start, start + (bytes.data ? bytes.size : 0), swap, false};
 }
 
+/* These two go member by member, since GCC keeps a struct in memory once it is copied whole. */
+static inline struct cursor cursor_clone(const struct cursor *c)
+{
+    return (struct cursor){c->pos, c->end, c->swap, c->failed};
+}
+
+static inline void cursor_assign(struct cursor *c, struct cursor from)
+{
+    c->pos = from.pos;
+    c->end = from.end;
+    c->swap = from.swap;
+    c->failed = from.failed;
+}
+
 static inline size_t cursor_left(const struct cursor *c)
 {
     return (size_t)(c->end - c->pos);
@@ -131,6 +145,13 @@ static inline uint64_t cursor_uleb(struct cursor *c)
 
 static inline int64_t cursor_sleb(struct cursor *c)
 {
+    /* Offsets take one byte about as often as two, so no branch tells those apart. */
+    size_t more = c->pos < c->end ? *c->pos >> 7 : 0;
+    if (likely(more < cursor_left(c) && c->pos[more] < 0x80)) {
+        int64_t last = (int8_t)(c->pos[more] << 1) >> 1, low = *c->pos & 0x7f;
+        c->pos += 1 + more;
+        return more ? last * 128 + low : last;
+    }
     uint64_t value = 0;
     unsigned shift = 0;
     for (const uint8_t *p = c->pos; p < c->end && shift < 64; p++, shift += 7) {

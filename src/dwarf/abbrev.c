@@ -6,31 +6,39 @@ enum {
     USUAL_TABLE_SIZE = 2048,
 };
 
-static ALWAYS_INLINE bool add_attribute(struct dwarf_abbrevs *table, struct dwarf_abbrev *abbrev,
-                                        struct dwarf_attribute attribute, whet_error *err)
+/* Extends the plan for skipping `abbrev` by its next attribute. */
+static ALWAYS_INLINE bool plan_attribute(struct dwarf_abbrevs *table, struct dwarf_abbrev *abbrev,
+                                         const struct dwarf_attribute *attribute, whet_error *err)
 {
-    bool fixed = attribute.layout <= DWARF_LAYOUT_DATA16;
-    if (fixed) {
-        abbrev->tail += attribute.layout;
-    } else {
-        struct dwarf_skip_step step = {abbrev->tail, abbrev->attribute_count, attribute.layout};
-        if (!vec_push(&table->steps, err, step))
-            return false;
-        abbrev->step_count++;
-        abbrev->tail = 0;
+    uint8_t layout = attribute->layout;
+    uint32_t name = attribute->name;
+    bool fixed = layout <= DWARF_LAYOUT_DATA16;
+    abbrev->sibling_size = 0;
+    if (unlikely(name == DW_AT_sibling) && attribute->meaning == DWARF_UNIT_REFERENCE) {
+        abbrev->has_sibling = true;
+        abbrev->sibling_size = fixed ? layout : 0;
     }
-    bool sibling = attribute.name == DW_AT_sibling && attribute.meaning == DWARF_UNIT_REFERENCE;
-    abbrev->has_sibling |= sibling;
-    abbrev->sibling_size = sibling && fixed ? attribute.layout : 0;
-    abbrev->has_code |= attribute.name == DW_AT_low_pc || attribute.name == DW_AT_ranges;
-    abbrev->attribute_count++;
-    return vec_push(&table->attributes, err, attribute);
+    if (unlikely(name == DW_AT_low_pc || name == DW_AT_ranges))
+        abbrev->has_code = true;
+    uint16_t place = abbrev->attribute_count++, before = abbrev->tail;
+    if (likely(fixed)) {
+        abbrev->tail += layout;
+        return true;
+    }
+    abbrev->step_count++;
+    abbrev->tail = 0;
+    return vec_push(&table->steps, err, (struct dwarf_skip_step){before, place, layout});
 }
 
+/* Items are built where they will stay: copying one just after its narrow fields were written
+ * stalls the processor. */
 static ALWAYS_INLINE bool read_abbrev(struct dwarf_abbrevs *table, struct dwarf_declarations *it,
                                       whet_dwarf_abbrev head, whet_error *err)
 {
-    struct dwarf_abbrev abbrev = {
+    if (!vec_reserve(&table->items, 1, err))
+        return false;
+    struct dwarf_abbrev *abbrev = &table->items.data[table->items.count];
+    *abbrev = (struct dwarf_abbrev){
         .code = head.code,
         .first_attribute = (uint32_t)table->attributes.count,
         .first_step = (uint32_t)table->steps.count,
@@ -38,16 +46,20 @@ static ALWAYS_INLINE bool read_abbrev(struct dwarf_abbrevs *table, struct dwarf_
         .has_children = head.has_children,
     };
     for (whet_dwarf_spec spec; dwarf_declarations_next_spec(it, &spec);) {
-        struct dwarf_attribute attribute = {.name = spec.name};
-        if (unlikely(!dwarf_form_compile(spec.form, table->encoding, &attribute)))
-            return dwarf_declarations_fail(it, "attribute has an unknown form", err);
-        if (unlikely(abbrev.attribute_count == DWARF_MAX_ATTRIBUTES))
+        if (unlikely(abbrev->attribute_count == DWARF_MAX_ATTRIBUTES))
             return dwarf_declarations_fail(it, "abbreviation has more than 1024 attributes", err);
-        attribute.implicit |= (uint64_t)spec.implicit_const;
-        if (!add_attribute(table, &abbrev, attribute, err))
+        if (!vec_reserve(&table->attributes, 1, err))
+            return false;
+        struct dwarf_attribute *attribute = &table->attributes.data[table->attributes.count++];
+        if (unlikely(!dwarf_form_compile(spec.form, table->encoding, attribute)))
+            return dwarf_declarations_fail(it, "attribute has an unknown form", err);
+        attribute->name = spec.name;
+        attribute->implicit |= (uint64_t)spec.implicit_const;
+        if (!plan_attribute(table, abbrev, attribute, err))
             return false;
     }
-    return dwarf_declarations_check(it, err) && vec_push(&table->items, err, abbrev);
+    table->items.count += !it->cursor.failed;
+    return dwarf_declarations_check(it, err);
 }
 
 static bool holds(const struct dwarf_abbrevs *table, uint64_t offset, struct dwarf_encoding wanted)

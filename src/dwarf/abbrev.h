@@ -47,7 +47,14 @@ static ALWAYS_INLINE bool dwarf_declarations_next_spec(struct dwarf_declarations
                                                        whet_dwarf_spec *spec)
 {
     struct cursor *c = &it->cursor;
-    uint64_t name = cursor_uleb(c), form = cursor_uleb(c);
+    uint64_t name, form;
+    if (likely(cursor_left(c) >= 2 && (c->pos[0] | c->pos[1]) < 0x80)) {
+        name = *c->pos++;
+        form = *c->pos++;
+    } else {
+        name = cursor_uleb(c);
+        form = cursor_uleb(c);
+    }
     *spec = (whet_dwarf_spec){form == DW_FORM_implicit_const ? cursor_sleb(c) : 0, (uint32_t)name,
                               (uint32_t)form};
     if (unlikely((name | form) > UINT32_MAX))

@@ -6,7 +6,8 @@ enum {
     FORMAT_MASK = 0x0f,
     BASE_MASK = 0x70,
     USUAL_ENCODING = DW_EH_PE_pcrel | DW_EH_PE_sdata4, /* Of nearly every .eh_frame. */
-    MAX_AUGMENTATION = 64, /* So that reading a CIE again for each FDE takes constant time. */
+    PREFETCH_DISTANCE = 512, /* The processor does not foresee the uneven steps between entries. */
+    MAX_AUGMENTATION = 64,   /* So that reading a CIE again for each FDE takes constant time. */
 };
 
 static uint64_t offset_of(const whet_cfi_section *section, const uint8_t *at)
@@ -125,6 +126,7 @@ static ALWAYS_INLINE bool next_usual(struct entries *it, whet_cfi_entry *entry)
     uint32_t length, id;
     if (unlikely(left < 8))
         return false;
+    __builtin_prefetch(at + MIN(left, (size_t)PREFETCH_DISTANCE));
     memcpy(&length, at, 4);
     memcpy(&id, at + 4, 4);
     if (unlikely(length < 4 || length == UINT32_MAX || length > left - 4))

@@ -42,6 +42,7 @@ enum {
     DW_AT_decl_file = 0x3a,
     DW_AT_decl_line = 0x3b,
     DW_AT_encoding = 0x3e,
+    DW_AT_frame_base = 0x40,
     DW_AT_specification = 0x47,
     DW_AT_ranges = 0x55,
     DW_AT_call_column = 0x57,

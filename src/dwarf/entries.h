@@ -65,7 +65,8 @@ static ALWAYS_INLINE bool dwarf_entries_next(struct dwarf_entries *it, struct dw
     if (unlikely(it->cursor.pos == it->cursor.end))
         return false;
     uint64_t code = cursor_uleb(&it->cursor);
-    *entry = (struct dwarf_entry){NULL, it->cursor.pos};
+    entry->abbrev = NULL;
+    entry->values = it->cursor.pos;
     if (code == 0)
         return !it->cursor.failed;
     entry->abbrev = dwarf_abbrevs_find(it->abbrevs, code);

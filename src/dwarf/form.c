@@ -69,7 +69,8 @@ static uint64_t standard_twin(uint64_t form, struct dwarf_encoding encoding)
     }
 }
 
-bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encoding, struct dwarf_attribute *out)
+EXPORT_INLINE bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encoding,
+                                      struct dwarf_attribute *out)
 {
     uint64_t row = form < COUNT_OF(standard_forms) ? form : standard_twin(form, encoding);
     uint8_t layout = standard_forms[row].layout;

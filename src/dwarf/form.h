@@ -45,7 +45,7 @@ enum {
 
 /* An attribute of an abbreviation, or a field of a line table's files. */
 struct dwarf_attribute {
-    uint64_t implicit;
+    uint64_t implicit; /* 0 unless the layout is DWARF_LAYOUT_IMPLICIT. */
     uint32_t name;
     uint16_t form;
     uint8_t meaning, layout;
@@ -66,25 +66,29 @@ struct cursor dwarf_form_read_any(struct cursor c, const struct dwarf_attribute 
                                   struct dwarf_encoding encoding, struct dwarf_value *value,
                                   uint16_t *form);
 
-/* An unsigned integer of 1 to 8 bytes, without a branch on its size. 8 bytes must be readable. */
+/* An unsigned integer of 0 to 8 bytes, without a branch on its size. 8 bytes must be readable. */
 static inline uint64_t dwarf_load(const uint8_t *at, unsigned size, bool swap)
 {
+    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                     0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                     UINT64_MAX};
     uint64_t word;
     memcpy(&word, at, sizeof word);
-    unsigned spare = 64 - 8 * size;
     if (unlikely(swap))
         word = __builtin_bswap64(word);
-    return order_flip(swap) ? word >> spare : word << spare >> spare;
+    if (order_flip(swap))
+        word >>= (64 - 8 * size) % 64;
+    return word & masks[size];
 }
 
-/* The quick way for the many values of 1 to 8 bytes. If it is false, use the function below. */
+/* The quick way for the many values of up to 8 bytes. If it is false, use the function below. */
 static ALWAYS_INLINE bool
 dwarf_form_read_fixed(struct cursor *c, const struct dwarf_attribute *attribute, uint64_t *number)
 {
     unsigned layout = attribute->layout;
-    if (unlikely(layout - 1 >= 8 || cursor_left(c) < 8))
+    if (unlikely(layout > 8 || cursor_left(c) < 8))
         return false;
-    *number = dwarf_load(c->pos, layout, c->swap);
+    *number = dwarf_load(c->pos, layout, c->swap) | attribute->implicit;
     c->pos += layout;
     return true;
 }
@@ -95,8 +99,6 @@ dwarf_form_read_varied(struct cursor *c, const struct dwarf_attribute *attribute
                        struct dwarf_encoding encoding, uint16_t *form)
 {
     unsigned layout = attribute->layout;
-    if (layout == DWARF_LAYOUT_IMPLICIT)
-        return (struct dwarf_value){attribute->implicit, NULL, attribute->meaning};
     if (layout == DWARF_LAYOUT_BLOCK || layout == DWARF_LAYOUT_BLOCK1) {
         whet_bytes block =
             cursor_take(c, layout == DWARF_LAYOUT_BLOCK ? cursor_uleb(c) : cursor_u8(c));
@@ -106,7 +108,7 @@ dwarf_form_read_varied(struct cursor *c, const struct dwarf_attribute *attribute
         return (struct dwarf_value){cursor_uleb(c), NULL, attribute->meaning};
     struct dwarf_value value;
     uint16_t actual;
-    *c = dwarf_form_read_any(*c, attribute, encoding, &value, &actual);
+    cursor_assign(c, dwarf_form_read_any(cursor_clone(c), attribute, encoding, &value, &actual));
     *form = actual;
     return value;
 }

@@ -9,12 +9,22 @@ struct walk {
     int64_t depth;                            /* Of the entry that follows. */
 };
 
+/* Member by member, so that the iterator can live in registers. */
 EXPORT_INLINE void whet_dwarf_entries_open(whet_dwarf_entries *it, const whet_dwarf_unit *unit,
                                            uint64_t offset)
 {
-    *PRIVATE(struct walk, it) =
-        (struct walk){.entries = dwarf_unit_entries(
-                          &unit->unit, offset ? offset : unit->unit.header.root_offset)};
+    struct dwarf_entries entries =
+        dwarf_unit_entries(&unit->unit, offset ? offset : unit->unit.header.root_offset);
+    struct walk *walk = PRIVATE(struct walk, it);
+    cursor_assign(&walk->entries.cursor, entries.cursor);
+    walk->entries.sections = entries.sections;
+    walk->entries.header = entries.header;
+    walk->entries.abbrevs = entries.abbrevs;
+    walk->entries.problem = entries.problem;
+    walk->last.abbrev = NULL;
+    walk->last.values = NULL;
+    walk->next = walk->end = NULL;
+    walk->depth = 0;
 }
 
 static ALWAYS_INLINE void pass_attributes(struct walk *walk)

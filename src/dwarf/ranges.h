@@ -35,10 +35,7 @@ static ALWAYS_INLINE void dwarf_list_open(struct dwarf_ranges *it, const struct 
                                           const char *section, whet_bytes bytes, uint64_t offset)
 {
     struct cursor c = cursor_open_at(bytes, offset, unit->sections->swap);
-    it->cursor.pos = c.pos;
-    it->cursor.end = c.end;
-    it->cursor.swap = c.swap;
-    it->cursor.failed = c.failed;
+    cursor_assign(&it->cursor, c);
     it->base = unit->base_address;
     it->single_end = 0;
     it->address_size = unit->header.encoding.address_size;

@@ -1,94 +1,133 @@
 /* SPDX-License-Identifier: MIT
- * The readers count in raw sections what llvm-dwarfdump counted. */
-#include "dwarf/aranges.h"
-#include "dwarf/line_program.h"
-#include "support/support.h"
-
-static struct dwarf_sections load_sections(void)
-{
-    struct dwarf_sections sections = {.path = "corpus",
-                                      .swap = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
-    const enum dwarf_section present[] = {DWARF_INFO, DWARF_ABBREV, DWARF_ARANGES,
-                                          DWARF_LINE, DWARF_RANGES, DWARF_STR};
-    for (size_t i = 0; i < COUNT_OF(present); i++)
-        sections.data[present[i]] =
-            read_file(corpus_path(text("dwarf-sections/%s", dwarf_section_name(present[i]) + 1)));
-    return sections;
-}
-
-static uint64_t expected(const char *name)
-{
-    const char *path = corpus_path("dwarf-sections/counts.expected");
-    return strtoull(sh("grep '^%s ' %s | cut -d ' ' -f 2", name, path), NULL, 10);
-}
+ * The public API counts in raw sections all that llvm-dwarfdump counted. */
+#include "support/raw_sections.h"
+#include "view/dwarf_names.h"
 
 struct counts {
-    uint64_t units, entries, subprograms, inlined, rows;
+    uint64_t units, entries, rows, aranges, cies, fdes;
+    uint64_t tags[UINT16_MAX + 1];
 };
 
-/* Skipping an entry by its plan must end where reading each attribute does. */
-static void count_entries(const struct dwarf_unit *unit, struct counts *counts)
+static whet_error err;
+
+static whet_dwarf *open_corpus(void)
 {
-    whet_error err;
-    struct dwarf_entries it = dwarf_unit_entries(unit, unit->header.root_offset);
-    for (struct dwarf_entry entry; dwarf_entries_next(&it, &entry);) {
-        if (!entry.abbrev)
-            continue;
-        counts->entries++;
-        counts->subprograms += entry.abbrev->tag == DW_TAG_subprogram;
-        counts->inlined += entry.abbrev->tag == DW_TAG_inlined_subroutine;
-        struct dwarf_entries skipping = it;
-        dwarf_entries_skip_values(&skipping, entry);
-        for (uint32_t i = 0, name; i < entry.abbrev->attribute_count; i++)
-            dwarf_entries_read(&it, entry, i, &name);
-        CHECK(skipping.cursor.pos == it.cursor.pos);
+    struct raw_sections raw = {.address_size = 8};
+    const char *names[] = {".debug_info",     ".debug_abbrev",   ".debug_aranges", ".debug_line",
+                           ".debug_pubnames", ".debug_pubtypes", ".debug_inlined", ".eh_frame"};
+    for (; raw.count < COUNT_OF(names); raw.count++) {
+        const char *path = corpus_path(text("dwarf-sections/%s", names[raw.count] + 1));
+        raw.items[raw.count] = (whet_dwarf_section){names[raw.count], read_file(path), 0};
     }
-    CHECK_OK(dwarf_entries_check(&it, &err));
+    return raw_sections_open(&raw);
 }
 
-static void count_rows(const struct dwarf_unit *unit, struct counts *counts)
+static void count_entries(const whet_dwarf *dwarf, struct counts *counts)
 {
-    whet_error err;
-    struct dwarf_line_program program;
-    CHECK_OK(dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, &err));
-    struct dwarf_rows rows = dwarf_rows_open(&program);
-    while (dwarf_rows_next(&rows))
-        counts->rows++;
-    CHECK_OK(dwarf_rows_check(&rows, &err));
-}
-
-TEST(units_entries_and_rows_are_all_found)
-{
-    whet_error err;
-    struct dwarf_sections sections = load_sections();
-    CLEANUP(dwarf_abbrevs_free) struct dwarf_abbrevs abbrevs = {0};
-    struct counts counts = {0};
-    struct dwarf_unit_header header;
-    for (uint64_t at = 0; at < sections.data[DWARF_INFO].size; at = header.end_offset) {
-        struct dwarf_unit unit;
-        CHECK_OK(dwarf_unit_header_read(&sections, at, &header, &err) &&
-                 dwarf_unit_open(&unit, &sections, &header, &abbrevs, &err));
-        counts.units++;
-        count_entries(&unit, &counts);
-        count_rows(&unit, &counts);
+    whet_dwarf_unit *unit = whet_dwarf_unit_new(dwarf, &err);
+    CHECK_OK(unit);
+    whet_dwarf_unit_header header;
+    for (uint64_t at = 0; at < section_size(dwarf, WHET_DEBUG_INFO); at = header.end_offset) {
+        CHECK_OK(whet_dwarf_unit_read(unit, WHET_DEBUG_INFO, at, &header, &err));
+        counts->units++;
+        whet_dwarf_entries skipping, reading;
+        whet_dwarf_entries_open(&skipping, unit, 0);
+        reading = skipping;
+        for (whet_dwarf_entry entry, same; whet_dwarf_entries_next(&skipping, &entry);) {
+            counts->entries++;
+            counts->tags[entry.tag]++;
+            CHECK(whet_dwarf_entries_next(&reading, &same) && same.offset == entry.offset);
+            for (whet_dwarf_attribute a; whet_dwarf_entries_next_attribute(&reading, &a);)
+                ;
+        }
+        CHECK_OK(whet_dwarf_entries_check(&skipping, &err));
     }
-    assert_int_equal(counts.units, expected("units"));
-    assert_int_equal(counts.entries, expected("entries"));
-    assert_int_equal(counts.subprograms, expected("DW_TAG_subprogram"));
-    assert_int_equal(counts.inlined, expected("DW_TAG_inlined_subroutine"));
-    assert_int_equal(counts.rows, expected("line_rows"));
+    whet_dwarf_unit_free(unit);
 }
 
-TEST(address_ranges_are_all_found)
+static void count_rows(const whet_dwarf *dwarf, struct counts *counts)
 {
-    whet_error err;
-    struct dwarf_sections sections = load_sections();
+    whet_dwarf_line_program program;
+    for (uint64_t at = 0; at < section_size(dwarf, WHET_DEBUG_LINE); at = program.end_offset) {
+        CHECK_OK(whet_dwarf_line_program_open(&program, dwarf, at, &err));
+        whet_dwarf_rows it;
+        whet_dwarf_rows_open(&it, &program);
+        for (whet_dwarf_row row; whet_dwarf_rows_next(&it, &row);)
+            counts->rows++;
+        CHECK_OK(whet_dwarf_rows_check(&it, &err));
+    }
+}
+
+static void count_aranges(const whet_dwarf *dwarf, struct counts *counts)
+{
+    whet_dwarf_aranges it;
+    for (uint64_t at = 0; at < section_size(dwarf, WHET_DEBUG_ARANGES); at = it.end_offset) {
+        CHECK_OK(whet_dwarf_aranges_open(&it, dwarf, at, &err));
+        for (whet_dwarf_range range; whet_dwarf_aranges_next(&it, &range);)
+            counts->aranges++;
+    }
+}
+
+static uint64_t count_names(const whet_dwarf *dwarf, whet_dwarf_section_id id)
+{
     uint64_t count = 0;
-    struct dwarf_arange_set set;
-    for (uint64_t at = 0; at < sections.data[DWARF_ARANGES].size; at = set.next_offset) {
-        CHECK_OK(dwarf_arange_set_read(&sections, at, &set, &err));
-        for (struct dwarf_range range; dwarf_arange_set_next(&set, &range);)
+    whet_dwarf_pubnames it;
+    for (uint64_t at = 0; at < section_size(dwarf, id); at = it.end_offset) {
+        CHECK_OK(whet_dwarf_pubnames_open(&it, dwarf, id, at, &err));
+        for (whet_dwarf_pubname name; whet_dwarf_pubnames_next(&it, &name);)
             count++;
+        CHECK_OK(whet_dwarf_pubnames_check(&it, &err));
     }
-    assert_int_equal(count, expected("aranges"));
+    return count;
+}
+
+static void check_rows_cover(const whet_cfi_section *section, const whet_cfi_entry *entry)
+{
+    whet_cfi_cie cie;
+    whet_cfi_fde fde;
+    CHECK_OK(whet_cfi_read_cie(section, entry->cie_offset, &cie, &err));
+    CHECK_OK(whet_cfi_read_fde(section, entry, &cie, &fde, &err));
+    whet_cfi_rows rows;
+    whet_cfi_rows_open(&rows, section, &cie, &fde);
+    uint64_t covered = 0;
+    for (const whet_cfi_row *row; (row = whet_cfi_rows_next(&rows));)
+        covered += row->end - row->start;
+    CHECK_OK(whet_cfi_rows_check(&rows, &err));
+    assert_int_equal(covered, fde.size);
+}
+
+static void count_frames(const whet_dwarf *dwarf, struct counts *counts)
+{
+    whet_cfi_section section = whet_dwarf_get_cfi(dwarf, WHET_EH_FRAME);
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, &section, 0);
+    for (whet_cfi_entry entry; whet_cfi_entries_next(&it, &entry);) {
+        ++*(entry.is_cie ? &counts->cies : &counts->fdes);
+        if (!entry.is_cie)
+            check_rows_cover(&section, &entry);
+    }
+    CHECK_OK(whet_cfi_entries_check(&it, &err));
+}
+
+TEST(every_count_matches)
+{
+    whet_dwarf *dwarf = open_corpus();
+    struct counts *c = lasting(1, sizeof *c);
+    count_entries(dwarf, c);
+    count_rows(dwarf, c);
+    count_aranges(dwarf, c);
+    count_frames(dwarf, c);
+    const char *got =
+        text("units %" PRIu64 "\nentries %" PRIu64 "\nline_rows %" PRIu64 "\naranges %" PRIu64
+             "\npubnames %" PRIu64 "\npubtypes %" PRIu64 "\neh_frame_cies %" PRIu64
+             "\neh_frame_fdes %" PRIu64 "\n",
+             c->units, c->entries, c->rows, c->aranges, count_names(dwarf, WHET_DEBUG_PUBNAMES),
+             count_names(dwarf, WHET_DEBUG_PUBTYPES), c->cies, c->fdes);
+    for (size_t tag = 0; tag < COUNT_OF(c->tags); tag++)
+        if (c->tags[tag])
+            got = text("%sDW_TAG_%s %" PRIu64 "\n", got, dwarf_name(FAMILY_TAG, tag), c->tags[tag]);
+    write_file("counts", bytes_of(got));
+    assert_string_equal(sh("sort counts"),
+                        sh("sort %s", corpus_path("dwarf-sections/counts.expected")));
+    whet_dwarf_close(dwarf);
 }

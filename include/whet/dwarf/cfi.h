@@ -21,13 +21,13 @@ typedef struct {
     bool is_eh; /* .eh_frame, not .debug_frame. */
 } whet_cfi_section;
 
-/* `id` is WHET_EH_FRAME or WHET_DEBUG_FRAME. */
+/* `id` is WHET_EH_FRAME or WHET_DEBUG_FRAME. The result borrows from `dwarf`. */
 WHET_API whet_cfi_section whet_dwarf_get_cfi(const whet_dwarf *dwarf, whet_dwarf_section_id id);
 
 /* A CIE or an FDE whose contents have not been read. */
 typedef struct {
     uint64_t offset;
-    uint64_t cie_offset; /* Of an FDE's CIE. */
+    uint64_t cie_offset; /* Of an FDE's CIE; it means nothing in a CIE. */
     whet_bytes body;     /* What follows the CIE id or pointer. */
     bool is_cie;
 } whet_cfi_entry;

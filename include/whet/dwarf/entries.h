@@ -48,6 +48,7 @@ typedef struct {
  * and ends the iterators of the last. Between reads, any number of threads may use it. */
 typedef struct whet_dwarf_unit whet_dwarf_unit;
 
+/* It borrows `dwarf`, and has no entries until a read succeeds. */
 WHET_API whet_dwarf_unit *whet_dwarf_unit_new(const whet_dwarf *dwarf, whet_error *err);
 
 /* Reads the unit at an offset in WHET_DEBUG_INFO or WHET_DEBUG_TYPES. Even after a failure,
@@ -57,7 +58,8 @@ WHET_API bool whet_dwarf_unit_read(whet_dwarf_unit *unit, whet_dwarf_section_id 
                                    whet_error *err);
 
 /* Reads from a .dwo file the unit that a skeleton stands for. It borrows addresses and ranges from
- * the skeleton's whet_dwarf; whet_dwarf_unit_read() gives the same unit without them. */
+ * the skeleton's whet_dwarf, which must stay open; `skeleton` itself may be reused or freed.
+ * whet_dwarf_unit_read() gives the same unit without them. */
 WHET_API bool whet_dwarf_unit_read_split(whet_dwarf_unit *unit, const whet_dwarf_unit *skeleton,
                                          whet_dwarf_unit_header *header, whet_error *err);
 

@@ -49,11 +49,12 @@ typedef struct {
 
 /* The program that an expression speaks of. */
 typedef struct {
-    /* False for what it does not know. It may evaluate other expressions. */
+    /* False for what it does not know. It may evaluate other expressions. The request lasts for the
+     * call. */
     bool (*supply)(void *context, const whet_dwarf_request *request, uint64_t *value);
     void *context;
     uint64_t load_bias; /* Added to the addresses that DW_OP_addr and DW_OP_addrx give. */
-    /* For base types, indexed addresses and calls. Without it those are WHET_UNSUPPORTED. */
+    /* For base types, indexed addresses and calls. If it is NULL, those are WHET_UNSUPPORTED. */
     const whet_dwarf_unit *unit;
 } whet_dwarf_machine;
 
@@ -75,7 +76,8 @@ typedef struct {
 } whet_dwarf_piece;
 
 /* Finds the pieces of an object; most have one. `*count` gives the room in `pieces`, and becomes
- * their number. The stack starts with `*initial`, unless that is NULL.
+ * their number. The stack starts with `*initial`, unless `initial` is NULL. It keeps no state, so
+ * threads may share a machine whose `supply` allows that.
  *
  * An unknown value is routine, so there is no message to pay for. The status is WHET_NOT_FOUND if
  * `supply` refused, WHET_OVER_LIMIT for want of room, steps or stack, WHET_UNSUPPORTED for a type

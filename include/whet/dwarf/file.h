@@ -9,7 +9,8 @@
 extern "C" {
 #endif
 
-/* The library's part of a struct that callers allocate. */
+/* The library's part of a struct that callers allocate. Only its size is promised: copy it with the
+ * struct, and never read or write it. */
 #define WHET_PRIVATE(words)                                                                        \
     union {                                                                                        \
         uint64_t alignment;                                                                        \
@@ -56,7 +57,8 @@ typedef struct {
 typedef struct whet_dwarf whet_dwarf;
 
 /* Maps an ELF file and inflates its debug sections; it looks for no other file. A file with no
- * .debug_info but a .debug_info.dwo is read by the .dwo names. */
+ * .debug_info but a .debug_info.dwo is read by the .dwo names. The file must not change while it is
+ * open. */
 WHET_API whet_dwarf *whet_dwarf_open(const char *path, whet_error *err);
 
 /* Borrows the sections' bytes until close, and ignores names that it does not know. `label` stands
@@ -69,7 +71,7 @@ WHET_API whet_dwarf *whet_dwarf_open_sections(const char *label, const whet_dwar
 WHET_API whet_dwarf_section whet_dwarf_get_section(const whet_dwarf *dwarf,
                                                    whet_dwarf_section_id id);
 
-/* `dwarf` may be NULL. */
+/* `dwarf` may be NULL. After this, its units may only be freed. */
 WHET_API void whet_dwarf_close(whet_dwarf *dwarf);
 
 #ifdef __cplusplus

@@ -19,8 +19,9 @@ typedef struct {
 } whet_dwarf_ranges;
 
 /* `open` takes an attribute that names a list, such as DW_AT_ranges. `open_entry` takes the code of
- * the entry at an offset, whether a list or a low and a high pc give it. Addresses have their base
- * added. Empty ranges, and those whose base the linker marked as discarded, are left out. */
+ * the entry at an offset (0 for the root), whether a list or a low and a high pc give it. Addresses
+ * have their base added. Empty ranges, and those whose base the linker marked as discarded, are
+ * left out. */
 WHET_API void whet_dwarf_ranges_open(whet_dwarf_ranges *it, const whet_dwarf_unit *unit,
                                      const whet_dwarf_attribute *attribute);
 WHET_API void whet_dwarf_ranges_open_entry(whet_dwarf_ranges *it, const whet_dwarf_unit *unit,
