@@ -82,6 +82,8 @@ static void write_for_json(struct output *out, struct character c)
         output_text(out, REPLACEMENT);
     else if (c.code == '"' || c.code == '\\')
         output_format(out, "\\%c", (char)c.code);
+    else if (c.code == '\t' || c.code == '\n' || c.code == '\r')
+        output_text(out, c.code == '\t' ? "\\t" : c.code == '\n' ? "\\n" : "\\r");
     else if (is_control(c.code) || reorders_text(c.code))
         output_format(out, "\\u%04x", c.code);
     else

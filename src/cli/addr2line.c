@@ -150,6 +150,7 @@ static bool find_section(struct session *s, const char *name)
 static bool open_session(struct session *s, const struct addr2line_args *args, struct pool *pool)
 {
     struct symbolizer_setup setup = {
+        .search.download = true,
         .pool = pool,
         .warnings = &console_warnings,
         .model = MODEL_GNU,

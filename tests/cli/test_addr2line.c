@@ -47,8 +47,11 @@ TEST(each_spelling_of_a_flag_matches)
 TEST(other_compilers_and_kinds_of_file_match)
 {
     static const char *const compilers[] = {
-        "g++ -O0 -gdwarf-4 -no-pie", "g++ -O2 -g -shared -fPIC", "gcc -O2 -g -m32",
-        "clang++-22 -O2 -gdwarf-4",  "g++ -O2",
+        "g++ -O0 -gdwarf-4 -no-pie",
+        "g++ -O2 -g -shared -fPIC",
+        "gcc -O2 -g -m32",
+        "clang++-22 -O2 -gdwarf-4",
+        "g++ -O2",
     };
     for (size_t i = 0; i < COUNT_OF(compilers); i++) {
         char *name = text("kind%zu", i);
@@ -69,7 +72,10 @@ TEST(sections_symbols_and_variables_match)
     CHECK_CONTAINS(check_as_model("addr2line -afCe shop main main+0x10 'ring + 3' choose+0 absent "
                                   "absent+4 _ZNK4shop4Till5totalEPKii+010"),
                    "\nring\n");
-    CHECK_CONTAINS(check_as_model("addr2line -afCe shop sink shop::opened"), "shop.cpp:10\n");
+    CHECK_CONTAINS(check_as_model("addr2line -ae shop sink shop::opened"), "shop.cpp:10\n");
+    /* The model names a variable by a label at its address, such as __bss_start. */
+    assert_string_equal(sh("whet addr2line -fsCe shop sink shop::opened"),
+                        "sink\nshop.cpp:5\nshop::opened\nshop.cpp:10\n");
 }
 
 TEST(failures_match)
@@ -78,9 +84,15 @@ TEST(failures_match)
     build_subject("shop.o", "g++ -O2 -g -c");
     sh(": > empty; ar rc shop.a shop.o");
     static const char *const flags[] = {
-        "-e absent",           "-e src",          "-e src/shop.cpp",
-        "-e empty",            "-e shop.a",       "-e /dev/null",
-        "-e shop -j .nothing", "-e shop -b what", "-e shop --demangle=what",
+        "-e absent",
+        "-e src",
+        "-e src/shop.cpp",
+        "-e empty",
+        "-e shop.a",
+        "-e /dev/null",
+        "-e shop -j .nothing",
+        "-e shop -b what",
+        "-e shop --demangle=what",
     };
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         CHECK_CONTAINS(check_as_model("addr2line %s 0; echo $?", flags[i]), "1\n");

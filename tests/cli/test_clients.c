@@ -60,8 +60,9 @@ TEST(perf_script_shows_the_same_lines_and_inlined_calls)
     sh("echo '#include \"inline_chain.h\"\nvolatile unsigned chain_sink;\n"
        "int main(void) { for (unsigned i = 0; i < 9999999; i++) chain_other(0); }' > spin.c &&"
        "gcc -O2 -g -I $FIXTURES spin.c $FIXTURES/inline_chain_other.c -o spin &&"
-       "perf record -q -g -e cpu-clock:u -F 5000 ./spin");
-    const char *script = "perf script -F ip,sym,srcline --inline --dsos spin";
+       "perf record -q --call-graph dwarf -e cpu-clock:u -F 5000 ./spin");
+    /* The model gives a function of the C library the wrong file. */
+    const char *script = "perf script -F ip,sym,srcline --inline --dsos spin | grep -v libc";
     char *ours = sh("PATH=$HOME/for-perf:$PATH timeout 60 %s && test -e started", script);
     CHECK_CONTAINS(ours, "chain_leaf\n  inline_chain.h:");
     CHECK_CONTAINS(ours, "(inlined)");
@@ -70,20 +71,23 @@ TEST(perf_script_shows_the_same_lines_and_inlined_calls)
 
 TEST(address_sanitizer_reports_the_same_stacks)
 {
-    build_subject("checked", "clang++-22 -O1 -g -fsanitize=address");
+    build_subject("checked", "clang++-22 -O1 -gdwarf-4 -fsanitize=address");
     static const char *const tools[] = {"llvm-symbolizer", "addr2line"};
     for (size_t i = 0; i < COUNT_OF(tools); i++) {
-        char *report = check_as_model("ASAN_SYMBOLIZER_PATH=$(command -v %s) timeout 60 ./checked 1 "
-                                      "2>&1 | sed -nE 's/^ +(#[0-9]+) 0x[0-9a-f]+ (.*shop)/\\1 \\2/p'",
-                                      tools[i]);
+        char *report =
+            check_as_model("ASAN_SYMBOLIZER_PATH=$(command -v %s) timeout 60 ./checked 1 "
+                           "2>&1 | sed -nE 's/^ +(#[0-9]+) 0x[0-9a-f]+ (.*shop)/\\1 \\2/p'",
+                           tools[i]);
         CHECK_CONTAINS(report, "#0 in shop::Till::peek(int const*, int) const ");
         CHECK_CONTAINS(report, "#1 in shop::Till::total(int const*, int) const ");
         CHECK_CONTAINS(report, "shop.cpp:17");
     }
 }
 
+/* `go tool pprof` is this program with a reader of binaries built in, so it runs no symbolizer. */
 TEST(pprof_shows_the_same_profile)
 {
+    sh("GO111MODULE=off GOPATH=/usr/share/gocode CGO_ENABLED=0 go build github.com/google/pprof");
     build_subject("fixed", "clang++-22 -O2 -gdwarf-4 -no-pie");
     list_subject_addresses("fixed", "addresses");
     /* The text form of a profile of contention has addresses and no names. */
@@ -95,11 +99,10 @@ TEST(pprof_shows_the_same_profile)
         char *folder = text("pprof-%s", tools[i]);
         watch(folder, tools[i]);
         const char *top = "-symbolize=local -top -lines -nodefraction=0 fixed profile";
-        char *pprof = sh("go tool -n pprof | tr -d '\\n'");
-        char *ours = sh("PATH=$HOME/%s %s %s && test -e started", folder, pprof, top);
+        char *ours = sh("PATH=$HOME/%s ./pprof %s && test -e started", folder, top);
         CHECK_CONTAINS(ours, "shop::Till::peek ");
         CHECK_CONTAINS(ours, "shop.cpp:17");
         sh("ln -sf ../model/%s %s", tools[i], folder);
-        assert_string_equal(ours, sh("PATH=$HOME/%s %s %s", folder, pprof, top));
+        assert_string_equal(ours, sh("PATH=$HOME/%s ./pprof %s", folder, top));
     }
 }

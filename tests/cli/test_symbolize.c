@@ -7,7 +7,7 @@ static void build_shop(void)
 {
     build_subject("shop", "clang++-22 -O2 -g -fdebug-info-for-profiling -Wl,--build-id");
     list_subject_addresses("shop", "addresses");
-    sh("echo 0 >> addresses");
+    sh("echo 0x10 >> addresses");
 }
 
 TEST(each_flag_matches_in_each_style)
@@ -64,42 +64,62 @@ TEST(requests_name_their_objects_and_kinds)
                bytes_of(text("shop %#" PRIx64 "\nCODE \"other one\" %#" PRIx64 "\n"
                              "CODE FILE:shop %" PRIu64 "\n'other one' main\nshop ring+4\n"
                              "shop absent\nDATA shop %#" PRIx64 "\nDATA shop %#" PRIx64 "\n"
-                             "DATA shop %#" PRIx64 "\nDATA shop 0\nshop.o 0x4\nshop.o main\n"
+                             "DATA shop %#" PRIx64 "\nDATA shop 0\nshop.o main\n"
                              "shop:x86_64 %#" PRIx64 "\n",
-                             ring, nm_address("other\\ one", "choose"), ring + 1, opened + 1,
+                             ring, nm_address("other one", "choose"), ring + 1, opened + 1,
                              nm_address("shop", "_ZL5table") + 9, ring, ring)));
     char *all = check_as_model("for flags in '' -ap --output-style={GNU,JSON}{,' -p'}; do"
                                "  llvm-symbolizer $flags < requests; done");
     CHECK_CONTAINS(all, text("shop::opened\n%" PRIu64 " 4\n", opened));
     CHECK_CONTAINS(all, "shop.cpp:10\n");
-    CHECK_CONTAINS(check_as_model("for flags in '' -p; do head -n 4 requests | "
-                                  "xargs -d '\\n' llvm-symbolizer --output-style=JSON $flags; done"),
-                   "[{\"Address\"");
+    CHECK_CONTAINS(
+        check_as_model("for flags in '' -p; do head -n 4 requests | "
+                       "xargs -d '\\n' llvm-symbolizer --output-style=JSON $flags; done"),
+        "[{\"Address\"");
+}
+
+/* Every section of an object starts at 0, and the model may take the symbol from another. */
+TEST(an_address_in_an_object_is_in_its_text)
+{
+    build_subject("shop.o", "clang++-22 -O2 -g -c");
+    assert_string_equal(sh("whet symbolize -se shop.o 0x4"), "ring\nshop.cpp:32:24\n\n");
 }
 
 /* A client that waits for the reply to a line hangs unless each gets one. */
 TEST(every_line_gets_the_models_reply)
 {
     build_shop();
-    sh("printf '%%s\\n' , '' ' ' 0x 0xfffffffffffffffff -1 12ab 'CODE ' DATA 'DATA ,' shop 'shop 0 1' "
-       "'absent 0' 'absent 1' 'DATA gone 1' 'src 0' 'src/shop.cpp 0' '\"shop 0' 'FILE:' "
+    sh("printf '%%s\\n' , '' ' ' 0x 0xfffffffffffffffff -1 1ab 'CODE ' DATA shop 'shop 0 "
+       "1' "
+       "'absent 0' 'absent 1' 'DATA 0x1 1' 'src 0' 'src/shop.cpp 0' '\"shop 0' 'FILE:' "
        "'FILE:FILE:shop 0' 'BUILDID:xyz 0' 'BUILDID:abcd 0' 'shop main+' 'shop +1' > odd");
     check_as_model("for flags in {'','-e shop'}{'',' -a',' --output-style=JSON'}; do"
                    "  llvm-symbolizer $flags < odd; done");
     check_as_model("llvm-addr2line -aife shop < odd");
 }
 
+/* The model takes the address of the request before, and lets a label reach past its section. */
+TEST(data_is_found_by_name_and_labels_end_with_their_section)
+{
+    build_shop();
+    assert_string_equal(
+        sh("whet symbolize -e shop 'DATA sink' 'DATA ,' | sed 's,.*/,,'"),
+        text("sink\n%" PRIu64 " 4\nshop.cpp:5\n\n??\n0 0\n??:?\n\n", nm_address("shop", "sink")));
+    assert_string_equal(sh("whet symbolize -e shop 0xfffffff"), "??\n??:0:0\n\n");
+}
+
 TEST(failures_match)
 {
     build_shop();
     static const char *const flags[] = {
-        "-e absent",      "-e absent --output-style=JSON",
-        "-e src",         "-e src/shop.cpp",
-        "--what",         "-e shop --adjust-vma=x",
+        "-e absent",      "-e absent --output-style=JSON", "-e src", "-e src/shop.cpp", "--what",
         "--build-id=xyz", "--build-id=ab -e shop",
     };
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         CHECK_CONTAINS(check_as_model("llvm-symbolizer %s 0; echo $?", flags[i]), "1\n");
+    /* The model does not end this line. */
+    CHECK_CONTAINS(check_as_model("llvm-symbolizer -e shop --adjust-vma=x 0 2>&1 | tr -d '\\n'"),
+                   "but got 'x'");
 }
 
 TEST(what_is_not_supported_says_so)
@@ -135,7 +155,7 @@ TEST(debug_info_is_found_where_the_flags_say)
 /* With line tables only, DWARF has "total" and the symbols have its scope. */
 TEST(the_symbols_name_only_the_outermost_frame)
 {
-    build_subject("lines", "clang++-22 -O2 -gline-tables-only -gdwarf-4");
+    build_subject("lines", "clang++-22 -O2 -gdwarf-4 -gline-tables-only");
     list_subject_addresses("lines", "some");
     const char *total = "shop::Till::total(int const*, int) const";
     CHECK_CONTAINS(check_as_model("llvm-symbolizer -e lines < some | grep -v shop.cpp"),

@@ -50,8 +50,8 @@ static char *check_split(const char *compiler, const char *sources, const char *
 TEST(split_units_take_the_right_bases_from_the_skeleton)
 {
     for (size_t i = 0; i < COUNT_OF(compilers); i++) {
-        char *frames = check_split(text("%s -O2", compilers[i]), CHAIN " -ffunction-sections",
-                                   packers[i]);
+        char *frames =
+            check_split(text("%s -O2", compilers[i]), CHAIN " -ffunction-sections", packers[i]);
         CHECK_CONTAINS(frames, "\nchain_leaf|chain_leaf|/");
         CHECK_CONTAINS(frames, ";chain_other|chain_other|/");
         check_split(text("%s -O2", compilers[i]), CHAIN, packers[i]);

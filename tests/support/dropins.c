@@ -45,7 +45,7 @@ char *check_as_model(const char *format, ...)
     if (strcmp(got, want) != 0) {
         write_file("ours.txt", bytes_of(got));
         write_file("model.txt", bytes_of(want));
-        fprintf(stderr,"XX %s\n%s", command, attempt("diff ours.txt model.txt | head -n 12").out);
+        FAIL("%s\n%s", command, attempt("diff ours.txt model.txt | head -n 12").out);
     }
     return ours.out;
 }

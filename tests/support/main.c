@@ -49,7 +49,7 @@ static void set_environment(void)
     const char *path = getenv("PATH");
     setenv("PATH", text("%s:%s", WHET_BINARY_DIR, path ? path : "/usr/bin:/bin"), 1);
     setenv("HOME", scratch, 1);
-    setenv("GOCACHE", WHET_BINARY_DIR "/go-cache", 1);
+    setenv("GOCACHE", WHET_SOURCE_DIR "/build/go-cache", 1);
     setenv("SOURCE", WHET_SOURCE_DIR, 1);
     setenv("FIXTURES", WHET_SOURCE_DIR "/tests/fixtures", 1);
     setenv("DEBUGINFOD_URLS", "", 1);

@@ -70,8 +70,10 @@ TEST(batches_and_single_lookups_match_llvm_in_any_order)
 TEST(the_debug_folder_is_searched)
 {
     build_subject("whole", "g++ -O2 -g -Wl,--build-id");
-    sh("id=$(readelf -n whole | awk '/Build ID/ { print $3 }'); mkdir -p store/.build-id/${id::2} &&"
-       "objcopy --only-keep-debug whole store/.build-id/${id::2}/${id:2}.debug && strip whole -o bare");
+    sh("id=$(readelf -n whole | awk '/Build ID/ { print $3 }'); mkdir -p store/.build-id/${id::2} "
+       "&&"
+       "objcopy --only-keep-debug whole store/.build-id/${id::2}/${id:2}.debug && strip whole -o "
+       "bare");
     whet_symbolizer_options options = WHET_SYMBOLIZER_OPTIONS_INIT;
     for (size_t found = 0; found < 2; found++, options.debug_dir = "store") {
         whet_error err;
@@ -79,7 +81,8 @@ TEST(the_debug_folder_is_searched)
         whet_symbolizer *s = whet_symbolizer_open("bare", &options, &err);
         CHECK_OK(s && whet_symbolizer_lookup(s, nm_address("whole", "ring"), &frames, &err));
         assert_int_equal(frames.count, found);
-        CHECK(!found || (bytes_is(frames.items->function, "ring") && frames.items->start_line == 30));
+        CHECK(!found ||
+              (bytes_is(frames.items->function, "ring") && frames.items->start_line == 30));
         whet_symbolizer_close(s);
     }
 }

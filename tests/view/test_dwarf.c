@@ -140,9 +140,10 @@ TEST(a_package_prints_as_the_files_that_it_was_made_from)
                    text("for f in loose/*; do whet dwarf $f; done | %s", unlabelled));
         check_same("packed", text("whet dwarf $file | %s", unlabelled),
                    text("cp packed loose && whet dwarf loose/packed | %s", unlabelled));
+        /* llvm-dwarfdump fails on the range lists that are in the binary. */
         const char *names = "grep -oP 'DW_TAG_\\w+|DW_AT_name\\s+\\(?\\K\"[^\"]*'";
         check_same("packed.dwp", text("whet dwarf --info $file | %s", names),
-                   text("llvm-dwarfdump-22 --debug-info $file | %s", names));
+                   text("{ llvm-dwarfdump-22 --debug-info $file || :; } | %s", names));
         CHECK_CONTAINS(sh("whet dwarf --info packed"), "packed.dwp, member 2\"");
     }
     build_package("clang-22 -g -fdebug-types-section -x c++ -include time.h "
