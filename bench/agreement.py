@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Compares whet with GNU addr2line and llvm-symbolizer, and counts the differences by cause.
 
-usage: classify.py BINARY FOLDER
-
-It asks about 10,000 seeded random addresses of code. The models' answers are kept in FOLDER and
-used again. A difference without a known cause is printed, and makes the exit status 1.
+It asks about 10,000 seeded random addresses of each program's code. The models' answers are kept
+and used again. A difference without a known cause is printed, and fails the suite.
 """
 
 import bisect
@@ -12,10 +10,12 @@ import json
 import random
 import re
 import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
+
+from binaries import programs
+from measure import WHET, print_table, require
 
 COUNT = 10000
 UNEXPLAINED = "unexplained"
@@ -55,7 +55,7 @@ class Layout:
         return [start + seeded.randrange(size) for _, start, size in chosen]
 
     def section(self, address: int) -> str:
-        return next(name for name, start, size in self.sections if 0 <= address - start < size)
+        return next(str(name) for name, start, size in self.sections if 0 <= address - start < size)
 
     def is_gap(self, address: int) -> bool:
         start, size = self.symbols[bisect.bisect(self.symbols, (address, 1 << 64)) - 1]
@@ -138,26 +138,24 @@ def explain_llvm(layout: Layout, address: int, *answers: Answer) -> str:
         return "spelling of a demangled name"
     if "plt" in layout.section(address) and places(ours) == [("", 0)]:
         return "entry of the PLT"
-    if [f[:3] for f in our_mangled] == [f[:3] for f in undouble(our_mangled, their_mangled)] and any(
-        is_doubled(a.file, b.file) for a, b in zip(ours, theirs)
-    ):
+    mended = undouble(our_mangled, their_mangled)
+    if mended != their_mangled and [f[:3] for f in our_mangled] == [f[:3] for f in mended]:
         return "directory joined twice"
     return UNEXPLAINED
 
 
-def main() -> int:
-    binary, folder = sys.argv[1], Path(sys.argv[2])
+def classify(binary: str) -> Counter[str]:
+    folder = Path(f"{Path(binary).name}.answers")
     folder.mkdir(exist_ok=True)
     layout = Layout(binary)
     addresses = layout.sample()
     requests = "".join(f"{address:#x}\n" for address in addresses)
-    (folder / "addresses").write_text(requests)
 
     def both(name: str, ours: str, model: str, *flags: str) -> tuple[str, str]:
         saved = folder / name
         if not saved.exists():
             saved.write_text(run([model, "-e", binary, *flags], requests))
-        return run(["whet", ours, "-e", binary, *flags], requests), saved.read_text()
+        return run([WHET, ours, "-e", binary, *flags], requests), saved.read_text()
 
     as_json = ("symbolize", "llvm-symbolizer-22", "--output-style=JSON")
     gnu = map(parse_gnu, both("gnu", "addr2line", "addr2line", "-afiC"))
@@ -174,10 +172,12 @@ def main() -> int:
             counts[f"{model}: {cause}"] += 1
             if cause == UNEXPLAINED and counts[f"{model}: {cause}"] <= 4:
                 print(f"{model} {address:#x}\n ours {answers[first]}\n  its {answers[first + 1]}")
-    for cause, count in sorted(counts.items()):
-        print(f"{cause}: {count}")
-    return int(any(UNEXPLAINED in cause for cause in counts))
+    return counts
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def agreement() -> None:
+    counts = {Path(binary).name: classify(binary) for binary in programs()}
+    causes = sorted({cause for found in counts.values() for cause in found})
+    print_table(f"Answers to {COUNT:,} addresses, by how they differ", ["", *counts],
+                [[cause, *(f"{found[cause]:,}" for found in counts.values())] for cause in causes])
+    require(not any(UNEXPLAINED in cause for cause in causes), "a difference has no known cause")

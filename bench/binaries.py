@@ -8,13 +8,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from measure import WHET, Command, cargo_install, compare, output, print_costs, require, run
+from measure import (WHET, Command, cargo_build, cargo_install, compare, output, print_costs,
+                     require, run)
 
 FLAGS = ["-a", "-f", "-i", "-C", "-e"]
 COUNTS = (1, 1000, 10000)
-ROUNDS = 3
+ROUNDS = 5
 AGREEMENT = 0.98  # The tools differ on padding between functions.
-OURS, RUST = "`whet addr2line`", "addr2line 0.27.1 (Rust)"
+OURS, RUST = "`whet addr2line`", "addr2line crate, our driver"
 
 
 def unpack(path: str, package: str, version: str, member: str) -> str:
@@ -73,8 +74,10 @@ def agreement(ours: Command, peer: Command) -> float:
 def binaries() -> None:
     os.environ["CARGO_PROFILE_RELEASE_LTO"] = "fat"
     quick = {OURS: [WHET, "addr2line"],
-             RUST: [cargo_install("addr2line", "0.27.1", "addr2line", "--features", "bin")]}
-    slow = {"LLVM 22": ["llvm-addr2line-22"], "GNU": ["addr2line"]}
+             RUST: [cargo_build("addr2line", "addr2line-driver", "addr2line")]}
+    slow = {"addr2line crate, its command":
+            [cargo_install("addr2line", "0.27.1", "addr2line", "--features", "bin")],
+            "LLVM 22": ["llvm-addr2line-22"], "GNU": ["addr2line"]}
     for program in programs():
         for count in COUNTS:
             addresses = write_addresses(program, count)

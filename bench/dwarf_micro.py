@@ -6,7 +6,7 @@ import statistics
 from functools import partial
 from pathlib import Path
 
-from measure import ROOT, interleave, output, print_table, require
+from measure import ROOT, cargo_build, interleave, output, print_table, require
 
 ROUNDS = 15
 SECONDS_PER_JOB = "0.015"
@@ -15,10 +15,7 @@ Results = dict[str, tuple[str, float]]  # Each job's checksum and nanoseconds.
 
 
 def build_gimli(folder: str, *rustflags: str) -> str:
-    output("env", "CARGO_ENCODED_RUSTFLAGS=" + "\x1f".join(rustflags), "cargo", "build", "--quiet",
-           "--release", "--locked", "--manifest-path", str(ROOT / "bench/micro/Cargo.toml"),
-           "--target-dir", f"gimli/{folder}")
-    return str(Path("gimli", folder, "release", "gimli-micro").resolve())
+    return cargo_build("micro", "gimli-micro", f"gimli/{folder}", *rustflags)
 
 
 def build_gimli_with_pgo(sections: str) -> str:
@@ -57,7 +54,8 @@ def dwarf() -> None:
         checksums = {run[job][0] for runs in results.values() for run in runs}
         require(len(checksums) == 1, f"the checksums of {job} differ")
         times[job] = [statistics.median(run[job][1] for run in results[name]) for name in drivers]
-    rows = [[job, f"{float(f'{ours / 1000:.3g}'):g} µs"] + [f"{time / ours:.2f}×" for time in others]
+    rows = [[job, f"{float(f'{ours / 1000:.3g}'):g} µs"]
+            + [f"{time / ours:.2f}×" for time in others]
             for job, (ours, *others) in times.items()]
     means = [statistics.geometric_mean(row[i] / row[0] for row in times.values())
              for i in range(1, len(drivers))]

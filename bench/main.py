@@ -4,6 +4,7 @@
 import argparse
 import os
 
+import agreement
 import binaries
 import dwarf_micro
 import profiling
@@ -16,6 +17,7 @@ SUITES = {
     "loss": profiling.loss,
     "dwarf": dwarf_micro.dwarf,
     "binaries": binaries.binaries,
+    "agreement": agreement.agreement,
 }
 
 

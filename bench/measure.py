@@ -108,3 +108,11 @@ def cargo_install(crate: str, version: str, program: str, *flags: str) -> str:
         output("cargo", "install", "--quiet", "--locked", "--root", "peers", "--version", version,
                crate, *flags)
     return str(path)
+
+
+def cargo_build(project: str, program: str, folder: str, *rustflags: str) -> str:
+    """Builds one of our own drivers under bench/."""
+    output("env", "CARGO_ENCODED_RUSTFLAGS=" + "\x1f".join(rustflags), "cargo", "build", "--quiet",
+           "--release", "--locked", "--manifest-path", str(ROOT / "bench" / project / "Cargo.toml"),
+           "--target-dir", folder)
+    return str(Path(folder, "release", program).resolve())

@@ -114,7 +114,7 @@ def slowdown(ratios: Sequence[float]) -> str:
 
 def record() -> None:
     record_sizes()
-    recorders = {
+    recorders: dict[str, list[str]] = {
         "alone": [],
         "whet": [*WHET_RECORD, "-o", "ours.data", "--"],
         "perf": [*PERF_RECORD, "--call-graph", "dwarf,65528", "-o", "theirs.data", "--"],

@@ -3,6 +3,7 @@
 #include "dwarf/index.h"
 
 #include "dwarf/aranges.h"
+#include "elf/trail.h"
 
 struct builder {
     struct dwarf_index *index;
@@ -11,12 +12,22 @@ struct builder {
     VEC(struct dwarf_arange_set) sets; /* By unit. */
     struct dwarf_abbrevs abbrevs;
     uint64_t range_budget;
+    struct elf_trail trail;
 };
 
 static void builder_free(struct builder *builder)
 {
     vec_free(&builder->sets);
     dwarf_abbrevs_free(&builder->abbrevs);
+    elf_trail_end(&builder->trail);
+}
+
+/* The few bytes at the start of each unit would bring in the whole section. */
+static void move_to(struct builder *builder, const struct dwarf_unit_header *header)
+{
+    if (builder->object)
+        elf_trail_move(&builder->trail, builder->object->elf,
+                       dwarf_bytes_of_unit(builder->index->sections, header));
 }
 
 static bool read_sets(struct builder *builder, whet_error *err)
@@ -55,6 +66,7 @@ static bool read_headers(struct builder *builder, whet_error *err)
         if (dwarf_unit_header_read(sections, at, &unit.header, err)) {
             if (!vec_push(&builder->index->units, err, unit))
                 return false;
+            move_to(builder, &unit.header);
             passed = at;
             at = unit.header.end_offset;
             continue;
@@ -82,6 +94,7 @@ static bool add_root_ranges(struct builder *builder, uint32_t number, whet_error
     const struct dwarf_unit_header *header = &builder->index->units.data[number].header;
     if (header->type == DW_UT_type || header->type == DW_UT_split_type)
         return true;
+    move_to(builder, header);
     struct dwarf_unit unit;
     if (!dwarf_unit_open_root(&unit, &builder->object->sections, header, &builder->abbrevs, err))
         return false;

@@ -32,6 +32,13 @@ bool dwarf_index_build(struct dwarf_index *index, const struct dwarf_object *obj
 bool dwarf_index_list(struct dwarf_index *index, const struct dwarf_sections *sections,
                       struct dwarf_damage *damage, whet_error *err);
 
+static inline whet_bytes dwarf_bytes_of_unit(const struct dwarf_sections *sections,
+                                             const struct dwarf_unit_header *header)
+{
+    return (whet_bytes){sections->data[DWARF_INFO].data + header->offset,
+                        (size_t)(header->end_offset - header->offset)};
+}
+
 /* The unit that holds an offset of .debug_info, or NULL. */
 struct dwarf_indexed_unit *dwarf_index_unit_at(const struct dwarf_index *index, uint64_t offset);
 

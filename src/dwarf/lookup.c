@@ -107,7 +107,11 @@ static bool plan_round(struct batch *batch, whet_error *err)
         batch->assigned_addresses[i] = batch->addresses[assignments[i].pending];
         batch->answers[i] = (struct dwarf_answer){0};
         struct dwarf_task task = {&index->units.data[assignments[i].unit],
-                                  &batch->assigned_addresses[i], 1, &batch->answers[i], NULL, NULL};
+                                  &batch->assigned_addresses[i],
+                                  1,
+                                  &batch->answers[i],
+                                  NULL,
+                                  NULL};
         if (i > 0 && assignments[i].unit == assignments[i - 1].unit)
             batch->tasks.data[batch->tasks.count - 1].count++;
         else if (!vec_push(&batch->tasks, err, task))

@@ -61,6 +61,7 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
 {
     if (!elf_find_section(elf, dwarf_section_name(DWARF_INFO)))
         return error_set(err, WHET_NOT_FOUND, "%s: has no debug information", elf->path);
+    object->elf = elf;
     object->is_relocatable = elf->type == ET_REL;
     return dwarf_load_sections(&object->sections, elf, DWARF_ROLE_MAIN, pool, damage, err) &&
            find_code(object, elf, err) &&

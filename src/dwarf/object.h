@@ -8,6 +8,7 @@
 #include "dwarf/ranges.h"
 
 struct dwarf_object {
+    const struct elf *elf;
     struct dwarf_sections sections;
     VEC(struct dwarf_range) code; /* The executable sections, by address. */
     bool is_relocatable;          /* Then nothing was discarded, and there is code at 0. */

@@ -17,6 +17,9 @@ static bool find_places(struct dwarf_resolver *resolver, const struct dwarf_quer
     if (!dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, err))
         return dwarf_damage_note(query->damage, err, "the unit's files and lines");
     resolver->line_programs_run++;
+    elf_trail_move(&resolver->lines_trail, query->object->elf,
+                   (whet_bytes){unit->sections->data[DWARF_LINE].data + program.offset,
+                                (size_t)(program.end_offset - program.offset)});
     dwarf_places_find(resolver->places.data, &program, query);
     resolver->has_files = true;
     return dwarf_files_read(&resolver->files, &program, unit, err) ||
@@ -103,6 +106,9 @@ static bool enter_split_unit(struct dwarf_resolver *resolver, struct dwarf_query
     resolver->references.own = &resolver->split.index;
     resolver->references.skeleton = query->unit;
     query->unit = &resolver->split.unit;
+    if (!resolver->split.dwo)
+        elf_trail_move(&resolver->package_trail, query->object->package.elf,
+                       dwarf_bytes_of_unit(query->unit->sections, &query->unit->header));
     return true;
 }
 
@@ -110,6 +116,8 @@ static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_shared *
                     struct dwarf_task *task, struct dwarf_damage *damage, whet_error *err)
 {
     const struct dwarf_object *object = &shared->object;
+    elf_trail_move(&resolver->entries_trail, object->elf,
+                   dwarf_bytes_of_unit(&object->sections, &task->unit->header));
     struct dwarf_unit unit;
     if (!dwarf_unit_open(&unit, &object->sections, &task->unit->header, &resolver->abbrevs, err))
         return dwarf_damage_note(damage, err, "the unit");

@@ -8,6 +8,7 @@
 #include "dwarf/places.h"
 #include "dwarf/scopes.h"
 #include "dwarf/split.h"
+#include "elf/trail.h"
 
 /* What all workers read. */
 struct dwarf_shared {
@@ -21,6 +22,7 @@ struct dwarf_resolver {
     size_t line_programs_run;
     struct dwarf_references references;
     struct dwarf_split split;
+    struct elf_trail entries_trail, lines_trail, package_trail;
     /* The rest describes the unit in hand, and its memory serves the next. */
     struct dwarf_abbrevs abbrevs;
     struct dwarf_scopes scopes;

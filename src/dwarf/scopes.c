@@ -1,27 +1,58 @@
 /* SPDX-License-Identifier: MIT
  * The walk over a unit's entries.
  *
- * Nearly all functions lie at the top of the tree or in namespaces, so a quick pass enters nothing
- * else that lacks a wanted address. But GCC puts lambdas, methods of local classes and nested
- * functions under a function whose ranges don't hold them, and some compilers put methods under
- * their types. A thorough pass looks everywhere for what is left. Either stops once none is. */
+ * Most entries describe types, so each of three passes enters more of the tree than the one before,
+ * and looks only for what is left. A pass stops once nothing is. */
 #include "dwarf/scopes.h"
+
+enum pass {
+    /* Functions lie at the top of the tree. Clang also puts them in namespaces, but GCC, which is
+     * known by its DW_AT_sibling, has only their declarations there. */
+    PASS_TOP,
+    /* GCC puts lambdas, methods of local classes and nested functions under a function whose ranges
+     * don't hold them. */
+    PASS_FUNCTIONS,
+    /* Some compilers put methods under their types. */
+    PASS_ALL,
+};
+
+enum {
+    /* Each jump to a sibling would miss the cache, and the next cannot start before it ends. */
+    PREFETCH_DISTANCE = 2048,
+    CACHE_LINE = 64,
+};
 
 struct walk {
     struct dwarf_scopes *scopes;
     const struct dwarf_query *query;
-    bool thorough;
-    uint32_t current; /* The scope that the walk is in. */
-    uint32_t sound;   /* Scopes below this one have been read to their end. */
-    size_t unclaimed; /* Addresses that no function has. */
+    enum pass pass;
+    size_t function_depth; /* Of the outermost function that the walk is in, or SIZE_MAX. */
+    uint32_t current;      /* The scope that the walk is in. */
+    uint32_t sound;        /* Scopes below this one have been read to their end. */
+    size_t unclaimed;      /* Addresses that no function has. */
     uint64_t range_budget;
 };
 
-/* Whether an entry only groups others, so that the quick pass must enter it. */
-static bool is_grouping(unsigned tag)
+/* Whether the pass enters an entry that holds no wanted address. */
+static ALWAYS_INLINE bool must_enter(const struct walk *walk, const struct dwarf_abbrev *abbrev,
+                                     size_t depth)
 {
-    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
-           tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+    unsigned tag = abbrev->tag;
+    if (walk->pass == PASS_ALL)
+        return true;
+    if (walk->pass == PASS_FUNCTIONS && (depth > walk->function_depth || tag == DW_TAG_subprogram))
+        return tag != DW_TAG_inlined_subroutine;
+    return tag == DW_TAG_namespace ? !abbrev->has_sibling
+                                   : tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
+                                         tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+}
+
+/* Whether the pass would have come here whatever addresses were wanted. */
+static bool is_always_reached(const struct walk *walk)
+{
+    return !walk->current || walk->pass == PASS_ALL ||
+           (walk->pass == PASS_FUNCTIONS &&
+            walk->scopes->items.data[walk->current].frame_count == 1);
 }
 
 /* Gives the scope that comes next its addresses in `range`; false if it has none there. A scope
@@ -31,11 +62,12 @@ static bool claim_range(struct walk *walk, struct dwarf_range range, bool inline
 {
     const struct dwarf_query *query = walk->query;
     uint32_t *innermost = walk->scopes->innermost.data;
-    bool claimed = false, takes_unclaimed = !inlined && (walk->thorough || !walk->current);
+    bool claimed = false;
     size_t i = dwarf_query_from(query, range.start);
     if (i == query->count || query->addresses[i] >= range.end ||
         !dwarf_object_is_live(query->object, range.start))
         return false;
+    bool takes_unclaimed = !inlined && is_always_reached(walk);
     for (; i < query->count && query->addresses[i] < range.end; i++) {
         if (innermost[i] ? !walk->current || innermost[i] < walk->current : !takes_unclaimed)
             continue;
@@ -93,17 +125,27 @@ static ALWAYS_INLINE struct dwarf_extent read_extent(struct dwarf_entries *it,
     return extent;
 }
 
+static ALWAYS_INLINE void prefetch_ahead(const uint8_t *pos)
+{
+    for (uintptr_t line = 0; line < 2; line++)
+        __builtin_prefetch((const void *)((uintptr_t)pos + PREFETCH_DISTANCE + line * CACHE_LINE));
+}
+
 static bool walk_entries(struct walk *walk, whet_error *err)
 {
     const struct dwarf_unit *unit = walk->query->unit;
     struct dwarf_entries it = dwarf_unit_entries(unit, unit->children_offset);
     struct dwarf_entry entry;
+    walk->function_depth = SIZE_MAX;
     for (size_t depth = 1; depth > 0;) {
+        prefetch_ahead(it.cursor.pos);
         uint64_t offset = dwarf_entries_offset(&it);
         if (!dwarf_entries_next(&it, &entry))
             break;
         if (!entry.abbrev) {
-            if (!leave_scopes(walk, --depth))
+            if (--depth == walk->function_depth)
+                walk->function_depth = SIZE_MAX;
+            if (!leave_scopes(walk, depth))
                 break;
             continue;
         }
@@ -122,7 +164,9 @@ static bool walk_entries(struct walk *walk, whet_error *err)
         if (!entry.abbrev->has_children) {
             if (entered && !leave_scopes(walk, depth))
                 break;
-        } else if (entered || walk->thorough || is_grouping(tag)) {
+        } else if (entered || must_enter(walk, entry.abbrev, depth)) {
+            if (tag == DW_TAG_subprogram)
+                walk->function_depth = MIN(walk->function_depth, depth);
             depth++;
         } else {
             dwarf_entries_skip_children(&it, entry);
@@ -131,6 +175,26 @@ static bool walk_entries(struct walk *walk, whet_error *err)
     if (!dwarf_entries_check(&it, err))
         return false;
     leave_scopes(walk, 0);
+    return true;
+}
+
+static bool has_siblings(const struct dwarf_abbrevs *abbrevs)
+{
+    for (size_t i = 0; i < abbrevs->items.count; i++)
+        if (abbrevs->items.data[i].has_sibling)
+            return true;
+    return false;
+}
+
+static bool run_passes(struct walk *walk, whet_error *err)
+{
+    for (walk->pass = PASS_TOP; walk->pass <= PASS_ALL && walk->unclaimed > 0; walk->pass++) {
+        /* With no siblings to jump to, it would cost as much as the last. */
+        if (walk->pass == PASS_FUNCTIONS && !has_siblings(walk->query->unit->abbrevs))
+            continue;
+        if (!walk_entries(walk, err))
+            return false;
+    }
     return true;
 }
 
@@ -151,9 +215,7 @@ bool dwarf_scopes_find(struct dwarf_scopes *scopes, const struct dwarf_query *qu
         .unclaimed = query->count,
         .range_budget = dwarf_ranges_budget(query->unit->sections),
     };
-    bool sound = walk_entries(&walk, err);
-    walk.thorough = true;
-    if (sound && (walk.unclaimed == 0 || walk_entries(&walk, err)))
+    if (run_passes(&walk, err))
         return true;
     scopes->items.count = walk.sound;
     for (size_t i = 0; i < query->count; i++)

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/cursor.h"
@@ -303,6 +305,16 @@ const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32
     return NULL;
 }
 
+void elf_release(const struct elf *elf, uintptr_t start, uintptr_t end)
+{
+    whet_bytes mapping = ((const struct handle *)elf)->mapping;
+    uintptr_t base = (uintptr_t)mapping.data;
+    start = MAX(start, base) & -(uintptr_t)getpagesize();
+    end = MIN(end, base + mapping.size);
+    if (start < end)
+        madvise((void *)(mapping.data + (start - base)), end - start, MADV_DONTNEED);
+}
+
 static bool has_relocations(const struct elf_section *section)
 {
     return section->amended_by && section->type != SHT_SYMTAB;
@@ -325,6 +337,7 @@ static bool make_contents(struct elf *elf, const struct elf_section *section, wh
         free((void *)made.data);
         return false;
     }
+    elf_release(elf, (uintptr_t)stored.data, (uintptr_t)stored.data + stored.size);
     *out = made;
     return true;
 }

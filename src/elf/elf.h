@@ -71,6 +71,10 @@ const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32
 bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_bytes *out,
                       whet_error *err);
 
+/* Takes the pages between two memory addresses out of the process's resident set, as far as they
+ * are of the file's mapping. Their contents stay valid. */
+void elf_release(const struct elf *elf, uintptr_t start, uintptr_t end);
+
 /* The virtual address at which the code at a file offset is loaded; false if no PT_LOAD holds it.
  */
 bool elf_offset_to_address(const struct elf *elf, uint64_t offset, uint64_t *address);
