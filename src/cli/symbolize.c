@@ -140,8 +140,8 @@ static bool prepare(struct words *line, struct arena *arena, whet_error *err)
                                                                   : basename(line->items[0]);
     is_addr2line = strstr(program, "addr2line") != NULL;
     const char *text = getenv(is_addr2line ? "LLVM_ADDR2LINE_OPTS" : "LLVM_SYMBOLIZER_OPTS");
-    preset = text && text[strspn(text, " \t\n")] ? buildargv(text) : NULL;
-    size_t preset_count = (size_t)countargv(preset);
+    preset = text && strspn(text, " \t\n") < strlen(text) ? buildargv(text) : NULL;
+    size_t preset_count = preset ? (size_t)countargv(preset) : 0;
     struct words all = {arena_new(arena, char *, preset_count + line->count + 1, err), 1};
     if (!all.items)
         return false;

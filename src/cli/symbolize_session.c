@@ -66,8 +66,10 @@ static struct elf *open_by_path(const char *path, whet_error *err)
     const char *colon = strrchr(path, ':');
     if (elf || !colon || access(path, F_OK) == 0)
         return elf;
-    AUTO_FREE char *plain = strndup(path, (size_t)(colon - path));
-    return plain ? elf_open(plain, err) : NULL;
+    char *plain = strndup(path, (size_t)(colon - path));
+    elf = plain ? elf_open(plain, err) : NULL;
+    free(plain);
+    return elf;
 }
 
 /* A search has room for one folder, so this picks the first that has the debug file. */

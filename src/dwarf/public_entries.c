@@ -29,7 +29,7 @@ EXPORT_INLINE void whet_dwarf_entries_open(whet_dwarf_entries *it, const whet_dw
 
 static ALWAYS_INLINE void pass_attributes(struct walk *walk)
 {
-    if (likely(walk->next == walk->end))
+    if (likely(walk->next == walk->end) || !walk->last.abbrev)
         return;
     walk->entries.cursor.pos = walk->last.values;
     dwarf_entries_skip_values(&walk->entries, walk->last);

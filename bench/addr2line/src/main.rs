@@ -38,12 +38,17 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut frames = context.find_frames(address).skip_all_loads()?;
         while let Some(frame) = frames.next()? {
             let name = frame.function.map_or("??", |function| {
-                names.entry(function.name.slice()).or_insert_with(|| {
-                    function.demangle().map(Cow::into_owned).unwrap_or_default()
-                })
+                names
+                    .entry(function.name.slice())
+                    .or_insert_with(|| function.demangle().map(Cow::into_owned).unwrap_or_default())
             });
             let (file, line) = frame.location.map_or((None, None), |at| (at.file, at.line));
-            writeln!(out, "{name}\n{}:{}", file.unwrap_or("??"), line.unwrap_or(0))?;
+            writeln!(
+                out,
+                "{name}\n{}:{}",
+                file.unwrap_or("??"),
+                line.unwrap_or(0)
+            )?;
         }
     }
     out.flush()?;
