@@ -11,6 +11,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wvla)
+# Loading both ends of a cursor as one vector stalls behind the store that just moved it.
+add_compile_options(-fno-tree-slp-vectorize)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -3,6 +3,7 @@
  *
  * A failed read returns zero and empties the cursor where it stands, so later reads fail too and
  * `pos` marks the fault. Read a whole record, then check `failed` once, before trusting any value.
+ * All of it is forced inline: one call that takes a cursor's address keeps it out of registers.
  */
 #pragma once
 
@@ -14,19 +15,19 @@ struct cursor {
     bool failed;
 };
 
-static inline struct cursor cursor_open(whet_bytes bytes, bool swap)
+static ALWAYS_INLINE struct cursor cursor_open(whet_bytes bytes, bool swap)
 {
     const uint8_t *start = bytes.data ? bytes.data : (const uint8_t *)"";
     return (struct cursor){start, start + (bytes.data ? bytes.size : 0), swap, false};
 }
 
 /* These two go member by member, since GCC keeps a struct in memory once it is copied whole. */
-static inline struct cursor cursor_clone(const struct cursor *c)
+static ALWAYS_INLINE struct cursor cursor_clone(const struct cursor *c)
 {
     return (struct cursor){c->pos, c->end, c->swap, c->failed};
 }
 
-static inline void cursor_assign(struct cursor *c, struct cursor from)
+static ALWAYS_INLINE void cursor_assign(struct cursor *c, struct cursor from)
 {
     c->pos = from.pos;
     c->end = from.end;
@@ -34,18 +35,18 @@ static inline void cursor_assign(struct cursor *c, struct cursor from)
     c->failed = from.failed;
 }
 
-static inline size_t cursor_left(const struct cursor *c)
+static ALWAYS_INLINE size_t cursor_left(const struct cursor *c)
 {
     return (size_t)(c->end - c->pos);
 }
 
-static inline void cursor_fail(struct cursor *c)
+static ALWAYS_INLINE void cursor_fail(struct cursor *c)
 {
     c->end = c->pos;
     c->failed = true;
 }
 
-static inline whet_bytes cursor_take(struct cursor *c, uint64_t size)
+static ALWAYS_INLINE whet_bytes cursor_take(struct cursor *c, uint64_t size)
 {
     if (unlikely(size > cursor_left(c))) {
         cursor_fail(c);
@@ -56,14 +57,14 @@ static inline whet_bytes cursor_take(struct cursor *c, uint64_t size)
 }
 
 /* `count` items of `size` bytes each; a product that overflows fails. */
-static inline whet_bytes cursor_take_array(struct cursor *c, uint64_t count, uint64_t size)
+static ALWAYS_INLINE whet_bytes cursor_take_array(struct cursor *c, uint64_t count, uint64_t size)
 {
     uint64_t total;
     return cursor_take(c, __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
 }
 
 /* A cursor that starts `offset` bytes in; it has failed if there are fewer. */
-static inline struct cursor cursor_open_at(whet_bytes bytes, uint64_t offset, bool swap)
+static ALWAYS_INLINE struct cursor cursor_open_at(whet_bytes bytes, uint64_t offset, bool swap)
 {
     struct cursor c = cursor_open(bytes, swap);
     cursor_take(&c, offset);
@@ -71,7 +72,7 @@ static inline struct cursor cursor_open_at(whet_bytes bytes, uint64_t offset, bo
 }
 
 /* Leaves `out` as it was on failure. */
-static inline void cursor_copy(struct cursor *c, void *out, size_t size)
+static ALWAYS_INLINE void cursor_copy(struct cursor *c, void *out, size_t size)
 {
     if (unlikely(size > cursor_left(c))) {
         cursor_fail(c);
@@ -81,28 +82,28 @@ static inline void cursor_copy(struct cursor *c, void *out, size_t size)
     c->pos += size;
 }
 
-static inline uint8_t cursor_u8(struct cursor *c)
+static ALWAYS_INLINE uint8_t cursor_u8(struct cursor *c)
 {
     uint8_t value = 0;
     cursor_copy(c, &value, sizeof value);
     return value;
 }
 
-static inline uint16_t cursor_u16(struct cursor *c)
+static ALWAYS_INLINE uint16_t cursor_u16(struct cursor *c)
 {
     uint16_t value = 0;
     cursor_copy(c, &value, sizeof value);
     return c->swap ? __builtin_bswap16(value) : value;
 }
 
-static inline uint32_t cursor_u32(struct cursor *c)
+static ALWAYS_INLINE uint32_t cursor_u32(struct cursor *c)
 {
     uint32_t value = 0;
     cursor_copy(c, &value, sizeof value);
     return c->swap ? __builtin_bswap32(value) : value;
 }
 
-static inline uint64_t cursor_u64(struct cursor *c)
+static ALWAYS_INLINE uint64_t cursor_u64(struct cursor *c)
 {
     uint64_t value = 0;
     cursor_copy(c, &value, sizeof value);
@@ -110,7 +111,7 @@ static inline uint64_t cursor_u64(struct cursor *c)
 }
 
 /* An unsigned integer of 1, 2, 4 or 8 bytes; any other size fails. */
-static inline uint64_t cursor_uint(struct cursor *c, unsigned size)
+static ALWAYS_INLINE uint64_t cursor_uint(struct cursor *c, unsigned size)
 {
     if (size == 8)
         return cursor_u64(c);
@@ -124,7 +125,7 @@ static inline uint64_t cursor_uint(struct cursor *c, unsigned size)
     return 0;
 }
 
-static inline uint64_t cursor_uleb(struct cursor *c)
+static ALWAYS_INLINE uint64_t cursor_uleb(struct cursor *c)
 {
     if (likely(c->pos < c->end && *c->pos < 0x80))
         return *c->pos++;
@@ -143,7 +144,7 @@ static inline uint64_t cursor_uleb(struct cursor *c)
     return 0;
 }
 
-static inline int64_t cursor_sleb(struct cursor *c)
+static ALWAYS_INLINE int64_t cursor_sleb(struct cursor *c)
 {
     /* Offsets take one byte about as often as two, so no branch tells those apart. */
     size_t more = c->pos < c->end ? *c->pos >> 7 : 0;
@@ -168,7 +169,7 @@ static inline int64_t cursor_sleb(struct cursor *c)
 }
 
 /* A NUL-terminated string. The NUL is consumed but is not part of the result. */
-static inline whet_bytes cursor_string(struct cursor *c)
+static ALWAYS_INLINE whet_bytes cursor_string(struct cursor *c)
 {
     const uint8_t *start = c->pos, *nul = memchr(start, 0, cursor_left(c));
     if (unlikely(!nul)) {
