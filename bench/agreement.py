@@ -12,7 +12,7 @@ import re
 import subprocess
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from binaries import programs
 from measure import WHET, print_table, require
@@ -25,7 +25,8 @@ class Frame(NamedTuple):
     function: str
     file: str
     line: int
-    rest: str  # All else that the style shows.
+    rest: str  # All else that the style shows, but for the next.
+    start_file: str = ""
 
 
 Answer = list[Frame]
@@ -33,7 +34,7 @@ Answer = list[Frame]
 
 def run(command: list[str], stdin: str = "") -> str:
     return subprocess.run(
-        command, input=stdin, stdout=subprocess.PIPE, check=True, text=True
+        command, input=stdin, capture_output=True, check=True, text=True
     ).stdout
 
 
@@ -41,10 +42,12 @@ class Layout:
     """Where the binary has code and symbols, by binutils' account."""
 
     def __init__(self, binary: str) -> None:
+        self.binary = binary
         pattern = r"\] (\S+) +\S+ +(\w+) \w+ (\w+) \w+ +\w*X"
         found = re.findall(pattern, run(["readelf", "-SW", binary]))
         self.sections = [(name, int(start, 16), int(size, 16)) for name, start, size in found]
-        rows = (line.split() for line in run(["nm", "-nS", "--defined-only", binary]).splitlines())
+        rows = [line.split() for line in run(["nm", "-nS", "--defined-only", binary]).splitlines()]
+        self.addresses = {row[-1]: row[0] for row in rows}
         self.symbols = sorted(
             (int(row[0], 16), int(row[1], 16) if len(row[1]) > 1 else 0) for row in rows
         )
@@ -54,8 +57,12 @@ class Layout:
         chosen = seeded.choices(self.sections, [size for _, _, size in self.sections], k=COUNT)
         return [start + seeded.randrange(size) for _, start, size in chosen]
 
-    def section(self, address: int) -> str:
-        return next(str(name) for name, start, size in self.sections if 0 <= address - start < size)
+    def section(self, address: int) -> tuple[str, int]:
+        """Its name and start."""
+        return next((name, at) for name, at, size in self.sections if 0 <= address - at < size)
+
+    def are_aliases(self, one: str, other: str) -> bool:
+        return one in self.addresses and self.addresses[one] == self.addresses.get(other)
 
     def is_gap(self, address: int) -> bool:
         start, size = self.symbols[bisect.bisect(self.symbols, (address, 1 << 64)) - 1]
@@ -76,13 +83,12 @@ def parse_gnu(output: str) -> list[Answer]:
 
 
 def parse_llvm(output: str) -> list[Answer]:
-    return [
-        [
-            Frame(frame.pop("FunctionName"), frame.pop("FileName"), frame.pop("Line"), str(frame))
-            for frame in json.loads(line)["Symbol"]
-        ]
-        for line in output.splitlines()
-    ]
+    def parse(frame: dict[str, Any]) -> Frame:
+        function, file, line, start_file = map(
+            frame.pop, ("FunctionName", "FileName", "Line", "StartFileName"))
+        return Frame(function, file, line, str(frame), start_file)
+
+    return [list(map(parse, json.loads(line)["Symbol"])) for line in output.splitlines()]
 
 
 def places(answer: Answer) -> list[tuple[str, int]]:
@@ -112,7 +118,8 @@ def explain_gnu(layout: Layout, address: int, ours: Answer, theirs: Answer, llvm
         return "gap wider than padding"
     if places(ours) != places(theirs):
         if places(ours) != places(llvm):
-            return UNEXPLAINED
+            alone = parse_gnu(run(["addr2line", "-afiCe", layout.binary, hex(address)]))
+            return "depends on earlier requests" if alone == [ours] else UNEXPLAINED
         if len(ours) != len(theirs):
             return "inlined calls lost"
         return "wrong file or line"
@@ -120,6 +127,8 @@ def explain_gnu(layout: Layout, address: int, ours: Answer, theirs: Answer, llvm
         return UNEXPLAINED
     if len(ours) > 1 and ours[0].function != theirs[0].function and ours[1:-1] == theirs[1:-1]:
         return "inlined function named by the symbol" if is_bare(llvm[0]) else UNEXPLAINED
+    if ours[:-1] == theirs[:-1] and layout.are_aliases(ours[-1].function, theirs[-1].function):
+        return "another name of the same code"
     if ours[:-1] == theirs[:-1] and llvm[-1].function.startswith("_Z"):
         short = theirs[-1].function.partition("<")[0]
         return "bare name for a mangled symbol" if short in ours[-1].function else UNEXPLAINED
@@ -136,8 +145,16 @@ def explain_llvm(layout: Layout, address: int, *answers: Answer) -> str:
         return "equal"
     if our_mangled == their_mangled:
         return "spelling of a demangled name"
-    if "plt" in layout.section(address) and places(ours) == [("", 0)]:
+    if len(ours) == len(theirs) and our_mangled == [
+            b._replace(start_file=b.start_file or a.start_file)
+            for a, b in zip(our_mangled, their_mangled)]:
+        return "no start file"
+    if "plt" in layout.section(address)[0] and places(ours) == [("", 0)]:
         return "entry of the PLT"
+    label = layout.addresses.get(their_mangled[0].function)
+    if label and not ours[0].function and places(ours) == places(theirs):
+        if int(label, 16) <= layout.section(address)[1]:
+            return "label of an earlier section"
     mended = undouble(our_mangled, their_mangled)
     if mended != their_mangled and [f[:3] for f in our_mangled] == [f[:3] for f in mended]:
         return "directory joined twice"

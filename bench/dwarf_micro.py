@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measure import ROOT, cargo_build, interleave, output, print_table, require
 
-ROUNDS = 15
+ROUNDS = 25
 SECONDS_PER_JOB = "0.015"
 
 Results = dict[str, tuple[str, float]]  # Each job's checksum and nanoseconds.
@@ -53,7 +53,8 @@ def dwarf() -> None:
     for job in results["gimli"][0]:
         checksums = {run[job][0] for runs in results.values() for run in runs}
         require(len(checksums) == 1, f"the checksums of {job} differ")
-        times[job] = [statistics.median(run[job][1] for run in results[name]) for name in drivers]
+        # A busy neighbour on the core halves the speed for seconds, so the best run counts.
+        times[job] = [min(run[job][1] for run in results[name]) for name in drivers]
     rows = [[job, f"{float(f'{ours / 1000:.3g}'):g} µs"]
             + [f"{time / ours:.2f}×" for time in others]
             for job, (ours, *others) in times.items()]

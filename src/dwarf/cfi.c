@@ -89,8 +89,9 @@ struct entries {
     const whet_cfi_section *section;
     struct cursor cursor;
     const uint8_t *start;
+    /* Before this, next_usual() has 8 bytes of .eh_frame, in our byte order and under 4 GiB. */
+    const uint8_t *usual_end;
     bool is_eh;
-    bool is_native_eh; /* And in our byte order. */
 };
 
 EXPORT_INLINE void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_section *section,
@@ -98,9 +99,11 @@ EXPORT_INLINE void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_se
 {
     struct cursor c = cursor_open(section->bytes, order_flip(section->big_endian));
     const uint8_t *start = c.pos;
+    size_t size = cursor_left(&c);
+    bool is_usual = section->is_eh && !c.swap && size >= 8 && size < UINT32_MAX && offset <= size;
     cursor_take(&c, offset);
     *PRIVATE(struct entries, it) =
-        (struct entries){section, c, start, section->is_eh, section->is_eh && !c.swap};
+        (struct entries){section, c, start, is_usual ? c.end - 7 : start, section->is_eh};
 }
 
 /* Passes padding, and gives the length of the next entry; 0 if there is none. */
@@ -122,14 +125,13 @@ static ALWAYS_INLINE uint64_t read_length(struct entries *it, uint64_t *offset)
 static ALWAYS_INLINE bool next_usual(struct entries *it, whet_cfi_entry *entry)
 {
     const uint8_t *at = it->cursor.pos;
-    size_t left = cursor_left(&it->cursor);
     uint32_t length, id;
-    if (unlikely(left < 8))
+    if (unlikely(at >= it->usual_end))
         return false;
-    __builtin_prefetch(at + MIN(left, (size_t)PREFETCH_DISTANCE));
+    __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_DISTANCE));
     memcpy(&length, at, 4);
     memcpy(&id, at + 4, 4);
-    if (unlikely(length < 4 || length == UINT32_MAX || length > left - 4))
+    if (unlikely((uint64_t)length - 4 >= (size_t)(it->usual_end - at)))
         return false;
     entry->offset = (uint64_t)(at - it->start);
     entry->cie_offset = entry->offset + 4 - id;
@@ -143,8 +145,9 @@ EXPORT_INLINE bool whet_cfi_entries_next(whet_cfi_entries *it, whet_cfi_entry *e
 {
     struct entries *self = PRIVATE(struct entries, it);
     struct cursor *c = &self->cursor;
-    if (likely(self->is_native_eh && next_usual(self, entry)))
+    if (likely(next_usual(self, entry)))
         return true;
+    self->usual_end = self->start; /* What is unusual may move the cursor's end. */
     uint64_t length = read_length(self, &entry->offset);
     if (unlikely(length == 0))
         return false;
