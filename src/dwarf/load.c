@@ -33,6 +33,7 @@ static const struct {
 
 struct loading {
     struct elf *elf;
+    struct pool *pool;
     struct dwarf_sections *sections;
     struct load {
         enum dwarf_section id;
@@ -47,7 +48,7 @@ static bool load_section(void *context, size_t index, unsigned worker, whet_erro
     struct loading *loading = context;
     struct load *load = &loading->loads[index];
     whet_bytes data;
-    if (elf_section_data(loading->elf, load->section, &data, err))
+    if (elf_section_data_with(loading->pool, loading->elf, load->section, &data, err))
         loading->sections->data[load->id] = data;
     else
         load->failure = *err;
@@ -92,7 +93,7 @@ bool dwarf_load_sections(struct dwarf_sections *sections, struct elf *elf, enum 
                          struct pool *pool, struct dwarf_damage *damage, whet_error *err)
 {
     *sections = (struct dwarf_sections){.path = elf->path, .swap = elf->swap};
-    struct loading loading = {.elf = elf, .sections = sections};
+    struct loading loading = {.elf = elf, .pool = pool, .sections = sections};
     size_t count = 0, compressed_count = 0;
     for (size_t i = 0; i < COUNT_OF(needed); i++) {
         const struct elf_section *section =

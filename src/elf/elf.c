@@ -321,11 +321,11 @@ static bool has_relocations(const struct elf_section *section)
 }
 
 static bool make_contents(struct elf *elf, const struct elf_section *section, whet_bytes stored,
-                          whet_bytes *out, whet_error *err)
+                          struct pool *pool, whet_bytes *out, whet_error *err)
 {
     whet_bytes made = {NULL, stored.size};
     if (elf_section_is_compressed(section)) {
-        if (!elf_inflate(elf, section, stored, &made, err))
+        if (!elf_inflate(elf, section, stored, pool, &made, err))
             return false;
     } else {
         if (!(made.data = heap_new(uint8_t, stored.size, err)))
@@ -345,6 +345,12 @@ static bool make_contents(struct elf *elf, const struct elf_section *section, wh
 bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_bytes *out,
                       whet_error *err)
 {
+    return elf_section_data_with(NULL, elf, section, out, err);
+}
+
+bool elf_section_data_with(struct pool *pool, struct elf *elf, const struct elf_section *section,
+                           whet_bytes *out, whet_error *err)
+{
     *out = (whet_bytes){0};
     if (!section || section->type == SHT_NOBITS)
         return true;
@@ -358,7 +364,8 @@ bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_b
     }
     struct inflated *inflated = &((struct handle *)elf)->inflated[section - elf->sections];
     pthread_mutex_lock(&inflated->lock);
-    bool ok = inflated->data.data || make_contents(elf, section, stored, &inflated->data, err);
+    bool ok =
+        inflated->data.data || make_contents(elf, section, stored, pool, &inflated->data, err);
     *out = inflated->data;
     pthread_mutex_unlock(&inflated->lock);
     return ok;

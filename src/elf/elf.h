@@ -9,6 +9,7 @@
 #include <elf.h>
 
 #include "base/error.h"
+#include "base/pool.h"
 
 /* The most that one compressed section may claim to hold. */
 #define ELF_MAX_INFLATED_SIZE (UINT64_C(64) << 30)
@@ -70,6 +71,10 @@ const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32
  * made on first use, once, on the heap. A NULL section is empty. */
 bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_bytes *out,
                       whet_error *err);
+
+/* The same, with help from the pool if there is much to inflate. */
+bool elf_section_data_with(struct pool *pool, struct elf *elf, const struct elf_section *section,
+                           whet_bytes *out, whet_error *err);
 
 /* Takes the pages between two memory addresses out of the process's resident set, as far as they
  * are of the file's mapping. Their contents stay valid. */

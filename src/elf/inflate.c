@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <libdeflate.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -19,6 +20,7 @@ enum {
     ZSTD_MAX_RATIO = 32768,
 
     HUGE_PAGE = 2 << 20,
+    WORTH_A_HELPER = 32 << 20,
 };
 
 struct compressed {
@@ -81,7 +83,30 @@ static uint8_t *allocate_block(size_t size)
     return block;
 }
 
-static bool inflate_checked(const struct compressed *in, whet_bytes *out, whet_error *err)
+struct inflating {
+    const struct compressed *in;
+    uint8_t *block;
+    atomic_bool done;
+};
+
+/* Clearing fresh pages is a quarter of the work, and the only part that a second worker can take.
+ */
+static bool decode_or_fault_in(void *context, size_t index, unsigned worker, whet_error *err)
+{
+    (void)worker;
+    struct inflating *job = context;
+    if (index == 0) {
+        bool sound = decode(job->in, job->block, err);
+        job->done = true;
+        return sound;
+    }
+    for (size_t at = 0; at + HUGE_PAGE <= job->in->size && !job->done; at += HUGE_PAGE)
+        madvise(job->block + at, HUGE_PAGE, MADV_POPULATE_WRITE);
+    return true;
+}
+
+static bool inflate_checked(const struct compressed *in, struct pool *pool, whet_bytes *out,
+                            whet_error *err)
 {
     if (in->format != FORMAT_ZLIB && in->format != FORMAT_ZSTD)
         return error_set(err, WHET_UNSUPPORTED, "unknown compression type %" PRIu32, in->format);
@@ -95,7 +120,8 @@ static bool inflate_checked(const struct compressed *in, whet_bytes *out, whet_e
     uint8_t *block = allocate_block(in->size);
     if (!block)
         return error_no_memory(err);
-    if (!decode(in, block, err)) {
+    struct inflating job = {in, block, false};
+    if (!pool_run(pool, in->size < WORTH_A_HELPER ? 1 : 2, decode_or_fault_in, &job, err)) {
         free(block);
         return false;
     }
@@ -104,12 +130,12 @@ static bool inflate_checked(const struct compressed *in, whet_bytes *out, whet_e
 }
 
 bool elf_inflate(const struct elf *elf, const struct elf_section *section, whet_bytes stored,
-                 whet_bytes *out, whet_error *err)
+                 struct pool *pool, whet_bytes *out, whet_error *err)
 {
     struct compressed in;
     if (!read_header(elf, section, stored, &in))
         error_set(err, WHET_MALFORMED, "bad compression header");
-    else if (inflate_checked(&in, out, err))
+    else if (inflate_checked(&in, pool, out, err))
         return true;
     return error_set(err, err->status, "%s: %.*s: %s", elf->path, BYTES(section->name),
                      err->message);

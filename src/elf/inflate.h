@@ -8,4 +8,4 @@ bool elf_section_is_compressed(const struct elf_section *section);
 
 /* Inflates `stored`, the section's bytes in the file, into a block for free(). */
 bool elf_inflate(const struct elf *elf, const struct elf_section *section, whet_bytes stored,
-                 whet_bytes *out, whet_error *err);
+                 struct pool *pool, whet_bytes *out, whet_error *err);
