@@ -180,6 +180,7 @@ static const struct flag input_flags[] = {
      .help = "Do not ask the servers in DEBUGINFOD_URLS"},
     {"debuginfod", 0, ARG_SET, FIELD(debuginfod), .min = YES},
     {"relative-address", 0, ARG_NONE, .offset = FIELD(moot)},
+    {"untag-addresses", 0, ARG_NONE, .offset = FIELD(moot)},
     {"no-untag-addresses", 0, ARG_NONE, .offset = FIELD(moot)},
     {"disable-gsym", 0, ARG_NONE, .offset = FIELD(moot)},
     {"default-arch", 0, ARG_TEXT, FIELD(moot_value), .value = "ARCH"},

@@ -84,6 +84,12 @@ static bool split_lines(struct reader *r, size_t *used, whet_error *err)
         *end = '\0';
         if (end > line && end[-1] == '\r')
             end[-1] = '\0';
+        const char *carriage_return = strchr(line, '\r');
+        if (carriage_return && carriage_return[strspn(carriage_return, "\r \t")])
+            return error_set(err, WHET_MALFORMED,
+                             "standard input: line %zu has a carriage return inside; end lines "
+                             "with LF or CRLF",
+                             r->line_number);
         bool has_mark = strncmp(line, "\xef\xbb\xbf", 3) == 0; /* UTF-8's byte order mark */
         if (!vec_push(&r->lines, err, has_mark ? line + 3 : line))
             return false;

@@ -3,6 +3,7 @@
 #include "dwarf/object.h"
 
 #include "dwarf/supplementary.h"
+#include "elf/symbols.h"
 
 static bool load_supplementary(struct dwarf_object *object, struct elf *elf,
                                const struct elf_search *search, struct pool *pool,
@@ -55,6 +56,30 @@ static bool find_code(struct dwarf_object *object, const struct elf *elf, whet_e
     return true;
 }
 
+/* Firmware may. More often it has a table of vectors there, and discarded code all over that. */
+static bool has_function_at_zero(struct elf *elf)
+{
+    if (elf->type == ET_REL)
+        return true;
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const struct elf_section *section = &elf->sections[i];
+        struct elf_symbols symbols;
+        whet_error ignored;
+        if (section->address != 0 || !section->size || !(section->flags & SHF_EXECINSTR))
+            continue;
+        if (!elf_symbols_open(elf, elf_find_section_of_type(elf, SHT_SYMTAB), &symbols, &ignored))
+            return false;
+        for (size_t n = 0; n < symbols.count; n++) {
+            struct elf_symbol symbol = elf_symbols_get(&symbols, n);
+            if (symbol.type == STT_FUNC && symbol.section == i &&
+                symbol.value <= (elf->machine == EM_ARM)) /* The low bit marks Thumb code. */
+                return true;
+        }
+        return false;
+    }
+    return false;
+}
+
 bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char *binary_path,
                        const struct elf_search *search, struct pool *pool,
                        struct dwarf_damage *damage, whet_error *err)
@@ -62,7 +87,7 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
     if (!elf_find_section(elf, dwarf_section_name(DWARF_INFO)))
         return error_set(err, WHET_NOT_FOUND, "%s: has no debug information", elf->path);
     object->elf = elf;
-    object->is_relocatable = elf->type == ET_REL;
+    object->has_function_at_zero = has_function_at_zero(elf);
     return dwarf_load_sections(&object->sections, elf, DWARF_ROLE_MAIN, pool, damage, err) &&
            find_code(object, elf, err) &&
            dwarf_home_open(&object->home, elf, binary_path, search, &object->arena, err) &&

@@ -11,7 +11,7 @@ struct dwarf_object {
     const struct elf *elf;
     struct dwarf_sections sections;
     VEC(struct dwarf_range) code; /* The executable sections, by address. */
-    bool is_relocatable;          /* Then nothing was discarded, and there is code at 0. */
+    bool has_function_at_zero;    /* Then 0 does not mark discarded code. */
     struct dwarf_home home;
     struct elf *supplementary_file;
     struct dwarf_sections supplementary;
@@ -31,7 +31,7 @@ static inline bool dwarf_object_is_live(const struct dwarf_object *object, uint6
 {
     const struct dwarf_range *code = object->code.data;
     size_t after = sort_count_up_to(code, object->code.count, sizeof *code, start);
-    return (start != 0 || object->is_relocatable) && after > 0 && start < code[after - 1].end;
+    return (start != 0 || object->has_function_at_zero) && after > 0 && start < code[after - 1].end;
 }
 
 void dwarf_object_free(struct dwarf_object *object);

@@ -163,12 +163,12 @@ static bool load_sections(whet_dwarf *dwarf, whet_error *err)
     return true;
 }
 
-whet_dwarf *whet_dwarf_open(const char *path, whet_error *err)
+static whet_dwarf *open_file(const char *path, bool prefers_dwo, whet_error *err)
 {
     struct elf *elf = elf_open(path, err);
     if (!elf)
         return NULL;
-    bool is_dwo = !elf_find_section(elf, names[WHET_DEBUG_INFO][0]) &&
+    bool is_dwo = (prefers_dwo || !elf_find_section(elf, names[WHET_DEBUG_INFO][0])) &&
                   elf_find_section(elf, names[WHET_DEBUG_INFO][1]);
     whet_dwarf *dwarf = create(path, elf->is_64 ? 8 : 4, elf->swap, is_dwo, err);
     if (!dwarf) {
@@ -180,6 +180,16 @@ whet_dwarf *whet_dwarf_open(const char *path, whet_error *err)
         return finish(dwarf, err);
     whet_dwarf_close(dwarf);
     return NULL;
+}
+
+whet_dwarf *whet_dwarf_open(const char *path, whet_error *err)
+{
+    return open_file(path, false, err);
+}
+
+whet_dwarf *whet_dwarf_open_dwo(const char *path, whet_error *err)
+{
+    return open_file(path, true, err);
 }
 
 whet_dwarf_section whet_dwarf_get_section(const whet_dwarf *dwarf, whet_dwarf_section_id id)

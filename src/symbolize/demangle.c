@@ -82,12 +82,19 @@ bool demangle_as(struct demangling how, whet_bytes name, byte_buffer *scratch, w
     char terminated[DEMANGLE_MAX_INPUT + 1];
     memcpy(terminated, name.data, size);
     terminated[size] = 0;
+    /* libiberty knows a suffix only after an argument list, and Rust's legacy names have none. */
+    char *suffix = how.style == DEMANGLE_LLVM ? strstr(terminated, "E.llvm.") : NULL;
+    size_t stem = suffix ? (size_t)(suffix + 1 - terminated) : size;
+    terminated[stem] = 0;
     scratch->count = 0;
     if (!vec_reserve(scratch, DEMANGLE_MAX_OUTPUT, err))
         return false;
     if (!run_demanglers(how, terminated, scratch) || scratch->count == 0)
         return true;
     if ((how.style == DEMANGLE_LLVM && !respell_as_llvm(bytes_of(terminated), scratch, err)) ||
+        (suffix && !(buffer_append(scratch, " (", 2, err) &&
+                     buffer_append(scratch, name.data + stem, size - stem, err) &&
+                     buffer_append(scratch, ")", 1, err))) ||
         !buffer_append(scratch, name.data + size, name.size - size, err))
         return false;
     *out = (whet_bytes){scratch->data, scratch->count};

@@ -166,7 +166,9 @@ bool plt_find(struct plt *plt, uint64_t address, struct plt_entry *out, whet_err
     struct elf *elf = plt->elf;
     struct plt_entry entry = bound_entry(plt, address);
     struct relocation r = {0};
-    if (entry.end && !decode_entry(plt, entry.start, &r, err))
+    if (!entry.end)
+        return true;
+    if (!decode_entry(plt, entry.start, &r, err))
         return false;
     if (is_ifunc(elf, r)) {
         struct cursor slot = cursor_open(elf_bytes_at(elf, r.slot), elf->swap);

@@ -46,6 +46,8 @@ static void rewrite_next(struct rewriting *r)
     if (c == '>' && bytes_starts_with(r->rest, "> >")) {
         take(r, "> ");
         put(r, ">");
+    } else if (c == '<' && take(r, "< <")) { /* The arguments of operator< or operator<<. */
+        put(r, "<<");
     } else if (c == '{' && take(r, "{lambda")) {
         put_numbered(r, "lambda");
     } else if (c == '{' && take(r, "{unnamed type")) {

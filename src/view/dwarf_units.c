@@ -312,7 +312,7 @@ static bool print_split_unit(const struct walk *skeleton)
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
         if ((i == 0 || access(path, F_OK) == 0) &&
-            print_split_from(skeleton, whet_dwarf_open(path, &p->err), path))
+            print_split_from(skeleton, whet_dwarf_open_dwo(path, &p->err), path))
             return true;
     }
     return false;

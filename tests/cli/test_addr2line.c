@@ -130,6 +130,8 @@ TEST(saved_lists_of_addresses_are_read_alike)
     struct outcome wide = attempt("iconv -t UTF-16 addresses | whet addr2line -e shop");
     CHECK_CONTAINS(wide.err, "standard input: line 1 has a NUL byte");
     assert_int_equal(wide.status, 1);
+    CHECK_CONTAINS(attempt("tr '\\n' '\\r' < addresses | whet addr2line -e shop").err,
+                   "standard input: line 1 has a carriage return inside");
 }
 
 TEST(a_name_cannot_break_a_reply_in_two)

@@ -98,7 +98,7 @@ TEST(every_line_gets_the_models_reply)
     check_as_model("llvm-addr2line -aife shop < odd");
 }
 
-/* The model takes the address of the request before, and lets a label reach past its section. */
+/* The model does not find the name, and lets a label reach past its section. */
 TEST(data_is_found_by_name_and_labels_end_with_their_section)
 {
     build_shop();
@@ -106,6 +106,26 @@ TEST(data_is_found_by_name_and_labels_end_with_their_section)
         sh("whet symbolize -e shop 'DATA sink' 'DATA ,' | sed 's,.*/,,'"),
         text("sink\n%" PRIu64 " 4\nshop.cpp:5\n\n??\n0 0\n??:?\n\n", nm_address("shop", "sink")));
     assert_string_equal(sh("whet symbolize -e shop 0xfffffff"), "??\n??:0:0\n\n");
+}
+
+TEST(code_that_is_linked_at_zero_keeps_its_lines)
+{
+    build_shop();
+    write_file("boot.c", bytes_of("int f(int x) {\n return x + 1; }\nint main() { return f(2); }"));
+    const char *compilers[] = {"gcc", "clang-22 --target=thumbv7m-none-eabi -fuse-ld=lld "
+                                      "-Wl,--image-base=0"};
+    for (size_t i = 0; i < COUNT_OF(compilers); i++) {
+        sh("%s -g -nostdlib -static -Wl,-Ttext=0,-e,main boot.c -o boot", compilers[i]);
+        CHECK_CONTAINS(check_as_model("llvm-symbolizer -e boot 4 0x10"), "boot.c:3");
+    }
+}
+
+TEST(operator_templates_and_suffixes_are_spelled_as_the_model_does)
+{
+    build_shop();
+    sh("for name in _ZltIiEbT_S0_ _ZlsIiEbT_S0_ _Z1fi.llvm.7 _ZN1a1b17h0123456789abcdefE.llvm.12; "
+       "do echo \".type $name,@function; $name: ret; .size $name,1\"; done | as -o names.o");
+    CHECK_LACKS(check_as_model("llvm-symbolizer -e names.o 0 1 2 3"), "_Z");
 }
 
 TEST(failures_match)

@@ -296,3 +296,11 @@ TEST(names_have_the_numbers_that_elfutils_gives_them)
     write_file("names.c", bytes_of(source));
     sh("gcc -fsyntax-only names.c");
 }
+
+TEST(a_split_unit_is_found_in_the_object_that_has_its_skeleton)
+{
+    sh("echo 'int lone(void) { return 1; }' | clang-22 -g -gsplit-dwarf=single -xc -c - -o one.o");
+    struct outcome run = attempt("whet dwarf --info one.o");
+    assert_string_equal(run.err, "");
+    CHECK_CONTAINS(run.out, "\"lone\"");
+}

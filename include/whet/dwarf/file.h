@@ -61,6 +61,9 @@ typedef struct whet_dwarf whet_dwarf;
  * open. */
 WHET_API whet_dwarf *whet_dwarf_open(const char *path, whet_error *err);
 
+/* The same, but takes the .dwo sections of a file that has both kinds (-gsplit-dwarf=single). */
+WHET_API whet_dwarf *whet_dwarf_open_dwo(const char *path, whet_error *err);
+
 /* Borrows the sections' bytes until close, and ignores names that it does not know. `label` stands
  * for a path in messages. `address_size` serves the sections that do not state one. */
 WHET_API whet_dwarf *whet_dwarf_open_sections(const char *label, const whet_dwarf_section *sections,
