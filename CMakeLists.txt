@@ -23,13 +23,18 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(REMOVE_ITEM library_sources ${command_sources})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+else()
+    list(FILTER library_sources EXCLUDE REGEX /src/isa/x86/)
+endif()
 
 add_library(libwhet STATIC ${library_sources})
 set_target_properties(libwhet PROPERTIES OUTPUT_NAME whet)
 target_include_directories(libwhet PUBLIC include src)
 target_include_directories(libwhet SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(libwhet PRIVATE WHET_VERSION="${PROJECT_VERSION}")
-target_link_libraries(libwhet PUBLIC PkgConfig::CODECS ${IBERTY_LIBRARY} Threads::Threads m
+target_link_libraries(libwhet PUBLIC PkgConfig::CODECS ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY} Threads::Threads m
                       ${CMAKE_DL_LIBS})
 
 # The flame graph's script, as bytes for an array.

@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: MIT
  * whet record: samples a command, running processes or the whole system. */
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "perf/event_names.h"
+#include "cli/record_summary.h"
 #include "record/launch.h"
 #include "record/recorder.h"
 #include "record/watch.h"
@@ -16,18 +14,15 @@
 enum {
     EXIT_CANNOT_RUN = 126, /* As in a shell. */
     EXIT_NO_SUCH_COMMAND = 127,
-    NOTABLE_NANOSECONDS = 100000000,
 };
 
-#define NOTABLE_COVERAGE 0.7
-
 struct record_args {
-    const char *output, *cgroup, *call_graph;
+    const char *output, *cgroup, *call_graph, *branches;
     struct numbers pids;
     struct words events;
     uint64_t frequency, period, stack_size, ring_kib;
-    double duration;
-    bool all, ignored, no_stitch, no_cache, quiet;
+    double duration, overhead;
+    bool all, ignored, no_stitch, no_cache, quiet, verbose, ptrace;
 };
 
 struct session {
@@ -58,6 +53,17 @@ static bool parse_call_graph(const struct record_args *args, struct record_optio
     return true;
 }
 
+/* RECORD_BRANCHES_NONE for a word that is none of these, too. */
+static enum record_branches parse_branches(const char *word)
+{
+    static const char *const words[] = {
+        [RECORD_BRANCHES_ANY] = "branches", "hardware", "run-ahead"};
+    for (enum record_branches kind = RECORD_BRANCHES_ANY; word && kind < COUNT_OF(words); kind++)
+        if (strcmp(word, words[kind]) == 0)
+            return kind;
+    return RECORD_BRANCHES_NONE;
+}
+
 static const char *misuse(const struct record_args *args, struct words command)
 {
     if (args->pids.count && (args->all || args->cgroup))
@@ -66,6 +72,14 @@ static const char *misuse(const struct record_args *args, struct words command)
         return "name what to record: a command after --, -p PID, or -a";
     if (args->frequency && args->period)
         return "give -F or -c, not both";
+    if (args->branches && !parse_branches(args->branches))
+        return "--branches takes no value, or hardware or run-ahead";
+    if (args->ptrace && parse_branches(args->branches) == RECORD_BRANCHES_HARDWARE)
+        return "--ptrace does not go with --branches=hardware";
+    if (args->overhead > 0 && (args->frequency || args->period))
+        return "--overhead sets the rate, so it does not go with -F or -c";
+    if (args->overhead > 0 && !args->branches && !args->ptrace)
+        return "--overhead is for --branches and --ptrace, which pause threads; otherwise use -F";
     if (!parse_call_graph(args, &(struct record_options){0}))
         return "--call-graph takes dwarf, fp, none, or dwarf,BYTES with at most 65528";
     if (strcmp(args->output, "-") == 0)
@@ -109,8 +123,11 @@ static bool make_options(struct session *s, whet_error *err)
         .pids = pids,
         .pid_count = args->pids.count,
         .cgroup = args->cgroup,
-        .frequency = args->frequency || args->period ? args->frequency : RECORD_DEFAULT_FREQUENCY,
+        .frequency = args->frequency,
         .period = args->period,
+        .overhead = args->overhead > 0 ? args->overhead : RECORD_DEFAULT_OVERHEAD,
+        .branches = parse_branches(args->branches),
+        .ptrace = args->ptrace,
         .stitch = !args->no_stitch,
         .ring_size = args->ring_kib << 10,
     };
@@ -153,52 +170,6 @@ static bool record_until_end(struct session *s, struct recorder *recorder, whet_
     return true;
 }
 
-/* Each thread starts with a whole period to go, so those that end sooner are in no sample. */
-static void warn_of_unsampled_time(const struct session *s, const struct perf_event *event,
-                                   const struct record_totals *totals)
-{
-    double covered = (double)totals->sampled / (double)totals->counted;
-    if (!s->options.pid_count || !perf_event_is_clock(&event->attr) || event->attr.exclude_user ||
-        totals->counted < totals->sampled + NOTABLE_NANOSECONDS || covered > NOTABLE_COVERAGE)
-        return;
-    warning(
-        &console_warnings,
-        "samples cover %.0f%% of the CPU time; the rest was %sin threads and processes too short "
-        "for a sample, which a higher -F catches",
-        100 * covered,
-        event->attr.exclude_kernel ? "in the kernel, which this event leaves out, or " : "");
-}
-
-static void summarize(const struct session *s, const struct perf_events *events,
-                      const struct record_totals *totals)
-{
-    if (totals->lost)
-        warning(&console_warnings,
-                "%" PRIu64 " samples (%.2f%%) were lost; lower -F or --stack-size, or raise "
-                "--ring-size",
-                totals->lost,
-                100.0 * (double)totals->lost / (double)(totals->lost + totals->samples));
-    else if (totals->samples == 0)
-        warning(&console_warnings,
-                "no samples were taken: the %s too little; raise -F, or record "
-                "for longer",
-                s->options.from_exec ? "command ran" : "processes ran");
-    else
-        warn_of_unsampled_time(s, &events->list.data[0], totals);
-    if (s->args->quiet)
-        return;
-    char stitched[48] = "", truncated[48] = "";
-    if (totals->stitched)
-        snprintf(stitched, sizeof stitched, ", %.1f%% with stitched stacks",
-                 100.0 * (double)totals->stitched / (double)totals->samples);
-    if (totals->truncated)
-        snprintf(truncated, sizeof truncated, ", %.1f%% with truncated stacks",
-                 100.0 * (double)totals->truncated / (double)totals->samples);
-    console_say("wrote %s (%.0f KiB): %" PRIu64 " samples of %s%s%s%s", s->options.output,
-                (double)totals->file_size / 1024, totals->samples, events->list.data[0].name,
-                events->list.count > 1 ? " and other events" : "", stitched, truncated);
-}
-
 /* Returns the exit status of a failure, or 0. */
 static int record(struct session *s)
 {
@@ -217,7 +188,11 @@ static int record(struct session *s)
         status = err.status == WHET_NOT_FOUND ? EXIT_NO_SUCH_COMMAND : EXIT_CANNOT_RUN;
     } else if (recorder_begin(recorder, &err) && record_until_end(s, recorder, &err) &&
                recorder_finish(recorder, &totals, &console_warnings, &err)) {
-        summarize(s, recorder_events(recorder), &totals);
+        record_warn_of_totals(&s->options, recorder_events(recorder), &totals);
+        if (!s->args->quiet)
+            record_summarize(&s->options, recorder_events(recorder), &totals);
+        if (s->args->verbose)
+            record_explain_bursts(&totals);
     } else {
         status = console_fail(&err);
     }
@@ -279,6 +254,12 @@ static const struct flag how_flags[] = {
     {"frequency", 'F', ARG_NUMBER, FIELD(frequency), "HZ", "Samples a second (default: 999)", 1,
      INT32_MAX},
     {"period", 'c', ARG_NUMBER, FIELD(period), "N", "Sample every N events instead", 1, INT64_MAX},
+    {"branches", 'b', ARG_OPTIONAL, FIELD(branches), "HOW",
+     .help = "Record taken branches: by hardware, or else run-ahead"},
+    {"ptrace", 0, ARG_NONE, FIELD(ptrace),
+     .help = "Sample on a timer, where perf events are denied"},
+    {"overhead", 0, ARG_DECIMAL, FIELD(overhead), "PERCENT",
+     "How long those two may pause threads (default: 2)", 0, 100},
     {"call-graph", 0, ARG_TEXT, FIELD(call_graph), "dwarf|fp|none",
      .help = "How to find callers (default: dwarf)"},
     {"", 'g', ARG_NONE, FIELD(ignored), .help = NULL}, /* A habit from perf. */
@@ -294,6 +275,8 @@ static const struct flag output_flags[] = {
     {"output", 'o', ARG_TEXT, FIELD(output), "FILE", .help = "Write here (default: perf.data)"},
     {"no-cache", 'N', ARG_NONE, FIELD(no_cache), .help = "Do not save binaries in ~/.debug"},
     {"quiet", 'q', ARG_NONE, FIELD(quiet), .help = "Print only warnings and errors"},
+    {"verbose", 'v', ARG_NONE, FIELD(verbose),
+     .help = "Show pauses, and why bursts of branches ended"},
     {0},
 };
 

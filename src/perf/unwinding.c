@@ -88,7 +88,8 @@ static size_t build_chain(struct perf_unwinding *u, const struct perf_held *held
         u->chain[size++] = record->sample.ip;
     }
     size_t used = 0;
-    for (; used < held->count && size + 3 <= MAX_CHAIN_WORDS; used++) {
+    for (; used < held->count && size + record->sample.branches.count + 3 <= MAX_CHAIN_WORDS;
+         used++) {
         if (held->frames[used].exact)
             u->chain[size++] = PERF_CONTEXT_USER;
         /* A precise event reports an earlier instruction than the one that was interrupted. */

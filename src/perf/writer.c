@@ -3,12 +3,12 @@
  * compressed records and the ends of rounds. */
 #include "perf/writer.h"
 
-#include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "base/file.h"
+#include "perf/encode.h"
 
 enum {
     ATTR_SIZE = 128, /* The largest that perf 6.1 accepts. */
@@ -21,12 +21,6 @@ enum {
     FLUSH_SIZE = 1 << 20,
 };
 
-/* A buffer that remembers a failure to grow, so that it is checked once. */
-struct encoder {
-    byte_buffer bytes;
-    bool failed;
-};
-
 struct perf_writer {
     int fd;
     const char *name;
@@ -37,33 +31,6 @@ struct perf_writer {
     ZSTD_CStream *zstd;
 };
 
-static void put(struct encoder *e, const void *data, size_t size)
-{
-    whet_error ignored;
-    e->failed |= !buffer_append(&e->bytes, data, size, &ignored);
-}
-
-static void put_u32(struct encoder *e, uint32_t value)
-{
-    put(e, &value, sizeof value);
-}
-
-static void put_u64(struct encoder *e, uint64_t value)
-{
-    put(e, &value, sizeof value);
-}
-
-static size_t padded_size(whet_bytes text)
-{
-    return align_up(text.size + 1, 8);
-}
-
-static void put_padded(struct encoder *e, whet_bytes text)
-{
-    put(e, text.data, text.size);
-    put(e, &(uint64_t){0}, padded_size(text) - text.size);
-}
-
 static void put_string(struct encoder *e, const char *text)
 {
     put_u32(e, (uint32_t)padded_size(bytes_of(text)));
@@ -71,9 +38,11 @@ static void put_string(struct encoder *e, const char *text)
 }
 
 /* With several events, each has one id: its index plus one. */
-static bool has_ids(const struct perf_writer *writer)
+static uint64_t sample_type_of(const struct perf_writer *writer, size_t event)
 {
-    return writer->events->list.count > 1;
+    const uint64_t kept = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK;
+    return PERF_ENCODED_ALWAYS | (writer->events->list.data[event].attr.sample_type & kept) |
+           (writer->events->list.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0);
 }
 
 static void put_attr(struct encoder *e, const struct perf_writer *writer, size_t event)
@@ -83,9 +52,8 @@ static void put_attr(struct encoder *e, const struct perf_writer *writer, size_t
     /* perf refuses a tracepoint without the formats of its fields, which we do not record. */
     if (attr.type == PERF_TYPE_TRACEPOINT)
         attr.type = PERF_TYPE_RAW;
-    attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
-                       PERF_SAMPLE_PERIOD | (attr.sample_type & PERF_SAMPLE_CALLCHAIN) |
-                       (has_ids(writer) ? PERF_SAMPLE_IDENTIFIER : 0);
+    attr.sample_type = sample_type_of(writer, event);
+    attr.branch_sample_type &= ~(uint64_t)(PERF_SAMPLE_BRANCH_HW_INDEX | PERF_BRANCH_COUNTERS);
     attr.sample_id_all = 1;
     attr.read_format = PERF_FORMAT_ID;
     attr.sample_regs_user = 0;
@@ -186,12 +154,6 @@ static bool append_data(struct perf_writer *writer, whet_error *err)
     return true;
 }
 
-static void put_header(struct encoder *e, uint32_t type, uint16_t misc, size_t size)
-{
-    struct perf_event_header header = {type, misc, (uint16_t)size};
-    put(e, &header, sizeof header);
-}
-
 static bool compress_records(struct perf_writer *writer, whet_error *err)
 {
     const byte_buffer *records = &writer->records.bytes;
@@ -265,102 +227,13 @@ struct perf_writer *perf_writer_open(int fd, const char *name, const struct perf
     return NULL;
 }
 
-static void put_thread(struct encoder *e, const struct perf_record *record)
-{
-    put_u32(e, record->pid);
-    put_u32(e, record->tid);
-}
-
-static void put_where_and_when(struct encoder *e, const struct perf_record *record)
-{
-    put_thread(e, record);
-    put_u64(e, record->time);
-    put_u32(e, record->cpu == PERF_NOBODY ? 0 : record->cpu);
-    put_u32(e, 0);
-}
-
-static void put_sample(struct perf_writer *writer, const struct perf_record *record)
-{
-    struct encoder *e = &writer->records;
-    const struct perf_sample *sample = &record->sample;
-    if (has_ids(writer))
-        put_u64(e, record->event + 1);
-    put_u64(e, sample->ip);
-    put_where_and_when(e, record);
-    put_u64(e, sample->period);
-    if (writer->events->list.data[record->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN) {
-        put_u64(e, sample->chain.count);
-        for (size_t i = 0; i < sample->chain.count; i++)
-            put_u64(e, perf_word(sample->chain, i));
-    }
-}
-
-static void put_mmap(struct encoder *e, const struct perf_record *record)
-{
-    const struct perf_mmap *map = &record->mmap;
-    put_thread(e, record);
-    put_u64(e, map->start);
-    put_u64(e, map->size);
-    put_u64(e, map->offset);
-    put(e, (uint8_t[]){map->build_id.size, 0, 0, 0}, 4);
-    put(e, map->build_id.bytes, BUILD_ID_MAX);
-    put_u32(e, map->executable ? PROT_READ | PROT_EXEC : PROT_READ);
-    put_u32(e, MAP_PRIVATE);
-    put_padded(e, map->path);
-}
-
-/* perf would refuse a binary for lacking an id that is only a hash of its contents. Without the
- * flag, it takes those bytes for a device and an inode. */
-static unsigned build_id_flag(const struct build_id *id)
-{
-    return id->size && !build_id_is_of_contents(build_id_bytes(id)) ? PERF_RECORD_MISC_MMAP_BUILD_ID
-                                                                    : 0;
-}
-
-static void put_other(struct perf_writer *writer, const struct perf_record *record)
-{
-    struct encoder *e = &writer->records;
-    if (record->type == PERF_RECORD_MMAP2) {
-        put_mmap(e, record);
-    } else if (record->type == PERF_RECORD_COMM) {
-        put_thread(e, record);
-        put_padded(e, record->comm);
-    } else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
-        const uint32_t ids[] = {record->pid, record->parent.pid, record->tid, record->parent.tid};
-        put(e, ids, sizeof ids);
-        put_u64(e, record->time);
-    } else {
-        if (record->type == PERF_RECORD_LOST)
-            put_u64(e, record->event + 1);
-        put_u64(e, record->lost);
-    }
-    put_where_and_when(e, record);
-    if (has_ids(writer))
-        put_u64(e, record->event + 1);
-}
-
 bool perf_writer_add(struct perf_writer *writer, const struct perf_record *record, whet_error *err)
 {
-    byte_buffer *bytes = &writer->records.bytes;
-    size_t start = bytes->count;
-    uint16_t misc = record->misc;
-    if (record->type == PERF_RECORD_MMAP2)
-        misc = (uint16_t)(perf_record_mode(record) | build_id_flag(&record->mmap.build_id));
-    put_header(&writer->records, record->type, misc, 0);
-    if (record->type == PERF_RECORD_SAMPLE)
-        put_sample(writer, record);
-    else
-        put_other(writer, record);
-    size_t size = bytes->count - start;
-    if (writer->records.failed || size > PERF_MAX_RECORD_SIZE) {
-        bytes->count = start;
-        return writer->records.failed
-                   ? error_no_memory(err)
-                   : error_set(err, WHET_OVER_LIMIT, "%s: a record is over 64 KiB", writer->name);
-    }
-    memcpy(bytes->data + start + offsetof(struct perf_event_header, size),
-           &(uint16_t){(uint16_t)size}, sizeof(uint16_t));
-    return bytes->count < FLUSH_SIZE || perf_writer_flush(writer, err);
+    if (perf_record_encode(&writer->records, sample_type_of(writer, record->event), record))
+        return writer->records.bytes.count < FLUSH_SIZE || perf_writer_flush(writer, err);
+    return writer->records.failed
+               ? error_no_memory(err)
+               : error_set(err, WHET_OVER_LIMIT, "%s: a record is over 64 KiB", writer->name);
 }
 
 uint64_t perf_writer_file_size(const struct perf_writer *writer)

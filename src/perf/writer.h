@@ -7,8 +7,9 @@
 
 struct perf_writer;
 
-/* Of each sample it keeps the address, thread, time, processor, period and, if the event has one,
- * the call chain. `command_line` ends in NULL. The arguments must outlive the writer. */
+/* Of each sample it keeps the address, thread, time, processor, period and, if the event has them,
+ * the call chain and the branches. `command_line` ends in NULL. The arguments must outlive the
+ * writer. */
 struct perf_writer *perf_writer_open(int fd, const char *name, const struct perf_events *events,
                                      char *const *command_line, whet_error *err);
 

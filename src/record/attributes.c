@@ -11,18 +11,7 @@
 #include "base/file.h"
 #include "record/event_spec.h"
 #include "record/system.h"
-
-/* The general registers and RIP, in asm/perf_regs.h's numbering. */
-#ifdef __x86_64__
-#define SAMPLED_REGISTERS 0xff01ffULL
-#else
-#define SAMPLED_REGISTERS 0ULL /* No unwinder, so only the kernel's frame-pointer chain. */
-#endif
-
-enum {
-    PARANOIA_FOR_USER = 2,
-    PARANOIA_FOR_KERNEL = 1,
-};
+#include "record/trace/cpu.h"
 
 int record_open_event(const struct perf_event_attr *attr, int thread, int cpu, unsigned long flags)
 {
@@ -37,16 +26,23 @@ bool record_open_failed(const char *event, const char *subject, long paranoia_ne
     long paranoia = system_setting("perf_event_paranoid", paranoia_needed);
     errno = cause;
     error_system(err, "cannot sample %s in %s", event, subject);
+    const char *other_way = paranoia_needed == RECORD_PARANOIA_FOR_USER
+                                ? "; or record a command with --ptrace, which needs no perf event"
+                                : "";
     if ((cause == EACCES || cause == EPERM) && paranoia > paranoia_needed && geteuid() != 0)
         return error_set(err, WHET_SYSTEM,
                          "%s; run as root, or lower kernel.perf_event_paranoid from %ld with "
-                         "`sysctl kernel.perf_event_paranoid=%ld`",
-                         err->message, paranoia, paranoia_needed);
-    const char *hint = NULL;
+                         "`sysctl kernel.perf_event_paranoid=%ld`%s",
+                         err->message, paranoia, paranoia_needed, other_way);
     if (cause == EACCES || cause == EPERM || cause == ENOSYS)
-        hint = "it is not this user's to sample, or a seccomp filter or security module forbids "
-               "perf_event_open";
-    else if (cause == EMFILE)
+        return error_set(
+            err, WHET_SYSTEM,
+            "%s; it is not this user's to sample, or a seccomp filter or security module "
+            "forbids perf_event_open; allow that call, with kernel.perf_event_paranoid "
+            "at most %ld%s",
+            err->message, paranoia_needed, other_way);
+    const char *hint = NULL;
+    if (cause == EMFILE)
         hint = "each thread needs a descriptor for each processor, so raise `ulimit -Hn`";
     else if (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV)
         hint = "this machine does not offer that event (most virtual machines have only software "
@@ -60,13 +56,17 @@ static void apply_options(const struct record_options *options, bool first,
     attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                         PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     /* With a period in the sample, a software event ignores a fixed one and samples every time. */
-    if (options->frequency)
+    attr->freq = options->period == 0;
+    if (attr->freq)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
-    attr->freq = options->frequency != 0;
-    attr->sample_period = options->frequency ? options->frequency : options->period;
+    attr->sample_period = attr->freq ? record_frequency(options) : options->period;
+    if (options->branches) {
+        attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+        attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
+    }
     if (options->call_graph != RECORD_CALL_GRAPH_NONE) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-        attr->sample_regs_user = SAMPLED_REGISTERS;
+        attr->sample_regs_user = CPU_SAMPLED_REGISTERS;
     }
     if (attr->sample_regs_user) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -120,10 +120,27 @@ static bool add_event(const struct record_options *options, const char *name, co
     apply_options(options, out->list.count == 0, &spec.attr);
     if (!negotiate(&spec, cpus))
         return record_open_failed(
-            name, "any process", spec.attr.exclude_kernel ? PARANOIA_FOR_USER : PARANOIA_FOR_KERNEL,
-            err);
+            name, "any process",
+            spec.attr.exclude_kernel ? RECORD_PARANOIA_FOR_USER : RECORD_PARANOIA_FOR_KERNEL, err);
     return perf_events_add(out, &spec.attr, err) &&
            perf_events_rename(out, (uint32_t)out->list.count - 1, bytes_of(spec.name), err);
+}
+
+/* Branches are best sampled by their own count, which is what compilers want. */
+static bool add_default_event(const struct record_options *options, const id_list *cpus,
+                              struct perf_events *out, whet_error *err)
+{
+    return add_event(options, options->branches ? "branches:u" : "cycles", cpus, out, err) ||
+           add_event(options, options->branches ? "cycles:u" : "cpu-clock", cpus, out, err);
+}
+
+bool record_has_branch_hardware(const struct record_options *options)
+{
+    struct perf_events events = {0};
+    whet_error ignored;
+    bool has = record_choose_events(options, &events, NULL, &ignored);
+    perf_events_free(&events);
+    return has;
 }
 
 bool record_choose_events(const struct record_options *options, struct perf_events *out,
@@ -138,8 +155,7 @@ bool record_choose_events(const struct record_options *options, struct perf_even
     id_list cpus = {0};
     bool ok = system_online_cpus(&cpus, err);
     if (ok && options->event_count == 0)
-        ok = add_event(options, "cycles", &cpus, out, err) ||
-             add_event(options, "cpu-clock", &cpus, out, err);
+        ok = add_default_event(options, &cpus, out, err);
     for (size_t i = 0; ok && i < options->event_count; i++)
         ok = add_event(options, options->events[i], &cpus, out, err);
     vec_free(&cpus);

@@ -6,6 +6,16 @@
 #include "perf/events.h"
 #include "record/options.h"
 
+/* The highest kernel.perf_event_paranoid that lets an ordinary user sample each. */
+enum {
+    RECORD_PARANOIA_FOR_USER = 2,
+    RECORD_PARANOIA_FOR_KERNEL = 1,
+    RECORD_PARANOIA_FOR_SYSTEM = 0,
+};
+
+/* Whether the kernel would give branch stacks with the events of these options. */
+bool record_has_branch_hardware(const struct record_options *options);
+
 /* Adds each event, with attributes that the kernel accepted for a trial. */
 bool record_choose_events(const struct record_options *options, struct perf_events *out,
                           const whet_warnings *warnings, whet_error *err);

@@ -59,8 +59,8 @@ bool handoff_start(struct handoff *handoff, struct pipeline *pipeline, whet_erro
     return errno == 0 || error_system(err, "cannot start a thread");
 }
 
-bool handoff_drain(struct handoff *handoff, struct sampler *sampler, uint64_t time, bool last,
-                   whet_error *err)
+bool handoff_drain(struct handoff *handoff, handoff_source *drain, void *context, uint64_t time,
+                   bool last, whet_error *err)
 {
     struct handoff_batch *batch = &handoff->waiting;
     pthread_mutex_lock(&handoff->lock);
@@ -69,7 +69,7 @@ bool handoff_drain(struct handoff *handoff, struct sampler *sampler, uint64_t ti
         *err = handoff->error;
     /* A round is released by the one after it, so that one follows at once. */
     for (int round = 0; ok && round < 2 && (last || batch->records.count < MOST_WAITING); round++)
-        ok = sampler_drain(sampler, &batch->records, err) &&
+        ok = drain(context, &batch->records, err) &&
              vec_push(&batch->rounds, err, (struct handoff_round){batch->records.count, time});
     pthread_mutex_unlock(&handoff->lock);
     pthread_cond_signal(&handoff->filled);

@@ -8,7 +8,6 @@
 #include <pthread.h>
 
 #include "record/pipeline.h"
-#include "record/sampler.h"
 
 struct handoff_round {
     size_t end; /* In `records`. */
@@ -32,10 +31,13 @@ struct handoff {
 
 bool handoff_start(struct handoff *handoff, struct pipeline *pipeline, whet_error *err);
 
+/* Appends the records that are waiting in the rings. */
+typedef bool handoff_source(void *context, byte_buffer *out, whet_error *err);
+
 /* Empties the rings into a round. With 256 MiB waiting it leaves them be, unless this is the
  * `last` time, and the kernel counts what it loses. False if the pipeline has failed. */
-bool handoff_drain(struct handoff *handoff, struct sampler *sampler, uint64_t time, bool last,
-                   whet_error *err);
+bool handoff_drain(struct handoff *handoff, handoff_source *drain, void *context, uint64_t time,
+                   bool last, whet_error *err);
 
 /* Waits until the pipeline has taken everything, and ends the thread. */
 bool handoff_finish(struct handoff *handoff, whet_error *err);

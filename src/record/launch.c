@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 static _Noreturn void run_child(int channel, char *const *argv)
 {
     char go;
+    prctl(PR_SET_PTRACER, getppid()); /* Under Yama, for a tracer that is not our ancestor. */
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
         execvp(argv[0], argv);
         int cause = errno;

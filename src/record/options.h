@@ -12,7 +12,15 @@ enum record_call_graph {
     RECORD_CALL_GRAPH_NONE,
 };
 
+enum record_branches {
+    RECORD_BRANCHES_NONE,
+    RECORD_BRANCHES_ANY, /* From the hardware if it has them, or else by running ahead. */
+    RECORD_BRANCHES_HARDWARE,
+    RECORD_BRANCHES_RUN_AHEAD,
+};
+
 enum {
+    RECORD_DEFAULT_OVERHEAD = 2,
     RECORD_DEFAULT_FREQUENCY = 999, /* Out of step with work that a 1 kHz timer drives. */
     RECORD_MAX_COPY = 65528,  /* The kernel's limit. It copies only what the stack really holds. */
     RECORD_FP_COPY = 1 << 10, /* Enough for the frames that have not set a frame pointer up. */
@@ -31,9 +39,19 @@ struct record_options {
 
     const char *const *events; /* As for `perf record -e`. None means cycles, or else cpu-clock. */
     size_t event_count;
-    uint64_t frequency, period; /* One of them is 0. */
+    /* At most one is not 0. With neither, the rate is the default, or where threads are stopped it
+     * is what pauses them for `overhead` percent of their time. */
+    uint64_t frequency, period;
+    double overhead;
+    enum record_branches branches;
+    bool ptrace; /* Use no perf event. */
     enum record_call_graph call_graph;
     uint32_t stack_copy; /* In bytes, a multiple of 8. */
     bool stitch;
     size_t ring_size; /* In bytes for each processor; 0 to choose. */
 };
+
+static inline uint64_t record_frequency(const struct record_options *options)
+{
+    return options->frequency ? options->frequency : RECORD_DEFAULT_FREQUENCY;
+}

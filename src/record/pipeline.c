@@ -13,9 +13,9 @@
 #include "perf/writer.h"
 #include "record/binaries.h"
 #include "record/snapshot.h"
+#include "record/system.h"
 
 enum {
-    PID_LIMIT = 1 << 22, /* The kernel's PID_MAX_LIMIT. */
     FLUSH_NANOSECONDS = 200000000,
 };
 
@@ -30,7 +30,8 @@ struct pipeline {
     struct record_totals totals;
     bool kernel_was_hit;
     uint64_t now, flushed;
-    uint8_t described[PID_LIMIT / 8]; /* A bit for each process whose mappings the stream has. */
+    uint8_t
+        described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process whose mappings the stream has. */
 };
 
 static bool write_record(void *context, const struct perf_record *record, whet_error *err)
@@ -41,6 +42,7 @@ static bool write_record(void *context, const struct perf_record *record, whet_e
     if (record->type == PERF_RECORD_SAMPLE) {
         struct perf_words chain = record->sample.chain;
         p->totals.samples++;
+        p->totals.branches += record->sample.branches.count / 3;
         p->totals.sampled += record->event == 0 ? record->sample.period : 0;
         p->totals.truncated += chain.count && perf_word(chain, chain.count - 1) == 0;
         p->kernel_was_hit |= perf_record_mode(record) == PERF_RECORD_MISC_KERNEL;
@@ -78,7 +80,7 @@ static bool pass_on(void *context, const struct perf_record *record, whet_error 
 /* Returns what it was. The idle task and tasks outside our PID namespace are 0. */
 static bool set_described(struct pipeline *p, uint32_t pid, bool described)
 {
-    if (pid == 0 || pid >= PID_LIMIT)
+    if (pid == 0 || pid >= SYSTEM_PID_LIMIT)
         return true;
     uint8_t *byte = &p->described[pid / 8], bit = (uint8_t)(1 << pid % 8);
     bool was = *byte & bit;

@@ -5,11 +5,14 @@
 
 #include "perf/events.h"
 #include "record/options.h"
+#include "record/trace/totals.h"
 
 struct record_totals {
-    uint64_t samples, stitched, truncated, lost;
+    uint64_t samples, stitched, truncated, lost, branches;
     uint64_t counted, sampled; /* Of the first event: its count, and the sum of its periods. */
     uint64_t file_size;
+    bool was_traced;
+    struct trace_totals trace;
 };
 
 struct pipeline;

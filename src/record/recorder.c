@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Joins the sampler, the pipeline's thread and the output file. */
+ * Joins the sampler or the tracer, the pipeline's thread and the output file. */
 #include "record/recorder.h"
 
 #include <errno.h>
@@ -13,7 +13,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "record/attributes.h"
 #include "record/handoff.h"
+#include "record/sampler.h"
+#include "record/trace/tracer.h"
 
 enum {
     /* The longest between rounds. A binary that is deleted sooner may escape us. */
@@ -22,7 +25,13 @@ enum {
 
 struct recorder {
     const struct record_options *options;
+    enum {
+        FROM_NOWHERE,
+        FROM_SAMPLER,
+        FROM_TRACER
+    } source;
     struct sampler sampler;
+    struct tracer tracer;
     struct pipeline *pipeline;
     struct handoff handoff;
     bool handing_off;
@@ -61,6 +70,45 @@ static void allow_many_descriptors(void)
     }
 }
 
+static bool is_clock(const char *event)
+{
+    return strcmp(event, "cpu-clock") == 0 || strcmp(event, "cpu-clock:u") == 0;
+}
+
+static bool open_source(struct recorder *recorder, const whet_warnings *warnings, whet_error *err)
+{
+    const struct record_options *options = recorder->options;
+    bool has_hardware = options->branches && options->branches != RECORD_BRANCHES_RUN_AHEAD &&
+                        !options->ptrace && record_has_branch_hardware(options);
+    if (has_hardware || !(options->branches || options->ptrace)) {
+        recorder->source = FROM_SAMPLER;
+        return sampler_open(&recorder->sampler, options, warnings, err);
+    }
+    const char *method =
+        options->ptrace ? "--ptrace"
+        : options->branches == RECORD_BRANCHES_RUN_AHEAD
+            ? "running ahead"
+            : "the kernel offers no branch hardware for that here, and running ahead";
+    if (options->branches == RECORD_BRANCHES_HARDWARE)
+        return error_set(
+            err, WHET_UNSUPPORTED,
+            "the kernel offers no branch hardware here; plain --branches runs ahead instead");
+    if (options->pid_count == 0)
+        return error_set(err, WHET_UNSUPPORTED, "%s needs a command or -p, not -a or --cgroup",
+                         method);
+    if (options->event_count > 1 || (options->event_count && !is_clock(options->events[0])))
+        return error_set(err, WHET_UNSUPPORTED, "%s samples only cpu-clock; leave out -e", method);
+    recorder->source = FROM_TRACER;
+    return tracer_open(&recorder->tracer, options, warnings, err);
+}
+
+static bool drain(void *context, byte_buffer *out, whet_error *err)
+{
+    struct recorder *recorder = context;
+    return recorder->source == FROM_TRACER ? tracer_drain(&recorder->tracer, out, err)
+                                           : sampler_drain(&recorder->sampler, out, err);
+}
+
 struct recorder *recorder_open(const struct record_options *options, const whet_warnings *warnings,
                                whet_error *err)
 {
@@ -70,8 +118,8 @@ struct recorder *recorder_open(const struct record_options *options, const whet_
     recorder->options = options;
     recorder->fd = -1;
     allow_many_descriptors();
-    if (sampler_open(&recorder->sampler, options, warnings, err) && create_file(recorder, err) &&
-        (recorder->pipeline = pipeline_open(options, &recorder->sampler.events, recorder->fd, err)))
+    if (open_source(recorder, warnings, err) && create_file(recorder, err) &&
+        (recorder->pipeline = pipeline_open(options, recorder_events(recorder), recorder->fd, err)))
         recorder->handing_off = handoff_start(&recorder->handoff, recorder->pipeline, err);
     if (!recorder->handing_off) {
         recorder_close(recorder);
@@ -98,15 +146,18 @@ bool recorder_begin(struct recorder *recorder, whet_error *err)
 
 bool recorder_run(struct recorder *recorder, int fd, uint64_t deadline, whet_error *err)
 {
-    struct pollfd watched[] = {{.fd = fd, .events = POLLIN},
-                               {.fd = recorder->sampler.ready, .events = POLLIN}};
+    bool is_traced = recorder->source == FROM_TRACER;
+    struct pollfd watched[] = {
+        {.fd = fd, .events = POLLIN},
+        {.fd = is_traced ? recorder->tracer.ready : recorder->sampler.ready, .events = POLLIN}};
     for (uint64_t now = clock_now(); now < deadline && !watched[0].revents;) {
         uint64_t left = (deadline - now) / 1000000 + 1;
         if (poll(watched, COUNT_OF(watched), (int)MIN(left, (uint64_t)ROUND_MILLISECONDS)) < 0 &&
             errno != EINTR)
             return error_system(err, "poll");
         now = clock_now();
-        if (!handoff_drain(&recorder->handoff, &recorder->sampler, now, false, err))
+        if ((is_traced && watched[1].revents && !tracer_stop(&recorder->tracer, err)) ||
+            !handoff_drain(&recorder->handoff, drain, recorder, now, false, err))
             return false;
     }
     return true;
@@ -117,25 +168,31 @@ bool recorder_finish(struct recorder *recorder, struct record_totals *totals,
 {
     struct sampler *sampler = &recorder->sampler;
     sampler_enable(sampler, false);
-    if (!handoff_drain(&recorder->handoff, sampler, clock_now(), true, err))
+    if (!tracer_stop(&recorder->tracer, err) ||
+        !handoff_drain(&recorder->handoff, drain, recorder, clock_now(), true, err))
         return false;
     recorder->handing_off = false;
     if (!handoff_finish(&recorder->handoff, err))
         return false;
-    AUTO_FREE uint64_t *lost = heap_new(uint64_t, sampler->events.list.count, err);
+    AUTO_FREE uint64_t *lost = heap_new(uint64_t, recorder_events(recorder)->list.count, err);
     if (!lost)
         return false;
     for (uint32_t event = 0; event < sampler->events.list.count; event++)
         lost[event] = sampler_count(sampler, event).lost;
+    struct trace_totals trace = {0};
+    if (recorder->source == FROM_TRACER)
+        lost[0] = tracer_report(&recorder->tracer, &trace, warnings);
     if (!pipeline_finish(recorder->pipeline, lost, totals, warnings, err))
         return false;
+    totals->was_traced = recorder->source == FROM_TRACER;
+    totals->trace = trace;
     totals->counted = sampler_count(sampler, 0).events;
     return true;
 }
 
 const struct perf_events *recorder_events(const struct recorder *recorder)
 {
-    return &recorder->sampler.events;
+    return recorder->source == FROM_TRACER ? &recorder->tracer.events : &recorder->sampler.events;
 }
 
 void recorder_close(struct recorder *recorder)
@@ -143,10 +200,14 @@ void recorder_close(struct recorder *recorder)
     if (!recorder)
         return;
     whet_error ignored;
+    tracer_stop(&recorder->tracer, &ignored);
     if (recorder->handing_off)
         handoff_finish(&recorder->handoff, &ignored);
     pipeline_close(recorder->pipeline);
-    sampler_close(&recorder->sampler);
+    if (recorder->source == FROM_SAMPLER)
+        sampler_close(&recorder->sampler);
+    if (recorder->source == FROM_TRACER)
+        tracer_close(&recorder->tracer);
     file_close(&recorder->fd);
     if (recorder->temporary[0])
         unlink(recorder->temporary);

@@ -21,8 +21,6 @@ enum {
     /* A cut stack is best finished from the process within a few samples. */
     WAKE_AFTER = 256 << 10,
     ATTACH_ATTEMPTS = 4,
-    PARANOIA_FOR_PROCESS = 2,
-    PARANOIA_FOR_SYSTEM = 0,
 };
 
 /* What an event is attached to. */
@@ -42,7 +40,7 @@ static size_t choose_ring_size(const struct record_options *options, const struc
     size_t size = (size_t)getpagesize(), wanted = options->ring_size;
     size_t sample = options->stack_copy + SAMPLE_WITHOUT_STACK;
     if (wanted == 0) {
-        size_t rate = options->frequency ? options->frequency : RECORD_DEFAULT_FREQUENCY;
+        size_t rate = record_frequency(options);
         size_t largest = MIN((size_t)LARGEST_CHOSEN_RING, ALL_CHOSEN_RINGS / sampler->cpus.count);
         wanted = sample * sampler->events.list.count * rate * CHOSEN_RING_MILLISECONDS / 1000;
         wanted = MIN(wanted, largest);
@@ -70,9 +68,9 @@ static enum attached refuse(const char *event, struct subject subject, whet_erro
     errno = cause;
     if (subject.flags || subject.thread < 0)
         record_open_failed(event, subject.flags ? "a cgroup" : "the whole system",
-                           PARANOIA_FOR_SYSTEM, err);
+                           RECORD_PARANOIA_FOR_SYSTEM, err);
     else
-        record_open_failed(event, thread, PARANOIA_FOR_PROCESS, err);
+        record_open_failed(event, thread, RECORD_PARANOIA_FOR_USER, err);
     return ATTACH_FAILED;
 }
 

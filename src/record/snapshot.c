@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "record/maps.h"
 #include "record/system.h"
 
 static bool send_name(struct perf_record record, struct perf_sink sink, byte_buffer *text,
@@ -19,39 +20,15 @@ static bool send_name(struct perf_record record, struct perf_sink sink, byte_buf
     return perf_sink_take(sink, &record, err);
 }
 
-/* Such as "55d0c4a00000-55d0c4a21000 r-xp 00002000 fe:00 1234     /usr/bin/a b". */
-static bool parse_mapping(char *line, struct perf_mmap *out)
-{
-    char *field[5];
-    for (size_t i = 0; i < COUNT_OF(field); i++)
-        if (!(field[i] = strsep(&line, " ")))
-            return false;
-    const char *path = line ? line + strspn(line, " ") : "";
-    char *dash;
-    uint64_t start = strtoull(field[0], &dash, 16);
-    *out = (struct perf_mmap){.start = start,
-                              .size = *dash ? strtoull(dash + 1, NULL, 16) - start : 0,
-                              .offset = strtoull(field[2], NULL, 16),
-                              .path = bytes_of(*path ? path : "//anon"),
-                              .executable = strchr(field[1], 'x') != NULL};
-    return true;
-}
-
 static bool send_mappings(struct perf_record record, uint32_t through, struct perf_sink sink,
                           byte_buffer *text, whet_error *err)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%u/task/%u/maps", record.pid, through);
-    if (!file_read(path, text, err)) {
-        text->count = 0;
-        return true;
-    }
-    record.type = PERF_RECORD_MMAP2;
-    record.misc = PERF_RECORD_MISC_USER;
-    for (char *rest = (char *)text->data; rest;)
-        if (parse_mapping(strsep(&rest, "\n"), &record.mmap) && record.mmap.executable &&
-            !perf_sink_take(sink, &record, err))
+    char *rest = maps_read((pid_t)record.pid, (pid_t)through, text);
+    for (struct maps_line line; maps_next(&rest, &line);) {
+        maps_describe(&line, &record);
+        if (line.executable && !perf_sink_take(sink, &record, err))
             return false;
+    }
     return true;
 }
 

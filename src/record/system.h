@@ -6,6 +6,10 @@
 
 #include "base/memory.h"
 
+enum {
+    SYSTEM_PID_LIMIT = 1 << 22, /* The kernel's PID_MAX_LIMIT. */
+};
+
 typedef VEC(int) id_list;
 
 bool system_online_cpus(id_list *out, whet_error *err);

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT
+ * A private copy of a stopped thread's memory. Each piece is read when it is first touched, and
+ * stores change only the copy. */
+#pragma once
+
+#include "base/error.h"
+
+enum {
+    OVERLAY_READ = 1,
+    OVERLAY_WRITE = 2,
+    OVERLAY_EXECUTE = 4,
+
+    OVERLAY_PIECE = 4096, /* A power of two, and no more than a page. */
+    OVERLAY_MAX_PIECES = 4096,
+    OVERLAY_SLOT_BITS = 13,
+};
+
+struct overlay_source {
+    /* Fills a piece, and returns what the thread may do with it: 0 if it cannot be read. */
+    unsigned (*read)(void *context, uint64_t address, uint8_t *out);
+    void *context;
+};
+
+struct overlay_piece {
+    uint64_t address;
+    uint32_t number; /* In `bytes`. */
+    uint8_t access;
+    bool used;
+};
+
+struct overlay {
+    struct overlay_source source;
+    size_t count;
+    struct overlay_piece slots[1 << OVERLAY_SLOT_BITS];
+    uint16_t used_slots[OVERLAY_MAX_PIECES];
+    uint8_t bytes[OVERLAY_MAX_PIECES][OVERLAY_PIECE];
+};
+
+/* Forgets everything. A zeroed overlay needs this too. */
+void overlay_reset(struct overlay *overlay, struct overlay_source source);
+
+/* NULL if the overlay is full. */
+struct overlay_piece *overlay_piece(struct overlay *overlay, uint64_t address);
+
+static inline struct overlay_piece *overlay_first_slot(struct overlay *overlay, uint64_t address)
+{
+    return &overlay
+                ->slots[address / OVERLAY_PIECE * 0x9e3779b97f4a7c15 >> (64 - OVERLAY_SLOT_BITS)];
+}
+
+/* The usual case: the bytes lie in one piece, which is at hand and allows `access`. Else NULL. */
+static inline uint8_t *overlay_at_hand(struct overlay *overlay, uint64_t address, size_t size,
+                                       unsigned access)
+{
+    const struct overlay_piece *piece = overlay_first_slot(overlay, address);
+    uint64_t offset = address - piece->address;
+    if (likely(offset <= OVERLAY_PIECE - size && (piece->access & access)))
+        return &overlay->bytes[piece->number][offset];
+    return NULL;
+}
+
+/* Each returns how many of the bytes it could copy. A write that is not whole changes nothing. */
+size_t overlay_read(struct overlay *overlay, uint64_t address, void *out, size_t size);
+size_t overlay_write(struct overlay *overlay, uint64_t address, const void *data, size_t size);

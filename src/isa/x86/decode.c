@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT
+ * Zydis decodes; the tables of forms say what to do with the result. */
+#include "isa/x86/decode.h"
+
+void decoder_start(struct decoder *decoder)
+{
+    static const struct form *const families[] = {x86_moves,   x86_arithmetic, x86_bits,
+                                                  x86_control, x86_strings,    x86_vectors};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        for (const struct form *form = families[i]; form->mnemonic; form++)
+            decoder->forms[form->mnemonic] = form;
+    host_find_sets(decoder->sets);
+    ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    /* Without their extensions these two are BSF and BSR, and MPX's opcodes do nothing. */
+    ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_TZCNT,
+                           decoder->sets[ZYDIS_ISA_SET_BMI1] == HOST_COMPUTES);
+    ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_LZCNT,
+                           decoder->sets[ZYDIS_ISA_SET_LZCNT] == HOST_COMPUTES);
+    ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MPX, false);
+}
+
+/* NO_REGISTER if it is not a general one. */
+static uint8_t general_number(ZydisRegister name)
+{
+    if (name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH)
+        return (uint8_t)(HIGH_BYTE + name - ZYDIS_REGISTER_AH);
+    if (name >= ZYDIS_REGISTER_SPL && name <= ZYDIS_REGISTER_R15B)
+        return (uint8_t)(RSP + name - ZYDIS_REGISTER_SPL);
+    if (name >= ZYDIS_REGISTER_AL && name <= ZYDIS_REGISTER_BL)
+        return (uint8_t)(name - ZYDIS_REGISTER_AL);
+    if (name >= ZYDIS_REGISTER_AX && name <= ZYDIS_REGISTER_R15)
+        return (name - ZYDIS_REGISTER_AX) % 16;
+    return NO_REGISTER;
+}
+
+static void compile_address(struct instruction *in, const ZydisDecodedOperandMem *memory)
+{
+    bool is_relative = memory->base == ZYDIS_REGISTER_RIP || memory->base == ZYDIS_REGISTER_EIP;
+    in->displacement = (uint64_t)memory->disp.value + (is_relative ? in->address + in->length : 0);
+    in->base = general_number(memory->base);
+    in->index = memory->type == ZYDIS_MEMOP_TYPE_VSIB ? (uint8_t)ZydisRegisterGetId(memory->index)
+                                                      : general_number(memory->index);
+    in->scale = memory->scale;
+    in->segment = memory->segment == ZYDIS_REGISTER_FS   ? FS_BASE
+                  : memory->segment == ZYDIS_REGISTER_GS ? GS_BASE
+                                                         : NO_REGISTER;
+}
+
+/* False if a handler could not take them, though the address is filled in even then. */
+static bool compile_operands(struct instruction *in, const struct decoded *decoded,
+                             bool takes_vectors)
+{
+    bool fits = decoded->about.operand_count_visible <= COUNT_OF(in->operands);
+    for (unsigned i = 0; i < decoded->about.operand_count_visible; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+        uint8_t code = MEMORY;
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            compile_address(in, &operand->mem);
+        } else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+            code = IMMEDIATE;
+            in->immediate =
+                operand->imm.value.u + (operand->imm.is_relative ? in->address + in->length : 0);
+        } else if (takes_vectors) {
+            code = (uint8_t)ZydisRegisterGetId(operand->reg.value);
+        } else {
+            code = general_number(operand->reg.value);
+            fits &= operand->type == ZYDIS_OPERAND_TYPE_REGISTER && code != NO_REGISTER;
+        }
+        if (i < COUNT_OF(in->operands))
+            in->operands[i] = code;
+    }
+    return fits;
+}
+
+static bool compile(struct decoder *decoder, struct instruction *in, const struct decoded *decoded)
+{
+    const struct form *form = decoder->forms[in->mnemonic];
+    enum host_support support = decoder->sets[decoded->about.meta.isa_set];
+    bool fits = compile_operands(in, decoded, form && form->has_vector_operands);
+    if (support == HOST_LACKS)
+        return false;
+    if (form && form->run && fits) {
+        in->run = form->run;
+        in->variant = form->variant;
+        in->cost += form->extra_cost;
+        return !form->compile || form->compile(in, decoded);
+    }
+    return (support == HOST_COMPUTES || (form && !form->run) || decoded_is_x87(decoded)) &&
+           native_compile(&decoder->stubs, in, decoded);
+}
+
+bool decoder_decode(struct decoder *decoder, whet_bytes code, uint64_t address,
+                    struct instruction *out)
+{
+    struct decoded decoded;
+    ZydisDecoderContext context;
+    const ZydisDecodedInstruction *about = &decoded.about;
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder->zydis, &context, code.data, code.size,
+                                                    &decoded.about)) ||
+        !ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder->zydis, &context, about, decoded.operands,
+                                                 about->operand_count)))
+        return false;
+    *out = (struct instruction){.address = address,
+                                .mnemonic = (uint16_t)about->mnemonic,
+                                .size = about->operand_width / 8,
+                                .base = NO_REGISTER,
+                                .index = NO_REGISTER,
+                                .segment = NO_REGISTER,
+                                .short_address = about->address_width == 32,
+                                .cost = 1,
+                                .length = about->length};
+    memcpy(out->bytes, code.data, about->length);
+    if (!compile(decoder, out, &decoded)) {
+        out->run = x86_run_stop;
+        out->variant = RUNAHEAD_UNSUPPORTED;
+    }
+    return true;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT
+ * What /proc says of one thread (proc_pid_status(5)). */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct thread_status {
+    char name[64];
+    char state; /* 'R' for running or ready to, 'S' for asleep, 'Z' for ended. */
+    pid_t pid, parent, tracer;
+    uint64_t pending, ignored, caught; /* Signals. Those pending are the thread's own. */
+    uint64_t sleeps, preemptions;      /* A stop counts as a sleep. */
+};
+
+/* Opens one of the thread's files in /proc, or returns -1. */
+int status_open_file(pid_t tid, const char *name);
+
+/* `fd` is its "status". */
+bool status_read(int fd, struct thread_status *out);
+
+/* In nanoseconds; 0 if the kernel does not tell. */
+uint64_t status_cpu_time(pid_t tid);
+
+static inline uint64_t signal_bit(int signal)
+{
+    return (uint64_t)1 << (signal - 1);
+}
+
+/* Whether the signal would have been dropped as it was sent, had the thread not been traced. */
+bool status_ignores(const struct thread_status *status, int signal);
