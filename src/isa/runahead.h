@@ -35,7 +35,7 @@ struct runahead_thread {
 };
 
 struct runahead_burst {
-    /* What is left to spend. A simple instruction costs 1, and others by the time that they take.
+    /* The time that is left, in the ticks of timing.h.
      * It runs a little over, to end in a function's body. */
     int64_t budget;
     struct runahead_branch *branches; /* Those that are taken, oldest first. */

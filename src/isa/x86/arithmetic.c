@@ -144,9 +144,9 @@ const struct form x86_arithmetic[] = {
     FORM(OR, run_or),
     FORM(XOR, run_xor),
     FORM(NOT, run_not),
-    FORM(MUL, run_multiply_accumulator, .extra_cost = 2),
-    FORM(IMUL, run_multiply, SIGNED, 2, compile_signed_multiply),
-    FORM(DIV, run_divide, .extra_cost = 30),
-    FORM(IDIV, run_divide, SIGNED, 30),
+    FORM(MUL, run_multiply_accumulator),
+    FORM(IMUL, run_multiply, SIGNED, compile_signed_multiply),
+    FORM(DIV, run_divide),
+    FORM(IDIV, run_divide, SIGNED),
     {0},
 };

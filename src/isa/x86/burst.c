@@ -9,9 +9,10 @@
 #include "isa/x86/xstate.h"
 
 enum {
-    /* How much further a burst may go to find a good end: in branches, and in cost. */
+    /* How much further a burst may go to find a good end: in branches, and in ticks. */
     SPARE_BRANCHES = 32,
-    SPARE_COST = 4096,
+    SPARE_TICKS = 4096,
+    FIRST_INSTRUCTIONS = 8192,
     USER_CODE_SEGMENT = 0x33,
     TRAP_AND_ALIGNMENT_FLAGS = 1 << 8 | 1 << 18,
 };
@@ -30,6 +31,8 @@ struct runahead *runahead_open(const whet_warnings *warnings, whet_error *err)
         error_format(err, WHET_NO_MEMORY, "out of memory");
         return NULL;
     }
+    /* Page faults, taken now instead of during the first pauses. */
+    memset(r, 0, offsetof(struct runahead, code.items[FIRST_INSTRUCTIONS]));
     decoder_start(&r->code.decoder);
     if (!native_open(&r->code.decoder.stubs))
         warning(warnings,
@@ -53,6 +56,7 @@ void runahead_start(struct runahead *r, const struct runahead_thread *thread)
     m->has_vectors = false;
     m->memory = thread->memory;
     m->thread = thread;
+    timing_start(&m->timing);
     code_start_burst(&r->code);
 }
 
@@ -78,22 +82,27 @@ static __attribute__((noinline)) enum runahead_end interpret(struct runahead *r,
         r->running = in;
         m->rip += in->length;
         m->jumped = false;
+        m->loaded = m->stored = 0;
         in->run(m, in);
-        m->budget -= in->cost;
+        uint32_t done = timing_run(&m->timing, in->use, m->loaded, m->stored);
+        if (in->flow == FLOW_CONDITIONAL)
+            timing_condition(&m->timing, in->address, m->jumped, done);
+        int64_t left = m->deadline - m->timing.retired;
         r->running = NULL;
         if (!m->jumped) {
-            if (unlikely(m->budget < -SPARE_COST))
+            if (unlikely(left < -SPARE_TICKS))
                 return RUNAHEAD_FULL;
             next = code_at(&r->code, m, m->rip, &in->after[0]);
             continue;
         }
+        m->timing.now += TIMING_TAKEN_BRANCH;
         burst->branches[burst->count++] = (struct runahead_branch){in->address, m->rip};
         next = code_at(&r->code, m, m->rip, &in->after[1]);
-        if (likely(m->budget > 0 && burst->count + SPARE_BRANCHES < burst->capacity))
+        if (likely(left > 0 && burst->count + SPARE_BRANCHES < burst->capacity))
             continue;
         last = MIN(last, burst->count + SPARE_BRANCHES);
         if (burst->count == last || is_good_end(r, in, next))
-            return m->budget > 0 ? RUNAHEAD_NO_ROOM : RUNAHEAD_FULL;
+            return left > 0 ? RUNAHEAD_NO_ROOM : RUNAHEAD_FULL;
     }
 }
 
@@ -104,7 +113,7 @@ void runahead_run(struct runahead *r, struct runahead_burst *burst)
     uint32_t our_mxcsr = _mm_getcsr();
     if (m->has_vectors)
         _mm_setcsr(m->mxcsr | MXCSR_MASKS);
-    m->budget = burst->budget;
+    m->deadline = m->timing.retired + MIN(burst->budget, INT64_MAX / 2);
     m->end = RUNAHEAD_UNSUPPORTED;
     burst->count = 0;
     r->running = NULL;
@@ -116,8 +125,8 @@ void runahead_run(struct runahead *r, struct runahead_burst *burst)
     _mm_setcsr(our_mxcsr);
     if (r->running)
         m->rip = r->running->address;
-    burst->budget = m->budget;
-    burst->end = m->budget > 0 ? m->end : RUNAHEAD_FULL;
+    burst->budget = m->deadline - MAX(m->timing.retired, m->timing.now);
+    burst->end = burst->budget > 0 ? m->end : RUNAHEAD_FULL;
     burst->instruction = ZydisMnemonicGetString(r->running ? r->running->mnemonic : 0);
     for (size_t i = 0; i < COUNT_OF(places); i++)
         memcpy((uint8_t *)registers + places[i], &m->registers[i], 8);

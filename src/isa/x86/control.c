@@ -80,12 +80,12 @@ void x86_run_stop(struct machine *m, const struct instruction *in)
 }
 
 const struct form x86_control[] = {
-    CONDITIONAL_FORMS(J, run_jump_if, 0, compile_branch),
-    FORM(JECXZ, run_jump_if_no_count, 4, 0, compile_branch),
-    FORM(JRCXZ, run_jump_if_no_count, 8, 0, compile_branch),
-    FORM(LOOP, run_loop, 0, 0, compile_branch),
-    FORM(LOOPE, run_loop, IF_ZERO, 0, compile_branch),
-    FORM(LOOPNE, run_loop, IF_NOT_ZERO, 0, compile_branch),
+    CONDITIONAL_FORMS(J, run_jump_if, compile_branch),
+    FORM(JECXZ, run_jump_if_no_count, 4, compile_branch),
+    FORM(JRCXZ, run_jump_if_no_count, 8, compile_branch),
+    FORM(LOOP, run_loop, 0, compile_branch),
+    FORM(LOOPE, run_loop, IF_ZERO, compile_branch),
+    FORM(LOOPNE, run_loop, IF_NOT_ZERO, compile_branch),
     FORM(JMP, run_jump, .compile = compile_branch),
     FORM(CALL, run_call, .compile = compile_branch),
     FORM(RET, run_return, .compile = compile_branch),

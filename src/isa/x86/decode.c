@@ -2,6 +2,8 @@
  * Zydis decodes; the tables of forms say what to do with the result. */
 #include "isa/x86/decode.h"
 
+#include "isa/x86/uses.h"
+
 void decoder_start(struct decoder *decoder)
 {
     static const struct form *const families[] = {x86_moves,   x86_arithmetic, x86_bits,
@@ -19,27 +21,13 @@ void decoder_start(struct decoder *decoder)
     ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MPX, false);
 }
 
-/* NO_REGISTER if it is not a general one. */
-static uint8_t general_number(ZydisRegister name)
-{
-    if (name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH)
-        return (uint8_t)(HIGH_BYTE + name - ZYDIS_REGISTER_AH);
-    if (name >= ZYDIS_REGISTER_SPL && name <= ZYDIS_REGISTER_R15B)
-        return (uint8_t)(RSP + name - ZYDIS_REGISTER_SPL);
-    if (name >= ZYDIS_REGISTER_AL && name <= ZYDIS_REGISTER_BL)
-        return (uint8_t)(name - ZYDIS_REGISTER_AL);
-    if (name >= ZYDIS_REGISTER_AX && name <= ZYDIS_REGISTER_R15)
-        return (name - ZYDIS_REGISTER_AX) % 16;
-    return NO_REGISTER;
-}
-
 static void compile_address(struct instruction *in, const ZydisDecodedOperandMem *memory)
 {
     bool is_relative = memory->base == ZYDIS_REGISTER_RIP || memory->base == ZYDIS_REGISTER_EIP;
     in->displacement = (uint64_t)memory->disp.value + (is_relative ? in->address + in->length : 0);
-    in->base = general_number(memory->base);
+    in->base = x86_general_number(memory->base);
     in->index = memory->type == ZYDIS_MEMOP_TYPE_VSIB ? (uint8_t)ZydisRegisterGetId(memory->index)
-                                                      : general_number(memory->index);
+                                                      : x86_general_number(memory->index);
     in->scale = memory->scale;
     in->segment = memory->segment == ZYDIS_REGISTER_FS   ? FS_BASE
                   : memory->segment == ZYDIS_REGISTER_GS ? GS_BASE
@@ -63,7 +51,7 @@ static bool compile_operands(struct instruction *in, const struct decoded *decod
         } else if (takes_vectors) {
             code = (uint8_t)ZydisRegisterGetId(operand->reg.value);
         } else {
-            code = general_number(operand->reg.value);
+            code = x86_general_number(operand->reg.value);
             fits &= operand->type == ZYDIS_OPERAND_TYPE_REGISTER && code != NO_REGISTER;
         }
         if (i < COUNT_OF(in->operands))
@@ -82,7 +70,6 @@ static bool compile(struct decoder *decoder, struct instruction *in, const struc
     if (form && form->run && fits) {
         in->run = form->run;
         in->variant = form->variant;
-        in->cost += form->extra_cost;
         return !form->compile || form->compile(in, decoded);
     }
     return (support == HOST_COMPUTES || (form && !form->run) || decoded_is_x87(decoded)) &&
@@ -107,7 +94,7 @@ bool decoder_decode(struct decoder *decoder, whet_bytes code, uint64_t address,
                                 .index = NO_REGISTER,
                                 .segment = NO_REGISTER,
                                 .short_address = about->address_width == 32,
-                                .cost = 1,
+                                .use = x86_find_use(&decoded),
                                 .length = about->length};
     memcpy(out->bytes, code.data, about->length);
     if (!compile(decoder, out, &decoded)) {

@@ -18,12 +18,25 @@ static inline bool decoded_is_x87(const struct decoded *decoded)
            about->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && (about->opcode & 0xf8) == 0xd8;
 }
 
+/* NO_REGISTER if it is not a general one. */
+static inline uint8_t x86_general_number(ZydisRegister name)
+{
+    if (name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH)
+        return (uint8_t)(HIGH_BYTE + name - ZYDIS_REGISTER_AH);
+    if (name >= ZYDIS_REGISTER_SPL && name <= ZYDIS_REGISTER_R15B)
+        return (uint8_t)(RSP + name - ZYDIS_REGISTER_SPL);
+    if (name >= ZYDIS_REGISTER_AL && name <= ZYDIS_REGISTER_BL)
+        return (uint8_t)(name - ZYDIS_REGISTER_AL);
+    if (name >= ZYDIS_REGISTER_AX && name <= ZYDIS_REGISTER_R15)
+        return (name - ZYDIS_REGISTER_AX) % 16;
+    return NO_REGISTER;
+}
+
 /* A table ends with {0}. */
 struct form {
     ZydisMnemonic mnemonic;
     instruction_handler *run; /* NULL to have the processor do it: see native.h. */
     uint8_t variant;
-    uint8_t extra_cost;
     /* Finishes `in`, or refuses it. It may be NULL. */
     bool (*compile)(struct instruction *in, const struct decoded *decoded);
     bool has_vector_operands; /* Then `operands` get their numbers. */

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "isa/runahead.h"
+#include "isa/timing.h"
 
 /* Operands. The first 16 are the encoding's numbers. */
 enum {
@@ -67,8 +68,9 @@ struct instruction {
     uint8_t variant; /* The handler's own. */
     uint8_t base, index, scale, segment;
     bool short_address;
-    uint8_t flow, cost, length;
+    uint8_t flow, length;
     uint8_t bytes[15];
+    struct timing_use use;
 };
 
 /* As FNSAVE stores it. */
@@ -88,7 +90,8 @@ struct machine {
     uint64_t flags;
     uint64_t undefined; /* The flags whose values mean nothing. */
     bool jumped;
-    int64_t budget;
+    uint64_t loaded, stored; /* The addresses that the instruction in hand has used, or 0. */
+    int64_t deadline;        /* Of the burst, on the clock of `timing`. */
     struct overlay *memory;
     const struct runahead_thread *thread;
     enum runahead_end end;
@@ -103,6 +106,8 @@ struct machine {
     uint64_t native_flags;
     _Alignas(64) uint8_t vectors[32][64];
     uint8_t native_operand[64];
+
+    struct timing timing;
 };
 
 static inline _Noreturn void machine_stop(struct machine *m, enum runahead_end end)
@@ -133,12 +138,14 @@ static inline void machine_refuse_memory(struct machine *m)
 
 static inline void machine_read(struct machine *m, uint64_t address, void *out, size_t size)
 {
+    m->loaded = address;
     if (overlay_read(m->memory, address, out, size) < size)
         machine_refuse_memory(m);
 }
 
 static inline void machine_write(struct machine *m, uint64_t address, const void *data, size_t size)
 {
+    m->stored = address;
     if (overlay_write(m->memory, address, data, size) < size)
         machine_refuse_memory(m);
 }
@@ -146,6 +153,7 @@ static inline void machine_write(struct machine *m, uint64_t address, const void
 static ALWAYS_INLINE uint64_t load(struct machine *m, uint64_t address, unsigned size)
 {
     uint64_t value = 0;
+    m->loaded = address;
     const uint8_t *bytes = overlay_at_hand(m->memory, address, 8, OVERLAY_READ);
     if (likely(bytes))
         memcpy(&value, bytes, 8);
@@ -156,6 +164,7 @@ static ALWAYS_INLINE uint64_t load(struct machine *m, uint64_t address, unsigned
 
 static ALWAYS_INLINE void store(struct machine *m, uint64_t address, unsigned size, uint64_t value)
 {
+    m->stored = address;
     uint8_t *bytes = overlay_at_hand(m->memory, address, 8, OVERLAY_WRITE);
     if (unlikely(!bytes)) {
         machine_write(m, address, &(uint64_t){value}, size);

@@ -116,6 +116,11 @@ static void run_nothing(struct machine *m, const struct instruction *in)
     (void)m, (void)in;
 }
 
+static void run_prefetch(struct machine *m, const struct instruction *in)
+{
+    m->stored = address_of(m, in); /* To the timing model, neither waits for its line. */
+}
+
 const struct form x86_moves[] = {
     FORM(MOV, run_move),
     FORM(MOVNTI, run_move),
@@ -123,8 +128,8 @@ const struct form x86_moves[] = {
     FORM(MOVSX, run_sign_extend, .compile = note_source_size),
     FORM(MOVSXD, run_sign_extend, .compile = note_source_size),
     FORM(LEA, run_load_address),
-    CONDITIONAL_FORMS(CMOV, run_move_if, 0),
-    CONDITIONAL_FORMS(SET, run_set_if, 0),
+    CONDITIONAL_FORMS(CMOV, run_move_if, NULL),
+    CONDITIONAL_FORMS(SET, run_set_if, NULL),
     FORM(CBW, run_widen_accumulator),
     FORM(CWDE, run_widen_accumulator),
     FORM(CDQE, run_widen_accumulator),
@@ -144,11 +149,11 @@ const struct form x86_moves[] = {
     FORM(POPFQ, run_pop_flags),
     FORM(NOP, run_nothing),
     FORM(ENDBR64, run_nothing),
-    FORM(PREFETCHNTA, run_nothing),
-    FORM(PREFETCHT0, run_nothing),
-    FORM(PREFETCHT1, run_nothing),
-    FORM(PREFETCHT2, run_nothing),
-    FORM(PREFETCHW, run_nothing),
+    FORM(PREFETCHNTA, run_prefetch),
+    FORM(PREFETCHT0, run_prefetch),
+    FORM(PREFETCHT1, run_prefetch),
+    FORM(PREFETCHT2, run_prefetch),
+    FORM(PREFETCHW, run_prefetch),
     FORM(LFENCE, run_nothing),
     FORM(SFENCE, run_nothing),
     FORM(MFENCE, run_nothing),

@@ -50,6 +50,8 @@ static void run_native(struct machine *m, const struct instruction *in)
             !overlay_at_hand(m->memory, address, native->memory_size, OVERLAY_WRITE))
             machine_write(m, address, m->native_operand, native->memory_size);
     }
+    if (native->writes_memory)
+        m->loaded = 0;
     m->native_flags = m->flags & STATUS_FLAGS;
     ((void (*)(struct machine *))(uintptr_t)(native + 1))(m);
     if (native->has_vectors && unlikely(~m->mxcsr & MXCSR_MASKS) &&

@@ -11,8 +11,8 @@ enum {
     REPEATS = 8,
     UNTIL_EQUAL = 16,
 
-    BYTES_FOR_A_UNIT_OF_COST = 8,
-    COST_TO_START = 30,
+    BYTES_IN_A_TICK = 4,
+    TICKS_TO_START = 20 * TIMING_CYCLE,
 };
 
 static void advance(struct machine *m, const struct instruction *in, uint64_t count)
@@ -57,7 +57,7 @@ static uint64_t store_many(struct machine *m, const struct instruction *in)
             memcpy(block + at, &m->registers[RAX], in->size);
     machine_write(m, to, block, size);
     advance(m, in, count);
-    m->budget -= (int64_t)(size / BYTES_FOR_A_UNIT_OF_COST);
+    m->timing.now += (uint32_t)(size / BYTES_IN_A_TICK);
     return count;
 }
 
@@ -65,12 +65,12 @@ static void run_repeated(struct machine *m, const struct instruction *in)
 {
     const int64_t grace = 1024; /* For a short one, so that the burst can end at a branch. */
     while (m->registers[RCX]) {
-        if (m->budget < -grace)
+        if (m->timing.now - grace > m->deadline)
             machine_stop(m, RUNAHEAD_FULL);
         if ((in->variant & STORES) && !(m->flags & DF) && store_many(m, in))
             continue;
         do_one(m, in);
-        m->budget--;
+        m->timing.now += TIMING_CYCLE;
         if ((in->variant & COMPARES) && !(m->flags & ZF) == !(in->variant & UNTIL_EQUAL))
             break;
     }
@@ -85,17 +85,15 @@ static bool compile_string(struct instruction *in, const struct decoded *decoded
     if (has & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) {
         in->variant |= has & ZYDIS_ATTRIB_HAS_REPNE ? REPEATS | UNTIL_EQUAL : REPEATS;
         in->run = run_repeated;
-        in->cost = COST_TO_START;
+        in->use.latency = TICKS_TO_START;
     }
     return !in->short_address && (!has_repne || (in->variant & COMPARES)) &&
            !(has & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS));
 }
 
 #define ALL_SIZES(stem, parts)                                                                     \
-    FORM(stem##B, do_one, parts, 0, compile_string),                                               \
-        FORM(stem##W, do_one, parts, 0, compile_string),                                           \
-        FORM(stem##D, do_one, parts, 0, compile_string),                                           \
-        FORM(stem##Q, do_one, parts, 0, compile_string)
+    FORM(stem##B, do_one, parts, compile_string), FORM(stem##W, do_one, parts, compile_string),    \
+        FORM(stem##D, do_one, parts, compile_string), FORM(stem##Q, do_one, parts, compile_string)
 
 const struct form x86_strings[] = {
     ALL_SIZES(MOVS, FROM_SOURCE | STORES),

@@ -77,12 +77,12 @@ static bool compile_gather_or_scatter(struct instruction *in, const struct decod
     in->operands[COUNT] =
         (uint8_t)(about->avx.vector_length / 8 / (in->variant & WIDE_INDEXES ? 8 : in->size));
     in->variant |= is_evex ? HAS_MASK_REGISTER : 0;
-    in->cost = (uint8_t)(4 * in->operands[COUNT]);
+    in->use.latency = (uint8_t)(2 * TIMING_CYCLE * in->operands[COUNT]);
     return true;
 }
 
 #define BY_INDEX(name, variant)                                                                    \
-    FORM(name, run_gather_or_scatter, variant, 0, compile_gather_or_scatter, true)
+    FORM(name, run_gather_or_scatter, variant, compile_gather_or_scatter, true)
 
 #define ALL_BY_INDEX(verb, variant)                                                                \
     BY_INDEX(VP##verb##DD, variant), BY_INDEX(VP##verb##DQ, variant),                              \

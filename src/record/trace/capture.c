@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "isa/timing.h"
+
 enum {
-    BURST_COST = 8192,
+    BURST_TICKS = 8192 * TIMING_CYCLE,
+    FIRST_PIECES = 256,
     BRANCHES_IN_A_SAMPLE = 1024,
     OTHER_FIELDS = 256, /* Of a sample, in bytes. */
     /* llvm-profgen takes a leaf further than this from the newest branch for a torn sample. */
@@ -62,6 +65,8 @@ struct capture *capture_open(const struct record_options *options, struct channe
     struct capture *c = heap_new(struct capture, 1, err);
     if (!c)
         return NULL;
+    /* Page faults, taken now instead of during the first pauses. */
+    explicit_bzero(c, offsetof(struct capture, memory.bytes[FIRST_PIECES]));
     c->channel = channel;
     c->stack_size = capture_attributes(options).sample_stack_user;
     if (!options->branches ||
@@ -131,19 +136,19 @@ static bool read_registers(void *tid, int note_type, void *out, size_t size)
     return cpu_read_set(*(const pid_t *)tid, note_type, out, size);
 }
 
-/* The samples share the period as they do the burst's cost. */
+/* The samples share the period as they do the burst's time. */
 static void run_ahead(struct capture *c, struct perf_record record, cpu_registers registers)
 {
     pid_t tid = (pid_t)record.tid;
     struct runahead_thread thread = {&registers, &c->memory, read_registers, &tid};
     struct runahead_burst burst = {
-        .budget = BURST_COST, .branches = c->branches, .capacity = COUNT_OF(c->branches)};
+        .budget = BURST_TICKS, .branches = c->branches, .capacity = COUNT_OF(c->branches)};
     runahead_start(c->runahead, &thread);
     uint64_t period = record.sample.period, left = period;
     do {
         runahead_run(c->runahead, &burst);
         uint64_t later =
-            burst.end == RUNAHEAD_NO_ROOM ? period * (uint64_t)burst.budget / BURST_COST : 0;
+            burst.end == RUNAHEAD_NO_ROOM ? period * (uint64_t)burst.budget / BURST_TICKS : 0;
         record.sample.period = left - later;
         left = later;
         add_sample(c, record, &registers, burst.count);

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT
+ * Estimates how long a run of instructions takes on an out-of-order processor.
+ *
+ * Bursts start in proportion to time. If each also lasts the same time, every executed branch is as
+ * likely as any other to be in one, and their counts are execution counts. Only the ratio between
+ * slow and fast code matters, so one rough model serves all processors: a few instructions start in
+ * each cycle, each waits for its inputs, and caches and predictors remember earlier bursts. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+enum {
+    TIMING_CYCLE = 4, /* In ticks, of which an instruction takes one to start. */
+    TIMING_LOAD = 5 * TIMING_CYCLE,
+    TIMING_TAKEN_BRANCH = TIMING_CYCLE / 2,
+    TIMING_MISPREDICTED = 20 * TIMING_CYCLE,
+
+    TIMING_REGISTERS = 64,
+    TIMING_NOTHING_READ = TIMING_REGISTERS - 1,
+    TIMING_NOTHING_WRITTEN = TIMING_REGISTERS - 2,
+};
+
+/* What does not change between runs of an instruction. An architecture numbers its registers. */
+struct timing_use {
+    uint8_t address[2], reads[3], writes[2];
+    uint8_t latency; /* In ticks. */
+};
+
+/* Zeroed, it has seen nothing. Times are ticks since the burst began. */
+struct timing {
+    uint32_t now, retired, count;
+    uint32_t ready[TIMING_REGISTERS];
+    uint32_t window[512]; /* When each of the last instructions retired. */
+    uint32_t
+        stored[256]; /* When the last store to a word had its value, by a hash of the address. */
+    uint32_t burst, history;
+    struct timing_line {
+        uint16_t tag, burst;
+        uint32_t ready;
+    } lines[1 << 14];
+    uint8_t counters[1 << 15];
+};
+
+void timing_start(struct timing *t);
+
+/* When a line that this burst has not touched arrives, if it is asked for at `time`. */
+uint32_t timing_fetch_line(struct timing *t, uint64_t address, uint32_t time);
+
+static inline struct timing_line *timing_line_of(struct timing *t, uint64_t address)
+{
+    return &t->lines[(address >> 6 ^ address >> 20) % COUNT_OF(t->lines)];
+}
+
+static inline uint16_t timing_tag_of(uint64_t address)
+{
+    return (uint16_t)(address >> 20 ^ address >> 36);
+}
+
+static ALWAYS_INLINE uint32_t timing_line_ready(struct timing *t, uint64_t address, uint32_t time)
+{
+    const struct timing_line *line = timing_line_of(t, address);
+    if (likely(line->tag == timing_tag_of(address) && line->burst == (uint16_t)t->burst))
+        return MAX(line->ready, time);
+    return timing_fetch_line(t, address, time);
+}
+
+/* `loaded` and `stored` are the addresses that it used, or 0. Returns when its result is ready. */
+static ALWAYS_INLINE uint32_t timing_run(struct timing *t, struct timing_use use, uint64_t loaded,
+                                         uint64_t stored)
+{
+    uint32_t *slot = &t->window[t->count++ % COUNT_OF(t->window)];
+    uint32_t time = t->now = MAX(t->now + 1, *slot);
+    for (unsigned i = 0; i < COUNT_OF(use.address); i++)
+        time = MAX(time, t->ready[use.address[i]]);
+    if (stored)
+        timing_line_ready(t, stored, time);
+    if (loaded) {
+        time = timing_line_ready(t, loaded, time);
+        time = MAX(time, t->stored[loaded / 4 % COUNT_OF(t->stored)]) + TIMING_LOAD;
+    }
+    for (unsigned i = 0; i < COUNT_OF(use.reads); i++)
+        time = MAX(time, t->ready[use.reads[i]]);
+    time += use.latency;
+    for (unsigned i = 0; i < COUNT_OF(use.writes); i++)
+        t->ready[use.writes[i]] = time;
+    if (stored)
+        t->stored[stored / 4 % COUNT_OF(t->stored)] = time;
+    *slot = t->retired = MAX(t->retired, time);
+    return time;
+}
+
+/* A counter of two bits for each conditional branch and the way that led to it. Other branches
+ * count as predicted, since modelling them made the counts worse. */
+static ALWAYS_INLINE void timing_condition(struct timing *t, uint64_t address, bool taken,
+                                           uint32_t resolved)
+{
+    uint8_t *counter =
+        &t->counters[(address * 0x9e3779b1 >> 9 ^ (uint64_t)(t->history & 0xff) * 0x9e37) %
+                     COUNT_OF(t->counters)];
+    uint32_t resumed = (*counter >= 2) != taken ? resolved + TIMING_MISPREDICTED : 0;
+    t->now = MAX(t->now, resumed);
+    *counter = (uint8_t)(*counter + (taken & (*counter < 3)) - (!taken & (*counter > 0)));
+    t->history = t->history << 1 | taken;
+}
