@@ -10,7 +10,7 @@ enum {
     OVERLAY_WRITE = 2,
     OVERLAY_EXECUTE = 4,
 
-    OVERLAY_PIECE = 4096, /* A power of two, and no more than a page. */
+    OVERLAY_PIECE = 2048, /* A power of two, and no more than a page. */
     OVERLAY_MAX_PIECES = 4096,
     OVERLAY_SLOT_BITS = 13,
 };

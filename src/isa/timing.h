@@ -67,29 +67,33 @@ static ALWAYS_INLINE uint32_t timing_line_ready(struct timing *t, uint64_t addre
     return timing_fetch_line(t, address, time);
 }
 
-/* `loaded` and `stored` are the addresses that it used, or 0. Returns when its result is ready. */
-static ALWAYS_INLINE uint32_t timing_run(struct timing *t, struct timing_use use, uint64_t loaded,
-                                         uint64_t stored)
+static ALWAYS_INLINE uint32_t timing_later(uint32_t a, uint32_t b)
 {
+    return a > b ? a : b;
+}
+
+/* `loaded` and `stored` are the addresses that it used, or 0. Returns when its result is ready. */
+static ALWAYS_INLINE uint32_t timing_run(struct timing *t, const struct timing_use *use,
+                                         uint64_t loaded, uint64_t stored)
+{
+    const uint32_t *ready = t->ready;
     uint32_t *slot = &t->window[t->count++ % COUNT_OF(t->window)];
-    uint32_t time = t->now = MAX(t->now + 1, *slot);
-    for (unsigned i = 0; i < COUNT_OF(use.address); i++)
-        time = MAX(time, t->ready[use.address[i]]);
-    if (stored)
+    uint32_t time = t->now = timing_later(t->now + 1, *slot);
+    uint32_t inputs = timing_later(ready[use->reads[0]],
+                                   timing_later(ready[use->reads[1]], ready[use->reads[2]]));
+    time = timing_later(time, timing_later(ready[use->address[0]], ready[use->address[1]]));
+    if (loaded)
+        time = timing_later(timing_line_ready(t, loaded, time),
+                            t->stored[loaded / 4 % COUNT_OF(t->stored)]) +
+               TIMING_LOAD;
+    uint32_t done = timing_later(time, inputs) + use->latency;
+    if (stored) {
         timing_line_ready(t, stored, time);
-    if (loaded) {
-        time = timing_line_ready(t, loaded, time);
-        time = MAX(time, t->stored[loaded / 4 % COUNT_OF(t->stored)]) + TIMING_LOAD;
+        t->stored[stored / 4 % COUNT_OF(t->stored)] = done;
     }
-    for (unsigned i = 0; i < COUNT_OF(use.reads); i++)
-        time = MAX(time, t->ready[use.reads[i]]);
-    time += use.latency;
-    for (unsigned i = 0; i < COUNT_OF(use.writes); i++)
-        t->ready[use.writes[i]] = time;
-    if (stored)
-        t->stored[stored / 4 % COUNT_OF(t->stored)] = time;
-    *slot = t->retired = MAX(t->retired, time);
-    return time;
+    t->ready[use->writes[0]] = t->ready[use->writes[1]] = done;
+    *slot = t->retired = timing_later(t->retired, done);
+    return done;
 }
 
 /* A counter of two bits for each conditional branch and the way that led to it. Other branches
@@ -100,8 +104,9 @@ static ALWAYS_INLINE void timing_condition(struct timing *t, uint64_t address, b
     uint8_t *counter =
         &t->counters[(address * 0x9e3779b1 >> 9 ^ (uint64_t)(t->history & 0xff) * 0x9e37) %
                      COUNT_OF(t->counters)];
-    uint32_t resumed = (*counter >= 2) != taken ? resolved + TIMING_MISPREDICTED : 0;
-    t->now = MAX(t->now, resumed);
-    *counter = (uint8_t)(*counter + (taken & (*counter < 3)) - (!taken & (*counter > 0)));
+    static const uint8_t next[2][4] = {{0, 0, 1, 2}, {1, 2, 3, 3}};
+    uint32_t all_if_wrong = -(uint32_t)(*counter >> 1 ^ taken);
+    t->now = timing_later(t->now, (resolved + TIMING_MISPREDICTED) & all_if_wrong);
+    *counter = next[taken][*counter];
     t->history = t->history << 1 | taken;
 }

@@ -14,19 +14,19 @@ static ALWAYS_INLINE uint64_t flags_changed(const struct instruction *in)
     return in->variant & BY_ONE ? STATUS_FLAGS & ~CF : STATUS_FLAGS;
 }
 
-static void run_add(struct machine *m, const struct instruction *in)
+static ALWAYS_INLINE void run_add(struct machine *m, const struct instruction *in)
 {
     uint64_t a = get(m, in, 0), b = in->variant & BY_ONE ? 1 : get(m, in, 1);
     uint64_t sum = a + b + get_flags(m, in->variant & WITH_CARRY ? CF : 0);
     put(m, in, 0, sum);
     set_flags(m, flags_changed(in),
               flags_of_result(sum, in->size) | ((a ^ b ^ sum) & AF) |
-                  (top_bit((a & b) | ((a | b) & ~sum), in->size) ? CF : 0u) |
-                  (top_bit((a ^ sum) & (b ^ sum), in->size) ? OF : 0u),
+                  flag_if(CF, top_bit((a & b) | ((a | b) & ~sum), in->size)) |
+                  flag_if(OF, top_bit((a ^ sum) & (b ^ sum), in->size)),
               0);
 }
 
-static void run_subtract(struct machine *m, const struct instruction *in)
+static ALWAYS_INLINE void run_subtract(struct machine *m, const struct instruction *in)
 {
     uint64_t a = get(m, in, 0), b = in->variant & BY_ONE ? 1 : get(m, in, 1);
     uint64_t difference = a - b - get_flags(m, in->variant & WITH_CARRY ? CF : 0);
@@ -50,17 +50,17 @@ static ALWAYS_INLINE void finish_logic(struct machine *m, const struct instructi
     set_flags(m, STATUS_FLAGS & ~AF, flags_of_result(result, in->size), AF);
 }
 
-static void run_and(struct machine *m, const struct instruction *in)
+static ALWAYS_INLINE void run_and(struct machine *m, const struct instruction *in)
 {
     finish_logic(m, in, get(m, in, 0) & get(m, in, 1));
 }
 
-static void run_or(struct machine *m, const struct instruction *in)
+static ALWAYS_INLINE void run_or(struct machine *m, const struct instruction *in)
 {
     finish_logic(m, in, get(m, in, 0) | get(m, in, 1));
 }
 
-static void run_xor(struct machine *m, const struct instruction *in)
+static ALWAYS_INLINE void run_xor(struct machine *m, const struct instruction *in)
 {
     finish_logic(m, in, get(m, in, 0) ^ get(m, in, 1));
 }
@@ -130,19 +130,27 @@ static void run_divide(struct machine *m, const struct instruction *in)
     set_flags(m, 0, 0, STATUS_FLAGS);
 }
 
+SHAPES(add_shapes, run_add, 0);
+SHAPES(sub_shapes, run_subtract, 0);
+SHAPES(cmp_shapes, run_subtract, ONLY_FLAGS);
+SHAPES(and_shapes, run_and, 0);
+SHAPES(test_shapes, run_and, ONLY_FLAGS);
+SHAPES(or_shapes, run_or, 0);
+SHAPES(xor_shapes, run_xor, 0);
+
 const struct form x86_arithmetic[] = {
-    FORM(ADD, run_add),
+    FORM(ADD, run_add, .shapes = &add_shapes),
     FORM(ADC, run_add, WITH_CARRY),
     FORM(INC, run_add, BY_ONE),
-    FORM(SUB, run_subtract),
+    FORM(SUB, run_subtract, .shapes = &sub_shapes),
     FORM(SBB, run_subtract, WITH_CARRY),
     FORM(DEC, run_subtract, BY_ONE),
-    FORM(CMP, run_subtract, ONLY_FLAGS),
+    FORM(CMP, run_subtract, ONLY_FLAGS, .shapes = &cmp_shapes),
     FORM(NEG, run_negate),
-    FORM(AND, run_and),
-    FORM(TEST, run_and, ONLY_FLAGS),
-    FORM(OR, run_or),
-    FORM(XOR, run_xor),
+    FORM(AND, run_and, .shapes = &and_shapes),
+    FORM(TEST, run_and, ONLY_FLAGS, .shapes = &test_shapes),
+    FORM(OR, run_or, .shapes = &or_shapes),
+    FORM(XOR, run_xor, .shapes = &xor_shapes),
     FORM(NOT, run_not),
     FORM(MUL, run_multiply_accumulator),
     FORM(IMUL, run_multiply, SIGNED, compile_signed_multiply),

@@ -9,9 +9,7 @@
 #include "isa/x86/xstate.h"
 
 enum {
-    /* How much further a burst may go to find a good end: in branches, and in ticks. */
-    SPARE_BRANCHES = 32,
-    SPARE_TICKS = 4096,
+    SPARE_BRANCHES = 32, /* How much further a burst may go to find a good end. */
     FIRST_INSTRUCTIONS = 8192,
     USER_CODE_SEGMENT = 0x33,
     TRAP_AND_ALIGNMENT_FLAGS = 1 << 8 | 1 << 18,
@@ -61,48 +59,58 @@ void runahead_start(struct runahead *r, const struct runahead_thread *thread)
 }
 
 /* llvm-profgen drops a sample at a function's first two instructions, at a return, or just before
- * one. Calls and jumps may lead to the first kind. */
-static bool is_good_end(struct runahead *r, const struct instruction *branch,
-                        struct instruction *next)
+ * one. Any branch may lead to the first kind, so this asks how many have run since the last. */
+static bool is_good_end(struct runahead *r, size_t since_branch, struct instruction *next)
 {
-    if ((branch->flow != FLOW_CONDITIONAL && branch->flow != FLOW_RETURN) ||
-        next->flow == FLOW_RETURN)
+    if (since_branch < 2 || next->flow == FLOW_RETURN)
         return false;
-    return next->flow > FLOW_CONDITIONAL ||
+    return next->flow == FLOW_JUMP ||
            code_at(&r->code, &r->machine, next->address + next->length, &next->after[0])->flow !=
                FLOW_RETURN;
+}
+
+static ALWAYS_INLINE void execute(struct runahead *r, const struct instruction *in)
+{
+    struct machine *m = &r->machine;
+    __builtin_prefetch(in + 3);
+    r->running = in;
+    m->rip += in->length;
+    m->jumped = false;
+    m->loaded = m->stored = 0;
+    in->run(m, in);
+    r->running = NULL;
+    uint32_t done = timing_run(&m->timing, &in->use, m->loaded, m->stored);
+    if (in->flow == FLOW_CONDITIONAL)
+        timing_condition(&m->timing, in->address, m->jumped, done);
 }
 
 static __attribute__((noinline)) enum runahead_end interpret(struct runahead *r,
                                                              struct runahead_burst *burst)
 {
     struct machine *m = &r->machine;
+    uint32_t *returns[32]; /* Where the calls in progress remember what follows them. */
+    size_t depth = 0, since_branch = 0;
     size_t last = burst->capacity; /* The count at which it ends, wherever it is. */
-    for (struct instruction *in = code_at(&r->code, m, m->rip, &(uint32_t){0}), *next;; in = next) {
-        r->running = in;
-        m->rip += in->length;
-        m->jumped = false;
-        m->loaded = m->stored = 0;
-        in->run(m, in);
-        uint32_t done = timing_run(&m->timing, in->use, m->loaded, m->stored);
-        if (in->flow == FLOW_CONDITIONAL)
-            timing_condition(&m->timing, in->address, m->jumped, done);
-        int64_t left = m->deadline - m->timing.retired;
-        r->running = NULL;
-        if (!m->jumped) {
-            if (unlikely(left < -SPARE_TICKS))
-                return RUNAHEAD_FULL;
-            next = code_at(&r->code, m, m->rip, &in->after[0]);
-            continue;
+    for (struct instruction *in = code_at(&r->code, m, m->rip, &(uint32_t){0});;) {
+        execute(r, in);
+        uint32_t *link = &in->after[m->jumped];
+        since_branch++;
+        if (m->jumped) {
+            burst->branches[burst->count++] = (struct runahead_branch){in->address, m->rip};
+            m->timing.now += TIMING_TAKEN_BRANCH;
+            since_branch = 0;
+            if (in->flow == FLOW_CALL)
+                returns[depth++ % COUNT_OF(returns)] = &in->after[0];
+            else if (in->flow == FLOW_RETURN && depth > 0)
+                link = returns[--depth % COUNT_OF(returns)];
         }
-        m->timing.now += TIMING_TAKEN_BRANCH;
-        burst->branches[burst->count++] = (struct runahead_branch){in->address, m->rip};
-        next = code_at(&r->code, m, m->rip, &in->after[1]);
-        if (likely(left > 0 && burst->count + SPARE_BRANCHES < burst->capacity))
+        in = code_at(&r->code, m, m->rip, link);
+        bool has_time = m->timing.retired < m->deadline;
+        if (likely(has_time && burst->count + SPARE_BRANCHES < burst->capacity))
             continue;
         last = MIN(last, burst->count + SPARE_BRANCHES);
-        if (burst->count == last || is_good_end(r, in, next))
-            return left > 0 ? RUNAHEAD_NO_ROOM : RUNAHEAD_FULL;
+        if (burst->count == last || is_good_end(r, since_branch, in))
+            return has_time ? RUNAHEAD_NO_ROOM : RUNAHEAD_FULL;
     }
 }
 

@@ -2,6 +2,8 @@
  * Instructions lie in the order in which they first ran. A full cache is emptied. */
 #include "isa/x86/code.h"
 
+#include <emmintrin.h>
+
 static bool is_full(const struct code *code)
 {
     return code->count == CODE_MAX_INSTRUCTIONS || native_is_full(&code->decoder.stubs);
@@ -32,14 +34,16 @@ static whet_bytes executable_bytes(struct machine *m, uint64_t address)
                       address - piece->address);
 }
 
-static bool is_current(const struct instruction *in, uint64_t address, whet_bytes bytes)
+static ALWAYS_INLINE bool is_current(const struct instruction *in, uint64_t address,
+                                     whet_bytes bytes)
 {
     if (in->address != address || !in->length || in->length > bytes.size)
         return false;
-    for (size_t i = 0; i < in->length; i++)
-        if (in->bytes[i] != bytes.data[i])
-            return false;
-    return true;
+    if (unlikely(bytes.size < sizeof(__m128i)))
+        return memcmp(in->bytes, bytes.data, in->length) == 0;
+    __m128i equal = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)in->bytes),
+                                   _mm_loadu_si128((const void *)bytes.data));
+    return __builtin_ctz(~(unsigned)_mm_movemask_epi8(equal)) >= in->length;
 }
 
 static uint32_t find_or_decode(struct code *code, struct machine *m, uint64_t address,

@@ -68,7 +68,8 @@ static bool compile(struct decoder *decoder, struct instruction *in, const struc
     if (support == HOST_LACKS)
         return false;
     if (form && form->run && fits) {
-        in->run = form->run;
+        instruction_handler *shaped = form->shapes ? shapes_find(form->shapes, in) : NULL;
+        in->run = shaped ? shaped : form->run;
         in->variant = form->variant;
         return !form->compile || form->compile(in, decoded);
     }

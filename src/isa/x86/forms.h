@@ -4,7 +4,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "isa/x86/machine.h"
+#include "isa/x86/shapes.h"
 
 struct decoded {
     ZydisDecodedInstruction about;
@@ -40,6 +40,7 @@ struct form {
     /* Finishes `in`, or refuses it. It may be NULL. */
     bool (*compile)(struct instruction *in, const struct decoded *decoded);
     bool has_vector_operands; /* Then `operands` get their numbers. */
+    const shapes *shapes;     /* Or NULL. */
 };
 
 #define FORM(name, ...) {.mnemonic = ZYDIS_MNEMONIC_##name, .run = __VA_ARGS__}

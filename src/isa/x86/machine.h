@@ -69,7 +69,7 @@ struct instruction {
     uint8_t base, index, scale, segment;
     bool short_address;
     uint8_t flow, length;
-    uint8_t bytes[15];
+    uint8_t bytes[16];
     struct timing_use use;
 };
 
@@ -150,16 +150,29 @@ static inline void machine_write(struct machine *m, uint64_t address, const void
         machine_refuse_memory(m);
 }
 
-static ALWAYS_INLINE uint64_t load(struct machine *m, uint64_t address, unsigned size)
+static COLD __attribute__((unused)) uint64_t load_slowly(struct machine *m, uint64_t address,
+                                                         unsigned size)
 {
     uint64_t value = 0;
+    machine_read(m, address, &value, size);
+    return value;
+}
+
+static COLD __attribute__((unused)) void store_slowly(struct machine *m, uint64_t address,
+                                                      unsigned size, uint64_t value)
+{
+    machine_write(m, address, &value, size);
+}
+
+static ALWAYS_INLINE uint64_t load(struct machine *m, uint64_t address, unsigned size)
+{
     m->loaded = address;
     const uint8_t *bytes = overlay_at_hand(m->memory, address, 8, OVERLAY_READ);
-    if (likely(bytes))
-        memcpy(&value, bytes, 8);
-    else
-        machine_read(m, address, &value, size);
-    return low_bytes(value, size);
+    if (unlikely(!bytes))
+        return load_slowly(m, address, size);
+    uint64_t word;
+    memcpy(&word, bytes, 8);
+    return low_bytes(word, size);
 }
 
 static ALWAYS_INLINE void store(struct machine *m, uint64_t address, unsigned size, uint64_t value)
@@ -167,7 +180,7 @@ static ALWAYS_INLINE void store(struct machine *m, uint64_t address, unsigned si
     m->stored = address;
     uint8_t *bytes = overlay_at_hand(m->memory, address, 8, OVERLAY_WRITE);
     if (unlikely(!bytes)) {
-        machine_write(m, address, &(uint64_t){value}, size);
+        store_slowly(m, address, size, value);
         return;
     }
     uint64_t word;
@@ -233,18 +246,24 @@ static ALWAYS_INLINE void set_flags(struct machine *m, uint64_t defined, uint64_
     m->undefined = (m->undefined & ~defined) | undefined;
 }
 
+/* Without a branch, which would follow the thread's data. */
+static ALWAYS_INLINE uint64_t flag_if(uint64_t flag, bool condition)
+{
+    return flag * condition;
+}
+
 static ALWAYS_INLINE uint64_t flags_of_result(uint64_t result, unsigned size)
 {
-    return (low_bytes(result, size) ? 0u : ZF) | (top_bit(result, size) ? SF : 0u) |
-           (__builtin_parity((uint8_t)result) ? 0u : PF);
+    return flag_if(ZF, !low_bytes(result, size)) | flag_if(SF, top_bit(result, size)) |
+           flag_if(PF, !__builtin_parity((uint8_t)result));
 }
 
 static ALWAYS_INLINE uint64_t flags_of_difference(uint64_t a, uint64_t b, uint64_t result,
                                                   unsigned size)
 {
     return flags_of_result(result, size) | ((a ^ b ^ result) & AF) |
-           (top_bit((~a & b) | (~(a ^ b) & result), size) ? CF : 0u) |
-           (top_bit((a ^ b) & (a ^ result), size) ? OF : 0u);
+           flag_if(CF, top_bit((~a & b) | (~(a ^ b) & result), size)) |
+           flag_if(OF, top_bit((a ^ b) & (a ^ result), size));
 }
 
 static ALWAYS_INLINE uint64_t get_flags(struct machine *m, uint64_t wanted)

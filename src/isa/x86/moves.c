@@ -2,7 +2,7 @@
  * Moves, exchanges and the stack (Intel SDM volume 1, 7.3.1). */
 #include "isa/x86/forms.h"
 
-static void run_move(struct machine *m, const struct instruction *in)
+static ALWAYS_INLINE void run_move(struct machine *m, const struct instruction *in)
 {
     put(m, in, 0, get(m, in, 1));
 }
@@ -24,7 +24,7 @@ static bool note_source_size(struct instruction *in, const struct decoded *decod
     return in->variant <= in->size;
 }
 
-static void run_load_address(struct machine *m, const struct instruction *in)
+static ALWAYS_INLINE void run_load_address(struct machine *m, const struct instruction *in)
 {
     put(m, in, 0, address_of(m, in) - m->registers[in->segment]);
 }
@@ -121,13 +121,16 @@ static void run_prefetch(struct machine *m, const struct instruction *in)
     m->stored = address_of(m, in); /* To the timing model, neither waits for its line. */
 }
 
+SHAPES(mov_shapes, run_move, 0);
+SHAPES(lea_shapes, run_load_address, 0);
+
 const struct form x86_moves[] = {
-    FORM(MOV, run_move),
+    FORM(MOV, run_move, .shapes = &mov_shapes),
     FORM(MOVNTI, run_move),
     FORM(MOVZX, run_zero_extend, .compile = note_source_size),
     FORM(MOVSX, run_sign_extend, .compile = note_source_size),
     FORM(MOVSXD, run_sign_extend, .compile = note_source_size),
-    FORM(LEA, run_load_address),
+    FORM(LEA, run_load_address, .shapes = &lea_shapes),
     CONDITIONAL_FORMS(CMOV, run_move_if, NULL),
     CONDITIONAL_FORMS(SET, run_set_if, NULL),
     FORM(CBW, run_widen_accumulator),
