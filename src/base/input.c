@@ -82,7 +82,7 @@ static bool read_stream(struct input *in, uint8_t *out, size_t size, size_t *got
                          in->name, (int64_t)gzoffset(in->stream), cause ? cause : "");
     }
     in->ended = true;
-    in->cut = code == Z_BUF_ERROR;
+    in->cut |= code == Z_BUF_ERROR;
     return true;
 }
 
@@ -186,4 +186,25 @@ int input_seekable(struct input *in, whet_error *err)
         in->consumed += part.size;
         offset += part.size;
     }
+}
+
+bool input_rewind(struct input *in, whet_error *err)
+{
+    int whole = input_seekable(in, err);
+    if (whole < 0)
+        return false;
+    int fd = fcntl(whole, F_DUPFD_CLOEXEC, 0);
+    gzFile stream = fd >= 0 && lseek(fd, 0, SEEK_SET) == 0 ? gzdopen(fd, "rb") : NULL;
+    if (!stream) {
+        error_system(err, "%s", in->name);
+        file_close(&fd);
+        return false;
+    }
+    gzclose(in->stream);
+    in->stream = stream;
+    in->fd = fd;
+    in->from_start = true;
+    in->ended = false;
+    in->buffer.count = in->consumed = 0;
+    return true;
 }

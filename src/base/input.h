@@ -38,3 +38,7 @@ bool input_was_cut(const struct input *in);
 /* A descriptor for file_read_at() over the whole input, or -1. The input keeps it. A pipe or a
  * gzipped file is first copied to a temporary file. Nothing may have been consumed. */
 int input_seekable(struct input *in, whet_error *err);
+
+/* Goes back to the start. The first call makes the input seekable, as above, so it must come before
+ * anything is consumed. */
+bool input_rewind(struct input *in, whet_error *err);
