@@ -20,6 +20,7 @@ struct event {
 struct importer {
     struct profile *profile;
     const struct elf_search *search;
+    struct import_watcher *watcher;
     struct perf_metadata metadata;
     struct perf_tasks tasks;
     VEC(uint32_t) mappings; /* For each of the tasks' binaries; 0 until it is needed. */
@@ -194,6 +195,18 @@ static bool intern_labels(struct importer *im, struct perf_thread at, uint32_t *
            profile_intern_labels(im->profile, labels, id, err);
 }
 
+static bool show_watcher(const struct importer *im, const struct perf_record *record,
+                         uint32_t process, struct profile_sample sample, whet_error *err)
+{
+    struct import_sample seen = {.record = record,
+                                 .attr = &im->metadata.events.list.data[record->event].attr,
+                                 .tasks = &im->tasks,
+                                 .process = &im->tasks.list.data[process],
+                                 .stack = sample.stack,
+                                 .labels = sample.labels};
+    return im->watcher->see(im->watcher->context, &seen, err);
+}
+
 static bool add_sample(struct importer *im, const struct perf_record *record, whet_error *err)
 {
     struct perf_thread at;
@@ -203,7 +216,8 @@ static bool add_sample(struct importer *im, const struct perf_record *record, wh
            intern_stack(im, record, at.process, &sample.stack, err) &&
            intern_labels(im, at, &sample.labels, err) &&
            vec_extend(&im->sums->events, im->metadata.events.list.count, err) &&
-           profile_add_sample(im->sums, sample, err);
+           profile_add_sample(im->sums, sample, err) &&
+           (!im->watcher || show_watcher(im, record, at.process, sample, err));
 }
 
 static bool take(void *context, const struct perf_record *record, whet_error *err)
@@ -245,7 +259,9 @@ static bool move_sums(struct importer *im, whet_error *err)
         const char *unit = perf_event_is_clock(&event->attr) ? "nanoseconds" : "events";
         if (event->attr.freq && !(event->attr.sample_type & PERF_SAMPLE_PERIOD))
             unit = "samples";
-        if (!profile_intern_event(im->profile, bytes_of(event->name), bytes_of(unit), &ids[i], err))
+        if (!profile_intern_event(im->profile, bytes_of(event->name), bytes_of(unit), &ids[i],
+                                  err) ||
+            (im->watcher && !vec_push(&im->watcher->events, err, ids[i])))
             return false;
         uint64_t *lost = &im->profile->events.data[ids[i]].lost;
         *lost = saturating_add(*lost, im->events.data[i].lost_in_all);
@@ -276,9 +292,11 @@ bool profile_is_perf_data(whet_bytes start)
 }
 
 bool profile_import_perf(struct profile *profile, struct input *in, const struct elf_search *search,
-                         bool stitch, const whet_warnings *warnings, whet_error *err)
+                         bool stitch, struct import_watcher *watcher, const whet_warnings *warnings,
+                         whet_error *err)
 {
-    struct importer im = {.profile = profile, .search = search, .sums = profile_open(err)};
+    struct importer im = {
+        .profile = profile, .search = search, .watcher = watcher, .sums = profile_open(err)};
     struct perf_unwinding_options options = {.metadata = &im.metadata,
                                              .search = search,
                                              .stitch = stitch,

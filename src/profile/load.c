@@ -96,7 +96,7 @@ static bool read_input(struct profile *profile, struct input *in,
     if (start.size == 0)
         return error_set(err, WHET_MALFORMED, "%s: it is empty", input_name(in));
     if (profile_is_perf_data(start))
-        return profile_import_perf(profile, in, &options->search, options->stitch,
+        return profile_import_perf(profile, in, &options->search, options->stitch, NULL,
                                    options->warnings, err);
     const char *format = foreign_format(start);
     if (format)
