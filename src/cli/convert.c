@@ -1,8 +1,15 @@
 /* SPDX-License-Identifier: MIT
  * whet convert: writes a profile in another format. */
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/viewing.h"
 #include "profile/folded.h"
+#include "view/perf_script.h"
+
+enum {
+    FORMAT_FOLDED = 1,
+    FORMAT_PERF_SCRIPT,
+};
 
 struct convert_args {
     unsigned format, root;
@@ -18,23 +25,69 @@ static bool write_folded(const void *context, const struct selection *selection,
     return folded_write(selection, args->root, args->annotate, out, err);
 }
 
+/* Branches are printed as bare addresses, without a period. */
+static const char *flag_lost_on_branches(const struct viewing_args *args)
+{
+    if (args->samples)
+        return "--samples";
+    if (args->focus.count || args->ignore.count)
+        return NULL;
+    if (args->debug_dir)
+        return "--debug-dir";
+    if (args->no_inline)
+        return "--no-inline";
+    return args->jobs ? "--jobs" : NULL;
+}
+
+static int write_perf_script(const void *context, struct words paths,
+                             const struct load_options *options, const struct filter *filter,
+                             struct output *out)
+{
+    const struct convert_args *args = context;
+    whet_error err;
+    CLEANUP(perf_script_free) struct perf_script script = {0};
+    if (!perf_script_load(&script, paths.items[0], options, filter, &err))
+        return console_fail(&err);
+    const char *lost = script.has_branches ? flag_lost_on_branches(&args->viewing) : NULL;
+    if (lost)
+        return command_misused(&convert_command,
+                               "%s does not apply to branch records, which have only addresses",
+                               lost);
+    if (!filter->event)
+        viewing_mention_other_events(&script.selection);
+    return perf_script_write(&script, out, &err) ? EXIT_SUCCESS : console_fail(&err);
+}
+
 static int convert_run(const void *context, struct words operands)
 {
     const struct convert_args *args = context;
-    if (!args->format)
-        return command_misused(&convert_command, "name the format to write: --to folded");
     struct viewing viewing = {.command = &convert_command,
                               .args = &args->viewing,
                               .output = args->output,
-                              .write = write_folded,
                               .context = args};
+    switch (args->format) {
+    case FORMAT_FOLDED:
+        viewing.write = write_folded;
+        break;
+    case FORMAT_PERF_SCRIPT:
+        if (args->root || args->annotate)
+            return command_misused(&convert_command, "%s applies only to --to folded",
+                                   args->root ? "--root" : "--annotate");
+        if (operands.count > 1)
+            return command_misused(&convert_command, "--to perf-script takes one recording");
+        viewing.load_and_write = write_perf_script;
+        break;
+    default:
+        return command_misused(&convert_command,
+                               "name the format to write: --to folded or --to perf-script");
+    }
     return viewing_run(&viewing, operands);
 }
 
 #define FIELD(name) offsetof(struct convert_args, name)
 
 static const struct flag flags[] = {
-    {"to", 0, ARG_CHOICE, FIELD(format), "folded", .help = "The format to write"},
+    {"to", 0, ARG_CHOICE, FIELD(format), "folded|perf-script", .help = "The format to write"},
     {"output", 'o', ARG_TEXT, FIELD(output), "FILE",
      .help = "Write here (default: standard output)"},
     VIEWING_ROOT_FLAG(FIELD(root)),
@@ -45,8 +98,8 @@ static const struct flag flags[] = {
 
 const struct command convert_command = {
     .name = "convert",
-    .operands = "[PROFILE...] --to folded",
-    .summary = "Write a profile as folded stacks",
+    .operands = "[PROFILE...] --to FORMAT",
+    .summary = "Write a profile as folded stacks or perf script text",
     .details = VIEWING_DETAILS,
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, VIEWING_GROUPS(FIELD(viewing)), {0}},
     .args_size = sizeof(struct convert_args),

@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "cli/console.h"
-#include "profile/load.h"
 
 #define FIELD(name) offsetof(struct viewing_args, name)
 
@@ -54,10 +53,10 @@ static bool check_folder(const char *flag, const char *path, whet_error *err)
     return fd >= 0 || error_system(err, "%s %s", flag, path);
 }
 
-static bool load(struct profile *profile, const struct viewing_args *args, struct words paths,
-                 whet_error *err)
+static bool make_options(struct load_options *options, const struct viewing_args *args,
+                         whet_error *err)
 {
-    struct load_options options = {
+    *options = (struct load_options){
         .search = {args->symfs, args->debug_dir, console_cache_dir(), .download = true},
         .inline_frames = !args->no_inline,
         .stitch = !args->no_stitch,
@@ -65,11 +64,10 @@ static bool load(struct profile *profile, const struct viewing_args *args, struc
         .warnings = &console_warnings,
     };
     return check_folder("--symfs", args->symfs, err) &&
-           check_folder("--debug-dir", args->debug_dir, err) &&
-           profile_load(profile, paths.items, paths.count, &options, err);
+           check_folder("--debug-dir", args->debug_dir, err);
 }
 
-static void mention_other_events(const struct selection *selection)
+void viewing_mention_other_events(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     struct listing others = {0};
@@ -79,19 +77,25 @@ static void mention_other_events(const struct selection *selection)
                     BYTES(profile_string(profile, selection->event->name)), others.text);
 }
 
-static bool show(const struct viewing *viewing, const struct filter *filter, struct words paths,
-                 struct output *out, whet_error *err)
+static int show(const struct viewing *viewing, const struct filter *filter, struct words paths,
+                struct output *out)
 {
-    struct profile *profile = profile_open(err);
+    whet_error err;
+    struct load_options options;
+    if (!make_options(&options, viewing->args, &err))
+        return console_fail(&err);
+    if (viewing->load_and_write)
+        return viewing->load_and_write(viewing->context, paths, &options, filter, out);
+    struct profile *profile = profile_open(&err);
     struct selection selection = {0};
-    bool ok = profile && load(profile, viewing->args, paths, err) &&
-              selection_make(&selection, profile, filter, err);
+    bool ok = profile && profile_load(profile, paths.items, paths.count, &options, &err) &&
+              selection_make(&selection, profile, filter, &err);
     if (ok && !viewing->lists_events && !filter->event)
-        mention_other_events(&selection);
-    ok = ok && viewing->write(viewing->context, &selection, out, err);
+        viewing_mention_other_events(&selection);
+    ok = ok && viewing->write(viewing->context, &selection, out, &err);
     selection_free(&selection);
     profile_close(profile);
-    return ok;
+    return ok ? EXIT_SUCCESS : console_fail(&err);
 }
 
 int viewing_run(const struct viewing *viewing, struct words profiles)
@@ -128,8 +132,9 @@ int viewing_run(const struct viewing *viewing, struct words profiles)
         console_open_output(viewing->output ? viewing->output : "-", profiles, &err);
     if (!out)
         return console_fail(&err);
-    if (show(viewing, &filter, profiles, out, &err))
+    int status = show(viewing, &filter, profiles, out);
+    if (status == EXIT_SUCCESS)
         return console_finish(out);
     output_discard(out);
-    return console_fail(&err);
+    return status;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "profile/load.h"
 #include "profile/select.h"
 
 struct viewing_args {
@@ -39,8 +40,14 @@ struct viewing {
     bool lists_events;  /* The output itself says which other events there are. */
     bool (*write)(const void *context, const struct selection *selection, struct output *out,
                   whet_error *err);
+    /* Instead of `write`, for output that needs more than the model. Returns the exit status. */
+    int (*load_and_write)(const void *context, struct words paths,
+                          const struct load_options *options, const struct filter *filter,
+                          struct output *out);
     const void *context;
 };
+
+void viewing_mention_other_events(const struct selection *selection);
 
 /* Loads the profiles, selects samples and writes them. Returns the exit status. */
 int viewing_run(const struct viewing *viewing, struct words profiles);
