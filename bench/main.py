@@ -6,6 +6,7 @@ import os
 
 import agreement
 import binaries
+import branches
 import dwarf_micro
 import profiling
 from measure import ROOT
@@ -15,6 +16,8 @@ SUITES = {
     "memory": profiling.memory,
     "record": profiling.record,
     "loss": profiling.loss,
+    "branches": branches.accuracy,
+    "pauses": branches.pauses,
     "dwarf": dwarf_micro.dwarf,
     "binaries": binaries.binaries,
     "agreement": agreement.agreement,

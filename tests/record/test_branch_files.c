@@ -12,8 +12,8 @@
 /* Makes NAME.data and NAME.txt, unless they exist. */
 static void record(const char *name, const char *arguments)
 {
-    sh("test -e contexts || clang-22 -O1 -g -fPIE -pie -fno-omit-frame-pointer "
-       "$FIXTURES/branch_contexts.c -o contexts");
+    /* With gcc -O1, the leaf's loop starts at its second instruction. */
+    sh("test -e contexts || gcc -O1 -g -fPIE -pie $FIXTURES/branch_contexts.c -o contexts");
     sh("test -e %s.txt || { " RECORD " -o %s.data %s && "
        "whet convert %s.data --to perf-script -o %s.txt; }",
        name, name, arguments, name, name);
