@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT
+ * What the tests of recording through ptrace share. They need root. */
+#pragma once
+
+#include "support/stacks.h"
+
+#define BY_TRIGGER "--branches=run-ahead"
+#define BY_TIMER "--branches=run-ahead --ptrace"
+
+/* Runs a statement with `flags` as each of those two. */
+#define FOR_EACH_METHOD(flags)                                                                     \
+    for (const char *const *method = tracing_methods, *(flags); ((flags) = *method); method++)
+extern const char *const tracing_methods[];
+
+/* A command that hangs fails its test. */
+#define IN_TIME "timeout --foreground -s KILL 120 "
+
+/* Runs a command as an ordinary user, in ./user. */
+#define IN_USER_FOLDER "cd user && HOME=$PWD setpriv --reuid 65534 --regid 65534 --clear-groups "
+
+/* Builds the fixtures ./traced, ./workload and ./refusing once, and copies them and whet to ./user.
+ */
+void prepare_tracing(void);
+
+/* Records into perf.data at a high rate. The command must succeed. */
+struct outcome record_traced(const char *flags, const char *command);
