@@ -118,10 +118,11 @@ static bool add_event(const struct record_options *options, const char *name, co
     if (!event_spec_parse(name, &spec, err))
         return false;
     apply_options(options, out->list.count == 0, &spec.attr);
+    bool needs_kernel = spec.has_levels && !spec.attr.exclude_kernel;
     if (!negotiate(&spec, cpus))
         return record_open_failed(
             name, "any process",
-            spec.attr.exclude_kernel ? RECORD_PARANOIA_FOR_USER : RECORD_PARANOIA_FOR_KERNEL, err);
+            needs_kernel ? RECORD_PARANOIA_FOR_KERNEL : RECORD_PARANOIA_FOR_USER, err);
     return perf_events_add(out, &spec.attr, err) &&
            perf_events_rename(out, (uint32_t)out->list.count - 1, bytes_of(spec.name), err);
 }
