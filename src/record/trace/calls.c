@@ -4,12 +4,17 @@
 #include "record/trace/calls.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "record/trace/status.h"
 
 enum {
     /* The kernel's own: restart, unless a handler runs, which gets EINTR. */
@@ -61,23 +66,28 @@ static const struct wait *cut_wait(const struct cpu_call *call)
     return NULL;
 }
 
-/* Of a transfer that stopped short: which argument is its buffer, with its size next. Else -1. */
-static int cut_buffer(const struct cpu_call *call)
+/* Which argument of a transfer is its buffer, with its size next. */
+static int buffer_argument(const struct cpu_call *call)
+{
+    return call->number == SYS_getrandom ? 0 : 1;
+}
+
+static bool may_be_cut_transfer(const struct cpu_call *call)
 {
     bool wants_all = call->number == SYS_recvfrom &&
                      (call->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
-    int buffer = call->number == SYS_getrandom                                          ? 0
-                 : call->number == SYS_write || call->number == SYS_sendto || wants_all ? 1
-                                                                                        : -1;
-    return buffer >= 0 && call->result > 0 && (uint64_t)call->result < call->arguments[buffer + 1]
-               ? buffer
-               : -1;
+    if (call->result <= 0)
+        return false;
+    if (wants_all || call->number == SYS_write || call->number == SYS_sendto ||
+        call->number == SYS_read || call->number == SYS_getrandom)
+        return (uint64_t)call->result < call->arguments[buffer_argument(call) + 1];
+    return call->number == SYS_writev;
 }
 
 bool call_is_cut(const cpu_registers *registers)
 {
     struct cpu_call call = cpu_get_call(registers);
-    return cut_wait(&call) || cut_buffer(&call) >= 0;
+    return cut_wait(&call) || may_be_cut_transfer(&call);
 }
 
 static bool get_socket_option(pid_t pid, uint64_t descriptor, int option, void *out, socklen_t size)
@@ -115,6 +125,54 @@ static bool read_timeout(const struct wait *wait, const struct cpu_call *call, p
     return errno == 0;
 }
 
+/* /dev/zero, /dev/full, /dev/random and /dev/urandom give all that is asked for. */
+static bool is_endless_device(pid_t tid, uint64_t descriptor)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, (int)descriptor);
+    struct statx file; /* The file may be on a file system that the stopped thread serves. */
+    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &file) == 0 &&
+           S_ISCHR(file.stx_mode) && file.stx_rdev_major == 1 &&
+           (file.stx_rdev_minor == 5 || (file.stx_rdev_minor >= 7 && file.stx_rdev_minor <= 9));
+}
+
+/* The program's vector is not ours to change, so its parts are written one by one. */
+static bool aim_at_next_part(struct cpu_call *call, pid_t tid)
+{
+    struct iovec parts[IOV_MAX];
+    size_t count = MIN(call->arguments[2], COUNT_OF(parts)), done = (size_t)call->result;
+    AUTO_CLOSE int memory = status_open_file(tid, "mem");
+    if (memory < 0 || pread(memory, parts, count * sizeof *parts, (off_t)call->arguments[1]) !=
+                          (ssize_t)(count * sizeof *parts))
+        return false;
+    for (size_t i = 0; i < count; done -= parts[i++].iov_len)
+        if (done < parts[i].iov_len) {
+            call->number = SYS_write;
+            call->arguments[1] = (uintptr_t)parts[i].iov_base + done;
+            call->arguments[2] = parts[i].iov_len - done;
+            return true;
+        }
+    return false;
+}
+
+/* Makes it the call that transfers the rest. False if it would have ended there anyway. */
+static bool aim_at_rest(struct cpu_call *call, pid_t pid, pid_t tid)
+{
+    if (call->number == SYS_writev)
+        return aim_at_next_part(call, tid);
+    if (call->number == SYS_read && !is_endless_device(tid, call->arguments[0]))
+        return false;
+    int type = 0, buffer = buffer_argument(call);
+    /* A message is whole however short it is. */
+    if (call->number == SYS_recvfrom &&
+        !(get_socket_option(pid, call->arguments[0], SO_TYPE, &type, sizeof type) &&
+          type == SOCK_STREAM))
+        return false;
+    call->arguments[buffer] += (uint64_t)call->result;
+    call->arguments[buffer + 1] -= (uint64_t)call->result;
+    return true;
+}
+
 static void resume_with(pid_t tid, cpu_registers registers, struct cpu_call call, long result)
 {
     call.result = result;
@@ -127,22 +185,13 @@ void call_mend(struct mended_call *mended, pid_t pid, pid_t tid, const cpu_regis
 {
     struct cpu_call call = cpu_get_call(registers);
     const struct wait *wait = cut_wait(&call);
-    int buffer = cut_buffer(&call), type = 0;
     uint64_t timeout = UINT64_MAX;
-    if (wait ? !read_timeout(wait, &call, pid, tid, &timeout) : buffer < 0)
-        return;
-    /* A message is whole however short it is. */
-    if (!wait && call.number == SYS_recvfrom &&
-        !(get_socket_option(pid, call.arguments[0], SO_TYPE, &type, sizeof type) &&
-          type == SOCK_STREAM))
+    if (wait ? !read_timeout(wait, &call, pid, tid, &timeout)
+             : !may_be_cut_transfer(&call) || !aim_at_rest(&call, pid, tid))
         return;
     *mended = (struct mended_call){CALL_RESTARTING, *registers, !wait,
                                    timeout == UINT64_MAX ? 0 : start + timeout,
                                    wait ? wait->timed_out : 0};
-    if (!wait) {
-        call.arguments[buffer] += (uint64_t)call.result;
-        call.arguments[buffer + 1] -= (uint64_t)call.result;
-    }
     resume_with(tid, *registers, call, -ERESTARTNOHAND);
 }
 
@@ -167,9 +216,13 @@ void call_follow(struct mended_call *mended, pid_t tid)
     }
     if (mended->state == CALL_RUNNING && cpu_read(tid, &registers)) {
         struct cpu_call first = cpu_get_call(&mended->interrupted);
-        long result = cpu_get_call(&registers).result;
+        struct cpu_call latest = cpu_get_call(&registers);
+        long result = latest.result;
         if (mended->is_transfer) {
             resume_with(tid, registers, first, first.result + MAX(result, 0));
+            /* That stop comes before the program sees the result, and mends the next part. */
+            if (first.number == SYS_writev && (uint64_t)result == latest.arguments[2])
+                ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
         } else if (result == -EINTR && mended->deadline && clock_now() >= mended->deadline) {
             resume_with(tid, registers, first, mended->timed_out);
         } else if (result == -EINTR) {

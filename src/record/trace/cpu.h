@@ -54,9 +54,10 @@ static inline struct cpu_call cpu_get_call(const cpu_registers *r)
         (long)r->orig_rax, (long)r->rax, {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}};
 }
 
-/* Only the result and the first three arguments. */
+/* Only the number, the result and the first three arguments. */
 static inline void cpu_set_call(cpu_registers *r, const struct cpu_call *call)
 {
+    r->orig_rax = (uint64_t)call->number;
     r->rax = (uint64_t)call->result;
     r->rdi = call->arguments[0];
     r->rsi = call->arguments[1];
