@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A traced program behaves as it would untraced. Most of the checks are in the fixture, traced.c. */
+ * A traced program behaves as it would untraced. Most of the checks are in the fixture, traced.c.
+ */
 #include <signal.h>
 
 #include "support/recording.h"
@@ -98,7 +99,7 @@ TEST(a_handled_signal_still_interrupts_a_wait)
     check_scenario("interruptions");
 }
 
-TEST(a_large_write_to_a_pipe_is_whole)
+TEST(large_writes_to_a_pipe_are_whole)
 {
     check_scenario("large_write");
 }
@@ -132,7 +133,7 @@ TEST(a_parallel_make_builds_the_same)
 {
     write_file("Makefile", bytes_of("all: 1.o 2.o 3.o 4.o 5.o 6.o ; cksum $^\n"
                                     "%.o: ; echo 'int n = $*;' | gcc -c -x c -o $@ -\n"));
-    check_same_output("make -s -B -j4");
+    check_same_output("make -r -s -B -j4");
 }
 
 /* Its runtime preempts goroutines with a signal that others ignore. */

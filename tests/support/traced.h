@@ -13,7 +13,7 @@
 extern const char *const tracing_methods[];
 
 /* A command that hangs fails its test. */
-#define IN_TIME "timeout --foreground -s KILL 120 "
+#define IN_TIME "timeout --foreground -s KILL 60 "
 
 /* Runs a command as an ordinary user, in ./user. */
 #define IN_USER_FOLDER "cd user && HOME=$PWD setpriv --reuid 65534 --regid 65534 --clear-groups "
