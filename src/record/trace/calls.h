@@ -29,11 +29,11 @@ struct mended_call {
 bool call_is_cut(const cpu_registers *registers);
 
 /* For a stop that the program would not have had. The call began at `start` or before. */
-void call_mend(struct mended_call *call, pid_t pid, pid_t tid, const cpu_registers *registers,
+void call_mend(struct mended_call *mended, pid_t pid, pid_t tid, const cpu_registers *registers,
                uint64_t start);
 
 /* For a signal that would have interrupted it anyway, and for a stop of the job. */
-void call_let_fail(struct mended_call *call, pid_t tid, bool job_stopped);
+void call_let_fail(struct mended_call *mended, pid_t tid, bool job_stopped);
 
 /* For the entry to or exit from a system call. */
-void call_follow(struct mended_call *call, pid_t tid);
+void call_follow(struct mended_call *mended, pid_t tid);

@@ -36,7 +36,7 @@ void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t co
 bool channel_send(struct channel *channel, const struct perf_record *record);
 
 /* A whet_warnings function. It keeps the first few that differ. */
-void channel_warn(void *channel, const char *message);
+void channel_warn(void *context, const char *message);
 
 void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk);
 
