@@ -125,7 +125,7 @@ static bool make_options(struct session *s, whet_error *err)
         .cgroup = args->cgroup,
         .frequency = args->frequency,
         .period = args->period,
-        .overhead = args->overhead > 0 ? args->overhead : RECORD_DEFAULT_OVERHEAD,
+        .overhead = args->overhead > 0 ? args->overhead : (double)RECORD_DEFAULT_OVERHEAD,
         .branches = parse_branches(args->branches),
         .ptrace = args->ptrace,
         .stitch = !args->no_stitch,
