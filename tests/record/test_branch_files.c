@@ -127,8 +127,8 @@ TEST(filters_choose_among_branch_samples)
                         text("%s/%s:\n", first, first));
     sh("cmp <(%s --tid %s,%s | grep '^ 0x') <(%s --pid %s,%s | grep '^ 0x')", convert, first,
        second, convert, first, second);
-    double with = number(sh("%s --focus '^leaf$' | grep -c '^ 0x'", convert));
-    double without = number(sh("%s --ignore '^leaf$' | grep -c '^ 0x'", convert));
+    double with = number(sh("%s --focus '^once$' | grep -c '^ 0x'", convert));
+    double without = number(sh("%s --ignore '^once$' | grep -c '^ 0x'", convert));
     CHECK(with + without == number(sh("grep -c '^ 0x' two.txt")));
     sh("gzip <two.data | whet convert - --to perf-script | cmp - two.txt");
 }

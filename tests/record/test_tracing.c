@@ -281,3 +281,18 @@ TEST(bursts_end_in_a_spin_wait)
                        "in a loop that waits for another thread");
     }
 }
+
+/* Its trigger is opened anew for each period. */
+TEST(a_thread_that_switches_often_keeps_its_share_while_its_trigger_rests)
+{
+    sh("gcc -O1 -fno-inline -pthread $FIXTURES/switching.c -o switching");
+    sh("whet record " BY_TRIGGER " -F 200 -- ./switching");
+    CHECK_SHARE(folded("perf.data"), ";restless", 30, 70);
+    /* How often the tracer has fewer events open than it has threads to watch. */
+    char *counts =
+        sh("whet record " BY_TRIGGER " -F 200 -- bash -c './switching & tracer=$(pgrep -P "
+           "$PPID sample-tracer); while kill -0 $!; do sleep 0.02; ls -l /proc/$tracer/fd >fds; "
+           "echo $(grep -c perf_event fds) $(grep -c status fds); done' | "
+           "awk '$1 < $2' | wc -l");
+    CHECK(strtol(counts, NULL, 10) >= 5);
+}

@@ -29,7 +29,7 @@ struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_
 
 static void note(struct pace_mean *mean, uint64_t value)
 {
-    mean->weight += mean->weight < MOST_WEIGHT;
+    mean->weight += mean->weight < (double)MOST_WEIGHT;
     mean->value += ((double)value - mean->value) / mean->weight;
 }
 

@@ -24,12 +24,12 @@ enum {
     /* Guesses, until pauses have been measured. In nanoseconds, as are the rest. */
     WORK_OF_A_BURST = 400000,
     WORK_OF_A_STACK = 30000,
-    /* With triggers, threads are observed only to learn when their waits began. */
+    /* With triggers, threads are observed only to learn of their waits and switches. */
     BETWEEN_LOOKS = 20000000,
     THREADS_IN_A_LOOK = 16,
     TIME_BETWEEN_TICKS = 10, /* At least, as a multiple of the time that one takes. */
     STOPS_BETWEEN_TIMERS = 64,
-    BETWEEN_TRIES_TO_LEAVE = 1000000,
+    BETWEEN_TRIES = 1000000,
     TRIES_TO_LEAVE = 5000,
 };
 
@@ -104,7 +104,9 @@ static uint64_t look(struct tracing *tracing, uint64_t now)
     for (struct tracee *t; count > 0 && (t = TAILQ_FIRST(&all->list)); count--) {
         TAILQ_REMOVE(&all->list, t, link);
         TAILQ_INSERT_TAIL(&all->list, t, link);
+        uint64_t switches = t->status.sleeps + t->status.preemptions, since = now - t->observed;
         tracees_observe(all, t, now);
+        stops_consider_rest(tracing, t, switches, since, pace_next_period(&tracing->pace));
         bool is_mending = t->call.state == CALL_RESTARTING || t->call.state == CALL_RUNNING;
         if (tracing->has_triggers || !t->is_sampled || t->status.state != 'R' || t->interrupted ||
             is_mending)
@@ -121,19 +123,21 @@ static uint64_t look(struct tracing *tracing, uint64_t now)
     return now + MAX(period, all->count > THREADS_IN_A_LOOK ? took * TIME_BETWEEN_TICKS : 0);
 }
 
-/* One that has not entered the kernel again by then is tried later. */
-static void end_overdue_calls(struct tracing *tracing, uint64_t now)
+/* Wakes triggers and ends overdue calls. One that has not entered the kernel again is tried later.
+ */
+static void meet_deadlines(struct tracing *tracing, uint64_t now)
 {
     tracing->next_deadline = UINT64_MAX;
     struct tracee *t;
     TAILQ_FOREACH(t, &tracing->tracees->list, link)
     {
+        if (t->trigger.wakes && t->trigger.wakes <= now)
+            trigger_wake(&t->trigger, t->tid);
+        stops_wake_at(tracing, t->trigger.wakes);
         uint64_t deadline = t->call.deadline;
         if (deadline && deadline <= now && t->call.state == CALL_RUNNING)
             ptrace(PTRACE_INTERRUPT, t->tid, NULL, NULL);
-        if (deadline)
-            tracing->next_deadline = MIN(tracing->next_deadline,
-                                         deadline > now ? deadline : now + BETWEEN_TRIES_TO_LEAVE);
+        stops_wake_at(tracing, deadline && deadline <= now ? now + BETWEEN_TRIES : deadline);
     }
 }
 
@@ -149,7 +153,7 @@ static void run(struct tracing *tracing, int children)
         if (now >= next_look)
             next_look = look(tracing, now);
         if (now >= tracing->next_deadline)
-            end_overdue_calls(tracing, now);
+            meet_deadlines(tracing, now);
         uint64_t left =
             answered < STOPS_BETWEEN_TIMERS ? MIN(next_look, tracing->next_deadline) - now : 0;
         struct timespec wait = {(time_t)(left / 1000000000), (long)(left % 1000000000)};
@@ -170,7 +174,7 @@ static void leave(struct tracing *tracing)
     TAILQ_FOREACH(t, &all->list, link)
     {
         t->is_sampled = false;
-        file_close(&t->trigger);
+        trigger_close(&t->trigger);
     }
     for (int tries = 0; tries < TRIES_TO_LEAVE; tries++) {
         bool is_clear = true;
@@ -189,7 +193,7 @@ static void leave(struct tracing *tracing)
             left--;
         if (is_clear)
             break;
-        nanosleep(&(struct timespec){.tv_nsec = BETWEEN_TRIES_TO_LEAVE}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = BETWEEN_TRIES}, NULL);
     }
 }
 

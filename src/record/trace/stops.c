@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "record/trace/program.h"
-#include "record/trace/trigger.h"
 
 enum {
     SYSTEM_CALL_STOP = SIGTRAP | 0x80,
@@ -40,8 +39,7 @@ bool stops_start_sampling(struct tracing *tracing, struct tracee *t)
     if (!tracing->has_triggers || !t->is_sampled)
         return true;
     channel_set_at_risk(tracing->channel, t->process->space.pid, !t->is_job_stopped);
-    t->trigger = trigger_open(t->tid, pace_first_period(&tracing->pace));
-    return t->trigger >= 0 || errno == ESRCH;
+    return trigger_set(&t->trigger, t->tid, pace_first_period(&tracing->pace)) || errno == ESRCH;
 }
 
 static void start_or_warn(struct tracing *tracing, struct tracee *t)
@@ -65,8 +63,7 @@ static void mend(struct tracing *tracing, struct tracee *t, const cpu_registers 
         bool was_seen = t->asleep_since && t->status.sleeps == t->sleeps_then + 1;
         call_mend(&t->call, t->status.pid, t->tid, registers, was_seen ? t->asleep_since : now);
     }
-    if (t->call.deadline)
-        tracing->next_deadline = MIN(tracing->next_deadline, t->call.deadline);
+    stops_wake_at(tracing, t->call.deadline);
 }
 
 /* A thread that ran without a break was off its processor for all but its trigger's period. A
@@ -91,6 +88,20 @@ static uint64_t time_run(struct tracee *t)
     return t->cpu_time > before ? t->cpu_time - before : t->period;
 }
 
+static void rest(struct tracing *tracing, struct tracee *t, uint64_t period)
+{
+    trigger_rest(&t->trigger, t->tid, period);
+    stops_wake_at(tracing, t->trigger.wakes);
+}
+
+void stops_consider_rest(struct tracing *tracing, struct tracee *t, uint64_t switches_before,
+                         uint64_t time, uint64_t period)
+{
+    if (trigger_should_rest(&t->trigger, period,
+                            t->status.sleeps + t->status.preemptions - switches_before, time))
+        rest(tracing, t, period);
+}
+
 static void sample(struct tracing *tracing, struct tracee *t, const cpu_registers *registers,
                    uint64_t stopped)
 {
@@ -98,13 +109,14 @@ static void sample(struct tracing *tracing, struct tracee *t, const cpu_register
     uint64_t ran = tracing->has_triggers ? t->period : time_run(t);
     uint64_t period = pace_next_period(&tracing->pace);
     capture_take(tracing->capture, space, t->tid, registers, stopped, ran);
-    if (t->trigger >= 0)
-        trigger_set(t->trigger, period);
+    if (tracing->has_triggers)
+        trigger_set(&t->trigger, t->tid, period);
     uint64_t resumed = clock_now();
     resume(t, 0);
 
     tracees_observe(tracing->tracees, t, stopped);
     capture_send(tracing->capture, space);
+    stops_consider_rest(tracing, t, t->sleeps + t->preemptions, ran, period);
     measure_latency(tracing, t, stopped);
     pace_note_work(&tracing->pace, resumed - stopped);
     t->resumed = resumed;
@@ -121,6 +133,10 @@ static void answer_our_own(struct tracing *tracing, struct tracee *t, bool is_du
     bool is_read = cpu_read(t->tid, &registers);
     if (is_read)
         mend(tracing, t, &registers, 0);
+    if (is_due && trigger_is_late(&t->trigger)) {
+        rest(tracing, t, t->period);
+        is_due = false;
+    }
     if (is_read && is_due && t->is_sampled)
         sample(tracing, t, &registers, stopped);
     else
@@ -129,7 +145,7 @@ static void answer_our_own(struct tracing *tracing, struct tracee *t, bool is_du
 
 static void answer_job_control(struct tracing *tracing, struct tracee *t, bool is_stopped)
 {
-    if (t->trigger >= 0 && t->is_job_stopped != is_stopped)
+    if (tracing->has_triggers && t->is_job_stopped != is_stopped)
         channel_set_at_risk(tracing->channel, t->process->space.pid, !is_stopped);
     t->is_job_stopped = is_stopped;
     if (is_stopped) {

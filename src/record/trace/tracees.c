@@ -21,7 +21,7 @@ struct tracee *tracees_add(struct tracees *all, pid_t tid)
     struct tracee *t = heap_new(struct tracee, 1, &ignored);
     if (!t)
         return NULL;
-    *t = (struct tracee){.tid = tid, .trigger = -1, .status_file = status_open_file(tid, "status")};
+    *t = (struct tracee){.tid = tid, .status_file = status_open_file(tid, "status")};
     if (status_read(t->status_file, &t->status)) {
         struct traced_process **process = &all->processes[t->status.pid];
         t->process = *process = *process ? *process : heap_new(struct traced_process, 1, &ignored);
@@ -41,7 +41,7 @@ struct tracee *tracees_add(struct tracees *all, pid_t tid)
 
 void tracees_remove(struct tracees *all, struct tracee *t)
 {
-    file_close(&t->trigger);
+    trigger_close(&t->trigger);
     file_close(&t->status_file);
     struct traced_process *process = t->process;
     if (--process->thread_count == 0) {
@@ -82,6 +82,7 @@ void tracees_observe(struct tracees *all, struct tracee *t, uint64_t time)
     }
     bool is_renamed = strcmp(now.name, t->status.name) != 0;
     t->status = now;
+    t->observed = time;
     if (is_renamed)
         tracees_announce(all, t, PERF_RECORD_COMM, 0, time);
     if (now.state == 'S' && (!t->asleep_since || now.sleeps != t->sleeps_then)) {

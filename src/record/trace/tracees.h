@@ -7,6 +7,7 @@
 #include "record/trace/calls.h"
 #include "record/trace/space.h"
 #include "record/trace/status.h"
+#include "record/trace/trigger.h"
 
 struct traced_process {
     struct space space;
@@ -17,14 +18,15 @@ struct tracee {
     TAILQ_ENTRY(tracee) link;
     pid_t tid;
     struct traced_process *process;
-    int trigger;     /* -1 if it has none. */
+    struct trigger trigger;
     bool is_sampled; /* A command is not until its exec. */
     bool is_job_stopped;
     struct mended_call call;
 
     int status_file;
-    struct thread_status status; /* As last observed. */
-    uint64_t asleep_since;       /* When it was first seen in the sleep that it was last seen in. */
+    struct thread_status status;
+    uint64_t observed;     /* When that was read. */
+    uint64_t asleep_since; /* When it was first seen in the sleep that it was last seen in. */
     uint64_t sleeps_then;
 
     uint64_t period;                        /* That its next sample stands for. */

@@ -22,8 +22,8 @@ static void pass_warnings_on(struct channel *channel, const whet_warnings *warni
 static bool check_triggers(whet_error *err)
 {
     const uint64_t never = (uint64_t)1 << 60;
-    AUTO_CLOSE int trial = trigger_open(gettid(), never);
-    return trial >= 0 ||
+    CLEANUP(trigger_close) struct trigger trial = {0};
+    return trigger_set(&trial, gettid(), never) ||
            record_open_failed("cpu-clock", "any process", RECORD_PARANOIA_FOR_USER, err);
 }
 
