@@ -77,6 +77,23 @@ static bool compile(struct decoder *decoder, struct instruction *in, const struc
            native_compile(&decoder->stubs, in, decoded);
 }
 
+/* With a 32-bit address, a SIB byte that has no base, and REX.B, Zydis 4.0 takes R13D for the base
+ * and loses the displacement. */
+static void correct_missing_base(struct decoded *decoded)
+{
+    const ZydisDecodedInstructionRaw *raw = &decoded->about.raw;
+    if (!(decoded->about.attributes & ZYDIS_ATTRIB_HAS_SIB) || raw->modrm.mod != 0)
+        return;
+    for (ZydisDecodedOperand *operand = decoded->operands;
+         operand < decoded->operands + decoded->about.operand_count_visible; operand++) {
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            operand->mem.base == ZYDIS_REGISTER_R13D) {
+            operand->mem.base = ZYDIS_REGISTER_NONE;
+            operand->mem.disp.value = raw->disp.value;
+        }
+    }
+}
+
 bool decoder_decode(struct decoder *decoder, whet_bytes code, uint64_t address,
                     struct instruction *out)
 {
@@ -88,6 +105,7 @@ bool decoder_decode(struct decoder *decoder, whet_bytes code, uint64_t address,
         !ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder->zydis, &context, about, decoded.operands,
                                                  about->operand_count)))
         return false;
+    correct_missing_base(&decoded);
     *out = (struct instruction){.address = address,
                                 .mnemonic = (uint16_t)about->mnemonic,
                                 .size = about->operand_width / 8,

@@ -15,7 +15,8 @@ static inline bool decoded_is_x87(const struct decoded *decoded)
 {
     const ZydisDecodedInstruction *about = &decoded->about;
     return about->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
-           about->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && (about->opcode & 0xf8) == 0xd8;
+           about->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
+           ((about->opcode & 0xf8) == 0xd8 || about->mnemonic == ZYDIS_MNEMONIC_FWAIT);
 }
 
 /* NO_REGISTER if it is not a general one. */

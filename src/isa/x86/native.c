@@ -3,6 +3,7 @@
 #include "isa/x86/native.h"
 
 #include <sys/mman.h>
+#include <xmmintrin.h>
 
 #include "isa/x86/xstate.h"
 
@@ -32,6 +33,26 @@ struct plan {
     uint8_t *out;
 };
 
+static ALWAYS_INLINE void call_stub(struct machine *m, const struct native *native)
+{
+    ((void (*)(struct machine *))(uintptr_t)(native + 1))(m);
+}
+
+/* For a thread that has unmasked an exception. A flag that was raised earlier does not trap. */
+static __attribute__((noinline)) void call_stub_that_may_trap(struct machine *m,
+                                                              const struct native *native)
+{
+    uint64_t before[COUNT_OF(m->registers)];
+    memcpy(before, m->registers, sizeof before);
+    m->mxcsr = xstate_get_mxcsr(m);
+    _mm_setcsr((m->mxcsr | MXCSR_MASKS) & ~(uint32_t)MXCSR_FLAGS);
+    call_stub(m, native);
+    if (_mm_getcsr() & (~m->mxcsr & MXCSR_MASKS) >> 7) {
+        memcpy(m->registers, before, sizeof before);
+        machine_stop(m, RUNAHEAD_FAULT);
+    }
+}
+
 static void run_native(struct machine *m, const struct instruction *in)
 {
     const struct native *native = in->native;
@@ -53,10 +74,10 @@ static void run_native(struct machine *m, const struct instruction *in)
     if (native->writes_memory)
         m->loaded = 0;
     m->native_flags = m->flags & STATUS_FLAGS;
-    ((void (*)(struct machine *))(uintptr_t)(native + 1))(m);
-    if (native->has_vectors && unlikely(~m->mxcsr & MXCSR_MASKS) &&
-        (xstate_get_mxcsr(m) & (~m->mxcsr & MXCSR_MASKS) >> 7))
-        machine_stop(m, RUNAHEAD_FAULT);
+    if (native->has_vectors && unlikely(~m->mxcsr & MXCSR_MASKS))
+        call_stub_that_may_trap(m, native);
+    else
+        call_stub(m, native);
     if (native->has_flags) {
         m->flags ^= (m->flags ^ m->native_flags) & STATUS_FLAGS;
         m->undefined = (m->undefined & ~(uint64_t)native->defined) | native->undefined;
