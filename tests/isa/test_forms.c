@@ -151,7 +151,10 @@ static unsigned read_piece(void *context, uint64_t address, uint8_t *out)
 
 static bool read_registers(void *context, int note_type, void *out, size_t size)
 {
-    (void)context, (void)note_type;
+    (void)context;
+    if (note_type != NT_X86_XSTATE && note_type != NT_PRFPREG)
+        return ptrace(PTRACE_GETREGSET, rig.child, (void *)(uintptr_t)note_type,
+                      &(struct iovec){out, size}) == 0;
     memcpy(out, &rig.before, size);
     return true;
 }
@@ -421,7 +424,7 @@ static void aim(struct trial *t, ZydisDecodedOperand *o)
     if (base && base != index) {
         *base += distance;
     } else if (about->raw.disp.size >= 32) {
-        o->mem.disp.value += (int64_t)distance;
+        o->mem.disp.value = (int64_t)((uint64_t)o->mem.disp.value + distance);
         memcpy(t->bytes + about->raw.disp.offset, &o->mem.disp.value, about->raw.disp.size / 8);
     } else if (base) {
         *base += distance / (o->mem.scale + 1u);
@@ -564,6 +567,8 @@ static bool may_be_refused(struct trial *t)
                  "cpuid cli sti iret iretd iretq ud0 ud1 ud2 enter xlat pushf popf "
                  "maskmovdqu vmaskmovdqu fnstenv fldenv fnsave frstor "
                  "fxsave fxsave64 fxrstor fxrstor64"))
+        return true;
+    if (about->mnemonic == ZYDIS_MNEMONIC_NOP && about->opcode == 0x0d) /* Only Intel's. */
         return true;
     if (has_prefix(about, 0x66) && !about->raw.rex.W &&
         (about->meta.branch_type || is_among(category, "PUSH POP") ||

@@ -74,6 +74,16 @@ static bool compile_branch(struct instruction *in, const struct decoded *decoded
            (in->run != run_loop || !in->short_address);
 }
 
+/* Without a shadow stack it does nothing, which is how the C++ unwinder asks if there is one. */
+static void run_read_shadow_stack(struct machine *m, const struct instruction *in)
+{
+    (void)in;
+    const int note_type = 0x204; /* NT_X86_SHSTK, which older headers lack. */
+    uint64_t pointer;
+    if (m->thread->read_registers(m->thread->context, note_type, &pointer, sizeof pointer))
+        machine_stop(m, RUNAHEAD_UNSUPPORTED);
+}
+
 void x86_run_stop(struct machine *m, const struct instruction *in)
 {
     machine_stop(m, in->variant);
@@ -89,6 +99,8 @@ const struct form x86_control[] = {
     FORM(JMP, run_jump, .compile = compile_branch),
     FORM(CALL, run_call, .compile = compile_branch),
     FORM(RET, run_return, .compile = compile_branch),
+    FORM(RDSSPD, run_read_shadow_stack),
+    FORM(RDSSPQ, run_read_shadow_stack),
     FORM(SYSCALL, x86_run_stop, RUNAHEAD_SYSTEM_CALL),
     FORM(PAUSE, x86_run_stop, RUNAHEAD_SPINNING),
     FORM(INT3, x86_run_stop, RUNAHEAD_FAULT),

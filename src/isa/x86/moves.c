@@ -124,6 +124,13 @@ static void run_prefetch(struct machine *m, const struct instruction *in)
 SHAPES(mov_shapes, run_move, 0);
 SHAPES(lea_shapes, run_load_address, 0);
 
+/* PREFETCHW's opcode with a register does nothing on Intel's processors, and faults on AMD's. */
+static bool compile_no_operation(struct instruction *in, const struct decoded *decoded)
+{
+    (void)in;
+    return decoded->about.opcode != 0x0d;
+}
+
 const struct form x86_moves[] = {
     FORM(MOV, run_move, .shapes = &mov_shapes),
     FORM(MOVNTI, run_move),
@@ -150,7 +157,7 @@ const struct form x86_moves[] = {
     FORM(LEAVE, run_leave, .compile = is_wide),
     FORM(PUSHFQ, run_push_flags),
     FORM(POPFQ, run_pop_flags),
-    FORM(NOP, run_nothing),
+    FORM(NOP, run_nothing, .compile = compile_no_operation),
     FORM(ENDBR64, run_nothing),
     FORM(PREFETCHNTA, run_prefetch),
     FORM(PREFETCHT0, run_prefetch),
