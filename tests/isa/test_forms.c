@@ -120,7 +120,7 @@ static void fill_pool(void)
         else if (kind == 1)
             word = random_float(8, 23) << 32 | random_float(8, 23);
         else if (kind == 2) /* Elements that are often equal. */
-            word = random_next(&rig.seed) & random_next(&rig.seed) & 0x0101010101010101;
+            word = random_next(&rig.seed) & (below(2) ? 0x0101010101010101 : 0x0100000001);
         else if (below(4))
             word = random_integer();
         memcpy(rig.pool + at, &word, 8);

@@ -33,8 +33,8 @@ static inline uint8_t x86_general_number(ZydisRegister name)
     return NO_REGISTER;
 }
 
-/* A table ends with {0}. */
-struct form {
+/* A table ends with {0}. The fields are in the order of FORM()'s arguments. */
+struct form { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     ZydisMnemonic mnemonic;
     instruction_handler *run; /* NULL to have the processor do it: see native.h. */
     uint8_t variant;

@@ -318,6 +318,8 @@ bool native_compile(struct native_stubs *stubs, struct instruction *in,
 
 bool native_open(struct native_stubs *stubs)
 {
+    /* Stubs are written in the middle of a burst, where mprotect() would lengthen the pause.
+     * NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec) */
     void *memory = mmap(NULL, STUBS_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     *stubs = (struct native_stubs){.memory = memory == MAP_FAILED ? NULL : memory};
