@@ -65,7 +65,7 @@ struct subject {
         uint64_t start, end;
         unsigned access;
     } regions[MAX_REGIONS];
-    size_t region_count, stops;
+    size_t region_count, stops, vdso; /* The last is an index of `regions`. */
     ZydisDecoder zydis;
     struct shape shapes[1 << 16];
 };
@@ -82,6 +82,8 @@ static void read_regions(struct subject *s)
         s->regions[s->region_count].access = (at[1] == 'r' ? OVERLAY_READ : 0u) |
                                              (at[2] == 'w' ? OVERLAY_WRITE : 0u) |
                                              (at[3] == 'x' ? OVERLAY_EXECUTE : 0u);
+        if (strstr(at, "[vdso]"))
+            s->vdso = s->region_count;
         if (strstr(at, "[vvar")) /* The kernel's clock goes on while the thread is stopped. */
             s->regions[s->region_count].access = 0;
     }
@@ -219,7 +221,11 @@ static void check_bursts(struct subject *s)
             full++;
             continue;
         }
-        if (burst.end != RUNAHEAD_SYSTEM_CALL && short_ones++ < 20)
+        /* Reading the clock through the vDSO counts as a system call. Go's runtime does at times.
+         */
+        bool in_vdso = s->vdso && registers.rip >= s->regions[s->vdso].start &&
+                       registers.rip < s->regions[s->vdso].end;
+        if (burst.end != RUNAHEAD_SYSTEM_CALL && !in_vdso && short_ones++ < 20)
             reasons = text("%s %s (%d)", reasons, burst.instruction, burst.end);
         resume(s, PTRACE_SINGLESTEP);
         read_regions(s);
