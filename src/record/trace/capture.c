@@ -8,7 +8,7 @@
 #include "isa/timing.h"
 
 enum {
-    BURST_TICKS = 8192 * TIMING_CYCLE,
+    BURST_TICKS = 16384 * TIMING_CYCLE,
     FIRST_PIECES = 256,
     BRANCHES_IN_A_SAMPLE = 1024,
     OTHER_FIELDS = 256, /* Of a sample, in bytes. */
