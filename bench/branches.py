@@ -6,10 +6,11 @@ import statistics
 import subprocess
 from collections import Counter
 from functools import partial
+from pathlib import Path
 from typing import Sequence
 
 from edges import Edge, comparable, exact_edges, overlap
-from measure import ROOT, WHET, Command, interleave, output, print_table, require, run
+from measure import WHET, interleave, output, print_table, require
 from profiling import slowdown
 from programs import programs
 
@@ -63,22 +64,31 @@ def accuracy() -> None:
                  "One run: overlap", "Pause"], rows)
 
 
+def timed(before: Sequence[str], argv: Sequence[str]) -> tuple[float, float, str]:
+    """The program's own wall time, the share of it off the processor, and what it prints."""
+    inner = 'TIMEFORMAT="%R %U %S"; { time "$@"; } 2>inner.txt'
+    printed = output(*before, "bash", "-c", inner, "bash", *argv)
+    wall, user, system = map(float, Path("inner.txt").read_text().split())
+    return wall, wall / (user + system) - 1, printed
+
+
 def pauses() -> None:
+    """Time off the processor leaves out colder caches, but also the machine's drift."""
     ways = {"alone": [], "`--branches`": [*RECORD, "-q", "--"],
             "`--ptrace`": [WHET, "record", "-q", "--no-cache", "--ptrace", "--"]}
     rows = []
     for program in programs():
         argv = program.command(program.binary, 1)[:-1] + [str(program.size // 2)]
-        commands = {way: Command([*before, *argv], stdout=f"printed{number}.txt")
-                    for number, (way, before) in enumerate(ways.items())}
-        runs = interleave({way: partial(run, command) for way, command in commands.items()}, ROUNDS)
-        require(len({open(command.stdout).read() for command in commands.values()}) == 1,
+        runs = interleave({way: partial(timed, before, argv) for way, before in ways.items()},
+                          ROUNDS)
+        require(len({run[2] for some in runs.values() for run in some}) == 1,
                 f"{program.name} prints something else when it is recorded")
-        rows.append([program.name] + [
-            slowdown([a.wall / b.wall for a, b in zip(runs[way], runs["alone"])])
-            for way in list(ways)[1:]])
-    output("gcc", "-O2", "-o", "pauses", str(ROOT / "bench" / "workloads" / "pauses.c"))
-    seen = interleave({way: partial(output, *before, "./pauses") for way, before in ways.items()}, 5)
-    alone, *others = (statistics.median(map(float, printed)) for printed in seen.values())
-    rows.append(["Pauses that a loop sees", *(f"{other - alone:.2f}%" for other in others)])
-    print_table("Slowdown at the default overhead", ["", *list(ways)[1:]], rows)
+        row = [program.name]
+        for way in list(ways)[1:]:
+            pairs = list(zip(runs[way], runs["alone"]))
+            row += [f"{statistics.median(a[1] - b[1] for a, b in pairs):.2%}",
+                    slowdown([a[0] / b[0] for a, b in pairs])]
+        rows.append(row)
+    print_table("At the default overhead",
+                ["", *(f"{way}: {what}" for way in list(ways)[1:] for what in ("paused", "wall"))],
+                rows)

@@ -296,3 +296,15 @@ TEST(a_thread_that_switches_often_keeps_its_share_while_its_trigger_rests)
            "awk '$1 < $2' | wc -l");
     CHECK(strtol(counts, NULL, 10) >= 5);
 }
+
+/* The copy is too small to unwind far, so the rest must come from the frame pointers. */
+TEST(frame_pointers_are_followed_as_the_kernel_would)
+{
+    build_workload("with_pointers", "gcc -O2 -fno-omit-frame-pointer");
+    FOR_EACH_METHOD(flags)
+    {
+        sh("whet record %s -F 200 --call-graph fp --no-stitch -- ./with_pointers stairs 400",
+           flags);
+        CHECK_SHARE(folded("perf.data"), ";main;(.*;)?stairs;(stairs_down;)+spin", 80, 100);
+    }
+}

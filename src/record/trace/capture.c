@@ -24,6 +24,7 @@ struct capture {
     size_t count;
     struct runahead_branch branches[BRANCHES_IN_A_SAMPLE];
     uint64_t entries[BRANCHES_IN_A_SAMPLE][3];
+    uint64_t chain[1 + PERF_MAX_STACK_DEPTH];
     uint8_t stack[RECORD_MAX_COPY];
     struct overlay memory;
 };
@@ -48,9 +49,7 @@ struct perf_event_attr capture_attributes(const struct record_options *options)
     if (options->call_graph != RECORD_CALL_GRAPH_NONE) {
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr.sample_regs_user = CPU_SAMPLED_REGISTERS;
-        /* There is no chain from the kernel to go on with. */
-        attr.sample_stack_user =
-            options->call_graph == RECORD_CALL_GRAPH_FP ? RECORD_MAX_COPY : options->stack_copy;
+        attr.sample_stack_user = options->stack_copy;
     }
     if (options->branches) {
         attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
@@ -76,6 +75,19 @@ struct capture *capture_open(const struct record_options *options, struct channe
     return NULL;
 }
 
+/* The chain that the kernel would give. The unwinder knows how far to trust it. */
+static struct perf_words follow_frame_pointers(struct capture *c, struct cpu_sample at)
+{
+    size_t count = 0;
+    c->chain[count++] = PERF_CONTEXT_USER;
+    c->chain[count++] = at.pc;
+    for (uint64_t link[2] = {at.frame};
+         c->stack_size && count < COUNT_OF(c->chain) &&
+         overlay_read(&c->memory, link[0], link, sizeof link) == sizeof link;)
+        c->chain[count++] = link[1];
+    return (struct perf_words){(const uint8_t *)c->chain, count, false};
+}
+
 static void add_sample(struct capture *c, struct perf_record record, const cpu_registers *registers,
                        size_t branch_count)
 {
@@ -89,7 +101,9 @@ static void add_sample(struct capture *c, struct perf_record record, const cpu_r
     sample->user_abi = PERF_SAMPLE_REGS_ABI_64;
     sample->user_registers =
         (struct perf_words){(const uint8_t *)at.words, COUNT_OF(at.words), false};
-    size_t room = PERF_MAX_RECORD_SIZE - OTHER_FIELDS - branch_count * sizeof *c->entries;
+    sample->chain = follow_frame_pointers(c, at);
+    size_t room = PERF_MAX_RECORD_SIZE - OTHER_FIELDS - 8 * sample->chain.count -
+                  branch_count * sizeof *c->entries;
     sample->user_stack =
         (whet_bytes){c->stack, overlay_read(&c->memory, at.sp, c->stack, MIN(c->stack_size, room))};
     if (perf_record_encode(&c->encoded, c->channel->sample_type, &record))

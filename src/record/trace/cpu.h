@@ -39,7 +39,7 @@ struct cpu_call {
 };
 
 struct cpu_sample {
-    uint64_t pc, sp;
+    uint64_t pc, sp, frame;
     uint64_t words[17]; /* Those of CPU_SAMPLED_REGISTERS. */
 };
 
@@ -68,6 +68,7 @@ static inline struct cpu_sample cpu_get_sample(const cpu_registers *r)
 {
     return (struct cpu_sample){r->rip,
                                r->rsp,
+                               r->rbp,
                                {r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp, r->rsp,
                                 r->rip, r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14,
                                 r->r15}};

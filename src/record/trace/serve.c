@@ -22,7 +22,7 @@ enum {
     FOLLOWED = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
                PTRACE_O_TRACESYSGOOD,
     /* Guesses, until pauses have been measured. In nanoseconds, as are the rest. */
-    WORK_OF_A_BURST = 1000000,
+    WORK_OF_A_BURST = 1800000,
     WORK_OF_A_STACK = 30000,
     /* With triggers, threads are observed only to learn of their waits and switches. */
     BETWEEN_LOOKS = 20000000,
