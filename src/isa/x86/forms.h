@@ -34,7 +34,7 @@ static inline uint8_t x86_general_number(ZydisRegister name)
 }
 
 /* A table ends with {0}. The fields are in the order of FORM()'s arguments. */
-struct form { /* NOLINT(clang-analyzer-optin.performance.Padding) */
+struct form {
     ZydisMnemonic mnemonic;
     instruction_handler *run; /* NULL to have the processor do it: see native.h. */
     uint8_t variant;

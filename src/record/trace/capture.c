@@ -81,9 +81,9 @@ static struct perf_words follow_frame_pointers(struct capture *c, struct cpu_sam
     size_t count = 0;
     c->chain[count++] = PERF_CONTEXT_USER;
     c->chain[count++] = at.pc;
-    for (uint64_t link[2] = {at.frame};
-         c->stack_size && count < COUNT_OF(c->chain) &&
-         overlay_read(&c->memory, link[0], link, sizeof link) == sizeof link;)
+    uint64_t link[2] = {at.frame};
+    const size_t size = sizeof link, most = c->stack_size ? COUNT_OF(c->chain) : 0;
+    while (count < most && overlay_read(&c->memory, link[0], link, size) == size)
         c->chain[count++] = link[1];
     return (struct perf_words){(const uint8_t *)c->chain, count, false};
 }
