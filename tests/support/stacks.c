@@ -43,5 +43,5 @@ void check_share(const char *file, int line, const char *stacks, const char *pat
 
 char *until(const char *condition)
 {
-    return text("for try in {1..2000}; do %s && break; sleep 0.01; done; %s", condition, condition);
+    return text("( for try in {1..2000}; do %s && exit; sleep 0.01; done; false )", condition);
 }
