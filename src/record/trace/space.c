@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Asks the kernel about each mapping that a sample meets. Before Linux 6.11 it has only the text of
- * the maps, which it reads as often as 1% of the time allows, and whenever that refuses an access.
- */
+ * Asks the kernel about each mapping that a sample meets. Before Linux 6.11 there is only the text
+ * of the maps, so each sample reads that. */
 #include "record/trace/space.h"
 
 #include <errno.h>
@@ -26,7 +25,7 @@ struct map_query {
 #define MAP_QUERY _IOWR('f', 17, struct map_query)
 
 enum {
-    TIME_BETWEEN_READS = 100, /* As a multiple of the time that one takes. */
+    TIME_BETWEEN_READS = 100, /* For new code, as a multiple of the time that one takes. */
 };
 
 /* Reading a device may act on it, and the kernel changes its clocks and rings as we look. */
@@ -111,8 +110,7 @@ static struct region find_region(struct space *space, uint64_t address)
     if (space->has_query && errno == ENOENT)
         return (struct region){0};
     space->has_query = false;
-    if (!space->was_read &&
-        (space->time >= space->fresh_until || !listed_region(space, address).access))
+    if (!space->was_read)
         read_maps(space);
     return listed_region(space, address);
 }
