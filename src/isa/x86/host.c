@@ -68,7 +68,6 @@ void host_find_sets(host_sets out)
         {"AVX512DQ_", avx512 && HAS("avx512dq")},
         {"AVX512_BF16_", avx512 && HAS("avx512bf16")},
         {"AVX512_BITALG_", avx512 && HAS("avx512bitalg")},
-        {"AVX512_FP16_", avx512 && (seventh.edx & bit_AVX512FP16)},
         {"AVX512_GFNI_", avx512 && HAS("gfni")},
         {"AVX512_IFMA_", avx512 && HAS("avx512ifma")},
         {"AVX512_VAES_", avx512 && (seventh.ecx & bit_VAES)},
