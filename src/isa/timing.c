@@ -19,20 +19,15 @@ void timing_start(struct timing *t)
     t->burst++;
 }
 
-static bool is_in_burst(struct timing *t, uint64_t address)
-{
-    const struct timing_line *line = timing_line_of(t, address);
-    return line->tag == timing_tag_of(address) && line->burst == (uint16_t)t->burst;
-}
-
 uint32_t timing_fetch_line(struct timing *t, uint64_t address, uint32_t time)
 {
     struct timing_line *line = timing_line_of(t, address);
     uint16_t tag = timing_tag_of(address);
-    uint32_t latency =
-        line->tag == tag && (uint16_t)(t->burst - line->burst) < RECENT_BURSTS ? RECENT_LINE
-        : is_in_burst(t, address - 64) || is_in_burst(t, address + 64)         ? PREFETCHED_LINE
-                                                                               : MISSED_LINE;
+    uint32_t latency = line->tag == tag && (uint16_t)(t->burst - line->burst) < RECENT_BURSTS
+                           ? RECENT_LINE
+                       : timing_has_touched(t, address - 64) || timing_has_touched(t, address + 64)
+                           ? PREFETCHED_LINE
+                           : MISSED_LINE;
     *line = (struct timing_line){tag, (uint16_t)t->burst, time + latency};
     return line->ready;
 }

@@ -59,11 +59,17 @@ static inline uint16_t timing_tag_of(uint64_t address)
     return (uint16_t)(address >> 20 ^ address >> 36);
 }
 
-static ALWAYS_INLINE uint32_t timing_line_ready(struct timing *t, uint64_t address, uint32_t time)
+/* In this burst. */
+static ALWAYS_INLINE bool timing_has_touched(struct timing *t, uint64_t address)
 {
     const struct timing_line *line = timing_line_of(t, address);
-    if (likely(line->tag == timing_tag_of(address) && line->burst == (uint16_t)t->burst))
-        return MAX(line->ready, time);
+    return line->tag == timing_tag_of(address) && line->burst == (uint16_t)t->burst;
+}
+
+static ALWAYS_INLINE uint32_t timing_line_ready(struct timing *t, uint64_t address, uint32_t time)
+{
+    if (likely(timing_has_touched(t, address)))
+        return MAX(timing_line_of(t, address)->ready, time);
     return timing_fetch_line(t, address, time);
 }
 

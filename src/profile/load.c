@@ -116,6 +116,12 @@ bool profile_load(struct profile *profile, char *const *paths, size_t count,
         if (!ok)
             return false;
     }
+    return profile_load_names(profile, options, err);
+}
+
+bool profile_load_names(struct profile *profile, const struct load_options *options,
+                        whet_error *err)
+{
     struct pool *pool = pool_open(options->workers, err);
     bool ok = pool && profile_symbolize(profile, &options->search, options->inline_frames, pool,
                                         options->warnings, err);

@@ -16,3 +16,7 @@ struct load_options {
  * differ in name or unit stay apart. */
 bool profile_load(struct profile *profile, char *const *paths, size_t count,
                   const struct load_options *options, whet_error *err);
+
+/* Its last step, for a profile that was imported in another way. */
+bool profile_load_names(struct profile *profile, const struct load_options *options,
+                        whet_error *err);

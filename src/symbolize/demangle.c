@@ -92,9 +92,7 @@ bool demangle_as(struct demangling how, whet_bytes name, byte_buffer *scratch, w
     if (!run_demanglers(how, terminated, scratch) || scratch->count == 0)
         return true;
     if ((how.style == DEMANGLE_LLVM && !respell_as_llvm(bytes_of(terminated), scratch, err)) ||
-        (suffix && !(buffer_append(scratch, " (", 2, err) &&
-                     buffer_append(scratch, name.data + stem, size - stem, err) &&
-                     buffer_append(scratch, ")", 1, err))) ||
+        (suffix && !respell_suffix((whet_bytes){name.data + stem, size - stem}, scratch, err)) ||
         !buffer_append(scratch, name.data + size, name.size - size, err))
         return false;
     *out = (whet_bytes){scratch->data, scratch->count};

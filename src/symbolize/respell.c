@@ -70,15 +70,18 @@ static void rewrite_next(struct rewriting *r)
     }
 }
 
+bool respell_suffix(whet_bytes suffix, byte_buffer *text, whet_error *err)
+{
+    return buffer_append(text, " (", 2, err) &&
+           buffer_append(text, suffix.data, suffix.size, err) && buffer_append(text, ")", 1, err);
+}
+
 bool respell_as_llvm(whet_bytes mangled, byte_buffer *text, whet_error *err)
 {
     if (!bytes_starts_with(mangled, "_Z")) {
         /* Of Rust's v0 names, libiberty drops the suffix. */
         const uint8_t *dot = memchr(mangled.data, '.', mangled.size);
-        return !dot ||
-               (buffer_append(text, " (", 2, err) &&
-                buffer_append(text, dot, mangled.size - (size_t)(dot - mangled.data), err) &&
-                buffer_append(text, ")", 1, err));
+        return !dot || respell_suffix(bytes_from(mangled, (size_t)(dot - mangled.data)), text, err);
     }
     size_t size = text->count;
     if (!vec_reserve(text, 3 * size, err)) /* No piece grows more. */

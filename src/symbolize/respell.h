@@ -7,3 +7,6 @@
 /* Rewrites `text`, which libiberty made of `mangled`, where the two differ only in spelling: the
  * space in "> >", lambdas, unnamed types, nullptr_t and the suffixes of clones. */
 bool respell_as_llvm(whet_bytes mangled, byte_buffer *text, whet_error *err);
+
+/* Appends a suffix such as ".llvm.12" as LLVM shows it. */
+bool respell_suffix(whet_bytes suffix, byte_buffer *text, whet_error *err);

@@ -3,8 +3,6 @@
  * are too many to keep, and are printed in a second pass. */
 #include "view/perf_script.h"
 
-#include "profile/symbolize.h"
-
 /* Those of `perf record --call-graph lbr` are the sample's stack, not its history. */
 static bool records_branches(const struct perf_event_attr *attr)
 {
@@ -34,16 +32,6 @@ static bool import(struct perf_script *script, struct import_watcher *watcher,
     return input_rewind(script->in, err) &&
            profile_import_perf(script->profile, script->in, &script->options->search,
                                script->options->stitch, watcher, warnings, err);
-}
-
-static bool symbolize(struct perf_script *script, whet_error *err)
-{
-    const struct load_options *options = script->options;
-    struct pool *pool = pool_open(options->workers, err);
-    bool ok = pool && profile_symbolize(script->profile, &options->search, options->inline_frames,
-                                        pool, options->warnings, err);
-    pool_close(pool);
-    return ok;
 }
 
 static bool is_chosen_event(const struct perf_script *script, uint32_t event)
@@ -93,7 +81,8 @@ bool perf_script_load(struct perf_script *script, const char *path,
         return false;
     bool needs_names =
         script->timeline.count || filter->focus->items.count || filter->ignore->items.count;
-    return (!needs_names || symbolize(script, err)) && choose(script, err);
+    return (!needs_names || profile_load_names(script->profile, options, err)) &&
+           choose(script, err);
 }
 
 static void write_timeline(const struct perf_script *script, struct output *out)

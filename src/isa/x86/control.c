@@ -62,9 +62,8 @@ static void run_return(struct machine *m, const struct instruction *in)
 static bool compile_branch(struct instruction *in, const struct decoded *decoded)
 {
     const ZydisDecodedInstruction *about = &decoded->about;
-    for (unsigned i = 0; i < about->raw.prefix_count; i++)
-        if (about->raw.prefixes[i].value == 0x66 && !about->raw.rex.W)
-            return false;
+    if (decoded_has_prefix(decoded, 0x66) && !about->raw.rex.W)
+        return false;
     in->size = 8;
     in->flow = in->run == run_call     ? FLOW_CALL
                : in->run == run_return ? FLOW_RETURN

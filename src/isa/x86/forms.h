@@ -19,6 +19,15 @@ static inline bool decoded_is_x87(const struct decoded *decoded)
            ((about->opcode & 0xf8) == 0xd8 || about->mnemonic == ZYDIS_MNEMONIC_FWAIT);
 }
 
+/* Even one that Zydis takes to have no effect. */
+static inline bool decoded_has_prefix(const struct decoded *decoded, uint8_t byte)
+{
+    for (unsigned i = 0; i < decoded->about.raw.prefix_count; i++)
+        if (decoded->about.raw.prefixes[i].value == byte)
+            return true;
+    return false;
+}
+
 /* NO_REGISTER if it is not a general one. */
 static inline uint8_t x86_general_number(ZydisRegister name)
 {

@@ -79,9 +79,7 @@ static void run_repeated(struct machine *m, const struct instruction *in)
 static bool compile_string(struct instruction *in, const struct decoded *decoded)
 {
     ZydisInstructionAttributes has = decoded->about.attributes;
-    bool has_repne = false;
-    for (unsigned i = 0; i < decoded->about.raw.prefix_count; i++)
-        has_repne |= decoded->about.raw.prefixes[i].value == 0xf2;
+    bool has_repne = decoded_has_prefix(decoded, 0xf2);
     if (has & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) {
         in->variant |= has & ZYDIS_ATTRIB_HAS_REPNE ? REPEATS | UNTIL_EQUAL : REPEATS;
         in->run = run_repeated;

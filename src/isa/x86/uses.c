@@ -10,18 +10,20 @@ enum {
 };
 
 /* Processors follow the stack pointer at no cost. */
-static uint8_t number_of(ZydisRegister name, uint8_t otherwise)
+static uint8_t number_of(ZydisRegister name)
 {
     uint8_t general = x86_general_number(name);
     if (general != NO_REGISTER)
-        return general >= HIGH_BYTE ? general - HIGH_BYTE : general == RSP ? otherwise : general;
+        return general >= HIGH_BYTE ? general - HIGH_BYTE
+               : general == RSP     ? TIMING_NOTHING_READ
+                                    : general;
     if (name >= ZYDIS_REGISTER_XMM0 && name <= ZYDIS_REGISTER_ZMM31)
         return FIRST_VECTOR + (name - ZYDIS_REGISTER_XMM0) % 32;
     if (name >= ZYDIS_REGISTER_K1 && name <= ZYDIS_REGISTER_K7)
         return (uint8_t)(FIRST_MASK + name - ZYDIS_REGISTER_K0);
     if (name >= ZYDIS_REGISTER_ST0 && name <= ZYDIS_REGISTER_ST7)
         return X87_STACK;
-    return name == ZYDIS_REGISTER_RFLAGS ? FLAGS : otherwise;
+    return name == ZYDIS_REGISTER_RFLAGS ? FLAGS : TIMING_NOTHING_READ;
 }
 
 static unsigned cycles_of(const struct decoded *decoded)
@@ -61,12 +63,11 @@ struct timing_use x86_find_use(const struct decoded *decoded)
          operand < decoded->operands + decoded->about.operand_count; operand++) {
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
             operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT) {
-            use.address[0] = number_of(operand->mem.base, none);
-            use.address[1] = number_of(operand->mem.index, none);
+            use.address[0] = number_of(operand->mem.base);
+            use.address[1] = number_of(operand->mem.index);
         }
-        uint8_t number = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
-                             ? number_of(operand->reg.value, none)
-                             : none;
+        uint8_t number =
+            operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(operand->reg.value) : none;
         if (number == none)
             continue;
         if (reads && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) &&
