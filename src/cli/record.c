@@ -218,7 +218,8 @@ static int record_run(const void *context, struct words operands)
         return command_misused(&record_command, "%s", problem);
     whet_error err;
     if (!make_options(&s, &err) ||
-        (operands.count && !launch_prepare(&s.command, operands.items, &err))) {
+        (operands.count &&
+         !launch_prepare(&s.command, operands.items, s.args->branches || s.args->ptrace, &err))) {
         arena_free(&s.arena);
         return console_fail(&err);
     }

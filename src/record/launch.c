@@ -11,10 +11,11 @@
 
 #include "base/file.h"
 
-static _Noreturn void run_child(int channel, char *const *argv)
+static _Noreturn void run_child(int channel, char *const *argv, bool may_be_traced)
 {
     char go;
-    prctl(PR_SET_PTRACER, getppid()); /* Under Yama, for a tracer that is not our ancestor. */
+    if (may_be_traced) /* Under Yama, by a tracer that is not our ancestor. */
+        prctl(PR_SET_PTRACER, getppid());
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
         execvp(argv[0], argv);
         int cause = errno;
@@ -23,7 +24,7 @@ static _Noreturn void run_child(int channel, char *const *argv)
     _exit(EXIT_FAILURE);
 }
 
-bool launch_prepare(struct launch *launch, char *const *argv, whet_error *err)
+bool launch_prepare(struct launch *launch, char *const *argv, bool may_be_traced, whet_error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -31,7 +32,7 @@ bool launch_prepare(struct launch *launch, char *const *argv, whet_error *err)
     *launch = (struct launch){fork(), argv[0], false, ends[0]};
     if (launch->pid == 0) {
         close(ends[0]);
-        run_child(ends[1], argv);
+        run_child(ends[1], argv, may_be_traced);
     }
     if (launch->pid < 0) {
         error_system(err, "cannot start %s", argv[0]);

@@ -16,7 +16,7 @@ struct launch {
 
 /* Forks a process that waits. It keeps our descriptors, limits and signal settings as they are now.
  */
-bool launch_prepare(struct launch *launch, char *const *argv, whet_error *err);
+bool launch_prepare(struct launch *launch, char *const *argv, bool may_be_traced, whet_error *err);
 
 /* Lets it run its program. WHET_NOT_FOUND if there is none of that name. */
 bool launch_release(struct launch *launch, whet_error *err);

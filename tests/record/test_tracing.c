@@ -156,6 +156,15 @@ TEST(the_timer_gives_whole_stacks_in_their_shares)
     assert_int_equal(threads_with_branches("perf.data"), 0);
 }
 
+TEST(a_late_library_is_known_as_soon_as_it_is_among_the_callers)
+{
+    sh("echo 'void through(void (*f)(void)) { f(); }' | gcc -shared -fPIC -o late.so -xc -");
+    record_traced("--ptrace", "./traced late_library ./late.so");
+    char *stacks = folded("");
+    CHECK(samples_matching(stacks, "^_start;.*;late_library;through;called_back") > 0);
+    assert_int_equal(samples_matching(stacks, "^.truncated.;([^;]*;)?called_back"), 0);
+}
+
 TEST(the_summary_says_how_branches_were_found)
 {
     CHECK_CONTAINS(record_traced(BY_TRIGGER, "./workload shares 40").err, "found by running ahead");

@@ -138,6 +138,7 @@ struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time)
     if (!space->is_open) {
         space->memory = status_open_file(tid, "mem");
         space->maps = status_open_file(tid, "maps");
+        space->status = status_open_file(tid, "status");
         space->is_open = space->has_query = true;
     }
     space->tid = tid;
@@ -148,9 +149,22 @@ struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time)
     return (struct overlay_source){read_piece, space};
 }
 
+/* A new library may be only among a sample's callers, where nothing meets it. */
+static bool has_code_changed_size(struct space *space)
+{
+    struct thread_status status;
+    status_read(space->status, &status);
+    bool changed = status.library_code != space->library_code;
+    space->library_code = status.library_code;
+    return changed;
+}
+
 void space_announce(struct space *space, bool is_stopped)
 {
-    if (!space->was_read && (is_stopped ? space->has_new_code : space->time >= space->fresh_until))
+    bool is_stale = is_stopped ? space->has_new_code
+                               : has_code_changed_size(space) ||
+                                     (!space->was_read && space->time >= space->fresh_until);
+    if (is_stale && !(is_stopped && space->was_read))
         read_maps(space);
 }
 
@@ -159,6 +173,7 @@ void space_close(struct space *space)
     if (space->is_open) {
         file_close(&space->memory);
         file_close(&space->maps);
+        file_close(&space->status);
     }
     vec_free(&space->regions);
     space->is_open = false;

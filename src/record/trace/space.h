@@ -20,10 +20,10 @@ struct space {
     struct channel *channel;
 
     /* Private. */
-    int memory, maps;
+    int memory, maps, status;
     bool is_open, has_query;
     VEC(struct region) regions; /* From the text of the maps, sorted. */
-    uint64_t fresh_until, time;
+    uint64_t fresh_until, time, library_code;
     bool was_read, has_new_code; /* During this sample. */
     struct region recent[16];    /* Those that it has met. */
     size_t recent_count;
@@ -34,7 +34,7 @@ struct space {
 struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time);
 
 /* Announces new mappings of code. While the thread is stopped, it looks only if the sample has met
- * one; afterwards, if the last look is old. */
+ * one; afterwards, if the size of all code has changed or the last look is old. */
 void space_announce(struct space *space, bool is_stopped);
 
 /* Also for an exec, after which it can be entered again. */

@@ -37,6 +37,7 @@ bool status_read(int fd, struct thread_status *out)
         .caught = strtoull(after(text, "\nSigCgt:"), NULL, 16),
         .sleeps = strtoull(after(text, "\nvoluntary_ctxt_switches:"), NULL, 10),
         .preemptions = strtoull(after(text, "\nnonvoluntary_ctxt_switches:"), NULL, 10),
+        .library_code = strtoull(after(text, "\nVmLib:"), NULL, 10),
     };
     const char *name = after(text, "Name:\t");
     memcpy(out->name, name, MIN(strcspn(name, "\n"), sizeof out->name - 1));

@@ -12,6 +12,7 @@ struct thread_status {
     pid_t pid, parent, tracer;
     uint64_t pending, ignored, caught; /* Signals. Those pending are the thread's own. */
     uint64_t sleeps, preemptions;      /* A stop counts as a sleep. */
+    uint64_t library_code;             /* The size of code beside the program's own, in KiB. */
 };
 
 /* Opens one of the thread's files in /proc, or returns -1. */
