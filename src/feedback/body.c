@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: MIT
+ * The feedback model's bodies: sorted arrays, in blocks that are reused once they are outgrown. */
+#include "feedback/body.h"
+
+#include "base/sort.h"
+
+/* Blocks come in four sizes for each power of two, in units of 8 bytes. */
+static size_t class_size(unsigned class)
+{
+    return class < 4 ? class * (size_t)8 : (size_t)(4 + class % 4) << (class / 4 + 2);
+}
+
+/* The largest class whose blocks have at most `size` bytes. */
+static unsigned class_within(size_t size)
+{
+    size_t units = size / 8;
+    if (units < 4)
+        return (unsigned)units;
+    unsigned shift = 61 - (unsigned)__builtin_clzll(units);
+    return shift * 4 + (unsigned)(units >> shift);
+}
+
+static void release_block(struct feedback *f, void *block, size_t size)
+{
+    if (size) {
+        void **spare = &f->spare[class_within(size)];
+        *(void **)block = *spare;
+        *spare = block;
+    }
+}
+
+bool body_grow(struct feedback *f, void *data_field, uint32_t *capacity, size_t count, size_t extra,
+               size_t item_size, whet_error *err)
+{
+    if (extra > INT32_MAX - count)
+        return error_set(err, WHET_OVER_LIMIT, "more than %d entries in one function", INT32_MAX);
+    /* Most arrays are filled once, so the first block fits exactly. */
+    size_t size = (count + extra) * item_size;
+    unsigned class = class_within(size - 1) + 1;
+    void *block = f->spare[class], *old;
+    if (block || count)
+        size = class_size(class);
+    if (block)
+        f->spare[class] = *(void **)block;
+    else if (!(block = arena_new(&f->arena, uint64_t, size / 8, err)))
+        return false;
+    memcpy(&old, data_field, sizeof old);
+    if (count)
+        memcpy(block, old, count * item_size);
+    release_block(f, old, *capacity * item_size);
+    memcpy(data_field, &block, sizeof block);
+    *capacity = (uint32_t)(size / item_size);
+    return true;
+}
+
+struct feedback_body *body_new(struct feedback *f, const struct feedback_body *parent,
+                               uint32_t name, whet_error *err)
+{
+    if (parent->nesting >= FEEDBACK_MAX_NESTING) {
+        error_set(err, WHET_OVER_LIMIT, "functions are inlined more than %d deep",
+                  FEEDBACK_MAX_NESTING);
+        return NULL;
+    }
+    struct feedback_body *body = arena_new(&f->arena, struct feedback_body, 1, err);
+    if (body) {
+        body->name = name;
+        body->nesting = parent->nesting + 1;
+    }
+    return body;
+}
+
+#define count_below(array, site)                                                                   \
+    sort_count_below((array)->data, (array)->count, sizeof *(array)->data, site)
+
+#define insert_at(f, array, index, err, ...)                                                       \
+    (body_reserve(f, array, 1, err) &&                                                             \
+     (memmove((array)->data + (index) + 1, (array)->data + (index),                                \
+              ((array)->count - (index)) * sizeof *(array)->data),                                 \
+      (array)->data[index] = (__VA_ARGS__), (array)->count += 1, true))
+
+#define remove_at(array, index, n)                                                                 \
+    ((array)->count -= (uint32_t)(n),                                                              \
+     memmove((array)->data + (index), (array)->data + (index) + (n),                               \
+             ((array)->count - (index)) * sizeof *(array)->data))
+
+struct feedback_line *feedback_find_line(const struct feedback_body *body, uint64_t site)
+{
+    size_t i = count_below(&body->lines, site);
+    return i < body->lines.count && body->lines.data[i].site == site ? &body->lines.data[i] : NULL;
+}
+
+uint64_t *feedback_line(struct feedback *f, struct feedback_body *body, uint64_t site,
+                        whet_error *err)
+{
+    size_t i = count_below(&body->lines, site);
+    if ((i == body->lines.count || body->lines.data[i].site != site) &&
+        !insert_at(f, &body->lines, i, err, (struct feedback_line){site, 0}))
+        return NULL;
+    return &body->lines.data[i].count;
+}
+
+bool feedback_add_line(struct feedback *f, struct feedback_body *body, uint64_t site,
+                       uint64_t count, whet_error *err)
+{
+    uint64_t *sum = feedback_line(f, body, site, err);
+    if (sum)
+        *sum = saturating_add(*sum, count);
+    return sum;
+}
+
+size_t feedback_targets_at(const feedback_targets *targets, uint64_t site,
+                           struct feedback_target **first)
+{
+    size_t start = count_below(targets, site);
+    *first = start < targets->count ? &targets->data[start] : NULL;
+    return sort_count_up_to(targets->data, targets->count, sizeof *targets->data, site) - start;
+}
+
+static int compare_places(const struct feedback *f, uint64_t site_a, uint32_t name_a,
+                          uint64_t site_b, uint32_t name_b)
+{
+    return site_a != site_b ? COMPARE(site_a, site_b) : feedback_compare_names(f, name_a, name_b);
+}
+
+static bool add_target(struct feedback *f, feedback_targets *targets, struct feedback_target new,
+                       whet_error *err)
+{
+    size_t low = 0, high = targets->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        struct feedback_target *old = &targets->data[middle];
+        int order = compare_places(f, old->site, old->name, new.site, new.name);
+        if (order == 0) {
+            old->count = saturating_add(old->count, new.count);
+            return true;
+        }
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return insert_at(f, targets, low, err, new);
+}
+
+bool feedback_add_target(struct feedback *f, struct feedback_body *body, uint64_t site,
+                         uint32_t name, uint64_t count, whet_error *err)
+{
+    return feedback_line(f, body, site, err) &&
+           add_target(f, &body->targets, (struct feedback_target){site, count, name}, err);
+}
+
+struct feedback_body *feedback_callee(struct feedback *f, struct feedback_body *body, uint64_t site,
+                                      uint32_t name, whet_error *err)
+{
+    size_t low = 0, high = body->callees.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct feedback_callee *old = &body->callees.data[middle];
+        int order = compare_places(f, old->site, old->body->name, site, name);
+        if (order == 0)
+            return old->body;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    struct feedback_callee new = {site, body_new(f, body, name, err)};
+    return new.body && insert_at(f, &body->callees, low, err, new) ? new.body : NULL;
+}
+
+uint64_t feedback_remove_call(struct feedback_body *body, uint64_t site, uint32_t name)
+{
+    struct feedback_line *line = feedback_find_line(body, site);
+    if (!line)
+        return 0;
+    feedback_targets *targets = &body->targets;
+    size_t first = count_below(targets, site), end = first;
+    uint64_t lost = 0;
+    while (end < targets->count && targets->data[end].site == site) {
+        if (targets->data[end].name == name) {
+            lost = MIN(targets->data[end].count, line->count);
+            remove_at(targets, end, 1);
+        } else {
+            end++;
+        }
+    }
+    line->count -= lost;
+    if (line->count == 0) {
+        if (end > first)
+            remove_at(targets, first, end - first);
+        remove_at(&body->lines, (size_t)(line - body->lines.data), 1);
+    }
+    return lost;
+}
+
+static uint64_t weigh(uint64_t count, uint64_t weight)
+{
+    return __builtin_mul_overflow(count, weight, &count) ? UINT64_MAX : count;
+}
+
+static bool merge_targets(struct feedback *f, feedback_targets *into, const feedback_targets *from,
+                          uint64_t weight, whet_error *err)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        struct feedback_target target = from->data[i];
+        target.count = weigh(target.count, weight);
+        if (!add_target(f, into, target, err))
+            return false;
+    }
+    return true;
+}
+
+bool feedback_merge_body(struct feedback *f, struct feedback_body *into,
+                         const struct feedback_body *from, uint64_t weight, whet_error *err)
+{
+    if (into->checksum && into->checksum != from->checksum)
+        return true;
+    into->checksum = from->checksum;
+    feedback_add_total(into, weigh(from->total, weight));
+    feedback_add_head(into, weigh(from->head, weight));
+    for (size_t i = 0; i < from->lines.count; i++) {
+        struct feedback_line line = from->lines.data[i];
+        if (!feedback_add_line(f, into, line.site, weigh(line.count, weight), err))
+            return false;
+    }
+    for (size_t i = 0; i < from->callees.count; i++) {
+        struct feedback_callee callee = from->callees.data[i];
+        size_t before = into->callees.count;
+        struct feedback_body *body = feedback_callee(f, into, callee.site, callee.body->name, err);
+        if (!body || !feedback_merge_body(f, body, callee.body, weight, err))
+            return false;
+        if (into->callees.count > before)
+            body->attributes = callee.body->attributes;
+    }
+    return merge_targets(f, &into->targets, &from->targets, weight, err) &&
+           merge_targets(f, &into->vtables, &from->vtables, weight, err);
+}
+
+uint64_t feedback_head_estimate(const struct feedback *f, const struct feedback_body *body)
+{
+    if (f->context_sensitive && body->head)
+        return body->head;
+    const struct feedback_callee *callees = body->callees.data;
+    uint64_t count = 0;
+    if (body->lines.count && (!body->callees.count || body->lines.data[0].site < callees[0].site))
+        count = body->lines.data[0].count;
+    else /* An indirect call may have been promoted to several inlined ones. */
+        for (size_t i = 0; i < body->callees.count && callees[i].site == callees[0].site; i++)
+            count = saturating_add(count, feedback_head_estimate(f, callees[i].body));
+    return count ? count : body->total > 0;
+}

@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: MIT
+ * The feedback model's names and top-level functions. */
+#include "feedback/feedback.h"
+
+#include "base/output.h"
+#include "base/sort.h"
+
+void feedback_free(struct feedback *f)
+{
+    vec_free(&f->symbols);
+    vec_free(&f->functions);
+    vec_free(&f->names);
+    table_free(&f->name_index);
+    table_free(&f->function_index);
+    arena_free(&f->arena);
+    *f = (struct feedback){0};
+}
+
+static bool find_name(const struct feedback *f, struct feedback_name key, uint32_t hash,
+                      uint32_t *name)
+{
+    struct table_probe probe = table_find(&f->name_index, hash);
+    while (table_next(&probe, name))
+        if (f->names.data[*name].md5 == key.md5 && bytes_equal(feedback_name(f, *name), key.text))
+            return true;
+    return false;
+}
+
+static bool intern(struct feedback *f, struct feedback_name key, bool copy, uint32_t *name,
+                   whet_error *err)
+{
+    uint32_t hash = hash_bytes(key.text);
+    if (find_name(f, key, hash, name))
+        return true;
+    if (copy && !(key.text.data = (const uint8_t *)arena_string(&f->arena, key.text, err)))
+        return false;
+    *name = (uint32_t)f->names.count;
+    return vec_push(&f->names, err, key) && table_add(&f->name_index, hash, *name, err);
+}
+
+bool feedback_intern(struct feedback *f, whet_bytes text, uint32_t *name, whet_error *err)
+{
+    return intern(f, (struct feedback_name){text, 0}, true, name, err);
+}
+
+bool feedback_intern_borrowed(struct feedback *f, whet_bytes text, uint32_t *name, whet_error *err)
+{
+    return intern(f, (struct feedback_name){text, 0}, false, name, err);
+}
+
+bool feedback_intern_md5(struct feedback *f, uint64_t md5, uint32_t *name, whet_error *err)
+{
+    struct decimal room;
+    return intern(f, (struct feedback_name){decimal_digits(&room, md5), md5}, true, name, err);
+}
+
+bool feedback_find_name(const struct feedback *f, whet_bytes text, uint32_t *name)
+{
+    return find_name(f, (struct feedback_name){text, 0}, hash_bytes(text), name);
+}
+
+int feedback_compare_names(const struct feedback *f, uint32_t a, uint32_t b)
+{
+    if (a == b)
+        return 0;
+    const struct feedback_name *x = &f->names.data[a], *y = &f->names.data[b];
+    if (x->md5 && y->md5)
+        return COMPARE(x->md5, y->md5);
+    return x->md5 || y->md5 ? COMPARE(y->md5, x->md5) : bytes_compare(x->text, y->text);
+}
+
+/* What a function is known by: its name, after the frames of its callers if it has a context. */
+struct key {
+    const struct feedback_frame *frames;
+    size_t frame_count;
+    uint32_t name, hash;
+};
+
+static struct key name_key(uint32_t name)
+{
+    return (struct key){.name = name, .hash = hash_pair(name, 0)};
+}
+
+static struct key context_key(const struct feedback_frame *frames, size_t count)
+{
+    struct key key = {frames, count, frames[count - 1].name, 0};
+    key.hash = hash_pair(key.name, count);
+    for (size_t i = 0; i + 1 < count; i++)
+        key.hash = hash_pair((uint64_t)key.hash << 32 | frames[i].name, frames[i].site);
+    return key;
+}
+
+static bool has_key(const struct feedback_function *function, const struct key *key)
+{
+    if (function->body.name != key->name || function->frame_count != key->frame_count)
+        return false;
+    for (size_t i = 0; i + 1 < key->frame_count; i++)
+        if (function->frames[i].name != key->frames[i].name ||
+            function->frames[i].site != key->frames[i].site)
+            return false;
+    return true;
+}
+
+static struct feedback_function *find_even_removed(const struct feedback *f, const struct key *key)
+{
+    struct table_probe probe = table_find(&f->function_index, key->hash);
+    for (uint32_t id; table_next(&probe, &id);)
+        if (has_key(f->functions.data[id], key))
+            return f->functions.data[id];
+    return NULL;
+}
+
+static struct feedback_function *find(const struct feedback *f, struct key key)
+{
+    struct feedback_function *function = find_even_removed(f, &key);
+    return function && !function->removed ? function : NULL;
+}
+
+static struct feedback_function *find_or_add(struct feedback *f, struct key key, whet_error *err)
+{
+    struct feedback_function *function = find_even_removed(f, &key);
+    if (function) {
+        if (function->removed)
+            function->body = (struct feedback_body){.name = key.name};
+        function->removed = false;
+        return function;
+    }
+    if (!(function = arena_new(&f->arena, struct feedback_function, 1, err)))
+        return NULL;
+    function->body.name = key.name;
+    if (key.frame_count) {
+        struct feedback_frame *frames =
+            arena_new(&f->arena, struct feedback_frame, key.frame_count, err);
+        if (!frames)
+            return NULL;
+        memcpy(frames, key.frames, key.frame_count * sizeof *frames);
+        frames[key.frame_count - 1].site = 0;
+        function->frames = frames;
+        function->frame_count = (uint32_t)key.frame_count;
+    }
+    bool added = vec_push(&f->functions, err, function) &&
+                 table_add(&f->function_index, key.hash, f->functions.count - 1, err);
+    return added ? function : NULL;
+}
+
+struct feedback_function *feedback_function(struct feedback *f, uint32_t name, whet_error *err)
+{
+    return find_or_add(f, name_key(name), err);
+}
+
+struct feedback_function *feedback_context(struct feedback *f, const struct feedback_frame *frames,
+                                           size_t count, whet_error *err)
+{
+    return find_or_add(f, context_key(frames, count), err);
+}
+
+struct feedback_function *feedback_find_function(const struct feedback *f, uint32_t name)
+{
+    return find(f, name_key(name));
+}
+
+struct feedback_function *feedback_find_context(const struct feedback *f,
+                                                const struct feedback_frame *frames, size_t count)
+{
+    return find(f, context_key(frames, count));
+}
+
+int feedback_compare_functions(const struct feedback *f, const struct feedback_function *a,
+                               const struct feedback_function *b)
+{
+    if (!a->frame_count && !b->frame_count)
+        return feedback_compare_names(f, a->body.name, b->body.name);
+    for (size_t i = 0; i < MIN(a->frame_count, b->frame_count); i++) {
+        int order = feedback_compare_names(f, a->frames[i].name, b->frames[i].name);
+        if (order || (order = COMPARE(a->frames[i].site, b->frames[i].site)))
+            return order;
+    }
+    return COMPARE(a->frame_count, b->frame_count);
+}
+
+struct ranked {
+    uint64_t rank;
+    struct feedback_function *function;
+};
+
+static int compare_ranked(const void *a, const void *b, void *f)
+{
+    const struct ranked *x = a, *y = b;
+    return feedback_compare_functions(f, x->function, y->function);
+}
+
+bool feedback_sorted(const struct feedback *f, enum feedback_order order, feedback_list *out,
+                     whet_error *err)
+{
+    out->count = 0;
+    AUTO_FREE struct ranked *items = heap_new(struct ranked, f->functions.count, err);
+    if (!items || !vec_reserve(out, f->functions.count, err))
+        return false;
+    size_t count = 0;
+    for (size_t i = 0; i < f->functions.count; i++) {
+        struct feedback_function *function = f->functions.data[i];
+        if (!function->removed)
+            items[count++] =
+                (struct ranked){order == FEEDBACK_BY_TOTAL ? ~function->body.total : 0, function};
+    }
+    if (!sort_by_key(items, count, sizeof *items, err))
+        return false;
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && items[end].rank == items[start].rank)
+            end++;
+        qsort_r(items + start, end - start, sizeof *items, compare_ranked, (void *)f);
+    }
+    for (; out->count < count; out->count++)
+        out->data[out->count] = items[out->count].function;
+    return true;
+}
