@@ -23,6 +23,7 @@ static inline uint64_t perf_word(struct perf_words words, size_t index)
 /* Fields that the event does not sample are zero or empty. */
 struct perf_sample {
     uint64_t ip, address, period;
+    uint64_t repeats; /* It stands for this many more like it. Only text has any. */
     /* The values of the event's group: every `counter_stride` words there is one, and its id is
      * `counter_id_place` words on. */
     struct perf_words counters;

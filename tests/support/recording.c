@@ -3,6 +3,7 @@
 #include "support/recording.h"
 
 #include "perf/reader.h"
+#include "perf/script.h"
 
 typedef VEC(struct perf_record) record_list;
 
@@ -31,8 +32,10 @@ bool try_recording(const char *path, struct recording *out, whet_error *err)
     record_list records = {0};
     struct perf_metadata metadata = {0};
     struct input *in = input_open(path, err);
-    bool ok =
-        in && perf_read(in, &metadata, (struct perf_sink){take, &records}, &test_warnings, err);
+    whet_bytes start;
+    bool ok = in && input_peek(in, PERF_SCRIPT_START_SIZE, &start, err) &&
+              (!perf_is_data(start) && perf_is_script(start) ? perf_script_read : perf_read)(
+                  in, &metadata, (struct perf_sink){take, &records}, &test_warnings, err);
     size_t events = metadata.events.list.count;
     *out = (struct recording){lasting(records.count, sizeof *out->records), records.count,
                               lasting(events, sizeof(char *)), lasting(events, sizeof *out->attrs),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Reads a perf.data file whole, for tests to look through. */
+ * Reads perf.data or perf script text whole, for tests to look through. */
 #pragma once
 
 #include "perf/record.h"

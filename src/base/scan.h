@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT
+ * Words and numbers in a line of text. Each scan_*() takes what it finds off the front
+ * of `*text`, or is false and leaves the text as it was. */
+#pragma once
+
+#include "base/bytes.h"
+
+static inline bool text_is_blank(uint8_t byte)
+{
+    return byte == ' ' || byte == '\t';
+}
+
+static inline bool text_is_digit(uint8_t byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+/* One more than the value of each hexadecimal digit, and 0 for other bytes. */
+extern const uint8_t hex_digit_values[256];
+
+static inline void scan_advance(whet_bytes *text, size_t size)
+{
+    text->data += size;
+    text->size -= size;
+}
+
+static inline whet_bytes text_trim_start(whet_bytes text)
+{
+    while (text.size && text_is_blank(text.data[0]))
+        scan_advance(&text, 1);
+    return text;
+}
+
+static inline whet_bytes text_trim_end(whet_bytes text)
+{
+    while (text.size && text_is_blank(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static inline whet_bytes text_trim(whet_bytes text)
+{
+    return text_trim_start(text_trim_end(text));
+}
+
+static ALWAYS_INLINE bool scan_text(whet_bytes *text, const char *expected)
+{
+    bool found = bytes_starts_with(*text, expected);
+    if (found)
+        scan_advance(text, strlen(expected));
+    return found;
+}
+
+/* Takes everything up to the first `mark`, and the mark. */
+static inline bool scan_past(whet_bytes *text, const char *mark)
+{
+    const uint8_t *at = text->size ? memmem(text->data, text->size, mark, strlen(mark)) : NULL;
+    if (at)
+        scan_advance(text, (size_t)(at - text->data) + strlen(mark));
+    return at != NULL;
+}
+
+/* Takes the blanks before the word too. */
+static inline bool scan_word(whet_bytes *text, whet_bytes *word)
+{
+    whet_bytes rest = text_trim_start(*text);
+    *word = (whet_bytes){rest.data, 0};
+    while (word->size < rest.size && !text_is_blank(rest.data[word->size]))
+        word->size++;
+    if (word->size == 0)
+        return false;
+    *text = rest;
+    scan_advance(text, word->size);
+    return true;
+}
+
+/* A number that does not fit 64 bits is none. */
+static ALWAYS_INLINE bool scan_decimal(whet_bytes *text, uint64_t *value)
+{
+    size_t size = 0;
+    uint64_t sum = 0;
+    for (; size < text->size && text_is_digit(text->data[size]); size++)
+        if (__builtin_mul_overflow(sum, 10, &sum) ||
+            __builtin_add_overflow(sum, text->data[size] - '0', &sum))
+            return false;
+    if (size == 0)
+        return false;
+    *value = sum;
+    scan_advance(text, size);
+    return true;
+}
+
+static ALWAYS_INLINE bool scan_hex(whet_bytes *text, uint64_t *value)
+{
+    size_t size = 0;
+    uint64_t sum = 0;
+    for (unsigned digit; size < text->size && (digit = hex_digit_values[text->data[size]]); size++)
+        sum = sum * 16 + (digit - 1);
+    if (size == 0 || size > 16)
+        return false;
+    *value = sum;
+    scan_advance(text, size);
+    return true;
+}
+
+static inline bool text_is_decimal(whet_bytes word, uint64_t *value)
+{
+    return scan_decimal(&word, value) && word.size == 0;
+}
+
+static inline bool text_is_hex(whet_bytes word, uint64_t *value)
+{
+    return scan_hex(&word, value) && word.size == 0;
+}
