@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT
+ * Interns the entries and contexts of counts. */
+#include "counts/counts.h"
+
+struct counts_entry *counts_find(struct counts_table *table, uint32_t context, uint64_t from,
+                                 uint64_t to, whet_error *err)
+{
+    uint32_t hash = hash_pair(from ^ (uint64_t)context << 32, to);
+    struct table_probe probe = table_find(&table->index, hash);
+    for (uint32_t id; table_next(&probe, &id);) {
+        struct counts_entry *entry = &table->entries.data[id];
+        if (entry->from == from && entry->to == to && entry->context == context)
+            return entry;
+    }
+    size_t id = table->entries.count;
+    bool ok = vec_push(&table->entries, err, (struct counts_entry){from, to, .context = context}) &&
+              table_add(&table->index, hash, id, err);
+    return ok ? &table->entries.data[id] : NULL;
+}
+
+bool counts_add(struct counts_table *table, struct counts_entry entry, whet_error *err)
+{
+    struct counts_entry *sum = counts_find(table, entry.context, entry.from, entry.to, err);
+    if (!sum)
+        return false;
+    sum->count = saturating_add(sum->count, entry.count);
+    sum->mispredicted = saturating_add(sum->mispredicted, entry.mispredicted);
+    return true;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct counts_entry *a = left, *b = right;
+    if (a->context != b->context)
+        return COMPARE(a->context, b->context);
+    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
+}
+
+void counts_sort(struct counts_table *table)
+{
+    table_free(&table->index);
+    if (table->entries.count)
+        qsort(table->entries.data, table->entries.count, sizeof *table->entries.data,
+              compare_entries);
+}
+
+bool counts_enter(struct counts *counts, struct counts_frame frame, uint32_t *context,
+                  whet_error *err)
+{
+    uint32_t hash = hash_pair(frame.site, (uint64_t)frame.name << 32 | frame.caller);
+    struct table_probe probe = table_find(&counts->frame_index, hash);
+    for (uint32_t id; table_next(&probe, &id);) {
+        if (memcmp(&counts->frames.data[id], &frame, sizeof frame) == 0) {
+            *context = id + 1;
+            return true;
+        }
+    }
+    *context = (uint32_t)counts->frames.count + 1;
+    return vec_push(&counts->frames, err, frame) &&
+           table_add(&counts->frame_index, hash, *context - 1, err);
+}
+
+bool counts_list_frames(const struct counts *counts, uint32_t context, counts_path *path,
+                        whet_error *err)
+{
+    size_t depth = 0;
+    for (uint32_t at = context; at; at = counts_frame_of(counts, at).caller)
+        depth++;
+    path->count = 0;
+    if (!vec_reserve(path, depth + 1, err))
+        return false;
+    path->count = depth;
+    for (uint32_t at = context; depth; at = counts_frame_of(counts, at).caller)
+        path->data[--depth] = counts_frame_of(counts, at);
+    return true;
+}
+
+void counts_table_free(struct counts_table *table)
+{
+    vec_free(&table->entries);
+    table_free(&table->index);
+}
+
+void counts_free(struct counts *counts)
+{
+    counts_table_free(&counts->ranges);
+    counts_table_free(&counts->branches);
+    counts_table_free(&counts->samples);
+    vec_free(&counts->frames);
+    strings_free(&counts->names);
+    table_free(&counts->frame_index);
+    *counts = (struct counts){0};
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT
+ * Estimates execution counts from plain samples, which measure time. */
+#pragma once
+
+#include "counts/code.h"
+#include "counts/counts.h"
+
+enum {
+    /* The count that one sample gives a basic block of ordinary length. */
+    ESTIMATE_PER_SAMPLE = 16,
+};
+
+/* Adds a range for each basic block of the sampled functions, and branches for the calls in them
+ * and into them. */
+bool counts_estimate(struct counts *counts, struct code *code, whet_error *err);

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT
+ * How often each instruction ran: the sum of the ranges that hold it. */
+#pragma once
+
+#include "counts/code.h"
+#include "counts/counts.h"
+
+struct executed_instruction {
+    const struct code_function *function;
+    size_t index;
+};
+
+/* Zeroed, nothing ran. */
+struct executed {
+    VEC(struct executed_instruction) touched; /* Those whose count is not 0. */
+
+    /* Private. */
+    VEC(uint64_t *) counts; /* By the function's number, and then for each instruction. */
+    struct arena arena;
+};
+
+/* The ranges are those of counts of this code. */
+bool executed_add(struct executed *executed, struct code *code, const struct counts_entry *ranges,
+                  size_t count, whet_error *err);
+
+/* Whether any range has been in the function, or in that of which it is a fragment. If so, its
+ * instructions without a count are known not to have run. */
+bool executed_has(const struct executed *executed, const struct code_function *function);
+
+static inline uint64_t executed_count(const struct executed *executed,
+                                      const struct code_function *function, size_t index)
+{
+    bool has_counts =
+        function->number < executed->counts.count && executed->counts.data[function->number];
+    return has_counts ? executed->counts.data[function->number][index] : 0;
+}
+
+/* Sets every count to 0, at the cost of those that were not. executed_has() stays true. */
+void executed_clear(struct executed *executed);
+
+/* Suits CLEANUP(). */
+void executed_free(struct executed *executed);

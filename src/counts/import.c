@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: MIT
+ * A sink that puts samples in the binary's own addresses, and counts them. */
+#include "counts/import.h"
+
+#include "base/listing.h"
+#include "counts/placing.h"
+#include "perf/chain.h"
+#include "perf/reader.h"
+#include "perf/script.h"
+#include "perf/unwinding.h"
+
+struct importer {
+    struct counts_load *load;
+    struct branch_counter *counter;
+    struct perf_metadata metadata;
+    struct placing placing;
+    /* Plain samples, with their event for a context, since unlike events must not be added. */
+    struct counts_table samples;
+    VEC(struct taken_branch) branches;
+    VEC(uint64_t) stack;
+    uint64_t seen;
+};
+
+/* Only an unfiltered branch stack tells what ran in between. */
+static bool has_all_branches(const struct perf_event_attr *attr)
+{
+    uint64_t kinds = attr->branch_sample_type;
+    return kinds == 0 ||
+           ((kinds & PERF_SAMPLE_BRANCH_ANY) && !(kinds & PERF_SAMPLE_BRANCH_CALL_STACK));
+}
+
+static bool collect_branches(struct importer *im, struct perf_words words, whet_error *err)
+{
+    size_t count = 0;
+    if (!vec_reserve(&im->branches, words.count / 3, err))
+        return false;
+    for (size_t i = 0; i + 2 < words.count; i += 3) {
+        struct taken_branch taken = {placing_translate(&im->placing, perf_word(words, i)),
+                                     placing_translate(&im->placing, perf_word(words, i + 1)),
+                                     !words.swap && (perf_word(words, i + 2) & 1)};
+        im->branches.data[count] = taken;
+        count += taken.from != COUNTS_OUTSIDE || taken.to != COUNTS_OUTSIDE;
+    }
+    im->branches.count = count;
+    return true;
+}
+
+static bool collect_stack(struct importer *im, const struct perf_record *record, whet_error *err)
+{
+    struct perf_chain chain = perf_chain_open(record);
+    for (struct perf_chain_frame frame; perf_chain_next(&chain, &frame);)
+        if (frame.mode != PERF_RECORD_MISC_KERNEL &&
+            !vec_push(&im->stack, err, placing_translate(&im->placing, frame.pc)))
+            return false;
+    return true;
+}
+
+static bool add_branches(struct importer *im, const struct perf_record *record, uint64_t weight,
+                         bool *is_inside, whet_error *err)
+{
+    struct counts_load *load = im->load;
+    if (load->contexts == CONTEXTS_IF_PRESENT)
+        load->contexts = record->sample.chain.count ? CONTEXTS_WANTED : CONTEXTS_NONE;
+    im->counter->wants_contexts = load->contexts == CONTEXTS_WANTED;
+    im->branches.count = im->stack.count = 0;
+    if (!collect_branches(im, record->sample.branches, err) ||
+        ((im->counter->wants_contexts || load->as_llvm_profgen) && !collect_stack(im, record, err)))
+        return false;
+    struct branch_sample sample = {im->branches.data, im->branches.count, im->stack.data,
+                                   im->stack.count, weight};
+    return branch_counter_add(im->counter, &sample, is_inside, err);
+}
+
+static bool add_sample(struct importer *im, const struct perf_record *record, whet_error *err)
+{
+    struct counts_tally *tally = &im->load->tally;
+    uint64_t weight = saturating_add(record->sample.repeats, 1);
+    bool is_inside = false;
+    if (im->load->pid && record->pid != im->load->pid && record->pid != PERF_NOBODY)
+        return true;
+    im->seen++;
+    tally->samples = saturating_add(tally->samples, weight);
+    if (!placing_enter(&im->placing, record, err))
+        return false;
+    uint64_t address = placing_translate(&im->placing, record->sample.ip);
+    if (record->sample.branches.count &&
+        has_all_branches(&im->metadata.events.list.data[record->event].attr)) {
+        if (!add_branches(im, record, weight, &is_inside, err))
+            return false;
+    } else if (address != COUNTS_OUTSIDE) {
+        return counts_add(&im->samples,
+                          (struct counts_entry){address, address, weight, 0, record->event}, err);
+    }
+    uint64_t *unused = im->placing.has_other_build ? &tally->in_other_build : &tally->elsewhere;
+    *unused = saturating_add(*unused, is_inside ? 0 : weight);
+    return true;
+}
+
+static bool take(void *context, const struct perf_record *record, whet_error *err)
+{
+    struct importer *im = context;
+    return record->type == PERF_RECORD_SAMPLE ? add_sample(im, record, err)
+                                              : placing_apply(&im->placing, record, err);
+}
+
+/* Takes those of the event that has the most. */
+static bool keep_plain_samples(struct importer *im, whet_error *err)
+{
+    AUTO_FREE uint64_t *sums = heap_new(uint64_t, im->metadata.events.list.count, err);
+    if (!sums)
+        return false;
+    struct counts_tally *tally = &im->load->tally;
+    uint32_t best = 0;
+    for (size_t i = 0; i < im->samples.entries.count; i++) {
+        const struct counts_entry *entry = &im->samples.entries.data[i];
+        sums[entry->context] = saturating_add(sums[entry->context], entry->count);
+        best = sums[entry->context] > sums[best] ? entry->context : best;
+    }
+    for (size_t i = 0; i < im->samples.entries.count; i++) {
+        struct counts_entry entry = im->samples.entries.data[i];
+        const struct classified *instruction;
+        if (!code_instruction_at(im->load->code, entry.from, &instruction, err))
+            return false;
+        bool is_kept = instruction && entry.context == best;
+        uint64_t *sum = is_kept       ? &tally->without_branches
+                        : instruction ? &tally->of_other_events
+                                      : &tally->elsewhere;
+        *sum = saturating_add(*sum, entry.count);
+        entry.context = COUNTS_ROOT;
+        if (is_kept && !counts_add(&im->counter->counts->samples, entry, err))
+            return false;
+    }
+    return true;
+}
+
+static void explain_disuse(const struct importer *im, whet_error *why)
+{
+    const struct placing *p = &im->placing;
+    const char *path = p->binary->path;
+    struct listing mapped = {0};
+    for (size_t i = 0; i < p->tasks.binaries.count; i++)
+        listing_add(&mapped, "%.*s",
+                    BYTES(bytes_basename(bytes_of(p->tasks.binaries.data[i].path))));
+    if (im->seen == 0)
+        error_format(why, WHET_NOT_FOUND, "it has no samples%s",
+                     im->load->pid ? " of that process" : "");
+    else if (!p->has_mappings)
+        error_format(why, WHET_NOT_FOUND,
+                     "it has no mappings, and no sample is at the addresses that %s was linked "
+                     "at; give perf script --show-mmap-events",
+                     path);
+    else if (p->was_mapped)
+        error_format(why, WHET_NOT_FOUND, "no sample fell in a function of %s", path);
+    else if (p->other_build.size)
+        error_format(why, WHET_NOT_FOUND,
+                     "it recorded another build of %s, with id %s; name that binary, or record "
+                     "this one",
+                     path, build_id_format(build_id_bytes(&p->other_build)).digits);
+    else
+        error_format(why, WHET_NOT_FOUND, "no sampled process had %s loaded, only %s", path,
+                     mapped.text);
+}
+
+static struct elf *open_binary(void *context, const struct perf_binary *binary, uint32_t pid,
+                               const struct perf_map *map)
+{
+    (void)pid, (void)map;
+    whet_error ignored; /* Its callers are then missing from contexts. */
+    return elf_find_binary(((const struct importer *)context)->load->search, binary->path,
+                           build_id_bytes(&binary->build_id), &ignored);
+}
+
+/* Contexts need the stack copies of `perf record --call-graph dwarf` unwound. */
+static bool read_unwound(struct importer *im, struct input *in, whet_error *err)
+{
+    struct perf_unwinding_options options = {.metadata = &im->metadata,
+                                             .search = im->load->search,
+                                             .stitch = true,
+                                             .sink = {take, im},
+                                             .open_binary = open_binary,
+                                             .context = im};
+    struct perf_unwinding *unwinding = perf_unwinding_open(&options, err);
+    bool ok = unwinding &&
+              perf_read(in, &im->metadata, (struct perf_sink){perf_unwinding_take, unwinding},
+                        im->load->warnings, err) &&
+              perf_unwinding_advance(unwinding, UINT64_MAX, err);
+    perf_unwinding_close(unwinding);
+    return ok;
+}
+
+bool counts_import(struct input *in, bool is_text, struct counts_load *load,
+                   struct branch_counter *counter, whet_error *why_unused, whet_error *err)
+{
+    struct importer im = {.load = load, .counter = counter, .placing.binary = load->code->binary};
+    bool ok = is_text || load->contexts == CONTEXTS_NONE
+                  ? (is_text ? perf_script_read : perf_read)(
+                        in, &im.metadata, (struct perf_sink){take, &im}, load->warnings, err)
+                  : read_unwound(&im, in, err);
+    ok = ok && keep_plain_samples(&im, err);
+    explain_disuse(&im, why_unused);
+    perf_metadata_free(&im.metadata);
+    placing_free(&im.placing);
+    counts_table_free(&im.samples);
+    vec_free(&im.branches);
+    vec_free(&im.stack);
+    return ok;
+}

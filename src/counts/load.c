@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT
+ * Tells the formats apart, and says why an input was of no use. */
+#include "counts/load.h"
+
+#include <inttypes.h>
+
+#include "counts/import.h"
+#include "perf/reader.h"
+#include "perf/script.h"
+
+static uint64_t count_usable(const struct counts_tally *tally)
+{
+    return tally->with_branches + tally->without_branches;
+}
+
+/* `unused` keeps WHET_OK unless nothing in the input was of use. */
+static bool read_input(struct input *in, struct counts_load *load, struct branch_counter *counter,
+                       whet_error *unused, whet_error *err)
+{
+    whet_bytes start;
+    const char *name = input_name(in);
+    if (!input_peek(in, PERF_SCRIPT_START_SIZE, &start, err))
+        return false;
+    if (start.size == 0)
+        return error_set(err, WHET_MALFORMED, "%s: it is empty", name);
+    if (counts_is_text(start)) {
+        bool has_contexts = counts_has_contexts(start);
+        if (load->contexts == CONTEXTS_IF_PRESENT)
+            load->contexts = has_contexts ? CONTEXTS_WANTED : CONTEXTS_NONE;
+        return counts_read(counter->counts, in, load->code, load->spelling,
+                           load->contexts == CONTEXTS_WANTED, &load->tally, err);
+    }
+    bool is_data = perf_is_data(start);
+    if (!is_data && !perf_is_script(start))
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: this is not perf.data, perf script text or counts%s", name,
+                         bytes_starts_with(start, "\177ELF")    ? ", but an ELF file"
+                         : bytes_starts_with(start, "\xff\xfe") ? ", but UTF-16 text"
+                                                                : "");
+    whet_error why;
+    uint64_t before = count_usable(&load->tally);
+    if (!counts_import(in, !is_data, load, counter, &why, err))
+        return false;
+    if (count_usable(&load->tally) == before)
+        error_format(unused, WHET_NOT_FOUND, "%s: %s", name, why.message);
+    return true;
+}
+
+static bool read_inputs(char *const *paths, size_t count, struct counts_load *load,
+                        struct branch_counter *counter, whet_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        whet_error unused = {0};
+        struct input *in = input_open(paths[i], err);
+        bool ok = in && read_input(in, load, counter, &unused, err);
+        input_close(in);
+        if (ok && unused.status && count == 1)
+            *err = unused;
+        if (!ok || (unused.status && count == 1))
+            return false;
+        if (unused.status)
+            warning(load->warnings, "%s", unused.message);
+    }
+    return branch_counter_finish(counter, err);
+}
+
+bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
+                 whet_error *err)
+{
+    const struct counts_tally *tally = &load->tally;
+    const char *binary = load->code->binary->path;
+    struct branch_counter counter = {.code = load->code,
+                                     .counts = counts,
+                                     .tally = &load->tally,
+                                     .drops_prologues = load->as_llvm_profgen};
+    bool ok = read_inputs(paths, count, load, &counter, err);
+    branch_counter_free(&counter);
+    if (!ok)
+        return false;
+    if (load->contexts == CONTEXTS_IF_PRESENT)
+        load->contexts = CONTEXTS_NONE;
+    if (counts->ranges.entries.count) {
+        counts_table_free(&counts->samples);
+        return true;
+    }
+    if (tally->impossible_ranges)
+        return error_set(err, WHET_NOT_FOUND,
+                         "none of the %" PRIu64 " ranges between branches fits the code of %s: it "
+                         "is another build, or the branch records are faulty",
+                         tally->impossible_ranges, binary);
+    counts_table_free(&counts->branches);
+    return counts->samples.entries.count ||
+           error_set(err, WHET_NOT_FOUND, "no input shows any code of %s running", binary);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT
+ * Reads perf.data, perf script text and counts files into the counts of one binary. */
+#pragma once
+
+#include "counts/code.h"
+#include "counts/counts.h"
+#include "counts/tally.h"
+#include "counts/text.h"
+
+enum counts_contexts {
+    CONTEXTS_NONE,
+    CONTEXTS_WANTED,
+    CONTEXTS_IF_PRESENT, /* If the first sample with branches has a call stack. */
+};
+
+struct counts_load {
+    struct code *code;
+    const struct elf_search *search;
+    const whet_warnings *warnings;
+    enum counts_contexts contexts; /* Loading settles the third kind. */
+    bool as_llvm_profgen;
+    uint32_t pid; /* Of the only process to count, or 0. */
+    struct counts_spelling spelling;
+    struct counts_tally tally; /* Starts zeroed. */
+};
+
+/* Contexts from recordings still need counts_settle(). Plain samples are dropped if any sample has
+ * branches. It is an error if nothing is left. */
+bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
+                 whet_error *err);

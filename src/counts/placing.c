@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT
+ * A mapping and a segment meet in the file's offsets, so no size of pages is assumed. */
+#include "counts/placing.h"
+
+#include "elf/cache.h"
+
+enum verdict {
+    VERDICT_NONE,
+    VERDICT_OURS,
+    VERDICT_OTHER_FILE,
+    VERDICT_OTHER_BUILD,
+};
+
+bool placing_apply(struct placing *p, const struct perf_record *record, whet_error *err)
+{
+    p->process = 0;
+    p->has_mappings |= record->type == PERF_RECORD_MMAP2;
+    return perf_tasks_apply(&p->tasks, record, err);
+}
+
+/* The name decides only where the recording has no build id. */
+static enum verdict judge(struct placing *p, const struct perf_binary *mapped)
+{
+    whet_bytes name = bytes_basename(bytes_of(mapped->path));
+    name.size -= bytes_ends_with(name, " (deleted)") ? strlen(" (deleted)") : 0;
+    bool has_our_name = bytes_equal(name, bytes_basename(bytes_of(p->binary->path)));
+    if (mapped->build_id.size ? elf_has_identity(p->binary, build_id_bytes(&mapped->build_id))
+                              : has_our_name)
+        return VERDICT_OURS;
+    if (!has_our_name)
+        return VERDICT_OTHER_FILE;
+    p->other_build = mapped->build_id;
+    return VERDICT_OTHER_BUILD;
+}
+
+/* `map` is NULL for the addresses that the binary was linked at. */
+static bool add_windows(struct placing *p, const struct perf_map *map, whet_error *err)
+{
+    for (size_t i = 0; i < p->binary->segment_count; i++) {
+        const struct elf_segment *s = &p->binary->segments[i];
+        struct window window = {s->address, s->file_size, 0};
+        if (s->type != PT_LOAD || !(s->flags & PF_X))
+            continue;
+        if (map) {
+            uint64_t first = MAX(s->offset, map->offset);
+            uint64_t end = MIN(saturating_add(s->offset, s->file_size),
+                               saturating_add(map->offset, map->end - map->start));
+            window = (struct window){map->start + (first - map->offset), end - MIN(first, end),
+                                     s->address - s->offset + map->offset - map->start};
+        }
+        if (window.size && !vec_push(&p->windows, err, window))
+            return false;
+    }
+    p->was_mapped = true;
+    return true;
+}
+
+bool placing_enter(struct placing *p, const struct perf_record *record, whet_error *err)
+{
+    struct perf_thread at;
+    if (!perf_tasks_find(&p->tasks, record, &at, err) ||
+        !vec_extend(&p->verdicts, p->tasks.binaries.count, err))
+        return false;
+    if (p->process == at.process + 1)
+        return true;
+    p->process = at.process + 1;
+    p->windows.count = 0;
+    p->has_other_build = false;
+    const struct perf_task *process = &p->tasks.list.data[at.process];
+    for (size_t i = 0; i < process->maps.count; i++) {
+        const struct perf_map *map = &process->maps.data[i];
+        uint8_t *verdict = &p->verdicts.data[map->binary];
+        if (!*verdict)
+            *verdict = (uint8_t)judge(p, &p->tasks.binaries.data[map->binary]);
+        p->has_other_build |= *verdict == VERDICT_OTHER_BUILD;
+        if (*verdict == VERDICT_OURS && !add_windows(p, map, err))
+            return false;
+    }
+    return p->has_mappings || add_windows(p, NULL, err);
+}
+
+void placing_free(struct placing *p)
+{
+    perf_tasks_free(&p->tasks);
+    vec_free(&p->windows);
+    vec_free(&p->verdicts);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT
+ * What became of the samples on their way into counts. */
+#pragma once
+
+#include <stdint.h>
+
+struct counts_tally {
+    uint64_t samples;
+    /* Each sample is one of these. */
+    uint64_t with_branches, without_branches;
+    uint64_t elsewhere, in_other_build, of_other_events;
+    uint64_t in_prologue; /* Only llvm-profgen's rules leave those out. */
+
+    uint64_t with_stacks; /* Of those with branches, if contexts are wanted. */
+    uint64_t branches;
+    uint64_t ranges, impossible_ranges;
+};

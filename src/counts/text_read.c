@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: MIT
+ * Reads counts, and checks each entry against the code, since the text does not name its binary. */
+#include <inttypes.h>
+
+#include "base/scan.h"
+#include "counts/text.h"
+
+struct reader {
+    struct counts *counts;
+    struct input *in;
+    struct code *code;
+    struct counts_tally *tally;
+    uint64_t base;
+    bool keeps_contexts, has_contexts;
+    whet_bytes line; /* Its data is NULL at the end. */
+    VEC(struct counts_entry) ranges;
+};
+
+static bool is_comment_or_blank(whet_bytes line)
+{
+    return line.size == 0 || line.data[0] == '#';
+}
+
+static whet_bytes take_line(whet_bytes *text)
+{
+    scan_text(text, "\xef\xbb\xbf");
+    whet_bytes line = {0};
+    while (text->size && is_comment_or_blank(line)) {
+        line = *text;
+        if (scan_past(text, "\n"))
+            line.size -= text->size + 1;
+        else
+            text->size = 0;
+        line.size -= bytes_ends_with(line, "\r");
+        line = text_trim(line);
+    }
+    return line;
+}
+
+static bool parse_entry(whet_bytes line, const char *arrow, struct counts_entry *out)
+{
+    return scan_hex(&line, &out->from) && scan_text(&line, arrow) && scan_hex(&line, &out->to) &&
+           scan_text(&line, ":") && text_is_decimal(line, &out->count);
+}
+
+bool counts_has_contexts(whet_bytes start)
+{
+    return bytes_starts_with(take_line(&start), "[");
+}
+
+bool counts_is_text(whet_bytes start)
+{
+    if (counts_has_contexts(start))
+        take_line(&start);
+    uint64_t ranges, branches;
+    struct counts_entry entry;
+    if (!text_is_decimal(take_line(&start), &ranges))
+        return false;
+    if (ranges)
+        return parse_entry(take_line(&start), "-", &entry);
+    return text_is_decimal(take_line(&start), &branches) &&
+           (branches == 0 || parse_entry(take_line(&start), "->", &entry));
+}
+
+static bool advance(struct reader *r, whet_error *err)
+{
+    do {
+        if (!input_line(r->in, &r->line, err))
+            return false;
+        r->line = text_trim(r->line);
+    } while (r->line.data && is_comment_or_blank(r->line));
+    return true;
+}
+
+static bool expected(const struct reader *r, const char *what, whet_error *err)
+{
+    return error_set(err, WHET_MALFORMED, "%s:%" PRIu64 ": %s %s", input_name(r->in),
+                     input_line_number(r->in), r->line.data ? "expected" : "it ends before", what);
+}
+
+static bool parse_frame(struct reader *r, whet_bytes text, bool is_last, struct counts_frame *frame,
+                        whet_error *err)
+{
+    whet_bytes rest = text;
+    if (scan_text(&rest, "0x") && text_is_hex(rest, &frame->site)) {
+        frame->site += r->base;
+        frame->name = COUNTS_SETTLED_CALL;
+        struct code_function *ignored;
+        return code_function_at(r->code, frame->site, &ignored, err);
+    }
+    const uint8_t *colon = is_last || !text.size ? NULL : memrchr(text.data, ':', text.size);
+    uint64_t line = 0, discriminator = 0;
+    rest = colon ? bytes_from(text, (size_t)(colon + 1 - text.data)) : (whet_bytes){0};
+    text.size = colon ? (size_t)(colon - text.data) : text.size;
+    if (text.size == 0 ||
+        (!is_last && (!scan_decimal(&rest, &line) ||
+                      (scan_text(&rest, ".") && !scan_decimal(&rest, &discriminator)) ||
+                      rest.size || (line | discriminator) > UINT32_MAX)))
+        return expected(r, "a context such as [main:3 @ f:1.2 @ g]", err);
+    frame->site = counts_place((uint32_t)line, (uint32_t)discriminator);
+    return strings_intern(&r->counts->names, text, &frame->name, err);
+}
+
+static bool read_context(struct reader *r, uint32_t *context, whet_error *err)
+{
+    whet_bytes rest = r->line;
+    if (!scan_text(&rest, "[") || !bytes_ends_with(rest, "]"))
+        return expected(r, "a context in brackets", err);
+    for (rest.size--; r->keeps_contexts && rest.size;) {
+        whet_bytes text = rest;
+        bool is_last = !scan_past(&rest, " @ ");
+        text.size -= is_last ? 0 : rest.size + strlen(" @ ");
+        rest.size = is_last ? 0 : rest.size;
+        struct counts_frame frame = {.caller = *context};
+        if (!parse_frame(r, text, is_last, &frame, err) ||
+            !counts_enter(r->counts, frame, context, err))
+            return false;
+    }
+    return advance(r, err);
+}
+
+static bool read_number(struct reader *r, const char *what, uint64_t *count, whet_error *err)
+{
+    return text_is_decimal(r->line, count) ? advance(r, err) : expected(r, what, err);
+}
+
+static bool read_entry(struct reader *r, const char *arrow, struct counts_entry *entry,
+                       whet_error *err)
+{
+    if (!parse_entry(r->line, arrow, entry))
+        return expected(r, arrow[1] ? "a branch, FROM->TO:COUNT" : "a range, FIRST-LAST:COUNT",
+                        err);
+    entry->from += r->base;
+    entry->to += r->base;
+    return advance(r, err);
+}
+
+static bool add_branch(struct reader *r, struct counts_entry branch, whet_error *err)
+{
+    const struct classified *from, *to;
+    if (!code_instruction_at(r->code, branch.from, &from, err) ||
+        !code_instruction_at(r->code, branch.to, &to, err))
+        return false;
+    branch.from = from ? branch.from : COUNTS_OUTSIDE;
+    if (!to || branch.count == 0)
+        return true;
+    r->tally->branches = saturating_add(r->tally->branches, branch.count);
+    return counts_add(&r->counts->branches, branch, err);
+}
+
+static bool add_ranges(struct reader *r, bool has_branches, whet_error *err)
+{
+    bool is_plain = !has_branches && !r->has_contexts;
+    for (size_t i = 0; is_plain && i < r->ranges.count; i++)
+        is_plain = r->ranges.data[i].from == r->ranges.data[i].to;
+    struct counts_tally *tally = r->tally;
+    for (size_t i = 0; i < r->ranges.count; i++) {
+        struct counts_entry range = r->ranges.data[i];
+        bool fits;
+        if (!code_falls_through(r->code, range.from, range.to, &fits, err))
+            return false;
+        tally->ranges = saturating_add(tally->ranges, range.count);
+        tally->impossible_ranges = saturating_add(tally->impossible_ranges, fits ? 0 : range.count);
+        if (fits && range.count &&
+            !counts_add(is_plain ? &r->counts->samples : &r->counts->ranges, range, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_block(struct reader *r, whet_error *err)
+{
+    struct counts_entry entry = {0};
+    uint64_t ranges, branches;
+    r->ranges.count = 0;
+    r->has_contexts = r->line.data[0] == '[';
+    if ((r->has_contexts && !read_context(r, &entry.context, err)) ||
+        !read_number(r, "the number of ranges", &ranges, err))
+        return false;
+    for (uint64_t i = 0; i < ranges; i++)
+        if (!read_entry(r, "-", &entry, err) || !vec_push(&r->ranges, err, entry))
+            return false;
+    if (!read_number(r, "the number of branches", &branches, err))
+        return false;
+    for (uint64_t i = 0; i < branches; i++)
+        if (!read_entry(r, "->", &entry, err) || !add_branch(r, entry, err))
+            return false;
+    return add_ranges(r, branches > 0, err);
+}
+
+bool counts_read(struct counts *counts, struct input *in, struct code *code,
+                 struct counts_spelling spelling, bool keeps_contexts, struct counts_tally *tally,
+                 whet_error *err)
+{
+    struct reader r = {
+        counts, in, code, tally, counts_base(code, spelling), .keeps_contexts = keeps_contexts};
+    bool ok = advance(&r, err);
+    while (ok && r.line.data)
+        ok = read_block(&r, err);
+    vec_free(&r.ranges);
+    return ok && (!input_was_cut(in) || expected(&r, "the end of its gzip data", err));
+}

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: MIT
+ * Writes counts with their contexts in the order of their text, as llvm-profgen does. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "counts/text.h"
+
+struct run {
+    const struct counts_entry *entries;
+    size_t count;
+};
+
+struct block {
+    whet_bytes context;
+    struct run ranges, branches;
+};
+
+struct writer {
+    struct counts *counts;
+    uint64_t base;
+    VEC(struct block) blocks;
+    counts_path path;
+    byte_buffer text;
+    struct arena arena;
+};
+
+uint64_t counts_base(const struct code *code, struct counts_spelling spelling)
+{
+    const struct elf *elf = code->binary;
+    for (size_t i = 0; spelling.from_first_segment && i < elf->segment_count; i++)
+        if (elf->segments[i].type == PT_LOAD && !spelling.is_absolute)
+            return elf->segments[i].address & ~UINT64_C(0xfff);
+    return spelling.is_absolute ? 0 : code->base;
+}
+
+static bool spell_frame(struct writer *w, struct counts_frame frame, bool is_last, whet_error *err)
+{
+    char site[32] = "";
+    whet_bytes name = {0};
+    if (!counts_is_named(frame))
+        snprintf(site, sizeof site, "0x%" PRIx64, frame.site - w->base);
+    else if (name = strings_get(&w->counts->names, frame.name), !is_last)
+        snprintf(site, sizeof site, (uint32_t)frame.site ? ":%u.%u" : ":%u",
+                 (unsigned)(frame.site >> 32), (unsigned)frame.site);
+    return buffer_append(&w->text, name.data, name.size, err) &&
+           buffer_append(&w->text, site, strlen(site), err) &&
+           (is_last || buffer_append(&w->text, " @ ", 3, err));
+}
+
+static bool spell_context(struct writer *w, uint32_t context, whet_bytes *out, whet_error *err)
+{
+    if (!counts_list_frames(w->counts, context, &w->path, err))
+        return false;
+    w->text.count = 0;
+    for (size_t i = 0; i < w->path.count; i++)
+        if (!spell_frame(w, w->path.data[i], i + 1 == w->path.count, err))
+            return false;
+    *out = (whet_bytes){w->text.data, w->text.count};
+    return (out->data = (const uint8_t *)arena_string(&w->arena, *out, err)) != NULL;
+}
+
+static struct run take_run(struct run *rest, uint32_t context)
+{
+    struct run run = {rest->entries, 0};
+    for (; rest->count && rest->entries->context == context; rest->entries++, rest->count--)
+        run.count++;
+    return run;
+}
+
+static int compare_blocks(const void *a, const void *b)
+{
+    return bytes_compare(((const struct block *)a)->context, ((const struct block *)b)->context);
+}
+
+static bool find_blocks(struct writer *w, struct run ranges, struct run branches, whet_error *err)
+{
+    for (uint32_t context = 0; ranges.count || branches.count; context++) {
+        struct block block = {{0}, take_run(&ranges, context), take_run(&branches, context)};
+        if ((block.ranges.count || block.branches.count) &&
+            (!spell_context(w, context, &block.context, err) || !vec_push(&w->blocks, err, block)))
+            return false;
+    }
+    if (w->blocks.count)
+        qsort(w->blocks.data, w->blocks.count, sizeof *w->blocks.data, compare_blocks);
+    return true;
+}
+
+static void write_run(const struct writer *w, struct run run, const char *indent, const char *arrow,
+                      struct output *out)
+{
+    output_format(out, "%s%zu\n", indent, run.count);
+    for (const struct counts_entry *e = run.entries; run.count-- > 0; e++)
+        output_format(out, "%s%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", indent, e->from - w->base,
+                      arrow, e->to - w->base, e->count);
+}
+
+/* The format has no branches that leave the binary's functions. */
+static bool drop_outgoing(struct counts_table *branches, struct code *code, whet_error *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < branches->entries.count; i++) {
+        const struct classified *target;
+        if (!code_instruction_at(code, branches->entries.data[i].to, &target, err))
+            return false;
+        if (target)
+            branches->entries.data[kept++] = branches->entries.data[i];
+    }
+    branches->entries.count = kept;
+    return true;
+}
+
+bool counts_write(struct counts *counts, struct code *code, struct counts_spelling spelling,
+                  bool has_contexts, struct output *out, whet_error *err)
+{
+    struct counts_table *ranges =
+        counts->samples.entries.count ? &counts->samples : &counts->ranges;
+    struct writer w = {.counts = counts, .base = counts_base(code, spelling)};
+    counts_sort(ranges);
+    counts_sort(&counts->branches);
+    bool ok = drop_outgoing(&counts->branches, code, err) &&
+              find_blocks(
+                  &w, (struct run){ranges->entries.data, ranges->entries.count},
+                  (struct run){counts->branches.entries.data, counts->branches.entries.count}, err);
+    for (size_t i = 0; ok && i < w.blocks.count; i++) {
+        const struct block *block = &w.blocks.data[i];
+        if (has_contexts)
+            output_format(out, "[%.*s]\n", BYTES(block->context));
+        write_run(&w, block->ranges, has_contexts ? "  " : "", "-", out);
+        write_run(&w, block->branches, has_contexts ? "  " : "", "->", out);
+    }
+    vec_free(&w.blocks);
+    vec_free(&w.path);
+    vec_free(&w.text);
+    arena_free(&w.arena);
+    return ok;
+}
