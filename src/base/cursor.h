@@ -15,6 +15,12 @@ struct cursor {
     bool failed;
 };
 
+/* Turns "is big-endian" into "is not in our byte order", and back. */
+static inline bool order_flip(bool flag)
+{
+    return flag != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+}
+
 static ALWAYS_INLINE struct cursor cursor_open(whet_bytes bytes, bool swap)
 {
     const uint8_t *start = bytes.data ? bytes.data : (const uint8_t *)"";

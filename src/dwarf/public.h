@@ -22,9 +22,3 @@
         _Static_assert(sizeof(type) <= sizeof(public)->private_, "no room for " #type);            \
         (type *)&(public)->private_;                                                               \
     })
-
-/* Turns "is big-endian" into "is not in our byte order", and back. */
-static inline bool order_flip(bool flag)
-{
-    return flag != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-}

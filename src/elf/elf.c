@@ -156,7 +156,7 @@ static bool read_identity(struct elf *elf, whet_error *err)
         return error_set(err, WHET_UNSUPPORTED, "%s: unknown ELF class %u or byte order %u",
                          elf->path, class, order);
     elf->is_64 = class == ELFCLASS64;
-    elf->swap = (order == ELFDATA2MSB) != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    elf->swap = order_flip(order == ELFDATA2MSB);
     return true;
 }
 

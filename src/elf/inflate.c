@@ -47,7 +47,7 @@ static bool read_header(const struct elf *elf, const struct elf_section *section
     } else {
         if (!bytes_is(cursor_take(&c, 4), "ZLIB"))
             return false;
-        c.swap = __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__;
+        c.swap = order_flip(true);
         out->format = FORMAT_ZLIB;
         out->size = cursor_u64(&c);
     }

@@ -209,7 +209,7 @@ static void write_field(uint8_t *field, size_t size, unsigned bits, uint64_t val
     } else if (bits == 6) {
         *field = (uint8_t)((*field & 0xc0) | (value & 0x3f));
     } else {
-        bool big_endian = swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+        bool big_endian = order_flip(swap);
         for (size_t i = 0; i < size; i++, value >>= 8)
             field[big_endian ? size - 1 - i : i] = (uint8_t)value;
     }

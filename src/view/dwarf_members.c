@@ -3,7 +3,6 @@
 #include "view/dwarf_members.h"
 
 #include "base/sort.h"
-#include "dwarf/public.h"
 
 /* For each DW_SECT_ number, the section in an index of version 2 and in one of version 5. Strings
  * are shared, so they have no number, and stand in place 0. */

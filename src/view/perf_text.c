@@ -136,7 +136,7 @@ static unsigned branch_field(uint64_t flags, bool big_endian, unsigned first, un
 static void write_branch(struct output *out, struct perf_words branches, size_t index)
 {
     uint64_t flags = perf_word(branches, index + 2);
-    bool big_endian = branches.swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    bool big_endian = order_flip(branches.swap);
     uint8_t text[64], *end = text + sizeof text;
     uint8_t *start = prepend_text(end, "/ ");
     start = prepend_number(start, branch_field(flags, big_endian, 4, 16), 10);
