@@ -7,7 +7,6 @@
 
 #define RECORD "whet record --branches=run-ahead -F 200"
 #define PROFGEN "DEBUGINFOD_URLS= llvm-profgen-22 --binary contexts --format text --output profile"
-#define BRANCH_LINES "sed -nE 's,/[^/ ]*( |$),/\\1,g; s/ +/ /g; s/^ *[0-9a-f]* 0x/0x/p'"
 
 /* Makes NAME.data and NAME.txt, unless they exist. */
 static void record(const char *name, const char *arguments)

@@ -18,3 +18,7 @@ bool try_recording(const char *path, struct recording *out, whet_error *err);
 struct recording read_recording(const char *path);
 
 size_t count_records(const struct recording *recording, uint32_t type);
+
+/* A filter that leaves of perf script text its branches: without the sample's address, and without
+ * the kind of branch that perf puts after the flags. */
+#define BRANCH_LINES "sed -nE 's,/[^/ ]*( |$),/\\1,g; s/ +/ /g; s/^ *[0-9a-f]* 0x/0x/p'"

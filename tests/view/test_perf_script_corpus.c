@@ -5,10 +5,7 @@
 
 #include "perf/reader.h"
 #include "perf/writer.h"
-#include "support/support.h"
-
-/* Without the sample's address, and without the kind of branch that perf puts after the flags. */
-#define BRANCH_LINES "sed -nE 's,/[^/ ]*( |$),/\\1,g; s/ +/ /g; s/^ *[0-9a-f]* 0x/0x/p'"
+#include "support/recording.h"
 
 static const char *const recordings[] = {
     "perf-data/quipper-branch-4.14.data",
