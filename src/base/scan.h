@@ -43,6 +43,13 @@ static inline whet_bytes text_trim(whet_bytes text)
     return text_trim_start(text_trim_end(text));
 }
 
+static inline bool text_cut_suffix(whet_bytes *text, const char *suffix)
+{
+    bool found = bytes_ends_with(*text, suffix);
+    text->size -= found ? strlen(suffix) : 0;
+    return found;
+}
+
 static ALWAYS_INLINE bool scan_text(whet_bytes *text, const char *expected)
 {
     bool found = bytes_starts_with(*text, expected);

@@ -30,8 +30,8 @@ extern const struct flag viewing_selection_flags[], viewing_loading_flags[];
     {"root", 0, ARG_CHOICE, offset, "process|thread", .help = "Start each stack with this name"}
 
 #define VIEWING_DETAILS                                                                            \
-    "A PROFILE is perf.data or folded stacks, gzipped or not. The default is perf.data,\n"         \
-    "'-' is standard input, and several are merged.\n"
+    "A PROFILE is perf.data, perf script text or folded stacks, gzipped or not. The\n"             \
+    "default is perf.data, '-' is standard input, and several are merged.\n"
 
 struct viewing {
     const struct command *command;

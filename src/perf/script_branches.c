@@ -44,30 +44,31 @@ static ALWAYS_INLINE bool scan_ends(whet_bytes *text, uint64_t *from, uint64_t *
     return scan_address(text, from) && scan_text(text, "/") && scan_address(text, to);
 }
 
+/* A bit field of struct perf_branch_entry. Assigning to those would go through memory. */
+static ALWAYS_INLINE uint64_t field(uint64_t value, unsigned first, unsigned width)
+{
+    return value << (order_flip(false) ? 64 - first - width : first);
+}
+
 /* Takes the rest of the word. */
 static ALWAYS_INLINE uint64_t scan_flags(whet_bytes *text)
 {
-    struct perf_branch_entry entry = {0};
+    uint64_t flags = 0, cycles;
     whet_bytes rest = *text;
     if (rest.size >= 2 && rest.data[0] == '/') {
-        entry.mispred = rest.data[1] == 'M';
-        entry.predicted = rest.data[1] == 'P';
-    }
-    if (rest.size >= 3 && rest.data[2] == 'N')
-        scan_advance(&rest, 1); /* Not taken. */
-    if (rest.size >= 6 && rest.data[0] != ' ' && rest.data[2] == '/' && rest.data[4] == '/') {
-        entry.in_tx = rest.data[3] == 'X';
-        entry.abort = rest.data[5] == 'A';
-        scan_advance(&rest, 6);
-        uint64_t cycles;
-        if (scan_text(&rest, "/") && scan_decimal(&rest, &cycles))
-            entry.cycles = MIN(cycles, MAX_CYCLES) & MAX_CYCLES;
-        *text = rest;
+        flags = field(rest.data[1] == 'M', 0, 1) | field(rest.data[1] == 'P', 1, 1);
+        if (rest.size >= 3 && rest.data[2] == 'N')
+            scan_advance(&rest, 1); /* Not taken. */
+        if (rest.size >= 6 && rest.data[2] == '/' && rest.data[4] == '/') {
+            flags |= field(rest.data[3] == 'X', 2, 1) | field(rest.data[5] == 'A', 3, 1);
+            scan_advance(&rest, 6);
+            if (scan_text(&rest, "/") && scan_decimal(&rest, &cycles))
+                flags |= field(MIN(cycles, MAX_CYCLES), 4, 16);
+            *text = rest;
+        }
     }
     while (text->size && !text_is_blank(text->data[0]))
         scan_advance(text, 1);
-    uint64_t flags;
-    memcpy(&flags, (const uint8_t *)&entry + 2 * sizeof flags, sizeof flags);
     return flags;
 }
 

@@ -152,8 +152,7 @@ bool script_chain_build(struct script_chain *chain, const struct script_sample *
     uint64_t *words = chain->words.data, context = 0;
     for (size_t i = 0; i < sample->depth; i++) {
         const struct script_frame *frame = frame_of(sample, i);
-        if (frame->inlined && i + 1 < sample->depth &&
-            frame_of(sample, i + 1)->address == frame->address)
+        if (script_is_inlined(sample, i))
             continue;
         bool in_kernel = context != PERF_CONTEXT_USER && script_frame_is_kernel(frame);
         if (context != (in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER))

@@ -8,6 +8,7 @@
 enum {
     PERIOD_WIDTH = 10,
     ADDRESS_WIDTH = 16,
+    ID_WIDTH = 5,
     MAX_ID_WIDTH = 7,
     TIME_DECIMALS = 6,
     NANOSECOND_DECIMALS = 9,
@@ -77,11 +78,17 @@ static whet_bytes cut_frame(whet_bytes *text)
 {
     whet_bytes frame = {0}, rest = *text, word;
     uint64_t address;
-    for (const uint8_t *start = rest.data; scan_word(&rest, &word); start = rest.data)
+    for (const uint8_t *start = rest.data; scan_word(&rest, &word); start = rest.data) {
+        if (frame.size && bytes_is(word, "=>")) {
+            frame = before(frame, start); /* A sampled branch's target follows. */
+            break;
+        }
         if (rest.data - start >= ADDRESS_WIDTH && text_is_hex(word, &address) &&
             word.data > text->data)
             frame = (whet_bytes){word.data, word.size + rest.size};
-    text->size -= frame.size;
+    }
+    if (frame.size)
+        *text = before(*text, frame.data);
     return frame;
 }
 
@@ -134,11 +141,11 @@ static void parse_task(whet_bytes text, struct script_header *header)
 {
     text = text_trim_end(text);
     whet_bytes shorter = without_last_word(text);
-    uint64_t period;
+    uint64_t number;
     if (!header->has_time && text.size - shorter.size >= PERIOD_WIDTH &&
-        text_is_decimal(last_word(text), &period)) {
+        text_is_decimal(last_word(text), &number)) {
         header->has_period = true;
-        header->period = period;
+        header->period = number;
         text = shorter;
         shorter = without_last_word(text);
     }
@@ -147,8 +154,13 @@ static void parse_task(whet_bytes text, struct script_header *header)
         text = shorter;
     if (parse_cpu(last_word(text), &header->cpu))
         text = without_last_word(text);
-    if (parse_ids(last_word(text), header))
-        text = without_last_word(text);
+    /* With no time to show that the layout is the usual one, a narrow number is part of the name.
+     */
+    shorter = without_last_word(text);
+    bool is_name = !header->has_time && shorter.size && text.size - shorter.size <= ID_WIDTH &&
+                   text_is_decimal(last_word(text), &number);
+    if (!is_name && parse_ids(last_word(text), header))
+        text = shorter;
     header->comm = text_trim_start(text);
 }
 
@@ -217,18 +229,20 @@ static size_t find_module(whet_bytes text)
 {
     if (!bytes_ends_with(text, ")"))
         return text.size;
-    size_t start = text.size;
-    for (size_t depth = 0; start > 0;) {
-        uint8_t byte = text.data[--start];
-        depth += byte == ')';
-        if (byte == '(' && --depth == 0 && (start == 0 || text_is_blank(text.data[start - 1])))
-            return start;
-        if (depth == 0)
-            break;
-    }
     /* A path's own parentheses need not be balanced. */
     whet_bytes rest = text;
-    return scan_past(&rest, " (/") ? text.size - rest.size - 2 : text.size;
+    size_t path = scan_past(&rest, " (/") ? text.size - rest.size - strlen("(/") : text.size;
+    size_t start = text.size - 1, depth = 1;
+    while (start > 0 && depth > 0) {
+        uint8_t byte = text.data[--start];
+        depth = depth + (byte == ')') - (byte == '(');
+    }
+    if (depth == 0 && (start == 0 || text_is_blank(text.data[start - 1])))
+        return text.data[start + 1] == '/' || text.data[start + 1] == '[' ? start
+                                                                          : MIN(start, path);
+    return depth && path == text.size && scan_past(&rest, " ([")
+               ? text.size - rest.size - strlen("([")
+               : path;
 }
 
 /* Fields such as registers and instructions may follow "+0x1a (MODULE)". */
@@ -257,13 +271,6 @@ static bool cut_number(whet_bytes *text, const char *mark, unsigned base, whet_b
     return true;
 }
 
-static bool cut_suffix(whet_bytes *text, const char *suffix)
-{
-    bool found = bytes_ends_with(*text, suffix);
-    text->size -= found ? strlen(suffix) : 0;
-    return found;
-}
-
 bool script_parse_frame(whet_bytes line, struct script_frame *out)
 {
     *out = (struct script_frame){0};
@@ -273,6 +280,9 @@ bool script_parse_frame(whet_bytes line, struct script_frame *out)
     line = without_later_fields(text_trim(line));
     size_t module = find_module(line);
     out->has_module = module < line.size;
+    whet_bytes rest = line;
+    if (!out->has_module && scan_past(&rest, " (/") && !scan_past(&rest, ")"))
+        return false; /* The line is cut. */
     if (out->has_module)
         out->module = (whet_bytes){line.data + module + 1, line.size - module - 2};
     out->inlined = bytes_is(out->module, "inlined");
@@ -293,17 +303,17 @@ bool script_parse_source(whet_bytes line, struct script_frame *frame)
     if (!scan_text(&line, "  ") || line.size == 0 || text_is_blank(line.data[0]))
         return false;
     line = text_trim_end(line);
-    bool inlined = cut_suffix(&line, " (inlined)");
+    bool inlined = text_cut_suffix(&line, " (inlined)");
     whet_bytes digits, shorter = line;
-    if (cut_suffix(&shorter, ")") && cut_number(&shorter, " (discriminator ", 10, &digits))
+    if (text_cut_suffix(&shorter, ")") && cut_number(&shorter, " (discriminator ", 10, &digits))
         line = shorter;
     uint64_t number;
     if (cut_number(&line, ":", 10, &digits) && text_is_decimal(digits, &number)) {
         frame->file = bytes_is(line, "??") ? (whet_bytes){0} : line;
         frame->line = number <= UINT32_MAX ? (uint32_t)number : 0;
-    } else if (!cut_suffix(&line, ":?") &&
+    } else if (!text_cut_suffix(&line, ":?") &&
                /* Code without lines has "MODULE[ADDRESS]". */
-               !(cut_suffix(&line, "]") && cut_number(&line, "[", 16, &digits) &&
+               !(text_cut_suffix(&line, "]") && cut_number(&line, "[", 16, &digits) &&
                  !bytes_ends_with(line, " "))) {
         return false;
     }

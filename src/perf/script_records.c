@@ -19,7 +19,7 @@ static bool scan_ids(whet_bytes *text, const char *between, uint32_t *pid, uint3
     return script_scan_id(text, pid) && scan_text(text, between) && script_scan_id(text, tid);
 }
 
-/* As printf("%#x") writes it: 0 has no prefix. */
+/* perf gives 0 no prefix. */
 static bool scan_number(whet_bytes *text, uint64_t *value)
 {
     scan_text(text, "0x");

@@ -41,18 +41,21 @@ struct reader {
     enum state state;
     struct script_sample sample;
     uint64_t first_line, fields; /* The sample's; PERF_SAMPLE_*. */
-    bool anchored;               /* Its header has a time or an event, and so surely is one. */
+    bool anchored;      /* Its header has a time, or an event and a number, and so surely is one. */
+    bool double_spaced; /* A blank line came right after its header. */
     byte_buffer comm, event, joined;
     VEC(uint32_t) stack;
     script_words branches;
 
-    uint64_t next_count, samples, anchored_samples;
+    uint64_t next_count, samples, anchored_samples, last_dropped, last_blank;
+    bool timed; /* Whether any header has had a time. */
     struct listing dropped;
 };
 
 static void drop_line(struct reader *r)
 {
-    listing_add(&r->dropped, "%" PRIu64, input_line_number(r->in));
+    r->last_dropped = input_line_number(r->in);
+    listing_add(&r->dropped, "%" PRIu64, r->last_dropped);
 }
 
 static struct thread *find_thread(const struct reader *r, uint32_t tid)
@@ -128,8 +131,13 @@ static bool start_sample(struct reader *r, const struct script_header *header, w
                                        .period = header->has_period ? header->period : 1,
                                        .count = r->next_count};
     r->next_count = 1;
+    r->double_spaced = false;
     r->first_line = input_line_number(r->in);
-    r->anchored = header->has_time || header->event.size;
+    /* perf's own messages have colons too. */
+    r->timed |= header->has_time;
+    r->anchored = r->timed
+                      ? header->has_time
+                      : header->event.size && (header->tid != PERF_NOBODY || header->has_period);
     r->fields = (header->tid != PERF_NOBODY ? PERF_SAMPLE_TID : 0) |
                 (header->cpu != PERF_NOBODY ? PERF_SAMPLE_CPU : 0) |
                 (header->has_time ? PERF_SAMPLE_TIME : 0) |
@@ -281,13 +289,24 @@ static bool has_frame(const struct reader *r)
     return r->state == IN_CHAIN || r->state == IN_LOOSE_FRAMES || r->state == AFTER_IP;
 }
 
+/* A blank line ends a sample, unless it is one of those that double-spaced text has throughout. */
+static bool read_blank(struct reader *r, whet_error *err)
+{
+    uint64_t number = input_line_number(r->in);
+    if (r->state == AFTER_HEADER && r->anchored && number == r->first_line + 1)
+        r->double_spaced = true;
+    bool is_filler = r->double_spaced && number != r->last_blank + 1;
+    r->last_blank = number;
+    return (is_filler && r->state != BETWEEN_SAMPLES) || end_sample(r, err);
+}
+
 static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, whet_error *err)
 {
     if (text_trim(line).size == 0) {
         if (has_branches)
             return r->state == AFTER_HEADER || r->state == IN_CHAIN ||
                    r->state == IN_LOOSE_FRAMES || start_bare_sample(r, err);
-        return (r->state == AFTER_HEADER && r->anchored) || end_sample(r, err);
+        return read_blank(r, err);
     }
     if (line.data[0] == '\t' && !has_branches)
         return read_indented(r, line, err);
@@ -321,6 +340,11 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
     if (known)
         return r->state == IN_CHAIN ? push_frame(r, known - 1, err) : add_chain_frame(r, line, err);
     scan_text(&line, "\xef\xbb\xbf"); /* Files that were joined bring their marks along. */
+    text_cut_suffix(&line, "\r");
+    if (input_line_number(r->in) == 1 && line.size && memchr(line.data, '\r', line.size))
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: line 1: lines end in CR alone; convert them with tr '\\r' '\\n'",
+                         input_name(r->in));
     if (is_comment(line))
         return script_events_read_comment(&r->events, line, err);
     size_t start = script_find_branches(line);
@@ -333,8 +357,11 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
 /* Whether the input ends in the middle of a chain's line. */
 static bool ends_in_frame(const struct reader *r)
 {
-    return r->state == IN_CHAIN && r->frames.data[0].has_module &&
-           !r->frames.data[r->stack.data[r->stack.count - 1]].has_module;
+    if (r->state != IN_CHAIN)
+        return false;
+    return r->last_dropped == input_line_number(r->in) ||
+           (r->frames.data[0].has_module &&
+            !r->frames.data[r->stack.data[r->stack.count - 1]].has_module);
 }
 
 static bool finish(struct reader *r, const whet_warnings *warnings, whet_error *err)

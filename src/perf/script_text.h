@@ -28,6 +28,15 @@ struct script_sample {
     struct perf_words branches;
 };
 
+/* Whether the frame is inlined into the next. perf also marks a function as inlined whose symbol is
+ * not its name in the source, and then no frame with its address follows. */
+static inline bool script_is_inlined(const struct script_sample *sample, size_t depth)
+{
+    const struct script_frame *frame = &sample->frames[sample->stack[depth]];
+    return frame->inlined && depth + 1 < sample->depth &&
+           sample->frames[sample->stack[depth + 1]].address == frame->address;
+}
+
 struct script_sink {
     bool (*take_sample)(void *context, const struct script_sample *sample, whet_error *err);
     bool (*take_record)(void *context, const struct perf_record *record, whet_error *err);

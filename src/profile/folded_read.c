@@ -220,8 +220,8 @@ static bool judge(const struct reader *r, const whet_warnings *warnings, whet_er
     /* In any text, a few lines happen to end in a number. */
     if (r->stacks == 0 || (r->with_callers == 0 && dropped > r->stacks))
         return error_set(err, WHET_MALFORMED,
-                         "%s: not perf.data or folded stacks: 'FRAME;FRAME COUNT' is not the form "
-                         "of line%s %s",
+                         "%s: not perf.data, perf script text or folded stacks: "
+                         "'FRAME;FRAME COUNT' is not the form of line%s %s",
                          name, dropped == 1 ? "" : "s", r->dropped.text);
     if (dropped)
         warning(warnings, "%s: dropped %zu line%s without a stack and a count: line%s %s", name,

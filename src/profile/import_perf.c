@@ -56,7 +56,7 @@ static bool intern_binary(struct importer *im, uint32_t index, uint32_t pid, uin
     const struct perf_binary *binary = &im->tasks.binaries.data[index];
     if (binary->generated) {
         struct profile_mapping mapping = {.kind = PROFILE_JIT, .pid = pid};
-        return intern_text(im, bytes_of("[jit]"), &mapping.path, err) &&
+        return intern_text(im, bytes_of(PROFILE_JIT_PATH), &mapping.path, err) &&
                profile_intern_mapping(im->profile, &mapping, id, err);
     }
     if (!vec_extend(&im->mappings, im->tasks.binaries.count, err))

@@ -4,52 +4,16 @@
 
 #include <ctype.h>
 
+#include "perf/script.h"
 #include "profile/folded.h"
 #include "profile/import_perf.h"
+#include "profile/import_script.h"
 #include "profile/symbolize.h"
 
 enum {
-    START_SIZE = 1 << 17, /* Reaches past the comments that perf script starts with. */
-    LINES_TO_JUDGE = 4,
+    START_SIZE = PERF_SCRIPT_START_SIZE,
     BYTES_TO_JUDGE = 4096,
 };
-
-static size_t skip_digits(whet_bytes text, size_t offset)
-{
-    while (offset < text.size && isdigit(text.data[offset]))
-        offset++;
-    return offset;
-}
-
-/* Whether the line has " SECONDS.FRACTION:" before any semicolon, as a sample's header does. */
-static bool has_time_stamp(whet_bytes line)
-{
-    for (size_t i = 0; i < line.size && line.data[i] != ';'; i++) {
-        size_t point = isblank(line.data[i]) ? skip_digits(line, i + 1) : 0;
-        if (point <= i + 1 || !bytes_starts_with(bytes_from(line, point), "."))
-            continue;
-        size_t end = skip_digits(line, point + 1);
-        if (end > point + 1 && end + 1 < line.size && line.data[end] == ':' &&
-            isblank(line.data[end + 1]))
-            return true;
-    }
-    return false;
-}
-
-static bool is_perf_script(whet_bytes text)
-{
-    for (int judged = 0; text.size && judged < LINES_TO_JUDGE;) {
-        const uint8_t *newline = memchr(text.data, '\n', text.size);
-        whet_bytes line = {text.data, newline ? (size_t)(newline - text.data) : text.size};
-        text = bytes_from(text, line.size + 1);
-        if (line.size == 0 || line.data[0] == '#')
-            continue;
-        if (has_time_stamp(line))
-            return true;
-        judged++;
-    }
-    return false;
-}
 
 static bool is_utf16(whet_bytes start)
 {
@@ -68,7 +32,7 @@ static bool is_binary(whet_bytes start)
     return controls > BYTES_TO_JUDGE / 8 || bytes_until_nul(start).size < start.size;
 }
 
-/* What the input is, if it is known not to be folded stacks. */
+/* What the input is, if it is known to be neither perf script text nor folded stacks. */
 static const char *foreign_format(whet_bytes start)
 {
     if (bytes_is(bytes_until_nul(start), "FLR") && start.size > 3)
@@ -84,7 +48,7 @@ static const char *foreign_format(whet_bytes start)
     if (bytes_starts_with(start, "{\"") || bytes_starts_with(start, "{\n") ||
         bytes_starts_with(start, "{\r"))
         return "JSON";
-    return is_perf_script(start) ? "perf script text" : NULL;
+    return NULL;
 }
 
 static bool read_input(struct profile *profile, struct input *in,
@@ -101,8 +65,11 @@ static bool read_input(struct profile *profile, struct input *in,
     const char *format = foreign_format(start);
     if (format)
         return error_set(err, WHET_UNSUPPORTED,
-                         "%s: this is %s, not a format that whet reads: perf.data or folded stacks",
+                         "%s: this is %s, not a format that whet reads: perf.data, perf script "
+                         "text or folded stacks",
                          input_name(in), format);
+    if (perf_is_script(start))
+        return profile_import_script(profile, in, options->inline_frames, options->warnings, err);
     return folded_read(profile, in, options->warnings, err);
 }
 

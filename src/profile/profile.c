@@ -46,6 +46,7 @@ void profile_close(struct profile *profile)
     table_free(&profile->function_index);
     table_free(&profile->address_index);
     table_free(&profile->name_index);
+    table_free(&profile->frames_index);
     table_free(&profile->stack_index);
     table_free(&profile->labels_index);
     table_free(&profile->sample_index);
@@ -130,6 +131,24 @@ bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *loc
            profile_set_frames(profile, *location, &frame, 1, err);
 }
 
+bool profile_intern_frames(struct profile *profile, uint32_t mapping,
+                           const struct profile_frame *frames, size_t count, uint32_t *location,
+                           whet_error *err)
+{
+    whet_bytes wanted = {(const uint8_t *)frames, count * sizeof *frames};
+    uint32_t hash = hash_pair(hash_bytes(wanted), mapping);
+    for (struct table_probe p = table_find(&profile->frames_index, hash);
+         table_next(&p, location);) {
+        const struct profile_location *other = &profile->locations.data[*location];
+        if (other->mapping == mapping && other->frame_count == count &&
+            memcmp(&profile->frames.data[other->first_frame], frames, wanted.size) == 0)
+            return true;
+    }
+    return ADD(&profile->locations, &profile->frames_index, hash, location, err,
+               (struct profile_location){.mapping = mapping}) &&
+           profile_set_frames(profile, *location, frames, count, err);
+}
+
 bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
                           whet_error *err)
 {
@@ -183,4 +202,13 @@ bool profile_set_frames(struct profile *profile, uint32_t location,
     profile->locations.data[location].first_frame = (uint32_t)first;
     profile->locations.data[location].frame_count = (uint32_t)count;
     return true;
+}
+
+const char *profile_name_unnamed(enum profile_mapping_kind kind, whet_bytes path,
+                                 struct arena *arena, whet_error *err)
+{
+    whet_bytes name = bytes_basename(path);
+    if (kind == PROFILE_UNMAPPED || kind == PROFILE_JIT || name.size == 0)
+        return PROFILE_UNKNOWN;
+    return arena_format(arena, err, name.data[0] == '[' ? "%.*s" : "[%.*s]", BYTES(name));
 }

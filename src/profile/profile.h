@@ -73,6 +73,8 @@ struct profile_sample {
 
 /* The name of the root that an unfinished stack gets. */
 #define PROFILE_TRUNCATED "[truncated]"
+#define PROFILE_UNKNOWN "[unknown]"
+#define PROFILE_JIT_PATH "[jit]"
 
 struct profile {
     struct strings strings;
@@ -86,8 +88,8 @@ struct profile {
     VEC(struct profile_sample) samples;
 
     /* Private. */
-    struct table event_index, mapping_index, function_index, address_index, name_index, stack_index,
-        labels_index, sample_index;
+    struct table event_index, mapping_index, function_index, address_index, name_index,
+        frames_index, stack_index, labels_index, sample_index;
 };
 
 struct profile *profile_open(whet_error *err);
@@ -110,6 +112,10 @@ bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t 
 /* A location of mapping 0 with one frame, of which only the name is known. */
 bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *location,
                          whet_error *err);
+/* A location without an address, of which the frames are known; innermost first. */
+bool profile_intern_frames(struct profile *profile, uint32_t mapping,
+                           const struct profile_frame *frames, size_t count, uint32_t *location,
+                           whet_error *err);
 bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
                           whet_error *err);
 bool profile_intern_labels(struct profile *profile, struct profile_labels labels, uint32_t *id,
@@ -121,3 +127,7 @@ bool profile_add_sample(struct profile *profile, struct profile_sample sample, w
 /* Gives an unsymbolized location its frames, innermost first. */
 bool profile_set_frames(struct profile *profile, uint32_t location,
                         const struct profile_frame *frames, size_t count, whet_error *err);
+
+/* What code without a symbol is called: after its binary, as "[libfoo.so]", or "[unknown]". */
+const char *profile_name_unnamed(enum profile_mapping_kind kind, whet_bytes path,
+                                 struct arena *arena, whet_error *err);

@@ -7,7 +7,6 @@
 #include "symbolize/demangle.h"
 #include "symbolize/module.h"
 
-#define UNKNOWN "[unknown]"
 #define MIN_UNNAMED_PERCENT 1.0
 
 enum {
@@ -121,15 +120,6 @@ static bool look_up(const struct profile *profile, const struct profile_mapping 
     }
 }
 
-static const char *call_unnamed(struct job *job, whet_bytes path, whet_error *err)
-{
-    enum profile_mapping_kind kind = job->mapping->kind;
-    whet_bytes name = bytes_basename(path);
-    if (kind == PROFILE_UNMAPPED || kind == PROFILE_JIT || name.size == 0)
-        return UNKNOWN;
-    return arena_format(&job->arena, err, name.data[0] == '[' ? "%.*s" : "[%.*s]", BYTES(name));
-}
-
 /* What follows "31% of samples are". */
 static const char *explain_unnamed(struct job *job, whet_bytes path,
                                    const struct module_lookup *lookup, whet_error *err)
@@ -183,7 +173,7 @@ static bool run_job(void *context, size_t index, unsigned worker, whet_error *er
                                    .count = count};
     whet_bytes path = profile_string(run->profile, job->mapping->path);
     if (!look_up(run->profile, job->mapping, &lookup, err) ||
-        !(job->unnamed = call_unnamed(job, path, err)) ||
+        !(job->unnamed = profile_name_unnamed(job->mapping->kind, path, &job->arena, err)) ||
         !(job->remedy = explain_unnamed(job, path, &lookup, err)))
         return false;
     const struct answer nothing = {0};

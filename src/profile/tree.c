@@ -6,8 +6,6 @@
 #include "base/bytes.h"
 #include "base/sort.h"
 
-#define UNKNOWN "[unknown]"
-
 /* The node that a stack of the profile became under a root. */
 struct placement {
     uint32_t node, root;
@@ -117,7 +115,7 @@ static bool add_sample(struct builder *b, const struct profile_sample *sample, u
             return false;
         b->placements[stack] = (struct placement){node, root};
     }
-    if (node == root && !descend_to_name(b, &node, bytes_of(UNKNOWN), FRAME_USER, err))
+    if (node == root && !descend_to_name(b, &node, bytes_of(PROFILE_UNKNOWN), FRAME_USER, err))
         return false;
     struct tree_node *leaf = &b->tree->nodes.data[node];
     amount_add(&leaf->self, (struct amount){sample->weight, sample->count});
@@ -135,7 +133,8 @@ static bool find_root(struct builder *b, uint32_t labels, enum tree_root kind, u
         return true;
     const struct profile_labels *task = &b->profile->labels.data[labels];
     uint32_t name = kind == TREE_THREAD_ROOT ? task->thread : task->process;
-    return descend_to_name(b, node, name ? profile_string(b->profile, name) : bytes_of(UNKNOWN),
+    return descend_to_name(b, node,
+                           name ? profile_string(b->profile, name) : bytes_of(PROFILE_UNKNOWN),
                            FRAME_TASK, err);
 }
 

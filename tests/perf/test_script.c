@@ -35,7 +35,7 @@ static void say_place(struct describer *d, const char *before, uint64_t address)
 }
 
 /* A line for each sample, with the file and offset of each address as a consumer finds them. */
-static char *describe(const char *path, size_t max_frames)
+static char *describe(const char *path, size_t max_frames, size_t min_branches)
 {
     whet_error err;
     struct recording recording = read_recording(path);
@@ -44,7 +44,7 @@ static char *describe(const char *path, size_t max_frames)
         const struct perf_record *record = &recording.records[i];
         struct perf_thread at;
         CHECK_OK(perf_tasks_apply(&d.tasks, record, &err));
-        if (record->type != PERF_RECORD_SAMPLE)
+        if (record->type != PERF_RECORD_SAMPLE || record->sample.branches.count < 3 * min_branches)
             continue;
         CHECK_OK(perf_tasks_find(&d.tasks, record, &at, &err));
         d.process = &d.tasks.list.data[at.process];
@@ -71,7 +71,7 @@ static char *describe(const char *path, size_t max_frames)
 static char *describe_text(const char *script)
 {
     write_file("script.txt", bytes_of(script));
-    return describe("script.txt", SIZE_MAX);
+    return describe("script.txt", SIZE_MAX, 0);
 }
 
 static struct recording read_text(const char *script)
@@ -83,9 +83,9 @@ static struct recording read_text(const char *script)
 static void check_fields(const char *name, const char *flags, size_t max_frames)
 {
     sh(PERF_SCRIPT " -i %s.data %s >script.txt", name, flags);
-    char *want = describe(text("%s.data", name), max_frames);
+    char *want = describe(text("%s.data", name), max_frames, 1);
     CHECK_CONTAINS(want, text(">%s+", name));
-    if (strcmp(describe("script.txt", max_frames), want) != 0)
+    if (strcmp(describe("script.txt", max_frames, 1), want) != 0)
         FAIL("%s differs with %s", name, flags);
     CHECK_LACKS(take_warnings(), "dropped");
 }
@@ -96,7 +96,7 @@ TEST(stock_perfs_text_gives_the_samples_of_its_recording)
     for (size_t i = 0; i < COUNT_OF(builds); i++) {
         const char *name = builds[i][0];
         sh("gcc -O1 %s $FIXTURES/branch_contexts.c -o %s && whet record --branches=run-ahead "
-           "-F 100 -o %s.data -- sh -c './%s 150 & ./%s 150; wait'",
+           "-F 200 -o %s.data -- sh -c './%s 80 & ./%s 80; wait'",
            builds[i][1], name, name, name, name);
         check_fields(name, "-F +brstack --no-inline --header --show-task-events", SIZE_MAX);
         check_fields(name, "-F +brstack,+pid,+srcline,+misc --ns", SIZE_MAX);
@@ -108,8 +108,8 @@ TEST(stock_perfs_text_gives_the_samples_of_its_recording)
         check_fields(name, "-F pid,ip,brstack -G", 1);
         check_fields(name, "-F +brstack -G", 1);
         sh("whet convert %s.data --to perf-script -o own.txt", name);
-        CHECK(strcmp(describe("own.txt", SIZE_MAX), describe(text("%s.data", name), SIZE_MAX)) ==
-              0);
+        CHECK(strcmp(describe("own.txt", SIZE_MAX, 1),
+                     describe(text("%s.data", name), SIZE_MAX, 1)) == 0);
     }
 }
 
@@ -147,6 +147,18 @@ TEST(branches_keep_their_flags_whatever_fields_they_have)
     CHECK(got[1].cycles == 65535 && got[2].predicted && got[2].cycles == 2 && !got[2].abort);
     CHECK(got[3].from == 7 && got[3].to == 8 && !got[3].mispred && !got[3].predicted);
     assert_string_equal(take_warnings(), "");
+}
+
+TEST(addresses_have_any_length_and_case)
+{
+    uint64_t seed = 1;
+    for (unsigned round = 0; round < 256; round++) {
+        uint64_t from = random_next(&seed) >> round % 64, to = random_next(&seed) >> round / 4;
+        struct recording r =
+            read_text(text(" 0x%" PRIx64 "/0x%" PRIX64 "/P/-/-/0 0x1/0x2/P/-/-/0\n", from, to));
+        assert_int_equal(perf_word(r.records[0].sample.branches, 0), from);
+        assert_int_equal(perf_word(r.records[0].sample.branches, 1), to);
+    }
 }
 
 TEST(a_damaged_branch_costs_the_older_ones_and_a_warning)

@@ -75,11 +75,9 @@ TEST(other_formats_are_refused_by_name)
 {
     check_refused(convert(""), "in: it is empty");
     check_refused(convert("# only a comment\n"), "there are no stacks");
-    check_refused(convert("Dear reader,\nsee page 12\nof the book.\n"), "not perf.data or folded");
+    check_refused(convert("Dear reader,\nsee page 12\nof the book.\n"), "or folded stacks");
     check_refused(convert("a;b 1\ra;c 2\r"), "lines end in CR alone");
     check_refused(convert("{\n \"a;b\": 1\n}\n"), "this is JSON");
-    check_refused(convert("# ===\nmy app 12 [000] 5.25: 1 raw_syscalls:sys_exit: NR 0 = 5\n"),
-                  "this is perf script text, not a format that whet reads");
     check_refused(attempt("echo 'a;b 1' | iconv -t UTF-16 | " CONVERT "-"), "this is UTF-16");
     check_refused(attempt("echo 'a;b 1' | iconv -t UTF-16BE | " CONVERT "-"), "this is UTF-16");
     check_refused(attempt("printf 'FLR\\0\\0\\2\\0\\1' | " CONVERT "-"), "(JFR)");

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Folded stacks that other tools wrote, and their formats that are not read. */
+ * Folded stacks and perf script text that other tools wrote, and their formats that are not read.
+ */
 #include "support/support.h"
 
 static char *cases(const char *format)
@@ -22,6 +23,32 @@ TEST(folded_files_give_their_expected_stacks)
     }
 }
 
+/* Hides where whet means to differ from stackcollapse-perf.pl, which does not demangle, cuts a name
+ * at its first parenthesis, and puts a second pair of brackets around "[kernel.kallsyms]". */
+static const char comparable[] =
+    "c++filt -p | sed -E 's/ ([0-9]+)$/\\t\\1/; s/\\(anonymous namespace\\)/{anonymous}/g; "
+    "s/\\([^;\\t]*//g; s/\\[(\\[[^]]*\\])\\]/\\1/g; s/_\\[[kj]\\]//g' | "
+    "awk -F '\\t' '{ sum[$1] += $2 } END { for (s in sum) printf \"%s %.0f\\n\", s, sum[s] }' | "
+    "sort";
+
+TEST(perf_script_files_give_their_expected_stacks)
+{
+    char *rest = cases("perf-script");
+    for (char *samples; (samples = next_line(&rest));) {
+        char *path = corpus_path(text("perf-script/%s", strsep(&samples, " ")));
+        assert_string_equal(sh("whet report --json '%s' | jq -j '[.events[].samples] | add'", path),
+                            samples);
+        sh("whet flame '%s' | xmllint --noout -", path);
+        if (strcmp(sh("cat '%s.expected'", path), text("samples %s\n", samples)) == 0)
+            continue;
+        sh("cat '%s.expected' | %s >want && test -s want", path, comparable);
+        /* That tool also loses a last sample that no blank line follows. */
+        sh("tac '%s' | sed '0,/^$/d' | tac | whet convert --to folded --annotate --root thread - | "
+           "%s | cmp - want",
+           path, comparable);
+    }
+}
+
 static void check_refused(const char *path, const char *message)
 {
     struct outcome outcome = attempt("whet report '%s'", path);
@@ -31,13 +58,10 @@ static void check_refused(const char *path, const char *message)
 
 TEST(other_formats_are_not_mistaken_for_folded_stacks)
 {
-    char *rest = cases("perf-script");
-    for (char *line; (line = next_line(&rest));)
-        check_refused(corpus_path(text("perf-script/%s", strsep(&line, " "))), "perf script text");
     const char *const folders[][2] = {{"jfr", "(JFR)"}, {"pprof", "this is pprof"}};
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         char *folder = corpus_path(folders[i][0]);
-        rest = sh("grep -v '^#' '%s/cases.tsv' | cut -f 1 | sort -u", folder);
+        char *rest = sh("grep -v '^#' '%s/cases.tsv' | cut -f 1 | sort -u", folder);
         CHECK(*rest);
         for (char *name; (name = next_line(&rest));)
             check_refused(text("%s/%s", folder, name), folders[i][1]);
