@@ -6,12 +6,10 @@ import statistics
 import subprocess
 from collections import Counter
 from functools import partial
-from pathlib import Path
 from typing import Sequence
 
 from edges import Edge, comparable, exact_edges, overlap
-from measure import WHET, interleave, output, print_table, require
-from profiling import slowdown
+from measure import WHET, interleave, output, own_times, print_table, require, self_timed, slowdown
 from programs import programs
 
 RECORD = [WHET, "record", "--no-cache", "--branches=run-ahead", "-o", "branches.data"]
@@ -66,10 +64,9 @@ def accuracy() -> None:
 
 def timed(before: Sequence[str], argv: Sequence[str]) -> tuple[float, float, str]:
     """The program's own wall time, the share of it off the processor, and what it prints."""
-    inner = 'TIMEFORMAT="%R %U %S"; { time "$@"; } 2>inner.txt'
-    printed = output(*before, "bash", "-c", inner, "bash", *argv)
-    wall, user, system = map(float, Path("inner.txt").read_text().split())
-    return wall, wall / (user + system) - 1, printed
+    printed = output(*before, *self_timed(argv))
+    wall, cpu = own_times()
+    return wall, wall / cpu - 1, printed
 
 
 def pauses() -> None:

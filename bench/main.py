@@ -13,6 +13,7 @@ from measure import ROOT
 
 SUITES = {
     "convert": profiling.convert,
+    "script": profiling.script,
     "memory": profiling.memory,
     "record": profiling.record,
     "loss": profiling.loss,

@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: MIT
 """Interleaved runs of commands, and the tables that compare them."""
 
+import math
 import os
 import random
 import statistics
 import subprocess
 import time
+from bisect import bisect
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Callable, Iterable, Mapping, Sequence, TypeVar
 
@@ -80,6 +83,34 @@ def compare(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
                        statistics.median(cost.cpu for cost in costs),
                        statistics.median(cost.peak for cost in costs))
             for name, costs in results.items()}
+
+
+def self_timed(argv: Sequence[str]) -> list[str]:
+    """The command, timed from inside whatever runs it. own_times() then gives the result."""
+    script = 'TIMEFORMAT="%R %U %S"; { time "$@" 2>/dev/null; } 2>inner.txt'
+    return ["bash", "-c", script, "bash", *argv]
+
+
+def own_times() -> tuple[float, float]:
+    """Wall and CPU time, in seconds."""
+    wall, user, system = map(float, Path("inner.txt").read_text().split())
+    return wall, user + system
+
+
+def student_t(freedom: int) -> float:
+    """The bound of Student's central 95%. With t = sqrt(freedom) tan(angle), the angle's density
+    is a power of its cosine."""
+    steps = 100000
+    step = math.pi / 2 / steps
+    sums = list(accumulate(math.cos((i + 0.5) * step) ** (freedom - 1) for i in range(steps)))
+    return math.sqrt(freedom) * math.tan((bisect(sums, 0.95 * sums[-1]) + 0.5) * step)
+
+
+def slowdown(ratios: Sequence[float]) -> str:
+    """The geometric mean, with its 95% interval."""
+    logs = [math.log(ratio) for ratio in ratios]
+    margin = student_t(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
+    return f"{100 * math.expm1(statistics.mean(logs)):+.1f}% ± {100 * margin:.1f}"
 
 
 def print_table(title: str, heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

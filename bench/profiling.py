@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""Recording, and turning recordings into stacks, beside perf and samply."""
+"""Recording, and turning recordings into stacks, beside perf, samply and inferno."""
 
 import json
-import math
 import os
 import shutil
 import statistics
@@ -12,7 +11,8 @@ from pathlib import Path
 from typing import Callable, Sequence
 
 from measure import (ROOT, WHET, Command, cargo_install, compare, finishes_within, interleave,
-                     output, print_costs, print_table, require, run)
+                     output, own_times, print_costs, print_table, require, run, self_timed,
+                     slowdown)
 
 PATIENCE = 60  # Seconds.
 SOURCES = ROOT / "bench" / "workloads"
@@ -71,7 +71,7 @@ def convert() -> None:
         if not finishes:
             del commands["`perf script`"]
         costs = compare(commands, rounds=5)
-        ours = sum(int(line.rsplit(" ", 1)[1]) for line in Path("whet.txt").open())
+        ours = total_weight("whet.txt")
         threads = json.loads(Path("samply.json").read_text())["threads"]
         theirs = [printed_samples("plain.txt"), sum(t["samples"]["length"] for t in threads)]
         theirs += [printed_samples("inline.txt")] if finishes else []
@@ -81,6 +81,31 @@ def convert() -> None:
         if not finishes:
             print(f"\n`perf script` was stopped after {PATIENCE} s, at "
                   f"{printed_samples('inline.txt'):,} samples.")
+
+
+def total_weight(path: str) -> int:
+    return sum(int(line.rsplit(" ", 1)[1]) for line in Path(path).open())
+
+
+def script() -> None:
+    """whet unwinds the recording, since perf's own stacks would end after 8 KiB."""
+    inferno = cargo_install("inferno", "0.12.3", "inferno-collapse-perf")
+    for name, workload in WORKLOADS.items():
+        path = f"{name}.txt"
+        if not Path(path).exists():
+            output(WHET, "record", "-q", "-e", "cpu-clock", "-F", "4999", "-o", "text.data",
+                   *workload)
+            run(Command(["perf", "script", "--no-inline", "-i", "text.data"], stdout=path))
+        costs = compare({
+            "`whet convert --to folded`":
+                Command([WHET, "convert", "--to", "folded", "--root", "thread", path],
+                        stdout="whet.txt"),
+            "`inferno-collapse-perf`": Command([inferno, path], stdout="inferno.txt"),
+        }, rounds=11)
+        require(total_weight("whet.txt") == total_weight("inferno.txt"),
+                f"{name}: whet's and inferno's weights differ")
+        print_costs(f"{name}: {printed_samples(path):,} samples in "
+                    f"{os.path.getsize(path) / 1e6:.0f} MB of text", costs)
 
 
 def memory() -> None:
@@ -105,13 +130,6 @@ def record_sizes() -> None:
     print_table("Size of a sample", ["", "whet", "perf", "Complete stacks in whet's"], rows)
 
 
-def slowdown(ratios: Sequence[float]) -> str:
-    """The geometric mean, with its 95% interval."""
-    logs = [math.log(ratio) for ratio in ratios]
-    margin = 2.02 * statistics.stdev(logs) / math.sqrt(len(logs))
-    return f"{100 * math.expm1(statistics.mean(logs)):+.1f}% ± {100 * margin:.1f}"
-
-
 def record() -> None:
     record_sizes()
     recorders: dict[str, list[str]] = {
@@ -125,10 +143,9 @@ def record() -> None:
         def job() -> tuple[float, ...]:
             for old in Path().glob("theirs.data*"):
                 old.unlink()
-            inner = 'TIMEFORMAT="%R %U %S"; { time "$@" 2>/dev/null; } 2>inner.txt'
-            cost = run(Command([*argv, "bash", "-c", inner, "bash", *workload]))
-            wall, user, system = map(float, Path("inner.txt").read_text().split())
-            return wall, cost.cpu - user - system, cost.wall - wall
+            cost = run(Command([*argv, *self_timed(workload)]))
+            wall, cpu = own_times()
+            return wall, cost.cpu - cpu, cost.wall - wall
         return job
 
     rows = []
