@@ -116,12 +116,6 @@ size_t feedback_targets_at(const feedback_targets *targets, uint64_t site,
     return sort_count_up_to(targets->data, targets->count, sizeof *targets->data, site) - start;
 }
 
-static int compare_places(const struct feedback *f, uint64_t site_a, uint32_t name_a,
-                          uint64_t site_b, uint32_t name_b)
-{
-    return site_a != site_b ? COMPARE(site_a, site_b) : feedback_compare_names(f, name_a, name_b);
-}
-
 static bool add_target(struct feedback *f, feedback_targets *targets, struct feedback_target new,
                        whet_error *err)
 {
@@ -129,7 +123,7 @@ static bool add_target(struct feedback *f, feedback_targets *targets, struct fee
     while (low < high) {
         size_t middle = (low + high) / 2;
         struct feedback_target *old = &targets->data[middle];
-        int order = compare_places(f, old->site, old->name, new.site, new.name);
+        int order = body_compare_places(f, old->site, old->name, new.site, new.name);
         if (order == 0) {
             old->count = saturating_add(old->count, new.count);
             return true;
@@ -156,7 +150,7 @@ struct feedback_body *feedback_callee(struct feedback *f, struct feedback_body *
     while (low < high) {
         size_t middle = (low + high) / 2;
         const struct feedback_callee *old = &body->callees.data[middle];
-        int order = compare_places(f, old->site, old->body->name, site, name);
+        int order = body_compare_places(f, old->site, old->body->name, site, name);
         if (order == 0)
             return old->body;
         if (order < 0)
@@ -191,49 +185,6 @@ uint64_t feedback_remove_call(struct feedback_body *body, uint64_t site, uint32_
         remove_at(&body->lines, (size_t)(line - body->lines.data), 1);
     }
     return lost;
-}
-
-static uint64_t weigh(uint64_t count, uint64_t weight)
-{
-    return __builtin_mul_overflow(count, weight, &count) ? UINT64_MAX : count;
-}
-
-static bool merge_targets(struct feedback *f, feedback_targets *into, const feedback_targets *from,
-                          uint64_t weight, whet_error *err)
-{
-    for (size_t i = 0; i < from->count; i++) {
-        struct feedback_target target = from->data[i];
-        target.count = weigh(target.count, weight);
-        if (!add_target(f, into, target, err))
-            return false;
-    }
-    return true;
-}
-
-bool feedback_merge_body(struct feedback *f, struct feedback_body *into,
-                         const struct feedback_body *from, uint64_t weight, whet_error *err)
-{
-    if (into->checksum && into->checksum != from->checksum)
-        return true;
-    into->checksum = from->checksum;
-    feedback_add_total(into, weigh(from->total, weight));
-    feedback_add_head(into, weigh(from->head, weight));
-    for (size_t i = 0; i < from->lines.count; i++) {
-        struct feedback_line line = from->lines.data[i];
-        if (!feedback_add_line(f, into, line.site, weigh(line.count, weight), err))
-            return false;
-    }
-    for (size_t i = 0; i < from->callees.count; i++) {
-        struct feedback_callee callee = from->callees.data[i];
-        size_t before = into->callees.count;
-        struct feedback_body *body = feedback_callee(f, into, callee.site, callee.body->name, err);
-        if (!body || !feedback_merge_body(f, body, callee.body, weight, err))
-            return false;
-        if (into->callees.count > before)
-            body->attributes = callee.body->attributes;
-    }
-    return merge_targets(f, &into->targets, &from->targets, weight, err) &&
-           merge_targets(f, &into->vtables, &from->vtables, weight, err);
 }
 
 uint64_t feedback_head_estimate(const struct feedback *f, const struct feedback_body *body)

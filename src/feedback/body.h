@@ -16,3 +16,21 @@ bool body_grow(struct feedback *f, void *data_field, uint32_t *capacity, size_t 
 /* An empty body to be inlined into `parent`, which does not hold it yet. */
 struct feedback_body *body_new(struct feedback *f, const struct feedback_body *parent,
                                uint32_t name, whet_error *err);
+
+static inline int body_compare_places(const struct feedback *f, uint64_t site_a, uint32_t name_a,
+                                      uint64_t site_b, uint32_t name_b)
+{
+    return site_a != site_b ? COMPARE(site_a, site_b) : feedback_compare_names(f, name_a, name_b);
+}
+
+/* Appends to one of a body's arrays in any order, repeats allowed, until body_settle(). */
+#define body_push(f, array, err, ...)                                                              \
+    (body_reserve(f, array, 1, err) &&                                                             \
+     ((array)->data[(array)->count] = (__VA_ARGS__), (array)->count += 1, true))
+
+/* Likewise appends the lines, targets and vtables of another body. */
+bool body_append_counts(struct feedback *f, struct feedback_body *into,
+                        const struct feedback_body *from, whet_error *err);
+
+/* Puts a body and all that was inlined into it in order, and sums what was repeated. */
+bool body_settle(struct feedback *f, struct feedback_body *body, whet_error *err);

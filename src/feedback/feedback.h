@@ -96,6 +96,12 @@ struct feedback_name {
 
 typedef VEC(struct feedback_function *) feedback_list;
 
+/* Suits CLEANUP(). */
+static inline void feedback_list_free(feedback_list *list)
+{
+    vec_free(list);
+}
+
 /* Zeroed, it is empty. */
 struct feedback {
     bool context_sensitive; /* Every function has frames. */

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT
+ * Names in bulk: their hashes, their order, and the symbol list. */
+#pragma once
+
+#include "feedback/feedback.h"
+
+/* What LLVM calls a function's GUID: the first 8 bytes of the name's MD5, little-endian. */
+uint64_t name_md5(whet_bytes text);
+
+static inline uint64_t feedback_name_md5(const struct feedback *f, uint32_t name)
+{
+    return f->names.data[name].md5 ? f->names.data[name].md5 : name_md5(feedback_name(f, name));
+}
+
+/* The number that a name spells, or 0. Formats without a flag for hashes write them so. */
+uint64_t name_as_number(whet_bytes text);
+
+/* Whether -funique-internal-linkage-names made the name. */
+static inline bool name_has_unique_suffix(whet_bytes text)
+{
+    return text.size && memmem(text.data, text.size, ".__uniq.", 8);
+}
+
+/* Whether the profile knows its names only by their hashes. */
+static inline bool feedback_is_hashed(const struct feedback *f)
+{
+    return f->names.count && f->names.data[0].md5;
+}
+
+/* Sorts ids as feedback_compare_names() does. */
+bool feedback_sort_names(const struct feedback *f, uint32_t *names, size_t count, whet_error *err);
+
+/* Sorts symbols by their bytes and drops repeats, which takes one pass if they are in order. */
+bool symbols_sort(whet_bytes *symbols, size_t *count, whet_error *err);
+
+/* Whether a sorted list has the symbol. */
+bool symbols_contain(const whet_bytes *symbols, size_t count, whet_bytes symbol);
+
+/* Replaces each name by its MD5. Names that are decimal numbers are taken to be such hashes. */
+bool feedback_hash_names(struct feedback *f, whet_error *err);
+
+/* Whether there are names, and all of them are decimal numbers. */
+bool feedback_names_are_numbers(const struct feedback *f);

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT
+ * A profile's summary, from which a compiler tells hot code from cold. It equals that of LLVM's
+ * ProfileSummaryBuilder. */
+#pragma once
+
+#include "feedback/feedback.h"
+
+enum {
+    /* Cut-offs are millionths of the sum of all lines' counts. */
+    SUMMARY_SCALE = 1000000,
+    SUMMARY_HOT = 990000,
+    SUMMARY_COLD = 999999,
+    SUMMARY_MAX_ENTRIES = 256,
+};
+
+/* The hottest `lines` lines, each with at least `min_count`, reach the cut-off. */
+struct summary_entry {
+    uint64_t cutoff, min_count, lines;
+};
+
+struct feedback_summary {
+    uint64_t total, max_count, max_head, lines, functions;
+    size_t entry_count;
+    struct summary_entry entries[SUMMARY_MAX_ENTRIES];
+};
+
+/* The contexts of a function are summed first. Bodies that are duplicated into their base profile
+ * count once. */
+bool feedback_summarize(const struct feedback *f, struct feedback_summary *out, whet_error *err);
+
+/* The least count at the first entry that reaches `cutoff`, such as SUMMARY_HOT; 0 without one. */
+uint64_t summary_threshold(const struct feedback_summary *summary, uint64_t cutoff);
+
+/* The lines of a body and of all that was inlined into it. */
+struct line_totals {
+    uint64_t sum, max;
+    uint64_t hot; /* How many reach the threshold. */
+};
+
+struct line_totals feedback_line_totals(const struct feedback_body *body, uint64_t threshold);
