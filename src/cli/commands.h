@@ -8,6 +8,8 @@ extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command flame_command;
 extern const struct command convert_command;
+extern const struct command profgen_command;
+extern const struct command llvm_profgen_command;
 extern const struct command addr2line_command;
 extern const struct command dwarf_command;
 extern const struct command symbolize_command;

@@ -7,8 +7,9 @@
 
 /* In the order that help lists them. */
 static const struct command *const commands[] = {
-    &record_command,    &report_command,    &flame_command, &convert_command,
-    &addr2line_command, &symbolize_command, &dwarf_command, NULL,
+    &record_command,    &report_command,  &flame_command,
+    &convert_command,   &profgen_command, &addr2line_command,
+    &symbolize_command, &dwarf_command,   NULL,
 };
 
 static const struct command *find_command(const char *name)
@@ -34,6 +35,8 @@ static const struct command *find_linked_command(const char *path)
     const char *name = basename(path);
     if (strstr(name, "llvm-symbolizer") || strstr(name, "llvm-addr2line"))
         return &symbolize_command;
+    if (strstr(name, "llvm-profgen"))
+        return &llvm_profgen_command;
     return strstr(name, "addr2line") ? &addr2line_command : NULL;
 }
 

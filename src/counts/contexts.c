@@ -49,6 +49,7 @@ struct settler {
     struct code *code;
     struct sites *sites;
     struct context_limits limits;
+    bool as_llvm_profgen;
     counts_path path;
     VEC(struct site) calls; /* For each old frame, once `has_call` is set. */
     VEC(bool) has_call;
@@ -148,6 +149,15 @@ static bool add_named(struct settler *s, struct counts_table *table, struct coun
     return add_entry(s, table, entry, scope, err);
 }
 
+/* llvm-profgen compares only the callers, and so misses a change between two functions that were
+ * inlined at one place. */
+static bool is_same_frame(const struct settler *s, uint32_t a, uint32_t b)
+{
+    return a == b || (s->as_llvm_profgen && a && b &&
+                      memcmp(&sites_scope(s->sites, a)->call, &sites_scope(s->sites, b)->call,
+                             sizeof(struct site)) == 0);
+}
+
 static bool split_range(struct settler *s, struct counts_entry range, whet_error *err)
 {
     for (uint64_t last = range.to; range.from <= last;) {
@@ -157,7 +167,7 @@ static bool split_range(struct settler *s, struct counts_entry range, whet_error
         size_t i = code_index_from(function, range.from);
         uint32_t scope = function->sites[i].scope;
         while (i + 1 < function->count && function->instructions[i].address < last &&
-               function->sites[i + 1].scope == scope)
+               is_same_frame(s, function->sites[i + 1].scope, scope))
             i++;
         range.to = function->instructions[i].address;
         if (!add_named(s, &s->new.ranges, range, scope, err))
@@ -189,9 +199,10 @@ static bool settle_entries(struct settler *s, whet_error *err)
 }
 
 bool counts_settle(struct counts *counts, struct code *code, struct sites *sites,
-                   struct context_limits limits, whet_error *err)
+                   struct context_limits limits, bool as_llvm_profgen, whet_error *err)
 {
-    struct settler s = {counts, {.names = counts->names}, code, sites, limits, .known = {{0}}};
+    struct settler s = {counts, {.names = counts->names}, code,          sites,
+                        limits, as_llvm_profgen,          .known = {{0}}};
     counts->names = (struct strings){0};
     table_free(&counts->ranges.index);
     table_free(&counts->branches.index);

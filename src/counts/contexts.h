@@ -20,4 +20,4 @@ void context_shorten(counts_path *callers, struct context_limits limits);
  * that was hit, frames are named and inlined calls become frames too; ranges are split between
  * those, and code without a source counts under the root. */
 bool counts_settle(struct counts *counts, struct code *code, struct sites *sites,
-                   struct context_limits limits, whet_error *err);
+                   struct context_limits limits, bool as_llvm_profgen, whet_error *err);

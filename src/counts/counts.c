@@ -44,20 +44,28 @@ void counts_sort(struct counts_table *table)
               compare_entries);
 }
 
+static uint32_t hash_frame(struct counts_frame frame)
+{
+    return hash_pair(frame.site, (uint64_t)frame.name << 32 | frame.caller);
+}
+
+uint32_t counts_find_context(const struct counts *counts, struct counts_frame frame)
+{
+    struct table_probe probe = table_find(&counts->frame_index, hash_frame(frame));
+    for (uint32_t id; table_next(&probe, &id);)
+        if (memcmp(&counts->frames.data[id], &frame, sizeof frame) == 0)
+            return id + 1;
+    return COUNTS_ROOT;
+}
+
 bool counts_enter(struct counts *counts, struct counts_frame frame, uint32_t *context,
                   whet_error *err)
 {
-    uint32_t hash = hash_pair(frame.site, (uint64_t)frame.name << 32 | frame.caller);
-    struct table_probe probe = table_find(&counts->frame_index, hash);
-    for (uint32_t id; table_next(&probe, &id);) {
-        if (memcmp(&counts->frames.data[id], &frame, sizeof frame) == 0) {
-            *context = id + 1;
-            return true;
-        }
-    }
+    if ((*context = counts_find_context(counts, frame)))
+        return true;
     *context = (uint32_t)counts->frames.count + 1;
     return vec_push(&counts->frames, err, frame) &&
-           table_add(&counts->frame_index, hash, *context - 1, err);
+           table_add(&counts->frame_index, hash_frame(frame), *context - 1, err);
 }
 
 bool counts_list_frames(const struct counts *counts, uint32_t context, counts_path *path,

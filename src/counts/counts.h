@@ -64,9 +64,31 @@ bool counts_add(struct counts_table *table, struct counts_entry entry, whet_erro
 /* Orders the entries by context and then by address. Nothing may be added afterwards. */
 void counts_sort(struct counts_table *table);
 
+struct counts_run {
+    const struct counts_entry *entries;
+    size_t count;
+};
+
+static inline struct counts_run counts_run_of(const struct counts_table *table)
+{
+    return (struct counts_run){table->entries.data, table->entries.count};
+}
+
+/* Takes the entries of one context off the front of sorted ones. */
+static inline struct counts_run counts_take_run(struct counts_run *rest, uint32_t context)
+{
+    struct counts_run run = {rest->entries, 0};
+    for (; rest->count && rest->entries->context == context; rest->entries++, rest->count--)
+        run.count++;
+    return run;
+}
+
 /* The context that `frame` makes under its caller. */
 bool counts_enter(struct counts *counts, struct counts_frame frame, uint32_t *context,
                   whet_error *err);
+
+/* The same without adding it: COUNTS_ROOT if there is none. */
+uint32_t counts_find_context(const struct counts *counts, struct counts_frame frame);
 
 static inline struct counts_frame counts_frame_of(const struct counts *counts, uint32_t context)
 {

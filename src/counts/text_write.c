@@ -5,14 +5,9 @@
 
 #include "counts/text.h"
 
-struct run {
-    const struct counts_entry *entries;
-    size_t count;
-};
-
 struct block {
     whet_bytes context;
-    struct run ranges, branches;
+    struct counts_run ranges, branches;
 };
 
 struct writer {
@@ -59,23 +54,17 @@ static bool spell_context(struct writer *w, uint32_t context, whet_bytes *out, w
     return (out->data = (const uint8_t *)arena_string(&w->arena, *out, err)) != NULL;
 }
 
-static struct run take_run(struct run *rest, uint32_t context)
-{
-    struct run run = {rest->entries, 0};
-    for (; rest->count && rest->entries->context == context; rest->entries++, rest->count--)
-        run.count++;
-    return run;
-}
-
 static int compare_blocks(const void *a, const void *b)
 {
     return bytes_compare(((const struct block *)a)->context, ((const struct block *)b)->context);
 }
 
-static bool find_blocks(struct writer *w, struct run ranges, struct run branches, whet_error *err)
+static bool find_blocks(struct writer *w, struct counts_run ranges, struct counts_run branches,
+                        whet_error *err)
 {
     for (uint32_t context = 0; ranges.count || branches.count; context++) {
-        struct block block = {{0}, take_run(&ranges, context), take_run(&branches, context)};
+        struct block block = {
+            {0}, counts_take_run(&ranges, context), counts_take_run(&branches, context)};
         if ((block.ranges.count || block.branches.count) &&
             (!spell_context(w, context, &block.context, err) || !vec_push(&w->blocks, err, block)))
             return false;
@@ -85,8 +74,8 @@ static bool find_blocks(struct writer *w, struct run ranges, struct run branches
     return true;
 }
 
-static void write_run(const struct writer *w, struct run run, const char *indent, const char *arrow,
-                      struct output *out)
+static void write_run(const struct writer *w, struct counts_run run, const char *indent,
+                      const char *arrow, struct output *out)
 {
     output_format(out, "%s%zu\n", indent, run.count);
     for (const struct counts_entry *e = run.entries; run.count-- > 0; e++)
@@ -118,9 +107,7 @@ bool counts_write(struct counts *counts, struct code *code, struct counts_spelli
     counts_sort(ranges);
     counts_sort(&counts->branches);
     bool ok = drop_outgoing(&counts->branches, code, err) &&
-              find_blocks(
-                  &w, (struct run){ranges->entries.data, ranges->entries.count},
-                  (struct run){counts->branches.entries.data, counts->branches.entries.count}, err);
+              find_blocks(&w, counts_run_of(ranges), counts_run_of(&counts->branches), err);
     for (size_t i = 0; ok && i < w.blocks.count; i++) {
         const struct block *block = &w.blocks.data[i];
         if (has_contexts)

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT
+ * Derives LLVM's feedback from counts. */
+#pragma once
+
+#include "counts/contexts.h"
+#include "feedback/feedback.h"
+
+struct generate_options {
+    bool has_contexts; /* The counts have been settled. */
+    bool uses_probes;
+    bool as_llvm_profgen; /* Repeats that tool's faults. */
+    bool trims_cold;
+
+    /* For contexts. */
+    struct context_limits limits;
+    bool infers_tail_calls; /* Only with probes. */
+    bool preinlines;
+    bool merges_cold;
+    uint32_t cold_depth;
+    bool nests; /* Gives an ordinary profile, with contexts as inlined calls. */
+};
+
+/* `f` starts empty. It sorts the counts. A profile without a count is an error. */
+bool feedback_generate(struct feedback *f, struct counts *counts, struct sites *sites,
+                       const struct generate_options *options, whet_error *err);
+
+/* Lists every function of the binary. The names last as long as `code`. */
+bool feedback_list_symbols(struct feedback *f, const struct code *code, whet_error *err);
+
+/* The mean count of a line in the least sampled of the functions that make up 99% of the profile.
+ */
+bool feedback_density(const struct feedback *f, double *density, whet_error *err);
+
+enum {
+    FEEDBACK_ENOUGH_DENSITY = 50, /* As llvm-profgen judges. */
+};

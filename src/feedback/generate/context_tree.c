@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT
+ * A node that moves gets a new link and a new place in the index. The old ones stay, and are known
+ * to be stale because the node no longer agrees with them. */
+#include "feedback/generate/context_tree.h"
+
+struct context_link {
+    uint32_t node, next; /* `next` counts from 1. */
+};
+
+struct context_move {
+    uint32_t node, new_parent;
+};
+
+static uint32_t hash_child(uint32_t parent, uint64_t site, uint32_t name)
+{
+    return hash_pair(site, (uint64_t)parent << 32 | name);
+}
+
+bool context_tree_start(struct context_tree *tree, whet_error *err)
+{
+    return vec_extend(&tree->nodes, 1, err);
+}
+
+uint32_t context_tree_find(const struct context_tree *tree, uint32_t parent, uint64_t site,
+                           uint32_t name)
+{
+    struct table_probe probe = table_find(&tree->index, hash_child(parent, site, name));
+    for (uint32_t id; table_next(&probe, &id);) {
+        const struct context_node *node = &tree->nodes.data[id];
+        if (node->parent == parent && node->site == site && node->body.name == name &&
+            !node->is_gone)
+            return id;
+    }
+    return CONTEXT_TREE_ROOT;
+}
+
+static bool attach(struct context_tree *tree, uint32_t id, uint32_t parent, uint64_t site,
+                   whet_error *err)
+{
+    struct context_node *nodes = tree->nodes.data;
+    nodes[id].parent = parent;
+    nodes[id].site = site;
+    if (!table_add(&tree->index, hash_child(parent, site, nodes[id].body.name), id, err) ||
+        !vec_push(&tree->links, err, (struct context_link){id, nodes[parent].first_link}))
+        return false;
+    nodes[parent].first_link = (uint32_t)tree->links.count;
+    return true;
+}
+
+bool context_tree_child(struct context_tree *tree, uint32_t parent, uint64_t site, uint32_t name,
+                        uint32_t *child, whet_error *err)
+{
+    if ((*child = context_tree_find(tree, parent, site, name)))
+        return true;
+    *child = (uint32_t)tree->nodes.count;
+    return vec_push(&tree->nodes, err, (struct context_node){.body.name = name}) &&
+           attach(tree, *child, parent, site, err);
+}
+
+bool context_tree_next(const struct context_tree *tree, struct context_children *children,
+                       uint32_t *child)
+{
+    while (children->link) {
+        struct context_link link = tree->links.data[children->link - 1];
+        const struct context_node *node = &tree->nodes.data[link.node];
+        children->link = link.next;
+        *child = link.node;
+        if (node->parent == children->parent && !node->is_gone)
+            return true;
+    }
+    return false;
+}
+
+uint64_t context_tree_calls(const struct context_tree *tree, const struct feedback *f, uint32_t id)
+{
+    const struct context_node *node = &tree->nodes.data[id];
+    const struct context_node *caller = &tree->nodes.data[node->parent];
+    if (!node->has_profile || !caller->has_profile)
+        return 0;
+    uint64_t calls = feedback_head_estimate(f, &node->body);
+    struct feedback_target *targets;
+    for (size_t i = feedback_targets_at(&caller->body.targets, node->site, &targets); i-- > 0;)
+        calls = targets[i].name == node->body.name ? MAX(calls, targets[i].count) : calls;
+    return calls;
+}
+
+static bool absorb(struct context_node *into, const struct context_node *from, struct feedback *f,
+                   whet_error *err)
+{
+    if (!from->has_profile)
+        return true;
+    if (!into->has_profile) {
+        into->body = from->body;
+        return into->has_profile = true;
+    }
+    into->body.attributes |= from->body.attributes & FEEDBACK_SHOULD_BE_INLINED;
+    return feedback_merge_body(f, &into->body, &from->body, 1, err);
+}
+
+bool context_tree_promote(struct context_tree *tree, struct feedback *f, uint32_t top,
+                          whet_error *err)
+{
+    tree->moves.count = 0;
+    if (!vec_push(&tree->moves, err, (struct context_move){top, CONTEXT_TREE_ROOT}))
+        return false;
+    while (tree->moves.count) {
+        struct context_move move = tree->moves.data[--tree->moves.count];
+        struct context_node *node = &tree->nodes.data[move.node];
+        uint64_t site = move.new_parent ? node->site : 0;
+        uint32_t there = context_tree_find(tree, move.new_parent, site, node->body.name);
+        if (!there) {
+            if (!attach(tree, move.node, move.new_parent, site, err))
+                return false;
+            continue;
+        }
+        node->is_gone = true;
+        if (!absorb(&tree->nodes.data[there], node, f, err))
+            return false;
+        node->has_profile = false;
+        struct context_children children = context_tree_children(tree, move.node);
+        for (uint32_t child; context_tree_next(tree, &children, &child);)
+            if (!vec_push(&tree->moves, err, (struct context_move){child, there}))
+                return false;
+    }
+    return true;
+}
+
+bool context_tree_export(const struct context_tree *tree, struct feedback *f, whet_error *err)
+{
+    VEC(struct feedback_frame) frames = {0};
+    const struct context_node *nodes = tree->nodes.data;
+    bool ok = true;
+    for (uint32_t id = 1; ok && id < tree->nodes.count; id++) {
+        size_t depth = 0;
+        for (uint32_t at = id; nodes[id].has_profile && at; at = nodes[at].parent)
+            depth++;
+        if (depth == 0 || !(ok = vec_reserve(&frames, depth, err)))
+            continue;
+        uint64_t site = 0;
+        for (uint32_t at = id, i = (uint32_t)depth; at;
+             site = nodes[at].site, at = nodes[at].parent)
+            frames.data[--i] = (struct feedback_frame){nodes[at].body.name, site};
+        struct feedback_function *function = feedback_context(f, frames.data, depth, err);
+        if ((ok = function != NULL))
+            function->body = nodes[id].body;
+    }
+    vec_free(&frames);
+    return ok;
+}
+
+void context_tree_free(struct context_tree *tree)
+{
+    vec_free(&tree->nodes);
+    vec_free(&tree->links);
+    vec_free(&tree->moves);
+    table_free(&tree->index);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT
+ * Whether a profile has enough samples, by llvm-profgen's measure. */
+#include "feedback/generate.h"
+#include "feedback/summary.h"
+
+struct dense {
+    double density, sum;
+};
+
+static int densest_first(const void *a, const void *b)
+{
+    return COMPARE(((const struct dense *)b)->density, ((const struct dense *)a)->density);
+}
+
+bool feedback_density(const struct feedback *f, double *density, whet_error *err)
+{
+    AUTO_FREE struct dense *all = heap_new(struct dense, f->functions.count, err);
+    if (!all)
+        return false;
+    size_t count = 0;
+    double left = 0;
+    for (size_t i = 0; i < f->functions.count; i++) {
+        if (f->functions.data[i]->removed)
+            continue;
+        struct line_totals lines = feedback_line_totals(&f->functions.data[i]->body, 0);
+        if (lines.hot)
+            all[count++] = (struct dense){(double)lines.sum / (double)lines.hot, (double)lines.sum};
+        left += (double)lines.sum * SUMMARY_HOT / SUMMARY_SCALE;
+    }
+    qsort(all, count, sizeof *all, densest_first);
+    *density = 0;
+    for (size_t i = 0; i < count && left > 0; left -= all[i++].sum)
+        *density = all[i].density;
+    return true;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT
+ * What the steps of deriving feedback share. */
+#pragma once
+
+#include "counts/executed.h"
+#include "feedback/generate.h"
+#include "feedback/generate/context_tree.h"
+#include "feedback/generate/probes.h"
+
+struct generator {
+    struct feedback *f;
+    const struct counts *counts;
+    struct code *code;
+    struct sites *sites;
+    const struct generate_options *options;
+    struct executed executed;
+    struct probes probes;
+    struct context_tree tree;
+    VEC(uint32_t) names;  /* The feedback's name for each of the sites'. */
+    VEC(bool) is_counted; /* By number, whether a function is in some range or branch. */
+};
+
+static inline uint32_t generator_scope_name(const struct generator *g, uint32_t scope)
+{
+    return g->names.data[sites_scope(g->sites, scope)->name];
+}
+
+/* `*is_call` tells whether the branch enters a function that has a name. */
+bool generator_find_callee(struct generator *g, const struct counts_entry *branch, bool *is_call,
+                           uint32_t *name, whet_error *err);
+
+/* A line ran at least as often as it called. */
+void generator_cover_calls(struct feedback_body *body);
+
+/* These fill the feedback, or with contexts the tree. */
+bool generate_from_lines(struct generator *g, whet_error *err);
+bool generate_from_lines_in_contexts(struct generator *g, whet_error *err);
+bool generate_from_probes(struct generator *g, whet_error *err);
+bool generate_from_probes_in_contexts(struct generator *g, whet_error *err);
+
+/* Decides which contexts of the tree the compiler should inline, and adds each other one to its
+ * function's own profile. */
+bool generator_preinline(struct generator *g, uint64_t cold_count, uint64_t hottest_count,
+                         whet_error *err);
+
+/* Removes what would mislead the compiler. */
+bool generator_tidy(struct generator *g, whet_error *err);

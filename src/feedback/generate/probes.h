@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT
+ * The pseudo probes of the functions that were hit, from .pseudo_probe and .pseudo_probe_desc
+ * (llvm/MC/MCPseudoProbe.h). Neither has an index, so the rest is skipped but not kept. */
+#pragma once
+
+#include "counts/code.h"
+#include "feedback/feedback.h"
+
+struct probe {
+    uint64_t address;
+    uint32_t index; /* In its function; 1 is the entry. */
+    uint32_t discriminator;
+    uint32_t scope;
+    bool is_call;
+};
+
+/* A function, on its own or as inlined at one call. Id 0 is none. */
+struct probe_scope {
+    uint64_t guid, checksum;
+    uint32_t name; /* In the feedback. */
+    uint32_t caller, call_index;
+    uint32_t function;   /* The number of the code that it is in. */
+    size_t first, count; /* Its own probes, in `by_scope`. */
+};
+
+/* Zeroed, it is empty. */
+struct probes {
+    VEC(struct probe_scope) scopes; /* Each is after its caller. */
+    VEC(struct probe) by_scope;
+    struct probe *by_address;
+};
+
+/* `guids` are the sorted hashes of those functions' names. Probes that have lost their inline
+ * context are kept only if their function is among them. */
+bool probes_read(struct probes *probes, const struct code *code, const uint64_t *guids,
+                 size_t count, struct feedback *f, whet_error *err);
+
+/* Returns how many there are at the address. */
+size_t probes_at(const struct probes *probes, uint64_t address, const struct probe **first);
+
+/* NULL if the instruction has none, as where the compiler has merged two calls. */
+const struct probe *probes_find_call(const struct probes *probes, uint64_t address);
+
+void probes_free(struct probes *probes);

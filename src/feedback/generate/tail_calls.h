@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT
+ * Recovers the frames that tail calls leave out of a stack, where the branches that were seen allow
+ * only one way. */
+#pragma once
+
+#include "counts/code.h"
+#include "counts/counts.h"
+
+/* Zeroed, it knows of no call. */
+struct tail_calls {
+    struct code *code;
+    /* From an instruction to the number of a function. */
+    struct counts_table calls, jumps;
+    VEC(struct tail_route) routes;
+    struct table route_index;
+};
+
+typedef VEC(uint64_t) address_list;
+
+bool tail_calls_learn(struct tail_calls *tails, struct code *code,
+                      const struct counts_table *branches, whet_error *err);
+
+/* Appends the jumps by which the call must have come to the function of `address`. */
+bool tail_calls_fill(struct tail_calls *tails, uint64_t call, uint64_t address, address_list *out,
+                     whet_error *err);
+
+void tail_calls_free(struct tail_calls *tails);
