@@ -12,7 +12,7 @@ struct pending {
 static bool intern_scope(struct sites *sites, const struct source_frame *frame, struct site call,
                          uint32_t *id, whet_error *err)
 {
-    struct site_scope scope = {call, 0, frame->start_line};
+    struct site_scope scope = {call, 0, MAX(frame->start_line, frame->parameter_line)};
     whet_bytes name = frame->linkage_name.size ? frame->linkage_name : frame->name;
     if (!strings_intern(&sites->names, name, &scope.name, err))
         return false;

@@ -20,6 +20,7 @@ enum {
 };
 
 enum {
+    DW_TAG_formal_parameter = 0x05,
     DW_TAG_lexical_block = 0x0b,
     DW_TAG_inlined_subroutine = 0x1d,
     DW_TAG_module = 0x1e,
@@ -38,6 +39,7 @@ enum {
     DW_AT_low_pc = 0x11,
     DW_AT_high_pc = 0x12,
     DW_AT_comp_dir = 0x1b,
+    DW_AT_producer = 0x25,
     DW_AT_abstract_origin = 0x31,
     DW_AT_decl_file = 0x3a,
     DW_AT_decl_line = 0x3b,

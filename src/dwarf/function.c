@@ -3,7 +3,8 @@
 #include "dwarf/function.h"
 
 enum {
-    MAX_STEPS = 16, /* Compilers need up to four. */
+    MAX_STEPS = 16,   /* Compilers need up to four. */
+    MAX_CHILDREN = 8, /* In which to look for a parameter. */
 };
 
 /* The attributes that an entry takes from another if it lacks them. */
@@ -24,9 +25,25 @@ static void note_call(struct dwarf_function *function, uint32_t name, struct dwa
         function->call_discriminator = dwarf_small_constant(value);
 }
 
-/* `call` is NULL for an entry that a reference led to. */
+/* GCC gives a lambda no line of its own. `it` is at the entry's first child. */
+static uint32_t first_parameter_line(struct dwarf_entries it)
+{
+    struct dwarf_entry entry;
+    for (unsigned n = 0; n < MAX_CHILDREN && dwarf_entries_next(&it, &entry) && entry.abbrev; n++) {
+        for (unsigned i = 0; i < entry.abbrev->attribute_count; i++) {
+            uint32_t name;
+            struct dwarf_value value = dwarf_entries_read(&it, entry, i, &name);
+            if (name == DW_AT_decl_line && entry.abbrev->tag == DW_TAG_formal_parameter)
+                return dwarf_small_constant(value);
+        }
+        if (entry.abbrev->has_children)
+            dwarf_entries_skip_children(&it, entry);
+    }
+    return 0;
+}
+
 static bool read_entry(const struct dwarf_unit *unit, uint64_t offset, struct inherited *out,
-                       struct dwarf_function *call, whet_error *err)
+                       struct dwarf_function *function, bool is_first, whet_error *err)
 {
     struct dwarf_entries it = dwarf_unit_entries(unit, offset);
     struct dwarf_entry entry;
@@ -45,9 +62,13 @@ static bool read_entry(const struct dwarf_unit *unit, uint64_t offset, struct in
             out->decl_line = value;
         else if (name == DW_AT_abstract_origin || name == DW_AT_specification)
             out->origin = value;
-        else if (call)
-            note_call(call, name, value);
+        else if (is_first)
+            note_call(function, name, value);
     }
+    bool lacks_line = !function->decl_line && !dwarf_small_constant(out->decl_line);
+    if (unlikely(lacks_line && entry.abbrev->tag == DW_TAG_subprogram) &&
+        entry.abbrev->has_children && !function->parameter_line)
+        function->parameter_line = first_parameter_line(it);
     return dwarf_entries_check(&it, err);
 }
 
@@ -66,7 +87,7 @@ bool dwarf_function_read(struct dwarf_function *function, const struct dwarf_uni
 {
     for (unsigned step = 0; step < MAX_STEPS; step++) {
         struct inherited found = {0};
-        if (!read_entry(unit, offset, &found, step == 0 ? function : NULL, err) ||
+        if (!read_entry(unit, offset, &found, function, step == 0, err) ||
             !inherit(function, unit, &found, err))
             return false;
         if (function->name.size && function->linkage_name.size && function->decl_line)

@@ -202,6 +202,37 @@ bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *address
     return true;
 }
 
+static bool read_producer(const struct dwarf_unit *unit, whet_bytes *out, whet_error *err)
+{
+    struct dwarf_entries it = dwarf_unit_entries(unit, unit->header.root_offset);
+    struct dwarf_entry root;
+    if (!dwarf_entries_next(&it, &root) || !root.abbrev)
+        return dwarf_entries_check(&it, err);
+    for (unsigned i = 0; i < root.abbrev->attribute_count; i++) {
+        uint32_t name;
+        struct dwarf_value value = dwarf_entries_read(&it, root, i, &name);
+        if (name == DW_AT_producer)
+            return dwarf_unit_string(unit, value, out, err);
+    }
+    return true;
+}
+
+bool dwarf_lookup_producer(const struct dwarf_lookup *lookup, uint64_t address, whet_bytes *out,
+                           whet_error *err)
+{
+    const struct dwarf_shared *shared = &lookup->shared;
+    struct dwarf_claim none = {0}, claim;
+    *out = (whet_bytes){0};
+    dwarf_index_next_claims(&shared->index, &address, 1, &none, &claim);
+    if (claim.width == 0)
+        return true;
+    CLEANUP(dwarf_abbrevs_free) struct dwarf_abbrevs abbrevs = {0};
+    struct dwarf_unit unit;
+    return dwarf_unit_open_root(&unit, &shared->object.sections,
+                                &shared->index.units.data[claim.unit].header, &abbrevs, err) &&
+           read_producer(&unit, out, err);
+}
+
 struct dwarf_counters dwarf_lookup_counters(const struct dwarf_lookup *lookup)
 {
     struct dwarf_counters counters = {.units = lookup->shared.index.units.count};

@@ -11,7 +11,8 @@ struct source_frame {
     whet_bytes name, linkage_name;
     whet_bytes file; /* Of `line`, with its directories. */
     uint32_t line, column, discriminator;
-    uint32_t start_line; /* Where the function is declared. */
+    uint32_t start_line;     /* Where the function is declared. */
+    uint32_t parameter_line; /* Without that, where its parameters are, as for GCC's lambdas. */
 };
 
 /* The frames at one address, innermost first. Each but the last is inlined into the next. */
@@ -44,6 +45,11 @@ struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
 bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
                             struct source_frames *results, struct pool *pool,
                             const whet_warnings *warnings, whet_error *err);
+
+/* The DW_AT_producer of the unit that holds the address. It is empty if there is none, and lasts
+ * until close. */
+bool dwarf_lookup_producer(const struct dwarf_lookup *lookup, uint64_t address, whet_bytes *out,
+                           whet_error *err);
 
 struct dwarf_counters dwarf_lookup_counters(const struct dwarf_lookup *lookup);
 

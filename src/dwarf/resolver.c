@@ -84,6 +84,7 @@ static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_quer
             .column = place.column,
             .discriminator = place.discriminator,
             .start_line = function->decl_line,
+            .parameter_line = function->decl_line ? 0 : function->parameter_line,
         };
         if (has_file && !set_file(resolver, query, place.file, &frames[i], err))
             return false;
