@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT
+ * The profile that GCC reads with -fauto-profile (gcc/auto-profile.cc). A release accepts one
+ * version of the file, and has rules of its own for names and places. */
+#pragma once
+
+#include "base/output.h"
+#include "counts/counts.h"
+#include "counts/sites.h"
+#include "feedback/feedback.h"
+
+/* Major versions of GCC. */
+enum {
+    GCC_OLDEST = 5,
+    GCC_WITH_VERSION_2 = 12,
+    GCC_WITH_DISCRIMINATORS = 13,
+    GCC_SAFE_FROM_ZERO = 13,
+    GCC_WITH_VERSION_3 = 16,
+    GCC_NEWEST = 16, /* Whose rules are known. */
+};
+
+/* The major version in text such as "12" or "13.2.0"; 0 if it is no version. */
+unsigned gcc_parse_release(whet_bytes text);
+
+/* Which release compiled the code that ran most. It is an error if that cannot be told. */
+bool gcc_find_release(const struct counts *counts, const struct sites *sites, unsigned *release,
+                      whet_error *err);
+
+/* Fill `release` and zero the rest. */
+struct gcc_profile {
+    unsigned release;
+    struct feedback feedback;
+    /* By name: the source file of a top-level function, in `files`, or else 0. It may be short. */
+    VEC(uint32_t) file_of;
+    struct strings files;
+};
+
+/* The counts have ranges, and no contexts. It is an error if none is in a line of source. */
+bool gcc_build(struct gcc_profile *profile, const struct counts *counts, struct sites *sites,
+               whet_error *err);
+
+bool gcc_write(const struct gcc_profile *profile, struct output *out, whet_error *err);
+
+/* Suits CLEANUP(). */
+void gcc_profile_free(struct gcc_profile *profile);

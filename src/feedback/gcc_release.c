@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT
+ * Tells the release of GCC from what it leaves in a binary. */
+#include "base/scan.h"
+#include "feedback/gcc.h"
+
+enum {
+    MAX_RELEASE = 999,
+};
+
+unsigned gcc_parse_release(whet_bytes text)
+{
+    uint64_t major;
+    bool is_version = scan_decimal(&text, &major) && (text.size == 0 || text.data[0] == '.');
+    return is_version && major <= MAX_RELEASE ? (unsigned)major : 0;
+}
+
+/* Of "GNU C17 12.2.0 -O2", or of "GCC: (Debian 12.2.0-14) 12.2.0" from its bracket on. */
+static unsigned first_release_in(whet_bytes text)
+{
+    unsigned release = 0;
+    for (whet_bytes word; !release && scan_word(&text, &word);)
+        release = gcc_parse_release(word);
+    return release;
+}
+
+/* Start-up files add the older compiler that built the C library. */
+static bool newest_in_comment(struct elf *elf, unsigned *release, whet_error *err)
+{
+    whet_bytes rest;
+    if (!elf_section_data(elf, elf_find_section(elf, ".comment"), &rest, err))
+        return false;
+    while (rest.size) {
+        whet_bytes comment = bytes_until_nul(rest);
+        rest = bytes_from(rest, comment.size + 1);
+        if (scan_text(&comment, "GCC: ") && scan_past(&comment, ") "))
+            *release = MAX(*release, first_release_in(comment));
+    }
+    return true;
+}
+
+static uint64_t hottest_address(const struct counts_table *ranges)
+{
+    struct counts_entry best = {0};
+    for (size_t i = 0; i < ranges->entries.count; i++) {
+        const struct counts_entry *range = &ranges->entries.data[i];
+        if (range->count > best.count || (range->count == best.count && range->from < best.from))
+            best = *range;
+    }
+    return best.from;
+}
+
+/* The release stays 0 for assembly, and for a unit that names no producer, as a skeleton. */
+static bool judge_producer(const char *path, whet_bytes producer, unsigned *release,
+                           whet_error *err)
+{
+    if (memmem(producer.data, producer.size, "clang", strlen("clang")))
+        return error_set(err, WHET_UNSUPPORTED, "%s: it was compiled by LLVM, not by GCC", path);
+    if (bytes_starts_with(producer, "GNU ") && !bytes_starts_with(producer, "GNU AS "))
+        *release = first_release_in(producer);
+    return true;
+}
+
+bool gcc_find_release(const struct counts *counts, const struct sites *sites, unsigned *release,
+                      whet_error *err)
+{
+    const struct code *code = sites->code;
+    const char *path = code->binary->path;
+    struct elf *elf = code->debug_file ? code->debug_file : code->binary;
+    struct dwarf_lookup *dwarf = dwarf_lookup_open(elf, path, sites->search, sites->pool, err);
+    whet_bytes producer;
+    *release = 0;
+    bool ok =
+        dwarf ? dwarf_lookup_producer(dwarf, hottest_address(&counts->ranges), &producer, err) &&
+                    (!producer.size || judge_producer(path, producer, release, err))
+              : err->status == WHET_NOT_FOUND;
+    dwarf_lookup_close(dwarf);
+    if (!ok || (!*release && !newest_in_comment(elf, release, err)))
+        return false;
+    return *release ||
+           error_set(err, WHET_NOT_FOUND, "%s: it does not say which GCC compiled it", path);
+}
