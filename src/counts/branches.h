@@ -21,11 +21,6 @@ struct branch_sample {
     uint64_t weight;
 };
 
-struct known_pairs {
-    VEC(struct known_pair) items;
-    struct table index;
-};
-
 /* Fill the first members and zero the rest. */
 struct branch_counter {
     struct code *code;
@@ -35,7 +30,8 @@ struct branch_counter {
     bool drops_prologues; /* Whole samples, and not just their stacks. */
 
     /* Private. */
-    struct known_pairs branches, ranges, returns;
+    VEC(struct step) steps;
+    struct table index;
 };
 
 /* `*is_inside` tells whether any of its branches touches a function of the binary. */

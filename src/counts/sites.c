@@ -1,19 +1,30 @@
 /* SPDX-License-Identifier: MIT
- * Asks DWARF about all instructions in one batch, and keeps only interned scopes of its answers. */
+ * Units are found by one address of each function. Then all its instructions are looked up, and the
+ * sites are made straight from the resolver's scopes, since frames for each would take ten times
+ * the memory. */
 #include "counts/sites.h"
 
+#include <pthread.h>
+
 #include "base/sort.h"
+#include "dwarf/resolver.h"
 
 struct pending {
     uint64_t start;
-    struct code_function *function;
+    const struct code_function *function;
+    struct site *sites;
 };
 
-static bool intern_scope(struct sites *sites, const struct source_frame *frame, struct site call,
+struct search {
+    struct sites *sites;
+    struct pending *pending; /* Sorted. */
+    size_t count;
+    pthread_mutex_t lock; /* Of the scopes and names. */
+};
+
+static bool intern_scope(struct sites *sites, whet_bytes name, struct site_scope scope,
                          uint32_t *id, whet_error *err)
 {
-    struct site_scope scope = {call, 0, MAX(frame->start_line, frame->parameter_line)};
-    whet_bytes name = frame->linkage_name.size ? frame->linkage_name : frame->name;
     if (!strings_intern(&sites->names, name, &scope.name, err))
         return false;
     uint32_t hash = hash_bytes((whet_bytes){(const uint8_t *)&scope, sizeof scope});
@@ -28,65 +39,95 @@ static bool intern_scope(struct sites *sites, const struct source_frame *frame, 
     return vec_push(&sites->scopes, err, scope) && table_add(&sites->index, hash, *id - 1, err);
 }
 
-/* Neighbours mostly are, and then even share the text of their names. */
-static bool is_same_scope(struct source_frames a, struct source_frames b)
+/* Gives each of the resolver's scopes its id. One without a name has none, nor have those in it. */
+static bool intern_scopes(struct sites *sites, const struct dwarf_resolver *resolver, uint32_t *ids,
+                          whet_error *err)
 {
-    bool same = a.count == b.count;
-    for (size_t i = 0; same && i < a.count; i++) {
-        const struct source_frame *x = &a.frames[i], *y = &b.frames[i];
-        same = x->name.data == y->name.data && x->linkage_name.data == y->linkage_name.data &&
-               x->start_line == y->start_line &&
-               (i == 0 || (x->line == y->line && x->discriminator == y->discriminator));
-    }
-    return same;
-}
-
-/* A frame without a name ends the site at its caller. */
-static bool make_site(struct sites *sites, struct source_frames source, struct site *site,
-                      whet_error *err)
-{
-    for (size_t i = source.count; i-- > 0;) {
-        const struct source_frame *frame = &source.frames[i];
-        if (frame->name.size == 0 && frame->linkage_name.size == 0)
-            break;
-        if (!intern_scope(sites, frame, *site, &site->scope, err))
-            return false;
-        site->line = frame->line;
-        site->discriminator = frame->discriminator;
-    }
-    return true;
-}
-
-static bool make_sites(struct sites *sites, const struct source_frames *sources, size_t count,
-                       struct site *out, whet_error *err)
-{
-    for (size_t i = 0; i < count; i++) {
-        const struct source_frame *frame = sources[i].frames;
-        if (i && sources[i].count && frame->name.size && is_same_scope(sources[i], sources[i - 1]))
-            out[i] = (struct site){out[i - 1].scope, frame->line, frame->discriminator};
-        else if (!make_site(sites, sources[i], &out[i], err))
+    for (size_t i = 1; i < resolver->scopes.items.count; i++) {
+        const struct dwarf_scope *found = &resolver->scopes.items.data[i];
+        const struct dwarf_function *function = &resolver->functions.data[i];
+        whet_bytes name = function->linkage_name.size ? function->linkage_name : function->name;
+        struct site_scope scope = {.start_line = function->decl_line ? function->decl_line
+                                                                     : function->parameter_line};
+        if (found->frame_count > 1)
+            scope.call =
+                (struct site){ids[found->outer], function->call_line, function->call_discriminator};
+        if (name.size && (found->frame_count == 1 || scope.call.scope) &&
+            !intern_scope(sites, name, scope, &ids[i], err))
             return false;
     }
     return true;
 }
 
-static bool look_up(struct sites *sites, const uint64_t *addresses, size_t count, struct site *out,
-                    whet_error *err)
+static const struct pending *pending_at(const struct search *search, uint64_t start)
 {
+    return &search->pending[sort_count_below(search->pending, search->count,
+                                             sizeof *search->pending, start)];
+}
+
+static bool keep_sites(struct search *search, const struct dwarf_resolver *resolver,
+                       struct dwarf_task *task, whet_error *err)
+{
+    AUTO_FREE uint32_t *ids = heap_new(uint32_t, resolver->scopes.items.count, err);
+    if (!ids)
+        return false;
+    pthread_mutex_lock(&search->lock);
+    bool ok = intern_scopes(search->sites, resolver, ids, err);
+    pthread_mutex_unlock(&search->lock);
+    for (size_t f = 0, at = 0; f < task->count; f++) {
+        const struct pending *pending = pending_at(search, task->addresses[f]);
+        for (size_t i = 0; i < pending->function->count; i++, at++) {
+            const struct dwarf_place *place = &resolver->places.data[at];
+            uint32_t scope = ids[resolver->scopes.innermost.data[at]];
+            if (scope)
+                pending->sites[i] = (struct site){scope, place->line, place->discriminator};
+            task->answers[f].has_function |= scope != 0;
+        }
+    }
+    return ok;
+}
+
+static bool search_unit(void *context, struct dwarf_resolver *resolver,
+                        const struct dwarf_shared *shared, struct dwarf_task *task, whet_error *err)
+{
+    struct search *search = context;
+    struct dwarf_task whole = {.unit = task->unit};
+    for (size_t f = 0; f < task->count; f++)
+        whole.count += pending_at(search, task->addresses[f])->function->count;
+    AUTO_FREE uint64_t *addresses = heap_new(uint64_t, whole.count, err);
+    if (!(whole.addresses = addresses))
+        return false;
+    for (size_t f = 0, at = 0; f < task->count; f++) {
+        const struct code_function *function = pending_at(search, task->addresses[f])->function;
+        for (size_t i = 0; i < function->count; i++)
+            addresses[at++] = function->instructions[i].address;
+    }
+    resolver->scopes.items.count = 0; /* It stays so if the unit cannot be opened. */
+    bool ok = dwarf_resolver_run(resolver, shared, &whole, err);
+    task->damage = whole.damage;
+    task->missing = whole.missing;
+    return ok && (resolver->scopes.items.count == 0 || keep_sites(search, resolver, task, err));
+}
+
+static bool look_up(struct search *search, whet_error *err)
+{
+    struct sites *sites = search->sites;
     const struct code *code = sites->code;
     whet_bytes path = bytes_of(sites->package ? sites->package : code->binary->path);
     path.size -= sites->package && bytes_ends_with(path, ".dwp") ? strlen(".dwp") : 0;
     const char *home = arena_string(&sites->arena, path, err);
-    AUTO_FREE struct source_frames *sources = heap_new(struct source_frames, count, err);
-    if (!home || !sources)
+    AUTO_FREE uint64_t *starts = heap_new(uint64_t, search->count, err);
+    if (!home || !starts)
         return false;
+    for (size_t i = 0; i < search->count; i++)
+        starts[i] = search->pending[i].start;
     struct dwarf_lookup *dwarf = dwarf_lookup_open(
         code->debug_file ? code->debug_file : code->binary, home, sites->search, sites->pool, err);
     if (!dwarf)
         return err->status == WHET_NOT_FOUND;
-    bool ok = dwarf_lookup_addresses(dwarf, addresses, count, sources, sites->pool, sites->warnings,
-                                     err) &&
-              make_sites(sites, sources, count, out, err);
+    bool ok = dwarf_lookup_run(dwarf, starts, search->count,
+                               (struct dwarf_task_runner){search_unit, search}, sites->pool,
+                               sites->warnings, err);
     dwarf_lookup_close(dwarf);
     return ok;
 }
@@ -112,25 +153,19 @@ bool sites_find(struct sites *sites, whet_error *err)
     struct code *code = sites->code;
     if (!add_fragments(code, sites->done, err))
         return false;
-    size_t count = code->functions.count - sites->done, total = 0;
-    AUTO_FREE struct pending *order = heap_new(struct pending, count, err);
-    if (!order || count == 0)
-        return order != NULL;
+    size_t count = code->functions.count - sites->done;
+    AUTO_FREE struct pending *pending = heap_new(struct pending, count, err);
+    if (!pending || count == 0)
+        return pending != NULL;
     for (size_t i = 0; i < count; i++) {
         struct code_function *function = code->functions.data[sites->done++];
-        order[i] = (struct pending){function->start, function};
-        total += function->count;
+        pending[i] = (struct pending){function->start, function,
+                                      arena_new(&sites->arena, struct site, function->count, err)};
+        if (!(function->sites = pending[i].sites))
+            return false;
     }
-    AUTO_FREE uint64_t *addresses = heap_new(uint64_t, total, err);
-    struct site *found = arena_new(&sites->arena, struct site, total, err);
-    if (!addresses || !found || !sort_by_key(order, count, sizeof *order, err))
-        return false;
-    for (size_t i = 0, at = 0; i < count; i++) {
-        order[i].function->sites = found + at;
-        for (size_t k = 0; k < order[i].function->count; k++)
-            addresses[at++] = order[i].function->instructions[k].address;
-    }
-    return look_up(sites, addresses, total, found, err);
+    struct search search = {sites, pending, count, PTHREAD_MUTEX_INITIALIZER};
+    return sort_by_key(pending, count, sizeof *pending, err) && look_up(&search, err);
 }
 
 uint32_t sites_outermost(const struct sites *sites, uint32_t scope)

@@ -12,6 +12,5 @@ struct counts_tally {
     uint64_t in_prologue; /* Only llvm-profgen's rules leave those out. */
 
     uint64_t with_stacks; /* Of those with branches, if contexts are wanted. */
-    uint64_t branches;
     uint64_t ranges, impossible_ranges;
 };

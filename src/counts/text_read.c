@@ -142,10 +142,7 @@ static bool add_branch(struct reader *r, struct counts_entry branch, whet_error 
         !code_instruction_at(r->code, branch.to, &to, err))
         return false;
     branch.from = from ? branch.from : COUNTS_OUTSIDE;
-    if (!to || branch.count == 0)
-        return true;
-    r->tally->branches = saturating_add(r->tally->branches, branch.count);
-    return counts_add(&r->counts->branches, branch, err);
+    return !to || branch.count == 0 || counts_add(&r->counts->branches, branch, err);
 }
 
 static bool add_ranges(struct reader *r, bool has_branches, whet_error *err)

@@ -29,6 +29,7 @@ struct assignment {
 struct batch {
     struct dwarf_lookup *lookup;
     struct source_frames *results;
+    struct dwarf_task_runner runner; /* Zeroed for the usual one. */
     struct arena arena;
     /* The addresses that lack a function so far. */
     size_t count;
@@ -123,9 +124,11 @@ static bool plan_round(struct batch *batch, whet_error *err)
 static bool run_task(void *context, size_t index, unsigned worker, whet_error *err)
 {
     struct batch *batch = context;
-    struct dwarf_lookup *lookup = batch->lookup;
-    return dwarf_resolver_run(&lookup->resolvers.data[worker], &lookup->shared,
-                              &batch->tasks.data[index], err);
+    struct dwarf_resolver *resolver = &batch->lookup->resolvers.data[worker];
+    const struct dwarf_shared *shared = &batch->lookup->shared;
+    struct dwarf_task *task = &batch->tasks.data[index];
+    return batch->runner.run ? batch->runner.run(batch->runner.context, resolver, shared, task, err)
+                             : dwarf_resolver_run(resolver, shared, task, err);
 }
 
 /* A function settles an address; until one does, the first line stands. */
@@ -181,15 +184,16 @@ static void warn_of_opening(struct dwarf_damage *damage, const whet_warnings *wa
     damage->count = 0;
 }
 
-bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
-                            struct source_frames *results, struct pool *pool,
-                            const whet_warnings *warnings, whet_error *err)
+static bool run_batch(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
+                      struct source_frames *results, struct dwarf_task_runner runner,
+                      struct pool *pool, const whet_warnings *warnings, whet_error *err)
 {
     warn_of_opening(&lookup->unreported, warnings);
     while (lookup->resolvers.count < pool_workers(pool))
         if (!vec_push(&lookup->resolvers, err, (struct dwarf_resolver){0}))
             return false;
-    CLEANUP(batch_free) struct batch batch = {.lookup = lookup, .results = results};
+    CLEANUP(batch_free)
+    struct batch batch = {.lookup = lookup, .results = results, .runner = runner};
     if (!batch_start(&batch, addresses, count, err))
         return false;
     for (unsigned round = 0; round < MAX_ROUNDS && batch.count > 0; round++) {
@@ -200,6 +204,22 @@ bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *address
         finish_round(&batch);
     }
     return true;
+}
+
+bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
+                            struct source_frames *results, struct pool *pool,
+                            const whet_warnings *warnings, whet_error *err)
+{
+    return run_batch(lookup, addresses, count, results, (struct dwarf_task_runner){0}, pool,
+                     warnings, err);
+}
+
+bool dwarf_lookup_run(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
+                      struct dwarf_task_runner runner, struct pool *pool,
+                      const whet_warnings *warnings, whet_error *err)
+{
+    AUTO_FREE struct source_frames *unused = heap_new(struct source_frames, count, err);
+    return unused && run_batch(lookup, addresses, count, unused, runner, pool, warnings, err);
 }
 
 static bool read_producer(const struct dwarf_unit *unit, whet_bytes *out, whet_error *err)

@@ -11,8 +11,7 @@ struct source_frame {
     whet_bytes name, linkage_name;
     whet_bytes file; /* Of `line`, with its directories. */
     uint32_t line, column, discriminator;
-    uint32_t start_line;     /* Where the function is declared. */
-    uint32_t parameter_line; /* Without that, where its parameters are, as for GCC's lambdas. */
+    uint32_t start_line; /* Where the function is declared. */
 };
 
 /* The frames at one address, innermost first. Each but the last is inlined into the next. */

@@ -84,7 +84,6 @@ static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_quer
             .column = place.column,
             .discriminator = place.discriminator,
             .start_line = function->decl_line,
-            .parameter_line = function->decl_line ? 0 : function->parameter_line,
         };
         if (has_file && !set_file(resolver, query, place.file, &frames[i], err))
             return false;
@@ -133,7 +132,7 @@ static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_shared *
     if (!dwarf_scopes_find(&resolver->scopes, &query, err) ||
         !read_functions(resolver, &query, err) || !find_places(resolver, &query, &unit, err))
         return false;
-    for (size_t i = 0; i < task->count; i++)
+    for (size_t i = 0; task->answers && i < task->count; i++)
         if (!make_frames(resolver, &query, i, &task->answers[i], err))
             return false;
     return true;

@@ -42,13 +42,26 @@ struct dwarf_task {
     struct dwarf_indexed_unit *unit;
     const uint64_t *addresses;
     size_t count;
-    struct dwarf_answer *answers; /* Zeroed, for each address. */
-    const char *damage;           /* The first fault that was met, if any. */
-    const char *missing;          /* Why its split unit could not be read, if so. */
+    /* Zeroed, for each address. Without them, the results are left in the resolver. */
+    struct dwarf_answer *answers;
+    const char *damage;  /* The first fault that was met, if any. */
+    const char *missing; /* Why its split unit could not be read, if so. */
 };
 
 /* False only for want of memory. */
 bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
                         struct dwarf_task *task, whet_error *err);
+
+/* Does a unit's task in place of dwarf_resolver_run(), on any worker. */
+struct dwarf_task_runner {
+    bool (*run)(void *context, struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                struct dwarf_task *task, whet_error *err);
+    void *context;
+};
+
+/* Shares the addresses out as dwarf_lookup_addresses() does. The runner sets `has_function`. */
+bool dwarf_lookup_run(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
+                      struct dwarf_task_runner runner, struct pool *pool,
+                      const whet_warnings *warnings, whet_error *err);
 
 void dwarf_resolver_free(struct dwarf_resolver *resolver);
