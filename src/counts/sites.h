@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "counts/code.h"
+#include "dwarf/lookup.h"
 
 /* A place in a function's source. */
 struct site {
