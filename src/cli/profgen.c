@@ -9,6 +9,8 @@
 enum {
     TO_LLVM = 1,
     TO_LLVM_TEXT,
+    TO_GCC,
+    TO_BOLT,
     TO_COUNTS,
 };
 
@@ -26,12 +28,16 @@ static const char *misuse(const struct profgen_args *args)
     bool is_extensible = args->to == TO_LLVM, is_llvm = is_extensible || args->to == TO_LLVM_TEXT;
     if (!job->binary)
         return "name the program or library that was recorded: --binary FILE";
-    if (!job->output && is_extensible && isatty(STDOUT_FILENO))
+    if (!job->output && (is_extensible || args->to == TO_GCC) && isatty(STDOUT_FILENO))
         return "name the file to write: -o FILE";
     if (!is_extensible && (job->write.md5 || job->write.compress || job->lists_symbols))
         return "--md5, --compress and --symbol-list apply only to --to llvm";
     if (!is_llvm && (job->generate.trims_cold || args->no_preinline))
         return "--trim-cold and --no-preinline apply only to --to llvm and llvm-text";
+    if ((args->to == TO_GCC || args->to == TO_BOLT) && args->context_sensitive)
+        return "--context-sensitive does not apply to --to gcc or bolt";
+    if (job->gcc && args->to != TO_GCC)
+        return "--gcc applies only to --to gcc";
     if (!args->context_sensitive && (args->no_preinline || args->max_depth))
         return "--no-preinline and --max-depth apply only with --context-sensitive";
     return NULL;
@@ -47,7 +53,10 @@ static int profgen_run(const void *context, struct words operands)
     struct profgen_job job = args->job;
     job.inputs = operands.count ? operands : (struct words){default_input, 1};
     job.output = job.output ? job.output : "-";
-    job.format = args->to == TO_COUNTS ? PROFGEN_COUNTS : PROFGEN_LLVM;
+    job.format = args->to == TO_COUNTS ? PROFGEN_COUNTS
+                 : args->to == TO_GCC  ? PROFGEN_GCC
+                 : args->to == TO_BOLT ? PROFGEN_BOLT
+                                       : PROFGEN_LLVM;
     job.workers = (unsigned)args->jobs;
     job.load.pid = (uint32_t)args->pid;
     job.load.contexts = args->context_sensitive ? CONTEXTS_WANTED : CONTEXTS_NONE;
@@ -66,7 +75,7 @@ static const struct flag flags[] = {
      .help = "The program or library to give feedback on"},
     {"output", 'o', ARG_TEXT, FIELD(job.output), "FILE",
      .help = "Write here (default: standard output)"},
-    {"to", 0, ARG_CHOICE, FIELD(to), "llvm|llvm-text|counts",
+    {"to", 0, ARG_CHOICE, FIELD(to), "llvm|llvm-text|gcc|bolt|counts",
      .help = "The format to write (default: llvm)"},
     {"pid", 'p', ARG_NUMBER, FIELD(pid), "PID", "Count only this process", 1, INT32_MAX},
     {"quiet", 'q', ARG_NONE, FIELD(job.is_quiet), .help = "Print only warnings and errors"},
@@ -91,6 +100,12 @@ static const struct flag llvm_flags[] = {
     {0},
 };
 
+static const struct flag gcc_flags[] = {
+    {"gcc", 0, ARG_TEXT, FIELD(job.gcc), "COMMAND|VERSION",
+     .help = "The one that will read it (default: the binary's)"},
+    {0},
+};
+
 static const struct flag debug_flags[] = {
     {"debug-file", 0, ARG_TEXT, FIELD(job.debug_file), "FILE",
      .help = "The binary's separate debug file"},
@@ -109,6 +124,7 @@ const struct command profgen_command = {
                "is perf.data, '-' is standard input, and several are added up.\n",
     .groups = (const struct flag_group[]){{"Flags", flags, 0},
                                           {"For LLVM", llvm_flags, 0},
+                                          {"For GCC", gcc_flags, 0},
                                           {"Finding debug info", debug_flags, 0},
                                           {0}},
     .args_size = sizeof(struct profgen_args),

@@ -3,6 +3,7 @@
 #include "cli/profgen_job.h"
 
 #include "cli/console.h"
+#include "counts/bolt.h"
 #include "counts/estimate.h"
 
 static bool write_feedback(struct profgen_job *job, struct counts *counts, struct sites *sites,
@@ -24,7 +25,8 @@ static bool convert(struct profgen_job *job, struct sites *sites, struct output 
     struct code *code = sites->code;
     struct generate_options *options = &job->generate;
     CLEANUP(counts_free) struct counts counts = {0};
-    if (!counts_load(&counts, job->inputs.items, job->inputs.count, &job->load, err))
+    if ((job->format == PROFGEN_BOLT && !bolt_check_binary(code, err)) ||
+        !counts_load(&counts, job->inputs.items, job->inputs.count, &job->load, err))
         return false;
     bool is_plain = counts.samples.entries.count > 0;
     options->uses_probes = code->has_probes && !job->ignores_probes;
@@ -42,8 +44,12 @@ static bool convert(struct profgen_job *job, struct sites *sites, struct output 
         return false;
     if (job->format == PROFGEN_COUNTS)
         return counts_write(&counts, code, job->load.spelling, options->has_contexts, out, err);
-    return (!is_plain || counts_estimate(&counts, code, err)) &&
-           write_feedback(job, &counts, sites, is_plain, out, err);
+    if (job->format == PROFGEN_BOLT)
+        return bolt_write(&counts, code, out, err);
+    if (is_plain && !counts_estimate(&counts, code, err))
+        return false;
+    return job->format == PROFGEN_GCC ? profgen_write_gcc(job, &counts, sites, is_plain, out, err)
+                                      : write_feedback(job, &counts, sites, is_plain, out, err);
 }
 
 static bool open_and_convert(struct profgen_job *job, struct output *out, whet_error *err)

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT
+ * Version 3 of GCC's profile, against the GCC 16 whose commands start with $WHET_GCC_16. */
+#include <stdlib.h>
+
+#include "support/gcc_dump.h"
+
+enum {
+    SKIPPED = 77,
+};
+
+static char *compiler(const char *command)
+{
+    const char *prefix = getenv("WHET_GCC_16");
+    if (!prefix) {
+        print_message("WHET_GCC_16 is not set\n");
+        exit(SKIPPED);
+    }
+    return text("%s%s", prefix, command);
+}
+
+static char *dump_after(const char *name, const char *flags)
+{
+    trace_known_counts("program", compiler(text("%s -g %s", name, flags)));
+    sh("whet profgen -b program program.script --to gcc -o profile");
+    return gcc_dump(compiler(name), "profile");
+}
+
+/* GCC 16 scales all counts alike, and guesses that of ran(0). */
+TEST(each_block_gets_its_count_and_static_namesakes_stay_apart)
+{
+    char *dump = dump_after("gcc", "");
+    CHECK_CONTAINS(gcc_block_counts(dump, 100), KNOWN_COUNTS_LOW "13:13 " KNOWN_COUNTS_HIGH);
+    CHECK_CONTAINS(dump, "  4: 30\n  4.1: 30\n"); /* The part's first line counts once. */
+    CHECK_CONTAINS(dump, "rare_target:5  usual_target:95");
+}
+
+TEST(so_they_do_after_link_time_optimization)
+{
+    char *counts = gcc_block_counts(dump_after("gcc", "-flto"), 100);
+    /* parted() was inlined whole, so its own copy never ran. */
+    CHECK_CONTAINS(counts, KNOWN_COUNTS_LOW "13:13 17:0 " KNOWN_COUNTS_HIGH);
+}
+
+TEST(so_they_do_in_overloads_constructors_and_lambdas)
+{
+    assert_string_equal(gcc_block_counts(dump_after("g++", ""), 11), KNOWN_COUNTS_OF_CPP);
+}
