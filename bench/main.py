@@ -8,6 +8,7 @@ import agreement
 import binaries
 import branches
 import dwarf_micro
+import profgen
 import profiling
 from measure import ROOT
 
@@ -22,6 +23,9 @@ SUITES = {
     "dwarf": dwarf_micro.dwarf,
     "binaries": binaries.binaries,
     "agreement": agreement.agreement,
+    "profgen": profgen.speed,
+    "cold-code": profgen.cold_code,
+    "profgen-agreement": profgen.agreement,
 }
 
 

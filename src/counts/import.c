@@ -10,6 +10,7 @@
 #include "perf/unwinding.h"
 
 struct importer {
+    const char *name;
     struct counts_load *load;
     struct branch_counter *counter;
     struct perf_metadata metadata;
@@ -76,6 +77,10 @@ static bool add_sample(struct importer *im, const struct perf_record *record, wh
     struct counts_tally *tally = &im->load->tally;
     uint64_t weight = saturating_add(record->sample.repeats, 1);
     bool is_inside = false;
+    if (im->load->pid && record->pid == PERF_NOBODY && !im->load->as_llvm_profgen)
+        return error_set(err, WHET_NOT_FOUND,
+                         "%s: its samples do not tell their process; give perf script -F +pid",
+                         im->name);
     if (im->load->pid && record->pid != im->load->pid && record->pid != PERF_NOBODY)
         return true;
     im->seen++;
@@ -191,7 +196,7 @@ static bool read_unwound(struct importer *im, struct input *in, whet_error *err)
 bool counts_import(struct input *in, bool is_text, struct counts_load *load,
                    struct branch_counter *counter, whet_error *why_unused, whet_error *err)
 {
-    struct importer im = {.load = load, .counter = counter, .placing.binary = load->code->binary};
+    struct importer im = {input_name(in), load, counter, .placing.binary = load->code->binary};
     bool ok = is_text || load->contexts == CONTEXTS_NONE
                   ? (is_text ? perf_script_read : perf_read)(
                         in, &im.metadata, (struct perf_sink){take, &im}, load->warnings, err)

@@ -35,7 +35,9 @@ static bool is_script_line(whet_bytes line)
 bool perf_is_script(whet_bytes start)
 {
     scan_text(&start, "\xef\xbb\xbf");
-    for (int judged = 0; start.size && judged < LINES_TO_JUDGE;) {
+    int judged = 0;
+    bool has_address = false; /* `perf script -F ip` prints nothing else. */
+    while (start.size && judged < LINES_TO_JUDGE) {
         whet_bytes line = fields_take_line(&start);
         if (text_trim(line).size == 0 || line.data[0] == '#')
             continue;
@@ -43,8 +45,9 @@ bool perf_is_script(whet_bytes start)
             return true;
         uint64_t address;
         judged += !text_is_hex(text_trim(line), &address);
+        has_address |= line.data[0] == ' ';
     }
-    return false;
+    return has_address && judged == 0;
 }
 
 struct stream {
