@@ -56,7 +56,7 @@ set_target_properties(whet-micro-calls PROPERTIES INTERPROCEDURAL_OPTIMIZATION O
 
 if(WHET_TESTS)
     # The examples of the public API. Tests find each on PATH as example_NAME.
-    file(GLOB examples CONFIGURE_DEPENDS examples/dwarf*.c examples/symbolize*.c)
+    file(GLOB examples CONFIGURE_DEPENDS examples/dwarf*.c examples/feedback*.c examples/symbolize*.c)
     foreach(source ${examples})
         get_filename_component(name ${source} NAME_WE)
         add_executable(example_${name} ${source})

@@ -68,6 +68,8 @@ struct command {
     const char *summary;
     const char *details; /* Lines that follow the summary in the command's own help, or NULL. */
     const struct flag_group *groups;
+    /* For help, or NULL. The list ends with NULL, and each name starts with this command's. */
+    const struct command *const *subcommands;
     bool stop_at_operand;          /* What follows the first operand is not parsed for flags. */
     const struct manners *manners; /* NULL for whet's own. */
     size_t args_size;

@@ -33,6 +33,10 @@ void help_write(const struct command *command, struct output *out)
             if (flag->help)
                 write_flag(out, flag);
     }
+    for (const struct command *const *sub = command->subcommands; sub && *sub; sub++) {
+        output_text(out, "\n");
+        help_write(*sub, out);
+    }
 }
 
 int help_for_command(const struct command *command)

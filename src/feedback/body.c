@@ -143,23 +143,43 @@ bool feedback_add_target(struct feedback *f, struct feedback_body *body, uint64_
            add_target(f, &body->targets, (struct feedback_target){site, count, name}, err);
 }
 
-struct feedback_body *feedback_callee(struct feedback *f, struct feedback_body *body, uint64_t site,
-                                      uint32_t name, whet_error *err)
+/* Also gives the index at which a missing one belongs. */
+static struct feedback_body *locate_callee(const struct feedback *f,
+                                           const struct feedback_body *body, uint64_t site,
+                                           uint32_t name, size_t *low)
 {
-    size_t low = 0, high = body->callees.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
+    *low = 0;
+    for (size_t high = body->callees.count; *low < high;) {
+        size_t middle = (*low + high) / 2;
         const struct feedback_callee *old = &body->callees.data[middle];
         int order = body_compare_places(f, old->site, old->body->name, site, name);
         if (order == 0)
             return old->body;
         if (order < 0)
-            low = middle + 1;
+            *low = middle + 1;
         else
             high = middle;
     }
+    return NULL;
+}
+
+struct feedback_body *feedback_find_callee(const struct feedback *f,
+                                           const struct feedback_body *body, uint64_t site,
+                                           uint32_t name)
+{
+    size_t index;
+    return locate_callee(f, body, site, name, &index);
+}
+
+struct feedback_body *feedback_callee(struct feedback *f, struct feedback_body *body, uint64_t site,
+                                      uint32_t name, whet_error *err)
+{
+    size_t index;
+    struct feedback_body *old = locate_callee(f, body, site, name, &index);
+    if (old)
+        return old;
     struct feedback_callee new = {site, body_new(f, body, name, err)};
-    return new.body && insert_at(f, &body->callees, low, err, new) ? new.body : NULL;
+    return new.body && insert_at(f, &body->callees, index, err, new) ? new.body : NULL;
 }
 
 uint64_t feedback_remove_call(struct feedback_body *body, uint64_t site, uint32_t name)

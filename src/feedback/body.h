@@ -34,3 +34,6 @@ bool body_append_counts(struct feedback *f, struct feedback_body *into,
 
 /* Puts a body and all that was inlined into it in order, and sums what was repeated. */
 bool body_settle(struct feedback *f, struct feedback_body *body, whet_error *err);
+
+/* Settles every function's body. */
+bool body_settle_all(struct feedback *f, whet_error *err);

@@ -11,7 +11,8 @@ void feedback_free(struct feedback *f)
     vec_free(&f->functions);
     vec_free(&f->names);
     table_free(&f->name_index);
-    table_free(&f->function_index);
+    table_free(&f->context_index);
+    vec_free(&f->by_name);
     arena_free(&f->arena);
     *f = (struct feedback){0};
 }
@@ -35,7 +36,11 @@ static bool intern(struct feedback *f, struct feedback_name key, bool copy, uint
     if (copy && !(key.text.data = (const uint8_t *)arena_string(&f->arena, key.text, err)))
         return false;
     *name = (uint32_t)f->names.count;
-    return vec_push(&f->names, err, key) && table_add(&f->name_index, hash, *name, err);
+    if (!vec_push(&f->names, err, key))
+        return false;
+    if (f->ordered_names == *name && (!*name || feedback_compare_names(f, *name - 1, *name) < 0))
+        f->ordered_names++;
+    return table_add(&f->name_index, hash, *name, err);
 }
 
 bool feedback_intern(struct feedback *f, whet_bytes text, uint32_t *name, whet_error *err)
@@ -59,10 +64,17 @@ bool feedback_find_name(const struct feedback *f, whet_bytes text, uint32_t *nam
     return find_name(f, (struct feedback_name){text, 0}, hash_bytes(text), name);
 }
 
+bool feedback_find_md5(const struct feedback *f, uint64_t md5, uint32_t *name)
+{
+    struct decimal room;
+    whet_bytes text = decimal_digits(&room, md5);
+    return find_name(f, (struct feedback_name){text, md5}, hash_bytes(text), name);
+}
+
 int feedback_compare_names(const struct feedback *f, uint32_t a, uint32_t b)
 {
-    if (a == b)
-        return 0;
+    if (a == b || MAX(a, b) < f->ordered_names)
+        return COMPARE(a, b);
     const struct feedback_name *x = &f->names.data[a], *y = &f->names.data[b];
     if (x->md5 && y->md5)
         return COMPARE(x->md5, y->md5);
@@ -78,7 +90,7 @@ struct key {
 
 static struct key name_key(uint32_t name)
 {
-    return (struct key){.name = name, .hash = hash_pair(name, 0)};
+    return (struct key){.name = name};
 }
 
 static struct key context_key(const struct feedback_frame *frames, size_t count)
@@ -103,7 +115,9 @@ static bool has_key(const struct feedback_function *function, const struct key *
 
 static struct feedback_function *find_even_removed(const struct feedback *f, const struct key *key)
 {
-    struct table_probe probe = table_find(&f->function_index, key->hash);
+    if (!key->frame_count)
+        return key->name < f->by_name.count ? f->by_name.data[key->name] : NULL;
+    struct table_probe probe = table_find(&f->context_index, key->hash);
     for (uint32_t id; table_next(&probe, &id);)
         if (has_key(f->functions.data[id], key))
             return f->functions.data[id];
@@ -138,9 +152,14 @@ static struct feedback_function *find_or_add(struct feedback *f, struct key key,
         function->frames = frames;
         function->frame_count = (uint32_t)key.frame_count;
     }
-    bool added = vec_push(&f->functions, err, function) &&
-                 table_add(&f->function_index, key.hash, f->functions.count - 1, err);
-    return added ? function : NULL;
+    if (!vec_push(&f->functions, err, function))
+        return NULL;
+    if (key.frame_count)
+        return table_add(&f->context_index, key.hash, f->functions.count - 1, err) ? function
+                                                                                   : NULL;
+    if (!vec_extend(&f->by_name, f->names.count, err))
+        return NULL;
+    return f->by_name.data[key.name] = function;
 }
 
 struct feedback_function *feedback_function(struct feedback *f, uint32_t name, whet_error *err)

@@ -12,7 +12,8 @@
 #include "base/table.h"
 
 enum {
-    FEEDBACK_MAX_NESTING = 1000, /* Of inlined bodies. It bounds every recursion over them. */
+    FEEDBACK_MAX_NESTING = 1000,       /* Of inlined bodies. It bounds every recursion over them. */
+    FEEDBACK_MAX_LINE_OFFSET = 0xffff, /* LLVM refuses a file with a larger one. */
     FEEDBACK_SIZE_CLASSES = 160,
 };
 
@@ -94,6 +95,7 @@ struct feedback_name {
     uint64_t md5;    /* 0 if the name itself is known. */
 };
 
+typedef VEC(struct feedback_frame) feedback_frames;
 typedef VEC(struct feedback_function *) feedback_list;
 
 /* Suits CLEANUP(). */
@@ -119,8 +121,10 @@ struct feedback {
     feedback_list functions;
 
     VEC(struct feedback_name) names;
-    struct table name_index, function_index;
-    struct arena arena; /* Callers may keep text here, such as symbols. */
+    size_t ordered_names; /* Ids below this compare as their names do. Files list names sorted. */
+    struct table name_index, context_index;
+    feedback_list by_name; /* The function without a context of each name, or NULL. */
+    struct arena arena;    /* Callers may keep text here, such as symbols. */
     void *spare[FEEDBACK_SIZE_CLASSES];
 };
 
@@ -133,8 +137,9 @@ bool feedback_intern_borrowed(struct feedback *f, whet_bytes text, uint32_t *nam
 /* A name of which only the hash is known. */
 bool feedback_intern_md5(struct feedback *f, uint64_t md5, uint32_t *name, whet_error *err);
 
-/* Whether the text was ever interned. */
+/* Whether the text, or the hash, was ever interned. */
 bool feedback_find_name(const struct feedback *f, whet_bytes text, uint32_t *name);
+bool feedback_find_md5(const struct feedback *f, uint64_t md5, uint32_t *name);
 
 static inline whet_bytes feedback_name(const struct feedback *f, uint32_t name)
 {
@@ -200,7 +205,10 @@ static inline void feedback_add_head(struct feedback_body *body, uint64_t count)
 struct feedback_body *feedback_callee(struct feedback *f, struct feedback_body *body, uint64_t site,
                                       uint32_t name, whet_error *err);
 
-/* NULL if the body has no such line. */
+/* These two are NULL if the body has no such thing. */
+struct feedback_body *feedback_find_callee(const struct feedback *f,
+                                           const struct feedback_body *body, uint64_t site,
+                                           uint32_t name);
 struct feedback_line *feedback_find_line(const struct feedback_body *body, uint64_t site);
 
 /* The run of `targets` that is at a site. Returns its length. */

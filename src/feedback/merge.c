@@ -183,17 +183,11 @@ bool feedback_merge_body(struct feedback *f, struct feedback_body *into,
     return merge_body(&(struct merger){.f = f, .weight = weight, .err = err}, into, from);
 }
 
-typedef VEC(struct feedback_frame) frame_buffer;
-
 static bool merge_function(struct merger *m, const struct feedback_function *from,
-                           frame_buffer *frames)
+                           feedback_frames *frames)
 {
-    frames->count = 0;
-    for (size_t i = 0; i < from->frame_count; i++)
-        if (!vec_push(
-                frames, m->err,
-                (struct feedback_frame){our_name(m, from->frames[i].name), from->frames[i].site}))
-            return false;
+    if (!feedback_rename_frames(from, m->names, frames, m->err))
+        return false;
     size_t before = m->f->functions.count;
     struct feedback_function *into =
         frames->count ? feedback_context(m->f, frames->data, frames->count, m->err)
@@ -206,7 +200,7 @@ static bool merge_function(struct merger *m, const struct feedback_function *fro
 static bool merge_functions(struct merger *m, const struct feedback *from, const char *name,
                             const whet_warnings *warnings)
 {
-    frame_buffer frames = {0};
+    feedback_frames frames = {0};
     struct listing saturated = {0}, mismatched = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < from->functions.count; i++) {
@@ -285,21 +279,12 @@ bool feedback_merge(struct feedback *into, struct feedback *from, uint64_t weigh
     into->flow_sensitive |= from->flow_sensitive;
     into->unique_suffixes |= from->unique_suffixes;
     if (into->names.count && from->names.count &&
-        feedback_is_hashed(into) != feedback_is_hashed(from)) {
+        feedback_is_hashed(into) != feedback_is_hashed(from))
         warning(warnings, "%s: %s MD5 hashes for names, so the sum has too", name,
                 feedback_is_hashed(from) ? "it has" : "an earlier profile has");
-        if (!feedback_hash_names(feedback_is_hashed(from) ? into : from, err))
-            return false;
-    }
-    AUTO_FREE uint32_t *names = heap_new(uint32_t, from->names.count, err);
-    if (!names)
+    AUTO_FREE uint32_t *names = NULL;
+    if (!feedback_share_names(into, from, &names, err))
         return false;
-    for (size_t i = 0; i < from->names.count; i++) {
-        struct feedback_name theirs = from->names.data[i];
-        if (!(theirs.md5 ? feedback_intern_md5(into, theirs.md5, &names[i], err)
-                         : feedback_intern(into, theirs.text, &names[i], err)))
-            return false;
-    }
     struct merger m = {.f = into, .names = names, .weight = weight, .err = err};
     return merge_functions(&m, from, name, warnings) && merge_symbols(into, from, err);
 }

@@ -5,6 +5,7 @@
 #include <endian.h>
 
 #include "base/output.h"
+#include "base/scan.h"
 #include "base/sort.h"
 #include "feedback/body.h"
 
@@ -20,14 +21,8 @@ uint64_t name_md5(whet_bytes text)
 
 uint64_t name_as_number(whet_bytes text)
 {
-    uint64_t value = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        unsigned digit = text.data[i] - (unsigned)'0';
-        if (digit > 9 || __builtin_mul_overflow(value, 10, &value) ||
-            __builtin_add_overflow(value, digit, &value) || value == 0)
-            return 0;
-    }
-    return value;
+    uint64_t value;
+    return text_is_decimal(text, &value) && text.data[0] != '0' ? value : 0;
 }
 
 bool feedback_names_are_numbers(const struct feedback *f)
@@ -41,6 +36,7 @@ bool feedback_names_are_numbers(const struct feedback *f)
 bool feedback_hash_names(struct feedback *f, whet_error *err)
 {
     table_clear(&f->name_index);
+    f->ordered_names = 0;
     for (size_t i = 0; i < f->names.count; i++) {
         struct feedback_name *name = &f->names.data[i];
         f->unique_suffixes |= name_has_unique_suffix(name->text);
@@ -54,10 +50,44 @@ bool feedback_hash_names(struct feedback *f, whet_error *err)
         if (!table_add(&f->name_index, hash_bytes(name->text), i, err))
             return false;
     }
-    for (size_t i = 0; i < f->functions.count; i++)
-        if (!f->functions.data[i]->removed && !body_settle(f, &f->functions.data[i]->body, err))
+    return body_settle_all(f, err);
+}
+
+bool feedback_share_names(struct feedback *into, struct feedback *from, uint32_t **names,
+                          whet_error *err)
+{
+    if (into->names.count && from->names.count &&
+        feedback_is_hashed(into) != feedback_is_hashed(from) &&
+        !feedback_hash_names(feedback_is_hashed(from) ? into : from, err))
+        return false;
+    if (!(*names = heap_new(uint32_t, from->names.count, err)))
+        return false;
+    for (size_t i = 0; i < from->names.count; i++) {
+        struct feedback_name theirs = from->names.data[i];
+        if (!(theirs.md5 ? feedback_intern_md5(into, theirs.md5, &(*names)[i], err)
+                         : feedback_intern(into, theirs.text, &(*names)[i], err)))
             return false;
+    }
     return true;
+}
+
+bool feedback_rename_frames(const struct feedback_function *function, const uint32_t *names,
+                            feedback_frames *out, whet_error *err)
+{
+    out->count = 0;
+    for (size_t i = 0; i < function->frame_count; i++) {
+        struct feedback_frame frame = function->frames[i];
+        if (!vec_push(out, err, (struct feedback_frame){names[frame.name], frame.site}))
+            return false;
+    }
+    return true;
+}
+
+bool feedback_resolve_name(const struct feedback *f, whet_bytes text, uint32_t *name)
+{
+    if (!feedback_is_hashed(f))
+        return feedback_find_name(f, text, name);
+    return feedback_find_md5(f, name_or_number_md5(text), name);
 }
 
 struct keyed {
@@ -106,6 +136,11 @@ static bool sort_texts(struct keyed *items, size_t count, whet_error *err)
 
 bool feedback_sort_names(const struct feedback *f, uint32_t *names, size_t count, whet_error *err)
 {
+    size_t ordered = 1;
+    while (ordered < count && feedback_compare_names(f, names[ordered - 1], names[ordered]) < 0)
+        ordered++;
+    if (ordered >= count)
+        return true;
     AUTO_FREE struct keyed *items = heap_new(struct keyed, count, err);
     if (!items)
         return false;
@@ -145,14 +180,4 @@ bool symbols_sort(whet_bytes *symbols, size_t *count, whet_error *err)
             symbols[kept++] = *items[i].text;
     *count = kept;
     return true;
-}
-
-static int compare_symbols(const void *a, const void *b)
-{
-    return bytes_compare(*(const whet_bytes *)a, *(const whet_bytes *)b);
-}
-
-bool symbols_contain(const whet_bytes *symbols, size_t count, whet_bytes symbol)
-{
-    return count && bsearch(&symbol, symbols, count, sizeof *symbols, compare_symbols);
 }

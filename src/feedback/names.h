@@ -15,6 +15,13 @@ static inline uint64_t feedback_name_md5(const struct feedback *f, uint32_t name
 /* The number that a name spells, or 0. Formats without a flag for hashes write them so. */
 uint64_t name_as_number(whet_bytes text);
 
+/* The hash that a user means by a name or a number. */
+static inline uint64_t name_or_number_md5(whet_bytes text)
+{
+    uint64_t number = name_as_number(text);
+    return number ? number : name_md5(text);
+}
+
 /* Whether -funique-internal-linkage-names made the name. */
 static inline bool name_has_unique_suffix(whet_bytes text)
 {
@@ -33,11 +40,20 @@ bool feedback_sort_names(const struct feedback *f, uint32_t *names, size_t count
 /* Sorts symbols by their bytes and drops repeats, which takes one pass if they are in order. */
 bool symbols_sort(whet_bytes *symbols, size_t *count, whet_error *err);
 
-/* Whether a sorted list has the symbol. */
-bool symbols_contain(const whet_bytes *symbols, size_t count, whet_bytes symbol);
-
 /* Replaces each name by its MD5. Names that are decimal numbers are taken to be such hashes. */
 bool feedback_hash_names(struct feedback *f, whet_error *err);
 
 /* Whether there are names, and all of them are decimal numbers. */
 bool feedback_names_are_numbers(const struct feedback *f);
+
+/* Finds a name whether or not the profile is hashed. */
+bool feedback_resolve_name(const struct feedback *f, whet_bytes text, uint32_t *name);
+
+/* Copies the names of `from` to `into`, and sets `*names`, which is for free(), to the new id of
+ * each. If only one of the two is hashed, the other is hashed first, so the order is kept. */
+bool feedback_share_names(struct feedback *into, struct feedback *from, uint32_t **names,
+                          whet_error *err);
+
+/* Replaces the contents of `out` with a function's frames, under such new ids. */
+bool feedback_rename_frames(const struct feedback_function *function, const uint32_t *names,
+                            feedback_frames *out, whet_error *err);

@@ -121,3 +121,11 @@ bool body_settle(struct feedback *f, struct feedback_body *body, whet_error *err
             return false;
     return true;
 }
+
+bool body_settle_all(struct feedback *f, whet_error *err)
+{
+    for (size_t i = 0; i < f->functions.count; i++)
+        if (!f->functions.data[i]->removed && !body_settle(f, &f->functions.data[i]->body, err))
+            return false;
+    return true;
+}

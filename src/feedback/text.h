@@ -2,8 +2,16 @@
  * LLVM's text format for sample profiles (Clang's user manual, "Sample Profile Text Format"). */
 #pragma once
 
+#include "base/input.h"
 #include "base/output.h"
 #include "feedback/feedback.h"
 
 /* The format has no room for the symbol list, nor for the flags `partial` and `flow_sensitive`. */
 bool feedback_write_text(const struct feedback *f, struct output *out, whet_error *err);
+
+/* Fills an empty profile. What is listed twice is summed. */
+bool feedback_read_text(struct feedback *f, struct input *in, whet_error *err);
+
+/* Cuts the outermost frame off a context such as "main:3 @ next". It is false if a frame that
+ * calls another lacks its site. `rest` is empty after the last. */
+bool text_next_frame(whet_bytes *rest, whet_bytes *name, uint64_t *site);

@@ -30,7 +30,7 @@ void patterns_free(struct patterns *patterns)
     vec_free(&patterns->items);
 }
 
-static bool patterns_match(const struct patterns *patterns, whet_bytes name)
+bool patterns_match(const struct patterns *patterns, whet_bytes name)
 {
     for (size_t i = 0; i < patterns->items.count; i++) {
         regmatch_t range = {0, (regoff_t)name.size};

@@ -14,6 +14,7 @@ struct patterns {
 };
 
 bool patterns_add(struct patterns *patterns, const char *text, whet_error *err);
+bool patterns_match(const struct patterns *patterns, whet_bytes name);
 void patterns_free(struct patterns *patterns);
 
 struct filter_ids {

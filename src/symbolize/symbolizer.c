@@ -2,6 +2,8 @@
  * Picks a binary's best sources of names, and answers questions about its symbols. */
 #include "symbolize/handle.h"
 
+#include "base/options.h"
+
 static bool open_sources(whet_symbolizer *s, const char *path, whet_error *err)
 {
     const struct symbolizer_setup *setup = &s->setup;
@@ -45,17 +47,11 @@ whet_symbolizer *symbolizer_open(struct elf *binary, const char *path,
     return finish_opening(s, path, err);
 }
 
-/* The caller's options may be older and shorter than ours, or newer and longer. */
 static bool read_options(const whet_symbolizer_options *given, whet_symbolizer_options *out,
                          whet_error *err)
 {
-    if (given->size < sizeof given->size)
-        return error_set(err, WHET_MALFORMED, "whet_symbolizer_options: its size is not set");
-    for (size_t i = sizeof *out; i < given->size; i++)
-        if (((const uint8_t *)given)[i])
-            return error_set(err, WHET_UNSUPPORTED,
-                             "whet_symbolizer_options: byte %zu is of a later version's option", i);
-    memcpy(out, given, MIN(given->size, sizeof *out));
+    if (!options_read(given, out, sizeof *out, "whet_symbolizer_options", err))
+        return false;
     return !(out->flags & ~(uint32_t)(WHET_SYMBOLIZER_KEEP_MANGLED | WHET_SYMBOLIZER_DOWNLOAD)) ||
            error_set(err, WHET_UNSUPPORTED, "whet_symbolizer_options: unknown flags in %#x",
                      out->flags);
@@ -65,7 +61,7 @@ whet_symbolizer *whet_symbolizer_open(const char *path, const whet_symbolizer_op
                                       whet_error *err)
 {
     whet_symbolizer_options known = {0};
-    if (options && !read_options(options, &known, err))
+    if (!read_options(options, &known, err))
         return NULL;
     whet_symbolizer *s = heap_new(whet_symbolizer, 1, err);
     if (!s)

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT
+ * The subcommands of whet profdata, and what they share. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command profdata_show_command;
+extern const struct command profdata_merge_command;
+extern const struct command profdata_overlap_command;
+
+/* llvm-profdata wants it, since its default is another kind of profile. */
+#define PROFDATA_SAMPLE_FLAG(field)                                                                \
+    {"sample", 0, ARG_NONE, field, .help = "Accepted and ignored: all profiles are of samples"}
+
+#define PROFDATA_OUTPUT_FLAG(field)                                                                \
+    {"output", 'o', ARG_TEXT, field, "FILE", .help = "Write here (default: standard output)"}
+
+/* Finishes the output if `ok`, and otherwise discards it and reports `err`. */
+int profdata_finish(struct output *out, bool ok, const whet_error *err);

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT
+ * What a merge takes besides profiles: lists of inputs and of symbols, and filters by name. */
+#pragma once
+
+#include "feedback/feedback.h"
+
+struct weighted_path {
+    uint64_t weight;
+    const char *path;
+};
+
+/* Zeroed, it is empty. */
+struct feedback_inputs {
+    VEC(struct weighted_path) items;
+    struct arena arena;
+};
+
+/* A folder stands for the regular files below it, in order of name. */
+bool inputs_add(struct feedback_inputs *inputs, const char *path, uint64_t weight, whet_error *err);
+
+/* "WEIGHT,PATH". */
+bool inputs_add_weighted(struct feedback_inputs *inputs, whet_bytes entry, whet_error *err);
+
+/* A file with a PATH or a WEIGHT,PATH on each line. Lines that start with # are comments. */
+bool inputs_add_listed(struct feedback_inputs *inputs, const char *path, whet_error *err);
+
+void inputs_free(struct feedback_inputs *inputs);
+
+/* Adds each line of a file to the symbol list. */
+bool feedback_add_symbols(struct feedback *f, const char *path, whet_error *err);
+
+/* Keeps the top-level functions whose name or context matches the regular expression `keep`, and
+ * not `drop`. Either may be NULL. In a hashed profile, each also matches the function so named. */
+bool feedback_filter(struct feedback *f, const char *keep, const char *drop, whet_error *err);

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT
+ * How alike two profiles are, by the measures of llvm-profdata. Samples are the counts of lines. */
+#pragma once
+
+#include "feedback/feedback.h"
+
+enum {
+    OVERLAP_BASE,
+    OVERLAP_TEST,
+    OVERLAP_SIDES,
+};
+
+/* A set of samples, functions or lines on each side. */
+struct overlap_sets {
+    uint64_t size[OVERLAP_SIDES];
+    uint64_t unique[OVERLAP_SIDES];
+    uint64_t common, either;
+};
+
+/* A function of the test profile. */
+struct function_overlap {
+    uint64_t rank; /* For sorting. */
+    const struct feedback_function *function;
+    bool matched; /* The base has it too. */
+    uint64_t max_count;
+    struct overlap_sets samples;
+    double similarity;
+};
+
+struct overlap {
+    double similarity; /* From 0 to 1. */
+    struct overlap_sets samples, functions, hot_functions, hot_lines;
+    VEC(struct function_overlap) details; /* Heaviest in the base first. */
+};
+
+/* `hot` has each side's least hot count. The base gains the test's names, and if only one side is
+ * hashed, the other is too. `out` is zeroed at first; free its `details`. */
+bool feedback_overlap(struct feedback *base, struct feedback *test,
+                      const uint64_t hot[OVERLAP_SIDES], struct overlap *out, whet_error *err);
+
+static inline double overlap_share(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
