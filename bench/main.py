@@ -9,6 +9,7 @@ import binaries
 import branches
 import dwarf_micro
 import profgen
+import profdata
 import profiling
 from measure import ROOT
 
@@ -26,6 +27,7 @@ SUITES = {
     "profgen": profgen.speed,
     "cold-code": profgen.cold_code,
     "profgen-agreement": profgen.agreement,
+    "profdata": profdata.profdata,
 }
 
 
