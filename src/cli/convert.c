@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: MIT
  * whet convert: writes a profile in another format. */
+#include <unistd.h>
+
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/viewing.h"
 #include "profile/folded.h"
+#include "profile/pprof.h"
 #include "view/perf_script.h"
 
 enum {
     FORMAT_FOLDED = 1,
+    FORMAT_PPROF,
     FORMAT_PERF_SCRIPT,
 };
 
@@ -23,6 +27,13 @@ static bool write_folded(const void *context, const struct selection *selection,
 {
     const struct convert_args *args = context;
     return folded_write(selection, args->root, args->annotate, out, err);
+}
+
+static bool write_pprof(const void *context, const struct selection *selection, struct output *out,
+                        whet_error *err)
+{
+    (void)context;
+    return pprof_write(selection, out, err);
 }
 
 /* Branches are printed as bare addresses, without a period. */
@@ -65,21 +76,26 @@ static int convert_run(const void *context, struct words operands)
                               .args = &args->viewing,
                               .output = args->output,
                               .context = args};
+    if (args->format > FORMAT_FOLDED && (args->root || args->annotate))
+        return command_misused(&convert_command, "%s applies only to --to folded",
+                               args->root ? "--root" : "--annotate");
     switch (args->format) {
     case FORMAT_FOLDED:
         viewing.write = write_folded;
         break;
+    case FORMAT_PPROF:
+        if (!args->output && isatty(STDOUT_FILENO))
+            return command_misused(&convert_command, "name the file to write: -o FILE");
+        viewing.write = write_pprof;
+        break;
     case FORMAT_PERF_SCRIPT:
-        if (args->root || args->annotate)
-            return command_misused(&convert_command, "%s applies only to --to folded",
-                                   args->root ? "--root" : "--annotate");
         if (operands.count > 1)
             return command_misused(&convert_command, "--to perf-script takes one recording");
         viewing.load_and_write = write_perf_script;
         break;
     default:
         return command_misused(&convert_command,
-                               "name the format to write: --to folded or --to perf-script");
+                               "name the format to write: --to folded, pprof or perf-script");
     }
     return viewing_run(&viewing, operands);
 }
@@ -87,7 +103,7 @@ static int convert_run(const void *context, struct words operands)
 #define FIELD(name) offsetof(struct convert_args, name)
 
 static const struct flag flags[] = {
-    {"to", 0, ARG_CHOICE, FIELD(format), "folded|perf-script", .help = "The format to write"},
+    {"to", 0, ARG_CHOICE, FIELD(format), "folded|pprof|perf-script", .help = "The format to write"},
     {"output", 'o', ARG_TEXT, FIELD(output), "FILE",
      .help = "Write here (default: standard output)"},
     VIEWING_ROOT_FLAG(FIELD(root)),
@@ -99,7 +115,7 @@ static const struct flag flags[] = {
 const struct command convert_command = {
     .name = "convert",
     .operands = "[PROFILE...] --to FORMAT",
-    .summary = "Write a profile as folded stacks or perf script text",
+    .summary = "Write a profile as folded stacks, pprof or perf script text",
     .details = VIEWING_DETAILS,
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, VIEWING_GROUPS(FIELD(viewing)), {0}},
     .args_size = sizeof(struct convert_args),
