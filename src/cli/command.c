@@ -47,6 +47,25 @@ int command_misused(const struct command *command, const char *format, ...)
     return EXIT_USAGE;
 }
 
+bool command_split_commas(struct words values, struct words *out, struct arena *arena,
+                          whet_error *err)
+{
+    size_t most = 1;
+    for (size_t i = 0; i < values.count; i++)
+        most += strlen(values.items[i]) + 1;
+    *out = (struct words){arena_new(arena, char *, most, err), 0};
+    if (!out->items)
+        return false;
+    for (size_t i = 0; i < values.count; i++) {
+        char *rest = arena_string(arena, bytes_of(values.items[i]), err);
+        if (!rest)
+            return false;
+        while (rest)
+            out->items[out->count++] = strsep(&rest, ",");
+    }
+    return true;
+}
+
 static void add_flag(struct parser *p, const struct flag *flag, void *field)
 {
     if (p->count == MAX_FLAGS)

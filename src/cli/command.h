@@ -84,6 +84,10 @@ int command_run(const struct command *command, int argc, char **argv);
 /* Says what is wrong and where help is, and returns EXIT_USAGE. `command` may be NULL. */
 PRINTF(2) int command_misused(const struct command *command, const char *format, ...);
 
+/* Lists the items of values such as "a,b" and "c". A NULL follows the last. */
+bool command_split_commas(struct words values, struct words *out, struct arena *arena,
+                          whet_error *err);
+
 void help_write(const struct command *command, struct output *out);
 
 /* Each prints to standard output and returns the exit status. `commands` ends with NULL. */

@@ -11,6 +11,7 @@ extern const struct command convert_command;
 extern const struct command profgen_command;
 extern const struct command llvm_profgen_command;
 extern const struct command profdata_command;
+extern const struct command bench_command;
 extern const struct command addr2line_command;
 extern const struct command dwarf_command;
 extern const struct command symbolize_command;

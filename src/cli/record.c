@@ -90,21 +90,11 @@ static const char *misuse(const struct record_args *args, struct words command)
 /* "-e a,b -e c" names three events. */
 static bool list_events(struct session *s, whet_error *err)
 {
-    struct words flags = s->args->events;
-    size_t most = 0;
-    for (size_t i = 0; i < flags.count; i++)
-        most += strlen(flags.items[i]) + 1;
-    const char **names = arena_new(&s->arena, const char *, most, err);
-    if (!names)
+    struct words names;
+    if (!command_split_commas(s->args->events, &names, &s->arena, err))
         return false;
-    for (size_t i = 0; i < flags.count; i++) {
-        char *rest = arena_string(&s->arena, bytes_of(flags.items[i]), err);
-        if (!rest)
-            return false;
-        while (rest)
-            names[s->options.event_count++] = strsep(&rest, ",");
-    }
-    s->options.events = names;
+    s->options.events = (const char *const *)names.items;
+    s->options.event_count = names.count;
     return true;
 }
 

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: MIT
+ * Measures commands in interleaved rounds, and compares each with the first. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/memory.h"
+#include "base/output.h"
+
+enum {
+    BENCH_MAX_COMMANDS = 64,
+    BENCH_MAX_EVENTS = 16,
+    BENCH_MAX_ROUNDS = 1000000,
+};
+
+/* What is measured. The counted events follow these. */
+enum {
+    BENCH_WALL,   /* Seconds. */
+    BENCH_CPU,    /* Seconds, of the command and the children that it waited for. */
+    BENCH_MEMORY, /* Bytes: the peak of the largest of those processes. */
+    BENCH_FIRST_EVENT,
+    BENCH_MAX_METRICS = BENCH_FIRST_EVENT + BENCH_MAX_EVENTS,
+};
+
+struct bench_command {
+    const char *name;
+    char *const *argv;
+    char *const *prepare;       /* Runs untimed before each run; NULL for none. */
+    const char *input, *output; /* Files, opened anew for each run; NULL for /dev/null. */
+};
+
+/* It holds no estimate: one who stopped at the sight of a good one would void the intervals. */
+struct bench_progress {
+    bool warming_up;
+    size_t rounds;
+    double seconds, fraction; /* The fraction is of the longest that it may take. */
+};
+
+struct bench_options {
+    double seconds;                /* The time budget. `min_rounds` are run even past it. */
+    size_t min_rounds, max_rounds; /* A round runs each command once. The most wins. */
+    size_t warmup;                 /* Rounds that are not counted. */
+    double precision;              /* Stop once every interval is within this: 0.01 for ±1%. */
+    const char *const *events;     /* Names, then NULL. NULL for the five usual hardware events. */
+    uint64_t seed;                 /* Of the order of runs; 0 takes one from the clock. */
+    /* Called before each round, and a few times a second during a run. May be NULL. */
+    void (*progress)(void *context, const struct bench_progress *progress);
+    void *context;
+};
+
+#define BENCH_OPTIONS_INIT                                                                         \
+    {.seconds = 20,                                                                                \
+     .min_rounds = 10,                                                                             \
+     .max_rounds = BENCH_MAX_ROUNDS,                                                               \
+     .warmup = 1,                                                                                  \
+     .precision = 0.01}
+
+struct bench_summary {
+    size_t count; /* Runs that have a value. The rest means nothing if it is 0. */
+    double mean, deviation, median, min, max;
+    size_t outliers;
+};
+
+enum bench_verdict {
+    BENCH_NO_RATIO,  /* The first command, or a metric that is missing or was zero. */
+    BENCH_UNDECIDED, /* There is a ratio, but too few rounds for an interval. */
+    BENCH_SAME,      /* The interval holds 1. */
+    BENCH_FASTER,    /* Or less, of another metric than time. */
+    BENCH_SLOWER,
+};
+
+/* A command's value over the first command's: 0.9 is 10% less. With 95% confidence, the intervals
+ * of all commands for one metric hold their true ratios. */
+struct bench_change {
+    enum bench_verdict verdict;
+    double ratio, low, high;
+};
+
+struct bench_result {
+    const char *name;
+    struct bench_summary summaries[BENCH_MAX_METRICS];
+    struct bench_change changes[BENCH_MAX_METRICS]; /* That of BENCH_WALL is the verdict. */
+};
+
+enum bench_unit {
+    BENCH_SECONDS,
+    BENCH_BYTES,
+    BENCH_COUNT
+};
+
+struct bench_metric {
+    const char *name;
+    enum bench_unit unit;
+    const char *unavailable; /* Why, or NULL. */
+    bool scaled;             /* Some run had the counter for only part of its time. */
+};
+
+enum bench_ending {
+    BENCH_PRECISE,
+    BENCH_OUT_OF_TIME,
+    BENCH_OUT_OF_ROUNDS,
+    BENCH_INTERRUPTED
+};
+
+struct bench_results {
+    struct bench_result *commands;
+    struct bench_metric metrics[BENCH_MAX_METRICS];
+    size_t command_count, metric_count, rounds;
+    double seconds;
+    enum bench_ending ending;
+    int signal;            /* The one that interrupted it. */
+    const char *complaint; /* The end of a failed command's standard error, or NULL. */
+
+    /* Private. */
+    VEC(double) values;
+    struct arena arena;
+};
+
+/* A command that fails is an error. During the call SIGINT, SIGTERM and SIGHUP end the running
+ * command, and are a success with the rounds that were whole, which may be none. So only one thread
+ * may be in it. The results borrow the names; free them after a failure too. */
+bool bench_run(const struct bench_command *commands, size_t count,
+               const struct bench_options *options, struct bench_results *out, whet_error *err);
+
+void bench_results_free(struct bench_results *results);
+
+/* What one run measured, or NAN. */
+static inline double bench_value(const struct bench_results *results, size_t round, size_t command,
+                                 size_t metric)
+{
+    size_t run = round * results->command_count + command;
+    return results->values.data[run * results->metric_count + metric];
+}
+
+/* These need at least one round. */
+void bench_write_table(const struct bench_results *results, bool color, struct output *out);
+void bench_write_markdown(const struct bench_results *results, struct output *out);
+void bench_write_json(const struct bench_results *results, struct output *out);

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT
+ * Counts events in a command and all that it starts (perf_event_open(2), "Reading results"). */
+#pragma once
+
+#include <sys/types.h>
+
+#include "bench/bench.h"
+#include "perf/format.h"
+
+/* The events that this machine lets us count. */
+struct counters {
+    size_t count;
+    struct perf_event_attr attrs[BENCH_MAX_EVENTS];
+    size_t metrics[BENCH_MAX_EVENTS]; /* Where each is among the results. */
+};
+
+/* As the kernel gives it. The times are nanoseconds. */
+struct counter_reading {
+    uint64_t count, enabled, running;
+};
+
+/* Adds a metric to the results for each name, and a counter for each that is available. Only a name
+ * that means nothing is an error. */
+bool counters_choose(const char *const *names, struct counters *out, struct bench_results *results,
+                     whet_error *err);
+
+/* The counter starts at the process's next exec. -1 on failure. */
+int counter_open(const struct perf_event_attr *attr, pid_t pid);
+
+/* The count if the event had had a counter all the time; NAN if it never had one. */
+double counter_scale(struct counter_reading reading);

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT
+ * A small process that starts and times commands for us.
+ *
+ * A child's peak memory begins at its parent's size, and its exec takes as long as dropping that
+ * memory does. So the launcher is a fresh copy of our own program, which never reaches main(). */
+#pragma once
+
+#include "bench/counters.h"
+
+struct launcher {
+    pid_t pid;
+    int channel;
+    int errors; /* A file in memory: the standard error of the latest run. */
+};
+
+struct launcher_job {
+    char *const *argv;
+    int input, output;
+    size_t padding;
+    const struct counters *counters; /* NULL for none. */
+};
+
+struct launcher_reply {
+    whet_error error; /* WHET_OK if the command ran. */
+    int status;       /* As from wait(). */
+    double wall, cpu, memory;
+    struct counter_reading readings[BENCH_MAX_EVENTS];
+};
+
+/* Close it after a failure too. */
+bool launcher_open(struct launcher *launcher, whet_error *err);
+
+bool launcher_start(struct launcher *launcher, const struct launcher_job *job, whet_error *err);
+
+/* Whether the job ended within the time. A signal cuts the wait short. */
+bool launcher_wait(struct launcher *launcher, int milliseconds);
+
+bool launcher_finish(struct launcher *launcher, struct launcher_reply *reply, whet_error *err);
+
+/* The last lines that the job wrote to its standard error, or NULL. */
+const char *launcher_complaint(const struct launcher *launcher, struct arena *arena);
+
+/* A job that is still running gets SIGTERM, and a second later SIGKILL. */
+void launcher_close(struct launcher *launcher);
