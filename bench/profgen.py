@@ -61,8 +61,8 @@ def ours(binary: str, script: str, *flags: str) -> Command:
 def race(title: str, binary: str, script: str, contexts: bool, rounds: int) -> dict[str, Cost]:
     flags = [] if contexts else FLAT
     run_both(binary, script, flags)
-    require(similarity("ours.txt", "theirs.txt") >= 99 if contexts
-            else filecmp.cmp("ours.txt", "theirs.txt", False), f"{title}: the profiles differ")
+    require(similarity("ours.txt", "theirs.txt") >= (99 if contexts else 100),
+            f"{title}: the profiles differ")
     theirs = Command([LLVM, "--binary", binary, "--perfscript", script, *flags, "-o", "peer.prof"])
     costs = compare({OURS: ours(binary, script, *(["-c"] if contexts else [])), THEIRS: theirs},
                     rounds)
@@ -86,7 +86,8 @@ def speed() -> None:
 def partly_linked(program: Program) -> str:
     path = f"{program.name}.o"
     if not Path(path).exists():
-        output(program.compiler, *FLAGS, MODES["lines"], "-r", *program.sources,
+        output(program.compiler, *FLAGS, MODES["lines"], "-r", "-Qunused-arguments",
+               *program.sources,
                *(flag for flag in program.flags if flag != "-lm"), "-o", path)
     return path
 
@@ -106,7 +107,7 @@ def with_cold_code(copies: int) -> str:
 
 def cold_code() -> None:
     commands = {}
-    for copies in (8, 80):
+    for copies in (7, 70):
         binary = with_cold_code(copies)
         size = int(re.findall(r"\.text +(\d+)", output("size", "-A", binary))[0])
         title = f"SQLite in {size / 1e6:.0f} MB of code"
