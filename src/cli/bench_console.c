@@ -25,7 +25,7 @@ static void draw_bar(void *context, const struct bench_progress *progress)
         return;
     bar->next_drawing = progress->seconds + REDRAW_SECONDS;
     char filled[BAR_WIDTH + 1] = "", stage[32] = "warming up", line[96];
-    memset(filled, '#', (size_t)(progress->fraction * BAR_WIDTH));
+    memset(filled, '#', (size_t)(progress->fraction * (double)BAR_WIDTH));
     if (!progress->warming_up)
         snprintf(stage, sizeof stage, "round %zu", progress->rounds + 1);
     int width = snprintf(line, sizeof line, "[%-*s] %.0f s, %s", BAR_WIDTH, filled,
