@@ -11,6 +11,7 @@
 #include "base/scan.h"
 #include "feedback/names.h"
 #include "feedback/spelling.h"
+#include "feedback/text.h"
 #include "profile/select.h"
 
 static bool add_file(struct feedback_inputs *inputs, const char *path, uint64_t weight,
@@ -27,10 +28,10 @@ static int compare_entries(const FTSENT **a, const FTSENT **b)
 
 bool inputs_add(struct feedback_inputs *inputs, const char *path, uint64_t weight, whet_error *err)
 {
-    struct stat status;
+    struct stat status = {0};
     if (strcmp(path, "-") != 0 && stat(path, &status) != 0)
         return error_system(err, "%s", path);
-    if (strcmp(path, "-") == 0 || !S_ISDIR(status.st_mode))
+    if (!S_ISDIR(status.st_mode))
         return add_file(inputs, path, weight, err);
     FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL, compare_entries);
     if (!walk)
@@ -77,9 +78,8 @@ static bool read_list(const char *path, line_taker *take, void *context, whet_er
         whet_error cause;
         if (!(line = text_trim(line)).size)
             continue;
-        ok = memchr(line.data, 0, line.size)
-                 ? error_set(&cause, WHET_MALFORMED, "a NUL byte; the list must be UTF-8 text")
-                 : take(context, line, &cause);
+        const char *flaw = text_line_flaw(line);
+        ok = flaw ? error_set(&cause, WHET_MALFORMED, "%s", flaw) : take(context, line, &cause);
         if (!ok)
             error_format(err, cause.status, "%s: line %" PRIu64 ": %s", input_name(in),
                          input_line_number(in), cause.message);

@@ -218,6 +218,13 @@ static bool read_indented(struct reader *r, size_t indent, whet_bytes text)
     return read_callee(r, body, line.site, text);
 }
 
+const char *text_line_flaw(whet_bytes line)
+{
+    if (memchr(line.data, 0, line.size))
+        return "a NUL byte, so this is not UTF-8 text";
+    return memchr(line.data, '\r', line.size) ? "a bare CR, but lines end with LF or CRLF" : NULL;
+}
+
 static bool read_lines(struct reader *r)
 {
     while (input_line(r->in, &r->line, r->err)) {
@@ -227,11 +234,9 @@ static bool read_lines(struct reader *r)
         if (!text.size || text.data[0] == '#')
             continue;
         size_t indent = (size_t)(text.data - r->line.data);
-        if (memchr(text.data, 0, text.size))
-            return error_set(r->err, WHET_MALFORMED,
-                             "%s: line %" PRIu64 ": a NUL byte; this is neither UTF-8 text nor a "
-                             "binary sample profile",
-                             input_name(r->in), input_line_number(r->in));
+        const char *flaw = text_line_flaw(text);
+        if (flaw)
+            return malformed(r, flaw);
         if (indent && memchr(r->line.data, '\t', indent))
             return malformed(r, "indented with a tab, but each space is a level of inlining");
         if (!(indent ? read_indented(r, indent, text) : read_heading(r, text)))

@@ -150,6 +150,7 @@ TEST(bad_text_is_refused_with_its_line)
 {
     static const char *const cases[][2] = {
         {"", "holds no functions"},
+        {"f:1:1\rg:1:1\r", "a bare CR"},
         {"hello\n", "line 1: not a sample profile"},
         {" 1: 5\n", "line 1: not a sample profile"},
         {"f:1:1\ng:1\n", "line 2: expected NAME:TOTAL:HEAD"},
@@ -168,7 +169,7 @@ TEST(bad_text_is_refused_with_its_line)
         check_profdata_fails("show bad", cases[i][1]);
     }
     sh("echo f:1:1 | iconv -t UTF-16 >bad");
-    check_profdata_fails("show bad", "neither UTF-8 text nor");
+    check_profdata_fails("show bad", "not UTF-8 text");
     sh("echo f:1:1 | gzip | head -c -4 >bad");
     check_profdata_fails("show bad", "the gzip data is cut short");
 }

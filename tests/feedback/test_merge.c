@@ -141,6 +141,8 @@ TEST(symbol_lists_are_united_cut_off_or_dropped)
         "1\n101\n");
     check_like_llvm("merge", "odd.bin --drop-profile-symbol-list -o out && od -c out");
     CHECK_CONTAINS(attempt("whet profdata merge --text odd.bin").err, "the symbol list is lost");
+    sh("tr '\\n' '\\r' <odd >old");
+    check_profdata_fails("merge f --prof-sym-list=old", "old: line 1: a bare CR");
 }
 
 TEST(a_bad_input_stops_the_merge_unless_told_otherwise)
