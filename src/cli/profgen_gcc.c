@@ -52,7 +52,9 @@ bool profgen_write_gcc(const struct profgen_job *job, const struct counts *count
     if (!choose_release(job->gcc, counts, sites, &profile.release, err))
         return false;
     if (profile.release < GCC_OLDEST)
-        return error_set(err, WHET_UNSUPPORTED, "GCC %u has no -fauto-profile", profile.release);
+        return error_set(err, WHET_UNSUPPORTED,
+                         "GCC %u has no -fauto-profile; name a later one with --gcc",
+                         profile.release);
     if (profile.release > GCC_NEWEST)
         warning(&console_warnings,
                 "GCC %u is newer than whet knows, and gets the profile of GCC %d", profile.release,

@@ -3,6 +3,7 @@
  * function, and the sum of those over the function's clones. */
 #include "base/sort.h"
 #include "feedback/gcc_names.h"
+#include "feedback/gcc_structors.h"
 
 struct placed_scope {
     /* If it is a test that calls a part: where it does, and if it is inlined, the body of both. */
@@ -19,6 +20,7 @@ struct builder {
     struct executed executed;
     struct feedback_body **bodies; /* By the function's number. */
     struct placed_scope *scopes;   /* By scope. */
+    uint32_t *names;               /* By a scope's name: that in the profile plus one, or 0. */
     VEC(uint32_t) pending;
     /* The count of each scope (`from`) and site (`to`) in each function (`context`). */
     struct counts_table peaks;
@@ -72,14 +74,18 @@ static struct feedback_body *inlined_body(struct builder *b, const struct site_s
 {
     struct feedback *f = &b->profile->feedback;
     struct feedback_body *caller = b->scopes[scope->call.scope].body;
-    whet_bytes text =
-        gcc_original_name(b->profile->release, strings_get(&b->sites->names, scope->name));
-    uint32_t name;
+    unsigned release = b->profile->release;
+    whet_bytes text = gcc_original_name(release, strings_get(&b->sites->names, scope->name));
     if (text.size == 0 || is_rejoined_part(b->sites, scope))
         return caller;
-    return feedback_intern(f, text, &name, b->err)
-               ? feedback_callee(f, caller, place_of(b, scope->call), name, b->err)
-               : NULL;
+    uint32_t *known = &b->names[scope->name], name;
+    if (!*known) {
+        if (!feedback_intern(f, text, &name, b->err) ||
+            (release >= GCC_WITH_VERSION_3 && !gcc_base_variant(f, name, &name, b->err)))
+            return NULL;
+        *known = name + 1;
+    }
+    return feedback_callee(f, caller, place_of(b, scope->call), *known - 1, b->err);
 }
 
 static struct feedback_body *body_of(struct builder *b, const struct code_function *function,
@@ -258,6 +264,7 @@ static bool build(struct builder *b, const struct counts *counts)
     b->function_count = code->functions.count;
     if (!(b->bodies = heap_new(struct feedback_body *, b->function_count, b->err)) ||
         !(b->scopes = heap_new(struct placed_scope, b->sites->scopes.count + 1, b->err)) ||
+        !(b->names = heap_new(uint32_t, strings_count(&b->sites->names), b->err)) ||
         !gcc_add_functions(b->profile, b->sites, &b->executed, b->bodies, b->err))
         return false;
     if (b->profile->feedback.functions.count == 0)
@@ -267,7 +274,9 @@ static bool build(struct builder *b, const struct counts *counts)
     bool ok = add_heads(b);
     for (size_t i = 0; ok && i < b->function_count; i++)
         ok = !b->bodies[i] || add_lines(b, code->functions.data[i]);
-    return ok;
+    /* The newer releases do this themselves. */
+    return ok && (b->profile->release >= GCC_WITH_VERSION_3 ||
+                  gcc_outline_structors(&b->profile->feedback, b->err));
 }
 
 bool gcc_build(struct gcc_profile *profile, const struct counts *counts, struct sites *sites,
@@ -278,6 +287,7 @@ bool gcc_build(struct gcc_profile *profile, const struct counts *counts, struct 
     executed_free(&b.executed);
     free(b.bodies);
     free(b.scopes);
+    free(b.names);
     vec_free(&b.pending);
     counts_table_free(&b.peaks);
     counts_table_free(&b.calls);

@@ -61,7 +61,7 @@ TEST(other_compilers_and_languages_give_the_edges_of_perf2bolt)
     check_equals_peer("clang");
     trace_known_counts("cpp", "g++ -Wl,-q");
     check_equals_peer("cpp");
-    assert_string_equal(optimize("cpp"), "11:11 22:22 33:33 44:44 55:55\n");
+    assert_string_equal(optimize("cpp"), "6:6 8:8 11:11 22:22 33:33 44:44 55:55\n");
 }
 
 TEST(odd_names_and_blocks_give_the_edges_of_perf2bolt)

@@ -15,4 +15,4 @@ char *gcc_block_counts(const char *dump, unsigned unit);
 #define KNOWN_COUNTS_LOW "3:3 4:4 7:7 10:10 12:12 "
 #define KNOWN_COUNTS_HIGH                                                                          \
     "17:17 19:19 20:20 21:21 25:25 33:33 36:36 75:75 90:90 96:96 98:98 100:100 160:160 "
-#define KNOWN_COUNTS_OF_CPP "11:11 22:22 33:33 44:44 55:55 "
+#define KNOWN_COUNTS_OF_CPP "6:6 8:8 11:11 22:22 33:33 44:44 55:55 "
