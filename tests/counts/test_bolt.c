@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * fdata: against perf2bolt on the same branches, and what llvm-bolt makes of it. */
+#include <stdlib.h>
+
 #include "support/exact_branches.h"
 
 /* Lines that start in the PLT are of no use to BOLT, which leaves it alone. */
@@ -71,6 +73,54 @@ TEST(odd_names_and_blocks_give_the_edges_of_perf2bolt)
     write_exact_branches("corners");
     check_equals_peer("corners");
     CHECK_CONTAINS(sh("cat corners.fdata"), "1 a\\ b\\\\c/1 0 ");
+}
+
+/* Jumps and calls go only forwards, so it ends. */
+static char *random_function(unsigned number, unsigned count, uint64_t *seed)
+{
+    enum {
+        LABELS = 12
+    };
+    char *code = text(".type f%1$u, @function\nf%1$u:\n", number);
+    for (unsigned i = 0; i < LABELS; i++) {
+        char *label = text(".L%u_%u", number, i + 1 + (unsigned)random_below(seed, LABELS - i));
+        char *test = text("test $%d, %%edi", 1 << random_below(seed, 4));
+        char *callee = text("f%u", number + 1 + (unsigned)random_below(seed, count - number));
+        const char *choices[] = {
+            text("%s\njne %s", test, label),
+            text("%s\nje %s", test, label),
+            text("%s\nje %s\njmp .L%u_%u", test, label, number, i + 1),
+            text("%s\njne %s", test, callee),
+            text("%s\njne %s\nret", test, label),
+            text("call %s", callee),
+            "nopl 0(%rax)",
+            "lock incl -8(%rsp)",
+        };
+        code = text("%s%s\n.L%u_%u:\n", code, choices[random_below(seed, COUNT_OF(choices))],
+                    number, i + 1);
+    }
+    return text("%1$sret\n.size f%2$u, . - f%2$u\n", code, number);
+}
+
+TEST(random_graphs_give_the_edges_of_perf2bolt)
+{
+    enum {
+        FUNCTIONS = 40
+    };
+    uint64_t seed = 1;
+    char *code = ".section .note.GNU-stack\n.text\n.globl main\n.type main, @function\n"
+                 "main: mov $15, %edi\n1:\n";
+    for (unsigned i = 0; i < FUNCTIONS; i++)
+        code = text("%scall f%u\n", code, i);
+    code = text("%sdec %%edi\njns 1b\nxor %%eax, %%eax\nret\n.size main, . - main\n", code);
+    for (unsigned i = 0; i < FUNCTIONS; i++)
+        code = text("%s%s", code, random_function(i, FUNCTIONS, &seed));
+    write_file("random.s", bytes_of(text("%1$s.type f%2$d, @function\nf%2$d: ret\n.size f%2$d, 1\n",
+                                         code, FUNCTIONS)));
+    sh("gcc -Wl,-q random.s -o random");
+    write_exact_branches("random");
+    check_equals_peer("random");
+    assert_true(strtol(sh("wc -l <random.fdata"), NULL, 10) > 300);
 }
 
 TEST(plain_samples_are_those_of_perf2bolt)

@@ -168,3 +168,26 @@ TEST(the_file_depends_on_neither_threads_nor_the_order_of_inputs)
        "whet profgen -b c c.script end.script --to gcc --gcc 16 -j1 -o one && "
        "whet profgen -b c end.script c.script --to gcc --gcc 16 -j4 -o two && cmp one two");
 }
+
+/* A few bytes change anywhere: in code, jump tables, symbols or DWARF. */
+TEST(a_damaged_binary_gives_a_profile_or_an_error)
+{
+    trace_once();
+    sh("whet profgen -b c c.script --to counts -o c.counts");
+    uint64_t seed = 1;
+    for (int round = 0; round < 20; round++) {
+        whet_bytes image = read_file("c");
+        for (int i = 0; i < 60; i++)
+            ((uint8_t *)image.data)[0x1000 + random_below(&seed, image.size - 0x1a00)] =
+                (uint8_t)random_next(&seed);
+        write_file("damaged", image);
+        static const char *const formats[] = {"gcc", "gcc --gcc 16", "bolt"};
+        for (size_t i = 0; i < COUNT_OF(formats); i++) {
+            struct outcome outcome =
+                attempt("whet profgen -b damaged c.counts -o out --to %s", formats[i]);
+            assert_in_range(outcome.status, 0, 1);
+            CHECK_LACKS(outcome.err, "Sanitizer");
+            CHECK_LACKS(outcome.err, "runtime error");
+        }
+    }
+}
