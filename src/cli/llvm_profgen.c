@@ -38,8 +38,10 @@ static bool is_on(struct reading *r, const char *value, bool by_default)
         return by_default;
     if (strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0)
         return false;
-    /* Only the names of flags have a hyphen. */
-    if (strcmp(value, "1") != 0 && strcasecmp(value, "true") != 0 && !strchr(value, '-'))
+    for (const struct flag *flag = llvm_profgen_command.groups->flags; flag->name; flag++)
+        if (value == flag->name)
+            return true;
+    if (strcmp(value, "1") != 0 && strcasecmp(value, "true") != 0)
         r->bad = value;
     return true;
 }
@@ -75,6 +77,8 @@ static void read_switches(const struct llvm_profgen_args *args, struct profgen_j
         .cold_depth = (uint32_t)args->cold_depth,
         .nests = is_on(r, args->nest, true),
     };
+    job->generate.limits.most_callers =
+        MIN(job->generate.limits.most_callers, (size_t)CONTEXT_MOST_CALLERS);
     job->write.md5 = is_on(r, args->md5, false);
     job->write.format = args->format == FORMAT_TEXT     ? FEEDBACK_TEXT
                         : args->format == FORMAT_BINARY ? FEEDBACK_BINARY
@@ -163,6 +167,8 @@ static const struct flag flags[] = {
     {"csprof-max-context-depth", 0, ARG_TEXT, FIELD(max_depth), "N", .help = "Keep N callers"},
     {"compress-recursion", 0, ARG_TEXT, FIELD(longest_cycle), "N",
      .help = "Keep one round of cycles of up to N calls"},
+    ALIAS("profile-density-threshold", ARG_TEXT, moot),
+    ALIAS("profile-density-cutoff-hot", ARG_TEXT, moot),
     SWITCH("show-density", moot, NULL),
     SWITCH("show-detailed-warning", moot, NULL),
     {"version", 0, ARG_NONE, FIELD(version), .help = "Print the version"},

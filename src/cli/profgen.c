@@ -60,8 +60,8 @@ static int profgen_run(const void *context, struct words operands)
     job.workers = (unsigned)args->jobs;
     job.load.pid = (uint32_t)args->pid;
     job.load.contexts = args->context_sensitive ? CONTEXTS_WANTED : CONTEXTS_NONE;
-    job.generate.limits = CONTEXT_NO_LIMITS;
-    job.generate.limits.most_callers = (size_t)args->max_depth - 1;
+    job.generate.limits = (struct context_limits){
+        SIZE_MAX, args->max_depth ? (size_t)args->max_depth - 1 : CONTEXT_MOST_CALLERS};
     job.generate.infers_tail_calls = true;
     job.generate.preinlines = job.generate.nests = !args->no_preinline;
     job.write.format = args->to == TO_LLVM ? FEEDBACK_EXTENSIBLE : FEEDBACK_TEXT;
@@ -89,7 +89,7 @@ static const struct flag llvm_flags[] = {
     {"no-preinline", 0, ARG_NONE, FIELD(no_preinline),
      .help = "Keep every context, instead of choosing those to inline"},
     {"max-depth", 0, ARG_NUMBER, FIELD(max_depth), "N", "Keep the last N frames of each context", 1,
-     INT32_MAX},
+     CONTEXT_MOST_CALLERS},
     {"no-probes", 0, ARG_NONE, FIELD(job.ignores_probes),
      .help = "Count by line even if the binary has pseudo probes"},
     {"trim-cold", 0, ARG_NONE, FIELD(job.generate.trims_cold), .help = "Leave out cold functions"},

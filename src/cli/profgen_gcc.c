@@ -61,6 +61,7 @@ bool profgen_write_gcc(const struct profgen_job *job, const struct counts *count
                 GCC_NEWEST);
     double density;
     if (!gcc_build(&profile, counts, sites, err) || !gcc_write(&profile, out, err) ||
+        !sites_warn_of_gaps(sites, &counts->ranges, err) ||
         !feedback_density(&profile.feedback, &density, err))
         return false;
     if (!job->is_quiet)

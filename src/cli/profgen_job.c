@@ -2,6 +2,8 @@
  * Loads counts, and writes them or the feedback that follows from them. */
 #include "cli/profgen_job.h"
 
+#include <unistd.h>
+
 #include "cli/console.h"
 #include "counts/bolt.h"
 #include "counts/estimate.h"
@@ -15,7 +17,7 @@ static bool write_feedback(struct profgen_job *job, struct counts *counts, struc
         (job->lists_symbols && !feedback_list_symbols(&f, sites->code, err)) ||
         !feedback_write(&f, &job->write, out, err) || !feedback_density(&f, &density, err))
         return false;
-    profgen_summarize_density(job, &f, is_plain ? density / ESTIMATE_PER_SAMPLE : density);
+    profgen_summarize_density(job, &f, is_plain ? density / (double)ESTIMATE_PER_SAMPLE : density);
     return true;
 }
 
@@ -52,6 +54,13 @@ static bool convert(struct profgen_job *job, struct sites *sites, struct output 
                                       : write_feedback(job, &counts, sites, is_plain, out, err);
 }
 
+static bool check_package(const char *path, whet_error *err)
+{
+    if (path && !bytes_ends_with(bytes_of(path), ".dwp"))
+        return error_set(err, WHET_UNSUPPORTED, "--dwp %s: its name must end in .dwp", path);
+    return !path || access(path, R_OK) == 0 || error_system(err, "--dwp %s", path);
+}
+
 static bool open_and_convert(struct profgen_job *job, struct output *out, whet_error *err)
 {
     struct elf_search search = {NULL, job->debug_dir, console_cache_dir(), .download = true};
@@ -62,7 +71,8 @@ static bool open_and_convert(struct profgen_job *job, struct output *out, whet_e
     job->load.search = &search;
     job->load.warnings = &console_warnings;
     job->write.pool = pool;
-    bool ok = pool && code_open(&code, job->binary, job->debug_file, &search, err) &&
+    bool ok = pool && check_package(job->package, err) &&
+              code_open(&code, job->binary, job->debug_file, &search, err) &&
               convert(job, &sites, out, err);
     sites_free(&sites);
     pool_close(pool);

@@ -7,9 +7,7 @@
 #include "cli/console.h"
 #include "cli/profgen_job.h"
 
-enum {
-    NOTABLE_PERCENT = 5,
-};
+#define NOTABLE_PERCENT ((double)COUNTS_NOTABLE_PERCENT)
 
 static double percent(uint64_t part, uint64_t whole)
 {
@@ -30,6 +28,7 @@ static void say_use(const struct counts_tally *t, bool is_plain)
     list_share(&unused, t->in_other_build, t->samples, "were in another build");
     list_share(&unused, is_plain ? 0 : t->without_branches, t->samples, "had no branches");
     list_share(&unused, t->of_other_events, t->samples, "were of other events");
+    list_share(&unused, t->within_instructions, t->samples, "were not at an instruction");
     list_share(&unused, t->in_prologue, t->samples, "ended in a prologue or epilogue");
     if (t->samples)
         console_say("used %" PRIu64 " of %" PRIu64 " samples (%.1f%%)%s%s", used, t->samples,

@@ -174,12 +174,17 @@ bool branch_counter_add(struct branch_counter *c, const struct branch_sample *sa
     if (sample->depth && !code_function_at(c->code, sample->stack[0], &leaf, err))
         return false;
     bool is_frameless = leaf && is_in_prologue_or_epilogue(leaf, sample->stack[0]);
-    *is_inside = is_frameless && c->drops_prologues;
+    *is_inside = is_frameless && c->as_llvm_profgen;
     if (*is_inside) {
         c->tally->in_prologue = saturating_add(c->tally->in_prologue, weight);
         return true;
     }
-    struct walk walk = {sample, .has_stack = sample->depth && !is_frameless};
+    /* Hardware may go on for some calls between the newest branch and the taking of the stack. */
+    struct code_function *newest = leaf;
+    if (sample->depth && sample->count && !c->as_llvm_profgen &&
+        !code_function_at(c->code, sample->branches[0].to, &newest, err))
+        return false;
+    struct walk walk = {sample, .has_stack = sample->depth && !is_frameless && newest == leaf};
     for (size_t i = 0; i < sample->count; i++) {
         const struct taken_branch *taken = &sample->branches[i];
         struct step *step = find_step(c, taken->from, taken->to, end, err);

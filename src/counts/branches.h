@@ -27,7 +27,7 @@ struct branch_counter {
     struct counts *counts;
     struct counts_tally *tally;
     bool wants_contexts;
-    bool drops_prologues; /* Whole samples, and not just their stacks. */
+    bool as_llvm_profgen;
 
     /* Private. */
     VEC(struct step) steps;

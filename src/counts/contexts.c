@@ -113,8 +113,10 @@ static bool make_context(struct settler *s, uint32_t old, uint32_t scope, uint32
         path->data[path->count - 1 - i] = inner;
     }
     struct counts_frame leaf = {.name = scope ? path->data[--path->count].name : 0};
-    if (!is_settled(s, old))
-        context_shorten(path, s->limits);
+    struct context_limits limits = s->limits;
+    limits.longest_cycle = is_settled(s, old) ? 0 : limits.longest_cycle;
+    limits.most_callers += s->sites && !scope; /* Its last frame is no caller. */
+    context_shorten(path, limits);
     if (scope)
         path->data[path->count++] = leaf;
     *context = COUNTS_ROOT;
@@ -201,8 +203,8 @@ static bool settle_entries(struct settler *s, whet_error *err)
 bool counts_settle(struct counts *counts, struct code *code, struct sites *sites,
                    struct context_limits limits, bool as_llvm_profgen, whet_error *err)
 {
-    struct settler s = {counts, {.names = counts->names}, code,          sites,
-                        limits, as_llvm_profgen,          .known = {{0}}};
+    struct settler s = {counts, {.names = counts->names}, code,       sites,
+                        limits, as_llvm_profgen,          .path = {0}};
     counts->names = (struct strings){0};
     table_free(&counts->ranges.index);
     table_free(&counts->branches.index);

@@ -10,7 +10,9 @@ struct context_limits {
     size_t most_callers;
 };
 
-#define CONTEXT_NO_LIMITS ((struct context_limits){SIZE_MAX, SIZE_MAX})
+enum {
+    CONTEXT_MOST_CALLERS = 900, /* So that a context can be written as nested calls. */
+};
 
 /* Keeps one round of each recursion, the shortest first, and then the innermost callers. Frames are
  * compared without their `caller`. */

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 
 enum {
+    COUNTS_NOTABLE_PERCENT = 5, /* Of what ran. Leaving out this much is worth a warning. */
     COUNTS_OUTSIDE = 1, /* Stands for any address in other code, as it does for llvm-profgen. */
     COUNTS_ROOT = 0,    /* The context without callers. */
 };

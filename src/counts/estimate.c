@@ -121,7 +121,7 @@ static void smooth_once(struct graph *g)
     for (struct block *b = blocks; b < blocks + g->blocks.count; b++) {
         double in = b->has_unknown_in ? MAX(b->in, b->count) : b->in;
         double out = b->has_unknown_out ? MAX(b->out, b->count) : b->out;
-        double trust = b->cost / ORDINARY_COST;
+        double trust = b->cost / (double)ORDINARY_COST;
         b->count = (trust * b->observed + in + out) / (trust + 2);
     }
 }
@@ -175,8 +175,8 @@ static bool estimate_function(struct graph *g, struct counts *counts, size_t *re
     for (; *rest < counts->samples.entries.count && samples[*rest].from < function->end; ++*rest) {
         size_t i = code_index_from(function, samples[*rest].from);
         struct block *block = &g->blocks.data[g->block_of.data[i]];
-        block->observed +=
-            (double)samples[*rest].count * ESTIMATE_PER_SAMPLE * ORDINARY_COST / block->cost;
+        block->observed += (double)samples[*rest].count * (double)ESTIMATE_PER_SAMPLE *
+                           (double)ORDINARY_COST / block->cost;
     }
     if (!find_edges(g, err))
         return false;

@@ -72,6 +72,14 @@ static bool add_branches(struct importer *im, const struct perf_record *record, 
     return branch_counter_add(im->counter, &sample, is_inside, err);
 }
 
+/* Without mappings, only a bare address in a program that is not relocated means anything. perf
+ * prints those of a call chain as offsets in whichever file. */
+static bool is_placed(const struct importer *im, const struct perf_record *record)
+{
+    return im->placing.has_mappings ||
+           (im->placing.binary->type == ET_EXEC && record->sample.chain.count == 0);
+}
+
 static bool add_sample(struct importer *im, const struct perf_record *record, whet_error *err)
 {
     struct counts_tally *tally = &im->load->tally;
@@ -92,7 +100,7 @@ static bool add_sample(struct importer *im, const struct perf_record *record, wh
         has_all_branches(&im->metadata.events.list.data[record->event].attr)) {
         if (!add_branches(im, record, weight, &is_inside, err))
             return false;
-    } else if (address != COUNTS_OUTSIDE) {
+    } else if (address != COUNTS_OUTSIDE && is_placed(im, record)) {
         return counts_add(&im->samples,
                           (struct counts_entry){address, address, weight, 0, record->event}, err);
     }
@@ -123,12 +131,15 @@ static bool keep_plain_samples(struct importer *im, whet_error *err)
     }
     for (size_t i = 0; i < im->samples.entries.count; i++) {
         struct counts_entry entry = im->samples.entries.data[i];
+        struct code_function *function;
         const struct classified *instruction;
-        if (!code_instruction_at(im->load->code, entry.from, &instruction, err))
+        if (!code_function_at(im->load->code, entry.from, &function, err) ||
+            !code_instruction_at(im->load->code, entry.from, &instruction, err))
             return false;
         bool is_kept = instruction && entry.context == best;
         uint64_t *sum = is_kept       ? &tally->without_branches
                         : instruction ? &tally->of_other_events
+                        : function    ? &tally->within_instructions
                                       : &tally->elsewhere;
         *sum = saturating_add(*sum, entry.count);
         entry.context = COUNTS_ROOT;
@@ -151,9 +162,11 @@ static void explain_disuse(const struct importer *im, whet_error *why)
                      im->load->pid ? " of that process" : "");
     else if (!p->has_mappings)
         error_format(why, WHET_NOT_FOUND,
-                     "it has no mappings, and no sample is at the addresses that %s was linked "
-                     "at; give perf script --show-mmap-events",
+                     "it has no mappings that place its samples in %s; give perf script "
+                     "--show-mmap-events, or name the perf.data file",
                      path);
+    else if (im->load->tally.in_prologue)
+        error_format(why, WHET_NOT_FOUND, "its samples all end in a prologue or an epilogue");
     else if (p->was_mapped)
         error_format(why, WHET_NOT_FOUND, "no sample fell in a function of %s", path);
     else if (p->other_build.size)

@@ -21,11 +21,12 @@ whet_bytes llvm_function_name(whet_bytes name)
     return cut_numbered_suffix(cut_numbered_suffix(name, ".llvm."), ".part.");
 }
 
-bool llvm_is_entry(whet_bytes symbol)
+bool llvm_is_entry(whet_bytes symbol, bool uses_probes)
 {
     whet_bytes name = llvm_function_name(symbol);
-    return !code_is_fragment(name) && !bytes_ends_with(name, ".resume") &&
-           !bytes_ends_with(name, ".destroy") && !bytes_ends_with(name, ".cleanup");
+    bool is_piece = bytes_ends_with(name, ".resume") || bytes_ends_with(name, ".destroy") ||
+                    bytes_ends_with(name, ".cleanup");
+    return !code_is_fragment(name) && !(is_piece && uses_probes);
 }
 
 uint32_t llvm_line_offset(const struct sites *sites, struct site site)

@@ -9,8 +9,9 @@
 /* Without a last ".llvm.N" or ".part.N", which a later build may not give it. */
 whet_bytes llvm_function_name(whet_bytes name);
 
-/* Whether a call may enter at this symbol, which is not so for the pieces of a coroutine. */
-bool llvm_is_entry(whet_bytes symbol);
+/* Whether a call may enter at this symbol. Probes count the pieces of a coroutine as one function.
+ */
+bool llvm_is_entry(whet_bytes symbol, bool uses_probes);
 
 /* Lines before the function's first wrap around in 16 bits, as they do in the compiler. */
 uint32_t llvm_line_offset(const struct sites *sites, struct site site);

@@ -27,6 +27,11 @@ static bool read_input(struct input *in, struct counts_load *load, struct branch
         bool has_contexts = counts_has_contexts(start);
         if (load->contexts == CONTEXTS_IF_PRESENT)
             load->contexts = has_contexts ? CONTEXTS_WANTED : CONTEXTS_NONE;
+        if (load->pid && !load->as_llvm_profgen)
+            return error_set(err, WHET_UNSUPPORTED, "%s: counts do not tell processes apart", name);
+        if (load->contexts == CONTEXTS_WANTED && !has_contexts)
+            warning(load->warnings,
+                    "%s: these counts were made without contexts, so they have no callers", name);
         return counts_read(counter->counts, in, load->code, load->spelling,
                            load->contexts == CONTEXTS_WANTED, &load->tally, err);
     }
@@ -38,10 +43,10 @@ static bool read_input(struct input *in, struct counts_load *load, struct branch
                          : bytes_starts_with(start, "\xff\xfe") ? ", but UTF-16 text"
                                                                 : "");
     whet_error why;
-    uint64_t before = count_usable(&load->tally);
+    uint64_t before = count_usable(&load->tally) + load->tally.within_instructions;
     if (!counts_import(in, !is_data, load, counter, &why, err))
         return false;
-    if (count_usable(&load->tally) == before)
+    if (count_usable(&load->tally) + load->tally.within_instructions == before)
         error_format(unused, WHET_NOT_FOUND, "%s: %s", name, why.message);
     return true;
 }
@@ -64,31 +69,42 @@ static bool read_inputs(char *const *paths, size_t count, struct counts_load *lo
     return branch_counter_finish(counter, err);
 }
 
+/* Without build ids, only the code can show that the binary is not the recorded one. */
+static bool check_fit(const struct counts_load *load, whet_error *err)
+{
+    const struct counts_tally *t = &load->tally;
+    const char *binary = load->code->binary->path;
+    if (t->impossible_ranges > t->ranges / 2)
+        return error_set(err, WHET_NOT_FOUND,
+                         "%" PRIu64 " of the %" PRIu64
+                         " ranges between branches do not fit the code "
+                         "of %s: it is another build, or the branch records are faulty",
+                         t->impossible_ranges, t->ranges, binary);
+    return t->within_instructions <= count_usable(t) ||
+           error_set(err, WHET_NOT_FOUND,
+                     "most samples are not at an instruction of %s: it is another build", binary);
+}
+
 bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
                  whet_error *err)
 {
-    const struct counts_tally *tally = &load->tally;
-    const char *binary = load->code->binary->path;
     struct branch_counter counter = {.code = load->code,
                                      .counts = counts,
                                      .tally = &load->tally,
-                                     .drops_prologues = load->as_llvm_profgen};
-    bool ok = read_inputs(paths, count, load, &counter, err);
+                                     .as_llvm_profgen = load->as_llvm_profgen};
+    bool ok = read_inputs(paths, count, load, &counter, err) && check_fit(load, err);
     branch_counter_free(&counter);
     if (!ok)
         return false;
     if (load->contexts == CONTEXTS_IF_PRESENT)
         load->contexts = CONTEXTS_NONE;
-    if (counts->ranges.entries.count) {
-        counts_table_free(&counts->samples);
-        return true;
-    }
-    if (tally->impossible_ranges)
-        return error_set(err, WHET_NOT_FOUND,
-                         "none of the %" PRIu64 " ranges between branches fits the code of %s: it "
-                         "is another build, or the branch records are faulty",
-                         tally->impossible_ranges, binary);
-    counts_table_free(&counts->branches);
-    return counts->samples.entries.count ||
-           error_set(err, WHET_NOT_FOUND, "no input shows any code of %s running", binary);
+    if (counts->ranges.entries.count && load->tally.plain_in_counts)
+        warning(load->warnings,
+                "left out the counts of %" PRIu64 " plain samples, since other input has branches",
+                load->tally.plain_in_counts);
+    counts_table_free(counts->ranges.entries.count ? &counts->samples : &counts->branches);
+    return counts->ranges.entries.count || counts->samples.entries.count ||
+           error_set(err, WHET_NOT_FOUND, "no input shows any code of %s running%s",
+                     load->code->binary->path,
+                     load->tally.with_branches ? ", which takes two branches in a row" : "");
 }

@@ -23,7 +23,9 @@ static enum verdict judge(struct placing *p, const struct perf_binary *mapped)
 {
     whet_bytes name = bytes_basename(bytes_of(mapped->path));
     name.size -= bytes_ends_with(name, " (deleted)") ? strlen(" (deleted)") : 0;
-    bool has_our_name = bytes_equal(name, bytes_basename(bytes_of(p->binary->path)));
+    AUTO_FREE char *real = realpath(p->binary->path, NULL);
+    bool has_our_name =
+        bytes_is(name, basename(p->binary->path)) || (real && bytes_is(name, basename(real)));
     if (mapped->build_id.size ? elf_has_identity(p->binary, build_id_bytes(&mapped->build_id))
                               : has_our_name)
         return VERDICT_OURS;

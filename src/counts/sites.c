@@ -114,7 +114,7 @@ static bool look_up(struct search *search, whet_error *err)
     struct sites *sites = search->sites;
     const struct code *code = sites->code;
     whet_bytes path = bytes_of(sites->package ? sites->package : code->binary->path);
-    path.size -= sites->package && bytes_ends_with(path, ".dwp") ? strlen(".dwp") : 0;
+    path.size -= sites->package ? strlen(".dwp") : 0;
     const char *home = arena_string(&sites->arena, path, err);
     AUTO_FREE uint64_t *starts = heap_new(uint64_t, search->count, err);
     if (!home || !starts)
@@ -185,6 +185,33 @@ bool sites_at(struct sites *sites, uint64_t address, struct site *out, whet_erro
     if (function && function->sites && i < function->count &&
         function->instructions[i].address == address)
         *out = function->sites[i];
+    return true;
+}
+
+bool sites_warn_of_gaps(struct sites *sites, const struct counts_table *ranges, whet_error *err)
+{
+    double all = 0, sourceless = 0, startless = 0;
+    for (size_t i = 0; i < ranges->entries.count; i++) {
+        struct site site;
+        if (!sites_at(sites, ranges->entries.data[i].from, &site, err))
+            return false;
+        double count = (double)ranges->entries.data[i].count;
+        all += count;
+        sourceless += site.scope ? 0 : count;
+        startless +=
+            site.scope && site.line && !sites_scope(sites, site.scope)->start_line ? count : 0;
+    }
+    double notable = all * (double)COUNTS_NOTABLE_PERCENT / 100;
+    if (sourceless > notable)
+        warning(
+            sites->warnings,
+            "left out %.0f%% of what ran in %s, which has no debug info; compile all of it with -g",
+            100 * sourceless / all, sites->code->binary->path);
+    if (startless > notable)
+        warning(sites->warnings,
+                "%.0f%% of what ran is in functions whose first line is not recorded, so the "
+                "compiler will not find its lines; compile with -g or -fdebug-info-for-profiling",
+                100 * startless / all);
     return true;
 }
 

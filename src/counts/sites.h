@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "counts/code.h"
+#include "counts/counts.h"
 #include "dwarf/lookup.h"
 
 /* A place in a function's source. */
@@ -51,6 +52,9 @@ uint32_t sites_outermost(const struct sites *sites, uint32_t scope);
 
 /* Zeroed unless an instruction with known sites starts at the address. */
 bool sites_at(struct sites *sites, uint64_t address, struct site *out, whet_error *err);
+
+/* Warns if much of what ran has no source, or is in functions whose first line is not known. */
+bool sites_warn_of_gaps(struct sites *sites, const struct counts_table *ranges, whet_error *err);
 
 /* Suits CLEANUP(). */
 void sites_free(struct sites *sites);

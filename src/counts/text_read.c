@@ -158,6 +158,7 @@ static bool add_ranges(struct reader *r, bool has_branches, whet_error *err)
             return false;
         tally->ranges = saturating_add(tally->ranges, range.count);
         tally->impossible_ranges = saturating_add(tally->impossible_ranges, fits ? 0 : range.count);
+        tally->plain_in_counts = saturating_add(tally->plain_in_counts, is_plain ? range.count : 0);
         if (fits && range.count &&
             !counts_add(is_plain ? &r->counts->samples : &r->counts->ranges, range, err))
             return false;

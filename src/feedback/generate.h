@@ -31,6 +31,4 @@ bool feedback_list_symbols(struct feedback *f, const struct code *code, whet_err
  */
 bool feedback_density(const struct feedback *f, double *density, whet_error *err);
 
-enum {
-    FEEDBACK_ENOUGH_DENSITY = 50, /* As llvm-profgen judges. */
-};
+#define FEEDBACK_ENOUGH_DENSITY 50.0 /* As llvm-profgen judges. */

@@ -78,7 +78,41 @@ TEST(without_a_build_id_the_code_shows_that_the_binary_is_wrong)
 {
     trace_known("shifted", "x86_64", BY_LINE " -O0");
     flat("known.txt");
-    CHECK_CONTAINS(attempt("whet profgen -b shifted known.txt -o out").err, "another build");
+    check_refusal("-b shifted known.txt", "it is another build");
+    sh("llvm-objdump-22 -d known | awk '/^ +[0-9a-f]+:/ { print \" \" $1 }' | tr -d : >everywhere");
+    check_refusal("-b shifted everywhere", "most samples are not at an instruction of shifted");
+}
+
+TEST(offsets_are_not_taken_for_addresses)
+{
+    sh("clang-22 -O2 " BY_LINE " -D_GNU_SOURCE -fuse-ld=lld $FIXTURES/workload.c -o moved && "
+       "printf 'moved 7 1.000001: 1 cpu-clock:\\n\\t%%s leaf (/moved)\\n' "
+       "$(nm moved | awk '$3 == \"main\" { print $1 }') >chain");
+    check_refusal("-b moved chain", "it has no mappings that place its samples");
+}
+
+TEST(a_stack_that_has_moved_on_from_its_branches_is_not_used)
+{
+    flat("known.txt");
+    sh("leaf=$(nm known | awk '$3 == \"leaf\" { print $1 }') && "
+       "{ printf '\\t%%16x\\n' $((0x$leaf + 11)); cat known.txt; } >skid");
+    struct outcome run = attempt("whet profgen -b known skid -c --no-preinline --to llvm-text");
+    CHECK_CONTAINS(run.err, "100% of samples have no usable call stack");
+    assert_string_equal(run.out, flat("-c --no-preinline known.txt"));
+}
+
+TEST(counts_that_cannot_be_used_as_asked_are_named)
+{
+    flat("known.txt");
+    sh("awk '/^\\t/ && !seen++ { print \" \" $1 }' known.txt | "
+       "whet profgen -b known - --to counts -o plain.counts && "
+       "whet profgen -b known known.txt --to counts -o flat.counts");
+    CHECK_CONTAINS(attempt("whet profgen -b known plain.counts flat.counts -o out").err,
+                   "left out the counts of 1 plain samples");
+    CHECK_CONTAINS(attempt("whet profgen -c -b known flat.counts -o out").err,
+                   "made without contexts");
+    check_refusal("-b known flat.counts --pid 7", "do not tell processes apart");
+    check_refusal("-b known flat.counts --dwp absent.dwp", "No such file");
 }
 
 TEST(each_useless_input_names_its_cause)
@@ -111,7 +145,7 @@ TEST(the_summary_accounts_for_every_sample)
     CHECK_CONTAINS(run.err, "used 2 of 4 samples (50.0%); 25.0% were in other code, 25.0% had no "
                             "branches");
     CHECK_CONTAINS(run.err, "which is enough");
-    CHECK_CONTAINS(attempt("head -4 known.16.txt | whet profgen -q -b known - -o out").err,
+    CHECK_CONTAINS(attempt("sed '/^ 0x/q' known.16.txt | whet profgen -q -b known - -o out").err,
                    "times as many samples");
 }
 
@@ -120,14 +154,14 @@ TEST(impossible_ranges_are_dropped_and_counted)
     flat("known.txt");
     /* Oldest first, every range runs backwards or across a jump. */
     sh("grep '^ 0x' known.txt | tr ' ' '\\n' | tac | xargs -s 1000000 echo ' 1' >backwards");
-    CHECK_CONTAINS(attempt("whet profgen -b known known.txt backwards -o out").err,
+    CHECK_CONTAINS(attempt("whet profgen -b known known.txt known.txt backwards -o out").err,
                    "of the ranges between branches, which the code of known does not allow");
     char *ends = sh("llvm-nm-22 known | awk '/ (leaf|once)$/ { printf \"0x%%s \", $1 }'");
     uint64_t low = strtoull(ends, &ends, 16), high = strtoull(ends, NULL, 16);
     write_file("faulty",
                bytes_of(text(" 1 %#" PRIx64 "/0x9000/P/-/-/0 0x9000/%#" PRIx64 "/P/-/-/0\n",
                              MIN(low, high), MAX(low, high))));
-    check_refusal("-b known faulty", "none of the 1 ranges between branches fits the code");
+    check_refusal("-b known faulty", "1 of the 1 ranges between branches do not fit");
 }
 
 TEST(counts_merge_exactly_where_line_profiles_do_not)

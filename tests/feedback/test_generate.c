@@ -131,11 +131,15 @@ TEST(probes_recover_the_frame_of_a_tail_call)
 
 TEST(a_limit_on_depth_keeps_the_innermost_frames)
 {
-    const char *binary = known("x86_64", 2);
-    const char *profile =
-        profgen_text("-c --no-preinline --max-depth 2 -b %s %s.txt", binary, binary);
-    assert_int_equal(entries_of(profile, "thrice leaf"), 360);
-    CHECK_LACKS(profile, "_start:2 @ work:");
+    for (size_t m = 0; m < COUNT_OF(modes); m += 2) {
+        const char *binary = known("x86_64", m);
+        sh("whet profgen -c -b %s %s.txt --to counts -o deep.counts", binary, binary);
+        const char *arguments = text("-c --no-preinline --max-depth 2 -b %s", binary);
+        const char *profile = profgen_text("%s %s.txt", arguments, binary);
+        assert_int_equal(entries_of(profile, "thrice leaf"), 360);
+        sh("! grep '@.*@' profile");
+        assert_string_equal(profgen_text("%s deep.counts", arguments), profile);
+    }
 }
 
 TEST(the_preinliner_nests_hot_calls_and_loses_no_count)
@@ -268,6 +272,52 @@ TEST(callers_without_debug_info_only_shorten_a_context)
     trace_freestanding("bare", "x86_64", BY_LINE " bare.o inner.c");
     const char *profile = profgen_text("-c --no-preinline -b bare bare.txt");
     assert_int_equal(entries_of(profile, "work thrice leaf"), 360);
+}
+
+TEST(hot_code_that_the_profile_cannot_hold_is_warned_of)
+{
+    static const char *const cases[][3] = {
+        {"", BY_LINE, "which has no debug info"},
+        {"-g", BY_PROBE, "which has no pseudo probes"},
+        {"-gline-tables-only", BY_LINE, "whose first line is not recorded"},
+    };
+    write_file("outer.c", bytes_of("void inner(void);\n"
+                                   "static void work(void) { inner(); inner(); }\n" START));
+    sh("sed 's/^SEPARATE void work/void inner/; /^void _start/,$d' "
+       "$FIXTURES/feedback_known.c >inner.c");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        sh("rm -f patchy && clang-22 -O2 %s -c inner.c", cases[i][0]);
+        trace_freestanding("patchy", "x86_64", text("%s outer.c inner.o", cases[i][1]));
+        struct outcome run = attempt("whet profgen -q -b patchy patchy.txt -o out");
+        CHECK_CONTAINS(run.err, cases[i][2]);
+    }
+}
+
+TEST(a_coroutines_pieces_are_called_as_llvm_profgen_has_it)
+{
+    write_file("resumes.cpp",
+               bytes_of("#include <coroutine>\n"
+                        "volatile int sink; alignas(16) char frame[256];\n"
+                        "struct Task : std::coroutine_handle<> { struct promise_type {\n"
+                        "  void *operator new(unsigned long) { return frame; }\n"
+                        "  void operator delete(void *) {}\n"
+                        "  Task get_return_object() {\n"
+                        "    return {std::coroutine_handle<promise_type>::from_promise(*this)}; }\n"
+                        "  std::suspend_always initial_suspend() { return {}; }\n"
+                        "  std::suspend_always final_suspend() noexcept { return {}; }\n"
+                        "  void unhandled_exception() {} }; };\n"
+                        "__attribute__((noinline)) Task count() {\n"
+                        "  for (;;) { sink = sink + 1; co_await std::suspend_always{}; } }\n"
+                        "__attribute__((noinline)) void work() {\n"
+                        "  Task task = count(); while (sink < 50) task.resume(); }\n"
+                        "extern \"C\" " START));
+    for (size_t m = 0; m < COUNT_OF(modes); m += 2) {
+        const char *name = text("resumes.%s", modes[m].name);
+        trace_freestanding(name, "x86_64",
+                           text("%s -std=c++20 -fno-exceptions resumes.cpp", modes[m].flags));
+        check_as_llvm_profgen(name, text("%s.txt", name), "--ignore-stack-samples");
+    }
+    CHECK_CONTAINS(profgen_text("-b resumes.lines resumes.lines.txt"), " _Z5countv.resume:50\n");
 }
 
 TEST(probes_need_no_debug_info)

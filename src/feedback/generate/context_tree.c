@@ -3,6 +3,8 @@
  * to be stale because the node no longer agrees with them. */
 #include "feedback/generate/context_tree.h"
 
+#include "feedback/body.h"
+
 struct context_link {
     uint32_t node, next; /* `next` counts from 1. */
 };
@@ -82,6 +84,43 @@ uint64_t context_tree_calls(const struct context_tree *tree, const struct feedba
     for (size_t i = feedback_targets_at(&caller->body.targets, node->site, &targets); i-- > 0;)
         calls = targets[i].name == node->body.name ? MAX(calls, targets[i].count) : calls;
     return calls;
+}
+
+struct ordering {
+    const struct context_node *nodes;
+    const struct feedback *f;
+};
+
+static int compare_siblings(const void *left, const void *right, void *context)
+{
+    const struct ordering *o = context;
+    const struct context_node *a = &o->nodes[*(const uint32_t *)left];
+    const struct context_node *b = &o->nodes[*(const uint32_t *)right];
+    return body_compare_places(o->f, a->site, a->body.name, b->site, b->body.name);
+}
+
+bool context_tree_renumber(struct context_tree *tree, const struct feedback *f, whet_error *err)
+{
+    struct ordering ordering = {tree->nodes.data, f};
+    struct context_tree new = {0};
+    AUTO_FREE uint32_t *old_of = heap_new(uint32_t, tree->nodes.count, err);
+    bool ok =
+        old_of && vec_reserve(&new.nodes, tree->nodes.count, err) && context_tree_start(&new, err);
+    for (uint32_t parent = 0; ok && parent < new.nodes.count; parent++) {
+        uint32_t first = (uint32_t)new.nodes.count, end = first;
+        struct context_children children = context_tree_children(tree, old_of[parent]);
+        for (uint32_t child; context_tree_next(tree, &children, &child);)
+            old_of[end++] = child;
+        qsort_r(old_of + first, end - first, sizeof *old_of, compare_siblings, &ordering);
+        for (uint32_t id = first; ok && id < end; id++) {
+            struct context_node node = tree->nodes.data[old_of[id]];
+            node.first_link = 0;
+            ok = vec_push(&new.nodes, err, node) && attach(&new, id, parent, node.site, err);
+        }
+    }
+    context_tree_free(tree);
+    *tree = new;
+    return ok;
 }
 
 static bool absorb(struct context_node *into, const struct context_node *from, struct feedback *f,

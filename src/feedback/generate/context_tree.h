@@ -62,6 +62,10 @@ bool context_tree_next(const struct context_tree *tree, struct context_children 
 uint64_t context_tree_calls(const struct context_tree *tree, const struct feedback *f,
                             uint32_t node);
 
+/* Numbers the nodes by depth, site and name, so that nothing that follows depends on the order of
+ * the input. No node may have moved yet. */
+bool context_tree_renumber(struct context_tree *tree, const struct feedback *f, whet_error *err);
+
 /* Takes the callers off a node's context and off all those under it, adding to what is there. */
 bool context_tree_promote(struct context_tree *tree, struct feedback *f, uint32_t node,
                           whet_error *err);

@@ -25,7 +25,7 @@ bool feedback_density(const struct feedback *f, double *density, whet_error *err
         struct line_totals lines = feedback_line_totals(&f->functions.data[i]->body, 0);
         if (lines.hot)
             all[count++] = (struct dense){(double)lines.sum / (double)lines.hot, (double)lines.sum};
-        left += (double)lines.sum * SUMMARY_HOT / SUMMARY_SCALE;
+        left += (double)lines.sum * (double)SUMMARY_HOT / (double)SUMMARY_SCALE;
     }
     qsort(all, count, sizeof *all, densest_first);
     *density = 0;

@@ -124,6 +124,24 @@ static bool add_ranges_in_context(struct generator *g, uint32_t node, struct cou
     return true;
 }
 
+/* A context that has as many callers as it may loses the outermost, as its callee's has. */
+static bool make_room_for_callee(struct generator *g, uint32_t *node, whet_error *err)
+{
+    uint32_t path[CONTEXT_MOST_CALLERS + 1];
+    size_t depth = 0;
+    for (uint32_t at = *node; at; at = g->tree.nodes.data[at].parent)
+        path[depth++] = at;
+    if (depth <= g->options->limits.most_callers)
+        return true;
+    *node = CONTEXT_TREE_ROOT;
+    while (--depth > 0) {
+        const struct context_node *old = &g->tree.nodes.data[path[depth - 1]];
+        if (!context_tree_child(&g->tree, *node, *node ? old->site : 0, old->body.name, node, err))
+            return false;
+    }
+    return true;
+}
+
 static bool add_call_in_context(struct generator *g, uint32_t node,
                                 const struct counts_entry *branch, whet_error *err)
 {
@@ -143,7 +161,9 @@ static bool add_call_in_context(struct generator *g, uint32_t node,
     /* llvm-profgen forgets to decode the discriminator here. */
     if (site.scope && g->options->as_llvm_profgen)
         place = feedback_site(feedback_site_line(place), site.discriminator);
-    if (!context_tree_child(&g->tree, node, place, name, &callee, err))
+    if (!g->options->as_llvm_profgen && !make_room_for_callee(g, &node, err))
+        return false;
+    if (!context_tree_child(&g->tree, node, node ? place : 0, name, &callee, err))
         return false;
     feedback_add_head(context_tree_body(&g->tree, callee), branch->count);
     return true;

@@ -19,7 +19,8 @@ bool generator_find_callee(struct generator *g, const struct counts_entry *branc
     *is_call = false;
     if (!code_function_at(g->code, branch->to, &callee, err))
         return false;
-    if (!callee || callee->start != branch->to || !llvm_is_entry(callee->name))
+    if (!callee || callee->start != branch->to ||
+        !llvm_is_entry(callee->name, g->options->uses_probes))
         return true;
     /* A loop that starts with the function is no recursion. */
     if (branch->from >= callee->start && branch->from < callee->end &&
@@ -155,7 +156,7 @@ static bool generate_in_contexts(struct generator *g, whet_error *err)
     if (!context_tree_start(&g->tree, err) ||
         !(o->uses_probes ? generate_from_probes_in_contexts
                          : generate_from_lines_in_contexts)(g, err) ||
-        !summarize_tree(g, &summary, err) ||
+        !context_tree_renumber(&g->tree, g->f, err) || !summarize_tree(g, &summary, err) ||
         (o->preinlines && !generator_preinline(g, summary_threshold(&summary, SUMMARY_COLD),
                                                summary_threshold(&summary, HOTTEST_CUTOFF), err)))
         return false;
@@ -163,6 +164,30 @@ static bool generate_in_contexts(struct generator *g, whet_error *err)
                                 o->cold_depth, o->trims_cold, o->preinlines};
     return context_tree_export(&g->tree, g->f, err) && feedback_trim_contexts(g->f, &trim, err) &&
            (!o->nests || feedback_nest(g->f, false, err));
+}
+
+static bool warn_of_missing_probes(struct generator *g, whet_error *err)
+{
+    AUTO_FREE bool *has_probes = heap_new(bool, g->code->functions.count, err);
+    if (!has_probes)
+        return false;
+    for (size_t i = 1; i < g->probes.scopes.count; i++)
+        has_probes[g->probes.scopes.data[i].function] = true;
+    double all = 0, missing = 0;
+    for (size_t i = 0; i < g->counts->ranges.entries.count; i++) {
+        const struct counts_entry *range = &g->counts->ranges.entries.data[i];
+        struct code_function *function;
+        if (!code_function_at(g->code, range->from, &function, err))
+            return false;
+        all += (double)range->count;
+        missing += has_probes[function->number] ? 0 : (double)range->count;
+    }
+    if (100 * missing > all * (double)COUNTS_NOTABLE_PERCENT)
+        warning(g->sites->warnings,
+                "left out %.0f%% of what ran in %s, which has no pseudo probes; compile all of it "
+                "with -fpseudo-probe-for-profiling, or give --no-probes",
+                100 * missing / all, g->code->binary->path);
+    return true;
 }
 
 static bool check_not_empty(const struct generator *g, whet_error *err)
@@ -174,8 +199,7 @@ static bool check_not_empty(const struct generator *g, whet_error *err)
                      g->code->binary->path,
                      g->options->uses_probes
                          ? "pseudo probes; compile all of it with -fpseudo-probe-for-profiling"
-                         : "debug info; compile it with -g or -gline-tables-only, and "
-                           "-fdebug-info-for-profiling");
+                         : "debug info; compile it with -g -fdebug-info-for-profiling");
 }
 
 bool feedback_generate(struct feedback *f, struct counts *counts, struct sites *sites,
@@ -188,7 +212,9 @@ bool feedback_generate(struct feedback *f, struct counts *counts, struct sites *
     counts_sort(&counts->branches);
     bool ok = find_sources(&g, err) &&
               (options->has_contexts ? generate_in_contexts : generate_flat)(&g, err) &&
-              generator_tidy(&g, err) && check_not_empty(&g, err);
+              generator_tidy(&g, err) && check_not_empty(&g, err) &&
+              (options->uses_probes ? warn_of_missing_probes(&g, err)
+                                    : sites_warn_of_gaps(sites, &counts->ranges, err));
     executed_free(&g.executed);
     probes_free(&g.probes);
     context_tree_free(&g.tree);
@@ -204,7 +230,7 @@ bool feedback_list_symbols(struct feedback *f, const struct code *code, whet_err
         whet_bytes name = symbol.type == STT_FUNC && symbol.section != SHN_UNDEF
                               ? code_symbol_name(code, i)
                               : (whet_bytes){0};
-        if (name.size && llvm_is_entry(name) &&
+        if (name.size && llvm_is_entry(name, f->probe_based) &&
             !vec_push(&f->symbols, err, llvm_function_name(name)))
             return false;
     }

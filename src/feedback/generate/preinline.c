@@ -38,7 +38,7 @@ static bool is_before(const struct preinliner *p, struct candidate a, struct can
         return a.calls != b.calls ? a.calls > b.calls : a.size < b.size;
     if (x->body.name != y->body.name)
         return feedback_name_md5(p->f, x->body.name) > feedback_name_md5(p->f, y->body.name);
-    return x->site != y->site ? x->site < y->site : x->body.total > y->body.total;
+    return a.node < b.node;
 }
 
 static bool add_callees(struct preinliner *p, uint32_t caller, whet_error *err)
@@ -82,8 +82,8 @@ static bool is_worth_inlining(const struct preinliner *p, struct candidate c)
                                               : (double)(c.calls - p->cold_count) /
                                                     (double)(p->hottest_count - p->cold_count);
     bool was_inlined = p->tree->nodes.data[c.node].body.attributes & FEEDBACK_WAS_INLINED;
-    return c.size <
-           (uint64_t)(HOTTEST_CALLEE_SIZE * heat + 1) * (was_inlined ? FAVOUR_FOR_INLINED : 1);
+    return c.size < (uint64_t)((double)HOTTEST_CALLEE_SIZE * heat + 1) *
+                        (was_inlined ? FAVOUR_FOR_INLINED : 1);
 }
 
 static bool is_undecided(const struct context_node *node)

@@ -10,44 +10,82 @@ static bool is_ambiguous(const struct feedback *f, uint32_t name)
            bytes_starts_with(feedback_name(f, name), "__tls_init");
 }
 
-/* `no_line` has the offset of line 0 for each name, or 0. */
-static void tidy_body(const struct feedback *f, struct feedback_body *body, const uint32_t *no_line)
+enum {
+    LEAST_WRAPPED_OFFSET = 0x8000,
+};
+
+struct tidier {
+    const struct feedback *f;
+    bool drops_line_zero;
+    struct counts zeros; /* Only its frames: a name and the offset that line 0 has under it. */
+    bool *has_source;    /* For each name. */
+};
+
+/* Of a function that was only ever a caller, the first line is not known. */
+static bool is_line_zero(const struct tidier *t, uint32_t name, uint64_t site)
 {
-    uint32_t offset = no_line[body->name], kept = 0;
+    uint32_t offset = feedback_site_line(site);
+    return t->drops_line_zero && offset &&
+           (t->has_source[name]
+                ? counts_find_context(&t->zeros, (struct counts_frame){offset, name, 0})
+                : offset >= LEAST_WRAPPED_OFFSET);
+}
+
+static void tidy_body(const struct tidier *t, struct feedback_body *body)
+{
+    uint32_t kept = 0;
     for (size_t i = 0; i < body->lines.count; i++)
-        if (!offset || feedback_site_line(body->lines.data[i].site) != offset)
+        if (!is_line_zero(t, body->name, body->lines.data[i].site))
             body->lines.data[kept++] = body->lines.data[i];
     body->lines.count = kept;
     kept = 0;
     for (size_t i = 0; i < body->targets.count; i++)
-        if (!offset || feedback_site_line(body->targets.data[i].site) != offset)
+        if (!is_line_zero(t, body->name, body->targets.data[i].site))
             body->targets.data[kept++] = body->targets.data[i];
     body->targets.count = kept;
     kept = 0;
     for (size_t i = 0; i < body->callees.count; i++) {
         struct feedback_callee callee = body->callees.data[i];
-        tidy_body(f, callee.body, no_line);
-        if (!is_ambiguous(f, callee.body->name))
+        tidy_body(t, callee.body);
+        if (!is_ambiguous(t->f, callee.body->name))
             body->callees.data[kept++] = callee;
     }
     body->callees.count = kept;
 }
 
+static bool note_scopes(struct tidier *t, const struct generator *g,
+                        const struct code_function *function, bool *is_noted, whet_error *err)
+{
+    for (size_t i = 0; i < function->count; i++) {
+        for (uint32_t scope = function->sites[i].scope, ignored; scope && !is_noted[scope];
+             scope = sites_scope(g->sites, scope)->call.scope) {
+            struct counts_frame zero = {llvm_line_offset(g->sites, (struct site){.scope = scope}),
+                                        generator_scope_name(g, scope), 0};
+            is_noted[scope] = t->has_source[zero.name] = true;
+            if (!counts_enter(&t->zeros, zero, &ignored, err))
+                return false;
+        }
+    }
+    return true;
+}
+
 bool generator_tidy(struct generator *g, whet_error *err)
 {
-    AUTO_FREE uint32_t *no_line = heap_new(uint32_t, g->f->names.count, err);
-    if (!no_line)
-        return false;
-    bool drops_line_zero = !g->options->uses_probes && !g->options->as_llvm_profgen;
-    for (uint32_t scope = 1; drops_line_zero && scope <= g->sites->scopes.count; scope++)
-        no_line[generator_scope_name(g, scope)] =
-            llvm_line_offset(g->sites, (struct site){.scope = scope});
-    for (size_t i = 0; i < g->f->functions.count; i++) {
+    AUTO_FREE bool *has_source = heap_new(bool, g->f->names.count, err);
+    AUTO_FREE bool *is_noted = heap_new(bool, g->sites->scopes.count + 1, err);
+    struct tidier t = {g->f, !g->options->uses_probes && !g->options->as_llvm_profgen,
+                       .has_source = has_source};
+    bool ok = has_source && is_noted;
+    for (size_t i = 0; ok && t.drops_line_zero && i < g->is_counted.count; i++)
+        ok =
+            !g->is_counted.data[i] || note_scopes(&t, g, g->code->functions.data[i], is_noted, err);
+    for (size_t i = 0; ok && i < g->f->functions.count; i++) {
         struct feedback_function *function = g->f->functions.data[i];
         if (is_ambiguous(g->f, function->body.name))
             feedback_remove(function);
         if (!function->removed)
-            tidy_body(g->f, &function->body, no_line);
+            tidy_body(&t, &function->body);
     }
-    return true;
+    counts_free(&t.zeros);
+    return ok;
 }
