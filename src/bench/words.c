@@ -18,6 +18,14 @@ static bool needs_shell(const struct splitter *s, char c, whet_error *err)
     return error_set(err, WHET_UNSUPPORTED, "the '%c' in '%.600s' needs a shell", c, s->command);
 }
 
+/* A backslash before a line break joins the lines. */
+static void read_escaped(struct splitter *s)
+{
+    char c = *s->rest++;
+    if (c != '\n')
+        *s->out++ = c;
+}
+
 static bool read_quoted(struct splitter *s, char quote, whet_error *err)
 {
     for (char c; (c = *s->rest++) != quote;) {
@@ -25,10 +33,10 @@ static bool read_quoted(struct splitter *s, char quote, whet_error *err)
             return error_set(err, WHET_MALFORMED, "a %c is not closed in: %s", quote, s->command);
         if (quote == '"' && (c == '`' || (c == '$' && *s->rest != '"' && *s->rest != ' ')))
             return needs_shell(s, c, err);
-        if (quote == '"' && c == '\\' && *s->rest && strchr("$`\"\\\n", *s->rest) &&
-            (c = *s->rest++) == '\n')
-            continue;
-        *s->out++ = c;
+        if (quote == '"' && c == '\\' && *s->rest && strchr("$`\"\\\n", *s->rest))
+            read_escaped(s);
+        else
+            *s->out++ = c;
     }
     return true;
 }
@@ -44,7 +52,9 @@ static bool read_word(struct splitter *s, whet_error *err)
         if (c == '\'' || c == '"') {
             if (!read_quoted(s, c, err))
                 return false;
-        } else if (c != '\\' || !*s->rest || (c = *s->rest++) != '\n') {
+        } else if (c == '\\' && *s->rest) {
+            read_escaped(s);
+        } else {
             *s->out++ = c;
         }
     }
