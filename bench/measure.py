@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 """Interleaved runs of commands, and the tables that compare them."""
 
+import json
 import math
 import os
 import random
+import shlex
 import statistics
 import subprocess
-import time
 from bisect import bisect
 from dataclasses import dataclass
 from itertools import accumulate
@@ -33,19 +34,22 @@ class Cost:
     peak: float  # MB, of the largest process.
 
 
+def compare(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
+    """The medians of interleaved runs, from `whet bench`. It says itself why a command failed."""
+    argv = [WHET, "bench", "--json", "--warmup=0", f"--min-rounds={rounds}",
+            f"--max-rounds={rounds}"]
+    for command in commands.values():
+        argv += [f"--stdin={command.stdin}", f"--stdout={command.stdout}", shlex.join(command.argv)]
+    done = subprocess.run(argv, stdout=subprocess.PIPE, check=False)
+    require(done.returncode == 0, f"could not measure {', '.join(commands)}")
+    metrics = [command["metrics"] for command in json.loads(done.stdout)["commands"]]
+    return {name: Cost(of["wall-time"]["median"], of["cpu-time"]["median"],
+                       of["peak-memory"]["median"] / 1e6)
+            for name, of in zip(commands, metrics)}
+
+
 def run(command: Command) -> Cost:
-    """GNU time starts it, because a child's peak memory begins at its parent's."""
-    with open(command.stdin, "rb") as stdin, open(command.stdout, "wb") as stdout:
-        with open("stderr.txt", "wb") as stderr:
-            start = time.perf_counter()
-            child = subprocess.Popen(
-                ["/usr/bin/time", "-f", "%M", "-o", "peak.txt", *command.argv],
-                stdin=stdin, stdout=stdout, stderr=stderr)
-            _, status, usage = os.wait4(child.pid, 0)
-            wall = time.perf_counter() - start
-            child.returncode = status
-    require(status == 0, f"{' '.join(command.argv)} failed: {Path('stderr.txt').read_text()}")
-    return Cost(wall, usage.ru_utime + usage.ru_stime, int(Path("peak.txt").read_text()) / 1000)
+    return compare({command.argv[0]: command}, 1)[command.argv[0]]
 
 
 def finishes_within(command: Command, seconds: int) -> bool:
@@ -71,18 +75,6 @@ def interleave(jobs: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, li
         for name in shuffler.sample(list(jobs), len(jobs)):
             results[name].append(jobs[name]())
     return results
-
-
-def compare(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
-    """The medians of interleaved runs."""
-    def job(command: Command) -> Callable[[], Cost]:
-        return lambda: run(command)
-
-    results = interleave({name: job(command) for name, command in commands.items()}, rounds)
-    return {name: Cost(statistics.median(cost.wall for cost in costs),
-                       statistics.median(cost.cpu for cost in costs),
-                       statistics.median(cost.peak for cost in costs))
-            for name, costs in results.items()}
 
 
 def self_timed(argv: Sequence[str]) -> list[str]:
