@@ -7,6 +7,7 @@ import os
 import agreement
 import binaries
 import branches
+import consumers
 import dwarf_micro
 import profgen
 import profdata
@@ -21,6 +22,7 @@ SUITES = {
     "loss": profiling.loss,
     "branches": branches.accuracy,
     "pauses": branches.pauses,
+    "consumers": consumers.consumers,
     "dwarf": dwarf_micro.dwarf,
     "binaries": binaries.binaries,
     "agreement": agreement.agreement,
