@@ -12,6 +12,7 @@ extern const struct command profgen_command;
 extern const struct command llvm_profgen_command;
 extern const struct command profdata_command;
 extern const struct command bench_command;
+extern const struct command pgo_command;
 extern const struct command addr2line_command;
 extern const struct command dwarf_command;
 extern const struct command symbolize_command;

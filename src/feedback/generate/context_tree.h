@@ -59,15 +59,14 @@ bool context_tree_next(const struct context_tree *tree, struct context_children 
                        uint32_t *child);
 
 /* How often the node's parent called it, by their profiles; 0 unless both have one. */
-uint64_t context_tree_calls(const struct context_tree *tree, const struct feedback *f,
-                            uint32_t node);
+uint64_t context_tree_calls(const struct context_tree *tree, const struct feedback *f, uint32_t id);
 
 /* Numbers the nodes by depth, site and name, so that nothing that follows depends on the order of
  * the input. No node may have moved yet. */
 bool context_tree_renumber(struct context_tree *tree, const struct feedback *f, whet_error *err);
 
 /* Takes the callers off a node's context and off all those under it, adding to what is there. */
-bool context_tree_promote(struct context_tree *tree, struct feedback *f, uint32_t node,
+bool context_tree_promote(struct context_tree *tree, struct feedback *f, uint32_t top,
                           whet_error *err);
 
 /* Moves each profile into `f`, under its context. */

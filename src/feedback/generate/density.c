@@ -29,7 +29,9 @@ bool feedback_density(const struct feedback *f, double *density, whet_error *err
     }
     qsort(all, count, sizeof *all, densest_first);
     *density = 0;
-    for (size_t i = 0; i < count && left > 0; left -= all[i++].sum)
+    for (size_t i = 0; i < count && left > 0; i++) {
         *density = all[i].density;
+        left -= all[i].sum;
+    }
     return true;
 }

@@ -48,12 +48,12 @@ void generator_cover_calls(struct feedback_body *body)
 static bool mark_counted(struct generator *g, uint64_t address, whet_error *err)
 {
     struct code_function *function;
-    if (!code_function_at(g->code, address, &function, err) ||
-        !vec_extend(&g->is_counted, g->code->functions.count, err))
+    if (!code_function_at(g->code, address, &function, err))
         return false;
-    if (function)
-        g->is_counted.data[function->number] = true;
-    return true;
+    while (function && g->is_counted.count <= function->number)
+        if (!vec_push(&g->is_counted, err, false))
+            return false;
+    return !function || (g->is_counted.data[function->number] = true);
 }
 
 /* Counts from a file do not have the callers that a recording's stacks had, and must give the same
@@ -71,6 +71,13 @@ static bool find_counted(struct generator *g, whet_error *err)
     for (size_t i = 0; g->options->uses_probes && i < counts->frames.count; i++)
         if (!mark_counted(g, counts->frames.data[i].site, err))
             return false;
+    return true;
+}
+
+static bool count_fragments(struct generator *g, whet_error *err)
+{
+    if (!vec_extend(&g->is_counted, g->code->functions.count, err))
+        return false;
     for (size_t i = 0; i < g->is_counted.count; i++) {
         const struct code_function *whole = g->code->functions.data[i]->whole;
         g->is_counted.data[i] |= whole && g->is_counted.data[whole->number];
@@ -102,8 +109,7 @@ static bool find_sources(struct generator *g, whet_error *err)
                              "the contexts of these counts are for a profile %s pseudo probes",
                              g->options->uses_probes ? "without" : "with");
     /* A call that was estimated from plain samples may lead to a function that has none. */
-    if (!find_counted(g, err) || !sites_find(g->sites, err) ||
-        !vec_extend(&g->is_counted, g->code->functions.count, err) ||
+    if (!find_counted(g, err) || !sites_find(g->sites, err) || !count_fragments(g, err) ||
         !vec_extend(&g->names, strings_count(&g->sites->names), err))
         return false;
     for (uint32_t i = 1; i < g->names.count; i++)

@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: MIT
+ * whet pgo: a faster binary from one command, and the measurement that shows it. */
+#include "pgo/pgo.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+
+enum {
+    LOG_LINES = 15,
+};
+
+struct pgo_args {
+    struct pgo_options options;
+    struct words recordings;
+    unsigned mode, counting;
+    double measure_seconds;
+    bool json, quiet;
+};
+
+static volatile sig_atomic_t interruption;
+
+static void note_signal(int number)
+{
+    interruption = number;
+}
+
+static void say_news(void *context, const char *message)
+{
+    (void)context;
+    console_say("%s", message);
+}
+
+static const char *misuse(const struct pgo_args *args, struct words operands)
+{
+    const struct pgo_options *o = &args->options;
+    bool instruments = args->mode == PGO_INSTRUMENT + 1, has_recordings = args->recordings.count;
+    if (operands.count && !has_recordings)
+        return "put each command in quotes, as in --run './app input'";
+    if (!o->build || (!o->run && !has_recordings))
+        return "give --build, and --run or --profile";
+    if (has_recordings && o->run && !o->bolt)
+        return "--profile takes the place of --run; give --measure for the comparison";
+    if (o->bolt && !o->run)
+        return "--bolt needs --run, since it records the new binary";
+    if (o->recorded_binary && !has_recordings)
+        return "--recorded-binary applies only with --profile";
+    if (instruments && (has_recordings || args->counting))
+        return "--profile and --count do not go with --mode instrument";
+    return NULL;
+}
+
+static void show_end_of_log(const char *path)
+{
+    whet_error ignored;
+    byte_buffer log = {0};
+    if (file_read(path, &log, &ignored)) {
+        char *start = (char *)log.data + log.count;
+        for (int lines = 0;
+             start > (char *)log.data && (start[-1] != '\n' || ++lines <= LOG_LINES);)
+            start--;
+        for (char *line; (line = strsep(&start, "\n"));)
+            if (*line)
+                console_say("| %s", line);
+    }
+    vec_free(&log);
+}
+
+static int explain_failure(const struct pgo_result *result, const whet_error *err)
+{
+    if (result->failed_log)
+        show_end_of_log(result->failed_log);
+    if (result->bench.complaint)
+        console_say("| %s", result->bench.complaint);
+    console_fail(err);
+    if (result->kept_folder)
+        console_say("%s; the logs, and any files that this displaced, are in %s",
+                    result->was_restored ? "the current folder is as it was"
+                                         : "the current folder could not all be put back",
+                    result->kept_folder);
+    return interruption ? 128 + interruption : EXIT_FAILURE;
+}
+
+static void write_verdict(const struct bench_result *program, struct output *out)
+{
+    struct bench_change change = program->changes[BENCH_WALL];
+    output_text(out, change.verdict == BENCH_FASTER ? "Gain: " : "No gain: ");
+    escape_terminal(out, bytes_of(program->name));
+    if (change.verdict == BENCH_FASTER)
+        output_format(out, " is %.3f times as fast as the baseline (%.3f to %.3f).\n",
+                      1 / change.ratio, 1 / change.high, 1 / change.low);
+    else if (change.verdict == BENCH_SLOWER)
+        output_format(out, " is %.1f%% slower; keep the baseline.\n", 100 * (change.ratio - 1));
+    else if (change.verdict == BENCH_SAME)
+        output_format(out, " was not shown to be faster; any gain is under %.1f%%.\n",
+                      100 * (1 / change.low - 1));
+    else
+        output_text(out, " ran too few times to tell.\n");
+}
+
+static int show(const struct pgo_args *args, const struct pgo_result *result)
+{
+    struct output out;
+    output_attach(&out, STDOUT_FILENO, "standard output");
+    if (result->bench.rounds && args->json) {
+        bench_write_json(&result->bench, &out);
+    } else if (result->bench.rounds) {
+        bench_write_table(&result->bench, console_has_color(STDOUT_FILENO), &out);
+        output_text(&out, "\n");
+        for (size_t i = 1; i < result->program_count; i++)
+            write_verdict(&result->bench.commands[i], &out);
+    } else {
+        warning(&console_warnings, "nothing was measured; give --measure to see what was gained");
+    }
+    int status = console_finish(&out);
+    if (!args->quiet)
+        console_say("%s/ has the programs, %s and the flags; %s is now %s", args->options.output,
+                    result->profile, result->binary, result->programs[result->program_count - 1]);
+    return status;
+}
+
+static int pgo_command_run(const void *context, struct words operands)
+{
+    const struct pgo_args *args = context;
+    const char *problem = misuse(args, operands);
+    if (problem)
+        return command_misused(&pgo_command, "%s", problem);
+    whet_error err;
+    char self[PATH_MAX];
+    size_t count = args->recordings.count + operands.count;
+    AUTO_FREE char **recordings = heap_new(char *, count, &err);
+    if (!recordings || (!realpath("/proc/self/exe", self) && !error_system(&err, "/proc/self/exe")))
+        return console_fail(&err);
+    for (size_t i = 0; i < count; i++)
+        recordings[i] =
+            i < operands.count ? operands.items[i] : args->recordings.items[i - operands.count];
+    struct pgo_options options = args->options;
+    options.recordings = recordings;
+    options.recording_count = count;
+    options.whet = self;
+    options.mode = args->mode - 1;
+    options.counting = args->counting ? args->counting - 1 : PGO_LINES;
+    options.bench = (struct bench_options)BENCH_OPTIONS_INIT;
+    options.bench.seconds = args->measure_seconds;
+    options.bench.warmup = 0; /* Each program has been run once by then. */
+    options.interrupted = &interruption;
+    options.news.report = args->quiet ? NULL : say_news;
+    options.warnings = &console_warnings;
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (signal(endings[i], SIG_IGN) != SIG_IGN)
+            sigaction(endings[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+    CLEANUP(pgo_result_free) struct pgo_result result = {0};
+    return pgo_run(&options, &result, &err) ? show(args, &result) : explain_failure(&result, &err);
+}
+
+#define FIELD(name) offsetof(struct pgo_args, name)
+
+static const struct flag what_flags[] = {
+    {"build", 0, ARG_TEXT, FIELD(options.build), "COMMAND",
+     .help = "Builds the program, optimized"},
+    {"run", 0, ARG_TEXT, FIELD(options.run), "COMMAND", .help = "Runs it on typical work"},
+    {"measure", 0, ARG_TEXT, FIELD(options.measure), "COMMAND",
+     .help = "Runs it for the comparison (default: --run)"},
+    {"binary", 'b', ARG_TEXT, FIELD(options.binary), "FILE",
+     .help = "The program or library, if the commands do not show it"},
+    {"profile", 0, ARG_TEXTS, FIELD(recordings), "RECORDING...",
+     .help = "Use these from production instead of --run"},
+    {"recorded-binary", 0, ARG_TEXT, FIELD(options.recorded_binary), "FILE",
+     .help = "What they recorded (default: the binary as it is now)"},
+    {0},
+};
+
+static const struct flag how_flags[] = {
+    {"mode", 0, ARG_CHOICE, FIELD(mode), "sample|instrument",
+     .help = "How to get feedback (default: sample)"},
+    {"bolt", 0, ARG_NONE, FIELD(options.bolt), .help = "Then lay the code out with BOLT"},
+    {"count", 0, ARG_CHOICE, FIELD(counting), "lines|probes|contexts",
+     .help = "What clang's samples count (default: lines)"},
+    {"ptrace", 0, ARG_NONE, FIELD(options.ptrace), .help = "Record where perf events are denied"},
+    {"train-seconds", 0, ARG_DECIMAL, FIELD(options.training_seconds), "N",
+     "Repeat --run for at most this long (default: 60)", 0, 1000000},
+    {"measure-seconds", 0, ARG_DECIMAL, FIELD(measure_seconds), "N",
+     "Compare for at most this long (default: 60)", 0, 1000000},
+    {0},
+};
+
+static const struct flag output_flags[] = {
+    {"output", 'o', ARG_TEXT, FIELD(options.output), "DIR",
+     .help = "Leave the results here (default: whet-pgo)"},
+    {"json", 0, ARG_NONE, FIELD(json), .help = "Print the comparison as whet bench does"},
+    {"quiet", 'q', ARG_NONE, FIELD(quiet), .help = "Do not name the steps"},
+    {0},
+};
+
+const struct command pgo_command = {
+    .name = "pgo",
+    .operands = "--build COMMAND --run COMMAND",
+    .summary = "Rebuild a program with feedback from running it, and measure the gain",
+    .details = "It works with clang, GCC, rustc and Go under any build system. Commands are lines\n"
+               "of shell. If a step fails, the current folder is put back as it was.\n",
+    .groups = (const struct flag_group[]){{"What to optimize", what_flags, 0},
+                                          {"How", how_flags, 0},
+                                          {"Output", output_flags, 0},
+                                          {0}},
+    .args_size = sizeof(struct pgo_args),
+    .defaults = &(const struct pgo_args){.options = {.output = "whet-pgo", .training_seconds = 60},
+                                         .mode = PGO_SAMPLE + 1,
+                                         .measure_seconds = 60},
+    .run = pgo_command_run,
+};

@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: MIT
+ * Makefiles overrule CFLAGS and CMake reads it once, so flags go by ways that the compilers
+ * themselves offer: clang's CCC_OVERRIDE_OPTIONS, wrappers on GCC's COMPILER_PATH, RUSTFLAGS and
+ * GOFLAGS. */
+#include "pgo/toolchain.h"
+
+#include "base/scan.h"
+
+#define RECORD_FLAGS "-frecord-gcc-switches"
+
+static unsigned version_after(whet_bytes comments, const char *first, const char *then)
+{
+    uint64_t newest = 0;
+    for (uint64_t version; scan_past(&comments, first);)
+        if ((!then || scan_past(&comments, then)) && scan_decimal(&comments, &version))
+            newest = MAX(newest, version);
+    return (unsigned)MIN(newest, (uint64_t)UINT16_MAX);
+}
+
+/* The C library's start-up files add GCC to every binary. */
+bool toolchain_identify(struct toolchain *t, struct elf *binary, whet_error *err)
+{
+    whet_bytes comments;
+    if (!elf_section_data(binary, elf_find_section(binary, ".comment"), &comments, err))
+        return false;
+    if (elf_find_section(binary, ".go.buildinfo"))
+        t->compiler = COMPILER_GO;
+    else if (version_after(comments, "rustc version ", NULL))
+        t->compiler = COMPILER_RUSTC;
+    else if ((t->version = version_after(comments, "clang version ", NULL)))
+        t->compiler = COMPILER_CLANG;
+    else if ((t->version = version_after(comments, "GCC: (", ") ")))
+        t->compiler = COMPILER_GCC;
+    else
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: it does not say that clang, GCC, rustc or Go built it; keep its "
+                         ".comment section",
+                         binary->path);
+    return true;
+}
+
+const char *toolchain_name(const struct toolchain *t)
+{
+    static const char *const names[] = {"clang", "GCC", "rustc", "Go"};
+    return names[t->compiler];
+}
+
+const char *toolchain_profile_name(const struct toolchain *t)
+{
+    if (t->compiler == COMPILER_GO)
+        return "default.pgo";
+    if (t->compiler == COMPILER_GCC)
+        return t->mode == PGO_SAMPLE ? "profile.afdo" : "profile.gcda";
+    return t->mode == PGO_SAMPLE ? "profile.prof" : "profile.profdata";
+}
+
+/* The build that is sampled and the one that uses the samples must agree on these. */
+static const char *sampling_flags(const struct toolchain *t)
+{
+    if (t->compiler == COMPILER_GCC)
+        return "-g " RECORD_FLAGS;
+    if (t->compiler == COMPILER_RUSTC)
+        return "-Cdebuginfo=1 -Zdebug-info-for-profiling";
+    if (t->counting != PGO_LINES)
+        return "-gline-tables-only -fpseudo-probe-for-profiling " RECORD_FLAGS;
+    return "-gline-tables-only -fdebug-info-for-profiling " RECORD_FLAGS;
+}
+
+struct build_flags toolchain_training_flags(const struct toolchain *t, struct steps *steps,
+                                            const char *profile)
+{
+    bool is_rust = t->compiler == COMPILER_RUSTC;
+    if (t->mode == PGO_SAMPLE)
+        return (struct build_flags){
+            steps_text(steps, "%s%s", sampling_flags(t), is_rust ? " -Cstrip=none" : ""), "", true};
+    return (struct build_flags){steps_text(steps, "-%cprofile-generate=%s%s", is_rust ? 'C' : 'f',
+                                           profile, is_rust ? "" : " " RECORD_FLAGS),
+                                t->compiler == COMPILER_GCC ? "-lgcov -lc" : "", false};
+}
+
+static const char *feedback_flags(const struct toolchain *t, struct steps *steps,
+                                  const char *profile)
+{
+    bool samples = t->mode == PGO_SAMPLE;
+    switch (t->compiler) {
+    case COMPILER_CLANG:
+        if (!samples)
+            return steps_text(steps, "-fprofile-use=%s -Wno-error=backend-plugin " RECORD_FLAGS,
+                              profile);
+        return steps_text(steps, "%s -fprofile-sample-use=%s -Wno-error=backend-plugin%s%s",
+                          sampling_flags(t), profile,
+                          t->version >= 15 ? " -fsample-profile-use-profi" : "",
+                          t->is_flow_sensitive ? " -mllvm -enable-fs-discriminator" : "");
+    case COMPILER_GCC:
+        return samples
+                   ? steps_text(steps, "%s -fauto-profile=%s", sampling_flags(t), profile)
+                   : steps_text(
+                         steps,
+                         "-fprofile-use=%s -fprofile-correction -Wno-missing-profile " RECORD_FLAGS,
+                         profile);
+    case COMPILER_RUSTC:
+        return samples ? steps_text(steps,
+                                    "%s -Zprofile-sample-use=%s "
+                                    "-Cllvm-args=-sample-profile-use-profi",
+                                    sampling_flags(t), profile)
+                       : steps_text(steps, "-Cprofile-use=%s", profile);
+    default:
+        return steps_text(steps, "-pgo=%s", profile);
+    }
+}
+
+/* BOLT needs relocations and symbols, and GCC's functions whole. */
+struct build_flags toolchain_final_flags(const struct toolchain *t, struct steps *steps,
+                                         const char *profile)
+{
+    static const struct more {
+        const char *compile, *link;
+    } for_bolt[] = {
+        [COMPILER_CLANG] = {"", "-Wl,--emit-relocs"},
+        [COMPILER_GCC] = {" -fno-reorder-blocks-and-partition", "-Wl,--emit-relocs"},
+        [COMPILER_RUSTC] = {" -Cstrip=none -Clink-arg=-Wl,--emit-relocs", ""},
+    };
+    struct more more = t->bolt ? for_bolt[t->compiler] : (struct more){"", ""};
+    return (struct build_flags){
+        steps_text(steps, "%s%s", feedback_flags(t, steps, profile), more.compile), more.link,
+        t->bolt};
+}
+
+/* "^" puts a flag first, where the build's own -g overrules it; "+" last; and "x" drops one. */
+static const char *inject_clang(struct steps *steps, struct build_flags flags)
+{
+    const char *edits =
+        flags.needs_symbols ? "# +-Qunused-arguments x-s x-Wl,-s" : "# +-Qunused-arguments";
+    whet_bytes rest = bytes_of(steps_text(steps, "%s %s", flags.compile, flags.link));
+    for (whet_bytes word; scan_word(&rest, &word);)
+        edits = steps_text(steps, "%s %c%.*s", edits, bytes_starts_with(word, "-g") ? '^' : '+',
+                           BYTES(word));
+    return steps_text(steps, "export CCC_OVERRIDE_OPTIONS='%s'\n", edits);
+}
+
+static bool inject_gcc(struct steps *steps, struct build_flags flags, whet_error *err)
+{
+    static const char *const programs[] = {"cc1", "cc1plus", "f951", "lto1", "collect2"};
+    const char *link = flags.link + (strncmp(flags.link, "-Wl,", 4) == 0 ? 4 : 0);
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        bool links = i + 1 == COUNT_OF(programs);
+        const char *script = steps_text(
+            steps,
+            "#!/bin/sh\n%s"
+            "exec \"$(unset COMPILER_PATH; \"$COLLECT_GCC\" -print-prog-name=%s)\" \"$@\" %s\n",
+            links && flags.needs_symbols
+                ? "for word; do shift; [ \"$word\" = -s ] || set -- \"$@\" \"$word\"; done\n"
+                : "",
+            programs[i], links ? link : flags.compile);
+        if (!steps_write(steps, steps_text(steps, "bin/%s", programs[i]), script, err))
+            return false;
+    }
+    return true;
+}
+
+/* Cargo takes its flags from the first of these that is set, and rebuilds when they change. The
+ * wrapper is for a build that calls rustc itself. */
+static bool inject_rustc(struct steps *steps, const char *flags, const char **prelude,
+                         whet_error *err)
+{
+    *prelude =
+        steps_text(steps,
+                   "export RUSTC_BOOTSTRAP=\"${RUSTC_BOOTSTRAP-%d}\" WHET_PATH=\"$PATH\" "
+                   "PATH=%s/bin:\"$PATH\"\n"
+                   "if [ -n \"${CARGO_ENCODED_RUSTFLAGS-}\" ]; then\n"
+                   "  CARGO_ENCODED_RUSTFLAGS=$CARGO_ENCODED_RUSTFLAGS$(printf '\\037%%s' %s)\n"
+                   "elif [ -n \"${RUSTFLAGS+set}\" ]; then RUSTFLAGS=\"$RUSTFLAGS %s\"\n"
+                   "else export CARGO_BUILD_RUSTFLAGS=\"${CARGO_BUILD_RUSTFLAGS-} %s\"; fi\n",
+                   strstr(flags, " -Z") != NULL, steps->folder, flags, flags, flags);
+    return steps_write(steps, "bin/rustc",
+                       steps_text(steps,
+                                  "#!/bin/sh\nPATH=$WHET_PATH\n"
+                                  "[ -n \"${CARGO-}\" ] || set -- \"$@\" %s\nexec rustc \"$@\"\n",
+                                  flags),
+                       err);
+}
+
+bool toolchain_inject(const struct toolchain *t, struct steps *steps, struct build_flags flags,
+                      const char **prelude, whet_error *err)
+{
+    switch (t->compiler) {
+    case COMPILER_CLANG:
+        *prelude = inject_clang(steps, flags);
+        return true;
+    case COMPILER_GCC:
+        *prelude = steps_text(
+            steps, "export COMPILER_PATH=%s/bin${COMPILER_PATH:+:$COMPILER_PATH}\n", steps->folder);
+        return inject_gcc(steps, flags, err);
+    case COMPILER_RUSTC:
+        return inject_rustc(steps, flags.compile, prelude, err);
+    default:
+        *prelude = steps_text(steps, "export GOFLAGS=\"$(go env GOFLAGS) %s\"\n", flags.compile);
+        return true;
+    }
+}
+
+bool toolchain_missed_flags(const struct toolchain *t, const struct elf *binary)
+{
+    return t->compiler <= COMPILER_GCC && !elf_find_section(binary, ".GCC.command.line");
+}
+
+const char *toolchain_remedy(const struct toolchain *t)
+{
+    switch (t->compiler) {
+    case COMPILER_RUSTC:
+        return "Cargo ignores them if its configuration has rustflags for a target, so move those "
+               "to RUSTFLAGS; and --build must not set RUSTFLAGS or clear the environment";
+    case COMPILER_GO:
+        return "--build must not give -pgo, set GOFLAGS or clear the environment";
+    default:
+        return "--build must compile the program afresh, on this machine and with this "
+               "environment; if its objects are outside the current folder, start it with a "
+               "step such as 'make clean &&'";
+    }
+}
+
+/* Raw profiles change with each release of LLVM. */
+const char *toolchain_merge_line(const struct toolchain *t, struct steps *steps, const char *raw,
+                                 const char *profile)
+{
+    if (t->compiler == COMPILER_GCC)
+        return steps_text(steps, "mv %s %s", raw, profile);
+    const char *tools =
+        t->compiler == COMPILER_CLANG
+            ? steps_text(steps, "llvm-profdata-%u", t->version)
+            : "\"$(rustc --print target-libdir)/../bin/llvm-profdata\" "
+              "llvm-profdata-$(rustc -vV | sed -n 's/^LLVM version: \\([0-9]*\\).*/\\1/p')";
+    return steps_text(steps,
+                      "for tool in %s llvm-profdata; do\n"
+                      "  command -v \"$tool\" && exec \"$tool\" merge %s -o %s\n"
+                      "done; echo \"install the llvm-profdata of %s's LLVM\"; exit 1",
+                      tools, raw, profile, toolchain_name(t));
+}
