@@ -158,8 +158,9 @@ TEST(stock_perf_reads_our_files_even_after_a_kill)
 TEST(a_full_disk_keeps_what_was_written_and_lets_the_command_finish)
 {
     need_workload();
-    struct outcome run = attempt("ulimit -f 16; whet record -N -e cpu-clock:u -F 5000 -o full.data -- "
-                                 "sh -c './workload shares 1500; exit 3'");
+    struct outcome run =
+        attempt("ulimit -f 16; whet record -N -e cpu-clock:u -F 5000 -o full.data -- "
+                "sh -c './workload shares 1500; exit 3'");
     assert_int_equal(run.status, 1);
     CHECK_CONTAINS(run.err, "full.data: File too large");
     assert_string_equal(attempt("whet report full.data").err, "");
