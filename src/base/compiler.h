@@ -24,6 +24,11 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment)
     return (value + alignment - 1) & ~(alignment - 1);
 }
 
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
 static inline uint64_t saturating_times(uint64_t a, uint64_t b)
 {
     uint64_t product;

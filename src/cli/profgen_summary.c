@@ -9,15 +9,10 @@
 
 #define NOTABLE_PERCENT ((double)COUNTS_NOTABLE_PERCENT)
 
-static double percent(uint64_t part, uint64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
 static void list_share(struct listing *list, uint64_t part, uint64_t whole, const char *reason)
 {
     if (part)
-        listing_add(list, "%.1f%% %s", percent(part, whole), reason);
+        listing_add(list, "%.1f%% %s", percent_of(part, whole), reason);
 }
 
 static void say_use(const struct counts_tally *t, bool is_plain)
@@ -32,7 +27,7 @@ static void say_use(const struct counts_tally *t, bool is_plain)
     list_share(&unused, t->in_prologue, t->samples, "ended in a prologue or epilogue");
     if (t->samples)
         console_say("used %" PRIu64 " of %" PRIu64 " samples (%.1f%%)%s%s", used, t->samples,
-                    percent(used, t->samples), unused.count ? "; " : "", unused.text);
+                    percent_of(used, t->samples), unused.count ? "; " : "", unused.text);
     if (is_plain)
         console_say("the samples have no branches, so counts are estimated from time; "
                     "'whet record --branches' gives truer ones");
@@ -41,7 +36,7 @@ static void say_use(const struct counts_tally *t, bool is_plain)
 void profgen_summarize_use(const struct profgen_job *job, bool is_plain)
 {
     const struct counts_tally *t = &job->load.tally;
-    double impossible = percent(t->impossible_ranges, t->ranges);
+    double impossible = percent_of(t->impossible_ranges, t->ranges);
     if (!job->is_quiet)
         say_use(t, is_plain);
     if (impossible >= NOTABLE_PERCENT)
@@ -52,7 +47,7 @@ void profgen_summarize_use(const struct profgen_job *job, bool is_plain)
     else if (t->impossible_ranges && !job->is_quiet)
         console_say("dropped %" PRIu64 " of %" PRIu64 " ranges between branches as impossible",
                     t->impossible_ranges, t->ranges);
-    double stackless = percent(t->with_branches - t->with_stacks, t->with_branches);
+    double stackless = percent_of(t->with_branches - t->with_stacks, t->with_branches);
     if (job->generate.has_contexts && stackless >= 2 * NOTABLE_PERCENT)
         warning(&console_warnings,
                 "%.0f%% of samples have no usable call stack, so their contexts lack outer callers",

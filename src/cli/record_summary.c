@@ -17,17 +17,12 @@ enum {
 #define NOTABLE_COVERAGE 0.7
 #define NOTABLE_PERCENT_CUT 20
 
-static double percent(uint64_t part, uint64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
 /* Each thread starts with a whole period to go, so those that end sooner are in no sample. */
 static void warn_of_unsampled_time(const struct record_options *options,
                                    const struct perf_event *event,
                                    const struct record_totals *totals)
 {
-    double covered = percent(totals->sampled, totals->counted);
+    double covered = percent_of(totals->sampled, totals->counted);
     if (!options->pid_count || !perf_event_is_clock(&event->attr) || event->attr.exclude_user ||
         totals->counted < totals->sampled + NOTABLE_NANOSECONDS || covered > 100 * NOTABLE_COVERAGE)
         return;
@@ -43,8 +38,8 @@ static void warn_of_branches(const struct record_totals *totals)
 {
     const struct trace_totals *trace = &totals->trace;
     double cut =
-        percent(trace->bursts - trace->ends[RUNAHEAD_FULL] - trace->ends[RUNAHEAD_SYSTEM_CALL],
-                trace->bursts);
+        percent_of(trace->bursts - trace->ends[RUNAHEAD_FULL] - trace->ends[RUNAHEAD_SYSTEM_CALL],
+                   trace->bursts);
     if (!totals->was_traced && totals->branches == 0)
         warning(&console_warnings, "the hardware gave no branches; use --branches=run-ahead");
     else if (trace->bursts >= ENOUGH_BURSTS_TO_JUDGE && cut > NOTABLE_PERCENT_CUT)
@@ -59,7 +54,7 @@ void record_warn_of_totals(const struct record_options *options, const struct pe
 {
     if (totals->lost)
         warning(&console_warnings, "%" PRIu64 " samples (%.2f%%) were lost; %s", totals->lost,
-                percent(totals->lost, totals->lost + totals->samples),
+                percent_of(totals->lost, totals->lost + totals->samples),
                 totals->was_traced ? "lower --overhead or --stack-size"
                                    : "lower -F or --stack-size, or raise --ring-size");
     else if (totals->samples == 0)
@@ -79,10 +74,10 @@ void record_summarize(const struct record_options *options, const struct perf_ev
     char stitched[48] = "", truncated[48] = "", branches[80] = "";
     if (totals->stitched)
         snprintf(stitched, sizeof stitched, ", %.1f%% with stitched stacks",
-                 percent(totals->stitched, totals->samples));
+                 percent_of(totals->stitched, totals->samples));
     if (totals->truncated)
         snprintf(truncated, sizeof truncated, ", %.1f%% with truncated stacks",
-                 percent(totals->truncated, totals->samples));
+                 percent_of(totals->truncated, totals->samples));
     if (options->branches)
         snprintf(branches, sizeof branches, "; %" PRIu64 " branches, %s", totals->branches,
                  totals->was_traced ? "found by running ahead" : "from the hardware");
@@ -115,7 +110,7 @@ void record_explain_bursts(const struct record_totals *totals)
         return;
     console_say("%" PRIu64 " pauses of %.0f µs on average, %.2f%% of the time that threads ran",
                 trace.stops, (double)trace.paused / 1e3 / (double)trace.stops,
-                percent(trace.paused, trace.ran));
+                percent_of(trace.paused, trace.ran));
     if (trace.dropped)
         console_say("%" PRIu64
                     " of them were in a system call or a restartable sequence, and gave no burst",
@@ -134,7 +129,7 @@ void record_explain_bursts(const struct record_totals *totals)
                     trace.unsupported[i].count);
     for (size_t end = 0; end < RUNAHEAD_END_COUNT; end++)
         if (trace.ends[end])
-            console_say("%7.2f%% %s%s%s", percent(trace.ends[end], trace.bursts), reasons[end],
+            console_say("%7.2f%% %s%s%s", percent_of(trace.ends[end], trace.bursts), reasons[end],
                         end == RUNAHEAD_UNSUPPORTED ? ": " : "",
                         end == RUNAHEAD_UNSUPPORTED ? names.text : "");
 }

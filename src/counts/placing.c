@@ -2,6 +2,7 @@
  * A mapping and a segment meet in the file's offsets, so no size of pages is assumed. */
 #include "counts/placing.h"
 
+#include "base/scan.h"
 #include "elf/cache.h"
 
 enum verdict {
@@ -22,7 +23,7 @@ bool placing_apply(struct placing *p, const struct perf_record *record, whet_err
 static enum verdict judge(struct placing *p, const struct perf_binary *mapped)
 {
     whet_bytes name = bytes_basename(bytes_of(mapped->path));
-    name.size -= bytes_ends_with(name, " (deleted)") ? strlen(" (deleted)") : 0;
+    text_cut_suffix(&name, " (deleted)");
     AUTO_FREE char *real = realpath(p->binary->path, NULL);
     bool has_our_name =
         bytes_is(name, basename(p->binary->path)) || (real && bytes_is(name, basename(real)));

@@ -4,6 +4,7 @@
 
 #include "base/scan.h"
 #include "counts/text.h"
+#include "symbolize/fields.h"
 
 struct reader {
     struct counts *counts;
@@ -25,15 +26,8 @@ static whet_bytes take_line(whet_bytes *text)
 {
     scan_text(text, "\xef\xbb\xbf");
     whet_bytes line = {0};
-    while (text->size && is_comment_or_blank(line)) {
-        line = *text;
-        if (scan_past(text, "\n"))
-            line.size -= text->size + 1;
-        else
-            text->size = 0;
-        line.size -= bytes_ends_with(line, "\r");
-        line = text_trim(line);
-    }
+    while (text->size && is_comment_or_blank(line))
+        line = text_trim(fields_take_line(text));
     return line;
 }
 

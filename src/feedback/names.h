@@ -22,6 +22,12 @@ static inline uint64_t name_or_number_md5(whet_bytes text)
     return number ? number : name_md5(text);
 }
 
+/* LLVM orders the callees of a context by this hash of each one's name and site. */
+static inline uint64_t callee_rank(uint64_t md5, uint64_t site)
+{
+    return md5 + 33 * (site << 32 | site >> 32);
+}
+
 /* Whether -funique-internal-linkage-names made the name. */
 static inline bool name_has_unique_suffix(whet_bytes text)
 {

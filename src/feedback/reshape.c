@@ -60,7 +60,7 @@ static uint64_t visiting_rank(const struct feedback_function *function, size_t i
                               const uint64_t *md5)
 {
     uint64_t site = index ? function->frames[index - 1].site : 0;
-    return md5[function->frames[index].name] + 33 * (site << 32 | site >> 32);
+    return callee_rank(md5[function->frames[index].name], site);
 }
 
 static int compare_callees_first(const void *a, const void *b, void *md5)

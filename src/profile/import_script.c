@@ -150,8 +150,7 @@ static bool take_sample(void *context, const struct script_sample *sample, whet_
 {
     struct importer *im = context;
     struct profile_sample sum = {.event = sample->event, .count = sample->count};
-    if (__builtin_mul_overflow(sample->period, sample->count, &sum.weight))
-        sum.weight = UINT64_MAX;
+    sum.weight = saturating_times(sample->period, sample->count);
     im->samples = saturating_add(im->samples, sample->count);
     if (sample->depth == 0 || sample->frames[sample->stack[0]].symbol.size == 0)
         im->unnamed_samples = saturating_add(im->unnamed_samples, sample->count);

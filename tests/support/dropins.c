@@ -32,10 +32,9 @@ void list_subject_addresses(const char *binary, const char *list)
 
 char *check_as_model(const char *format, ...)
 {
-    char command[4096];
     va_list args;
     va_start(args, format);
-    vsnprintf(command, sizeof command, format, args);
+    const char *command = format_list(format, args);
     va_end(args);
     link_dropins();
     struct outcome ours = attempt("PATH=$HOME/ours:$PATH; %s", command);

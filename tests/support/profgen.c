@@ -39,10 +39,9 @@ void check_as_llvm_profgen(const char *binary, const char *script, const char *f
 
 char *profgen_text(const char *format, ...)
 {
-    char arguments[1024];
     va_list args;
     va_start(args, format);
-    vsnprintf(arguments, sizeof arguments, format, args);
+    const char *arguments = format_list(format, args);
     va_end(args);
     return sh("whet profgen --to llvm-text %s", arguments);
 }

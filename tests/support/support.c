@@ -39,7 +39,7 @@ void *lasting(size_t count, size_t size)
     return block;
 }
 
-__attribute__((format(printf, 1, 0))) static char *format_list(const char *format, va_list args)
+char *format_list(const char *format, va_list args)
 {
     va_list again;
     va_copy(again, args);

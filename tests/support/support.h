@@ -48,6 +48,7 @@ void check_contains(const char *file, int line, const char *haystack, const char
                     bool want);
 
 PRINTF(1) char *text(const char *format, ...);
+__attribute__((format(printf, 1, 0))) char *format_list(const char *format, va_list args);
 
 /* Zeroed memory that lasts until the program ends. */
 void *lasting(size_t count, size_t size);

@@ -25,7 +25,7 @@ static bool extend(struct sizes *s, const struct feedback *f, uint64_t site, uin
     struct path_size *size = &s->of_path.data[shorter];
     if (*path <= known)
         return true;
-    uint64_t rank = feedback_name_md5(f, name) + 33 * (site << 32 | site >> 32);
+    uint64_t rank = callee_rank(feedback_name_md5(f, name), site);
     if (!size->longer || rank < size->longer_rank)
         size->longer = *path, size->longer_rank = rank;
     return true;
