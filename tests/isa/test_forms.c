@@ -734,7 +734,9 @@ static enum verdict run_trial(struct trial *t)
     } else if (burst.end == RUNAHEAD_UNDEFINED) {
         problem = t->undefined ? NULL : "no flag is undefined";
     } else if (t->is_plain && burst.end != RUNAHEAD_UNSUPPORTED) {
-        problem = run_on_processor(t, &want) ? NULL : "the processor does not fault";
+        /* A misaligned operand of SHA's is a fault on Intel's processors, but not on AMD's. */
+        bool must_fault = t->decoded.about.meta.isa_ext != ZYDIS_ISA_EXT_SHA;
+        problem = run_on_processor(t, &want) || !must_fault ? NULL : "the processor does not fault";
         rig.faults++;
     }
     if (problem)
