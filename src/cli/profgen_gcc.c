@@ -32,8 +32,8 @@ static bool ask_compiler(const char *command, unsigned *release, whet_error *err
            error_set(err, WHET_UNSUPPORTED, "--gcc: %s is not GCC", command);
 }
 
-static bool choose_release(const char *named, const struct counts *counts,
-                           const struct sites *sites, unsigned *release, whet_error *err)
+static bool choose_release(const char *named, const struct counts *counts, struct sites *sites,
+                           unsigned *release, whet_error *err)
 {
     if (named) {
         *release = gcc_parse_release(bytes_of(named));

@@ -109,27 +109,34 @@ static bool search_unit(void *context, struct dwarf_resolver *resolver,
     return ok && (resolver->scopes.items.count == 0 || keep_sites(search, resolver, task, err));
 }
 
-static bool look_up(struct search *search, whet_error *err)
+struct dwarf_lookup *sites_dwarf(struct sites *sites, whet_error *err)
 {
-    struct sites *sites = search->sites;
+    if (sites->dwarf)
+        return sites->dwarf;
     const struct code *code = sites->code;
     whet_bytes path = bytes_of(sites->package ? sites->package : code->binary->path);
     path.size -= sites->package ? strlen(".dwp") : 0;
     const char *home = arena_string(&sites->arena, path, err);
+    if (home)
+        sites->dwarf = dwarf_lookup_open(code->debug_file ? code->debug_file : code->binary, home,
+                                         sites->search, sites->pool, err);
+    return sites->dwarf;
+}
+
+static bool look_up(struct search *search, whet_error *err)
+{
+    struct sites *sites = search->sites;
     AUTO_FREE uint64_t *starts = heap_new(uint64_t, search->count, err);
-    if (!home || !starts)
+    if (!starts)
         return false;
     for (size_t i = 0; i < search->count; i++)
         starts[i] = search->pending[i].start;
-    struct dwarf_lookup *dwarf = dwarf_lookup_open(
-        code->debug_file ? code->debug_file : code->binary, home, sites->search, sites->pool, err);
+    struct dwarf_lookup *dwarf = sites_dwarf(sites, err);
     if (!dwarf)
         return err->status == WHET_NOT_FOUND;
-    bool ok = dwarf_lookup_run(dwarf, starts, search->count,
-                               (struct dwarf_task_runner){search_unit, search}, sites->pool,
-                               sites->warnings, err);
-    dwarf_lookup_close(dwarf);
-    return ok;
+    return dwarf_lookup_run(dwarf, starts, search->count,
+                            (struct dwarf_task_runner){search_unit, search}, sites->pool,
+                            sites->warnings, err);
 }
 
 /* Lines that never ran must be known as such, also where the compiler has moved them away. */
@@ -217,6 +224,7 @@ bool sites_warn_of_gaps(struct sites *sites, const struct counts_table *ranges, 
 
 void sites_free(struct sites *sites)
 {
+    dwarf_lookup_close(sites->dwarf);
     vec_free(&sites->scopes);
     strings_free(&sites->names);
     table_free(&sites->index);

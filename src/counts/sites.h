@@ -34,9 +34,13 @@ struct sites {
 
     /* Private. */
     size_t done; /* Of the code's functions. */
+    struct dwarf_lookup *dwarf;
     struct table index;
     struct arena arena;
 };
+
+/* It lasts as long as `sites`. A binary without DWARF is WHET_NOT_FOUND. */
+struct dwarf_lookup *sites_dwarf(struct sites *sites, whet_error *err);
 
 /* Sets the `sites` of every function that has been disassembled and lacks them, after adding the
  * fragments that those jump to. Without DWARF they are all zeroed. */

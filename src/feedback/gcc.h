@@ -22,7 +22,7 @@ enum {
 unsigned gcc_parse_release(whet_bytes text);
 
 /* Which release compiled the code that ran most. It is an error if that cannot be told. */
-bool gcc_find_release(const struct counts *counts, const struct sites *sites, unsigned *release,
+bool gcc_find_release(const struct counts *counts, struct sites *sites, unsigned *release,
                       whet_error *err);
 
 /* Fill `release` and zero the rest. */

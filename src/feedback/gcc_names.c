@@ -17,10 +17,9 @@ struct copy {
 
 struct namer {
     struct gcc_profile *profile;
-    const struct sites *sites;
+    struct sites *sites;
     struct feedback_body **bodies;
     VEC(struct copy) copies;
-    struct dwarf_lookup *dwarf; /* It holds the copies' files. */
     size_t left_out;
     whet_bytes first_left_out;
     whet_error *err;
@@ -104,8 +103,7 @@ static bool list_copies(struct namer *n, const struct executed *executed)
 
 static bool find_files(struct namer *n)
 {
-    const struct sites *sites = n->sites;
-    const struct code *code = sites->code;
+    struct sites *sites = n->sites;
     struct copy *copies = n->copies.data;
     size_t count = n->copies.count;
     AUTO_FREE uint64_t *addresses = heap_new(uint64_t, count, n->err);
@@ -114,10 +112,9 @@ static bool find_files(struct namer *n)
         return false;
     for (size_t i = 0; i < count; i++)
         addresses[i] = copies[i].start;
-    n->dwarf = dwarf_lookup_open(code->debug_file ? code->debug_file : code->binary,
-                                 code->binary->path, sites->search, sites->pool, n->err);
-    if (!n->dwarf ||
-        !dwarf_lookup_addresses(n->dwarf, addresses, count, found, sites->pool, NULL, n->err))
+    struct dwarf_lookup *dwarf = sites_dwarf(sites, n->err);
+    if (!dwarf ||
+        !dwarf_lookup_addresses(dwarf, addresses, count, found, sites->pool, NULL, n->err))
         return false;
     for (size_t i = 0; i < count; i++)
         if (found[i].count)
@@ -220,7 +217,7 @@ static bool add_all(struct namer *n)
     return true;
 }
 
-bool gcc_add_functions(struct gcc_profile *profile, const struct sites *sites,
+bool gcc_add_functions(struct gcc_profile *profile, struct sites *sites,
                        const struct executed *executed, struct feedback_body **bodies,
                        whet_error *err)
 {
@@ -228,7 +225,6 @@ bool gcc_add_functions(struct gcc_profile *profile, const struct sites *sites,
     bool ok = list_copies(&n, executed) &&
               (n.copies.count == 0 ||
                ((profile->release < GCC_WITH_VERSION_3 || find_files(&n)) && add_all(&n)));
-    dwarf_lookup_close(n.dwarf);
     vec_free(&n.copies);
     return ok;
 }

@@ -18,6 +18,6 @@ whet_bytes gcc_function_name(unsigned release, const struct sites *sites,
 
 /* Sets `bodies`, by the function's number, for those that ran and have source lines. Clones share a
  * body. Of unrelated functions that GCC cannot tell apart, only the hottest gets one. */
-bool gcc_add_functions(struct gcc_profile *profile, const struct sites *sites,
+bool gcc_add_functions(struct gcc_profile *profile, struct sites *sites,
                        const struct executed *executed, struct feedback_body **bodies,
                        whet_error *err);

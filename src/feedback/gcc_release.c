@@ -60,20 +60,19 @@ static bool judge_producer(const char *path, whet_bytes producer, unsigned *rele
     return true;
 }
 
-bool gcc_find_release(const struct counts *counts, const struct sites *sites, unsigned *release,
+bool gcc_find_release(const struct counts *counts, struct sites *sites, unsigned *release,
                       whet_error *err)
 {
     const struct code *code = sites->code;
     const char *path = code->binary->path;
     struct elf *elf = code->debug_file ? code->debug_file : code->binary;
-    struct dwarf_lookup *dwarf = dwarf_lookup_open(elf, path, sites->search, sites->pool, err);
+    struct dwarf_lookup *dwarf = sites_dwarf(sites, err);
     whet_bytes producer;
     *release = 0;
     bool ok =
         dwarf ? dwarf_lookup_producer(dwarf, hottest_address(&counts->ranges), &producer, err) &&
                     (!producer.size || judge_producer(path, producer, release, err))
               : err->status == WHET_NOT_FOUND;
-    dwarf_lookup_close(dwarf);
     if (!ok || (!*release && !newest_in_comment(elf, release, err)))
         return false;
     return *release ||

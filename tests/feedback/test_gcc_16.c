@@ -45,3 +45,12 @@ TEST(so_they_do_in_overloads_constructors_and_lambdas)
 {
     assert_string_equal(gcc_block_counts(dump_after("g++", ""), 11), KNOWN_COUNTS_OF_CPP);
 }
+
+TEST(a_package_from_elsewhere_gives_the_same_profile)
+{
+    trace_known_counts("program", compiler("gcc -gdwarf-4 -gsplit-dwarf"));
+    sh("whet profgen -b program program.script --to gcc -o beside && "
+       "llvm-dwp-22 *.dwo -o elsewhere.dwp && rm *.dwo && "
+       "whet profgen -b program program.script --to gcc --dwp elsewhere.dwp -o packed && "
+       "cmp beside packed");
+}
