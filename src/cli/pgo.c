@@ -143,7 +143,7 @@ static int pgo_command_run(const void *context, struct words operands)
     options.recording_count = count;
     options.whet = self;
     options.mode = args->mode - 1;
-    options.counting = args->counting ? args->counting - 1 : PGO_LINES;
+    options.counting = args->counting;
     options.bench = (struct bench_options)BENCH_OPTIONS_INIT;
     options.bench.seconds = args->measure_seconds;
     options.bench.warmup = 0; /* Each program has been run once by then. */
@@ -180,7 +180,7 @@ static const struct flag how_flags[] = {
      .help = "How to get feedback (default: sample)"},
     {"bolt", 0, ARG_NONE, FIELD(options.bolt), .help = "Then lay the code out with BOLT"},
     {"count", 0, ARG_CHOICE, FIELD(counting), "lines|probes|contexts",
-     .help = "What clang's samples count (default: lines)"},
+     .help = "What samples count (default: probes for clang, else lines)"},
     {"ptrace", 0, ARG_NONE, FIELD(options.ptrace), .help = "Record where perf events are denied"},
     {"train-seconds", 0, ARG_DECIMAL, FIELD(options.training_seconds), "N",
      "Repeat --run for at most this long (default: 60)", 0, 1000000},

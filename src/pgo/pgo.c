@@ -26,14 +26,18 @@ static const char *add_program(struct loop *loop, const char *suffix)
 
 static bool check_possible(struct loop *loop, whet_error *err)
 {
-    const struct toolchain *t = &loop->toolchain;
+    struct toolchain *t = &loop->toolchain;
+    if (t->counting == PGO_BEST)
+        t->counting = toolchain_has_probes(t) ? PGO_PROBES : PGO_LINES;
     loop->result->profile = toolchain_profile_name(t);
     loop->profile = product(loop, loop->result->profile);
     if (t->compiler == COMPILER_GO && (t->mode == PGO_INSTRUMENT || t->bolt))
         return error_set(err, WHET_UNSUPPORTED, "Go takes neither --mode instrument nor --bolt");
-    return t->compiler == COMPILER_CLANG || t->counting == PGO_LINES ||
-           error_set(err, WHET_UNSUPPORTED, "only clang counts by probes, and %s built %s",
-                     toolchain_name(t), loop->binary);
+    return toolchain_has_probes(t) || t->counting == PGO_LINES ||
+           (t->compiler == COMPILER_RUSTC && t->counting == PGO_CONTEXTS) ||
+           error_set(err, WHET_UNSUPPORTED,
+                     "only clang %d and later count by probes; use --count lines for %s",
+                     FIRST_CLANG_WITH_PROBES, loop->binary);
 }
 
 /* The new build must count as the recorded one did. It is read before a build can replace it. */
@@ -49,7 +53,8 @@ static bool use_recordings(struct loop *loop, whet_error *err)
     if (!code_open(&code, path, NULL, &(struct elf_search){0}, err) ||
         !toolchain_identify(t, code.binary, err))
         return false;
-    t->counting = code.has_probes ? MAX(t->counting, PGO_PROBES) : PGO_LINES;
+    if (t->compiler == COMPILER_CLANG)
+        t->counting = code.has_probes ? MAX(t->counting, PGO_PROBES) : PGO_LINES;
     t->is_flow_sensitive = code.is_flow_sensitive;
     loop_say(loop, "making the profile from the recordings");
     return check_possible(loop, err) && training_from_recordings(loop, path, err);

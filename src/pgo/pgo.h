@@ -12,11 +12,12 @@ enum pgo_mode {
     PGO_INSTRUMENT,
 };
 
-/* What clang's sample profile counts. */
+/* What a sample profile counts. */
 enum pgo_counting {
+    PGO_BEST, /* Probes where the compiler has them, and otherwise lines. */
     PGO_LINES,
     PGO_PROBES,
-    PGO_CONTEXTS, /* Probes, in their calling contexts. */
+    PGO_CONTEXTS, /* Probes, or rustc's lines, in their calling contexts. */
 };
 
 struct pgo_options {

@@ -45,6 +45,11 @@ const char *toolchain_name(const struct toolchain *t)
     return names[t->compiler];
 }
 
+bool toolchain_has_probes(const struct toolchain *t)
+{
+    return t->compiler == COMPILER_CLANG && t->version >= FIRST_CLANG_WITH_PROBES;
+}
+
 const char *toolchain_profile_name(const struct toolchain *t)
 {
     if (t->compiler == COMPILER_GO)
@@ -101,7 +106,8 @@ static const char *feedback_flags(const struct toolchain *t, struct steps *steps
     case COMPILER_RUSTC:
         return samples ? steps_text(steps,
                                     "%s -Zprofile-sample-use=%s "
-                                    "-Cllvm-args=-sample-profile-use-profi",
+                                    "-Cllvm-args=-sample-profile-use-profi "
+                                    "-Cllvm-args=-enable-ext-tsp-block-placement",
                                     sampling_flags(t), profile)
                        : steps_text(steps, "-Cprofile-use=%s", profile);
     default:

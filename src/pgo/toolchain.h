@@ -27,6 +27,12 @@ bool toolchain_identify(struct toolchain *toolchain, struct elf *binary, whet_er
 
 const char *toolchain_name(const struct toolchain *toolchain);
 
+enum {
+    FIRST_CLANG_WITH_PROBES = 16, /* In the encoding that whet reads. */
+};
+
+bool toolchain_has_probes(const struct toolchain *toolchain);
+
 /* What the profile is called. */
 const char *toolchain_profile_name(const struct toolchain *toolchain);
 

@@ -41,10 +41,11 @@ TEST(a_compiler_line_in_each_mode)
     static const struct {
         const char *compiler, *flags, *result;
     } cases[] = {
-        {"clang-22", "", "-fprofile-sample-use="},
+        {"clang-22", "", "-fpseudo-probe-for-profiling"},
+        {"clang-22", "--count lines", "-fdebug-info-for-profiling"},
         {"clang-22", "--count contexts", "-fpseudo-probe-for-profiling"},
         {"clang-22", "--mode instrument", "-fprofile-use="},
-        {"clang-14", "", "-fprofile-sample-use="},
+        {"clang-14", "", "-fdebug-info-for-profiling"},
         {"gcc", "", "-fauto-profile="},
         {"gcc", "--mode instrument", "-fprofile-use="},
     };
@@ -98,7 +99,8 @@ TEST(cargo_and_rustc)
     CHECK_CONTAINS(check_loop("app", "target/release/app", cargo), "-Zprofile-sample-use=");
     CHECK_CONTAINS(check_loop("app", "target/release/app", text("%s --mode instrument", cargo)),
                    "-Cprofile-use=");
-    check_loop("app", "app", "--build 'rustc -O src/main.rs -o app' --run ./app");
+    check_loop("app", "app", "--build 'rustc -O src/main.rs -o app' --run ./app --count contexts");
+    CHECK_CONTAINS(sh(IN_PROJECT "whet profdata show whet-pgo/profile.prof"), "Function: [");
 }
 
 TEST(go_inlines_a_hot_call_by_default_pgo)
