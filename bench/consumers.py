@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from measure import WHET, Command, compare, output, print_costs, print_table, require, run
+from measure import WHET, Command, compare, output, print_costs, print_table, require
 from programs import build, programs
 
 ROUNDS = 5
@@ -63,9 +63,9 @@ def consumers() -> None:
             "perf2bolt": Command(["perf2bolt-22", "-p", "packed.data", "-o", "theirs.fdata",
                                   binary])}, ROUNDS))
         rebuilt = build(program, f"{program.name}-afdo", "-w", "-fauto-profile=ours.gcov")
-        run(Command(["llvm-bolt-22", binary, "--data", "ours.fdata", "-o", "bolted",
-                     "--reorder-blocks=ext-tsp", "--split-functions"]))
-        said = Path("stderr.txt").read_text()
+        said = subprocess.run(["llvm-bolt-22", binary, "--data", "ours.fdata", "-o", "bolted",
+                               "--reorder-blocks=ext-tsp", "--split-functions"], check=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
         require("invalid" not in said, f"llvm-bolt finds fault with {program.name}: {said}")
         require(len({output(*program.command(path, 1)) for path in (binary, rebuilt, "bolted")})
                 == 1, f"the builds of {program.name} print different results")

@@ -6,7 +6,7 @@ import statistics
 from functools import partial
 from pathlib import Path
 
-from measure import ROOT, cargo_build, interleave, output, print_table, require
+from measure import ROOT, cargo_build, cmake_build, interleave, output, print_table, require
 
 ROUNDS = 25
 SECONDS_PER_JOB = "0.015"
@@ -28,33 +28,38 @@ def build_gimli_with_pgo(sections: str) -> str:
     return build_gimli("pgo", f"-Cprofile-use={merged}")
 
 
-def build_whet(target: str) -> str:
-    output("cmake", "--build", str(ROOT / "build/release"), "--target", target)
-    return str(ROOT / "build/release" / target)
-
-
 def run_jobs(driver: str, sections: str) -> Results:
     lines = (line.split() for line in output(driver, sections, SECONDS_PER_JOB).splitlines())
     return {job: (checksum, float(time)) for job, checksum, time in lines}
 
 
-def dwarf() -> None:
+def sections_folder() -> str:
     require("WHET_CORPUS" in os.environ, "set WHET_CORPUS to a folder that has dwarf-sections/")
-    sections = str(ROOT / os.environ["WHET_CORPUS"] / "dwarf-sections")
-    drivers = {
-        "whet": build_whet("whet-micro"),
-        "gimli": build_gimli("plain"),
-        "gimli with PGO": build_gimli_with_pgo(sections),
-        "whet without LTO": build_whet("whet-micro-calls"),
-    }
-    results = interleave({name: partial(run_jobs, driver, sections)
-                          for name, driver in drivers.items()}, ROUNDS)
-    times: dict[str, list[float]] = {}
-    for job in results["gimli"][0]:
+    return str(ROOT / os.environ["WHET_CORPUS"] / "dwarf-sections")
+
+
+def best_times(drivers: list[str], sections: str) -> dict[str, list[float]]:
+    """For each job, each driver's nanoseconds."""
+    results = interleave({driver: partial(run_jobs, driver, sections) for driver in drivers},
+                         ROUNDS)
+    times = {}
+    for job in results[drivers[0]][0]:
         checksums = {run[job][0] for runs in results.values() for run in runs}
         require(len(checksums) == 1, f"the checksums of {job} differ")
         # A busy neighbour on the core halves the speed for seconds, so the best run counts.
-        times[job] = [min(run[job][1] for run in results[name]) for name in drivers]
+        times[job] = [min(run[job][1] for run in results[driver]) for driver in drivers]
+    return times
+
+
+def dwarf() -> None:
+    sections = sections_folder()
+    drivers = {
+        "whet": cmake_build("whet-micro"),
+        "gimli": build_gimli("plain"),
+        "gimli with PGO": build_gimli_with_pgo(sections),
+        "whet without LTO": cmake_build("whet-micro-calls"),
+    }
+    times = best_times(list(drivers.values()), sections)
     rows = [[job, f"{float(f'{ours / 1000:.3g}'):g} µs"]
             + [f"{time / ours:.2f}×" for time in others]
             for job, (ours, *others) in times.items()]

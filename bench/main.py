@@ -9,6 +9,8 @@ import binaries
 import branches
 import consumers
 import dwarf_micro
+import pgo
+import pgo_self
 import profgen
 import profdata
 import profiling
@@ -30,6 +32,9 @@ SUITES = {
     "cold-code": profgen.cold_code,
     "profgen-agreement": profgen.agreement,
     "profdata": profdata.profdata,
+    "pgo": pgo.headline,
+    "frame-pointers": pgo.frame_pointers,
+    "pgo-self": pgo_self.whet_on_itself,
 }
 
 

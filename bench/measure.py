@@ -12,7 +12,7 @@ from bisect import bisect
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Callable, Iterable, Mapping, Sequence, TypeVar
+from typing import Any, Callable, Iterable, Mapping, Sequence, TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 WHET = str(ROOT / "build" / "release" / "whet")
@@ -34,18 +34,40 @@ class Cost:
     peak: float  # MB, of the largest process.
 
 
-def compare(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
-    """The medians of interleaved runs, from `whet bench`. It says itself why a command failed."""
+@dataclass(frozen=True)
+class Speed:
+    """As a multiple of the first command's, with its 95% interval."""
+    ratio: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.ratio:.3f} ± {(self.high - self.low) / 2:.3f}"
+
+
+def bench(commands: Mapping[str, Command], rounds: int) -> dict[str, Any]:
+    """The metrics of interleaved runs, from `whet bench`. It says itself why a command failed."""
     argv = [WHET, "bench", "--json", "--warmup=0", f"--min-rounds={rounds}",
             f"--max-rounds={rounds}"]
     for command in commands.values():
         argv += [f"--stdin={command.stdin}", f"--stdout={command.stdout}", shlex.join(command.argv)]
     done = subprocess.run(argv, stdout=subprocess.PIPE, check=False)
     require(done.returncode == 0, f"could not measure {', '.join(commands)}")
-    metrics = [command["metrics"] for command in json.loads(done.stdout)["commands"]]
+    return dict(zip(commands, (each["metrics"] for each in json.loads(done.stdout)["commands"])))
+
+
+def compare(commands: Mapping[str, Command], rounds: int) -> dict[str, Cost]:
+    """Medians."""
     return {name: Cost(of["wall-time"]["median"], of["cpu-time"]["median"],
                        of["peak-memory"]["median"] / 1e6)
-            for name, of in zip(commands, metrics)}
+            for name, of in bench(commands, rounds).items()}
+
+
+def speeds(commands: Mapping[str, Command], rounds: int) -> dict[str, Speed]:
+    """Of all but the first, by wall time."""
+    changes = {name: of["wall-time"]["change"] for name, of in bench(commands, rounds).items()}
+    return {name: Speed(1 / change["ratio"], 1 / change["high"], 1 / change["low"])
+            for name, change in changes.items() if change}
 
 
 def run(command: Command) -> Cost:
@@ -123,6 +145,11 @@ def print_costs(title: str, costs: Mapping[str, Cost]) -> None:
                          for text, ratio in cells]
 
     print_table(title, ["", "Wall", "CPU", "Peak memory"], [row(*item) for item in costs.items()])
+
+
+def cmake_build(target: str) -> str:
+    output("cmake", "--build", str(ROOT / "build/release"), "--target", target)
+    return str(ROOT / "build/release" / target)
 
 
 def cargo_install(crate: str, version: str, program: str, *flags: str) -> str:

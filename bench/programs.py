@@ -59,13 +59,12 @@ def sources(driver: str, folder: Path, *patterns: str) -> tuple[str, ...]:
     return tuple(str(path) for path in (WORKLOADS / driver, *found))
 
 
-def programs() -> list[Program]:
-    """Builds those that are missing, or older than their drivers."""
+def recipes() -> list[Program]:
     lua = crates() / "lua-src" / "lua-5.4.7"
     sqlite = crates() / "libsqlite3-sys" / "sqlite3"
     zstd = crates() / "zstd-sys" / "zstd" / "lib"
     json = headers("nlohmann-json3-dev", "3.11.2-2")
-    found = [
+    return [
         # Lua would seed its hashes and pivots from the clock, and cache C strings by address.
         Program("lua", "clang-22", sources("lua.c", lua, "*.c"),
                 ("-DLUA_USE_POSIX", "-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0",
@@ -82,6 +81,11 @@ def programs() -> list[Program]:
         Program("json", "clang++-22", sources("json.cpp", json),
                 ("-std=c++17", f"-isystem{json}", "-DNDEBUG"), 1800),
     ]
+
+
+def programs() -> list[Program]:
+    """Builds those that are missing, or older than their drivers."""
+    found = recipes()
     for program in found:
         if (not os.path.exists(program.binary)
                 or os.path.getmtime(program.binary) < os.path.getmtime(program.sources[0])):
