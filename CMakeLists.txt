@@ -54,9 +54,13 @@ foreach(target whet-micro whet-micro-calls)
 endforeach()
 set_target_properties(whet-micro-calls PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 
+add_executable(whet-jfr-threads EXCLUDE_FROM_ALL bench/flight/count_threads.c)
+target_link_libraries(whet-jfr-threads PRIVATE libwhet)
+
 if(WHET_TESTS)
     # The examples of the public API. Tests find each on PATH as example_NAME.
-    file(GLOB examples CONFIGURE_DEPENDS examples/dwarf*.c examples/feedback*.c examples/symbolize*.c)
+    file(GLOB examples CONFIGURE_DEPENDS examples/dwarf*.c examples/feedback*.c examples/jfr*.c
+         examples/symbolize*.c)
     foreach(source ${examples})
         get_filename_component(name ${source} NAME_WE)
         add_executable(example_${name} ${source})

@@ -9,6 +9,7 @@ import binaries
 import branches
 import consumers
 import dwarf_micro
+import flight
 import pgo
 import pgo_self
 import profgen
@@ -35,6 +36,8 @@ SUITES = {
     "pgo": pgo.headline,
     "frame-pointers": pgo.frame_pointers,
     "pgo-self": pgo_self.whet_on_itself,
+    "jfr": flight.reading,
+    "jfr-print": flight.printing,
 }
 
 

@@ -76,6 +76,14 @@ static void write_for_terminal(struct output *out, struct character c)
         output_format(out, "\\x%02x", c.bytes.data[i]);
 }
 
+static void write_for_lines(struct output *out, struct character c)
+{
+    if (c.code == '\t' || c.code == '\n')
+        output_bytes(out, c.bytes);
+    else
+        write_for_terminal(out, c);
+}
+
 static void write_for_json(struct output *out, struct character c)
 {
     if (c.code == INVALID)
@@ -106,6 +114,11 @@ static void write_for_xml(struct output *out, struct character c)
 void escape_terminal(struct output *out, whet_bytes text)
 {
     escape(out, text, write_for_terminal);
+}
+
+void escape_terminal_lines(struct output *out, whet_bytes text)
+{
+    escape(out, text, write_for_lines);
 }
 
 void escape_json(struct output *out, whet_bytes text)

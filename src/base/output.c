@@ -23,7 +23,14 @@ void output_attach(struct output *out, int fd, const char *name)
     out->owned = false;
     out->failure = 0;
     out->used = 0;
+    out->memory = NULL;
     out->temporary[0] = out->target[0] = '\0';
+}
+
+void output_attach_memory(struct output *out, byte_buffer *memory, const char *name)
+{
+    output_attach(out, -1, name);
+    out->memory = memory;
 }
 
 /* Makes `path`, of PATH_MAX bytes, name the file that `name` does from its folder. */
@@ -122,7 +129,10 @@ bool output_open(struct output *out, const char *path, whet_error *err)
 
 static void write_all(struct output *out, whet_bytes data)
 {
-    while (data.size && !out->failure) {
+    whet_error ignored;
+    if (out->memory && !buffer_append(out->memory, data.data, data.size, &ignored))
+        out->failure = ENOMEM;
+    while (data.size && !out->failure && !out->memory) {
         ssize_t step = write(out->fd, data.data, data.size);
         if (step >= 0)
             data = bytes_from(data, (size_t)step);

@@ -7,7 +7,7 @@
 #include <limits.h>
 
 #include "base/bytes.h"
-#include "base/error.h"
+#include "base/memory.h"
 
 struct output {
     const char *name;
@@ -15,6 +15,7 @@ struct output {
     bool owned;  /* Whether `fd` is ours to close. */
     int failure; /* The errno of the first write that failed. */
     size_t used;
+    byte_buffer *memory; /* Takes the place of `fd`, unless it is NULL. */
     /* The file being written and the one that it will replace, or both empty. A program that a
      * signal ends should unlink `temporary`. */
     char temporary[PATH_MAX], target[PATH_MAX];
@@ -23,6 +24,9 @@ struct output {
 
 /* Writes to a descriptor that stays open. `name` is borrowed, for messages. */
 void output_attach(struct output *out, int fd, const char *name);
+
+/* Appends to `memory`, which has it all after output_finish(). */
+void output_attach_memory(struct output *out, byte_buffer *memory, const char *name);
 
 /* "-" is standard output. A regular file is written under a temporary name beside it and keeps its
  * mode; symbolic links are followed. Devices, FIFOs and /dev/fd/N are written directly. */

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/listing.h"
 #include "cli/console.h"
 
 enum {
@@ -245,4 +246,25 @@ int command_run(const struct command *command, int argc, char **argv)
             return help_for_command(command);
     }
     return command->run(args, (struct words){argv + optind, (size_t)(argc - optind)});
+}
+
+const struct command *command_choose(const struct command *parent, struct words operands)
+{
+    const char *typed = operands.count ? operands.items[0] : "";
+    struct suggestion near = {.typed = bytes_of(typed)};
+    struct listing names = {0};
+    for (const struct command *const *sub = parent->subcommands; *sub; sub++) {
+        const char *name = strchr((*sub)->name, ' ') + 1;
+        if (strcmp(name, typed) == 0)
+            return *sub;
+        suggestion_consider(&near, name);
+        listing_add(&names, "%s", name);
+    }
+    if (!operands.count)
+        command_misused(parent, "name what to do: %s", names.text);
+    else if (near.best)
+        command_misused(parent, "unknown subcommand '%s'; did you mean '%s'?", typed, near.best);
+    else
+        command_misused(parent, "unknown subcommand '%s'; there are %s", typed, names.text);
+    return NULL;
 }

@@ -81,6 +81,9 @@ struct command {
 /* Parses `argv`, which starts with the command's name, and runs the command. */
 int command_run(const struct command *command, int argc, char **argv);
 
+/* The subcommand that the first operand names. If it is NULL, the user has been told why. */
+const struct command *command_choose(const struct command *parent, struct words operands);
+
 /* Says what is wrong and where help is, and returns EXIT_USAGE. `command` may be NULL. */
 PRINTF(2) int command_misused(const struct command *command, const char *format, ...);
 

@@ -16,3 +16,4 @@ extern const struct command pgo_command;
 extern const struct command addr2line_command;
 extern const struct command dwarf_command;
 extern const struct command symbolize_command;
+extern const struct command jfr_command;

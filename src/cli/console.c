@@ -193,3 +193,12 @@ int console_finish(struct output *out)
     /* A reader that has seen enough, such as head, is no failure. */
     return output_finish(out, &err) || out->failure == EPIPE ? EXIT_SUCCESS : console_fail(&err);
 }
+
+int console_conclude(struct output *out, bool ok, const whet_error *err)
+{
+    if (ok)
+        return console_finish(out);
+    if (out)
+        output_discard(out);
+    return console_fail(err);
+}

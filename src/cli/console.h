@@ -35,3 +35,6 @@ struct output *console_open_output(const char *path, struct words inputs, whet_e
 
 /* Finishes an output, reports a failure, and returns the exit status. */
 int console_finish(struct output *out);
+
+/* The same if `ok`; otherwise it discards the output, which may be NULL, and reports `err`. */
+int console_conclude(struct output *out, bool ok, const whet_error *err);

@@ -108,7 +108,7 @@ static const struct flag flags[] = {
      .help = "Write here (default: standard output)"},
     VIEWING_ROOT_FLAG(FIELD(root)),
     {"annotate", 0, ARG_NONE, FIELD(annotate),
-     .help = "Mark frames: _[i] inline, _[k] kernel, _[j] JIT"},
+     .help = "Mark frames: _[i] inline, _[k] kernel, _[j] JIT, _[0] interpreted"},
     {0},
 };
 

@@ -16,15 +16,6 @@ static const struct command *const subcommands[] = {
     NULL,
 };
 
-int profdata_finish(struct output *out, bool ok, const whet_error *err)
-{
-    if (ok)
-        return console_finish(out);
-    if (out)
-        output_discard(out);
-    return console_fail(err);
-}
-
 static const struct flag *find_flag(const struct command *command, whet_bytes name)
 {
     for (const struct flag_group *group = command->groups; group->flags; group++)
@@ -81,19 +72,8 @@ static int run_respelled(const struct command *command, struct words line)
 static int profdata_run(const void *args, struct words operands)
 {
     (void)args;
-    if (!operands.count)
-        return command_misused(&profdata_command, "name what to do: show, merge or overlap");
-    struct suggestion near = {.typed = bytes_of(operands.items[0])};
-    for (const struct command *const *sub = subcommands; *sub; sub++) {
-        const char *name = strchr((*sub)->name, ' ') + 1;
-        if (strcmp(name, operands.items[0]) == 0)
-            return run_respelled(*sub, operands);
-        suggestion_consider(&near, name);
-    }
-    if (near.best)
-        return command_misused(&profdata_command, "unknown subcommand '%s'; did you mean '%s'?",
-                               operands.items[0], near.best);
-    return command_misused(&profdata_command, "unknown subcommand '%s'", operands.items[0]);
+    const struct command *chosen = command_choose(&profdata_command, operands);
+    return chosen ? run_respelled(chosen, operands) : EXIT_USAGE;
 }
 
 const struct command profdata_command = {

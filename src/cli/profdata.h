@@ -14,6 +14,3 @@ extern const struct command profdata_overlap_command;
 
 #define PROFDATA_OUTPUT_FLAG(field)                                                                \
     {"output", 'o', ARG_TEXT, field, "FILE", .help = "Write here (default: standard output)"}
-
-/* Finishes the output if `ok`, and otherwise discards it and reports `err`. */
-int profdata_finish(struct output *out, bool ok, const whet_error *err);

@@ -160,7 +160,7 @@ static int merge_run(const void *context, struct words operands)
                                "a binary profile is not for a terminal; give -o FILE or --text");
     /* The result may replace an input, since that is how a running sum is kept. */
     struct output *out = console_open_output(args->output, (struct words){0}, &err);
-    return profdata_finish(out, out && merge(args, &inputs, out, &err), &err);
+    return console_conclude(out, out && merge(args, &inputs, out, &err), &err);
 }
 
 #define FIELD(name) offsetof(struct merge_args, name)

@@ -55,7 +55,7 @@ static int overlap_run(const void *context, struct words operands)
         return command_misused(&profdata_overlap_command, "name two profiles");
     whet_error err;
     struct output *out = console_open_output(args->output, operands, &err);
-    return profdata_finish(out, out && compare(args, operands, out, &err), &err);
+    return console_conclude(out, out && compare(args, operands, out, &err), &err);
 }
 
 #define FIELD(name) offsetof(struct overlap_args, name)

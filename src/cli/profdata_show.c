@@ -71,7 +71,7 @@ static int show_run(const void *context, struct words operands)
     whet_error err;
     CLEANUP(feedback_release) struct feedback_file *file = feedback_open(operands.items[0], &err);
     struct output *out = file ? console_open_output(args->output, operands, &err) : NULL;
-    return profdata_finish(out, out && show(args, file, out, &err), &err);
+    return console_conclude(out, out && show(args, file, out, &err), &err);
 }
 
 #define FIELD(name) offsetof(struct show_args, name)

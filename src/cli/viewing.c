@@ -3,16 +3,18 @@
 #include "cli/viewing.h"
 
 #include <fcntl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/scan.h"
 #include "cli/console.h"
 
 #define FIELD(name) offsetof(struct viewing_args, name)
 
 const struct flag viewing_selection_flags[] = {
     {"event", 'e', ARG_TEXT, FIELD(event), "NAME",
-     .help = "Show this event (default: the one with most samples)"},
+     .help = "Show this event; for JFR also cpu, wall, alloc or lock"},
     {"pid", 0, ARG_NUMBERS, FIELD(pids), "PID,...", "Keep these processes", 0, UINT32_MAX},
     {"tid", 0, ARG_NUMBERS, FIELD(tids), "TID,...", "Keep these threads", 0, UINT32_MAX},
     {"process", 0, ARG_TEXTS, FIELD(processes), "NAME", .help = "Keep processes of this name"},
@@ -35,6 +37,37 @@ const struct flag viewing_loading_flags[] = {
     {0},
 };
 
+const struct flag viewing_jfr_flags[] = {
+    {"since", 0, ARG_TEXT, FIELD(since), "TIME",
+     .help = "Keep events from then on: seconds in, or 2026-01-31T12:00:00Z"},
+    {"until", 0, ARG_TEXT, FIELD(until), "TIME", .help = "Keep events before then"},
+    {"classes", 0, ARG_NONE, FIELD(classes),
+     .help = "End each stack with the class that was allocated or locked"},
+    {0},
+};
+
+/* A time of day must name its zone, since the recording may be from another. */
+static bool parse_moment(const char *flag, const char *text, struct load_moment *out,
+                         whet_error *err)
+{
+    if (!text)
+        return true;
+    struct tm date = {0};
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:", &date), *number = rest ? rest : text;
+    char *end;
+    double seconds = strtod(number, &end);
+    bool ok = text_is_digit((uint8_t)*number) && seconds < 1e9;
+    const char *left = rest ? strptime(end, "%z", &date) : end + (*end == 's');
+    int64_t zone = date.tm_gmtoff, whole = rest ? timegm(&date) - zone : 0;
+    if (!ok || !left || *left || whole < 0 || whole > UINT32_MAX)
+        return error_set(err, WHET_MALFORMED,
+                         "%s takes seconds from the recording's start, or a time with its zone "
+                         "such as 2026-01-31T12:00:00Z, not '%s'",
+                         flag, text);
+    *out = (struct load_moment){whole * 1000000000 + (int64_t)(seconds * 1e9 + 0.5), true, !rest};
+    return true;
+}
+
 static bool compile_patterns(struct patterns *patterns, const char *flag, struct words texts,
                              whet_error *err)
 {
@@ -53,6 +86,7 @@ static bool check_folder(const char *flag, const char *path, whet_error *err)
     return fd >= 0 || error_system(err, "%s %s", flag, path);
 }
 
+/* A failure is wrong usage. */
 static bool make_options(struct load_options *options, const struct viewing_args *args,
                          whet_error *err)
 {
@@ -62,19 +96,20 @@ static bool make_options(struct load_options *options, const struct viewing_args
         .stitch = !args->no_stitch,
         .workers = (unsigned)args->jobs,
         .warnings = &console_warnings,
+        .event = args->event,
+        .classes = args->classes,
     };
-    return check_folder("--symfs", args->symfs, err) &&
-           check_folder("--debug-dir", args->debug_dir, err);
+    return parse_moment("--since", args->since, &options->since, err) &&
+           parse_moment("--until", args->until, &options->until, err);
 }
 
 void viewing_mention_other_events(const struct selection *selection)
 {
-    const struct profile *profile = selection->profile;
     struct listing others = {0};
-    selection_list_events(profile, selection->event, &others);
+    selection_list_others(selection, &others);
     if (others.count)
-        console_say("showing %.*s; --event chooses another: %s",
-                    BYTES(profile_string(profile, selection->event->name)), others.text);
+        console_say("showing %s; --event chooses another: %s",
+                    selection_describe_event(selection).text, others.text);
 }
 
 static int show(const struct viewing *viewing, const struct filter *filter, struct words paths,
@@ -83,6 +118,9 @@ static int show(const struct viewing *viewing, const struct filter *filter, stru
     whet_error err;
     struct load_options options;
     if (!make_options(&options, viewing->args, &err))
+        return command_misused(viewing->command, "%s", err.message);
+    if (!check_folder("--symfs", viewing->args->symfs, &err) ||
+        !check_folder("--debug-dir", viewing->args->debug_dir, &err))
         return console_fail(&err);
     if (viewing->load_and_write)
         return viewing->load_and_write(viewing->context, paths, &options, filter, out);

@@ -14,15 +14,18 @@ struct viewing_args {
     const char *symfs, *debug_dir;
     bool no_inline, no_stitch;
     uint64_t jobs;
+    const char *since, *until;
+    bool classes;
 };
 
-extern const struct flag viewing_selection_flags[], viewing_loading_flags[];
+extern const struct flag viewing_selection_flags[], viewing_loading_flags[], viewing_jfr_flags[];
 
 /* The groups of a command whose arguments have a `struct viewing_args` at `offset`. */
 #define VIEWING_GROUPS(offset)                                                                     \
     {"Choosing samples", viewing_selection_flags, offset},                                         \
+        {"Reading perf.data", viewing_loading_flags, offset},                                      \
     {                                                                                              \
-        "Reading perf.data", viewing_loading_flags, offset                                         \
+        "Reading Flight Recorder files", viewing_jfr_flags, offset                                 \
     }
 
 /* For a field that is an `enum tree_root`. */
@@ -30,8 +33,8 @@ extern const struct flag viewing_selection_flags[], viewing_loading_flags[];
     {"root", 0, ARG_CHOICE, offset, "process|thread", .help = "Start each stack with this name"}
 
 #define VIEWING_DETAILS                                                                            \
-    "A PROFILE is perf.data, perf script text or folded stacks, gzipped or not. The\n"             \
-    "default is perf.data, '-' is standard input, and several are merged.\n"
+    "A PROFILE is perf.data, perf script text, JFR or folded stacks, gzipped or not.\n"            \
+    "The default is perf.data, '-' is standard input, and several are merged.\n"
 
 struct viewing {
     const struct command *command;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Describes frames. The marks are those of FlameGraph's stackcollapse-perf.pl. */
+ * Describes frames. The marks are those of FlameGraph's stackcollapse-perf.pl, and async-profiler's
+ * for interpreted code. */
 #include "profile/frame.h"
 
 #include "base/bytes.h"
@@ -7,6 +8,7 @@
 #define INLINE_MARK "_[i]"
 #define KERNEL_MARK "_[k]"
 #define JIT_MARK "_[j]"
+#define INTERPRETED_MARK "_[0]"
 
 static bool remove_suffix(whet_bytes *name, const char *suffix)
 {
@@ -23,6 +25,8 @@ static void read_marks(struct frame *frame)
         frame->module = bytes_of("[kernel.kallsyms]");
     } else if (remove_suffix(&frame->name, JIT_MARK)) {
         frame->kind = FRAME_JIT;
+    } else if (remove_suffix(&frame->name, INTERPRETED_MARK)) {
+        frame->kind = FRAME_INTERPRETED;
     }
     frame->inlined = remove_suffix(&frame->name, INLINE_MARK);
     frame->mark = bytes_from(whole, frame->name.size);
@@ -47,6 +51,8 @@ struct frame frame_at(const struct profile *profile, const struct profile_locati
         frame.kind = FRAME_KERNEL;
     else if (mapping->kind == PROFILE_JIT)
         frame.kind = FRAME_JIT;
+    else if (mapping->kind == PROFILE_INTERPRETED)
+        frame.kind = FRAME_INTERPRETED;
     frame.inlined |= depth + 1 < location->frame_count;
     return frame;
 }
@@ -57,6 +63,8 @@ whet_bytes frame_mark(const struct frame *frame)
         return bytes_of(INLINE_MARK);
     if (frame->kind == FRAME_KERNEL)
         return bytes_of(KERNEL_MARK);
+    if (frame->kind == FRAME_INTERPRETED)
+        return bytes_of(INTERPRETED_MARK);
     return bytes_of(frame->kind == FRAME_JIT ? JIT_MARK : "");
 }
 

@@ -8,6 +8,7 @@ enum frame_kind {
     FRAME_USER,
     FRAME_KERNEL,
     FRAME_JIT,
+    FRAME_INTERPRETED,
     FRAME_TRUNCATED,
     FRAME_TASK, /* Not code: the name of a process or thread, put at the root. */
 };

@@ -142,7 +142,7 @@ static bool intern_labels(struct importer *im, const struct script_sample *sampl
     if (sample->comm.size && !strings_intern(&im->tasks.strings, sample->comm, &thread->name, err))
         return false;
     struct profile_labels labels = {record.pid, record.tid, im->tasks.list.data[at.process].name,
-                                    thread->name};
+                                    .thread = thread->name};
     return profile_intern_labels(im->sums, labels, id, err);
 }
 

@@ -4,8 +4,10 @@
 
 #include <ctype.h>
 
+#include "jfr/reader.h"
 #include "perf/script.h"
 #include "profile/folded.h"
+#include "profile/import_jfr.h"
 #include "profile/import_perf.h"
 #include "profile/import_script.h"
 #include "profile/symbolize.h"
@@ -35,8 +37,8 @@ static bool is_binary(whet_bytes start)
 /* What the input is, if it is known to be neither perf script text nor folded stacks. */
 static const char *foreign_format(whet_bytes start)
 {
-    if (bytes_is(bytes_until_nul(start), "FLR") && start.size > 3)
-        return "a Java Flight Recorder (JFR) file";
+    if (bytes_starts_with(start, "PK\3\4"))
+        return "a zip archive (unzip it first)";
     if (bytes_starts_with(start, "\177ELF"))
         return "an ELF file (to profile a program, run 'whet record -- PROGRAM')";
     if (is_utf16(start))
@@ -51,6 +53,15 @@ static const char *foreign_format(whet_bytes start)
     return NULL;
 }
 
+bool profile_check_not_jfr(const struct input *in, const struct load_options *options,
+                           whet_error *err)
+{
+    return (!options->since.is_given && !options->until.is_given && !options->classes) ||
+           error_set(err, WHET_UNSUPPORTED,
+                     "%s: --since, --until and --classes apply only to Flight Recorder files",
+                     input_name(in));
+}
+
 static bool read_input(struct profile *profile, struct input *in,
                        const struct load_options *options, whet_error *err)
 {
@@ -59,6 +70,10 @@ static bool read_input(struct profile *profile, struct input *in,
         return false;
     if (start.size == 0)
         return error_set(err, WHET_MALFORMED, "%s: it is empty", input_name(in));
+    if (jfr_is_recording(start))
+        return profile_import_jfr(profile, in, options, err);
+    if (!profile_check_not_jfr(in, options, err))
+        return false;
     if (profile_is_perf_data(start))
         return profile_import_perf(profile, in, &options->search, options->stitch, NULL,
                                    options->warnings, err);
@@ -66,7 +81,7 @@ static bool read_input(struct profile *profile, struct input *in,
     if (format)
         return error_set(err, WHET_UNSUPPORTED,
                          "%s: this is %s, not a format that whet reads: perf.data, perf script "
-                         "text or folded stacks",
+                         "text, JFR or folded stacks",
                          input_name(in), format);
     if (perf_is_script(start))
         return profile_import_script(profile, in, options->inline_frames, options->warnings, err);

@@ -218,28 +218,30 @@ static void put_sample(struct writer *w, const struct profile_sample *sample, bo
     put_message(w, &w->whole, PROFILE_SAMPLE, &w->sample);
 }
 
-static void put_value_type(struct writer *w, unsigned field, whet_bytes type, const char *unit)
+static void put_value_type(struct writer *w, unsigned field, whet_bytes type, whet_bytes unit)
 {
     enum {
         TYPE = 1,
         UNIT
     };
     put_string(w, &w->leaf, TYPE, type);
-    put_string(w, &w->leaf, UNIT, bytes_of(unit));
+    put_string(w, &w->leaf, UNIT, unit);
     put_message(w, &w->whole, field, &w->leaf);
 }
 
 /* Go's compiler looks for "samples" or "cpu". Returns whether weights are more than counts. */
 static bool put_value_types(struct writer *w, const struct selection *selection)
 {
-    put_value_type(w, PROFILE_SAMPLE_TYPE, bytes_of("samples"), "count");
+    put_value_type(w, PROFILE_SAMPLE_TYPE, bytes_of("samples"), bytes_of("count"));
     if (bytes_is(selection->unit, "samples"))
         return false;
-    bool is_time = bytes_is(selection->unit, "nanoseconds");
-    whet_bytes type =
-        is_time ? bytes_of("cpu") : profile_string(w->profile, selection->event->name);
-    put_value_type(w, PROFILE_SAMPLE_TYPE, type, is_time ? "nanoseconds" : "count");
-    put_value_type(w, PROFILE_PERIOD_TYPE, type, is_time ? "nanoseconds" : "count");
+    const struct profile_event *event = selection->event;
+    whet_bytes type = profile_string(w->profile, event->group ? event->group : event->name);
+    if (bytes_is(selection->unit, "nanoseconds") && !event->group)
+        type = bytes_of("cpu");
+    whet_bytes unit = bytes_is(selection->unit, "events") ? bytes_of("count") : selection->unit;
+    put_value_type(w, PROFILE_SAMPLE_TYPE, type, unit);
+    put_value_type(w, PROFILE_PERIOD_TYPE, type, unit);
     put_number(w, &w->whole, PROFILE_PERIOD,
                selection->total.weight / MAX(selection->total.samples, 1U));
     return true;

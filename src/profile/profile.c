@@ -176,6 +176,12 @@ bool profile_add_sample(struct profile *profile, struct profile_sample sample, w
 {
     struct profile_event *event = &profile->events.data[sample.event];
     event->samples = saturating_add(event->samples, sample.count);
+    return profile_add_counted_sample(profile, sample, err);
+}
+
+bool profile_add_counted_sample(struct profile *profile, struct profile_sample sample,
+                                whet_error *err)
+{
     uint32_t id, hash = hash_pair(join(sample.stack, sample.labels), sample.event);
     for (struct table_probe p = table_find(&profile->sample_index, hash); table_next(&p, &id);) {
         struct profile_sample *sum = &profile->samples.data[id];

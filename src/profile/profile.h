@@ -13,16 +13,20 @@
 /* What was measured. */
 struct profile_event {
     uint32_t name;    /* "cpu-clock" */
-    uint32_t unit;    /* Of its weights: "nanoseconds", "events", "samples". */
+    uint32_t unit;    /* Of its weights: "nanoseconds", "bytes", "events", "samples". */
     uint64_t samples; /* In the input, before any filter. */
     uint64_t lost;    /* Samples that the recorder missed. */
+    /* An input may rank its events as answers to what the user chose, from 1. Those of the highest
+     * rank are shown, and if they are several, under the name of their group. */
+    uint32_t rank, group;
 };
 
 enum profile_mapping_kind {
-    PROFILE_UNMAPPED, /* Mapping 0: named by the input, or at an address that nothing maps. */
-    PROFILE_FILE,     /* A binary or "[vdso]". Addresses are offsets in the file. */
-    PROFILE_KERNEL,   /* "[kernel.kallsyms]", modules included. Addresses are as sampled. */
-    PROFILE_JIT,      /* The generated code of one process. Addresses are as sampled. */
+    PROFILE_UNMAPPED,    /* Mapping 0: named by the input, or at an address that nothing maps. */
+    PROFILE_FILE,        /* A binary or "[vdso]". Addresses are offsets in the file. */
+    PROFILE_KERNEL,      /* "[kernel.kallsyms]", modules included. Addresses are as sampled. */
+    PROFILE_JIT,         /* The generated code of one process. Addresses are as sampled. */
+    PROFILE_INTERPRETED, /* It has no addresses. */
 };
 
 /* Where code came from. Every load of a binary, in any process, is the same mapping. */
@@ -62,6 +66,7 @@ struct profile_stack {
 struct profile_labels {
     uint32_t pid, tid;
     uint32_t process, thread; /* Their names. */
+    uint32_t has_whole_names; /* They are not cut as the kernel's are. */
 };
 
 /* The value of one event for one stack and set of labels. Sums saturate. */
@@ -123,6 +128,10 @@ bool profile_intern_labels(struct profile *profile, struct profile_labels labels
 
 /* Adds to the sample with the same stack, labels and event, and to the event's `samples`. */
 bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err);
+
+/* The same, for one that the event's `samples` already includes. */
+bool profile_add_counted_sample(struct profile *profile, struct profile_sample sample,
+                                whet_error *err);
 
 /* Gives an unsymbolized location its frames, innermost first. */
 bool profile_set_frames(struct profile *profile, uint32_t location,

@@ -48,12 +48,45 @@ static void list_event(const struct profile *profile, const struct profile_event
                 event->samples, event->samples == 1 ? "" : "s");
 }
 
-void selection_list_events(const struct profile *profile, const struct profile_event *except,
-                           struct listing *out)
+static bool is_shown(const struct selection *s, const struct profile_event *event)
 {
-    for (size_t i = 0; i < profile->events.count; i++)
-        if (&profile->events.data[i] != except)
-            list_event(profile, &profile->events.data[i], out);
+    return s->event == &s->group ? event->rank == s->group.rank && event->group == s->group.name
+                                 : event == s->event;
+}
+
+void selection_list_others(const struct selection *s, struct listing *out)
+{
+    for (size_t i = 0; i < s->profile->events.count; i++)
+        if (!is_shown(s, &s->profile->events.data[i]))
+            list_event(s->profile, &s->profile->events.data[i], out);
+}
+
+struct listing selection_describe_event(const struct selection *s)
+{
+    struct listing names = {0};
+    for (size_t i = 0; i < s->profile->events.count; i++)
+        if (is_shown(s, &s->profile->events.data[i]))
+            listing_add(&names, "%.*s",
+                        BYTES(profile_string(s->profile, s->profile->events.data[i].name)));
+    return names;
+}
+
+static bool find_ranked_event(struct selection *s)
+{
+    const struct profile_event *best = NULL;
+    for (size_t i = 0; i < s->profile->events.count; i++) {
+        const struct profile_event *event = &s->profile->events.data[i];
+        if (event->rank > (best ? best->rank : 0)) {
+            s->event = best = event;
+            s->group = *event;
+            s->group.name = event->group;
+        } else if (best && event->rank == best->rank && event->group == best->group) {
+            s->event = &s->group;
+            s->group.samples = saturating_add(s->group.samples, event->samples);
+            s->group.lost = saturating_add(s->group.lost, event->lost);
+        }
+    }
+    return best != NULL;
 }
 
 /* Whether `part` is the name without its modifiers or its PMU, as in cycles:u or cpu/cycles/. */
@@ -90,7 +123,7 @@ static bool find_event(struct selection *s, const char *wanted, whet_error *err)
         return error_set(err, WHET_NOT_FOUND, "'%s' names several events: %s", wanted, found.text);
     if (s->event)
         return true;
-    selection_list_events(profile, NULL, &found);
+    selection_list_others(s, &found);
     return error_set(err, WHET_NOT_FOUND, "no event '%s'; the profile has %s", wanted, found.text);
 }
 
@@ -111,12 +144,12 @@ static const struct profile_event *busiest_event(const struct profile *profile)
 static bool take_event(struct selection *s, const struct filter *filter, whet_error *err)
 {
     const struct profile *profile = s->profile;
-    if (profile->samples.count == 0)
+    if (profile->events.count == 0 || busiest_event(profile)->samples == 0)
         return error_set(err, WHET_NOT_FOUND,
                          "the profile has no samples; record for longer or at a higher rate");
-    if (!filter->event)
+    if (!find_ranked_event(s) && !filter->event)
         s->event = busiest_event(profile);
-    else if (!find_event(s, filter->event, err))
+    else if (!s->event && !find_event(s, filter->event, err))
         return false;
     s->unit = filter->count_samples ? bytes_of("samples") : profile_string(profile, s->event->unit);
     if (!vec_reserve(&s->samples, profile->samples.count, err))
@@ -124,15 +157,17 @@ static bool take_event(struct selection *s, const struct filter *filter, whet_er
     for (size_t i = 0; i < profile->samples.count; i++) {
         struct profile_sample sample = profile->samples.data[i];
         sample.weight = filter->count_samples ? sample.count : sample.weight;
-        if (&profile->events.data[sample.event] == s->event)
+        if (is_shown(s, &profile->events.data[sample.event]))
             s->samples.data[s->samples.count++] = sample;
     }
     if (s->samples.count)
         return true;
     struct listing others = {0};
-    selection_list_events(profile, s->event, &others);
-    return error_set(err, WHET_NOT_FOUND, "%.*s has no samples; the profile also has %s",
-                     BYTES(profile_string(profile, s->event->name)), others.text);
+    selection_list_others(s, &others);
+    return error_set(err, WHET_NOT_FOUND, "%.*s has no samples%s%s%s",
+                     BYTES(profile_string(profile, s->event->name)),
+                     s->event->samples ? " of those chosen" : "",
+                     others.count ? "; the profile also has " : "", others.text);
 }
 
 static bool ids_allow(struct filter_ids ids, uint32_t id)
@@ -143,14 +178,14 @@ static bool ids_allow(struct filter_ids ids, uint32_t id)
     return ids.count == 0;
 }
 
-static bool names_allow(struct filter_names names, whet_bytes name)
+static bool names_allow(struct filter_names names, whet_bytes name, bool is_whole)
 {
     enum {
         KERNEL_NAME_SIZE = 15, /* The kernel cuts the name of a task there. */
     };
     for (size_t i = 0; i < names.count; i++) {
         whet_bytes wanted = bytes_of(names.items[i]);
-        if (name.size == KERNEL_NAME_SIZE)
+        if (name.size == KERNEL_NAME_SIZE && !is_whole)
             wanted.size = MIN(wanted.size, name.size);
         if (bytes_equal(name, wanted))
             return true;
@@ -162,8 +197,10 @@ static bool labels_pass(const struct profile *profile, const struct filter *filt
 {
     const struct profile_labels *labels = &profile->labels.data[id];
     return ids_allow(filter->pids, labels->pid) && ids_allow(filter->tids, labels->tid) &&
-           names_allow(filter->processes, profile_string(profile, labels->process)) &&
-           names_allow(filter->threads, profile_string(profile, labels->thread));
+           names_allow(filter->processes, profile_string(profile, labels->process),
+                       labels->has_whole_names) &&
+           names_allow(filter->threads, profile_string(profile, labels->thread),
+                       labels->has_whole_names);
 }
 
 COLD static bool no_such_task(const struct selection *s, bool threads, whet_error *err)

@@ -29,7 +29,7 @@ struct filter_names {
 
 /* A sample must pass every list that is not empty, by matching any of its items. */
 struct filter {
-    const char *event; /* NULL for the one with most samples. "cycles" also finds "cycles:u". */
+    const char *event; /* NULL for the best ranked or busiest. "cycles" also finds "cycles:u". */
     struct filter_ids pids, tids;
     struct filter_names processes, threads;
     const struct patterns *focus, *ignore; /* A stack needs, or must lack, a matching function. */
@@ -49,7 +49,8 @@ static inline void amount_add(struct amount *sum, struct amount more)
 /* It borrows from the profile. */
 struct selection {
     const struct profile *profile;
-    const struct profile_event *event;
+    const struct profile_event *event; /* One of the profile's, or `group`. */
+    struct profile_event group;        /* The sum of several of one rank. */
     whet_bytes unit;
     VEC(struct profile_sample) samples;
     struct amount total; /* Its weight is not 0, and no sum of the samples overflows. */
@@ -62,6 +63,8 @@ bool selection_make(struct selection *selection, const struct profile *profile,
                     const struct filter *filter, whet_error *err);
 void selection_free(struct selection *selection);
 
-/* Lists the events with their samples. `except` may be NULL. */
-void selection_list_events(const struct profile *profile, const struct profile_event *except,
-                           struct listing *out);
+/* Lists the events that are not shown, with their samples. */
+void selection_list_others(const struct selection *selection, struct listing *out);
+
+/* The event's name, or those of a group's events. */
+struct listing selection_describe_event(const struct selection *selection);

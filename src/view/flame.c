@@ -115,6 +115,7 @@ static const struct palette {
     [FRAME_USER] = {"user", {0xf0, 0x7c, 0x58}, {0xfa, 0xbe, 0x50}},
     [FRAME_KERNEL] = {"kernel", {0x66, 0xa3, 0xe0}, {0x8c, 0xcb, 0xee}},
     [FRAME_JIT] = {"JIT", {0x66, 0xbd, 0x7c}, {0xa8, 0xd8, 0x72}},
+    [FRAME_INTERPRETED] = {"interpreted", {0x58, 0xbf, 0xb4}, {0x86, 0xd9, 0xcc}},
     [FRAME_TRUNCATED] = {"truncated", {0xb8, 0xa2, 0xdc}, {0xb8, 0xa2, 0xdc}},
     [FRAME_TASK] = {NULL, {0xd4, 0xd0, 0xc9}, {0xd4, 0xd0, 0xc9}},
 };
@@ -182,6 +183,7 @@ static void write_tooltip(const struct graph *g, const struct box *box)
     if (!bytes_is(s->unit, "samples"))
         write_detail(g->out, bytes_of(quantity_with_unit(total.samples, bytes_of("samples")).text));
     write_detail(g->out, bytes_of(box->frame->inlined ? "inlined" : ""));
+    write_detail(g->out, bytes_of(box->frame->kind == FRAME_INTERPRETED ? "interpreted" : ""));
     write_detail(g->out, bytes_basename(box->frame->module));
     output_text(g->out, ")</title>");
 }

@@ -29,7 +29,8 @@ static bool note_sample(void *context, const struct import_sample *sample, whet_
 static bool import(struct perf_script *script, struct import_watcher *watcher,
                    const whet_warnings *warnings, whet_error *err)
 {
-    return input_rewind(script->in, err) &&
+    return profile_check_not_jfr(script->in, script->options, err) &&
+           input_rewind(script->in, err) &&
            profile_import_perf(script->profile, script->in, &script->options->search,
                                script->options->stitch, watcher, warnings, err);
 }

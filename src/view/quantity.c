@@ -35,22 +35,25 @@ static struct quantity hundredths(uint64_t value, const char *suffix)
     return q;
 }
 
-static bool is_time(whet_bytes unit)
+/* The names of a unit and of its multiples by 1,000, with NULL after them; or NULL. */
+static const char *const *suffixes_of(whet_bytes unit)
 {
-    return bytes_is(unit, "nanoseconds");
+    static const char *const time[] = {" ns", " us", " ms", " s", NULL};
+    static const char *const size[] = {" B", " kB", " MB", " GB", " TB", NULL};
+    return bytes_is(unit, "nanoseconds") ? time : bytes_is(unit, "bytes") ? size : NULL;
 }
 
 struct quantity quantity_weight(uint64_t weight, whet_bytes unit)
 {
-    if (!is_time(unit) || weight < 1000) {
+    const char *const *suffixes = suffixes_of(unit);
+    if (!suffixes || weight < 1000) {
         struct quantity q = quantity_count(weight);
-        append(&q, bytes_of(is_time(unit) ? " ns" : ""));
+        append(&q, bytes_of(suffixes ? suffixes[0] : ""));
         return q;
     }
-    static const char *const suffixes[] = {" us", " ms", " s"};
-    for (uint64_t i = 0, step = 10;; i++, step *= 1000) {
+    for (uint64_t i = 1, step = 10;; i++, step *= 1000) {
         uint64_t value = weight / step + (weight % step >= step / 2);
-        if (value < 100000 || i + 1 == COUNT_OF(suffixes))
+        if (value < 100000 || !suffixes[i + 1])
             return hundredths(value, suffixes[i]);
     }
 }
@@ -58,7 +61,7 @@ struct quantity quantity_weight(uint64_t weight, whet_bytes unit)
 struct quantity quantity_with_unit(uint64_t weight, whet_bytes unit)
 {
     struct quantity q = quantity_weight(weight, unit);
-    if (is_time(unit))
+    if (suffixes_of(unit))
         return q;
     unit.size -= weight == 1 && bytes_ends_with(unit, "s");
     append(&q, bytes_of(" "));

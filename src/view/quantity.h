@@ -11,7 +11,7 @@ struct quantity {
 /* "1,234,567" */
 struct quantity quantity_count(uint64_t count);
 
-/* Nanoseconds as a time, "12.34 ms". Other weights are counts, for a table that names the unit. */
+/* "12.34 ms" or "12.34 MB". Other weights are counts, for a table that names the unit. */
 struct quantity quantity_weight(uint64_t weight, whet_bytes unit);
 
 /* "12.34 ms", "1 sample" or "1,234 events" */

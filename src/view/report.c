@@ -45,20 +45,23 @@ static void write_label(const struct report *r, const char *label)
 static void write_function(const struct report *r, const struct row *row)
 {
     escape_terminal(r->out, row->frame->name);
-    if (row->inlined) {
-        style(r, DIM);
+    if (!row->inlined && !row->interpreted)
+        return;
+    style(r, DIM);
+    if (row->inlined)
         output_text(r->out, row->called ? " (partly inlined)" : " (inlined)");
-        style(r, PLAIN);
-    }
+    if (row->interpreted)
+        output_text(r->out, row->compiled ? " (partly interpreted)" : " (interpreted)");
+    style(r, PLAIN);
 }
 
 static void write_events(const struct report *r)
 {
     const struct selection *s = r->selection;
     write_label(r, "Event");
-    escape_terminal(r->out, profile_string(s->profile, s->event->name));
+    escape_terminal(r->out, bytes_of(selection_describe_event(s).text));
     struct listing others = {0};
-    selection_list_events(s->profile, s->event, &others);
+    selection_list_others(s, &others);
     if (others.count) {
         output_text(r->out, "; --event chooses another: ");
         escape_terminal(r->out, bytes_of(others.text));
@@ -206,6 +209,8 @@ static void write_json_row(struct output *out, const struct row *row, bool lines
         output_bytes(out,
                      row->frame->line ? decimal_digits(&room, row->frame->line) : bytes_of("null"));
     }
+    output_format(out, ", \"interpreted\": %s, \"compiled\": %s",
+                  row->interpreted ? "true" : "false", row->compiled ? "true" : "false");
     output_format(out,
                   ", \"inlined\": %s, \"called\": %s, \"self\": %" PRIu64 ", \"total\": %" PRIu64
                   ", \"self_samples\": %" PRIu64 ", \"total_samples\": %" PRIu64 "}",

@@ -63,6 +63,8 @@ static void count(struct row *row, const struct frame *frame, const struct tree_
 {
     row->inlined |= frame->inlined;
     row->called |= !frame->inlined;
+    row->interpreted |= frame->kind == FRAME_INTERPRETED;
+    row->compiled |= frame->kind != FRAME_INTERPRETED;
     amount_add(&row->self, node->self);
     if (outermost)
         amount_add(&row->total, node->total);

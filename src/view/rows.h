@@ -8,9 +8,10 @@
 #define ROWS_ROOT "[root]"
 
 struct row {
-    const struct frame *frame; /* One of those that it sums. */
-    bool inlined, called;      /* Whether any of them was inlined, and whether any was not. */
-    struct amount self, total; /* A stack counts once in `total`, however often it recurses. */
+    const struct frame *frame;  /* One of those that it sums. */
+    bool inlined, called;       /* Whether any of them was inlined, and whether any was not. */
+    bool interpreted, compiled; /* Likewise. */
+    struct amount self, total;  /* A stack counts once in `total`, however often it recurses. */
 };
 
 /* Zeroed, it is empty. It borrows from the tree. */
@@ -19,7 +20,7 @@ struct rows {
     struct row callee; /* Of rows_of_callers(). */
 };
 
-/* Frames that differ only in whether they were inlined share a row. */
+/* Frames that differ only in whether they were inlined or interpreted share a row. */
 bool rows_of_frames(struct rows *rows, const struct tree *tree, whet_error *err);
 
 /* A row for each direct caller, with the callee's amounts when called from there. `name` is as

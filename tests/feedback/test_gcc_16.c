@@ -1,21 +1,10 @@
 /* SPDX-License-Identifier: MIT
  * Version 3 of GCC's profile, against the GCC 16 whose commands start with $WHET_GCC_16. */
-#include <stdlib.h>
-
 #include "support/gcc_dump.h"
-
-enum {
-    SKIPPED = 77,
-};
 
 static char *compiler(const char *command)
 {
-    const char *prefix = getenv("WHET_GCC_16");
-    if (!prefix) {
-        print_message("WHET_GCC_16 is not set\n");
-        exit(SKIPPED);
-    }
-    return text("%s%s", prefix, command);
+    return text("%s%s", needed_variable("WHET_GCC_16"), command);
 }
 
 static char *dump_after(const char *name, const char *flags)

@@ -80,7 +80,6 @@ TEST(other_formats_are_refused_by_name)
     check_refused(convert("{\n \"a;b\": 1\n}\n"), "this is JSON");
     check_refused(attempt("echo 'a;b 1' | iconv -t UTF-16 | " CONVERT "-"), "this is UTF-16");
     check_refused(attempt("echo 'a;b 1' | iconv -t UTF-16BE | " CONVERT "-"), "this is UTF-16");
-    check_refused(attempt("printf 'FLR\\0\\0\\2\\0\\1' | " CONVERT "-"), "(JFR)");
     check_refused(attempt("printf '\\n\\4\\b\\1\\20\\0022\\0a;b 1' | gzip | " CONVERT "-"),
                   "pprof");
     check_refused(attempt(CONVERT "/bin/sh"), "whet record -- PROGRAM");

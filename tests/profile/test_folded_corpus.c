@@ -56,14 +56,11 @@ static void check_refused(const char *path, const char *message)
     assert_int_equal(outcome.status, 1);
 }
 
-TEST(other_formats_are_not_mistaken_for_folded_stacks)
+TEST(pprof_is_not_mistaken_for_folded_stacks)
 {
-    const char *const folders[][2] = {{"jfr", "(JFR)"}, {"pprof", "this is pprof"}};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        char *folder = corpus_path(folders[i][0]);
-        char *rest = sh("grep -v '^#' '%s/cases.tsv' | cut -f 1 | sort -u", folder);
-        CHECK(*rest);
-        for (char *name; (name = next_line(&rest));)
-            check_refused(text("%s/%s", folder, name), folders[i][1]);
-    }
+    char *folder = corpus_path("pprof");
+    char *rest = sh("grep -v '^#' '%s/cases.tsv' | cut -f 1 | sort -u", folder);
+    CHECK(*rest);
+    for (char *name; (name = next_line(&rest));)
+        check_refused(text("%s/%s", folder, name), "this is pprof");
 }

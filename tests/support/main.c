@@ -30,15 +30,20 @@ static void remove_scratch(void)
         attempt("rm -rf '%s'", scratch);
 }
 
-char *corpus_path(const char *relative)
+const char *needed_variable(const char *name)
 {
-    const char *corpus = getenv("WHET_CORPUS");
-    if (!corpus || !*corpus) {
-        puts("skipped: WHET_CORPUS is not set");
+    const char *value = getenv(name);
+    if (!value || !*value) {
+        printf("skipped: %s is not set\n", name);
         remove_scratch();
         exit(EXIT_SKIPPED);
     }
-    return text("%s/%s", corpus, relative);
+    return value;
+}
+
+char *corpus_path(const char *relative)
+{
+    return text("%s/%s", needed_variable("WHET_CORPUS"), relative);
 }
 
 static void set_environment(void)

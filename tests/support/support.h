@@ -76,8 +76,11 @@ whet_bytes read_file(const char *path);
 extern const whet_warnings test_warnings;
 char *take_warnings(void);
 
-/* A path under $WHET_CORPUS. Without that variable the program ends as skipped, so tests of the
- * corpus have programs to themselves. */
+/* Without the variable the program ends as skipped, so tests that need one have programs to
+ * themselves. */
+const char *needed_variable(const char *name);
+
+/* A path under $WHET_CORPUS, which it needs. */
 char *corpus_path(const char *relative);
 
 /* SplitMix64: the same numbers for the same seed. */

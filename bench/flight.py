@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: MIT
+"""Flight Recorder files, beside jfrs, the JDK and async-profiler's converter."""
+
+import os
+import shutil
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+from measure import (ROOT, WHET, Command, cargo_build, cmake_build, compare, output, print_costs,
+                     require)
+
+DRIVERS = ROOT / "bench" / "flight"
+ROUNDS = 5
+SLOW_ROUNDS = 1  # For the JDK's printing, which takes minutes.
+
+
+def jdk(command: str) -> str:
+    if not Path("jdk").exists():
+        output("micromamba", "create", "-q", "-y", "-p", os.path.abspath("jdk"), "-c",
+               "conda-forge", "openjdk=25.0.2")
+    return os.path.abspath(f"jdk/bin/{command}")
+
+
+def from_maven(name: str) -> str:
+    if not Path(f"{name}-4.5.jar").exists():
+        output("mvn", "-q", "dependency:copy", f"-Dartifact=tools.profiler:{name}:4.5",
+               "-DoutputDirectory=.")
+    return f"{name}-4.5.jar"
+
+
+def record(path: str, flags: list[str], work: list[str]) -> str:
+    """The recorder writes to partial.d/, whose size the workload watches."""
+    if not Path(path).exists():
+        shutil.rmtree("partial.d", ignore_errors=True)
+        os.mkdir("partial.d")
+        output(jdk("java"), *flags, "-cp", "classes", "Workload", "partial.d", *work)
+        os.rename("partial.d/out.jfr", path)
+    return path
+
+
+def recordings() -> list[str]:
+    sources = [str(path) for path in DRIVERS.glob("*.java")]
+    output(jdk("javac"), "-d", "classes", *sources)
+    agent = zipfile.ZipFile(from_maven("async-profiler")).extract("linux-x64/libasyncProfiler.so")
+    return [
+        record("pools.jfr", ["-XX:FlightRecorderOptions=repository=partial.d,stackdepth=2048",
+                             "-XX:StartFlightRecording=filename=partial.d/out.jfr,settings=profile,"
+                             "maxsize=0,jdk.ExecutionSample#period=1ms"],
+               ["-d", "compiled", *sources]),
+        record("events.jfr", [f"-agentpath:{agent}=start,event=cpu,interval=20us,chunksize=12m,"
+                              "file=partial.d/out.jfr"], [])]
+
+
+def counts(path: str) -> Counter[str]:
+    found: Counter[str] = Counter()
+    with open(path) as lines:
+        for name, count in (line.rsplit(" ", 1) for line in lines):
+            found[name] += int(count)
+    return found
+
+
+def by_thread(path: str) -> None:
+    drivers = {"whet": [cmake_build("whet-jfr-threads")],
+               "jfrs": [cargo_build("flight", "jfrs-driver", "jfrs")],
+               "RecordingFile": [jdk("java"), "-cp", "classes", "CountThreads"]}
+    commands = {name: Command(["taskset", "-c", "0", *argv, path], stdout=f"{name}.txt")
+                for name, argv in drivers.items()}
+    print_costs(f"{path}: samples by thread, on one core", compare(commands, ROUNDS))
+    ours, *others = (counts(command.stdout) for command in commands.values())
+    require(bool(ours) and all(ours == other for other in others), "the counts by thread differ")
+
+
+def by_leaf(path: str) -> Counter[str]:
+    """By the innermost method's bare name, since the tools spell classes in their own ways."""
+    found: Counter[str] = Counter()
+    for stack, count in counts(path).items():
+        found[stack.rsplit(";", 1)[-1].rsplit("_[", 1)[0].rsplit(".", 1)[-1]] += count
+    return found
+
+
+def folded(path: str) -> None:
+    print_costs(f"{path}: folded stacks", compare({
+        "whet": Command([WHET, "convert", "--to", "folded", "--annotate", "-o", "ours.folded",
+                         path]),
+        "jfr-converter": Command([jdk("java"), "-jar", from_maven("jfr-converter"), "--cpu",
+                                  "--dot", "--norm", "-o", "collapsed", path, "theirs.folded"]),
+    }, ROUNDS))
+    ours, theirs = by_leaf("ours.folded"), by_leaf("theirs.folded")
+    require(ours.total() == theirs.total() and (ours & theirs).total() > 0.99 * ours.total(),
+            "the folded stacks differ")
+
+
+def printed(path: str, flags: list[str]) -> None:
+    """Output goes to a count of its lines, since it would fill a disk."""
+    commands = {name: Command(["sh", "-c", '"$@" 2>/dev/null | wc -l', "sh", *tool, "print",
+                               "--events", "jdk.ExecutionSample", *flags, path],
+                              stdout=f"{name}.txt")
+                for name, tool in {"whet": [WHET, "jfr"], "jfr": [jdk("jfr")]}.items()}
+    print_costs(f"{path}: {' '.join(['print', *flags])}", compare(commands, SLOW_ROUNDS))
+    require(Path("whet.txt").read_text() == Path("jfr.txt").read_text() != "0\n",
+            "the printed samples differ")
+
+
+def memory(path: str) -> None:
+    with open("longer.jfr", "wb") as longer:
+        longer.writelines([Path(path).read_bytes()] * 10)
+    print_costs(f"{path}: folded stacks of ten copies", compare({
+        name: Command([WHET, "convert", "--to", "folded", file])
+        for name, file in {"once": path, "ten times": "longer.jfr"}.items()}, 3))
+    os.unlink("longer.jfr")
+
+
+def reading() -> None:
+    for path in recordings():
+        by_thread(path)
+        folded(path)
+        memory(path)
+
+
+def printing() -> None:
+    for path in recordings():
+        printed(path, [])
+        printed(path, ["--json"])

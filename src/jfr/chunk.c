@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT
+ * The life of a chunk, and its messages. */
+#include "jfr/chunk.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "jfr/metadata.h"
+#include "jfr/pools.h"
+
+void jfr_describe(const struct jfr_chunk *chunk, whet_error *err, const uint8_t *at,
+                  const char *format, ...)
+{
+    char cause[sizeof err->message / 2];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    error_format(err, WHET_MALFORMED, "%s: chunk %" PRIu64 ", byte %#" PRIx64 ": %s", chunk->file,
+                 chunk->number, chunk->offset + (uint64_t)(at - chunk->bytes.data), cause);
+}
+
+static void forget(struct jfr_chunk *chunk)
+{
+    for (size_t i = 0; i < chunk->types.count; i++)
+        table_free(&chunk->types.items[i].pool.index);
+    table_free(&chunk->types.by_id);
+    chunk->types = (struct jfr_types){0};
+    arena_free(&chunk->arena);
+    chunk->damage.status = chunk->failure.status = WHET_OK;
+}
+
+bool jfr_chunk_open(struct jfr_chunk *chunk, whet_error *err)
+{
+    if (jfr_metadata_read(chunk, err) && (chunk->skips_pools || jfr_pools_find(chunk, err)))
+        return true;
+    forget(chunk);
+    return false;
+}
+
+bool jfr_chunk_finish(struct jfr_chunk *chunk, const whet_warnings *warnings, whet_error *err)
+{
+    bool ok = chunk->failure.status == WHET_OK;
+    if (!ok)
+        *err = chunk->failure;
+    else if (chunk->damage.status)
+        warning(warnings, "%s", chunk->damage.message);
+    forget(chunk);
+    return ok;
+}
+
+void jfr_chunk_free(struct jfr_chunk *chunk)
+{
+    forget(chunk);
+    vec_free(&chunk->bytes);
+    vec_free(&chunk->converted);
+}

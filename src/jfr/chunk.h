@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT
+ * A chunk: a header and then events, of which one is the metadata that describes all types, and
+ * some are checkpoints that hold constant pools. It needs nothing from any other chunk. */
+#pragma once
+
+#include "base/memory.h"
+#include "jfr/clock.h"
+#include "jfr/types.h"
+#include "jfr/wire.h"
+
+enum {
+    JFR_HEADER_SIZE = 68,
+    JFR_METADATA_ID = 0,
+    JFR_CHECKPOINT_ID = 1,
+};
+
+struct jfr_header {
+    uint16_t major, minor;
+    uint64_t size, last_checkpoint, metadata; /* The last two are offsets in the chunk. */
+    int64_t duration;                         /* In nanoseconds. */
+    struct jfr_clock clock;
+    bool is_unfinished;
+};
+
+/* Zeroed at first. It belongs to one thread at a time, and its buffers serve the next chunk too. */
+struct jfr_chunk {
+    const char *file;
+    uint64_t offset, number; /* In the file; the first is number 1. */
+    bool skips_pools;
+    struct jfr_header header;
+    struct jfr_clock clock; /* Of the first chunk of its run. */
+    byte_buffer bytes;      /* JFR_PADDING zeros follow. */
+    byte_buffer converted;  /* Strings that were not UTF-8, each at twice its offset. */
+    struct jfr_types types;
+    struct arena arena;
+    /* Parts are decoded when they are used, so what goes wrong is kept here: the first damage,
+     * which loses only what it touches, and a lack of memory, which fails the job. */
+    whet_error damage, failure;
+    unsigned depth; /* Of the pool entries that are being decoded. */
+};
+
+/* Reads the metadata, and finds the pools. Damaged metadata is WHET_MALFORMED. */
+bool jfr_chunk_open(struct jfr_chunk *chunk, whet_error *err);
+
+/* Warns of damage, and frees what was decoded. It is false after a failure. */
+bool jfr_chunk_finish(struct jfr_chunk *chunk, const whet_warnings *warnings, whet_error *err);
+
+void jfr_chunk_free(struct jfr_chunk *chunk);
+
+/* Fills `err` with the place and the cause, and is false. */
+#define jfr_malformed(chunk, err, at, ...)                                                         \
+    (jfr_describe(chunk, err, at, __VA_ARGS__), error_result())
+
+COLD PRINTF(4) void jfr_describe(const struct jfr_chunk *chunk, whet_error *err, const uint8_t *at,
+                                 const char *format, ...);
+
+#define jfr_note_damage(chunk, at, ...)                                                            \
+    ((chunk)->damage.status ? (void)0 : jfr_describe(chunk, &(chunk)->damage, at, __VA_ARGS__))
+
+struct jfr_event {
+    uint64_t type_id;
+    size_t size;
+    whet_bytes body;
+};
+
+static inline struct cursor jfr_chunk_from(const struct jfr_chunk *chunk, uint64_t offset)
+{
+    struct cursor c = jfr_cursor((whet_bytes){chunk->bytes.data, chunk->bytes.count});
+    cursor_take(&c, offset);
+    return c;
+}
+
+/* Is false, and leaves the cursor, unless a whole event is there. */
+static ALWAYS_INLINE bool jfr_take_event(struct cursor *c, struct jfr_event *out)
+{
+    struct cursor head = cursor_clone(c);
+    uint64_t size = jfr_small_integer(&head);
+    out->type_id = jfr_small_integer(&head);
+    size_t used = (size_t)(head.pos - c->pos);
+    if (unlikely(head.failed || size < used || size > cursor_left(c)))
+        return false;
+    out->size = (size_t)size;
+    out->body = (whet_bytes){head.pos, out->size - used};
+    c->pos += size;
+    return true;
+}
+
+/* Start with jfr_chunk_from(chunk, JFR_HEADER_SIZE). */
+static ALWAYS_INLINE bool jfr_next_event(struct jfr_chunk *chunk, struct cursor *c,
+                                         struct jfr_event *out)
+{
+    if (likely(jfr_take_event(c, out)))
+        return true;
+    if (cursor_left(c))
+        jfr_note_damage(chunk, c->pos,
+                        "an event has an impossible size; the events of the chunk's last %zu bytes "
+                        "were dropped",
+                        cursor_left(c));
+    return false;
+}
+
+/* NULL for metadata, a checkpoint, or a type that cannot be decoded, which is damage. */
+static ALWAYS_INLINE const whet_jfr_type *jfr_event_type(struct jfr_chunk *chunk,
+                                                         const struct jfr_event *event)
+{
+    if (unlikely(event->type_id <= JFR_CHECKPOINT_ID))
+        return NULL;
+    const whet_jfr_type *type = jfr_type_by_id(&chunk->types, event->type_id);
+    if (likely(type && type->is_event && type->is_readable))
+        return type;
+    jfr_note_damage(chunk, event->body.data,
+                    "events of type %llu were dropped, since the metadata does not describe it",
+                    (unsigned long long)event->type_id);
+    return NULL;
+}

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: MIT
+ * The root has <metadata> with a <class> for each type, and <region>. A class has <field>,
+ * <setting> and <annotation> elements, and each of those names its type by id. */
+#include "jfr/metadata.h"
+
+#include "base/scan.h"
+#include "jfr/element.h"
+
+enum {
+    MAX_ZONE_OFFSET = 18 * 3600,
+};
+
+static bool read_number(const struct jfr_element *element, const char *name, uint64_t *number)
+{
+    whet_bytes text = jfr_attribute(element, name);
+    bool is_negative = scan_text(&text, "-");
+    if (!text_is_decimal(text, number))
+        return false;
+    *number = is_negative ? -*number : *number;
+    return true;
+}
+
+static whet_jfr_type *type_of(const struct jfr_types *types, const struct jfr_element *element)
+{
+    uint64_t id;
+    return read_number(element, "class", &id) ? jfr_type_by_id(types, id) : NULL;
+}
+
+static enum jfr_storage storage_of(whet_bytes name)
+{
+    static const char *const names[] = {
+        [JFR_CHAR] = "char",   [JFR_SHORT] = "short",     [JFR_INT] = "int",
+        [JFR_LONG] = "long",   [JFR_BOOLEAN] = "boolean", [JFR_BYTE] = "byte",
+        [JFR_FLOAT] = "float", [JFR_DOUBLE] = "double",   [JFR_STRING] = "java.lang.String",
+    };
+    for (enum jfr_storage storage = JFR_CHAR; storage <= JFR_STRING; storage++)
+        if (bytes_is(name, names[storage]))
+            return storage;
+    return JFR_FIELDS;
+}
+
+static bool declare(struct jfr_chunk *chunk, const struct jfr_element *element, whet_error *err)
+{
+    struct jfr_types *types = &chunk->types;
+    whet_jfr_type *type = &types->items[types->count];
+    type->name = jfr_attribute(element, "name");
+    if (!type->name.size || !read_number(element, "id", &type->id))
+        return jfr_malformed(chunk, err, chunk->bytes.data + chunk->header.metadata,
+                             "a type of the metadata lacks its name or id");
+    if (jfr_type_by_id(types, type->id))
+        return true;
+    type->element = element;
+    type->super_name = jfr_attribute(element, "superType");
+    type->is_event = bytes_is(type->super_name, "jdk.jfr.Event");
+    type->storage = type->is_event ? JFR_FIELDS : storage_of(type->name);
+    if (type->storage == JFR_STRING)
+        types->string = type;
+    types->count++;
+    if (type->id >= JFR_SMALL_IDS)
+        return table_add(&types->by_id, hash_pair(type->id, 0), types->count - 1, err);
+    types->by_small_id[type->id] = type;
+    return true;
+}
+
+static void link_annotations(const struct jfr_types *types, struct jfr_element *element)
+{
+    if (bytes_is(element->name, "annotation"))
+        element->type = type_of(types, element);
+    for (size_t i = 0; i < element->child_count; i++)
+        link_annotations(types, &element->children[i]);
+}
+
+static void annotate(struct jfr_field *field, const struct jfr_element *annotation)
+{
+    static const struct {
+        const char *type, *value;
+        unsigned traits;
+        enum jfr_unit unit;
+    } meanings[] = {
+        {"Unsigned", NULL, JFR_UNSIGNED, 0},
+        {"Percentage", NULL, JFR_PERCENTAGE, 0},
+        {"DataAmount", "BYTES", JFR_BYTES, 0},
+        {"DataAmount", "BITS", JFR_BITS, 0},
+        {"MemoryAddress", NULL, JFR_ADDRESS, 0},
+        {"Frequency", NULL, JFR_FREQUENCY, 0},
+        {"Contextual", NULL, JFR_CONTEXTUAL, 0},
+        {"Timespan", "TICKS", 0, JFR_TICKS},
+        {"Timespan", "NANOSECONDS", 0, JFR_NANOSECONDS},
+        {"Timespan", "MICROSECONDS", 0, JFR_MICROSECONDS},
+        {"Timespan", "MILLISECONDS", 0, JFR_MILLISECONDS},
+        {"Timespan", "SECONDS", 0, JFR_SECONDS},
+        {"Timestamp", "TICKS", 0, JFR_AT_TICKS},
+        {"Timestamp", "MILLISECONDS_SINCE_EPOCH", 0, JFR_AT_MILLISECONDS},
+    };
+    field->traits |= annotation->type->is_content_type ? JFR_HAS_CONTENT_TYPE : 0;
+    whet_bytes name = annotation->type->name;
+    if (!scan_text(&name, "jdk.jfr."))
+        return;
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        if (bytes_is(name, meanings[i].type) &&
+            (!meanings[i].value ||
+             bytes_is(jfr_attribute(annotation, "value"), meanings[i].value))) {
+            field->traits |= meanings[i].traits;
+            field->unit = field->unit ? field->unit : meanings[i].unit;
+        }
+}
+
+static bool define(struct jfr_chunk *chunk, whet_jfr_type *type, whet_error *err)
+{
+    const struct jfr_element *parent = type->element;
+    if (!(type->fields = arena_new(&chunk->arena, struct jfr_field, parent->child_count, err)))
+        return false;
+    for (size_t i = 0; i < parent->child_count && type->storage == JFR_FIELDS; i++) {
+        const struct jfr_element *element = &parent->children[i];
+        if (!bytes_is(element->name, "field"))
+            continue;
+        uint64_t dimension = 0;
+        read_number(element, "dimension", &dimension);
+        struct jfr_field *field = &type->fields[type->field_count++];
+        *field = (struct jfr_field){jfr_attribute(element, "name"), type_of(&chunk->types, element),
+                                    .is_array = dimension > 0,
+                                    .is_pooled = jfr_attribute(element, "constantPool").data,
+                                    .element = element};
+        if (!field->type || !field->name.size)
+            return jfr_malformed(chunk, err, chunk->bytes.data + chunk->header.metadata,
+                                 "a field of %.*s lacks its name or type", BYTES(type->name));
+        for (size_t j = 0; j < element->child_count; j++)
+            if (element->children[j].type)
+                annotate(field, &element->children[j]);
+    }
+    type->is_simple =
+        type->field_count == 1 && !type->is_event && jfr_attribute(parent, "simpleType").data;
+    return true;
+}
+
+static int32_t zone_offset_of(const struct jfr_element *region)
+{
+    uint64_t standard = 0, summer = 0;
+    read_number(region, "gmtOffset", &standard);
+    read_number(region, "dst", &summer);
+    int64_t seconds = (int64_t)(standard + summer) / 1000;
+    return seconds < -MAX_ZONE_OFFSET || seconds > MAX_ZONE_OFFSET ? 0 : (int32_t)seconds;
+}
+
+bool jfr_metadata_read(struct jfr_chunk *chunk, whet_error *err)
+{
+    struct jfr_types *types = &chunk->types;
+    struct jfr_element root = {0}, *list = NULL;
+    if (!jfr_elements_read(chunk, &root, err))
+        return false;
+    for (size_t i = 0; i < root.child_count; i++)
+        if (bytes_is(root.children[i].name, "metadata"))
+            list = &root.children[i];
+        else if (bytes_is(root.children[i].name, "region"))
+            types->zone_offset = zone_offset_of(&root.children[i]);
+    if (!list)
+        return jfr_malformed(chunk, err, chunk->bytes.data + chunk->header.metadata,
+                             "the metadata lists no types");
+    if (!(types->items = arena_new(&chunk->arena, whet_jfr_type, list->child_count, err)) ||
+        !(types->by_small_id = arena_new(&chunk->arena, whet_jfr_type *, JFR_SMALL_IDS, err)))
+        return false;
+    for (size_t i = 0; i < list->child_count; i++)
+        if (bytes_is(list->children[i].name, "class") && !declare(chunk, &list->children[i], err))
+            return false;
+    link_annotations(types, list);
+    for (size_t i = 0; i < types->count; i++)
+        types->items[i].is_content_type =
+            jfr_find_annotation(types->items[i].element, "jdk.jfr.ContentType") != NULL;
+    for (size_t i = 0; i < types->count; i++)
+        if (!define(chunk, &types->items[i], err))
+            return false;
+    jfr_types_plan(types);
+    return true;
+}

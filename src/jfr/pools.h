@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT
+ * Constant pools. A type's pool comes in pieces, one in each checkpoint that adds to it. */
+#pragma once
+
+#include "jfr/chunk.h"
+
+struct jfr_piece {
+    struct jfr_piece *next;
+    size_t count;
+    whet_bytes entries; /* Each is a key and a value. */
+};
+
+struct jfr_entry {
+    uint64_t key;
+    whet_bytes bytes;
+    whet_jfr_value *value; /* NULL until it is decoded. */
+};
+
+/* Walks the chain of checkpoints. */
+bool jfr_pools_find(struct jfr_chunk *chunk, whet_error *err);
+
+void jfr_pool_index(struct jfr_chunk *chunk, whet_jfr_type *type);
+
+/* NULL if there is none, as is usual for key 0. */
+static ALWAYS_INLINE struct jfr_entry *jfr_pool_find(struct jfr_chunk *chunk, whet_jfr_type *type,
+                                                     uint64_t key)
+{
+    const struct jfr_pool *pool = &type->pool;
+    if (unlikely(pool->pieces != NULL))
+        jfr_pool_index(chunk, type);
+    struct table_probe probe = table_find(&pool->index, hash_pair(key, 0));
+    for (uint32_t index; table_next(&probe, &index);)
+        if (pool->entries[index].key == key)
+            return &pool->entries[index];
+    return NULL;
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT
+ * Decodes values. An object or an array is a view of its bytes, and a pool's entry is decoded once.
+ * Times stay integers in their fields' units. What is damaged is null, and noted in the chunk. */
+#pragma once
+
+#include "jfr/pools.h"
+
+void jfr_skip_value(struct cursor *c, const whet_jfr_type *type);
+void jfr_skip_field(struct cursor *c, const struct jfr_field *field);
+
+/* Moves from the start of an object to one of its fields. */
+static ALWAYS_INLINE void jfr_skip_to(struct cursor *c, const whet_jfr_type *type,
+                                      const struct jfr_field *field)
+{
+    if (likely(field->integers_before != JFR_NO_PLAN)) {
+        jfr_skip_integers(c, field->integers_before);
+        return;
+    }
+    struct cursor copy = cursor_clone(c);
+    for (const struct jfr_field *before = type->fields; before < field; before++)
+        jfr_skip_field(&copy, before);
+    cursor_assign(c, copy);
+}
+
+static inline whet_jfr_value jfr_object(const whet_jfr_type *type, whet_bytes bytes)
+{
+    return (whet_jfr_value){WHET_JFR_OBJECT, .type = type, .string = bytes};
+}
+
+extern const whet_jfr_value jfr_null;
+
+const whet_jfr_value *jfr_entry_decode(struct jfr_chunk *chunk, whet_jfr_type *type,
+                                       struct jfr_entry *entry);
+
+static ALWAYS_INLINE const whet_jfr_value *jfr_pooled(struct jfr_chunk *chunk, whet_jfr_type *type,
+                                                      uint64_t key)
+{
+    struct jfr_entry *entry = jfr_pool_find(chunk, type, key);
+    if (!entry)
+        return &jfr_null;
+    return likely(entry->value != NULL) ? entry->value : jfr_entry_decode(chunk, type, entry);
+}
+
+/* The result is `room`, or lasts as long as the chunk. `field` must be one of the object's. */
+const whet_jfr_value *jfr_field_value(struct jfr_chunk *chunk, const whet_jfr_value *object,
+                                      const struct jfr_field *field, whet_jfr_value *room);
+
+/* By name, for what is done once for a pool's entry. It is null if there is no such field. */
+whet_jfr_value jfr_get(struct jfr_chunk *chunk, whet_jfr_value object, const char *name);
+
+/* Its `data` is NULL unless the field is a string. */
+whet_bytes jfr_get_string(struct jfr_chunk *chunk, whet_jfr_value object, const char *name);
+
+/* `otherwise`, unless the field is an integer or a boolean. */
+int64_t jfr_get_integer(struct jfr_chunk *chunk, whet_jfr_value object, const char *name,
+                        int64_t otherwise);
+
+/* Gives each field in turn. `*rest` starts as a copy of the object, and `field` as its first. */
+whet_jfr_value jfr_next_field(struct jfr_chunk *chunk, whet_jfr_value *rest,
+                              const struct jfr_field *field);
+
+bool jfr_next_item(struct jfr_chunk *chunk, whet_jfr_value *array, whet_jfr_value *item);

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT
+ * The numbers of a Flight Recorder file. The format has no specification but its reader in
+ * OpenJDK, the package jdk.jfr.internal.consumer.
+ *
+ * An integer has seven bits in each byte, lowest first, and a high bit if another byte follows. A
+ * ninth byte has eight bits. These functions load whole words, so JFR_PADDING bytes must follow
+ * whatever a cursor covers. */
+#pragma once
+
+#include <endian.h>
+
+#include "base/cursor.h"
+
+enum {
+    JFR_PADDING = 16,
+};
+
+#define JFR_HIGH_BITS UINT64_C(0x8080808080808080)
+
+static ALWAYS_INLINE struct cursor jfr_cursor(whet_bytes bytes)
+{
+    return (struct cursor){bytes.data, bytes.data + bytes.size, order_flip(true), false};
+}
+
+static ALWAYS_INLINE uint64_t jfr_word(const uint8_t *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
+}
+
+/* The size of the integer that starts with this word. */
+static ALWAYS_INLINE size_t jfr_integer_size(uint64_t word)
+{
+    uint64_t ends = ~word & JFR_HIGH_BITS;
+    return likely(ends) ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 9;
+}
+
+/* Sizes vary at random from one key or line to the next, so no branch tells them apart. */
+static ALWAYS_INLINE uint64_t jfr_integer(struct cursor *c)
+{
+    uint64_t word = jfr_word(c->pos), ends = ~word & JFR_HIGH_BITS;
+    uint64_t bits = word & (ends ^ (ends - 1)) & ~JFR_HIGH_BITS;
+    bits = (bits & 0x007f007f007f007f) | (bits & 0x7f007f007f007f00) >> 1;
+    bits = (bits & 0x00003fff00003fff) | (bits & 0x3fff00003fff0000) >> 2;
+    bits = (bits & 0x000000000fffffff) | (bits & 0x0fffffff00000000) >> 4;
+    if (unlikely(!ends))
+        bits |= (uint64_t)c->pos[8] << 56;
+    return cursor_take(c, jfr_integer_size(word)).size ? bits : 0;
+}
+
+/* For one that nearly always fits a byte. */
+static ALWAYS_INLINE uint64_t jfr_small_integer(struct cursor *c)
+{
+    return likely(c->pos < c->end && *c->pos < 0x80) ? *c->pos++ : jfr_integer(c);
+}
+
+/* The number of items that follow, each of at least a byte. */
+static ALWAYS_INLINE size_t jfr_count(struct cursor *c)
+{
+    uint64_t count = jfr_small_integer(c);
+    if (likely(count <= cursor_left(c)))
+        return (size_t)count;
+    cursor_fail(c);
+    return 0;
+}
+
+/* Passes as many of `*count` integers as it can by counting the bytes that end them. */
+const uint8_t *jfr_skip_words(const uint8_t *pos, const uint8_t *end, uint64_t *count);
+
+static ALWAYS_INLINE void jfr_skip_integers(struct cursor *c, uint64_t count)
+{
+    for (; count > 0 && !c->failed; count--) {
+        if (count > sizeof(uint64_t)) {
+            uint64_t left = count;
+            c->pos = jfr_skip_words(c->pos, c->end, &left);
+            count = left;
+        }
+        cursor_take(c, jfr_integer_size(jfr_word(c->pos)));
+    }
+}
