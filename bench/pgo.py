@@ -17,8 +17,8 @@ from measure import ROOT, WHET, Command, Speed, output, print_table, require, sp
 from programs import recipes
 
 TRAINING_SEED, MEASURED_SEED = 1, 2
-ROUNDS = 60
-SHORTER = 6  # Many short pairs of runs cancel more drift than a few long ones.
+ROUNDS = 308
+SHORTER = 20  # Many short pairs of runs cancel more drift than a few long ones.
 PLAIN_RUNS, PLAIN_HERTZ = 10, 10000
 
 
