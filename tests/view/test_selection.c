@@ -43,8 +43,8 @@ static uint32_t call(uint32_t caller, const char *path, struct profile_frame fun
 static uint32_t task(uint32_t pid, uint32_t tid, const char *process, const char *thread)
 {
     uint32_t id;
-    CHECK_OK(profile_intern_labels(
-        profile, (struct profile_labels){pid, tid, intern(process), intern(thread)}, &id, &err));
+    struct profile_labels labels = {pid, tid, intern(process), .thread = intern(thread)};
+    CHECK_OK(profile_intern_labels(profile, labels, &id, &err));
     return id;
 }
 
