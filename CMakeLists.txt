@@ -36,11 +36,21 @@ target_compile_definitions(libwhet PRIVATE WHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(libwhet PUBLIC PkgConfig::CODECS ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY} Threads::Threads m
                       ${CMAKE_DL_LIBS})
 
-# The flame graph's script, as bytes for an array.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/view/flame.js)
-file(READ src/view/flame.js script HEX)
-string(REGEX REPLACE "(..)" "0x\\1," script ${script})
-file(CONFIGURE OUTPUT generated/flame.js.inc CONTENT "${script}\n")
+# Makes NAME.inc, with the bytes of the files that follow, for an array.
+function(embed name)
+    list(TRANSFORM ARGN PREPEND src/view/)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+    foreach(path ${ARGN})
+        file(READ ${path} part HEX)
+        string(APPEND digits ${part})
+    endforeach()
+    string(REGEX REPLACE "(..)" "0x\\1," bytes ${digits})
+    file(CONFIGURE OUTPUT generated/${name}.inc CONTENT "${bytes}\n")
+endfunction()
+embed(flame.js flame.js)
+embed(viewer.html viewer/page.html)
+embed(viewer.css viewer/style.css)
+embed(viewer.js viewer/data.js viewer/boxes.js viewer/graph.js viewer/tables.js viewer/main.js)
 target_include_directories(libwhet PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 add_executable(whet ${command_sources})

@@ -15,11 +15,15 @@ import pgo_self
 import profgen
 import profdata
 import profiling
+import views
 from measure import ROOT
 
 SUITES = {
     "convert": profiling.convert,
     "script": profiling.script,
+    "svg": views.svg,
+    "pprof": views.pprof,
+    "viewer": views.viewer,
     "memory": profiling.memory,
     "record": profiling.record,
     "loss": profiling.loss,

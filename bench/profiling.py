@@ -100,8 +100,9 @@ def script() -> None:
             "`whet convert --to folded`":
                 Command([WHET, "convert", "--to", "folded", "--root", "thread", path],
                         stdout="whet.txt"),
+            "`inferno-collapse-perf -n 1`": Command([inferno, "-n", "1", path]),
             "`inferno-collapse-perf`": Command([inferno, path], stdout="inferno.txt"),
-        }, rounds=11)
+        }, rounds=7)
         require(total_weight("whet.txt") == total_weight("inferno.txt"),
                 f"{name}: whet's and inferno's weights differ")
         print_costs(f"{name}: {printed_samples(path):,} samples in "

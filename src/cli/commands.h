@@ -7,7 +7,10 @@
 extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command flame_command;
+extern const struct command diff_command;
 extern const struct command convert_command;
+extern const struct command stack_command;
+extern const struct command check_command;
 extern const struct command profgen_command;
 extern const struct command llvm_profgen_command;
 extern const struct command profdata_command;

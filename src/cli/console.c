@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/escape.h"
+#include "base/file.h"
 
 char *const *console_command_line;
 
@@ -201,4 +202,20 @@ int console_conclude(struct output *out, bool ok, const whet_error *err)
     if (out)
         output_discard(out);
     return console_fail(err);
+}
+
+/* A mistyped folder would otherwise show only as missing names. */
+static bool check_folder(const char *flag, const char *path, whet_error *err)
+{
+    if (!path)
+        return true;
+    AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 || error_system(err, "%s %s", flag, path);
+}
+
+bool console_search(const char *symfs, const char *debug_dir, struct elf_search *out,
+                    whet_error *err)
+{
+    *out = (struct elf_search){symfs, debug_dir, console_cache_dir(), .download = true};
+    return check_folder("--symfs", symfs, err) && check_folder("--debug-dir", debug_dir, err);
 }

@@ -4,6 +4,7 @@
 
 #include "base/output.h"
 #include "cli/command.h"
+#include "elf/locate.h"
 
 /* Our own arguments. A NULL follows the last. */
 extern char *const *console_command_line;
@@ -22,6 +23,10 @@ bool console_has_color(int fd);
 
 /* perf's build-id cache, $HOME/.debug; NULL without a home. */
 const char *console_cache_dir(void);
+
+/* Where to look for binaries, from --symfs and --debug-dir, which may be NULL. */
+bool console_search(const char *symfs, const char *debug_dir, struct elf_search *out,
+                    whet_error *err);
 
 /* Makes SIGBUS from a mapped file an error with status 1. */
 void console_catch_lost_mappings(void);

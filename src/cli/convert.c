@@ -8,9 +8,11 @@
 #include "profile/folded.h"
 #include "profile/pprof.h"
 #include "view/perf_script.h"
+#include "view/speedscope.h"
 
 enum {
     FORMAT_FOLDED = 1,
+    FORMAT_SPEEDSCOPE,
     FORMAT_PPROF,
     FORMAT_PERF_SCRIPT,
 };
@@ -27,6 +29,13 @@ static bool write_folded(const void *context, const struct selection *selection,
 {
     const struct convert_args *args = context;
     return folded_write(selection, args->root, args->annotate, out, err);
+}
+
+static bool write_speedscope(const void *context, const struct selection *selection,
+                             struct output *out, whet_error *err)
+{
+    const struct convert_args *args = context;
+    return speedscope_write(selection, args->root, out, err);
 }
 
 static bool write_pprof(const void *context, const struct selection *selection, struct output *out,
@@ -76,17 +85,23 @@ static int convert_run(const void *context, struct words operands)
                               .args = &args->viewing,
                               .output = args->output,
                               .context = args};
-    if (args->format > FORMAT_FOLDED && (args->root || args->annotate))
-        return command_misused(&convert_command, "%s applies only to --to folded",
-                               args->root ? "--root" : "--annotate");
+    if (args->format > FORMAT_SPEEDSCOPE && args->root)
+        return command_misused(&convert_command,
+                               "--root applies only to --to folded and speedscope");
+    if (args->format > FORMAT_FOLDED && args->annotate)
+        return command_misused(&convert_command, "--annotate applies only to --to folded");
     switch (args->format) {
     case FORMAT_FOLDED:
         viewing.write = write_folded;
+        break;
+    case FORMAT_SPEEDSCOPE:
+        viewing.write = write_speedscope;
         break;
     case FORMAT_PPROF:
         if (!args->output && isatty(STDOUT_FILENO))
             return command_misused(&convert_command, "name the file to write: -o FILE");
         viewing.write = write_pprof;
+        viewing.all_pprof_types = true;
         break;
     case FORMAT_PERF_SCRIPT:
         if (operands.count > 1)
@@ -94,8 +109,9 @@ static int convert_run(const void *context, struct words operands)
         viewing.load_and_write = write_perf_script;
         break;
     default:
-        return command_misused(&convert_command,
-                               "name the format to write: --to folded, pprof or perf-script");
+        return command_misused(
+            &convert_command,
+            "name the format to write: --to folded, speedscope, pprof or perf-script");
     }
     return viewing_run(&viewing, operands);
 }
@@ -103,7 +119,8 @@ static int convert_run(const void *context, struct words operands)
 #define FIELD(name) offsetof(struct convert_args, name)
 
 static const struct flag flags[] = {
-    {"to", 0, ARG_CHOICE, FIELD(format), "folded|pprof|perf-script", .help = "The format to write"},
+    {"to", 0, ARG_CHOICE, FIELD(format), "folded|speedscope|pprof|perf-script",
+     .help = "The format to write"},
     {"output", 'o', ARG_TEXT, FIELD(output), "FILE",
      .help = "Write here (default: standard output)"},
     VIEWING_ROOT_FLAG(FIELD(root)),
@@ -115,7 +132,7 @@ static const struct flag flags[] = {
 const struct command convert_command = {
     .name = "convert",
     .operands = "[PROFILE...] --to FORMAT",
-    .summary = "Write a profile as folded stacks, pprof or perf script text",
+    .summary = "Write a profile as folded stacks, speedscope, pprof or perf script text",
     .details = VIEWING_DETAILS,
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, VIEWING_GROUPS(FIELD(viewing)), {0}},
     .args_size = sizeof(struct convert_args),

@@ -7,9 +7,10 @@
 
 /* In the order that help lists them. */
 static const struct command *const commands[] = {
-    &record_command,   &report_command, &flame_command, &convert_command,   &profgen_command,
-    &profdata_command, &bench_command,  &pgo_command,   &addr2line_command, &symbolize_command,
-    &dwarf_command,    &jfr_command,    NULL,
+    &record_command,    &report_command, &flame_command, &diff_command,
+    &convert_command,   &stack_command,  &check_command, &profgen_command,
+    &profdata_command,  &bench_command,  &pgo_command,   &addr2line_command,
+    &symbolize_command, &dwarf_command,  &jfr_command,   NULL,
 };
 
 static const struct command *find_command(const char *name)

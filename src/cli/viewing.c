@@ -2,11 +2,9 @@
  * Loading, selecting and writing, for report, flame and convert. */
 #include "cli/viewing.h"
 
-#include <fcntl.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/scan.h"
 #include "cli/console.h"
 
@@ -77,21 +75,11 @@ static bool compile_patterns(struct patterns *patterns, const char *flag, struct
     return true;
 }
 
-/* A mistyped folder would otherwise show only as missing names. */
-static bool check_folder(const char *flag, const char *path, whet_error *err)
-{
-    if (!path)
-        return true;
-    AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return fd >= 0 || error_system(err, "%s %s", flag, path);
-}
-
 /* A failure is wrong usage. */
 static bool make_options(struct load_options *options, const struct viewing_args *args,
                          whet_error *err)
 {
     *options = (struct load_options){
-        .search = {args->symfs, args->debug_dir, console_cache_dir(), .download = true},
         .inline_frames = !args->no_inline,
         .stitch = !args->no_stitch,
         .workers = (unsigned)args->jobs,
@@ -119,8 +107,7 @@ static int show(const struct viewing *viewing, const struct filter *filter, stru
     struct load_options options;
     if (!make_options(&options, viewing->args, &err))
         return command_misused(viewing->command, "%s", err.message);
-    if (!check_folder("--symfs", viewing->args->symfs, &err) ||
-        !check_folder("--debug-dir", viewing->args->debug_dir, &err))
+    if (!console_search(viewing->args->symfs, viewing->args->debug_dir, &options.search, &err))
         return console_fail(&err);
     if (viewing->load_and_write)
         return viewing->load_and_write(viewing->context, paths, &options, filter, out);
@@ -154,6 +141,7 @@ int viewing_run(const struct viewing *viewing, struct words profiles)
         .focus = &focus,
         .ignore = &ignore,
         .count_samples = args->samples,
+        .all_pprof_types = viewing->all_pprof_types,
     };
 
     static char *default_profile[] = {"perf.data"};

@@ -33,7 +33,7 @@ extern const struct flag viewing_selection_flags[], viewing_loading_flags[], vie
     {"root", 0, ARG_CHOICE, offset, "process|thread", .help = "Start each stack with this name"}
 
 #define VIEWING_DETAILS                                                                            \
-    "A PROFILE is perf.data, perf script text, JFR or folded stacks, gzipped or not.\n"            \
+    "A PROFILE is perf.data, perf script text, JFR, pprof or folded stacks, gzipped or not.\n"     \
     "The default is perf.data, '-' is standard input, and several are merged.\n"
 
 struct viewing {
@@ -41,6 +41,7 @@ struct viewing {
     const struct viewing_args *args;
     const char *output; /* NULL for standard output. */
     bool lists_events;  /* The output itself says which other events there are. */
+    bool all_pprof_types;
     bool (*write)(const void *context, const struct selection *selection, struct output *out,
                   whet_error *err);
     /* Instead of `write`, for output that needs more than the model. Returns the exit status. */

@@ -7,8 +7,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "base/cursor.h"
 #include "base/file.h"
+#include "elf/notes.h"
 
 #define CONTENTS_TAG "whet"
 
@@ -42,26 +42,12 @@ bool build_id_is_of_contents(whet_bytes id)
     return id.size == BUILD_ID_MAX && bytes_starts_with(id, CONTENTS_TAG);
 }
 
-static whet_bytes take_padded(struct cursor *c, const uint8_t *start, uint32_t size,
-                              uint64_t alignment)
-{
-    whet_bytes field = cursor_take(c, size);
-    uint64_t offset = (uint64_t)(c->pos - start);
-    cursor_take(c, MIN(align_up(offset, alignment) - offset, cursor_left(c)));
-    return field;
-}
-
 whet_bytes build_id_in_notes(whet_bytes notes, uint64_t alignment, bool swap)
 {
-    alignment = alignment == 8 ? 8 : 4;
-    struct cursor c = cursor_open(notes, swap);
-    while (cursor_left(&c)) {
-        uint32_t name_size = cursor_u32(&c), size = cursor_u32(&c), type = cursor_u32(&c);
-        whet_bytes name = take_padded(&c, notes.data, name_size, alignment);
-        whet_bytes id = take_padded(&c, notes.data, size, alignment);
-        if (!c.failed && type == NT_GNU_BUILD_ID && bytes_is(bytes_until_nul(name), ELF_NOTE_GNU))
-            return id;
-    }
+    struct elf_notes all = elf_notes_open(notes, alignment, swap);
+    for (struct elf_note note; elf_notes_next(&all, &note);)
+        if (note.type == NT_GNU_BUILD_ID && bytes_is(note.name, ELF_NOTE_GNU))
+            return note.contents;
     return (whet_bytes){0};
 }
 

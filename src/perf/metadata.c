@@ -90,7 +90,8 @@ static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struc
         return read_event_descriptions(&metadata->events, c, err);
     if (feature == PERF_FEATURE_ARCH) {
         whet_bytes arch = read_string(c);
-        metadata->foreign = arch.size && !bytes_is(arch, "x86_64");
+        metadata->is_aarch64 = bytes_is(arch, "aarch64") || bytes_is(arch, "arm64");
+        metadata->foreign = arch.size && !bytes_is(arch, "x86_64") && !metadata->is_aarch64;
         return !c->failed || malformed(err, "the architecture's name");
     }
     struct utsname system;

@@ -10,7 +10,7 @@
 /* Zeroed, it is empty. */
 struct perf_metadata {
     struct perf_events events;
-    bool foreign;                 /* Recorded on a processor that is not x86-64. */
+    bool is_aarch64, foreign;     /* The second is for a processor that is not x86-64 either. */
     bool same_host, same_release; /* As this machine and its kernel. */
     struct strings paths;
     VEC(struct build_id) build_ids; /* Of path id 1, 2, … */

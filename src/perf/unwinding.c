@@ -312,7 +312,8 @@ static bool take_sample(struct perf_unwinding *u, struct thread *thread, struct 
     const struct perf_record *record = &held->record;
     const struct perf_event_attr *attr = &metadata->events.list.data[record->event].attr;
     bool has_copy = !metadata->foreign && !metadata->events.swap && attr->sample_stack_user;
-    if (!has_copy || !perf_sample_registers(attr, &record->sample, &u->stack.innermost)) {
+    if (!has_copy ||
+        !perf_sample_registers(attr, &record->sample, metadata->is_aarch64, &u->stack.innermost)) {
         if (has_copy && record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32)
             take_32_bit_chain(u, held);
         if (u->options.read_memory)
@@ -331,7 +332,7 @@ static bool take_sample(struct perf_unwinding *u, struct thread *thread, struct 
     thread->numbered = true;
     held->thread = thread->number;
     struct unwind_target target = {find_code, u, u->stack.innermost.value[UNWIND_RSP],
-                                   record->sample.user_stack};
+                                   record->sample.user_stack, metadata->is_aarch64};
     return unwind_sample(u, thread, &target, held, err);
 }
 

@@ -1,24 +1,29 @@
 /* SPDX-License-Identifier: MIT
- * Sampled registers (asm/perf_regs.h for x86), and joining the kernel's chain to an unwound stack.
+ * Sampled registers (asm/perf_regs.h), and joining the kernel's chain to an unwound stack.
  */
 #include "perf/user_stack.h"
 
 #include "perf/chain.h"
 
-/* Each DWARF register's bit in sample_regs_user. */
+/* Each DWARF register's bit in sample_regs_user. On AArch64 it is the register's own number. */
 static const uint8_t sampled_as[UNWIND_REGISTER_COUNT] = {0,  3,  2,  1,  4,  5,  6,  7, 16,
                                                           17, 18, 19, 20, 21, 22, 23, 8};
 
 bool perf_sample_registers(const struct perf_event_attr *attr, const struct perf_sample *sample,
-                           struct unwind_registers *out)
+                           bool is_aarch64, struct unwind_registers *out)
 {
     if (sample->user_abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
     *out = (struct unwind_registers){.exact = true};
-    for (unsigned number = 0; number < UNWIND_REGISTER_COUNT; number++) {
-        uint64_t bit = 1ULL << sampled_as[number];
-        if (attr->sample_regs_user & bit) {
-            size_t place = (size_t)__builtin_popcountll(attr->sample_regs_user & (bit - 1));
+    for (unsigned number = 0; number < (is_aarch64 ? UNWIND_AARCH64_NUMBERS : COUNT_OF(sampled_as));
+         number++) {
+        uint64_t bit = 1ULL << (is_aarch64 ? number : sampled_as[number]);
+        if (!(attr->sample_regs_user & bit))
+            continue;
+        size_t place = (size_t)__builtin_popcountll(attr->sample_regs_user & (bit - 1));
+        if (is_aarch64) {
+            unwind_set_aarch64_register(out, number, perf_word(sample->user_registers, place));
+        } else {
             out->value[number] = perf_word(sample->user_registers, place);
             out->known |= 1U << number;
         }
@@ -58,6 +63,7 @@ void perf_user_stack_extend(struct perf_user_stack *stack, const struct unwind_t
     struct perf_chain_frame caller;
     while (link == UNWIND_LINK_FRAME_POINTER && stack->count < PERF_MAX_USER_FRAMES &&
            perf_chain_next(&chain, &caller)) {
+        caller.pc = target->is_aarch64 ? unwind_strip_signature(target, caller.pc) : caller.pc;
         link = unwind_link_at(target, caller.pc, false);
         if (link != UNWIND_LINK_NOT_CODE)
             stack->frames[stack->count++] = (struct unwind_frame){.pc = caller.pc};

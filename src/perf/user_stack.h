@@ -19,9 +19,9 @@ struct perf_user_stack {
     struct unwind_frame frames[PERF_MAX_USER_FRAMES];
 };
 
-/* False if the sample has no x86-64 user state. */
+/* False if the sample has no 64-bit user state. */
 bool perf_sample_registers(const struct perf_event_attr *attr, const struct perf_sample *sample,
-                           struct unwind_registers *out);
+                           bool is_aarch64, struct unwind_registers *out);
 
 /* Continues a stack that `target`'s copy left unfinished, for as long as the kernel's chain can be
  * trusted. The frames that it adds have no stack pointer. */

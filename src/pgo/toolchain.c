@@ -8,41 +8,19 @@
 
 #define RECORD_FLAGS "-frecord-gcc-switches"
 
-static unsigned version_after(whet_bytes comments, const char *first, const char *then)
-{
-    uint64_t newest = 0;
-    for (uint64_t version; scan_past(&comments, first);)
-        if ((!then || scan_past(&comments, then)) && scan_decimal(&comments, &version))
-            newest = MAX(newest, version);
-    return (unsigned)MIN(newest, (uint64_t)UINT16_MAX);
-}
-
-/* The C library's start-up files add GCC to every binary. */
 bool toolchain_identify(struct toolchain *t, struct elf *binary, whet_error *err)
 {
-    whet_bytes comments;
-    if (!elf_section_data(binary, elf_find_section(binary, ".comment"), &comments, err))
-        return false;
-    if (elf_find_section(binary, ".go.buildinfo"))
-        t->compiler = COMPILER_GO;
-    else if (version_after(comments, "rustc version ", NULL))
-        t->compiler = COMPILER_RUSTC;
-    else if ((t->version = version_after(comments, "clang version ", NULL)))
-        t->compiler = COMPILER_CLANG;
-    else if ((t->version = version_after(comments, "GCC: (", ") ")))
-        t->compiler = COMPILER_GCC;
-    else
-        return error_set(err, WHET_UNSUPPORTED,
-                         "%s: it does not say that clang, GCC, rustc or Go built it; keep its "
-                         ".comment section",
-                         binary->path);
-    return true;
+    return elf_find_compiler(binary, &t->compiler, &t->version, err) &&
+           (t->compiler != COMPILER_UNKNOWN ||
+            error_set(err, WHET_UNSUPPORTED,
+                      "%s: it does not say that clang, GCC, rustc or Go built it; keep its "
+                      ".comment section",
+                      binary->path));
 }
 
 const char *toolchain_name(const struct toolchain *t)
 {
-    static const char *const names[] = {"clang", "GCC", "rustc", "Go"};
-    return names[t->compiler];
+    return compiler_name(t->compiler);
 }
 
 bool toolchain_has_probes(const struct toolchain *t)

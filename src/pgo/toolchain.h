@@ -2,16 +2,9 @@
  * Each compiler's flags for each build, and how they reach it past any build system. */
 #pragma once
 
-#include "elf/elf.h"
+#include "elf/compiler.h"
 #include "pgo/pgo.h"
 #include "pgo/step.h"
-
-enum compiler {
-    COMPILER_CLANG,
-    COMPILER_GCC,
-    COMPILER_RUSTC,
-    COMPILER_GO,
-};
 
 struct toolchain {
     enum compiler compiler;

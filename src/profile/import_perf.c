@@ -70,6 +70,12 @@ static bool intern_binary(struct importer *im, uint32_t index, uint32_t pid, uin
     return true;
 }
 
+static bool is_mapped(void *process, uint64_t address, struct unwind_code *out)
+{
+    (void)out;
+    return perf_task_map(process, address) != NULL;
+}
+
 static bool intern_frame(struct importer *im, const struct perf_task *process,
                          struct perf_chain_frame frame, uint32_t *location, whet_error *err)
 {
@@ -77,6 +83,13 @@ static bool intern_frame(struct importer *im, const struct perf_task *process,
     uint32_t mapping = 0;
     const struct perf_map *map =
         frame.mode == PERF_RECORD_MISC_USER ? perf_task_map(process, address) : NULL;
+    if (!map && frame.mode == PERF_RECORD_MISC_USER && im->metadata.is_aarch64) {
+        /* Older kernels leave the signatures in their frame-pointer chains. */
+        address = unwind_strip_signature(
+                      &(struct unwind_target){is_mapped, .context = (void *)process}, frame.pc) -
+                  !frame.exact;
+        map = perf_task_map(process, address);
+    }
     if (frame.mode == PERF_RECORD_MISC_KERNEL && !intern_kernel(im, &mapping, err))
         return false;
     if (map && !intern_binary(im, map->binary, process->pid, &mapping, err))

@@ -5,8 +5,6 @@
 
 #include "jfr/names.h"
 
-#define JAVA_MODULE "[java]"
-
 enum {
     METHOD = 1,
     LINE,
@@ -64,7 +62,7 @@ static bool describe(struct jfr_stacks *s, struct jfr_site *site, whet_error *er
                     : intern_text(s, name, &text, err)) &&
            profile_intern_function(s->profile, (struct profile_function){text, text, 0},
                                    &site->frame.function, err) &&
-           intern_text(s, is_java ? bytes_of(JAVA_MODULE) : class, &mapping.path, err) &&
+           intern_text(s, is_java ? bytes_of(PROFILE_JAVA_PATH) : class, &mapping.path, err) &&
            profile_intern_mapping(s->profile, &mapping, &site->mapping, err);
 }
 
@@ -166,19 +164,11 @@ bool jfr_stacks_intern(struct jfr_stacks *s, whet_jfr_value trace, uint32_t *sta
         (!intern_text(s, bytes_of(is_cut ? PROFILE_TRUNCATED : PROFILE_UNKNOWN), &name, err) ||
          !intern_marker(s, name, &root, err) || !vec_push(&s->locations, err, root)))
         return false;
-    size_t count = s->locations.count, depth = 0;
-    const uint32_t *locations = s->locations.data;
     *stack = 0;
-    for (; depth < MIN(count, s->known.count) &&
-           s->known.data[depth].location == locations[count - 1 - depth];
-         depth++)
-        *stack = s->known.data[depth].stack;
-    for (s->known.count = depth; depth < count; depth++) {
-        uint32_t location = locations[count - 1 - depth];
-        if (!profile_intern_stack(s->profile, *stack, location, stack, err) ||
-            !vec_push(&s->known, err, (struct jfr_level){location, *stack}))
+    for (size_t count = s->locations.count, depth = 0; depth < count; depth++)
+        if (!profile_descend(s->profile, &s->known, depth, s->locations.data[count - 1 - depth],
+                             stack, err))
             return false;
-    }
     return true;
 }
 

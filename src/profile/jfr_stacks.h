@@ -15,10 +15,6 @@ struct jfr_site {
     bool is_inlined;
 };
 
-struct jfr_level {
-    uint32_t location, stack;
-};
-
 /* Fill the first three, and zero the rest. */
 struct jfr_stacks {
     struct profile *profile;
@@ -29,8 +25,8 @@ struct jfr_stacks {
     VEC(struct jfr_site) sites;
     struct table site_index;
     VEC(struct profile_frame) frames;
-    VEC(uint32_t) locations;     /* Of the stack in hand, innermost first. */
-    VEC(struct jfr_level) known; /* Of the stack before, outermost first. */
+    VEC(uint32_t) locations; /* Of the stack in hand, innermost first. */
+    profile_path known;
     byte_buffer name;
 };
 

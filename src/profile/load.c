@@ -10,6 +10,8 @@
 #include "profile/import_jfr.h"
 #include "profile/import_perf.h"
 #include "profile/import_script.h"
+#include "profile/pprof.h"
+#include "profile/pprof_file.h"
 #include "profile/symbolize.h"
 
 enum {
@@ -44,7 +46,7 @@ static const char *foreign_format(whet_bytes start)
     if (is_utf16(start))
         return "UTF-16 text (convert it with 'iconv -f UTF-16 -t UTF-8')";
     if (is_binary(start))
-        return "pprof or other binary data";
+        return "binary data";
     if (bytes_starts_with(start, "<?xml") || bytes_starts_with(start, "<!DOCTYPE"))
         return "SVG, HTML or XML";
     if (bytes_starts_with(start, "{\"") || bytes_starts_with(start, "{\n") ||
@@ -77,28 +79,54 @@ static bool read_input(struct profile *profile, struct input *in,
     if (profile_is_perf_data(start))
         return profile_import_perf(profile, in, &options->search, options->stitch, NULL,
                                    options->warnings, err);
+    if (is_binary(start) && pprof_is_profile(start))
+        return pprof_read(profile, in, options, err);
     const char *format = foreign_format(start);
     if (format)
         return error_set(err, WHET_UNSUPPORTED,
                          "%s: this is %s, not a format that whet reads: perf.data, perf script "
-                         "text, JFR or folded stacks",
+                         "text, JFR, pprof or folded stacks",
                          input_name(in), format);
     if (perf_is_script(start))
         return profile_import_script(profile, in, options->inline_frames, options->warnings, err);
     return folded_read(profile, in, options->warnings, err);
 }
 
+/* Notes the event that an input would show alone. `before` has each event's samples without it. */
+static bool note_input(struct profile *profile, const struct input *in, uint64_t *before,
+                       whet_error *err)
+{
+    const struct profile_event *best = NULL;
+    uint64_t most = 0;
+    for (size_t i = 0; i < profile->events.count; i++) {
+        struct profile_event *event = &profile->events.data[i];
+        uint64_t added = event->samples - before[i];
+        before[i] = event->samples;
+        event->inputs += added != 0;
+        if (added &&
+            (!best || event->rank > best->rank || (event->rank == best->rank && added > most)))
+            best = event, most = added;
+    }
+    struct profile_input input = {.event = best ? (uint32_t)(best - profile->events.data) : 0};
+    return !best ||
+           (strings_intern(&profile->strings, bytes_of(input_name(in)), &input.name, err) &&
+            vec_push(&profile->inputs, err, input));
+}
+
 bool profile_load(struct profile *profile, char *const *paths, size_t count,
                   const struct load_options *options, whet_error *err)
 {
-    for (size_t i = 0; i < count; i++) {
+    VEC(uint64_t) before = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
         struct input *in = input_open(paths[i], err);
-        bool ok = in && read_input(profile, in, options, err);
+        ok = in && read_input(profile, in, options, err) &&
+             vec_extend(&before, profile->events.count, err) &&
+             note_input(profile, in, before.data, err);
         input_close(in);
-        if (!ok)
-            return false;
     }
-    return profile_load_names(profile, options, err);
+    vec_free(&before);
+    return ok && profile_load_names(profile, options, err);
 }
 
 bool profile_load_names(struct profile *profile, const struct load_options *options,

@@ -4,6 +4,6 @@
 
 #include "profile/profile.h"
 
-/* Every location of `from` must have its frames. The result is the same as if its input had been
- * read into `into`. */
+/* Every location of `from` must have its frames, and it must not be from pprof. The result is the
+ * same as if its input had been read into `into`. */
 bool profile_merge(struct profile *into, const struct profile *from, whet_error *err);

@@ -41,6 +41,8 @@ void profile_close(struct profile *profile)
     vec_free(&profile->stacks);
     vec_free(&profile->labels);
     vec_free(&profile->samples);
+    vec_free(&profile->inputs);
+    vec_free(&profile->origin.comments);
     table_free(&profile->event_index);
     table_free(&profile->mapping_index);
     table_free(&profile->function_index);
@@ -73,13 +75,13 @@ bool profile_intern_mapping(struct profile *profile, const struct profile_mappin
                             uint32_t *id, whet_error *err)
 {
     whet_bytes build_id = build_id_bytes(&mapping->build_id);
-    uint32_t hash =
-        hash_pair(join(mapping->path, mapping->pid), hash_bytes(build_id) ^ mapping->anchor);
+    uint32_t hash = hash_pair(join(mapping->path, mapping->pid ^ mapping->other_id),
+                              hash_bytes(build_id) ^ mapping->anchor);
     for (struct table_probe p = table_find(&profile->mapping_index, hash); table_next(&p, id);) {
         const struct profile_mapping *other = &profile->mappings.data[*id];
         if (other->kind == mapping->kind && other->path == mapping->path &&
             other->pid == mapping->pid && other->anchor_name == mapping->anchor_name &&
-            other->anchor == mapping->anchor &&
+            other->anchor == mapping->anchor && other->other_id == mapping->other_id &&
             bytes_equal(build_id_bytes(&other->build_id), build_id))
             return true;
     }
@@ -131,21 +133,21 @@ bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *loc
            profile_set_frames(profile, *location, &frame, 1, err);
 }
 
-bool profile_intern_frames(struct profile *profile, uint32_t mapping,
-                           const struct profile_frame *frames, size_t count, uint32_t *location,
-                           whet_error *err)
+bool profile_intern_frames_at(struct profile *profile, uint32_t mapping, uint64_t address,
+                              const struct profile_frame *frames, size_t count, uint32_t *location,
+                              whet_error *err)
 {
     whet_bytes wanted = {(const uint8_t *)frames, count * sizeof *frames};
-    uint32_t hash = hash_pair(hash_bytes(wanted), mapping);
+    uint32_t hash = hash_pair(join(hash_bytes(wanted), mapping), address);
     for (struct table_probe p = table_find(&profile->frames_index, hash);
          table_next(&p, location);) {
         const struct profile_location *other = &profile->locations.data[*location];
-        if (other->mapping == mapping && other->frame_count == count &&
+        if (other->mapping == mapping && other->address == address && other->frame_count == count &&
             memcmp(&profile->frames.data[other->first_frame], frames, wanted.size) == 0)
             return true;
     }
     return ADD(&profile->locations, &profile->frames_index, hash, location, err,
-               (struct profile_location){.mapping = mapping}) &&
+               (struct profile_location){.address = address, .mapping = mapping}) &&
            profile_set_frames(profile, *location, frames, count, err);
 }
 
@@ -165,7 +167,8 @@ bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t loc
 bool profile_intern_labels(struct profile *profile, struct profile_labels labels, uint32_t *id,
                            whet_error *err)
 {
-    uint32_t hash = hash_pair(join(labels.pid, labels.tid), join(labels.process, labels.thread));
+    uint32_t hash = hash_pair(hash_pair(join(labels.pid, labels.tid), labels.others),
+                              join(labels.process, labels.thread));
     for (struct table_probe p = table_find(&profile->labels_index, hash); table_next(&p, id);)
         if (memcmp(&profile->labels.data[*id], &labels, sizeof labels) == 0)
             return true;

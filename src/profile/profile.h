@@ -19,6 +19,8 @@ struct profile_event {
     /* An input may rank its events as answers to what the user chose, from 1. Those of the highest
      * rank are shown, and if they are several, under the name of their group. */
     uint32_t rank, group;
+    uint32_t inputs; /* How many have samples of it. */
+    bool is_pprof_type;
 };
 
 enum profile_mapping_kind {
@@ -37,6 +39,8 @@ struct profile_mapping {
     uint32_t anchor_name; /* PROFILE_KERNEL: a symbol such as "_text", if recorded, */
     uint64_t anchor;      /* and its address then, which undoes KASLR. */
     struct build_id build_id;
+    uint32_t other_id; /* The text of an id of another kind, such as Go's. */
+    bool is_own_path;  /* It is a path on this machine, and not under --symfs. */
 };
 
 struct profile_function {
@@ -67,6 +71,26 @@ struct profile_labels {
     uint32_t pid, tid;
     uint32_t process, thread; /* Their names. */
     uint32_t has_whole_names; /* They are not cut as the kernel's are. */
+    uint32_t others;          /* A string that holds an array of the following. */
+};
+
+/* A label from pprof, which is kept only to be written again. */
+struct profile_other_label {
+    uint64_t number;
+    uint32_t key, text, unit, padding;
+};
+
+/* What pprof files say of themselves, likewise. */
+struct profile_origin {
+    bool is_pprof, has_counts; /* The second tells of a type "samples" that is no event. */
+    uint64_t time, duration, period;
+    uint32_t period_type, period_unit, main_mapping;
+    VEC(uint32_t) comments;
+};
+
+/* An input that has samples, and the event that it would show alone. */
+struct profile_input {
+    uint32_t name, event;
 };
 
 /* The value of one event for one stack and set of labels. Sums saturate. */
@@ -80,6 +104,7 @@ struct profile_sample {
 #define PROFILE_TRUNCATED "[truncated]"
 #define PROFILE_UNKNOWN "[unknown]"
 #define PROFILE_JIT_PATH "[jit]"
+#define PROFILE_JAVA_PATH "[java]"
 
 struct profile {
     struct strings strings;
@@ -91,6 +116,8 @@ struct profile {
     VEC(struct profile_stack) stacks;
     VEC(struct profile_labels) labels;
     VEC(struct profile_sample) samples;
+    VEC(struct profile_input) inputs;
+    struct profile_origin origin;
 
     /* Private. */
     struct table event_index, mapping_index, function_index, address_index, name_index,
@@ -117,14 +144,40 @@ bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t 
 /* A location of mapping 0 with one frame, of which only the name is known. */
 bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *location,
                          whet_error *err);
-/* A location without an address, of which the frames are known; innermost first. */
-bool profile_intern_frames(struct profile *profile, uint32_t mapping,
-                           const struct profile_frame *frames, size_t count, uint32_t *location,
-                           whet_error *err);
+/* A location of which the frames are known; innermost first. The address may be 0. */
+bool profile_intern_frames_at(struct profile *profile, uint32_t mapping, uint64_t address,
+                              const struct profile_frame *frames, size_t count, uint32_t *location,
+                              whet_error *err);
 bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
                           whet_error *err);
 bool profile_intern_labels(struct profile *profile, struct profile_labels labels, uint32_t *id,
                            whet_error *err);
+
+static inline bool profile_intern_frames(struct profile *profile, uint32_t mapping,
+                                         const struct profile_frame *frames, size_t count,
+                                         uint32_t *location, whet_error *err)
+{
+    return profile_intern_frames_at(profile, mapping, 0, frames, count, location, err);
+}
+
+/* The stacks of the last sample, outermost first. The next one often starts alike. */
+struct profile_level {
+    uint32_t location, stack;
+};
+typedef VEC(struct profile_level) profile_path;
+
+/* Moves `*stack`, which is `depth` deep and starts as 0, to its callee at `location`. */
+static inline bool profile_descend(struct profile *profile, profile_path *path, size_t depth,
+                                   uint32_t location, uint32_t *stack, whet_error *err)
+{
+    if (depth < path->count && path->data[depth].location == location) {
+        *stack = path->data[depth].stack;
+        return true;
+    }
+    path->count = depth;
+    return profile_intern_stack(profile, *stack, location, stack, err) &&
+           vec_push(path, err, (struct profile_level){location, *stack});
+}
 
 /* Adds to the sample with the same stack, labels and event, and to the event's `samples`. */
 bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err);

@@ -48,16 +48,10 @@ static void list_event(const struct profile *profile, const struct profile_event
                 event->samples, event->samples == 1 ? "" : "s");
 }
 
-static bool is_shown(const struct selection *s, const struct profile_event *event)
-{
-    return s->event == &s->group ? event->rank == s->group.rank && event->group == s->group.name
-                                 : event == s->event;
-}
-
 void selection_list_others(const struct selection *s, struct listing *out)
 {
     for (size_t i = 0; i < s->profile->events.count; i++)
-        if (!is_shown(s, &s->profile->events.data[i]))
+        if (!s->is_shown[i])
             list_event(s->profile, &s->profile->events.data[i], out);
 }
 
@@ -65,28 +59,65 @@ struct listing selection_describe_event(const struct selection *s)
 {
     struct listing names = {0};
     for (size_t i = 0; i < s->profile->events.count; i++)
-        if (is_shown(s, &s->profile->events.data[i]))
+        if (s->is_shown[i])
             listing_add(&names, "%.*s",
                         BYTES(profile_string(s->profile, s->profile->events.data[i].name)));
     return names;
 }
 
-static bool find_ranked_event(struct selection *s)
+static const struct profile_event *best_ranked_event(const struct profile *profile)
 {
     const struct profile_event *best = NULL;
+    for (size_t i = 0; i < profile->events.count; i++)
+        if (profile->events.data[i].rank > (best ? best->rank : 0))
+            best = &profile->events.data[i];
+    return best;
+}
+
+/* Shows the event, and those that add up with it. */
+static void show_group(struct selection *s, const struct profile_event *first)
+{
     for (size_t i = 0; i < s->profile->events.count; i++) {
         const struct profile_event *event = &s->profile->events.data[i];
-        if (event->rank > (best ? best->rank : 0)) {
-            s->event = best = event;
-            s->group = *event;
-            s->group.name = event->group;
-        } else if (best && event->rank == best->rank && event->group == best->group) {
-            s->event = &s->group;
-            s->group.samples = saturating_add(s->group.samples, event->samples);
-            s->group.lost = saturating_add(s->group.lost, event->lost);
+        bool adds_up = first->rank && event->rank == first->rank && event->group == first->group &&
+                       event->unit == first->unit;
+        if (s->is_shown[i] || (event != first && !adds_up))
+            continue;
+        s->is_shown[i] = true;
+        if (!s->event) {
+            s->group = *(s->event = event);
+            continue;
         }
+        s->event = &s->group;
+        s->group.name = s->group.group ? s->group.group : s->group.name;
+        s->group.is_pprof_type = false;
+        s->group.samples = saturating_add(s->group.samples, event->samples);
+        s->group.lost = saturating_add(s->group.lost, event->lost);
     }
-    return best != NULL;
+}
+
+/* Where no one event is the default of inputs of different kinds, each gives its own. */
+static bool show_each_input(struct selection *s, const struct filter *filter, whet_error *err)
+{
+    const struct profile *profile = s->profile;
+    const struct profile_input *first = profile->inputs.data;
+    const struct profile_event *a = &profile->events.data[first->event];
+    for (const struct profile_input *in = first; in < first + profile->inputs.count; in++) {
+        const struct profile_event *b = &profile->events.data[in->event];
+        bool alike =
+            a->unit == b->unit && (a == b || !bytes_is(profile_string(profile, a->unit), "events"));
+        if (!alike && !filter->count_samples)
+            return error_set(
+                err, WHET_UNSUPPORTED,
+                "%.*s has %.*s in %.*s, but %.*s has %.*s in %.*s; --samples merges "
+                "their counts, and --event chooses one",
+                BYTES(profile_string(profile, first->name)),
+                BYTES(profile_string(profile, a->name)), BYTES(profile_string(profile, a->unit)),
+                BYTES(profile_string(profile, in->name)), BYTES(profile_string(profile, b->name)),
+                BYTES(profile_string(profile, b->unit)));
+        show_group(s, b);
+    }
+    return true;
 }
 
 /* Whether `part` is the name without its modifiers or its PMU, as in cycles:u or cpu/cycles/. */
@@ -103,28 +134,31 @@ static bool is_short_for(const char *part, const char *name)
     }
 }
 
-static bool find_event(struct selection *s, const char *wanted, whet_error *err)
+static const struct profile_event *find_event(const struct selection *s, const char *wanted,
+                                              whet_error *err)
 {
+    const struct profile_event *match = NULL;
     const struct profile *profile = s->profile;
     struct listing found = {0};
     for (size_t i = 0; i < profile->events.count; i++) {
         const struct profile_event *event = &profile->events.data[i];
         const char *name = (const char *)profile_string(profile, event->name).data;
-        if (strcmp(name, wanted) == 0) {
-            s->event = event;
-            return true;
-        }
+        if (strcmp(name, wanted) == 0)
+            return event;
         if (is_short_for(wanted, name)) {
-            s->event = event;
+            match = event;
             list_event(profile, event, &found);
         }
     }
-    if (found.count > 1)
-        return error_set(err, WHET_NOT_FOUND, "'%s' names several events: %s", wanted, found.text);
-    if (s->event)
-        return true;
-    selection_list_others(s, &found);
-    return error_set(err, WHET_NOT_FOUND, "no event '%s'; the profile has %s", wanted, found.text);
+    if (found.count == 1)
+        return match;
+    if (match) {
+        error_format(err, WHET_NOT_FOUND, "'%s' names several events: %s", wanted, found.text);
+    } else {
+        selection_list_others(s, &found);
+        error_format(err, WHET_NOT_FOUND, "no event '%s'; the profile has %s", wanted, found.text);
+    }
+    return NULL;
 }
 
 static const struct profile_event *busiest_event(const struct profile *profile)
@@ -141,15 +175,35 @@ static const struct profile_event *busiest_event(const struct profile *profile)
     return best;
 }
 
+static bool choose_events(struct selection *s, const struct filter *filter, whet_error *err)
+{
+    const struct profile *profile = s->profile;
+    if (profile->events.count == 0 || (!profile->samples.count && !busiest_event(profile)->samples))
+        return error_set(err, WHET_NOT_FOUND,
+                         "the profile has no samples; record for longer or at a higher rate");
+    if (!(s->is_shown = heap_new(bool, profile->events.count, err)))
+        return false;
+    const struct profile_event *event = best_ranked_event(profile);
+    if (!event &&
+        !(event = filter->event ? find_event(s, filter->event, err) : busiest_event(profile)))
+        return false;
+    bool differ = false;
+    for (size_t i = 1; i < profile->inputs.count; i++)
+        differ |= profile->inputs.data[i].event != profile->inputs.data[0].event;
+    if (differ && !filter->event && event->inputs < profile->inputs.count)
+        return show_each_input(s, filter, err);
+    show_group(s, event);
+    if (filter->all_pprof_types && !filter->event && !filter->count_samples &&
+        s->event->is_pprof_type)
+        for (size_t i = 0; i < profile->events.count; i++)
+            s->is_shown[i] = profile->events.data[i].is_pprof_type;
+    return true;
+}
+
 static bool take_event(struct selection *s, const struct filter *filter, whet_error *err)
 {
     const struct profile *profile = s->profile;
-    if (profile->events.count == 0 || busiest_event(profile)->samples == 0)
-        return error_set(err, WHET_NOT_FOUND,
-                         "the profile has no samples; record for longer or at a higher rate");
-    if (!find_ranked_event(s) && !filter->event)
-        s->event = busiest_event(profile);
-    else if (!s->event && !find_event(s, filter->event, err))
+    if (!choose_events(s, filter, err))
         return false;
     s->unit = filter->count_samples ? bytes_of("samples") : profile_string(profile, s->event->unit);
     if (!vec_reserve(&s->samples, profile->samples.count, err))
@@ -157,7 +211,7 @@ static bool take_event(struct selection *s, const struct filter *filter, whet_er
     for (size_t i = 0; i < profile->samples.count; i++) {
         struct profile_sample sample = profile->samples.data[i];
         sample.weight = filter->count_samples ? sample.count : sample.weight;
-        if (is_shown(s, &profile->events.data[sample.event]))
+        if (s->is_shown[sample.event])
             s->samples.data[s->samples.count++] = sample;
     }
     if (s->samples.count)
@@ -329,4 +383,5 @@ bool selection_make(struct selection *selection, const struct profile *profile,
 void selection_free(struct selection *selection)
 {
     vec_free(&selection->samples);
+    free(selection->is_shown);
 }

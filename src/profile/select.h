@@ -34,6 +34,7 @@ struct filter {
     struct filter_names processes, threads;
     const struct patterns *focus, *ignore; /* A stack needs, or must lack, a matching function. */
     bool count_samples;                    /* Each sample weighs 1 instead of its period. */
+    bool all_pprof_types; /* If the default is one, they are all taken, whatever their units. */
 };
 
 struct amount {
@@ -50,7 +51,8 @@ static inline void amount_add(struct amount *sum, struct amount more)
 struct selection {
     const struct profile *profile;
     const struct profile_event *event; /* One of the profile's, or `group`. */
-    struct profile_event group;        /* The sum of several of one rank. */
+    struct profile_event group;        /* The sum of several of one rank, or of several inputs. */
+    bool *is_shown;                    /* For each event. */
     whet_bytes unit;
     VEC(struct profile_sample) samples;
     struct amount total; /* Its weight is not 0, and no sum of the samples overflows. */

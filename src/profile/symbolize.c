@@ -165,8 +165,10 @@ static bool run_job(void *context, size_t index, unsigned worker, whet_error *er
     for (size_t i = 0; i < count; i++)
         addresses[i] = job->sites.data[i].address;
     const whet_warnings damage = {keep_damage, job};
+    struct elf_search search = *run->search;
+    search.symfs = job->mapping->is_own_path ? NULL : search.symfs;
     CLEANUP(module_lookup_free)
-    struct module_lookup lookup = {.search = run->search,
+    struct module_lookup lookup = {.search = &search,
                                    .pool = run->pool,
                                    .warnings = &damage,
                                    .addresses = addresses,

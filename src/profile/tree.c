@@ -160,7 +160,7 @@ static bool add_samples(struct builder *b, const struct selection *selection, en
     return true;
 }
 
-static void add_up_totals(struct tree *tree)
+void tree_add_up(struct tree *tree)
 {
     for (size_t i = tree->nodes.count; i-- > 1;) {
         const struct tree_node *node = &tree->nodes.data[i];
@@ -168,21 +168,61 @@ static void add_up_totals(struct tree *tree)
     }
 }
 
+static bool add_selection(struct builder *b, const struct selection *selection, enum tree_root root,
+                          whet_error *err)
+{
+    const struct profile *profile = b->profile = selection->profile;
+    AUTO_FREE uint32_t *frames = heap_new(uint32_t, profile->frames.count, err);
+    AUTO_FREE struct placement *placements = heap_new(struct placement, profile->stacks.count, err);
+    b->frames = frames;
+    b->placements = placements;
+    return frames && placements && vec_extend(&b->tree->nodes, 1, err) &&
+           add_samples(b, selection, root, err);
+}
+
+static void builder_free(struct builder *b)
+{
+    table_free(&b->frame_index);
+    table_free(&b->node_index);
+    vec_free(&b->path);
+}
+
 bool tree_build(struct tree *tree, const struct selection *selection, enum tree_root root,
                 tree_simplify *simplify, whet_error *err)
 {
-    const struct profile *profile = selection->profile;
-    AUTO_FREE uint32_t *frames = heap_new(uint32_t, profile->frames.count, err);
-    AUTO_FREE struct placement *placements = heap_new(struct placement, profile->stacks.count, err);
-    struct builder b = {tree, profile, simplify, .frames = frames, .placements = placements};
-    bool ok = frames && placements && vec_push(&tree->nodes, err, (struct tree_node){0}) &&
-              add_samples(&b, selection, root, err);
-    if (ok)
-        add_up_totals(tree);
-    table_free(&b.frame_index);
-    table_free(&b.node_index);
-    vec_free(&b.path);
-    return ok;
+    CLEANUP(builder_free) struct builder b = {tree, .simplify = simplify};
+    if (!add_selection(&b, selection, root, err))
+        return false;
+    tree_add_up(tree);
+    return true;
+}
+
+bool tree_build_pair(struct tree trees[2], const struct selection selections[2],
+                     enum tree_root root, tree_simplify *simplify, whet_error *err)
+{
+    struct tree *first = &trees[0], *both = &trees[1];
+    CLEANUP(builder_free) struct builder b = {both, .simplify = simplify};
+    if (!add_selection(&b, &selections[0], root, err) ||
+        !vec_extend(&first->nodes, both->nodes.count, err))
+        return false;
+    for (size_t i = 0; i < both->nodes.count; i++) {
+        first->nodes.data[i].self = both->nodes.data[i].self;
+        both->nodes.data[i].total = both->nodes.data[i].self = (struct amount){0};
+    }
+    if (!add_selection(&b, &selections[1], root, err) ||
+        !vec_extend(&first->nodes, both->nodes.count, err))
+        return false;
+    for (size_t i = 0; i < both->nodes.count; i++) {
+        struct amount own = first->nodes.data[i].self;
+        first->nodes.data[i] = both->nodes.data[i];
+        first->nodes.data[i].total = first->nodes.data[i].self = own;
+    }
+    for (size_t i = 0; i < both->frames.count; i++)
+        if (!vec_push(&first->frames, err, both->frames.data[i]))
+            return false;
+    tree_add_up(first);
+    tree_add_up(both);
+    return true;
 }
 
 void tree_free(struct tree *tree)

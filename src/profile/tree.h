@@ -34,6 +34,14 @@ typedef bool tree_simplify(struct frame *frame, struct arena *arena, whet_error 
 /* `tree` is to be freed also after a failure. */
 bool tree_build(struct tree *tree, const struct selection *selection, enum tree_root root,
                 tree_simplify *simplify, whet_error *err);
+
+/* Two trees with the same nodes and frames, each with the amounts of its own selection. */
+bool tree_build_pair(struct tree trees[2], const struct selection selections[2],
+                     enum tree_root root, tree_simplify *simplify, whet_error *err);
+
+/* Adds each node's total to its parent's. */
+void tree_add_up(struct tree *tree);
+
 void tree_free(struct tree *tree);
 
 /* Two ways to simplify: keep a frame's source line, or only its function. */

@@ -3,6 +3,7 @@
  * the code itself. */
 #include "unwind/module.h"
 
+#include "unwind/aarch64.h"
 #include "unwind/infer.h"
 #include "unwind/landmark.h"
 
@@ -40,7 +41,7 @@ static void open_next_source(struct unwind_module *module)
     struct fde_index *index = &module->sources[source];
     if (source == SOURCE_EH_FRAME) {
         fde_index_open_eh_frame(index, binary);
-        module->entry_size = landmark_entry_size(binary);
+        module->entry_size = binary->machine == EM_X86_64 ? landmark_entry_size(binary) : 0;
         module->has_go =
             elf_find_section(binary, ".go.buildinfo") || elf_find_section(binary, ".gopclntab");
     } else if (source == SOURCE_DEBUG_FRAME) {
@@ -118,6 +119,10 @@ static void compile_fde(struct unwind_module *module, const whet_cfi_section *se
     do
         row = whet_cfi_rows_next(&rows);
     while (row && row->end <= pc - !rule->exact);
+    if (row && module->binary->machine == EM_AARCH64) {
+        aarch64_compile_row(&module->arena, row, cie, pc, rule);
+        return;
+    }
     if (!row || cie->return_column != UNWIND_RIP)
         return;
     const whet_cfi_rule *return_address = cfi_row_rule(row, UNWIND_RIP);
@@ -179,17 +184,42 @@ static void compile_landmark(enum landmark landmark, struct rule *rule)
     rule->returnable = true;
 }
 
+static void compile_aarch64(struct unwind_module *module, uint64_t pc, struct rule *rule)
+{
+    whet_cfi_cie cie;
+    whet_cfi_fde fde;
+    if (aarch64_landmark(module->binary, pc, rule))
+        return;
+    rule->returnable = aarch64_follows_call(module->binary, pc);
+    enum cfi_source source = find_fde(module, pc - !rule->exact, &cie, &fde);
+    if (source < SOURCE_COUNT)
+        compile_fde(module, &module->sources[source].section, &cie, &fde, pc, rule);
+    else
+        aarch64_guess_rule(module->binary, pc, rule);
+}
+
+bool module_has_cfi(struct unwind_module *module, uint64_t address)
+{
+    whet_cfi_cie cie;
+    whet_cfi_fde fde;
+    return find_fde(module, address, &cie, &fde) < SOURCE_COUNT;
+}
+
 static struct rule compile(struct unwind_module *module, uint64_t offset, bool exact)
 {
     const struct elf *binary = module->binary;
     struct rule rule = {.kind = RULE_NONE, .exact = exact};
     uint64_t address;
-    if (binary->machine != EM_X86_64 || !binary->is_64 ||
+    if ((binary->machine != EM_X86_64 && binary->machine != EM_AARCH64) || !binary->is_64 ||
         !elf_offset_to_address(binary, offset - !exact, &address))
         return rule;
     if (module->opened_count == 0)
         open_next_source(module);
     uint64_t pc = address + !exact;
+    if (binary->machine == EM_AARCH64) {
+        compile_aarch64(module, pc, &rule);
+        return rule;
+    }
     enum landmark landmark = landmark_at(binary, pc);
     rule.returnable = landmark_follows_call(binary, pc);
     if (landmark != LANDMARK_NONE)

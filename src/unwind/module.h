@@ -37,6 +37,9 @@ struct unwind_module {
     bool has_go;
 };
 
+/* By an address in the binary. */
+bool module_has_cfi(struct unwind_module *module, uint64_t address);
+
 /* Finds or compiles the rule for a key. */
 struct rule module_load_rule(struct unwind_module *module, uint64_t key);
 

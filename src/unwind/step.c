@@ -2,6 +2,7 @@
  * One step up the stack, by each kind of rule. */
 #include "unwind/step.h"
 
+#include "unwind/aarch64.h"
 #include "whet/dwarf.h"
 
 enum {
@@ -101,7 +102,10 @@ static bool supply(void *context, const whet_dwarf_request *request, uint64_t *v
     struct callee *callee = context;
     if (request->need != WHET_DWARF_NEED_MEMORY)
         return request->need == WHET_DWARF_NEED_REGISTER &&
-               read_register(callee, request->number, value);
+               read_register(callee,
+                             callee->target->is_aarch64 ? aarch64_slot(request->number)
+                                                        : request->number,
+                             value);
     callee->lacks_memory = !stack_holds(callee->target, request->number, request->size);
     if (callee->lacks_memory)
         return false;
@@ -124,8 +128,17 @@ static enum step evaluate(struct callee *callee, whet_bytes code, const uint64_t
     return result.place == WHET_DWARF_IN_MEMORY ? STEP_TAKEN : STEP_LOST;
 }
 
-static enum step find_cfa(struct callee *callee, const whet_cfi_cfa *cfa)
+static enum step find_cfa(struct callee *callee, const struct general_rule *rule)
 {
+    const whet_cfi_cfa *cfa = &rule->cfa;
+    int64_t offset;
+    if (callee->registers.sp_is_low && cfa->column != UNWIND_RBP) {
+        if (!aarch64_record_offset(rule, &offset) ||
+            !read_register(callee, UNWIND_RBP, &callee->cfa))
+            return STEP_LOST;
+        callee->cfa -= (uint64_t)offset;
+        return STEP_TAKEN;
+    }
     if (cfa->expression.data)
         return evaluate(callee, cfa->expression, NULL, &callee->cfa);
     if (!read_register(callee, cfa->column, &callee->cfa))
@@ -179,10 +192,11 @@ enum step step_general(const struct unwind_target *target, const struct general_
     uint64_t sp = registers->value[UNWIND_RSP], pc = registers->value[UNWIND_RIP];
     struct callee callee = {target, *registers, pc - rule->address, 0, false};
     callee.registers.exact &= !rule->signal_frame;
-    enum step step = find_cfa(&callee, &rule->cfa);
+    enum step step = find_cfa(&callee, rule);
     if (step != STEP_TAKEN)
         return step;
     registers->value[UNWIND_RSP] = callee.cfa;
+    registers->sp_is_low = false;
     registers->known &= SAVED_MASK;
     for (const whet_cfi_rule *r = rule->rules; r < rule->rules + rule->count; r++) {
         uint32_t bit = 1u << r->column;

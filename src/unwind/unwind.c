@@ -3,8 +3,8 @@
 #include "unwind/unwind.h"
 
 #include "dwarf/expression_opcodes.h"
+#include "unwind/aarch64.h"
 #include "unwind/module.h"
-#include "unwind/step.h"
 
 enum {
     REMEMBERED_MAPPINGS = 4,
@@ -99,13 +99,27 @@ struct caller {
     const struct rule *rule;
 };
 
+/* A signal's trampoline is known by its frame where the vDSO is not at hand. */
+static const struct rule *find_aarch64_caller(struct walk *walk, struct unwind_registers *registers)
+{
+    static const struct rule trampoline = {
+        .kind = RULE_SIGRETURN, .exact = true, .returnable = true};
+    uint64_t *pc = &registers->value[UNWIND_RIP];
+    *pc = unwind_strip_signature(walk->target, *pc);
+    const struct rule *rule = find_rule(walk, *pc, registers->exact);
+    bool lacks_code = !rule || !walk->code.module;
+    return lacks_code && aarch64_is_at_signal_frame(walk->target, registers) ? &trampoline : rule;
+}
+
 /* Looks up where a step led. One that was a guess must lead to a likely return address. */
 static enum step arrive(struct walk *walk, enum step step, bool guessed, struct caller *caller)
 {
     if (step != STEP_TAKEN)
         return step;
     struct unwind_registers *registers = &caller->registers;
-    caller->rule = find_rule(walk, registers->value[UNWIND_RIP], registers->exact);
+    caller->rule = walk->target->is_aarch64
+                       ? find_aarch64_caller(walk, registers)
+                       : find_rule(walk, registers->value[UNWIND_RIP], registers->exact);
     if (!caller->rule || (guessed && !caller->rule->returnable))
         return STEP_LOST;
     registers->exact |= caller->rule->exact;
@@ -140,7 +154,9 @@ static enum step guess(struct walk *walk, const struct rule *rule,
     }
     enum step step =
         arrive(walk, step_frame_pointer(target, rule->go, &caller->registers), true, caller);
-    if (step != STEP_TAKEN && !rule->go && reach_root(walk, registers, caller))
+    caller->registers.sp_is_low = target->is_aarch64;
+    if (step != STEP_TAKEN && !rule->go && !target->is_aarch64 &&
+        reach_root(walk, registers, caller))
         return STEP_TAKEN;
     return step;
 }
@@ -157,7 +173,10 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
     case RULE_GENERAL:
         return arrive(walk, step_general(target, rule.general, &caller->registers), false, caller);
     case RULE_SIGRETURN:
-        return arrive(walk, step_sigreturn(target, &caller->registers), false, caller);
+        return arrive(walk,
+                      (target->is_aarch64 ? aarch64_step_sigreturn
+                                          : step_sigreturn)(target, &caller->registers),
+                      false, caller);
     case RULE_INFERRED:
     case RULE_FRAME_POINTER:
         return guess(walk, &rule, registers, caller);
@@ -243,5 +262,9 @@ enum unwind_link unwind_link_at(const struct unwind_target *target, uint64_t pc,
         return UNWIND_LINK_NOT_CODE;
     if (rule->kind == RULE_OUTERMOST)
         return UNWIND_LINK_OUTERMOST;
-    return keeps_record(rule) ? UNWIND_LINK_FRAME_POINTER : UNWIND_LINK_OTHER;
+    int64_t offset;
+    bool keeps = target->is_aarch64 && rule->kind == RULE_GENERAL
+                     ? aarch64_record_offset(rule->general, &offset)
+                     : keeps_record(rule);
+    return keeps ? UNWIND_LINK_FRAME_POINTER : UNWIND_LINK_OTHER;
 }

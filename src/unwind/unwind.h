@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Walks an x86-64 stack from its registers and a copy of its memory. */
+ * Walks an x86-64 or AArch64 stack from its registers and a copy of its memory. */
 #pragma once
 
 #include "elf/locate.h"
@@ -19,13 +19,21 @@ enum unwind_register {
     UNWIND_R15 = 15,
     UNWIND_RIP,
     UNWIND_REGISTER_COUNT,
+    /* AArch64's registers take the slots of those with their roles, and x30 this one. */
+    UNWIND_X30 = UNWIND_RAX,
+    UNWIND_AARCH64_NUMBERS = 33, /* x0 to x30, SP and PC. */
 };
 
 struct unwind_registers {
     uint64_t value[UNWIND_REGISTER_COUNT];
     uint32_t known; /* A bit for each. RSP and RIP must be. */
     bool exact;     /* RIP is where the thread was interrupted, not a return address. */
+    bool sp_is_low; /* An AArch64 frame record gave this frame, and does not tell its SP. */
 };
+
+/* By its DWARF number. */
+void unwind_set_aarch64_register(struct unwind_registers *registers, unsigned number,
+                                 uint64_t value);
 
 /* The CFI of one binary, and the rules compiled from it so far. It belongs to one thread. */
 struct unwind_module;
@@ -51,7 +59,12 @@ struct unwind_target {
     void *context;
     uint64_t stack_start; /* The address that `stack` was copied from. */
     whet_bytes stack;
+    bool is_aarch64;
 };
+
+/* An AArch64 return address without its signature, which fills the bits above the address. No
+ * recording says how many those are, so they are the fewest that leave it in code. */
+uint64_t unwind_strip_signature(const struct unwind_target *target, uint64_t pc);
 
 struct unwind_frame {
     uint64_t pc;

@@ -1,113 +1,17 @@
 /* SPDX-License-Identifier: MIT
- * Lays out the call tree as boxes and draws them. flame.js adds zoom and search. */
+ * The flame graph of one profile: boxes are as wide as their weights, and coloured by kind. */
 #include "view/flame.h"
 
 #include "base/escape.h"
 #include "view/quantity.h"
 
-/* In pixels. flame.js has the same PADDING and CHARACTER. */
-enum {
-    MARGIN = 16,
-    HEADER = 68,
-    FOOTER = 76,
-    ROW = 18,
-    PADDING = 4,
-};
-#define CHARACTER 7.25 /* Common monospace fonts at 12px are a little narrower. */
-
-enum {
-    NARROWEST_PER_PIXEL = 5,
-    MANY_BOXES = 20000,
-    MAX_TOOLTIP_NAME = 1000,
-};
-
-static const uint8_t script[] = {
-#include "flame.js.inc"
-};
-
-struct box {
-    const struct tree_node *node;
-    const struct frame *frame;
-    uint64_t start; /* The weight to its left. */
-    uint32_t depth;
-};
-
-struct graph {
+struct flame {
     const struct selection *selection;
-    const struct flame_options *options;
-    struct output *out;
-    VEC(struct box) boxes; /* Row by row from the root, each from left to right. */
-    uint64_t height;
-    double scale; /* Pixels for each unit of weight. */
+    struct tree tree;
 };
 
-static const struct frame everything = {.name = {(const uint8_t *)"all", 3}, .kind = FRAME_TASK};
-
-static int compare_boxes(const void *left, const void *right)
-{
-    const struct frame *a = ((const struct box *)left)->frame;
-    const struct frame *b = ((const struct box *)right)->frame;
-    int order = frame_compare(a, b);
-    order = order ? order : COMPARE(a->kind, b->kind);
-    return order ? order : COMPARE(a->inlined, b->inlined);
-}
-
-/* A child that is too narrow to draw still takes its room. */
-static bool add_children(struct graph *g, const struct tree *tree, struct box parent,
-                         uint64_t narrowest, whet_error *err)
-{
-    size_t first = g->boxes.count;
-    for (uint32_t id = parent.node->first_child; id; id = tree->nodes.data[id].next_sibling) {
-        const struct tree_node *node = &tree->nodes.data[id];
-        if (!vec_push(&g->boxes, err,
-                      (struct box){node, &tree->frames.data[node->frame], 0, parent.depth + 1}))
-            return false;
-    }
-    size_t end = g->boxes.count;
-    qsort(g->boxes.data + first, end - first, sizeof(struct box), compare_boxes);
-    g->boxes.count = first;
-    for (uint64_t i = first, start = parent.start; i < end; i++) {
-        struct box box = g->boxes.data[i];
-        box.start = start;
-        start += box.node->total.weight;
-        if (box.node->total.weight >= narrowest)
-            g->boxes.data[g->boxes.count++] = box;
-    }
-    return true;
-}
-
-static bool add_boxes(struct graph *g, const struct tree *tree, uint64_t narrowest, whet_error *err)
-{
-    if (!vec_push(&g->boxes, err, (struct box){tree->nodes.data, &everything, 0, 0}))
-        return false;
-    for (size_t i = 0; i < g->boxes.count; i++)
-        if (!add_children(g, tree, g->boxes.data[i], narrowest, err))
-            return false;
-    return true;
-}
-
-static bool lay_out(struct graph *g, const struct tree *tree, whet_error *err)
-{
-    uint64_t total = g->selection->total.weight, pixels = g->options->width - 2 * MARGIN;
-    /* Boxes under a pixel serve only zooming, so they give way when the file would be large. */
-    uint64_t narrowest = 0;
-    for (uint64_t per_pixel = NARROWEST_PER_PIXEL; per_pixel > 0; per_pixel /= 2) {
-        narrowest = (total - 1) / (pixels * per_pixel) + 1;
-        size_t count = 0;
-        for (size_t i = 0; i < tree->nodes.count; i++)
-            count += tree->nodes.data[i].total.weight >= narrowest;
-        if (count <= MANY_BOXES)
-            break;
-    }
-    if (!add_boxes(g, tree, narrowest, err))
-        return false;
-    uint64_t rows = g->boxes.data[g->boxes.count - 1].depth + 1;
-    g->height = HEADER + rows * ROW + FOOTER;
-    g->scale = (double)pixels / (double)total;
-    return true;
-}
-
-/* Each kind of code has a range of colours, and a function's name picks one. */
+/* Each kind of code has a range of colours, and a function's name picks one. The viewer has the
+ * same. */
 static const struct palette {
     const char *label;
     uint8_t from[3], to[3];
@@ -129,40 +33,21 @@ static uint8_t shade_of(whet_bytes name)
     return (uint8_t)(hash ^ hash >> 8 ^ hash >> 16 ^ hash >> 24);
 }
 
-static void write_fill(struct output *out, enum frame_kind kind, uint8_t shade, bool inlined)
+static struct flame_colour mix(enum frame_kind kind, uint8_t shade, bool inlined)
 {
-    char text[] = " fill=\"#rrggbb\"", *digit = strchr(text, '#') + 1;
-    for (int i = 0; i < 3; i++) {
+    struct flame_colour colour;
+    for (size_t i = 0; i < COUNT_OF(colour.levels); i++) {
         int level = (palettes[kind].from[i] * (255 - shade) + palettes[kind].to[i] * shade) / 255;
-        level = inlined ? (level * 2 + 255 * 3) / 5 : level;
-        *digit++ = "0123456789abcdef"[level >> 4];
-        *digit++ = "0123456789abcdef"[level & 15];
+        colour.levels[i] = (uint8_t)(inlined ? (level * 2 + 255 * 3) / 5 : level);
     }
-    output_text(out, text);
+    return colour;
 }
 
-static void write_attribute(struct output *out, const char *start, uint64_t value)
+static struct flame_colour colour_of(const void *context, size_t node, const struct frame *frame)
 {
-    output_text(out, start);
-    output_number(out, value);
-    output_text(out, "\"");
-}
-
-static void write_pixels(struct output *out, const char *start, double pixels)
-{
-    uint64_t value = (uint64_t)(pixels * 200 + 1) / 2;
-    uint8_t end[] = {'.', (uint8_t)('0' + value / 10 % 10), (uint8_t)('0' + value % 10), '"'};
-    output_text(out, start);
-    output_number(out, value / 100);
-    output_bytes(out, (whet_bytes){end, sizeof end});
-}
-
-/* Shortens first and escapes last, so that no entity or character is cut. */
-static void write_shortened(struct output *out, whet_bytes name, size_t characters)
-{
-    bool fits = utf8_prefix(name, characters).size == name.size;
-    escape_xml(out, fits ? name : utf8_prefix(name, characters - 1));
-    output_text(out, fits ? "" : "…");
+    (void)context;
+    (void)node;
+    return mix(frame->kind, shade_of(frame->name), frame->inlined);
 }
 
 static void write_detail(struct output *out, whet_bytes text)
@@ -171,164 +56,67 @@ static void write_detail(struct output *out, whet_bytes text)
     escape_xml(out, text);
 }
 
-static void write_tooltip(const struct graph *g, const struct box *box)
+static void describe(const void *context, size_t node, const struct frame *frame,
+                     struct output *out)
 {
-    const struct selection *s = g->selection;
-    struct amount total = box->node->total;
-    output_text(g->out, "<title>");
-    write_shortened(g->out, box->frame->name, MAX_TOOLTIP_NAME);
-    output_text(g->out, " (");
-    escape_xml(g->out, bytes_of(quantity_with_unit(total.weight, s->unit).text));
-    write_detail(g->out, bytes_of(quantity_share(total.weight, s->total.weight).text));
+    const struct flame *flame = context;
+    const struct selection *s = flame->selection;
+    struct amount total = flame->tree.nodes.data[node].total;
+    escape_xml(out, bytes_of(quantity_with_unit(total.weight, s->unit).text));
+    write_detail(out, bytes_of(quantity_share(total.weight, s->total.weight).text));
     if (!bytes_is(s->unit, "samples"))
-        write_detail(g->out, bytes_of(quantity_with_unit(total.samples, bytes_of("samples")).text));
-    write_detail(g->out, bytes_of(box->frame->inlined ? "inlined" : ""));
-    write_detail(g->out, bytes_of(box->frame->kind == FRAME_INTERPRETED ? "interpreted" : ""));
-    write_detail(g->out, bytes_basename(box->frame->module));
-    output_text(g->out, ")</title>");
+        write_detail(out, bytes_of(quantity_with_unit(total.samples, bytes_of("samples")).text));
+    write_detail(out, bytes_of(frame->inlined ? "inlined" : ""));
+    write_detail(out, bytes_of(frame->kind == FRAME_INTERPRETED ? "interpreted" : ""));
+    write_detail(out, bytes_basename(frame->module));
 }
 
-static void write_box(const struct graph *g, const struct box *box)
+void flame_write_summary(const struct selection *s, struct output *out)
 {
-    struct output *out = g->out;
-    const struct frame *frame = box->frame;
-    double x = (double)MARGIN + (double)box->start * g->scale;
-    double width = (double)box->node->total.weight * g->scale;
-    uint64_t y = g->height - FOOTER - ((uint64_t)box->depth + 1) * ROW;
-    output_text(out, frame->inlined ? "<g class=\"inline\"" : "<g");
-    write_attribute(out, " data-x=\"", box->start);
-    write_attribute(out, " data-w=\"", box->node->total.weight);
-    output_text(out, ">");
-    write_tooltip(g, box);
-    write_pixels(out, "<rect x=\"", x);
-    write_attribute(out, " y=\"", y);
-    /* A gap sets neighbours apart, but must not swallow a thin box. */
-    write_pixels(out, " width=\"", width - MIN(width / 8, 0.75));
-    write_attribute(out, " height=\"", ROW - 1);
-    write_fill(out, frame->kind, shade_of(frame->name), frame->inlined);
-    output_text(out, "/>");
-    double characters = (width - 2 * PADDING) / CHARACTER;
-    if (characters >= 3) {
-        write_pixels(out, "<text x=\"", x + (double)PADDING);
-        write_attribute(out, " y=\"", y + ROW - 5);
-        output_text(out, ">");
-        write_shortened(out, frame->name, (size_t)characters);
-        output_text(out, "</text>");
-    }
-    output_text(out, "</g>\n");
-}
-
-static void write_key(const struct graph *g, unsigned *x, enum frame_kind kind, bool inlined)
-{
-    size_t y = (size_t)g->height - FOOTER + 12;
-    const char *label = inlined ? "inlined" : palettes[kind].label;
-    output_format(g->out, "<rect x=\"%u\" y=\"%zu\" width=\"11\" height=\"11\" rx=\"2\"", *x, y);
-    write_fill(g->out, kind, 128, inlined);
-    output_format(g->out, "/><text x=\"%u\" y=\"%zu\"%s>%s</text>\n", *x + 15, y + 10,
-                  inlined ? " class=\"inline\"" : "", label);
-    *x += 28 + 7 * (unsigned)strlen(label);
-}
-
-static void write_legend(const struct graph *g)
-{
-    bool present[COUNT_OF(palettes)] = {0}, inlined = false;
-    for (size_t i = 0; i < g->boxes.count; i++) {
-        present[g->boxes.data[i].frame->kind] = true;
-        inlined |= g->boxes.data[i].frame->inlined;
-    }
-    unsigned x = MARGIN;
-    output_text(g->out, "<g id=\"legend\">\n");
-    for (enum frame_kind kind = 0; kind < COUNT_OF(palettes); kind++)
-        if (present[kind] && palettes[kind].label)
-            write_key(g, &x, kind, false);
-    if (inlined)
-        write_key(g, &x, FRAME_USER, true);
-    output_text(g->out, "</g>\n");
-}
-
-static void write_summary(const struct graph *g)
-{
-    const struct selection *s = g->selection;
-    escape_xml(g->out, profile_string(s->profile, s->event->name));
-    output_text(g->out, ": ");
-    escape_xml(g->out, bytes_of(quantity_with_unit(s->total.weight, s->unit).text));
+    escape_xml(out, bytes_of(selection_describe_event(s).text));
+    output_text(out, ": ");
+    escape_xml(out, bytes_of(quantity_with_unit(s->total.weight, s->unit).text));
     if (!bytes_is(s->unit, "samples"))
-        output_format(g->out, " in %s",
+        output_format(out, " in %s",
                       quantity_with_unit(s->total.samples, bytes_of("samples")).text);
     if (s->total.samples < s->event->samples)
-        output_format(g->out, ", chosen from %s", quantity_count(s->event->samples).text);
+        output_format(out, ", chosen from %s", quantity_count(s->event->samples).text);
     if (s->event->lost)
-        output_format(g->out, ", %s lost", quantity_count(s->event->lost).text);
+        output_format(out, ", %s lost", quantity_count(s->event->lost).text);
     if (s->truncated.samples)
-        output_format(g->out, ", %s truncated",
+        output_format(out, ", %s truncated",
                       quantity_share(s->truncated.samples, s->total.samples).text);
 }
 
-static void write_head(const struct graph *g)
+static void summarize(const void *context, struct output *out)
 {
-    struct output *out = g->out;
-    unsigned width = g->options->width;
-    size_t height = (size_t)g->height;
-    output_format(out,
-                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%zu\" "
-                  "viewBox=\"0 0 %u %zu\">\n",
-                  width, height, width, height);
-    output_text(out,
-                "<style>\n"
-                "text{font:12px system-ui,sans-serif;fill:#6b655c}\n"
-                "#heading{font-size:18px;font-weight:600;fill:#26221c}\n"
-                "#frames text,#details{font-family:ui-monospace,Menlo,monospace;fill:#26221c}\n"
-                ".inline text,text.inline{font-style:italic}\n"
-                "#frames g,.button{cursor:pointer}\n"
-                "#frames g:hover rect{stroke:#26221c}\n"
-                ".button{fill:#1f63b5}\n"
-                ".outer{opacity:.5}\n"
-                ".match rect{fill:#e879f0}\n"
-                "</style>\n"
-                "<rect width=\"100%\" height=\"100%\" fill=\"#fdfcfa\"/>\n");
-    output_format(out, "<text id=\"heading\" x=\"%d\" y=\"30\">", MARGIN);
-    escape_xml(out, bytes_of(g->options->title));
-    output_format(out, "</text>\n<text id=\"summary\" x=\"%d\" y=\"50\">", MARGIN);
-    write_summary(g);
-    output_text(out, "</text>\n");
+    flame_write_summary(((const struct flame *)context)->selection, out);
 }
 
-/* The script fills these in, so a viewer that runs none shows no dead buttons. They are below the
- * root, where a tall graph is read from. */
-static void write_controls(const struct graph *g)
+static void list_keys(const struct tree *tree, struct flame_key *keys)
 {
-    size_t y = (size_t)g->height - FOOTER;
-    output_format(g->out,
-                  "<text id=\"details\" x=\"%d\" y=\"%zu\"/>\n"
-                  "<text id=\"search\" class=\"button\" x=\"%d\" y=\"%zu\"/>\n"
-                  "<text id=\"reset\" class=\"button\" x=\"%u\" y=\"%zu\" text-anchor=\"end\"/>\n",
-                  MARGIN, y + 43, MARGIN, y + 64, g->options->width - MARGIN, y + 64);
-}
-
-static void write_graph(const struct graph *g)
-{
-    write_head(g);
-    write_legend(g);
-    write_controls(g);
-    output_format(g->out, "<g id=\"frames\" data-left=\"%d\" data-width=\"%u\">\n", MARGIN,
-                  g->options->width - 2 * MARGIN);
-    for (size_t i = 0; i < g->boxes.count && !g->out->failure; i++)
-        write_box(g, &g->boxes.data[i]);
-    output_text(g->out, "</g>\n<script><![CDATA[\n");
-    output_bytes(g->out, (whet_bytes){script, sizeof script});
-    output_text(g->out, "]]></script>\n</svg>\n");
+    bool present[COUNT_OF(palettes)] = {0}, inlined = false;
+    for (size_t i = 0; i < tree->frames.count; i++) {
+        present[tree->frames.data[i].kind] = true;
+        inlined |= tree->frames.data[i].inlined;
+    }
+    for (enum frame_kind kind = 0; kind < COUNT_OF(palettes); kind++)
+        if (present[kind] && palettes[kind].label)
+            *keys++ = (struct flame_key){palettes[kind].label, mix(kind, 128, false), false};
+    if (inlined)
+        *keys = (struct flame_key){"inlined", mix(FRAME_USER, 128, true), true};
 }
 
 bool flame_write_svg(const struct selection *selection, const struct flame_options *options,
                      struct output *out, whet_error *err)
 {
-    CLEANUP(tree_free) struct tree tree = {0};
-    struct graph g = {.selection = selection, .options = options, .out = out};
-    bool ok = tree_build(&tree, selection, options->root, tree_by_function, err) &&
-              lay_out(&g, &tree, err);
-    if (ok)
-        write_graph(&g);
-    vec_free(&g.boxes);
+    struct flame flame = {.selection = selection};
+    struct flame_key keys[COUNT_OF(palettes) + 2] = {0};
+    bool ok = tree_build(&flame.tree, selection, options->root, tree_by_function, err);
+    list_keys(&flame.tree, keys);
+    ok = ok && flame_draw(&flame.tree, options,
+                          &(struct flame_meaning){summarize, describe, colour_of, keys, &flame},
+                          out, err);
+    tree_free(&flame.tree);
     return ok;
 }

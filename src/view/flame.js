@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Zoom and search for the flame graph that flame.c draws.
+// Zoom and search for the flame graph that flame_svg.c draws.
 "use strict";
 (() => {
   const PADDING = 4, CHARACTER = 7.25;

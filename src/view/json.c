@@ -61,3 +61,9 @@ void json_string(struct json *j, const char *key, whet_bytes value)
     start_value(j, key);
     escape_json(j->out, value);
 }
+
+void json_boolean(struct json *j, const char *key, bool value)
+{
+    start_value(j, key);
+    output_text(j->out, value ? "true" : "false");
+}

@@ -16,5 +16,6 @@ void json_open(struct json *j, const char *key, char bracket);
 void json_close(struct json *j, char bracket);
 
 void json_number(struct json *j, const char *key, uint64_t value);
+void json_boolean(struct json *j, const char *key, bool value);
 void json_fraction(struct json *j, const char *key, double value);
 void json_string(struct json *j, const char *key, whet_bytes value);

@@ -17,7 +17,7 @@ TEST(every_command_has_help_that_fits_a_terminal)
     assert_string_equal(sh("whet --help"), overview);
     assert_string_equal(sh("whet help"), overview);
     char *names = sh("whet | awk '/^  [a-z]/ { print $1 }'");
-    CHECK_CONTAINS(names, "report\nflame\nconvert\n");
+    CHECK_CONTAINS(names, "report\nflame\ndiff\nconvert\n");
     for (char *name; (name = next_line(&names));) {
         char *help = sh("whet help %s", name);
         CHECK_CONTAINS(help, text("Usage: whet %s ", name));
@@ -29,9 +29,9 @@ TEST(every_command_has_help_that_fits_a_terminal)
 
 TEST(the_docs_name_every_flag_of_the_views)
 {
-    char *docs = sh("cat $SOURCE/docs/reports.md");
-    char *flags =
-        sh("for c in report flame convert; do whet help $c; done | grep -o -e '--[a-z-]*'");
+    char *docs = sh("cd $SOURCE/docs && cat reports.md formats.md viewer.md jfr.md inspecting.md");
+    char *flags = sh("for c in report flame diff convert stack check; do whet help $c; done | grep "
+                     "-o -e '--[a-z-]*'");
     CHECK_CONTAINS(flags, "--callers");
     for (char *flag; (flag = next_line(&flags));)
         CHECK_CONTAINS(docs, flag);
@@ -59,7 +59,7 @@ TEST(wrong_values_are_refused_by_name)
     check_misuse("report --focus '('", "--focus '(' is not a regular expression");
     check_misuse("report --sort tot", "--sort takes self|total, not 'tot'");
     check_misuse("convert", "--to folded");
-    check_misuse("flame -o f.html", "end its name in .svg");
+    check_misuse("flame -o f.png", "end its name in .html or .svg");
 }
 
 TEST(failures_have_status_1_and_show_control_bytes)

@@ -100,7 +100,8 @@ TEST(cargo_and_rustc)
     CHECK_CONTAINS(check_loop("app", "target/release/app", text("%s --mode instrument", cargo)),
                    "-Cprofile-use=");
     check_loop("app", "app", "--build 'rustc -O src/main.rs -o app' --run ./app --count contexts");
-    CHECK_CONTAINS(sh(IN_PROJECT "whet profdata show whet-pgo/profile.prof"), "Function: [");
+    /* The runtime calls main through a pointer, so only a calling context nests it there. */
+    sh(IN_PROJECT "whet profdata show whet-pgo/profile.prof | grep 'inlined callee: .*4main4main'");
 }
 
 TEST(go_inlines_a_hot_call_by_default_pgo)

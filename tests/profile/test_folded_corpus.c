@@ -48,19 +48,3 @@ TEST(perf_script_files_give_their_expected_stacks)
            path, comparable);
     }
 }
-
-static void check_refused(const char *path, const char *message)
-{
-    struct outcome outcome = attempt("whet report '%s'", path);
-    CHECK_CONTAINS(outcome.err, message);
-    assert_int_equal(outcome.status, 1);
-}
-
-TEST(pprof_is_not_mistaken_for_folded_stacks)
-{
-    char *folder = corpus_path("pprof");
-    char *rest = sh("grep -v '^#' '%s/cases.tsv' | cut -f 1 | sort -u", folder);
-    CHECK(*rest);
-    for (char *name; (name = next_line(&rest));)
-        check_refused(text("%s/%s", folder, name), "this is pprof");
-}

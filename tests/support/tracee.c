@@ -131,7 +131,7 @@ struct unwind_registers tracee_registers(const struct tracee *t)
     return (struct unwind_registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
                                       r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
                                      (1u << UNWIND_REGISTER_COUNT) - 1,
-                                     true};
+                                     .exact = true};
 }
 
 static bool find_code(void *context, uint64_t address, struct unwind_code *out)
@@ -147,7 +147,8 @@ struct unwind_target tracee_target(struct tracee *t, uint64_t address, size_t si
     static uint8_t copy[1 << 18];
     CHECK(size <= sizeof copy);
     ssize_t got = pread(t->memory, copy, size, (off_t)address);
-    return (struct unwind_target){find_code, t, address, {copy, got < 0 ? 0 : (size_t)got}};
+    return (struct unwind_target){find_code, t, address,
+                                  .stack = {copy, got < 0 ? 0 : (size_t)got}};
 }
 
 struct tracee_stack tracee_unwind(struct tracee *t)

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT
+ * base/gzip.h */
+#include "base/gzip.h"
+
+#include <libdeflate.h>
+
+enum {
+    LEVEL = 4,
+};
+
+bool gzip_append(byte_buffer *out, const byte_buffer *plain, whet_error *err)
+{
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(LEVEL);
+    if (!compressor)
+        return error_no_memory(err);
+    size_t room = libdeflate_gzip_compress_bound(compressor, plain->count);
+    bool ok = vec_reserve(out, room, err);
+    if (ok)
+        out->count += libdeflate_gzip_compress(compressor, plain->data, plain->count,
+                                               out->data + out->count, room);
+    libdeflate_free_compressor(compressor);
+    return ok;
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT
+ * whet diff: shows what changed between two profiles. */
+#include "view/diff.h"
+
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/viewing.h"
+
+#define LIMIT_NOT_GIVEN UINT64_MAX
+
+enum {
+    TABLE_ROWS = 30,
+    SORT_TOTAL = 2,
+};
+
+struct diff_args {
+    const char *output, *title;
+    bool absolute, json;
+    unsigned sort, root;
+    uint64_t limit, width;
+    struct viewing_args viewing;
+};
+
+static bool is_flame(const struct diff_args *args)
+{
+    return args->output && bytes_ends_with(bytes_of(args->output), ".svg");
+}
+
+static bool write_diff(const struct diff_args *args, const struct selection *sides,
+                       struct output *out, whet_error *err)
+{
+    CLEANUP(diff_free) struct diff diff = {sides, .absolute = args->absolute};
+    struct flame_options flame = {args->title ? args->title : "Difference",
+                                  args->width ? (unsigned)args->width : FLAME_USUAL_WIDTH,
+                                  args->root};
+    size_t usual_limit = args->json ? 0 : TABLE_ROWS;
+    struct diff_table_options table = {
+        .limit = args->limit == LIMIT_NOT_GIVEN ? usual_limit : (size_t)args->limit,
+        .by_total = args->sort == SORT_TOTAL,
+        .json = args->json,
+        .color = !args->output && console_has_color(STDOUT_FILENO),
+    };
+    return diff_open(&diff, args->root, err) &&
+           (is_flame(args) ? diff_write_flame(&diff, &flame, out, err)
+                           : diff_write_table(&diff, &table, out, err));
+}
+
+static int load_and_write(const void *context, struct words paths,
+                          const struct load_options *options, const struct filter *filter,
+                          struct output *out)
+{
+    whet_error err;
+    struct profile *profiles[SIDES] = {0};
+    struct selection sides[SIDES] = {0};
+    bool ok = true;
+    for (size_t side = 0; ok && side < SIDES; side++)
+        ok = (profiles[side] = profile_open(&err)) &&
+             profile_load(profiles[side], &paths.items[side], 1, options, &err) &&
+             (selection_make(&sides[side], profiles[side], filter, &err) ||
+              error_set(&err, err.status, "%s: %s", paths.items[side], err.message));
+    ok = ok && write_diff(context, sides, out, &err);
+    for (size_t side = 0; side < SIDES; side++) {
+        selection_free(&sides[side]);
+        profile_close(profiles[side]);
+    }
+    return ok ? EXIT_SUCCESS : console_fail(&err);
+}
+
+static int diff_run(const void *context, struct words operands)
+{
+    const struct diff_args *args = context;
+    if (operands.count != SIDES)
+        return command_misused(&diff_command, "name two profiles: before and after");
+    if (args->output && bytes_ends_with(bytes_of(args->output), ".html"))
+        return command_misused(&diff_command, "a difference is drawn as SVG; use -o FILE.svg");
+    if (is_flame(args) && (args->json || args->sort || args->limit != LIMIT_NOT_GIVEN))
+        return command_misused(&diff_command, "--json, --sort and --limit apply only to the table");
+    if (!is_flame(args) && (args->title || args->width || args->root))
+        return command_misused(&diff_command, "--title, --width and --root need -o FILE.svg");
+    struct viewing viewing = {.command = &diff_command,
+                              .args = &args->viewing,
+                              .output = args->output,
+                              .load_and_write = load_and_write,
+                              .context = args};
+    return viewing_run(&viewing, operands);
+}
+
+#define FIELD(name) offsetof(struct diff_args, name)
+
+static const struct flag flags[] = {
+    {"output", 'o', ARG_TEXT, FIELD(output), "FILE",
+     .help = "Write here; .svg gives a flame graph"},
+    {"absolute", 0, ARG_NONE, FIELD(absolute), .help = "Compare weights, such as time, not shares"},
+    {"sort", 0, ARG_CHOICE, FIELD(sort), "self|total",
+     .help = "Sort by the change in this (default: self)"},
+    {"limit", 'n', ARG_NUMBER, FIELD(limit), "N", "Show N rows, 0 for all (default: 30; JSON: all)",
+     0, UINT32_MAX},
+    {"json", 0, ARG_NONE, FIELD(json), .help = "Write JSON"},
+    {"title", 0, ARG_TEXT, FIELD(title), "TEXT", .help = "The flame graph's heading"},
+    {"width", 0, ARG_NUMBER, FIELD(width), "PIXELS", "Its width (default: 1200)", FLAME_MIN_WIDTH,
+     FLAME_MAX_WIDTH},
+    VIEWING_ROOT_FLAG(FIELD(root)),
+    {0},
+};
+
+const struct command diff_command = {
+    .name = "diff",
+    .operands = "BEFORE AFTER",
+    .summary = "Show what changed between two profiles",
+    .details =
+        "Each is perf.data, perf script text, JFR, pprof or folded stacks, gzipped or not.\n",
+    .groups = (const struct flag_group[]){{"Flags", flags, 0}, VIEWING_GROUPS(FIELD(viewing)), {0}},
+    .args_size = sizeof(struct diff_args),
+    .defaults = &(const struct diff_args){.limit = LIMIT_NOT_GIVEN},
+    .run = diff_run,
+};

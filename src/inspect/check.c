@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: MIT
+ * Asks the unwinder and the DWARF reader themselves, so the answers are those of a profile. */
+#include "inspect/check.h"
+
+#include "base/sort.h"
+#include "dwarf/lookup.h"
+#include "elf/symbols.h"
+#include "unwind/aarch64.h"
+#include "unwind/module.h"
+#include "unwind/x86.h"
+
+enum {
+    BRANCHES_TO_LOOK_UP = 20000, /* Among which a discriminator would show. */
+};
+
+struct function {
+    uint64_t start, size;
+};
+
+struct checker {
+    struct check *check;
+    struct elf *binary, *debug_file;
+    struct unwind_module *module;
+    VEC(struct function) functions;
+    VEC(uint64_t) addresses; /* Of the functions' starts and of some branches, ascending. */
+    size_t stride;
+};
+
+static bool add_symbols(struct checker *c, struct elf *from, whet_error *err)
+{
+    struct elf_symbols symbols;
+    if (!elf_symbols_open(from, elf_find_section_of_type(from, SHT_SYMTAB), &symbols, err))
+        return false;
+    for (size_t i = 0; i < symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbols_get(&symbols, i);
+        if (symbol.type == STT_FUNC && symbol.size && symbol.section != SHN_UNDEF &&
+            !vec_push(&c->functions, err, (struct function){symbol.value, symbol.size}))
+            return false;
+    }
+    return true;
+}
+
+static bool add_fdes(struct checker *c, whet_error *err)
+{
+    struct fde_index index = {0};
+    fde_index_open_eh_frame(&index, c->binary);
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, &index.section, 0);
+    bool ok = true;
+    whet_cfi_cie cie;
+    whet_cfi_fde fde;
+    whet_error ignored;
+    for (whet_cfi_entry entry;
+         ok && index.section.bytes.size && whet_cfi_entries_next(&it, &entry);)
+        if (!entry.is_cie && cfi_read_fde_at(&index.section, entry.offset, &cie, &fde, &ignored))
+            ok = vec_push(&c->functions, err, (struct function){fde.start, fde.size});
+    fde_index_close(&index);
+    return ok;
+}
+
+static bool find_functions(struct checker *c, whet_error *err)
+{
+    struct check *check = c->check;
+    if (elf_find_section_of_type(c->binary, SHT_SYMTAB))
+        check->symbols = CHECK_OWN_SYMBOLS;
+    else if (c->debug_file && elf_find_section_of_type(c->debug_file, SHT_SYMTAB))
+        check->symbols = CHECK_DEBUG_FILE_SYMBOLS;
+    else if (elf_find_section(c->binary, ".gnu_debugdata"))
+        check->symbols = CHECK_MINI_DEBUG_SYMBOLS;
+    bool ok = check->symbols == CHECK_OWN_SYMBOLS          ? add_symbols(c, c->binary, err)
+              : check->symbols == CHECK_DEBUG_FILE_SYMBOLS ? add_symbols(c, c->debug_file, err)
+                                                           : add_fdes(c, err);
+    return ok && sort_by_key(c->functions.data, c->functions.count, sizeof *c->functions.data, err);
+}
+
+/* Code is given to the unwinder as if the file were mapped at 0. */
+static bool find_code(void *context, uint64_t address, struct unwind_code *out)
+{
+    const struct checker *c = context;
+    *out = (struct unwind_code){0, c->binary->image.size, 0, c->module, false};
+    return address < out->end;
+}
+
+/* A frame pointer must be in place at the first call. AArch64's CFI does not tell, so there it is
+ * taken from "add x29, sp, #N". Every so many branches are noted on the way. */
+static bool read_function(struct checker *c, struct function f, whet_error *err)
+{
+    struct check *check = c->check;
+    whet_bytes code = elf_bytes_at(c->binary, f.start);
+    code.size = (size_t)MIN(code.size, f.size);
+    bool calls = false, has_frame = false;
+    for (size_t at = 0, size = 4; at + 1 < code.size; at += size) {
+        bool is_call, is_branch;
+        if (check->is_aarch64) {
+            struct cursor word = cursor_open_at(code, at, order_flip(false));
+            uint32_t bits = cursor_u32(&word);
+            has_frame |= (bits & 0xffc003ff) == 0x910003fd;
+            is_call = aarch64_follows_call(c->binary, f.start + at + 4);
+            is_branch = (bits >> 26 & 7) == 5;
+        } else {
+            struct x86_instruction in;
+            if (!x86_decode(bytes_from(code, at), &in))
+                break;
+            size = in.size;
+            is_call = x86_flow(&in) == X86_CALL;
+            is_branch = x86_flow(&in) != X86_NEXT;
+            uint64_t offset = (uint64_t)(code.data - c->binary->image.data) + at + size;
+            has_frame |= is_call && !calls &&
+                         unwind_link_at(&(struct unwind_target){find_code, .context = c}, offset,
+                                        false) != UNWIND_LINK_OTHER;
+        }
+        calls |= is_call;
+        if (is_branch && at && (f.start + at) % c->stride == 0 &&
+            !vec_push(&c->addresses, err, f.start + at))
+            return false;
+    }
+    check->callers += calls;
+    check->with_frame_pointers += calls && has_frame;
+    return true;
+}
+
+static bool read_functions(struct checker *c, whet_error *err)
+{
+    uint64_t bytes = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < c->functions.count; i++) {
+        struct function f = c->functions.data[i];
+        const struct function *last = kept ? &c->functions.data[kept - 1] : NULL;
+        f.size = MIN(f.size, elf_bytes_at(c->binary, f.start).size);
+        if (f.size && f.start && (!last || f.start - last->start >= last->size)) {
+            c->functions.data[kept++] = f;
+            bytes += f.size;
+        }
+    }
+    c->check->functions = c->functions.count = kept;
+    c->stride =
+        (size_t)(bytes / 16 / BRANCHES_TO_LOOK_UP) | 1; /* One comes every 16 bytes or so. */
+    for (size_t i = 0; i < kept; i++) {
+        struct function f = c->functions.data[i];
+        c->check->with_cfi += module_has_cfi(c->module, f.start);
+        if (!vec_push(&c->addresses, err, f.start) || !read_function(c, f, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_lines(struct checker *c, const struct elf_search *search, struct pool *pool,
+                       const whet_warnings *warnings, whet_error *err)
+{
+    struct check *check = c->check;
+    struct dwarf_lookup *dwarf = dwarf_lookup_open(c->debug_file ? c->debug_file : c->binary,
+                                                   check->path, search, pool, err);
+    if (!dwarf)
+        return err->status == WHET_NOT_FOUND;
+    AUTO_FREE struct source_frames *found = heap_new(struct source_frames, c->addresses.count, err);
+    bool ok = found && dwarf_lookup_addresses(dwarf, c->addresses.data, c->addresses.count, found,
+                                              pool, warnings, err);
+    for (size_t i = 0, f = 0; ok && i < c->addresses.count; i++) {
+        bool starts = f < c->functions.count && c->functions.data[f].start == c->addresses.data[i];
+        f += starts;
+        check->with_lines += starts && found[i].count && found[i].frames[0].file.size;
+        check->has_discriminators |= found[i].count && found[i].frames[0].discriminator;
+    }
+    dwarf_lookup_close(dwarf);
+    return ok;
+}
+
+static bool read_sections(struct checker *c, const struct elf_search *search, whet_error *err)
+{
+    struct check *check = c->check;
+    struct elf *binary = c->binary;
+    whet_error absence;
+    whet_bytes link;
+    check->build_id = build_id_format(binary->build_id);
+    check->has_own_dwarf = elf_find_section(binary, ".debug_info");
+    c->debug_file =
+        check->has_own_dwarf ? NULL : elf_find_debug_file(search, binary, check->path, &absence);
+    check->has_relocations = elf_find_section(binary, ".rela.text");
+    check->has_probes = elf_find_section(binary, ".pseudo_probe") ||
+                        (c->debug_file && elf_find_section(c->debug_file, ".pseudo_probe"));
+    return elf_section_data(binary, elf_find_section(binary, ".gnu_debuglink"), &link, err) &&
+           (!link.size ||
+            (check->debug_link = arena_string(&check->arena, bytes_until_nul(link), err))) &&
+           (!c->debug_file || (check->debug_file = arena_string(
+                                   &check->arena, bytes_of(c->debug_file->path), err))) &&
+           elf_find_compiler(binary, &check->compiler, &check->compiler_version, err) &&
+           (check->compiler != COMPILER_UNKNOWN || !c->debug_file ||
+            elf_find_compiler(c->debug_file, &check->compiler, &check->compiler_version, err));
+}
+
+static bool is_checkable(const struct elf *elf, whet_error *err)
+{
+    const struct elf_section *text = NULL;
+    for (size_t i = 0; i < elf->section_count; i++)
+        text = bytes_is(elf->sections[i].name, ".text") ? &elf->sections[i] : text;
+    if ((elf->type != ET_EXEC && elf->type != ET_DYN) || (text && text->type == SHT_NOBITS))
+        return error_set(err, WHET_UNSUPPORTED, "%s: it is not a program or a shared library",
+                         elf->path);
+    return (elf->is_64 && (elf->machine == EM_X86_64 || elf->machine == EM_AARCH64)) ||
+           error_set(err, WHET_UNSUPPORTED, "%s: its code is neither x86-64 nor AArch64",
+                     elf->path);
+}
+
+bool check_binary(struct check *check, const char *path, const struct elf_search *search,
+                  const whet_warnings *warnings, whet_error *err)
+{
+    struct checker c = {check, .binary = elf_open(path, err)};
+    struct pool *pool = c.binary && is_checkable(c.binary, err) ? pool_open(0, err) : NULL;
+    check->path = path;
+    check->is_aarch64 = pool && c.binary->machine == EM_AARCH64;
+    bool ok = pool && read_sections(&c, search, err) && find_functions(&c, err) &&
+              (c.module = unwind_module_open(c.binary, path, search, err)) &&
+              read_functions(&c, err) && read_lines(&c, search, pool, warnings, err);
+    pool_close(pool);
+    unwind_module_close(c.module);
+    elf_close(c.debug_file);
+    elf_close(c.binary);
+    vec_free(&c.functions);
+    vec_free(&c.addresses);
+    return ok;
+}
+
+void check_free(struct check *check)
+{
+    arena_free(&check->arena);
+}

@@ -1,0 +1,252 @@
+/* SPDX-License-Identifier: MIT
+ * A stack is copied a window at a time, since it may lead to another, as from a signal's or Go's.
+ */
+#include "inspect/stacks.h"
+
+#include <inttypes.h>
+
+#include "base/sort.h"
+#include "elf/notes.h"
+#include "profile/symbolize.h"
+
+enum {
+    PAGE = 4096,
+    FIRST_WINDOW = 1 << 16,
+    LARGEST_WINDOW = 1 << 28,
+    FRAMES_AT_ONCE = 1024,
+    MAX_VDSO = 1 << 20,
+    MAX_GUARD = 1 << 20, /* How far below its stack an overflow may leave the stack pointer. */
+};
+
+struct binary {
+    bool is_opened;
+    struct elf *elf;
+    struct unwind_module *module;
+    uint32_t mapping; /* In the profile. */
+};
+
+struct walker {
+    struct stacks *stacks;
+    struct process *process;
+    const struct elf_search *search;
+    const whet_warnings *warnings;
+    struct binary *binaries; /* For each mapping. */
+    byte_buffer window;
+    whet_error failure;
+};
+
+/* The kernel puts a file's first page in a core for this. */
+static struct build_id build_id_in_memory(const struct process *process, uint64_t header)
+{
+    uint8_t page[PAGE];
+    Elf64_Ehdr head;
+    whet_bytes bytes = {page, header ? process->read(process, header, page, sizeof page) : 0};
+    if (bytes.size < sizeof head || memcmp(page, ELFMAG, SELFMAG) != 0)
+        return (struct build_id){0};
+    memcpy(&head, page, sizeof head);
+    struct cursor c = cursor_open_at(bytes, head.e_phoff, false);
+    whet_bytes id = {0};
+    for (size_t i = 0; i < head.e_phnum && !id.size && !c.failed; i++) {
+        Elf64_Phdr segment = {0};
+        cursor_copy(&c, &segment, sizeof segment);
+        whet_bytes notes = bytes_from(bytes, segment.p_offset);
+        if (segment.p_type == PT_NOTE && segment.p_filesz <= notes.size)
+            id = build_id_in_notes((whet_bytes){notes.data, segment.p_filesz}, segment.p_align,
+                                   false);
+    }
+    return build_id_from(id);
+}
+
+static struct elf *open_vdso(struct walker *w, const struct process_mapping *map, whet_error *err)
+{
+    size_t size = (size_t)MIN(map->end - map->start, (uint64_t)MAX_VDSO);
+    uint8_t *image = arena_new(&w->process->arena, uint8_t, size, err);
+    return image ? elf_open_image(
+                       map->path,
+                       (whet_bytes){image, w->process->read(w->process, map->start, image, size)},
+                       err)
+                 : NULL;
+}
+
+/* A live process may have its own root, or files that have since been replaced. `*path` is left as
+ * the name that leads to the file. */
+static struct elf *open_file(struct walker *w, const struct process_mapping *map, whet_bytes id,
+                             const char **path, whet_error *err)
+{
+    struct process *process = w->process;
+    struct elf *elf = strcmp(*path, "[vdso]") == 0 ? open_vdso(w, map, err)
+                                                   : elf_find_binary(w->search, *path, id, err);
+    if (elf || (!process->is_alive && !map->is_given))
+        return elf;
+    whet_error ignored;
+    struct arena *arena = &process->arena;
+    const char *others[] = {
+        map->path, arena_format(arena, &ignored, "/proc/%u/root%s", process->pid, map->path),
+        arena_format(arena, &ignored, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, process->pid,
+                     map->start, map->end),
+        id.size ? arena_format(arena, &ignored, "/proc/%u/exe", process->pid) : NULL};
+    for (size_t i = 0; !elf && i < (process->is_alive ? COUNT_OF(others) : 1); i++)
+        if (others[i] && (elf = elf_find_binary(&(struct elf_search){0}, others[i], id, &ignored)))
+            *path = others[i];
+    return elf;
+}
+
+static bool open_binary(struct walker *w, const struct process_mapping *map, struct binary *binary,
+                        whet_error *err)
+{
+    struct profile *profile = w->stacks->profile;
+    struct profile_mapping mapping = {PROFILE_JIT, .pid = w->process->pid};
+    const char *path = *map->path ? map->path : PROFILE_JIT_PATH;
+    binary->is_opened = true;
+    if (*map->path) {
+        whet_error why;
+        mapping = (struct profile_mapping){PROFILE_FILE,
+                                           .build_id = build_id_in_memory(w->process, map->header)};
+        binary->elf = open_file(w, map, build_id_bytes(&mapping.build_id), &path, &why);
+        if (!binary->elf)
+            warning(w->warnings, "%s; pass --binary or --symfs", why.message);
+        else if (!(binary->module = unwind_module_open(binary->elf, path, w->search, err)))
+            return false;
+        mapping.is_own_path = binary->elf && strcmp(binary->elf->path, path) == 0;
+    }
+    return strings_intern(&profile->strings, bytes_of(path), &mapping.path, err) &&
+           profile_intern_mapping(profile, &mapping, &binary->mapping, err);
+}
+
+/* NULL if no code is there. */
+static const struct process_mapping *code_at(struct walker *w, uint64_t address,
+                                             struct binary **binary)
+{
+    const struct process_mapping *maps = w->process->mappings.data;
+    size_t after = sort_count_up_to(maps, w->process->mappings.count, sizeof *maps, address);
+    if (!after || address >= maps[after - 1].end || !maps[after - 1].is_code)
+        return NULL;
+    *binary = &w->binaries[after - 1];
+    return (*binary)->is_opened || open_binary(w, &maps[after - 1], *binary, &w->failure)
+               ? &maps[after - 1]
+               : NULL;
+}
+
+static bool find_code(void *context, uint64_t address, struct unwind_code *out)
+{
+    struct binary *binary;
+    const struct process_mapping *map = code_at(context, address, &binary);
+    if (map)
+        *out = (struct unwind_code){map->start, map->end, map->offset, binary->module, !*map->path};
+    return map != NULL;
+}
+
+static bool add_frame(struct walker *w, struct thread_stack *stack, struct unwind_frame frame,
+                      whet_error *err)
+{
+    struct binary *binary;
+    uint64_t address = frame.pc - !frame.exact;
+    const struct process_mapping *map = code_at(w, address, &binary);
+    struct stack_frame made = {frame.pc, .module = map ? map->path : NULL};
+    address += map && *map->path ? map->offset - map->start : 0;
+    stack->count++;
+    return profile_intern_address(w->stacks->profile, map ? binary->mapping : 0, address,
+                                  &made.location, err) &&
+           vec_push(&w->stacks->frames, err, made);
+}
+
+static bool copy_window(struct walker *w, uint64_t start, size_t size, struct unwind_target *target,
+                        whet_error *err)
+{
+    if (!vec_reserve(&w->window, size, err))
+        return false;
+    size_t got = w->process->read(w->process, start, w->window.data, size);
+    for (uint64_t end = start + MAX_GUARD; !got && start < end;)
+        got = w->process->read(w->process, start = (start | (PAGE - 1)) + 1, w->window.data, size);
+    target->stack_start = start;
+    target->stack = (whet_bytes){w->window.data, got};
+    return true;
+}
+
+/* After a call through a bad pointer, nothing has run since the return address was left. */
+static bool leave_bad_call(const struct process *process, struct unwind_registers *registers)
+{
+    uint64_t *value = registers->value;
+    registers->exact = false;
+    if (process->is_aarch64)
+        return (value[UNWIND_RIP] = value[UNWIND_X30]) != 0;
+    value[UNWIND_RSP] += 8;
+    return process_read_word(process, value[UNWIND_RSP] - 8, &value[UNWIND_RIP]);
+}
+
+static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
+{
+    struct unwind_registers registers = stack->thread->registers;
+    struct unwind_target target = {find_code, w, .is_aarch64 = w->process->is_aarch64};
+    struct unwind_frame frames[FRAMES_AT_ONCE];
+    struct unwind_code code;
+    if (!find_code(w, registers.value[UNWIND_RIP], &code)) {
+        if (!add_frame(w, stack, (struct unwind_frame){registers.value[UNWIND_RIP], .exact = true},
+                       err))
+            return false;
+        if (!leave_bad_call(w->process, &registers) ||
+            !find_code(w, registers.value[UNWIND_RIP] - 1, &code))
+            return true;
+    }
+    /* Where a window gave no caller, the next is at the frame pointer, and then larger. */
+    for (size_t stalls = 0, skipped = 0, count; stack->count < STACKS_MAX_FRAMES; skipped = 1) {
+        size_t size = (size_t)FIRST_WINDOW << 4 * (stalls / 2);
+        if (size > LARGEST_WINDOW)
+            break;
+        if (!copy_window(w, registers.value[stalls % 2 ? UNWIND_RBP : UNWIND_RSP], size, &target,
+                         err))
+            return false;
+        enum unwind_end end = unwind_stack(&target, &registers, frames, COUNT_OF(frames), &count);
+        for (size_t i = skipped; i < count; i++)
+            if (!add_frame(w, stack, frames[i], err))
+                return false;
+        stack->is_complete = end == UNWIND_COMPLETE;
+        if (end != UNWIND_CUT)
+            break;
+        stalls = count > 1 ? 0 : stalls + 1;
+    }
+    return true;
+}
+
+static bool walk_all(struct walker *w, whet_error *err)
+{
+    struct stacks *stacks = w->stacks;
+    for (size_t i = 0; i < w->process->threads.count; i++) {
+        struct thread_stack stack = {&w->process->threads.data[i], .first = stacks->frames.count};
+        if ((!stack.thread->absent && !walk(w, &stack, err)) ||
+            !vec_push(&stacks->threads, err, stack))
+            return false;
+    }
+    if (w->failure.status)
+        *err = w->failure;
+    return !w->failure.status;
+}
+
+bool stacks_take(struct stacks *stacks, struct process *process, const struct elf_search *search,
+                 bool inline_frames, const whet_warnings *warnings, whet_error *err)
+{
+    /* No server is waited for while a process stands still. */
+    struct elf_search for_unwinding = *search;
+    for_unwinding.download &= !process->is_alive;
+    AUTO_FREE struct binary *binaries = heap_new(struct binary, process->mappings.count, err);
+    struct walker w = {stacks, process, &for_unwinding, warnings, .binaries = binaries};
+    stacks->pid = process->pid;
+    bool ok = binaries && (stacks->profile = profile_open(err)) && walk_all(&w, err);
+    process_resume(process);
+    for (size_t i = 0; binaries && i < process->mappings.count; i++) {
+        unwind_module_close(binaries[i].module);
+        elf_close(binaries[i].elf);
+    }
+    vec_free(&w.window);
+    struct pool *pool = ok ? pool_open(0, err) : NULL;
+    ok = pool && profile_symbolize(stacks->profile, search, inline_frames, pool, warnings, err);
+    pool_close(pool);
+    return ok;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+    profile_close(stacks->profile);
+    vec_free(&stacks->threads);
+    vec_free(&stacks->frames);
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT
+ * Every thread's stack, named. */
+#pragma once
+
+#include "inspect/process.h"
+#include "profile/profile.h"
+
+enum {
+    STACKS_MAX_FRAMES = 1 << 20, /* Of one thread. */
+};
+
+struct stack_frame {
+    uint64_t pc;
+    uint32_t location;  /* In the profile. */
+    const char *module; /* Its path in the process; NULL if no code is there. */
+};
+
+struct thread_stack {
+    const struct process_thread *thread;
+    size_t first, count; /* In `frames`, innermost first. */
+    bool is_complete;
+};
+
+/* Zeroed at first. It borrows from the process. */
+struct stacks {
+    uint32_t pid;
+    struct profile *profile;
+    VEC(struct thread_stack) threads;
+    VEC(struct stack_frame) frames;
+};
+
+/* Resumes the process as soon as it is unwound, before names are looked up. */
+bool stacks_take(struct stacks *stacks, struct process *process, const struct elf_search *search,
+                 bool inline_frames, const whet_warnings *warnings, whet_error *err);
+
+/* Suits CLEANUP(). */
+void stacks_free(struct stacks *stacks);

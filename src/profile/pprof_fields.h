@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT
+ * The numbers of the fields in pprof's proto/profile.proto, by message. */
+#pragma once
+
+enum {
+    WIRE_NUMBER = 0,
+    WIRE_64_BITS = 1,
+    WIRE_BYTES = 2,
+    WIRE_32_BITS = 5,
+};
+
+enum {
+    PPROF_SAMPLE_TYPE = 1,
+    PPROF_SAMPLE,
+    PPROF_MAPPING,
+    PPROF_LOCATION,
+    PPROF_FUNCTION,
+    PPROF_STRING,
+    PPROF_DROP_FRAMES,
+    PPROF_KEEP_FRAMES,
+    PPROF_TIME,
+    PPROF_DURATION,
+    PPROF_PERIOD_TYPE,
+    PPROF_PERIOD,
+    PPROF_COMMENT,
+    PPROF_DEFAULT_TYPE,
+};
+
+enum {
+    VALUE_TYPE = 1,
+    VALUE_UNIT,
+};
+
+enum {
+    SAMPLE_LOCATIONS = 1,
+    SAMPLE_VALUES,
+    SAMPLE_LABEL,
+};
+
+enum {
+    LABEL_KEY = 1,
+    LABEL_TEXT,
+    LABEL_NUMBER,
+    LABEL_UNIT,
+};
+
+enum {
+    MAPPING_ID = 1,
+    MAPPING_START,
+    MAPPING_LIMIT,
+    MAPPING_OFFSET,
+    MAPPING_PATH,
+    MAPPING_BUILD_ID,
+    MAPPING_HAS_FUNCTIONS,
+    MAPPING_HAS_INLINE_FRAMES = 10,
+};
+
+enum {
+    LOCATION_ID = 1,
+    LOCATION_MAPPING,
+    LOCATION_ADDRESS,
+    LOCATION_LINE,
+};
+
+enum {
+    LINE_FUNCTION = 1,
+    LINE_NUMBER,
+    LINE_COLUMN,
+};
+
+enum {
+    FUNCTION_ID = 1,
+    FUNCTION_NAME,
+    FUNCTION_SYSTEM_NAME,
+    FUNCTION_FILE,
+    FUNCTION_START_LINE,
+};

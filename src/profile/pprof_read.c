@@ -1,0 +1,235 @@
+/* SPDX-License-Identifier: MIT
+ * Each type of sample becomes an event, except "samples", which gives the others their counts. */
+#include "base/bytes.h"
+#include "profile/pprof.h"
+#include "profile/pprof_places.h"
+
+enum {
+    MAX_TYPES = 256,
+};
+
+struct reader {
+    struct profile *profile;
+    struct pprof_file file;
+    struct pprof_places places;
+    uint32_t events[MAX_TYPES];
+    size_t counts;   /* The type that is "samples"; MAX_TYPES if there is none. */
+    size_t periodic; /* Likewise, the one that is a multiple of the period. */
+    VEC(uint64_t) ids, values;
+    VEC(struct profile_other_label) others;
+    profile_path known;
+    uint64_t dropped;
+};
+
+static bool read_value_type(struct reader *r, whet_bytes message, uint32_t *type, uint32_t *unit,
+                            whet_error *err)
+{
+    struct pprof_numbers n;
+    return pprof_read_numbers(&r->file, message, &n, err) &&
+           pprof_places_string(&r->places, n.of[VALUE_TYPE], type, err) &&
+           pprof_places_string(&r->places, n.of[VALUE_UNIT], unit, err);
+}
+
+/* Of several files, the first gives what does not add up. */
+static bool read_origin(struct reader *r, whet_error *err)
+{
+    struct profile_origin *o = &r->profile->origin;
+    const uint64_t *numbers = r->file.numbers.of;
+    if (numbers[PPROF_TIME] && (!o->time || numbers[PPROF_TIME] < o->time))
+        o->time = numbers[PPROF_TIME];
+    o->duration = MIN(saturating_add(o->duration, numbers[PPROF_DURATION]), (uint64_t)INT64_MAX);
+    if (o->is_pprof)
+        return true;
+    o->is_pprof = true;
+    o->period = numbers[PPROF_PERIOD];
+    uint32_t comment;
+    for (size_t i = 0; i < r->file.comments.count; i++)
+        if (!pprof_places_string(&r->places, r->file.comments.data[i], &comment, err) ||
+            !vec_push(&o->comments, err, comment))
+            return false;
+    return read_value_type(r, r->file.period_type, &o->period_type, &o->period_unit, err) &&
+           pprof_places_main_mapping(&r->places, &o->main_mapping, err);
+}
+
+static bool read_types(struct reader *r, const char *choice, whet_error *err)
+{
+    struct profile *profile = r->profile;
+    size_t count = r->file.types.count, best = 0;
+    uint32_t wanted, period_type, period_unit, type, unit;
+    if (count > MAX_TYPES)
+        return error_set(err, WHET_OVER_LIMIT, "%s: it has over %d types of sample", r->file.name,
+                         MAX_TYPES);
+    if (!pprof_places_string(&r->places, r->file.numbers.of[PPROF_DEFAULT_TYPE], &wanted, err) ||
+        !read_value_type(r, r->file.period_type, &period_type, &period_unit, err))
+        return false;
+    r->counts = r->periodic = MAX_TYPES;
+    bool found = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!read_value_type(r, r->file.types.data[i], &type, &unit, err))
+            return false;
+        whet_bytes name = profile_string(profile, type), unit_name = profile_string(profile, unit);
+        bool is_count = bytes_is(unit_name, "count");
+        if (is_count && bytes_is(name, "samples") && r->counts == MAX_TYPES) {
+            r->counts = i;
+            if (count > 1 && type != wanted && !(choice && bytes_is(name, choice))) {
+                profile->origin.has_counts = true;
+                r->events[i] = UINT32_MAX;
+                continue;
+            }
+        }
+        if (type == period_type && unit == period_unit && bytes_is(unit_name, "nanoseconds"))
+            r->periodic = i;
+        unit_name = !is_count ? unit_name : bytes_of(r->counts == i ? "samples" : "events");
+        if (!profile_intern_event(profile, name, unit_name, &r->events[i], err))
+            return false;
+        profile->events.data[r->events[i]].is_pprof_type = true;
+        best = found ? best : i;
+        found |= wanted && type == wanted;
+    }
+    struct profile_event *event = &profile->events.data[r->events[best]];
+    event->group = event->name;
+    event->rank = MAX(event->rank, choice ? 0U : 1U);
+    return true;
+}
+
+static bool read_label(struct reader *r, whet_bytes message, struct profile_labels *labels,
+                       whet_error *err)
+{
+    struct pprof_numbers n;
+    struct profile_other_label label = {0};
+    if (!pprof_read_numbers(&r->file, message, &n, err) ||
+        !pprof_places_string(&r->places, n.of[LABEL_KEY], &label.key, err) ||
+        !pprof_places_string(&r->places, n.of[LABEL_TEXT], &label.text, err) ||
+        !pprof_places_string(&r->places, n.of[LABEL_UNIT], &label.unit, err))
+        return false;
+    label.number = n.of[LABEL_NUMBER];
+    whet_bytes key = profile_string(r->profile, label.key);
+    uint32_t number = label.number < UINT32_MAX && !label.unit ? (uint32_t)label.number : 0;
+    if (label.text && bytes_is(key, "process"))
+        labels->process = label.text;
+    else if (label.text && bytes_is(key, "thread"))
+        labels->thread = label.text;
+    else if (number && bytes_is(key, "pid"))
+        labels->pid = number;
+    else if (number && bytes_is(key, "tid"))
+        labels->tid = number;
+    else
+        return vec_push(&r->others, err, label);
+    return true;
+}
+
+static bool intern_labels(struct reader *r, struct profile_labels labels, uint32_t *id,
+                          whet_error *err)
+{
+    whet_bytes others = {(const uint8_t *)r->others.data, r->others.count * sizeof *r->others.data};
+    *id = 0;
+    return (!others.size && !(labels.process | labels.thread | labels.pid | labels.tid)) ||
+           ((!others.size || strings_intern(&r->profile->strings, others, &labels.others, err)) &&
+            profile_intern_labels(r->profile, labels, id, err));
+}
+
+/* Repeated numbers come packed, or a field each. */
+static ALWAYS_INLINE bool read_repeated(struct reader *r, const struct pprof_field *f,
+                                        whet_error *err)
+{
+    __typeof__(r->ids) *to = f->number == SAMPLE_LOCATIONS ? &r->ids : &r->values;
+    if (!f->bytes.data)
+        return vec_push(to, err, f->value);
+    if (!vec_reserve(to, f->bytes.size, err))
+        return false;
+    struct cursor c = cursor_open(f->bytes, false);
+    while (cursor_left(&c))
+        to->data[to->count++] = cursor_uleb(&c);
+    return !c.failed || pprof_malformed(&r->file, f->bytes.data, "a sample is damaged", err);
+}
+
+/* `*stack` is UINT32_MAX if a location is missing. */
+static bool intern_stack(struct reader *r, uint32_t *stack, whet_error *err)
+{
+    bool has_kept = false;
+    *stack = 0;
+    for (size_t depth = 0; depth < r->ids.count; depth++) {
+        struct pprof_item *item =
+            pprof_find(&r->file.locations, r->ids.data[r->ids.count - 1 - depth]);
+        if (unlikely(!item)) {
+            *stack = UINT32_MAX;
+            break;
+        }
+        if (unlikely(!item->made) && !pprof_places_location(&r->places, item, err))
+            return false;
+        /* Frames to drop count only after one that is not, so that no stack is left empty. */
+        enum pprof_cut cut = r->places.cuts[item - r->file.locations.list.data];
+        if (cut == PPROF_CUT_BEFORE && has_kept)
+            break;
+        if (!profile_descend(r->profile, &r->known, depth, item->made - 1, stack, err))
+            return false;
+        if (cut == PPROF_CUT_WITHIN && has_kept)
+            break;
+        has_kept |= cut == PPROF_WHOLE;
+    }
+    return true;
+}
+
+static uint64_t count_of(const struct reader *r, size_t type)
+{
+    uint64_t value = r->values.data[type], period = r->file.numbers.of[PPROF_PERIOD];
+    if (r->counts < MAX_TYPES)
+        return r->values.data[r->counts];
+    return type == r->periodic && period && value > period ? value / period : value != 0;
+}
+
+static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
+{
+    struct profile_labels labels = {0};
+    struct profile_sample sample;
+    r->ids.count = r->values.count = r->others.count = 0;
+    struct cursor c = cursor_open(message, false);
+    for (struct pprof_field f; pprof_next_field(&c, &f);)
+        if (f.number == SAMPLE_LABEL
+                ? !read_label(r, f.bytes, &labels, err)
+                : f.number && f.number < SAMPLE_LABEL && !read_repeated(r, &f, err))
+            return false;
+    if (!intern_stack(r, &sample.stack, err) || !intern_labels(r, labels, &sample.labels, err))
+        return false;
+    if (c.failed || sample.stack == UINT32_MAX || r->values.count != r->file.types.count) {
+        r->dropped++;
+        return true;
+    }
+    for (size_t i = 0; i < r->values.count; i++) {
+        if (r->values.data[i] > INT64_MAX)
+            return error_set(
+                err, WHET_UNSUPPORTED,
+                "%s: it has negative values; give 'whet diff' the two profiles that it "
+                "is the difference of",
+                r->file.name);
+        sample.event = r->events[i];
+        sample.weight = r->values.data[i];
+        sample.count = MAX(count_of(r, i), (uint64_t)(sample.weight != 0));
+        if (sample.event != UINT32_MAX && sample.count &&
+            !profile_add_sample(r->profile, sample, err))
+            return false;
+    }
+    return true;
+}
+
+bool pprof_read(struct profile *profile, struct input *in, const struct load_options *options,
+                whet_error *err)
+{
+    struct reader r = {profile, .places = {profile, &r.file, options->inline_frames}};
+    bool ok = pprof_file_read(&r.file, in, err) &&
+              pprof_places_open(&r.places, options->warnings, err) && read_origin(&r, err) &&
+              read_types(&r, options->event, err);
+    for (size_t i = 0; ok && i < r.file.samples.count; i++)
+        ok = read_sample(&r, r.file.samples.data[i], err);
+    if (ok && r.dropped)
+        warning(options->warnings,
+                "%s: %llu of its %zu samples lack a location or a value, and were dropped",
+                r.file.name, (unsigned long long)r.dropped, r.file.samples.count);
+    pprof_places_free(&r.places);
+    pprof_file_free(&r.file);
+    vec_free(&r.ids);
+    vec_free(&r.values);
+    vec_free(&r.others);
+    vec_free(&r.known);
+    return ok;
+}

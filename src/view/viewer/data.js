@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: MIT
+// The call tree, as viewer_pack.c lays it out, and the sums over it. Node 0 is the whole. The nodes
+// within node i are those from i + 1 up to end[i].
+"use strict";
+
+const KINDS = ["user", "kernel", "JIT", "interpreted", "truncated", "task"];
+const TASK = KINDS.indexOf("task");
+
+async function unpack(base64) {
+  const text = atob(base64), bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream).arrayBuffer();
+}
+
+class Profile {
+  constructor(buffer) {
+    let offset = 0;
+    const take = (count, Type = Uint32Array) => {
+      const array = new Type(buffer, offset, count);
+      offset += array.byteLength;
+      return array;
+    };
+    const [nodes, frames, functions, texts] = take(4);
+    this.self = take(nodes, Float64Array);
+    [this.parent, this.frame] = [take(nodes), take(nodes)];
+    const frameFunction = take(frames);
+    [this.file, this.line, this.inlined] = [take(frames), take(frames), take(frames)];
+    [this.nameText, this.moduleText, this.kind] = [take(functions), take(functions), take(functions)];
+    this.textEnd = take(texts);
+    this.bytes = new Uint8Array(buffer, offset);
+    this.decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+    this.functionCount = functions;
+    this.addUp(frameFunction);
+  }
+
+  addUp(frameFunction) {
+    const { parent, frame } = this, count = parent.length;
+    const total = this.total = this.self.slice();
+    const end = this.end = new Uint32Array(count), fn = this.fn = new Uint32Array(count);
+    for (let i = count - 1; i > 0; i--) {
+      const above = parent[i] = i - parent[i];
+      end[i] ||= i + 1;
+      end[above] ||= end[i];
+      total[above] += total[i];
+      fn[i] = frameFunction[frame[i]];
+    }
+  }
+
+  text(id) {
+    return this.decoder.decode(this.bytes.subarray(id ? this.textEnd[id - 1] : 0, this.textEnd[id]));
+  }
+
+  name(fn) {
+    return this.text(this.nameText[fn]);
+  }
+
+  module(fn) {
+    return basename(this.text(this.moduleText[fn]));
+  }
+
+  isTask(node) {
+    return node > 0 && this.kind[this.fn[node]] === TASK;
+  }
+
+  children(node) {
+    const found = [];
+    for (let i = node + 1; i < this.end[node]; i = this.end[i]) found.push(i);
+    return found;
+  }
+
+  // For each function, 1 if its name matches. Text that is all ASCII is decoded at once.
+  match(regex) {
+    const { textEnd, nameText, bytes } = this;
+    const all = this.allText ??= this.decoder.decode(bytes);
+    const isAscii = all.length === bytes.length, matches = new Uint8Array(this.functionCount);
+    for (let fn = 0; fn < matches.length; fn++) {
+      const id = nameText[fn];
+      matches[fn] = regex.test(isAscii ? all.slice(textEnd[id - 1] ?? 0, textEnd[id]) : this.text(id));
+    }
+    return matches;
+  }
+}
+
+// The nodes of one task, or all. Tasks are frames only if `showsTasks`.
+class Scope {
+  constructor(profile, task, showsTasks) {
+    Object.assign(this, { profile, showsTasks, first: task || 1, end: profile.end[task] });
+    this.weight = profile.total[task];
+  }
+
+  isFrame(node) {
+    return node > 0 && (this.showsTasks || !this.profile.isTask(node));
+  }
+
+  // The weight of the stacks that hold any match, each counted once.
+  matchedWeight(matches) {
+    const { fn, total, end } = this.profile;
+    let sum = 0;
+    for (let i = this.first; i < this.end;) {
+      if (matches[fn[i]] && this.isFrame(i)) [sum, i] = [sum + total[i], end[i]];
+      else i++;
+    }
+    return sum;
+  }
+
+  // Self and total for each function. `called` is 1 if any of its frames was not inlined.
+  get sums() {
+    if (this.known) return this.known;
+    const p = this.profile, count = p.functionCount, until = new Uint32Array(count);
+    const self = new Float64Array(count), total = new Float64Array(count);
+    const called = new Uint8Array(count);
+    for (let i = this.first; i < this.end; i++) {
+      const fn = p.fn[i];
+      if (p.kind[fn] === TASK) continue;
+      self[fn] += p.self[i];
+      called[fn] |= !p.inlined[p.frame[i]];
+      if (until[fn] > i) continue;
+      total[fn] += p.total[i];
+      until[fn] = p.end[i];
+    }
+    return this.known = { self, total, called };
+  }
+
+  // A function's callers and callees, by function, and its lines, by the first of their frames.
+  neighbours(fn) {
+    const p = this.profile, callers = new Map(), callees = new Map(), lines = new Map();
+    const add = (sums, key, node, id = key) => {
+      let sum = sums.get(key);
+      if (!sum) sums.set(key, sum = { id, self: 0, total: 0, until: 0 });
+      sum.self += p.self[node];
+      if (sum.until <= node) [sum.total, sum.until] = [sum.total + p.total[node], p.end[node]];
+    };
+    for (let i = this.first; i < this.end; i++) {
+      const above = p.parent[i], isCalled = above > 0 && !p.isTask(above);
+      if (isCalled && p.fn[above] === fn) add(callees, p.fn[i], i);
+      if (p.fn[i] !== fn) continue;
+      const frame = p.frame[i];
+      if (isCalled) add(callers, p.fn[above], i);
+      if (p.line[frame]) add(lines, `${p.file[frame]}:${p.line[frame]}`, i, frame);
+    }
+    const sorted = sums => [...sums.values()].sort((a, b) => b.total - a.total || a.id - b.id);
+    return { callers: sorted(callers), callees: sorted(callees), lines: sorted(lines) };
+  }
+}
+
+function basename(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: MIT
+ * The reader of pprof, on files that are encoded here or by Go, and merging unlike inputs. */
+#include <stdlib.h>
+
+#include "support/stacks.h"
+
+/* Messages are built as hexadecimal text. */
+static char *varint(uint64_t value)
+{
+    char *digits = "";
+    for (; value > 127; value >>= 7)
+        digits = text("%s%02x", digits, (unsigned)(value & 127) | 128);
+    return text("%s%02x", digits, (unsigned)value);
+}
+
+static char *number(uint64_t field, uint64_t value)
+{
+    return text("%s%s", varint(field << 3), varint(value));
+}
+
+#define MESSAGE(field, ...) message(field, (const char *[]){__VA_ARGS__, NULL})
+
+static char *message(uint64_t field, const char **parts)
+{
+    char *body = "";
+    for (; *parts; parts++)
+        body = text("%s%s", body, *parts);
+    return field ? text("%s%s%s", varint(field << 3 | 2), varint(strlen(body) / 2), body) : body;
+}
+
+static void save(const char *path, const char *digits)
+{
+    size_t size = strlen(digits) / 2;
+    uint8_t *bytes = lasting(size, 1);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)strtoul(text("%.2s", digits + 2 * i), NULL, 16);
+    write_file(path, (whet_bytes){bytes, size});
+}
+
+enum {
+    SPACE = 1,
+    BYTES,
+    OBJECTS,
+    COUNT,
+    MAIN,
+    PARSE,
+    MALLOC,
+    DROP
+};
+
+static char *known_profile(const char *more)
+{
+    const char *const texts[] = {"",     "space", "bytes",  "objects", "count",
+                                 "main", "parse", "malloc", "mal.*"};
+    char *strings = "";
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        strings = text("%s32%s", strings, varint(strlen(texts[i])));
+        for (const char *at = texts[i]; *at; at++)
+            strings = text("%s%02x", strings, *at);
+    }
+    return MESSAGE(
+        0, MESSAGE(1, number(1, SPACE), number(2, BYTES)),
+        MESSAGE(1, number(1, OBJECTS), number(2, COUNT)),
+        MESSAGE(2, MESSAGE(1, varint(1000000), varint(7)), MESSAGE(2, varint(4096), varint(2))),
+        MESSAGE(2, number(1, 7), number(2, 100), number(2, 1)),
+        MESSAGE(4, number(1, 1000000), MESSAGE(4, number(1, 2)), MESSAGE(4, number(1, UINT64_MAX))),
+        MESSAGE(4, number(1, 7), MESSAGE(4, number(1, 9), number(2, 12))),
+        MESSAGE(5, number(1, 9), number(2, MAIN)),
+        MESSAGE(5, number(1, UINT64_MAX), number(2, PARSE)),
+        MESSAGE(5, number(1, 2), number(2, MALLOC)), more, strings);
+}
+
+TEST(ids_are_any_numbers_and_lists_are_packed_or_not)
+{
+    save("known.pb", known_profile(""));
+    CHECK_CONTAINS(sh("go tool pprof -top known.pb"), "Type: objects");
+    assert_string_equal(sh("whet convert --annotate --to folded known.pb"),
+                        "main 1\nmain;parse;malloc_[i] 2\n");
+    assert_string_equal(sh("gzip <known.pb | whet convert --no-inline -e space --to folded -"),
+                        "main 100\nmain;parse 4096\n");
+    CHECK_CONTAINS(attempt("whet report -e cpu known.pb").err, "space");
+}
+
+TEST(the_default_type_is_a_string_and_not_a_place)
+{
+    save("known.pb", known_profile(number(14, SPACE)));
+    CHECK_CONTAINS(sh("go tool pprof -top known.pb"), "Type: space");
+    assert_string_equal(sh("whet report --json known.pb | jq -c '[.event, .unit, .total]'"),
+                        "[\"space\",\"bytes\",4196]\n");
+}
+
+TEST(frames_to_drop_are_dropped)
+{
+    save("known.pb", known_profile(number(7, DROP)));
+    CHECK_LACKS(sh("go tool pprof -traces known.pb"), "malloc");
+    assert_string_equal(sh("whet convert --to folded known.pb"), "main 1\nmain;parse 2\n");
+}
+
+TEST(damage_is_named_and_sound_samples_are_kept)
+{
+    save("bad.pb", known_profile(MESSAGE(2, number(1, 8), number(2, 5), number(2, 5))));
+    struct outcome run = attempt("whet convert --to folded bad.pb");
+    assert_string_equal(run.out, "main 1\nmain;parse;malloc 2\n");
+    CHECK_CONTAINS(run.err, "1 of its 3 samples");
+    save("bad.pb", known_profile(MESSAGE(4, number(1, 7))));
+    CHECK_CONTAINS(attempt("whet report bad.pb").err, "an id is missing or used twice");
+    save("bad.pb", known_profile(MESSAGE(2, number(1, 7), number(2, UINT64_MAX), number(2, 1))));
+    CHECK_CONTAINS(attempt("whet report bad.pb").err, "negative");
+
+    save("known.pb", known_profile(""));
+    whet_bytes whole = read_file("known.pb");
+    uint64_t seed = 37;
+    for (int round = 0; round < 60; round++) {
+        whet_bytes changed = read_file("known.pb");
+        if (round % 2)
+            changed.size = random_below(&seed, whole.size - 7);
+        else
+            ((uint8_t *)changed.data)[random_below(&seed, whole.size)] =
+                (uint8_t)random_next(&seed);
+        write_file("bad.pb", changed);
+        assert_in_range(attempt("whet report bad.pb").status, round % 2, 1);
+    }
+}
+
+TEST(a_go_allocation_profile_shows_its_default_type)
+{
+    sh("go run $FIXTURES/allocate.go >heap.pb");
+    assert_string_equal(sh("whet report --json heap.pb | jq -c '[.event, (.rows[] | "
+                           "select(.function == \"main.allocate\") | .self)]'"),
+                        "[\"alloc_space\",3145728]\n");
+    sh("whet convert --to pprof -o twice.pb heap.pb heap.pb && "
+       "diff <(go tool pprof -top -sample_index=alloc_objects heap.pb heap.pb) "
+       "<(go tool pprof -top -sample_index=alloc_objects twice.pb) >&2");
+}
+
+TEST(a_location_without_lines_is_named_from_its_binary)
+{
+    sh("echo 'int only(void) { return 1; }' | gcc -g -shared -xc - -o l.so");
+    uint64_t offset = strtoull(sh("nm l.so | awk '/ only$/ { print $1 }'"), NULL, 16);
+    save("bare.pb", text("%s32046c2e736f",
+                         known_profile(MESSAGE(
+                             0,
+                             MESSAGE(3, number(1, 1), number(2, 0x70000), number(3, 0x80000),
+                                     number(5, DROP + 1)),
+                             MESSAGE(4, number(1, 3), number(2, 1), number(3, 0x70000 + offset)),
+                             MESSAGE(2, number(1, 3), number(2, 1), number(2, 5))))));
+    CHECK_CONTAINS(sh("whet convert --to folded bare.pb"), "only 5\n");
+}
+
+TEST(inputs_of_any_kind_merge_unless_their_units_differ)
+{
+    write_file("time.txt", bytes_of("app 1 1.0: 1000 cpu-clock:\n\t1 main (/app)\n"));
+    write_file("counts.folded", bytes_of("main 5\n"));
+    save("known.pb", known_profile(number(14, SPACE)));
+    sh("whet convert --to pprof -o time.pb time.txt && whet convert --to pprof -o counts.pb "
+       "counts.folded");
+    assert_string_equal(sh("whet convert --to folded time.txt time.pb"), "main 2000\n");
+    assert_string_equal(sh("whet convert --to folded counts.pb counts.folded"), "main 10\n");
+    struct outcome run = attempt("whet convert --to folded time.txt known.pb");
+    assert_int_equal(run.status, 1);
+    CHECK_CONTAINS(run.err,
+                   "time.txt has cpu-clock in nanoseconds, but known.pb has space in bytes");
+    CHECK_CONTAINS(attempt("whet report time.pb counts.folded").err, "in samples");
+    assert_string_equal(folded("time.txt time.pb counts.folded"), "main 7\n");
+}
