@@ -55,11 +55,20 @@ static int load_and_write(const void *context, struct words paths,
     struct profile *profiles[SIDES] = {0};
     struct selection sides[SIDES] = {0};
     bool ok = true;
-    for (size_t side = 0; ok && side < SIDES; side++)
+    for (size_t side = 0; ok && side < SIDES; side++) {
         ok = (profiles[side] = profile_open(&err)) &&
-             profile_load(profiles[side], &paths.items[side], 1, options, &err) &&
-             (selection_make(&sides[side], profiles[side], filter, &err) ||
-              error_set(&err, err.status, "%s: %s", paths.items[side], err.message));
+             profile_load(profiles[side], &paths.items[side], 1, options, &err);
+        if (!ok || selection_make(&sides[side], profiles[side], filter, &err))
+            continue;
+        /* What the filters choose may have vanished or be new. */
+        ok = err.status == WHET_NOT_FOUND && sides[side].unit.data &&
+             (side == BEFORE || sides[BEFORE].total.weight);
+        sides[side].samples.count = 0;
+        sides[side].total = (struct amount){0};
+        error_format(&err, err.status, "%s: %s", paths.items[side], err.message);
+        if (ok)
+            warning(&console_warnings, "%s", err.message);
+    }
     ok = ok && write_diff(context, sides, out, &err);
     for (size_t side = 0; side < SIDES; side++) {
         selection_free(&sides[side]);

@@ -24,7 +24,16 @@ struct checker {
     VEC(struct function) functions;
     VEC(uint64_t) addresses; /* Of the functions' starts and of some branches, ascending. */
     size_t stride;
+    uint64_t main;
 };
+
+/* The user's own. In Rust, that is mangled in either of two ways. */
+static bool is_main(enum compiler compiler, whet_bytes name)
+{
+    if (compiler == COMPILER_RUSTC)
+        return bytes_ends_with(name, "4main") || memmem(name.data, name.size, "4main17h", 8);
+    return bytes_is(name, compiler == COMPILER_GO ? "main.main" : "main");
+}
 
 static bool add_symbols(struct checker *c, struct elf *from, whet_error *err)
 {
@@ -33,8 +42,11 @@ static bool add_symbols(struct checker *c, struct elf *from, whet_error *err)
         return false;
     for (size_t i = 0; i < symbols.count; i++) {
         struct elf_symbol symbol = elf_symbols_get(&symbols, i);
-        if (symbol.type == STT_FUNC && symbol.size && symbol.section != SHN_UNDEF &&
-            !vec_push(&c->functions, err, (struct function){symbol.value, symbol.size}))
+        if (symbol.type != STT_FUNC || !symbol.size || symbol.section == SHN_UNDEF)
+            continue;
+        if (is_main(c->check->compiler, bytes_until_nul(bytes_from(symbols.strings, symbol.name))))
+            c->main = symbol.value;
+        if (!vec_push(&c->functions, err, (struct function){symbol.value, symbol.size}))
             return false;
     }
     return true;
@@ -82,7 +94,7 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
 }
 
 /* A frame pointer must be in place at the first call. AArch64's CFI does not tell, so there it is
- * taken from "add x29, sp, #N". Every so many branches are noted on the way. */
+ * taken from "add x29, sp, #N", or Go's "sub". Every so many branches are noted on the way. */
 static bool read_function(struct checker *c, struct function f, whet_error *err)
 {
     struct check *check = c->check;
@@ -94,7 +106,7 @@ static bool read_function(struct checker *c, struct function f, whet_error *err)
         if (check->is_aarch64) {
             struct cursor word = cursor_open_at(code, at, order_flip(false));
             uint32_t bits = cursor_u32(&word);
-            has_frame |= (bits & 0xffc003ff) == 0x910003fd;
+            has_frame |= (bits & 0xbfc003ff) == 0x910003fd;
             is_call = aarch64_follows_call(c->binary, f.start + at + 4);
             is_branch = (bits >> 26 & 7) == 5;
         } else {
@@ -114,6 +126,8 @@ static bool read_function(struct checker *c, struct function f, whet_error *err)
             !vec_push(&c->addresses, err, f.start + at))
             return false;
     }
+    if (f.start == c->main)
+        check->main.has_frame_pointer = has_frame || !calls;
     check->callers += calls;
     check->with_frame_pointers += calls && has_frame;
     return true;
@@ -121,16 +135,22 @@ static bool read_function(struct checker *c, struct function f, whet_error *err)
 
 static bool read_functions(struct checker *c, whet_error *err)
 {
+    const struct elf_section *text = elf_find_section(c->binary, ".text");
+    c->check->text_size = text ? text->size : 0;
+    c->check->main.is_found = c->main != 0;
+    c->check->main.has_cfi = c->main && module_has_cfi(c->module, c->main);
     uint64_t bytes = 0;
     size_t kept = 0;
     for (size_t i = 0; i < c->functions.count; i++) {
         struct function f = c->functions.data[i];
         const struct function *last = kept ? &c->functions.data[kept - 1] : NULL;
         f.size = MIN(f.size, elf_bytes_at(c->binary, f.start).size);
-        if (f.size && f.start && (!last || f.start - last->start >= last->size)) {
+        if (!f.size || !f.start || (last && f.start - last->start < last->size))
+            continue;
+        bytes += f.size;
+        c->check->function_bytes += text && f.start - text->address < text->size ? f.size : 0;
+        if (f.start != c->binary->entry)
             c->functions.data[kept++] = f;
-            bytes += f.size;
-        }
     }
     c->check->functions = c->functions.count = kept;
     c->stride =
@@ -158,7 +178,9 @@ static bool read_lines(struct checker *c, const struct elf_search *search, struc
     for (size_t i = 0, f = 0; ok && i < c->addresses.count; i++) {
         bool starts = f < c->functions.count && c->functions.data[f].start == c->addresses.data[i];
         f += starts;
-        check->with_lines += starts && found[i].count && found[i].frames[0].file.size;
+        bool has_lines = starts && found[i].count && found[i].frames[0].file.size;
+        check->with_lines += has_lines;
+        check->main.has_lines |= has_lines && c->addresses.data[i] == c->main;
         check->has_discriminators |= found[i].count && found[i].frames[0].discriminator;
     }
     dwarf_lookup_close(dwarf);

@@ -28,6 +28,10 @@ struct check {
     /* Without symbols, functions are what CFI describes, and the share with CFI is not known. */
     uint64_t functions, with_cfi, with_lines;
     uint64_t callers, with_frame_pointers; /* A function that calls nothing needs no frame. */
+    uint64_t text_size, function_bytes;    /* Of .text, and of the functions in it. */
+    struct {
+        bool is_found, has_cfi, has_lines, has_frame_pointer;
+    } main;
     bool has_discriminators, has_probes, has_relocations;
     struct arena arena;
 };

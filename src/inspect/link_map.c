@@ -78,7 +78,11 @@ static bool add_libraries(struct process *process, const struct elf *program, ui
         struct elf *library = elf_find_binary(search, path, (whet_bytes){0}, err);
         const struct elf_segment *dynamic = library ? find_segment(library, PT_DYNAMIC) : NULL;
         bool is_same = dynamic && link.bias + dynamic->address == link.dynamic;
-        bool ok = !is_same || add_file(process, library, path, link.bias, err);
+        /* Code lies before the dynamic section. */
+        bool ok = is_same ? add_file(process, library, path, link.bias, err)
+                          : vec_push(&process->mappings, err,
+                                     (struct process_mapping){link.bias, link.dynamic, 0, path,
+                                                              .is_code = true, .is_lacking = true});
         elf_close(library);
         if (!ok)
             return false;

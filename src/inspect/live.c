@@ -165,6 +165,8 @@ bool process_attach(struct process *process, uint32_t pid, whet_error *err)
     process->is_aarch64 = true;
 #endif
     byte_buffer text = {0};
+    const char *group = strstr(read_task_file(process, pid, "status", &text), "\nTgid:");
+    process->pid = group ? (uint32_t)strtoul(group + strlen("\nTgid:"), NULL, 10) : pid;
     bool ok = stop_threads(process, &text, err) && read_mappings(process, &text, err);
     vec_free(&text);
     return ok;

@@ -19,7 +19,8 @@ struct process_mapping {
     const char *path; /* Empty for generated code. */
     uint64_t header;  /* Where the file's first page is mapped; 0 if that is not known. */
     bool is_code;
-    bool is_given; /* The user named it, so it is not under --symfs. */
+    bool is_lacking; /* The file at its path is another, or there is none. */
+    bool is_given;   /* The user named it, so it is not under --symfs. */
 };
 
 struct process_memory {

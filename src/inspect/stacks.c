@@ -98,11 +98,15 @@ static bool open_binary(struct walker *w, const struct process_mapping *map, str
     struct profile_mapping mapping = {PROFILE_JIT, .pid = w->process->pid};
     const char *path = *map->path ? map->path : PROFILE_JIT_PATH;
     binary->is_opened = true;
+    if (map->is_lacking)
+        return true;
     if (*map->path) {
         whet_error why;
         mapping = (struct profile_mapping){PROFILE_FILE,
                                            .build_id = build_id_in_memory(w->process, map->header)};
         binary->elf = open_file(w, map, build_id_bytes(&mapping.build_id), &path, &why);
+        if (!binary->elf && map->is_given)
+            return error_set(err, why.status, "%s", why.message);
         if (!binary->elf)
             warning(w->warnings, "%s; pass --binary or --symfs", why.message);
         else if (!(binary->module = unwind_module_open(binary->elf, path, w->search, err)))
@@ -163,31 +167,12 @@ static bool copy_window(struct walker *w, uint64_t start, size_t size, struct un
     return true;
 }
 
-/* After a call through a bad pointer, nothing has run since the return address was left. */
-static bool leave_bad_call(const struct process *process, struct unwind_registers *registers)
-{
-    uint64_t *value = registers->value;
-    registers->exact = false;
-    if (process->is_aarch64)
-        return (value[UNWIND_RIP] = value[UNWIND_X30]) != 0;
-    value[UNWIND_RSP] += 8;
-    return process_read_word(process, value[UNWIND_RSP] - 8, &value[UNWIND_RIP]);
-}
-
 static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
 {
     struct unwind_registers registers = stack->thread->registers;
-    struct unwind_target target = {find_code, w, .is_aarch64 = w->process->is_aarch64};
+    struct unwind_target target = {find_code, w, .is_aarch64 = w->process->is_aarch64,
+                                   .knows_all_code = true};
     struct unwind_frame frames[FRAMES_AT_ONCE];
-    struct unwind_code code;
-    if (!find_code(w, registers.value[UNWIND_RIP], &code)) {
-        if (!add_frame(w, stack, (struct unwind_frame){registers.value[UNWIND_RIP], .exact = true},
-                       err))
-            return false;
-        if (!leave_bad_call(w->process, &registers) ||
-            !find_code(w, registers.value[UNWIND_RIP] - 1, &code))
-            return true;
-    }
     /* Where a window gave no caller, the next is at the frame pointer, and then larger. */
     for (size_t stalls = 0, skipped = 0, count; stack->count < STACKS_MAX_FRAMES; skipped = 1) {
         size_t size = (size_t)FIRST_WINDOW << 4 * (stalls / 2);

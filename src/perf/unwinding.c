@@ -332,7 +332,7 @@ static bool take_sample(struct perf_unwinding *u, struct thread *thread, struct 
     thread->numbered = true;
     held->thread = thread->number;
     struct unwind_target target = {find_code, u, u->stack.innermost.value[UNWIND_RSP],
-                                   record->sample.user_stack, metadata->is_aarch64};
+                                   record->sample.user_stack, .is_aarch64 = metadata->is_aarch64};
     return unwind_sample(u, thread, &target, held, err);
 }
 

@@ -328,6 +328,10 @@ static void explain(const struct importer *im, const char *file)
         warning(o->warnings,
                 "%s: it has no wall-clock samples, which take async-profiler's -e wall or --wall",
                 file);
+    else if (!t->kept)
+        warning(o->warnings,
+                "%s: --event takes any type that has stacks; 'whet jfr summary' lists its types",
+                file);
     else if (!o->event && percent_of(t->sleeping, t->kept) >= 1)
         warning(o->warnings,
                 "%s: %.0f%% of samples are of sleeping threads, so this is wall-clock time; "

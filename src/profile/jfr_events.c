@@ -73,6 +73,7 @@ static bool is_from_jvm(const struct jfr_chunk *chunk)
 
 unsigned jfr_states_for(const struct jfr_chunk *chunk, const char *choice, unsigned present)
 {
+    present = present ? present : JFR_RUNNABLE;
     if (is_from_jvm(chunk))
         return is(choice, "wall") ? 0 : present;
     if (is(choice, "wall"))

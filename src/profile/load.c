@@ -93,8 +93,8 @@ static bool read_input(struct profile *profile, struct input *in,
 }
 
 /* Notes the event that an input would show alone. `before` has each event's samples without it. */
-static bool note_input(struct profile *profile, const struct input *in, uint64_t *before,
-                       whet_error *err)
+static bool note_input(struct profile *profile, const struct input *in, const char *choice,
+                       uint64_t *before, whet_error *err)
 {
     const struct profile_event *best = NULL;
     uint64_t most = 0;
@@ -103,7 +103,8 @@ static bool note_input(struct profile *profile, const struct input *in, uint64_t
         uint64_t added = event->samples - before[i];
         before[i] = event->samples;
         event->inputs += added != 0;
-        if (added &&
+        bool fits = !choice || event->rank || event_answers_to(profile, event, choice);
+        if (added && fits &&
             (!best || event->rank > best->rank || (event->rank == best->rank && added > most)))
             best = event, most = added;
     }
@@ -119,10 +120,14 @@ bool profile_load(struct profile *profile, char *const *paths, size_t count,
     VEC(uint64_t) before = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
+        size_t known = profile->inputs.count;
         struct input *in = input_open(paths[i], err);
         ok = in && read_input(profile, in, options, err) &&
              vec_extend(&before, profile->events.count, err) &&
-             note_input(profile, in, before.data, err);
+             note_input(profile, in, options->event, before.data, err);
+        if (ok && count > 1 && profile->inputs.count == known)
+            warning(options->warnings, "%s has no samples%s%s", input_name(in),
+                    options->event ? " of " : "", options->event ? options->event : "");
         input_close(in);
     }
     vec_free(&before);

@@ -148,12 +148,23 @@ static bool add_frame(struct pprof_places *p, whet_bytes line, whet_error *err)
     return vec_push(&p->frames, err, frame);
 }
 
+static whet_bytes without_arguments(whet_bytes name)
+{
+    for (whet_bytes rest = name; rest.size;)
+        if (rest.data[0] == '(' && !scan_text(&rest, "(anonymous namespace)"))
+            return (whet_bytes){name.data, name.size - rest.size};
+        else if (!scan_text(&rest, "operator()"))
+            rest = bytes_from(rest, 1);
+    return name;
+}
+
 /* How many of the outer frames come before one to drop. */
 static size_t count_kept(const struct pprof_places *p)
 {
     for (size_t kept = 0; p->drop.items.count && kept < p->frames.count; kept++) {
         uint32_t function = p->frames.data[p->frames.count - 1 - kept].function;
-        whet_bytes name = profile_string(p->profile, p->profile->functions.data[function].name);
+        whet_bytes name = without_arguments(
+            profile_string(p->profile, p->profile->functions.data[function].name));
         if (patterns_match(&p->drop, name) && !patterns_match(&p->keep, name))
             return kept;
     }

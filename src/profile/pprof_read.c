@@ -13,8 +13,8 @@ struct reader {
     struct pprof_file file;
     struct pprof_places places;
     uint32_t events[MAX_TYPES];
-    size_t counts;   /* The type that is "samples"; MAX_TYPES if there is none. */
-    size_t periodic; /* Likewise, the one that is a multiple of the period. */
+    size_t counts;               /* The type that is "samples"; MAX_TYPES if there is none. */
+    bool is_periodic[MAX_TYPES]; /* The type is in the period's unit. */
     VEC(uint64_t) ids, values;
     VEC(struct profile_other_label) others;
     profile_path known;
@@ -62,7 +62,7 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
     if (!pprof_places_string(&r->places, r->file.numbers.of[PPROF_DEFAULT_TYPE], &wanted, err) ||
         !read_value_type(r, r->file.period_type, &period_type, &period_unit, err))
         return false;
-    r->counts = r->periodic = MAX_TYPES;
+    r->counts = MAX_TYPES;
     bool found = false;
     for (size_t i = 0; i < count; i++) {
         if (!read_value_type(r, r->file.types.data[i], &type, &unit, err))
@@ -77,8 +77,7 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
                 continue;
             }
         }
-        if (type == period_type && unit == period_unit && bytes_is(unit_name, "nanoseconds"))
-            r->periodic = i;
+        r->is_periodic[i] = unit == period_unit;
         unit_name = !is_count ? unit_name : bytes_of(r->counts == i ? "samples" : "events");
         if (!profile_intern_event(profile, name, unit_name, &r->events[i], err))
             return false;
@@ -170,12 +169,15 @@ static bool intern_stack(struct reader *r, uint32_t *stack, whet_error *err)
     return true;
 }
 
+/* Types come in pairs, such as objects and bytes, of which one was sampled by the period. */
 static uint64_t count_of(const struct reader *r, size_t type)
 {
-    uint64_t value = r->values.data[type], period = r->file.numbers.of[PPROF_PERIOD];
+    const uint64_t *values = r->values.data, period = r->file.numbers.of[PPROF_PERIOD];
     if (r->counts < MAX_TYPES)
-        return r->values.data[r->counts];
-    return type == r->periodic && period && value > period ? value / period : value != 0;
+        return values[r->counts];
+    size_t sampled = r->is_periodic[type] ? type : type ^ 1;
+    bool is_known = period && values[type] && r->is_periodic[sampled];
+    return is_known ? MAX(values[sampled] / period, 1U) : values[type] != 0;
 }
 
 static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
@@ -204,8 +206,8 @@ static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
                 r->file.name);
         sample.event = r->events[i];
         sample.weight = r->values.data[i];
-        sample.count = MAX(count_of(r, i), (uint64_t)(sample.weight != 0));
-        if (sample.event != UINT32_MAX && sample.count &&
+        sample.count = count_of(r, i);
+        if (sample.event != UINT32_MAX && (sample.count || sample.weight) &&
             !profile_add_sample(r->profile, sample, err))
             return false;
     }

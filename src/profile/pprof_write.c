@@ -210,7 +210,7 @@ static void put_samples(struct writer *w, const struct selection *selection)
     for (size_t i = 0; w->ok && i < count; i++) {
         const struct profile_sample *sample = order[i].sample;
         uint32_t type = MAX(w->event_types[sample->event], 1U);
-        values[0] += type == 1 ? sample->count : 0;
+        values[0] += !w->types ? sample->weight : type == 1 ? sample->count : 0;
         values[type] += sample->weight;
         if (i + 1 == count || order[i + 1].key != order[i].key) {
             put_sample(w, sample, values);

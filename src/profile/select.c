@@ -96,6 +96,24 @@ static void show_group(struct selection *s, const struct profile_event *first)
     }
 }
 
+/* What it measures, whichever tool named it; empty if the input does not say. */
+static whet_bytes quantity_of(const struct profile *profile, const struct profile_event *event)
+{
+    whet_bytes name = profile_string(profile, event->group ? event->group : event->name);
+    if (bytes_starts_with(name, "cpu-clock") || bytes_starts_with(name, "task-clock"))
+        return bytes_of("cpu");
+    bool is_unnamed =
+        bytes_is(name, "folded") || bytes_is(name, "samples") || bytes_is(name, "unknown");
+    return is_unnamed ? (whet_bytes){0} : name;
+}
+
+static bool are_alike(const struct profile *profile, const struct profile_event *a,
+                      const struct profile_event *b)
+{
+    whet_bytes x = quantity_of(profile, a), y = quantity_of(profile, b);
+    return a->unit == b->unit && (!x.size || !y.size || bytes_equal(x, y));
+}
+
 /* Where no one event is the default of inputs of different kinds, each gives its own. */
 static bool show_each_input(struct selection *s, const struct filter *filter, whet_error *err)
 {
@@ -104,17 +122,16 @@ static bool show_each_input(struct selection *s, const struct filter *filter, wh
     const struct profile_event *a = &profile->events.data[first->event];
     for (const struct profile_input *in = first; in < first + profile->inputs.count; in++) {
         const struct profile_event *b = &profile->events.data[in->event];
-        bool alike =
-            a->unit == b->unit && (a == b || !bytes_is(profile_string(profile, a->unit), "events"));
-        if (!alike && !filter->count_samples)
+        if (!are_alike(profile, a, b) && !filter->count_samples)
             return error_set(
                 err, WHET_UNSUPPORTED,
                 "%.*s has %.*s in %.*s, but %.*s has %.*s in %.*s; --samples merges "
-                "their counts, and --event chooses one",
+                "their counts%s",
                 BYTES(profile_string(profile, first->name)),
                 BYTES(profile_string(profile, a->name)), BYTES(profile_string(profile, a->unit)),
                 BYTES(profile_string(profile, in->name)), BYTES(profile_string(profile, b->name)),
-                BYTES(profile_string(profile, b->unit)));
+                BYTES(profile_string(profile, b->unit)),
+                filter->event ? "" : ", and --event chooses one");
         show_group(s, b);
     }
     return true;
@@ -132,6 +149,13 @@ static bool is_short_for(const char *part, const char *name)
             return false;
         name = slash + 1;
     }
+}
+
+bool event_answers_to(const struct profile *profile, const struct profile_event *event,
+                      const char *wanted)
+{
+    const char *name = (const char *)profile_string(profile, event->name).data;
+    return strcmp(name, wanted) == 0 || is_short_for(wanted, name);
 }
 
 static const struct profile_event *find_event(const struct selection *s, const char *wanted,
@@ -190,7 +214,7 @@ static bool choose_events(struct selection *s, const struct filter *filter, whet
     bool differ = false;
     for (size_t i = 1; i < profile->inputs.count; i++)
         differ |= profile->inputs.data[i].event != profile->inputs.data[0].event;
-    if (differ && !filter->event && event->inputs < profile->inputs.count)
+    if (differ && event->inputs < profile->inputs.count)
         return show_each_input(s, filter, err);
     show_group(s, event);
     if (filter->all_pprof_types && !filter->event && !filter->count_samples &&

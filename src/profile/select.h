@@ -65,6 +65,10 @@ bool selection_make(struct selection *selection, const struct profile *profile,
                     const struct filter *filter, whet_error *err);
 void selection_free(struct selection *selection);
 
+/* Whether `wanted` is its name, or short for that. */
+bool event_answers_to(const struct profile *profile, const struct profile_event *event,
+                      const char *wanted);
+
 /* Lists the events that are not shown, with their samples. */
 void selection_list_others(const struct selection *selection, struct listing *out);
 

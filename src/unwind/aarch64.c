@@ -41,13 +41,15 @@ uint64_t unwind_strip_signature(const struct unwind_target *target, uint64_t pc)
     struct unwind_code code;
     for (size_t i = 0; i < COUNT_OF(address_bits); i++) {
         uint64_t bare = pc & ((UINT64_C(1) << address_bits[i]) - 1);
-        if (target->find_code(target->context, bare - 1, &code))
+        if (target->find_code(target->context, bare - 1, &code) ||
+            target->find_code(target->context, bare, &code))
             return bare;
     }
     return pc;
 }
 
 static const whet_cfi_rule in_link = {UNWIND_RIP, WHET_CFI_REGISTER, .source = UNWIND_X30};
+const struct general_rule aarch64_leaf = {.cfa.column = UNWIND_RSP, .count = 1, .rules = &in_link};
 
 void aarch64_compile_row(struct arena *arena, const whet_cfi_row *row, const whet_cfi_cie *cie,
                          uint64_t pc, struct rule *rule)
@@ -111,13 +113,11 @@ bool aarch64_landmark(const struct elf *binary, uint64_t pc, struct rule *rule)
 
 void aarch64_guess_rule(const struct elf *binary, uint64_t pc, struct rule *rule)
 {
-    static const struct general_rule leaf = {
-        .cfa.column = UNWIND_RSP, .count = 1, .rules = &in_link};
     const struct elf_section *plt = elf_find_section(binary, ".plt");
     bool is_leaf = rule->exact && plt && pc - plt->address < plt->size;
     rule->kind = is_leaf ? RULE_GENERAL : RULE_FRAME_POINTER;
     if (is_leaf)
-        rule->general = &leaf;
+        rule->general = &aarch64_leaf;
 }
 
 /* BL, or BLR with or without authentication. */

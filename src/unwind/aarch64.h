@@ -6,6 +6,9 @@
 #include "base/arena.h"
 #include "unwind/step.h"
 
+/* For a function that has saved nothing. */
+extern const struct general_rule aarch64_leaf;
+
 /* Where a register with that DWARF number is kept; UNWIND_REGISTER_COUNT if it is not. */
 unsigned aarch64_slot(uint64_t number);
 

@@ -38,6 +38,18 @@ static bool change_mapping(struct walk *walk, uint64_t address)
     return true;
 }
 
+static const struct rule *just_called(const struct unwind_target *target)
+{
+    static const struct rule x86 = {.cfa_offset = 8,
+                                    .cfa_register = UNWIND_RSP,
+                                    .depth = 1,
+                                    .kind = RULE_OFFSETS,
+                                    .exact = true};
+    static const struct rule aarch64 = {
+        .general = &aarch64_leaf, .kind = RULE_GENERAL, .exact = true};
+    return target->is_aarch64 ? &aarch64 : &x86;
+}
+
 /* NULL if `pc` is not in code. The rule is valid until the next call. */
 static ALWAYS_INLINE const struct rule *find_rule(struct walk *walk, uint64_t pc, bool exact)
 {
@@ -46,7 +58,7 @@ static ALWAYS_INLINE const struct rule *find_rule(struct walk *walk, uint64_t pc
     static const struct rule lacking = {.kind = RULE_NONE, .returnable = true};
     const struct unwind_code *code = &walk->code;
     if (unlikely(!holds(code, pc - !exact)) && !change_mapping(walk, pc - !exact))
-        return NULL;
+        return exact && walk->target->knows_all_code ? just_called(walk->target) : NULL;
     if (unlikely(!code->module))
         return code->generated ? &generated : &lacking;
     return module_rule(code->module, pc - code->start + code->offset, exact);
@@ -107,7 +119,7 @@ static const struct rule *find_aarch64_caller(struct walk *walk, struct unwind_r
     uint64_t *pc = &registers->value[UNWIND_RIP];
     *pc = unwind_strip_signature(walk->target, *pc);
     const struct rule *rule = find_rule(walk, *pc, registers->exact);
-    bool lacks_code = !rule || !walk->code.module;
+    bool lacks_code = !rule || rule->kind == RULE_NONE || rule->kind == RULE_FRAME_POINTER;
     return lacks_code && aarch64_is_at_signal_frame(walk->target, registers) ? &trampoline : rule;
 }
 

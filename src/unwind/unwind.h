@@ -60,6 +60,7 @@ struct unwind_target {
     uint64_t stack_start; /* The address that `stack` was copied from. */
     whet_bytes stack;
     bool is_aarch64;
+    bool knows_all_code; /* So a thread that stopped anywhere else has called a bad pointer. */
 };
 
 /* An AArch64 return address without its signature, which fills the bits above the address. No

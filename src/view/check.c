@@ -23,6 +23,8 @@ enum item {
 
 enum {
     START_UP_FUNCTIONS = 3, /* With sizes, in a program that is linked with glibc. */
+    START_UP_BYTES = 320,
+    MOST_PADDING = 16,
 };
 
 /* A remedy is for clang, GCC, rustc and Go. NULL is as for clang, and "" where there is none. */
@@ -64,7 +66,7 @@ static const struct {
                         "Discriminators",
                         "for sample PGO by lines",
                         {"compile with -g -fdebug-info-for-profiling", "compile with -g -O2",
-                         "add -Z debug-info-for-profiling", "",
+                         "add -Z debug-info-for-profiling, with nightly or RUSTC_BOOTSTRAP=1", "",
                          "compile with -g, and for clang -fdebug-info-for-profiling"}},
     [PROBES] = {"probes",
                 "Pseudo probes",
@@ -78,7 +80,7 @@ static const struct {
 };
 
 struct finding {
-    bool is_met;
+    bool is_met, has_main;
     struct listing text;
     uint64_t count, of; /* For a share; `of` is otherwise 0. */
 };
@@ -90,14 +92,31 @@ static struct finding fact(bool is_met, const char *yes, const char *no)
     return f;
 }
 
-static struct finding share(uint64_t count, uint64_t of, const char *what)
+static struct finding share(const struct check *c, uint64_t count, uint64_t of, bool has_main,
+                            const char *what)
 {
     uint64_t lacking = of - count;
-    struct finding f = {lacking * 10 <= of || (lacking <= START_UP_FUNCTIONS && lacking < count),
-                        .count = count, .of = of};
+    bool is_most =
+        lacking * 10 <= of || (lacking <= START_UP_FUNCTIONS && (has_main || lacking < count));
+    struct finding f = {is_most && has_main == c->main.is_found, has_main, .count = count,
+                        .of = of};
     listing_add(&f.text, "%s of %s %s", quantity_share(count, of).text, quantity_count(of).text,
                 what);
-    return of ? f : fact(false, "", "not known: no functions were found");
+    if (c->main.is_found && has_main != is_most)
+        listing_add(&f.text, has_main ? "including main" : "but not main");
+    return of ? f
+              : fact(c->functions != 0, "not needed: nothing calls",
+                     "not known: no functions were found");
+}
+
+/* Without symbols. What CFI leaves out may be padding. */
+static struct finding cfi_by_size(const struct check *c)
+{
+    uint64_t covered = MIN(c->function_bytes, c->text_size), lacking = c->text_size - covered;
+    struct finding f = {.is_met = c->functions &&
+                                  lacking <= START_UP_BYTES + MOST_PADDING * c->functions};
+    listing_add(&f.text, "%s of the code", quantity_share(covered, c->text_size).text);
+    return f;
 }
 
 static struct finding find(const struct check *c, enum item item)
@@ -118,16 +137,15 @@ static struct finding find(const struct check *c, enum item item)
         listing_add(&f.text, "%s was not found", c->debug_link);
         return f;
     case LINES:
-        return share(c->with_lines, c->functions, "functions");
+        return share(c, c->with_lines, c->functions, c->main.has_lines, "functions");
     case CFI:
-        if (has_sizes || !c->functions)
-            return share(c->with_cfi, c->functions, "functions");
-        listing_add(&f.text, "%s functions, of a number not known",
-                    quantity_count(c->functions).text);
-        f.is_met = c->functions > START_UP_FUNCTIONS;
-        return f;
+        return has_sizes ? share(c, c->with_cfi, c->functions, c->main.has_cfi, "functions")
+                         : cfi_by_size(c);
     case FRAME_POINTERS:
-        return share(c->with_frame_pointers, c->callers, "functions that call others");
+        if (!has_sizes && !cfi_by_size(c).is_met)
+            return fact(false, "", "not known without symbols or CFI");
+        return share(c, c->with_frame_pointers, c->callers, c->main.has_frame_pointer,
+                     "functions that call others");
     case DISCRIMINATORS:
         return fact(c->has_discriminators || c->has_probes,
                     c->has_probes ? "not needed with probes" : "yes", "none");
@@ -169,8 +187,10 @@ static void write_json(const struct check *c, struct output *out)
 static void write_verdicts(const struct check *c, struct output *out)
 {
     bool met[ITEMS];
-    for (enum item item = 0; item < ITEMS; item++)
-        met[item] = find(c, item).is_met;
+    for (enum item item = 0; item < ITEMS; item++) {
+        struct finding f = find(c, item);
+        met[item] = f.is_met || f.has_main;
+    }
     bool is_go = c->compiler == COMPILER_GO;
     output_format(out, "\nProfiling:  %s stacks, %s\n",
                   met[CFI] || met[FRAME_POINTERS] || is_go ? "whole" : "perhaps truncated",
@@ -203,13 +223,15 @@ void check_write(const struct check *c, bool json, struct output *out)
         struct finding f = find(c, item);
         const char *remedy = remedy_of(c, item, &f);
         output_format(out, "%-4s %-15s ",
-                      f.is_met  ? "ok"
-                      : *remedy ? "gap"
-                                : "-",
+                      f.is_met     ? "ok"
+                      : f.has_main ? "part"
+                      : *remedy    ? "gap"
+                                   : "-",
                       items[item].label);
         escape_terminal(out, bytes_of(f.text.text));
         if (*remedy)
-            output_format(out, "\n%21sNeeded %s: %s.", "", items[item].use, remedy);
+            output_format(out, "\n%21sNeeded %s: %s%s.", "", items[item].use, remedy,
+                          f.has_main ? ", also for the libraries that are linked in" : "");
         output_text(out, "\n");
     }
     write_verdicts(c, out);

@@ -42,6 +42,7 @@ struct change diff_judge(const struct diff *diff, struct amount before, struct a
     double steps[SIDES], own = 0, samples = 0, per_value = 0;
     for (size_t side = 0; side < SIDES; side++) {
         struct amount all = diff->sides[side].total, part = c.amounts[side];
+        all = all.weight ? all : diff->sides[!side].total;
         struct amount typical = part.weight && part.samples ? part : all;
         double scale = diff->absolute ? 1 : 1 / (double)all.weight;
         c.values[side] = (double)part.weight * scale;

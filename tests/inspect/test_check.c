@@ -47,6 +47,21 @@ TEST(shares_are_those_of_a_library_that_is_built_in_parts)
                         "[[30,70],[30,70],[50,70]]\n");
 }
 
+TEST(the_verdict_follows_the_program_s_own_code)
+{
+    build("gcc -O2 -g -static");
+    char *shown = sh("whet check app");
+    CHECK_CONTAINS(shown, "part Line tables");
+    CHECK_CONTAINS(shown, "Sample PGO: ready");
+    const char *const linking[] = {"-static", "-s"};
+    for (size_t i = 0; i < COUNT_OF(linking); i++) {
+        build(text("gcc -O2 -fno-asynchronous-unwind-tables %s", linking[i]));
+        CHECK_CONTAINS(sh("whet check app"), "perhaps truncated");
+    }
+    CHECK_CONTAINS(sh("echo 'int main(void) {}' | gcc -O2 -g -xc - && whet check a.out"),
+                   "ok   Line tables");
+}
+
 TEST(it_says_where_the_debug_file_is)
 {
     build("gcc -O2 -g");
@@ -64,6 +79,9 @@ TEST(rust_and_go_get_flags_of_their_own)
 {
     CHECK_CONTAINS(sh("rustc -O $FIXTURES/shares.rs -o app && whet check app"),
                    "-C link-arg=-Wl,--emit-relocs");
+    CHECK_CONTAINS(sh("whet check app"), "Sample PGO: not ready");
+    CHECK_CONTAINS(sh("rustc -O -g $FIXTURES/shares.rs -o app && whet check app"),
+                   "with names and lines");
     char *shown = sh("go build -o app $FIXTURES/shares.go && whet check app");
     CHECK_CONTAINS(shown, "built by Go");
     CHECK_CONTAINS(shown, "Sample PGO: ready");

@@ -78,6 +78,8 @@ TEST(cores_of_the_kernel_and_of_gdb_are_as_gdb_sees_them)
     CHECK_CONTAINS(sh("whet stack core"), "\"stuck\", by signal 6 (Aborted)\n");
     dump_core("./stuck null");
     CHECK_CONTAINS(check_stacks_against_gdb("core", "stuck core"), "0x0 finish:");
+    dump_core("./stuck 'null, handled'");
+    CHECK_CONTAINS(check_stacks_against_gdb("core", "stuck core"), " 0x0 finish:");
     dump_core("./stuck overflow");
     check_stacks_against_gdb("core", "stuck core");
 
@@ -97,6 +99,7 @@ TEST(a_core_s_program_must_be_the_one_that_ran)
     CHECK_CONTAINS(run.err, "--binary");
     CHECK_LACKS(run.out, "with_room");
     CHECK_CONTAINS(run.out, "[truncated]");
+    assert_int_equal(attempt("whet stack --binary stuck core").status, 1);
     check_stacks_against_gdb("--binary moved core", "moved core");
 }
 

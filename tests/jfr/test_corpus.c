@@ -121,3 +121,21 @@ TEST(format_0_9_is_refused_by_name)
     CHECK_CONTAINS(run.err, "format 0.9 is not supported");
     CHECK_CONTAINS(attempt("whet report '%s'", path_of("jmc-8u60.jfr")).err, "format 0.9");
 }
+
+static long total_of(const char *arguments)
+{
+    return strtol(sh("cd %s && whet report --json %s | jq .total", corpus_path("jfr"), arguments),
+                  NULL, 10);
+}
+
+TEST(each_file_gives_its_own_answer_to_a_choice)
+{
+    const char *newer = "speedscope-heavy.jfr", *older = "jmc-autobox_allocation.jfr";
+    assert_int_equal(total_of(text("-e alloc %s %s", newer, older)),
+                     total_of(text("-e alloc %s", newer)) + total_of(text("-e alloc %s", older)));
+    CHECK_CONTAINS(
+        attempt("cd %s && whet report grafana-wall.jfr.gz %s", corpus_path("jfr"), newer).err,
+        "--samples merges");
+    sh("whet convert --to pprof -o wall.pb %s", corpus_path("jfr/grafana-wall.jfr.gz"));
+    assert_int_equal(total_of("$HOME/wall.pb"), total_of("grafana-wall.jfr.gz"));
+}

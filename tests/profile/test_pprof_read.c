@@ -128,6 +128,9 @@ TEST(a_go_allocation_profile_shows_its_default_type)
     assert_string_equal(sh("whet report --json heap.pb | jq -c '[.event, (.rows[] | "
                            "select(.function == \"main.allocate\") | .self)]'"),
                         "[\"alloc_space\",3145728]\n");
+    assert_string_equal(sh("whet diff --json --absolute --focus main.allocate heap.pb heap.pb | jq "
+                           ".before.samples"),
+                        "3145728\n");
     sh("whet convert --to pprof -o twice.pb heap.pb heap.pb && "
        "diff <(go tool pprof -top -sample_index=alloc_objects heap.pb heap.pb) "
        "<(go tool pprof -top -sample_index=alloc_objects twice.pb) >&2");
@@ -162,4 +165,9 @@ TEST(inputs_of_any_kind_merge_unless_their_units_differ)
                    "time.txt has cpu-clock in nanoseconds, but known.pb has space in bytes");
     CHECK_CONTAINS(attempt("whet report time.pb counts.folded").err, "in samples");
     assert_string_equal(folded("time.txt time.pb counts.folded"), "main 7\n");
+    assert_string_equal(sh("whet convert -e cpu-clock --to folded time.txt time.pb 2>&1"),
+                        "whet: warning: time.pb has no samples of cpu-clock\nmain 1000\n");
+    write_file("faults.txt", bytes_of("app 1 1.0: 7 page-faults:\n\t1 main (/app)\n"));
+    CHECK_CONTAINS(attempt("sed s/page-faults/cycles/ faults.txt | whet report faults.txt -").err,
+                   "has cycles in events");
 }

@@ -50,6 +50,15 @@ TEST(signed_return_addresses_lead_to_the_callers_in_a_core)
     }
 }
 
+TEST(a_handled_crash_shows_its_place_and_a_missing_library_cuts_the_stack)
+{
+    dump_core(GCC SIGNED, "", "'null, handled'");
+    CHECK_CONTAINS(own_frames(), "true give_up finish main\n");
+    assert_string_equal(
+        sh("whet stack --json guest | jq -c '.threads[0] | [.complete, .frames[].module]'"),
+        "[false,\"/lib/libc.so.6\"]\n");
+}
+
 static char *sampled_stacks(const char *compiler, const char *argument)
 {
     sh("%s" FLAGS "$FIXTURES/sample_self.c -o sampler && " QEMU " $PWD/sampler %s >perf.data",

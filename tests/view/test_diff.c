@@ -38,6 +38,15 @@ TEST(a_stack_that_vanished_is_listed_and_drawn)
                         "199.25\n");
 }
 
+TEST(a_function_in_focus_may_vanish_or_be_new)
+{
+    prepare("a;b 100\n", "a;c 100\n");
+    assert_string_equal(row("--absolute --focus b", "b"), "[100,0,-100,false]");
+    assert_string_equal(row("--focus c", "c"), "[0,100,1,false]");
+    CHECK_LACKS(sh("whet diff --focus b before after -o d.svg && cat d.svg"), "nan");
+    assert_int_equal(attempt("whet diff --focus z before after").status, 1);
+}
+
 TEST(a_longer_run_changes_weights_but_not_shares)
 {
     prepare("a 1000\nb 3000\n", "a 2000\nb 6000\n");

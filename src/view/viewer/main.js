@@ -53,6 +53,7 @@ class Viewer {
                   matches: this.kept("matches", [q], () => this.search(q)),
                   sort: SORTS.test(state.sort) ? state.sort : "self" };
     this.showControls(q, task, inverted);
+    this.showCursor();
     if (zoom !== old?.zoom) this.graph.reveal(zoom);
     this.graph.draw(this.view);
     this.showTables();
@@ -109,10 +110,16 @@ class Viewer {
     if (box) this.change({ zoom: Boxes.pathOf(box).join("."), fn: box.parent ? box.fn : "" });
   }
 
+  showCursor() {
+    const box = this.view.cursor;
+    byId("cursor").textContent = box ? `${shorten(this.graph.nameOf(box))} · ${this.describe(box)}` : "";
+  }
+
   moveTo(box) {
     if (!box) return;
     this.view.cursor = box;
-    byId("cursor").textContent = `${shorten(this.graph.nameOf(box))} · ${this.describe(box)}`;
+    byId("graph").focus();
+    this.showCursor();
     this.graph.reveal(box);
     this.graph.draw(this.view);
   }
@@ -155,7 +162,8 @@ class Viewer {
     const action = event.key === "Escape" ? () => byId("reset").click()
       : event.target.matches("input") ? event.key === "Enter" && (() => byId("graph").focus())
       : event.target.matches("select") ? null
-      : pageKeys[event.key] ?? (event.target.matches("body, main") && graphKeys[event.key]);
+      : event.key === "Enter" && event.target.matches("button, tr") ? null
+      : pageKeys[event.key] ?? graphKeys[event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action();
@@ -174,7 +182,6 @@ class Viewer {
     byId("theme").onclick = () => this.change({ theme: this.view.isDark ? "light" : "dark" }, true);
     byId("reset").onclick = () => {
       this.view.cursor = null;
-      byId("cursor").textContent = "";
       this.change({ q: "", zoom: "", fn: "" });
       byId("graph").focus();
     };
