@@ -12,7 +12,7 @@ from measure import (ROOT, WHET, Command, cargo_build, cmake_build, compare, out
 
 DRIVERS = ROOT / "bench" / "flight"
 ROUNDS = 5
-SLOW_ROUNDS = 1  # For the JDK's printing, which takes minutes.
+SLOW_ROUNDS = 3
 
 
 def jdk(command: str) -> str:
@@ -44,7 +44,8 @@ def recordings() -> list[str]:
     output(jdk("javac"), "-d", "classes", *sources)
     agent = zipfile.ZipFile(from_maven("async-profiler")).extract("linux-x64/libasyncProfiler.so")
     return [
-        record("pools.jfr", ["-XX:FlightRecorderOptions=repository=partial.d,stackdepth=2048",
+        record("pools.jfr", ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
+                             "-XX:FlightRecorderOptions=repository=partial.d,stackdepth=2048",
                              "-XX:StartFlightRecording=filename=partial.d/out.jfr,settings=profile,"
                              "maxsize=0,jdk.ExecutionSample#period=1ms"],
                ["-d", "compiled", *sources]),
@@ -83,11 +84,12 @@ def folded(path: str) -> None:
     print_costs(f"{path}: folded stacks", compare({
         "whet": Command([WHET, "convert", "--to", "folded", "--annotate", "-o", "ours.folded",
                          path]),
-        "jfr-converter": Command([jdk("java"), "-jar", from_maven("jfr-converter"), "--cpu",
-                                  "--dot", "--norm", "-o", "collapsed", path, "theirs.folded"]),
+        "jfr-converter": Command([jdk("java"), "-jar", from_maven("jfr-converter"), "--dot",
+                                  "--norm", "-o", "collapsed", path, "theirs.folded"]),
     }, ROUNDS))
     ours, theirs = by_leaf("ours.folded"), by_leaf("theirs.folded")
-    require(ours.total() == theirs.total() and (ours & theirs).total() > 0.99 * ours.total(),
+    # The converter also counts jdk.NativeMethodSample.
+    require((ours & theirs).total() > 0.99 * max(ours.total(), theirs.total()),
             "the folded stacks differ")
 
 
@@ -119,6 +121,6 @@ def reading() -> None:
 
 
 def printing() -> None:
-    for path in recordings():
-        printed(path, [])
-        printed(path, ["--json"])
+    path = recordings()[0]
+    printed(path, [])
+    printed(path, ["--json"])

@@ -138,8 +138,10 @@ def headline() -> None:
 
 def complete_stacks(project: Project, binary: Path, method: str) -> str:
     """The share that reach main."""
-    output(WHET, "record", "-q", "--no-cache", "-F", "4999", "--call-graph", method, "-o",
-           "stacks.data", "--", *project.argv(binary, MEASURED_SEED))
+    recorder = (["perf", "record", "-N", "-g"] if method == "perf"
+                else [WHET, "record", "--no-cache", "--call-graph", method])
+    output(*recorder, "-q", "-F", "4999", "-o", "stacks.data", "--",
+           *project.argv(binary, MEASURED_SEED))
     lines = output(WHET, "convert", "--to", "folded", "stacks.data").splitlines()
     stacks = [(stack.split(";"), int(count)) for stack, count in (x.rsplit(" ", 1) for x in lines)]
     reached = sum(count for frames, count in stacks if {"main", "markdown::main"} & set(frames))
@@ -155,7 +157,7 @@ def frame_pointers() -> None:
         speed = speeds_over_baseline(project, {"same": without, "framed": framed})
         rows.append([project.name, str(speed["framed"]), str(speed["same"]),
                      *(complete_stacks(project, binary, method)
-                       for binary in (without, framed) for method in ("fp", "dwarf"))])
+                       for binary in (without, framed) for method in ("perf", "fp", "dwarf"))])
     print_table("Speed with frame pointers, and the stacks that reach main",
-                ["", "Speed", "Same binary", "Without: `fp`", "`dwarf`", "With: `fp`", "`dwarf`"],
-                rows)
+                ["", "Speed", "Same binary", "Without: `perf -g`", "`fp`", "`dwarf`",
+                 "With: `perf -g`", "`fp`", "`dwarf`"], rows)

@@ -15,6 +15,7 @@ from profiling import WORKLOADS
 
 ROUNDS = 11
 PPROF_FILES = 100
+NARROWEST = {"python3.11d": "0.017", "clang": "0.043"}  # In percent, as whet chooses for them.
 
 
 def record(path: str, *workload: str) -> str:
@@ -30,14 +31,14 @@ def svg() -> None:
             output(WHET, "convert", "--samples", "--to", "folded", "-o", path,
                    record("views.data", *workload))
         commands = {"`whet flame`": Command([WHET, "flame", path], stdout="whet.svg"),
-                    "`inferno-flamegraph`": Command([inferno, "--minwidth", "0.017", path],
+                    "`inferno-flamegraph`": Command([inferno, "--minwidth", NARROWEST[name], path],
                                                     stdout="inferno.svg")}
         costs = compare(commands, ROUNDS)
         graphs = [Path(command.stdout).read_text() for command in commands.values()]
         require(len({re.findall(r"<title>all \(([\d,]+)", graph)[0] for graph in graphs}) == 1,
                 f"{name}: the graphs' totals differ")
-        print_costs(f"{name}: {os.path.getsize(path) / 1e6:.0f} MB of folded stacks; "
-                    f"{' and '.join(str(graph.count('<title>')) for graph in graphs)} frames", costs)
+        frames = " and ".join(str(graph.count("<title>")) for graph in graphs)
+        print_costs(f"{name}: {os.path.getsize(path) / 1e6:.0f} MB, {frames} frames", costs)
 
 
 def pprof() -> None:

@@ -26,7 +26,7 @@ public class Workload {
 
     public static void main(String[] arguments) throws Exception {
         String[] sources = Arrays.copyOfRange(arguments, 1, arguments.length);
-        for (int i = 0; i < 4; i++) {
+        for (int i = 0; i < 2; i++) {
             Random random = new Random(i);
             Thread.ofPlatform().daemon().name("worker-" + i).start(() -> {
                 while (true)

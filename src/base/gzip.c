@@ -5,7 +5,7 @@
 #include <libdeflate.h>
 
 enum {
-    LEVEL = 4,
+    LEVEL = 2,
 };
 
 bool gzip_append(byte_buffer *out, const byte_buffer *plain, whet_error *err)

@@ -118,6 +118,8 @@ bool output_open(struct output *out, const char *path, whet_error *err)
 {
     if (strcmp(path, "-") == 0) {
         output_attach(out, STDOUT_FILENO, "standard output");
+        /* In a pipe of the usual size, each write would wait for the reader. */
+        fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 4 * sizeof out->buffer);
         return true;
     }
     output_attach(out, -1, path);

@@ -27,6 +27,7 @@ struct source {
     struct jfr_picks picks;
     const struct jfr_field *fields[ROLES];
     bool has_states, counts_losses;
+    bool is_spelled; /* Events weigh 1, and after their time all that is picked is integers. */
     uint64_t count;
     uint32_t event;
 };
@@ -35,6 +36,17 @@ struct sum {
     const struct source *source;
     uint64_t thread, stack, detail;
     uint64_t weight, count;
+};
+
+enum {
+    RECENT_BITS = 15,
+};
+
+/* Events that repeat are counted here, and reach their sum later. */
+struct recent {
+    struct jfr_spelling spelling;
+    const struct source *source;
+    uint32_t sum, repeats;
 };
 
 struct tally {
@@ -65,6 +77,7 @@ struct summing {
     uint64_t lost;
     VEC(struct sum) sums;
     struct table index;
+    struct recent *recent;
 };
 
 static bool plan_source(struct summing *s, size_t index, whet_error *err)
@@ -92,6 +105,9 @@ static bool plan_source(struct summing *s, size_t index, whet_error *err)
     for (enum role role = TIME; role < ROLES; role++)
         source->fields[role] = jfr_picks_add(&source->picks, names[role],
                                              role >= THREAD && role <= DETAIL, (uint8_t)role);
+    source->is_spelled = !source->fields[WEIGHT] && !counts_losses &&
+                         source->fields[TIME] == type->fields &&
+                         jfr_picks_are_integers(&source->picks, 1);
     return true;
 }
 
@@ -107,12 +123,12 @@ static uint64_t weight_of(const struct summing *s, const struct source *source,
     return (uint64_t)MAX(weight, 0);
 }
 
-static bool add_to_sum(struct summing *s, struct sum key, whet_error *err)
+static bool add_to_sum(struct summing *s, struct sum key, uint32_t *id, whet_error *err)
 {
-    uint32_t id, hash = hash_pair(key.stack + (uintptr_t)key.source,
-                                  key.thread + key.detail * (hash_seed | 1));
-    for (struct table_probe p = table_find(&s->index, hash); table_next(&p, &id);) {
-        struct sum *sum = &s->sums.data[id];
+    uint32_t hash =
+        hash_pair(key.stack + (uintptr_t)key.source, key.thread + key.detail * (hash_seed | 1));
+    for (struct table_probe p = table_find(&s->index, hash); table_next(&p, id);) {
+        struct sum *sum = &s->sums.data[*id];
         if (sum->stack == key.stack && sum->thread == key.thread && sum->detail == key.detail &&
             sum->source == key.source) {
             sum->weight = saturating_add(sum->weight, key.weight);
@@ -120,7 +136,26 @@ static bool add_to_sum(struct summing *s, struct sum key, whet_error *err)
             return true;
         }
     }
+    *id = (uint32_t)s->sums.count;
     return table_add(&s->index, hash, s->sums.count, err) && vec_push(&s->sums, err, key);
+}
+
+static void settle(struct summing *s, const struct recent *recent)
+{
+    if (recent->repeats) {
+        s->sums.data[recent->sum].weight += recent->repeats;
+        s->sums.data[recent->sum].count += recent->repeats;
+    }
+}
+
+/* NULL if the event cannot be known by its spelling. */
+static ALWAYS_INLINE struct recent *recent_for(struct summing *s, const struct source *source,
+                                               whet_bytes body, struct jfr_spelling *spelling)
+{
+    struct cursor c = jfr_cursor(body);
+    jfr_skip_integers(&c, 1);
+    bool is_short = source->is_spelled && jfr_spell(&c, source->picks.count - 1, spelling);
+    return is_short ? &s->recent[jfr_spelling_slot(*spelling, 0, RECENT_BITS)] : NULL;
 }
 
 static bool sum_events(struct summing *s, whet_error *err)
@@ -136,6 +171,13 @@ static bool sum_events(struct summing *s, whet_error *err)
         source->count++;
         if (source->measure.rank < s->rank)
             continue;
+        struct jfr_spelling spelling = {{0}};
+        struct recent *recent = has_limits ? NULL : recent_for(s, source, event.body, &spelling);
+        if (recent && recent->source == source && jfr_spellings_equal(recent->spelling, spelling) &&
+            recent->repeats < UINT32_MAX) {
+            recent->repeats++;
+            continue;
+        }
         uint64_t by_role[ROLES] = {0};
         struct cursor c = jfr_cursor(event.body);
         jfr_pick(&source->picks, &c, by_role);
@@ -151,14 +193,23 @@ static bool sum_events(struct summing *s, whet_error *err)
         }
         s->rank = source->measure.rank;
         int64_t time = has_limits ? jfr_time_of_ticks(&chunk->clock, (int64_t)by_role[TIME]) : 0;
-        if (has_limits && (time < s->since || time >= s->until))
+        if (has_limits && (time < s->since || time >= s->until)) {
             s->part->tally.outside++;
-        else if (!add_to_sum(s,
-                             (struct sum){source, by_role[THREAD], by_role[STACK], by_role[DETAIL],
-                                          weight, 1},
-                             err))
+            continue;
+        }
+        uint32_t id;
+        if (!add_to_sum(
+                s,
+                (struct sum){source, by_role[THREAD], by_role[STACK], by_role[DETAIL], weight, 1},
+                &id, err))
             return false;
+        if (recent) {
+            settle(s, recent);
+            *recent = (struct recent){spelling, source, id, 0};
+        }
     }
+    for (size_t i = 0; s->sums.count && i < 1 << RECENT_BITS; i++)
+        settle(s, &s->recent[i]);
     return true;
 }
 
@@ -286,9 +337,10 @@ static bool import_chunk(void *context, struct jfr_chunk *chunk, size_t slot, wh
         time_of(im->options->since, im->reader.start, INT64_MIN),
         time_of(im->options->until, im->reader.start, INT64_MAX),
         .rank = 1,
+        .recent = arena_new(&chunk->arena, struct recent, 1 << RECENT_BITS, err),
     };
     *s.part = (struct part){.profile = slot ? profile_open(err) : im->profile};
-    bool ok = s.sources && s.part->profile;
+    bool ok = s.sources && s.recent && s.part->profile;
     for (size_t i = 0; ok && i < chunk->types.count; i++)
         ok = plan_source(&s, i, err);
     if (ok && (ok = sum_events(&s, err))) {

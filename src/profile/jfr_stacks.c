@@ -10,6 +10,7 @@ enum {
     LINE,
     KIND,
     ROLES,
+    RECENT_BITS = 14,
 };
 
 static bool intern_text(struct jfr_stacks *s, whet_bytes text, uint32_t *id, whet_error *err)
@@ -114,7 +115,10 @@ static bool plan_frames(struct jfr_stacks *s, const whet_jfr_type *type, whet_er
     s->picks.count = type->field_count;
     s->sites.count = 0;
     table_clear(&s->site_index);
-    return true;
+    free(s->recent);
+    s->recent = NULL;
+    return !jfr_picks_are_integers(&s->picks, 0) ||
+           (s->recent = heap_new(struct jfr_recent, 1 << RECENT_BITS, err));
 }
 
 static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_error *err)
@@ -128,18 +132,34 @@ static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_
     struct cursor c = jfr_cursor(frames.string);
     uint64_t by_role[ROLES] = {0};
     uint32_t inner = 0;
+    struct jfr_recent other;
     for (int64_t left = frames.integer; left-- > 0;) {
-        jfr_pick(&s->picks, &c, by_role);
-        struct jfr_site *site = find_site(s, by_role, inner, err);
-        if (!site)
-            return false;
-        if (site->is_inlined && left > 0) {
-            inner = s->inline_frames ? (uint32_t)(site - s->sites.data) + 1 : 0;
+        struct jfr_spelling spelling = {{0}};
+        size_t size = s->recent ? jfr_spell(&c, s->picks.count, &spelling) : 0;
+        struct jfr_recent *known =
+            size ? &s->recent[jfr_spelling_slot(spelling, inner, RECENT_BITS)] : &other;
+        if (likely(size && known->site && known->inner == inner &&
+                   jfr_spellings_equal(known->spelling, spelling))) {
+            c.pos += size;
+        } else {
+            jfr_pick(&s->picks, &c, by_role);
+            const struct jfr_site *site = find_site(s, by_role, inner, err);
+            if (!site)
+                return false;
+            *known = (struct jfr_recent){spelling, inner, (uint32_t)(site - s->sites.data) + 1,
+                                         site->location, site->is_inlined};
+        }
+        if (known->is_inlined && left > 0) {
+            inner = s->inline_frames ? known->site : 0;
             continue;
         }
-        if (unlikely(!site->location) && !locate(s, site, err))
-            return false;
-        s->locations.data[s->locations.count++] = site->location - 1;
+        if (unlikely(!known->location)) {
+            struct jfr_site *site = &s->sites.data[known->site - 1];
+            if (!site->location && !locate(s, site, err))
+                return false;
+            known->location = site->location;
+        }
+        s->locations.data[s->locations.count++] = known->location - 1;
         inner = 0;
     }
     return true;
@@ -202,6 +222,7 @@ void jfr_stacks_free(struct jfr_stacks *s)
 {
     vec_free(&s->sites);
     table_free(&s->site_index);
+    free(s->recent);
     vec_free(&s->frames);
     vec_free(&s->locations);
     vec_free(&s->known);

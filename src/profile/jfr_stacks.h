@@ -15,6 +15,14 @@ struct jfr_site {
     bool is_inlined;
 };
 
+/* A frame that was met lately. */
+struct jfr_recent {
+    struct jfr_spelling spelling;
+    uint32_t inner, site; /* The second is plus one. */
+    uint32_t location;
+    bool is_inlined;
+};
+
 /* Fill the first three, and zero the rest. */
 struct jfr_stacks {
     struct profile *profile;
@@ -24,6 +32,7 @@ struct jfr_stacks {
     const struct jfr_field *method, *kind;
     VEC(struct jfr_site) sites;
     struct table site_index;
+    struct jfr_recent *recent; /* NULL unless a frame is all integers. */
     VEC(struct profile_frame) frames;
     VEC(uint32_t) locations; /* Of the stack in hand, innermost first. */
     profile_path known;

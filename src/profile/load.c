@@ -3,6 +3,7 @@
 #include "profile/load.h"
 
 #include <ctype.h>
+#include <sys/stat.h>
 
 #include "jfr/reader.h"
 #include "perf/script.h"
@@ -15,6 +16,7 @@
 #include "profile/symbolize.h"
 
 enum {
+    AHEAD_SIZE = 1 << 20,
     START_SIZE = PERF_SCRIPT_START_SIZE,
     BYTES_TO_JUDGE = 4096,
 };
@@ -92,45 +94,75 @@ static bool read_input(struct profile *profile, struct input *in,
     return folded_read(profile, in, options->warnings, err);
 }
 
-/* Notes the event that an input would show alone. `before` has each event's samples without it. */
-static bool note_input(struct profile *profile, const struct input *in, const char *choice,
-                       uint64_t *before, whet_error *err)
+struct loader {
+    struct profile *profile;
+    const struct load_options *options;
+    char *const *paths;
+    size_t count, at;
+    struct input *in, *next;
+    VEC(uint64_t) before; /* Each event's samples without the input in hand. */
+};
+
+/* Notes the event that it would show alone. */
+static bool note_input(struct loader *l, whet_error *err)
 {
+    struct profile *profile = l->profile;
+    const char *choice = l->options->event, *name = input_name(l->in);
     const struct profile_event *best = NULL;
     uint64_t most = 0;
+    if (!vec_extend(&l->before, profile->events.count, err))
+        return false;
     for (size_t i = 0; i < profile->events.count; i++) {
         struct profile_event *event = &profile->events.data[i];
-        uint64_t added = event->samples - before[i];
-        before[i] = event->samples;
+        uint64_t added = event->samples - l->before.data[i];
+        l->before.data[i] = event->samples;
         event->inputs += added != 0;
         bool fits = !choice || event->rank || event_answers_to(profile, event, choice);
         if (added && fits &&
             (!best || event->rank > best->rank || (event->rank == best->rank && added > most)))
             best = event, most = added;
     }
+    if (!best && l->count > 1)
+        warning(l->options->warnings, "%s has no samples%s%s", name, choice ? " of " : "",
+                choice ? choice : "");
     struct profile_input input = {.event = best ? (uint32_t)(best - profile->events.data) : 0};
-    return !best ||
-           (strings_intern(&profile->strings, bytes_of(input_name(in)), &input.name, err) &&
-            vec_push(&profile->inputs, err, input));
+    return !best || (strings_intern(&profile->strings, bytes_of(name), &input.name, err) &&
+                     vec_push(&profile->inputs, err, input));
+}
+
+/* The next file's start is unpacked meanwhile. If that fails, it will fail again in its turn. */
+static bool read_or_prepare(void *context, size_t index, unsigned worker, whet_error *err)
+{
+    (void)worker;
+    struct loader *l = context;
+    if (index == 0)
+        return read_input(l->profile, l->in, l->options, err) && note_input(l, err);
+    const char *path = l->paths[l->at + 1];
+    struct stat status;
+    whet_bytes start;
+    if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        (l->next = input_open(path, err)) && !input_peek(l->next, AHEAD_SIZE, &start, err)) {
+        input_close(l->next);
+        l->next = NULL;
+    }
+    return true;
 }
 
 bool profile_load(struct profile *profile, char *const *paths, size_t count,
                   const struct load_options *options, whet_error *err)
 {
-    VEC(uint64_t) before = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        size_t known = profile->inputs.count;
-        struct input *in = input_open(paths[i], err);
-        ok = in && read_input(profile, in, options, err) &&
-             vec_extend(&before, profile->events.count, err) &&
-             note_input(profile, in, options->event, before.data, err);
-        if (ok && count > 1 && profile->inputs.count == known)
-            warning(options->warnings, "%s has no samples%s%s", input_name(in),
-                    options->event ? " of " : "", options->event ? options->event : "");
-        input_close(in);
+    struct loader l = {profile, options, paths, .count = count};
+    struct pool *pool = pool_open(options->workers, err);
+    bool ok = pool;
+    for (; ok && l.at < count; l.at++) {
+        l.in = l.next ? l.next : input_open(paths[l.at], err);
+        l.next = NULL;
+        ok = l.in && pool_run(pool, l.at + 1 < count ? 2 : 1, read_or_prepare, &l, err);
+        input_close(l.in);
     }
-    vec_free(&before);
+    input_close(l.next);
+    pool_close(pool);
+    vec_free(&l.before);
     return ok && profile_load_names(profile, options, err);
 }
 

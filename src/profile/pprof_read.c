@@ -217,7 +217,8 @@ static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
 bool pprof_read(struct profile *profile, struct input *in, const struct load_options *options,
                 whet_error *err)
 {
-    struct reader r = {profile, .places = {profile, &r.file, options->inline_frames}};
+    struct reader r = {profile,
+                       .places = {profile, &r.file, .inline_frames = options->inline_frames}};
     bool ok = pprof_file_read(&r.file, in, err) &&
               pprof_places_open(&r.places, options->warnings, err) && read_origin(&r, err) &&
               read_types(&r, options->event, err);

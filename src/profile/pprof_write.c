@@ -27,18 +27,21 @@ struct writer {
     uint32_t *mapping_ids, *location_ids;
     uint32_t mapping_count, location_count;
     uint32_t *event_types, types; /* Of weights, from 1. An event without one is of the first. */
+    byte_buffer ids;              /* Of a sample's locations. */
     bool has_counts;
     bool ok;
     whet_error *err;
 };
 
-static void put_varint(struct writer *w, byte_buffer *to, uint64_t value)
+static ALWAYS_INLINE void put_varint(struct writer *w, byte_buffer *to, uint64_t value)
 {
     if (!(w->ok = w->ok && vec_reserve(to, 10, w->err)))
         return;
+    uint8_t *at = to->data + to->count;
     for (; value >= 0x80; value >>= 7)
-        to->data[to->count++] = (uint8_t)(value | 0x80);
-    to->data[to->count++] = (uint8_t)value;
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    to->count = (size_t)(at - to->data);
 }
 
 static void put_number(struct writer *w, byte_buffer *to, unsigned field, uint64_t value)
@@ -177,11 +180,11 @@ static void put_sample(struct writer *w, const struct profile_sample *sample,
                        const uint64_t *values)
 {
     const struct profile_stack *stacks = w->profile->stacks.data;
-    for (uint32_t at = sample->stack; at; at = stacks[at].caller)
-        location_id(w, stacks[at].location);
-    for (uint32_t at = sample->stack; at; at = stacks[at].caller)
-        put_varint(w, &w->inner, w->location_ids[stacks[at].location]);
-    put_message(w, &w->sample, SAMPLE_LOCATIONS, &w->inner);
+    for (uint32_t at = sample->stack; at; at = stacks[at].caller) {
+        uint32_t id = w->location_ids[stacks[at].location];
+        put_varint(w, &w->ids, likely(id) ? id : location_id(w, stacks[at].location));
+    }
+    put_message(w, &w->sample, SAMPLE_LOCATIONS, &w->ids);
     for (size_t i = !w->has_counts; i <= w->types; i++)
         put_varint(w, &w->inner, values[i]);
     put_message(w, &w->sample, SAMPLE_VALUES, &w->inner);
@@ -327,7 +330,7 @@ bool pprof_write(const struct selection *selection, struct output *out, whet_err
     byte_buffer packed = {0};
     bool ok = w.ok && gzip_append(&packed, &w.whole, err);
     output_bytes(out, (whet_bytes){packed.data, packed.count});
-    byte_buffer *buffers[] = {&packed, &w.whole, &w.sample, &w.location, &w.inner, &w.leaf};
+    byte_buffer *buffers[] = {&packed, &w.whole, &w.sample, &w.location, &w.inner, &w.leaf, &w.ids};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         vec_free(buffers[i]);
     strings_free(&w.strings);

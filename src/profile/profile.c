@@ -154,14 +154,25 @@ bool profile_intern_frames_at(struct profile *profile, uint32_t mapping, uint64_
 bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
                           whet_error *err)
 {
+    *id = profile->stacks.data[caller].first_callee;
+    if (*id && profile->stacks.data[*id].location == location)
+        return true;
+    if (profile->stacks.count == UINT32_MAX - 1)
+        return error_set(err, WHET_OVER_LIMIT, "more than %u stacks in one profile", UINT32_MAX);
+    struct profile_stack stack = {caller, .location = location};
+    if (!*id) {
+        *id = (uint32_t)profile->stacks.count;
+        bool ok = vec_push(&profile->stacks, err, stack);
+        profile->stacks.data[caller].first_callee = ok ? *id : 0;
+        return ok;
+    }
     uint32_t hash = hash_pair(caller, location);
     for (struct table_probe p = table_find(&profile->stack_index, hash); table_next(&p, id);) {
         const struct profile_stack *other = &profile->stacks.data[*id];
         if (other->caller == caller && other->location == location)
             return true;
     }
-    return ADD(&profile->stacks, &profile->stack_index, hash, id, err,
-               (struct profile_stack){caller, location});
+    return ADD(&profile->stacks, &profile->stack_index, hash, id, err, stack);
 }
 
 bool profile_intern_labels(struct profile *profile, struct profile_labels labels, uint32_t *id,

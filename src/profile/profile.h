@@ -64,6 +64,7 @@ struct profile_location {
 /* Stack 0 is empty. A stack's caller has a lower index than the stack. */
 struct profile_stack {
     uint32_t caller, location;
+    uint32_t first_callee; /* Private. Most have only one, which then needs no index. */
 };
 
 /* Labels 0 are those of an input that has none. */

@@ -7,8 +7,7 @@ const KINDS = ["user", "kernel", "JIT", "interpreted", "truncated", "task"];
 const TASK = KINDS.indexOf("task");
 
 async function unpack(base64) {
-  const text = atob(base64), bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const bytes = Uint8Array.fromBase64(base64);
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).arrayBuffer();
 }
