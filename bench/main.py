@@ -15,6 +15,7 @@ import pgo_self
 import profgen
 import profdata
 import profiling
+import scaling
 import views
 from measure import ROOT
 
@@ -24,6 +25,8 @@ SUITES = {
     "svg": views.svg,
     "pprof": views.pprof,
     "viewer": views.viewer,
+    "scaling": scaling.readers,
+    "limits": scaling.limits,
     "memory": profiling.memory,
     "record": profiling.record,
     "loss": profiling.loss,

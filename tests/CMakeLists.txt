@@ -26,3 +26,7 @@ foreach(source ${tests})
         set_tests_properties(${name} PROPERTIES LABELS sampling)
     endif()
 endforeach()
+
+target_link_libraries(test_cli_faults PRIVATE whet_jobs)
+target_link_options(test_cli_faults PRIVATE
+                    -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Every command. Each is defined in the file of its name, and listed in main.c. */
+ * Every command. Each is defined in the file of its name, and listed in commands.c. */
 #pragma once
 
 #include "cli/command.h"
@@ -20,3 +20,10 @@ extern const struct command addr2line_command;
 extern const struct command dwarf_command;
 extern const struct command symbolize_command;
 extern const struct command jfr_command;
+extern const struct command describe_command;
+
+/* In the order that help lists them, and then NULL. */
+extern const struct command *const all_commands[];
+
+/* NULL if there is none. */
+const struct command *commands_find(const char *name);

@@ -5,22 +5,14 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 
-/* In the order that help lists them. */
-static const struct command *const commands[] = {
-    &record_command,    &report_command, &flame_command, &diff_command,
-    &convert_command,   &stack_command,  &check_command, &profgen_command,
-    &profdata_command,  &bench_command,  &pgo_command,   &addr2line_command,
-    &symbolize_command, &dwarf_command,  &jfr_command,   NULL,
-};
-
 static const struct command *find_command(const char *name)
 {
+    const struct command *found = commands_find(name);
+    if (found)
+        return found;
     struct suggestion near = {.typed = bytes_of(name)};
-    for (const struct command *const *command = commands; *command; command++) {
-        if (strcmp((*command)->name, name) == 0)
-            return *command;
+    for (const struct command *const *command = all_commands; *command; command++)
         suggestion_consider(&near, (*command)->name);
-    }
     suggestion_consider(&near, "help");
     suggestion_consider(&near, "--version");
     if (near.best)
@@ -62,12 +54,12 @@ int main(int argc, char **argv)
     if (linked)
         return command_run(linked, argc, argv);
     if (argc < 2)
-        return help_for_whet(commands);
+        return help_for_whet(all_commands);
     if (strcmp(argv[1], "--version") == 0)
         return print_version();
     bool help = asks_for_help(argv[1]);
     if (help && (argc == 2 || asks_for_help(argv[2])))
-        return help_for_whet(commands);
+        return help_for_whet(all_commands);
     const struct command *command = find_command(argv[help ? 2 : 1]);
     if (!command)
         return EXIT_USAGE;

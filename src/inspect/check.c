@@ -30,7 +30,7 @@ struct checker {
 /* The user's own. In Rust, that is mangled in either of two ways. */
 static bool is_main(enum compiler compiler, whet_bytes name)
 {
-    if (compiler == COMPILER_RUSTC)
+    if (compiler == COMPILER_RUSTC && name.size)
         return bytes_ends_with(name, "4main") || memmem(name.data, name.size, "4main17h", 8);
     return bytes_is(name, compiler == COMPILER_GO ? "main.main" : "main");
 }
@@ -161,6 +161,9 @@ static bool read_functions(struct checker *c, whet_error *err)
         if (!vec_push(&c->addresses, err, f.start) || !read_function(c, f, err))
             return false;
     }
+    for (enum cfi_source source = 0; source < SOURCE_COUNT; source++)
+        if (c->module->sources[source].lacked_memory)
+            return error_no_memory(err);
     return true;
 }
 

@@ -30,6 +30,7 @@ static bool is_live(const struct elf *binary, const whet_cfi_fde *fde)
 static void sort_fdes(struct fde_index *index, const struct elf *binary)
 {
     whet_error err;
+    err.status = WHET_OK;
     const whet_cfi_section *section = &index->section;
     whet_cfi_entries it;
     whet_cfi_entries_open(&it, section, 0);
@@ -48,6 +49,7 @@ static void sort_fdes(struct fde_index *index, const struct elf *binary)
     }
     if (!sort_by_key(index->starts.data, index->starts.count, sizeof *index->starts.data, &err))
         vec_free(&index->starts);
+    index->lacked_memory = err.status == WHET_NO_MEMORY;
 }
 
 static bool open_named(struct fde_index *index, struct elf *elf, const char *name)

@@ -15,6 +15,7 @@ struct fde_index {
     whet_cfi_section section;
     struct cfi_header header;
     VEC(struct fde_start) starts; /* Sorted. Built only if the header has no table. */
+    bool lacked_memory;           /* So some are missing. */
 };
 
 /* Each fills an empty index with whatever is sound in the file's section, which may be nothing.

@@ -61,6 +61,7 @@ static void set_environment(void)
     setenv("LC_ALL", "C.UTF-8", 1);
     /* A sanitizer's finding must not pass for the command's own status 1. */
     setenv("ASAN_OPTIONS", "exitcode=99", 1);
+    setenv("TSAN_OPTIONS", "exitcode=99", 1);
     setenv("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1", 1);
 }
 

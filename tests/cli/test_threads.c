@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT
+ * Each job that uses the worker pool gives the same with any number of threads. This also runs
+ * under ThreadSanitizer, with whet's own debug info as the input that has many units. */
+#include "support/stacks.h"
+
+static void check_same(const char *command)
+{
+    sh("whet %s -j 1 >one && whet %s -j 4 >four && test -s one && cmp one four", command, command);
+}
+
+TEST(symbolizing_and_feedback)
+{
+    sh("objcopy --compress-debug-sections $(command -v whet) subject && "
+       "nm subject | awk '$2 ~ /[tT]/ { print $1 }' >addresses");
+    sh("whet addr2line -fie subject <addresses >all && grep -q pool.c all && "
+       "taskset -c 0 whet addr2line -fie subject <addresses | cmp - all");
+    build_workload("workload", "clang-22 -O2");
+    sh("ASAN_OPTIONS=detect_leaks=0 whet record -q --branches --overhead 50 -- sh -c "
+       "'./workload shares 100; for i in 1 2 3 4; do ./subject dwarf --lines subject; done' "
+       ">/dev/null");
+    check_same("report --lines");
+    check_same("profgen -b subject -c -o -");
+    sh("whet profgen -b subject -o a.prof && whet profgen -b workload -o b.prof");
+    check_same("profdata merge a.prof b.prof a.prof --compress-all-sections");
+}
+
+TEST(flight_recorder_chunks)
+{
+    sh("java -XX:StartFlightRecording:filename=one.jfr,settings=profile "
+       "$FIXTURES/SortedSums.java && "
+       "cat one.jfr{,,,,} >five.jfr");
+    check_same("convert --to folded five.jfr");
+    check_same("jfr summary five.jfr");
+}
