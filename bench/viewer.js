@@ -12,12 +12,15 @@ const STEPS = {
 };
 
 withBrowser(async browser => {
+  browser.domains = ["Page"];
   const rounds = [];
   while (rounds.length < 7) {
     await browser.open(process.argv[2]);
     const time = (start, step) => browser.run(
       `(async () => { const start = ${start}; ${step}; ${PAINTED}; return performance.now() - start; })()`);
-    const times = { Open: await time(0, "") };
+    const tables = await time(0, "");
+    const graph = await browser.run(`performance.getEntriesByName("graph")[0].startTime`);
+    const times = { "Open: graph": graph, "Open: tables": tables };
     for (const [name, step] of Object.entries(STEPS)) times[name] = await time("performance.now()", step);
     rounds.push(times);
   }

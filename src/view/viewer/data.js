@@ -8,8 +8,10 @@ const TASK = KINDS.indexOf("task");
 
 async function unpack(base64) {
   const bytes = Uint8Array.fromBase64(base64);
-  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"));
-  return new Response(stream).arrayBuffer();
+  const plain = new Uint8Array(new DataView(bytes.buffer).getUint32(bytes.length - 4, true));
+  const reader = new Response(bytes).body.pipeThrough(new DecompressionStream("gzip")).getReader();
+  for (let at = 0, piece; (piece = (await reader.read()).value); at += piece.length) plain.set(piece, at);
+  return plain.buffer;
 }
 
 class Profile {
@@ -46,6 +48,22 @@ class Profile {
     }
   }
 
+  sumFunctions(first, end) {
+    const { functionCount: count, fn, frame, inlined } = this, until = new Uint32Array(count);
+    const self = new Float64Array(count), total = new Float64Array(count);
+    const called = new Uint8Array(count);
+    for (let i = first; i < end; i++) {
+      if (this.isTask(i)) continue;
+      const id = fn[i];
+      self[id] += this.self[i];
+      called[id] |= inlined[frame[i]] ^ 1;
+      if (until[id] > i) continue;
+      total[id] += this.total[i];
+      until[id] = this.end[i];
+    }
+    return { self, total, called };
+  }
+
   text(id) {
     return this.decoder.decode(this.bytes.subarray(id ? this.textEnd[id - 1] : 0, this.textEnd[id]));
   }
@@ -59,7 +77,7 @@ class Profile {
   }
 
   isTask(node) {
-    return node > 0 && this.kind[this.fn[node]] === TASK;
+    return node > 0 && this.parent[node] === 0 && this.kind[this.fn[node]] === TASK;
   }
 
   children(node) {
@@ -105,20 +123,7 @@ class Scope {
 
   // Self and total for each function. `called` is 1 if any of its frames was not inlined.
   get sums() {
-    if (this.known) return this.known;
-    const p = this.profile, count = p.functionCount, until = new Uint32Array(count);
-    const self = new Float64Array(count), total = new Float64Array(count);
-    const called = new Uint8Array(count);
-    for (let i = this.first; i < this.end; i++) {
-      const fn = p.fn[i];
-      if (p.kind[fn] === TASK) continue;
-      self[fn] += p.self[i];
-      called[fn] |= !p.inlined[p.frame[i]];
-      if (until[fn] > i) continue;
-      total[fn] += p.total[i];
-      until[fn] = p.end[i];
-    }
-    return this.known = { self, total, called };
+    return this.known ??= this.profile.sumFunctions(this.first, this.end);
   }
 
   // A function's callers and callees, by function, and its lines, by the first of their frames.

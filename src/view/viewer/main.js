@@ -41,6 +41,11 @@ class Viewer {
   }
 
   update() {
+    this.showGraph();
+    this.showTables();
+  }
+
+  showGraph() {
     const { profile, state } = this, { q = "", thread, inverted, theme } = state;
     const task = this.tasks.find(node => profile.name(profile.fn[node]) === thread) ?? 0;
     const scope = this.kept("scope", [task], () => new Scope(profile, task, this.root !== ""));
@@ -56,7 +61,6 @@ class Viewer {
     this.showCursor();
     if (zoom !== old?.zoom) this.graph.reveal(zoom);
     this.graph.draw(this.view);
-    this.showTables();
   }
 
   showControls(q, task, inverted) {
@@ -208,7 +212,10 @@ async function start() {
   byId("summary").textContent = data.dataset.summary;
   window.viewer = new Viewer(new Profile(await unpack(data.textContent)), data.dataset);
   window.viewer.listen();
-  window.viewer.update();
+  window.viewer.showGraph();
+  await new Promise(painted => requestAnimationFrame(() => setTimeout(painted)));
+  performance.mark("graph");
+  window.viewer.showTables();
 }
 
 window.started = start();
