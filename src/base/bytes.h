@@ -62,3 +62,15 @@ static inline whet_bytes bytes_basename(whet_bytes path)
     const uint8_t *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
     return slash ? bytes_from(path, (size_t)(slash + 1 - path.data)) : path;
 }
+
+enum { ULEB_MAX_SIZE = 10 };
+
+/* Writes an unsigned LEB128 number, which is also Protobuf's varint, and returns its size. */
+static ALWAYS_INLINE size_t uleb_store(uint8_t *to, uint64_t value)
+{
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        to[size++] = (uint8_t)(value | 0x80);
+    to[size] = (uint8_t)value;
+    return size + 1;
+}

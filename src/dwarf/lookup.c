@@ -222,21 +222,6 @@ bool dwarf_lookup_run(struct dwarf_lookup *lookup, const uint64_t *addresses, si
     return unused && run_batch(lookup, addresses, count, unused, runner, pool, warnings, err);
 }
 
-static bool read_producer(const struct dwarf_unit *unit, whet_bytes *out, whet_error *err)
-{
-    struct dwarf_entries it = dwarf_unit_entries(unit, unit->header.root_offset);
-    struct dwarf_entry root;
-    if (!dwarf_entries_next(&it, &root) || !root.abbrev)
-        return dwarf_entries_check(&it, err);
-    for (unsigned i = 0; i < root.abbrev->attribute_count; i++) {
-        uint32_t name;
-        struct dwarf_value value = dwarf_entries_read(&it, root, i, &name);
-        if (name == DW_AT_producer)
-            return dwarf_unit_string(unit, value, out, err);
-    }
-    return true;
-}
-
 bool dwarf_lookup_producer(const struct dwarf_lookup *lookup, uint64_t address, whet_bytes *out,
                            whet_error *err)
 {
@@ -250,7 +235,7 @@ bool dwarf_lookup_producer(const struct dwarf_lookup *lookup, uint64_t address, 
     struct dwarf_unit unit;
     return dwarf_unit_open_root(&unit, &shared->object.sections,
                                 &shared->index.units.data[claim.unit].header, &abbrevs, err) &&
-           read_producer(&unit, out, err);
+           dwarf_unit_string(&unit, unit.producer, out, err);
 }
 
 struct dwarf_counters dwarf_lookup_counters(const struct dwarf_lookup *lookup)

@@ -11,6 +11,9 @@ static void note_root_attribute(struct dwarf_unit *unit, uint32_t name, struct d
     case DW_AT_comp_dir:
         unit->comp_dir = value;
         break;
+    case DW_AT_producer:
+        unit->producer = value;
+        break;
     case DW_AT_str_offsets_base:
         unit->str_offsets_base = value.number;
         break;

@@ -18,7 +18,7 @@ struct dwarf_unit {
     uint64_t base_address;
     uint64_t str_offsets_base, addr_base, rnglists_base, loclists_base; /* UINT64_MAX if absent. */
     struct dwarf_extent extent;
-    struct dwarf_value stmt_list, comp_dir;
+    struct dwarf_value stmt_list, comp_dir, producer;
     /* What ties a skeleton to its split unit (section 3.1.2). */
     struct dwarf_value dwo_name;
     uint64_t dwo_id;

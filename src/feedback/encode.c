@@ -32,14 +32,8 @@ void encode_bytes(struct encoded *out, whet_bytes bytes)
 
 void encode_number(struct encoded *out, uint64_t value)
 {
-    if (!has_room(out, 10))
-        return;
-    uint8_t *data = out->bytes.data;
-    size_t count = out->bytes.count;
-    for (; value >= 0x80; value >>= 7)
-        data[count++] = (uint8_t)(value | 0x80);
-    data[count] = (uint8_t)value;
-    out->bytes.count = count + 1;
+    if (has_room(out, ULEB_MAX_SIZE))
+        out->bytes.count += uleb_store(out->bytes.data + out->bytes.count, value);
 }
 
 void encode_fixed(struct encoded *out, uint64_t value)

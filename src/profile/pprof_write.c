@@ -35,13 +35,9 @@ struct writer {
 
 static ALWAYS_INLINE void put_varint(struct writer *w, byte_buffer *to, uint64_t value)
 {
-    if (!(w->ok = w->ok && vec_reserve(to, 10, w->err)))
-        return;
-    uint8_t *at = to->data + to->count;
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    to->count = (size_t)(at - to->data);
+    w->ok = w->ok && vec_reserve(to, ULEB_MAX_SIZE, w->err);
+    if (w->ok)
+        to->count += uleb_store(to->data + to->count, value);
 }
 
 static void put_number(struct writer *w, byte_buffer *to, unsigned field, uint64_t value)
