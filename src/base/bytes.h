@@ -63,7 +63,9 @@ static inline whet_bytes bytes_basename(whet_bytes path)
     return slash ? bytes_from(path, (size_t)(slash + 1 - path.data)) : path;
 }
 
-enum { ULEB_MAX_SIZE = 10 };
+enum {
+    ULEB_MAX_SIZE = 10
+};
 
 /* Writes an unsigned LEB128 number, which is also Protobuf's varint, and returns its size. */
 static ALWAYS_INLINE size_t uleb_store(uint8_t *to, uint64_t value)
