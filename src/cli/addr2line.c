@@ -102,7 +102,6 @@ static bool choose_style(const char *name, enum demangle_style *out)
     return complain("unknown demangling style `%s'", name);
 }
 
-/* An empty file fails without a word. */
 static bool check_file(const char *path)
 {
     struct stat status;
@@ -114,7 +113,7 @@ static bool check_file(const char *path)
         return complain("Warning: '%s' is a directory", path);
     if (!S_ISREG(status.st_mode))
         return complain("Warning: '%s' is not an ordinary file", path);
-    return status.st_size > 0;
+    return status.st_size > 0 || complain("Warning: '%s' is empty", path);
 }
 
 /* An ELF file tells its own format, so any ELF target will do. */

@@ -84,18 +84,15 @@ TEST(failures_match)
     build_subject("shop.o", "g++ -O2 -g -c");
     sh(": > empty; ar rc shop.a shop.o");
     static const char *const flags[] = {
-        "-e absent",
-        "-e src",
-        "-e src/shop.cpp",
-        "-e empty",
-        "-e shop.a",
-        "-e /dev/null",
-        "-e shop -j .nothing",
-        "-e shop -b what",
-        "-e shop --demangle=what",
+        "-e absent",       "-e src",
+        "-e src/shop.cpp", "-e shop.a",
+        "-e /dev/null",    "-e shop -j .nothing",
+        "-e shop -b what", "-e shop --demangle=what",
     };
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         CHECK_CONTAINS(check_as_model("addr2line %s 0; echo $?", flags[i]), "1\n");
+    /* The model fails without a word. */
+    CHECK_CONTAINS(sh("whet addr2line -e empty 0 2>&1; echo $?"), "'empty' is empty\n1\n");
     /* The help that follows is our own. */
     check_as_model("for flag in -Z --what -e; do addr2line $flag 2>&1 | sed -n 1p; echo $?; done");
 }
