@@ -230,8 +230,11 @@ TEST(an_unsaved_binary_may_be_overwritten_meanwhile)
 TEST(binaries_are_let_go_when_their_processes_exit)
 {
     write_file("many", bytes_of("for i in $(seq 60); do cp /bin/true true$i; ./true$i; done\n"
-                                "sleep 0.3; ls -l /proc/$PPID/fd\n"));
-    CHECK_LACKS(sh("whet record -q -F 10 -- sh many"), "/true");
+                                "for i in $(seq 30); do sleep 0.3; ls -l /proc/$PPID/fd >held\n"
+                                "grep -q /true held || break; done; cat held\n"));
+    char *held = sh("whet record -q -F 10 -- sh many");
+    CHECK_CONTAINS(held, "perf_event");
+    CHECK_LACKS(held, "/true");
 }
 
 TEST(a_separate_debug_file_is_saved_too)
