@@ -68,8 +68,10 @@ def by_thread(path: str) -> None:
     commands = {name: Command(["taskset", "-c", "0", *argv, path], stdout=f"{name}.txt")
                 for name, argv in drivers.items()}
     print_costs(f"{path}: samples by thread, on one core", compare(commands, ROUNDS))
-    ours, *others = (counts(command.stdout) for command in commands.values())
-    require(bool(ours) and all(ours == other for other in others), "the counts by thread differ")
+    ours, jfrs, jdks = (counts(command.stdout) for command in commands.values())
+    # The JDK carries constants over from chunk to chunk, so a renamed thread keeps its old name.
+    require(ours == jfrs and ours.total() == jdks.total()
+            and (ours & jdks).total() > 0.999 * ours.total(), "the counts by thread differ")
 
 
 def by_leaf(path: str) -> Counter[str]:

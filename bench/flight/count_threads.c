@@ -6,6 +6,9 @@
 
 #include <whet/jfr.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum {
     SLOTS = 1 << 12,
 };
@@ -18,9 +21,7 @@ static struct thread {
 /* By name for each sample, as the peers do. NULL if the table is full. */
 static struct thread *find(whet_bytes name)
 {
-    size_t hash = 0;
-    for (size_t i = 0; i < name.size; i++)
-        hash = hash * 33 + name.data[i];
+    size_t hash = XXH3_64bits(name.data, name.size);
     for (size_t i = 0; i < SLOTS; i++) {
         struct thread *thread = &threads[(hash + i) % SLOTS];
         if (!thread->name)

@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 enum {
-    INPUT_MAX_LINE = 1 << 28,
+    INPUT_MAX_LINE = 1 << 26,
 };
 
 struct input;

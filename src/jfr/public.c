@@ -12,8 +12,19 @@ struct whet_jfr {
     struct jfr_chunk chunk;
 };
 
+enum {
+    RECENT_KEYS = 64,
+};
+
+/* Where a path led from a key in its first field. */
+struct recent {
+    uint64_t key;
+    const whet_jfr_value *value;
+};
+
 struct whet_jfr_accessor {
     const whet_jfr_type *type;
+    struct recent *recent; /* NULL unless the first field is a reference. */
     size_t count;
     const struct jfr_field *fields[];
 };
@@ -92,7 +103,11 @@ bool whet_jfr_next_event(whet_jfr *jfr, whet_jfr_value *event)
         const whet_jfr_type *type = jfr_event_type(&jfr->chunk, &next);
         if (type && (type->is_selected || !jfr->has_selection)) {
             jfr->events.pos = c.pos;
-            *event = jfr_object(type, next.body);
+            /* A copy of a whole value would wait for the narrower stores that built it. */
+            *event = (whet_jfr_value){0};
+            event->kind = WHET_JFR_OBJECT;
+            event->type = type;
+            event->string = next.body;
             return true;
         }
     }
@@ -131,6 +146,9 @@ const whet_jfr_accessor *whet_jfr_resolve(whet_jfr *jfr, const whet_jfr_type *ty
         accessor->fields[accessor->count++] = field;
         type = jfr_field_type(field);
     }
+    if (jfr_is_reference(accessor->fields[0]) &&
+        !(accessor->recent = arena_new(&jfr->chunk.arena, struct recent, RECENT_KEYS, err)))
+        return NULL;
     return accessor;
 }
 
@@ -143,21 +161,45 @@ static whet_jfr_value as_time(const whet_jfr *jfr, enum jfr_unit unit, int64_t v
                                 jfr_saturate(jfr_convert_time(&jfr->chunk.clock, unit, value))};
 }
 
+static const whet_jfr_value *follow(whet_jfr *jfr, const whet_jfr_value *value,
+                                    const whet_jfr_accessor *accessor, whet_jfr_value *room)
+{
+    const whet_jfr_type *type = accessor->type;
+    for (size_t i = 0; i < accessor->count; type = jfr_field_type(accessor->fields[i++])) {
+        if (value->kind != WHET_JFR_OBJECT || value->type != type)
+            return &jfr_null;
+        value = jfr_field_value(&jfr->chunk, value, accessor->fields[i], room);
+    }
+    return value;
+}
+
+/* NULL unless the path starts with a key that is still to be read. */
+static struct recent *recent_for(const whet_jfr_value *object, const whet_jfr_accessor *accessor,
+                                 uint64_t *key)
+{
+    if (!accessor->recent || object->kind != WHET_JFR_OBJECT || object->type != accessor->type ||
+        object->private_state)
+        return NULL;
+    struct cursor c = jfr_cursor(object->string);
+    jfr_skip_to(&c, object->type, accessor->fields[0]);
+    *key = jfr_integer(&c);
+    return c.failed ? NULL : &accessor->recent[*key % RECENT_KEYS];
+}
+
 whet_jfr_value whet_jfr_get(whet_jfr *jfr, const whet_jfr_value *object,
                             const whet_jfr_accessor *accessor)
 {
+    uint64_t key = 0;
     whet_jfr_value room;
-    const whet_jfr_type *type = accessor->type;
-    for (const struct jfr_field *const *field = accessor->fields;;
-         type = jfr_field_type(*field++)) {
-        if (object->kind != WHET_JFR_OBJECT || object->type != type)
-            return jfr_null;
-        object = jfr_field_value(&jfr->chunk, object, *field, &room);
-        if (field + 1 == accessor->fields + accessor->count)
-            return (*field)->unit && object->kind == WHET_JFR_INTEGER
-                       ? as_time(jfr, (*field)->unit, object->integer)
-                       : *object;
+    struct recent *recent = recent_for(object, accessor, &key);
+    const whet_jfr_value *value = recent && recent->key == key ? recent->value : NULL;
+    if (!value) {
+        value = follow(jfr, object, accessor, &room);
+        if (recent && value != &room)
+            *recent = (struct recent){key, value};
     }
+    enum jfr_unit unit = accessor->fields[accessor->count - 1]->unit;
+    return unit && value->kind == WHET_JFR_INTEGER ? as_time(jfr, unit, value->integer) : *value;
 }
 
 bool whet_jfr_next_item(whet_jfr *jfr, whet_jfr_value *array, whet_jfr_value *item)

@@ -96,6 +96,11 @@ static inline whet_jfr_type *jfr_type_by_id(const struct jfr_types *types, uint6
     return NULL;
 }
 
+static inline bool jfr_is_reference(const struct jfr_field *field)
+{
+    return field->is_pooled && !field->is_array;
+}
+
 /* The type of what a field gives, which for a simple type is that of its own field. */
 static inline const whet_jfr_type *jfr_field_type(const struct jfr_field *field)
 {

@@ -125,11 +125,6 @@ static whet_jfr_value read_checked_field(struct jfr_chunk *chunk, struct cursor 
     return jfr_null;
 }
 
-static bool is_reference(const struct jfr_field *field)
-{
-    return field->is_pooled && !field->is_array;
-}
-
 const whet_jfr_value *jfr_entry_decode(struct jfr_chunk *chunk, whet_jfr_type *type,
                                        struct jfr_entry *entry)
 {
@@ -146,7 +141,7 @@ const whet_jfr_value *jfr_entry_decode(struct jfr_chunk *chunk, whet_jfr_type *t
     struct cursor c = jfr_cursor(entry->bytes);
     chunk->depth++;
     for (size_t i = 0; i < count; i++)
-        value[1 + i] = is_reference(&type->fields[i])
+        value[1 + i] = jfr_is_reference(&type->fields[i])
                            ? (whet_jfr_value){.integer = (int64_t)jfr_integer(&c)}
                            : read_field(chunk, &c, &type->fields[i]);
     *value = count ? jfr_object(type, entry->bytes) : read_value(chunk, &c, type, false);
@@ -163,7 +158,7 @@ static const whet_jfr_value *decoded_field(struct jfr_chunk *chunk, const whet_j
 {
     whet_jfr_value *value =
         (whet_jfr_value *)object->private_state + (field - object->type->fields);
-    if (!is_reference(field))
+    if (!jfr_is_reference(field))
         return value;
     if (!value->private_state)
         value->private_state = (void *)jfr_pooled(chunk, field->type, (uint64_t)value->integer);
@@ -177,7 +172,7 @@ const whet_jfr_value *jfr_field_value(struct jfr_chunk *chunk, const whet_jfr_va
         return decoded_field(chunk, object, field);
     struct cursor c = jfr_cursor(object->string);
     jfr_skip_to(&c, object->type, field);
-    if (is_reference(field)) {
+    if (jfr_is_reference(field)) {
         struct cursor after = cursor_clone(&c);
         uint64_t key = jfr_integer(&after);
         if (likely(!after.failed))
