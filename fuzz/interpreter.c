@@ -26,12 +26,20 @@ static bool read_registers(void *context, int note_type, void *out, size_t size)
     return true;
 }
 
+static struct runahead *runahead; /* Opening it takes longer than a burst, so it is kept. */
+
+static void close_runahead(void)
+{
+    runahead_close(runahead);
+}
+
 void interpret_code(whet_bytes bytes)
 {
     static struct overlay memory;
     whet_error err;
-    struct runahead *runahead = bytes.size ? runahead_open(NULL, &err) : NULL;
-    if (!runahead)
+    if (!runahead && (runahead = runahead_open(NULL, &err)))
+        atexit(close_runahead);
+    if (!runahead || !bytes.size)
         return;
     struct user_regs_struct registers = {
         .rip = 0x400000, .rsp = 0x7ff00400, .cs = 0x33, .eflags = 0x202};
@@ -43,5 +51,4 @@ void interpret_code(whet_bytes bytes)
     runahead_start(runahead, &thread);
     runahead_run(runahead,
                  &(struct runahead_burst){TICKS, branches, .capacity = COUNT_OF(branches)});
-    runahead_close(runahead);
 }

@@ -4,6 +4,7 @@
 #include <sanitizer/asan_interface.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/pool.h"
 #include "job.h"
@@ -14,9 +15,12 @@ bool real_file_map(const char *path, whet_bytes *out, whet_error *err) __asm__("
 struct pool *real_pool_open(unsigned workers, whet_error *err) __asm__("__real_pool_open");
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* ASan takes the poison off when the page is unmapped. */
+/* ASan takes the poison off when the page is unmapped. Reading the system's debug files would take
+ * nearly all of each run. */
 bool map_guarded(const char *path, whet_bytes *out, whet_error *err)
 {
+    if (bytes_starts_with(bytes_of(path), "/usr/lib/debug/"))
+        path = "";
     bool ok = real_file_map(path, out, err);
     if (out->size)
         __asan_poison_memory_region(out->data + out->size, -out->size % (size_t)getpagesize());
