@@ -29,4 +29,4 @@ endforeach()
 
 target_link_libraries(test_cli_faults PRIVATE whet_jobs)
 target_link_options(test_cli_faults PRIVATE
-                    -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray)
+                    -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=mmap)

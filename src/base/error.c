@@ -26,7 +26,8 @@ void error_format_errno(whet_error *err, const char *format, ...)
     va_start(args, format);
     vsnprintf(subject, sizeof subject, format, args);
     va_end(args);
-    error_format(err, WHET_SYSTEM, "%s: %s", subject, strerror(cause));
+    error_format(err, cause == ENOMEM ? WHET_NO_MEMORY : WHET_SYSTEM, "%s: %s", subject,
+                 strerror(cause));
     errno = cause;
 }
 

@@ -10,7 +10,7 @@
 #define error_set(err, status, ...) (error_format(err, status, __VA_ARGS__), error_result())
 #define error_no_memory(err) error_set(err, WHET_NO_MEMORY, "out of memory")
 
-/* Appends ": " and errno's text, and preserves errno. */
+/* Appends ": " and errno's text, and preserves errno. ENOMEM gives WHET_NO_MEMORY. */
 #define error_system(err, ...) (error_format_errno(err, __VA_ARGS__), error_result())
 
 static inline bool error_result(void)

@@ -40,6 +40,8 @@ static bool print_binary(const struct dwarf_args *args, struct elf *binary, stru
     struct elf *debug_file =
         has_dwarf(binary) ? NULL
                           : elf_find_debug_file(&listing.search, binary, binary->path, &absence);
+    if (absence.status == WHET_NO_MEMORY)
+        return error_set(err, absence.status, "%s", absence.message);
     bool is_bare = !debug_file && !has_dwarf(binary);
     /* The debug file may be the whole binary as it was before stripping. */
     bool is_whole = debug_file && elf_find_section(debug_file, ".eh_frame");

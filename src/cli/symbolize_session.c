@@ -52,11 +52,13 @@ static struct elf *open_by_build_id(const struct symbolize_session *s, const cha
     whet_bytes id = {bytes, MIN(strlen(digits) / 2, sizeof bytes)};
     for (size_t i = 0; i < id.size; i++)
         bytes[i] = (uint8_t)strtoul((char[]){digits[2 * i], digits[2 * i + 1], 0}, NULL, 16);
-    struct elf *elf = NULL;
-    for (size_t i = 0; i < s->debug_dirs.count && !elf; i++)
-        elf = elf_find_debug_file_by_id(&(struct elf_search){.debug_dir = s->debug_dirs.items[i]},
-                                        id, err);
-    return elf ? elf : elf_find_debug_file_by_id(&s->setup.search, id, err);
+    for (size_t i = 0; i < s->debug_dirs.count; i++) {
+        struct elf *elf = elf_find_debug_file_by_id(
+            &(struct elf_search){.debug_dir = s->debug_dirs.items[i]}, id, err);
+        if (elf || err->status == WHET_NO_MEMORY)
+            return elf;
+    }
+    return elf_find_debug_file_by_id(&s->setup.search, id, err);
 }
 
 /* A client may name the architecture after the path, which an ELF file has no need of. */
@@ -72,7 +74,7 @@ static struct elf *open_by_path(const char *path, whet_error *err)
     return elf;
 }
 
-/* A search has room for one folder, so this picks the first that has the debug file. */
+/* A search has room for one folder, so this picks the first that has the debug file, or may. */
 static const char *choose_debug_dir(const struct symbolize_session *s, struct elf *elf)
 {
     for (size_t i = 0; i + 1 < s->debug_dirs.count; i++) {
@@ -80,7 +82,7 @@ static const char *choose_debug_dir(const struct symbolize_session *s, struct el
         struct elf_search search = {.debug_dir = s->debug_dirs.items[i]};
         struct elf *found = elf_find_debug_file(&search, elf, elf->path, &absent);
         elf_close(found);
-        if (found)
+        if (found || absent.status == WHET_NO_MEMORY)
             return search.debug_dir;
     }
     return s->debug_dirs.count ? s->debug_dirs.items[s->debug_dirs.count - 1] : NULL;
@@ -99,6 +101,8 @@ static bool open_object(struct symbolize_session *s, struct session_object *obje
         object->symbolizer = symbolizer_open(elf, elf->path, &setup, err);
         return object->symbolizer != NULL;
     }
+    if (err->status == WHET_NO_MEMORY)
+        return false;
     const char *why = is_build_id ? "could not find build ID" : explain_refusal(object->name, err);
     if (s->format.style != STYLE_JSON)
         serve_say("%s: error: '%s': %s", s->program, object->name, why);

@@ -88,11 +88,8 @@ static bool open_debug_file(struct code *code, const char *debug_path,
                             const struct elf_search *search, whet_error *err)
 {
     struct elf *binary = code->binary;
-    if (!debug_path) {
-        if (!elf_find_section(binary, ".debug_info"))
-            code->debug_file = elf_find_debug_file(search, binary, binary->path, err);
-        return true;
-    }
+    if (!debug_path)
+        return elf_open_debug_file_if_needed(search, binary, binary->path, &code->debug_file, err);
     if (!(code->debug_file = elf_open(debug_path, err)))
         return false;
     return bytes_equal(code->debug_file->build_id, binary->build_id) ||

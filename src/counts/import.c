@@ -179,29 +179,16 @@ static void explain_disuse(const struct importer *im, whet_error *why)
                      mapped.text);
 }
 
-static struct elf *open_binary(void *context, const struct perf_binary *binary, uint32_t pid,
-                               const struct perf_map *map)
-{
-    (void)pid, (void)map;
-    whet_error ignored; /* Its callers are then missing from contexts. */
-    return elf_find_binary(((const struct importer *)context)->load->search, binary->path,
-                           build_id_bytes(&binary->build_id), &ignored);
-}
-
 /* Contexts need the stack copies of `perf record --call-graph dwarf` unwound. */
 static bool read_unwound(struct importer *im, struct input *in, whet_error *err)
 {
-    struct perf_unwinding_options options = {.metadata = &im->metadata,
-                                             .search = im->load->search,
-                                             .stitch = true,
-                                             .sink = {take, im},
-                                             .open_binary = open_binary,
-                                             .context = im};
+    struct perf_unwinding_options options = {
+        .metadata = &im->metadata, .search = im->load->search, .stitch = true, .sink = {take, im}};
     struct perf_unwinding *unwinding = perf_unwinding_open(&options, err);
     bool ok = unwinding &&
               perf_read(in, &im->metadata, (struct perf_sink){perf_unwinding_take, unwinding},
                         im->load->warnings, err) &&
-              perf_unwinding_advance(unwinding, UINT64_MAX, err);
+              perf_unwinding_finish(unwinding, err);
     perf_unwinding_close(unwinding);
     return ok;
 }

@@ -60,9 +60,13 @@ bool dwarf_supplementary_open(struct elf **out, struct elf *elf, const struct dw
     for (size_t i = 0; i < paths.count; i++) {
         if ((*out = elf_open(paths.items[i], err)) && has_id(*out, link.id))
             return true;
+        if (!*out && err->status == WHET_NO_MEMORY)
+            return false;
         elf_close(*out);
     }
     *out = elf_find_debug_file_by_id(search ? search : &(struct elf_search){0}, link.id, err);
+    if (!*out && err->status == WHET_NO_MEMORY)
+        return false;
     return *out || error_set(err, WHET_NOT_FOUND, "%s: found no supplementary file %s with id %s",
                              elf->path, paths.items[0], build_id_format(link.id).digits);
 }

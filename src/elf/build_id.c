@@ -11,6 +11,7 @@
 #include "elf/notes.h"
 
 #define CONTENTS_TAG "whet"
+#define KERNEL_NOTES "/sys/kernel/notes"
 
 struct build_id build_id_from(whet_bytes bytes)
 {
@@ -64,10 +65,10 @@ struct build_id_text build_id_format(whet_bytes id)
 struct build_id build_id_of_running_kernel(void)
 {
     whet_error ignored;
-    byte_buffer notes = {0};
-    struct build_id id = {0};
-    if (file_read("/sys/kernel/notes", &notes, &ignored))
-        id = build_id_from(build_id_in_notes((whet_bytes){notes.data, notes.count}, 4, false));
-    vec_free(&notes);
-    return id;
+    uint8_t notes[4096]; /* They take a few hundred bytes. */
+    size_t size;
+    AUTO_CLOSE int fd = file_open(KERNEL_NOTES, &ignored);
+    if (fd < 0 || !file_read_at(fd, KERNEL_NOTES, notes, sizeof notes, 0, &size, &ignored))
+        return (struct build_id){0};
+    return build_id_from(build_id_in_notes((whet_bytes){notes, size}, 4, false));
 }

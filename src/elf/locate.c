@@ -23,8 +23,14 @@ struct wanted {
     whet_bytes build_id;
     const struct elf *binary; /* Set if its debug link names the file, with this checksum: */
     uint32_t crc;
-    bool debug; /* It must have DWARF or a symbol table. */
+    bool debug;        /* It must have DWARF or a symbol table. */
+    whet_error *cause; /* Why none was found so far. */
 };
+
+static bool is_starved(const struct wanted *wanted)
+{
+    return wanted->cause->status == WHET_NO_MEMORY;
+}
 
 static const char *or_empty(const char *text)
 {
@@ -49,8 +55,12 @@ PRINTF(2) static struct elf *try_path(const struct wanted *wanted, const char *f
     va_start(args, format);
     int size = vsnprintf(path, sizeof path, format, args);
     va_end(args);
-    whet_error ignored;
-    struct elf *elf = size >= 0 && size < PATH_MAX ? elf_open(path, &ignored) : NULL;
+    if (size < 0 || size >= PATH_MAX || is_starved(wanted))
+        return NULL;
+    whet_error why;
+    struct elf *elf = elf_open(path, &why);
+    if (!elf && why.status == WHET_NO_MEMORY)
+        *wanted->cause = why;
     /* A debug link may carry the binary's own name. */
     bool is_itself = elf && wanted->binary && elf->image.size == wanted->binary->image.size &&
                      bytes_equal(elf->image, wanted->binary->image);
@@ -102,8 +112,8 @@ static struct elf *try_build_id(const struct elf_search *search, const struct wa
 static struct elf *try_servers(const struct elf_search *search, enum debuginfod_kind kind,
                                whet_bytes build_id, whet_error *err)
 {
-    if (!search->download || build_id.size < 2 || build_id_is_of_contents(build_id) ||
-        !debuginfod_has_servers())
+    if (err->status == WHET_NO_MEMORY || !search->download || build_id.size < 2 ||
+        build_id_is_of_contents(build_id) || !debuginfod_has_servers())
         return NULL;
     const struct wanted wanted = {.build_id = build_id, .debug = kind == DEBUGINFOD_DEBUG_FILE};
     size_t size = is_padded_from(build_id, 8)    ? 8
@@ -116,7 +126,8 @@ static struct elf *try_servers(const struct elf_search *search, enum debuginfod_
     if (elf)
         error_set(&cause, WHET_NOT_FOUND, "%s is not the file that was asked for", elf->path);
     elf_close(elf);
-    error_set(err, err->status, "%s; debuginfod: %s", err->message, cause.message);
+    error_set(err, cause.status == WHET_NO_MEMORY ? cause.status : err->status,
+              "%s; debuginfod: %s", err->message, cause.message);
     return NULL;
 }
 
@@ -146,7 +157,7 @@ static struct elf *open_recorded(const struct elf_search *search, const char *pa
 struct elf *elf_find_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
                             whet_error *err)
 {
-    const struct wanted wanted = {.build_id = build_id};
+    const struct wanted wanted = {.build_id = build_id, .cause = err};
     bool is_vdso = strcmp(path, "[vdso]") == 0;
     struct elf *elf = open_recorded(search, path, build_id.size > 0, err);
     if (elf && (build_id.size == 0 || is_wanted(elf, &wanted)))
@@ -166,21 +177,20 @@ struct elf *elf_find_binary(const struct elf_search *search, const char *path, w
     return elf ? elf : try_servers(search, DEBUGINFOD_BINARY, build_id, err);
 }
 
-static struct elf *try_debug_stores(const struct elf_search *search, whet_bytes build_id)
+static struct elf *try_debug_stores(const struct elf_search *search, whet_bytes build_id,
+                                    whet_error *cause)
 {
-    const struct wanted wanted = {.build_id = build_id, .debug = true};
+    const struct wanted wanted = {.build_id = build_id, .debug = true, .cause = cause};
     return try_build_id(search, &wanted, "debug", ".debug");
 }
 
 struct elf *elf_find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,
                                       whet_error *err)
 {
-    struct elf *elf = try_debug_stores(search, build_id);
-    if (elf)
-        return elf;
     error_set(err, WHET_NOT_FOUND, "no debug file has build id %s",
               build_id_format(build_id).digits);
-    return try_servers(search, DEBUGINFOD_DEBUG_FILE, build_id, err);
+    struct elf *elf = try_debug_stores(search, build_id, err);
+    return elf ? elf : try_servers(search, DEBUGINFOD_DEBUG_FILE, build_id, err);
 }
 
 /* Tries the places for the debug link `name` of a binary at `path`. */
@@ -207,7 +217,7 @@ static struct elf *try_link(const struct elf_search *search, const struct wanted
 }
 
 static struct elf *follow_debug_link(const struct elf_search *search, struct elf *binary,
-                                     const char *path)
+                                     const char *path, whet_error *cause)
 {
     whet_bytes link;
     whet_error ignored;
@@ -215,7 +225,7 @@ static struct elf *follow_debug_link(const struct elf_search *search, struct elf
         return NULL;
     whet_bytes name = bytes_until_nul(link);
     struct cursor c = cursor_open_at(link, align_up(name.size + 1, 4), binary->swap);
-    const struct wanted wanted = {binary->build_id, binary, cursor_u32(&c), true};
+    const struct wanted wanted = {binary->build_id, binary, cursor_u32(&c), true, cause};
     if (c.failed)
         return NULL;
     struct elf *elf = try_link(search, &wanted, without_deleted(path), name);
@@ -226,9 +236,10 @@ static struct elf *follow_debug_link(const struct elf_search *search, struct elf
 }
 
 /* The cache may hold the binary as it was before it was stripped. */
-static struct elf *find_unstripped(const struct elf_search *search, const struct elf *binary)
+static struct elf *find_unstripped(const struct elf_search *search, const struct elf *binary,
+                                   whet_error *cause)
 {
-    const struct wanted wanted = {.build_id = binary->build_id, .debug = true};
+    const struct wanted wanted = {.build_id = binary->build_id, .debug = true, .cause = cause};
     struct elf *elf = try_build_id(search, &wanted, "elf", "");
     if (elf && elf->image.size > binary->image.size)
         return elf;
@@ -239,12 +250,20 @@ static struct elf *find_unstripped(const struct elf_search *search, const struct
 struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
                                 const char *path, whet_error *err)
 {
-    struct elf *elf = try_debug_stores(search, binary->build_id);
-    if (elf || (elf = follow_debug_link(search, binary, path)) ||
-        (elf = find_unstripped(search, binary)))
-        return elf;
     error_set(err, WHET_NOT_FOUND, "%s: no debug file matches its build id or debug link", path);
+    struct elf *elf = try_debug_stores(search, binary->build_id, err);
+    if (elf || (elf = follow_debug_link(search, binary, path, err)) ||
+        (elf = find_unstripped(search, binary, err)))
+        return elf;
     return try_servers(search, DEBUGINFOD_DEBUG_FILE, binary->build_id, err);
+}
+
+bool elf_open_debug_file_if_needed(const struct elf_search *search, struct elf *binary,
+                                   const char *path, struct elf **out, whet_error *err)
+{
+    *out = NULL;
+    return elf_find_section(binary, ".debug_info") ||
+           (*out = elf_find_debug_file(search, binary, path, err)) || err->status != WHET_NO_MEMORY;
 }
 
 struct elf *elf_open_own_vdso(whet_error *err)

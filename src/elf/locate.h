@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Finds the binary that a recording names, and a binary's separate debug file. */
+ * Finds the binary that a recording names, and a binary's separate debug file. A search ends with
+ * WHET_NO_MEMORY at a file that there was no memory to open, which callers must not take for a
+ * missing one. */
 #pragma once
 
 #include "elf/elf.h"
@@ -21,6 +23,11 @@ struct elf *elf_find_binary(const struct elf_search *search, const char *path, w
  * WHET_NOT_FOUND if there is none that matches. */
 struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
                                 const char *path, whet_error *err);
+
+/* The same for a binary without .debug_info, where finding none is no failure: `*out` is then NULL
+ * and `err` says why. */
+bool elf_open_debug_file_if_needed(const struct elf_search *search, struct elf *binary,
+                                   const char *path, struct elf **out, whet_error *err);
 
 /* Opens a debug file by its build id alone. */
 struct elf *elf_find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,

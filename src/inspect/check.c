@@ -66,6 +66,7 @@ static bool add_fdes(struct checker *c, whet_error *err)
          ok && index.section.bytes.size && whet_cfi_entries_next(&it, &entry);)
         if (!entry.is_cie && cfi_read_fde_at(&index.section, entry.offset, &cie, &fde, &ignored))
             ok = vec_push(&c->functions, err, (struct function){fde.start, fde.size});
+    ok = ok && (!index.lacked_memory || error_no_memory(err));
     fde_index_close(&index);
     return ok;
 }
@@ -161,10 +162,7 @@ static bool read_functions(struct checker *c, whet_error *err)
         if (!vec_push(&c->addresses, err, f.start) || !read_function(c, f, err))
             return false;
     }
-    for (enum cfi_source source = 0; source < SOURCE_COUNT; source++)
-        if (c->module->sources[source].lacked_memory)
-            return error_no_memory(err);
-    return true;
+    return unwind_module_check(c->module, err);
 }
 
 static bool read_lines(struct checker *c, const struct elf_search *search, struct pool *pool,
@@ -194,12 +192,11 @@ static bool read_sections(struct checker *c, const struct elf_search *search, wh
 {
     struct check *check = c->check;
     struct elf *binary = c->binary;
-    whet_error absence;
     whet_bytes link;
     check->build_id = build_id_format(binary->build_id);
     check->has_own_dwarf = elf_find_section(binary, ".debug_info");
-    c->debug_file =
-        check->has_own_dwarf ? NULL : elf_find_debug_file(search, binary, check->path, &absence);
+    if (!elf_open_debug_file_if_needed(search, binary, check->path, &c->debug_file, err))
+        return false;
     check->has_relocations = elf_find_section(binary, ".rela.text");
     check->has_probes = elf_find_section(binary, ".pseudo_probe") ||
                         (c->debug_file && elf_find_section(c->debug_file, ".pseudo_probe"));

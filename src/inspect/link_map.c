@@ -76,6 +76,8 @@ static bool add_libraries(struct process *process, const struct elf *program, ui
         if (i == 0 || !strchr(path, '/'))
             continue;
         struct elf *library = elf_find_binary(search, path, (whet_bytes){0}, err);
+        if (!library && err->status == WHET_NO_MEMORY)
+            return false;
         const struct elf_segment *dynamic = library ? find_segment(library, PT_DYNAMIC) : NULL;
         bool is_same = dynamic && link.bias + dynamic->address == link.dynamic;
         /* Code lies before the dynamic section. */

@@ -76,18 +76,22 @@ static struct elf *open_file(struct walker *w, const struct process_mapping *map
     struct process *process = w->process;
     struct elf *elf = strcmp(*path, "[vdso]") == 0 ? open_vdso(w, map, err)
                                                    : elf_find_binary(w->search, *path, id, err);
-    if (elf || (!process->is_alive && !map->is_given))
+    if (elf || err->status == WHET_NO_MEMORY || (!process->is_alive && !map->is_given))
         return elf;
-    whet_error ignored;
+    whet_error why = {0};
     struct arena *arena = &process->arena;
     const char *others[] = {
-        map->path, arena_format(arena, &ignored, "/proc/%u/root%s", process->pid, map->path),
-        arena_format(arena, &ignored, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, process->pid,
+        map->path, arena_format(arena, &why, "/proc/%u/root%s", process->pid, map->path),
+        arena_format(arena, &why, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, process->pid,
                      map->start, map->end),
-        id.size ? arena_format(arena, &ignored, "/proc/%u/exe", process->pid) : NULL};
-    for (size_t i = 0; !elf && i < (process->is_alive ? COUNT_OF(others) : 1); i++)
-        if (others[i] && (elf = elf_find_binary(&(struct elf_search){0}, others[i], id, &ignored)))
+        id.size ? arena_format(arena, &why, "/proc/%u/exe", process->pid) : NULL};
+    for (size_t i = 0;
+         !elf && why.status != WHET_NO_MEMORY && i < (process->is_alive ? COUNT_OF(others) : 1);
+         i++)
+        if (others[i] && (elf = elf_find_binary(&(struct elf_search){0}, others[i], id, &why)))
             *path = others[i];
+    if (why.status == WHET_NO_MEMORY)
+        *err = why;
     return elf;
 }
 
@@ -105,7 +109,7 @@ static bool open_binary(struct walker *w, const struct process_mapping *map, str
         mapping = (struct profile_mapping){PROFILE_FILE,
                                            .build_id = build_id_in_memory(w->process, map->header)};
         binary->elf = open_file(w, map, build_id_bytes(&mapping.build_id), &path, &why);
-        if (!binary->elf && map->is_given)
+        if (!binary->elf && (map->is_given || why.status == WHET_NO_MEMORY))
             return error_set(err, why.status, "%s", why.message);
         if (!binary->elf)
             warning(w->warnings, "%s; pass --binary or --symfs", why.message);
@@ -219,6 +223,7 @@ bool stacks_take(struct stacks *stacks, struct process *process, const struct el
     bool ok = binaries && (stacks->profile = profile_open(err)) && walk_all(&w, err);
     process_resume(process);
     for (size_t i = 0; binaries && i < process->mappings.count; i++) {
+        ok = ok && unwind_module_check(binaries[i].module, err);
         unwind_module_close(binaries[i].module);
         elf_close(binaries[i].elf);
     }

@@ -21,7 +21,7 @@ enum {
 };
 
 struct code {
-    bool opened;
+    bool opened, lacked_memory;
     struct elf *elf;
     struct unwind_module *module;
 };
@@ -60,11 +60,16 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
     const struct perf_binary *binary = &u->tasks.binaries.data[map->binary];
     struct code *code = &u->code.data[map->binary];
     if (!code->opened && !binary->generated) {
-        whet_error ignored; /* A stack that needs this binary is then marked as unfinished. */
+        /* A stack that needs a missing binary is marked as unfinished. Symbolizing tells why. */
+        whet_error why = {0};
         code->opened = true;
-        code->elf = u->options.open_binary(u->options.context, binary, process->pid, map);
+        code->elf = u->options.open_binary
+                        ? u->options.open_binary(u->options.context, binary, process->pid, map)
+                        : elf_find_binary(u->options.search, binary->path,
+                                          build_id_bytes(&binary->build_id), &why);
         if (code->elf)
-            code->module = unwind_module_open(code->elf, binary->path, u->options.search, &ignored);
+            code->module = unwind_module_open(code->elf, binary->path, u->options.search, &why);
+        code->lacked_memory = why.status == WHET_NO_MEMORY;
     }
     *out = (struct unwind_code){map->start, map->end, map->offset, code->module, binary->generated};
     return true;
@@ -379,6 +384,17 @@ struct perf_unwinding *perf_unwinding_open(const struct perf_unwinding_options *
     if (u)
         u->options = *options;
     return u;
+}
+
+bool perf_unwinding_finish(struct perf_unwinding *u, whet_error *err)
+{
+    for (size_t i = 0; i < u->code.count; i++) {
+        if (u->code.data[i].lacked_memory)
+            return error_no_memory(err);
+        if (!unwind_module_check(u->code.data[i].module, err))
+            return false;
+    }
+    return perf_unwinding_advance(u, UINT64_MAX, err);
 }
 
 uint64_t perf_unwinding_stitched(const struct perf_unwinding *u)

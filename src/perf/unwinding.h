@@ -14,7 +14,7 @@ struct perf_unwinding_options {
     struct perf_sink sink;
 
     /* Called once for each binary, when a sample first touches it, with that sample's process and
-     * mapping. NULL if it cannot be had. */
+     * mapping. NULL if it cannot be had. Without this, it is looked for by `search`. */
     struct elf *(*open_binary)(void *context, const struct perf_binary *binary, uint32_t pid,
                                const struct perf_map *map);
     /* For a process that may still be running, or NULL. Returns how many bytes could be read. With
@@ -36,6 +36,10 @@ bool perf_unwinding_take(void *unwinding, const struct perf_record *record, whet
 
 /* Tells that the stream has reached `time`, which is UINT64_MAX at its end. */
 bool perf_unwinding_advance(struct perf_unwinding *unwinding, uint64_t time, whet_error *err);
+
+/* Ends the stream, and fails if any stack was cut or guessed for lack of memory. A recorder, which
+ * would rather keep such stacks, only advances to the end. */
+bool perf_unwinding_finish(struct perf_unwinding *unwinding, whet_error *err);
 
 /* How many stacks have been finished by stitching. */
 uint64_t perf_unwinding_stitched(const struct perf_unwinding *unwinding);

@@ -19,7 +19,6 @@ struct event {
 
 struct importer {
     struct profile *profile;
-    const struct elf_search *search;
     struct import_watcher *watcher;
     struct perf_metadata metadata;
     struct perf_tasks tasks;
@@ -289,16 +288,6 @@ static bool move_sums(struct importer *im, whet_error *err)
     return true;
 }
 
-static struct elf *open_binary(void *context, const struct perf_binary *binary, uint32_t pid,
-                               const struct perf_map *map)
-{
-    (void)pid;
-    (void)map;
-    whet_error ignored; /* Symbolizing tells why a binary is missing, and what that costs. */
-    return elf_find_binary(((const struct importer *)context)->search, binary->path,
-                           build_id_bytes(&binary->build_id), &ignored);
-}
-
 bool profile_is_perf_data(whet_bytes start)
 {
     return perf_is_data(start);
@@ -308,19 +297,14 @@ bool profile_import_perf(struct profile *profile, struct input *in, const struct
                          bool stitch, struct import_watcher *watcher, const whet_warnings *warnings,
                          whet_error *err)
 {
-    struct importer im = {
-        .profile = profile, .search = search, .watcher = watcher, .sums = profile_open(err)};
-    struct perf_unwinding_options options = {.metadata = &im.metadata,
-                                             .search = search,
-                                             .stitch = stitch,
-                                             .sink = {take, &im},
-                                             .open_binary = open_binary,
-                                             .context = &im};
+    struct importer im = {.profile = profile, .watcher = watcher, .sums = profile_open(err)};
+    struct perf_unwinding_options options = {
+        .metadata = &im.metadata, .search = search, .stitch = stitch, .sink = {take, &im}};
     struct perf_unwinding *unwinding = im.sums ? perf_unwinding_open(&options, err) : NULL;
     bool ok = unwinding &&
               perf_read(in, &im.metadata, (struct perf_sink){perf_unwinding_take, unwinding},
                         warnings, err) &&
-              perf_unwinding_advance(unwinding, UINT64_MAX, err) && move_sums(&im, err);
+              perf_unwinding_finish(unwinding, err) && move_sums(&im, err);
     if (ok)
         explain_truncation(&im, warnings);
     perf_unwinding_close(unwinding);

@@ -18,6 +18,11 @@ enum {
     MAX_FUNCTION_SIZE = 128 << 10,
 };
 
+static bool is_missing(const struct elf *image, const whet_error *err)
+{
+    return !image && err->status != WHET_NO_MEMORY;
+}
+
 static struct elf *find_image(whet_bytes build_id, const struct elf_search *search, whet_error *err)
 {
     static const char *const places[][2] = {
@@ -30,17 +35,19 @@ static struct elf *find_image(whet_bytes build_id, const struct elf_search *sear
     local.download = false;
     struct elf *image = elf_find_debug_file_by_id(&local, build_id, err);
     char path[PATH_MAX];
-    if (!image && search->debug_dir) {
+    if (is_missing(image, err) && search->debug_dir) {
         const struct elf_search beside = {.symfs = search->debug_dir};
         image = elf_find_binary(&beside, "vmlinux", build_id, err);
     }
     struct utsname system = {0};
     uname(&system);
-    for (size_t i = 0; i < COUNT_OF(places) && !image; i++) {
+    for (size_t i = 0; i < COUNT_OF(places) && is_missing(image, err); i++) {
         snprintf(path, sizeof path, "%s%s%s", places[i][0], system.release, places[i][1]);
         image = elf_find_binary(&local, path, build_id, err);
     }
-    return image || !search->download ? image : elf_find_debug_file_by_id(search, build_id, err);
+    return is_missing(image, err) && search->download
+               ? elf_find_debug_file_by_id(search, build_id, err)
+               : image;
 }
 
 whet_symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
@@ -48,8 +55,10 @@ whet_symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
                                    whet_error *err)
 {
     struct elf *image = NULL;
-    if (kernel->build_id.size && kernel->anchor)
-        image = find_image(kernel->build_id, &setup->search, err);
+    if (kernel->build_id.size && kernel->anchor &&
+        !(image = find_image(kernel->build_id, &setup->search, err)) &&
+        err->status == WHET_NO_MEMORY)
+        return NULL;
     whet_symbolizer *symbolizer = NULL;
     if (image && !(symbolizer = symbolizer_open(image, image->path, setup, err)))
         return NULL;
@@ -218,9 +227,11 @@ bool kernel_lookup(const struct recorded_kernel *kernel, const struct elf_search
     char path[PATH_MAX];
     struct list copy = {0};
     /* Without an anchor, nothing tells which boot a copy is from. */
-    bool has_copy = kernel->anchor && search->cache_dir &&
-                    elf_cache_path(search->cache_dir, kernel->build_id, "kallsyms", path) &&
-                    file_map(path, &copy.text, err) && place_list(&copy, path, kernel, err);
+    bool may_have_copy = kernel->anchor && search->cache_dir &&
+                         elf_cache_path(search->cache_dir, kernel->build_id, "kallsyms", path);
+    if (may_have_copy && !file_map(path, &copy.text, err) && err->status == WHET_NO_MEMORY)
+        return false;
+    bool has_copy = copy.text.size && place_list(&copy, path, kernel, err);
     bool ok = has_copy ? name_from_copy(&batch, &copy, kernel, err)
                        : name_from_running(&batch, kernel, err);
     file_unmap(copy.text);

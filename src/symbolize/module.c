@@ -82,7 +82,7 @@ bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_byt
     if (!elf && !note_absence(lookup, err))
         return false;
     if (!elf && !(elf = elf_find_debug_file_by_id(lookup->search, build_id, err)))
-        return true;
+        return err->status != WHET_NO_MEMORY;
     size_t count = 0;
     for (size_t i = 0; i < lookup->count; i++) {
         uint64_t offset = lookup->addresses[i], address;

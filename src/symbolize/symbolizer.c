@@ -13,8 +13,8 @@ static bool open_sources(whet_symbolizer *s, const char *path, whet_error *err)
     home.size -= setup->package ? strlen(".dwp") : 0;
     if (!(s->dwarf_home = arena_string(&s->arena, home, err)))
         return false;
-    if (!elf_find_section(s->binary, ".debug_info"))
-        s->debug_file = elf_find_debug_file(&setup->search, s->binary, path, err);
+    if (!elf_open_debug_file_if_needed(&setup->search, s->binary, path, &s->debug_file, err))
+        return false;
     s->dwarf = dwarf_lookup_open(s->debug_file ? s->debug_file : s->binary, s->dwarf_home,
                                  &setup->search, setup->pool, err);
     if (!s->dwarf && !symbolize_carry_on("lines and inline frames", setup->warnings, err))

@@ -51,19 +51,19 @@ uint64_t unwind_strip_signature(const struct unwind_target *target, uint64_t pc)
 static const whet_cfi_rule in_link = {UNWIND_RIP, WHET_CFI_REGISTER, .source = UNWIND_X30};
 const struct general_rule aarch64_leaf = {.cfa.column = UNWIND_RSP, .count = 1, .rules = &in_link};
 
-void aarch64_compile_row(struct arena *arena, const whet_cfi_row *row, const whet_cfi_cie *cie,
+bool aarch64_compile_row(struct arena *arena, const whet_cfi_row *row, const whet_cfi_cie *cie,
                          uint64_t pc, struct rule *rule)
 {
     whet_error err;
     const whet_cfi_rule *returns = cfi_row_rule(row, cie->return_column);
     if (returns && returns->kind == WHET_CFI_UNDEFINED) {
         rule->kind = RULE_OUTERMOST;
-        return;
+        return true;
     }
     struct general_rule *general = arena_new(arena, struct general_rule, 1, &err);
     whet_cfi_rule *rules = arena_new(arena, whet_cfi_rule, row->rule_count + 1, &err);
     if (!general || !rules)
-        return;
+        return false;
     *general = (struct general_rule){row->cfa, pc, cie->signal_frame, 1, rules};
     general->cfa.column = (__typeof__(general->cfa.column))aarch64_slot(row->cfa.column);
     rules[0] = in_link;
@@ -80,6 +80,7 @@ void aarch64_compile_row(struct arena *arena, const whet_cfi_row *row, const whe
     rule->general = general;
     rule->exact |= cie->signal_frame;
     rule->returnable |= cie->signal_frame;
+    return true;
 }
 
 bool aarch64_record_offset(const struct general_rule *rule, int64_t *offset)

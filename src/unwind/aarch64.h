@@ -12,8 +12,8 @@ extern const struct general_rule aarch64_leaf;
 /* Where a register with that DWARF number is kept; UNWIND_REGISTER_COUNT if it is not. */
 unsigned aarch64_slot(uint64_t number);
 
-/* Makes a general rule from a row, or leaves `rule` alone if memory runs out. */
-void aarch64_compile_row(struct arena *arena, const whet_cfi_row *row, const whet_cfi_cie *cie,
+/* Makes a general rule from a row, or leaves `rule` alone and is false if memory runs out. */
+bool aarch64_compile_row(struct arena *arena, const whet_cfi_row *row, const whet_cfi_cie *cie,
                          uint64_t pc, struct rule *rule);
 
 /* Gives the rule that the code at `pc` has whatever its CFI says, or is false. */

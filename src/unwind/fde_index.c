@@ -49,7 +49,7 @@ static void sort_fdes(struct fde_index *index, const struct elf *binary)
     }
     if (!sort_by_key(index->starts.data, index->starts.count, sizeof *index->starts.data, &err))
         vec_free(&index->starts);
-    index->lacked_memory = err.status == WHET_NO_MEMORY;
+    index->lacked_memory |= err.status == WHET_NO_MEMORY;
 }
 
 static bool open_named(struct fde_index *index, struct elf *elf, const char *name)
@@ -57,8 +57,12 @@ static bool open_named(struct fde_index *index, struct elf *elf, const char *nam
     whet_error err;
     whet_bytes bytes;
     const struct elf_section *section = elf_find_section(elf, name);
-    if (!section || !elf_section_data(elf, section, &bytes, &err))
+    if (!section)
         return false;
+    if (!elf_section_data(elf, section, &bytes, &err)) {
+        index->lacked_memory = err.status == WHET_NO_MEMORY;
+        return false;
+    }
     index->section = section_of(elf, name, bytes, section->address);
     return true;
 }

@@ -33,6 +33,11 @@ void unwind_module_close(struct unwind_module *module)
     free(module);
 }
 
+bool unwind_module_check(const struct unwind_module *module, whet_error *err)
+{
+    return !module || !module->lacked_memory || error_no_memory(err);
+}
+
 static void open_next_source(struct unwind_module *module)
 {
     whet_error err;
@@ -50,7 +55,10 @@ static void open_next_source(struct unwind_module *module)
         module->debug_file = elf_find_debug_file(module->search, binary, module->path, &err);
         if (module->debug_file)
             fde_index_open_debug_frame(index, binary, module->debug_file);
+        else
+            module->lacked_memory |= err.status == WHET_NO_MEMORY;
     }
+    module->lacked_memory |= index->lacked_memory;
 }
 
 /* The source that has an FDE for the address, or SOURCE_COUNT. */
@@ -90,14 +98,14 @@ static bool compile_offsets(const whet_cfi_row *row, const whet_cfi_cie *cie, st
     return true;
 }
 
-static void compile_general(struct arena *arena, const whet_cfi_row *row, const whet_cfi_cie *cie,
+static bool compile_general(struct arena *arena, const whet_cfi_row *row, const whet_cfi_cie *cie,
                             uint64_t pc, struct rule *rule)
 {
     whet_error err;
     struct general_rule *general = arena_new(arena, struct general_rule, 1, &err);
     whet_cfi_rule *rules = arena_new(arena, whet_cfi_rule, row->rule_count, &err);
     if (!general || !rules)
-        return;
+        return false;
     *general = (struct general_rule){row->cfa, pc, cie->signal_frame, 0, rules};
     for (uint32_t i = 0; i < row->rule_count; i++)
         if (row->rules[i].column < UNWIND_REGISTER_COUNT)
@@ -106,6 +114,7 @@ static void compile_general(struct arena *arena, const whet_cfi_row *row, const 
     rule->general = general;
     rule->exact |= cie->signal_frame;
     rule->returnable |= cie->signal_frame;
+    return true;
 }
 
 /* Leaves the rule as RULE_NONE if the FDE is damaged. */
@@ -120,7 +129,7 @@ static void compile_fde(struct unwind_module *module, const whet_cfi_section *se
         row = whet_cfi_rows_next(&rows);
     while (row && row->end <= pc - !rule->exact);
     if (row && module->binary->machine == EM_AARCH64) {
-        aarch64_compile_row(&module->arena, row, cie, pc, rule);
+        module->lacked_memory |= !aarch64_compile_row(&module->arena, row, cie, pc, rule);
         return;
     }
     if (!row || cie->return_column != UNWIND_RIP)
@@ -131,7 +140,7 @@ static void compile_fde(struct unwind_module *module, const whet_cfi_section *se
     if (return_address->kind == WHET_CFI_UNDEFINED)
         rule->kind = RULE_OUTERMOST;
     else if (!compile_offsets(row, cie, rule))
-        compile_general(&module->arena, row, cie, pc, rule);
+        module->lacked_memory |= !compile_general(&module->arena, row, cie, pc, rule);
 }
 
 /* Go's CFI does not say where RBP is saved, marks no root, and is wrong once a function has

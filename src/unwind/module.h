@@ -34,7 +34,7 @@ struct unwind_module {
     struct fde_index sources[SOURCE_COUNT];
     unsigned opened_count;
     uint64_t entry_size;
-    bool has_go;
+    bool has_go, lacked_memory;
 };
 
 /* By an address in the binary. */

@@ -44,6 +44,9 @@ struct unwind_module *unwind_module_open(struct elf *binary, const char *path,
                                          const struct elf_search *search, whet_error *err);
 void unwind_module_close(struct unwind_module *module);
 
+/* Fails if memory ever ran out, so that stacks may have been cut or guessed. Takes NULL. */
+bool unwind_module_check(const struct unwind_module *module, whet_error *err);
+
 /* An executable mapping. */
 struct unwind_code {
     uint64_t start, end;

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT
  * Every reader, on inputs that are cut short and with each allocation failing in turn. The commands
  * run within this process, whose allocators the linker wraps, so a leak shows when it ends. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "../../fuzz/job.h"
@@ -17,17 +19,25 @@ enum {
 
 static atomic_long left; /* The allocation that takes it to 0 fails. */
 
-#define WRAP(name, parameters, arguments)                                                          \
+static void *refuse(void *failure)
+{
+    errno = ENOMEM;
+    return failure;
+}
+
+#define WRAP(name, failure, parameters, arguments)                                                 \
     void *real_##name parameters __asm__("__real_" #name);                                         \
     void *wrap_##name parameters __asm__("__wrap_" #name);                                         \
     void *wrap_##name parameters                                                                   \
     {                                                                                              \
-        return --left == 0 ? NULL : real_##name arguments;                                         \
+        return --left == 0 ? refuse(failure) : real_##name arguments;                              \
     }
-WRAP(malloc, (size_t size), (size))
-WRAP(calloc, (size_t count, size_t size), (count, size))
-WRAP(realloc, (void *old, size_t size), (old, size))
-WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
+WRAP(malloc, NULL, (size_t size), (size))
+WRAP(calloc, NULL, (size_t count, size_t size), (count, size))
+WRAP(realloc, NULL, (void *old, size_t size), (old, size))
+WRAP(reallocarray, NULL, (void *old, size_t count, size_t size), (old, count, size))
+WRAP(mmap, MAP_FAILED, (void *at, size_t size, int rights, int flags, int fd, off_t offset),
+     (at, size, rights, flags, fd, offset))
 
 struct result {
     int status;
@@ -98,24 +108,25 @@ TEST(an_input_that_is_cut_short_gives_a_result_or_an_error)
     for_each_seed("ls */seeds/*", cut_short);
 }
 
+static void starve_command(const struct job *job, size_t command)
+{
+    struct result sound = run(job, command, 0), r = sound;
+    for (long failing = 1; r.has_failed_allocation;
+         failing += failing < IN_TURN ? 1 : failing / 16) {
+        r = run(job, command, failing);
+        bool is_same =
+            bytes_equal(r.printed, sound.printed) && bytes_equal(r.written, sound.written);
+        if (!r.status && !is_same && !strstr((const char *)r.said.data, "memory"))
+            FAIL("%s: allocation %ld failed, and the result changed. It said: %s",
+                 job->commands[command], failing, r.said.data);
+    }
+}
+
 static void starve(const struct job *job, whet_bytes whole)
 {
     job_set_input(job, whole);
-    for (size_t command = 0; command < job->count; command++) {
-        struct result sound = run(job, command, 0), r = sound;
-        for (long failing = 1; r.has_failed_allocation;
-             failing += failing < IN_TURN ? 1 : failing / 16) {
-            r = run(job, command, failing);
-            bool is_same =
-                bytes_equal(r.printed, sound.printed) && bytes_equal(r.written, sound.written);
-            bool admits = !bytes_equal(r.said, sound.said) ||
-                          strstr((const char *)r.printed.data, "[truncated]") ||
-                          strstr((const char *)r.written.data, "[truncated]");
-            if (!r.status && !is_same && !admits)
-                FAIL("%s: allocation %ld failed, and the result changed in silence",
-                     job->commands[command], failing);
-        }
-    }
+    for (size_t command = 0; command < job->count; command++)
+        starve_command(job, command);
 }
 
 TEST(a_failed_allocation_is_reported_or_harmless)
@@ -124,4 +135,34 @@ TEST(a_failed_allocation_is_reported_or_harmless)
                   "{elf,debug_info,debug_frame,dwp,core,perf_*,jfr,pprof,folded,counts,sample_"
                   "profile}/seeds/*",
                   starve);
+}
+
+/* `found` is in what the command prints only if it finds the other files that it needs. */
+static void starve_search(char *command, const char *found)
+{
+    const struct job job = {.commands = {command}, .count = 1};
+    const char *printed = (const char *)run(&job, 0, 0).printed.data;
+    if (!strstr(printed, found))
+        FAIL("%s: no %s in: %s", command, found, printed);
+    starve_command(&job, 0);
+}
+
+TEST(a_failed_allocation_is_not_taken_for_a_missing_file)
+{
+    sh("$FIXTURES/separate_debug_files.sh");
+    char *place = sh("nm spin | awk '$3 == \"enter\" { printf \"0x%%s\", $1 }'");
+    starve_search("report --lines --symfs root --debug-dir debug spin.data", "spin.c:");
+    starve_search("report --lines --symfs debug --debug-dir debug spin.data", "spin.c:");
+    starve_search("convert --to folded --symfs root --debug-dir debug spin.copies", "_start;enter");
+    starve_search("convert --to folded kernel.data", "entry_SYSCALL_64");
+    starve_search("profgen -b spin.linked --to llvm-text spin.data -o -", "enter:");
+    starve_search("stack --binary spin.linked spin.core", "_start");
+    starve_search("check spin.linked", "spin.debug");
+    starve_search("dwarf --lines spin.linked", "spin.c");
+    starve_search(text("addr2line -e spin.linked %s", place), "spin.c:");
+    starve_search("dwarf --info spin.one", "\"enter\"");
+    starve_search(text("symbolize --obj=spin.stripped --debug-file-directory=debug "
+                       "--debug-file-directory=root %s",
+                       place),
+                  "spin.c:");
 }
