@@ -70,7 +70,7 @@ def by_thread(path: str) -> None:
     print_costs(f"{path}: samples by thread, on one core", compare(commands, ROUNDS))
     ours, jfrs, jdks = (counts(command.stdout) for command in commands.values())
     # The JDK carries constants over from chunk to chunk, so a renamed thread keeps its old name.
-    require(ours == jfrs and ours.total() == jdks.total()
+    require(bool(ours) and ours == jfrs and ours.total() == jdks.total()
             and (ours & jdks).total() > 0.999 * ours.total(), "the counts by thread differ")
 
 

@@ -26,7 +26,9 @@ static bool read_registers(void *context, int note_type, void *out, size_t size)
     return true;
 }
 
-static struct runahead *runahead; /* Opening it takes longer than a burst, so it is kept. */
+/* Opening it takes longer than a burst, so it is kept. Its decoded code is checked against each
+ * input's bytes, but a fault in that cache may take several inputs to replay. */
+static struct runahead *runahead;
 
 static void close_runahead(void)
 {

@@ -93,8 +93,8 @@ static bool read_bytes(struct pprof_file *file, struct input *in, whet_error *er
     byte_buffer *bytes = &file->bytes;
     for (size_t got = READ_SIZE; got == READ_SIZE; bytes->count += got) {
         if (bytes->count >= PPROF_MAX_SIZE)
-            return error_set(err, WHET_OVER_LIMIT, "%s: its pprof data is over 256 MiB",
-                             file->name);
+            return error_set(err, WHET_OVER_LIMIT, "%s: its pprof data is over %d MiB", file->name,
+                             PPROF_MAX_SIZE >> 20);
         if (!vec_reserve(bytes, READ_SIZE, err) ||
             !input_read(in, bytes->data + bytes->count, READ_SIZE, &got, err))
             return false;

@@ -8,7 +8,9 @@
 #include "base/table.h"
 #include "profile/pprof_fields.h"
 
-#define PPROF_MAX_SIZE (UINT64_C(256) << 20)
+enum {
+    PPROF_MAX_SIZE = 256 << 20,
+};
 
 struct pprof_field {
     uint64_t number, value;
