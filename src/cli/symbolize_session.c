@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -68,24 +69,28 @@ static struct elf *open_by_path(const char *path, whet_error *err)
     const char *colon = strrchr(path, ':');
     if (elf || !colon || access(path, F_OK) == 0)
         return elf;
-    char *plain = strndup(path, (size_t)(colon - path));
-    elf = plain ? elf_open(plain, err) : NULL;
-    free(plain);
-    return elf;
+    char plain[PATH_MAX];
+    return snprintf(plain, sizeof plain, "%.*s", (int)(colon - path), path) < PATH_MAX
+               ? elf_open(plain, err)
+               : NULL;
 }
 
-/* A search has room for one folder, so this picks the first that has the debug file, or may. */
-static const char *choose_debug_dir(const struct symbolize_session *s, struct elf *elf)
+/* A search has room for one folder, so this picks the first that has the debug file. */
+static bool choose_debug_dir(const struct symbolize_session *s, struct elf *elf, const char **dir,
+                             whet_error *err)
 {
-    for (size_t i = 0; i + 1 < s->debug_dirs.count; i++) {
-        whet_error absent;
-        struct elf_search search = {.debug_dir = s->debug_dirs.items[i]};
-        struct elf *found = elf_find_debug_file(&search, elf, elf->path, &absent);
+    *dir = NULL;
+    for (size_t i = 0; i < s->debug_dirs.count; i++) {
+        *dir = s->debug_dirs.items[i];
+        if (i + 1 == s->debug_dirs.count)
+            break;
+        struct elf *found =
+            elf_find_debug_file(&(struct elf_search){.debug_dir = *dir}, elf, elf->path, err);
         elf_close(found);
-        if (found || absent.status == WHET_NO_MEMORY)
-            return search.debug_dir;
+        if (found || err->status == WHET_NO_MEMORY)
+            return found != NULL;
     }
-    return s->debug_dirs.count ? s->debug_dirs.items[s->debug_dirs.count - 1] : NULL;
+    return true;
 }
 
 /* `*problem` tells why it cannot be opened, if so. */
@@ -96,7 +101,10 @@ static bool open_object(struct symbolize_session *s, struct session_object *obje
         is_build_id ? open_by_build_id(s, object->name, err) : open_by_path(object->name, err);
     if (elf) {
         struct symbolizer_setup setup = s->setup;
-        setup.search.debug_dir = choose_debug_dir(s, elf);
+        if (!choose_debug_dir(s, elf, &setup.search.debug_dir, err)) {
+            elf_close(elf);
+            return false;
+        }
         object->elf = elf;
         object->symbolizer = symbolizer_open(elf, elf->path, &setup, err);
         return object->symbolizer != NULL;

@@ -51,7 +51,7 @@ struct elf *debuginfod_download(enum debuginfod_kind kind, whet_bytes build_id, 
     }
     struct debuginfod_client *client = library.begin();
     if (!client) {
-        error_set(err, WHET_SYSTEM, "cannot start a client");
+        error_system(err, "cannot start a client");
         return NULL;
     }
     AUTO_FREE char *path = NULL;

@@ -31,13 +31,22 @@ static whet_bytes make_key(struct key *key, const struct build_id *id, whet_byte
     return (whet_bytes){key->bytes, sizeof *id + size};
 }
 
+static void note_unsaved(struct record_binaries *binaries, const whet_error *err)
+{
+    if (binaries->unsaved.status == WHET_OK)
+        binaries->unsaved = *err;
+}
+
 /* NULL unless it is an ELF file with that id, or `id` is empty. */
-static struct elf *open_descriptor(int fd, const struct build_id *id)
+static struct elf *open_descriptor(struct record_binaries *binaries, int fd,
+                                   const struct build_id *id)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    whet_error ignored;
-    struct elf *elf = elf_open(path, &ignored);
+    whet_error err;
+    struct elf *elf = elf_open(path, &err);
+    if (!elf && err.status == WHET_NO_MEMORY && binaries->cache_dir)
+        note_unsaved(binaries, &err);
     if (elf && id->size && !elf_has_identity(elf, build_id_bytes(id))) {
         elf_close(elf);
         return NULL;
@@ -69,7 +78,7 @@ static int try_path(struct record_binaries *binaries, const char *path, struct b
 {
     whet_error ignored;
     int fd = file_open(path, &ignored);
-    struct elf *elf = fd < 0 ? NULL : open_descriptor(fd, id);
+    struct elf *elf = fd < 0 ? NULL : open_descriptor(binaries, fd, id);
     if (!elf) {
         file_close(&fd);
         return -1;
@@ -176,12 +185,6 @@ void record_binaries_release(struct record_binaries *binaries, uint32_t pid)
             file_close(&binaries->items.data[i].fd);
 }
 
-static void note_unsaved(struct record_binaries *binaries, const whet_error *err)
-{
-    if (binaries->unsaved.status == WHET_OK)
-        binaries->unsaved = *err;
-}
-
 /* One under /usr/lib/debug stays where it is. One beside the binary goes with the next build, and
  * one in a container with the container. */
 static void save_debug_file(struct record_binaries *binaries, struct elf *elf, const char *path,
@@ -193,8 +196,10 @@ static void save_debug_file(struct record_binaries *binaries, struct elf *elf, c
     snprintf(root, sizeof root, "/proc/%u/root", pid);
     whet_error err;
     struct elf *debug = elf_find_debug_file(&(struct elf_search){0}, elf, path, &err);
-    if (!debug)
+    if (!debug && err.status != WHET_NO_MEMORY)
         debug = elf_find_debug_file(&(struct elf_search){.symfs = root}, elf, path, &err);
+    if (!debug && err.status == WHET_NO_MEMORY)
+        note_unsaved(binaries, &err);
     if (debug && !bytes_starts_with(bytes_of(debug->path), "/usr/lib/debug/") &&
         !elf_cache_add_debug_file(binaries->cache_dir, debug, path, &err))
         note_unsaved(binaries, &err);
@@ -213,7 +218,7 @@ static struct elf *take_held(struct record_binaries *binaries, struct record_bin
                                .build_id = binary->build_id};
     AUTO_CLOSE int fd = held->fd >= 0 ? held->fd : open_mapped_file(binaries, pid, &mapped, false);
     *held = (struct record_binary){.fd = -1, .touched = true};
-    return fd < 0 ? NULL : open_descriptor(fd, &binary->build_id);
+    return fd < 0 ? NULL : open_descriptor(binaries, fd, &binary->build_id);
 }
 
 struct elf *record_binaries_open(struct record_binaries *binaries, const struct perf_binary *binary,

@@ -116,7 +116,8 @@ static void starve_command(const struct job *job, size_t command)
         r = run(job, command, failing);
         bool is_same =
             bytes_equal(r.printed, sound.printed) && bytes_equal(r.written, sound.written);
-        if (!r.status && !is_same && !strstr((const char *)r.said.data, "memory"))
+        if ((r.status != sound.status || (!r.status && !is_same)) &&
+            !strstr((const char *)r.said.data, "memory"))
             FAIL("%s: allocation %ld failed, and the result changed. It said: %s",
                  job->commands[command], failing, r.said.data);
     }
@@ -153,10 +154,11 @@ TEST(a_failed_allocation_is_not_taken_for_a_missing_file)
     char *place = sh("nm spin | awk '$3 == \"enter\" { printf \"0x%%s\", $1 }'");
     starve_search("report --lines --symfs root --debug-dir debug spin.data", "spin.c:");
     starve_search("report --lines --symfs debug --debug-dir debug spin.data", "spin.c:");
-    starve_search("convert --to folded --symfs root --debug-dir debug spin.copies", "_start;enter");
+    starve_search("convert --to folded --symfs root --debug-dir debug spin.copies", "run;enter");
     starve_search("convert --to folded kernel.data", "entry_SYSCALL_64");
+    starve_search("convert --to folded --debug-dir kernel kernel.data", "whole_kernel");
     starve_search("profgen -b spin.linked --to llvm-text spin.data -o -", "enter:");
-    starve_search("stack --binary spin.linked spin.core", "_start");
+    starve_search("stack --binary spin.linked spin.core", "run");
     starve_search("check spin.linked", "spin.debug");
     starve_search("dwarf --lines spin.linked", "spin.c");
     starve_search(text("addr2line -e spin.linked %s", place), "spin.c:");
