@@ -246,10 +246,8 @@ static bool gather_frames(const struct symbolize_session *s, const struct pendin
 static bool write_reply(const struct symbolize_session *s, const struct reply *reply, size_t index,
                         whet_error *err)
 {
-    if (s->format.style != STYLE_JSON) {
-        reply_write_text(s->out, &s->format, reply);
-        return true;
-    }
+    if (s->format.style != STYLE_JSON)
+        return reply_write_text(s->out, &s->format, reply, err);
     if (s->is_array)
         output_text(s->out, index ? "," : "[");
     if (!reply_write_json(s->out, &s->format, reply, s->is_array, err))

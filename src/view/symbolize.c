@@ -22,25 +22,25 @@ whet_bytes reply_path(const struct reply_format *format, const struct reply_fram
     return format->relative_names && is_inside ? bytes_from(rest, 1) : path;
 }
 
-struct excerpt excerpt_open(const struct reply_format *format, const struct reply_frame *frame)
+bool excerpt_open(struct excerpt *excerpt, const struct reply_format *format,
+                  const struct reply_frame *frame, whet_error *err)
 {
-    struct excerpt excerpt = {.marked = frame->frame.line};
-    if (format->context_lines == 0)
-        return excerpt;
+    *excerpt = (struct excerpt){.marked = frame->frame.line};
     char path[PATH_MAX];
-    whet_error unreadable;
-    if (snprintf(path, sizeof path, "%.*s", BYTES(frame->frame.file)) >= PATH_MAX ||
-        !file_map(path, &excerpt.file, &unreadable))
-        return (struct excerpt){0};
+    if (format->context_lines == 0 ||
+        snprintf(path, sizeof path, "%.*s", BYTES(frame->frame.file)) >= PATH_MAX)
+        return true;
+    if (!file_map(path, &excerpt->file, err))
+        return err->status != WHET_NO_MEMORY;
     uint64_t before = format->context_lines / 2;
-    uint64_t first = excerpt.marked > before ? excerpt.marked - before : 1;
-    excerpt.last = first + format->context_lines - 1;
-    for (uint64_t power = 1; power < excerpt.last; power *= 10)
-        excerpt.width++;
-    for (excerpt.rest = excerpt.file; excerpt.rest.size && excerpt.number + 1 < first;
-         excerpt.number++)
-        fields_take_line(&excerpt.rest);
-    return excerpt;
+    uint64_t first = excerpt->marked > before ? excerpt->marked - before : 1;
+    excerpt->last = first + format->context_lines - 1;
+    for (uint64_t power = 1; power < excerpt->last; power *= 10)
+        excerpt->width++;
+    for (excerpt->rest = excerpt->file; excerpt->rest.size && excerpt->number + 1 < first;
+         excerpt->number++)
+        fields_take_line(&excerpt->rest);
+    return true;
 }
 
 bool excerpt_next(struct excerpt *excerpt, whet_bytes *line)
@@ -85,10 +85,12 @@ static void write_verbose(struct output *out, const struct reply_format *format,
 }
 
 /* Source is shown as it is, tabs and all, apart from other control bytes. */
-static void write_excerpt(struct output *out, const struct reply_format *format,
-                          const struct reply_frame *f)
+static bool write_excerpt(struct output *out, const struct reply_format *format,
+                          const struct reply_frame *f, whet_error *err)
 {
-    CLEANUP(excerpt_close) struct excerpt excerpt = excerpt_open(format, f);
+    CLEANUP(excerpt_close) struct excerpt excerpt = {0};
+    if (!excerpt_open(&excerpt, format, f, err))
+        return false;
     for (whet_bytes line; excerpt_next(&excerpt, &line);) {
         output_text(out, excerpt.margin);
         for (const uint8_t *tab; line.size && (tab = memchr(line.data, '\t', line.size));) {
@@ -100,10 +102,11 @@ static void write_excerpt(struct output *out, const struct reply_format *format,
         addr2line_write_name(out, line);
         output_text(out, "\n");
     }
+    return true;
 }
 
-static void write_frame(struct output *out, const struct reply_format *format,
-                        const struct reply_frame *f, bool is_caller)
+static bool write_frame(struct output *out, const struct reply_format *format,
+                        const struct reply_frame *f, bool is_caller, whet_error *err)
 {
     if (format->functions) {
         if (format->pretty && is_caller)
@@ -113,7 +116,7 @@ static void write_frame(struct output *out, const struct reply_format *format,
     }
     if (format->verbose) {
         write_verbose(out, format, f);
-        return;
+        return true;
     }
     write_known(out, reply_path(format, f, f->frame.file));
     output_text(out, ":");
@@ -127,7 +130,7 @@ static void write_frame(struct output *out, const struct reply_format *format,
     if (format->style == STYLE_GNU && f->frame.discriminator)
         output_format(out, " (discriminator %u)", f->frame.discriminator);
     output_text(out, "\n");
-    write_excerpt(out, format, f);
+    return write_excerpt(out, format, f, err);
 }
 
 static void write_data(struct output *out, const struct data_symbol *data)
@@ -141,8 +144,8 @@ static void write_data(struct output *out, const struct data_symbol *data)
         output_text(out, ":?\n");
 }
 
-void reply_write_text(struct output *out, const struct reply_format *format,
-                      const struct reply *reply)
+bool reply_write_text(struct output *out, const struct reply_format *format,
+                      const struct reply *reply, whet_error *err)
 {
     if (format->addresses && reply->has_address) {
         addr2line_write_hex(out, reply->address, 1);
@@ -152,10 +155,12 @@ void reply_write_text(struct output *out, const struct reply_format *format,
         write_data(out, &reply->data);
     else if (reply->kind == REPLY_LOCALS)
         output_text(out, "??\n");
-    else if (reply->count == 0)
-        write_frame(out, format, &(struct reply_frame){0}, false);
+    else if (reply->count == 0 && !write_frame(out, format, &(struct reply_frame){0}, false, err))
+        return false;
     for (size_t i = 0; i < reply->count; i++)
-        write_frame(out, format, &reply->frames[i], i > 0 && reply->kind == REPLY_CODE);
+        if (!write_frame(out, format, &reply->frames[i], i > 0 && reply->kind == REPLY_CODE, err))
+            return false;
     if (format->style == STYLE_LLVM)
         output_text(out, "\n");
+    return true;
 }

@@ -41,8 +41,8 @@ struct reply {
 };
 
 /* In the LLVM or GNU style. */
-void reply_write_text(struct output *out, const struct reply_format *format,
-                      const struct reply *reply);
+bool reply_write_text(struct output *out, const struct reply_format *format,
+                      const struct reply *reply, whet_error *err);
 
 /* An object, without a newline. `depth` is 1 inside an array, and otherwise 0. */
 bool reply_write_json(struct output *out, const struct reply_format *format,
@@ -60,6 +60,8 @@ struct excerpt {
     char margin[32]; /* Goes before the line that excerpt_next() gave last. */
 };
 
-struct excerpt excerpt_open(const struct reply_format *format, const struct reply_frame *frame);
+/* Fails only for lack of memory. */
+bool excerpt_open(struct excerpt *excerpt, const struct reply_format *format,
+                  const struct reply_frame *frame, whet_error *err);
 bool excerpt_next(struct excerpt *excerpt, whet_bytes *line);
 void excerpt_close(struct excerpt *excerpt);

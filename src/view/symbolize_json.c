@@ -69,9 +69,9 @@ static void put_hex(struct json *json, const char *name, uint64_t value)
 static bool put_source(struct json *json, const struct reply_format *format,
                        const struct reply_frame *f, whet_error *err)
 {
-    CLEANUP(excerpt_close) struct excerpt excerpt = excerpt_open(format, f);
+    CLEANUP(excerpt_close) struct excerpt excerpt = {0};
     byte_buffer text = {0};
-    bool ok = true;
+    bool ok = excerpt_open(&excerpt, format, f, err);
     for (whet_bytes line; ok && excerpt_next(&excerpt, &line);)
         ok = buffer_append(&text, excerpt.margin, strlen(excerpt.margin), err) &&
              buffer_append(&text, line.data, line.size, err) && buffer_append(&text, "\n", 1, err);

@@ -162,6 +162,8 @@ TEST(a_failed_allocation_is_not_taken_for_a_missing_file)
     starve_search("check spin.linked", "spin.debug");
     starve_search("dwarf --lines spin.linked", "spin.c");
     starve_search(text("addr2line -e spin.linked %s", place), "spin.c:");
+    starve_search(text("symbolize -e spin.linked --print-source-context-lines=1 %s", place),
+                  ">: {");
     starve_search("dwarf --info spin.one", "\"enter\"");
     starve_search(text("symbolize --obj=spin.stripped --debug-file-directory=debug "
                        "--debug-file-directory=root %s",
