@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: MIT
  * Holds a process's threads with ptrace. PTRACE_SEIZE sends no signal, so if whet dies meanwhile
  * they simply go on. */
-#include <dirent.h>
-#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "inspect/process.h"
 #include "record/maps.h"
+#include "record/system.h"
 
 #define PATIENCE_NANOSECONDS UINT64_C(2000000000) /* For threads that wait in the kernel. */
 
@@ -30,16 +28,6 @@ static size_t read_memory(const struct process *process, uint64_t address, void 
     return got > 0 ? (size_t)got : 0;
 }
 
-/* The text lasts until the next call with that buffer, and is empty if the thread is gone. */
-static const char *read_task_file(const struct process *process, uint32_t tid, const char *name,
-                                  byte_buffer *text)
-{
-    char path[64];
-    whet_error ignored;
-    snprintf(path, sizeof path, "/proc/%u/task/%u/%s", process->pid, tid, name);
-    return file_read(path, text, &ignored) ? (const char *)text->data : "";
-}
-
 static bool explain_refusal(const struct process *process, const char *status, whet_error *err)
 {
     const char *tracer = strstr(status, "TracerPid:");
@@ -53,22 +41,30 @@ static bool explain_refusal(const struct process *process, const char *status, w
                      process->pid);
 }
 
-static bool seize(struct process *process, uint32_t tid, byte_buffer *text, whet_error *err)
+/* Takes all the memory first: a thread that was seized and then forgotten would stay stopped. */
+static bool seize(struct process *process, pid_t tid, byte_buffer *text, whet_error *err)
 {
-    bool is_seized = ptrace(PTRACE_SEIZE, (pid_t)tid, 0, 0) == 0;
-    if (!is_seized) {
-        const char *status = read_task_file(process, tid, "status", text);
+    if (!system_thread_file((pid_t)process->pid, tid, "comm", text, err))
+        return false;
+    whet_bytes name = {text->data, text->count};
+    name.size -= bytes_ends_with(name, "\n");
+    struct process_thread thread = {(uint32_t)tid, arena_string(&process->arena, name, err),
+                                    .absent = "it has ended"};
+    if (!thread.name || !vec_reserve(&process->threads, 1, err) ||
+        !vec_reserve(&process->stops, process->threads.count + 1 - process->stops.count, err))
+        return false;
+    if (ptrace(PTRACE_SEIZE, tid, 0, 0) == 0) {
+        ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+        thread.absent = "it waits in the kernel, and did not stop";
+        thread.signal = -1;
+    } else {
+        const char *status = system_thread_file((pid_t)process->pid, tid, "status", text, err);
+        if (!status)
+            return false;
         if (*status && !strstr(status, "State:\tZ") && !strstr(status, "State:\tX"))
             return explain_refusal(process, status, err);
     }
-    ptrace(PTRACE_INTERRUPT, (pid_t)tid, 0, 0);
-    whet_bytes name = bytes_of(read_task_file(process, tid, "comm", text));
-    name.size -= bytes_ends_with(name, "\n");
-    struct process_thread thread = {tid, arena_string(&process->arena, name, err),
-                                    .absent = is_seized ? "it waits in the kernel, and did not stop"
-                                                        : "it has ended"};
-    thread.signal = is_seized ? -1 : 0;
-    return thread.name && vec_push(&process->threads, err, thread);
+    return vec_push(&process->threads, err, thread);
 }
 
 static int by_tid(const void *a, const void *b)
@@ -79,19 +75,15 @@ static int by_tid(const void *a, const void *b)
 
 static bool seize_new_threads(struct process *process, byte_buffer *text, whet_error *err)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%u/task", process->pid);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return error_set(err, WHET_NOT_FOUND, "there is no process %u", process->pid);
+    id_list tids = {0};
     size_t known = process->threads.count;
-    bool ok = true;
-    for (struct dirent *entry; ok && (entry = readdir(folder));) {
-        struct process_thread key = {.tid = (uint32_t)strtoul(entry->d_name, NULL, 10)};
-        if (key.tid && !(known && bsearch(&key, process->threads.data, known, sizeof key, by_tid)))
-            ok = seize(process, key.tid, text, err);
+    bool ok = system_threads((pid_t)process->pid, &tids, err);
+    for (size_t i = 0; ok && i < tids.count; i++) {
+        struct process_thread key = {.tid = (uint32_t)tids.data[i]};
+        if (!(known && bsearch(&key, process->threads.data, known, sizeof key, by_tid)))
+            ok = seize(process, tids.data[i], text, err);
     }
-    closedir(folder);
+    vec_free(&tids);
     if (process->threads.count)
         qsort(process->threads.data, process->threads.count, sizeof *process->threads.data, by_tid);
     return ok;
@@ -141,10 +133,13 @@ static bool stop_threads(struct process *process, byte_buffer *text, whet_error 
 
 static bool read_mappings(struct process *process, byte_buffer *text, whet_error *err)
 {
-    char *rest = process->stops.count
-                     ? maps_read((pid_t)process->pid, process->stops.data[0].tid, text)
-                     : NULL;
-    for (struct maps_line line; rest && maps_next(&rest, &line);) {
+    if (!process->stops.count)
+        return true;
+    char *rest =
+        system_thread_file((pid_t)process->pid, process->stops.data[0].tid, "maps", text, err);
+    if (!rest)
+        return false;
+    for (struct maps_line line; maps_next(&rest, &line);) {
         bool is_file = line.path[0] == '/' && !bytes_starts_with(bytes_of(line.path), "/memfd:");
         is_file |= strcmp(line.path, "[vdso]") == 0;
         const char *path = arena_string(&process->arena, bytes_of(is_file ? line.path : ""), err);
@@ -165,9 +160,10 @@ bool process_attach(struct process *process, uint32_t pid, whet_error *err)
     process->is_aarch64 = true;
 #endif
     byte_buffer text = {0};
-    const char *group = strstr(read_task_file(process, pid, "status", &text), "\nTgid:");
+    const char *status = system_thread_file((pid_t)pid, (pid_t)pid, "status", &text, err);
+    const char *group = status ? strstr(status, "\nTgid:") : NULL;
     process->pid = group ? (uint32_t)strtoul(group + strlen("\nTgid:"), NULL, 10) : pid;
-    bool ok = stop_threads(process, &text, err) && read_mappings(process, &text, err);
+    bool ok = status && stop_threads(process, &text, err) && read_mappings(process, &text, err);
     vec_free(&text);
     return ok;
 }

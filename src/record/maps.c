@@ -2,20 +2,8 @@
  * A line is such as "55d0c4a00000-55d0c4a21000 r-xp 00002000 fe:00 1234     /usr/bin/a b". */
 #include "record/maps.h"
 
-#include <stdio.h>
-
-#include "base/file.h"
-
-char *maps_read(pid_t pid, pid_t tid, byte_buffer *text)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/maps", pid, tid);
-    whet_error ignored;
-    if (file_read(path, text, &ignored))
-        return (char *)text->data;
-    text->count = 0;
-    return NULL;
-}
+#include <stdlib.h>
+#include <string.h>
 
 bool maps_next(char **rest, struct maps_line *out)
 {

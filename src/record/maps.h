@@ -2,8 +2,6 @@
  * The lines of /proc/PID/maps (proc_pid_maps(5)). */
 #pragma once
 
-#include <sys/types.h>
-
 #include "perf/record.h"
 
 struct maps_line {
@@ -11,9 +9,6 @@ struct maps_line {
     bool readable, writable, executable;
     const char *path; /* Empty for anonymous memory. */
 };
-
-/* Reads them through one of the process's threads. NULL, with `text` empty, if it cannot. */
-char *maps_read(pid_t pid, pid_t tid, byte_buffer *text);
 
 /* Cuts the next line off `*rest`, in place. */
 bool maps_next(char **rest, struct maps_line *out);

@@ -4,16 +4,15 @@
 
 #include <stdio.h>
 
-#include "base/file.h"
 #include "record/maps.h"
 #include "record/system.h"
 
 static bool send_name(struct perf_record record, struct perf_sink sink, byte_buffer *text,
                       whet_error *err)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%u/task/%u/comm", record.pid, record.tid);
-    if (!file_read(path, text, err) || text->count == 0)
+    if (!system_thread_file((pid_t)record.pid, (pid_t)record.tid, "comm", text, err))
+        return false;
+    if (text->count == 0)
         return true;
     record.type = PERF_RECORD_COMM;
     record.comm = (whet_bytes){text->data, text->count - 1};
@@ -23,7 +22,9 @@ static bool send_name(struct perf_record record, struct perf_sink sink, byte_buf
 static bool send_mappings(struct perf_record record, uint32_t through, struct perf_sink sink,
                           byte_buffer *text, whet_error *err)
 {
-    char *rest = maps_read((pid_t)record.pid, (pid_t)through, text);
+    char *rest = system_thread_file((pid_t)record.pid, (pid_t)through, "maps", text, err);
+    if (!rest)
+        return false;
     for (struct maps_line line; maps_next(&rest, &line);) {
         maps_describe(&line, &record);
         if (line.executable && !perf_sink_take(sink, &record, err))

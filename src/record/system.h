@@ -17,6 +17,11 @@ bool system_online_cpus(id_list *out, whet_error *err);
 /* Appends the threads of a process. WHET_NOT_FOUND if there is no such process. */
 bool system_threads(pid_t pid, id_list *out, whet_error *err);
 
+/* Reads /proc/PID/task/TID/`name` into `text`, and returns it as a string. It is empty if the file
+ * cannot be read, as when the thread is gone; NULL is for a lack of memory. */
+char *system_thread_file(pid_t pid, pid_t tid, const char *name, byte_buffer *text,
+                         whet_error *err);
+
 /* The value of /proc/sys/kernel/`name`, or `otherwise`. */
 long system_setting(const char *name, long otherwise);
 

@@ -6,6 +6,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "../../fuzz/job.h"
@@ -148,6 +151,22 @@ static void starve_search(char *command, const char *found)
     starve_command(&job, 0);
 }
 
+/* The program stays stopped at its first instruction, until this one ends. */
+static pid_t start_stopped(const char *path)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        ptrace(PTRACE_TRACEME, 0, 0, 0);
+        execl(path, path, NULL);
+        _exit(EXIT_FAILURE);
+    }
+    CHECK(child > 0 && waitpid(child, NULL, 0) == child &&
+          ptrace(PTRACE_DETACH, child, 0, (long)SIGSTOP) == 0 &&
+          waitpid(child, NULL, WUNTRACED) == child);
+    return child;
+}
+
 TEST(a_failed_allocation_is_not_taken_for_a_missing_file)
 {
     sh("$FIXTURES/separate_debug_files.sh");
@@ -159,6 +178,7 @@ TEST(a_failed_allocation_is_not_taken_for_a_missing_file)
     starve_search("convert --to folded --debug-dir kernel kernel.data", "whole_kernel");
     starve_search("profgen -b spin.linked --to llvm-text spin.data -o -", "enter:");
     starve_search("stack --binary spin.linked spin.core", "run");
+    starve_search(text("stack -p %d", start_stopped("./spin.linked")), "spin.c:");
     starve_search("check spin.linked", "spin.debug");
     starve_search("dwarf --lines spin.linked", "spin.c");
     starve_search(text("addr2line -e spin.linked %s", place), "spin.c:");

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/sort.h"
 #include "record/maps.h"
+#include "record/system.h"
 #include "record/trace/status.h"
 
 /* PROCMAP_QUERY of linux/fs.h, which is newer than the headers that we build with. */
@@ -79,7 +80,7 @@ static void read_maps(struct space *space)
                                  .cpu = PERF_NOBODY,
                                  .time = space->time};
     whet_error ignored;
-    char *rest = maps_read(space->pid, space->tid, &text);
+    char *rest = system_thread_file(space->pid, space->tid, "maps", &text, &ignored);
     for (struct maps_line line; maps_next(&rest, &line);) {
         struct region region = region_of(&line);
         maps_describe(&line, &record);
