@@ -10,6 +10,7 @@
 #include "inspect/process.h"
 #include "record/maps.h"
 #include "record/system.h"
+#include "record/trace/status.h"
 
 #define PATIENCE_NANOSECONDS UINT64_C(2000000000) /* For threads that wait in the kernel. */
 
@@ -28,13 +29,11 @@ static size_t read_memory(const struct process *process, uint64_t address, void 
     return got > 0 ? (size_t)got : 0;
 }
 
-static bool explain_refusal(const struct process *process, const char *status, whet_error *err)
+static bool explain_refusal(const struct process *process, pid_t tracer, whet_error *err)
 {
-    const char *tracer = strstr(status, "TracerPid:");
-    long other = tracer ? strtol(tracer + strlen("TracerPid:"), NULL, 10) : 0;
-    if (other)
-        return error_set(err, WHET_SYSTEM, "process %u is already traced, by process %ld",
-                         process->pid, other);
+    if (tracer)
+        return error_set(err, WHET_SYSTEM, "process %u is already traced, by process %d",
+                         process->pid, tracer);
     return error_set(err, WHET_SYSTEM,
                      "not allowed to stop process %u; use sudo, or if it is yours, set "
                      "kernel.yama.ptrace_scope to 0",
@@ -58,11 +57,9 @@ static bool seize(struct process *process, pid_t tid, byte_buffer *text, whet_er
         thread.absent = "it waits in the kernel, and did not stop";
         thread.signal = -1;
     } else {
-        const char *status = system_thread_file((pid_t)process->pid, tid, "status", text, err);
-        if (!status)
-            return false;
-        if (*status && !strstr(status, "State:\tZ") && !strstr(status, "State:\tX"))
-            return explain_refusal(process, status, err);
+        struct thread_status status = status_of(tid);
+        if (!status_has_ended(&status))
+            return explain_refusal(process, status.tracer, err);
     }
     return vec_push(&process->threads, err, thread);
 }
@@ -89,9 +86,8 @@ static bool seize_new_threads(struct process *process, byte_buffer *text, whet_e
     return ok;
 }
 
-/* A thread's `signal` is -1 while it is waited for. */
-static bool await_stop(struct process *process, struct process_thread *thread, uint64_t deadline,
-                       whet_error *err)
+/* A thread's `signal` is -1 while it is waited for. seize() has made room for its stop. */
+static void await_stop(struct process *process, struct process_thread *thread, uint64_t deadline)
 {
     pid_t tid = (pid_t)thread->tid, got;
     int status = 0;
@@ -99,10 +95,10 @@ static bool await_stop(struct process *process, struct process_thread *thread, u
     while ((got = waitpid(tid, &status, __WALL | WNOHANG)) == 0 && clock_now() < deadline)
         usleep(50);
     if (got == 0)
-        return true;
+        return;
     thread->absent = "it has ended";
     if (got < 0 || !WIFSTOPPED(status))
-        return true;
+        return;
     uint64_t words[MOST_WORDS];
     struct iovec set = {words, sizeof words};
     if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &set) == 0)
@@ -111,8 +107,8 @@ static bool await_stop(struct process *process, struct process_thread *thread, u
                                                 &thread->registers)
                              ? NULL
                              : "it runs 32-bit code, which whet does not unwind";
-    return vec_push(&process->stops, err,
-                    (struct process_stop){tid, status >> 16 ? 0 : WSTOPSIG(status)});
+    process->stops.data[process->stops.count++] =
+        (struct process_stop){tid, status >> 16 ? 0 : WSTOPSIG(status)};
 }
 
 static bool stop_threads(struct process *process, byte_buffer *text, whet_error *err)
@@ -124,7 +120,7 @@ static bool stop_threads(struct process *process, byte_buffer *text, whet_error 
         bool ok = seize_new_threads(process, text, err);
         for (size_t i = 0; i < process->threads.count; i++)
             if (process->threads.data[i].signal < 0)
-                ok = await_stop(process, &process->threads.data[i], deadline, err) && ok;
+                await_stop(process, &process->threads.data[i], deadline);
         if (!ok)
             return false;
     }
@@ -153,17 +149,15 @@ static bool read_mappings(struct process *process, byte_buffer *text, whet_error
 
 bool process_attach(struct process *process, uint32_t pid, whet_error *err)
 {
-    process->pid = pid;
+    pid_t group = status_of((pid_t)pid).pid;
+    process->pid = group ? (uint32_t)group : pid;
     process->is_alive = true;
     process->read = read_memory;
 #ifdef __aarch64__
     process->is_aarch64 = true;
 #endif
     byte_buffer text = {0};
-    const char *status = system_thread_file((pid_t)pid, (pid_t)pid, "status", &text, err);
-    const char *group = status ? strstr(status, "\nTgid:") : NULL;
-    process->pid = group ? (uint32_t)strtoul(group + strlen("\nTgid:"), NULL, 10) : pid;
-    bool ok = status && stop_threads(process, &text, err) && read_mappings(process, &text, err);
+    bool ok = stop_threads(process, &text, err) && read_mappings(process, &text, err);
     vec_free(&text);
     return ok;
 }

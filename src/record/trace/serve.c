@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "record/attributes.h"
 #include "record/trace/program.h"
 #include "record/trace/stops.h"
@@ -52,11 +51,10 @@ static bool seize(struct tracing *tracing, pid_t pid, pid_t tid, bool from_exec,
 {
     if (ptrace(PTRACE_SEIZE, tid, NULL, (void *)FOLLOWED) != 0) {
         int cause = errno;
-        struct thread_status status;
-        AUTO_CLOSE int file = status_open_file(tid, "status");
-        bool is_gone = !status_read(file, &status) || status.state == 'Z' || status.state == 'X';
+        struct thread_status status = status_of(tid);
         errno = cause;
-        return is_gone || status.tracer == getpid() || refuse(pid, status.tracer, err);
+        return status_has_ended(&status) || status.tracer == getpid() ||
+               refuse(pid, status.tracer, err);
     }
     struct tracee *t = tracees_add(tracing->tracees, tid);
     char subject[32];

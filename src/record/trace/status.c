@@ -44,6 +44,14 @@ bool status_read(int fd, struct thread_status *out)
     return out->pid > 0;
 }
 
+struct thread_status status_of(pid_t tid)
+{
+    struct thread_status status;
+    AUTO_CLOSE int fd = status_open_file(tid, "status");
+    status_read(fd, &status);
+    return status;
+}
+
 uint64_t status_cpu_time(pid_t tid)
 {
     char text[32] = "";

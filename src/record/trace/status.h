@@ -21,6 +21,14 @@ int status_open_file(pid_t tid, const char *name);
 /* `fd` is its "status". */
 bool status_read(int fd, struct thread_status *out);
 
+/* Opens, reads and closes it. All zeros if the thread is gone. */
+struct thread_status status_of(pid_t tid);
+
+static inline bool status_has_ended(const struct thread_status *status)
+{
+    return status->pid <= 0 || status->state == 'Z' || status->state == 'X';
+}
+
 /* In nanoseconds; 0 if the kernel does not tell. */
 uint64_t status_cpu_time(pid_t tid);
 
