@@ -83,7 +83,7 @@ static struct outcome run(char *command)
     posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
     pid_t child;
-    char *argv[] = {"bash", "-o", "pipefail", "-c", command, NULL};
+    char *argv[] = {"bash", "-e", "-o", "pipefail", "-O", "inherit_errexit", "-c", command, NULL};
     int failure = posix_spawnp(&child, argv[0], &actions, NULL, argv, environ);
     posix_spawn_file_actions_destroy(&actions);
     int status;

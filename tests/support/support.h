@@ -58,7 +58,8 @@ struct outcome {
     char *out, *err;
 };
 
-/* Runs a bash command, with pipefail and no standard input. */
+/* Runs bash commands, with no standard input, until one fails (-e and pipefail). bash exempts `! a`
+ * and the `a` of `a && b` from that, so either is a check only where it comes last. */
 PRINTF(1) struct outcome attempt(const char *format, ...);
 
 /* Runs a command that must succeed, and returns its standard output. */
