@@ -4,9 +4,14 @@
 
 #include "dwarf/constants.h"
 
+enum {
+    ROW_ADDRX_OFFSET = DW_FORM_addrx4 + 1, /* The first number that DWARF 5 leaves free. */
+};
+
+/* A standard form's row is its number. */
 static const struct {
     uint8_t meaning, layout;
-} standard_forms[] = {
+} forms[] = {
     [DW_FORM_addr] = {DWARF_ADDRESS, DWARF_LAYOUT_ADDRESS},
     [DW_FORM_addrx] = {DWARF_ADDRESS_INDEX, DWARF_LAYOUT_ULEB},
     [DW_FORM_addrx1] = {DWARF_ADDRESS_INDEX, 1},
@@ -50,10 +55,11 @@ static const struct {
     [DW_FORM_strx2] = {DWARF_STR_INDEX, 2},
     [DW_FORM_strx3] = {DWARF_STR_INDEX, 3},
     [DW_FORM_strx4] = {DWARF_STR_INDEX, 4},
+    [ROW_ADDRX_OFFSET] = {DWARF_ADDRESS_INDEX_OFFSET, DWARF_LAYOUT_INDEX_OFFSET},
 };
 
-/* The standard form that is stored in the same way and means the same. */
-static uint64_t standard_twin(uint64_t form, struct dwarf_encoding encoding)
+/* GNU's forms share the row of the standard form that is stored in the same way. */
+static uint64_t row_of_extension(uint64_t form, struct dwarf_encoding encoding)
 {
     switch (form) {
     case DW_FORM_GNU_addr_index:
@@ -64,6 +70,8 @@ static uint64_t standard_twin(uint64_t form, struct dwarf_encoding encoding)
         return encoding.offset_size == 8 ? DW_FORM_ref_sup8 : DW_FORM_ref_sup4;
     case DW_FORM_GNU_strp_alt:
         return DW_FORM_strp_sup;
+    case DW_FORM_LLVM_addrx_offset:
+        return ROW_ADDRX_OFFSET;
     default:
         return 0;
     }
@@ -72,15 +80,15 @@ static uint64_t standard_twin(uint64_t form, struct dwarf_encoding encoding)
 EXPORT_INLINE bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encoding,
                                       struct dwarf_attribute *out)
 {
-    uint64_t row = form < COUNT_OF(standard_forms) ? form : standard_twin(form, encoding);
-    uint8_t layout = standard_forms[row].layout;
+    uint64_t row = form <= DW_FORM_addrx4 ? form : row_of_extension(form, encoding);
+    uint8_t layout = forms[row].layout;
     if (layout == DWARF_LAYOUT_ADDRESS || (form == DW_FORM_ref_addr && encoding.version == 2))
         layout = encoding.address_size;
     else if (layout == DWARF_LAYOUT_OFFSET)
         layout = encoding.offset_size;
     out->implicit = form == DW_FORM_flag_present;
     out->form = (uint16_t)form;
-    out->meaning = standard_forms[row].meaning;
+    out->meaning = forms[row].meaning;
     out->layout = layout;
     return out->meaning != DWARF_ABSENT;
 }
@@ -131,6 +139,11 @@ struct cursor dwarf_form_read_any(struct cursor c, const struct dwarf_attribute 
         value->number = cursor_uleb(&c);
     } else if (actual.layout == DWARF_LAYOUT_SLEB) {
         value->number = (uint64_t)cursor_sleb(&c);
+    } else if (actual.layout == DWARF_LAYOUT_INDEX_OFFSET) {
+        uint64_t index = cursor_uleb(&c);
+        if (index > UINT32_MAX)
+            cursor_fail(&c);
+        value->number = index << 32 | cursor_u32(&c);
     } else if (actual.layout != DWARF_LAYOUT_IMPLICIT) {
         value->number = read_integer(&c, actual.layout);
     }

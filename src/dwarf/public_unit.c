@@ -138,7 +138,8 @@ bool whet_dwarf_unit_address(const whet_dwarf_unit *unit, const whet_dwarf_attri
 {
     if (dwarf_unit_address(&unit->unit, dwarf_value_of(attribute), address))
         return true;
-    if (attribute->kind != WHET_DWARF_ADDRESS_INDEX)
+    if (attribute->kind != WHET_DWARF_ADDRESS_INDEX &&
+        attribute->kind != WHET_DWARF_ADDRESS_INDEX_OFFSET)
         return unit_fail(unit, WHET_MALFORMED, "an attribute is not an address", err);
     if (unit->dwarf->is_dwo && unit->unit.addr_base == UINT64_MAX)
         return unit_fail(unit, WHET_NOT_FOUND, "an address is in the skeleton's file", err);

@@ -78,6 +78,12 @@ static inline bool dwarf_unit_address(const struct dwarf_unit *unit, struct dwar
 {
     if (value.meaning == DWARF_ADDRESS_INDEX)
         return dwarf_unit_indexed_address(unit, value.number, address);
+    if (unlikely(value.meaning == DWARF_ADDRESS_INDEX_OFFSET)) {
+        if (!dwarf_unit_indexed_address(unit, value.number >> 32, address))
+            return false;
+        *address += (uint32_t)value.number;
+        return true;
+    }
     *address = value.number;
     return value.meaning == DWARF_ADDRESS;
 }

@@ -84,6 +84,7 @@ static const struct {
             "addrx2", "addrx3", "addrx4"),
         RUN(0x1f01, "GNU_addr_index", "GNU_str_index"),
         RUN(0x1f20, "GNU_ref_alt", "GNU_strp_alt"),
+        RUN(0x2001, "LLVM_addrx_offset"),
     }},
     [FAMILY_OP] = {"DW_OP_", {
         RUN(0x03, "addr", NULL, NULL, "deref", NULL, "const1u", "const1s", "const2u", "const2s",

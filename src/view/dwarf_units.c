@@ -104,7 +104,12 @@ static void print_indexed_address(struct walk *w, const whet_dwarf_attribute *a)
         print_address(w->p->out, " ", address);
         return;
     }
-    print_unsigned(w->p->out, " index ", a->number);
+    if (a->kind == WHET_DWARF_ADDRESS_INDEX_OFFSET) {
+        print_unsigned(w->p->out, " index ", a->number >> 32);
+        print_address(w->p->out, " +", (uint32_t)a->number);
+    } else {
+        print_unsigned(w->p->out, " index ", a->number);
+    }
     if (!w->lacks_skeleton)
         print_damage(w->p, "an address");
 }
@@ -132,6 +137,7 @@ static void print_value(struct walk *w, const whet_dwarf_attribute *a)
         print_address(out, " ", a->number);
         break;
     case WHET_DWARF_ADDRESS_INDEX:
+    case WHET_DWARF_ADDRESS_INDEX_OFFSET:
         print_indexed_address(w, a);
         break;
     case WHET_DWARF_CONSTANT:

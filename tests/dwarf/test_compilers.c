@@ -32,6 +32,19 @@ TEST(clang_in_each_version)
         check_chain(text("clang-22 -gdwarf-%d -fdebug-info-for-profiling", version));
 }
 
+TEST(addresses_that_are_an_index_and_an_offset)
+{
+    const char *clang = "clang-22 -gdwarf-5 -mllvm -minimize-addr-in-v5=Form";
+    const char *flags[] = {"", "-gsplit-dwarf", "-ffunction-sections -Wl,--gc-sections",
+                           "--target=powerpc-linux-gnu -nostdlib -static -fuse-ld=lld -Wl,-e,main"};
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        check_chain(text("%s %s", clang, flags[i]));
+        CHECK_CONTAINS(
+            sh("shopt -s nullglob; llvm-dwarfdump-22 --debug-abbrev program *.dwo; rm -f *.dwo"),
+            "DW_FORM_LLVM_addrx_offset");
+    }
+}
+
 TEST(offsets_of_64_bits)
 {
     check_chain("gcc -gdwarf-5 -gdwarf64");

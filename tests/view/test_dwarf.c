@@ -77,6 +77,23 @@ TEST(sections_match_llvm_dwarfdump)
     }
 }
 
+TEST(an_index_and_an_offset_print_as_the_address_or_else_as_both)
+{
+    const char *clang = "clang-22 -O2 -gdwarf-5 -mllvm -minimize-addr-in-v5=Form " CHAIN;
+    sh("%s -o offsets; %s -gsplit-dwarf -o apart", clang, clang);
+    check_entries("offsets");
+    check_tables("offsets");
+    const char *addresses = "grep -oP 'DW_AT_(low|call_return)_pc\\s+\\(?\\K0x\\w+'";
+    check_same("offsets", text("whet dwarf --info $file | %s", addresses),
+               text("llvm-dwarfdump-22 --debug-info $file | %s", addresses));
+    check_same("apart", text("whet dwarf --info $file | %s | sort -u", addresses),
+               text("llvm-dwarfdump-22 --debug-info offsets | %s | sort -u", addresses));
+    check_same(
+        "apart-inline_chain_main.dwo",
+        "whet dwarf --info $file | grep -oP 'index \\d+ \\+\\K0x\\w+'",
+        "llvm-dwarfdump-22 --debug-info $file | grep -oP 'indexed \\(\\w+\\) \\+ \\K0x\\w+'");
+}
+
 TEST(type_units_and_objects_match_llvm_dwarfdump)
 {
     sh("g++ -gdwarf-4 -fdebug-types-section \"$FIXTURES/inline_shapes.cpp\" -o shapes && "

@@ -89,6 +89,8 @@ typedef enum {
     WHET_DWARF_LINE_STR_OFFSET,
     WHET_DWARF_SUP_STR_OFFSET,
     WHET_DWARF_STR_INDEX,
+    /* An address index in the upper 32 bits, and what to add to that address in the lower. */
+    WHET_DWARF_ADDRESS_INDEX_OFFSET,
 } whet_dwarf_kind;
 
 typedef struct {
