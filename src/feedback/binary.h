@@ -14,7 +14,10 @@ enum {
     BINARY_KIND_COMPACT = 2, /* LLVM 17 dropped it. */
     BINARY_KIND_EXTENSIBLE = 4,
     BINARY_KIND_PLAIN = 0xff,
-    BINARY_VERSION = 103,
+    BINARY_VERSION = 103, /* What whet writes, and every release of LLVM reads. */
+    /* LLVM 23 writes it on request. Flags of sections mark all that is laid out in a new way. */
+    BINARY_NEWEST_VERSION = 104,
+    NAMES_EYTZINGER_TREES = 3,
 };
 
 enum section_type {
@@ -31,6 +34,7 @@ enum section_type {
 #define SECTION_COMPRESSED UINT64_C(1)
 #define SECTION_FLAT UINT64_C(2)
 #define SECTION_OWN_FLAG(bit) (UINT64_C(1) << (32 + (bit)))
+#define SECTION_OWN_FLAGS (UINT64_MAX << 32)
 #define SUMMARY_PARTIAL SECTION_OWN_FLAG(0)
 #define SUMMARY_CONTEXTS SECTION_OWN_FLAG(1)
 #define SUMMARY_FLOW_SENSITIVE SECTION_OWN_FLAG(2)
@@ -39,7 +43,13 @@ enum section_type {
 #define NAMES_MD5 SECTION_OWN_FLAG(0)
 #define NAMES_FIXED_MD5 SECTION_OWN_FLAG(1)
 #define NAMES_UNIQUE_SUFFIXES SECTION_OWN_FLAG(2)
+/* Three counts, and then as many hashes in three search trees, each laid out breadth first: of
+ * functions with inlined calls, of those without, and of other names. An index counts through all.
+ */
+#define NAMES_EYTZINGER SECTION_OWN_FLAG(3)
+#define SYMBOLS_MD5 SECTION_OWN_FLAG(0)
 #define OFFSETS_ORDERED SECTION_OWN_FLAG(0)
+#define OFFSETS_EYTZINGER SECTION_OWN_FLAG(1) /* They have no keys, but a tree's order. */
 #define METADATA_CHECKSUMS SECTION_OWN_FLAG(0)
 #define METADATA_ATTRIBUTES SECTION_OWN_FLAG(1)
 

@@ -197,6 +197,17 @@ static bool open_single(struct decoder *d, enum section_type type, bool required
     return open_section(d, index, at, err);
 }
 
+/* Unknown sections are skipped, so a profile whose counts are all in one would pass for empty. */
+static bool check_has_bodies(const struct decoder *d, whet_error *err)
+{
+    size_t index = 0;
+    return d->summary.functions == 0 || seek_section(d, SECTION_BODIES, &index) ||
+           error_set(err, WHET_UNSUPPORTED,
+                     "%s: its %" PRIu64 " functions are in no known kind of section; convert it "
+                     "with llvm-profdata merge --sample --text",
+                     d->name, d->summary.functions);
+}
+
 bool decoder_open(struct decoder *d, whet_error *err)
 {
     struct decoding at = {d, NULL, cursor_open(d->bytes, false), err};
@@ -209,13 +220,14 @@ bool decoder_open(struct decoder *d, whet_error *err)
                          kind == BINARY_KIND_COMPACT
                              ? "the compact binary format, which llvm-profdata 16 can convert"
                              : "an unknown kind of LLVM's binary formats");
-    if (version != BINARY_VERSION)
-        return error_set(err, WHET_UNSUPPORTED, "%s: has version %" PRIu64 ", and only %d is read",
-                         d->name, version, BINARY_VERSION);
+    if (version < BINARY_VERSION || version > BINARY_NEWEST_VERSION)
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: has version %" PRIu64 ", and only %d and %d are read", d->name,
+                         version, BINARY_VERSION, BINARY_NEWEST_VERSION);
     if (kind == BINARY_KIND_PLAIN)
         return read_plain(&at);
     return read_section_table(&at) && open_single(d, SECTION_SUMMARY, true, &at, err) &&
-           decode_summary(&at) && check_end(&at);
+           decode_summary(&at) && check_end(&at) && check_has_bodies(d, err);
 }
 
 void decoder_free(struct decoder *d)
@@ -381,8 +393,13 @@ bool decoder_load_function(struct decoder *d, whet_bytes name, whet_error *err)
 
 bool decoder_has_offsets(const struct decoder *d)
 {
-    size_t index = 0;
-    return seek_section(d, SECTION_OFFSETS, &index);
+    bool has_offsets = false;
+    for (size_t i = 0; seek_section(d, SECTION_OFFSETS, &i); i++) {
+        if (d->sections.data[i].header.flags & SECTION_OWN_FLAGS & ~OFFSETS_ORDERED)
+            return false;
+        has_offsets = true;
+    }
+    return has_offsets;
 }
 
 /* Counts the symbols up to the cut-off, and with `out` also stores them. */
@@ -394,9 +411,12 @@ static bool walk_symbols(struct decoder *d, uint64_t cutoff, whet_bytes *out, si
         struct decoding at;
         if (!open_section(d, i, &at, err))
             return false;
-        if (at.section->header.flags >> 32)
-            return error_set(err, WHET_UNSUPPORTED, "%s: the symbol list has unknown flags",
-                             d->name);
+        uint64_t flags = at.section->header.flags & SECTION_OWN_FLAGS;
+        if (flags)
+            return error_set(
+                err, WHET_UNSUPPORTED,
+                "%s: the symbol list has %s; --drop-profile-symbol-list merges without it", d->name,
+                flags == SYMBOLS_MD5 ? "hashes instead of names" : "unknown flags");
         for (; *count < cutoff && cursor_left(&at.c); ++*count) {
             whet_bytes symbol = cursor_string(&at.c);
             if (at.c.failed) {

@@ -25,16 +25,35 @@ static bool take_numbers_as_hashes(struct decoder *d, whet_error *err)
     return (d->hashes = hashes);
 }
 
+static bool decode_name_count(struct decoding *at, uint64_t flags, bool fixed, size_t *count)
+{
+    uint64_t known = NAMES_MD5 | NAMES_FIXED_MD5 | NAMES_UNIQUE_SUFFIXES | NAMES_EYTZINGER;
+    if (flags & SECTION_OWN_FLAGS & ~known) {
+        decoding_report(at, WHET_UNSUPPORTED, "the table of names has unknown flags");
+        return false;
+    }
+    size_t name_size = fixed ? sizeof(uint64_t) : 1;
+    *count = 0;
+    for (int tables = flags & NAMES_EYTZINGER ? NAMES_EYTZINGER_TREES : 1; tables > 0; tables--) {
+        size_t more;
+        if (!decode_count(at, name_size, &more))
+            return false;
+        *count += more;
+    }
+    return *count <= MIN(cursor_left(&at->c) / name_size, INT32_MAX) ||
+           decoding_fail(at, "a count is larger than the data that is left can hold");
+}
+
 bool decode_names(struct decoding *at, uint64_t flags)
 {
     struct decoder *d = at->d;
     struct arena *arena = &d->f->arena;
-    bool fixed = flags & NAMES_FIXED_MD5;
+    bool fixed = flags & (NAMES_FIXED_MD5 | NAMES_EYTZINGER);
     size_t count;
-    if (!decode_count(at, fixed ? sizeof(uint64_t) : 1, &count) ||
+    if (!decode_name_count(at, flags, fixed, &count) ||
         !(d->name_ids = arena_new(arena, uint32_t, count, at->err)))
         return false;
-    if (flags & (NAMES_MD5 | NAMES_FIXED_MD5)) {
+    if (fixed || (flags & NAMES_MD5)) {
         if (!(d->hashes = arena_new(arena, uint64_t, count, at->err)))
             return false;
         for (size_t i = 0; i < count; i++)

@@ -12,6 +12,7 @@ static const struct {
 } known_flags[] = {
     {0, SECTION_COMPRESSED, 0, "compressed"},
     {0, SECTION_FLAT, 0, "flat"},
+    {SECTION_NAMES, NAMES_EYTZINGER, 0, "eytzinger"},
     {SECTION_NAMES, NAMES_FIXED_MD5, 0, "fixlenmd5"},
     {SECTION_NAMES, NAMES_MD5, NAMES_FIXED_MD5, "md5"},
     {SECTION_NAMES, NAMES_UNIQUE_SUFFIXES, 0, "uniq"},
@@ -20,6 +21,8 @@ static const struct {
     {SECTION_SUMMARY, SUMMARY_PREINLINED, 0, "preInlined"},
     {SECTION_SUMMARY, SUMMARY_FLOW_SENSITIVE, 0, "fs-discriminator"},
     {SECTION_OFFSETS, OFFSETS_ORDERED, 0, "ordered"},
+    {SECTION_OFFSETS, OFFSETS_EYTZINGER, 0, "eytzinger"},
+    {SECTION_SYMBOLS, SYMBOLS_MD5, 0, "md5"},
     {SECTION_METADATA, METADATA_CHECKSUMS, 0, "probe"},
     {SECTION_METADATA, METADATA_ATTRIBUTES, 0, "attr"},
 };
