@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/bytes.h"
+#include "base/scan.h"
 
 /* The first name of an event is the one shown. */
 static const struct {
@@ -108,6 +108,64 @@ char *perf_event_default_name(const struct perf_event_attr *attr, struct arena *
              machines && !attr->exclude_host ? "H" : "",
              machines && !attr->exclude_guest ? "G" : "");
     return *modifiers ? arena_format(arena, err, "%s:%s", base, modifiers) : base;
+}
+
+whet_bytes perf_event_pmu(whet_bytes name)
+{
+    whet_bytes rest = name;
+    size_t size = scan_past(&rest, "/") ? name.size - rest.size - 1 : 0;
+    return (whet_bytes){name.data, scan_past(&rest, "/") ? size : 0};
+}
+
+/* Takes what comes before the first of the `ends` off the front of `*rest`. */
+static whet_bytes take_until(whet_bytes *rest, const char *ends)
+{
+    whet_bytes part = {rest->data, 0};
+    while (part.size < rest->size && !strchr(ends, rest->data[part.size]))
+        part.size++;
+    scan_advance(rest, part.size);
+    return part;
+}
+
+static void append(struct perf_measure *measure, const char *separator, whet_bytes part)
+{
+    size_t size = strlen(measure->text);
+    snprintf(measure->text + size, sizeof measure->text - size, "%s%.*s", size ? separator : "",
+             BYTES(part));
+}
+
+static void append_term(struct perf_measure *measure, whet_bytes term)
+{
+    static const char *const settings[] = {"period=", "freq=", "call-graph=", "stack-size="};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (bytes_starts_with(term, settings[i]))
+            return;
+    /* The second is the name that Arm's PMUs have for it. */
+    bool is_cycles = bytes_is(term, "cpu-cycles") || bytes_is(term, "cpu_cycles");
+    append(measure, ",", is_cycles ? bytes_of("cycles") : term);
+}
+
+struct perf_measure perf_event_measure(whet_bytes name)
+{
+    struct perf_measure measure = {0};
+    whet_bytes pmu = perf_event_pmu(name), rest = name;
+    scan_advance(&rest, pmu.size ? pmu.size + 1 : 0);
+    do
+        append_term(&measure, take_until(&rest, ",:/"));
+    while (scan_text(&rest, ","));
+    /* Modifiers come before the last slash or after it, by the version of perf. */
+    const char *separator = ":";
+    for (size_t i = 0; i < rest.size; i++) {
+        if (!pmu.size && !strchr("ukhpPGHSDIWeRbX:", rest.data[i])) { /* A tracepoint. */
+            snprintf(measure.text, sizeof measure.text, "%.*s", BYTES(name));
+            break;
+        }
+        if (!strchr("pP:/", rest.data[i])) {
+            append(&measure, separator, (whet_bytes){rest.data + i, 1});
+            separator = "";
+        }
+    }
+    return measure;
 }
 
 bool perf_event_is_clock(const struct perf_event_attr *attr)

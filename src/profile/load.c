@@ -100,8 +100,22 @@ struct loader {
     char *const *paths;
     size_t count, at;
     struct input *in, *next;
-    VEC(uint64_t) before; /* Each event's samples without the input in hand. */
+    VEC(uint64_t) before;   /* Each event's samples without the input in hand. */
+    VEC(uint64_t) measured; /* By an event's `measure`: that input's samples, on all PMUs. */
 };
+
+static bool sum_like_events(struct loader *l, whet_error *err)
+{
+    l->measured.count = 0;
+    for (size_t i = 0; i < l->profile->events.count; i++) {
+        const struct profile_event *event = &l->profile->events.data[i];
+        if (!vec_extend(&l->measured, (size_t)event->measure + 1, err))
+            return false;
+        uint64_t *sum = &l->measured.data[event->measure];
+        *sum = saturating_add(*sum, event->samples - l->before.data[i]);
+    }
+    return true;
+}
 
 /* Notes the event that it would show alone. */
 static bool note_input(struct loader *l, whet_error *err)
@@ -110,13 +124,14 @@ static bool note_input(struct loader *l, whet_error *err)
     const char *choice = l->options->event, *name = input_name(l->in);
     const struct profile_event *best = NULL;
     uint64_t most = 0;
-    if (!vec_extend(&l->before, profile->events.count, err))
+    if (!vec_extend(&l->before, profile->events.count, err) || !sum_like_events(l, err))
         return false;
     for (size_t i = 0; i < profile->events.count; i++) {
         struct profile_event *event = &profile->events.data[i];
         uint64_t added = event->samples - l->before.data[i];
         l->before.data[i] = event->samples;
         event->inputs += added != 0;
+        added = added && event->measure ? l->measured.data[event->measure] : added;
         bool fits = !choice || event->rank || event_answers_to(profile, event, choice);
         if (added && fits &&
             (!best || event->rank > best->rank || (event->rank == best->rank && added > most)))
@@ -163,6 +178,7 @@ bool profile_load(struct profile *profile, char *const *paths, size_t count,
     input_close(l.next);
     pool_close(pool);
     vec_free(&l.before);
+    vec_free(&l.measured);
     return ok && profile_load_names(profile, options, err);
 }
 

@@ -3,6 +3,7 @@
 #include "profile/profile.h"
 
 #include "base/bytes.h"
+#include "perf/event_names.h"
 
 static uint64_t join(uint32_t high, uint32_t low)
 {
@@ -68,6 +69,10 @@ bool profile_intern_event(struct profile *profile, whet_bytes name, whet_bytes u
         if (other->name == event.name && other->unit == event.unit)
             return true;
     }
+    if (perf_event_pmu(name).size &&
+        !strings_intern(&profile->strings, bytes_of(perf_event_measure(name).text), &event.measure,
+                        err))
+        return false;
     return ADD(&profile->events, &profile->event_index, hash, id, err, event);
 }
 

@@ -19,6 +19,9 @@ struct profile_event {
     /* An input may rank its events as answers to what the user chose, from 1. Those of the highest
      * rank are shown, and if they are several, under the name of their group. */
     uint32_t rank, group;
+    /* Of one that is named with its PMU, as each kind of core's is: what it counts, such as
+     * "cycles". Other PMUs' events that count the same add up with it. */
+    uint32_t measure;
     uint32_t inputs; /* How many have samples of it. */
     bool is_pprof_type;
 };

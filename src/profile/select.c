@@ -5,7 +5,12 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
+#include "perf/event_names.h"
 #include "profile/frame.h"
+
+enum {
+    MAX_PMUS = 64, /* Whose events are added up. */
+};
 
 bool patterns_add(struct patterns *patterns, const char *text, whet_error *err)
 {
@@ -74,32 +79,68 @@ static const struct profile_event *best_ranked_event(const struct profile *profi
     return best;
 }
 
-/* Shows the event, and those that add up with it. */
-static void show_group(struct selection *s, const struct profile_event *first)
+/* `shared_name` is what to call the sum, if other events are shown already. */
+static void show_event(struct selection *s, const struct profile_event *event, uint32_t shared_name)
 {
-    for (size_t i = 0; i < s->profile->events.count; i++) {
-        const struct profile_event *event = &s->profile->events.data[i];
-        bool adds_up = first->rank && event->rank == first->rank && event->group == first->group &&
-                       event->unit == first->unit;
-        if (s->is_shown[i] || (event != first && !adds_up))
-            continue;
-        s->is_shown[i] = true;
-        if (!s->event) {
-            s->group = *(s->event = event);
-            continue;
-        }
-        s->event = &s->group;
-        s->group.name = s->group.group ? s->group.group : s->group.name;
-        s->group.is_pprof_type = false;
-        s->group.samples = saturating_add(s->group.samples, event->samples);
-        s->group.lost = saturating_add(s->group.lost, event->lost);
+    bool *is_shown = &s->is_shown[event - s->profile->events.data];
+    if (*is_shown)
+        return;
+    *is_shown = true;
+    if (!s->event) {
+        s->group = *(s->event = event);
+        return;
+    }
+    s->event = &s->group;
+    s->group.name = shared_name ? shared_name : s->group.name;
+    s->group.is_pprof_type = false;
+    s->group.samples = saturating_add(s->group.samples, event->samples);
+    s->group.lost = saturating_add(s->group.lost, event->lost);
+}
+
+/* Like events, each of another PMU. */
+struct siblings {
+    const struct profile_event *items[MAX_PMUS];
+    size_t count;
+};
+
+/* False if it counts something else, or what one of them counts on the same PMU. */
+static bool siblings_add(struct siblings *siblings, const struct profile *profile,
+                         const struct profile_event *event)
+{
+    whet_bytes pmu = perf_event_pmu(profile_string(profile, event->name));
+    for (size_t i = 0; i < siblings->count; i++) {
+        const struct profile_event *other = siblings->items[i];
+        if (!event->measure || event->measure != other->measure || event->unit != other->unit ||
+            bytes_equal(pmu, perf_event_pmu(profile_string(profile, other->name))))
+            return false;
+    }
+    if (siblings->count == MAX_PMUS)
+        return false;
+    siblings->items[siblings->count++] = event;
+    return true;
+}
+
+/* Shows the event, and those that add up with it. `wanted` may be NULL. */
+static void show_group(struct selection *s, const struct profile_event *first, const char *wanted)
+{
+    const struct profile *profile = s->profile;
+    struct siblings siblings = {.items = {first}, .count = 1};
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct profile_event *event = &profile->events.data[i];
+        bool is_of_rank = first->rank && event->rank == first->rank &&
+                          event->group == first->group && event->unit == first->unit;
+        bool is_sibling = !first->rank && (!wanted || event_answers_to(profile, event, wanted)) &&
+                          siblings_add(&siblings, profile, event);
+        if (event == first || is_of_rank || is_sibling)
+            show_event(s, event, s->group.measure ? s->group.measure : s->group.group);
     }
 }
 
 /* What it measures, whichever tool named it; empty if the input does not say. */
 static whet_bytes quantity_of(const struct profile *profile, const struct profile_event *event)
 {
-    whet_bytes name = profile_string(profile, event->group ? event->group : event->name);
+    uint32_t shared_name = event->measure ? event->measure : event->group;
+    whet_bytes name = profile_string(profile, shared_name ? shared_name : event->name);
     if (bytes_starts_with(name, "cpu-clock") || bytes_starts_with(name, "task-clock"))
         return bytes_of("cpu");
     bool is_unnamed =
@@ -111,7 +152,9 @@ static bool are_alike(const struct profile *profile, const struct profile_event 
                       const struct profile_event *b)
 {
     whet_bytes x = quantity_of(profile, a), y = quantity_of(profile, b);
-    return a->unit == b->unit && (!x.size || !y.size || bytes_equal(x, y));
+    return a->unit == b->unit &&
+           (!x.size || !y.size ||
+            strcmp(perf_event_measure(x).text, perf_event_measure(y).text) == 0);
 }
 
 /* Where no one event is the default of inputs of different kinds, each gives its own. */
@@ -132,7 +175,7 @@ static bool show_each_input(struct selection *s, const struct filter *filter, wh
                 BYTES(profile_string(profile, in->name)), BYTES(profile_string(profile, b->name)),
                 BYTES(profile_string(profile, b->unit)),
                 filter->event ? "" : ", and --event chooses one");
-        show_group(s, b);
+        show_group(s, b, filter->event);
     }
     return true;
 }
@@ -151,46 +194,101 @@ static bool is_short_for(const char *part, const char *name)
     }
 }
 
+/* How well a name fits an event. Only the best fits count. */
+enum fit {
+    FIT_NONE,
+    FIT_SHORTENED,
+    FIT_MEASURE,
+    FIT_EXACT,
+};
+
+static enum fit fit_of(const struct profile *profile, const struct profile_event *event,
+                       const char *wanted)
+{
+    whet_bytes name = profile_string(profile, event->name), pmu = perf_event_pmu(bytes_of(wanted));
+    if (bytes_is(name, wanted))
+        return FIT_EXACT;
+    if (event->measure && (!pmu.size || bytes_equal(pmu, perf_event_pmu(name)))) {
+        const char *measure = (const char *)profile_string(profile, event->measure).data;
+        struct perf_measure asked = perf_event_measure(bytes_of(wanted));
+        if (strcmp(measure, asked.text) == 0)
+            return FIT_MEASURE;
+        if (is_short_for(asked.text, measure))
+            return FIT_SHORTENED;
+    }
+    return is_short_for(wanted, (const char *)name.data) ? FIT_SHORTENED : FIT_NONE;
+}
+
 bool event_answers_to(const struct profile *profile, const struct profile_event *event,
                       const char *wanted)
 {
-    const char *name = (const char *)profile_string(profile, event->name).data;
-    return strcmp(name, wanted) == 0 || is_short_for(wanted, name);
+    return fit_of(profile, event, wanted) != FIT_NONE;
 }
 
+/* Whether the event is what another input's processor, with one kind of core, has for these. */
+static bool stands_in_for(const struct profile *profile, const struct profile_event *event,
+                          const struct profile_event *of_pmu)
+{
+    return profile->inputs.count > 1 && !event->measure && of_pmu->measure &&
+           bytes_is(profile_string(profile, of_pmu->measure),
+                    perf_event_measure(profile_string(profile, event->name)).text);
+}
+
+/* One event, or the first of several that add up. */
 static const struct profile_event *find_event(const struct selection *s, const char *wanted,
                                               whet_error *err)
 {
-    const struct profile_event *match = NULL;
     const struct profile *profile = s->profile;
+    struct siblings siblings = {0};
     struct listing found = {0};
+    const struct profile_event *plain = NULL; /* One without a PMU. */
+    enum fit best = FIT_SHORTENED;
     for (size_t i = 0; i < profile->events.count; i++) {
         const struct profile_event *event = &profile->events.data[i];
-        const char *name = (const char *)profile_string(profile, event->name).data;
-        if (strcmp(name, wanted) == 0)
+        enum fit fit = fit_of(profile, event, wanted);
+        if (fit == FIT_EXACT)
             return event;
-        if (is_short_for(wanted, name)) {
-            match = event;
+        if (fit > best) {
+            best = fit;
+            siblings.count = 0;
+            plain = NULL;
+            found = (struct listing){0};
+        }
+        if (fit == best) {
+            if (event->measure)
+                siblings_add(&siblings, profile, event);
+            else
+                plain = event;
             list_event(profile, event, &found);
         }
     }
-    if (found.count == 1)
-        return match;
-    if (match) {
-        error_format(err, WHET_NOT_FOUND, "'%s' names several events: %s", wanted, found.text);
-    } else {
+    if (found.count == 0) {
         selection_list_others(s, &found);
         error_format(err, WHET_NOT_FOUND, "no event '%s'; the profile has %s", wanted, found.text);
+        return NULL;
     }
+    if (found.count == 1 && plain)
+        return plain;
+    if (siblings.count &&
+        found.count == siblings.count + (plain && stands_in_for(profile, plain, siblings.items[0])))
+        return siblings.items[0];
+    error_format(err, WHET_NOT_FOUND, "'%s' names several events: %s", wanted, found.text);
     return NULL;
 }
 
-static const struct profile_event *busiest_event(const struct profile *profile)
+/* Like events of several PMUs compete as one. */
+static const struct profile_event *busiest_event(const struct profile *profile, whet_error *err)
 {
-    const struct profile_event *best = profile->events.data;
-    for (size_t i = 1; i < profile->events.count; i++) {
-        const struct profile_event *event = &profile->events.data[i];
-        int order = COMPARE(best->samples, event->samples);
+    AUTO_FREE uint64_t *sums = heap_new(uint64_t, strings_count(&profile->strings), err);
+    if (!sums)
+        return NULL;
+    const struct profile_event *best = profile->events.data, *end = best + profile->events.count;
+    for (const struct profile_event *event = best; event < end; event++)
+        sums[event->measure] = saturating_add(sums[event->measure], event->samples);
+    for (const struct profile_event *event = best + 1; event < end; event++) {
+        int order = COMPARE(best->measure ? sums[best->measure] : best->samples,
+                            event->measure ? sums[event->measure] : event->samples);
+        order = order ? order : COMPARE(best->samples, event->samples);
         if (order == 0)
             order = bytes_compare(profile_string(profile, event->name),
                                   profile_string(profile, best->name));
@@ -199,24 +297,32 @@ static const struct profile_event *busiest_event(const struct profile *profile)
     return best;
 }
 
+static bool has_samples(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->events.count; i++)
+        if (profile->samples.count || profile->events.data[i].samples)
+            return true;
+    return false;
+}
+
 static bool choose_events(struct selection *s, const struct filter *filter, whet_error *err)
 {
     const struct profile *profile = s->profile;
-    if (profile->events.count == 0 || (!profile->samples.count && !busiest_event(profile)->samples))
+    if (!has_samples(profile))
         return error_set(err, WHET_NOT_FOUND,
                          "the profile has no samples; record for longer or at a higher rate");
     if (!(s->is_shown = heap_new(bool, profile->events.count, err)))
         return false;
     const struct profile_event *event = best_ranked_event(profile);
     if (!event &&
-        !(event = filter->event ? find_event(s, filter->event, err) : busiest_event(profile)))
+        !(event = filter->event ? find_event(s, filter->event, err) : busiest_event(profile, err)))
         return false;
     bool differ = false;
     for (size_t i = 1; i < profile->inputs.count; i++)
         differ |= profile->inputs.data[i].event != profile->inputs.data[0].event;
     if (differ && event->inputs < profile->inputs.count)
         return show_each_input(s, filter, err);
-    show_group(s, event);
+    show_group(s, event, filter->event);
     if (filter->all_pprof_types && !filter->event && !filter->count_samples &&
         s->event->is_pprof_type)
         for (size_t i = 0; i < profile->events.count; i++)

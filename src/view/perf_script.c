@@ -38,8 +38,7 @@ static bool import(struct perf_script *script, struct import_watcher *watcher,
 static bool is_chosen_event(const struct perf_script *script, uint32_t event)
 {
     return event < script->first_pass.events.count &&
-           &script->profile->events.data[script->first_pass.events.data[event]] ==
-               script->selection.event;
+           script->selection.is_shown[script->first_pass.events.data[event]];
 }
 
 /* Filters judge stacks and labels apart, so a sample passes if each of the two does in any. */
@@ -88,12 +87,14 @@ bool perf_script_load(struct perf_script *script, const char *path,
 
 static void write_timeline(const struct perf_script *script, struct output *out)
 {
+    const struct profile_event *events = script->profile->events.data;
     for (size_t i = 0; i < script->timeline.count && !out->failure; i++) {
         struct timed_sample sample = script->timeline.data[i];
         sample.period = script->filter->count_samples ? 1 : sample.period;
         if (is_chosen_event(script, sample.event) && script->chosen_stacks[sample.stack] &&
             script->chosen_labels[sample.labels])
-            perf_text_sample(out, script->profile, script->selection.event, &sample);
+            perf_text_sample(out, script->profile,
+                             &events[script->first_pass.events.data[sample.event]], &sample);
     }
 }
 

@@ -122,7 +122,7 @@ TEST(one_event_is_shown_and_the_others_named)
                               "Total      10.00 ms\n");
     assert_string_equal(SHOW(.filter.event = "cpu_core"), "main;work;add 99000000\n");
     CHECK_CONTAINS(SHOW(.filter.event = "cpu-clock"), "main;work;add 9000000\n");
-    CHECK_CONTAINS(SHOW(.filter.event = "cycles"), "'cycles' names several events");
+    assert_string_equal(SHOW(.filter.event = "cycles"), "main;work;add 99000000\n");
     CHECK_CONTAINS(SHOW(.filter.event = "cpu"), "no event 'cpu'; the profile has cpu_core");
     CHECK_CONTAINS(SHOW(.filter.event = "cpu_atom/cycles/u"), "cpu_atom/cycles/u has no samples");
     REPORT(.json = true);
