@@ -95,7 +95,13 @@ bool diff_write_flame(const struct diff *diff, const struct flame_options *optio
     }
     widths.nodes.data = nodes;
     tree_add_up(&widths);
-    return flame_draw(&widths, options,
-                      &(struct flame_meaning){summarize, describe, colour_of, keys, diff}, out,
-                      err);
+    struct flame_meaning meaning = {
+        .summarize = summarize,
+        .describe = describe,
+        .colour = colour_of,
+        .keys = keys,
+        .context = diff,
+        .runs = {{.tree = &diff->trees[BEFORE], .label = "matched before"},
+                 {.tree = &diff->trees[AFTER], .label = "after"}}};
+    return flame_draw(&widths, options, &meaning, out, err);
 }

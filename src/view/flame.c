@@ -114,9 +114,13 @@ bool flame_write_svg(const struct selection *selection, const struct flame_optio
     struct flame_key keys[COUNT_OF(palettes) + 2] = {0};
     bool ok = tree_build(&flame.tree, selection, options->root, tree_by_function, err);
     list_keys(&flame.tree, keys);
-    ok = ok && flame_draw(&flame.tree, options,
-                          &(struct flame_meaning){summarize, describe, colour_of, keys, &flame},
-                          out, err);
+    struct flame_meaning meaning = {.summarize = summarize,
+                                    .describe = describe,
+                                    .colour = colour_of,
+                                    .keys = keys,
+                                    .context = &flame,
+                                    .runs = {{.tree = &flame.tree, .label = "matched"}}};
+    ok = ok && flame_draw(&flame.tree, options, &meaning, out, err);
     tree_free(&flame.tree);
     return ok;
 }

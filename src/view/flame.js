@@ -2,20 +2,44 @@
 // Zoom and search for the flame graph that flame_svg.c draws.
 "use strict";
 (() => {
-  const PADDING = 4, CHARACTER = 7.25;
+  const PADDING = 4, CHARACTER = 7.25, MAX_TOOLTIP_NAME = 1000;
   const [frames, search, reset, details] =
     ["frames", "search", "reset", "details"].map(id => document.getElementById(id));
   const number = (element, name) => Number(element.getAttribute(name));
   const left = number(frames, "data-left"), width = number(frames, "data-width");
 
-  // The root comes first. A tooltip starts with "NAME (WEIGHT UNIT, SHARE%".
+  // The whole tree, depth first, as flame_search.c writes it. Node 0 is the root.
+  const stored = name => Array.from(document.querySelectorAll("metadata." + name),
+                                    piece => piece.textContent).join("");
+  const [runs, names] = ["runs", "names"].map(name => stored(name).split("\n").slice(0, -1));
+  const nameOf = [], parentOf = [], weights = runs.map(() => []);
+  const digits = stored("nodes");
+  let at = 0;
+  function nextNumber() {
+    for (let value = 0, scale = 1; ; scale *= 32) {
+      const digit = digits.charCodeAt(at++) - 63;
+      value += (digit & 31) * scale;
+      if (!(digit >= 32)) return value;
+    }
+  }
+  for (let node = 0; at < digits.length; node++) {
+    nameOf.push(nextNumber());
+    const step = nextNumber();
+    let parent = node - 1;
+    for (let levels = step >>> 1; levels > 0; levels--) parent = parentOf[parent];
+    parentOf.push(parent);
+    for (const own of weights) own.push(step & 1 ? nextNumber() : 0);
+  }
+
+  // The root comes first. A tooltip starts with the name.
   const boxes = Array.from(frames.children, group => {
     const [title, rect, label] = group.children;
-    const start = number(group, "data-x"), tip = title.textContent;
-    const name = /^(.*) \([\d,.]+ [^,]*, [\d.]+%/s.exec(tip)[1];
-    return { group, rect, label, tip, name, start, end: start + number(group, "data-w"),
+    const start = number(group, "data-x"), node = number(group, "data-n");
+    return { group, rect, label, node, start, end: start + number(group, "data-w"),
+             tip: title.textContent, name: node ? names[nameOf[node]] : "all",
              y: number(rect, "y") };
   });
+  const drawn = new Set(boxes.map(box => box.node));
   const boxOf = new Map(boxes.map(box => [box.group, box]));
   let pattern = "";
 
@@ -58,16 +82,26 @@
       return;
     }
     pattern = text;
-    const matches = boxes.slice(1).filter(box =>
-      box.group.classList.toggle("match", regex !== null && regex.test(box.name)));
-    // A match above another match adds no weight.
-    let weight = 0, covered = 0;
-    for (const box of matches.sort((a, b) => a.start - b.start)) {
-      weight += Math.max(0, box.end - Math.max(box.start, covered));
-      covered = Math.max(covered, box.end);
+    const matching = names.map(name => regex !== null && regex.test(name));
+    const matches = node => node > 0 && matching[nameOf[node]];
+    const inMatch = new Uint8Array(nameOf.length), hidesMatch = new Uint8Array(nameOf.length);
+    for (let node = 1; node < nameOf.length; node++)
+      inMatch[node] = inMatch[parentOf[node]] || matches(node);
+    for (let node = nameOf.length - 1; node > 0; node--)
+      if ((hidesMatch[node] || matches(node)) && !drawn.has(node)) hidesMatch[parentOf[node]] = 1;
+    for (const box of boxes) {
+      box.group.classList.toggle("match", matches(box.node));
+      box.group.classList.toggle("hides", hidesMatch[box.node] === 1);
     }
-    const share = (100 * weight / boxes[0].end).toFixed(2);
-    search.textContent = regex ? `Search: ${share}% matched` : "Search";
+    const shares = runs.map((label, run) => {
+      let matched = 0, total = 0;
+      weights[run].forEach((weight, node) => {
+        total += weight;
+        matched += inMatch[node] * weight;
+      });
+      return `${(100 * matched / total).toFixed(2)}% ${label}`;
+    });
+    search.textContent = regex ? `Search: ${shares.join(", ")}` : "Search";
   }
 
   function ask() {
@@ -78,7 +112,7 @@
   const under = event => boxOf.get(event.target.parentNode);
   frames.addEventListener("click", event => zoom(under(event)));
   frames.addEventListener("mouseover", event => {
-    const { name, tip } = under(event), rest = tip.slice(name.length);
+    const { name, tip } = under(event), rest = tip.slice(shorten(name, MAX_TOOLTIP_NAME).length);
     const room = Math.max(10, Math.floor(width / CHARACTER) - rest.length);
     details.textContent = shorten(name, room) + rest;
   });

@@ -4,7 +4,7 @@
 
 #include "base/escape.h"
 
-/* In pixels. flame.js has the same PADDING and CHARACTER. */
+/* In pixels. flame.js has the same PADDING, CHARACTER and MAX_TOOLTIP_NAME. */
 enum {
     MARGIN = 16,
     HEADER = 68,
@@ -37,6 +37,7 @@ struct graph {
     const struct flame_options *options;
     struct output *out;
     VEC(struct box) boxes; /* Row by row from the root, each from left to right. */
+    struct flame_search search;
     uint64_t height;
     double scale; /* Pixels for each unit of weight. */
 };
@@ -45,11 +46,8 @@ static const struct frame everything = {.name = {(const uint8_t *)"all", 3}, .ki
 
 static int compare_boxes(const void *left, const void *right)
 {
-    const struct frame *a = ((const struct box *)left)->frame;
-    const struct frame *b = ((const struct box *)right)->frame;
-    int order = frame_compare(a, b);
-    order = order ? order : COMPARE(a->kind, b->kind);
-    return order ? order : COMPARE(a->inlined, b->inlined);
+    return flame_compare_frames(((const struct box *)left)->frame,
+                                ((const struct box *)right)->frame);
 }
 
 /* A child that is too narrow to draw still takes its room. */
@@ -151,10 +149,10 @@ static void write_box(const struct graph *g, const struct box *box)
     output_text(out, frame->inlined ? "<g class=\"inline\"" : "<g");
     write_attribute(out, " data-x=\"", box->start);
     write_attribute(out, " data-w=\"", box->node->total.weight);
-    output_text(out, ">");
-    const struct flame_meaning *meaning = g->meaning;
     size_t node = (size_t)(box->node - g->tree->nodes.data);
-    output_text(out, "<title>");
+    write_attribute(out, " data-n=\"", g->search.places[node]);
+    output_text(out, "><title>");
+    const struct flame_meaning *meaning = g->meaning;
     write_shortened(out, frame->name, MAX_TOOLTIP_NAME);
     output_text(out, " (");
     meaning->describe(meaning->context, node, frame, out);
@@ -212,6 +210,7 @@ static void write_head(const struct graph *g)
                 "#frames g:hover rect{stroke:#26221c}\n"
                 ".button{fill:#1f63b5}\n"
                 ".outer{opacity:.5}\n"
+                ".hides rect{stroke:#c026d3;stroke-dasharray:2}\n"
                 ".match rect{fill:#e879f0}\n"
                 "</style>\n"
                 "<rect width=\"100%\" height=\"100%\" fill=\"#fdfcfa\"/>\n");
@@ -243,7 +242,9 @@ static void write_graph(const struct graph *g)
                   g->options->width - 2 * MARGIN);
     for (size_t i = 0; i < g->boxes.count && !g->out->failure; i++)
         write_box(g, &g->boxes.data[i]);
-    output_text(g->out, "</g>\n<script><![CDATA[\n");
+    output_text(g->out, "</g>\n");
+    flame_search_write(&g->search, g->meaning->runs, g->out);
+    output_text(g->out, "<script><![CDATA[\n");
     output_bytes(g->out, (whet_bytes){script, sizeof script});
     output_text(g->out, "]]></script>\n</svg>\n");
 }
@@ -252,9 +253,10 @@ bool flame_draw(const struct tree *tree, const struct flame_options *options,
                 const struct flame_meaning *meaning, struct output *out, whet_error *err)
 {
     struct graph g = {.tree = tree, .meaning = meaning, .options = options, .out = out};
-    bool ok = lay_out(&g, tree, err);
+    bool ok = lay_out(&g, tree, err) && flame_search_prepare(&g.search, tree, err);
     if (ok)
         write_graph(&g);
     vec_free(&g.boxes);
+    flame_search_free(&g.search);
     return ok;
 }

@@ -2,8 +2,7 @@
  * A tree as a flame graph, in one SVG file that needs nothing else. */
 #pragma once
 
-#include "base/output.h"
-#include "profile/tree.h"
+#include "view/flame_search.h"
 
 enum {
     FLAME_MIN_WIDTH = 400,
@@ -30,14 +29,14 @@ struct flame_key {
 /* What a graph says of the tree. The first two write escaped text. */
 struct flame_meaning {
     void (*summarize)(const void *context, struct output *out);
-    /* It starts with "WEIGHT UNIT, SHARE%", by which flame.js finds the end of the name. */
     void (*describe)(const void *context, size_t node, const struct frame *frame,
                      struct output *out);
     struct flame_colour (*colour)(const void *context, size_t node, const struct frame *frame);
     const struct flame_key *keys;
     const void *context;
+    struct flame_run runs[FLAME_MAX_RUNS];
 };
 
-/* Frames too narrow to see are left out. After a failure, nothing has been written. */
+/* Frames too narrow to see are not drawn. After a failure, nothing has been written. */
 bool flame_draw(const struct tree *tree, const struct flame_options *options,
                 const struct flame_meaning *meaning, struct output *out, whet_error *err);

@@ -93,3 +93,60 @@ TEST(the_script_zooms_and_searches)
     CHECK_CONTAINS(next_line(&seen), "|rest (190 samples, 19.00%)");
     CHECK_CONTAINS(next_line(&seen), text("%s | Search|", whole));
 }
+
+static char *search(const char *regex)
+{
+    return sh("NODE_PATH=/usr/share/nodejs node $FIXTURES/flame_visitor.js f.svg 'search:%s'",
+              regex);
+}
+
+TEST(the_search_counts_frames_that_are_not_drawn)
+{
+    draw(sh("seq -f 'main;a%%g;lock 1' 15000; echo 'other;lock 5000'; echo 'z 30000'"), "");
+    char *seen = search("^lock$");
+    CHECK_CONTAINS(seen, "Search: 40.00% matched");
+    CHECK_CONTAINS(seen, "all@16+999 main~@16+299 other@316+99 z@416+599 lock*@316+99 |");
+}
+
+TEST(the_search_reads_the_end_of_a_long_name)
+{
+    /* Escaped, it is longer than the longest text that libxml2 takes. */
+    sh("{ head -c 3000000 /dev/zero | tr '\\0' '&'; printf 'éend 1\\nother 3\\n'; } >in\n"
+       "whet flame in -o f.svg; xmllint --noout f.svg; rsvg-convert f.svg -o f.png");
+    CHECK_CONTAINS(search("^&{3000000}éend$"), "Search: 25.00% matched");
+}
+
+static char *random_stacks(uint64_t *seed)
+{
+    char *folded = "";
+    for (int line = 0; line < 150; line++) {
+        char *stack = text("f%d", (int)random_below(seed, 3));
+        for (uint64_t depth = random_below(seed, 8); depth > 0; depth--)
+            stack = text("%s;f%d", stack, (int)random_below(seed, 40));
+        folded = text("%s%s %" PRIu64 "\n", folded, stack,
+                      1001 * (1 + random_below(seed, UINT64_C(1) << random_below(seed, 36))));
+    }
+    return folded;
+}
+
+static char *share_by_awk(const char *file, const char *regex)
+{
+    return sh("awk '{ all += $2 } $1 ~ /(^|;)%s(;|$)/ { matched += $2 } "
+              "END { printf \"%%.2f%%%%\", 100 * matched / all }' %s",
+              regex, file);
+}
+
+TEST(the_search_gives_the_share_of_each_run)
+{
+    for (uint64_t round = 0, seed = 1; round < 3; round++) {
+        const char *regex = text("f[12]?%d", (int)random_below(&seed, 10));
+        write_file("after", bytes_of(random_stacks(&seed)));
+        draw(random_stacks(&seed), "");
+        char *before = share_by_awk("in", regex), *after = share_by_awk("after", regex);
+        CHECK_CONTAINS(search(text("^%s$", regex)), text("Search: %s matched|", before));
+        sh("tac in | whet flame - --width 1032 | cmp - f.svg");
+        sh("whet diff in after -o f.svg %s", round % 2 ? "--absolute" : "");
+        CHECK_CONTAINS(search(text("^%s$", regex)),
+                       text("Search: %s matched before, %s after|", before, after));
+    }
+}
