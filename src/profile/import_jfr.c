@@ -5,6 +5,8 @@
 #include "profile/import_jfr.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 
 #include "jfr/reader.h"
 #include "profile/jfr_events.h"
@@ -56,6 +58,14 @@ struct tally {
 struct part {
     struct profile *profile;
     struct tally tally;
+    const struct source *best; /* The highest ranked type that the chunk has, or NULL. */
+};
+
+/* The chunks of one JVM. A file has several if recordings were joined. */
+struct run {
+    struct jfr_clock clock;
+    uint32_t event; /* The highest ranked that it has, */
+    uint8_t rank;   /* unless this is 0. */
 };
 
 struct importer {
@@ -64,6 +74,7 @@ struct importer {
     struct jfr_reader reader;
     struct part *parts;
     struct tally tally;
+    VEC(struct run) runs;
     int64_t end;
 };
 
@@ -244,7 +255,11 @@ static bool add_events(struct summing *s, unsigned states, whet_error *err)
         event->samples = saturating_add(event->samples, source->count);
         if (jfr_type_is(type, "CPUTimeSample"))
             event->lost = saturating_add(event->lost, s->lost);
-        if (source->measure.rank <= event->rank || (source->has_states && !states))
+        if (source->has_states && !states)
+            continue;
+        if (source->measure.rank > (s->part->best ? s->part->best->measure.rank : 0))
+            s->part->best = source;
+        if (source->measure.rank <= event->rank)
             continue;
         event->rank = source->measure.rank;
         if (!strings_intern(&profile->strings,
@@ -352,6 +367,45 @@ static bool import_chunk(void *context, struct jfr_chunk *chunk, size_t slot, wh
     return ok;
 }
 
+static bool note_run(struct importer *im, const struct jfr_chunk *chunk, const struct source *best,
+                     whet_error *err)
+{
+    const struct jfr_clock *last = im->runs.count ? &im->runs.data[im->runs.count - 1].clock : NULL;
+    bool is_new =
+        !last || last->start != chunk->clock.start || last->start_ticks != chunk->clock.start_ticks;
+    if (is_new && !vec_push(&im->runs, err, (struct run){.clock = chunk->clock}))
+        return false;
+    struct run *run = &im->runs.data[im->runs.count - 1];
+    if (!best || best->measure.rank <= run->rank)
+        return true;
+    run->rank = best->measure.rank;
+    return profile_intern_event(im->profile, best->picks.type->name, bytes_of(best->measure.unit),
+                                &run->event, err);
+}
+
+/* JDKs measure one thing with different types of event. A run that lacks the file's best type, but
+ * has another of its group, counts as an input of its own, as it would have in a file of its own.
+ */
+static bool add_runs_as_inputs(const struct importer *im, const char *file, whet_error *err)
+{
+    struct profile *profile = im->profile;
+    const struct run *first = im->runs.data, *end = first + im->runs.count, *best = first;
+    for (const struct run *run = first; run < end; run++)
+        best = run->rank > best->rank ? run : best;
+    for (const struct run *run = first; run < end; run++) {
+        if (!run->rank || run->rank == best->rank ||
+            profile->events.data[run->event].group != profile->events.data[best->event].group)
+            continue;
+        char name[PATH_MAX + 64];
+        snprintf(name, sizeof name, "recording %td of %s", run - first + 1, file);
+        struct profile_input input = {.event = run->event};
+        if (!strings_intern(&profile->strings, bytes_of(name), &input.name, err) ||
+            !vec_push(&profile->inputs, err, input))
+            return false;
+    }
+    return true;
+}
+
 static bool gather_chunk(void *context, struct jfr_chunk *chunk, size_t slot, whet_error *err)
 {
     struct importer *im = context;
@@ -362,8 +416,9 @@ static bool gather_chunk(void *context, struct jfr_chunk *chunk, size_t slot, wh
     int64_t end = jfr_saturate((jfr_nanoseconds)chunk->header.clock.start + chunk->header.duration);
     im->end = MAX(im->end, end);
     if (slot == 0)
-        return true;
-    bool ok = profile_merge(im->profile, part->profile, err);
+        return note_run(im, chunk, part->best, err);
+    bool ok =
+        profile_merge(im->profile, part->profile, err) && note_run(im, chunk, part->best, err);
     profile_close(part->profile);
     part->profile = NULL;
     return ok;
@@ -400,10 +455,12 @@ bool profile_import_jfr(struct profile *profile, struct input *in,
         profile, options, {.in = in, .warnings = options->warnings}, .parts = parts};
     bool ok = parts && jfr_reader_run(&im.reader, pool,
                                       &(struct jfr_job){import_chunk, gather_chunk, &im}, err);
+    ok = ok && (!im.runs.count || add_runs_as_inputs(&im, input_name(in), err));
     if (ok)
         explain(&im, input_name(in));
     for (size_t i = 1; parts && i < pool_workers(pool); i++)
         profile_close(parts[i].profile);
+    vec_free(&im.runs);
     jfr_reader_free(&im.reader);
     pool_close(pool);
     return ok;

@@ -163,3 +163,46 @@ TEST(accessors_convert_times_and_refuse_wrong_paths)
     assert_string_equal(text("%" PRId64 "\n", total),
                         oracle("JavaMonitorEnter", "map(" NANOSECONDS ") | add"));
 }
+
+/* An older JDK has neither CPUTimeSample nor ObjectAllocationSample. */
+static void record_older_types(void)
+{
+    record();
+    if (access("older.jfr", F_OK) != 0)
+        sh("%s -XX:StartFlightRecording=filename=older.jfr,settings=profile,"
+           "jdk.ObjectAllocationSample#enabled=false,jdk.ObjectAllocationInNewTLAB#enabled=true,"
+           "jdk.ObjectAllocationOutsideTLAB#enabled=true FlightLoad",
+           jdk_command("java"));
+}
+
+TEST(joined_recordings_each_give_their_own_kind_of_allocation)
+{
+    record_older_types();
+    char *older = sh("%s print --json --stack-depth 0 --events '*TLAB' older.jfr | "
+                     "jq '[.recording.events[].values | .tlabSize // .allocationSize] | add'",
+                     jdk_command("jfr"));
+    long long bytes = strtoll(older, NULL, 10);
+    CHECK(bytes > 0);
+    bytes += strtoll(oracle("ObjectAllocationSample", "map(.weight) | add"), NULL, 10);
+    static const char *const orders[] = {"load.jfr older.jfr", "older.jfr load.jfr"};
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        assert_string_equal(sh("cat %s | whet report --json -e alloc - | jq .total", orders[i]),
+                            text("%lld\n", bytes));
+        sh("cat %s >joined.jfr; " FOLD " -e alloc %s >apart; " FOLD
+           " -e alloc joined.jfr | cmp - apart",
+           orders[i], orders[i]);
+    }
+}
+
+TEST(joined_recordings_with_unlike_cpu_samples_are_not_shown_in_part)
+{
+    record_older_types();
+    struct outcome mixed = attempt("cat load.jfr older.jfr >joined.jfr; whet report joined.jfr");
+    assert_int_equal(mixed.status, 1);
+    CHECK_CONTAINS(mixed.err, "recording 2 of joined.jfr has jdk.ExecutionSample in samples");
+    long older = strtol(
+        sh("%s summary older.jfr | awk '/jdk.ExecutionSample/ { print $2 }'", jdk_command("jfr")),
+        NULL, 10);
+    assert_string_equal(sh("whet report --samples --json joined.jfr | jq .total"),
+                        text("%ld\n", older + strtol(oracle("CPUTimeSample", "length"), NULL, 10)));
+}
