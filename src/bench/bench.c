@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "bench/launcher.h"
+#include "bench/page_cache.h"
 #include "bench/rounds.h"
 
 enum {
@@ -32,6 +33,7 @@ struct session {
     struct runner runner;
     struct launcher launcher;
     struct counters counters;
+    struct page_cache page_cache;
     uint64_t start;
 };
 
@@ -107,16 +109,35 @@ static bool finish(struct session *s, struct launcher_reply *reply, whet_error *
     return !interruption && launcher_finish(&s->launcher, reply, err);
 }
 
-static bool run_command(struct session *s, const struct bench_command *command, size_t padding,
+/* Looks without a pause at first, since a command may end within a millisecond. */
+static bool watch_mappings(struct session *s, size_t command, whet_error *err)
+{
+    uint64_t begun = clock_now();
+    for (int pause = 0; !interruption && !launcher_wait(&s->launcher, pause);) {
+        if (!page_cache_note_mappings(&s->page_cache, command, s->launcher.pid, err))
+            return false;
+        pause = (int)MIN((clock_now() - begun) / 1000000 / 8, (uint64_t)TICK_MILLISECONDS);
+        if (pause == TICK_MILLISECONDS)
+            rounds_report(&s->runner, s->options);
+    }
+    return true;
+}
+
+static bool run_command(struct session *s, size_t index, size_t padding,
                         struct launcher_reply *reply, whet_error *err)
 {
+    const struct bench_command *command = &s->commands[index];
+    bool is_counted = !s->runner.progress.warming_up;
     if (command->prepare &&
         !(start(s, (struct launcher_job){.argv = command->prepare}, NULL, NULL, err) &&
           finish(s, reply, err) &&
           check_status(s, reply->status, "the prepare command of ", command->name, err)))
         return false;
+    if (is_counted)
+        page_cache_level(&s->page_cache, index);
     struct launcher_job job = {.argv = command->argv, .padding = padding, .counters = &s->counters};
-    return start(s, job, command->input, command->output, err) && finish(s, reply, err) &&
+    return start(s, job, command->input, command->output, err) &&
+           (is_counted || watch_mappings(s, index, err)) && finish(s, reply, err) &&
            check_status(s, reply->status, "", command->name, err);
 }
 
@@ -125,7 +146,7 @@ static enum run_outcome run(void *context, size_t command, size_t padding, doubl
 {
     struct session *s = context;
     struct launcher_reply reply;
-    bool ok = !interruption && run_command(s, &s->commands[command], padding, &reply, err);
+    bool ok = !interruption && run_command(s, command, padding, &reply, err);
     /* Ctrl-C reaches the command too, so neither its failure nor its time means anything. */
     if (interruption)
         return RUN_INTERRUPTED;
@@ -194,11 +215,16 @@ bool bench_run(const struct bench_command *commands, size_t count,
     if (!name_results(commands, count, out, err) ||
         !counters_choose(options->events, &s.counters, out, err))
         return false;
+    s.page_cache.command_count = count;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = page_cache_note_words(&s.page_cache, i, commands[i].argv, err);
     struct signal_settings old;
     catch_endings(&old);
     s.start = clock_now();
-    bool ok = launcher_open(&s.launcher, err) && rounds_measure(&s.runner, &settled, out, err);
+    ok = ok && launcher_open(&s.launcher, err) && rounds_measure(&s.runner, &settled, out, err);
     launcher_close(&s.launcher);
+    page_cache_free(&s.page_cache);
     restore_endings(&old);
     if ((out->signal = interruption))
         out->ending = BENCH_INTERRUPTED;

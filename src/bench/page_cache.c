@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: MIT
+ * Finds the commands' files in their words and in /proc, and reloads them (posix_fadvise(2)). */
+#include "bench/page_cache.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "record/maps.h"
+
+/* What separates the names of programs in a line of shell. */
+#define SEPARATORS " \t\n;|&()<>'\"=:"
+
+enum {
+    BLOCK_SIZE = 2 << 20, /* The largest folio on x86-64. */
+    MIN_PAGE_SIZE = 4096,
+};
+
+static bool note_file(struct page_cache *cache, size_t command, const char *path, bool is_code,
+                      whet_error *err)
+{
+    uint32_t id;
+    if (!strings_intern(&cache->paths, bytes_of(path), &id, err) ||
+        !vec_extend(&cache->files, (size_t)id + 1, err))
+        return false;
+    struct cached_file *file = &cache->files.data[id];
+    if (!file->commands)
+        stat(path, &file->seen);
+    file->commands |= UINT64_C(1) << command;
+    file->is_code |= is_code;
+    return true;
+}
+
+/* A word is looked for as a shell would look for a program. */
+static bool note_program(struct page_cache *cache, size_t command, whet_bytes word, whet_error *err)
+{
+    const char *folders = memchr(word.data, '/', word.size) ? NULL : getenv("PATH");
+    for (const char *folder = folders ? folders : "";; folder++) {
+        int size = (int)strcspn(folder, ":");
+        char path[PATH_MAX], real[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s%.*s", size, folder, size ? "/" : "", BYTES(word));
+        if (access(path, X_OK) == 0 && realpath(path, real))
+            return note_file(cache, command, real, true, err);
+        folder += size;
+        if (!*folder)
+            return true;
+    }
+}
+
+bool page_cache_note_words(struct page_cache *cache, size_t command, char *const *argv,
+                           whet_error *err)
+{
+    if (!note_program(cache, command, bytes_of(argv[0]), err))
+        return false;
+    for (char *const *word = argv + 1; *word; word++)
+        for (const char *rest = *word; *(rest += strspn(rest, SEPARATORS));) {
+            whet_bytes part = {(const uint8_t *)rest, strcspn(rest, SEPARATORS)};
+            if (!note_program(cache, command, part, err))
+                return false;
+            rest += part.size;
+        }
+    return true;
+}
+
+/* The text is NULL for a process that has ended. */
+static bool read_proc(struct page_cache *cache, const char *path, char **text, whet_error *err)
+{
+    *text = file_read(path, &cache->text, err) ? (char *)cache->text.data : NULL;
+    return *text || err->status != WHET_NO_MEMORY;
+}
+
+static bool note_process(struct page_cache *cache, size_t command, long pid, whet_error *err)
+{
+    char path[64], *rest;
+    snprintf(path, sizeof path, "/proc/%ld/maps", pid);
+    if (!read_proc(cache, path, &rest, err))
+        return false;
+    for (struct maps_line line; rest && maps_next(&rest, &line);)
+        if (line.path[0] == '/' && !line.writable &&
+            !note_file(cache, command, line.path, line.executable, err))
+            return false;
+    return true;
+}
+
+typedef VEC(long) pid_list;
+
+static bool add_children(struct page_cache *cache, long pid, pid_list *pids, whet_error *err)
+{
+    char pattern[64];
+    snprintf(pattern, sizeof pattern, "/proc/%ld/task/*/children", pid);
+    CLEANUP(globfree) glob_t threads = {0};
+    if (glob(pattern, GLOB_NOSORT, NULL, &threads) == GLOB_NOSPACE)
+        return error_no_memory(err);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        char *rest;
+        if (!read_proc(cache, threads.gl_pathv[i], &rest, err))
+            return false;
+        for (long child; rest && (child = strtol(rest, &rest, 10)) > 0;)
+            if (!vec_push(pids, err, child))
+                return false;
+    }
+    return true;
+}
+
+bool page_cache_note_mappings(struct page_cache *cache, size_t command, pid_t parent,
+                              whet_error *err)
+{
+    pid_list pids = {0};
+    bool ok = add_children(cache, parent, &pids, err);
+    for (size_t i = 0; ok && i < pids.count; i++)
+        ok = note_process(cache, command, pids.data[i], err) &&
+             add_children(cache, pids.data[i], &pids, err);
+    vec_free(&pids);
+    return ok;
+}
+
+/* What was not in the cache stays out of it, so that a cold start can still be measured. */
+static void reload_block(int fd, uint8_t *mapping, off_t offset, size_t size)
+{
+    unsigned char is_cached[BLOCK_SIZE / MIN_PAGE_SIZE];
+    size_t page = (size_t)getpagesize(), count = (size + page - 1) / page;
+    if (mincore(mapping + offset, size, is_cached) != 0)
+        return;
+    posix_fadvise(fd, offset, BLOCK_SIZE, POSIX_FADV_DONTNEED);
+    for (size_t i = 0; i < count;) {
+        uint8_t buffer[1 << 17];
+        size_t first = i;
+        while (i < count && (is_cached[i] & 1) && (i - first) * page < sizeof buffer)
+            i++;
+        if (i == first)
+            i++;
+        else if (pread(fd, buffer, MIN((i - first) * page, sizeof buffer),
+                       offset + (off_t)(first * page)) < 0)
+            return;
+    }
+}
+
+static void reload(const char *path, off_t size)
+{
+    whet_error ignored;
+    AUTO_CLOSE int fd = file_open(path, &ignored);
+    uint8_t *mapping = mmap(NULL, (size_t)size, PROT_NONE, MAP_SHARED, fd, 0);
+    if (mapping == MAP_FAILED)
+        return;
+    fdatasync(fd); /* Pages that are not on disk yet cannot be dropped. */
+    posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+    for (off_t offset = 0; offset < size; offset += BLOCK_SIZE)
+        reload_block(fd, mapping, offset, (size_t)MIN(size - offset, (off_t)BLOCK_SIZE));
+    munmap(mapping, (size_t)size);
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
+           a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+void page_cache_level(struct page_cache *cache, size_t command)
+{
+    uint64_t all = UINT64_MAX >> (64 - cache->command_count);
+    for (uint32_t id = 0; id < cache->files.count; id++) {
+        struct cached_file *file = &cache->files.data[id];
+        const char *path = (const char *)strings_get(&cache->paths, id).data;
+        struct stat now;
+        if (!(file->commands >> command & 1) || stat(path, &now) != 0 || !S_ISREG(now.st_mode))
+            continue;
+        bool has_changed = file->is_code && !is_same_file(&now, &file->seen);
+        if (!has_changed && (file->is_reloaded || file->commands == all))
+            continue;
+        reload(path, now.st_size);
+        file->seen = now;
+        file->is_reloaded = true;
+    }
+}
+
+void page_cache_free(struct page_cache *cache)
+{
+    strings_free(&cache->paths);
+    vec_free(&cache->files);
+    vec_free(&cache->text);
+}

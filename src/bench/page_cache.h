@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT
+ * Puts the files that the compared commands map on an equal footing in the page cache.
+ *
+ * Linux caches a file in folios whose size depends on how it was written, and a fault maps all of
+ * a large folio. So the same bytes from a linker, from cp and from a download differ in resident
+ * size and in page faults. Dropping a file from the cache and reading it back without read-ahead
+ * leaves it in the smallest folios, whatever its past. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/strings.h"
+
+struct cached_file {
+    uint64_t commands; /* A bit for each that uses it. */
+    struct stat seen;  /* The file that was at its path when it was last looked at. */
+    bool is_code, is_reloaded;
+};
+
+/* Set `command_count`, which is at most 64, and zero the rest. */
+struct page_cache {
+    size_t command_count;
+    struct strings paths;
+    VEC(struct cached_file) files; /* By the id of the path. */
+    byte_buffer text;
+};
+
+/* Notes the executable files that the command's words name. */
+bool page_cache_note_words(struct page_cache *cache, size_t command, char *const *argv,
+                           whet_error *err);
+
+/* Notes the files that the descendants of `parent` now have mapped for reading. */
+bool page_cache_note_mappings(struct page_cache *cache, size_t command, pid_t parent,
+                              whet_error *err);
+
+/* Reloads each of the command's files once, and its programs and libraries again when they have
+ * changed. A file that all the commands share, or that cannot be read, is left as it is. */
+void page_cache_level(struct page_cache *cache, size_t command);
+
+void page_cache_free(struct page_cache *cache);

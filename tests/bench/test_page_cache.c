@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT
+ * Files with the same bytes have the same peak memory, however they were written. */
+#include <stdlib.h>
+
+#include "support/support.h"
+
+#define SOURCE_FILE "$FIXTURES/scattered_reads.c"
+#define IN_ONE_WRITE "dd status=none bs=16M"
+#define PAGE_BY_PAGE "dd status=none bs=4K"
+
+/* Without levelling, the second is about half of the first where files get large folios. */
+static void check_same_memory(const char *arguments)
+{
+    double ratio = strtod(sh("whet bench --json --min-rounds 5 --max-rounds 5 %s | "
+                             "jq '.commands[1].metrics[\"peak-memory\"].change.ratio'",
+                             arguments),
+                          NULL);
+    if (!(ratio > 0.9 && ratio < 1.1))
+        FAIL("the ratio of peak memories is %g for %s", ratio, arguments);
+}
+
+static void copy_in_two_ways(const char *file)
+{
+    sh("rm -rf a b; mkdir a b; " IN_ONE_WRITE " <%s >a/%s; " PAGE_BY_PAGE
+       " <%s >b/%s; chmod +x a/* b/*",
+       file, file, file, file);
+}
+
+TEST(programs_are_levelled_wherever_they_are_named)
+{
+    sh("gcc -O2 -DLIBRARY -DPROGRAM " SOURCE_FILE " -o app");
+    static const char *const ways[] = {
+        "a/app b/app",
+        "-w 0 a/app b/app",
+        "-w 0 --shell 'true && a/app' 'true && b/app'",
+        "-p '" IN_ONE_WRITE " if=app of=a/app' -p '" PAGE_BY_PAGE " if=app of=a/app' a/app a/app",
+    };
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        copy_in_two_ways("app");
+        check_same_memory(ways[i]);
+    }
+}
+
+TEST(libraries_are_levelled_too)
+{
+    sh("gcc -O2 -DLIBRARY -shared -fPIC " SOURCE_FILE " -o libtable.so;"
+       "gcc -O2 -DPROGRAM " SOURCE_FILE " -L. -ltable -o app");
+    copy_in_two_ways("libtable.so");
+    check_same_memory(
+        "--shell 'LD_LIBRARY_PATH=a ./app slow; :' 'LD_LIBRARY_PATH=b ./app slow; :'");
+}
