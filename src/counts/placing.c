@@ -19,20 +19,48 @@ bool placing_apply(struct placing *p, const struct perf_record *record, whet_err
     return perf_tasks_apply(&p->tasks, record, err);
 }
 
+/* Without a fingerprint, the file that a report would name the samples from stands for it. */
+static bool is_not_a_twin(struct placing *p, const struct perf_binary *mapped, whet_error *err)
+{
+    struct elf_evidence evidence = mapped->evidence;
+    if (evidence.fingerprint.layout)
+        return elf_fits_evidence(p->binary, &evidence);
+    if (mapped->build_id.size == 0)
+        return true;
+    evidence.was_replaced = false;
+    if (!elf_fits_evidence(p->binary, &evidence))
+        return false;
+    if (elf_is_mapped_inode(p->binary, &evidence))
+        return true;
+    struct elf_search local = p->search ? *p->search : (struct elf_search){0};
+    local.download = false;
+    whet_error why;
+    struct elf *ran = elf_find_mapped_binary(&local, mapped->path,
+                                             build_id_bytes(&mapped->build_id), &evidence, &why);
+    if (!ran && why.status == WHET_NO_MEMORY)
+        *err = why;
+    bool is_ours = !ran || elf_is_same_file(ran, p->binary) || elf_is_same_binary(ran, p->binary);
+    elf_close(ran);
+    return is_ours;
+}
+
 /* The name decides only where the recording has no build id. */
-static enum verdict judge(struct placing *p, const struct perf_binary *mapped)
+static enum verdict judge(struct placing *p, const struct perf_binary *mapped, whet_error *err)
 {
     whet_bytes name = bytes_basename(bytes_of(mapped->path));
     text_cut_suffix(&name, " (deleted)");
     AUTO_FREE char *real = realpath(p->binary->path, NULL);
     bool has_our_name =
         bytes_is(name, basename(p->binary->path)) || (real && bytes_is(name, basename(real)));
-    if (mapped->build_id.size ? elf_has_identity(p->binary, build_id_bytes(&mapped->build_id))
-                              : has_our_name)
+    bool has_our_id = mapped->build_id.size
+                          ? elf_has_identity(p->binary, build_id_bytes(&mapped->build_id))
+                          : has_our_name;
+    if (has_our_id && is_not_a_twin(p, mapped, err))
         return VERDICT_OURS;
-    if (!has_our_name)
+    if (!has_our_name && !has_our_id)
         return VERDICT_OTHER_FILE;
     p->other_build = mapped->build_id;
+    p->has_twin |= has_our_id;
     return VERDICT_OTHER_BUILD;
 }
 
@@ -73,8 +101,12 @@ bool placing_enter(struct placing *p, const struct perf_record *record, whet_err
     for (size_t i = 0; i < process->maps.count; i++) {
         const struct perf_map *map = &process->maps.data[i];
         uint8_t *verdict = &p->verdicts.data[map->binary];
-        if (!*verdict)
-            *verdict = (uint8_t)judge(p, &p->tasks.binaries.data[map->binary]);
+        if (!*verdict) {
+            err->status = WHET_OK;
+            *verdict = (uint8_t)judge(p, &p->tasks.binaries.data[map->binary], err);
+            if (err->status != WHET_OK)
+                return false;
+        }
         p->has_other_build |= *verdict == VERDICT_OTHER_BUILD;
         if (*verdict == VERDICT_OURS && !add_windows(p, map, err))
             return false;

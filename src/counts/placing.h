@@ -4,21 +4,23 @@
 #pragma once
 
 #include "counts/counts.h"
-#include "elf/elf.h"
+#include "elf/locate.h"
 #include "perf/tasks.h"
 
 struct window {
     uint64_t start, size, bias;
 };
 
-/* Fill `binary` and zero the rest. */
+/* Fill the first two members and zero the rest. */
 struct placing {
     const struct elf *binary;
+    const struct elf_search *search;
     struct perf_tasks tasks;
     bool has_mappings; /* Until a recording has one, addresses are taken as they were linked. */
     bool was_mapped;   /* Some process of a sample had the binary. */
     /* A file with the binary's name and another build id, of size 0 if there was none. */
     struct build_id other_build;
+    bool has_twin; /* Such a file passed for the binary, but for its code or layout. */
 
     /* Of the process in hand. */
     VEC(struct window) windows;

@@ -5,12 +5,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "elf/debug_fit.h"
 
 #define KALLSYMS "/proc/kallsyms"
 
@@ -44,6 +46,29 @@ bool elf_cache_path(const char *cache_dir, whet_bytes build_id, const char *memb
     struct build_id_text id = name_of(build_id);
     return build_id.size >= 2 && snprintf(out, PATH_MAX, "%s/.build-id/%.2s/%s/%s", cache_dir,
                                           id.digits, id.digits + 2, member) < PATH_MAX;
+}
+
+bool elf_cache_path_of_first(const char *cache_dir, whet_bytes build_id, const char *path,
+                             char out[PATH_MAX])
+{
+    return build_id.size >= 2 && snprintf(out, PATH_MAX, "%s/%s/%s/elf", cache_dir, path,
+                                          name_of(build_id).digits) < PATH_MAX;
+}
+
+struct elf_cache_member elf_cache_binary_member(const struct elf_fingerprint *fingerprint)
+{
+    struct elf_cache_member member = {"elf"};
+    if (fingerprint->code)
+        snprintf(member.name, sizeof member.name, "elf-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64,
+                 fingerprint->layout, fingerprint->code, fingerprint->symbols);
+    return member;
+}
+
+struct elf_cache_member elf_cache_debug_member(struct elf *binary)
+{
+    struct elf_cache_member member;
+    snprintf(member.name, sizeof member.name, "debug-%016" PRIx64, elf_debug_key(binary));
+    return member;
 }
 
 /* Makes each folder that a slash follows in `path`. */
@@ -101,17 +126,13 @@ static bool write_entry(const char *entry, whet_bytes contents, whet_error *err)
     return ok;
 }
 
-/* perf saves hard links, which change with the original, so one of those does not count. Nor does a
- * smaller file: stripping keeps the build id. */
+/* A smaller file does not count: it is cut, or stripped. */
 static bool holds_copy(const char *entry, const struct elf *elf)
 {
-    struct stat status;
-    if (stat(entry, &status) != 0 || status.st_nlink > 1 ||
-        (uint64_t)status.st_size < elf->image.size)
-        return false;
     whet_error ignored;
     struct elf *saved = elf_open(entry, &ignored);
-    bool same = saved && bytes_equal(saved->build_id, elf->build_id);
+    bool same = saved && saved->image.size >= elf->image.size &&
+                bytes_equal(saved->build_id, elf->build_id);
     elf_close(saved);
     return same;
 }
@@ -125,27 +146,69 @@ static bool find_entry(const char *cache_dir, whet_bytes build_id, const char *p
            error_set(err, WHET_OVER_LIMIT, "%.200s...: the path is too long", cache_dir);
 }
 
-static bool add_elf(const char *cache_dir, const struct elf *elf, const char *path,
-                    const char *member, whet_error *err)
+/* What the member that perf reads holds, beside a file that is to be saved. */
+enum occupant {
+    OCCUPANT_TO_REPLACE,
+    OCCUPANT_TO_KEEP,
+    OCCUPANT_TO_SHARE, /* It is a copy of the file already. */
+};
+
+/* A twin stays, since recordings without fingerprints may need it. perf saves hard links, which
+ * change with the original, so one of those gives way to a copy of the same binary. */
+static enum occupant judge_occupant(const char *entry, const struct elf *elf)
 {
-    char entry[PATH_MAX];
+    whet_error ignored;
+    struct stat status;
+    struct elf *saved = stat(entry, &status) == 0 ? elf_open(entry, &ignored) : NULL;
+    enum occupant verdict = OCCUPANT_TO_KEEP;
+    if (!saved || !elf_has_identity(saved, elf->build_id))
+        verdict = OCCUPANT_TO_REPLACE;
+    else if (bytes_equal(saved->image, elf->image))
+        verdict = status.st_nlink == 1 ? OCCUPANT_TO_SHARE : OCCUPANT_TO_REPLACE;
+    else if (saved->image.size < elf->image.size && elf_is_same_binary(saved, elf))
+        verdict = OCCUPANT_TO_REPLACE;
+    elf_close(saved);
+    return verdict;
+}
+
+/* Saves a file as `member`, and makes `perfs_member` a second name for it if that is free. */
+static bool add_elf(const char *cache_dir, const struct elf *elf, const char *path,
+                    const char *member, const char *perfs_member, whet_error *err)
+{
+    char entry[PATH_MAX], perfs[PATH_MAX];
     struct build_id identity = elf_identity(elf);
     whet_bytes id = build_id_bytes(&identity);
-    return find_entry(cache_dir, id, path, member, entry, err) &&
-           (holds_copy(entry, elf) || (make_entry_folder(cache_dir, id, path, entry, err) &&
-                                       write_entry(entry, elf->image, err)));
+    if (!find_entry(cache_dir, id, path, member, entry, err) ||
+        !find_entry(cache_dir, id, path, perfs_member, perfs, err))
+        return false;
+    if (holds_copy(entry, elf) && access(perfs, F_OK) == 0)
+        return true;
+    if (!make_entry_folder(cache_dir, id, path, entry, err))
+        return false;
+    enum occupant occupant = strcmp(entry, perfs) ? judge_occupant(perfs, elf) : OCCUPANT_TO_KEEP;
+    if (occupant == OCCUPANT_TO_SHARE && link(perfs, entry) == 0)
+        return true;
+    if (!write_entry(entry, elf->image, err))
+        return false;
+    if (occupant != OCCUPANT_TO_REPLACE)
+        return true;
+    unlink(perfs);
+    return link(entry, perfs) == 0 || errno == EEXIST || write_entry(perfs, elf->image, err);
 }
 
-bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary, const char *path,
+bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary,
+                          const struct elf_fingerprint *fingerprint, const char *path,
                           whet_error *err)
 {
-    return add_elf(cache_dir, binary, path, strcmp(path, "[vdso]") == 0 ? "vdso" : "elf", err);
+    if (strcmp(path, "[vdso]") == 0)
+        return add_elf(cache_dir, binary, path, "vdso", "vdso", err);
+    return add_elf(cache_dir, binary, path, elf_cache_binary_member(fingerprint).name, "elf", err);
 }
 
-bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_file, const char *path,
-                              whet_error *err)
+bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_file,
+                              struct elf *binary, const char *path, whet_error *err)
 {
-    return add_elf(cache_dir, debug_file, path, "debug", err);
+    return add_elf(cache_dir, debug_file, path, elf_cache_debug_member(binary).name, "debug", err);
 }
 
 static whet_bytes read_sample(const char *path, uint8_t *buffer, whet_error *err)

@@ -4,23 +4,35 @@
  * missing one. */
 #pragma once
 
-#include "elf/elf.h"
+#include "elf/evidence.h"
 
 /* Where to look. Any member may be NULL. */
 struct elf_search {
-    const char *symfs;     /* A root that recorded paths are relative to. */
-    const char *debug_dir; /* Searched before /usr/lib/debug. */
-    const char *cache_dir; /* perf's build-id cache, usually ~/.debug. */
-    bool download;         /* As a last resort, wait for the servers in DEBUGINFOD_URLS. */
+    const char *symfs;           /* A root that recorded paths are relative to. */
+    const char *debug_dir;       /* Searched before /usr/lib/debug. */
+    const char *cache_dir;       /* perf's build-id cache, usually ~/.debug. */
+    bool download;               /* As a last resort, wait for the servers in DEBUGINFOD_URLS. */
+    const char *other_cache_dir; /* Searched after `cache_dir`. */
 };
 
-/* Opens the file that was mapped from `path`, or "[vdso]". With a `build_id`, only a file with that
- * id is returned, from wherever it is found. WHET_NOT_FOUND says why none would do. */
+/* Opens the file that was mapped from `path`, or "[vdso]". With a `build_id`, only a file that has
+ * that id and fits the `evidence` is returned, from wherever it is found, and none if the evidence
+ * cannot tell which of two twins was at the path. WHET_NOT_FOUND says why none would do. */
+struct elf *elf_find_mapped_binary(const struct elf_search *search, const char *path,
+                                   whet_bytes build_id, const struct elf_evidence *evidence,
+                                   whet_error *err);
+
+/* The same without evidence. */
 struct elf *elf_find_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
                             whet_error *err);
 
+/* Opens the debug file of a binary that elf_find_mapped_binary() did not find. */
+struct elf *elf_find_lone_debug_file(const struct elf_search *search, const char *path,
+                                     whet_bytes build_id, const struct elf_evidence *evidence,
+                                     whet_error *err);
+
 /* Opens the debug file of `binary`, which was mapped from `path`, by build id or debug link.
- * WHET_NOT_FOUND if there is none that matches. */
+ * WHET_NOT_FOUND if there is none that matches and fits its code. */
 struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
                                 const char *path, whet_error *err);
 

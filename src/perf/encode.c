@@ -61,6 +61,10 @@ static void put_mmap(struct encoder *e, const struct perf_record *record)
     put_u32(e, map->executable ? PROT_READ | PROT_EXEC : PROT_READ);
     put_u32(e, MAP_PRIVATE);
     put_padded(e, map->path);
+    const struct elf_fingerprint *f = &map->fingerprint;
+    const uint64_t words[] = {PERF_FINGERPRINT_MARK, f->layout, f->code, f->symbols, f->stamp};
+    if (f->layout)
+        put(e, words, sizeof words);
 }
 
 /* perf would refuse a binary for lacking an id that is only a hash of its contents. Without the

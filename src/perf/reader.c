@@ -95,6 +95,9 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
         record.mmap.build_id = perf_metadata_build_id(
             reader->metadata,
             bytes_starts_with(path, PERF_KERNEL_PATH) ? bytes_of(PERF_KERNEL_PATH) : path);
+        /* Another machine's inodes say nothing of our files. */
+        if (!reader->metadata->same_host || record.mmap.build_id.size == 0)
+            record.mmap.inode = record.mmap.generation = 0;
     }
     return perf_sink_take(reader->sink, &record, err);
 }

@@ -123,6 +123,17 @@ static whet_bytes read_name(struct cursor *c)
     return bytes_until_nul(cursor_take(c, cursor_left(c)));
 }
 
+static void read_fingerprint(whet_bytes after_path, bool swap, struct elf_fingerprint *out)
+{
+    struct cursor c = cursor_open(after_path, swap);
+    if (cursor_left(&c) < sizeof(uint64_t) + sizeof *out || cursor_u64(&c) != PERF_FINGERPRINT_MARK)
+        return;
+    out->layout = cursor_u64(&c);
+    out->code = cursor_u64(&c);
+    out->symbols = cursor_u64(&c);
+    out->stamp = cursor_u64(&c);
+}
+
 static void read_mmap(struct cursor *c, struct perf_record *out)
 {
     struct perf_mmap *map = &out->mmap;
@@ -132,15 +143,23 @@ static void read_mmap(struct cursor *c, struct perf_record *out)
     map->offset = cursor_u64(c);
     map->executable = !(out->misc & PERF_RECORD_MISC_MMAP_DATA);
     if (out->type == PERF_RECORD_MMAP2) {
+        struct cursor file = cursor_clone(c);
         size_t id_size = cursor_u8(c);
         whet_bytes id = bytes_from(cursor_take(c, 3 + BUILD_ID_MAX), 3);
-        if ((out->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || build_id_is_of_contents(id))
+        if ((out->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || build_id_is_of_contents(id)) {
             map->build_id = build_id_from((whet_bytes){id.data, MIN(id.size, id_size)});
+        } else {
+            map->device = cursor_u64(&file);
+            map->inode = cursor_u64(&file);
+            map->generation = cursor_u64(&file);
+        }
         uint32_t protection = cursor_u32(c); /* perf leaves it 0 in some that it makes up. */
         map->executable &= !protection || (protection & PROT_EXEC);
         cursor_u32(c);
     }
-    map->path = read_name(c);
+    whet_bytes rest = cursor_take(c, cursor_left(c));
+    map->path = bytes_until_nul(rest);
+    read_fingerprint(bytes_from(rest, align_up(map->path.size + 1, 8)), c->swap, &map->fingerprint);
     out->type = PERF_RECORD_MMAP2;
 }
 

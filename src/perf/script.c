@@ -88,6 +88,7 @@ static bool share_mappings(struct stream *s, const struct perf_task *all, whet_e
                                          .offset = map.offset,
                                          .path = bytes_of(binary->path),
                                          .build_id = binary->build_id,
+                                         .fingerprint = binary->evidence.fingerprint,
                                          .executable = true};
         if (!perf_sink_take(s->sink, &record, err))
             return false;

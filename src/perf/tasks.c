@@ -40,6 +40,53 @@ bool perf_path_is_generated(whet_bytes path)
     return path.size == 0;
 }
 
+static struct elf_evidence evidence_of(const struct perf_mmap *map)
+{
+    if (map->fingerprint.layout || map->build_id.size == 0)
+        return (struct elf_evidence){.fingerprint = map->fingerprint};
+    return (struct elf_evidence){.offset = map->offset,
+                                 .size = map->size,
+                                 .end = saturating_add(map->offset, map->size),
+                                 .inode = map->inode,
+                                 .generation = map->generation};
+}
+
+/* Mappings that perf took from /proc have no generation. */
+static bool is_same_file(const struct elf_evidence *known, struct elf_evidence seen)
+{
+    seen.offset = known->offset;
+    seen.size = known->size;
+    seen.generation = seen.generation && known->generation ? seen.generation : known->generation;
+    return elf_evidence_equal(known, &seen);
+}
+
+static bool is_in_use(const struct perf_tasks *tasks, uint32_t binary)
+{
+    for (size_t i = 0; i < tasks->list.count; i++) {
+        const struct perf_task *process = &tasks->list.data[i];
+        for (size_t j = 0; process->running_threads && j < process->maps.count; j++)
+            if (process->maps.data[j].binary == binary)
+                return true;
+    }
+    return false;
+}
+
+/* perf reads a path's build id when the recording ends, so that of a file which was replaced before
+ * then is its successor's. Two files at one path at once are rather those of two containers. */
+static bool note_successor(struct perf_tasks *tasks, uint32_t path_id, uint32_t index,
+                           whet_error *err)
+{
+    if (!vec_extend(&tasks->newest_at_path, (size_t)path_id + 1, err))
+        return false;
+    uint32_t *newest = &tasks->newest_at_path.data[path_id];
+    struct perf_binary *before = *newest ? &tasks->binaries.data[*newest - 1] : NULL;
+    if (before && before->device == tasks->binaries.data[index].device &&
+        !is_in_use(tasks, *newest - 1))
+        before->evidence.was_replaced = true;
+    *newest = index + 1;
+    return true;
+}
+
 static bool intern_binary(struct perf_tasks *tasks, const struct perf_mmap *map, uint32_t *index,
                           whet_error *err)
 {
@@ -48,18 +95,28 @@ static bool intern_binary(struct perf_tasks *tasks, const struct perf_mmap *map,
         return false;
     const char *path = (const char *)strings_get(&tasks->strings, path_id).data;
     whet_bytes id = build_id_bytes(&map->build_id);
-    uint32_t hash = hash_pair(path_id, hash_bytes(id));
+    struct elf_evidence seen = evidence_of(map);
+    uint32_t hash = hash_pair(path_id, hash_bytes(id) ^ elf_evidence_hash(&seen));
     for (struct table_probe p = table_find(&tasks->binary_index, hash); table_next(&p, index);) {
-        const struct perf_binary *other = &tasks->binaries.data[*index];
-        if (other->path == path && bytes_equal(build_id_bytes(&other->build_id), id))
+        struct perf_binary *other = &tasks->binaries.data[*index];
+        if (other->path == path && bytes_equal(build_id_bytes(&other->build_id), id) &&
+            is_same_file(&other->evidence, seen)) {
+            other->evidence.end = MAX(other->evidence.end, seen.end);
             return true;
+        }
     }
     /* Run-time compilers map a memfd twice, to write and to run; a program in one has an id. */
     bool generated = perf_path_is_generated(map->path) ||
                      (bytes_starts_with(map->path, "/memfd:") && id.size == 0);
     *index = (uint32_t)tasks->binaries.count;
-    return vec_push(&tasks->binaries, err, (struct perf_binary){path, map->build_id, generated}) &&
-           table_add(&tasks->binary_index, hash, *index, err);
+    struct perf_binary binary = {.path = path,
+                                 .build_id = map->build_id,
+                                 .generated = generated,
+                                 .device = map->device,
+                                 .evidence = seen};
+    return vec_push(&tasks->binaries, err, binary) &&
+           table_add(&tasks->binary_index, hash, *index, err) &&
+           (!seen.inode || note_successor(tasks, path_id, *index, err));
 }
 
 static size_t maps_starting_up_to(const struct perf_task *process, uint64_t address)
@@ -206,6 +263,7 @@ void perf_tasks_free(struct perf_tasks *tasks)
         vec_free(&tasks->list.data[i].maps);
     vec_free(&tasks->list);
     vec_free(&tasks->binaries);
+    vec_free(&tasks->newest_at_path);
     strings_free(&tasks->strings);
     table_free(&tasks->task_index);
     table_free(&tasks->binary_index);

@@ -3,13 +3,16 @@
 #pragma once
 
 #include "base/strings.h"
+#include "elf/evidence.h"
 #include "perf/record.h"
 
-/* What a mapping's code came from: one for each path and build id. */
+/* What a mapping's code came from: one for each path, build id, and fingerprint or inode. */
 struct perf_binary {
     const char *path;
     struct build_id build_id;
     bool generated; /* Anonymous or shared memory, not a file. */
+    uint64_t device;
+    struct elf_evidence evidence; /* It grows as mappings are added. */
 };
 
 struct perf_map {
@@ -43,6 +46,7 @@ struct perf_tasks {
 
     /* Private. */
     struct table task_index, binary_index;
+    VEC(uint32_t) newest_at_path; /* By path: the last binary with an inode there, plus one. */
     uint32_t recent_exits[PERF_RECENT_EXITS];
     size_t exit_count;
 };

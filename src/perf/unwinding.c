@@ -65,8 +65,9 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
         code->opened = true;
         code->elf = u->options.open_binary
                         ? u->options.open_binary(u->options.context, binary, process->pid, map)
-                        : elf_find_binary(u->options.search, binary->path,
-                                          build_id_bytes(&binary->build_id), &why);
+                        : elf_find_mapped_binary(u->options.search, binary->path,
+                                                 build_id_bytes(&binary->build_id),
+                                                 &binary->evidence, &why);
         if (code->elf)
             code->module = unwind_module_open(code->elf, binary->path, u->options.search, &why);
         code->lacked_memory = why.status == WHET_NO_MEMORY;

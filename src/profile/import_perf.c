@@ -60,13 +60,27 @@ static bool intern_binary(struct importer *im, uint32_t index, uint32_t pid, uin
     }
     if (!vec_extend(&im->mappings, im->tasks.binaries.count, err))
         return false;
-    struct profile_mapping mapping = {.kind = PROFILE_FILE, .build_id = binary->build_id};
+    struct profile_mapping mapping = {
+        .kind = PROFILE_FILE, .build_id = binary->build_id, .evidence = binary->evidence};
     uint32_t *known = &im->mappings.data[index];
     if (!*known && (!intern_text(im, bytes_of(binary->path), &mapping.path, err) ||
                     !profile_intern_mapping(im->profile, &mapping, known, err)))
         return false;
     *id = *known;
     return true;
+}
+
+/* Records after a binary's first sample may have told more of it. */
+static void complete_evidence(struct importer *im)
+{
+    for (size_t i = 0; i < im->mappings.count; i++) {
+        if (!im->mappings.data[i])
+            continue;
+        const struct elf_evidence *last = &im->tasks.binaries.data[i].evidence;
+        struct elf_evidence *kept = &im->profile->mappings.data[im->mappings.data[i]].evidence;
+        kept->end = MAX(kept->end, last->end);
+        kept->was_replaced |= last->was_replaced;
+    }
 }
 
 static bool is_mapped(void *process, uint64_t address, struct unwind_code *out)
@@ -307,6 +321,7 @@ bool profile_import_perf(struct profile *profile, struct input *in, const struct
               perf_unwinding_finish(unwinding, err) && move_sums(&im, err);
     if (ok)
         explain_truncation(&im, warnings);
+    complete_evidence(&im);
     perf_unwinding_close(unwinding);
     profile_close(im.sums);
     perf_metadata_free(&im.metadata);

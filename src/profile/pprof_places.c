@@ -79,6 +79,18 @@ static bool parse_build_id(whet_bytes text, struct build_id *out)
     return text.size == 0;
 }
 
+/* Only a mapping of whole pages can be a loader's. pprof's tools join a file's adjacent mappings,
+ * so where one ends says nothing. */
+static struct elf_evidence evidence_of(const struct pprof_numbers *n)
+{
+    const uint64_t page = 4096;
+    bool is_loaded =
+        n->of[MAPPING_START] && n->of[MAPPING_LIMIT] > n->of[MAPPING_START] &&
+        (n->of[MAPPING_START] | n->of[MAPPING_LIMIT] | n->of[MAPPING_OFFSET]) % page == 0;
+    return is_loaded ? (struct elf_evidence){.offset = n->of[MAPPING_OFFSET], .size = page}
+                     : (struct elf_evidence){0};
+}
+
 /* `*shift` turns an address into the profile's. */
 static bool make_mapping(struct pprof_places *p, struct pprof_item *item, uint64_t *shift,
                          whet_error *err)
@@ -95,6 +107,8 @@ static bool make_mapping(struct pprof_places *p, struct pprof_item *item, uint64
         return true;
     if (parse_build_id(profile_string(p->profile, mapping.other_id), &mapping.build_id))
         mapping.other_id = 0;
+    if (mapping.build_id.size && mapping.kind == PROFILE_FILE && !n.of[MAPPING_HAS_FUNCTIONS])
+        mapping.evidence = evidence_of(&n);
     bool ok = profile_intern_mapping(p->profile, &mapping, &item->made, err);
     item->made++;
     return ok;

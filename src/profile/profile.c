@@ -80,14 +80,16 @@ bool profile_intern_mapping(struct profile *profile, const struct profile_mappin
                             uint32_t *id, whet_error *err)
 {
     whet_bytes build_id = build_id_bytes(&mapping->build_id);
-    uint32_t hash = hash_pair(join(mapping->path, mapping->pid ^ mapping->other_id),
-                              hash_bytes(build_id) ^ mapping->anchor);
+    uint32_t hash =
+        hash_pair(join(mapping->path, mapping->pid ^ mapping->other_id),
+                  hash_bytes(build_id) ^ elf_evidence_hash(&mapping->evidence) ^ mapping->anchor);
     for (struct table_probe p = table_find(&profile->mapping_index, hash); table_next(&p, id);) {
         const struct profile_mapping *other = &profile->mappings.data[*id];
         if (other->kind == mapping->kind && other->path == mapping->path &&
             other->pid == mapping->pid && other->anchor_name == mapping->anchor_name &&
             other->anchor == mapping->anchor && other->other_id == mapping->other_id &&
-            bytes_equal(build_id_bytes(&other->build_id), build_id))
+            bytes_equal(build_id_bytes(&other->build_id), build_id) &&
+            elf_evidence_equal(&other->evidence, &mapping->evidence))
             return true;
     }
     return ADD(&profile->mappings, &profile->mapping_index, hash, id, err, *mapping);

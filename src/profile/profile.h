@@ -9,6 +9,7 @@
 
 #include "base/strings.h"
 #include "elf/build_id.h"
+#include "elf/evidence.h"
 
 /* What was measured. */
 struct profile_event {
@@ -42,8 +43,9 @@ struct profile_mapping {
     uint32_t anchor_name; /* PROFILE_KERNEL: a symbol such as "_text", if recorded, */
     uint64_t anchor;      /* and its address then, which undoes KASLR. */
     struct build_id build_id;
-    uint32_t other_id; /* The text of an id of another kind, such as Go's. */
-    bool is_own_path;  /* It is a path on this machine, and not under --symfs. */
+    struct elf_evidence evidence; /* PROFILE_FILE: what tells it from others with that id. */
+    uint32_t other_id;            /* The text of an id of another kind, such as Go's. */
+    bool is_own_path;             /* It is a path on this machine, and not under --symfs. */
 };
 
 struct profile_function {

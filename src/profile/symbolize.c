@@ -172,7 +172,8 @@ static bool run_job(void *context, size_t index, unsigned worker, whet_error *er
                                    .pool = run->pool,
                                    .warnings = &damage,
                                    .addresses = addresses,
-                                   .count = count};
+                                   .count = count,
+                                   .evidence = job->mapping->evidence};
     whet_bytes path = profile_string(run->profile, job->mapping->path);
     if (!look_up(run->profile, job->mapping, &lookup, err) ||
         !(job->unnamed = profile_name_unnamed(job->mapping->kind, path, &job->arena, err)) ||

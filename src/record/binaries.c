@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "elf/cache.h"
 
@@ -19,16 +20,23 @@ struct record_binary {
     bool touched;
 };
 
-struct key {
-    uint8_t bytes[sizeof(struct build_id) + PATH_MAX];
+struct file_identity {
+    struct build_id build_id;
+    struct elf_fingerprint fingerprint;
 };
 
-static whet_bytes make_key(struct key *key, const struct build_id *id, whet_bytes path)
+struct key {
+    uint8_t bytes[sizeof(struct build_id) + sizeof(struct elf_fingerprint) + PATH_MAX];
+};
+
+static whet_bytes make_key(struct key *key, const struct perf_mmap *map)
 {
-    size_t size = MIN(path.size, (size_t)PATH_MAX);
-    memcpy(key->bytes, id, sizeof *id);
-    memcpy(key->bytes + sizeof *id, path.data, size);
-    return (whet_bytes){key->bytes, sizeof *id + size};
+    struct elf_fingerprint contents = map->fingerprint;
+    contents.stamp = 0;
+    uint8_t *end = mempcpy(key->bytes, &map->build_id, sizeof map->build_id);
+    end = mempcpy(end, &contents, sizeof contents);
+    end = mempcpy(end, map->path.data, MIN(map->path.size, (size_t)PATH_MAX));
+    return (whet_bytes){key->bytes, (size_t)(end - key->bytes)};
 }
 
 static void note_unsaved(struct record_binaries *binaries, const whet_error *err)
@@ -37,9 +45,8 @@ static void note_unsaved(struct record_binaries *binaries, const whet_error *err
         binaries->unsaved = *err;
 }
 
-/* NULL unless it is an ELF file with that id, or `id` is empty. */
-static struct elf *open_descriptor(struct record_binaries *binaries, int fd,
-                                   const struct build_id *id)
+/* NULL unless it is an ELF file. */
+static struct elf *open_descriptor(struct record_binaries *binaries, int fd)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
@@ -47,45 +54,59 @@ static struct elf *open_descriptor(struct record_binaries *binaries, int fd,
     struct elf *elf = elf_open(path, &err);
     if (!elf && err.status == WHET_NO_MEMORY && binaries->cache_dir)
         note_unsaved(binaries, &err);
-    if (elf && id->size && !elf_has_identity(elf, build_id_bytes(id))) {
-        elf_close(elf);
-        return NULL;
-    }
     return elf;
 }
 
 /* A program that is run again and again is hashed once. */
-static struct build_id identify(struct record_binaries *binaries, int fd, const struct elf *elf)
+static bool identify(struct record_binaries *binaries, int fd, struct file_identity *out)
 {
     struct stat status;
-    if (elf->build_id.size || fstat(fd, &status) != 0)
-        return elf_identity(elf);
-    const uint64_t file[] = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                             (uint64_t)status.st_ctim.tv_sec, (uint64_t)status.st_ctim.tv_nsec};
+    if (fstat(fd, &status) != 0)
+        return false;
+    uint64_t stamp = elf_file_stamp(&status);
+    whet_bytes key = {(const uint8_t *)&stamp, sizeof stamp};
+    uint32_t number = strings_find(&binaries->stamps, key);
+    if (number) {
+        *out = binaries->files.data[number - 1];
+        return true;
+    }
+    struct elf *elf = open_descriptor(binaries, fd);
+    if (!elf)
+        return false;
+    *out = (struct file_identity){.build_id = elf_identity(elf)};
+    if (elf->build_id.size) {
+        out->fingerprint = elf_fingerprint_of(elf);
+        out->fingerprint.stamp = stamp;
+    }
+    elf_close(elf);
     whet_error ignored;
-    uint32_t number;
-    if (!vec_reserve(&binaries->hashes, 1, &ignored) ||
-        !strings_intern(&binaries->hashed, (whet_bytes){(const uint8_t *)file, sizeof file},
-                        &number, &ignored))
-        return elf_identity(elf);
-    if (number > binaries->hashes.count)
-        binaries->hashes.data[binaries->hashes.count++] = elf_identity(elf);
-    return binaries->hashes.data[number - 1];
+    if (vec_reserve(&binaries->files, 1, &ignored) &&
+        strings_intern(&binaries->stamps, key, &number, &ignored))
+        binaries->files.data[binaries->files.count++] = *out;
+    return true;
 }
 
-/* Returns a descriptor if `path` is the binary, and then completes `id`. */
-static int try_path(struct record_binaries *binaries, const char *path, struct build_id *id)
+/* Whether the file agrees with all that is known of the mapping's. */
+static bool is_mapped_file(const struct file_identity *file, const struct perf_mmap *map)
+{
+    return (map->build_id.size == 0 ||
+            build_id_matches(build_id_bytes(&file->build_id), build_id_bytes(&map->build_id))) &&
+           (map->fingerprint.layout == 0 || (file->fingerprint.layout == map->fingerprint.layout &&
+                                             file->fingerprint.code == map->fingerprint.code));
+}
+
+/* Returns a descriptor if `path` is the binary, and then completes its identity in `map`. */
+static int try_path(struct record_binaries *binaries, const char *path, struct perf_mmap *map)
 {
     whet_error ignored;
+    struct file_identity file;
     int fd = file_open(path, &ignored);
-    struct elf *elf = fd < 0 ? NULL : open_descriptor(binaries, fd, id);
-    if (!elf) {
+    if (fd < 0 || !identify(binaries, fd, &file) || !is_mapped_file(&file, map)) {
         file_close(&fd);
         return -1;
     }
-    if (id->size == 0)
-        *id = identify(binaries, fd, elf);
-    elf_close(elf);
+    map->build_id = map->build_id.size ? map->build_id : file.build_id;
+    map->fingerprint = file.fingerprint;
     return fd;
 }
 
@@ -102,23 +123,56 @@ static bool links_to(const char *link, whet_bytes target)
     return size >= 0 && bytes_equal(without_deleted((whet_bytes){text, (size_t)size}), target);
 }
 
-/* From the surest way to the least sure. The first needs CAP_SYS_ADMIN. */
-static int open_mapped_file(struct record_binaries *binaries, uint32_t pid, struct perf_mmap *map,
-                            bool deleted)
+/* The first way needs CAP_SYS_ADMIN. */
+static int open_through_process(struct record_binaries *binaries, uint32_t pid,
+                                struct perf_mmap *map)
 {
-    char path[PATH_MAX + 32];
+    char path[64];
     snprintf(path, sizeof path, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,
              map->start + map->size);
-    int fd = links_to(path, map->path) ? try_path(binaries, path, &map->build_id) : -1;
+    int fd = links_to(path, map->path) ? try_path(binaries, path, map) : -1;
     snprintf(path, sizeof path, "/proc/%u/exe", pid);
-    if (fd < 0 && links_to(path, map->path))
-        fd = try_path(binaries, path, &map->build_id);
-    if (fd >= 0 || (deleted && map->build_id.size == 0))
-        return fd;
+    return fd < 0 && links_to(path, map->path) ? try_path(binaries, path, map) : fd;
+}
+
+static int open_by_path(struct record_binaries *binaries, uint32_t pid, struct perf_mmap *map)
+{
+    char path[PATH_MAX + 32];
     int root = snprintf(path, sizeof path, "/proc/%u/root", pid);
     snprintf(path + root, sizeof path - (size_t)root, "%.*s", BYTES(map->path));
-    fd = try_path(binaries, path, &map->build_id);
-    return fd >= 0 ? fd : try_path(binaries, path + root, &map->build_id);
+    int fd = try_path(binaries, path, map);
+    return fd >= 0 ? fd : try_path(binaries, path + root, map);
+}
+
+/* `time` is on CLOCK_MONOTONIC. A change in the future is another machine's clock. */
+static bool has_changed_since(int fd, uint64_t time)
+{
+    struct stat status;
+    struct timespec now;
+    if (time == 0 || fstat(fd, &status) != 0 || clock_gettime(CLOCK_REALTIME, &now) != 0)
+        return false;
+    double age = 1e9 * difftime(now.tv_sec, status.st_ctim.tv_sec) +
+                 (double)(now.tv_nsec - status.st_ctim.tv_nsec);
+    return age >= 0 && age < (double)clock_now() - (double)time;
+}
+
+/* A file that has come to the path since the mapping was made may be a twin of the one that ran. */
+static int open_mapped_file(struct record_binaries *binaries, struct perf_record *mapping,
+                            bool deleted)
+{
+    struct perf_mmap *map = &mapping->mmap;
+    int fd = open_through_process(binaries, mapping->pid, map);
+    if (fd >= 0 || (deleted && map->build_id.size == 0))
+        return fd;
+    fd = open_by_path(binaries, mapping->pid, map);
+    if (fd < 0 || !(deleted || has_changed_since(fd, mapping->time)))
+        return fd;
+    if (map->fingerprint.layout)
+        map->fingerprint = ELF_FINGERPRINT_LOST;
+    else
+        map->build_id = build_id_of_contents((whet_bytes){0});
+    close(fd);
+    return -1;
 }
 
 static void identify_vdso(struct perf_mmap *map)
@@ -131,11 +185,11 @@ static void identify_vdso(struct perf_mmap *map)
     elf_close(own);
 }
 
-static struct record_binary *find(const struct record_binaries *binaries, const struct build_id *id,
-                                  whet_bytes path)
+static struct record_binary *find(const struct record_binaries *binaries,
+                                  const struct perf_mmap *map)
 {
     struct key key;
-    uint32_t number = strings_find(&binaries->keys, make_key(&key, id, path));
+    uint32_t number = strings_find(&binaries->keys, make_key(&key, map));
     return number && number <= binaries->items.count ? &binaries->items.data[number - 1] : NULL;
 }
 
@@ -154,13 +208,11 @@ bool record_binaries_note(struct record_binaries *binaries, struct perf_record *
         return true;
     bool deleted = bytes_ends_with(map->path, DELETED);
     map->path = without_deleted(map->path);
-    if (map->build_id.size && !is_wanted(find(binaries, &map->build_id, map->path)))
-        return true;
-    struct record_binary binary = {open_mapped_file(binaries, mapping->pid, map, deleted),
-                                   mapping->pid, false};
+    struct record_binary binary = {.fd = open_mapped_file(binaries, mapping, deleted),
+                                   .pid = mapping->pid};
     if (binary.fd < 0)
         return true;
-    struct record_binary *known = find(binaries, &map->build_id, map->path);
+    struct record_binary *known = find(binaries, map);
     if (!is_wanted(known)) {
         close(binary.fd);
         return true;
@@ -172,7 +224,7 @@ bool record_binaries_note(struct record_binaries *binaries, struct perf_record *
     struct key key;
     uint32_t number;
     if (vec_reserve(&binaries->items, 1, err) &&
-        strings_intern(&binaries->keys, make_key(&key, &map->build_id, map->path), &number, err))
+        strings_intern(&binaries->keys, make_key(&key, map), &number, err))
         return vec_push(&binaries->items, err, binary);
     close(binary.fd);
     return false;
@@ -201,24 +253,24 @@ static void save_debug_file(struct record_binaries *binaries, struct elf *elf, c
     if (!debug && err.status == WHET_NO_MEMORY)
         note_unsaved(binaries, &err);
     if (debug && !bytes_starts_with(bytes_of(debug->path), "/usr/lib/debug/") &&
-        !elf_cache_add_debug_file(binaries->cache_dir, debug, path, &err))
+        !elf_cache_add_debug_file(binaries->cache_dir, debug, elf, path, &err))
         note_unsaved(binaries, &err);
     elf_close(debug);
 }
 
 /* The process that it was held for may have exited, and left it to a child or another user of it.
- */
+ * The file may have been written to since; `mapped` gets the fingerprint that it has now. */
 static struct elf *take_held(struct record_binaries *binaries, struct record_binary *held,
-                             const struct perf_binary *binary, uint32_t pid,
-                             const struct perf_map *map)
+                             uint32_t pid, struct perf_mmap *mapped)
 {
-    struct perf_mmap mapped = {.start = map->start,
-                               .size = map->end - map->start,
-                               .path = bytes_of(binary->path),
-                               .build_id = binary->build_id};
-    AUTO_CLOSE int fd = held->fd >= 0 ? held->fd : open_mapped_file(binaries, pid, &mapped, false);
+    AUTO_CLOSE int fd = held->fd >= 0 ? held->fd : open_through_process(binaries, pid, mapped);
+    fd = fd >= 0 ? fd : open_by_path(binaries, pid, mapped);
     *held = (struct record_binary){.fd = -1, .touched = true};
-    return fd < 0 ? NULL : open_descriptor(binaries, fd, &binary->build_id);
+    struct file_identity file;
+    if (fd < 0 || !identify(binaries, fd, &file) || !is_mapped_file(&file, mapped))
+        return NULL;
+    mapped->fingerprint = file.fingerprint;
+    return open_descriptor(binaries, fd);
 }
 
 struct elf *record_binaries_open(struct record_binaries *binaries, const struct perf_binary *binary,
@@ -226,24 +278,33 @@ struct elf *record_binaries_open(struct record_binaries *binaries, const struct 
 {
     whet_error err;
     whet_bytes id = build_id_bytes(&binary->build_id);
-    struct record_binary *held = find(binaries, &binary->build_id, bytes_of(binary->path));
+    struct perf_mmap mapped = {.start = map->start,
+                               .size = map->end - map->start,
+                               .path = bytes_of(binary->path),
+                               .build_id = binary->build_id,
+                               .fingerprint = binary->evidence.fingerprint};
+    struct record_binary *held = find(binaries, &mapped);
     struct elf *elf = NULL;
     if (held)
-        elf = take_held(binaries, held, binary, pid, map);
+        elf = take_held(binaries, held, pid, &mapped);
     else if (strcmp(binary->path, VDSO) == 0 && id.size)
         elf = elf_open_own_vdso(&err);
     if (!binaries->cache_dir || id.size == 0)
         return elf;
-    if (elf && !elf_cache_add_binary(binaries->cache_dir, elf, binary->path, &err))
+    if (elf &&
+        !elf_cache_add_binary(binaries->cache_dir, elf, &mapped.fingerprint, binary->path, &err))
         note_unsaved(binaries, &err);
     if (elf && held)
         save_debug_file(binaries, elf, binary->path, pid);
     /* Nothing overwrites the saved copy while we read it. */
     char saved_path[PATH_MAX];
-    struct elf *saved = elf_cache_path(binaries->cache_dir, id, "elf", saved_path)
-                            ? elf_open(saved_path, &err)
-                            : NULL;
-    if (saved && !elf_has_identity(saved, id)) {
+    struct elf *saved =
+        elf_cache_path(binaries->cache_dir, id, elf_cache_binary_member(&mapped.fingerprint).name,
+                       saved_path)
+            ? elf_open(saved_path, &err)
+            : NULL;
+    if (saved && !(elf_has_identity(saved, id) &&
+                   (mapped.fingerprint.code || elf_fits_evidence(saved, &binary->evidence)))) {
         elf_close(saved);
         saved = NULL;
     }
@@ -274,7 +335,7 @@ void record_binaries_free(struct record_binaries *binaries)
     for (size_t i = 0; i < binaries->items.count; i++)
         file_close(&binaries->items.data[i].fd);
     vec_free(&binaries->items);
-    vec_free(&binaries->hashes);
-    strings_free(&binaries->hashed);
+    vec_free(&binaries->files);
+    strings_free(&binaries->stamps);
     strings_free(&binaries->keys);
 }

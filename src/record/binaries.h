@@ -15,11 +15,11 @@ struct record_binaries {
     struct strings keys;
     VEC(struct record_binary) items; /* Of key 1, 2, … */
     whet_error unsaved;              /* Why the first binary that could not be saved was not. */
-    struct strings hashed;           /* Files without a build id, by inode and time of change, */
-    VEC(struct build_id) hashes;     /* and the identity of each. */
+    struct strings stamps;           /* Of the files that have been hashed, */
+    VEC(struct file_identity) files; /* and what each is. */
 };
 
-/* Completes a mapping's build id and tidies its path, and holds its file open. */
+/* Completes a mapping's build id and fingerprint and tidies its path, and holds its file open. */
 bool record_binaries_note(struct record_binaries *binaries, struct perf_record *mapping,
                           whet_error *err);
 

@@ -44,29 +44,18 @@ static struct symbolizer_setup setup_of(const struct module_lookup *lookup)
     return (struct symbolizer_setup){*lookup->search, lookup->pool, .warnings = lookup->warnings};
 }
 
-/* eu-strip gives a debug file the binary's program headers, but objcopy rewrites their offsets.
- * Those follow from the addresses only while segments are read-only and adjacent: linkers put each
- * at the first free offset that agrees with its address modulo the alignment. */
 static bool offset_to_address_in_debug_file(const struct elf *elf, uint64_t offset,
                                             uint64_t *address)
 {
-    uint64_t end_in_file = 0, end_in_memory = 0;
     for (size_t i = 0; i < elf->segment_count; i++) {
         const struct elf_segment *s = &elf->segments[i];
-        if (s->type != PT_LOAD)
+        uint64_t first;
+        if (!elf_segment_is_code(s))
             continue;
-        if ((s->flags & PF_W) || s->alignment == 0 ||
-            (end_in_memory && (s->address - end_in_memory) / 2 >= s->alignment))
+        if (!elf_infer_segment_offset(elf, s, &first) || offset - first >= s->memory_size)
             return false;
-        uint64_t first = s->file_size == s->memory_size
-                             ? s->offset
-                             : end_in_file + (s->address - end_in_file) % s->alignment;
-        if (offset - first < s->memory_size) {
-            *address = s->address + (offset - first);
-            return s->flags & PF_X;
-        }
-        end_in_file = first + s->memory_size;
-        end_in_memory = s->address + s->memory_size;
+        *address = s->address + (offset - first);
+        return true;
     }
     return false;
 }
@@ -77,11 +66,13 @@ bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_byt
     AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
     if (!linked || !start(lookup, err))
         return false;
-    struct elf *elf = elf_find_binary(lookup->search, path, build_id, err);
+    struct elf *elf =
+        elf_find_mapped_binary(lookup->search, path, build_id, &lookup->evidence, err);
     bool is_binary = elf != NULL;
     if (!elf && !note_absence(lookup, err))
         return false;
-    if (!elf && !(elf = elf_find_debug_file_by_id(lookup->search, build_id, err)))
+    if (!elf &&
+        !(elf = elf_find_lone_debug_file(lookup->search, path, build_id, &lookup->evidence, err)))
         return err->status != WHET_NO_MEMORY;
     size_t count = 0;
     for (size_t i = 0; i < lookup->count; i++) {

@@ -12,6 +12,7 @@ struct module_lookup {
     const whet_warnings *warnings;
     const uint64_t *addresses;
     size_t count;
+    struct elf_evidence evidence; /* Of a binary. */
 
     /* Results, which last until module_lookup_free(). */
     struct answer *answers;

@@ -3,6 +3,8 @@
 #include "elf/cache.h"
 #include "support/elf_tools.h"
 
+static const struct elf_fingerprint no_fingerprint;
+
 static const char *here(const char *name)
 {
     return sh("printf %%s \"$PWD/%s\"", name);
@@ -47,7 +49,9 @@ static void save(const char *cache_dir, const char *path)
 {
     whet_error err;
     struct elf *elf = elf_open(path, &err);
-    CHECK_OK(elf && elf_cache_add_binary(cache_dir, elf, path, &err));
+    CHECK_OK(elf);
+    struct elf_fingerprint fingerprint = elf_fingerprint_of(elf);
+    CHECK_OK(elf_cache_add_binary(cache_dir, elf, &fingerprint, path, &err));
     elf_close(elf);
 }
 
@@ -156,7 +160,10 @@ TEST(debug_files_are_found_in_each_place)
 
     whet_error err;
     struct elf *debug_file = elf_open("parts/tool", &err);
-    CHECK_OK(debug_file && elf_cache_add_debug_file("saved", debug_file, "/bin/tool", &err));
+    struct elf *binary = elf_open("bin/tool", &err);
+    CHECK_OK(debug_file && binary &&
+             elf_cache_add_debug_file("saved", debug_file, binary, "/bin/tool", &err));
+    elf_close(binary);
     elf_close(debug_file);
     sh("cmp parts/tool '%s'",
        find_debug_file((struct elf_search){.cache_dir = "saved"}, "bin/tool"));
@@ -190,7 +197,7 @@ TEST(a_path_cannot_lead_out_of_the_cache)
     whet_error err;
     struct elf *elf = elf_open(original(), &err);
     CHECK_OK(elf);
-    CHECK(!elf_cache_add_binary("inner/cache", elf, "/../escaped", &err));
+    CHECK(!elf_cache_add_binary("inner/cache", elf, &no_fingerprint, "/../escaped", &err));
     sh("test ! -e inner/escaped");
     elf_close(elf);
 }
@@ -199,7 +206,7 @@ TEST(the_vdso_is_ours_only_if_its_id_is)
 {
     whet_error err;
     struct elf *vdso = elf_open_own_vdso(&err);
-    CHECK_OK(vdso && elf_cache_add_binary("vdsos", vdso, "[vdso]", &err));
+    CHECK_OK(vdso && elf_cache_add_binary("vdsos", vdso, &no_fingerprint, "[vdso]", &err));
     elf_close(vdso);
     const char *saved = sh("printf %%s vdsos/.build-id/*/*/vdso");
     CHECK_CONTAINS(sh("nm -D %s", saved), "__vdso_clock_gettime");
@@ -210,7 +217,7 @@ TEST(the_vdso_is_ours_only_if_its_id_is)
     CHECK_CONTAINS(find_binary(search, "[vdso]", other), "another kernel");
 
     struct elf *foreign = elf_open("original", &err);
-    CHECK_OK(foreign && elf_cache_add_binary("vdsos", foreign, "[vdso]", &err));
+    CHECK_OK(foreign && elf_cache_add_binary("vdsos", foreign, &no_fingerprint, "[vdso]", &err));
     elf_close(foreign);
     sh("cmp original '%s'", find_binary(search, "[vdso]", other));
 }
