@@ -21,16 +21,29 @@ static bool write_feedback(struct profgen_job *job, struct counts *counts, struc
     return true;
 }
 
+static bool settle_contexts(struct counts_parts *parts, struct sites *sites,
+                            const struct generate_options *options, whet_error *err)
+{
+    struct sites *namer = options->uses_probes ? NULL : sites;
+    if (namer && !sites_find(sites, err))
+        return false;
+    for (size_t i = 0; i < parts->list.count; i++)
+        if (!counts_settle(&parts->list.data[i]->counts, sites->code, namer, options->limits,
+                           options->as_llvm_profgen, err))
+            return false;
+    return true;
+}
+
 static bool convert(struct profgen_job *job, struct sites *sites, struct output *out,
                     whet_error *err)
 {
     struct code *code = sites->code;
     struct generate_options *options = &job->generate;
-    CLEANUP(counts_free) struct counts counts = {0};
+    CLEANUP(counts_parts_free) struct counts_parts parts = {0};
     if ((job->format == PROFGEN_BOLT && !bolt_check_binary(code, err)) ||
-        !counts_load(&counts, job->inputs.items, job->inputs.count, &job->load, err))
+        !counts_load_parts(&parts, job->inputs.items, job->inputs.count, &job->load, err))
         return false;
-    bool is_plain = counts.samples.entries.count > 0;
+    bool is_plain = job->load.is_plain;
     options->uses_probes = code->has_probes && !job->ignores_probes;
     options->has_contexts = job->load.contexts == CONTEXTS_WANTED;
     if (is_plain && options->has_contexts)
@@ -39,13 +52,13 @@ static bool convert(struct profgen_job *job, struct sites *sites, struct output 
                          "record with --branches",
                          job->binary);
     profgen_summarize_use(job, is_plain);
-    struct sites *namer = options->uses_probes ? NULL : sites;
-    if (options->has_contexts &&
-        ((namer && !sites_find(sites, err)) ||
-         !counts_settle(&counts, code, namer, options->limits, options->as_llvm_profgen, err)))
+    if (options->has_contexts && !settle_contexts(&parts, sites, options, err))
         return false;
     if (job->format == PROFGEN_COUNTS)
-        return counts_write(&counts, code, job->load.spelling, options->has_contexts, out, err);
+        return counts_write(&parts, code, job->load.spelling, options->has_contexts, out, err);
+    CLEANUP(counts_free) struct counts counts = {0};
+    if (!counts_parts_sum(&parts, &counts, &console_warnings, err))
+        return false;
     if (job->format == PROFGEN_BOLT)
         return bolt_write(&counts, code, out, err);
     if (is_plain && !counts_estimate(&counts, code, err))

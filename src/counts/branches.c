@@ -88,8 +88,8 @@ static ALWAYS_INLINE struct step *find_step(struct branch_counter *c, uint64_t f
 
 static bool enter(struct branch_counter *c, uint64_t call, uint32_t *context, whet_error *err)
 {
-    return counts_enter(c->counts, (struct counts_frame){call, COUNTS_SAMPLED_CALL, *context},
-                        context, err);
+    return counts_enter(&c->with_contexts,
+                        (struct counts_frame){call, COUNTS_SAMPLED_CALL, *context}, context, err);
 }
 
 /* A run of frames in other code is one frame. A false return address ends the stack. */
@@ -132,6 +132,7 @@ static uint64_t source_of(const struct step *step)
 
 struct walk {
     const struct branch_sample *sample;
+    uint64_t weight;
     bool has_stack;
     bool is_lost; /* Branches are missing, so the calls in progress are no longer known. */
     uint32_t context;
@@ -141,21 +142,21 @@ struct walk {
 static bool undo_step(struct branch_counter *c, struct walk *walk, struct step step,
                       whet_error *err)
 {
-    uint64_t weight = walk->sample->weight;
+    uint64_t weight = walk->weight;
     if (step.end == 0 && walk->has_stack) {
-        c->tally->with_stacks = saturating_add(c->tally->with_stacks, weight);
+        c->with_stacks = saturating_add(c->with_stacks, walk->sample->copies);
         if (!enter_stack(c, walk->sample, !step.to_inside, &walk->context, err))
             return false;
     }
     if (step.stretch == STRETCH_RAN &&
-        !counts_add(&c->counts->ranges,
+        !counts_add(&c->with_contexts.ranges,
                     (struct counts_entry){step.to, step.end, weight, 0, walk->context}, err))
         return false;
     walk->is_lost |= step.stretch == STRETCH_IMPOSSIBLE;
     if (walk->is_lost) {
         walk->context = COUNTS_ROOT;
     } else if (step.role == ROLE_CALL && walk->context) {
-        struct counts_frame caller = counts_frame_of(c->counts, walk->context);
+        struct counts_frame caller = counts_frame_of(&c->with_contexts, walk->context);
         walk->context = caller.site == source_of(&step) ? caller.caller : walk->context;
     } else if (step.role == ROLE_RETURN &&
                !enter(c, step.call ? step.call : COUNTS_OUTSIDE, &walk->context, err)) {
@@ -163,20 +164,20 @@ static bool undo_step(struct branch_counter *c, struct walk *walk, struct step s
     }
     struct counts_entry branch = {source_of(&step), step.to, weight, 0,
                                   step.from_inside ? walk->context : COUNTS_ROOT};
-    return !step.to_inside || counts_add(&c->counts->branches, branch, err);
+    return !step.to_inside || counts_add(&c->with_contexts.branches, branch, err);
 }
 
 bool branch_counter_add(struct branch_counter *c, const struct branch_sample *sample,
                         bool *is_inside, whet_error *err)
 {
     struct code_function *leaf = NULL;
-    uint64_t weight = sample->weight, end = 0;
+    uint64_t weight = saturating_times(sample->copies, sample->period), end = 0;
     if (sample->depth && !code_function_at(c->code, sample->stack[0], &leaf, err))
         return false;
     bool is_frameless = leaf && is_in_prologue_or_epilogue(leaf, sample->stack[0]);
     *is_inside = is_frameless && c->as_llvm_profgen;
     if (*is_inside) {
-        c->tally->in_prologue = saturating_add(c->tally->in_prologue, weight);
+        c->in_prologue = saturating_add(c->in_prologue, sample->copies);
         return true;
     }
     /* Hardware may go on for some calls between the newest branch and the taking of the stack. */
@@ -184,7 +185,9 @@ bool branch_counter_add(struct branch_counter *c, const struct branch_sample *sa
     if (sample->depth && sample->count && !c->as_llvm_profgen &&
         !code_function_at(c->code, sample->branches[0].to, &newest, err))
         return false;
-    struct walk walk = {sample, .has_stack = sample->depth && !is_frameless && newest == leaf};
+    struct walk walk = {.sample = sample,
+                        .weight = weight,
+                        .has_stack = sample->depth && !is_frameless && newest == leaf};
     for (size_t i = 0; i < sample->count; i++) {
         const struct taken_branch *taken = &sample->branches[i];
         struct step *step = find_step(c, taken->from, taken->to, end, err);
@@ -201,34 +204,66 @@ bool branch_counter_add(struct branch_counter *c, const struct branch_sample *sa
             return false;
     }
     *is_inside = end != 0;
-    c->tally->with_branches = saturating_add(c->tally->with_branches, end ? weight : 0);
+    if (*is_inside)
+        counts_periods_add(&c->periods, (struct counts_periods){.samples = sample->copies,
+                                                                .sum = weight,
+                                                                .unit = sample->period});
     return true;
 }
 
-bool branch_counter_finish(struct branch_counter *c, whet_error *err)
+static bool add_steps(const struct branch_counter *c, struct counts *counts,
+                      struct counts_tally *tally, whet_error *err)
 {
-    struct counts_tally *tally = c->tally;
+    uint64_t ranges = 0, impossible = 0;
     for (size_t i = 0; i < c->steps.count; i++) {
         const struct step *step = &c->steps.data[i];
+        if (step->count == 0)
+            continue;
         bool is_impossible = step->role == ROLE_IMPOSSIBLE || step->stretch == STRETCH_IMPOSSIBLE;
         if (is_impossible || step->stretch)
-            tally->ranges = saturating_add(tally->ranges, step->count);
+            ranges = saturating_add(ranges, step->count);
         if (is_impossible)
-            tally->impossible_ranges = saturating_add(tally->impossible_ranges, step->count);
+            impossible = saturating_add(impossible, step->count);
         if (step->role < ROLE_PLAIN || c->wants_contexts)
             continue;
-        struct counts_entry branch = {source_of(step), step->to, step->count, step->mispredicted,
-                                      COUNTS_ROOT};
-        struct counts_entry range = {step->to, step->end, .count = step->count};
-        if (!counts_add(&c->counts->branches, branch, err) ||
-            (step->stretch == STRETCH_RAN && !counts_add(&c->counts->ranges, range, err)))
+        struct counts_entry branch = {.from = source_of(step),
+                                      .to = step->to,
+                                      .count = step->count,
+                                      .mispredicted = step->mispredicted};
+        struct counts_entry range = {.from = step->to, .to = step->end, .count = step->count};
+        if (!counts_add(&counts->branches, branch, err) ||
+            (step->stretch == STRETCH_RAN && !counts_add(&counts->ranges, range, err)))
             return false;
     }
+    tally->ranges = saturating_add(tally->ranges, counts_periods_divide(c->periods, ranges));
+    tally->impossible_ranges =
+        saturating_add(tally->impossible_ranges, counts_periods_divide(c->periods, impossible));
+    return true;
+}
+
+bool branch_counter_empty(struct branch_counter *c, struct counts *counts,
+                          struct counts_tally *tally, whet_error *err)
+{
+    if (counts) {
+        if (!add_steps(c, counts, tally, err) || !counts_move(counts, &c->with_contexts, err))
+            return false;
+        tally->with_branches = saturating_add(tally->with_branches, c->periods.samples);
+        tally->with_stacks = saturating_add(tally->with_stacks, c->with_stacks);
+    } else {
+        counts_free(&c->with_contexts);
+        tally->of_other_events = saturating_add(tally->of_other_events, c->periods.samples);
+    }
+    tally->in_prologue = saturating_add(tally->in_prologue, c->in_prologue);
+    c->periods = (struct counts_periods){0};
+    c->with_stacks = c->in_prologue = 0;
+    for (size_t i = 0; i < c->steps.count; i++)
+        c->steps.data[i].count = c->steps.data[i].mispredicted = 0;
     return true;
 }
 
 void branch_counter_free(struct branch_counter *c)
 {
+    counts_free(&c->with_contexts);
     vec_free(&c->steps);
     table_free(&c->index);
 }

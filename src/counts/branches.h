@@ -4,7 +4,7 @@
 #pragma once
 
 #include "counts/code.h"
-#include "counts/counts.h"
+#include "counts/parts.h"
 #include "counts/tally.h"
 
 /* Addresses are the binary's own, or COUNTS_OUTSIDE. */
@@ -18,18 +18,22 @@ struct branch_sample {
     size_t count;
     const uint64_t *stack; /* The leaf, and then return addresses. */
     size_t depth;
-    uint64_t weight;
+    uint64_t copies; /* The number of samples like it that it stands for. */
+    uint64_t period; /* Of each; at least 1. */
 };
 
-/* Fill the first members and zero the rest. */
+/* For the samples of one event. Fill the first members and zero the rest. */
 struct branch_counter {
     struct code *code;
-    struct counts *counts;
-    struct counts_tally *tally;
     bool wants_contexts;
     bool as_llvm_profgen;
 
+    /* Of the samples since it was last emptied that have a branch in the binary. */
+    struct counts_periods periods;
+    uint64_t with_stacks, in_prologue;
+
     /* Private. */
+    struct counts with_contexts;
     VEC(struct step) steps;
     struct table index;
 };
@@ -38,7 +42,9 @@ struct branch_counter {
 bool branch_counter_add(struct branch_counter *counter, const struct branch_sample *sample,
                         bool *is_inside, whet_error *err);
 
-/* The counts are complete only after this. */
-bool branch_counter_finish(struct branch_counter *counter, whet_error *err);
+/* Moves what it has counted to `counts`, in the unit of the periods, and tallies it. With NULL
+ * `counts` the samples are dropped, as being of another event. What it knows of the code stays. */
+bool branch_counter_empty(struct branch_counter *counter, struct counts *counts,
+                          struct counts_tally *tally, whet_error *err);
 
 void branch_counter_free(struct branch_counter *counter);

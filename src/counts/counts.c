@@ -83,6 +83,51 @@ bool counts_list_frames(const struct counts *counts, uint32_t context, counts_pa
     return true;
 }
 
+static bool add_table(struct counts_table *to, const struct counts_table *from,
+                      const uint32_t *contexts, whet_error *err)
+{
+    for (size_t i = 0; i < from->entries.count; i++) {
+        struct counts_entry entry = from->entries.data[i];
+        entry.context = contexts[entry.context];
+        if (!counts_add(to, entry, err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_counts(struct counts *to, const struct counts *from, whet_error *err)
+{
+    AUTO_FREE uint32_t *contexts = heap_new(uint32_t, from->frames.count + 1, err);
+    if (!contexts)
+        return false;
+    for (size_t i = 0; i < from->frames.count; i++) {
+        struct counts_frame frame = from->frames.data[i];
+        frame.caller = contexts[frame.caller];
+        if ((counts_is_named(frame) &&
+             !strings_intern(&to->names, strings_get(&from->names, frame.name), &frame.name,
+                             err)) ||
+            !counts_enter(to, frame, &contexts[i + 1], err))
+            return false;
+    }
+    return add_table(&to->ranges, &from->ranges, contexts, err) &&
+           add_table(&to->branches, &from->branches, contexts, err) &&
+           add_table(&to->samples, &from->samples, contexts, err);
+}
+
+bool counts_move(struct counts *to, struct counts *from, whet_error *err)
+{
+    bool ok = true;
+    if (to->ranges.entries.count || to->branches.entries.count || to->samples.entries.count) {
+        ok = add_counts(to, from, err);
+    } else {
+        struct counts empty = *to;
+        *to = *from;
+        *from = empty;
+    }
+    counts_free(from);
+    return ok;
+}
+
 void counts_table_free(struct counts_table *table)
 {
     vec_free(&table->entries);

@@ -107,6 +107,9 @@ typedef VEC(struct counts_frame) counts_path;
 bool counts_list_frames(const struct counts *counts, uint32_t context, counts_path *path,
                         whet_error *err);
 
+/* Adds `from` to `to`, and leaves it zeroed. Neither may have been sorted. */
+bool counts_move(struct counts *to, struct counts *from, whet_error *err);
+
 void counts_table_free(struct counts_table *table);
 
 /* Leaves it zeroed. Suits CLEANUP(). */

@@ -3,7 +3,9 @@
 #include "counts/import.h"
 
 #include "base/listing.h"
+#include "counts/events.h"
 #include "counts/placing.h"
+#include "perf/branch.h"
 #include "perf/chain.h"
 #include "perf/reader.h"
 #include "perf/script.h"
@@ -12,7 +14,8 @@
 struct importer {
     const char *name;
     struct counts_load *load;
-    struct branch_counter *counter;
+    branch_counters *counters;
+    struct counts_parts *parts;
     struct perf_metadata metadata;
     struct placing placing;
     /* Plain samples, with their event for a context, since unlike events must not be added. */
@@ -36,9 +39,12 @@ static bool collect_branches(struct importer *im, struct perf_words words, whet_
     if (!vec_reserve(&im->branches, words.count / 3, err))
         return false;
     for (size_t i = 0; i + 2 < words.count; i += 3) {
-        struct taken_branch taken = {placing_translate(&im->placing, perf_word(words, i)),
-                                     placing_translate(&im->placing, perf_word(words, i + 1)),
-                                     !words.swap && (perf_word(words, i + 2) & 1)};
+        if (unlikely(perf_branch_is_wrong_path(words, i)) && !im->load->as_llvm_profgen)
+            continue;
+        struct taken_branch taken = {.from = placing_translate(&im->placing, perf_word(words, i)),
+                                     .to = placing_translate(&im->placing, perf_word(words, i + 1)),
+                                     .mispredicted =
+                                         perf_branch_get(words, i, PERF_BRANCH_MISPREDICTED)};
         im->branches.data[count] = taken;
         count += taken.from != COUNTS_OUTSIDE || taken.to != COUNTS_OUTSIDE;
     }
@@ -56,20 +62,32 @@ static bool collect_stack(struct importer *im, const struct perf_record *record,
     return true;
 }
 
-static bool add_branches(struct importer *im, const struct perf_record *record, uint64_t weight,
+static bool add_branches(struct importer *im, const struct perf_record *record, uint64_t copies,
                          bool *is_inside, whet_error *err)
 {
     struct counts_load *load = im->load;
     if (load->contexts == CONTEXTS_IF_PRESENT)
         load->contexts = record->sample.chain.count ? CONTEXTS_WANTED : CONTEXTS_NONE;
-    im->counter->wants_contexts = load->contexts == CONTEXTS_WANTED;
+    size_t event = load->as_llvm_profgen ? 0 : record->event;
+    if (!vec_extend(im->counters, event + 1, err))
+        return false;
+    struct branch_counter *counter = &im->counters->data[event];
+    counter->code = load->code;
+    counter->wants_contexts = load->contexts == CONTEXTS_WANTED;
+    counter->as_llvm_profgen = load->as_llvm_profgen;
     im->branches.count = im->stack.count = 0;
     if (!collect_branches(im, record->sample.branches, err) ||
-        ((im->counter->wants_contexts || load->as_llvm_profgen) && !collect_stack(im, record, err)))
+        ((counter->wants_contexts || load->as_llvm_profgen) && !collect_stack(im, record, err)))
         return false;
-    struct branch_sample sample = {im->branches.data, im->branches.count, im->stack.data,
-                                   im->stack.count, weight};
-    return branch_counter_add(im->counter, &sample, is_inside, err);
+    const struct perf_event_attr *attr = &im->metadata.events.list.data[record->event].attr;
+    struct branch_sample sample = {
+        .branches = im->branches.data,
+        .count = im->branches.count,
+        .stack = im->stack.data,
+        .depth = im->stack.count,
+        .copies = copies,
+        .period = load->as_llvm_profgen ? 1 : event_branch_weight(attr, record->sample.period)};
+    return branch_counter_add(counter, &sample, is_inside, err);
 }
 
 /* Without mappings, only a bare address in a program that is not relocated means anything. perf
@@ -116,19 +134,60 @@ static bool take(void *context, const struct perf_record *record, whet_error *er
                                               : placing_apply(&im->placing, record, err);
 }
 
-/* Takes those of the event that has the most. */
+/* NULL on failure. */
+static struct counts *take_part(struct importer *im, size_t event, whet_error *err)
+{
+    struct counts_periods periods = im->counters->data[event].periods;
+    struct perf_measure quantity = event_quantity(&im->metadata.events.list.data[event]);
+    bool is_apart = !im->load->as_llvm_profgen && (periods.sum != periods.samples ||
+                                                   event_evenness(quantity.text) == EVENT_UNEVEN);
+    const char *name = !is_apart ? "" : quantity.text[0] ? quantity.text : "unknown";
+    struct counts_part *part = counts_parts_find(im->parts, bytes_of(name), err);
+    if (!part)
+        return NULL;
+    if (is_apart)
+        counts_periods_add(&part->periods, periods);
+    return &part->counts;
+}
+
+/* Several events of one recording each saw all that ran, so only one quantity is kept. */
+static bool keep_branches(struct importer *im, whet_error *err)
+{
+    size_t count = im->metadata.events.list.count, counted = MIN(count, im->counters->count);
+    AUTO_FREE uint64_t *samples = heap_new(uint64_t, count, err);
+    AUTO_FREE bool *chosen = samples ? heap_new(bool, count, err) : NULL;
+    if (!chosen)
+        return false;
+    bool has_any = false;
+    for (size_t i = 0; i < counted; i++)
+        has_any |= (samples[i] = im->counters->data[i].periods.samples) > 0;
+    if (!events_choose(&im->metadata.events, samples, true, chosen, err))
+        return false;
+    for (size_t i = 0; i < counted; i++) {
+        /* Without any, the ranges that do not fit are the evidence that the binary is another. */
+        struct counts *counts = NULL;
+        if (((chosen[i] || !has_any) && !(counts = take_part(im, i, err))) ||
+            !branch_counter_empty(&im->counters->data[i], counts, &im->load->tally, err))
+            return false;
+    }
+    return true;
+}
+
 static bool keep_plain_samples(struct importer *im, whet_error *err)
 {
-    AUTO_FREE uint64_t *sums = heap_new(uint64_t, im->metadata.events.list.count, err);
-    if (!sums)
+    size_t count = im->metadata.events.list.count;
+    AUTO_FREE uint64_t *samples = heap_new(uint64_t, count, err);
+    AUTO_FREE bool *chosen = samples ? heap_new(bool, count, err) : NULL;
+    struct counts_part *part = chosen ? counts_parts_find(im->parts, bytes_of(""), err) : NULL;
+    if (!part)
         return false;
-    struct counts_tally *tally = &im->load->tally;
-    uint32_t best = 0;
     for (size_t i = 0; i < im->samples.entries.count; i++) {
         const struct counts_entry *entry = &im->samples.entries.data[i];
-        sums[entry->context] = saturating_add(sums[entry->context], entry->count);
-        best = sums[entry->context] > sums[best] ? entry->context : best;
+        samples[entry->context] = saturating_add(samples[entry->context], entry->count);
     }
+    if (!events_choose(&im->metadata.events, samples, false, chosen, err))
+        return false;
+    struct counts_tally *tally = &im->load->tally;
     for (size_t i = 0; i < im->samples.entries.count; i++) {
         struct counts_entry entry = im->samples.entries.data[i];
         struct code_function *function;
@@ -136,14 +195,14 @@ static bool keep_plain_samples(struct importer *im, whet_error *err)
         if (!code_function_at(im->load->code, entry.from, &function, err) ||
             !code_instruction_at(im->load->code, entry.from, &instruction, err))
             return false;
-        bool is_kept = instruction && entry.context == best;
+        bool is_kept = instruction && chosen[entry.context];
         uint64_t *sum = is_kept       ? &tally->without_branches
                         : instruction ? &tally->of_other_events
                         : function    ? &tally->within_instructions
                                       : &tally->elsewhere;
         *sum = saturating_add(*sum, entry.count);
         entry.context = COUNTS_ROOT;
-        if (is_kept && !counts_add(&im->counter->counts->samples, entry, err))
+        if (is_kept && !counts_add(&part->counts.samples, entry, err))
             return false;
     }
     return true;
@@ -194,14 +253,19 @@ static bool read_unwound(struct importer *im, struct input *in, whet_error *err)
 }
 
 bool counts_import(struct input *in, bool is_text, struct counts_load *load,
-                   struct branch_counter *counter, whet_error *why_unused, whet_error *err)
+                   branch_counters *counters, struct counts_parts *parts, whet_error *why_unused,
+                   whet_error *err)
 {
-    struct importer im = {input_name(in), load, counter, .placing.binary = load->code->binary};
+    struct importer im = {.name = input_name(in),
+                          .load = load,
+                          .counters = counters,
+                          .parts = parts,
+                          .placing.binary = load->code->binary};
     bool ok = is_text || load->contexts == CONTEXTS_NONE
                   ? (is_text ? perf_script_read : perf_read)(
                         in, &im.metadata, (struct perf_sink){take, &im}, load->warnings, err)
                   : read_unwound(&im, in, err);
-    ok = ok && keep_plain_samples(&im, err);
+    ok = ok && keep_branches(&im, err) && keep_plain_samples(&im, err);
     explain_disuse(&im, why_unused);
     perf_metadata_free(&im.metadata);
     placing_free(&im.placing);
@@ -209,4 +273,11 @@ bool counts_import(struct input *in, bool is_text, struct counts_load *load,
     vec_free(&im.branches);
     vec_free(&im.stack);
     return ok;
+}
+
+void branch_counters_free(branch_counters *counters)
+{
+    for (size_t i = 0; i < counters->count; i++)
+        branch_counter_free(&counters->data[i]);
+    vec_free(counters);
 }

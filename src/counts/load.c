@@ -14,8 +14,8 @@ static uint64_t count_usable(const struct counts_tally *tally)
 }
 
 /* `unused` keeps WHET_OK unless nothing in the input was of use. */
-static bool read_input(struct input *in, struct counts_load *load, struct branch_counter *counter,
-                       whet_error *unused, whet_error *err)
+static bool read_input(struct input *in, struct counts_load *load, branch_counters *counters,
+                       struct counts_parts *parts, whet_error *unused, whet_error *err)
 {
     whet_bytes start;
     const char *name = input_name(in);
@@ -32,8 +32,8 @@ static bool read_input(struct input *in, struct counts_load *load, struct branch
         if (load->contexts == CONTEXTS_WANTED && !has_contexts)
             warning(load->warnings,
                     "%s: these counts were made without contexts, so they have no callers", name);
-        return counts_read(counter->counts, in, load->code, load->spelling,
-                           load->contexts == CONTEXTS_WANTED, &load->tally, err);
+        return counts_read(parts, in, load->code, load->spelling, load->contexts == CONTEXTS_WANTED,
+                           &load->tally, err);
     }
     bool is_data = perf_is_data(start);
     if (!is_data && !perf_is_script(start))
@@ -44,7 +44,7 @@ static bool read_input(struct input *in, struct counts_load *load, struct branch
                                                                 : "");
     whet_error why;
     uint64_t before = count_usable(&load->tally) + load->tally.within_instructions;
-    if (!counts_import(in, !is_data, load, counter, &why, err))
+    if (!counts_import(in, !is_data, load, counters, parts, &why, err))
         return false;
     if (count_usable(&load->tally) + load->tally.within_instructions == before)
         error_format(unused, WHET_NOT_FOUND, "%s: %s", name, why.message);
@@ -52,12 +52,13 @@ static bool read_input(struct input *in, struct counts_load *load, struct branch
 }
 
 static bool read_inputs(char *const *paths, size_t count, struct counts_load *load,
-                        struct branch_counter *counter, whet_error *err)
+                        struct counts_parts *parts, whet_error *err)
 {
+    CLEANUP(branch_counters_free) branch_counters counters = {0};
     for (size_t i = 0; i < count; i++) {
         whet_error unused = {0};
         struct input *in = input_open(paths[i], err);
-        bool ok = in && read_input(in, load, counter, &unused, err);
+        bool ok = in && read_input(in, load, &counters, parts, &unused, err);
         input_close(in);
         if (ok && unused.status && count == 1)
             *err = unused;
@@ -66,7 +67,7 @@ static bool read_inputs(char *const *paths, size_t count, struct counts_load *lo
         if (unused.status)
             warning(load->warnings, "%s", unused.message);
     }
-    return branch_counter_finish(counter, err);
+    return true;
 }
 
 /* Without build ids, only the code can show that the binary is not the recorded one. */
@@ -85,26 +86,37 @@ static bool check_fit(const struct counts_load *load, whet_error *err)
                      "most samples are not at an instruction of %s: it is another build", binary);
 }
 
-bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
-                 whet_error *err)
+bool counts_load_parts(struct counts_parts *parts, char *const *paths, size_t count,
+                       struct counts_load *load, whet_error *err)
 {
-    struct branch_counter counter = {.code = load->code,
-                                     .counts = counts,
-                                     .tally = &load->tally,
-                                     .as_llvm_profgen = load->as_llvm_profgen};
-    bool ok = read_inputs(paths, count, load, &counter, err) && check_fit(load, err);
-    branch_counter_free(&counter);
-    if (!ok)
+    if (!read_inputs(paths, count, load, parts, err) || !check_fit(load, err))
         return false;
     if (load->contexts == CONTEXTS_IF_PRESENT)
         load->contexts = CONTEXTS_NONE;
-    if (counts->ranges.entries.count && load->tally.plain_in_counts)
+    bool has_ranges = false, has_samples = false;
+    for (size_t i = 0; i < parts->list.count; i++) {
+        has_ranges |= parts->list.data[i]->counts.ranges.entries.count > 0;
+        has_samples |= parts->list.data[i]->counts.samples.entries.count > 0;
+    }
+    if (has_ranges && load->tally.plain_in_counts)
         warning(load->warnings,
                 "left out the counts of %" PRIu64 " plain samples, since other input has branches",
                 load->tally.plain_in_counts);
-    counts_table_free(counts->ranges.entries.count ? &counts->samples : &counts->branches);
-    return counts->ranges.entries.count || counts->samples.entries.count ||
+    for (size_t i = 0; i < parts->list.count; i++) {
+        struct counts *counts = &parts->list.data[i]->counts;
+        counts_table_free(has_ranges ? &counts->samples : &counts->branches);
+    }
+    load->is_plain = !has_ranges;
+    return has_ranges || has_samples ||
            error_set(err, WHET_NOT_FOUND, "no input shows any code of %s running%s",
                      load->code->binary->path,
                      load->tally.with_branches ? ", which takes two branches in a row" : "");
+}
+
+bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
+                 whet_error *err)
+{
+    CLEANUP(counts_parts_free) struct counts_parts parts = {0};
+    return counts_load_parts(&parts, paths, count, load, err) &&
+           counts_parts_sum(&parts, counts, load->warnings, err);
 }

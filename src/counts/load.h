@@ -3,7 +3,7 @@
 #pragma once
 
 #include "counts/code.h"
-#include "counts/counts.h"
+#include "counts/parts.h"
 #include "counts/tally.h"
 #include "counts/text.h"
 
@@ -22,9 +22,14 @@ struct counts_load {
     uint32_t pid; /* Of the only process to count, or 0. */
     struct counts_spelling spelling;
     struct counts_tally tally; /* Starts zeroed. */
+    bool is_plain;             /* Set by loading: no input had branches. */
 };
 
 /* Contexts from recordings still need counts_settle(). Plain samples are dropped if any sample has
  * branches. It is an error if nothing is left. */
+bool counts_load_parts(struct counts_parts *parts, char *const *paths, size_t count,
+                       struct counts_load *load, whet_error *err);
+
+/* The same, summed. It is for counts without contexts, which need no settling before that. */
 bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
                  whet_error *err);

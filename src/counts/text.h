@@ -7,14 +7,21 @@
  *     NUMBER OF BRANCHES
  *     FROM->TO:COUNT
  *
- * Addresses are hexadecimal. Plain samples are ranges of one instruction, with no branches. */
+ * Addresses are hexadecimal. Plain samples are ranges of one instruction, with no branches.
+ *
+ * The part of an event comes after a comment with its periods. The counts in the blocks that the
+ * comment covers are in multiples of `unit`:
+ *
+ *     # periods: samples=400 sum=220000000 unit=100000 blocks=1 event=branches */
 #pragma once
 
 #include "base/input.h"
 #include "base/output.h"
 #include "counts/code.h"
-#include "counts/counts.h"
+#include "counts/parts.h"
 #include "counts/tally.h"
+
+#define COUNTS_PERIODS_MARK "# periods:"
 
 /* Zeroed, addresses count from the first executable segment. */
 struct counts_spelling {
@@ -26,13 +33,13 @@ struct counts_spelling {
 bool counts_is_text(whet_bytes start);
 bool counts_has_contexts(whet_bytes start);
 
-/* Adds to `counts`. Ranges that the code does not allow are only tallied. */
-bool counts_read(struct counts *counts, struct input *in, struct code *code,
+/* Adds to `parts`. Ranges that the code does not allow are only tallied. */
+bool counts_read(struct counts_parts *parts, struct input *in, struct code *code,
                  struct counts_spelling spelling, bool keeps_contexts, struct counts_tally *tally,
                  whet_error *err);
 
 /* The contexts must be settled. It sorts the counts. */
-bool counts_write(struct counts *counts, struct code *code, struct counts_spelling spelling,
+bool counts_write(struct counts_parts *parts, struct code *code, struct counts_spelling spelling,
                   bool has_contexts, struct output *out, whet_error *err);
 
 /* What is taken off each address in the text. */

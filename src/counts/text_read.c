@@ -7,7 +7,9 @@
 #include "symbolize/fields.h"
 
 struct reader {
-    struct counts *counts;
+    struct counts_parts *parts;
+    struct counts *counts;         /* Of the part that the block in hand belongs to, */
+    struct counts_periods periods; /* and what this file says of that. */
     struct input *in;
     struct code *code;
     struct counts_tally *tally;
@@ -62,7 +64,8 @@ static bool advance(struct reader *r, whet_error *err)
         if (!input_line(r->in, &r->line, err))
             return false;
         r->line = text_trim(r->line);
-    } while (r->line.data && is_comment_or_blank(r->line));
+    } while (r->line.data && is_comment_or_blank(r->line) &&
+             !bytes_starts_with(r->line, COUNTS_PERIODS_MARK));
     return true;
 }
 
@@ -126,6 +129,7 @@ static bool read_entry(struct reader *r, const char *arrow, struct counts_entry 
                         err);
     entry->from += r->base;
     entry->to += r->base;
+    entry->count = saturating_times(entry->count, MAX(r->periods.unit, 1U));
     return advance(r, err);
 }
 
@@ -141,7 +145,7 @@ static bool add_branch(struct reader *r, struct counts_entry branch, whet_error 
 
 static bool add_ranges(struct reader *r, bool has_branches, whet_error *err)
 {
-    bool is_plain = !has_branches && !r->has_contexts;
+    bool is_plain = !has_branches && !r->has_contexts && !r->periods.samples;
     for (size_t i = 0; is_plain && i < r->ranges.count; i++)
         is_plain = r->ranges.data[i].from == r->ranges.data[i].to;
     struct counts_tally *tally = r->tally;
@@ -150,8 +154,9 @@ static bool add_ranges(struct reader *r, bool has_branches, whet_error *err)
         bool fits;
         if (!code_falls_through(r->code, range.from, range.to, &fits, err))
             return false;
-        tally->ranges = saturating_add(tally->ranges, range.count);
-        tally->impossible_ranges = saturating_add(tally->impossible_ranges, fits ? 0 : range.count);
+        uint64_t samples = counts_periods_divide(r->periods, range.count);
+        tally->ranges = saturating_add(tally->ranges, samples);
+        tally->impossible_ranges = saturating_add(tally->impossible_ranges, fits ? 0 : samples);
         tally->plain_in_counts = saturating_add(tally->plain_in_counts, is_plain ? range.count : 0);
         if (fits && range.count &&
             !counts_add(is_plain ? &r->counts->samples : &r->counts->ranges, range, err))
@@ -165,7 +170,7 @@ static bool read_block(struct reader *r, whet_error *err)
     struct counts_entry entry = {0};
     uint64_t ranges, branches;
     r->ranges.count = 0;
-    r->has_contexts = r->line.data[0] == '[';
+    r->has_contexts = bytes_starts_with(r->line, "[");
     if ((r->has_contexts && !read_context(r, &entry.context, err)) ||
         !read_number(r, "the number of ranges", &ranges, err))
         return false;
@@ -180,15 +185,60 @@ static bool read_block(struct reader *r, whet_error *err)
     return add_ranges(r, branches > 0, err);
 }
 
-bool counts_read(struct counts *counts, struct input *in, struct code *code,
+static bool scan_field(whet_bytes *text, const char *name, uint64_t *value)
+{
+    whet_bytes word;
+    return scan_word(text, &word) && scan_text(&word, name) && text_is_decimal(word, value);
+}
+
+static bool is_printable_word(whet_bytes word)
+{
+    for (size_t i = 0; i < word.size; i++)
+        if (word.data[i] <= ' ' || word.data[i] > '~')
+            return false;
+    return word.size > 0;
+}
+
+/* Reads a comment with periods and the blocks that it covers, or else one block. */
+static bool read_part(struct reader *r, whet_error *err)
+{
+    whet_bytes rest = r->line, event = bytes_of("");
+    struct counts_periods *periods = &r->periods;
+    uint64_t blocks = 1;
+    *periods = (struct counts_periods){0};
+    bool has_periods = scan_text(&rest, COUNTS_PERIODS_MARK);
+    if (has_periods &&
+        !(scan_field(&rest, "samples=", &periods->samples) &&
+          scan_field(&rest, "sum=", &periods->sum) && scan_field(&rest, "unit=", &periods->unit) &&
+          scan_field(&rest, "blocks=", &blocks) && scan_word(&rest, &event) &&
+          scan_text(&event, "event=") && is_printable_word(event) && periods->samples &&
+          periods->unit && periods->sum >= MAX(periods->samples, periods->unit)))
+        return expected(r, "'" COUNTS_PERIODS_MARK " samples=N sum=N unit=N blocks=N event=NAME'",
+                        err);
+    struct counts_part *part = counts_parts_find(r->parts, event, err);
+    if (!part || (has_periods && !advance(r, err)))
+        return false;
+    counts_periods_add(&part->periods, *periods);
+    r->counts = &part->counts;
+    for (; blocks; blocks--)
+        if (!read_block(r, err))
+            return false;
+    return true;
+}
+
+bool counts_read(struct counts_parts *parts, struct input *in, struct code *code,
                  struct counts_spelling spelling, bool keeps_contexts, struct counts_tally *tally,
                  whet_error *err)
 {
-    struct reader r = {
-        counts, in, code, tally, counts_base(code, spelling), .keeps_contexts = keeps_contexts};
+    struct reader r = {.parts = parts,
+                       .in = in,
+                       .code = code,
+                       .tally = tally,
+                       .base = counts_base(code, spelling),
+                       .keeps_contexts = keeps_contexts};
     bool ok = advance(&r, err);
     while (ok && r.line.data)
-        ok = read_block(&r, err);
+        ok = read_part(&r, err);
     vec_free(&r.ranges);
     return ok && (!input_was_cut(in) || expected(&r, "the end of its gzip data", err));
 }

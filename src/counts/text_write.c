@@ -12,7 +12,7 @@ struct block {
 
 struct writer {
     struct counts *counts;
-    uint64_t base;
+    uint64_t base, unit;
     VEC(struct block) blocks;
     counts_path path;
     byte_buffer text;
@@ -80,7 +80,7 @@ static void write_run(const struct writer *w, struct counts_run run, const char 
     output_format(out, "%s%zu\n", indent, run.count);
     for (const struct counts_entry *e = run.entries; run.count-- > 0; e++)
         output_format(out, "%s%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", indent, e->from - w->base,
-                      arrow, e->to - w->base, e->count);
+                      arrow, e->to - w->base, e->count / w->unit);
 }
 
 /* The format has no branches that leave the binary's functions. */
@@ -98,16 +98,24 @@ static bool drop_outgoing(struct counts_table *branches, struct code *code, whet
     return true;
 }
 
-bool counts_write(struct counts *counts, struct code *code, struct counts_spelling spelling,
-                  bool has_contexts, struct output *out, whet_error *err)
+static bool write_part(struct counts_part *part, struct code *code, struct counts_spelling spelling,
+                       bool has_contexts, struct output *out, whet_error *err)
 {
+    struct counts *counts = &part->counts;
     struct counts_table *ranges =
         counts->samples.entries.count ? &counts->samples : &counts->ranges;
-    struct writer w = {.counts = counts, .base = counts_base(code, spelling)};
+    struct writer w = {
+        .counts = counts, .base = counts_base(code, spelling), .unit = MAX(part->periods.unit, 1U)};
     counts_sort(ranges);
     counts_sort(&counts->branches);
     bool ok = drop_outgoing(&counts->branches, code, err) &&
               find_blocks(&w, counts_run_of(ranges), counts_run_of(&counts->branches), err);
+    if (ok && part->periods.samples)
+        output_format(out,
+                      COUNTS_PERIODS_MARK " samples=%" PRIu64 " sum=%" PRIu64 " unit=%" PRIu64
+                                          " blocks=%zu event=%s\n",
+                      part->periods.samples, part->periods.sum, w.unit, w.blocks.count,
+                      part->event);
     for (size_t i = 0; ok && i < w.blocks.count; i++) {
         const struct block *block = &w.blocks.data[i];
         if (has_contexts)
@@ -120,4 +128,13 @@ bool counts_write(struct counts *counts, struct code *code, struct counts_spelli
     vec_free(&w.text);
     arena_free(&w.arena);
     return ok;
+}
+
+bool counts_write(struct counts_parts *parts, struct code *code, struct counts_spelling spelling,
+                  bool has_contexts, struct output *out, whet_error *err)
+{
+    for (size_t i = 0; i < parts->list.count; i++)
+        if (!write_part(parts->list.data[i], code, spelling, has_contexts, out, err))
+            return false;
+    return true;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT
  * The branches of `perf script -F brstack`: FROM/TO/PREDICTED/TRANSACTION/ABORT/CYCLES, where each
- * address may have a "(MODULE)", and newer versions of perf add fields at the end. */
+ * address may have a "(MODULE)", and newer versions of perf add /TYPE and /SPECULATION. */
 #include "base/scan.h"
+#include "perf/branch.h"
 #include "perf/script_line.h"
 
 enum {
@@ -44,31 +45,31 @@ static ALWAYS_INLINE bool scan_ends(whet_bytes *text, uint64_t *from, uint64_t *
     return scan_address(text, from) && scan_text(text, "/") && scan_address(text, to);
 }
 
-/* A bit field of struct perf_branch_entry. Assigning to those would go through memory. */
-static ALWAYS_INLINE uint64_t field(uint64_t value, unsigned first, unsigned width)
-{
-    return value << (order_flip(false) ? 64 - first - width : first);
-}
-
 /* Takes the rest of the word. */
 static ALWAYS_INLINE uint64_t scan_flags(whet_bytes *text)
 {
     uint64_t flags = 0, cycles;
     whet_bytes rest = *text;
     if (rest.size >= 2 && rest.data[0] == '/') {
-        flags = field(rest.data[1] == 'M', 0, 1) | field(rest.data[1] == 'P', 1, 1);
+        flags = perf_branch_flag(PERF_BRANCH_MISPREDICTED, rest.data[1] == 'M') |
+                perf_branch_flag(PERF_BRANCH_PREDICTED, rest.data[1] == 'P');
         if (rest.size >= 3 && rest.data[2] == 'N')
             scan_advance(&rest, 1); /* Not taken. */
         if (rest.size >= 6 && rest.data[2] == '/' && rest.data[4] == '/') {
-            flags |= field(rest.data[3] == 'X', 2, 1) | field(rest.data[5] == 'A', 3, 1);
+            flags |= perf_branch_flag(PERF_BRANCH_IN_TRANSACTION, rest.data[3] == 'X') |
+                     perf_branch_flag(PERF_BRANCH_ABORT, rest.data[5] == 'A');
             scan_advance(&rest, 6);
             if (scan_text(&rest, "/") && scan_decimal(&rest, &cycles))
-                flags |= field(MIN(cycles, MAX_CYCLES), 4, 16);
+                flags |= perf_branch_flag(PERF_BRANCH_CYCLES, MIN(cycles, MAX_CYCLES));
             *text = rest;
         }
     }
+    whet_bytes tail = *text;
     while (text->size && !text_is_blank(text->data[0]))
         scan_advance(text, 1);
+    tail.size -= text->size;
+    if (bytes_ends_with(tail, "/SPEC_WRONG_PATH"))
+        flags |= perf_branch_flag(PERF_BRANCH_SPECULATION, PERF_BRANCH_WRONG_PATH);
     return flags;
 }
 

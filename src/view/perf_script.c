@@ -3,6 +3,12 @@
  * are too many to keep, and are printed in a second pass. */
 #include "view/perf_script.h"
 
+#include "counts/events.h"
+
+enum {
+    MOST_COPIES_ON_AVERAGE = 64,
+};
+
 /* Those of `perf record --call-graph lbr` are the sample's stack, not its history. */
 static bool records_branches(const struct perf_event_attr *attr)
 {
@@ -10,13 +16,21 @@ static bool records_branches(const struct perf_event_attr *attr)
            !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
+static uint64_t branch_period(const struct import_sample *sample)
+{
+    return event_branch_weight(sample->attr, sample->record->sample.period);
+}
+
 static bool note_sample(void *context, const struct import_sample *sample, whet_error *err)
 {
     struct perf_script *script = context;
     const struct perf_record *record = sample->record;
-    if (!vec_extend(&script->event_has_branches, (size_t)record->event + 1, err))
+    if (!vec_extend(&script->branch_periods, (size_t)record->event + 1, err))
         return false;
-    script->event_has_branches.data[record->event] = records_branches(sample->attr);
+    uint64_t period = branch_period(sample);
+    if (records_branches(sample->attr))
+        counts_periods_add(&script->branch_periods.data[record->event],
+                           (struct counts_periods){.samples = 1, .sum = period, .unit = period});
     struct timed_sample timed = {.time = record->time,
                                  .period = record->sample.period,
                                  .cpu = record->cpu,
@@ -56,8 +70,10 @@ static bool choose(struct perf_script *script, whet_error *err)
         script->chosen_stacks[script->selection.samples.data[i].stack] = true;
         script->chosen_labels[script->selection.samples.data[i].labels] = true;
     }
-    for (uint32_t i = 0; i < script->event_has_branches.count; i++)
-        script->has_branches |= script->event_has_branches.data[i] && is_chosen_event(script, i);
+    for (uint32_t i = 0; i < script->branch_periods.count; i++)
+        if (is_chosen_event(script, i))
+            counts_periods_add(&script->chosen_periods, script->branch_periods.data[i]);
+    script->has_branches = script->chosen_periods.samples > 0;
     return true;
 }
 
@@ -105,6 +121,15 @@ struct second_pass {
     uint64_t printed;
 };
 
+/* llvm-profgen ignores periods, but takes a number of copies before a sample. Periods themselves
+ * would overflow the 32 bits of a branch's weight in the compiler, so they are divided: exactly if
+ * they have a large enough divisor. */
+static uint64_t count_copies(struct counts_periods all, uint64_t period)
+{
+    uint64_t unit = MAX(all.unit, all.sum / all.samples / MOST_COPIES_ON_AVERAGE);
+    return MAX(saturating_add(period, unit / 2) / unit, 1U);
+}
+
 static bool print_branches(void *context, const struct import_sample *sample, whet_error *err)
 {
     struct second_pass *pass = context;
@@ -116,7 +141,8 @@ static bool print_branches(void *context, const struct import_sample *sample, wh
     if (!chosen || sample->record->sample.branches.count == 0)
         return true;
     pass->printed++;
-    return perf_text_branches(&pass->printer, sample, err);
+    return perf_text_branches(&pass->printer, sample,
+                              count_copies(script->chosen_periods, branch_period(sample)), err);
 }
 
 static bool write_branches(struct perf_script *script, struct output *out, whet_error *err)
@@ -149,7 +175,7 @@ void perf_script_free(struct perf_script *script)
     input_close(script->in);
     profile_close(script->profile);
     vec_free(&script->first_pass.events);
-    vec_free(&script->event_has_branches);
+    vec_free(&script->branch_periods);
     vec_free(&script->timeline);
     free(script->chosen_stacks);
     free(script->chosen_labels);

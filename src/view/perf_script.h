@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "counts/parts.h"
 #include "profile/import_perf.h"
 #include "profile/load.h"
 #include "profile/select.h"
@@ -18,7 +19,8 @@ struct perf_script {
     struct input *in;
     struct profile *profile;
     struct import_watcher first_pass;
-    VEC(bool) event_has_branches;
+    VEC(struct counts_periods) branch_periods; /* By event; zeroed for one without branches. */
+    struct counts_periods chosen_periods;
     VEC(struct timed_sample) timeline; /* Of the events without branches. */
     bool *chosen_stacks, *chosen_labels;
 };

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "perf/branch.h"
 #include "perf/chain.h"
 #include "profile/frame.h"
 
@@ -127,27 +128,19 @@ static void write_chain(struct output *out, const struct perf_record *record)
     output_text(out, "\n");
 }
 
-/* The bit fields of struct perf_branch_entry, which a big-endian machine fills from the top. */
-static unsigned branch_field(uint64_t flags, bool big_endian, unsigned first, unsigned width)
-{
-    return (unsigned)(flags >> (big_endian ? 64 - first - width : first)) & ((1U << width) - 1);
-}
-
 static void write_branch(struct output *out, struct perf_words branches, size_t index)
 {
-    uint64_t flags = perf_word(branches, index + 2);
-    bool big_endian = order_flip(branches.swap);
     uint8_t text[64], *end = text + sizeof text;
     uint8_t *start = prepend_text(end, "/ ");
-    start = prepend_number(start, branch_field(flags, big_endian, 4, 16), 10);
+    start = prepend_number(start, perf_branch_get(branches, index, PERF_BRANCH_CYCLES), 10);
     start = prepend_text(start, "/-/-/-/");
-    if (branch_field(flags, big_endian, 0, 1))
+    if (perf_branch_get(branches, index, PERF_BRANCH_MISPREDICTED))
         start[1] = 'M';
-    if (branch_field(flags, big_endian, 1, 1))
+    if (perf_branch_get(branches, index, PERF_BRANCH_PREDICTED))
         start[1] = 'P';
-    if (branch_field(flags, big_endian, 2, 1))
+    if (perf_branch_get(branches, index, PERF_BRANCH_IN_TRANSACTION))
         start[3] = 'X';
-    if (branch_field(flags, big_endian, 3, 1))
+    if (perf_branch_get(branches, index, PERF_BRANCH_ABORT))
         start[5] = 'A';
     start = prepend_text(prepend_number(start, perf_word(branches, index + 1), 16), "/0x");
     start = prepend_text(prepend_number(start, perf_word(branches, index), 16), " 0x");
@@ -155,17 +148,21 @@ static void write_branch(struct output *out, struct perf_words branches, size_t 
 }
 
 bool perf_text_branches(struct branch_printer *printer, const struct import_sample *sample,
-                        whet_error *err)
+                        uint64_t copies, whet_error *err)
 {
     const struct perf_record *record = sample->record;
     if (!is_shown(printer, sample->process) && !write_mappings(printer, sample, err))
         return false;
-    if (sample->attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+    bool has_chain = sample->attr->sample_type & PERF_SAMPLE_CALLCHAIN;
+    if (copies > 1) /* No blank line may come between the number and its sample. */
+        output_format(printer->out, has_chain ? "\n%" PRIu64 : "%" PRIu64 "\n", copies);
+    if (has_chain)
         write_chain(printer->out, record);
     else
         write_address(printer->out, " ", record->sample.ip);
     for (size_t i = 0; i < record->sample.branches.count; i += 3)
-        write_branch(printer->out, record->sample.branches, i);
+        if (!perf_branch_is_wrong_path(record->sample.branches, i))
+            write_branch(printer->out, record->sample.branches, i);
     output_text(printer->out, "\n");
     return true;
 }

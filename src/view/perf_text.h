@@ -23,6 +23,7 @@ struct branch_printer {
 };
 
 /* The shape of `--show-mmap-events -F ip,brstack`, with absolute addresses throughout. llvm-profgen
- * keeps one load address, so the process's mappings come first unless they were the last shown. */
+ * keeps one load address, so the process's mappings come first unless they were the last shown.
+ * The sample counts `copies` times. */
 bool perf_text_branches(struct branch_printer *printer, const struct import_sample *sample,
-                        whet_error *err);
+                        uint64_t copies, whet_error *err);

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT
+ * Which events' samples tell how often code ran, and which may be added up. */
+#pragma once
+
+#include "perf/event_names.h"
+#include "perf/events.h"
+
+/* How evenly an event's samples fall on what a program executes. Higher is better. */
+enum event_evenness {
+    EVENT_UNEVEN, /* It happens only in some code, as a miss of a cache or a misprediction does. */
+    EVENT_UNKNOWN,
+    EVENT_BY_PROGRESS, /* Time or instructions. */
+    EVENT_BY_BRANCHES,
+};
+
+/* What the event counts, whatever the kind of core and the modifiers. Events of one quantity add
+ * up, and their periods have one unit. The text has only printable ASCII. */
+struct perf_measure event_quantity(const struct perf_event *event);
+
+enum event_evenness event_evenness(const char *quantity);
+
+/* What the branches of a sample weigh: its period, or 1 if a clock took it. Those were found by
+ * running ahead, which makes up for its periods itself. */
+static inline uint64_t event_branch_weight(const struct perf_event_attr *attr, uint64_t period)
+{
+    return perf_event_is_clock(attr) ? 1 : MAX(period, 1U);
+}
+
+/* Sets `chosen` for the events of the evenest quantity that has samples, or among equals for those
+ * of the one with the most. Both arrays have an item for each event. Samples without branches are
+ * to measure time, so for them a count of branches is no better than an unknown event. */
+bool events_choose(const struct perf_events *events, const uint64_t *samples, bool have_branches,
+                   bool *chosen, whet_error *err);
