@@ -90,11 +90,12 @@ TEST(failures_match)
         "-e shop -b what", "-e shop --demangle=what",
     };
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        CHECK_CONTAINS(check_as_model("addr2line %s 0; echo $?", flags[i]), "1\n");
+        CHECK_CONTAINS(check_as_model("addr2line %s 0 || echo $?", flags[i]), "1\n");
     /* The model fails without a word. */
-    CHECK_CONTAINS(sh("whet addr2line -e empty 0 2>&1; echo $?"), "'empty' is empty\n1\n");
+    CHECK_CONTAINS(sh("whet addr2line -e empty 0 2>&1 || echo $?"), "'empty' is empty\n1\n");
     /* The help that follows is our own. */
-    check_as_model("for flag in -Z --what -e; do addr2line $flag 2>&1 | sed -n 1p; echo $?; done");
+    check_as_model(
+        "for flag in -Z --what -e; do addr2line $flag 2>&1 | sed -n 1p || echo $?; done");
 }
 
 /* perf and pprof follow each address with a line that is none, and wait for the reply to that. */

@@ -36,10 +36,10 @@ TEST(a_recorded_path_may_have_become_a_fifo_or_a_device)
 
 TEST(an_input_that_is_replaced_is_read_as_it_was_and_one_that_shrinks_in_part)
 {
-    const char *const changes[] = {"echo 'other 1' >new && mv new in", "truncate -s 0 in"};
+    const char *const changes[] = {"echo 'other 1' >new; mv new in", "truncate -s 0 in"};
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         /* whet stops itself at its third read of the input. */
-        sh("rm -f trace; yes 'main;work 1' | head -n 1000000 >in; "
+        sh("rm -f trace; seq 1000000 | sed 's/.*/main;work 1/' >in; "
            "strace -o trace -P in -e read -e inject=read:signal=STOP:when=3 "
            "sh -c 'echo $$ >pid; ASAN_OPTIONS=detect_leaks=0 exec whet convert --to folded in' "
            ">out 2>err & "

@@ -136,7 +136,7 @@ TEST(failures_match)
         "--build-id=xyz", "--build-id=ab -e shop",
     };
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        CHECK_CONTAINS(check_as_model("llvm-symbolizer %s 0; echo $?", flags[i]), "1\n");
+        CHECK_CONTAINS(check_as_model("llvm-symbolizer %s 0 || echo $?", flags[i]), "1\n");
     /* The model does not end this line. */
     CHECK_CONTAINS(check_as_model("llvm-symbolizer -e shop --adjust-vma=x 0 2>&1 | tr -d '\\n'"),
                    "but got 'x'");

@@ -176,8 +176,8 @@ TEST(counts_merge_exactly_where_line_profiles_do_not)
            binary, flags);
         assert_string_equal(profgen_text("%s counts2 counts1.gz part0", flags),
                             profgen_text("%s %s.16.txt", flags, binary));
-        sh("cmp <(whet profgen %s counts2 counts0 counts1.gz --to counts) "
-           "<(whet profgen %s %s.16.txt --to counts)",
+        sh("whet profgen %s counts2 counts0 counts1.gz --to counts >merged; "
+           "whet profgen %s %s.16.txt --to counts | cmp - merged",
            flags, flags, binary);
         assert_string_equal(profgen_text("-b %s counts0", binary),
                             profgen_text("-b %s part0", binary));

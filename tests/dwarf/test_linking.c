@@ -49,7 +49,7 @@ TEST(folded_functions_give_the_first_with_its_own_line)
 /* Makes a.o, b.o and c.o, each with a function of its name. */
 static void build_three_units(const char *a, const char *b, const char *c)
 {
-    sh("for f in a b c; do echo \"int $f(int x) { return x + '$f'; }\" > $f.c; done &&"
+    sh("for f in a b c; do echo \"int $f(int x) { return x + '$f'; }\" > $f.c; done;"
        "%s -g -c a.c && %s -g -c b.c && %s -g -c c.c && gcc -nostdlib -Wl,-e,a [abc].o -o program",
        a, b, c);
 }

@@ -153,7 +153,7 @@ TEST(plain_samples_give_a_profile_too)
 {
     trace_once();
     sh("(head -1 c.script; tail -1 c.script | grep -o '/0x[0-9a-f]*' | sed 's,/0x, ,') "
-       ">plain.script && whet profgen -b c plain.script --to gcc -o plain.gcov");
+       ">plain.script; whet profgen -b c plain.script --to gcc -o plain.gcov");
     /* A sample is at each target of a branch, so these blocks have at least one for each run. */
     char *counts = gcc_block_counts(gcc_dump("gcc", "plain.gcov"), 0);
     write_file("counts", bytes_of(counts));
@@ -164,7 +164,7 @@ TEST(plain_samples_give_a_profile_too)
 TEST(the_file_depends_on_neither_threads_nor_the_order_of_inputs)
 {
     trace_once();
-    sh("(head -1 c.script; tail -1 c.script | cut -d' ' -f1-600) >end.script && "
+    sh("(head -1 c.script; tail -1 c.script | cut -d' ' -f1-600) >end.script; "
        "whet profgen -b c c.script end.script --to gcc --gcc 16 -j1 -o one && "
        "whet profgen -b c end.script c.script --to gcc --gcc 16 -j4 -o two && cmp one two");
 }

@@ -58,7 +58,7 @@ TEST(samples_are_the_oracles)
                path, path);
     }
     assert_int_equal(split_chunks(path_of(CHANGES_METADATA)), 2);
-    sh("for n in 0 1; do %s " PRINT_SAMPLES " chunk$n.jfr; done >theirs && whet jfr " PRINT_SAMPLES
+    sh("for n in 0 1; do %s " PRINT_SAMPLES " chunk$n.jfr; done >theirs; whet jfr " PRINT_SAMPLES
        " whole.jfr | cmp - theirs >&2",
        jdk_command("jfr"));
 }

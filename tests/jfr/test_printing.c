@@ -62,6 +62,6 @@ TEST(two_runs_in_one_file_are_each_read_as_alone)
     sh("java -XX:StartFlightRecording=filename=2.jfr,settings=profile -version 2>&1 && "
        "cat 1.jfr 2.jfr 1.jfr | gzip >both.gz");
     check_as_jdk("print --json --stack-depth 1 2.jfr", AS_PARSED);
-    sh("for n in 1 2 1; do whet jfr print --exact $n.jfr; done >apart && "
+    sh("for n in 1 2 1; do whet jfr print --exact $n.jfr; done >apart; "
        "whet jfr print --exact - <both.gz | cmp - apart");
 }

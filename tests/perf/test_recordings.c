@@ -116,9 +116,10 @@ TEST(children_have_the_mappings_of_their_own_programs)
 TEST(attaching_repeats_mappings_without_harm)
 {
     need_workload();
-    sh("rm -f ready go; ./workload service 200 & %s; (%s; touch go) & " PERF_RECORD
+    /* perf dies of the signal with which it ends its command, if the process ends first. */
+    sh("rm -f ready go; ./workload service 200 & %s; { %s; touch go; } & " PERF_RECORD
        "-o attached.data --call-graph dwarf -p $(pgrep -P $$ workload) -- bash -c 'touch started; "
-       "sleep 1.5'; wait",
+       "sleep 1.5' || (($? == 143)); wait",
        until("test -e ready"), until("test -e started"));
     CHECK_SHARE(folded("attached.data --root thread"), "^early;.*;await_go;worker;spin", 20, 100);
 }

@@ -35,15 +35,16 @@ TEST(each_type_of_sample_has_the_oracle_s_stacks_and_values)
     for (char *file; (file = next_line(&files));) {
         char *path = corpus_path(text("pprof/%s", file));
         char *types =
-            sh("xz -dcf %s.expected* >raw && sed -n '/^Samples:/ { n; s,/[^ ]*,,g; "
+            sh("xz -dcf %s.expected* >raw; sed -n '/^Samples:/ { n; s,/[^ ]*,,g; "
                "s/ /\\n/gp; q }; $q1' raw; sed -n '/^Samples:/ { n; /^[^ ]*$/s,/.*,,p }' raw",
                path);
         CHECK(*types);
         int column = 0;
         for (char *type; (type = next_line(&types));)
-            sh("diff <(awk -v type=%d -f fold.awk raw | " ADD_UP
-               ") <(whet convert --to folded -e %s "
-               "%s | sed -E ':a; s/(^|;)\\[[^];]*\\]([; ])/\\1?\\2/; ta' | " ADD_UP ") >&2",
+            sh("awk -v type=%d -f fold.awk raw | " ADD_UP
+               " >theirs; whet convert --to folded -e %s "
+               "%s | sed -E ':a; s/(^|;)\\[[^];]*\\]([; ])/\\1?\\2/; ta' | " ADD_UP
+               " | diff theirs - >&2",
                ++column, type, path);
     }
 }

@@ -132,8 +132,8 @@ TEST(a_go_allocation_profile_shows_its_default_type)
                            ".before.samples"),
                         "3145728\n");
     sh("whet convert --to pprof -o twice.pb heap.pb heap.pb && "
-       "diff <(go tool pprof -top -sample_index=alloc_objects heap.pb heap.pb) "
-       "<(go tool pprof -top -sample_index=alloc_objects twice.pb) >&2");
+       "go tool pprof -top -sample_index=alloc_objects heap.pb heap.pb >theirs && "
+       "go tool pprof -top -sample_index=alloc_objects twice.pb | diff theirs - >&2");
 }
 
 TEST(a_location_without_lines_is_named_from_its_binary)

@@ -36,7 +36,7 @@ static double number(const char *digits)
 static void check_ratio(const char *what, double got, double want, double tolerance)
 {
     if (!(got >= want * (1 - tolerance) && got <= want * (1 + tolerance)))
-        FAIL("%s: %g, not %g", what, got, want);
+        FAIL_SHARE("%s: %g, not %g", what, got, want);
 }
 
 static void check_branches_as_perf(const char *name)
@@ -124,8 +124,8 @@ TEST(filters_choose_among_branch_samples)
     const char *convert = "whet convert two.data --to perf-script";
     assert_string_equal(sh("%s --pid %s | awk '/MMAP2/ { print $2 }' | uniq", convert, first),
                         text("%s/%s:\n", first, first));
-    sh("cmp <(%s --tid %s,%s | grep '^ 0x') <(%s --pid %s,%s | grep '^ 0x')", convert, first,
-       second, convert, first, second);
+    sh("%s --tid %s,%s | grep '^ 0x' >by-thread; %s --pid %s,%s | grep '^ 0x' | cmp - by-thread",
+       convert, first, second, convert, first, second);
     double with = number(sh("%s --focus '^once$' | grep -c '^ 0x'", convert));
     double without = number(sh("%s --ignore '^once$' | grep -c '^ 0x'", convert));
     CHECK(with + without == number(sh("grep -c '^ 0x' two.txt")));

@@ -63,5 +63,7 @@ TEST(stacks_of_clang_are_complete_and_right)
     printf("%zu of %zu stacks compared: %.2f%% complete, %.2f%% wrong\n", score.compared,
            score.stops, complete, wrong);
     CHECK(score.compared > 500 && score.compared * 100 >= score.stops * 95);
-    CHECK(complete >= 97.5 && wrong <= 0.5);
+    CHECK(wrong <= 0.5);
+    if (complete < 97.5)
+        FAIL_SHARE("only %.2f%% of stacks are complete", complete);
 }

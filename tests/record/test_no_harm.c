@@ -70,10 +70,11 @@ TEST(a_shell_stops_and_continues_the_recording)
     FOR_EACH_METHOD(flags)
     {
         sh("rm -f ready go done; set -m; whet record -F 2000 %s -- ./traced until_go & job=$!; "
-           "set +m; trap 'kill -KILL -- -$job' EXIT; %s || exit; stat=/proc/$(<ready)/schedstat; "
+           "set +m; trap 'test -e done || kill -KILL -- -$job' EXIT; %s; "
+           "stat=/proc/$(<ready)/schedstat; "
            "is_still() { local before=$(<$stat); sleep 0.1; [[ $(<$stat) == $before ]]; }; "
-           "kill -TSTP -- -$job; %s || exit; %s || exit; touch go; is_still && ! test -e done || "
-           "exit; kill -CONT -- -$job; %s || exit; wait -f $job",
+           "kill -TSTP -- -$job; %s; %s; touch go; is_still; test ! -e done; "
+           "kill -CONT -- -$job; %s; wait -f $job",
            flags, until("test -s ready"), until("grep -q stopped /proc/$job/status"),
            until("grep -q stop /proc/$(<ready)/status && is_still"), until("test -e done"));
     }
@@ -155,8 +156,8 @@ static void kill_at_random(const char *victim, const char *afterwards, uint64_t 
     prepare_tracing();
     for (int round = 0; round < 30; round++)
         sh("rm -f ready go done; whet record -F 2000 %s -- ./traced until_go 2>log & "
-           "trap 'test -e done || { cat log >&2; kill -KILL $(<ready); }' EXIT; %s || exit; "
-           "victim=%s; sleep 0.%03d; kill -KILL $victim || exit; touch go; %s && %s",
+           "trap 'test -e done || { cat log >&2; kill -KILL $(<ready); }' EXIT; %s; "
+           "victim=%s; sleep 0.%03d; kill -KILL $victim; touch go; %s && %s",
            round % 3 ? BY_TRIGGER : BY_TIMER, until("test -s ready"), victim,
            (int)random_below(&seed, 30), until("test -e done"), afterwards);
 }
@@ -177,9 +178,10 @@ TEST(a_running_process_outlives_one_recorder_after_another)
 {
     prepare_tracing();
     sh("rm -f ready go done; ./traced until_go & work=$!; "
-       "trap 'test -e done || kill -KILL $work' EXIT; %s || exit; for delay in {000..024}; do "
-       "whet record -F 2000 " BY_TRIGGER " -p $work & sleep 0.$delay; kill -KILL $!; wait $!; "
-       "%s || exit; done; touch go; %s && wait $work",
+       "trap 'test -e done || kill -KILL $work' EXIT; %s; for delay in {000..024}; do "
+       "whet record -F 2000 " BY_TRIGGER
+       " -p $work & sleep 0.$delay; kill -KILL $!; wait $! || (($? == 137)); "
+       "%s; done; touch go; %s && wait $work",
        until("test -s ready"), until("grep -q 'TracerPid:.0' /proc/$work/status"),
        until("test -e done"));
 }
@@ -215,8 +217,9 @@ TEST(a_process_that_is_traced_already_is_refused)
 {
     prepare_tracing();
     char *message = sh("rm -f ready go done; whet record --ptrace -- ./traced until_go & "
-                       "trap 'touch go; wait' EXIT; %s || exit; "
-                       "whet record -o second.data " BY_TRIGGER " -p $(<ready) 2>&1; (($? == 1))",
+                       "trap 'touch go; wait' EXIT; %s; "
+                       "status=0; whet record -o second.data " BY_TRIGGER
+                       " -p $(<ready) 2>&1 || status=$?; ((status == 1))",
                        until("test -s ready"));
     CHECK_CONTAINS(message, "perhaps a debugger, does already");
     sh("test -e done && ! test -e second.data");

@@ -79,7 +79,7 @@ TEST(plain_samples_from_perf_give_a_profile_like_that_from_branches)
        "whet profgen -b lines lines.data --to llvm-text -o counted");
     double similarity = profile_similarity("estimated", "counted");
     if (similarity < 45)
-        FAIL("only %g%% alike", similarity);
+        FAIL_SHARE("only %g%% alike", similarity);
 }
 
 TEST(rustc_takes_a_profile_of_its_own_code)

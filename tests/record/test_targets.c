@@ -39,7 +39,7 @@ TEST(attaching_ends_at_a_signal_or_in_time_and_leaves_the_process_be)
 {
     prepare();
     sh("./workload shares 60000 & work=$!; trap 'kill $work' EXIT; "
-       "whet record -o timed.data --duration 0.3 -p $work || exit; "
+       "whet record -o timed.data --duration 0.3 -p $work; "
        "whet record -o ended.data -p $work & %s; sleep 0.3; kill -INT $!; wait $! && kill -0 $work",
        until("test -e ended.data"));
     CHECK_SHARE(folded("timed.data"), "^_start;.*;three_quarters;", 95, 100);
@@ -75,7 +75,7 @@ TEST(a_cgroup_has_its_own_processes_and_no_others)
     const char *name = text("whet-test-%d", getpid());
     const char *mount = sh("awk '$3 == \"cgroup2\" && !at || $4 ~ /perf_event/ { at = $2 } "
                            "END { printf \"%%s\", at; exit !at }' /proc/self/mounts");
-    sh("group=%s/%s; mkdir $group || exit; rm -f ready go; cp workload outsider; ./outsider shares "
+    sh("group=%s/%s; mkdir $group; rm -f ready go; cp workload outsider; ./outsider shares "
        "60000 & outside=$!; "
        "trap 'kill $outside; wait; rmdir $group' EXIT; "
        "./workload service 300 & work=$!; %s; "

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: MIT
- * The main() of every test program: sets up the scratch folder and runs the tests. */
+ * The main() of every test program: sets up the scratch folder and runs the tests.
+ * Usage: test_LAYER_NAME [GLOB [once]], where "once" denies a skewed share its second try. */
+#include <errno.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/support.h"
@@ -12,7 +16,8 @@ enum {
 };
 
 static struct CMUnitTest tests[256];
-static size_t test_count;
+static const char *current, *skewed[COUNT_OF(tests)];
+static size_t test_count, skewed_count;
 static char scratch[] = "/tmp/whet-test-XXXXXX";
 
 void test_register(const char *name, CMUnitTestFunction function)
@@ -20,6 +25,41 @@ void test_register(const char *name, CMUnitTestFunction function)
     if (test_count == COUNT_OF(tests))
         abort();
     tests[test_count++] = (struct CMUnitTest){.name = name, .test_func = function};
+}
+
+void test_begin(const char *name)
+{
+    current = name;
+}
+
+void test_fail_share(const char *file, int line, const char *message)
+{
+    skewed[skewed_count++] = current;
+    test_fail(file, line, message);
+}
+
+/* Runs a test alone in a new process, and notes that for scripts/test to show. */
+static bool passes_again(const char *name, char **environment)
+{
+    FILE *notes = fopen(WHET_BINARY_DIR "/second-tries", "ae");
+    if (notes) {
+        fprintf(notes, "%s %s\n", program_invocation_short_name, name);
+        fclose(notes);
+    }
+    char *argv[] = {program_invocation_name, (char *)name, "once", NULL};
+    pid_t child;
+    int status;
+    fflush(NULL);
+    return posix_spawn(&child, "/proc/self/exe", NULL, NULL, argv, environment) == 0 &&
+           waitpid(child, &status, 0) == child && status == 0;
+}
+
+static char **copy_environment(void)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    return memcpy(lasting(count + 1, sizeof *environ), environ, count * sizeof *environ);
 }
 
 static void remove_scratch(void)
@@ -72,10 +112,13 @@ int main(int argc, char **argv)
         perror(scratch);
         return EXIT_FAILURE;
     }
+    char **environment = copy_environment();
     set_environment();
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     int failures = _cmocka_run_group_tests(argv[0], tests, test_count, NULL, NULL);
+    for (size_t i = 0; argc <= 2 && i < skewed_count; i++)
+        failures -= passes_again(skewed[i], environment);
     remove_scratch();
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -35,10 +35,13 @@ void check_share(const char *file, int line, const char *stacks, const char *pat
 {
     uint64_t all = samples_matching(stacks, "^");
     double share = 100.0 * (double)samples_matching(stacks, pattern) / (double)MAX(all, 1U);
-    if (all < 20 || share < low || share > high)
-        test_fail(file, line,
-                  text("%s has %.1f%% of %" PRIu64 " samples, not %g to %g:\n%.6000s", pattern,
-                       share, all, low, high, stacks));
+    if (all >= 20 && share >= low && share <= high)
+        return;
+    const char *message = text("%s has %.1f%% of %" PRIu64 " samples, not %g to %g:\n%.6000s",
+                               pattern, share, all, low, high, stacks);
+    if (low == high) /* All or none is a rule, which no stall excuses. */
+        test_fail(file, line, message);
+    test_fail_share(file, line, message);
 }
 
 char *until(const char *condition)

@@ -13,7 +13,8 @@ char *folded(const char *arguments);
 /* The number of samples whose stack matches a POSIX extended expression. */
 uint64_t samples_matching(const char *stacks, const char *pattern);
 
-/* Fails unless the stacks that match `pattern` are that share of all samples, in percent. */
+/* Fails unless the stacks that match `pattern` are that share of all samples, in percent. It fails
+ * as FAIL_SHARE() does. */
 #define CHECK_SHARE(stacks, pattern, low, high)                                                    \
     check_share(__FILE__, __LINE__, stacks, pattern, low, high)
 void check_share(const char *file, int line, const char *stacks, const char *pattern, double low,

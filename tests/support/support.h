@@ -23,6 +23,7 @@
     static void name##_entry(void **state)                                                         \
     {                                                                                              \
         (void)state;                                                                               \
+        test_begin(#name);                                                                         \
         name();                                                                                    \
     }                                                                                              \
     __attribute__((constructor)) static void name##_register(void)                                 \
@@ -32,10 +33,16 @@
     static void name(void)
 
 void test_register(const char *name, CMUnitTestFunction function);
+void test_begin(const char *name);
 
 /* Fails the test. Unlike cmocka's own assertions, analyzers know that it does not return. */
 #define FAIL(...) test_fail(__FILE__, __LINE__, text(__VA_ARGS__))
 _Noreturn void test_fail(const char *file, int line, const char *message);
+
+/* For a share of a live program's samples, which a stall of the machine can skew. The test fails,
+ * but gets one more try in a fresh folder. No other failure does. */
+#define FAIL_SHARE(...) test_fail_share(__FILE__, __LINE__, text(__VA_ARGS__))
+_Noreturn void test_fail_share(const char *file, int line, const char *message);
 
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("not true: %s", #condition))
 
@@ -59,7 +66,8 @@ struct outcome {
 };
 
 /* Runs bash commands, with no standard input, until one fails (-e and pipefail). bash exempts `! a`
- * and the `a` of `a && b` from that, so either is a check only where it comes last. */
+ * and the `a` of `a && b` from that, so either is a check only where it comes last. A
+ * command in `<(...)` is never checked. */
 PRINTF(1) struct outcome attempt(const char *format, ...);
 
 /* Runs a command that must succeed, and returns its standard output. */

@@ -185,11 +185,11 @@ TEST(names_and_entries_are_taken_from_a_supplementary_file)
         build_with_dwz(styles[i]);
         check_same("shrunk", text("whet dwarf --info $file | %s", names),
                    text("whet dwarf --info unshrunk | %s", names));
-        assert_string_equal(
-            sh("whet dwarf --info shrunk > all && comm -23 "
-               "<(grep -oP ' supplementary \\K\\w+' all | sort -u) "
-               "<(sed -n '/^.debug_info of .*common$/,$p' all | grep -oP '^0x\\w+' | sort -u)"),
-            "");
+        assert_string_equal(sh("whet dwarf --info shrunk > all; "
+                               "grep -oP ' supplementary \\K\\w+' all | sort -u >wanted; "
+                               "sed -n '/^.debug_info of .*common$/,$p' all | grep -oP '^0x\\w+' | "
+                               "sort -u | comm -23 wanted -"),
+                            "");
         struct outcome lost = attempt("rm common && whet dwarf --info shrunk");
         CHECK_CONTAINS(lost.out, "DW_AT_name supplementary 0x");
         CHECK_CONTAINS(lost.err, "found no supplementary file");
