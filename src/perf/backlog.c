@@ -18,9 +18,10 @@ struct perf_held *perf_backlog_add(struct perf_backlog *backlog, const struct pe
     const struct perf_sample *sample = &from->sample;
     size_t extra = from->type == PERF_RECORD_SAMPLE
                        ? 8 * (sample->chain.count + sample->branches.count)
-                   : from->type == PERF_RECORD_MMAP2 ? from->mmap.path.size
-                   : from->type == PERF_RECORD_COMM  ? from->comm.size
-                                                     : 0;
+                   : from->type == PERF_RECORD_MMAP2   ? from->mmap.path.size
+                   : from->type == PERF_RECORD_COMM    ? from->comm.size
+                   : from->type == PERF_RECORD_KSYMBOL ? from->ksymbol.name.size
+                                                       : 0;
     struct perf_held *copy = heap_allocate(1, sizeof *copy + extra, err);
     if (!copy)
         return NULL;
@@ -45,6 +46,8 @@ struct perf_held *perf_backlog_add(struct perf_backlog *backlog, const struct pe
         to->mmap.path.data = keep(&room, from->mmap.path.data, extra);
     } else if (from->type == PERF_RECORD_COMM) {
         to->comm.data = keep(&room, from->comm.data, extra);
+    } else if (from->type == PERF_RECORD_KSYMBOL) {
+        to->ksymbol.name.data = keep(&room, from->ksymbol.name.data, extra);
     }
     *(backlog->first ? &backlog->last->next : &backlog->first) = copy;
     backlog->last = copy;

@@ -75,6 +75,17 @@ static unsigned build_id_flag(const struct build_id *id)
                                                                     : 0;
 }
 
+static void put_ksymbol(struct encoder *e, const struct perf_ksymbol *symbol)
+{
+    const uint16_t type_and_flags[] = {
+        symbol->is_bpf ? PERF_RECORD_KSYMBOL_TYPE_BPF : PERF_RECORD_KSYMBOL_TYPE_OOL,
+        symbol->is_unloaded ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0};
+    put_u64(e, symbol->start);
+    put_u32(e, symbol->size);
+    put(e, type_and_flags, sizeof type_and_flags);
+    put_padded(e, symbol->name);
+}
+
 static void put_other(struct encoder *e, uint64_t type, const struct perf_record *record)
 {
     if (record->type == PERF_RECORD_MMAP2) {
@@ -86,6 +97,12 @@ static void put_other(struct encoder *e, uint64_t type, const struct perf_record
         const uint32_t ids[] = {record->pid, record->parent.pid, record->tid, record->parent.tid};
         put(e, ids, sizeof ids);
         put_u64(e, record->time);
+    } else if (record->type == PERF_RECORD_KSYMBOL) {
+        put_ksymbol(e, &record->ksymbol);
+    } else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
+        const uint64_t words[] = {record->throttle.time, record->event + 1,
+                                  record->throttle.stream};
+        put(e, words, sizeof words);
     } else {
         if (record->type == PERF_RECORD_LOST)
             put_u64(e, record->event + 1);

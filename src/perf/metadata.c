@@ -80,7 +80,7 @@ static bool feature_matters(uint64_t feature)
 {
     return feature == PERF_FEATURE_BUILD_ID || feature == PERF_FEATURE_ARCH ||
            feature == PERF_FEATURE_EVENT_DESC || feature == PERF_FEATURE_HOSTNAME ||
-           feature == PERF_FEATURE_OSRELEASE;
+           feature == PERF_FEATURE_OSRELEASE || perf_pmus_wants_feature(feature);
 }
 
 static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struct cursor *c,
@@ -88,6 +88,8 @@ static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struc
 {
     if (feature == PERF_FEATURE_EVENT_DESC)
         return read_event_descriptions(&metadata->events, c, err);
+    if (perf_pmus_wants_feature(feature))
+        return perf_pmus_read_feature(&metadata->pmus, feature, c, err);
     if (feature == PERF_FEATURE_ARCH) {
         whet_bytes arch = read_string(c);
         metadata->is_aarch64 = bytes_is(arch, "aarch64") || bytes_is(arch, "arm64");
@@ -300,6 +302,7 @@ struct build_id perf_metadata_build_id(const struct perf_metadata *metadata, whe
 void perf_metadata_free(struct perf_metadata *metadata)
 {
     perf_events_free(&metadata->events);
+    perf_pmus_free(&metadata->pmus);
     strings_free(&metadata->paths);
     vec_free(&metadata->build_ids);
 }

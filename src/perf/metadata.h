@@ -6,10 +6,12 @@
 #include "base/strings.h"
 #include "elf/build_id.h"
 #include "perf/events.h"
+#include "perf/pmus.h"
 
 /* Zeroed, it is empty. */
 struct perf_metadata {
     struct perf_events events;
+    struct perf_pmus pmus;
     bool is_aarch64, foreign;     /* The second is for a processor that is not x86-64 either. */
     bool same_host, same_release; /* As this machine and its kernel. */
     struct strings paths;

@@ -6,6 +6,7 @@
 
 #include "perf/order.h"
 #include "perf/source.h"
+#include "perf/throttling.h"
 
 /* Records that were left out for one reason. */
 struct dropped {
@@ -26,6 +27,7 @@ struct reader {
     struct perf_order order;
     VEC(struct counter) counters;
     struct table counter_index;
+    struct perf_throttling throttling;
     struct dropped unknown, malformed;
 };
 
@@ -35,6 +37,7 @@ static void reader_free(struct reader *reader)
     perf_order_free(&reader->order);
     vec_free(&reader->counters);
     table_free(&reader->counter_index);
+    perf_throttling_free(&reader->throttling);
 }
 
 static void drop(struct dropped *dropped, uint32_t type, uint64_t origin)
@@ -88,6 +91,10 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
         drop(&reader->malformed, record.type, origin);
         return true;
     }
+    if (!perf_throttling_note(&reader->throttling, &reader->metadata->events, &record, err))
+        return false;
+    if (perf_record_is_throttling(record.type))
+        return true;
     if (record.type == PERF_RECORD_SAMPLE && record.sample.counter_id_place)
         return deliver_counters(reader, &record, err);
     if (record.type == PERF_RECORD_MMAP2 && record.mmap.build_id.size == 0) {
@@ -210,5 +217,6 @@ bool perf_read(struct input *in, struct perf_metadata *metadata, struct perf_sin
             return false;
     warn_of(warnings, input_name(in), &reader.unknown, "unknown");
     warn_of(warnings, input_name(in), &reader.malformed, "malformed");
+    perf_throttling_warn(&reader.throttling, input_name(in), warnings);
     return true;
 }

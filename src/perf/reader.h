@@ -15,6 +15,7 @@ bool perf_is_data(whet_bytes start);
  * record's event by the time the sink gets it, and the events' names by the end.
  *
  * A damaged or unfinished input gives what is sound in it, and `warnings` hears what was dropped.
+ * It also hears of throttling, whose records the sink does not get.
  */
 bool perf_read(struct input *in, struct perf_metadata *metadata, struct perf_sink sink,
                const whet_warnings *warnings, whet_error *err);

@@ -8,7 +8,9 @@ bool perf_record_matters(uint32_t type)
 {
     return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 ||
            type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT ||
-           type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES;
+           type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
+           type == PERF_RECORD_KSYMBOL || type == PERF_RECORD_THROTTLE ||
+           type == PERF_RECORD_UNTHROTTLE;
 }
 
 static uint64_t word_if(struct cursor *c, uint64_t present)
@@ -163,6 +165,15 @@ static void read_mmap(struct cursor *c, struct perf_record *out)
     out->type = PERF_RECORD_MMAP2;
 }
 
+static void read_ksymbol(struct cursor *c, struct perf_ksymbol *out)
+{
+    out->start = cursor_u64(c);
+    out->size = cursor_u32(c);
+    out->is_bpf = cursor_u16(c) == PERF_RECORD_KSYMBOL_TYPE_BPF;
+    out->is_unloaded = cursor_u16(c) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    out->name = read_name(c);
+}
+
 /* Takes the sample_id fields off the end of a record that is not a sample. */
 static void read_trailer(struct cursor *c, const struct perf_event *event, struct perf_record *out)
 {
@@ -224,6 +235,15 @@ bool perf_record_decode(const struct perf_events *events, whet_bytes encoded,
         break;
     case PERF_RECORD_LOST_SAMPLES:
         out->lost = cursor_u64(&c);
+        break;
+    case PERF_RECORD_KSYMBOL:
+        read_ksymbol(&c, &out->ksymbol);
+        break;
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        out->throttle.time = cursor_u64(&c);
+        perf_events_find(events, cursor_u64(&c), &out->event);
+        out->throttle.stream = cursor_u64(&c);
         break;
     default:
         return false;

@@ -58,6 +58,19 @@ struct perf_parent {
     uint32_t pid, tid;
 };
 
+/* A function that the kernel generated, or the end of any code that it had loaded at `start`. */
+struct perf_ksymbol {
+    uint64_t start;
+    uint32_t size;
+    bool is_bpf, is_unloaded;
+    whet_bytes name;
+};
+
+struct perf_throttle {
+    uint64_t time;
+    uint64_t stream; /* The event's id in one thread or on one processor. */
+};
+
 struct perf_record {
     uint32_t type; /* PERF_RECORD_MMAP2 stands for PERF_RECORD_MMAP too. */
     uint16_t misc;
@@ -68,8 +81,10 @@ struct perf_record {
         struct perf_sample sample;
         struct perf_mmap mmap;
         whet_bytes comm;
-        struct perf_parent parent; /* FORK and EXIT. */
-        uint64_t lost;             /* LOST and LOST_SAMPLES. */
+        struct perf_ksymbol ksymbol;
+        struct perf_throttle throttle; /* THROTTLE and UNTHROTTLE. */
+        struct perf_parent parent;     /* FORK and EXIT. */
+        uint64_t lost;                 /* LOST and LOST_SAMPLES. */
     };
 };
 

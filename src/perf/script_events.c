@@ -39,12 +39,23 @@ bool script_events_find(struct script_events *events, whet_bytes name, uint32_t 
     return *event < known || add_event(events, *event, name, err);
 }
 
+/* Such as "# cpu_core pmu capabilities: branches=32, max_precise=3". */
+static bool read_capabilities(struct perf_pmus *pmus, whet_bytes line, whet_error *err)
+{
+    whet_bytes name;
+    return !scan_text(&line, "#") || !scan_word(&line, &name) ||
+           !scan_text(&line, " pmu capabilities:") || !scan_past(&line, " branches=") ||
+           perf_pmus_set_branches(pmus, name, line, err);
+}
+
 bool script_events_read_comment(struct script_events *events, whet_bytes line, whet_error *err)
 {
     if (scan_text(&line, "# arch : "))
         events->metadata->foreign = !bytes_is(text_trim(line), "x86_64");
+    if (scan_text(&line, "# cpuid : "))
+        perf_pmus_set_model(&events->metadata->pmus, line);
     if (!scan_text(&line, "# event : name = "))
-        return true;
+        return read_capabilities(&events->metadata->pmus, line, err);
     whet_bytes rest = line;
     uint32_t event;
     if (!scan_past(&rest, ", "))

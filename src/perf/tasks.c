@@ -165,12 +165,14 @@ static bool apply_mmap(struct perf_tasks *tasks, const struct perf_record *recor
         /* The path ends in a symbol's name, and the offset is that symbol's address. */
         tasks->kernel_id = mmap->build_id;
         tasks->anchor = mmap->offset;
+        tasks->kernel_end = saturating_add(mmap->start, mmap->size);
         return strings_intern(&tasks->strings, bytes_from(mmap->path, strlen(PERF_KERNEL_PATH)),
                               &tasks->anchor_name, err);
     }
+    if (mode == PERF_RECORD_MISC_KERNEL)
+        return perf_kernel_code_apply(&tasks->kernel_code, record, err);
     struct perf_map map = {mmap->start, saturating_add(mmap->start, mmap->size), mmap->offset, 0};
-    if (!mmap->executable || map.end == map.start || mode == PERF_RECORD_MISC_KERNEL ||
-        mode == PERF_RECORD_MISC_GUEST_KERNEL)
+    if (!mmap->executable || map.end == map.start || mode == PERF_RECORD_MISC_GUEST_KERNEL)
         return true;
     uint32_t process;
     return intern_binary(tasks, mmap, &map.binary, err) &&
@@ -252,6 +254,8 @@ bool perf_tasks_apply(struct perf_tasks *tasks, const struct perf_record *record
         return apply_fork(tasks, record, err);
     case PERF_RECORD_EXIT:
         return apply_exit(tasks, record, err);
+    case PERF_RECORD_KSYMBOL:
+        return perf_kernel_code_apply(&tasks->kernel_code, record, err);
     default:
         return true;
     }
@@ -264,6 +268,7 @@ void perf_tasks_free(struct perf_tasks *tasks)
     vec_free(&tasks->list);
     vec_free(&tasks->binaries);
     vec_free(&tasks->newest_at_path);
+    perf_kernel_code_free(&tasks->kernel_code);
     strings_free(&tasks->strings);
     table_free(&tasks->task_index);
     table_free(&tasks->binary_index);

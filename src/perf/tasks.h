@@ -4,7 +4,7 @@
 
 #include "base/strings.h"
 #include "elf/evidence.h"
-#include "perf/record.h"
+#include "perf/kernel_code.h"
 
 /* What a mapping's code came from: one for each path, build id, and fingerprint or inode. */
 struct perf_binary {
@@ -43,6 +43,8 @@ struct perf_tasks {
     struct build_id kernel_id;
     uint32_t anchor_name; /* A symbol, in `strings`, */
     uint64_t anchor;      /* and its address. */
+    uint64_t kernel_end;
+    struct perf_kernel_code kernel_code; /* What is loaded beside it. */
 
     /* Private. */
     struct table task_index, binary_index;
@@ -51,7 +53,7 @@ struct perf_tasks {
     size_t exit_count;
 };
 
-/* Takes in a mapping, name, fork or exit, and ignores other records. */
+/* Takes in a mapping, name, fork, exit or kernel symbol, and ignores other records. */
 bool perf_tasks_apply(struct perf_tasks *tasks, const struct perf_record *record, whet_error *err);
 
 /* Indexes into `list`. */

@@ -30,7 +30,7 @@ struct importer {
     VEC(struct perf_chain_frame) frames; /* Of the sample in hand, innermost first. */
     VEC(struct known_frame) known;       /* Outermost first. */
     uint32_t known_process, known_root;
-    uint64_t samples, ended_in_jit;
+    uint64_t samples, ended_in_jit, filled_lbr;
 };
 
 static bool intern_text(struct importer *im, whet_bytes text, uint32_t *id, whet_error *err)
@@ -38,15 +38,49 @@ static bool intern_text(struct importer *im, whet_bytes text, uint32_t *id, whet
     return strings_intern(&im->profile->strings, text, id, err);
 }
 
-static bool intern_kernel(struct importer *im, uint32_t *id, whet_error *err)
+/* `piece` is NULL for the kernel's image. */
+static bool intern_kernel(struct importer *im, const struct perf_kernel_piece *piece, uint32_t *id,
+                          whet_error *err)
 {
     const struct perf_tasks *tasks = &im->tasks;
-    struct profile_mapping mapping = {
-        .kind = PROFILE_KERNEL, .anchor = tasks->anchor, .build_id = tasks->kernel_id};
-    return intern_text(im, bytes_of(PERF_KERNEL_PATH), &mapping.path, err) &&
+    /* The kernel's mapping may reach to the end of memory, in place of those of modules. */
+    struct profile_mapping mapping = {.kind = PROFILE_KERNEL,
+                                      .anchor = tasks->anchor,
+                                      .build_id = tasks->kernel_id,
+                                      .is_image_only = tasks->kernel_end &&
+                                                       tasks->kernel_end < UINT64_MAX - UINT16_MAX};
+    whet_bytes path = bytes_of(PERF_KERNEL_PATH);
+    if (piece && piece->kind == PERF_PIECE_BPF) {
+        mapping = (struct profile_mapping){.kind = PROFILE_KERNEL};
+        path = bytes_of(PROFILE_BPF_PATH);
+    } else if (piece && piece->kind == PERF_PIECE_MODULE) {
+        mapping.module_start = piece->start;
+        mapping.kernel_id = tasks->kernel_id;
+        mapping.build_id = piece->build_id;
+        path = piece->name;
+    }
+    return intern_text(im, path, &mapping.path, err) &&
            intern_text(im, strings_get(&tasks->strings, tasks->anchor_name), &mapping.anchor_name,
                        err) &&
            profile_intern_mapping(im->profile, &mapping, id, err);
+}
+
+/* Generated code is named at once, since the address may be another function's later. */
+static bool intern_kernel_frame(struct importer *im, uint64_t address, uint32_t *location,
+                                whet_error *err)
+{
+    const struct perf_kernel_piece *piece = perf_kernel_code_find(&im->tasks.kernel_code, address);
+    uint32_t mapping, name;
+    if (!intern_kernel(im, piece, &mapping, err))
+        return false;
+    if (!piece || piece->kind == PERF_PIECE_MODULE)
+        return profile_intern_address(im->profile, mapping, address, location, err);
+    struct profile_frame frame = {0};
+    return intern_text(im, piece->name, &name, err) &&
+           profile_intern_function(im->profile,
+                                   (struct profile_function){.name = name, .system_name = name},
+                                   &frame.function, err) &&
+           profile_intern_frames_at(im->profile, mapping, address, &frame, 1, location, err);
 }
 
 static bool intern_binary(struct importer *im, uint32_t index, uint32_t pid, uint32_t *id,
@@ -93,6 +127,8 @@ static bool intern_frame(struct importer *im, const struct perf_task *process,
                          struct perf_chain_frame frame, uint32_t *location, whet_error *err)
 {
     uint64_t address = frame.pc - !frame.exact;
+    if (frame.mode == PERF_RECORD_MISC_KERNEL)
+        return intern_kernel_frame(im, address, location, err);
     uint32_t mapping = 0;
     const struct perf_map *map =
         frame.mode == PERF_RECORD_MISC_USER ? perf_task_map(process, address) : NULL;
@@ -103,8 +139,6 @@ static bool intern_frame(struct importer *im, const struct perf_task *process,
                   !frame.exact;
         map = perf_task_map(process, address);
     }
-    if (frame.mode == PERF_RECORD_MISC_KERNEL && !intern_kernel(im, &mapping, err))
-        return false;
     if (map && !intern_binary(im, map->binary, process->pid, &mapping, err))
         return false;
     if (map && !im->tasks.binaries.data[map->binary].generated)
@@ -131,7 +165,8 @@ static bool add_branch_calls(struct importer *im, const struct perf_sample *samp
 static bool collect_frames(struct importer *im, const struct perf_record *record, bool *unfinished,
                            whet_error *err)
 {
-    const struct perf_event_attr *attr = &im->metadata.events.list.data[record->event].attr;
+    const struct perf_event *event = &im->metadata.events.list.data[record->event];
+    const struct perf_event_attr *attr = &event->attr;
     struct perf_chain chain = perf_chain_open(record);
     im->frames.count = 0;
     if (!vec_reserve(&im->frames, chain.words.count + 1, err))
@@ -147,8 +182,12 @@ static bool collect_frames(struct importer *im, const struct perf_record *record
     if (im->frames.count == 0)
         im->frames.data[im->frames.count++] =
             (struct perf_chain_frame){record->sample.ip, perf_record_mode(record), true};
-    return !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) ||
-           add_branch_calls(im, &record->sample, err);
+    if (!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+        return true;
+    *unfinished = perf_pmus_calls_fill_stack(&im->metadata.pmus, event, record->cpu,
+                                             record->sample.branches.count / 3);
+    im->filled_lbr += *unfinished;
+    return add_branch_calls(im, &record->sample, err);
 }
 
 static void note_truncation(struct importer *im, uint32_t process)
@@ -165,6 +204,11 @@ static void explain_truncation(const struct importer *im, const whet_warnings *w
                 "%.0f%% of stacks are truncated in generated code; have its runtime keep frame "
                 "pointers, as java does with -XX:+PreserveFramePointer",
                 100.0 * (double)im->ended_in_jit / (double)im->samples);
+    if (im->filled_lbr && im->filled_lbr >= im->samples / 100)
+        warning(warnings,
+                "%.0f%% of stacks are truncated, because they fill the processor's LBR stack; "
+                "record with --call-graph dwarf",
+                100.0 * (double)im->filled_lbr / (double)im->samples);
 }
 
 static bool same_frame(struct perf_chain_frame a, struct perf_chain_frame b)

@@ -86,6 +86,19 @@ static bool marks_unfinished(const struct script_frame *frame)
     return frame->symbol.size == 0 && frame->module.size == 0 && frame->address + 1 <= 1;
 }
 
+/* Only the text's header tells of `--call-graph lbr`. Each user frame but the first is a call. */
+static bool fills_lbr_stack(const struct importer *im, const struct script_sample *sample)
+{
+    const struct perf_event *event = &im->metadata.events.list.data[sample->event];
+    if (!(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+        return false;
+    size_t frames = 0;
+    for (size_t depth = 0; depth < sample->depth; depth++)
+        frames += !script_is_inlined(sample, depth) &&
+                  !script_frame_is_kernel(&sample->frames[sample->stack[depth]]);
+    return frames && perf_pmus_calls_fill_stack(&im->metadata.pmus, event, PERF_NOBODY, frames - 1);
+}
+
 static bool collect_locations(struct importer *im, const struct script_sample *sample,
                               whet_error *err)
 {
@@ -105,7 +118,7 @@ static bool collect_locations(struct importer *im, const struct script_sample *s
     }
     unfinished |= im->locations.count == PERF_MAX_STACK_DEPTH &&
                   !bytes_is(sample->frames[sample->stack[depth - 1]].symbol, PROFILE_TRUNCATED);
-    if (depth && !unfinished)
+    if (depth && !unfinished && !fills_lbr_stack(im, sample))
         return true;
     return profile_intern_name(im->profile, bytes_of(depth ? PROFILE_TRUNCATED : PROFILE_UNKNOWN),
                                &locations[im->locations.count++], err);

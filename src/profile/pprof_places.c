@@ -4,6 +4,7 @@
 
 #include "base/scan.h"
 #include "symbolize/demangle.h"
+#include "symbolize/kernel_module.h"
 
 bool pprof_places_string(struct pprof_places *p, uint64_t index, uint32_t *id, whet_error *err)
 {
@@ -57,12 +58,15 @@ void pprof_places_free(struct pprof_places *p)
     vec_free(&p->scratch);
 }
 
-static enum profile_mapping_kind kind_of(whet_bytes path)
+static enum profile_mapping_kind kind_of(whet_bytes path, uint64_t limit)
 {
     if (bytes_starts_with(path, "[kernel"))
         return PROFILE_KERNEL;
     if (bytes_is(path, PROFILE_JIT_PATH) || bytes_is(path, PROFILE_JAVA_PATH))
         return PROFILE_JIT;
+    /* A module's "[NAME]" differs from "[vdso]" in where it is. */
+    if (kernel_module_name(path).size && limit >> 63 && !bytes_is(path, "[vsyscall]"))
+        return PROFILE_KERNEL;
     return path.size ? PROFILE_FILE : PROFILE_UNMAPPED;
 }
 
@@ -101,7 +105,7 @@ static bool make_mapping(struct pprof_places *p, struct pprof_item *item, uint64
         !pprof_places_string(p, n.of[MAPPING_PATH], &mapping.path, err) ||
         !pprof_places_string(p, n.of[MAPPING_BUILD_ID], &mapping.other_id, err))
         return false;
-    mapping.kind = kind_of(profile_string(p->profile, mapping.path));
+    mapping.kind = kind_of(profile_string(p->profile, mapping.path), n.of[MAPPING_LIMIT]);
     *shift = mapping.kind == PROFILE_FILE ? n.of[MAPPING_OFFSET] - n.of[MAPPING_START] : 0;
     if (item->made)
         return true;

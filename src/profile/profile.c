@@ -87,7 +87,10 @@ bool profile_intern_mapping(struct profile *profile, const struct profile_mappin
         const struct profile_mapping *other = &profile->mappings.data[*id];
         if (other->kind == mapping->kind && other->path == mapping->path &&
             other->pid == mapping->pid && other->anchor_name == mapping->anchor_name &&
-            other->anchor == mapping->anchor && other->other_id == mapping->other_id &&
+            other->anchor == mapping->anchor && other->module_start == mapping->module_start &&
+            other->is_image_only == mapping->is_image_only &&
+            bytes_equal(build_id_bytes(&other->kernel_id), build_id_bytes(&mapping->kernel_id)) &&
+            other->other_id == mapping->other_id &&
             bytes_equal(build_id_bytes(&other->build_id), build_id) &&
             elf_evidence_equal(&other->evidence, &mapping->evidence))
             return true;

@@ -30,7 +30,7 @@ struct profile_event {
 enum profile_mapping_kind {
     PROFILE_UNMAPPED,    /* Mapping 0: named by the input, or at an address that nothing maps. */
     PROFILE_FILE,        /* A binary or "[vdso]". Addresses are offsets in the file. */
-    PROFILE_KERNEL,      /* "[kernel.kallsyms]", modules included. Addresses are as sampled. */
+    PROFILE_KERNEL,      /* "[kernel.kallsyms]", a module or "[bpf]". Addresses are as sampled. */
     PROFILE_JIT,         /* The generated code of one process. Addresses are as sampled. */
     PROFILE_INTERPRETED, /* It has no addresses. */
 };
@@ -42,6 +42,10 @@ struct profile_mapping {
     uint32_t pid;         /* PROFILE_JIT: whose perf-PID.map names the code. */
     uint32_t anchor_name; /* PROFILE_KERNEL: a symbol such as "_text", if recorded, */
     uint64_t anchor;      /* and its address then, which undoes KASLR. */
+    /* PROFILE_KERNEL: for a module, where it was loaded, and into which kernel. */
+    uint64_t module_start;
+    struct build_id kernel_id;
+    bool is_image_only; /* PROFILE_KERNEL: the recording has other mappings for what was loaded. */
     struct build_id build_id;
     struct elf_evidence evidence; /* PROFILE_FILE: what tells it from others with that id. */
     uint32_t other_id;            /* The text of an id of another kind, such as Go's. */
@@ -110,6 +114,7 @@ struct profile_sample {
 #define PROFILE_TRUNCATED "[truncated]"
 #define PROFILE_UNKNOWN "[unknown]"
 #define PROFILE_JIT_PATH "[jit]"
+#define PROFILE_BPF_PATH "[bpf]"
 #define PROFILE_JAVA_PATH "[java]"
 
 struct profile {

@@ -4,6 +4,7 @@
 
 #include "perf/tasks.h"
 #include "symbolize/demangle.h"
+#include "symbolize/kernel_module.h"
 
 static bool contains(whet_bytes text, const char *part)
 {
@@ -18,7 +19,11 @@ static struct profile_mapping classify(const struct script_frame *frame, whet_by
     if (frame->has_module && path->size == 0 && frame->symbol.size == 0)
         return (struct profile_mapping){.kind = PROFILE_UNMAPPED};
     if (script_frame_is_kernel(frame)) {
-        *path = bytes_of(PERF_KERNEL_PATH);
+        /* perf makes each BPF function a module of its own, with the function's name. */
+        if (bytes_starts_with(*path, "bpf_") && kernel_module_name(*path).size == 0)
+            *path = bytes_of(PROFILE_BPF_PATH);
+        else if (kernel_module_name(*path).size == 0)
+            *path = bytes_of(PERF_KERNEL_PATH);
         return (struct profile_mapping){.kind = PROFILE_KERNEL};
     }
     if (path->size == 0)

@@ -105,14 +105,21 @@ static bool look_up(const struct profile *profile, const struct profile_mapping 
                     struct module_lookup *lookup, whet_error *err)
 {
     whet_bytes build_id = build_id_bytes(&mapping->build_id);
-    const struct recorded_kernel kernel = {build_id, profile_string(profile, mapping->anchor_name),
-                                           mapping->anchor};
+    const struct recorded_kernel kernel = {
+        .build_id = mapping->module_start ? build_id_bytes(&mapping->kernel_id) : build_id,
+        .anchor_name = profile_string(profile, mapping->anchor_name),
+        .anchor = mapping->anchor,
+        .is_image_only = mapping->is_image_only};
+    const struct recorded_module module = {.path = profile_string(profile, mapping->path),
+                                           .build_id = build_id,
+                                           .start = mapping->module_start};
     switch (mapping->kind) {
     case PROFILE_FILE:
         return module_lookup_file(lookup, (const char *)profile_string(profile, mapping->path).data,
                                   build_id, err);
     case PROFILE_KERNEL:
-        return module_lookup_kernel(lookup, &kernel, err);
+        return module.start ? module_lookup_kernel_module(lookup, &kernel, &module, err)
+                            : module_lookup_kernel(lookup, &kernel, err);
     case PROFILE_JIT:
         return module_lookup_jit(lookup, mapping->pid, err);
     default:
@@ -141,7 +148,8 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
                             BYTES(bytes_basename(path)));
     case PROFILE_KERNEL:
         return arena_format(arena, err, "in the kernel and have no names: %s",
-                            cause ? cause : "their module or BPF program is no longer loaded");
+                            cause ? cause
+                                  : "no symbol covers their addresses, as in a seccomp filter");
     case PROFILE_JIT:
         return arena_format(
             arena, err,

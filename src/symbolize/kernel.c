@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Finds vmlinux, and reads kallsyms: lines of address, nm's type letter, name and, after a tab, the
- * module. */
+ * Finds vmlinux, and chooses the copy of kallsyms that can name a recorded address. */
 #include "symbolize/kernel.h"
 
 #include <stdio.h>
@@ -9,13 +8,13 @@
 #include "base/file.h"
 #include "elf/build_id.h"
 #include "elf/cache.h"
-#include "symbolize/fields.h"
-
-#define KALLSYMS "/proc/kallsyms"
+#include "symbolize/kallsyms.h"
+#include "symbolize/kernel_module.h"
 
 enum {
     /* kallsyms has no sizes, so the last function of a module would otherwise be endless. */
     MAX_FUNCTION_SIZE = 128 << 10,
+    MODULE_ALIGNMENT = 4 << 10,
 };
 
 static bool is_missing(const struct elf *image, const whet_error *err)
@@ -72,36 +71,11 @@ whet_symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
     return NULL;
 }
 
-struct entry {
-    uint64_t address;
-    uint8_t type;
-    whet_bytes name;
-    bool in_module; /* Or in BPF or other code that the kernel placed while running. */
-};
-
-static bool next_entry(whet_bytes *rest, struct entry *entry)
-{
-    while (rest->size) {
-        whet_bytes line = fields_take_line(rest);
-        if (!fields_take_hex(&line, &entry->address) || line.size < 3)
-            continue;
-        entry->type = line.data[0];
-        entry->name = bytes_from(line, 2);
-        const uint8_t *tab = line.data[line.size - 1] == ']'
-                                 ? memchr(entry->name.data, '\t', entry->name.size)
-                                 : NULL;
-        entry->in_module = tab != NULL;
-        if (tab)
-            entry->name.size = (size_t)(tab - entry->name.data);
-        return true;
-    }
-    return false;
-}
-
 /* One copy of kallsyms. */
 struct list {
     whet_bytes text;
-    uint64_t slide; /* What to add to its addresses to get the recorded ones. */
+    uint64_t slide;    /* What to add to its addresses to get the recorded ones. */
+    whet_bytes module; /* If it is not empty, only that module's symbols count. */
 };
 
 /* Sets the slide, or says why the list is of no use. */
@@ -109,8 +83,8 @@ static bool place_list(struct list *list, const char *path, const struct recorde
                        whet_error *err)
 {
     bool shows_addresses = false;
-    struct entry entry;
-    for (whet_bytes rest = list->text; next_entry(&rest, &entry);) {
+    struct kallsyms_entry entry;
+    for (whet_bytes rest = list->text; kallsyms_next(&rest, &entry);) {
         shows_addresses |= entry.address != 0;
         if (entry.address && (!kernel->anchor || bytes_equal(entry.name, kernel->anchor_name))) {
             list->slide = kernel->anchor ? kernel->anchor - entry.address : 0;
@@ -126,17 +100,22 @@ static bool place_list(struct list *list, const char *path, const struct recorde
                      path);
 }
 
-static struct symbol describe(const struct entry *entry, uint64_t slide)
+static bool is_code(const struct kallsyms_entry *entry)
 {
     uint8_t type = entry->type | 0x20;
-    bool is_code = (type == 't' || type == 'w') && !bytes_is(entry->name, "_etext") &&
-                   !bytes_is(entry->name, "_einittext");
+    return (type == 't' || type == 'w') && !bytes_is(entry->name, "_etext") &&
+           !bytes_is(entry->name, "_einittext");
+}
+
+static struct symbol describe(const struct kallsyms_entry *entry, uint64_t slide)
+{
+    uint8_t type = entry->type | 0x20;
     uint64_t start = entry->address + slide;
     return (struct symbol){
         .start = start,
         .end = saturating_add(start, MAX_FUNCTION_SIZE),
         .name = entry->name,
-        .kind = is_code ? SYMBOL_LABEL : SYMBOL_BARRIER,
+        .kind = is_code(entry) ? SYMBOL_LABEL : SYMBOL_BARRIER,
         .scope = type == 'w'          ? SYMBOL_WEAK
                  : entry->type == 'T' ? SYMBOL_GLOBAL
                                       : SYMBOL_LOCAL,
@@ -166,10 +145,12 @@ static bool name_from_list(const struct batch *batch, const struct list *list, b
     CLEANUP(symbol_index_free) struct symbol_index index = {0};
     if (!symbol_index_focus(&index, batch->addresses, batch->count, err))
         return false;
-    struct entry entry;
-    for (whet_bytes rest = list->text; next_entry(&rest, &entry);) {
+    struct kallsyms_entry entry;
+    for (whet_bytes rest = list->text; kallsyms_next(&rest, &entry);) {
         struct symbol symbol = describe(&entry, list->slide);
-        if ((with_modules || !entry.in_module) && !symbol_index_add(&index, &symbol, err))
+        bool counts = list->module.size ? kernel_module_names_equal(entry.module, list->module)
+                                        : with_modules || entry.module.size == 0;
+        if (counts && !symbol_index_add(&index, &symbol, err))
             return false;
     }
     if (!symbol_index_finish(&index, err))
@@ -185,22 +166,43 @@ static bool name_from_list(const struct batch *batch, const struct list *list, b
     return true;
 }
 
+static bool check_running(const struct recorded_kernel *kernel, whet_error *err)
+{
+    struct build_id running = build_id_of_running_kernel();
+    return build_id_matches(build_id_bytes(&running), kernel->build_id) ||
+           error_set(err, WHET_NOT_FOUND,
+                     "kernel %s is not the one running, and neither its kallsyms nor its "
+                     "vmlinux was found; pass --debug-dir",
+                     build_id_format(kernel->build_id).digits);
+}
+
+static bool read_running(struct list *list, byte_buffer *text, const struct recorded_kernel *kernel,
+                         whet_error *err)
+{
+    if (!file_read(KALLSYMS_PATH, text, err))
+        return false;
+    list->text = (whet_bytes){.data = text->data, .size = text->count};
+    return place_list(list, KALLSYMS_PATH, kernel, err);
+}
+
 static bool name_from_running(const struct batch *batch, const struct recorded_kernel *kernel,
                               whet_error *err)
 {
-    struct build_id running = build_id_of_running_kernel();
-    if (!build_id_matches(build_id_bytes(&running), kernel->build_id))
-        return error_set(err, WHET_NOT_FOUND,
-                         "kernel %s is not the one running, and neither its kallsyms nor its "
-                         "vmlinux was found; pass --debug-dir",
-                         build_id_format(kernel->build_id).digits);
     byte_buffer text = {0};
-    bool ok = file_read(KALLSYMS, &text, err);
-    struct list list = {{text.data, text.count}, 0};
-    ok = ok && place_list(&list, KALLSYMS, kernel, err) &&
-         name_from_list(batch, &list, list.slide == 0, err);
+    struct list list = {0};
+    bool ok = check_running(kernel, err) && read_running(&list, &text, kernel, err) &&
+              name_from_list(batch, &list, list.slide == 0 && !kernel->is_image_only, err);
     vec_free(&text);
     return ok;
+}
+
+/* Maps the symbols that are saved under a build id. Their text is empty if there are none. */
+static bool map_saved(struct list *list, const struct elf_search *search, whet_bytes build_id,
+                      whet_error *err)
+{
+    char path[PATH_MAX];
+    return !search->cache_dir || !elf_cache_path(search->cache_dir, build_id, "kallsyms", path) ||
+           file_map(path, &list->text, err) || err->status != WHET_NO_MEMORY;
 }
 
 /* The kernel takes tens of milliseconds to print kallsyms, so the copy names what it can. Modules
@@ -210,6 +212,8 @@ static bool name_from_copy(const struct batch *batch, const struct list *copy,
 {
     if (!name_from_list(batch, copy, false, err))
         return false;
+    if (kernel->is_image_only)
+        return true;
     if (!is_named(batch) && !name_from_running(batch, kernel, err) && err->status == WHET_NO_MEMORY)
         return false;
     return copy->slide != 0 || name_from_list(batch, copy, true, err);
@@ -224,16 +228,106 @@ bool kernel_lookup(const struct recorded_kernel *kernel, const struct elf_search
         return true;
     if (kernel->build_id.size == 0)
         return error_set(err, WHET_NOT_FOUND, "the recording lacks the kernel's build id");
-    char path[PATH_MAX];
     struct list copy = {0};
     /* Without an anchor, nothing tells which boot a copy is from. */
-    bool may_have_copy = kernel->anchor && search->cache_dir &&
-                         elf_cache_path(search->cache_dir, kernel->build_id, "kallsyms", path);
-    if (may_have_copy && !file_map(path, &copy.text, err) && err->status == WHET_NO_MEMORY)
+    if (kernel->anchor && !map_saved(&copy, search, kernel->build_id, err))
         return false;
-    bool has_copy = copy.text.size && place_list(&copy, path, kernel, err);
+    bool has_copy = copy.text.size && place_list(&copy, "", kernel, err);
     bool ok = has_copy ? name_from_copy(&batch, &copy, kernel, err)
                        : name_from_running(&batch, kernel, err);
     file_unmap(copy.text);
     return ok;
+}
+
+/* Where the list has its module, whose code comes first; 0 if it lacks the module. */
+static uint64_t module_start_in(const struct list *list)
+{
+    uint64_t lowest = 0;
+    struct kallsyms_entry entry;
+    for (whet_bytes rest = list->text; kallsyms_next(&rest, &entry);)
+        if (kernel_module_names_equal(entry.module, list->module) && is_code(&entry) &&
+            (!lowest || entry.address < lowest))
+            lowest = entry.address;
+    return lowest - lowest % MODULE_ALIGNMENT;
+}
+
+/* `list` has been placed. */
+static bool has_module_in_place(const struct list *list, const struct recorded_kernel *kernel,
+                                const struct recorded_module *module)
+{
+    return kernel->anchor && list->slide == 0 && module_start_in(list) == module->start;
+}
+
+/* Each source sets `*is_used` if it is of the module, and fails only for a lack of memory. */
+typedef bool module_source(const struct batch *batch, const struct recorded_kernel *kernel,
+                           const struct recorded_module *module, const struct elf_search *search,
+                           bool *is_used, whet_error *err);
+
+static bool name_from_saved_offsets(const struct batch *batch, const struct recorded_kernel *kernel,
+                                    const struct recorded_module *module,
+                                    const struct elf_search *search, bool *is_used, whet_error *err)
+{
+    (void)kernel;
+    struct list list = {.slide = module->start, .module = kernel_module_name(module->path)};
+    bool ok = map_saved(&list, search, module->build_id, err);
+    *is_used = list.text.size != 0;
+    ok = ok && (!*is_used || name_from_list(batch, &list, true, err));
+    file_unmap(list.text);
+    return ok;
+}
+
+static bool name_from_loaded(const struct batch *batch, const struct recorded_kernel *kernel,
+                             const struct recorded_module *module, const struct elf_search *search,
+                             bool *is_used, whet_error *err)
+{
+    (void)search;
+    struct list list = {.module = kernel_module_name(module->path)};
+    struct build_id loaded;
+    if (!kernel_module_loaded_id(list.module, &loaded, err))
+        return false;
+    bool by_id = module->build_id.size != 0;
+    if (by_id ? !build_id_matches(build_id_bytes(&loaded), module->build_id)
+              : !check_running(kernel, err))
+        return true;
+    byte_buffer text = {0};
+    bool ok = read_running(&list, &text, kernel, err);
+    uint64_t start = ok ? module_start_in(&list) : 0;
+    *is_used = start && (by_id || has_module_in_place(&list, kernel, module));
+    list.slide = module->start - start;
+    ok = *is_used ? name_from_list(batch, &list, true, err) : ok || err->status != WHET_NO_MEMORY;
+    vec_free(&text);
+    return ok;
+}
+
+static bool name_from_same_boot(const struct batch *batch, const struct recorded_kernel *kernel,
+                                const struct recorded_module *module,
+                                const struct elf_search *search, bool *is_used, whet_error *err)
+{
+    struct list copy = {.module = kernel_module_name(module->path)};
+    if (!map_saved(&copy, search, kernel->build_id, err))
+        return false;
+    *is_used = place_list(&copy, "", kernel, err) && has_module_in_place(&copy, kernel, module);
+    bool ok = !*is_used || name_from_list(batch, &copy, true, err);
+    file_unmap(copy.text);
+    return ok;
+}
+
+bool kernel_lookup_in_module(const struct recorded_kernel *kernel,
+                             const struct recorded_module *module, const struct elf_search *search,
+                             const uint64_t *addresses, size_t count, struct answer *answers,
+                             struct arena *arena, whet_error *err)
+{
+    static module_source *const sources[] = {name_from_saved_offsets, name_from_loaded,
+                                             name_from_same_boot};
+    const struct batch batch = {
+        .addresses = addresses, .count = count, .answers = answers, .arena = arena};
+    bool is_used = is_named(&batch);
+    for (size_t i = 0; i < COUNT_OF(sources) && !is_used; i++)
+        if (!sources[i](&batch, kernel, module, search, &is_used, err))
+            return false;
+    return is_used ||
+           error_set(err, WHET_NOT_FOUND,
+                     "the module %.*s is not loaded as it was, and neither its symbols nor a .ko "
+                     "file with its build id was found; pass --symfs or --debug-dir",
+                     BYTES(kernel_module_name(module->path)));
 }

@@ -2,7 +2,9 @@
  * The way from a recorded module to each source of names. */
 #include "symbolize/module.h"
 
+#include "base/sort.h"
 #include "symbolize/jit.h"
+#include "symbolize/kernel_module.h"
 
 /* An address as the binary has it, and the index of its answer. */
 struct linked {
@@ -111,6 +113,38 @@ bool module_lookup_kernel(struct module_lookup *lookup, const struct recorded_ke
     return start(lookup, err) && lookup_in_image(lookup, kernel, err) &&
            (kernel_lookup(kernel, lookup->search, lookup->addresses, lookup->count, lookup->answers,
                           &lookup->arena, err) ||
+            note_absence(lookup, err));
+}
+
+static bool lookup_in_ko_file(struct module_lookup *lookup, const struct recorded_module *module,
+                              whet_error *err)
+{
+    AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
+    struct elf *elf =
+        linked ? kernel_module_find(lookup->search, module->path, module->build_id, err) : NULL;
+    if (!elf)
+        return err->status != WHET_NO_MEMORY;
+    size_t count = 0;
+    for (size_t i = 0; i < lookup->count; i++) {
+        linked[count].index = i;
+        count += kernel_module_address(elf, lookup->addresses[i] - module->start,
+                                       &linked[count].address);
+    }
+    if (!sort_by_key(linked, count, sizeof *linked, err)) {
+        elf_close(elf);
+        return false;
+    }
+    struct symbolizer_setup setup = setup_of(lookup);
+    lookup->symbolizer = symbolizer_open(elf, elf->path, &setup, err);
+    return lookup->symbolizer && lookup_linked(lookup, linked, count, err);
+}
+
+bool module_lookup_kernel_module(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                                 const struct recorded_module *module, whet_error *err)
+{
+    return start(lookup, err) && lookup_in_ko_file(lookup, module, err) &&
+           (kernel_lookup_in_module(kernel, module, lookup->search, lookup->addresses,
+                                    lookup->count, lookup->answers, &lookup->arena, err) ||
             note_absence(lookup, err));
 }
 

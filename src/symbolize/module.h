@@ -31,6 +31,8 @@ bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_byt
                         whet_error *err);
 bool module_lookup_kernel(struct module_lookup *lookup, const struct recorded_kernel *kernel,
                           whet_error *err);
+bool module_lookup_kernel_module(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                                 const struct recorded_module *module, whet_error *err);
 bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *err);
 
 /* Suits CLEANUP(). */

@@ -24,7 +24,8 @@ static const char *kernel_names(const struct elf_search *search, whet_bytes id, 
                                 uint64_t anchor_address, const uint64_t *addresses, size_t count)
 {
     whet_error err;
-    const struct recorded_kernel kernel = {id, bytes_of(anchor), anchor_address};
+    const struct recorded_kernel kernel = {
+        .build_id = id, .anchor_name = bytes_of(anchor), .anchor = anchor_address};
     CLEANUP(module_lookup_free)
     struct module_lookup lookup = {.search = search, .addresses = addresses, .count = count};
     CHECK_OK(module_lookup_kernel(&lookup, &kernel, &err));
