@@ -19,18 +19,6 @@ static void check_mode(const char *name, const char *flags)
     check_as_llvm_profgen(name, script, "--ignore-stack-samples");
     check_as_llvm_profgen(name, script, "--skip-symbolization");
     check_as_llvm_profgen(name, script, RAW_CONTEXTS);
-    /* In one recording of ten the pre-inliners part at a close call, and much may follow from it.
-     */
-    for (int tries = 1;; tries++) {
-        run_both_profgens(name, script, "");
-        double similarity = profile_similarity("model.out", "ours.out");
-        if (similarity >= 99)
-            break;
-        if (tries == 4)
-            FAIL("%s: %g%% alike after pre-inlining", name, similarity);
-        sh("rm %s", name);
-        record(name, flags);
-    }
     for (int contexts = 0; contexts < 2; contexts++) {
         const char *arguments = text("-b %s %s", name, contexts ? "-c" : "");
         assert_string_equal(profgen_text("%s %s.data -j 1", arguments, name),

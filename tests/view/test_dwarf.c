@@ -299,7 +299,8 @@ TEST(damage_is_reported_and_never_crashes)
 TEST(names_have_the_numbers_that_elfutils_gives_them)
 {
     const char *source =
-        "#include <dwarf.h>\n#define DW_AT_GNU_discriminator 0x2136 /* It lacks this. */\n";
+        "#include <dwarf.h>\n/* It lacks these. */\n#define DW_AT_GNU_discriminator 0x2136\n"
+        "#define DW_FORM_LLVM_addrx_offset 0x2001\n";
     for (enum dwarf_family family = 0; family < FAMILY_COUNT; family++) {
         for (unsigned value = 0; value <= UINT16_MAX; value++) {
             const char *name = dwarf_name(family, value);
