@@ -5,7 +5,7 @@
 #include "support/support.h"
 
 #define SOURCE_FILE "$FIXTURES/scattered_reads.c"
-#define IN_ONE_WRITE "dd status=none bs=16M"
+#define IN_LARGE_WRITES "dd status=none bs=256K"
 #define PAGE_BY_PAGE "dd status=none bs=4K"
 
 /* Without levelling, the second is about half of the first where files get large folios. */
@@ -21,7 +21,7 @@ static void check_same_memory(const char *arguments)
 
 static void copy_in_two_ways(const char *file)
 {
-    sh("rm -rf a b; mkdir a b; " IN_ONE_WRITE " <%s >a/%s; " PAGE_BY_PAGE
+    sh("rm -rf a b; mkdir a b; " IN_LARGE_WRITES " <%s >a/%s; " PAGE_BY_PAGE
        " <%s >b/%s; chmod +x a/* b/*",
        file, file, file, file);
 }
@@ -33,7 +33,8 @@ TEST(programs_are_levelled_wherever_they_are_named)
         "a/app b/app",
         "-w 0 a/app b/app",
         "-w 0 --shell 'true && a/app' 'true && b/app'",
-        "-p '" IN_ONE_WRITE " if=app of=a/app' -p '" PAGE_BY_PAGE " if=app of=a/app' a/app a/app",
+        "-p '" IN_LARGE_WRITES " if=app of=a/app' -p '" PAGE_BY_PAGE
+        " if=app of=a/app' a/app a/app",
     };
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         copy_in_two_ways("app");
