@@ -32,9 +32,13 @@ static ALWAYS_INLINE bool scan_address(whet_bytes *text, uint64_t *address)
 {
     if (!scan_text(text, "0x") || !scan_hex(text, address))
         return false;
-    if (likely(!bytes_starts_with(*text, "(")))
+    if (likely(bytes_starts_with(*text, "/")))
         return true;
-    whet_bytes rest = *text; /* A copy, so that the caller's stays in registers. */
+    whet_bytes rest = *text;           /* A copy, so that the caller's stays in registers. */
+    if (bytes_starts_with(rest, " (")) /* Newer versions of perf put a blank there. */
+        scan_advance(&rest, 1);
+    if (!bytes_starts_with(rest, "("))
+        return true;
     bool found = scan_module(&rest);
     *text = rest;
     return found;
@@ -96,7 +100,7 @@ bool script_parse_branches(whet_bytes text, script_words *out, bool *damaged, wh
     bool had_flags = false;
     *damaged = false;
     while ((text = text_trim_start(text)).size) {
-        bool is_branch = text.data[0] == '0'; /* Or else a field that follows the branches. */
+        bool is_branch = bytes_starts_with(text, "0x"); /* Or else a later field. */
         uint64_t from, to;
         /* The end of the input may have shortened the last address. */
         if (!scan_ends(&text, &from, &to) ||

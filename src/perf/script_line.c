@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: MIT
- * Headers and frames. Names hold blanks, digits and brackets, so a header is read outwards from its
- * time or event, and fields that look alike are told apart by the widths that perf pads them to. */
+ * A sample's header. Names hold blanks, digits and brackets, so a header is read outwards from its
+ * time or event, and fields that look alike are told apart by the widths that perf pads them to.
+ * The order and the widths are those of process_event() in perf's builtin-script.c. */
 #include "perf/script_line.h"
 
-#include "base/scan.h"
+#include "perf/script_columns.h"
 
 enum {
-    PERIOD_WIDTH = 10,
-    ADDRESS_WIDTH = 16,
+    NAME_WIDTH = 16,
+    LATENCY_NAME_WIDTH = 8, /* With --Latency. */
     ID_WIDTH = 5,
     MAX_ID_WIDTH = 7,
+    MISC_WIDTH = 6,
+    TIME_WIDTH = 12,
+    PERIOD_WIDTH = 10,
     TIME_DECIMALS = 6,
     NANOSECOND_DECIMALS = 9,
 };
@@ -19,18 +23,31 @@ static whet_bytes before(whet_bytes text, const uint8_t *end)
     return (whet_bytes){text.data, (size_t)(end - text.data)};
 }
 
-/* `text` has no blanks at its end. */
 static whet_bytes last_word(whet_bytes text)
 {
+    text = text_trim_end(text);
     size_t start = text.size;
     while (start > 0 && !text_is_blank(text.data[start - 1]))
         start--;
     return (whet_bytes){text.data + start, text.size - start};
 }
 
-static whet_bytes without_last_word(whet_bytes text)
+/* The last word of a text, with the blanks around it measured. */
+struct field {
+    whet_bytes word;
+    whet_bytes earlier; /* What comes before the word, blanks included. */
+    size_t width;       /* Of the word and the blanks before it. */
+    size_t padding;     /* The blanks after it. */
+};
+
+static struct field last_field(whet_bytes text)
 {
-    return text_trim_end(before(text, last_word(text).data));
+    struct field field = {.word = last_word(text)};
+    field.earlier = before(text, field.word.data);
+    size_t end = field.earlier.size + field.word.size;
+    field.width = end - text_trim_end(field.earlier).size;
+    field.padding = text.size - end;
+    return field;
 }
 
 /* The number of decimals if the word is "SECONDS.FRACTION", or else 0. */
@@ -46,15 +63,16 @@ static size_t parse_time(whet_bytes word, uint64_t *time)
     return word.size;
 }
 
-/* Finds the time, or else the event, as a word without its colon. A name may look like either, but
- * seldom has as many decimals as perf prints. */
-static whet_bytes find_anchor(whet_bytes line, struct script_header *header)
+/* Finds the time, as a word without its colon. A name may look like one, but seldom has as many
+ * decimals as perf prints. */
+static whet_bytes find_time(whet_bytes line, struct script_header *header)
 {
-    whet_bytes anchor = {0};
+    whet_bytes found = {0};
     const uint8_t *end = line.data + line.size;
     for (const uint8_t *colon = line.data; (colon = memchr(colon, ':', (size_t)(end - colon)));
          colon++) {
-        if (colon + 1 < end && !text_is_blank(colon[1]))
+        if (colon == line.data || !text_is_digit(colon[-1]) ||
+            (colon + 1 < end && !text_is_blank(colon[1])))
             continue;
         whet_bytes word = last_word(before(line, colon));
         uint64_t time;
@@ -62,34 +80,12 @@ static whet_bytes find_anchor(whet_bytes line, struct script_header *header)
         if (decimals >= TIME_DECIMALS || (decimals && !header->has_time)) {
             header->has_time = true;
             header->time = time;
-            anchor = word;
-        } else if (anchor.size == 0) {
-            anchor = word;
+            found = word;
         }
         if (decimals >= TIME_DECIMALS)
             break;
     }
-    return anchor;
-}
-
-/* Cuts the IP and what follows it off `*text`. It is the last number of an address's width, as a
- * data address or a name such as "dd" may come before it. */
-static whet_bytes cut_frame(whet_bytes *text)
-{
-    whet_bytes frame = {0}, rest = *text, word;
-    uint64_t address;
-    for (const uint8_t *start = rest.data; scan_word(&rest, &word); start = rest.data) {
-        if (frame.size && bytes_is(word, "=>")) {
-            frame = before(frame, start); /* A sampled branch's target follows. */
-            break;
-        }
-        if (rest.data - start >= ADDRESS_WIDTH && text_is_hex(word, &address) &&
-            word.data > text->data)
-            frame = (whet_bytes){word.data, word.size + rest.size};
-    }
-    if (frame.size)
-        *text = before(*text, frame.data);
-    return frame;
+    return found;
 }
 
 /* Other writers than perf do not pad an IP, so it is only known by standing first. */
@@ -136,32 +132,99 @@ static bool is_misc(whet_bytes word)
     return word.size > 0;
 }
 
-/* Reads the fields that come before the time, from the right. */
-static void parse_task(whet_bytes text, struct script_header *header)
+/* Whether the word has the digits and signs of `pattern`, where 0 is any digit, at its start. */
+static bool starts_like(whet_bytes word, const char *pattern)
 {
-    text = text_trim_end(text);
-    whet_bytes shorter = without_last_word(text);
+    for (size_t i = 0; pattern[i]; i++)
+        if (i == word.size || (text_is_digit(word.data[i]) ? '0' : word.data[i]) != pattern[i])
+            return false;
+    return true;
+}
+
+static bool is_date(whet_bytes word)
+{
+    return starts_like(word, "0000-00-00");
+}
+
+static bool is_time_of_day(whet_bytes word)
+{
+    return starts_like(word, "00:00:00.000000");
+}
+
+static bool is_id_or_cpu(whet_bytes word)
+{
+    struct script_header unused;
+    return parse_ids(word, &unused) || parse_cpu(word, &unused.cpu);
+}
+
+/* Whether the word could be one of the fields between the thread's name and the event. */
+static bool is_task_field(whet_bytes word)
+{
+    uint64_t period;
+    return text_is_decimal(word, &period) || is_id_or_cpu(word) || is_misc(word) || is_date(word) ||
+           is_time_of_day(word);
+}
+
+/* Without a call chain, perf pads a thread's name on the left. */
+static bool ends_padded_name(struct field field)
+{
+    return field.earlier.size + field.word.size == NAME_WIDTH && field.earlier.size &&
+           field.earlier.data[0] == ' ';
+}
+
+/* Whether a number is the end of a thread's name, as in "pool 3". perf would have padded an id, but
+ * other writers do not, and theirs is the usual layout, with a time. */
+static bool is_in_name(struct field field, bool has_time, bool is_time_padded)
+{
     uint64_t number;
-    if (!header->has_time && text.size - shorter.size >= PERIOD_WIDTH &&
-        text_is_decimal(last_word(text), &number)) {
+    if (field.width > ID_WIDTH || text_trim(field.earlier).size == 0 ||
+        bytes_ends_with(field.earlier, "\t") || !text_is_decimal(field.word, &number))
+        return false;
+    return !has_time || (is_time_padded && field.width < ID_WIDTH - 1) ||
+           (ends_padded_name(field) && field.width < ID_WIDTH);
+}
+
+/* --Latency prints "NAME TID CPU", with a name of eight columns and no brackets. */
+static bool parse_latency_cpu(struct field field, uint32_t *cpu)
+{
+    if (field.earlier.size <= LATENCY_NAME_WIDTH + 1 + ID_WIDTH ||
+        field.earlier.data[LATENCY_NAME_WIDTH] != ' ' || field.word.size > strlen("999"))
+        return false;
+    struct field ids = last_field(field.earlier);
+    return text_trim_end(ids.earlier).size == LATENCY_NAME_WIDTH && is_id_or_cpu(ids.word) &&
+           script_scan_id(&field.word, cpu);
+}
+
+/* Reads the fields that come before the time, from the right. */
+static void parse_task(whet_bytes text, bool is_time_padded, struct script_header *header)
+{
+    struct field field = last_field(text);
+    if (!header->has_time && field.width >= PERIOD_WIDTH &&
+        text_is_decimal(field.word, &header->period)) {
         header->has_period = true;
-        header->period = number;
-        text = shorter;
-        shorter = without_last_word(text);
+        field = last_field(field.earlier);
     }
-    if (is_misc(last_word(text)) &&
-        (parse_cpu(last_word(shorter), &header->cpu) || parse_ids(last_word(shorter), header)))
-        text = shorter;
-    if (parse_cpu(last_word(text), &header->cpu))
-        text = without_last_word(text);
-    /* With no time to show that the layout is the usual one, a narrow number is part of the name.
-     */
-    shorter = without_last_word(text);
-    bool is_name = !header->has_time && shorter.size && text.size - shorter.size <= ID_WIDTH &&
-                   text_is_decimal(last_word(text), &number);
-    if (!is_name && parse_ids(last_word(text), header))
-        text = shorter;
-    header->comm = text_trim_start(text);
+    if (is_time_of_day(field.word) && is_date(last_word(field.earlier)))
+        field = last_field(last_field(field.earlier).earlier);
+    else if (bytes_is(field.word, "disabled") && is_task_field(last_word(field.earlier)))
+        field = last_field(field.earlier); /* The time of day, without a recorded clock. */
+    if (is_misc(field.word) && (is_id_or_cpu(last_word(field.earlier)) ||
+                                (field.word.size + field.padding >= MISC_WIDTH &&
+                                 strchr("KUG", field.word.data[0]) && !ends_padded_name(field))))
+        field = last_field(field.earlier);
+    if (parse_cpu(field.word, &header->cpu) || parse_latency_cpu(field, &header->cpu))
+        field = last_field(field.earlier);
+    if (!is_in_name(field, header->has_time, is_time_padded) && parse_ids(field.word, header))
+        header->comm = text_trim(field.earlier);
+    else
+        header->comm = text_trim(before(text, field.word.data + field.word.size));
+}
+
+/* A system call's tracepoint prints its arguments as "fd: 0x00000003". */
+static bool is_argument(whet_bytes word, whet_bytes rest)
+{
+    return bytes_starts_with(rest, " 0x") && bytes_ends_with(word, ":") &&
+           !memchr(word.data, ':', word.size - 1);
 }
 
 /* Reads the period and the event, and returns what follows them. */
@@ -172,16 +235,89 @@ static whet_bytes parse_after_time(whet_bytes text, struct script_header *header
     if (scan_word(&rest, &word) && text_is_decimal(word, &period)) {
         whet_bytes later = rest;
         bool before_event = scan_word(&later, &word) && bytes_ends_with(word, ":");
-        if (!before_event && text.size - rest.size >= ADDRESS_WIDTH)
+        if (!before_event && text.size - rest.size >= SCRIPT_COLUMN_WIDTH)
             return text;
         header->has_period = true;
         header->period = period;
         text = rest;
         rest = later;
     }
-    if (!bytes_ends_with(word, ":"))
+    if (!bytes_ends_with(word, ":") || is_argument(word, rest))
         return text;
     header->event = (whet_bytes){word.data, word.size - 1};
+    return rest;
+}
+
+/* Whether a tracepoint's text starts with the word. */
+static bool starts_trace(whet_bytes word, whet_bytes rest)
+{
+    return memchr(word.data, '=', word.size) || bytes_is(word, "NR") || is_argument(word, rest);
+}
+
+/* In a header without a time. A thread's name may have a colon too, as "tmux: server" does. */
+static bool is_event(whet_bytes previous, whet_bytes word, whet_bytes rest)
+{
+    if (word.size < 2 || !bytes_ends_with(word, ":") || is_argument(word, rest))
+        return false;
+    whet_bytes later = rest, next;
+    if (memchr(word.data, ':', word.size - 1) || is_task_field(previous) ||
+        !scan_word(&later, &next))
+        return true;
+    size_t width = rest.size - later.size;
+    return width >= SCRIPT_COLUMN_WIDTH + 1 || (width > next.size + 1 && !is_task_field(next));
+}
+
+/* Whether the word is a data address, a weight, an IP or the like. `width` counts the blanks before
+ * it, some of which may be the padding of the `previous` field. */
+static bool is_column(whet_bytes previous, whet_bytes word, size_t width, whet_bytes rest)
+{
+    uint64_t number;
+    if (width < SCRIPT_COLUMN_WIDTH || !text_is_hex(word, &number))
+        return false;
+    const uint8_t *slash = previous.size ? memchr(previous.data, '/', previous.size) : NULL;
+    if (is_misc(previous) || (slash && is_id_or_cpu(previous))) {
+        size_t used = previous.size - (slash ? before(previous, slash).size + 1 : 0);
+        return width + used > MAX_ID_WIDTH + 1 + PERIOD_WIDTH;
+    }
+    if (previous.size || width > NAME_WIDTH)
+        return true;
+    /* A padded name such as "dd" or "cc1" is as wide as an address that starts the line. */
+    whet_bytes later = rest, next;
+    if (!scan_word(&later, &next))
+        return rest.size == 0;
+    if (rest.size - later.size < SCRIPT_COLUMN_WIDTH)
+        return !is_task_field(next) && !bytes_ends_with(next, ":") && !text_is_blank(rest.data[1]);
+    bool has_digit = false;
+    for (size_t i = 0; i < word.size; i++)
+        has_digit |= text_is_digit(word.data[i]);
+    return number == 0 || (has_digit && word.size > strlen("cc1"));
+}
+
+/* Finds where the task's fields end in a header without a time, and reads the event if it is there.
+ * Leaves those fields in `*task`, and returns what follows. */
+static whet_bytes split_untimed(whet_bytes *task, struct script_header *header)
+{
+    whet_bytes line = *task, rest = line, previous = {0}, word;
+    bool is_past_name = false;
+    for (whet_bytes from = rest; scan_word(&rest, &word); from = rest, previous = word) {
+        size_t width = from.size - rest.size, gap = width - word.size;
+        task->size = before(line, word.data).size;
+        if (is_column(previous, word, width, rest))
+            return from;
+        if (is_event(previous, word, rest)) {
+            header->event = (whet_bytes){word.data, word.size - 1};
+            return rest;
+        }
+        if (is_task_field(word)) {
+            is_past_name |= width > ID_WIDTH && (previous.size || gap || is_id_or_cpu(word));
+            continue;
+        }
+        bool is_cgroup = gap == 1 && !previous.size && word.data[0] == '/';
+        if (is_past_name || is_cgroup || (previous.size && gap > 1) ||
+            (previous.size && line.size - rest.size > NAME_WIDTH) || starts_trace(word, rest))
+            return from;
+    }
+    *task = line;
     return rest;
 }
 
@@ -194,141 +330,53 @@ static bool is_lone_id(whet_bytes line)
            text_is_decimal(text_trim_start(field), &id);
 }
 
+/* Whether the whole line is a frame that another writer than perf has not padded. */
+static bool is_unpadded_frame(whet_bytes line)
+{
+    whet_bytes rest = line, word;
+    return starts_with_frame(line) && !is_lone_id(line) &&
+           !text_is_blank(line.data[line.size - 1]) && scan_word(&rest, &word) &&
+           !(scan_word(&rest, &word) && starts_trace(word, rest));
+}
+
+/* A guest's samples start with "VM:PID VCPU:NUMBER". */
+static whet_bytes without_guest(whet_bytes line)
+{
+    static const char *const marks[] = {"VM:", "VCPU:"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        whet_bytes rest = line, word;
+        uint64_t number;
+        if (scan_text(&rest, marks[i]) && scan_word(&rest, &word) &&
+            text_is_decimal(word, &number) && scan_text(&rest, " "))
+            line = rest;
+    }
+    return line;
+}
+
 struct script_header script_parse_header(whet_bytes line)
 {
     struct script_header header = {.pid = PERF_NOBODY, .tid = PERF_NOBODY, .cpu = PERF_NOBODY};
+    if (line.size && line.data[0] == 'V')
+        line = without_guest(line);
     if (line.size == 0)
         return header;
-    whet_bytes anchor = find_anchor(line, &header), task = line;
-    if (!header.has_time) {
-        header.frame = cut_frame(&task);
-        if (anchor.size && anchor.data >= task.data + task.size)
-            anchor.size = 0; /* It is part of a symbol. */
+    whet_bytes time = find_time(line, &header), task = line, rest;
+    bool is_time_padded = false;
+    if (header.has_time) {
+        task = before(line, time.data);
+        is_time_padded = task.size - text_trim_end(task).size + time.size > TIME_WIDTH;
+        rest = parse_after_time(bytes_from(line, task.size + time.size + 1), &header);
+    } else {
+        rest = split_untimed(&task, &header);
     }
-    if (anchor.size) {
-        whet_bytes rest = bytes_from(line, before(line, anchor.data).size + anchor.size + 1);
-        task = before(line, anchor.data);
-        if (header.has_time)
-            rest = parse_after_time(rest, &header);
-        else
-            header.event = anchor;
-        header.frame = cut_frame(&rest);
-        if (header.frame.size == 0 && starts_with_frame(rest))
+    header.frame = rest.size ? script_find_ip(rest) : rest;
+    if (header.frame.size == 0 && (header.has_time || header.event.size)) {
+        if (starts_with_frame(rest))
             header.frame = text_trim_start(rest);
-    } else if (header.frame.size == 0 && starts_with_frame(line) && !is_lone_id(line) &&
-               !text_is_blank(line.data[line.size - 1])) {
+    } else if (header.frame.size == 0 && is_unpadded_frame(line)) {
         header.frame = text_trim_start(line);
-        task.size = 0;
+        return header;
     }
-    parse_task(task, &header);
+    parse_task(task, is_time_padded, &header);
     return header;
-}
-
-/* Where the parenthesis opens that ends `text`, if it starts a word; or else the text's size. */
-static size_t find_module(whet_bytes text)
-{
-    if (!bytes_ends_with(text, ")"))
-        return text.size;
-    /* A path's own parentheses need not be balanced. */
-    whet_bytes rest = text;
-    size_t path = scan_past(&rest, " (/") ? text.size - rest.size - strlen("(/") : text.size;
-    size_t start = text.size - 1, depth = 1;
-    while (start > 0 && depth > 0) {
-        uint8_t byte = text.data[--start];
-        depth = depth + (byte == ')') - (byte == '(');
-    }
-    if (depth == 0 && (start == 0 || text_is_blank(text.data[start - 1])))
-        return text.data[start + 1] == '/' || text.data[start + 1] == '[' ? start
-                                                                          : MIN(start, path);
-    return depth && path == text.size && scan_past(&rest, " ([")
-               ? text.size - rest.size - strlen("([")
-               : path;
-}
-
-/* Fields such as registers and instructions may follow "+0x1a (MODULE)". */
-static whet_bytes without_later_fields(whet_bytes text)
-{
-    whet_bytes rest = text;
-    uint64_t offset;
-    if (bytes_ends_with(text, ")") || !scan_past(&rest, "+0x") || !scan_hex(&rest, &offset) ||
-        !scan_text(&rest, " ("))
-        return text;
-    for (size_t depth = 1; rest.size && depth; scan_advance(&rest, 1))
-        depth = depth + (rest.data[0] == '(') - (rest.data[0] == ')');
-    return before(text, rest.data);
-}
-
-/* Cuts off the digits of a base, and `mark` before them. */
-static bool cut_number(whet_bytes *text, const char *mark, unsigned base, whet_bytes *digits)
-{
-    whet_bytes rest = *text;
-    while (rest.size && hex_digit_values[rest.data[rest.size - 1]] - 1U < base)
-        rest.size--;
-    if (rest.size == text->size || !bytes_ends_with(rest, mark))
-        return false;
-    *digits = bytes_from(*text, rest.size);
-    text->size = rest.size - strlen(mark);
-    return true;
-}
-
-bool script_parse_frame(whet_bytes line, struct script_frame *out)
-{
-    *out = (struct script_frame){0};
-    whet_bytes word;
-    if (!scan_word(&line, &word))
-        return false;
-    line = without_later_fields(text_trim(line));
-    size_t module = find_module(line);
-    out->has_module = module < line.size;
-    whet_bytes rest = line;
-    if (!out->has_module && scan_past(&rest, " (/") && !scan_past(&rest, ")"))
-        return false; /* The line is cut. */
-    if (out->has_module)
-        out->module = (whet_bytes){line.data + module + 1, line.size - module - 2};
-    out->inlined = bytes_is(out->module, "inlined");
-    if (out->inlined || bytes_is(out->module, "[unknown]") || bytes_is(out->module, "unknown"))
-        out->module.size = 0;
-    whet_bytes offset;
-    out->symbol = text_trim_end((whet_bytes){line.data, module});
-    cut_number(&out->symbol, "+0x", 16, &offset);
-    if (bytes_is(out->symbol, "[unknown]"))
-        out->symbol.size = 0;
-    scan_text(&word, "0x");
-    /* Text that was made anonymous has some word for each address. */
-    return text_is_hex(word, &out->address) || (out->has_module && module > 0);
-}
-
-bool script_parse_source(whet_bytes line, struct script_frame *frame)
-{
-    if (!scan_text(&line, "  ") || line.size == 0 || text_is_blank(line.data[0]))
-        return false;
-    line = text_trim_end(line);
-    bool inlined = text_cut_suffix(&line, " (inlined)");
-    whet_bytes digits, shorter = line;
-    if (text_cut_suffix(&shorter, ")") && cut_number(&shorter, " (discriminator ", 10, &digits))
-        line = shorter;
-    uint64_t number;
-    if (cut_number(&line, ":", 10, &digits) && text_is_decimal(digits, &number)) {
-        frame->file = bytes_is(line, "??") ? (whet_bytes){0} : line;
-        frame->line = number <= UINT32_MAX ? (uint32_t)number : 0;
-    } else if (!text_cut_suffix(&line, ":?") &&
-               /* Code without lines has "MODULE[ADDRESS]". */
-               !(text_cut_suffix(&line, "]") && cut_number(&line, "[", 16, &digits) &&
-                 !bytes_ends_with(line, " "))) {
-        return false;
-    }
-    frame->inlined |= inlined;
-    frame->has_module |= inlined;
-    return true;
-}
-
-bool script_frame_is_kernel(const struct script_frame *frame)
-{
-    whet_bytes name = bytes_basename(frame->module), rest = name;
-    if (scan_past(&rest, ".ko") && (rest.size == 0 || (rest.size <= 4 && rest.data[0] == '.')))
-        return true;
-    if (bytes_starts_with(name, "[kernel.") || bytes_starts_with(name, "vmlinux"))
-        return true;
-    /* A broken chain has any number for a frame, and so the range is that of x86-64 and AArch64. */
-    return frame->address >> 48 == 0xffff && !bytes_is(name, "[vsyscall]");
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
  * The kinds of line in perf script text (perf-script(1)). Slices borrow from the line.
  *
- *     COMM PID/TID [CPU] SECONDS: PERIOD EVENT: IP SYMBOL+0x1a (MODULE) 0xFROM/0xTO/P/-/-/0 …
+ *     COMM PID/TID [CPU] MISC DATE CLOCK SECONDS: PERIOD EVENT: IP SYMBOL+0x1a (MODULE) BRANCHES
  *
  * Any of a sample's fields may be left out. With a call chain, the frames stand in for the IP on
- * lines of their own, and the branches follow them. */
+ * lines of their own, and the branches follow them. script_columns.h has the rarer fields. */
 #pragma once
 
 #include "base/memory.h"
@@ -28,7 +28,7 @@ struct script_header {
     uint32_t pid, tid, cpu; /* PERF_NOBODY if absent. A lone id is the tid, as by default. */
     uint64_t time, period;
     bool has_time, has_period;
-    whet_bytes frame; /* From the IP on; empty if there is none. */
+    whet_bytes frame; /* As script_find_ip() gives it. */
 };
 
 /* Any text is a header, if only with a `comm`. `line` is without its branches. */

@@ -7,10 +7,12 @@
 
 #include "base/listing.h"
 #include "base/scan.h"
+#include "perf/script_columns.h"
 #include "perf/script_events.h"
 
 enum {
     LAST_IP_COLUMN = 17, /* Of a line that starts with its IP. A frame's address ends further on. */
+    LAST_FRAME_COLUMN = 28, /* An IP that ends beyond it has blank flags before it. */
     MAX_LOOSE_FRAMES = 1 << 13,
 };
 
@@ -22,7 +24,7 @@ enum state {
     IN_LOOSE_FRAMES,
     AFTER_IP,
     AFTER_BRANCHES,
-    IN_OTHER_RECORD,
+    IN_OTHER_RECORD, /* Or in a dump below a sample. */
 };
 
 struct thread {
@@ -41,14 +43,16 @@ struct reader {
     enum state state;
     struct script_sample sample;
     uint64_t first_line, fields; /* The sample's; PERF_SAMPLE_*. */
-    bool anchored;      /* Its header has a time, or an event and a number, and so surely is one. */
-    bool double_spaced; /* A blank line came right after its header. */
+    bool anchored; /* Its header has a time, or an event and a number, and so surely is one. */
+    bool has_perf_padding; /* Its header ends in a blank, as each of perf's fields does. */
+    bool double_spaced;    /* A blank line came right after its header. */
     byte_buffer comm, event, joined;
     VEC(uint32_t) stack;
     script_words branches;
 
     uint64_t next_count, samples, anchored_samples, last_dropped, last_blank;
-    bool timed; /* Whether any header has had a time. */
+    bool timed;             /* Whether any header has had a time. */
+    bool has_tabbed_chains; /* Whether any frame has had perf's tab before it. */
     struct listing dropped;
 };
 
@@ -107,7 +111,8 @@ static bool end_sample(struct reader *r, whet_error *err)
     if (state == BETWEEN_SAMPLES || state == IN_OTHER_RECORD)
         return true;
     /* Among samples with headers, frames without one have lost it. */
-    if (!r->anchored && state != AFTER_BRANCHES && (state == AFTER_HEADER || r->anchored_samples)) {
+    bool is_stray = state == AFTER_HEADER && !(r->has_tabbed_chains && r->has_perf_padding);
+    if (!r->anchored && state != AFTER_BRANCHES && (is_stray || r->anchored_samples)) {
         listing_add(&r->dropped, "%" PRIu64, r->first_line);
         return true;
     }
@@ -131,7 +136,7 @@ static bool start_sample(struct reader *r, const struct script_header *header, w
                                        .period = header->has_period ? header->period : 1,
                                        .count = r->next_count};
     r->next_count = 1;
-    r->double_spaced = false;
+    r->double_spaced = r->has_perf_padding = false;
     r->first_line = input_line_number(r->in);
     /* perf's own messages have colons too. */
     r->timed |= header->has_time;
@@ -189,9 +194,24 @@ static bool add_frame(struct reader *r, whet_bytes text, enum state state, whet_
     return intern_frame(r, text, &index, err) && push_frame(r, index, err);
 }
 
+/* A sample with a call chain has no IP in its header, so what looked like one was a data address
+ * or a weight. */
+static bool take_back_ip(struct reader *r, whet_error *err)
+{
+    if (r->state != AFTER_IP && r->state != IN_LOOSE_FRAMES)
+        return true;
+    if (--r->stack.count && !start_bare_sample(r, err))
+        return false;
+    r->state = AFTER_HEADER;
+    r->has_perf_padding = true;
+    return true;
+}
+
 static bool add_chain_frame(struct reader *r, whet_bytes line, whet_error *err)
 {
-    return (r->state == IN_CHAIN || r->state == AFTER_HEADER || start_bare_sample(r, err)) &&
+    r->has_tabbed_chains |= line.data[0] == '\t';
+    return take_back_ip(r, err) &&
+           (r->state == IN_CHAIN || r->state == AFTER_HEADER || start_bare_sample(r, err)) &&
            add_frame(r, line, IN_CHAIN, err);
 }
 
@@ -244,8 +264,9 @@ static bool read_address(struct reader *r, whet_bytes line, whet_bytes frame, wh
 {
     whet_bytes rest = frame, address;
     scan_word(&rest, &address);
+    size_t column = (size_t)(rest.data - line.data);
     if (r->state == IN_CHAIN || (r->state == AFTER_HEADER && r->anchored) ||
-        line.size - rest.size > LAST_IP_COLUMN)
+        (column > LAST_IP_COLUMN && column <= LAST_FRAME_COLUMN))
         return add_chain_frame(r, frame, err);
     if (r->state == AFTER_HEADER && r->sample.tid != PERF_NOBODY)
         return add_chain_frame(r, frame, err);
@@ -270,13 +291,24 @@ static bool read_header(struct reader *r, whet_bytes line, bool has_branches, wh
         drop_line(r);
         return true;
     }
-    return start_sample(r, &header, err) &&
-           (header.frame.size == 0 || add_frame(r, header.frame, AFTER_IP, err));
+    if (!start_sample(r, &header, err))
+        return false;
+    r->has_perf_padding = bytes_ends_with(line, " ");
+    return header.frame.size == 0 || add_frame(r, header.frame, AFTER_IP, err);
+}
+
+static bool skip_dump(struct reader *r, whet_error *err)
+{
+    bool ok = end_sample(r, err);
+    r->state = IN_OTHER_RECORD;
+    return ok;
 }
 
 static bool read_indented(struct reader *r, whet_bytes line, whet_error *err)
 {
     struct script_frame frame;
+    if (r->state != IN_CHAIN && script_is_dump(line))
+        return skip_dump(r, err);
     if (script_parse_frame(line, &frame))
         return add_chain_frame(r, line, err);
     if (r->state != IN_OTHER_RECORD)
@@ -300,19 +332,48 @@ static bool read_blank(struct reader *r, whet_error *err)
     return (is_filler && r->state != BETWEEN_SAMPLES) || end_sample(r, err);
 }
 
+/* `-F +disasm` prints two tabs and an instruction. Some writers indent frames that far. */
+static bool is_disassembly(whet_bytes line)
+{
+    whet_bytes word;
+    uint64_t address;
+    return scan_text(&line, "\t\t") && scan_word(&line, &word) &&
+           (!text_is_hex(word, &address) || bytes_is(word, "add") || bytes_is(word, "dec"));
+}
+
+/* Whether the line has only fields such as registers, which end a call chain or a dump. */
+static bool ends_chain(const struct reader *r, whet_bytes line)
+{
+    bool is_open = r->has_tabbed_chains ? r->state != BETWEEN_SAMPLES && r->state != AFTER_BRANCHES
+                                        : r->state == IN_OTHER_RECORD;
+    return is_open && (line.data[0] != '\t' || is_disassembly(line)) &&
+           script_before_later_fields(line).size == 0;
+}
+
 static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, whet_error *err)
 {
-    if (text_trim(line).size == 0) {
+    bool is_blank = text_trim(line).size == 0;
+    if (is_blank || ends_chain(r, line)) {
+        if (r->has_tabbed_chains && r->state == AFTER_IP && !take_back_ip(r, err))
+            return false;
         if (has_branches)
             return r->state == AFTER_HEADER || r->state == IN_CHAIN ||
                    r->state == IN_LOOSE_FRAMES || start_bare_sample(r, err);
-        return read_blank(r, err);
+        return is_blank ? read_blank(r, err) : end_sample(r, err);
     }
     if (line.data[0] == '\t' && !has_branches)
         return read_indented(r, line, err);
     struct script_frame frame = {0};
-    if (has_frame(r) && script_parse_source(line, &frame))
-        return add_source(r, line, err);
+    if (has_frame(r) && bytes_starts_with(line, "  ") && line.data[2] != ' ') {
+        whet_bytes source = r->state == IN_CHAIN ? line : script_before_later_fields(line);
+        if (script_parse_source(source, &frame))
+            return add_source(r, source, err);
+    }
+    if (line.data[0] == ' ' && script_is_dump(line))
+        return skip_dump(r, err);
+    whet_bytes rest = line;
+    if (memchr(line.data, '\t', line.size) && scan_past(&rest, "\tmetric: "))
+        return end_sample(r, err); /* It repeats the header of the sample above. */
     struct perf_record record;
     enum script_record_kind kind = script_parse_record(line, &record);
     if (kind != SCRIPT_NO_RECORD)
@@ -329,9 +390,19 @@ static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, wh
 /* A thread's name may start with either sign too. The second is that of `-F +srccode`. */
 static bool is_comment(whet_bytes line)
 {
-    if (!bytes_starts_with(line, "#") && !bytes_starts_with(line, "|"))
+    enum {
+        SOURCE_COLUMN = 9,
+    };
+    if (bytes_starts_with(line, "|"))
+        return line.size >= SOURCE_COLUMN && text_is_digit(line.data[1]) &&
+               line.data[SOURCE_COLUMN - 1] == ' ' && line.data[SOURCE_COLUMN - 2] == ' ';
+    if (!bytes_starts_with(line, "#"))
         return false;
-    return bytes_starts_with(line, "# ") || !script_parse_header(line).has_time;
+    if (line.size == 1 || line.data[1] == ' ')
+        return true;
+    struct script_header header = script_parse_header(line);
+    return !header.has_time && header.tid == PERF_NOBODY && !header.frame.size &&
+           !bytes_ends_with(line, " ");
 }
 
 static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
