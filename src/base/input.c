@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -20,7 +21,7 @@ struct input {
     int fd;
     bool from_start; /* `fd` can seek, and the input begins at its offset 0. */
     bool ended, cut;
-    FILE *copy;
+    int copy; /* A temporary file, or -1. */
     byte_buffer buffer;
     size_t consumed; /* Of `buffer`. */
     uint64_t line_number;
@@ -36,6 +37,7 @@ struct input *input_open(const char *path, whet_error *err)
     if (!in)
         return NULL;
     memcpy(in->name, name, name_size);
+    in->copy = -1;
     in->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (in->fd >= 0) {
         in->from_start = lseek(in->fd, 0, SEEK_CUR) == 0;
@@ -54,8 +56,7 @@ void input_close(struct input *in)
     if (!in)
         return;
     gzclose(in->stream);
-    if (in->copy)
-        fclose(in->copy);
+    file_close(&in->copy);
     vec_free(&in->buffer);
     free(in);
 }
@@ -166,16 +167,28 @@ bool input_was_cut(const struct input *in)
     return in->cut;
 }
 
+/* Not tmpfile(), which ignores TMPDIR. */
+static int open_temporary(const struct input *in, whet_error *err)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    folder = folder && *folder ? folder : P_tmpdir;
+    char path[PATH_MAX + sizeof "/whet-XXXXXX"];
+    snprintf(path, sizeof path, "%.*s/whet-XXXXXX", PATH_MAX, folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        error_system(err, "%s: cannot make a temporary copy in %s (set TMPDIR)", in->name, folder);
+    else
+        unlink(path);
+    return fd;
+}
+
 int input_seekable(struct input *in, whet_error *err)
 {
     if (in->from_start && gzdirect(in->stream))
         return in->fd;
-    in->copy = tmpfile();
-    if (!in->copy) {
-        error_system(err, "%s: cannot make a temporary copy", in->name);
+    int fd = in->copy = open_temporary(in, err);
+    if (fd < 0)
         return -1;
-    }
-    int fd = fileno(in->copy);
     for (uint64_t offset = 0;;) {
         whet_bytes part;
         if (!input_peek(in, READ_SIZE, &part, err) ||

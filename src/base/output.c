@@ -9,12 +9,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-enum {
-    MAX_LINKS = 40, /* As in the kernel. */
-    MAX_TEMPORARY_NAMES = 1000,
-};
+#include "base/file.h"
+
+#define ACCESS_LIST "system.posix_acl_access"
 
 void output_attach(struct output *out, int fd, const char *name)
 {
@@ -24,7 +24,7 @@ void output_attach(struct output *out, int fd, const char *name)
     out->failure = 0;
     out->used = 0;
     out->memory = NULL;
-    out->temporary[0] = out->target[0] = '\0';
+    out->destination = (struct destination){.folder = -1, .descriptor = -1};
 }
 
 void output_attach_memory(struct output *out, byte_buffer *memory, const char *name)
@@ -33,85 +33,43 @@ void output_attach_memory(struct output *out, byte_buffer *memory, const char *n
     out->memory = memory;
 }
 
-/* Makes `path`, of PATH_MAX bytes, name the file that `name` does from its folder. */
-static bool replace_name(char *path, const char *name)
+/* Only root may give a file away, and some file systems have no modes. */
+static void inherit_access(struct output *out)
 {
-    size_t folder = name[0] == '/' ? 0 : strlen(path) - bytes_basename(bytes_of(path)).size;
-    size_t size = strlen(name) + 1;
-    if (folder + size > PATH_MAX) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
-    memcpy(path + folder, name, size);
-    return true;
+    const struct stat *old = &out->destination.status;
+    bool same_owner = fchown(out->fd, old->st_uid, old->st_gid) == 0;
+    mode_t mode = old->st_mode & (same_owner ? ALLPERMS : ACCESSPERMS);
+    if (!same_owner && fchown(out->fd, (uid_t)-1, old->st_gid) != 0)
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3; /* Our group was among the others. */
+    ssize_t size = getxattr(out->name, ACCESS_LIST, out->buffer, sizeof out->buffer);
+    if (size > 0)
+        fsetxattr(out->fd, ACCESS_LIST, out->buffer, (size_t)size, 0);
+    else
+        fremovexattr(out->fd, ACCESS_LIST); /* The folder's default. */
+    fchmod(out->fd, mode);
 }
 
-/* The descriptor of ours that a path stands for, or -1. */
-static int named_descriptor(const char *path)
+/* O_CREAT, as in a shell's `>`, makes fs.protected_fifos apply. */
+static int open_in_place(const char *path)
 {
-    whet_bytes whole = bytes_of(path), last = bytes_basename(whole);
-    whet_bytes folder = {whole.data, whole.size - last.size};
-    if (!bytes_is(folder, "/dev/fd/") && !bytes_is(folder, "/proc/self/fd/"))
-        return -1;
-    char *end;
-    unsigned long fd = strtoul(path + folder.size, &end, 10);
-    return last.size && !*end && fd <= INT_MAX ? (int)fd : -1;
-}
-
-/* Unlike realpath(), this also follows a link to a file that is not there yet. */
-static bool follow_links(char *path)
-{
-    for (int i = 0; i < MAX_LINKS; i++) {
-        char link[PATH_MAX];
-        ssize_t size = named_descriptor(path) < 0 ? readlink(path, link, sizeof link - 1) : -1;
-        if (size < 0)
-            return true;
-        link[size] = '\0';
-        if (!replace_name(path, link))
-            return false;
-    }
-    errno = ELOOP;
-    return false;
-}
-
-static int create_temporary(struct output *out, mode_t mode)
-{
-    int fd = -1;
-    for (int i = 0; fd < 0 && i < MAX_TEMPORARY_NAMES; i++) {
-        char name[64], path[PATH_MAX];
-        snprintf(name, sizeof name, ".whet-%d-%d.tmp", (int)getpid(), i);
-        memcpy(path, out->target, strlen(out->target) + 1);
-        if (!replace_name(path, name))
-            break;
-        fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (fd >= 0)
-            memcpy(out->temporary, path, strlen(path) + 1);
-        else if (errno != EEXIST)
-            break;
+    struct stat status;
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        file_close(&fd); /* It has just taken the place of what was there. */
+        errno = EAGAIN;
     }
     return fd;
 }
 
-static int open_target(struct output *out)
+static void open_destination(struct output *out)
 {
-    int fd = named_descriptor(out->target);
-    if (fd >= 0)
-        return fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    struct stat old;
-    if (stat(out->target, &old) != 0)
-        return errno == ENOENT && out->target[0] ? create_temporary(out, 0666) : -1;
-    if (!S_ISREG(old.st_mode))
-        return open(out->target, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    /* rename() would replace a file that its owner has protected. */
-    if (access(out->target, W_OK) != 0)
-        return -1;
-    fd = create_temporary(out, 0600);
-    /* Only root may give a file away, and some file systems have no modes. */
-    if (fd >= 0) {
-        bool same_owner = fchown(fd, old.st_uid, old.st_gid) == 0;
-        fchmod(fd, old.st_mode & (same_owner ? ALLPERMS : ACCESSPERMS));
-    }
-    return fd;
+    struct destination *d = &out->destination;
+    if (d->descriptor >= 0)
+        out->fd = fcntl(d->descriptor, F_DUPFD_CLOEXEC, 0);
+    else if (d->folder < 0)
+        out->fd = open_in_place(out->name);
+    else if ((out->fd = destination_create(d, d->exists ? 0600 : 0666)) >= 0 && d->exists)
+        inherit_access(out);
 }
 
 bool output_open(struct output *out, const char *path, whet_error *err)
@@ -123,10 +81,35 @@ bool output_open(struct output *out, const char *path, whet_error *err)
         return true;
     }
     output_attach(out, -1, path);
-    if (replace_name(out->target, path) && follow_links(out->target))
-        out->fd = open_target(out);
+    if (destination_find(&out->destination, path, DESTINATION_REPLACE))
+        open_destination(out);
     out->owned = out->fd >= 0;
-    return out->owned || error_system(err, "%s: cannot write", path);
+    if (out->owned)
+        return true;
+    error_system(err, "%s: cannot write", path);
+    output_discard(out);
+    return false;
+}
+
+void output_make_private(struct output *out, uid_t reader)
+{
+    struct destination *d = &out->destination;
+    struct stat status;
+    if (d->folder < 0) {
+        if (fstat(out->fd, &status) == 0 && S_ISREG(status.st_mode))
+            fchmod(out->fd, status.st_mode & S_IRWXU);
+        return;
+    }
+    /* Someone may have opened the empty file already, so this starts another. */
+    int fd = destination_create(d, 0600);
+    if (fd < 0) {
+        out->failure = errno;
+        return;
+    }
+    close(out->fd);
+    out->fd = fd;
+    if (d->exists && d->status.st_uid == reader && fchown(fd, reader, d->status.st_gid) == 0)
+        fchmod(fd, d->status.st_mode & S_IRWXU);
 }
 
 static void write_all(struct output *out, whet_bytes data)
@@ -192,23 +175,17 @@ bool output_finish(struct output *out, whet_error *err)
     if (out->owned && close(out->fd) != 0 && !out->failure)
         out->failure = errno;
     out->owned = false;
-    if (out->temporary[0] && !out->failure && rename(out->temporary, out->target) != 0)
+    if (out->destination.temporary[0] && !out->failure && !destination_commit(&out->destination))
         out->failure = errno;
-    if (!out->failure) {
-        out->temporary[0] = '\0';
-        return true;
-    }
     output_discard(out);
     errno = out->failure;
-    return error_system(err, "%s: cannot write", out->name);
+    return !out->failure || error_system(err, "%s: cannot write", out->name);
 }
 
 void output_discard(struct output *out)
 {
     if (out->owned)
         close(out->fd);
-    if (out->temporary[0])
-        unlink(out->temporary);
     out->owned = false;
-    out->temporary[0] = '\0';
+    destination_close(&out->destination);
 }

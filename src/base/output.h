@@ -4,9 +4,8 @@
  * Writes report nothing. After one fails the rest are dropped, and output_finish() tells why. */
 #pragma once
 
-#include <limits.h>
-
 #include "base/bytes.h"
+#include "base/destination.h"
 #include "base/memory.h"
 
 struct output {
@@ -16,9 +15,8 @@ struct output {
     int failure; /* The errno of the first write that failed. */
     size_t used;
     byte_buffer *memory; /* Takes the place of `fd`, unless it is NULL. */
-    /* The file being written and the one that it will replace, or both empty. A program that a
-     * signal ends should unlink `temporary`. */
-    char temporary[PATH_MAX], target[PATH_MAX];
+    /* Of a file. A program that a signal ends should call destination_remove_temporary(). */
+    struct destination destination;
     uint8_t buffer[1 << 16];
 };
 
@@ -29,8 +27,13 @@ void output_attach(struct output *out, int fd, const char *name);
 void output_attach_memory(struct output *out, byte_buffer *memory, const char *name);
 
 /* "-" is standard output. A regular file is written under a temporary name beside it and keeps its
- * mode; symbolic links are followed. Devices, FIFOs and /dev/fd/N are written directly. */
+ * owner and mode; the kernel follows symbolic links. Devices, FIFOs and /dev/fd/N are written
+ * directly. */
 bool output_open(struct output *out, const char *path, whet_error *err);
+
+/* Makes a regular file readable by this user alone, or by `reader` alone if it replaces a file of
+ * that user's. Call it before anything is written. */
+void output_make_private(struct output *out, uid_t reader);
 
 /* Each of these ends the output: by putting it in place, or by leaving the old file as it was. */
 bool output_finish(struct output *out, whet_error *err);

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -63,19 +65,49 @@ bool console_has_color(int fd)
     return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0 && isatty(fd);
 }
 
+/* Whether the file, or else the nearest folder above it that exists, is this user's. */
+static bool is_ours(const char *path)
+{
+    char part[PATH_MAX];
+    snprintf(part, sizeof part, "%s", path);
+    struct stat status;
+    for (char *name = part; lstat(name, &status) != 0; name = dirname(name))
+        if (errno != ENOENT || strlen(name) == 1)
+            return false;
+    return status.st_uid == geteuid() && (stat(path, &status) != 0 || status.st_uid == geteuid());
+}
+
+static bool is_own_home(const char *home, const char *cache)
+{
+    return is_ours(home) && is_ours(cache);
+}
+
+static const char *cache_under(const char *home, char path[PATH_MAX])
+{
+    return home && *home && snprintf(path, PATH_MAX, "%s/.debug", home) < PATH_MAX ? path : NULL;
+}
+
+/* As after `sudo -E`: what root wrote there would be in the user's way, and wherever the user's
+ * links led. Nor may root write there as that user, who must not see the kernel's symbols. */
+static bool is_root_in_another_home(void)
+{
+    char path[PATH_MAX];
+    const char *home = getenv("HOME"), *cache = cache_under(home, path);
+    return geteuid() == 0 && cache && !is_own_home(home, cache);
+}
+
 const char *console_cache_dir(void)
 {
     static char path[PATH_MAX];
-    const char *home = getenv("HOME");
-    if (!home || !*home || (size_t)snprintf(path, sizeof path, "%s/.debug", home) >= sizeof path)
-        return NULL;
-    return path;
+    if (!is_root_in_another_home())
+        return cache_under(getenv("HOME"), path);
+    const struct passwd *root = getpwuid(0);
+    return root && cache_under(root->pw_dir, path) && is_own_home(root->pw_dir, path) ? path : NULL;
 }
 
 static void remove_unfinished_file(void)
 {
-    if (result.temporary[0])
-        unlink(result.temporary);
+    destination_remove_temporary(&result.destination);
 }
 
 /* The file that is mapped at `address`, kept in `line`, or NULL. It runs in a signal handler, so it
@@ -188,6 +220,23 @@ struct output *console_open_output(const char *path, struct words inputs, whet_e
     return output_open(&result, path, err) ? &result : NULL;
 }
 
+void console_keep_private(struct output *out, struct words inputs)
+{
+    bool is_public = true, has_one_owner = true;
+    uid_t owner = geteuid();
+    for (size_t i = 0; i < inputs.count; i++) {
+        struct stat input = {.st_uid = geteuid()};
+        stat_operand(inputs.items[i], STDIN_FILENO, &input);
+        if (S_ISREG(input.st_mode) && (input.st_mode & S_IROTH) && (input.st_mode & S_IRGRP))
+            continue;
+        has_one_owner &= is_public || input.st_uid == owner;
+        owner = input.st_uid;
+        is_public = false;
+    }
+    if (!is_public)
+        output_make_private(out, has_one_owner ? owner : geteuid());
+}
+
 int console_finish(struct output *out)
 {
     whet_error err;
@@ -213,9 +262,32 @@ static bool check_folder(const char *flag, const char *path, whet_error *err)
     return fd >= 0 || error_system(err, "%s %s", flag, path);
 }
 
+/* libdebuginfod would otherwise write under $HOME. */
+static bool keep_downloads_beside(const char *cache_dir)
+{
+    char path[PATH_MAX];
+    size_t home = strlen(cache_dir) - bytes_basename(bytes_of(cache_dir)).size;
+    return snprintf(path, sizeof path, "%.*s.debuginfod_client_cache", (int)home, cache_dir) <
+               PATH_MAX &&
+           setenv("DEBUGINFOD_CACHE_PATH", path, false) == 0;
+}
+
+struct elf_search console_default_search(const char *debug_dir)
+{
+    static char users_cache[PATH_MAX];
+    struct elf_search search = {
+        .debug_dir = debug_dir, .cache_dir = console_cache_dir(), .download = true};
+    if (is_root_in_another_home()) {
+        search.other_cache_dir = cache_under(getenv("HOME"), users_cache);
+        search.download = search.cache_dir && keep_downloads_beside(search.cache_dir);
+    }
+    return search;
+}
+
 bool console_search(const char *symfs, const char *debug_dir, struct elf_search *out,
                     whet_error *err)
 {
-    *out = (struct elf_search){symfs, debug_dir, console_cache_dir(), .download = true};
+    *out = console_default_search(debug_dir);
+    out->symfs = symfs;
     return check_folder("--symfs", symfs, err) && check_folder("--debug-dir", debug_dir, err);
 }

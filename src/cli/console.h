@@ -21,10 +21,14 @@ extern const whet_warnings console_warnings;
 /* Whether the descriptor is a terminal that should get colour. */
 bool console_has_color(int fd);
 
-/* perf's build-id cache, $HOME/.debug; NULL without a home. */
+/* perf's build-id cache, $HOME/.debug; NULL without a home. Where that is another user's, root gets
+ * the one in its own home. */
 const char *console_cache_dir(void);
 
-/* Where to look for binaries, from --symfs and --debug-dir, which may be NULL. */
+/* Where to look for binaries, from --debug-dir, which may be NULL. */
+struct elf_search console_default_search(const char *debug_dir);
+
+/* The same with --symfs, after checking that the folders are there. */
 bool console_search(const char *symfs, const char *debug_dir, struct elf_search *out,
                     whet_error *err);
 
@@ -37,6 +41,10 @@ void console_survive_lost_mappings(void);
 /* Opens the command's one output, unless it is among `inputs`. Until console_finish() or
  * output_discard(), a signal that ends us removes the unfinished file. NULL on failure. */
 struct output *console_open_output(const char *path, struct words inputs, whet_error *err);
+
+/* For a result that may hold the kernel's addresses: unless anyone can read the `inputs`, no other
+ * user can read the output. Call it before anything is written. */
+void console_keep_private(struct output *out, struct words inputs);
 
 /* Finishes an output, reports a failure, and returns the exit status. */
 int console_finish(struct output *out);

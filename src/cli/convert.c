@@ -75,6 +75,7 @@ static int write_perf_script(const void *context, struct words paths,
                                lost);
     if (!filter->event)
         viewing_mention_other_events(&script.selection);
+    console_keep_private(out, paths);
     return perf_script_write(&script, out, &err) ? EXIT_SUCCESS : console_fail(&err);
 }
 
@@ -102,6 +103,7 @@ static int convert_run(const void *context, struct words operands)
             return command_misused(&convert_command, "name the file to write: -o FILE");
         viewing.write = write_pprof;
         viewing.all_pprof_types = true;
+        viewing.writes_addresses = true;
         break;
     case FORMAT_PERF_SCRIPT:
         if (operands.count > 1)

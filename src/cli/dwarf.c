@@ -30,9 +30,7 @@ static bool print_binary(const struct dwarf_args *args, struct elf *binary, stru
     struct dwarf_listing listing = {
         .parts = choose_parts(args),
         .binary_path = binary->path,
-        .search = {.debug_dir = args->debug_dir,
-                   .cache_dir = console_cache_dir(),
-                   .download = true},
+        .search = console_default_search(args->debug_dir),
         .out = out,
         .warnings = &console_warnings,
     };

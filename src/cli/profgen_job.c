@@ -76,7 +76,7 @@ static bool check_package(const char *path, whet_error *err)
 
 static bool open_and_convert(struct profgen_job *job, struct output *out, whet_error *err)
 {
-    struct elf_search search = {NULL, job->debug_dir, console_cache_dir(), .download = true};
+    struct elf_search search = console_default_search(job->debug_dir);
     CLEANUP(code_close) struct code code = {0};
     struct pool *pool = pool_open(job->workers, err);
     struct sites sites = {&code, &search, job->package, pool, .warnings = &console_warnings};

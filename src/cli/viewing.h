@@ -42,6 +42,7 @@ struct viewing {
     const char *output; /* NULL for standard output. */
     bool lists_events;  /* The output itself says which other events there are. */
     bool all_pprof_types;
+    bool writes_addresses; /* So the kernel's make the output as private as the profiles. */
     bool (*write)(const void *context, const struct selection *selection, struct output *out,
                   whet_error *err);
     /* Instead of `write`, for output that needs more than the model. Returns the exit status. */

@@ -3,18 +3,13 @@
 #include "record/recorder.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "record/attributes.h"
 #include "record/handoff.h"
+#include "record/output_file.h"
 #include "record/sampler.h"
 #include "record/trace/tracer.h"
 
@@ -35,30 +30,8 @@ struct recorder {
     struct pipeline *pipeline;
     struct handoff handoff;
     bool handing_off;
-    int fd;
-    char path[PATH_MAX], temporary[PATH_MAX + 16];
+    struct record_file file;
 };
-
-static bool create_file(struct recorder *recorder, whet_error *err)
-{
-    const char *output = recorder->options->output;
-    struct stat status;
-    if (stat(output, &status) == 0 && !S_ISREG(status.st_mode)) {
-        if (!S_ISCHR(status.st_mode))
-            return error_set(err, WHET_UNSUPPORTED, "%s: a recording needs a regular file", output);
-        recorder->fd = open(output, O_WRONLY | O_CLOEXEC);
-        return recorder->fd >= 0 || error_system(err, "%s", output);
-    }
-    if (!realpath(output, recorder->path))
-        snprintf(recorder->path, sizeof recorder->path, "%s", output);
-    snprintf(recorder->temporary, sizeof recorder->temporary, "%s.XXXXXX", recorder->path);
-    /* Mode 0600, as perf has it: a recording shows where the kernel and each program are loaded. */
-    recorder->fd = mkostemp(recorder->temporary, O_CLOEXEC);
-    if (recorder->fd >= 0)
-        return true;
-    recorder->temporary[0] = 0;
-    return error_system(err, "%s", output);
-}
 
 /* Each event of each thread on each processor is a descriptor, and so is each binary. */
 static void allow_many_descriptors(void)
@@ -116,10 +89,11 @@ struct recorder *recorder_open(const struct record_options *options, const whet_
     if (!recorder)
         return NULL;
     recorder->options = options;
-    recorder->fd = -1;
     allow_many_descriptors();
-    if (open_source(recorder, warnings, err) && create_file(recorder, err) &&
-        (recorder->pipeline = pipeline_open(options, recorder_events(recorder), recorder->fd, err)))
+    if (open_source(recorder, warnings, err) &&
+        record_file_open(&recorder->file, options->output, err) &&
+        (recorder->pipeline =
+             pipeline_open(options, recorder_events(recorder), recorder->file.fd, err)))
         recorder->handing_off = handoff_start(&recorder->handoff, recorder->pipeline, err);
     if (!recorder->handing_off) {
         recorder_close(recorder);
@@ -132,16 +106,7 @@ struct recorder *recorder_open(const struct record_options *options, const whet_
 
 bool recorder_begin(struct recorder *recorder, whet_error *err)
 {
-    if (!recorder->temporary[0])
-        return true;
-    char old[sizeof recorder->temporary];
-    snprintf(old, sizeof old, "%s.old", recorder->path);
-    if (rename(recorder->path, old) != 0 && errno != ENOENT)
-        return error_system(err, "cannot rename %s to %s", recorder->path, old);
-    if (rename(recorder->temporary, recorder->path) != 0)
-        return error_system(err, "%s", recorder->path);
-    recorder->temporary[0] = 0;
-    return true;
+    return record_file_begin(&recorder->file, err);
 }
 
 bool recorder_run(struct recorder *recorder, int fd, uint64_t deadline, whet_error *err)
@@ -182,7 +147,8 @@ bool recorder_finish(struct recorder *recorder, struct record_totals *totals,
     struct trace_totals trace = {0};
     if (recorder->source == FROM_TRACER)
         lost[0] = tracer_report(&recorder->tracer, &trace, warnings);
-    if (!pipeline_finish(recorder->pipeline, lost, totals, warnings, err))
+    if (!pipeline_finish(recorder->pipeline, lost, totals, warnings, err) ||
+        !record_file_check(&recorder->file, warnings, err))
         return false;
     totals->was_traced = recorder->source == FROM_TRACER;
     totals->trace = trace;
@@ -208,8 +174,6 @@ void recorder_close(struct recorder *recorder)
         sampler_close(&recorder->sampler);
     if (recorder->source == FROM_TRACER)
         tracer_close(&recorder->tracer);
-    file_close(&recorder->fd);
-    if (recorder->temporary[0])
-        unlink(recorder->temporary);
+    record_file_close(&recorder->file);
     free(recorder);
 }

@@ -37,7 +37,11 @@ TEST(a_mapping_replaces_exactly_what_it_covers)
             uint64_t count = random_below(&seed, MIN(PAGES - first, 12U) + 1);
             const char *path = text("/file%d", step);
             map(&tasks, 1,
-                (struct perf_mmap){first * PAGE, count * PAGE, offset, bytes_of(path), {0}, 1});
+                (struct perf_mmap){.start = first * PAGE,
+                                   .size = count * PAGE,
+                                   .offset = offset,
+                                   .path = bytes_of(path),
+                                   .executable = true});
             for (uint64_t i = 0; i < count; i++) {
                 paths[first + i] = path;
                 offsets[first + i] = offset + i * PAGE;

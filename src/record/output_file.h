@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT
+ * The file that a recording goes to. Unlike other outputs it gets its name as soon as recording has
+ * begun, and the file that had the name becomes NAME.old. */
+#pragma once
+
+#include "base/destination.h"
+#include "base/error.h"
+
+struct record_file {
+    const char *path; /* Borrowed. NULL until it is opened. */
+    int fd;
+    int reservation; /* Of both names, against other recorders. */
+    struct destination destination;
+    char old_name[NAME_MAX + sizeof ".old"];
+};
+
+/* Fails if another recorder is using either name. Nothing that is there is touched yet. */
+bool record_file_open(struct record_file *file, const char *path, whet_error *err);
+
+bool record_file_begin(struct record_file *file, whet_error *err);
+
+/* Fails if another program has removed or replaced the file, and warns if one has moved it. */
+bool record_file_check(const struct record_file *file, const whet_warnings *warnings,
+                       whet_error *err);
+
+/* `file` may be zeroed, or have failed to open. */
+void record_file_close(struct record_file *file);
