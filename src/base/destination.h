@@ -13,7 +13,7 @@
 struct destination {
     int folder; /* An O_PATH descriptor, or -1 for what is not to be replaced, such as a device. */
     char name[NAME_MAX + 1];
-    int descriptor; /* The one of ours that the path passes through, as /dev/stdout does, or -1. */
+    int descriptor; /* The one of ours that the path passes through, as /dev/fd/1 does, or -1. */
     bool exists;
     struct stat status; /* If it exists. */
     char temporary[32]; /* The name of the new file until it is in place; else empty. */

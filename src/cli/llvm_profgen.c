@@ -64,7 +64,9 @@ static void read_switches(const struct llvm_profgen_args *args, struct profgen_j
         .contexts = is_on(r, args->ignore_stacks, false) ? CONTEXTS_NONE : CONTEXTS_IF_PRESENT,
         .as_llvm_profgen = true,
         .pid = (uint32_t)args->pid,
-        .spelling = {!is_on(r, args->use_offset, true), is_on(r, args->first_segment, false)},
+        .spelling = {.is_absolute = !is_on(r, args->use_offset, true),
+                     .from_first_segment = is_on(r, args->first_segment, false),
+                     .omits_mark = true},
     };
     bool preinlines = is_on(r, args->preinline, true);
     job->generate = (struct generate_options){

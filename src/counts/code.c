@@ -3,6 +3,7 @@
 #include "counts/code.h"
 
 #include "base/sort.h"
+#include "elf/debug_fit.h"
 
 enum {
     PAGE_BITS = 12,
@@ -92,9 +93,21 @@ static bool open_debug_file(struct code *code, const char *debug_path,
         return elf_open_debug_file_if_needed(search, binary, binary->path, &code->debug_file, err);
     if (!(code->debug_file = elf_open(debug_path, err)))
         return false;
-    return bytes_equal(code->debug_file->build_id, binary->build_id) ||
-           error_set(err, WHET_MALFORMED, "%s: its build id is not that of %s", debug_path,
+    if (!bytes_equal(code->debug_file->build_id, binary->build_id))
+        return error_set(err, WHET_MALFORMED, "%s: its build id is not that of %s", debug_path,
+                         binary->path);
+    return elf_debug_file_fits(code->debug_file, binary) ||
+           error_set(err, WHET_MALFORMED, "%s: it describes another build than %s", debug_path,
                      binary->path);
+}
+
+uint64_t code_hash(struct code *code)
+{
+    if (!code->hash) {
+        struct elf_fingerprint fingerprint = elf_fingerprint_of(code->binary);
+        code->hash = fingerprint.layout + fingerprint.code;
+    }
+    return code->hash;
 }
 
 bool code_open(struct code *code, const char *path, const char *debug_path,

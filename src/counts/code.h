@@ -36,6 +36,7 @@ struct code {
     VEC(struct code_section) sections;
     uint32_t *first_in_page, *next_in_page; /* Lists of symbols; 0 ends one. */
     struct code_function *latest;
+    uint64_t hash;
     struct table by_start;
     VEC(struct classified) scratch;
     struct arena arena;
@@ -44,6 +45,9 @@ struct code {
 /* `code` starts zeroed; close it even after a failure. `debug_path` may be NULL. */
 bool code_open(struct code *code, const char *path, const char *debug_path,
                const struct elf_search *search, whet_error *err);
+
+/* Of the binary's code and layout. The first call reads all of the code. */
+uint64_t code_hash(struct code *code);
 
 /* `*out` is NULL if no function holds the address, and otherwise lasts until close. */
 bool code_function_at(struct code *code, uint64_t address, struct code_function **out,

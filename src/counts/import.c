@@ -228,6 +228,11 @@ static void explain_disuse(const struct importer *im, whet_error *why)
         error_format(why, WHET_NOT_FOUND, "its samples all end in a prologue or an epilogue");
     else if (p->was_mapped)
         error_format(why, WHET_NOT_FOUND, "no sample fell in a function of %s", path);
+    else if (p->has_twin)
+        error_format(why, WHET_NOT_FOUND,
+                     "it recorded another build of %s, with the same id but other code or another "
+                     "layout; name that binary, or record this one",
+                     path);
     else if (p->other_build.size)
         error_format(why, WHET_NOT_FOUND,
                      "it recorded another build of %s, with id %s; name that binary, or record "
@@ -260,7 +265,7 @@ bool counts_import(struct input *in, bool is_text, struct counts_load *load,
                           .load = load,
                           .counters = counters,
                           .parts = parts,
-                          .placing.binary = load->code->binary};
+                          .placing = {.binary = load->code->binary, .search = load->search}};
     bool ok = is_text || load->contexts == CONTEXTS_NONE
                   ? (is_text ? perf_script_read : perf_read)(
                         in, &im.metadata, (struct perf_sink){take, &im}, load->warnings, err)

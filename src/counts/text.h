@@ -9,6 +9,9 @@
  *
  * Addresses are hexadecimal. Plain samples are ranges of one instruction, with no branches.
  *
+ * The first block ends its ranges with the binary's mark: a range that never ran, at an address
+ * where no code can be. llvm-profgen passes over that, and would refuse a comment.
+ *
  * The part of an event comes after a comment with its periods. The counts in the blocks that the
  * comment covers are in multiples of `unit`:
  *
@@ -27,7 +30,16 @@
 struct counts_spelling {
     bool is_absolute;
     bool from_first_segment;
+    bool omits_mark;
 };
+
+/* A mark is these 16 bits, "wh", above the low 48 of code_hash(). */
+#define COUNTS_MARK_TAG UINT64_C(0x7768)
+
+static inline uint64_t counts_mark_of(struct code *code)
+{
+    return COUNTS_MARK_TAG << 48 | (code_hash(code) & ((UINT64_C(1) << 48) - 1));
+}
 
 /* What an input that starts with these bytes is. */
 bool counts_is_text(whet_bytes start);

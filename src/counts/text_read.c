@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Reads counts, and checks each entry against the code, since the text does not name its binary. */
+ * Reads counts, and checks each entry against the code, since not every text marks its binary. */
 #include <inttypes.h>
 
 #include "base/scan.h"
@@ -165,6 +165,18 @@ static bool add_ranges(struct reader *r, bool has_branches, whet_error *err)
     return true;
 }
 
+static bool take_range(struct reader *r, struct counts_entry range, whet_error *err)
+{
+    uint64_t mark = range.from - r->base;
+    if (range.from != range.to || mark >> 48 != COUNTS_MARK_TAG)
+        return vec_push(&r->ranges, err, range);
+    return mark == counts_mark_of(r->code) ||
+           error_set(err, WHET_NOT_FOUND,
+                     "%s: these counts are of another build than %s; name the binary that they "
+                     "were made with",
+                     input_name(r->in), r->code->binary->path);
+}
+
 static bool read_block(struct reader *r, whet_error *err)
 {
     struct counts_entry entry = {0};
@@ -175,7 +187,7 @@ static bool read_block(struct reader *r, whet_error *err)
         !read_number(r, "the number of ranges", &ranges, err))
         return false;
     for (uint64_t i = 0; i < ranges; i++)
-        if (!read_entry(r, "-", &entry, err) || !vec_push(&r->ranges, err, entry))
+        if (!read_entry(r, "-", &entry, err) || !take_range(r, entry, err))
             return false;
     if (!read_number(r, "the number of branches", &branches, err))
         return false;

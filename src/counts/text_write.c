@@ -75,12 +75,14 @@ static bool find_blocks(struct writer *w, struct counts_run ranges, struct count
 }
 
 static void write_run(const struct writer *w, struct counts_run run, const char *indent,
-                      const char *arrow, struct output *out)
+                      const char *arrow, uint64_t mark, struct output *out)
 {
-    output_format(out, "%s%zu\n", indent, run.count);
+    output_format(out, "%s%zu\n", indent, run.count + (mark != 0));
     for (const struct counts_entry *e = run.entries; run.count-- > 0; e++)
         output_format(out, "%s%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", indent, e->from - w->base,
                       arrow, e->to - w->base, e->count / w->unit);
+    if (mark)
+        output_format(out, "%s%" PRIx64 "-%" PRIx64 ":0\n", indent, mark, mark);
 }
 
 /* The format has no branches that leave the binary's functions. */
@@ -120,8 +122,9 @@ static bool write_part(struct counts_part *part, struct code *code, struct count
         const struct block *block = &w.blocks.data[i];
         if (has_contexts)
             output_format(out, "[%.*s]\n", BYTES(block->context));
-        write_run(&w, block->ranges, has_contexts ? "  " : "", "-", out);
-        write_run(&w, block->branches, has_contexts ? "  " : "", "->", out);
+        write_run(&w, block->ranges, has_contexts ? "  " : "", "-",
+                  i || spelling.omits_mark ? 0 : counts_mark_of(code), out);
+        write_run(&w, block->branches, has_contexts ? "  " : "", "->", 0, out);
     }
     vec_free(&w.blocks);
     vec_free(&w.path);

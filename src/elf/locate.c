@@ -199,14 +199,11 @@ static int detail_of(const struct elf *elf)
     return elf_find_section(elf, ".debug_info") ? 2 : !!elf_find_section_of_type(elf, SHT_SYMTAB);
 }
 
-/* The file that ran is known by its stamp, and its saved copy by its name. Only others are hashed.
- */
+/* A saved copy is known by its name, which spares hashing the file at the path. */
 static struct elf *choose_by_fingerprint(const struct elf_search *search, struct elf *at_path,
                                          const struct wanted *wanted)
 {
     const struct elf_fingerprint *fingerprint = &wanted->evidence->fingerprint;
-    if (at_path && elf_has_stamp(at_path, fingerprint->stamp))
-        return at_path;
     const struct wanted copy = {
         .build_id = wanted->build_id,
         .evidence = &(struct elf_evidence){.fingerprint.layout = fingerprint->layout},
@@ -270,7 +267,7 @@ struct elf *elf_find_mapped_binary(const struct elf_search *search, const char *
     struct elf *elf = open_recorded(search, path, build_id.size > 0, err);
     if (build_id.size == 0 && !elf)
         explain_refusal(NULL, &wanted, err);
-    if (build_id.size == 0)
+    if (build_id.size == 0 || (elf && elf_has_stamp(elf, wanted.evidence->fingerprint.stamp)))
         return elf;
     elf = wanted.evidence->fingerprint.code
               ? choose_by_fingerprint(search, elf, &wanted)

@@ -5,8 +5,9 @@
 
 #include <inttypes.h>
 
+#include "base/bytes.h"
 #include "base/sort.h"
-#include "elf/notes.h"
+#include "inspect/identity.h"
 #include "profile/symbolize.h"
 
 enum {
@@ -31,30 +32,23 @@ struct walker {
     const struct elf_search *search;
     const whet_warnings *warnings;
     struct binary *binaries; /* For each mapping. */
+    bool met_twin;           /* In the search for the binary in hand. */
     byte_buffer window;
     whet_error failure;
 };
 
-/* The kernel puts a file's first page in a core for this. */
-static struct build_id build_id_in_memory(const struct process *process, uint64_t header)
+static struct elf *open_candidate(struct walker *w, const struct elf_search *search,
+                                  const struct process_mapping *map, const char *path,
+                                  const struct profile_mapping *mapping, whet_error *err)
 {
-    uint8_t page[PAGE];
-    Elf64_Ehdr head;
-    whet_bytes bytes = {page, header ? process->read(process, header, page, sizeof page) : 0};
-    if (bytes.size < sizeof head || memcmp(page, ELFMAG, SELFMAG) != 0)
-        return (struct build_id){0};
-    memcpy(&head, page, sizeof head);
-    struct cursor c = cursor_open_at(bytes, head.e_phoff, false);
-    whet_bytes id = {0};
-    for (size_t i = 0; i < head.e_phnum && !id.size && !c.failed; i++) {
-        Elf64_Phdr segment = {0};
-        cursor_copy(&c, &segment, sizeof segment);
-        whet_bytes notes = bytes_from(bytes, segment.p_offset);
-        if (segment.p_type == PT_NOTE && segment.p_filesz <= notes.size)
-            id = build_id_in_notes((whet_bytes){notes.data, segment.p_filesz}, segment.p_align,
-                                   false);
-    }
-    return build_id_from(id);
+    struct elf *elf = elf_find_mapped_binary(search, path, build_id_bytes(&mapping->build_id),
+                                             &mapping->evidence, err);
+    if (!elf || process_runs_code_of(w->process, map, elf))
+        return elf;
+    error_set(err, WHET_NOT_FOUND, "%s: the process runs other code than this file has", elf->path);
+    w->met_twin = true;
+    elf_close(elf);
+    return NULL;
 }
 
 static struct elf *open_vdso(struct walker *w, const struct process_mapping *map, whet_error *err)
@@ -70,12 +64,14 @@ static struct elf *open_vdso(struct walker *w, const struct process_mapping *map
 
 /* A live process may have its own root, or files that have since been replaced. `*path` is left as
  * the name that leads to the file. */
-static struct elf *open_file(struct walker *w, const struct process_mapping *map, whet_bytes id,
-                             const char **path, whet_error *err)
+static struct elf *open_file(struct walker *w, const struct process_mapping *map,
+                             const struct profile_mapping *mapping, const char **path,
+                             whet_error *err)
 {
     struct process *process = w->process;
-    struct elf *elf = strcmp(*path, "[vdso]") == 0 ? open_vdso(w, map, err)
-                                                   : elf_find_binary(w->search, *path, id, err);
+    struct elf *elf = strcmp(*path, "[vdso]") == 0
+                          ? open_vdso(w, map, err)
+                          : open_candidate(w, w->search, map, *path, mapping, err);
     if (elf || err->status == WHET_NO_MEMORY || (!process->is_alive && !map->is_given))
         return elf;
     whet_error why = {0};
@@ -84,15 +80,27 @@ static struct elf *open_file(struct walker *w, const struct process_mapping *map
         map->path, arena_format(arena, &why, "/proc/%u/root%s", process->pid, map->path),
         arena_format(arena, &why, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, process->pid,
                      map->start, map->end),
-        id.size ? arena_format(arena, &why, "/proc/%u/exe", process->pid) : NULL};
+        mapping->build_id.size ? arena_format(arena, &why, "/proc/%u/exe", process->pid) : NULL};
     for (size_t i = 0;
          !elf && why.status != WHET_NO_MEMORY && i < (process->is_alive ? COUNT_OF(others) : 1);
          i++)
-        if (others[i] && (elf = elf_find_binary(&(struct elf_search){0}, others[i], id, &why)))
+        if (others[i] &&
+            (elf = open_candidate(w, &(struct elf_search){0}, map, others[i], mapping, &why)))
             *path = others[i];
     if (why.status == WHET_NO_MEMORY)
         *err = why;
     return elf;
+}
+
+/* Names are looked up later, and must come from the file that was chosen here, or from none. */
+static void pin_choice(struct walker *w, const struct elf *elf, struct elf_fingerprint *fingerprint)
+{
+    struct stat status;
+    if (elf && stat(elf->path, &status) == 0)
+        fingerprint->stamp = elf_file_stamp(&status);
+    else if (!elf && w->met_twin)
+        *fingerprint = ELF_FINGERPRINT_LOST;
+    w->met_twin = false;
 }
 
 static bool open_binary(struct walker *w, const struct process_mapping *map, struct binary *binary,
@@ -106,9 +114,10 @@ static bool open_binary(struct walker *w, const struct process_mapping *map, str
         return true;
     if (*map->path) {
         whet_error why;
-        mapping = (struct profile_mapping){PROFILE_FILE,
-                                           .build_id = build_id_in_memory(w->process, map->header)};
-        binary->elf = open_file(w, map, build_id_bytes(&mapping.build_id), &path, &why);
+        mapping = (struct profile_mapping){.kind = PROFILE_FILE};
+        mapping.build_id = process_identify(w->process, map, &mapping.evidence.fingerprint.layout);
+        binary->elf = open_file(w, map, &mapping, &path, &why);
+        pin_choice(w, binary->elf, &mapping.evidence.fingerprint);
         if (!binary->elf && (map->is_given || why.status == WHET_NO_MEMORY))
             return error_set(err, why.status, "%s", why.message);
         if (!binary->elf)

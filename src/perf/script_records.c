@@ -48,6 +48,11 @@ static bool parse_mmap(whet_bytes text, struct perf_record *out)
         return false;
     if (scan_text(&text, " <"))
         map->build_id = scan_build_id(&text);
+    struct elf_fingerprint *f = &map->fingerprint;
+    if (scan_text(&text, "> whet.fp1 ") &&
+        !(scan_hex(&text, &f->layout) && scan_text(&text, " ") && scan_hex(&text, &f->code) &&
+          scan_text(&text, " ") && scan_hex(&text, &f->symbols)))
+        return false;
     whet_bytes protection;
     if (!scan_past(&text, "]: ") || !scan_word(&text, &protection))
         return false;

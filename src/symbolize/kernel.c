@@ -201,8 +201,12 @@ static bool map_saved(struct list *list, const struct elf_search *search, whet_b
                       whet_error *err)
 {
     char path[PATH_MAX];
-    return !search->cache_dir || !elf_cache_path(search->cache_dir, build_id, "kallsyms", path) ||
-           file_map(path, &list->text, err) || err->status != WHET_NO_MEMORY;
+    const char *caches[] = {search->cache_dir, search->other_cache_dir};
+    for (size_t i = 0; i < COUNT_OF(caches) && !list->text.size; i++)
+        if (caches[i] && elf_cache_path(caches[i], build_id, "kallsyms", path) &&
+            !file_map(path, &list->text, err) && err->status == WHET_NO_MEMORY)
+            return false;
+    return true;
 }
 
 /* The kernel takes tens of milliseconds to print kallsyms, so the copy names what it can. Modules

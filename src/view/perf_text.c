@@ -96,6 +96,18 @@ static bool is_shown(const struct branch_printer *printer, const struct perf_tas
     return true;
 }
 
+/* Where perf prints a build id, or else a device and an inode. llvm-profgen skips either. */
+static void write_identity(struct output *out, const struct perf_binary *binary)
+{
+    const struct elf_fingerprint *f = &binary->evidence.fingerprint;
+    if (f->layout)
+        output_format(out, " <%s> whet.fp1 %" PRIx64 " %" PRIx64 " %" PRIx64,
+                      build_id_format(build_id_bytes(&binary->build_id)).digits, f->layout, f->code,
+                      f->symbols);
+    else
+        output_text(out, " 00:00 0 0");
+}
+
 static bool write_mappings(struct branch_printer *printer, const struct import_sample *sample,
                            whet_error *err)
 {
@@ -104,12 +116,13 @@ static bool write_mappings(struct branch_printer *printer, const struct import_s
     printer->shown.count = 0;
     for (size_t i = 0; i < process->maps.count; i++) {
         struct perf_map map = process->maps.data[i];
-        output_format(printer->out,
-                      "PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
-                      " 00:00 0 0]: r-xp ",
-                      (int)process->pid, (int)process->pid, map.start, map.end - map.start,
-                      map.offset);
-        escape_terminal(printer->out, bytes_of(sample->tasks->binaries.data[map.binary].path));
+        const struct perf_binary *binary = &sample->tasks->binaries.data[map.binary];
+        output_format(
+            printer->out, "PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64,
+            (int)process->pid, (int)process->pid, map.start, map.end - map.start, map.offset);
+        write_identity(printer->out, binary);
+        output_text(printer->out, "]: r-xp ");
+        escape_terminal(printer->out, bytes_of(binary->path));
         output_text(printer->out, "\n");
         if (!vec_push(&printer->shown, err, map))
             return false;

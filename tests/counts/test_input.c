@@ -225,10 +225,10 @@ TEST(counts_as_people_save_them_give_the_same)
 TEST(damaged_counts_are_refused_with_their_line)
 {
     flat("known.txt");
-    sh("whet profgen -c -b known known.txt --to counts -o clean && head -n 12 clean >cut && "
-       "sed '9s/:/;/' clean >typo && sed '/ @ /s/:/:x/' clean >context");
-    check_refusal("-b known cut", "cut:12: it ends before");
-    check_refusal("-b known typo", "typo:9: expected");
+    sh("whet profgen -c -b known known.txt --to counts -o clean && head -n 13 clean >cut && "
+       "sed '10s/:/;/' clean >typo && sed '/ @ /s/:/:x/' clean >context");
+    check_refusal("-b known cut", "cut:13: it ends before");
+    check_refusal("-b known typo", "typo:10: expected");
     check_refusal("-c -b known context", "expected a context such as");
     trace_known("probed", "x86_64", BY_PROBE);
     sh("whet profgen -c -b probed probed.txt --to counts -o addressed");
