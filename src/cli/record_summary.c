@@ -62,7 +62,7 @@ void record_warn_of_totals(const struct record_options *options, const struct pe
                 "no samples were taken: the %s too little; raise %s, or record for longer",
                 options->from_exec ? "command ran" : "processes ran",
                 totals->was_traced ? "--overhead" : "-F");
-    else
+    else if (!totals->was_throttled)
         warn_of_unsampled_time(options, &events->list.data[0], totals);
     if (options->branches && totals->samples)
         warn_of_branches(totals);
@@ -81,9 +81,18 @@ void record_summarize(const struct record_options *options, const struct perf_ev
     if (options->branches)
         snprintf(branches, sizeof branches, "; %" PRIu64 " branches, %s", totals->branches,
                  totals->was_traced ? "found by running ahead" : "from the hardware");
+    /* A hybrid processor has one event for each kind of core. */
+    const char *first = events->list.data[0].name;
+    struct perf_measure measure = perf_event_measure(bytes_of(first));
+    size_t alike = 1;
+    while (alike < events->list.count && perf_event_pmu(bytes_of(first)).size &&
+           strcmp(perf_event_measure(bytes_of(events->list.data[alike].name)).text, measure.text) ==
+               0)
+        alike++;
     console_say("wrote %s (%.0f KiB): %" PRIu64 " samples of %s%s%s%s%s", options->output,
-                (double)totals->file_size / 1024, totals->samples, events->list.data[0].name,
-                events->list.count > 1 ? " and other events" : "", stitched, truncated, branches);
+                (double)totals->file_size / 1024, totals->samples, alike > 1 ? measure.text : first,
+                events->list.count > alike ? " and other events" : "", stitched, truncated,
+                branches);
 }
 
 static int by_falling_count(const void *left, const void *right)

@@ -255,3 +255,12 @@ bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_err
     vec_free(&all);
     return ok;
 }
+
+bool elf_cache_add_module_symbols(const char *cache_dir, whet_bytes build_id, const char *name,
+                                  whet_bytes lines, whet_error *err)
+{
+    char entry[PATH_MAX];
+    return find_entry(cache_dir, build_id, name, "kallsyms", entry, err) &&
+           make_entry_folder(cache_dir, build_id, name, entry, err) &&
+           write_entry(entry, lines, err);
+}

@@ -43,3 +43,8 @@ bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_fil
 /* Saves /proc/kallsyms under the running kernel's build id, readable by this user alone. A copy
  * from an earlier boot is replaced. WHET_NOT_FOUND if the kernel hides its addresses from us. */
 bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_error *err);
+
+/* Saves the lines of kallsyms for the module `name`, with offsets for addresses, as the "kallsyms"
+ * of the module's build id. */
+bool elf_cache_add_module_symbols(const char *cache_dir, whet_bytes build_id, const char *name,
+                                  whet_bytes lines, whet_error *err);

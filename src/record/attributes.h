@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * Settles what to ask the kernel for: the options, less what this kernel and this user cannot have.
- */
+ * Opens an event with given attributes, or says why the kernel refused them. */
 #pragma once
 
 #include "perf/events.h"
-#include "record/options.h"
 
 /* The highest kernel.perf_event_paranoid that lets an ordinary user sample each. */
 enum {
@@ -12,13 +10,6 @@ enum {
     RECORD_PARANOIA_FOR_KERNEL = 1,
     RECORD_PARANOIA_FOR_SYSTEM = 0,
 };
-
-/* Whether the kernel would give branch stacks with the events of these options. */
-bool record_has_branch_hardware(const struct record_options *options);
-
-/* Adds each event, with attributes that the kernel accepted for a trial. */
-bool record_choose_events(const struct record_options *options, struct perf_events *out,
-                          const whet_warnings *warnings, whet_error *err);
 
 /* perf_event_open(2), closed on exec. */
 int record_open_event(const struct perf_event_attr *attr, int thread, int cpu, unsigned long flags);

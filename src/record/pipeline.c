@@ -9,9 +9,11 @@
 #include "base/file.h"
 #include "perf/chain.h"
 #include "perf/order.h"
+#include "perf/throttling.h"
 #include "perf/unwinding.h"
 #include "perf/writer.h"
 #include "record/binaries.h"
+#include "record/kernel_watch.h"
 #include "record/snapshot.h"
 #include "record/system.h"
 
@@ -28,7 +30,9 @@ struct pipeline {
     struct perf_unwinding *unwinding;
     struct perf_writer *writer;
     struct record_totals totals;
-    bool kernel_was_hit;
+    struct perf_throttling throttling;
+    struct kernel_watch kernel;
+    bool samples_kernel, kernel_was_hit;
     uint64_t now, flushed;
     uint8_t
         described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process whose mappings the stream has. */
@@ -47,7 +51,8 @@ static bool write_record(void *context, const struct perf_record *record, whet_e
         p->totals.truncated += chain.count && perf_word(chain, chain.count - 1) == 0;
         p->kernel_was_hit |= perf_record_mode(record) == PERF_RECORD_MISC_KERNEL;
     }
-    return perf_writer_add(p->writer, record, err);
+    return perf_throttling_note(&p->throttling, &p->metadata.events, record, err) &&
+           perf_writer_add(p->writer, record, err);
 }
 
 static struct elf *open_binary(void *context, const struct perf_binary *binary, uint32_t pid,
@@ -70,7 +75,7 @@ static size_t read_memory(void *context, uint32_t pid, uint64_t address, void *o
 static bool pass_on(void *context, const struct perf_record *record, whet_error *err)
 {
     struct pipeline *p = context;
-    if (record->type != PERF_RECORD_MMAP2)
+    if (record->type != PERF_RECORD_MMAP2 || perf_record_mode(record) == PERF_RECORD_MISC_KERNEL)
         return perf_unwinding_take(p->unwinding, record, err);
     struct perf_record mapping = *record;
     return record_binaries_note(&p->binaries, &mapping, err) &&
@@ -126,17 +131,19 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
     if (!perf_record_decode(&p->metadata.events, encoded, &record))
         return error_set(err, WHET_MALFORMED, "the kernel sent a malformed record of type %u",
                          record.type);
-    return describe_subject(p, &record, err) && pass_on(p, &record, err);
+    if (record.type == PERF_RECORD_KSYMBOL && !p->samples_kernel)
+        return true;
+    return kernel_watch_see(&p->kernel, &record, err) && describe_subject(p, &record, err) &&
+           pass_on(p, &record, err);
 }
 
 /* The events are on by now, so nothing can be mapped unseen between this and their records. */
 static bool describe_start(struct pipeline *p, whet_error *err)
 {
     const struct perf_events *events = &p->metadata.events;
-    bool kernel = false;
     for (size_t i = 0; i < events->list.count; i++)
-        kernel |= !events->list.data[i].attr.exclude_kernel;
-    if (kernel && !snapshot_kernel((struct perf_sink){pass_on, p}, err))
+        p->samples_kernel |= !events->list.data[i].attr.exclude_kernel;
+    if (p->samples_kernel && !kernel_watch_start(&p->kernel, err))
         return false;
     for (size_t i = 0; i < p->options->pid_count && !p->options->from_exec; i++)
         if (!describe(p, (uint32_t)p->options->pids[i], 0, err))
@@ -169,7 +176,8 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
     if (time - p->flushed < FLUSH_NANOSECONDS)
         return true;
     p->flushed = time;
-    return perf_unwinding_advance(p->unwinding, time, err) && perf_writer_flush(p->writer, err);
+    return kernel_watch_poll(&p->kernel, err) && perf_unwinding_advance(p->unwinding, time, err) &&
+           perf_writer_flush(p->writer, err);
 }
 
 struct pipeline *pipeline_open(const struct record_options *options,
@@ -181,6 +189,8 @@ struct pipeline *pipeline_open(const struct record_options *options,
     p->options = options;
     p->metadata.events = *events;
     p->search.cache_dir = p->binaries.cache_dir = options->cache_dir;
+    p->kernel = (struct kernel_watch){.sink = {.take = pass_on, .context = p},
+                                      .cache_dir = options->cache_dir};
     struct perf_unwinding_options unwinding = {.metadata = &p->metadata,
                                                .search = &p->search,
                                                .stitch = options->stitch,
@@ -216,7 +226,10 @@ bool pipeline_finish(struct pipeline *p, const uint64_t *lost, struct record_tot
     if (!perf_writer_flush(p->writer, err))
         return false;
     record_binaries_finish(&p->binaries, p->kernel_was_hit, warnings);
+    kernel_watch_warn(&p->kernel, warnings);
+    perf_throttling_warn(&p->throttling, p->options->output, warnings);
     *totals = p->totals;
+    totals->was_throttled = p->throttling.pauses != 0;
     totals->stitched = perf_unwinding_stitched(p->unwinding);
     totals->lost = MAX(totals->lost, all_lost);
     totals->file_size = perf_writer_file_size(p->writer);
@@ -230,6 +243,8 @@ void pipeline_close(struct pipeline *p)
     perf_unwinding_close(p->unwinding);
     perf_writer_close(p->writer);
     record_binaries_free(&p->binaries);
+    kernel_watch_free(&p->kernel);
+    perf_throttling_free(&p->throttling);
     perf_order_free(&p->order);
     free(p);
 }

@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "record/attributes.h"
 #include "record/handoff.h"
 #include "record/output_file.h"
 #include "record/sampler.h"
@@ -48,24 +47,11 @@ static bool is_clock(const char *event)
     return strcmp(event, "cpu-clock") == 0 || strcmp(event, "cpu-clock:u") == 0;
 }
 
-static bool open_source(struct recorder *recorder, const whet_warnings *warnings, whet_error *err)
+/* `method` is the subject of a sentence, such as "--ptrace". */
+static bool open_tracer(struct recorder *recorder, const char *method,
+                        const whet_warnings *warnings, whet_error *err)
 {
     const struct record_options *options = recorder->options;
-    bool has_hardware = options->branches && options->branches != RECORD_BRANCHES_RUN_AHEAD &&
-                        !options->ptrace && record_has_branch_hardware(options);
-    if (has_hardware || !(options->branches || options->ptrace)) {
-        recorder->source = FROM_SAMPLER;
-        return sampler_open(&recorder->sampler, options, warnings, err);
-    }
-    const char *method =
-        options->ptrace ? "--ptrace"
-        : options->branches == RECORD_BRANCHES_RUN_AHEAD
-            ? "running ahead"
-            : "the kernel offers no branch hardware for that here, and running ahead";
-    if (options->branches == RECORD_BRANCHES_HARDWARE)
-        return error_set(
-            err, WHET_UNSUPPORTED,
-            "the kernel offers no branch hardware here; plain --branches runs ahead instead");
     if (options->pid_count == 0)
         return error_set(err, WHET_UNSUPPORTED, "%s needs a command or -p, not -a or --cgroup",
                          method);
@@ -73,6 +59,36 @@ static bool open_source(struct recorder *recorder, const whet_warnings *warnings
         return error_set(err, WHET_UNSUPPORTED, "%s samples only cpu-clock; leave out -e", method);
     recorder->source = FROM_TRACER;
     return tracer_open(&recorder->tracer, options, warnings, err);
+}
+
+static bool open_source(struct recorder *recorder, const whet_warnings *warnings, whet_error *err)
+{
+    const struct record_options *options = recorder->options;
+    if (options->ptrace || options->branches == RECORD_BRANCHES_RUN_AHEAD)
+        return open_tracer(recorder, options->ptrace ? "--ptrace" : "running ahead", warnings, err);
+    enum branch_hardware hardware =
+        options->branches ? record_probe_branch_hardware(options, err) : BRANCH_HARDWARE_READY;
+    if (hardware == BRANCH_HARDWARE_READY) {
+        recorder->source = FROM_SAMPLER;
+        return sampler_open(&recorder->sampler, options, warnings, err);
+    }
+    bool may_run_ahead = options->branches != RECORD_BRANCHES_HARDWARE;
+    if (hardware == BRANCH_HARDWARE_ABSENT && !may_run_ahead)
+        return error_set(
+            err, WHET_UNSUPPORTED,
+            "the kernel offers no branch hardware here; plain --branches runs ahead instead");
+    if (hardware == BRANCH_HARDWARE_ABSENT)
+        return open_tracer(recorder,
+                           "the kernel offers no branch hardware for that here, and running ahead",
+                           warnings, err);
+    if (hardware == BRANCH_HARDWARE_UNKNOWN || !may_run_ahead || options->pid_count == 0 ||
+        (options->event_count && !is_clock(options->events[0])))
+        return false;
+    const whet_error withheld = *err;
+    if (!open_tracer(recorder, "running ahead", warnings, err))
+        return false;
+    warning(warnings, "running ahead instead of using the branch hardware: %s", withheld.message);
+    return true;
 }
 
 static bool drain(void *context, byte_buffer *out, whet_error *err)
@@ -142,7 +158,7 @@ bool recorder_finish(struct recorder *recorder, struct record_totals *totals,
     AUTO_FREE uint64_t *lost = heap_new(uint64_t, recorder_events(recorder)->list.count, err);
     if (!lost)
         return false;
-    for (uint32_t event = 0; event < sampler->events.list.count; event++)
+    for (uint32_t event = 0; event < sampler->plan.events.list.count; event++)
         lost[event] = sampler_count(sampler, event).lost;
     struct trace_totals trace = {0};
     if (recorder->source == FROM_TRACER)
@@ -158,7 +174,8 @@ bool recorder_finish(struct recorder *recorder, struct record_totals *totals,
 
 const struct perf_events *recorder_events(const struct recorder *recorder)
 {
-    return recorder->source == FROM_TRACER ? &recorder->tracer.events : &recorder->sampler.events;
+    return recorder->source == FROM_TRACER ? &recorder->tracer.events
+                                           : &recorder->sampler.plan.events;
 }
 
 void recorder_close(struct recorder *recorder)

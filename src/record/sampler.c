@@ -41,8 +41,9 @@ static size_t choose_ring_size(const struct record_options *options, const struc
     size_t sample = options->stack_copy + SAMPLE_WITHOUT_STACK;
     if (wanted == 0) {
         size_t rate = record_frequency(options);
-        size_t largest = MIN((size_t)LARGEST_CHOSEN_RING, ALL_CHOSEN_RINGS / sampler->cpus.count);
-        wanted = sample * sampler->events.list.count * rate * CHOSEN_RING_MILLISECONDS / 1000;
+        size_t largest =
+            MIN((size_t)LARGEST_CHOSEN_RING, ALL_CHOSEN_RINGS / sampler->plan.cpus.count);
+        wanted = sample * sampler->plan.events.list.count * rate * CHOSEN_RING_MILLISECONDS / 1000;
         wanted = MIN(wanted, largest);
         wanted = MAX(wanted, (size_t)SMALLEST_CHOSEN_RING);
     }
@@ -53,7 +54,7 @@ static size_t choose_ring_size(const struct record_options *options, const struc
 
 static void detach(struct sampler *sampler)
 {
-    for (size_t i = 0; sampler->rings && i < sampler->cpus.count; i++)
+    for (size_t i = 0; sampler->rings && i < sampler->plan.cpus.count; i++)
         ring_unmap(&sampler->rings[i]);
     for (size_t i = 0; i < sampler->handles.count; i++)
         close(sampler->handles.data[i].fd);
@@ -78,12 +79,14 @@ static enum attached refuse(const char *event, struct subject subject, whet_erro
 static enum attached attach_event(struct sampler *sampler, uint32_t event, struct subject subject,
                                   size_t cpu, int *owner, whet_error *err)
 {
-    const struct perf_event *about = &sampler->events.list.data[event];
+    if (!record_plan_uses_cpu(&sampler->plan, event, sampler->plan.cpus.data[cpu]))
+        return ATTACHED;
+    const struct perf_event *about = &sampler->plan.events.list.data[event];
     struct perf_event_attr attr = about->attr;
     attr.wakeup_watermark = (uint32_t)MIN(sampler->ring_size / 4, (size_t)WAKE_AFTER);
     if (!vec_reserve(&sampler->handles, 1, err))
         return ATTACH_FAILED;
-    int fd = record_open_event(&attr, subject.thread, sampler->cpus.data[cpu], subject.flags);
+    int fd = record_open_event(&attr, subject.thread, sampler->plan.cpus.data[cpu], subject.flags);
     if (fd < 0) /* A thread may have exited since it was listed. */
         return errno == ESRCH ? ATTACHED : refuse(about->name, subject, err);
     sampler->handles.data[sampler->handles.count++] = (struct sampler_handle){fd, event};
@@ -103,17 +106,17 @@ static enum attached attach_event(struct sampler *sampler, uint32_t event, struc
     }
     if (*owner < 0)
         *owner = fd;
-    return perf_events_add_id(&sampler->events, event, id, err) ? ATTACHED : ATTACH_FAILED;
+    return perf_events_add_id(&sampler->plan.events, event, id, err) ? ATTACHED : ATTACH_FAILED;
 }
 
 static enum attached attach_all(struct sampler *sampler, const id_list *threads,
                                 unsigned long flags, whet_error *err)
 {
     enum attached result = ATTACHED;
-    for (size_t cpu = 0; cpu < sampler->cpus.count && result == ATTACHED; cpu++) {
+    for (size_t cpu = 0; cpu < sampler->plan.cpus.count && result == ATTACHED; cpu++) {
         int owner = -1;
         for (size_t i = 0; i < threads->count && result == ATTACHED; i++)
-            for (uint32_t e = 0; e < sampler->events.list.count && result == ATTACHED; e++)
+            for (uint32_t e = 0; e < sampler->plan.events.list.count && result == ATTACHED; e++)
                 result = attach_event(sampler, e, (struct subject){threads->data[i], flags}, cpu,
                                       &owner, err);
     }
@@ -205,9 +208,8 @@ bool sampler_open(struct sampler *sampler, const struct record_options *options,
     *sampler = (struct sampler){.ready = epoll_create1(EPOLL_CLOEXEC)};
     if (sampler->ready < 0)
         return error_system(err, "epoll_create1");
-    if (!record_choose_events(options, &sampler->events, warnings, err) ||
-        !system_online_cpus(&sampler->cpus, err) ||
-        !(sampler->rings = heap_new(struct ring, sampler->cpus.count, err)))
+    if (!record_plan_make(&sampler->plan, options, warnings, err) ||
+        !(sampler->rings = heap_new(struct ring, sampler->plan.cpus.count, err)))
         return false;
     size_t wanted = sampler->ring_size = choose_ring_size(options, sampler);
     if (options->pid_count ? !attach_processes(sampler, options, err)
@@ -233,7 +235,7 @@ bool sampler_drain(struct sampler *sampler, byte_buffer *out, whet_error *err)
     struct epoll_event woken[64];
     while (epoll_wait(sampler->ready, woken, COUNT_OF(woken), 0) == COUNT_OF(woken))
         continue;
-    for (size_t i = 0; i < sampler->cpus.count; i++)
+    for (size_t i = 0; i < sampler->plan.cpus.count; i++)
         if (sampler->rings[i].control && !ring_drain(&sampler->rings[i], out, err))
             return false;
     return true;
@@ -257,8 +259,7 @@ void sampler_close(struct sampler *sampler)
 {
     detach(sampler);
     file_close(&sampler->ready);
-    perf_events_free(&sampler->events);
-    vec_free(&sampler->cpus);
+    record_plan_free(&sampler->plan);
     vec_free(&sampler->handles);
     free(sampler->rings);
     sampler->rings = NULL;

@@ -2,10 +2,8 @@
  * The open events of a recording, with a ring for each processor. */
 #pragma once
 
-#include "perf/events.h"
-#include "record/options.h"
+#include "record/plan.h"
 #include "record/ring.h"
-#include "record/system.h"
 
 struct sampler_handle {
     int fd;
@@ -13,12 +11,11 @@ struct sampler_handle {
 };
 
 struct sampler {
-    struct perf_events events;
+    struct record_plan plan;
     size_t ring_size;
     int ready; /* Readable when a ring is filling up. */
 
     /* Private. */
-    id_list cpus;
     struct ring *rings;
     VEC(struct sampler_handle) handles;
 };

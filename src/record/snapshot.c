@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Records from /proc/PID/maps, /proc/PID/task and /proc/kallsyms (proc(5)). */
+ * Records from /proc/PID/maps and /proc/PID/task (proc(5)). */
 #include "record/snapshot.h"
-
-#include <stdio.h>
 
 #include "record/maps.h"
 #include "record/system.h"
@@ -51,39 +49,4 @@ bool snapshot_process(uint32_t pid, uint64_t time, struct perf_sink sink, whet_e
     vec_free(&threads);
     vec_free(&text);
     return ok;
-}
-
-/* 0 if the kernel hides it. The symbol is among the first of 100,000, so it is not worth a table.
- */
-static uint64_t address_of_text(void)
-{
-    FILE *symbols = fopen("/proc/kallsyms", "re");
-    if (!symbols)
-        return 0;
-    uint64_t address = 0;
-    for (char line[1024]; fgets(line, sizeof line, symbols);) {
-        if (bytes_ends_with(bytes_of(line), " _text\n")) {
-            address = strtoull(line, NULL, 16);
-            break;
-        }
-    }
-    fclose(symbols);
-    return address;
-}
-
-bool snapshot_kernel(struct perf_sink sink, whet_error *err)
-{
-    uint64_t text = address_of_text();
-    /* It reaches to the end of memory, to take in modules and BPF programs as kallsyms does. */
-    struct perf_record record = {.type = PERF_RECORD_MMAP2,
-                                 .misc = PERF_RECORD_MISC_KERNEL,
-                                 .pid = PERF_NOBODY,
-                                 .cpu = PERF_NOBODY,
-                                 .mmap = {.start = text,
-                                          .size = UINT64_MAX - text,
-                                          .offset = text,
-                                          .path = bytes_of(PERF_KERNEL_PATH "_text"),
-                                          .build_id = build_id_of_running_kernel(),
-                                          .executable = true}};
-    return perf_sink_take(sink, &record, err);
 }

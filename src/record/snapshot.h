@@ -7,6 +7,3 @@
 /* Gives `sink` the names of a process's threads and its executable mappings, at `time`. A process
  * that has gone, or whose mappings we may not read, gives what it can. */
 bool snapshot_process(uint32_t pid, uint64_t time, struct perf_sink sink, whet_error *err);
-
-/* Gives `sink` the kernel's mapping. */
-bool snapshot_kernel(struct perf_sink sink, whet_error *err);
