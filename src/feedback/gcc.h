@@ -15,6 +15,8 @@ enum {
     GCC_WITH_DISCRIMINATORS = 13,
     GCC_SAFE_FROM_ZERO = 13,
     GCC_WITH_VERSION_3 = 16,
+    GCC_WITH_COPY_IDS = 16,
+    GCC_TAKING_ABSENT_FOR_COLD = 16,
     GCC_NEWEST = 16, /* Whose rules are known. */
 };
 
@@ -24,6 +26,9 @@ unsigned gcc_parse_release(whet_bytes text);
 /* Which release compiled the code that ran most. It is an error if that cannot be told. */
 bool gcc_find_release(const struct counts *counts, struct sites *sites, unsigned *release,
                       whet_error *err);
+
+/* The same for the code at an address, and without failing for want of an answer: it is 0 then. */
+bool gcc_release_at(struct sites *sites, uint64_t address, unsigned *release, whet_error *err);
 
 /* Fill `release` and zero the rest. */
 struct gcc_profile {

@@ -1,9 +1,24 @@
 /* SPDX-License-Identifier: MIT
  * Derives GCC's profile from counts. A place has the highest count among its instructions in one
- * function, and the sum of those over the function's clones. */
+ * copy, and the sum of those over the function's clones and the copies that GCC has numbered. */
 #include "base/sort.h"
+#include "counts/callers.h"
+#include "feedback/gcc_loops.h"
 #include "feedback/gcc_names.h"
 #include "feedback/gcc_structors.h"
+
+/* The fields of a discriminator from GCC 16 on (gcc/input.h), from the lowest bit up. */
+enum {
+    BASE_BITS = 8,
+    MULTIPLICITY_BITS = 7,
+    COPY_BITS = 11,
+};
+
+struct discriminator {
+    uint32_t base;         /* Tells apart the statements of a line. */
+    uint32_t multiplicity; /* The runs of the statement that one of the instruction stands for. */
+    uint32_t copy;         /* As of an unrolled loop's body. */
+};
 
 struct placed_scope {
     /* If it is a test that calls a part: where it does, and if it is inlined, the body of both. */
@@ -22,7 +37,8 @@ struct builder {
     struct placed_scope *scopes;   /* By scope. */
     uint32_t *names;               /* By a scope's name: that in the profile plus one, or 0. */
     VEC(uint32_t) pending;
-    /* The count of each scope (`from`) and site (`to`) in each function (`context`). */
+    bool has_fields; /* The discriminators of the function in hand have three fields. */
+    /* The count of each scope and copy (`from`) and site (`to`) in each function (`context`). */
     struct counts_table peaks;
     struct counts_table calls; /* The branches, sorted. */
     size_t function_count;
@@ -54,12 +70,38 @@ static void find_start_lines(struct builder *b, const struct code_function *func
     }
 }
 
+/* The compiler of the function decides. It is asked for only if the layouts would differ. */
+static bool find_layout(struct builder *b, const struct code_function *function)
+{
+    uint32_t bits = 0;
+    for (size_t i = 0; i < function->count; i++)
+        for (struct site site = function->sites[i]; site.scope;
+             site = sites_scope(b->sites, site.scope)->call)
+            bits |= site.discriminator;
+    unsigned release = 0;
+    if (bits >> BASE_BITS && !gcc_release_at(b->sites, function->start, &release, b->err))
+        return false;
+    b->has_fields = release >= GCC_WITH_COPY_IDS;
+    return true;
+}
+
+static struct discriminator decode_discriminator(const struct builder *b, uint32_t bits)
+{
+    if (!b->has_fields)
+        return (struct discriminator){.base = bits, .multiplicity = 1};
+    return (struct discriminator){
+        .base = bits & ((1U << BASE_BITS) - 1),
+        .multiplicity = MAX(bits >> BASE_BITS & ((1U << MULTIPLICITY_BITS) - 1), 1U),
+        .copy = bits >> (BASE_BITS + MULTIPLICITY_BITS) & ((1U << COPY_BITS) - 1)};
+}
+
 /* GCC keeps 16 bits of each half, so a line before the function's first wraps around. */
 static uint64_t place_of(const struct builder *b, struct site site)
 {
     bool has_discriminators = b->profile->release >= GCC_WITH_DISCRIMINATORS;
-    return feedback_site((site.line - b->scopes[site.scope].start_line) & 0xffff,
-                         has_discriminators ? site.discriminator & 0xffff : 0);
+    return feedback_site(
+        (site.line - b->scopes[site.scope].start_line) & 0xffff,
+        has_discriminators ? decode_discriminator(b, site.discriminator).base & 0xffff : 0);
 }
 
 /* A ".part" that was inlined back reads as a call of the function from its own first line. */
@@ -143,10 +185,12 @@ static bool raise_line(struct builder *b, const struct code_function *function, 
     uint32_t owner = (function->whole ? function->whole : function)->number;
     uint64_t site = place_of(b, source);
     struct feedback_body *body = body_of(b, function, source.scope);
-    struct counts_entry *peak =
-        body ? counts_find(&b->peaks, owner, source.scope, site, b->err) : NULL;
+    struct discriminator fields = decode_discriminator(b, source.discriminator);
+    uint64_t copy = (uint64_t)fields.copy << 32 | source.scope;
+    struct counts_entry *peak = body ? counts_find(&b->peaks, owner, copy, site, b->err) : NULL;
     if (!peak)
         return false;
+    count = saturating_times(count, fields.multiplicity);
     *rise = count - MIN(count, peak->count);
     peak->count += *rise;
     return feedback_add_line(&b->profile->feedback, body, site, *rise, b->err);
@@ -167,6 +211,8 @@ static bool add_lines(struct builder *b, const struct code_function *function)
 {
     bool may_call_part = !is_part(function) && b->profile->release >= GCC_WITH_DISCRIMINATORS;
     find_start_lines(b, function);
+    if (!find_layout(b, function))
+        return false;
     for (size_t i = 0; i < function->count; i++) {
         const struct classified *in = &function->instructions[i];
         struct site source = function->sites[i];
@@ -250,11 +296,36 @@ static bool add_heads(struct builder *b)
     return true;
 }
 
+static bool has_run(const struct feedback_body *body)
+{
+    for (size_t i = 0; i < body->lines.count; i++)
+        if (body->lines.data[i].count)
+            return true;
+    for (size_t i = 0; i < body->callees.count; i++)
+        if (has_run(body->callees.data[i].body))
+            return true;
+    return false;
+}
+
+/* What ran was entered, even if no sample saw that, or it was before the recording began. GCC
+ * scales a function's counts by its entry count, so 0 would make its hottest loop cold. */
+static void raise_heads(struct feedback *f)
+{
+    for (size_t i = 0; i < f->functions.count; i++) {
+        struct feedback_body *body = &f->functions.data[i]->body;
+        if (body->head == 0)
+            body->head = has_run(body);
+    }
+}
+
 static bool build(struct builder *b, const struct counts *counts)
 {
     struct code *code = b->sites->code;
     if (!executed_add(&b->executed, code, counts->ranges.entries.data, counts->ranges.entries.count,
                       b->err) ||
+        /* A static function is cold if all its callers are, whatever its own counts. */
+        (b->profile->release >= GCC_TAKING_ABSENT_FOR_COLD &&
+         !callers_mark(&b->executed, code, counts, b->err)) ||
         !sites_find(b->sites, b->err))
         return false;
     for (size_t i = 0; i < counts->branches.entries.count; i++)
@@ -274,9 +345,13 @@ static bool build(struct builder *b, const struct counts *counts)
     bool ok = add_heads(b);
     for (size_t i = 0; ok && i < b->function_count; i++)
         ok = !b->bodies[i] || add_lines(b, code->functions.data[i]);
-    /* The newer releases do this themselves. */
-    return ok && (b->profile->release >= GCC_WITH_VERSION_3 ||
-                  gcc_outline_structors(&b->profile->feedback, b->err));
+    struct feedback *f = &b->profile->feedback;
+    /* The newer releases outline by themselves what they do not inline. */
+    if (!ok || (b->profile->release < GCC_WITH_VERSION_3 &&
+                !(gcc_outline_structors(f, b->err) && gcc_outline_loops(f, b->err))))
+        return false;
+    raise_heads(f);
+    return true;
 }
 
 bool gcc_build(struct gcc_profile *profile, const struct counts *counts, struct sites *sites,

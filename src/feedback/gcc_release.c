@@ -49,32 +49,39 @@ static uint64_t hottest_address(const struct counts_table *ranges)
     return best.from;
 }
 
-/* The release stays 0 for assembly, and for a unit that names no producer, as a skeleton. */
-static bool judge_producer(const char *path, whet_bytes producer, unsigned *release,
-                           whet_error *err)
+/* Assembly, and a unit that names no producer, as a skeleton, go by the binary's comments. */
+static bool find_producer(struct sites *sites, uint64_t address, unsigned *release, bool *is_llvm,
+                          whet_error *err)
 {
-    if (memmem(producer.data, producer.size, "clang", strlen("clang")))
-        return error_set(err, WHET_UNSUPPORTED, "%s: it was compiled by LLVM, not by GCC", path);
+    const struct code *code = sites->code;
+    struct dwarf_lookup *dwarf = sites_dwarf(sites, err);
+    whet_bytes producer = {0};
+    *release = 0;
+    if (dwarf ? !dwarf_lookup_producer(dwarf, address, &producer, err)
+              : err->status != WHET_NOT_FOUND)
+        return false;
+    *is_llvm = producer.size && memmem(producer.data, producer.size, "clang", strlen("clang"));
     if (bytes_starts_with(producer, "GNU ") && !bytes_starts_with(producer, "GNU AS "))
         *release = first_release_in(producer);
-    return true;
+    return *release || *is_llvm ||
+           newest_in_comment(code->debug_file ? code->debug_file : code->binary, release, err);
+}
+
+bool gcc_release_at(struct sites *sites, uint64_t address, unsigned *release, whet_error *err)
+{
+    bool is_llvm;
+    return find_producer(sites, address, release, &is_llvm, err);
 }
 
 bool gcc_find_release(const struct counts *counts, struct sites *sites, unsigned *release,
                       whet_error *err)
 {
-    const struct code *code = sites->code;
-    const char *path = code->binary->path;
-    struct elf *elf = code->debug_file ? code->debug_file : code->binary;
-    struct dwarf_lookup *dwarf = sites_dwarf(sites, err);
-    whet_bytes producer;
-    *release = 0;
-    bool ok =
-        dwarf ? dwarf_lookup_producer(dwarf, hottest_address(&counts->ranges), &producer, err) &&
-                    (!producer.size || judge_producer(path, producer, release, err))
-              : err->status == WHET_NOT_FOUND;
-    if (!ok || (!*release && !newest_in_comment(elf, release, err)))
+    const char *path = sites->code->binary->path;
+    bool is_llvm;
+    if (!find_producer(sites, hottest_address(&counts->ranges), release, &is_llvm, err))
         return false;
+    if (is_llvm)
+        return error_set(err, WHET_UNSUPPORTED, "%s: it was compiled by LLVM, not by GCC", path);
     return *release ||
            error_set(err, WHET_NOT_FOUND, "%s: it does not say which GCC compiled it", path);
 }

@@ -64,6 +64,50 @@ TEST(so_it_does_in_overloads_constructors_and_lambdas)
     assert_string_equal(counts_for("cpp", "g++"), KNOWN_COUNTS_OF_CPP);
 }
 
+TEST(a_loop_that_is_entered_once_stays_hot)
+{
+    const char *flags[] = {"-DINLINE",
+                           "",
+                           "-DINLINE -DWAY=THROUGH_CALLERS",
+                           "-DWAY=THROUGH_CALLERS",
+                           "-DINLINE -DWAY=THROUGH_A_POINTER",
+                           "-flto",
+                           "-flto -DWAY=THROUGH_CALLERS"};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        check_loop_stays_hot("gcc", flags[i]);
+}
+
+/* GCC 16 reads the discriminator 0x8402 as 2, in a copy that stands for four runs. */
+TEST(an_older_compilers_discriminator_is_one_number)
+{
+    sh("gcc -O1 -g -no-pie -S $FIXTURES/two_loops.c -o - | sed -E 's/discriminator "
+       "[0-9]+/discriminator 33794/' >large.s;"
+       "mkdir -p new; sed 's/\\(GNU C[0-9]*\\) 12/\\1 16/' large.s >new/large.s");
+    const char *programs[] = {"large", "new/large"}, *counts[] = {"31", "124"};
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        sh("gcc -no-pie %1$s.s -o %1$s; echo branches first 1 1 | python3 "
+           "$FIXTURES/write_branch_samples.py %1$s large.data;"
+           "whet profgen -b %1$s large.data --to gcc --gcc 11 -o large.gcov",
+           programs[i]);
+        CHECK_CONTAINS(sh("dump_gcov -gcov_version=1 large.gcov 2>&1"),
+                       text("  3: %s\n", counts[i]));
+    }
+}
+
+/* The scan for callers is the same for every compiler, and the profile shows its result. */
+TEST(unsampled_callers_of_a_static_function_are_found_on_aarch64)
+{
+    sh("aarch64-linux-gnu-gcc -O2 -g -static -nostdlib -e main -DWAY=THROUGH_CALLERS "
+       "$FIXTURES/entered_once.c -o arm;"
+       "llvm-objdump-22 -d arm | sed -n '/<count_steps>:/,/^$/p' | grep -oP '^ +\\w+(?=:)' | sed "
+       "1,4d >arm.script");
+    const char *names = "strings -n4 arm.gcov | grep -xE 'count_steps|inner|outer|main' | xargs";
+    assert_int_equal(version_of("arm", "--gcc 16"), 3);
+    assert_string_equal(sh("%s", names), "count_steps inner main outer\n");
+    assert_int_equal(version_of("arm", "--gcc 15"), 2);
+    assert_string_equal(sh("%s", names), "count_steps\n");
+}
+
 TEST(functions_that_gcc_cannot_tell_apart_are_named)
 {
     trace_once();

@@ -35,6 +35,32 @@ TEST(so_they_do_in_overloads_constructors_and_lambdas)
     assert_string_equal(gcc_block_counts(dump_after("g++", ""), 11), KNOWN_COUNTS_OF_CPP);
 }
 
+TEST(a_loop_that_is_entered_once_stays_hot)
+{
+    const char *flags[] = {"-DINLINE",
+                           "",
+                           "-DINLINE -DWAY=THROUGH_CALLERS",
+                           "-DWAY=THROUGH_CALLERS",
+                           "-DINLINE -DWAY=THROUGH_A_POINTER",
+                           "-flto",
+                           "-flto -DWAY=THROUGH_CALLERS"};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        check_loop_stays_hot(compiler("gcc"), flags[i]);
+}
+
+TEST(a_vectorized_or_unrolled_line_counts_every_iteration)
+{
+    const char *build = compiler("gcc -O3 -g $FIXTURES/copied_loops.c");
+    sh("%s -o copied", build);
+    write_exact_branches("copied");
+    char *dump = sh("whet profgen -b copied copied.script --to gcc -o copied.gcov;"
+                    "%s -fauto-profile=copied.gcov -fdump-ipa-afdo-details=copied.afdo -o again; "
+                    "cat copied.afdo",
+                    build);
+    CHECK_CONTAINS(dump, "count 1024 in stmt: numbers[");
+    CHECK_CONTAINS(dump, "count 200 in stmt: *out");
+}
+
 TEST(a_package_from_elsewhere_gives_the_same_profile)
 {
     trace_known_counts("program", compiler("gcc -gdwarf-4 -gsplit-dwarf"));

@@ -32,3 +32,40 @@ char *gcc_block_counts(const char *dump, unsigned unit)
     return sh("sort -V blocks | awk '{ printf \"%%d:%%.0f \", $1, $2 / %" PRIu64 " }'",
               unit ? scale : 1);
 }
+
+static uint64_t highest_count(const char *files)
+{
+    return strtoull(
+        sh("cat %s | grep -oP '<bb \\d+> \\[count: \\K\\d+' | sort -n | tail -1", files), NULL, 10);
+}
+
+void check_loop_stays_hot(const char *compiler, const char *flags)
+{
+    const char *build = strstr(flags, "-flto")
+                            ? text("for part in 1 2; do %1$s -O2 -g %2$s $use -DPART=$part -c "
+                                   "$FIXTURES/entered_once.c -o $part.o; done;"
+                                   "%1$s -O2 -g %2$s $use 1.o 2.o",
+                                   compiler, flags)
+                            : text("%s -O2 -g %s $use $FIXTURES/entered_once.c", compiler, flags);
+    sh("%s -o once", build);
+    write_exact_branches("once");
+    sh("head -1 once.script | tee plain >branches;"
+       "tail -1 once.script | grep -oP '0x\\S+' | sed -n 100,3100p >middle;"
+       "echo ' 1' $(cat middle) >>branches; cut -d/ -f2 middle | sed 's/0x/ /' >>plain");
+    const char *inputs[] = {"branches", "plain"};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        sh("whet profgen -b once %s --to gcc -o once.gcov; rm -rf dumps; mkdir dumps;"
+           "use='-fauto-profile=once.gcov -fdump-ipa-afdo -fdump-tree-optimized -dumpdir dumps/'; "
+           "%s -o again",
+           inputs[i], build);
+        /* GCC 16 scales counts up. The loop's count may be split between copies of it. */
+        uint64_t read = highest_count("dumps/*.afdo"), kept = highest_count("dumps/*.optimized");
+        if (read < 1000 || kept < read / 8)
+            FAIL("%s, %s: the loop's count is %" PRIu64 " and then %" PRIu64, flags, inputs[i],
+                 read, kept);
+        const char *holder =
+            sh("awk '/^;; Function/ { name = $0 } / \\* 3;/ { print name }' dumps/*.optimized");
+        CHECK_CONTAINS(holder, ";; Function");
+        CHECK_LACKS(holder, "unlikely executed");
+    }
+}

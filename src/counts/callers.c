@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT
+ * A sampled call is followed if there is one. Otherwise all the binary's code is scanned, once. */
+#include "counts/callers.h"
+
+#include "base/sort.h"
+#include "isa/calls.h"
+
+enum {
+    HOT_SHARE = 1000, /* A function is hot from one in so many of the instructions that ran. */
+};
+
+struct call {
+    uint64_t to, from;
+};
+
+typedef VEC(struct call) calls;
+
+struct search {
+    struct executed *executed;
+    struct code *code;
+    calls sampled, scanned; /* Sorted. */
+    bool has_scanned;
+    VEC(bool) is_visited; /* By the function's number. */
+    whet_error *err;
+};
+
+static bool is_local(const struct code *code, uint32_t symbol)
+{
+    return elf_symbols_get_stored(&code->symbols, symbol).binding == STB_LOCAL;
+}
+
+/* `starts` is set at the hash of each local function's address, which rules out most jumps. */
+static bool scan_section(struct search *s, const struct elf_section *section, const uint8_t *starts,
+                         uint64_t mask)
+{
+    const struct elf *elf = s->code->binary;
+    struct call_scan scan = {.code = elf_bytes_at(elf, section->address),
+                             .elf_machine = elf->machine};
+    scan.code.size = MIN(scan.code.size, section->size);
+    while (call_scan_next(&scan)) {
+        struct call call = {.to = section->address + scan.target,
+                            .from = section->address + scan.source};
+        if (starts[hash_pair(call.to, 0) & mask] && !vec_push(&s->scanned, s->err, call))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_code(struct search *s)
+{
+    const struct code *code = s->code;
+    s->has_scanned = true;
+    size_t size = 64;
+    while (size < 8 * code->symbols.count)
+        size *= 2;
+    AUTO_FREE uint8_t *starts = heap_new(uint8_t, size, s->err);
+    if (!starts)
+        return false;
+    for (size_t i = 1; i < code->symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbols_get_stored(&code->symbols, i);
+        if (symbol.type == STT_FUNC && symbol.binding == STB_LOCAL)
+            starts[hash_pair(symbol.value, 0) & (size - 1)] = true;
+    }
+    for (size_t i = 0; i < code->binary->section_count; i++) {
+        const struct elf_section *section = &code->binary->sections[i];
+        if ((section->flags & SHF_EXECINSTR) && !scan_section(s, section, starts, size - 1))
+            return false;
+    }
+    return sort_by_key(s->scanned.data, s->scanned.count, sizeof(struct call), s->err);
+}
+
+static bool was_visited(const struct search *s, const struct code_function *function)
+{
+    return function->number < s->is_visited.count && s->is_visited.data[function->number];
+}
+
+enum merit {
+    NO_CALL,
+    FROM_LOCAL,
+    FROM_GLOBAL,
+    FROM_CODE_THAT_RAN,
+};
+
+static bool judge_call(struct search *s, struct call call, enum merit *merit)
+{
+    struct code_function *caller;
+    const struct classified *in;
+    *merit = NO_CALL;
+    if (!code_function_at(s->code, call.from, &caller, s->err) ||
+        !code_instruction_at(s->code, call.from, &in, s->err))
+        return false;
+    if (!in || caller->start == call.to || classified_target(in) != call.to)
+        return true;
+    if (executed_has(s->executed, caller))
+        *merit = FROM_CODE_THAT_RAN;
+    else if (!was_visited(s, caller))
+        *merit = is_local(s->code, caller->symbol) ? FROM_LOCAL : FROM_GLOBAL;
+    return true;
+}
+
+/* `*from` is the address of the likeliest of the calls of a function, or 0. */
+static bool choose_call(struct search *s, const calls *list, uint64_t to, uint64_t *from)
+{
+    enum merit best = NO_CALL;
+    *from = 0;
+    for (size_t i = sort_count_below(list->data, list->count, sizeof *list->data, to);
+         i < list->count && list->data[i].to == to; i++) {
+        enum merit merit;
+        if (!judge_call(s, list->data[i], &merit))
+            return false;
+        if (merit > best || (merit == best && list->data[i].from < *from)) {
+            best = merit;
+            *from = list->data[i].from;
+        }
+    }
+    return true;
+}
+
+static bool mark_way_to(struct search *s, struct code_function *function)
+{
+    while (is_local(s->code, function->symbol) && !was_visited(s, function)) {
+        uint64_t from;
+        if (!vec_extend(&s->is_visited, (size_t)function->number + 1, s->err) ||
+            !choose_call(s, &s->sampled, function->start, &from))
+            return false;
+        s->is_visited.data[function->number] = true;
+        if (!from && ((!s->has_scanned && !scan_code(s)) ||
+                      !choose_call(s, &s->scanned, function->start, &from)))
+            return false;
+        if (!from)
+            break;
+        if (!code_function_at(s->code, from, &function, s->err))
+            return false;
+        struct counts_entry once = {.from = from, .to = from, .count = 1};
+        if (executed_count(s->executed, function, code_index_from(function, from)) == 0 &&
+            !executed_add(s->executed, s->code, &once, 1, s->err))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t heat_of(const struct executed *executed, const struct code_function *function)
+{
+    uint64_t heat = 0;
+    for (size_t i = 0; i < function->count; i++)
+        heat = saturating_add(heat, executed_count(executed, function, i));
+    return heat;
+}
+
+static bool mark_ways(struct search *s, const struct counts *counts)
+{
+    for (size_t i = 0; i < counts->branches.entries.count; i++) {
+        const struct counts_entry *branch = &counts->branches.entries.data[i];
+        if (!vec_push(&s->sampled, s->err, (struct call){.to = branch->to, .from = branch->from}))
+            return false;
+    }
+    struct heated {
+        uint64_t start, heat;
+        struct code_function *function;
+    };
+    size_t count = s->code->functions.count;
+    AUTO_FREE struct heated *all = heap_new(struct heated, count, s->err);
+    if (!all)
+        return false;
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct code_function *function = s->code->functions.data[i];
+        all[i] = (struct heated){
+            .start = function->start, .heat = heat_of(s->executed, function), .function = function};
+        total = saturating_add(total, all[i].heat);
+    }
+    /* By address, so that the order of inputs changes nothing. */
+    if (!sort_by_key(all, count, sizeof *all, s->err) ||
+        !sort_by_key(s->sampled.data, s->sampled.count, sizeof(struct call), s->err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (all[i].heat > total / HOT_SHARE && !mark_way_to(s, all[i].function))
+            return false;
+    return true;
+}
+
+bool callers_mark(struct executed *executed, struct code *code, const struct counts *counts,
+                  whet_error *err)
+{
+    struct search s = {.executed = executed, .code = code, .err = err};
+    bool ok = mark_ways(&s, counts);
+    vec_free(&s.sampled);
+    vec_free(&s.scanned);
+    vec_free(&s.is_visited);
+    return ok;
+}
