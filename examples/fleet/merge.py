@@ -81,6 +81,8 @@ def main() -> None:
     parser.add_argument("recordings", nargs="+", type=Path)
     args = parser.parse_args()
     binaries = {build_id_of(str(path)): str(path.resolve()) for path in args.binary}
+    if len(binaries) < len({path.resolve() for path in args.binary}):
+        raise ValueError("two binaries have one build id; merge for each of them apart")
     with SparkContext(appName="whet fleet") as spark:
         total = (spark.parallelize([str(path.resolve()) for path in args.recordings])
                  .map(lambda path: reduce_recording(path, binaries))

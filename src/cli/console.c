@@ -72,7 +72,7 @@ static bool is_ours(const char *path)
     snprintf(part, sizeof part, "%s", path);
     struct stat status;
     for (char *name = part; lstat(name, &status) != 0; name = dirname(name))
-        if (errno != ENOENT || strlen(name) == 1)
+        if ((errno != ENOENT && errno != ENOTDIR) || strlen(name) == 1)
             return false;
     return status.st_uid == geteuid() && (stat(path, &status) != 0 || status.st_uid == geteuid());
 }

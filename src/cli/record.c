@@ -106,6 +106,9 @@ static bool make_options(struct session *s, whet_error *err)
         return false;
     for (size_t i = 0; i < args->pids.count; i++)
         pids[i] = (pid_t)args->pids.items[i];
+    if (!args->no_cache && !console_cache_dir() && getenv("HOME"))
+        warning(&console_warnings, "there is no home folder of this user's to save binaries in; "
+                                   "the profile needs them to stay where they are");
     s->options = (struct record_options){
         .output = args->output,
         .command_line = console_command_line,

@@ -104,7 +104,7 @@ static bool open_debug_file(struct code *code, const char *debug_path,
 uint64_t code_hash(struct code *code)
 {
     if (!code->hash) {
-        struct elf_fingerprint fingerprint = elf_fingerprint_of(code->binary);
+        struct elf_fingerprint fingerprint = elf_fingerprint_of_code(code->binary);
         code->hash = fingerprint.layout + fingerprint.code;
     }
     return code->hash;

@@ -270,7 +270,8 @@ bool counts_import(struct input *in, bool is_text, struct counts_load *load,
                   ? (is_text ? perf_script_read : perf_read)(
                         in, &im.metadata, (struct perf_sink){take, &im}, load->warnings, err)
                   : read_unwound(&im, in, err);
-    ok = ok && keep_branches(&im, err) && keep_plain_samples(&im, err);
+    ok = ok && placing_check(&im.placing, im.name, err) && keep_branches(&im, err) &&
+         keep_plain_samples(&im, err);
     explain_disuse(&im, why_unused);
     perf_metadata_free(&im.metadata);
     placing_free(&im.placing);

@@ -114,6 +114,24 @@ bool placing_enter(struct placing *p, const struct perf_record *record, whet_err
     return p->has_mappings || add_windows(p, NULL, err);
 }
 
+bool placing_check(const struct placing *p, const char *input, whet_error *err)
+{
+    const char *replaced = NULL;
+    size_t taken = 0;
+    for (size_t i = 0; i < p->verdicts.count; i++) {
+        const struct perf_binary *binary = &p->tasks.binaries.data[i];
+        if (p->verdicts.data[i] != VERDICT_OURS)
+            continue;
+        taken++;
+        replaced = binary->evidence.was_replaced ? binary->path : replaced;
+    }
+    return !replaced || taken == 1 ||
+           error_set(err, WHET_NOT_FOUND,
+                     "%s: %s was replaced during the recording, and perf kept only the last build "
+                     "id; choose a process with --pid, or record with whet",
+                     input, replaced);
+}
+
 void placing_free(struct placing *p)
 {
     perf_tasks_free(&p->tasks);

@@ -37,6 +37,10 @@ bool placing_apply(struct placing *placing, const struct perf_record *record, wh
 /* Takes a sample's process in hand. */
 bool placing_enter(struct placing *placing, const struct perf_record *record, whet_error *err);
 
+/* Call it after the last record. It fails if files that followed each other at one path were all
+ * taken for the binary, with nothing to show that they were the same. */
+bool placing_check(const struct placing *placing, const char *input, whet_error *err);
+
 static inline uint64_t placing_translate(const struct placing *placing, uint64_t address)
 {
     for (size_t i = 0; i < placing->windows.count; i++)

@@ -60,7 +60,7 @@ struct elf_cache_member elf_cache_binary_member(const struct elf_fingerprint *fi
     struct elf_cache_member member = {"elf"};
     if (fingerprint->code)
         snprintf(member.name, sizeof member.name, "elf-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64,
-                 fingerprint->layout, fingerprint->code, fingerprint->symbols);
+                 fingerprint->layout, fingerprint->code, fingerprint->variant);
     return member;
 }
 
@@ -165,7 +165,8 @@ static enum occupant judge_occupant(const char *entry, const struct elf *elf)
         verdict = OCCUPANT_TO_REPLACE;
     else if (bytes_equal(saved->image, elf->image))
         verdict = status.st_nlink == 1 ? OCCUPANT_TO_SHARE : OCCUPANT_TO_REPLACE;
-    else if (saved->image.size < elf->image.size && elf_is_same_binary(saved, elf))
+    else if (saved->image.size < elf->image.size && !elf_lacks_code(elf) &&
+             elf_is_same_binary(saved, elf))
         verdict = OCCUPANT_TO_REPLACE;
     elf_close(saved);
     return verdict;

@@ -1,20 +1,25 @@
 /* SPDX-License-Identifier: MIT
  * A debug file has no code to compare. It has the binary's section headers, and symbols whose
- * bounds must agree with the binary's .eh_frame_hdr (Linux Standard Base, "Exception Frames"). */
+ * bounds must agree with the binary's .eh_frame_hdr (Linux Standard Base, "Exception Frames"), and
+ * whose names with any that the binary has. */
 #include "elf/debug_fit.h"
 
 #include <libdeflate.h>
+#include <stdlib.h>
 
+#include "base/sort.h"
 #include "elf/fingerprint.h"
 #include "elf/symbols.h"
 
 enum {
     SAMPLED_SYMBOLS = 128,
-    /* Assembly has functions with several FDEs, so one in this many may disagree. */
+    /* Assembly has functions with several FDEs, and tools rename symbols, so one in this many may
+     * disagree. */
     TOLERATED_RARITY = 8,
     /* Version 1, a 4-byte pointer, a 4-byte count, and 4-byte entries relative to the section. */
     USUAL_TABLE = 0x3b031b01,
     ENTRY_SIZE = 8,
+    FILTER_BITS = 1 << 14, /* They spare most symbols a search among the sampled ones. */
 };
 
 bool elf_read_debug_link(struct elf *binary, struct elf_debug_link *link)
@@ -105,23 +110,87 @@ static bool has_frame_start_within(const struct frame_table *table, struct elf_s
     return low < count && frame_start(table, low) - function.value < function.size;
 }
 
-static bool has_same_functions(struct elf *debug_file, const struct elf *binary)
+static bool is_function(struct elf_symbol symbol)
+{
+    return symbol.type == STT_FUNC && symbol.size && symbol.section != SHN_UNDEF;
+}
+
+static bool has_same_bounds(const struct elf_symbols *described, const struct elf *binary)
 {
     struct frame_table table = open_frame_table(binary);
-    struct elf_symbols symbols;
-    whet_error ignored;
-    if (!elf_symbols_open(debug_file, elf_find_section_of_type(debug_file, SHT_SYMTAB), &symbols,
-                          &ignored))
-        return true;
     size_t functions = 0, misplaced = 0;
-    for (size_t i = 0; i < symbols.count; i += symbols.count / SAMPLED_SYMBOLS + 1) {
-        struct elf_symbol symbol = elf_symbols_get(&symbols, i);
-        if (symbol.type == STT_FUNC && symbol.size && symbol.section != SHN_UNDEF) {
-            functions++;
-            misplaced += has_frame_start_within(&table, symbol);
-        }
+    for (size_t i = 0; i < described->count; i += described->count / SAMPLED_SYMBOLS + 1) {
+        struct elf_symbol symbol = elf_symbols_get(described, i);
+        functions += is_function(symbol);
+        misplaced += is_function(symbol) && has_frame_start_within(&table, symbol);
     }
     return misplaced * TOLERATED_RARITY <= functions;
+}
+
+/* Without its version, which .symtab appends and .dynsym does not. */
+static whet_bytes name_of(const struct elf_symbols *symbols, struct elf_symbol symbol)
+{
+    whet_bytes name = bytes_until_nul(elf_symbols_name_onward(symbols, symbol.name));
+    const uint8_t *version = name.size ? memchr(name.data, '@', name.size) : NULL;
+    return (whet_bytes){name.data, version ? (size_t)(version - name.data) : name.size};
+}
+
+struct probe {
+    uint64_t address;
+    struct elf_symbol symbol;
+    bool is_described, is_named_alike;
+};
+
+static int by_address(const void *a, const void *b)
+{
+    return COMPARE(((const struct probe *)a)->address, ((const struct probe *)b)->address);
+}
+
+/* Holds some of the functions that the binary itself names against the debug file's at the same
+ * addresses. One of those, which may be aliases, must have the same name. */
+static bool has_same_names(const struct elf_symbols *described, struct elf *binary)
+{
+    struct elf_symbols own;
+    whet_error ignored;
+    if (binary->type == ET_REL ||
+        !elf_symbols_open(binary, elf_find_section_of_type(binary, SHT_SYMTAB), &own, &ignored) ||
+        (own.count == 0 && !elf_symbols_open_dynamic(binary, &own, &ignored)))
+        return true;
+    struct probe probes[SAMPLED_SYMBOLS];
+    size_t count = 0, misnamed = 0;
+    uint64_t filter[FILTER_BITS / 64] = {0};
+    for (size_t i = 0; i < own.count; i += own.count / SAMPLED_SYMBOLS + 1) {
+        struct elf_symbol symbol = elf_symbols_get(&own, i);
+        if (is_function(symbol)) {
+            probes[count++] = (struct probe){.address = symbol.value, .symbol = symbol};
+            filter[symbol.value / 16 % FILTER_BITS / 64] |= UINT64_C(1) << symbol.value / 16 % 64;
+        }
+    }
+    qsort(probes, count, sizeof *probes, by_address);
+    for (size_t i = 0; count && i < described->count; i++) {
+        struct elf_symbol symbol = elf_symbols_get_stored(described, i);
+        if (!(filter[symbol.value / 16 % FILTER_BITS / 64] >> symbol.value / 16 % 64 & 1) ||
+            !is_function(symbol))
+            continue;
+        for (size_t p = sort_count_up_to(probes, count, sizeof *probes, symbol.value);
+             p-- > 0 && probes[p].address == symbol.value;) {
+            probes[p].is_described = true;
+            probes[p].is_named_alike |=
+                bytes_equal(name_of(described, symbol), name_of(&own, probes[p].symbol));
+        }
+    }
+    for (size_t p = 0; p < count; p++)
+        misnamed += probes[p].is_described && !probes[p].is_named_alike;
+    return misnamed * TOLERATED_RARITY <= count;
+}
+
+static bool has_same_functions(struct elf *debug_file, struct elf *binary)
+{
+    struct elf_symbols described;
+    whet_error ignored;
+    return !elf_symbols_open(debug_file, elf_find_section_of_type(debug_file, SHT_SYMTAB),
+                             &described, &ignored) ||
+           (has_same_bounds(&described, binary) && has_same_names(&described, binary));
 }
 
 bool elf_debug_file_fits(struct elf *debug_file, struct elf *binary)

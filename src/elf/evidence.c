@@ -18,14 +18,14 @@ bool elf_evidence_equal(const struct elf_evidence *a, const struct elf_evidence 
 {
     return a->fingerprint.layout == b->fingerprint.layout &&
            a->fingerprint.code == b->fingerprint.code &&
-           a->fingerprint.symbols == b->fingerprint.symbols && a->offset == b->offset &&
+           a->fingerprint.variant == b->fingerprint.variant && a->offset == b->offset &&
            a->size == b->size && a->inode == b->inode && a->generation == b->generation;
 }
 
 uint32_t elf_evidence_hash(const struct elf_evidence *evidence)
 {
     const struct elf_fingerprint *f = &evidence->fingerprint;
-    return hash_pair(hash_pair(f->layout, f->code), hash_pair(f->symbols, evidence->inode));
+    return hash_pair(hash_pair(f->layout, f->code), hash_pair(f->variant, evidence->inode));
 }
 
 /* Inputs do not tell the size of a page, so this takes the largest that the mapping allows. */

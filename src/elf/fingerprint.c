@@ -8,10 +8,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "base/bytes.h"
+#include "elf/symbols.h"
 
 enum {
     CHUNK_SIZE = 4 << 20, /* Of code. No more than this is resident at a time. */
+    HASHED_NAME_SIZE = 1024,
 };
 
 enum pieces {
@@ -154,15 +155,34 @@ static uint64_t code_of(const struct elf *elf, enum pieces pieces)
     return code;
 }
 
-static uint64_t symbols_of(const struct elf *elf)
+static whet_bytes stored_bytes(const struct elf *elf, const struct elf_section *section)
 {
-    const struct elf_section *sections[] = {elf_find_section(elf, ".strtab"),
-                                            elf_find_section(elf, ".gnu_debuglink")};
-    uint64_t hash = elf->image.size;
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
-        if (sections[i])
-            hash = hash_range(elf, sections[i]->offset, sections[i]->size, hash);
-    return hash;
+    whet_bytes rest = bytes_from(elf->image, section->offset);
+    return (whet_bytes){rest.data, MIN(rest.size, section->size)};
+}
+
+/* A sum, since tools reorder symbols. */
+static uint64_t functions_of(const struct elf *elf)
+{
+    const struct elf_section *table = elf_find_section_of_type(elf, SHT_SYMTAB);
+    if (!table || table->link >= elf->section_count)
+        return 0;
+    struct elf_symbols symbols = {.elf = elf,
+                                  .entries = stored_bytes(elf, table),
+                                  .strings = stored_bytes(elf, &elf->sections[table->link])};
+    symbols.count = symbols.entries.size / (elf->is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+    uint64_t sum = 0;
+    for (size_t i = 0; i < symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbols_get_stored(&symbols, i);
+        if (symbol.type != STT_FUNC || symbol.section == SHN_UNDEF)
+            continue;
+        whet_bytes name = bytes_from(symbols.strings, symbol.name);
+        name = bytes_until_nul((whet_bytes){name.data, MIN(name.size, (size_t)HASHED_NAME_SIZE)});
+        sum += XXH3_64bits_withSeed(name.size ? name.data : (const uint8_t *)"", name.size,
+                                    symbol.value);
+    }
+    elf_release(elf, (uintptr_t)elf->image.data, UINTPTR_MAX);
+    return sum;
 }
 
 static enum pieces best_pieces(const struct elf *elf)
@@ -170,11 +190,20 @@ static enum pieces best_pieces(const struct elf *elf)
     return first_code_section(elf) ? BY_SECTIONS : BY_SEGMENTS;
 }
 
-struct elf_fingerprint elf_fingerprint_of(const struct elf *elf)
+struct elf_fingerprint elf_fingerprint_of_code(const struct elf *elf)
 {
     enum pieces pieces = best_pieces(elf);
-    return (struct elf_fingerprint){
-        .layout = layout_of(elf, pieces), .code = code_of(elf, pieces), .symbols = symbols_of(elf)};
+    return (struct elf_fingerprint){.layout = layout_of(elf, pieces), .code = code_of(elf, pieces)};
+}
+
+struct elf_fingerprint elf_fingerprint_of(const struct elf *elf)
+{
+    struct elf_fingerprint out = elf_fingerprint_of_code(elf);
+    const struct elf_section *link = elf_find_section(elf, ".gnu_debuglink");
+    out.functions = functions_of(elf);
+    out.variant = hash_words(elf->image.size, out.functions,
+                             link ? hash_range(elf, link->offset, link->size, 0) : 0);
+    return out;
 }
 
 bool elf_matches_layout(const struct elf *elf, uint64_t layout)
@@ -186,11 +215,13 @@ bool elf_matches_fingerprint(const struct elf *elf, const struct elf_fingerprint
 {
     if (elf_has_stamp(elf, fingerprint->stamp))
         return true;
+    if (elf_lacks_code(elf))
+        return elf_matches_layout(elf, fingerprint->layout) &&
+               (!fingerprint->functions || functions_of(elf) == fingerprint->functions);
     /* The file that ran may have had no section headers, where this one has. */
     for (enum pieces pieces = BY_SECTIONS; pieces <= BY_SEGMENTS; pieces++)
         if (layout_of(elf, pieces) == fingerprint->layout &&
-            (!fingerprint->code || elf_lacks_code(elf) ||
-             code_of(elf, pieces) == fingerprint->code))
+            (!fingerprint->code || code_of(elf, pieces) == fingerprint->code))
             return true;
     return false;
 }

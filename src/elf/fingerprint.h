@@ -14,8 +14,9 @@
 struct elf_fingerprint {
     uint64_t layout;  /* Of the address, file offset and size of each executable section. */
     uint64_t code;    /* Of their contents. Zero if only the layout is known. */
-    uint64_t symbols; /* Tells a copy from one that is stripped or names its functions otherwise. */
-    uint64_t stamp;   /* Of the file itself: while it has this, it need not be hashed again. */
+    uint64_t variant; /* Tells a copy from one that is stripped or names its functions otherwise. */
+    uint64_t functions; /* Of those in .symtab, which its debug file has too. Zero without any. */
+    uint64_t stamp;     /* Of the file itself: while it has this, it need not be hashed again. */
 };
 
 /* Of a binary that was gone before it could be read. No file matches it. */
@@ -24,12 +25,16 @@ struct elf_fingerprint {
 /* Reads all of the code. The stamp is left zero. */
 struct elf_fingerprint elf_fingerprint_of(const struct elf *elf);
 
+/* The same with only `layout` and `code`. */
+struct elf_fingerprint elf_fingerprint_of_code(const struct elf *elf);
+
 /* Changes whenever the file is replaced or written to. */
 uint64_t elf_file_stamp(const struct stat *status);
 bool elf_has_stamp(const struct elf *elf, uint64_t stamp);
 bool elf_is_same_file(const struct elf *a, const struct elf *b);
 
-/* Whether `elf` has the fingerprint's layout and code. A debug file has only a layout to compare.
+/* Whether `elf` has the fingerprint's layout and code. A debug file has no code, so its functions
+ * stand in.
  */
 bool elf_matches_fingerprint(const struct elf *elf, const struct elf_fingerprint *fingerprint);
 

@@ -62,7 +62,8 @@ static void put_mmap(struct encoder *e, const struct perf_record *record)
     put_u32(e, MAP_PRIVATE);
     put_padded(e, map->path);
     const struct elf_fingerprint *f = &map->fingerprint;
-    const uint64_t words[] = {PERF_FINGERPRINT_MARK, f->layout, f->code, f->symbols, f->stamp};
+    const uint64_t words[] = {PERF_FINGERPRINT_MARK, f->layout, f->code, f->variant,
+                              f->functions,          f->stamp};
     if (f->layout)
         put(e, words, sizeof words);
 }

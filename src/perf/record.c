@@ -132,7 +132,8 @@ static void read_fingerprint(whet_bytes after_path, bool swap, struct elf_finger
         return;
     out->layout = cursor_u64(&c);
     out->code = cursor_u64(&c);
-    out->symbols = cursor_u64(&c);
+    out->variant = cursor_u64(&c);
+    out->functions = cursor_u64(&c);
     out->stamp = cursor_u64(&c);
 }
 

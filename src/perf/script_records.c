@@ -51,7 +51,7 @@ static bool parse_mmap(whet_bytes text, struct perf_record *out)
     struct elf_fingerprint *f = &map->fingerprint;
     if (scan_text(&text, "> whet.fp1 ") &&
         !(scan_hex(&text, &f->layout) && scan_text(&text, " ") && scan_hex(&text, &f->code) &&
-          scan_text(&text, " ") && scan_hex(&text, &f->symbols)))
+          scan_text(&text, " ") && scan_hex(&text, &f->variant)))
         return false;
     whet_bytes protection;
     if (!scan_past(&text, "]: ") || !scan_word(&text, &protection))

@@ -156,21 +156,32 @@ static bool has_changed_since(int fd, uint64_t time)
     return age >= 0 && age < (double)clock_now() - (double)time;
 }
 
+/* Without any id, readers would trust whatever is at the path. */
+static struct build_id id_of_no_file(void)
+{
+    return build_id_of_contents((whet_bytes){0});
+}
+
 /* A file that has come to the path since the mapping was made may be a twin of the one that ran. */
 static int open_mapped_file(struct record_binaries *binaries, struct perf_record *mapping,
                             bool deleted)
 {
     struct perf_mmap *map = &mapping->mmap;
     int fd = open_through_process(binaries, mapping->pid, map);
-    if (fd >= 0 || (deleted && map->build_id.size == 0))
+    if (fd >= 0)
         return fd;
+    if (deleted && map->build_id.size == 0) {
+        if (!bytes_starts_with(map->path, "/memfd:")) /* That is generated code. */
+            map->build_id = id_of_no_file();
+        return -1;
+    }
     fd = open_by_path(binaries, mapping->pid, map);
     if (fd < 0 || !(deleted || has_changed_since(fd, mapping->time)))
         return fd;
     if (map->fingerprint.layout)
         map->fingerprint = ELF_FINGERPRINT_LOST;
     else
-        map->build_id = build_id_of_contents((whet_bytes){0});
+        map->build_id = id_of_no_file();
     close(fd);
     return -1;
 }

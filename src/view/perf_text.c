@@ -103,7 +103,7 @@ static void write_identity(struct output *out, const struct perf_binary *binary)
     if (f->layout)
         output_format(out, " <%s> whet.fp1 %" PRIx64 " %" PRIx64 " %" PRIx64,
                       build_id_format(build_id_bytes(&binary->build_id)).digits, f->layout, f->code,
-                      f->symbols);
+                      f->variant);
     else
         output_text(out, " 00:00 0 0");
 }

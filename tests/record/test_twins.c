@@ -1,0 +1,264 @@
+/* SPDX-License-Identifier: MIT
+ * Binaries that share a build id are not taken for each other. Each twin spends its time in a
+ * function of its own name, and another's symbols would show that as `idle`, as the other's name,
+ * or not under main. */
+#include "support/stacks.h"
+#include "support/support.h"
+
+#define FIXED_ID "0x0123456789abcdef0123456789abcdef01234567"
+#define BUILD "gcc -O2 -g -fno-toplevel-reorder -Wl,--build-id=" FIXED_ID " \"$FIXTURES/twin.c\" "
+#define AS_OTHER "setpriv --reuid 65534 --regid 65534 --clear-groups "
+#define PERF_RECORD "perf record -q -e cpu-clock:u --call-graph dwarf,2048 "
+
+/* `swapped` has the layout of `first`; `renamed` has its code too. */
+static const char *const twins[] = {"first", "swapped", "moved", "renamed"};
+
+/* Leaves an empty cache, and the twins in `built`. */
+static void start(void)
+{
+    sh("rm -rf .debug app* *.data; test ! -d built || exit 0; mkdir built; " BUILD
+       "-DHOT=first -o built/first; " BUILD "-DHOT=swapped -DSWAP -o built/swapped; " BUILD
+       "-DHOT=moved -DPAD=9000 -o built/moved; " BUILD "-DHOT=renamed -o built/renamed");
+}
+
+static void install(const char *twin)
+{
+    sh("cp built/%s app.new; mv app.new app", twin);
+}
+
+static char *stacks_of(const char *arguments)
+{
+    return sh("whet convert --to folded %s", arguments);
+}
+
+static void check_names(const char *stacks, const char *only)
+{
+    CHECK_LACKS(stacks, "idle");
+    for (size_t i = 0; i < COUNT_OF(twins); i++)
+        if (only && strcmp(twins[i], only) == 0)
+            CHECK_CONTAINS(stacks, text("main;outer;%s", only));
+        else
+            CHECK_LACKS(stacks, text(";%s", twins[i]));
+}
+
+static void check_unnamed(const char *arguments, const char *cause)
+{
+    struct outcome outcome = attempt("whet convert --to folded %s", arguments);
+    assert_int_equal(outcome.status, 0);
+    check_names(outcome.out, NULL);
+    CHECK_CONTAINS(outcome.out, "[app]");
+    CHECK_CONTAINS(outcome.err, cause);
+}
+
+static void check_refused(const char *profgen_arguments, const char *cause)
+{
+    struct outcome outcome = attempt("whet profgen --to llvm-text %s", profgen_arguments);
+    CHECK_CONTAINS(outcome.err, cause);
+    assert_int_equal(outcome.status, 1);
+}
+
+TEST(successive_recordings_keep_their_own_and_merge)
+{
+    const char *const ways[] = {"", "--ptrace"};
+    for (size_t way = 0; way < COUNT_OF(ways); way++) {
+        start();
+        for (size_t i = 0; i < COUNT_OF(twins); i++)
+            sh("cp built/%s app; whet record -q %s -o %s.data ./app", twins[i], ways[way],
+               twins[i]);
+        char *merged = stacks_of("*.data"),
+             *exported = stacks_of("<(whet convert *.data --to pprof)");
+        assert_string_equal(merged, exported);
+        for (size_t i = 0; i < COUNT_OF(twins); i++) {
+            check_names(stacks_of(text("%s.data", twins[i])), twins[i]);
+            CHECK_CONTAINS(merged, text("main;outer;%s", twins[i]));
+        }
+        CHECK_LACKS(merged, "idle");
+    }
+}
+
+TEST(one_recording_holds_a_path_that_is_replaced)
+{
+    start();
+    /* Each waits until it has been saved, however far the recorder lags. */
+    write_file("each",
+               bytes_of(text("for twin in built/*; do rm -f app; cp $twin app; ./app; "
+                             "n=$((n + 1)); %s; done",
+                             until("test $(ls .debug/.build-id/01/*/elf-* | wc -l) = $n"))));
+    sh("whet record -q -- bash each");
+    char *stacks = stacks_of("");
+    CHECK_LACKS(stacks, "idle");
+    for (size_t i = 0; i < COUNT_OF(twins); i++)
+        CHECK_CONTAINS(stacks, text("main;outer;%s", twins[i]));
+    char *feedback = sh("whet profgen -b built/swapped perf.data --to llvm-text");
+    CHECK_CONTAINS(feedback, "swapped:");
+    CHECK_LACKS(feedback, "idle:");
+}
+
+TEST(one_process_holds_two_libraries)
+{
+    start();
+    write_file("both.c", bytes_of("int a(void), b(void); int main(void) { return a() + b(); }"));
+    sh(BUILD "-shared -fPIC -DENTRY=a -DHOT=first -o liba.so; " BUILD
+             "-shared -fPIC -DENTRY=b -DHOT=moved -DPAD=100 -o libb.so; "
+             "gcc both.c ./liba.so ./libb.so -o both; whet record -q ./both; rm lib?.so");
+    char *stacks = stacks_of("");
+    CHECK_CONTAINS(stacks, "main;a;outer;first");
+    CHECK_CONTAINS(stacks, "main;b;outer;moved");
+}
+
+TEST(an_attached_process_is_known_after_its_file_is_replaced)
+{
+    start();
+    sh(BUILD "-DHOT=first -DTENTHS=600 -o app; ./app >/dev/null 2>&1 & trap \"kill $!\" EXIT; %s; "
+             "cp built/swapped app.new; mv app.new app; whet record -q -p $! --duration 0.3; "
+             "whet stack -p $! >stack",
+       until("grep -q libc /proc/$!/maps && test /proc/$!/exe -ef app"));
+    check_names(stacks_of(""), "first");
+    CHECK_CONTAINS(sh("cat stack"), " outer");
+}
+
+/* An ordinary user cannot open a library through the process that has it. */
+TEST(a_replaced_library_that_cannot_be_had_gives_no_names)
+{
+    write_file("loads.c", bytes_of("int run(void); int main(void) { return run(); }"));
+    sh("chmod 755 .; mkdir -m 777 user; cd user; cp \"$(command -v whet)\" .; " BUILD
+       "-shared -fPIC -DENTRY=run -DTENTHS=600 -DHOT=first -o app; " BUILD
+       "-shared -fPIC -DENTRY=run -DTENTHS=600 -DHOT=swapped -DSWAP -o next; gcc ../loads.c ./app "
+       "-o loads; " AS_OTHER
+       "./loads >/dev/null 2>&1 & trap \"kill $!\" EXIT; %s; mv next app; " AS_OTHER
+       "./whet record -qN -p $! --duration 0.3",
+       until("grep -q 'r-xp.*/app' /proc/$!/maps"));
+    check_unnamed("user/perf.data", "rebuilt or replaced");
+}
+
+TEST(patchelf_and_bolt_make_twins)
+{
+    start();
+    sh("gcc -O2 -no-pie -DHOT=first -Wl,--emit-relocs,--build-id=" FIXED_ID "89abcdef "
+       "\"$FIXTURES/twin.c\" -o original; printf 'main\\nidle/1\\nfirst/1\\n' >order; "
+       "patchelf --set-rpath $(printf '/lib%%d:' {1..999}) --output patched original; "
+       "llvm-bolt-22 original -o bolted --lite=0 --reorder-functions=user --function-order=order; "
+       "for f in patched original bolted; do cp $f app; whet record -q -o $f.data ./app; done");
+    const char *const names[] = {"patched", "original", "bolted"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        check_names(stacks_of(text("%s.data", names[i])), "first");
+    check_refused("-b original bolted.data", "with the same id but other code");
+}
+
+TEST(without_a_copy_a_twin_gives_no_names)
+{
+    start();
+    install("first");
+    sh("whet record -qN ./app");
+    install("first");
+    check_names(stacks_of(""), "first");
+    const char *const others[] = {"swapped", "moved"};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        install(others[i]);
+        sh("mkdir -p store/.build-id/01; id=" FIXED_ID "; "
+           "objcopy --only-keep-debug app store/.build-id/01/${id:4}.debug");
+        check_unnamed("--debug-dir store", "it has the recorded build id, but is not the binary");
+    }
+    sh("rm app; objcopy --only-keep-debug built/swapped store/.build-id/01/*");
+    check_unnamed("--debug-dir store", "No such file");
+    sh("objcopy --only-keep-debug built/first store/.build-id/01/*");
+    check_names(stacks_of("--debug-dir store"), "first");
+}
+
+TEST(a_cut_recording_keeps_its_fingerprints)
+{
+    start();
+    install("first");
+    sh("whet record -qN ./app; head -c $(od -An -tu8 -j40 -N16 perf.data | awk '{print $1 + $2 - "
+       "1}') "
+       "perf.data >cut.data");
+    install("swapped");
+    check_unnamed("cut.data", "is not the binary that ran");
+}
+
+TEST(a_stripped_copy_is_the_same_binary)
+{
+    const char *const linkers[] = {"", "-fuse-ld=gold", "-B/usr/lib/llvm-22/bin -fuse-ld=lld"};
+    const char *const strippers[] = {"strip", "llvm-strip-22", "llvm-strip-22 --strip-sections"};
+    for (size_t i = 0; i < COUNT_OF(linkers) * COUNT_OF(strippers); i++) {
+        sh(BUILD "-DHOT=first %s -o whole; %s whole -o app; whet record -qN ./app; cp whole app",
+           linkers[i / COUNT_OF(strippers)], strippers[i % COUNT_OF(strippers)]);
+        CHECK_CONTAINS(sh("whet profgen -b whole perf.data --to llvm-text"), "first:");
+        check_names(stacks_of(""), "first");
+    }
+}
+
+TEST(each_stripped_twin_keeps_its_debug_file)
+{
+    start();
+    for (size_t i = 0; i < COUNT_OF(twins); i++)
+        sh("objcopy --only-keep-debug built/%s app.debug; rm -f app; "
+           "objcopy -S --add-gnu-debuglink=app.debug built/%s app; whet record -q -o %s.data ./app",
+           twins[i], twins[i], twins[i]);
+    sh("rm app app.debug");
+    for (size_t i = 0; i < COUNT_OF(twins); i++)
+        check_names(stacks_of(text("%s.data", twins[i])), twins[i]);
+}
+
+TEST(feedback_refuses_a_twins_samples_text_and_counts)
+{
+    start();
+    sh("whet record -qN --branches=run-ahead --overhead 20 built/first; "
+       "whet convert --to perf-script -o script; cp built/swapped first; "
+       "whet profgen -b built/first perf.data --to counts -o counts");
+    const char *const inputs[] = {"perf.data", "script", "counts"};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        CHECK_CONTAINS(sh("whet profgen -b built/first %s --to llvm-text", inputs[i]), "first:");
+        check_refused(text("-b first %s", inputs[i]), "another build");
+    }
+}
+
+TEST(perf_reads_the_recording_and_the_cache)
+{
+    start();
+    install("first");
+    sh("whet record -q ./app; whet record -q -o other.data built/moved; rm app");
+    CHECK_CONTAINS(sh("perf report --stdio"), "[.] first");
+    CHECK_CONTAINS(sh("perf script --show-mmap-events"), "/app\n");
+}
+
+TEST(perfs_recordings_go_by_mappings_and_inodes)
+{
+    start();
+    install("first");
+    sh(PERF_RECORD "./app; " PERF_RECORD "-N -o bare.data built/first");
+    for (size_t i = 1; i < 3; i++) {
+        install(twins[i]);
+        check_names(stacks_of(""), "first");
+        check_refused("-b app perf.data", "another build");
+    }
+    install("swapped");
+    sh(PERF_RECORD "-o second.data ./app; " PERF_RECORD "--buildid-mmap -o no-inode.data ./app");
+    check_names(stacks_of("second.data"), "swapped");
+    check_unnamed("no-inode.data", "the recording does not tell which ran");
+    install("moved");
+    sh("rm -r .debug; " PERF_RECORD "-N ./app");
+    install("first");
+    check_unnamed("", "is not the binary that ran");
+}
+
+TEST(perfs_recording_of_a_replaced_path_names_only_the_last)
+{
+    start();
+    sh(PERF_RECORD "sh -c 'for t in first swapped; do cp built/$t new; mv new app; ./app; done'");
+    char *stacks = stacks_of("");
+    check_names(stacks, "swapped");
+    CHECK_CONTAINS(stacks, "[app]");
+    check_refused("-b app perf.data", "was replaced during the recording");
+}
+
+/* The archive has what whet wrote before it had fingerprints: a recording of /opt/app, that
+ * binary's cache entry, its counts, and the results that whet then gave. */
+TEST(files_without_fingerprints_open_whole)
+{
+    sh("mkdir old; cd old; tar xf \"$FIXTURES/recording-without-fingerprints.tar.gz\"; "
+       "export HOME=$PWD; whet convert --to folded | cmp - expected.folded; "
+       "for input in perf.data app.counts; do "
+       "whet profgen -b .debug/.build-id/*/*/elf $input --to llvm-text | cmp - expected.prof; "
+       "done");
+}
