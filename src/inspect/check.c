@@ -5,16 +5,18 @@
 #include "base/sort.h"
 #include "dwarf/lookup.h"
 #include "elf/symbols.h"
-#include "unwind/aarch64.h"
+#include "inspect/function_scan.h"
 #include "unwind/module.h"
-#include "unwind/x86.h"
 
 enum {
     BRANCHES_TO_LOOK_UP = 20000, /* Among which a discriminator would show. */
+    MAX_CALLS_FROM_MAIN = 4,
 };
 
 struct function {
     uint64_t start, size;
+    bool
+        is_beside_the_point; /* For frame pointers: start-up code, or a part of another function. */
 };
 
 struct checker {
@@ -22,7 +24,7 @@ struct checker {
     struct elf *binary, *debug_file;
     struct unwind_module *module;
     VEC(struct function) functions;
-    VEC(uint64_t) addresses; /* Of the functions' starts and of some branches, ascending. */
+    branch_addresses addresses; /* Of the functions' starts and of some branches, ascending. */
     size_t stride;
     uint64_t main;
 };
@@ -44,9 +46,14 @@ static bool add_symbols(struct checker *c, struct elf *from, whet_error *err)
         struct elf_symbol symbol = elf_symbols_get(&symbols, i);
         if (symbol.type != STT_FUNC || !symbol.size || symbol.section == SHN_UNDEF)
             continue;
-        if (is_main(c->check->compiler, bytes_until_nul(bytes_from(symbols.strings, symbol.name))))
+        whet_bytes name = bytes_until_nul(bytes_from(symbols.strings, symbol.name));
+        if (is_main(c->check->compiler, name))
             c->main = symbol.value;
-        if (!vec_push(&c->functions, err, (struct function){symbol.value, symbol.size}))
+        struct function function = {.start = symbol.value,
+                                    .size = symbol.size,
+                                    .is_beside_the_point = bytes_ends_with(name, ".cold") ||
+                                                           bytes_starts_with(name, "__libc_csu_")};
+        if (!vec_push(&c->functions, err, function))
             return false;
     }
     return true;
@@ -65,7 +72,8 @@ static bool add_fdes(struct checker *c, whet_error *err)
     for (whet_cfi_entry entry;
          ok && index.section.bytes.size && whet_cfi_entries_next(&it, &entry);)
         if (!entry.is_cie && cfi_read_fde_at(&index.section, entry.offset, &cie, &fde, &ignored))
-            ok = vec_push(&c->functions, err, (struct function){fde.start, fde.size});
+            ok = vec_push(&c->functions, err,
+                          (struct function){.start = fde.start, .size = fde.size});
     ok = ok && (!index.lacked_memory || error_no_memory(err));
     fde_index_close(&index);
     return ok;
@@ -86,51 +94,43 @@ static bool find_functions(struct checker *c, whet_error *err)
     return ok && sort_by_key(c->functions.data, c->functions.count, sizeof *c->functions.data, err);
 }
 
-/* Code is given to the unwinder as if the file were mapped at 0. */
-static bool find_code(void *context, uint64_t address, struct unwind_code *out)
+static bool scan(const struct checker *c, struct function f, struct function_scan *out,
+                 branch_addresses *branches, whet_error *err)
 {
-    const struct checker *c = context;
-    *out = (struct unwind_code){0, c->binary->image.size, 0, c->module, false};
-    return address < out->end;
+    return function_scan(c->module, (struct function_extent){.start = f.start, .size = f.size}, out,
+                         branches, c->stride, err);
 }
 
-/* A frame pointer must be in place at the first call. AArch64's CFI does not tell, so there it is
- * taken from "add x29, sp, #N", or Go's "sub". Every so many branches are noted on the way. */
 static bool read_function(struct checker *c, struct function f, whet_error *err)
 {
-    struct check *check = c->check;
-    whet_bytes code = elf_bytes_at(c->binary, f.start);
-    code.size = (size_t)MIN(code.size, f.size);
-    bool calls = false, has_frame = false;
-    for (size_t at = 0, size = 4; at + 1 < code.size; at += size) {
-        bool is_call, is_branch;
-        if (check->is_aarch64) {
-            struct cursor word = cursor_open_at(code, at, order_flip(false));
-            uint32_t bits = cursor_u32(&word);
-            has_frame |= (bits & 0xbfc003ff) == 0x910003fd;
-            is_call = aarch64_follows_call(c->binary, f.start + at + 4);
-            is_branch = (bits >> 26 & 7) == 5;
-        } else {
-            struct x86_instruction in;
-            if (!x86_decode(bytes_from(code, at), &in))
-                break;
-            size = in.size;
-            is_call = x86_flow(&in) == X86_CALL;
-            is_branch = x86_flow(&in) != X86_NEXT;
-            uint64_t offset = (uint64_t)(code.data - c->binary->image.data) + at + size;
-            has_frame |= is_call && !calls &&
-                         unwind_link_at(&(struct unwind_target){find_code, .context = c}, offset,
-                                        false) != UNWIND_LINK_OTHER;
-        }
-        calls |= is_call;
-        if (is_branch && at && (f.start + at) % c->stride == 0 &&
-            !vec_push(&c->addresses, err, f.start + at))
+    struct function_scan found;
+    if (!scan(c, f, &found, &c->addresses, err))
+        return false;
+    bool counts = found.calls && !f.is_beside_the_point;
+    c->check->callers += counts;
+    c->check->with_frame_pointers += counts && found.has_frame_pointer;
+    return true;
+}
+
+/* main() shows how the program's own code was built. One that only jumps on, or that needs a frame
+ * pointer anyway, shows nothing, and its callee is asked instead. */
+static bool judge_own_code(struct checker *c, whet_error *err)
+{
+    uint64_t address = c->main ? c->main : function_scan_find_main(c->binary);
+    const struct function *functions = c->functions.data;
+    for (size_t depth = 0; depth <= MAX_CALLS_FROM_MAIN; depth++) {
+        size_t place = sort_count_below(functions, c->functions.count, sizeof *functions, address);
+        struct function_scan found;
+        if (place == c->functions.count || functions[place].start != address)
+            break;
+        if (!scan(c, functions[place], &found, NULL, err))
             return false;
+        if (found.calls && !(found.has_frame_pointer && found.must_have_one)) {
+            c->check->main.frame_pointer = found.has_frame_pointer ? CHECK_YES : CHECK_NO;
+            break;
+        }
+        address = found.first_callee;
     }
-    if (f.start == c->main)
-        check->main.has_frame_pointer = has_frame || !calls;
-    check->callers += calls;
-    check->with_frame_pointers += calls && has_frame;
     return true;
 }
 
@@ -162,7 +162,7 @@ static bool read_functions(struct checker *c, whet_error *err)
         if (!vec_push(&c->addresses, err, f.start) || !read_function(c, f, err))
             return false;
     }
-    return unwind_module_check(c->module, err);
+    return judge_own_code(c, err) && unwind_module_check(c->module, err);
 }
 
 static bool read_lines(struct checker *c, const struct elf_search *search, struct pool *pool,

@@ -14,6 +14,12 @@ enum check_symbols {
     CHECK_MINI_DEBUG_SYMBOLS,
 };
 
+enum check_answer {
+    CHECK_UNKNOWN,
+    CHECK_NO,
+    CHECK_YES,
+};
+
 /* Zeroed at first. Counts are of functions. */
 struct check {
     const char *path;
@@ -30,7 +36,8 @@ struct check {
     uint64_t callers, with_frame_pointers; /* A function that calls nothing needs no frame. */
     uint64_t text_size, function_bytes;    /* Of .text, and of the functions in it. */
     struct {
-        bool is_found, has_cfi, has_lines, has_frame_pointer;
+        bool is_found, has_cfi, has_lines;
+        enum check_answer frame_pointer; /* By the compiler's choice, in it or its callees. */
     } main;
     bool has_discriminators, has_probes, has_relocations;
     struct arena arena;

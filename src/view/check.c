@@ -25,6 +25,7 @@ enum {
     START_UP_FUNCTIONS = 3, /* With sizes, in a program that is linked with glibc. */
     START_UP_BYTES = 320,
     MOST_PADDING = 16,
+    MOST_PERCENT_IN_ASSEMBLY = 2,
 };
 
 /* A remedy is for clang, GCC, rustc and Go. NULL is as for clang, and "" where there is none. */
@@ -92,21 +93,39 @@ static struct finding fact(bool is_met, const char *yes, const char *no)
     return f;
 }
 
-static struct finding share(const struct check *c, uint64_t count, uint64_t of, bool has_main,
-                            const char *what)
+static struct finding share(const struct check *c, uint64_t count, uint64_t of, bool has_main)
 {
     uint64_t lacking = of - count;
     bool is_most =
         lacking * 10 <= of || (lacking <= START_UP_FUNCTIONS && (has_main || lacking < count));
     struct finding f = {is_most && has_main == c->main.is_found, has_main, .count = count,
                         .of = of};
-    listing_add(&f.text, "%s of %s %s", quantity_share(count, of).text, quantity_count(of).text,
-                what);
+    listing_add(&f.text, "%s of %s functions", quantity_share(count, of).text,
+                quantity_count(of).text);
     if (c->main.is_found && has_main != is_most)
         listing_add(&f.text, has_main ? "including main" : "but not main");
-    return of ? f
-              : fact(c->functions != 0, "not needed: nothing calls",
-                     "not known: no functions were found");
+    return of ? f : fact(false, "", "not known: no functions were found");
+}
+
+/* One function without a frame pointer ends the chain, so nearly all must have one. */
+static struct finding frame_pointers(const struct check *c)
+{
+    uint64_t count = c->with_frame_pointers, of = c->callers;
+    if (of == 0)
+        return fact(c->functions != 0, "not needed: nothing calls",
+                    "not known: no functions were found");
+    bool is_nearly_all = (of - count) * 100 <= of * MOST_PERCENT_IN_ASSEMBLY;
+    struct finding f = {.is_met = is_nearly_all && c->main.frame_pointer != CHECK_NO,
+                        .has_main = c->main.frame_pointer == CHECK_YES,
+                        .count = count,
+                        .of = of};
+    listing_add(&f.text, "%s of %s functions that call others", quantity_share(count, of).text,
+                quantity_count(of).text);
+    if (f.has_main && !f.is_met)
+        listing_add(&f.text, "including the program's own");
+    if (c->main.frame_pointer == CHECK_NO && count > of / 2)
+        listing_add(&f.text, "but not the program's own");
+    return f;
 }
 
 /* Without symbols. What CFI leaves out may be padding. */
@@ -137,15 +156,13 @@ static struct finding find(const struct check *c, enum item item)
         listing_add(&f.text, "%s was not found", c->debug_link);
         return f;
     case LINES:
-        return share(c, c->with_lines, c->functions, c->main.has_lines, "functions");
+        return share(c, c->with_lines, c->functions, c->main.has_lines);
     case CFI:
-        return has_sizes ? share(c, c->with_cfi, c->functions, c->main.has_cfi, "functions")
-                         : cfi_by_size(c);
+        return has_sizes ? share(c, c->with_cfi, c->functions, c->main.has_cfi) : cfi_by_size(c);
     case FRAME_POINTERS:
         if (!has_sizes && !cfi_by_size(c).is_met)
             return fact(false, "", "not known without symbols or CFI");
-        return share(c, c->with_frame_pointers, c->callers, c->main.has_frame_pointer,
-                     "functions that call others");
+        return frame_pointers(c);
     case DISCRIMINATORS:
         return fact(c->has_discriminators || c->has_probes,
                     c->has_probes ? "not needed with probes" : "yes", "none");
