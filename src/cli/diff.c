@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/viewing.h"
+#include "profile/folded.h"
 
 #define LIMIT_NOT_GIVEN UINT64_MAX
 
@@ -47,6 +48,62 @@ static bool write_diff(const struct diff_args *args, const struct selection *sid
                            : diff_write_table(&diff, &table, out, err));
 }
 
+static bool select_side(struct selection sides[SIDES], size_t side, const struct profile *profile,
+                        const struct filter *filter, const char *path, whet_error *err)
+{
+    if (selection_make(&sides[side], profile, filter, err))
+        return true;
+    /* What the filters choose may have vanished or be new. */
+    bool ok = err->status == WHET_NOT_FOUND && sides[side].unit.data &&
+              (side == BEFORE || sides[BEFORE].total.weight);
+    sides[side].samples.count = 0;
+    sides[side].total = (struct amount){0};
+    error_format(err, err->status, "%s: %s", path, err->message);
+    if (ok)
+        warning(&console_warnings, "%s", err->message);
+    return ok;
+}
+
+static bool has_columns(const struct profile *profile)
+{
+    return profile->events.count == SIDES &&
+           bytes_is(profile_string(profile, profile->events.data[BEFORE].name), FOLDED_BEFORE) &&
+           bytes_is(profile_string(profile, profile->events.data[AFTER].name), FOLDED_AFTER);
+}
+
+static bool has_base(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->samples.count; i++)
+        if (profile->samples.data[i].signs & PROFILE_BASE)
+            return true;
+    return false;
+}
+
+/* For one file that holds both profiles. Returns the exit status. */
+static int split_file(struct selection sides[SIDES], char *path, struct profile **profile,
+                      const struct load_options *options, struct filter filter)
+{
+    whet_error err;
+    if (!(*profile = profile_open(&err)) || !profile_load(*profile, &path, 1, options, &err))
+        return console_fail(&err);
+    bool is_folded = has_columns(*profile);
+    if (!is_folded && !has_base(*profile))
+        return command_misused(&diff_command,
+                               "name two profiles: before and after; %s holds only one", path);
+    if (is_folded && filter.event)
+        return command_misused(&diff_command, "--event does not apply to two columns of weights");
+    for (size_t side = 0; side < SIDES; side++) {
+        if (is_folded) {
+            (*profile)->events.data[AFTER].rank = 0;
+            filter.event = side == BEFORE ? FOLDED_BEFORE : FOLDED_AFTER;
+        }
+        if (!select_side(sides, side, *profile, &filter, path, &err) ||
+            (!is_folded && !selection_keep_side(&sides[side], side == BEFORE, &err)))
+            return console_fail(&err);
+    }
+    return EXIT_SUCCESS;
+}
+
 static int load_and_write(const void *context, struct words paths,
                           const struct load_options *options, const struct filter *filter,
                           struct output *out)
@@ -54,33 +111,28 @@ static int load_and_write(const void *context, struct words paths,
     whet_error err;
     struct profile *profiles[SIDES] = {0};
     struct selection sides[SIDES] = {0};
-    bool ok = true;
-    for (size_t side = 0; ok && side < SIDES; side++) {
-        ok = (profiles[side] = profile_open(&err)) &&
-             profile_load(profiles[side], &paths.items[side], 1, options, &err);
-        if (!ok || selection_make(&sides[side], profiles[side], filter, &err))
-            continue;
-        /* What the filters choose may have vanished or be new. */
-        ok = err.status == WHET_NOT_FOUND && sides[side].unit.data &&
-             (side == BEFORE || sides[BEFORE].total.weight);
-        sides[side].samples.count = 0;
-        sides[side].total = (struct amount){0};
-        error_format(&err, err.status, "%s: %s", paths.items[side], err.message);
-        if (ok)
-            warning(&console_warnings, "%s", err.message);
-    }
-    ok = ok && write_diff(context, sides, out, &err);
+    int status = EXIT_SUCCESS;
+    if (paths.count == 1)
+        status = split_file(sides, paths.items[0], &profiles[BEFORE], options, *filter);
+    for (size_t side = 0; paths.count == SIDES && status == EXIT_SUCCESS && side < SIDES; side++)
+        if (!(profiles[side] = profile_open(&err)) ||
+            !profile_load(profiles[side], &paths.items[side], 1, options, &err) ||
+            !select_side(sides, side, profiles[side], filter, paths.items[side], &err))
+            status = console_fail(&err);
+    if (status == EXIT_SUCCESS &&
+        !(selection_match_forms(sides, &err) && write_diff(context, sides, out, &err)))
+        status = console_fail(&err);
     for (size_t side = 0; side < SIDES; side++) {
         selection_free(&sides[side]);
         profile_close(profiles[side]);
     }
-    return ok ? EXIT_SUCCESS : console_fail(&err);
+    return status;
 }
 
 static int diff_run(const void *context, struct words operands)
 {
     const struct diff_args *args = context;
-    if (operands.count != SIDES)
+    if (operands.count == 0 || operands.count > SIDES)
         return command_misused(&diff_command, "name two profiles: before and after");
     if (args->output && bytes_ends_with(bytes_of(args->output), ".html"))
         return command_misused(&diff_command, "a difference is drawn as SVG; use -o FILE.svg");
@@ -116,10 +168,11 @@ static const struct flag flags[] = {
 
 const struct command diff_command = {
     .name = "diff",
-    .operands = "BEFORE AFTER",
+    .operands = "BEFORE AFTER | BOTH",
     .summary = "Show what changed between two profiles",
     .details =
-        "Each is perf.data, perf script text, JFR, pprof or folded stacks, gzipped or not.\n",
+        "Each is perf.data, perf script text, JFR, pprof or folded stacks, gzipped or not.\n"
+        "BOTH is folded stacks with two weights on each line, or the result of pprof -diff_base.\n",
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, VIEWING_GROUPS(FIELD(viewing)), {0}},
     .args_size = sizeof(struct diff_args),
     .defaults = &(const struct diff_args){.limit = LIMIT_NOT_GIVEN},

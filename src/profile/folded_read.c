@@ -3,7 +3,15 @@
  * shared part are looked up. */
 #include <inttypes.h>
 
+#include "base/scan.h"
 #include "profile/folded.h"
+#include "profile/folded_columns.h"
+#include "profile/folded_form.h"
+
+enum {
+    STACKS_TO_JUDGE = 512,
+    THOUSAND = 1000,
+};
 
 /* A frame of the previous stack: where its text ends, and the stack up to it. */
 struct prefix {
@@ -16,20 +24,25 @@ struct reader {
     byte_buffer previous;
     VEC(struct prefix) prefixes;
     VEC(uint32_t) locations; /* For each string: the location of that name plus one, or 0. */
-    /* The latest line's sample. It waits for the next line, as a cut may have shortened it. */
-    struct profile_sample sample;
-    uint64_t stacks, with_callers, with_two_counts;
+    struct folded_sums sums;
+    /* The latest line's. They wait for the next line, as a cut may have shortened the weight. */
+    uint32_t stack, last_stack;
+    struct exact_number weight;
+
+    uint64_t stacks, first_line, last_line; /* Of those with a weight. */
+    bool has_one_column;                    /* As FOLDED_ONE_COLUMN says. */
     struct listing dropped;
+    /* The first weight that cannot be read. That is the fault only if the text is folded stacks. */
+    whet_error bad_weight;
+    /* Whether dots may separate thousands: the first weight such as 1.024, whether any is a whole
+     * number below 1000, and whether any is neither. */
+    whet_error dotted_weight;
+    bool has_small_weight, has_other_weight;
 };
 
 static bool is_blank(uint8_t byte)
 {
-    return byte == ' ' || byte == '\t' || byte == '\r';
-}
-
-static bool is_digit(uint8_t byte)
-{
-    return byte >= '0' && byte <= '9';
+    return text_is_blank(byte) || byte == '\r';
 }
 
 static whet_bytes trim(whet_bytes text)
@@ -41,53 +54,38 @@ static whet_bytes trim(whet_bytes text)
     return text;
 }
 
-/* Whether the word is a number in any spelling, such as 12, -3, 1,024 or 1.5e+3. */
-static bool is_numeric(whet_bytes word)
-{
-    if (word.size == 0 || !is_digit(word.data[word.size - 1]))
-        return false;
-    for (size_t i = 0; i < word.size; i++) {
-        uint8_t byte = word.data[i], before = i ? word.data[i - 1] : 0;
-        bool exponent = (byte == 'e' || byte == 'E') && is_digit(before);
-        bool sign = (byte == '+' || byte == '-') && (i == 0 || before == 'e' || before == 'E');
-        if (!is_digit(byte) && byte != '.' && byte != ',' && !exponent && !sign)
-            return false;
-    }
-    return true;
-}
-
-/* The number that ends `text`, after a blank; empty if there is none. */
-static whet_bytes final_number(whet_bytes text)
-{
-    size_t start = text.size;
-    while (start > 0 && !is_blank(text.data[start - 1]) && text.data[start - 1] <= 'e' &&
-           text.data[start - 1] != ';')
-        start--;
-    whet_bytes word = bytes_from(text, start);
-    return start > 0 && is_blank(text.data[start - 1]) && is_numeric(word) ? word : (whet_bytes){0};
-}
-
 #define line_error(r, err, status, format, ...)                                                    \
-    error_set(err, status, "%s: line %" PRIu64 ": " format, input_name((r)->in),                   \
-              input_line_number((r)->in), ##__VA_ARGS__)
+    error_format(err, status, "%s: line %" PRIu64 ": " format, input_name((r)->in),                \
+                 input_line_number((r)->in), ##__VA_ARGS__)
 
-static bool parse_count(const struct reader *r, whet_bytes word, uint64_t *count, whet_error *err)
+static void note_spelling(struct reader *r, whet_bytes word)
 {
-    size_t digits = 0;
-    for (*count = 0; digits < word.size && is_digit(word.data[digits]); digits++)
-        if (__builtin_mul_overflow(*count, 10, count) ||
-            __builtin_add_overflow(*count, word.data[digits] - '0', count))
-            return line_error(r, err, WHET_OVER_LIMIT, "the count does not fit 64 bits");
-    /* Not ".000", which is also how some write a thousand. */
-    whet_bytes rest = bytes_from(word, digits);
-    if (rest.size == 0 || bytes_is(rest, ".0") || bytes_is(rest, ".00") ||
-        bytes_is(rest, ".000000"))
-        return true;
+    whet_bytes rest = word;
+    uint64_t number;
+    bool is_small = scan_decimal(&rest, &number) && number < THOUSAND;
+    if (is_small && rest.size == 0)
+        r->has_small_weight = true;
+    else if (!is_small || number == 0 || rest.size != strlen(".000") || rest.data[0] != '.')
+        r->has_other_weight = true;
+    else if (r->dotted_weight.status == WHET_OK)
+        line_error(r, &r->dotted_weight, WHET_UNSUPPORTED,
+                   "the weight %.*s may have a fraction or thousands; write thousands without a "
+                   "dot, or give every weight its decimals",
+                   BYTES(word));
+}
+
+static COLD void note_bad_weight(struct reader *r, whet_bytes word, enum number_syntax syntax)
+{
     word.size = MIN(word.size, 40);
-    return line_error(r, err, WHET_UNSUPPORTED,
-                      "the count %.*s is not a plain whole number; write counts as digits alone, "
-                      "scaled up if they have fractions",
-                      BYTES(word));
+    if (r->bad_weight.status != WHET_OK)
+        return;
+    if (syntax == NUMBER_TOO_LARGE)
+        line_error(r, &r->bad_weight, WHET_OVER_LIMIT, "the count does not fit 64 bits");
+    else
+        line_error(r, &r->bad_weight, WHET_UNSUPPORTED,
+                   "the weight %.*s is not a plain number; write a dot before a fraction, and "
+                   "nothing between thousands",
+                   BYTES(word));
 }
 
 static size_t common_prefix(whet_bytes a, whet_bytes b)
@@ -146,11 +144,12 @@ static bool intern_stack(struct reader *r, whet_bytes text, uint32_t *stack, whe
     return buffer_append(&r->previous, text.data + same, text.size - same, err);
 }
 
-/* A name may start with these too, as JavaScript's private methods do. */
+/* A name may start with these too, as JavaScript's private methods do. "#0" starts a backtrace. */
 static bool is_comment(whet_bytes line)
 {
     size_t sign = bytes_starts_with(line, "#") ? 1 : bytes_starts_with(line, "//") ? 2 : 0;
-    return sign && (line.size == sign || is_blank(line.data[sign]) || !final_number(line).size);
+    return sign && (line.size == sign || is_blank(line.data[sign]) ||
+                    (!text_is_digit(line.data[sign]) && !folded_final_number(line).size));
 }
 
 /* Whether a lone CR follows a count, so that several lines would pass for one. */
@@ -158,34 +157,47 @@ static bool has_cr_line_ends(whet_bytes line)
 {
     const uint8_t *end = line.data + line.size;
     for (const uint8_t *cr = line.data; (cr = memchr(cr, '\r', (size_t)(end - cr))); cr++)
-        if (final_number((whet_bytes){line.data, (size_t)(cr - line.data)}).size)
+        if (folded_final_number((whet_bytes){line.data, (size_t)(cr - line.data)}).size)
             return true;
     return false;
+}
+
+/* A first line such as "Profile of release 1.2.3". */
+static bool is_title(const struct reader *r, whet_bytes text, enum number_syntax syntax)
+{
+    return r->stacks == 0 && r->dropped.count == 0 && !memchr(text.data, ';', text.size) &&
+           memchr(text.data, ' ', text.size) && syntax == NUMBER_MALFORMED;
 }
 
 static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
 {
     /* Files that were joined bring their byte order marks along. */
     line = trim(bytes_from(line, bytes_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
-    if (line.size && has_cr_line_ends(line))
-        return line_error(r, err, WHET_UNSUPPORTED,
-                          "lines end in CR alone; convert them with tr '\\r' '\\n'");
-    if (line.size == 0 || is_comment(line))
+    if (line.size && has_cr_line_ends(line)) {
+        line_error(r, err, WHET_UNSUPPORTED,
+                   "lines end in CR alone; convert them with tr '\\r' '\\n'");
+        return false;
+    }
+    if (line.size == 0 || is_comment(line)) {
+        r->has_one_column |= bytes_is(line, FOLDED_ONE_COLUMN);
         return true;
-    whet_bytes count = final_number(line);
-    if (count.size == 0) {
+    }
+    whet_bytes word = folded_final_number(line);
+    whet_bytes text = trim((whet_bytes){line.data, line.size - word.size});
+    enum number_syntax syntax = word.size ? weight_parse(word, &r->weight) : NUMBER_MALFORMED;
+    if (word.size == 0 || is_title(r, text, syntax)) {
         listing_add(&r->dropped, "%" PRIu64, input_line_number(r->in));
         return true;
     }
-    whet_bytes text = trim((whet_bytes){line.data, line.size - count.size});
-    if (!parse_count(r, count, &r->sample.weight, err) ||
-        !intern_stack(r, text, &r->sample.stack, err))
-        return false;
-    r->sample.count = r->sample.weight;
-    r->stacks++;
-    r->with_callers += r->prefixes.count > 1;
-    r->with_two_counts += final_number(text).size > 0;
-    return true;
+    if (syntax != NUMBER_READ) {
+        note_bad_weight(r, word, syntax);
+        r->weight = (struct exact_number){0};
+    } else if (!r->has_other_weight) {
+        note_spelling(r, word);
+    }
+    r->last_line = input_line_number(r->in);
+    r->first_line = r->stacks++ ? r->first_line : r->last_line;
+    return intern_stack(r, text, &r->stack, err);
 }
 
 static bool read_lines(struct reader *r, whet_error *err)
@@ -195,12 +207,13 @@ static bool read_lines(struct reader *r, whet_error *err)
         if (!input_line(r->in, &line, err))
             return false;
         if (!line.data && input_was_cut(r->in)) {
-            r->stacks -= r->sample.stack != 0;
+            r->stacks -= r->stack != 0;
             return true;
         }
-        if (r->sample.stack && !profile_add_sample(r->profile, r->sample, err))
+        if (r->stack && !folded_sums_add(&r->sums, r->stack, r->weight, 1, err))
             return false;
-        r->sample.stack = 0;
+        r->last_stack = r->stack ? r->stack : r->last_stack;
+        r->stack = 0;
         if (!line.data)
             return true;
         if (!read_line(r, line, err))
@@ -208,41 +221,124 @@ static bool read_lines(struct reader *r, whet_error *err)
     }
 }
 
-static bool judge(const struct reader *r, const whet_warnings *warnings, whet_error *err)
+static enum folded_form form_of(const struct profile *profile, uint32_t stack)
+{
+    uint32_t root = stack;
+    while (profile->stacks.data[root].caller)
+        root = profile->stacks.data[root].caller;
+    whet_bytes name = folded_innermost_name(profile, stack);
+    return root == stack ? folded_form_of_name(name)
+                         : folded_form_of_calls(folded_innermost_name(profile, root), name);
+}
+
+/* Counts lines by their form, from stacks spread over the whole file. */
+static void count_forms(const struct reader *r, const struct folded_sums *sums,
+                        double lines[FOLDED_FORMS])
+{
+    size_t stride = sums->items.count / STACKS_TO_JUDGE + 1;
+    for (size_t i = 0; i < sums->items.count; i += stride) {
+        const struct folded_sum *sum = &sums->items.data[i];
+        if (sum->stack)
+            lines[form_of(r->profile, sum->stack)] += (double)sum->lines * (double)stride;
+    }
+}
+
+/* Drops a first or last line such as "Samples of run 3" or "Total: 120". */
+static void drop_heading(struct reader *r, struct folded_sum *sum, uint64_t line)
+{
+    const struct profile_stack *stack = &r->profile->stacks.data[sum->stack];
+    if (!sum->stack || sum->lines > 1 || stack->caller || stack->first_callee ||
+        !folded_is_heading(folded_innermost_name(r->profile, sum->stack)))
+        return;
+    sum->stack = 0;
+    listing_add(&r->dropped, "%" PRIu64, line);
+}
+
+static bool check_form(struct reader *r, const struct folded_sums *sums, whet_error *err)
 {
     const char *name = input_name(r->in);
     size_t dropped = r->dropped.count;
+    if (r->stacks == 0 && dropped == 0)
+        return error_set(err, WHET_MALFORMED, "%s: there are no stacks in it", name);
+    double lines[FOLDED_FORMS] = {0};
+    count_forms(r, sums, lines);
+    if (!folded_is_plausible(lines, (double)dropped)) {
+        if (dropped == 0 || (double)dropped < lines[FOLDED_OTHER])
+            return error_set(err, WHET_UNSUPPORTED,
+                             "%s: not a profile or folded stacks: lines end in a number, but what "
+                             "comes before it is not 'FRAME;FRAME'",
+                             name);
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: not a profile or folded stacks: 'FRAME;FRAME COUNT' is not the form "
+                         "of line%s %s",
+                         name, dropped == 1 ? "" : "s", r->dropped.text);
+    }
+    if (r->bad_weight.status == WHET_OK && r->has_small_weight && !r->has_other_weight)
+        r->bad_weight = r->dotted_weight;
+    if (r->bad_weight.status != WHET_OK)
+        *err = r->bad_weight;
+    return r->bad_weight.status == WHET_OK;
+}
+
+static bool add_event(struct reader *r, const struct folded_sums *sums, const char *name,
+                      uint32_t rank, whet_error *err)
+{
+    uint32_t id;
+    if (!profile_intern_event(r->profile, bytes_of(name), bytes_of("samples"), &id, err))
+        return false;
+    struct profile_event *event = &r->profile->events.data[id];
+    event->rank = MAX(event->rank, rank);
+    return folded_sums_move(sums, r->profile, id, err);
+}
+
+static void warn_of_losses(const struct reader *r, uint64_t short_lines,
+                           const whet_warnings *warnings)
+{
+    const char *name = input_name(r->in), *plural = r->dropped.count == 1 ? "" : "s";
     if (input_was_cut(r->in))
         warning(warnings, "%s: the gzip data is cut short; dropped line %" PRIu64 " and the rest",
                 name, input_line_number(r->in));
-    if (r->stacks == 0 && dropped == 0)
-        return error_set(err, WHET_MALFORMED, "%s: there are no stacks in it", name);
-    /* In any text, a few lines happen to end in a number. */
-    if (r->stacks == 0 || (r->with_callers == 0 && dropped > r->stacks))
-        return error_set(err, WHET_MALFORMED,
-                         "%s: not perf.data, perf script text or folded stacks: "
-                         "'FRAME;FRAME COUNT' is not the form of line%s %s",
-                         name, dropped == 1 ? "" : "s", r->dropped.text);
-    if (dropped)
+    if (r->dropped.count)
         warning(warnings, "%s: dropped %zu line%s without a stack and a count: line%s %s", name,
-                dropped, dropped == 1 ? "" : "s", dropped == 1 ? "" : "s", r->dropped.text);
-    if (r->stacks > 1 && r->with_two_counts == r->stacks)
-        warning(warnings,
-                "%s: every line ends in two numbers, as in a diff; the first was taken as part "
-                "of the name",
-                name);
-    return true;
+                r->dropped.count, plural, plural, r->dropped.text);
+    if (short_lines)
+        warning(warnings, "%s: dropped %" PRIu64 " line%s with one weight, where the rest have two",
+                name, short_lines, short_lines == 1 ? "" : "s");
 }
 
-bool folded_read(struct profile *profile, struct input *in, const whet_warnings *warnings,
+static bool finish(struct reader *r, const struct load_options *options, whet_error *err)
+{
+    if (r->sums.items.count > 1) {
+        drop_heading(r, &r->sums.items.data[0], r->first_line);
+        if (r->sums.items.data[r->sums.items.count - 1].stack == r->last_stack)
+            drop_heading(r, &r->sums.items.data[r->sums.items.count - 1], r->last_line);
+    }
+    struct folded_sums columns[2] = {0};
+    uint64_t short_lines = 0;
+    bool has_columns = false;
+    bool ok = (r->has_one_column || folded_split_columns(r->profile, &r->sums, columns,
+                                                         &short_lines, &has_columns, err)) &&
+              check_form(r, has_columns ? &columns[0] : &r->sums, err);
+    if (ok)
+        warn_of_losses(r, has_columns ? short_lines : 0, options->warnings);
+    if (has_columns)
+        ok = ok && add_event(r, &columns[0], FOLDED_BEFORE, 0, err) &&
+             add_event(r, &columns[1], FOLDED_AFTER, options->event ? 0 : 1, err);
+    else
+        ok = ok && add_event(r, &r->sums, "folded", 0, err);
+    folded_sums_free(&columns[0]);
+    folded_sums_free(&columns[1]);
+    return ok;
+}
+
+bool folded_read(struct profile *profile, struct input *in, const struct load_options *options,
                  whet_error *err)
 {
     struct reader r = {.profile = profile, .in = in};
-    bool ok = profile_intern_event(profile, bytes_of("folded"), bytes_of("samples"),
-                                   &r.sample.event, err) &&
-              read_lines(&r, err) && judge(&r, warnings, err);
+    bool ok = read_lines(&r, err) && finish(&r, options, err);
     vec_free(&r.previous);
     vec_free(&r.prefixes);
     vec_free(&r.locations);
+    folded_sums_free(&r.sums);
     return ok;
 }

@@ -3,6 +3,8 @@
  * first, so each costs one copy of the path that the walk keeps. */
 #include "profile/folded.h"
 
+#include "profile/folded_form.h"
+
 static uint8_t harmless(uint8_t byte)
 {
     if (byte == ';')
@@ -49,31 +51,32 @@ struct step {
 
 struct writer {
     const struct tree *tree;
+    struct weight_form form;
     VEC(struct step) steps; /* The next is last. */
     byte_buffer path;
 };
 
 /* The byte at `offset` in what a step writes, or -1 past its end. */
-static int step_byte(const struct step *step, size_t offset)
+static int step_byte(const struct step *step, size_t offset, struct weight_form form)
 {
     if (offset < step->name.size)
         return step->name.data[offset];
     if (offset == step->name.size)
         return step->below ? ';' : ' ';
-    struct decimal room;
-    whet_bytes count = decimal_digits(&room, step->node->self.weight);
+    struct weight_text weight = weight_format(form, step->node->self.weight);
+    whet_bytes count = bytes_of(weight.text);
     offset -= step->name.size + 1;
     return !step->below && offset < count.size ? count.data[offset] : -1;
 }
 
-static int last_step_first(const void *left, const void *right)
+static int last_step_first(const void *left, const void *right, void *form)
 {
     const struct step *a = right, *b = left;
     size_t offset = MIN(a->name.size, b->name.size);
     int order = offset ? memcmp(a->name.data, b->name.data, offset) : 0;
     for (int byte = 0; order == 0 && byte >= 0; offset++) {
-        byte = step_byte(a, offset);
-        order = byte - step_byte(b, offset);
+        byte = step_byte(a, offset, *(struct weight_form *)form);
+        order = byte - step_byte(b, offset, *(struct weight_form *)form);
     }
     return order;
 }
@@ -93,12 +96,28 @@ static bool push_children(struct writer *w, const struct tree_node *parent, whet
         id = node->next_sibling;
     }
     if (w->steps.count - first > 1)
-        qsort(w->steps.data + first, w->steps.count - first, sizeof(struct step), last_step_first);
+        qsort_r(w->steps.data + first, w->steps.count - first, sizeof(struct step), last_step_first,
+                &w->form);
     return true;
+}
+
+static bool mostly_ends_in_numbers(const struct tree *tree)
+{
+    size_t numbered = 0, others = 0;
+    for (size_t i = 1; i < tree->nodes.count && 2 * others < tree->nodes.count; i++) {
+        const struct tree_node *node = &tree->nodes.data[i];
+        if (node->ends_stack && folded_final_number(tree->frames.data[node->frame].name).size)
+            numbered++;
+        else
+            others += node->ends_stack;
+    }
+    return numbered > 2 * others;
 }
 
 static bool write_lines(struct writer *w, struct output *out, whet_error *err)
 {
+    if (mostly_ends_in_numbers(w->tree))
+        output_text(out, FOLDED_ONE_COLUMN "\n");
     if (!push_children(w, &w->tree->nodes.data[0], err))
         return false;
     while (w->steps.count && !out->failure) {
@@ -113,7 +132,7 @@ static bool write_lines(struct writer *w, struct output *out, whet_error *err)
         output_bytes(out, (whet_bytes){w->path.data, w->path.count});
         output_bytes(out, step.name);
         output_text(out, " ");
-        output_number(out, step.node->self.weight);
+        weight_write(out, w->form, step.node->self.weight);
         output_text(out, "\n");
     }
     return true;
@@ -123,7 +142,7 @@ bool folded_write(const struct selection *selection, enum tree_root root, bool a
                   struct output *out, whet_error *err)
 {
     CLEANUP(tree_free) struct tree tree = {0};
-    struct writer w = {.tree = &tree};
+    struct writer w = {.tree = &tree, .form = selection->form};
     bool ok = tree_build(&tree, selection, root, annotate ? reduce_to_marked_text : reduce_to_text,
                          err) &&
               write_lines(&w, out, err);

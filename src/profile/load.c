@@ -91,7 +91,7 @@ static bool read_input(struct profile *profile, struct input *in,
                          input_name(in), format);
     if (perf_is_script(start))
         return profile_import_script(profile, in, options->inline_frames, options->warnings, err);
-    return folded_read(profile, in, options->warnings, err);
+    return folded_read(profile, in, options, err);
 }
 
 struct loader {

@@ -6,6 +6,9 @@
 #include "profile/load.h"
 #include "profile/select.h"
 
+/* pprof's values are integers. With two decimals their unit is "e-2", so that 1250e-2 is shown. */
+#define PPROF_FRACTION_UNIT "e-"
+
 bool pprof_read(struct profile *profile, struct input *in, const struct load_options *options,
                 whet_error *err);
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * Each type of sample becomes an event, except "samples", which gives the others their counts. */
-#include "base/bytes.h"
+#include "base/scan.h"
 #include "profile/pprof.h"
 #include "profile/pprof_places.h"
+#include "profile/weight.h"
 
 enum {
     MAX_TYPES = 256,
@@ -15,10 +16,12 @@ struct reader {
     uint32_t events[MAX_TYPES];
     size_t counts;               /* The type that is "samples"; MAX_TYPES if there is none. */
     bool is_periodic[MAX_TYPES]; /* The type is in the period's unit. */
+    bool is_count[MAX_TYPES];    /* Its unit is "count". */
     VEC(uint64_t) ids, values;
     VEC(struct profile_other_label) others;
     profile_path known;
     uint64_t dropped;
+    uint8_t signs; /* PROFILE_BASE, if the sample in hand has that label. */
 };
 
 static bool read_value_type(struct reader *r, whet_bytes message, uint32_t *type, uint32_t *unit,
@@ -51,6 +54,50 @@ static bool read_origin(struct reader *r, whet_error *err)
            pprof_places_main_mapping(&r->places, &o->main_mapping, err);
 }
 
+/* Types come in pairs, such as objects and bytes, of which one was sampled by the period. Tools
+ * that do not know their period give 0, or 1 nanosecond. MAX_TYPES if there is none. */
+static size_t sampled_type(const struct reader *r, size_t type)
+{
+    size_t sampled = r->is_periodic[type] ? type : type ^ 1;
+    uint64_t period = r->file.numbers.of[PPROF_PERIOD];
+    return r->is_periodic[sampled] &&
+                   period >= (r->is_count[sampled] || r->is_count[sampled ^ 1] ? 1 : 2)
+               ? sampled
+               : MAX_TYPES;
+}
+
+/* "samples" alone is what converters make of folded stacks, whatever their weights were. */
+static void mark_missing_counts(struct reader *r)
+{
+    size_t count = r->file.types.count;
+    for (size_t i = 0; i < count; i++)
+        if (r->events[i] != UINT32_MAX &&
+            (r->counts < MAX_TYPES ? count == 1 : sampled_type(r, i) == MAX_TYPES))
+            r->profile->events.data[r->events[i]].lacks_counts = true;
+}
+
+/* The decimals of a unit such as "e-2", which weights with fractions are written in; or 0. */
+static uint8_t decimals_of(whet_bytes unit)
+{
+    uint64_t decimals;
+    return scan_text(&unit, PPROF_FRACTION_UNIT) && text_is_decimal(unit, &decimals) &&
+                   decimals <= WEIGHT_MAX_DECIMALS
+               ? (uint8_t)decimals
+               : 0;
+}
+
+static bool set_decimals(const struct reader *r, struct profile_event *event, uint8_t decimals,
+                         whet_error *err)
+{
+    if (event->samples && event->decimals != decimals)
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: its weights have other decimals than an earlier file's; merge them "
+                         "as folded stacks",
+                         r->file.name);
+    event->decimals = decimals;
+    return true;
+}
+
 static bool read_types(struct reader *r, const char *choice, whet_error *err)
 {
     struct profile *profile = r->profile;
@@ -68,7 +115,8 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
         if (!read_value_type(r, r->file.types.data[i], &type, &unit, err))
             return false;
         whet_bytes name = profile_string(profile, type), unit_name = profile_string(profile, unit);
-        bool is_count = bytes_is(unit_name, "count");
+        uint8_t decimals = count == 1 && bytes_is(name, "samples") ? decimals_of(unit_name) : 0;
+        bool is_count = r->is_count[i] = decimals || bytes_is(unit_name, "count");
         if (is_count && bytes_is(name, "samples") && r->counts == MAX_TYPES) {
             r->counts = i;
             if (count > 1 && type != wanted && !(choice && bytes_is(name, choice))) {
@@ -79,12 +127,14 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
         }
         r->is_periodic[i] = unit == period_unit;
         unit_name = !is_count ? unit_name : bytes_of(r->counts == i ? "samples" : "events");
-        if (!profile_intern_event(profile, name, unit_name, &r->events[i], err))
+        if (!profile_intern_event(profile, name, unit_name, &r->events[i], err) ||
+            !set_decimals(r, &profile->events.data[r->events[i]], decimals, err))
             return false;
         profile->events.data[r->events[i]].is_pprof_type = true;
         best = found ? best : i;
         found |= wanted && type == wanted;
     }
+    mark_missing_counts(r);
     struct profile_event *event = &profile->events.data[r->events[best]];
     event->group = event->name;
     event->rank = MAX(event->rank, choice ? 0U : 1U);
@@ -104,6 +154,8 @@ static bool read_label(struct reader *r, whet_bytes message, struct profile_labe
     label.number = n.of[LABEL_NUMBER];
     whet_bytes key = profile_string(r->profile, label.key);
     uint32_t number = label.number < UINT32_MAX && !label.unit ? (uint32_t)label.number : 0;
+    if (bytes_is(key, "pprof::base") && bytes_is(profile_string(r->profile, label.text), "true"))
+        r->signs = PROFILE_BASE;
     if (label.text && bytes_is(key, "process"))
         labels->process = label.text;
     else if (label.text && bytes_is(key, "thread"))
@@ -169,22 +221,40 @@ static bool intern_stack(struct reader *r, uint32_t *stack, whet_error *err)
     return true;
 }
 
-/* Types come in pairs, such as objects and bytes, of which one was sampled by the period. */
+static const struct weight_form signed_form = {.is_signed = true};
+
+static uint64_t magnitude_of(const struct reader *r, size_t type)
+{
+    return weight_magnitude(signed_form, r->values.data[type]);
+}
+
 static uint64_t count_of(const struct reader *r, size_t type)
 {
-    const uint64_t *values = r->values.data, period = r->file.numbers.of[PPROF_PERIOD];
     if (r->counts < MAX_TYPES)
-        return values[r->counts];
-    size_t sampled = r->is_periodic[type] ? type : type ^ 1;
-    bool is_known = period && values[type] && r->is_periodic[sampled];
-    return is_known ? MAX(values[sampled] / period, 1U) : values[type] != 0;
+        return magnitude_of(r, r->counts);
+    size_t sampled = sampled_type(r, type), other = sampled ^ 1;
+    if (sampled == MAX_TYPES || r->values.data[type] == 0)
+        return r->values.data[type] != 0;
+    uint64_t count = magnitude_of(r, sampled) / r->file.numbers.of[PPROF_PERIOD];
+    /* An object that is larger than the period is still one sample. */
+    if (other < r->values.count && r->is_count[other] && !r->is_count[sampled])
+        count = MIN(count, magnitude_of(r, other));
+    return MAX(count, 1U);
+}
+
+static uint8_t signs_of(const struct reader *r, size_t type)
+{
+    const uint64_t *values = r->values.data;
+    uint64_t count = values[r->counts < MAX_TYPES ? r->counts : type];
+    return (uint8_t)(r->signs | (values[type] > INT64_MAX ? PROFILE_NEGATIVE_WEIGHT : 0) |
+                     (count > INT64_MAX ? PROFILE_NEGATIVE_COUNT : 0));
 }
 
 static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
 {
     struct profile_labels labels = {0};
     struct profile_sample sample;
-    r->ids.count = r->values.count = r->others.count = 0;
+    r->ids.count = r->values.count = r->others.count = r->signs = 0;
     struct cursor c = cursor_open(message, false);
     for (struct pprof_field f; pprof_next_field(&c, &f);)
         if (f.number == SAMPLE_LABEL
@@ -198,14 +268,9 @@ static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
         return true;
     }
     for (size_t i = 0; i < r->values.count; i++) {
-        if (r->values.data[i] > INT64_MAX)
-            return error_set(
-                err, WHET_UNSUPPORTED,
-                "%s: it has negative values; give 'whet diff' the two profiles that it "
-                "is the difference of",
-                r->file.name);
         sample.event = r->events[i];
-        sample.weight = r->values.data[i];
+        sample.signs = signs_of(r, i);
+        sample.weight = magnitude_of(r, i);
         sample.count = count_of(r, i);
         if (sample.event != UINT32_MAX && (sample.count || sample.weight) &&
             !profile_add_sample(r->profile, sample, err))

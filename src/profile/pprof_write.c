@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT
  * Writes what the chosen samples use, each thing when it is first needed, since the fields of a
  * protocol buffer may come in any order. */
+#include <stdio.h>
+
 #include "base/gzip.h"
 #include "base/sort.h"
 #include "profile/frame.h"
@@ -209,8 +211,10 @@ static void put_samples(struct writer *w, const struct selection *selection)
     for (size_t i = 0; w->ok && i < count; i++) {
         const struct profile_sample *sample = order[i].sample;
         uint32_t type = MAX(w->event_types[sample->event], 1U);
-        values[0] += !w->types ? sample->weight : type == 1 ? sample->count : 0;
-        values[type] += sample->weight;
+        uint64_t weight = amount_of(sample).weight;
+        uint64_t samples = sample->signs & PROFILE_NEGATIVE_COUNT ? -sample->count : sample->count;
+        values[0] += !w->types ? weight : type == 1 ? samples : 0;
+        values[type] += weight;
         if (i + 1 == count || order[i + 1].key != order[i].key) {
             put_sample(w, sample, values);
             memset(values, 0, (w->types + 2) * sizeof *values);
@@ -229,9 +233,14 @@ static void put_value_type(struct writer *w, unsigned field, whet_bytes type, wh
 /* Go's compiler looks for "samples" or "cpu". */
 static void put_own_types(struct writer *w, const struct selection *selection)
 {
-    w->has_counts = true;
-    put_value_type(w, PPROF_SAMPLE_TYPE, bytes_of("samples"), bytes_of("samples"));
-    if (bytes_is(selection->unit, "samples"))
+    char unit[sizeof PPROF_FRACTION_UNIT "255"] = "count";
+    if (selection->form.decimals)
+        snprintf(unit, sizeof unit, PPROF_FRACTION_UNIT "%u", selection->form.decimals);
+    bool is_counts = bytes_is(selection->unit, "samples");
+    w->has_counts = is_counts || selection->has_counts;
+    if (w->has_counts)
+        put_value_type(w, PPROF_SAMPLE_TYPE, bytes_of("samples"), bytes_of(unit));
+    if (is_counts)
         return;
     w->types = 1;
     const struct profile_event *event = selection->event;
@@ -239,6 +248,8 @@ static void put_own_types(struct writer *w, const struct selection *selection)
     if (bytes_is(selection->unit, "nanoseconds") && !event->group)
         type = bytes_of("cpu");
     put_value_type(w, PPROF_SAMPLE_TYPE, type, selection->unit);
+    if (!w->has_counts)
+        return;
     put_value_type(w, PPROF_PERIOD_TYPE, type, selection->unit);
     put_number(w, &w->whole, PPROF_PERIOD,
                selection->total.weight / MAX(selection->total.samples, 1U));
@@ -315,7 +326,7 @@ bool pprof_write(const struct selection *selection, struct output *out, whet_err
                        .ok = true,
                        .err = err};
     put_bytes(&w, &w.whole, PPROF_STRING, bytes_of(""));
-    if (selection->event->is_pprof_type &&
+    if (selection->event->is_pprof_type && !selection->form.decimals &&
         bytes_equal(selection->unit, profile_string(profile, selection->event->unit))) {
         put_origin(&w, selection);
     } else {

@@ -210,7 +210,7 @@ bool profile_add_counted_sample(struct profile *profile, struct profile_sample s
     for (struct table_probe p = table_find(&profile->sample_index, hash); table_next(&p, &id);) {
         struct profile_sample *sum = &profile->samples.data[id];
         if (sum->stack == sample.stack && sum->labels == sample.labels &&
-            sum->event == sample.event) {
+            sum->event == sample.event && sum->signs == sample.signs) {
             sum->weight = saturating_add(sum->weight, sample.weight);
             sum->count = saturating_add(sum->count, sample.count);
             return true;

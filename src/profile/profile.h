@@ -25,6 +25,8 @@ struct profile_event {
     uint32_t measure;
     uint32_t inputs; /* How many have samples of it. */
     bool is_pprof_type;
+    bool lacks_counts; /* An input gave only weights, so its counts are made of those. */
+    uint8_t decimals;  /* Of its weights and counts, as in weight.h. */
 };
 
 enum profile_mapping_kind {
@@ -103,9 +105,17 @@ struct profile_input {
     uint32_t name, event;
 };
 
+enum {
+    PROFILE_NEGATIVE_WEIGHT = 1,
+    PROFILE_NEGATIVE_COUNT = 2,
+    PROFILE_NEGATIVE = PROFILE_NEGATIVE_WEIGHT | PROFILE_NEGATIVE_COUNT,
+    PROFILE_BASE = 4, /* It is of the profile that `pprof -diff_base` subtracted. */
+};
+
 /* The value of one event for one stack and set of labels. Sums saturate. */
 struct profile_sample {
     uint32_t stack, labels, event;
+    uint8_t signs;   /* Of a difference. The two numbers below are magnitudes. */
     uint64_t weight; /* The sum of the periods. */
     uint64_t count;
 };
@@ -190,7 +200,7 @@ static inline bool profile_descend(struct profile *profile, profile_path *path, 
            vec_push(path, err, (struct profile_level){location, *stack});
 }
 
-/* Adds to the sample with the same stack, labels and event, and to the event's `samples`. */
+/* Adds to the sample with the same stack, labels, event and signs, and to the event's `samples`. */
 bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err);
 
 /* The same, for one that the event's `samples` already includes. */

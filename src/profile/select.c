@@ -49,8 +49,10 @@ bool patterns_match(const struct patterns *patterns, whet_bytes name)
 static void list_event(const struct profile *profile, const struct profile_event *event,
                        struct listing *out)
 {
-    listing_add(out, "%.*s (%" PRIu64 " sample%s)", BYTES(profile_string(profile, event->name)),
-                event->samples, event->samples == 1 ? "" : "s");
+    struct weight_text count =
+        weight_format((struct weight_form){.decimals = event->decimals}, event->samples);
+    listing_add(out, "%.*s (%s sample%s)", BYTES(profile_string(profile, event->name)), count.text,
+                strcmp(count.text, "1") == 0 ? "" : "s");
 }
 
 void selection_list_others(const struct selection *s, struct listing *out)
@@ -340,10 +342,15 @@ static bool take_event(struct selection *s, const struct filter *filter, whet_er
         return false;
     for (size_t i = 0; i < profile->samples.count; i++) {
         struct profile_sample sample = profile->samples.data[i];
-        sample.weight = filter->count_samples ? sample.count : sample.weight;
+        if (filter->count_samples) {
+            bool is_negative = sample.signs & PROFILE_NEGATIVE_COUNT;
+            sample.signs = (sample.signs & PROFILE_BASE) | (is_negative ? PROFILE_NEGATIVE : 0);
+            sample.weight = sample.count;
+        }
         if (s->is_shown[sample.event])
             s->samples.data[s->samples.count++] = sample;
     }
+    selection_unify_decimals(s);
     if (s->samples.count)
         return true;
     struct listing others = {0};
@@ -480,10 +487,9 @@ static bool keep_stacks(struct selection *s, const struct filter *filter, whet_e
         if (traits & IGNORED)
             continue;
         s->samples.data[kept++] = sample;
-        struct amount amount = {sample.weight, sample.count};
-        amount_add(&s->total, amount);
         if (traits & TRUNCATED)
-            amount_add(&s->truncated, amount);
+            amount_add(&s->truncated,
+                       (struct amount){.weight = sample.weight, .samples = sample.count});
     }
     s->samples.count = kept;
     if (focused == 0)
@@ -500,10 +506,8 @@ bool selection_make(struct selection *selection, const struct profile *profile,
 {
     selection->profile = profile;
     if (!take_event(selection, filter, err) || !keep_tasks(selection, filter, err) ||
-        !keep_stacks(selection, filter, err))
+        !keep_stacks(selection, filter, err) || !selection_add_up(selection, err))
         return false;
-    if (selection->total.weight == UINT64_MAX || selection->total.samples == UINT64_MAX)
-        return error_set(err, WHET_OVER_LIMIT, "the weights add up to more than 64 bits hold");
     if (selection->total.weight == 0)
         return error_set(err, WHET_NOT_FOUND, "every stack has a weight of 0%s",
                          selection->total.samples ? "; --samples counts the samples instead" : "");

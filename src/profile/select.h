@@ -6,6 +6,7 @@
 
 #include "base/listing.h"
 #include "profile/profile.h"
+#include "profile/weight.h"
 
 /* POSIX extended regular expressions, of which any may match. Zeroed, it is empty. */
 struct patterns {
@@ -38,13 +39,20 @@ struct filter {
 };
 
 struct amount {
-    uint64_t weight, samples;
+    uint64_t weight, samples; /* The weight is in the selection's form, and may be negative. */
 };
+
+static inline struct amount amount_of(const struct profile_sample *sample)
+{
+    bool is_negative = sample->signs & PROFILE_NEGATIVE_WEIGHT;
+    return (struct amount){.weight = is_negative ? -sample->weight : sample->weight,
+                           .samples = sample->count};
+}
 
 static inline void amount_add(struct amount *sum, struct amount more)
 {
-    sum->weight = saturating_add(sum->weight, more.weight);
-    sum->samples = saturating_add(sum->samples, more.samples);
+    sum->weight += more.weight;
+    sum->samples += more.samples;
 }
 
 /* It borrows from the profile. */
@@ -55,7 +63,12 @@ struct selection {
     bool *is_shown;                    /* For each event. */
     whet_bytes unit;
     VEC(struct profile_sample) samples;
-    struct amount total; /* Its weight is not 0, and no sum of the samples overflows. */
+    struct weight_form form; /* Counts have its decimals too, but no sign. */
+    bool has_counts;         /* Every input said how many samples it took. */
+    /* What shares are of. Its weight is not 0, and no sum of the samples overflows. As in pprof, a
+     * difference's is the sum of the magnitudes, or that of its base if it marks one. */
+    struct amount total;
+    uint64_t net; /* The sum of the weights, with their signs. */
     struct amount truncated;
 };
 
@@ -64,6 +77,16 @@ struct selection {
 bool selection_make(struct selection *selection, const struct profile *profile,
                     const struct filter *filter, whet_error *err);
 void selection_free(struct selection *selection);
+
+/* Steps of selection_make(). The first follows the choice of events, and the second the filters. */
+void selection_unify_decimals(struct selection *selection);
+bool selection_add_up(struct selection *selection, whet_error *err);
+
+/* Gives two selections one form, so that their weights compare. */
+bool selection_match_forms(struct selection sides[2], whet_error *err);
+
+/* Of a difference that marks its base, keeps that profile or the other, as it was before. */
+bool selection_keep_side(struct selection *selection, bool base, whet_error *err);
 
 /* Whether `wanted` is its name, or short for that. */
 bool event_answers_to(const struct profile *profile, const struct profile_event *event,

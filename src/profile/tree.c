@@ -118,7 +118,7 @@ static bool add_sample(struct builder *b, const struct profile_sample *sample, u
     if (node == root && !descend_to_name(b, &node, bytes_of(PROFILE_UNKNOWN), FRAME_USER, err))
         return false;
     struct tree_node *leaf = &b->tree->nodes.data[node];
-    amount_add(&leaf->self, (struct amount){sample->weight, sample->count});
+    amount_add(&leaf->self, amount_of(sample));
     leaf->total = leaf->self;
     leaf->ends_stack = true;
     return true;
@@ -175,6 +175,7 @@ static bool add_selection(struct builder *b, const struct selection *selection, 
     AUTO_FREE uint32_t *frames = heap_new(uint32_t, profile->frames.count, err);
     AUTO_FREE struct placement *placements = heap_new(struct placement, profile->stacks.count, err);
     b->frames = frames;
+    b->tree->form = selection->form;
     b->placements = placements;
     return frames && placements && vec_extend(&b->tree->nodes, 1, err) &&
            add_samples(b, selection, root, err);
@@ -220,8 +221,24 @@ bool tree_build_pair(struct tree trees[2], const struct selection selections[2],
     for (size_t i = 0; i < both->frames.count; i++)
         if (!vec_push(&first->frames, err, both->frames.data[i]))
             return false;
+    first->form = both->form;
     tree_add_up(first);
     tree_add_up(both);
+    return true;
+}
+
+bool tree_of_magnitudes(struct tree *out, const struct tree *tree, whet_error *err)
+{
+    *out = (struct tree){.frames = tree->frames};
+    if (!vec_extend(&out->nodes, tree->nodes.count, err))
+        return false;
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        struct tree_node node = tree->nodes.data[i];
+        node.self.weight = weight_magnitude(tree->form, node.self.weight);
+        node.total = node.self;
+        out->nodes.data[i] = node;
+    }
+    tree_add_up(out);
     return true;
 }
 

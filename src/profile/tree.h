@@ -25,6 +25,7 @@ struct tree_node {
 struct tree {
     VEC(struct frame) frames;
     VEC(struct tree_node) nodes;
+    struct weight_form form;
     struct arena arena;
 };
 
@@ -35,12 +36,17 @@ typedef bool tree_simplify(struct frame *frame, struct arena *arena, whet_error 
 bool tree_build(struct tree *tree, const struct selection *selection, enum tree_root root,
                 tree_simplify *simplify, whet_error *err);
 
-/* Two trees with the same nodes and frames, each with the amounts of its own selection. */
+/* Two trees with the same nodes and frames, each with the amounts of its own selection. The
+ * selections have one form. */
 bool tree_build_pair(struct tree trees[2], const struct selection selections[2],
                      enum tree_root root, tree_simplify *simplify, whet_error *err);
 
 /* Adds each node's total to its parent's. */
 void tree_add_up(struct tree *tree);
+
+/* The same nodes with no sign on their own weights, as a drawing needs them. `out` borrows the
+ * frames, so only its nodes are to be freed. */
+bool tree_of_magnitudes(struct tree *out, const struct tree *tree, whet_error *err);
 
 void tree_free(struct tree *tree);
 

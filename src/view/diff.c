@@ -24,7 +24,8 @@ bool diff_open(struct diff *diff, enum tree_root root, whet_error *err)
                          "one profile is in %.*s and the other in %.*s; add --samples, or leave "
                          "out --absolute",
                          BYTES(sides[BEFORE].unit), BYTES(sides[AFTER].unit));
-    return tree_build_pair(diff->trees, sides, root, keep_name, err);
+    return tree_build_pair(diff->trees, sides, root, keep_name, err) &&
+           noise_estimate(diff->noise, sides, diff->trees, err);
 }
 
 void diff_free(struct diff *diff)
@@ -33,26 +34,41 @@ void diff_free(struct diff *diff)
     tree_free(&diff->trees[AFTER]);
 }
 
+/* The weight of one of the part's samples. A share also varies with the rest of its total, whose
+ * samples may be larger. */
+static double step_of(const struct diff *diff, size_t side, struct amount part, double share)
+{
+    const struct noise *noise = &diff->noise[side];
+    double weight = (double)weight_magnitude(diff->sides[side].form, part.weight);
+    double step = noise_step(noise, weight, (double)part.samples);
+    return step + share * fmax(noise->overall_step - step, 0);
+}
+
 /* A value is a count of samples times a step. The count is binomial for a share, and otherwise
  * Poisson. The variance is the larger of that of the two values, and that of one value that both
  * would have if nothing had changed; the first alone is too low where a side has few samples. */
 struct change diff_judge(const struct diff *diff, struct amount before, struct amount after)
 {
     struct change c = {.amounts = {before, after}};
+    struct weight_form form = diff->sides->form;
     double steps[SIDES], own = 0, samples = 0, per_value = 0;
+    double one = (double)weight_of_one(form.decimals);
     for (size_t side = 0; side < SIDES; side++) {
-        struct amount all = diff->sides[side].total, part = c.amounts[side];
-        all = all.weight ? all : diff->sides[!side].total;
-        struct amount typical = part.weight && part.samples ? part : all;
-        double scale = diff->absolute ? 1 : 1 / (double)all.weight;
-        c.values[side] = (double)part.weight * scale;
-        steps[side] = (double)typical.weight / (double)MAX(typical.samples, 1U) * scale;
-        own += c.values[side] * steps[side] * (diff->absolute ? 1 : 1 - c.values[side]);
-        samples += c.values[side] / steps[side];
+        size_t sampled = diff->sides[side].total.weight ? side : !side;
+        struct amount all = diff->sides[sampled].total, part = c.amounts[side];
+        double scale = 1 / (diff->absolute ? one : (double)all.weight);
+        c.values[side] =
+            weight_value((struct weight_form){.is_signed = form.is_signed}, part.weight) * scale;
+        double size = fabs(c.values[side]), share = diff->absolute ? 0 : fmin(size, 1);
+        if (!part.weight || !part.samples)
+            part = diff->noise[sampled].has_counts ? all : c.amounts[!side];
+        steps[side] = step_of(diff, sampled, part, share) * scale;
+        own += size * steps[side] * (1 - share);
+        samples += size / steps[side];
         per_value += 1 / steps[side];
     }
     double common = samples / per_value, both = steps[BEFORE] + steps[AFTER];
-    double variance = fmax(fmax(own, 0), common * both * (diff->absolute ? 1 : 1 - common));
+    double variance = fmax(own, common * both * (diff->absolute ? 1 : 1 - common));
     c.difference = c.values[AFTER] - c.values[BEFORE];
     c.is_noise = fabs(c.difference) - both / 2 <= STANDARD_ERRORS * sqrt(variance);
     return c;
@@ -66,18 +82,22 @@ struct change diff_judge_node(const struct diff *diff, size_t node)
 
 struct quantity diff_value(const struct diff *diff, const struct change *change, size_t side)
 {
+    const struct selection *s = &diff->sides[side];
     uint64_t weight = change->amounts[side].weight;
-    return diff->absolute ? quantity_weight(weight, diff->sides[side].unit)
-                          : quantity_share(weight, diff->sides[side].total.weight);
+    return diff->absolute ? quantity_of_weight(s, weight)
+                          : quantity_of_share(s, weight, s->total.weight);
 }
 
 struct quantity diff_difference(const struct diff *diff, const struct change *change)
 {
     struct quantity q;
     uint64_t a = change->amounts[BEFORE].weight, b = change->amounts[AFTER].weight;
+    struct selection plain = *diff->sides;
+    bool shrank = plain.form.is_signed ? (int64_t)b < (int64_t)a : b < a;
+    plain.form.is_signed = false;
     if (diff->absolute)
-        snprintf(q.text, sizeof q.text, "%c%.40s", b < a ? '-' : '+',
-                 quantity_weight(MAX(a, b) - MIN(a, b), diff->sides->unit).text);
+        snprintf(q.text, sizeof q.text, "%c%.60s", shrank ? '-' : '+',
+                 quantity_of_weight(&plain, shrank ? a - b : b - a).text);
     else
         snprintf(q.text, sizeof q.text, "%+.2f%%", 100 * change->difference);
     return q;
@@ -87,10 +107,10 @@ struct listing diff_describe_side(const struct diff *diff, size_t side)
 {
     const struct selection *s = &diff->sides[side];
     struct listing text = selection_describe_event(s);
-    if (bytes_is(s->unit, "samples"))
-        listing_add(&text, "%s", quantity_with_unit(s->total.weight, s->unit).text);
+    if (!quantity_has_samples(s))
+        listing_add(&text, "%s", quantity_of_weight_with_unit(s, s->total.weight).text);
     else
-        listing_add(&text, "%s in %s", quantity_with_unit(s->total.weight, s->unit).text,
+        listing_add(&text, "%s in %s", quantity_of_weight_with_unit(s, s->total.weight).text,
                     quantity_with_unit(s->total.samples, bytes_of("samples")).text);
     return text;
 }

@@ -3,6 +3,7 @@
  * in their paths and in what they inline. */
 #pragma once
 
+#include "view/diff_noise.h"
 #include "view/flame_svg.h"
 #include "view/quantity.h"
 
@@ -14,9 +15,10 @@ enum {
 
 /* Fill the first two, and zero the rest. */
 struct diff {
-    const struct selection *sides;
+    const struct selection *sides; /* Of one form. */
     bool absolute; /* Weights are compared as they are, and not as shares of their totals. */
     struct tree trees[SIDES];
+    struct noise noise[SIDES];
 };
 
 bool diff_open(struct diff *diff, enum tree_root root, whet_error *err);

@@ -42,7 +42,9 @@ static struct flame_colour colour_of(const void *context, size_t node, const str
     struct flame_colour colour = keys[verdict_of(&c)].colour;
     if (c.is_noise)
         return colour;
-    double strength = 0.3 + 0.7 * fabs(c.difference) / fmax(c.values[BEFORE], c.values[AFTER]);
+    double strength =
+        0.3 +
+        0.7 * fmin(fabs(c.difference) / fmax(fabs(c.values[BEFORE]), fabs(c.values[AFTER])), 1);
     for (size_t i = 0; i < COUNT_OF(colour.levels); i++)
         colour.levels[i] = (uint8_t)(255 - (255 - colour.levels[i]) * strength);
     return colour;
@@ -56,9 +58,9 @@ static void describe(const void *context, size_t node, const struct frame *frame
     struct change c = diff_judge_node(diff, node);
     for (size_t side = 0; side < SIDES; side++) {
         const struct selection *s = &diff->sides[side];
-        escape_xml(out, bytes_of(quantity_with_unit(c.amounts[side].weight, s->unit).text));
+        escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, c.amounts[side].weight).text));
         output_format(out, ", %s %s; ",
-                      quantity_share(c.amounts[side].weight, s->total.weight).text,
+                      quantity_of_share(s, c.amounts[side].weight, s->total.weight).text,
                       side == BEFORE ? "before" : "after");
     }
     output_format(out, "%s, %s", diff_difference(diff, &c).text, keys[verdict_of(&c)].label);
@@ -75,33 +77,49 @@ static void summarize(const void *context, struct output *out)
     output_text(out, diff->absolute ? "Weights are compared." : "Shares are compared.");
 }
 
-bool diff_write_flame(const struct diff *diff, const struct flame_options *options,
-                      struct output *out, whet_error *err)
+static bool draw(const struct diff *diff, const struct tree sizes[SIDES],
+                 const struct flame_options *options, struct output *out, whet_error *err)
 {
-    struct tree widths = diff->trees[AFTER];
+    struct tree widths = sizes[AFTER];
     size_t count = widths.nodes.count;
     AUTO_FREE struct tree_node *nodes = heap_new(struct tree_node, count, err);
     if (!nodes)
         return false;
-    uint64_t most = MAX(diff->sides[BEFORE].total.weight, diff->sides[AFTER].total.weight);
+    uint64_t totals[SIDES] = {sizes[BEFORE].nodes.data[0].total.weight,
+                              sizes[AFTER].nodes.data[0].total.weight};
+    uint64_t most = MAX(totals[BEFORE], totals[AFTER]);
+    if (most == 0)
+        return error_set(err, WHET_NOT_FOUND, "every stack's weights add up to 0 on both sides");
     for (size_t i = 0; i < count; i++) {
         double width = 0;
         for (size_t side = 0; side < SIDES; side++)
-            width =
-                fmax(width, (double)diff->trees[side].nodes.data[i].self.weight /
-                                (double)(diff->absolute ? most : diff->sides[side].total.weight));
+            width = fmax(width, (double)sizes[side].nodes.data[i].self.weight /
+                                    (double)(diff->absolute ? most : totals[side]));
         nodes[i] = widths.nodes.data[i];
-        nodes[i].total = nodes[i].self = (struct amount){(uint64_t)(width * WHOLE_WIDTH), 0};
+        nodes[i].total = nodes[i].self = (struct amount){.weight = (uint64_t)(width * WHOLE_WIDTH)};
     }
     widths.nodes.data = nodes;
     tree_add_up(&widths);
-    struct flame_meaning meaning = {
-        .summarize = summarize,
-        .describe = describe,
-        .colour = colour_of,
-        .keys = keys,
-        .context = diff,
-        .runs = {{.tree = &diff->trees[BEFORE], .label = "matched before"},
-                 {.tree = &diff->trees[AFTER], .label = "after"}}};
+    struct flame_meaning meaning = {.summarize = summarize,
+                                    .describe = describe,
+                                    .colour = colour_of,
+                                    .keys = keys,
+                                    .context = diff,
+                                    .runs = {{.tree = &sizes[BEFORE], .label = "matched before"},
+                                             {.tree = &sizes[AFTER], .label = "after"}}};
     return flame_draw(&widths, options, &meaning, out, err);
+}
+
+bool diff_write_flame(const struct diff *diff, const struct flame_options *options,
+                      struct output *out, whet_error *err)
+{
+    if (!diff->sides->form.is_signed)
+        return draw(diff, diff->trees, options, out, err);
+    struct tree sizes[SIDES] = {0};
+    bool ok = tree_of_magnitudes(&sizes[BEFORE], &diff->trees[BEFORE], err) &&
+              tree_of_magnitudes(&sizes[AFTER], &diff->trees[AFTER], err) &&
+              draw(diff, sizes, options, out, err);
+    vec_free(&sizes[BEFORE].nodes);
+    vec_free(&sizes[AFTER].nodes);
+    return ok;
 }

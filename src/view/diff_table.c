@@ -132,11 +132,12 @@ static void write_text(const struct table_of_changes *t, size_t shown)
         escape_terminal(out, bytes_of(diff_describe_side(t->diff, side).text));
         output_text(out, "\n");
     }
-    output_format(out,
-                  "%s; ~ marks a change within sampling noise.\n\n%*s %*s %*s  %*s  Function\n",
-                  t->diff->absolute ? "Weights are compared" : "Shares of each total are compared",
-                  COLUMN, by_total ? "Total" : "Self", COLUMN, "After", COLUMN, "Change", COLUMN,
-                  by_total ? "In self" : "In total");
+    bool has_counts = t->diff->sides[BEFORE].has_counts && t->diff->sides[AFTER].has_counts;
+    output_format(
+        out, "%s; ~ marks a change within sampling noise%s.\n\n%*s %*s %*s  %*s  Function\n",
+        t->diff->absolute ? "Weights are compared" : "Shares of each total are compared",
+        has_counts ? "" : ", as the weights suggest it", COLUMN, by_total ? "Total" : "Self",
+        COLUMN, "After", COLUMN, "Change", COLUMN, by_total ? "In self" : "In total");
     for (size_t i = 0; i < shown; i++)
         write_function(t, &t->functions.data[i]);
     if (shown < t->functions.count)
@@ -150,11 +151,12 @@ static void write_text(const struct table_of_changes *t, size_t shown)
         write_vanished(t, &t->vanished.data[i]);
 }
 
-static void json_change(struct json *j, const char *key, const struct change *c)
+static void json_change(struct json *j, struct weight_form form, const char *key,
+                        const struct change *c)
 {
     json_open(j, key, '{');
-    json_number(j, "before", c->amounts[BEFORE].weight);
-    json_number(j, "after", c->amounts[AFTER].weight);
+    json_weight(j, "before", form, c->amounts[BEFORE].weight);
+    json_weight(j, "after", form, c->amounts[AFTER].weight);
     json_fraction(j, "change", c->difference);
     json_boolean(j, "noise", c->is_noise);
     json_close(j, '}');
@@ -163,6 +165,7 @@ static void json_change(struct json *j, const char *key, const struct change *c)
 static void write_json(const struct table_of_changes *t, size_t shown)
 {
     struct json j = {.out = t->out};
+    struct weight_form form = t->diff->sides->form;
     json_open(&j, NULL, '{');
     json_boolean(&j, "absolute", t->diff->absolute);
     for (size_t side = 0; side < SIDES; side++) {
@@ -170,16 +173,17 @@ static void write_json(const struct table_of_changes *t, size_t shown)
         json_open(&j, side == BEFORE ? "before" : "after", '{');
         json_string(&j, "event", profile_string(s->profile, s->event->name));
         json_string(&j, "unit", s->unit);
-        json_number(&j, "total", s->total.weight);
-        json_number(&j, "samples", s->total.samples);
+        json_weight(&j, "total", form, s->total.weight);
+        json_weight(&j, "samples", (struct weight_form){.decimals = form.decimals},
+                    s->total.samples);
         json_close(&j, '}');
     }
     json_open(&j, "rows", '[');
     for (size_t i = 0; i < shown; i++) {
         json_open(&j, NULL, '{');
         json_string(&j, "function", t->functions.data[i].name);
-        json_change(&j, "self", &t->functions.data[i].self);
-        json_change(&j, "total", &t->functions.data[i].total);
+        json_change(&j, form, "self", &t->functions.data[i].self);
+        json_change(&j, form, "total", &t->functions.data[i].total);
         json_close(&j, '}');
     }
     json_close(&j, ']');
@@ -190,7 +194,7 @@ static void write_json(const struct table_of_changes *t, size_t shown)
         for (size_t depth = find_path(t, t->vanished.data[i].node); depth-- > 0;)
             json_string(&j, NULL, t->diff->trees[AFTER].frames.data[t->path[depth]].name);
         json_close(&j, ']');
-        json_change(&j, "total", &t->vanished.data[i].total);
+        json_change(&j, form, "total", &t->vanished.data[i].total);
         json_close(&j, '}');
     }
     json_close(&j, ']');

@@ -43,11 +43,20 @@ static struct flame_colour mix(enum frame_kind kind, uint8_t shade, bool inlined
     return colour;
 }
 
+/* A difference is coloured by its sign, with three of those ranges. */
+#define GREW FRAME_USER
+#define SHRANK FRAME_KERNEL
+#define UNCHANGED FRAME_TASK
+
 static struct flame_colour colour_of(const void *context, size_t node, const struct frame *frame)
 {
-    (void)context;
-    (void)node;
-    return mix(frame->kind, shade_of(frame->name), frame->inlined);
+    const struct tree *tree = &((const struct flame *)context)->tree;
+    enum frame_kind kind = frame->kind;
+    if (tree->form.is_signed) {
+        uint64_t net = tree->nodes.data[node].total.weight;
+        kind = net == 0 ? UNCHANGED : weight_is_negative(tree->form, net) ? SHRANK : GREW;
+    }
+    return mix(kind, shade_of(frame->name), frame->inlined);
 }
 
 static void write_detail(struct output *out, whet_bytes text)
@@ -62,9 +71,9 @@ static void describe(const void *context, size_t node, const struct frame *frame
     const struct flame *flame = context;
     const struct selection *s = flame->selection;
     struct amount total = flame->tree.nodes.data[node].total;
-    escape_xml(out, bytes_of(quantity_with_unit(total.weight, s->unit).text));
-    write_detail(out, bytes_of(quantity_share(total.weight, s->total.weight).text));
-    if (!bytes_is(s->unit, "samples"))
+    escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, total.weight).text));
+    write_detail(out, bytes_of(quantity_of_share(s, total.weight, s->total.weight).text));
+    if (quantity_has_samples(s))
         write_detail(out, bytes_of(quantity_with_unit(total.samples, bytes_of("samples")).text));
     write_detail(out, bytes_of(frame->inlined ? "inlined" : ""));
     write_detail(out, bytes_of(frame->kind == FRAME_INTERPRETED ? "interpreted" : ""));
@@ -75,12 +84,16 @@ void flame_write_summary(const struct selection *s, struct output *out)
 {
     escape_xml(out, bytes_of(selection_describe_event(s).text));
     output_text(out, ": ");
-    escape_xml(out, bytes_of(quantity_with_unit(s->total.weight, s->unit).text));
-    if (!bytes_is(s->unit, "samples"))
+    escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, s->total.weight).text));
+    if (quantity_has_samples(s))
         output_format(out, " in %s",
                       quantity_with_unit(s->total.samples, bytes_of("samples")).text);
+    if (s->form.is_signed) {
+        output_text(out, ", a net change of ");
+        escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, s->net).text));
+    }
     if (s->total.samples < s->event->samples)
-        output_format(out, ", chosen from %s", quantity_count(s->event->samples).text);
+        output_format(out, ", chosen from %s", quantity_of_count(s, s->event->samples).text);
     if (s->event->lost)
         output_format(out, ", %s lost", quantity_count(s->event->lost).text);
     if (s->truncated.samples)
@@ -95,6 +108,11 @@ static void summarize(const void *context, struct output *out)
 
 static void list_keys(const struct tree *tree, struct flame_key *keys)
 {
+    if (tree->form.is_signed) {
+        keys[0] = (struct flame_key){.label = "grew", .colour = mix(GREW, 128, false)};
+        keys[1] = (struct flame_key){.label = "shrank", .colour = mix(SHRANK, 128, false)};
+        return;
+    }
     bool present[COUNT_OF(palettes)] = {0}, inlined = false;
     for (size_t i = 0; i < tree->frames.count; i++) {
         present[tree->frames.data[i].kind] = true;
@@ -114,13 +132,22 @@ bool flame_write_svg(const struct selection *selection, const struct flame_optio
     struct flame_key keys[COUNT_OF(palettes) + 2] = {0};
     bool ok = tree_build(&flame.tree, selection, options->root, tree_by_function, err);
     list_keys(&flame.tree, keys);
-    struct flame_meaning meaning = {.summarize = summarize,
-                                    .describe = describe,
-                                    .colour = colour_of,
-                                    .keys = keys,
-                                    .context = &flame,
-                                    .runs = {{.tree = &flame.tree, .label = "matched"}}};
-    ok = ok && flame_draw(&flame.tree, options, &meaning, out, err);
+    struct tree magnitudes = {0};
+    const struct tree *widths = selection->form.is_signed ? &magnitudes : &flame.tree;
+    ok = ok && (widths == &flame.tree || tree_of_magnitudes(&magnitudes, &flame.tree, err));
+    if (ok && widths->nodes.data[0].total.weight == 0)
+        ok = error_set(err, WHET_NOT_FOUND,
+                       "no stack's weight has changed, so there is nothing to draw");
+    struct flame_meaning meaning = {
+        .summarize = summarize,
+        .describe = describe,
+        .colour = colour_of,
+        .keys = keys,
+        .context = &flame,
+        .runs = {{.tree = widths,
+                  .label = selection->form.is_signed ? "of the changes matched" : "matched"}}};
+    ok = ok && flame_draw(widths, options, &meaning, out, err);
+    vec_free(&magnitudes.nodes);
     tree_free(&flame.tree);
     return ok;
 }

@@ -50,6 +50,12 @@ void json_number(struct json *j, const char *key, uint64_t value)
     output_number(j->out, value);
 }
 
+void json_weight(struct json *j, const char *key, struct weight_form form, uint64_t weight)
+{
+    start_value(j, key);
+    weight_write(j->out, form, weight);
+}
+
 void json_fraction(struct json *j, const char *key, double value)
 {
     start_value(j, key);

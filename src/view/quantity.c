@@ -40,6 +40,8 @@ static const char *const *suffixes_of(whet_bytes unit)
 {
     static const char *const time[] = {" ns", " us", " ms", " s", NULL};
     static const char *const size[] = {" B", " kB", " MB", " GB", " TB", NULL};
+    if (bytes_is(unit, "microseconds"))
+        return time + 1;
     return bytes_is(unit, "nanoseconds") ? time : bytes_is(unit, "bytes") ? size : NULL;
 }
 
@@ -73,4 +75,47 @@ struct quantity quantity_share(uint64_t part, uint64_t whole)
 {
     unsigned __int128 doubled = whole ? (unsigned __int128)part * 20000 / whole : 0;
     return hundredths((uint64_t)((doubled + 1) / 2), "%");
+}
+
+struct quantity quantity_of_count(const struct selection *s, uint64_t count)
+{
+    if (s->form.decimals == 0)
+        return quantity_count(count);
+    struct quantity q = quantity_count(count / weight_of_one(s->form.decimals));
+    struct weight_text exact =
+        weight_format((struct weight_form){.decimals = s->form.decimals}, count);
+    append(&q, bytes_of(strchrnul(exact.text, '.')));
+    return q;
+}
+
+static struct quantity with_sign(const struct selection *s, uint64_t weight, struct quantity size)
+{
+    if (!weight_is_negative(s->form, weight))
+        return size;
+    struct quantity q = {.text = "-"};
+    append(&q, bytes_of(size.text));
+    return q;
+}
+
+struct quantity quantity_of_weight(const struct selection *s, uint64_t weight)
+{
+    uint64_t size = weight_magnitude(s->form, weight);
+    return with_sign(
+        s, weight, s->form.decimals ? quantity_of_count(s, size) : quantity_weight(size, s->unit));
+}
+
+struct quantity quantity_of_weight_with_unit(const struct selection *s, uint64_t weight)
+{
+    if (s->form.decimals == 0)
+        return with_sign(s, weight, quantity_with_unit(weight_magnitude(s->form, weight), s->unit));
+    struct quantity q = quantity_of_weight(s, weight);
+    append(&q, bytes_of(" "));
+    append(&q, s->unit);
+    return q;
+}
+
+struct quantity quantity_of_share(const struct selection *s, uint64_t part, uint64_t whole)
+{
+    return with_sign(
+        s, part, quantity_share(weight_magnitude(s->form, part), weight_magnitude(s->form, whole)));
 }

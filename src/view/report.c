@@ -69,22 +69,36 @@ static void write_events(const struct report *r)
     output_text(r->out, "\n");
 }
 
-static void write_header(const struct report *r)
+static void write_samples(const struct report *r)
 {
     const struct selection *s = r->selection;
-    write_events(r);
     write_label(r, "Samples");
-    output_text(r->out, quantity_count(s->total.samples).text);
+    if (!s->has_counts && !bytes_is(s->unit, "samples")) {
+        output_text(r->out, "not counted in the input\n");
+        return;
+    }
+    output_text(r->out, quantity_of_count(s, s->total.samples).text);
     if (s->total.samples < s->event->samples)
-        output_format(r->out, " of %s", quantity_count(s->event->samples).text);
+        output_format(r->out, " of %s", quantity_of_count(s, s->event->samples).text);
     output_format(r->out, ", %s lost", quantity_count(s->event->lost).text);
     if (s->event->lost)
         output_format(
             r->out, " (%s)",
             quantity_share(s->event->lost, saturating_add(s->event->samples, s->event->lost)).text);
     output_text(r->out, "\n");
+}
+
+static void write_header(const struct report *r)
+{
+    const struct selection *s = r->selection;
+    write_events(r);
+    write_samples(r);
     write_label(r, "Total");
-    escape_terminal(r->out, bytes_of(quantity_with_unit(s->total.weight, s->unit).text));
+    escape_terminal(r->out, bytes_of(quantity_of_weight_with_unit(s, s->total.weight).text));
+    if (s->form.is_signed) {
+        output_text(r->out, "; the net change is ");
+        escape_terminal(r->out, bytes_of(quantity_of_weight_with_unit(s, s->net).text));
+    }
     output_text(r->out, "\n");
     write_label(r, "Truncated");
     output_format(r->out, "%s of the stacks\n",
@@ -94,9 +108,10 @@ static void write_header(const struct report *r)
         write_label(r, "Callers of");
         write_function(r, callee);
         output_text(r->out, ": ");
-        escape_terminal(r->out, bytes_of(quantity_with_unit(callee->total.weight, s->unit).text));
+        escape_terminal(r->out,
+                        bytes_of(quantity_of_weight_with_unit(s, callee->total.weight).text));
         output_format(r->out, ", %s of the total\n",
-                      quantity_share(callee->total.weight, s->total.weight).text);
+                      quantity_of_share(s, callee->total.weight, s->total.weight).text);
     }
     output_text(r->out, "\n");
 }
@@ -131,9 +146,9 @@ static void measure_columns(struct report *r)
     for (size_t i = 0; i < r->shown; i++) {
         const struct row *row = &r->rows.items.data[i];
         widen(&weight_width, "Total",
-              bytes_of(quantity_weight(row->self.weight, r->selection->unit).text));
+              bytes_of(quantity_of_weight(r->selection, row->self.weight).text));
         widen(&weight_width, "Total",
-              bytes_of(quantity_weight(row->total.weight, r->selection->unit).text));
+              bytes_of(quantity_of_weight(r->selection, row->total.weight).text));
         widen(&r->module_width, "Module", bytes_basename(row->frame->module));
         if (r->options->lines)
             widen(&r->line_width, "Line", bytes_of(place_of(row->frame).text));
@@ -152,12 +167,13 @@ static void write_cell(const struct report *r, whet_bytes text, size_t width)
 static void write_weight(const struct report *r, uint64_t weight, bool highlight)
 {
     uint64_t whole = r->options->callers ? r->rows.callee.total.weight : r->selection->total.weight;
-    if (highlight && weight > whole / 100)
-        style(r, weight > whole / 20 ? RED : YELLOW);
-    output_format(r->out, "%7s  ", quantity_share(weight, whole).text);
+    uint64_t size = weight_magnitude(r->selection->form, weight);
+    whole = weight_magnitude(r->selection->form, whole);
+    if (highlight && size > whole / 100)
+        style(r, size > whole / 20 ? RED : YELLOW);
+    output_format(r->out, "%7s  ", quantity_of_share(r->selection, weight, whole).text);
     style(r, PLAIN);
-    output_format(r->out, "%*s  ", r->weight_width,
-                  quantity_weight(weight, r->selection->unit).text);
+    output_format(r->out, "%*s  ", r->weight_width, quantity_of_weight(r->selection, weight).text);
 }
 
 static void write_table(struct report *r)
@@ -197,7 +213,21 @@ static void write_json_text(struct output *out, const char *before, whet_bytes t
         output_text(out, "null");
 }
 
-static void write_json_row(struct output *out, const struct row *row, bool lines)
+static void write_json_weight(struct output *out, const char *before, struct weight_form form,
+                              uint64_t weight)
+{
+    output_text(out, before);
+    weight_write(out, form, weight);
+}
+
+static void write_json_count(struct output *out, const char *before, uint8_t decimals,
+                             uint64_t count)
+{
+    write_json_weight(out, before, (struct weight_form){.decimals = decimals}, count);
+}
+
+static void write_json_row(struct output *out, const struct row *row, struct weight_form form,
+                           bool lines)
 {
     output_text(out, "{\"function\": ");
     escape_json(out, row->frame->name);
@@ -211,11 +241,13 @@ static void write_json_row(struct output *out, const struct row *row, bool lines
     }
     output_format(out, ", \"interpreted\": %s, \"compiled\": %s",
                   row->interpreted ? "true" : "false", row->compiled ? "true" : "false");
-    output_format(out,
-                  ", \"inlined\": %s, \"called\": %s, \"self\": %" PRIu64 ", \"total\": %" PRIu64
-                  ", \"self_samples\": %" PRIu64 ", \"total_samples\": %" PRIu64 "}",
-                  row->inlined ? "true" : "false", row->called ? "true" : "false", row->self.weight,
-                  row->total.weight, row->self.samples, row->total.samples);
+    output_format(out, ", \"inlined\": %s, \"called\": %s", row->inlined ? "true" : "false",
+                  row->called ? "true" : "false");
+    write_json_weight(out, ", \"self\": ", form, row->self.weight);
+    write_json_weight(out, ", \"total\": ", form, row->total.weight);
+    write_json_count(out, ", \"self_samples\": ", form.decimals, row->self.samples);
+    write_json_count(out, ", \"total_samples\": ", form.decimals, row->total.samples);
+    output_text(out, "}");
 }
 
 static void write_json_events(struct output *out, const struct profile *profile)
@@ -226,8 +258,8 @@ static void write_json_events(struct output *out, const struct profile *profile)
         write_json_text(out, i ? ",\n    {\"name\": " : "\n    {\"name\": ",
                         profile_string(profile, event->name));
         write_json_text(out, ", \"unit\": ", profile_string(profile, event->unit));
-        output_format(out, ", \"samples\": %" PRIu64 ", \"lost\": %" PRIu64 "}", event->samples,
-                      event->lost);
+        write_json_count(out, ", \"samples\": ", event->decimals, event->samples);
+        output_format(out, ", \"lost\": %" PRIu64 "}", event->lost);
     }
     output_text(out, "\n  ],\n");
 }
@@ -238,20 +270,22 @@ static void write_json(const struct report *r)
     struct output *out = r->out;
     write_json_text(out, "{\n  \"event\": ", profile_string(s->profile, s->event->name));
     write_json_text(out, ",\n  \"unit\": ", s->unit);
-    output_format(out,
-                  ",\n  \"total\": %" PRIu64 ",\n  \"samples\": %" PRIu64
-                  ",\n  \"truncated_samples\": %" PRIu64 ",\n",
-                  s->total.weight, s->total.samples, s->truncated.samples);
+    write_json_weight(out, ",\n  \"total\": ", s->form, s->total.weight);
+    if (s->form.is_signed)
+        write_json_weight(out, ",\n  \"net\": ", s->form, s->net);
+    write_json_count(out, ",\n  \"samples\": ", s->form.decimals, s->total.samples);
+    write_json_count(out, ",\n  \"truncated_samples\": ", s->form.decimals, s->truncated.samples);
+    output_text(out, ",\n");
     write_json_events(out, s->profile);
     if (r->options->callers) {
         output_text(out, "  \"callee\": ");
-        write_json_row(out, &r->rows.callee, false);
+        write_json_row(out, &r->rows.callee, s->form, false);
         output_text(out, ",\n");
     }
     output_text(out, "  \"rows\": [");
     for (size_t i = 0; i < r->shown; i++) {
         output_text(out, i ? ",\n    " : "\n    ");
-        write_json_row(out, &r->rows.items.data[i], r->options->lines);
+        write_json_row(out, &r->rows.items.data[i], s->form, r->options->lines);
     }
     output_text(out, "\n  ]\n}\n");
 }

@@ -114,9 +114,10 @@ static bool tally(struct rows *rows, const struct tree *tree, const bool *is_cal
     if (!row_of_frame || !open || !make_rows(&t, err))
         return false;
     walk(&t);
+    rows->form = tree->form;
     size_t kept = 0;
     for (size_t i = 0; i < rows->items.count; i++)
-        if (rows->items.data[i].total.samples)
+        if (rows->items.data[i].total.samples || rows->items.data[i].total.weight)
             rows->items.data[kept++] = rows->items.data[i];
     rows->items.count = kept;
     return true;
@@ -138,18 +139,28 @@ bool rows_of_callers(struct rows *rows, const struct tree *tree, const char *nam
     return tally(rows, tree, is_callee, err);
 }
 
-static int compare_rows(const void *left, const void *right, void *by_total)
+struct row_order {
+    struct weight_form form;
+    bool by_total;
+};
+
+static int compare_rows(const void *left, const void *right, void *context)
 {
+    struct weight_form form = ((const struct row_order *)context)->form;
+    bool by_total = ((const struct row_order *)context)->by_total;
     const struct row *a = left, *b = right;
-    int self = COMPARE(b->self.weight, a->self.weight);
-    int total = COMPARE(b->total.weight, a->total.weight);
-    int order = (*(bool *)by_total && total) || !self ? total : self;
+    int self =
+        COMPARE(weight_magnitude(form, b->self.weight), weight_magnitude(form, a->self.weight));
+    int total =
+        COMPARE(weight_magnitude(form, b->total.weight), weight_magnitude(form, a->total.weight));
+    int order = (by_total && total) || !self ? total : self;
     return order ? order : frame_compare(a->frame, b->frame);
 }
 
 void rows_sort(struct rows *rows, bool by_total)
 {
-    qsort_r(rows->items.data, rows->items.count, sizeof(struct row), compare_rows, &by_total);
+    qsort_r(rows->items.data, rows->items.count, sizeof(struct row), compare_rows,
+            &(struct row_order){.form = rows->form, .by_total = by_total});
 }
 
 void rows_free(struct rows *rows)

@@ -18,6 +18,7 @@ struct row {
 struct rows {
     VEC(struct row) items;
     struct row callee; /* Of rows_of_callers(). */
+    struct weight_form form;
 };
 
 /* Frames that differ only in whether they were inlined or interpreted share a row. */
@@ -27,7 +28,7 @@ bool rows_of_frames(struct rows *rows, const struct tree *tree, whet_error *err)
  * for callee_find(). */
 bool rows_of_callers(struct rows *rows, const struct tree *tree, const char *name, whet_error *err);
 
-/* Heaviest first; ties go by the other amount, and then by name. */
+/* Heaviest first, whatever the sign; ties go by the other amount, and then by name. */
 void rows_sort(struct rows *rows, bool by_total);
 
 void rows_free(struct rows *rows);

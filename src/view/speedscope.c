@@ -11,6 +11,7 @@ struct writer {
     struct output *out;
     uint32_t *path;
     size_t profiles;
+    bool decreases; /* speedscope has no negative weights, so those get a profile of their own. */
 };
 
 static bool keep_name_and_file(struct frame *frame, struct arena *arena, whet_error *err)
@@ -37,14 +38,19 @@ static uint64_t write_samples(struct writer *w, uint32_t root, bool weights)
     for (uint32_t id = nodes[root].first_child, next; id; id = next) {
         bool is_other = is_task(w->tree, id);
         w->path[depth++] = nodes[id].frame;
-        if (nodes[id].self.weight && !is_other) {
+        uint64_t weight = weight_magnitude(w->tree->form, nodes[id].self.weight);
+        if (weight && !is_other &&
+            weight_is_negative(w->tree->form, nodes[id].self.weight) == w->decreases) {
             output_text(w->out, !sum ? "" : weights ? "," : ",\n");
             for (size_t i = 0; !weights && i < depth; i++) {
                 output_text(w->out, i ? "," : "[");
                 output_number(w->out, w->path[i]);
             }
-            weights ? output_number(w->out, nodes[id].self.weight) : output_text(w->out, "]");
-            sum += nodes[id].self.weight;
+            if (weights)
+                weight_write(w->out, w->tree->form, weight);
+            else
+                output_text(w->out, "]");
+            sum += weight;
         }
         for (next = is_other ? 0 : nodes[id].first_child; !next && id != root; depth--) {
             next = nodes[id].next_sibling;
@@ -54,22 +60,38 @@ static uint64_t write_samples(struct writer *w, uint32_t root, bool weights)
     return sum;
 }
 
-static void write_profile(struct writer *w, uint32_t root, whet_bytes name)
+static void write_sampled(struct writer *w, uint32_t root, whet_bytes name)
 {
     whet_bytes unit = w->selection->unit;
     output_text(w->out, w->profiles++ ? ",\n{" : "\n{");
     output_text(w->out, "\"type\": \"sampled\", \"name\": ");
     escape_json(w->out, name);
     output_text(w->out, ", \"unit\": ");
-    escape_json(w->out,
-                bytes_is(unit, "nanoseconds") || bytes_is(unit, "bytes") ? unit : bytes_of("none"));
+    escape_json(w->out, bytes_is(unit, "nanoseconds") || bytes_is(unit, "microseconds") ||
+                                bytes_is(unit, "bytes")
+                            ? unit
+                            : bytes_of("none"));
     output_text(w->out, ",\n\"samples\": [");
     write_samples(w, root, false);
     output_text(w->out, "],\n\"weights\": [");
     uint64_t total = write_samples(w, root, true);
     output_text(w->out, "],\n\"startValue\": 0, \"endValue\": ");
-    output_number(w->out, total);
+    weight_write(w->out, w->tree->form, total);
     output_text(w->out, "}");
+}
+
+static void write_profile(struct writer *w, uint32_t root, whet_bytes name)
+{
+    if (!w->tree->form.is_signed) {
+        write_sampled(w, root, name);
+        return;
+    }
+    for (int side = 0; side < 2; side++) {
+        struct listing title = {0};
+        w->decreases = side;
+        listing_add(&title, "%s in %.*s", side ? "decreases" : "increases", BYTES(name));
+        write_sampled(w, root, bytes_of(title.text));
+    }
 }
 
 bool speedscope_write(const struct selection *selection, enum tree_root root, struct output *out,
@@ -81,7 +103,7 @@ bool speedscope_write(const struct selection *selection, enum tree_root root, st
     AUTO_FREE uint32_t *path = heap_new(uint32_t, tree.nodes.count, err);
     if (!path)
         return false;
-    struct writer w = {selection, &tree, out, path, 0};
+    struct writer w = {.selection = selection, .tree = &tree, .out = out, .path = path};
     output_text(out, "{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n"
                      "\"exporter\": \"whet\",\n\"shared\": {\"frames\": [");
     for (size_t i = 0; i < tree.frames.count; i++) {

@@ -49,6 +49,10 @@ static void write_page(const struct selection *selection, const char *title, enu
                   : root == TREE_PROCESS_ROOT ? "process"
                                               : "");
     escape_xml(out, selection->unit);
+    if (selection->form.is_signed) {
+        output_text(out, "\" data-whole=\"");
+        weight_write(out, selection->form, selection->total.weight);
+    }
     output_text(out, "\" data-summary=\"");
     flame_write_summary(selection, out);
     output_text(out, "\">");

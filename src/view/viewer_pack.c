@@ -2,10 +2,9 @@
  * Lays a tree out as little-endian arrays, which a browser uses in place:
  *
  *   4 × u32    how many nodes, frames, functions and texts there are
- *   nodes      f64 self; u32 distance back to the parent; u32 frame. They are in preorder.
- *   frames     u32 function; u32 file; u32 line; u32 inlined
- *   functions  u32 name; u32 module; u32 kind. They are sorted by name.
- *   texts      u32 end of each; then their bytes
+ *   nodes      f64 self, which may be negative; u32 distance back to the parent; u32 frame. They
+ * are in preorder. frames     u32 function; u32 file; u32 line; u32 inlined functions  u32 name;
+ * u32 module; u32 kind. They are sorted by name. texts      u32 end of each; then their bytes
  *
  * Each member is an array of its own. */
 #include <endian.h>
@@ -82,7 +81,7 @@ static void put_nodes(struct packer *p)
         union {
             double real;
             uint64_t bits;
-        } self = {(double)nodes[p->order[i]].self.weight};
+        } self = {.real = weight_value(p->tree->form, nodes[p->order[i]].self.weight)};
         put(p, self.bits, 8);
     }
     for (size_t i = 0; i < count; i++)

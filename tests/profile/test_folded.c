@@ -57,15 +57,14 @@ TEST(dropped_lines_are_named)
     assert_string_equal(
         outcome.err,
         "whet: warning: in: dropped 3 lines without a stack and a count: lines 1, 3, 4\n");
-    CHECK_CONTAINS(convert("a;b 1 2\na;c 3 4\n").err, "every line ends in two numbers");
 }
 
 TEST(counts_are_exact_or_refused)
 {
-    const char *const counts[] = {"1.5", "1,234", "1.000", "1e3", "2.5E-3", "-4"};
+    const char *const counts[] = {"1,5", "1,234", "1.000", "1.234.567"};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         check_refused(convert(text("a;b 1\na;c %s\n", counts[i])),
-                      text("in: line 2: the count %s is not a plain whole number", counts[i]));
+                      text("in: line 2: the weight %s ", counts[i]));
     check_refused(convert("a 18446744073709551616\n"), "line 1: the count does not fit 64 bits");
     check_refused(convert("a 18446744073709551000\nb 1000\n"), "more than 64 bits hold");
     check_refused(convert("a;b 0\n"), "every stack has a weight of 0");

@@ -104,8 +104,6 @@ TEST(damage_is_named_and_sound_samples_are_kept)
     CHECK_CONTAINS(run.err, "1 of its 3 samples");
     save("bad.pb", known_profile(MESSAGE(4, number(1, 7))));
     CHECK_CONTAINS(attempt("whet report bad.pb").err, "an id is missing or used twice");
-    save("bad.pb", known_profile(MESSAGE(2, number(1, 7), number(2, UINT64_MAX), number(2, 1))));
-    CHECK_CONTAINS(attempt("whet report bad.pb").err, "negative");
 
     save("known.pb", known_profile(""));
     whet_bytes whole = read_file("known.pb");
@@ -130,7 +128,7 @@ TEST(a_go_allocation_profile_shows_its_default_type)
                         "[\"alloc_space\",3145728]\n");
     assert_string_equal(sh("whet diff --json --absolute --focus main.allocate heap.pb heap.pb | jq "
                            ".before.samples"),
-                        "3145728\n");
+                        "3\n");
     sh("whet convert --to pprof -o twice.pb heap.pb heap.pb && "
        "go tool pprof -top -sample_index=alloc_objects heap.pb heap.pb >theirs && "
        "go tool pprof -top -sample_index=alloc_objects twice.pb | diff theirs - >&2");

@@ -71,9 +71,11 @@ static void build_profile(void)
     uint32_t clock = event("cpu-clock:u", "nanoseconds");
     event("cpu_atom/cycles/u", "events");
     const struct profile_sample samples[] = {
-        {early, first, cycles, 99000000, 1}, {early, first, clock, 4000000, 4},
-        {kernel, other, clock, 1000000, 2},  {late, second, clock, 2000000, 2},
-        {early, second, clock, 3000000, 1},
+        {.stack = early, .labels = first, .event = cycles, .weight = 99000000, .count = 1},
+        {.stack = early, .labels = first, .event = clock, .weight = 4000000, .count = 4},
+        {.stack = kernel, .labels = other, .event = clock, .weight = 1000000, .count = 2},
+        {.stack = late, .labels = second, .event = clock, .weight = 2000000, .count = 2},
+        {.stack = early, .labels = second, .event = clock, .weight = 3000000, .count = 1},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++)
         CHECK_OK(profile_add_sample(profile, samples[i], &err));

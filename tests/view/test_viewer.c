@@ -20,6 +20,12 @@ TEST(it_answers_the_mouse_the_keyboard_and_its_address)
     sh("whet flame in -j 1 --to html | cmp - page.html");
 }
 
+TEST(weights_keep_their_signs_and_fractions)
+{
+    write_file("in", bytes_of("main;warm -6.25\nmain;grow 3.75\n"));
+    sh("whet flame in -o page.html && " VISIT "signed");
+}
+
 TEST(names_stay_text)
 {
     write_file("names", bytes_of("</title></script><img src=x onerror=alert(1)>\n"

@@ -9,24 +9,28 @@ class Boxes {
     const count = this.profile.parent.length;
     this.nodes = new Uint32Array(count);
     this.weights = new Float64Array(count);
+    this.nets = this.profile.whole && new Float64Array(count);
     this.places = new Uint32Array(this.profile.functionCount);
-    this.root = { fn: -1, depth: 0, start: 0, weight: scope.weight, parent: null, index: 0 };
+    this.root = { fn: -1, depth: 0, start: 0, weight: scope.weight, parent: null, index: 0,
+                  net: this.nets ? this.profile.net.total[scope.task] : scope.weight };
   }
 
   // Puts the nodes of the box's children, and their weights, in `this.nodes` and `this.weights`.
+  // `this.nets` has the weights of a difference with their signs.
   gather(box) {
-    const { scope, nodes, weights } = this, { parent, end, self, total } = this.profile;
+    const { scope, nodes, weights, nets } = this, { parent, end, self, total, net } = this.profile;
     let count = 0;
-    const add = (node, weight) => {
+    const add = (node, weight, signed) => {
       nodes[count] = node;
+      if (nets) nets[count] = signed;
       if (weight > 0) weights[count++] = weight;
     };
     if (!box.parent) {
       for (let i = scope.first; i < scope.end;) {
         if (!scope.isFrame(i)) i++;
-        else if (this.inverted) add(i, self[i++]);
+        else if (this.inverted) add(i, self[i], net.self[i++]);
         else {
-          add(i, total[i]);
+          add(i, total[i], net.total[i]);
           i = end[i];
         }
       }
@@ -35,8 +39,9 @@ class Boxes {
     const level = box.parent.level;
     for (let at = level.firsts[box.index]; at < level.firsts[box.index + 1]; at++) {
       const node = level.nodes[at];
-      if (!this.inverted) for (let i = node + 1; i < end[node]; i = end[i]) add(i, total[i]);
-      else if (scope.isFrame(parent[node])) add(parent[node], level.weights[at]);
+      if (!this.inverted)
+        for (let i = node + 1; i < end[node]; i = end[i]) add(i, total[i], net.total[i]);
+      else if (scope.isFrame(parent[node])) add(parent[node], level.weights[at], level.nets?.[at]);
     }
     return count;
   }
@@ -57,11 +62,13 @@ class Boxes {
       places[functions[i]] = firsts[i];
     }
     const level = { functions, firsts, starts, nodes: new Uint32Array(count),
-                    weights: new Float64Array(count), boxes: new Map() };
+                    weights: new Float64Array(count), nets: this.nets?.slice(0, count),
+                    boxes: new Map() };
     for (let i = 0; i < count; i++) {
       const at = places[fn[nodes[i]]]++;
       level.nodes[at] = nodes[i];
       level.weights[at] = weights[i];
+      if (this.nets) level.nets[at] = this.nets[i];
     }
     for (let i = 0, at = 0, sum = 0; i < distinct; starts[++i] = sum)
       for (places[functions[i]] = 0; at < firsts[i + 1]; at++) sum += level.weights[at];
@@ -83,11 +90,13 @@ class Boxes {
 
   // Undefined if there is none at that index.
   child(parent, index) {
-    const { functions, firsts, starts, nodes, boxes } = this.level(parent), p = this.profile;
+    const { functions, firsts, starts, nodes, nets, boxes } = this.level(parent), p = this.profile;
     if (functions[index] !== undefined && !boxes.has(index)) {
       const own = nodes.subarray(firsts[index], firsts[index + 1]);
+      const weight = starts[index + 1] - starts[index];
+      const net = nets?.subarray(firsts[index], firsts[index + 1]).reduce((a, b) => a + b) ?? weight;
       boxes.set(index, { fn: functions[index], depth: parent.depth + 1, parent, index,
-                         start: parent.start + starts[index], weight: starts[index + 1] - starts[index],
+                         start: parent.start + starts[index], weight, net,
                          inlined: own.every(node => p.inlined[p.frame[node]]) });
     }
     return boxes.get(index);

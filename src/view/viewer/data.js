@@ -5,6 +5,8 @@
 
 const KINDS = ["user", "kernel", "JIT", "interpreted", "truncated", "task"];
 const TASK = KINDS.indexOf("task");
+// A difference is coloured by its sign, with the colours of these kinds.
+const GREW = KINDS.indexOf("user"), SHRANK = KINDS.indexOf("kernel");
 
 async function unpack(base64) {
   const bytes = Uint8Array.fromBase64(base64);
@@ -15,7 +17,9 @@ async function unpack(base64) {
 }
 
 class Profile {
-  constructor(buffer) {
+  // `whole` is what shares are of in a difference, and undefined in any other profile.
+  constructor(buffer, whole) {
+    this.whole = whole && Number(whole);
     let offset = 0;
     const take = (count, Type = Uint32Array) => {
       const array = new Type(buffer, offset, count);
@@ -33,6 +37,12 @@ class Profile {
     this.decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     this.functionCount = functions;
     this.addUp(frameFunction);
+    // Boxes are as wide as `self` and `total`, and figures are those of `net`, which has the signs.
+    this.net = { self: this.self, total: this.total };
+    if (!this.whole) return;
+    this.self = this.self.map(Math.abs);
+    this.total = this.self.slice();
+    for (let i = nodes - 1; i > 0; i--) this.total[this.parent[i]] += this.total[i];
   }
 
   addUp(frameFunction) {
@@ -55,10 +65,10 @@ class Profile {
     for (let i = first; i < end; i++) {
       if (this.isTask(i)) continue;
       const id = fn[i];
-      self[id] += this.self[i];
+      self[id] += this.net.self[i];
       called[id] |= inlined[frame[i]] ^ 1;
       if (until[id] > i) continue;
-      total[id] += this.total[i];
+      total[id] += this.net.total[i];
       until[id] = this.end[i];
     }
     return { self, total, called };
@@ -102,8 +112,9 @@ class Profile {
 // The nodes of one task, or all. Tasks are frames only if `showsTasks`.
 class Scope {
   constructor(profile, task, showsTasks) {
-    Object.assign(this, { profile, showsTasks, first: task || 1, end: profile.end[task] });
+    Object.assign(this, { profile, task, showsTasks, first: task || 1, end: profile.end[task] });
     this.weight = profile.total[task];
+    this.whole = (!task && profile.whole) || this.weight;
   }
 
   isFrame(node) {
@@ -112,7 +123,7 @@ class Scope {
 
   // The weight of the stacks that hold any match, each counted once.
   matchedWeight(matches) {
-    const { fn, total, end } = this.profile;
+    const { fn, end, net: { total } } = this.profile;
     let sum = 0;
     for (let i = this.first; i < this.end;) {
       if (matches[fn[i]] && this.isFrame(i)) [sum, i] = [sum + total[i], end[i]];
@@ -132,8 +143,8 @@ class Scope {
     const add = (sums, key, node, id = key) => {
       let sum = sums.get(key);
       if (!sum) sums.set(key, sum = { id, self: 0, total: 0, until: 0 });
-      sum.self += p.self[node];
-      if (sum.until <= node) [sum.total, sum.until] = [sum.total + p.total[node], p.end[node]];
+      sum.self += p.net.self[node];
+      if (sum.until <= node) [sum.total, sum.until] = [sum.total + p.net.total[node], p.end[node]];
     };
     for (let i = this.first; i < this.end; i++) {
       const above = p.parent[i], isCalled = above > 0 && !p.isTask(above);
@@ -143,7 +154,8 @@ class Scope {
       if (isCalled) add(callers, p.fn[above], i);
       if (p.line[frame]) add(lines, `${p.file[frame]}:${p.line[frame]}`, i, frame);
     }
-    const sorted = sums => [...sums.values()].sort((a, b) => b.total - a.total || a.id - b.id);
+    const sorted = sums => [...sums.values()]
+      .sort((a, b) => Math.abs(b.total) - Math.abs(a.total) || a.id - b.id);
     return { callers: sorted(callers), callees: sorted(callees), lines: sorted(lines) };
   }
 }

@@ -71,15 +71,16 @@ class Viewer {
     byId("invert").setAttribute("aria-pressed", Boolean(inverted));
     matched.classList.toggle("wrong", Boolean(q) && !matches);
     matched.value = !q ? "" : !matches ? "not valid" : this.kept("matched", [scope, matches], () =>
-      `${formatShare(scope.matchedWeight(matches), scope.weight)} matched`);
+      `${formatShare(scope.matchedWeight(matches), scope.whole)} matched`);
     const key = (label, kind, fade) => {
       const swatch = element("i", { className: "swatch" });
       swatch.style.background = colourOf(PALETTES[kind], 0.5, fade, isDark);
       return element("span", {}, swatch, fade ? element("i", {}, label) : label);
     };
     this.kept("legend", [isDark], () => byId("legend").replaceChildren(
-      ...KINDS.slice(0, TASK).flatMap((label, kind) =>
-        this.profile.kind.includes(kind) ? [key(label, kind, 0)] : []),
+      ...this.profile.whole ? [key("grew", GREW, 0), key("shrank", SHRANK, 0)] :
+        KINDS.slice(0, TASK).flatMap((label, kind) =>
+          this.profile.kind.includes(kind) ? [key(label, kind, 0)] : []),
       this.profile.inlined.includes(1) ? key("inlined", 0, 0.42) : ""));
   }
 
@@ -104,8 +105,8 @@ class Viewer {
 
   describe(box) {
     const { profile, unit } = this, kind = profile.kind[box.fn];
-    const weight = formatWeight(box.weight, unit), bare = /\d$/.test(weight);
-    return [`${weight}${bare ? ` ${unit}` : ""}`, formatShare(box.weight, this.view.scope.weight),
+    const weight = formatWeight(box.net, unit), bare = /\d$/.test(weight);
+    return [`${weight}${bare ? ` ${unit}` : ""}`, formatShare(box.net, this.view.scope.whole),
             box.inlined && "inlined", kind && kind !== TASK && KINDS[kind],
             box.parent && profile.module(box.fn)].filter(Boolean).join(" · ");
   }
@@ -210,7 +211,8 @@ async function start() {
   const data = byId("data");
   byId("title").textContent = document.title;
   byId("summary").textContent = data.dataset.summary;
-  window.viewer = new Viewer(new Profile(await unpack(data.textContent)), data.dataset);
+  const profile = new Profile(await unpack(data.textContent), data.dataset.whole);
+  window.viewer = new Viewer(profile, data.dataset);
   window.viewer.listen();
   window.viewer.showGraph();
   await new Promise(painted => requestAnimationFrame(() => setTimeout(painted)));

@@ -11,15 +11,18 @@ function element(tag, properties, ...children) {
 }
 
 function formatWeight(weight, unit) {
-  const steps = { nanoseconds: ["ns", "µs", "ms", "s"], bytes: ["B", "kB", "MB", "GB", "TB"] };
-  if (!Object.hasOwn(steps, unit)) return weight.toLocaleString("en");
+  if (weight < 0) return `-${formatWeight(-weight, unit)}`;
+  const steps = { nanoseconds: ["ns", "µs", "ms", "s"], microseconds: ["µs", "ms", "s"],
+                  bytes: ["B", "kB", "MB", "GB", "TB"] };
+  if (!Object.hasOwn(steps, unit))
+    return weight.toLocaleString("en", Number.isInteger(weight) ? {} : { maximumSignificantDigits: 10 });
   let step = 0;
   for (; weight >= 1000 && step + 1 < steps[unit].length; step++) weight /= 1000;
   return `${weight.toFixed(step ? 2 : 0)} ${steps[unit][step]}`;
 }
 
 function formatShare(part, whole) {
-  return `${(100 * part / whole).toFixed(2)}%`;
+  return `${(100 * part / (Math.abs(whole) || Infinity)).toFixed(2)}%`;
 }
 
 function shorten(name) {
@@ -48,7 +51,7 @@ class Tables {
     const cell = element("td", { className: "amount" },
                          element("span", {}, formatWeight(weight, this.unit)), " ",
                          element("b", {}, formatShare(weight, whole)));
-    cell.style.setProperty("--share", `${Math.min(100, 100 * weight / whole)}%`);
+    cell.style.setProperty("--share", `${Math.min(100, Math.abs(100 * weight / whole))}%`);
     return cell;
   }
 
@@ -69,17 +72,19 @@ class Tables {
     const modules = new Map();
     const moduleOf = fn => modules.get(p.moduleText[fn]) ??
       modules.set(p.moduleText[fn], p.module(fn)).get(p.moduleText[fn]);
+    const larger = (sums, a, b) => Math.abs(sums[b]) - Math.abs(sums[a]);
     const order = {
-      self: (a, b) => self[b] - self[a] || total[b] - total[a],
-      total: (a, b) => total[b] - total[a] || self[b] - self[a],
+      self: (a, b) => larger(self, a, b) || larger(total, a, b),
+      total: (a, b) => larger(total, a, b) || larger(self, a, b),
       name: (a, b) => a - b,
       module: (a, b) => (moduleOf(a) > moduleOf(b)) - (moduleOf(a) < moduleOf(b)),
     }[sort.replace("-", "")];
     const sign = sort.startsWith("-") ? -1 : 1;
-    const { ids, wanted } = firstOf(p.functionCount, fn => total[fn] > 0 && (!matches || matches[fn]),
-                                    (a, b) => sign * order(a, b) || self[b] - self[a] || a - b, limit);
+    const { ids, wanted } = firstOf(
+      p.functionCount, fn => (total[fn] || self[fn]) && (!matches || matches[fn]),
+      (a, b) => sign * order(a, b) || larger(self, a, b) || a - b, limit);
     const rows = ids.map(fn => this.functionRow(
-      view, fn, [this.amount(self[fn], scope.weight), this.amount(total[fn], scope.weight)],
+      view, fn, [this.amount(self[fn], scope.whole), this.amount(total[fn], scope.whole)],
       [element("td", { className: "module" }, p.module(fn))]));
     return { rows, first: ids[0], left: wanted - ids.length };
   }
@@ -99,8 +104,8 @@ class Tables {
         element("span", { className: "name" }, `${basename(file) || "?"}:${p.line[sum.id]}`),
         element("span", { className: "note" }, sum.self ? `${own} self` : "")));
     };
-    const summary = [`${formatShare(whole, scope.weight)} total`,
-                     `${formatShare(self[chosen], scope.weight)} self`, p.module(chosen)];
+    const summary = [`${formatShare(whole, scope.whole)} total`,
+                     `${formatShare(self[chosen], scope.whole)} self`, p.module(chosen)];
     return [element("h2", {}, shorten(p.name(chosen))),
             element("p", {}, summary.filter(Boolean).join(" · ")),
             ...part("callers", "Callers", callers, neighbour),
