@@ -7,6 +7,8 @@
 #include "unwind/module.h"
 #include "unwind/x86.h"
 
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+
 enum {
     X86_RDI = 7,
     MAX_ENTRY_SIZE = 64,
@@ -80,13 +82,16 @@ static size_t scan_x86(struct scanner *s, size_t at, bool *is_branch)
         return 0;
     enum x86_flow flow = x86_flow(&in);
     size_t next = at + in.size;
+    /* A call before all else, but for endbr64, is to a tracer's hook such as __fentry__. */
+    if (flow == X86_CALL && (at == 0 || (at == 4 && bytes_starts_with(s->code, ENDBR64))))
+        return in.size;
     s->sets_frame_pointer |= is_between(&in, MOV, X86_RSP, X86_RBP);
     /* clang sizes a frame in another register, and then moves that to RSP. */
     s->out->must_have_one |= moves_stack_unevenly(&in) || (is_between(&in, MOV, -1, X86_RSP) &&
                                                            !is_between(&in, MOV, X86_RBP, X86_RSP));
     if (in.opcode == DIRECT_CALL || flow == X86_JUMP)
         note_target(s, s->function.start + next + (uint64_t)in.immediate);
-    /* Any call will do, since those to __fentry__ and to grow the stack precede the frame. */
+    /* Any call will do, since one that grows the stack precedes the frame. */
     if (flow == X86_CALL && !s->is_followed) {
         const struct unwind_target target = {.find_code = find_code, .context = s->module};
         uint64_t offset = (uint64_t)(s->code.data - s->module->binary->image.data) + next;
