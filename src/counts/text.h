@@ -12,10 +12,13 @@
  * The first block ends its ranges with the binary's mark: a range that never ran, at an address
  * where no code can be. llvm-profgen passes over that, and would refuse a comment.
  *
- * The part of an event comes after a comment with its periods. The counts in the blocks that the
- * comment covers are in multiples of `unit`:
+ * The first block of an event's part has more such marks, which spell a note of six characters
+ * each:
  *
- *     # periods: samples=400 sum=220000000 unit=100000 blocks=1 event=branches */
+ *     SAMPLES SUM UNIT BLOCKS EVENT
+ *
+ * The first three are the part's periods. It has BLOCKS blocks, whose counts are in multiples of
+ * UNIT. */
 #pragma once
 
 #include "base/input.h"
@@ -23,8 +26,6 @@
 #include "counts/code.h"
 #include "counts/parts.h"
 #include "counts/tally.h"
-
-#define COUNTS_PERIODS_MARK "# periods:"
 
 /* Zeroed, addresses count from the first executable segment. */
 struct counts_spelling {
@@ -35,6 +36,14 @@ struct counts_spelling {
 
 /* A mark is these 16 bits, "wh", above the low 48 of code_hash(). */
 #define COUNTS_MARK_TAG UINT64_C(0x7768)
+
+/* One of a note is "wp", above characters in the order that they are read. Blanks fill the last. */
+#define COUNTS_NOTE_TAG UINT64_C(0x7770)
+
+enum {
+    COUNTS_NOTE_PER_MARK = 6,
+    COUNTS_MAX_NOTE = 60 * COUNTS_NOTE_PER_MARK,
+};
 
 static inline uint64_t counts_mark_of(struct code *code)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Reads counts, and checks each entry against the code, since not every text marks its binary. */
+#include <endian.h>
 #include <inttypes.h>
 
 #include "base/scan.h"
@@ -10,13 +11,16 @@ struct reader {
     struct counts_parts *parts;
     struct counts *counts;         /* Of the part that the block in hand belongs to, */
     struct counts_periods periods; /* and what this file says of that. */
+    uint64_t blocks_left;          /* Of that part, with the one in hand; 0 without a note. */
     struct input *in;
     struct code *code;
     struct counts_tally *tally;
     uint64_t base;
     bool keeps_contexts, has_contexts;
     whet_bytes line; /* Its data is NULL at the end. */
+    /* Of the block in hand. */
     VEC(struct counts_entry) ranges;
+    byte_buffer context, note;
 };
 
 static bool is_comment_or_blank(whet_bytes line)
@@ -64,8 +68,7 @@ static bool advance(struct reader *r, whet_error *err)
         if (!input_line(r->in, &r->line, err))
             return false;
         r->line = text_trim(r->line);
-    } while (r->line.data && is_comment_or_blank(r->line) &&
-             !bytes_starts_with(r->line, COUNTS_PERIODS_MARK));
+    } while (r->line.data && is_comment_or_blank(r->line));
     return true;
 }
 
@@ -98,9 +101,9 @@ static bool parse_frame(struct reader *r, whet_bytes text, bool is_last, struct 
     return strings_intern(&r->counts->names, text, &frame->name, err);
 }
 
-static bool read_context(struct reader *r, uint32_t *context, whet_error *err)
+static bool parse_context(struct reader *r, whet_bytes rest, uint32_t *context, whet_error *err)
 {
-    whet_bytes rest = r->line;
+    *context = COUNTS_ROOT;
     if (!scan_text(&rest, "[") || !bytes_ends_with(rest, "]"))
         return expected(r, "a context in brackets", err);
     for (rest.size--; r->keeps_contexts && rest.size;) {
@@ -113,7 +116,13 @@ static bool read_context(struct reader *r, uint32_t *context, whet_error *err)
             !counts_enter(r->counts, frame, context, err))
             return false;
     }
-    return advance(r, err);
+    return true;
+}
+
+static bool read_context(struct reader *r, uint32_t *context, whet_error *err)
+{
+    return parse_context(r, r->line, context, err) &&
+           buffer_append(&r->context, r->line.data, r->line.size, err) && advance(r, err);
 }
 
 static bool read_number(struct reader *r, const char *what, uint64_t *count, whet_error *err)
@@ -129,8 +138,12 @@ static bool read_entry(struct reader *r, const char *arrow, struct counts_entry 
                         err);
     entry->from += r->base;
     entry->to += r->base;
-    entry->count = saturating_times(entry->count, MAX(r->periods.unit, 1U));
     return advance(r, err);
+}
+
+static uint64_t weight_of(const struct reader *r, uint64_t count)
+{
+    return saturating_times(count, MAX(r->periods.unit, 1U));
 }
 
 static bool add_branch(struct reader *r, struct counts_entry branch, whet_error *err)
@@ -139,11 +152,12 @@ static bool add_branch(struct reader *r, struct counts_entry branch, whet_error 
     if (!code_instruction_at(r->code, branch.from, &from, err) ||
         !code_instruction_at(r->code, branch.to, &to, err))
         return false;
+    branch.count = weight_of(r, branch.count);
     branch.from = from ? branch.from : COUNTS_OUTSIDE;
     return !to || branch.count == 0 || counts_add(&r->counts->branches, branch, err);
 }
 
-static bool add_ranges(struct reader *r, bool has_branches, whet_error *err)
+static bool add_ranges(struct reader *r, uint32_t context, bool has_branches, whet_error *err)
 {
     bool is_plain = !has_branches && !r->has_contexts && !r->periods.samples;
     for (size_t i = 0; is_plain && i < r->ranges.count; i++)
@@ -151,6 +165,8 @@ static bool add_ranges(struct reader *r, bool has_branches, whet_error *err)
     struct counts_tally *tally = r->tally;
     for (size_t i = 0; i < r->ranges.count; i++) {
         struct counts_entry range = r->ranges.data[i];
+        range.context = context;
+        range.count = weight_of(r, range.count);
         bool fits;
         if (!code_falls_through(r->code, range.from, range.to, &fits, err))
             return false;
@@ -168,6 +184,10 @@ static bool add_ranges(struct reader *r, bool has_branches, whet_error *err)
 static bool take_range(struct reader *r, struct counts_entry range, whet_error *err)
 {
     uint64_t mark = range.from - r->base;
+    if (range.from == range.to && mark >> 48 == COUNTS_NOTE_TAG) {
+        uint64_t bytes = htobe64(mark << 16);
+        return buffer_append(&r->note, &bytes, COUNTS_NOTE_PER_MARK, err);
+    }
     if (range.from != range.to || mark >> 48 != COUNTS_MARK_TAG)
         return vec_push(&r->ranges, err, range);
     return mark == counts_mark_of(r->code) ||
@@ -177,30 +197,10 @@ static bool take_range(struct reader *r, struct counts_entry range, whet_error *
                      input_name(r->in), r->code->binary->path);
 }
 
-static bool read_block(struct reader *r, whet_error *err)
-{
-    struct counts_entry entry = {0};
-    uint64_t ranges, branches;
-    r->ranges.count = 0;
-    r->has_contexts = bytes_starts_with(r->line, "[");
-    if ((r->has_contexts && !read_context(r, &entry.context, err)) ||
-        !read_number(r, "the number of ranges", &ranges, err))
-        return false;
-    for (uint64_t i = 0; i < ranges; i++)
-        if (!read_entry(r, "-", &entry, err) || !take_range(r, entry, err))
-            return false;
-    if (!read_number(r, "the number of branches", &branches, err))
-        return false;
-    for (uint64_t i = 0; i < branches; i++)
-        if (!read_entry(r, "->", &entry, err) || !add_branch(r, entry, err))
-            return false;
-    return add_ranges(r, branches > 0, err);
-}
-
-static bool scan_field(whet_bytes *text, const char *name, uint64_t *value)
+static bool scan_positive(whet_bytes *text, uint64_t *value)
 {
     whet_bytes word;
-    return scan_word(text, &word) && scan_text(&word, name) && text_is_decimal(word, value);
+    return scan_word(text, &word) && text_is_decimal(word, value) && *value;
 }
 
 static bool is_printable_word(whet_bytes word)
@@ -211,31 +211,58 @@ static bool is_printable_word(whet_bytes word)
     return word.size > 0;
 }
 
-/* Reads a comment with periods and the blocks that it covers, or else one block. */
-static bool read_part(struct reader *r, whet_error *err)
+static bool enter_part(struct reader *r, whet_bytes event, whet_error *err)
 {
-    whet_bytes rest = r->line, event = bytes_of("");
-    struct counts_periods *periods = &r->periods;
-    uint64_t blocks = 1;
-    *periods = (struct counts_periods){0};
-    bool has_periods = scan_text(&rest, COUNTS_PERIODS_MARK);
-    if (has_periods &&
-        !(scan_field(&rest, "samples=", &periods->samples) &&
-          scan_field(&rest, "sum=", &periods->sum) && scan_field(&rest, "unit=", &periods->unit) &&
-          scan_field(&rest, "blocks=", &blocks) && scan_word(&rest, &event) &&
-          scan_text(&event, "event=") && is_printable_word(event) && periods->samples &&
-          periods->unit && periods->sum >= MAX(periods->samples, periods->unit)))
-        return expected(r, "'" COUNTS_PERIODS_MARK " samples=N sum=N unit=N blocks=N event=NAME'",
-                        err);
     struct counts_part *part = counts_parts_find(r->parts, event, err);
-    if (!part || (has_periods && !advance(r, err)))
+    if (!part)
         return false;
-    counts_periods_add(&part->periods, *periods);
+    counts_periods_add(&part->periods, r->periods);
     r->counts = &part->counts;
-    for (; blocks; blocks--)
-        if (!read_block(r, err))
-            return false;
     return true;
+}
+
+/* The block in hand turns out to start an event's part, so its context moves there. */
+static bool follow_note(struct reader *r, uint32_t *context, whet_error *err)
+{
+    whet_bytes rest = {r->note.data, r->note.count};
+    struct counts_periods *periods = &r->periods;
+    if (r->blocks_left || rest.size > COUNTS_MAX_NOTE || !scan_positive(&rest, &periods->samples) ||
+        !scan_positive(&rest, &periods->sum) || !scan_positive(&rest, &periods->unit) ||
+        !scan_positive(&rest, &r->blocks_left) || !is_printable_word(text_trim(rest)) ||
+        periods->sum / periods->unit < periods->samples)
+        return error_set(err, WHET_MALFORMED,
+                         "%s:%" PRIu64 ": the marks of periods before this line are damaged",
+                         input_name(r->in), input_line_number(r->in));
+    return enter_part(r, text_trim(rest), err) &&
+           (!r->has_contexts ||
+            parse_context(r, (whet_bytes){r->context.data, r->context.count}, context, err));
+}
+
+static bool read_block(struct reader *r, whet_error *err)
+{
+    struct counts_entry entry = {0};
+    uint64_t ranges, branches;
+    r->ranges.count = r->context.count = r->note.count = 0;
+    r->has_contexts = bytes_starts_with(r->line, "[");
+    if (r->blocks_left == 0) {
+        r->periods = (struct counts_periods){0};
+        if (!enter_part(r, bytes_of(""), err))
+            return false;
+    }
+    if ((r->has_contexts && !read_context(r, &entry.context, err)) ||
+        !read_number(r, "the number of ranges", &ranges, err))
+        return false;
+    for (uint64_t i = 0; i < ranges; i++)
+        if (!read_entry(r, "-", &entry, err) || !take_range(r, entry, err))
+            return false;
+    if ((r->note.count && !follow_note(r, &entry.context, err)) ||
+        !read_number(r, "the number of branches", &branches, err))
+        return false;
+    for (uint64_t i = 0; i < branches; i++)
+        if (!read_entry(r, "->", &entry, err) || !add_branch(r, entry, err))
+            return false;
+    r->blocks_left -= r->blocks_left > 0;
+    return add_ranges(r, entry.context, branches > 0, err);
 }
 
 bool counts_read(struct counts_parts *parts, struct input *in, struct code *code,
@@ -249,8 +276,10 @@ bool counts_read(struct counts_parts *parts, struct input *in, struct code *code
                        .base = counts_base(code, spelling),
                        .keeps_contexts = keeps_contexts};
     bool ok = advance(&r, err);
-    while (ok && r.line.data)
-        ok = read_part(&r, err);
+    while (ok && (r.line.data || r.blocks_left))
+        ok = read_block(&r, err);
+    vec_free(&r.context);
+    vec_free(&r.note);
     vec_free(&r.ranges);
     return ok && (!input_was_cut(in) || expected(&r, "the end of its gzip data", err));
 }

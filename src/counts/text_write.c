@@ -74,15 +74,41 @@ static bool find_blocks(struct writer *w, struct counts_run ranges, struct count
     return true;
 }
 
+struct marks {
+    uint64_t items[1 + COUNTS_MAX_NOTE / COUNTS_NOTE_PER_MARK];
+    size_t count;
+};
+
 static void write_run(const struct writer *w, struct counts_run run, const char *indent,
-                      const char *arrow, uint64_t mark, struct output *out)
+                      const char *arrow, const struct marks *marks, struct output *out)
 {
-    output_format(out, "%s%zu\n", indent, run.count + (mark != 0));
+    size_t mark_count = marks ? marks->count : 0;
+    output_format(out, "%s%zu\n", indent, run.count + mark_count);
     for (const struct counts_entry *e = run.entries; run.count-- > 0; e++)
         output_format(out, "%s%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", indent, e->from - w->base,
                       arrow, e->to - w->base, e->count / w->unit);
-    if (mark)
-        output_format(out, "%s%" PRIx64 "-%" PRIx64 ":0\n", indent, mark, mark);
+    for (size_t i = 0; i < mark_count; i++)
+        output_format(out, "%s%" PRIx64 "-%" PRIx64 ":0\n", indent, marks->items[i],
+                      marks->items[i]);
+}
+
+static void add_note(struct marks *marks, const struct counts_part *part, size_t blocks)
+{
+    char note[COUNTS_MAX_NOTE + 1];
+    snprintf(note, sizeof note, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %zu %s", part->periods.samples,
+             part->periods.sum, part->periods.unit, blocks, part->event);
+    for (const char *next = note; *next;) {
+        uint64_t mark = COUNTS_NOTE_TAG;
+        for (int i = 0; i < COUNTS_NOTE_PER_MARK; i++)
+            mark = mark << 8 | (uint8_t)(*next ? *next++ : ' ');
+        marks->items[marks->count++] = mark;
+    }
+}
+
+/* Whether every sample had the same period, so that the counts in the text are those of samples. */
+static bool is_in_samples(struct counts_periods periods)
+{
+    return saturating_times(periods.samples, periods.unit) == periods.sum;
 }
 
 /* The format has no branches that leave the binary's functions. */
@@ -112,19 +138,23 @@ static bool write_part(struct counts_part *part, struct code *code, struct count
     counts_sort(&counts->branches);
     bool ok = drop_outgoing(&counts->branches, code, err) &&
               find_blocks(&w, counts_run_of(ranges), counts_run_of(&counts->branches), err);
-    if (ok && part->periods.samples)
-        output_format(out,
-                      COUNTS_PERIODS_MARK " samples=%" PRIu64 " sum=%" PRIu64 " unit=%" PRIu64
-                                          " blocks=%zu event=%s\n",
-                      part->periods.samples, part->periods.sum, w.unit, w.blocks.count,
+    struct marks marks = {0};
+    if (!spelling.omits_mark)
+        marks.items[marks.count++] = counts_mark_of(code);
+    if (part->periods.samples) {
+        ok = ok && vec_extend(&w.blocks, 1, err);
+        add_note(&marks, part, w.blocks.count);
+    }
+    /* llvm-profgen stops at this. It would make counts that overflow the compiler's weights. */
+    if (ok && !is_in_samples(part->periods))
+        output_format(out, "# Sums of unequal periods of %s, which only whet profgen can scale.\n",
                       part->event);
     for (size_t i = 0; ok && i < w.blocks.count; i++) {
         const struct block *block = &w.blocks.data[i];
         if (has_contexts)
             output_format(out, "[%.*s]\n", BYTES(block->context));
-        write_run(&w, block->ranges, has_contexts ? "  " : "", "-",
-                  i || spelling.omits_mark ? 0 : counts_mark_of(code), out);
-        write_run(&w, block->branches, has_contexts ? "  " : "", "->", 0, out);
+        write_run(&w, block->ranges, has_contexts ? "  " : "", "-", i ? NULL : &marks, out);
+        write_run(&w, block->branches, has_contexts ? "  " : "", "->", NULL, out);
     }
     vec_free(&w.blocks);
     vec_free(&w.path);

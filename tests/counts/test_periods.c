@@ -72,7 +72,7 @@ TEST(samples_of_a_clock_count_once_each)
 {
     craft("data", "cpu-clock first 100000 20\ncpu-clock second 1000000 20\n");
     assert_string_equal(peaks("data"), "620 620");
-    CHECK_LACKS(sh("whet profgen -b loops data --to counts"), "#");
+    CHECK_LACKS(sh("whet profgen -b loops data --to counts"), "\n7770");
 }
 
 TEST(counts_merge_exactly_however_they_are_grouped)
@@ -188,18 +188,39 @@ TEST(in_place_of_llvm_profgen_every_sample_counts_once)
        "direct model.out");
 }
 
-TEST(a_damaged_comment_of_periods_is_refused)
+TEST(llvm_profgen_reads_counts_of_one_period_and_no_others)
 {
+    const char *profgen = "llvm-profgen-22 --binary loops --unsymbolized-profile counts --format "
+                          "text --output theirs";
+    craft("data", "branches first =100003 20\nbranches second =100003 10\n");
+    sh("whet profgen -b loops data --to counts -o counts; %s", profgen);
+    assert_string_equal(peaks_of("cat theirs"), "620 310");
     craft("data", UNEQUAL);
     sh("whet profgen -b loops data --to counts -o counts");
-    assert_string_equal(sh("head -1 counts"),
-                        "# periods: samples=40 sum=22000000 unit=100000 blocks=1 event=branches\n");
-    const char *edits[] = {"s/samples=40/samples=0/", "s/unit=100000/unit=0/",
-                           "s/sum=22000000/sum=3/", "s/ event=.*//", "s/event=b/event=\\x1b/"};
-    for (size_t i = 0; i < COUNT_OF(edits); i++)
-        CHECK_CONTAINS(
-            attempt("sed '%s' counts >bad; whet profgen -b loops bad -o out", edits[i]).err,
-            "bad:1: expected '# periods: ");
-    CHECK_CONTAINS(attempt("sed s/blocks=1/blocks=2/ counts | whet profgen -b loops - -o out").err,
+    CHECK_CONTAINS(attempt("%s", profgen).err, "which only whet profgen can scale");
+}
+
+static void write_counts_with_note(const char *note)
+{
+    sh("{ echo $(((%zu + 5) / 6)); printf '%%-%zus' '%s' | od -An -v -w6 -tx1 | tr -d ' ' | sed "
+       "'s/.*/7770&-7770&:0/'; echo 0; } >noted",
+       strlen(note), (strlen(note) + 5) / 6 * 6, note);
+}
+
+TEST(a_damaged_note_of_periods_is_refused)
+{
+    craft("data", UNEQUAL);
+    /* 40 more samples with a period of 1650000 double the mean. */
+    write_counts_with_note("40 66000000 1650000 1 branches");
+    assert_string_equal(peaks("data noted"), "56 564");
+    const char *notes[] = {"0 9 1 1 cycles", "3 9 0 1 cycles", "3 9 4 1 cycles",
+                           "3 9 1 0 cycles", "3 9 1 1",        "3 9 1 1 \x1b[m"};
+    for (size_t i = 0; i < COUNT_OF(notes); i++) {
+        write_counts_with_note(notes[i]);
+        CHECK_CONTAINS(attempt("whet profgen -b loops data noted -o out").err,
+                       "the marks of periods before this line are damaged");
+    }
+    write_counts_with_note("3 9 1 2 cycles");
+    CHECK_CONTAINS(attempt("whet profgen -b loops data noted -o out").err,
                    "it ends before the number of ranges");
 }
