@@ -43,12 +43,13 @@ static bool intern_kernel(struct importer *im, const struct perf_kernel_piece *p
                           whet_error *err)
 {
     const struct perf_tasks *tasks = &im->tasks;
-    /* The kernel's mapping may reach to the end of memory, in place of those of modules. */
+    /* In a recording that tells of no loaded code, a mapping to the end of memory stands for it. */
+    bool covers_all = tasks->kernel_code.names.items.count == 0 &&
+                      (tasks->kernel_end == 0 || tasks->kernel_end >= UINT64_MAX - UINT16_MAX);
     struct profile_mapping mapping = {.kind = PROFILE_KERNEL,
                                       .anchor = tasks->anchor,
                                       .build_id = tasks->kernel_id,
-                                      .is_image_only = tasks->kernel_end &&
-                                                       tasks->kernel_end < UINT64_MAX - UINT16_MAX};
+                                      .is_image_only = !covers_all};
     whet_bytes path = bytes_of(PERF_KERNEL_PATH);
     if (piece && piece->kind == PERF_PIECE_BPF) {
         mapping = (struct profile_mapping){.kind = PROFILE_KERNEL};

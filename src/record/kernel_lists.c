@@ -134,7 +134,7 @@ bool kernel_lists_generated(whet_bytes symbols, struct perf_kernel_code *out, wh
                               .start = entry.address, .is_bpf = is_bpf, .name = entry.name});
     }
     ok = ok && sort_by_key(found.data, found.count, sizeof *found.data, err) &&
-         list_bpf_sizes(&exact, err);
+         (found.count == 0 || list_bpf_sizes(&exact, err));
     for (size_t i = 0; ok && i < found.count; i++) {
         struct perf_record record = {.type = PERF_RECORD_KSYMBOL, .ksymbol = found.data[i]};
         uint64_t start = record.ksymbol.start;

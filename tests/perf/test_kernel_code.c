@@ -181,3 +181,17 @@ TEST(kallsyms_names_a_module_only_if_it_has_it_where_it_was)
     save_symbols(MODULE_ID, list_module(0, "my_module"));
     assert_string_equal(rows(""), named_in(MODULE_PATH));
 }
+
+/* Earlier versions of whet wrote one mapping for the kernel and all that it had loaded. */
+TEST(a_mapping_to_the_end_of_memory_is_named_from_the_same_boot_s_list)
+{
+    const char *start = "event cycles 0 0\nkernel 0xffffffff85000000 0x7affffff " KERNEL_ID "\n";
+    const char *sample = "sample 0 0 1 0xffffffffc0a00050\n";
+    save_symbols(KERNEL_ID,
+                 text("ffffffff85000000 T _text\n%s", list_module(0xffffffffc0a00000, "any")));
+    craft_recording("perf.data", text("%s%s", start, sample));
+    assert_string_equal(rows(""), "first [kernel.kallsyms] 1\n");
+    craft_recording("perf.data",
+                    text("%smodule [other] 0xffffffffc0b00000 4096\n%s", start, sample));
+    assert_string_equal(rows(""), "[kernel.kallsyms] [kernel.kallsyms] 1\n");
+}

@@ -64,10 +64,16 @@ static void prepare_modules(void)
 TEST(a_module_keeps_its_names_after_it_is_unloaded_or_replaced)
 {
     prepare_modules();
-    /* Changes are noticed five times a second. */
-    write_file("steps", bytes_of("./bpf_spin run; sleep 0.5; bash insmod fake_one b; sleep 0.5\n"
-                                 "./bpf_spin run; sleep 0.5; bash insmod fake_two c; sleep 0.5\n"
-                                 "./bpf_spin run\n"));
+    /* Each change waits until the recorder has caught up, and then until it has been noticed. */
+    write_file("steps",
+               bytes_of("await() { for _ in $(seq 400); do\n"
+                        "    n=$(perf script --show-mmap-events -G 2>/dev/null | grep -c $1 || :)\n"
+                        "    [ $n -ge $2 ] && return; sleep 0.05; done; false; }\n"
+                        "change() { cp /bin/true mark_$2; ./mark_$2; await MMAP.*mark_$2 1\n"
+                        "    bash insmod $1 $2; await MMAP.*fake_[ot] $3; }\n"
+                        "./bpf_spin run; change fake_one b 2\n"
+                        "./bpf_spin run; change fake_two c 3\n"
+                        "./bpf_spin run\n"));
     sh("./bpf_spin load hidden bash -ec 'bash insmod fake_one a; " ON_FAKE_MACHINE
        "whet record -- bash -e steps'");
     assert_string_equal(found_by_whet(),
