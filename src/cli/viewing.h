@@ -33,8 +33,9 @@ extern const struct flag viewing_selection_flags[], viewing_loading_flags[], vie
     {"root", 0, ARG_CHOICE, offset, "process|thread", .help = "Start each stack with this name"}
 
 #define VIEWING_DETAILS                                                                            \
-    "A PROFILE is perf.data, perf script text, JFR, pprof or folded stacks, gzipped or not.\n"     \
-    "The default is perf.data, '-' is standard input, and several are merged.\n"
+    "A PROFILE is perf.data, perf script text, JFR, pprof, folded stacks, or the stacks of\n"      \
+    "bpftrace, bcc or DTrace, gzipped or not. The default is perf.data, '-' is standard input,\n"  \
+    "and several are merged.\n"
 
 struct viewing {
     const struct command *command;
