@@ -3,6 +3,8 @@
 #include "pgo/pgo.h"
 
 #include <limits.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/escape.h"
@@ -21,13 +23,6 @@ struct pgo_args {
     double measure_seconds;
     bool json, quiet;
 };
-
-static volatile sig_atomic_t interruption;
-
-static void note_signal(int number)
-{
-    interruption = number;
-}
 
 static void say_news(void *context, const char *message)
 {
@@ -78,32 +73,57 @@ static int explain_failure(const struct pgo_result *result, const whet_error *er
         console_say("| %s", result->bench.complaint);
     console_fail(err);
     if (result->kept_folder)
-        console_say("%s; the logs, and any files that this displaced, are in %s",
-                    result->was_restored ? "the current folder is as it was"
-                                         : "the current folder could not all be put back",
-                    result->kept_folder);
-    return interruption ? 128 + interruption : EXIT_FAILURE;
+        console_say("the logs are in %s", result->kept_folder);
+    return EXIT_FAILURE;
 }
 
-static void write_verdict(const struct bench_result *program, struct output *out)
+/* The best program, or without one that which came nearest. */
+static const struct bench_result *find_subject(const struct pgo_result *result)
 {
+    const struct bench_result *programs = result->bench.commands;
+    size_t subject = result->best ? result->best : 1;
+    for (size_t i = 2; !result->best && i < result->program_count; i++)
+        if (programs[i].changes[BENCH_WALL].ratio < programs[subject].changes[BENCH_WALL].ratio)
+            subject = i;
+    return &programs[subject];
+}
+
+static void write_verdict(const struct pgo_result *result, struct output *out)
+{
+    const struct bench_result *program = find_subject(result);
     struct bench_change change = program->changes[BENCH_WALL];
-    output_text(out, change.verdict == BENCH_FASTER ? "Gain: " : "No gain: ");
+    bool is_noisy = change.verdict < BENCH_SAME ||
+                    (change.verdict == BENCH_SAME && result->bench.ending != BENCH_PRECISE);
+    output_text(out, result->best ? "Gain: " : "No gain: ");
+    output_text(out, is_noisy ? "the measurement was too noisy to decide; " : "");
     escape_terminal(out, bytes_of(program->name));
-    if (change.verdict == BENCH_FASTER)
+    if (result->best)
         output_format(out, " is %.3f times as fast as the baseline (%.3f to %.3f).\n",
                       1 / change.ratio, 1 / change.high, 1 / change.low);
     else if (change.verdict == BENCH_SLOWER)
-        output_format(out, " is %.1f%% slower; keep the baseline.\n", 100 * (change.ratio - 1));
-    else if (change.verdict == BENCH_SAME)
+        output_format(out, " is %.1f%% slower.\n", 100 * (change.ratio - 1));
+    else if (change.verdict != BENCH_SAME)
+        output_text(out, " ran too few times.\n");
+    else if (is_noisy)
+        output_format(out, " is %.3f to %.3f times as fast. Raise --measure-seconds.\n",
+                      1 / change.high, 1 / change.low);
+    else
         output_format(out, " was not shown to be faster; any gain is under %.1f%%.\n",
                       100 * (1 / change.low - 1));
-    else
-        output_text(out, " ran too few times to tell.\n");
 }
 
-static int show(const struct pgo_args *args, const struct pgo_result *result)
+/* The verdict comes last, also where both streams go to one place. */
+static int conclude(const void *context, const struct pgo_result *result, const whet_error *failure)
 {
+    const struct pgo_args *args = context;
+    if (failure)
+        return explain_failure(result, failure);
+    if (!args->quiet)
+        console_say("%s/ has the programs, %s and the flags; %s is now %s%s", args->options.output,
+                    result->profile, result->binary, result->programs[result->best],
+                    result->best ? ", until your next build" : "");
+    if (!result->bench.rounds)
+        warning(&console_warnings, "nothing was measured; give --measure to see what was gained");
     struct output out;
     output_attach(&out, STDOUT_FILENO, "standard output");
     if (result->bench.rounds && args->json) {
@@ -111,16 +131,20 @@ static int show(const struct pgo_args *args, const struct pgo_result *result)
     } else if (result->bench.rounds) {
         bench_write_table(&result->bench, console_has_color(STDOUT_FILENO), &out);
         output_text(&out, "\n");
-        for (size_t i = 1; i < result->program_count; i++)
-            write_verdict(&result->bench.commands[i], &out);
-    } else {
-        warning(&console_warnings, "nothing was measured; give --measure to see what was gained");
+        write_verdict(result, &out);
+    } else if (!args->json) {
+        output_text(&out, "No gain: none was shown, since nothing was measured.\n");
     }
-    int status = console_finish(&out);
-    if (!args->quiet)
-        console_say("%s/ has the programs, %s and the flags; %s is now %s", args->options.output,
-                    result->profile, result->binary, result->programs[result->program_count - 1]);
-    return status;
+    return console_finish(&out);
+}
+
+/* So that a shell's loop or make stops too. A core file would show only the wait. */
+static int die_of(int number)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(number, SIG_DFL);
+    raise(number);
+    return 128 + number;
 }
 
 static int pgo_command_run(const void *context, struct words operands)
@@ -147,15 +171,12 @@ static int pgo_command_run(const void *context, struct words operands)
     options.bench = (struct bench_options)BENCH_OPTIONS_INIT;
     options.bench.seconds = args->measure_seconds;
     options.bench.warmup = 0; /* Each program has been run once by then. */
-    options.interrupted = &interruption;
     options.news.report = args->quiet ? NULL : say_news;
     options.warnings = &console_warnings;
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (signal(endings[i], SIG_IGN) != SIG_IGN)
-            sigaction(endings[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
-    CLEANUP(pgo_result_free) struct pgo_result result = {0};
-    return pgo_run(&options, &result, &err) ? show(args, &result) : explain_failure(&result, &err);
+    struct keeper_ending ending;
+    int status =
+        pgo_run(&options, conclude, args, &ending, &err) ? ending.status : console_fail(&err);
+    return ending.signal ? die_of(ending.signal) : status;
 }
 
 #define FIELD(name) offsetof(struct pgo_args, name)
@@ -202,7 +223,7 @@ const struct command pgo_command = {
     .operands = "--build COMMAND --run COMMAND",
     .summary = "Rebuild a program with feedback from running it, and measure the gain",
     .details = "It works with clang, GCC, rustc and Go under any build system. Commands are lines\n"
-               "of shell. If a step fails, the current folder is put back as it was.\n",
+               "of shell. The new program takes the place of the baseline only if it is faster.\n",
     .groups = (const struct flag_group[]){{"What to optimize", what_flags, 0},
                                           {"How", how_flags, 0},
                                           {"Output", output_flags, 0},

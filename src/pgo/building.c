@@ -2,10 +2,13 @@
  * Compiler caches are turned off, since they do not see how the flags arrive. */
 #include "pgo/building.h"
 
+#include <elf.h>
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/listing.h"
 #include "base/scan.h"
+#include "pgo/forcing.h"
 
 #define NO_CACHES "export CCACHE_DISABLE=1 SCCACHE_RECACHE=1\n"
 
@@ -23,7 +26,7 @@ void building_find_named_binary(struct loop *loop)
     for (whet_bytes word; !loop->binary && scan_word(&rest, &word);) {
         const char *path = steps_text(&loop->steps, "%.*s", BYTES(word));
         if (strchr(path, '/') && is_in_tree(path) && access(path, X_OK) == 0 &&
-            project_is_elf(path))
+            tree_starts_with(path, ELFMAG))
             loop->binary = path;
     }
 }
@@ -31,35 +34,64 @@ void building_find_named_binary(struct loop *loop)
 static bool run_build(struct loop *loop, const char *name, const char *prelude, whet_error *err)
 {
     struct steps *steps = &loop->steps;
-    bool ok = project_age_products(&loop->project, err) &&
-              steps_run(steps, name, steps_text(steps, "the %s build", name),
-                        steps_text(steps, NO_CACHES "%s%s", prelude, loop->options->build), err);
-    project_renew_products(&loop->project);
-    return ok;
+    return steps_run(steps, name, steps_text(steps, "the %s build", name),
+                     steps_text(steps, NO_CACHES "%s%s", prelude, loop->options->build), err);
+}
+
+/* CMake and Cargo keep programs of their own beside the project's. */
+static void list_programs(struct loop *loop, struct listing *list)
+{
+    char root[PATH_MAX];
+    size_t root_size = getcwd(root, sizeof root) ? strlen(root) : 0;
+    for (size_t i = 0; i < loop->products->count; i++) {
+        const struct product *product = &loop->products->items[i];
+        const char *path = product->path + root_size;
+        if (product->was_made && (product->about.st_mode & S_IXUSR) &&
+            product->kind >= TREE_LIBRARY && !strstr(path, "/CMakeFiles/") &&
+            !strstr(path, "/deps/") && !strstr(path, "/release/build/"))
+            listing_add(list, "%s", loop->binary = steps_text(&loop->steps, ".%s", path));
+    }
 }
 
 static bool find_binary(struct loop *loop, whet_error *err)
 {
-    struct listing made = {0};
-    const char *only = NULL;
     building_find_named_binary(loop);
-    if (!loop->binary && !project_list_new_programs(&loop->project, &made, &only, err))
-        return false;
-    if (!loop->binary && made.count != 1)
-        return error_set(err, WHET_NOT_FOUND, "name the program with --binary: the build made %s",
-                         made.count ? made.text : "none in the current folder");
-    loop->binary = loop->binary ? loop->binary : only;
+    if (!loop->binary) {
+        struct listing made = {0};
+        list_programs(loop, &made);
+        if (made.count != 1)
+            return error_set(err, WHET_NOT_FOUND,
+                             "name the program with --binary: the build made %s",
+                             made.count ? made.text : "none in the current folder");
+    }
     /* A link is followed now, so that swapping the programs leaves it a link. */
     struct stat about;
     char real[PATH_MAX];
-    if (lstat(loop->binary, &about) == 0 && S_ISLNK(about.st_mode) && realpath(loop->binary, real))
+    if (lstat(loop->binary, &about) != 0 || !realpath(loop->binary, real))
+        return error_system(err, "%s", loop->binary);
+    if (S_ISLNK(about.st_mode))
         loop->binary = steps_text(&loop->steps, "%s", real);
-    return true;
+    return products_save(loop->products, real, err);
+}
+
+static bool run_forced_build(struct loop *loop, whet_error *err)
+{
+    struct steps *steps = &loop->steps;
+    for (const char *prelude; forcing_prepare(loop->products, steps, &prelude, err);) {
+        if (run_build(loop, "baseline", prelude, err))
+            return true;
+        if (!steps->failed_log || !forcing_avoid_conflict(loop->products, steps->failed_log))
+            return false;
+        steps->failed_log = NULL;
+    }
+    return false;
 }
 
 bool building_make_baseline(struct loop *loop, whet_error *err)
 {
-    if (!run_build(loop, "baseline", "", err) || !find_binary(loop, err))
+    if (!products_before_baseline(loop->products, loop->binary, err) ||
+        !run_forced_build(loop, err) || !products_after_baseline(loop->products, err) ||
+        !find_binary(loop, err))
         return false;
     struct elf *elf = elf_open(loop->binary, err);
     bool ok = elf && toolchain_identify(&loop->toolchain, elf, err);
@@ -74,7 +106,8 @@ bool building_make(struct loop *loop, const char *name, struct build_flags flags
     const struct toolchain *t = &loop->toolchain;
     const char *prelude;
     if (!toolchain_inject(t, &loop->steps, flags, &prelude, err) ||
-        !run_build(loop, name, prelude, err))
+        !products_before_flagged_build(loop->products, err) ||
+        !run_build(loop, name, prelude, err) || !products_after_flagged_build(loop->products, err))
         return false;
     struct elf *elf = elf_open(loop->binary, err);
     if (!elf)
@@ -93,11 +126,12 @@ bool loop_run_program(struct loop *loop, const char *what, const char *line, whe
 {
     struct stat before = {0}, after = {0};
     stat(loop->binary, &before);
-    if (!steps_run(&loop->steps, "run", what, line, err))
-        return false;
+    bool ok = steps_run(&loop->steps, "run", what, line, err);
     stat(loop->binary, &after);
-    return project_is_unchanged(&before, &after) ||
-           error_set(err, WHET_UNSUPPORTED,
-                     "%s replaced %s; it must run the program without building it", what,
-                     loop->binary);
+    loop->was_rebuilt = before.st_ino != after.st_ino || before.st_size != after.st_size ||
+                        memcmp(&before.st_mtim, &after.st_mtim, sizeof after.st_mtim) != 0;
+    return ok && (!loop->was_rebuilt ||
+                  error_set(err, WHET_UNSUPPORTED,
+                            "%s replaced %s; it must run the program without building it", what,
+                            loop->binary));
 }

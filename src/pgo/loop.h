@@ -1,21 +1,27 @@
 /* SPDX-License-Identifier: MIT
- * What the parts of the loop share. Products are made in the steps' folder, under "out". */
+ * What the parts of the loop share. Results are made in the steps' folder, under "out". */
 #pragma once
 
 #include "elf/build_id.h"
-#include "pgo/project.h"
+#include "pgo/products.h"
 #include "pgo/toolchain.h"
 
 struct loop {
     const struct pgo_options *options;
     struct pgo_result *result;
     struct steps steps;
-    struct project project;
+    struct products *products;
     struct toolchain toolchain;
     const char *binary;
     struct build_id contents; /* Of the binary, after the last build. */
     const char *profile;
+    bool was_rebuilt; /* By a command that should only have run the binary. */
 };
+
+static inline const char *loop_result_path(struct loop *loop, const char *name)
+{
+    return steps_text(&loop->steps, "%s/out/%s", loop->steps.folder, name);
+}
 
 #define loop_say(loop, ...) warning(&(loop)->options->news, __VA_ARGS__)
 

@@ -3,26 +3,32 @@
 #include "pgo/pgo.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "counts/code.h"
 #include "pgo/building.h"
+#include "pgo/comparison.h"
+#include "pgo/descendants.h"
+#include "pgo/results.h"
 
 #define FLAGS_NAME "flags"
+#define FAILED_NAME "failed" /* In the steps' folder, which is then kept for its logs. */
 
-static const char *product(struct loop *loop, const char *name)
-{
-    return steps_text(&loop->steps, "%s/out/%s", loop->steps.folder, name);
-}
+enum {
+    /* A run that was just killed holds the lock while it is tidied away. */
+    LOCK_TRIES = 150,
+    LOCK_PAUSE_MICROSECONDS = 20000,
+};
 
-/* Names the next program. */
-static const char *add_program(struct loop *loop, const char *suffix)
-{
-    struct pgo_result *result = loop->result;
-    const char *name = steps_text(&loop->steps, "%s.%s", basename(loop->binary), suffix);
-    return product(loop, result->programs[result->program_count++] = name);
-}
+struct run {
+    struct loop loop;
+    pgo_conclusion *conclude;
+    const void *context;
+};
 
 static bool check_possible(struct loop *loop, whet_error *err)
 {
@@ -30,7 +36,7 @@ static bool check_possible(struct loop *loop, whet_error *err)
     if (t->counting == PGO_BEST)
         t->counting = toolchain_has_probes(t) ? PGO_PROBES : PGO_LINES;
     loop->result->profile = toolchain_profile_name(t);
-    loop->profile = product(loop, loop->result->profile);
+    loop->profile = loop_result_path(loop, loop->result->profile);
     if (t->compiler == COMPILER_GO && (t->mode == PGO_INSTRUMENT || t->bolt))
         return error_set(err, WHET_UNSUPPORTED, "Go takes neither --mode instrument nor --bolt");
     return toolchain_has_probes(t) || t->counting == PGO_LINES ||
@@ -63,8 +69,6 @@ static bool use_recordings(struct loop *loop, whet_error *err)
 static bool train(struct loop *loop, whet_error *err)
 {
     const struct toolchain *t = &loop->toolchain;
-    if (!check_possible(loop, err))
-        return false;
     if (t->compiler == COMPILER_GO)
         return training_from_runs(loop, err);
     loop_say(loop, "building with %s for training", toolchain_name(t));
@@ -73,7 +77,20 @@ static bool train(struct loop *loop, whet_error *err)
     return building_make(loop, "training", flags, err) && training_from_runs(loop, err);
 }
 
-static bool build_all(struct loop *loop, whet_error *err)
+/* Before the long steps, whose work would be lost. */
+static bool check_output(struct loop *loop, whet_error *err)
+{
+    const struct pgo_options *o = loop->options;
+    const char *names[] = {loop->result->profile, comparison_program_name(loop, 0),
+                           comparison_program_name(loop, 1), comparison_program_name(loop, 2),
+                           "profile.fdata"};
+    for (size_t i = 0; i < (o->bolt ? COUNT_OF(names) : 3); i++)
+        if (!results_check(o->output, names[i], err))
+            return false;
+    return true;
+}
+
+static bool make_baseline(struct loop *loop, whet_error *err)
 {
     const struct pgo_options *o = loop->options;
     struct toolchain *t = &loop->toolchain;
@@ -82,129 +99,157 @@ static bool build_all(struct loop *loop, whet_error *err)
         return false;
     struct toolchain recorded = *t;
     loop_say(loop, "building the baseline");
-    if (!building_make_baseline(loop, err) ||
-        !project_copy_file(loop->binary, add_program(loop, "baseline"), err))
+    if (!building_make_baseline(loop, err))
         return false;
     if (o->recording_count && recorded.compiler != t->compiler)
         return error_set(err, WHET_UNSUPPORTED, "%s built the recorded binary, but %s built %s",
                          toolchain_name(&recorded), toolchain_name(t), loop->binary);
+    return check_possible(loop, err) && check_output(loop, err) &&
+           toolchain_ask_rustc(t, &loop->steps, o->build, err) &&
+           comparison_add(loop, loop->binary, err);
+}
+
+static bool optimize(struct loop *loop, whet_error *err)
+{
+    const struct pgo_options *o = loop->options;
+    const char *line = o->measure ? o->measure : o->run;
+    const char *bolted = steps_path(&loop->steps, "bolted");
     if (!o->recording_count && !train(loop, err))
         return false;
     loop_say(loop, "building with the profile");
-    return building_make(loop, "optimized", toolchain_final_flags(t, &loop->steps, loop->profile),
-                         err) &&
-           project_copy_file(loop->binary, add_program(loop, "pgo"), err) &&
-           (!o->bolt || training_for_bolt(loop, add_program(loop, "bolt"), err));
+    struct build_flags flags = toolchain_final_flags(&loop->toolchain, &loop->steps, loop->profile);
+    return building_make(loop, "optimized", flags, err) &&
+           comparison_add(loop, loop->binary, err) &&
+           (!o->bolt ||
+            (training_for_bolt(loop, bolted, err) && comparison_add(loop, bolted, err))) &&
+           (!line || comparison_run(loop, line, err));
 }
 
-/* Each program takes its turn at the binary's own path, so that nothing else differs. */
-static bool measure(struct loop *loop, const char *line, whet_error *err)
+/* A command such as `make bench` finds the flagged files out of date, and builds them plainly. Then
+ * they must keep their times while it runs, which is less safe, and so not the first choice. */
+static bool optimize_or_repeat(struct loop *loop, whet_error *err)
 {
-    struct pgo_result *result = loop->result;
-    struct bench_command commands[COUNT_OF(result->programs)];
-    const char *swaps[COUNT_OF(commands)][6], *argv[] = {"sh", "-c", line, NULL};
-    loop_say(loop, "measuring");
-    for (size_t i = 0; i < result->program_count; i++) {
-        const char *program = product(loop, result->programs[i]);
-        const char *swap[] = {"cp", "--remove-destination", "--", program, loop->binary, NULL};
-        memcpy(swaps[i], swap, sizeof swap);
-        commands[i] = (struct bench_command){result->programs[i], (char *const *)argv,
-                                             .prepare = (char *const *)swaps[i]};
-        if (!project_copy_file(program, loop->binary, err) ||
-            !loop_run_program(loop, steps_text(&loop->steps, "a run with %s", commands[i].name),
-                              line, err))
-            return false;
-    }
-    if (!bench_run(commands, result->program_count, &loop->options->bench, &result->bench, err))
+    if (optimize(loop, err))
+        return true;
+    if (!loop->was_rebuilt)
         return false;
-    return result->bench.rounds || error_set(err, WHET_SYSTEM, "interrupted");
+    loop_say(loop, "that command built the program again; repeating with its files up to date");
+    loop->products->stays_fresh = true;
+    loop->steps.failed_log = NULL;
+    loop->result->program_count = 1;
+    loop->contents = (struct build_id){0};
+    if (!loop->options->recording_count)
+        tree_remove(loop->profile);
+    return optimize(loop, err);
 }
 
-static bool write_flags(struct loop *loop, const char *output, whet_error *err)
+static bool write_flags(struct loop *loop, whet_error *err)
 {
     struct steps *steps = &loop->steps;
-    const char *profile = steps_text(steps, "%s/%s", output, loop->result->profile);
-    struct build_flags flags =
-        toolchain_final_flags(&loop->toolchain, steps, steps_quote(steps, profile));
-    return steps_write(
-               steps, "out/" FLAGS_NAME,
-               steps_text(steps, "%s%s%s\n", flags.compile, *flags.link ? " " : "", flags.link),
-               err) &&
-           (chmod(product(loop, FLAGS_NAME), 0644) == 0 || error_system(err, "cannot write flags"));
-}
-
-/* A folder of earlier results is known by its file of flags. */
-static bool check_output(struct loop *loop, whet_error *err)
-{
-    const char *output = loop->options->output;
-    return access(output, F_OK) != 0 || rmdir(output) == 0 ||
-           access(steps_text(&loop->steps, "%s/" FLAGS_NAME, output), F_OK) == 0 ||
-           error_set(err, WHET_UNSUPPORTED,
-                     "%s exists and is not from an earlier run; choose another with --output",
-                     output);
-}
-
-static bool deliver(struct loop *loop, whet_error *err)
-{
-    struct steps *steps = &loop->steps;
-    struct pgo_result *result = loop->result;
     const char *output = loop->options->output;
     char real[PATH_MAX];
     if ((mkdir(output, 0777) != 0 && errno != EEXIST) || !realpath(output, real))
         return error_system(err, "cannot make %s", output);
-    const char *line = steps_text(
-        steps, "cd %s && rm -rf -- *.baseline *.pgo *.bolt profile.* && cp -R %s/out/. .",
-        steps_quote(steps, real), steps->folder);
-    return write_flags(loop, real, err) &&
-           project_copy_file(product(loop, result->programs[result->program_count - 1]),
-                             loop->binary, err) &&
-           steps_run(steps, "output", "copying the results", line, err);
+    const char *profile = steps_text(steps, "%s/%s", real, loop->result->profile);
+    return steps_write(steps, "out/" FLAGS_NAME,
+                       toolchain_flags_for_user(&loop->toolchain, steps, profile), err) &&
+           (chmod(loop_result_path(loop, FLAGS_NAME), 0644) == 0 ||
+            error_system(err, "cannot write flags"));
+}
+
+static bool deliver(struct loop *loop, whet_error *err)
+{
+    size_t best = loop->result->best;
+    if ((best && !comparison_swap_in(loop, best, err)) || !write_flags(loop, err) ||
+        !results_publish(loop->options->output, steps_path(&loop->steps, "out"), err))
+        return false;
+    loop->products->has_gain = best > 0;
+    return true;
 }
 
 static bool prepare(struct loop *loop, whet_error *err)
 {
     struct steps *steps = &loop->steps;
+    const char *output = loop->options->output;
     if (mkdir(steps_path(steps, "out"), 0777) != 0 || mkdir(steps_path(steps, "bin"), 0777) != 0)
         return error_system(err, "cannot make a folder in %s", steps->folder);
-    if (loop->options->bolt && !steps_run(steps, "bolt", "BOLT", FIND_BOLT, err))
+    if (loop->options->bolt && !steps_run(steps, "bolt", "BOLT", FIND_BOLT, err)) {
+        steps->failed_log = NULL;
         return error_set(err, WHET_NOT_FOUND, "--bolt needs llvm-bolt, which is not installed");
-    return check_output(loop, err) && project_save(&loop->project, err);
+    }
+    return results_settle(output, err) && results_check(output, FLAGS_NAME, err);
 }
 
-/* The logs stay, and so does the copy of the tree if it could not all be put back. */
-static void recover(struct loop *loop)
+static int work(void *context)
 {
-    struct pgo_result *result = loop->result;
-    whet_error why;
-    result->kept_folder = loop->steps.folder;
-    result->failed_log = loop->steps.failed_log;
-    result->was_restored = project_restore(&loop->project, &why);
-    if (result->was_restored)
-        project_remove(steps_path(&loop->steps, "tree"));
-    else
+    struct run *run = context;
+    struct loop *loop = &run->loop;
+    struct pgo_result result = {0};
+    whet_error err, why;
+    loop->result = &result;
+    bool has_begun = prepare(loop, &err);
+    bool ok = has_begun && make_baseline(loop, &err) && optimize_or_repeat(loop, &err) &&
+              deliver(loop, &err);
+    descendants_end(getppid());
+    if (ok)
+        ok = products_tidy(loop->products, &err);
+    else if (!products_tidy(loop->products, &why))
         warning(loop->options->warnings, "%s", why.message);
+    if (!ok && has_begun && steps_write(&loop->steps, FAILED_NAME, "", &why)) {
+        result.kept_folder = loop->steps.folder;
+        result.failed_log = loop->steps.failed_log;
+    }
+    result.binary = loop->binary;
+    int status = run->conclude(run->context, &result, ok ? NULL : &err);
+    bench_results_free(&result.bench);
+    loop->result = NULL;
+    return status;
 }
 
-bool pgo_run(const struct pgo_options *o, struct pgo_result *result, whet_error *err)
+static bool tidy(void *context, whet_error *err)
 {
-    struct loop loop = {o, result, .steps.interrupted = o->interrupted, .binary = o->binary,
-                        .toolchain = {.mode = o->mode, .counting = o->counting, .bolt = o->bolt}};
-    loop.project.steps = &loop.steps;
-    const char *line = o->measure ? o->measure : o->run;
-    bool ok = steps_start(&loop.steps, err) && prepare(&loop, err) && build_all(&loop, err) &&
-              (!line || measure(&loop, line, err)) && deliver(&loop, err);
-    if (!ok && loop.project.is_saved)
-        recover(&loop);
-    else if (loop.steps.folder)
-        project_remove(loop.steps.folder);
-    project_free(&loop.project);
-    result->binary = loop.binary;
-    result->arena = loop.steps.arena;
+    struct loop *loop = &((struct run *)context)->loop;
+    struct steps *steps = &loop->steps;
+    bool ok = products_tidy(loop->products, err);
+    ok &= results_settle(loop->options->output, err);
+    bool has_failed = unlink(steps_path(steps, FAILED_NAME)) == 0;
+    tree_remove(has_failed ? steps_path(steps, PRODUCTS_COPIES) : steps->folder);
     return ok;
 }
 
-void pgo_result_free(struct pgo_result *result)
+/* A file system without locks gives no protection, but is no reason to fail. */
+static bool lock_current_folder(int fd, whet_error *err)
 {
-    bench_results_free(&result->bench);
-    arena_free(&result->arena);
+    for (int i = 0; i < LOCK_TRIES; i++) {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return true;
+        usleep(LOCK_PAUSE_MICROSECONDS);
+    }
+    return error_set(err, WHET_UNSUPPORTED, "another whet pgo is at work in the current folder");
+}
+
+bool pgo_run(const struct pgo_options *o, pgo_conclusion *conclude, const void *context,
+             struct keeper_ending *ending, whet_error *err)
+{
+    struct run run = {
+        .loop = {.options = o,
+                 .binary = o->binary,
+                 .toolchain = {.mode = o->mode, .counting = o->counting, .bolt = o->bolt}},
+        .conclude = conclude,
+        .context = context,
+    };
+    struct loop *loop = &run.loop;
+    *ending = (struct keeper_ending){.status = EXIT_FAILURE};
+    AUTO_CLOSE int folder = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return error_system(err, "cannot open the current folder");
+    bool ok =
+        lock_current_folder(folder, err) && steps_start(&loop->steps, err) &&
+        (loop->products = products_open(loop->steps.folder, err)) &&
+        keeper_run(&(struct keeper_job){.work = work, .tidy = tidy, .context = &run}, ending, err);
+    if (!ok && loop->steps.folder)
+        rmdir(loop->steps.folder);
+    products_close(loop->products);
+    arena_free(&loop->steps.arena);
+    return ok;
 }

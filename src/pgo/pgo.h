@@ -3,9 +3,12 @@
  */
 #pragma once
 
-#include <signal.h>
-
 #include "bench/bench.h"
+#include "pgo/keeper.h"
+
+enum {
+    PGO_MAX_PROGRAMS = 3,
+};
 
 enum pgo_mode {
     PGO_SAMPLE,
@@ -35,25 +38,27 @@ struct pgo_options {
     bool bolt, ptrace;
     double training_seconds; /* After these, no more runs are recorded. */
     struct bench_options bench;
-    const volatile sig_atomic_t *interrupted;
     whet_warnings news; /* Hears of each step. */
     const whet_warnings *warnings;
 };
 
-/* Zeroed at first. Its text lasts until it is freed, which it must be also after a failure. */
 struct pgo_result {
     struct bench_results bench; /* Of no rounds if there was nothing to measure with. */
-    const char *programs[3]; /* Names in the output folder: baseline, optimized and after BOLT. */
+    /* Names in the output folder: baseline, optimized and after BOLT. */
+    const char *programs[PGO_MAX_PROGRAMS];
     size_t program_count;
-    const char *profile; /* Likewise. */
-    const char *binary;  /* In the tree, where the last of the programs is left. */
+    size_t best;         /* The fastest program that was shown to beat the baseline, or else 0. */
+    const char *profile; /* A name in the output folder too. */
+    const char *binary;  /* In the tree, where the best program is left. */
     /* After a failure: the folder that has the logs, and the log of a command that failed. */
     const char *kept_folder, *failed_log;
-    bool was_restored;
-    struct arena arena;
 };
 
-/* After a failure the current folder is as it was, unless `was_restored` is false. */
-bool pgo_run(const struct pgo_options *options, struct pgo_result *result, whet_error *err);
+/* Shows the result, or the failure if that is not NULL, and returns an exit status. */
+typedef int pgo_conclusion(const void *context, const struct pgo_result *result,
+                           const whet_error *failure);
 
-void pgo_result_free(struct pgo_result *result);
+/* The loop, its callbacks and `conclude` run in another process, as keeper_run() says. False means
+ * that it could not start, or that the tree could not be tidied after it was cut short. */
+bool pgo_run(const struct pgo_options *options, pgo_conclusion *conclude, const void *context,
+             struct keeper_ending *ending, whet_error *err);

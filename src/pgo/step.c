@@ -13,8 +13,6 @@
 #include "base/bytes.h"
 #include "base/file.h"
 
-#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
-
 const char *steps_text(struct steps *steps, const char *format, ...)
 {
     whet_error ignored;
@@ -31,7 +29,7 @@ const char *steps_text(struct steps *steps, const char *format, ...)
 
 const char *steps_quote(struct steps *steps, const char *word)
 {
-    if (*word && !word[strspn(word, PLAIN "=,:")])
+    if (*word && !word[strspn(word, STEPS_PLAIN "=,:")])
         return word;
     const char *quoted = "'";
     for (const char *mark; (mark = strchr(word, '\'')); word = mark + 1)
@@ -43,7 +41,7 @@ bool steps_start(struct steps *steps, whet_error *err)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : P_tmpdir;
-    if (*parent != '/' || strspn(parent, PLAIN) < strlen(parent))
+    if (*parent != '/' || strspn(parent, STEPS_PLAIN) < strlen(parent))
         return error_set(err, WHET_UNSUPPORTED,
                          "TMPDIR must be an absolute path of letters, digits and ._+-, since it "
                          "goes into compilers' flags; it is %s",
@@ -78,14 +76,10 @@ bool steps_run(struct steps *steps, const char *name, const char *what, const ch
     int status = 0;
     if (steps->failed)
         return error_no_memory(err);
-    if (!*steps->interrupted) {
-        if (!spawn(line, log, &pid))
-            return error_system(err, "cannot start %s", what);
-        while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-            kill(pid, SIGTERM);
-    }
-    if (*steps->interrupted)
-        return error_set(err, WHET_SYSTEM, "interrupted");
+    if (!spawn(line, log, &pid))
+        return error_system(err, "cannot start %s", what);
+    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+        return error_system(err, "cannot wait for %s", what);
     if (status == 0)
         return true;
     steps->failed_log = log;

@@ -2,15 +2,14 @@
  * Runs the commands of the loop, each with a log, and keeps the folder that they work in. */
 #pragma once
 
-#include <signal.h>
-
 #include "base/arena.h"
 #include "base/memory.h"
 
+#define STEPS_PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
+
 /* Text that runs out of memory becomes empty and sets `failed`, which fails the next step. */
 struct steps {
-    const char *folder; /* An absolute path that no shell or compiler would split. */
-    const volatile sig_atomic_t *interrupted;
+    const char *folder;     /* An absolute path that no shell or compiler would split. */
     const char *failed_log; /* That of a command that failed, or NULL. */
     bool failed;
     struct arena arena;

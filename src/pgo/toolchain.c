@@ -4,18 +4,74 @@
  * GOFLAGS. */
 #include "pgo/toolchain.h"
 
+#include "base/file.h"
 #include "base/scan.h"
+#include "pgo/gcda.h"
 
 #define RECORD_FLAGS "-frecord-gcc-switches"
+/* Otherwise GCC tells a static function by a hash of its file's path. */
+#define GCC_NUMBER_FUNCTIONS "--param=profile-func-internal-id=1 "
+#define CLANG_LINES "-gline-tables-only"
 
 bool toolchain_identify(struct toolchain *t, struct elf *binary, whet_error *err)
 {
+    t->has_debug_info = elf_find_section(binary, ".debug_info") ||
+                        elf_find_section(binary, ".gnu_debuglink") ||
+                        !elf_find_section(binary, ".symtab");
     return elf_find_compiler(binary, &t->compiler, &t->version, err) &&
            (t->compiler != COMPILER_UNKNOWN ||
             error_set(err, WHET_UNSUPPORTED,
                       "%s: it does not say that clang, GCC, rustc or Go built it; keep its "
                       ".comment section",
                       binary->path));
+}
+
+/* As in `cargo +nightly build`. */
+static const char *rustup_choice(struct steps *steps, const char *build)
+{
+    whet_bytes rest = bytes_of(build), last = {0};
+    for (whet_bytes word; scan_word(&rest, &word); last = word)
+        if (bytes_starts_with(word, "+") &&
+            (bytes_ends_with(last, "cargo") || bytes_ends_with(last, "rustc")))
+            return steps_quote(steps, steps_text(steps, "%.*s", BYTES(word)));
+    return "";
+}
+
+/* The help has lines such as "-Z  NAME=val -- what it does". A stable flag comes first. */
+static const char *find_rustc_flag(struct steps *steps, whet_bytes help, const char *name)
+{
+    whet_bytes last = {0};
+    const char *listed = steps_text(steps, "%s=val", name);
+    for (whet_bytes word; scan_word(&help, &word); last = word)
+        if (bytes_is(word, listed) && (bytes_ends_with(last, "-C") || bytes_ends_with(last, "-Z")))
+            return steps_text(steps, "-%c%s", last.data[last.size - 1], name);
+    return NULL;
+}
+
+bool toolchain_ask_rustc(struct toolchain *t, struct steps *steps, const char *build,
+                         whet_error *err)
+{
+    if (t->compiler != COMPILER_RUSTC || t->mode != PGO_SAMPLE)
+        return true;
+    const char *line = steps_text(steps,
+                                  "for kind in C Z; do\n"
+                                  "  RUSTC_BOOTSTRAP=1 \"${RUSTC:-rustc}\" %s -$kind help || exit\n"
+                                  "done",
+                                  rustup_choice(steps, build));
+    byte_buffer log = {0};
+    bool ok = steps_run(steps, "rustc", "asking rustc for its flags", line, err) &&
+              file_read(steps_path(steps, "rustc.log"), &log, err);
+    whet_bytes help = {.data = log.data, .size = log.count};
+    if (ok) {
+        t->rustc_profile_flag = find_rustc_flag(steps, help, "profile-sample-use");
+        t->rustc_debug_flag = find_rustc_flag(steps, help, "debuginfo-for-profiling");
+        if (!t->rustc_debug_flag)
+            t->rustc_debug_flag = find_rustc_flag(steps, help, "debug-info-for-profiling");
+    }
+    vec_free(&log);
+    return ok && (t->rustc_profile_flag ||
+                  error_set(err, WHET_UNSUPPORTED,
+                            "this rustc has no flag for sample profiles; use --mode instrument"));
 }
 
 const char *toolchain_name(const struct toolchain *t)
@@ -37,16 +93,20 @@ const char *toolchain_profile_name(const struct toolchain *t)
     return t->mode == PGO_SAMPLE ? "profile.prof" : "profile.profdata";
 }
 
-/* The build that is sampled and the one that uses the samples must agree on these. */
-static const char *sampling_flags(const struct toolchain *t)
+/* The build that is sampled and the one that uses the samples must agree on these. None may lower
+ * the build's own level of debug info. GCC's -g never does, and clang's flag is put first; but
+ * rustc obeys the last level, and Cargo puts ours last. */
+static const char *sampling_flags(const struct toolchain *t, struct steps *steps)
 {
     if (t->compiler == COMPILER_GCC)
         return "-g " RECORD_FLAGS;
     if (t->compiler == COMPILER_RUSTC)
-        return "-Cdebuginfo=1 -Zdebug-info-for-profiling";
+        return steps_text(steps, "-Cdebuginfo=%d%s%s", t->has_debug_info ? 2 : 1,
+                          t->rustc_debug_flag ? " " : "",
+                          t->rustc_debug_flag ? t->rustc_debug_flag : "");
     if (t->counting != PGO_LINES)
-        return "-gline-tables-only -fpseudo-probe-for-profiling " RECORD_FLAGS;
-    return "-gline-tables-only -fdebug-info-for-profiling " RECORD_FLAGS;
+        return CLANG_LINES " -fpseudo-probe-for-profiling " RECORD_FLAGS;
+    return CLANG_LINES " -fdebug-info-for-profiling " RECORD_FLAGS;
 }
 
 struct build_flags toolchain_training_flags(const struct toolchain *t, struct steps *steps,
@@ -55,10 +115,16 @@ struct build_flags toolchain_training_flags(const struct toolchain *t, struct st
     bool is_rust = t->compiler == COMPILER_RUSTC;
     if (t->mode == PGO_SAMPLE)
         return (struct build_flags){
-            steps_text(steps, "%s%s", sampling_flags(t), is_rust ? " -Cstrip=none" : ""), "", true};
-    return (struct build_flags){steps_text(steps, "-%cprofile-generate=%s%s", is_rust ? 'C' : 'f',
-                                           profile, is_rust ? "" : " " RECORD_FLAGS),
-                                t->compiler == COMPILER_GCC ? "-lgcov -lc" : "", false};
+            steps_text(steps, "%s%s", sampling_flags(t, steps), is_rust ? " -Cstrip=none" : ""), "",
+            true};
+    if (is_rust)
+        return (struct build_flags){.compile = steps_text(steps, "-Cprofile-generate=%s", profile),
+                                    .link = ""};
+    bool is_gcc = t->compiler == COMPILER_GCC;
+    return (struct build_flags){.compile =
+                                    steps_text(steps, "-fprofile-generate=%s %s" RECORD_FLAGS,
+                                               profile, is_gcc ? GCC_NUMBER_FUNCTIONS : ""),
+                                .link = is_gcc ? "-lgcov -lc" : ""};
 }
 
 static const char *feedback_flags(const struct toolchain *t, struct steps *steps,
@@ -71,22 +137,22 @@ static const char *feedback_flags(const struct toolchain *t, struct steps *steps
             return steps_text(steps, "-fprofile-use=%s -Wno-error=backend-plugin " RECORD_FLAGS,
                               profile);
         return steps_text(steps, "%s -fprofile-sample-use=%s -Wno-error=backend-plugin%s%s",
-                          sampling_flags(t), profile,
+                          sampling_flags(t, steps), profile,
                           t->version >= 15 ? " -fsample-profile-use-profi" : "",
                           t->is_flow_sensitive ? " -mllvm -enable-fs-discriminator" : "");
     case COMPILER_GCC:
         return samples
-                   ? steps_text(steps, "%s -fauto-profile=%s", sampling_flags(t), profile)
+                   ? steps_text(steps, "%s -fauto-profile=%s", sampling_flags(t, steps), profile)
                    : steps_text(
                          steps,
-                         "-fprofile-use=%s -fprofile-correction -Wno-missing-profile " RECORD_FLAGS,
+                         "-fprofile-use=%s -fprofile-correction " GCC_NUMBER_FUNCTIONS RECORD_FLAGS,
                          profile);
     case COMPILER_RUSTC:
         return samples ? steps_text(steps,
-                                    "%s -Zprofile-sample-use=%s "
+                                    "%s %s=%s "
                                     "-Cllvm-args=-sample-profile-use-profi "
                                     "-Cllvm-args=-enable-ext-tsp-block-placement",
-                                    sampling_flags(t), profile)
+                                    sampling_flags(t, steps), t->rustc_profile_flag, profile)
                        : steps_text(steps, "-Cprofile-use=%s", profile);
     default:
         return steps_text(steps, "-pgo=%s", profile);
@@ -110,6 +176,24 @@ struct build_flags toolchain_final_flags(const struct toolchain *t, struct steps
         t->bolt};
 }
 
+const char *toolchain_flags_for_user(const struct toolchain *t, struct steps *steps,
+                                     const char *profile)
+{
+    struct build_flags flags = toolchain_final_flags(t, steps, steps_quote(steps, profile));
+    whet_bytes rest = bytes_of(flags.compile);
+    /* After the user's own -g, clang's flag for lines alone would take its place. */
+    const char *level = scan_text(&rest, CLANG_LINES) ? "-g" : "";
+    const char *line =
+        steps_text(steps, "%s%.*s%s%s", level, BYTES(rest), *flags.link ? " " : "", flags.link);
+    if (t->compiler != COMPILER_GCC || t->mode != PGO_INSTRUMENT)
+        return steps_text(steps, "%s\n", line);
+    /* A comma would split the argument of -wrapper. */
+    const char *locator = steps_text(steps, "sh,%s/" GCDA_LOCATOR, profile);
+    bool locates = !strchr(profile, ',');
+    return steps_text(steps, "%s -Wno-error=missing-profile%s%s\n", line,
+                      locates ? " -wrapper " : "", locates ? steps_quote(steps, locator) : "");
+}
+
 /* "^" puts a flag first, where the build's own -g overrules it; "+" last; and "x" drops one. */
 static const char *inject_clang(struct steps *steps, struct build_flags flags)
 {
@@ -125,17 +209,19 @@ static const char *inject_clang(struct steps *steps, struct build_flags flags)
 static bool inject_gcc(struct steps *steps, struct build_flags flags, whet_error *err)
 {
     static const char *const programs[] = {"cc1", "cc1plus", "f951", "lto1", "collect2"};
+    /* A build compiles much that training never runs, such as the probes of a configure script. */
+    const char *quiet = strstr(flags.compile, "-fprofile-use") ? " -Wno-missing-profile" : "";
     const char *link = flags.link + (strncmp(flags.link, "-Wl,", 4) == 0 ? 4 : 0);
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         bool links = i + 1 == COUNT_OF(programs);
         const char *script = steps_text(
             steps,
             "#!/bin/sh\n%s"
-            "exec \"$(unset COMPILER_PATH; \"$COLLECT_GCC\" -print-prog-name=%s)\" \"$@\" %s\n",
+            "exec \"$(unset COMPILER_PATH; \"$COLLECT_GCC\" -print-prog-name=%s)\" \"$@\" %s%s\n",
             links && flags.needs_symbols
                 ? "for word; do shift; [ \"$word\" = -s ] || set -- \"$@\" \"$word\"; done\n"
                 : "",
-            programs[i], links ? link : flags.compile);
+            programs[i], links ? link : flags.compile, links ? "" : quiet);
         if (!steps_write(steps, steps_text(steps, "bin/%s", programs[i]), script, err))
             return false;
     }
@@ -198,8 +284,7 @@ const char *toolchain_remedy(const struct toolchain *t)
         return "--build must not give -pgo, set GOFLAGS or clear the environment";
     default:
         return "--build must compile the program afresh, on this machine and with this "
-               "environment; if its objects are outside the current folder, start it with a "
-               "step such as 'make clean &&'";
+               "environment; if it does not, start it with a step such as 'make clean &&'";
     }
 }
 

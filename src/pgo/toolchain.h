@@ -13,10 +13,18 @@ struct toolchain {
     enum pgo_counting counting;
     bool is_flow_sensitive; /* As a binary from production was built. */
     bool bolt;
+    bool has_debug_info; /* The baseline has it, or may have had it moved to another file. */
+    /* rustc's spellings of the flags for sample profiles. It may lack the first. */
+    const char *rustc_debug_flag, *rustc_profile_flag;
 };
 
 /* Sets the compiler and its version, from what it left in a binary. */
 bool toolchain_identify(struct toolchain *toolchain, struct elf *binary, whet_error *err);
+
+/* Asks rustc, if sample profiles are for it, what it calls their flags. `build` is the user's line.
+ */
+bool toolchain_ask_rustc(struct toolchain *toolchain, struct steps *steps, const char *build,
+                         whet_error *err);
 
 const char *toolchain_name(const struct toolchain *toolchain);
 
@@ -40,6 +48,10 @@ struct build_flags toolchain_training_flags(const struct toolchain *toolchain, s
                                             const char *profile);
 struct build_flags toolchain_final_flags(const struct toolchain *toolchain, struct steps *steps,
                                          const char *profile);
+
+/* The final flags as a line of shell words, for users to add after their own. */
+const char *toolchain_flags_for_user(const struct toolchain *toolchain, struct steps *steps,
+                                     const char *profile);
 
 /* Sets `*prelude` to lines of shell after which any build uses the flags. */
 bool toolchain_inject(const struct toolchain *toolchain, struct steps *steps,

@@ -8,6 +8,7 @@
 #include "base/scan.h"
 #include "counts/load.h"
 #include "feedback/generate.h"
+#include "pgo/gcda.h"
 #include "pgo/loop.h"
 
 enum {
@@ -150,7 +151,7 @@ bool training_from_runs(struct loop *loop, whet_error *err)
                convert(loop, loop->binary, recordings.words, err);
     }
     const char *raw = steps_path(steps, "raw");
-    project_remove(raw); /* The build may have run programs of its own. */
+    tree_remove(raw); /* The build may have run programs of its own. */
     loop_say(loop, "running the instrumented program");
     const char *line =
         steps_text(steps, "unset LLVM_PROFILE_FILE GCOV_PREFIX\n%s", loop->options->run);
@@ -161,7 +162,9 @@ bool training_from_runs(struct loop *loop, whet_error *err)
                          "--run left no counts; it must run %s, which must end by exit()",
                          loop->binary);
     return steps_run(steps, "profile", "merging the counts",
-                     toolchain_merge_line(&loop->toolchain, steps, raw, loop->profile), err);
+                     toolchain_merge_line(&loop->toolchain, steps, raw, loop->profile), err) &&
+           (loop->toolchain.compiler != COMPILER_GCC ||
+            gcda_write_locator(steps, steps_text(steps, "out/%s", loop->result->profile), err));
 }
 
 bool training_from_recordings(struct loop *loop, const char *recorded_binary, whet_error *err)
@@ -182,10 +185,11 @@ bool training_for_bolt(struct loop *loop, const char *path, whet_error *err)
         return false;
     const char *binary = steps_quote(steps, loop->binary);
     const char *data = steps_path(steps, "out/profile.fdata");
-    const char *line = steps_text(steps,
-                                  "%s profgen --binary %s --to bolt -o %s%s &&\n" FIND_BOLT
-                                  " && \"$bolt\" %s -data=%s " BOLT_FLAGS " -o %s",
-                                  steps_quote(steps, loop->options->whet), binary, data,
-                                  recordings.words, binary, data, steps_quote(steps, path));
+    const char *line = steps_text(
+        steps,
+        "%s profgen --binary %s --to bolt -o %s%s &&\n" FIND_BOLT
+        " && \"$bolt\" %s -data=%s " BOLT_FLAGS "%s -o %s",
+        steps_quote(steps, loop->options->whet), binary, data, recordings.words, binary, data,
+        loop->toolchain.has_debug_info ? " -update-debug-sections" : "", steps_quote(steps, path));
     return steps_run(steps, "bolt", "BOLT", line, err);
 }

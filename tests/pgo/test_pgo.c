@@ -1,38 +1,34 @@
 /* SPDX-License-Identifier: MIT
  * The whole loop on small projects, with each compiler and build system. No test judges a time. */
-#include "support/support.h"
+#include <stdio.h>
 
-#define PGO "TMPDIR=$HOME/tmp whet pgo --measure-seconds 0.1 --train-seconds 5"
-#define IN_PROJECT "cd \"it's a project\" && "
-#define LISTING                                                                                    \
-    "find . ! -type d -printf '%%p %%y %%m %%T@ %%l\\n' -type f -exec md5sum {} + -o -print | "    \
-    "sort"
+#include "support/pgo_project.h"
 
-static void start_project(void)
-{
-    sh("rm -rf \"it's a project\" tmp && mkdir \"it's a project\" tmp && " IN_PROJECT
-       "cp $FIXTURES/biased.c app.c && "
-       "printf 'CFLAGS = -O2 -Werror\\nLDFLAGS = -s\\napp: app.o\\n' >Makefile");
-}
-
-/* The optimized program must be in the tree, have other code, and print the same. */
+/* The program that the verdict names must be in the tree. Each must print the same, and feedback
+ * must have changed the code. */
 static char *check_loop(const char *name, const char *binary, const char *arguments)
 {
-    char *report = sh(IN_PROJECT PGO " %s", arguments);
-    CHECK(strstr(report, "\nGain: ") || strstr(report, "\nNo gain: "));
-    sh(IN_PROJECT "last=$(ls whet-pgo/%s.{bolt,pgo} 2>/dev/null | head -n 1); cmp $last %s && "
-                  "diff <(whet-pgo/%s.baseline) <($last) && rmdir ../tmp && mkdir ../tmp && "
-                  "for kind in baseline pgo; do "
-                  "objcopy -O binary -j .text whet-pgo/%s.$kind ../$kind.text || exit; done; "
+    char *verdict = sh(IN_PROJECT PGO " %s 2>&1 | tee /dev/stderr | tail -n 1", arguments);
+    char best[64];
+    if (sscanf(verdict, "Gain: %63s", best) != 1) {
+        CHECK(bytes_starts_with(bytes_of(verdict), "No gain: "));
+        snprintf(best, sizeof best, "%s.baseline", name);
+    }
+    sh(IN_PROJECT "cmp whet-pgo/%s %s; rmdir ../tmp; mkdir ../tmp", best, binary);
+    sh(IN_PROJECT "whet-pgo/%s.baseline >../expected; test -s ../expected; "
+                  "for program in whet-pgo/%s.*; do $program | cmp - ../expected; done",
+       name, name);
+    sh(IN_PROJECT "for kind in baseline pgo; do "
+                  "objcopy -O binary -j .text whet-pgo/%s.$kind ../$kind.text; done; "
                   "! cmp -s ../baseline.text ../pgo.text",
-       name, binary, name, name);
+       name);
     return sh(IN_PROJECT "cat whet-pgo/flags");
 }
 
 static void check_flags_reproduce(const char *compile)
 {
-    sh(IN_PROJECT "eval \"%s $(cat whet-pgo/flags)\" && "
-                  "objcopy -O binary -j .text app ../again.text && cmp ../again.text ../pgo.text",
+    sh(IN_PROJECT "eval \"%s $(cat whet-pgo/flags)\"; "
+                  "objcopy -O binary -j .text app ../again.text; cmp ../again.text ../pgo.text",
        compile);
 }
 
@@ -50,7 +46,7 @@ TEST(a_compiler_line_in_each_mode)
         {"gcc", "--mode instrument", "-fprofile-use="},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        start_project();
+        pgo_project_start();
         const char *compile = text("%s -O2 -Werror app.c -o app", cases[i].compiler);
         CHECK_CONTAINS(
             check_loop("app", "app", text("--build '%s' --run ./app %s", compile, cases[i].flags)),
@@ -61,44 +57,45 @@ TEST(a_compiler_line_in_each_mode)
 
 TEST(make_that_sets_its_own_flags_and_is_up_to_date)
 {
-    start_project();
-    sh(IN_PROJECT "make CC=clang-22 && cp app ../plain");
+    pgo_project_start();
+    sh(IN_PROJECT "make CC=clang-22; cp app ../plain");
     check_loop("app", "app", "--build 'make CC=clang-22' --run 'true; ./app >/dev/null'");
     /* The optimized objects that it left must not become the next baseline. */
     check_loop("app", "app", "--build 'make CC=clang-22' --run ./app --mode instrument");
-    sh(IN_PROJECT "cmp ../plain whet-pgo/app.baseline && ! test -e whet-pgo/profile.prof");
+    sh(IN_PROJECT "cmp ../plain whet-pgo/app.baseline; ! test -e whet-pgo/profile.prof");
     check_loop("app", "app", "--build 'make CC=gcc' --run ./app");
 }
 
 TEST(cmake_with_ninja_and_then_bolt)
 {
-    start_project();
+    pgo_project_start();
     sh(IN_PROJECT "printf 'cmake_minimum_required(VERSION 3.20)\\nproject(p C)\\n"
-                  "add_executable(app app.c)\\n' >CMakeLists.txt && echo 'exec out/app' >go.sh");
+                  "add_executable(app app.c)\\n' >CMakeLists.txt; echo 'exec out/app' >go.sh");
     CHECK_CONTAINS(check_loop("app", "out/app",
                               "--bolt --run 'sh go.sh' --build 'CC=clang-22 cmake -GNinja -B out "
                               "-DCMAKE_BUILD_TYPE=Release && cmake --build out'"),
                    "--emit-relocs");
-    CHECK_CONTAINS(sh(IN_PROJECT "readelf -S out/app"), ".note.bolt_info");
+    CHECK_CONTAINS(sh(IN_PROJECT "readelf -S whet-pgo/app.bolt"), ".note.bolt_info");
     CHECK_LACKS(sh(IN_PROJECT "cat out/CMakeCache.txt"), "whet-pgo");
 }
 
 TEST(bolt_after_gccs_instrumentation)
 {
-    start_project();
+    pgo_project_start();
     check_loop("app", "app", "--bolt --mode instrument --build 'make CC=gcc' --run ./app");
-    CHECK_CONTAINS(sh(IN_PROJECT "readelf -S app"), ".note.bolt_info");
+    CHECK_CONTAINS(sh(IN_PROJECT "readelf -S whet-pgo/app.bolt"), ".note.bolt_info");
 }
 
 TEST(cargo_and_rustc)
 {
-    start_project();
-    sh(IN_PROJECT "mkdir src && cp $FIXTURES/biased.rs src/main.rs && "
+    pgo_project_start();
+    sh(IN_PROJECT "mkdir src; cp $FIXTURES/biased.rs src/main.rs; "
                   "printf '[package]\\nname = \"app\"\\nversion = \"0.1.0\"\\n' >Cargo.toml");
     const char *cargo = "--build 'cargo build --release --offline' --run target/release/app";
-    CHECK_CONTAINS(check_loop("app", "target/release/app", cargo), "-Zprofile-sample-use=");
+    CHECK_CONTAINS(check_loop("app", "target/release/app", cargo), "profile-sample-use=");
     CHECK_CONTAINS(check_loop("app", "target/release/app", text("%s --mode instrument", cargo)),
                    "-Cprofile-use=");
+    sh(IN_PROJECT "cargo build --release --offline; cmp target/release/app whet-pgo/app.baseline");
     check_loop("app", "app", "--build 'rustc -O src/main.rs -o app' --run ./app --count contexts");
     /* The runtime calls main through a pointer, so only a calling context nests it there. */
     sh(IN_PROJECT "whet profdata show whet-pgo/profile.prof | grep 'inlined callee: .*4main4main'");
@@ -106,20 +103,19 @@ TEST(cargo_and_rustc)
 
 TEST(go_inlines_a_hot_call_by_default_pgo)
 {
-    start_project();
-    sh(IN_PROJECT
-       "rm app.c && cp $FIXTURES/hot_call.go . && printf 'module app\\ngo 1.21\\n' >go.mod");
+    pgo_project_start();
+    sh(IN_PROJECT "rm app.c; cp $FIXTURES/hot_call.go .; printf 'module app\\ngo 1.21\\n' >go.mod");
     check_loop("app", "app", "--build 'go build' --run ./app");
     CHECK_CONTAINS(sh(IN_PROJECT "nm whet-pgo/app.baseline"), "main.(*mixer).stir");
-    CHECK_LACKS(sh(IN_PROJECT "nm app"), "main.(*mixer).stir");
-    CHECK_CONTAINS(sh(IN_PROJECT "go version -m app"), "default.pgo");
-    sh(IN_PROJECT "test -s whet-pgo/default.pgo");
+    CHECK_LACKS(sh(IN_PROJECT "nm whet-pgo/app.pgo"), "main.(*mixer).stir");
+    CHECK_CONTAINS(sh(IN_PROJECT "go version -m whet-pgo/app.pgo"), "default.pgo");
+    sh(IN_PROJECT "test -s whet-pgo/default.pgo; go build; cmp app whet-pgo/app.baseline");
 }
 
 TEST(recordings_from_production_take_the_place_of_a_run)
 {
-    start_project();
-    sh(IN_PROJECT "clang-22 -O2 -g -fpseudo-probe-for-profiling app.c -o ../deployed && "
+    pgo_project_start();
+    sh(IN_PROJECT "clang-22 -O2 -g -fpseudo-probe-for-profiling app.c -o ../deployed; "
                   "for n in 1 2; do whet record -b -F 2000 -o ../$n.data -- ../deployed; done");
     const char *arguments = "--build 'make CC=clang-22' --profile ../1.data ../2.data";
     CHECK_CONTAINS(attempt(IN_PROJECT PGO " %s", arguments).err, "--recorded-binary");
@@ -129,40 +125,44 @@ TEST(recordings_from_production_take_the_place_of_a_run)
                    "-fpseudo-probe-for-profiling");
     struct outcome run = attempt(IN_PROJECT PGO " %s --recorded-binary ../deployed", arguments);
     assert_int_equal(run.status, 0);
-    CHECK_CONTAINS(run.err, "nothing was measured");
+    CHECK_CONTAINS(run.out, "No gain: none was shown, since nothing was measured");
+    sh(IN_PROJECT "cmp app whet-pgo/app.baseline");
 }
 
 static void check_failure(const char *arguments, const char *cause)
 {
-    char *before = sh(IN_PROJECT LISTING);
+    char *before = pgo_project_state("app.c Makefile whet-pgo");
     struct outcome run = attempt(IN_PROJECT PGO " %s", arguments);
-    CHECK(run.status != 0);
+    assert_int_equal(run.status, 1);
     CHECK_CONTAINS(run.err, cause);
-    assert_string_equal(sh(IN_PROJECT LISTING), before);
+    assert_string_equal(pgo_project_state("app.c Makefile whet-pgo"), before);
+    sh(IN_PROJECT "cmp app whet-pgo/app.baseline; make CC=gcc; cmp app whet-pgo/app.baseline");
 }
 
-TEST(a_failed_step_says_why_and_leaves_the_tree_as_it_was)
+TEST(a_failed_step_says_why_and_leaves_the_baseline_and_the_last_results)
 {
-    start_project();
-    sh(IN_PROJECT
-       "make CC=clang-22 && mkdir data && echo kept >data/notes && ln -s data/notes link");
-    check_failure("--build 'echo broken >&2; rm -r data link; mkdir new; touch new/x; false' "
-                  "--run ./app",
+    pgo_project_start();
+    sh(IN_PROJECT PGO " --build 'make CC=gcc' --run ./app --mode instrument");
+    sh(IN_PROJECT "make CC=gcc");
+    check_failure("--build 'echo broken >&2; rm app; false' --run ./app",
                   "| broken\nwhet: the baseline build failed with status 1");
-    check_failure("--build 'env -i PATH=\"$PATH\" make CC=clang-22' --run ./app",
-                  "the flags of the training build did not reach clang");
-    check_failure("--build true --run ./app", "did not reach clang");
-    check_failure("--build 'make CC=gcc' --run './app; echo edited >data/notes; exit 3'",
+    assert_string_equal(sh("cat tmp/*/baseline.log"), "broken\n");
+    check_failure("--build 'env -i PATH=\"$PATH\" make CC=gcc' --run ./app",
+                  "the flags of the training build did not reach GCC");
+    check_failure("--build true --run ./app", "did not reach GCC");
+    check_failure("--build 'make CC=gcc' --run './app; exit 3'",
                   "recording --run failed with status 3");
-    assert_string_equal(sh("cat tmp/*/displaced/data/notes"), "edited\n");
     check_failure("--build 'make CC=gcc' --run true --binary app", "--run gave no samples of app");
     check_failure("--build 'make CC=gcc' --run true --binary app --mode instrument",
                   "--run left no counts");
     check_failure("--build 'make CC=gcc' --run 'make -B CC=gcc && ./app'", "replaced ./app");
-    check_failure("--build 'make CC=gcc' --run ./app --measure false", "a run with app.baseline");
+    check_failure("--build 'make CC=gcc; ! grep -q fprofile-use app || { rm app app.o; false; }' "
+                  "--run ./app --mode instrument",
+                  "the optimized build failed");
+    check_failure("--build 'make CC=gcc' --run ./app --mode instrument --measure false",
+                  "a run with app.baseline");
     check_failure("--build 'make CC=gcc' --run ./app --count probes", "only clang");
     check_failure("--build 'make CC=gcc && cp app twin' --run true",
                   "the build made ./app, ./twin");
-    check_failure("--build 'make CC=gcc' --run ./app -o data", "not from an earlier run");
-    check_failure("--build 'make CC=gcc; kill -TERM $PPID; sleep 5' --run ./app", "interrupted");
+    check_failure("--build 'make CC=gcc' --run ./app -o missing/results", "cannot write results");
 }

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT
+ * The build systems themselves say what is theirs. GNU Make reads one more makefile, through
+ * $MAKEFILES, which gives each compiled file a new prerequisite: that does nothing to a file
+ * without a rule. Ninja's log lists its outputs. Cargo and Go see changed flags by themselves. */
+#include "pgo/forcing.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "base/scan.h"
+
+#define MAKEFILE_NAME "remake.mk"
+#define NINJA_LOG "/.ninja_log"
+
+/* Make knows a file only by its spelling. So each is named by its whole path, and from make's own
+ * folder by way of each folder above. Bytes that make would misread become the wildcard "?".
+ * .EXTRA_PREREQS came with Make 4.3, and does not show in $^. The build sees nothing else of this
+ * file: neither its variables, which it might export, nor its name. */
+static const char make_rules[] =
+    "\nwhet_self := $(lastword $(MAKEFILE_LIST))\n"
+    "whet_here := $(shell pwd -P | LC_ALL=C tr -c 'a-zA-Z0-9/._+\\n\\200-\\377-' '?')\n"
+    "whet_from = $(patsubst $1/%,$2%,$(filter $1/%,$(whet_files))) "
+    "$(if $(filter-out $1/%,$(whet_files)),$(call whet_from,$(patsubst %/,%,$(dir $1)),../$2))\n"
+    "whet_near := $(call whet_from,$(whet_here:%/=%),)\n"
+    "whet_files += $(whet_near) $(addprefix $(whet_here)/,$(filter ../%,$(whet_near)))\n"
+    "$(whet_files):\n"
+    "$(whet_files): .EXTRA_PREREQS := $(whet_self)\n"
+    "$(whet_self): ;\n"
+    "MAKEFILE_LIST := $(filter-out $(whet_self),$(MAKEFILE_LIST))\n"
+    "whet_files :=\n"
+    "whet_near :=\n"
+    "whet_from :=\n";
+
+/* Other programs and archives follow from their objects, or else come of rules such as downloads.
+ */
+static bool needs_remaking(const struct products *products, const struct product *product)
+{
+    if (product == products->binary || product->kind == TREE_LIBRARY)
+        return true;
+    return product->kind == TREE_PROGRAM
+               ? !products->binary
+               : product->kind == TREE_OBJECT && !bytes_ends_with(bytes_of(product->path), ".a");
+}
+
+static bool write_makefile(const struct products *products, struct steps *steps, whet_error *err)
+{
+    static const char start[] = "whet_files :=";
+    byte_buffer text = {0};
+    bool ok = buffer_append(&text, start, strlen(start), err);
+    for (size_t i = 0; ok && i < products->count; i++) {
+        if (!needs_remaking(products, &products->items[i]) || products->items[i].is_aged)
+            continue;
+        ok = vec_push(&text, err, ' ');
+        for (const uint8_t *at = (const uint8_t *)products->items[i].path; ok && *at; at++)
+            ok = vec_push(&text, err, *at >= 0x80 || strchr(STEPS_PLAIN, *at) ? *at : '?');
+    }
+    ok = ok && buffer_append(&text, make_rules, sizeof make_rules, err) &&
+         steps_write(steps, MAKEFILE_NAME, (const char *)text.data, err);
+    vec_free(&text);
+    /* The kernel's own stamp is coarse, and may equal that of a file that was just built. */
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    tree_set_time(steps_path(steps, MAKEFILE_NAME), now);
+    return ok;
+}
+
+/* A line is the start and end of a command, the output's time and path, and a hash, with tabs. */
+static bool age_ninja_outputs(void *context, const char *path, const struct stat *about,
+                              whet_error *err)
+{
+    struct products *products = context;
+    whet_bytes folder = bytes_of(path);
+    (void)about;
+    if (!text_cut_suffix(&folder, NINJA_LOG))
+        return true;
+    byte_buffer log = {0};
+    bool ok = file_read(path, &log, err);
+    for (char *rest = ok ? (char *)log.data : NULL, *line; (line = strsep(&rest, "\n"));) {
+        char *output = NULL, joined[PATH_MAX], real[PATH_MAX];
+        for (int field = 0; field < 4; field++)
+            output = strsep(&line, "\t");
+        if (!line || snprintf(joined, sizeof joined, "%.*s/%s", BYTES(folder), output) >= PATH_MAX)
+            continue;
+        struct stat now;
+        const char *name = *output == '/' ? output : joined;
+        /* An output that is a link may lead to a file that is not the build's. */
+        struct product *product =
+            lstat(name, &now) == 0 && S_ISREG(now.st_mode) && realpath(name, real)
+                ? products_find_earlier(products, real)
+                : NULL;
+        if (product && !product->is_aged && needs_remaking(products, product))
+            products_age_earlier(product);
+    }
+    vec_free(&log);
+    return ok || err->status != WHET_NO_MEMORY;
+}
+
+/* Make says "target file 'NAME' has both : and :: entries", and translations keep the colons. */
+static bool names_in_conflict(const char *line, const char *name)
+{
+    size_t size = strlen(name);
+    for (const char *at = strstr(line, " :: ") ? line : NULL; at && (at = strstr(at + 1, name));)
+        if ((at[-1] == '/' || !strchr(STEPS_PLAIN, at[-1])) && !strchr(STEPS_PLAIN, at[size]))
+            return true;
+    return false;
+}
+
+bool forcing_avoid_conflict(struct products *products, const char *log_path)
+{
+    whet_error ignored;
+    byte_buffer log = {0};
+    bool found = false;
+    char *rest = file_read(log_path, &log, &ignored) ? (char *)log.data : NULL;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        for (size_t i = 0; strstr(line, "***") && i < products->count; i++) {
+            struct product *product = &products->items[i];
+            if (!product->is_aged && names_in_conflict(line, basename(product->path))) {
+                products_age_earlier(product);
+                found = true;
+            }
+        }
+    }
+    vec_free(&log);
+    return found;
+}
+
+bool forcing_prepare(struct products *products, struct steps *steps, const char **prelude,
+                     whet_error *err)
+{
+    *prelude = steps_text(steps, "export MAKEFILES=\"${MAKEFILES-} %s\"\n",
+                          steps_path(steps, MAKEFILE_NAME));
+    return write_makefile(products, steps, err) && products_walk(products, age_ninja_outputs, err);
+}

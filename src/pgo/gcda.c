@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT
+ * GCC names each .gcda file by the whole path of its object (coverage_init() in gcc/coverage.cc):
+ * as it is if that was given whole, and otherwise with "#" for "/" and "^" for "..". No flag makes
+ * that relative without naming the checkout, so a script finds the file and offers it under the
+ * name that the compiler will look for. */
+#include "pgo/gcda.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+static const char locator[] =
+    "case ${1##*/} in cc1 | cc1plus | f951) ;; *) exec \"$@\" ;; esac\n"
+    "last='' folder='' base='' extension=''\n"
+    "for word; do\n"
+    "    case $last in\n"
+    "    -dumpdir) folder=$word ;; -dumpbase) base=$word ;; -dumpbase-ext) extension=$word ;;\n"
+    "    esac\n"
+    "    last=$word\n"
+    "done\n"
+    "path=$folder${base%\"$extension\"}.gcda\n"
+    "case $path in\n"
+    "/*) name_of() { printf %s \"$1\"; } ;;\n"
+    "*)\n"
+    "    path=$PWD/$path\n"
+    "    name_of() { printf %s \"$1\" | sed 's|/\\.\\./|/^/|g; s|/\\.\\./|/^/|g; s|/|#|g'; } ;;\n"
+    "esac\n"
+    "case $path in \"$trained_in\"/* | \"$trained_in_link\"/*) exec \"$@\" ;; esac\n"
+    "profile=$(cd \"$(dirname \"$0\")\" && pwd) rest=$path\n"
+    "# The longest end of the object's path that training knew is its place in the checkout.\n"
+    "while [ \"$rest\" != \"${rest#*/}\" ]; do\n"
+    "    rest=${rest#*/}\n"
+    "    for root in \"$trained_in\" \"$trained_in_link\"; do\n"
+    "        counts=$profile/$(name_of \"$root/$rest\")\n"
+    "        [ -f \"$counts\" ] || continue\n"
+    "        offer=$(mktemp -d) || exit\n"
+    "        trap 'rm -rf \"$offer\"' EXIT\n"
+    "        trap 'exit 1' HUP INT TERM\n"
+    "        link=$offer/$(name_of \"$path\")\n"
+    "        mkdir -p \"${link%/*}\" && ln -s \"$counts\" \"$link\" &&\n"
+    "            \"$@\" -fprofile-use=\"$offer\" -Wno-error=coverage-mismatch\n"
+    "        exit\n"
+    "    done\n"
+    "done\n"
+    "exec \"$@\"\n";
+
+/* GCC takes the current folder from $PWD, which may lead there through a link. */
+bool gcda_write_locator(struct steps *steps, const char *profile, whet_error *err)
+{
+    char real[PATH_MAX];
+    AUTO_FREE char *linked = get_current_dir_name();
+    if (!linked || !getcwd(real, sizeof real))
+        return error_system(err, "cannot name the current folder");
+    const char *script =
+        steps_text(steps,
+                   "# Runs GCC's compiler with the counts that its object had in training, "
+                   "wherever the checkout is now.\ntrained_in=%s\ntrained_in_link=%s\n%s",
+                   steps_quote(steps, real), steps_quote(steps, linked), locator);
+    return steps_write(steps, steps_text(steps, "%s/" GCDA_LOCATOR, profile), script, err);
+}

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT
+ * A socket joins the caller and the keeper. The end of the caller's side, by shutdown() or by
+ * death, tells the keeper to end the job; the keeper answers with one report. */
+#include "pgo/keeper.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "pgo/descendants.h"
+
+struct keeper_report {
+    int wait_status;
+    bool ok;
+    whet_error error;
+};
+
+/* Its default action would leave a core file in the user's folder. */
+static void quit_without_core(int number)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static _Noreturn void be_worker(const struct keeper_job *job, const sigset_t *mask)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (signal(SIGQUIT, SIG_IGN) != SIG_IGN)
+        signal(SIGQUIT, quit_without_core);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    _exit(job->work(job->context));
+}
+
+/* Reaps orphans meanwhile, since a script may be waiting for one to vanish. */
+static int wait_for_worker(pid_t worker, int channel, int children)
+{
+    struct pollfd events[] = {{.fd = channel, .events = POLLIN},
+                              {.fd = children, .events = POLLIN}};
+    int status = 0;
+    while (TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1)) > 0 && !events[0].revents) {
+        struct signalfd_siginfo ignored;
+        if (read(children, &ignored, sizeof ignored) < 0)
+            break;
+        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
+            if (ended == worker)
+                return status;
+    }
+    kill(worker, SIGKILL);
+    waitpid(worker, &status, 0);
+    return status;
+}
+
+static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const sigset_t *mask)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    int children = signalfd(-1, &signals, SFD_CLOEXEC);
+    pid_t worker = children >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 ? fork() : -1;
+    if (worker == 0) {
+        close(channel);
+        be_worker(job, mask);
+    }
+    struct keeper_report report = {.ok = worker > 0};
+    if (report.ok) {
+        setpgid(0, 0);
+        prctl(PR_SET_NAME, "pgo keeper");
+        report.wait_status = wait_for_worker(worker, channel, children);
+        descendants_end(getpid());
+        while (waitpid(-1, NULL, WNOHANG) > 0)
+            continue;
+    } else {
+        error_format_errno(&report.error, "cannot start a process");
+    }
+    report.ok &= job->tidy(job->context, &report.error);
+    send(channel, &report, sizeof report, MSG_NOSIGNAL);
+    _exit(EXIT_SUCCESS);
+}
+
+static bool start_keeper(const struct keeper_job *job, const sigset_t *mask, int *channel,
+                         whet_error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_system(err, "cannot start a process");
+    *channel = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    signal(SIGCHLD, SIG_DFL);
+    pid_t parent = fork();
+    if (parent == 0) {
+        close(*channel);
+        pid_t keeper = fork();
+        if (keeper == 0)
+            be_keeper(job, theirs, mask);
+        _exit(keeper < 0 ? errno : 0);
+    }
+    int status = 0;
+    if (parent > 0 && TEMP_FAILURE_RETRY(waitpid(parent, &status, 0)) > 0)
+        errno = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    return !errno || error_system(err, "cannot start a process");
+}
+
+static bool await_report(const struct keeper_job *job, int channel, int signals,
+                         struct keeper_ending *out, whet_error *err)
+{
+    struct pollfd events[] = {{.fd = channel, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
+    TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1));
+    shutdown(channel, SHUT_WR);
+    struct keeper_report report;
+    if (TEMP_FAILURE_RETRY(recv(channel, &report, sizeof report, MSG_WAITALL)) != sizeof report)
+        return job->tidy(job->context, err) &&
+               error_set(err, WHET_SYSTEM, "the process that watches the commands was killed");
+    if (WIFSIGNALED(report.wait_status))
+        out->signal = WTERMSIG(report.wait_status);
+    else
+        out->status = WEXITSTATUS(report.wait_status);
+    *err = report.error;
+    return report.ok;
+}
+
+bool keeper_run(const struct keeper_job *job, struct keeper_ending *out, whet_error *err)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    sigset_t caught, mask;
+    sigemptyset(&caught);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction action;
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&caught, endings[i]);
+    }
+    *out = (struct keeper_ending){.status = EXIT_FAILURE};
+    AUTO_CLOSE int signals = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signals < 0)
+        return error_system(err, "cannot wait for signals");
+    sigprocmask(SIG_BLOCK, &caught, &mask);
+    AUTO_CLOSE int channel = -1;
+    bool ok =
+        start_keeper(job, &mask, &channel, err) && await_report(job, channel, signals, out, err);
+    for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;)
+        out->signal = (int)info.ssi_signo;
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    return ok;
+}
