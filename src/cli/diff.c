@@ -114,10 +114,11 @@ static int load_and_write(const void *context, struct words paths,
     int status = EXIT_SUCCESS;
     if (paths.count == 1)
         status = split_file(sides, paths.items[0], &profiles[BEFORE], options, *filter);
+    else if (!(profiles[BEFORE] = profile_open(&err)) || !(profiles[AFTER] = profile_open(&err)) ||
+             !profile_load_pair(profiles, paths.items, options, &err))
+        status = console_fail(&err);
     for (size_t side = 0; paths.count == SIDES && status == EXIT_SUCCESS && side < SIDES; side++)
-        if (!(profiles[side] = profile_open(&err)) ||
-            !profile_load(profiles[side], &paths.items[side], 1, options, &err) ||
-            !select_side(sides, side, profiles[side], filter, paths.items[side], &err))
+        if (!select_side(sides, side, profiles[side], filter, paths.items[side], &err))
             status = console_fail(&err);
     if (status == EXIT_SUCCESS &&
         !(selection_match_forms(sides, &err) && write_diff(context, sides, out, &err)))

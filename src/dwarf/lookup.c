@@ -66,6 +66,11 @@ struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
     return NULL;
 }
 
+void dwarf_lookup_want_definitions(struct dwarf_lookup *lookup)
+{
+    lookup->shared.wants_definitions = true;
+}
+
 static bool batch_start(struct batch *batch, const uint64_t *addresses, size_t count,
                         whet_error *err)
 {

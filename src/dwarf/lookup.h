@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/pool.h"
+#include "dwarf/definition.h"
 #include "elf/locate.h"
 
 /* A function and a place in it. Whatever is unknown is empty or 0. */
@@ -11,7 +12,8 @@ struct source_frame {
     whet_bytes name, linkage_name;
     whet_bytes file; /* Of `line`, with its directories. */
     uint32_t line, column, discriminator;
-    uint32_t start_line; /* Where the function is declared. */
+    uint32_t start_line;                       /* Where the function is declared. */
+    const struct dwarf_definition *definition; /* NULL unless they are wanted. */
 };
 
 /* The frames at one address, innermost first. Each but the last is inlined into the next. */
@@ -36,6 +38,9 @@ struct dwarf_lookup;
 struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
                                        const struct elf_search *search, struct pool *pool,
                                        whet_error *err);
+
+/* Has later lookups give frames their definitions, which costs another pass over some units. */
+void dwarf_lookup_want_definitions(struct dwarf_lookup *lookup);
 
 /* Fills `results[i]` for each of the ascending, distinct `addresses`. An address that no unit
  * covers gets no frames; one with a line but no function gets one nameless frame. Results are the

@@ -85,6 +85,8 @@ static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_quer
             .discriminator = place.discriminator,
             .start_line = function->decl_line,
         };
+        if (scope < resolver->definitions.of_scopes.count)
+            frames[i].definition = resolver->definitions.of_scopes.data[scope];
         if (has_file && !set_file(resolver, query, place.file, &frames[i], err))
             return false;
         has_file = function->call_file.meaning == DWARF_CONSTANT;
@@ -132,6 +134,11 @@ static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_shared *
     if (!dwarf_scopes_find(&resolver->scopes, &query, err) ||
         !read_functions(resolver, &query, err) || !find_places(resolver, &query, &unit, err))
         return false;
+    if (shared->wants_definitions &&
+        !dwarf_definitions_find(&resolver->definitions, &query, &resolver->scopes,
+                                resolver->has_files ? &resolver->files : NULL,
+                                &resolver->references, &resolver->arena, err))
+        return false;
     for (size_t i = 0; task->answers && i < task->count; i++)
         if (!make_frames(resolver, &query, i, &task->answers[i], err))
             return false;
@@ -158,6 +165,7 @@ void dwarf_resolver_free(struct dwarf_resolver *resolver)
     dwarf_abbrevs_free(&resolver->abbrevs);
     dwarf_scopes_free(&resolver->scopes);
     dwarf_files_free(&resolver->files);
+    dwarf_definitions_free(&resolver->definitions);
     vec_free(&resolver->places);
     vec_free(&resolver->functions);
 }

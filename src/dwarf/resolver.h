@@ -2,6 +2,7 @@
  * Turns the addresses of one unit at a time into frames. Each worker has a resolver. */
 #pragma once
 
+#include "dwarf/definitions.h"
 #include "dwarf/function.h"
 #include "dwarf/line_files.h"
 #include "dwarf/lookup.h"
@@ -14,6 +15,7 @@
 struct dwarf_shared {
     struct dwarf_object object;
     struct dwarf_index index, supplementary_index;
+    bool wants_definitions;
 };
 
 /* Zeroed, it is ready. */
@@ -29,6 +31,7 @@ struct dwarf_resolver {
     struct dwarf_files files;
     VEC(struct dwarf_place) places;       /* For each address. */
     VEC(struct dwarf_function) functions; /* For each scope. */
+    struct dwarf_definitions definitions;
     bool has_files;
 };
 

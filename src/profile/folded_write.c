@@ -15,7 +15,7 @@ static uint8_t harmless(uint8_t byte)
 /* Leaves a frame only the text that is written for it. */
 static bool reduce_to_text(struct frame *frame, struct arena *arena, whet_error *err)
 {
-    whet_bytes name = frame->name, mark = frame->mark;
+    whet_bytes name = frame->unique_name, mark = frame->mark;
     size_t clean = 0;
     while (clean < name.size && harmless(name.data[clean]) == name.data[clean])
         clean++;
@@ -41,7 +41,7 @@ static bool reduce_to_marked_text(struct frame *frame, struct arena *arena, whet
 }
 
 /* Either a node's own line, "NAME COUNT", or all the lines below it, which start with "NAME;".
- * Other lines can sort between the two: "f 1", "f.cold 1", "f;g 1". */
+ * Other lines can sort between the two: "f 1", "f.x 1", "f;g 1". */
 struct step {
     whet_bytes name;
     const struct tree_node *node;

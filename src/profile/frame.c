@@ -34,13 +34,28 @@ static void read_marks(struct frame *frame)
         frame->kind = FRAME_TRUNCATED;
 }
 
+whet_bytes frame_without_marks(whet_bytes name)
+{
+    struct frame frame = {.name = name};
+    if (bytes_ends_with(name, "]"))
+        read_marks(&frame);
+    return frame.name;
+}
+
+static whet_bytes other_name(const struct profile *profile, const struct frame *frame, uint32_t id)
+{
+    whet_bytes name = profile_string(profile, id);
+    return id ? (whet_bytes){name.data, name.size - frame->mark.size} : frame->name;
+}
+
 struct frame frame_at(const struct profile *profile, const struct profile_location *location,
                       uint32_t depth)
 {
     const struct profile_frame *source = &profile->frames.data[location->first_frame + depth];
     const struct profile_mapping *mapping = &profile->mappings.data[location->mapping];
+    const struct profile_function *function = &profile->functions.data[source->function];
     struct frame frame = {
-        .name = profile_string(profile, profile->functions.data[source->function].name),
+        .name = profile_string(profile, function->name),
         .module = profile_string(profile, mapping->path),
         .file = profile_string(profile, source->file),
         .line = source->line,
@@ -53,6 +68,8 @@ struct frame frame_at(const struct profile *profile, const struct profile_locati
         frame.kind = FRAME_JIT;
     else if (mapping->kind == PROFILE_INTERPRETED)
         frame.kind = FRAME_INTERPRETED;
+    frame.short_name = other_name(profile, &frame, function->short_name);
+    frame.unique_name = other_name(profile, &frame, function->unique_name);
     frame.inlined |= depth + 1 < location->frame_count;
     return frame;
 }

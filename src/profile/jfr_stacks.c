@@ -3,6 +3,7 @@
  * the descriptor "()L;". */
 #include "profile/jfr_stacks.h"
 
+#include "base/scan.h"
 #include "jfr/names.h"
 
 enum {
@@ -34,6 +35,30 @@ static bool name_java_frame(struct jfr_stacks *s, whet_bytes class, whet_bytes m
            intern_name(s, name, err) && intern_text(s, class, &frame->file, err);
 }
 
+/* Overloads are shown with their parameters' types, without packages. A hash of the whole types
+ * (FNV-1a) keeps apart those that then look alike. */
+static bool identify_method(struct jfr_stacks *s, whet_bytes descriptor,
+                            struct function_identity *out, whet_error *err)
+{
+    whet_bytes rest = descriptor;
+    if (!scan_text(&descriptor, "(") || !scan_past(&rest, ")"))
+        return true;
+    descriptor.size -= rest.size + 1;
+    out->serial = 0x811c9dc5;
+    for (size_t i = 0; i < descriptor.size; i++)
+        out->serial = (uint32_t)((out->serial ^ descriptor.data[i]) * UINT64_C(0x01000193));
+    s->name.count = 0;
+    if (!vec_push(&s->name, err, '('))
+        return false;
+    for (struct java_type type; java_take_descriptor(&descriptor, &type);) {
+        type.name = bytes_basename(java_stable_name(type.name));
+        if ((s->name.count > 1 && !buffer_append(&s->name, ", ", 2, err)) ||
+            !java_append_type(&s->name, type, err))
+            return false;
+    }
+    return vec_push(&s->name, err, ')') && intern_name(s, &out->arguments, err);
+}
+
 static bool describe(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)
 {
     struct jfr_chunk *chunk = s->chunk;
@@ -44,10 +69,11 @@ static bool describe(struct jfr_stacks *s, struct jfr_site *site, whet_error *er
         how.kind == WHET_JFR_STRING ? how.string : jfr_get_string(chunk, how, "description");
     whet_bytes name = jfr_get_string(chunk, method, "name");
     whet_bytes class = jfr_get_string(chunk, jfr_get(chunk, method, "type"), "name");
+    whet_bytes descriptor = jfr_get_string(chunk, method, "descriptor");
     name = name.size ? name : bytes_of(PROFILE_UNKNOWN);
     bool is_kernel = bytes_is(kind, "Kernel");
-    bool is_java = class.size && !is_kernel && !bytes_is(kind, "C++") &&
-                   !bytes_is(jfr_get_string(chunk, method, "descriptor"), "()L;");
+    bool is_java =
+        class.size && !is_kernel && !bytes_is(kind, "C++") && !bytes_is(descriptor, "()L;");
 
     struct profile_mapping mapping = {.kind = PROFILE_FILE};
     if (is_kernel)
@@ -58,11 +84,13 @@ static bool describe(struct jfr_stacks *s, struct jfr_site *site, whet_error *er
         mapping.kind = PROFILE_UNMAPPED;
     site->is_inlined = bytes_is(kind, "Inlined");
     site->frame.line = (int32_t)site->line > 0 ? site->line : 0;
-    uint32_t text;
-    return (is_java ? name_java_frame(s, class, name, &site->frame, &text, err)
-                    : intern_text(s, name, &text, err)) &&
-           profile_intern_function(s->profile, (struct profile_function){text, text, 0},
-                                   &site->frame.function, err) &&
+    struct profile_function function = {0};
+    if (!(is_java ? name_java_frame(s, class, name, &site->frame, &function.name, err) &&
+                        identify_method(s, descriptor, &function.identity, err)
+                  : intern_text(s, name, &function.name, err)))
+        return false;
+    function.system_name = function.name;
+    return profile_intern_function(s->profile, function, &site->frame.function, err) &&
            intern_text(s, is_java ? bytes_of(PROFILE_JAVA_PATH) : class, &mapping.path, err) &&
            profile_intern_mapping(s->profile, &mapping, &site->mapping, err);
 }
@@ -168,7 +196,8 @@ static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_
 static bool intern_marker(struct jfr_stacks *s, uint32_t name, uint32_t *location, whet_error *err)
 {
     struct profile_frame frame = {0};
-    return profile_intern_function(s->profile, (struct profile_function){name, name, 0},
+    return profile_intern_function(s->profile,
+                                   (struct profile_function){.name = name, .system_name = name},
                                    &frame.function, err) &&
            profile_intern_frames(s->profile, 0, &frame, 1, location, err);
 }

@@ -11,6 +11,7 @@
 #include "profile/import_jfr.h"
 #include "profile/import_perf.h"
 #include "profile/import_script.h"
+#include "profile/naming.h"
 #include "profile/pprof.h"
 #include "profile/pprof_file.h"
 #include "profile/symbolize.h"
@@ -163,8 +164,8 @@ static bool read_or_prepare(void *context, size_t index, unsigned worker, whet_e
     return true;
 }
 
-bool profile_load(struct profile *profile, char *const *paths, size_t count,
-                  const struct load_options *options, whet_error *err)
+static bool read_inputs(struct profile *profile, char *const *paths, size_t count,
+                        const struct load_options *options, whet_error *err)
 {
     struct loader l = {profile, options, paths, .count = count};
     struct pool *pool = pool_open(options->workers, err);
@@ -179,15 +180,38 @@ bool profile_load(struct profile *profile, char *const *paths, size_t count,
     pool_close(pool);
     vec_free(&l.before);
     vec_free(&l.measured);
-    return ok && profile_load_names(profile, options, err);
+    return ok;
 }
 
-bool profile_load_names(struct profile *profile, const struct load_options *options,
-                        whet_error *err)
+static bool symbolize(struct profile *profile, const struct load_options *options, whet_error *err)
 {
     struct pool *pool = pool_open(options->workers, err);
     bool ok = pool && profile_symbolize(profile, &options->search, options->inline_frames, pool,
                                         options->warnings, err);
     pool_close(pool);
     return ok;
+}
+
+bool profile_load_names(struct profile *profile, const struct load_options *options,
+                        whet_error *err)
+{
+    return symbolize(profile, options, err) && profiles_name_functions(&profile, 1, err);
+}
+
+bool profile_load(struct profile *profile, char *const *paths, size_t count,
+                  const struct load_options *options, whet_error *err)
+{
+    return read_inputs(profile, paths, count, options, err) &&
+           profile_load_names(profile, options, err) && profile_join_parts(profile, err);
+}
+
+bool profile_load_pair(struct profile *const profiles[2], char *const paths[2],
+                       const struct load_options *options, whet_error *err)
+{
+    for (size_t i = 0; i < 2; i++)
+        if (!read_inputs(profiles[i], &paths[i], 1, options, err) ||
+            !symbolize(profiles[i], options, err))
+            return false;
+    return profiles_name_functions(profiles, 2, err) && profile_join_parts(profiles[0], err) &&
+           profile_join_parts(profiles[1], err);
 }

@@ -27,7 +27,13 @@ struct load_options {
 bool profile_load(struct profile *profile, char *const *paths, size_t count,
                   const struct load_options *options, whet_error *err);
 
-/* Its first and last steps, for a profile that is imported in another way. */
+/* The same for two inputs that are to be compared, each into its own profile. A function has one
+ * name in both. */
+bool profile_load_pair(struct profile *const profiles[2], char *const paths[2],
+                       const struct load_options *options, whet_error *err);
+
+/* Its first and last steps, for a profile that is imported in another way. The
+ * last leaves profile_join_parts() to the caller. */
 bool profile_check_not_jfr(const struct input *in, const struct load_options *options,
                            whet_error *err);
 bool profile_load_names(struct profile *profile, const struct load_options *options,

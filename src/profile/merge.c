@@ -38,10 +38,8 @@ static bool move_mapping(struct merger *m, uint32_t i, whet_error *err)
 
 static bool move_function(struct merger *m, uint32_t i, whet_error *err)
 {
-    struct profile_function function = m->from->functions.data[i];
-    function.name = m->strings[function.name];
-    function.system_name = m->strings[function.system_name];
-    return profile_intern_function(m->into, function, &m->functions[i], err);
+    return profile_adopt_function(m->into, m->from->functions.data[i], m->strings, &m->functions[i],
+                                  err);
 }
 
 static bool move_location(struct merger *m, uint32_t i, whet_error *err)

@@ -56,6 +56,7 @@ void pprof_places_free(struct pprof_places *p)
     vec_free(&p->frames);
     vec_free(&p->functions);
     vec_free(&p->scratch);
+    table_free(&p->by_start);
 }
 
 static enum profile_mapping_kind kind_of(whet_bytes path, uint64_t limit)
@@ -127,10 +128,32 @@ bool pprof_places_main_mapping(struct pprof_places *p, uint32_t *id, whet_error 
     return ok;
 }
 
+/* A plain name, as C's are, may be that of statics in several files. A function whose lines are in
+ * several files has an entry for each too, but those have one start line. */
+static bool find_defining_file(struct pprof_places *p, whet_bytes name, uint32_t file,
+                               struct profile_function *function, whet_error *err)
+{
+    if (!file || name.size == 0 || is_mangled(name) || strpbrk((const char *)name.data, ".:[?"))
+        return true;
+    uint32_t hash = hash_pair(hash_bytes(name), function->start_line), id;
+    for (struct table_probe probe = table_find(&p->by_start, hash); table_next(&probe, &id);) {
+        const struct profile_function *other =
+            &p->profile->functions.data[p->functions.data[id].function];
+        if (other->name == function->name && other->start_line == function->start_line) {
+            function->identity.file = other->identity.file;
+            return true;
+        }
+    }
+    /* Folders are left out, since those of merged builds differ. */
+    return strings_intern(&p->profile->strings, bytes_basename(profile_string(p->profile, file)),
+                          &function->identity.file, err) &&
+           (!function->start_line || table_add(&p->by_start, hash, p->functions.count, err));
+}
+
 static bool make_function(struct pprof_places *p, struct pprof_item *item, whet_error *err)
 {
     struct pprof_numbers n;
-    struct profile_function function;
+    struct profile_function function = {0};
     struct profile_frame frame = {0};
     if (!pprof_read_numbers(p->file, item->message, &n, err) ||
         !pprof_places_string(p, n.of[FUNCTION_NAME], &function.name, err) ||
@@ -140,6 +163,10 @@ static bool make_function(struct pprof_places *p, struct pprof_item *item, whet_
     function.start_line = (uint32_t)n.of[FUNCTION_START_LINE];
     whet_bytes name =
         profile_string(p->profile, function.name ? function.name : function.system_name);
+    if (is_mangled(name) && !function.system_name)
+        function.system_name = function.name;
+    if (!find_defining_file(p, name, frame.file, &function, err))
+        return false;
     if ((!function.name || is_mangled(name)) &&
         !(demangle(name.size ? name : bytes_of(PROFILE_UNKNOWN), &p->scratch, &name, err) &&
           strings_intern(&p->profile->strings, name, &function.name, err)))
@@ -199,7 +226,8 @@ static bool add_unnamed_frame(struct pprof_places *p, const struct profile_mappi
     uint32_t text;
     struct profile_frame frame = {0};
     return name && strings_intern(&p->profile->strings, bytes_of(name), &text, err) &&
-           profile_intern_function(p->profile, (struct profile_function){text, text, 0},
+           profile_intern_function(p->profile,
+                                   (struct profile_function){.name = text, .system_name = text},
                                    &frame.function, err) &&
            vec_push(&p->frames, err, frame);
 }

@@ -37,6 +37,7 @@ void profile_close(struct profile *profile)
     vec_free(&profile->events);
     vec_free(&profile->mappings);
     vec_free(&profile->functions);
+    vec_free(&profile->unsampled);
     vec_free(&profile->frames);
     vec_free(&profile->locations);
     vec_free(&profile->stacks);
@@ -101,11 +102,23 @@ bool profile_intern_mapping(struct profile *profile, const struct profile_mappin
 bool profile_intern_function(struct profile *profile, struct profile_function function,
                              uint32_t *id, whet_error *err)
 {
-    uint32_t hash = hash_pair(join(function.name, function.system_name), function.start_line);
+    uint32_t hash = hash_pair(join(function.name, function.system_name),
+                              join(function.start_line + function.identity.serial,
+                                   function.identity.file ^ function.identity.arguments));
     for (struct table_probe p = table_find(&profile->function_index, hash); table_next(&p, id);)
         if (memcmp(&profile->functions.data[*id], &function, sizeof function) == 0)
             return true;
     return ADD(&profile->functions, &profile->function_index, hash, id, err, function);
+}
+
+bool profile_adopt_function(struct profile *profile, struct profile_function function,
+                            const uint32_t *ids, uint32_t *id, whet_error *err)
+{
+    function.name = ids[function.name];
+    function.system_name = ids[function.system_name];
+    function.identity.arguments = ids[function.identity.arguments];
+    function.identity.file = ids[function.identity.file];
+    return profile_intern_function(profile, function, id, err);
 }
 
 bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t address,
@@ -136,7 +149,8 @@ bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *loc
     uint32_t text;
     struct profile_frame frame = {0};
     return strings_intern(&profile->strings, name, &text, err) &&
-           profile_intern_function(profile, (struct profile_function){text, text, 0},
+           profile_intern_function(profile,
+                                   (struct profile_function){.name = text, .system_name = text},
                                    &frame.function, err) &&
            ADD(&profile->locations, &profile->name_index, hash, location, err,
                (struct profile_location){0}) &&

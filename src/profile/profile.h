@@ -54,10 +54,41 @@ struct profile_mapping {
     bool is_own_path;             /* It is a path on this machine, and not under --symfs. */
 };
 
+enum function_flags {
+    FUNCTION_IS_FROM_BINARY =
+        1 << 0,                /* So a file or arguments that it lacks are not just unknown. */
+    FUNCTION_IS_PART = 1 << 1, /* Its code is a piece of the function, such as "f.cold". */
+    FUNCTION_MAY_BE_GLOBAL = 1 << 2, /* It has a file, but nothing shows that it is static. */
+    FUNCTION_LACKS_SCOPE = 1 << 3,   /* Its file stands in for that, so the name always has it. */
+    FUNCTION_HAS_NO_PLACE = 1 << 4,  /* Its file was not looked for. */
+    FUNCTION_SERIAL_IS_HASH = 1 << 5,
+    FUNCTION_IS_RUST = 1 << 6, /* The hash is of a symbol, and differs for each instance. */
+};
+
+/* What tells functions of one name apart. Whatever is unknown is 0. */
+struct function_identity {
+    uint32_t arguments; /* "(int) const" or "<u8>", unless the system name has them. */
+    uint32_t file;      /* Where it is defined, if other files cannot call it. */
+    uint32_t serial;    /* Orders those that differ in nothing else, as their lines do. */
+    uint32_t flags;
+};
+
+/* Several may be one function of the source. They then have the same name. */
 struct profile_function {
-    uint32_t name;        /* For people: demangled, without its argument list. */
+    /* For people. An importer gives it demangled and without its argument list, and
+     * profiles_name_functions() adds what tells it from others in its module. */
+    uint32_t name;
     uint32_t system_name; /* As in the binary. */
     uint32_t start_line;
+    struct function_identity identity;
+    /* The name with nothing added, and with its module too if another has that name. Each is 0 if
+     * nothing was ever added. */
+    uint32_t short_name, unique_name;
+};
+
+/* A function without samples, which may have the name of one that has some. */
+struct profile_unsampled {
+    uint32_t function, mapping;
 };
 
 struct profile_frame {
@@ -132,6 +163,7 @@ struct profile {
     VEC(struct profile_event) events;
     VEC(struct profile_mapping) mappings;
     VEC(struct profile_function) functions;
+    VEC(struct profile_unsampled) unsampled;
     VEC(struct profile_frame) frames;
     VEC(struct profile_location) locations;
     VEC(struct profile_stack) stacks;
@@ -160,6 +192,10 @@ bool profile_intern_mapping(struct profile *profile, const struct profile_mappin
                             uint32_t *id, whet_error *err);
 bool profile_intern_function(struct profile *profile, struct profile_function function,
                              uint32_t *id, whet_error *err);
+/* Likewise for a function whose strings are numbered otherwise: `ids` has the profile's for each.
+ */
+bool profile_adopt_function(struct profile *profile, struct profile_function function,
+                            const uint32_t *ids, uint32_t *id, whet_error *err);
 bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t address,
                             uint32_t *location, whet_error *err);
 /* A location of mapping 0 with one frame, of which only the name is known. */

@@ -3,6 +3,8 @@
 #include "profile/script_names.h"
 
 #include "perf/tasks.h"
+#include "profile/name_text.h"
+#include "symbolize/clones.h"
 #include "symbolize/demangle.h"
 #include "symbolize/kernel_module.h"
 
@@ -46,36 +48,15 @@ static whet_bytes without_version(whet_bytes name)
     return (whet_bytes){name.data, name.size - (is_version ? rest.size + 1 : 0)};
 }
 
-/* Only a final, balanced list goes: names have parentheses in many other places. */
-static whet_bytes without_arguments(whet_bytes name)
-{
-    static const char *const qualifiers[] = {" &&", " &", " volatile", " const"};
-    whet_bytes rest = name;
-    /* The suffix of a clone, as GNU's and as LLVM's demangler write it. */
-    if (scan_past(&rest, " [clone .") || scan_past(&rest, " (."))
-        rest = (whet_bytes){name.data, (size_t)(rest.data - name.data)};
-    if (text_cut_suffix(&rest, " [clone .") || text_cut_suffix(&rest, " (."))
-        name = rest;
-    for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
-        text_cut_suffix(&rest, qualifiers[i]);
-    if (!text_cut_suffix(&rest, ")"))
-        return name;
-    for (size_t depth = 1; rest.size && depth;) {
-        uint8_t byte = rest.data[--rest.size];
-        depth = depth + (byte == ')') - (byte == '(');
-    }
-    bool is_list = rest.size && !bytes_ends_with(rest, " ") && !bytes_ends_with(rest, "::") &&
-                   !bytes_ends_with(rest, "::operator") && !bytes_is(rest, "operator");
-    return is_list ? rest : name;
-}
-
 static bool add_frame(struct profile *profile, whet_bytes name, whet_bytes system_name,
-                      const struct script_frame *line, profile_frames *out, whet_error *err)
+                      whet_bytes arguments, const struct script_frame *line, profile_frames *out,
+                      whet_error *err)
 {
     struct profile_function function = {0};
     struct profile_frame frame = {.line = line->line};
     return strings_intern(&profile->strings, name, &function.name, err) &&
            strings_intern(&profile->strings, system_name, &function.system_name, err) &&
+           strings_intern(&profile->strings, arguments, &function.identity.arguments, err) &&
            strings_intern(&profile->strings, line->file, &frame.file, err) &&
            profile_intern_function(profile, function, &frame.function, err) &&
            vec_push(out, err, frame);
@@ -90,7 +71,8 @@ static bool add_java_frames(struct profile *profile, const struct script_frame *
         whet_bytes part = rest;
         part.size -= scan_past(&rest, "->") ? rest.size + 2 : (rest.size = 0);
         bool has_type_letter = bytes_starts_with(part, "L") && contains(part, "/");
-        if (!add_frame(profile, bytes_from(part, has_type_letter), part, line, out, err))
+        if (!add_frame(profile, bytes_from(part, has_type_letter), part, (whet_bytes){0}, line, out,
+                       err))
             return false;
     }
     for (size_t low = first, high = out->count - 1; low < high; low++, high--) {
@@ -105,9 +87,13 @@ static bool add_native_frame(struct profile *profile, const struct script_frame 
                              profile_frames *out, whet_error *err)
 {
     byte_buffer scratch = {0};
-    whet_bytes symbol = without_version(line->symbol), name = without_arguments(symbol);
-    bool ok = (!is_mangled(symbol) || demangle(symbol, &scratch, &name, err)) &&
-              add_frame(profile, name, symbol, line, out, err);
+    whet_bytes symbol = without_version(line->symbol);
+    struct clone_name clone = clone_name_read(symbol);
+    whet_bytes whole = clone.is_doubtful ? symbol : clone.stem,
+               name = name_without_arguments(whole);
+    whet_bytes arguments = bytes_from(whole, name.size);
+    bool ok = (!is_mangled(symbol) || demangle(whole, &scratch, &name, err)) &&
+              add_frame(profile, name, symbol, arguments, line, out, err);
     vec_free(&scratch);
     return ok;
 }
@@ -123,11 +109,12 @@ bool script_name_frame(struct profile *profile, const struct script_frame *frame
     if (symbol.size == 0) {
         CLEANUP(arena_free) struct arena arena = {0};
         const char *name = profile_name_unnamed(source.kind, path, &arena, err);
-        return name && add_frame(profile, bytes_of(name), bytes_of(name), frame, out, err);
+        return name &&
+               add_frame(profile, bytes_of(name), bytes_of(name), (whet_bytes){0}, frame, out, err);
     }
     if (source.kind != PROFILE_JIT)
         return add_native_frame(profile, frame, out, err);
     return bytes_starts_with(symbol, "L") && contains(symbol, ";::")
                ? add_java_frames(profile, frame, out, err)
-               : add_frame(profile, symbol, symbol, frame, out, err);
+               : add_frame(profile, symbol, symbol, (whet_bytes){0}, frame, out, err);
 }

@@ -440,10 +440,19 @@ enum {
     TRUNCATED = 1 << 3,
 };
 
+static bool matches_function(const struct patterns *patterns, const struct frame *frame)
+{
+    return patterns_match(patterns, frame->name) ||
+           (frame->short_name.size != frame->name.size &&
+            patterns_match(patterns, frame->short_name)) ||
+           (frame->unique_name.size != frame->name.size &&
+            patterns_match(patterns, frame->unique_name));
+}
+
 static uint8_t frame_traits(struct frame frame, const struct filter *filter)
 {
-    return (uint8_t)(KNOWN | (patterns_match(filter->focus, frame.name) ? FOCUSED : 0) |
-                     (patterns_match(filter->ignore, frame.name) ? IGNORED : 0) |
+    return (uint8_t)(KNOWN | (matches_function(filter->focus, &frame) ? FOCUSED : 0) |
+                     (matches_function(filter->ignore, &frame) ? IGNORED : 0) |
                      (frame.kind == FRAME_TRUNCATED ? TRUNCATED : 0));
 }
 

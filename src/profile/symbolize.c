@@ -4,8 +4,7 @@
 #include "profile/symbolize.h"
 
 #include "base/sort.h"
-#include "symbolize/demangle.h"
-#include "symbolize/module.h"
+#include "profile/identify.h"
 
 #define MIN_UNNAMED_PERCENT 1.0
 
@@ -18,24 +17,13 @@ enum {
 struct site {
     uint64_t address;
     uint32_t location;
-    uint32_t frame_count;
-    bool is_unnamed;
-};
-
-/* Its strings are the job's. */
-struct pending_frame {
-    struct profile_function function;
-    struct profile_frame frame;
 };
 
 /* The work on one mapping. */
 struct job {
     const struct profile_mapping *mapping;
     VEC(struct site) sites;
-    VEC(struct pending_frame) frames; /* Those of each site in turn. */
-    struct strings strings;
-    VEC(uint32_t) demangled; /* By string id; 0 until it is known. */
-    byte_buffer scratch;
+    struct identified found; /* Its addresses are the sites. */
     struct arena arena;
     const char *damage[MAX_DAMAGE_WARNINGS];
     size_t damage_count;
@@ -60,45 +48,6 @@ static void keep_damage(void *context, const char *message)
     if (job->damage_count < MAX_DAMAGE_WARNINGS)
         job->damage[job->damage_count] = arena_string(&job->arena, bytes_of(message), &ignored);
     job->damage_count++;
-}
-
-static bool name_function(struct job *job, whet_bytes name, struct profile_function *function,
-                          whet_error *err)
-{
-    if (!strings_intern(&job->strings, name, &function->system_name, err))
-        return false;
-    while (job->demangled.count <= function->system_name)
-        if (!vec_push(&job->demangled, err, 0))
-            return false;
-    uint32_t *demangled = &job->demangled.data[function->system_name];
-    if (!*demangled && !(demangle(name, &job->scratch, &name, err) &&
-                         strings_intern(&job->strings, name, demangled, err)))
-        return false;
-    function->name = *demangled;
-    return true;
-}
-
-static bool add_frames(struct job *job, struct site *site, const struct answer *answer,
-                       bool inline_frames, whet_error *err)
-{
-    size_t count = MAX(answer->source.count, (size_t)1);
-    for (size_t i = inline_frames ? 0 : count - 1; i < count; i++, site->frame_count++) {
-        struct source_frame source = {0};
-        if (answer->source.count)
-            source = answer->source.frames[i];
-        struct pending_frame pending = {
-            {.start_line = source.start_line},
-            {.line = source.line, .column = source.column, .discriminator = source.discriminator},
-        };
-        whet_bytes name = answer_function(answer, i);
-        site->is_unnamed = name.size == 0;
-        if (!name_function(job, name.size ? name : bytes_of(job->unnamed), &pending.function,
-                           err) ||
-            !strings_intern(&job->strings, source.file, &pending.frame.file, err) ||
-            !vec_push(&job->frames, err, pending))
-            return false;
-    }
-    return true;
 }
 
 static bool look_up(const struct profile *profile, const struct profile_mapping *mapping,
@@ -187,12 +136,7 @@ static bool run_job(void *context, size_t index, unsigned worker, whet_error *er
         !(job->unnamed = profile_name_unnamed(job->mapping->kind, path, &job->arena, err)) ||
         !(job->remedy = explain_unnamed(job, path, &lookup, err)))
         return false;
-    const struct answer nothing = {0};
-    for (size_t i = 0; i < count; i++)
-        if (!add_frames(job, &job->sites.data[i], lookup.answers ? &lookup.answers[i] : &nothing,
-                        run->inline_frames, err))
-            return false;
-    return true;
+    return identify_functions(&job->found, &lookup, job->unnamed, run->inline_frames, err);
 }
 
 /* The longest jobs should start first: the kernel's, which may wait for /proc/kallsyms, and then
@@ -227,29 +171,42 @@ static bool plan_jobs(struct run *run, whet_error *err)
     return true;
 }
 
-static bool take_frames(struct profile *profile, const struct job *job, whet_error *err)
+static bool take_functions(struct profile *profile, const struct job *job, const uint32_t *strings,
+                           uint32_t *ids, whet_error *err)
 {
-    AUTO_FREE uint32_t *ids = heap_new(uint32_t, strings_count(&job->strings), err);
-    AUTO_FREE struct profile_frame *frames = heap_new(struct profile_frame, job->frames.count, err);
-    if (!ids || !frames)
-        return false;
-    for (uint32_t id = 0; id < strings_count(&job->strings); id++)
-        if (!strings_intern(&profile->strings, strings_get(&job->strings, id), &ids[id], err))
+    struct profile_unsampled other = {.mapping = (uint32_t)(job->mapping - profile->mappings.data)};
+    for (size_t i = 0; i < job->found.functions.count; i++) {
+        if (!profile_adopt_function(profile, job->found.functions.data[i], strings, &ids[i], err))
             return false;
-    for (size_t i = 0; i < job->frames.count; i++) {
-        struct profile_function function = job->frames.data[i].function;
-        function.name = ids[function.name];
-        function.system_name = ids[function.system_name];
-        frames[i] = job->frames.data[i].frame;
-        frames[i].file = ids[frames[i].file];
-        if (!profile_intern_function(profile, function, &frames[i].function, err))
+        other.function = ids[i];
+        if (i >= job->found.sampled_count && !vec_push(&profile->unsampled, err, other))
             return false;
     }
-    for (size_t i = 0, first = 0; i < job->sites.count; i++) {
-        const struct site *site = &job->sites.data[i];
-        if (!profile_set_frames(profile, site->location, frames + first, site->frame_count, err))
+    return true;
+}
+
+static bool take_frames(struct profile *profile, const struct job *job, whet_error *err)
+{
+    const struct identified *found = &job->found;
+    AUTO_FREE uint32_t *strings = heap_new(uint32_t, strings_count(&found->strings), err);
+    AUTO_FREE uint32_t *functions = heap_new(uint32_t, found->functions.count, err);
+    if (!strings || !functions)
+        return false;
+    for (uint32_t id = 0; id < strings_count(&found->strings); id++)
+        if (!strings_intern(&profile->strings, strings_get(&found->strings, id), &strings[id], err))
             return false;
-        first += site->frame_count;
+    if (!take_functions(profile, job, strings, functions, err))
+        return false;
+    struct profile_frame *frames = found->frames.data;
+    for (size_t i = 0; i < found->frames.count; i++) {
+        frames[i].function = functions[frames[i].function];
+        frames[i].file = strings[frames[i].file];
+    }
+    for (size_t i = 0; i < job->sites.count; i++) {
+        uint32_t count = found->addresses.data[i].frame_count;
+        if (!profile_set_frames(profile, job->sites.data[i].location, frames, count, err))
+            return false;
+        frames += count;
     }
     return true;
 }
@@ -281,7 +238,7 @@ static bool count_unnamed(const struct run *run, uint64_t *total, whet_error *er
     }
     for (struct job *job = run->jobs; job < run->jobs + run->job_count; job++)
         for (size_t i = 0; i < job->sites.count; i++)
-            if (job->sites.data[i].is_unnamed)
+            if (job->found.addresses.data[i].is_unnamed)
                 job->unnamed_samples =
                     saturating_add(job->unnamed_samples, samples_at[job->sites.data[i].location]);
     return true;
@@ -322,10 +279,7 @@ static void run_free(struct run *run)
     for (size_t i = 0; i < run->job_count; i++) {
         struct job *job = &run->jobs[i];
         vec_free(&job->sites);
-        vec_free(&job->frames);
-        strings_free(&job->strings);
-        vec_free(&job->demangled);
-        vec_free(&job->scratch);
+        identified_free(&job->found);
         arena_free(&job->arena);
     }
     free(run->jobs);

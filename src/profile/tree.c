@@ -79,8 +79,8 @@ static bool descend_to_name(struct builder *b, uint32_t *node, whet_bytes name,
                             enum frame_kind kind, whet_error *err)
 {
     uint32_t frame;
-    return intern_frame(b, (struct frame){.name = name, .kind = kind}, &frame, err) &&
-           descend(b, node, frame, err);
+    struct frame named = {.name = name, .short_name = name, .unique_name = name, .kind = kind};
+    return intern_frame(b, named, &frame, err) && descend(b, node, frame, err);
 }
 
 static bool descend_through(struct builder *b, uint32_t *node,

@@ -45,6 +45,7 @@ static bool run_demanglers(struct demangling how, const char *name, byte_buffer 
      * loop, so they always have theirs. */
     int rust_options = DMGL_ANSI | (how.style == DEMANGLE_BRIEF ? 0 : DMGL_PARAMS);
     int options = rust_options | (how.limits_recursion ? 0 : DMGL_NO_RECURSE_LIMIT);
+    options |= how.style == DEMANGLE_SIGNATURE ? DMGL_RET_DROP : 0;
     if (how.style == DEMANGLE_GNAT)
         return collect_block(ada_demangle(name, options), text);
     if (how.style == DEMANGLE_DLANG)
@@ -65,7 +66,7 @@ bool demangle_applies(enum demangle_style style, whet_bytes name)
 {
     if (style == DEMANGLE_NONE || name.size == 0 || name.size > DEMANGLE_MAX_INPUT)
         return false;
-    if (style == DEMANGLE_BRIEF || style == DEMANGLE_LLVM)
+    if (style == DEMANGLE_BRIEF || style == DEMANGLE_SIGNATURE || style == DEMANGLE_LLVM)
         return is_mangled(name);
     return is_mangled(name) || style == DEMANGLE_GNAT || bytes_starts_with(name, "_D") ||
            bytes_starts_with(name, "_GLOBAL_");

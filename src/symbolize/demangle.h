@@ -16,7 +16,8 @@ static inline bool is_mangled(whet_bytes name)
 }
 
 enum demangle_style {
-    DEMANGLE_BRIEF, /* C++ and Rust, without return type, argument list or Rust hash. */
+    DEMANGLE_BRIEF,     /* C++ and Rust, without return type, argument list or Rust hash. */
+    DEMANGLE_SIGNATURE, /* The same with the argument list and its qualifiers. */
     DEMANGLE_NONE,
     DEMANGLE_LLVM, /* C++ and Rust in full, in LLVM's spelling. */
     /* Those of binutils' --demangle. */

@@ -43,7 +43,10 @@ static bool lookup_linked(struct module_lookup *lookup, const struct linked *lin
 
 static struct symbolizer_setup setup_of(const struct module_lookup *lookup)
 {
-    return (struct symbolizer_setup){*lookup->search, lookup->pool, .warnings = lookup->warnings};
+    return (struct symbolizer_setup){.search = *lookup->search,
+                                     .pool = lookup->pool,
+                                     .warnings = lookup->warnings,
+                                     .wants_definitions = true};
 }
 
 static bool offset_to_address_in_debug_file(const struct elf *elf, uint64_t offset,

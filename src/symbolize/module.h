@@ -18,9 +18,9 @@ struct module_lookup {
     struct answer *answers;
     bool is_stripped;  /* The binary was found, but has at most its exported symbols. */
     whet_error absent; /* Why the source of names could not be had; WHET_OK if it could. */
+    whet_symbolizer *symbolizer; /* NULL unless the answers are from an ELF file. */
 
     /* Private. */
-    whet_symbolizer *symbolizer;
     struct arena arena;
 };
 

@@ -235,10 +235,16 @@ bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symb
     return symbolize_carry_on("names for its PLT", warnings, err);
 }
 
+uint32_t symbol_table_file_number(const struct symbol_table *table, const struct symbol *symbol)
+{
+    return (uint32_t)sort_count_below(table->files.data, table->files.count, sizeof(uint64_t),
+                                      symbol->number);
+}
+
 whet_bytes symbol_table_file(const struct symbol_table *table, const struct symbol *symbol)
 {
     const uint64_t *files = table->files.data;
-    size_t count = sort_count_below(files, table->files.count, sizeof *files, symbol->number);
+    size_t count = symbol_table_file_number(table, symbol);
     /* Global symbols follow those of all files. GNU gives them the file if there is no other. */
     bool is_alone = table->model == MODEL_GNU && count == 1 && files[0] == 1;
     if (count == 0 || symbol->kind == SYMBOL_NONE || (symbol->scope != SYMBOL_LOCAL && !is_alone))

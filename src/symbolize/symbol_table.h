@@ -39,6 +39,19 @@ static inline size_t symbol_table_count(const struct symbol_table *table)
  * its name. */
 bool symbol_table_get(const struct symbol_table *table, size_t number, struct symbol *out);
 
+/* The name of a function that the binary defines, with what follows its NUL; empty for any other
+ * symbol. It is quicker than the above. */
+static inline whet_bytes symbol_table_function_name(const struct symbol_table *table, size_t number)
+{
+    bool is_second = number >= table->parts[0].count;
+    const struct elf_symbols *part = &table->parts[is_second];
+    struct elf_symbol symbol =
+        elf_symbols_get_stored(part, is_second ? number - table->parts[0].count : number);
+    return symbol.type == STT_FUNC && symbol.section != SHN_UNDEF
+               ? elf_symbols_name_onward(part, symbol.name)
+               : (whet_bytes){0};
+}
+
 /* Gets ready to find these ascending addresses. That is one pass over the symbols; a caller that
  * keeps asking gets an index of them all. */
 bool symbol_table_prepare(struct symbol_table *table, const uint64_t *addresses, size_t count,
@@ -51,6 +64,9 @@ bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symb
 /* The name of the source file that the table gives for a symbol that was found. It may be empty;
  * if there is none, its data is NULL. */
 whet_bytes symbol_table_file(const struct symbol_table *table, const struct symbol *symbol);
+
+/* How many STT_FILE symbols come before the symbol, which tells files of one name apart. */
+uint32_t symbol_table_file_number(const struct symbol_table *table, const struct symbol *symbol);
 
 void symbol_table_close(struct symbol_table *table);
 

@@ -19,6 +19,8 @@ static bool open_sources(whet_symbolizer *s, const char *path, whet_error *err)
                                  &setup->search, setup->pool, err);
     if (!s->dwarf && !symbolize_carry_on("lines and inline frames", setup->warnings, err))
         return false;
+    if (s->dwarf && setup->wants_definitions)
+        dwarf_lookup_want_definitions(s->dwarf);
     /* LLVM takes only DWARF from a debug file, so the binary's exported names win. */
     bool ignores_debug_symbols = setup->model == MODEL_LLVM && s->dwarf;
     return symbol_table_open(&s->symbols, ignores_debug_symbols ? NULL : s->debug_file,
@@ -130,6 +132,11 @@ bool symbolizer_find_data(whet_symbolizer *s, uint64_t address, struct data_symb
     };
     return demangled_request(&s->demangled, &out->name, err) &&
            demangled_finish(&s->demangled, NULL, err);
+}
+
+const struct symbol_table *symbolizer_symbols(const whet_symbolizer *s)
+{
+    return &s->symbols;
 }
 
 bool symbolizer_is_stripped(const whet_symbolizer *s)

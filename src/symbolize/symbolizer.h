@@ -6,6 +6,7 @@
 #include "elf/locate.h"
 #include "symbolize/answer.h"
 #include "symbolize/demangle.h"
+#include "symbolize/symbol_table.h"
 #include "whet/symbolize.h"
 
 enum function_names {
@@ -20,7 +21,8 @@ struct symbolizer_setup {
     struct pool *pool;
     const whet_warnings *warnings;
     enum model model;
-    const char *package; /* The .dwp file, if it is not beside the binary. It ends in ".dwp". */
+    const char *package;    /* The .dwp file, if it is not beside the binary. It ends in ".dwp". */
+    bool wants_definitions; /* In the source frames of answers. */
     /* How answers become whet_frames. */
     enum function_names names;
     bool only_innermost;
@@ -69,6 +71,9 @@ bool symbolizer_next_named(whet_symbolizer *s, whet_bytes name, struct symbol *s
 /* The symbol that holds the address, and where it is declared. Its text lasts until close. */
 bool symbolizer_find_data(whet_symbolizer *s, uint64_t address, struct data_symbol *out,
                           whet_error *err);
+
+/* Its symbols, which last until close. */
+const struct symbol_table *symbolizer_symbols(const whet_symbolizer *s);
 
 /* Whether it has only the exported symbols to go by, if any. */
 bool symbolizer_is_stripped(const whet_symbolizer *s);

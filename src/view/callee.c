@@ -4,12 +4,14 @@
 
 #include <strings.h>
 
-#include "base/bytes.h"
+#include "profile/name_text.h"
 
 enum likeness {
     UNLIKE,
     CONTAINS, /* Enough for a suggestion only. */
+    UNQUALIFIED_STEM,
     UNQUALIFIED,
+    STEM, /* The name without what tells it from others. */
     EXACT,
 };
 
@@ -28,15 +30,29 @@ static enum likeness compare_name(whet_bytes name, whet_bytes typed)
     return UNLIKE;
 }
 
+static enum likeness compare_names(const struct frame *frame, whet_bytes typed)
+{
+    /* Text gives names whole. A stub in the PLT is not the function that it leads to. */
+    struct name_text text = name_text_split(frame->name);
+    whet_bytes stem =
+        frame->short_name.size < frame->name.size || text.is_plt ? frame->short_name : text.stem;
+    enum likeness whole = compare_name(frame->name, typed);
+    enum likeness part = stem.size < frame->name.size ? compare_name(stem, typed) : UNLIKE;
+    part = part == EXACT ? STEM : part == UNQUALIFIED ? UNQUALIFIED_STEM : part;
+    return MAX(whole, part);
+}
+
 /* Names hold "@" too, as in memcpy@plt, so each is tried as the start of the module. */
 static enum likeness compare_frame(const struct frame *frame, const char *typed)
 {
-    enum likeness best = compare_name(frame->name, bytes_of(typed));
+    enum likeness best = compare_names(frame, bytes_of(typed));
+    if (frame->unique_name.size > frame->name.size && bytes_is(frame->unique_name, typed))
+        return EXACT;
     for (const char *at = typed; (at = strchr(at, '@')); at++) {
         if (!bytes_is(frame->module, at + 1) && !bytes_is(bytes_basename(frame->module), at + 1))
             continue;
         enum likeness likeness =
-            compare_name(frame->name, (whet_bytes){(const uint8_t *)typed, (size_t)(at - typed)});
+            compare_names(frame, (whet_bytes){(const uint8_t *)typed, (size_t)(at - typed)});
         best = MAX(best, likeness);
     }
     return best;

@@ -12,7 +12,7 @@ static bool keep_name(struct frame *frame, struct arena *arena, whet_error *err)
 {
     (void)arena;
     (void)err;
-    *frame = (struct frame){.name = frame->name};
+    *frame = (struct frame){.name = frame->unique_name};
     return true;
 }
 

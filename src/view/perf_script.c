@@ -3,6 +3,8 @@
  * are too many to keep, and are printed in a second pass. */
 #include "view/perf_script.h"
 
+#include "profile/naming.h"
+
 #include "counts/events.h"
 
 enum {
@@ -97,8 +99,10 @@ bool perf_script_load(struct perf_script *script, const char *path,
         return false;
     bool needs_names =
         script->timeline.count || filter->focus->items.count || filter->ignore->items.count;
-    return (!needs_names || profile_load_names(script->profile, options, err)) &&
-           choose(script, err);
+    if ((needs_names && !profile_load_names(script->profile, options, err)) || !choose(script, err))
+        return false;
+    /* Branches are printed without names, in a pass that has to find the same stacks again. */
+    return script->has_branches || profile_join_parts(script->profile, err);
 }
 
 static void write_timeline(const struct perf_script *script, struct output *out)

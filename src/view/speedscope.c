@@ -18,7 +18,7 @@ static bool keep_name_and_file(struct frame *frame, struct arena *arena, whet_er
 {
     (void)arena;
     (void)err;
-    *frame = (struct frame){.name = frame->name,
+    *frame = (struct frame){.name = frame->unique_name,
                             .file = frame->file.size ? frame->file : frame->module,
                             .kind = frame->kind == FRAME_TASK ? FRAME_TASK : FRAME_USER};
     return true;

@@ -2,11 +2,13 @@
  * Lays a tree out as little-endian arrays, which a browser uses in place:
  *
  *   4 × u32    how many nodes, frames, functions and texts there are
- *   nodes      f64 self, which may be negative; u32 distance back to the parent; u32 frame. They
- * are in preorder. frames     u32 function; u32 file; u32 line; u32 inlined functions  u32 name;
- * u32 module; u32 kind. They are sorted by name. texts      u32 end of each; then their bytes
+ *   nodes      f64 self, which may be negative; u32 distance back to the parent; u32 frame
+ *   frames     u32 function; u32 file; u32 line; u32 inlined; u32 kind
+ *   functions  u32 name; u32 module; u32 lowest kind of its frames
+ *   texts      u32 end of each; then their bytes
  *
- * Each member is an array of its own. */
+ * Each member is an array of its own. Nodes are in preorder. The functions are the rows of a report
+ * and the tasks, sorted by name. */
 #include <endian.h>
 
 #include "base/bytes.h"
@@ -17,7 +19,7 @@ struct packer {
     const struct frame **sorted;
     uint32_t *order; /* The nodes in preorder. */
     uint32_t *places, *frame_places;
-    VEC(uint32_t) frames[4], functions[3];
+    VEC(uint32_t) frames[5], functions[3];
     struct strings texts;
     byte_buffer *out;
 };
@@ -25,7 +27,7 @@ struct packer {
 static int compare_functions(const struct frame *a, const struct frame *b)
 {
     int order = frame_compare_functions(a, b);
-    return order ? order : COMPARE(a->kind, b->kind);
+    return order ? order : COMPARE(a->kind == FRAME_TASK, b->kind == FRAME_TASK);
 }
 
 static int compare_frames(const void *left, const void *right)
@@ -33,6 +35,7 @@ static int compare_frames(const void *left, const void *right)
     const struct frame *a = *(const struct frame *const *)left;
     const struct frame *b = *(const struct frame *const *)right;
     int order = compare_functions(a, b);
+    order = order ? order : COMPARE(a->kind, b->kind);
     order = order ? order : frame_compare(a, b);
     return order ? order : COMPARE(a->inlined, b->inlined);
 }
@@ -51,7 +54,8 @@ static bool add_frame(struct packer *p, size_t place, whet_error *err)
     return strings_intern(&p->texts, frame->file, &file, err) &&
            vec_push(&p->frames[0], err, (uint32_t)p->functions[0].count - 1) &&
            vec_push(&p->frames[1], err, file) && vec_push(&p->frames[2], err, frame->line) &&
-           vec_push(&p->frames[3], err, frame->inlined);
+           vec_push(&p->frames[3], err, frame->inlined) &&
+           vec_push(&p->frames[4], err, frame->kind);
 }
 
 static void order_nodes(struct packer *p)
@@ -94,7 +98,7 @@ static bool put_all(struct packer *p, whet_error *err)
 {
     size_t counts[] = {p->tree->nodes.count, p->tree->frames.count, p->functions[0].count,
                        strings_count(&p->texts)};
-    uint64_t size = 16 + 16 * counts[0] + 16 * counts[1] + 12 * counts[2] + 4 * counts[3];
+    uint64_t size = 16 + 16 * counts[0] + 20 * counts[1] + 12 * counts[2] + 4 * counts[3];
     for (uint32_t i = 0; i < counts[3]; i++)
         size += strings_get(&p->texts, i).size;
     if (size > VIEWER_MAX_DATA)

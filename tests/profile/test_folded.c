@@ -105,8 +105,7 @@ TEST(a_cut_file_keeps_only_whole_lines)
 /* Names that start alike make the order of whole lines differ from the order of their frames. */
 TEST(random_stacks_add_up_and_sort_as_awk_and_sort_do)
 {
-    const char *const names[] = {
-        "f", "f.cold", "f 1", "f 25x", "f:", "f<", "ff", "f!", "é", "f_[i]"};
+    const char *const names[] = {"f", "f.x", "f 1", "f 25x", "f:", "f<", "ff", "f!", "é", "f_[i]"};
     for (uint64_t round = 0, seed = 1; round < 12; round++) {
         FILE *file = fopen("in", "w");
         CHECK(file);

@@ -26,6 +26,20 @@ TEST(weights_keep_their_signs_and_fractions)
     sh("whet flame in -o page.html && " VISIT "signed");
 }
 
+TEST(its_figures_are_the_reports)
+{
+    write_file("tiers", bytes_of("main_[0];parse_[0] 1\nmain_[0];parse_[j] 2\n"
+                                 "main_[0];parse_[0];parse_[i] 1\n"));
+    write_file("native", bytes_of("one 1 1.0: 20 cpu-clock:\n" NEXT MAIN
+                                  "one 1 2.0: 30 cpu-clock:\n\t60 next (/app)\n" NEXT MAIN
+                                  "two 2 3.0: 7 cpu-clock:\n\t60 next (/lib.so)\n" RUN RUN MAIN
+                                  "two 2 4.0: 5 cpu-clock:\n\t70 run.part.0 (/app)\n" RUN MAIN));
+    sh("for name in tiers native; do whet flame $name -o $name.html; "
+       "whet report $name --json >$name.json; done");
+    sh(VISIT "figures tiers native");
+    sh(VISIT "tiers");
+}
+
 TEST(names_stay_text)
 {
     write_file("names", bytes_of("</title></script><img src=x onerror=alert(1)>\n"

@@ -11,7 +11,7 @@ class Boxes {
     this.weights = new Float64Array(count);
     this.nets = this.profile.whole && new Float64Array(count);
     this.places = new Uint32Array(this.profile.functionCount);
-    this.root = { fn: -1, depth: 0, start: 0, weight: scope.weight, parent: null, index: 0,
+    this.root = { fn: -1, kind: TASK, depth: 0, start: 0, weight: scope.weight, parent: null, index: 0,
                   net: this.nets ? this.profile.net.total[scope.task] : scope.weight };
   }
 
@@ -95,8 +95,9 @@ class Boxes {
       const own = nodes.subarray(firsts[index], firsts[index + 1]);
       const weight = starts[index + 1] - starts[index];
       const net = nets?.subarray(firsts[index], firsts[index + 1]).reduce((a, b) => a + b) ?? weight;
+      const kind = own.reduce((lowest, node) => Math.min(lowest, p.frameKind[p.frame[node]]), TASK);
       boxes.set(index, { fn: functions[index], depth: parent.depth + 1, parent, index,
-                         start: parent.start + starts[index], weight, net,
+                         start: parent.start + starts[index], weight, net, kind,
                          inlined: own.every(node => p.inlined[p.frame[node]]) });
     }
     return boxes.get(index);

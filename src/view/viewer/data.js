@@ -31,6 +31,7 @@ class Profile {
     [this.parent, this.frame] = [take(nodes), take(nodes)];
     const frameFunction = take(frames);
     [this.file, this.line, this.inlined] = [take(frames), take(frames), take(frames)];
+    this.frameKind = take(frames);
     [this.nameText, this.moduleText, this.kind] = [take(functions), take(functions), take(functions)];
     this.textEnd = take(texts);
     this.bytes = new Uint8Array(buffer, offset);

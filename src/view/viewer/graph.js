@@ -85,7 +85,7 @@ class Graph {
     }
     const name = this.nameOf(box), isMatch = matches?.[box.fn];
     const fade = box.depth < zoom.depth || (matches && !isMatch) ? 0.72 : box.inlined ? 0.42 : 0;
-    const kind = !this.profile.whole ? this.profile.kind[box.fn] ?? TASK :
+    const kind = !this.profile.whole ? box.kind :
       box.net > 0 ? GREW : box.net < 0 ? SHRANK : TASK;
     const palette = isMatch ? MATCH : PALETTES[kind];
     context.fillStyle = colourOf(palette, box.shade ??= shadeOf(name), fade, isDark);

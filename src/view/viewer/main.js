@@ -80,7 +80,7 @@ class Viewer {
     this.kept("legend", [isDark], () => byId("legend").replaceChildren(
       ...this.profile.whole ? [key("grew", GREW, 0), key("shrank", SHRANK, 0)] :
         KINDS.slice(0, TASK).flatMap((label, kind) =>
-          this.profile.kind.includes(kind) ? [key(label, kind, 0)] : []),
+          this.profile.frameKind.includes(kind) ? [key(label, kind, 0)] : []),
       this.profile.inlined.includes(1) ? key("inlined", 0, 0.42) : ""));
   }
 
@@ -104,7 +104,7 @@ class Viewer {
   }
 
   describe(box) {
-    const { profile, unit } = this, kind = profile.kind[box.fn];
+    const { profile, unit } = this, { kind } = box;
     const weight = formatWeight(box.net, unit), bare = /\d$/.test(weight);
     return [`${weight}${bare ? ` ${unit}` : ""}`, formatShare(box.net, this.view.scope.whole),
             box.inlined && "inlined", kind && kind !== TASK && KINDS[kind],
