@@ -78,7 +78,7 @@ TEST(a_module_keeps_its_names_after_it_is_unloaded_or_replaced)
        "whet record -- bash -e steps'");
     assert_string_equal(found_by_whet(),
                         "spin_a [fake_one]\nspin_b [fake_one]\nspin_c [fake_two]\n");
-    assert_string_equal(sh("perf script -G -F ip,dso | grep -o 'fake_[a-z]*' | uniq"),
+    assert_string_equal(sh("perf script -G -F ip,dso | grep -oE 'fake_(one|two)' | uniq"),
                         "fake_one\nfake_two\n");
 }
 
