@@ -89,6 +89,14 @@ bool name_text_join(const struct name_text *name, enum name_part end, byte_buffe
 bool name_is_of_header(whet_bytes path)
 {
     whet_bytes extension = after_last(bytes_basename(path), '.');
-    return path.size && (extension.size == 0 || tolower(extension.data[0]) == 'h' ||
-                         bytes_is(extension, "inl") || bytes_is(extension, "tcc"));
+    if (extension.size == 0)
+        return path.size && memmem(path.data, path.size, "/include/", strlen("/include/"));
+    return tolower(extension.data[0]) == 'h' || bytes_is(extension, "inl") ||
+           bytes_is(extension, "tcc");
+}
+
+bool name_is_of_c_family(whet_bytes path)
+{
+    whet_bytes extension = after_last(bytes_basename(path), '.');
+    return extension.size && tolower(extension.data[0]) == 'c';
 }

@@ -33,3 +33,6 @@ whet_bytes name_without_arguments(whet_bytes name);
 
 /* Whether a source file's name is like those of headers: "a.h", "a.hpp" or "vector". */
 bool name_is_of_header(whet_bytes path);
+
+/* Likewise for "a.c", "a.cc" and "a.cpp". */
+bool name_is_of_c_family(whet_bytes path);

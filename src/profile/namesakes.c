@@ -88,10 +88,20 @@ static int by_shown_file(const struct namesake *a, const struct namesake *b,
     return bytes_compare(a->name.parts[NAME_FILE], b->name.parts[NAME_FILE]);
 }
 
-static int by_build_and_basename(const struct namesake *a, const struct namesake *b,
-                                 const struct module_build *builds)
+/* An input's files are those of lines, and so are not comparable with another input's. */
+static int by_origin(const struct namesake *a, const struct namesake *b,
+                     const struct module_build *builds)
 {
     int order = by_build(a, b, builds);
+    return order ? order
+                 : COMPARE(a->flags & FUNCTION_IS_FROM_BINARY ? SIDES : a->side,
+                           b->flags & FUNCTION_IS_FROM_BINARY ? SIDES : b->side);
+}
+
+static int by_origin_and_basename(const struct namesake *a, const struct namesake *b,
+                                  const struct module_build *builds)
+{
+    int order = by_origin(a, b, builds);
     return order ? order : bytes_compare(bytes_basename(a->file), bytes_basename(b->file));
 }
 
@@ -173,7 +183,7 @@ static void add_arguments(struct run run)
 
 static bool has_place(const struct namesake *n)
 {
-    return !(n->flags & FUNCTION_HAS_NO_PLACE);
+    return !(n->flags & FUNCTION_HAS_NO_PLACE) && !n->name.parts[NAME_FILE].size;
 }
 
 static bool all_have(struct run run, uint32_t flag)
@@ -187,7 +197,7 @@ static bool all_have(struct run run, uint32_t flag)
 static int by_basename_and_serial(const struct namesake *a, const struct namesake *b,
                                   const struct module_build *builds)
 {
-    int order = by_build_and_basename(a, b, builds);
+    int order = by_origin_and_basename(a, b, builds);
     return order ? order : COMPARE(a->serial, b->serial);
 }
 
@@ -202,7 +212,7 @@ static void find_globals(struct run build)
     size_t candidates = 0;
     for (struct run rest = build, file; take_equal(&rest, by_basename_and_serial, &file);)
         candidates += all_have(file, FUNCTION_MAY_BE_GLOBAL) && !all_have(file, FUNCTION_IS_PART);
-    for (struct run file; has_global && take_equal(&build, by_build_and_basename, &file);) {
+    for (struct run file; has_global && take_equal(&build, by_origin_and_basename, &file);) {
         if (!all_have(file, FUNCTION_MAY_BE_GLOBAL) ||
             (candidates > 1 && !all_have(file, FUNCTION_IS_PART)))
             continue;
@@ -243,13 +253,13 @@ static bool shorten_paths(struct run alike)
 
 static void add_files(struct run run)
 {
-    bool is_needed = is_spelled_out(run, NAME_FILE);
-    sort(run, by_build_and_basename);
-    for (struct run rest = run, build; take_equal(&rest, by_build, &build);) {
+    bool is_given = is_spelled_out(run, NAME_FILE), is_needed = false;
+    sort(run, by_origin_and_basename);
+    for (struct run rest = run, build; take_equal(&rest, by_origin, &build);) {
         find_globals(build);
-        sort(build, by_build_and_basename);
+        sort(build, by_origin_and_basename);
         size_t files = 0;
-        for (struct run file; take_equal(&build, by_build_and_basename, &file);) {
+        for (struct run file; take_equal(&build, by_origin_and_basename, &file);) {
             bool is_real = false;
             for (size_t i = 0; i < file.count; i++)
                 is_real |= has_place(file.items[i]);
@@ -260,7 +270,10 @@ static void add_files(struct run run)
     }
     for (size_t i = 0; i < run.count; i++) {
         struct namesake *n = run.items[i];
-        if ((is_needed || (n->flags & FUNCTION_LACKS_SCOPE)) && !n->name.parts[NAME_FILE].size)
+        /* Beside names that have their files, a bare one in text is the global function's. */
+        bool gets_file =
+            n->flags & FUNCTION_IS_FROM_BINARY ? is_needed || is_given : is_needed && !is_given;
+        if ((gets_file || (n->flags & FUNCTION_LACKS_SCOPE)) && !n->name.parts[NAME_FILE].size)
             n->name.parts[NAME_FILE] = n->file;
     }
     keep_to_what_both_know(run, NAME_FILE);
@@ -364,10 +377,14 @@ static bool add_places(struct run module)
 }
 
 /* Inline functions and templates come from one definition, whichever modules have their code. */
-static bool is_from_header(const struct namesake *n)
+static bool is_shared(const struct namesake *n)
 {
-    return !n->is_called || n->name.is_plt || name_is_of_header(n->file) ||
-           memchr(n->name.stem.data, '<', n->name.stem.size);
+    whet_bytes stem = n->name.stem;
+    if (n->name.is_plt || name_is_of_header(n->source) ||
+        (stem.size && memchr(stem.data, '<', stem.size)))
+        return true;
+    /* Rust and Java inline across modules without headers. */
+    return !n->is_called && !name_is_of_c_family(n->source);
 }
 
 /* Whether those that are not the system's are in different modules, and are different functions.
@@ -385,10 +402,11 @@ static bool modules_clash(struct run run)
             const struct namesake *n = module.items[i];
             if (!n->is_sampled || build->is_system)
                 continue;
-            has_own |= !is_from_header(n);
+            has_own |= !is_shared(n);
             differ |= modules[n->side] && modules[n->side] != build->module;
             modules[n->side] = build->module;
-            whet_bytes own = bytes_basename(n->file);
+            whet_bytes own =
+                name_is_of_header(n->source) ? bytes_basename(n->source) : (whet_bytes){0};
             files_differ |= file.size && own.size && !bytes_equal(file, own);
             file = own.size ? own : file;
         }
@@ -397,7 +415,7 @@ static bool modules_clash(struct run run)
     differ |= modules[0] && modules[1] && modules[0] != modules[1] &&
               run.builds[modules[0]].sides == BOTH_SIDES &&
               run.builds[modules[1]].sides == BOTH_SIDES;
-    return differ && (own_definitions > 1 || files_differ);
+    return differ && (own_definitions + (file.size > 0) > 1 || files_differ);
 }
 
 static void add_modules(struct run run)

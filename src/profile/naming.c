@@ -38,6 +38,7 @@ struct namer {
 
 struct use {
     uint32_t mapping; /* Plus one; 0 for a function that no frame has. */
+    uint32_t file;    /* Of one of its frames. */
     bool is_sampled, is_called;
 };
 
@@ -93,10 +94,11 @@ static bool find_uses(struct profile *profile, struct uses *uses, whet_error *er
     for (size_t i = 0; i < profile->locations.count; i++) {
         struct profile_location location = profile->locations.data[i];
         for (uint32_t depth = 0; depth < location.frame_count; depth++) {
-            uint32_t *function = &profile->frames.data[location.first_frame + depth].function;
-            struct use *use = note_use(profile, uses, function, location.mapping, err);
+            struct profile_frame *frame = &profile->frames.data[location.first_frame + depth];
+            struct use *use = note_use(profile, uses, &frame->function, location.mapping, err);
             if (!use)
                 return false;
+            use->file = use->file ? use->file : frame->file;
             use->is_sampled = true;
             use->is_called |= depth + 1 == location.frame_count;
         }
@@ -234,6 +236,7 @@ static bool add_member(struct namer *n, unsigned side, uint32_t id, struct use u
         .name = name_text_split(name),
         .arguments = profile_string(profile, identity.arguments),
         .file = profile_string(profile, identity.file),
+        .source = profile_string(profile, use.file),
         .serial = identity.serial,
         .flags = identity.flags,
         .side = side,
@@ -297,6 +300,10 @@ static bool read_symbol(struct namer *n, struct member *m, whet_error *err)
     whet_bytes symbol = clone_name_read(system_name_of(n, m)).stem, full;
     uint32_t hash = rust_symbol_hash(symbol);
     if (hash && !(namesake->flags & FUNCTION_IS_FROM_BINARY)) {
+        if (!demangle(symbol, &n->text, &full, err))
+            return false;
+        if (!bytes_equal(full, namesake->name.stem)) /* The name tells it apart already. */
+            return true;
         namesake->serial = hash;
         namesake->flags |= FUNCTION_SERIAL_IS_HASH;
     }

@@ -116,6 +116,21 @@ TEST(inlined_functions_without_a_scope_have_their_file)
     }
 }
 
+TEST(damaged_entries_leave_every_address_a_name)
+{
+    sh("g++ -O2 -g -DINLINED $FIXTURES/namesakes.cpp -o sound");
+    char *rest = sh("objdump -h sound | awk '$2 == \".debug_info\" { print $3, $6 }'");
+    uint64_t size = strtoull(rest, &rest, 16), start = strtoull(rest, NULL, 16), seed = 7;
+    for (int round = 0; round < 60; round++) {
+        whet_bytes image = read_file("sound");
+        for (int i = 0; i <= round % 8; i++)
+            ((uint8_t *)image.data)[start + random_below(&seed, size)] =
+                (uint8_t)random_next(&seed);
+        write_file("damaged", image);
+        CHECK_CONTAINS(names("damaged", "."), "_start\n");
+    }
+}
+
 TEST(a_name_does_not_depend_on_what_else_was_sampled)
 {
     sh("g++ -O0 $FIXTURES/namesakes.cpp -o plain");

@@ -28,6 +28,9 @@ static char *list_files(void)
     return files;
 }
 
+/* One file has a kernel function of which gcc split off a part. */
+#define WITHOUT_PARTS "sed 's/\\.part\\.0//g'"
+
 TEST(each_type_of_sample_has_the_oracle_s_stacks_and_values)
 {
     write_file("fold.awk", bytes_of(fold_raw));
@@ -41,7 +44,7 @@ TEST(each_type_of_sample_has_the_oracle_s_stacks_and_values)
         CHECK(*types);
         int column = 0;
         for (char *type; (type = next_line(&types));)
-            sh("awk -v type=%d -f fold.awk raw | " ADD_UP
+            sh("awk -v type=%d -f fold.awk raw | " WITHOUT_PARTS " | " ADD_UP
                " >theirs; whet convert --to folded -e %s "
                "%s | sed -E ':a; s/(^|;)\\[[^];]*\\]([; ])/\\1?\\2/; ta' | " ADD_UP
                " | diff theirs - >&2",
@@ -57,7 +60,8 @@ TEST(written_again_they_give_the_same_top)
         sh("whet convert --to pprof -o again.pb %s", path);
         const char *const views[] = {"-top", "-top -lines -sample_index=0", "-tags"};
         for (size_t i = 0; i < COUNT_OF(views); i++)
-            sh("show() { go tool pprof -symbolize=none -nodefraction=0 %s $1; }; "
+            sh("show() { go tool pprof -symbolize=none -nodefraction=0 %s $1 | " WITHOUT_PARTS
+               "; }; "
                "show %s >first && show again.pb | diff first - >&2",
                views[i], path);
     }

@@ -143,6 +143,46 @@ TEST(modules_are_told_apart_and_followed_through_renames)
     assert_string_equal(folded("before --focus 'work@libzip'"), "main;work@libzip.so 10\n");
 }
 
+TEST(a_function_of_a_header_is_one_in_all_modules)
+{
+    write_file("lines", bytes_of("app 1 1.0: 1 cpu-clock:\n\t10 size (/app)\n  list.h:3\n\n"
+                                 "app 1 1.0: 2 cpu-clock:\n\t10 size (/lib.so)\n  list.h:3\n\n"
+                                 "app 1 1.0: 4 cpu-clock:\n\t10 get (/app)\n  list.h:9\n\n"
+                                 "app 1 1.0: 8 cpu-clock:\n\t10 get (/lib.so)\n  map.c:9\n\n"));
+    assert_string_equal(folded("lines"), "get@app 4\nget@lib.so 8\nsize 3\n");
+}
+
+TEST(statics_in_pprof_differ_by_their_files)
+{
+    write_file("lines", bytes_of("app 1 1.0: 1 cpu-clock:\n\t10 flush (/app)\n  /src/a.c:3\n\n"
+                                 "app 1 1.0: 2 cpu-clock:\n\t20 flush (/app)\n  /src/b.c:3\n\n"));
+    sh("whet convert lines --to pprof -o lines.pb");
+    assert_string_equal(folded("lines.pb"), "flush [a.c] 1\nflush [b.c] 2\n");
+}
+
+/* The weights are whatever was sampled, but they are the same on both sides. */
+TEST(a_recording_equals_its_exports)
+{
+    write_file("spin.h",
+               bytes_of("#define SPIN for (volatile long i = 0; i < 30000000; i = i + 1) {}\n"));
+    sh("for name in a b; do echo '#include \"spin.h\"' >$name.c; "
+       "echo \"static void flush(void) { SPIN } void $name(void) { flush(); }\" >>$name.c; done; "
+       "echo '#include \"spin.h\"' >main.c; "
+       "echo 'void a(void), b(void); void flush(void) { SPIN } int main() { a(), b(), flush(); }' "
+       ">>main.c; gcc -g main.c a.c b.c -o app; whet record -F 9999 -- ./app");
+    char *expected = folded("perf.data");
+    CHECK_CONTAINS(expected, ";main;flush ");
+    CHECK_CONTAINS(expected, ";a;flush [a.c] ");
+    const char *const formats[] = {"folded", "pprof", "perf-script"};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        sh("whet convert --to %s -o export", formats[i]);
+        assert_string_equal(folded("export --focus flush"), folded("perf.data --focus flush"));
+        assert_string_equal(sh("whet diff --json perf.data export | "
+                               "jq -c '[.rows[] | select(.total.before != .total.after)]'"),
+                            "[]\n");
+    }
+}
+
 TEST(plugins_of_one_name_differ_by_their_folders)
 {
     add_sample("plugins", 1, "init (/opt/app/a/plugin.so)");
