@@ -78,10 +78,9 @@ static bool run_forced_build(struct loop *loop, whet_error *err)
 {
     struct steps *steps = &loop->steps;
     for (const char *prelude; forcing_prepare(loop->products, steps, &prelude, err);) {
-        if (run_build(loop, "baseline", prelude, err))
-            return true;
-        if (!steps->failed_log || !forcing_avoid_conflict(loop->products, steps->failed_log))
-            return false;
+        bool ok = run_build(loop, "baseline", prelude, err);
+        if (!forcing_must_repeat(loop->products, steps))
+            return ok;
         steps->failed_log = NULL;
     }
     return false;

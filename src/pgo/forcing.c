@@ -6,11 +6,13 @@
 
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/scan.h"
 
 #define MAKEFILE_NAME "remake.mk"
+#define OLD_MAKE_SUFFIX ".too-old"
 #define NINJA_LOG "/.ninja_log"
 
 /* Make knows a file only by its spelling. So each is named by its whole path, and from make's own
@@ -19,6 +21,9 @@
  * file: neither its variables, which it might export, nor its name. */
 static const char make_rules[] =
     "\nwhet_self := $(lastword $(MAKEFILE_LIST))\n"
+    "ifeq ($(if $(whet_files),$(filter extra-prereqs,$(.FEATURES)),unneeded),)\n"
+    "$(error whet starts this build again$(shell : >$(whet_self)" OLD_MAKE_SUFFIX "))\n"
+    "endif\n"
     "whet_here := $(shell pwd -P | LC_ALL=C tr -c 'a-zA-Z0-9/._+\\n\\200-\\377-' '?')\n"
     "whet_from = $(patsubst $1/%,$2%,$(filter $1/%,$(whet_files))) "
     "$(if $(filter-out $1/%,$(whet_files)),$(call whet_from,$(patsubst %/,%,$(dir $1)),../$2))\n"
@@ -32,8 +37,7 @@ static const char make_rules[] =
     "whet_near :=\n"
     "whet_from :=\n";
 
-/* Other programs and archives follow from their objects, or else come of rules such as downloads.
- */
+/* Archives and other programs follow from their objects, or come of rules such as downloads. */
 static bool needs_remaking(const struct products *products, const struct product *product)
 {
     if (product == products->binary || product->kind == TREE_LIBRARY)
@@ -106,7 +110,7 @@ static bool names_in_conflict(const char *line, const char *name)
     return false;
 }
 
-bool forcing_avoid_conflict(struct products *products, const char *log_path)
+static bool age_conflicting(struct products *products, const char *log_path)
 {
     whet_error ignored;
     byte_buffer log = {0};
@@ -123,6 +127,25 @@ bool forcing_avoid_conflict(struct products *products, const char *log_path)
     }
     vec_free(&log);
     return found;
+}
+
+/* An older make cannot say which files are its own. Those that it leaves get their times back. */
+static void age_all(struct products *products)
+{
+    for (size_t i = 0; i < products->count; i++) {
+        struct product *product = &products->items[i];
+        if (product->about.st_nlink == 1 && needs_remaking(products, product))
+            products_age_earlier(product);
+        product->is_aged = true;
+    }
+}
+
+bool forcing_must_repeat(struct products *products, struct steps *steps)
+{
+    if (unlink(steps_path(steps, MAKEFILE_NAME OLD_MAKE_SUFFIX)) != 0)
+        return steps->failed_log && age_conflicting(products, steps->failed_log);
+    age_all(products);
+    return true;
 }
 
 bool forcing_prepare(struct products *products, struct steps *steps, const char **prelude,

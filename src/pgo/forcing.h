@@ -9,6 +9,6 @@
 bool forcing_prepare(struct products *products, struct steps *steps, const char **prelude,
                      whet_error *err);
 
-/* After a failed build: whether make refused the added rule for a file that has "::" rules. That
- * file is then dated 1970 instead, and the build should be prepared and run again. */
-bool forcing_avoid_conflict(struct products *products, const char *log_path);
+/* After the build: whether make refused the request, being too old for it or having "::" rules for
+ * a file. The files are then dated 1970 instead, and the build must be prepared and run again. */
+bool forcing_must_repeat(struct products *products, struct steps *steps);

@@ -21,6 +21,8 @@ struct keeper_report {
     whet_error error;
 };
 
+static pid_t keeper_pid; /* Set in the keeper, and so in the worker. */
+
 /* Its default action would leave a core file in the user's folder. */
 static void quit_without_core(int number)
 {
@@ -32,10 +34,17 @@ static void quit_without_core(int number)
 static _Noreturn void be_worker(const struct keeper_job *job, const sigset_t *mask)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != keeper_pid)
+        _exit(EXIT_FAILURE);
     if (signal(SIGQUIT, SIG_IGN) != SIG_IGN)
         signal(SIGQUIT, quit_without_core);
     sigprocmask(SIG_SETMASK, mask, NULL);
     _exit(job->work(job->context));
+}
+
+void keeper_end_commands(void)
+{
+    descendants_end(keeper_pid);
 }
 
 /* Reaps orphans meanwhile, since a script may be waiting for one to vanish. */
@@ -60,6 +69,7 @@ static int wait_for_worker(pid_t worker, int channel, int children)
 static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const sigset_t *mask)
 {
     sigset_t signals;
+    keeper_pid = getpid();
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     sigemptyset(&signals);
@@ -75,7 +85,8 @@ static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const
         setpgid(0, 0);
         prctl(PR_SET_NAME, "pgo keeper");
         report.wait_status = wait_for_worker(worker, channel, children);
-        descendants_end(getpid());
+        job->hurry(job->context);
+        descendants_end(keeper_pid);
         while (waitpid(-1, NULL, WNOHANG) > 0)
             continue;
     } else {

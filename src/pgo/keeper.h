@@ -14,11 +14,17 @@
 
 struct keeper_job {
     int (*work)(void *context); /* In the worker. Returns an exit status. */
+    /* In the keeper, as soon as the worker has ended: the caller's parent may be going on already.
+     */
+    void (*hurry)(void *context);
     /* In the keeper, once the worker and all that it started have ended. It sees only what the
      * worker wrote to files or to shared memory. */
     bool (*tidy)(void *context, whet_error *err);
     void *context;
 };
+
+/* In the worker: ends what its commands have left running. */
+void keeper_end_commands(void);
 
 struct keeper_ending {
     int status; /* The worker's, unless there is a signal. */

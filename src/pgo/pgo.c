@@ -12,7 +12,6 @@
 #include "counts/code.h"
 #include "pgo/building.h"
 #include "pgo/comparison.h"
-#include "pgo/descendants.h"
 #include "pgo/results.h"
 
 #define FLAGS_NAME "flags"
@@ -190,7 +189,7 @@ static int work(void *context)
     bool has_begun = prepare(loop, &err);
     bool ok = has_begun && make_baseline(loop, &err) && optimize_or_repeat(loop, &err) &&
               deliver(loop, &err);
-    descendants_end(getppid());
+    keeper_end_commands();
     if (ok)
         ok = products_tidy(loop->products, &err);
     else if (!products_tidy(loop->products, &why))
@@ -204,6 +203,11 @@ static int work(void *context)
     bench_results_free(&result.bench);
     loop->result = NULL;
     return status;
+}
+
+static void hurry(void *context)
+{
+    products_age_flagged(((struct run *)context)->loop.products);
 }
 
 static bool tidy(void *context, whet_error *err)
@@ -243,10 +247,11 @@ bool pgo_run(const struct pgo_options *o, pgo_conclusion *conclude, const void *
     AUTO_CLOSE int folder = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return error_system(err, "cannot open the current folder");
-    bool ok =
-        lock_current_folder(folder, err) && steps_start(&loop->steps, err) &&
-        (loop->products = products_open(loop->steps.folder, err)) &&
-        keeper_run(&(struct keeper_job){.work = work, .tidy = tidy, .context = &run}, ending, err);
+    bool ok = lock_current_folder(folder, err) && steps_start(&loop->steps, err) &&
+              (loop->products = products_open(loop->steps.folder, err)) &&
+              keeper_run(
+                  &(struct keeper_job){.work = work, .hurry = hurry, .tidy = tidy, .context = &run},
+                  ending, err);
     if (!ok && loop->steps.folder)
         rmdir(loop->steps.folder);
     products_close(loop->products);

@@ -411,6 +411,18 @@ static bool tidy_baseline_build(struct products *p, whet_error *err)
     return products_walk(p, age_unfinished, err) && ok;
 }
 
+void products_age_flagged(struct products *p)
+{
+    p->stays_fresh = false;
+    for (size_t i = 0; !p->is_tidy && i < p->count; i++) {
+        struct product *product = &p->items[i];
+        if (p->phase == PRODUCTS_IN_FLAGGED_BUILD && product->is_saved)
+            settle_saved(p, product);
+        if (is_as_flagged(product))
+            tree_set_time(product->path, PRODUCTS_OLD_TIME);
+    }
+}
+
 bool products_tidy(struct products *p, whet_error *err)
 {
     if (p->is_tidy)
@@ -421,15 +433,11 @@ bool products_tidy(struct products *p, whet_error *err)
         snprintf(unfinished, sizeof unfinished, TREE_UNFINISHED, p->items[i].path);
         unlink(unfinished);
     }
-    if (p->phase == PRODUCTS_IN_BASELINE_BUILD) {
+    products_age_flagged(p);
+    if (p->phase == PRODUCTS_IN_BASELINE_BUILD)
         ok = tidy_baseline_build(p, err);
-    } else if (p->phase == PRODUCTS_IN_FLAGGED_BUILD) {
-        p->stays_fresh = false;
+    else if (p->phase == PRODUCTS_IN_FLAGGED_BUILD)
         ok = products_after_flagged_build(p, err);
-    }
-    for (size_t i = 0; i < p->count; i++)
-        if (is_as_flagged(&p->items[i]))
-            tree_set_time(p->items[i].path, PRODUCTS_OLD_TIME);
     ok &= restore(p, err);
     p->is_tidy = true;
     return ok;

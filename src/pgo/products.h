@@ -33,7 +33,7 @@ struct product {
     struct stat about;    /* Of the baseline's file, or until that is built of the earlier one. */
     struct timespec time; /* As the latest build left it. */
     bool was_made;
-    bool is_aged;         /* By products_age_earlier(). */
+    bool is_aged;         /* The baseline build needs no other request to remake it. */
     atomic_bool is_saved; /* Its copy is in the steps' folder. */
     atomic_bool is_flagged;
     atomic_bool is_swapped; /* Builds of it take turns at its path, for the comparison. */
@@ -78,7 +78,7 @@ bool products_before_baseline(struct products *products, const char *binary, whe
 /* Returns the one of those with this real path, or NULL. */
 struct product *products_find_earlier(struct products *products, const char *path);
 
-/* Dates an earlier file 1970. Only for one that the build system says is its own output. */
+/* Dates an earlier file 1970, until the end of the baseline build. */
 void products_age_earlier(struct product *product);
 
 bool products_after_baseline(struct products *products, whet_error *err);
@@ -100,6 +100,9 @@ struct product_copy products_copy_path(const struct products *products,
 
 /* Puts back the baseline's programs, apart from those that are swapped. */
 bool products_restore_programs(struct products *products, whet_error *err);
+
+/* Dates what a build with flags has written so far 1970. The build may still be running. */
+void products_age_flagged(struct products *products);
 
 /* Leaves the tree as it should be at the end. No command may still be running. It does all that it
  * can, reports the last failure, and does nothing when it is called again. */

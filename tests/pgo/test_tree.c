@@ -182,6 +182,18 @@ TEST(a_target_may_have_double_colon_rules)
     sh(IN_PROJECT "grep -q fprofile-use whet-pgo/app.pgo; make CC=gcc; cmp app ../plain");
 }
 
+TEST(a_make_without_extra_prerequisites_rebuilds_all_too)
+{
+    start_built_project(&make);
+    const char *times = IN_PROJECT "stat -c %y vendor/*";
+    char *before = sh("%s", times);
+    sh(IN_PROJECT HASTY_PGO " --measure true --build 'make .FEATURES=; "
+                            "! grep -q fprofile-use app || cp part.o ../old-make.o'" TRAIN);
+    sh("grep -q fprofile-use old-make.o");
+    assert_string_equal(sh("%s", times), before);
+    check_next_build_is_plain(&make);
+}
+
 TEST(the_program_may_be_run_through_make)
 {
     start_built_project(&make);
