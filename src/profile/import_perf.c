@@ -23,6 +23,7 @@ struct importer {
     struct perf_metadata metadata;
     struct perf_tasks tasks;
     VEC(uint32_t) mappings; /* For each of the tasks' binaries; 0 until it is needed. */
+    uint32_t kernel_image;  /* Its mapping, likewise. */
     VEC(struct event) events;
     /* Events have their names only at the end, so until then samples are summed here. */
     struct profile *sums;
@@ -71,10 +72,13 @@ static bool intern_kernel_frame(struct importer *im, uint64_t address, uint32_t 
                                 whet_error *err)
 {
     const struct perf_kernel_piece *piece = perf_kernel_code_find(&im->tasks.kernel_code, address);
+    if (!piece)
+        return (im->kernel_image || intern_kernel(im, NULL, &im->kernel_image, err)) &&
+               profile_intern_address(im->profile, im->kernel_image, address, location, err);
     uint32_t mapping, name;
     if (!intern_kernel(im, piece, &mapping, err))
         return false;
-    if (!piece || piece->kind == PERF_PIECE_MODULE)
+    if (piece->kind == PERF_PIECE_MODULE)
         return profile_intern_address(im->profile, mapping, address, location, err);
     struct profile_frame frame = {0};
     return intern_text(im, piece->name, &name, err) &&
@@ -304,6 +308,7 @@ static bool take(void *context, const struct perf_record *record, whet_error *er
     if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & PERF_MISC_LOST_TO_FILTER))
         event->lost_in_all = saturating_add(event->lost_in_all, record->lost);
     im->known.count = 0; /* The same address may now be other code. */
+    im->kernel_image = 0;
     return perf_tasks_apply(&im->tasks, record, err);
 }
 
