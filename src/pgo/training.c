@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Runs the program for its feedback. Recording and converting are left to whet's own commands, so
  * the logs show lines that a user can repeat. */
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -10,10 +11,12 @@
 #include "feedback/generate.h"
 #include "pgo/gcda.h"
 #include "pgo/loop.h"
+#include "record/plan.h"
 
 enum {
     /* Go weighs only calls, by the stacks of plain samples. */
     ENOUGH_STACKS = 20000,
+    GO_FREQUENCY = 5000,
     MOST_RECORDINGS = 1000,
 };
 
@@ -66,10 +69,13 @@ static bool record_once(struct loop *loop, bool needs_stacks, const char *name,
     char *path = (char *)steps_text(steps, "%s/%s%zu.data", steps->folder, name, out->count + 1);
     out->paths[out->count++] = path;
     out->words = steps_text(steps, "%s %s", out->words, path);
-    const char *line = steps_text(
-        steps, "exec %s record --no-cache %s%s%s -o %s -- sh -c %s", steps_quote(steps, o->whet),
-        is_go(loop) ? "-F 5000" : "--branches --overhead 50", o->ptrace ? " --ptrace" : "",
-        needs_stacks ? "" : " --call-graph none", path, steps_quote(steps, o->run));
+    const char *how = is_go(loop)
+                          ? steps_text(steps, "-F %" PRIu64, record_safe_frequency(GO_FREQUENCY))
+                          : "--branches --overhead 50";
+    const char *line =
+        steps_text(steps, "exec %s record --no-cache %s%s%s -o %s -- sh -c %s",
+                   steps_quote(steps, o->whet), how, o->ptrace ? " --ptrace" : "",
+                   needs_stacks ? "" : " --call-graph none", path, steps_quote(steps, o->run));
     return loop_run_program(loop, "recording --run", line, err);
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * The whole loop on small projects, with each compiler and build system. No test judges a time. */
+#include <sched.h>
 #include <stdio.h>
 
 #include "support/pgo_project.h"
@@ -105,7 +106,12 @@ TEST(go_inlines_a_hot_call_by_default_pgo)
 {
     pgo_project_start();
     sh(IN_PROJECT "rm app.c; cp $FIXTURES/hot_call.go .; printf 'module app\\ngo 1.21\\n' >go.mod");
+    /* As if the kernel had lowered its limit to under the rate that Go is sampled at. */
+    const char *limit = "/proc/sys/kernel/perf_event_max_sample_rate";
+    CHECK(unshare(CLONE_NEWNS) == 0);
+    sh("mount --make-rprivate /; echo 4999 >limit; mount --bind limit %s", limit);
     check_loop("app", "app", "--build 'go build' --run ./app");
+    sh("umount %s", limit);
     CHECK_CONTAINS(sh(IN_PROJECT "nm whet-pgo/app.baseline"), "main.(*mixer).stir");
     CHECK_LACKS(sh(IN_PROJECT "nm whet-pgo/app.pgo"), "main.(*mixer).stir");
     CHECK_CONTAINS(sh(IN_PROJECT "go version -m whet-pgo/app.pgo"), "default.pgo");
