@@ -26,6 +26,9 @@ static inline void scan_advance(whet_bytes *text, size_t size)
 
 static inline whet_bytes text_trim_start(whet_bytes text)
 {
+    /* Padded columns are mostly spaces. */
+    while (text.size >= 4 && memcmp(text.data, "    ", 4) == 0)
+        scan_advance(&text, 4);
     while (text.size && text_is_blank(text.data[0]))
         scan_advance(&text, 1);
     return text;

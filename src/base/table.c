@@ -36,10 +36,9 @@ static void place(struct table *table, struct table_slot slot)
     table->slots[position] = slot;
 }
 
-static bool grow(struct table *table, whet_error *err)
+static bool grow(struct table *table, size_t size, whet_error *err)
 {
     size_t old_size = table->slots ? (size_t)table->mask + 1 : 0;
-    size_t size = MAX(old_size * 2, (size_t)FIRST_SLOTS);
     struct table grown = {heap_new(struct table_slot, size, err), (uint32_t)(size - 1),
                           table->count};
     if (!grown.slots)
@@ -58,11 +57,19 @@ bool table_add(struct table *table, uint32_t hash, size_t id, whet_error *err)
         return error_set(err, WHET_OVER_LIMIT, "more than %d distinct items in one table",
                          MAX_ITEMS);
     if (unlikely(!table->slots || table->count >= table->mask - table->mask / 4) &&
-        !grow(table, err))
+        !grow(table, MAX(2 * ((size_t)table->mask + 1), (size_t)FIRST_SLOTS), err))
         return false;
     place(table, (struct table_slot){hash, (uint32_t)id + 1});
     table->count++;
     return true;
+}
+
+bool table_reserve(struct table *table, size_t more, whet_error *err)
+{
+    size_t wanted = MIN(table->count + more, (size_t)MAX_ITEMS), size = FIRST_SLOTS;
+    while (size - size / 4 <= wanted)
+        size *= 2;
+    return size <= (size_t)table->mask + 1 || grow(table, size, err);
 }
 
 void table_clear(struct table *table)

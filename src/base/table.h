@@ -66,6 +66,9 @@ static inline bool table_next(struct table_probe *probe, uint32_t *id)
 /* Fails with WHET_OVER_LIMIT past 2^30 items, so an id always fits 32 bits. */
 bool table_add(struct table *table, uint32_t hash, size_t id, whet_error *err);
 
+/* Makes room for so many more items at once, which saves moving the others again and again. */
+bool table_reserve(struct table *table, size_t more, whet_error *err);
+
 /* Forgets every item but keeps the memory. */
 void table_clear(struct table *table);
 

@@ -10,6 +10,7 @@
 
 enum {
     LINES_TO_JUDGE = 16,
+    LOWEST_ADDRESS = 0x1000,
 };
 
 enum evidence {
@@ -43,6 +44,8 @@ static enum evidence judge_line(whet_bytes line)
     uint64_t number;
     if (!header.frame.size || !script_parse_frame(header.frame, &frame))
         return NO_EVIDENCE;
+    if (header.event.size && text_is_digit(header.event.data[0]))
+        return NO_EVIDENCE; /* A numbered row. */
     bool is_indented = text_is_blank(line.data[0]), has_column = is_in_column(line, header.frame);
     if (bytes_starts_with(frame.module, "/") || bytes_starts_with(frame.module, "["))
         return is_indented || has_column ? STRONG_EVIDENCE : NO_EVIDENCE;
@@ -72,7 +75,7 @@ bool perf_is_script(whet_bytes start)
             return true;
         uint64_t address;
         if (text_is_hex(text_trim(line), &address)) {
-            has_address |= line.data[0] == ' ';
+            has_address |= line.data[0] == ' ' && address >= LOWEST_ADDRESS;
         } else if (evidence || !weak ||
                    !(script_is_dump(line) ||
                      script_parse_source(source, &(struct script_frame){0}))) {

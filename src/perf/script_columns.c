@@ -10,10 +10,21 @@ static bool is_page_size(whet_bytes word)
                                      strchr("KMG", word.data[0]));
 }
 
-static bool has_only_page_sizes(whet_bytes text)
+/* But not the "/app.js:12" that ends the name of generated code. */
+static bool is_cgroup(whet_bytes word)
+{
+    whet_bytes path = word;
+    while (path.size && text_is_digit(path.data[path.size - 1]))
+        path.size--;
+    return (bytes_starts_with(word, "/") && !bytes_ends_with(path, ":")) ||
+           bytes_is(word, "unknown");
+}
+
+/* Whether the text has no more than the last fields: page sizes, a cgroup and the IPC. */
+static bool has_only_last_fields(whet_bytes text)
 {
     for (whet_bytes word; scan_word(&text, &word);)
-        if (!is_page_size(word))
+        if (!is_page_size(word) && !is_cgroup(word))
             return bytes_is(word, "IPC:");
     return true;
 }
@@ -42,10 +53,10 @@ static bool starts_later_fields(whet_bytes from, whet_bytes word, whet_bytes res
     size_t width = from.size - rest.size;
     uint64_t address;
     if (width == SCRIPT_COLUMN_WIDTH && text_is_hex(word, &address))
-        return has_only_page_sizes(rest);
+        return has_only_last_fields(rest);
     return bytes_starts_with(from, "\t\t") || bytes_is(word, "ilen:") || bytes_is(word, "insn:") ||
            bytes_is(word, "IPC:") || bytes_is(word, "=>") || is_register(word) ||
-           (is_page_size(word) && has_only_page_sizes(rest));
+           ((is_page_size(word) || is_cgroup(word)) && has_only_last_fields(rest));
 }
 
 /* Named branches follow a frame with no blank between. Only a module or an offset shows where the
@@ -118,10 +129,11 @@ bool script_is_dump(whet_bytes line)
     };
     whet_bytes text = text_trim_start(line), rest = text;
     uint64_t number;
-    bool is_number = scan_hex(&rest, &number);
     if (line.size && line.data[0] != '\t')
         return bytes_starts_with(text, "BPF output:") || bytes_starts_with(text, "BPF string:") ||
-               (line.size - text.size == BPF_INDENT && is_number && bytes_starts_with(rest, ": "));
+               (line.size - text.size == BPF_INDENT && scan_hex(&rest, &number) &&
+                bytes_starts_with(rest, ": "));
+    bool is_number = scan_hex(&rest, &number);
     if (is_number && (rest.size == 0 || text_is_blank(rest.data[0])))
         return text.size - rest.size == SCRIPT_COLUMN_WIDTH && bytes_starts_with(rest, "\t");
     return bytes_ends_with(text, ":") || scan_past(&rest, ":\t") ||

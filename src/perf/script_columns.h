@@ -2,8 +2,9 @@
  * Finds a sample's IP among the fields that perf script prints after the event:
  *
  *     TRACE ADDR DATA_SRC WEIGHT LATENCIES CGROUP  IP SYMBOL (MODULE)  REGISTERS BRANCHES
- *     INSTRUCTION PHYS_ADDR PAGE_SIZES IPC
+ *     INSTRUCTION PHYS_ADDR PAGE_SIZES CGROUP IPC
  *
+ * The cgroup's place depends on the version of perf.
  * The fields after the IP are called the later fields here. With a source line or a call chain
  * they go on the last line of that. */
 #pragma once

@@ -23,7 +23,7 @@ static whet_bytes before(whet_bytes text, const uint8_t *end)
     return (whet_bytes){text.data, (size_t)(end - text.data)};
 }
 
-static whet_bytes last_word(whet_bytes text)
+static ALWAYS_INLINE whet_bytes last_word(whet_bytes text)
 {
     text = text_trim_end(text);
     size_t start = text.size;
@@ -40,7 +40,7 @@ struct field {
     size_t padding;     /* The blanks after it. */
 };
 
-static struct field last_field(whet_bytes text)
+static ALWAYS_INLINE struct field last_field(whet_bytes text)
 {
     struct field field = {.word = last_word(text)};
     field.earlier = before(text, field.word.data);
@@ -127,7 +127,7 @@ static bool parse_cpu(whet_bytes word, uint32_t *cpu)
 static bool is_misc(whet_bytes word)
 {
     for (size_t i = 0; i < word.size; i++)
-        if (!word.data[i] || !strchr("KUHGgMESp", word.data[i]))
+        if (word.data[i] < 'E' || word.data[i] == '[' || !strchr("KUHGgMESp", word.data[i]))
             return false;
     return word.size > 0;
 }

@@ -62,7 +62,7 @@ bool folded_split_columns(struct profile *profile, const struct folded_sums *lin
     struct evidence e = {0};
     *has_columns = false;
     *short_lines = 0;
-    for (size_t i = 0; i < lines->items.count && 2 * e.unnumbered < lines->items.count; i++) {
+    for (size_t i = 0; i < lines->items.count && 3 * e.unnumbered <= lines->items.count; i++) {
         const struct folded_sum *sum = &lines->items.data[i];
         struct split split;
         bool is_numbered = sum->stack && split_name(profile, sum->stack, &split);

@@ -28,6 +28,14 @@ static bool is_numeric(whet_bytes word)
 whet_bytes folded_final_number(whet_bytes text)
 {
     size_t start = text.size;
+    while (start > 0 && text_is_digit(text.data[start - 1]))
+        start--;
+    if (likely(start > 0 && text_is_blank(text.data[start - 1])))
+        return bytes_from(text, start);
+    if (start > 0 && text.data[start - 1] != '.' && text.data[start - 1] != ',' &&
+        text.data[start - 1] != '+' && text.data[start - 1] != '-' &&
+        (text.data[start - 1] | ' ') != 'e')
+        return (whet_bytes){0};
     while (start > 0 && text.data[start - 1] > ' ' && text.data[start - 1] <= 'e' &&
            text.data[start - 1] != ';')
         start--;

@@ -30,6 +30,7 @@ struct reader {
     struct exact_number weight;
 
     uint64_t stacks, first_line, last_line; /* Of those with a weight. */
+    uint64_t indented_names;                /* Such lines without a caller, as in a nested list. */
     bool has_one_column;                    /* As FOLDED_ONE_COLUMN says. */
     struct listing dropped;
     /* The first weight that cannot be read. That is the fault only if the text is folded stacks. */
@@ -92,10 +93,13 @@ static size_t common_prefix(whet_bytes a, whet_bytes b)
 {
     enum {
         BLOCK = 32,
+        WORD = 8,
     };
     size_t size = MIN(a.size, b.size), same = 0;
     while (same + BLOCK <= size && memcmp(a.data + same, b.data + same, BLOCK) == 0)
         same += BLOCK;
+    while (same + WORD <= size && memcmp(a.data + same, b.data + same, WORD) == 0)
+        same += WORD;
     while (same < size && a.data[same] == b.data[same])
         same++;
     return same;
@@ -162,15 +166,16 @@ static bool has_cr_line_ends(whet_bytes line)
     return false;
 }
 
-/* A first line such as "Profile of release 1.2.3". */
-static bool is_title(const struct reader *r, whet_bytes text, enum number_syntax syntax)
+/* A first line such as "Version 1.2.3" or "Samples in all 1,024", but not "main 1,024". */
+static bool is_title(const struct reader *r, whet_bytes text, whet_bytes number)
 {
     return r->stacks == 0 && r->dropped.count == 0 && !memchr(text.data, ';', text.size) &&
-           memchr(text.data, ' ', text.size) && syntax == NUMBER_MALFORMED;
+           (memchr(text.data, ' ', text.size) || !memchr(number.data, ',', number.size));
 }
 
 static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
 {
+    bool is_indented = line.size && text_is_blank(line.data[0]);
     /* Files that were joined bring their byte order marks along. */
     line = trim(bytes_from(line, bytes_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
     if (line.size && has_cr_line_ends(line)) {
@@ -185,7 +190,7 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
     whet_bytes word = folded_final_number(line);
     whet_bytes text = trim((whet_bytes){line.data, line.size - word.size});
     enum number_syntax syntax = word.size ? weight_parse(word, &r->weight) : NUMBER_MALFORMED;
-    if (word.size == 0 || is_title(r, text, syntax)) {
+    if (word.size == 0 || (syntax == NUMBER_MALFORMED && is_title(r, text, word))) {
         listing_add(&r->dropped, "%" PRIu64, input_line_number(r->in));
         return true;
     }
@@ -195,6 +200,7 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
     } else if (!r->has_other_weight) {
         note_spelling(r, word);
     }
+    r->indented_names += is_indented && !memchr(text.data, ';', text.size);
     r->last_line = input_line_number(r->in);
     r->first_line = r->stacks++ ? r->first_line : r->last_line;
     return intern_stack(r, text, &r->stack, err);
@@ -262,6 +268,11 @@ static bool check_form(struct reader *r, const struct folded_sums *sums, whet_er
         return error_set(err, WHET_MALFORMED, "%s: there are no stacks in it", name);
     double lines[FOLDED_FORMS] = {0};
     count_forms(r, sums, lines);
+    if (r->indented_names < r->stacks || dropped > 1) {
+        double nested = MIN(lines[FOLDED_NAME], (double)r->indented_names);
+        lines[FOLDED_NAME] -= nested;
+        lines[FOLDED_OTHER] += nested;
+    }
     if (!folded_is_plausible(lines, (double)dropped)) {
         if (dropped == 0 || (double)dropped < lines[FOLDED_OTHER])
             return error_set(err, WHET_UNSUPPORTED,
@@ -313,7 +324,8 @@ static bool finish(struct reader *r, const struct load_options *options, whet_er
         if (r->sums.items.data[r->sums.items.count - 1].stack == r->last_stack)
             drop_heading(r, &r->sums.items.data[r->sums.items.count - 1], r->last_line);
     }
-    struct folded_sums columns[2] = {0};
+    struct folded_sums columns[2] = {{.first_stack = r->sums.first_stack},
+                                     {.first_stack = r->sums.first_stack}};
     uint64_t short_lines = 0;
     bool has_columns = false;
     bool ok = (r->has_one_column || folded_split_columns(r->profile, &r->sums, columns,
@@ -334,7 +346,8 @@ static bool finish(struct reader *r, const struct load_options *options, whet_er
 bool folded_read(struct profile *profile, struct input *in, const struct load_options *options,
                  whet_error *err)
 {
-    struct reader r = {.profile = profile, .in = in};
+    struct reader r = {
+        .profile = profile, .in = in, .sums.first_stack = (uint32_t)profile->stacks.count};
     bool ok = read_lines(&r, err) && finish(&r, options, err);
     vec_free(&r.previous);
     vec_free(&r.prefixes);

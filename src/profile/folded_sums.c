@@ -9,6 +9,32 @@ static COLD void add_decimals(struct folded_sums *sums, unsigned decimals)
     sums->decimals = decimals;
 }
 
+static bool find_or_add(struct folded_sums *sums, uint32_t stack, size_t *place, whet_error *err)
+{
+    *place = sums->items.count;
+    if (stack >= sums->first_stack) {
+        size_t own = stack - sums->first_stack;
+        if (own >= sums->places.count && !vec_extend(&sums->places, own + own / 8 + 1, err))
+            return false;
+        if (sums->places.data[own]) {
+            *place = sums->places.data[own] - 1;
+            return true;
+        }
+        sums->places.data[own] = (uint32_t)*place + 1;
+    } else {
+        uint32_t id, hash = hash_pair(stack, 0);
+        for (struct table_probe p = table_find(&sums->index, hash); table_next(&p, &id);) {
+            if (sums->items.data[id].stack == stack) {
+                *place = id;
+                return true;
+            }
+        }
+        if (!table_add(&sums->index, hash, *place, err))
+            return false;
+    }
+    return vec_push(&sums->items, err, (struct folded_sum){.stack = stack});
+}
+
 bool folded_sums_add(struct folded_sums *sums, uint32_t stack, struct exact_number weight,
                      uint64_t lines, whet_error *err)
 {
@@ -18,18 +44,13 @@ bool folded_sums_add(struct folded_sums *sums, uint32_t stack, struct exact_numb
         sums->overflowed |= !weight_rescale(&weight.digits, weight.decimals, sums->decimals);
     if (lines != 1)
         sums->overflowed |= __builtin_mul_overflow(weight.digits, (__int128)lines, &weight.digits);
-    uint32_t id, hash = hash_pair(stack, 0);
-    for (struct table_probe p = table_find(&sums->index, hash); table_next(&p, &id);) {
-        struct folded_sum *sum = &sums->items.data[id];
-        if (sum->stack == stack) {
-            sums->overflowed |= __builtin_add_overflow(sum->digits, weight.digits, &sum->digits);
-            sum->lines += lines;
-            return true;
-        }
-    }
-    return vec_push(&sums->items, err,
-                    (struct folded_sum){.digits = weight.digits, .lines = lines, .stack = stack}) &&
-           table_add(&sums->index, hash, sums->items.count - 1, err);
+    size_t place;
+    if (!find_or_add(sums, stack, &place, err))
+        return false;
+    struct folded_sum *sum = &sums->items.data[place];
+    sums->overflowed |= __builtin_add_overflow(sum->digits, weight.digits, &sum->digits);
+    sum->lines += lines;
+    return true;
 }
 
 /* A total that is too large saturates, and choosing the samples then fails. */
@@ -78,6 +99,8 @@ bool folded_sums_move(const struct folded_sums *sums, struct profile *profile, u
     unsigned decimals = decimals_that_fit(sums, &profile->events.data[event]);
     set_decimals(profile, event, decimals);
     profile->events.data[event].lacks_counts = true;
+    if (!profile_reserve_samples(profile, sums->items.count, err))
+        return false;
     for (size_t i = 0; i < sums->items.count; i++) {
         const struct folded_sum *sum = &sums->items.data[i];
         uint64_t weight = sums->overflowed
@@ -97,5 +120,6 @@ bool folded_sums_move(const struct folded_sums *sums, struct profile *profile, u
 void folded_sums_free(struct folded_sums *sums)
 {
     vec_free(&sums->items);
+    vec_free(&sums->places);
     table_free(&sums->index);
 }

@@ -12,11 +12,15 @@ struct folded_sum {
     uint32_t stack; /* 0 for a sum that is left out. */
 };
 
-/* Zeroed, it is empty. */
+/* Zeroed but for `first_stack`, it is empty. */
 struct folded_sums {
     VEC(struct folded_sum) items; /* In the order of their first lines. */
     unsigned decimals;            /* Of every item. */
     bool overflowed;
+    /* Stacks from `first_stack` on have their item's place plus one in `places`. Those that earlier
+     * files have made, which may be very many, are in `index`. */
+    uint32_t first_stack;
+    VEC(uint32_t) places;
     struct table index;
 };
 

@@ -101,10 +101,10 @@ static bool push_children(struct writer *w, const struct tree_node *parent, whet
     return true;
 }
 
-static bool mostly_ends_in_numbers(const struct tree *tree)
+static bool mostly_ends_in_numbers(const struct tree *tree, size_t most_stacks)
 {
     size_t numbered = 0, others = 0;
-    for (size_t i = 1; i < tree->nodes.count && 2 * others < tree->nodes.count; i++) {
+    for (size_t i = 1; i < tree->nodes.count && 3 * others < most_stacks; i++) {
         const struct tree_node *node = &tree->nodes.data[i];
         if (node->ends_stack && folded_final_number(tree->frames.data[node->frame].name).size)
             numbered++;
@@ -114,9 +114,9 @@ static bool mostly_ends_in_numbers(const struct tree *tree)
     return numbered > 2 * others;
 }
 
-static bool write_lines(struct writer *w, struct output *out, whet_error *err)
+static bool write_lines(struct writer *w, size_t most_stacks, struct output *out, whet_error *err)
 {
-    if (mostly_ends_in_numbers(w->tree))
+    if (mostly_ends_in_numbers(w->tree, most_stacks))
         output_text(out, FOLDED_ONE_COLUMN "\n");
     if (!push_children(w, &w->tree->nodes.data[0], err))
         return false;
@@ -145,7 +145,7 @@ bool folded_write(const struct selection *selection, enum tree_root root, bool a
     struct writer w = {.tree = &tree, .form = selection->form};
     bool ok = tree_build(&tree, selection, root, annotate ? reduce_to_marked_text : reduce_to_text,
                          err) &&
-              write_lines(&w, out, err);
+              write_lines(&w, selection->samples.count, out, err);
     vec_free(&w.steps);
     vec_free(&w.path);
     return ok;

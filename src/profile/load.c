@@ -8,12 +8,14 @@
 #include "jfr/reader.h"
 #include "perf/script.h"
 #include "profile/folded.h"
+#include "profile/foreign_text.h"
 #include "profile/import_jfr.h"
 #include "profile/import_perf.h"
 #include "profile/import_script.h"
 #include "profile/naming.h"
 #include "profile/pprof.h"
 #include "profile/pprof_file.h"
+#include "profile/stack_counts.h"
 #include "profile/symbolize.h"
 
 enum {
@@ -39,7 +41,7 @@ static bool is_binary(whet_bytes start)
     return controls > BYTES_TO_JUDGE / 8 || bytes_until_nul(start).size < start.size;
 }
 
-/* What the input is, if it is known to be neither perf script text nor folded stacks. */
+/* What the input is, if it is known to be none of the texts that whet reads. */
 static const char *foreign_format(whet_bytes start)
 {
     if (bytes_starts_with(start, "PK\3\4"))
@@ -55,7 +57,7 @@ static const char *foreign_format(whet_bytes start)
     if (bytes_starts_with(start, "{\"") || bytes_starts_with(start, "{\n") ||
         bytes_starts_with(start, "{\r"))
         return "JSON";
-    return NULL;
+    return foreign_text_kind(start);
 }
 
 bool profile_check_not_jfr(const struct input *in, const struct load_options *options,
@@ -86,10 +88,15 @@ static bool read_input(struct profile *profile, struct input *in,
         return pprof_read(profile, in, options, err);
     const char *format = foreign_format(start);
     if (format)
-        return error_set(err, WHET_UNSUPPORTED,
-                         "%s: this is %s, not a format that whet reads: perf.data, perf script "
-                         "text, JFR, pprof or folded stacks",
-                         input_name(in), format);
+        return error_set(
+            err, WHET_UNSUPPORTED,
+            "%s: this is %s, not a format that whet reads: perf.data, perf script "
+            "text, JFR, pprof, folded stacks, or the stacks of bpftrace, bcc or DTrace",
+            input_name(in), format);
+    if (bpftrace_is_output(start))
+        return bpftrace_read(profile, in, options, err);
+    if (stack_blocks_are_output(start))
+        return stack_blocks_read(profile, in, start, options, err);
     if (perf_is_script(start))
         return profile_import_script(profile, in, options->inline_frames, options->warnings, err);
     return folded_read(profile, in, options, err);

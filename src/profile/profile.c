@@ -210,6 +210,12 @@ bool profile_intern_labels(struct profile *profile, struct profile_labels labels
     return ADD(&profile->labels, &profile->labels_index, hash, id, err, labels);
 }
 
+bool profile_reserve_samples(struct profile *profile, size_t more, whet_error *err)
+{
+    return vec_reserve(&profile->samples, more, err) &&
+           table_reserve(&profile->sample_index, more, err);
+}
+
 bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err)
 {
     struct profile_event *event = &profile->events.data[sample.event];

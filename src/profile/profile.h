@@ -236,6 +236,9 @@ static inline bool profile_descend(struct profile *profile, profile_path *path, 
            vec_push(path, err, (struct profile_level){location, *stack});
 }
 
+/* Makes room for so many more distinct samples. */
+bool profile_reserve_samples(struct profile *profile, size_t more, whet_error *err);
+
 /* Adds to the sample with the same stack, labels, event and signs, and to the event's `samples`. */
 bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err);
 

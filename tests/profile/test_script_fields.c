@@ -141,6 +141,10 @@ TEST(newer_fields_leave_the_stack_alone)
         "app   42 5.000001: 3 cycles:  /user.slice\n\t10 f+0x1 (/m+0x1010)\n\t20 main "
         "(/m+0x20)\n\n",
         "app      42          3  /user.slice\n\t10 f (/m)\n\t20 main (/m)\n\t\tadd %rax, (%rbx)\n",
+        "app      42          3 \n\t              10 f (/m)\n\t              20 main (/m)\n 4K "
+        "/a.slice\n",
+        "app      42          3 \n\t              10 f (/m)\n\t              20 main (/m)\n        "
+        "       0\n",
         "VM: 1234 VCPU:001 app   42 5.000001: 3 cycles: \n\t10 f (/m)\n\t20 main (/m)\n\n",
         "     app    42   1     5.000001: 3 cycles: \n\t10 f (/m)\n\t20 main (/m)\n\n",
         "app   42 5.000001: 3 cycles: \n\t10 f (/m)\n\t20 main (/m)\n \t IPC: 1.50 (3/2) \n"
@@ -157,7 +161,8 @@ TEST(newer_fields_leave_the_stack_alone)
         assert_string_equal(sh("whet report --json in | jq -c '[.rows[].module] | unique'"),
                             "[\"/m\"]\n");
     }
-    static const char *const later[] = {"\t\tmovq (%rax), %rbx", " \t IPC: 1.50 (3/2) ",
+    static const char *const later[] = {" N/A 4K /a.slice", "\t\tmovq (%rax), %rbx",
+                                        " \t IPC: 1.50 (3/2) ",
                                         "g+0x1 (/m)/f+0x0 (/m)/P/-/-/0/CALL/- "};
     for (size_t i = 0; i < COUNT_OF(later); i++) {
         write_file("in", bytes_of(text("%16s %7d %10d cycles:  /a.slice %16x f (/m+0x10)%s\n",
