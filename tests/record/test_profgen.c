@@ -43,12 +43,20 @@ TEST(by_pseudo_probe)
 
 TEST(two_copies_at_different_addresses_both_count)
 {
-    sh("gcc -O2 -g -D_GNU_SOURCE -pthread -fPIE -pie -o workload $FIXTURES/workload.c && "
-       "whet record --branches=run-ahead -F 200 -o two.data -- "
-       "sh -c './workload turns 200 & ./workload clock 200; wait'");
-    const char *profile = profgen_text("-b workload two.data");
-    CHECK_CONTAINS(text("\n%s", profile), "\nleaf:");
-    CHECK_CONTAINS(text("\n%s", profile), "\nclock_reader:");
+    write_file(
+        "either.c",
+        bytes_of("#include <time.h>\n"
+                 "void first(long), second(long);\n"
+                 "int main(int argc, char **argv) {\n"
+                 "    while (clock() < CLOCKS_PER_SEC / 5) (argc > 1 ? second : first)(1000000);\n"
+                 "}\n"));
+    sh("gcc -O2 -g -fPIE -Dmain=unused -c $FIXTURES/two_loops.c -o loops.o;"
+       "gcc -O2 -g -fPIE -pie either.c loops.o -o either;"
+       "whet record --branches=run-ahead -F 200 -o two.data -- sh -c './either & ./either 2; "
+       "wait'");
+    const char *profile = text("\n%s", profgen_text("-b either two.data"));
+    CHECK_CONTAINS(profile, "\nfirst:");
+    CHECK_CONTAINS(profile, "\nsecond:");
 }
 
 TEST(a_shared_library_gets_its_feedback)
