@@ -160,13 +160,12 @@ static enum occupant judge_occupant(const char *entry, const struct elf *elf)
     whet_error ignored;
     struct stat status;
     struct elf *saved = stat(entry, &status) == 0 ? elf_open(entry, &ignored) : NULL;
+    bool has_id = saved && elf_has_identity(saved, elf->build_id);
     enum occupant verdict = OCCUPANT_TO_KEEP;
-    if (!saved || !elf_has_identity(saved, elf->build_id))
-        verdict = OCCUPANT_TO_REPLACE;
-    else if (bytes_equal(saved->image, elf->image))
+    if (has_id && bytes_equal(saved->image, elf->image))
         verdict = status.st_nlink == 1 ? OCCUPANT_TO_SHARE : OCCUPANT_TO_REPLACE;
-    else if (saved->image.size < elf->image.size && !elf_lacks_code(elf) &&
-             elf_is_same_binary(saved, elf))
+    else if (!has_id || (saved->image.size < elf->image.size && !elf_lacks_code(elf) &&
+                         elf_is_same_binary(saved, elf)))
         verdict = OCCUPANT_TO_REPLACE;
     elf_close(saved);
     return verdict;

@@ -172,11 +172,12 @@ static bool has_same_names(const struct elf_symbols *described, struct elf *bina
         if (!(filter[symbol.value / 16 % FILTER_BITS / 64] >> symbol.value / 16 % 64 & 1) ||
             !is_function(symbol))
             continue;
-        for (size_t p = sort_count_up_to(probes, count, sizeof *probes, symbol.value);
-             p-- > 0 && probes[p].address == symbol.value;) {
-            probes[p].is_described = true;
-            probes[p].is_named_alike |=
-                bytes_equal(name_of(described, symbol), name_of(&own, probes[p].symbol));
+        size_t past = sort_count_up_to(probes, count, sizeof *probes, symbol.value);
+        for (; past && probes[past - 1].address == symbol.value; past--) {
+            struct probe *probe = &probes[past - 1];
+            probe->is_described = true;
+            probe->is_named_alike |=
+                bytes_equal(name_of(described, symbol), name_of(&own, probe->symbol));
         }
     }
     for (size_t p = 0; p < count; p++)

@@ -2,6 +2,7 @@
  * Fingerprints, and debug files and stacks of binaries that share a build id. */
 #include <stdlib.h>
 
+#include "elf/debug_fit.h"
 #include "elf/fingerprint.h"
 #include "elf/locate.h"
 #include "support/stacks.h"
@@ -100,6 +101,42 @@ TEST(the_checksum_chooses_between_debug_files_that_fit)
        "-DSWAP \"$FIXTURES/twin.c\" -o swapped; objcopy --only-keep-debug swapped " STORED "; "
        "objcopy --only-keep-debug ours ours.debug; objcopy -S --add-gnu-debuglink=ours.debug ours");
     assert_string_equal(debug_file_of("ours"), "ours.debug");
+}
+
+/* The copies are of the exact size, so that the sanitizer sees any read past them. */
+TEST(damaged_twins_are_compared_within_their_bounds)
+{
+    sh(BUILD "-g0 -Wl,-z,noseparate-code \"$FIXTURES/twin.c\" -o sound; "
+             "objcopy --only-keep-debug sound sound.debug");
+    const whet_bytes sound[] = {read_file("sound"), read_file("sound.debug")};
+    const struct elf_evidence mapped = {.size = 4096, .end = 4096};
+    struct elf_fingerprint fingerprint = fingerprint_of(sound[0]);
+    uint64_t seed = 11, fitting = 0, others = 0;
+    for (int round = 0; round < 20000; round++) {
+        uint8_t *copies[2];
+        struct elf *files[2];
+        whet_error err;
+        for (size_t i = 0; i < 2; i++) {
+            CHECK((copies[i] = malloc(sound[i].size)) != NULL);
+            memcpy(copies[i], sound[i].data, sound[i].size);
+            for (uint64_t left = random_below(&seed, 40); left; left--)
+                copies[i][random_below(&seed, sound[i].size)] = (uint8_t)random_next(&seed);
+            files[i] = elf_open_image("damaged", (whet_bytes){copies[i], sound[i].size}, &err);
+        }
+        if (files[0] && files[1]) {
+            int passed = elf_debug_file_fits(files[1], files[0]);
+            for (size_t i = 0; i < 2; i++)
+                passed += elf_fits_evidence(files[i], &mapped) +
+                          elf_matches_fingerprint(files[i], &fingerprint);
+            fitting += passed == 5;
+            others += passed < 5;
+        }
+        for (size_t i = 0; i < 2; i++) {
+            elf_close(files[i]);
+            free(copies[i]);
+        }
+    }
+    CHECK(fitting > 0 && others > 0);
 }
 
 /* `waits` blocks, and the twin has another function of the same size in its place. */
