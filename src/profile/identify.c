@@ -22,7 +22,8 @@ struct source_function {
     const struct source_frame *frame; /* The first that was met. */
     struct symbol symbol;             /* Zeroed if it is inlined. */
     whet_bytes name;                  /* Possibly mangled. */
-    uint32_t low_line, high_line;     /* Of its frames. */
+    bool is_inlined_part;
+    uint32_t low_line, high_line; /* Of its frames. */
 };
 
 /* The symbols of sampled functions that have one key. */
@@ -198,10 +199,20 @@ static bool add_function(struct identifier *it, const struct source_function *f,
         !(intern(it, definition->scoped_name, &function.name, err) &&
           intern(it, definition->parameters, &function.identity.arguments, err)))
         return false;
-    if (f->symbol.scope == SYMBOL_LOCAL && clone_name_read(f->symbol.name).is_part &&
-        !(definition && definition->language == DWARF_OTHER_LANGUAGE))
+    bool is_part = f->symbol.scope == SYMBOL_LOCAL && clone_name_read(f->symbol.name).is_part &&
+                   !(definition && definition->language == DWARF_OTHER_LANGUAGE);
+    if (is_part || f->is_inlined_part)
         function.identity.flags |= FUNCTION_IS_PART;
     return vec_push(&it->out->functions, err, function);
+}
+
+/* GCC splits a part off a function and may inline it again, as if called from the declaration. */
+static bool is_inlined_into_itself(const struct source_frame *inner)
+{
+    const struct source_frame *outer = inner + 1;
+    const struct dwarf_definition *definition = inner->definition;
+    return definition && definition == outer->definition && definition->column &&
+           outer->line == definition->line && outer->column == definition->column;
 }
 
 static struct source_function source_function_at(const struct answer *answer, size_t depth)
@@ -209,6 +220,8 @@ static struct source_function source_function_at(const struct answer *answer, si
     return (struct source_function){
         .frame = answer->source.count ? &answer->source.frames[depth] : &no_frame,
         .symbol = depth + 1 >= answer->source.count ? answer->symbol : (struct symbol){0},
+        .is_inlined_part = depth + 1 < answer->source.count &&
+                           is_inlined_into_itself(&answer->source.frames[depth]),
         .low_line = UINT32_MAX,
     };
 }
@@ -217,7 +230,7 @@ static bool is_same_function(const struct source_function *a, const struct sourc
 {
     return a->frame->definition == b->frame->definition && a->symbol.start == b->symbol.start &&
            a->symbol.kind == b->symbol.kind && a->symbol.name.data == b->symbol.name.data &&
-           a->frame->name.data == b->frame->name.data;
+           a->frame->name.data == b->frame->name.data && a->is_inlined_part == b->is_inlined_part;
 }
 
 static bool find_function(struct identifier *it, const struct answer *answer, size_t depth,
@@ -235,16 +248,6 @@ static bool find_function(struct identifier *it, const struct answer *answer, si
     return vec_push(&it->functions, err, f) && table_add(&it->function_index, hash, *id, err);
 }
 
-/* GCC splits a part off a function and may inline it again, as if called from the declaration. */
-static bool is_inlined_into_itself(const struct source_frame *inner)
-{
-    const struct source_frame *outer = inner + 1;
-    const struct dwarf_definition *definition = inner->definition;
-    return is_variant_call(outer->linkage_name, inner->linkage_name) ||
-           (definition && definition == outer->definition && definition->column &&
-            outer->line == definition->line && outer->column == definition->column);
-}
-
 static bool add_frames(struct identifier *it, const struct answer *answer, bool inline_frames,
                        whet_error *err)
 {
@@ -252,8 +255,6 @@ static bool add_frames(struct identifier *it, const struct answer *answer, bool 
     size_t count = MAX(answer->source.count, (size_t)1);
     for (size_t i = inline_frames ? 0 : count - 1; i < count; i++, address.frame_count++) {
         const struct source_frame *place = source_function_at(answer, i).frame;
-        while (i + 1 < count && is_inlined_into_itself(&answer->source.frames[i]))
-            i++;
         struct profile_frame frame = {
             .line = place->line, .column = place->column, .discriminator = place->discriminator};
         if (!find_function(it, answer, i, &frame.function, err) ||
@@ -478,15 +479,19 @@ static bool number_by_lines(struct identifier *it, whet_error *err)
         if ((functions[i].identity.flags & FUNCTION_LACKS_SCOPE) && !functions[i].identity.serial)
             order[count++] = i;
     qsort_r(order, count, sizeof *order, by_name_and_line, it);
-    for (size_t i = 0, first = 0, high = 0; i < count; i++) {
+    uint32_t rank = 0, high = 0;
+    for (size_t i = 0, first = 0; i < count; i++) {
         const struct source_function *f = &it->functions.data[order[i]];
         struct profile_function *own = &functions[order[i]], *leader = &functions[order[first]];
-        bool is_new = own->name != leader->name || own->identity.file != leader->identity.file;
+        bool is_new =
+            i == 0 || own->name != leader->name || own->identity.file != leader->identity.file;
+        rank = is_new ? 0 : rank;
         for (size_t k = first; !is_new && k < i && f->high_line && f->low_line > high; k++)
             is_new = unit_of(&it->functions.data[order[k]]) == unit_of(f);
         first = is_new ? i : first;
         high = is_new ? f->high_line : MAX(high, f->high_line);
-        own->identity.serial = it->functions.data[order[first]].low_line;
+        own->identity.serial = rank += is_new;
+        own->identity.flags |= FUNCTION_SERIAL_IS_RANK;
     }
     return true;
 }

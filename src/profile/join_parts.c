@@ -5,6 +5,31 @@
 #include "profile/naming.h"
 #include "symbolize/clones.h"
 
+static bool calls_variant(const struct profile *profile, const struct profile_function *caller,
+                          const struct profile_function *callee)
+{
+    return caller->name == callee->name &&
+           is_variant_call(profile_string(profile, caller->system_name),
+                           profile_string(profile, callee->system_name));
+}
+
+/* The frame that is left has the outer one's function, and the inner one's line. */
+static void join_inlined(struct profile *profile, struct profile_location *location)
+{
+    struct profile_frame *frames = &profile->frames.data[location->first_frame];
+    uint32_t last = 0;
+    for (uint32_t i = 1; i < location->frame_count; i++) {
+        const struct profile_function *callee = &profile->functions.data[frames[last].function];
+        const struct profile_function *caller = &profile->functions.data[frames[i].function];
+        if (((callee->identity.flags & FUNCTION_IS_PART) && caller->name == callee->name) ||
+            calls_variant(profile, caller, callee))
+            frames[last].function = frames[i].function;
+        else
+            frames[++last] = frames[i];
+    }
+    location->frame_count = last + 1;
+}
+
 static bool calls_own_part(const struct profile *profile, const struct profile_location *outer,
                            const struct profile_location *inner)
 {
@@ -18,9 +43,7 @@ static bool calls_own_part(const struct profile *profile, const struct profile_l
     if (callee->identity.flags & ~caller->identity.flags & FUNCTION_IS_PART)
         return bytes_equal(frame_at(profile, outer, 0).name,
                            frame_at(profile, inner, inner->frame_count - 1).name);
-    return caller->name == callee->name &&
-           is_variant_call(profile_string(profile, caller->system_name),
-                           profile_string(profile, callee->system_name));
+    return calls_variant(profile, caller, callee);
 }
 
 static bool may_have_parts(const struct profile *profile)
@@ -58,6 +81,9 @@ bool profile_join_parts(struct profile *profile, whet_error *err)
 {
     if (!may_have_parts(profile))
         return true;
+    for (size_t i = 0; i < profile->locations.count; i++)
+        if (profile->locations.data[i].frame_count > 1)
+            join_inlined(profile, &profile->locations.data[i]);
     for (size_t i = 1; i < profile->stacks.count; i++) {
         struct profile_stack *stack = &profile->stacks.data[i];
         const struct profile_location *locations = profile->locations.data;

@@ -337,7 +337,7 @@ static bool share_no_serial(struct run run)
     return all == BOTH_SIDES;
 }
 
-/* Ranks stand for the same functions in two builds only if those have equally many. */
+/* Ranks stand for the same functions in two profiles only if those have equally many. */
 static bool add_serials(struct run run)
 {
     bool is_given = is_spelled_out(run, NAME_SERIAL), ordered = is_given, hashed = is_given;
@@ -347,8 +347,11 @@ static bool add_serials(struct run run)
         struct serial_counts counts = count_serials(build);
         ordered |= counts.ordered > 1;
         hashed |= counts.hashed > 1;
-        for (size_t i = 0; i < build.count; i++)
-            ranks[build.items[i]->side] = MAX(ranks[build.items[i]->side], counts.ordered);
+        for (size_t i = 0; i < build.count; i++) {
+            const struct namesake *n = build.items[i];
+            size_t known = n->flags & FUNCTION_SERIAL_IS_RANK ? n->serial : counts.ordered;
+            ranks[n->side] = MAX(ranks[n->side], known);
+        }
     }
     ordered &= !ranks[0] || !ranks[1] || ranks[0] == ranks[1];
     for (struct run rest = run, build; take_equal(&rest, by_build, &build);)

@@ -62,7 +62,8 @@ enum function_flags {
     FUNCTION_LACKS_SCOPE = 1 << 3,   /* Its file stands in for that, so the name always has it. */
     FUNCTION_HAS_NO_PLACE = 1 << 4,  /* Its file was not looked for. */
     FUNCTION_SERIAL_IS_HASH = 1 << 5,
-    FUNCTION_IS_RUST = 1 << 6, /* The hash is of a symbol, and differs for each instance. */
+    FUNCTION_SERIAL_IS_RANK = 1 << 6, /* It counts only namesakes that have samples. */
+    FUNCTION_IS_RUST = 1 << 7,        /* The hash is of a symbol, and differs for each instance. */
 };
 
 /* What tells functions of one name apart. Whatever is unknown is 0. */

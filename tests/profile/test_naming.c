@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "profile/frame.h"
 #include "profile/naming.h"
 #include "profile/symbolize.h"
 #include "support/elf_tools.h"
@@ -114,6 +115,62 @@ TEST(inlined_functions_without_a_scope_have_their_file)
                                                             "pack [namesakes.cpp#2]\n"
                                                             "visit [namesakes.cpp]\n");
     }
+}
+
+TEST(lines_that_happened_to_be_sampled_do_not_split_a_function)
+{
+    write_file("in.cc", bytes_of("volatile long sink;\n"
+                                 "static void put(bool early) {\n"
+                                 "    if (early) sink = 1;\n"
+                                 "    else sink = 2;\n"
+                                 "}\n"
+                                 "extern \"C\" void first() { put(true); }\n"
+                                 "int main() { put(false); }\n"));
+    sh("clang++-22 -O2 -gline-tables-only in.cc -o lines");
+    whet_error err;
+    struct profile *profiles[] = {sample("lines", "first"), sample("lines", "main")};
+    CHECK_OK(profiles_name_functions(profiles, 2, &err));
+    assert_string_equal(list(profiles[0], "put"), "put [in.cc]\n");
+    assert_string_equal(list(profiles[1], "put"), "put [in.cc]\n");
+}
+
+/* How many addresses have a frame of `name` inlined right into another. */
+static size_t count_nested(const struct profile *profile, const char *name)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct profile_location *location = &profile->locations.data[i];
+        for (uint32_t depth = 1; depth < location->frame_count; depth++)
+            count += bytes_is(frame_at(profile, location, depth - 1).name, name) &&
+                     bytes_is(frame_at(profile, location, depth).name, name);
+    }
+    return count;
+}
+
+TEST(a_part_that_is_inlined_again_is_no_recursion_but_an_inlined_call_is)
+{
+    write_file(
+        "in.c",
+        bytes_of(
+            "#include <stdio.h>\n"
+            "volatile int sink;\n"
+            "void report(int n) {\n"
+            "    if (__builtin_expect(!n, 1)) return;\n"
+            "    puts(\"a\"), printf(\"%d\", n), puts(\"b\"), printf(\"%d\", sink);\n"
+            "    puts(\"c\"), printf(\"%d\", sink);\n"
+            "}\n"
+            "static inline int walk(int n) { return n < 2 ? sink : walk(n - 1) + walk(n - 2); }\n"
+            "int main(int n, char **v) { return walk(n); }\n"));
+    sh("gcc -O2 -g in.c -o split");
+    whet_error err;
+    struct profile *profile = sample("split", NULL);
+    CHECK_OK(profiles_name_functions(&profile, 1, &err));
+    size_t recursions = count_nested(profile, "walk");
+    CHECK(recursions > 0 && count_nested(profile, "report") > 0);
+    CHECK_OK(profile_join_parts(profile, &err));
+    assert_int_equal(count_nested(profile, "report"), 0);
+    assert_int_equal(count_nested(profile, "walk"), recursions);
+    profile_close(profile);
 }
 
 TEST(damaged_entries_leave_every_address_a_name)
