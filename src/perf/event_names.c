@@ -114,7 +114,12 @@ whet_bytes perf_event_pmu(whet_bytes name)
 {
     whet_bytes rest = name;
     size_t size = scan_past(&rest, "/") ? name.size - rest.size - 1 : 0;
-    return (whet_bytes){name.data, scan_past(&rest, "/") ? size : 0};
+    /* In "cycles/period=9/" and "sched:sched_switch/max-stack=3/", the slashes hold only settings.
+     */
+    bool is_event =
+        size && (memchr(name.data, ':', size) ||
+                 perf_event_from_name((whet_bytes){name.data, size}, &(struct perf_event_attr){0}));
+    return (whet_bytes){name.data, !is_event && scan_past(&rest, "/") ? size : 0};
 }
 
 /* Takes what comes before the first of the `ends` off the front of `*rest`. */

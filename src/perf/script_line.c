@@ -220,11 +220,15 @@ static void parse_task(whet_bytes text, bool is_time_padded, struct script_heade
         header->comm = text_trim(before(text, field.word.data + field.word.size));
 }
 
-/* A system call's tracepoint prints its arguments as "fd: 0x00000003". */
-static bool is_argument(whet_bytes word, whet_bytes rest)
+/* Whether a tracepoint's text starts with the word: "fd: 0x00000003", "NR 1" or "comm=tmux:
+ * server". An event's own terms come after a slash. */
+static bool starts_trace(whet_bytes word, whet_bytes rest)
 {
-    return bytes_starts_with(rest, " 0x") && bytes_ends_with(word, ":") &&
-           !memchr(word.data, ':', word.size - 1);
+    const uint8_t *equals = memchr(word.data, '=', word.size);
+    if (equals)
+        return !memchr(word.data, '/', (size_t)(equals - word.data));
+    return bytes_is(word, "NR") || (bytes_starts_with(rest, " 0x") && bytes_ends_with(word, ":") &&
+                                    !memchr(word.data, ':', word.size - 1));
 }
 
 /* Reads the period and the event, and returns what follows them. */
@@ -242,22 +246,16 @@ static whet_bytes parse_after_time(whet_bytes text, struct script_header *header
         text = rest;
         rest = later;
     }
-    if (!bytes_ends_with(word, ":") || is_argument(word, rest))
+    if (!bytes_ends_with(word, ":") || starts_trace(word, rest))
         return text;
     header->event = (whet_bytes){word.data, word.size - 1};
     return rest;
 }
 
-/* Whether a tracepoint's text starts with the word. */
-static bool starts_trace(whet_bytes word, whet_bytes rest)
-{
-    return memchr(word.data, '=', word.size) || bytes_is(word, "NR") || is_argument(word, rest);
-}
-
 /* In a header without a time. A thread's name may have a colon too, as "tmux: server" does. */
 static bool is_event(whet_bytes previous, whet_bytes word, whet_bytes rest)
 {
-    if (word.size < 2 || !bytes_ends_with(word, ":") || is_argument(word, rest))
+    if (word.size < 2 || !bytes_ends_with(word, ":") || starts_trace(word, rest))
         return false;
     whet_bytes later = rest, next;
     if (memchr(word.data, ':', word.size - 1) || is_task_field(previous) ||

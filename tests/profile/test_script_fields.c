@@ -170,3 +170,17 @@ TEST(newer_fields_leave_the_stack_alone)
         assert_string_equal(sh(CONVERT "--root thread --tid 42 in 2>&1"), "app;f 3\n");
     }
 }
+
+TEST(a_tracepoints_text_names_no_event)
+{
+    write_file("in", bytes_of("#1 [001] comm=tmux: server pid=7\n\t10 f (/m)\n\n"
+                              "#1 [001] comm=sh pid=8\n\t10 f (/m)\n\n"));
+    assert_string_equal(sh(CONVERT "--root thread in 2>&1"), "#1;f 2\n");
+}
+
+TEST(events_with_the_same_settings_stay_apart)
+{
+    write_file("in", bytes_of("app 7 1.000000: 5 cycles/period=5/: \n\t10 f (/m)\n\n"
+                              "app 7 2.000000: 5 instructions/period=5/: \n\t10 g (/m)\n\n"));
+    assert_string_equal(sh(CONVERT "in"), "f 5\n");
+}
