@@ -345,19 +345,31 @@ static bool rename_function(struct namer *n, const struct member *m, whet_error 
            intern_name(n, m, NAME_PARTS, &function->unique_name, err);
 }
 
+static bool look_alike(const struct namer *n, const struct namesake *a, const struct namesake *b)
+{
+    const struct module_build *builds = n->modules.builds.data;
+    for (enum name_part part = 0; part < NAME_PARTS; part++)
+        if (!bytes_equal(a->name.parts[part], b->name.parts[part]))
+            return false;
+    return builds[a->build].module == builds[b->build].module && a->serial == b->serial &&
+           bytes_equal(a->file, b->file) && bytes_equal(a->arguments, b->arguments) &&
+           !((a->flags | b->flags) & FUNCTION_LACKS_SCOPE);
+}
+
 static bool name_group(struct namer *n, struct member *first, whet_error *err)
 {
-    bool is_sampled = false, needs_symbols = false;
+    bool is_sampled = false, needs_symbols = false, are_one = true;
     for (const struct member *m = first; m; m = next_member(n, m)) {
         is_sampled |= m->namesake.is_sampled;
         needs_symbols |= !bytes_equal(system_name_of(n, m), system_name_of(n, first));
+        are_one &= look_alike(n, &m->namesake, &first->namesake);
     }
     if (!is_sampled)
         return true;
     for (struct member *m = first; m && needs_symbols; m = next_member(n, m))
         if (!read_symbol(n, m, err))
             return false;
-    if ((first->next || (first->namesake.flags & FUNCTION_LACKS_SCOPE)) &&
+    if ((needs_symbols || !are_one) &&
         !(gather(n, first, err) &&
           namesakes_tell_apart(n->group.data, n->group.count, &n->modules, &n->arena, err)))
         return false;

@@ -159,6 +159,7 @@ TEST(a_part_that_is_inlined_again_is_no_recursion_but_an_inlined_call_is)
             "    puts(\"a\"), printf(\"%d\", n), puts(\"b\"), printf(\"%d\", sink);\n"
             "    puts(\"c\"), printf(\"%d\", sink);\n"
             "}\n"
+            "void (*volatile kept)(int) = report;\n"
             "static inline int walk(int n) { return n < 2 ? sink : walk(n - 1) + walk(n - 2); }\n"
             "int main(int n, char **v) { return walk(n); }\n"));
     sh("gcc -O2 -g in.c -o split");
