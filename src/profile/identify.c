@@ -1,58 +1,10 @@
 /* SPDX-License-Identifier: MIT
  * DWARF says best where a function is defined. Without it, a local symbol has the file of the
  * STT_FILE symbol before it, and Rust's symbols have a hash. */
-#include "profile/identify.h"
-
 #include "base/scan.h"
-#include "base/sort.h"
-#include "profile/name_text.h"
+#include "profile/identifier.h"
 #include "symbolize/clones.h"
 #include "symbolize/name_key.h"
-
-enum {
-    /* For each name. A static inline function may have a copy in every unit. */
-    MAX_STATICS_LOOKED_UP = 4,
-    MAX_STATICS = 256,
-    MAX_RUST_INSTANCES = 2,
-    ROUGH_KEYS = 1 << 17,
-};
-
-/* All frames with one definition and, unless they are inlined, one symbol. */
-struct source_function {
-    const struct source_frame *frame; /* The first that was met. */
-    struct symbol symbol;             /* Zeroed if it is inlined. */
-    whet_bytes name;                  /* Possibly mangled. */
-    bool is_inlined_part;
-    uint32_t low_line, high_line; /* Of its frames. */
-};
-
-/* The symbols of sampled functions that have one key. */
-struct family {
-    uint32_t statics, looked_up, instances;
-    uint64_t header_size; /* Of the code of one that is defined in a header, if any. */
-};
-
-/* A function that only an unsampled copy has a symbol for. */
-struct copy {
-    uint64_t address;
-    uint32_t function;
-};
-
-struct identifier {
-    struct identified *out;
-    whet_symbolizer *symbolizer; /* NULL for code that has no ELF file. */
-    const char *unnamed;
-    VEC(struct source_function) functions;
-    struct table function_index, family_index, symbol_index;
-    VEC(struct family) families;
-    uint8_t rough_keys[ROUGH_KEYS / 8]; /* A bit for each that a family has. */
-    VEC(struct copy) copies;
-    VEC(struct symbol) namesakes;
-    VEC(uint64_t) statics;   /* Addresses of namesakes that DWARF is to be asked about. */
-    VEC(uint32_t) demangled; /* By string id; 0 until it is known. */
-    byte_buffer scratch;
-    bool has_definitions;
-};
 
 static const struct source_frame no_frame;
 
@@ -61,8 +13,8 @@ static bool intern(struct identifier *it, whet_bytes text, uint32_t *id, whet_er
     return strings_intern(&it->out->strings, text, id, err);
 }
 
-static bool set_names(struct identifier *it, whet_bytes name, struct profile_function *function,
-                      whet_error *err)
+bool identifier_set_names(struct identifier *it, whet_bytes name, struct profile_function *function,
+                          whet_error *err)
 {
     if (!intern(it, name, &function->system_name, err) ||
         !vec_extend(&it->demangled, (size_t)function->system_name + 1, err))
@@ -128,7 +80,7 @@ static bool is_source_name(whet_bytes file)
 }
 
 /* Linkers make hidden functions local, and ThinLTO makes static ones global under a new name. */
-static bool is_static(const struct symbol *symbol)
+bool identifier_is_static(const struct symbol *symbol)
 {
     if (symbol->scope != SYMBOL_LOCAL && !clone_name_read(symbol->name).unit_hash)
         return false;
@@ -140,7 +92,7 @@ static bool identify_by_symbol(struct identifier *it, const struct source_functi
 {
     struct clone_name clone = clone_name_read(f->symbol.name);
     bool is_cxx = is_mangled(f->symbol.name);
-    if (!it->symbolizer || !f->symbol.number || !is_static(&f->symbol))
+    if (!it->symbolizer || !f->symbol.number || !identifier_is_static(&f->symbol))
         return true;
     const struct symbol_table *table = symbolizer_symbols(it->symbolizer);
     whet_bytes file = symbol_table_file(table, &f->symbol);
@@ -187,12 +139,13 @@ static bool identify_place(struct identifier *it, const struct source_function *
     return intern_path(it, f->frame->file, &out->file, err);
 }
 
-static bool add_function(struct identifier *it, const struct source_function *f, whet_error *err)
+bool identifier_add_function(struct identifier *it, const struct source_function *f,
+                             whet_error *err)
 {
     const struct dwarf_definition *definition = f->frame->definition;
     struct profile_function function = {.start_line = f->frame->start_line,
                                         .identity.flags = FUNCTION_IS_FROM_BINARY};
-    if (!set_names(it, f->name.size ? f->name : bytes_of(it->unnamed), &function, err) ||
+    if (!identifier_set_names(it, f->name.size ? f->name : bytes_of(it->unnamed), &function, err) ||
         !identify_place(it, f, &function.identity, err))
         return false;
     if (definition && definition->scoped_name.size && !is_mangled(f->name) &&
@@ -215,7 +168,7 @@ static bool is_inlined_into_itself(const struct source_frame *inner)
            outer->line == definition->line && outer->column == definition->column;
 }
 
-static struct source_function source_function_at(const struct answer *answer, size_t depth)
+struct source_function source_function_at(const struct answer *answer, size_t depth)
 {
     return (struct source_function){
         .frame = answer->source.count ? &answer->source.frames[depth] : &no_frame,
@@ -270,190 +223,6 @@ static bool add_frames(struct identifier *it, const struct answer *answer, bool 
     return vec_push(&it->out->addresses, err, address);
 }
 
-static struct family *find_family(const struct identifier *it, uint32_t key)
-{
-    uint32_t id;
-    struct table_probe probe = table_find(&it->family_index, key);
-    return table_next(&probe, &id) ? &it->families.data[id] : NULL;
-}
-
-static struct family *family_of(const struct identifier *it, whet_bytes symbol)
-{
-    uint32_t bit = symbol_rough_key(symbol) % ROUGH_KEYS;
-    return it->rough_keys[bit / 8] >> bit % 8 & 1 ? find_family(it, symbol_name_key(symbol)) : NULL;
-}
-
-static bool add_to_family(struct identifier *it, const struct source_function *f, whet_error *err)
-{
-    uint32_t key = symbol_name_key(f->name), bit = symbol_rough_key(f->name) % ROUGH_KEYS;
-    it->rough_keys[bit / 8] |= (uint8_t)(1U << bit % 8);
-    if (!find_family(it, key) && !(table_add(&it->family_index, key, it->families.count, err) &&
-                                   vec_extend(&it->families, it->families.count + 1, err)))
-        return false;
-    struct family *family = find_family(it, key);
-    if (family && f->symbol.kind == SYMBOL_SIZED && f->frame->definition &&
-        name_is_of_header(f->frame->definition->file))
-        family->header_size = f->symbol.end - f->symbol.start;
-    return true;
-}
-
-static bool is_sampled_symbol(const struct identifier *it, uint64_t start)
-{
-    struct table_probe probe = table_find(&it->symbol_index, hash_pair(start, 0));
-    for (uint32_t id; table_next(&probe, &id);)
-        if (it->functions.data[id].symbol.start == start)
-            return true;
-    return false;
-}
-
-static bool plan_search(struct identifier *it, whet_error *err)
-{
-    for (uint32_t i = 0; i < it->functions.count; i++) {
-        const struct source_function *f = &it->functions.data[i];
-        const struct dwarf_definition *definition = f->frame->definition;
-        if (!add_to_family(it, f, err))
-            return false;
-        if (f->symbol.kind != SYMBOL_NONE) {
-            if (!table_add(&it->symbol_index, hash_pair(f->symbol.start, 0), i, err))
-                return false;
-        } else if (definition && definition->copy_address && !is_mangled(f->name) &&
-                   !vec_push(&it->copies, err,
-                             (struct copy){.address = definition->copy_address, .function = i})) {
-            return false;
-        }
-    }
-    return sort_by_key(it->copies.data, it->copies.count, sizeof(struct copy), err);
-}
-
-/* An inlined function takes the name of its copy's symbol, unless the linker has folded another
- * function onto that. */
-static bool name_by_copy(struct identifier *it, const struct symbol *symbol, whet_error *err)
-{
-    size_t i =
-        sort_count_below(it->copies.data, it->copies.count, sizeof(struct copy), symbol->start);
-    for (; i < it->copies.count && it->copies.data[i].address == symbol->start; i++) {
-        struct source_function *f = &it->functions.data[it->copies.data[i].function];
-        whet_bytes name = clone_name_read(bytes_until_nul(symbol->name)).stem, readable;
-        whet_bytes word = f->frame->name;
-        const uint8_t *end = word.size ? memchr(word.data, '<', word.size) : NULL;
-        word.size = end ? (size_t)(end - word.data) : word.size;
-        if (!demangle(name, &it->scratch, &readable, err))
-            return false;
-        if (is_mangled(name) && word.size &&
-            (word.data[0] == '{' || memmem(readable.data, readable.size, word.data, word.size)))
-            f->name = name;
-    }
-    return true;
-}
-
-static bool see_symbol(struct identifier *it, struct family *family, struct symbol symbol,
-                       whet_error *err)
-{
-    if (is_sampled_symbol(it, symbol.start))
-        return true;
-    symbol.name = bytes_until_nul(symbol.name);
-    struct clone_name clone = clone_name_read(symbol.name);
-    if (clone.is_part || bytes_starts_with(symbol.name, "_R"))
-        return true;
-    if (rust_symbol_hash(clone.stem))
-        return family->instances++ >= MAX_RUST_INSTANCES || vec_push(&it->namesakes, err, symbol);
-    if (!is_static(&symbol))
-        return vec_push(&it->namesakes, err, symbol);
-    if (!it->has_definitions)
-        return family->statics++ >= MAX_STATICS || vec_push(&it->namesakes, err, symbol);
-    /* Code of the same size is another unit's copy, and not worth reading that unit for. */
-    return symbol.end - symbol.start == family->header_size ||
-           family->looked_up++ >= MAX_STATICS_LOOKED_UP ||
-           vec_push(&it->statics, err, symbol.start);
-}
-
-static bool search_symbols(struct identifier *it, whet_error *err)
-{
-    const struct symbol_table *table = symbolizer_symbols(it->symbolizer);
-    for (size_t i = 0, count = symbol_table_count(table); i < count; i++) {
-        whet_bytes name = symbol_table_function_name(table, i);
-        struct family *family = name.size ? family_of(it, name) : NULL;
-        struct symbol symbol;
-        if (!(family || (name.size && it->copies.count)) || !symbol_table_get(table, i, &symbol))
-            continue;
-        if (!name_by_copy(it, &symbol, err) || (family && !see_symbol(it, family, symbol, err)))
-            return false;
-    }
-    return true;
-}
-
-static bool add_inlined_namesake(struct identifier *it, const struct dwarf_inlined_function *other,
-                                 whet_error *err)
-{
-    struct profile_function function = {.identity.flags =
-                                            FUNCTION_IS_FROM_BINARY | FUNCTION_HAS_NO_PLACE};
-    if (other->scoped_name.size)
-        return intern(it, other->scoped_name, &function.name, err) &&
-               intern(it, other->parameters, &function.identity.arguments, err) &&
-               vec_push(&it->out->functions, err, function);
-    whet_bytes name = other->linkage_name;
-    struct family *family = bytes_starts_with(name, "_Z") ? family_of(it, name) : NULL;
-    if (!family || strings_find(&it->out->strings, name))
-        return true;
-    function.identity.serial = rust_symbol_hash(name);
-    if (function.identity.serial && family->instances++ >= MAX_RUST_INSTANCES)
-        return true;
-    function.identity.flags |=
-        function.identity.serial ? FUNCTION_SERIAL_IS_HASH | FUNCTION_IS_RUST : 0;
-    return set_names(it, name, &function, err) && vec_push(&it->out->functions, err, function);
-}
-
-static const struct dwarf_inlined_functions *unit_of(const struct source_function *f)
-{
-    return f->frame->definition ? f->frame->definition->neighbours : NULL;
-}
-
-static bool add_inlined_namesakes(struct identifier *it, whet_error *err)
-{
-    size_t count = it->functions.count;
-    AUTO_FREE uint64_t *units = heap_new(uint64_t, count, err);
-    for (size_t i = 0; units && i < count; i++)
-        units[i] = (uintptr_t)unit_of(&it->functions.data[i]);
-    AUTO_FREE bool *is_done = heap_new(bool, count, err);
-    if (!units || !is_done || !sort_by_key(units, count, sizeof *units, err))
-        return false;
-    /* The order is that of the functions, since no result may depend on where memory lies. */
-    for (size_t i = 0; i < count; i++) {
-        const struct dwarf_inlined_functions *unit = unit_of(&it->functions.data[i]);
-        bool *done = &is_done[sort_count_below(units, count, sizeof *units, (uintptr_t)unit)];
-        for (size_t k = 0; unit && !*done && k < unit->count; k++)
-            if (!add_inlined_namesake(it, &unit->items[k], err))
-                return false;
-        *done = true;
-    }
-    return true;
-}
-
-static bool add_symbol_namesakes(struct identifier *it, whet_error *err)
-{
-    for (size_t i = 0; i < it->namesakes.count; i++) {
-        struct source_function f = {.frame = &no_frame, .symbol = it->namesakes.data[i]};
-        f.name = f.symbol.name;
-        bool is_known = is_mangled(f.name) && !is_static(&f.symbol) &&
-                        strings_find(&it->out->strings, clone_name_read(f.name).stem);
-        if (!is_known && !add_function(it, &f, err))
-            return false;
-    }
-    size_t count = it->statics.count;
-    AUTO_FREE struct answer *answers = heap_new(struct answer, count, err);
-    if (!answers ||
-        (count && !symbolizer_lookup(it->symbolizer, it->statics.data, count, answers, err)))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        size_t outermost = MAX(answers[i].source.count, (size_t)1) - 1;
-        struct source_function f = source_function_at(&answers[i], outermost);
-        f.name = answer_function(&answers[i], outermost);
-        if (!add_function(it, &f, err))
-            return false;
-    }
-    return true;
-}
-
 static int by_name_and_line(const void *left, const void *right, void *context)
 {
     const struct identifier *it = context;
@@ -500,12 +269,6 @@ static void identifier_free(struct identifier *it)
 {
     vec_free(&it->functions);
     table_free(&it->function_index);
-    table_free(&it->family_index);
-    table_free(&it->symbol_index);
-    vec_free(&it->families);
-    vec_free(&it->copies);
-    vec_free(&it->namesakes);
-    vec_free(&it->statics);
     vec_free(&it->demangled);
     vec_free(&it->scratch);
 }
@@ -519,14 +282,7 @@ bool identify_functions(struct identified *out, const struct module_lookup *look
     for (size_t i = 0; i < lookup->count; i++)
         if (!add_frames(&it, lookup->answers ? &lookup->answers[i] : &nothing, inline_frames, err))
             return false;
-    if (it.symbolizer && !(plan_search(&it, err) && search_symbols(&it, err)))
-        return false;
-    for (size_t i = 0; i < it.functions.count; i++)
-        if (!add_function(&it, &it.functions.data[i], err))
-            return false;
-    out->sampled_count = out->functions.count;
-    return number_by_lines(&it, err) && add_symbol_namesakes(&it, err) &&
-           add_inlined_namesakes(&it, err);
+    return identifier_add_with_namesakes(&it, err) && number_by_lines(&it, err);
 }
 
 void identified_free(struct identified *identified)
