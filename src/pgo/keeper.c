@@ -26,9 +26,7 @@ static pid_t keeper_pid; /* Set in the keeper, and so in the worker. */
 /* Its default action would leave a core file in the user's folder. */
 static void quit_without_core(int number)
 {
-    prctl(PR_SET_DUMPABLE, 0);
-    signal(number, SIG_DFL);
-    raise(number);
+    _exit(128 + number);
 }
 
 static _Noreturn void be_worker(const struct keeper_job *job, const sigset_t *mask)
