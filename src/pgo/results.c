@@ -49,6 +49,22 @@ static const char *path_in(struct output_folder *folder, const char *name)
     return steps_text(&folder->text, "%s/%s", folder->path, name);
 }
 
+/* Root gives results to the folder's owner, who could not otherwise replace them all. */
+static struct stat owner_of_results(const struct output_folder *folder)
+{
+    struct stat about;
+    if (geteuid() != 0 || stat(folder->path, &about) != 0)
+        return (struct stat){.st_uid = (uid_t)-1, .st_gid = (gid_t)-1};
+    return about;
+}
+
+static void give_to_owner(const struct output_folder *folder, int fd, mode_t mode)
+{
+    struct stat as = owner_of_results(folder);
+    as.st_mode = mode;
+    tree_set_owner_and_mode(fd, &as);
+}
+
 static bool exists(const char *path)
 {
     struct stat about;
@@ -141,6 +157,7 @@ static bool write_manifest(struct output_folder *folder, const char *name, const
     struct output out;
     if (!output_open(&out, draft, err))
         return false;
+    give_to_owner(folder, out.fd, 0644);
     for (size_t i = 0; i < list->count; i++)
         output_format(&out, "%s %s\n", list->data[i].hash, list->data[i].name);
     return output_finish(&out, err) && (rename(draft, path_in(folder, name)) == 0 ||
@@ -266,7 +283,14 @@ static bool move_in(struct output_folder *folder, const char *name, whet_error *
         return error_no_memory(err);
     if (!exists(from))
         return true;
+    const char *top =
+        path_in(folder, steps_text(&folder->text, "%.*s", (int)strcspn(name, "/"), name));
+    bool makes_folder = strchr(name, '/') && !exists(top);
     tree_make_parents(to);
+    AUTO_CLOSE int made =
+        makes_folder ? open(top, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (made >= 0)
+        give_to_owner(folder, made, 0755);
     return rename(from, to) == 0 || error_system(err, "cannot write %s", to);
 }
 
@@ -299,6 +323,7 @@ static bool settle(const char *path, whet_error *err)
 static bool stage(struct output_folder *folder, const char *from, whet_error *err)
 {
     manifest fresh = {0};
+    struct stat owner = owner_of_results(folder);
     bool ok = list_files(folder, from, "", &fresh, err) && list_owned(folder, err);
     for (size_t i = 0; ok && i < fresh.count; i++)
         ok = check_name(folder, fresh.data[i].name, err);
@@ -309,8 +334,8 @@ static bool stage(struct output_folder *folder, const char *from, whet_error *er
         struct stat as;
         tree_make_parents(copy);
         ok = (stat(source, &as) == 0 || error_system(err, "%s", source));
-        as.st_uid = (uid_t)-1;
-        as.st_gid = (gid_t)-1;
+        as.st_uid = owner.st_uid;
+        as.st_gid = owner.st_gid;
         ok = ok && tree_copy(source, copy, &as, err);
     }
     ok = ok && (folder->has_manifest || write_manifest(folder, MANIFEST, &folder->owned, err)) &&

@@ -66,6 +66,15 @@ TEST(a_result_that_was_edited_is_the_users)
     CHECK_CONTAINS(err.message, "out/flags is not from an earlier run, or was changed since");
 }
 
+TEST(roots_results_in_a_users_folder_are_the_users)
+{
+    whet_error err;
+    sh("rm -rf one out; mkdir -p one/counts out; echo 1 | tee one/flags one/counts/app; chown "
+       "4321:4322 out");
+    CHECK_OK(results_publish("out", "one", &err));
+    assert_string_equal(sh("find out -printf '%%U:%%G\\n' | uniq -c | xargs"), "5 4321:4322\n");
+}
+
 /* As the release before manifests wrote them, with two files of the user's. */
 static void write_results_without_manifest(void)
 {

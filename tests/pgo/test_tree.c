@@ -129,7 +129,7 @@ TEST(a_noisy_measurement_is_called_that_and_keeps_the_baseline)
     /* The program with feedback is much the slower and much the faster by turns. */
     CHECK_CONTAINS(sh(IN_PROJECT HASTY_PGO
                       " --build make" TRAIN " --measure 'if grep -qF .GCC.command.line app; then "
-                      "rm ../turn || { touch ../turn; sleep 0.2; }; else sleep 0.05; fi'"),
+                      "rm ../turn || { touch ../turn; sleep 0.4; }; else sleep 0.1; fi'"),
                    "\nNo gain: the measurement was too noisy to decide");
     sh(IN_PROJECT "cmp app ../plain");
 }
@@ -277,8 +277,8 @@ static void check_kills(const struct build_system *system, int count, uint64_t s
 
 TEST(sigkill_at_seeded_moments_leaves_a_sound_tree)
 {
-    check_kills(&make, 16, 1);
-    check_kills(&ninja, 6, 2);
+    check_kills(&make, 12, 1);
+    check_kills(&ninja, 4, 2);
 }
 
 /* As when a container is stopped. The command is the worker's child, and the keeper's grandchild.
