@@ -401,8 +401,10 @@ static bool is_comment(whet_bytes line)
     if (line.size == 1 || line.data[1] == ' ')
         return true;
     struct script_header header = script_parse_header(line);
-    return !header.has_time && header.tid == PERF_NOBODY && header.cpu == PERF_NOBODY &&
-           !header.has_period && !header.frame.size && !bytes_ends_with(line, " ");
+    bool has_fields = header.has_time || header.has_period || header.frame.size ||
+                      header.tid != PERF_NOBODY || header.cpu != PERF_NOBODY ||
+                      (header.comm.size && header.event.size);
+    return !has_fields && !bytes_ends_with(line, " ");
 }
 
 static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
