@@ -17,7 +17,6 @@ static whet_bytes tidy(whet_bytes line)
 {
     scan_text(&line, "\xef\xbb\xbf");
     scan_text(&line, "^C");
-    text_cut_suffix(&line, "\r");
     return text_trim(line);
 }
 

@@ -170,7 +170,7 @@ static bool has_cr_line_ends(whet_bytes line)
 static bool is_title(const struct reader *r, whet_bytes text, whet_bytes number)
 {
     return r->stacks == 0 && r->dropped.count == 0 && !memchr(text.data, ';', text.size) &&
-           (memchr(text.data, ' ', text.size) || !memchr(number.data, ',', number.size));
+           (memchr(text.data, ' ', text.size) || !scan_past(&number, ","));
 }
 
 static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
@@ -189,7 +189,7 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
     }
     whet_bytes word = folded_final_number(line);
     whet_bytes text = trim((whet_bytes){line.data, line.size - word.size});
-    enum number_syntax syntax = word.size ? weight_parse(word, &r->weight) : NUMBER_MALFORMED;
+    enum number_syntax syntax = weight_parse(word, &r->weight);
     if (word.size == 0 || (syntax == NUMBER_MALFORMED && is_title(r, text, word))) {
         listing_add(&r->dropped, "%" PRIu64, input_line_number(r->in));
         return true;

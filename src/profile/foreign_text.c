@@ -67,11 +67,10 @@ const char *foreign_text_kind(whet_bytes start)
     scan_text(&start, "\xef\xbb\xbf");
     for (int number = 0; start.size && number < LINES_TO_JUDGE; number++) {
         whet_bytes line = fields_take_line(&start), later = start;
-        text_cut_suffix(&line, "\r");
         line = text_trim_end(line);
         if (number == 0 && starts_array(text_trim_start(line)))
             return "JSON";
-        if (number == 0 && starts_sample_profile(line, fields_take_line(&later)))
+        if (number == 0 && later.size && starts_sample_profile(line, fields_take_line(&later)))
             return LLVM_PROFILE;
         for (size_t i = 0; i < COUNT_OF(signatures); i++) {
             whet_bytes rest = line;

@@ -7,16 +7,17 @@
 #include <math.h>
 
 enum {
-    SHORTEST_CLOCK_PERIOD = 10000, /* The kernel's, in nanoseconds. */
-    FEW_SAMPLES = 3,               /* The median stack of a file of counts often has no more. */
-    ASSUMED_SAMPLES = 100,         /* Of a profile with too few stacks to show how many it has. */
-    USUAL_MOST_SAMPLES = 100000,   /* A larger total is more often of some other unit. */
-    FEWEST_STACKS = 4,             /* To estimate from. */
-    ENOUGH_STACKS = 12,            /* For the estimate to outweigh the two assumptions above. */
-    RATIO_STACKS = 15,
-    OUTLIER = 16, /* Four standard errors, squared. */
+    SHORTEST_PERIOD = 10000,        /* Of the kernel's clocks, in nanoseconds. */
+    SHORTEST_ROUND_PERIOD = 250000, /* perf's default. */
+    FEWEST_STACKS = 4,              /* To estimate from. */
+    ENOUGH_STACKS = 12,             /* For an estimate to outweigh what is assumed below. */
+    RATIO_STACKS = 15,              /* The fewest that the ratio of the runs is taken from. */
 };
 
+#define FEW_SAMPLES 3.0        /* The median stack of a file of counts often has no more. */
+#define ASSUMED_SAMPLES 100.0  /* Of a profile with too few stacks to show how many it has. */
+#define USUAL_MOST_SAMPLES 1e5 /* A larger total is more often of some other unit. */
+#define OUTLIER 16.0           /* Four standard errors, squared. */
 #define MEDIAN_OF_SQUARED_NORMAL 0.455
 
 /* A stack on both sides. The second weight is scaled to the first's run. */
@@ -55,6 +56,13 @@ static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
+/* A few round counts have a common divisor too, and sizes have that of a page. */
+static bool looks_like_period(uint64_t divisor)
+{
+    bool is_round = divisor % 1000 == 0, is_power_of_two = (divisor & (divisor - 1)) == 0;
+    return divisor >= (is_round ? SHORTEST_ROUND_PERIOD : SHORTEST_PERIOD) && !is_power_of_two;
+}
+
 /* What one side shows alone. */
 struct side {
     bool is_settled; /* Its steps need no estimate. */
@@ -70,10 +78,10 @@ static struct side examine_counted(struct noise *noise, const struct tree *tree)
         double count = (double)tree->nodes.data[i].self.samples;
         total += weight;
         samples += count;
-        variance += count ? weight * weight / count : 0;
+        variance += count > 0 ? weight * weight / count : 0;
     }
-    noise->least_step = total && samples ? 0 : 1;
-    noise->overall_step = total ? variance / total : 0;
+    noise->least_step = total > 0 && samples > 0 ? 0 : 1;
+    noise->overall_step = total > 0 ? variance / total : 0;
     /* Samples that differ much between stacks, as waits do, differ within a stack too. */
     return (struct side){.is_settled = noise->overall_step * samples <= 2 * total, .total = total};
 }
@@ -91,8 +99,7 @@ static struct side examine_uncounted(struct noise *noise, const struct tree *tre
         side.total += scratch[count++] = (double)weight;
     }
     side.median = median(scratch, count);
-    /* A few round counts have a common divisor too, and sizes have that of a page. */
-    bool is_period = count > 1 && divisor >= SHORTEST_CLOCK_PERIOD && (divisor & (divisor - 1));
+    bool is_period = count > 1 && looks_like_period(divisor);
     bool is_step = is_period || side.total >= (double)divisor * ASSUMED_SAMPLES;
     noise->least_step = noise->overall_step = is_step && divisor ? (double)divisor : 1;
     bool is_whole =
@@ -107,6 +114,11 @@ static double mean_weight(const struct pair *pair)
     return (pair->weights[0] + pair->weights[1]) / 2;
 }
 
+static bool is_on_both_sides(const struct pair *pair)
+{
+    return pair->weights[0] > 0 && pair->weights[1] > 0;
+}
+
 static int heaviest_first(const void *a, const void *b)
 {
     return COMPARE(mean_weight(b), mean_weight(a));
@@ -117,7 +129,7 @@ static double find_ratio(const struct estimator *e)
 {
     size_t count = 0, wanted = MAX(e->count / 10, (size_t)RATIO_STACKS);
     for (size_t i = 0; i < e->count && count < wanted; i++)
-        if (e->pairs[i].weights[0] && e->pairs[i].weights[1])
+        if (is_on_both_sides(&e->pairs[i]))
             e->scratch[count++] = e->pairs[i].weights[1] / e->pairs[i].weights[0];
     return count ? median(e->scratch, count) : 1;
 }
@@ -134,7 +146,7 @@ static void pair_stacks(struct estimator *e, const struct tree trees[2], double 
 {
     for (size_t i = 0; i < trees[0].nodes.count; i++) {
         struct pair pair = {{(double)own_weight(&trees[0], i), (double)own_weight(&trees[1], i)}};
-        if (pair.weights[0] || pair.weights[1])
+        if (mean_weight(&pair) > 0)
             e->pairs[e->count++] = pair;
     }
     e->ratio = 1;
@@ -154,7 +166,7 @@ static bool has_even_samples(const struct estimator *e)
 {
     size_t count = 0;
     for (size_t i = 0; i < e->count; i++)
-        if (!e->pairs[i].weights[0] || !e->pairs[i].weights[1])
+        if (!is_on_both_sides(&e->pairs[i]))
             e->scratch[count++] = mean_weight(&e->pairs[i]);
     return count >= ENOUGH_STACKS && median(e->scratch, count) <= 2 * e->scratch[count / 4];
 }
@@ -174,7 +186,7 @@ static double find_growth(const struct estimator *e)
         weights[part] = mean_weight(&pairs[half / 2]);
     }
     /* Over a narrow range of weights, the slope would be mostly chance. */
-    if (weights[0] < 4 * weights[1] || dispersions[0] <= 2 * dispersions[1] || !dispersions[1])
+    if (weights[0] < 4 * weights[1] || dispersions[0] <= 2 * dispersions[1] || dispersions[1] == 0)
         return 0;
     return fmin(log(dispersions[0] / dispersions[1]) / log(weights[0] / weights[1]), 1);
 }
@@ -244,7 +256,7 @@ bool noise_estimate(struct noise noise[2], const struct selection selections[2],
         sides[i] = noise[i].has_counts ? examine_counted(&noise[i], &trees[i])
                                        : examine_uncounted(&noise[i], &trees[i], scratch);
     }
-    if ((sides[0].is_settled && sides[1].is_settled) || !sides[0].total || !sides[1].total)
+    if ((sides[0].is_settled && sides[1].is_settled) || sides[0].total == 0 || sides[1].total == 0)
         return true;
     AUTO_FREE struct pair *pairs = heap_new(struct pair, nodes, err);
     if (!pairs)
@@ -256,7 +268,7 @@ bool noise_estimate(struct noise noise[2], const struct selection selections[2],
         double variance = 0;
         for (size_t node = 0; node < nodes; node++) {
             double weight = (double)own_weight(&trees[i], node);
-            variance += weight ? weight * estimated_step(&noise[i], weight) : 0;
+            variance += weight > 0 ? weight * estimated_step(&noise[i], weight) : 0;
         }
         noise[i].overall_step = fmax(noise[i].overall_step, variance / sides[i].total);
     }

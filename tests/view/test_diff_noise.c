@@ -151,3 +151,13 @@ TEST(pprof_without_counts_is_judged_as_its_folded_stacks_are)
     sh("whet convert --to pprof before -o before.pb; whet convert --to pprof slower -o slower.pb");
     assert_string_equal(changed("--absolute", "before.pb", "slower.pb"), "f0\n");
 }
+
+TEST(a_few_round_counts_are_no_multiples_of_a_period)
+{
+    write_file("before", bytes_of("main;a 20000\nmain;b 60000\n"));
+    write_file("after", bytes_of("main;a 20000\nmain;b 40000\n"));
+    assert_string_equal(changed("--absolute", "before", "after"), "b\n");
+    write_file("before", bytes_of("main;a 1001001\nmain;b 3003003\n"));
+    write_file("after", bytes_of("main;a 1001001\nmain;b 2002002\n"));
+    assert_string_equal(changed("--absolute", "before", "after"), "");
+}
