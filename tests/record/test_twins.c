@@ -88,7 +88,7 @@ TEST(one_recording_holds_a_path_that_is_replaced)
     char *stacks = stacks_of("");
     CHECK_LACKS(stacks, "idle");
     for (size_t i = 0; i < COUNT_OF(twins); i++)
-        CHECK_CONTAINS(stacks, text("main;outer;%s", twins[i]));
+        CHECK_CONTAINS(stacks, text(";outer;%s", twins[i])); /* bash has a main() too. */
     char *feedback = sh("whet profgen -b built/swapped perf.data --to llvm-text");
     CHECK_CONTAINS(feedback, "swapped:");
     CHECK_LACKS(feedback, "idle:");
