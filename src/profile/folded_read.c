@@ -169,8 +169,8 @@ static bool has_cr_line_ends(whet_bytes line)
 /* A first line such as "Version 1.2.3" or "Samples in all 1,024", but not "main 1,024". */
 static bool is_title(const struct reader *r, whet_bytes text, whet_bytes number)
 {
-    return r->stacks == 0 && r->dropped.count == 0 && !memchr(text.data, ';', text.size) &&
-           (memchr(text.data, ' ', text.size) || !scan_past(&number, ","));
+    return r->stacks == 0 && r->dropped.count == 0 && !scan_past(&text, ";") &&
+           (scan_past(&text, " ") || !scan_past(&number, ","));
 }
 
 static bool read_line(struct reader *r, whet_bytes line, whet_error *err)

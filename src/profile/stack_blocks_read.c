@@ -102,7 +102,7 @@ static struct survey survey_start(whet_bytes start)
 {
     struct survey survey = {0};
     struct block block = {0};
-    while (start.size && survey.others < survey.in_blocks + LINES_TO_GIVE_UP) {
+    while (start.size && survey.others + block.odd_frames < survey.in_blocks + LINES_TO_GIVE_UP) {
         struct line line = measure(fields_take_line(&start));
         whet_bytes text = line.text, number;
         bool is_value =
