@@ -64,7 +64,7 @@ install(FILES ${built}/whet.bash RENAME whet
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${built}/_whet DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${WHET_ZSH_FOLDER})
 install(FILES ${built}/whet.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 
 set(CPACK_GENERATOR DEB TGZ)
