@@ -78,20 +78,30 @@ static struct dwarf_outline *outline_of(struct dwarf_outlines *all, const struct
     return dwarf_outlines_note(all, ok, &err) ? added : NULL;
 }
 
+/* Moves past the next entry's attributes, and the ends of any lists of children before it. False
+ * once the walk has left the unit's root. */
+static ALWAYS_INLINE bool pass_entry(struct dwarf_entries *it, struct dwarf_entry *entry,
+                                     uint64_t *offset, size_t *depth)
+{
+    for (; *depth > 0; --*depth) {
+        *offset = dwarf_entries_offset(it);
+        if (!dwarf_entries_next(it, entry))
+            return false;
+        if (entry->abbrev) {
+            dwarf_entries_skip_values(it, *entry);
+            return true;
+        }
+    }
+    return false;
+}
+
 void dwarf_outline_list_functions(const struct dwarf_outline *outline,
                                   void (*see)(void *context, uint64_t offset), void *context)
 {
     struct dwarf_entries it = dwarf_unit_entries(&outline->unit, outline->unit.children_offset);
     struct dwarf_entry entry;
-    for (size_t depth = 1; depth > 0;) {
-        uint64_t offset = dwarf_entries_offset(&it);
-        if (!dwarf_entries_next(&it, &entry))
-            return;
-        if (!entry.abbrev) {
-            depth--;
-            continue;
-        }
-        dwarf_entries_skip_values(&it, entry);
+    size_t depth = 1;
+    for (uint64_t offset; pass_entry(&it, &entry, &offset, &depth);) {
         if (entry.abbrev->tag == DW_TAG_subprogram)
             see(context, offset);
         /* GCC, which is known by its DW_AT_sibling, has only declarations in namespaces. */
@@ -118,15 +128,8 @@ void dwarf_outline_walk(struct dwarf_outlines *all, struct dwarf_outline *outlin
     uint32_t parents[MAX_DEPTH + 1] = {0};
     struct dwarf_entries it = dwarf_unit_entries(&outline->unit, outline->unit.children_offset);
     struct dwarf_entry entry;
-    for (size_t depth = 1; depth > 0;) {
-        uint64_t offset = dwarf_entries_offset(&it);
-        if (!dwarf_entries_next(&it, &entry))
-            return;
-        if (!entry.abbrev) {
-            depth--;
-            continue;
-        }
-        dwarf_entries_skip_values(&it, entry);
+    size_t depth = 1;
+    for (uint64_t offset; pass_entry(&it, &entry, &offset, &depth);) {
         const struct dwarf_abbrev *abbrev = entry.abbrev;
         struct dwarf_outline_item item = {
             .offset = offset, .parent = parents[depth], .tag = abbrev->tag};

@@ -42,7 +42,7 @@ static bool read_suffixes(whet_bytes text, struct clone_name *out)
         const struct suffix *suffix = suffixes;
         uint8_t initial = text.size > 1 ? text.data[1] : 0;
         while (suffix < suffixes + COUNT_OF(suffixes) &&
-               (initial != suffix->word[1] || !scan_text(&text, suffix->word)))
+               (initial != (uint8_t)suffix->word[1] || !scan_text(&text, suffix->word)))
             suffix++;
         uint32_t number = 0, further;
         bool has_number = take_number(&text, &number);
