@@ -47,7 +47,8 @@ TEST(random_folded_stacks_come_back_the_same)
     }
     write_file("random.folded", bytes_of(stacks));
     sh("whet convert random.folded --to pprof -o random.pb");
-    assert_string_equal(folded_by_pprof("random.pb"), sh("whet convert random.folded --to folded"));
+    assert_string_equal(folded_by_pprof("random.pb"),
+                        sh("whet convert random.folded --to folded | sed '/^#/d'"));
 }
 
 TEST(weights_that_pprof_cannot_hold_are_refused)
