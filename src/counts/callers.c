@@ -3,6 +3,7 @@
 #include "counts/callers.h"
 
 #include "base/sort.h"
+#include "counts/paths.h"
 #include "isa/calls.h"
 
 enum {
@@ -21,6 +22,7 @@ struct search {
     calls sampled, scanned; /* Sorted. */
     bool has_scanned;
     VEC(bool) is_visited; /* By the function's number. */
+    function_list on_way; /* The hot functions, and the callers that were chosen. */
     whet_error *err;
 };
 
@@ -129,7 +131,8 @@ static bool mark_way_to(struct search *s, struct code_function *function)
             return false;
         if (!from)
             break;
-        if (!code_function_at(s->code, from, &function, s->err))
+        if (!code_function_at(s->code, from, &function, s->err) ||
+            !vec_push(&s->on_way, s->err, function))
             return false;
         struct counts_entry once = {.from = from, .to = from, .count = 1};
         if (executed_count(s->executed, function, code_index_from(function, from)) == 0 &&
@@ -174,7 +177,8 @@ static bool mark_ways(struct search *s, const struct counts *counts)
         !sort_by_key(s->sampled.data, s->sampled.count, sizeof(struct call), s->err))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (all[i].heat > total / HOT_SHARE && !mark_way_to(s, all[i].function))
+        if (all[i].heat > total / HOT_SHARE &&
+            !(vec_push(&s->on_way, s->err, all[i].function) && mark_way_to(s, all[i].function)))
             return false;
     return true;
 }
@@ -183,7 +187,8 @@ bool callers_mark(struct executed *executed, struct code *code, const struct cou
                   whet_error *err)
 {
     struct search s = {.executed = executed, .code = code, .err = err};
-    bool ok = mark_ways(&s, counts);
+    bool ok = mark_ways(&s, counts) && paths_mark(executed, code, &s.on_way, err);
+    vec_free(&s.on_way);
     vec_free(&s.sampled);
     vec_free(&s.scanned);
     vec_free(&s.is_visited);

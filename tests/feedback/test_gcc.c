@@ -71,6 +71,8 @@ TEST(a_loop_that_is_entered_once_stays_hot)
                            "-DINLINE -DWAY=THROUGH_CALLERS",
                            "-DWAY=THROUGH_CALLERS",
                            "-DINLINE -DWAY=THROUGH_A_POINTER",
+                           "-DPREPARE -DINLINE -DWAY=THROUGH_CALLERS",
+                           "-DPREPARE -flto",
                            "-flto",
                            "-flto -DWAY=THROUGH_CALLERS"};
     for (size_t i = 0; i < COUNT_OF(flags); i++)

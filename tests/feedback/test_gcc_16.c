@@ -48,6 +48,14 @@ TEST(a_loop_that_is_entered_once_stays_hot)
         check_loop_stays_hot(compiler("gcc"), flags[i]);
 }
 
+/* GCC takes a block for dead if it calls a function without counts, and so all that follows. */
+TEST(so_does_one_that_follows_calls_of_unsampled_functions)
+{
+    const char *flags[] = {"-DINLINE", "", "-flto"};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        check_loop_stays_hot(compiler("gcc"), text("-DPREPARE -DWAY=THROUGH_CALLERS %s", flags[i]));
+}
+
 TEST(a_vectorized_or_unrolled_line_counts_every_iteration)
 {
     const char *build = compiler("gcc -O3 -g $FIXTURES/copied_loops.c");

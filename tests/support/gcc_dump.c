@@ -50,7 +50,7 @@ void check_loop_stays_hot(const char *compiler, const char *flags)
     sh("%s -o once", build);
     write_exact_branches("once");
     sh("head -1 once.script | tee plain >branches;"
-       "tail -1 once.script | grep -oP '0x\\S+' | sed -n 100,3100p >middle;"
+       "tail -1 once.script | grep -oP '0x\\S+' | tail -n +100 | head -n -100 >middle;"
        "echo ' 1' $(cat middle) >>branches; cut -d/ -f2 middle | sed 's/0x/ /' >>plain");
     const char *inputs[] = {"branches", "plain"};
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
