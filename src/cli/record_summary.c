@@ -49,14 +49,24 @@ static void warn_of_branches(const struct record_totals *totals)
                 cut);
 }
 
+/* Newer kernels also count as lost the periods that pass before a timer's interrupt is served. */
+static void warn_of_loss(const struct record_options *options, const struct record_totals *totals)
+{
+    const char *slow_down = options->period ? "raise -c" : "lower -F";
+    char advice[96] = "lower --overhead or --stack-size";
+    if (totals->was_ring_full)
+        snprintf(advice, sizeof advice, "%s, lower --stack-size, or raise --ring-size", slow_down);
+    else if (!totals->was_traced)
+        snprintf(advice, sizeof advice, "the kernel could not take them in time, so %s", slow_down);
+    warning(&console_warnings, "%" PRIu64 " samples (%.2f%%) were lost; %s", totals->lost,
+            percent_of(totals->lost, totals->lost + totals->samples), advice);
+}
+
 void record_warn_of_totals(const struct record_options *options, const struct perf_events *events,
                            const struct record_totals *totals)
 {
     if (totals->lost)
-        warning(&console_warnings, "%" PRIu64 " samples (%.2f%%) were lost; %s", totals->lost,
-                percent_of(totals->lost, totals->lost + totals->samples),
-                totals->was_traced ? "lower --overhead or --stack-size"
-                                   : "lower -F or --stack-size, or raise --ring-size");
+        warn_of_loss(options, totals);
     else if (totals->samples == 0)
         warning(&console_warnings,
                 "no samples were taken: the %s too little; raise %s, or record for longer",

@@ -11,7 +11,7 @@ struct record_totals {
     uint64_t samples, stitched, truncated, lost, branches;
     uint64_t counted, sampled; /* Of the first event: its count, and the sum of its periods. */
     uint64_t file_size;
-    bool was_traced, was_throttled;
+    bool was_traced, was_throttled, was_ring_full;
     struct trace_totals trace;
 };
 

@@ -167,6 +167,7 @@ bool recorder_finish(struct recorder *recorder, struct record_totals *totals,
         !record_file_check(&recorder->file, warnings, err))
         return false;
     totals->was_traced = recorder->source == FROM_TRACER;
+    totals->was_ring_full = sampler_has_filled_a_ring(sampler);
     totals->trace = trace;
     totals->counted = sampler_count(sampler, 0).events;
     return true;

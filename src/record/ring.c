@@ -11,7 +11,8 @@ bool ring_map(struct ring *ring, int fd, size_t size)
     uint8_t *base = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (base == MAP_FAILED)
         return false;
-    *ring = (struct ring){(struct perf_event_mmap_page *)base, base + page, size};
+    *ring = (struct ring){
+        .control = (struct perf_event_mmap_page *)base, .data = base + page, .size = size};
     return true;
 }
 
@@ -25,6 +26,9 @@ bool ring_drain(struct ring *ring, byte_buffer *out, whet_error *err)
         !buffer_append(out, ring->data, waiting - to_end, err))
         return false;
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+    /* It went on filling while it was copied. A record's size has 16 bits. */
+    head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    ring->was_full |= head - tail + UINT16_MAX > ring->size;
     return true;
 }
 

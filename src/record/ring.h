@@ -9,7 +9,8 @@
 struct ring {
     struct perf_event_mmap_page *control;
     const uint8_t *data;
-    size_t size; /* A power of two. */
+    size_t size;   /* A power of two. */
+    bool was_full; /* At some time it may have had no room for a record. */
 };
 
 /* On failure, errno tells why. */

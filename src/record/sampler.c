@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "perf/event_names.h"
 #include "record/attributes.h"
 
 enum {
@@ -35,15 +36,27 @@ enum attached {
     RING_TOO_LARGE,
 };
 
+/* Samples a second on one processor. Only a clock's period tells its rate. */
+static uint64_t expected_rate(const struct record_options *options,
+                              const struct perf_events *events)
+{
+    uint64_t rate = 0;
+    for (size_t i = 0; i < events->list.count; i++)
+        rate += options->period && perf_event_is_clock(&events->list.data[i].attr)
+                    ? 1000000000 / options->period
+                    : record_frequency(options);
+    return rate;
+}
+
 static size_t choose_ring_size(const struct record_options *options, const struct sampler *sampler)
 {
     size_t size = (size_t)getpagesize(), wanted = options->ring_size;
     size_t sample = options->stack_copy + SAMPLE_WITHOUT_STACK;
     if (wanted == 0) {
-        size_t rate = record_frequency(options);
+        uint64_t rate = expected_rate(options, &sampler->plan.events);
         size_t largest =
             MIN((size_t)LARGEST_CHOSEN_RING, ALL_CHOSEN_RINGS / sampler->plan.cpus.count);
-        wanted = sample * sampler->plan.events.list.count * rate * CHOSEN_RING_MILLISECONDS / 1000;
+        wanted = sample * rate * CHOSEN_RING_MILLISECONDS / 1000;
         wanted = MIN(wanted, largest);
         wanted = MAX(wanted, (size_t)SMALLEST_CHOSEN_RING);
     }
@@ -253,6 +266,14 @@ struct sampler_count sampler_count(const struct sampler *sampler, uint32_t event
         }
     }
     return sum;
+}
+
+bool sampler_has_filled_a_ring(const struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->plan.cpus.count; i++)
+        if (sampler->rings[i].was_full)
+            return true;
+    return false;
 }
 
 void sampler_close(struct sampler *sampler)

@@ -32,9 +32,12 @@ bool sampler_drain(struct sampler *sampler, byte_buffer *out, whet_error *err);
 
 struct sampler_count {
     uint64_t events;
-    uint64_t lost; /* Records that the kernel had no room for. Before Linux 6.0 it does not tell. */
+    uint64_t lost; /* Samples that the kernel skipped or had no room for, from Linux 6.0 on. */
 };
 
 struct sampler_count sampler_count(const struct sampler *sampler, uint32_t event);
+
+/* If not, a larger ring would have saved no sample. */
+bool sampler_has_filled_a_ring(const struct sampler *sampler);
 
 void sampler_close(struct sampler *sampler);

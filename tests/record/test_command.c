@@ -173,10 +173,36 @@ TEST(lost_samples_are_counted_and_reported)
     struct outcome run =
         attempt("whet record -e cpu-clock --ring-size 512 -- sh -c 'kill -STOP $PPID;"
                 " ./workload shares 500; kill -CONT $PPID'");
-    CHECK_CONTAINS(run.err, "were lost");
+    CHECK_CONTAINS(run.err, "were lost; lower -F, lower --stack-size, or raise --ring-size");
     assert_string_equal(sh("whet report --json | jq '.events[0] | .lost > 350 and .samples < 100'"),
                         "true\n");
     CHECK_CONTAINS(sh("whet report"), "lost");
+}
+
+/* A virtual machine takes longer than this period to serve an interrupt. */
+TEST(a_loss_is_not_blamed_on_rings_that_had_room)
+{
+    need_workload();
+    struct outcome run = attempt("whet record -e cpu-clock -c 10000 --call-graph none "
+                                 "--ring-size 8192 ./workload shares 20");
+    assert_int_equal(run.status, 0);
+    CHECK_LACKS(run.err, "--ring-size");
+    CHECK_LACKS(run.err, "lost; lower -F");
+}
+
+static char *ring_size_with(const char *flags)
+{
+    return sh(
+        "whet record -q -e cpu-clock --call-graph fp %s sh -c 'cat /proc/$PPID/maps' >maps;"
+        "echo $(($(sed -n '/perf_event/ { s/^\\(\\w*\\)-\\(\\w*\\).*/0x\\2 - 0x\\1/p; q }' maps)))",
+        flags);
+}
+
+TEST(rings_follow_the_period_of_a_clock)
+{
+    char *by_frequency = ring_size_with("-F 10000");
+    assert_string_not_equal(by_frequency, ring_size_with("-F 1000"));
+    assert_string_equal(by_frequency, ring_size_with("-c 100000"));
 }
 
 TEST(a_period_samples_every_nth_event)

@@ -63,8 +63,10 @@ void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk)
 
 bool channel_drain(struct channel *channel, byte_buffer *out, whet_error *err)
 {
-    return ring_drain(&(struct ring){&channel->control, channel->ring, CHANNEL_RING_SIZE}, out,
-                      err);
+    return ring_drain(&(struct ring){.control = &channel->control,
+                                     .data = channel->ring,
+                                     .size = CHANNEL_RING_SIZE},
+                      out, err);
 }
 
 void channel_close(struct channel *channel)
