@@ -176,6 +176,11 @@ static void explain_refusal(const struct elf *elf, const struct wanted *wanted, 
         err->status = err->status == WHET_NO_MEMORY ? WHET_NO_MEMORY : WHET_NOT_FOUND;
     else if (build_id_is_of_contents(wanted->build_id))
         error_set(err, WHET_NOT_FOUND, "%s: rebuilt or replaced since it was recorded", elf->path);
+    else if (wanted->evidence->was_replaced)
+        error_set(err, WHET_NOT_FOUND,
+                  "%s: several files had this path during the recording, and perf kept only the "
+                  "last one's build id (whet record and perf record --buildid-mmap keep each)",
+                  elf->path);
     else if (elf_has_identity(elf, wanted->build_id))
         error_set(err, WHET_NOT_FOUND,
                   "%s: it has the recorded build id, but is not the binary that ran", elf->path);
@@ -262,9 +267,13 @@ struct elf *elf_find_mapped_binary(const struct elf_search *search, const char *
     bool is_vdso = strcmp(path, "[vdso]") == 0, is_undecided = false;
     bool has_twins = !is_vdso && !build_id_is_of_contents(build_id);
     const struct wanted wanted = {
-        .build_id = build_id, .evidence = has_twins ? evidence : &none, .cause = err};
+        .build_id = build_id, .evidence = has_twins && evidence ? evidence : &none, .cause = err};
     err->status = WHET_NOT_FOUND;
     struct elf *elf = open_recorded(search, path, build_id.size > 0, err);
+    if (elf && evidence && build_id.size && elf_lacks_code(elf)) {
+        error_set(err, WHET_NOT_FOUND, "%s: it is a debug file, without code", elf->path);
+        elf = choose(false, elf, NULL);
+    }
     if (build_id.size == 0 && !elf)
         explain_refusal(NULL, &wanted, err);
     if (build_id.size == 0 || (elf && elf_has_stamp(elf, wanted.evidence->fingerprint.stamp)))
@@ -282,7 +291,7 @@ struct elf *elf_find_mapped_binary(const struct elf_search *search, const char *
 struct elf *elf_find_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
                             whet_error *err)
 {
-    return elf_find_mapped_binary(search, path, build_id, &(struct elf_evidence){0}, err);
+    return elf_find_mapped_binary(search, path, build_id, NULL, err);
 }
 
 static struct elf *find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,
@@ -309,6 +318,10 @@ struct elf *elf_find_lone_debug_file(const struct elf_search *search, const char
     struct elf *twin = open_recorded(search, path, true, err);
     if (!twin && err->status == WHET_NO_MEMORY)
         return NULL;
+    const struct wanted wanted = {
+        .build_id = build_id, .evidence = evidence, .debug = true, .cause = err};
+    if (twin && build_id.size && elf_lacks_code(twin) && is_wanted(twin, &wanted))
+        return twin;
     uint64_t layout = evidence->fingerprint.layout;
     bool may_be_twins =
         twin && elf_has_identity(twin, build_id) && (!layout || elf_matches_layout(twin, layout));
@@ -371,6 +384,16 @@ static struct elf *find_separate(const struct elf_search *search, const struct w
     return choose(is_link_better, by_link, by_id);
 }
 
+/* A tree of debug files may have each at its binary's path. */
+static struct elf *try_symfs(const struct elf_search *search, const struct wanted *wanted,
+                             const char *path)
+{
+    struct elf *elf = search->symfs && wanted->build_id.size
+                          ? try_path(wanted, "%s/%.*s", search->symfs, BYTES(without_deleted(path)))
+                          : NULL;
+    return choose(elf && elf_lacks_code(elf), elf, NULL);
+}
+
 struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
                                 const char *path, whet_error *err)
 {
@@ -383,6 +406,7 @@ struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *bin
     struct elf *elf =
         try_caches(search, &wanted, binary->build_id, elf_cache_debug_member(binary).name);
     if (elf || (elf = find_separate(search, &wanted, path)) ||
+        (elf = try_symfs(search, &wanted, path)) ||
         (elf = try_build_id(search, &unstripped, "elf", "")))
         return elf;
     return try_servers(search, &wanted);

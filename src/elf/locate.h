@@ -22,7 +22,7 @@ struct elf *elf_find_mapped_binary(const struct elf_search *search, const char *
                                    whet_bytes build_id, const struct elf_evidence *evidence,
                                    whet_error *err);
 
-/* The same without evidence. */
+/* The same without evidence. A debug file at the path will do, as it must for a kernel. */
 struct elf *elf_find_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
                             whet_error *err);
 

@@ -246,10 +246,25 @@ TEST(perfs_recording_of_a_replaced_path_names_only_the_last)
 {
     start();
     sh(PERF_RECORD "sh -c 'for t in first swapped; do cp built/$t new; mv new app; ./app; done'");
-    char *stacks = stacks_of("");
-    check_names(stacks, "swapped");
-    CHECK_CONTAINS(stacks, "[app]");
+    struct outcome outcome = attempt("whet convert --to folded");
+    check_names(outcome.out, "swapped");
+    CHECK_CONTAINS(outcome.out, "[app]");
+    CHECK_CONTAINS(outcome.err, "several files had this path during the recording");
     check_refused("-b app perf.data", "was replaced during the recording");
+}
+
+TEST(a_debug_file_at_the_binarys_path_under_symfs_gives_names_unless_it_is_a_twins)
+{
+    const char *const caching[] = {"", "--no-cache"};
+    for (size_t i = 0; i < COUNT_OF(caching); i++) {
+        start();
+        sh("strip built/first -o app; whet record -q %s ./app; mkdir -p tree$PWD;"
+           "objcopy --only-keep-debug built/first tree$PWD/app",
+           caching[i]);
+        check_names(stacks_of("--symfs tree"), "first");
+        sh("objcopy --only-keep-debug built/moved tree$PWD/app");
+        check_unnamed("--symfs tree", "app");
+    }
 }
 
 /* The archive has what whet wrote before it had fingerprints: a recording of /opt/app, that
