@@ -66,17 +66,7 @@ TEST(so_it_does_in_overloads_constructors_and_lambdas)
 
 TEST(a_loop_that_is_entered_once_stays_hot)
 {
-    const char *flags[] = {"-DINLINE",
-                           "",
-                           "-DINLINE -DWAY=THROUGH_CALLERS",
-                           "-DWAY=THROUGH_CALLERS",
-                           "-DINLINE -DWAY=THROUGH_A_POINTER",
-                           "-DPREPARE -DINLINE -DWAY=THROUGH_CALLERS",
-                           "-DPREPARE -flto",
-                           "-flto",
-                           "-flto -DWAY=THROUGH_CALLERS"};
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        check_loop_stays_hot("gcc", flags[i]);
+    check_loop_stays_hot("gcc");
 }
 
 /* GCC 16 reads the discriminator 0x8402 as 2, in a copy that stands for four runs. */

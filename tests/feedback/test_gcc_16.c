@@ -37,23 +37,7 @@ TEST(so_they_do_in_overloads_constructors_and_lambdas)
 
 TEST(a_loop_that_is_entered_once_stays_hot)
 {
-    const char *flags[] = {"-DINLINE",
-                           "",
-                           "-DINLINE -DWAY=THROUGH_CALLERS",
-                           "-DWAY=THROUGH_CALLERS",
-                           "-DINLINE -DWAY=THROUGH_A_POINTER",
-                           "-flto",
-                           "-flto -DWAY=THROUGH_CALLERS"};
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        check_loop_stays_hot(compiler("gcc"), flags[i]);
-}
-
-/* GCC takes a block for dead if it calls a function without counts, and so all that follows. */
-TEST(so_does_one_that_follows_calls_of_unsampled_functions)
-{
-    const char *flags[] = {"-DINLINE", "", "-flto"};
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        check_loop_stays_hot(compiler("gcc"), text("-DPREPARE -DWAY=THROUGH_CALLERS %s", flags[i]));
+    check_loop_stays_hot(compiler("gcc"));
 }
 
 TEST(a_vectorized_or_unrolled_line_counts_every_iteration)

@@ -39,7 +39,7 @@ static uint64_t highest_count(const char *files)
         sh("cat %s | grep -oP '<bb \\d+> \\[count: \\K\\d+' | sort -n | tail -1", files), NULL, 10);
 }
 
-void check_loop_stays_hot(const char *compiler, const char *flags)
+static void check_loop_built_with(const char *compiler, const char *flags)
 {
     const char *build = strstr(flags, "-flto")
                             ? text("for part in 1 2; do %1$s -O2 -g %2$s $use -DPART=$part -c "
@@ -68,4 +68,20 @@ void check_loop_stays_hot(const char *compiler, const char *flags)
         CHECK_CONTAINS(holder, ";; Function");
         CHECK_LACKS(holder, "unlikely executed");
     }
+}
+
+void check_loop_stays_hot(const char *compiler)
+{
+    /* With PREPARE: GCC 16 takes a block that calls a function without counts for dead. */
+    const char *flags[] = {"-DINLINE",
+                           "",
+                           "-DINLINE -DWAY=THROUGH_CALLERS",
+                           "-DWAY=THROUGH_CALLERS",
+                           "-DINLINE -DWAY=THROUGH_A_POINTER",
+                           "-flto",
+                           "-flto -DWAY=THROUGH_CALLERS",
+                           "-DPREPARE -DWAY=THROUGH_CALLERS -DINLINE",
+                           "-DPREPARE -DWAY=THROUGH_CALLERS -flto"};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        check_loop_built_with(compiler, flags[i]);
 }

@@ -11,10 +11,10 @@ char *gcc_dump(const char *compiler, const char *profile);
  * ran(`unit`) was scaled by, or by none if that is 0. */
 char *gcc_block_counts(const char *dump, unsigned unit);
 
-/* Builds entered_once.c with `flags`, makes a profile from the middle of its run, and builds it
+/* Builds entered_once.c in each way, makes a profile from the middle of its run, and builds it
  * again. Fails unless GCC's last dump has the loop as hot. The profile is of branches, and then of
  * plain samples. */
-void check_loop_stays_hot(const char *compiler, const char *flags);
+void check_loop_stays_hot(const char *compiler);
 
 /* Those of known_counts.c between ran(0) and ran(13), and after that. */
 #define KNOWN_COUNTS_LOW "3:3 4:4 7:7 10:10 12:12 "
