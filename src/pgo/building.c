@@ -8,6 +8,7 @@
 
 #include "base/listing.h"
 #include "base/scan.h"
+#include "pgo/elsewhere.h"
 #include "pgo/forcing.h"
 
 #define NO_CACHES "export CCACHE_DISABLE=1 SCCACHE_RECACHE=1\n"
@@ -38,17 +39,28 @@ static bool run_build(struct loop *loop, const char *name, const char *prelude, 
                      steps_text(steps, NO_CACHES "%s%s", prelude, loop->options->build), err);
 }
 
+/* Cargo makes nothing again for a changed time. It keeps a lock beside a profile's programs. */
+static bool is_optimized_by_cargo(struct loop *loop, const char *path)
+{
+    const char *lock =
+        steps_text(&loop->steps, "%.*s.cargo-lock", (int)(basename(path) - path), path);
+    return !bytes_ends_with(bytes_of(lock), "/debug/.cargo-lock") && access(lock, F_OK) == 0;
+}
+
 /* CMake and Cargo keep programs of their own beside the project's. */
-static void list_programs(struct loop *loop, struct listing *list)
+static void list_programs(struct loop *loop, bool is_up_to_date, struct listing *list)
 {
     char root[PATH_MAX];
     size_t root_size = getcwd(root, sizeof root) ? strlen(root) : 0;
-    for (size_t i = 0; i < loop->products->count; i++) {
+    for (size_t i = 0; root_size && i < loop->products->count; i++) {
         const struct product *product = &loop->products->items[i];
+        if (!tree_is_under(product->path, root) || product->kind < TREE_LIBRARY ||
+            !(product->about.st_mode & S_IXUSR))
+            continue;
         const char *path = product->path + root_size;
-        if (product->was_made && (product->about.st_mode & S_IXUSR) &&
-            product->kind >= TREE_LIBRARY && !strstr(path, "/CMakeFiles/") &&
-            !strstr(path, "/deps/") && !strstr(path, "/release/build/"))
+        if ((is_up_to_date ? is_optimized_by_cargo(loop, product->path) : product->was_made) &&
+            !strstr(path, "/CMakeFiles/") && !strstr(path, "/deps/") &&
+            !strstr(path, "/release/build/"))
             listing_add(list, "%s", loop->binary = steps_text(&loop->steps, ".%s", path));
     }
 }
@@ -58,7 +70,9 @@ static bool find_binary(struct loop *loop, whet_error *err)
     building_find_named_binary(loop);
     if (!loop->binary) {
         struct listing made = {0};
-        list_programs(loop, &made);
+        list_programs(loop, false, &made);
+        if (!made.count)
+            list_programs(loop, true, &made);
         if (made.count != 1)
             return error_set(err, WHET_NOT_FOUND,
                              "name the program with --binary: the build made %s",
@@ -86,11 +100,26 @@ static bool run_forced_build(struct loop *loop, whet_error *err)
     return false;
 }
 
+static bool link_some_program(struct loop *loop, whet_error *err)
+{
+    struct products *products = loop->products;
+    if (loop->binary)
+        return true;
+    if (!products_check_linked(products, err))
+        return false;
+    for (size_t i = 0; i < products->count; i++)
+        if (products->items[i].kind >= TREE_LIBRARY &&
+            is_optimized_by_cargo(loop, products->items[i].path))
+            return true;
+    return products->has_linked || !forcing_age_programs(products) || run_forced_build(loop, err);
+}
+
 bool building_make_baseline(struct loop *loop, whet_error *err)
 {
-    if (!products_before_baseline(loop->products, loop->binary, err) ||
-        !run_forced_build(loop, err) || !products_after_baseline(loop->products, err) ||
-        !find_binary(loop, err))
+    if (!elsewhere_find(loop->options->build, &loop->products->elsewhere, err) ||
+        !products_before_baseline(loop->products, loop->binary, err) ||
+        !run_forced_build(loop, err) || !link_some_program(loop, err) ||
+        !products_after_baseline(loop->products, err) || !find_binary(loop, err))
         return false;
     struct elf *elf = elf_open(loop->binary, err);
     bool ok = elf && toolchain_identify(&loop->toolchain, elf, err);

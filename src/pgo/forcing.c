@@ -1,15 +1,21 @@
 /* SPDX-License-Identifier: MIT
  * The build systems themselves say what is theirs. GNU Make reads one more makefile, through
  * $MAKEFILES, which gives each compiled file a new prerequisite: that does nothing to a file
- * without a rule. Ninja's log lists its outputs. Cargo and Go see changed flags by themselves. */
+ * without a rule. Ninja's log lists its outputs. Cargo and Go see changed flags by themselves.
+ * For scripts, other tools, and paths that make spells in a roundabout way, an object is taken for
+ * the build's if there is a source of its name. */
 #include "pgo/forcing.h"
 
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/file.h"
 #include "base/scan.h"
+#include "base/sort.h"
 
 #define MAKEFILE_NAME "remake.mk"
 #define OLD_MAKE_SUFFIX ".too-old"
@@ -100,6 +106,70 @@ static bool age_ninja_outputs(void *context, const char *path, const struct stat
     return ok || err->status != WHET_NO_MEMORY;
 }
 
+struct sources {
+    VEC(uint64_t) stems;
+};
+
+/* "parse" for src/parse.c, obj/parse.o and parse.c.o. */
+static uint64_t hash_stem(const char *name)
+{
+    return XXH3_64bits(name, strcspn(name, "."));
+}
+
+static bool add_source(void *context, const char *path, const struct stat *about, whet_error *err)
+{
+    static const char *const suffixes[] = {".c",    ".cc",  ".cpp", ".cxx", ".c++",
+                                           ".cppm", ".m",   ".mm",  ".f",   ".for",
+                                           ".f90",  ".f95", ".f03", ".f08", ".rs"};
+    struct sources *sources = context;
+    const char *suffix = strrchr(basename(path), '.');
+    (void)about;
+    for (size_t i = 0; suffix && i < COUNT_OF(suffixes); i++)
+        if (strcasecmp(suffix, suffixes[i]) == 0)
+            return vec_push(&sources->stems, err, hash_stem(basename(path)));
+    return true;
+}
+
+static bool has_source(const struct sources *sources, const char *name)
+{
+    uint64_t stem = hash_stem(name);
+    size_t below = sort_count_below(sources->stems.data, sources->stems.count, sizeof stem, stem);
+    return below < sources->stems.count && sources->stems.data[below] == stem;
+}
+
+static bool is_in_current_folder(const char *path)
+{
+    char current[PATH_MAX];
+    return getcwd(current, sizeof current) && tree_is_under(path, current);
+}
+
+/* Only a script is likely to link straight from a source, with no object in between. */
+static bool seems_built(const struct sources *sources, const struct product *product)
+{
+    const char *name = basename(product->path);
+    if (product->kind == TREE_OBJECT)
+        return has_source(sources, name);
+    return (has_source(sources, name) ||
+            (strncmp(name, "lib", 3) == 0 && has_source(sources, name + 3))) &&
+           is_in_current_folder(product->path) && !tree_has_build_file(".");
+}
+
+static bool age_files_with_sources(struct products *products, whet_error *err)
+{
+    struct sources sources = {0};
+    bool ok = products_walk(products, add_source, &sources, err) &&
+              sort_by_key(sources.stems.data, sources.stems.count, sizeof(uint64_t), err);
+    for (size_t i = 0; ok && i < products->count; i++) {
+        struct product *product = &products->items[i];
+        if (!product->is_aged && product->about.st_nlink == 1 &&
+            needs_remaking(products, product) &&
+            (product == products->binary || seems_built(&sources, product)))
+            tree_set_time(product->path, PRODUCTS_OLD_TIME);
+    }
+    vec_free(&sources.stems);
+    return ok;
+}
+
 /* Make says "target file 'NAME' has both : and :: entries", and translations keep the colons. */
 static bool names_in_conflict(const char *line, const char *name)
 {
@@ -140,6 +210,20 @@ static void age_all(struct products *products)
     }
 }
 
+bool forcing_age_programs(struct products *products)
+{
+    bool found = false;
+    for (size_t i = 0; i < products->count; i++) {
+        struct product *product = &products->items[i];
+        if (product->kind == TREE_PROGRAM && !product->is_aged && product->about.st_nlink == 1 &&
+            is_in_current_folder(product->path)) {
+            products_age_earlier(product);
+            found = true;
+        }
+    }
+    return found;
+}
+
 bool forcing_must_repeat(struct products *products, struct steps *steps)
 {
     if (unlink(steps_path(steps, MAKEFILE_NAME OLD_MAKE_SUFFIX)) != 0)
@@ -153,5 +237,7 @@ bool forcing_prepare(struct products *products, struct steps *steps, const char 
 {
     *prelude = steps_text(steps, "export MAKEFILES=\"${MAKEFILES-} %s\"\n",
                           steps_path(steps, MAKEFILE_NAME));
-    return write_makefile(products, steps, err) && products_walk(products, age_ninja_outputs, err);
+    return write_makefile(products, steps, err) &&
+           products_walk(products, age_ninja_outputs, products, err) &&
+           age_files_with_sources(products, err);
 }

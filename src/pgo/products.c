@@ -45,12 +45,13 @@ static bool is_old(const struct stat *about)
     return is_same_time(about->st_mtim, PRODUCTS_OLD_TIME);
 }
 
-bool products_walk(struct products *p, tree_visitor *visit, whet_error *err)
+bool products_walk(struct products *p, tree_visitor *visit, void *context, whet_error *err)
 {
     return tree_walk(&(struct tree_walk){.binary = *p->named ? p->named : NULL,
+                                         .elsewhere = &p->elsewhere,
                                          .skipped = p->folder,
                                          .visit = visit,
-                                         .context = p},
+                                         .context = context},
                      err);
 }
 
@@ -72,7 +73,7 @@ static bool add_stamp(void *context, const char *path, const struct stat *about,
 static bool take_stamps(struct products *p, whet_error *err)
 {
     p->stamp_count = 0;
-    return products_walk(p, add_stamp, err) &&
+    return products_walk(p, add_stamp, p, err) &&
            sort_by_key(p->stamps, p->stamp_count, sizeof *p->stamps, err);
 }
 
@@ -152,7 +153,7 @@ bool products_before_baseline(struct products *p, const char *binary, whet_error
     char real[PATH_MAX];
     snprintf(p->named, sizeof p->named, "%s", binary ? binary : "");
     bool has_binary = binary && realpath(binary, real) && tree_starts_with(real, ELFMAG);
-    if (!take_stamps(p, err) || !products_walk(p, add_earlier, err) ||
+    if (!take_stamps(p, err) || !products_walk(p, add_earlier, p, err) ||
         (has_binary && !find_or_add(p, real, err)))
         return false;
     qsort(p->items, p->count, sizeof *p->items, by_path);
@@ -225,11 +226,25 @@ static bool add_made(void *context, const char *path, const struct stat *about, 
     return product || kind == TREE_OTHER;
 }
 
+static bool note_linked(void *context, const char *path, const struct stat *about, whet_error *err)
+{
+    struct products *p = context;
+    (void)err;
+    p->has_linked |=
+        !is_old(about) && was_written(p, path, about) && tree_kind_of(path, about) >= TREE_LIBRARY;
+    return true;
+}
+
+bool products_check_linked(struct products *p, whet_error *err)
+{
+    return products_walk(p, note_linked, p, err);
+}
+
 bool products_after_baseline(struct products *p, whet_error *err)
 {
     settle_earlier(p);
     p->phase = PRODUCTS_IDLE;
-    return products_walk(p, add_made, err);
+    return products_walk(p, add_made, p, err);
 }
 
 bool products_save(struct products *p, const char *binary, whet_error *err)
@@ -326,7 +341,7 @@ bool products_after_flagged_build(struct products *p, whet_error *err)
     for (size_t i = 0; i < p->count; i++)
         if (p->items[i].is_saved)
             settle_saved(p, &p->items[i]);
-    bool ok = products_walk(p, note_other, err);
+    bool ok = products_walk(p, note_other, p, err);
     p->phase = PRODUCTS_IDLE;
     return ok;
 }
@@ -408,7 +423,7 @@ static bool tidy_baseline_build(struct products *p, whet_error *err)
          (p->binary->about.st_mode & ~now.st_mode & S_IXUSR)))
         ok = put_back(p, p->binary, false, err);
     settle_earlier(p);
-    return products_walk(p, age_unfinished, err) && ok;
+    return products_walk(p, age_unfinished, p, err) && ok;
 }
 
 void products_age_flagged(struct products *p)

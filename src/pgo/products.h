@@ -48,10 +48,12 @@ enum products_phase {
 struct products {
     const char *folder;   /* The steps'. */
     char named[PATH_MAX]; /* The binary's path as the user gave it, or empty. */
+    struct tree_places elsewhere;
     struct product *binary;
     /* Flagged files keep their times until the end, for commands that run the program through make.
      */
     bool stays_fresh;
+    bool has_linked;
     atomic_bool has_gain; /* The swapped files and the debug info are to stay. */
 
     /* Private. */
@@ -69,8 +71,8 @@ struct products {
 struct products *products_open(const char *folder, whet_error *err);
 void products_close(struct products *products);
 
-/* Visits the files of the user's tree, with `products` as the context. */
-bool products_walk(struct products *products, tree_visitor *visit, whet_error *err);
+/* Visits the files of the user's tree. */
+bool products_walk(struct products *products, tree_visitor *visit, void *context, whet_error *err);
 
 /* Lists the compiled files that are there already. `binary` is NULL if it is not yet known. */
 bool products_before_baseline(struct products *products, const char *binary, whet_error *err);
@@ -80,6 +82,9 @@ struct product *products_find_earlier(struct products *products, const char *pat
 
 /* Dates an earlier file 1970, until the end of the baseline build. */
 void products_age_earlier(struct product *product);
+
+/* Sets `has_linked` if the baseline build has so far written any program or library. */
+bool products_check_linked(struct products *products, whet_error *err);
 
 bool products_after_baseline(struct products *products, whet_error *err);
 

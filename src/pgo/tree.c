@@ -26,12 +26,13 @@ static bool is_version_control(const char *name)
     return false;
 }
 
-static bool has_build_file(const char *folder)
+const char *const tree_build_files[] = {"Makefile", "makefile", "GNUmakefile", "build.ninja", NULL};
+
+bool tree_has_build_file(const char *folder)
 {
-    static const char *const names[] = {"Makefile", "makefile", "GNUmakefile", "build.ninja"};
     AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    for (size_t i = 0; fd >= 0 && i < COUNT_OF(names); i++)
-        if (faccessat(fd, names[i], F_OK, 0) == 0)
+    for (const char *const *name = tree_build_files; fd >= 0 && *name; name++)
+        if (faccessat(fd, *name, F_OK, 0) == 0)
             return true;
     return false;
 }
@@ -44,7 +45,7 @@ static bool find_build_folder(const char *binary, char out[PATH_MAX])
     snprintf(folder, sizeof folder, "%s", binary);
     for (char *slash; (slash = strrchr(folder, '/'));) {
         *slash = '\0';
-        if (has_build_file(folder))
+        if (tree_has_build_file(folder))
             found = realpath(folder, out) != NULL;
         else if (found)
             break;
@@ -52,23 +53,60 @@ static bool find_build_folder(const char *binary, char out[PATH_MAX])
     return found;
 }
 
+bool tree_is_under(const char *path, const char *folder)
+{
+    return bytes_starts_with(bytes_of(path), folder) && strchr("/", path[strlen(folder)]);
+}
+
 static bool is_walk_within(const char *inner, const char *outer)
 {
     struct stat a, b;
-    return bytes_starts_with(bytes_of(inner), outer) && strchr("/", inner[strlen(outer)]) &&
-           stat(inner, &a) == 0 && stat(outer, &b) == 0 && a.st_dev == b.st_dev;
+    return tree_is_under(inner, outer) && stat(inner, &a) == 0 && stat(outer, &b) == 0 &&
+           a.st_dev == b.st_dev;
+}
+
+bool tree_places_add(struct tree_places *places, const char *path, whet_error *err)
+{
+    for (size_t i = 0; i < places->count; i++)
+        if (strcmp(path, places->paths[i]) == 0 || is_walk_within(path, places->paths[i]))
+            return true;
+    if (places->count == TREE_MAX_PLACES)
+        return error_set(err, WHET_OVER_LIMIT,
+                         "the build names over %d places outside the current folder; start in a "
+                         "folder that holds them",
+                         TREE_MAX_PLACES);
+    snprintf(places->paths[places->count++], PATH_MAX, "%s", path);
+    return true;
+}
+
+/* Keeps the roots such that no file is under two. They end with NULL. */
+static void add_root(const char **roots, const char *path)
+{
+    size_t count = 0;
+    for (const char **root = roots; *root; root++)
+        if (is_walk_within(path, *root))
+            return;
+    for (const char **root = roots; *root; root++)
+        if (!is_walk_within(*root, path))
+            roots[count++] = *root;
+    roots[count] = path;
+    roots[count + 1] = NULL;
 }
 
 bool tree_walk(const struct tree_walk *walk, whet_error *err)
 {
-    char current[PATH_MAX], other[PATH_MAX], *roots[] = {current, NULL, NULL};
+    char current[PATH_MAX], other[PATH_MAX];
+    const char *roots[TREE_MAX_PLACES + 3] = {current};
     if (!getcwd(current, sizeof current))
         return error_system(err, "cannot list the current folder");
-    if (walk->binary && find_build_folder(walk->binary, other) && !is_walk_within(other, current))
-        roots[is_walk_within(current, other) ? 0 : 1] = other;
+    if (walk->binary && find_build_folder(walk->binary, other))
+        add_root(roots, other);
+    for (size_t i = 0; i < walk->elsewhere->count; i++)
+        if (access(walk->elsewhere->paths[i], F_OK) == 0)
+            add_root(roots, walk->elsewhere->paths[i]);
     struct stat skipped = {0};
     stat(walk->skipped, &skipped);
-    FTS *files = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    FTS *files = fts_open((char *const *)roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
     if (!files)
         return error_system(err, "cannot list the current folder");
     bool ok = true;

@@ -2,12 +2,14 @@
  * Files in the user's tree: walking it, telling compiled files by kind, and replacing one. */
 #pragma once
 
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 
 enum {
     TREE_MAX_FILES = 4000000,
+    TREE_MAX_PLACES = 256,
 };
 
 enum tree_kind {
@@ -21,7 +23,22 @@ enum tree_kind {
 typedef bool tree_visitor(void *context, const char *path, const struct stat *about,
                           whet_error *err);
 
+/* Real paths of folders or files. */
+struct tree_places {
+    size_t count;
+    char paths[TREE_MAX_PLACES][PATH_MAX];
+};
+
+bool tree_places_add(struct tree_places *places, const char *path, whet_error *err);
+
+/* Whether a path is the folder or lies in it, by their spelling. */
+bool tree_is_under(const char *path, const char *folder);
+
+extern const char *const tree_build_files[]; /* Their names, and NULL. */
+bool tree_has_build_file(const char *folder);
+
 struct tree_walk {
+    const struct tree_places *elsewhere; /* Walked besides the current folder. */
     const char *binary;  /* If a build folder outside the current one holds it, that is walked. */
     const char *skipped; /* A folder. */
     tree_visitor *visit;

@@ -98,9 +98,9 @@ TEST(an_up_to_date_tree_is_all_rebuilt_and_the_users_files_are_never_touched)
         start_built_project(system);
         char *before = pgo_project_state(USERS_FILES);
         sh(IN_PROJECT HASTY_PGO " --mode instrument --run ./%s --build "
-                                "'%s && find . -name \"part*.o\" -exec cp {} ../part.o \\;'",
+                                "'%s && find . -name \"part*.o\" -exec cp {} $HOME \\;'",
            system->binary, system->command);
-        sh("grep -q fprofile-.*use part.o");
+        sh("grep -q fprofile-.*use part*.o; rm part*.o");
         assert_string_equal(pgo_project_state(USERS_FILES), before);
         check_next_build_is_plain(system);
     }
@@ -188,7 +188,7 @@ TEST(a_make_without_extra_prerequisites_rebuilds_all_too)
     const char *times = IN_PROJECT "stat -c %y vendor/*";
     char *before = sh("%s", times);
     sh(IN_PROJECT HASTY_PGO " --measure true --build 'make .FEATURES=; "
-                            "! grep -q fprofile-use app || cp part.o ../old-make.o'" TRAIN);
+                            "! grep -q fprofile-use app || cp part.o $HOME/old-make.o'" TRAIN);
     sh("grep -q fprofile-use old-make.o");
     assert_string_equal(sh("%s", times), before);
     check_next_build_is_plain(&make);

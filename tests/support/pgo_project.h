@@ -13,6 +13,8 @@
 /* A --measure that settles the verdict, by a long wait for the C programs that it names. */
 #define SLOW_BASELINE " --measure 'grep -qF .GCC.command.line app || sleep 0.2'"
 #define SLOW_FEEDBACK " --measure '! grep -qF .GCC.command.line app || sleep 0.2'"
+/* Enough to rule out a gain, if not to show a loss. */
+#define NO_GAIN " --measure '! grep -qF .GCC.command.line app || sleep 0.03'"
 
 /* app.c, and a Makefile that builds app from it by way of app.o. */
 void pgo_project_start(void);
