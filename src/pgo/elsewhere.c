@@ -90,13 +90,19 @@ static bool consider(struct search *search, struct named_path *path, bool takes_
         cut_after_first_name(path->text);
     else if (!takes_absolute && !tree_is_under(search->current, path->text))
         return true;
+    char byte;
+    if (!is_absolute && *path->text != '.' && readlink(path->text, &byte, 1) < 0)
+        return true;
     if (!resolve(path->text, real) || tree_is_under(real, search->current))
         return true;
     /* A folder above is more often on the way to somewhere, as in "cd ..". */
     if (tree_is_under(search->current, real) && !tree_has_build_file(real) &&
         (is_absolute || !path->is_assigned))
         return true;
-    return is_shared(real) || tree_places_add(search->places, real, err);
+    /* A build file may list each of a folder's sources. */
+    if (search->places->count >= TREE_MAX_PLACES / 2)
+        *strrchr(real, '/') = '\0';
+    return !*real || is_shared(real) || tree_places_add(search->places, real, err);
 }
 
 static bool search_file(struct search *search, const char *name, whet_error *err)

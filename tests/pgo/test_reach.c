@@ -43,6 +43,15 @@ TEST(objects_outside_the_current_folder_or_by_roundabout_names)
     }
 }
 
+TEST(a_build_file_may_name_many_files_outside)
+{
+    start_project_with_library("");
+    sh(IN_PROJECT
+       "echo unused = ../{1..300}.c >Makefile; echo 'app: app.o ../lib/part.o' >>Makefile; "
+       "make CC=gcc; " INSTRUMENT " --build 'make CC=gcc' --run ./app");
+    check_both_objects_have_counts();
+}
+
 TEST(a_failure_leaves_no_instrumented_file_where_the_build_installs)
 {
     start_project_with_library("app: app.o ../lib/part.o\n"

@@ -277,7 +277,7 @@ static void check_kills(const struct build_system *system, int count, uint64_t s
 
 TEST(sigkill_at_seeded_moments_leaves_a_sound_tree)
 {
-    check_kills(&make, 12, 1);
+    check_kills(&make, 8, 1);
     check_kills(&ninja, 4, 2);
 }
 

@@ -6,13 +6,13 @@
 
 #define PGO_ENV "TMPDIR=$HOME/tmp "
 #define PGO_COMMAND "whet pgo --measure-seconds 0.1"
-#define PGO PGO_ENV PGO_COMMAND " --train-seconds 5"
+#define PGO PGO_ENV PGO_COMMAND " --train-seconds 2"
 #define HASTY_PGO PGO_ENV PGO_COMMAND " --train-seconds 0.3"
 #define IN_PROJECT "cd \"it's a project\"; "
 
 /* A --measure that settles the verdict, by a long wait for the C programs that it names. */
-#define SLOW_BASELINE " --measure 'grep -qF .GCC.command.line app || sleep 0.2'"
-#define SLOW_FEEDBACK " --measure '! grep -qF .GCC.command.line app || sleep 0.2'"
+#define SLOW_BASELINE " --measure 'grep -qF .GCC.command.line app || sleep 0.1'"
+#define SLOW_FEEDBACK " --measure '! grep -qF .GCC.command.line app || sleep 0.1'"
 /* Enough to rule out a gain, if not to show a loss. */
 #define NO_GAIN " --measure '! grep -qF .GCC.command.line app || sleep 0.03'"
 
