@@ -6,8 +6,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/listing.h"
-#include "base/scan.h"
 #include "pgo/elsewhere.h"
 #include "pgo/forcing.h"
 
@@ -20,12 +20,34 @@ static bool is_in_tree(const char *path)
            bytes_starts_with(bytes_of(real), root) && real[strlen(root)] == '/';
 }
 
+/* Takes away the shell's quotes and backslashes, and expands nothing. */
+static bool next_shell_word(const char **rest, char word[PATH_MAX])
+{
+    static const char separators[] = " \t\n;&|()";
+    const char *at = *rest + strspn(*rest, separators);
+    size_t size = 0;
+    bool found = *at != '\0';
+    for (char quote = 0; *at && (quote || !strchr(separators, *at)); at++) {
+        if (quote ? *at == quote : *at == '\'' || *at == '"') {
+            quote = (char)(quote ? 0 : *at);
+            continue;
+        }
+        if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
+            at++;
+        if (size < PATH_MAX - 1)
+            word[size++] = *at;
+    }
+    word[size] = '\0';
+    *rest = at;
+    return found;
+}
+
 void building_find_named_binary(struct loop *loop)
 {
     const struct pgo_options *o = loop->options;
-    whet_bytes rest = bytes_of(o->run ? o->run : o->measure ? o->measure : "");
-    for (whet_bytes word; !loop->binary && scan_word(&rest, &word);) {
-        const char *path = steps_text(&loop->steps, "%.*s", BYTES(word));
+    const char *rest = o->run ? o->run : o->measure ? o->measure : "";
+    for (char word[PATH_MAX]; !loop->binary && next_shell_word(&rest, word);) {
+        const char *path = steps_text(&loop->steps, "%s", word);
         if (strchr(path, '/') && is_in_tree(path) && access(path, X_OK) == 0 &&
             tree_starts_with(path, ELFMAG))
             loop->binary = path;

@@ -194,11 +194,23 @@ const char *toolchain_flags_for_user(const struct toolchain *t, struct steps *st
                       locates ? " -wrapper " : "", locates ? steps_quote(steps, locator) : "");
 }
 
-/* "^" puts a flag first, where the build's own -g overrules it; "+" last; and "x" drops one. */
+/* Each linker takes --demangle, which stands in for a flag that cannot be dropped from its list. */
+#define CLANG_KEEP_SYMBOLS                                                                         \
+    " x-s s/^--strip-(all|debug)$/--demangle/"                                                     \
+    " s/^(-Wl(,.*)?),(-s|-S|--?strip-all|--?strip-debug)(,|$)/\\1,--demangle\\4/"
+#define GCC_KEEP_SYMBOLS                                                                           \
+    "for word; do\n"                                                                               \
+    "  shift\n"                                                                                    \
+    "  case $word in -s | -S | -strip-all | --strip-all | -strip-debug | --strip-debug) ;;\n"      \
+    "  *) set -- \"$@\" \"$word\" ;; esac\n"                                                       \
+    "done\n"
+
+/* "^" puts a flag first, where the build's own -g overrules it; "+" last; "x" drops one; and "s"
+ * rewrites each that matches. */
 static const char *inject_clang(struct steps *steps, struct build_flags flags)
 {
     const char *edits =
-        flags.needs_symbols ? "# +-Qunused-arguments x-s x-Wl,-s" : "# +-Qunused-arguments";
+        flags.needs_symbols ? "# +-Qunused-arguments" CLANG_KEEP_SYMBOLS : "# +-Qunused-arguments";
     whet_bytes rest = bytes_of(steps_text(steps, "%s %s", flags.compile, flags.link));
     for (whet_bytes word; scan_word(&rest, &word);)
         edits = steps_text(steps, "%s %c%.*s", edits, bytes_starts_with(word, "-g") ? '^' : '+',
@@ -218,10 +230,8 @@ static bool inject_gcc(struct steps *steps, struct build_flags flags, whet_error
             steps,
             "#!/bin/sh\n%s"
             "exec \"$(unset COMPILER_PATH; \"$COLLECT_GCC\" -print-prog-name=%s)\" \"$@\" %s%s\n",
-            links && flags.needs_symbols
-                ? "for word; do shift; [ \"$word\" = -s ] || set -- \"$@\" \"$word\"; done\n"
-                : "",
-            programs[i], links ? link : flags.compile, links ? "" : quiet);
+            links && flags.needs_symbols ? GCC_KEEP_SYMBOLS : "", programs[i],
+            links ? link : flags.compile, links ? "" : quiet);
         if (!steps_write(steps, steps_text(steps, "bin/%s", programs[i]), script, err))
             return false;
     }

@@ -55,6 +55,18 @@ TEST(split_debug_info_belongs_to_the_program_that_stays)
     }
 }
 
+TEST(training_keeps_symbols_however_the_linker_is_told_to_strip)
+{
+    static const char *const compiles[] = {"clang-22 -Wl,--gc-sections,-s,-O1",
+                                           "clang-14 -Wl,-S -Xlinker --strip-all",
+                                           "gcc -Wl,--strip-debug,--strip-all"};
+    for (size_t i = 0; i < COUNT_OF(compiles); i++) {
+        pgo_project_start();
+        sh(IN_PROJECT QUICK_PGO " --build '%s -O2 app.c -o app' --run ./app", compiles[i]);
+        CHECK_LACKS(sh(IN_PROJECT "readelf -S whet-pgo/app.pgo"), ".symtab");
+    }
+}
+
 static void start_cargo_project(const char *profile)
 {
     pgo_project_start();

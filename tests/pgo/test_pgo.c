@@ -83,8 +83,7 @@ TEST(cmake_with_ninja_and_then_bolt)
 TEST(bolt_after_gccs_instrumentation)
 {
     pgo_project_start();
-    check_loop("app", "app",
-               "--bolt --mode instrument --build 'make CC=gcc' --run ./app --train-seconds 0.3");
+    check_loop("app", "app", "--bolt --mode instrument --build 'make CC=gcc' --run ./app");
     CHECK_CONTAINS(sh(IN_PROJECT "readelf -S whet-pgo/app.bolt"), ".note.bolt_info");
 }
 
@@ -111,7 +110,7 @@ TEST(go_inlines_a_hot_call_by_default_pgo)
     const char *limit = "/proc/sys/kernel/perf_event_max_sample_rate";
     CHECK(unshare(CLONE_NEWNS) == 0);
     sh("mount --make-rprivate /; echo 4999 >limit; mount --bind limit %s", limit);
-    check_loop("app", "app", "--build 'go build' --run ./app --train-seconds 1");
+    check_loop("app", "app", "--build 'go build' --run ./app");
     sh("umount %s", limit);
     CHECK_CONTAINS(sh(IN_PROJECT "nm whet-pgo/app.baseline"), "main.(*mixer).stir");
     CHECK_LACKS(sh(IN_PROJECT "nm whet-pgo/app.pgo"), "main.(*mixer).stir");

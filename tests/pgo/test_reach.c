@@ -96,3 +96,15 @@ TEST(the_only_program_is_found_though_it_is_up_to_date)
                   " --mode instrument --build 'cargo build --release --offline' "
                   "--run 'PATH=target/release app' --measure true; test -s whet-pgo/app.pgo");
 }
+
+TEST(the_program_may_be_named_in_quotes)
+{
+    static const char *const runs[] = {"\"$(printf %q \"$PWD/app\")\"",
+                                       "\"\\\"$PWD/app\\\";true\""};
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        pgo_project_start();
+        sh(IN_PROJECT HASTY_PGO " --mode instrument --build 'gcc app.c -o app; cp app twin' "
+                                "--measure true --run %s; test -s whet-pgo/app.pgo",
+           runs[i]);
+    }
+}
