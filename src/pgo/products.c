@@ -2,6 +2,7 @@
  * What a build wrote is told by comparing files before and after it, never by the clock. */
 #include "pgo/products.h"
 
+#include <ar.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -401,14 +402,23 @@ static bool restore(struct products *p, whet_error *err)
     return ok;
 }
 
-/* A compiler that was killed leaves a file that make would take for a finished one. */
+static bool seems_unfinished(const char *path, const struct stat *about)
+{
+    if (bytes_ends_with(bytes_of(path), ".o"))
+        return !tree_starts_with(path, ELFMAG) && !tree_starts_with(path, BITCODE_MAGIC);
+    return about->st_size <= SARMAG && tree_kind_of(path, about) != TREE_OTHER;
+}
+
+/* A tool that was killed leaves a file that make would take for a finished one, and a linker for an
+ * empty one. A new file may be the user's, so it is dated only if it looks the part. */
 static bool age_unfinished(void *context, const char *path, const struct stat *about,
                            whet_error *err)
 {
+    struct products *p = context;
+    const struct product *earlier = products_find_earlier(p, path);
     (void)err;
-    if (bytes_ends_with(bytes_of(path), ".o") && was_written(context, path, about) &&
-        (about->st_size == 0 ||
-         (!tree_starts_with(path, ELFMAG) && !tree_starts_with(path, BITCODE_MAGIC))))
+    if (was_written(p, path, about) &&
+        (earlier ? earlier != p->binary : seems_unfinished(path, about)))
         tree_set_time(path, PRODUCTS_OLD_TIME);
     return true;
 }
@@ -431,7 +441,10 @@ void products_age_flagged(struct products *p)
     p->stays_fresh = false;
     for (size_t i = 0; !p->is_tidy && i < p->count; i++) {
         struct product *product = &p->items[i];
-        if (p->phase == PRODUCTS_IN_FLAGGED_BUILD && product->is_saved)
+        /* An old one stays so: its own time could land on what the build then writes. */
+        struct stat now;
+        if (p->phase == PRODUCTS_IN_FLAGGED_BUILD && product->is_saved &&
+            (lstat(product->path, &now) != 0 || !is_old(&now)))
             settle_saved(p, product);
         if (is_as_flagged(product))
             tree_set_time(product->path, PRODUCTS_OLD_TIME);

@@ -47,8 +47,10 @@ static void start_built_project(const struct build_system *system)
 static void check_next_build_is_plain(const struct build_system *system)
 {
     sh(IN_PROJECT "%s; cmp %s ../plain", system->command, system->binary);
-    assert_string_equal(
-        sh(IN_PROJECT "grep -rlF .GCC.command.line . --exclude-dir whet-pgo || test $? = 1"), "");
+    /* An ar that is killed leaves its temporary file. */
+    assert_string_equal(sh(IN_PROJECT "grep -rlF .GCC.command.line . --exclude-dir whet-pgo "
+                                      "--exclude 'st[[:alnum:]]*' || test $? = 1"),
+                        "");
     assert_string_equal(sh(IN_PROJECT "find . -name '*.whet-tmp' -o -name '*.new'"), "");
 }
 
@@ -215,6 +217,19 @@ TEST(what_the_user_saves_meanwhile_is_kept_and_built)
     assert_int_equal(run.status, 1);
     sh(IN_PROJECT "cmp saved.o ../saved.o; test saved.o -nt Makefile; test -s big");
     CHECK_CONTAINS(sh(IN_PROJECT "make CC=gcc; ./app || true"), "edited");
+}
+
+TEST(an_archive_that_the_baseline_build_left_unfinished_is_made_again)
+{
+    start_built_project(&make);
+    for (int was_there = 1; was_there >= 0; was_there--) {
+        struct outcome run = attempt(
+            IN_PROJECT "%s" HASTY_PGO TRAIN
+                       " --build 'make libpart.a; echo \"!<arch>\" >libpart.a; kill -KILL $$'",
+            was_there ? "" : "rm libpart.a; ");
+        assert_int_equal(run.status, 1);
+        check_next_build_is_plain(&make);
+    }
 }
 
 /* The step leaves one process in a session of its own, which ignores SIGTERM if it is stubborn. */
