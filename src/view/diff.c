@@ -36,12 +36,17 @@ void diff_free(struct diff *diff)
 
 /* The weight of one of the part's samples. A share also varies with the rest of its total, whose
  * samples may be larger. */
-static double step_of(const struct diff *diff, size_t side, struct amount part, double share)
+static double step_of(const struct noise *noise, struct weight_form form, struct amount part,
+                      double share)
 {
-    const struct noise *noise = &diff->noise[side];
-    double weight = (double)weight_magnitude(diff->sides[side].form, part.weight);
+    double weight = (double)weight_magnitude(form, part.weight);
     double step = noise_step(noise, weight, (double)part.samples);
     return step + share * fmax(noise->overall_step - step, 0);
+}
+
+static size_t side_with_samples(const struct diff *diff, size_t side)
+{
+    return diff->sides[side].total.weight ? side : !side;
 }
 
 /* A value is a count of samples times a step. The count is binomial for a share, and otherwise
@@ -51,18 +56,23 @@ struct change diff_judge(const struct diff *diff, struct amount before, struct a
 {
     struct change c = {.amounts = {before, after}};
     struct weight_form form = diff->sides->form;
-    double steps[SIDES], own = 0, samples = 0, per_value = 0;
+    double scales[SIDES], steps[SIDES], own = 0, samples = 0, per_value = 0;
     double one = (double)weight_of_one(form.decimals);
+    struct weight_form whole = {.is_signed = form.is_signed};
     for (size_t side = 0; side < SIDES; side++) {
-        size_t sampled = diff->sides[side].total.weight ? side : !side;
+        uint64_t total = diff->sides[side_with_samples(diff, side)].total.weight;
+        scales[side] = 1 / (diff->absolute ? one : (double)total);
+        c.values[side] = weight_value(whole, c.amounts[side].weight) * scales[side];
+    }
+    for (size_t side = 0; side < SIDES; side++) {
+        size_t sampled = side_with_samples(diff, side);
         struct amount all = diff->sides[sampled].total, part = c.amounts[side];
-        double scale = 1 / (diff->absolute ? one : (double)all.weight);
-        c.values[side] =
-            weight_value((struct weight_form){.is_signed = form.is_signed}, part.weight) * scale;
+        struct noise noise =
+            noise_for_change(&diff->noise[sampled], c.values[BEFORE], c.values[AFTER]);
         double size = fabs(c.values[side]), share = diff->absolute ? 0 : fmin(size, 1);
         if (!part.weight || !part.samples)
             part = diff->noise[sampled].has_counts ? all : c.amounts[!side];
-        steps[side] = step_of(diff, sampled, part, share) * scale;
+        steps[side] = step_of(&noise, diff->sides[sampled].form, part, share) * scales[side];
         own += size * steps[side] * (1 - share);
         samples += size / steps[side];
         per_value += 1 / steps[side];

@@ -12,11 +12,14 @@ enum {
     FEWEST_STACKS = 4,              /* To estimate from. */
     ENOUGH_STACKS = 12,             /* For an estimate to outweigh what is assumed below. */
     RATIO_STACKS = 15,              /* The fewest that the ratio of the runs is taken from. */
+    FEWEST_AGREEING = 6,            /* Fewer stacks could keep their proportions by chance. */
 };
 
 #define FEW_SAMPLES 3.0        /* The median stack of a file of counts often has no more. */
 #define ASSUMED_SAMPLES 100.0  /* Of a profile with too few stacks to show how many it has. */
 #define USUAL_MOST_SAMPLES 1e5 /* A larger total is more often of some other unit. */
+#define LARGEST_TICK 10.0      /* Of small whole weights: milliseconds, sampled at 100 Hz. */
+#define CERTAIN_FACTOR 6.0     /* Well below ten, since a tenfold change has noise too. */
 #define OUTLIER 16.0           /* Four standard errors, squared. */
 #define MEDIAN_OF_SQUARED_NORMAL 0.455
 
@@ -30,6 +33,8 @@ struct estimator {
     double *scratch;
     size_t count;
     double ratio; /* Of the second side's weights to the first's, where nothing changed. */
+    /* Nearly all stacks are on both sides, which they would not be with a sample or two each. */
+    bool is_well_sampled;
 };
 
 static int compare_numbers(const void *a, const void *b)
@@ -105,7 +110,10 @@ static struct side examine_uncounted(struct noise *noise, const struct tree *tre
     bool is_whole =
         tree->form.decimals == 0 || noise->least_step >= (double)weight_of_one(tree->form.decimals);
     side.may_be_counts = is_whole && side.total < USUAL_MOST_SAMPLES;
-    side.is_settled = is_period || (is_whole && side.median <= FEW_SAMPLES * noise->least_step);
+    bool has_single_samples =
+        side.may_be_counts && count >= ENOUGH_STACKS && scratch[count / 10] <= noise->least_step;
+    side.is_settled = is_period || has_single_samples ||
+                      (is_whole && side.median <= FEW_SAMPLES * noise->least_step);
     return side;
 }
 
@@ -142,6 +150,84 @@ static void scale_second_side(struct estimator *e, double ratio)
     qsort(e->pairs, e->count, sizeof *e->pairs, heaviest_first);
 }
 
+static double log_ratio(const struct pair *pair)
+{
+    return log(pair->weights[1] / pair->weights[0]);
+}
+
+/* An estimate from few stacks may be much too low. This widens three standard errors to about
+ * Student's quantile. */
+static double allowance(size_t stacks)
+{
+    double freedom = (double)MAX(stacks - 1, (size_t)1);
+    return pow(1 + 2.5 / freedom + 9 / (freedom * freedom), 2);
+}
+
+/* Sorted numbers from `start` to before `end`, and their sums. */
+struct cluster {
+    size_t start, end;
+    double sum, squares;
+};
+
+static void cluster_add(struct cluster *c, double number)
+{
+    c->sum += number;
+    c->squares += number * number;
+}
+
+static bool cluster_is_near(const struct cluster *c, double number)
+{
+    size_t count = c->end - c->start;
+    double mean = c->sum / (double)count;
+    double variance = fmax(c->squares - mean * c->sum, 0) / (double)(count - 1);
+    return (number - mean) * (number - mean) <= OUTLIER * allowance(count) * variance;
+}
+
+/* Starts with the quarter of the sorted numbers that are closest together, and takes in neighbours
+ * until there is a gap. Numbers of one smooth distribution have none. */
+static struct cluster find_cluster(const double *numbers, size_t count)
+{
+    size_t size = MAX(count / 4, (size_t)FEWEST_AGREEING), start = 0;
+    for (size_t i = 1; i + size <= count; i++)
+        if (numbers[i + size - 1] - numbers[i] < numbers[start + size - 1] - numbers[start])
+            start = i;
+    struct cluster c = {.start = start, .end = start};
+    while (c.end < start + size)
+        cluster_add(&c, numbers[c.end++]);
+    for (;;) {
+        if (c.start > 0 && cluster_is_near(&c, numbers[c.start - 1]))
+            cluster_add(&c, numbers[--c.start]);
+        else if (c.end < count && cluster_is_near(&c, numbers[c.end]))
+            cluster_add(&c, numbers[c.end++]);
+        else
+            return c;
+    }
+}
+
+/* Medians fail if about half of the stacks changed. Those that kept their proportions to each other
+ * then show the noise. */
+static void keep_agreeing_stacks(struct estimator *e)
+{
+    size_t count = 0, kept = 0;
+    for (size_t i = 0; i < e->count; i++)
+        if (is_on_both_sides(&e->pairs[i]))
+            e->scratch[count++] = log_ratio(&e->pairs[i]);
+    e->is_well_sampled = 10 * (e->count - count) <= e->count;
+    if (!e->is_well_sampled || count < ENOUGH_STACKS)
+        return;
+    qsort(e->scratch, count, sizeof *e->scratch, compare_numbers);
+    struct cluster c = find_cluster(e->scratch, count);
+    if (4 * (c.end - c.start) > 3 * count)
+        return;
+    for (size_t i = 0; i < e->count; i++) {
+        struct pair pair = e->pairs[i];
+        if (is_on_both_sides(&pair) && log_ratio(&pair) >= e->scratch[c.start] &&
+            log_ratio(&pair) <= e->scratch[c.end - 1])
+            e->pairs[kept++] = pair;
+    }
+    e->count = kept;
+}
+
 static void pair_stacks(struct estimator *e, const struct tree trees[2], double totals_ratio)
 {
     for (size_t i = 0; i < trees[0].nodes.count; i++) {
@@ -149,6 +235,7 @@ static void pair_stacks(struct estimator *e, const struct tree trees[2], double 
         if (mean_weight(&pair) > 0)
             e->pairs[e->count++] = pair;
     }
+    keep_agreeing_stacks(e);
     e->ratio = 1;
     scale_second_side(e, totals_ratio);
     scale_second_side(e, find_ratio(e));
@@ -204,14 +291,6 @@ static double find_steps(const struct estimator *e, double growth, size_t *used)
     return sum / (double)MAX(*used - 1, (size_t)1); /* The ratio was fitted to these stacks. */
 }
 
-/* An estimate from few stacks may be much too low. This widens three standard errors to about
- * Student's quantile. */
-static double allowance(size_t stacks)
-{
-    double freedom = (double)MAX(stacks - 1, (size_t)1);
-    return pow(1 + 2.5 / freedom + 9 / (freedom * freedom), 2);
-}
-
 static void estimate_steps(const struct estimator *e, const struct side sides[2],
                            struct noise noise[2])
 {
@@ -230,6 +309,10 @@ static void estimate_steps(const struct estimator *e, const struct side sides[2]
         double most = is_few ? sides[i].total / ASSUMED_SAMPLES : INFINITY;
         if (growth == 0 && !noise[i].has_counts)
             most = fmin(most, 2 * sides[i].median); /* Every stack has a sample. */
+        if (e->is_well_sampled && sides[i].may_be_counts)
+            most = fmin(most, LARGEST_TICK * noise[i].least_step);
+        if (e->is_well_sampled && !noise[i].has_counts)
+            noise[i].certain_factor = CERTAIN_FACTOR;
         noise[i].step = fmin(own * allowance(used) * scales[i], most);
         noise[i].heaviest = mean_weight(&e->pairs[0]) * scales[i];
         noise[i].growth = growth;
@@ -279,4 +362,12 @@ double noise_step(const struct noise *noise, double weight, double samples)
 {
     double counted = noise->has_counts ? weight / fmax(samples, 1) : 0;
     return fmax(fmax(noise->least_step, counted), estimated_step(noise, weight));
+}
+
+struct noise noise_for_change(const struct noise *noise, double before, double after)
+{
+    double low = fmin(fabs(before), fabs(after)), high = fmax(fabs(before), fabs(after));
+    if (noise->certain_factor == 0 || low == 0 || high < noise->certain_factor * low)
+        return *noise;
+    return (struct noise){.least_step = noise->least_step, .overall_step = noise->least_step};
 }

@@ -16,6 +16,8 @@ struct noise {
      * and allocations make a stack heavy by their size as well as by their number. */
     double step, heaviest, growth;
     double overall_step; /* The mean over all stacks, by weight. */
+    /* If not 0, the stacks have too many samples for chance to change a value by this factor. */
+    double certain_factor;
 };
 
 /* The trees are those of tree_build_pair(). */
@@ -24,3 +26,7 @@ bool noise_estimate(struct noise noise[2], const struct selection sides[2],
 
 /* For a part of the profile. `samples` matters only if the side has counts. */
 double noise_step(const struct noise *noise, double weight, double samples);
+
+/* The noise to judge a change between two values by. An estimate from stacks that all changed is
+ * too high, so it is not allowed to explain a very large change. */
+struct noise noise_for_change(const struct noise *noise, double before, double after);

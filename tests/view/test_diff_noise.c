@@ -161,3 +161,72 @@ TEST(a_few_round_counts_are_no_multiples_of_a_period)
     write_file("after", bytes_of("main;a 1001001\nmain;b 2002002\n"));
     assert_string_equal(changed("--absolute", "before", "after"), "");
 }
+
+/* Every second stack of equally heavy ones does `factor` times the work. */
+static void write_half_changed(const char *path, sample_weight *weight, size_t stacks, int factor,
+                               uint64_t *seed)
+{
+    FILE *file = fopen(path, "w");
+    CHECK(file);
+    for (size_t i = 0; i < stacks; i++) {
+        double sum = 0;
+        for (int tick = 0; tick < 5000 * (i % 2 ? factor : 1); tick++)
+            sum += random_below(seed, 10) ? 0 : weight(seed, i);
+        fprintf(file, "main;%s%zu %.*f\n", i % 2 ? "changed" : "same", i,
+                weight == milliseconds ? 4 : 0, sum);
+    }
+    CHECK(fclose(file) == 0);
+}
+
+static double counts(uint64_t *seed, size_t stack)
+{
+    (void)seed, (void)stack;
+    return 1;
+}
+
+static size_t count_lines_with(char *lines, const char *word)
+{
+    size_t count = 0;
+    for (const char *line; (line = next_line(&lines));)
+        count += strstr(line, word) != NULL;
+    return count;
+}
+
+TEST(a_change_of_half_the_stacks_is_no_noise)
+{
+    sample_weight *const weights[] = {counts, microseconds, cycles, milliseconds};
+    uint64_t seed = 5;
+    for (size_t i = 0; i < 4 * COUNT_OF(weights); i++) {
+        size_t stacks = i % 2 ? 16 : 60;
+        write_half_changed("before", weights[i / 4], stacks, 1, &seed);
+        write_half_changed("after", weights[i / 4], stacks, i % 4 < 2 ? 3 : 10, &seed);
+        char *absolute = changed("--absolute", "before", "after");
+        assert_in_range(count_lines_with(text("%s", absolute), "same"), 0, 1);
+        assert_int_equal(count_lines_with(absolute, "changed"), stacks / 2);
+        assert_int_equal(count_lines_with(changed("", "before", "after"), "changed"), stacks / 2);
+    }
+}
+
+TEST(a_tenfold_change_is_no_noise_though_everything_else_changed_too)
+{
+    for (int stacks = 2; stacks < 200; stacks *= 3) {
+        sh("seq %d | awk '{ print \"main;f\" $1, 70000001 + 1013 * $1 * $1 }' >before; "
+           "awk '{ printf \"%%s %%.0f\\n\", $1, $2 * (NR == 1 ? 0.1 : 10 ^ (NR * 0.37 %% 1)) }' "
+           "before >after",
+           stacks);
+        CHECK_CONTAINS(changed("--absolute", "before", "after"), "f1\n");
+        CHECK_CONTAINS(changed("", "before", "after"), "f1\n");
+    }
+    write_file("before", bytes_of("main;a 1000000007\nmain;b 900000011\nmain;c 3000017\n"));
+    write_file("after", bytes_of("main;a 1010000009\nmain;b 890000013\nmain;c 30000171\n"));
+    assert_string_equal(changed("", "before", "after"), "c\n");
+}
+
+/* With stacks that are on one side only, as in most real files. */
+TEST(counts_are_known_by_their_single_samples)
+{
+    sh("seq 40 | awk '{ print \"main;f\" $1, 20 * $1 }' >before; "
+       "seq 40 | awk '{ print \"main;f\" $1, 20 * (41 - $1) }' >after; "
+       "seq -f 'main;rare%%g 1' 8 >>before; seq -f 'main;seldom%%g 1' 8 >>after");
+    assert_in_range(count_lines_with(changed("", "before", "after"), "f"), 34, 40);
+}
