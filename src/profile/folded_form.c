@@ -3,6 +3,8 @@
  * stacks, and nearly all if none has a caller. */
 #include "profile/folded_form.h"
 
+#include <ctype.h>
+
 #include "base/scan.h"
 
 enum {
@@ -104,6 +106,33 @@ static bool starts_with_number(whet_bytes frame)
     return word.size && text_is_digit(word.data[0]);
 }
 
+/* Such as "[INFO] connected" or "error: no space". */
+static bool starts_with_log_level(whet_bytes frame)
+{
+    static const char *const levels[] = {"DEBUG", "INFO",   "WARN",     "WARNING", "ERROR",
+                                         "FATAL", "error:", "warning:", "note:"};
+    scan_text(&frame, "[");
+    for (size_t i = 0; i < COUNT_OF(levels); i++) {
+        whet_bytes rest = frame;
+        if (scan_text(&rest, levels[i]) &&
+            (scan_text(&rest, " ") || scan_text(&rest, "] ") || scan_text(&rest, ": ")))
+            return true;
+    }
+    return false;
+}
+
+/* A file's path, a metric such as requests{code="200"}, or words of letters alone. */
+static bool is_label(whet_bytes name, struct shape shape)
+{
+    if (bytes_starts_with(name, "/") || bytes_starts_with(name, "./") ||
+        bytes_starts_with(name, "../") || bytes_ends_with(name, "\"}"))
+        return true;
+    for (size_t i = 0; i < name.size; i++)
+        if (!isalpha(name.data[i]) && name.data[i] != ' ')
+            return false;
+    return shape.words > 1 && !bytes_starts_with(name, "operator ");
+}
+
 bool folded_is_heading(whet_bytes name)
 {
     struct shape shape = shape_of(name);
@@ -119,12 +148,14 @@ enum folded_form folded_form_of_name(whet_bytes name)
         number.size &&
         folded_final_number(text_trim_end((whet_bytes){name.data, name.size - number.size})).size;
     bool is_other = is_prose(shape) || shape.has_columns || has_numbers ||
-                    starts_with_number(name) || has_clock_time(name) ||
-                    bytes_ends_with(name, ":") ||
+                    starts_with_number(name) || starts_with_log_level(name) ||
+                    has_clock_time(name) || bytes_ends_with(name, ":") ||
                     (bytes_starts_with(name, "#") && shape.words > 1) ||
                     (!is_operator &&
                      (shape.separators > 1 || bytes_ends_with(name, ",") || shape.has_assignment));
-    return is_other ? FOLDED_OTHER : FOLDED_NAME;
+    if (is_other)
+        return FOLDED_OTHER;
+    return is_label(name, shape) ? FOLDED_LABEL : FOLDED_NAME;
 }
 
 enum folded_form folded_form_of_calls(whet_bytes root, whet_bytes leaf)
@@ -133,6 +164,7 @@ enum folded_form folded_form_of_calls(whet_bytes root, whet_bytes leaf)
     /* Sentences and statements have a blank after a semicolon, as do the stacks of a few tools. */
     bool is_spaced = bytes_starts_with(leaf, " ");
     bool is_other = text_trim(leaf).size == 0 || has_clock_time(root) ||
+                    starts_with_log_level(root) ||
                     (outer.words > 1 && starts_with_number(root) && is_spaced) ||
                     (outer.words > WORDS_IN_PROSE && starts_with_number(root)) ||
                     (is_spaced && (is_prose(outer) || is_prose(inner) || outer.has_assignment ||
@@ -143,6 +175,10 @@ enum folded_form folded_form_of_calls(whet_bytes root, whet_bytes leaf)
 bool folded_is_plausible(const double lines[FOLDED_FORMS], double dropped)
 {
     double calls = lines[FOLDED_CALLS], names = lines[FOLDED_NAME], others = lines[FOLDED_OTHER];
+    if (calls > 0)
+        names += lines[FOLDED_LABEL];
+    else
+        others += lines[FOLDED_LABEL];
     if (calls > 0 && 10 * calls >= dropped + others)
         return dropped + others <= calls + names + MIN(2 * calls, (double)MAX_EXTRA_DAMAGE);
     double title = names > 1;

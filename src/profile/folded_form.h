@@ -12,6 +12,7 @@ whet_bytes folded_final_number(whet_bytes text);
 enum folded_form {
     FOLDED_CALLS, /* Frames with semicolons between them. */
     FOLDED_NAME,  /* One frame. */
+    FOLDED_LABEL, /* A path or plain words: rare as a frame, and usual in a list. */
     FOLDED_OTHER, /* More like a sentence, a row of a table, a setting or a line of a log. */
     FOLDED_FORMS,
 };

@@ -11,6 +11,7 @@
 enum {
     STACKS_TO_JUDGE = 512,
     THOUSAND = 1000,
+    ZEROS_IN_COUNTERS = 3,
 };
 
 /* A frame of the previous stack: where its text ends, and the stack up to it. */
@@ -31,6 +32,7 @@ struct reader {
 
     uint64_t stacks, first_line, last_line; /* Of those with a weight. */
     uint64_t indented_names;                /* Such lines without a caller, as in a nested list. */
+    uint64_t padded_names, zero_names;      /* Likewise, with an aligned weight or one of 0. */
     bool has_one_column;                    /* As FOLDED_ONE_COLUMN says. */
     struct listing dropped;
     /* The first weight that cannot be read. That is the fault only if the text is folded stacks. */
@@ -200,7 +202,13 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
     } else if (!r->has_other_weight) {
         note_spelling(r, word);
     }
-    r->indented_names += is_indented && !memchr(text.data, ';', text.size);
+    bool is_padded = line.size > text.size + word.size + 1;
+    bool is_zero = syntax == NUMBER_READ && !r->weight.digits;
+    if ((is_indented || is_padded || is_zero) && !memchr(text.data, ';', text.size)) {
+        r->indented_names += is_indented;
+        r->padded_names += is_padded;
+        r->zero_names += is_zero;
+    }
     r->last_line = input_line_number(r->in);
     r->first_line = r->stacks++ ? r->first_line : r->last_line;
     return intern_stack(r, text, &r->stack, err);
@@ -260,7 +268,16 @@ static void drop_heading(struct reader *r, struct folded_sum *sum, uint64_t line
     listing_add(&r->dropped, "%" PRIu64, line);
 }
 
-static bool check_form(struct reader *r, const struct folded_sums *sums, whet_error *err)
+/* No profiler aligns its weights, or lists many functions that had no samples. A difference has 0
+ * for those that one side lacks. */
+static bool is_table(const struct reader *r, bool has_columns)
+{
+    return (r->padded_names > 1 && 2 * r->padded_names > r->stacks) ||
+           (!has_columns && r->zero_names >= ZEROS_IN_COUNTERS && 5 * r->zero_names > r->stacks);
+}
+
+static bool check_form(struct reader *r, const struct folded_sums *sums, bool has_columns,
+                       whet_error *err)
 {
     const char *name = input_name(r->in);
     size_t dropped = r->dropped.count;
@@ -269,12 +286,20 @@ static bool check_form(struct reader *r, const struct folded_sums *sums, whet_er
     double lines[FOLDED_FORMS] = {0};
     count_forms(r, sums, lines);
     if (r->indented_names < r->stacks || dropped > 1) {
-        double nested = MIN(lines[FOLDED_NAME], (double)r->indented_names);
-        lines[FOLDED_NAME] -= nested;
-        lines[FOLDED_OTHER] += nested;
+        double left = (double)r->indented_names;
+        for (enum folded_form form = FOLDED_NAME; form <= FOLDED_LABEL; form++) {
+            double nested = MIN(lines[form], left);
+            left -= nested;
+            lines[form] -= nested;
+            lines[FOLDED_OTHER] += nested;
+        }
+    }
+    if (lines[FOLDED_CALLS] == 0 && is_table(r, has_columns)) {
+        lines[FOLDED_OTHER] += lines[FOLDED_NAME];
+        lines[FOLDED_NAME] = 0;
     }
     if (!folded_is_plausible(lines, (double)dropped)) {
-        if (dropped == 0 || (double)dropped < lines[FOLDED_OTHER])
+        if (dropped == 0 || (double)dropped < lines[FOLDED_OTHER] + lines[FOLDED_LABEL])
             return error_set(err, WHET_UNSUPPORTED,
                              "%s: not a profile or folded stacks: lines end in a number, but what "
                              "comes before it is not 'FRAME;FRAME'",
@@ -330,7 +355,7 @@ static bool finish(struct reader *r, const struct load_options *options, whet_er
     bool has_columns = false;
     bool ok = (r->has_one_column || folded_split_columns(r->profile, &r->sums, columns,
                                                          &short_lines, &has_columns, err)) &&
-              check_form(r, has_columns ? &columns[0] : &r->sums, err);
+              check_form(r, has_columns ? &columns[0] : &r->sums, has_columns, err);
     if (ok)
         warn_of_losses(r, has_columns ? short_lines : 0, options->warnings);
     if (has_columns)

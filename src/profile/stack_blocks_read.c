@@ -94,7 +94,7 @@ struct survey {
 };
 
 struct block {
-    size_t frames, odd_frames;
+    size_t frames, odd_frames, first_indent;
     bool is_deep, ends_in_frame;
 };
 
@@ -115,9 +115,12 @@ static struct survey survey_start(whet_bytes start)
             block.frames++;
             block.odd_frames += is_odd(text);
             block.is_deep |= line.indent >= DTRACE_INDENT;
+            block.first_indent = block.frames == 1 ? line.indent : block.first_indent;
             block.ends_in_frame = true;
         } else {
-            bool is_stack = is_value && block.ends_in_frame && 3 * block.odd_frames < block.frames;
+            /* bcc indents a value further than the frames, which a nested list does not. */
+            bool is_stack = is_value && (block.is_deep || line.indent > block.first_indent) &&
+                            block.ends_in_frame && 3 * block.odd_frames < block.frames;
             *(is_stack ? &survey.in_blocks : &survey.others) += block.frames + 1;
             survey.is_dtrace |= is_stack && block.is_deep;
             block = (struct block){0};

@@ -57,6 +57,16 @@ TEST(lines_that_happen_to_end_in_a_number_are_no_stacks)
         "seq -f 'a = 1; b = %g' 30",
         "seq -f '  - size: %g' 30",
         "seq -f '#define LIMIT %g' 30",
+        "seq -f '/usr/include/file%g.h 140' 30",
+        "du $SOURCE/src | awk '{ print $2, $1 }'",
+        "printf '%-16s %6d\\n' bash 4891 sshd 256 cron 12",
+        "printf '%s %d\\n' pgfault 91 pgrefill 0 pgreuse 7 pgscan 0 pgsteal 0",
+        "seq -f 'processed item %g' 30",
+        "printf 'Alice Smith 31\\nBob Jones 45\\n'",
+        "seq -f 'requests{code=\"%g\"} 7' 30",
+        "seq -f '[INFO] connected;port %g' 30",
+        "seq -f 'error: refused; retry %g' 30",
+        "printf 'values:\\n  alpha\\n  12\\n  beta\\n  13\\n'",
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         check_refused(commands[i], NOT_STACKS);
@@ -66,6 +76,9 @@ TEST(odd_stacks_still_read)
 {
     static const char *const files[] = {
         "main 3\n",
+        "operator delete 2\noperator new 3\n",
+        "/usr/lib/libz.so 4\nVM Thread 9\nmain;run 2\n",
+        "Error handler;run 2\n",
         "[unknown] 1\noperator new 3\nstd::map<int, int>::find(int const&) const 4\n",
         "<module> (app.py:1);run (app.py:12) 3\nidle (a b.py:7) 9\n",
         "VM Periodic Task Thread;non-virtual thunk to A::f() 2\n",
