@@ -276,6 +276,15 @@ static void put_value(struct speller *s, whet_bytes value, const struct dwarf_no
         {"long long unsigned int", "ull"},
     };
     struct plain_type plain = strip(s, type);
+    whet_bytes suffix = value;
+    uint64_t number;
+    scan_text(&suffix, "-");
+    if (scan_decimal(&suffix, &number)) { /* clang's own mark is in capitals. */
+        put(s, (whet_bytes){value.data, value.size - suffix.size});
+        while (scan_text(&suffix, "U") || scan_text(&suffix, "L"))
+            put_text(s, suffix.data[-1] == 'U' ? "u" : "l");
+        value = suffix;
+    }
     put(s, value);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (bytes_is(name_of(&plain.node), suffixes[i][0]))
@@ -290,6 +299,8 @@ static bool put_argument_list(struct speller *s, const struct dwarf_node *parent
     s->depth++;
     for (struct dwarf_node child = dwarf_node_first_child(parent); child.outline && fits && step(s);
          child = dwarf_node_next_sibling(&child)) {
+        if (list->size == 0 && parent->is_artificial) /* GCC lists a generic lambda's twice. */
+            break;
         if (child.tag == DW_TAG_GNU_template_parameter_pack)
             fits = put_argument_list(s, &child, start, list);
         if (child.tag != DW_TAG_template_type_parameter &&
@@ -350,7 +361,74 @@ static struct dwarf_node call_operator(struct speller *s, const struct dwarf_nod
     return child;
 }
 
-/* A generic lambda's parameter has the type of one instance, where the demangler has "auto:1". */
+static bool is_reference(unsigned tag)
+{
+    return tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
+}
+
+static bool is_same_entry(const struct dwarf_node *a, const struct dwarf_node *b)
+{
+    return a->outline == b->outline && a->offset == b->offset;
+}
+
+/* Writes a parameter such as "auto:1 const&", if that has `type` where auto is `argument`. */
+static bool put_auto(struct speller *s, const struct dwarf_node *type,
+                     const struct dwarf_node *argument, uint64_t number)
+{
+    struct plain_type own = strip(s, type), deduced = strip(s, argument);
+    const char *declarator = "";
+    if (is_reference(deduced.node.tag) && is_reference(own.node.tag)) {
+        /* Only auto&& is deduced as a reference. */
+        struct dwarf_node targets[] = {type_of(s, &own.node), type_of(s, &deduced.node)};
+        own = strip(s, &targets[0]);
+        deduced = strip(s, &targets[1]);
+        declarator = "&&";
+    } else if (!is_same_entry(&own.node, &deduced.node) &&
+               (is_reference(own.node.tag) || own.node.tag == DW_TAG_pointer_type)) {
+        declarator = own.node.tag == DW_TAG_pointer_type     ? "*"
+                     : own.node.tag == DW_TAG_reference_type ? "&"
+                                                             : "&&";
+        struct dwarf_node target = type_of(s, &own.node);
+        own = strip(s, &target);
+    }
+    if (!is_same_entry(&own.node, &deduced.node))
+        return false;
+    put_text(s, "auto:");
+    put_number(s, number);
+    put_text(s, *declarator && own.is_const && !deduced.is_const ? " const" : "");
+    put_text(s, declarator);
+    return true;
+}
+
+static struct dwarf_node next_type_parameter(struct speller *s, struct dwarf_node node)
+{
+    while (node.outline && step(s) && node.tag != DW_TAG_template_type_parameter &&
+           node.tag != DW_TAG_GNU_template_parameter_pack)
+        node = dwarf_node_next_sibling(&node);
+    return node;
+}
+
+/* The pack's first members stand for all. */
+static void put_auto_pack(struct speller *s, const struct dwarf_node *parameters,
+                          const struct dwarf_node *arguments, uint64_t number)
+{
+    struct dwarf_node parameter = dwarf_node_first_child(parameters),
+                      argument = dwarf_node_first_child(arguments);
+    bool has_members = parameter.outline && argument.outline;
+    if (has_members) {
+        parameter = type_of(s, &parameter);
+        argument = type_of(s, &argument);
+    }
+    put_text(s, "(");
+    if (!has_members || !put_auto(s, &parameter, &argument, number)) {
+        put_text(s, "auto:");
+        put_number(s, number);
+    }
+    put_text(s, ")...");
+}
+
+/* A generic lambda's parameter has the type of one instance, where the demangler has "auto:1". Each
+ * of the template's arguments is taken to be of the first parameter that it fits. */
 static void put_lambda_parameters(struct speller *s, const struct dwarf_node *call)
 {
     if (bytes_is(name_of(call), "operator()")) {
@@ -358,10 +436,29 @@ static void put_lambda_parameters(struct speller *s, const struct dwarf_node *ca
         return;
     }
     whet_bytes list = bytes_from(name_of(call), strlen("operator()<"));
-    for (uint64_t number = 1; list.size; number++) {
-        take_argument(&list);
-        put_text(s, number == 1 ? "(auto:" : ", auto:");
-        put_number(s, number);
+    struct dwarf_node child = dwarf_node_first_child(call), next = next_type_parameter(s, child);
+    uint64_t number = 1;
+    put_text(s, "(");
+    size_t start = s->out->count;
+    for (; child.outline && step(s); child = dwarf_node_next_sibling(&child)) {
+        bool is_pack = child.tag == DW_TAG_GNU_formal_parameter_pack;
+        if (!is_pack && (child.tag != DW_TAG_formal_parameter || child.is_artificial))
+            continue;
+        put_text(s, s->out->count > start ? ", " : "");
+        if (is_pack) {
+            put_auto_pack(s, &child, &next, number);
+            break;
+        }
+        struct dwarf_node type = type_of(s, &child), argument = type_of(s, &next);
+        if (list.size && next.tag == DW_TAG_template_type_parameter &&
+            put_auto(s, &type, &argument, number)) {
+            number++;
+            take_argument(&list);
+            next = next_type_parameter(s, dwarf_node_next_sibling(&next));
+        } else {
+            struct plain_type plain = strip(s, &type);
+            put_plain_type(s, &plain, false);
+        }
     }
     put_text(s, ")");
 }

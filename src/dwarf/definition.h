@@ -30,7 +30,7 @@ struct dwarf_definition {
     bool is_external;
     /* It has no linkage name, and its unit tells of no scopes, as with line tables only. */
     bool lacks_scope;
-    whet_bytes scoped_name, parameters; /* Of C++ without a linkage name. */
+    whet_bytes scoped_name, parameters; /* Of C++ without a readable linkage name. */
     whet_bytes closure_numbers;         /* "#1#0" for Rust's {closure#1}::{closure#0}. */
     uint64_t copy_address;              /* Without a linkage name: in a copy that is not inlined. */
     /* One for each unit. It lists those that may be overloads or other instances of the functions

@@ -137,6 +137,13 @@ static void find_place(struct search *s, const struct dwarf_node *origin,
     out->column = origin->column ? origin->column : declaration->column;
 }
 
+/* Since release 18, clang may mangle the type of a template's value parameter, as "Tn <type>".
+ * libiberty cannot read that, and much of the code that uses enable_if has it. */
+static bool may_stay_mangled(whet_bytes linkage_name)
+{
+    return scan_past(&linkage_name, "Tn");
+}
+
 static void describe(struct search *s, const struct dwarf_node *origin,
                      struct known_definition *known)
 {
@@ -156,6 +163,10 @@ static void describe(struct search *s, const struct dwarf_node *origin,
                      declaration.linkage_name.meaning != DWARF_ABSENT;
     bool is_plain = out->is_external && origin->specification.meaning == DWARF_ABSENT &&
                     !bytes_ends_with(name, ">") && !bytes_starts_with(name, "operator");
+    if (is_linked && out->language == DWARF_CXX &&
+        may_stay_mangled(linkage_name_of(origin, &declaration)) &&
+        tells_of_scopes(declaration.outline))
+        spell(s, origin, &out->scoped_name, &out->parameters);
     if (is_linked || is_plain)
         return;
     s->has_unlinked = true;

@@ -148,7 +148,9 @@ bool identifier_add_function(struct identifier *it, const struct source_function
     if (!identifier_set_names(it, f->name.size ? f->name : bytes_of(it->unnamed), &function, err) ||
         !identify_place(it, f, &function.identity, err))
         return false;
-    if (definition && definition->scoped_name.size && !is_mangled(f->name) &&
+    bool is_demangled =
+        is_mangled(f->name) && !is_mangled(strings_get(&it->out->strings, function.name));
+    if (definition && definition->scoped_name.size && !is_demangled &&
         !(intern(it, definition->scoped_name, &function.name, err) &&
           intern(it, definition->parameters, &function.identity.arguments, err)))
         return false;
