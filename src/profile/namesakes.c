@@ -421,10 +421,41 @@ static bool modules_clash(struct run run)
     return differ && (own_definitions + (file.size > 0) > 1 || files_differ);
 }
 
+/* As in two copies of a program, or a static library that several modules have linked. Two profiles
+ * may be of builds in different folders. */
+static bool have_one_source(struct run run)
+{
+    const struct namesake *first[SIDES] = {0};
+    for (size_t i = 0; i < run.count; i++) {
+        const struct namesake *n = run.items[i];
+        if (!n->is_sampled || run.builds[n->build].is_system)
+            continue;
+        first[n->side] = first[n->side] ? first[n->side] : n;
+        if (!n->start_line || !n->source.size || n->start_line != first[n->side]->start_line ||
+            !bytes_equal(n->source, first[n->side]->source))
+            return false;
+    }
+    return !first[0] || !first[1] ||
+           bytes_equal(bytes_basename(first[0]->source), bytes_basename(first[1]->source));
+}
+
+/* Every program has these. With its module added, the root of a program's stacks would be renamed
+ * whenever another program, such as a shell, happened to get a sample. A comparison names both of
+ * its sides at once, and so can afford to tell them apart. */
+static bool is_entry_of_one_profile(struct run run)
+{
+    whet_bytes stem = run.items[0]->name.stem;
+    for (size_t i = 0; i < run.count; i++)
+        if (run.items[i]->side != run.items[0]->side)
+            return false;
+    return bytes_is(stem, "main") || bytes_is(stem, "_start");
+}
+
 static void add_modules(struct run run)
 {
     sort(run, by_module);
-    bool is_needed = is_spelled_out(run, NAME_MODULE), clash = modules_clash(run);
+    bool is_needed = is_spelled_out(run, NAME_MODULE);
+    bool clash = modules_clash(run) && !have_one_source(run) && !is_entry_of_one_profile(run);
     size_t called_in = 0;
     for (struct run rest = run, module; take_equal(&rest, by_module, &module);) {
         bool is_called = false;

@@ -11,6 +11,7 @@ struct namesake {
     struct name_text name;      /* It starts with the parts that its input spelled out. */
     whet_bytes arguments, file; /* Those of its identity. */
     whet_bytes source;          /* The file of one of its lines. */
+    uint32_t start_line;        /* 0 if it is unknown. */
     uint32_t serial, flags;
     uint32_t build; /* Among the modules' builds. */
     unsigned side;  /* Which profile it is of. */

@@ -237,6 +237,7 @@ static bool add_member(struct namer *n, unsigned side, uint32_t id, struct use u
         .arguments = profile_string(profile, identity.arguments),
         .file = profile_string(profile, identity.file),
         .source = profile_string(profile, use.file),
+        .start_line = function->start_line,
         .serial = identity.serial,
         .flags = identity.flags,
         .side = side,

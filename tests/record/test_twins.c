@@ -102,8 +102,8 @@ TEST(one_process_holds_two_libraries)
              "-shared -fPIC -DENTRY=b -DHOT=moved -DPAD=100 -o libb.so; "
              "gcc both.c ./liba.so ./libb.so -o both; whet record -q ./both; rm lib?.so");
     char *stacks = stacks_of("");
-    CHECK_CONTAINS(stacks, "main;a;outer@liba.so;first");
-    CHECK_CONTAINS(stacks, "main;b;outer@libb.so;moved");
+    CHECK_CONTAINS(stacks, "main;a;outer;first");
+    CHECK_CONTAINS(stacks, "main;b;outer;moved");
 }
 
 TEST(an_attached_process_is_known_after_its_file_is_replaced)
