@@ -7,6 +7,7 @@
 
 enum suffix_kind {
     COPY,
+    GO_ABI, /* On the symbols of assembly functions. Debug info and Go's own tables lack it. */
     PART,
     UNIT_NUMBER,
     UNIT_HASH,
@@ -22,7 +23,7 @@ static const struct suffix {
     {".clone", COPY, true},           {".memprof", COPY, true},     {".org", COPY, true},
     {".specialized", COPY, false},    {".localalias", COPY, false}, {".argelim", COPY, false},
     {".argprom", COPY, false},        {".llvm", UNIT_HASH, true},   {".__uniq", UNIT_HASH, true},
-    {".lto_priv", UNIT_NUMBER, true},
+    {".lto_priv", UNIT_NUMBER, true}, {".abi0", GO_ABI, false},
 };
 
 /* LLVM's hashes have more digits than 64 bits hold, so this wraps. */
@@ -50,7 +51,7 @@ static bool read_suffixes(whet_bytes text, struct clone_name *out)
             return false;
         while (take_number(&text, &further))
             continue;
-        out->is_doubtful &= !has_number;
+        out->is_doubtful &= !has_number && suffix->kind != GO_ABI;
         out->is_part |= suffix->kind == PART;
         if (suffix->kind == UNIT_NUMBER)
             out->unit_number = number + (number < UINT32_MAX);

@@ -56,6 +56,12 @@ TEST(clones_and_parts_are_their_function)
     assert_string_equal(folded("--annotate script"), "put 3\nput;fault_[k] 4\n");
 }
 
+TEST(gos_assembly_functions_are_named_as_in_its_own_profiles)
+{
+    add_sample("go", 1, "runtime.futex.abi0 (/app);main.main (/app);runtime.goexit.abi0 (/app)");
+    assert_string_equal(folded("go"), "runtime.goexit;main.main;runtime.futex 1\n");
+}
+
 TEST(names_that_only_look_like_clones_stay)
 {
     const char *lines = "Cache.get;Cache.warm 1\n"
