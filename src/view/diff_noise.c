@@ -20,6 +20,7 @@ enum {
 #define USUAL_MOST_SAMPLES 1e5 /* A larger total is more often of some other unit. */
 #define LARGEST_TICK 10.0      /* Of small whole weights: milliseconds, sampled at 100 Hz. */
 #define CERTAIN_FACTOR 6.0     /* Well below ten, since a tenfold change has noise too. */
+#define MOST_TIED_SAMPLES 20.0 /* With more, few stacks have equally many on both sides. */
 #define OUTLIER 16.0           /* Four standard errors, squared. */
 #define MEDIAN_OF_SQUARED_NORMAL 0.455
 
@@ -204,6 +205,22 @@ static struct cluster find_cluster(const double *numbers, size_t count)
     }
 }
 
+/* Whether all weights are near small multiples of the lightest. That is then one sample of a steady
+ * period, and stacks agree closely whenever they happen to have equally many. */
+static bool has_few_steady_samples(const struct estimator *e)
+{
+    double lightest = INFINITY;
+    for (size_t i = 0; i < 2 * e->count; i++)
+        if (e->pairs[i / 2].weights[i % 2] > 0)
+            lightest = fmin(lightest, e->pairs[i / 2].weights[i % 2]);
+    for (size_t i = 0; i < 2 * e->count; i++) {
+        double samples = e->pairs[i / 2].weights[i % 2] / lightest;
+        if (samples > MOST_TIED_SAMPLES || fabs(samples - round(samples)) > 0.1)
+            return false;
+    }
+    return true;
+}
+
 /* Medians fail if about half of the stacks changed. Those that kept their proportions to each other
  * then show the noise. */
 static void keep_agreeing_stacks(struct estimator *e)
@@ -212,8 +229,8 @@ static void keep_agreeing_stacks(struct estimator *e)
     for (size_t i = 0; i < e->count; i++)
         if (is_on_both_sides(&e->pairs[i]))
             e->scratch[count++] = log_ratio(&e->pairs[i]);
-    e->is_well_sampled = 10 * (e->count - count) <= e->count;
-    if (!e->is_well_sampled || count < ENOUGH_STACKS)
+    e->is_well_sampled = 20 * (e->count - count) < e->count;
+    if (!e->is_well_sampled || count < ENOUGH_STACKS || has_few_steady_samples(e))
         return;
     qsort(e->scratch, count, sizeof *e->scratch, compare_numbers);
     struct cluster c = find_cluster(e->scratch, count);

@@ -230,3 +230,23 @@ TEST(counts_are_known_by_their_single_samples)
        "seq -f 'main;rare%%g 1' 8 >>before; seq -f 'main;seldom%%g 1' 8 >>after");
     assert_in_range(count_lines_with(changed("", "before", "after"), "f"), 34, 40);
 }
+
+static double steady_cycles(uint64_t *seed, size_t stack)
+{
+    (void)stack;
+    return floor(999000 + 2000 * uniform(seed));
+}
+
+/* Many stacks then have equally many samples on both sides, and agree closely by chance. */
+TEST(a_few_samples_a_stack_are_not_taken_for_many)
+{
+    uint64_t seed = 8;
+    struct program p = {.weight = steady_cycles, .stacks = 40, .samples = 120, .is_even = true};
+    size_t marked = 0;
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        write_run("before", p, 1, &seed);
+        write_run("again", p, 1, &seed);
+        marked += count_lines_with(changed("", "before", "again"), "f");
+    }
+    assert_in_range(marked, 0, ROUNDS);
+}
