@@ -39,14 +39,14 @@ static bool note_file(struct page_cache *cache, size_t command, const char *path
 static bool note_program(struct page_cache *cache, size_t command, whet_bytes word, whet_error *err)
 {
     const char *folders = memchr(word.data, '/', word.size) ? NULL : getenv("PATH");
-    for (const char *folder = folders ? folders : "";; folder++) {
-        int size = (int)strcspn(folder, ":");
+    for (const char *folder = folders ? folders : "", *end;; folder = end + 1) {
+        end = strchrnul(folder, ':');
+        int size = (int)(end - folder);
         char path[PATH_MAX], real[PATH_MAX];
         snprintf(path, sizeof path, "%.*s%s%.*s", size, folder, size ? "/" : "", BYTES(word));
         if (access(path, X_OK) == 0 && realpath(path, real))
             return note_file(cache, command, real, true, err);
-        folder += size;
-        if (!*folder)
+        if (!*end)
             return true;
     }
 }

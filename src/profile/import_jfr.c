@@ -370,9 +370,9 @@ static bool import_chunk(void *context, struct jfr_chunk *chunk, size_t slot, wh
 static bool note_run(struct importer *im, const struct jfr_chunk *chunk, const struct source *best,
                      whet_error *err)
 {
-    const struct jfr_clock *last = im->runs.count ? &im->runs.data[im->runs.count - 1].clock : NULL;
-    bool is_new =
-        !last || last->start != chunk->clock.start || last->start_ticks != chunk->clock.start_ticks;
+    size_t count = im->runs.count;
+    bool is_new = count == 0 || im->runs.data[count - 1].clock.start != chunk->clock.start ||
+                  im->runs.data[count - 1].clock.start_ticks != chunk->clock.start_ticks;
     if (is_new && !vec_push(&im->runs, err, (struct run){.clock = chunk->clock}))
         return false;
     struct run *run = &im->runs.data[im->runs.count - 1];

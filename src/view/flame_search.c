@@ -195,7 +195,8 @@ void flame_search_write(const struct flame_search *search, const struct flame_ru
 {
     const struct tree *tree = runs[0].tree;
     struct pieces p = pieces_open(out, "runs");
-    for (size_t run = 0; run < FLAME_MAX_RUNS && runs[run].tree; run++)
+    write_line(&p, bytes_of(runs[0].label));
+    for (size_t run = 1; run < FLAME_MAX_RUNS && runs[run].tree; run++)
         write_line(&p, bytes_of(runs[run].label));
     pieces_close(&p);
 

@@ -50,3 +50,13 @@ TEST(libraries_are_levelled_too)
     check_same_memory(
         "--shell 'LD_LIBRARY_PATH=a ./app slow; :' 'LD_LIBRARY_PATH=b ./app slow; :'");
 }
+
+TEST(a_program_that_does_not_change_is_reloaded_only_once)
+{
+    sh("gcc -O2 -DLIBRARY -DPROGRAM " SOURCE_FILE " -o app");
+    copy_in_two_ways("app");
+    const char *reloads =
+        sh("ASAN_OPTIONS=detect_leaks=0 strace -f -y -e trace=fdatasync -o calls "
+           "whet bench --min-rounds 4 --max-rounds 4 a/app b/app >table; grep -c /a/app calls");
+    assert_int_equal(strtol(reloads, NULL, 10), 1);
+}

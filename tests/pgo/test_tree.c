@@ -184,6 +184,16 @@ TEST(a_target_may_have_double_colon_rules)
     sh(IN_PROJECT "grep -q fprofile-use whet-pgo/app.pgo; make CC=gcc; cmp app ../plain");
 }
 
+TEST(a_double_colon_target_is_told_from_a_file_whose_name_ends_alike)
+{
+    pgo_project_start();
+    sh(IN_PROJECT "printf 'out/app:: app.o\\n\\tgcc $^ -o $@\\n' >Makefile; mkdir out;"
+                  "make CC=gcc; cp out/app pp; stat -c %%z pp >../before");
+    sh(IN_PROJECT HASTY_PGO
+       " --build 'make CC=gcc' --measure true --mode instrument --run out/app");
+    sh(IN_PROJECT "grep -q fprofile-use whet-pgo/app.pgo; stat -c %%z pp | cmp - ../before");
+}
+
 TEST(a_make_without_extra_prerequisites_rebuilds_all_too)
 {
     start_built_project(&make);
