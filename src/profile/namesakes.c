@@ -223,6 +223,40 @@ static void find_globals(struct run build)
     }
 }
 
+static int by_start_line(const struct namesake *a, const struct namesake *b,
+                         const struct module_build *builds)
+{
+    (void)builds;
+    return COMPARE(a->start_line, b->start_line);
+}
+
+/* How likely a file is to hold the definition of a function that uses #include: 0 if unlikely. */
+static int rank_as_defining(whet_bytes file)
+{
+    return name_is_of_c_family(file) ? 2 : name_is_of_header(file);
+}
+
+/* pprof gives a function whose body includes other files an entry for each file. The entries share
+ * a start line, and may come from different inputs. This gives them all one file. */
+static void join_included_files(struct run build)
+{
+    if (build.items[0]->flags & FUNCTION_IS_FROM_BINARY)
+        return;
+    sort(build, by_start_line);
+    for (struct run entries; take_equal(&build, by_start_line, &entries);) {
+        whet_bytes best = {0};
+        for (size_t i = 0; entries.items[0]->start_line && i < entries.count; i++) {
+            whet_bytes file = entries.items[i]->file;
+            int order = COMPARE(rank_as_defining(file), rank_as_defining(best));
+            if (order > 0 || (order == 0 && bytes_compare(file, best) < 0))
+                best = file;
+        }
+        for (size_t i = 0; best.size && i < entries.count; i++)
+            if (entries.items[i]->file.size)
+                entries.items[i]->file = best;
+    }
+}
+
 static bool has_folder(whet_bytes path)
 {
     return bytes_basename(path).size < path.size;
@@ -256,6 +290,7 @@ static void add_files(struct run run)
     bool is_given = is_spelled_out(run, NAME_FILE), is_needed = false;
     sort(run, by_origin_and_basename);
     for (struct run rest = run, build; take_equal(&rest, by_origin, &build);) {
+        join_included_files(build);
         find_globals(build);
         sort(build, by_origin_and_basename);
         size_t files = 0;

@@ -56,7 +56,6 @@ void pprof_places_free(struct pprof_places *p)
     vec_free(&p->frames);
     vec_free(&p->functions);
     vec_free(&p->scratch);
-    table_free(&p->by_start);
 }
 
 static enum profile_mapping_kind kind_of(whet_bytes path, uint64_t limit)
@@ -128,26 +127,15 @@ bool pprof_places_main_mapping(struct pprof_places *p, uint32_t *id, whet_error 
     return ok;
 }
 
-/* A plain name, as C's are, may be that of statics in several files. A function whose lines are in
- * several files has an entry for each too, but those have one start line. */
+/* A plain name, as C's are, may be that of statics in several files. */
 static bool find_defining_file(struct pprof_places *p, whet_bytes name, uint32_t file,
                                struct profile_function *function, whet_error *err)
 {
     if (!file || name.size == 0 || is_mangled(name) || strpbrk((const char *)name.data, ".:[?"))
         return true;
-    uint32_t hash = hash_pair(hash_bytes(name), function->start_line), id;
-    for (struct table_probe probe = table_find(&p->by_start, hash); table_next(&probe, &id);) {
-        const struct profile_function *other =
-            &p->profile->functions.data[p->functions.data[id].function];
-        if (other->name == function->name && other->start_line == function->start_line) {
-            function->identity.file = other->identity.file;
-            return true;
-        }
-    }
     /* Folders are left out, since those of merged builds differ. */
     return strings_intern(&p->profile->strings, bytes_basename(profile_string(p->profile, file)),
-                          &function->identity.file, err) &&
-           (!function->start_line || table_add(&p->by_start, hash, p->functions.count, err));
+                          &function->identity.file, err);
 }
 
 static bool make_function(struct pprof_places *p, struct pprof_item *item, whet_error *err)

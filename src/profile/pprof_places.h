@@ -25,7 +25,6 @@ struct pprof_places {
     uint8_t *cuts;     /* For each location of the file. */
     struct patterns drop, keep;
     VEC(struct profile_frame) frames, functions;
-    struct table by_start; /* Of `functions`, by name and start line. */
     byte_buffer scratch;
 };
 

@@ -81,6 +81,41 @@ TEST(ids_are_any_numbers_and_lists_are_packed_or_not)
     CHECK_CONTAINS(attempt("whet report -e cpu known.pb").err, "space");
 }
 
+/* One sample in a function "work" for each file. All claim to start at line 5. */
+static void save_work_in(const char *path, const char *first_file, const char *second_file)
+{
+    const char *const texts[] = {"", "samples", "count", "work", first_file, second_file};
+    char *digits = MESSAGE(1, number(1, 1), number(2, 2));
+    for (size_t i = 0; i < COUNT_OF(texts) && texts[i]; i++) {
+        digits = text("%s32%s", digits, varint(strlen(texts[i])));
+        for (const char *at = texts[i]; *at; at++)
+            digits = text("%s%02x", digits, *at);
+        if (i >= 4)
+            digits = MESSAGE(0, digits, MESSAGE(2, number(1, i), number(2, 1)),
+                             MESSAGE(4, number(1, i), MESSAGE(4, number(1, i), number(2, 9))),
+                             MESSAGE(5, number(1, i), number(2, 3), number(4, i), number(5, 5)));
+    }
+    save(path, digits);
+}
+
+TEST(a_function_with_included_lines_is_one_however_its_files_are_merged)
+{
+    save_work_in("both.pb", "work.c", "cases.def");
+    save_work_in("reversed.pb", "cases.def", "work.c");
+    save_work_in("own.pb", "work.c", NULL);
+    save_work_in("included.pb", "cases.def", NULL);
+    assert_string_equal(sh("whet convert --to folded both.pb"), "work 2\n");
+    assert_string_equal(sh("whet convert --to folded both.pb reversed.pb"), "work 4\n");
+    assert_string_equal(sh("whet convert --to folded own.pb included.pb"), "work 2\n");
+    assert_string_equal(sh("whet convert --to folded included.pb own.pb"), "work 2\n");
+}
+
+TEST(functions_of_a_language_without_includes_differ_by_file_even_on_one_line)
+{
+    save_work_in("python.pb", "a.py", "b.py");
+    assert_string_equal(sh("whet convert --to folded python.pb"), "work [a.py] 1\nwork [b.py] 1\n");
+}
+
 TEST(the_default_type_is_a_string_and_not_a_place)
 {
     save("known.pb", known_profile(number(14, SPACE)));
