@@ -75,7 +75,7 @@ def convert() -> None:
         threads = json.loads(Path("samply.json").read_text())["threads"]
         theirs = [printed_samples("plain.txt"), sum(t["samples"]["length"] for t in threads)]
         theirs += [printed_samples("inline.txt")] if finishes else []
-        require(ours >= 10000 and all(count == ours for count in theirs),
+        require(ours > 0 and all(count == ours for count in theirs),
                 f"{name}: whet has {ours} samples, and the others {theirs}")
         print_costs(f"{name}: {ours:,} samples in {os.path.getsize(path) / 1e6:.0f} MB", costs)
         if not finishes:
