@@ -61,11 +61,6 @@ static void put_mmap(struct encoder *e, const struct perf_record *record)
     put_u32(e, map->executable ? PROT_READ | PROT_EXEC : PROT_READ);
     put_u32(e, MAP_PRIVATE);
     put_padded(e, map->path);
-    const struct elf_fingerprint *f = &map->fingerprint;
-    const uint64_t words[] = {PERF_FINGERPRINT_MARK, f->layout, f->code, f->variant,
-                              f->functions,          f->stamp};
-    if (f->layout)
-        put(e, words, sizeof words);
 }
 
 /* perf would refuse a binary for lacking an id that is only a hash of its contents. Without the
@@ -119,7 +114,8 @@ bool perf_record_encode(struct encoder *e, uint64_t sample_type, const struct pe
     size_t start = e->bytes.count;
     uint16_t misc = record->misc;
     if (record->type == PERF_RECORD_MMAP2)
-        misc = (uint16_t)(perf_record_mode(record) | build_id_flag(&record->mmap.build_id));
+        misc = (uint16_t)(perf_record_mode(record) | build_id_flag(&record->mmap.build_id) |
+                          (record->mmap.executable ? 0 : PERF_RECORD_MISC_MMAP_DATA));
     put_header(e, record->type, misc, 0);
     if (record->type == PERF_RECORD_SAMPLE)
         put_sample(e, sample_type, record);

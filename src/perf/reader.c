@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "perf/fingerprint_note.h"
 #include "perf/order.h"
 #include "perf/source.h"
 #include "perf/throttling.h"
@@ -28,6 +29,7 @@ struct reader {
     VEC(struct counter) counters;
     struct table counter_index;
     struct perf_throttling throttling;
+    struct perf_last_note last_note;
     struct dropped unknown, malformed;
 };
 
@@ -97,6 +99,8 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
         return true;
     if (record.type == PERF_RECORD_SAMPLE && record.sample.counter_id_place)
         return deliver_counters(reader, &record, err);
+    if (record.type == PERF_RECORD_MMAP2 && perf_fingerprint_note_take(&reader->last_note, &record))
+        return true;
     if (record.type == PERF_RECORD_MMAP2 && record.mmap.build_id.size == 0) {
         whet_bytes path = record.mmap.path;
         record.mmap.build_id = perf_metadata_build_id(

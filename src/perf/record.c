@@ -125,18 +125,6 @@ static whet_bytes read_name(struct cursor *c)
     return bytes_until_nul(cursor_take(c, cursor_left(c)));
 }
 
-static void read_fingerprint(whet_bytes after_path, bool swap, struct elf_fingerprint *out)
-{
-    struct cursor c = cursor_open(after_path, swap);
-    if (cursor_left(&c) < sizeof(uint64_t) + sizeof *out || cursor_u64(&c) != PERF_FINGERPRINT_MARK)
-        return;
-    out->layout = cursor_u64(&c);
-    out->code = cursor_u64(&c);
-    out->variant = cursor_u64(&c);
-    out->functions = cursor_u64(&c);
-    out->stamp = cursor_u64(&c);
-}
-
 static void read_mmap(struct cursor *c, struct perf_record *out)
 {
     struct perf_mmap *map = &out->mmap;
@@ -160,9 +148,7 @@ static void read_mmap(struct cursor *c, struct perf_record *out)
         map->executable &= !protection || (protection & PROT_EXEC);
         cursor_u32(c);
     }
-    whet_bytes rest = cursor_take(c, cursor_left(c));
-    map->path = bytes_until_nul(rest);
-    read_fingerprint(bytes_from(rest, align_up(map->path.size + 1, 8)), c->swap, &map->fingerprint);
+    map->path = read_name(c);
     out->type = PERF_RECORD_MMAP2;
 }
 

@@ -41,16 +41,12 @@ struct perf_sample {
     uint64_t data_page_size, code_page_size;
 };
 
-/* In whet's recordings, this word and a fingerprint follow a mapping's path. It reads "whet.fp1" in
- * a little-endian file. */
-#define PERF_FINGERPRINT_MARK UINT64_C(0x3170662e74656877)
-
 struct perf_mmap {
     uint64_t start, size, offset;
     whet_bytes path;
     struct build_id build_id;
     bool executable;
-    struct elf_fingerprint fingerprint;
+    struct elf_fingerprint fingerprint; /* Stored apart, as in fingerprint_note.h. */
     uint64_t device, inode, generation; /* Zero where the record has a build id instead. */
 };
 

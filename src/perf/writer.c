@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "perf/encode.h"
+#include "perf/fingerprint_note.h"
 
 enum {
     ATTR_SIZE = 128, /* The largest that perf 6.1 accepts. */
@@ -227,13 +228,23 @@ struct perf_writer *perf_writer_open(int fd, const char *name, const struct perf
     return NULL;
 }
 
-bool perf_writer_add(struct perf_writer *writer, const struct perf_record *record, whet_error *err)
+static bool add_encoded(struct perf_writer *writer, const struct perf_record *record,
+                        whet_error *err)
 {
     if (perf_record_encode(&writer->records, sample_type_of(writer, record->event), record))
         return writer->records.bytes.count < FLUSH_SIZE || perf_writer_flush(writer, err);
     return writer->records.failed
                ? error_no_memory(err)
                : error_set(err, WHET_OVER_LIMIT, "%s: a record is over 64 KiB", writer->name);
+}
+
+bool perf_writer_add(struct perf_writer *writer, const struct perf_record *record, whet_error *err)
+{
+    if (record->type != PERF_RECORD_MMAP2 || !record->mmap.fingerprint.layout)
+        return add_encoded(writer, record, err);
+    struct perf_note_name name;
+    struct perf_record note = perf_fingerprint_note(record, &name);
+    return add_encoded(writer, &note, err) && add_encoded(writer, record, err);
 }
 
 uint64_t perf_writer_file_size(const struct perf_writer *writer)

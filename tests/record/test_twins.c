@@ -222,6 +222,18 @@ TEST(perf_reads_the_recording_and_the_cache)
     CHECK_CONTAINS(sh("perf script --show-mmap-events"), "/app\n");
 }
 
+/* quipper, the reader in create_gcov and perf_to_profile, refuses any other size. The kernel's is
+ * 72 bytes, the padded path, and here 24 for thread, time and processor. */
+TEST(mapping_records_have_the_kernels_layout)
+{
+    start();
+    sh("whet record -q built/first; perf report -D | grep -a 'PERF_RECORD_MMAP2' >mappings");
+    CHECK_CONTAINS(sh("cat mappings"), "/built/first\n");
+    assert_string_equal(sh("awk '$4 != sprintf(\"[%%#x]:\", 96 + 8 * int(length($NF) / 8 + 1))' "
+                           "mappings"),
+                        "");
+}
+
 TEST(perfs_recordings_go_by_mappings_and_inodes)
 {
     start();
