@@ -75,10 +75,12 @@ def by_thread(path: str) -> None:
 
 
 def by_leaf(path: str) -> Counter[str]:
-    """By the innermost method's bare name, since the tools spell classes in their own ways."""
+    """By the innermost method's bare name, since the tools spell classes in their own ways, and
+    only whet tells overloads apart."""
     found: Counter[str] = Counter()
     for stack, count in counts(path).items():
-        found[stack.rsplit(";", 1)[-1].rsplit("_[", 1)[0].rsplit(".", 1)[-1]] += count
+        method = stack.rsplit(";", 1)[-1].rsplit("_[", 1)[0].split("(")[0]
+        found[method.rsplit(".", 1)[-1]] += count
     return found
 
 
