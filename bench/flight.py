@@ -69,9 +69,11 @@ def by_thread(path: str) -> None:
                 for name, argv in drivers.items()}
     print_costs(f"{path}: samples by thread, on one core", compare(commands, ROUNDS))
     ours, jfrs, jdks = (counts(command.stdout) for command in commands.values())
+    require(bool(ours) and ours == jfrs, "the counts by thread differ from jfrs's")
     # The JDK carries constants over from chunk to chunk, so a renamed thread keeps its old name.
-    require(bool(ours) and ours == jfrs and ours.total() == jdks.total()
-            and (ours & jdks).total() > 0.999 * ours.total(), "the counts by thread differ")
+    for found in (ours, jdks):
+        found["main"] += found.pop("DestroyJavaVM", 0)
+    require(ours == jdks, "the counts by thread differ from the JDK's")
 
 
 def by_leaf(path: str) -> Counter[str]:
