@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
  * Runs ahead in a thread whose every piece of memory, code included, holds the given bytes. Its
  * registers come from their end. */
-#include "isa/runahead.h"
 #include "job.h"
+#include "runahead/runahead.h"
 
 enum {
     TICKS = 200000,

@@ -2,7 +2,7 @@
  * The jobs that parse whole sections. */
 #include <stdlib.h>
 
-#include "dwarf/constants.h"
+#include "dwarf/read/constants.h"
 #include "micro.h"
 
 static uint64_t size_of(const whet_dwarf *dwarf, whet_dwarf_section_id id)

@@ -6,8 +6,8 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "record/attributes.h"
-#include "record/event_spec.h"
+#include "record/sources/events/attributes.h"
+#include "record/sources/events/event_spec.h"
 
 static const char *const usual_events[] = {
     "cycles", "instructions", "cache-references", "cache-misses", "branch-misses", NULL,

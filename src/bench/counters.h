@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "bench/bench.h"
-#include "perf/format.h"
+#include "perf/data/format.h"
 
 /* The events that this machine lets us count. */
 struct counters {

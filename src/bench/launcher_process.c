@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "bench/launcher_protocol.h"
 #include "bench/rounds.h"
-#include "record/launch.h"
+#include "os/launch.h"
 
 #define PADDING_VARIABLE "WHET_BENCH_PADDING="
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "record/maps.h"
+#include "os/maps.h"
 
 /* What separates the names of programs in a line of shell. */
 #define SEPARATORS " \t\n;|&()<>'\"=:"

@@ -4,7 +4,7 @@
 
 #include "base/output.h"
 #include "cli/command.h"
-#include "elf/locate.h"
+#include "elf/search/locate.h"
 
 /* Our own arguments. A NULL follows the last. */
 extern char *const *console_command_line;

@@ -2,9 +2,9 @@
  * A sampled call is followed if there is one. Otherwise all the binary's code is scanned, once. */
 #include "counts/callers.h"
 
+#include "arch/calls.h"
 #include "base/sort.h"
 #include "counts/paths.h"
-#include "isa/calls.h"
 
 enum {
     HOT_SHARE = 1000, /* A function is hot from one in so many of the instructions that ran. */

@@ -2,7 +2,7 @@
  * Estimates execution counts from plain samples, which measure time. */
 #pragma once
 
-#include "counts/code.h"
+#include "code/code.h"
 #include "counts/counts.h"
 
 enum {

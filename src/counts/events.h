@@ -2,8 +2,8 @@
  * Which events' samples tell how often code ran, and which may be added up. */
 #pragma once
 
-#include "perf/event_names.h"
-#include "perf/events.h"
+#include "perf/data/event_names.h"
+#include "perf/data/events.h"
 
 /* How evenly an event's samples fall on what a program executes. Higher is better. */
 enum event_evenness {

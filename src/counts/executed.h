@@ -2,7 +2,7 @@
  * How often each instruction ran: the sum of the ranges that hold it. */
 #pragma once
 
-#include "counts/code.h"
+#include "code/code.h"
 #include "counts/counts.h"
 
 struct executed_instruction {

@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "base/sort.h"
-#include "dwarf/resolver.h"
+#include "dwarf/lookup/resolver.h"
 
 struct pending {
     uint64_t start;

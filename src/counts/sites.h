@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/strings.h"
-#include "counts/code.h"
+#include "code/code.h"
 #include "counts/counts.h"
-#include "dwarf/lookup.h"
+#include "dwarf/lookup/lookup.h"
 
 /* A place in a function's source. */
 struct site {

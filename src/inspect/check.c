@@ -3,7 +3,7 @@
 #include "inspect/check.h"
 
 #include "base/sort.h"
-#include "dwarf/lookup.h"
+#include "dwarf/lookup/lookup.h"
 #include "elf/symbols.h"
 #include "inspect/function_scan.h"
 #include "unwind/module.h"

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "elf/build_id.h"
 #include "elf/compiler.h"
-#include "elf/locate.h"
+#include "elf/search/locate.h"
 
 enum check_symbols {
     CHECK_NO_SYMBOLS, /* Or only the exported ones. */

@@ -3,9 +3,9 @@
  * AArch64's CFI does not tell, so there the frame pointer is known by the code that sets it. */
 #include "inspect/function_scan.h"
 
+#include "arch/x86_64/decode.h"
 #include "unwind/aarch64.h"
 #include "unwind/module.h"
-#include "unwind/x86.h"
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "inspect/process.h"
-#include "record/maps.h"
-#include "record/system.h"
-#include "record/trace/status.h"
+#include "os/maps.h"
+#include "os/system.h"
+#include "os/thread_status.h"
 
 #define PATIENCE_NANOSECONDS UINT64_C(2000000000) /* For threads that wait in the kernel. */
 

@@ -8,7 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/listing.h"
-#include "pgo/elsewhere.h"
+#include "pgo/files/elsewhere.h"
 #include "pgo/forcing.h"
 
 #define NO_CACHES "export CCACHE_DISABLE=1 SCCACHE_RECACHE=1\n"

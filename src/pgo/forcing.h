@@ -2,7 +2,7 @@
  * Makes the baseline build compile afresh, before it is known which compiled files are its own. */
 #pragma once
 
-#include "pgo/products.h"
+#include "pgo/files/products.h"
 #include "pgo/step.h"
 
 /* Call it once the earlier files are listed. `*prelude` gets lines of shell for the build. */

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "pgo/descendants.h"
+#include "os/descendants.h"
 
 struct keeper_report {
     int wait_status;

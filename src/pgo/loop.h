@@ -3,7 +3,7 @@
 #pragma once
 
 #include "elf/build_id.h"
-#include "pgo/products.h"
+#include "pgo/files/products.h"
 #include "pgo/toolchain.h"
 
 struct loop {

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "counts/code.h"
+#include "code/code.h"
 #include "pgo/building.h"
 #include "pgo/comparison.h"
-#include "pgo/results.h"
+#include "pgo/files/results.h"
 
 #define FLAGS_NAME "flags"
 #define FAILED_NAME "failed" /* In the steps' folder, which is then kept for its logs. */

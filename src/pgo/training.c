@@ -7,11 +7,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
-#include "counts/load.h"
-#include "feedback/generate.h"
+#include "counts/import/load.h"
+#include "feedback/generate/generate.h"
 #include "pgo/gcda.h"
 #include "pgo/loop.h"
-#include "record/plan.h"
+#include "record/sources/events/plan.h"
 
 enum {
     /* Go weighs only calls, by the stacks of plain samples. */

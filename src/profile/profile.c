@@ -3,7 +3,7 @@
 #include "profile/profile.h"
 
 #include "base/bytes.h"
-#include "perf/event_names.h"
+#include "perf/data/event_names.h"
 
 static uint64_t join(uint32_t high, uint32_t low)
 {

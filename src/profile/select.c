@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
-#include "perf/event_names.h"
+#include "perf/data/event_names.h"
 #include "profile/frame.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include "profile/symbolize.h"
 
 #include "base/sort.h"
-#include "profile/identify.h"
+#include "profile/names/identify.h"
 
 #define MIN_UNNAMED_PERCENT 1.0
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/pool.h"
-#include "elf/locate.h"
+#include "elf/search/locate.h"
 #include "profile/profile.h"
 
 /* Gives at least one frame to each location that has none. Code without a symbol is named after its

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "elf/cache.h"
+#include "elf/search/cache.h"
 
 #define DELETED " (deleted)"
 #define VDSO "[vdso]"

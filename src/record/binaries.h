@@ -6,8 +6,8 @@
  * is held until a sample has touched it or that process has exited. */
 #pragma once
 
-#include "elf/locate.h"
-#include "perf/tasks.h"
+#include "elf/search/locate.h"
+#include "stream/tasks.h"
 
 /* Zeroed apart from `cache_dir`, it is empty. */
 struct record_binaries {

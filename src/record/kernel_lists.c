@@ -11,8 +11,8 @@
 #include "base/file.h"
 #include "base/scan.h"
 #include "base/sort.h"
-#include "symbolize/kallsyms.h"
-#include "symbolize/kernel_module.h"
+#include "symbolize/kernel/kallsyms.h"
+#include "symbolize/kernel/module.h"
 
 enum {
     MAX_BPF_FUNCTIONS = 256, /* The kernel's limit for one program. */

@@ -3,7 +3,7 @@
  * and each function fails only for a lack of memory. */
 #pragma once
 
-#include "perf/kernel_code.h"
+#include "stream/kernel_code.h"
 
 /* Where the kernel's image starts; 0 if that is hidden. */
 uint64_t kernel_lists_text_address(void);

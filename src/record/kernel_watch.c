@@ -7,10 +7,10 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "elf/cache.h"
-#include "perf/chain.h"
+#include "elf/search/cache.h"
+#include "perf/data/chain.h"
 #include "record/kernel_lists.h"
-#include "symbolize/kernel_module.h"
+#include "symbolize/kernel/module.h"
 
 enum {
     MAX_IMAGE_SIZE = 256 << 20,

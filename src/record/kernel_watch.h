@@ -4,7 +4,7 @@
  * the recording or by a process outside it, so those are made up from its lists. */
 #pragma once
 
-#include "perf/kernel_code.h"
+#include "stream/kernel_code.h"
 
 /* Fill the first two members and zero the rest. */
 struct kernel_watch {

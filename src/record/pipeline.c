@@ -7,15 +7,15 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "perf/chain.h"
-#include "perf/order.h"
-#include "perf/throttling.h"
-#include "perf/unwinding.h"
-#include "perf/writer.h"
+#include "os/system.h"
+#include "perf/data/chain.h"
+#include "perf/data/writer.h"
 #include "record/binaries.h"
 #include "record/kernel_watch.h"
 #include "record/snapshot.h"
-#include "record/system.h"
+#include "stream/order.h"
+#include "stream/throttling.h"
+#include "stream/unwinding.h"
 
 enum {
     FLUSH_NANOSECONDS = 200000000,

@@ -3,9 +3,9 @@
  * samples and writes the result. */
 #pragma once
 
-#include "perf/events.h"
-#include "record/options.h"
-#include "record/trace/totals.h"
+#include "perf/data/events.h"
+#include "record/sources/options.h"
+#include "record/sources/trace/totals.h"
 
 struct record_totals {
     uint64_t samples, stitched, truncated, lost, branches;

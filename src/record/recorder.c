@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "record/handoff.h"
 #include "record/output_file.h"
-#include "record/sampler.h"
-#include "record/trace/tracer.h"
+#include "record/sources/events/sampler.h"
+#include "record/sources/trace/tracer.h"
 
 enum {
     /* The longest between rounds. A binary that is deleted sooner may escape us. */

@@ -2,8 +2,8 @@
  * Records from /proc/PID/maps and /proc/PID/task (proc(5)). */
 #include "record/snapshot.h"
 
-#include "record/maps.h"
-#include "record/system.h"
+#include "os/maps.h"
+#include "os/system.h"
 
 static bool send_name(struct perf_record record, struct perf_sink sink, byte_buffer *text,
                       whet_error *err)

@@ -2,7 +2,7 @@
  * Makes up the records that the kernel would have sent, for what was there before the recording. */
 #pragma once
 
-#include "perf/record.h"
+#include "perf/data/record.h"
 
 /* Gives `sink` the names of a process's threads and its executable mappings, at `time`. A process
  * that has gone, or whose mappings we may not read, gives what it can. */

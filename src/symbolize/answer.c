@@ -3,7 +3,7 @@
 #include "symbolize/answer.h"
 
 #include "base/bytes.h"
-#include "symbolize/demangle.h"
+#include "symbolize/names/demangle.h"
 
 /* Cuts off what gcc, LLVM and BOLT append to the names of clones and fragments. */
 static whet_bytes without_clone_suffix(whet_bytes name)

@@ -2,7 +2,7 @@
  * What is known of one address, and what to call the functions there. */
 #pragma once
 
-#include "dwarf/lookup.h"
+#include "dwarf/lookup/lookup.h"
 #include "symbolize/index.h"
 
 /* The two sources are kept apart, since tools differ on which of them names a function. Zeroed,

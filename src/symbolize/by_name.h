@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/strings.h"
-#include "symbolize/demangle.h"
+#include "symbolize/names/demangle.h"
 #include "symbolize/symbol_table.h"
 
 /* Zeroed, it is ready. */

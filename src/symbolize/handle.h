@@ -2,9 +2,9 @@
  * The inside of a whet_symbolizer, for the two files that implement it. */
 #pragma once
 
-#include "dwarf/variables.h"
+#include "dwarf/lookup/variables.h"
 #include "symbolize/by_name.h"
-#include "symbolize/demangled.h"
+#include "symbolize/names/demangled.h"
 #include "symbolize/symbolizer.h"
 
 struct whet_symbolizer {

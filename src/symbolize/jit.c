@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fields.h"
 #include "base/file.h"
 #include "base/sort.h"
-#include "symbolize/fields.h"
 
 /* An entry, and the first of the addresses that it holds. */
 struct hit {

@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 #include "symbolize/jit.h"
-#include "symbolize/kernel_module.h"
+#include "symbolize/kernel/module.h"
 
 /* An address as the binary has it, and the index of its answer. */
 struct linked {

@@ -3,7 +3,7 @@
  * finds the files, and turns the recording's addresses into theirs. */
 #pragma once
 
-#include "symbolize/kernel.h"
+#include "symbolize/kernel/kernel.h"
 
 /* A batch of ascending, distinct addresses. Fill the first members and zero the rest. */
 struct module_lookup {

@@ -3,9 +3,9 @@
  * This is what the library's own users get beyond whet/symbolize.h. */
 #pragma once
 
-#include "elf/locate.h"
+#include "elf/search/locate.h"
 #include "symbolize/answer.h"
-#include "symbolize/demangle.h"
+#include "symbolize/names/demangle.h"
 #include "symbolize/symbol_table.h"
 #include "whet/symbolize.h"
 

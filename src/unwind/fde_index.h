@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "dwarf/cfi.h"
+#include "dwarf/cfi/cfi.h"
 #include "elf/elf.h"
 
 struct fde_start {

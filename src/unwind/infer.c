@@ -6,7 +6,7 @@
  * at calls, which exposes that mistake; Go does not, so its paths end at a call. */
 #include "unwind/infer.h"
 
-#include "unwind/x86.h"
+#include "arch/x86_64/decode.h"
 
 enum {
     MAX_INSTRUCTIONS = 4096,

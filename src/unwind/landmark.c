@@ -2,7 +2,7 @@
  * The code of signal trampolines and thread roots in glibc, musl and Go. */
 #include "unwind/landmark.h"
 
-#include "unwind/x86.h"
+#include "arch/x86_64/decode.h"
 
 enum {
     MAX_ENTRY_SIZE = 256,

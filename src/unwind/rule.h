@@ -2,7 +2,7 @@
  * A rule says how to get from the frame at one address to its caller. */
 #pragma once
 
-#include "dwarf/cfi_rows.h"
+#include "dwarf/cfi/rows.h"
 #include "unwind/unwind.h"
 
 enum {

@@ -2,7 +2,7 @@
  * The walk: finds each frame's rule, applies it, and checks where it led. */
 #include "unwind/unwind.h"
 
-#include "dwarf/expression_opcodes.h"
+#include "dwarf/read/expression_opcodes.h"
 #include "unwind/aarch64.h"
 #include "unwind/module.h"
 

@@ -2,7 +2,7 @@
  * Walks an x86-64 or AArch64 stack from its registers and a copy of its memory. */
 #pragma once
 
-#include "elf/locate.h"
+#include "elf/search/locate.h"
 
 /* DWARF's numbering (System V x86-64 psABI, "DWARF Register Number Mapping"). */
 enum unwind_register {

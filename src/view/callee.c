@@ -4,7 +4,7 @@
 
 #include <strings.h>
 
-#include "profile/name_text.h"
+#include "profile/names/name_text.h"
 
 enum likeness {
     UNLIKE,

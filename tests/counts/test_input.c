@@ -2,7 +2,7 @@
  * What profgen makes of its inputs: mappings, faulty records, counts files and the wrong binary. */
 #include <stdlib.h>
 
-#include "counts/load.h"
+#include "counts/import/load.h"
 #include "support/profgen.h"
 
 static const char *flat(const char *inputs)

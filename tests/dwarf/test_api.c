@@ -2,10 +2,10 @@
  * The public API, on files and on raw sections, read in step with llvm-dwarfdump's text. */
 #include <stdlib.h>
 
-#include "dwarf/constants.h"
-#include "dwarf/expression_opcodes.h"
+#include "dump/names.h"
+#include "dwarf/read/constants.h"
+#include "dwarf/read/expression_opcodes.h"
 #include "support/raw_sections.h"
-#include "view/dwarf_names.h"
 
 #define CHAIN " -O2 \"$FIXTURES\"/inline_chain_{main,other}.c"
 #define BARE " -nostdlib -static -fuse-ld=lld -e main"

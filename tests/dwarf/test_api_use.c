@@ -3,7 +3,7 @@
  * threads share a unit. */
 #include <pthread.h>
 
-#include "dwarf/constants.h"
+#include "dwarf/read/constants.h"
 #include "support/raw_sections.h"
 
 #define CHAIN " \"$FIXTURES\"/inline_chain_{main,other}.c"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Finds the values of compiled variables as a debugger would, in a made-up stopped thread. */
-#include "dwarf/constants.h"
-#include "dwarf/expression_opcodes.h"
+#include "dwarf/read/constants.h"
+#include "dwarf/read/expression_opcodes.h"
 #include "support/elf_tools.h"
 #include "support/raw_sections.h"
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "dwarf/cfi_instruction.h"
-#include "dwarf/cfi_rows.h"
+#include "dwarf/cfi/instruction.h"
+#include "dwarf/cfi/rows.h"
 #include "elf/elf.h"
 #include "support/support.h"
 

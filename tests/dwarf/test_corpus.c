@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The public API counts in raw sections all that llvm-dwarfdump counted. */
+#include "dump/names.h"
 #include "support/raw_sections.h"
-#include "view/dwarf_names.h"
 
 struct counts {
     uint64_t units, entries, rows, aranges, cies, fdes;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Damaged debug sections lose no more than they must, and never crash or hang a lookup. */
 #include "base/memory.h"
-#include "dwarf/sections.h"
+#include "dwarf/read/sections.h"
 #include "support/source_frames.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Expressions whose values are known. */
-#include "dwarf/expression_opcodes.h"
+#include "dwarf/read/expression_opcodes.h"
 #include "support/support.h"
 #include "whet/dwarf.h"
 

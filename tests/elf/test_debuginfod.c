@@ -6,7 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "elf/locate.h"
+#include "elf/search/locate.h"
 #include "support/elf_tools.h"
 
 static const struct elf_search online = {.download = true};

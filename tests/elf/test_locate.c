@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Finding binaries and debug files, and sharing the build-id cache with perf. */
-#include "elf/cache.h"
+#include "elf/search/cache.h"
 #include "support/elf_tools.h"
 
 static const struct elf_fingerprint no_fingerprint;

@@ -2,9 +2,9 @@
  * Fingerprints, and debug files and stacks of binaries that share a build id. */
 #include <stdlib.h>
 
-#include "elf/debug_fit.h"
 #include "elf/fingerprint.h"
-#include "elf/locate.h"
+#include "elf/search/debug_fit.h"
+#include "elf/search/locate.h"
 #include "support/stacks.h"
 #include "support/support.h"
 

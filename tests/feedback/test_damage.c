@@ -2,7 +2,7 @@
  * Profiles that are cut short, damaged, too deep, or something else. */
 #include <stdio.h>
 
-#include "feedback/file.h"
+#include "feedback/llvm/file.h"
 #include "support/sample_profiles.h"
 
 static const char *const formats[] = {"--binary", "--extbinary", "--use-md5",

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "profile/import_jfr.h"
+#include "formats/jfr/read.h"
+#include "jfr/print/print.h"
 #include "support/support.h"
-#include "view/jfr.h"
 
 #define WRITE "python3 $FIXTURES/write_jfr.py "
 #define NOTES "whet jfr print --json --events Note "

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Recordings that perf makes here, against `perf script` and against known stacks. */
-#include "profile/import_perf.h"
+#include "formats/perf_data.h"
 #include "support/recording.h"
 #include "support/stacks.h"
 

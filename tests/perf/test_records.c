@@ -2,7 +2,7 @@
  * The reader on streams that are built here word by word, so that every value is known. */
 #include <zstd.h>
 
-#include "perf/reader.h"
+#include "perf/data/reader.h"
 #include "support/recording.h"
 #include "support/stacks.h"
 

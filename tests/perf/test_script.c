@@ -3,9 +3,9 @@
  * written out here where only other versions or tools print it so. */
 #include <stdio.h>
 
-#include "perf/chain.h"
-#include "perf/script.h"
-#include "perf/tasks.h"
+#include "perf/data/chain.h"
+#include "perf/script/reader.h"
+#include "stream/tasks.h"
 #include "support/recording.h"
 
 #define PERF_SCRIPT "DEBUGINFOD_URLS= perf script --show-mmap-events"

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "pgo/results.h"
+#include "pgo/files/results.h"
 #include "support/pgo_project.h"
 
 #define RUN HASTY_PGO " --build 'make CC=gcc' --run ./app"

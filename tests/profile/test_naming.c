@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "profile/frame.h"
-#include "profile/naming.h"
+#include "profile/names/naming.h"
 #include "profile/symbolize.h"
 #include "support/elf_tools.h"
 

@@ -2,7 +2,7 @@
  * Recordings made by running ahead, as perf and llvm-profgen read them. */
 #include <stdlib.h>
 
-#include "perf/chain.h"
+#include "perf/data/chain.h"
 #include "support/recording.h"
 
 #define RECORD "whet record --branches=run-ahead -F 200"

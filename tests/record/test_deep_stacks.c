@@ -3,7 +3,7 @@
  */
 #include <stdio.h>
 
-#include "perf/chain.h"
+#include "perf/data/chain.h"
 #include "support/recording.h"
 
 struct score {

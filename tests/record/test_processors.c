@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "perf/encode.h"
+#include "perf/data/encode.h"
 #include "record/pipeline.h"
 #include "support/fake_machine.h"
 #include "support/stacks.h"

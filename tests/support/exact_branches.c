@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "isa/classify.h"
+#include "arch/classify.h"
 #include "support/tracee.h"
 
 enum {

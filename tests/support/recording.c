@@ -2,8 +2,8 @@
  * A sink that keeps every record. */
 #include "support/recording.h"
 
-#include "perf/reader.h"
-#include "perf/script.h"
+#include "perf/data/reader.h"
+#include "perf/script/reader.h"
 
 typedef VEC(struct perf_record) record_list;
 

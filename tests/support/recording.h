@@ -2,7 +2,7 @@
  * Reads perf.data or perf script text whole, for tests to look through. */
 #pragma once
 
-#include "perf/record.h"
+#include "perf/data/record.h"
 #include "support/support.h"
 
 struct recording {

@@ -2,7 +2,7 @@
  * Looks up addresses in a file's DWARF, and compares the frames with llvm-symbolizer's. */
 #pragma once
 
-#include "dwarf/lookup.h"
+#include "dwarf/lookup/lookup.h"
 #include "support/support.h"
 
 /* Ascending and distinct. */

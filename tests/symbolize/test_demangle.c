@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Demangling, against c++filt and on names whose answers are known. */
 #include "support/support.h"
-#include "symbolize/demangle.h"
+#include "symbolize/names/demangle.h"
 
 static const char *demangled(const char *name)
 {

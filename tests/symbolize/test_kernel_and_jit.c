@@ -2,7 +2,7 @@
  * Names from kallsyms, vmlinux and perf-PID.map. */
 #include <unistd.h>
 
-#include "elf/cache.h"
+#include "elf/search/cache.h"
 #include "support/elf_tools.h"
 #include "symbolize/jit.h"
 #include "symbolize/module.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The symbolizer of one binary, against llvm-symbolizer and objdump and on known layouts. */
 #include "support/elf_tools.h"
-#include "symbolize/demangle.h"
+#include "symbolize/names/demangle.h"
 #include "symbolize/symbolizer.h"
 
 #define LIBC "/lib/x86_64-linux-gnu/libc.so.6"

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "arch/x86_64/decode.h"
 #include "support/support.h"
 #include "unwind/infer.h"
 #include "unwind/module.h"
-#include "unwind/x86.h"
 
 struct listed {
     uint64_t address;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
  * The views of a profile that is built here, with what folded stacks lack: events, labels, modules,
  * lines and inline frames. */
-#include "profile/folded.h"
+#include "formats/folded/folded.h"
 #include "support/support.h"
-#include "view/flame.h"
-#include "view/report.h"
+#include "view/flame/flame.h"
+#include "view/report/report.h"
 
 static struct profile *profile;
 static whet_error err;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Whether a profile has enough samples, by llvm-profgen's measure. */
-#include "feedback/generate.h"
+#include "feedback/generate/generate.h"
 #include "feedback/summary.h"
 
 struct dense {

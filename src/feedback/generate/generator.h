@@ -3,8 +3,8 @@
 #pragma once
 
 #include "counts/executed.h"
-#include "feedback/generate.h"
 #include "feedback/generate/context_tree.h"
+#include "feedback/generate/generate.h"
 #include "feedback/generate/probes.h"
 
 struct generator {

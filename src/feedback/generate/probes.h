@@ -3,7 +3,7 @@
  * (llvm/MC/MCPseudoProbe.h). Neither has an index, so the rest is skipped but not kept. */
 #pragma once
 
-#include "counts/code.h"
+#include "code/code.h"
 #include "feedback/feedback.h"
 
 struct probe {

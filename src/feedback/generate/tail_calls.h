@@ -3,7 +3,7 @@
  * only one way. */
 #pragma once
 
-#include "counts/code.h"
+#include "code/code.h"
 #include "counts/counts.h"
 
 /* Zeroed, it knows of no call. */

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT
+ * Sorts what Zydis decodes into kinds of branches. */
+#include <Zydis/Zydis.h>
+
+#include "arch/classify.h"
+
+static uint8_t cost_of(const ZydisDecodedInstruction *in)
+{
+    switch (in->mnemonic) {
+    case ZYDIS_MNEMONIC_DIV:
+    case ZYDIS_MNEMONIC_IDIV:
+    case ZYDIS_MNEMONIC_DIVSS:
+    case ZYDIS_MNEMONIC_DIVSD:
+    case ZYDIS_MNEMONIC_DIVPS:
+    case ZYDIS_MNEMONIC_DIVPD:
+    case ZYDIS_MNEMONIC_VDIVSS:
+    case ZYDIS_MNEMONIC_VDIVSD:
+    case ZYDIS_MNEMONIC_VDIVPS:
+    case ZYDIS_MNEMONIC_VDIVPD:
+    case ZYDIS_MNEMONIC_SQRTSS:
+    case ZYDIS_MNEMONIC_SQRTSD:
+    case ZYDIS_MNEMONIC_VSQRTSS:
+    case ZYDIS_MNEMONIC_VSQRTSD:
+        return COST_DIVIDE;
+    case ZYDIS_MNEMONIC_MUL:
+    case ZYDIS_MNEMONIC_IMUL:
+        return COST_MULTIPLY;
+    case ZYDIS_MNEMONIC_MFENCE:
+    case ZYDIS_MNEMONIC_PAUSE:
+        return COST_ATOMIC;
+    default:
+        return in->attributes & ZYDIS_ATTRIB_HAS_LOCK ? COST_ATOMIC : COST_SIMPLE;
+    }
+}
+
+static enum branch_kind kind_of(const ZydisDecodedInstruction *in)
+{
+    bool is_direct = in->raw.imm[0].is_relative;
+    switch (in->mnemonic) {
+    case ZYDIS_MNEMONIC_CALL:
+        return is_direct ? BRANCH_CALL : BRANCH_INDIRECT_CALL;
+    case ZYDIS_MNEMONIC_JMP:
+        return is_direct ? BRANCH_JUMP : BRANCH_INDIRECT_JUMP;
+    case ZYDIS_MNEMONIC_RET:
+        return BRANCH_RETURN;
+    case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_HLT:
+        return BRANCH_TRAP;
+    default:
+        return is_direct ? BRANCH_CONDITIONAL : BRANCH_NONE;
+    }
+}
+
+struct classified classify_x86_64(whet_bytes code)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction in;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, true);
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, &in)))
+        return (struct classified){.size = 1, .kind = BRANCH_TRAP, .cost = COST_SIMPLE};
+    enum branch_kind kind = kind_of(&in);
+    uint64_t distance = in.raw.imm[0].is_relative ? in.raw.imm[0].value.u + in.length : 0;
+    return (struct classified){.distance = (int32_t)distance,
+                               .size = in.length,
+                               .kind = kind,
+                               .cost = kind >= BRANCH_CONDITIONAL ? COST_BRANCH : cost_of(&in)};
+}

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: MIT
+ * The common flags of llvm-profgen 22, for a link of that name. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/scan.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/feedback/profgen_job.h"
+
+enum {
+    FORMAT_EXTENSIBLE = 1,
+    FORMAT_BINARY,
+    FORMAT_TEXT,
+};
+
+/* A switch is NULL if it was not given, and otherwise its value or its own name. */
+struct llvm_profgen_args {
+    struct profgen_job job;
+    struct words inputs;
+    unsigned format;
+    uint64_t pid, cold_depth;
+    const char *max_depth, *longest_cycle;
+    const char *skip_symbolization, *ignore_stacks, *use_offset, *first_segment, *use_dwarf;
+    const char *md5, *symbol_list, *trim_cold, *merge_cold, *preinline, *nest, *infer_frames;
+    const char *moot;
+    bool version;
+};
+
+/* Keeps the first value that could not be read. */
+struct reading {
+    const char *bad;
+};
+
+static bool is_on(struct reading *r, const char *value, bool by_default)
+{
+    if (!value)
+        return by_default;
+    if (strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0)
+        return false;
+    for (const struct flag *flag = llvm_profgen_command.groups->flags; flag->name; flag++)
+        if (value == flag->name)
+            return true;
+    if (strcmp(value, "1") != 0 && strcasecmp(value, "true") != 0)
+        r->bad = value;
+    return true;
+}
+
+static size_t limit_of(struct reading *r, const char *value)
+{
+    uint64_t limit = SIZE_MAX;
+    if (value && strcmp(value, "-1") != 0 && !text_is_decimal(bytes_of(value), &limit))
+        r->bad = value;
+    return (size_t)limit;
+}
+
+static void read_switches(const struct llvm_profgen_args *args, struct profgen_job *job,
+                          struct reading *r)
+{
+    job->format = is_on(r, args->skip_symbolization, false) ? PROFGEN_COUNTS : PROFGEN_LLVM;
+    job->ignores_probes = is_on(r, args->use_dwarf, false);
+    job->lists_symbols = is_on(r, args->symbol_list, false);
+    job->load = (struct counts_load){
+        .contexts = is_on(r, args->ignore_stacks, false) ? CONTEXTS_NONE : CONTEXTS_IF_PRESENT,
+        .as_llvm_profgen = true,
+        .pid = (uint32_t)args->pid,
+        .spelling = {.is_absolute = !is_on(r, args->use_offset, true),
+                     .from_first_segment = is_on(r, args->first_segment, false),
+                     .omits_mark = true},
+    };
+    bool preinlines = is_on(r, args->preinline, true);
+    job->generate = (struct generate_options){
+        .as_llvm_profgen = true,
+        .trims_cold = is_on(r, args->trim_cold, false),
+        .limits = {limit_of(r, args->longest_cycle), limit_of(r, args->max_depth)},
+        .infers_tail_calls = is_on(r, args->infer_frames, true),
+        .preinlines = preinlines,
+        .merges_cold = is_on(r, args->merge_cold, !preinlines),
+        .cold_depth = (uint32_t)args->cold_depth,
+        .nests = is_on(r, args->nest, true),
+    };
+    job->generate.limits.most_callers =
+        MIN(job->generate.limits.most_callers, (size_t)CONTEXT_MOST_CALLERS);
+    job->write.md5 = is_on(r, args->md5, false);
+    job->write.format = args->format == FORMAT_TEXT     ? FEEDBACK_TEXT
+                        : args->format == FORMAT_BINARY ? FEEDBACK_BINARY
+                                                        : FEEDBACK_EXTENSIBLE;
+}
+
+static int llvm_profgen_run(const void *context, struct words operands)
+{
+    const struct llvm_profgen_args *args = context;
+    if (args->version) {
+        struct output out;
+        output_attach(&out, STDOUT_FILENO, "standard output");
+        output_format(&out, "llvm-profgen\nwhet %s, compatible with LLVM version 22.1.0\n",
+                      whet_version());
+        return console_finish(&out);
+    }
+    struct profgen_job job = args->job;
+    struct reading reading = {0};
+    read_switches(args, &job, &reading);
+    job.inputs = args->inputs;
+    if (reading.bad)
+        console_say("'%s' is not a valid value for its flag", reading.bad);
+    else if (operands.count)
+        console_say("'%s' follows no flag", operands.items[0]);
+    else if (!job.binary || !job.output || !job.inputs.count)
+        console_say("give --binary, --output, and one of --perfdata, --perfscript and "
+                    "--unsymbolized-profile");
+    else
+        return profgen_run_job(&job);
+    return EXIT_FAILURE;
+}
+
+/* LLVM's tools take any flag with one hyphen or two. */
+static bool double_hyphens(struct words *line, struct arena *arena, whet_error *err)
+{
+    char **words = arena_new(arena, char *, line->count + 1, err);
+    for (size_t i = 0; words && i < line->count; i++) {
+        char *word = words[i] = line->items[i];
+        if (i && word[0] == '-' && word[1] >= 'a' && word[2] &&
+            !(words[i] = arena_format(arena, err, "-%s", word)))
+            return false;
+    }
+    return (line->items = words) != NULL;
+}
+
+static int refuse(const char *word, bool lacks_value)
+{
+    console_say(lacks_value ? "%s needs a value" : "whet's llvm-profgen has no flag '%s'", word);
+    return EXIT_FAILURE;
+}
+
+#define FIELD(name) offsetof(struct llvm_profgen_args, name)
+#define SWITCH(name, field, text) {name, 0, ARG_OPTIONAL, FIELD(field), "0|1", .help = (text)}
+#define ALIAS(name, kind, field) {name, 0, kind, FIELD(field), .value = "FILE"}
+
+static const struct flag flags[] = {
+    {"binary", 0, ARG_TEXT, FIELD(job.binary), "FILE", .help = "The binary that was recorded"},
+    {"debug-binary", 0, ARG_TEXT, FIELD(job.debug_file), "FILE", .help = "Its debug file"},
+    {"dwp", 0, ARG_TEXT, FIELD(job.package), "FILE", .help = "Its split DWARF package"},
+    {"perfdata", 0, ARG_TEXTS, FIELD(inputs), "FILE", .help = "Read a recording"},
+    {"perfscript", 0, ARG_TEXTS, FIELD(inputs), "FILE", .help = "Read perf script text"},
+    {"unsymbolized-profile", 0, ARG_TEXTS, FIELD(inputs), "FILE", .help = "Read counts"},
+    ALIAS("pd", ARG_TEXTS, inputs),
+    ALIAS("ps", ARG_TEXTS, inputs),
+    ALIAS("up", ARG_TEXTS, inputs),
+    {"pid", 0, ARG_NUMBER, FIELD(pid), "PID", "Count only this process", 1, INT32_MAX},
+    {"output", 'o', ARG_TEXT, FIELD(job.output), "FILE", .help = "Write here"},
+    ALIAS("o", ARG_TEXT, job.output),
+    {"format", 0, ARG_CHOICE, FIELD(format), "extbinary|binary|text",
+     .help = "The format to write"},
+    SWITCH("skip-symbolization", skip_symbolization, "Write counts"),
+    SWITCH("use-offset", use_offset, "Counts have offsets, not addresses (on)"),
+    SWITCH("use-first-loadable-segment-as-base", first_segment, "Where those count from"),
+    SWITCH("ignore-stack-samples", ignore_stacks, "Make a flat profile"),
+    SWITCH("use-dwarf-correlation", use_dwarf, "Count by line, not by pseudo probe"),
+    SWITCH("use-md5", md5, "Store hashes instead of names"),
+    SWITCH("populate-profile-symbol-list", symbol_list, "List all functions"),
+    SWITCH("trim-cold-profile", trim_cold, "Leave out cold functions"),
+    SWITCH("csspgo-preinliner", preinline, "Choose contexts to inline (on)"),
+    SWITCH("gen-cs-nested-profile", nest, "Write contexts as inlined calls (on)"),
+    SWITCH("infer-missing-frames", infer_frames, "Recover tail calls (on)"),
+    SWITCH("csprof-merge-cold-context", merge_cold,
+           "Sum cold contexts (on without the pre-inliner)"),
+    {"csprof-max-cold-context-depth", 0, ARG_NUMBER, FIELD(cold_depth), "N",
+     "By their last N frames", 1, INT32_MAX},
+    {"csprof-max-context-depth", 0, ARG_TEXT, FIELD(max_depth), "N", .help = "Keep N callers"},
+    {"compress-recursion", 0, ARG_TEXT, FIELD(longest_cycle), "N",
+     .help = "Keep one round of cycles of up to N calls"},
+    ALIAS("profile-density-threshold", ARG_TEXT, moot),
+    ALIAS("profile-density-cutoff-hot", ARG_TEXT, moot),
+    SWITCH("show-density", moot, NULL),
+    SWITCH("show-detailed-warning", moot, NULL),
+    {"version", 0, ARG_NONE, FIELD(version), .help = "Print the version"},
+    {0},
+};
+
+const struct command llvm_profgen_command = {
+    .name = "llvm-profgen",
+    .operands = "--binary=FILE --perfdata=FILE --output=FILE",
+    .summary = "Turn a recording into feedback, as llvm-profgen does",
+    .groups = (const struct flag_group[]){{"Flags", flags, 0}, {0}},
+    .manners = &(const struct manners){double_hyphens, .refuse = refuse},
+    .args_size = sizeof(struct llvm_profgen_args),
+    .defaults = &(const struct llvm_profgen_args){.cold_depth = 1},
+    .run = llvm_profgen_run,
+};

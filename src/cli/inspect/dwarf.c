@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT
+ * whet dwarf: prints the debug sections of a binary. */
+#include "dump/dwarf.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+
+struct dwarf_args {
+    struct dwarf_parts parts;
+    const char *output, *debug_dir;
+};
+
+static struct dwarf_parts choose_parts(const struct dwarf_args *args)
+{
+    static const struct dwarf_parts none;
+    struct dwarf_parts parts = args->parts;
+    if (memcmp(&parts, &none, sizeof parts) == 0)
+        memset(&parts, true, sizeof parts);
+    return parts;
+}
+
+static bool has_dwarf(const struct elf *elf)
+{
+    return elf_find_section(elf, ".debug_info") || elf_find_section(elf, ".debug_info.dwo");
+}
+
+/* A stripped binary keeps .eh_frame, and its debug file has the rest. */
+static bool print_binary(const struct dwarf_args *args, struct elf *binary, struct output *out,
+                         whet_error *err)
+{
+    struct dwarf_listing listing = {
+        .parts = choose_parts(args),
+        .binary_path = binary->path,
+        .search = console_default_search(args->debug_dir),
+        .out = out,
+        .warnings = &console_warnings,
+    };
+    whet_error absence = {0};
+    struct elf *debug_file =
+        has_dwarf(binary) ? NULL
+                          : elf_find_debug_file(&listing.search, binary, binary->path, &absence);
+    if (absence.status == WHET_NO_MEMORY)
+        return error_set(err, absence.status, "%s", absence.message);
+    bool is_bare = !debug_file && !has_dwarf(binary);
+    /* The debug file may be the whole binary as it was before stripping. */
+    bool is_whole = debug_file && elf_find_section(debug_file, ".eh_frame");
+    bool ok = (!debug_file || dwarf_print(&listing, debug_file, err)) &&
+              (is_whole || dwarf_print(&listing, binary, err));
+    elf_close(debug_file);
+    if (!ok)
+        return false;
+    if (!listing.printed && is_bare)
+        return error_set(err, WHET_NOT_FOUND, "nothing to print: %s", absence.message);
+    if (!listing.printed)
+        return error_set(err, WHET_NOT_FOUND, "%s: has none of those sections", binary->path);
+    if (is_bare && listing.parts.info)
+        warning(&console_warnings, "%s", absence.message);
+    return true;
+}
+
+static int dwarf_run(const void *context, struct words operands)
+{
+    const struct dwarf_args *args = context;
+    if (operands.count != 1)
+        return command_misused(&dwarf_command, "name one binary");
+    whet_error err;
+    struct output *out = console_open_output(args->output ? args->output : "-", operands, &err);
+    if (!out)
+        return console_fail(&err);
+    struct elf *binary = elf_open(operands.items[0], &err);
+    bool ok = binary && print_binary(args, binary, out, &err);
+    elf_close(binary);
+    if (ok)
+        return console_finish(out);
+    output_discard(out);
+    return console_fail(&err);
+}
+
+#define FIELD(name) offsetof(struct dwarf_args, name)
+
+static const struct flag part_flags[] = {
+    {"abbrev", 0, ARG_NONE, FIELD(parts.abbrev), .help = "Abbreviations"},
+    {"info", 0, ARG_NONE, FIELD(parts.info),
+     .help = "Units and entries, with their lists and expressions"},
+    {"ranges", 0, ARG_NONE, FIELD(parts.ranges), .help = "Range lists"},
+    {"locations", 0, ARG_NONE, FIELD(parts.locations), .help = "Location lists"},
+    {"aranges", 0, ARG_NONE, FIELD(parts.aranges), .help = "The addresses of each unit"},
+    {"pubnames", 0, ARG_NONE, FIELD(parts.pubnames), .help = "Public names"},
+    {"pubtypes", 0, ARG_NONE, FIELD(parts.pubtypes), .help = "Public types"},
+    {"lines", 0, ARG_NONE, FIELD(parts.lines), .help = "Line programs as rows"},
+    {"line-opcodes", 0, ARG_NONE, FIELD(parts.line_opcodes), .help = "Line programs as opcodes"},
+    {"frames", 0, ARG_NONE, FIELD(parts.frames), .help = "CIEs and FDEs with their instructions"},
+    {"unwind-rows", 0, ARG_NONE, FIELD(parts.unwind_rows), .help = "CIEs and FDEs with their rows"},
+    {0},
+};
+
+static const struct flag flags[] = {
+    {"output", 'o', ARG_TEXT, FIELD(output), "FILE",
+     .help = "Write here (default: standard output)"},
+    {"debug-dir", 0, ARG_TEXT, FIELD(debug_dir), "DIR", .help = "Also look here for debug files"},
+    {0},
+};
+
+const struct command dwarf_command = {
+    .name = "dwarf",
+    .operands = "BINARY",
+    .summary = "Print the debug sections of a binary",
+    .groups = (const struct flag_group[]){{"What to print (default: all)", part_flags, 0},
+                                          {"Flags", flags, 0},
+                                          {0}},
+    .args_size = sizeof(struct dwarf_args),
+    .run = dwarf_run,
+};

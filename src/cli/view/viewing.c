@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: MIT
+ * Loading, selecting and writing, for report, flame and convert. */
+#include "cli/view/viewing.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "base/scan.h"
+#include "cli/console.h"
+
+#define FIELD(name) offsetof(struct viewing_args, name)
+
+const struct flag viewing_selection_flags[] = {
+    {"event", 'e', ARG_TEXT, FIELD(event), "NAME",
+     .help = "Show this event; for JFR also cpu, wall, alloc or lock"},
+    {"pid", 0, ARG_NUMBERS, FIELD(pids), "PID,...", "Keep these processes", 0, UINT32_MAX},
+    {"tid", 0, ARG_NUMBERS, FIELD(tids), "TID,...", "Keep these threads", 0, UINT32_MAX},
+    {"process", 0, ARG_TEXTS, FIELD(processes), "NAME", .help = "Keep processes of this name"},
+    {"thread", 0, ARG_TEXTS, FIELD(threads), "NAME", .help = "Keep threads of this name"},
+    {"focus", 0, ARG_TEXTS, FIELD(focus), "REGEX", .help = "Keep stacks with a matching function"},
+    {"ignore", 0, ARG_TEXTS, FIELD(ignore), "REGEX",
+     .help = "Drop stacks with a matching function"},
+    {"samples", 0, ARG_NONE, FIELD(samples), .help = "Count samples instead of adding periods"},
+    {0},
+};
+
+const struct flag viewing_loading_flags[] = {
+    {"symfs", 0, ARG_TEXT, FIELD(symfs), "DIR", .help = "Look for binaries under this root"},
+    {"debug-dir", 0, ARG_TEXT, FIELD(debug_dir), "DIR", .help = "Also look here for debug files"},
+    {"no-inline", 0, ARG_NONE, FIELD(no_inline), .help = "Leave out inline frames"},
+    {"no-stitch", 0, ARG_NONE, FIELD(no_stitch),
+     .help = "Do not finish cut stacks from other samples"},
+    {"jobs", 'j', ARG_NUMBER, FIELD(jobs), "N", "Use N threads (default: one a processor)", 1,
+     1024},
+    {0},
+};
+
+const struct flag viewing_jfr_flags[] = {
+    {"since", 0, ARG_TEXT, FIELD(since), "TIME",
+     .help = "Keep events from then on: seconds in, or 2026-01-31T12:00:00Z"},
+    {"until", 0, ARG_TEXT, FIELD(until), "TIME", .help = "Keep events before then"},
+    {"classes", 0, ARG_NONE, FIELD(classes),
+     .help = "End each stack with the class that was allocated or locked"},
+    {0},
+};
+
+/* A time of day must name its zone, since the recording may be from another. */
+static bool parse_moment(const char *flag, const char *text, struct load_moment *out,
+                         whet_error *err)
+{
+    if (!text)
+        return true;
+    struct tm date = {0};
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:", &date), *number = rest ? rest : text;
+    char *end;
+    double seconds = strtod(number, &end);
+    bool ok = text_is_digit((uint8_t)*number) && seconds < 1e9;
+    const char *left = rest ? strptime(end, "%z", &date) : end + (*end == 's');
+    int64_t zone = date.tm_gmtoff, whole = rest ? timegm(&date) - zone : 0;
+    if (!ok || !left || *left || whole < 0 || whole > UINT32_MAX)
+        return error_set(err, WHET_MALFORMED,
+                         "%s takes seconds from the recording's start, or a time with its zone "
+                         "such as 2026-01-31T12:00:00Z, not '%s'",
+                         flag, text);
+    *out = (struct load_moment){whole * 1000000000 + (int64_t)(seconds * 1e9 + 0.5), true, !rest};
+    return true;
+}
+
+static bool compile_patterns(struct patterns *patterns, const char *flag, struct words texts,
+                             whet_error *err)
+{
+    for (size_t i = 0; i < texts.count; i++)
+        if (!patterns_add(patterns, texts.items[i], err))
+            return error_set(err, err->status, "%s %s", flag, err->message);
+    return true;
+}
+
+/* A failure is wrong usage. */
+static bool make_options(struct load_options *options, const struct viewing_args *args,
+                         whet_error *err)
+{
+    *options = (struct load_options){
+        .inline_frames = !args->no_inline,
+        .stitch = !args->no_stitch,
+        .workers = (unsigned)args->jobs,
+        .warnings = &console_warnings,
+        .event = args->event,
+        .classes = args->classes,
+    };
+    return parse_moment("--since", args->since, &options->since, err) &&
+           parse_moment("--until", args->until, &options->until, err);
+}
+
+void viewing_mention_other_events(const struct selection *selection)
+{
+    struct listing others = {0};
+    selection_list_others(selection, &others);
+    if (others.count)
+        console_say("showing %s; --event chooses another: %s",
+                    selection_describe_event(selection).text, others.text);
+}
+
+static bool has_kernel_addresses(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct profile_location *at = &profile->locations.data[i];
+        if (at->address >> 63 ||
+            (at->address && profile->mappings.data[at->mapping].kind == PROFILE_KERNEL))
+            return true;
+    }
+    return false;
+}
+
+static int show(const struct viewing *viewing, const struct filter *filter, struct words paths,
+                struct output *out)
+{
+    whet_error err;
+    struct load_options options;
+    if (!make_options(&options, viewing->args, &err))
+        return command_misused(viewing->command, "%s", err.message);
+    if (!console_search(viewing->args->symfs, viewing->args->debug_dir, &options.search, &err))
+        return console_fail(&err);
+    if (viewing->load_and_write)
+        return viewing->load_and_write(viewing->context, paths, &options, filter, out);
+    struct profile *profile = profile_open(&err);
+    struct selection selection = {0};
+    bool ok = profile && profile_load(profile, paths.items, paths.count, &options, &err) &&
+              selection_make(&selection, profile, filter, &err);
+    if (ok && !viewing->lists_events && !filter->event)
+        viewing_mention_other_events(&selection);
+    if (ok && viewing->writes_addresses && has_kernel_addresses(profile))
+        console_keep_private(out, paths);
+    ok = ok && viewing->write(viewing->context, &selection, out, &err);
+    selection_free(&selection);
+    profile_close(profile);
+    return ok ? EXIT_SUCCESS : console_fail(&err);
+}
+
+int viewing_run(const struct viewing *viewing, struct words profiles)
+{
+    whet_error err;
+    const struct viewing_args *args = viewing->args;
+    CLEANUP(patterns_free) struct patterns focus = {0};
+    CLEANUP(patterns_free) struct patterns ignore = {0};
+    if (!compile_patterns(&focus, "--focus", args->focus, &err) ||
+        !compile_patterns(&ignore, "--ignore", args->ignore, &err))
+        return command_misused(viewing->command, "%s", err.message);
+    struct filter filter = {
+        .event = args->event,
+        .pids = {args->pids.items, args->pids.count},
+        .tids = {args->tids.items, args->tids.count},
+        .processes = {args->processes.items, args->processes.count},
+        .threads = {args->threads.items, args->threads.count},
+        .focus = &focus,
+        .ignore = &ignore,
+        .count_samples = args->samples,
+        .all_pprof_types = viewing->all_pprof_types,
+    };
+
+    static char *default_profile[] = {"perf.data"};
+    if (profiles.count == 0) {
+        if (access(default_profile[0], F_OK) != 0) {
+            console_say("there is no perf.data here; name a profile, or make one with "
+                        "'whet record -- COMMAND'");
+            return EXIT_FAILURE;
+        }
+        profiles = (struct words){default_profile, 1};
+    }
+    /* Opened first, so that a wrong path is refused before the long work. */
+    struct output *out =
+        console_open_output(viewing->output ? viewing->output : "-", profiles, &err);
+    if (!out)
+        return console_fail(&err);
+    int status = show(viewing, &filter, profiles, out);
+    if (status == EXIT_SUCCESS)
+        return console_finish(out);
+    output_discard(out);
+    return status;
+}

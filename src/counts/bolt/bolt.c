@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: MIT
+ * Turns ranges and branches into the edges of BOLT's control-flow graphs. A return is no edge, but
+ * it is how a call that ends a block falls through. */
+#include "counts/bolt/bolt.h"
+
+#include "base/sort.h"
+#include "counts/bolt/blocks.h"
+#include "counts/bolt/names.h"
+
+/* A change in how often execution ran on from the instruction at `address` to the next. */
+struct step {
+    uint64_t address;
+    __int128 change;
+};
+
+struct builder {
+    struct code *code;
+    bolt_labels labels;
+    VEC(struct step) steps;
+    struct counts_table edges;
+    whet_error *err;
+};
+
+bool bolt_check_binary(const struct code *code, whet_error *err)
+{
+    return !elf_find_section(code->binary, ".note.bolt_info") ||
+           error_set(err, WHET_UNSUPPORTED,
+                     "%s: BOLT has already rewritten it; record the binary that the linker made",
+                     code->binary->path);
+}
+
+static bool add_edge(struct builder *b, uint64_t from, uint64_t to, uint64_t count,
+                     uint64_t mispredicted)
+{
+    return counts_add(&b->edges, (struct counts_entry){from, to, count, mispredicted, COUNTS_ROOT},
+                      b->err);
+}
+
+static bool disassemble_all(struct builder *b, const struct counts_table *table)
+{
+    struct code_function *ignored;
+    for (size_t i = 0; i < table->entries.count; i++)
+        if (!code_function_at(b->code, table->entries.data[i].from, &ignored, b->err) ||
+            !code_function_at(b->code, table->entries.data[i].to, &ignored, b->err))
+            return false;
+    return true;
+}
+
+/* BOLT itself credits an entry block with what arrives from other code. */
+static bool add_return(struct builder *b, const struct counts_entry *branch, bool is_from_outside)
+{
+    struct code_function *function;
+    if (!code_function_at(b->code, branch->to, &function, b->err))
+        return false;
+    size_t i = function ? code_index_from(function, branch->to) : 0;
+    if (i == 0 || i == function->count || function->instructions[i].address != branch->to)
+        return true;
+    const struct classified *call = &function->instructions[i - 1];
+    enum bolt_boundary boundary = bolt_boundary_at(&b->labels, function, i);
+    return !branch_is_call(call->kind) || boundary == BOLT_WITHIN_BLOCK ||
+           (boundary == BOLT_ENTRY_BLOCK && is_from_outside) ||
+           add_edge(b, call->address, branch->to, branch->count, 0);
+}
+
+/* A source that is no branch is an interrupt or a fault of the hardware's records. */
+static bool add_branch(struct builder *b, const struct counts_entry *branch)
+{
+    const struct classified *from;
+    if (!code_instruction_at(b->code, branch->from, &from, b->err))
+        return false;
+    if (from && from->kind == BRANCH_RETURN)
+        return add_return(b, branch, false);
+    if (from && (from->kind < BRANCH_CONDITIONAL ||
+                 (branch_is_direct_jump(from->kind) && classified_target(from) != branch->to)))
+        return true;
+    return add_edge(b, branch->from, branch->to, branch->count, branch->mispredicted) &&
+           (from || add_return(b, branch, true));
+}
+
+/* To LLVM, x86's LOCK prefix is an instruction of its own, so it never ends a block. */
+static uint64_t past_lock(const struct code *code, const struct classified *in)
+{
+    return in->address + (code->binary->machine == EM_X86_64 &&
+                          elf_bytes_at(code->binary, in->address).data[0] == 0xf0);
+}
+
+/* Of the instructions from `first` up to `end`, which all ran on `count` times. */
+static bool add_falls(struct builder *b, uint64_t first, uint64_t end, uint64_t count)
+{
+    for (uint64_t at = first; at < end;) {
+        struct code_function *function;
+        if (!code_function_at(b->code, at, &function, b->err))
+            return false;
+        if (!function)
+            break;
+        const struct classified *in = function->instructions;
+        for (size_t i = code_index_from(function, at) + 1;
+             i < function->count && in[i - 1].address < end; i++)
+            if (bolt_boundary_at(&b->labels, function, i) != BOLT_WITHIN_BLOCK &&
+                !add_edge(b, past_lock(b->code, &in[i - 1]), in[i].address, count, 0))
+                return false;
+        at = function->end;
+    }
+    return true;
+}
+
+static bool add_ranges(struct builder *b, const struct counts_table *ranges)
+{
+    for (size_t i = 0; i < ranges->entries.count; i++) {
+        const struct counts_entry *range = &ranges->entries.data[i];
+        if (!vec_push(&b->steps, b->err, (struct step){range->from, range->count}) ||
+            !vec_push(&b->steps, b->err, (struct step){range->to, -(__int128)range->count}))
+            return false;
+    }
+    const struct step *steps = b->steps.data;
+    if (!sort_by_key(b->steps.data, b->steps.count, sizeof *steps, b->err))
+        return false;
+    __int128 running = 0;
+    for (size_t i = 0; i + 1 < b->steps.count; i++) {
+        running += steps[i].change;
+        if (running > 0 && !add_falls(b, steps[i].address, steps[i + 1].address,
+                                      (uint64_t)MIN(running, UINT64_MAX)))
+            return false;
+    }
+    return true;
+}
+
+static bool add_edges(struct builder *b, const struct counts *counts)
+{
+    if (!disassemble_all(b, &counts->branches) || !disassemble_all(b, &counts->ranges) ||
+        !bolt_find_labels(&b->labels, b->code, &counts->branches, b->err))
+        return false;
+    for (size_t i = 0; i < counts->branches.entries.count; i++)
+        if (!add_branch(b, &counts->branches.entries.data[i]))
+            return false;
+    return add_ranges(b, &counts->ranges);
+}
+
+static bool add_samples(struct builder *b, const struct counts_table *samples)
+{
+    for (size_t i = 0; i < samples->entries.count; i++) {
+        const struct counts_entry *sample = &samples->entries.data[i];
+        if (!add_edge(b, sample->from, sample->from, sample->count, 0))
+            return false;
+    }
+    return disassemble_all(b, samples);
+}
+
+/* BOLT reads signed numbers. */
+static void write_count(struct output *out, uint64_t count, const char *after)
+{
+    output_number(out, MIN(count, INT64_MAX));
+    output_text(out, after);
+}
+
+static bool write_edges(struct builder *b, bool has_branches, struct output *out)
+{
+    CLEANUP(bolt_names_close) struct bolt_names names = {0};
+    if (!bolt_names_open(&names, b->code, b->err))
+        return false;
+    /* The event tells BOLT that samples measure time, so it divides them by a block's length. */
+    output_text(out, has_branches ? "" : "no_lbr cycles\n");
+    counts_sort(&b->edges);
+    bool is_empty = true;
+    for (size_t i = 0; i < b->edges.entries.count; i++) {
+        const struct counts_entry *edge = &b->edges.entries.data[i];
+        struct bolt_place from, to;
+        if (!bolt_names_find(&names, edge->from, &from, b->err) ||
+            !bolt_names_find(&names, edge->to, &to, b->err))
+            return false;
+        if (from.name.size == 0 && to.name.size == 0)
+            continue;
+        bolt_write_place(out, &from);
+        if (has_branches) {
+            bolt_write_place(out, &to);
+            write_count(out, edge->mispredicted, " ");
+        }
+        write_count(out, edge->count, "\n");
+        is_empty = false;
+    }
+    return !is_empty || error_set(b->err, WHET_NOT_FOUND,
+                                  "%s: nothing that was sampled is in a function with a symbol",
+                                  b->code->binary->path);
+}
+
+bool bolt_write(const struct counts *counts, struct code *code, struct output *out, whet_error *err)
+{
+    struct builder b = {.code = code, .err = err};
+    bool has_branches = counts->branches.entries.count > 0;
+    bool ok = bolt_check_binary(code, err) &&
+              (has_branches ? add_edges(&b, counts) : add_samples(&b, &counts->samples)) &&
+              write_edges(&b, has_branches, out);
+    vec_free(&b.labels);
+    vec_free(&b.steps);
+    counts_table_free(&b.edges);
+    return ok;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT
+ * Addresses as fdata spells them: a function's name in BOLT, and an offset. */
+#pragma once
+
+#include "base/output.h"
+#include "code/code.h"
+#include "symbolize/plt.h"
+
+struct bolt_names {
+    struct code *code;
+    struct plt plt;
+    uint32_t *ranks; /* For each function: the N of a local one's "NAME/N", or 0. */
+};
+
+/* Serves the functions that have been disassembled. Close it even after a failure. */
+bool bolt_names_open(struct bolt_names *names, struct code *code, whet_error *err);
+
+struct bolt_place {
+    whet_bytes name; /* Empty outside what BOLT has a name for. */
+    uint32_t rank;
+    bool is_plt;
+    uint64_t offset;
+};
+
+bool bolt_names_find(struct bolt_names *names, uint64_t address, struct bolt_place *out,
+                     whet_error *err);
+
+/* A space follows it. */
+void bolt_write_place(struct output *out, const struct bolt_place *place);
+
+/* Suits CLEANUP(). */
+void bolt_names_close(struct bolt_names *names);

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT
+ * Tells the formats apart, and says why an input was of no use. */
+#include "counts/import/load.h"
+
+#include <inttypes.h>
+
+#include "counts/import/import.h"
+#include "perf/data/reader.h"
+#include "perf/script/reader.h"
+
+static uint64_t count_usable(const struct counts_tally *tally)
+{
+    return tally->with_branches + tally->without_branches;
+}
+
+/* `unused` keeps WHET_OK unless nothing in the input was of use. */
+static bool read_input(struct input *in, struct counts_load *load, branch_counters *counters,
+                       struct counts_parts *parts, whet_error *unused, whet_error *err)
+{
+    whet_bytes start;
+    const char *name = input_name(in);
+    if (!input_peek(in, PERF_SCRIPT_START_SIZE, &start, err))
+        return false;
+    if (start.size == 0)
+        return error_set(err, WHET_MALFORMED, "%s: it is empty", name);
+    if (counts_is_text(start)) {
+        bool has_contexts = counts_has_contexts(start);
+        if (load->contexts == CONTEXTS_IF_PRESENT)
+            load->contexts = has_contexts ? CONTEXTS_WANTED : CONTEXTS_NONE;
+        if (load->pid && !load->as_llvm_profgen)
+            return error_set(err, WHET_UNSUPPORTED, "%s: counts do not tell processes apart", name);
+        if (load->contexts == CONTEXTS_WANTED && !has_contexts)
+            warning(load->warnings,
+                    "%s: these counts were made without contexts, so they have no callers", name);
+        return counts_read(parts, in, load->code, load->spelling, load->contexts == CONTEXTS_WANTED,
+                           &load->tally, err);
+    }
+    bool is_data = perf_is_data(start);
+    if (!is_data && !perf_is_script(start))
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: this is not perf.data, perf script text or counts%s", name,
+                         bytes_starts_with(start, "\177ELF")    ? ", but an ELF file"
+                         : bytes_starts_with(start, "\xff\xfe") ? ", but UTF-16 text"
+                                                                : "");
+    whet_error why;
+    uint64_t before = count_usable(&load->tally) + load->tally.within_instructions;
+    if (!counts_import(in, !is_data, load, counters, parts, &why, err))
+        return false;
+    if (count_usable(&load->tally) + load->tally.within_instructions == before)
+        error_format(unused, WHET_NOT_FOUND, "%s: %s", name, why.message);
+    return true;
+}
+
+static bool read_inputs(char *const *paths, size_t count, struct counts_load *load,
+                        struct counts_parts *parts, whet_error *err)
+{
+    CLEANUP(branch_counters_free) branch_counters counters = {0};
+    for (size_t i = 0; i < count; i++) {
+        whet_error unused = {0};
+        struct input *in = input_open(paths[i], err);
+        bool ok = in && read_input(in, load, &counters, parts, &unused, err);
+        input_close(in);
+        if (ok && unused.status && count == 1)
+            *err = unused;
+        if (!ok || (unused.status && count == 1))
+            return false;
+        if (unused.status)
+            warning(load->warnings, "%s", unused.message);
+    }
+    return true;
+}
+
+/* Without build ids, only the code can show that the binary is not the recorded one. */
+static bool check_fit(const struct counts_load *load, whet_error *err)
+{
+    const struct counts_tally *t = &load->tally;
+    const char *binary = load->code->binary->path;
+    if (t->impossible_ranges > t->ranges / 2)
+        return error_set(err, WHET_NOT_FOUND,
+                         "%" PRIu64 " of the %" PRIu64
+                         " ranges between branches do not fit the code "
+                         "of %s: it is another build, or the branch records are faulty",
+                         t->impossible_ranges, t->ranges, binary);
+    return t->within_instructions <= count_usable(t) ||
+           error_set(err, WHET_NOT_FOUND,
+                     "most samples are not at an instruction of %s: it is another build", binary);
+}
+
+bool counts_load_parts(struct counts_parts *parts, char *const *paths, size_t count,
+                       struct counts_load *load, whet_error *err)
+{
+    if (!read_inputs(paths, count, load, parts, err) || !check_fit(load, err))
+        return false;
+    if (load->contexts == CONTEXTS_IF_PRESENT)
+        load->contexts = CONTEXTS_NONE;
+    bool has_ranges = false, has_samples = false;
+    for (size_t i = 0; i < parts->list.count; i++) {
+        has_ranges |= parts->list.data[i]->counts.ranges.entries.count > 0;
+        has_samples |= parts->list.data[i]->counts.samples.entries.count > 0;
+    }
+    if (has_ranges && load->tally.plain_in_counts)
+        warning(load->warnings,
+                "left out the counts of %" PRIu64 " plain samples, since other input has branches",
+                load->tally.plain_in_counts);
+    for (size_t i = 0; i < parts->list.count; i++) {
+        struct counts *counts = &parts->list.data[i]->counts;
+        counts_table_free(has_ranges ? &counts->samples : &counts->branches);
+    }
+    load->is_plain = !has_ranges;
+    return has_ranges || has_samples ||
+           error_set(err, WHET_NOT_FOUND, "no input shows any code of %s running%s",
+                     load->code->binary->path,
+                     load->tally.with_branches ? ", which takes two branches in a row" : "");
+}
+
+bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
+                 whet_error *err)
+{
+    CLEANUP(counts_parts_free) struct counts_parts parts = {0};
+    return counts_load_parts(&parts, paths, count, load, err) &&
+           counts_parts_sum(&parts, counts, load->warnings, err);
+}

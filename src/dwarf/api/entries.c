@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: MIT
+ * The public iterator over entries: it adds depth, and passes the attributes that are not read. */
+#include "dwarf/api/handle.h"
+
+struct walk {
+    struct dwarf_entries entries;
+    struct dwarf_entry last;
+    const struct dwarf_attribute *next, *end; /* Its attributes that are still to be read. */
+    int64_t depth;                            /* Of the entry that follows. */
+};
+
+/* Member by member, so that the iterator can live in registers. */
+EXPORT_INLINE void whet_dwarf_entries_open(whet_dwarf_entries *it, const whet_dwarf_unit *unit,
+                                           uint64_t offset)
+{
+    struct dwarf_entries entries =
+        dwarf_unit_entries(&unit->unit, offset ? offset : unit->unit.header.root_offset);
+    struct walk *walk = PRIVATE(struct walk, it);
+    cursor_assign(&walk->entries.cursor, entries.cursor);
+    walk->entries.sections = entries.sections;
+    walk->entries.header = entries.header;
+    walk->entries.abbrevs = entries.abbrevs;
+    walk->entries.problem = entries.problem;
+    walk->last.abbrev = NULL;
+    walk->last.values = NULL;
+    walk->next = walk->end = NULL;
+    walk->depth = 0;
+}
+
+static ALWAYS_INLINE void pass_attributes(struct walk *walk)
+{
+    if (likely(walk->next == walk->end) || !walk->last.abbrev)
+        return;
+    walk->entries.cursor.pos = walk->last.values;
+    dwarf_entries_skip_values(&walk->entries, walk->last);
+    walk->next = walk->end;
+}
+
+/* The last entry's attributes have been passed. */
+static ALWAYS_INLINE bool step(struct walk *walk, whet_dwarf_entry *entry)
+{
+    uint64_t offset = dwarf_entries_offset(&walk->entries);
+    if (!dwarf_entries_next(&walk->entries, &walk->last))
+        return false;
+    const struct dwarf_abbrev *abbrev = walk->last.abbrev;
+    if (!abbrev) {
+        *entry = (whet_dwarf_entry){.offset = offset, .depth = walk->depth--};
+        return true;
+    }
+    *entry =
+        (whet_dwarf_entry){offset, abbrev->code, walk->depth, abbrev->tag, abbrev->has_children};
+    walk->depth += abbrev->has_children;
+    walk->next = dwarf_entries_attribute(&walk->entries, walk->last, 0);
+    walk->end = walk->next + abbrev->attribute_count;
+    return true;
+}
+
+EXPORT_INLINE bool whet_dwarf_entries_next_raw(whet_dwarf_entries *it, whet_dwarf_entry *entry)
+{
+    struct walk *walk = PRIVATE(struct walk, it);
+    pass_attributes(walk);
+    return step(walk, entry);
+}
+
+EXPORT_INLINE bool whet_dwarf_entries_next(whet_dwarf_entries *it, whet_dwarf_entry *entry)
+{
+    struct walk *walk = PRIVATE(struct walk, it);
+    pass_attributes(walk);
+    while (step(walk, entry))
+        if (walk->last.abbrev)
+            return true;
+    return false;
+}
+
+/* Passes every entry that is deeper than `depth`, by DW_AT_sibling where there is one. */
+static __attribute__((noinline)) struct walk ascend(struct walk walk, int64_t depth)
+{
+    for (whet_dwarf_entry entry; walk.depth > depth;) {
+        if (walk.last.abbrev && walk.last.abbrev->has_children) {
+            dwarf_entries_skip_children(&walk.entries, walk.last);
+            walk.last.abbrev = NULL;
+            walk.depth--;
+        } else if (step(&walk, &entry)) {
+            pass_attributes(&walk);
+        } else {
+            break;
+        }
+    }
+    return walk;
+}
+
+EXPORT_INLINE bool whet_dwarf_entries_next_child(whet_dwarf_entries *it,
+                                                 const whet_dwarf_entry *parent,
+                                                 whet_dwarf_entry *child)
+{
+    struct walk *walk = PRIVATE(struct walk, it);
+    if (!parent->has_children || walk->depth <= parent->depth)
+        return false;
+    pass_attributes(walk);
+    if (unlikely(walk->depth > parent->depth + 1))
+        *walk = ascend(*walk, parent->depth + 1);
+    return step(walk, child) && walk->last.abbrev;
+}
+
+EXPORT_INLINE bool whet_dwarf_entries_next_attribute(whet_dwarf_entries *it,
+                                                     whet_dwarf_attribute *attribute)
+{
+    struct walk *walk = PRIVATE(struct walk, it);
+    if (walk->next == walk->end)
+        return false;
+    const struct dwarf_attribute *spec = walk->next++;
+    struct cursor *c = &walk->entries.cursor;
+    uint64_t number;
+    *attribute = (whet_dwarf_attribute){0, NULL, spec->name, spec->form, spec->meaning};
+    if (likely(dwarf_form_read_fixed(c, spec, &number))) {
+        attribute->number = number;
+        return true;
+    }
+    struct dwarf_value value =
+        dwarf_form_read_varied(c, spec, walk->entries.header->encoding, &attribute->form);
+    attribute->number = value.number;
+    attribute->data = value.data;
+    attribute->kind = (uint8_t)value.meaning;
+    if (likely(!c->failed))
+        return true;
+    walk->next = walk->end;
+    return false;
+}
+
+EXPORT_INLINE bool whet_dwarf_entries_check(const whet_dwarf_entries *it, whet_error *err)
+{
+    return dwarf_entries_check(&PRIVATE(const struct walk, it)->entries, err);
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT
+ * Public range lists, location lists and sets of address ranges. */
+#include "dwarf/api/handle.h"
+#include "dwarf/read/aranges.h"
+
+EXPORT_INLINE void whet_dwarf_ranges_open(whet_dwarf_ranges *it, const whet_dwarf_unit *unit,
+                                          const whet_dwarf_attribute *attribute)
+{
+    dwarf_ranges_open_list(PRIVATE(struct dwarf_ranges, it), &unit->unit,
+                           dwarf_value_of(attribute));
+}
+
+static struct dwarf_ranges ranges_of_entry(const struct dwarf_unit *unit, uint64_t offset)
+{
+    struct dwarf_entries it = dwarf_unit_entries(unit, offset);
+    struct dwarf_extent extent = {0};
+    struct dwarf_entry entry;
+    bool exists = dwarf_entries_next(&it, &entry) && entry.abbrev;
+    for (uint32_t i = 0, name; exists && i < entry.abbrev->attribute_count; i++) {
+        struct dwarf_value value = dwarf_entries_read(&it, entry, i, &name);
+        dwarf_extent_note(&extent, name, value);
+    }
+    struct dwarf_ranges ranges = dwarf_ranges_open(unit, &extent);
+    if (it.cursor.failed)
+        dwarf_list_open_failed(&ranges, unit);
+    return ranges;
+}
+
+EXPORT_INLINE void whet_dwarf_ranges_open_entry(whet_dwarf_ranges *it, const whet_dwarf_unit *unit,
+                                                uint64_t offset)
+{
+    *PRIVATE(struct dwarf_ranges, it) =
+        ranges_of_entry(&unit->unit, offset ? offset : unit->unit.header.root_offset);
+}
+
+EXPORT_INLINE bool whet_dwarf_ranges_next(whet_dwarf_ranges *it, whet_dwarf_range *range)
+{
+    struct dwarf_range found;
+    if (!dwarf_ranges_next(PRIVATE(struct dwarf_ranges, it), &found))
+        return false;
+    *range = (whet_dwarf_range){found.start, found.end};
+    return true;
+}
+
+EXPORT_INLINE bool whet_dwarf_ranges_check(const whet_dwarf_ranges *it, whet_error *err)
+{
+    return dwarf_ranges_check(PRIVATE(const struct dwarf_ranges, it), err);
+}
+
+EXPORT_INLINE void whet_dwarf_locations_open(whet_dwarf_locations *it, const whet_dwarf_unit *unit,
+                                             const whet_dwarf_attribute *attribute)
+{
+    struct dwarf_ranges *self = PRIVATE(struct dwarf_ranges, it);
+    const struct dwarf_unit *own = &unit->unit;
+    unsigned version = own->header.encoding.version;
+    const whet_dwarf_section *section =
+        &unit->dwarf->all[version >= 5 ? WHET_DEBUG_LOCLISTS : WHET_DEBUG_LOC];
+    uint64_t offset = attribute->number;
+    bool is_list = attribute->kind == WHET_DWARF_SECTION_OFFSET ||
+                   (attribute->kind == WHET_DWARF_CONSTANT && version < 4);
+    if (!is_list && attribute->kind == WHET_DWARF_LOCLIST_INDEX) {
+        offset = dwarf_list_offset(own, section->bytes, own->loclists_base, offset);
+        is_list = offset != UINT64_MAX;
+    }
+    if (is_list) {
+        dwarf_list_open(self, own, section->name, section->bytes, offset);
+        if (unlikely(unit->dwarf->is_dwo && version < 5))
+            self->format = DWARF_LIST_GNU_SPLIT;
+    } else if (attribute->kind == WHET_DWARF_BLOCK) {
+        dwarf_list_open_single(self, own, (struct dwarf_range){0, UINT64_MAX},
+                               (whet_bytes){attribute->data, (size_t)attribute->number}, true);
+    } else {
+        dwarf_list_open_failed(self, own);
+    }
+}
+
+EXPORT_INLINE bool whet_dwarf_locations_next(whet_dwarf_locations *it,
+                                             whet_dwarf_location *location)
+{
+    struct dwarf_range found;
+    if (!dwarf_list_next(PRIVATE(struct dwarf_ranges, it), true, &found, &location->expression))
+        return false;
+    location->range = (whet_dwarf_range){found.start, found.end};
+    return true;
+}
+
+EXPORT_INLINE bool whet_dwarf_locations_check(const whet_dwarf_locations *it, whet_error *err)
+{
+    return dwarf_list_check(PRIVATE(const struct dwarf_ranges, it), "bad location list",
+                            "unit has an entry with a bad location", err);
+}
+
+EXPORT_INLINE bool whet_dwarf_aranges_open(whet_dwarf_aranges *it, const whet_dwarf *dwarf,
+                                           uint64_t offset, whet_error *err)
+{
+    struct dwarf_arange_set set;
+    bool read = dwarf_arange_set_read(&dwarf->sections, offset, &set, err);
+    it->unit_offset = set.unit_offset;
+    it->end_offset = set.next_offset;
+    *PRIVATE(struct dwarf_arange_set, it) = read ? set : (struct dwarf_arange_set){0};
+    return read;
+}
+
+EXPORT_INLINE bool whet_dwarf_aranges_next(whet_dwarf_aranges *it, whet_dwarf_range *range)
+{
+    struct dwarf_range found;
+    if (!dwarf_arange_set_next(PRIVATE(struct dwarf_arange_set, it), &found))
+        return false;
+    *range = (whet_dwarf_range){found.start, found.end};
+    return true;
+}

@@ -1,0 +1,352 @@
+/* SPDX-License-Identifier: MIT
+ * Reads CIEs, FDEs, encoded pointers and the search table of .eh_frame_hdr. */
+#include "dwarf/cfi/cfi.h"
+
+enum {
+    FORMAT_MASK = 0x0f,
+    BASE_MASK = 0x70,
+    USUAL_ENCODING = DW_EH_PE_pcrel | DW_EH_PE_sdata4, /* Of nearly every .eh_frame. */
+    PREFETCH_DISTANCE = 512, /* The processor does not foresee the uneven steps between entries. */
+    MAX_AUGMENTATION = 64,   /* So that reading a CIE again for each FDE takes constant time. */
+};
+
+static uint64_t offset_of(const whet_cfi_section *section, const uint8_t *at)
+{
+    return section->bytes.data ? (uint64_t)(at - section->bytes.data) : 0;
+}
+
+void cfi_report(const whet_cfi_section *section, const uint8_t *at, whet_status status,
+                const char *cause, whet_error *err)
+{
+    error_format(err, status, "%s: %s+%#zx: %s", section->file, section->name,
+                 (size_t)offset_of(section, at), cause);
+}
+
+static ALWAYS_INLINE uint64_t read_format(struct cursor *c, uint8_t encoding, unsigned address_size)
+{
+    switch (encoding & FORMAT_MASK) {
+    case DW_EH_PE_sdata4:
+        return (uint64_t)(int32_t)cursor_u32(c);
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_signed:
+        return cursor_uint(c, address_size);
+    case DW_EH_PE_uleb128:
+        return cursor_uleb(c);
+    case DW_EH_PE_udata2:
+        return cursor_u16(c);
+    case DW_EH_PE_udata4:
+        return cursor_u32(c);
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
+        return cursor_u64(c);
+    case DW_EH_PE_sleb128:
+        return (uint64_t)cursor_sleb(c);
+    case DW_EH_PE_sdata2:
+        return (uint64_t)(int16_t)cursor_u16(c);
+    default:
+        cursor_fail(c);
+        return 0;
+    }
+}
+
+static ALWAYS_INLINE uint64_t read_pointer(struct cursor *c, const whet_cfi_section *section,
+                                           uint8_t encoding, unsigned address_size,
+                                           uint64_t function)
+{
+    uint64_t here = section->address + offset_of(section, c->pos), base = 0;
+    switch (encoding & BASE_MASK) {
+    case DW_EH_PE_absptr:
+        break;
+    case DW_EH_PE_pcrel:
+        base = here;
+        break;
+    case DW_EH_PE_textrel:
+        base = section->text_base;
+        break;
+    case DW_EH_PE_datarel:
+        base = section->data_base;
+        break;
+    case DW_EH_PE_funcrel:
+        base = function;
+        break;
+    case DW_EH_PE_aligned:
+        cursor_take(c, align_up(here, address_size) - here);
+        break;
+    default:
+        cursor_fail(c);
+    }
+    uint64_t pointer = base + read_format(c, encoding, address_size);
+    return address_size == 4 ? (uint32_t)pointer : pointer;
+}
+
+uint64_t cfi_read_pointer(struct cursor *c, const whet_cfi_section *section, uint8_t encoding,
+                          unsigned address_size, uint64_t function)
+{
+    return read_pointer(c, section, encoding, address_size, function);
+}
+
+struct entries {
+    const whet_cfi_section *section;
+    struct cursor cursor;
+    const uint8_t *start;
+    /* Before this, next_usual() has 8 bytes of .eh_frame, in our byte order and under 4 GiB. */
+    const uint8_t *usual_end;
+    bool is_eh;
+};
+
+EXPORT_INLINE void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_section *section,
+                                         uint64_t offset)
+{
+    struct cursor c = cursor_open(section->bytes, order_flip(section->big_endian));
+    const uint8_t *start = c.pos;
+    size_t size = cursor_left(&c);
+    bool is_usual = section->is_eh && !c.swap && size >= 8 && size < UINT32_MAX && offset <= size;
+    cursor_take(&c, offset);
+    *PRIVATE(struct entries, it) =
+        (struct entries){section, c, start, is_usual ? c.end - 7 : start, section->is_eh};
+}
+
+/* Passes padding, and gives the length of the next entry; 0 if there is none. */
+static ALWAYS_INLINE uint64_t read_length(struct entries *it, uint64_t *offset)
+{
+    struct cursor *c = &it->cursor;
+    while (c->pos < c->end) {
+        *offset = (uint64_t)(c->pos - it->start);
+        uint64_t length = cursor_u32(c);
+        if (likely(length))
+            return length;
+        if (it->is_eh)
+            c->end = c->pos;
+    }
+    return 0;
+}
+
+/* A sound 32-bit entry. Each length leads to the next, so nothing may delay it. */
+static ALWAYS_INLINE bool next_usual(struct entries *it, whet_cfi_entry *entry)
+{
+    const uint8_t *at = it->cursor.pos;
+    uint32_t length, id;
+    if (unlikely(at >= it->usual_end))
+        return false;
+    __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_DISTANCE));
+    memcpy(&length, at, 4);
+    memcpy(&id, at + 4, 4);
+    if (unlikely((uint64_t)length - 4 >= (size_t)(it->usual_end - at)))
+        return false;
+    entry->offset = (uint64_t)(at - it->start);
+    entry->cie_offset = entry->offset + 4 - id;
+    entry->is_cie = id == 0;
+    entry->body = (whet_bytes){at + 8, length - 4};
+    it->cursor.pos = at + 4 + length;
+    return true;
+}
+
+EXPORT_INLINE bool whet_cfi_entries_next(whet_cfi_entries *it, whet_cfi_entry *entry)
+{
+    struct entries *self = PRIVATE(struct entries, it);
+    struct cursor *c = &self->cursor;
+    if (likely(next_usual(self, entry)))
+        return true;
+    self->usual_end = self->start; /* What is unusual may move the cursor's end. */
+    uint64_t length = read_length(self, &entry->offset);
+    if (unlikely(length == 0))
+        return false;
+    bool is_64 = length == UINT32_MAX;
+    if (unlikely(is_64))
+        length = cursor_u64(c);
+    uint64_t id_offset = (uint64_t)(c->pos - self->start);
+    /* An undersized length wraps, so fails. */
+    if (unlikely(is_64 && !self->is_eh)) {
+        entry->cie_offset = cursor_u64(c);
+        entry->is_cie = entry->cie_offset == UINT64_MAX;
+        entry->body = cursor_take(c, length - 8);
+    } else {
+        uint32_t id = cursor_u32(c);
+        entry->cie_offset = self->is_eh ? id_offset - id : id;
+        entry->is_cie = id == (self->is_eh ? 0 : UINT32_MAX);
+        entry->body = cursor_take(c, length - 4);
+    }
+    return !c->failed;
+}
+
+EXPORT_INLINE bool whet_cfi_entries_check(const whet_cfi_entries *it, whet_error *err)
+{
+    const struct entries *self = PRIVATE(const struct entries, it);
+    return !self->cursor.failed || cfi_fail(self->section, self->cursor.pos, WHET_MALFORMED,
+                                            "an entry does not fit the section", err);
+}
+
+static bool read_entry_at(const whet_cfi_section *section, uint64_t offset, bool want_cie,
+                          whet_cfi_entry *out, whet_error *err)
+{
+    whet_cfi_entries it;
+    whet_cfi_entries_open(&it, section, offset);
+    struct cursor length = PRIVATE(struct entries, &it)->cursor;
+    const uint8_t *at = length.pos;
+    /* Padding is not an entry, and may be long. */
+    if (cursor_u32(&length) && whet_cfi_entries_next(&it, out) && out->is_cie == want_cie)
+        return true;
+    return cfi_fail(section, at, WHET_MALFORMED, want_cie ? "expected a CIE" : "expected an FDE",
+                    err);
+}
+
+/* Reads the data that the letters after a 'z' describe. Its size is known, so what belongs to an
+ * unknown letter, and to those after it, can be left unread. */
+static void read_augmentation(struct cursor *c, const whet_cfi_section *section, whet_cfi_cie *cie)
+{
+    struct cursor data = cursor_open(cursor_take(c, cursor_uleb(c)), c->swap);
+    for (size_t i = 1; i < cie->augmentation.size; i++) {
+        uint8_t letter = cie->augmentation.data[i];
+        if (letter == 'R') {
+            cie->fde_encoding = cursor_u8(&data);
+        } else if (letter == 'L') {
+            cie->lsda_encoding = cursor_u8(&data);
+        } else if (letter == 'P') {
+            cie->personality_encoding = cursor_u8(&data);
+            if (cie->personality_encoding != DW_EH_PE_omit)
+                cie->personality = cfi_read_pointer(&data, section, cie->personality_encoding,
+                                                    cie->address_size, 0);
+        } else if (letter == 'S') {
+            cie->signal_frame = true;
+        } else if (letter != 'B' && letter != 'G') { /* AArch64's marks have no data. */
+            break;
+        }
+    }
+    if (data.failed)
+        cursor_fail(c);
+}
+
+bool whet_cfi_read_cie(const whet_cfi_section *section, uint64_t offset, whet_cfi_cie *cie,
+                       whet_error *err)
+{
+    whet_cfi_entry entry;
+    if (!read_entry_at(section, offset, true, &entry, err))
+        return false;
+    struct cursor c = cursor_open(entry.body, order_flip(section->big_endian));
+    *cie = (whet_cfi_cie){.offset = offset,
+                          .address_size = section->address_size,
+                          .lsda_encoding = DW_EH_PE_omit,
+                          .personality_encoding = DW_EH_PE_omit};
+    cie->version = cursor_u8(&c);
+    if (cie->version != 1 && cie->version != 3 && cie->version != 4)
+        return cfi_fail(section, entry.body.data, WHET_UNSUPPORTED, "unknown CIE version", err);
+    cie->augmentation =
+        bytes_until_nul((whet_bytes){c.pos, MIN(cursor_left(&c), MAX_AUGMENTATION + 1u)});
+    if (cie->augmentation.size > MAX_AUGMENTATION)
+        return cfi_fail(section, c.pos, WHET_OVER_LIMIT, "an augmentation has over 64 letters",
+                        err);
+    cursor_take(&c, cie->augmentation.size + 1);
+    if (cie->version == 4) {
+        cie->address_size = cursor_u8(&c);
+        cie->segment_size = cursor_u8(&c);
+    }
+    cie->code_alignment = cursor_uleb(&c);
+    cie->data_alignment = cursor_sleb(&c);
+    cie->return_column = cie->version == 1 ? cursor_u8(&c) : cursor_uleb(&c);
+    cie->has_augmentation_data = bytes_starts_with(cie->augmentation, "z");
+    if (cie->has_augmentation_data)
+        read_augmentation(&c, section, cie);
+    else if (bytes_is(cie->augmentation, "S")) /* As GNU as writes it in .debug_frame. */
+        cie->signal_frame = true;
+    else if (cie->augmentation.size)
+        return cfi_fail(section, cie->augmentation.data, WHET_UNSUPPORTED, "unknown augmentation",
+                        err);
+    cie->instructions = cursor_take(&c, cursor_left(&c));
+    return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad CIE", err);
+}
+
+/* A stored zero means none, whatever it would be relative to. */
+static ALWAYS_INLINE bool read_lsda(const whet_cfi_section *section, whet_bytes data,
+                                    const whet_cfi_cie *cie, whet_cfi_fde *fde)
+{
+    struct cursor c = cursor_open(data, order_flip(section->big_endian)), peek = c;
+    if (read_format(&peek, cie->lsda_encoding, cie->address_size))
+        fde->lsda = read_pointer(&c, section, cie->lsda_encoding, cie->address_size, fde->start);
+    return !c.failed;
+}
+
+static ALWAYS_INLINE bool read_fde(const whet_cfi_section *section, whet_bytes body,
+                                   const whet_cfi_cie *cie, uint8_t encoding, whet_cfi_fde *fde,
+                                   whet_error *err)
+{
+    struct cursor c = cursor_open(body, order_flip(section->big_endian));
+    if (unlikely(cie->segment_size))
+        cursor_take(&c, cie->segment_size);
+    fde->start = read_pointer(&c, section, encoding, cie->address_size, 0);
+    fde->size = read_format(&c, encoding, cie->address_size);
+    fde->lsda = 0;
+    if (cie->has_augmentation_data) {
+        whet_bytes data = cursor_take(&c, cursor_uleb(&c));
+        if (cie->lsda_encoding != DW_EH_PE_omit && !read_lsda(section, data, cie, fde))
+            cursor_fail(&c);
+    }
+    fde->instructions = (whet_bytes){c.pos, cursor_left(&c)};
+    return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad FDE", err);
+}
+
+EXPORT_INLINE bool whet_cfi_read_fde(const whet_cfi_section *section, const whet_cfi_entry *entry,
+                                     const whet_cfi_cie *cie, whet_cfi_fde *fde, whet_error *err)
+{
+    if (likely(cie->fde_encoding == USUAL_ENCODING))
+        return read_fde(section, entry->body, cie, USUAL_ENCODING, fde, err);
+    return read_fde(section, entry->body, cie, cie->fde_encoding, fde, err);
+}
+
+bool cfi_read_fde_at(const whet_cfi_section *section, uint64_t offset, whet_cfi_cie *cie,
+                     whet_cfi_fde *fde, whet_error *err)
+{
+    whet_cfi_entry entry;
+    return read_entry_at(section, offset, false, &entry, err) &&
+           whet_cfi_read_cie(section, entry.cie_offset, cie, err) &&
+           whet_cfi_read_fde(section, &entry, cie, fde, err);
+}
+
+/* 0 for a format whose size varies. */
+static uint8_t format_size(uint8_t encoding, uint8_t address_size)
+{
+    const uint8_t sizes[8] = {[DW_EH_PE_absptr] = address_size,
+                              [DW_EH_PE_udata2] = 2,
+                              [DW_EH_PE_udata4] = 4,
+                              [DW_EH_PE_udata8] = 8};
+    return sizes[encoding % COUNT_OF(sizes)];
+}
+
+bool cfi_header_open(const whet_cfi_section *section, struct cfi_header *out, whet_error *err)
+{
+    *out = (struct cfi_header){.section = *section};
+    out->section.data_base = section->address;
+    struct cursor c = cursor_open(section->bytes, order_flip(section->big_endian));
+    if (cursor_u8(&c) != 1)
+        return cfi_fail(section, section->bytes.data, WHET_UNSUPPORTED, "unknown version", err);
+    uint8_t frame_encoding = cursor_u8(&c), count_encoding = cursor_u8(&c);
+    uint8_t size = section->address_size;
+    out->encoding = cursor_u8(&c);
+    out->field_size = format_size(out->encoding, size);
+    out->eh_frame_address = cfi_read_pointer(&c, &out->section, frame_encoding, size, 0);
+    if (count_encoding != DW_EH_PE_omit && out->field_size) {
+        uint64_t count = cfi_read_pointer(&c, &out->section, count_encoding, size, 0);
+        out->table = cursor_take_array(&c, count, 2 * (uint64_t)out->field_size).data;
+        out->count = c.failed ? 0 : (size_t)count;
+    }
+    return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad header", err);
+}
+
+/* The table's fields alternate: a function's address, then its FDE's. */
+static uint64_t table_field(const struct cfi_header *header, size_t index)
+{
+    whet_bytes field = {header->table + index * header->field_size, header->field_size};
+    struct cursor c = cursor_open(field, order_flip(header->section.big_endian));
+    return cfi_read_pointer(&c, &header->section, header->encoding, header->section.address_size,
+                            0);
+}
+
+bool cfi_header_find(const struct cfi_header *header, uint64_t address, uint64_t *offset)
+{
+    if (header->count == 0 || table_field(header, 0) > address)
+        return false;
+    size_t low = 0;
+    for (size_t count = header->count, half; (half = count / 2) > 0; count -= half)
+        low += table_field(header, 2 * (low + half)) <= address ? half : 0;
+    *offset = table_field(header, 2 * low + 1) - header->eh_frame_address;
+    return true;
+}

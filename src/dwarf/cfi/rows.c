@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: MIT
+ * The machine that call frame instructions drive. */
+#include "dwarf/cfi/rows.h"
+
+#include "dwarf/cfi/instruction.h"
+
+/* What DW_CFA_remember_state keeps, apart from the rules themselves. */
+struct remembered {
+    whet_cfi_cfa cfa;
+    uint32_t rule_count;
+    bool return_address_signed;
+};
+
+struct rows {
+    const whet_cfi_section *section;
+    const whet_cfi_cie *cie;
+    struct cursor cursor;
+    uint64_t end;
+    whet_status status;
+    const char *cause; /* Of a failure. */
+    uint32_t initial_count, kept_count, depth;
+    uint64_t seen; /* Bit N is clear if no column that is N modulo 64 has had a rule. */
+    whet_cfi_row row;
+    whet_cfi_rule rules[CFI_MAX_RULES];
+    struct remembered remembered[CFI_MAX_REMEMBERED];
+    whet_cfi_rule kept[CFI_MAX_REMEMBERED_RULES]; /* The CIE's, then each remembered row's. */
+};
+
+COLD static void note_failure(struct rows *it, whet_status status, const char *cause)
+{
+    it->status = status;
+    it->cause = cause;
+    it->row.end = it->end;
+}
+
+static ALWAYS_INLINE bool stop(struct rows *it, whet_status status, const char *cause)
+{
+    note_failure(it, status, cause);
+    return false;
+}
+
+static ALWAYS_INLINE bool set_rule(struct rows *it, uint64_t column, whet_cfi_rule rule)
+{
+    whet_cfi_row *row = &it->row;
+    if (unlikely(column > CFI_MAX_COLUMN))
+        return stop(it, WHET_OVER_LIMIT, "a register number is over 65535");
+    uint64_t bit = UINT64_C(1) << column % 64;
+    const whet_cfi_rule *old = it->seen & bit ? cfi_row_rule(row, column) : NULL;
+    if (unlikely(!old && row->rule_count == CFI_MAX_RULES))
+        return stop(it, WHET_OVER_LIMIT, "a row has over 128 rules");
+    it->seen |= bit;
+    rule.column = (uint16_t)column;
+    it->rules[old ? (uint32_t)(old - it->rules) : row->rule_count++] = rule;
+    return true;
+}
+
+static bool set_expression(struct rows *it, uint64_t column, uint8_t kind, whet_bytes code)
+{
+    if (code.size > UINT32_MAX)
+        return stop(it, WHET_OVER_LIMIT, "an expression is over 4 GiB");
+    whet_cfi_rule rule = {
+        .kind = kind, .expression_size = (uint32_t)code.size, .expression = code.data};
+    return set_rule(it, column, rule);
+}
+
+static bool restore_rule(struct rows *it, uint64_t column)
+{
+    for (uint32_t i = 0; i < it->initial_count; i++)
+        if (it->kept[i].column == column)
+            return set_rule(it, column, it->kept[i]);
+    whet_cfi_row *row = &it->row;
+    const whet_cfi_rule *old = cfi_row_rule(row, column);
+    if (old)
+        it->rules[old - it->rules] = it->rules[--row->rule_count];
+    return true;
+}
+
+static ALWAYS_INLINE void keep_rules(struct rows *it)
+{
+    for (uint32_t i = 0; i < it->row.rule_count; i++)
+        it->kept[it->kept_count++] = it->rules[i];
+}
+
+/* DWARF speaks only of the registers' rules, but compilers count on the CFA being kept too. */
+static bool remember_state(struct rows *it)
+{
+    if (it->depth == CFI_MAX_REMEMBERED ||
+        it->row.rule_count > CFI_MAX_REMEMBERED_RULES - it->kept_count)
+        return stop(it, WHET_OVER_LIMIT, "over 32 rows or 512 rules are remembered");
+    it->remembered[it->depth++] =
+        (struct remembered){it->row.cfa, it->row.rule_count, it->row.return_address_signed};
+    keep_rules(it);
+    return true;
+}
+
+static bool restore_state(struct rows *it)
+{
+    if (it->depth == 0)
+        return stop(it, WHET_MALFORMED, "no state was remembered");
+    const struct remembered *state = &it->remembered[--it->depth];
+    it->row.cfa = state->cfa;
+    it->row.rule_count = state->rule_count;
+    it->row.return_address_signed = state->return_address_signed;
+    it->kept_count -= it->row.rule_count;
+    memcpy(it->rules, it->kept + it->kept_count, it->row.rule_count * sizeof *it->kept);
+    return true;
+}
+
+static ALWAYS_INLINE bool execute(struct rows *it, const whet_cfi_instruction *in)
+{
+    whet_cfi_row *row = &it->row;
+    whet_cfi_cfa *cfa = &row->cfa;
+    int64_t offset = (int64_t)in->operand;
+    switch (in->opcode) {
+    case DW_CFA_advance_loc:
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        row->end = saturating_add(row->start, in->operand);
+        return true;
+    case DW_CFA_set_loc:
+        row->end = in->operand;
+        return row->end >= row->start || stop(it, WHET_MALFORMED, "a row starts before the last");
+    case DW_CFA_def_cfa:
+    case DW_CFA_def_cfa_sf:
+        *cfa = (whet_cfi_cfa){.column = in->column, .offset = offset};
+        return true;
+    case DW_CFA_def_cfa_register: /* Assembly code uses it after an expression, as libgcc allows. */
+        *cfa = (whet_cfi_cfa){.column = in->column, .offset = cfa->offset};
+        return true;
+    case DW_CFA_def_cfa_offset:
+    case DW_CFA_def_cfa_offset_sf:
+        cfa->offset = offset;
+        return true;
+    case DW_CFA_def_cfa_expression:
+        cfa->expression = in->expression;
+        return true;
+    case DW_CFA_offset:
+    case DW_CFA_offset_extended:
+    case DW_CFA_offset_extended_sf:
+    case DW_CFA_GNU_negative_offset_extended:
+        return set_rule(it, in->column, (whet_cfi_rule){.kind = WHET_CFI_OFFSET, .offset = offset});
+    case DW_CFA_val_offset:
+    case DW_CFA_val_offset_sf:
+        return set_rule(it, in->column,
+                        (whet_cfi_rule){.kind = WHET_CFI_VAL_OFFSET, .offset = offset});
+    case DW_CFA_register:
+        return set_rule(it, in->column,
+                        (whet_cfi_rule){.kind = WHET_CFI_REGISTER, .source = in->operand});
+    case DW_CFA_undefined:
+        return set_rule(it, in->column, (whet_cfi_rule){.kind = WHET_CFI_UNDEFINED});
+    case DW_CFA_same_value:
+        return set_rule(it, in->column, (whet_cfi_rule){.kind = WHET_CFI_SAME_VALUE});
+    case DW_CFA_expression:
+        return set_expression(it, in->column, WHET_CFI_EXPRESSION, in->expression);
+    case DW_CFA_val_expression:
+        return set_expression(it, in->column, WHET_CFI_VAL_EXPRESSION, in->expression);
+    case DW_CFA_restore:
+    case DW_CFA_restore_extended:
+        return restore_rule(it, in->column);
+    case DW_CFA_remember_state:
+        return remember_state(it);
+    case DW_CFA_restore_state:
+        return restore_state(it);
+    case DW_CFA_AARCH64_negate_ra_state:
+        row->return_address_signed = !row->return_address_signed;
+        return true;
+    default:
+        return true;
+    }
+}
+
+/* Runs instructions until one gives the row an end, or there are no more. */
+static ALWAYS_INLINE bool run(struct rows *it, struct cursor *c)
+{
+    for (whet_cfi_instruction in; cfi_instruction_next(c, it->section, it->cie, &in);) {
+        if (in.opcode == DW_CFA_nop)
+            continue;
+        if (unlikely(!execute(it, &in)))
+            return false;
+        if (it->row.end != it->row.start)
+            return true;
+    }
+    return !c->failed || stop(it, WHET_MALFORMED, "an instruction is unknown or cut short");
+}
+
+void whet_cfi_rows_open(whet_cfi_rows *it, const whet_cfi_section *section, const whet_cfi_cie *cie,
+                        const whet_cfi_fde *fde)
+{
+    struct rows *self = PRIVATE(struct rows, it);
+    self->section = section;
+    self->cie = cie;
+    self->end = saturating_add(fde->start, fde->size);
+    self->status = WHET_OK;
+    self->initial_count = self->kept_count = self->depth = 0;
+    self->seen = 0;
+    self->row =
+        (whet_cfi_row){fde->start, fde->start, .cfa.column = UINT64_MAX, .rules = self->rules};
+    struct cursor c = cursor_open(cie->instructions, order_flip(section->big_endian));
+    if (run(self, &c) && (self->row.end == self->row.start ||
+                          stop(self, WHET_MALFORMED, "a CIE advances the location"))) {
+        self->kept_count = self->depth = 0;
+        keep_rules(self);
+        self->initial_count = self->kept_count;
+        c = cursor_open(fde->instructions, c.swap);
+    }
+    self->cursor = c;
+}
+
+EXPORT_INLINE const whet_cfi_row *whet_cfi_rows_next(whet_cfi_rows *it)
+{
+    struct rows *self = PRIVATE(struct rows, it);
+    whet_cfi_row *row = &self->row;
+    if (row->end == self->end)
+        return NULL;
+    row->start = row->end;
+    row->rules = self->rules; /* The iterator may have been copied. */
+    struct cursor c = {self->cursor.pos, self->cursor.end, self->cursor.swap, false};
+    bool sound = run(self, &c);
+    self->cursor.pos = c.pos;
+    if (row->end == row->start || row->end > self->end)
+        row->end = self->end;
+    return sound ? row : NULL;
+}
+
+EXPORT_INLINE bool whet_cfi_rows_check(const whet_cfi_rows *it, whet_error *err)
+{
+    const struct rows *self = PRIVATE(const struct rows, it);
+    return self->status == WHET_OK ||
+           cfi_fail(self->section, self->cursor.pos, self->status, self->cause, err);
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT
+ * The places that compilers, dwz and gdb agree on, and those that a moved build leaves. */
+#include "dwarf/files/companions.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "base/bytes.h"
+#include "elf/build_id.h"
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+
+/* Appends a formatted path, or is false. */
+#define add(paths, err, ...) keep(paths, arena_format(&(paths)->arena, err, __VA_ARGS__))
+
+static bool keep(struct dwarf_paths *paths, const char *path)
+{
+    if (!path)
+        return false;
+    for (size_t i = 0; i < paths->count; i++)
+        if (strcmp(paths->items[i], path) == 0)
+            return true;
+    paths->items[paths->count++] = path;
+    return true;
+}
+
+/* No longer text names a file, and printf() could not count one of 2 GiB. */
+static whet_bytes bounded(whet_bytes path)
+{
+    return (whet_bytes){path.data, MIN(path.size, (size_t)PATH_MAX)};
+}
+
+/* With its last slash. */
+static whet_bytes folder_of(const char *path)
+{
+    whet_bytes all = bytes_of(path);
+    return (whet_bytes){all.data, all.size - bytes_basename(all).size};
+}
+
+bool dwarf_home_open(struct dwarf_home *home, const struct elf *elf, const char *binary_path,
+                     const struct elf_search *search, struct arena *arena, whet_error *err)
+{
+    const char *symfs = search && search->symfs ? search->symfs : "";
+    const char *debug_dir = search && search->debug_dir ? search->debug_dir : "";
+    const char *slash = *symfs && *binary_path != '/' ? "/" : "";
+    char real[PATH_MAX];
+    const char *file = realpath(elf->path, real) ? real : elf->path;
+    return (home->symfs = arena_string(arena, bytes_of(symfs), err)) &&
+           (home->debug_dir = arena_string(arena, bytes_of(debug_dir), err)) &&
+           (home->binary = arena_format(arena, err, "%s%s%s", symfs, slash, binary_path)) &&
+           (home->file = arena_string(arena, bytes_of(file), err));
+}
+
+static bool add_by_id(struct dwarf_paths *paths, const char *root, const char *tree, whet_bytes id,
+                      whet_error *err)
+{
+    struct build_id_text text = build_id_format(id);
+    return id.size < 2 || add(paths, err, "%s%s/.build-id/%.2s/%s.debug", root, tree, text.digits,
+                              text.digits + 2);
+}
+
+bool dwarf_paths_of_supplementary(struct dwarf_paths *paths, const struct dwarf_home *home,
+                                  whet_bytes name, whet_bytes id, whet_error *err)
+{
+    name = bounded(name);
+    whet_bytes start = bytes_starts_with(name, "/") ? bytes_of(home->symfs) : folder_of(home->file);
+    if (!add(paths, err, "%.*s%.*s", BYTES(start), BYTES(name)) ||
+        !add_by_id(paths, home->symfs, SYSTEM_DEBUG_DIR, id, err))
+        return false;
+    if (!*home->debug_dir)
+        return true;
+    whet_bytes in_tree = bytes_starts_with(name, SYSTEM_DEBUG_DIR "/")
+                             ? bytes_from(name, sizeof SYSTEM_DEBUG_DIR)
+                             : bytes_basename(name);
+    return add(paths, err, "%s/%.*s", home->debug_dir, BYTES(in_tree)) &&
+           add_by_id(paths, home->debug_dir, "", id, err);
+}
+
+bool dwarf_paths_of_package(struct dwarf_paths *paths, const struct dwarf_home *home,
+                            whet_error *err)
+{
+    whet_bytes stem = bytes_of(home->file), name = bytes_basename(bytes_of(home->binary));
+    stem.size -= bytes_ends_with(stem, ".debug") ? strlen(".debug") : 0;
+    return add(paths, err, "%s.dwp", home->binary) && add(paths, err, "%s.dwp", home->file) &&
+           add(paths, err, "%.*s.dwp", BYTES(stem)) &&
+           (!*home->debug_dir || add(paths, err, "%s/%.*s.dwp", home->debug_dir, BYTES(name)));
+}
+
+/* Adds the path as it was when the compiler ran, and a relative one from the binary's folder too.
+ */
+static bool add_as_built(struct dwarf_paths *paths, const struct dwarf_home *home,
+                         whet_bytes comp_dir, whet_bytes name, whet_error *err)
+{
+    if (bytes_starts_with(name, "/"))
+        return add(paths, err, "%s%.*s", home->symfs, BYTES(name));
+    if (bytes_starts_with(comp_dir, "/"))
+        return add(paths, err, "%s%.*s/%.*s", home->symfs, BYTES(comp_dir), BYTES(name));
+    whet_bytes folder = folder_of(home->binary);
+    comp_dir = comp_dir.size ? comp_dir : bytes_of(".");
+    return add(paths, err, "%.*s/%.*s", BYTES(comp_dir), BYTES(name)) &&
+           add(paths, err, "%.*s%.*s/%.*s", BYTES(folder), BYTES(comp_dir), BYTES(name));
+}
+
+bool dwarf_paths_of_dwo(struct dwarf_paths *paths, const struct dwarf_home *home,
+                        whet_bytes comp_dir, whet_bytes name, whet_error *err)
+{
+    name = bounded(name);
+    whet_bytes base = bytes_basename(name), relative = bytes_starts_with(name, "/") ? base : name;
+    if (!add_as_built(paths, home, bounded(comp_dir), name, err))
+        return false;
+    whet_bytes folders[] = {folder_of(home->binary), folder_of(home->file)};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (!add(paths, err, "%.*s%.*s", BYTES(folders[i]), BYTES(relative)) ||
+            !add(paths, err, "%.*s%.*s", BYTES(folders[i]), BYTES(base)))
+            return false;
+    return !*home->debug_dir || (add(paths, err, "%s/%.*s", home->debug_dir, BYTES(relative)) &&
+                                 add(paths, err, "%s/%.*s", home->debug_dir, BYTES(base)));
+}
+
+void dwarf_paths_free(struct dwarf_paths *paths)
+{
+    arena_free(&paths->arena);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT
+ * Where to look for the files that hold the rest of a file's DWARF: its supplementary file, its
+ * package and its .dwo files. Each function lists the paths to try, the likeliest first. */
+#pragma once
+
+#include "base/arena.h"
+#include "elf/search/locate.h"
+
+/* What the paths are made from. Its strings are never NULL. */
+struct dwarf_home {
+    const char *symfs, *debug_dir;
+    const char *binary; /* The binary's path, under `symfs`. */
+    const char *file;   /* The real path of the file that has the DWARF. */
+};
+
+struct dwarf_paths {
+    struct arena arena;
+    size_t count;
+    const char *items[8];
+};
+
+/* `search` may be NULL. */
+bool dwarf_home_open(struct dwarf_home *home, const struct elf *elf, const char *binary_path,
+                     const struct elf_search *search, struct arena *arena, whet_error *err);
+
+/* Each of these three fills zeroed `paths`. */
+bool dwarf_paths_of_supplementary(struct dwarf_paths *paths, const struct dwarf_home *home,
+                                  whet_bytes name, whet_bytes id, whet_error *err);
+bool dwarf_paths_of_package(struct dwarf_paths *paths, const struct dwarf_home *home,
+                            whet_error *err);
+bool dwarf_paths_of_dwo(struct dwarf_paths *paths, const struct dwarf_home *home,
+                        whet_bytes comp_dir, whet_bytes name, whet_error *err);
+
+void dwarf_paths_free(struct dwarf_paths *paths);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT
+ * Takes from an ELF file the debug sections that lookups read, and no others. */
+#pragma once
+
+#include "base/pool.h"
+#include "dwarf/files/damage.h"
+#include "dwarf/read/sections.h"
+#include "elf/elf.h"
+
+enum dwarf_role {
+    DWARF_ROLE_MAIN,
+    DWARF_ROLE_SUPPLEMENTARY,
+    DWARF_ROLE_SPLIT, /* A .dwo or .dwp file, whose sections' names end in ".dwo". */
+};
+
+/* Inflates compressed sections side by side. One that is damaged counts as absent, unless it is
+ * .debug_info. */
+bool dwarf_load_sections(struct dwarf_sections *sections, struct elf *elf, enum dwarf_role role,
+                         struct pool *pool, struct dwarf_damage *damage, whet_error *err);

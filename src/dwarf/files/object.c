@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: MIT
+ * Loads an ELF file's debug sections, and those of the files that go with it. */
+#include "dwarf/files/object.h"
+
+#include "dwarf/files/supplementary.h"
+#include "elf/symbols.h"
+
+static bool load_supplementary(struct dwarf_object *object, struct elf *elf,
+                               const struct elf_search *search, struct pool *pool,
+                               struct dwarf_damage *damage, whet_error *err)
+{
+    if (!dwarf_supplementary_open(&object->supplementary_file, elf, &object->home, search, err))
+        return false;
+    if (!object->supplementary_file)
+        return true;
+    if (!dwarf_load_sections(&object->supplementary, object->supplementary_file,
+                             DWARF_ROLE_SUPPLEMENTARY, pool, damage, err))
+        return false;
+    object->sections.supplementary = &object->supplementary;
+    return true;
+}
+
+/* A file with split units has .debug_addr, as their addresses are there. */
+static bool load_package(struct dwarf_object *object, struct pool *pool,
+                         struct dwarf_damage *damage, whet_error *err)
+{
+    CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
+    if (object->sections.data[DWARF_ADDR].size &&
+        !dwarf_paths_of_package(&paths, &object->home, err))
+        return false;
+    for (size_t i = 0; i < paths.count; i++) {
+        if (dwarf_package_open(&object->package, paths.items[i], pool, damage, err))
+            return true;
+        if (err->status != WHET_NOT_FOUND)
+            return false;
+    }
+    return true;
+}
+
+/* A separate debug file keeps the headers of these sections, though not their contents. */
+static bool find_code(struct dwarf_object *object, const struct elf *elf, whet_error *err)
+{
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const struct elf_section *section = &elf->sections[i];
+        struct dwarf_range range = {section->address,
+                                    saturating_add(section->address, section->size)};
+        if ((section->flags & SHF_EXECINSTR) && section->size &&
+            !vec_push(&object->code, err, range))
+            return false;
+    }
+    struct dwarf_range *code = object->code.data;
+    if (!sort_by_key(code, object->code.count, sizeof *code, err))
+        return false;
+    for (size_t i = 1; i < object->code.count; i++) /* Overlays nest. */
+        code[i].end = MAX(code[i].end, code[i - 1].end);
+    return true;
+}
+
+/* Firmware may. More often it has a table of vectors there, and discarded code all over that. */
+static bool has_function_at_zero(struct elf *elf)
+{
+    if (elf->type == ET_REL)
+        return true;
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const struct elf_section *section = &elf->sections[i];
+        struct elf_symbols symbols;
+        whet_error ignored;
+        if (section->address != 0 || !section->size || !(section->flags & SHF_EXECINSTR))
+            continue;
+        if (!elf_symbols_open(elf, elf_find_section_of_type(elf, SHT_SYMTAB), &symbols, &ignored))
+            return false;
+        for (size_t n = 0; n < symbols.count; n++) {
+            struct elf_symbol symbol = elf_symbols_get(&symbols, n);
+            if (symbol.type == STT_FUNC && symbol.section == i &&
+                symbol.value <= (elf->machine == EM_ARM)) /* The low bit marks Thumb code. */
+                return true;
+        }
+        return false;
+    }
+    return false;
+}
+
+bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char *binary_path,
+                       const struct elf_search *search, struct pool *pool,
+                       struct dwarf_damage *damage, whet_error *err)
+{
+    if (!elf_find_section(elf, dwarf_section_name(DWARF_INFO)))
+        return error_set(err, WHET_NOT_FOUND, "%s: has no debug information", elf->path);
+    object->elf = elf;
+    object->has_function_at_zero = has_function_at_zero(elf);
+    return dwarf_load_sections(&object->sections, elf, DWARF_ROLE_MAIN, pool, damage, err) &&
+           find_code(object, elf, err) &&
+           dwarf_home_open(&object->home, elf, binary_path, search, &object->arena, err) &&
+           (load_supplementary(object, elf, search, pool, damage, err) ||
+            dwarf_damage_note(damage, err, "the names that are in that file")) &&
+           (load_package(object, pool, damage, err) ||
+            dwarf_damage_note(damage, err, "the package"));
+}
+
+void dwarf_object_free(struct dwarf_object *object)
+{
+    vec_free(&object->code);
+    elf_close(object->supplementary_file);
+    dwarf_package_close(&object->package);
+    arena_free(&object->arena);
+}

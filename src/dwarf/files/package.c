@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT
+ * Reads a package's .debug_cu_index in place. */
+#include "dwarf/files/package.h"
+
+#include "dwarf/read/constants.h"
+
+enum {
+    MAX_COLUMNS = 64,  /* The standard has 8. */
+    MAX_PROBES = 1024, /* Ids are hashes, and a table is at most two thirds full. */
+};
+
+static bool bad_index(const struct dwarf_package *package, const char *cause, whet_error *err)
+{
+    return error_set(err, WHET_MALFORMED, "%s: .debug_cu_index: %s", package->elf->path, cause);
+}
+
+static bool read_index(struct dwarf_package *package, whet_error *err)
+{
+    struct elf *elf = package->elf;
+    whet_bytes data;
+    if (!elf_section_data(elf, elf_find_section(elf, ".debug_cu_index"), &data, err))
+        return false;
+    struct cursor c = cursor_open(data, elf->swap), short_version = c;
+    package->version = cursor_u32(&c);
+    if (cursor_u16(&short_version) == 5)
+        package->version = 5;
+    if (package->version != 2 && package->version != 5)
+        return bad_index(package, "is missing, or its version is not 2 or 5", err);
+    package->column_count = cursor_u32(&c);
+    package->unit_count = cursor_u32(&c);
+    package->slot_count = cursor_u32(&c);
+    if (package->column_count > MAX_COLUMNS || (package->slot_count & (package->slot_count - 1)))
+        return bad_index(package, "bad header", err);
+    uint64_t row_size = 4 * (uint64_t)package->column_count;
+    package->ids = cursor_take_array(&c, package->slot_count, 8);
+    package->rows = cursor_take_array(&c, package->slot_count, 4);
+    package->columns = cursor_take(&c, row_size);
+    package->offsets = cursor_take_array(&c, package->unit_count, row_size);
+    package->sizes = cursor_take_array(&c, package->unit_count, row_size);
+    return !c.failed || bad_index(package, "its tables are cut short", err);
+}
+
+bool dwarf_package_open(struct dwarf_package *package, const char *path, struct pool *pool,
+                        struct dwarf_damage *damage, whet_error *err)
+{
+    if ((package->elf = elf_open(path, err)) && read_index(package, err) &&
+        dwarf_load_sections(&package->sections, package->elf, DWARF_ROLE_SPLIT, pool, damage, err))
+        return true;
+    dwarf_package_close(package);
+    return false;
+}
+
+static uint64_t item(const struct dwarf_package *package, whet_bytes table, uint64_t index,
+                     unsigned size)
+{
+    struct cursor c = cursor_open_at(table, index * size, package->sections.swap);
+    return cursor_uint(&c, size);
+}
+
+/* Rows count from 1, and 0 is none. */
+static uint64_t find_row(const struct dwarf_package *package, uint64_t id)
+{
+    uint64_t mask = (uint64_t)package->slot_count - 1, slot = id, step = id >> 32 | 1;
+    for (uint32_t left = MIN(package->slot_count, (uint32_t)MAX_PROBES); left > 0; left--) {
+        uint64_t row = item(package, package->rows, slot & mask, 4);
+        if (row == 0 || item(package, package->ids, slot & mask, 8) == id)
+            return row;
+        slot += step;
+    }
+    return 0;
+}
+
+/* DWARF_SECTION_COUNT for a column that lookups have no use for. */
+static enum dwarf_section section_of_column(const struct dwarf_package *package, uint32_t column)
+{
+    switch (item(package, package->columns, column, 4)) {
+    case DW_SECT_INFO:
+        return DWARF_INFO;
+    case DW_SECT_ABBREV:
+        return DWARF_ABBREV;
+    case DW_SECT_STR_OFFSETS:
+        return DWARF_STR_OFFSETS;
+    case DW_SECT_RNGLISTS:
+        return package->version == 5 ? DWARF_RNGLISTS : DWARF_SECTION_COUNT;
+    default:
+        return DWARF_SECTION_COUNT;
+    }
+}
+
+bool dwarf_package_find(const struct dwarf_package *package, uint64_t id,
+                        struct dwarf_sections *out, whet_error *err)
+{
+    const struct dwarf_sections *whole = &package->sections;
+    uint64_t row = find_row(package, id);
+    if (row == 0)
+        return error_set(err, WHET_NOT_FOUND, "%s: is of another build", whole->path);
+    if (row > package->unit_count)
+        return bad_index(package, "a slot names a row that is not there", err);
+    *out = (struct dwarf_sections){.path = whole->path, .swap = whole->swap};
+    out->data[DWARF_STR] = whole->data[DWARF_STR];
+    for (uint32_t column = 0; column < package->column_count; column++) {
+        enum dwarf_section section = section_of_column(package, column);
+        if (section == DWARF_SECTION_COUNT)
+            continue;
+        uint64_t cell = (row - 1) * package->column_count + column;
+        struct cursor c = dwarf_cursor(whole, section, item(package, package->offsets, cell, 4));
+        out->data[section] = cursor_take(&c, item(package, package->sizes, cell, 4));
+        if (c.failed)
+            return bad_index(package, "a unit's part runs past its section", err);
+    }
+    return true;
+}
+
+void dwarf_package_close(struct dwarf_package *package)
+{
+    elf_close(package->elf);
+    *package = (struct dwarf_package){0};
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT
+ * Addresses to source frames, from the DWARF of one ELF file. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/pool.h"
+#include "dwarf/lookup/definition.h"
+#include "elf/search/locate.h"
+
+/* A function and a place in it. Whatever is unknown is empty or 0. */
+struct source_frame {
+    whet_bytes name, linkage_name;
+    whet_bytes file; /* Of `line`, with its directories. */
+    uint32_t line, column, discriminator;
+    uint32_t start_line;                       /* Where the function is declared. */
+    const struct dwarf_definition *definition; /* NULL unless they are wanted. */
+};
+
+/* The frames at one address, innermost first. Each but the last is inlined into the next. */
+struct source_frames {
+    struct source_frame *frames;
+    size_t count;
+};
+
+/* What lookups have cost so far. */
+struct dwarf_counters {
+    size_t units;         /* In the file, as far as they are known. */
+    size_t units_decoded; /* Entries below the root were read. */
+    size_t line_programs_run;
+};
+
+struct dwarf_lookup;
+
+/* Reads only the indexes. `elf` must outlive the handle. WHET_NOT_FOUND if it has no DWARF.
+ * Damage that it goes past is told to the first batch.
+ * `binary_path`, which is the program that `elf` describes, and `search`, which may be NULL, lead
+ * to its .dwo, .dwp and supplementary files. */
+struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
+                                       const struct elf_search *search, struct pool *pool,
+                                       whet_error *err);
+
+/* Has later lookups give frames their definitions, which costs another pass over some units. */
+void dwarf_lookup_want_definitions(struct dwarf_lookup *lookup);
+
+/* Fills `results[i]` for each of the ascending, distinct `addresses`. An address that no unit
+ * covers gets no frames; one with a line but no function gets one nameless frame. Results are the
+ * caller's to change, and last until close. Damage loses only the sequence or unit that it is in,
+ * and goes to `warnings`. One batch at a time runs on a handle. */
+bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
+                            struct source_frames *results, struct pool *pool,
+                            const whet_warnings *warnings, whet_error *err);
+
+/* The DW_AT_producer of the unit that holds the address. It is empty if there is none, and lasts
+ * until close. */
+bool dwarf_lookup_producer(const struct dwarf_lookup *lookup, uint64_t address, whet_bytes *out,
+                           whet_error *err);
+
+struct dwarf_counters dwarf_lookup_counters(const struct dwarf_lookup *lookup);
+
+/* `lookup` may be NULL. */
+void dwarf_lookup_close(struct dwarf_lookup *lookup);

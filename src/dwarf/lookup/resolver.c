@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: MIT
+ * Joins a unit's scopes, names and lines into frames. */
+#include "dwarf/lookup/resolver.h"
+
+/* The lines and files of a split unit are those of its skeleton, so `unit` may not be the query's.
+ */
+static bool find_places(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                        const struct dwarf_unit *unit, whet_error *err)
+{
+    if (!vec_reserve(&resolver->places, query->count, err))
+        return false;
+    memset(resolver->places.data, 0, query->count * sizeof *resolver->places.data);
+    resolver->has_files = false;
+    if (!dwarf_is_section_offset(unit->stmt_list))
+        return true;
+    struct dwarf_line_program program;
+    if (!dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, err))
+        return dwarf_damage_note(query->damage, err, "the unit's files and lines");
+    resolver->line_programs_run++;
+    elf_trail_move(&resolver->lines_trail, query->object->elf,
+                   (whet_bytes){unit->sections->data[DWARF_LINE].data + program.offset,
+                                (size_t)(program.end_offset - program.offset)});
+    dwarf_places_find(resolver->places.data, &program, query);
+    resolver->has_files = true;
+    return dwarf_files_read(&resolver->files, &program, unit, err) ||
+           dwarf_damage_note(query->damage, err, "the files from there on");
+}
+
+static bool copy_text(struct arena *arena, whet_bytes *text, whet_error *err)
+{
+    return text->size == 0 || (text->data = (const uint8_t *)arena_string(arena, *text, err));
+}
+
+static bool read_functions(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                           whet_error *err)
+{
+    size_t count = resolver->scopes.items.count;
+    if (!vec_reserve(&resolver->functions, count, err))
+        return false;
+    struct dwarf_function *functions = resolver->functions.data;
+    memset(functions, 0, count * sizeof *functions);
+    bool file_will_close = query->unit == &resolver->split.unit && resolver->split.dwo;
+    for (size_t i = 1; i < count; i++) {
+        if (!dwarf_function_read(&functions[i], query->unit, resolver->scopes.items.data[i].offset,
+                                 &resolver->references, err) &&
+            !dwarf_damage_note(query->damage, err, "a function's name"))
+            return false;
+        if (file_will_close && (!copy_text(&resolver->arena, &functions[i].name, err) ||
+                                !copy_text(&resolver->arena, &functions[i].linkage_name, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool set_file(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                     uint64_t file, struct source_frame *frame, whet_error *err)
+{
+    return !resolver->has_files ||
+           dwarf_files_path(&resolver->files, file, &resolver->arena, &frame->file, err) ||
+           dwarf_damage_note(query->damage, err, "a file's name");
+}
+
+/* The innermost frame is at the address's row; each other is at the call of the one before it. */
+static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                        size_t address_index, struct dwarf_answer *answer, whet_error *err)
+{
+    const struct dwarf_scope *scopes = resolver->scopes.items.data;
+    uint32_t scope = resolver->scopes.innermost.data[address_index];
+    struct dwarf_place place = resolver->places.data[address_index];
+    bool has_file = place.sequence != 0;
+    if (!scope && !has_file)
+        return true;
+    size_t count = scope ? scopes[scope].frame_count : 1;
+    struct source_frame *frames = arena_new(&resolver->arena, struct source_frame, count, err);
+    if (!frames)
+        return false;
+    *answer = (struct dwarf_answer){{frames, count}, scope != 0};
+    for (size_t i = 0; i < count; i++, scope = scopes[scope].outer) {
+        const struct dwarf_function *function = &resolver->functions.data[scope];
+        frames[i] = (struct source_frame){
+            .name = function->name,
+            .linkage_name = function->linkage_name,
+            .line = place.line,
+            .column = place.column,
+            .discriminator = place.discriminator,
+            .start_line = function->decl_line,
+        };
+        if (scope < resolver->definitions.of_scopes.count)
+            frames[i].definition = resolver->definitions.of_scopes.data[scope];
+        if (has_file && !set_file(resolver, query, place.file, &frames[i], err))
+            return false;
+        has_file = function->call_file.meaning == DWARF_CONSTANT;
+        place = (struct dwarf_place){dwarf_small_constant(function->call_file), function->call_line,
+                                     function->call_column, function->call_discriminator, 0};
+    }
+    return true;
+}
+
+/* Turns the query from a skeleton to its split unit. Without that the skeleton stays: it has the
+ * lines, and after -fsplit-dwarf-inlining the inlined calls too. */
+static bool enter_split_unit(struct dwarf_resolver *resolver, struct dwarf_query *query,
+                             struct dwarf_task *task, whet_error *err)
+{
+    if (!dwarf_split_open(&resolver->split, query->object, query->unit, query->damage, err))
+        return err->status != WHET_NO_MEMORY &&
+               (task->missing = arena_string(&resolver->arena, bytes_of(err->message), err));
+    dwarf_references_forget(&resolver->references);
+    resolver->references.own = &resolver->split.index;
+    resolver->references.skeleton = query->unit;
+    query->unit = &resolver->split.unit;
+    if (!resolver->split.dwo)
+        elf_trail_move(&resolver->package_trail, query->object->package.elf,
+                       dwarf_bytes_of_unit(query->unit->sections, &query->unit->header));
+    return true;
+}
+
+static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                    struct dwarf_task *task, struct dwarf_damage *damage, whet_error *err)
+{
+    const struct dwarf_object *object = &shared->object;
+    elf_trail_move(&resolver->entries_trail, object->elf,
+                   dwarf_bytes_of_unit(&object->sections, &task->unit->header));
+    struct dwarf_unit unit;
+    if (!dwarf_unit_open(&unit, &object->sections, &task->unit->header, &resolver->abbrevs, err))
+        return dwarf_damage_note(damage, err, "the unit");
+    resolver->references.own = &shared->index;
+    resolver->references.supplementary = &shared->supplementary_index;
+    resolver->references.skeleton = NULL;
+    struct dwarf_query query = {object, &unit, task->addresses, task->count, damage};
+    if (unit.dwo_name.meaning != DWARF_ABSENT && !enter_split_unit(resolver, &query, task, err))
+        return false;
+    if (query.unit->children_offset)
+        atomic_store_explicit(&task->unit->decoded, true, memory_order_relaxed);
+    if (!dwarf_scopes_find(&resolver->scopes, &query, err) ||
+        !read_functions(resolver, &query, err) || !find_places(resolver, &query, &unit, err))
+        return false;
+    if (shared->wants_definitions &&
+        !dwarf_definitions_find(&resolver->definitions, &query, &resolver->scopes,
+                                resolver->has_files ? &resolver->files : NULL,
+                                &resolver->references, &resolver->arena, err))
+        return false;
+    for (size_t i = 0; task->answers && i < task->count; i++)
+        if (!make_frames(resolver, &query, i, &task->answers[i], err))
+            return false;
+    return true;
+}
+
+bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                        struct dwarf_task *task, whet_error *err)
+{
+    struct dwarf_damage damage = {0};
+    if (!resolve(resolver, shared, task, &damage, err))
+        return false;
+    if (damage.count == 0)
+        return true;
+    task->damage = arena_string(&resolver->arena, bytes_of(damage.first.message), err);
+    return task->damage != NULL;
+}
+
+void dwarf_resolver_free(struct dwarf_resolver *resolver)
+{
+    arena_free(&resolver->arena);
+    dwarf_references_forget(&resolver->references);
+    dwarf_split_close(&resolver->split);
+    dwarf_abbrevs_free(&resolver->abbrevs);
+    dwarf_scopes_free(&resolver->scopes);
+    dwarf_files_free(&resolver->files);
+    dwarf_definitions_free(&resolver->definitions);
+    vec_free(&resolver->places);
+    vec_free(&resolver->functions);
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT
+ * Turns the addresses of one unit at a time into frames. Each worker has a resolver. */
+#pragma once
+
+#include "dwarf/lookup/definitions.h"
+#include "dwarf/lookup/function.h"
+#include "dwarf/lookup/lookup.h"
+#include "dwarf/lookup/places.h"
+#include "dwarf/lookup/scopes.h"
+#include "dwarf/lookup/split.h"
+#include "dwarf/read/line_files.h"
+#include "elf/trail.h"
+
+/* What all workers read. */
+struct dwarf_shared {
+    struct dwarf_object object;
+    struct dwarf_index index, supplementary_index;
+    bool wants_definitions;
+};
+
+/* Zeroed, it is ready. */
+struct dwarf_resolver {
+    struct arena arena; /* Holds the results. */
+    size_t line_programs_run;
+    struct dwarf_references references;
+    struct dwarf_split split;
+    struct elf_trail entries_trail, lines_trail, package_trail;
+    /* The rest describes the unit in hand, and its memory serves the next. */
+    struct dwarf_abbrevs abbrevs;
+    struct dwarf_scopes scopes;
+    struct dwarf_files files;
+    VEC(struct dwarf_place) places;       /* For each address. */
+    VEC(struct dwarf_function) functions; /* For each scope. */
+    struct dwarf_definitions definitions;
+    bool has_files;
+};
+
+struct dwarf_answer {
+    struct source_frames frames;
+    bool has_function;
+};
+
+/* A unit's share of a batch. */
+struct dwarf_task {
+    struct dwarf_indexed_unit *unit;
+    const uint64_t *addresses;
+    size_t count;
+    /* Zeroed, for each address. Without them, the results are left in the resolver. */
+    struct dwarf_answer *answers;
+    const char *damage;  /* The first fault that was met, if any. */
+    const char *missing; /* Why its split unit could not be read, if so. */
+};
+
+/* False only for want of memory. */
+bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                        struct dwarf_task *task, whet_error *err);
+
+/* Does a unit's task in place of dwarf_resolver_run(), on any worker. */
+struct dwarf_task_runner {
+    bool (*run)(void *context, struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                struct dwarf_task *task, whet_error *err);
+    void *context;
+};
+
+/* Shares the addresses out as dwarf_lookup_addresses() does. The runner sets `has_function`. */
+bool dwarf_lookup_run(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
+                      struct dwarf_task_runner runner, struct pool *pool,
+                      const whet_warnings *warnings, whet_error *err);
+
+void dwarf_resolver_free(struct dwarf_resolver *resolver);

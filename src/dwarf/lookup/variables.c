@@ -1,0 +1,317 @@
+/* SPDX-License-Identifier: MIT
+ * Reads declarations (DWARF 5, section 2.14), one unit at a time. */
+#include "dwarf/lookup/variables.h"
+
+#include "dwarf/lookup/references.h"
+#include "dwarf/lookup/scopes.h"
+#include "dwarf/lookup/split.h"
+#include "dwarf/read/expression_opcodes.h"
+#include "dwarf/read/line_files.h"
+
+enum {
+    MAX_STEPS = 16, /* Of references. Compilers need up to four. */
+    TAG_VARIABLE = 0x34,
+};
+
+struct variable {
+    uint64_t address, offset;
+    size_t unit;
+};
+
+struct dwarf_details {
+    struct dwarf_object object;
+    struct dwarf_index index, supplementary_index;
+    struct dwarf_damage damage;
+    const whet_warnings *warnings;
+    struct arena arena;
+    VEC(struct variable) variables;
+    bool has_variables;
+    /* The unit in hand. Its entries may be those of a split unit. */
+    struct dwarf_unit unit;
+    const struct dwarf_unit *entries;
+    struct dwarf_abbrevs abbrevs;
+    struct dwarf_split split;
+    struct dwarf_references references;
+    struct dwarf_scopes scopes;
+    /* The last table of files that was needed, and the unit that it belongs to. */
+    struct dwarf_files files;
+    struct dwarf_unit files_owner;
+};
+
+struct dwarf_details *dwarf_details_open(struct elf *elf, const char *binary_path,
+                                         const struct elf_search *search,
+                                         const whet_warnings *warnings, whet_error *err)
+{
+    struct dwarf_details *d = heap_new(struct dwarf_details, 1, err);
+    struct dwarf_damage known = {0}; /* dwarf_lookup_open() reports the same. */
+    if (d && dwarf_object_load(&d->object, elf, binary_path, search, NULL, &known, err) &&
+        dwarf_index_build(&d->index, &d->object, &known, err) &&
+        dwarf_index_list(&d->supplementary_index, &d->object.supplementary, &known, err)) {
+        d->warnings = warnings;
+        d->references.supplementary = &d->supplementary_index;
+        return d;
+    }
+    dwarf_details_close(d);
+    return NULL;
+}
+
+static bool carry_on(struct dwarf_details *d, const whet_error *err)
+{
+    if (!dwarf_damage_note(&d->damage, err, "where things are declared"))
+        return false;
+    warning(d->warnings, "%s", d->damage.first.message);
+    d->warnings = NULL;
+    return true;
+}
+
+static bool enter_unit(struct dwarf_details *d, size_t index, whet_error *err)
+{
+    const struct dwarf_unit_header *header = &d->index.units.data[index].header;
+    if (!dwarf_unit_open(&d->unit, &d->object.sections, header, &d->abbrevs, err))
+        return false;
+    d->entries = &d->unit;
+    d->references.own = &d->index;
+    d->references.skeleton = NULL;
+    if (d->unit.dwo_name.meaning == DWARF_ABSENT)
+        return true;
+    if (!dwarf_split_open(&d->split, &d->object, &d->unit, &d->damage, err))
+        return err->status == WHET_NOT_FOUND;
+    dwarf_references_forget(&d->references);
+    d->entries = &d->split.unit;
+    d->references.own = &d->split.index;
+    d->references.skeleton = &d->unit;
+    return true;
+}
+
+static bool file_path(struct dwarf_details *d, const struct dwarf_unit *unit, uint64_t file,
+                      whet_bytes *path, whet_error *err)
+{
+    if (unit->sections == &d->split.sections)
+        unit = &d->unit;
+    if (!dwarf_is_section_offset(unit->stmt_list))
+        return true;
+    if (d->files_owner.sections != unit->sections ||
+        d->files_owner.header.offset != unit->header.offset) {
+        struct dwarf_line_program program;
+        if (!dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, err))
+            return false;
+        d->files_owner = *unit;
+        if (!dwarf_files_read(&d->files, &program, &d->files_owner, err))
+            return false;
+    }
+    return dwarf_files_path(&d->files, file, &d->arena, path, err);
+}
+
+struct attributes {
+    struct dwarf_value file, line, low_pc, location, origin;
+};
+
+static struct attributes read_attributes(struct dwarf_entries *it, struct dwarf_entry entry)
+{
+    struct attributes found = {0};
+    for (unsigned i = 0; i < entry.abbrev->attribute_count; i++) {
+        uint32_t name;
+        struct dwarf_value value = dwarf_entries_read(it, entry, i, &name);
+        if (name == DW_AT_decl_file)
+            found.file = value;
+        else if (name == DW_AT_decl_line)
+            found.line = value;
+        else if (name == DW_AT_low_pc)
+            found.low_pc = value;
+        else if (name == DW_AT_location)
+            found.location = value;
+        else if (name == DW_AT_abstract_origin || name == DW_AT_specification)
+            found.origin = value;
+    }
+    return found;
+}
+
+/* `offset` is in the unit in hand. An entry takes what it lacks from the one that it refers to. */
+static bool read_declaration(struct dwarf_details *d, uint64_t offset,
+                             struct dwarf_declaration *out, whet_error *err)
+{
+    const struct dwarf_unit *unit = d->entries;
+    for (unsigned step = 0; unit && step < MAX_STEPS && !(out->file.size && out->line); step++) {
+        struct dwarf_entries it = dwarf_unit_entries(unit, offset);
+        struct dwarf_entry entry;
+        struct attributes found = {0};
+        if (dwarf_entries_next(&it, &entry) && entry.abbrev)
+            found = read_attributes(&it, entry);
+        if (!dwarf_entries_check(&it, err))
+            return false;
+        if (step == 0 && !dwarf_unit_address(unit, found.low_pc, &out->low_pc))
+            out->low_pc = 0;
+        if (!out->line)
+            out->line = dwarf_small_constant(found.line);
+        if (!out->file.size && found.file.meaning == DWARF_CONSTANT &&
+            !file_path(d, unit, found.file.number, &out->file, err))
+            return false;
+        if (!dwarf_references_follow(&d->references, found.origin, &unit, &offset, err))
+            return false;
+    }
+    return true;
+}
+
+/* 0 unless the location is an address, to which clang may add an offset. */
+static uint64_t fixed_address(const struct dwarf_unit *unit, struct dwarf_value location)
+{
+    if (location.meaning != DWARF_BLOCK)
+        return 0;
+    struct cursor c =
+        cursor_open((whet_bytes){location.data, location.number}, unit->sections->swap);
+    uint64_t address = 0;
+    unsigned opcode = cursor_u8(&c);
+    if (opcode == DW_OP_addr)
+        address = cursor_uint(&c, unit->header.encoding.address_size);
+    else if ((opcode != DW_OP_addrx && opcode != DW_OP_GNU_addr_index) ||
+             !dwarf_unit_indexed_address(unit, cursor_uleb(&c), &address))
+        return 0;
+    if (cursor_left(&c) == 0)
+        return c.failed ? 0 : address;
+    if (cursor_u8(&c) != DW_OP_plus_uconst)
+        return 0;
+    address += cursor_uleb(&c);
+    return c.failed || cursor_left(&c) ? 0 : address;
+}
+
+static bool list_variables(struct dwarf_details *d, size_t index, whet_error *err)
+{
+    if (!enter_unit(d, index, err))
+        return false;
+    struct dwarf_entries it = dwarf_unit_entries(d->entries, d->entries->header.root_offset);
+    struct dwarf_entry entry;
+    for (uint64_t offset; offset = dwarf_entries_offset(&it), dwarf_entries_next(&it, &entry);) {
+        if (!entry.abbrev)
+            continue;
+        if (entry.abbrev->tag != TAG_VARIABLE) {
+            dwarf_entries_skip_values(&it, entry);
+            continue;
+        }
+        uint64_t address = fixed_address(d->entries, read_attributes(&it, entry).location);
+        if (address && !vec_push(&d->variables, err, (struct variable){address, offset, index}))
+            return false;
+    }
+    return dwarf_entries_check(&it, err);
+}
+
+bool dwarf_details_of_variable(struct dwarf_details *d, uint64_t address,
+                               struct dwarf_declaration *out, whet_error *err)
+{
+    *out = (struct dwarf_declaration){0};
+    if (!d->has_variables) {
+        for (size_t i = 0; i < d->index.units.count; i++)
+            if (!list_variables(d, i, err) && !carry_on(d, err))
+                return false;
+        if (!sort_by_key(d->variables.data, d->variables.count, sizeof(struct variable), err))
+            return false;
+        d->has_variables = true;
+    }
+    const struct variable *all = d->variables.data;
+    size_t first = sort_count_below(all, d->variables.count, sizeof *all, address);
+    return first == d->variables.count || all[first].address != address ||
+           (enter_unit(d, all[first].unit, err) &&
+            read_declaration(d, all[first].offset, out, err)) ||
+           carry_on(d, err);
+}
+
+/* An address that a unit claims, and its details. */
+struct wanted {
+    uint64_t unit, address;
+    struct dwarf_code_details *out;
+};
+
+static bool find_earlier_lines(struct dwarf_details *d, const struct dwarf_query *query,
+                               const struct wanted *wanted, whet_error *err)
+{
+    struct dwarf_line_program program;
+    if (!dwarf_is_section_offset(d->unit.stmt_list))
+        return true;
+    if (!dwarf_line_program_open(&program, d->unit.sections, d->unit.stmt_list.number, err))
+        return false;
+    struct dwarf_rows rows = dwarf_rows_open(&program);
+    for (whet_dwarf_row previous = {0}, known = {0}; dwarf_rows_next(&rows);) {
+        bool is_gap = known.line && !previous.line && dwarf_object_is_live(&d->object, rows.base);
+        for (size_t i = is_gap ? dwarf_query_from(query, previous.address) : query->count;
+             i < query->count && query->addresses[i] < rows.row.address; i++) {
+            struct source_frame *earlier = &wanted[i].out->earlier;
+            *earlier = (struct source_frame){
+                .line = known.line, .column = known.column, .discriminator = known.discriminator};
+            if (!file_path(d, &d->unit, known.file, &earlier->file, err))
+                return false;
+        }
+        previous = rows.row;
+        if (previous.end_sequence)
+            known.line = 0;
+        else if (previous.line)
+            known = previous;
+    }
+    return dwarf_rows_check(&rows, err);
+}
+
+static bool describe_unit(struct dwarf_details *d, const struct wanted *wanted, size_t count,
+                          bool wants_earlier, whet_error *err)
+{
+    AUTO_FREE uint64_t *addresses = heap_new(uint64_t, count, err);
+    whet_bytes comp_dir;
+    if (!addresses || !enter_unit(d, wanted->unit, err) ||
+        !dwarf_unit_string(&d->unit, d->unit.comp_dir, &comp_dir, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = wanted[i].address;
+    struct dwarf_query query = {&d->object, d->entries, addresses, count, .damage = &d->damage};
+    if (!dwarf_scopes_find(&d->scopes, &query, err))
+        return false;
+    const struct dwarf_scope *scopes = d->scopes.items.data;
+    for (size_t i = 0; i < count; i++) {
+        struct dwarf_code_details *out = wanted[i].out;
+        uint32_t scope = d->scopes.innermost.data[i];
+        size_t depth = scope ? scopes[scope].frame_count : 0;
+        out->comp_dir = comp_dir;
+        if (!(out->functions = arena_new(&d->arena, struct dwarf_declaration, depth, err)))
+            return false;
+        for (; out->count < depth; out->count++, scope = scopes[scope].outer)
+            if (!read_declaration(d, scopes[scope].offset, &out->functions[out->count], err))
+                return false;
+    }
+    return !wants_earlier || find_earlier_lines(d, &query, wanted, err);
+}
+
+bool dwarf_details_of_code(struct dwarf_details *d, const uint64_t *addresses, size_t count,
+                           bool wants_earlier, struct dwarf_code_details *out, whet_error *err)
+{
+    AUTO_FREE struct dwarf_claim *none = heap_new(struct dwarf_claim, count, err);
+    AUTO_FREE struct dwarf_claim *claims = heap_new(struct dwarf_claim, count, err);
+    AUTO_FREE struct wanted *wanted = heap_new(struct wanted, count, err);
+    if (!none || !claims || !wanted)
+        return false;
+    dwarf_index_next_claims(&d->index, addresses, count, none, claims);
+    size_t claimed = 0;
+    for (size_t i = 0; i < count; i++)
+        if (claims[i].width)
+            wanted[claimed++] = (struct wanted){claims[i].unit, addresses[i], &out[i]};
+    if (!sort_by_key(wanted, claimed, sizeof *wanted, err))
+        return false;
+    for (size_t first = 0, end; first < claimed; first = end) {
+        end = sort_count_up_to(wanted, claimed, sizeof *wanted, wanted[first].unit);
+        if (!describe_unit(d, &wanted[first], end - first, wants_earlier, err) && !carry_on(d, err))
+            return false;
+    }
+    return true;
+}
+
+void dwarf_details_close(struct dwarf_details *d)
+{
+    if (!d)
+        return;
+    dwarf_files_free(&d->files);
+    dwarf_scopes_free(&d->scopes);
+    dwarf_references_forget(&d->references);
+    dwarf_split_close(&d->split);
+    dwarf_abbrevs_free(&d->abbrevs);
+    vec_free(&d->variables);
+    arena_free(&d->arena);
+    dwarf_index_free(&d->index);
+    dwarf_index_free(&d->supplementary_index);
+    dwarf_object_free(&d->object);
+    free(d);
+}

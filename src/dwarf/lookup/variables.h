@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT
+ * Where static variables are declared, and the details of code that few callers want and that
+ * dwarf/lookup/lookup.h therefore does not pay for. A handle belongs to one thread. */
+#pragma once
+
+#include "dwarf/lookup/lookup.h"
+
+/* Whatever is unknown is empty or 0. Text lasts until close. */
+struct dwarf_declaration {
+    whet_bytes file;
+    uint32_t line;
+    uint64_t low_pc; /* Of code in one piece. */
+};
+
+struct dwarf_code_details {
+    whet_bytes comp_dir;
+    struct dwarf_declaration *functions; /* Innermost first. */
+    size_t count;
+    /* For an address at line 0, the last place before it in its sequence that has a line. */
+    struct source_frame earlier;
+};
+
+struct dwarf_details;
+
+/* As dwarf_lookup_open(). Damage that is met later loses only the details of its unit, and the
+ * first of it goes to `warnings`. The functions below fail only for want of memory. */
+struct dwarf_details *dwarf_details_open(struct elf *elf, const char *binary_path,
+                                         const struct elf_search *search,
+                                         const whet_warnings *warnings, whet_error *err);
+
+/* The variable that starts at the address (DWARF 5, section 4.1). The first call reads every unit.
+ */
+bool dwarf_details_of_variable(struct dwarf_details *details, uint64_t address,
+                               struct dwarf_declaration *out, whet_error *err);
+
+/* Fills the zeroed `out[i]` for each of the ascending, distinct `addresses`, of which there is at
+ * least one. `earlier` is left alone unless it is asked for. */
+bool dwarf_details_of_code(struct dwarf_details *details, const uint64_t *addresses, size_t count,
+                           bool wants_earlier, struct dwarf_code_details *out, whet_error *err);
+
+/* `details` may be NULL. */
+void dwarf_details_close(struct dwarf_details *details);

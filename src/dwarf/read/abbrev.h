@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT
+ * Abbreviation tables (DWARF 5, section 7.5.3), compiled to plans for skipping entries. */
+#pragma once
+
+#include "base/memory.h"
+#include "base/sort.h"
+#include "dwarf/read/constants.h"
+#include "dwarf/read/form.h"
+
+enum {
+    /* Attributes may take no bytes, so this bounds the work for each byte of an entry. */
+    DWARF_MAX_ATTRIBUTES = 1024,
+};
+
+/* Reads a table as it is stored: an abbreviation, then each of its attributes. */
+struct dwarf_declarations {
+    struct cursor cursor;
+    const struct dwarf_sections *sections;
+    bool in_specs;
+};
+
+static ALWAYS_INLINE struct dwarf_declarations
+dwarf_declarations_open(const struct dwarf_sections *sections, uint64_t offset)
+{
+    return (struct dwarf_declarations){dwarf_cursor(sections, DWARF_ABBREV, offset), sections,
+                                       false};
+}
+
+/* The end of the section also ends a table. */
+static ALWAYS_INLINE bool dwarf_declarations_next(struct dwarf_declarations *it,
+                                                  whet_dwarf_abbrev *abbrev)
+{
+    struct cursor *c = &it->cursor;
+    uint64_t code = cursor_left(c) ? cursor_uleb(c) : 0;
+    if (code == 0) {
+        c->end = c->pos;
+        return false;
+    }
+    uint64_t tag = cursor_uleb(c);
+    if (unlikely(tag > UINT16_MAX))
+        cursor_fail(c);
+    *abbrev = (whet_dwarf_abbrev){code, (uint16_t)tag, cursor_u8(c) != 0};
+    return it->in_specs = !c->failed;
+}
+
+static ALWAYS_INLINE bool dwarf_declarations_next_spec(struct dwarf_declarations *it,
+                                                       whet_dwarf_spec *spec)
+{
+    struct cursor *c = &it->cursor;
+    uint64_t name, form;
+    if (likely(cursor_left(c) >= 2 && (c->pos[0] | c->pos[1]) < 0x80)) {
+        name = *c->pos++;
+        form = *c->pos++;
+    } else {
+        name = cursor_uleb(c);
+        form = cursor_uleb(c);
+    }
+    *spec = (whet_dwarf_spec){form == DW_FORM_implicit_const ? cursor_sleb(c) : 0, (uint32_t)name,
+                              (uint32_t)form};
+    if (unlikely((name | form) > UINT32_MAX))
+        cursor_fail(c);
+    return it->in_specs = (name | form) && !c->failed;
+}
+
+static ALWAYS_INLINE bool dwarf_declarations_fail(const struct dwarf_declarations *it,
+                                                  const char *cause, whet_error *err)
+{
+    return dwarf_malformed(err, it->sections, DWARF_ABBREV,
+                           dwarf_offset(it->sections, DWARF_ABBREV, it->cursor.pos), cause);
+}
+
+static ALWAYS_INLINE bool dwarf_declarations_check(const struct dwarf_declarations *it,
+                                                   whet_error *err)
+{
+    return !it->cursor.failed ||
+           dwarf_declarations_fail(it, "abbreviation is cut short or has a bad number", err);
+}
+
+/* Skips `fixed` bytes, then one attribute whose size varies. */
+struct dwarf_skip_step {
+    uint16_t fixed;
+    uint16_t attribute; /* Its place in the abbreviation. */
+    uint8_t layout;
+};
+
+struct dwarf_abbrev {
+    uint64_t code;
+    uint32_t first_attribute, first_step;
+    uint16_t attribute_count, step_count;
+    uint16_t tail; /* The bytes after the last step; with no steps, the size of every entry. */
+    uint16_t tag;
+    bool has_children;
+    bool has_code;        /* It has DW_AT_low_pc or DW_AT_ranges. */
+    bool has_sibling;     /* It has DW_AT_sibling. */
+    uint8_t sibling_size; /* Nonzero if that comes last and has a fixed size, as GCC writes it. */
+};
+
+/* Zeroed, it is empty. Reading another table into it reuses its memory. */
+struct dwarf_abbrevs {
+    VEC(struct dwarf_abbrev) items; /* By code. */
+    VEC(struct dwarf_attribute) attributes;
+    VEC(struct dwarf_skip_step) steps;
+    bool whole; /* It is all of the table at `offset`, compiled for `encoding`. */
+    uint64_t offset;
+    struct dwarf_encoding encoding;
+};
+
+/* Reads the table at `offset` as far as the abbreviation `last_code`, or all of it for 0. It costs
+ * nothing if `table` holds the whole of it already. */
+bool dwarf_abbrevs_read(struct dwarf_abbrevs *table, const struct dwarf_sections *sections,
+                        uint64_t offset, struct dwarf_encoding encoding, uint64_t last_code,
+                        whet_error *err);
+
+/* NULL if there is no such code. */
+static inline const struct dwarf_abbrev *dwarf_abbrevs_find(const struct dwarf_abbrevs *table,
+                                                            uint64_t code)
+{
+    const struct dwarf_abbrev *items = table->items.data;
+    if (likely(code - 1 < table->items.count && items[code - 1].code == code))
+        return &items[code - 1];
+    size_t after = sort_count_up_to(items, table->items.count, sizeof *items, code);
+    return after && items[after - 1].code == code ? &items[after - 1] : NULL;
+}
+
+void dwarf_abbrevs_free(struct dwarf_abbrevs *table);

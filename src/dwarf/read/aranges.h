@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT
+ * .debug_aranges: for some units, the set of their address ranges (DWARF 5, section 6.1.2). */
+#pragma once
+
+#include "dwarf/read/ranges.h"
+
+struct dwarf_arange_set {
+    uint64_t unit_offset;
+    uint64_t next_offset; /* Of the following set. */
+    struct cursor tuples;
+    uint8_t address_size;
+};
+
+/* After a failure, `next_offset` is still above `offset`. */
+bool dwarf_arange_set_read(const struct dwarf_sections *sections, uint64_t offset,
+                           struct dwarf_arange_set *set, whet_error *err);
+
+/* Leaves out pairs of zeros: one ends the set, but a linker makes others of discarded code. */
+static ALWAYS_INLINE bool dwarf_arange_set_next(struct dwarf_arange_set *set,
+                                                struct dwarf_range *range)
+{
+    while (cursor_left(&set->tuples)) {
+        *range = dwarf_read_pair(&set->tuples, set->address_size);
+        range->end += range->start;
+        if (likely(range->start || range->end))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT
+ * The entries of a unit, in the order in which they are stored (DWARF 5, section 7.5.2).
+ *
+ * After dwarf_entries_next(), either read each of the entry's attributes in turn or skip them all.
+ * Everything is inline, so that an iterator on the stack lives in registers. */
+#pragma once
+
+#include "dwarf/read/abbrev.h"
+#include "dwarf/read/constants.h"
+#include "dwarf/read/unit_header.h"
+
+struct dwarf_entries {
+    struct cursor cursor;
+    const struct dwarf_sections *sections;
+    const struct dwarf_unit_header *header;
+    const struct dwarf_abbrevs *abbrevs;
+    const char *problem; /* Why the cursor failed, if not for want of bytes. */
+};
+
+struct dwarf_entry {
+    const struct dwarf_abbrev *abbrev; /* NULL for the mark that ends a list of children. */
+    const uint8_t *values;
+};
+
+/* Starts at the entry with that offset in the section; fails if the unit doesn't hold it. */
+static inline struct dwarf_entries dwarf_entries_open(const struct dwarf_sections *sections,
+                                                      const struct dwarf_unit_header *header,
+                                                      const struct dwarf_abbrevs *abbrevs,
+                                                      uint64_t offset)
+{
+    whet_bytes bytes = {sections->data[DWARF_INFO].data, (size_t)header->end_offset};
+    bool inside = offset >= header->root_offset && offset < header->end_offset;
+    struct dwarf_entries it = {
+        cursor_open_at(bytes, inside ? offset : header->offset, sections->swap), sections, header,
+        abbrevs, NULL};
+    if (!inside) {
+        cursor_fail(&it.cursor);
+        it.problem = "unit lacks an entry that is needed";
+    }
+    return it;
+}
+
+static ALWAYS_INLINE uint64_t dwarf_entries_offset(const struct dwarf_entries *it)
+{
+    return dwarf_offset(it->sections, DWARF_INFO, it->cursor.pos);
+}
+
+static ALWAYS_INLINE void dwarf_entries_fail(struct dwarf_entries *it, const char *problem)
+{
+    if (!it->cursor.failed)
+        it->problem = problem;
+    cursor_fail(&it->cursor);
+}
+
+static ALWAYS_INLINE bool dwarf_entries_check(const struct dwarf_entries *it, whet_error *err)
+{
+    return !it->cursor.failed ||
+           dwarf_malformed(err, it->sections, DWARF_INFO, dwarf_entries_offset(it),
+                           it->problem ? it->problem : "entry is cut short or has a bad value");
+}
+
+/* False at the end of the unit, and after a failure. */
+static ALWAYS_INLINE bool dwarf_entries_next(struct dwarf_entries *it, struct dwarf_entry *entry)
+{
+    if (unlikely(it->cursor.pos == it->cursor.end))
+        return false;
+    uint64_t code = cursor_uleb(&it->cursor);
+    entry->abbrev = NULL;
+    entry->values = it->cursor.pos;
+    if (code == 0)
+        return !it->cursor.failed;
+    entry->abbrev = dwarf_abbrevs_find(it->abbrevs, code);
+    if (unlikely(!entry->abbrev))
+        dwarf_entries_fail(it, "entry has an unknown abbreviation code");
+    return entry->abbrev != NULL;
+}
+
+static ALWAYS_INLINE const struct dwarf_attribute *
+dwarf_entries_attribute(const struct dwarf_entries *it, struct dwarf_entry entry, unsigned index)
+{
+    return &it->abbrevs->attributes.data[entry.abbrev->first_attribute + index];
+}
+
+/* Reads the entry's attribute `index`, which must be the next one, and tells its name. */
+static ALWAYS_INLINE struct dwarf_value dwarf_entries_read(struct dwarf_entries *it,
+                                                           struct dwarf_entry entry, unsigned index,
+                                                           uint32_t *name)
+{
+    const struct dwarf_attribute *attribute = dwarf_entries_attribute(it, entry, index);
+    *name = attribute->name;
+    return dwarf_form_read(&it->cursor, attribute, it->header->encoding);
+}
+
+static ALWAYS_INLINE void dwarf_entries_skip_values(struct dwarf_entries *it,
+                                                    struct dwarf_entry entry)
+{
+    struct cursor *c = &it->cursor;
+    for (unsigned i = 0; i < entry.abbrev->step_count; i++) {
+        struct dwarf_skip_step step = it->abbrevs->steps.data[entry.abbrev->first_step + i];
+        cursor_take(c, step.fixed);
+        if (step.layout == DWARF_LAYOUT_BLOCK)
+            cursor_take(c, cursor_uleb(c));
+        else if (step.layout == DWARF_LAYOUT_STRING)
+            cursor_string(c);
+        else
+            dwarf_form_read(c, dwarf_entries_attribute(it, entry, step.attribute),
+                            it->header->encoding);
+    }
+    cursor_take(c, entry.abbrev->tail);
+}
+
+/* The value of DW_AT_sibling, of an entry that has one and whose attributes were just passed. */
+static ALWAYS_INLINE uint64_t dwarf_entries_sibling(struct dwarf_entries *it,
+                                                    struct dwarf_entry entry)
+{
+    struct dwarf_entries again = *it;
+    unsigned size = entry.abbrev->sibling_size;
+    if (likely(size)) {
+        again.cursor.pos -= size;
+        return cursor_uint(&again.cursor, size);
+    }
+    again.cursor.pos = entry.values;
+    for (unsigned i = 0;; i++) {
+        uint32_t name;
+        struct dwarf_value value = dwarf_entries_read(&again, entry, i, &name);
+        if (name == DW_AT_sibling && value.meaning == DWARF_UNIT_REFERENCE)
+            return value.number;
+    }
+}
+
+static ALWAYS_INLINE void dwarf_entries_jump_to_sibling(struct dwarf_entries *it,
+                                                        struct dwarf_entry entry)
+{
+    if (unlikely(it->cursor.failed))
+        return;
+    uint64_t here = dwarf_entries_offset(it) - it->header->offset;
+    uint64_t distance = dwarf_entries_sibling(it, entry) - here;
+    if (likely(distance <= cursor_left(&it->cursor)))
+        it->cursor.pos += distance;
+    else
+        dwarf_entries_fail(it, "entry's sibling does not follow it in the unit");
+}
+
+/* Passes all that is below an entry that has children, and whose attributes were just passed. */
+static ALWAYS_INLINE void dwarf_entries_skip_children(struct dwarf_entries *it,
+                                                      struct dwarf_entry entry)
+{
+    size_t depth = 0;
+    do {
+        if (!entry.abbrev) {
+            depth--;
+            continue;
+        }
+        if (depth > 0)
+            dwarf_entries_skip_values(it, entry);
+        if (entry.abbrev->has_children && entry.abbrev->has_sibling)
+            dwarf_entries_jump_to_sibling(it, entry);
+        else
+            depth += entry.abbrev->has_children;
+    } while (depth > 0 && dwarf_entries_next(it, &entry));
+}

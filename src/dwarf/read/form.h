@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: MIT
+ * Attribute forms (DWARF 5, section 7.5.6). A form compiles to what its value means and how it is
+ * stored, so that reading one never looks at the form or the unit's encoding again. */
+#pragma once
+
+#include "dwarf/read/export.h"
+#include "dwarf/read/sections.h"
+
+enum dwarf_meaning {
+    DWARF_ABSENT, /* No form has it, so a zeroed value stands for a missing attribute. */
+    DWARF_ADDRESS = WHET_DWARF_ADDRESS,
+    DWARF_ADDRESS_INDEX = WHET_DWARF_ADDRESS_INDEX,
+    DWARF_CONSTANT = WHET_DWARF_CONSTANT,
+    DWARF_FLAG = WHET_DWARF_FLAG,
+    DWARF_BLOCK = WHET_DWARF_BLOCK,
+    DWARF_SECTION_OFFSET = WHET_DWARF_SECTION_OFFSET,
+    DWARF_RNGLIST_INDEX = WHET_DWARF_RNGLIST_INDEX,
+    DWARF_LOCLIST_INDEX = WHET_DWARF_LOCLIST_INDEX,
+    DWARF_UNIT_REFERENCE = WHET_DWARF_UNIT_REFERENCE,
+    DWARF_INFO_REFERENCE = WHET_DWARF_INFO_REFERENCE,
+    DWARF_SUP_REFERENCE = WHET_DWARF_SUP_REFERENCE,
+    DWARF_TYPE_SIGNATURE = WHET_DWARF_TYPE_SIGNATURE,
+    DWARF_INLINE_STRING = WHET_DWARF_INLINE_STRING,
+    DWARF_STR_OFFSET = WHET_DWARF_STR_OFFSET,
+    DWARF_LINE_STR_OFFSET = WHET_DWARF_LINE_STR_OFFSET,
+    DWARF_SUP_STR_OFFSET = WHET_DWARF_SUP_STR_OFFSET,
+    DWARF_STR_INDEX = WHET_DWARF_STR_INDEX,
+    DWARF_ADDRESS_INDEX_OFFSET = WHET_DWARF_ADDRESS_INDEX_OFFSET,
+};
+
+/* A layout of up to DWARF_LAYOUT_DATA16 is the value's size in bytes. */
+enum {
+    DWARF_LAYOUT_IMPLICIT = 0, /* The abbreviation holds the value. */
+    DWARF_LAYOUT_DATA16 = 16,
+    DWARF_LAYOUT_ULEB,
+    DWARF_LAYOUT_SLEB,
+    DWARF_LAYOUT_STRING,
+    DWARF_LAYOUT_BLOCK,
+    DWARF_LAYOUT_BLOCK1,
+    DWARF_LAYOUT_BLOCK2,
+    DWARF_LAYOUT_BLOCK4,
+    DWARF_LAYOUT_INDEX_OFFSET, /* A ULEB128, and then 4 bytes. */
+    DWARF_LAYOUT_INDIRECT,
+    DWARF_LAYOUT_ADDRESS, /* Compiling turns these two into sizes. */
+    DWARF_LAYOUT_OFFSET,
+};
+
+/* An attribute of an abbreviation, or a field of a line table's files. */
+struct dwarf_attribute {
+    uint64_t implicit; /* 0 unless the layout is DWARF_LAYOUT_IMPLICIT. */
+    uint32_t name;
+    uint16_t form;
+    uint8_t meaning, layout;
+};
+
+struct dwarf_value {
+    uint64_t number; /* For a block or an inline string, the size of `data`. */
+    const uint8_t *data;
+    enum dwarf_meaning meaning;
+};
+
+/* Fills all but the name. False if the form is unknown. */
+bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encoding, struct dwarf_attribute *out);
+
+/* Reads a value of any layout, and tells which form an indirect one names. The cursor is passed by
+ * value and returned, so that the caller's can stay in registers. */
+struct cursor dwarf_form_read_any(struct cursor c, const struct dwarf_attribute *attribute,
+                                  struct dwarf_encoding encoding, struct dwarf_value *value,
+                                  uint16_t *form);
+
+/* An unsigned integer of 0 to 8 bytes, without a branch on its size. 8 bytes must be readable. */
+static inline uint64_t dwarf_load(const uint8_t *at, unsigned size, bool swap)
+{
+    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                     0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                     UINT64_MAX};
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    if (unlikely(swap))
+        word = __builtin_bswap64(word);
+    if (order_flip(swap))
+        word >>= (64 - 8 * size) % 64;
+    return word & masks[size];
+}
+
+/* The quick way for the many values of up to 8 bytes. If it is false, use the function below. */
+static ALWAYS_INLINE bool
+dwarf_form_read_fixed(struct cursor *c, const struct dwarf_attribute *attribute, uint64_t *number)
+{
+    unsigned layout = attribute->layout;
+    if (unlikely(layout > 8 || cursor_left(c) < 8))
+        return false;
+    *number = dwarf_load(c->pos, layout, c->swap) | attribute->implicit;
+    c->pos += layout;
+    return true;
+}
+
+/* Changes `*form` if it is indirect. */
+static ALWAYS_INLINE struct dwarf_value
+dwarf_form_read_varied(struct cursor *c, const struct dwarf_attribute *attribute,
+                       struct dwarf_encoding encoding, uint16_t *form)
+{
+    unsigned layout = attribute->layout;
+    if (layout == DWARF_LAYOUT_BLOCK || layout == DWARF_LAYOUT_BLOCK1) {
+        whet_bytes block =
+            cursor_take(c, layout == DWARF_LAYOUT_BLOCK ? cursor_uleb(c) : cursor_u8(c));
+        return (struct dwarf_value){block.size, block.data, DWARF_BLOCK};
+    }
+    if (layout == DWARF_LAYOUT_ULEB)
+        return (struct dwarf_value){cursor_uleb(c), NULL, attribute->meaning};
+    struct dwarf_value value;
+    uint16_t actual;
+    cursor_assign(c, dwarf_form_read_any(cursor_clone(c), attribute, encoding, &value, &actual));
+    *form = actual;
+    return value;
+}
+
+static ALWAYS_INLINE struct dwarf_value dwarf_form_read(struct cursor *c,
+                                                        const struct dwarf_attribute *attribute,
+                                                        struct dwarf_encoding encoding)
+{
+    uint64_t number;
+    uint16_t form;
+    if (likely(dwarf_form_read_fixed(c, attribute, &number)))
+        return (struct dwarf_value){number, NULL, attribute->meaning};
+    return dwarf_form_read_varied(c, attribute, encoding, &form);
+}
+
+/* A line, a column or the like; 0 if the value is anything else. */
+static inline uint32_t dwarf_small_constant(struct dwarf_value value)
+{
+    bool fits = value.meaning == DWARF_CONSTANT && value.number <= UINT32_MAX;
+    return fits ? (uint32_t)value.number : 0;
+}
+
+/* Before version 4, offsets into other sections were stored as constants. */
+static inline bool dwarf_is_section_offset(struct dwarf_value value)
+{
+    return value.meaning == DWARF_SECTION_OFFSET || value.meaning == DWARF_CONSTANT;
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT
+ * Finds the ranges of an entry, and bounds the work of reading them. */
+#include "dwarf/read/ranges.h"
+
+enum {
+    BUDGET_PER_BYTE = 64,
+};
+
+uint64_t dwarf_list_offset(const struct dwarf_unit *unit, whet_bytes bytes, uint64_t base,
+                           uint64_t index)
+{
+    unsigned size = unit->header.encoding.offset_size;
+    struct cursor c = cursor_open_at(bytes, base, unit->sections->swap);
+    cursor_take_array(&c, index, size);
+    uint64_t offset = cursor_uint(&c, size);
+    return c.failed ? UINT64_MAX : saturating_add(base, offset);
+}
+
+static bool read_pair(const struct dwarf_unit *unit, const struct dwarf_extent *extent,
+                      struct dwarf_range *pair)
+{
+    if (!dwarf_unit_address(unit, extent->low_pc, &pair->start))
+        return false;
+    if (extent->high_pc.meaning != DWARF_CONSTANT)
+        return dwarf_unit_address(unit, extent->high_pc, &pair->end);
+    pair->end = pair->start + extent->high_pc.number;
+    return true;
+}
+
+struct dwarf_ranges dwarf_ranges_open(const struct dwarf_unit *unit,
+                                      const struct dwarf_extent *extent)
+{
+    struct dwarf_ranges it;
+    if (extent->ranges.meaning != DWARF_ABSENT) {
+        dwarf_ranges_open_list(&it, unit, extent->ranges);
+        return it;
+    }
+    struct dwarf_range pair = {0};
+    bool sound = extent->low_pc.meaning == DWARF_ABSENT ||
+                 extent->high_pc.meaning == DWARF_ABSENT || read_pair(unit, extent, &pair);
+    dwarf_list_open_single(&it, unit, pair, (whet_bytes){0}, sound);
+    return it;
+}
+
+bool dwarf_ranges_charge(const struct dwarf_ranges *it, uint64_t *budget, whet_error *err)
+{
+    const struct dwarf_sections *sections = it->unit->sections;
+    if (!it->section)
+        return true;
+    enum dwarf_section section =
+        it->unit->header.encoding.version >= 5 ? DWARF_RNGLISTS : DWARF_RANGES;
+    uint64_t reached = dwarf_offset(sections, section, it->cursor.pos);
+    *budget -= MIN(*budget, reached > it->offset ? reached - it->offset : 0);
+    return *budget > 0 || dwarf_malformed(err, sections, section, it->offset,
+                                          "range lists are reused more than 64 times over");
+}
+
+uint64_t dwarf_ranges_budget(const struct dwarf_sections *sections)
+{
+    uint64_t size = sections->data[DWARF_RANGES].size + sections->data[DWARF_RNGLISTS].size;
+    return (size + 1) * BUDGET_PER_BYTE;
+}

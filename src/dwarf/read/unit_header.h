@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT
+ * The headers of the units in .debug_info (DWARF 5, section 7.5.1). */
+#pragma once
+
+#include "dwarf/read/sections.h"
+
+struct dwarf_unit_header {
+    uint64_t offset, root_offset, end_offset; /* In the section. */
+    uint64_t abbrev_offset;
+    uint64_t id;          /* Of a version 5 skeleton or split unit, or a type's signature. */
+    uint64_t type_offset; /* Of a type unit's type, from `offset`; otherwise 0. */
+    struct dwarf_encoding encoding;
+    uint8_t type; /* DW_UT_compile or DW_UT_type before version 5. */
+};
+
+/* After a failure, `end_offset` tells where the next unit is, or is 0 if the length is bad too. */
+bool dwarf_unit_header_read(const struct dwarf_sections *sections, uint64_t offset,
+                            struct dwarf_unit_header *header, whet_error *err);

@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: MIT
+ * Writes perf's build-id cache. The files of a binary are in CACHE/PATH/ID/, and readers reach that
+ * folder through the symbolic link CACHE/.build-id/XX/REST. */
+#include "elf/search/cache.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+#include "base/file.h"
+#include "elf/search/debug_fit.h"
+
+#define KALLSYMS "/proc/kallsyms"
+
+enum {
+    /* Enough of kallsyms to get past the per-CPU symbols, which KASLR does not move. */
+    KALLSYMS_SAMPLE = 64 << 10,
+};
+
+struct build_id elf_identity(const struct elf *elf)
+{
+    return elf->build_id.size ? build_id_from(elf->build_id) : build_id_of_contents(elf->image);
+}
+
+bool elf_has_identity(const struct elf *elf, whet_bytes id)
+{
+    if (elf->build_id.size || !build_id_is_of_contents(id))
+        return bytes_equal(elf->build_id, id) || build_id_matches(elf->build_id, id);
+    struct build_id contents = build_id_of_contents(elf->image);
+    return bytes_equal(build_id_bytes(&contents), id);
+}
+
+/* perf knows a long id by its first bytes. */
+static struct build_id_text name_of(whet_bytes build_id)
+{
+    return build_id_format((whet_bytes){build_id.data, MIN(build_id.size, (size_t)BUILD_ID_MAX)});
+}
+
+bool elf_cache_path(const char *cache_dir, whet_bytes build_id, const char *member,
+                    char out[PATH_MAX])
+{
+    struct build_id_text id = name_of(build_id);
+    return build_id.size >= 2 && snprintf(out, PATH_MAX, "%s/.build-id/%.2s/%s/%s", cache_dir,
+                                          id.digits, id.digits + 2, member) < PATH_MAX;
+}
+
+bool elf_cache_path_of_first(const char *cache_dir, whet_bytes build_id, const char *path,
+                             char out[PATH_MAX])
+{
+    return build_id.size >= 2 && snprintf(out, PATH_MAX, "%s/%s/%s/elf", cache_dir, path,
+                                          name_of(build_id).digits) < PATH_MAX;
+}
+
+struct elf_cache_member elf_cache_binary_member(const struct elf_fingerprint *fingerprint)
+{
+    struct elf_cache_member member = {"elf"};
+    if (fingerprint->code)
+        snprintf(member.name, sizeof member.name, "elf-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64,
+                 fingerprint->layout, fingerprint->code, fingerprint->variant);
+    return member;
+}
+
+struct elf_cache_member elf_cache_debug_member(struct elf *binary)
+{
+    struct elf_cache_member member;
+    snprintf(member.name, sizeof member.name, "debug-%016" PRIx64, elf_debug_key(binary));
+    return member;
+}
+
+/* Makes each folder that a slash follows in `path`. */
+static bool make_folders(char *path, whet_error *err)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = 0;
+        bool ok = mkdir(path, 0755) == 0 || errno == EEXIST || error_system(err, "%s", path);
+        *slash = '/';
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+/* Makes the folder and the link that `entry`, a result of elf_cache_path(), goes through. */
+static bool make_entry_folder(const char *cache_dir, whet_bytes build_id, const char *path,
+                              const char *entry, whet_error *err)
+{
+    char link[PATH_MAX], folder[PATH_MAX], target[PATH_MAX];
+    whet_bytes whole = bytes_of(entry);
+    snprintf(link, sizeof link, "%.*s", (int)(whole.size - bytes_basename(whole).size - 1), entry);
+    struct stat status;
+    if (stat(link, &status) == 0 && S_ISDIR(status.st_mode))
+        return true;
+    struct build_id_text id = name_of(build_id);
+    path += strspn(path, "/");
+    if (snprintf(folder, sizeof folder, "%s/%s/%s/", cache_dir, path, id.digits) >= PATH_MAX ||
+        snprintf(target, sizeof target, "../../%s/%s", path, id.digits) >= PATH_MAX)
+        return error_set(err, WHET_OVER_LIMIT, "%.200s...: the path is too long to cache", path);
+    if (strstr(target + strlen("../.."), "/../"))
+        return error_set(err, WHET_UNSUPPORTED, "%s: a path with \"..\" cannot be cached", path);
+    if (!make_folders(folder, err) || !make_folders(link, err))
+        return false;
+    if (stat(link, &status) != 0 || !S_ISDIR(status.st_mode))
+        unlink(link); /* It dangles, or is a file of an older layout. */
+    return symlink(target, link) == 0 || errno == EEXIST || error_system(err, "%s", link);
+}
+
+/* The copy is for its owner alone, as the original may have been. */
+static bool write_entry(const char *entry, whet_bytes contents, whet_error *err)
+{
+    char temporary[PATH_MAX + sizeof ".XXXXXX"];
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX", entry);
+    int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd < 0)
+        return error_system(err, "%s", entry);
+    bool ok = file_write_at(fd, entry, contents, 0, err);
+    if (close(fd) != 0 && ok)
+        ok = error_system(err, "%s", entry);
+    if (ok && rename(temporary, entry) != 0)
+        ok = error_system(err, "%s", entry);
+    if (!ok)
+        unlink(temporary);
+    return ok;
+}
+
+/* A smaller file does not count: it is cut, or stripped. */
+static bool holds_copy(const char *entry, const struct elf *elf)
+{
+    whet_error ignored;
+    struct elf *saved = elf_open(entry, &ignored);
+    bool same = saved && saved->image.size >= elf->image.size &&
+                bytes_equal(saved->build_id, elf->build_id);
+    elf_close(saved);
+    return same;
+}
+
+static bool find_entry(const char *cache_dir, whet_bytes build_id, const char *path,
+                       const char *member, char entry[PATH_MAX], whet_error *err)
+{
+    if (build_id.size < 2)
+        return error_set(err, WHET_NOT_FOUND, "%s: no build id to cache it under", path);
+    return elf_cache_path(cache_dir, build_id, member, entry) ||
+           error_set(err, WHET_OVER_LIMIT, "%.200s...: the path is too long", cache_dir);
+}
+
+/* What the member that perf reads holds, beside a file that is to be saved. */
+enum occupant {
+    OCCUPANT_TO_REPLACE,
+    OCCUPANT_TO_KEEP,
+    OCCUPANT_TO_SHARE, /* It is a copy of the file already. */
+};
+
+/* A twin stays, since recordings without fingerprints may need it. perf saves hard links, which
+ * change with the original, so one of those gives way to a copy of the same binary. */
+static enum occupant judge_occupant(const char *entry, const struct elf *elf)
+{
+    whet_error ignored;
+    struct stat status;
+    struct elf *saved = stat(entry, &status) == 0 ? elf_open(entry, &ignored) : NULL;
+    bool has_id = saved && elf_has_identity(saved, elf->build_id);
+    enum occupant verdict = OCCUPANT_TO_KEEP;
+    if (has_id && bytes_equal(saved->image, elf->image))
+        verdict = status.st_nlink == 1 ? OCCUPANT_TO_SHARE : OCCUPANT_TO_REPLACE;
+    else if (!has_id || (saved->image.size < elf->image.size && !elf_lacks_code(elf) &&
+                         elf_is_same_binary(saved, elf)))
+        verdict = OCCUPANT_TO_REPLACE;
+    elf_close(saved);
+    return verdict;
+}
+
+/* Saves a file as `member`, and makes `perfs_member` a second name for it if that is free. */
+static bool add_elf(const char *cache_dir, const struct elf *elf, const char *path,
+                    const char *member, const char *perfs_member, whet_error *err)
+{
+    char entry[PATH_MAX], perfs[PATH_MAX];
+    struct build_id identity = elf_identity(elf);
+    whet_bytes id = build_id_bytes(&identity);
+    if (!find_entry(cache_dir, id, path, member, entry, err) ||
+        !find_entry(cache_dir, id, path, perfs_member, perfs, err))
+        return false;
+    if (holds_copy(entry, elf) && access(perfs, F_OK) == 0)
+        return true;
+    if (!make_entry_folder(cache_dir, id, path, entry, err))
+        return false;
+    enum occupant occupant = strcmp(entry, perfs) ? judge_occupant(perfs, elf) : OCCUPANT_TO_KEEP;
+    if (occupant == OCCUPANT_TO_SHARE && link(perfs, entry) == 0)
+        return true;
+    if (!write_entry(entry, elf->image, err))
+        return false;
+    if (occupant != OCCUPANT_TO_REPLACE)
+        return true;
+    unlink(perfs);
+    return link(entry, perfs) == 0 || errno == EEXIST || write_entry(perfs, elf->image, err);
+}
+
+bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary,
+                          const struct elf_fingerprint *fingerprint, const char *path,
+                          whet_error *err)
+{
+    if (strcmp(path, "[vdso]") == 0)
+        return add_elf(cache_dir, binary, path, "vdso", "vdso", err);
+    return add_elf(cache_dir, binary, path, elf_cache_binary_member(fingerprint).name, "elf", err);
+}
+
+bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_file,
+                              struct elf *binary, const char *path, whet_error *err)
+{
+    return add_elf(cache_dir, debug_file, path, elf_cache_debug_member(binary).name, "debug", err);
+}
+
+static whet_bytes read_sample(const char *path, uint8_t *buffer, whet_error *err)
+{
+    AUTO_CLOSE int fd = file_open(path, err);
+    size_t size;
+    if (fd < 0 || !file_read_at(fd, path, buffer, KALLSYMS_SAMPLE, 0, &size, err))
+        return (whet_bytes){0};
+    return (whet_bytes){buffer, size};
+}
+
+/* Hidden addresses are printed as zeros. */
+static bool shows_addresses(whet_bytes kallsyms)
+{
+    bool in_address = true;
+    for (size_t i = 0; i < kallsyms.size; i++) {
+        uint8_t c = kallsyms.data[i];
+        if (in_address && c != '0' && c != ' ')
+            return true;
+        in_address = c == '\n' || (in_address && c == '0');
+    }
+    return false;
+}
+
+bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_error *err)
+{
+    const char *path = "[kernel.kallsyms]";
+    char entry[PATH_MAX];
+    AUTO_FREE uint8_t *samples = heap_new(uint8_t, (size_t)2 * KALLSYMS_SAMPLE, err);
+    if (!samples || !find_entry(cache_dir, build_id, path, "kallsyms", entry, err))
+        return false;
+    whet_bytes running = read_sample(KALLSYMS, samples, err);
+    if (!running.data)
+        return false;
+    if (!shows_addresses(running))
+        return error_set(err, WHET_NOT_FOUND,
+                         KALLSYMS ": addresses are hidden (see kernel.kptr_restrict)");
+    if (bytes_equal(running, read_sample(entry, samples + KALLSYMS_SAMPLE, err)))
+        return true;
+    byte_buffer all = {0};
+    bool ok = file_read(KALLSYMS, &all, err) &&
+              make_entry_folder(cache_dir, build_id, path, entry, err) &&
+              write_entry(entry, (whet_bytes){all.data, all.count}, err);
+    vec_free(&all);
+    return ok;
+}
+
+bool elf_cache_add_module_symbols(const char *cache_dir, whet_bytes build_id, const char *name,
+                                  whet_bytes lines, whet_error *err)
+{
+    char entry[PATH_MAX];
+    return find_entry(cache_dir, build_id, name, "kallsyms", entry, err) &&
+           make_entry_folder(cache_dir, build_id, name, entry, err) &&
+           write_entry(entry, lines, err);
+}

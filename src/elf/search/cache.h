@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT
+ * perf's build-id cache, in the layout that `perf buildid-cache` keeps. perf has room for one
+ * binary and one debug file for each build id, so whet also keeps each under a name of its own. */
+#pragma once
+
+#include <limits.h>
+
+#include "elf/build_id.h"
+#include "elf/search/locate.h"
+
+/* What a recording and the cache know a file by: its build id, or else its contents. */
+struct build_id elf_identity(const struct elf *elf);
+bool elf_has_identity(const struct elf *elf, whet_bytes id);
+
+/* Where the cache keeps `member` ("elf", "debug", "vdso" or "kallsyms") of a build id. False if the
+ * id is too short to be one, or the path too long. */
+bool elf_cache_path(const char *cache_dir, whet_bytes build_id, const char *member,
+                    char out[PATH_MAX]);
+
+/* Where perf keeps the first binary with this id that it saw at `path`. */
+bool elf_cache_path_of_first(const char *cache_dir, whet_bytes build_id, const char *path,
+                             char out[PATH_MAX]);
+
+/* The members that hold exactly this binary, and its debug file. */
+struct elf_cache_member {
+    char name[64];
+};
+
+struct elf_cache_member elf_cache_binary_member(const struct elf_fingerprint *fingerprint);
+struct elf_cache_member elf_cache_debug_member(struct elf *binary);
+
+/* Saves `binary`, which was mapped from `path` or "[vdso]", unless it is there already. The entry
+ * appears whole or not at all, and a later change to the binary does not reach it. A binary without
+ * a build id has no twins, and may come with a zeroed `fingerprint`. */
+bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary,
+                          const struct elf_fingerprint *fingerprint, const char *path,
+                          whet_error *err);
+
+/* Saves the debug file of `binary`, which was mapped from `path`. */
+bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_file,
+                              struct elf *binary, const char *path, whet_error *err);
+
+/* Saves /proc/kallsyms under the running kernel's build id, readable by this user alone. A copy
+ * from an earlier boot is replaced. WHET_NOT_FOUND if the kernel hides its addresses from us. */
+bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_error *err);
+
+/* Saves the lines of kallsyms for the module `name`, with offsets for addresses, as the "kallsyms"
+ * of the module's build id. */
+bool elf_cache_add_module_symbols(const char *cache_dir, whet_bytes build_id, const char *name,
+                                  whet_bytes lines, whet_error *err);

@@ -1,0 +1,434 @@
+/* SPDX-License-Identifier: MIT
+ * The places where binaries and debug files are kept: perf's build-id cache, and those in gdb's
+ * manual under "Debugging Information in Separate Files", and debuginfod servers. */
+#include "elf/search/locate.h"
+
+#include <link.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+#include "base/bytes.h"
+#include "elf/build_id.h"
+#include "elf/search/cache.h"
+#include "elf/search/debug_fit.h"
+#include "elf/search/debuginfod.h"
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+#define DELETED " (deleted)"
+
+/* What tells the wanted file from others. */
+struct wanted {
+    whet_bytes build_id;
+    const struct elf_evidence *evidence; /* May be NULL. */
+    bool debug;                          /* It must have DWARF or a symbol table. */
+    struct elf *binary;                  /* That it must be the debug file of, or NULL. */
+    const struct elf_debug_link *link;   /* Set if it is looked for under the link's name. */
+    size_t larger_than;
+    whet_error *cause; /* Why none was found so far. */
+};
+
+static bool is_starved(const struct wanted *wanted)
+{
+    return wanted->cause->status == WHET_NO_MEMORY;
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static bool is_wanted(struct elf *elf, const struct wanted *wanted)
+{
+    if (elf->image.size <= wanted->larger_than ||
+        (wanted->debug && !elf_find_section(elf, ".debug_info") &&
+         !elf_find_section_of_type(elf, SHT_SYMTAB)))
+        return false;
+    if (wanted->link && !(wanted->build_id.size && elf->build_id.size))
+        return elf_has_checksum(elf, wanted->link->crc);
+    return elf_has_identity(elf, wanted->build_id) &&
+           (!wanted->evidence || elf_fits_evidence(elf, wanted->evidence)) &&
+           (!wanted->binary || elf_debug_file_fits(elf, wanted->binary));
+}
+
+/* The file at the formatted path, if it is the wanted one. */
+PRINTF(2) static struct elf *try_path(const struct wanted *wanted, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list args;
+    va_start(args, format);
+    int size = vsnprintf(path, sizeof path, format, args);
+    va_end(args);
+    if (size < 0 || size >= PATH_MAX || is_starved(wanted))
+        return NULL;
+    whet_error why;
+    struct elf *elf = elf_open(path, &why);
+    if (!elf && why.status == WHET_NO_MEMORY)
+        *wanted->cause = why;
+    /* A debug link may carry the binary's own name. */
+    bool is_itself = elf && wanted->link && elf->image.size == wanted->binary->image.size &&
+                     bytes_equal(elf->image, wanted->binary->image);
+    if (elf && !is_itself && is_wanted(elf, wanted))
+        return elf;
+    elf_close(elf);
+    return NULL;
+}
+
+static struct elf *try_caches(const struct elf_search *search, const struct wanted *wanted,
+                              whet_bytes id, const char *member)
+{
+    const char *caches[] = {search->cache_dir, search->other_cache_dir};
+    char path[PATH_MAX];
+    struct elf *elf = NULL;
+    for (size_t i = 0; i < COUNT_OF(caches) && !elf; i++)
+        if (caches[i] && elf_cache_path(caches[i], id, member, path))
+            elf = try_path(wanted, "%s", path);
+    return elf;
+}
+
+/* Tries the trees of debug files with `suffix` after the id, then the cache's `member`. */
+static struct elf *try_stores(const struct elf_search *search, const struct wanted *wanted,
+                              whet_bytes id, const char *member, const char *suffix)
+{
+    struct build_id_text text = build_id_format(id);
+    const char *roots[][2] = {
+        {search->debug_dir, ""}, {search->symfs, SYSTEM_DEBUG_DIR}, {"", SYSTEM_DEBUG_DIR}};
+    struct elf *elf = NULL;
+    for (size_t i = 0; i < COUNT_OF(roots) && !elf; i++)
+        if (roots[i][0])
+            elf = try_path(wanted, "%s%s/.build-id/%.2s/%s%s", roots[i][0], roots[i][1],
+                           text.digits, text.digits + 2, suffix);
+    return elf ? elf : try_caches(search, wanted, id, member);
+}
+
+/* Older recordings pad an id of 16 or 8 bytes with zeros. */
+static bool is_padded_from(whet_bytes id, size_t size)
+{
+    static const uint8_t zeros[BUILD_ID_MAX];
+    return id.size == BUILD_ID_MAX && memcmp(id.data + size, zeros, BUILD_ID_MAX - size) == 0;
+}
+
+static struct elf *try_build_id(const struct elf_search *search, const struct wanted *wanted,
+                                const char *member, const char *suffix)
+{
+    whet_bytes id = wanted->build_id;
+    if (id.size < 2)
+        return NULL;
+    struct elf *elf = try_stores(search, wanted, id, member, suffix);
+    for (size_t size = 16; size >= 8 && !elf; size -= 8)
+        if (is_padded_from(id, size))
+            elf = try_stores(search, wanted, (whet_bytes){id.data, size}, member, suffix);
+    return elf;
+}
+
+/* `err` says why no local file would do. If the servers are asked in vain, that is added to it. */
+static struct elf *try_servers(const struct elf_search *search, const struct wanted *wanted)
+{
+    whet_error *err = wanted->cause;
+    whet_bytes build_id = wanted->build_id;
+    if (err->status == WHET_NO_MEMORY || !search->download || build_id.size < 2 ||
+        build_id_is_of_contents(build_id) || !debuginfod_has_servers())
+        return NULL;
+    enum debuginfod_kind kind = wanted->debug ? DEBUGINFOD_DEBUG_FILE : DEBUGINFOD_BINARY;
+    size_t size = is_padded_from(build_id, 8)    ? 8
+                  : is_padded_from(build_id, 16) ? 16
+                                                 : build_id.size;
+    whet_error cause;
+    struct elf *elf = debuginfod_download(kind, (whet_bytes){build_id.data, size}, &cause);
+    if (elf && is_wanted(elf, wanted))
+        return elf;
+    if (elf)
+        error_set(&cause, WHET_NOT_FOUND, "%s is not the file that was asked for", elf->path);
+    elf_close(elf);
+    error_set(err, cause.status == WHET_NO_MEMORY ? cause.status : err->status,
+              "%s; debuginfod: %s", err->message, cause.message);
+    return NULL;
+}
+
+static whet_bytes without_deleted(const char *path)
+{
+    whet_bytes name = bytes_of(path);
+    name.size -= bytes_ends_with(name, DELETED) ? strlen(DELETED) : 0;
+    return name;
+}
+
+/* Without an id to check, the file that took a deleted one's name is not to be trusted. */
+static struct elf *open_recorded(const struct elf_search *search, const char *path, bool has_id,
+                                 whet_error *err)
+{
+    if (strcmp(path, "[vdso]") == 0)
+        return elf_open_own_vdso(err);
+    whet_bytes name = has_id ? without_deleted(path) : bytes_of(path);
+    char full[PATH_MAX];
+    if (snprintf(full, sizeof full, "%s%s%.*s", or_empty(search->symfs),
+                 search->symfs && path[0] != '/' ? "/" : "", BYTES(name)) >= PATH_MAX) {
+        error_set(err, WHET_NOT_FOUND, "%.200s...: the path is too long", path);
+        return NULL;
+    }
+    return elf_open(full, err);
+}
+
+/* `elf` is the file at the recorded path, or NULL if `err` says why there is none. */
+static void explain_refusal(const struct elf *elf, const struct wanted *wanted, whet_error *err)
+{
+    if (!elf)
+        err->status = err->status == WHET_NO_MEMORY ? WHET_NO_MEMORY : WHET_NOT_FOUND;
+    else if (build_id_is_of_contents(wanted->build_id))
+        error_set(err, WHET_NOT_FOUND, "%s: rebuilt or replaced since it was recorded", elf->path);
+    else if (wanted->evidence->was_replaced)
+        error_set(err, WHET_NOT_FOUND,
+                  "%s: several files had this path during the recording, and perf kept only the "
+                  "last one's build id (whet record and perf record --buildid-mmap keep each)",
+                  elf->path);
+    else if (elf_has_identity(elf, wanted->build_id))
+        error_set(err, WHET_NOT_FOUND,
+                  "%s: it has the recorded build id, but is not the binary that ran", elf->path);
+    else
+        error_set(err, WHET_NOT_FOUND, "%s: %s (build id %s, recorded %s)", elf->path,
+                  strcmp(elf->path, "[vdso]") == 0 ? "recorded under another kernel"
+                                                   : "rebuilt or replaced since it was recorded",
+                  elf->build_id.size ? build_id_format(elf->build_id).digits : "none",
+                  build_id_format(wanted->build_id).digits);
+}
+
+/* Returns whichever of the two is to be used, and closes the other. */
+static struct elf *choose(bool takes_first, struct elf *first, struct elf *second)
+{
+    elf_close(takes_first ? second : first);
+    return takes_first ? first : second;
+}
+
+static int detail_of(const struct elf *elf)
+{
+    return elf_find_section(elf, ".debug_info") ? 2 : !!elf_find_section_of_type(elf, SHT_SYMTAB);
+}
+
+/* A saved copy is known by its name, which spares hashing the file at the path. */
+static struct elf *choose_by_fingerprint(const struct elf_search *search, struct elf *at_path,
+                                         const struct wanted *wanted)
+{
+    const struct elf_fingerprint *fingerprint = &wanted->evidence->fingerprint;
+    const struct wanted copy = {
+        .build_id = wanted->build_id,
+        .evidence = &(struct elf_evidence){.fingerprint.layout = fingerprint->layout},
+        .cause = wanted->cause};
+    struct elf *saved =
+        try_caches(search, &copy, wanted->build_id, elf_cache_binary_member(fingerprint).name);
+    bool is_better = at_path && (!saved || detail_of(at_path) > detail_of(saved));
+    bool is_used = is_better && is_wanted(at_path, wanted);
+    if (!is_used && !is_starved(wanted))
+        explain_refusal(at_path, wanted, wanted->cause);
+    return choose(is_used, at_path, saved);
+}
+
+static bool was_saved_since_last_change(const struct elf *copy, const struct elf *file)
+{
+    struct stat saved, changed;
+    return stat(copy->path, &saved) == 0 && stat(file->path, &changed) == 0 &&
+           (saved.st_mtim.tv_sec == changed.st_ctim.tv_sec
+                ? saved.st_mtim.tv_nsec > changed.st_ctim.tv_nsec
+                : saved.st_mtim.tv_sec > changed.st_ctim.tv_sec);
+}
+
+/* The cache tells whether a twin has been at the same path. */
+static struct elf *choose_by_path(const struct elf_search *search, const char *path,
+                                  struct elf *at_path, const struct wanted *wanted,
+                                  bool *is_undecided)
+{
+    if (!at_path || !is_wanted(at_path, wanted)) {
+        explain_refusal(at_path, wanted, wanted->cause);
+        elf_close(at_path);
+        at_path = NULL;
+    }
+    if (at_path && (search->symfs || elf_is_mapped_inode(at_path, wanted->evidence)))
+        return at_path;
+    char first[PATH_MAX];
+    struct elf *saved = search->cache_dir && elf_cache_path_of_first(search->cache_dir,
+                                                                     wanted->build_id, path, first)
+                            ? try_path(wanted, "%s", first)
+                            : NULL;
+    if (!at_path || !saved || elf_is_same_file(saved, at_path) ||
+        was_saved_since_last_change(saved, at_path) || elf_is_same_binary(saved, at_path))
+        return choose(at_path != NULL, at_path, saved);
+    *is_undecided = !elf_is_mapped_inode(saved, wanted->evidence);
+    error_set(wanted->cause, WHET_NOT_FOUND,
+              "%s: it and %s differ under one build id, and the recording does not tell which ran",
+              at_path->path, saved->path);
+    elf_close(at_path);
+    return choose(*is_undecided, NULL, saved);
+}
+
+struct elf *elf_find_mapped_binary(const struct elf_search *search, const char *path,
+                                   whet_bytes build_id, const struct elf_evidence *evidence,
+                                   whet_error *err)
+{
+    static const struct elf_evidence none;
+    bool is_vdso = strcmp(path, "[vdso]") == 0, is_undecided = false;
+    bool has_twins = !is_vdso && !build_id_is_of_contents(build_id);
+    const struct wanted wanted = {
+        .build_id = build_id, .evidence = has_twins && evidence ? evidence : &none, .cause = err};
+    err->status = WHET_NOT_FOUND;
+    struct elf *elf = open_recorded(search, path, build_id.size > 0, err);
+    if (elf && evidence && build_id.size && elf_lacks_code(elf)) {
+        error_set(err, WHET_NOT_FOUND, "%s: it is a debug file, without code", elf->path);
+        elf = choose(false, elf, NULL);
+    }
+    if (build_id.size == 0 && !elf)
+        explain_refusal(NULL, &wanted, err);
+    if (build_id.size == 0 || (elf && elf_has_stamp(elf, wanted.evidence->fingerprint.stamp)))
+        return elf;
+    elf = wanted.evidence->fingerprint.code
+              ? choose_by_fingerprint(search, elf, &wanted)
+              : choose_by_path(search, path, elf, &wanted, &is_undecided);
+    if (is_starved(&wanted) || is_undecided)
+        return choose(false, elf, NULL);
+    if (elf || (elf = try_build_id(search, &wanted, is_vdso ? "vdso" : "elf", "")))
+        return elf;
+    return try_servers(search, &wanted);
+}
+
+struct elf *elf_find_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
+                            whet_error *err)
+{
+    return elf_find_mapped_binary(search, path, build_id, NULL, err);
+}
+
+static struct elf *find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,
+                                         const struct elf_evidence *evidence, whet_error *err)
+{
+    error_set(err, WHET_NOT_FOUND, "no debug file has build id %s",
+              build_id_format(build_id).digits);
+    const struct wanted wanted = {
+        .build_id = build_id, .evidence = evidence, .debug = true, .cause = err};
+    struct elf *elf = try_build_id(search, &wanted, "debug", ".debug");
+    return elf ? elf : try_servers(search, &wanted);
+}
+
+struct elf *elf_find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,
+                                      whet_error *err)
+{
+    return find_debug_file_by_id(search, build_id, NULL, err);
+}
+
+struct elf *elf_find_lone_debug_file(const struct elf_search *search, const char *path,
+                                     whet_bytes build_id, const struct elf_evidence *evidence,
+                                     whet_error *err)
+{
+    struct elf *twin = open_recorded(search, path, true, err);
+    if (!twin && err->status == WHET_NO_MEMORY)
+        return NULL;
+    const struct wanted wanted = {
+        .build_id = build_id, .evidence = evidence, .debug = true, .cause = err};
+    if (twin && build_id.size && elf_lacks_code(twin) && is_wanted(twin, &wanted))
+        return twin;
+    uint64_t layout = evidence->fingerprint.layout;
+    bool may_be_twins =
+        twin && elf_has_identity(twin, build_id) && (!layout || elf_matches_layout(twin, layout));
+    elf_close(twin);
+    if (!may_be_twins)
+        return find_debug_file_by_id(search, build_id, evidence, err);
+    error_set(err, WHET_NOT_FOUND, "%s: nothing tells its debug file from another build's", path);
+    return NULL;
+}
+
+/* Tries the places for the debug link `name` of a binary at `path`. */
+static struct elf *try_link(const struct elf_search *search, const struct wanted *wanted,
+                            whet_bytes path, whet_bytes name)
+{
+    whet_bytes folder = {path.data, path.size - bytes_basename(path).size};
+    const char *symfs = or_empty(search->symfs);
+    const char *slash = search->symfs && !bytes_starts_with(path, "/") ? "/" : "";
+    const char *places[][3] = {
+        {symfs, slash, ""},
+        {symfs, slash, ".debug/"},
+        {search->debug_dir, "/", ""},
+        {symfs, SYSTEM_DEBUG_DIR "/", ""},
+    };
+    struct elf *elf = NULL;
+    for (size_t i = 0; i < COUNT_OF(places) && !elf; i++)
+        if (places[i][0])
+            elf = try_path(wanted, "%s%s%.*s%s%.*s", places[i][0], places[i][1], BYTES(folder),
+                           places[i][2], BYTES(name));
+    if (!elf && search->debug_dir)
+        elf = try_path(wanted, "%s/%.*s", search->debug_dir, BYTES(name));
+    return elf;
+}
+
+static struct elf *follow_debug_link(const struct elf_search *search, struct wanted wanted,
+                                     const struct elf_debug_link *link, const char *path)
+{
+    wanted.link = link;
+    struct elf *elf = try_link(search, &wanted, without_deleted(path), link->name);
+    char real[PATH_MAX];
+    if (!elf && !search->symfs && realpath(path, real) && strcmp(real, path) != 0)
+        elf = try_link(search, &wanted, bytes_of(real), link->name);
+    return elf;
+}
+
+/* Twins may agree in all that a debug file shows of them. Where there is a choice, the checksum
+ * decides. */
+static struct elf *find_separate(const struct elf_search *search, const struct wanted *wanted,
+                                 const char *path)
+{
+    struct elf *by_id = try_build_id(search, wanted, "debug", ".debug");
+    struct elf_debug_link link;
+    struct elf *by_link = elf_read_debug_link(wanted->binary, &link)
+                              ? follow_debug_link(search, *wanted, &link, path)
+                              : NULL;
+    if (is_starved(wanted) && by_id)
+        return choose(false, by_id, NULL);
+    bool is_link_better =
+        by_link &&
+        (!by_id || (!elf_is_same_file(by_id, by_link) && elf_has_checksum(by_link, link.crc)));
+    return choose(is_link_better, by_link, by_id);
+}
+
+/* A tree of debug files may have each at its binary's path. */
+static struct elf *try_symfs(const struct elf_search *search, const struct wanted *wanted,
+                             const char *path)
+{
+    struct elf *elf = search->symfs && wanted->build_id.size
+                          ? try_path(wanted, "%s/%.*s", search->symfs, BYTES(without_deleted(path)))
+                          : NULL;
+    return choose(elf && elf_lacks_code(elf), elf, NULL);
+}
+
+struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
+                                const char *path, whet_error *err)
+{
+    error_set(err, WHET_NOT_FOUND, "%s: no debug file matches its build id or debug link", path);
+    const struct wanted wanted = {
+        .build_id = binary->build_id, .debug = true, .binary = binary, .cause = err};
+    /* The cache may hold the binary as it was before it was stripped. */
+    struct wanted unstripped = wanted;
+    unstripped.larger_than = binary->image.size;
+    struct elf *elf =
+        try_caches(search, &wanted, binary->build_id, elf_cache_debug_member(binary).name);
+    if (elf || (elf = find_separate(search, &wanted, path)) ||
+        (elf = try_symfs(search, &wanted, path)) ||
+        (elf = try_build_id(search, &unstripped, "elf", "")))
+        return elf;
+    return try_servers(search, &wanted);
+}
+
+bool elf_open_debug_file_if_needed(const struct elf_search *search, struct elf *binary,
+                                   const char *path, struct elf **out, whet_error *err)
+{
+    *out = NULL;
+    return elf_find_section(binary, ".debug_info") ||
+           (*out = elf_find_debug_file(search, binary, path, err)) || err->status != WHET_NO_MEMORY;
+}
+
+struct elf *elf_open_own_vdso(whet_error *err)
+{
+    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    if (!header) {
+        error_set(err, WHET_NOT_FOUND, "[vdso]: this process has none");
+        return NULL;
+    }
+    /* The kernel maps the whole file, which ends with its section headers, in whole pages. */
+    uint64_t end = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize;
+    whet_bytes image = {(const uint8_t *)header, align_up(end, getauxval(AT_PAGESZ))};
+    return elf_open_image("[vdso]", image, err);
+}

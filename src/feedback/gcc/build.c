@@ -1,0 +1,377 @@
+/* SPDX-License-Identifier: MIT
+ * Derives GCC's profile from counts. A place has the highest count among its instructions in one
+ * copy, and the sum of those over the function's clones and the copies that GCC has numbered. */
+#include "base/sort.h"
+#include "counts/callers.h"
+#include "feedback/gcc/loops.h"
+#include "feedback/gcc/names.h"
+#include "feedback/gcc/structors.h"
+
+/* The fields of a discriminator from GCC 16 on (gcc/input.h), from the lowest bit up. */
+enum {
+    BASE_BITS = 8,
+    MULTIPLICITY_BITS = 7,
+    COPY_BITS = 11,
+};
+
+struct discriminator {
+    uint32_t base;         /* Tells apart the statements of a line. */
+    uint32_t multiplicity; /* The runs of the statement that one of the instruction stands for. */
+    uint32_t copy;         /* As of an unrolled loop's body. */
+};
+
+struct placed_scope {
+    /* If it is a test that calls a part: where it does, and if it is inlined, the body of both. */
+    struct site part_call;
+    struct feedback_body *outlined;
+    uint32_t function; /* The number plus one of that for which the rest holds. */
+    uint32_t start_line;
+    struct feedback_body *body;
+};
+
+struct builder {
+    struct gcc_profile *profile;
+    struct sites *sites;
+    struct executed executed;
+    struct feedback_body **bodies; /* By the function's number. */
+    struct placed_scope *scopes;   /* By scope. */
+    uint32_t *names;               /* By a scope's name: that in the profile plus one, or 0. */
+    VEC(uint32_t) pending;
+    bool has_fields; /* The discriminators of the function in hand have three fields. */
+    /* The count of each scope and copy (`from`) and site (`to`) in each function (`context`). */
+    struct counts_table peaks;
+    struct counts_table calls; /* The branches, sorted. */
+    size_t function_count;
+    whet_error *err;
+};
+
+/* GCC promotes a call to its commonest target, by that one's share of them all. */
+static const char other_target[] = "<other>";
+
+/* Where DWARF has no first line for a function, the lowest that it has code for stands in. */
+static void find_start_lines(struct builder *b, const struct code_function *function)
+{
+    uint32_t mark = function->number + 1;
+    for (size_t i = 0; i < function->count; i++) {
+        for (struct site site = function->sites[i]; site.scope;) {
+            const struct site_scope *scope = sites_scope(b->sites, site.scope);
+            struct placed_scope *placed = &b->scopes[site.scope];
+            bool is_known = placed->function == mark;
+            if (!is_known) {
+                placed->function = mark;
+                placed->start_line = scope->start_line;
+                placed->body = placed->outlined;
+            }
+            if (!scope->start_line && site.line &&
+                (!placed->start_line || site.line < placed->start_line))
+                placed->start_line = site.line;
+            site = is_known ? (struct site){0} : scope->call;
+        }
+    }
+}
+
+/* The compiler of the function decides. It is asked for only if the layouts would differ. */
+static bool find_layout(struct builder *b, const struct code_function *function)
+{
+    uint32_t bits = 0;
+    for (size_t i = 0; i < function->count; i++)
+        for (struct site site = function->sites[i]; site.scope;
+             site = sites_scope(b->sites, site.scope)->call)
+            bits |= site.discriminator;
+    unsigned release = 0;
+    if (bits >> BASE_BITS && !gcc_release_at(b->sites, function->start, &release, b->err))
+        return false;
+    b->has_fields = release >= GCC_WITH_COPY_IDS;
+    return true;
+}
+
+static struct discriminator decode_discriminator(const struct builder *b, uint32_t bits)
+{
+    if (!b->has_fields)
+        return (struct discriminator){.base = bits, .multiplicity = 1};
+    return (struct discriminator){
+        .base = bits & ((1U << BASE_BITS) - 1),
+        .multiplicity = MAX(bits >> BASE_BITS & ((1U << MULTIPLICITY_BITS) - 1), 1U),
+        .copy = bits >> (BASE_BITS + MULTIPLICITY_BITS) & ((1U << COPY_BITS) - 1)};
+}
+
+/* GCC keeps 16 bits of each half, so a line before the function's first wraps around. */
+static uint64_t place_of(const struct builder *b, struct site site)
+{
+    bool has_discriminators = b->profile->release >= GCC_WITH_DISCRIMINATORS;
+    return feedback_site(
+        (site.line - b->scopes[site.scope].start_line) & 0xffff,
+        has_discriminators ? decode_discriminator(b, site.discriminator).base & 0xffff : 0);
+}
+
+/* A ".part" that was inlined back reads as a call of the function from its own first line. */
+static bool is_rejoined_part(const struct sites *sites, const struct site_scope *scope)
+{
+    const struct site_scope *caller = sites_scope(sites, scope->call.scope);
+    return scope->name == caller->name && scope->start_line == caller->start_line &&
+           (scope->call.line == caller->start_line || scope->call.line == 0);
+}
+
+static struct feedback_body *inlined_body(struct builder *b, const struct site_scope *scope)
+{
+    struct feedback *f = &b->profile->feedback;
+    struct feedback_body *caller = b->scopes[scope->call.scope].body;
+    unsigned release = b->profile->release;
+    whet_bytes text = gcc_original_name(release, strings_get(&b->sites->names, scope->name));
+    if (text.size == 0 || is_rejoined_part(b->sites, scope))
+        return caller;
+    uint32_t *known = &b->names[scope->name], name;
+    if (!*known) {
+        if (!feedback_intern(f, text, &name, b->err) ||
+            (release >= GCC_WITH_VERSION_3 && !gcc_base_variant(f, name, &name, b->err)))
+            return NULL;
+        *known = name + 1;
+    }
+    return feedback_callee(f, caller, place_of(b, scope->call), *known - 1, b->err);
+}
+
+static struct feedback_body *body_of(struct builder *b, const struct code_function *function,
+                                     uint32_t innermost)
+{
+    for (uint32_t id = innermost; id && !b->scopes[id].body;
+         id = sites_scope(b->sites, id)->call.scope)
+        if (!vec_push(&b->pending, b->err, id))
+            return NULL;
+    while (b->pending.count) {
+        uint32_t id = b->pending.data[--b->pending.count];
+        const struct site_scope *scope = sites_scope(b->sites, id);
+        b->scopes[id].body =
+            scope->call.scope ? inlined_body(b, scope) : b->bodies[function->number];
+        if (!b->scopes[id].body)
+            return NULL;
+    }
+    return b->scopes[innermost].body;
+}
+
+/* An indirect jump within a function is no call. */
+static bool add_target(struct builder *b, const struct counts_entry *call,
+                       struct feedback_body *body, uint64_t site)
+{
+    struct feedback *f = &b->profile->feedback;
+    struct code_function *callee;
+    uint32_t name;
+    if (!code_function_at(b->sites->code, call->to, &callee, b->err))
+        return false;
+    if (callee && (call->to != callee->start || code_is_fragment(callee->name)))
+        return true;
+    whet_bytes text =
+        callee ? gcc_function_name(b->profile->release, b->sites, callee) : (whet_bytes){0};
+    return feedback_intern(f, text.size ? text : bytes_of(other_target), &name, b->err) &&
+           feedback_add_target(f, body, site, name, call->count, b->err);
+}
+
+static bool add_targets(struct builder *b, const struct code_function *function, uint64_t address,
+                        struct site source)
+{
+    struct feedback_body *body = body_of(b, function, source.scope);
+    const struct counts_entry *calls = b->calls.entries.data;
+    size_t count = b->calls.entries.count;
+    for (size_t i = sort_count_below(calls, count, sizeof *calls, address);
+         i < count && calls[i].from == address; i++)
+        if (!body || !add_target(b, &calls[i], body, place_of(b, source)))
+            return false;
+    return true;
+}
+
+/* Raises the count of a place to that of one of its instructions, and tells by how much. */
+static bool raise_line(struct builder *b, const struct code_function *function, struct site source,
+                       uint64_t count, uint64_t *rise)
+{
+    uint32_t owner = (function->whole ? function->whole : function)->number;
+    uint64_t site = place_of(b, source);
+    struct feedback_body *body = body_of(b, function, source.scope);
+    struct discriminator fields = decode_discriminator(b, source.discriminator);
+    uint64_t copy = (uint64_t)fields.copy << 32 | source.scope;
+    struct counts_entry *peak = body ? counts_find(&b->peaks, owner, copy, site, b->err) : NULL;
+    if (!peak)
+        return false;
+    count = saturating_times(count, fields.multiplicity);
+    *rise = count - MIN(count, peak->count);
+    peak->count += *rise;
+    return feedback_add_line(&b->profile->feedback, body, site, *rise, b->err);
+}
+
+static bool is_part(const struct code_function *function)
+{
+    return memmem(function->name.data, function->name.size, ".part.", strlen(".part.")) != NULL;
+}
+
+/* The call of a part may have the place of the part's first statement, which the part counts. */
+static bool repeats_part(const struct placed_scope *placed, struct site site)
+{
+    return memcmp(&placed->part_call, &site, sizeof site) == 0;
+}
+
+static bool add_lines(struct builder *b, const struct code_function *function)
+{
+    bool may_call_part = !is_part(function) && b->profile->release >= GCC_WITH_DISCRIMINATORS;
+    find_start_lines(b, function);
+    if (!find_layout(b, function))
+        return false;
+    for (size_t i = 0; i < function->count; i++) {
+        const struct classified *in = &function->instructions[i];
+        struct site source = function->sites[i];
+        if (!source.scope || !source.line)
+            continue;
+        struct placed_scope *placed = &b->scopes[source.scope];
+        uint64_t count = executed_count(&b->executed, function, i), rise;
+        if (!(may_call_part && repeats_part(placed, source)) &&
+            !raise_line(b, function, source, count, &rise))
+            return false;
+        if (placed->outlined) {
+            if (!raise_line(b, function, sites_scope(b->sites, source.scope)->call, count, &rise))
+                return false;
+            feedback_add_head(placed->outlined, rise);
+        }
+        if ((in->kind == BRANCH_INDIRECT_CALL || in->kind == BRANCH_INDIRECT_JUMP) &&
+            !add_targets(b, function, in->address, source))
+            return false;
+    }
+    return true;
+}
+
+/* GCC splits a function into a test and a ".part" only when it has no profile. With one, it would
+ * inline all of the function wherever the test was inlined, and find no counts for the part. So
+ * such a test counts as a call. */
+static bool follow_into_part(struct builder *b, uint64_t call, const struct code_function *part,
+                             bool *is_from_test)
+{
+    struct site site;
+    if (!sites_at(b->sites, call, &site, b->err))
+        return false;
+    const struct site_scope *test = site.scope ? sites_scope(b->sites, site.scope) : NULL;
+    const struct site_scope *own = gcc_own_scope(b->sites, part);
+    *is_from_test = test && test->name == own->name && test->start_line == own->start_line;
+    if (*is_from_test) {
+        b->scopes[site.scope].part_call = site;
+        b->scopes[site.scope].outlined = test->call.scope ? b->bodies[part->number] : NULL;
+    }
+    return true;
+}
+
+/* Whether a branch to the start of a function is its loop, or the way into a part. */
+static bool is_continuation(struct builder *b, uint64_t from, const struct code_function *to,
+                            bool *out)
+{
+    const struct classified *in;
+    if (is_part(to))
+        return follow_into_part(b, from, to, out);
+    if (!code_instruction_at(b->sites->code, from, &in, b->err))
+        return false;
+    *out = in && branch_is_direct_jump(in->kind) && from >= to->start && from < to->end;
+    return true;
+}
+
+static bool add_heads(struct builder *b)
+{
+    const struct code *code = b->sites->code;
+    AUTO_FREE uint64_t *continued = heap_new(uint64_t, b->function_count, b->err);
+    if (!continued)
+        return false;
+    for (size_t i = 0; i < b->calls.entries.count; i++) {
+        const struct counts_entry *branch = &b->calls.entries.data[i];
+        struct code_function *to;
+        bool continues = false;
+        if (!code_function_at(b->sites->code, branch->to, &to, b->err))
+            return false;
+        if (!to || to->start != branch->to || to->number >= b->function_count ||
+            !b->bodies[to->number])
+            continue;
+        if (!is_continuation(b, branch->from, to, &continues))
+            return false;
+        if (continues)
+            continued[to->number] = saturating_add(continued[to->number], branch->count);
+    }
+    for (size_t i = 0; i < b->function_count; i++) {
+        const struct code_function *function = code->functions.data[i];
+        uint64_t count = executed_count(&b->executed, function, 0);
+        if (b->bodies[i] && !code_is_fragment(function->name))
+            feedback_add_head(b->bodies[i], count - MIN(count, continued[i]));
+    }
+    return true;
+}
+
+static bool has_run(const struct feedback_body *body)
+{
+    for (size_t i = 0; i < body->lines.count; i++)
+        if (body->lines.data[i].count)
+            return true;
+    for (size_t i = 0; i < body->callees.count; i++)
+        if (has_run(body->callees.data[i].body))
+            return true;
+    return false;
+}
+
+/* What ran was entered, even if no sample saw that, or it was before the recording began. GCC
+ * scales a function's counts by its entry count, so 0 would make its hottest loop cold. */
+static void raise_heads(struct feedback *f)
+{
+    for (size_t i = 0; i < f->functions.count; i++) {
+        struct feedback_body *body = &f->functions.data[i]->body;
+        if (body->head == 0)
+            body->head = has_run(body);
+    }
+}
+
+static bool build(struct builder *b, const struct counts *counts)
+{
+    struct code *code = b->sites->code;
+    if (!executed_add(&b->executed, code, counts->ranges.entries.data, counts->ranges.entries.count,
+                      b->err) ||
+        /* A static function is cold if all its callers are, whatever its own counts. */
+        (b->profile->release >= GCC_TAKING_ABSENT_FOR_COLD &&
+         !callers_mark(&b->executed, code, counts, b->err)) ||
+        !sites_find(b->sites, b->err))
+        return false;
+    for (size_t i = 0; i < counts->branches.entries.count; i++)
+        if (!vec_push(&b->calls.entries, b->err, counts->branches.entries.data[i]))
+            return false;
+    counts_sort(&b->calls);
+    b->function_count = code->functions.count;
+    if (!(b->bodies = heap_new(struct feedback_body *, b->function_count, b->err)) ||
+        !(b->scopes = heap_new(struct placed_scope, b->sites->scopes.count + 1, b->err)) ||
+        !(b->names = heap_new(uint32_t, strings_count(&b->sites->names), b->err)) ||
+        !gcc_add_functions(b->profile, b->sites, &b->executed, b->bodies, b->err))
+        return false;
+    if (b->profile->feedback.functions.count == 0)
+        return error_set(b->err, WHET_NOT_FOUND,
+                         "%s: the code that ran has no debug information; build it with -g",
+                         code->binary->path);
+    bool ok = add_heads(b);
+    for (size_t i = 0; ok && i < b->function_count; i++)
+        ok = !b->bodies[i] || add_lines(b, code->functions.data[i]);
+    struct feedback *f = &b->profile->feedback;
+    /* The newer releases outline by themselves what they do not inline. */
+    if (!ok || (b->profile->release < GCC_WITH_VERSION_3 &&
+                !(gcc_outline_structors(f, b->err) && gcc_outline_loops(f, b->err))))
+        return false;
+    raise_heads(f);
+    return true;
+}
+
+bool gcc_build(struct gcc_profile *profile, const struct counts *counts, struct sites *sites,
+               whet_error *err)
+{
+    struct builder b = {.profile = profile, .sites = sites, .err = err};
+    bool ok = build(&b, counts);
+    executed_free(&b.executed);
+    free(b.bodies);
+    free(b.scopes);
+    free(b.names);
+    vec_free(&b.pending);
+    counts_table_free(&b.peaks);
+    counts_table_free(&b.calls);
+    return ok;
+}
+
+void gcc_profile_free(struct gcc_profile *profile)
+{
+    feedback_free(&profile->feedback);
+    vec_free(&profile->file_of);
+    strings_free(&profile->files);
+}

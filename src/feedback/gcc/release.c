@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT
+ * Tells the release of GCC from what it leaves in a binary. */
+#include "base/scan.h"
+#include "feedback/gcc/gcc.h"
+
+enum {
+    MAX_RELEASE = 999,
+};
+
+unsigned gcc_parse_release(whet_bytes text)
+{
+    uint64_t major;
+    bool is_version = scan_decimal(&text, &major) && (text.size == 0 || text.data[0] == '.');
+    return is_version && major <= MAX_RELEASE ? (unsigned)major : 0;
+}
+
+/* Of "GNU C17 12.2.0 -O2", or of "GCC: (Debian 12.2.0-14) 12.2.0" from its bracket on. */
+static unsigned first_release_in(whet_bytes text)
+{
+    unsigned release = 0;
+    for (whet_bytes word; !release && scan_word(&text, &word);)
+        release = gcc_parse_release(word);
+    return release;
+}
+
+/* Start-up files add the older compiler that built the C library. */
+static bool newest_in_comment(struct elf *elf, unsigned *release, whet_error *err)
+{
+    whet_bytes rest;
+    if (!elf_section_data(elf, elf_find_section(elf, ".comment"), &rest, err))
+        return false;
+    while (rest.size) {
+        whet_bytes comment = bytes_until_nul(rest);
+        rest = bytes_from(rest, comment.size + 1);
+        if (scan_text(&comment, "GCC: ") && scan_past(&comment, ") "))
+            *release = MAX(*release, first_release_in(comment));
+    }
+    return true;
+}
+
+static uint64_t hottest_address(const struct counts_table *ranges)
+{
+    struct counts_entry best = {0};
+    for (size_t i = 0; i < ranges->entries.count; i++) {
+        const struct counts_entry *range = &ranges->entries.data[i];
+        if (range->count > best.count || (range->count == best.count && range->from < best.from))
+            best = *range;
+    }
+    return best.from;
+}
+
+/* Assembly, and a unit that names no producer, as a skeleton, go by the binary's comments. */
+static bool find_producer(struct sites *sites, uint64_t address, unsigned *release, bool *is_llvm,
+                          whet_error *err)
+{
+    const struct code *code = sites->code;
+    struct dwarf_lookup *dwarf = sites_dwarf(sites, err);
+    whet_bytes producer = {0};
+    *release = 0;
+    if (dwarf ? !dwarf_lookup_producer(dwarf, address, &producer, err)
+              : err->status != WHET_NOT_FOUND)
+        return false;
+    *is_llvm = producer.size && memmem(producer.data, producer.size, "clang", strlen("clang"));
+    if (bytes_starts_with(producer, "GNU ") && !bytes_starts_with(producer, "GNU AS "))
+        *release = first_release_in(producer);
+    return *release || *is_llvm ||
+           newest_in_comment(code->debug_file ? code->debug_file : code->binary, release, err);
+}
+
+bool gcc_release_at(struct sites *sites, uint64_t address, unsigned *release, whet_error *err)
+{
+    bool is_llvm;
+    return find_producer(sites, address, release, &is_llvm, err);
+}
+
+bool gcc_find_release(const struct counts *counts, struct sites *sites, unsigned *release,
+                      whet_error *err)
+{
+    const char *path = sites->code->binary->path;
+    bool is_llvm;
+    if (!find_producer(sites, hottest_address(&counts->ranges), release, &is_llvm, err))
+        return false;
+    if (is_llvm)
+        return error_set(err, WHET_UNSUPPORTED, "%s: it was compiled by LLVM, not by GCC", path);
+    return *release ||
+           error_set(err, WHET_NOT_FOUND, "%s: it does not say which GCC compiled it", path);
+}

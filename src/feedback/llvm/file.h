@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT
+ * A file in one of LLVM's formats, and the parts of it that have been loaded. Text and the plain
+ * binary format load when they are opened. The extensible one is mapped, and loads on demand. */
+#pragma once
+
+#include "feedback/llvm/decode.h"
+#include "feedback/llvm/write.h"
+
+struct feedback_file {
+    struct feedback profile; /* It borrows from the file. */
+    enum feedback_format format;
+    uint64_t symbol_cutoff; /* The caller may lower it: only so many symbols are read. */
+    bool loaded, symbols_loaded;
+    struct decoder decoder; /* Of the binary formats. */
+    char name[];
+};
+
+/* "-" is standard input. The file may be gzipped. */
+struct feedback_file *feedback_open(const char *path, whet_error *err);
+void feedback_close(struct feedback_file *file);
+
+/* Suits CLEANUP(). */
+static inline void feedback_release(struct feedback_file **file)
+{
+    feedback_close(*file);
+}
+
+/* Loads every function. Those that were loaded before stay in place. */
+bool feedback_load(struct feedback_file *file, whet_error *err);
+
+/* Loads the symbol list, and sorts it. */
+bool feedback_load_symbols(struct feedback_file *file, whet_error *err);
+
+/* Loads what `wanted` names, and replaces the contents of `out` with it, largest first. It is a
+ * name, a hash in decimal, or a context with or without its brackets. A bare name stands for every
+ * context of the function if `all_contexts`, and otherwise for its base profile. */
+bool feedback_find(struct feedback_file *file, whet_bytes wanted, bool all_contexts,
+                   feedback_list *out, whet_error *err);
+
+/* The one that a binary file stores, or that of a text file's functions. */
+bool feedback_file_summary(const struct feedback_file *file, struct feedback_summary *out,
+                           whet_error *err);
+
+/* Adds the file at `path`, times `weight`, to `*sum`, which starts as NULL and is the caller's to
+ * close. `symbol_cutoff` is as above. Where `*unreadable` is set, `*sum` is as it was. */
+bool feedback_add_file(struct feedback_file **sum, const char *path, uint64_t weight,
+                       uint64_t symbol_cutoff, const whet_warnings *warnings, bool *unreadable,
+                       whet_error *err);

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT
+ * difffolded.pl writes "STACK BEFORE AFTER". A name may end in a number too, as "worker 1" does, so
+ * lines are first read with one weight, and their stacks then show which was meant. */
+#include "formats/folded/columns.h"
+
+#include "base/scan.h"
+#include "formats/folded/form.h"
+
+/* A name, apart from the number that ends it. */
+struct split {
+    whet_bytes name;
+    struct exact_number number;
+};
+
+static bool split_name(const struct profile *profile, uint32_t stack, struct split *out)
+{
+    whet_bytes name = folded_innermost_name(profile, stack), number = folded_final_number(name);
+    out->name = text_trim_end((whet_bytes){name.data, name.size - number.size});
+    return number.size && weight_parse(number, &out->number) == NUMBER_READ;
+}
+
+static bool intern_without_number(struct profile *profile, whet_bytes name, uint32_t *stack,
+                                  whet_error *err)
+{
+    uint32_t location;
+    return profile_intern_name(profile, name, &location, err) &&
+           profile_intern_stack(profile, profile->stacks.data[*stack].caller, location, stack, err);
+}
+
+struct evidence {
+    uint64_t numbered, unnumbered; /* Stacks, by whether their innermost frame ends in a number. */
+    uint64_t with_callers, with_numbered_callers;
+    bool has_caller_without_number; /* Without its number, a stack is the start of another. */
+};
+
+static bool gather(struct profile *profile, const struct folded_sums *lines,
+                   struct folded_sums columns[2], struct evidence *evidence, whet_error *err)
+{
+    for (size_t i = 0; i < lines->items.count; i++) {
+        struct folded_sum sum = lines->items.data[i];
+        struct split split, outer;
+        if (!sum.stack || !split_name(profile, sum.stack, &split))
+            continue;
+        uint32_t caller = profile->stacks.data[sum.stack].caller;
+        evidence->with_callers += caller != 0;
+        evidence->with_numbered_callers += caller && split_name(profile, caller, &outer);
+        struct exact_number after = {.digits = sum.digits, .decimals = lines->decimals};
+        if (!intern_without_number(profile, split.name, &sum.stack, err) ||
+            !folded_sums_add(&columns[0], sum.stack, split.number, sum.lines, err) ||
+            !folded_sums_add(&columns[1], sum.stack, after, 1, err))
+            return false;
+        evidence->has_caller_without_number |= profile->stacks.data[sum.stack].first_callee != 0;
+    }
+    columns[1].overflowed |= lines->overflowed;
+    return true;
+}
+
+bool folded_split_columns(struct profile *profile, const struct folded_sums *lines,
+                          struct folded_sums columns[2], uint64_t *short_lines, bool *has_columns,
+                          whet_error *err)
+{
+    struct evidence e = {0};
+    *has_columns = false;
+    *short_lines = 0;
+    for (size_t i = 0; i < lines->items.count && 3 * e.unnumbered <= lines->items.count; i++) {
+        const struct folded_sum *sum = &lines->items.data[i];
+        struct split split;
+        bool is_numbered = sum->stack && split_name(profile, sum->stack, &split);
+        e.numbered += is_numbered;
+        e.unnumbered += sum->stack && !is_numbered;
+        *short_lines += sum->stack && !is_numbered ? sum->lines : 0;
+    }
+    if (e.numbered <= 2 * e.unnumbered)
+        return true;
+    if (!gather(profile, lines, columns, &e, err))
+        return false;
+    /* A difference has each stack once, which "worker 1" and "worker 2" would not be. */
+    bool repeats = columns[0].items.count < e.numbered;
+    bool numbers_every_frame = e.with_callers && e.with_numbered_callers == e.with_callers;
+    *has_columns = e.has_caller_without_number ||
+                   (!repeats && !numbers_every_frame && 20 * e.unnumbered < e.numbered);
+    return true;
+}

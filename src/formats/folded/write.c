@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT
+ * Writes folded stacks. Walking the tree in the right order sorts the lines without making them
+ * first, so each costs one copy of the path that the walk keeps. */
+#include "formats/folded/folded.h"
+
+#include "formats/folded/form.h"
+
+static uint8_t harmless(uint8_t byte)
+{
+    if (byte == ';')
+        return ':';
+    return (byte < ' ' && byte != '\t') || byte == 0x7f ? '?' : byte;
+}
+
+/* Leaves a frame only the text that is written for it. */
+static bool reduce_to_text(struct frame *frame, struct arena *arena, whet_error *err)
+{
+    whet_bytes name = frame->unique_name, mark = frame->mark;
+    size_t clean = 0;
+    while (clean < name.size && harmless(name.data[clean]) == name.data[clean])
+        clean++;
+    *frame = (struct frame){.name = name};
+    if (clean == name.size && mark.size == 0)
+        return true;
+    uint8_t *text = arena_new(arena, uint8_t, name.size + mark.size, err);
+    if (!text)
+        return false;
+    for (size_t i = 0; i < name.size; i++)
+        text[i] = harmless(name.data[i]);
+    if (mark.size)
+        memcpy(text + name.size, mark.data, mark.size);
+    frame->name = (whet_bytes){text, name.size + mark.size};
+    return true;
+}
+
+static bool reduce_to_marked_text(struct frame *frame, struct arena *arena, whet_error *err)
+{
+    if (frame->mark.size == 0)
+        frame->mark = frame_mark(frame);
+    return reduce_to_text(frame, arena, err);
+}
+
+/* Either a node's own line, "NAME COUNT", or all the lines below it, which start with "NAME;".
+ * Other lines can sort between the two: "f 1", "f.x 1", "f;g 1". */
+struct step {
+    whet_bytes name;
+    const struct tree_node *node;
+    size_t path_size; /* Of what comes before the name. */
+    bool below;
+};
+
+struct writer {
+    const struct tree *tree;
+    struct weight_form form;
+    VEC(struct step) steps; /* The next is last. */
+    byte_buffer path;
+};
+
+/* The byte at `offset` in what a step writes, or -1 past its end. */
+static int step_byte(const struct step *step, size_t offset, struct weight_form form)
+{
+    if (offset < step->name.size)
+        return step->name.data[offset];
+    if (offset == step->name.size)
+        return step->below ? ';' : ' ';
+    struct weight_text weight = weight_format(form, step->node->self.weight);
+    whet_bytes count = bytes_of(weight.text);
+    offset -= step->name.size + 1;
+    return !step->below && offset < count.size ? count.data[offset] : -1;
+}
+
+static int last_step_first(const void *left, const void *right, void *form)
+{
+    const struct step *a = right, *b = left;
+    size_t offset = MIN(a->name.size, b->name.size);
+    int order = offset ? memcmp(a->name.data, b->name.data, offset) : 0;
+    for (int byte = 0; order == 0 && byte >= 0; offset++) {
+        byte = step_byte(a, offset, *(struct weight_form *)form);
+        order = byte - step_byte(b, offset, *(struct weight_form *)form);
+    }
+    return order;
+}
+
+static bool push_children(struct writer *w, const struct tree_node *parent, whet_error *err)
+{
+    size_t first = w->steps.count;
+    for (uint32_t id = parent->first_child; id;) {
+        const struct tree_node *node = &w->tree->nodes.data[id];
+        whet_bytes name = w->tree->frames.data[node->frame].name;
+        if (!vec_reserve(&w->steps, 2, err))
+            return false;
+        if (node->first_child)
+            w->steps.data[w->steps.count++] = (struct step){name, node, w->path.count, true};
+        if (node->ends_stack)
+            w->steps.data[w->steps.count++] = (struct step){name, node, w->path.count, false};
+        id = node->next_sibling;
+    }
+    if (w->steps.count - first > 1)
+        qsort_r(w->steps.data + first, w->steps.count - first, sizeof(struct step), last_step_first,
+                &w->form);
+    return true;
+}
+
+static bool mostly_ends_in_numbers(const struct tree *tree, size_t most_stacks)
+{
+    size_t numbered = 0, others = 0;
+    for (size_t i = 1; i < tree->nodes.count && 3 * others < most_stacks; i++) {
+        const struct tree_node *node = &tree->nodes.data[i];
+        if (node->ends_stack && folded_final_number(tree->frames.data[node->frame].name).size)
+            numbered++;
+        else
+            others += node->ends_stack;
+    }
+    return numbered > 2 * others;
+}
+
+static bool write_lines(struct writer *w, size_t most_stacks, struct output *out, whet_error *err)
+{
+    if (mostly_ends_in_numbers(w->tree, most_stacks))
+        output_text(out, FOLDED_ONE_COLUMN "\n");
+    if (!push_children(w, &w->tree->nodes.data[0], err))
+        return false;
+    while (w->steps.count && !out->failure) {
+        struct step step = w->steps.data[--w->steps.count];
+        w->path.count = step.path_size;
+        if (step.below) {
+            if (!buffer_append(&w->path, step.name.data, step.name.size, err) ||
+                !vec_push(&w->path, err, ';') || !push_children(w, step.node, err))
+                return false;
+            continue;
+        }
+        output_bytes(out, (whet_bytes){w->path.data, w->path.count});
+        output_bytes(out, step.name);
+        output_text(out, " ");
+        weight_write(out, w->form, step.node->self.weight);
+        output_text(out, "\n");
+    }
+    return true;
+}
+
+bool folded_write(const struct selection *selection, enum tree_root root, bool annotate,
+                  struct output *out, whet_error *err)
+{
+    CLEANUP(tree_free) struct tree tree = {0};
+    struct writer w = {.tree = &tree, .form = selection->form};
+    bool ok = tree_build(&tree, selection, root, annotate ? reduce_to_marked_text : reduce_to_text,
+                         err) &&
+              write_lines(&w, selection->samples.count, out, err);
+    vec_free(&w.steps);
+    vec_free(&w.path);
+    return ok;
+}

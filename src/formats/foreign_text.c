@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT
+ * Each kind is known by a line near its start. Most would be refused anyway, with a vaguer message,
+ * but a few have exactly the form of folded stacks or of perf script text. */
+#include "formats/foreign_text.h"
+
+#include "base/fields.h"
+#include "base/scan.h"
+
+enum {
+    LINES_TO_JUDGE = 24,
+};
+
+#define BACKTRACE "a backtrace (to sample a running program, use 'whet record -p PID')"
+#define LLVM_PROFILE "a profile for LLVM (see 'whet profdata show')"
+
+static const struct signature {
+    const char *start, *middle; /* Of one line. */
+    const char *kind;
+} signatures[] = {
+    {.start = "#0  ", .kind = BACKTRACE},
+    {.start = "Traceback (most recent call last)", .kind = BACKTRACE},
+    {.start = "goroutine ", .middle = "]:", .kind = BACKTRACE},
+    {.start = "Full thread dump ", .kind = "a JVM's thread dump (record it with JFR)"},
+    {.start = "Truncated ", .middle = " of the stacks", .kind = "the output of 'whet report'"},
+    {.start = "Shares of each total are", .kind = "the output of 'whet diff'"},
+    {.start = "# Total Lost Samples:", .kind = "the output of 'perf report'"},
+    {.start = " Performance counter stats for", .kind = "the output of 'perf stat'"},
+    {.start = "# tracer: ", .kind = "a trace from ftrace"},
+    {.start = "# callgrind format", .kind = "a profile from Callgrind"},
+    {.start = "heap profile: ",
+     .middle = "@",
+     .kind = "pprof's old text form (convert it with 'go tool pprof -proto')"},
+    {.start = "goroutine profile: total",
+     .kind = "pprof's old text form (convert it with 'go tool pprof -proto')"},
+    {.start = "# Func Hash:", .kind = LLVM_PROFILE},
+    {.start = "# TYPE ", .kind = "a list of Prometheus metrics"},
+    {.start = "nr_free_pages ", .kind = "a list of the kernel's counters"},
+    {.start = "usage_usec ", .kind = "a list of the kernel's counters"},
+    {.start = "inactive_anon ", .kind = "a list of the kernel's counters"},
+    {.start = "Ip6InReceives ", .kind = "a list of the kernel's counters"},
+    {.start = "#!/", .kind = "a script"},
+    {.start = "#include ", .kind = "source code"},
+};
+
+/* "main:1200:10", and then an indented line such as " 1: 10". */
+static bool starts_sample_profile(whet_bytes line, whet_bytes next)
+{
+    for (int numbers = 0; numbers < 2; numbers++) {
+        size_t size = line.size;
+        while (line.size && text_is_digit(line.data[line.size - 1]))
+            line.size--;
+        if (line.size == size || !text_cut_suffix(&line, ":"))
+            return false;
+    }
+    uint64_t offset;
+    return scan_text(&next, " ") && scan_decimal(&next, &offset) && scan_past(&next, ": ");
+}
+
+/* An array, but not a name such as "[unknown]" or "[[vdso]]". */
+static bool starts_array(whet_bytes line)
+{
+    return bytes_is(line, "[") || bytes_starts_with(line, "[{\"") || bytes_starts_with(line, "[\"");
+}
+
+const char *foreign_text_kind(whet_bytes start)
+{
+    scan_text(&start, "\xef\xbb\xbf");
+    for (int number = 0; start.size && number < LINES_TO_JUDGE; number++) {
+        whet_bytes line = fields_take_line(&start), later = start;
+        line = text_trim_end(line);
+        if (number == 0 && starts_array(text_trim_start(line)))
+            return "JSON";
+        if (number == 0 && later.size && starts_sample_profile(line, fields_take_line(&later)))
+            return LLVM_PROFILE;
+        for (size_t i = 0; i < COUNT_OF(signatures); i++) {
+            whet_bytes rest = line;
+            if (scan_text(&rest, signatures[i].start) &&
+                (!signatures[i].middle || scan_past(&rest, signatures[i].middle)))
+                return signatures[i].kind;
+        }
+    }
+    return NULL;
+}

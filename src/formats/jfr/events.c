@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT
+ * The table of events. */
+#include "formats/jfr/events.h"
+
+#include "base/scan.h"
+
+/* By default the highest rank is shown. */
+static const struct {
+    const char *name;
+    struct jfr_measure measure;
+} known[] = {
+    {"CPUTimeSample", {"cpu", "samplingPeriod", "nanoseconds", .rank = 8}},
+    {"ExecutionSample", {"cpu", NULL, "samples", .rank = 6}},
+    {"profiler.WallClockSample", {"wall", "samples", "samples", .rank = 5}},
+    {"ObjectAllocationSample", {"alloc", "weight", "bytes", NULL, "objectClass", 4}},
+    {"ObjectAllocationInNewTLAB",
+     {"alloc", "tlabSize", "bytes", "allocationSize", "objectClass", 3}},
+    {"ObjectAllocationOutsideTLAB", {"alloc", "allocationSize", "bytes", NULL, "objectClass", 3}},
+    {"JavaMonitorEnter", {"lock", "duration", "nanoseconds", NULL, "monitorClass", 2}},
+    {"ThreadPark", {"lock", "duration", "nanoseconds", NULL, "parkedClass", 2}},
+    {"NativeMethodSample", {NULL, NULL, "samples", .rank = 1}},
+    {"JavaMonitorWait", {NULL, "duration", "nanoseconds", NULL, "monitorClass", 0}},
+    {"profiler.LiveObject", {NULL, "allocationSize", "bytes", NULL, "objectClass", 0}},
+    {"profiler.Malloc", {NULL, "size", "bytes", .rank = 1}},
+};
+
+static bool is(const char *choice, const char *group)
+{
+    return choice && group && strcmp(choice, group) == 0;
+}
+
+bool jfr_measure_of(const whet_jfr_type *type, const char *choice, struct jfr_measure *out)
+{
+    if (!type->is_event || !type->is_readable || !jfr_find_field(type, bytes_of("stackTrace")))
+        return false;
+    bool is_named =
+        choice && (bytes_is(type->name, choice) || bytes_is(jfr_simple_name(type->name), choice));
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (!jfr_type_is(type, known[i].name) && !bytes_is(type->name, known[i].name))
+            continue;
+        *out = known[i].measure;
+        if (is(choice, "wall") && jfr_type_is(type, "ExecutionSample"))
+            out->group = "wall", out->rank = 1;
+        if (is_named)
+            out->group = NULL, out->rank = 1;
+        else if (choice && !is(choice, out->group))
+            out->rank = 0;
+        return true;
+    }
+    bool has_duration = jfr_find_field(type, bytes_of("duration"));
+    *out = has_duration ? (struct jfr_measure){NULL, "duration", "nanoseconds", .rank = 1}
+                        : (struct jfr_measure){NULL, NULL, "events", .rank = 1};
+    return is_named;
+}
+
+unsigned jfr_state_of(struct jfr_chunk *chunk, whet_jfr_value state)
+{
+    whet_bytes name =
+        state.kind == WHET_JFR_STRING ? state.string : jfr_get_string(chunk, state, "name");
+    return bytes_is(name, "STATE_DEFAULT")    ? JFR_ON_CPU
+           : bytes_is(name, "STATE_SLEEPING") ? JFR_SLEEPING
+                                              : JFR_RUNNABLE;
+}
+
+/* The JVM's own sampler takes only threads that run Java code, whatever state they last set. */
+static bool is_from_jvm(const struct jfr_chunk *chunk)
+{
+    for (size_t i = 0; i < chunk->types.count; i++)
+        if (jfr_type_is(&chunk->types.items[i], "NativeMethodSample"))
+            return true;
+    return false;
+}
+
+unsigned jfr_states_for(const struct jfr_chunk *chunk, const char *choice, unsigned present)
+{
+    present = present ? present : JFR_RUNNABLE;
+    if (is_from_jvm(chunk))
+        return is(choice, "wall") ? 0 : present;
+    if (is(choice, "wall"))
+        return present & JFR_SLEEPING ? JFR_RUNNABLE | JFR_SLEEPING : 0;
+    if ((!choice || is(choice, "cpu")) && (present & JFR_ON_CPU))
+        return JFR_ON_CPU;
+    return is(choice, "cpu") ? JFR_RUNNABLE : present;
+}
+
+bool jfr_is_lock_class(whet_bytes name)
+{
+    if (!scan_text(&name, "java/util/concurrent/") && !scan_text(&name, "java.util.concurrent."))
+        return false;
+    return bytes_starts_with(name, "Semaphore") ||
+           (bytes_starts_with(name, "locks") && !bytes_ends_with(name, "ConditionObject"));
+}

@@ -1,0 +1,259 @@
+/* SPDX-License-Identifier: MIT
+ * async-profiler stores a native frame as a method whose class is named after the library, with
+ * the descriptor "()L;". */
+#include "formats/jfr/stacks.h"
+
+#include "base/scan.h"
+#include "jfr/names.h"
+
+enum {
+    METHOD = 1,
+    LINE,
+    KIND,
+    ROLES,
+    RECENT_BITS = 14,
+};
+
+static bool intern_text(struct jfr_stacks *s, whet_bytes text, uint32_t *id, whet_error *err)
+{
+    return strings_intern(&s->profile->strings, text, id, err);
+}
+
+static bool intern_name(struct jfr_stacks *s, uint32_t *id, whet_error *err)
+{
+    return intern_text(s, (whet_bytes){s->name.data, s->name.count}, id, err);
+}
+
+/* A frame has no file, so its class stands in. */
+static bool name_java_frame(struct jfr_stacks *s, whet_bytes class, whet_bytes method,
+                            struct profile_frame *frame, uint32_t *name, whet_error *err)
+{
+    class = java_stable_name(class);
+    s->name.count = 0;
+    return java_append_type(&s->name, java_class_type(class), err) &&
+           vec_push(&s->name, err, '.') && buffer_append(&s->name, method.data, method.size, err) &&
+           intern_name(s, name, err) && intern_text(s, class, &frame->file, err);
+}
+
+/* Overloads are shown with their parameters' types, without packages. A hash of the whole types
+ * (FNV-1a) keeps apart those that then look alike. */
+static bool identify_method(struct jfr_stacks *s, whet_bytes descriptor,
+                            struct function_identity *out, whet_error *err)
+{
+    whet_bytes rest = descriptor;
+    if (!scan_text(&descriptor, "(") || !scan_past(&rest, ")"))
+        return true;
+    descriptor.size -= rest.size + 1;
+    out->serial = 0x811c9dc5;
+    for (size_t i = 0; i < descriptor.size; i++)
+        out->serial = (uint32_t)((out->serial ^ descriptor.data[i]) * UINT64_C(0x01000193));
+    s->name.count = 0;
+    if (!vec_push(&s->name, err, '('))
+        return false;
+    for (struct java_type type; java_take_descriptor(&descriptor, &type);) {
+        type.name = bytes_basename(java_stable_name(type.name));
+        if ((s->name.count > 1 && !buffer_append(&s->name, ", ", 2, err)) ||
+            !java_append_type(&s->name, type, err))
+            return false;
+    }
+    return vec_push(&s->name, err, ')') && intern_name(s, &out->arguments, err);
+}
+
+static bool describe(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)
+{
+    struct jfr_chunk *chunk = s->chunk;
+    whet_jfr_value method =
+        s->method ? *jfr_pooled(chunk, s->method->type, site->method) : jfr_null;
+    whet_jfr_value how = s->kind ? *jfr_pooled(chunk, s->kind->type, site->kind) : jfr_null;
+    whet_bytes kind =
+        how.kind == WHET_JFR_STRING ? how.string : jfr_get_string(chunk, how, "description");
+    whet_bytes name = jfr_get_string(chunk, method, "name");
+    whet_bytes class = jfr_get_string(chunk, jfr_get(chunk, method, "type"), "name");
+    whet_bytes descriptor = jfr_get_string(chunk, method, "descriptor");
+    name = name.size ? name : bytes_of(PROFILE_UNKNOWN);
+    bool is_kernel = bytes_is(kind, "Kernel");
+    bool is_java =
+        class.size && !is_kernel && !bytes_is(kind, "C++") && !bytes_is(descriptor, "()L;");
+
+    struct profile_mapping mapping = {.kind = PROFILE_FILE};
+    if (is_kernel)
+        mapping.kind = PROFILE_KERNEL, class = bytes_of("[kernel.kallsyms]");
+    else if (is_java && !bytes_is(kind, "Native"))
+        mapping.kind = bytes_is(kind, "Interpreted") ? PROFILE_INTERPRETED : PROFILE_JIT;
+    else if (!class.size)
+        mapping.kind = PROFILE_UNMAPPED;
+    site->is_inlined = bytes_is(kind, "Inlined");
+    site->frame.line = (int32_t)site->line > 0 ? site->line : 0;
+    struct profile_function function = {0};
+    if (!(is_java ? name_java_frame(s, class, name, &site->frame, &function.name, err) &&
+                        identify_method(s, descriptor, &function.identity, err)
+                  : intern_text(s, name, &function.name, err)))
+        return false;
+    function.system_name = function.name;
+    return profile_intern_function(s->profile, function, &site->frame.function, err) &&
+           intern_text(s, is_java ? bytes_of(PROFILE_JAVA_PATH) : class, &mapping.path, err) &&
+           profile_intern_mapping(s->profile, &mapping, &site->mapping, err);
+}
+
+static ALWAYS_INLINE struct jfr_site *find_site(struct jfr_stacks *s, const uint64_t *by_role,
+                                                uint32_t inner, whet_error *err)
+{
+    uint64_t method = by_role[METHOD], kind = by_role[KIND];
+    uint32_t line = (uint32_t)by_role[LINE], id;
+    uint32_t hash = hash_pair(method + (kind << 56), (uint64_t)inner << 32 | line);
+    for (struct table_probe p = table_find(&s->site_index, hash); table_next(&p, &id);) {
+        struct jfr_site *site = &s->sites.data[id];
+        if (site->method == method && site->kind == kind && site->line == line &&
+            site->inner == inner)
+            return site;
+    }
+    struct jfr_site site = {.method = method, .kind = kind, .line = line, .inner = inner};
+    return describe(s, &site, err) && table_add(&s->site_index, hash, s->sites.count, err) &&
+                   vec_push(&s->sites, err, site)
+               ? &s->sites.data[s->sites.count - 1]
+               : NULL;
+}
+
+static bool locate(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)
+{
+    size_t count = 1;
+    for (uint32_t inner = site->inner; inner; inner = s->sites.data[inner - 1].inner)
+        count++;
+    s->frames.count = 0;
+    if (!vec_extend(&s->frames, count, err))
+        return false;
+    size_t depth = count - 1;
+    s->frames.data[depth] = site->frame;
+    for (uint32_t inner = site->inner; inner; inner = s->sites.data[inner - 1].inner)
+        s->frames.data[--depth] = s->sites.data[inner - 1].frame;
+    if (!profile_intern_frames(s->profile, site->mapping, s->frames.data, count, &site->location,
+                               err))
+        return false;
+    site->location++;
+    return true;
+}
+
+static bool plan_frames(struct jfr_stacks *s, const whet_jfr_type *type, whet_error *err)
+{
+    if (!jfr_picks_open(&s->picks, s->chunk, type, err))
+        return false;
+    s->method = jfr_picks_add(&s->picks, "method", true, METHOD);
+    s->kind = jfr_picks_add(&s->picks, "type", true, KIND);
+    jfr_picks_add(&s->picks, "lineNumber", false, LINE);
+    s->picks.count = type->field_count;
+    s->sites.count = 0;
+    table_clear(&s->site_index);
+    free(s->recent);
+    s->recent = NULL;
+    return !jfr_picks_are_integers(&s->picks, 0) ||
+           (s->recent = heap_new(struct jfr_recent, 1 << RECENT_BITS, err));
+}
+
+static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_error *err)
+{
+    const struct jfr_field *field = frames.private_state;
+    if (frames.kind != WHET_JFR_ARRAY || field->is_pooled || field->type->storage != JFR_FIELDS)
+        return true;
+    if ((s->picks.type != field->type && !plan_frames(s, field->type, err)) ||
+        !vec_reserve(&s->locations, (size_t)frames.integer, err))
+        return false;
+    struct cursor c = jfr_cursor(frames.string);
+    uint64_t by_role[ROLES] = {0};
+    uint32_t inner = 0;
+    struct jfr_recent other;
+    for (int64_t left = frames.integer; left-- > 0;) {
+        struct jfr_spelling spelling = {{0}};
+        size_t size = s->recent ? jfr_spell(&c, s->picks.count, &spelling) : 0;
+        struct jfr_recent *known =
+            size ? &s->recent[jfr_spelling_slot(spelling, inner, RECENT_BITS)] : &other;
+        if (likely(size && known->site && known->inner == inner &&
+                   jfr_spellings_equal(known->spelling, spelling))) {
+            c.pos += size;
+        } else {
+            jfr_pick(&s->picks, &c, by_role);
+            const struct jfr_site *site = find_site(s, by_role, inner, err);
+            if (!site)
+                return false;
+            *known = (struct jfr_recent){spelling, inner, (uint32_t)(site - s->sites.data) + 1,
+                                         site->location, site->is_inlined};
+        }
+        if (known->is_inlined && left > 0) {
+            inner = s->inline_frames ? known->site : 0;
+            continue;
+        }
+        if (unlikely(!known->location)) {
+            struct jfr_site *site = &s->sites.data[known->site - 1];
+            if (!site->location && !locate(s, site, err))
+                return false;
+            known->location = site->location;
+        }
+        s->locations.data[s->locations.count++] = known->location - 1;
+        inner = 0;
+    }
+    return true;
+}
+
+static bool intern_marker(struct jfr_stacks *s, uint32_t name, uint32_t *location, whet_error *err)
+{
+    struct profile_frame frame = {0};
+    return profile_intern_function(s->profile,
+                                   (struct profile_function){.name = name, .system_name = name},
+                                   &frame.function, err) &&
+           profile_intern_frames(s->profile, 0, &frame, 1, location, err);
+}
+
+bool jfr_stacks_intern(struct jfr_stacks *s, whet_jfr_value trace, uint32_t *stack, whet_error *err)
+{
+    uint32_t name, root;
+    s->locations.count = 0;
+    if (!collect_locations(s, jfr_get(s->chunk, trace, "frames"), err))
+        return false;
+    bool is_cut = s->locations.count && jfr_get_integer(s->chunk, trace, "truncated", false);
+    if ((is_cut || s->locations.count == 0) &&
+        (!intern_text(s, bytes_of(is_cut ? PROFILE_TRUNCATED : PROFILE_UNKNOWN), &name, err) ||
+         !intern_marker(s, name, &root, err) || !vec_push(&s->locations, err, root)))
+        return false;
+    *stack = 0;
+    for (size_t count = s->locations.count, depth = 0; depth < count; depth++)
+        if (!profile_descend(s->profile, &s->known, depth, s->locations.data[count - 1 - depth],
+                             stack, err))
+            return false;
+    return true;
+}
+
+bool jfr_stacks_add_class(struct jfr_stacks *s, whet_jfr_value class, uint32_t *stack,
+                          whet_error *err)
+{
+    struct java_type type = java_class_type(jfr_get_string(s->chunk, class, "name"));
+    type.name = java_stable_name(type.name);
+    uint32_t name, location;
+    s->name.count = 0;
+    return type.name.size == 0 ||
+           (java_append_type(&s->name, type, err) && intern_name(s, &name, err) &&
+            intern_marker(s, name, &location, err) &&
+            profile_intern_stack(s->profile, *stack, location, stack, err));
+}
+
+bool jfr_stacks_labels(struct jfr_stacks *s, whet_jfr_value thread, uint32_t *id, whet_error *err)
+{
+    whet_bytes name = jfr_get_string(s->chunk, thread, "javaName");
+    name = name.size ? name : jfr_get_string(s->chunk, thread, "osName");
+    if (!name.size && jfr_get_integer(s->chunk, thread, "virtual", false))
+        name = bytes_of("[virtual]");
+    int64_t tid = jfr_get_integer(s->chunk, thread, "osThreadId", 0);
+    struct profile_labels labels = {.tid = tid > 0 ? (uint32_t)tid : 0, .has_whole_names = true};
+    return intern_text(s, bytes_of("java"), &labels.process, err) &&
+           intern_text(s, name, &labels.thread, err) &&
+           profile_intern_labels(s->profile, labels, id, err);
+}
+
+void jfr_stacks_free(struct jfr_stacks *s)
+{
+    vec_free(&s->sites);
+    table_free(&s->site_index);
+    free(s->recent);
+    vec_free(&s->frames);
+    vec_free(&s->locations);
+    vec_free(&s->known);
+    vec_free(&s->name);
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT
+ * Reads the profiles that a user names, telling their formats by content. */
+#pragma once
+
+#include "base/input.h"
+#include "elf/search/locate.h"
+#include "profile/profile.h"
+
+struct load_moment {
+    int64_t nanoseconds;
+    bool is_given, is_relative; /* To the recording's start; otherwise to 1970. */
+};
+
+struct load_options {
+    struct elf_search search;
+    bool inline_frames, stitch;
+    unsigned workers; /* 0 for one a processor. */
+    const whet_warnings *warnings;
+    const char *event; /* The one that will be shown, or NULL. Others may get only their counts. */
+    /* These apply only to Flight Recorder files. */
+    struct load_moment since, until;
+    bool classes; /* Each stack ends with the class that was allocated or locked. */
+};
+
+/* Merges the inputs into `profile` and names its addresses. "-" is standard input. Events that
+ * differ in name or unit stay apart. */
+bool profile_load(struct profile *profile, char *const *paths, size_t count,
+                  const struct load_options *options, whet_error *err);
+
+/* The same for two inputs that are to be compared, each into its own profile. A function has one
+ * name in both. */
+bool profile_load_pair(struct profile *const profiles[2], char *const paths[2],
+                       const struct load_options *options, whet_error *err);
+
+/* Its first and last steps, for a profile that is imported in another way. The
+ * last leaves profile_join_parts() to the caller. */
+bool profile_check_not_jfr(const struct input *in, const struct load_options *options,
+                           whet_error *err);
+bool profile_load_names(struct profile *profile, const struct load_options *options,
+                        whet_error *err);

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT
+ * Writers put the strings last, so a file is read whole, and nothing of a cut one is of use. */
+#include "formats/pprof/file.h"
+
+enum {
+    READ_SIZE = 1 << 18,
+    FIELDS_TO_JUDGE = 8,
+    LAST_KNOWN_FIELD = 15,
+};
+
+bool pprof_is_profile(whet_bytes start)
+{
+    struct cursor c = cursor_open(start, false);
+    size_t count = 0;
+    for (struct pprof_field f; count < FIELDS_TO_JUDGE && pprof_next_field(&c, &f); count++)
+        if (f.number == 0 || f.number > LAST_KNOWN_FIELD ||
+            (f.number <= PPROF_STRING && !f.bytes.data))
+            return false;
+    return count >= 2;
+}
+
+void pprof_describe(const struct pprof_file *file, const uint8_t *at, const char *cause,
+                    whet_error *err)
+{
+    error_format(err, WHET_MALFORMED, "%s: byte %#zx of its pprof data: %s", file->name,
+                 at ? (size_t)(at - file->bytes.data) : 0, cause);
+}
+
+bool pprof_read_numbers(const struct pprof_file *file, whet_bytes message,
+                        struct pprof_numbers *out, whet_error *err)
+{
+    *out = (struct pprof_numbers){0};
+    struct cursor c = cursor_open(message, false);
+    for (struct pprof_field f; pprof_next_field(&c, &f);)
+        if (f.number < COUNT_OF(out->of))
+            out->of[f.number] = f.value;
+    return !c.failed || pprof_malformed(file, message.data, "a message is damaged", err);
+}
+
+static bool add_item(struct pprof_file *file, struct pprof_items *items, whet_bytes message,
+                     whet_error *err)
+{
+    struct pprof_numbers numbers;
+    if (!pprof_read_numbers(file, message, &numbers, err))
+        return false;
+    uint64_t id = numbers.of[LOCATION_ID]; /* Each kind has it first. */
+    if (id == 0 || pprof_find(items, id))
+        return pprof_malformed(file, message.data, "an id is missing or used twice", err);
+    return (id == items->list.count + 1 ||
+            table_add(&items->index, hash_pair(id, 0), items->list.count, err)) &&
+           vec_push(&items->list, err, (struct pprof_item){id, message, 0});
+}
+
+static bool add_comments(struct pprof_file *file, const struct pprof_field *f, whet_error *err)
+{
+    if (!f->bytes.data)
+        return vec_push(&file->comments, err, f->value);
+    for (struct cursor c = cursor_open(f->bytes, false); cursor_left(&c);)
+        if (!vec_push(&file->comments, err, cursor_uleb(&c)))
+            return false;
+    return true;
+}
+
+static bool add_field(struct pprof_file *file, const struct pprof_field *f, whet_error *err)
+{
+    switch (f->number) {
+    case PPROF_SAMPLE_TYPE:
+        return vec_push(&file->types, err, f->bytes);
+    case PPROF_SAMPLE:
+        return vec_push(&file->samples, err, f->bytes);
+    case PPROF_MAPPING:
+        return add_item(file, &file->mappings, f->bytes, err);
+    case PPROF_LOCATION:
+        return add_item(file, &file->locations, f->bytes, err);
+    case PPROF_FUNCTION:
+        return add_item(file, &file->functions, f->bytes, err);
+    case PPROF_STRING:
+        return vec_push(&file->strings, err, f->bytes);
+    case PPROF_COMMENT:
+        return add_comments(file, f, err);
+    case PPROF_PERIOD_TYPE:
+        file->period_type = f->bytes;
+        return true;
+    default:
+        if (f->number < COUNT_OF(file->numbers.of))
+            file->numbers.of[f->number] = f->value;
+        return true;
+    }
+}
+
+static bool read_bytes(struct pprof_file *file, struct input *in, whet_error *err)
+{
+    byte_buffer *bytes = &file->bytes;
+    for (size_t got = READ_SIZE; got == READ_SIZE; bytes->count += got) {
+        if (bytes->count >= PPROF_MAX_SIZE)
+            return error_set(err, WHET_OVER_LIMIT, "%s: its pprof data is over %d MiB", file->name,
+                             PPROF_MAX_SIZE >> 20);
+        if (!vec_reserve(bytes, READ_SIZE, err) ||
+            !input_read(in, bytes->data + bytes->count, READ_SIZE, &got, err))
+            return false;
+    }
+    return !input_was_cut(in) ||
+           pprof_malformed(file, bytes->data + bytes->count, "the file is cut short", err);
+}
+
+bool pprof_file_read(struct pprof_file *file, struct input *in, whet_error *err)
+{
+    file->name = input_name(in);
+    if (!read_bytes(file, in, err))
+        return false;
+    struct cursor c = cursor_open((whet_bytes){file->bytes.data, file->bytes.count}, false);
+    const uint8_t *start = c.pos;
+    for (struct pprof_field f; pprof_next_field(&c, &f); start = c.pos)
+        if (!add_field(file, &f, err))
+            return false;
+    if (c.failed)
+        return pprof_malformed(file, start, "a field is damaged or cut short", err);
+    return (file->types.count && file->strings.count && file->strings.data[0].size == 0) ||
+           pprof_malformed(file, start, "it ends without its strings or types of sample", err);
+}
+
+void pprof_file_free(struct pprof_file *file)
+{
+    struct pprof_items *items[] = {&file->mappings, &file->locations, &file->functions};
+    for (size_t i = 0; i < COUNT_OF(items); i++) {
+        vec_free(&items[i]->list);
+        table_free(&items[i]->index);
+    }
+    vec_free(&file->bytes);
+    vec_free(&file->strings);
+    vec_free(&file->types);
+    vec_free(&file->samples);
+    vec_free(&file->comments);
+}

@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: MIT
+ * A location without lines keeps its offset in its binary, and is symbolized with the rest. */
+#include "formats/pprof/places.h"
+
+#include "base/scan.h"
+#include "symbolize/kernel/module.h"
+#include "symbolize/names/demangle.h"
+
+bool pprof_places_string(struct pprof_places *p, uint64_t index, uint32_t *id, whet_error *err)
+{
+    if (index >= p->file->strings.count)
+        return error_set(err, WHET_MALFORMED, "%s: it refers to string %llu, but has %zu",
+                         p->file->name, (unsigned long long)index, p->file->strings.count);
+    if (!p->strings[index] &&
+        !strings_intern(&p->profile->strings, p->file->strings.data[index], id, err))
+        return false;
+    p->strings[index] = p->strings[index] ? p->strings[index] : *id + 1;
+    *id = p->strings[index] - 1;
+    return true;
+}
+
+static bool add_pattern(struct pprof_places *p, unsigned field, struct patterns *to,
+                        whet_error *err)
+{
+    uint32_t id;
+    CLEANUP(arena_free) struct arena arena = {0};
+    if (!pprof_places_string(p, p->file->numbers.of[field], &id, err))
+        return false;
+    whet_bytes text = profile_string(p->profile, id);
+    /* The C library takes time and memory without bound to compile nested counts. */
+    if (text.size > 4096 || memchr(text.data, '{', text.size))
+        return error_set(err, WHET_MALFORMED, "it is too long, or counts repetitions");
+    const char *whole = arena_format(&arena, err, "^(%.*s)$", BYTES(text));
+    return whole && (!id || patterns_add(to, whole, err));
+}
+
+bool pprof_places_open(struct pprof_places *p, const whet_warnings *warnings, whet_error *err)
+{
+    if (!(p->strings = heap_new(uint32_t, p->file->strings.count, err)) ||
+        !(p->cuts = heap_new(uint8_t, p->file->locations.list.count, err)))
+        return false;
+    if (add_pattern(p, PPROF_KEEP_FRAMES, &p->keep, err) &&
+        add_pattern(p, PPROF_DROP_FRAMES, &p->drop, err))
+        return true;
+    warning(warnings, "%s: its pattern of frames to drop was not used: %s", p->file->name,
+            err->message);
+    return err->status == WHET_MALFORMED;
+}
+
+void pprof_places_free(struct pprof_places *p)
+{
+    free(p->strings);
+    free(p->cuts);
+    patterns_free(&p->drop);
+    patterns_free(&p->keep);
+    vec_free(&p->frames);
+    vec_free(&p->functions);
+    vec_free(&p->scratch);
+}
+
+static enum profile_mapping_kind kind_of(whet_bytes path, uint64_t limit)
+{
+    if (bytes_starts_with(path, "[kernel"))
+        return PROFILE_KERNEL;
+    if (bytes_is(path, PROFILE_JIT_PATH) || bytes_is(path, PROFILE_JAVA_PATH))
+        return PROFILE_JIT;
+    /* A module's "[NAME]" differs from "[vdso]" in where it is. */
+    if (kernel_module_name(path).size && limit >> 63 && !bytes_is(path, "[vsyscall]"))
+        return PROFILE_KERNEL;
+    return path.size ? PROFILE_FILE : PROFILE_UNMAPPED;
+}
+
+static bool parse_build_id(whet_bytes text, struct build_id *out)
+{
+    struct build_id id = {0};
+    uint64_t byte;
+    for (; text.size >= 2 && id.size < BUILD_ID_MAX; text = bytes_from(text, 2)) {
+        if (!text_is_hex((whet_bytes){text.data, 2}, &byte))
+            return false;
+        id.bytes[id.size++] = (uint8_t)byte;
+    }
+    *out = text.size ? *out : id;
+    return text.size == 0;
+}
+
+/* Only a mapping of whole pages can be a loader's. pprof's tools join a file's adjacent mappings,
+ * so where one ends says nothing. */
+static struct elf_evidence evidence_of(const struct pprof_numbers *n)
+{
+    const uint64_t page = 4096;
+    bool is_loaded =
+        n->of[MAPPING_START] && n->of[MAPPING_LIMIT] > n->of[MAPPING_START] &&
+        (n->of[MAPPING_START] | n->of[MAPPING_LIMIT] | n->of[MAPPING_OFFSET]) % page == 0;
+    return is_loaded ? (struct elf_evidence){.offset = n->of[MAPPING_OFFSET], .size = page}
+                     : (struct elf_evidence){0};
+}
+
+/* `*shift` turns an address into the profile's. */
+static bool make_mapping(struct pprof_places *p, struct pprof_item *item, uint64_t *shift,
+                         whet_error *err)
+{
+    struct pprof_numbers n;
+    struct profile_mapping mapping = {0};
+    if (!pprof_read_numbers(p->file, item->message, &n, err) ||
+        !pprof_places_string(p, n.of[MAPPING_PATH], &mapping.path, err) ||
+        !pprof_places_string(p, n.of[MAPPING_BUILD_ID], &mapping.other_id, err))
+        return false;
+    mapping.kind = kind_of(profile_string(p->profile, mapping.path), n.of[MAPPING_LIMIT]);
+    *shift = mapping.kind == PROFILE_FILE ? n.of[MAPPING_OFFSET] - n.of[MAPPING_START] : 0;
+    if (item->made)
+        return true;
+    if (parse_build_id(profile_string(p->profile, mapping.other_id), &mapping.build_id))
+        mapping.other_id = 0;
+    if (mapping.build_id.size && mapping.kind == PROFILE_FILE && !n.of[MAPPING_HAS_FUNCTIONS])
+        mapping.evidence = evidence_of(&n);
+    bool ok = profile_intern_mapping(p->profile, &mapping, &item->made, err);
+    item->made++;
+    return ok;
+}
+
+bool pprof_places_main_mapping(struct pprof_places *p, uint32_t *id, whet_error *err)
+{
+    uint64_t shift;
+    struct pprof_item *first = p->file->mappings.list.data;
+    bool ok = !first || make_mapping(p, first, &shift, err);
+    *id = ok && first ? first->made - 1 : 0;
+    return ok;
+}
+
+/* A plain name, as C's are, may be that of statics in several files. */
+static bool find_defining_file(struct pprof_places *p, whet_bytes name, uint32_t file,
+                               struct profile_function *function, whet_error *err)
+{
+    if (!file || name.size == 0 || is_mangled(name) || strpbrk((const char *)name.data, ".:[?"))
+        return true;
+    /* Folders are left out, since those of merged builds differ. */
+    return strings_intern(&p->profile->strings, bytes_basename(profile_string(p->profile, file)),
+                          &function->identity.file, err);
+}
+
+static bool make_function(struct pprof_places *p, struct pprof_item *item, whet_error *err)
+{
+    struct pprof_numbers n;
+    struct profile_function function = {0};
+    struct profile_frame frame = {0};
+    if (!pprof_read_numbers(p->file, item->message, &n, err) ||
+        !pprof_places_string(p, n.of[FUNCTION_NAME], &function.name, err) ||
+        !pprof_places_string(p, n.of[FUNCTION_SYSTEM_NAME], &function.system_name, err) ||
+        !pprof_places_string(p, n.of[FUNCTION_FILE], &frame.file, err))
+        return false;
+    function.start_line = (uint32_t)n.of[FUNCTION_START_LINE];
+    whet_bytes name =
+        profile_string(p->profile, function.name ? function.name : function.system_name);
+    if (is_mangled(name) && !function.system_name)
+        function.system_name = function.name;
+    if (!find_defining_file(p, name, frame.file, &function, err))
+        return false;
+    if ((!function.name || is_mangled(name)) &&
+        !(demangle(name.size ? name : bytes_of(PROFILE_UNKNOWN), &p->scratch, &name, err) &&
+          strings_intern(&p->profile->strings, name, &function.name, err)))
+        return false;
+    item->made = (uint32_t)p->functions.count + 1;
+    return profile_intern_function(p->profile, function, &frame.function, err) &&
+           vec_push(&p->functions, err, frame);
+}
+
+static bool add_frame(struct pprof_places *p, whet_bytes line, whet_error *err)
+{
+    struct pprof_numbers n;
+    if (!pprof_read_numbers(p->file, line, &n, err))
+        return false;
+    struct pprof_item *function = pprof_find(&p->file->functions, n.of[LINE_FUNCTION]);
+    if (!function)
+        return !n.of[LINE_FUNCTION] ||
+               pprof_malformed(p->file, line.data, "a line's function is missing", err);
+    if (!function->made && !make_function(p, function, err))
+        return false;
+    struct profile_frame frame = p->functions.data[function->made - 1];
+    frame.line = n.of[LINE_NUMBER] <= UINT32_MAX ? (uint32_t)n.of[LINE_NUMBER] : 0;
+    frame.column = n.of[LINE_COLUMN] <= UINT32_MAX ? (uint32_t)n.of[LINE_COLUMN] : 0;
+    return vec_push(&p->frames, err, frame);
+}
+
+static whet_bytes without_arguments(whet_bytes name)
+{
+    for (whet_bytes rest = name; rest.size;)
+        if (rest.data[0] == '(' && !scan_text(&rest, "(anonymous namespace)"))
+            return (whet_bytes){name.data, name.size - rest.size};
+        else if (!scan_text(&rest, "operator()"))
+            rest = bytes_from(rest, 1);
+    return name;
+}
+
+/* How many of the outer frames come before one to drop. */
+static size_t count_kept(const struct pprof_places *p)
+{
+    for (size_t kept = 0; p->drop.items.count && kept < p->frames.count; kept++) {
+        uint32_t function = p->frames.data[p->frames.count - 1 - kept].function;
+        whet_bytes name = without_arguments(
+            profile_string(p->profile, p->profile->functions.data[function].name));
+        if (patterns_match(&p->drop, name) && !patterns_match(&p->keep, name))
+            return kept;
+    }
+    return p->frames.count;
+}
+
+/* This machine's kernel and JIT maps say nothing of another's. */
+static bool add_unnamed_frame(struct pprof_places *p, const struct profile_mapping *mapping,
+                              whet_error *err)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    const char *name =
+        profile_name_unnamed(mapping->kind, profile_string(p->profile, mapping->path), &arena, err);
+    uint32_t text;
+    struct profile_frame frame = {0};
+    return name && strings_intern(&p->profile->strings, bytes_of(name), &text, err) &&
+           profile_intern_function(p->profile,
+                                   (struct profile_function){.name = text, .system_name = text},
+                                   &frame.function, err) &&
+           vec_push(&p->frames, err, frame);
+}
+
+bool pprof_places_location(struct pprof_places *p, struct pprof_item *item, whet_error *err)
+{
+    struct pprof_item *mapping = NULL;
+    uint64_t address = 0, shift = 0;
+    p->frames.count = 0;
+    struct cursor c = cursor_open(item->message, false);
+    for (struct pprof_field f; pprof_next_field(&c, &f);)
+        if (f.number == LOCATION_MAPPING)
+            mapping = pprof_find(&p->file->mappings, f.value);
+        else if (f.number == LOCATION_ADDRESS)
+            address = f.value;
+        else if (f.number == LOCATION_LINE && !add_frame(p, f.bytes, err))
+            return false;
+    if (mapping && !make_mapping(p, mapping, &shift, err))
+        return false;
+    struct profile_location place = {address ? address + shift : 0, mapping ? mapping->made - 1 : 0,
+                                     0, 0};
+    const struct profile_mapping *own = &p->profile->mappings.data[place.mapping];
+    if (!p->frames.count && own->kind != PROFILE_FILE && !add_unnamed_frame(p, own, err))
+        return false;
+    size_t all = p->frames.count, count = count_kept(p);
+    if (count < all)
+        p->cuts[item - p->file->locations.list.data] = count ? PPROF_CUT_WITHIN : PPROF_CUT_BEFORE;
+    count = !p->inline_frames ? 1 : count ? count : all;
+    bool ok =
+        all ? profile_intern_frames_at(p->profile, place.mapping, place.address,
+                                       p->frames.data + all - count, count, &item->made, err)
+            : profile_intern_address(p->profile, place.mapping, place.address, &item->made, err);
+    item->made++;
+    return ok;
+}

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: MIT
+ * Reads /proc and /sys (proc(5), cgroups(7)). */
+#include "os/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+
+bool system_online_cpus(id_list *out, whet_error *err)
+{
+    byte_buffer text = {0};
+    bool ok = file_read("/sys/devices/system/cpu/online", &text, err);
+    /* Such as "0-3,6". */
+    for (char *rest = (char *)text.data; ok && *rest >= '0' && *rest <= '9'; rest += *rest == ',') {
+        long first = strtol(rest, &rest, 10);
+        long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
+        for (long cpu = first; ok && cpu <= last; cpu++)
+            ok = vec_push(out, err, (int)cpu);
+    }
+    vec_free(&text);
+    return ok && (out->count || error_set(err, WHET_SYSTEM, "/sys lists no processor as online"));
+}
+
+bool system_threads(pid_t pid, id_list *out, whet_error *err)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return errno == ENOENT ? error_set(err, WHET_NOT_FOUND, "there is no process %d", pid)
+                               : error_system(err, "%s", path);
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            ok = vec_push(out, err, (int)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+    return ok;
+}
+
+char *system_thread_file(pid_t pid, pid_t tid, const char *name, byte_buffer *text, whet_error *err)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
+    whet_error problem;
+    if (file_read(path, text, &problem))
+        return (char *)text->data;
+    text->count = 0;
+    if (problem.status == WHET_NO_MEMORY) {
+        *err = problem;
+        return NULL;
+    }
+    if (!vec_reserve(text, 1, err))
+        return NULL;
+    text->data[0] = 0;
+    return (char *)text->data;
+}
+
+long system_setting(const char *name, long otherwise)
+{
+    char path[128];
+    snprintf(path, sizeof path, "/proc/sys/kernel/%s", name);
+    byte_buffer text = {0};
+    whet_error ignored;
+    long value = file_read(path, &text, &ignored) ? strtol((char *)text.data, NULL, 10) : otherwise;
+    vec_free(&text);
+    return value;
+}
+
+static int open_if_cgroup(const char *mount, const char *name)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%s", mount, name) >= (int)sizeof path)
+        return -1;
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct statfs about;
+    if (fd >= 0 && (fstatfs(fd, &about) != 0 ||
+                    (about.f_type != CGROUP_SUPER_MAGIC && about.f_type != CGROUP2_SUPER_MAGIC)))
+        file_close(&fd);
+    return fd;
+}
+
+int system_open_cgroup(const char *name, whet_error *err)
+{
+    int fd = name[0] == '/' ? open_if_cgroup("", name) : -1;
+    if (fd >= 0)
+        return fd;
+    /* The perf_event controller is in the unified hierarchy unless an older one has claimed it. */
+    char mount[PATH_MAX] = "";
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; mounts && (entry = getmntent(mounts));)
+        if ((strcmp(entry->mnt_type, "cgroup") == 0 && hasmntopt(entry, "perf_event")) ||
+            (strcmp(entry->mnt_type, "cgroup2") == 0 && !*mount))
+            snprintf(mount, sizeof mount, "%s", entry->mnt_dir);
+    if (mounts)
+        endmntent(mounts);
+    fd = open_if_cgroup(mount, name);
+    if (fd < 0)
+        error_set(err, WHET_NOT_FOUND, "there is no cgroup \"%s\"%s%s", name,
+                  *mount ? " under " : "", mount);
+    return fd;
+}

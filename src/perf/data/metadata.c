@@ -1,0 +1,308 @@
+/* SPDX-License-Identifier: MIT
+ * perf.data's header, attributes and features (perf.data-file-format.txt). */
+#include "perf/data/metadata.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+
+enum {
+    MAX_SECTION_SIZE = 256 << 20,
+    HEADER_WITHOUT_FEATURES = offsetof(struct perf_file_header, features),
+    EVENT_TYPE_NAME_SIZE = 64,
+    EVENT_UPDATE_NAME = 2,
+};
+
+static bool malformed(whet_error *err, const char *what)
+{
+    return error_set(err, WHET_MALFORMED, "%s is malformed", what);
+}
+
+static whet_bytes read_string(struct cursor *c)
+{
+    return bytes_until_nul(cursor_take(c, cursor_u32(c)));
+}
+
+static bool add_ids(struct perf_events *events, struct cursor *c, whet_error *err)
+{
+    while (cursor_left(c) >= 8)
+        if (!perf_events_add_id(events, (uint32_t)events->list.count - 1, cursor_u64(c), err))
+            return false;
+    return true;
+}
+
+static bool read_build_id(struct perf_metadata *metadata, struct cursor *table, whet_error *err)
+{
+    cursor_u32(table);
+    uint16_t misc = cursor_u16(table);
+    uint64_t size = cursor_u16(table);
+    struct cursor c = cursor_open(cursor_take(table, size - 8), table->swap);
+    cursor_u32(&c);
+    whet_bytes id = cursor_take(&c, BUILD_ID_MAX);
+    size_t id_size = cursor_u8(&c);
+    cursor_take(&c, 3);
+    whet_bytes path = bytes_until_nul(cursor_take(&c, cursor_left(&c)));
+    if (c.failed || path.size == 0)
+        return malformed(err, "a build id");
+    unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+        return true;
+    if (misc & PERF_MISC_BUILD_ID_SIZE)
+        id.size = MIN(id.size, id_size);
+    /* The kernel is listed under its vmlinux where perf found one; modules end in ".ko" or so. */
+    if (mode == PERF_RECORD_MISC_KERNEL && bytes_starts_with(bytes_basename(path), "vmlinu"))
+        path = bytes_of(PERF_KERNEL_PATH);
+    uint32_t index;
+    return strings_intern(&metadata->paths, path, &index, err) &&
+           (index <= metadata->build_ids.count ||
+            vec_push(&metadata->build_ids, err, build_id_from(id)));
+}
+
+static bool read_event_descriptions(struct perf_events *events, struct cursor *c, whet_error *err)
+{
+    uint32_t count = cursor_u32(c), attr_size = cursor_u32(c);
+    for (uint32_t i = 0; i < count && !c->failed; i++) {
+        cursor_take(c, attr_size);
+        uint32_t id_count = cursor_u32(c), event = i;
+        whet_bytes name = read_string(c);
+        struct cursor ids = cursor_open(cursor_take_array(c, id_count, 8), c->swap);
+        perf_events_find(events, cursor_u64(&ids), &event);
+        if (!c->failed && event < events->list.count &&
+            !perf_events_rename(events, event, name, err))
+            return false;
+    }
+    return !c->failed || malformed(err, "the list of event names");
+}
+
+static bool feature_matters(uint64_t feature)
+{
+    return feature == PERF_FEATURE_BUILD_ID || feature == PERF_FEATURE_ARCH ||
+           feature == PERF_FEATURE_EVENT_DESC || feature == PERF_FEATURE_HOSTNAME ||
+           feature == PERF_FEATURE_OSRELEASE || perf_pmus_wants_feature(feature);
+}
+
+static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struct cursor *c,
+                         whet_error *err)
+{
+    if (feature == PERF_FEATURE_EVENT_DESC)
+        return read_event_descriptions(&metadata->events, c, err);
+    if (perf_pmus_wants_feature(feature))
+        return perf_pmus_read_feature(&metadata->pmus, feature, c, err);
+    if (feature == PERF_FEATURE_ARCH) {
+        whet_bytes arch = read_string(c);
+        metadata->is_aarch64 = bytes_is(arch, "aarch64") || bytes_is(arch, "arm64");
+        metadata->foreign = arch.size && !bytes_is(arch, "x86_64") && !metadata->is_aarch64;
+        return !c->failed || malformed(err, "the architecture's name");
+    }
+    struct utsname system;
+    if (feature == PERF_FEATURE_HOSTNAME && uname(&system) == 0)
+        metadata->same_host = bytes_is(read_string(c), system.nodename);
+    if (feature == PERF_FEATURE_OSRELEASE && uname(&system) == 0)
+        metadata->same_release = bytes_is(read_string(c), system.release);
+    while (feature == PERF_FEATURE_BUILD_ID && cursor_left(c))
+        if (!read_build_id(metadata, c, err))
+            return false;
+    return true;
+}
+
+/* Before feature sections, this named tracepoints, by their config. */
+static bool read_event_type(struct perf_events *events, struct cursor *c, whet_error *err)
+{
+    uint64_t config = cursor_u64(c);
+    whet_bytes name =
+        bytes_until_nul(cursor_take(c, MIN(cursor_left(c), (size_t)EVENT_TYPE_NAME_SIZE)));
+    for (uint32_t i = 0; i < events->list.count; i++) {
+        const struct perf_event_attr *attr = &events->list.data[i].attr;
+        if (attr->type == PERF_TYPE_TRACEPOINT && attr->config == config)
+            return perf_events_rename(events, i, name, err);
+    }
+    return true;
+}
+
+static bool read_attr_record(struct perf_events *events, struct cursor *c, whet_error *err)
+{
+    struct cursor peek = *c;
+    cursor_u32(&peek);
+    uint32_t size = cursor_u32(&peek);
+    struct perf_event_attr attr = perf_attr_read(c, MAX(size, (uint32_t)PERF_ATTR_SIZE_VER0));
+    if (c->failed)
+        return malformed(err, "an event's attributes");
+    return perf_events_add(events, &attr, err) && add_ids(events, c, err);
+}
+
+bool perf_metadata_add_record(struct perf_metadata *metadata, uint32_t type, whet_bytes record,
+                              whet_error *err)
+{
+    struct perf_events *events = &metadata->events;
+    struct cursor c = cursor_open(record, events->swap);
+    if (type == PERF_FILE_BUILD_ID)
+        return read_build_id(metadata, &c, err);
+    cursor_take(&c, sizeof(struct perf_event_header));
+    if (type == PERF_FILE_ATTR)
+        return read_attr_record(events, &c, err);
+    if (type == PERF_FILE_EVENT_TYPE)
+        return read_event_type(events, &c, err);
+    if (type == PERF_FILE_FEATURE) {
+        uint64_t feature = cursor_u64(&c);
+        return read_feature(metadata, feature, &c, err);
+    }
+    uint32_t event;
+    if (type == PERF_FILE_EVENT_UPDATE && cursor_u64(&c) == EVENT_UPDATE_NAME &&
+        perf_events_find(events, cursor_u64(&c), &event))
+        return perf_events_rename(events, event, bytes_until_nul(cursor_take(&c, cursor_left(&c))),
+                                  err);
+    return true;
+}
+
+struct file {
+    int fd;
+    const char *name;
+    uint64_t size;
+    bool swap;
+    byte_buffer table, item; /* A section of extents, and what one of them points to. */
+};
+
+static struct perf_extent read_extent(struct cursor *c)
+{
+    uint64_t offset = cursor_u64(c);
+    return (struct perf_extent){offset, cursor_u64(c)};
+}
+
+static bool load(struct file *file, struct perf_extent extent, const char *what,
+                 byte_buffer *buffer, struct cursor *out, whet_error *err)
+{
+    if (extent.size && (extent.offset > file->size || extent.size > file->size - extent.offset))
+        return error_set(err, WHET_MALFORMED, "%s: offset %#" PRIx64 ": the file ends inside %s",
+                         file->name, extent.offset, what);
+    if (extent.size > MAX_SECTION_SIZE)
+        return error_set(err, WHET_OVER_LIMIT, "%s: offset %#" PRIx64 ": %s is over %d MiB",
+                         file->name, extent.offset, what, MAX_SECTION_SIZE >> 20);
+    size_t got;
+    if (!vec_reserve(buffer, extent.size, err) ||
+        !file_read_at(file->fd, file->name, buffer->data, extent.size, extent.offset, &got, err))
+        return false;
+    *out = cursor_open((whet_bytes){buffer->data, got}, file->swap);
+    return true;
+}
+
+static bool read_header(struct file *file, struct perf_file_header *header, whet_error *err)
+{
+    struct cursor c;
+    if (!load(file, (struct perf_extent){0, sizeof *header}, "its header", &file->item, &c, err))
+        return false;
+    header->magic = cursor_u64(&c);
+    header->size = cursor_u64(&c);
+    header->attr_size = cursor_u64(&c);
+    header->attrs = read_extent(&c);
+    header->data = read_extent(&c);
+    header->event_types = read_extent(&c);
+    for (size_t i = 0; i < COUNT_OF(header->features); i++)
+        header->features[i] = header->size >= sizeof *header ? cursor_u64(&c) : 0;
+    if (header->size < HEADER_WITHOUT_FEATURES || header->data.offset < header->size ||
+        header->data.offset > file->size || header->data.size > INT64_MAX ||
+        header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct perf_extent) ||
+        header->attrs.size == 0 || header->attrs.size % header->attr_size)
+        return error_set(err, WHET_MALFORMED,
+                         "%s: offset 0x8: the header's sizes and offsets do not fit the file",
+                         file->name);
+    if (header->features[0] >> PERF_FEATURE_DIR_FORMAT & 1)
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: its samples are in other files (perf record --threads); join them "
+                         "with `perf inject -i FOLDER -o FILE`",
+                         file->name);
+    return true;
+}
+
+static bool read_attrs(struct file *file, const struct perf_file_header *header,
+                       struct perf_events *events, whet_error *err)
+{
+    struct cursor table, ids;
+    if (!load(file, header->attrs, "the list of events", &file->table, &table, err))
+        return false;
+    for (uint64_t id_bytes = 0; cursor_left(&table);) {
+        struct perf_event_attr attr =
+            perf_attr_read(&table, header->attr_size - sizeof(struct perf_extent));
+        struct perf_extent extent = read_extent(&table);
+        id_bytes = saturating_add(id_bytes, extent.size);
+        if (id_bytes > file->size)
+            return error_set(err, WHET_MALFORMED,
+                             "%s: offset %#" PRIx64 ": the events have more ids than fit the file",
+                             file->name, header->attrs.offset);
+        if (!load(file, extent, "an event's ids", &file->item, &ids, err) ||
+            !perf_events_add(events, &attr, err) || !add_ids(events, &ids, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_features(struct file *file, const struct perf_file_header *header,
+                          struct perf_metadata *metadata, whet_error *err)
+{
+    /* Those that matter are all in the first word. */
+    uint64_t present = header->features[0];
+    struct perf_extent whole = {header->data.offset + header->data.size,
+                                sizeof whole * (uint64_t)__builtin_popcountll(present)};
+    struct cursor table, c;
+    if (!load(file, whole, "the list of features", &file->table, &table, err))
+        return false;
+    for (; present; present &= present - 1) {
+        uint64_t feature = (uint64_t)__builtin_ctzll(present);
+        struct perf_extent extent = read_extent(&table);
+        if (!feature_matters(feature))
+            continue;
+        if (!load(file, extent, "a feature", &file->item, &c, err))
+            return false;
+        if (!read_feature(metadata, feature, &c, err))
+            return error_set(err, err->status, "%s: offset %#" PRIx64 ": %s", file->name,
+                             extent.offset, err->message);
+    }
+    return true;
+}
+
+static void file_release(struct file *file)
+{
+    vec_free(&file->table);
+    vec_free(&file->item);
+}
+
+bool perf_metadata_read_file(struct perf_metadata *metadata, int fd, const char *name,
+                             struct perf_extent *data, const whet_warnings *warnings,
+                             whet_error *err)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return error_system(err, "%s", name);
+    CLEANUP(file_release)
+    struct file file = {
+        .fd = fd, .name = name, .size = (uint64_t)status.st_size, .swap = metadata->events.swap};
+    struct perf_file_header header;
+    if (!read_header(&file, &header, err) || !read_attrs(&file, &header, &metadata->events, err))
+        return false;
+    *data = header.data;
+    if (data->size == 0 || read_features(&file, &header, metadata, err))
+        return true;
+    if (err->status != WHET_MALFORMED && err->status != WHET_OVER_LIMIT)
+        return false;
+    warning(warnings, "%s; event names and build ids that were there are lost", err->message);
+    return true;
+}
+
+struct build_id perf_metadata_build_id(const struct perf_metadata *metadata, whet_bytes path)
+{
+    uint32_t id = strings_find(&metadata->paths, path);
+    if (id && id <= metadata->build_ids.count)
+        return metadata->build_ids.data[id - 1];
+    bool our_kernel =
+        metadata->same_host && metadata->same_release && bytes_is(path, PERF_KERNEL_PATH);
+    return our_kernel ? build_id_of_running_kernel() : (struct build_id){0};
+}
+
+void perf_metadata_free(struct perf_metadata *metadata)
+{
+    perf_events_free(&metadata->events);
+    perf_pmus_free(&metadata->pmus);
+    strings_free(&metadata->paths);
+    vec_free(&metadata->build_ids);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT
+ * The records of a perf.data stream as they are stored: framed, and taken out of compressed ones.
+ */
+#pragma once
+
+#include <zstd.h>
+
+#include "base/input.h"
+#include "base/memory.h"
+#include "perf/data/format.h"
+
+struct perf_window {
+    byte_buffer bytes;
+    size_t consumed;
+};
+
+/* The caller sets the first five members, and zeroes the rest. */
+struct perf_source {
+    struct input *in;
+    int fd;          /* For a file; -1 to read a pipe through `in`. */
+    uint64_t offset; /* In the input, of the next record. */
+    uint64_t end;    /* Of the records; UINT64_MAX if only the end of the input tells. */
+    bool swap;
+
+    struct perf_window stored, inflated;
+    ZSTD_DStream *zstd;
+    ZSTD_inBuffer compressed;
+    bool inflating; /* The decoder may have more to give for `compressed`. */
+    uint64_t origin;
+};
+
+struct perf_raw_record {
+    uint32_t type;
+    whet_bytes bytes; /* With its header. Empty after the last record. */
+    uint64_t origin;  /* Its offset, or that of the compressed record in which it ends. */
+};
+
+/* The record lasts until the next call. After WHET_MALFORMED, nothing further can be framed. */
+bool perf_source_next(struct perf_source *source, struct perf_raw_record *out, whet_error *err);
+
+void perf_source_free(struct perf_source *source);

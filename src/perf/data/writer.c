@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: MIT
+ * The file is: header, ids, attributes, data, the features' extents, the features. The data is
+ * compressed records and the ends of rounds. */
+#include "perf/data/writer.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/file.h"
+#include "perf/data/encode.h"
+#include "perf/data/fingerprint_note.h"
+
+enum {
+    ATTR_SIZE = 128, /* The largest that perf 6.1 accepts. */
+    COMPRESSION_ZSTD = 1,
+    COMPRESSION_LEVEL = 1,
+    /* Input for one compressed record. At worst it grows by less than 1%, and so still fits. */
+    PIECE_SIZE = 60 << 10,
+    /* What perf sets aside for the contents of each compressed record. */
+    INFLATED_LIMIT = 128 << 10,
+    FLUSH_SIZE = 1 << 20,
+};
+
+struct perf_writer {
+    int fd;
+    const char *name;
+    const struct perf_events *events;
+    struct perf_file_header header; /* As last written. */
+    struct encoder records, out, features;
+    VEC(struct perf_extent) feature_extents; /* Within `features`. */
+    ZSTD_CStream *zstd;
+};
+
+static void put_string(struct encoder *e, const char *text)
+{
+    put_u32(e, (uint32_t)padded_size(bytes_of(text)));
+    put_padded(e, bytes_of(text));
+}
+
+/* With several events, each has one id: its index plus one. */
+static uint64_t sample_type_of(const struct perf_writer *writer, size_t event)
+{
+    const uint64_t kept = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK;
+    return PERF_ENCODED_ALWAYS | (writer->events->list.data[event].attr.sample_type & kept) |
+           (writer->events->list.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0);
+}
+
+static void put_attr(struct encoder *e, const struct perf_writer *writer, size_t event)
+{
+    struct perf_event_attr attr = writer->events->list.data[event].attr;
+    attr.size = ATTR_SIZE;
+    /* perf refuses a tracepoint without the formats of its fields, which we do not record. */
+    if (attr.type == PERF_TYPE_TRACEPOINT)
+        attr.type = PERF_TYPE_RAW;
+    attr.sample_type = sample_type_of(writer, event);
+    attr.branch_sample_type &= ~(uint64_t)(PERF_SAMPLE_BRANCH_HW_INDEX | PERF_BRANCH_COUNTERS);
+    attr.sample_id_all = 1;
+    attr.read_format = PERF_FORMAT_ID;
+    attr.sample_regs_user = 0;
+    attr.sample_stack_user = 0;
+    attr.sample_max_stack = UINT16_MAX; /* The kernel's limit does not bind our chains. */
+    uint8_t stored[ATTR_SIZE] = {0};
+    memcpy(stored, &attr, MIN(sizeof attr, sizeof stored));
+    put(e, stored, sizeof stored);
+}
+
+/* Ends the feature whose contents have just been put. They come in the order of their numbers. */
+static void end_feature(struct perf_writer *writer, enum perf_feature feature)
+{
+    whet_error ignored;
+    size_t count = writer->feature_extents.count;
+    const struct perf_extent *extents = writer->feature_extents.data;
+    uint64_t start = count ? extents[count - 1].offset + extents[count - 1].size : 0;
+    writer->features.failed |=
+        !vec_push(&writer->feature_extents, &ignored,
+                  (struct perf_extent){start, writer->features.bytes.count - start});
+    writer->header.features[0] |= 1ULL << feature;
+}
+
+static void encode_features(struct perf_writer *writer, char *const *command_line)
+{
+    struct encoder *e = &writer->features;
+    struct utsname system;
+    uname(&system);
+    put_string(e, system.nodename);
+    end_feature(writer, PERF_FEATURE_HOSTNAME);
+    put_string(e, system.release);
+    end_feature(writer, PERF_FEATURE_OSRELEASE);
+    put_string(e, system.machine);
+    end_feature(writer, PERF_FEATURE_ARCH);
+    put_u32(e, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+    put_u32(e, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+    end_feature(writer, PERF_FEATURE_NRCPUS);
+
+    uint32_t word_count = 0;
+    while (command_line[word_count])
+        word_count++;
+    put_u32(e, word_count);
+    for (uint32_t i = 0; i < word_count; i++)
+        put_string(e, command_line[i]);
+    end_feature(writer, PERF_FEATURE_CMDLINE);
+
+    put_u32(e, (uint32_t)writer->events->list.count);
+    put_u32(e, ATTR_SIZE);
+    for (size_t i = 0; i < writer->events->list.count; i++) {
+        put_attr(e, writer, i);
+        put_u32(e, 1);
+        put_string(e, writer->events->list.data[i].name);
+        put_u64(e, i + 1);
+    }
+    end_feature(writer, PERF_FEATURE_EVENT_DESC);
+
+    /* Version, method, level, ratio (unknown until the end) and limit. */
+    const uint32_t compression[] = {0, COMPRESSION_ZSTD, COMPRESSION_LEVEL, 0, INFLATED_LIMIT};
+    put(e, compression, sizeof compression);
+    end_feature(writer, PERF_FEATURE_COMPRESSED);
+}
+
+static bool write_header(struct perf_writer *writer, struct perf_file_header header,
+                         whet_error *err)
+{
+    return file_write_at(writer->fd, writer->name,
+                         (whet_bytes){(const uint8_t *)&header, sizeof header}, 0, err);
+}
+
+static bool write_out(struct perf_writer *writer, uint64_t offset, whet_error *err)
+{
+    if (writer->out.failed)
+        return error_no_memory(err);
+    return file_write_at(writer->fd, writer->name,
+                         (whet_bytes){writer->out.bytes.data, writer->out.bytes.count}, offset,
+                         err);
+}
+
+/* Adds the contents of `out` to the data, and puts the features after it. */
+static bool append_data(struct perf_writer *writer, whet_error *err)
+{
+    struct perf_file_header bare = writer->header, grown = writer->header;
+    bare.features[0] = 0;
+    grown.data.size += writer->out.bytes.count;
+    uint64_t features = grown.data.offset + grown.data.size +
+                        writer->feature_extents.count * sizeof(struct perf_extent);
+    for (size_t i = 0; i < writer->feature_extents.count; i++) {
+        put_u64(&writer->out, features + writer->feature_extents.data[i].offset);
+        put_u64(&writer->out, writer->feature_extents.data[i].size);
+    }
+    put(&writer->out, writer->features.bytes.data, writer->features.bytes.count);
+    /* The new data lands on the old features, so the header gives those up first. */
+    if (!write_header(writer, bare, err) ||
+        !write_out(writer, bare.data.offset + bare.data.size, err) ||
+        !write_header(writer, grown, err))
+        return false;
+    writer->header = grown;
+    return true;
+}
+
+static bool compress_records(struct perf_writer *writer, whet_error *err)
+{
+    const byte_buffer *records = &writer->records.bytes;
+    for (size_t done = 0; done < records->count; done += PIECE_SIZE) {
+        uint8_t packed[PERF_MAX_RECORD_SIZE - sizeof(struct perf_event_header)];
+        ZSTD_inBuffer in = {records->data + done, MIN(records->count - done, (size_t)PIECE_SIZE),
+                            0};
+        ZSTD_outBuffer out = {packed, sizeof packed, 0};
+        if (ZSTD_compressStream2(writer->zstd, &out, &in, ZSTD_e_flush) != 0)
+            return error_no_memory(err);
+        put_header(&writer->out, PERF_FILE_COMPRESSED, 0,
+                   sizeof(struct perf_event_header) + out.pos);
+        put(&writer->out, packed, out.pos);
+    }
+    return true;
+}
+
+bool perf_writer_flush(struct perf_writer *writer, whet_error *err)
+{
+    if (writer->records.bytes.count == 0 && writer->header.data.size)
+        return true;
+    writer->out.bytes.count = 0;
+    if (!compress_records(writer, err))
+        return false;
+    writer->records.bytes.count = 0;
+    put_header(&writer->out, PERF_FILE_FINISHED_ROUND, 0, sizeof(struct perf_event_header));
+    if (append_data(writer, err))
+        return true;
+    /* Even on a full disk, the features fit where they were. */
+    whet_error ignored;
+    writer->out.bytes.count = 0;
+    append_data(writer, &ignored);
+    return false;
+}
+
+static bool write_start(struct perf_writer *writer, whet_error *err)
+{
+    struct perf_file_header *header = &writer->header;
+    size_t count = writer->events->list.count;
+    header->magic = PERF_MAGIC;
+    header->size = sizeof *header;
+    header->attr_size = ATTR_SIZE + sizeof(struct perf_extent);
+    header->attrs = (struct perf_extent){header->size + 8 * count, header->attr_size * count};
+    header->data.offset = header->attrs.offset + header->attrs.size;
+    for (size_t i = 0; i < count; i++)
+        put_u64(&writer->out, i + 1);
+    for (size_t i = 0; i < count; i++) {
+        put_attr(&writer->out, writer, i);
+        put_u64(&writer->out, header->size + 8 * i);
+        put_u64(&writer->out, 8);
+    }
+    /* An empty round, because perf refuses a file whose data has size 0. */
+    return write_out(writer, header->size, err) && perf_writer_flush(writer, err);
+}
+
+struct perf_writer *perf_writer_open(int fd, const char *name, const struct perf_events *events,
+                                     char *const *command_line, whet_error *err)
+{
+    struct perf_writer *writer = heap_new(struct perf_writer, 1, err);
+    if (!writer)
+        return NULL;
+    *writer = (struct perf_writer){
+        .fd = fd, .name = name, .events = events, .zstd = ZSTD_createCStream()};
+    encode_features(writer, command_line);
+    if (!writer->zstd || writer->features.failed ||
+        ZSTD_isError(ZSTD_initCStream(writer->zstd, COMPRESSION_LEVEL)))
+        error_no_memory(err);
+    else if (write_start(writer, err))
+        return writer;
+    perf_writer_close(writer);
+    return NULL;
+}
+
+static bool add_encoded(struct perf_writer *writer, const struct perf_record *record,
+                        whet_error *err)
+{
+    if (perf_record_encode(&writer->records, sample_type_of(writer, record->event), record))
+        return writer->records.bytes.count < FLUSH_SIZE || perf_writer_flush(writer, err);
+    return writer->records.failed
+               ? error_no_memory(err)
+               : error_set(err, WHET_OVER_LIMIT, "%s: a record is over 64 KiB", writer->name);
+}
+
+bool perf_writer_add(struct perf_writer *writer, const struct perf_record *record, whet_error *err)
+{
+    if (record->type != PERF_RECORD_MMAP2 || !record->mmap.fingerprint.layout)
+        return add_encoded(writer, record, err);
+    struct perf_note_name name;
+    struct perf_record note = perf_fingerprint_note(record, &name);
+    return add_encoded(writer, &note, err) && add_encoded(writer, record, err);
+}
+
+uint64_t perf_writer_file_size(const struct perf_writer *writer)
+{
+    return writer->header.data.offset + writer->header.data.size +
+           writer->feature_extents.count * sizeof(struct perf_extent) +
+           writer->features.bytes.count;
+}
+
+void perf_writer_close(struct perf_writer *writer)
+{
+    if (!writer)
+        return;
+    vec_free(&writer->records.bytes);
+    vec_free(&writer->out.bytes);
+    vec_free(&writer->features.bytes);
+    vec_free(&writer->feature_extents);
+    ZSTD_freeCStream(writer->zstd);
+    free(writer);
+}

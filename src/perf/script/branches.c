@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: MIT
+ * The branches of `perf script -F brstack`: FROM/TO/PREDICTED/TRANSACTION/ABORT/CYCLES, where each
+ * address may have a "(MODULE)", and newer versions of perf add /TYPE and /SPECULATION. */
+#include "base/scan.h"
+#include "perf/data/branch.h"
+#include "perf/script/line.h"
+
+enum {
+    SHORTEST_BRANCH = sizeof "0x0/0x0" - 1,
+    MAX_CYCLES = 0xffff,
+    MAX_MODULE = 4096,
+};
+
+static COLD bool scan_module(whet_bytes *text)
+{
+    for (size_t i = 1; i < MIN(text->size, MAX_MODULE); i++) {
+        if (text->data[i] == ')' && (i + 1 == text->size || text->data[i + 1] == '/')) {
+            /* A folder's name may end in a parenthesis too. */
+            whet_bytes rest = bytes_from(*text, i + 2);
+            if (rest.size < 2 || rest.data[1] == '/' || bytes_starts_with(rest, "0x") ||
+                bytes_starts_with(rest, "PN/") || bytes_starts_with(rest, "MN/") ||
+                bytes_starts_with(rest, "-N/")) {
+                scan_advance(text, i + 1);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static ALWAYS_INLINE bool scan_address(whet_bytes *text, uint64_t *address)
+{
+    if (!scan_text(text, "0x") || !scan_hex(text, address))
+        return false;
+    if (likely(bytes_starts_with(*text, "/")))
+        return true;
+    whet_bytes rest = *text;           /* A copy, so that the caller's stays in registers. */
+    if (bytes_starts_with(rest, " (")) /* Newer versions of perf put a blank there. */
+        scan_advance(&rest, 1);
+    if (!bytes_starts_with(rest, "("))
+        return true;
+    bool found = scan_module(&rest);
+    *text = rest;
+    return found;
+}
+
+static ALWAYS_INLINE bool scan_ends(whet_bytes *text, uint64_t *from, uint64_t *to)
+{
+    return scan_address(text, from) && scan_text(text, "/") && scan_address(text, to);
+}
+
+/* Takes the rest of the word. */
+static ALWAYS_INLINE uint64_t scan_flags(whet_bytes *text)
+{
+    uint64_t flags = 0, cycles;
+    whet_bytes rest = *text;
+    if (rest.size >= 2 && rest.data[0] == '/') {
+        flags = perf_branch_flag(PERF_BRANCH_MISPREDICTED, rest.data[1] == 'M') |
+                perf_branch_flag(PERF_BRANCH_PREDICTED, rest.data[1] == 'P');
+        if (rest.size >= 3 && rest.data[2] == 'N')
+            scan_advance(&rest, 1); /* Not taken. */
+        if (rest.size >= 6 && rest.data[2] == '/' && rest.data[4] == '/') {
+            flags |= perf_branch_flag(PERF_BRANCH_IN_TRANSACTION, rest.data[3] == 'X') |
+                     perf_branch_flag(PERF_BRANCH_ABORT, rest.data[5] == 'A');
+            scan_advance(&rest, 6);
+            if (scan_text(&rest, "/") && scan_decimal(&rest, &cycles))
+                flags |= perf_branch_flag(PERF_BRANCH_CYCLES, MIN(cycles, MAX_CYCLES));
+            *text = rest;
+        }
+    }
+    whet_bytes tail = *text;
+    while (text->size && !text_is_blank(text->data[0]))
+        scan_advance(text, 1);
+    tail.size -= text->size;
+    if (bytes_ends_with(tail, "/SPEC_WRONG_PATH"))
+        flags |= perf_branch_flag(PERF_BRANCH_SPECULATION, PERF_BRANCH_WRONG_PATH);
+    return flags;
+}
+
+size_t script_find_branches(whet_bytes line)
+{
+    for (size_t at = 1; at < line.size; at++) {
+        const uint8_t *x = memchr(line.data + at, 'x', line.size - at);
+        if (!x)
+            break;
+        at = (size_t)(x - line.data);
+        whet_bytes rest = bytes_from(line, at - 1);
+        uint64_t from, to;
+        if ((at == 1 || text_is_blank(x[-2])) && scan_ends(&rest, &from, &to))
+            return at - 1;
+    }
+    return line.size;
+}
+
+bool script_parse_branches(whet_bytes text, script_words *out, bool *damaged, whet_error *err)
+{
+    if (!vec_reserve(out, 3 * (text.size / SHORTEST_BRANCH + 1), err))
+        return false;
+    uint64_t *next = out->data + out->count;
+    bool had_flags = false;
+    *damaged = false;
+    while ((text = text_trim_start(text)).size) {
+        bool is_branch = bytes_starts_with(text, "0x"); /* Or else a later field. */
+        uint64_t from, to;
+        /* The end of the input may have shortened the last address. */
+        if (!scan_ends(&text, &from, &to) ||
+            (text.size ? text.data[0] != '/' && !text_is_blank(text.data[0]) : had_flags)) {
+            whet_bytes rest = text;
+            *damaged = is_branch || scan_past(&rest, "/0x");
+            break;
+        }
+        had_flags = bytes_starts_with(text, "/");
+        next[0] = from;
+        next[1] = to;
+        next[2] = scan_flags(&text);
+        next += 3;
+    }
+    out->count = (size_t)(next - out->data);
+    return true;
+}

@@ -1,0 +1,489 @@
+/* SPDX-License-Identifier: MIT
+ * A sample is held until a line shows that it is complete. Frames mostly repeat, so each distinct
+ * line of one is parsed once. */
+#include "perf/script/text.h"
+
+#include <inttypes.h>
+
+#include "base/listing.h"
+#include "base/scan.h"
+#include "perf/script/columns.h"
+#include "perf/script/events.h"
+
+enum {
+    LAST_IP_COLUMN = 17, /* Of a line that starts with its IP. A frame's address ends further on. */
+    LAST_FRAME_COLUMN = 28, /* An IP that ends beyond it has blank flags before it. */
+    MAX_LOOSE_FRAMES = 1 << 13,
+};
+
+enum state {
+    BETWEEN_SAMPLES,
+    AFTER_HEADER,
+    IN_CHAIN,
+    /* Lines with only an address and no tab: a chain if branches follow, or else a sample each. */
+    IN_LOOSE_FRAMES,
+    AFTER_IP,
+    AFTER_BRANCHES,
+    IN_OTHER_RECORD, /* Or in a dump below a sample. */
+};
+
+struct thread {
+    uint32_t tid, pid;
+};
+
+struct reader {
+    struct input *in;
+    const struct script_sink *sink;
+    struct script_events events;
+    struct strings lines;
+    VEC(struct script_frame) frames; /* Of line 1, 2, … */
+    VEC(struct thread) threads;
+    struct table thread_index;
+
+    enum state state;
+    struct script_sample sample;
+    uint64_t first_line, fields; /* The sample's; PERF_SAMPLE_*. */
+    bool anchored; /* Its header has a time, or an event and a number, and so surely is one. */
+    bool has_perf_padding; /* Its header ends in a blank, as each of perf's fields does. */
+    bool double_spaced;    /* A blank line came right after its header. */
+    byte_buffer comm, event, joined;
+    VEC(uint32_t) stack;
+    script_words branches;
+
+    uint64_t next_count, samples, anchored_samples, last_dropped, last_blank;
+    bool timed;             /* Whether any header has had a time. */
+    bool has_tabbed_chains; /* Whether any frame has had perf's tab before it. */
+    struct listing dropped;
+};
+
+static void drop_line(struct reader *r)
+{
+    r->last_dropped = input_line_number(r->in);
+    listing_add(&r->dropped, "%" PRIu64, r->last_dropped);
+}
+
+static struct thread *find_thread(const struct reader *r, uint32_t tid)
+{
+    uint32_t id;
+    for (struct table_probe p = table_find(&r->thread_index, hash_pair(tid, 0));
+         table_next(&p, &id);)
+        if (r->threads.data[id].tid == tid)
+            return &r->threads.data[id];
+    return NULL;
+}
+
+static bool note_thread(struct reader *r, uint32_t pid, uint32_t tid, whet_error *err)
+{
+    struct thread *known = find_thread(r, tid);
+    if (known)
+        known->pid = pid;
+    return known || pid == PERF_NOBODY ||
+           (vec_push(&r->threads, err, (struct thread){tid, pid}) &&
+            table_add(&r->thread_index, hash_pair(tid, 0), r->threads.count - 1, err));
+}
+
+static bool deliver(struct reader *r, const uint32_t *stack, size_t depth, whet_error *err)
+{
+    struct script_sample *sample = &r->sample;
+    if (!script_events_find(&r->events, (whet_bytes){r->event.data, r->event.count}, &sample->event,
+                            err))
+        return false;
+    r->events.metadata->events.list.data[sample->event].attr.sample_type |=
+        r->fields | PERF_SAMPLE_IP | (sample->has_chain ? PERF_SAMPLE_CALLCHAIN : 0);
+    const struct thread *thread = sample->pid == PERF_NOBODY ? find_thread(r, sample->tid) : NULL;
+    if (thread)
+        sample->pid = thread->pid;
+    sample->comm = (whet_bytes){r->comm.data, r->comm.count};
+    sample->stack = stack;
+    sample->depth = depth;
+    sample->frames = r->frames.data;
+    sample->frame_count = r->frames.count;
+    sample->branches = (struct perf_words){(const uint8_t *)r->branches.data, r->branches.count, 0};
+    r->samples++;
+    r->anchored_samples += r->anchored;
+    return sample->count == 0 || r->sink->take_sample(r->sink->context, sample, err);
+}
+
+static bool end_sample(struct reader *r, whet_error *err)
+{
+    enum state state = r->state;
+    r->state = BETWEEN_SAMPLES;
+    if (state == BETWEEN_SAMPLES || state == IN_OTHER_RECORD)
+        return true;
+    /* Among samples with headers, frames without one have lost it. */
+    bool is_stray = state == AFTER_HEADER && !(r->has_tabbed_chains && r->has_perf_padding);
+    if (!r->anchored && state != AFTER_BRANCHES && (is_stray || r->anchored_samples)) {
+        listing_add(&r->dropped, "%" PRIu64, r->first_line);
+        return true;
+    }
+    if (state != IN_LOOSE_FRAMES)
+        return deliver(r, r->stack.data, r->stack.count, err);
+    for (size_t i = 0; i < r->stack.count; i++, r->sample.count = 1)
+        if (!deliver(r, &r->stack.data[i], 1, err))
+            return false;
+    return true;
+}
+
+static bool start_sample(struct reader *r, const struct script_header *header, whet_error *err)
+{
+    if (!end_sample(r, err))
+        return false;
+    r->state = AFTER_HEADER;
+    r->sample = (struct script_sample){.pid = header->pid,
+                                       .tid = header->tid,
+                                       .cpu = header->cpu,
+                                       .time = header->time,
+                                       .period = header->has_period ? header->period : 1,
+                                       .count = r->next_count};
+    r->next_count = 1;
+    r->double_spaced = r->has_perf_padding = false;
+    r->first_line = input_line_number(r->in);
+    /* perf's own messages have colons too. */
+    r->timed |= header->has_time;
+    r->anchored = r->timed
+                      ? header->has_time
+                      : header->event.size && (header->tid != PERF_NOBODY || header->has_period);
+    r->fields = (header->tid != PERF_NOBODY ? PERF_SAMPLE_TID : 0) |
+                (header->cpu != PERF_NOBODY ? PERF_SAMPLE_CPU : 0) |
+                (header->has_time ? PERF_SAMPLE_TIME : 0) |
+                (header->has_period ? PERF_SAMPLE_PERIOD : 0);
+    r->comm.count = r->event.count = r->stack.count = r->branches.count = 0;
+    return buffer_append(&r->comm, header->comm.data, header->comm.size, err) &&
+           buffer_append(&r->event, header->event.data, header->event.size, err);
+}
+
+static bool start_bare_sample(struct reader *r, whet_error *err)
+{
+    struct script_header none = script_parse_header((whet_bytes){0});
+    return start_sample(r, &none, err);
+}
+
+/* `text` is a frame, and perhaps a newline and its source line. */
+static bool intern_frame(struct reader *r, whet_bytes text, uint32_t *index, whet_error *err)
+{
+    uint32_t id;
+    if (!strings_intern(&r->lines, text, &id, err))
+        return false;
+    *index = id - 1;
+    if (*index < r->frames.count)
+        return true;
+    whet_bytes line = strings_get(&r->lines, id), source = line;
+    bool has_source = scan_past(&source, "\n");
+    struct script_frame frame;
+    script_parse_frame((whet_bytes){line.data, line.size - (has_source ? source.size + 1 : 0)},
+                       &frame);
+    if (has_source)
+        script_parse_source(source, &frame);
+    return vec_push(&r->frames, err, frame);
+}
+
+static bool push_frame(struct reader *r, uint32_t index, whet_error *err)
+{
+    if (unlikely(r->stack.count == SCRIPT_MAX_FRAMES))
+        return error_set(err, WHET_OVER_LIMIT,
+                         "%s: line %" PRIu64 ": a call chain of more than %d frames",
+                         input_name(r->in), r->first_line, SCRIPT_MAX_FRAMES);
+    return vec_push(&r->stack, err, index);
+}
+
+static bool add_frame(struct reader *r, whet_bytes text, enum state state, whet_error *err)
+{
+    uint32_t index;
+    r->state = state;
+    r->sample.has_chain = state == IN_CHAIN;
+    return intern_frame(r, text, &index, err) && push_frame(r, index, err);
+}
+
+/* A sample with a call chain has no IP in its header, so what looked like one was a data address
+ * or a weight. */
+static bool take_back_ip(struct reader *r, whet_error *err)
+{
+    if (r->state != AFTER_IP && r->state != IN_LOOSE_FRAMES)
+        return true;
+    if (--r->stack.count && !start_bare_sample(r, err))
+        return false;
+    r->state = AFTER_HEADER;
+    r->has_perf_padding = true;
+    return true;
+}
+
+static bool add_chain_frame(struct reader *r, whet_bytes line, whet_error *err)
+{
+    r->has_tabbed_chains |= line.data[0] == '\t';
+    return take_back_ip(r, err) &&
+           (r->state == IN_CHAIN || r->state == AFTER_HEADER || start_bare_sample(r, err)) &&
+           add_frame(r, line, IN_CHAIN, err);
+}
+
+static bool add_source(struct reader *r, whet_bytes line, whet_error *err)
+{
+    uint32_t *last = &r->stack.data[r->stack.count - 1];
+    whet_bytes frame = strings_get(&r->lines, *last + 1);
+    if (memchr(frame.data, '\n', frame.size)) {
+        drop_line(r);
+        return true;
+    }
+    r->joined.count = 0;
+    return buffer_append(&r->joined, frame.data, frame.size, err) &&
+           buffer_append(&r->joined, "\n", 1, err) &&
+           buffer_append(&r->joined, line.data, line.size, err) &&
+           intern_frame(r, (whet_bytes){r->joined.data, r->joined.count}, last, err);
+}
+
+static bool add_branches(struct reader *r, whet_bytes text, whet_error *err)
+{
+    r->sample.has_chain |= r->state == IN_LOOSE_FRAMES;
+    r->state = AFTER_BRANCHES;
+    r->fields |= PERF_SAMPLE_BRANCH_STACK;
+    bool damaged = false;
+    if (!r->sink->skip_branches && !script_parse_branches(text, &r->branches, &damaged, err))
+        return false;
+    if (damaged)
+        drop_line(r);
+    return true;
+}
+
+static bool read_record(struct reader *r, enum script_record_kind kind,
+                        const struct perf_record *record, whet_error *err)
+{
+    if (!end_sample(r, err))
+        return false;
+    if (kind == SCRIPT_DAMAGED_RECORD)
+        drop_line(r);
+    if (kind == SCRIPT_OTHER_RECORD)
+        r->state = IN_OTHER_RECORD;
+    if (kind != SCRIPT_RECORD)
+        return true;
+    return (record->type == PERF_RECORD_LOST || (note_thread(r, record->pid, record->pid, err) &&
+                                                 note_thread(r, record->pid, record->tid, err))) &&
+           r->sink->take_record(r->sink->context, record, err);
+}
+
+/* A line that starts with an address, but not with perf's tab. */
+static bool read_address(struct reader *r, whet_bytes line, whet_bytes frame, whet_error *err)
+{
+    whet_bytes rest = frame, address;
+    scan_word(&rest, &address);
+    size_t column = (size_t)(rest.data - line.data);
+    if (r->state == IN_CHAIN || (r->state == AFTER_HEADER && r->anchored) ||
+        (column > LAST_IP_COLUMN && column <= LAST_FRAME_COLUMN))
+        return add_chain_frame(r, frame, err);
+    if (r->state == AFTER_HEADER && r->sample.tid != PERF_NOBODY)
+        return add_chain_frame(r, frame, err);
+    return ((r->state == IN_LOOSE_FRAMES && r->stack.count < MAX_LOOSE_FRAMES) ||
+            start_bare_sample(r, err)) &&
+           add_frame(r, frame, IN_LOOSE_FRAMES, err);
+}
+
+/* `line` is without its branches, and not blank. */
+static bool read_header(struct reader *r, whet_bytes line, bool has_branches, whet_error *err)
+{
+    /* Branches bring a blank of their own, which is not the one that ends a field. */
+    line.size -= has_branches;
+    struct script_header header = script_parse_header(line);
+    if (!has_branches && header.frame.size && header.frame.data == text_trim_start(line).data)
+        return read_address(r, line, header.frame, err);
+    if (r->state == IN_CHAIN && !has_branches && !header.has_time && !header.frame.size &&
+        !(header.event.size && header.tid != PERF_NOBODY)) {
+        /* Fields such as registers take the place of the blank line that ends a chain. */
+        if (line.data[0] == ' ')
+            return end_sample(r, err);
+        drop_line(r);
+        return true;
+    }
+    if (!start_sample(r, &header, err))
+        return false;
+    r->has_perf_padding = bytes_ends_with(line, " ");
+    return header.frame.size == 0 || add_frame(r, header.frame, AFTER_IP, err);
+}
+
+static bool skip_dump(struct reader *r, whet_error *err)
+{
+    bool ok = end_sample(r, err);
+    r->state = IN_OTHER_RECORD;
+    return ok;
+}
+
+static bool read_indented(struct reader *r, whet_bytes line, whet_error *err)
+{
+    struct script_frame frame;
+    if (r->state != IN_CHAIN && script_is_dump(line))
+        return skip_dump(r, err);
+    if (script_parse_frame(line, &frame))
+        return add_chain_frame(r, line, err);
+    if (r->state != IN_OTHER_RECORD)
+        drop_line(r);
+    return true;
+}
+
+static bool has_frame(const struct reader *r)
+{
+    return r->state == IN_CHAIN || r->state == IN_LOOSE_FRAMES || r->state == AFTER_IP;
+}
+
+/* A blank line ends a sample, unless it is one of those that double-spaced text has throughout. */
+static bool read_blank(struct reader *r, whet_error *err)
+{
+    uint64_t number = input_line_number(r->in);
+    if (r->state == AFTER_HEADER && r->anchored && number == r->first_line + 1)
+        r->double_spaced = true;
+    bool is_filler = r->double_spaced && number != r->last_blank + 1;
+    r->last_blank = number;
+    return (is_filler && r->state != BETWEEN_SAMPLES) || end_sample(r, err);
+}
+
+/* `-F +disasm` prints two tabs and an instruction. Some writers indent frames that far. */
+static bool is_disassembly(whet_bytes line)
+{
+    whet_bytes word;
+    uint64_t address;
+    return scan_text(&line, "\t\t") && scan_word(&line, &word) &&
+           (!text_is_hex(word, &address) || bytes_is(word, "add") || bytes_is(word, "dec"));
+}
+
+/* Whether the line has only fields such as registers, which end a call chain or a dump. */
+static bool ends_chain(const struct reader *r, whet_bytes line)
+{
+    bool is_open = r->has_tabbed_chains ? r->state != BETWEEN_SAMPLES && r->state != AFTER_BRANCHES
+                                        : r->state == IN_OTHER_RECORD;
+    return is_open && (line.data[0] != '\t' || is_disassembly(line)) &&
+           script_before_later_fields(line).size == 0;
+}
+
+static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, whet_error *err)
+{
+    bool is_blank = text_trim(line).size == 0;
+    if (is_blank || ends_chain(r, line)) {
+        if (r->has_tabbed_chains && r->state == AFTER_IP && !take_back_ip(r, err))
+            return false;
+        if (has_branches)
+            return r->state == AFTER_HEADER || r->state == IN_CHAIN ||
+                   r->state == IN_LOOSE_FRAMES || start_bare_sample(r, err);
+        return is_blank ? read_blank(r, err) : end_sample(r, err);
+    }
+    if (line.data[0] == '\t' && !has_branches)
+        return read_indented(r, line, err);
+    struct script_frame frame = {0};
+    if (has_frame(r) && bytes_starts_with(line, "  ") && line.data[2] != ' ') {
+        whet_bytes source = r->state == IN_CHAIN ? line : script_before_later_fields(line);
+        if (script_parse_source(source, &frame))
+            return add_source(r, source, err);
+    }
+    if (line.data[0] == ' ' && script_is_dump(line))
+        return skip_dump(r, err);
+    whet_bytes rest = line;
+    if (memchr(line.data, '\t', line.size) && scan_past(&rest, "\tmetric: "))
+        return end_sample(r, err); /* It repeats the header of the sample above. */
+    struct perf_record record;
+    enum script_record_kind kind = script_parse_record(line, &record);
+    if (kind != SCRIPT_NO_RECORD)
+        return read_record(r, kind, &record, err);
+    uint64_t count;
+    bool starts_sample = r->state != IN_CHAIN && r->state != IN_LOOSE_FRAMES && r->next_count == 1;
+    if (starts_sample && !has_branches && text_is_decimal(line, &count)) {
+        r->next_count = count;
+        return end_sample(r, err);
+    }
+    return read_header(r, line, has_branches, err);
+}
+
+/* A thread's name may start with either sign too. The second is that of `-F +srccode`. */
+static bool is_comment(whet_bytes line)
+{
+    enum {
+        SOURCE_COLUMN = 9,
+    };
+    if (bytes_starts_with(line, "|"))
+        return line.size >= SOURCE_COLUMN && text_is_digit(line.data[1]) &&
+               line.data[SOURCE_COLUMN - 1] == ' ' && line.data[SOURCE_COLUMN - 2] == ' ';
+    if (!bytes_starts_with(line, "#"))
+        return false;
+    if (line.size == 1 || line.data[1] == ' ')
+        return true;
+    struct script_header header = script_parse_header(line);
+    bool has_fields = header.has_time || header.has_period || header.frame.size ||
+                      header.tid != PERF_NOBODY || header.cpu != PERF_NOBODY ||
+                      (header.comm.size && header.event.size);
+    return !has_fields && !bytes_ends_with(line, " ");
+}
+
+static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
+{
+    uint32_t known = bytes_starts_with(line, "\t") ? strings_find(&r->lines, line) : 0;
+    if (known)
+        return r->state == IN_CHAIN ? push_frame(r, known - 1, err) : add_chain_frame(r, line, err);
+    scan_text(&line, "\xef\xbb\xbf"); /* Files that were joined bring their marks along. */
+    text_cut_suffix(&line, "\r");
+    if (input_line_number(r->in) == 1 && line.size && memchr(line.data, '\r', line.size))
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: line 1: lines end in CR alone; convert them with tr '\\r' '\\n'",
+                         input_name(r->in));
+    if (is_comment(line))
+        return script_events_read_comment(&r->events, line, err);
+    size_t start = script_find_branches(line);
+    bool has_branches = start < line.size;
+    return read_fields(r, (whet_bytes){line.data, start}, has_branches, err) &&
+           (!has_branches || r->state == BETWEEN_SAMPLES || r->state == IN_OTHER_RECORD ||
+            add_branches(r, bytes_from(line, start), err));
+}
+
+/* Whether the input ends in the middle of a chain's line. */
+static bool ends_in_frame(const struct reader *r)
+{
+    if (r->state != IN_CHAIN)
+        return false;
+    return r->last_dropped == input_line_number(r->in) ||
+           (r->frames.data[0].has_module &&
+            !r->frames.data[r->stack.data[r->stack.count - 1]].has_module);
+}
+
+static bool finish(struct reader *r, const whet_warnings *warnings, whet_error *err)
+{
+    const char *name = input_name(r->in);
+    if (input_was_cut(r->in) || ends_in_frame(r))
+        warning(warnings, "%s: the %s is cut short; dropped line %" PRIu64 " and the rest", name,
+                input_was_cut(r->in) ? "gzip data" : "text",
+                r->state == BETWEEN_SAMPLES ? input_line_number(r->in) : r->first_line);
+    else if (!end_sample(r, err))
+        return false;
+    size_t dropped = r->dropped.count;
+    if (r->samples == 0)
+        return error_set(err, WHET_MALFORMED,
+                         "%s: there are no samples in this perf script text; with -F, ask for 'ip'",
+                         name);
+    if (dropped)
+        warning(warnings, "%s: dropped what is not perf script text in %zu place%s: line%s %s",
+                name, dropped, dropped == 1 ? "" : "s", dropped == 1 ? "" : "s", r->dropped.text);
+    return true;
+}
+
+static bool read_lines(struct reader *r, whet_error *err)
+{
+    for (whet_bytes line; input_line(r->in, &line, err);) {
+        if (!line.data)
+            return true;
+        if (!read_line(r, line, err))
+            return false;
+    }
+    return false;
+}
+
+bool script_text_read(struct input *in, struct perf_metadata *metadata,
+                      const struct script_sink *sink, const whet_warnings *warnings,
+                      whet_error *err)
+{
+    struct reader r = {.in = in, .sink = sink, .events.metadata = metadata, .next_count = 1};
+    bool ok =
+        script_events_open(&r.events, err) && read_lines(&r, err) && finish(&r, warnings, err);
+    script_events_free(&r.events);
+    strings_free(&r.lines);
+    vec_free(&r.frames);
+    vec_free(&r.threads);
+    table_free(&r.thread_index);
+    vec_free(&r.comm);
+    vec_free(&r.event);
+    vec_free(&r.joined);
+    vec_free(&r.stack);
+    vec_free(&r.branches);
+    return ok;
+}

@@ -1,0 +1,287 @@
+/* SPDX-License-Identifier: MIT
+ * Opens each event on each processor, for each thread or for the whole processor. The kernel lets
+ * an event be inherited by new threads only if it is bound to one processor. */
+#include "record/sources/events/sampler.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "perf/data/event_names.h"
+#include "record/sources/events/attributes.h"
+
+enum {
+    SMALLEST_CHOSEN_RING = 512 << 10, /* What any user may lock for each processor. */
+    LARGEST_CHOSEN_RING = 16 << 20,
+    ALL_CHOSEN_RINGS = 256 << 20,
+    CHOSEN_RING_MILLISECONDS = 50,
+    SAMPLE_WITHOUT_STACK = 1 << 10,
+    /* A cut stack is best finished from the process within a few samples. */
+    WAKE_AFTER = 256 << 10,
+    ATTACH_ATTEMPTS = 4,
+};
+
+/* What an event is attached to. */
+struct subject {
+    int thread; /* Or a cgroup's descriptor, or -1 for everything. */
+    unsigned long flags;
+};
+
+enum attached {
+    ATTACHED,
+    ATTACH_FAILED,
+    RING_TOO_LARGE,
+};
+
+/* Samples a second on one processor. Only a clock's period tells its rate. */
+static uint64_t expected_rate(const struct record_options *options,
+                              const struct perf_events *events)
+{
+    uint64_t rate = 0;
+    for (size_t i = 0; i < events->list.count; i++)
+        rate += options->period && perf_event_is_clock(&events->list.data[i].attr)
+                    ? 1000000000 / options->period
+                    : record_frequency(options);
+    return rate;
+}
+
+static size_t choose_ring_size(const struct record_options *options, const struct sampler *sampler)
+{
+    size_t size = (size_t)getpagesize(), wanted = options->ring_size;
+    size_t sample = options->stack_copy + SAMPLE_WITHOUT_STACK;
+    if (wanted == 0) {
+        uint64_t rate = expected_rate(options, &sampler->plan.events);
+        size_t largest =
+            MIN((size_t)LARGEST_CHOSEN_RING, ALL_CHOSEN_RINGS / sampler->plan.cpus.count);
+        wanted = sample * rate * CHOSEN_RING_MILLISECONDS / 1000;
+        wanted = MIN(wanted, largest);
+        wanted = MAX(wanted, (size_t)SMALLEST_CHOSEN_RING);
+    }
+    while (size < wanted || size < sample)
+        size *= 2;
+    return size;
+}
+
+static void detach(struct sampler *sampler)
+{
+    for (size_t i = 0; sampler->rings && i < sampler->plan.cpus.count; i++)
+        ring_unmap(&sampler->rings[i]);
+    for (size_t i = 0; i < sampler->handles.count; i++)
+        close(sampler->handles.data[i].fd);
+    sampler->handles.count = 0;
+}
+
+static enum attached refuse(const char *event, struct subject subject, whet_error *err)
+{
+    int cause = errno;
+    char thread[32];
+    snprintf(thread, sizeof thread, "process %d", subject.thread);
+    errno = cause;
+    if (subject.flags || subject.thread < 0)
+        record_open_failed(event, subject.flags ? "a cgroup" : "the whole system",
+                           RECORD_PARANOIA_FOR_SYSTEM, err);
+    else
+        record_open_failed(event, thread, RECORD_PARANOIA_FOR_USER, err);
+    return ATTACH_FAILED;
+}
+
+/* The first event on a processor maps its ring, and sets `*owner`; the others write there too. */
+static enum attached attach_event(struct sampler *sampler, uint32_t event, struct subject subject,
+                                  size_t cpu, int *owner, whet_error *err)
+{
+    if (!record_plan_uses_cpu(&sampler->plan, event, sampler->plan.cpus.data[cpu]))
+        return ATTACHED;
+    const struct perf_event *about = &sampler->plan.events.list.data[event];
+    struct perf_event_attr attr = about->attr;
+    attr.wakeup_watermark = (uint32_t)MIN(sampler->ring_size / 4, (size_t)WAKE_AFTER);
+    if (!vec_reserve(&sampler->handles, 1, err))
+        return ATTACH_FAILED;
+    int fd = record_open_event(&attr, subject.thread, sampler->plan.cpus.data[cpu], subject.flags);
+    if (fd < 0) /* A thread may have exited since it was listed. */
+        return errno == ESRCH ? ATTACHED : refuse(about->name, subject, err);
+    sampler->handles.data[sampler->handles.count++] = (struct sampler_handle){fd, event};
+    if (*owner < 0 && !ring_map(&sampler->rings[cpu], fd, sampler->ring_size)) {
+        error_system(err, "cannot map a ring of %zu KiB for each processor",
+                     sampler->ring_size >> 10);
+        return errno == EPERM || errno == ENOMEM ? RING_TOO_LARGE : ATTACH_FAILED;
+    }
+    uint64_t id;
+    /* Edge-triggered, because the event of a thread that has exited stays ready for ever. */
+    struct epoll_event interest = {.events = EPOLLIN | EPOLLET};
+    if ((*owner >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, *owner) != 0) ||
+        ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
+        epoll_ctl(sampler->ready, EPOLL_CTL_ADD, fd, &interest) != 0) {
+        error_system(err, "cannot connect %s to its ring", about->name);
+        return ATTACH_FAILED;
+    }
+    if (*owner < 0)
+        *owner = fd;
+    return perf_events_add_id(&sampler->plan.events, event, id, err) ? ATTACHED : ATTACH_FAILED;
+}
+
+static enum attached attach_all(struct sampler *sampler, const id_list *threads,
+                                unsigned long flags, whet_error *err)
+{
+    enum attached result = ATTACHED;
+    for (size_t cpu = 0; cpu < sampler->plan.cpus.count && result == ATTACHED; cpu++) {
+        int owner = -1;
+        for (size_t i = 0; i < threads->count && result == ATTACHED; i++)
+            for (uint32_t e = 0; e < sampler->plan.events.list.count && result == ATTACHED; e++)
+                result = attach_event(sampler, e, (struct subject){threads->data[i], flags}, cpu,
+                                      &owner, err);
+    }
+    return result;
+}
+
+/* Halves the rings until they fit the memory that this user may lock. */
+static bool attach(struct sampler *sampler, const struct record_options *options,
+                   const id_list *threads, unsigned long flags, whet_error *err)
+{
+    for (;;) {
+        detach(sampler);
+        enum attached result = attach_all(sampler, threads, flags, err);
+        if (result != RING_TOO_LARGE)
+            return result == ATTACHED;
+        if (sampler->ring_size / 2 < 2 * ((size_t)options->stack_copy + SAMPLE_WITHOUT_STACK) ||
+            sampler->ring_size == (size_t)getpagesize())
+            return error_set(err, WHET_OVER_LIMIT,
+                             "%s; raise `ulimit -l` or kernel.perf_event_mlock_kb, or end this "
+                             "user's other recordings",
+                             err->message);
+        sampler->ring_size /= 2;
+    }
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const int *)a, *(const int *)b);
+}
+
+/* Sorted, and without the repeats of a process that was named twice. */
+static bool list_threads(const struct record_options *options, id_list *out, whet_error *err)
+{
+    out->count = 0;
+    for (size_t i = 0; i < options->pid_count; i++)
+        if (!system_threads(options->pids[i], out, err))
+            return false;
+    if (out->count == 0)
+        return true;
+    qsort(out->data, out->count, sizeof *out->data, by_value);
+    size_t kept = 1;
+    for (size_t i = 1; i < out->count; i++)
+        if (out->data[i] != out->data[kept - 1])
+            out->data[kept++] = out->data[i];
+    out->count = kept;
+    return true;
+}
+
+static bool has_newcomer(const id_list *before, const id_list *after)
+{
+    for (size_t i = 0; i < after->count; i++)
+        if (before->count == 0 ||
+            !bsearch(&after->data[i], before->data, before->count, sizeof(int), by_value))
+            return true;
+    return false;
+}
+
+/* A thread that starts meanwhile may or may not inherit the events. Attaching to it as well could
+ * count it twice, so the whole attempt is made again. */
+static bool attach_processes(struct sampler *sampler, const struct record_options *options,
+                             whet_error *err)
+{
+    id_list before = {0}, after = {0};
+    bool ok = true, again = true;
+    for (int attempt = 0; ok && again && attempt < ATTACH_ATTEMPTS; attempt++) {
+        ok = list_threads(options, &before, err) && attach(sampler, options, &before, 0, err) &&
+             list_threads(options, &after, err);
+        again = has_newcomer(&before, &after);
+    }
+    vec_free(&before);
+    vec_free(&after);
+    return ok && (sampler->handles.count ||
+                  error_set(err, WHET_NOT_FOUND, "process %d has exited", options->pids[0]));
+}
+
+static bool attach_system(struct sampler *sampler, const struct record_options *options,
+                          whet_error *err)
+{
+    AUTO_CLOSE int cgroup = options->cgroup ? system_open_cgroup(options->cgroup, err) : -1;
+    if (options->cgroup && cgroup < 0)
+        return false;
+    return attach(sampler, options, &(id_list){&cgroup, 1, 1},
+                  options->cgroup ? PERF_FLAG_PID_CGROUP : 0, err);
+}
+
+bool sampler_open(struct sampler *sampler, const struct record_options *options,
+                  const whet_warnings *warnings, whet_error *err)
+{
+    *sampler = (struct sampler){.ready = epoll_create1(EPOLL_CLOEXEC)};
+    if (sampler->ready < 0)
+        return error_system(err, "epoll_create1");
+    if (!record_plan_make(&sampler->plan, options, warnings, err) ||
+        !(sampler->rings = heap_new(struct ring, sampler->plan.cpus.count, err)))
+        return false;
+    size_t wanted = sampler->ring_size = choose_ring_size(options, sampler);
+    if (options->pid_count ? !attach_processes(sampler, options, err)
+                           : !attach_system(sampler, options, err))
+        return false;
+    if (options->ring_size && sampler->ring_size < wanted)
+        warning(warnings,
+                "rings are %zu KiB instead of %zu KiB, to fit `ulimit -l` and "
+                "kernel.perf_event_mlock_kb",
+                sampler->ring_size >> 10, wanted >> 10);
+    return true;
+}
+
+void sampler_enable(struct sampler *sampler, bool enabled)
+{
+    for (size_t i = 0; i < sampler->handles.count; i++)
+        ioctl(sampler->handles.data[i].fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+              0);
+}
+
+bool sampler_drain(struct sampler *sampler, byte_buffer *out, whet_error *err)
+{
+    struct epoll_event woken[64];
+    while (epoll_wait(sampler->ready, woken, COUNT_OF(woken), 0) == COUNT_OF(woken))
+        continue;
+    for (size_t i = 0; i < sampler->plan.cpus.count; i++)
+        if (sampler->rings[i].control && !ring_drain(&sampler->rings[i], out, err))
+            return false;
+    return true;
+}
+
+struct sampler_count sampler_count(const struct sampler *sampler, uint32_t event)
+{
+    struct sampler_count sum = {0};
+    for (size_t i = 0; i < sampler->handles.count; i++) {
+        struct sampler_count one = {0};
+        if (sampler->handles.data[i].event == event &&
+            read(sampler->handles.data[i].fd, &one, sizeof one) > 0) {
+            sum.events += one.events;
+            sum.lost += one.lost;
+        }
+    }
+    return sum;
+}
+
+bool sampler_has_filled_a_ring(const struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->plan.cpus.count; i++)
+        if (sampler->rings[i].was_full)
+            return true;
+    return false;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    detach(sampler);
+    file_close(&sampler->ready);
+    record_plan_free(&sampler->plan);
+    vec_free(&sampler->handles);
+    free(sampler->rings);
+    sampler->rings = NULL;
+}

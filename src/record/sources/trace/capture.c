@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: MIT
+ * Samples are encoded as the kernel's would be, so the same pipeline unwinds and writes them. */
+#include "record/sources/trace/capture.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "runahead/timing.h"
+
+enum {
+    BURST_TICKS = 16384 * TIMING_CYCLE,
+    FIRST_PIECES = 256,
+    BRANCHES_IN_A_SAMPLE = 1024,
+    OTHER_FIELDS = 256, /* Of a sample, in bytes. */
+    /* llvm-profgen takes a leaf further than this from the newest branch for a torn sample. */
+    FURTHEST_LEAF = 0xff,
+};
+
+struct capture {
+    struct channel *channel;
+    struct runahead *runahead; /* NULL without branches. */
+    size_t stack_size;
+    struct encoder encoded;
+    size_t count;
+    struct runahead_branch branches[BRANCHES_IN_A_SAMPLE];
+    uint64_t entries[BRANCHES_IN_A_SAMPLE][3];
+    uint64_t chain[1 + PERF_MAX_STACK_DEPTH];
+    uint8_t stack[RECORD_MAX_COPY];
+    struct overlay memory;
+};
+
+struct perf_event_attr capture_attributes(const struct record_options *options)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof attr,
+                                   .config = PERF_COUNT_SW_CPU_CLOCK,
+                                   .sample_period = 1,
+                                   .sample_type = PERF_ENCODED_ALWAYS,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1,
+                                   .mmap = 1,
+                                   .mmap2 = 1,
+                                   .comm = 1,
+                                   .comm_exec = 1,
+                                   .task = 1,
+                                   .sample_id_all = 1,
+                                   .use_clockid = 1,
+                                   .clockid = CLOCK_MONOTONIC};
+    if (options->call_graph != RECORD_CALL_GRAPH_NONE) {
+        attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr.sample_regs_user = CPU_SAMPLED_REGISTERS;
+        attr.sample_stack_user = options->stack_copy;
+    }
+    if (options->branches) {
+        attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+        attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
+    }
+    return attr;
+}
+
+struct capture *capture_open(const struct record_options *options, struct channel *channel,
+                             whet_error *err)
+{
+    struct capture *c = heap_new(struct capture, 1, err);
+    if (!c)
+        return NULL;
+    /* Page faults, taken now instead of during the first pauses. */
+    explicit_bzero(c, offsetof(struct capture, memory.bytes[FIRST_PIECES]));
+    c->channel = channel;
+    c->stack_size = capture_attributes(options).sample_stack_user;
+    if (!options->branches ||
+        (c->runahead = runahead_open(&(whet_warnings){channel_warn, channel}, err)))
+        return c;
+    free(c);
+    return NULL;
+}
+
+/* The chain that the kernel would give. The unwinder knows how far to trust it. */
+static struct perf_words follow_frame_pointers(struct capture *c, struct cpu_sample at)
+{
+    size_t count = 0;
+    c->chain[count++] = PERF_CONTEXT_USER;
+    c->chain[count++] = at.pc;
+    uint64_t link[2] = {at.frame};
+    const size_t size = sizeof link, most = c->stack_size ? COUNT_OF(c->chain) : 0;
+    while (count < most && overlay_read(&c->memory, link[0], link, size) == size)
+        c->chain[count++] = link[1];
+    return (struct perf_words){(const uint8_t *)c->chain, count, false};
+}
+
+static void add_sample(struct capture *c, struct perf_record record, const cpu_registers *registers,
+                       size_t branch_count)
+{
+    struct cpu_sample at = cpu_get_sample(registers);
+    struct perf_sample *sample = &record.sample;
+    for (size_t i = 0; i < branch_count; i++)
+        memcpy(c->entries[i], &c->branches[branch_count - 1 - i], sizeof *c->branches);
+    sample->ip =
+        branch_count && at.pc - c->entries[0][1] > FURTHEST_LEAF ? c->entries[0][1] : at.pc;
+    sample->branches = (struct perf_words){(const uint8_t *)c->entries, 3 * branch_count, false};
+    sample->user_abi = PERF_SAMPLE_REGS_ABI_64;
+    sample->user_registers =
+        (struct perf_words){(const uint8_t *)at.words, COUNT_OF(at.words), false};
+    sample->chain = follow_frame_pointers(c, at);
+    size_t room = PERF_MAX_RECORD_SIZE - OTHER_FIELDS - 8 * sample->chain.count -
+                  branch_count * sizeof *c->entries;
+    sample->user_stack =
+        (whet_bytes){c->stack, overlay_read(&c->memory, at.sp, c->stack, MIN(c->stack_size, room))};
+    if (perf_record_encode(&c->encoded, c->channel->sample_type, &record))
+        c->count++;
+    else
+        c->channel->lost++;
+}
+
+/* The kernel will abort such a sequence when the thread goes on (linux/rseq.h). */
+static bool is_in_restartable_sequence(struct capture *c, pid_t tid, uint64_t pc)
+{
+    struct __ptrace_rseq_configuration rseq = {0};
+    uint64_t current = 0;
+    struct {
+        uint32_t version, flags;
+        uint64_t start, size;
+    } sequence = {0};
+    if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid, (void *)sizeof rseq, &rseq) > 0 &&
+        rseq.rseq_abi_pointer)
+        overlay_read(&c->memory, rseq.rseq_abi_pointer + 8, &current, sizeof current);
+    if (current)
+        overlay_read(&c->memory, current, &sequence, sizeof sequence);
+    return pc - sequence.start < sequence.size;
+}
+
+static void count_burst(struct trace_totals *totals, const struct runahead_burst *burst)
+{
+    totals->bursts++;
+    totals->ends[burst->end]++;
+    for (size_t i = 0; burst->end == RUNAHEAD_UNSUPPORTED && i < COUNT_OF(totals->unsupported);
+         i++) {
+        struct trace_instruction *named = &totals->unsupported[i];
+        if (named->count == 0)
+            snprintf(named->name, sizeof named->name, "%s", burst->instruction);
+        if (strcmp(named->name, burst->instruction) == 0) {
+            named->count++;
+            break;
+        }
+    }
+}
+
+static bool read_registers(void *tid, int note_type, void *out, size_t size)
+{
+    return cpu_read_set(*(const pid_t *)tid, note_type, out, size);
+}
+
+/* The samples share the period as they do the burst's time. */
+static void run_ahead(struct capture *c, struct perf_record record, cpu_registers registers)
+{
+    pid_t tid = (pid_t)record.tid;
+    struct runahead_thread thread = {&registers, &c->memory, read_registers, &tid};
+    struct runahead_burst burst = {
+        .budget = BURST_TICKS, .branches = c->branches, .capacity = COUNT_OF(c->branches)};
+    runahead_start(c->runahead, &thread);
+    uint64_t period = record.sample.period, left = period;
+    do {
+        runahead_run(c->runahead, &burst);
+        uint64_t later =
+            burst.end == RUNAHEAD_NO_ROOM ? period * (uint64_t)burst.budget / BURST_TICKS : 0;
+        record.sample.period = left - later;
+        left = later;
+        add_sample(c, record, &registers, burst.count);
+        c->channel->totals.branches += burst.count;
+    } while (burst.end == RUNAHEAD_NO_ROOM);
+    count_burst(&c->channel->totals, &burst);
+}
+
+void capture_take(struct capture *c, struct space *space, pid_t tid, const cpu_registers *registers,
+                  uint64_t time, uint64_t period)
+{
+    struct perf_record record = {.type = PERF_RECORD_SAMPLE,
+                                 .misc = PERF_RECORD_MISC_USER,
+                                 .pid = (uint32_t)space->pid,
+                                 .tid = (uint32_t)tid,
+                                 .cpu = PERF_NOBODY,
+                                 .time = time,
+                                 .sample.period = period};
+    overlay_reset(&c->memory, space_enter(space, tid, time));
+    c->encoded.bytes.count = c->count = 0;
+    c->encoded.failed = false;
+    uint64_t pc = cpu_get_sample(registers).pc;
+    overlay_piece(&c->memory, pc); /* So that its mapping is announced. */
+    /* Time in the kernel is no reason to count the code after a call more often. */
+    if (c->runahead && cpu_get_call(registers).number < 0 &&
+        !is_in_restartable_sequence(c, tid, pc)) {
+        run_ahead(c, record, *registers);
+    } else {
+        c->channel->totals.dropped += c->runahead != NULL;
+        add_sample(c, record, registers, 0);
+    }
+    space_announce(space, true);
+}
+
+void capture_send(struct capture *c, struct space *space)
+{
+    space_announce(space, false);
+    channel_send_samples(c->channel, (whet_bytes){c->encoded.bytes.data, c->encoded.bytes.count},
+                         c->count);
+}

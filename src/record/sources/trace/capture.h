@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT
+ * Makes the samples of a stopped thread: its registers and stack, after a burst if there is to be
+ * one. A burst of more branches than suit one record becomes several samples. */
+#pragma once
+
+#include "record/sources/options.h"
+#include "record/sources/trace/cpu.h"
+#include "record/sources/trace/space.h"
+
+struct capture;
+
+/* The attributes of the samples, for these options. */
+struct perf_event_attr capture_attributes(const struct record_options *options);
+
+struct capture *capture_open(const struct record_options *options, struct channel *channel,
+                             whet_error *err);
+
+/* While the thread is stopped. */
+void capture_take(struct capture *capture, struct space *space, pid_t tid,
+                  const cpu_registers *registers, uint64_t time, uint64_t period);
+
+/* Once it runs again. */
+void capture_send(struct capture *capture, struct space *space);

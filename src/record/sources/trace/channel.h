@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT
+ * The memory that the recorder and the tracer's process share. The tracer never waits for the
+ * recorder, since the program may be waiting for the tracer. */
+#pragma once
+
+#include "os/system.h"
+#include "perf/data/encode.h"
+#include "record/sources/events/ring.h"
+#include "record/sources/trace/totals.h"
+
+enum {
+    CHANNEL_RING_SIZE = 8 << 20,
+    CHANNEL_MAX_WARNINGS = 8,
+};
+
+struct channel {
+    struct perf_event_mmap_page control; /* Of the ring, which works as the kernel's do. */
+    uint64_t sample_type;
+    whet_error error; /* Why the tracer could not start. */
+    uint64_t lost;
+    struct trace_totals totals;
+    size_t warning_count;
+    char warnings[CHANNEL_MAX_WARNINGS][512];
+    /* A bit for each process that a trigger could leave stopped, were the tracer to die. */
+    uint8_t at_risk[SYSTEM_PID_LIMIT / 8];
+    uint8_t ring[CHANNEL_RING_SIZE];
+};
+
+/* For a process that is forked later. NULL on failure. */
+struct channel *channel_open(uint64_t sample_type, whet_error *err);
+
+/* Passes on `count` encoded samples, or counts them as lost. */
+void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t count);
+
+/* For other records, which have some room to themselves. False if even that is full. */
+bool channel_send(struct channel *channel, const struct perf_record *record);
+
+/* A whet_warnings function. It keeps the first few that differ. */
+void channel_warn(void *context, const char *message);
+
+void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk);
+
+/* The recorder's side: moves the waiting records to the end of `out`. */
+bool channel_drain(struct channel *channel, byte_buffer *out, whet_error *err);
+
+void channel_close(struct channel *channel);

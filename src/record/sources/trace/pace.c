@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT
+ * Running means, which start from a guess and later forget slowly. */
+#include "record/sources/trace/pace.h"
+
+#include "base/table.h"
+
+enum {
+    EXPECTED_LATENCY = 60000,
+    /* Beyond these, it was a wait for a processor or a disk, which the thread would have had too.
+     */
+    LONGEST_LATENCY = 1000000,
+    LONGEST_WORK = 20000000,
+    SHORTEST_PERIOD = 20000,
+    WEIGHT_OF_GUESS = 4,
+    MOST_WEIGHT = 1024,
+};
+
+/* The rest is left for what cannot be timed: a thread's caches are colder after a stop. */
+#define SHARE_FOR_PAUSES 0.8
+
+struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_work)
+{
+    return (struct pace){percent / 100 * SHARE_FOR_PAUSES,
+                         fixed_period,
+                         {(double)expected_work, WEIGHT_OF_GUESS},
+                         {EXPECTED_LATENCY, WEIGHT_OF_GUESS},
+                         0};
+}
+
+static void note(struct pace_mean *mean, uint64_t value)
+{
+    mean->weight += mean->weight < (double)MOST_WEIGHT;
+    mean->value += ((double)value - mean->value) / mean->weight;
+}
+
+void pace_note_work(struct pace *pace, uint64_t nanoseconds)
+{
+    note(&pace->work, MIN(nanoseconds, (uint64_t)LONGEST_WORK));
+}
+
+void pace_note_latency(struct pace *pace, uint64_t nanoseconds)
+{
+    note(&pace->latency, MIN(nanoseconds, (uint64_t)LONGEST_LATENCY));
+}
+
+uint64_t pace_mean_period(const struct pace *pace)
+{
+    if (pace->fixed_period)
+        return pace->fixed_period;
+    double period = (pace->work.value + pace->latency.value) / pace->share;
+    return (uint64_t)MIN(period, 1e15);
+}
+
+static uint64_t random_period(struct pace *pace, double least, double spread)
+{
+    double fraction = least + spread * hash_pair(pace->seed++, 0) / UINT32_MAX;
+    uint64_t period = (uint64_t)((double)pace_mean_period(pace) * fraction);
+    return MAX(period, (uint64_t)SHORTEST_PERIOD);
+}
+
+uint64_t pace_first_period(struct pace *pace)
+{
+    return random_period(pace, 0, 1);
+}
+
+uint64_t pace_next_period(struct pace *pace)
+{
+    return random_period(pace, 0.75, 0.5);
+}

@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: MIT
+ * One thread waits for stops, timers and the recorder's end. */
+#include "record/sources/trace/serve.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "record/sources/events/attributes.h"
+#include "record/sources/trace/program.h"
+#include "record/sources/trace/stops.h"
+
+enum {
+    SOCKET = 3,
+    FOLLOWED = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
+               PTRACE_O_TRACESYSGOOD,
+    /* Guesses, until pauses have been measured. In nanoseconds, as are the rest. */
+    WORK_OF_A_BURST = 1800000,
+    WORK_OF_A_STACK = 30000,
+    /* With triggers, threads are observed only to learn of their waits and switches. */
+    BETWEEN_LOOKS = 20000000,
+    THREADS_IN_A_LOOK = 16,
+    TIME_BETWEEN_TICKS = 10, /* At least, as a multiple of the time that one takes. */
+    STOPS_BETWEEN_TIMERS = 64,
+    BETWEEN_TRIES = 1000000,
+    TRIES_TO_LEAVE = 5000,
+};
+
+static bool refuse(pid_t pid, pid_t tracer, whet_error *err)
+{
+    if (tracer)
+        return error_set(err, WHET_SYSTEM,
+                         "cannot trace process %d: process %d, perhaps a debugger, does already",
+                         pid, tracer);
+    error_system(err, "cannot trace process %d", pid);
+    return error_set(
+        err, WHET_SYSTEM,
+        "%s; it is not this user's, or kernel.yama.ptrace_scope, a seccomp filter or a "
+        "security module forbids ptrace",
+        err->message);
+}
+
+/* A thread that one of ours has started is ours already, and is welcomed at its first stop. */
+static bool seize(struct tracing *tracing, pid_t pid, pid_t tid, bool from_exec, whet_error *err)
+{
+    if (ptrace(PTRACE_SEIZE, tid, NULL, (void *)FOLLOWED) != 0) {
+        int cause = errno;
+        struct thread_status status = status_of(tid);
+        errno = cause;
+        return status_has_ended(&status) || status.tracer == getpid() ||
+               refuse(pid, status.tracer, err);
+    }
+    struct tracee *t = tracees_add(tracing->tracees, tid);
+    char subject[32];
+    snprintf(subject, sizeof subject, "process %d", pid);
+    return !t || from_exec || stops_start_sampling(tracing, t) ||
+           record_open_failed("cpu-clock", subject, RECORD_PARANOIA_FOR_USER, err);
+}
+
+/* Until a pass finds no thread that another started before we had that one. */
+static bool attach(struct tracing *tracing, pid_t pid, bool from_exec, whet_error *err)
+{
+    id_list threads = {0};
+    bool ok = true;
+    for (size_t known = SIZE_MAX; ok && known != tracing->tracees->count;) {
+        known = tracing->tracees->count;
+        threads.count = 0;
+        ok = system_threads(pid, &threads, err);
+        for (size_t i = 0; ok && i < threads.count; i++)
+            ok = tracing->tracees->threads[threads.data[i]] ||
+                 seize(tracing, pid, threads.data[i], from_exec, err);
+    }
+    vec_free(&threads);
+    return ok;
+}
+
+static bool start(struct tracing *tracing, const struct record_options *options, whet_error *err)
+{
+    if (!(tracing->tracees = tracees_open(tracing->channel, err)) ||
+        !(tracing->capture = capture_open(options, tracing->channel, err)))
+        return false;
+    for (size_t i = 0; i < options->pid_count; i++)
+        if ((options->from_exec ||
+             program_suits_tracing(options->pids[i], false, &tracing->warnings)) &&
+            !attach(tracing, options->pids[i], options->from_exec, err))
+            return false;
+    return tracing->tracees->count ||
+           error_set(err, WHET_NOT_FOUND, "there is no process to trace");
+}
+
+/* Takes the threads in turn, and returns when to do so next. */
+static uint64_t look(struct tracing *tracing, uint64_t now)
+{
+    struct tracees *all = tracing->tracees;
+    size_t count = tracing->has_triggers ? MIN(all->count, (size_t)THREADS_IN_A_LOOK) : all->count;
+    for (struct tracee *t; count > 0 && (t = TAILQ_FIRST(&all->list)); count--) {
+        TAILQ_REMOVE(&all->list, t, link);
+        TAILQ_INSERT_TAIL(&all->list, t, link);
+        uint64_t switches = t->status.sleeps + t->status.preemptions, since = now - t->observed;
+        tracees_observe(all, t, now);
+        stops_consider_rest(tracing, t, switches, since, pace_next_period(&tracing->pace));
+        bool is_mending = t->call.state == CALL_RESTARTING || t->call.state == CALL_RUNNING;
+        if (tracing->has_triggers || !t->is_sampled || t->status.state != 'R' || t->interrupted ||
+            is_mending)
+            continue;
+        t->interrupted = clock_now();
+        ptrace(PTRACE_INTERRUPT, t->tid, NULL, NULL);
+        /* It must not wait while we go through thousands. Answering may end any thread. */
+        if (count > THREADS_IN_A_LOOK)
+            stops_answer_next(tracing);
+    }
+    if (tracing->has_triggers)
+        return now + BETWEEN_LOOKS;
+    uint64_t period = pace_next_period(&tracing->pace), took = clock_now() - now;
+    return now + MAX(period, all->count > THREADS_IN_A_LOOK ? took * TIME_BETWEEN_TICKS : 0);
+}
+
+/* Wakes triggers and ends overdue calls. One that has not entered the kernel again is tried later.
+ */
+static void meet_deadlines(struct tracing *tracing, uint64_t now)
+{
+    tracing->next_deadline = UINT64_MAX;
+    struct tracee *t;
+    TAILQ_FOREACH(t, &tracing->tracees->list, link)
+    {
+        if (t->trigger.wakes && t->trigger.wakes <= now)
+            trigger_wake(&t->trigger, t->tid);
+        stops_wake_at(tracing, t->trigger.wakes);
+        uint64_t deadline = t->call.deadline;
+        if (deadline && deadline <= now && t->call.state == CALL_RUNNING)
+            ptrace(PTRACE_INTERRUPT, t->tid, NULL, NULL);
+        stops_wake_at(tracing, deadline && deadline <= now ? now + BETWEEN_TRIES : deadline);
+    }
+}
+
+static void run(struct tracing *tracing, int children)
+{
+    struct pollfd watched[] = {{.fd = SOCKET, .events = POLLIN},
+                               {.fd = children, .events = POLLIN}};
+    for (uint64_t next_look = 0; !watched[0].revents;) {
+        unsigned answered = 0;
+        while (answered < STOPS_BETWEEN_TIMERS && stops_answer_next(tracing))
+            answered++;
+        uint64_t now = clock_now();
+        if (now >= next_look)
+            next_look = look(tracing, now);
+        if (now >= tracing->next_deadline)
+            meet_deadlines(tracing, now);
+        uint64_t left =
+            answered < STOPS_BETWEEN_TIMERS ? MIN(next_look, tracing->next_deadline) - now : 0;
+        struct timespec wait = {(time_t)(left / 1000000000), (long)(left % 1000000000)};
+        struct signalfd_siginfo ignored;
+        if (ppoll(watched, COUNT_OF(watched), &wait, NULL) > 0 && watched[1].revents &&
+            read(children, &ignored, sizeof ignored) < 0)
+            continue;
+    }
+}
+
+/* Our exit detaches every thread without waking it. Before that, none may have a trigger's signal
+ * still to come, or a transfer whose arguments we have changed. */
+static void leave(struct tracing *tracing)
+{
+    struct tracees *all = tracing->tracees;
+    struct tracee *t;
+    tracing->is_leaving = true;
+    TAILQ_FOREACH(t, &all->list, link)
+    {
+        t->is_sampled = false;
+        trigger_close(&t->trigger);
+    }
+    for (int tries = 0; tries < TRIES_TO_LEAVE; tries++) {
+        bool is_clear = true;
+        TAILQ_FOREACH(t, &all->list, link)
+        {
+            tracees_observe(all, t, clock_now());
+            if (t->call.is_transfer)
+                ptrace(PTRACE_INTERRUPT, t->tid, NULL, NULL);
+            /* In a stop, it may have the signal in hand. */
+            bool may_stop = t->status.state == 't' || (t->status.pending & signal_bit(SIGSTOP));
+            is_clear &= t->status.state == 'Z' ||
+                        !(t->call.is_transfer || (may_stop && !t->is_job_stopped));
+        }
+        for (size_t left = all->count + STOPS_BETWEEN_TIMERS;
+             left > 0 && stops_answer_next(tracing);)
+            left--;
+        if (is_clear)
+            break;
+        nanosleep(&(struct timespec){.tv_nsec = BETWEEN_TRIES}, NULL);
+    }
+}
+
+void trace_serve(const struct record_options *options, struct channel *channel, int socket)
+{
+    /* What stops or kills the recorder, by its job or by its name, must not reach us. */
+    setsid();
+    prctl(PR_SET_NAME, "sample-tracer");
+    prctl(PR_SET_TIMERSLACK, 1);
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    dup2(socket, SOCKET);
+    closefrom(SOCKET + 1);
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+
+    uint64_t fixed_period = options->frequency ? 1000000000 / options->frequency : options->period;
+    struct tracing tracing = {
+        .channel = channel,
+        .warnings = {channel_warn, channel},
+        .pace = pace_start(options->overhead, fixed_period,
+                           options->branches ? WORK_OF_A_BURST : WORK_OF_A_STACK),
+        .has_triggers = !options->ptrace,
+        .next_deadline = UINT64_MAX,
+    };
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    int children = signalfd(-1, &signals, SFD_NONBLOCK);
+    whet_error err;
+    if (children < 0 ? error_system(&err, "signalfd") : start(&tracing, options, &err)) {
+        send(SOCKET, "", 1, MSG_NOSIGNAL);
+        run(&tracing, children);
+    } else {
+        channel->error = err;
+    }
+    if (tracing.tracees)
+        leave(&tracing);
+    _exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: MIT
+ * Asks the kernel about each mapping that a sample meets. Before Linux 6.11 there is only the text
+ * of the maps, so each sample reads that. */
+#include "record/sources/trace/space.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/sort.h"
+#include "os/maps.h"
+#include "os/system.h"
+#include "os/thread_status.h"
+
+/* PROCMAP_QUERY of linux/fs.h, which is newer than the headers that we build with. */
+struct map_query {
+    uint64_t size, query_flags, address;
+    uint64_t start, end, flags, page_size, offset, inode;
+    uint32_t major, minor, name_size, build_id_size;
+    uint64_t name, build_id;
+};
+
+#define MAP_QUERY _IOWR('f', 17, struct map_query)
+
+enum {
+    TIME_BETWEEN_READS = 100, /* For new code, as a multiple of the time that one takes. */
+};
+
+/* Reading a device may act on it, and the kernel changes its clocks and rings as we look. */
+static bool is_plain_memory(const char *path)
+{
+    static const char *const plain[] = {"/dev/shm/", "/dev/zero", "/dev/hugepages/"};
+    static const char *const special[] = {"/dev/", "/sys/",      "/proc/",      "/dmabuf",
+                                          "[vvar", "[vsyscall]", "anon_inode:", "socket:"};
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        if (bytes_starts_with(bytes_of(path), plain[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(special); i++)
+        if (bytes_starts_with(bytes_of(path), special[i]))
+            return false;
+    return true;
+}
+
+static struct region region_of(const struct maps_line *line)
+{
+    unsigned access = (line->readable ? OVERLAY_READ : 0) | (line->writable ? OVERLAY_WRITE : 0) |
+                      (line->executable ? OVERLAY_EXECUTE : 0);
+    return (struct region){line->start,
+                           line->end,
+                           line->offset,
+                           line->inode,
+                           is_plain_memory(line->path) ? (uint8_t)access : 0,
+                           false};
+}
+
+static struct region listed_region(const struct space *space, uint64_t address)
+{
+    const struct region *regions = space->regions.data;
+    size_t after = sort_count_up_to(regions, space->regions.count, sizeof *regions, address);
+    return after && address < regions[after - 1].end ? regions[after - 1] : (struct region){0};
+}
+
+static bool is_announced(const struct space *space, struct region region)
+{
+    struct region known = listed_region(space, region.start);
+    return known.announced && known.start == region.start && known.end == region.end &&
+           known.offset == region.offset && known.inode == region.inode;
+}
+
+static void read_maps(struct space *space)
+{
+    uint64_t start = clock_now();
+    byte_buffer text = {0};
+    __typeof__(space->regions) regions = {0};
+    struct perf_record record = {.pid = (uint32_t)space->pid,
+                                 .tid = (uint32_t)space->tid,
+                                 .cpu = PERF_NOBODY,
+                                 .time = space->time};
+    whet_error ignored;
+    char *rest = system_thread_file(space->pid, space->tid, "maps", &text, &ignored);
+    for (struct maps_line line; maps_next(&rest, &line);) {
+        struct region region = region_of(&line);
+        maps_describe(&line, &record);
+        region.announced = line.executable &&
+                           (is_announced(space, region) || channel_send(space->channel, &record));
+        if (!vec_push(&regions, &ignored, region))
+            break;
+    }
+    vec_free(&text);
+    vec_free(&space->regions);
+    space->regions = regions;
+    space->was_read = true;
+    space->fresh_until = start + (clock_now() - start) * TIME_BETWEEN_READS;
+}
+
+static struct region find_region(struct space *space, uint64_t address)
+{
+    char name[PATH_MAX];
+    name[0] = '\0';
+    struct map_query query = {.size = sizeof query,
+                              .address = address,
+                              .name_size = sizeof name,
+                              .name = (uintptr_t)name};
+    if (space->has_query && ioctl(space->maps, MAP_QUERY, &query) == 0)
+        return region_of(&(struct maps_line){query.start, query.end, query.offset, query.inode,
+                                             query.flags & 1, query.flags & 2, query.flags & 4,
+                                             name});
+    if (space->has_query && errno == ENOENT)
+        return (struct region){0};
+    space->has_query = false;
+    if (!space->was_read)
+        read_maps(space);
+    return listed_region(space, address);
+}
+
+static unsigned read_piece(void *context, uint64_t address, uint8_t *out)
+{
+    struct space *space = context;
+    struct region *region = space->recent,
+                  *end = region + MIN(space->recent_count, COUNT_OF(space->recent));
+    while (region < end && address - region->start >= region->end - region->start)
+        region++;
+    if (region == end) {
+        region = &space->recent[space->recent_count++ % COUNT_OF(space->recent)];
+        *region = find_region(space, address);
+        space->has_new_code |= (region->access & OVERLAY_EXECUTE) && !is_announced(space, *region);
+    }
+    return region->access &&
+                   pread(space->memory, out, OVERLAY_PIECE, (off_t)address) == OVERLAY_PIECE
+               ? region->access
+               : 0;
+}
+
+struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time)
+{
+    if (!space->is_open) {
+        space->memory = status_open_file(tid, "mem");
+        space->maps = status_open_file(tid, "maps");
+        space->status = status_open_file(tid, "status");
+        space->is_open = space->has_query = true;
+    }
+    space->tid = tid;
+    space->time = time;
+    space->recent_count = 0;
+    space->was_read = false;
+    space->has_new_code = space->regions.count == 0;
+    return (struct overlay_source){read_piece, space};
+}
+
+/* A new library may be only among a sample's callers, where nothing meets it. */
+static bool has_code_changed_size(struct space *space)
+{
+    struct thread_status status;
+    status_read(space->status, &status);
+    bool changed = status.library_code != space->library_code;
+    space->library_code = status.library_code;
+    return changed;
+}
+
+void space_announce(struct space *space, bool is_stopped)
+{
+    bool is_stale = is_stopped ? space->has_new_code
+                               : has_code_changed_size(space) ||
+                                     (!space->was_read && space->time >= space->fresh_until);
+    if (is_stale && !(is_stopped && space->was_read))
+        read_maps(space);
+}
+
+void space_close(struct space *space)
+{
+    if (space->is_open) {
+        file_close(&space->memory);
+        file_close(&space->maps);
+        file_close(&space->status);
+    }
+    vec_free(&space->regions);
+    space->is_open = false;
+}

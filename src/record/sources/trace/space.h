@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT
+ * A traced process's address space: its memory, as far as its own threads could reach it, and the
+ * records of its code's mappings, which no kernel event sends here.
+ *
+ * It reads /proc/PID/mem, since process_vm_readv() would wait for ever on memory that a stopped
+ * thread serves through userfaultfd. That file ignores protections and reaches into devices, so
+ * each read is first checked against the mapping. */
+#pragma once
+
+#include "record/sources/trace/channel.h"
+
+struct region {
+    uint64_t start, end, offset, inode;
+    uint8_t access; /* As an overlay has it. */
+    bool announced;
+};
+
+struct space {
+    pid_t pid, tid; /* The thread is the one being sampled. */
+    struct channel *channel;
+
+    /* Private. */
+    int memory, maps, status;
+    bool is_open, has_query;
+    VEC(struct region) regions; /* From the text of the maps, sorted. */
+    uint64_t fresh_until, time, library_code;
+    bool was_read, has_new_code; /* During this sample. */
+    struct region recent[16];    /* Those that it has met. */
+    size_t recent_count;
+};
+
+/* Starts a sample of the stopped thread. `space` is zeroed at first, but for `pid` and `channel`.
+ */
+struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time);
+
+/* Announces new mappings of code. While the thread is stopped, it looks only if the sample has met
+ * one; afterwards, if the size of all code has changed or the last look is old. */
+void space_announce(struct space *space, bool is_stopped);
+
+/* Also for an exec, after which it can be entered again. */
+void space_close(struct space *space);

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT
+ * The threads that are traced, and the records of their starts, names and ends. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "os/thread_status.h"
+#include "record/sources/trace/calls.h"
+#include "record/sources/trace/space.h"
+#include "record/sources/trace/trigger.h"
+
+struct traced_process {
+    struct space space;
+    size_t thread_count;
+};
+
+struct tracee {
+    TAILQ_ENTRY(tracee) link;
+    pid_t tid;
+    struct traced_process *process;
+    struct trigger trigger;
+    bool is_sampled; /* A command is not until its exec. */
+    bool is_job_stopped;
+    struct mended_call call;
+
+    int status_file;
+    struct thread_status status;
+    uint64_t observed;     /* When that was read. */
+    uint64_t asleep_since; /* When it was first seen in the sleep that it was last seen in. */
+    uint64_t sleeps_then;
+
+    uint64_t period;                        /* That its next sample stands for. */
+    uint64_t resumed;                       /* After its last sample. */
+    uint64_t sleeps, preemptions, cpu_time; /* Until then. */
+    uint64_t interrupted; /* When the timer asked for a stop that is still to come, or 0. */
+};
+
+struct tracees {
+    struct channel *channel;
+    TAILQ_HEAD(, tracee) list;
+    size_t count;
+    /* By their ids, of which few pages are ever touched. */
+    struct tracee *threads[SYSTEM_PID_LIMIT];
+    struct traced_process *processes[SYSTEM_PID_LIMIT];
+};
+
+struct tracees *tracees_open(struct channel *channel, whet_error *err);
+
+/* For a thread that is traced already. NULL for want of memory or descriptors. */
+struct tracee *tracees_add(struct tracees *all, pid_t tid);
+
+void tracees_remove(struct tracees *all, struct tracee *t);
+
+/* Sends a PERF_RECORD_FORK, _EXIT or _COMM. */
+void tracees_announce(struct tracees *all, const struct tracee *t, uint32_t type, uint16_t misc,
+                      uint64_t time);
+
+/* Reads its status anew, and announces a change of name. */
+void tracees_observe(struct tracees *all, struct tracee *t, uint64_t time);

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT
+ * Pieces in the order of first use, found through an open-addressed table. */
+#include "runahead/overlay.h"
+
+#include <string.h>
+
+void overlay_reset(struct overlay *overlay, struct overlay_source source)
+{
+    for (size_t i = 0; i < overlay->count; i++)
+        overlay->slots[overlay->used_slots[i]] = (struct overlay_piece){0};
+    overlay->count = 0;
+    overlay->source = source;
+}
+
+static struct overlay_piece *find_slot(struct overlay *overlay, uint64_t address)
+{
+    struct overlay_piece *slot = overlay_first_slot(overlay, address);
+    while (slot->used && address - slot->address >= OVERLAY_PIECE)
+        slot = slot + 1 < overlay->slots + COUNT_OF(overlay->slots) ? slot + 1 : overlay->slots;
+    return slot;
+}
+
+struct overlay_piece *overlay_piece(struct overlay *overlay, uint64_t address)
+{
+    struct overlay_piece *slot = find_slot(overlay, address);
+    if (slot->used)
+        return slot;
+    if (overlay->count == OVERLAY_MAX_PIECES)
+        return NULL;
+    uint32_t number = (uint32_t)overlay->count++;
+    uint64_t start = address & -(uint64_t)OVERLAY_PIECE;
+    unsigned access = overlay->source.read(overlay->source.context, start, overlay->bytes[number]);
+    overlay->used_slots[number] = (uint16_t)(slot - overlay->slots);
+    *slot = (struct overlay_piece){start, number, (uint8_t)access, true};
+    return slot;
+}
+
+/* The bytes from `address` to the end of its piece, of which `*size` are wanted at most. */
+static uint8_t *reach(struct overlay *overlay, uint64_t address, size_t *size, unsigned access)
+{
+    const struct overlay_piece *piece = overlay_piece(overlay, address);
+    *size = MIN(*size, OVERLAY_PIECE - address % OVERLAY_PIECE);
+    if (!piece || !(piece->access & access))
+        return NULL;
+    return &overlay->bytes[piece->number][address % OVERLAY_PIECE];
+}
+
+size_t overlay_read(struct overlay *overlay, uint64_t address, void *out, size_t size)
+{
+    size_t done = 0;
+    for (size_t part; (part = size - done) > 0; done += part) {
+        const uint8_t *bytes = reach(overlay, address + done, &part, OVERLAY_READ);
+        if (!bytes)
+            break;
+        memcpy((uint8_t *)out + done, bytes, part);
+    }
+    return done;
+}
+
+size_t overlay_write(struct overlay *overlay, uint64_t address, const void *data, size_t size)
+{
+    for (int storing = 0; storing < 2; storing++) {
+        for (size_t done = 0, part; (part = size - done) > 0; done += part) {
+            uint8_t *bytes = reach(overlay, address + done, &part, OVERLAY_WRITE);
+            if (!bytes)
+                return done;
+            if (storing)
+                memcpy(bytes, (const uint8_t *)data + done, part);
+        }
+    }
+    return size;
+}

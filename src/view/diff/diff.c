@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT
+ * Tells a change from the noise of sampling. */
+#include "view/diff/diff.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* A table has hundreds of rows, so two would mark several by chance. */
+#define STANDARD_ERRORS 3.0
+
+static bool keep_name(struct frame *frame, struct arena *arena, whet_error *err)
+{
+    (void)arena;
+    (void)err;
+    *frame = (struct frame){.name = frame->unique_name};
+    return true;
+}
+
+bool diff_open(struct diff *diff, enum tree_root root, whet_error *err)
+{
+    const struct selection *sides = diff->sides;
+    if (diff->absolute && !bytes_equal(sides[BEFORE].unit, sides[AFTER].unit))
+        return error_set(err, WHET_UNSUPPORTED,
+                         "one profile is in %.*s and the other in %.*s; add --samples, or leave "
+                         "out --absolute",
+                         BYTES(sides[BEFORE].unit), BYTES(sides[AFTER].unit));
+    return tree_build_pair(diff->trees, sides, root, keep_name, err) &&
+           noise_estimate(diff->noise, sides, diff->trees, err);
+}
+
+void diff_free(struct diff *diff)
+{
+    tree_free(&diff->trees[BEFORE]);
+    tree_free(&diff->trees[AFTER]);
+}
+
+/* The weight of one of the part's samples. A share also varies with the rest of its total, whose
+ * samples may be larger. */
+static double step_of(const struct noise *noise, struct weight_form form, struct amount part,
+                      double share)
+{
+    double weight = (double)weight_magnitude(form, part.weight);
+    double step = noise_step(noise, weight, (double)part.samples);
+    return step + share * fmax(noise->overall_step - step, 0);
+}
+
+static size_t side_with_samples(const struct diff *diff, size_t side)
+{
+    return diff->sides[side].total.weight ? side : !side;
+}
+
+/* A value is a count of samples times a step. The count is binomial for a share, and otherwise
+ * Poisson. The variance is the larger of that of the two values, and that of one value that both
+ * would have if nothing had changed; the first alone is too low where a side has few samples. */
+struct change diff_judge(const struct diff *diff, struct amount before, struct amount after)
+{
+    struct change c = {.amounts = {before, after}};
+    struct weight_form form = diff->sides->form;
+    double scales[SIDES], steps[SIDES], own = 0, samples = 0, per_value = 0;
+    double one = (double)weight_of_one(form.decimals);
+    struct weight_form whole = {.is_signed = form.is_signed};
+    for (size_t side = 0; side < SIDES; side++) {
+        uint64_t total = diff->sides[side_with_samples(diff, side)].total.weight;
+        scales[side] = 1 / (diff->absolute ? one : (double)total);
+        c.values[side] = weight_value(whole, c.amounts[side].weight) * scales[side];
+    }
+    for (size_t side = 0; side < SIDES; side++) {
+        size_t sampled = side_with_samples(diff, side);
+        struct amount all = diff->sides[sampled].total, part = c.amounts[side];
+        struct noise noise =
+            noise_for_change(&diff->noise[sampled], c.values[BEFORE], c.values[AFTER]);
+        double size = fabs(c.values[side]), share = diff->absolute ? 0 : fmin(size, 1);
+        if (!part.weight || !part.samples)
+            part = diff->noise[sampled].has_counts ? all : c.amounts[!side];
+        steps[side] = step_of(&noise, diff->sides[sampled].form, part, share) * scales[side];
+        own += size * steps[side] * (1 - share);
+        samples += size / steps[side];
+        per_value += 1 / steps[side];
+    }
+    double common = samples / per_value, both = steps[BEFORE] + steps[AFTER];
+    double variance = fmax(own, common * both * (diff->absolute ? 1 : 1 - common));
+    c.difference = c.values[AFTER] - c.values[BEFORE];
+    c.is_noise = fabs(c.difference) - both / 2 <= STANDARD_ERRORS * sqrt(variance);
+    return c;
+}
+
+struct change diff_judge_node(const struct diff *diff, size_t node)
+{
+    return diff_judge(diff, diff->trees[BEFORE].nodes.data[node].total,
+                      diff->trees[AFTER].nodes.data[node].total);
+}
+
+struct quantity diff_value(const struct diff *diff, const struct change *change, size_t side)
+{
+    const struct selection *s = &diff->sides[side];
+    uint64_t weight = change->amounts[side].weight;
+    return diff->absolute ? quantity_of_weight(s, weight)
+                          : quantity_of_share(s, weight, s->total.weight);
+}
+
+struct quantity diff_difference(const struct diff *diff, const struct change *change)
+{
+    struct quantity q;
+    uint64_t a = change->amounts[BEFORE].weight, b = change->amounts[AFTER].weight;
+    struct selection plain = *diff->sides;
+    bool shrank = plain.form.is_signed ? (int64_t)b < (int64_t)a : b < a;
+    plain.form.is_signed = false;
+    if (diff->absolute)
+        snprintf(q.text, sizeof q.text, "%c%.60s", shrank ? '-' : '+',
+                 quantity_of_weight(&plain, shrank ? a - b : b - a).text);
+    else
+        snprintf(q.text, sizeof q.text, "%+.2f%%", 100 * change->difference);
+    return q;
+}
+
+struct listing diff_describe_side(const struct diff *diff, size_t side)
+{
+    const struct selection *s = &diff->sides[side];
+    struct listing text = selection_describe_event(s);
+    if (!quantity_has_samples(s))
+        listing_add(&text, "%s", quantity_of_weight_with_unit(s, s->total.weight).text);
+    else
+        listing_add(&text, "%s in %s", quantity_of_weight_with_unit(s, s->total.weight).text,
+                    quantity_with_unit(s->total.samples, bytes_of("samples")).text);
+    return text;
+}

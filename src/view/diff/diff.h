@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT
+ * What changed between two profiles. Functions are matched by name alone, since two builds differ
+ * in their paths and in what they inline. */
+#pragma once
+
+#include "view/diff/noise.h"
+#include "view/flame/svg.h"
+#include "view/quantity.h"
+
+enum {
+    BEFORE,
+    AFTER,
+    SIDES,
+};
+
+/* Fill the first two, and zero the rest. */
+struct diff {
+    const struct selection *sides; /* Of one form. */
+    bool absolute; /* Weights are compared as they are, and not as shares of their totals. */
+    struct tree trees[SIDES];
+    struct noise noise[SIDES];
+};
+
+bool diff_open(struct diff *diff, enum tree_root root, whet_error *err);
+
+/* Suits CLEANUP(). */
+void diff_free(struct diff *diff);
+
+struct change {
+    struct amount amounts[SIDES];
+    double values[SIDES]; /* Shares or weights. */
+    double difference;
+    bool is_noise;
+};
+
+struct change diff_judge(const struct diff *diff, struct amount before, struct amount after);
+
+/* The total of a node of the trees. */
+struct change diff_judge_node(const struct diff *diff, size_t node);
+
+/* "12.34%" or "12.34 ms", and the difference with its sign. */
+struct quantity diff_value(const struct diff *diff, const struct change *change, size_t side);
+struct quantity diff_difference(const struct diff *diff, const struct change *change);
+
+/* Such as "cpu-clock, 1.20 s in 1,200 samples". */
+struct listing diff_describe_side(const struct diff *diff, size_t side);
+
+struct diff_table_options {
+    size_t limit; /* 0 for all. */
+    bool by_total, json, color;
+};
+
+bool diff_write_table(const struct diff *diff, const struct diff_table_options *options,
+                      struct output *out, whet_error *err);
+
+bool diff_write_flame(const struct diff *diff, const struct flame_options *options,
+                      struct output *out, whet_error *err);

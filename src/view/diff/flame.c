@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT
+ * A difference as a flame graph. Each stack is as wide as on the side where it is heavier, so one
+ * that vanished keeps its room. */
+#include <math.h>
+
+#include "base/escape.h"
+#include "view/diff/diff.h"
+
+#define WHOLE_WIDTH 0x1p40
+
+enum verdict {
+    GREW,
+    APPEARED,
+    SHRANK,
+    VANISHED,
+    NOISE,
+};
+
+static const struct flame_key keys[] = {
+    [GREW] = {"grew", {{0xf0, 0x74, 0x5c}}, false},
+    [APPEARED] = {"new", {{0xf2, 0x70, 0xa8}}, false},
+    [SHRANK] = {"shrank", {{0x5c, 0xa0, 0xe6}}, false},
+    [VANISHED] = {"vanished", {{0x52, 0xc4, 0xb4}}, false},
+    [NOISE] = {"within noise", {{0xdc, 0xd9, 0xd3}}, false},
+    {0},
+};
+
+static enum verdict verdict_of(const struct change *c)
+{
+    if (c->is_noise)
+        return NOISE;
+    if (c->difference > 0)
+        return c->amounts[BEFORE].weight ? GREW : APPEARED;
+    return c->amounts[AFTER].weight ? SHRANK : VANISHED;
+}
+
+/* It is the stronger, the larger the change is against the frame's own size. */
+static struct flame_colour colour_of(const void *context, size_t node, const struct frame *frame)
+{
+    (void)frame;
+    struct change c = diff_judge_node(context, node);
+    struct flame_colour colour = keys[verdict_of(&c)].colour;
+    if (c.is_noise)
+        return colour;
+    double strength =
+        0.3 +
+        0.7 * fmin(fabs(c.difference) / fmax(fabs(c.values[BEFORE]), fabs(c.values[AFTER])), 1);
+    for (size_t i = 0; i < COUNT_OF(colour.levels); i++)
+        colour.levels[i] = (uint8_t)(255 - (255 - colour.levels[i]) * strength);
+    return colour;
+}
+
+static void describe(const void *context, size_t node, const struct frame *frame,
+                     struct output *out)
+{
+    (void)frame;
+    const struct diff *diff = context;
+    struct change c = diff_judge_node(diff, node);
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct selection *s = &diff->sides[side];
+        escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, c.amounts[side].weight).text));
+        output_format(out, ", %s %s; ",
+                      quantity_of_share(s, c.amounts[side].weight, s->total.weight).text,
+                      side == BEFORE ? "before" : "after");
+    }
+    output_format(out, "%s, %s", diff_difference(diff, &c).text, keys[verdict_of(&c)].label);
+}
+
+static void summarize(const void *context, struct output *out)
+{
+    const struct diff *diff = context;
+    for (size_t side = 0; side < SIDES; side++) {
+        output_text(out, side == BEFORE ? "Before: " : "After: ");
+        escape_xml(out, bytes_of(diff_describe_side(diff, side).text));
+        output_text(out, ". ");
+    }
+    output_text(out, diff->absolute ? "Weights are compared." : "Shares are compared.");
+}
+
+static bool draw(const struct diff *diff, const struct tree sizes[SIDES],
+                 const struct flame_options *options, struct output *out, whet_error *err)
+{
+    struct tree widths = sizes[AFTER];
+    size_t count = widths.nodes.count;
+    AUTO_FREE struct tree_node *nodes = heap_new(struct tree_node, count, err);
+    if (!nodes)
+        return false;
+    uint64_t totals[SIDES] = {sizes[BEFORE].nodes.data[0].total.weight,
+                              sizes[AFTER].nodes.data[0].total.weight};
+    uint64_t most = MAX(totals[BEFORE], totals[AFTER]);
+    if (most == 0)
+        return error_set(err, WHET_NOT_FOUND, "every stack's weights add up to 0 on both sides");
+    for (size_t i = 0; i < count; i++) {
+        double width = 0;
+        for (size_t side = 0; side < SIDES; side++)
+            width = fmax(width, (double)sizes[side].nodes.data[i].self.weight /
+                                    (double)(diff->absolute ? most : totals[side]));
+        nodes[i] = widths.nodes.data[i];
+        nodes[i].total = nodes[i].self = (struct amount){.weight = (uint64_t)(width * WHOLE_WIDTH)};
+    }
+    widths.nodes.data = nodes;
+    tree_add_up(&widths);
+    struct flame_meaning meaning = {.summarize = summarize,
+                                    .describe = describe,
+                                    .colour = colour_of,
+                                    .keys = keys,
+                                    .context = diff,
+                                    .runs = {{.tree = &sizes[BEFORE], .label = "matched before"},
+                                             {.tree = &sizes[AFTER], .label = "after"}}};
+    return flame_draw(&widths, options, &meaning, out, err);
+}
+
+bool diff_write_flame(const struct diff *diff, const struct flame_options *options,
+                      struct output *out, whet_error *err)
+{
+    if (!diff->sides->form.is_signed)
+        return draw(diff, diff->trees, options, out, err);
+    struct tree sizes[SIDES] = {0};
+    bool ok = tree_of_magnitudes(&sizes[BEFORE], &diff->trees[BEFORE], err) &&
+              tree_of_magnitudes(&sizes[AFTER], &diff->trees[AFTER], err) &&
+              draw(diff, sizes, options, out, err);
+    vec_free(&sizes[BEFORE].nodes);
+    vec_free(&sizes[AFTER].nodes);
+    return ok;
+}

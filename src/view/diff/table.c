@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: MIT
+ * A difference by function, and the stacks that vanished, as a table or as JSON. */
+#include <math.h>
+
+#include "base/escape.h"
+#include "base/json.h"
+#include "view/diff/diff.h"
+#include "view/rows.h"
+
+enum {
+    VANISHED_IN_TABLE = 5,
+    FRAMES_IN_TABLE = 4,
+    VANISHED_IN_JSON = 100,
+    COLUMN = 11,
+};
+
+struct entry {
+    whet_bytes name;
+    struct change self, total;
+    uint32_t node; /* Of a vanished stack. */
+};
+
+typedef VEC(struct entry) entries;
+
+struct table_of_changes {
+    const struct diff *diff;
+    const struct diff_table_options *options;
+    struct output *out;
+    entries functions, vanished;
+    uint32_t *path;
+};
+
+/* Both sides' rows are in the order of their names. */
+static bool join_rows(struct table_of_changes *t, const struct rows *rows, whet_error *err)
+{
+    static const struct row none;
+    for (size_t at[SIDES] = {0};
+         at[BEFORE] < rows[BEFORE].items.count || at[AFTER] < rows[AFTER].items.count;) {
+        int order = at[BEFORE] == rows[BEFORE].items.count ? 1
+                    : at[AFTER] == rows[AFTER].items.count
+                        ? -1
+                        : frame_compare(rows[BEFORE].items.data[at[BEFORE]].frame,
+                                        rows[AFTER].items.data[at[AFTER]].frame);
+        const struct row *a = order <= 0 ? &rows[BEFORE].items.data[at[BEFORE]++] : &none;
+        const struct row *b = order >= 0 ? &rows[AFTER].items.data[at[AFTER]++] : &none;
+        if (!vec_push(&t->functions, err,
+                      (struct entry){(order <= 0 ? a : b)->frame->name,
+                                     diff_judge(t->diff, a->self, b->self),
+                                     diff_judge(t->diff, a->total, b->total), 0}))
+            return false;
+    }
+    return true;
+}
+
+/* Each is the outermost frame of what has no sample left. */
+static bool find_vanished(struct table_of_changes *t, whet_error *err)
+{
+    const struct tree *after = &t->diff->trees[AFTER];
+    for (uint32_t i = 1; i < after->nodes.count; i++) {
+        const struct tree_node *node = &after->nodes.data[i];
+        if (node->total.weight || !after->nodes.data[node->parent].total.weight)
+            continue;
+        struct change total = diff_judge_node(t->diff, i);
+        if (total.amounts[BEFORE].weight &&
+            !vec_push(&t->vanished, err,
+                      (struct entry){after->frames.data[node->frame].name, total, total, i}))
+            return false;
+    }
+    return true;
+}
+
+static int largest_first(const void *left, const void *right, void *by_total)
+{
+    const struct entry *a = left, *b = right;
+    const struct change *x = *(bool *)by_total ? &a->total : &a->self;
+    const struct change *y = *(bool *)by_total ? &b->total : &b->self;
+    int order = COMPARE(x->is_noise, y->is_noise);
+    order = order ? order : COMPARE(fabs(y->difference), fabs(x->difference));
+    order = order ? order : COMPARE(fabs(b->total.difference), fabs(a->total.difference));
+    order = order ? order : bytes_compare(a->name, b->name);
+    return order ? order : COMPARE(a->node, b->node);
+}
+
+/* Fills `t->path` with frames, innermost first. */
+static size_t find_path(const struct table_of_changes *t, uint32_t node)
+{
+    const struct tree_node *nodes = t->diff->trees[AFTER].nodes.data;
+    size_t depth = 0;
+    for (; node; node = nodes[node].parent)
+        t->path[depth++] = nodes[node].frame;
+    return depth;
+}
+
+static void write_difference(const struct table_of_changes *t, const struct change *c)
+{
+    if (t->options->color)
+        output_text(t->out, c->is_noise ? "\033[2m" : c->difference > 0 ? "\033[31m" : "\033[34m");
+    output_format(t->out, "%*s%c %s", COLUMN, diff_difference(t->diff, c).text,
+                  c->is_noise ? '~' : ' ', t->options->color ? "\033[m" : "");
+}
+
+static void write_function(const struct table_of_changes *t, const struct entry *e)
+{
+    const struct change *shown = t->options->by_total ? &e->total : &e->self;
+    output_format(t->out, "%*s %*s ", COLUMN, diff_value(t->diff, shown, BEFORE).text, COLUMN,
+                  diff_value(t->diff, shown, AFTER).text);
+    write_difference(t, shown);
+    write_difference(t, t->options->by_total ? &e->self : &e->total);
+    escape_terminal(t->out, e->name);
+    output_text(t->out, !e->total.amounts[AFTER].weight    ? " (vanished)\n"
+                        : !e->total.amounts[BEFORE].weight ? " (new)\n"
+                                                           : "\n");
+}
+
+static void write_vanished(const struct table_of_changes *t, const struct entry *e)
+{
+    write_difference(t, &e->total);
+    size_t depth = find_path(t, e->node);
+    output_text(t->out, depth > FRAMES_IN_TABLE ? "… > " : "");
+    for (size_t i = MIN(depth, (size_t)FRAMES_IN_TABLE); i-- > 0;) {
+        escape_terminal(t->out, t->diff->trees[AFTER].frames.data[t->path[i]].name);
+        output_text(t->out, i ? " > " : "\n");
+    }
+}
+
+static void write_text(const struct table_of_changes *t, size_t shown)
+{
+    struct output *out = t->out;
+    bool by_total = t->options->by_total;
+    for (size_t side = 0; side < SIDES; side++) {
+        output_text(out, side == BEFORE ? "Before  " : "After   ");
+        escape_terminal(out, bytes_of(diff_describe_side(t->diff, side).text));
+        output_text(out, "\n");
+    }
+    bool has_counts = t->diff->sides[BEFORE].has_counts && t->diff->sides[AFTER].has_counts;
+    output_format(
+        out, "%s; ~ marks a change within sampling noise%s.\n\n%*s %*s %*s  %*s  Function\n",
+        t->diff->absolute ? "Weights are compared" : "Shares of each total are compared",
+        has_counts ? "" : ", as the weights suggest it", COLUMN, by_total ? "Total" : "Self",
+        COLUMN, "After", COLUMN, "Change", COLUMN, by_total ? "In self" : "In total");
+    for (size_t i = 0; i < shown; i++)
+        write_function(t, &t->functions.data[i]);
+    if (shown < t->functions.count)
+        output_format(out, "\n%s of %s rows; --limit 0 shows all\n", quantity_count(shown).text,
+                      quantity_count(t->functions.count).text);
+    size_t count = MIN(t->vanished.count, (size_t)VANISHED_IN_TABLE);
+    if (count)
+        output_format(out, "\nStacks that vanished, %zu of %s:\n", count,
+                      quantity_count(t->vanished.count).text);
+    for (size_t i = 0; i < count; i++)
+        write_vanished(t, &t->vanished.data[i]);
+}
+
+static void json_change(struct json *j, struct weight_form form, const char *key,
+                        const struct change *c)
+{
+    json_open(j, key, '{');
+    json_weight(j, "before", form, c->amounts[BEFORE].weight);
+    json_weight(j, "after", form, c->amounts[AFTER].weight);
+    json_fraction(j, "change", c->difference);
+    json_boolean(j, "noise", c->is_noise);
+    json_close(j, '}');
+}
+
+static void write_json(const struct table_of_changes *t, size_t shown)
+{
+    struct json j = {.out = t->out};
+    struct weight_form form = t->diff->sides->form;
+    json_open(&j, NULL, '{');
+    json_boolean(&j, "absolute", t->diff->absolute);
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct selection *s = &t->diff->sides[side];
+        json_open(&j, side == BEFORE ? "before" : "after", '{');
+        json_string(&j, "event", profile_string(s->profile, s->event->name));
+        json_string(&j, "unit", s->unit);
+        json_weight(&j, "total", form, s->total.weight);
+        json_weight(&j, "samples", (struct weight_form){.decimals = form.decimals},
+                    s->total.samples);
+        json_close(&j, '}');
+    }
+    json_open(&j, "rows", '[');
+    for (size_t i = 0; i < shown; i++) {
+        json_open(&j, NULL, '{');
+        json_string(&j, "function", t->functions.data[i].name);
+        json_change(&j, form, "self", &t->functions.data[i].self);
+        json_change(&j, form, "total", &t->functions.data[i].total);
+        json_close(&j, '}');
+    }
+    json_close(&j, ']');
+    json_open(&j, "vanished", '[');
+    for (size_t i = 0; i < MIN(t->vanished.count, (size_t)VANISHED_IN_JSON); i++) {
+        json_open(&j, NULL, '{');
+        json_open(&j, "stack", '[');
+        for (size_t depth = find_path(t, t->vanished.data[i].node); depth-- > 0;)
+            json_string(&j, NULL, t->diff->trees[AFTER].frames.data[t->path[depth]].name);
+        json_close(&j, ']');
+        json_change(&j, form, "total", &t->vanished.data[i].total);
+        json_close(&j, '}');
+    }
+    json_close(&j, ']');
+    json_close(&j, '}');
+}
+
+static void sort(entries *list, bool by_total)
+{
+    if (list->count)
+        qsort_r(list->data, list->count, sizeof *list->data, largest_first, &by_total);
+}
+
+bool diff_write_table(const struct diff *diff, const struct diff_table_options *options,
+                      struct output *out, whet_error *err)
+{
+    AUTO_FREE uint32_t *path = heap_new(uint32_t, diff->trees[AFTER].nodes.count, err);
+    struct table_of_changes t = {diff, options, out, .path = path};
+    struct rows rows[SIDES] = {0};
+    bool ok = path && rows_of_frames(&rows[BEFORE], &diff->trees[BEFORE], err) &&
+              rows_of_frames(&rows[AFTER], &diff->trees[AFTER], err) && join_rows(&t, rows, err) &&
+              find_vanished(&t, err);
+    if (ok) {
+        sort(&t.functions, options->by_total);
+        sort(&t.vanished, true);
+        size_t shown = options->limit ? MIN(options->limit, t.functions.count) : t.functions.count;
+        (options->json ? write_json : write_text)(&t, shown);
+    }
+    rows_free(&rows[BEFORE]);
+    rows_free(&rows[AFTER]);
+    vec_free(&t.functions);
+    vec_free(&t.vanished);
+    return ok;
+}

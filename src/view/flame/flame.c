@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT
+ * The flame graph of one profile: boxes are as wide as their weights, and coloured by kind. */
+#include "view/flame/flame.h"
+
+#include "base/escape.h"
+#include "view/quantity.h"
+
+struct flame {
+    const struct selection *selection;
+    struct tree tree;
+};
+
+/* Each kind of code has a range of colours, and a function's name picks one. The viewer has the
+ * same. */
+static const struct palette {
+    const char *label;
+    uint8_t from[3], to[3];
+} palettes[] = {
+    [FRAME_USER] = {"user", {0xf0, 0x7c, 0x58}, {0xfa, 0xbe, 0x50}},
+    [FRAME_KERNEL] = {"kernel", {0x66, 0xa3, 0xe0}, {0x8c, 0xcb, 0xee}},
+    [FRAME_JIT] = {"JIT", {0x66, 0xbd, 0x7c}, {0xa8, 0xd8, 0x72}},
+    [FRAME_INTERPRETED] = {"interpreted", {0x58, 0xbf, 0xb4}, {0x86, 0xd9, 0xcc}},
+    [FRAME_TRUNCATED] = {"truncated", {0xb8, 0xa2, 0xdc}, {0xb8, 0xa2, 0xdc}},
+    [FRAME_TASK] = {NULL, {0xd4, 0xd0, 0xc9}, {0xd4, 0xd0, 0xc9}},
+};
+
+/* FNV-1a, folded to a byte. hash_bytes() would give other colours in each run. */
+static uint8_t shade_of(whet_bytes name)
+{
+    uint32_t hash = 0x811c9dc5;
+    for (size_t i = 0; i < name.size; i++)
+        hash = (hash ^ name.data[i]) * 0x01000193;
+    return (uint8_t)(hash ^ hash >> 8 ^ hash >> 16 ^ hash >> 24);
+}
+
+static struct flame_colour mix(enum frame_kind kind, uint8_t shade, bool inlined)
+{
+    struct flame_colour colour;
+    for (size_t i = 0; i < COUNT_OF(colour.levels); i++) {
+        int level = (palettes[kind].from[i] * (255 - shade) + palettes[kind].to[i] * shade) / 255;
+        colour.levels[i] = (uint8_t)(inlined ? (level * 2 + 255 * 3) / 5 : level);
+    }
+    return colour;
+}
+
+/* A difference is coloured by its sign, with three of those ranges. */
+#define GREW FRAME_USER
+#define SHRANK FRAME_KERNEL
+#define UNCHANGED FRAME_TASK
+
+static struct flame_colour colour_of(const void *context, size_t node, const struct frame *frame)
+{
+    const struct tree *tree = &((const struct flame *)context)->tree;
+    enum frame_kind kind = frame->kind;
+    if (tree->form.is_signed) {
+        uint64_t net = tree->nodes.data[node].total.weight;
+        kind = net == 0 ? UNCHANGED : weight_is_negative(tree->form, net) ? SHRANK : GREW;
+    }
+    return mix(kind, shade_of(frame->name), frame->inlined);
+}
+
+static void write_detail(struct output *out, whet_bytes text)
+{
+    output_text(out, text.size ? ", " : "");
+    escape_xml(out, text);
+}
+
+static void describe(const void *context, size_t node, const struct frame *frame,
+                     struct output *out)
+{
+    const struct flame *flame = context;
+    const struct selection *s = flame->selection;
+    struct amount total = flame->tree.nodes.data[node].total;
+    escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, total.weight).text));
+    write_detail(out, bytes_of(quantity_of_share(s, total.weight, s->total.weight).text));
+    if (quantity_has_samples(s))
+        write_detail(out, bytes_of(quantity_with_unit(total.samples, bytes_of("samples")).text));
+    write_detail(out, bytes_of(frame->inlined ? "inlined" : ""));
+    write_detail(out, bytes_of(frame->kind == FRAME_INTERPRETED ? "interpreted" : ""));
+    write_detail(out, bytes_basename(frame->module));
+}
+
+void flame_write_summary(const struct selection *s, struct output *out)
+{
+    escape_xml(out, bytes_of(selection_describe_event(s).text));
+    output_text(out, ": ");
+    escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, s->total.weight).text));
+    if (quantity_has_samples(s))
+        output_format(out, " in %s",
+                      quantity_with_unit(s->total.samples, bytes_of("samples")).text);
+    if (s->form.is_signed) {
+        output_text(out, ", a net change of ");
+        escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, s->net).text));
+    }
+    if (s->total.samples < s->event->samples)
+        output_format(out, ", chosen from %s", quantity_of_count(s, s->event->samples).text);
+    if (s->event->lost)
+        output_format(out, ", %s lost", quantity_count(s->event->lost).text);
+    if (s->truncated.samples)
+        output_format(out, ", %s truncated",
+                      quantity_share(s->truncated.samples, s->total.samples).text);
+}
+
+static void summarize(const void *context, struct output *out)
+{
+    flame_write_summary(((const struct flame *)context)->selection, out);
+}
+
+static void list_keys(const struct tree *tree, struct flame_key *keys)
+{
+    if (tree->form.is_signed) {
+        keys[0] = (struct flame_key){.label = "grew", .colour = mix(GREW, 128, false)};
+        keys[1] = (struct flame_key){.label = "shrank", .colour = mix(SHRANK, 128, false)};
+        return;
+    }
+    bool present[COUNT_OF(palettes)] = {0}, inlined = false;
+    for (size_t i = 0; i < tree->frames.count; i++) {
+        present[tree->frames.data[i].kind] = true;
+        inlined |= tree->frames.data[i].inlined;
+    }
+    for (enum frame_kind kind = 0; kind < COUNT_OF(palettes); kind++)
+        if (present[kind] && palettes[kind].label)
+            *keys++ = (struct flame_key){palettes[kind].label, mix(kind, 128, false), false};
+    if (inlined)
+        *keys = (struct flame_key){"inlined", mix(FRAME_USER, 128, true), true};
+}
+
+bool flame_write_svg(const struct selection *selection, const struct flame_options *options,
+                     struct output *out, whet_error *err)
+{
+    struct flame flame = {.selection = selection};
+    struct flame_key keys[COUNT_OF(palettes) + 2] = {0};
+    bool ok = tree_build(&flame.tree, selection, options->root, tree_by_function, err);
+    list_keys(&flame.tree, keys);
+    struct tree magnitudes = {0};
+    const struct tree *widths = selection->form.is_signed ? &magnitudes : &flame.tree;
+    ok = ok && (widths == &flame.tree || tree_of_magnitudes(&magnitudes, &flame.tree, err));
+    if (ok && widths->nodes.data[0].total.weight == 0)
+        ok = error_set(err, WHET_NOT_FOUND,
+                       "no stack's weight has changed, so there is nothing to draw");
+    struct flame_meaning meaning = {
+        .summarize = summarize,
+        .describe = describe,
+        .colour = colour_of,
+        .keys = keys,
+        .context = &flame,
+        .runs = {{.tree = widths,
+                  .label = selection->form.is_signed ? "of the changes matched" : "matched"}}};
+    ok = ok && flame_draw(widths, options, &meaning, out, err);
+    vec_free(&magnitudes.nodes);
+    tree_free(&flame.tree);
+    return ok;
+}

@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: MIT
+ * Lays out the call tree as boxes and draws them. flame.js adds zoom and search. */
+#include "view/flame/svg.h"
+
+#include "base/escape.h"
+
+/* In pixels. flame.js has the same PADDING, CHARACTER and MAX_TOOLTIP_NAME. */
+enum {
+    MARGIN = 16,
+    HEADER = 68,
+    FOOTER = 76,
+    ROW = 18,
+    PADDING = 4,
+};
+#define CHARACTER 7.25 /* Common monospace fonts at 12px are a little narrower. */
+
+enum {
+    NARROWEST_PER_PIXEL = 5,
+    MANY_BOXES = 20000,
+    MAX_TOOLTIP_NAME = 1000,
+};
+
+static const uint8_t script[] = {
+#include "flame.js.inc"
+};
+
+struct box {
+    const struct tree_node *node;
+    const struct frame *frame;
+    uint64_t start; /* The weight to its left. */
+    uint32_t depth;
+};
+
+struct graph {
+    const struct tree *tree;
+    const struct flame_meaning *meaning;
+    const struct flame_options *options;
+    struct output *out;
+    VEC(struct box) boxes; /* Row by row from the root, each from left to right. */
+    struct flame_search search;
+    uint64_t height;
+    double scale; /* Pixels for each unit of weight. */
+};
+
+static const struct frame everything = {.name = {(const uint8_t *)"all", 3}, .kind = FRAME_TASK};
+
+static int compare_boxes(const void *left, const void *right)
+{
+    return flame_compare_frames(((const struct box *)left)->frame,
+                                ((const struct box *)right)->frame);
+}
+
+/* A child that is too narrow to draw still takes its room. */
+static bool add_children(struct graph *g, const struct tree *tree, struct box parent,
+                         uint64_t narrowest, whet_error *err)
+{
+    size_t first = g->boxes.count;
+    for (uint32_t id = parent.node->first_child; id; id = tree->nodes.data[id].next_sibling) {
+        const struct tree_node *node = &tree->nodes.data[id];
+        if (!vec_push(&g->boxes, err,
+                      (struct box){node, &tree->frames.data[node->frame], 0, parent.depth + 1}))
+            return false;
+    }
+    size_t end = g->boxes.count;
+    qsort(g->boxes.data + first, end - first, sizeof(struct box), compare_boxes);
+    g->boxes.count = first;
+    for (uint64_t i = first, start = parent.start; i < end; i++) {
+        struct box box = g->boxes.data[i];
+        box.start = start;
+        start += box.node->total.weight;
+        if (box.node->total.weight >= narrowest)
+            g->boxes.data[g->boxes.count++] = box;
+    }
+    return true;
+}
+
+static bool add_boxes(struct graph *g, const struct tree *tree, uint64_t narrowest, whet_error *err)
+{
+    if (!vec_push(&g->boxes, err, (struct box){tree->nodes.data, &everything, 0, 0}))
+        return false;
+    for (size_t i = 0; i < g->boxes.count; i++)
+        if (!add_children(g, tree, g->boxes.data[i], narrowest, err))
+            return false;
+    return true;
+}
+
+static bool lay_out(struct graph *g, const struct tree *tree, whet_error *err)
+{
+    uint64_t total = tree->nodes.data[0].total.weight, pixels = g->options->width - 2 * MARGIN;
+    /* Boxes under a pixel serve only zooming, so they give way when the file would be large. */
+    uint64_t narrowest = 0;
+    for (uint64_t per_pixel = NARROWEST_PER_PIXEL; per_pixel > 0; per_pixel /= 2) {
+        narrowest = (total - 1) / (pixels * per_pixel) + 1;
+        size_t count = 0;
+        for (size_t i = 0; i < tree->nodes.count; i++)
+            count += tree->nodes.data[i].total.weight >= narrowest;
+        if (count <= MANY_BOXES)
+            break;
+    }
+    if (!add_boxes(g, tree, narrowest, err))
+        return false;
+    uint64_t rows = g->boxes.data[g->boxes.count - 1].depth + 1;
+    g->height = HEADER + rows * ROW + FOOTER;
+    g->scale = (double)pixels / (double)total;
+    return true;
+}
+
+static void write_fill(struct output *out, struct flame_colour colour)
+{
+    char text[] = " fill=\"#rrggbb\"", *digit = strchr(text, '#') + 1;
+    for (size_t i = 0; i < COUNT_OF(colour.levels); i++) {
+        *digit++ = "0123456789abcdef"[colour.levels[i] >> 4];
+        *digit++ = "0123456789abcdef"[colour.levels[i] & 15];
+    }
+    output_text(out, text);
+}
+
+static void write_attribute(struct output *out, const char *start, uint64_t value)
+{
+    output_text(out, start);
+    output_number(out, value);
+    output_text(out, "\"");
+}
+
+static void write_pixels(struct output *out, const char *start, double pixels)
+{
+    uint64_t value = (uint64_t)(pixels * 200 + 1) / 2;
+    uint8_t end[] = {'.', (uint8_t)('0' + value / 10 % 10), (uint8_t)('0' + value % 10), '"'};
+    output_text(out, start);
+    output_number(out, value / 100);
+    output_bytes(out, (whet_bytes){end, sizeof end});
+}
+
+/* Shortens first and escapes last, so that no entity or character is cut. */
+static void write_shortened(struct output *out, whet_bytes name, size_t characters)
+{
+    bool fits = utf8_prefix(name, characters).size == name.size;
+    escape_xml(out, fits ? name : utf8_prefix(name, characters - 1));
+    output_text(out, fits ? "" : "…");
+}
+
+static void write_box(const struct graph *g, const struct box *box)
+{
+    struct output *out = g->out;
+    const struct frame *frame = box->frame;
+    double x = (double)MARGIN + (double)box->start * g->scale;
+    double width = (double)box->node->total.weight * g->scale;
+    uint64_t y = g->height - FOOTER - ((uint64_t)box->depth + 1) * ROW;
+    output_text(out, frame->inlined ? "<g class=\"inline\"" : "<g");
+    write_attribute(out, " data-x=\"", box->start);
+    write_attribute(out, " data-w=\"", box->node->total.weight);
+    size_t node = (size_t)(box->node - g->tree->nodes.data);
+    write_attribute(out, " data-n=\"", g->search.places[node]);
+    output_text(out, "><title>");
+    const struct flame_meaning *meaning = g->meaning;
+    write_shortened(out, frame->name, MAX_TOOLTIP_NAME);
+    output_text(out, " (");
+    meaning->describe(meaning->context, node, frame, out);
+    output_text(out, ")</title>");
+    write_pixels(out, "<rect x=\"", x);
+    write_attribute(out, " y=\"", y);
+    /* A gap sets neighbours apart, but must not swallow a thin box. */
+    write_pixels(out, " width=\"", width - MIN(width / 8, 0.75));
+    write_attribute(out, " height=\"", ROW - 1);
+    write_fill(out, meaning->colour(meaning->context, node, frame));
+    output_text(out, "/>");
+    double characters = (width - 2 * PADDING) / CHARACTER;
+    if (characters >= 3) {
+        write_pixels(out, "<text x=\"", x + (double)PADDING);
+        write_attribute(out, " y=\"", y + ROW - 5);
+        output_text(out, ">");
+        write_shortened(out, frame->name, (size_t)characters);
+        output_text(out, "</text>");
+    }
+    output_text(out, "</g>\n");
+}
+
+static void write_legend(const struct graph *g)
+{
+    size_t x = MARGIN, y = (size_t)g->height - FOOTER + 12;
+    output_text(g->out, "<g id=\"legend\">\n");
+    for (const struct flame_key *key = g->meaning->keys; key->label; key++) {
+        output_format(g->out, "<rect x=\"%zu\" y=\"%zu\" width=\"11\" height=\"11\" rx=\"2\"", x,
+                      y);
+        write_fill(g->out, key->colour);
+        output_format(g->out, "/><text x=\"%zu\" y=\"%zu\"%s>%s</text>\n", x + 15, y + 10,
+                      key->is_italic ? " class=\"inline\"" : "", key->label);
+        x += 28 + 7 * strlen(key->label);
+    }
+    output_text(g->out, "</g>\n");
+}
+
+static void write_head(const struct graph *g)
+{
+    struct output *out = g->out;
+    unsigned width = g->options->width;
+    size_t height = (size_t)g->height;
+    output_format(out,
+                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%zu\" "
+                  "viewBox=\"0 0 %u %zu\">\n",
+                  width, height, width, height);
+    output_text(out,
+                "<style>\n"
+                "text{font:12px system-ui,sans-serif;fill:#6b655c}\n"
+                "#heading{font-size:18px;font-weight:600;fill:#26221c}\n"
+                "#frames text,#details{font-family:ui-monospace,Menlo,monospace;fill:#26221c}\n"
+                ".inline text,text.inline{font-style:italic}\n"
+                "#frames g,.button{cursor:pointer}\n"
+                "#frames g:hover rect{stroke:#26221c}\n"
+                ".button{fill:#1f63b5}\n"
+                ".outer{opacity:.5}\n"
+                ".hides rect{stroke:#c026d3;stroke-dasharray:2}\n"
+                ".match rect{fill:#e879f0}\n"
+                "</style>\n"
+                "<rect width=\"100%\" height=\"100%\" fill=\"#fdfcfa\"/>\n");
+    output_format(out, "<text id=\"heading\" x=\"%d\" y=\"30\">", MARGIN);
+    escape_xml(out, bytes_of(g->options->title));
+    output_format(out, "</text>\n<text id=\"summary\" x=\"%d\" y=\"50\">", MARGIN);
+    g->meaning->summarize(g->meaning->context, out);
+    output_text(out, "</text>\n");
+}
+
+/* The script fills these in, so a viewer that runs none shows no dead buttons. They are below the
+ * root, where a tall graph is read from. */
+static void write_controls(const struct graph *g)
+{
+    size_t y = (size_t)g->height - FOOTER;
+    output_format(g->out,
+                  "<text id=\"details\" x=\"%d\" y=\"%zu\"/>\n"
+                  "<text id=\"search\" class=\"button\" x=\"%d\" y=\"%zu\"/>\n"
+                  "<text id=\"reset\" class=\"button\" x=\"%u\" y=\"%zu\" text-anchor=\"end\"/>\n",
+                  MARGIN, y + 43, MARGIN, y + 64, g->options->width - MARGIN, y + 64);
+}
+
+static void write_graph(const struct graph *g)
+{
+    write_head(g);
+    write_legend(g);
+    write_controls(g);
+    output_format(g->out, "<g id=\"frames\" data-left=\"%d\" data-width=\"%u\">\n", MARGIN,
+                  g->options->width - 2 * MARGIN);
+    for (size_t i = 0; i < g->boxes.count && !g->out->failure; i++)
+        write_box(g, &g->boxes.data[i]);
+    output_text(g->out, "</g>\n");
+    flame_search_write(&g->search, g->meaning->runs, g->out);
+    output_text(g->out, "<script><![CDATA[\n");
+    output_bytes(g->out, (whet_bytes){script, sizeof script});
+    output_text(g->out, "]]></script>\n</svg>\n");
+}
+
+bool flame_draw(const struct tree *tree, const struct flame_options *options,
+                const struct flame_meaning *meaning, struct output *out, whet_error *err)
+{
+    struct graph g = {.tree = tree, .meaning = meaning, .options = options, .out = out};
+    bool ok = lay_out(&g, tree, err) && flame_search_prepare(&g.search, tree, err);
+    if (ok)
+        write_graph(&g);
+    vec_free(&g.boxes);
+    flame_search_free(&g.search);
+    return ok;
+}

@@ -1,0 +1,323 @@
+/* SPDX-License-Identifier: MIT
+ * Prints a report's header and rows. */
+#include "view/report/report.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/escape.h"
+#include "view/quantity.h"
+#include "view/rows.h"
+
+enum {
+    MAX_COLUMN = 32, /* A longer module or file pushes the rest of its row to the right. */
+};
+
+#define BOLD "1"
+#define DIM "2"
+#define RED "31"
+#define YELLOW "33"
+#define PLAIN ""
+
+struct report {
+    const struct selection *selection;
+    const struct report_options *options;
+    struct rows rows;
+    size_t shown;
+    struct output *out;
+    int weight_width;
+    size_t module_width, line_width; /* 0 for a column that is left out. */
+};
+
+static void style(const struct report *r, const char *code)
+{
+    if (r->options->color)
+        output_format(r->out, "\033[%sm", code);
+}
+
+static void write_label(const struct report *r, const char *label)
+{
+    style(r, BOLD);
+    output_format(r->out, "%-11s", label);
+    style(r, PLAIN);
+}
+
+static void write_function(const struct report *r, const struct row *row)
+{
+    escape_terminal(r->out, row->frame->name);
+    if (!row->inlined && !row->interpreted)
+        return;
+    style(r, DIM);
+    if (row->inlined)
+        output_text(r->out, row->called ? " (partly inlined)" : " (inlined)");
+    if (row->interpreted)
+        output_text(r->out, row->compiled ? " (partly interpreted)" : " (interpreted)");
+    style(r, PLAIN);
+}
+
+static void write_events(const struct report *r)
+{
+    const struct selection *s = r->selection;
+    write_label(r, "Event");
+    escape_terminal(r->out, bytes_of(selection_describe_event(s).text));
+    struct listing others = {0};
+    selection_list_others(s, &others);
+    if (others.count) {
+        output_text(r->out, "; --event chooses another: ");
+        escape_terminal(r->out, bytes_of(others.text));
+    }
+    output_text(r->out, "\n");
+}
+
+static void write_samples(const struct report *r)
+{
+    const struct selection *s = r->selection;
+    write_label(r, "Samples");
+    if (!s->has_counts && !bytes_is(s->unit, "samples")) {
+        output_text(r->out, "not counted in the input\n");
+        return;
+    }
+    output_text(r->out, quantity_of_count(s, s->total.samples).text);
+    if (s->total.samples < s->event->samples)
+        output_format(r->out, " of %s", quantity_of_count(s, s->event->samples).text);
+    output_format(r->out, ", %s lost", quantity_count(s->event->lost).text);
+    if (s->event->lost)
+        output_format(
+            r->out, " (%s)",
+            quantity_share(s->event->lost, saturating_add(s->event->samples, s->event->lost)).text);
+    output_text(r->out, "\n");
+}
+
+static void write_header(const struct report *r)
+{
+    const struct selection *s = r->selection;
+    write_events(r);
+    write_samples(r);
+    write_label(r, "Total");
+    escape_terminal(r->out, bytes_of(quantity_of_weight_with_unit(s, s->total.weight).text));
+    if (s->form.is_signed) {
+        output_text(r->out, "; the net change is ");
+        escape_terminal(r->out, bytes_of(quantity_of_weight_with_unit(s, s->net).text));
+    }
+    output_text(r->out, "\n");
+    write_label(r, "Truncated");
+    output_format(r->out, "%s of the stacks\n",
+                  quantity_share(s->truncated.samples, s->total.samples).text);
+    if (r->options->callers) {
+        const struct row *callee = &r->rows.callee;
+        write_label(r, "Callers of");
+        write_function(r, callee);
+        output_text(r->out, ": ");
+        escape_terminal(r->out,
+                        bytes_of(quantity_of_weight_with_unit(s, callee->total.weight).text));
+        output_format(r->out, ", %s of the total\n",
+                      quantity_of_share(s, callee->total.weight, s->total.weight).text);
+    }
+    output_text(r->out, "\n");
+}
+
+/* "name.c:12", with "?" for what is unknown. */
+struct place {
+    char text[NAME_MAX + 16];
+};
+
+static struct place place_of(const struct frame *frame)
+{
+    struct place place;
+    whet_bytes file = frame->file.size ? bytes_basename(frame->file) : bytes_of("?");
+    file.size = MIN(file.size, NAME_MAX);
+    if (frame->line)
+        snprintf(place.text, sizeof place.text, "%.*s:%" PRIu32, BYTES(file), frame->line);
+    else
+        snprintf(place.text, sizeof place.text, "%.*s:?", BYTES(file));
+    return place;
+}
+
+static void widen(size_t *width, const char *title, whet_bytes cell)
+{
+    size_t needed = MAX(strlen(title), MIN(cell.size, MAX_COLUMN));
+    if (cell.size)
+        *width = MAX(*width, needed);
+}
+
+static void measure_columns(struct report *r)
+{
+    size_t weight_width = 0;
+    for (size_t i = 0; i < r->shown; i++) {
+        const struct row *row = &r->rows.items.data[i];
+        widen(&weight_width, "Total",
+              bytes_of(quantity_of_weight(r->selection, row->self.weight).text));
+        widen(&weight_width, "Total",
+              bytes_of(quantity_of_weight(r->selection, row->total.weight).text));
+        widen(&r->module_width, "Module", bytes_basename(row->frame->module));
+        if (r->options->lines)
+            widen(&r->line_width, "Line", bytes_of(place_of(row->frame).text));
+    }
+    r->weight_width = (int)weight_width;
+}
+
+static void write_cell(const struct report *r, whet_bytes text, size_t width)
+{
+    if (width == 0)
+        return;
+    escape_terminal(r->out, text);
+    output_format(r->out, "%*s  ", text.size < width ? (int)(width - text.size) : 0, "");
+}
+
+static void write_weight(const struct report *r, uint64_t weight, bool highlight)
+{
+    uint64_t whole = r->options->callers ? r->rows.callee.total.weight : r->selection->total.weight;
+    uint64_t size = weight_magnitude(r->selection->form, weight);
+    whole = weight_magnitude(r->selection->form, whole);
+    if (highlight && size > whole / 100)
+        style(r, size > whole / 20 ? RED : YELLOW);
+    output_format(r->out, "%7s  ", quantity_of_share(r->selection, weight, whole).text);
+    style(r, PLAIN);
+    output_format(r->out, "%*s  ", r->weight_width, quantity_of_weight(r->selection, weight).text);
+}
+
+static void write_table(struct report *r)
+{
+    write_header(r);
+    measure_columns(r);
+    style(r, BOLD);
+    output_format(r->out, "%7s  %*s  %7s  %*s  ", "Self%", r->weight_width, "Self", "Total%",
+                  r->weight_width, "Total");
+    write_cell(r, bytes_of("Module"), r->module_width);
+    write_cell(r, bytes_of("Line"), r->line_width);
+    output_text(r->out, r->options->callers ? "Caller" : "Function");
+    style(r, PLAIN);
+    output_text(r->out, "\n");
+    for (size_t i = 0; i < r->shown; i++) {
+        const struct row *row = &r->rows.items.data[i];
+        write_weight(r, row->self.weight, !r->options->by_total);
+        write_weight(r, row->total.weight, r->options->by_total);
+        style(r, DIM);
+        write_cell(r, bytes_basename(row->frame->module), r->module_width);
+        style(r, PLAIN);
+        write_cell(r, bytes_of(place_of(row->frame).text), r->line_width);
+        write_function(r, row);
+        output_text(r->out, "\n");
+    }
+    if (r->shown < r->rows.items.count)
+        output_format(r->out, "\n%s of %s rows; --limit 0 shows all\n",
+                      quantity_count(r->shown).text, quantity_count(r->rows.items.count).text);
+}
+
+static void write_json_text(struct output *out, const char *before, whet_bytes text)
+{
+    output_text(out, before);
+    if (text.size)
+        escape_json(out, text);
+    else
+        output_text(out, "null");
+}
+
+static void write_json_weight(struct output *out, const char *before, struct weight_form form,
+                              uint64_t weight)
+{
+    output_text(out, before);
+    weight_write(out, form, weight);
+}
+
+static void write_json_count(struct output *out, const char *before, uint8_t decimals,
+                             uint64_t count)
+{
+    write_json_weight(out, before, (struct weight_form){.decimals = decimals}, count);
+}
+
+static void write_json_row(struct output *out, const struct row *row, struct weight_form form,
+                           bool lines)
+{
+    output_text(out, "{\"function\": ");
+    escape_json(out, row->frame->name);
+    write_json_text(out, ", \"module\": ", row->frame->module);
+    if (lines) {
+        struct decimal room;
+        write_json_text(out, ", \"file\": ", row->frame->file);
+        output_text(out, ", \"line\": ");
+        output_bytes(out,
+                     row->frame->line ? decimal_digits(&room, row->frame->line) : bytes_of("null"));
+    }
+    output_format(out, ", \"interpreted\": %s, \"compiled\": %s",
+                  row->interpreted ? "true" : "false", row->compiled ? "true" : "false");
+    output_format(out, ", \"inlined\": %s, \"called\": %s", row->inlined ? "true" : "false",
+                  row->called ? "true" : "false");
+    write_json_weight(out, ", \"self\": ", form, row->self.weight);
+    write_json_weight(out, ", \"total\": ", form, row->total.weight);
+    write_json_count(out, ", \"self_samples\": ", form.decimals, row->self.samples);
+    write_json_count(out, ", \"total_samples\": ", form.decimals, row->total.samples);
+    output_text(out, "}");
+}
+
+static void write_json_events(struct output *out, const struct profile *profile)
+{
+    output_text(out, "  \"events\": [");
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct profile_event *event = &profile->events.data[i];
+        write_json_text(out, i ? ",\n    {\"name\": " : "\n    {\"name\": ",
+                        profile_string(profile, event->name));
+        write_json_text(out, ", \"unit\": ", profile_string(profile, event->unit));
+        write_json_count(out, ", \"samples\": ", event->decimals, event->samples);
+        output_format(out, ", \"lost\": %" PRIu64 "}", event->lost);
+    }
+    output_text(out, "\n  ],\n");
+}
+
+static void write_json(const struct report *r)
+{
+    const struct selection *s = r->selection;
+    struct output *out = r->out;
+    write_json_text(out, "{\n  \"event\": ", profile_string(s->profile, s->event->name));
+    write_json_text(out, ",\n  \"unit\": ", s->unit);
+    write_json_weight(out, ",\n  \"total\": ", s->form, s->total.weight);
+    if (s->form.is_signed)
+        write_json_weight(out, ",\n  \"net\": ", s->form, s->net);
+    write_json_count(out, ",\n  \"samples\": ", s->form.decimals, s->total.samples);
+    write_json_count(out, ",\n  \"truncated_samples\": ", s->form.decimals, s->truncated.samples);
+    output_text(out, ",\n");
+    write_json_events(out, s->profile);
+    if (r->options->callers) {
+        output_text(out, "  \"callee\": ");
+        write_json_row(out, &r->rows.callee, s->form, false);
+        output_text(out, ",\n");
+    }
+    output_text(out, "  \"rows\": [");
+    for (size_t i = 0; i < r->shown; i++) {
+        output_text(out, i ? ",\n    " : "\n    ");
+        write_json_row(out, &r->rows.items.data[i], s->form, r->options->lines);
+    }
+    output_text(out, "\n  ]\n}\n");
+}
+
+static bool check_lines(const struct tree *tree, whet_error *err)
+{
+    for (size_t i = 0; i < tree->frames.count; i++)
+        if (tree->frames.data[i].line)
+            return true;
+    return error_set(err, WHET_NOT_FOUND,
+                     "no sample has a source line; that takes perf.data of a binary built with -g");
+}
+
+bool report_write(const struct selection *selection, const struct report_options *options,
+                  struct output *out, whet_error *err)
+{
+    CLEANUP(tree_free) struct tree tree = {0};
+    if (!tree_build(&tree, selection, TREE_NO_ROOT,
+                    options->lines ? tree_by_line : tree_by_function, err) ||
+        (options->lines && !check_lines(&tree, err)))
+        return false;
+    struct report r = {.selection = selection, .options = options, .out = out};
+    bool ok = options->callers ? rows_of_callers(&r.rows, &tree, options->callers, err)
+                               : rows_of_frames(&r.rows, &tree, err);
+    if (ok) {
+        rows_sort(&r.rows, options->by_total);
+        r.shown = options->limit ? MIN(options->limit, r.rows.items.count) : r.rows.items.count;
+        if (options->json)
+            write_json(&r);
+        else
+            write_table(&r);
+    }
+    rows_free(&r.rows);
+    return ok;
+}
