@@ -18,6 +18,15 @@ static inline bool error_result(void)
     return false;
 }
 
+/* Whether a job may go on without the optional input that gave this error, because that input is
+ * damaged or unreadable. A job never goes on after memory ran out: its result would depend on how
+ * much there was. This is not for telling that something is absent, which a function reports
+ * through its output. */
+static inline bool error_is_survivable(const whet_error *err)
+{
+    return err->status != WHET_NO_MEMORY;
+}
+
 COLD PRINTF(3) void error_format(whet_error *err, whet_status status, const char *format, ...);
 COLD PRINTF(2) void error_format_errno(whet_error *err, const char *format, ...);
 

@@ -76,6 +76,25 @@ bool file_read(const char *path, byte_buffer *out, whet_error *err)
     return true;
 }
 
+bool file_map_if_present(const char *path, whet_bytes *out, whet_error *err)
+{
+    return file_map(path, out, err) || error_is_survivable(err);
+}
+
+bool file_read_if_present(const char *path, byte_buffer *out, whet_error *err)
+{
+    whet_error why;
+    if (file_read(path, out, &why))
+        return true;
+    if (!error_is_survivable(&why))
+        return error_set(err, why.status, "%s", why.message);
+    out->count = 0;
+    if (!vec_reserve(out, 1, err))
+        return false;
+    out->data[0] = 0;
+    return true;
+}
+
 bool file_read_at(int fd, const char *name, void *out, size_t size, uint64_t offset, size_t *got,
                   whet_error *err)
 {

@@ -22,6 +22,11 @@ void file_unmap(whet_bytes mapping);
  * after them. */
 bool file_read(const char *path, byte_buffer *out, whet_error *err);
 
+/* As file_map() and file_read(), for a file that the caller can do without. A file that is missing
+ * or unreadable, as in /proc once its process has ended, counts as empty. */
+bool file_map_if_present(const char *path, whet_bytes *out, whet_error *err);
+bool file_read_if_present(const char *path, byte_buffer *out, whet_error *err);
+
 /* Reads until `size` bytes or the end of the file; `*got` tells which. `name` is for messages. */
 bool file_read_at(int fd, const char *name, void *out, size_t size, uint64_t offset, size_t *got,
                   whet_error *err);

@@ -66,20 +66,14 @@ bool page_cache_note_words(struct page_cache *cache, size_t command, char *const
     return true;
 }
 
-/* The text is NULL for a process that has ended. */
-static bool read_proc(struct page_cache *cache, const char *path, char **text, whet_error *err)
-{
-    *text = file_read(path, &cache->text, err) ? (char *)cache->text.data : NULL;
-    return *text || err->status != WHET_NO_MEMORY;
-}
-
 static bool note_process(struct page_cache *cache, size_t command, long pid, whet_error *err)
 {
-    char path[64], *rest;
+    char path[64];
     snprintf(path, sizeof path, "/proc/%ld/maps", pid);
-    if (!read_proc(cache, path, &rest, err))
+    if (!file_read_if_present(path, &cache->text, err))
         return false;
-    for (struct maps_line line; rest && maps_next(&rest, &line);)
+    char *rest = (char *)cache->text.data;
+    for (struct maps_line line; maps_next(&rest, &line);)
         if (line.path[0] == '/' && !line.writable &&
             !note_file(cache, command, line.path, line.executable, err))
             return false;
@@ -96,10 +90,10 @@ static bool add_children(struct page_cache *cache, long pid, pid_list *pids, whe
     if (glob(pattern, GLOB_NOSORT, NULL, &threads) == GLOB_NOSPACE)
         return error_no_memory(err);
     for (size_t i = 0; i < threads.gl_pathc; i++) {
-        char *rest;
-        if (!read_proc(cache, threads.gl_pathv[i], &rest, err))
+        if (!file_read_if_present(threads.gl_pathv[i], &cache->text, err))
             return false;
-        for (long child; rest && (child = strtol(rest, &rest, 10)) > 0;)
+        char *rest = (char *)cache->text.data;
+        for (long child; (child = strtol(rest, &rest, 10)) > 0;)
             if (!vec_push(pids, err, child))
                 return false;
     }

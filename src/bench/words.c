@@ -100,10 +100,10 @@ static bool split(struct splitter *s, char **words, whet_error *err)
     return true;
 }
 
-char **words_split(const char *command, struct arena *arena, whet_error *err)
+char **words_split(const char *command, struct arena *arena, whet_error *refusal, whet_error *err)
 {
     size_t size = strlen(command);
     char **words = arena_new(arena, char *, size / 2 + 2, err);
     struct splitter s = {command, command, arena_new(arena, char, size + 1, err)};
-    return words && s.out && split(&s, words, err) ? words : NULL;
+    return words && s.out && split(&s, words, refusal) ? words : NULL;
 }

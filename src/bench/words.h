@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 
-/* A NULL follows the last word. What only a shell could carry out, such as a pipe, a variable or a
- * pattern, is WHET_UNSUPPORTED. */
-char **words_split(const char *command, struct arena *arena, whet_error *err);
+/* A NULL follows the last word. A command that cannot be split gives NULL with `refusal` filled,
+ * and not `err`: as WHET_UNSUPPORTED if only a shell could carry it out, as a pipe or a variable.
+ */
+char **words_split(const char *command, struct arena *arena, whet_error *refusal, whet_error *err);

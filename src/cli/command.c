@@ -92,71 +92,75 @@ static struct slot *find_slot(struct parser *p, int code)
     return NULL;
 }
 
-static bool parse_number(const struct flag *flag, const char *text, uint64_t *out, whet_error *err)
+/* This function and those down to store() return an exit status, having said what is wrong. */
+static int parse_number(const struct parser *p, const struct flag *flag, const char *text,
+                        uint64_t *out)
 {
     char *end;
     errno = 0;
     *out = strtoull(text, &end, 10);
     if (*text >= '0' && *text <= '9' && !*end && !errno && *out >= flag->min && *out <= flag->max)
-        return true;
-    return error_set(err, WHET_MALFORMED,
-                     "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-                     flag->name, flag->min, flag->max, text);
+        return EXIT_SUCCESS;
+    return command_misused(p->command,
+                           "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+                           flag->name, flag->min, flag->max, text);
 }
 
-static bool parse_decimal(const struct flag *flag, const char *text, double *out, whet_error *err)
+static int parse_decimal(const struct parser *p, const struct flag *flag, const char *text,
+                         double *out)
 {
     char *end;
     *out = strtod(text, &end);
     if (!text[strspn(text, "0123456789.")] && !*end && *out > (double)flag->min &&
         *out <= (double)flag->max)
-        return true;
-    return error_set(err, WHET_MALFORMED,
-                     "--%s takes a number above %" PRIu64 " and up to %" PRIu64 ", not '%s'",
-                     flag->name, flag->min, flag->max, text);
+        return EXIT_SUCCESS;
+    return command_misused(p->command,
+                           "--%s takes a number above %" PRIu64 " and up to %" PRIu64 ", not '%s'",
+                           flag->name, flag->min, flag->max, text);
 }
 
-static bool parse_choice(const struct flag *flag, const char *text, unsigned *out, whet_error *err)
+static int parse_choice(const struct parser *p, const struct flag *flag, const char *text,
+                        unsigned *out)
 {
     const char *word = flag->value;
     for (*out = 1; *word; ++*out) {
         size_t size = strcspn(word, "|");
         if (bytes_is((whet_bytes){(const uint8_t *)word, size}, text))
-            return true;
+            return EXIT_SUCCESS;
         word += size + (word[size] == '|');
     }
-    return error_set(err, WHET_MALFORMED, "--%s takes %s, not '%s'", flag->name, flag->value, text);
+    return command_misused(p->command, "--%s takes %s, not '%s'", flag->name, flag->value, text);
 }
 
-static bool add_word(struct parser *p, struct words *words, char *text, whet_error *err)
+static int add_word(struct parser *p, struct words *words, char *text)
 {
-    if (!words->items && !(words->items = arena_new(p->arena, char *, p->max_values, err)))
-        return false;
+    whet_error err;
+    if (!words->items && !(words->items = arena_new(p->arena, char *, p->max_values, &err)))
+        return console_fail(&err);
     words->items[words->count++] = text;
-    return true;
+    return EXIT_SUCCESS;
 }
 
-static bool add_numbers(struct parser *p, const struct slot *slot, const char *text,
-                        whet_error *err)
+static int add_numbers(struct parser *p, const struct slot *slot, const char *text)
 {
     struct numbers *numbers = slot->field;
-    if (!numbers->items && !(numbers->items = arena_new(p->arena, uint64_t, p->max_values, err)))
-        return false;
-    char *rest = arena_string(p->arena, bytes_of(text), err);
-    if (!rest)
-        return false;
-    while (rest)
-        if (!parse_number(slot->flag, strsep(&rest, ","), &numbers->items[numbers->count++], err))
-            return false;
-    return true;
+    whet_error err;
+    char *rest = arena_string(p->arena, bytes_of(text), &err);
+    if (!rest ||
+        (!numbers->items && !(numbers->items = arena_new(p->arena, uint64_t, p->max_values, &err))))
+        return console_fail(&err);
+    int status = EXIT_SUCCESS;
+    while (rest && status == EXIT_SUCCESS)
+        status = parse_number(p, slot->flag, strsep(&rest, ","), &numbers->items[numbers->count++]);
+    return status;
 }
 
-static bool store(struct parser *p, struct slot *slot, char *text, whet_error *err)
+static int store(struct parser *p, struct slot *slot, char *text)
 {
     const struct flag *flag = slot->flag;
     bool repeats = flag->kind == ARG_NONE || flag->kind == ARG_TEXTS || flag->kind == ARG_NUMBERS;
     if (slot->given && !repeats && !p->command->manners)
-        return error_set(err, WHET_MALFORMED, "--%s may be given only once", flag->name);
+        return command_misused(p->command, "--%s may be given only once", flag->name);
     slot->given = true;
     switch (flag->kind) {
     case ARG_NONE:
@@ -172,17 +176,17 @@ static bool store(struct parser *p, struct slot *slot, char *text, whet_error *e
         *(const char **)slot->field = text ? text : flag->name;
         break;
     case ARG_TEXTS:
-        return add_word(p, slot->field, text, err);
+        return add_word(p, slot->field, text);
     case ARG_NUMBER:
-        return parse_number(flag, text, slot->field, err);
+        return parse_number(p, flag, text, slot->field);
     case ARG_NUMBERS:
-        return add_numbers(p, slot, text, err);
+        return add_numbers(p, slot, text);
     case ARG_DECIMAL:
-        return parse_decimal(flag, text, slot->field, err);
+        return parse_decimal(p, flag, text, slot->field);
     case ARG_CHOICE:
-        return parse_choice(flag, text, slot->field, err);
+        return parse_choice(p, flag, text, slot->field);
     }
-    return true;
+    return EXIT_SUCCESS;
 }
 
 /* Explains why getopt_long() refused `word`. */
@@ -239,9 +243,9 @@ int command_run(const struct command *command, int argc, char **argv)
         struct slot *slot = find_slot(&p, code);
         if (!slot)
             return refuse(&p, argv[optind - 1]);
-        if (!store(&p, slot, optarg, &err))
-            return err.status == WHET_NO_MEMORY ? console_fail(&err)
-                                                : command_misused(command, "%s", err.message);
+        int status = store(&p, slot, optarg);
+        if (status != EXIT_SUCCESS)
+            return status;
         if (help)
             return help_for_command(command);
     }

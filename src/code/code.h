@@ -82,3 +82,9 @@ bool code_add_fragment_at(struct code *code, uint64_t address, const struct code
 
 /* Suits CLEANUP(). */
 void code_close(struct code *code);
+
+/* The file that has the binary's DWARF, if any has. */
+static inline struct elf *code_debug_info(const struct code *code)
+{
+    return code->debug_file ? code->debug_file : code->binary;
+}

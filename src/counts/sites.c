@@ -118,25 +118,25 @@ struct dwarf_lookup *sites_dwarf(struct sites *sites, whet_error *err)
     path.size -= sites->package ? strlen(".dwp") : 0;
     const char *home = arena_string(&sites->arena, path, err);
     if (home)
-        sites->dwarf = dwarf_lookup_open(code->debug_file ? code->debug_file : code->binary, home,
-                                         sites->search, sites->pool, err);
+        sites->dwarf =
+            dwarf_lookup_open(code_debug_info(code), home, sites->search, sites->pool, err);
     return sites->dwarf;
 }
 
 static bool look_up(struct search *search, whet_error *err)
 {
     struct sites *sites = search->sites;
+    if (!elf_has_dwarf(code_debug_info(sites->code)))
+        return true;
     AUTO_FREE uint64_t *starts = heap_new(uint64_t, search->count, err);
     if (!starts)
         return false;
     for (size_t i = 0; i < search->count; i++)
         starts[i] = search->pending[i].start;
     struct dwarf_lookup *dwarf = sites_dwarf(sites, err);
-    if (!dwarf)
-        return err->status == WHET_NOT_FOUND;
-    return dwarf_lookup_run(dwarf, starts, search->count,
-                            (struct dwarf_task_runner){search_unit, search}, sites->pool,
-                            sites->warnings, err);
+    return dwarf && dwarf_lookup_run(dwarf, starts, search->count,
+                                     (struct dwarf_task_runner){search_unit, search}, sites->pool,
+                                     sites->warnings, err);
 }
 
 /* Lines that never ran must be known as such, also where the compiler has moved them away. */

@@ -39,7 +39,7 @@ struct sites {
     struct arena arena;
 };
 
-/* It lasts as long as `sites`. A binary without DWARF is WHET_NOT_FOUND. */
+/* It lasts as long as `sites`. It fails for a binary without DWARF. */
 struct dwarf_lookup *sites_dwarf(struct sites *sites, whet_error *err);
 
 /* Sets the `sites` of every function that has been disassembled and lacks them, after adding the

@@ -76,7 +76,7 @@ static bool print_opened(struct printer *p, whet_dwarf *dwarf, const char *label
 /* Goes on after a failure, unless it was for want of memory. */
 static bool do_without(struct printer *p, const char *dropped)
 {
-    if (p->err.status == WHET_NO_MEMORY)
+    if (!error_is_survivable(&p->err))
         return false;
     print_damage(p, dropped);
     return true;
@@ -106,12 +106,9 @@ static bool find_package(struct printer *p)
     CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
     if (!dwarf_paths_of_package(&paths, &p->home, &p->err))
         return false;
-    for (size_t i = 0; i < paths.count; i++) {
-        if (dwarf_members_load(&p->members, paths.items[i], &p->err))
-            return true;
-        if (p->err.status != WHET_NOT_FOUND)
+    for (size_t i = 0; i < paths.count && !p->members.package.elf; i++)
+        if (!dwarf_members_load(&p->members, paths.items[i], &p->err))
             return do_without(p, "the package");
-    }
     return true;
 }
 

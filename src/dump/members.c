@@ -22,8 +22,8 @@ bool dwarf_members_load(struct dwarf_members *members, const char *path, whet_er
     struct dwarf_damage ignored = {0}; /* It is met again when a member is opened. */
     if (!dwarf_package_open(package, path, NULL, &ignored, err))
         return false;
-    struct cursor ids = cursor_open(package->ids, package->elf->swap);
-    struct cursor rows = cursor_open(package->rows, package->elf->swap);
+    struct cursor ids = cursor_open(package->ids, package->sections.swap);
+    struct cursor rows = cursor_open(package->rows, package->sections.swap);
     while (cursor_left(&rows)) {
         struct dwarf_member member = {.id = cursor_u64(&ids), .number = cursor_u32(&rows)};
         if (member.number && !vec_push(&members->by_id, err, member))

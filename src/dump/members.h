@@ -17,7 +17,7 @@ struct dwarf_members {
     VEC(struct dwarf_member) by_id;
 };
 
-/* WHET_NOT_FOUND if there is no such file. Free `members` even after a failure. */
+/* There are no members if there is no such file. Free `members` even after a failure. */
 bool dwarf_members_load(struct dwarf_members *members, const char *path, whet_error *err);
 
 /* The number of the member whose unit has that id, or 0. */

@@ -335,7 +335,7 @@ bool print_units(struct printer *p, whet_dwarf_section_id id)
         struct walk w = {.p = p, .unit = unit, .section = section, .lacks_skeleton = is_dwo};
         if (whet_dwarf_unit_read(unit, id, offset, &w.header, &p->err))
             print_unit(&w);
-        else if (p->err.status == WHET_NO_MEMORY)
+        else if (!error_is_survivable(&p->err))
             return false;
         else
             print_damage(p, w.header.end_offset == UINT64_MAX ? "the rest of the section"

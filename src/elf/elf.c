@@ -260,6 +260,19 @@ struct elf *elf_open(const char *path, whet_error *err)
     return elf;
 }
 
+bool elf_open_if_present(const char *path, struct elf **out, whet_error *err)
+{
+    return (*out = elf_open(path, err)) || err->status == WHET_NOT_FOUND;
+}
+
+bool elf_open_if_usable(const char *path, struct elf_found *found, whet_error *err)
+{
+    if ((found->elf = elf_open(path, &found->why)) || error_is_survivable(&found->why))
+        return true;
+    *err = found->why;
+    return false;
+}
+
 void elf_close(struct elf *elf)
 {
     if (!elf)

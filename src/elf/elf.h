@@ -48,6 +48,18 @@ struct elf {
  * heap instead of mapped. */
 struct elf *elf_open(const char *path, whet_error *err);
 
+/* Sets `*out` to NULL if there is no such file. A file that cannot be read is a failure. */
+bool elf_open_if_present(const char *path, struct elf **out, whet_error *err);
+
+/* The result of looking for a file that need not exist. It starts zeroed. */
+struct elf_found {
+    struct elf *elf; /* For elf_close(); NULL if no file would do. */
+    whet_error why;  /* Why no file would do. */
+};
+
+/* Finds nothing if the file is missing, unreadable or not ELF. */
+bool elf_open_if_usable(const char *path, struct elf_found *found, whet_error *err);
+
 /* Opens a file from its compressed bytes, which it does not keep. */
 struct elf *elf_open_packed(const char *name, whet_bytes packed, uint64_t limit, whet_error *err);
 
@@ -60,6 +72,11 @@ void elf_close(struct elf *elf);
 /* The section of that name that has contents in the file, or NULL. ".debug_x" also finds
  * ".zdebug_x". One in a group, as an object's type units are, is the last choice. */
 const struct elf_section *elf_find_section(const struct elf *elf, const char *name);
+
+static inline bool elf_has_dwarf(const struct elf *elf)
+{
+    return elf_find_section(elf, ".debug_info") != NULL;
+}
 
 /* Whether elf_find_section() would take the section for `name`. */
 bool elf_section_is_named(const struct elf_section *section, const char *name);

@@ -7,17 +7,16 @@
 
 #define SECTION ".gnu_debugdata"
 
-struct elf *elf_open_mini_debug(struct elf *binary, whet_error *err)
+bool elf_open_mini_debug(struct elf *binary, struct elf **out, whet_error *err)
 {
+    *out = NULL;
     const struct elf_section *section = elf_find_section(binary, SECTION);
-    if (!section) {
-        error_set(err, WHET_NOT_FOUND, "%s: has no " SECTION, binary->path);
-        return NULL;
-    }
+    if (!section)
+        return true;
     whet_bytes packed;
     if (!elf_section_data(binary, section, &packed, err))
-        return NULL;
+        return false;
     char name[PATH_MAX + sizeof ": " SECTION];
     snprintf(name, sizeof name, "%s: " SECTION, binary->path);
-    return elf_open_packed(name, packed, ELF_MAX_MINI_DEBUG_SIZE, err);
+    return (*out = elf_open_packed(name, packed, ELF_MAX_MINI_DEBUG_SIZE, err)) != NULL;
 }

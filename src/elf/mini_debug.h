@@ -8,6 +8,6 @@
 
 #define ELF_MAX_MINI_DEBUG_SIZE (UINT64_C(1) << 30)
 
-/* The embedded file, for elf_close(). It borrows nothing from `binary`, and has its addresses.
- * WHET_NOT_FOUND if there is none. */
-struct elf *elf_open_mini_debug(struct elf *binary, whet_error *err);
+/* Opens the embedded file, for elf_close(), or sets `*out` to NULL if there is none. The file
+ * borrows nothing from `binary`, and has the binary's addresses. */
+bool elf_open_mini_debug(struct elf *binary, struct elf **out, whet_error *err);

@@ -169,10 +169,12 @@ static bool read_lines(struct checker *c, const struct elf_search *search, struc
                        const whet_warnings *warnings, whet_error *err)
 {
     struct check *check = c->check;
-    struct dwarf_lookup *dwarf = dwarf_lookup_open(c->debug_file ? c->debug_file : c->binary,
-                                                   check->path, search, pool, err);
+    struct elf *described = c->debug_file ? c->debug_file : c->binary;
+    if (!elf_has_dwarf(described))
+        return true;
+    struct dwarf_lookup *dwarf = dwarf_lookup_open(described, check->path, search, pool, err);
     if (!dwarf)
-        return err->status == WHET_NOT_FOUND;
+        return false;
     AUTO_FREE struct source_frames *found = heap_new(struct source_frames, c->addresses.count, err);
     bool ok = found && dwarf_lookup_addresses(dwarf, c->addresses.data, c->addresses.count, found,
                                               pool, warnings, err);
@@ -194,7 +196,7 @@ static bool read_sections(struct checker *c, const struct elf_search *search, wh
     struct elf *binary = c->binary;
     whet_bytes link;
     check->build_id = build_id_format(binary->build_id);
-    check->has_own_dwarf = elf_find_section(binary, ".debug_info");
+    check->has_own_dwarf = elf_has_dwarf(binary);
     if (!elf_open_debug_file_if_needed(search, binary, check->path, &c->debug_file, err))
         return false;
     check->has_relocations = elf_find_section(binary, ".rela.text");

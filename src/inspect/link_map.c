@@ -75,9 +75,10 @@ static bool add_libraries(struct process *process, const struct elf *program, ui
             return false;
         if (i == 0 || !strchr(path, '/'))
             continue;
-        struct elf *library = elf_find_binary(search, path, (whet_bytes){0}, err);
-        if (!library && err->status == WHET_NO_MEMORY)
+        struct elf_found found = {0};
+        if (!elf_find_binary(search, path, (whet_bytes){0}, &found, err))
             return false;
+        struct elf *library = found.elf;
         const struct elf_segment *dynamic = library ? find_segment(library, PT_DYNAMIC) : NULL;
         bool is_same = dynamic && link.bias + dynamic->address == link.dynamic;
         /* Code lies before the dynamic section. */

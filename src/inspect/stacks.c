@@ -37,59 +37,66 @@ struct walker {
     whet_error failure;
 };
 
-static struct elf *open_candidate(struct walker *w, const struct elf_search *search,
-                                  const struct process_mapping *map, const char *path,
-                                  const struct profile_mapping *mapping, whet_error *err)
+static bool find_candidate(struct walker *w, const struct elf_search *search,
+                           const struct process_mapping *map, const char *path,
+                           const struct profile_mapping *mapping, struct elf_found *found,
+                           whet_error *err)
 {
-    struct elf *elf = elf_find_mapped_binary(search, path, build_id_bytes(&mapping->build_id),
-                                             &mapping->evidence, err);
-    if (!elf || process_runs_code_of(w->process, map, elf))
-        return elf;
-    error_set(err, WHET_NOT_FOUND, "%s: the process runs other code than this file has", elf->path);
+    if (!elf_find_mapped_binary(search, path, build_id_bytes(&mapping->build_id),
+                                &mapping->evidence, found, err))
+        return false;
+    if (!found->elf || process_runs_code_of(w->process, map, found->elf))
+        return true;
+    error_set(&found->why, WHET_NOT_FOUND, "%s: the process runs other code than this file has",
+              found->elf->path);
     w->met_twin = true;
-    elf_close(elf);
-    return NULL;
+    elf_close(found->elf);
+    found->elf = NULL;
+    return true;
 }
 
-static struct elf *open_vdso(struct walker *w, const struct process_mapping *map, whet_error *err)
+static bool find_vdso(struct walker *w, const struct process_mapping *map, struct elf_found *found,
+                      whet_error *err)
 {
     size_t size = (size_t)MIN(map->end - map->start, (uint64_t)MAX_VDSO);
     uint8_t *image = arena_new(&w->process->arena, uint8_t, size, err);
-    return image ? elf_open_image(
-                       map->path,
-                       (whet_bytes){image, w->process->read(w->process, map->start, image, size)},
-                       err)
-                 : NULL;
+    if (!image)
+        return false;
+    size = w->process->read(w->process, map->start, image, size);
+    found->elf = elf_open_image(map->path, (whet_bytes){image, size}, &found->why);
+    return found->elf || error_is_survivable(&found->why) || error_no_memory(err);
 }
 
 /* A live process may have its own root, or files that have since been replaced. `*path` is left as
  * the name that leads to the file. */
-static struct elf *open_file(struct walker *w, const struct process_mapping *map,
-                             const struct profile_mapping *mapping, const char **path,
-                             whet_error *err)
+static bool find_file(struct walker *w, const struct process_mapping *map,
+                      const struct profile_mapping *mapping, const char **path,
+                      struct elf_found *found, whet_error *err)
 {
     struct process *process = w->process;
-    struct elf *elf = strcmp(*path, "[vdso]") == 0
-                          ? open_vdso(w, map, err)
-                          : open_candidate(w, w->search, map, *path, mapping, err);
-    if (elf || err->status == WHET_NO_MEMORY || (!process->is_alive && !map->is_given))
-        return elf;
-    whet_error why = {0};
+    if (strcmp(*path, "[vdso]") == 0
+            ? !find_vdso(w, map, found, err)
+            : !find_candidate(w, w->search, map, *path, mapping, found, err))
+        return false;
+    if (found->elf || (!process->is_alive && !map->is_given))
+        return true;
     struct arena *arena = &process->arena;
-    const char *others[] = {
-        map->path, arena_format(arena, &why, "/proc/%u/root%s", process->pid, map->path),
-        arena_format(arena, &why, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, process->pid,
-                     map->start, map->end),
-        mapping->build_id.size ? arena_format(arena, &why, "/proc/%u/exe", process->pid) : NULL};
-    for (size_t i = 0;
-         !elf && why.status != WHET_NO_MEMORY && i < (process->is_alive ? COUNT_OF(others) : 1);
-         i++)
-        if (others[i] &&
-            (elf = open_candidate(w, &(struct elf_search){0}, map, others[i], mapping, &why)))
+    const char *others[] = {map->path,
+                            arena_format(arena, err, "/proc/%u/root%s", process->pid, map->path),
+                            arena_format(arena, err, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
+                                         process->pid, map->start, map->end),
+                            arena_format(arena, err, "/proc/%u/exe", process->pid)};
+    /* Only a build id can tell whether the program is the mapped file. */
+    size_t count = process->is_alive ? COUNT_OF(others) - !mapping->build_id.size : 1;
+    for (size_t i = 0; i < count && !found->elf; i++) {
+        struct elf_found other = {0};
+        if (!others[i] ||
+            !find_candidate(w, &(struct elf_search){0}, map, others[i], mapping, &other, err))
+            return false;
+        if ((found->elf = other.elf))
             *path = others[i];
-    if (why.status == WHET_NO_MEMORY)
-        *err = why;
-    return elf;
+    }
+    return true;
 }
 
 /* Names are looked up later, and must come from the file that was chosen here, or from none. */
@@ -113,15 +120,17 @@ static bool open_binary(struct walker *w, const struct process_mapping *map, str
     if (map->is_lacking)
         return true;
     if (*map->path) {
-        whet_error why;
+        struct elf_found found = {0};
         mapping = (struct profile_mapping){.kind = PROFILE_FILE};
         mapping.build_id = process_identify(w->process, map, &mapping.evidence.fingerprint.layout);
-        binary->elf = open_file(w, map, &mapping, &path, &why);
+        if (!find_file(w, map, &mapping, &path, &found, err))
+            return false;
+        binary->elf = found.elf;
         pin_choice(w, binary->elf, &mapping.evidence.fingerprint);
-        if (!binary->elf && (map->is_given || why.status == WHET_NO_MEMORY))
-            return error_set(err, why.status, "%s", why.message);
+        if (!binary->elf && map->is_given)
+            return error_set(err, WHET_NOT_FOUND, "%s", found.why.message);
         if (!binary->elf)
-            warning(w->warnings, "%s; pass --binary or --symfs", why.message);
+            warning(w->warnings, "%s; pass --binary or --symfs", found.why.message);
         else if (!(binary->module = unwind_module_open(binary->elf, path, w->search, err)))
             return false;
         mapping.is_own_path = binary->elf && strcmp(binary->elf->path, path) == 0;

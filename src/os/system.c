@@ -45,22 +45,16 @@ bool system_threads(pid_t pid, id_list *out, whet_error *err)
     return ok;
 }
 
+bool system_threads_if_present(pid_t pid, id_list *out, whet_error *err)
+{
+    return system_threads(pid, out, err) || error_is_survivable(err);
+}
+
 char *system_thread_file(pid_t pid, pid_t tid, const char *name, byte_buffer *text, whet_error *err)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
-    whet_error problem;
-    if (file_read(path, text, &problem))
-        return (char *)text->data;
-    text->count = 0;
-    if (problem.status == WHET_NO_MEMORY) {
-        *err = problem;
-        return NULL;
-    }
-    if (!vec_reserve(text, 1, err))
-        return NULL;
-    text->data[0] = 0;
-    return (char *)text->data;
+    return file_read_if_present(path, text, err) ? (char *)text->data : NULL;
 }
 
 long system_setting(const char *name, long otherwise)

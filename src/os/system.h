@@ -14,8 +14,10 @@ typedef VEC(int) id_list;
 
 bool system_online_cpus(id_list *out, whet_error *err);
 
-/* Appends the threads of a process. WHET_NOT_FOUND if there is no such process. */
+/* Appends the threads of a process. If the process has gone or is hidden from us, the first fails
+ * and the second appends nothing. */
 bool system_threads(pid_t pid, id_list *out, whet_error *err);
+bool system_threads_if_present(pid_t pid, id_list *out, whet_error *err);
 
 /* Reads /proc/PID/task/TID/`name` into `text`, and returns it as a string. It is empty if the file
  * cannot be read, as when the thread is gone; NULL is for a lack of memory. */

@@ -85,7 +85,7 @@ static bool age_ninja_outputs(void *context, const char *path, const struct stat
     if (!text_cut_suffix(&folder, NINJA_LOG))
         return true;
     byte_buffer log = {0};
-    bool ok = file_read(path, &log, err);
+    bool ok = file_read_if_present(path, &log, err);
     for (char *rest = ok ? (char *)log.data : NULL, *line; (line = strsep(&rest, "\n"));) {
         char *output = NULL, joined[PATH_MAX], real[PATH_MAX];
         for (int field = 0; field < 4; field++)
@@ -103,7 +103,7 @@ static bool age_ninja_outputs(void *context, const char *path, const struct stat
             products_age_earlier(product);
     }
     vec_free(&log);
-    return ok || err->status != WHET_NO_MEMORY;
+    return ok;
 }
 
 struct sources {

@@ -15,8 +15,7 @@
 
 bool toolchain_identify(struct toolchain *t, struct elf *binary, whet_error *err)
 {
-    t->has_debug_info = elf_find_section(binary, ".debug_info") ||
-                        elf_find_section(binary, ".gnu_debuglink") ||
+    t->has_debug_info = elf_has_dwarf(binary) || elf_find_section(binary, ".gnu_debuglink") ||
                         !elf_find_section(binary, ".symtab");
     return elf_find_compiler(binary, &t->compiler, &t->version, err) &&
            (t->compiler != COMPILER_UNKNOWN ||

@@ -351,12 +351,17 @@ static bool take_event(struct selection *s, const struct filter *filter, whet_er
             s->samples.data[s->samples.count++] = sample;
     }
     selection_unify_decimals(s);
+    return true;
+}
+
+static bool event_has_samples(const struct selection *s, whet_error *why)
+{
     if (s->samples.count)
         return true;
     struct listing others = {0};
     selection_list_others(s, &others);
-    return error_set(err, WHET_NOT_FOUND, "%.*s has no samples%s%s%s",
-                     BYTES(profile_string(profile, s->event->name)),
+    return error_set(why, WHET_NOT_FOUND, "%.*s has no samples%s%s%s",
+                     BYTES(profile_string(s->profile, s->event->name)),
                      s->event->samples ? " of those chosen" : "",
                      others.count ? "; the profile also has " : "", others.text);
 }
@@ -394,7 +399,7 @@ static bool labels_pass(const struct profile *profile, const struct filter *filt
                        labels->has_whole_names);
 }
 
-COLD static bool no_such_task(const struct selection *s, bool threads, whet_error *err)
+COLD static bool no_such_task(const struct selection *s, bool threads, whet_error *why)
 {
     const struct profile *profile = s->profile;
     struct listing tasks = {0};
@@ -409,13 +414,13 @@ COLD static bool no_such_task(const struct selection *s, bool threads, whet_erro
             listing_add(&tasks, "%s", task.text);
     }
     if (tasks.count == 0)
-        return error_set(err, WHET_NOT_FOUND,
+        return error_set(why, WHET_NOT_FOUND,
                          "the profile does not say which process or thread a sample is from");
-    return error_set(err, WHET_NOT_FOUND, "no sample is from that %s; there are samples from %s",
+    return error_set(why, WHET_NOT_FOUND, "no sample is from that %s; there are samples from %s",
                      threads ? "thread" : "process", tasks.text);
 }
 
-static bool keep_tasks(struct selection *s, const struct filter *filter, whet_error *err)
+static bool keep_tasks(struct selection *s, const struct filter *filter, whet_error *why)
 {
     bool by_thread = filter->tids.count || filter->threads.count;
     if (!by_thread && !filter->pids.count && !filter->processes.count)
@@ -427,7 +432,7 @@ static bool keep_tasks(struct selection *s, const struct filter *filter, whet_er
             s->samples.data[kept++] = sample;
     }
     if (kept == 0)
-        return no_such_task(s, by_thread, err);
+        return no_such_task(s, by_thread, why);
     s->samples.count = kept;
     return true;
 }
@@ -481,11 +486,9 @@ static uint8_t *find_stack_traits(const struct profile *profile, const struct fi
     return stacks;
 }
 
-static bool keep_stacks(struct selection *s, const struct filter *filter, whet_error *err)
+static bool keep_stacks(struct selection *s, const struct filter *filter, const uint8_t *stacks,
+                        whet_error *why)
 {
-    AUTO_FREE uint8_t *stacks = find_stack_traits(s->profile, filter, err);
-    if (!stacks)
-        return false;
     size_t focused = 0, kept = 0;
     for (size_t i = 0; i < s->samples.count; i++) {
         struct profile_sample sample = s->samples.data[i];
@@ -502,25 +505,43 @@ static bool keep_stacks(struct selection *s, const struct filter *filter, whet_e
     }
     s->samples.count = kept;
     if (focused == 0)
-        return error_set(err, WHET_NOT_FOUND, "no stack has a function that matches --focus %s",
+        return error_set(why, WHET_NOT_FOUND, "no stack has a function that matches --focus %s",
                          filter->focus->texts.text);
     if (kept == 0)
-        return error_set(err, WHET_NOT_FOUND, "--ignore %s drops every stack that is left",
+        return error_set(why, WHET_NOT_FOUND, "--ignore %s drops every stack that is left",
                          filter->ignore->texts.text);
+    return true;
+}
+
+bool selection_make_or_empty(struct selection *selection, const struct profile *profile,
+                             const struct filter *filter, whet_error *why_empty, whet_error *err)
+{
+    selection->profile = profile;
+    if (!take_event(selection, filter, err))
+        return false;
+    AUTO_FREE uint8_t *stacks = find_stack_traits(profile, filter, err);
+    if (!stacks)
+        return false;
+    if (event_has_samples(selection, why_empty) && keep_tasks(selection, filter, why_empty) &&
+        keep_stacks(selection, filter, stacks, why_empty)) {
+        if (!selection_add_up(selection, err))
+            return false;
+        if (selection->total.weight)
+            return true;
+        error_set(why_empty, WHET_NOT_FOUND, "every stack has a weight of 0%s",
+                  selection->total.samples ? "; --samples counts the samples instead" : "");
+    }
+    selection->samples.count = 0;
+    selection->total = (struct amount){0};
     return true;
 }
 
 bool selection_make(struct selection *selection, const struct profile *profile,
                     const struct filter *filter, whet_error *err)
 {
-    selection->profile = profile;
-    if (!take_event(selection, filter, err) || !keep_tasks(selection, filter, err) ||
-        !keep_stacks(selection, filter, err) || !selection_add_up(selection, err))
-        return false;
-    if (selection->total.weight == 0)
-        return error_set(err, WHET_NOT_FOUND, "every stack has a weight of 0%s",
-                         selection->total.samples ? "; --samples counts the samples instead" : "");
-    return true;
+    whet_error why = {0};
+    return selection_make_or_empty(selection, profile, filter, &why, err) &&
+           (why.status == WHET_OK || error_set(err, why.status, "%s", why.message));
 }
 
 void selection_free(struct selection *selection)

@@ -72,10 +72,15 @@ struct selection {
     struct amount truncated;
 };
 
-/* `selection` starts zeroed, and is to be freed also after a failure. If no sample is left,
- * WHET_NOT_FOUND says which part of the filter removed the last. */
+/* `selection` starts zeroed, and is to be freed also after a failure. It is an error if no sample
+ * is left, which says which part of the filter removed the last. */
 bool selection_make(struct selection *selection, const struct profile *profile,
                     const struct filter *filter, whet_error *err);
+
+/* The same, but where the filter leaves no sample of its event, the selection is empty and the
+ * zeroed `why_empty` is filled. */
+bool selection_make_or_empty(struct selection *selection, const struct profile *profile,
+                             const struct filter *filter, whet_error *why_empty, whet_error *err);
 void selection_free(struct selection *selection);
 
 /* Steps of selection_make(). The first follows the choice of events, and the second the filters. */

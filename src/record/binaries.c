@@ -51,10 +51,10 @@ static struct elf *open_descriptor(struct record_binaries *binaries, int fd)
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     whet_error err;
-    struct elf *elf = elf_open(path, &err);
-    if (!elf && err.status == WHET_NO_MEMORY && binaries->cache_dir)
+    struct elf_found found = {0};
+    if (!elf_open_if_usable(path, &found, &err) && binaries->cache_dir)
         note_unsaved(binaries, &err);
-    return elf;
+    return found.elf;
 }
 
 /* A program that is run again and again is hashed once. */
@@ -253,16 +253,16 @@ void record_binaries_release(struct record_binaries *binaries, uint32_t pid)
 static void save_debug_file(struct record_binaries *binaries, struct elf *elf, const char *path,
                             uint32_t pid)
 {
-    if (elf->build_id.size == 0 || elf_find_section(elf, ".debug_info"))
+    if (elf->build_id.size == 0 || elf_has_dwarf(elf))
         return;
     char root[32];
     snprintf(root, sizeof root, "/proc/%u/root", pid);
     whet_error err;
-    struct elf *debug = elf_find_debug_file(&(struct elf_search){0}, elf, path, &err);
-    if (!debug && err.status != WHET_NO_MEMORY)
-        debug = elf_find_debug_file(&(struct elf_search){.symfs = root}, elf, path, &err);
-    if (!debug && err.status == WHET_NO_MEMORY)
+    struct elf_found found = {0};
+    if (!elf_find_debug_file(&(struct elf_search){0}, elf, path, &found, &err) ||
+        !elf_find_debug_file(&(struct elf_search){.symfs = root}, elf, path, &found, &err))
         note_unsaved(binaries, &err);
+    struct elf *debug = found.elf;
     if (debug && !bytes_starts_with(bytes_of(debug->path), "/usr/lib/debug/") &&
         !elf_cache_add_debug_file(binaries->cache_dir, debug, elf, path, &err))
         note_unsaved(binaries, &err);
@@ -333,8 +333,7 @@ void record_binaries_finish(struct record_binaries *binaries, bool kernel_was_hi
     whet_error err;
     struct build_id kernel = build_id_of_running_kernel();
     if (kernel_was_hit && kernel.size &&
-        !elf_cache_add_kallsyms(binaries->cache_dir, build_id_bytes(&kernel), &err) &&
-        err.status != WHET_NOT_FOUND)
+        !elf_cache_add_kallsyms(binaries->cache_dir, build_id_bytes(&kernel), &err))
         note_unsaved(binaries, &err);
     if (binaries->unsaved.status != WHET_OK)
         warning(warnings, "%s; the profile needs its binaries to stay where they are",

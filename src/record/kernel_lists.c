@@ -36,19 +36,11 @@ uint64_t kernel_lists_text_address(void)
     return address;
 }
 
-static bool read_or_empty(const char *path, byte_buffer *text, whet_error *err)
-{
-    if (file_read(path, text, err))
-        return true;
-    text->count = 0;
-    return err->status != WHET_NO_MEMORY;
-}
-
 /* A line is such as "ext4 1122304 1 - Live 0xffffffffc0a00000 (E)". */
 bool kernel_lists_modules(struct perf_sink sink, whet_error *err)
 {
     byte_buffer text = {0};
-    bool ok = read_or_empty("/proc/modules", &text, err);
+    bool ok = file_read_if_present("/proc/modules", &text, err);
     for (whet_bytes rest = {.data = text.data, .size = text.count}; ok && rest.size;) {
         whet_bytes line = fields_take_line(&rest), name;
         struct perf_record record = {.type = PERF_RECORD_MMAP2,
@@ -71,7 +63,7 @@ bool kernel_lists_modules(struct perf_sink sink, whet_error *err)
 
 bool kernel_lists_read_symbols(byte_buffer *text, whet_error *err)
 {
-    return read_or_empty(KALLSYMS_PATH, text, err);
+    return file_read_if_present(KALLSYMS_PATH, text, err);
 }
 
 struct sized {

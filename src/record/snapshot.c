@@ -35,7 +35,7 @@ bool snapshot_process(uint32_t pid, uint64_t time, struct perf_sink sink, whet_e
 {
     id_list threads = {0};
     byte_buffer text = {0};
-    bool ok = system_threads((pid_t)pid, &threads, err) || err->status != WHET_NO_MEMORY;
+    bool ok = system_threads_if_present((pid_t)pid, &threads, err);
     struct perf_record record = {.pid = pid, .cpu = PERF_NOBODY, .time = time};
     for (size_t i = 0; ok && i < threads.count; i++) {
         record.tid = (uint32_t)threads.data[i];

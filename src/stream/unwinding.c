@@ -61,16 +61,19 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
     struct code *code = &u->code.data[map->binary];
     if (!code->opened && !binary->generated) {
         /* A stack that needs a missing binary is marked as unfinished. Symbolizing tells why. */
-        whet_error why = {0};
+        whet_error err;
+        struct elf_found found = {0};
         code->opened = true;
-        code->elf = u->options.open_binary
-                        ? u->options.open_binary(u->options.context, binary, process->pid, map)
-                        : elf_find_mapped_binary(u->options.search, binary->path,
-                                                 build_id_bytes(&binary->build_id),
-                                                 &binary->evidence, &why);
-        if (code->elf)
-            code->module = unwind_module_open(code->elf, binary->path, u->options.search, &why);
-        code->lacked_memory = why.status == WHET_NO_MEMORY;
+        if (u->options.open_binary)
+            found.elf = u->options.open_binary(u->options.context, binary, process->pid, map);
+        else
+            code->lacked_memory = !elf_find_mapped_binary(u->options.search, binary->path,
+                                                          build_id_bytes(&binary->build_id),
+                                                          &binary->evidence, &found, &err);
+        code->elf = found.elf;
+        if (code->elf &&
+            !(code->module = unwind_module_open(code->elf, binary->path, u->options.search, &err)))
+            code->lacked_memory = true;
     }
     *out = (struct unwind_code){map->start, map->end, map->offset, code->module, binary->generated};
     return true;

@@ -91,12 +91,17 @@ static bool name_latest_first(const hit_list *hits, const uint64_t *addresses, s
 }
 
 bool jit_lookup(const char *path, const uint64_t *addresses, size_t count, struct answer *answers,
-                struct arena *arena, const whet_warnings *warnings, whet_error *err)
+                struct arena *arena, const whet_warnings *warnings, whet_error *absent,
+                whet_error *err)
 {
     byte_buffer text = {0};
     hit_list hits = {0};
-    bool ok = read_map(path, &text, err) &&
-              find_hits(path, (whet_bytes){text.data, text.count}, addresses, count, &hits,
+    if (!read_map(path, &text, err)) {
+        vec_free(&text);
+        *absent = *err;
+        return error_is_survivable(err);
+    }
+    bool ok = find_hits(path, (whet_bytes){text.data, text.count}, addresses, count, &hits,
                         warnings, err) &&
               name_latest_first(&hits, addresses, count, answers, arena, err);
     vec_free(&hits);

@@ -18,13 +18,6 @@ static bool start(struct module_lookup *lookup, whet_error *err)
     return lookup->answers != NULL;
 }
 
-/* Keeps a failure as the reason that names are missing. */
-static bool note_absence(struct module_lookup *lookup, const whet_error *err)
-{
-    lookup->absent = *err;
-    return err->status != WHET_NO_MEMORY;
-}
-
 static bool lookup_linked(struct module_lookup *lookup, const struct linked *linked, size_t count,
                           whet_error *err)
 {
@@ -69,16 +62,18 @@ bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_byt
                         whet_error *err)
 {
     AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
-    if (!linked || !start(lookup, err))
+    struct elf_found found = {0};
+    if (!linked || !start(lookup, err) ||
+        !elf_find_mapped_binary(lookup->search, path, build_id, &lookup->evidence, &found, err))
         return false;
-    struct elf *elf =
-        elf_find_mapped_binary(lookup->search, path, build_id, &lookup->evidence, err);
-    bool is_binary = elf != NULL;
-    if (!elf && !note_absence(lookup, err))
+    bool is_binary = found.elf != NULL;
+    if (!is_binary)
+        lookup->absent = found.why;
+    if (!elf_find_lone_debug_file(lookup->search, path, build_id, &lookup->evidence, &found, err))
         return false;
-    if (!elf &&
-        !(elf = elf_find_lone_debug_file(lookup->search, path, build_id, &lookup->evidence, err)))
-        return err->status != WHET_NO_MEMORY;
+    struct elf *elf = found.elf;
+    if (!elf)
+        return true;
     size_t count = 0;
     for (size_t i = 0; i < lookup->count; i++) {
         uint64_t offset = lookup->addresses[i], address;
@@ -99,9 +94,10 @@ static bool lookup_in_image(struct module_lookup *lookup, const struct recorded_
 {
     uint64_t slide;
     struct symbolizer_setup setup = setup_of(lookup);
-    lookup->symbolizer = kernel_open_image(kernel, &setup, &slide, err);
+    if (!kernel_open_image(kernel, &setup, &lookup->symbolizer, &slide, err))
+        return false;
     if (!lookup->symbolizer)
-        return err->status == WHET_NOT_FOUND;
+        return true;
     AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
     if (!linked)
         return false;
@@ -110,23 +106,33 @@ static bool lookup_in_image(struct module_lookup *lookup, const struct recorded_
     return lookup_linked(lookup, linked, lookup->count, err);
 }
 
+static struct kernel_batch batch_of(struct module_lookup *lookup)
+{
+    return (struct kernel_batch){.search = lookup->search,
+                                 .addresses = lookup->addresses,
+                                 .count = lookup->count,
+                                 .answers = lookup->answers,
+                                 .arena = &lookup->arena,
+                                 .absent = &lookup->absent};
+}
+
 bool module_lookup_kernel(struct module_lookup *lookup, const struct recorded_kernel *kernel,
                           whet_error *err)
 {
     return start(lookup, err) && lookup_in_image(lookup, kernel, err) &&
-           (kernel_lookup(kernel, lookup->search, lookup->addresses, lookup->count, lookup->answers,
-                          &lookup->arena, err) ||
-            note_absence(lookup, err));
+           kernel_lookup(kernel, batch_of(lookup), err);
 }
 
 static bool lookup_in_ko_file(struct module_lookup *lookup, const struct recorded_module *module,
                               whet_error *err)
 {
     AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
-    struct elf *elf =
-        linked ? kernel_module_find(lookup->search, module->path, module->build_id, err) : NULL;
+    struct elf_found found = {0};
+    if (!linked || !kernel_module_find(lookup->search, module->path, module->build_id, &found, err))
+        return false;
+    struct elf *elf = found.elf;
     if (!elf)
-        return err->status != WHET_NO_MEMORY;
+        return true;
     size_t count = 0;
     for (size_t i = 0; i < lookup->count; i++) {
         linked[count].index = i;
@@ -146,9 +152,7 @@ bool module_lookup_kernel_module(struct module_lookup *lookup, const struct reco
                                  const struct recorded_module *module, whet_error *err)
 {
     return start(lookup, err) && lookup_in_ko_file(lookup, module, err) &&
-           (kernel_lookup_in_module(kernel, module, lookup->search, lookup->addresses,
-                                    lookup->count, lookup->answers, &lookup->arena, err) ||
-            note_absence(lookup, err));
+           kernel_lookup_in_module(kernel, module, batch_of(lookup), err);
 }
 
 bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *err)
@@ -156,9 +160,8 @@ bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *e
     const char *symfs = lookup->search->symfs;
     char *path = arena_format(&lookup->arena, err, "%s/tmp/perf-%u.map", symfs ? symfs : "", pid);
     return path && start(lookup, err) &&
-           (jit_lookup(path, lookup->addresses, lookup->count, lookup->answers, &lookup->arena,
-                       lookup->warnings, err) ||
-            note_absence(lookup, err));
+           jit_lookup(path, lookup->addresses, lookup->count, lookup->answers, &lookup->arena,
+                      lookup->warnings, &lookup->absent, err);
 }
 
 void module_lookup_free(struct module_lookup *lookup)

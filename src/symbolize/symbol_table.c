@@ -15,10 +15,9 @@ enum {
 
 bool symbolize_carry_on(const char *without, const whet_warnings *warnings, const whet_error *err)
 {
-    if (err->status == WHET_NO_MEMORY)
+    if (!error_is_survivable(err))
         return false;
-    if (err->status != WHET_NOT_FOUND)
-        warning(warnings, "%s; going on without %s", err->message, without);
+    warning(warnings, "%s; going on without %s", err->message, without);
     return true;
 }
 
@@ -46,9 +45,9 @@ bool symbol_table_open(struct symbol_table *table, struct elf *debug_file,
     if (!elf_symbols_open_dynamic(table->binary, &table->parts[0], err) &&
         !symbolize_carry_on("its symbols", warnings, err))
         return false;
-    table->mini_debug = elf_open_mini_debug(table->binary, err);
-    return table->mini_debug ? open_full_table(table->mini_debug, &table->parts[1], warnings, err)
-                             : symbolize_carry_on("its MiniDebugInfo", warnings, err);
+    if (!elf_open_mini_debug(table->binary, &table->mini_debug, err))
+        return symbolize_carry_on("its MiniDebugInfo", warnings, err);
+    return open_full_table(table->mini_debug, &table->parts[1], warnings, err);
 }
 
 /* The end of the section or segment that holds the symbol, or 0 if that is not of a wanted kind. */

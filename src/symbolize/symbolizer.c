@@ -15,9 +15,11 @@ static bool open_sources(whet_symbolizer *s, const char *path, whet_error *err)
         return false;
     if (!elf_open_debug_file_if_needed(&setup->search, s->binary, path, &s->debug_file, err))
         return false;
-    s->dwarf = dwarf_lookup_open(s->debug_file ? s->debug_file : s->binary, s->dwarf_home,
-                                 &setup->search, setup->pool, err);
-    if (!s->dwarf && !symbolize_carry_on("lines and inline frames", setup->warnings, err))
+    struct elf *described = s->debug_file ? s->debug_file : s->binary;
+    if (elf_has_dwarf(described) &&
+        !(s->dwarf =
+              dwarf_lookup_open(described, s->dwarf_home, &setup->search, setup->pool, err)) &&
+        !symbolize_carry_on("lines and inline frames", setup->warnings, err))
         return false;
     if (s->dwarf && setup->wants_definitions)
         dwarf_lookup_want_definitions(s->dwarf);

@@ -30,26 +30,27 @@ static bool is_live(const struct elf *binary, const whet_cfi_fde *fde)
 static void sort_fdes(struct fde_index *index, const struct elf *binary)
 {
     whet_error err;
-    err.status = WHET_OK;
+    bool ok = true;
     const whet_cfi_section *section = &index->section;
     whet_cfi_entries it;
     whet_cfi_entries_open(&it, section, 0);
     whet_cfi_cie cie;
     bool have_cie = false;
-    for (whet_cfi_entry entry; whet_cfi_entries_next(&it, &entry);) {
+    for (whet_cfi_entry entry; ok && whet_cfi_entries_next(&it, &entry);) {
         if (entry.is_cie)
             continue;
         if (!have_cie || cie.offset != entry.cie_offset)
             have_cie = whet_cfi_read_cie(section, entry.cie_offset, &cie, &err);
         whet_cfi_fde fde;
         if (have_cie && whet_cfi_read_fde(section, &entry, &cie, &fde, &err) &&
-            is_live(binary, &fde) &&
-            !vec_push(&index->starts, &err, (struct fde_start){fde.start, entry.offset}))
-            break;
+            is_live(binary, &fde))
+            ok = vec_push(&index->starts, &err, (struct fde_start){fde.start, entry.offset});
     }
-    if (!sort_by_key(index->starts.data, index->starts.count, sizeof *index->starts.data, &err))
+    if (!ok ||
+        !sort_by_key(index->starts.data, index->starts.count, sizeof *index->starts.data, &err)) {
         vec_free(&index->starts);
-    index->lacked_memory |= err.status == WHET_NO_MEMORY;
+        index->lacked_memory = true;
+    }
 }
 
 static bool open_named(struct fde_index *index, struct elf *elf, const char *name)
@@ -60,7 +61,7 @@ static bool open_named(struct fde_index *index, struct elf *elf, const char *nam
     if (!section)
         return false;
     if (!elf_section_data(elf, section, &bytes, &err)) {
-        index->lacked_memory = err.status == WHET_NO_MEMORY;
+        index->lacked_memory = !error_is_survivable(&err);
         return false;
     }
     index->section = section_of(elf, name, bytes, section->address);

@@ -52,11 +52,11 @@ static void open_next_source(struct unwind_module *module)
     } else if (source == SOURCE_DEBUG_FRAME) {
         fde_index_open_debug_frame(index, binary, binary);
     } else {
-        module->debug_file = elf_find_debug_file(module->search, binary, module->path, &err);
-        if (module->debug_file)
+        struct elf_found found = {0};
+        module->lacked_memory |=
+            !elf_find_debug_file(module->search, binary, module->path, &found, &err);
+        if ((module->debug_file = found.elf))
             fde_index_open_debug_frame(index, binary, module->debug_file);
-        else
-            module->lacked_memory |= err.status == WHET_NO_MEMORY;
     }
     module->lacked_memory |= index->lacked_memory;
 }

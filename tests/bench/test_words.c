@@ -4,10 +4,11 @@
 #include "support/support.h"
 
 /* Each word in brackets, or NULL. */
-static const char *split(const char *command, whet_error *err)
+static const char *split(const char *command, whet_error *refusal)
 {
     CLEANUP(arena_free) struct arena arena = {0};
-    char **words = words_split(command, &arena, err);
+    whet_error err;
+    char **words = words_split(command, &arena, refusal, &err);
     const char *all = words ? "" : NULL;
     for (; words && *words; words++)
         all = text("%s[%s]", all, *words);

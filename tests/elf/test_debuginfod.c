@@ -66,18 +66,17 @@ TEST(debug_files_and_binaries_are_downloaded_by_build_id)
 {
     use_server("both");
     whet_error err;
-    struct elf *binary = elf_find_binary(&online, "/gone/app", build_id_bytes(&served_id), &err);
-    CHECK_OK(binary);
-    CHECK(bytes_equal(binary->image, read_file("bare")));
-    struct elf *debug_file = elf_find_debug_file(&online, binary, "/gone/app", &err);
-    CHECK_OK(debug_file);
-    CHECK(bytes_equal(debug_file->image, read_file("served/debug")));
-    elf_close(debug_file);
-    elf_close(binary);
+    struct elf_found binary = {0}, debug_file = {0}, unknown = {0};
+    CHECK_OK(elf_find_binary(&online, "/gone/app", build_id_bytes(&served_id), &binary, &err));
+    CHECK(binary.elf && bytes_equal(binary.elf->image, read_file("bare")));
+    CHECK_OK(elf_find_debug_file(&online, binary.elf, "/gone/app", &debug_file, &err));
+    CHECK(debug_file.elf && bytes_equal(debug_file.elf->image, read_file("served/debug")));
+    elf_close(debug_file.elf);
+    elf_close(binary.elf);
 
-    CHECK(!elf_find_debug_file_by_id(&online, bytes_of("an unknown build id."), &err));
-    assert_int_equal(err.status, WHET_NOT_FOUND);
-    CHECK_CONTAINS(err.message, "debuginfod: no server has it");
+    CHECK_OK(elf_find_debug_file_by_id(&online, bytes_of("an unknown build id."), &unknown, &err));
+    CHECK(!unknown.elf);
+    CHECK_CONTAINS(unknown.why.message, "debuginfod: no server has it");
 }
 
 TEST(commands_that_read_debug_info_download_it)
@@ -94,7 +93,10 @@ TEST(servers_are_asked_last_and_only_with_leave)
 {
     use_server("untouched");
     whet_error err;
-    CHECK(!elf_find_debug_file_by_id(&(struct elf_search){0}, build_id_bytes(&served_id), &err));
+    struct elf_found found = {0};
+    CHECK_OK(elf_find_debug_file_by_id(&(struct elf_search){0}, build_id_bytes(&served_id), &found,
+                                       &err));
+    CHECK(!found.elf);
     sh("cp served/debug beside && objcopy --add-gnu-debuglink=beside bare linked");
     CHECK_CONTAINS(sh("whet dwarf --aranges linked"), ".debug_aranges of beside");
     sh("whet record -o profile -- ./bare 50000000");
@@ -108,8 +110,10 @@ TEST(a_download_with_another_id_is_refused)
     sh("mkdir -p wrong/%s && cp %s wrong/%s/debuginfo", served_text(),
        named_functions("other", "gcc -g -O1"), served_text());
     whet_error err;
-    CHECK(!elf_find_debug_file_by_id(&online, build_id_bytes(&served_id), &err));
-    CHECK_CONTAINS(err.message, "is not the file that was asked for");
+    struct elf_found found = {0};
+    CHECK_OK(elf_find_debug_file_by_id(&online, build_id_bytes(&served_id), &found, &err));
+    CHECK(!found.elf);
+    CHECK_CONTAINS(found.why.message, "is not the file that was asked for");
 }
 
 TEST(the_library_is_loaded_only_for_servers_and_missed_aloud)

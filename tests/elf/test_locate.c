@@ -20,29 +20,31 @@ static const char *rebuilt(void)
     return named_functions("rebuilt", "gcc -g -O1");
 }
 
-/* The path of the file, or the error's message. */
-static const char *outcome_of(struct elf *elf, const whet_error *err)
+/* The path of the file, or why there is none. */
+static const char *outcome_of(const struct elf_found *found)
 {
-    CHECK(elf || err->status == WHET_NOT_FOUND);
-    const char *result = text("%s", elf ? elf->path : err->message);
-    elf_close(elf);
+    const char *result = text("%s", found->elf ? found->elf->path : found->why.message);
+    elf_close(found->elf);
     return result;
 }
 
 static const char *find_binary(struct elf_search search, const char *path, struct build_id id)
 {
     whet_error err;
-    return outcome_of(elf_find_binary(&search, path, build_id_bytes(&id), &err), &err);
+    struct elf_found found = {0};
+    CHECK_OK(elf_find_binary(&search, path, build_id_bytes(&id), &found, &err));
+    return outcome_of(&found);
 }
 
 static const char *find_debug_file(struct elf_search search, const char *path)
 {
     whet_error err;
-    struct elf *binary = elf_find_binary(&search, path, (whet_bytes){0}, &err);
-    CHECK_OK(binary);
-    const char *result = outcome_of(elf_find_debug_file(&search, binary, path, &err), &err);
-    elf_close(binary);
-    return result;
+    struct elf_found binary = {0}, found = {0};
+    CHECK_OK(elf_find_binary(&search, path, (whet_bytes){0}, &binary, &err));
+    CHECK(binary.elf);
+    CHECK_OK(elf_find_debug_file(&search, binary.elf, path, &found, &err));
+    elf_close(binary.elf);
+    return outcome_of(&found);
 }
 
 static void save(const char *cache_dir, const char *path)
@@ -220,4 +222,17 @@ TEST(the_vdso_is_ours_only_if_its_id_is)
     CHECK_OK(foreign && elf_cache_add_binary("vdsos", foreign, &no_fingerprint, "[vdso]", &err));
     elf_close(foreign);
     sh("cmp original '%s'", find_binary(search, "[vdso]", other));
+}
+
+TEST(a_chain_of_searches_keeps_the_first_file_found)
+{
+    const struct elf_search search = {0};
+    const whet_bytes no_id = {0};
+    whet_error err;
+    struct elf_found found = {0};
+    CHECK_OK(elf_find_binary(&search, "nowhere", no_id, &found, &err) &&
+             elf_find_binary(&search, original(), no_id, &found, &err) &&
+             elf_find_binary(&search, rebuilt(), no_id, &found, &err) &&
+             elf_find_debug_file_by_id(&search, bytes_of("unknown"), &found, &err));
+    assert_string_equal(outcome_of(&found), original());
 }

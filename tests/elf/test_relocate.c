@@ -210,17 +210,18 @@ TEST(mini_debug_info_holds_the_symbols_that_were_stripped)
        "strip full -o bare && objcopy --add-section .gnu_debugdata=mini.xz bare with && "
        "head -c 99 mini.xz > part && objcopy --add-section .gnu_debugdata=part bare cut");
     whet_error err;
-    struct elf *binary = must_open("with"), *mini = elf_open_mini_debug(binary, &err);
-    CHECK_OK(mini);
+    struct elf *binary = must_open("with"), *mini;
+    CHECK_OK(elf_open_mini_debug(binary, &mini, &err));
+    CHECK(mini);
     elf_close(binary);
     assert_int_equal(symbol_value(mini, "static_spin"), nm_address("full", "static_spin"));
     elf_close(mini);
 
     binary = must_open("bare");
-    CHECK(!elf_open_mini_debug(binary, &err) && err.status == WHET_NOT_FOUND);
+    CHECK(elf_open_mini_debug(binary, &mini, &err) && !mini);
     elf_close(binary);
     binary = must_open("cut");
-    CHECK(!elf_open_mini_debug(binary, &err));
+    CHECK(!elf_open_mini_debug(binary, &mini, &err));
     assert_string_equal(err.message, "cut: .gnu_debugdata: damaged or cut xz data");
     elf_close(binary);
 }

@@ -55,10 +55,11 @@ static const char *debug_file_of(const char *path)
     whet_error err;
     struct elf *binary = elf_open(path, &err);
     CHECK_OK(binary);
-    struct elf *found =
-        elf_find_debug_file(&(struct elf_search){.debug_dir = "store"}, binary, path, &err);
-    const char *result = text("%s", found ? found->path : "none");
-    elf_close(found);
+    struct elf_found found = {0};
+    CHECK_OK(elf_find_debug_file(&(struct elf_search){.debug_dir = "store"}, binary, path, &found,
+                                 &err));
+    const char *result = text("%s", found.elf ? found.elf->path : "none");
+    elf_close(found.elf);
     elf_close(binary);
     return result;
 }

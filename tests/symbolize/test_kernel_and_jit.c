@@ -74,9 +74,11 @@ TEST(the_running_kernel_names_only_its_own_recordings)
     assert_string_equal(text("%s\n", build_id_format(id).digits), sh("perf buildid-list -k"));
     uint64_t base = running_address("_text"), address = running_address("vfs_read") + 1;
     whet_error err;
+    char path[PATH_MAX];
     if (base == 0) { /* This user may not see the addresses. */
         CHECK_CONTAINS(kernel_names(&cached, id, "_text", 1, &address, 1), "kptr_restrict");
-        CHECK(!elf_cache_add_kallsyms("cache", id, &err));
+        CHECK_OK(elf_cache_add_kallsyms("cache", id, &err));
+        CHECK(elf_cache_path("cache", id, "kallsyms", path) && access(path, F_OK) != 0);
         return;
     }
     assert_string_equal(kernel_names(&cached, id, "_text", base, &address, 1), "vfs_read|");
@@ -85,7 +87,6 @@ TEST(the_running_kernel_names_only_its_own_recordings)
     CHECK_CONTAINS(kernel_names(&cached, (whet_bytes){0}, "_text", base, &address, 1),
                    "|the recording lacks the kernel's build id");
 
-    char path[PATH_MAX];
     CHECK(elf_cache_path("cache", id, "kallsyms", path));
     CHECK_OK(elf_cache_add_kallsyms("cache", id, &err));
     assert_string_equal(sh("stat -c %%a %s", path), "600\n");
@@ -121,8 +122,11 @@ static const char *jit_names(const char *map, const uint64_t *addresses, size_t 
     struct answer *answers = lasting(count, sizeof *answers);
     if (map)
         write_file("jit.map", bytes_of(map));
-    if (!jit_lookup("jit.map", addresses, count, answers, &arena, &test_warnings, &err))
-        return text("%s", err.message);
+    whet_error absent = {0};
+    CHECK_OK(
+        jit_lookup("jit.map", addresses, count, answers, &arena, &test_warnings, &absent, &err));
+    if (absent.status != WHET_OK)
+        return text("%s", absent.message);
     return join_names(answers, count);
 }
 

@@ -65,7 +65,7 @@ static bool sum_inputs(const struct merge_args *args, const struct feedback_inpu
                               args->drop_symbols ? 0 : args->symbol_cutoff, &console_warnings,
                               &unreadable, err))
             continue;
-        if (!unreadable || args->failure_mode == FAIL_ANY || err->status == WHET_NO_MEMORY)
+        if (!unreadable || args->failure_mode == FAIL_ANY)
             return false;
         warning(&console_warnings, "%s; the file is left out", err->message);
     }

@@ -39,10 +39,10 @@ static bool choose_release(const char *named, const struct counts *counts, struc
         *release = gcc_parse_release(bytes_of(named));
         return *release || ask_compiler(named, release, err);
     }
-    whet_error why;
-    return gcc_find_release(counts, sites, release, &why) ||
-           error_set(err, why.status, "%s%s", why.message,
-                     why.status == WHET_NOT_FOUND ? "; name it with --gcc" : "");
+    return gcc_find_release(counts, sites, release, err) &&
+           (*release || error_set(err, WHET_NOT_FOUND,
+                                  "%s: it does not say which GCC compiled it; name it with --gcc",
+                                  sites->code->binary->path));
 }
 
 bool profgen_write_gcc(const struct profgen_job *job, const struct counts *counts,

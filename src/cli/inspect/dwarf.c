@@ -20,7 +20,7 @@ static struct dwarf_parts choose_parts(const struct dwarf_args *args)
 
 static bool has_dwarf(const struct elf *elf)
 {
-    return elf_find_section(elf, ".debug_info") || elf_find_section(elf, ".debug_info.dwo");
+    return elf_has_dwarf(elf) || elf_find_section(elf, ".debug_info.dwo");
 }
 
 /* A stripped binary keeps .eh_frame, and its debug file has the rest. */
@@ -34,12 +34,11 @@ static bool print_binary(const struct dwarf_args *args, struct elf *binary, stru
         .out = out,
         .warnings = &console_warnings,
     };
-    whet_error absence = {0};
-    struct elf *debug_file =
-        has_dwarf(binary) ? NULL
-                          : elf_find_debug_file(&listing.search, binary, binary->path, &absence);
-    if (absence.status == WHET_NO_MEMORY)
-        return error_set(err, absence.status, "%s", absence.message);
+    struct elf_found found = {0};
+    if (!has_dwarf(binary) &&
+        !elf_find_debug_file(&listing.search, binary, binary->path, &found, err))
+        return false;
+    struct elf *debug_file = found.elf;
     bool is_bare = !debug_file && !has_dwarf(binary);
     /* The debug file may be the whole binary as it was before stripping. */
     bool is_whole = debug_file && elf_find_section(debug_file, ".eh_frame");
@@ -49,11 +48,11 @@ static bool print_binary(const struct dwarf_args *args, struct elf *binary, stru
     if (!ok)
         return false;
     if (!listing.printed && is_bare)
-        return error_set(err, WHET_NOT_FOUND, "nothing to print: %s", absence.message);
+        return error_set(err, WHET_NOT_FOUND, "nothing to print: %s", found.why.message);
     if (!listing.printed)
         return error_set(err, WHET_NOT_FOUND, "%s: has none of those sections", binary->path);
     if (is_bare && listing.parts.info)
-        warning(&console_warnings, "%s", absence.message);
+        warning(&console_warnings, "%s", found.why.message);
     return true;
 }
 

@@ -62,17 +62,18 @@ static char *value_for(struct words values, size_t command)
 }
 
 static char **make_argv(const struct bench_args *args, char *command, struct arena *arena,
-                        whet_error *err)
+                        whet_error *refusal, whet_error *err)
 {
     if (!args->shell)
-        return words_split(command, arena, err);
+        return words_split(command, arena, refusal, err);
     char *words[] = {"/bin/sh", "-c", command, NULL};
     char **argv = arena_new(arena, char *, COUNT_OF(words), err);
     return argv ? memcpy(argv, words, sizeof words) : NULL;
 }
 
 static struct bench_command *make_commands(const struct bench_args *args, struct words operands,
-                                           struct arena *arena, whet_error *err)
+                                           struct arena *arena, whet_error *refusal,
+                                           whet_error *err)
 {
     struct bench_command *commands = arena_new(arena, struct bench_command, operands.count, err);
     for (size_t i = 0; commands && i < operands.count; i++) {
@@ -80,8 +81,8 @@ static struct bench_command *make_commands(const struct bench_args *args, struct
         commands[i] = (struct bench_command){.name = name ? name : operands.items[i],
                                              .input = value_for(args->inputs, i),
                                              .output = value_for(args->outputs, i)};
-        if (!(commands[i].argv = make_argv(args, operands.items[i], arena, err)) ||
-            (prepare && !(commands[i].prepare = make_argv(args, prepare, arena, err))))
+        if (!(commands[i].argv = make_argv(args, operands.items[i], arena, refusal, err)) ||
+            (prepare && !(commands[i].prepare = make_argv(args, prepare, arena, refusal, err))))
             return NULL;
     }
     return commands;
@@ -155,13 +156,14 @@ static int run(const void *context, struct words operands)
     const char *problem = misuse(args, operands.count);
     if (problem)
         return command_misused(&bench_command, "%s", problem);
-    whet_error err;
+    whet_error err, refusal = {0};
     CLEANUP(arena_free) struct arena arena = {0};
     struct bench_options options;
-    struct bench_command *commands = make_commands(args, operands, &arena, &err);
-    if (!commands && err.status != WHET_NO_MEMORY)
-        return command_misused(&bench_command, "%s%s", err.message,
-                               err.status == WHET_UNSUPPORTED ? "; add --shell, or quote it" : "");
+    struct bench_command *commands = make_commands(args, operands, &arena, &refusal, &err);
+    if (refusal.status != WHET_OK)
+        return command_misused(&bench_command, "%s%s", refusal.message,
+                               refusal.status == WHET_UNSUPPORTED ? "; add --shell, or quote it"
+                                                                  : "");
     if (!commands || !make_options(args, &options, &arena, &err))
         return console_fail(&err);
     CLEANUP(bench_results_free) struct bench_results results = {0};

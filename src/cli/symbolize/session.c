@@ -46,50 +46,47 @@ static const char *explain_refusal(const char *path, const whet_error *why)
     return why->message;
 }
 
-static struct elf *open_by_build_id(const struct symbolize_session *s, const char *digits,
-                                    whet_error *err)
+static bool find_by_build_id(const struct symbolize_session *s, const char *digits,
+                             struct elf_found *found, whet_error *err)
 {
     uint8_t bytes[64];
     whet_bytes id = {bytes, MIN(strlen(digits) / 2, sizeof bytes)};
     for (size_t i = 0; i < id.size; i++)
         bytes[i] = (uint8_t)strtoul((char[]){digits[2 * i], digits[2 * i + 1], 0}, NULL, 16);
-    for (size_t i = 0; i < s->debug_dirs.count; i++) {
-        struct elf *elf = elf_find_debug_file_by_id(
-            &(struct elf_search){.debug_dir = s->debug_dirs.items[i]}, id, err);
-        if (elf || err->status == WHET_NO_MEMORY)
-            return elf;
-    }
-    return elf_find_debug_file_by_id(&s->setup.search, id, err);
+    for (size_t i = 0; i < s->debug_dirs.count; i++)
+        if (!elf_find_debug_file_by_id(&(struct elf_search){.debug_dir = s->debug_dirs.items[i]},
+                                       id, found, err))
+            return false;
+    return elf_find_debug_file_by_id(&s->setup.search, id, found, err);
 }
 
 /* A client may name the architecture after the path, which an ELF file has no need of. */
-static struct elf *open_by_path(const char *path, whet_error *err)
+static bool find_by_path(const char *path, struct elf_found *found, whet_error *err)
 {
-    struct elf *elf = elf_open(path, err);
+    if (!elf_open_if_usable(path, found, err))
+        return false;
     const char *colon = strrchr(path, ':');
-    if (elf || !colon || access(path, F_OK) == 0)
-        return elf;
+    if (found->elf || !colon || access(path, F_OK) == 0)
+        return true;
     char plain[PATH_MAX];
-    return snprintf(plain, sizeof plain, "%.*s", (int)(colon - path), path) < PATH_MAX
-               ? elf_open(plain, err)
-               : NULL;
+    return snprintf(plain, sizeof plain, "%.*s", (int)(colon - path), path) >= PATH_MAX ||
+           elf_open_if_usable(plain, found, err);
 }
 
 /* A search has room for one folder, so this picks the first that has the debug file. */
 static bool choose_debug_dir(const struct symbolize_session *s, struct elf *elf, const char **dir,
                              whet_error *err)
 {
+    struct elf_found found = {0};
     *dir = NULL;
-    for (size_t i = 0; i < s->debug_dirs.count; i++) {
+    for (size_t i = 0; i < s->debug_dirs.count && !found.elf; i++) {
         *dir = s->debug_dirs.items[i];
-        if (i + 1 == s->debug_dirs.count)
-            break;
-        struct elf *found =
-            elf_find_debug_file(&(struct elf_search){.debug_dir = *dir}, elf, elf->path, err);
-        elf_close(found);
-        if (found || err->status == WHET_NO_MEMORY)
-            return found != NULL;
+        if (i + 1 < s->debug_dirs.count &&
+            !elf_find_debug_file(&(struct elf_search){.debug_dir = *dir}, elf, elf->path, &found,
+                                 err))
+            return false;
     }
+    elf_close(found.elf);
     return true;
 }
 
@@ -97,8 +94,11 @@ static bool choose_debug_dir(const struct symbolize_session *s, struct elf *elf,
 static bool open_object(struct symbolize_session *s, struct session_object *object,
                         bool is_build_id, const char **problem, whet_error *err)
 {
-    struct elf *elf =
-        is_build_id ? open_by_build_id(s, object->name, err) : open_by_path(object->name, err);
+    struct elf_found found = {0};
+    if (is_build_id ? !find_by_build_id(s, object->name, &found, err)
+                    : !find_by_path(object->name, &found, err))
+        return false;
+    struct elf *elf = found.elf;
     if (elf) {
         struct symbolizer_setup setup = s->setup;
         if (!choose_debug_dir(s, elf, &setup.search.debug_dir, err)) {
@@ -109,9 +109,8 @@ static bool open_object(struct symbolize_session *s, struct session_object *obje
         object->symbolizer = symbolizer_open(elf, elf->path, &setup, err);
         return object->symbolizer != NULL;
     }
-    if (err->status == WHET_NO_MEMORY)
-        return false;
-    const char *why = is_build_id ? "could not find build ID" : explain_refusal(object->name, err);
+    const char *why =
+        is_build_id ? "could not find build ID" : explain_refusal(object->name, &found.why);
     if (s->format.style != STYLE_JSON)
         serve_say("%s: error: '%s': %s", s->program, object->name, why);
     return (*problem = arena_string(&s->arena, bytes_of(why), err)) != NULL;

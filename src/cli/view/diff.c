@@ -51,17 +51,16 @@ static bool write_diff(const struct diff_args *args, const struct selection *sid
 static bool select_side(struct selection sides[SIDES], size_t side, const struct profile *profile,
                         const struct filter *filter, const char *path, whet_error *err)
 {
-    if (selection_make(&sides[side], profile, filter, err))
+    whet_error why = {0};
+    if (!selection_make_or_empty(&sides[side], profile, filter, &why, err))
+        return error_set(err, err->status, "%s: %s", path, err->message);
+    if (why.status == WHET_OK)
         return true;
-    /* What the filters choose may have vanished or be new. */
-    bool ok = err->status == WHET_NOT_FOUND && sides[side].unit.data &&
-              (side == BEFORE || sides[BEFORE].total.weight);
-    sides[side].samples.count = 0;
-    sides[side].total = (struct amount){0};
-    error_format(err, err->status, "%s: %s", path, err->message);
-    if (ok)
-        warning(&console_warnings, "%s", err->message);
-    return ok;
+    /* What the filters choose may have vanished or be new, but one side must have it. */
+    if (side == AFTER && !sides[BEFORE].total.weight)
+        return error_set(err, why.status, "%s: %s", path, why.message);
+    warning(&console_warnings, "%s: %s", path, why.message);
+    return true;
 }
 
 static bool has_columns(const struct profile *profile)

@@ -19,33 +19,34 @@ bool placing_apply(struct placing *p, const struct perf_record *record, whet_err
     return perf_tasks_apply(&p->tasks, record, err);
 }
 
-/* Without a fingerprint, the file that a report would name the samples from stands for it. */
-static bool is_not_a_twin(struct placing *p, const struct perf_binary *mapped, whet_error *err)
+/* Clears `*is_ours` if a twin of our binary was mapped. Without a fingerprint, the file that a
+ * report would name the samples from stands for the mapped one. */
+static bool check_for_twin(struct placing *p, const struct perf_binary *mapped, bool *is_ours,
+                           whet_error *err)
 {
     struct elf_evidence evidence = mapped->evidence;
-    if (evidence.fingerprint.layout)
-        return elf_fits_evidence(p->binary, &evidence);
-    if (mapped->build_id.size == 0)
+    if (!evidence.fingerprint.layout && mapped->build_id.size == 0)
         return true;
-    evidence.was_replaced = false;
-    if (!elf_fits_evidence(p->binary, &evidence))
-        return false;
-    if (elf_is_mapped_inode(p->binary, &evidence))
+    if (!evidence.fingerprint.layout)
+        evidence.was_replaced = false;
+    *is_ours = elf_fits_evidence(p->binary, &evidence);
+    if (!*is_ours || evidence.fingerprint.layout || elf_is_mapped_inode(p->binary, &evidence))
         return true;
     struct elf_search local = p->search ? *p->search : (struct elf_search){0};
     local.download = false;
-    whet_error why;
-    struct elf *ran = elf_find_mapped_binary(&local, mapped->path,
-                                             build_id_bytes(&mapped->build_id), &evidence, &why);
-    if (!ran && why.status == WHET_NO_MEMORY)
-        *err = why;
-    bool is_ours = !ran || elf_is_same_file(ran, p->binary) || elf_is_same_binary(ran, p->binary);
-    elf_close(ran);
-    return is_ours;
+    struct elf_found ran = {0};
+    if (!elf_find_mapped_binary(&local, mapped->path, build_id_bytes(&mapped->build_id), &evidence,
+                                &ran, err))
+        return false;
+    *is_ours =
+        !ran.elf || elf_is_same_file(ran.elf, p->binary) || elf_is_same_binary(ran.elf, p->binary);
+    elf_close(ran.elf);
+    return true;
 }
 
 /* The name decides only where the recording has no build id. */
-static enum verdict judge(struct placing *p, const struct perf_binary *mapped, whet_error *err)
+static bool judge(struct placing *p, const struct perf_binary *mapped, uint8_t *verdict,
+                  whet_error *err)
 {
     whet_bytes name = bytes_basename(bytes_of(mapped->path));
     text_cut_suffix(&name, " (deleted)");
@@ -55,13 +56,16 @@ static enum verdict judge(struct placing *p, const struct perf_binary *mapped, w
     bool has_our_id = mapped->build_id.size
                           ? elf_has_identity(p->binary, build_id_bytes(&mapped->build_id))
                           : has_our_name;
-    if (has_our_id && is_not_a_twin(p, mapped, err))
-        return VERDICT_OURS;
-    if (!has_our_name && !has_our_id)
-        return VERDICT_OTHER_FILE;
-    p->other_build = mapped->build_id;
-    p->has_twin |= has_our_id;
-    return VERDICT_OTHER_BUILD;
+    bool is_ours = has_our_id;
+    if (has_our_id && !check_for_twin(p, mapped, &is_ours, err))
+        return false;
+    *verdict = is_ours ? VERDICT_OURS : VERDICT_OTHER_FILE;
+    if (!is_ours && (has_our_name || has_our_id)) {
+        *verdict = VERDICT_OTHER_BUILD;
+        p->other_build = mapped->build_id;
+        p->has_twin |= has_our_id;
+    }
+    return true;
 }
 
 /* `map` is NULL for the addresses that the binary was linked at. */
@@ -101,12 +105,8 @@ bool placing_enter(struct placing *p, const struct perf_record *record, whet_err
     for (size_t i = 0; i < process->maps.count; i++) {
         const struct perf_map *map = &process->maps.data[i];
         uint8_t *verdict = &p->verdicts.data[map->binary];
-        if (!*verdict) {
-            err->status = WHET_OK;
-            *verdict = (uint8_t)judge(p, &p->tasks.binaries.data[map->binary], err);
-            if (err->status != WHET_OK)
-                return false;
-        }
+        if (!*verdict && !judge(p, &p->tasks.binaries.data[map->binary], verdict, err))
+            return false;
         p->has_other_build |= *verdict == VERDICT_OTHER_BUILD;
         if (*verdict == VERDICT_OURS && !add_windows(p, map, err))
             return false;

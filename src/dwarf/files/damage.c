@@ -4,7 +4,7 @@
 
 bool dwarf_damage_note(struct dwarf_damage *damage, const whet_error *err, const char *lost)
 {
-    if (err->status == WHET_NO_MEMORY)
+    if (!error_is_survivable(err))
         return false;
     if (damage->count++ == 0)
         error_format(&damage->first, err->status, "%s; skipped %s", err->message, lost);

@@ -28,12 +28,9 @@ static bool load_package(struct dwarf_object *object, struct pool *pool,
     if (object->sections.data[DWARF_ADDR].size &&
         !dwarf_paths_of_package(&paths, &object->home, err))
         return false;
-    for (size_t i = 0; i < paths.count; i++) {
-        if (dwarf_package_open(&object->package, paths.items[i], pool, damage, err))
-            return true;
-        if (err->status != WHET_NOT_FOUND)
+    for (size_t i = 0; i < paths.count && !object->package.elf; i++)
+        if (!dwarf_package_open(&object->package, paths.items[i], pool, damage, err))
             return false;
-    }
     return true;
 }
 
@@ -84,7 +81,7 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
                        const struct elf_search *search, struct pool *pool,
                        struct dwarf_damage *damage, whet_error *err)
 {
-    if (!elf_find_section(elf, dwarf_section_name(DWARF_INFO)))
+    if (!elf_has_dwarf(elf))
         return error_set(err, WHET_NOT_FOUND, "%s: has no debug information", elf->path);
     object->elf = elf;
     object->has_function_at_zero = has_function_at_zero(elf);

@@ -19,8 +19,8 @@ struct dwarf_object {
     struct arena arena;
 };
 
-/* Fills the zeroed `object`, which must then stay in place. WHET_NOT_FOUND if there is no
- * .debug_info. Free `object` even after a failure. */
+/* Fills the zeroed `object`, which must then stay in place. It fails unless
+ * elf_has_dwarf(). Free `object` even after a failure. */
 bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char *binary_path,
                        const struct elf_search *search, struct pool *pool,
                        struct dwarf_damage *damage, whet_error *err);

@@ -43,8 +43,11 @@ static bool read_index(struct dwarf_package *package, whet_error *err)
 bool dwarf_package_open(struct dwarf_package *package, const char *path, struct pool *pool,
                         struct dwarf_damage *damage, whet_error *err)
 {
-    if ((package->elf = elf_open(path, err)) && read_index(package, err) &&
-        dwarf_load_sections(&package->sections, package->elf, DWARF_ROLE_SPLIT, pool, damage, err))
+    if (!elf_open_if_present(path, &package->elf, err))
+        return false;
+    if (!package->elf ||
+        (read_index(package, err) && dwarf_load_sections(&package->sections, package->elf,
+                                                         DWARF_ROLE_SPLIT, pool, damage, err)))
         return true;
     dwarf_package_close(package);
     return false;
@@ -92,11 +95,11 @@ bool dwarf_package_find(const struct dwarf_package *package, uint64_t id,
 {
     const struct dwarf_sections *whole = &package->sections;
     uint64_t row = find_row(package, id);
+    *out = (struct dwarf_sections){.path = whole->path, .swap = whole->swap};
     if (row == 0)
-        return error_set(err, WHET_NOT_FOUND, "%s: is of another build", whole->path);
+        return true;
     if (row > package->unit_count)
         return bad_index(package, "a slot names a row that is not there", err);
-    *out = (struct dwarf_sections){.path = whole->path, .swap = whole->swap};
     out->data[DWARF_STR] = whole->data[DWARF_STR];
     for (uint32_t column = 0; column < package->column_count; column++) {
         enum dwarf_section section = section_of_column(package, column);

@@ -13,12 +13,12 @@ struct dwarf_package {
     whet_bytes columns, offsets, sizes;
 };
 
-/* Leaves `package` zeroed after a failure. WHET_NOT_FOUND if there is no such file. */
+/* Leaves `package` zeroed if there is no such file, and after a failure. */
 bool dwarf_package_open(struct dwarf_package *package, const char *path, struct pool *pool,
                         struct dwarf_damage *damage, whet_error *err);
 
-/* Gives a unit's parts of the sections, which make up what its .dwo file held. WHET_NOT_FOUND if
- * the package lacks it. */
+/* Gives a unit's parts of the sections, which make up what its .dwo file held. They are all empty
+ * if the package lacks the unit. */
 bool dwarf_package_find(const struct dwarf_package *package, uint64_t id,
                         struct dwarf_sections *out, whet_error *err);
 

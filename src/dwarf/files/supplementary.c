@@ -57,16 +57,18 @@ bool dwarf_supplementary_open(struct elf **out, struct elf *elf, const struct dw
     CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
     if (!dwarf_paths_of_supplementary(&paths, home, link.name, link.id, err))
         return false;
+    struct elf_found found = {0};
     for (size_t i = 0; i < paths.count; i++) {
-        if ((*out = elf_open(paths.items[i], err)) && has_id(*out, link.id))
-            return true;
-        if (!*out && err->status == WHET_NO_MEMORY)
+        if (!elf_open_if_usable(paths.items[i], &found, err))
             return false;
-        elf_close(*out);
+        if (found.elf && has_id(found.elf, link.id))
+            break;
+        elf_close(found.elf);
+        found.elf = NULL;
     }
-    *out = elf_find_debug_file_by_id(search ? search : &(struct elf_search){0}, link.id, err);
-    if (!*out && err->status == WHET_NO_MEMORY)
+    if (!elf_find_debug_file_by_id(search ? search : &(struct elf_search){0}, link.id, &found, err))
         return false;
+    *out = found.elf;
     return *out || error_set(err, WHET_NOT_FOUND, "%s: found no supplementary file %s with id %s",
                              elf->path, paths.items[0], build_id_format(link.id).digits);
 }

@@ -31,7 +31,7 @@ struct dwarf_counters {
 
 struct dwarf_lookup;
 
-/* Reads only the indexes. `elf` must outlive the handle. WHET_NOT_FOUND if it has no DWARF.
+/* Reads only the indexes. `elf` must outlive the handle. It fails unless elf_has_dwarf().
  * Damage that it goes past is told to the first batch.
  * `binary_path`, which is the program that `elf` describes, and `search`, which may be NULL, lead
  * to its .dwo, .dwp and supplementary files. */

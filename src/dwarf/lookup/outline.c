@@ -10,7 +10,7 @@ enum {
 
 bool dwarf_outlines_note(struct dwarf_outlines *all, bool ok, const whet_error *err)
 {
-    if (!ok && err->status == WHET_NO_MEMORY) {
+    if (!ok && !error_is_survivable(err)) {
         all->failed = true;
         all->err = *err;
     }

@@ -102,8 +102,11 @@ static bool enter_split_unit(struct dwarf_resolver *resolver, struct dwarf_query
                              struct dwarf_task *task, whet_error *err)
 {
     if (!dwarf_split_open(&resolver->split, query->object, query->unit, query->damage, err))
-        return err->status != WHET_NO_MEMORY &&
-               (task->missing = arena_string(&resolver->arena, bytes_of(err->message), err));
+        return false;
+    if (!resolver->split.has_unit) {
+        task->missing = arena_string(&resolver->arena, bytes_of(resolver->split.why.message), err);
+        return task->missing != NULL;
+    }
     dwarf_references_forget(&resolver->references);
     resolver->references.own = &resolver->split.index;
     resolver->references.skeleton = query->unit;

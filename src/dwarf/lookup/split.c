@@ -6,7 +6,6 @@ struct search {
     struct dwarf_split *split;
     const struct dwarf_unit *skeleton;
     struct dwarf_damage *damage;
-    whet_error reason; /* Why the first file that was there would not do. */
 };
 
 /* A file has several units after link-time optimization. Before version 5, the id is in the root.
@@ -15,7 +14,7 @@ static bool pick_unit(struct search *search, whet_error *err)
 {
     struct dwarf_split *split = search->split;
     uint64_t id = search->skeleton->dwo_id;
-    for (size_t i = 0; i < split->index.units.count; i++) {
+    for (size_t i = 0; i < split->index.units.count && !split->has_unit; i++) {
         const struct dwarf_unit_header *header = &split->index.units.data[i].header;
         if (header->type != DW_UT_compile &&
             (header->type != DW_UT_split_compile || header->id != id))
@@ -23,10 +22,9 @@ static bool pick_unit(struct search *search, whet_error *err)
         if (!dwarf_unit_open_split(&split->unit, &split->sections, header, search->skeleton,
                                    &split->abbrevs, err))
             return false;
-        if (split->unit.dwo_id == id)
-            return true;
+        split->has_unit = split->unit.dwo_id == id;
     }
-    return error_set(err, WHET_NOT_FOUND, "%s: is of another build", split->sections.path);
+    return true;
 }
 
 static bool open_sections(struct search *search, whet_error *err)
@@ -38,34 +36,42 @@ static bool open_sections(struct search *search, whet_error *err)
            pick_unit(search, err);
 }
 
-static bool give_up_on_file(struct search *search, const whet_error *err)
+/* Closes a file that was there, unless it has the unit. `err` has its damage unless it `is_sound`.
+ */
+static bool leave_file(struct dwarf_split *split, bool is_sound, const whet_error *err)
 {
-    if (search->reason.status == WHET_OK || err->status == WHET_NO_MEMORY)
-        search->reason = *err;
-    dwarf_split_close(search->split);
-    return false;
+    if (split->has_unit)
+        return true;
+    if (split->why.status == WHET_OK) {
+        split->is_damaged = !is_sound;
+        if (is_sound)
+            error_set(&split->why, WHET_NOT_FOUND, "%s: is of another build", split->sections.path);
+        else
+            split->why = *err;
+    }
+    dwarf_split_close(split);
+    return is_sound || error_is_survivable(err);
 }
 
-static bool try_package(struct search *search, const struct dwarf_package *package)
+static bool try_package(struct search *search, const struct dwarf_package *package, whet_error *err)
 {
-    whet_error err;
-    return (dwarf_package_find(package, search->skeleton->dwo_id, &search->split->sections, &err) &&
-            open_sections(search, &err)) ||
-           give_up_on_file(search, &err);
+    bool is_sound =
+        dwarf_package_find(package, search->skeleton->dwo_id, &search->split->sections, err) &&
+        open_sections(search, err);
+    return leave_file(search->split, is_sound, err);
 }
 
-static bool try_dwo(struct search *search, const char *path)
+static bool try_dwo(struct search *search, const char *path, whet_error *err)
 {
     struct dwarf_split *split = search->split;
-    whet_error err;
-    split->dwo = elf_open(path, &err);
-    if (!split->dwo && err.status == WHET_NOT_FOUND)
-        return false;
-    return (split->dwo &&
-            dwarf_load_sections(&split->sections, split->dwo, DWARF_ROLE_SPLIT, NULL,
-                                search->damage, &err) &&
-            open_sections(search, &err)) ||
-           give_up_on_file(search, &err);
+    if (!elf_open_if_present(path, &split->dwo, err))
+        return leave_file(split, false, err);
+    if (!split->dwo)
+        return true;
+    bool is_sound = dwarf_load_sections(&split->sections, split->dwo, DWARF_ROLE_SPLIT, NULL,
+                                        search->damage, err) &&
+                    open_sections(search, err);
+    return leave_file(split, is_sound, err);
 }
 
 bool dwarf_split_open(struct dwarf_split *split, const struct dwarf_object *object,
@@ -73,24 +79,30 @@ bool dwarf_split_open(struct dwarf_split *split, const struct dwarf_object *obje
                       whet_error *err)
 {
     struct search search = {.split = split, .skeleton = skeleton, .damage = damage};
-    if (split->dwo && pick_unit(&search, err))
+    split->has_unit = split->is_damaged = false;
+    split->why.status = WHET_OK;
+    if (split->dwo && pick_unit(&search, err) && split->has_unit)
         return true;
     dwarf_split_close(split);
-    if (object->package.elf && try_package(&search, &object->package))
+    if (object->package.elf && !try_package(&search, &object->package, err))
+        return false;
+    if (split->has_unit)
         return true;
     whet_bytes comp_dir, name;
+    if (!dwarf_unit_string(skeleton, skeleton->comp_dir, &comp_dir, &split->why) ||
+        !dwarf_unit_string(skeleton, skeleton->dwo_name, &name, &split->why)) {
+        split->is_damaged = true;
+        return true;
+    }
     CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
-    if (!dwarf_unit_string(skeleton, skeleton->comp_dir, &comp_dir, err) ||
-        !dwarf_unit_string(skeleton, skeleton->dwo_name, &name, err) ||
-        !dwarf_paths_of_dwo(&paths, &object->home, comp_dir, name, err))
+    if (!dwarf_paths_of_dwo(&paths, &object->home, comp_dir, name, err))
         return false;
-    for (size_t i = 0; i < paths.count; i++)
-        if (try_dwo(&search, paths.items[i]))
-            return true;
-    if (search.reason.status == WHET_OK)
-        return error_set(err, WHET_NOT_FOUND, "%s: is missing", paths.items[0]);
-    *err = search.reason;
-    return false;
+    for (size_t i = 0; i < paths.count && !split->has_unit; i++)
+        if (!try_dwo(&search, paths.items[i], err))
+            return false;
+    if (!split->has_unit && split->why.status == WHET_OK)
+        error_set(&split->why, WHET_NOT_FOUND, "%s: is missing", paths.items[0]);
+    return true;
 }
 
 void dwarf_split_close(struct dwarf_split *split)

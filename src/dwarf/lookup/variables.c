@@ -75,7 +75,10 @@ static bool enter_unit(struct dwarf_details *d, size_t index, whet_error *err)
     if (d->unit.dwo_name.meaning == DWARF_ABSENT)
         return true;
     if (!dwarf_split_open(&d->split, &d->object, &d->unit, &d->damage, err))
-        return err->status == WHET_NOT_FOUND;
+        return false;
+    if (!d->split.has_unit)
+        return !d->split.is_damaged ||
+               error_set(err, d->split.why.status, "%s", d->split.why.message);
     dwarf_references_forget(&d->references);
     d->entries = &d->split.unit;
     d->references.own = &d->split.index;

@@ -242,11 +242,9 @@ bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_err
         return false;
     whet_bytes running = read_sample(KALLSYMS, samples, err);
     if (!running.data)
-        return false;
-    if (!shows_addresses(running))
-        return error_set(err, WHET_NOT_FOUND,
-                         KALLSYMS ": addresses are hidden (see kernel.kptr_restrict)");
-    if (bytes_equal(running, read_sample(entry, samples + KALLSYMS_SAMPLE, err)))
+        return access(KALLSYMS, F_OK) != 0;
+    if (!shows_addresses(running) ||
+        bytes_equal(running, read_sample(entry, samples + KALLSYMS_SAMPLE, err)))
         return true;
     byte_buffer all = {0};
     bool ok = file_read(KALLSYMS, &all, err) &&

@@ -41,7 +41,8 @@ bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_fil
                               struct elf *binary, const char *path, whet_error *err);
 
 /* Saves /proc/kallsyms under the running kernel's build id, readable by this user alone. A copy
- * from an earlier boot is replaced. WHET_NOT_FOUND if the kernel hides its addresses from us. */
+ * from an earlier boot is replaced. Nothing is saved if the kernel has no such list, or hides its
+ * addresses from us. */
 bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_error *err);
 
 /* Saves the lines of kallsyms for the module `name`, with offsets for addresses, as the "kallsyms"

@@ -18,6 +18,13 @@
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 #define DELETED " (deleted)"
 
+/* A search that is under way. Once it has failed, it tries no more files. */
+struct attempt {
+    struct elf_found *found;
+    whet_error *err;
+    bool failed;
+};
+
 /* What tells the wanted file from others. */
 struct wanted {
     whet_bytes build_id;
@@ -26,12 +33,27 @@ struct wanted {
     struct elf *binary;                  /* That it must be the debug file of, or NULL. */
     const struct elf_debug_link *link;   /* Set if it is looked for under the link's name. */
     size_t larger_than;
-    whet_error *cause; /* Why none was found so far. */
+    struct attempt *attempt;
 };
 
-static bool is_starved(const struct wanted *wanted)
+/* Passes on a file that was just opened, or else NULL with its `cause`, which may fail the search.
+ */
+static struct elf *opened(struct attempt *attempt, struct elf *elf, const whet_error *cause)
 {
-    return wanted->cause->status == WHET_NO_MEMORY;
+    if (!elf && !error_is_survivable(cause)) {
+        *attempt->err = *cause;
+        attempt->failed = true;
+    }
+    return elf;
+}
+
+static bool finish(const struct attempt *attempt, struct elf *elf)
+{
+    if (attempt->failed)
+        elf_close(elf);
+    else
+        attempt->found->elf = elf;
+    return !attempt->failed;
 }
 
 static const char *or_empty(const char *text)
@@ -42,8 +64,7 @@ static const char *or_empty(const char *text)
 static bool is_wanted(struct elf *elf, const struct wanted *wanted)
 {
     if (elf->image.size <= wanted->larger_than ||
-        (wanted->debug && !elf_find_section(elf, ".debug_info") &&
-         !elf_find_section_of_type(elf, SHT_SYMTAB)))
+        (wanted->debug && !elf_has_dwarf(elf) && !elf_find_section_of_type(elf, SHT_SYMTAB)))
         return false;
     if (wanted->link && !(wanted->build_id.size && elf->build_id.size))
         return elf_has_checksum(elf, wanted->link->crc);
@@ -60,12 +81,10 @@ PRINTF(2) static struct elf *try_path(const struct wanted *wanted, const char *f
     va_start(args, format);
     int size = vsnprintf(path, sizeof path, format, args);
     va_end(args);
-    if (size < 0 || size >= PATH_MAX || is_starved(wanted))
+    if (size < 0 || size >= PATH_MAX || wanted->attempt->failed)
         return NULL;
     whet_error why;
-    struct elf *elf = elf_open(path, &why);
-    if (!elf && why.status == WHET_NO_MEMORY)
-        *wanted->cause = why;
+    struct elf *elf = opened(wanted->attempt, elf_open(path, &why), &why);
     /* A debug link may carry the binary's own name. */
     bool is_itself = elf && wanted->link && elf->image.size == wanted->binary->image.size &&
                      bytes_equal(elf->image, wanted->binary->image);
@@ -122,12 +141,12 @@ static struct elf *try_build_id(const struct elf_search *search, const struct wa
     return elf;
 }
 
-/* `err` says why no local file would do. If the servers are asked in vain, that is added to it. */
+/* If the servers are asked in vain, their answer is added to why no local file would do. */
 static struct elf *try_servers(const struct elf_search *search, const struct wanted *wanted)
 {
-    whet_error *err = wanted->cause;
+    whet_error *why = &wanted->attempt->found->why;
     whet_bytes build_id = wanted->build_id;
-    if (err->status == WHET_NO_MEMORY || !search->download || build_id.size < 2 ||
+    if (wanted->attempt->failed || !search->download || build_id.size < 2 ||
         build_id_is_of_contents(build_id) || !debuginfod_has_servers())
         return NULL;
     enum debuginfod_kind kind = wanted->debug ? DEBUGINFOD_DEBUG_FILE : DEBUGINFOD_BINARY;
@@ -141,9 +160,8 @@ static struct elf *try_servers(const struct elf_search *search, const struct wan
     if (elf)
         error_set(&cause, WHET_NOT_FOUND, "%s is not the file that was asked for", elf->path);
     elf_close(elf);
-    error_set(err, cause.status == WHET_NO_MEMORY ? cause.status : err->status,
-              "%s; debuginfod: %s", err->message, cause.message);
-    return NULL;
+    error_set(why, cause.status, "%s; debuginfod: %s", why->message, cause.message);
+    return opened(wanted->attempt, NULL, why);
 }
 
 static whet_bytes without_deleted(const char *path)
@@ -155,37 +173,37 @@ static whet_bytes without_deleted(const char *path)
 
 /* Without an id to check, the file that took a deleted one's name is not to be trusted. */
 static struct elf *open_recorded(const struct elf_search *search, const char *path, bool has_id,
-                                 whet_error *err)
+                                 struct attempt *attempt)
 {
+    whet_error *why = &attempt->found->why;
     if (strcmp(path, "[vdso]") == 0)
-        return elf_open_own_vdso(err);
+        return opened(attempt, elf_open_own_vdso(why), why);
     whet_bytes name = has_id ? without_deleted(path) : bytes_of(path);
     char full[PATH_MAX];
     if (snprintf(full, sizeof full, "%s%s%.*s", or_empty(search->symfs),
                  search->symfs && path[0] != '/' ? "/" : "", BYTES(name)) >= PATH_MAX) {
-        error_set(err, WHET_NOT_FOUND, "%.200s...: the path is too long", path);
+        error_set(why, WHET_NOT_FOUND, "%.200s...: the path is too long", path);
         return NULL;
     }
-    return elf_open(full, err);
+    return opened(attempt, elf_open(full, why), why);
 }
 
-/* `elf` is the file at the recorded path, or NULL if `err` says why there is none. */
-static void explain_refusal(const struct elf *elf, const struct wanted *wanted, whet_error *err)
+/* Says why `elf`, the file at the recorded path, will not do. */
+static void explain_refusal(const struct elf *elf, const struct wanted *wanted)
 {
-    if (!elf)
-        err->status = err->status == WHET_NO_MEMORY ? WHET_NO_MEMORY : WHET_NOT_FOUND;
-    else if (build_id_is_of_contents(wanted->build_id))
-        error_set(err, WHET_NOT_FOUND, "%s: rebuilt or replaced since it was recorded", elf->path);
+    whet_error *why = &wanted->attempt->found->why;
+    if (build_id_is_of_contents(wanted->build_id))
+        error_set(why, WHET_NOT_FOUND, "%s: rebuilt or replaced since it was recorded", elf->path);
     else if (wanted->evidence->was_replaced)
-        error_set(err, WHET_NOT_FOUND,
+        error_set(why, WHET_NOT_FOUND,
                   "%s: several files had this path during the recording, and perf kept only the "
                   "last one's build id (whet record and perf record --buildid-mmap keep each)",
                   elf->path);
     else if (elf_has_identity(elf, wanted->build_id))
-        error_set(err, WHET_NOT_FOUND,
+        error_set(why, WHET_NOT_FOUND,
                   "%s: it has the recorded build id, but is not the binary that ran", elf->path);
     else
-        error_set(err, WHET_NOT_FOUND, "%s: %s (build id %s, recorded %s)", elf->path,
+        error_set(why, WHET_NOT_FOUND, "%s: %s (build id %s, recorded %s)", elf->path,
                   strcmp(elf->path, "[vdso]") == 0 ? "recorded under another kernel"
                                                    : "rebuilt or replaced since it was recorded",
                   elf->build_id.size ? build_id_format(elf->build_id).digits : "none",
@@ -201,7 +219,7 @@ static struct elf *choose(bool takes_first, struct elf *first, struct elf *secon
 
 static int detail_of(const struct elf *elf)
 {
-    return elf_find_section(elf, ".debug_info") ? 2 : !!elf_find_section_of_type(elf, SHT_SYMTAB);
+    return elf_has_dwarf(elf) ? 2 : !!elf_find_section_of_type(elf, SHT_SYMTAB);
 }
 
 /* A saved copy is known by its name, which spares hashing the file at the path. */
@@ -212,13 +230,13 @@ static struct elf *choose_by_fingerprint(const struct elf_search *search, struct
     const struct wanted copy = {
         .build_id = wanted->build_id,
         .evidence = &(struct elf_evidence){.fingerprint.layout = fingerprint->layout},
-        .cause = wanted->cause};
+        .attempt = wanted->attempt};
     struct elf *saved =
         try_caches(search, &copy, wanted->build_id, elf_cache_binary_member(fingerprint).name);
     bool is_better = at_path && (!saved || detail_of(at_path) > detail_of(saved));
     bool is_used = is_better && is_wanted(at_path, wanted);
-    if (!is_used && !is_starved(wanted))
-        explain_refusal(at_path, wanted, wanted->cause);
+    if (at_path && !is_used)
+        explain_refusal(at_path, wanted);
     return choose(is_used, at_path, saved);
 }
 
@@ -236,8 +254,8 @@ static struct elf *choose_by_path(const struct elf_search *search, const char *p
                                   struct elf *at_path, const struct wanted *wanted,
                                   bool *is_undecided)
 {
-    if (!at_path || !is_wanted(at_path, wanted)) {
-        explain_refusal(at_path, wanted, wanted->cause);
+    if (at_path && !is_wanted(at_path, wanted)) {
+        explain_refusal(at_path, wanted);
         elf_close(at_path);
         at_path = NULL;
     }
@@ -252,84 +270,85 @@ static struct elf *choose_by_path(const struct elf_search *search, const char *p
         was_saved_since_last_change(saved, at_path) || elf_is_same_binary(saved, at_path))
         return choose(at_path != NULL, at_path, saved);
     *is_undecided = !elf_is_mapped_inode(saved, wanted->evidence);
-    error_set(wanted->cause, WHET_NOT_FOUND,
+    error_set(&wanted->attempt->found->why, WHET_NOT_FOUND,
               "%s: it and %s differ under one build id, and the recording does not tell which ran",
               at_path->path, saved->path);
     elf_close(at_path);
     return choose(*is_undecided, NULL, saved);
 }
 
-struct elf *elf_find_mapped_binary(const struct elf_search *search, const char *path,
-                                   whet_bytes build_id, const struct elf_evidence *evidence,
-                                   whet_error *err)
+bool elf_find_mapped_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
+                            const struct elf_evidence *evidence, struct elf_found *found,
+                            whet_error *err)
 {
     static const struct elf_evidence none;
+    if (found->elf)
+        return true;
     bool is_vdso = strcmp(path, "[vdso]") == 0, is_undecided = false;
     bool has_twins = !is_vdso && !build_id_is_of_contents(build_id);
-    const struct wanted wanted = {
-        .build_id = build_id, .evidence = has_twins && evidence ? evidence : &none, .cause = err};
-    err->status = WHET_NOT_FOUND;
-    struct elf *elf = open_recorded(search, path, build_id.size > 0, err);
+    struct attempt attempt = {.found = found, .err = err};
+    const struct wanted wanted = {.build_id = build_id,
+                                  .evidence = has_twins && evidence ? evidence : &none,
+                                  .attempt = &attempt};
+    struct elf *elf = open_recorded(search, path, build_id.size > 0, &attempt);
     if (elf && evidence && build_id.size && elf_lacks_code(elf)) {
-        error_set(err, WHET_NOT_FOUND, "%s: it is a debug file, without code", elf->path);
+        error_set(&found->why, WHET_NOT_FOUND, "%s: it is a debug file, without code", elf->path);
         elf = choose(false, elf, NULL);
     }
-    if (build_id.size == 0 && !elf)
-        explain_refusal(NULL, &wanted, err);
     if (build_id.size == 0 || (elf && elf_has_stamp(elf, wanted.evidence->fingerprint.stamp)))
-        return elf;
+        return finish(&attempt, elf);
     elf = wanted.evidence->fingerprint.code
               ? choose_by_fingerprint(search, elf, &wanted)
               : choose_by_path(search, path, elf, &wanted, &is_undecided);
-    if (is_starved(&wanted) || is_undecided)
-        return choose(false, elf, NULL);
-    if (elf || (elf = try_build_id(search, &wanted, is_vdso ? "vdso" : "elf", "")))
-        return elf;
-    return try_servers(search, &wanted);
+    if (!elf && !is_undecided &&
+        !(elf = try_build_id(search, &wanted, is_vdso ? "vdso" : "elf", "")))
+        elf = try_servers(search, &wanted);
+    return finish(&attempt, elf);
 }
 
-struct elf *elf_find_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
-                            whet_error *err)
+bool elf_find_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
+                     struct elf_found *found, whet_error *err)
 {
-    return elf_find_mapped_binary(search, path, build_id, NULL, err);
+    return elf_find_mapped_binary(search, path, build_id, NULL, found, err);
 }
 
-static struct elf *find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,
-                                         const struct elf_evidence *evidence, whet_error *err)
+static bool find_debug_file_by_id(const struct elf_search *search, const struct wanted *wanted)
 {
-    error_set(err, WHET_NOT_FOUND, "no debug file has build id %s",
-              build_id_format(build_id).digits);
+    error_set(&wanted->attempt->found->why, WHET_NOT_FOUND, "no debug file has build id %s",
+              build_id_format(wanted->build_id).digits);
+    struct elf *elf = try_build_id(search, wanted, "debug", ".debug");
+    return finish(wanted->attempt, elf ? elf : try_servers(search, wanted));
+}
+
+bool elf_find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,
+                               struct elf_found *found, whet_error *err)
+{
+    struct attempt attempt = {.found = found, .err = err};
+    const struct wanted wanted = {.build_id = build_id, .debug = true, .attempt = &attempt};
+    return found->elf || find_debug_file_by_id(search, &wanted);
+}
+
+bool elf_find_lone_debug_file(const struct elf_search *search, const char *path,
+                              whet_bytes build_id, const struct elf_evidence *evidence,
+                              struct elf_found *found, whet_error *err)
+{
+    if (found->elf)
+        return true;
+    struct attempt attempt = {.found = found, .err = err};
     const struct wanted wanted = {
-        .build_id = build_id, .evidence = evidence, .debug = true, .cause = err};
-    struct elf *elf = try_build_id(search, &wanted, "debug", ".debug");
-    return elf ? elf : try_servers(search, &wanted);
-}
-
-struct elf *elf_find_debug_file_by_id(const struct elf_search *search, whet_bytes build_id,
-                                      whet_error *err)
-{
-    return find_debug_file_by_id(search, build_id, NULL, err);
-}
-
-struct elf *elf_find_lone_debug_file(const struct elf_search *search, const char *path,
-                                     whet_bytes build_id, const struct elf_evidence *evidence,
-                                     whet_error *err)
-{
-    struct elf *twin = open_recorded(search, path, true, err);
-    if (!twin && err->status == WHET_NO_MEMORY)
-        return NULL;
-    const struct wanted wanted = {
-        .build_id = build_id, .evidence = evidence, .debug = true, .cause = err};
+        .build_id = build_id, .evidence = evidence, .debug = true, .attempt = &attempt};
+    struct elf *twin = open_recorded(search, path, true, &attempt);
     if (twin && build_id.size && elf_lacks_code(twin) && is_wanted(twin, &wanted))
-        return twin;
+        return finish(&attempt, twin);
     uint64_t layout = evidence->fingerprint.layout;
     bool may_be_twins =
         twin && elf_has_identity(twin, build_id) && (!layout || elf_matches_layout(twin, layout));
     elf_close(twin);
     if (!may_be_twins)
-        return find_debug_file_by_id(search, build_id, evidence, err);
-    error_set(err, WHET_NOT_FOUND, "%s: nothing tells its debug file from another build's", path);
-    return NULL;
+        return find_debug_file_by_id(search, &wanted);
+    error_set(&found->why, WHET_NOT_FOUND, "%s: nothing tells its debug file from another build's",
+              path);
+    return true;
 }
 
 /* Tries the places for the debug link `name` of a binary at `path`. */
@@ -376,8 +395,6 @@ static struct elf *find_separate(const struct elf_search *search, const struct w
     struct elf *by_link = elf_read_debug_link(wanted->binary, &link)
                               ? follow_debug_link(search, *wanted, &link, path)
                               : NULL;
-    if (is_starved(wanted) && by_id)
-        return choose(false, by_id, NULL);
     bool is_link_better =
         by_link &&
         (!by_id || (!elf_is_same_file(by_id, by_link) && elf_has_checksum(by_link, link.crc)));
@@ -394,12 +411,16 @@ static struct elf *try_symfs(const struct elf_search *search, const struct wante
     return choose(elf && elf_lacks_code(elf), elf, NULL);
 }
 
-struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *binary,
-                                const char *path, whet_error *err)
+bool elf_find_debug_file(const struct elf_search *search, struct elf *binary, const char *path,
+                         struct elf_found *found, whet_error *err)
 {
-    error_set(err, WHET_NOT_FOUND, "%s: no debug file matches its build id or debug link", path);
+    if (found->elf)
+        return true;
+    error_set(&found->why, WHET_NOT_FOUND, "%s: no debug file matches its build id or debug link",
+              path);
+    struct attempt attempt = {.found = found, .err = err};
     const struct wanted wanted = {
-        .build_id = binary->build_id, .debug = true, .binary = binary, .cause = err};
+        .build_id = binary->build_id, .debug = true, .binary = binary, .attempt = &attempt};
     /* The cache may hold the binary as it was before it was stripped. */
     struct wanted unstripped = wanted;
     unstripped.larger_than = binary->image.size;
@@ -408,16 +429,17 @@ struct elf *elf_find_debug_file(const struct elf_search *search, struct elf *bin
     if (elf || (elf = find_separate(search, &wanted, path)) ||
         (elf = try_symfs(search, &wanted, path)) ||
         (elf = try_build_id(search, &unstripped, "elf", "")))
-        return elf;
-    return try_servers(search, &wanted);
+        return finish(&attempt, elf);
+    return finish(&attempt, try_servers(search, &wanted));
 }
 
 bool elf_open_debug_file_if_needed(const struct elf_search *search, struct elf *binary,
                                    const char *path, struct elf **out, whet_error *err)
 {
-    *out = NULL;
-    return elf_find_section(binary, ".debug_info") ||
-           (*out = elf_find_debug_file(search, binary, path, err)) || err->status != WHET_NO_MEMORY;
+    struct elf_found found = {0};
+    bool ok = elf_has_dwarf(binary) || elf_find_debug_file(search, binary, path, &found, err);
+    *out = found.elf;
+    return ok;
 }
 
 struct elf *elf_open_own_vdso(whet_error *err)

@@ -23,7 +23,7 @@ enum {
 /* The major version in text such as "12" or "13.2.0"; 0 if it is no version. */
 unsigned gcc_parse_release(whet_bytes text);
 
-/* Which release compiled the code that ran most. It is an error if that cannot be told. */
+/* Which release compiled the code that ran most. It is 0 if the binary does not say. */
 bool gcc_find_release(const struct counts *counts, struct sites *sites, unsigned *release,
                       whet_error *err);
 

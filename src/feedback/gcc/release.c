@@ -53,18 +53,18 @@ static uint64_t hottest_address(const struct counts_table *ranges)
 static bool find_producer(struct sites *sites, uint64_t address, unsigned *release, bool *is_llvm,
                           whet_error *err)
 {
-    const struct code *code = sites->code;
-    struct dwarf_lookup *dwarf = sites_dwarf(sites, err);
+    struct elf *described = code_debug_info(sites->code);
     whet_bytes producer = {0};
     *release = 0;
-    if (dwarf ? !dwarf_lookup_producer(dwarf, address, &producer, err)
-              : err->status != WHET_NOT_FOUND)
-        return false;
+    if (elf_has_dwarf(described)) {
+        struct dwarf_lookup *dwarf = sites_dwarf(sites, err);
+        if (!dwarf || !dwarf_lookup_producer(dwarf, address, &producer, err))
+            return false;
+    }
     *is_llvm = producer.size && memmem(producer.data, producer.size, "clang", strlen("clang"));
     if (bytes_starts_with(producer, "GNU ") && !bytes_starts_with(producer, "GNU AS "))
         *release = first_release_in(producer);
-    return *release || *is_llvm ||
-           newest_in_comment(code->debug_file ? code->debug_file : code->binary, release, err);
+    return *release || *is_llvm || newest_in_comment(described, release, err);
 }
 
 bool gcc_release_at(struct sites *sites, uint64_t address, unsigned *release, whet_error *err)
@@ -80,8 +80,6 @@ bool gcc_find_release(const struct counts *counts, struct sites *sites, unsigned
     bool is_llvm;
     if (!find_producer(sites, hottest_address(&counts->ranges), release, &is_llvm, err))
         return false;
-    if (is_llvm)
-        return error_set(err, WHET_UNSUPPORTED, "%s: it was compiled by LLVM, not by GCC", path);
-    return *release ||
-           error_set(err, WHET_NOT_FOUND, "%s: it does not say which GCC compiled it", path);
+    return !is_llvm ||
+           error_set(err, WHET_UNSUPPORTED, "%s: it was compiled by LLVM, not by GCC", path);
 }

@@ -204,8 +204,9 @@ bool feedback_add_file(struct feedback_file **sum, const char *path, uint64_t we
     CLEANUP(feedback_release) struct feedback_file *file = feedback_open(path, err);
     if (file)
         file->symbol_cutoff = symbol_cutoff;
-    *unreadable = !file || !feedback_load(file, err) || !feedback_load_symbols(file, err);
-    if (*unreadable)
+    bool is_read = file && feedback_load(file, err) && feedback_load_symbols(file, err);
+    *unreadable = !is_read && error_is_survivable(err);
+    if (!is_read)
         return false;
     if (!*sum && weight == 1) {
         *sum = file;

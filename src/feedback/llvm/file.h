@@ -42,7 +42,8 @@ bool feedback_file_summary(const struct feedback_file *file, struct feedback_sum
                            whet_error *err);
 
 /* Adds the file at `path`, times `weight`, to `*sum`, which starts as NULL and is the caller's to
- * close. `symbol_cutoff` is as above. Where `*unreadable` is set, `*sum` is as it was. */
+ * close. `symbol_cutoff` is as above. `*unreadable` is set if the file is at fault, and `*sum` is
+ * then as it was. */
 bool feedback_add_file(struct feedback_file **sum, const char *path, uint64_t weight,
                        uint64_t symbol_cutoff, const whet_warnings *warnings, bool *unreadable,
                        whet_error *err);

@@ -111,10 +111,9 @@ static bool search_file(struct search *search, const char *name, whet_error *err
     if (stat(name, &about) != 0 || !S_ISREG(about.st_mode))
         return true;
     byte_buffer text = {0};
-    bool ok = file_read(name, &text, err) || err->status != WHET_NO_MEMORY;
+    bool ok = file_read_if_present(name, &text, err);
     struct named_path path;
-    for (const char *rest = text.count ? (const char *)text.data : "";
-         ok && next_path(&rest, &path);)
+    for (const char *rest = (const char *)text.data; ok && next_path(&rest, &path);)
         ok = consider(search, &path, false, err);
     vec_free(&text);
     return ok;

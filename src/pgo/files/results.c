@@ -221,9 +221,8 @@ static bool list_owned(struct output_folder *folder, whet_error *err)
     if ((folder->has_manifest = exists(path_in(folder, MANIFEST))))
         return read_manifest(folder, MANIFEST, &folder->owned, err);
     byte_buffer flags = {0};
-    bool ok = file_read(path_in(folder, "flags"), &flags, err)
-                  ? list_without_manifest(folder, (const char *)flags.data, err)
-                  : err->status != WHET_NO_MEMORY;
+    bool ok = file_read_if_present(path_in(folder, "flags"), &flags, err) &&
+              list_without_manifest(folder, (const char *)flags.data, err);
     vec_free(&flags);
     return ok;
 }

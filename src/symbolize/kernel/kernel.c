@@ -17,12 +17,8 @@ enum {
     MODULE_ALIGNMENT = 4 << 10,
 };
 
-static bool is_missing(const struct elf *image, const whet_error *err)
-{
-    return !image && err->status != WHET_NO_MEMORY;
-}
-
-static struct elf *find_image(whet_bytes build_id, const struct elf_search *search, whet_error *err)
+static bool find_image(whet_bytes build_id, const struct elf_search *search,
+                       struct elf_found *found, whet_error *err)
 {
     static const char *const places[][2] = {
         {"/usr/lib/debug/boot/vmlinux-", ""},
@@ -32,43 +28,39 @@ static struct elf *find_image(whet_bytes build_id, const struct elf_search *sear
     };
     struct elf_search local = *search;
     local.download = false;
-    struct elf *image = elf_find_debug_file_by_id(&local, build_id, err);
-    char path[PATH_MAX];
-    if (is_missing(image, err) && search->debug_dir) {
-        const struct elf_search beside = {.symfs = search->debug_dir};
-        image = elf_find_binary(&beside, "vmlinux", build_id, err);
-    }
+    const struct elf_search beside = {.symfs = search->debug_dir};
+    bool ok = elf_find_debug_file_by_id(&local, build_id, found, err) &&
+              (!search->debug_dir || elf_find_binary(&beside, "vmlinux", build_id, found, err));
     struct utsname system = {0};
     uname(&system);
-    for (size_t i = 0; i < COUNT_OF(places) && is_missing(image, err); i++) {
+    for (size_t i = 0; ok && i < COUNT_OF(places); i++) {
+        char path[PATH_MAX];
         snprintf(path, sizeof path, "%s%s%s", places[i][0], system.release, places[i][1]);
-        image = elf_find_binary(&local, path, build_id, err);
+        ok = elf_find_binary(&local, path, build_id, found, err);
     }
-    return is_missing(image, err) && search->download
-               ? elf_find_debug_file_by_id(search, build_id, err)
-               : image;
+    return ok && (!search->download || elf_find_debug_file_by_id(search, build_id, found, err));
 }
 
-whet_symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
-                                   const struct symbolizer_setup *setup, uint64_t *slide,
-                                   whet_error *err)
+bool kernel_open_image(const struct recorded_kernel *kernel, const struct symbolizer_setup *setup,
+                       whet_symbolizer **out, uint64_t *slide, whet_error *err)
 {
-    struct elf *image = NULL;
+    *out = NULL;
+    struct elf_found image = {0};
     if (kernel->build_id.size && kernel->anchor &&
-        !(image = find_image(kernel->build_id, &setup->search, err)) &&
-        err->status == WHET_NO_MEMORY)
-        return NULL;
-    whet_symbolizer *symbolizer = NULL;
-    if (image && !(symbolizer = symbolizer_open(image, image->path, setup, err)))
-        return NULL;
+        !find_image(kernel->build_id, &setup->search, &image, err))
+        return false;
+    if (!image.elf)
+        return true;
+    if (!(*out = symbolizer_open(image.elf, image.elf->path, setup, err)))
+        return false;
     uint64_t linked;
-    if (symbolizer && symbolizer_find_symbol(symbolizer, kernel->anchor_name, &linked)) {
+    if (symbolizer_find_symbol(*out, kernel->anchor_name, &linked)) {
         *slide = kernel->anchor - linked;
-        return symbolizer;
+    } else {
+        whet_symbolizer_close(*out);
+        *out = NULL;
     }
-    whet_symbolizer_close(symbolizer);
-    error_set(err, WHET_NOT_FOUND, "no vmlinux matches the recorded kernel");
-    return NULL;
+    return true;
 }
 
 /* One copy of kallsyms. */
@@ -80,7 +72,7 @@ struct list {
 
 /* Sets the slide, or says why the list is of no use. */
 static bool place_list(struct list *list, const char *path, const struct recorded_kernel *kernel,
-                       whet_error *err)
+                       whet_error *why)
 {
     bool shows_addresses = false;
     struct kallsyms_entry entry;
@@ -92,9 +84,9 @@ static bool place_list(struct list *list, const char *path, const struct recorde
         }
     }
     if (shows_addresses)
-        return error_set(err, WHET_NOT_FOUND, "%s: has no symbol %.*s", path,
+        return error_set(why, WHET_NOT_FOUND, "%s: has no symbol %.*s", path,
                          BYTES(kernel->anchor_name));
-    return error_set(err, WHET_NOT_FOUND,
+    return error_set(why, WHET_NOT_FOUND,
                      "%s: addresses are hidden; run as root, or set the sysctls "
                      "kernel.kptr_restrict to 0 and kernel.perf_event_paranoid to 1",
                      path);
@@ -122,14 +114,7 @@ static struct symbol describe(const struct kallsyms_entry *entry, uint64_t slide
     };
 }
 
-struct batch {
-    const uint64_t *addresses;
-    size_t count;
-    struct answer *answers;
-    struct arena *arena;
-};
-
-static bool is_named(const struct batch *batch)
+static bool is_named(const struct kernel_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
         if (batch->answers[i].symbol.kind == SYMBOL_NONE)
@@ -137,8 +122,8 @@ static bool is_named(const struct batch *batch)
     return true;
 }
 
-static bool name_from_list(const struct batch *batch, const struct list *list, bool with_modules,
-                           whet_error *err)
+static bool name_from_list(const struct kernel_batch *batch, const struct list *list,
+                           bool with_modules, whet_error *err)
 {
     if (is_named(batch))
         return true;
@@ -166,32 +151,42 @@ static bool name_from_list(const struct batch *batch, const struct list *list, b
     return true;
 }
 
-static bool check_running(const struct recorded_kernel *kernel, whet_error *err)
+static bool is_running(const struct recorded_kernel *kernel)
 {
     struct build_id running = build_id_of_running_kernel();
-    return build_id_matches(build_id_bytes(&running), kernel->build_id) ||
-           error_set(err, WHET_NOT_FOUND,
-                     "kernel %s is not the one running, and neither its kallsyms nor its "
-                     "vmlinux was found; pass --debug-dir",
-                     build_id_format(kernel->build_id).digits);
+    return build_id_matches(build_id_bytes(&running), kernel->build_id);
 }
 
+/* If /proc/kallsyms is of no use, the list's text is empty and `why` has the reason. */
 static bool read_running(struct list *list, byte_buffer *text, const struct recorded_kernel *kernel,
-                         whet_error *err)
+                         whet_error *why, whet_error *err)
 {
-    if (!file_read(KALLSYMS_PATH, text, err))
-        return false;
+    if (!file_read(KALLSYMS_PATH, text, err)) {
+        *why = *err;
+        return error_is_survivable(err);
+    }
     list->text = (whet_bytes){.data = text->data, .size = text->count};
-    return place_list(list, KALLSYMS_PATH, kernel, err);
+    if (!place_list(list, KALLSYMS_PATH, kernel, why))
+        list->text.size = 0;
+    return true;
 }
 
-static bool name_from_running(const struct batch *batch, const struct recorded_kernel *kernel,
+static bool name_from_running(const struct kernel_batch *batch,
+                              const struct recorded_kernel *kernel, whet_error *why,
                               whet_error *err)
 {
+    if (!is_running(kernel)) {
+        error_set(why, WHET_NOT_FOUND,
+                  "kernel %s is not the one running, and neither its kallsyms nor its "
+                  "vmlinux was found; pass --debug-dir",
+                  build_id_format(kernel->build_id).digits);
+        return true;
+    }
     byte_buffer text = {0};
     struct list list = {0};
-    bool ok = check_running(kernel, err) && read_running(&list, &text, kernel, err) &&
-              name_from_list(batch, &list, list.slide == 0 && !kernel->is_image_only, err);
+    bool ok = read_running(&list, &text, kernel, why, err) &&
+              (!list.text.size ||
+               name_from_list(batch, &list, list.slide == 0 && !kernel->is_image_only, err));
     vec_free(&text);
     return ok;
 }
@@ -204,41 +199,42 @@ static bool map_saved(struct list *list, const struct elf_search *search, whet_b
     const char *caches[] = {search->cache_dir, search->other_cache_dir};
     for (size_t i = 0; i < COUNT_OF(caches) && !list->text.size; i++)
         if (caches[i] && elf_cache_path(caches[i], build_id, "kallsyms", path) &&
-            !file_map(path, &list->text, err) && err->status == WHET_NO_MEMORY)
+            !file_map_if_present(path, &list->text, err))
             return false;
     return true;
 }
 
 /* The kernel takes tens of milliseconds to print kallsyms, so the copy names what it can. Modules
  * come and go, so for them the copy is the last resort. */
-static bool name_from_copy(const struct batch *batch, const struct list *copy,
+static bool name_from_copy(const struct kernel_batch *batch, const struct list *copy,
                            const struct recorded_kernel *kernel, whet_error *err)
 {
     if (!name_from_list(batch, copy, false, err))
         return false;
     if (kernel->is_image_only)
         return true;
-    if (!is_named(batch) && !name_from_running(batch, kernel, err) && err->status == WHET_NO_MEMORY)
+    whet_error ignored;
+    if (!is_named(batch) && !name_from_running(batch, kernel, &ignored, err))
         return false;
     return copy->slide != 0 || name_from_list(batch, copy, true, err);
 }
 
-bool kernel_lookup(const struct recorded_kernel *kernel, const struct elf_search *search,
-                   const uint64_t *addresses, size_t count, struct answer *answers,
-                   struct arena *arena, whet_error *err)
+bool kernel_lookup(const struct recorded_kernel *kernel, struct kernel_batch batch, whet_error *err)
 {
-    const struct batch batch = {addresses, count, answers, arena};
     if (is_named(&batch))
         return true;
-    if (kernel->build_id.size == 0)
-        return error_set(err, WHET_NOT_FOUND, "the recording lacks the kernel's build id");
+    if (kernel->build_id.size == 0) {
+        error_set(batch.absent, WHET_NOT_FOUND, "the recording lacks the kernel's build id");
+        return true;
+    }
     struct list copy = {0};
     /* Without an anchor, nothing tells which boot a copy is from. */
-    if (kernel->anchor && !map_saved(&copy, search, kernel->build_id, err))
+    if (kernel->anchor && !map_saved(&copy, batch.search, kernel->build_id, err))
         return false;
-    bool has_copy = copy.text.size && place_list(&copy, "", kernel, err);
+    whet_error ignored;
+    bool has_copy = copy.text.size && place_list(&copy, "", kernel, &ignored);
     bool ok = has_copy ? name_from_copy(&batch, &copy, kernel, err)
-                       : name_from_running(&batch, kernel, err);
+                       : name_from_running(&batch, kernel, batch.absent, err);
     file_unmap(copy.text);
     return ok;
 }
@@ -263,75 +259,74 @@ static bool has_module_in_place(const struct list *list, const struct recorded_k
 }
 
 /* Each source sets `*is_used` if it is of the module, and fails only for a lack of memory. */
-typedef bool module_source(const struct batch *batch, const struct recorded_kernel *kernel,
-                           const struct recorded_module *module, const struct elf_search *search,
-                           bool *is_used, whet_error *err);
+typedef bool module_source(const struct kernel_batch *batch, const struct recorded_kernel *kernel,
+                           const struct recorded_module *module, bool *is_used, whet_error *err);
 
-static bool name_from_saved_offsets(const struct batch *batch, const struct recorded_kernel *kernel,
-                                    const struct recorded_module *module,
-                                    const struct elf_search *search, bool *is_used, whet_error *err)
+static bool name_from_saved_offsets(const struct kernel_batch *batch,
+                                    const struct recorded_kernel *kernel,
+                                    const struct recorded_module *module, bool *is_used,
+                                    whet_error *err)
 {
     (void)kernel;
     struct list list = {.slide = module->start, .module = kernel_module_name(module->path)};
-    bool ok = map_saved(&list, search, module->build_id, err);
+    bool ok = map_saved(&list, batch->search, module->build_id, err);
     *is_used = list.text.size != 0;
     ok = ok && (!*is_used || name_from_list(batch, &list, true, err));
     file_unmap(list.text);
     return ok;
 }
 
-static bool name_from_loaded(const struct batch *batch, const struct recorded_kernel *kernel,
-                             const struct recorded_module *module, const struct elf_search *search,
-                             bool *is_used, whet_error *err)
+static bool name_from_loaded(const struct kernel_batch *batch, const struct recorded_kernel *kernel,
+                             const struct recorded_module *module, bool *is_used, whet_error *err)
 {
-    (void)search;
     struct list list = {.module = kernel_module_name(module->path)};
     struct build_id loaded;
     if (!kernel_module_loaded_id(list.module, &loaded, err))
         return false;
     bool by_id = module->build_id.size != 0;
-    if (by_id ? !build_id_matches(build_id_bytes(&loaded), module->build_id)
-              : !check_running(kernel, err))
+    if (by_id ? !build_id_matches(build_id_bytes(&loaded), module->build_id) : !is_running(kernel))
         return true;
     byte_buffer text = {0};
-    bool ok = read_running(&list, &text, kernel, err);
-    uint64_t start = ok ? module_start_in(&list) : 0;
+    whet_error ignored;
+    bool ok = read_running(&list, &text, kernel, &ignored, err);
+    uint64_t start = module_start_in(&list);
     *is_used = start && (by_id || has_module_in_place(&list, kernel, module));
     list.slide = module->start - start;
-    ok = *is_used ? name_from_list(batch, &list, true, err) : ok || err->status != WHET_NO_MEMORY;
+    ok = ok && (!*is_used || name_from_list(batch, &list, true, err));
     vec_free(&text);
     return ok;
 }
 
-static bool name_from_same_boot(const struct batch *batch, const struct recorded_kernel *kernel,
-                                const struct recorded_module *module,
-                                const struct elf_search *search, bool *is_used, whet_error *err)
+static bool name_from_same_boot(const struct kernel_batch *batch,
+                                const struct recorded_kernel *kernel,
+                                const struct recorded_module *module, bool *is_used,
+                                whet_error *err)
 {
     struct list copy = {.module = kernel_module_name(module->path)};
-    if (!map_saved(&copy, search, kernel->build_id, err))
+    if (!map_saved(&copy, batch->search, kernel->build_id, err))
         return false;
-    *is_used = place_list(&copy, "", kernel, err) && has_module_in_place(&copy, kernel, module);
+    whet_error ignored;
+    *is_used =
+        place_list(&copy, "", kernel, &ignored) && has_module_in_place(&copy, kernel, module);
     bool ok = !*is_used || name_from_list(batch, &copy, true, err);
     file_unmap(copy.text);
     return ok;
 }
 
 bool kernel_lookup_in_module(const struct recorded_kernel *kernel,
-                             const struct recorded_module *module, const struct elf_search *search,
-                             const uint64_t *addresses, size_t count, struct answer *answers,
-                             struct arena *arena, whet_error *err)
+                             const struct recorded_module *module, struct kernel_batch batch,
+                             whet_error *err)
 {
     static module_source *const sources[] = {name_from_saved_offsets, name_from_loaded,
                                              name_from_same_boot};
-    const struct batch batch = {
-        .addresses = addresses, .count = count, .answers = answers, .arena = arena};
     bool is_used = is_named(&batch);
     for (size_t i = 0; i < COUNT_OF(sources) && !is_used; i++)
-        if (!sources[i](&batch, kernel, module, search, &is_used, err))
+        if (!sources[i](&batch, kernel, module, &is_used, err))
             return false;
-    return is_used ||
-           error_set(err, WHET_NOT_FOUND,
-                     "the module %.*s is not loaded as it was, and neither its symbols nor a .ko "
-                     "file with its build id was found; pass --symfs or --debug-dir",
-                     BYTES(kernel_module_name(module->path)));
+    if (!is_used)
+        error_set(batch.absent, WHET_NOT_FOUND,
+                  "the module %.*s is not loaded as it was, and neither its symbols nor a .ko "
+                  "file with its build id was found; pass --symfs or --debug-dir",
+                  BYTES(kernel_module_name(module->path)));
+    return true;
 }

@@ -17,23 +17,28 @@ struct recorded_module {
 };
 
 /* Opens the kernel's vmlinux, which has lines and inline frames. `*slide` is what KASLR added to
- * its addresses. WHET_NOT_FOUND if there is none, or no anchor to place it by. */
-whet_symbolizer *kernel_open_image(const struct recorded_kernel *kernel,
-                                   const struct symbolizer_setup *setup, uint64_t *slide,
-                                   whet_error *err);
+ * its addresses. `*out` is NULL if there is no vmlinux, or no anchor to place it by. */
+bool kernel_open_image(const struct recorded_kernel *kernel, const struct symbolizer_setup *setup,
+                       whet_symbolizer **out, uint64_t *slide, whet_error *err);
 
-/* Gives a symbol, with its name in `arena`, to each of the ascending `addresses` whose answer lacks
- * one. They come from the copy of kallsyms in the cache, or from /proc/kallsyms if that kernel is
- * running. A list from another boot names nothing in modules. WHET_NOT_FOUND says why there is no
- * list to use. */
-bool kernel_lookup(const struct recorded_kernel *kernel, const struct elf_search *search,
-                   const uint64_t *addresses, size_t count, struct answer *answers,
-                   struct arena *arena, whet_error *err);
+struct kernel_batch {
+    const struct elf_search *search;
+    const uint64_t *addresses; /* Ascending. */
+    size_t count;
+    struct answer *answers;
+    struct arena *arena; /* For the names. */
+    whet_error *absent;  /* Filled with the reason if there is no list of symbols to use. */
+};
+
+/* Gives a symbol to each address whose answer lacks one. Symbols come from the copy of kallsyms in
+ * the cache, or from /proc/kallsyms if that kernel is running. A list from another boot names
+ * nothing in modules. */
+bool kernel_lookup(const struct recorded_kernel *kernel, struct kernel_batch batch,
+                   whet_error *err);
 
 /* The same for addresses in a module of that kernel. Symbols are placed by their offsets if they
  * are known to be of the module's build id: those that `whet record` saved, or those of the loaded
  * module. Otherwise only a list that has the kernel and the module where they were is used. */
 bool kernel_lookup_in_module(const struct recorded_kernel *kernel,
-                             const struct recorded_module *module, const struct elf_search *search,
-                             const uint64_t *addresses, size_t count, struct answer *answers,
-                             struct arena *arena, whet_error *err);
+                             const struct recorded_module *module, struct kernel_batch batch,
+                             whet_error *err);

@@ -41,21 +41,17 @@ bool kernel_module_loaded_id(whet_bytes name, struct build_id *out, whet_error *
     for (char *dash; (dash = strchr(path, '-')) && strchr(dash, '/');)
         *dash = '_';
     byte_buffer notes = {0};
-    bool is_read = file_read(path, &notes, err);
+    bool ok = file_read_if_present(path, &notes, err);
     whet_bytes contents = {.data = notes.data, .size = notes.count};
-    *out = is_read ? build_id_from(build_id_in_notes(contents, 4, false)) : (struct build_id){0};
+    *out =
+        notes.count ? build_id_from(build_id_in_notes(contents, 4, false)) : (struct build_id){0};
     vec_free(&notes);
-    return is_read || err->status != WHET_NO_MEMORY;
-}
-
-static bool is_missing(const struct elf *elf, const whet_error *err)
-{
-    return !elf && err->status != WHET_NO_MEMORY;
+    return ok;
 }
 
 /* The lines of modules.dep start with a path that is relative to its folder, and a colon. */
-static struct elf *find_installed(const struct elf_search *search, whet_bytes name,
-                                  whet_bytes build_id, whet_error *err)
+static bool find_installed(const struct elf_search *search, whet_bytes name, whet_bytes build_id,
+                           struct elf_found *found, whet_error *err)
 {
     struct utsname system = {0};
     uname(&system);
@@ -63,8 +59,8 @@ static struct elf *find_installed(const struct elf_search *search, whet_bytes na
     snprintf(path, sizeof path, "%s/lib/modules/%s/modules.dep", search->symfs ? search->symfs : "",
              system.release);
     whet_bytes index;
-    if (!file_map(path, &index, err))
-        return NULL;
+    if (!file_map_if_present(path, &index, err))
+        return false;
     *path = 0;
     for (whet_bytes rest = index; rest.size && !*path;) {
         whet_bytes file = fields_take_line(&rest), after = file;
@@ -73,36 +69,25 @@ static struct elf *find_installed(const struct elf_search *search, whet_bytes na
             snprintf(path, sizeof path, "/lib/modules/%s/%.*s", system.release, BYTES(file));
     }
     file_unmap(index);
-    err->status = WHET_NOT_FOUND;
-    return *path ? elf_find_binary(search, path, build_id, err) : NULL;
+    return !*path || elf_find_binary(search, path, build_id, found, err);
 }
 
-struct elf *kernel_module_find(const struct elf_search *search, whet_bytes path,
-                               whet_bytes build_id, whet_error *err)
+bool kernel_module_find(const struct elf_search *search, whet_bytes path, whet_bytes build_id,
+                        struct elf_found *found, whet_error *err)
 {
+    if (build_id.size == 0)
+        return true;
     whet_bytes name = kernel_module_name(path);
-    if (build_id.size == 0) {
-        error_set(err, WHET_NOT_FOUND, "the recording lacks the module's build id");
-        return NULL;
-    }
     struct elf_search local = *search;
     local.download = false;
-    char file[PATH_MAX];
-    snprintf(file, sizeof file, "%.*s", BYTES(path));
-    struct elf *elf = elf_find_binary(&local, file, build_id, err);
-    if (is_missing(elf, err) && search->debug_dir) {
-        snprintf(file, sizeof file, "%.*s.ko", BYTES(name));
-        elf =
-            elf_find_binary(&(struct elf_search){.symfs = search->debug_dir}, file, build_id, err);
-    }
-    if (is_missing(elf, err))
-        elf = find_installed(&local, name, build_id, err);
-    if (is_missing(elf, err))
-        elf = elf_find_debug_file_by_id(search, build_id, err);
-    if (is_missing(elf, err))
-        error_set(err, WHET_NOT_FOUND, "no file has the module's build id, %s",
-                  build_id_format(build_id).digits);
-    return elf;
+    const struct elf_search beside = {.symfs = search->debug_dir};
+    char recorded[PATH_MAX], plain[PATH_MAX];
+    snprintf(recorded, sizeof recorded, "%.*s", BYTES(path));
+    snprintf(plain, sizeof plain, "%.*s.ko", BYTES(name));
+    return elf_find_binary(&local, recorded, build_id, found, err) &&
+           (!search->debug_dir || elf_find_binary(&beside, plain, build_id, found, err)) &&
+           (found->elf || find_installed(&local, name, build_id, found, err)) &&
+           elf_find_debug_file_by_id(search, build_id, found, err);
 }
 
 bool kernel_module_address(const struct elf *module, uint64_t offset, uint64_t *address)

@@ -15,10 +15,9 @@ bool kernel_module_names_equal(whet_bytes a, whet_bytes b);
 /* Of size 0 if no such module is loaded. False only for a lack of memory. */
 bool kernel_module_loaded_id(whet_bytes name, struct build_id *out, whet_error *err);
 
-/* Opens the .ko file, or else the debug file, with that build id. WHET_NOT_FOUND says why none
- * would do. */
-struct elf *kernel_module_find(const struct elf_search *search, whet_bytes path,
-                               whet_bytes build_id, whet_error *err);
+/* Finds the .ko file, or else the debug file, with that build id. */
+bool kernel_module_find(const struct elf_search *search, whet_bytes path, whet_bytes build_id,
+                        struct elf_found *found, whet_error *err);
 
 /* The address in the file of the code that the kernel loads `offset` bytes into the module; false
  * if the file does not tell. */

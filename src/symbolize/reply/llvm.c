@@ -30,8 +30,8 @@ bool excerpt_open(struct excerpt *excerpt, const struct reply_format *format,
     if (format->context_lines == 0 ||
         snprintf(path, sizeof path, "%.*s", BYTES(frame->frame.file)) >= PATH_MAX)
         return true;
-    if (!file_map(path, &excerpt->file, err))
-        return err->status != WHET_NO_MEMORY;
+    if (!file_map_if_present(path, &excerpt->file, err))
+        return false;
     uint64_t before = format->context_lines / 2;
     uint64_t first = excerpt->marked > before ? excerpt->marked - before : 1;
     excerpt->last = first + format->context_lines - 1;

@@ -3,6 +3,7 @@
 #include "record/sources/events/core_kinds.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -44,12 +45,10 @@ static const char *read_line(const char *pmu, const char *file, struct arena *ar
     char path[PATH_MAX];
     snprintf(path, sizeof path, DEVICES "/%s/%s", pmu, file);
     byte_buffer text = {0};
-    const char *line = "";
-    if (file_read(path, &text, err))
+    const char *line = NULL;
+    if (file_read_if_present(path, &text, err))
         line = arena_string(
             arena, (whet_bytes){.data = text.data, .size = strcspn((char *)text.data, "\n")}, err);
-    else if (err->status == WHET_NO_MEMORY)
-        line = NULL;
     vec_free(&text);
     return line;
 }
@@ -118,8 +117,8 @@ static int by_type(const void *a, const void *b)
 bool core_kinds_read(struct core_kinds *kinds, const id_list *online_cpus, whet_error *err)
 {
     DIR *folder = opendir(DEVICES);
-    if (!folder && !error_system(err, DEVICES) && err->status == WHET_NO_MEMORY)
-        return false;
+    if (!folder && errno == ENOMEM)
+        return error_system(err, DEVICES);
     bool ok = true;
     for (const struct dirent *entry; ok && folder && (entry = readdir(folder));)
         ok = entry->d_name[0] == '.' || add_if_core(kinds, entry->d_name, err);
