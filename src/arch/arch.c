@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT
+ * The table of processors, and conversions from their numberings of registers. */
+#include "arch/arch.h"
+
+#include "base/cursor.h"
+
+const struct arch *const arches[] = {&arch_x86_64, &arch_aarch64, &arch_i386, &arch_x32, NULL};
+
+const struct arch *arch_of_elf(const struct elf *elf)
+{
+    for (const struct arch *const *a = arches; *a; a++)
+        if ((*a)->elf_machine == elf->machine && ((*a)->word_size == 8) == elf->is_64)
+            return *a;
+    return NULL;
+}
+
+const struct arch *arch_named(whet_bytes name)
+{
+    for (const struct arch *const *a = arches; *a; a++)
+        if (bytes_is(name, (*a)->name) || ((*a)->alias && bytes_is(name, (*a)->alias)))
+            return *a;
+    return NULL;
+}
+
+const struct arch *arch_of_host(void)
+{
+    for (const struct arch *const *a = arches; *a; a++)
+        if ((*a)->is_host)
+            return *a;
+    return NULL;
+}
+
+bool arch_read_sample(const struct arch *arch, uint64_t mask, whet_bytes words,
+                      struct registers *out)
+{
+    *out = (struct registers){.exact = true};
+    for (unsigned i = 0; i < arch->register_count; i++) {
+        uint64_t bit = UINT64_C(1) << arch->registers[i].perf;
+        size_t place = (size_t)__builtin_popcountll(mask & (bit - 1));
+        struct cursor c = cursor_open_at(words, place * sizeof(uint64_t), false);
+        if (mask & bit)
+            registers_set(out, i, cursor_u64(&c));
+    }
+    return (out->known & ALWAYS_KNOWN) == ALWAYS_KNOWN;
+}
+
+bool arch_read_status(const struct arch *arch, whet_bytes words, struct registers *out)
+{
+    *out = (struct registers){.exact = true};
+    if (!arch_can_unwind(arch) || words.size / arch->word_size < arch->status_words)
+        return false;
+    for (unsigned i = 0; i < arch->register_count; i++) {
+        size_t offset = (size_t)arch->registers[i].status * arch->word_size;
+        struct cursor c = cursor_open_at(words, offset, false);
+        registers_set(out, i, cursor_uint(&c, arch->word_size));
+    }
+    return true;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT
+ * The descriptor of 32-bit x86 (System V i386 psABI). */
+#include "arch/arch.h"
+
+const struct arch arch_i386 = {
+    .name = "i386",
+    .alias = "i686",
+    .title = "i386",
+    .elf_machine = EM_386,
+    .word_size = 4,
+};

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT
+ * The descriptors of x86-64 and its 32-bit ABI, x32 (System V x86-64 psABI, and Linux's struct
+ * user_regs_struct and struct sigcontext). */
+#include "arch/arch.h"
+
+static const struct arch_register registers[] = {
+    {6, 6, 4, 10},   /* rbp */
+    {3, 1, 5, 11},   /* rbx */
+    {12, 20, 3, 4},  /* r12 */
+    {13, 21, 2, 5},  /* r13 */
+    {14, 22, 1, 6},  /* r14 */
+    {15, 23, 0, 7},  /* r15 */
+    {7, 7, 19, 15},  /* rsp */
+    {16, 8, 16, 16}, /* rip */
+    {0, 0, 10, 13},  /* rax */
+    {2, 2, 11, 14},  /* rcx */
+    {1, 3, 12, 12},  /* rdx */
+    {4, 4, 13, 9},   /* rsi */
+    {5, 5, 14, 8},   /* rdi */
+    {8, 16, 9, 0},   /* r8 */
+    {9, 17, 8, 1},   /* r9 */
+    {10, 18, 7, 2},  /* r10 */
+    {11, 19, 6, 3},  /* r11 */
+};
+
+const struct arch arch_x86_64 = {
+    .name = "x86_64",
+    .title = "x86-64",
+    .elf_machine = EM_X86_64,
+    .word_size = 8,
+#ifdef __x86_64__
+    .is_host = true,
+#endif
+    .registers = registers,
+    .register_count = COUNT_OF(registers),
+    .status_words = 27,
+};
+
+const struct arch arch_x32 = {
+    .name = "x32",
+    .title = "x32",
+    .elf_machine = EM_X86_64,
+    .word_size = 4,
+};
