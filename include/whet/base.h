@@ -26,7 +26,7 @@ typedef enum {
     WHET_MALFORMED,
     WHET_UNSUPPORTED,
     WHET_OVER_LIMIT,
-    WHET_NOT_FOUND, /* The input is sound but lacks what was asked for. */
+    WHET_NOT_FOUND, /* The input is valid but lacks what was asked for. */
 } whet_status;
 
 /* Filled by a function that returns false or NULL. */
@@ -35,8 +35,8 @@ typedef struct {
     char message[1024]; /* File, place (offset or line) and cause. */
 } whet_error;
 
-/* Hears what a job skipped or could not find. `report` may be NULL; `message` lasts for the call.
- */
+/* Receives warnings about what a job skipped or could not find. `report` may be NULL. `message` is
+ * valid only during the call. */
 typedef struct {
     void (*report)(void *context, const char *message);
     void *context;

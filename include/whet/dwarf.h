@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT
  * Reads DWARF 2 to 5 in place, from an ELF file or from raw sections. See docs/dwarf-api.md.
  *
- * Iterators live on the caller's stack, need no clearing or closing, and may be copied. Use one as
- * open, next until it is false, then check, which tells the end from damage. An iterator belongs to
- * one thread at a time, and borrows the file or unit that it was opened on. Bytes that it yields
- * are borrowed until the whet_dwarf is closed.
+ * Iterators live on the caller's stack, need no clearing or closing, and may be copied. Call
+ * `open`, then `next` until it returns false, then `check`, which returns false if damage ended the
+ * iteration. An iterator belongs to one thread at a time, and borrows the file or unit that it was
+ * opened on. The bytes that it yields are valid until the whet_dwarf is closed.
  *
- * No pointer may be NULL, and no result is to be read after a failure, unless its comment says so.
- * Enumerations may gain members. Tags, names, forms and opcodes are the standard's numbers, so the
- * DW_ constants of any <dwarf.h> fit. */
+ * Unless a comment says otherwise, no pointer may be NULL, and no result may be read after a
+ * failure. Enumerations may gain members. Tags, names, forms and opcodes are the standard's
+ * numbers, so the DW_ constants of any <dwarf.h> fit. */
 #ifndef WHET_DWARF_H
 #define WHET_DWARF_H
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Code addresses of an ELF file to functions, files and lines, inlined calls included. They come
- * from its DWARF and its symbols, wherever those are kept. examples/symbolize.c shows the use. */
+ * Resolves code addresses of an ELF file to functions, files and lines, inlined calls included. It
+ * uses the file's DWARF and symbols, even if they are in separate files. See
+ * examples/symbolize.c. */
 #ifndef WHET_SYMBOLIZE_H
 #define WHET_SYMBOLIZE_H
 
@@ -10,7 +11,7 @@
 extern "C" {
 #endif
 
-/* It belongs to the thread that opened it. Different ones may be used at once. */
+/* A symbolizer belongs to the thread that opened it. Different symbolizers may be used at once. */
 typedef struct whet_symbolizer whet_symbolizer;
 
 enum {
@@ -22,7 +23,7 @@ enum {
 typedef struct {
     size_t size;
     const char *debug_dir;  /* Searched for the debug file before /usr/lib/debug. */
-    whet_warnings warnings; /* Hears of damage, which loses only the part that it is in. */
+    whet_warnings warnings; /* Told of damage. Only the damaged part is lost. */
     uint32_t threads;       /* The caller's included. By default, one for each processor. */
     uint32_t flags;
 } whet_symbolizer_options;
@@ -37,8 +38,8 @@ typedef struct {
     uint32_t start_line; /* Where the function is declared. */
 } whet_frame;
 
-/* The frames at one address, innermost first. Each but the last is inlined into the next. There
- * are none if nothing is known of the address. */
+/* The frames at one address, innermost first. Each frame but the last is inlined into the next.
+ * `count` is 0 if nothing is known about the address. */
 typedef struct {
     const whet_frame *items;
     size_t count;
@@ -54,8 +55,8 @@ whet_symbolizer_open(const char *path, const whet_symbolizer_options *options, w
 WHET_API bool whet_symbolizer_lookup(whet_symbolizer *s, uint64_t address, whet_frames *frames,
                                      whet_error *err);
 
-/* Fills `frames[i]` for each of the `addresses`, which may repeat and come in any order. It is much
- * faster than single lookups: each unit is read once, and units are read side by side. */
+/* Fills `frames[i]` for each of the `addresses`, which may repeat and come in any order. This is
+ * much faster than single lookups: each DWARF unit is read once, and units are read in parallel. */
 WHET_API bool whet_symbolizer_lookup_batch(whet_symbolizer *s, const uint64_t *addresses,
                                            size_t count, whet_frames *frames, whet_error *err);
 

@@ -10,12 +10,13 @@
 extern "C" {
 #endif
 
-/* Get one from a file or fill one in. It must outlive the iterators that are opened on it. */
+/* A section of call frame information, from whet_dwarf_get_cfi() or filled in by the caller. It
+ * must outlive the iterators that are opened on it. */
 typedef struct {
     const char *file, *name; /* For messages. */
     whet_bytes bytes;
     uint64_t address;              /* Where `bytes` are loaded. */
-    uint64_t text_base, data_base; /* For pointers that are relative to them, which are rare. */
+    uint64_t text_base, data_base; /* The bases of the rare textrel and datarel pointers. */
     uint8_t address_size;          /* 4 or 8. A version 4 CIE states its own. */
     bool big_endian;
     bool is_eh; /* .eh_frame, not .debug_frame. */
@@ -27,7 +28,7 @@ WHET_API whet_cfi_section whet_dwarf_get_cfi(const whet_dwarf *dwarf, whet_dwarf
 /* A CIE or an FDE whose contents have not been read. */
 typedef struct {
     uint64_t offset;
-    uint64_t cie_offset; /* Of an FDE's CIE; it means nothing in a CIE. */
+    uint64_t cie_offset; /* The offset of an FDE's CIE; meaningless in a CIE. */
     whet_bytes body;     /* What follows the CIE id or pointer. */
     bool is_cie;
 } whet_cfi_entry;
@@ -36,7 +37,7 @@ typedef struct {
     WHET_PRIVATE(8);
 } whet_cfi_entries;
 
-/* From an offset to the section's end, or to .eh_frame's terminator. */
+/* Iterates from `offset` to the end of the section, or to .eh_frame's terminator. */
 WHET_API void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_section *section,
                                     uint64_t offset);
 WHET_API bool whet_cfi_entries_next(whet_cfi_entries *it, whet_cfi_entry *entry);
@@ -48,7 +49,7 @@ typedef struct {
     uint64_t code_alignment;
     int64_t data_alignment;
     uint64_t return_column;
-    uint64_t personality; /* With an indirect encoding, the address of a pointer to it. */
+    uint64_t personality; /* The routine's address; if the encoding is indirect, a pointer's. */
     uint8_t version, address_size, segment_size;
     uint8_t fde_encoding, lsda_encoding, personality_encoding;
     bool has_augmentation_data;
@@ -57,22 +58,23 @@ typedef struct {
 
 typedef struct {
     uint64_t start, size;
-    uint64_t lsda; /* 0 if it has none. */
+    uint64_t lsda; /* The address of the language-specific data area; 0 if there is none. */
     whet_bytes instructions;
 } whet_cfi_fde;
 
 WHET_API bool whet_cfi_read_cie(const whet_cfi_section *section, uint64_t offset, whet_cfi_cie *cie,
                                 whet_error *err);
 
-/* `cie` is the one at the entry's `cie_offset`. Runs of FDEs share one, so keep the last. */
+/* `cie` must be the CIE at the entry's `cie_offset`. Consecutive FDEs usually share a CIE, so keep
+ * the last one that was read. */
 WHET_API bool whet_cfi_read_fde(const whet_cfi_section *section, const whet_cfi_entry *entry,
                                 const whet_cfi_cie *cie, whet_cfi_fde *fde, whet_error *err);
 
-/* What the opcode lacks is 0. */
+/* A call frame instruction. Fields that its opcode does not use are 0. */
 typedef struct {
-    uint8_t opcode; /* Without the operand that three of them hold in their low six bits. */
+    uint8_t opcode; /* For DW_CFA_advance_loc, offset and restore, the low six bits are clear. */
     uint64_t column;
-    /* An address, a second column, or a distance in bytes: alignment factors are applied. A
+    /* An address, a second column, or a distance in bytes with the alignment factor applied. A
      * negative offset is in two's complement. */
     uint64_t operand;
     whet_bytes expression;
@@ -82,7 +84,7 @@ typedef struct {
     WHET_PRIVATE(12);
 } whet_cfi_instructions;
 
-/* `instructions` are those of `cie`, which must outlive the iterator, or of one of its FDEs. */
+/* `instructions` belong to `cie` or to one of its FDEs. `cie` must outlive the iterator. */
 WHET_API void whet_cfi_instructions_open(whet_cfi_instructions *it, const whet_cfi_section *section,
                                          const whet_cfi_cie *cie, whet_bytes instructions);
 WHET_API bool whet_cfi_instructions_next(whet_cfi_instructions *it,
@@ -93,7 +95,7 @@ typedef enum {
     WHET_CFI_UNDEFINED,
     WHET_CFI_SAME_VALUE,
     WHET_CFI_OFFSET,     /* Saved at CFA + offset. */
-    WHET_CFI_VAL_OFFSET, /* It is CFA + offset. */
+    WHET_CFI_VAL_OFFSET, /* The value is CFA + offset. */
     WHET_CFI_REGISTER,   /* Held in the column `source`. */
     WHET_CFI_EXPRESSION, /* Saved at the address that the expression gives, starting from CFA. */
     WHET_CFI_VAL_EXPRESSION,
@@ -110,8 +112,8 @@ typedef struct {
     };
 } whet_cfi_rule;
 
-/* The canonical frame address: the expression's value if its data is not NULL, otherwise a
- * column's plus an offset. */
+/* The canonical frame address (CFA): the value of `expression` if its data is not NULL, otherwise
+ * the value of register `column` plus `offset`. */
 typedef struct {
     uint64_t column; /* UINT64_MAX until it is defined. */
     int64_t offset;
@@ -121,18 +123,18 @@ typedef struct {
 typedef struct {
     uint64_t start, end;
     whet_cfi_cfa cfa;
-    const whet_cfi_rule *rules; /* In no order. A column that has none follows the ABI's default. */
+    const whet_cfi_rule *rules; /* Unordered. A column without a rule has the ABI's default. */
     uint32_t rule_count;
     bool return_address_signed; /* AArch64's pointer authentication. */
 } whet_cfi_row;
 
-/* It is large, but opening writes only the part that is in use. */
+/* This iterator is large, but opening it writes only the part that is in use. */
 typedef struct {
     WHET_PRIVATE(1600);
 } whet_cfi_rows;
 
-/* `cie` must outlive the iterator. Rows are never empty, and together cover the FDE's range. A row
- * is valid until the next call, and NULL at the end. */
+/* `cie` must outlive the iterator. Rows are never empty, and together cover the FDE's range. `next`
+ * returns a row that is valid until the following call, or NULL at the end. */
 WHET_API void whet_cfi_rows_open(whet_cfi_rows *it, const whet_cfi_section *section,
                                  const whet_cfi_cie *cie, const whet_cfi_fde *fde);
 WHET_API const whet_cfi_row *whet_cfi_rows_next(whet_cfi_rows *it);

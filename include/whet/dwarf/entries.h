@@ -16,7 +16,7 @@ typedef struct {
 } whet_dwarf_abbrev;
 
 typedef struct {
-    int64_t implicit_const; /* 0 for any other form. */
+    int64_t implicit_const; /* 0 unless the form is DW_FORM_implicit_const. */
     uint32_t name, form;
 } whet_dwarf_spec;
 
@@ -24,15 +24,16 @@ typedef struct {
     WHET_PRIVATE(8);
 } whet_dwarf_abbrevs;
 
-/* Iterates the table at an offset in .debug_abbrev. `next_spec` gives the attributes of the last
- * abbreviation; `next` passes those that were not read. */
+/* Iterates the table at an offset in .debug_abbrev. `next_spec` yields the attributes of the
+ * current abbreviation; `next` skips any that were not read. */
 WHET_API void whet_dwarf_abbrevs_open(whet_dwarf_abbrevs *it, const whet_dwarf *dwarf,
                                       uint64_t offset);
 WHET_API bool whet_dwarf_abbrevs_next(whet_dwarf_abbrevs *it, whet_dwarf_abbrev *abbrev);
 WHET_API bool whet_dwarf_abbrevs_next_spec(whet_dwarf_abbrevs *it, whet_dwarf_spec *spec);
 WHET_API bool whet_dwarf_abbrevs_check(const whet_dwarf_abbrevs *it, whet_error *err);
 
-/* How far it has read: after the last abbreviation, where the next table starts. */
+/* The iterator's offset in .debug_abbrev. After the last abbreviation, the next table starts
+ * there. */
 WHET_API uint64_t whet_dwarf_abbrevs_offset(const whet_dwarf_abbrevs *it);
 
 typedef struct {
@@ -44,22 +45,24 @@ typedef struct {
     uint8_t type; /* DW_UT_compile or DW_UT_type before version 5. */
 } whet_dwarf_unit_header;
 
-/* Holds one unit at a time, with its abbreviations compiled. Reading another reuses the memory,
- * and ends the iterators of the last. Between reads, any number of threads may use it. */
+/* Holds one unit at a time, with its abbreviations compiled. Reading another unit reuses the
+ * memory, and invalidates the previous unit's iterators. Between reads, any number of threads may
+ * use it. */
 typedef struct whet_dwarf_unit whet_dwarf_unit;
 
-/* It borrows `dwarf`, and has no entries until a read succeeds. */
+/* The new unit borrows `dwarf`, and has no entries until a read succeeds. */
 WHET_API whet_dwarf_unit *whet_dwarf_unit_new(const whet_dwarf *dwarf, whet_error *err);
 
 /* Reads the unit at an offset in WHET_DEBUG_INFO or WHET_DEBUG_TYPES. Even after a failure,
- * `header->end_offset` is above `offset`: where the next unit is, or UINT64_MAX if that is lost. */
+ * `header->end_offset` is above `offset`: the next unit's offset, or UINT64_MAX if unknown. */
 WHET_API bool whet_dwarf_unit_read(whet_dwarf_unit *unit, whet_dwarf_section_id section,
                                    uint64_t offset, whet_dwarf_unit_header *header,
                                    whet_error *err);
 
-/* Reads from a .dwo file the unit that a skeleton stands for. It borrows addresses and ranges from
- * the skeleton's whet_dwarf, which must stay open; `skeleton` itself may be reused or freed.
- * whet_dwarf_unit_read() gives the same unit without them. */
+/* Reads the split unit of `skeleton` into `unit`, which was made for the .dwo file. The unit
+ * borrows addresses and ranges from the skeleton's whet_dwarf, which must stay open; `skeleton`
+ * itself may be reused or freed. whet_dwarf_unit_read() reads the same unit without those addresses
+ * and ranges. */
 WHET_API bool whet_dwarf_unit_read_split(whet_dwarf_unit *unit, const whet_dwarf_unit *skeleton,
                                          whet_dwarf_unit_header *header, whet_error *err);
 
@@ -70,7 +73,7 @@ WHET_API bool whet_dwarf_unit_abbrev(const whet_dwarf_unit *unit, uint64_t code,
 /* `unit` may be NULL. */
 WHET_API void whet_dwarf_unit_free(whet_dwarf_unit *unit);
 
-/* What an attribute's `number` is, by its form alone. */
+/* The meaning of an attribute's `number`, as far as its form tells. */
 typedef enum {
     WHET_DWARF_ADDRESS = 1,
     WHET_DWARF_ADDRESS_INDEX,
@@ -97,7 +100,7 @@ typedef struct {
     uint64_t number;
     const uint8_t *data; /* NULL unless the kind says otherwise. */
     uint32_t name;
-    uint16_t form; /* Never DW_FORM_indirect, but the form that it names. */
+    uint16_t form; /* For DW_FORM_indirect, the form that it names instead. */
     uint8_t kind;  /* A whet_dwarf_kind. */
 } whet_dwarf_attribute;
 
@@ -113,20 +116,20 @@ typedef struct {
     WHET_PRIVATE(20);
 } whet_dwarf_entries;
 
-/* Starts at the entry with that offset in the section, or at the unit's root for 0. */
+/* Starts at the entry whose section offset is `offset`, or at the unit's root if `offset` is 0. */
 WHET_API void whet_dwarf_entries_open(whet_dwarf_entries *it, const whet_dwarf_unit *unit,
                                       uint64_t offset);
 
-/* Three ways to move, which may be mixed. Each passes the attributes that were not read.
+/* Three ways to move, which may be mixed. Each skips the attributes that were not read.
  *   next        the following entry, depth first, to the end of the unit
- *   next_raw    the same, with null entries
- *   next_child  the next child of `parent`, which is the last entry or one of its ancestors */
+ *   next_raw    like `next`, but also yields null entries
+ *   next_child  the next child of `parent`, which is the current entry or one of its ancestors */
 WHET_API bool whet_dwarf_entries_next(whet_dwarf_entries *it, whet_dwarf_entry *entry);
 WHET_API bool whet_dwarf_entries_next_raw(whet_dwarf_entries *it, whet_dwarf_entry *entry);
 WHET_API bool whet_dwarf_entries_next_child(whet_dwarf_entries *it, const whet_dwarf_entry *parent,
                                             whet_dwarf_entry *child);
 
-/* The next attribute of the last entry. */
+/* The next attribute of the current entry. */
 WHET_API bool whet_dwarf_entries_next_attribute(whet_dwarf_entries *it,
                                                 whet_dwarf_attribute *attribute);
 WHET_API bool whet_dwarf_entries_check(const whet_dwarf_entries *it, whet_error *err);
@@ -136,8 +139,8 @@ typedef struct {
     uint64_t unit_offset, offset; /* For whet_dwarf_unit_read() and whet_dwarf_entries_open(). */
 } whet_dwarf_reference;
 
-/* Each resolves an attribute of the unit, of any form of its class. What lies in another file is
- * WHET_NOT_FOUND. A NUL follows the string. */
+/* Each function resolves an attribute of the unit, in any form of its class, and fails with
+ * WHET_NOT_FOUND if the target is in another file. A NUL follows the string. */
 WHET_API bool whet_dwarf_unit_string(const whet_dwarf_unit *unit,
                                      const whet_dwarf_attribute *attribute, whet_bytes *string,
                                      whet_error *err);

@@ -27,7 +27,8 @@ WHET_API bool whet_dwarf_operations_next(whet_dwarf_operations *it,
                                          whet_dwarf_operation *operation);
 WHET_API bool whet_dwarf_operations_check(const whet_dwarf_operations *it, whet_error *err);
 
-/* More may be added, so refuse one that is unknown. */
+/* What an evaluation needs from the caller. More may be added, so `supply` must refuse unknown
+ * ones. */
 typedef enum {
     WHET_DWARF_NEED_REGISTER, /* The low `size` bytes of register `number`. */
     WHET_DWARF_NEED_MEMORY,   /* The integer of `size` bytes at address `number`, in `space`. */
@@ -47,10 +48,10 @@ typedef struct {
     whet_bytes expression;
 } whet_dwarf_request;
 
-/* The program that an expression speaks of. */
+/* Gives an evaluation access to the state of the program. */
 typedef struct {
-    /* False for what it does not know. It may evaluate other expressions. The request lasts for the
-     * call. */
+    /* Sets `*value`, or returns false if the value is unknown. The callback may evaluate other
+     * expressions. `request` is valid only during the call. */
     bool (*supply)(void *context, const whet_dwarf_request *request, uint64_t *value);
     void *context;
     uint64_t load_bias; /* Added to the addresses that DW_OP_addr and DW_OP_addrx give. */
@@ -62,8 +63,8 @@ typedef enum {
     WHET_DWARF_NOWHERE,     /* Optimized out. */
     WHET_DWARF_IN_MEMORY,   /* At address `value`. Also the result of a plain expression. */
     WHET_DWARF_IN_REGISTER, /* In register number `value`. */
-    WHET_DWARF_IS_VALUE,    /* Its bits are `value`. */
-    WHET_DWARF_IS_BYTES,    /* Its bytes are `bytes`. */
+    WHET_DWARF_IS_VALUE,    /* Not stored anywhere; `value` is the object's value. */
+    WHET_DWARF_IS_BYTES,    /* Not stored anywhere; `bytes` is the object's value. */
     WHET_DWARF_IS_POINTER,  /* To `offset` bytes into the object at `value` in .debug_info. */
 } whet_dwarf_place;
 
@@ -75,13 +76,13 @@ typedef struct {
     uint64_t bit_size, bit_offset; /* Both are 0 if the object is not in pieces. */
 } whet_dwarf_piece;
 
-/* Finds the pieces of an object; most have one. `*count` gives the room in `pieces`, and becomes
- * their number. The stack starts with `*initial`, unless `initial` is NULL. It keeps no state, so
- * threads may share a machine whose `supply` allows that.
+/* Finds the pieces of an object; most objects have one. `*count` is the capacity of `pieces` on
+ * entry, and the number of pieces on return. The stack starts with `*initial`, unless `initial` is
+ * NULL. No state is kept, so threads may share a machine whose `supply` is thread-safe.
  *
- * An unknown value is routine, so there is no message to pay for. The status is WHET_NOT_FOUND if
- * `supply` refused, WHET_OVER_LIMIT for want of room, steps or stack, WHET_UNSUPPORTED for a type
- * of over 8 bytes, and otherwise WHET_MALFORMED, as for a division by zero. */
+ * Unknown values are routine, so failure costs only a status, with no message: WHET_NOT_FOUND if
+ * `supply` refused, WHET_OVER_LIMIT for too many pieces, steps or stack entries, WHET_UNSUPPORTED
+ * for a type of over 8 bytes, and otherwise WHET_MALFORMED, as for a division by zero. */
 WHET_API whet_status whet_dwarf_evaluate(whet_bytes expression, whet_dwarf_encoding encoding,
                                          const whet_dwarf_machine *machine, const uint64_t *initial,
                                          whet_dwarf_piece *pieces, size_t *count);

@@ -45,7 +45,7 @@ typedef struct {
     uint64_t address; /* Where it is loaded; only .eh_frame needs it. */
 } whet_dwarf_section;
 
-/* What the sizes and the byte order of values depend on. */
+/* The properties of a unit that determine the sizes and the byte order of its values. */
 typedef struct {
     uint16_t version;
     uint8_t address_size;
@@ -53,19 +53,20 @@ typedef struct {
     bool big_endian;
 } whet_dwarf_encoding;
 
-/* It does not change once open, so any number of threads may read it. */
+/* A file's debug sections. They do not change once open, so any number of threads may read them. */
 typedef struct whet_dwarf whet_dwarf;
 
-/* Maps an ELF file and inflates its debug sections; it looks for no other file. A file with no
- * .debug_info but a .debug_info.dwo is read by the .dwo names. The file must not change while it is
- * open. */
+/* Maps an ELF file and inflates its debug sections. No other file is looked for. If the file has
+ * .debug_info.dwo but no .debug_info, its .dwo sections are read. The file must not change while it
+ * is open. */
 WHET_API whet_dwarf *whet_dwarf_open(const char *path, whet_error *err);
 
-/* The same, but takes the .dwo sections of a file that has both kinds (-gsplit-dwarf=single). */
+/* Like whet_dwarf_open(), but reads the .dwo sections of a file that has both kinds, as
+ * -gsplit-dwarf=single produces. */
 WHET_API whet_dwarf *whet_dwarf_open_dwo(const char *path, whet_error *err);
 
-/* Borrows the sections' bytes until close, and ignores names that it does not know. `label` stands
- * for a path in messages. `address_size` serves the sections that do not state one. */
+/* Borrows the sections' bytes until close, and ignores sections with unknown names. `label`
+ * replaces the path in messages. `address_size` applies to sections that do not state their own. */
 WHET_API whet_dwarf *whet_dwarf_open_sections(const char *label, const whet_dwarf_section *sections,
                                               size_t count, unsigned address_size, bool big_endian,
                                               whet_error *err);

@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 typedef struct {
-    uint64_t end_offset; /* Where the next program is. Even after a failure, above this one. */
+    uint64_t end_offset; /* The next program's offset. Even after a failure, above this one's. */
     whet_dwarf_encoding encoding; /* The address size is 0 before version 5. */
     uint8_t instruction_length, operations_per_instruction;
     uint8_t line_range, opcode_base;
@@ -26,7 +26,7 @@ WHET_API bool whet_dwarf_line_program_open(whet_dwarf_line_program *program,
                                            const whet_dwarf *dwarf, uint64_t offset,
                                            whet_error *err);
 
-/* A directory has only an index and a path. What a table lacks is 0. */
+/* A file or a directory. A directory has only an index and a path. Missing fields are 0. */
 typedef struct {
     uint64_t index; /* As rows and attributes count: from 0 in version 5, and from 1 before it. */
     whet_bytes path;
@@ -48,7 +48,7 @@ WHET_API bool whet_dwarf_files_next(whet_dwarf_files *it, whet_dwarf_file *file)
 WHET_API bool whet_dwarf_files_check(const whet_dwarf_files *it, whet_error *err);
 
 typedef struct {
-    uint8_t opcode;   /* 0 for an extended one; special from the program's `opcode_base` on. */
+    uint8_t opcode;   /* 0 if extended. From the program's `opcode_base` up, a special opcode. */
     uint8_t extended; /* The extended opcode, or 0. */
     uint64_t operand; /* As stored, in two's complement if signed; 0 if there is none. */
     whet_bytes bytes; /* The operands of an extended opcode, or of an unknown standard one. */
@@ -75,7 +75,7 @@ typedef struct {
     WHET_PRIVATE(20);
 } whet_dwarf_rows;
 
-/* Every row in the program's order, those of code that the linker discarded too. */
+/* Yields every row in the program's order, including rows of code that the linker discarded. */
 WHET_API void whet_dwarf_rows_open(whet_dwarf_rows *it, const whet_dwarf_line_program *program);
 WHET_API bool whet_dwarf_rows_next(whet_dwarf_rows *it, whet_dwarf_row *row);
 WHET_API bool whet_dwarf_rows_check(const whet_dwarf_rows *it, whet_error *err);

@@ -11,17 +11,17 @@ extern "C" {
 #endif
 
 typedef struct {
-    uint64_t start, end; /* `end` is the first address after it. */
+    uint64_t start, end; /* `end` is exclusive. */
 } whet_dwarf_range;
 
 typedef struct {
     WHET_PRIVATE(20);
 } whet_dwarf_ranges;
 
-/* `open` takes an attribute that names a list, such as DW_AT_ranges. `open_entry` takes the code of
- * the entry at an offset (0 for the root), whether a list or a low and a high pc give it. Addresses
- * have their base added. Empty ranges, and those whose base the linker marked as discarded, are
- * left out. */
+/* `open` takes an attribute that names a list, such as DW_AT_ranges. `open_entry` takes the offset
+ * of an entry (0 for the root), and yields the entry's ranges, from a list or from a low and a high
+ * pc. Addresses have their base added. Empty ranges, and ranges whose base the linker marked as
+ * discarded, are skipped. */
 WHET_API void whet_dwarf_ranges_open(whet_dwarf_ranges *it, const whet_dwarf_unit *unit,
                                      const whet_dwarf_attribute *attribute);
 WHET_API void whet_dwarf_ranges_open_entry(whet_dwarf_ranges *it, const whet_dwarf_unit *unit,
@@ -38,7 +38,9 @@ typedef struct {
     WHET_PRIVATE(20);
 } whet_dwarf_locations;
 
-/* The same for an attribute such as DW_AT_location. A lone expression is one default location. */
+/* Iterates the locations of an attribute such as DW_AT_location, with ranges treated as in
+ * whet_dwarf_ranges_open(). An attribute that is a single expression yields one default
+ * location. */
 WHET_API void whet_dwarf_locations_open(whet_dwarf_locations *it, const whet_dwarf_unit *unit,
                                         const whet_dwarf_attribute *attribute);
 WHET_API bool whet_dwarf_locations_next(whet_dwarf_locations *it, whet_dwarf_location *location);
@@ -47,11 +49,11 @@ WHET_API bool whet_dwarf_locations_check(const whet_dwarf_locations *it, whet_er
 /* One unit's set in .debug_aranges. */
 typedef struct {
     uint64_t unit_offset;
-    uint64_t end_offset; /* Where the next set is. Even after a failure, it is above this one. */
+    uint64_t end_offset; /* The next set's offset. Even after a failure, above this one's. */
     WHET_PRIVATE(8);
 } whet_dwarf_aranges;
 
-/* Checks the whole set, so `next` cannot fail. Pairs of zeros are left out. */
+/* `open` validates the whole set, so `next` cannot fail. Pairs of zeros are skipped. */
 WHET_API bool whet_dwarf_aranges_open(whet_dwarf_aranges *it, const whet_dwarf *dwarf,
                                       uint64_t offset, whet_error *err);
 WHET_API bool whet_dwarf_aranges_next(whet_dwarf_aranges *it, whet_dwarf_range *range);

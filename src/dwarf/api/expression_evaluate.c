@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The stack machine of DWARF 5, 2.5.1, and the location descriptions of 2.6.1. */
+ * Evaluates expressions (DWARF 5, 2.5.1) and location descriptions (2.6.1). */
 #include "dwarf/api/expression_value.h"
 #include "dwarf/api/handle.h"
 #include "dwarf/read/expression.h"
@@ -16,14 +16,14 @@ struct evaluation {
     struct value_type generic;
     whet_status status;
     unsigned depth, steps, calls;
-    bool located;  /* The next piece has its place, so only its size may follow. */
-    bool unplaced; /* Operations have run since the last piece. */
+    bool has_place; /* The current piece has its place, so only its size may follow. */
+    bool in_piece;  /* Operations have run since the last piece ended. */
     whet_dwarf_piece *pieces;
     size_t count, capacity;
     struct value stack[MAX_DEPTH];
 };
 
-/* The first failure is the one reported. The operation at hand may go on, with zeros. */
+/* Records the first failure. Returns a zero, with which the current operation may finish. */
 static ALWAYS_INLINE struct value fail(struct evaluation *e, whet_status status)
 {
     if (e->status == WHET_OK)
@@ -41,21 +41,27 @@ static ALWAYS_INLINE void push(struct evaluation *e, struct value value)
 
 static ALWAYS_INLINE struct value pop(struct evaluation *e)
 {
-    return likely(e->depth) ? e->stack[--e->depth] : fail(e, WHET_MALFORMED);
+    if (unlikely(e->depth == 0))
+        return fail(e, WHET_MALFORMED);
+    return e->stack[--e->depth];
 }
 
 static ALWAYS_INLINE uint64_t pop_integer(struct evaluation *e)
 {
     struct value value = pop(e);
-    return likely(value.type.kind != VALUE_FLOAT) ? value.bits : fail(e, WHET_MALFORMED).bits;
+    if (unlikely(value.type.kind == VALUE_FLOAT))
+        return fail(e, WHET_MALFORMED).bits;
+    return value.bits;
 }
 
 static struct value pick(struct evaluation *e, uint64_t index)
 {
-    return index < e->depth ? e->stack[e->depth - 1 - index] : fail(e, WHET_MALFORMED);
+    if (index >= e->depth)
+        return fail(e, WHET_MALFORMED);
+    return e->stack[e->depth - 1 - index];
 }
 
-/* Moves the top entry beneath the `count - 1` that follow it. */
+/* Moves the top of the stack beneath the next `count - 1` entries. */
 static void rotate(struct evaluation *e, unsigned count)
 {
     if (e->depth < count) {
@@ -67,9 +73,9 @@ static void rotate(struct evaluation *e, unsigned count)
     *first = top;
 }
 
-/* Asks the machine for a value of that type, and adds `offset`. */
-static ALWAYS_INLINE struct value ask(struct evaluation *e, whet_dwarf_request request,
-                                      struct value_type type, uint64_t offset)
+/* Asks the caller's `supply` function for a value of `type`, and adds `offset`. */
+static ALWAYS_INLINE struct value fetch(struct evaluation *e, whet_dwarf_request request,
+                                        struct value_type type, uint64_t offset)
 {
     uint64_t bits;
     request.size = request.size ? request.size : type.size;
@@ -78,10 +84,10 @@ static ALWAYS_INLINE struct value ask(struct evaluation *e, whet_dwarf_request r
     return value_make(bits + offset, type);
 }
 
-static ALWAYS_INLINE struct value ask_for(struct evaluation *e, whet_dwarf_need need,
-                                          uint64_t number, uint64_t offset)
+static ALWAYS_INLINE struct value fetch_generic(struct evaluation *e, whet_dwarf_need need,
+                                                uint64_t number, uint64_t offset)
 {
-    return ask(e, (whet_dwarf_request){.need = need, .number = number}, e->generic, offset);
+    return fetch(e, (whet_dwarf_request){.need = need, .number = number}, e->generic, offset);
 }
 
 static struct value dereference(struct evaluation *e, uint64_t size, struct value_type type,
@@ -91,10 +97,12 @@ static struct value dereference(struct evaluation *e, uint64_t size, struct valu
         .need = WHET_DWARF_NEED_MEMORY, .size = (unsigned)size, .number = pop_integer(e)};
     if (has_space)
         request.space = pop_integer(e);
-    return size == 0 || size > type.size ? fail(e, WHET_MALFORMED) : ask(e, request, type, 0);
+    if (size == 0 || size > type.size)
+        return fail(e, WHET_MALFORMED);
+    return fetch(e, request, type, 0);
 }
 
-/* An attribute of the entry at an offset in the machine's unit; absent if it has none. */
+/* Attribute `name` of the entry at `offset` from the unit's start; DWARF_ABSENT if it has none. */
 static struct dwarf_value attribute_at(struct evaluation *e, uint64_t offset, uint32_t name)
 {
     struct dwarf_value found = {0};
@@ -130,8 +138,9 @@ static struct value_type base_type(struct evaluation *e, uint64_t offset)
     bool is_unsigned = encoding == DW_ATE_address || encoding == DW_ATE_boolean ||
                        encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char ||
                        encoding == DW_ATE_UTF;
-    return is_unsigned && size <= 8 ? (struct value_type){VALUE_UNSIGNED, (uint8_t)size}
-                                    : fail(e, WHET_UNSUPPORTED).type;
+    if (is_unsigned && size <= 8)
+        return (struct value_type){VALUE_UNSIGNED, (uint8_t)size};
+    return fail(e, WHET_UNSUPPORTED).type;
 }
 
 static struct value typed_constant(struct evaluation *e, uint64_t type_offset, whet_bytes bytes)
@@ -141,28 +150,29 @@ static struct value typed_constant(struct evaluation *e, uint64_t type_offset, w
         return fail(e, WHET_MALFORMED);
     uint8_t padded[8] = {0};
     memcpy(padded, bytes.data, bytes.size);
-    return (struct value){dwarf_load(padded, type.size, order_flip(e->encoding.big_endian)), type};
+    return (struct value){dwarf_load_uint(padded, type.size, order_flip(e->encoding.big_endian)),
+                          type};
 }
 
-static struct value indexed(struct evaluation *e, uint64_t index, uint64_t bias)
+static struct value indexed_address(struct evaluation *e, uint64_t index, uint64_t bias)
 {
     uint64_t address;
     if (!e->machine->unit)
         return fail(e, WHET_UNSUPPORTED);
-    return dwarf_unit_indexed_address(&e->machine->unit->unit, index, &address)
-               ? value_make(address + bias, e->generic)
-               : fail(e, WHET_MALFORMED);
+    if (!dwarf_unit_indexed_address(&e->machine->unit->unit, index, &address))
+        return fail(e, WHET_MALFORMED);
+    return value_make(address + bias, e->generic);
 }
 
-/* The entry value of a typed register has that type. */
+/* The result is of the generic type, unless `code` names a typed register. */
 static struct value entry_value(struct evaluation *e, whet_bytes code)
 {
     struct cursor c = cursor_open(code, order_flip(e->encoding.big_endian));
     whet_dwarf_operation op;
-    bool typed = expression_next(&c, e->encoding, &op) && cursor_left(&c) == 0 &&
+    bool typed = expression_read(&c, e->encoding, &op) && cursor_left(&c) == 0 &&
                  (op.opcode == DW_OP_regval_type || op.opcode == DW_OP_GNU_regval_type);
-    return ask(e, (whet_dwarf_request){.need = WHET_DWARF_NEED_ENTRY_VALUE, .expression = code},
-               typed ? base_type(e, op.operands[1]) : e->generic, 0);
+    return fetch(e, (whet_dwarf_request){.need = WHET_DWARF_NEED_ENTRY_VALUE, .expression = code},
+                 typed ? base_type(e, op.operands[1]) : e->generic, 0);
 }
 
 static struct value calculate(struct evaluation *e, uint8_t opcode, uint64_t operand)
@@ -180,10 +190,12 @@ static struct value calculate(struct evaluation *e, uint8_t opcode, uint64_t ope
         a = pop(e);
         done = value_binary(opcode, &a, b, e->generic);
     }
-    return done ? a : fail(e, WHET_MALFORMED);
+    if (!done)
+        return fail(e, WHET_MALFORMED);
+    return a;
 }
 
-/* The result of an operation that pushes one. */
+/* Evaluates an operation that pushes a value, and returns the value. */
 static ALWAYS_INLINE struct value compute(struct evaluation *e, const whet_dwarf_operation *op)
 {
     uint64_t operand = op->operands[0];
@@ -195,33 +207,33 @@ static ALWAYS_INLINE struct value compute(struct evaluation *e, const whet_dwarf
         return value_make(operand + e->machine->load_bias, e->generic);
     case DW_OP_addrx:
     case DW_OP_GNU_addr_index:
-        return indexed(e, operand, e->machine->load_bias);
+        return indexed_address(e, operand, e->machine->load_bias);
     case DW_OP_constx:
     case DW_OP_GNU_const_index:
-        return indexed(e, operand, 0);
+        return indexed_address(e, operand, 0);
     case DW_OP_const_type:
     case DW_OP_GNU_const_type:
         return typed_constant(e, operand, op->block);
     case DW_OP_breg0:
     case DW_OP_bregx:
-        return ask_for(e, WHET_DWARF_NEED_REGISTER, operand, op->operands[1]);
+        return fetch_generic(e, WHET_DWARF_NEED_REGISTER, operand, op->operands[1]);
     case DW_OP_regval_type:
     case DW_OP_GNU_regval_type:
-        return ask(e, (whet_dwarf_request){.need = WHET_DWARF_NEED_REGISTER, .number = operand},
-                   base_type(e, op->operands[1]), 0);
+        return fetch(e, (whet_dwarf_request){.need = WHET_DWARF_NEED_REGISTER, .number = operand},
+                     base_type(e, op->operands[1]), 0);
     case DW_OP_fbreg:
-        return ask_for(e, WHET_DWARF_NEED_FRAME_BASE, 0, operand);
+        return fetch_generic(e, WHET_DWARF_NEED_FRAME_BASE, 0, operand);
     case DW_OP_call_frame_cfa:
-        return ask_for(e, WHET_DWARF_NEED_CFA, 0, 0);
+        return fetch_generic(e, WHET_DWARF_NEED_CFA, 0, 0);
     case DW_OP_push_object_address:
-        return ask_for(e, WHET_DWARF_NEED_OBJECT_ADDRESS, 0, 0);
+        return fetch_generic(e, WHET_DWARF_NEED_OBJECT_ADDRESS, 0, 0);
     case DW_OP_form_tls_address:
     case DW_OP_GNU_push_tls_address:
-        return ask_for(e, WHET_DWARF_NEED_TLS_ADDRESS, pop_integer(e), 0);
+        return fetch_generic(e, WHET_DWARF_NEED_TLS_ADDRESS, pop_integer(e), 0);
     case DW_OP_GNU_parameter_ref:
-        return ask_for(e, WHET_DWARF_NEED_PARAMETER, operand, 0);
+        return fetch_generic(e, WHET_DWARF_NEED_PARAMETER, operand, 0);
     case DW_OP_GNU_variable_value:
-        return ask_for(e, WHET_DWARF_NEED_VARIABLE, operand, 0);
+        return fetch_generic(e, WHET_DWARF_NEED_VARIABLE, operand, 0);
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:
         return entry_value(e, op->block);
@@ -249,31 +261,31 @@ static ALWAYS_INLINE struct value compute(struct evaluation *e, const whet_dwarf
     }
 }
 
-static ALWAYS_INLINE void locate(struct evaluation *e, whet_dwarf_piece piece)
+static ALWAYS_INLINE void set_place(struct evaluation *e, whet_dwarf_piece piece)
 {
     if (unlikely(e->count == e->capacity))
         fail(e, WHET_OVER_LIMIT);
     else
         e->pieces[e->count] = piece;
-    e->located = true;
+    e->has_place = true;
 }
 
 static ALWAYS_INLINE void end_piece(struct evaluation *e, uint64_t bit_size, uint64_t bit_offset)
 {
-    if (!e->located && e->depth)
-        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IN_MEMORY, .value = pop_integer(e)});
-    else if (!e->located)
-        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_NOWHERE});
+    if (!e->has_place && e->depth)
+        set_place(e, (whet_dwarf_piece){.place = WHET_DWARF_IN_MEMORY, .value = pop_integer(e)});
+    else if (!e->has_place)
+        set_place(e, (whet_dwarf_piece){.place = WHET_DWARF_NOWHERE});
     if (unlikely(e->status != WHET_OK))
         return;
     e->pieces[e->count].bit_size = bit_size;
     e->pieces[e->count++].bit_offset = bit_offset;
-    e->located = e->unplaced = false;
+    e->has_place = e->in_piece = false;
 }
 
 static void run(struct evaluation *e, whet_bytes code);
 
-/* Runs the location of another entry of the unit. One that has none does nothing. */
+/* Runs the DW_AT_location of another entry of the unit. An entry without one does nothing. */
 static void call(struct evaluation *e, uint8_t opcode, uint64_t offset)
 {
     const whet_dwarf_unit *unit = e->machine->unit;
@@ -294,7 +306,7 @@ static void call(struct evaluation *e, uint8_t opcode, uint64_t offset)
     e->calls--;
 }
 
-/* Gives the distance to jump. */
+/* Executes one operation, and returns the distance to jump; 0 to go straight on. */
 static ALWAYS_INLINE uint64_t execute(struct evaluation *e, const whet_dwarf_operation *op)
 {
     uint64_t operand = op->operands[0];
@@ -317,19 +329,19 @@ static ALWAYS_INLINE uint64_t execute(struct evaluation *e, const whet_dwarf_ope
         break;
     case DW_OP_reg0:
     case DW_OP_regx:
-        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IN_REGISTER, .value = operand});
+        set_place(e, (whet_dwarf_piece){.place = WHET_DWARF_IN_REGISTER, .value = operand});
         break;
     case DW_OP_stack_value:
-        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IS_VALUE, .value = pop(e).bits});
+        set_place(e, (whet_dwarf_piece){.place = WHET_DWARF_IS_VALUE, .value = pop(e).bits});
         break;
     case DW_OP_implicit_value:
-        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IS_BYTES, .bytes = op->block});
+        set_place(e, (whet_dwarf_piece){.place = WHET_DWARF_IS_BYTES, .bytes = op->block});
         break;
     case DW_OP_implicit_pointer:
     case DW_OP_GNU_implicit_pointer:
-        locate(e, (whet_dwarf_piece){.place = WHET_DWARF_IS_POINTER,
-                                     .value = operand,
-                                     .offset = (int64_t)op->operands[1]});
+        set_place(e, (whet_dwarf_piece){.place = WHET_DWARF_IS_POINTER,
+                                        .value = operand,
+                                        .offset = (int64_t)op->operands[1]});
         break;
     default:
         push(e, compute(e, op));
@@ -340,7 +352,7 @@ static ALWAYS_INLINE uint64_t execute(struct evaluation *e, const whet_dwarf_ope
 static void run(struct evaluation *e, whet_bytes code)
 {
     struct cursor c = cursor_open(code, order_flip(e->encoding.big_endian));
-    for (whet_dwarf_operation op; e->status == WHET_OK && expression_next(&c, e->encoding, &op);) {
+    for (whet_dwarf_operation op; e->status == WHET_OK && expression_read(&c, e->encoding, &op);) {
         if (unlikely(e->steps++ == MAX_STEPS)) {
             fail(e, WHET_OVER_LIMIT);
         } else if (op.opcode == DW_OP_piece && op.operands[0] <= UINT64_MAX / 8) {
@@ -349,10 +361,10 @@ static void run(struct evaluation *e, whet_bytes code)
             end_piece(e, op.operands[0], op.operands[1]);
         } else if (op.opcode == DW_OP_GNU_uninit) {
             continue;
-        } else if (unlikely(e->located || op.opcode == DW_OP_piece)) {
+        } else if (unlikely(e->has_place || op.opcode == DW_OP_piece)) {
             fail(e, WHET_MALFORMED);
         } else {
-            e->unplaced = true;
+            e->in_piece = true;
             uint64_t distance = execute(e, &op);
             if (unlikely(distance))
                 c = cursor_open_at(code, code.size - cursor_left(&c) + distance, c.swap);
@@ -372,14 +384,14 @@ static whet_status evaluate(whet_bytes code, whet_dwarf_encoding encoding,
     e.generic = (struct value_type){VALUE_GENERIC, encoding.address_size};
     e.status = WHET_OK;
     e.depth = e.steps = e.calls = 0;
-    e.located = e.unplaced = false;
+    e.has_place = e.in_piece = false;
     e.pieces = pieces;
     e.count = 0;
     e.capacity = *count;
     if (initial)
         push(&e, value_make(*initial, e.generic));
     run(&e, code);
-    if (e.unplaced && (e.count > 0 || (!e.located && e.depth == 0)))
+    if (e.in_piece && (e.count > 0 || (!e.has_place && e.depth == 0)))
         fail(&e, WHET_MALFORMED);
     else if (e.count == 0)
         end_piece(&e, 0, 0);
@@ -387,8 +399,8 @@ static whet_status evaluate(whet_bytes code, whet_dwarf_encoding encoding,
     return e.status;
 }
 
-/* Most locations are one operation: a register, or an offset from one or from the frame base. Those
- * need no stack. */
+/* Has a fast path without a stack for the commonest locations, which are a single operation: a
+ * register, or an offset from a register or from the frame base. */
 EXPORT_INLINE whet_status whet_dwarf_evaluate(whet_bytes expression, whet_dwarf_encoding encoding,
                                               const whet_dwarf_machine *machine,
                                               const uint64_t *initial, whet_dwarf_piece *pieces,
@@ -398,7 +410,7 @@ EXPORT_INLINE whet_status whet_dwarf_evaluate(whet_bytes expression, whet_dwarf_
         return WHET_UNSUPPORTED;
     struct cursor c = cursor_open(expression, order_flip(encoding.big_endian));
     whet_dwarf_operation op;
-    if (*count == 0 || !expression_next(&c, encoding, &op) || cursor_left(&c))
+    if (*count == 0 || !expression_read(&c, encoding, &op) || cursor_left(&c))
         return evaluate(expression, encoding, machine, initial, pieces, count);
     if (op.opcode == DW_OP_reg0) {
         *pieces = (whet_dwarf_piece){.place = WHET_DWARF_IN_REGISTER, .value = op.operands[0]};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Integer and floating-point operations, and conversions. */
+ * Integer and floating-point operations and conversions for DWARF expressions. */
 #include "dwarf/api/expression_value.h"
 
 #include <math.h>
@@ -9,8 +9,8 @@
 
 static int64_t as_signed(struct value value)
 {
-    unsigned spare = (64 - 8u * value.type.size) % 64;
-    return (int64_t)(value.bits << spare) >> spare;
+    unsigned unused_bits = (64 - 8u * value.type.size) % 64;
+    return (int64_t)(value.bits << unused_bits) >> unused_bits;
 }
 
 union reals {

@@ -5,7 +5,7 @@
 #include "whet/base.h"
 
 enum value_kind {
-    VALUE_GENERIC, /* As wide as an address. It is signed, except in DW_OP_mod and conversions. */
+    VALUE_GENERIC, /* As wide as an address, and signed except in DW_OP_mod and conversions. */
     VALUE_SIGNED,
     VALUE_UNSIGNED,
     VALUE_FLOAT,
@@ -17,7 +17,7 @@ struct value_type {
 };
 
 struct value {
-    uint64_t bits; /* Those above its size are clear. */
+    uint64_t bits; /* The bits above the type's size are clear. */
     struct value_type type;
 };
 
@@ -26,7 +26,8 @@ static inline struct value value_make(uint64_t bits, struct value_type type)
     return (struct value){bits & UINT64_MAX >> (64 - 8 * type.size) % 64, type};
 }
 
-/* Each replaces `*a` with the result, and is false if there is none. Comparisons are `generic`. */
+/* Each replaces `*a` with the result, and returns false if the operation is invalid for these
+ * operands. A comparison's result has the type `generic`. */
 bool value_unary(uint8_t opcode, struct value *a);
 bool value_binary(uint8_t opcode, struct value *a, struct value b, struct value_type generic);
 bool value_convert(struct value *a, struct value_type to);

@@ -3,22 +3,22 @@
 #include "dwarf/api/handle.h"
 #include "elf/elf.h"
 
-#define BOTH(name) {name, name ".dwo"}
+#define WITH_DWO(name) {name, name ".dwo"}
 
 /* Each section's name, and its name in a .dwo file. */
 static const char *const names[DWARF_PUBLIC_SECTION_COUNT][2] = {
-    [WHET_DEBUG_INFO] = BOTH(".debug_info"),
-    [WHET_DEBUG_TYPES] = BOTH(".debug_types"),
-    [WHET_DEBUG_ABBREV] = BOTH(".debug_abbrev"),
-    [WHET_DEBUG_STR] = BOTH(".debug_str"),
-    [WHET_DEBUG_STR_OFFSETS] = BOTH(".debug_str_offsets"),
+    [WHET_DEBUG_INFO] = WITH_DWO(".debug_info"),
+    [WHET_DEBUG_TYPES] = WITH_DWO(".debug_types"),
+    [WHET_DEBUG_ABBREV] = WITH_DWO(".debug_abbrev"),
+    [WHET_DEBUG_STR] = WITH_DWO(".debug_str"),
+    [WHET_DEBUG_STR_OFFSETS] = WITH_DWO(".debug_str_offsets"),
     [WHET_DEBUG_ADDR] = {".debug_addr"},
-    [WHET_DEBUG_LINE] = BOTH(".debug_line"),
+    [WHET_DEBUG_LINE] = WITH_DWO(".debug_line"),
     [WHET_DEBUG_LINE_STR] = {".debug_line_str"},
     [WHET_DEBUG_RANGES] = {".debug_ranges"},
-    [WHET_DEBUG_RNGLISTS] = BOTH(".debug_rnglists"),
-    [WHET_DEBUG_LOC] = BOTH(".debug_loc"),
-    [WHET_DEBUG_LOCLISTS] = BOTH(".debug_loclists"),
+    [WHET_DEBUG_RNGLISTS] = WITH_DWO(".debug_rnglists"),
+    [WHET_DEBUG_LOC] = WITH_DWO(".debug_loc"),
+    [WHET_DEBUG_LOCLISTS] = WITH_DWO(".debug_loclists"),
     [WHET_DEBUG_ARANGES] = {".debug_aranges"},
     [WHET_DEBUG_PUBNAMES] = {".debug_pubnames"},
     [WHET_DEBUG_PUBTYPES] = {".debug_pubtypes"},
@@ -49,7 +49,7 @@ static whet_dwarf *create(const char *path, unsigned address_size, bool swap, bo
     dwarf->address_size = (uint8_t)address_size;
     dwarf->is_dwo = is_dwo;
     for (size_t id = 0; id < COUNT_OF(names); id++)
-        dwarf->all[id].name = names[id][is_dwo && names[id][1]];
+        dwarf->by_id[id].name = names[id][is_dwo && names[id][1]];
     return dwarf;
 }
 
@@ -57,11 +57,11 @@ struct dwarf_sections dwarf_sections_for(const whet_dwarf *dwarf, whet_dwarf_sec
 {
     struct dwarf_sections sections = dwarf->sections;
     sections.is_types = id == WHET_DEBUG_TYPES;
-    sections.data[DWARF_INFO] = dwarf->all[id].bytes;
+    sections.data[DWARF_INFO] = dwarf->by_id[id].bytes;
     return sections;
 }
 
-/* Leaves out damaged units, whose faults are told to whoever reads them. */
+/* Skips damaged units. Their errors are reported when a caller reads them. */
 static bool index_units(whet_dwarf *dwarf, whet_dwarf_section_id id, whet_error *err)
 {
     struct dwarf_sections sections = dwarf_sections_for(dwarf, id);
@@ -73,26 +73,25 @@ static bool index_units(whet_dwarf *dwarf, whet_dwarf_section_id id, whet_error 
                 break;
             continue;
         }
-        struct dwarf_type_place type = {header.id,
-                                        {id, header.offset, header.offset + header.type_offset}};
-        bool has_type =
-            header.type_offset && header.type_offset < header.end_offset - header.offset;
-        if ((id == WHET_DEBUG_INFO &&
-             !vec_push(&dwarf->units, err,
-                       (struct dwarf_unit_span){header.offset, header.end_offset})) ||
-            (has_type && !vec_push(&dwarf->types, err, type)))
+        struct dwarf_unit_span span = {.offset = header.offset, .end_offset = header.end_offset};
+        if (id == WHET_DEBUG_INFO && !vec_push(&dwarf->units, err, span))
+            return false;
+        whet_dwarf_reference type = {
+            .section = id, .unit_offset = span.offset, .offset = span.offset + header.type_offset};
+        bool has_type = header.type_offset && header.type_offset < span.end_offset - span.offset;
+        if (has_type && !vec_push(&dwarf->types, err, (struct dwarf_type_place){header.id, type}))
             return false;
     }
     return true;
 }
 
 /* Closes `dwarf` on failure. */
-static whet_dwarf *finish(whet_dwarf *dwarf, whet_error *err)
+static whet_dwarf *finish_open(whet_dwarf *dwarf, whet_error *err)
 {
     for (enum dwarf_section section = 0; section < DWARF_SECTION_COUNT; section++)
         for (size_t id = 0; id < COUNT_OF(names); id++)
             if (strcmp(names[id][0], dwarf_section_name(section)) == 0)
-                dwarf->sections.data[section] = dwarf->all[id].bytes;
+                dwarf->sections.data[section] = dwarf->by_id[id].bytes;
     if (index_units(dwarf, WHET_DEBUG_INFO, err) && index_units(dwarf, WHET_DEBUG_TYPES, err) &&
         sort_by_key(dwarf->types.data, dwarf->types.count, sizeof *dwarf->types.data, err))
         return dwarf;
@@ -113,21 +112,22 @@ whet_dwarf *whet_dwarf_open_sections(const char *label, const whet_dwarf_section
     whet_dwarf *dwarf = create(label, address_size, order_flip(big_endian), is_dwo, err);
     if (!dwarf)
         return NULL;
-    for (whet_dwarf_section *own = dwarf->all; own < dwarf->all + COUNT_OF(names); own++) {
+    for (whet_dwarf_section *own = dwarf->by_id; own < dwarf->by_id + COUNT_OF(names); own++) {
         const whet_dwarf_section *given = find_named(sections, count, own->name);
         if (given && given->bytes.size)
-            *own = (whet_dwarf_section){own->name, given->bytes, given->address};
+            *own = (whet_dwarf_section){
+                .name = own->name, .bytes = given->bytes, .address = given->address};
     }
-    return finish(dwarf, err);
+    return finish_open(dwarf, err);
 }
 
-/* Until it is linked, each type unit may have a section to itself. The others are put after
- * `first`, as a linker would. */
+/* In an object file, each type unit may have a section to itself. This appends the other sections
+ * of the same name to `first`, as a linker would. */
 static bool join_units(whet_dwarf *dwarf, size_t id, const struct elf_section *first,
                        whet_error *err)
 {
     struct elf *elf = dwarf->elf;
-    whet_dwarf_section *own = &dwarf->all[id];
+    whet_dwarf_section *own = &dwarf->by_id[id];
     byte_buffer *joined = &dwarf->joined[id];
     for (const struct elf_section *s = elf->sections; s < elf->sections + elf->section_count; s++) {
         whet_bytes more;
@@ -152,11 +152,11 @@ static bool load_sections(whet_dwarf *dwarf, whet_error *err)
                          "%s: is a package; open the .dwo files that it was made from",
                          dwarf->path);
     for (size_t id = 0; id < COUNT_OF(names); id++) {
-        const struct elf_section *section = elf_find_section(dwarf->elf, dwarf->all[id].name);
+        const struct elf_section *section = elf_find_section(dwarf->elf, dwarf->by_id[id].name);
         if (!section)
             continue;
-        dwarf->all[id].address = section->address;
-        if (!elf_section_data(dwarf->elf, section, &dwarf->all[id].bytes, err) ||
+        dwarf->by_id[id].address = section->address;
+        if (!elf_section_data(dwarf->elf, section, &dwarf->by_id[id].bytes, err) ||
             (id < COUNT_OF(dwarf->joined) && !join_units(dwarf, id, section, err)))
             return false;
     }
@@ -177,7 +177,7 @@ static whet_dwarf *open_file(const char *path, bool prefers_dwo, whet_error *err
     }
     dwarf->elf = elf;
     if (load_sections(dwarf, err))
-        return finish(dwarf, err);
+        return finish_open(dwarf, err);
     whet_dwarf_close(dwarf);
     return NULL;
 }
@@ -194,7 +194,7 @@ whet_dwarf *whet_dwarf_open_dwo(const char *path, whet_error *err)
 
 whet_dwarf_section whet_dwarf_get_section(const whet_dwarf *dwarf, whet_dwarf_section_id id)
 {
-    return (size_t)id < COUNT_OF(names) ? dwarf->all[id] : (whet_dwarf_section){.name = ""};
+    return (size_t)id < COUNT_OF(names) ? dwarf->by_id[id] : (whet_dwarf_section){.name = ""};
 }
 
 whet_cfi_section whet_dwarf_get_cfi(const whet_dwarf *dwarf, whet_dwarf_section_id id)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The two handles of whet/dwarf.h. */
+ * The definitions of whet_dwarf and whet_dwarf_unit, the opaque handles of whet/dwarf.h. */
 #pragma once
 
 #include "dwarf/read/export.h"
@@ -19,14 +19,14 @@ struct dwarf_type_place {
 };
 
 struct whet_dwarf {
-    whet_dwarf_section all[DWARF_PUBLIC_SECTION_COUNT];
+    whet_dwarf_section by_id[DWARF_PUBLIC_SECTION_COUNT];
     struct dwarf_sections sections;
     uint8_t address_size;
     bool is_dwo;
-    VEC(struct dwarf_unit_span) units;  /* Of .debug_info. */
-    VEC(struct dwarf_type_place) types; /* By signature. */
-    struct elf *elf;                    /* NULL for raw sections. */
-    byte_buffer joined[WHET_DEBUG_TYPES + 1];
+    VEC(struct dwarf_unit_span) units;        /* Of .debug_info. */
+    VEC(struct dwarf_type_place) types;       /* Sorted by signature. */
+    struct elf *elf;                          /* NULL for raw sections. */
+    byte_buffer joined[WHET_DEBUG_TYPES + 1]; /* See join_units(). */
     char path[];
 };
 
@@ -37,17 +37,20 @@ struct whet_dwarf_unit {
     const whet_dwarf *dwarf;
 };
 
-/* What the readers of units need for those of WHET_DEBUG_INFO or WHET_DEBUG_TYPES. */
+/* The file's sections, with `id` (WHET_DEBUG_INFO or WHET_DEBUG_TYPES) in the DWARF_INFO slot. */
 struct dwarf_sections dwarf_sections_for(const whet_dwarf *dwarf, whet_dwarf_section_id id);
 
 static inline struct dwarf_value dwarf_value_of(const whet_dwarf_attribute *attribute)
 {
-    return (struct dwarf_value){attribute->number, attribute->data, attribute->kind};
+    return (struct dwarf_value){
+        .number = attribute->number, .data = attribute->data, .meaning = attribute->kind};
 }
 
 static inline whet_dwarf_encoding dwarf_public_encoding(struct dwarf_encoding encoding,
                                                         const struct dwarf_sections *sections)
 {
-    return (whet_dwarf_encoding){encoding.version, encoding.address_size, encoding.offset_size,
-                                 order_flip(sections->swap)};
+    return (whet_dwarf_encoding){.version = encoding.version,
+                                 .address_size = encoding.address_size,
+                                 .offset_size = encoding.offset_size,
+                                 .big_endian = order_flip(sections->swap)};
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Public line programs: their files, opcodes and rows. */
+ * The public iterators over a line program's files, opcodes and rows. */
 #include "dwarf/api/handle.h"
 #include "dwarf/read/line_program.h"
 
@@ -27,7 +27,6 @@ bool whet_dwarf_line_program_open(whet_dwarf_line_program *program, const whet_d
 
 struct files {
     struct dwarf_file_table table;
-    const struct dwarf_sections *sections;
     const whet_dwarf_unit *unit;
     uint64_t index;
 };
@@ -36,18 +35,15 @@ void whet_dwarf_files_open_directories(whet_dwarf_files *it, const whet_dwarf_li
                                        const whet_dwarf_unit *unit)
 {
     const struct dwarf_line_program *own = inner(program);
-    *PRIVATE(struct files, it) = (struct files){dwarf_file_table_open(own, own->tables, false),
-                                                own->sections, unit, own->encoding.version < 5};
+    *PRIVATE(struct files, it) = (struct files){
+        .table = dwarf_file_table_open(own), .unit = unit, .index = own->encoding.version < 5};
 }
 
 void whet_dwarf_files_open(whet_dwarf_files *it, const whet_dwarf_line_program *program,
                            const whet_dwarf_unit *unit)
 {
     whet_dwarf_files_open_directories(it, program, unit);
-    struct dwarf_file_table *table = &PRIVATE(struct files, it)->table;
-    for (struct dwarf_file_record directory; dwarf_file_table_next(table, &directory);)
-        ;
-    *table = dwarf_file_table_open(inner(program), table->cursor, true);
+    dwarf_file_table_start_files(&PRIVATE(struct files, it)->table);
 }
 
 bool whet_dwarf_files_next(whet_dwarf_files *it, whet_dwarf_file *file)
@@ -56,9 +52,12 @@ bool whet_dwarf_files_next(whet_dwarf_files *it, whet_dwarf_file *file)
     struct dwarf_file_record record;
     if (!dwarf_file_table_next(&self->table, &record))
         return false;
-    *file = (whet_dwarf_file){self->index++, {0},         record.directory,
-                              record.time,   record.size, record.md5};
-    struct dwarf_unit no_unit = {.sections = self->sections, .str_offsets_base = UINT64_MAX};
+    *file = (whet_dwarf_file){.index = self->index++,
+                              .directory = record.directory,
+                              .time = record.time,
+                              .size = record.size,
+                              .md5 = record.md5};
+    struct dwarf_unit no_unit = {.sections = self->table.sections, .str_offsets_base = UINT64_MAX};
     whet_error err;
     if (!dwarf_unit_string(self->unit ? &self->unit->unit : &no_unit, record.name, &file->path,
                            &err))
@@ -68,11 +67,7 @@ bool whet_dwarf_files_next(whet_dwarf_files *it, whet_dwarf_file *file)
 
 bool whet_dwarf_files_check(const whet_dwarf_files *it, whet_error *err)
 {
-    const struct files *self = PRIVATE(const struct files, it);
-    const struct cursor *c = &self->table.cursor;
-    return !c->failed ||
-           dwarf_malformed(err, self->sections, DWARF_LINE,
-                           dwarf_offset(self->sections, DWARF_LINE, c->pos), "bad table of files");
+    return dwarf_file_table_check(&PRIVATE(const struct files, it)->table, err);
 }
 
 struct opcodes {
@@ -83,7 +78,8 @@ struct opcodes {
 EXPORT_INLINE void whet_dwarf_line_opcodes_open(whet_dwarf_line_opcodes *it,
                                                 const whet_dwarf_line_program *program)
 {
-    *PRIVATE(struct opcodes, it) = (struct opcodes){inner(program), inner(program)->opcodes};
+    *PRIVATE(struct opcodes, it) =
+        (struct opcodes){.program = inner(program), .cursor = inner(program)->opcodes};
 }
 
 EXPORT_INLINE bool whet_dwarf_line_opcodes_next(whet_dwarf_line_opcodes *it,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Public range lists, location lists and sets of address ranges. */
+ * The public iterators over range lists, location lists and .debug_aranges. */
 #include "dwarf/api/handle.h"
 #include "dwarf/read/aranges.h"
 
@@ -54,7 +54,7 @@ EXPORT_INLINE void whet_dwarf_locations_open(whet_dwarf_locations *it, const whe
     const struct dwarf_unit *own = &unit->unit;
     unsigned version = own->header.encoding.version;
     const whet_dwarf_section *section =
-        &unit->dwarf->all[version >= 5 ? WHET_DEBUG_LOCLISTS : WHET_DEBUG_LOC];
+        &unit->dwarf->by_id[version >= 5 ? WHET_DEBUG_LOCLISTS : WHET_DEBUG_LOC];
     uint64_t offset = attribute->number;
     bool is_list = attribute->kind == WHET_DWARF_SECTION_OFFSET ||
                    (attribute->kind == WHET_DWARF_CONSTANT && version < 4);

@@ -10,7 +10,7 @@ struct names {
     bool has_flags;
 };
 
-static ALWAYS_INLINE bool check(const struct names *it, const char *cause, whet_error *err)
+static ALWAYS_INLINE bool check_cursor(const struct names *it, const char *cause, whet_error *err)
 {
     if (likely(!it->cursor.failed))
         return true;
@@ -25,19 +25,21 @@ EXPORT_INLINE bool whet_dwarf_pubnames_open(whet_dwarf_pubnames *it, const whet_
 {
     struct names *self = PRIVATE(struct names, it);
     whet_bytes bytes = whet_dwarf_get_section(dwarf, section).bytes;
-    struct cursor rest = cursor_open_at(bytes, offset, dwarf->sections.swap);
     uint8_t offset_size;
-    struct cursor body = dwarf_take_contribution(&rest, &offset_size);
-    *self =
-        (struct names){body, dwarf, section, offset_size,
-                       section == WHET_DEBUG_GNU_PUBNAMES || section == WHET_DEBUG_GNU_PUBTYPES};
+    struct cursor body = dwarf_contribution_open(bytes, offset, dwarf->sections.swap, &offset_size);
+    *self = (struct names){.cursor = body,
+                           .dwarf = dwarf,
+                           .section = section,
+                           .offset_size = offset_size,
+                           .has_flags = section == WHET_DEBUG_GNU_PUBNAMES ||
+                                        section == WHET_DEBUG_GNU_PUBTYPES};
     struct cursor *c = &self->cursor;
     it->end_offset = c->failed ? UINT64_MAX : (uint64_t)(c->end - bytes.data);
     if (cursor_u16(c) != 2)
         cursor_fail(c);
     it->unit_offset = cursor_uint(c, offset_size);
     it->unit_size = cursor_uint(c, offset_size);
-    return check(self, "bad header", err);
+    return check_cursor(self, "bad header", err);
 }
 
 EXPORT_INLINE bool whet_dwarf_pubnames_next(whet_dwarf_pubnames *it, whet_dwarf_pubname *name)
@@ -58,5 +60,5 @@ EXPORT_INLINE bool whet_dwarf_pubnames_next(whet_dwarf_pubnames *it, whet_dwarf_
 
 EXPORT_INLINE bool whet_dwarf_pubnames_check(const whet_dwarf_pubnames *it, whet_error *err)
 {
-    return check(PRIVATE(const struct names, it), "a name is cut short", err);
+    return check_cursor(PRIVATE(const struct names, it), "a name is cut short", err);
 }

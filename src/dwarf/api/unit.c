@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Public abbreviations and units, and the resolving of values. */
+ * The public functions for abbreviations and units, and for resolving attribute values. */
 #include "dwarf/api/handle.h"
 
 void whet_dwarf_abbrevs_open(whet_dwarf_abbrevs *it, const whet_dwarf *dwarf, uint64_t offset)
@@ -33,8 +33,10 @@ uint64_t whet_dwarf_abbrevs_offset(const whet_dwarf_abbrevs *it)
 
 static void make_empty(whet_dwarf_unit *unit)
 {
-    unit->unit = (struct dwarf_unit){
-        .sections = &unit->sections, .abbrevs = &unit->abbrevs, .header.encoding = {4, 8, 4}};
+    unit->unit =
+        (struct dwarf_unit){.sections = &unit->sections,
+                            .abbrevs = &unit->abbrevs,
+                            .header.encoding = {.version = 4, .address_size = 8, .offset_size = 4}};
 }
 
 whet_dwarf_unit *whet_dwarf_unit_new(const whet_dwarf *dwarf, whet_error *err)
@@ -48,16 +50,14 @@ whet_dwarf_unit *whet_dwarf_unit_new(const whet_dwarf *dwarf, whet_error *err)
     return unit;
 }
 
-/* From `unit->sections`. `skeleton` is NULL for a unit that is not split. */
+/* Reads from `unit->sections`. `skeleton` is NULL for a unit that is not split. */
 static bool read_unit(whet_dwarf_unit *unit, const struct dwarf_unit *skeleton, uint64_t offset,
                       whet_dwarf_unit_header *out, whet_error *err)
 {
     struct dwarf_unit_header header;
     bool read =
         dwarf_unit_header_read(&unit->sections, offset, &header, err) &&
-        (skeleton ? dwarf_unit_open_split(&unit->unit, &unit->sections, &header, skeleton,
-                                          &unit->abbrevs, err)
-                  : dwarf_unit_open(&unit->unit, &unit->sections, &header, &unit->abbrevs, err));
+        dwarf_unit_open_split(&unit->unit, &unit->sections, &header, skeleton, &unit->abbrevs, err);
     *out = (whet_dwarf_unit_header){
         .offset = offset,
         .root_offset = header.root_offset,
@@ -111,7 +111,8 @@ EXPORT_INLINE bool whet_dwarf_unit_abbrev(const whet_dwarf_unit *unit, uint64_t 
     const struct dwarf_abbrev *found =
         unit->unit.header.end_offset ? dwarf_abbrevs_find(&unit->abbrevs, code) : NULL;
     if (found)
-        *abbrev = (whet_dwarf_abbrev){code, found->tag, found->has_children};
+        *abbrev = (whet_dwarf_abbrev){
+            .code = code, .tag = found->tag, .has_children = found->has_children};
     return found != NULL;
 }
 
@@ -153,9 +154,9 @@ bool whet_dwarf_unit_reference(const whet_dwarf_unit *unit, const whet_dwarf_att
     const struct dwarf_unit_header *header = &unit->unit.header;
     uint64_t number = attribute->number;
     if (attribute->kind == WHET_DWARF_UNIT_REFERENCE) {
-        *reference =
-            (whet_dwarf_reference){unit->sections.is_types ? WHET_DEBUG_TYPES : WHET_DEBUG_INFO,
-                                   header->offset, header->offset + number};
+        reference->section = unit->sections.is_types ? WHET_DEBUG_TYPES : WHET_DEBUG_INFO;
+        reference->unit_offset = header->offset;
+        reference->offset = header->offset + number;
         if (number < header->end_offset - header->offset &&
             reference->offset >= header->root_offset)
             return true;
@@ -163,7 +164,9 @@ bool whet_dwarf_unit_reference(const whet_dwarf_unit *unit, const whet_dwarf_att
         const struct dwarf_unit_span *units = dwarf->units.data;
         size_t after = sort_count_below(units, dwarf->units.count, sizeof *units, number);
         if (after && number < units[after - 1].end_offset) {
-            *reference = (whet_dwarf_reference){WHET_DEBUG_INFO, units[after - 1].offset, number};
+            *reference = (whet_dwarf_reference){.section = WHET_DEBUG_INFO,
+                                                .unit_offset = units[after - 1].offset,
+                                                .offset = number};
             return true;
         }
     } else if (attribute->kind == WHET_DWARF_TYPE_SIGNATURE) {

@@ -6,7 +6,7 @@ enum {
     FORMAT_MASK = 0x0f,
     BASE_MASK = 0x70,
     USUAL_ENCODING = DW_EH_PE_pcrel | DW_EH_PE_sdata4, /* Of nearly every .eh_frame. */
-    PREFETCH_DISTANCE = 512, /* The processor does not foresee the uneven steps between entries. */
+    PREFETCH_DISTANCE = 512, /* Entries vary in size, which defeats the hardware prefetcher. */
     MAX_AUGMENTATION = 64,   /* So that reading a CIE again for each FDE takes constant time. */
 };
 
@@ -89,8 +89,9 @@ struct entries {
     const whet_cfi_section *section;
     struct cursor cursor;
     const uint8_t *start;
-    /* Before this, next_usual() has 8 bytes of .eh_frame, in our byte order and under 4 GiB. */
-    const uint8_t *usual_end;
+    /* next_fast() may read 8 bytes at any position before this. It is `start`, which turns that
+     * path off, unless the section is an .eh_frame in our byte order and under 4 GiB. */
+    const uint8_t *fast_end;
     bool is_eh;
 };
 
@@ -100,13 +101,16 @@ EXPORT_INLINE void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_se
     struct cursor c = cursor_open(section->bytes, order_flip(section->big_endian));
     const uint8_t *start = c.pos;
     size_t size = cursor_left(&c);
-    bool is_usual = section->is_eh && !c.swap && size >= 8 && size < UINT32_MAX && offset <= size;
+    bool is_fast = section->is_eh && !c.swap && size >= 8 && size < UINT32_MAX && offset <= size;
     cursor_take(&c, offset);
-    *PRIVATE(struct entries, it) =
-        (struct entries){section, c, start, is_usual ? c.end - 7 : start, section->is_eh};
+    *PRIVATE(struct entries, it) = (struct entries){.section = section,
+                                                    .cursor = c,
+                                                    .start = start,
+                                                    .fast_end = is_fast ? c.end - 7 : start,
+                                                    .is_eh = section->is_eh};
 }
 
-/* Passes padding, and gives the length of the next entry; 0 if there is none. */
+/* Skips padding, and returns the length of the next entry; 0 at the end. */
 static ALWAYS_INLINE uint64_t read_length(struct entries *it, uint64_t *offset)
 {
     struct cursor *c = &it->cursor;
@@ -121,17 +125,18 @@ static ALWAYS_INLINE uint64_t read_length(struct entries *it, uint64_t *offset)
     return 0;
 }
 
-/* A sound 32-bit entry. Each length leads to the next, so nothing may delay it. */
-static ALWAYS_INLINE bool next_usual(struct entries *it, whet_cfi_entry *entry)
+/* The fast path, for a valid 32-bit entry. Finding each entry waits on the length of the one
+ * before, so the length is used with as little work as possible. */
+static ALWAYS_INLINE bool next_fast(struct entries *it, whet_cfi_entry *entry)
 {
     const uint8_t *at = it->cursor.pos;
     uint32_t length, id;
-    if (unlikely(at >= it->usual_end))
+    if (unlikely(at >= it->fast_end))
         return false;
     __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_DISTANCE));
     memcpy(&length, at, 4);
     memcpy(&id, at + 4, 4);
-    if (unlikely((uint64_t)length - 4 >= (size_t)(it->usual_end - at)))
+    if (unlikely((uint64_t)length - 4 >= (size_t)(it->fast_end - at)))
         return false;
     entry->offset = (uint64_t)(at - it->start);
     entry->cie_offset = entry->offset + 4 - id;
@@ -145,9 +150,9 @@ EXPORT_INLINE bool whet_cfi_entries_next(whet_cfi_entries *it, whet_cfi_entry *e
 {
     struct entries *self = PRIVATE(struct entries, it);
     struct cursor *c = &self->cursor;
-    if (likely(next_usual(self, entry)))
+    if (likely(next_fast(self, entry)))
         return true;
-    self->usual_end = self->start; /* What is unusual may move the cursor's end. */
+    self->fast_end = self->start; /* The slow path may move the cursor's end. */
     uint64_t length = read_length(self, &entry->offset);
     if (unlikely(length == 0))
         return false;
@@ -183,15 +188,15 @@ static bool read_entry_at(const whet_cfi_section *section, uint64_t offset, bool
     whet_cfi_entries_open(&it, section, offset);
     struct cursor length = PRIVATE(struct entries, &it)->cursor;
     const uint8_t *at = length.pos;
-    /* Padding is not an entry, and may be long. */
+    /* A zero length is padding, which is not an entry and could take long to skip. */
     if (cursor_u32(&length) && whet_cfi_entries_next(&it, out) && out->is_cie == want_cie)
         return true;
     return cfi_fail(section, at, WHET_MALFORMED, want_cie ? "expected a CIE" : "expected an FDE",
                     err);
 }
 
-/* Reads the data that the letters after a 'z' describe. Its size is known, so what belongs to an
- * unknown letter, and to those after it, can be left unread. */
+/* Reads the augmentation data that the letters after a 'z' describe. The data's size is stated, so
+ * reading can stop at an unknown letter. */
 static void read_augmentation(struct cursor *c, const whet_cfi_section *section, whet_cfi_cie *cie)
 {
     struct cursor data = cursor_open(cursor_take(c, cursor_uleb(c)), c->swap);
@@ -255,7 +260,7 @@ bool whet_cfi_read_cie(const whet_cfi_section *section, uint64_t offset, whet_cf
     return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad CIE", err);
 }
 
-/* A stored zero means none, whatever it would be relative to. */
+/* A stored zero means that the FDE has no LSDA, whatever the pointer's base would be. */
 static ALWAYS_INLINE bool read_lsda(const whet_cfi_section *section, whet_bytes data,
                                     const whet_cfi_cie *cie, whet_cfi_fde *fde)
 {
@@ -301,7 +306,7 @@ bool cfi_read_fde_at(const whet_cfi_section *section, uint64_t offset, whet_cfi_
            whet_cfi_read_fde(section, &entry, cie, fde, err);
 }
 
-/* 0 for a format whose size varies. */
+/* The size of an encoded pointer in bytes; 0 if it varies. */
 static uint8_t format_size(uint8_t encoding, uint8_t address_size)
 {
     const uint8_t sizes[8] = {[DW_EH_PE_absptr] = address_size,

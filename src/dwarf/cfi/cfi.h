@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * What the readers of call frame information share, and .eh_frame_hdr (Linux Standard Base
- * Core 5.0, 10.6). Nothing is allocated: results borrow the section. */
+ * Pointer encodings and errors for the readers of call frame information, and the search table of
+ * .eh_frame_hdr (Linux Standard Base Core 5.0, 10.6). Results borrow the section. */
 #pragma once
 
 #include "base/cursor.h"
@@ -32,12 +32,12 @@ enum {
 bool cfi_read_fde_at(const whet_cfi_section *section, uint64_t offset, whet_cfi_cie *cie,
                      whet_cfi_fde *fde, whet_error *err);
 
-/* `c` is within `section`, and fails on an unknown encoding. An indirect pointer is not followed.
- */
+/* Reads an encoded pointer, without following an indirect one. `c` must point into `section`, and
+ * fails on an unknown encoding. `function` is the base for DW_EH_PE_funcrel. */
 uint64_t cfi_read_pointer(struct cursor *c, const whet_cfi_section *section, uint8_t encoding,
                           unsigned address_size, uint64_t function);
 
-/* Reports a fault at a byte of the section. */
+/* Fills `err` with an error at byte `at` of the section. cfi_fail() also evaluates to false. */
 COLD void cfi_report(const whet_cfi_section *section, const uint8_t *at, whet_status status,
                      const char *cause, whet_error *err);
 
@@ -55,5 +55,5 @@ struct cfi_header {
 
 bool cfi_header_open(const whet_cfi_section *section, struct cfi_header *out, whet_error *err);
 
-/* The offset in .eh_frame of the last FDE that starts at or before `address`, if there is one. */
+/* Finds the .eh_frame offset of the last FDE that starts at or before `address`; false if none. */
 bool cfi_header_find(const struct cfi_header *header, uint64_t address, uint64_t *offset);

@@ -37,11 +37,9 @@ enum {
     DW_CFA_restore = 0xc0,
 };
 
-/* The operands of an instruction that has its opcode to itself. */
-static ALWAYS_INLINE void cfi_instruction_operands(struct cursor *c,
-                                                   const whet_cfi_section *section,
-                                                   const whet_cfi_cie *cie,
-                                                   whet_cfi_instruction *out)
+/* Reads the operands of an instruction whose opcode byte holds no operand. */
+static ALWAYS_INLINE void cfi_read_operands(struct cursor *c, const whet_cfi_section *section,
+                                            const whet_cfi_cie *cie, whet_cfi_instruction *out)
 {
     uint64_t factor = (uint64_t)cie->data_alignment;
     switch (out->opcode) {
@@ -107,10 +105,10 @@ static ALWAYS_INLINE void cfi_instruction_operands(struct cursor *c,
     }
 }
 
-/* `c` holds instructions of `cie` or of one of its FDEs. False at their end, and at one that is
- * unknown or cut short, which fails the cursor. The four that make up most of any table are told
- * apart by tests, which are predicted better than a switch and merge with the caller's. */
-static ALWAYS_INLINE bool cfi_instruction_next(struct cursor *c, const whet_cfi_section *section,
+/* `c` holds instructions of `cie` or of one of its FDEs. False at their end; an unknown or
+ * truncated instruction also fails the cursor. The four commonest instructions get their own tests,
+ * which are predicted better than a switch and merge with the caller's tests. */
+static ALWAYS_INLINE bool cfi_read_instruction(struct cursor *c, const whet_cfi_section *section,
                                                const whet_cfi_cie *cie, whet_cfi_instruction *out)
 {
     if (c->pos == c->end)
@@ -135,7 +133,7 @@ static ALWAYS_INLINE bool cfi_instruction_next(struct cursor *c, const whet_cfi_
         *out = (whet_cfi_instruction){.opcode = DW_CFA_restore, .column = byte - DW_CFA_restore};
     } else {
         *out = (whet_cfi_instruction){.opcode = (uint8_t)byte};
-        cfi_instruction_operands(c, section, cie, out);
+        cfi_read_operands(c, section, cie, out);
     }
     return !c->failed;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The machine that call frame instructions drive. */
+ * Runs call frame instructions to produce the rows of an unwind table (DWARF 5, 6.4.2). */
 #include "dwarf/cfi/rows.h"
 
 #include "dwarf/cfi/instruction.h"
@@ -18,12 +18,13 @@ struct rows {
     uint64_t end;
     whet_status status;
     const char *cause; /* Of a failure. */
-    uint32_t initial_count, kept_count, depth;
-    uint64_t seen; /* Bit N is clear if no column that is N modulo 64 has had a rule. */
+    uint32_t initial_count, saved_count, depth;
+    uint64_t seen_columns; /* Bit N is set once any column equal to N modulo 64 has had a rule. */
     whet_cfi_row row;
     whet_cfi_rule rules[CFI_MAX_RULES];
     struct remembered remembered[CFI_MAX_REMEMBERED];
-    whet_cfi_rule kept[CFI_MAX_REMEMBERED_RULES]; /* The CIE's, then each remembered row's. */
+    /* The CIE's rules, then each remembered row's. */
+    whet_cfi_rule saved[CFI_MAX_REMEMBERED_RULES];
 };
 
 COLD static void note_failure(struct rows *it, whet_status status, const char *cause)
@@ -33,7 +34,7 @@ COLD static void note_failure(struct rows *it, whet_status status, const char *c
     it->row.end = it->end;
 }
 
-static ALWAYS_INLINE bool stop(struct rows *it, whet_status status, const char *cause)
+static ALWAYS_INLINE bool fail(struct rows *it, whet_status status, const char *cause)
 {
     note_failure(it, status, cause);
     return false;
@@ -43,12 +44,12 @@ static ALWAYS_INLINE bool set_rule(struct rows *it, uint64_t column, whet_cfi_ru
 {
     whet_cfi_row *row = &it->row;
     if (unlikely(column > CFI_MAX_COLUMN))
-        return stop(it, WHET_OVER_LIMIT, "a register number is over 65535");
+        return fail(it, WHET_OVER_LIMIT, "a register number is over 65535");
     uint64_t bit = UINT64_C(1) << column % 64;
-    const whet_cfi_rule *old = it->seen & bit ? cfi_row_rule(row, column) : NULL;
+    const whet_cfi_rule *old = it->seen_columns & bit ? cfi_row_rule(row, column) : NULL;
     if (unlikely(!old && row->rule_count == CFI_MAX_RULES))
-        return stop(it, WHET_OVER_LIMIT, "a row has over 128 rules");
-    it->seen |= bit;
+        return fail(it, WHET_OVER_LIMIT, "a row has over 128 rules");
+    it->seen_columns |= bit;
     rule.column = (uint16_t)column;
     it->rules[old ? (uint32_t)(old - it->rules) : row->rule_count++] = rule;
     return true;
@@ -57,7 +58,7 @@ static ALWAYS_INLINE bool set_rule(struct rows *it, uint64_t column, whet_cfi_ru
 static bool set_expression(struct rows *it, uint64_t column, uint8_t kind, whet_bytes code)
 {
     if (code.size > UINT32_MAX)
-        return stop(it, WHET_OVER_LIMIT, "an expression is over 4 GiB");
+        return fail(it, WHET_OVER_LIMIT, "an expression is over 4 GiB");
     whet_cfi_rule rule = {
         .kind = kind, .expression_size = (uint32_t)code.size, .expression = code.data};
     return set_rule(it, column, rule);
@@ -66,8 +67,8 @@ static bool set_expression(struct rows *it, uint64_t column, uint8_t kind, whet_
 static bool restore_rule(struct rows *it, uint64_t column)
 {
     for (uint32_t i = 0; i < it->initial_count; i++)
-        if (it->kept[i].column == column)
-            return set_rule(it, column, it->kept[i]);
+        if (it->saved[i].column == column)
+            return set_rule(it, column, it->saved[i]);
     whet_cfi_row *row = &it->row;
     const whet_cfi_rule *old = cfi_row_rule(row, column);
     if (old)
@@ -75,34 +76,36 @@ static bool restore_rule(struct rows *it, uint64_t column)
     return true;
 }
 
-static ALWAYS_INLINE void keep_rules(struct rows *it)
+static ALWAYS_INLINE void save_rules(struct rows *it)
 {
     for (uint32_t i = 0; i < it->row.rule_count; i++)
-        it->kept[it->kept_count++] = it->rules[i];
+        it->saved[it->saved_count++] = it->rules[i];
 }
 
-/* DWARF speaks only of the registers' rules, but compilers count on the CFA being kept too. */
+/* The standard saves only the registers' rules, but compilers rely on the CFA being saved too. */
 static bool remember_state(struct rows *it)
 {
     if (it->depth == CFI_MAX_REMEMBERED ||
-        it->row.rule_count > CFI_MAX_REMEMBERED_RULES - it->kept_count)
-        return stop(it, WHET_OVER_LIMIT, "over 32 rows or 512 rules are remembered");
+        it->row.rule_count > CFI_MAX_REMEMBERED_RULES - it->saved_count)
+        return fail(it, WHET_OVER_LIMIT, "over 32 rows or 512 rules are remembered");
     it->remembered[it->depth++] =
-        (struct remembered){it->row.cfa, it->row.rule_count, it->row.return_address_signed};
-    keep_rules(it);
+        (struct remembered){.cfa = it->row.cfa,
+                            .rule_count = it->row.rule_count,
+                            .return_address_signed = it->row.return_address_signed};
+    save_rules(it);
     return true;
 }
 
 static bool restore_state(struct rows *it)
 {
     if (it->depth == 0)
-        return stop(it, WHET_MALFORMED, "no state was remembered");
+        return fail(it, WHET_MALFORMED, "no state was remembered");
     const struct remembered *state = &it->remembered[--it->depth];
     it->row.cfa = state->cfa;
     it->row.rule_count = state->rule_count;
     it->row.return_address_signed = state->return_address_signed;
-    it->kept_count -= it->row.rule_count;
-    memcpy(it->rules, it->kept + it->kept_count, it->row.rule_count * sizeof *it->kept);
+    it->saved_count -= it->row.rule_count;
+    memcpy(it->rules, it->saved + it->saved_count, it->row.rule_count * sizeof *it->saved);
     return true;
 }
 
@@ -120,12 +123,12 @@ static ALWAYS_INLINE bool execute(struct rows *it, const whet_cfi_instruction *i
         return true;
     case DW_CFA_set_loc:
         row->end = in->operand;
-        return row->end >= row->start || stop(it, WHET_MALFORMED, "a row starts before the last");
+        return row->end >= row->start || fail(it, WHET_MALFORMED, "a row starts before the last");
     case DW_CFA_def_cfa:
     case DW_CFA_def_cfa_sf:
         *cfa = (whet_cfi_cfa){.column = in->column, .offset = offset};
         return true;
-    case DW_CFA_def_cfa_register: /* Assembly code uses it after an expression, as libgcc allows. */
+    case DW_CFA_def_cfa_register: /* Assembly code uses this after an expression; libgcc agrees. */
         *cfa = (whet_cfi_cfa){.column = in->column, .offset = cfa->offset};
         return true;
     case DW_CFA_def_cfa_offset:
@@ -170,10 +173,10 @@ static ALWAYS_INLINE bool execute(struct rows *it, const whet_cfi_instruction *i
     }
 }
 
-/* Runs instructions until one gives the row an end, or there are no more. */
+/* Runs instructions until one advances the location, which ends the row, or none are left. */
 static ALWAYS_INLINE bool run(struct rows *it, struct cursor *c)
 {
-    for (whet_cfi_instruction in; cfi_instruction_next(c, it->section, it->cie, &in);) {
+    for (whet_cfi_instruction in; cfi_read_instruction(c, it->section, it->cie, &in);) {
         if (in.opcode == DW_CFA_nop)
             continue;
         if (unlikely(!execute(it, &in)))
@@ -181,7 +184,7 @@ static ALWAYS_INLINE bool run(struct rows *it, struct cursor *c)
         if (it->row.end != it->row.start)
             return true;
     }
-    return !c->failed || stop(it, WHET_MALFORMED, "an instruction is unknown or cut short");
+    return !c->failed || fail(it, WHET_MALFORMED, "an instruction is unknown or cut short");
 }
 
 void whet_cfi_rows_open(whet_cfi_rows *it, const whet_cfi_section *section, const whet_cfi_cie *cie,
@@ -192,16 +195,16 @@ void whet_cfi_rows_open(whet_cfi_rows *it, const whet_cfi_section *section, cons
     self->cie = cie;
     self->end = saturating_add(fde->start, fde->size);
     self->status = WHET_OK;
-    self->initial_count = self->kept_count = self->depth = 0;
-    self->seen = 0;
-    self->row =
-        (whet_cfi_row){fde->start, fde->start, .cfa.column = UINT64_MAX, .rules = self->rules};
+    self->initial_count = self->saved_count = self->depth = 0;
+    self->seen_columns = 0;
+    self->row = (whet_cfi_row){
+        .start = fde->start, .end = fde->start, .cfa.column = UINT64_MAX, .rules = self->rules};
     struct cursor c = cursor_open(cie->instructions, order_flip(section->big_endian));
     if (run(self, &c) && (self->row.end == self->row.start ||
-                          stop(self, WHET_MALFORMED, "a CIE advances the location"))) {
-        self->kept_count = self->depth = 0;
-        keep_rules(self);
-        self->initial_count = self->kept_count;
+                          fail(self, WHET_MALFORMED, "a CIE advances the location"))) {
+        self->saved_count = self->depth = 0;
+        save_rules(self);
+        self->initial_count = self->saved_count;
         c = cursor_open(fde->instructions, c.swap);
     }
     self->cursor = c;
@@ -215,12 +218,12 @@ EXPORT_INLINE const whet_cfi_row *whet_cfi_rows_next(whet_cfi_rows *it)
         return NULL;
     row->start = row->end;
     row->rules = self->rules; /* The iterator may have been copied. */
-    struct cursor c = {self->cursor.pos, self->cursor.end, self->cursor.swap, false};
-    bool sound = run(self, &c);
+    struct cursor c = {.pos = self->cursor.pos, .end = self->cursor.end, .swap = self->cursor.swap};
+    bool ok = run(self, &c);
     self->cursor.pos = c.pos;
     if (row->end == row->start || row->end > self->end)
         row->end = self->end;
-    return sound ? row : NULL;
+    return ok ? row : NULL;
 }
 
 EXPORT_INLINE bool whet_cfi_rows_check(const whet_cfi_rows *it, whet_error *err)

@@ -4,7 +4,7 @@
 
 #include "dwarf/cfi/cfi.h"
 
-/* Past these an FDE is WHET_OVER_LIMIT. PowerPC, which saves the most registers, has about 60. */
+/* Exceeding a limit is WHET_OVER_LIMIT. PowerPC, which saves the most registers, saves about 60. */
 enum {
     CFI_MAX_COLUMN = UINT16_MAX,
     CFI_MAX_RULES = 128,            /* In one row. */

@@ -20,18 +20,20 @@ static ALWAYS_INLINE bool plan_attribute(struct dwarf_abbrevs *table, struct dwa
     }
     if (unlikely(name == DW_AT_low_pc || name == DW_AT_ranges))
         abbrev->has_code = true;
-    uint16_t place = abbrev->attribute_count++, before = abbrev->tail;
+    uint16_t index = abbrev->attribute_count++;
     if (likely(fixed)) {
-        abbrev->tail += layout;
+        abbrev->tail_size += layout;
         return true;
     }
+    struct dwarf_skip_step step = {
+        .fixed = abbrev->tail_size, .attribute = index, .layout = layout};
     abbrev->step_count++;
-    abbrev->tail = 0;
-    return vec_push(&table->steps, err, (struct dwarf_skip_step){before, place, layout});
+    abbrev->tail_size = 0;
+    return vec_push(&table->steps, err, step);
 }
 
-/* Items are built where they will stay: copying one just after its narrow fields were written
- * stalls the processor. */
+/* Abbreviations and attributes are built in place, because copying a struct just after writing its
+ * narrow fields stalls the processor. */
 static ALWAYS_INLINE bool read_abbrev(struct dwarf_abbrevs *table, struct dwarf_declarations *it,
                                       whet_dwarf_abbrev head, whet_error *err)
 {
@@ -62,9 +64,11 @@ static ALWAYS_INLINE bool read_abbrev(struct dwarf_abbrevs *table, struct dwarf_
     return dwarf_declarations_check(it, err);
 }
 
-static bool holds(const struct dwarf_abbrevs *table, uint64_t offset, struct dwarf_encoding wanted)
+static bool is_loaded(const struct dwarf_abbrevs *table, uint64_t offset,
+                      struct dwarf_encoding wanted)
 {
-    return table->whole && table->offset == offset && table->encoding.version == wanted.version &&
+    return table->is_complete && table->offset == offset &&
+           table->encoding.version == wanted.version &&
            table->encoding.address_size == wanted.address_size &&
            table->encoding.offset_size == wanted.offset_size;
 }
@@ -73,10 +77,10 @@ bool dwarf_abbrevs_read(struct dwarf_abbrevs *table, const struct dwarf_sections
                         uint64_t offset, struct dwarf_encoding encoding, uint64_t last_code,
                         whet_error *err)
 {
-    if (holds(table, offset, encoding))
+    if (is_loaded(table, offset, encoding))
         return true;
     table->items.count = table->attributes.count = table->steps.count = 0;
-    table->whole = false;
+    table->is_complete = false;
     table->offset = offset;
     table->encoding = encoding;
     struct dwarf_declarations it = dwarf_declarations_open(sections, offset);
@@ -85,21 +89,21 @@ bool dwarf_abbrevs_read(struct dwarf_abbrevs *table, const struct dwarf_sections
     if (!vec_reserve(&table->attributes, room, err) || !vec_reserve(&table->items, room / 6, err) ||
         !vec_reserve(&table->steps, room / 6, err))
         return false;
-    bool ascends = true;
+    bool is_sorted = true;
     uint64_t previous = 0;
     for (whet_dwarf_abbrev head; dwarf_declarations_next(&it, &head); previous = head.code) {
         if (!read_abbrev(table, &it, head, err))
             return false;
-        ascends &= head.code > previous;
+        is_sorted &= head.code > previous;
         if (head.code == last_code)
             break;
     }
     if (it.cursor.failed || table->attributes.count > UINT32_MAX)
         return dwarf_malformed(err, sections, DWARF_ABBREV, offset, "no abbreviation table here");
-    if (!ascends &&
+    if (!is_sorted &&
         !sort_by_key(table->items.data, table->items.count, sizeof *table->items.data, err))
         return false;
-    table->whole = last_code == 0;
+    table->is_complete = last_code == 0;
     return true;
 }
 
@@ -108,5 +112,5 @@ void dwarf_abbrevs_free(struct dwarf_abbrevs *table)
     vec_free(&table->items);
     vec_free(&table->attributes);
     vec_free(&table->steps);
-    table->whole = false;
+    table->is_complete = false;
 }

@@ -12,18 +12,18 @@ enum {
     DWARF_MAX_ATTRIBUTES = 1024,
 };
 
-/* Reads a table as it is stored: an abbreviation, then each of its attributes. */
+/* Iterates a table as it is stored: an abbreviation, then each of its attribute specifications. */
 struct dwarf_declarations {
     struct cursor cursor;
     const struct dwarf_sections *sections;
-    bool in_specs;
+    bool in_specs; /* The current abbreviation has specifications left to read. */
 };
 
 static ALWAYS_INLINE struct dwarf_declarations
 dwarf_declarations_open(const struct dwarf_sections *sections, uint64_t offset)
 {
-    return (struct dwarf_declarations){dwarf_cursor(sections, DWARF_ABBREV, offset), sections,
-                                       false};
+    return (struct dwarf_declarations){.cursor = dwarf_cursor(sections, DWARF_ABBREV, offset),
+                                       .sections = sections};
 }
 
 /* The end of the section also ends a table. */
@@ -39,7 +39,7 @@ static ALWAYS_INLINE bool dwarf_declarations_next(struct dwarf_declarations *it,
     uint64_t tag = cursor_uleb(c);
     if (unlikely(tag > UINT16_MAX))
         cursor_fail(c);
-    *abbrev = (whet_dwarf_abbrev){code, (uint16_t)tag, cursor_u8(c) != 0};
+    *abbrev = (whet_dwarf_abbrev){.code = code, .tag = (uint16_t)tag, .has_children = cursor_u8(c)};
     return it->in_specs = !c->failed;
 }
 
@@ -55,8 +55,9 @@ static ALWAYS_INLINE bool dwarf_declarations_next_spec(struct dwarf_declarations
         name = cursor_uleb(c);
         form = cursor_uleb(c);
     }
-    *spec = (whet_dwarf_spec){form == DW_FORM_implicit_const ? cursor_sleb(c) : 0, (uint32_t)name,
-                              (uint32_t)form};
+    int64_t value = form == DW_FORM_implicit_const ? cursor_sleb(c) : 0;
+    *spec =
+        (whet_dwarf_spec){.implicit_const = value, .name = (uint32_t)name, .form = (uint32_t)form};
     if (unlikely((name | form) > UINT32_MAX))
         cursor_fail(c);
     return it->in_specs = (name | form) && !c->failed;
@@ -79,7 +80,7 @@ static ALWAYS_INLINE bool dwarf_declarations_check(const struct dwarf_declaratio
 /* Skips `fixed` bytes, then one attribute whose size varies. */
 struct dwarf_skip_step {
     uint16_t fixed;
-    uint16_t attribute; /* Its place in the abbreviation. */
+    uint16_t attribute; /* The attribute's index in the abbreviation. */
     uint8_t layout;
 };
 
@@ -87,26 +88,26 @@ struct dwarf_abbrev {
     uint64_t code;
     uint32_t first_attribute, first_step;
     uint16_t attribute_count, step_count;
-    uint16_t tail; /* The bytes after the last step; with no steps, the size of every entry. */
+    uint16_t tail_size; /* The bytes after the last step; with no steps, the size of all values. */
     uint16_t tag;
     bool has_children;
     bool has_code;        /* It has DW_AT_low_pc or DW_AT_ranges. */
     bool has_sibling;     /* It has DW_AT_sibling. */
-    uint8_t sibling_size; /* Nonzero if that comes last and has a fixed size, as GCC writes it. */
+    uint8_t sibling_size; /* The size of DW_AT_sibling if it is fixed and last (as in GCC), or 0. */
 };
 
-/* Zeroed, it is empty. Reading another table into it reuses its memory. */
+/* A compiled table. Zeroed, it is empty. Reading another table into it reuses the memory. */
 struct dwarf_abbrevs {
-    VEC(struct dwarf_abbrev) items; /* By code. */
+    VEC(struct dwarf_abbrev) items; /* Sorted by code. */
     VEC(struct dwarf_attribute) attributes;
     VEC(struct dwarf_skip_step) steps;
-    bool whole; /* It is all of the table at `offset`, compiled for `encoding`. */
+    bool is_complete; /* This is the whole table at `offset`, compiled for `encoding`. */
     uint64_t offset;
     struct dwarf_encoding encoding;
 };
 
-/* Reads the table at `offset` as far as the abbreviation `last_code`, or all of it for 0. It costs
- * nothing if `table` holds the whole of it already. */
+/* Reads the table at `offset` up to the abbreviation `last_code`, or to the end if that is 0.
+ * Returns at once if `table` already holds the complete table. */
 bool dwarf_abbrevs_read(struct dwarf_abbrevs *table, const struct dwarf_sections *sections,
                         uint64_t offset, struct dwarf_encoding encoding, uint64_t last_code,
                         whet_error *err);

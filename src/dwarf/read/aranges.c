@@ -6,8 +6,8 @@ bool dwarf_arange_set_read(const struct dwarf_sections *sections, uint64_t offse
                            struct dwarf_arange_set *set, whet_error *err)
 {
     uint8_t offset_size;
-    struct cursor rest = dwarf_cursor(sections, DWARF_ARANGES, offset);
-    struct cursor c = dwarf_take_contribution(&rest, &offset_size);
+    struct cursor c = dwarf_contribution_open(sections->data[DWARF_ARANGES], offset, sections->swap,
+                                              &offset_size);
     set->next_offset = c.failed ? UINT64_MAX : dwarf_offset(sections, DWARF_ARANGES, c.end);
     uint16_t version = cursor_u16(&c);
     set->unit_offset = cursor_uint(&c, offset_size);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * .debug_aranges: for some units, the set of their address ranges (DWARF 5, section 6.1.2). */
+ * .debug_aranges, which lists the address ranges of some or all units (DWARF 5, section 6.1.2). */
 #pragma once
 
 #include "dwarf/read/ranges.h"
@@ -11,11 +11,11 @@ struct dwarf_arange_set {
     uint8_t address_size;
 };
 
-/* After a failure, `next_offset` is still above `offset`. */
+/* Validates the whole set, so iterating cannot fail. `next_offset` advances even on failure. */
 bool dwarf_arange_set_read(const struct dwarf_sections *sections, uint64_t offset,
                            struct dwarf_arange_set *set, whet_error *err);
 
-/* Leaves out pairs of zeros: one ends the set, but a linker makes others of discarded code. */
+/* Skips pairs of zeros. One ends the set, but linkers also write them for discarded code. */
 static ALWAYS_INLINE bool dwarf_arange_set_next(struct dwarf_arange_set *set,
                                                 struct dwarf_range *range)
 {

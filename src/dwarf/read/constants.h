@@ -11,7 +11,7 @@ enum {
     DW_UT_split_type = 6,
 };
 
-/* The columns of a package's index. Before version 5, column 8 is of macros. */
+/* The columns of a package's index. Before version 5, column 8 is for macros instead. */
 enum {
     DW_SECT_INFO = 1,
     DW_SECT_ABBREV = 3,
@@ -96,7 +96,7 @@ enum {
     DW_AT_GNU_discriminator = 0x2136,
 };
 
-/* Those after C++14 were assigned after DWARF 5. */
+/* The codes above DW_LANG_C_plus_plus_14 were assigned after DWARF 5 was published. */
 enum {
     DW_LANG_C89 = 0x01,
     DW_LANG_C = 0x02,
@@ -114,55 +114,60 @@ enum {
     DW_LANG_C23 = 0x3e,
 };
 
+/* Each row has a name, a number, and the meaning and layout that form.h defines. */
+#define DWARF_FORMS(ROW)                                                                           \
+    ROW(DW_FORM_addr, 0x01, DWARF_ADDRESS, DWARF_LAYOUT_ADDRESS)                                   \
+    ROW(DW_FORM_block2, 0x03, DWARF_BLOCK, DWARF_LAYOUT_BLOCK2)                                    \
+    ROW(DW_FORM_block4, 0x04, DWARF_BLOCK, DWARF_LAYOUT_BLOCK4)                                    \
+    ROW(DW_FORM_data2, 0x05, DWARF_CONSTANT, 2)                                                    \
+    ROW(DW_FORM_data4, 0x06, DWARF_CONSTANT, 4)                                                    \
+    ROW(DW_FORM_data8, 0x07, DWARF_CONSTANT, 8)                                                    \
+    ROW(DW_FORM_string, 0x08, DWARF_INLINE_STRING, DWARF_LAYOUT_STRING)                            \
+    ROW(DW_FORM_block, 0x09, DWARF_BLOCK, DWARF_LAYOUT_BLOCK)                                      \
+    ROW(DW_FORM_block1, 0x0a, DWARF_BLOCK, DWARF_LAYOUT_BLOCK1)                                    \
+    ROW(DW_FORM_data1, 0x0b, DWARF_CONSTANT, 1)                                                    \
+    ROW(DW_FORM_flag, 0x0c, DWARF_FLAG, 1)                                                         \
+    ROW(DW_FORM_sdata, 0x0d, DWARF_CONSTANT, DWARF_LAYOUT_SLEB)                                    \
+    ROW(DW_FORM_strp, 0x0e, DWARF_STR_OFFSET, DWARF_LAYOUT_OFFSET)                                 \
+    ROW(DW_FORM_udata, 0x0f, DWARF_CONSTANT, DWARF_LAYOUT_ULEB)                                    \
+    ROW(DW_FORM_ref_addr, 0x10, DWARF_INFO_REFERENCE, DWARF_LAYOUT_OFFSET)                         \
+    ROW(DW_FORM_ref1, 0x11, DWARF_UNIT_REFERENCE, 1)                                               \
+    ROW(DW_FORM_ref2, 0x12, DWARF_UNIT_REFERENCE, 2)                                               \
+    ROW(DW_FORM_ref4, 0x13, DWARF_UNIT_REFERENCE, 4)                                               \
+    ROW(DW_FORM_ref8, 0x14, DWARF_UNIT_REFERENCE, 8)                                               \
+    ROW(DW_FORM_ref_udata, 0x15, DWARF_UNIT_REFERENCE, DWARF_LAYOUT_ULEB)                          \
+    ROW(DW_FORM_indirect, 0x16, DWARF_CONSTANT, DWARF_LAYOUT_INDIRECT)                             \
+    ROW(DW_FORM_sec_offset, 0x17, DWARF_SECTION_OFFSET, DWARF_LAYOUT_OFFSET)                       \
+    ROW(DW_FORM_exprloc, 0x18, DWARF_BLOCK, DWARF_LAYOUT_BLOCK)                                    \
+    ROW(DW_FORM_flag_present, 0x19, DWARF_FLAG, DWARF_LAYOUT_IMPLICIT)                             \
+    ROW(DW_FORM_strx, 0x1a, DWARF_STR_INDEX, DWARF_LAYOUT_ULEB)                                    \
+    ROW(DW_FORM_addrx, 0x1b, DWARF_ADDRESS_INDEX, DWARF_LAYOUT_ULEB)                               \
+    ROW(DW_FORM_ref_sup4, 0x1c, DWARF_SUP_REFERENCE, 4)                                            \
+    ROW(DW_FORM_strp_sup, 0x1d, DWARF_SUP_STR_OFFSET, DWARF_LAYOUT_OFFSET)                         \
+    ROW(DW_FORM_data16, 0x1e, DWARF_BLOCK, DWARF_LAYOUT_DATA16)                                    \
+    ROW(DW_FORM_line_strp, 0x1f, DWARF_LINE_STR_OFFSET, DWARF_LAYOUT_OFFSET)                       \
+    ROW(DW_FORM_ref_sig8, 0x20, DWARF_TYPE_SIGNATURE, 8)                                           \
+    ROW(DW_FORM_implicit_const, 0x21, DWARF_CONSTANT, DWARF_LAYOUT_IMPLICIT)                       \
+    ROW(DW_FORM_loclistx, 0x22, DWARF_LOCLIST_INDEX, DWARF_LAYOUT_ULEB)                            \
+    ROW(DW_FORM_rnglistx, 0x23, DWARF_RNGLIST_INDEX, DWARF_LAYOUT_ULEB)                            \
+    ROW(DW_FORM_ref_sup8, 0x24, DWARF_SUP_REFERENCE, 8)                                            \
+    ROW(DW_FORM_strx1, 0x25, DWARF_STR_INDEX, 1)                                                   \
+    ROW(DW_FORM_strx2, 0x26, DWARF_STR_INDEX, 2)                                                   \
+    ROW(DW_FORM_strx3, 0x27, DWARF_STR_INDEX, 3)                                                   \
+    ROW(DW_FORM_strx4, 0x28, DWARF_STR_INDEX, 4)                                                   \
+    ROW(DW_FORM_addrx1, 0x29, DWARF_ADDRESS_INDEX, 1)                                              \
+    ROW(DW_FORM_addrx2, 0x2a, DWARF_ADDRESS_INDEX, 2)                                              \
+    ROW(DW_FORM_addrx3, 0x2b, DWARF_ADDRESS_INDEX, 3)                                              \
+    ROW(DW_FORM_addrx4, 0x2c, DWARF_ADDRESS_INDEX, 4)
+
+#define DWARF_FORM_NUMBER(name, number, ...) name = (number),
 enum {
-    DW_FORM_addr = 0x01,
-    DW_FORM_block2 = 0x03,
-    DW_FORM_block4 = 0x04,
-    DW_FORM_data2 = 0x05,
-    DW_FORM_data4 = 0x06,
-    DW_FORM_data8 = 0x07,
-    DW_FORM_string = 0x08,
-    DW_FORM_block = 0x09,
-    DW_FORM_block1 = 0x0a,
-    DW_FORM_data1 = 0x0b,
-    DW_FORM_flag = 0x0c,
-    DW_FORM_sdata = 0x0d,
-    DW_FORM_strp = 0x0e,
-    DW_FORM_udata = 0x0f,
-    DW_FORM_ref_addr = 0x10,
-    DW_FORM_ref1 = 0x11,
-    DW_FORM_ref2 = 0x12,
-    DW_FORM_ref4 = 0x13,
-    DW_FORM_ref8 = 0x14,
-    DW_FORM_ref_udata = 0x15,
-    DW_FORM_indirect = 0x16,
-    DW_FORM_sec_offset = 0x17,
-    DW_FORM_exprloc = 0x18,
-    DW_FORM_flag_present = 0x19,
-    DW_FORM_strx = 0x1a,
-    DW_FORM_addrx = 0x1b,
-    DW_FORM_ref_sup4 = 0x1c,
-    DW_FORM_strp_sup = 0x1d,
-    DW_FORM_data16 = 0x1e,
-    DW_FORM_line_strp = 0x1f,
-    DW_FORM_ref_sig8 = 0x20,
-    DW_FORM_implicit_const = 0x21,
-    DW_FORM_loclistx = 0x22,
-    DW_FORM_rnglistx = 0x23,
-    DW_FORM_ref_sup8 = 0x24,
-    DW_FORM_strx1 = 0x25,
-    DW_FORM_strx2 = 0x26,
-    DW_FORM_strx3 = 0x27,
-    DW_FORM_strx4 = 0x28,
-    DW_FORM_addrx1 = 0x29,
-    DW_FORM_addrx2 = 0x2a,
-    DW_FORM_addrx3 = 0x2b,
-    DW_FORM_addrx4 = 0x2c,
     DW_FORM_GNU_addr_index = 0x1f01,
     DW_FORM_GNU_str_index = 0x1f02,
     DW_FORM_GNU_ref_alt = 0x1f20,
     DW_FORM_GNU_strp_alt = 0x1f21,
     DW_FORM_LLVM_addrx_offset = 0x2001,
+    DWARF_FORMS(DWARF_FORM_NUMBER)
 };
 
 enum {
@@ -176,7 +181,7 @@ enum {
     DW_RLE_start_length = 7,
 };
 
-/* Location lists number their items as range lists do, except that these two are put in. */
+/* Location lists use the DW_RLE codes with these two inserted, so DW_RLE codes from 5 rise by 1. */
 enum {
     DW_LLE_default_location = 5,
     DW_LLE_GNU_view_pair = 9,

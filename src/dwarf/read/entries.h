@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * The entries of a unit, in the order in which they are stored (DWARF 5, section 7.5.2).
+ * Iterates the entries of a unit in stored order (DWARF 5, section 7.5.2).
  *
- * After dwarf_entries_next(), either read each of the entry's attributes in turn or skip them all.
- * Everything is inline, so that an iterator on the stack lives in registers. */
+ * Open with dwarf_unit_entries(). After dwarf_entries_next(), either read each attribute in turn or
+ * skip them all. Everything is inline, so that an iterator on the stack lives in registers. */
 #pragma once
 
 #include "dwarf/read/abbrev.h"
@@ -14,31 +14,13 @@ struct dwarf_entries {
     const struct dwarf_sections *sections;
     const struct dwarf_unit_header *header;
     const struct dwarf_abbrevs *abbrevs;
-    const char *problem; /* Why the cursor failed, if not for want of bytes. */
+    const char *problem; /* Why the cursor failed; NULL if a plain read failed. */
 };
 
 struct dwarf_entry {
-    const struct dwarf_abbrev *abbrev; /* NULL for the mark that ends a list of children. */
+    const struct dwarf_abbrev *abbrev; /* NULL for the null entry that ends a list of children. */
     const uint8_t *values;
 };
-
-/* Starts at the entry with that offset in the section; fails if the unit doesn't hold it. */
-static inline struct dwarf_entries dwarf_entries_open(const struct dwarf_sections *sections,
-                                                      const struct dwarf_unit_header *header,
-                                                      const struct dwarf_abbrevs *abbrevs,
-                                                      uint64_t offset)
-{
-    whet_bytes bytes = {sections->data[DWARF_INFO].data, (size_t)header->end_offset};
-    bool inside = offset >= header->root_offset && offset < header->end_offset;
-    struct dwarf_entries it = {
-        cursor_open_at(bytes, inside ? offset : header->offset, sections->swap), sections, header,
-        abbrevs, NULL};
-    if (!inside) {
-        cursor_fail(&it.cursor);
-        it.problem = "unit lacks an entry that is needed";
-    }
-    return it;
-}
 
 static ALWAYS_INLINE uint64_t dwarf_entries_offset(const struct dwarf_entries *it)
 {
@@ -81,7 +63,7 @@ dwarf_entries_attribute(const struct dwarf_entries *it, struct dwarf_entry entry
     return &it->abbrevs->attributes.data[entry.abbrev->first_attribute + index];
 }
 
-/* Reads the entry's attribute `index`, which must be the next one, and tells its name. */
+/* Reads the entry's attribute `index`, which must be the next unread one, and sets `*name`. */
 static ALWAYS_INLINE struct dwarf_value dwarf_entries_read(struct dwarf_entries *it,
                                                            struct dwarf_entry entry, unsigned index,
                                                            uint32_t *name)
@@ -106,23 +88,23 @@ static ALWAYS_INLINE void dwarf_entries_skip_values(struct dwarf_entries *it,
             dwarf_form_read(c, dwarf_entries_attribute(it, entry, step.attribute),
                             it->header->encoding);
     }
-    cursor_take(c, entry.abbrev->tail);
+    cursor_take(c, entry.abbrev->tail_size);
 }
 
-/* The value of DW_AT_sibling, of an entry that has one and whose attributes were just passed. */
+/* The entry's DW_AT_sibling, which must exist. The cursor must be just past the entry's values. */
 static ALWAYS_INLINE uint64_t dwarf_entries_sibling(struct dwarf_entries *it,
                                                     struct dwarf_entry entry)
 {
-    struct dwarf_entries again = *it;
+    struct dwarf_entries reread = *it;
     unsigned size = entry.abbrev->sibling_size;
     if (likely(size)) {
-        again.cursor.pos -= size;
-        return cursor_uint(&again.cursor, size);
+        reread.cursor.pos -= size;
+        return cursor_uint(&reread.cursor, size);
     }
-    again.cursor.pos = entry.values;
+    reread.cursor.pos = entry.values;
     for (unsigned i = 0;; i++) {
         uint32_t name;
-        struct dwarf_value value = dwarf_entries_read(&again, entry, i, &name);
+        struct dwarf_value value = dwarf_entries_read(&reread, entry, i, &name);
         if (name == DW_AT_sibling && value.meaning == DWARF_UNIT_REFERENCE)
             return value.number;
     }
@@ -141,7 +123,7 @@ static ALWAYS_INLINE void dwarf_entries_jump_to_sibling(struct dwarf_entries *it
         dwarf_entries_fail(it, "entry's sibling does not follow it in the unit");
 }
 
-/* Passes all that is below an entry that has children, and whose attributes were just passed. */
+/* Skips the descendants of an entry that has children. The cursor must be just past its values. */
 static ALWAYS_INLINE void dwarf_entries_skip_children(struct dwarf_entries *it,
                                                       struct dwarf_entry entry)
 {

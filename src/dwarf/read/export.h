@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: MIT
- * What the definitions of whet/dwarf.h share. */
+ * Macros for the files that define the public functions of whet/dwarf.h. */
 #pragma once
 
 #include "base/compiler.h"
 #include "whet/dwarf.h"
 
-/* Marks the definition of a public function that link-time optimization copies into its callers.
- * An iterator lives in registers only if every function that is given its address is one of these.
- * Other callers link to the definition as usual. */
+/* Marks a function that link-time optimization must inline into its callers. An iterator stays in
+ * registers only if every function that takes its address is inlined. Callers that are built
+ * without link-time optimization call the function as usual. */
 #define EXPORT_INLINE ALWAYS_INLINE
 
-/* Clang takes them for inline definitions, which may not use static functions. They are external,
- * since the public header declares them without `inline`. */
+/* Clang mistakes EXPORT_INLINE functions for C99 inline definitions, which may not use static
+ * functions. They are external definitions, since headers declare them without `inline`. */
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wstatic-in-inline"
 #endif

@@ -24,6 +24,7 @@ enum operand_form {
     OPERAND_SHORT_BLOCK,
 };
 
+/* The `enum operand_form` of each opcode's two operands. */
 extern const uint8_t expression_operand_forms[256][2];
 
 static ALWAYS_INLINE uint64_t expression_operand(struct cursor *c, whet_dwarf_encoding encoding,
@@ -64,8 +65,8 @@ static ALWAYS_INLINE uint64_t expression_operand(struct cursor *c, whet_dwarf_en
     }
 }
 
-/* False at the end, and at an operation that is unknown or cut short, which fails the cursor. */
-static ALWAYS_INLINE bool expression_next(struct cursor *c, whet_dwarf_encoding encoding,
+/* False at the end of the expression. An unknown or truncated operation also fails the cursor. */
+static ALWAYS_INLINE bool expression_read(struct cursor *c, whet_dwarf_encoding encoding,
                                           whet_dwarf_operation *out)
 {
     if (c->pos == c->end)
@@ -80,7 +81,7 @@ static ALWAYS_INLINE bool expression_next(struct cursor *c, whet_dwarf_encoding 
         return !c->failed;
     }
     *out = (whet_dwarf_operation){.opcode = (uint8_t)opcode};
-    /* The commonest forms are tested for, as that is predicted better than a switch. */
+    /* The commonest forms get their own tests, which are predicted better than a switch. */
     const uint8_t *forms = expression_operand_forms[opcode];
     if (forms[0] == OPERAND_NONE)
         return true;

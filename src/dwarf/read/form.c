@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The table of forms, and the reading of the rarer layouts. */
+ * Compiles forms, and reads values of the rarer layouts. */
 #include "dwarf/read/form.h"
 
 #include "dwarf/read/constants.h"
@@ -8,55 +8,13 @@ enum {
     ROW_ADDRX_OFFSET = DW_FORM_addrx4 + 1, /* The first number that DWARF 5 leaves free. */
 };
 
-/* A standard form's row is its number. */
+#define FORM_ROW(name, number, meaning, layout) [name] = {meaning, layout},
+
+/* A standard form's row is its number. row_of_extension() finds the row of any other. */
 static const struct {
     uint8_t meaning, layout;
-} forms[] = {
-    [DW_FORM_addr] = {DWARF_ADDRESS, DWARF_LAYOUT_ADDRESS},
-    [DW_FORM_addrx] = {DWARF_ADDRESS_INDEX, DWARF_LAYOUT_ULEB},
-    [DW_FORM_addrx1] = {DWARF_ADDRESS_INDEX, 1},
-    [DW_FORM_addrx2] = {DWARF_ADDRESS_INDEX, 2},
-    [DW_FORM_addrx3] = {DWARF_ADDRESS_INDEX, 3},
-    [DW_FORM_addrx4] = {DWARF_ADDRESS_INDEX, 4},
-    [DW_FORM_data1] = {DWARF_CONSTANT, 1},
-    [DW_FORM_data2] = {DWARF_CONSTANT, 2},
-    [DW_FORM_data4] = {DWARF_CONSTANT, 4},
-    [DW_FORM_data8] = {DWARF_CONSTANT, 8},
-    [DW_FORM_udata] = {DWARF_CONSTANT, DWARF_LAYOUT_ULEB},
-    [DW_FORM_sdata] = {DWARF_CONSTANT, DWARF_LAYOUT_SLEB},
-    [DW_FORM_implicit_const] = {DWARF_CONSTANT, DWARF_LAYOUT_IMPLICIT},
-    [DW_FORM_indirect] = {DWARF_CONSTANT, DWARF_LAYOUT_INDIRECT},
-    [DW_FORM_flag] = {DWARF_FLAG, 1},
-    [DW_FORM_flag_present] = {DWARF_FLAG, DWARF_LAYOUT_IMPLICIT},
-    [DW_FORM_data16] = {DWARF_BLOCK, DWARF_LAYOUT_DATA16},
-    [DW_FORM_block] = {DWARF_BLOCK, DWARF_LAYOUT_BLOCK},
-    [DW_FORM_block1] = {DWARF_BLOCK, DWARF_LAYOUT_BLOCK1},
-    [DW_FORM_block2] = {DWARF_BLOCK, DWARF_LAYOUT_BLOCK2},
-    [DW_FORM_block4] = {DWARF_BLOCK, DWARF_LAYOUT_BLOCK4},
-    [DW_FORM_exprloc] = {DWARF_BLOCK, DWARF_LAYOUT_BLOCK},
-    [DW_FORM_sec_offset] = {DWARF_SECTION_OFFSET, DWARF_LAYOUT_OFFSET},
-    [DW_FORM_rnglistx] = {DWARF_RNGLIST_INDEX, DWARF_LAYOUT_ULEB},
-    [DW_FORM_loclistx] = {DWARF_LOCLIST_INDEX, DWARF_LAYOUT_ULEB},
-    [DW_FORM_ref1] = {DWARF_UNIT_REFERENCE, 1},
-    [DW_FORM_ref2] = {DWARF_UNIT_REFERENCE, 2},
-    [DW_FORM_ref4] = {DWARF_UNIT_REFERENCE, 4},
-    [DW_FORM_ref8] = {DWARF_UNIT_REFERENCE, 8},
-    [DW_FORM_ref_udata] = {DWARF_UNIT_REFERENCE, DWARF_LAYOUT_ULEB},
-    [DW_FORM_ref_addr] = {DWARF_INFO_REFERENCE, DWARF_LAYOUT_OFFSET},
-    [DW_FORM_ref_sup4] = {DWARF_SUP_REFERENCE, 4},
-    [DW_FORM_ref_sup8] = {DWARF_SUP_REFERENCE, 8},
-    [DW_FORM_ref_sig8] = {DWARF_TYPE_SIGNATURE, 8},
-    [DW_FORM_string] = {DWARF_INLINE_STRING, DWARF_LAYOUT_STRING},
-    [DW_FORM_strp] = {DWARF_STR_OFFSET, DWARF_LAYOUT_OFFSET},
-    [DW_FORM_line_strp] = {DWARF_LINE_STR_OFFSET, DWARF_LAYOUT_OFFSET},
-    [DW_FORM_strp_sup] = {DWARF_SUP_STR_OFFSET, DWARF_LAYOUT_OFFSET},
-    [DW_FORM_strx] = {DWARF_STR_INDEX, DWARF_LAYOUT_ULEB},
-    [DW_FORM_strx1] = {DWARF_STR_INDEX, 1},
-    [DW_FORM_strx2] = {DWARF_STR_INDEX, 2},
-    [DW_FORM_strx3] = {DWARF_STR_INDEX, 3},
-    [DW_FORM_strx4] = {DWARF_STR_INDEX, 4},
-    [ROW_ADDRX_OFFSET] = {DWARF_ADDRESS_INDEX_OFFSET, DWARF_LAYOUT_INDEX_OFFSET},
-};
+} forms[] = {[ROW_ADDRX_OFFSET] = {DWARF_ADDRESS_INDEX_OFFSET, DWARF_LAYOUT_INDEX_OFFSET},
+             DWARF_FORMS(FORM_ROW)};
 
 /* GNU's forms share the row of the standard form that is stored in the same way. */
 static uint64_t row_of_extension(uint64_t form, struct dwarf_encoding encoding)
@@ -97,7 +55,7 @@ static uint64_t read_integer(struct cursor *c, unsigned size)
 {
     uint8_t padded[8] = {0};
     cursor_copy(c, padded, size);
-    return dwarf_load(padded, size, c->swap);
+    return dwarf_load_uint(padded, size, c->swap);
 }
 
 static whet_bytes read_bytes(struct cursor *c, unsigned layout)
@@ -125,12 +83,13 @@ struct cursor dwarf_form_read_any(struct cursor c, const struct dwarf_attribute 
     struct dwarf_attribute actual = *attribute;
     while (actual.layout == DWARF_LAYOUT_INDIRECT) {
         uint64_t named = cursor_uleb(&c);
-        /* No abbreviation holds the value of a constant that is named here. */
+        /* DW_FORM_implicit_const cannot be indirect: no abbreviation would hold its value. */
         if (!dwarf_form_compile(named, encoding, &actual) || named == DW_FORM_implicit_const)
             cursor_fail(&c);
     }
     *form = actual.form;
-    *value = (struct dwarf_value){actual.implicit, NULL, actual.meaning};
+    *value =
+        (struct dwarf_value){.number = actual.implicit, .data = NULL, .meaning = actual.meaning};
     if (actual.meaning == DWARF_BLOCK || actual.meaning == DWARF_INLINE_STRING) {
         whet_bytes bytes = read_bytes(&c, actual.layout);
         value->number = bytes.size;

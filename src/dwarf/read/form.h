@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * Attribute forms (DWARF 5, section 7.5.6). A form compiles to what its value means and how it is
- * stored, so that reading one never looks at the form or the unit's encoding again. */
+ * Attribute forms (DWARF 5, section 7.5.6). Each form is compiled to a meaning (what the value is)
+ * and a layout (how it is stored), so reading a value needs neither form nor encoding. */
 #pragma once
 
 #include "dwarf/read/export.h"
 #include "dwarf/read/sections.h"
 
 enum dwarf_meaning {
-    DWARF_ABSENT, /* No form has it, so a zeroed value stands for a missing attribute. */
+    DWARF_ABSENT, /* No form has this meaning, so a zeroed value is a missing attribute. */
     DWARF_ADDRESS = WHET_DWARF_ADDRESS,
     DWARF_ADDRESS_INDEX = WHET_DWARF_ADDRESS_INDEX,
     DWARF_CONSTANT = WHET_DWARF_CONSTANT,
@@ -28,7 +28,7 @@ enum dwarf_meaning {
     DWARF_ADDRESS_INDEX_OFFSET = WHET_DWARF_ADDRESS_INDEX_OFFSET,
 };
 
-/* A layout of up to DWARF_LAYOUT_DATA16 is the value's size in bytes. */
+/* Layouts from 0 to DWARF_LAYOUT_DATA16 are simply the value's size in bytes. */
 enum {
     DWARF_LAYOUT_IMPLICIT = 0, /* The abbreviation holds the value. */
     DWARF_LAYOUT_DATA16 = 16,
@@ -41,7 +41,7 @@ enum {
     DWARF_LAYOUT_BLOCK4,
     DWARF_LAYOUT_INDEX_OFFSET, /* A ULEB128, and then 4 bytes. */
     DWARF_LAYOUT_INDIRECT,
-    DWARF_LAYOUT_ADDRESS, /* Compiling turns these two into sizes. */
+    DWARF_LAYOUT_ADDRESS, /* dwarf_form_compile() turns this and the next into sizes. */
     DWARF_LAYOUT_OFFSET,
 };
 
@@ -53,23 +53,24 @@ struct dwarf_attribute {
     uint8_t meaning, layout;
 };
 
+/* Literals on hot paths name every member, because GCC otherwise clears the whole struct first. */
 struct dwarf_value {
     uint64_t number; /* For a block or an inline string, the size of `data`. */
     const uint8_t *data;
     enum dwarf_meaning meaning;
 };
 
-/* Fills all but the name. False if the form is unknown. */
+/* Fills every field of `out` but `name`. False if the form is unknown. */
 bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encoding, struct dwarf_attribute *out);
 
-/* Reads a value of any layout, and tells which form an indirect one names. The cursor is passed by
- * value and returned, so that the caller's can stay in registers. */
+/* Reads a value of any layout, and sets `*form` to the actual form, which differs for an indirect
+ * one. The cursor is passed by value and returned, so that the caller's can stay in registers. */
 struct cursor dwarf_form_read_any(struct cursor c, const struct dwarf_attribute *attribute,
                                   struct dwarf_encoding encoding, struct dwarf_value *value,
                                   uint16_t *form);
 
 /* An unsigned integer of 0 to 8 bytes, without a branch on its size. 8 bytes must be readable. */
-static inline uint64_t dwarf_load(const uint8_t *at, unsigned size, bool swap)
+static inline uint64_t dwarf_load_uint(const uint8_t *at, unsigned size, bool swap)
 {
     static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
                                      0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
@@ -83,31 +84,33 @@ static inline uint64_t dwarf_load(const uint8_t *at, unsigned size, bool swap)
     return word & masks[size];
 }
 
-/* The quick way for the many values of up to 8 bytes. If it is false, use the function below. */
+/* The fast path, for values of up to 8 bytes. If it returns false, nothing has been read. */
 static ALWAYS_INLINE bool
 dwarf_form_read_fixed(struct cursor *c, const struct dwarf_attribute *attribute, uint64_t *number)
 {
     unsigned layout = attribute->layout;
     if (unlikely(layout > 8 || cursor_left(c) < 8))
         return false;
-    *number = dwarf_load(c->pos, layout, c->swap) | attribute->implicit;
+    *number = dwarf_load_uint(c->pos, layout, c->swap) | attribute->implicit;
     c->pos += layout;
     return true;
 }
 
-/* Changes `*form` if it is indirect. */
+/* Reads what dwarf_form_read_fixed() declined. An indirect `*form` becomes the actual form. */
 static ALWAYS_INLINE struct dwarf_value
-dwarf_form_read_varied(struct cursor *c, const struct dwarf_attribute *attribute,
-                       struct dwarf_encoding encoding, uint16_t *form)
+dwarf_form_read_variable(struct cursor *c, const struct dwarf_attribute *attribute,
+                         struct dwarf_encoding encoding, uint16_t *form)
 {
     unsigned layout = attribute->layout;
     if (layout == DWARF_LAYOUT_BLOCK || layout == DWARF_LAYOUT_BLOCK1) {
         whet_bytes block =
             cursor_take(c, layout == DWARF_LAYOUT_BLOCK ? cursor_uleb(c) : cursor_u8(c));
-        return (struct dwarf_value){block.size, block.data, DWARF_BLOCK};
+        return (struct dwarf_value){
+            .number = block.size, .data = block.data, .meaning = DWARF_BLOCK};
     }
     if (layout == DWARF_LAYOUT_ULEB)
-        return (struct dwarf_value){cursor_uleb(c), NULL, attribute->meaning};
+        return (struct dwarf_value){
+            .number = cursor_uleb(c), .data = NULL, .meaning = attribute->meaning};
     struct dwarf_value value;
     uint16_t actual;
     cursor_assign(c, dwarf_form_read_any(cursor_clone(c), attribute, encoding, &value, &actual));
@@ -122,11 +125,11 @@ static ALWAYS_INLINE struct dwarf_value dwarf_form_read(struct cursor *c,
     uint64_t number;
     uint16_t form;
     if (likely(dwarf_form_read_fixed(c, attribute, &number)))
-        return (struct dwarf_value){number, NULL, attribute->meaning};
-    return dwarf_form_read_varied(c, attribute, encoding, &form);
+        return (struct dwarf_value){.number = number, .data = NULL, .meaning = attribute->meaning};
+    return dwarf_form_read_variable(c, attribute, encoding, &form);
 }
 
-/* A line, a column or the like; 0 if the value is anything else. */
+/* A constant that fits 32 bits, such as a line or a column; 0 for any other value. */
 static inline uint32_t dwarf_small_constant(struct dwarf_value value)
 {
     bool fits = value.meaning == DWARF_CONSTANT && value.number <= UINT32_MAX;

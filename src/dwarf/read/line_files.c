@@ -1,23 +1,21 @@
 /* SPDX-License-Identifier: MIT
- * Reads file tables of both generations, and joins paths. */
+ * Reads a line program's directories and files, and joins them into paths. */
 #include "dwarf/read/line_files.h"
 
 enum {
-    MAX_PATH_SIZE = 1 << 16, /* Every file may name the same long directory. */
+    MAX_PATH_SIZE = 1 << 16, /* Bounds memory: every file may name the same long directory. */
 };
 
-/* Before version 5, item 0 is not stored, and is `implied`. */
-static bool read_list(dwarf_file_list *list, const struct dwarf_line_program *program,
-                      struct cursor *c, bool of_files, struct dwarf_value implied, whet_error *err)
+/* Before version 5, item 0 is not stored, and its name is `implied`. */
+static bool read_list(dwarf_file_list *list, struct dwarf_file_table *it,
+                      struct dwarf_value implied, whet_error *err)
 {
-    if (program->encoding.version < 5 && !vec_push(list, err, (struct dwarf_file){.name = implied}))
+    if (it->encoding.version < 5 && !vec_push(list, err, (struct dwarf_file){.name = implied}))
         return false;
-    struct dwarf_file_table it = dwarf_file_table_open(program, *c, of_files);
-    for (struct dwarf_file_record record; dwarf_file_table_next(&it, &record);)
+    for (struct dwarf_file_record file; dwarf_file_table_next(it, &file);)
         if (!vec_push(list, err,
-                      (struct dwarf_file){.name = record.name, .directory = record.directory}))
+                      (struct dwarf_file){.name = file.name, .directory = file.directory}))
             return false;
-    *c = it.cursor;
     return true;
 }
 
@@ -27,12 +25,12 @@ bool dwarf_files_read(struct dwarf_files *table, const struct dwarf_line_program
     table->unit = unit;
     table->program_offset = program->offset;
     table->directories.count = table->files.count = 0;
-    struct cursor c = program->tables;
-    bool stored = read_list(&table->directories, program, &c, false, unit->comp_dir, err) &&
-                  read_list(&table->files, program, &c, true, (struct dwarf_value){0}, err);
-    return stored && (!c.failed || dwarf_malformed(err, unit->sections, DWARF_LINE,
-                                                   dwarf_offset(unit->sections, DWARF_LINE, c.pos),
-                                                   "bad table of files"));
+    struct dwarf_file_table it = dwarf_file_table_open(program);
+    if (!read_list(&table->directories, &it, unit->comp_dir, err))
+        return false;
+    dwarf_file_table_start_files(&it);
+    return read_list(&table->files, &it, (struct dwarf_value){0}, err) &&
+           dwarf_file_table_check(&it, err);
 }
 
 static bool bad_table(const struct dwarf_files *table, const char *cause, whet_error *err)
@@ -45,8 +43,8 @@ static bool is_absolute(whet_bytes path)
     return bytes_starts_with(path, "/");
 }
 
-/* Fills in the compilation directory, the file's directory and its name, from the last, until one
- * is absolute. */
+/* `parts` are the compilation directory, the file's directory and the file's name. They are filled
+ * from the last to the first, stopping at an absolute path. */
 static bool find_parts(const struct dwarf_files *table, const struct dwarf_file *file,
                        whet_bytes parts[3], whet_error *err)
 {

@@ -19,8 +19,8 @@ bool dwarf_line_program_open(struct dwarf_line_program *program,
 {
     *program = (struct dwarf_line_program){.sections = sections, .offset = offset};
     struct dwarf_encoding *encoding = &program->encoding;
-    struct cursor rest = dwarf_cursor(sections, DWARF_LINE, offset);
-    struct cursor c = dwarf_take_contribution(&rest, &encoding->offset_size);
+    struct cursor c = dwarf_contribution_open(sections->data[DWARF_LINE], offset, sections->swap,
+                                              &encoding->offset_size);
     program->end_offset = c.failed ? UINT64_MAX : dwarf_offset(sections, DWARF_LINE, c.end);
     if (c.failed)
         return dwarf_malformed(err, sections, DWARF_LINE, offset, "program runs past the section");
@@ -42,22 +42,37 @@ bool dwarf_line_program_open(struct dwarf_line_program *program,
     return true;
 }
 
-struct dwarf_file_table dwarf_file_table_open(const struct dwarf_line_program *program,
-                                              struct cursor at, bool of_files)
+/* From version 5, each of the two tables starts with the format of its items and their count. */
+static void start_table(struct dwarf_file_table *it)
 {
-    struct dwarf_file_table it = {at, {at.pos, 0}, UINT64_MAX, program->encoding, of_files};
-    if (it.encoding.version < 5)
-        return it;
-    struct cursor *c = &it.cursor;
+    it->left = UINT64_MAX;
+    if (it->encoding.version < 5)
+        return;
+    struct cursor *c = &it->cursor;
     unsigned field_count = cursor_u8(c);
-    it.fields.data = c->pos;
+    it->fields.data = c->pos;
     for (unsigned i = 0; i < 2 * field_count; i++)
         cursor_uleb(c);
-    it.fields.size = (size_t)(c->pos - it.fields.data);
-    it.left = cursor_uleb(c);
-    if (it.left > cursor_left(c))
+    it->fields.size = (size_t)(c->pos - it->fields.data);
+    it->left = cursor_uleb(c);
+    if (it->left > cursor_left(c))
         cursor_fail(c);
+}
+
+struct dwarf_file_table dwarf_file_table_open(const struct dwarf_line_program *program)
+{
+    struct dwarf_file_table it = {
+        .cursor = program->tables, .sections = program->sections, .encoding = program->encoding};
+    start_table(&it);
     return it;
+}
+
+void dwarf_file_table_start_files(struct dwarf_file_table *it)
+{
+    for (struct dwarf_file_record directory; dwarf_file_table_next(it, &directory);)
+        ;
+    it->in_files = true;
+    start_table(it);
 }
 
 static void read_fields(struct dwarf_file_table *it, struct dwarf_file_record *record)
@@ -94,16 +109,24 @@ bool dwarf_file_table_next(struct dwarf_file_table *it, struct dwarf_file_record
         read_fields(it, record);
         return !c->failed;
     }
-    whet_bytes name = cursor_string(c);
-    if (name.size == 0) {
+    whet_bytes text = cursor_string(c);
+    if (text.size == 0) {
         it->left = 0;
         return false;
     }
-    record->name = (struct dwarf_value){name.size, name.data, DWARF_INLINE_STRING};
-    if (it->of_files) {
+    record->name = (struct dwarf_value){
+        .number = text.size, .data = text.data, .meaning = DWARF_INLINE_STRING};
+    if (it->in_files) {
         record->directory = cursor_uleb(c);
         record->time = cursor_uleb(c);
         record->size = cursor_uleb(c);
     }
     return !c->failed;
+}
+
+bool dwarf_file_table_check(const struct dwarf_file_table *it, whet_error *err)
+{
+    uint64_t offset = dwarf_offset(it->sections, DWARF_LINE, it->cursor.pos);
+    return !it->cursor.failed ||
+           dwarf_malformed(err, it->sections, DWARF_LINE, offset, "bad table of files");
 }

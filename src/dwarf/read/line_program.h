@@ -15,24 +15,25 @@ struct dwarf_line_program {
     uint8_t line_range, opcode_base;
     int8_t line_base;
     bool default_is_stmt;
-    uint32_t range_reciprocal; /* For a byte b, b / line_range is b * this >> 16. */
+    uint32_t range_reciprocal; /* Divides a byte b by line_range, as b * range_reciprocal >> 16. */
     whet_bytes operand_counts; /* Of the standard opcodes, from 1. */
     struct cursor tables;      /* Directories and files. */
     struct cursor opcodes;
 };
 
-/* Takes constant time: the tables are passed over. */
+/* Reads the header in constant time: the tables of directories and files are skipped. */
 bool dwarf_line_program_open(struct dwarf_line_program *program,
                              const struct dwarf_sections *sections, uint64_t offset,
                              whet_error *err);
 
-/* The directories or the files of a program (section 6.2.4). */
+/* Iterates the directories of a program, and then its files (section 6.2.4). */
 struct dwarf_file_table {
     struct cursor cursor;
-    whet_bytes fields; /* From version 5, the content and form of each field. */
-    uint64_t left;     /* Before version 5, an empty name ends the table instead. */
+    const struct dwarf_sections *sections;
+    whet_bytes fields; /* From version 5, the content type and form of each field. */
+    uint64_t left;     /* The items left. Before version 5, an empty name ends the table instead. */
     struct dwarf_encoding encoding;
-    bool of_files;
+    bool in_files;
 };
 
 struct dwarf_file_record {
@@ -41,32 +42,35 @@ struct dwarf_file_record {
     const uint8_t *md5;
 };
 
-/* `at` is the program's `tables` for directories, and where those ended for files. */
-struct dwarf_file_table dwarf_file_table_open(const struct dwarf_line_program *program,
-                                              struct cursor at, bool of_files);
-bool dwarf_file_table_next(struct dwarf_file_table *it, struct dwarf_file_record *record);
+struct dwarf_file_table dwarf_file_table_open(const struct dwarf_line_program *program);
 
-/* Reads what follows a standard opcode, or the escape to an extended one. With a constant opcode,
- * this folds to the one read. */
+/* Skips the remaining directories, and moves on to the files. */
+void dwarf_file_table_start_files(struct dwarf_file_table *it);
+
+bool dwarf_file_table_next(struct dwarf_file_table *it, struct dwarf_file_record *record);
+bool dwarf_file_table_check(const struct dwarf_file_table *it, whet_error *err);
+
+/* Reads the operands of a standard opcode, or a whole extended opcode after DW_LNS_extended. When
+ * `opcode` is a constant, the compiler reduces this function to a single read. */
 static ALWAYS_INLINE whet_dwarf_line_opcode
 dwarf_line_decode(struct cursor *c, const struct dwarf_line_program *program, unsigned opcode)
 {
-    const unsigned bare = 1 << DW_LNS_copy | 1 << DW_LNS_negate_stmt | 1 << DW_LNS_set_basic_block |
-                          1 << DW_LNS_const_add_pc | 1 << DW_LNS_set_prologue_end |
-                          1 << DW_LNS_set_epilogue_begin;
-    const unsigned uleb = 1 << DW_LNS_advance_pc | 1 << DW_LNS_set_file | 1 << DW_LNS_set_column |
-                          1 << DW_LNS_set_isa;
+    const unsigned no_operand = 1 << DW_LNS_copy | 1 << DW_LNS_negate_stmt |
+                                1 << DW_LNS_set_basic_block | 1 << DW_LNS_const_add_pc |
+                                1 << DW_LNS_set_prologue_end | 1 << DW_LNS_set_epilogue_begin;
+    const unsigned uleb_operand = 1 << DW_LNS_advance_pc | 1 << DW_LNS_set_file |
+                                  1 << DW_LNS_set_column | 1 << DW_LNS_set_isa;
     whet_dwarf_line_opcode out = {.opcode = (uint8_t)opcode};
     if (unlikely(opcode > DW_LNS_set_isa)) {
         out.bytes.data = c->pos;
         for (unsigned i = 0; i < program->operand_counts.data[opcode - 1]; i++)
             cursor_uleb(c);
         out.bytes.size = (size_t)(c->pos - out.bytes.data);
-    } else if (uleb >> opcode & 1) {
+    } else if (uleb_operand >> opcode & 1) {
         out.operand = cursor_uleb(c);
     } else if (opcode == DW_LNS_advance_line) {
         out.operand = (uint64_t)cursor_sleb(c);
-    } else if (bare >> opcode & 1) {
+    } else if (no_operand >> opcode & 1) {
         return out;
     } else if (opcode == DW_LNS_fixed_advance_pc) {
         out.operand = cursor_u16(c);
@@ -84,13 +88,13 @@ dwarf_line_decode(struct cursor *c, const struct dwarf_line_program *program, un
     return out;
 }
 
-/* Inline, so that an iterator on the stack lives in registers. */
+/* Iterates a program's rows. Its functions are inline, so that it lives in registers. */
 struct dwarf_rows {
     const struct dwarf_line_program *program;
     struct cursor cursor;
     whet_dwarf_row row;
-    /* What DW_LNE_set_address gave last. A linker's mark for discarded code shows only here, since
-     * the program may advance before its first row. */
+    /* The operand of the last DW_LNE_set_address. A linker's mark for discarded code shows only
+     * here, since the program may advance the address before its first row. */
     uint64_t base;
 };
 
@@ -119,7 +123,7 @@ static ALWAYS_INLINE uint64_t dwarf_rows_operand(struct dwarf_rows *it, unsigned
     return dwarf_line_decode(&it->cursor, it->program, opcode).operand;
 }
 
-/* Each of these two tells whether the opcode produced a row. */
+/* This function and the next return whether the opcode produced a row. */
 static ALWAYS_INLINE bool dwarf_rows_run_extended(struct dwarf_rows *it)
 {
     whet_dwarf_line_opcode op = dwarf_line_decode(&it->cursor, it->program, DW_LNS_extended);
@@ -196,7 +200,7 @@ static ALWAYS_INLINE bool dwarf_rows_next(struct dwarf_rows *it)
                 special - operations * program->line_range + (uint32_t)program->line_base;
             return true;
         }
-        /* These two are too common to pay for the switch. */
+        /* These two opcodes are so common that testing for them beats the switch. */
         if (opcode == DW_LNS_set_column)
             it->row.column = (uint32_t)dwarf_rows_operand(it, DW_LNS_set_column);
         else if (opcode == DW_LNS_advance_line)

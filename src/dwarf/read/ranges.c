@@ -16,8 +16,8 @@ uint64_t dwarf_list_offset(const struct dwarf_unit *unit, whet_bytes bytes, uint
     return c.failed ? UINT64_MAX : saturating_add(base, offset);
 }
 
-static bool read_pair(const struct dwarf_unit *unit, const struct dwarf_extent *extent,
-                      struct dwarf_range *pair)
+static bool read_low_and_high(const struct dwarf_unit *unit, const struct dwarf_extent *extent,
+                              struct dwarf_range *pair)
 {
     if (!dwarf_unit_address(unit, extent->low_pc, &pair->start))
         return false;
@@ -36,9 +36,10 @@ struct dwarf_ranges dwarf_ranges_open(const struct dwarf_unit *unit,
         return it;
     }
     struct dwarf_range pair = {0};
-    bool sound = extent->low_pc.meaning == DWARF_ABSENT ||
-                 extent->high_pc.meaning == DWARF_ABSENT || read_pair(unit, extent, &pair);
-    dwarf_list_open_single(&it, unit, pair, (whet_bytes){0}, sound);
+    bool is_valid = extent->low_pc.meaning == DWARF_ABSENT ||
+                    extent->high_pc.meaning == DWARF_ABSENT ||
+                    read_low_and_high(unit, extent, &pair);
+    dwarf_list_open_single(&it, unit, pair, (whet_bytes){0}, is_valid);
     return it;
 }
 

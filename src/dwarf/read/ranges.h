@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * The address ranges of an entry (DWARF 5, section 2.17): a low and high pair, or a list of either
- * generation. A location list (section 2.6.2) is the same, with an expression after each range.
+ * Iterates the address ranges of an entry (DWARF 5, section 2.17): a low and a high pc, or a range
+ * list. It also reads location lists (section 2.6.2), which add an expression to each range.
  *
- * Most of it is inline, so that an iterator on the stack lives in registers. */
+ * Most functions are inline, so that an iterator on the stack lives in registers. */
 #pragma once
 
 #include "dwarf/read/unit.h"
@@ -12,11 +12,11 @@ struct dwarf_range {
 };
 
 enum dwarf_list_format {
-    DWARF_LIST_NATIVE_PAIRS, /* The next, with 8-byte addresses in our byte order. */
+    DWARF_LIST_NATIVE_PAIRS, /* DWARF_LIST_PAIRS with 8-byte addresses in our byte order. */
     DWARF_LIST_PAIRS,        /* Versions 2 to 4. */
-    DWARF_LIST_CODED,        /* Version 5. */
-    DWARF_LIST_GNU_SPLIT, /* The locations of a version 4 split unit: coded, with fixed lengths. */
-    DWARF_LIST_SINGLE, /* No list, but `base` to `single_end`. The cursor holds its expression. */
+    DWARF_LIST_CODED,        /* Version 5: each item starts with a DW_RLE or DW_LLE code. */
+    DWARF_LIST_GNU_SPLIT, /* Locations in a version 4 split unit: coded, with fixed-size lengths. */
+    DWARF_LIST_SINGLE,    /* One range, `base` to `single_end`. The cursor holds its expression. */
     DWARF_LIST_ENDED,
 };
 
@@ -26,11 +26,11 @@ struct dwarf_ranges {
     enum dwarf_list_format format;
     unsigned address_size;
     const struct dwarf_unit *unit;
-    const char *section; /* The name of the list's; NULL if there is no list. */
+    const char *section; /* The name of the list's section; NULL if there is no list. */
     uint64_t offset;     /* Of the list. */
 };
 
-/* These set one member at a time, since GCC keeps a struct in memory once it is copied whole. */
+/* Sets one member at a time, since GCC keeps a struct in memory once it is copied whole. */
 static ALWAYS_INLINE void dwarf_list_open(struct dwarf_ranges *it, const struct dwarf_unit *unit,
                                           const char *section, whet_bytes bytes, uint64_t offset)
 {
@@ -50,10 +50,10 @@ static ALWAYS_INLINE void dwarf_list_open(struct dwarf_ranges *it, const struct 
 static ALWAYS_INLINE void dwarf_list_open_single(struct dwarf_ranges *it,
                                                  const struct dwarf_unit *unit,
                                                  struct dwarf_range range, whet_bytes expression,
-                                                 bool sound)
+                                                 bool is_valid)
 {
     dwarf_list_open(it, unit, NULL, expression, 0);
-    it->cursor.failed = !sound;
+    it->cursor.failed = !is_valid;
     it->base = range.start;
     it->single_end = range.end;
     it->format = DWARF_LIST_SINGLE;
@@ -65,7 +65,7 @@ static ALWAYS_INLINE void dwarf_list_open_failed(struct dwarf_ranges *it,
     dwarf_list_open_single(it, unit, (struct dwarf_range){0}, (whet_bytes){0}, false);
 }
 
-/* Where list `index` of the table at `base` is; UINT64_MAX if there is none. */
+/* The section offset of list `index` in the offset table at `base`; UINT64_MAX if there is none. */
 uint64_t dwarf_list_offset(const struct dwarf_unit *unit, whet_bytes bytes, uint64_t base,
                            uint64_t index);
 
@@ -89,7 +89,7 @@ static ALWAYS_INLINE void dwarf_ranges_open_list(struct dwarf_ranges *it,
 struct dwarf_ranges dwarf_ranges_open(const struct dwarf_unit *unit,
                                       const struct dwarf_extent *extent);
 
-/* Two addresses. */
+/* Reads two addresses of `size` bytes each. */
 static ALWAYS_INLINE struct dwarf_range dwarf_read_pair(struct cursor *c, unsigned size)
 {
     struct dwarf_range pair;
@@ -104,6 +104,7 @@ static ALWAYS_INLINE struct dwarf_range dwarf_read_pair(struct cursor *c, unsign
     return pair;
 }
 
+/* Adds the base address. A base of -1 or -2 marks discarded code, and gives an empty range. */
 static ALWAYS_INLINE struct dwarf_range dwarf_list_rebase(const struct dwarf_ranges *it,
                                                           unsigned size, struct dwarf_range range)
 {
@@ -122,7 +123,7 @@ static ALWAYS_INLINE uint64_t dwarf_list_address(struct dwarf_ranges *it, bool i
     return address;
 }
 
-/* Each of these two reads the addresses of one item, and is false if it is not a range. */
+/* This function and the next read one item's addresses, and return whether the item is a range. */
 static ALWAYS_INLINE bool dwarf_list_read_pair(struct dwarf_ranges *it, unsigned size,
                                                struct dwarf_range *range)
 {
@@ -175,15 +176,15 @@ static ALWAYS_INLINE bool dwarf_list_read_coded(struct dwarf_ranges *it, bool of
     return true;
 }
 
-/* Leaves out empty ranges, and those whose base the linker has marked as discarded. A cursor that
- * has failed reads zeros, which end a list of any format. */
+/* Skips empty ranges, and ranges whose base the linker has marked as discarded. A failed cursor
+ * reads zeros, which end a list of any format. */
 static ALWAYS_INLINE bool dwarf_list_next(struct dwarf_ranges *it, bool of_locations,
                                           struct dwarf_range *range, whet_bytes *expression)
 {
     struct cursor *c = &it->cursor;
     for (;;) {
         if (likely(it->format == DWARF_LIST_NATIVE_PAIRS)) {
-            c->swap = false; /* As it is already; this lets the compiler drop the tests. */
+            c->swap = false; /* Already false; saying so removes the compiler's tests of it. */
             if (!dwarf_list_read_pair(it, 8, range)) {
                 if (it->format == DWARF_LIST_ENDED)
                     return false;
@@ -225,10 +226,10 @@ static ALWAYS_INLINE bool dwarf_list_check(const struct dwarf_ranges *it, const 
     if (likely(!it->cursor.failed))
         return true;
     const struct dwarf_sections *sections = it->unit->sections;
-    return it->section
-               ? dwarf_fail_in(err, WHET_MALFORMED, sections->path, it->section, it->offset,
-                               bad_list)
-               : dwarf_malformed(err, sections, DWARF_INFO, it->unit->header.offset, bad_entry);
+    if (it->section)
+        return dwarf_fail_in(err, WHET_MALFORMED, sections->path, it->section, it->offset,
+                             bad_list);
+    return dwarf_malformed(err, sections, DWARF_INFO, it->unit->header.offset, bad_entry);
 }
 
 static ALWAYS_INLINE bool dwarf_ranges_check(const struct dwarf_ranges *it, whet_error *err)
@@ -237,9 +238,9 @@ static ALWAYS_INLINE bool dwarf_ranges_check(const struct dwarf_ranges *it, whet
                             err);
 }
 
-/* Entries may share a list, so the work of reading theirs is not bounded by the size of the file.
- * This takes the bytes that were read from `*budget`, and fails when it is spent. */
+/* Entries may share a list, so the file's size does not bound the work of reading all their ranges.
+ * Subtracts the bytes that `it` has read from `*budget`, and fails when none are left. */
 bool dwarf_ranges_charge(const struct dwarf_ranges *it, uint64_t *budget, whet_error *err);
 
-/* A budget that is far above real use. */
+/* The initial budget for dwarf_ranges_charge(), far above what real files use. */
 uint64_t dwarf_ranges_budget(const struct dwarf_sections *sections);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Section names, initial lengths and tables of offsets. */
+ * Section names, initial lengths, and lookups in tables of offsets or addresses. */
 #include "dwarf/read/sections.h"
 
 const char *dwarf_section_name(enum dwarf_section section)
@@ -14,16 +14,18 @@ const char *dwarf_section_name(enum dwarf_section section)
     return names[section];
 }
 
-struct cursor dwarf_take_contribution(struct cursor *c, uint8_t *offset_size)
+struct cursor dwarf_contribution_open(whet_bytes section, uint64_t offset, bool swap,
+                                      uint8_t *offset_size)
 {
-    uint64_t length = cursor_u32(c);
+    struct cursor c = cursor_open_at(section, offset, swap);
+    uint64_t length = cursor_u32(&c);
     *offset_size = length == UINT32_MAX ? 8 : 4;
     if (length == UINT32_MAX)
-        length = cursor_u64(c);
+        length = cursor_u64(&c);
     else if (length >= 0xfffffff0) /* Reserved. */
-        cursor_fail(c);
-    struct cursor body = cursor_open(cursor_take(c, length), c->swap);
-    body.failed = c->failed;
+        cursor_fail(&c);
+    struct cursor body = cursor_open(cursor_take(&c, length), swap);
+    body.failed = c.failed;
     return body;
 }
 

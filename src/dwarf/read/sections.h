@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The raw debug sections that every reader works from, and what their headers share (DWARF 5,
- * section 7.4). Nothing here depends on the kind of file that they came from. */
+ * The raw debug sections that every reader works from, and the parts that their headers have in
+ * common (DWARF 5, section 7.4). Nothing here depends on the format of the containing file. */
 #pragma once
 
 #include "base/cursor.h"
@@ -30,7 +30,7 @@ struct dwarf_sections {
     const struct dwarf_sections *supplementary; /* NULL if there is none (section 7.3.6). */
 };
 
-/* What the sizes of forms depend on. */
+/* The properties of a unit that determine the sizes of forms. */
 struct dwarf_encoding {
     uint16_t version;
     uint8_t address_size, offset_size;
@@ -46,7 +46,7 @@ static inline const char *dwarf_name_in(const struct dwarf_sections *sections,
                                                        : dwarf_section_name(section);
 }
 
-/* Each fills `err` with file, place and cause, and is false. */
+/* Each of these macros fills `err` with file, place and cause, and evaluates to false. */
 #define dwarf_fail_in(err, status, path, name, offset, cause)                                      \
     error_set(err, status, "%s: %s+%#llx: %s", path, name, (unsigned long long)(offset), cause)
 #define dwarf_fail(err, status, sections, section, offset, cause)                                  \
@@ -77,9 +77,9 @@ static inline uint64_t dwarf_largest_address(unsigned address_size)
     return UINT64_MAX >> (64 - 8 * address_size);
 }
 
-/* Reads an initial length, and gives a cursor over the bytes that it counts. On failure both
- * cursors have failed. */
-struct cursor dwarf_take_contribution(struct cursor *c, uint8_t *offset_size);
+/* A cursor over the bytes that the initial length at `offset` counts; failed if they do not fit. */
+struct cursor dwarf_contribution_open(whet_bytes section, uint64_t offset, bool swap,
+                                      uint8_t *offset_size);
 
 /* Item `index` of the array of `size`-byte integers at offset `base`; false if there is none. */
 bool dwarf_table_item(const struct dwarf_sections *sections, enum dwarf_section section,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Reads root entries, and finds strings. */
+ * Reads a unit's root entry, and resolves string attributes. */
 #include "dwarf/read/unit.h"
 
 static void note_root_attribute(struct dwarf_unit *unit, uint32_t name, struct dwarf_value value)
@@ -42,8 +42,8 @@ static void note_root_attribute(struct dwarf_unit *unit, uint32_t name, struct d
     }
 }
 
-/* A split unit takes its addresses from the skeleton. Its strings and its version 5 range lists are
- * its own, and their tables start right after the header of their section. */
+/* A split unit takes its addresses from the skeleton. Its tables of string offsets and of version 5
+ * lists are in its own file, and each starts right after its section's header. */
 static void inherit_bases(struct dwarf_unit *unit, const struct dwarf_unit *skeleton)
 {
     unit->base_address = skeleton->base_address;
@@ -88,7 +88,7 @@ static bool open_unit(struct dwarf_unit *unit, const struct dwarf_sections *sect
     }
     if (root.abbrev->has_children && cursor_left(&it.cursor))
         unit->children_offset = dwarf_entries_offset(&it);
-    /* This waits for the bases, which may come after the attributes that need them. */
+    /* DW_AT_low_pc is resolved last, because it may need a DW_AT_addr_base that follows it. */
     if (unit->extent.low_pc.meaning != DWARF_ABSENT &&
         !dwarf_unit_address(unit, unit->extent.low_pc, &unit->base_address))
         dwarf_entries_fail(&it, "unit has a bad base address");

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A unit with what its root entry says (DWARF 5, section 3.1.1), which is the context that turns
- * the values of its attributes into strings and addresses. */
+ * A unit and the attributes of its root entry (DWARF 5, section 3.1.1). They are needed to resolve
+ * other entries' attributes to strings and addresses. */
 #pragma once
 
 #include "dwarf/read/entries.h"
@@ -19,37 +19,49 @@ struct dwarf_unit {
     uint64_t str_offsets_base, addr_base, rnglists_base, loclists_base; /* UINT64_MAX if absent. */
     struct dwarf_extent extent;
     struct dwarf_value stmt_list, comp_dir, producer;
-    /* What ties a skeleton to its split unit (section 3.1.2). */
+    /* The next three tie a skeleton unit to its split unit (section 3.1.2). */
     struct dwarf_value dwo_name;
     uint64_t dwo_id;
     uint64_t split_ranges_base; /* A version 4 skeleton's DW_AT_GNU_ranges_base. */
     uint64_t ranges_base;       /* Added to offsets in .debug_ranges; 0 except in a split unit. */
 };
 
-/* Reads the unit's abbreviations into `abbrevs`, which it then borrows, and its root entry. */
+/* Reads the unit's root entry, and its abbreviations into `abbrevs`, which the unit borrows. */
 bool dwarf_unit_open(struct dwarf_unit *unit, const struct dwarf_sections *sections,
                      const struct dwarf_unit_header *header, struct dwarf_abbrevs *abbrevs,
                      whet_error *err);
 
-/* The same, but quicker, for a unit whose other entries will not be read. */
+/* Reads only the abbreviations that the root entry needs, so other entries must not be read. */
 bool dwarf_unit_open_root(struct dwarf_unit *unit, const struct dwarf_sections *sections,
                           const struct dwarf_unit_header *header, struct dwarf_abbrevs *abbrevs,
                           whet_error *err);
 
-/* Opens a split unit. `sections` are those of its .dwo file, or its part of a package, with the
- * .debug_addr and .debug_ranges of the skeleton's file. The caller compares the two `dwo_id`. */
+/* Opens a split unit, or an ordinary unit if `skeleton` is NULL. `sections` come from the .dwo file
+ * or package, except .debug_addr and .debug_ranges, which come from the skeleton's file. The caller
+ * checks that the two units have the same `dwo_id`. */
 bool dwarf_unit_open_split(struct dwarf_unit *unit, const struct dwarf_sections *sections,
                            const struct dwarf_unit_header *header,
                            const struct dwarf_unit *skeleton, struct dwarf_abbrevs *abbrevs,
                            whet_error *err);
 
+/* Opens an iterator at the entry with section offset `offset`. It fails outside the unit. */
 static inline struct dwarf_entries dwarf_unit_entries(const struct dwarf_unit *unit,
                                                       uint64_t offset)
 {
-    return dwarf_entries_open(unit->sections, &unit->header, unit->abbrevs, offset);
+    const struct dwarf_unit_header *header = &unit->header;
+    whet_bytes bytes = {unit->sections->data[DWARF_INFO].data, (size_t)header->end_offset};
+    bool inside = offset >= header->root_offset && offset < header->end_offset;
+    struct dwarf_entries it = {
+        .cursor = cursor_open_at(bytes, inside ? offset : header->offset, unit->sections->swap),
+        .sections = unit->sections,
+        .header = header,
+        .abbrevs = unit->abbrevs};
+    if (!inside)
+        dwarf_entries_fail(&it, "unit lacks an entry that is needed");
+    return it;
 }
 
-/* Keeps the value if the attribute is one of the three. */
+/* Stores `value` in `extent` if the attribute belongs there. */
 static ALWAYS_INLINE void dwarf_extent_note(struct dwarf_extent *extent, uint32_t name,
                                             struct dwarf_value value)
 {
@@ -61,11 +73,11 @@ static ALWAYS_INLINE void dwarf_extent_note(struct dwarf_extent *extent, uint32_
         extent->ranges = value;
 }
 
-/* Empty for an absent value, and for a string in a supplementary file that is missing. */
+/* `*text` is empty for an absent value, and for a string in a missing supplementary file. */
 bool dwarf_unit_string(const struct dwarf_unit *unit, struct dwarf_value value, whet_bytes *text,
                        whet_error *err);
 
-/* Each is false if there is no such address. */
+/* Entry `index` of the unit's table in .debug_addr. False if there is none. */
 static inline bool dwarf_unit_indexed_address(const struct dwarf_unit *unit, uint64_t index,
                                               uint64_t *address)
 {
@@ -73,6 +85,7 @@ static inline bool dwarf_unit_indexed_address(const struct dwarf_unit *unit, uin
                             unit->header.encoding.address_size, address);
 }
 
+/* False if `value` is not an address, or is an index that .debug_addr lacks. */
 static inline bool dwarf_unit_address(const struct dwarf_unit *unit, struct dwarf_value value,
                                       uint64_t *address)
 {

@@ -23,8 +23,8 @@ bool dwarf_unit_header_read(const struct dwarf_sections *sections, uint64_t offs
 {
     *header = (struct dwarf_unit_header){.offset = offset, .type = DW_UT_compile};
     struct dwarf_encoding *encoding = &header->encoding;
-    struct cursor rest = dwarf_cursor(sections, DWARF_INFO, offset);
-    struct cursor c = dwarf_take_contribution(&rest, &encoding->offset_size);
+    struct cursor c = dwarf_contribution_open(sections->data[DWARF_INFO], offset, sections->swap,
+                                              &encoding->offset_size);
     if (c.failed)
         return dwarf_malformed(err, sections, DWARF_INFO, offset, "unit runs past the section");
     header->end_offset = dwarf_offset(sections, DWARF_INFO, c.end);
