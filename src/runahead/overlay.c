@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Pieces in the order of first use, found through an open-addressed table. */
+ * The overlay's pieces, stored in order of first use and found through an open-addressed table. */
 #include "runahead/overlay.h"
 
 #include <string.h>
@@ -14,7 +14,7 @@ void overlay_reset(struct overlay *overlay, struct overlay_source source)
 
 static struct overlay_piece *find_slot(struct overlay *overlay, uint64_t address)
 {
-    struct overlay_piece *slot = overlay_first_slot(overlay, address);
+    struct overlay_piece *slot = overlay_home_slot(overlay, address);
     while (slot->used && address - slot->address >= OVERLAY_PIECE)
         slot = slot + 1 < overlay->slots + COUNT_OF(overlay->slots) ? slot + 1 : overlay->slots;
     return slot;
@@ -31,12 +31,13 @@ struct overlay_piece *overlay_piece(struct overlay *overlay, uint64_t address)
     uint64_t start = address & -(uint64_t)OVERLAY_PIECE;
     unsigned access = overlay->source.read(overlay->source.context, start, overlay->bytes[number]);
     overlay->used_slots[number] = (uint16_t)(slot - overlay->slots);
-    *slot = (struct overlay_piece){start, number, (uint8_t)access, true};
+    *slot = (struct overlay_piece){
+        .address = start, .number = number, .access = (uint8_t)access, .used = true};
     return slot;
 }
 
-/* The bytes from `address` to the end of its piece, of which `*size` are wanted at most. */
-static uint8_t *reach(struct overlay *overlay, uint64_t address, size_t *size, unsigned access)
+/* The bytes at `address`, or NULL if `access` is denied. Cuts `*size` at the end of the piece. */
+static uint8_t *find_bytes(struct overlay *overlay, uint64_t address, size_t *size, unsigned access)
 {
     const struct overlay_piece *piece = overlay_piece(overlay, address);
     *size = MIN(*size, OVERLAY_PIECE - address % OVERLAY_PIECE);
@@ -49,7 +50,7 @@ size_t overlay_read(struct overlay *overlay, uint64_t address, void *out, size_t
 {
     size_t done = 0;
     for (size_t part; (part = size - done) > 0; done += part) {
-        const uint8_t *bytes = reach(overlay, address + done, &part, OVERLAY_READ);
+        const uint8_t *bytes = find_bytes(overlay, address + done, &part, OVERLAY_READ);
         if (!bytes)
             break;
         memcpy((uint8_t *)out + done, bytes, part);
@@ -59,9 +60,10 @@ size_t overlay_read(struct overlay *overlay, uint64_t address, void *out, size_t
 
 size_t overlay_write(struct overlay *overlay, uint64_t address, const void *data, size_t size)
 {
+    /* The first pass only checks that every byte is writable. */
     for (int storing = 0; storing < 2; storing++) {
         for (size_t done = 0, part; (part = size - done) > 0; done += part) {
-            uint8_t *bytes = reach(overlay, address + done, &part, OVERLAY_WRITE);
+            uint8_t *bytes = find_bytes(overlay, address + done, &part, OVERLAY_WRITE);
             if (!bytes)
                 return done;
             if (storing)

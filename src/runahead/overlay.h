@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A private copy of a stopped thread's memory. Each piece is read when it is first touched, and
- * stores change only the copy. */
+ * A private copy of a stopped thread's memory, in aligned pieces of OVERLAY_PIECE bytes. Each piece
+ * is read from the thread when it is first touched, and stores change only the copy. */
 #pragma once
 
 #include "base/error.h"
@@ -16,14 +16,14 @@ enum {
 };
 
 struct overlay_source {
-    /* Fills a piece, and returns what the thread may do with it: 0 if it cannot be read. */
+    /* Copies the piece at `address` to `out`. Returns the thread's access, or 0 if unreadable. */
     unsigned (*read)(void *context, uint64_t address, uint8_t *out);
     void *context;
 };
 
 struct overlay_piece {
     uint64_t address;
-    uint32_t number; /* In `bytes`. */
+    uint32_t number; /* The index of its contents in the overlay's `bytes`. */
     uint8_t access;
     bool used;
 };
@@ -36,29 +36,30 @@ struct overlay {
     uint8_t bytes[OVERLAY_MAX_PIECES][OVERLAY_PIECE];
 };
 
-/* Forgets everything. A zeroed overlay needs this too. */
+/* Drops every piece and sets the source. Call it before the first use of a zeroed overlay too. */
 void overlay_reset(struct overlay *overlay, struct overlay_source source);
 
-/* NULL if the overlay is full. */
+/* The piece that contains `address`, read from the source if needed. NULL if there is no room. */
 struct overlay_piece *overlay_piece(struct overlay *overlay, uint64_t address);
 
-static inline struct overlay_piece *overlay_first_slot(struct overlay *overlay, uint64_t address)
+static inline struct overlay_piece *overlay_home_slot(struct overlay *overlay, uint64_t address)
 {
     return &overlay
                 ->slots[address / OVERLAY_PIECE * 0x9e3779b97f4a7c15 >> (64 - OVERLAY_SLOT_BITS)];
 }
 
-/* The usual case: the bytes lie in one piece, which is at hand and allows `access`. Else NULL. */
-static inline uint8_t *overlay_at_hand(struct overlay *overlay, uint64_t address, size_t size,
-                                       unsigned access)
+/* The fast path. NULL unless the bytes lie in one piece that has already been read, is in the first
+ * slot that its hash gives, and allows `access`. */
+static inline uint8_t *overlay_find_fast(struct overlay *overlay, uint64_t address, size_t size,
+                                         unsigned access)
 {
-    const struct overlay_piece *piece = overlay_first_slot(overlay, address);
+    const struct overlay_piece *piece = overlay_home_slot(overlay, address);
     uint64_t offset = address - piece->address;
     if (likely(offset <= OVERLAY_PIECE - size && (piece->access & access)))
         return &overlay->bytes[piece->number][offset];
     return NULL;
 }
 
-/* Each returns how many of the bytes it could copy. A write that is not whole changes nothing. */
+/* Each returns how many leading bytes are accessible. A write changes nothing unless all are. */
 size_t overlay_read(struct overlay *overlay, uint64_t address, void *out, size_t size);
 size_t overlay_write(struct overlay *overlay, uint64_t address, const void *data, size_t size);

@@ -13,17 +13,17 @@
 #include "base/compiler.h"
 
 enum {
-    TIMING_CYCLE = 4, /* In ticks, of which an instruction takes one to start. */
+    TIMING_CYCLE = 4, /* Ticks in a cycle. Starting an instruction takes one tick. */
     TIMING_LOAD = 5 * TIMING_CYCLE,
     TIMING_TAKEN_BRANCH = TIMING_CYCLE / 2,
     TIMING_MISPREDICTED = 20 * TIMING_CYCLE,
 
     TIMING_REGISTERS = 64,
-    TIMING_NOTHING_READ = TIMING_REGISTERS - 1,
-    TIMING_NOTHING_WRITTEN = TIMING_REGISTERS - 2,
+    TIMING_NOTHING_READ = TIMING_REGISTERS - 1,    /* Fills unused inputs. It is always ready. */
+    TIMING_NOTHING_WRITTEN = TIMING_REGISTERS - 2, /* Fills unused outputs. Nothing reads it. */
 };
 
-/* What does not change between runs of an instruction. An architecture numbers its registers. */
+/* The registers that an instruction uses, as its architecture numbers them, and its latency. */
 struct timing_use {
     uint8_t address[2], reads[3], writes[2];
     uint8_t latency; /* In ticks. */
@@ -31,22 +31,21 @@ struct timing_use {
 
 /* Zeroed, it has seen nothing. Times are ticks since the burst began. */
 struct timing {
-    uint32_t now, retired, count;
-    uint32_t ready[TIMING_REGISTERS];
-    uint32_t window[512]; /* When each of the last instructions retired. */
-    uint32_t
-        stored[256]; /* When the last store to a word had its value, by a hash of the address. */
-    uint32_t burst, history;
+    uint32_t now, retired, count;     /* The last start and retirement, and the instructions run. */
+    uint32_t ready[TIMING_REGISTERS]; /* When each register has its value. */
+    uint32_t window[512];             /* When each of the last instructions retired. */
+    uint32_t stored[256];    /* When the last store to a word had its value, by hashed address. */
+    uint32_t burst, history; /* These and the members below last from one burst to the next. */
     struct timing_line {
         uint16_t tag, burst;
         uint32_t ready;
     } lines[1 << 14];
-    uint8_t counters[1 << 15];
+    uint8_t counters[1 << 15]; /* The branch predictor. */
 };
 
 void timing_start(struct timing *t);
 
-/* When a line that this burst has not touched arrives, if it is asked for at `time`. */
+/* When a cache line that this burst has not touched arrives, if it is requested at `time`. */
 uint32_t timing_fetch_line(struct timing *t, uint64_t address, uint32_t time);
 
 static inline struct timing_line *timing_line_of(struct timing *t, uint64_t address)
@@ -59,7 +58,7 @@ static inline uint16_t timing_tag_of(uint64_t address)
     return (uint16_t)(address >> 20 ^ address >> 36);
 }
 
-/* In this burst. */
+/* Whether this burst has touched the cache line of `address`. */
 static ALWAYS_INLINE bool timing_has_touched(struct timing *t, uint64_t address)
 {
     const struct timing_line *line = timing_line_of(t, address);
@@ -78,7 +77,8 @@ static ALWAYS_INLINE uint32_t timing_later(uint32_t a, uint32_t b)
     return a > b ? a : b;
 }
 
-/* `loaded` and `stored` are the addresses that it used, or 0. Returns when its result is ready. */
+/* Accounts for one instruction, and returns when its result is ready. `loaded` and `stored` are the
+ * addresses that it accessed, or 0. */
 static ALWAYS_INLINE uint32_t timing_run(struct timing *t, const struct timing_use *use,
                                          uint64_t loaded, uint64_t stored)
 {
@@ -102,10 +102,10 @@ static ALWAYS_INLINE uint32_t timing_run(struct timing *t, const struct timing_u
     return done;
 }
 
-/* A counter of two bits for each conditional branch and the way that led to it. Other branches
- * count as predicted, since modelling them made the counts worse. */
-static ALWAYS_INLINE void timing_condition(struct timing *t, uint64_t address, bool taken,
-                                           uint32_t resolved)
+/* Predicts a conditional branch with a two-bit counter chosen by address and history, and charges
+ * for a miss. Other branches count as predicted, since modelling them made the counts worse. */
+static ALWAYS_INLINE void timing_predict_branch(struct timing *t, uint64_t address, bool taken,
+                                                uint32_t resolved)
 {
     uint8_t *counter =
         &t->counters[(address * 0x9e3779b1 >> 9 ^ (uint64_t)(t->history & 0xff) * 0x9e37) %

@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runahead/x86_64/burst.h"
+#include "runahead/x86_64/interpreter.h"
 #include "runahead/x86_64/xstate.h"
 
 enum {
@@ -261,9 +261,9 @@ static bool decode(struct trial *t)
     ZydisDecoderContext context;
     struct decoded *d = &t->decoded;
     return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&rig.zydis, &context, t->bytes,
-                                                      sizeof t->bytes, &d->about)) &&
-           ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&rig.zydis, &context, &d->about, d->operands,
-                                                   d->about.operand_count));
+                                                      sizeof t->bytes, &d->info)) &&
+           ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&rig.zydis, &context, &d->info, d->operands,
+                                                   d->info.operand_count));
 }
 
 static const ZydisInstructionAttributes repeats =
@@ -272,7 +272,7 @@ static const ZydisInstructionAttributes repeats =
 /* Never 0. */
 static uint64_t form_of(const struct decoded *d)
 {
-    const ZydisDecodedInstruction *a = &d->about;
+    const ZydisDecodedInstruction *a = &d->info;
     uint64_t parts[10 + ZYDIS_MAX_OPERAND_COUNT] = {a->mnemonic,
                                                     a->encoding,
                                                     a->opcode,
@@ -389,8 +389,8 @@ static uint64_t address_in(struct trial *t, const ZydisDecodedOperand *o)
     const unsigned long long *base = named(t, o->mem.base), *index = named(t, o->mem.index);
     uint64_t sum = (uint64_t)o->mem.disp.value + (index ? *index * o->mem.scale : 0);
     if (o->mem.base)
-        sum += base ? *base : t->registers.rip + t->decoded.about.length;
-    if (t->decoded.about.address_width == 32 && o->mem.base != ZYDIS_REGISTER_RSP)
+        sum += base ? *base : t->registers.rip + t->decoded.info.length;
+    if (t->decoded.info.address_width == 32 && o->mem.base != ZYDIS_REGISTER_RSP)
         sum = (uint32_t)sum;
     return sum + (o->mem.segment == ZYDIS_REGISTER_FS   ? t->registers.fs_base
                   : o->mem.segment == ZYDIS_REGISTER_GS ? t->registers.gs_base
@@ -399,7 +399,7 @@ static uint64_t address_in(struct trial *t, const ZydisDecodedOperand *o)
 
 static void choose_indexes(const struct decoded *d, const ZydisDecodedOperand *o)
 {
-    size_t size = d->about.opcode & 1 ? 8 : 4;
+    size_t size = d->info.opcode & 1 ? 8 : 4;
     for (size_t at = 0; at < 64; at += size) {
         uint8_t *part = quarter(&rig.before, (uint8_t)ZydisRegisterGetId(o->mem.index), at / 16);
         if (part)
@@ -415,7 +415,7 @@ static void aim(struct trial *t, ZydisDecodedOperand *o)
         target = DATA + PAGE * below(4) + 16 - below(80);
     target = place(below(3) ? target & -(uint64_t)MIN(64, 16 << below(5)) : target);
     unsigned long long *base = named(t, o->mem.base), *index = named(t, o->mem.index);
-    const ZydisDecodedInstruction *about = &t->decoded.about;
+    const ZydisDecodedInstruction *info = &t->decoded.info;
     if (o->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
         choose_indexes(&t->decoded, o);
     if (index && (!base || base == index))
@@ -423,9 +423,9 @@ static void aim(struct trial *t, ZydisDecodedOperand *o)
     uint64_t distance = target - address_in(t, o);
     if (base && base != index) {
         *base += distance;
-    } else if (about->raw.disp.size >= 32) {
+    } else if (info->raw.disp.size >= 32) {
         o->mem.disp.value = (int64_t)((uint64_t)o->mem.disp.value + distance);
-        memcpy(t->bytes + about->raw.disp.offset, &o->mem.disp.value, about->raw.disp.size / 8);
+        memcpy(t->bytes + info->raw.disp.offset, &o->mem.disp.value, info->raw.disp.size / 8);
     } else if (base) {
         *base += distance / (o->mem.scale + 1u);
     }
@@ -444,13 +444,13 @@ static bool is_access(const ZydisDecodedOperand *o)
 /* A branch goes to an INT3, or faults. `memory` is where an indirect one finds its target. */
 static void aim_branch(struct trial *t, uint8_t *memory)
 {
-    const ZydisDecodedInstruction *about = &t->decoded.about;
+    const ZydisDecodedInstruction *info = &t->decoded.info;
     const ZydisDecodedOperand *first = t->decoded.operands;
     uint64_t target = below(8) ? place(below(64)) : (uint64_t)1 << 62;
-    if (about->raw.imm[0].is_relative)
-        memcpy(t->bytes + about->raw.imm[0].offset,
+    if (info->raw.imm[0].is_relative)
+        memcpy(t->bytes + info->raw.imm[0].offset,
                &(int64_t){below(2) ? 1 + (int64_t)below(127) : -16 - (int64_t)below(112)},
-               about->raw.imm[0].size / 8);
+               info->raw.imm[0].size / 8);
     else if (first->type == ZYDIS_OPERAND_TYPE_REGISTER && named(t, first->reg.value))
         *named(t, first->reg.value) = target;
     else if (memory)
@@ -461,54 +461,53 @@ static void aim_branch(struct trial *t, uint8_t *memory)
 
 static void choose_operands(struct trial *t)
 {
-    const ZydisDecodedInstruction *about = &t->decoded.about;
+    const ZydisDecodedInstruction *info = &t->decoded.info;
     ZydisDecodedOperand *operands = t->decoded.operands;
-    for (size_t i = 0; i < about->operand_count_visible; i++) { /* Zydis 4.0 sees a base here. */
-        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY && about->raw.modrm.mod == 0 &&
+    for (size_t i = 0; i < info->operand_count_visible; i++) { /* Zydis 4.0 sees a base here. */
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY && info->raw.modrm.mod == 0 &&
             operands[i].mem.base == ZYDIS_REGISTER_R13D) {
             operands[i].mem.base = ZYDIS_REGISTER_NONE;
-            operands[i].mem.disp.value = about->raw.disp.value;
+            operands[i].mem.disp.value = info->raw.disp.value;
         }
     }
     /* Under an empty mask, a misaligned address need not fault. */
-    t->is_plain &= about->meta.exception_class != ZYDIS_EXCEPTION_CLASS_E1 ||
-                   about->avx.mask.mode == ZYDIS_MASK_MODE_DISABLED;
-    if (about->attributes & repeats) {
+    t->is_plain &= info->meta.exception_class != ZYDIS_EXCEPTION_CLASS_E1 ||
+                   info->avx.mask.mode == ZYDIS_MASK_MODE_DISABLED;
+    if (info->attributes & repeats) {
         t->registers.rcx = below(below(4) ? 4u << below(4) : 1500);
         t->is_plain &= t->registers.rcx < 64;
     }
-    if (about->meta.category == ZYDIS_CATEGORY_BITBYTE && about->operand_count_visible == 2 &&
+    if (info->meta.category == ZYDIS_CATEGORY_BITBYTE && info->operand_count_visible == 2 &&
         is_access(operands) && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER) {
         *named(t, operands[1].reg.value) = (uint64_t)below(4000) - 2000;
         t->is_plain = false; /* The number of the bit may also be part of the address. */
     }
-    if ((about->mnemonic == ZYDIS_MNEMONIC_DIV || about->mnemonic == ZYDIS_MNEMONIC_IDIV) &&
-        below(2))
+    if ((info->mnemonic == ZYDIS_MNEMONIC_DIV || info->mnemonic == ZYDIS_MNEMONIC_IDIV) && below(2))
         t->registers.rdx = (uint64_t)below(3) - 1;
-    for (size_t i = 0; i < about->operand_count; i++)
+    for (size_t i = 0; i < info->operand_count; i++)
         if (is_access(&operands[i]))
             aim(t, &operands[i]);
-    if (about->meta.category == ZYDIS_CATEGORY_STRINGOP && !below(3)) /* An overlap. */
+    if (info->meta.category == ZYDIS_CATEGORY_STRINGOP && !below(3)) /* An overlap. */
         t->registers.rsi = t->registers.rdi + below(40) - 20;
     uint8_t *memory = NULL;
-    for (size_t i = about->operand_count; i-- > 0;) {
+    for (size_t i = info->operand_count; i-- > 0;) {
         if (!is_access(&operands[i]))
             continue;
         uint64_t address = address_in(t, &operands[i]);
         memory = is_inside(address) ? rig.arena + (address - place(0)) : NULL;
         t->is_plain &= memory != NULL;
     }
-    if (about->meta.branch_type)
+    if (info->meta.branch_type)
         aim_branch(t, memory);
     if (!memory || !below(4))
         return;
-    if (about->mnemonic == ZYDIS_MNEMONIC_POPFQ)
+    if (info->mnemonic == ZYDIS_MNEMONIC_POPFQ)
         memcpy(memory, &(uint64_t){random_next(&rig.seed) & ~(uint64_t)0x244100}, 8);
-    if (about->mnemonic == ZYDIS_MNEMONIC_LDMXCSR || about->mnemonic == ZYDIS_MNEMONIC_VLDMXCSR)
+    if (info->mnemonic == ZYDIS_MNEMONIC_LDMXCSR || info->mnemonic == ZYDIS_MNEMONIC_VLDMXCSR)
         memcpy(memory, &(uint32_t){below(1 << 16) | 1 << 11}, 4);
-    if (about->meta.category == ZYDIS_CATEGORY_SEMAPHORE && below(2)) { /* An equal comparand. */
+    if (info->meta.category == ZYDIS_CATEGORY_SEMAPHORE && below(2)) { /* An equal comparand. */
         memcpy(memory, &t->registers.rax, 8);
-        if (about->operand_count_visible == 1)
+        if (info->operand_count_visible == 1)
             memcpy(memory + operands->size / 16, &t->registers.rdx, 8);
     }
 }
@@ -526,7 +525,7 @@ static bool is_among(const char *name, const char *names)
 
 #define HAS(feature) (__builtin_cpu_supports(feature) != 0)
 
-static bool is_in_required_set(const ZydisDecodedInstruction *about)
+static bool is_in_required_set(const ZydisDecodedInstruction *info)
 {
     bool avx512 = HAS("avx512vl") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512cd");
     const struct {
@@ -541,48 +540,48 @@ static bool is_in_required_set(const ZydisDecodedInstruction *about)
         {"BMI1 BMI2 LZCNT MOVBE", HAS("bmi2")},
     };
     for (size_t i = 0; i < COUNT_OF(sets); i++)
-        if (is_among(ZydisISAExtGetString(about->meta.isa_ext), sets[i].names))
+        if (is_among(ZydisISAExtGetString(info->meta.isa_ext), sets[i].names))
             return sets[i].present;
-    whet_bytes set = bytes_of(ZydisISASetGetString(about->meta.isa_set));
+    whet_bytes set = bytes_of(ZydisISASetGetString(info->meta.isa_set));
     return avx512 && (bytes_starts_with(set, "AVX512F_") || bytes_starts_with(set, "AVX512BW_") ||
                       bytes_starts_with(set, "AVX512DQ_") || bytes_starts_with(set, "AVX512CD_"));
 }
 
-static bool has_prefix(const ZydisDecodedInstruction *about, uint8_t value)
+static bool has_prefix(const ZydisDecodedInstruction *info, uint8_t value)
 {
-    for (size_t i = 0; i < about->raw.prefix_count; i++)
-        if (about->raw.prefixes[i].value == value)
+    for (size_t i = 0; i < info->raw.prefix_count; i++)
+        if (info->raw.prefixes[i].value == value)
             return true;
     return false;
 }
 
 static bool may_be_refused(struct trial *t)
 {
-    const ZydisDecodedInstruction *about = &t->decoded.about;
-    const char *category = ZydisCategoryGetString(about->meta.category);
-    if (!is_in_required_set(about) || (about->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) ||
-        about->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+    const ZydisDecodedInstruction *info = &t->decoded.info;
+    const char *category = ZydisCategoryGetString(info->meta.category);
+    if (!is_in_required_set(info) || (info->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) ||
+        info->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
         is_among(category, "SYSTEM SYSCALL SYSRET INTERRUPT IO IOSTRINGOP SEGOP") ||
-        is_among(ZydisMnemonicGetString(about->mnemonic),
+        is_among(ZydisMnemonicGetString(info->mnemonic),
                  "cpuid cli sti iret iretd iretq ud0 ud1 ud2 enter xlat pushf popf "
                  "maskmovdqu vmaskmovdqu fnstenv fldenv fnsave frstor "
                  "fxsave fxsave64 fxrstor fxrstor64"))
         return true;
-    if (about->mnemonic == ZYDIS_MNEMONIC_NOP && about->opcode == 0x0d) /* Only Intel's. */
+    if (info->mnemonic == ZYDIS_MNEMONIC_NOP && info->opcode == 0x0d) /* Only Intel's. */
         return true;
-    if (has_prefix(about, 0x66) && !about->raw.rex.W &&
-        (about->meta.branch_type || is_among(category, "PUSH POP") ||
-         about->mnemonic == ZYDIS_MNEMONIC_LEAVE || about->mnemonic == ZYDIS_MNEMONIC_MOVSXD))
+    if (has_prefix(info, 0x66) && !info->raw.rex.W &&
+        (info->meta.branch_type || is_among(category, "PUSH POP") ||
+         info->mnemonic == ZYDIS_MNEMONIC_LEAVE || info->mnemonic == ZYDIS_MNEMONIC_MOVSXD))
         return true;
-    if (about->meta.category == ZYDIS_CATEGORY_STRINGOP)
-        return has_prefix(about, 0x67) || has_prefix(about, 0x64) || has_prefix(about, 0x65) ||
-               (has_prefix(about, 0xf2) && !about->cpu_flags->modified);
-    if (has_prefix(about, 0x67) && about->opcode >= 0xe0 && about->opcode <= 0xe2 &&
-        about->meta.branch_type) /* LOOP with ECX. */
+    if (info->meta.category == ZYDIS_CATEGORY_STRINGOP)
+        return has_prefix(info, 0x67) || has_prefix(info, 0x64) || has_prefix(info, 0x65) ||
+               (has_prefix(info, 0xf2) && !info->cpu_flags->modified);
+    if (has_prefix(info, 0x67) && info->opcode >= 0xe0 && info->opcode <= 0xe2 &&
+        info->meta.branch_type) /* LOOP with ECX. */
         return true;
-    const struct form *form = rig.runahead->code.decoder.forms[about->mnemonic];
-    bool has_stub = !form || !form->run || about->meta.isa_ext == ZYDIS_ISA_EXT_SSE2;
-    for (size_t i = 0; i < about->operand_count_visible; i++) {
+    const struct form *form = rig.runahead->cache.decoder.forms[info->mnemonic];
+    bool has_stub = !form || !form->run || info->meta.isa_ext == ZYDIS_ISA_EXT_SSE2;
+    for (size_t i = 0; i < info->operand_count_visible; i++) {
         const ZydisDecodedOperand *o = &t->decoded.operands[i];
         if (o->type != ZYDIS_OPERAND_TYPE_REGISTER)
             continue;
@@ -601,16 +600,16 @@ static void report(const struct trial *t, const char *problem)
     static bool reported[ZYDIS_MNEMONIC_MAX_VALUE + 1];
     const struct decoded *d = &t->decoded;
     rig.failures++;
-    if (reported[d->about.mnemonic])
+    if (reported[d->info.mnemonic])
         return;
-    reported[d->about.mnemonic] = true;
+    reported[d->info.mnemonic] = true;
     char line[256];
     ZydisFormatter formatter;
     ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
-    ZydisFormatterFormatInstruction(&formatter, &d->about, d->operands,
-                                    d->about.operand_count_visible, line, sizeof line,
+    ZydisFormatterFormatInstruction(&formatter, &d->info, d->operands,
+                                    d->info.operand_count_visible, line, sizeof line,
                                     t->registers.rip, NULL);
-    for (size_t i = 0; i < d->about.length; i++)
+    for (size_t i = 0; i < d->info.length; i++)
         printf("%02x", t->bytes[i]);
     printf(" %s: %s\n", line, problem);
 }
@@ -679,7 +678,7 @@ static const char *compare_extended(struct machine *m)
 static const char *compare_effects(const struct trial *t, const struct runahead_burst *burst,
                                    uint64_t next)
 {
-    bool taken = next != t->registers.rip + t->decoded.about.length;
+    bool taken = next != t->registers.rip + t->decoded.info.length;
     if (burst->count != taken ||
         (taken && (burst->branches->from != t->registers.rip || burst->branches->to != next)))
         return "the branch differs";
@@ -699,7 +698,7 @@ enum verdict {
 static enum verdict run_trial(struct trial *t)
 {
     memset(rig.arena, INT3, CODE_SIZE);
-    memcpy(rig.arena + (t->registers.rip - place(0)), t->bytes, t->decoded.about.length);
+    memcpy(rig.arena + (t->registers.rip - place(0)), t->bytes, t->decoded.info.length);
     overlay_reset(&rig.overlay, (struct overlay_source){read_piece, NULL});
     for (size_t at = DATA; at < CONSTANTS; at += OVERLAY_PIECE)
         overlay_piece(&rig.overlay, place(at));
@@ -728,14 +727,14 @@ static enum verdict run_trial(struct trial *t)
         if (!may_be_refused(t))
             report(t, "it is refused");
         return REFUSED;
-    } else if (!(t->decoded.about.attributes & repeats) &&
+    } else if (!(t->decoded.info.attributes & repeats) &&
                (problem = compare_general(&got, &t->registers, t->undefined))) {
         problem = text("it ends the burst, yet %s", problem);
     } else if (burst.end == RUNAHEAD_UNDEFINED) {
         problem = t->undefined ? NULL : "no flag is undefined";
     } else if (t->is_plain && burst.end != RUNAHEAD_UNSUPPORTED) {
         /* A misaligned operand of SHA's is a fault on Intel's processors, but not on AMD's. */
-        bool must_fault = t->decoded.about.meta.isa_ext != ZYDIS_ISA_EXT_SHA;
+        bool must_fault = t->decoded.info.meta.isa_ext != ZYDIS_ISA_EXT_SHA;
         problem = run_on_processor(t, &want) || !must_fault ? NULL : "the processor does not fault";
         rig.faults++;
     }
@@ -788,8 +787,8 @@ static void try_opcodes(struct encoding e)
                 continue;
             encode(&e, false, t.bytes);
             /* What was meant for an opcode may have been a prefix or an escape. */
-            if (decode(&t) && t.decoded.about.opcode == e.opcode &&
-                t.decoded.about.opcode_map == e.map && is_new(form_of(&t.decoded)))
+            if (decode(&t) && t.decoded.info.opcode == e.opcode &&
+                t.decoded.info.opcode_map == e.map && is_new(form_of(&t.decoded)))
                 try_form(&e, form_of(&t.decoded));
         }
     }

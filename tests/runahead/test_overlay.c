@@ -47,14 +47,14 @@ static void check_unchanged(uint64_t address, size_t size)
 TEST(each_piece_is_read_once_when_it_is_first_touched)
 {
     reset();
-    CHECK(!overlay_at_hand(&overlay, 0, 8, OVERLAY_READ));
+    CHECK(!overlay_find_fast(&overlay, 0, 8, OVERLAY_READ));
     check_unchanged(0, 8);
     check_unchanged(OVERLAY_PIECE - 8, 8);
     assert_int_equal(reads, 1);
     check_unchanged(OVERLAY_PIECE - 1, OVERLAY_PIECE + 2);
     assert_int_equal(reads, 3);
-    CHECK(overlay_at_hand(&overlay, OVERLAY_PIECE - 8, 8, OVERLAY_READ));
-    CHECK(!overlay_at_hand(&overlay, OVERLAY_PIECE - 7, 8, OVERLAY_READ));
+    CHECK(overlay_find_fast(&overlay, OVERLAY_PIECE - 8, 8, OVERLAY_READ));
+    CHECK(!overlay_find_fast(&overlay, OVERLAY_PIECE - 7, 8, OVERLAY_READ));
     check_unchanged(UINT64_MAX - 7, 8);
 }
 
@@ -83,8 +83,8 @@ TEST(protection_holds_and_a_refused_store_changes_nothing)
     assert_int_equal(overlay_write(&overlay, UNMAPPED - 5, "written", 8), 5);
     check_unchanged(READ_ONLY - 8, 16);
     check_unchanged(UNMAPPED - 8, 8);
-    CHECK(!overlay_at_hand(&overlay, READ_ONLY, 8, OVERLAY_WRITE));
-    CHECK(!overlay_at_hand(&overlay, UNMAPPED, 8, OVERLAY_READ));
+    CHECK(!overlay_find_fast(&overlay, READ_ONLY, 8, OVERLAY_WRITE));
+    CHECK(!overlay_find_fast(&overlay, UNMAPPED, 8, OVERLAY_READ));
 }
 
 TEST(a_full_overlay_keeps_what_it_has_and_takes_no_more)
@@ -102,7 +102,7 @@ TEST(a_full_overlay_keeps_what_it_has_and_takes_no_more)
     for (size_t i = 0; i < COUNT_OF(addresses); i++) {
         assert_int_equal(overlay_read(&overlay, addresses[i], &value, 8), 8);
         assert_int_equal(value, addresses[i]);
-        const uint8_t *bytes = overlay_at_hand(&overlay, addresses[i], 8, OVERLAY_READ);
+        const uint8_t *bytes = overlay_find_fast(&overlay, addresses[i], 8, OVERLAY_READ);
         CHECK(!bytes || memcmp(bytes, &value, 8) == 0);
     }
     assert_int_equal(reads, OVERLAY_MAX_PIECES);

@@ -2,6 +2,7 @@
  * Integer arithmetic and logic (Intel SDM volume 1, 7.3.2 and 7.3.4). */
 #include "runahead/x86_64/forms.h"
 
+/* The bits of `variant`. */
 enum {
     WITH_CARRY = 1,
     BY_ONE = 2,     /* INC and DEC, which leave CF alone. */
@@ -70,21 +71,22 @@ static void run_not(struct machine *m, const struct instruction *in)
     put(m, in, 0, ~get(m, in, 0));
 }
 
-typedef unsigned __int128 wide;
+typedef unsigned __int128 uint128;
 
-static wide widened(const struct instruction *in, uint64_t value)
+static uint128 widened(const struct instruction *in, uint64_t value)
 {
-    return in->variant & SIGNED ? (wide)sign_extended(value, in->size) : low_bytes(value, in->size);
+    return in->variant & SIGNED ? (uint128)sign_extended(value, in->size)
+                                : low_bytes(value, in->size);
 }
 
-/* AL and AH, or the accumulator and the same part of RDX. */
+/* Stores a double-width result: in AL and AH for bytes, otherwise in RAX and RDX at that size. */
 static void set_pair(struct machine *m, unsigned size, uint64_t low, uint64_t high)
 {
     set_register(m, RAX, size, low);
     set_register(m, size == 1 ? HIGH_BYTE + RAX : RDX, size, high);
 }
 
-static void note_overflow(struct machine *m, const struct instruction *in, wide product)
+static void note_overflow(struct machine *m, const struct instruction *in, uint128 product)
 {
     set_flags(m, CF | OF, product == widened(in, (uint64_t)product) ? 0 : CF | OF,
               STATUS_FLAGS & ~(CF | OF));
@@ -92,23 +94,23 @@ static void note_overflow(struct machine *m, const struct instruction *in, wide 
 
 static void run_multiply_accumulator(struct machine *m, const struct instruction *in)
 {
-    wide product = widened(in, m->registers[RAX]) * widened(in, get(m, in, 0));
+    uint128 product = widened(in, m->registers[RAX]) * widened(in, get(m, in, 0));
     set_pair(m, in->size, (uint64_t)product, (uint64_t)(product >> 8 * in->size));
     note_overflow(m, in, product);
 }
 
 static void run_multiply(struct machine *m, const struct instruction *in)
 {
-    wide product = widened(in, get(m, in, 1)) * widened(in, get(m, in, 2));
+    uint128 product = widened(in, get(m, in, 1)) * widened(in, get(m, in, 2));
     put(m, in, 0, (uint64_t)product);
     note_overflow(m, in, product);
 }
 
 static bool compile_signed_multiply(struct instruction *in, const struct decoded *decoded)
 {
-    if (decoded->about.operand_count_visible == 1)
+    if (decoded->info.operand_count_visible == 1)
         in->run = run_multiply_accumulator;
-    if (decoded->about.operand_count_visible == 2)
+    if (decoded->info.operand_count_visible == 2)
         in->operands[2] = in->operands[0];
     return true;
 }
@@ -117,40 +119,42 @@ static void run_divide(struct machine *m, const struct instruction *in)
 {
     unsigned size = in->size;
     uint64_t high = size == 1 ? m->registers[RAX] >> 8 : m->registers[RDX];
-    wide dividend = widened(in, high) << 8 * size | low_bytes(m->registers[RAX], size);
-    wide divisor = widened(in, get(m, in, 0));
+    uint128 dividend = widened(in, high) << 8 * size | low_bytes(m->registers[RAX], size);
+    uint128 divisor = widened(in, get(m, in, 0));
     if (divisor == 0)
         machine_stop(m, RUNAHEAD_FAULT);
-    wide quotient = !(in->variant & SIGNED) ? dividend / divisor
-                    : divisor == (wide)-1   ? -dividend
-                                            : (wide)((__int128)dividend / (__int128)divisor);
+    uint128 quotient = -dividend; /* For a signed division by -1, which could overflow in C. */
+    if (!(in->variant & SIGNED))
+        quotient = dividend / divisor;
+    else if (divisor != (uint128)-1)
+        quotient = (uint128)((__int128)dividend / (__int128)divisor);
     if (quotient != widened(in, (uint64_t)quotient))
         machine_stop(m, RUNAHEAD_FAULT);
     set_pair(m, size, (uint64_t)quotient, (uint64_t)(dividend - quotient * divisor));
     set_flags(m, 0, 0, STATUS_FLAGS);
 }
 
-SHAPES(add_shapes, run_add, 0);
-SHAPES(sub_shapes, run_subtract, 0);
-SHAPES(cmp_shapes, run_subtract, ONLY_FLAGS);
-SHAPES(and_shapes, run_and, 0);
-SHAPES(test_shapes, run_and, ONLY_FLAGS);
-SHAPES(or_shapes, run_or, 0);
-SHAPES(xor_shapes, run_xor, 0);
+SPECIALIZE(add_handlers, run_add, 0);
+SPECIALIZE(sub_handlers, run_subtract, 0);
+SPECIALIZE(cmp_handlers, run_subtract, ONLY_FLAGS);
+SPECIALIZE(and_handlers, run_and, 0);
+SPECIALIZE(test_handlers, run_and, ONLY_FLAGS);
+SPECIALIZE(or_handlers, run_or, 0);
+SPECIALIZE(xor_handlers, run_xor, 0);
 
 const struct form x86_arithmetic[] = {
-    FORM(ADD, run_add, .shapes = &add_shapes),
+    FORM(ADD, run_add, .specialized = &add_handlers),
     FORM(ADC, run_add, WITH_CARRY),
     FORM(INC, run_add, BY_ONE),
-    FORM(SUB, run_subtract, .shapes = &sub_shapes),
+    FORM(SUB, run_subtract, .specialized = &sub_handlers),
     FORM(SBB, run_subtract, WITH_CARRY),
     FORM(DEC, run_subtract, BY_ONE),
-    FORM(CMP, run_subtract, ONLY_FLAGS, .shapes = &cmp_shapes),
+    FORM(CMP, run_subtract, ONLY_FLAGS, .specialized = &cmp_handlers),
     FORM(NEG, run_negate),
-    FORM(AND, run_and, .shapes = &and_shapes),
-    FORM(TEST, run_and, ONLY_FLAGS, .shapes = &test_shapes),
-    FORM(OR, run_or, .shapes = &or_shapes),
-    FORM(XOR, run_xor, .shapes = &xor_shapes),
+    FORM(AND, run_and, .specialized = &and_handlers),
+    FORM(TEST, run_and, ONLY_FLAGS, .specialized = &test_handlers),
+    FORM(OR, run_or, .specialized = &or_handlers),
+    FORM(XOR, run_xor, .specialized = &xor_handlers),
     FORM(NOT, run_not),
     FORM(MUL, run_multiply_accumulator),
     FORM(IMUL, run_multiply, SIGNED, compile_signed_multiply),

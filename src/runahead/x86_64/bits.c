@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Shifts, rotations, single bits and flags (Intel SDM volume 1, 7.3.5, 7.3.6 and 7.3.11). BMI and
- * the like are whole extensions, and so are listed in host.c. */
+ * similar extensions need no forms: host.c lists them, so they run on our processor. */
 #include "runahead/x86_64/forms.h"
 
 enum {
@@ -57,7 +57,7 @@ static void run_rotate(struct machine *m, const struct instruction *in)
 
 enum {
     CLEARS = 1,
-    FLIPS = 2, /* After clearing, so both together set the bit. */
+    FLIPS = 2, /* Applied after CLEARS, so the two together set the bit. */
 };
 
 static void run_bit_test(struct machine *m, const struct instruction *in)
@@ -80,12 +80,12 @@ static void run_set_direction(struct machine *m, const struct instruction *in)
     set_flags(m, DF, in->variant ? DF : 0, 0);
 }
 
-SHAPES(shl_shapes, run_shift, LEFT);
-SHAPES(shr_shapes, run_shift, RIGHT);
+SPECIALIZE(shl_handlers, run_shift, LEFT);
+SPECIALIZE(shr_handlers, run_shift, RIGHT);
 
 const struct form x86_bits[] = {
-    FORM(SHL, run_shift, LEFT, .shapes = &shl_shapes),
-    FORM(SHR, run_shift, RIGHT, .shapes = &shr_shapes),
+    FORM(SHL, run_shift, LEFT, .specialized = &shl_handlers),
+    FORM(SHR, run_shift, RIGHT, .specialized = &shr_handlers),
     FORM(SAR, run_shift, RIGHT_SIGNED),
     FORM(ROL, run_rotate, LEFT),
     FORM(ROR, run_rotate, RIGHT),

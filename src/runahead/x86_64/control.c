@@ -33,7 +33,7 @@ static void run_loop(struct machine *m, const struct instruction *in)
 }
 
 /* The branch itself faults if its target is not canonical. */
-static ALWAYS_INLINE uint64_t checked(struct machine *m, uint64_t target)
+static ALWAYS_INLINE uint64_t canonical(struct machine *m, uint64_t target)
 {
     if (unlikely(target >> 47))
         machine_stop(m, RUNAHEAD_MEMORY);
@@ -42,38 +42,41 @@ static ALWAYS_INLINE uint64_t checked(struct machine *m, uint64_t target)
 
 static void run_jump(struct machine *m, const struct instruction *in)
 {
-    jump(m, checked(m, get(m, in, 0)));
+    jump(m, canonical(m, get(m, in, 0)));
 }
 
 static void run_call(struct machine *m, const struct instruction *in)
 {
-    uint64_t target = checked(m, get(m, in, 0));
+    uint64_t target = canonical(m, get(m, in, 0));
     push(m, m->rip);
     jump(m, target);
 }
 
 static void run_return(struct machine *m, const struct instruction *in)
 {
-    jump(m, checked(m, load(m, m->registers[RSP], 8)));
+    jump(m, canonical(m, load(m, m->registers[RSP], 8)));
     m->registers[RSP] += 8 + (uint16_t)in->immediate;
 }
 
 /* Intel and AMD differ on an operand-size prefix that REX.W does not override. */
 static bool compile_branch(struct instruction *in, const struct decoded *decoded)
 {
-    const ZydisDecodedInstruction *about = &decoded->about;
-    if (decoded_has_prefix(decoded, 0x66) && !about->raw.rex.W)
+    const ZydisDecodedInstruction *info = &decoded->info;
+    if (decoded_has_prefix(decoded, 0x66) && !info->raw.rex.W)
         return false;
     in->size = 8;
-    in->flow = in->run == run_call     ? FLOW_CALL
-               : in->run == run_return ? FLOW_RETURN
-               : in->run == run_jump   ? FLOW_JUMP
-                                       : FLOW_CONDITIONAL;
-    return about->meta.branch_type != ZYDIS_BRANCH_TYPE_FAR &&
+    in->flow = FLOW_CONDITIONAL;
+    if (in->run == run_call)
+        in->flow = FLOW_CALL;
+    else if (in->run == run_return)
+        in->flow = FLOW_RETURN;
+    else if (in->run == run_jump)
+        in->flow = FLOW_JUMP;
+    return info->meta.branch_type != ZYDIS_BRANCH_TYPE_FAR &&
            (in->run != run_loop || !in->short_address);
 }
 
-/* Without a shadow stack it does nothing, which is how the C++ unwinder asks if there is one. */
+/* RDSSP does nothing without a shadow stack, which is how the C++ unwinder tests for one. */
 static void run_read_shadow_stack(struct machine *m, const struct instruction *in)
 {
     (void)in;

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Zydis decodes; the tables of forms say what to do with the result. */
+ * Decodes an instruction with Zydis, and picks its handler from the tables of forms. */
 #include "runahead/x86_64/decode.h"
-
-#include "runahead/x86_64/uses.h"
 
 void decoder_start(struct decoder *decoder)
 {
@@ -13,7 +11,7 @@ void decoder_start(struct decoder *decoder)
             decoder->forms[form->mnemonic] = form;
     host_find_sets(decoder->sets);
     ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    /* Without their extensions these two are BSF and BSR, and MPX's opcodes do nothing. */
+    /* Without their extensions, TZCNT and LZCNT are BSF and BSR. MPX's opcodes are always NOPs. */
     ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_TZCNT,
                            decoder->sets[ZYDIS_ISA_SET_BMI1] == HOST_COMPUTES);
     ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_LZCNT,
@@ -29,17 +27,20 @@ static void compile_address(struct instruction *in, const ZydisDecodedOperandMem
     in->index = memory->type == ZYDIS_MEMOP_TYPE_VSIB ? (uint8_t)ZydisRegisterGetId(memory->index)
                                                       : x86_general_number(memory->index);
     in->scale = memory->scale;
-    in->segment = memory->segment == ZYDIS_REGISTER_FS   ? FS_BASE
-                  : memory->segment == ZYDIS_REGISTER_GS ? GS_BASE
-                                                         : NO_REGISTER;
+    if (memory->segment == ZYDIS_REGISTER_FS)
+        in->segment = FS_BASE;
+    else if (memory->segment == ZYDIS_REGISTER_GS)
+        in->segment = GS_BASE;
+    else
+        in->segment = NO_REGISTER;
 }
 
-/* False if a handler could not take them, though the address is filled in even then. */
+/* False if no handler could take the operands. The memory address is filled in even then. */
 static bool compile_operands(struct instruction *in, const struct decoded *decoded,
                              bool takes_vectors)
 {
-    bool fits = decoded->about.operand_count_visible <= COUNT_OF(in->operands);
-    for (unsigned i = 0; i < decoded->about.operand_count_visible; i++) {
+    bool fits = decoded->info.operand_count_visible <= COUNT_OF(in->operands);
+    for (unsigned i = 0; i < decoded->info.operand_count_visible; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
         uint8_t code = MEMORY;
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
@@ -63,13 +64,14 @@ static bool compile_operands(struct instruction *in, const struct decoded *decod
 static bool compile(struct decoder *decoder, struct instruction *in, const struct decoded *decoded)
 {
     const struct form *form = decoder->forms[in->mnemonic];
-    enum host_support support = decoder->sets[decoded->about.meta.isa_set];
+    enum host_support support = decoder->sets[decoded->info.meta.isa_set];
     bool fits = compile_operands(in, decoded, form && form->has_vector_operands);
     if (support == HOST_LACKS)
         return false;
     if (form && form->run && fits) {
-        instruction_handler *shaped = form->shapes ? shapes_find(form->shapes, in) : NULL;
-        in->run = shaped ? shaped : form->run;
+        instruction_handler *copy =
+            form->specialized ? find_specialized(form->specialized, in) : NULL;
+        in->run = copy ? copy : form->run;
         in->variant = form->variant;
         return !form->compile || form->compile(in, decoded);
     }
@@ -81,11 +83,11 @@ static bool compile(struct decoder *decoder, struct instruction *in, const struc
  * and loses the displacement. */
 static void correct_missing_base(struct decoded *decoded)
 {
-    const ZydisDecodedInstructionRaw *raw = &decoded->about.raw;
-    if (!(decoded->about.attributes & ZYDIS_ATTRIB_HAS_SIB) || raw->modrm.mod != 0)
+    const ZydisDecodedInstructionRaw *raw = &decoded->info.raw;
+    if (!(decoded->info.attributes & ZYDIS_ATTRIB_HAS_SIB) || raw->modrm.mod != 0)
         return;
     for (ZydisDecodedOperand *operand = decoded->operands;
-         operand < decoded->operands + decoded->about.operand_count_visible; operand++) {
+         operand < decoded->operands + decoded->info.operand_count_visible; operand++) {
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
             operand->mem.base == ZYDIS_REGISTER_R13D) {
             operand->mem.base = ZYDIS_REGISTER_NONE;
@@ -99,23 +101,23 @@ bool decoder_decode(struct decoder *decoder, whet_bytes code, uint64_t address,
 {
     struct decoded decoded;
     ZydisDecoderContext context;
-    const ZydisDecodedInstruction *about = &decoded.about;
+    const ZydisDecodedInstruction *info = &decoded.info;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder->zydis, &context, code.data, code.size,
-                                                    &decoded.about)) ||
-        !ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder->zydis, &context, about, decoded.operands,
-                                                 about->operand_count)))
+                                                    &decoded.info)) ||
+        !ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder->zydis, &context, info, decoded.operands,
+                                                 info->operand_count)))
         return false;
     correct_missing_base(&decoded);
     *out = (struct instruction){.address = address,
-                                .mnemonic = (uint16_t)about->mnemonic,
-                                .size = about->operand_width / 8,
+                                .mnemonic = (uint16_t)info->mnemonic,
+                                .size = info->operand_width / 8,
                                 .base = NO_REGISTER,
                                 .index = NO_REGISTER,
                                 .segment = NO_REGISTER,
-                                .short_address = about->address_width == 32,
-                                .use = x86_find_use(&decoded),
-                                .length = about->length};
-    memcpy(out->bytes, code.data, about->length);
+                                .short_address = info->address_width == 32,
+                                .use = x86_timing_use(&decoded),
+                                .length = info->length};
+    memcpy(out->bytes, code.data, info->length);
     if (!compile(decoder, out, &decoded)) {
         out->run = x86_run_stop;
         out->variant = RUNAHEAD_UNSUPPORTED;

@@ -13,10 +13,13 @@ struct decoder {
     struct native_stubs stubs;
 };
 
-/* The caller opens and closes `stubs`. */
+/* The caller opens and closes `decoder->stubs`. */
 void decoder_start(struct decoder *decoder);
 
-/* False if `code` does not start with a whole, valid instruction. One that cannot be run gets a
- * handler that ends the burst. */
+/* Describes an instruction to the timing model. */
+struct timing_use x86_timing_use(const struct decoded *decoded);
+
+/* False if `code` does not start with a whole, valid instruction. A valid instruction that cannot
+ * be run gets a handler that ends the burst. */
 bool decoder_decode(struct decoder *decoder, whet_bytes code, uint64_t address,
                     struct instruction *out);

@@ -1,34 +1,34 @@
 /* SPDX-License-Identifier: MIT
- * The tables that give each mnemonic its handler, one for each family of instructions. */
+ * Forms: the rows that say how to run each mnemonic. Each family of instructions has a table. */
 #pragma once
 
 #include <Zydis/Zydis.h>
 
-#include "runahead/x86_64/shapes.h"
+#include "runahead/x86_64/specialize.h"
 
 struct decoded {
-    ZydisDecodedInstruction about;
+    ZydisDecodedInstruction info;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
 static inline bool decoded_is_x87(const struct decoded *decoded)
 {
-    const ZydisDecodedInstruction *about = &decoded->about;
-    return about->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
-           about->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
-           ((about->opcode & 0xf8) == 0xd8 || about->mnemonic == ZYDIS_MNEMONIC_FWAIT);
+    const ZydisDecodedInstruction *info = &decoded->info;
+    return info->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+           info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
+           ((info->opcode & 0xf8) == 0xd8 || info->mnemonic == ZYDIS_MNEMONIC_FWAIT);
 }
 
-/* Even one that Zydis takes to have no effect. */
+/* Finds even a prefix that Zydis takes to have no effect. */
 static inline bool decoded_has_prefix(const struct decoded *decoded, uint8_t byte)
 {
-    for (unsigned i = 0; i < decoded->about.raw.prefix_count; i++)
-        if (decoded->about.raw.prefixes[i].value == byte)
+    for (unsigned i = 0; i < decoded->info.raw.prefix_count; i++)
+        if (decoded->info.raw.prefixes[i].value == byte)
             return true;
     return false;
 }
 
-/* NO_REGISTER if it is not a general one. */
+/* The operand number (machine.h) of a general register; NO_REGISTER for any other register. */
 static inline uint8_t x86_general_number(ZydisRegister name)
 {
     if (name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH)
@@ -45,12 +45,12 @@ static inline uint8_t x86_general_number(ZydisRegister name)
 /* A table ends with {0}. The fields are in the order of FORM()'s arguments. */
 struct form {
     ZydisMnemonic mnemonic;
-    instruction_handler *run; /* NULL to have the processor do it: see native.h. */
-    uint8_t variant;
-    /* Finishes `in`, or refuses it. It may be NULL. */
+    instruction_handler *run; /* NULL to run the instruction on our processor: see native.h. */
+    uint8_t variant;          /* Copied to the instruction, for the handler. */
+    /* Completes `in`, or returns false if the instruction cannot be run. May be NULL. */
     bool (*compile)(struct instruction *in, const struct decoded *decoded);
-    bool has_vector_operands; /* Then `operands` get their numbers. */
-    const shapes *shapes;     /* Or NULL. */
+    bool has_vector_operands; /* The instruction's `operands` are numbers of vector registers. */
+    const handler_table *specialized; /* May be NULL. See specialize.h. */
 };
 
 #define FORM(name, ...) {.mnemonic = ZYDIS_MNEMONIC_##name, .run = __VA_ARGS__}

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * The private copy of an x86-64 thread, and what instructions use to read and change it.
+ * The private copy of an x86-64 thread, and the functions by which handlers read and change it.
  *
- * An instruction that cannot go on calls machine_stop(), which does not return. So each makes its
- * accesses to memory before it changes a register, and the state stays that of before it. */
+ * A handler that cannot go on calls machine_stop(), which does not return. So each handler accesses
+ * memory before it changes a register, and a stop leaves the state from before the instruction. */
 #pragma once
 
 #include <setjmp.h>
@@ -11,7 +11,7 @@
 #include "runahead/runahead.h"
 #include "runahead/timing.h"
 
-/* Operands. The first 16 are the encoding's numbers. */
+/* Operand numbers. 0 to 15 are the general registers, numbered as instructions encode them. */
 enum {
     RAX,
     RCX,
@@ -21,7 +21,7 @@ enum {
     RBP,
     RSI,
     RDI,
-    NO_REGISTER = 16, /* Always 0, for an address without some part. */
+    NO_REGISTER = 16, /* Always holds 0, for an address that lacks a base, index or segment. */
     FS_BASE,
     GS_BASE,
     HIGH_BYTE, /* AH, then CH, DH and BH. */
@@ -52,6 +52,7 @@ struct machine;
 struct instruction;
 typedef void instruction_handler(struct machine *m, const struct instruction *in);
 
+/* A decoded instruction, ready to run. */
 struct instruction {
     instruction_handler *run;
     uint64_t address;
@@ -59,13 +60,13 @@ struct instruction {
         uint64_t immediate; /* Sign-extended; for a relative branch, its target. */
         const struct native *native;
     };
-    uint64_t displacement; /* With RIP added. */
-    uint32_t after[2];     /* The instructions that last followed it: in line, and by a branch. */
-    uint32_t checked;      /* The burst that last compared it with the thread's code. */
+    uint64_t displacement;  /* With RIP added. */
+    uint32_t successors[2]; /* Cache indexes of what last ran next: if not taken, and if taken. */
+    uint32_t checked_burst; /* The last burst that compared `bytes` with the thread's code. */
     uint16_t mnemonic;
     uint8_t operands[3];
     uint8_t size;    /* Of its operands, in bytes. */
-    uint8_t variant; /* The handler's own. */
+    uint8_t variant; /* Its meaning is up to the handler. */
     uint8_t base, index, scale, segment;
     bool short_address;
     uint8_t flow, length;
@@ -88,24 +89,24 @@ struct machine {
     uint64_t registers[GS_BASE + 1];
     uint64_t rip;
     uint64_t flags;
-    uint64_t undefined; /* The flags whose values mean nothing. */
+    uint64_t undefined; /* The bits of `flags` that the architecture leaves undefined. */
     bool jumped;
-    uint64_t loaded, stored; /* The addresses that the instruction in hand has used, or 0. */
+    uint64_t loaded, stored; /* The addresses that the current instruction has accessed, or 0. */
     int64_t deadline;        /* Of the burst, on the clock of `timing`. */
     struct overlay *memory;
     const struct runahead_thread *thread;
     enum runahead_end end;
     jmp_buf stop;
 
-    /* The rest is read from the thread when first needed. While it runs, our own MXCSR has the
-     * thread's rounding and flags. */
+    /* The vector, mask and x87 state is read from the thread when first needed (xstate.h). During a
+     * burst, our own MXCSR has the thread's rounding mode and flags. */
     bool has_vectors;
     uint32_t mxcsr;
     uint64_t masks[8];
     struct x87_state x87;
-    uint64_t native_flags;
+    uint64_t native_flags; /* The status flags, as a stub (native.h) reads and writes them. */
     _Alignas(64) uint8_t vectors[32][64];
-    uint8_t native_operand[64];
+    uint8_t native_operand[64]; /* A stub's memory operand. */
 
     struct timing timing;
 };
@@ -167,7 +168,7 @@ static COLD __attribute__((unused)) void store_slowly(struct machine *m, uint64_
 static ALWAYS_INLINE uint64_t load(struct machine *m, uint64_t address, unsigned size)
 {
     m->loaded = address;
-    const uint8_t *bytes = overlay_at_hand(m->memory, address, 8, OVERLAY_READ);
+    const uint8_t *bytes = overlay_find_fast(m->memory, address, 8, OVERLAY_READ);
     if (unlikely(!bytes))
         return load_slowly(m, address, size);
     uint64_t word;
@@ -178,7 +179,7 @@ static ALWAYS_INLINE uint64_t load(struct machine *m, uint64_t address, unsigned
 static ALWAYS_INLINE void store(struct machine *m, uint64_t address, unsigned size, uint64_t value)
 {
     m->stored = address;
-    uint8_t *bytes = overlay_at_hand(m->memory, address, 8, OVERLAY_WRITE);
+    uint8_t *bytes = overlay_find_fast(m->memory, address, 8, OVERLAY_WRITE);
     if (unlikely(!bytes)) {
         store_slowly(m, address, size, value);
         return;
@@ -206,9 +207,13 @@ static ALWAYS_INLINE uint64_t get_sized(struct machine *m, const struct instruct
 {
     if (operand == MEMORY)
         return load(m, address_of(m, in), size);
-    uint64_t value = operand == IMMEDIATE          ? in->immediate
-                     : likely(operand < HIGH_BYTE) ? m->registers[operand]
-                                                   : m->registers[operand - HIGH_BYTE] >> 8;
+    uint64_t value;
+    if (operand == IMMEDIATE)
+        value = in->immediate;
+    else if (likely(operand < HIGH_BYTE))
+        value = m->registers[operand];
+    else
+        value = m->registers[operand - HIGH_BYTE] >> 8;
     return low_bytes(value, size);
 }
 
@@ -224,6 +229,7 @@ static ALWAYS_INLINE void set_register(struct machine *m, unsigned number, unsig
     m->registers[number] = old ^ low_bytes(old ^ value, size);
 }
 
+/* get() reads and put() writes the instruction's operand `which`, counted in Intel's order. */
 static ALWAYS_INLINE uint64_t get(struct machine *m, const struct instruction *in, unsigned which)
 {
     return get_sized(m, in, in->operands[which], in->size);
@@ -238,7 +244,7 @@ static ALWAYS_INLINE void put(struct machine *m, const struct instruction *in, u
         set_register(m, in->operands[which], in->size, value);
 }
 
-/* Gives the flags of `defined` their `values`, and takes the meaning from those of `undefined`. */
+/* Sets the flags in `defined` to their `values`, and marks those in `undefined` as undefined. */
 static ALWAYS_INLINE void set_flags(struct machine *m, uint64_t defined, uint64_t values,
                                     uint64_t undefined)
 {
@@ -246,7 +252,7 @@ static ALWAYS_INLINE void set_flags(struct machine *m, uint64_t defined, uint64_
     m->undefined = (m->undefined & ~defined) | undefined;
 }
 
-/* Without a branch, which would follow the thread's data. */
+/* Multiplies rather than branches, because the thread's data would make a branch unpredictable. */
 static ALWAYS_INLINE uint64_t flag_if(uint64_t flag, bool condition)
 {
     return flag * condition;

@@ -29,7 +29,7 @@ static ALWAYS_INLINE void run_load_address(struct machine *m, const struct instr
     put(m, in, 0, address_of(m, in) - m->registers[in->segment]);
 }
 
-/* It reads its source, and clears the top of a 32-bit register, whatever the condition. */
+/* CMOVcc reads its source, and clears the top of a 32-bit register, whatever the condition. */
 static void run_move_if(struct machine *m, const struct instruction *in)
 {
     uint64_t source = get(m, in, 1), old = get(m, in, 0);
@@ -74,17 +74,17 @@ static void run_pop(struct machine *m, const struct instruction *in)
     m->registers[RSP] += 8;
 }
 
-static bool is_wide(struct instruction *in, const struct decoded *decoded)
+static bool is_64_bit(struct instruction *in, const struct decoded *decoded)
 {
     (void)decoded;
     return in->size == 8;
 }
 
-/* An address is formed with the stack pointer as it is afterwards. */
+/* POP to memory forms its address with the stack pointer as it is after the pop. */
 static bool compile_pop(struct instruction *in, const struct decoded *decoded)
 {
     in->displacement += in->base == RSP ? 8 : 0;
-    return is_wide(in, decoded);
+    return is_64_bit(in, decoded);
 }
 
 static void run_leave(struct machine *m, const struct instruction *in)
@@ -118,26 +118,26 @@ static void run_nothing(struct machine *m, const struct instruction *in)
 
 static void run_prefetch(struct machine *m, const struct instruction *in)
 {
-    m->stored = address_of(m, in); /* To the timing model, neither waits for its line. */
+    m->stored = address_of(m, in); /* Timed like a store: it fetches the line but does not wait. */
 }
 
-SHAPES(mov_shapes, run_move, 0);
-SHAPES(lea_shapes, run_load_address, 0);
+SPECIALIZE(mov_handlers, run_move, 0);
+SPECIALIZE(lea_handlers, run_load_address, 0);
 
 /* PREFETCHW's opcode with a register does nothing on Intel's processors, and faults on AMD's. */
 static bool compile_no_operation(struct instruction *in, const struct decoded *decoded)
 {
     (void)in;
-    return decoded->about.opcode != 0x0d;
+    return decoded->info.opcode != 0x0d;
 }
 
 const struct form x86_moves[] = {
-    FORM(MOV, run_move, .shapes = &mov_shapes),
+    FORM(MOV, run_move, .specialized = &mov_handlers),
     FORM(MOVNTI, run_move),
     FORM(MOVZX, run_zero_extend, .compile = note_source_size),
     FORM(MOVSX, run_sign_extend, .compile = note_source_size),
     FORM(MOVSXD, run_sign_extend, .compile = note_source_size),
-    FORM(LEA, run_load_address, .shapes = &lea_shapes),
+    FORM(LEA, run_load_address, .specialized = &lea_handlers),
     CONDITIONAL_FORMS(CMOV, run_move_if, NULL),
     CONDITIONAL_FORMS(SET, run_set_if, NULL),
     FORM(CBW, run_widen_accumulator),
@@ -152,9 +152,9 @@ const struct form x86_moves[] = {
     FORM(CMPXCHG8B, NULL),
     FORM(CMPXCHG16B, NULL),
     FORM(BSWAP, NULL),
-    FORM(PUSH, run_push, .compile = is_wide),
+    FORM(PUSH, run_push, .compile = is_64_bit),
     FORM(POP, run_pop, .compile = compile_pop),
-    FORM(LEAVE, run_leave, .compile = is_wide),
+    FORM(LEAVE, run_leave, .compile = is_64_bit),
     FORM(PUSHFQ, run_push_flags),
     FORM(POPFQ, run_pop_flags),
     FORM(NOP, run_nothing, .compile = compile_no_operation),

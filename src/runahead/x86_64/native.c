@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Plans, writes and runs stubs (Intel SDM volume 2, chapter 2). */
+ * Plans, encodes and calls the stubs of native.h (Intel SDM volume 2, chapter 2). */
 #include "runahead/x86_64/native.h"
 
 #include <sys/mman.h>
@@ -14,19 +14,20 @@ enum {
     NO_VECTOR = 0xff,
 };
 
-/* What is done in C around a stub. */
+/* The header of a stub: what run_native() must do before and after calling it. */
 struct native {
-    uint16_t tested, defined, undefined; /* Flags. */
-    uint8_t memory_size, alignment;
+    uint16_t tested, defined, undefined; /* The flags that it reads, sets and leaves undefined. */
+    uint8_t memory_size, alignment_mask;
     bool writes_memory, has_flags, has_vectors, has_x87;
-    uint8_t cleared, kept; /* VEX and EVEX clear the register that they write, past `kept` bytes. */
-} __attribute__((aligned(16))); /* Its code follows. */
+    uint8_t cleared_vector, kept_bytes; /* VEX and EVEX clear the rest of the vector they write. */
+} __attribute__((aligned(16)));         /* The stub's code follows. */
 
+/* The registers that a stub moves from and to the machine, and where its code is being written. */
 struct plan {
     struct native native;
-    uint16_t loaded, stored;        /* General registers. */
-    uint8_t masks;                  /* All are loaded and stored. */
-    uint8_t widths[32];             /* In bytes, of the vectors that are loaded. */
+    uint16_t loaded, stored;        /* A bit for each general register. */
+    uint8_t masks;                  /* A bit for each mask register that is loaded and stored. */
+    uint8_t widths[32];             /* The bytes to load of each vector register. */
     uint8_t written, written_width; /* The vector that is stored. */
     bool is_legacy;
     uint8_t base; /* The register that points at the machine. */
@@ -38,7 +39,8 @@ static ALWAYS_INLINE void call_stub(struct machine *m, const struct native *nati
     ((void (*)(struct machine *))(uintptr_t)(native + 1))(m);
 }
 
-/* For a thread that has unmasked an exception. A flag that was raised earlier does not trap. */
+/* For a thread that has unmasked a floating-point exception. The flags are cleared first, because a
+ * flag that was raised earlier does not trap. */
 static __attribute__((noinline)) void call_stub_that_may_trap(struct machine *m,
                                                               const struct native *native)
 {
@@ -63,12 +65,13 @@ static void run_native(struct machine *m, const struct instruction *in)
     if (native->has_x87 && (~m->x87.control & MXCSR_FLAGS)) /* An exception is unmasked. */
         machine_stop(m, RUNAHEAD_UNSUPPORTED);
     if (native->memory_size) {
-        if (address & native->alignment)
+        if (address & native->alignment_mask)
             machine_stop(m, RUNAHEAD_FAULT);
-        /* Read before a store too, which may have a mask; and tried, before a register changes. */
+        /* A store may be masked, so its operand is read too. Writing it back unchanged then tests
+         * for write access, before any register changes. */
         machine_read(m, address, m->native_operand, native->memory_size);
         if (native->writes_memory &&
-            !overlay_at_hand(m->memory, address, native->memory_size, OVERLAY_WRITE))
+            !overlay_find_fast(m->memory, address, native->memory_size, OVERLAY_WRITE))
             machine_write(m, address, m->native_operand, native->memory_size);
     }
     if (native->writes_memory)
@@ -82,39 +85,37 @@ static void run_native(struct machine *m, const struct instruction *in)
         m->flags ^= (m->flags ^ m->native_flags) & STATUS_FLAGS;
         m->undefined = (m->undefined & ~(uint64_t)native->defined) | native->undefined;
     }
-    if (native->cleared != NO_VECTOR)
-        for (unsigned at = native->kept; at < sizeof *m->vectors; at += 16)
-            memset(m->vectors[native->cleared] + at, 0, 16);
+    if (native->cleared_vector != NO_VECTOR)
+        for (unsigned at = native->kept_bytes; at < sizeof *m->vectors; at += 16)
+            memset(m->vectors[native->cleared_vector] + at, 0, 16);
     if (native->writes_memory)
         machine_write(m, address, m->native_operand, native->memory_size);
 }
 
-static bool needs_alignment(const ZydisDecodedInstruction *about, unsigned size)
+static bool needs_alignment(const ZydisDecodedInstruction *info, unsigned size)
 {
-    switch (about->meta.exception_class) {
+    switch (info->meta.exception_class) {
     case ZYDIS_EXCEPTION_CLASS_AVX1:
     case ZYDIS_EXCEPTION_CLASS_E1:
     case ZYDIS_EXCEPTION_CLASS_E1NF:
         return true;
     default:
-        return about->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY && size == 16 &&
-               about->mnemonic != ZYDIS_MNEMONIC_MOVUPS &&
-               about->mnemonic != ZYDIS_MNEMONIC_MOVUPD &&
-               about->mnemonic != ZYDIS_MNEMONIC_MOVDQU &&
-               about->mnemonic != ZYDIS_MNEMONIC_LDDQU &&
-               about->mnemonic != ZYDIS_MNEMONIC_PCMPESTRI &&
-               about->mnemonic != ZYDIS_MNEMONIC_PCMPESTRM &&
-               about->mnemonic != ZYDIS_MNEMONIC_PCMPISTRI &&
-               about->mnemonic != ZYDIS_MNEMONIC_PCMPISTRM;
+        return info->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY && size == 16 &&
+               info->mnemonic != ZYDIS_MNEMONIC_MOVUPS && info->mnemonic != ZYDIS_MNEMONIC_MOVUPD &&
+               info->mnemonic != ZYDIS_MNEMONIC_MOVDQU && info->mnemonic != ZYDIS_MNEMONIC_LDDQU &&
+               info->mnemonic != ZYDIS_MNEMONIC_PCMPESTRI &&
+               info->mnemonic != ZYDIS_MNEMONIC_PCMPESTRM &&
+               info->mnemonic != ZYDIS_MNEMONIC_PCMPISTRI &&
+               info->mnemonic != ZYDIS_MNEMONIC_PCMPISTRM;
     }
 }
 
-static bool plan_memory(struct plan *plan, const ZydisDecodedInstruction *about,
+static bool plan_memory(struct plan *plan, const ZydisDecodedInstruction *info,
                         const ZydisDecodedOperand *operand)
 {
     unsigned size = operand->size / 8;
     plan->native.memory_size = (uint8_t)size;
-    plan->native.alignment = (uint8_t)(needs_alignment(about, size) ? size - 1 : 0);
+    plan->native.alignment_mask = (uint8_t)(needs_alignment(info, size) ? size - 1 : 0);
     plan->native.writes_memory = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
     return operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT &&
            operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && size > 0 && size <= 64;
@@ -162,38 +163,40 @@ static bool plan_register(struct plan *plan, const ZydisDecodedOperand *operand)
     }
 }
 
-static void plan_flags(struct native *native, const ZydisDecodedInstruction *about)
+static void plan_flags(struct native *native, const ZydisDecodedInstruction *info)
 {
-    const ZydisAccessedFlags *flags = about->cpu_flags;
+    const ZydisAccessedFlags *flags = info->cpu_flags;
     native->tested = (uint16_t)(flags->tested & STATUS_FLAGS);
     native->undefined = (uint16_t)(flags->undefined & STATUS_FLAGS);
     /* A count of 0 leaves each flag as it was, which may be undefined. */
-    if (about->meta.category != ZYDIS_CATEGORY_SHIFT &&
-        about->meta.category != ZYDIS_CATEGORY_ROTATE)
+    if (info->meta.category != ZYDIS_CATEGORY_SHIFT && info->meta.category != ZYDIS_CATEGORY_ROTATE)
         native->defined =
             (uint16_t)((flags->modified | flags->set_0 | flags->set_1) & STATUS_FLAGS);
 }
 
 static bool make_plan(struct plan *plan, const struct decoded *decoded)
 {
-    const ZydisDecodedInstruction *about = &decoded->about;
+    const ZydisDecodedInstruction *info = &decoded->info;
     struct native *native = &plan->native;
     plan->written = NO_VECTOR;
-    plan->is_legacy = about->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+    plan->is_legacy = info->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
     native->has_vectors = native->has_x87 = decoded_is_x87(decoded);
     for (const ZydisDecodedOperand *operand = decoded->operands;
-         operand < decoded->operands + about->operand_count; operand++)
-        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY ? !plan_memory(plan, about, operand)
-            : operand->type == ZYDIS_OPERAND_TYPE_REGISTER
-                ? !plan_register(plan, operand)
-                : operand->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+         operand < decoded->operands + info->operand_count; operand++) {
+        bool fits = operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            fits = plan_memory(plan, info, operand);
+        else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+            fits = plan_register(plan, operand);
+        if (!fits)
             return false;
-    native->has_vectors |= about->meta.category == ZYDIS_CATEGORY_CONVERT; /* It rounds. */
+    }
+    native->has_vectors |= info->meta.category == ZYDIS_CATEGORY_CONVERT; /* They use MXCSR. */
     if (native->has_flags)
-        plan_flags(native, about);
-    native->cleared = plan->is_legacy ? NO_VECTOR : plan->written;
-    native->kept = plan->written_width;
-    /* None of these needs REX, which an operand such as AH rules out. */
+        plan_flags(native, info);
+    native->cleared_vector = plan->is_legacy ? NO_VECTOR : plan->written;
+    native->kept_bytes = plan->written_width;
+    /* None of these registers needs a REX prefix, which an operand such as AH rules out. */
     static const uint8_t bases[] = {RDI, RSI, RDX, RCX, RAX};
     for (size_t i = 0; i < COUNT_OF(bases); i++)
         if (!(plan->loaded >> (plan->base = bases[i]) & 1))
@@ -244,7 +247,7 @@ static void emit_moves(struct plan *plan, bool stores)
         }
     }
     if (plan->native.has_x87) {
-        EMIT(plan, 0xdd); /* FNSAVE, which leaves our own unit as new, or FRSTOR */
+        EMIT(plan, 0xdd); /* FNSAVE, which also resets our own x87 unit, or FRSTOR */
         emit_field(plan, stores ? 6 : 4, FIELD(x87));
     }
     if (plan->native.has_flags && stores) {
@@ -261,7 +264,7 @@ static bool emit_instruction(struct plan *plan, const struct decoded *decoded)
 {
     ZydisEncoderRequest request;
     if (!ZYAN_SUCCESS(ZydisEncoderDecodedInstructionToEncoderRequest(
-            &decoded->about, decoded->operands, decoded->about.operand_count_visible, &request)))
+            &decoded->info, decoded->operands, decoded->info.operand_count_visible, &request)))
         return false;
     request.prefixes = 0;
     request.address_size_hint = ZYDIS_ADDRESS_SIZE_HINT_NONE;
@@ -302,7 +305,7 @@ static bool emit_stub(struct plan *plan, const struct decoded *decoded)
 bool native_compile(struct native_stubs *stubs, struct instruction *in,
                     const struct decoded *decoded)
 {
-    /* Written elsewhere first, as each store near code that has run costs a pipeline flush. */
+    /* Built on the stack, then copied: each store near code that has run flushes the pipeline. */
     uint8_t code[LARGEST_STUB - sizeof(struct native)];
     struct plan plan = {.out = code};
     if (!stubs->memory || !make_plan(&plan, decoded) || !emit_stub(&plan, decoded))

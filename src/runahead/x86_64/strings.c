@@ -4,10 +4,10 @@
 #include "runahead/x86_64/forms.h"
 
 enum {
-    /* Its parts, which are the variant. */
-    FROM_SOURCE = 1, /* It reads at RSI; otherwise it takes the accumulator. */
+    /* The bits of `variant`. */
+    FROM_SOURCE = 1, /* Reads at RSI; without this bit, the value is the accumulator's. */
     STORES = 2,      /* At RDI. */
-    COMPARES = 4,    /* With what is at RDI. With neither, it loads the accumulator. */
+    COMPARES = 4,    /* With the value at RDI. Without this or STORES, loads the accumulator. */
     REPEATS = 8,
     UNTIL_EQUAL = 16,
 
@@ -23,7 +23,7 @@ static void advance(struct machine *m, const struct instruction *in, uint64_t co
     m->registers[RCX] -= in->variant & REPEATS ? count : 0;
 }
 
-static void do_one(struct machine *m, const struct instruction *in)
+static void run_once(struct machine *m, const struct instruction *in)
 {
     unsigned size = in->size;
     uint64_t value = in->variant & FROM_SOURCE ? load(m, m->registers[RSI], size)
@@ -39,13 +39,13 @@ static void do_one(struct machine *m, const struct instruction *in)
     advance(m, in, 1);
 }
 
-/* Copies or fills upwards by as many elements as can be done at once, which may be none. */
+/* Copies or fills upwards as many elements as one block allows, and returns the count; maybe 0. */
 static uint64_t store_many(struct machine *m, const struct instruction *in)
 {
     uint8_t block[512] = {0};
     uint64_t from = m->registers[RSI], to = m->registers[RDI];
     uint64_t room = MIN(sizeof block, OVERLAY_PIECE - to % OVERLAY_PIECE);
-    if (in->variant & FROM_SOURCE) /* A copy just above its source repeats what it has stored. */
+    if (in->variant & FROM_SOURCE) /* If `to` is just above `from`, the copy rereads its stores. */
         room = MIN(MIN(room, OVERLAY_PIECE - from % OVERLAY_PIECE), to - from);
     uint64_t count = MIN(m->registers[RCX], room / in->size), size = count * in->size;
     if (size == 0)
@@ -63,13 +63,14 @@ static uint64_t store_many(struct machine *m, const struct instruction *in)
 
 static void run_repeated(struct machine *m, const struct instruction *in)
 {
-    const int64_t grace = 1024; /* For a short one, so that the burst can end at a branch. */
+    /* Lets a short repeat finish, so that the burst can end at a branch. */
+    const int64_t grace_ticks = 1024;
     while (m->registers[RCX]) {
-        if (m->timing.now - grace > m->deadline)
+        if (m->timing.now - grace_ticks > m->deadline)
             machine_stop(m, RUNAHEAD_FULL);
         if ((in->variant & STORES) && !(m->flags & DF) && store_many(m, in))
             continue;
-        do_one(m, in);
+        run_once(m, in);
         m->timing.now += TIMING_CYCLE;
         if ((in->variant & COMPARES) && !(m->flags & ZF) == !(in->variant & UNTIL_EQUAL))
             break;
@@ -78,7 +79,7 @@ static void run_repeated(struct machine *m, const struct instruction *in)
 
 static bool compile_string(struct instruction *in, const struct decoded *decoded)
 {
-    ZydisInstructionAttributes has = decoded->about.attributes;
+    ZydisInstructionAttributes has = decoded->info.attributes;
     bool has_repne = decoded_has_prefix(decoded, 0xf2);
     if (has & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) {
         in->variant |= has & ZYDIS_ATTRIB_HAS_REPNE ? REPEATS | UNTIL_EQUAL : REPEATS;
@@ -90,8 +91,10 @@ static bool compile_string(struct instruction *in, const struct decoded *decoded
 }
 
 #define ALL_SIZES(stem, parts)                                                                     \
-    FORM(stem##B, do_one, parts, compile_string), FORM(stem##W, do_one, parts, compile_string),    \
-        FORM(stem##D, do_one, parts, compile_string), FORM(stem##Q, do_one, parts, compile_string)
+    FORM(stem##B, run_once, parts, compile_string),                                                \
+        FORM(stem##W, run_once, parts, compile_string),                                            \
+        FORM(stem##D, run_once, parts, compile_string),                                            \
+        FORM(stem##Q, run_once, parts, compile_string)
 
 const struct form x86_strings[] = {
     ALL_SIZES(MOVS, FROM_SOURCE | STORES),

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * The vector and x87 instructions that reach beyond their operands, or to many addresses. All
- * others go to the processor: see native.h. */
+ * The vector and x87 instructions that touch more than their operands, or many addresses. All
+ * others run on our processor: see native.h. */
 #include "runahead/x86_64/forms.h"
 #include "runahead/x86_64/xstate.h"
 
-/* The variant is how many bytes of each register stay. */
+/* VZEROUPPER and VZEROALL. The variant is how many low bytes of each register are kept. */
 static void run_zero(struct machine *m, const struct instruction *in)
 {
     xstate_need(m);
@@ -27,7 +27,7 @@ static void run_load_mxcsr(struct machine *m, const struct instruction *in)
     xstate_set_mxcsr(m, (uint32_t)load(m, address_of(m, in), 4));
 }
 
-/* Of a gather or a scatter: its operands, and its variant. */
+/* For gathers and scatters: the indexes into `operands`, then the bits of `variant`. */
 enum {
     DATA,
     MASK,
@@ -64,18 +64,18 @@ static void run_gather_or_scatter(struct machine *m, const struct instruction *i
         memset(mask, 0, sizeof *m->vectors);
 }
 
-/* VEX has data, memory, mask. EVEX has data, mask, memory, or for a scatter the other way round. */
+/* The operands are data, memory, mask in VEX; data, mask, memory in EVEX; reversed in a scatter. */
 static bool compile_gather_or_scatter(struct instruction *in, const struct decoded *decoded)
 {
-    const ZydisDecodedInstruction *about = &decoded->about;
-    bool is_evex = about->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
-    in->size = (is_evex ? about->raw.evex.W : about->raw.vex.W) ? 8 : 4;
+    const ZydisDecodedInstruction *info = &decoded->info;
+    bool is_evex = info->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+    in->size = (is_evex ? info->raw.evex.W : info->raw.vex.W) ? 8 : 4;
     if (in->variant & SCATTERS)
         in->operands[DATA] = in->operands[2];
     if (!is_evex)
         in->operands[MASK] = in->operands[2];
     in->operands[COUNT] =
-        (uint8_t)(about->avx.vector_length / 8 / (in->variant & WIDE_INDEXES ? 8 : in->size));
+        (uint8_t)(info->avx.vector_length / 8 / (in->variant & WIDE_INDEXES ? 8 : in->size));
     in->variant |= is_evex ? HAS_MASK_REGISTER : 0;
     in->use.latency = (uint8_t)(2 * TIMING_CYCLE * in->operands[COUNT]);
     return true;
@@ -92,7 +92,7 @@ static bool compile_gather_or_scatter(struct instruction *in, const struct decod
         BY_INDEX(V##verb##QPS, (variant) | WIDE_INDEXES),                                          \
         BY_INDEX(V##verb##QPD, (variant) | WIDE_INDEXES)
 
-/* A stopped thread is in no transaction, and a burst ends before it starts one. */
+/* A stopped thread is in no transaction, and a burst ends before XBEGIN could start one. */
 static void run_test_for_transaction(struct machine *m, const struct instruction *in)
 {
     (void)in;
@@ -102,7 +102,7 @@ static void run_test_for_transaction(struct machine *m, const struct instruction
 const struct form x86_vectors[] = {
     FORM(VZEROUPPER, run_zero, 16),
     FORM(VZEROALL, run_zero, 0),
-    FORM(XTEST, run_test_for_transaction), /* glibc chooses between those two by it. */
+    FORM(XTEST, run_test_for_transaction), /* glibc uses it to choose between the two above. */
     FORM(STMXCSR, run_store_mxcsr),
     FORM(VSTMXCSR, run_store_mxcsr),
     FORM(LDMXCSR, run_load_mxcsr),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * ptrace gives the standard format, with the initial values in parts that are not in use. */
+ * Parses the XSAVE area. ptrace gives the standard format, with initial values in unused parts. */
 #include "runahead/x86_64/xstate.h"
 
 #include <cpuid.h>
@@ -8,7 +8,7 @@
 
 enum {
     LEGACY_SIZE = 512,
-    LARGEST = 4096,
+    MAX_AREA_SIZE = 4096,
     UNDERFLOW_MASK = 1 << 11,
 };
 
@@ -20,15 +20,15 @@ size_t xstate_offset(enum xstate_part part)
         bool enabled =
             i == XSTATE_YMM ? __builtin_cpu_supports("avx") : __builtin_cpu_supports("avx512f");
         if (!enabled || !__get_cpuid_count(0xd, i, &size, &offsets[i], &ecx, &edx) ||
-            offsets[i] + size > LARGEST)
+            offsets[i] + size > MAX_AREA_SIZE)
             offsets[i] = 0;
     }
     known = true;
     return offsets[part];
 }
 
-/* FXSAVE has a bit for each register that is in use, and FRSTOR wants 3 for each that is not. */
-static void take_x87(struct x87_state *out, const struct user_fpregs_struct *legacy)
+/* FXSAVE sets a tag bit for each register in use. FRSTOR wants the tag 3 for each empty one. */
+static void convert_x87(struct x87_state *out, const struct user_fpregs_struct *legacy)
 {
     *out = (struct x87_state){.control = legacy->cwd, .status = legacy->swd};
     for (size_t i = 0; i < 8; i++) {
@@ -41,11 +41,13 @@ void xstate_load(struct machine *m)
 {
     union {
         struct user_fpregs_struct legacy;
-        uint8_t bytes[LARGEST];
+        uint8_t bytes[MAX_AREA_SIZE];
     } area;
     size_t ymm = xstate_offset(XSTATE_YMM), zmm = xstate_offset(XSTATE_ZMM);
     size_t upper = xstate_offset(XSTATE_UPPER_REGISTERS);
-    size_t size = upper ? upper + 1024 : ymm ? ymm + 256 : LEGACY_SIZE;
+    size_t size = ymm ? ymm + 256 : LEGACY_SIZE;
+    if (upper)
+        size = upper + 1024;
     if (!m->thread->read_registers(m->thread->context, ymm ? NT_X86_XSTATE : NT_PRFPREG, &area,
                                    size))
         machine_stop(m, RUNAHEAD_UNSUPPORTED);
@@ -60,7 +62,7 @@ void xstate_load(struct machine *m)
         memcpy(m->vectors + 16, area.bytes + upper, 1024);
         memcpy(m->masks, area.bytes + xstate_offset(XSTATE_MASKS), sizeof m->masks);
     }
-    take_x87(&m->x87, &area.legacy);
+    convert_x87(&m->x87, &area.legacy);
     xstate_set_mxcsr(m, area.legacy.mxcsr);
     m->has_vectors = true;
 }
@@ -69,7 +71,7 @@ void xstate_set_mxcsr(struct machine *m, uint32_t mxcsr)
 {
     if (mxcsr >> 16)
         machine_stop(m, RUNAHEAD_FAULT);
-    /* An exact underflow traps when it is unmasked, but raises no flag while we mask it. */
+    /* An exact underflow traps if unmasked, but raises no flag under our mask: we would miss it. */
     if (!(mxcsr & UNDERFLOW_MASK))
         machine_stop(m, RUNAHEAD_UNSUPPORTED);
     m->mxcsr = mxcsr;

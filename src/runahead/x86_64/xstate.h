@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Takes the vector, mask and x87 registers from a thread's XSAVE area (Intel SDM volume 1, 13.4).
- */
+ * Reads the vector, mask and x87 registers from a thread's XSAVE area (Intel SDM 1, 13.4). */
 #pragma once
 
 #include "runahead/x86_64/machine.h"
@@ -13,7 +12,7 @@ enum xstate_part {
     XSTATE_UPPER_REGISTERS = 7,
 };
 
-/* Where this processor keeps a part; 0 if it has none. */
+/* The offset of a part in this processor's XSAVE area; 0 if it lacks the part. */
 size_t xstate_offset(enum xstate_part part);
 
 void xstate_load(struct machine *m);
@@ -24,8 +23,8 @@ static inline void xstate_need(struct machine *m)
         xstate_load(m);
 }
 
-/* Makes `mxcsr` the thread's and ours, but with every exception masked for us. */
+/* Sets the thread's MXCSR, and ours to the same value with every exception masked. */
 void xstate_set_mxcsr(struct machine *m, uint32_t mxcsr);
 
-/* The thread's, with the flags that have been raised since. */
+/* The thread's MXCSR, with the exception flags that our processor has raised since it was set. */
 uint32_t xstate_get_mxcsr(const struct machine *m);

@@ -1,30 +1,30 @@
 /* SPDX-License-Identifier: MIT
- * Instructions lie in the order in which they first ran. A full cache is emptied. */
-#include "runahead/x86_64/code.h"
+ * Finds, validates and decodes cached instructions. They are stored in the order of first use. */
+#include "runahead/x86_64/instruction_cache.h"
 
 #include <emmintrin.h>
 
-static bool is_full(const struct code *code)
+static bool is_full(const struct instruction_cache *cache)
 {
-    return code->count == CODE_MAX_INSTRUCTIONS || native_is_full(&code->decoder.stubs);
+    return cache->count == INSTRUCTION_CACHE_SIZE || native_is_full(&cache->decoder.stubs);
 }
 
-void code_start_burst(struct code *code)
+void instruction_cache_start_burst(struct instruction_cache *cache)
 {
-    if (code->count == 0 || is_full(code) || code->burst == UINT32_MAX) {
-        table_clear(&code->index);
-        memset(code->items, 0, code->count * sizeof *code->items);
-        code->decoder.stubs.used = code->burst = 0;
-        code->count = 1;
+    if (cache->count == 0 || is_full(cache) || cache->burst == UINT32_MAX) {
+        table_clear(&cache->index);
+        memset(cache->items, 0, cache->count * sizeof *cache->items);
+        cache->decoder.stubs.used = cache->burst = 0;
+        cache->count = 1;
     }
-    code->burst++;
+    cache->burst++;
 }
 
-/* The thread's bytes from there to the end of the piece. A store to it must now end the burst, as
- * its instructions will not be compared again. */
+/* The thread's bytes from `address` to the end of the piece; empty if not executable. The piece
+ * becomes read-only, so that a store ends the burst: its instructions are not compared again. */
 static whet_bytes executable_bytes(struct machine *m, uint64_t address)
 {
-    struct overlay_piece *piece = overlay_first_slot(m->memory, address);
+    struct overlay_piece *piece = overlay_home_slot(m->memory, address);
     if (!piece->used || address - piece->address >= OVERLAY_PIECE)
         piece = overlay_piece(m->memory, address);
     if (!piece || !(piece->access & OVERLAY_EXECUTE))
@@ -34,8 +34,7 @@ static whet_bytes executable_bytes(struct machine *m, uint64_t address)
                       address - piece->address);
 }
 
-static ALWAYS_INLINE bool is_current(const struct instruction *in, uint64_t address,
-                                     whet_bytes bytes)
+static ALWAYS_INLINE bool matches(const struct instruction *in, uint64_t address, whet_bytes bytes)
 {
     if (in->address != address || !in->length || in->length > bytes.size)
         return false;
@@ -46,31 +45,32 @@ static ALWAYS_INLINE bool is_current(const struct instruction *in, uint64_t addr
     return __builtin_ctz(~(unsigned)_mm_movemask_epi8(equal)) >= in->length;
 }
 
-static uint32_t find_or_decode(struct code *code, struct machine *m, uint64_t address,
+static uint32_t find_or_decode(struct instruction_cache *cache, struct machine *m, uint64_t address,
                                whet_bytes bytes)
 {
     uint32_t hash = hash_pair(address, 0), number;
-    for (struct table_probe probe = table_find(&code->index, hash); table_next(&probe, &number);)
-        if (is_current(&code->items[number], address, bytes))
+    for (struct table_probe probe = table_find(&cache->index, hash); table_next(&probe, &number);)
+        if (matches(&cache->items[number], address, bytes))
             return number;
     whet_error ignored;
-    if (is_full(code))
+    if (is_full(cache))
         machine_stop(m, RUNAHEAD_LIMIT);
-    if (!decoder_decode(&code->decoder, bytes, address, &code->items[code->count]))
+    if (!decoder_decode(&cache->decoder, bytes, address, &cache->items[cache->count]))
         machine_stop(m, bytes.size < ZYDIS_MAX_INSTRUCTION_LENGTH ? RUNAHEAD_MEMORY
                                                                   : RUNAHEAD_UNSUPPORTED);
-    if (!table_add(&code->index, hash, code->count, &ignored))
+    if (!table_add(&cache->index, hash, cache->count, &ignored))
         machine_stop(m, RUNAHEAD_LIMIT);
-    return code->count++;
+    return cache->count++;
 }
 
-struct instruction *code_find(struct code *code, struct machine *m, uint64_t address,
-                              uint32_t *link)
+struct instruction *instruction_cache_load(struct instruction_cache *cache, struct machine *m,
+                                           uint64_t address, uint32_t *link)
 {
     whet_bytes bytes = executable_bytes(m, address);
     if (bytes.size == 0)
         machine_refuse_memory(m);
-    if (!is_current(&code->items[*link], address, bytes)) {
+    if (!matches(&cache->items[*link], address, bytes)) {
+        /* The instruction may continue in the next piece. */
         uint8_t joined[2 * ZYDIS_MAX_INSTRUCTION_LENGTH];
         if (bytes.size < ZYDIS_MAX_INSTRUCTION_LENGTH) {
             whet_bytes more = executable_bytes(m, address + bytes.size);
@@ -80,8 +80,8 @@ struct instruction *code_find(struct code *code, struct machine *m, uint64_t add
             bytes =
                 (whet_bytes){joined, bytes.size + (more.size ? ZYDIS_MAX_INSTRUCTION_LENGTH : 0)};
         }
-        *link = find_or_decode(code, m, address, bytes);
+        *link = find_or_decode(cache, m, address, bytes);
     }
-    code->items[*link].checked = code->burst;
-    return &code->items[*link];
+    cache->items[*link].checked_burst = cache->burst;
+    return &cache->items[*link];
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Dependencies from Zydis's operands, and latencies by kind of instruction. */
-#include "runahead/x86_64/uses.h"
+ * Takes an instruction's dependencies from Zydis's operands, and its latency from its kind. */
+#include "runahead/x86_64/decode.h"
 
 enum {
     FIRST_VECTOR = 16,
@@ -9,14 +9,14 @@ enum {
     X87_STACK,
 };
 
-/* Processors follow the stack pointer at no cost. */
-static uint8_t number_of(ZydisRegister name)
+/* The timing model's number for a register. RSP has none, since processors track it at no cost. */
+static uint8_t timing_number(ZydisRegister name)
 {
     uint8_t general = x86_general_number(name);
+    if (general == RSP)
+        return TIMING_NOTHING_READ;
     if (general != NO_REGISTER)
-        return general >= HIGH_BYTE ? general - HIGH_BYTE
-               : general == RSP     ? TIMING_NOTHING_READ
-                                    : general;
+        return general >= HIGH_BYTE ? general - HIGH_BYTE : general;
     if (name >= ZYDIS_REGISTER_XMM0 && name <= ZYDIS_REGISTER_ZMM31)
         return FIRST_VECTOR + (name - ZYDIS_REGISTER_XMM0) % 32;
     if (name >= ZYDIS_REGISTER_K1 && name <= ZYDIS_REGISTER_K7)
@@ -28,46 +28,46 @@ static uint8_t number_of(ZydisRegister name)
 
 static unsigned cycles_of(const struct decoded *decoded)
 {
-    const ZydisDecodedInstruction *about = &decoded->about;
-    const char *name = ZydisMnemonicGetString(about->mnemonic);
-    if (strstr(name, "div") || strstr(name, "sqrt") || (about->attributes & ZYDIS_ATTRIB_HAS_LOCK))
+    const ZydisDecodedInstruction *info = &decoded->info;
+    const char *name = ZydisMnemonicGetString(info->mnemonic);
+    if (strstr(name, "div") || strstr(name, "sqrt") || (info->attributes & ZYDIS_ATTRIB_HAS_LOCK))
         return 16;
-    if (about->meta.category == ZYDIS_CATEGORY_DATAXFER)
+    if (info->meta.category == ZYDIS_CATEGORY_DATAXFER)
         return 0;
     ZydisElementType type = decoded->operands[0].element_type;
-    bool is_real = about->operand_count && type >= ZYDIS_ELEMENT_TYPE_FLOAT16 &&
+    bool is_real = info->operand_count && type >= ZYDIS_ELEMENT_TYPE_FLOAT16 &&
                    type <= ZYDIS_ELEMENT_TYPE_FLOAT80;
-    return is_real || about->meta.category == ZYDIS_CATEGORY_CONVERT || strstr(name, "mul") ? 4 : 1;
+    return is_real || info->meta.category == ZYDIS_CATEGORY_CONVERT || strstr(name, "mul") ? 4 : 1;
 }
 
-/* Such as XOR of a register with itself. */
+/* An XOR of a register with itself does not wait for the register's old value. */
 static bool only_clears(const struct decoded *decoded)
 {
-    const ZydisDecodedOperand *last = &decoded->operands[decoded->about.operand_count_visible - 1];
+    const ZydisDecodedOperand *last = &decoded->operands[decoded->info.operand_count_visible - 1];
     return last[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
            last[-1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
            last[0].reg.value == last[-1].reg.value &&
-           strstr(ZydisMnemonicGetString(decoded->about.mnemonic), "xor");
+           strstr(ZydisMnemonicGetString(decoded->info.mnemonic), "xor");
 }
 
-struct timing_use x86_find_use(const struct decoded *decoded)
+struct timing_use x86_timing_use(const struct decoded *decoded)
 {
     const uint8_t none = TIMING_NOTHING_READ, nowhere = TIMING_NOTHING_WRITTEN;
-    struct timing_use use = {{none, none},
-                             {none, none, none},
-                             {nowhere, nowhere},
-                             (uint8_t)(cycles_of(decoded) * TIMING_CYCLE)};
-    bool reads = decoded->about.operand_count_visible < 2 || !only_clears(decoded);
+    struct timing_use use = {.address = {none, none},
+                             .reads = {none, none, none},
+                             .writes = {nowhere, nowhere},
+                             .latency = (uint8_t)(cycles_of(decoded) * TIMING_CYCLE)};
+    bool reads = decoded->info.operand_count_visible < 2 || !only_clears(decoded);
     size_t read_count = 0, write_count = 0;
     for (const ZydisDecodedOperand *operand = decoded->operands;
-         operand < decoded->operands + decoded->about.operand_count; operand++) {
+         operand < decoded->operands + decoded->info.operand_count; operand++) {
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
             operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT) {
-            use.address[0] = number_of(operand->mem.base);
-            use.address[1] = number_of(operand->mem.index);
+            use.address[0] = timing_number(operand->mem.base);
+            use.address[1] = timing_number(operand->mem.index);
         }
         uint8_t number =
-            operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(operand->reg.value) : none;
+            operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? timing_number(operand->reg.value) : none;
         if (number == none)
             continue;
         if (reads && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) &&

@@ -1,32 +1,33 @@
 /* SPDX-License-Identifier: MIT
- * Copies of a handler for the usual sizes and kinds of its two operands. Each runs the same code on
- * an instruction whose fields the compiler knows, so no branch on them is left to mispredict. */
+ * Specializes a handler for the common sizes and kinds of its two operands. Each copy inlines the
+ * handler on an instruction whose fields are constants, which leaves no branch on them to miss. */
 #pragma once
 
 #include "runahead/x86_64/machine.h"
 
-enum kind {
+enum operand_kind {
     KIND_REGISTER,
     KIND_MEMORY,
     KIND_IMMEDIATE,
     KIND_OTHER,
 };
 
-/* By whether it is of 8 bytes or 4, and by the kinds of its operands. */
-typedef instruction_handler *const shapes[2][KIND_OTHER + 1][KIND_OTHER + 1];
+/* Indexed by whether the operand size is 8 rather than 4, and by the kinds of the two operands. */
+typedef instruction_handler *const handler_table[2][KIND_OTHER + 1][KIND_OTHER + 1];
 
-static inline enum kind kind_of(const struct instruction *in, unsigned which)
+static inline enum operand_kind kind_of(const struct instruction *in, unsigned which)
 {
     uint8_t operand = in->operands[which];
     if (operand == MEMORY)
         return in->short_address || in->segment != NO_REGISTER ? KIND_OTHER : KIND_MEMORY;
-    return operand < NO_REGISTER  ? KIND_REGISTER
-           : operand == IMMEDIATE ? KIND_IMMEDIATE
-                                  : KIND_OTHER;
+    if (operand == IMMEDIATE)
+        return KIND_IMMEDIATE;
+    return operand < NO_REGISTER ? KIND_REGISTER : KIND_OTHER;
 }
 
-/* NULL if there is no copy for it. */
-static inline instruction_handler *shapes_find(const shapes *table, const struct instruction *in)
+/* The copy in `table` that suits `in`; NULL if there is none. */
+static inline instruction_handler *find_specialized(const handler_table *table,
+                                                    const struct instruction *in)
 {
     return in->size < 4 ? NULL : (*table)[in->size == 8][kind_of(in, 0)][kind_of(in, 1)];
 }
@@ -35,7 +36,7 @@ static inline instruction_handler *shapes_find(const shapes *table, const struct
 #define KNOWN_MEMORY(which) MEMORY
 #define KNOWN_IMMEDIATE(which) IMMEDIATE
 
-#define SHAPE(name, handler, known_variant, known_size, first, second)                             \
+#define DEFINE_HANDLER(name, handler, known_variant, known_size, first, second)                    \
     static void name##_##known_size##_##first##_##second(struct machine *m,                        \
                                                          const struct instruction *in)             \
     {                                                                                              \
@@ -50,7 +51,7 @@ static inline instruction_handler *shapes_find(const shapes *table, const struct
                                                .segment = NO_REGISTER});                           \
     }
 
-#define SHAPE_ENTRY(name, handler, known_variant, known_size, first, second)                       \
+#define HANDLER_ENTRY(name, handler, known_variant, known_size, first, second)                     \
     [(known_size) == 8][KIND_##first][KIND_##second] = name##_##known_size##_##first##_##second,
 
 #define EACH_KIND(what, ...)                                                                       \
@@ -58,9 +59,9 @@ static inline instruction_handler *shapes_find(const shapes *table, const struct
         what(__VA_ARGS__, REGISTER, IMMEDIATE) what(__VA_ARGS__, MEMORY, REGISTER)                 \
             what(__VA_ARGS__, MEMORY, IMMEDIATE)
 
-#define EACH_SHAPE(what, ...) EACH_KIND(what, __VA_ARGS__, 4) EACH_KIND(what, __VA_ARGS__, 8)
+#define EACH_CASE(what, ...) EACH_KIND(what, __VA_ARGS__, 4) EACH_KIND(what, __VA_ARGS__, 8)
 
 /* Defines the copies of an ALWAYS_INLINE handler, and their table `name`. */
-#define SHAPES(name, handler, variant)                                                             \
-    EACH_SHAPE(SHAPE, name, handler, variant)                                                      \
-    static shapes name = {EACH_SHAPE(SHAPE_ENTRY, name, handler, variant)}
+#define SPECIALIZE(name, handler, variant)                                                         \
+    EACH_CASE(DEFINE_HANDLER, name, handler, variant)                                              \
+    static handler_table name = {EACH_CASE(HANDLER_ENTRY, name, handler, variant)}
