@@ -3,6 +3,7 @@
 #include "os/launch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -11,28 +12,46 @@
 
 #include "base/file.h"
 
-static _Noreturn void run_child(int channel, char *const *argv, bool may_be_traced)
+/* Each descriptor is first copied out of the way, since it may be a standard one itself. */
+static bool redirect(const int *standard_fds, int *channel)
+{
+    int copies[STDERR_FILENO + 1];
+    *channel = fcntl(*channel, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if ((copies[fd] = fcntl(standard_fds[fd], F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
+            return false;
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        dup2(copies[fd], fd);
+    return true;
+}
+
+static _Noreturn void run_child(int channel, char *const *argv, struct launch_options options)
 {
     char go;
-    if (may_be_traced) /* Under Yama, by a tracer that is not our ancestor. */
+    if (options.may_be_traced)
         prctl(PR_SET_PTRACER, getppid());
+    if (options.environment)
+        environ = (char **)options.environment;
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
-        execvp(argv[0], argv);
+        if ((!options.folder || chdir(options.folder) == 0) &&
+            (!options.standard_fds || redirect(options.standard_fds, &channel)))
+            execvp(argv[0], argv);
         int cause = errno;
         send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
     }
     _exit(EXIT_FAILURE);
 }
 
-bool launch_prepare(struct launch *launch, char *const *argv, bool may_be_traced, whet_error *err)
+bool launch_prepare(struct launch *launch, char *const *argv, const struct launch_options *options,
+                    whet_error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_system(err, "cannot start %s", argv[0]);
-    *launch = (struct launch){fork(), argv[0], false, ends[0]};
+    *launch = (struct launch){.pid = fork(), .program = argv[0], .channel = ends[0]};
     if (launch->pid == 0) {
         close(ends[0]);
-        run_child(ends[1], argv, may_be_traced);
+        run_child(ends[1], argv, options ? *options : (struct launch_options){0});
     }
     if (launch->pid < 0) {
         error_system(err, "cannot start %s", argv[0]);
@@ -64,6 +83,6 @@ int launch_wait(struct launch *launch)
     file_close(&launch->channel);
     int status;
     if (TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, 0)) < 0)
-        return EXIT_FAILURE;
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        return W_EXITCODE(EXIT_FAILURE, 0);
+    return status;
 }

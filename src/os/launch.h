@@ -1,26 +1,34 @@
 /* SPDX-License-Identifier: MIT
- * Starts a command in two steps, so that events can be attached to it before its first instruction.
- */
+ * Starts a command in two steps, so that events can be attached before its first instruction. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
 
+/* Where a member is zero, the command inherits from the caller. */
+struct launch_options {
+    char *const *environment; /* Ends in NULL. The program is looked up in its PATH. */
+    const char *folder;       /* To run in. */
+    const int *standard_fds;  /* Three: input, output and error. The caller keeps them. */
+    bool may_be_traced;       /* By any descendant of the caller, which Yama would forbid. */
+};
+
 struct launch {
     pid_t pid;
     const char *program;
-    bool released;
-    int channel; /* Private. */
+    bool released; /* launch_release() has been called. */
+    int channel;   /* Private. */
 };
 
-/* Forks a process that waits. It keeps our descriptors, limits and signal settings as they are now.
- */
-bool launch_prepare(struct launch *launch, char *const *argv, bool may_be_traced, whet_error *err);
+/* Forks a child that waits for launch_release(). The child keeps the caller's descriptors, limits
+ * and signal settings as they are at this call. `options` may be NULL. */
+bool launch_prepare(struct launch *launch, char *const *argv, const struct launch_options *options,
+                    whet_error *err);
 
-/* Lets it run its program. WHET_NOT_FOUND if there is none of that name. */
+/* Lets the child run its program. A missing program or folder is WHET_NOT_FOUND. */
 bool launch_release(struct launch *launch, whet_error *err);
 
-/* Waits for it to end, and returns its status as a shell would: 128 plus the signal if one killed
- * it. A process that was never released ends without running anything. */
+/* Waits for the child to end, and returns its status as waitpid() gives it. A child that was never
+ * released ends without running anything. */
 int launch_wait(struct launch *launch);

@@ -30,21 +30,24 @@ static bool add_process(struct watch *watch, pid_t pid, whet_error *err)
     return add(watch, fd, EPOLLONESHOT) || error_system(err, "cannot watch process %d", pid);
 }
 
+bool signal_is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 bool watch_open(struct watch *watch, const pid_t *pids, size_t count, whet_error *err)
 {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        /* Under nohup, a hang-up is not for us. */
-        struct sigaction action;
-        if (endings[i] != SIGHUP ||
-            (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
-            sigaddset(&set, endings[i]);
-    }
-    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGQUIT);
+    if (!signal_is_ignored(SIGHUP)) /* As it is under nohup. */
+        sigaddset(&set, SIGHUP);
     *watch = (struct watch){.fd = epoll_create1(EPOLL_CLOEXEC),
                             .signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK)};
+    pthread_sigmask(SIG_BLOCK, &set, &watch->earlier_mask);
     if (watch->fd < 0 || !add(watch, watch->signals, 0))
         return error_system(err, "cannot watch for signals");
     for (size_t i = 0; i < count; i++)
@@ -64,8 +67,8 @@ struct watch_news watch_read(struct watch *watch, int milliseconds)
         if (ready.data.fd != watch->signals) {
             watch->running--;
         } else if (read(watch->signals, &about, sizeof about) == sizeof about) {
-            news.signal = (int)about.ssi_signo;
-            /* A hang-up goes to the session's leader alone, which we may be. */
+            news.signal = watch->last_signal = (int)about.ssi_signo;
+            /* A hang-up goes to the session's leader alone, which the caller may be. */
             news.from_terminal = about.ssi_code == SI_KERNEL && news.signal != SIGHUP;
         }
     }
@@ -73,11 +76,15 @@ struct watch_news watch_read(struct watch *watch, int milliseconds)
     return news;
 }
 
-void watch_close(struct watch *watch)
+int watch_close(struct watch *watch)
 {
+    for (struct signalfd_siginfo about; read(watch->signals, &about, sizeof about) > 0;)
+        watch->last_signal = (int)about.ssi_signo;
+    pthread_sigmask(SIG_SETMASK, &watch->earlier_mask, NULL);
     for (size_t i = 0; i < watch->processes.count; i++)
         file_close(&watch->processes.data[i]);
     vec_free(&watch->processes);
     file_close(&watch->signals);
     file_close(&watch->fd);
+    return watch->last_signal;
 }

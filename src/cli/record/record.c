@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: MIT
  * whet record: samples a command, running processes or the whole system. */
-#include <errno.h>
+#include <sys/wait.h>
 
 #include "base/arena.h"
-#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/record/summary.h"
-#include "os/launch.h"
-#include "os/watch.h"
-#include "record/recorder.h"
 
 enum {
     EXIT_CANNOT_RUN = 126, /* As in a shell. */
@@ -25,19 +21,11 @@ struct record_args {
     bool all, ignored, no_stitch, no_cache, quiet, verbose, ptrace;
 };
 
-struct session {
-    const struct record_args *args;
-    struct record_options options;
-    struct launch command; /* Its pid is 0 if there is none. */
-    struct watch watch;
-    struct arena arena;
-};
-
-/* As perf has it: "dwarf", "fp", "none", or "dwarf,BYTES". */
+/* Takes what perf does: "dwarf", "fp", "none", or "dwarf,BYTES". */
 static bool parse_call_graph(const struct record_args *args, struct record_options *options)
 {
     const char *text = args->call_graph;
-    uint64_t copy = RECORD_MAX_COPY;
+    uint64_t copy = 0;
     if (bytes_starts_with(bytes_of(text), "dwarf,")) {
         char *end;
         copy = strtoull(text + strlen("dwarf,"), &end, 10);
@@ -45,7 +33,6 @@ static bool parse_call_graph(const struct record_args *args, struct record_optio
             return false;
     } else if (strcmp(text, "fp") == 0 || strcmp(text, "none") == 0) {
         options->call_graph = *text == 'f' ? RECORD_CALL_GRAPH_FP : RECORD_CALL_GRAPH_NONE;
-        copy = RECORD_FP_COPY;
     } else if (strcmp(text, "dwarf") != 0) {
         return false;
     }
@@ -53,7 +40,7 @@ static bool parse_call_graph(const struct record_args *args, struct record_optio
     return true;
 }
 
-/* RECORD_BRANCHES_NONE for a word that is none of these, too. */
+/* RECORD_BRANCHES_NONE for NULL, and for an unknown word. */
 static enum record_branches parse_branches(const char *word)
 {
     static const char *const words[] = {
@@ -87,146 +74,93 @@ static const char *misuse(const struct record_args *args, struct words command)
     return NULL;
 }
 
-/* "-e a,b -e c" names three events. */
-static bool list_events(struct session *s, whet_error *err)
+static bool make_options(const struct record_args *args, struct record_options *options,
+                         struct arena *arena, whet_error *err)
 {
-    struct words names;
-    if (!command_split_commas(s->args->events, &names, &s->arena, err))
-        return false;
-    s->options.events = (const char *const *)names.items;
-    s->options.event_count = names.count;
-    return true;
-}
-
-static bool make_options(struct session *s, whet_error *err)
-{
-    const struct record_args *args = s->args;
-    pid_t *pids = arena_new(&s->arena, pid_t, args->pids.count, err);
-    if (!pids)
+    struct words events; /* "-e a,b -e c" names three. */
+    pid_t *pids = arena_new(arena, pid_t, args->pids.count, err);
+    if (!pids || !command_split_commas(args->events, &events, arena, err))
         return false;
     for (size_t i = 0; i < args->pids.count; i++)
         pids[i] = (pid_t)args->pids.items[i];
     if (!args->no_cache && !console_cache_dir() && getenv("HOME"))
         warning(&console_warnings, "there is no home folder of this user's to save binaries in; "
                                    "the profile needs them to stay where they are");
-    s->options = (struct record_options){
+    *options = (struct record_options){
         .output = args->output,
         .command_line = console_command_line,
         .cache_dir = args->no_cache ? NULL : console_cache_dir(),
         .pids = pids,
         .pid_count = args->pids.count,
         .cgroup = args->cgroup,
+        .events = (const char *const *)events.items,
+        .event_count = events.count,
         .frequency = args->frequency,
         .period = args->period,
-        .overhead = args->overhead > 0 ? args->overhead : (double)RECORD_DEFAULT_OVERHEAD,
+        .overhead = args->overhead,
         .branches = parse_branches(args->branches),
         .ptrace = args->ptrace,
         .stitch = !args->no_stitch,
         .ring_size = args->ring_kib << 10,
     };
-    parse_call_graph(args, &s->options);
-    if (!args->pids.count && !args->all && !args->cgroup) {
-        s->options.pids = &s->command.pid;
-        s->options.pid_count = 1;
-        s->options.from_exec = true;
-    }
-    return list_events(s, err);
+    return parse_call_graph(args, options);
 }
 
-/* A signal that was sent to us alone is meant for the command too. A shell starts background jobs
- * with SIGINT ignored, and those would never end. */
-static void pass_signal_on(const struct session *s, struct watch_news news)
+static void say_deadline(const struct record_job *job)
 {
-    struct sigaction inherited;
-    if (!s->command.pid || !news.signal || news.from_terminal ||
-        sigaction(news.signal, NULL, &inherited) != 0)
+    const struct record_args *args = job->context;
+    if (job->argv && !args->quiet)
+        console_say("%g s have been recorded; %s runs on until it ends", job->seconds,
+                    job->argv[0]);
+}
+
+static void say_end(const struct record_job *job, const struct record_result *result,
+                    const whet_error *failure)
+{
+    const struct record_args *args = job->context;
+    if (failure) {
+        console_fail(failure);
         return;
-    kill(s->command.pid, inherited.sa_handler == SIG_IGN ? SIGTERM : news.signal);
-}
-
-static bool record_until_end(struct session *s, struct recorder *recorder, whet_error *err)
-{
-    double seconds = s->args->duration;
-    uint64_t deadline = seconds > 0 ? clock_now() + (uint64_t)(seconds * 1e9) : UINT64_MAX;
-    while (clock_now() < deadline) {
-        if (!recorder_run(recorder, s->watch.fd, deadline, err))
-            return false;
-        struct watch_news news = watch_read(&s->watch, 0);
-        pass_signal_on(s, news);
-        /* What Ctrl-C means is for the command to say. */
-        if (news.all_exited || (news.signal && !(news.from_terminal && s->command.pid)))
-            return true;
     }
-    if (s->command.pid && !s->args->quiet)
-        console_say("%g s have been recorded; %s runs on until it ends", seconds,
-                    s->command.program);
-    return true;
+    record_warn_of_concerns(job, result);
+    if (!args->quiet)
+        record_summarize(&job->options, result);
+    if (args->verbose)
+        record_explain_bursts(&result->totals.trace);
 }
 
-/* Returns the exit status of a failure, or 0. */
-static int record(struct session *s)
+static int exit_status(const struct record_result *result, bool ok)
 {
-    whet_error err;
-    struct record_totals totals;
-    bool has_command = s->command.pid != 0;
-    if (!watch_open(&s->watch, has_command ? &s->command.pid : s->options.pids,
-                    has_command ? 1 : s->options.pid_count, &err))
-        return console_fail(&err);
-    struct recorder *recorder = recorder_open(&s->options, &console_warnings, &err);
-    if (!recorder)
-        return console_fail(&err);
-    int status = EXIT_SUCCESS;
-    if (has_command && !launch_release(&s->command, &err)) {
-        console_fail(&err);
-        status = err.status == WHET_NOT_FOUND ? EXIT_NO_SUCH_COMMAND : EXIT_CANNOT_RUN;
-    } else if (recorder_begin(recorder, &err) && record_until_end(s, recorder, &err) &&
-               recorder_finish(recorder, &totals, &console_warnings, &err)) {
-        record_warn_of_totals(&s->options, recorder_events(recorder), &totals);
-        if (!s->args->quiet)
-            record_summarize(&s->options, recorder_events(recorder), &totals);
-        if (s->args->verbose)
-            record_explain_bursts(&totals);
-    } else {
-        status = console_fail(&err);
-    }
-    recorder_close(recorder);
-    return status;
+    if (result->start == RECORD_COMMAND_NOT_FOUND)
+        return EXIT_NO_SUCH_COMMAND;
+    if (result->start == RECORD_COMMAND_NOT_RUNNABLE)
+        return EXIT_CANNOT_RUN;
+    if (!ok)
+        return EXIT_FAILURE;
+    int status = result->wait_status;
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-/* Also after a failure of ours: a command that has started runs to its end. */
-static int wait_for_command(struct session *s)
+static int run(const void *context, struct words operands)
 {
-    for (struct watch_news news = {0}; s->command.released && !news.all_exited;) {
-        news = watch_read(&s->watch, -1);
-        pass_signal_on(s, news);
-    }
-    return launch_wait(&s->command);
-}
-
-static int record_run(const void *context, struct words operands)
-{
-    struct session s = {.args = context};
-    const char *problem = misuse(s.args, operands);
+    const struct record_args *args = context;
+    const char *problem = misuse(args, operands);
     if (problem)
         return command_misused(&record_command, "%s", problem);
+    struct record_job job = {.whole_system = args->all,
+                             .argv = operands.count ? operands.items : NULL,
+                             .seconds = args->duration,
+                             .warnings = &console_warnings,
+                             .on_deadline = say_deadline,
+                             .on_end = say_end,
+                             .context = args};
+    CLEANUP(arena_free) struct arena arena = {0};
     whet_error err;
-    if (!make_options(&s, &err) ||
-        (operands.count &&
-         !launch_prepare(&s.command, operands.items, s.args->branches || s.args->ptrace, &err))) {
-        arena_free(&s.arena);
+    if (!make_options(args, &job.options, &arena, &err))
         return console_fail(&err);
-    }
-    /* Only now, so that the command inherits what we did. */
-    signal(SIGCHLD, SIG_DFL);
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
-    console_survive_lost_mappings(); /* An unsaved binary that is overwritten costs only its stacks.
-                                      */
-    int failure = record(&s);
-    int status = s.command.pid ? wait_for_command(&s) : EXIT_SUCCESS;
-    watch_close(&s.watch);
-    arena_free(&s.arena);
-    return failure ? failure : status;
+    struct record_result result;
+    bool ok = record_run(&job, &result, &err);
+    return exit_status(&result, ok);
 }
 
 #define FIELD(name) offsetof(struct record_args, name)
@@ -287,5 +221,5 @@ const struct command record_command = {
     .stop_at_operand = true,
     .args_size = sizeof(struct record_args),
     .defaults = &(const struct record_args){.output = "perf.data", .call_graph = "dwarf"},
-    .run = record_run,
+    .run = run,
 };

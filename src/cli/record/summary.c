@@ -7,47 +7,6 @@
 
 #include "base/listing.h"
 #include "cli/console.h"
-#include "perf/data/event_names.h"
-
-enum {
-    NOTABLE_NANOSECONDS = 100000000,
-    ENOUGH_BURSTS_TO_JUDGE = 50,
-};
-
-#define NOTABLE_COVERAGE 0.7
-#define NOTABLE_PERCENT_CUT 20
-
-/* Each thread starts with a whole period to go, so those that end sooner are in no sample. */
-static void warn_of_unsampled_time(const struct record_options *options,
-                                   const struct perf_event *event,
-                                   const struct record_totals *totals)
-{
-    double covered = percent_of(totals->sampled, totals->counted);
-    if (!options->pid_count || !perf_event_is_clock(&event->attr) || event->attr.exclude_user ||
-        totals->counted < totals->sampled + NOTABLE_NANOSECONDS || covered > 100 * NOTABLE_COVERAGE)
-        return;
-    warning(
-        &console_warnings,
-        "samples cover %.0f%% of the CPU time; the rest was %sin threads and processes too short "
-        "for a sample, which a higher -F catches",
-        covered,
-        event->attr.exclude_kernel ? "in the kernel, which this event leaves out, or " : "");
-}
-
-static void warn_of_branches(const struct record_totals *totals)
-{
-    const struct trace_totals *trace = &totals->trace;
-    double cut =
-        percent_of(trace->bursts - trace->ends[RUNAHEAD_FULL] - trace->ends[RUNAHEAD_SYSTEM_CALL],
-                   trace->bursts);
-    if (!totals->was_traced && totals->branches == 0)
-        warning(&console_warnings, "the hardware gave no branches; use --branches=run-ahead");
-    else if (trace->bursts >= ENOUGH_BURSTS_TO_JUDGE && cut > NOTABLE_PERCENT_CUT)
-        warning(&console_warnings,
-                "%.0f%% of bursts ended early, so the code after those places counts too little; "
-                "-v shows why",
-                cut);
-}
 
 /* Newer kernels also count as lost the periods that pass before a timer's interrupt is served. */
 static void warn_of_loss(const struct record_options *options, const struct record_totals *totals)
@@ -62,25 +21,36 @@ static void warn_of_loss(const struct record_options *options, const struct reco
             percent_of(totals->lost, totals->lost + totals->samples), advice);
 }
 
-void record_warn_of_totals(const struct record_options *options, const struct perf_events *events,
-                           const struct record_totals *totals)
+void record_warn_of_concerns(const struct record_job *job, const struct record_result *result)
 {
+    const struct record_totals *totals = &result->totals;
+    const struct record_concerns *concerns = &result->concerns;
     if (totals->lost)
-        warn_of_loss(options, totals);
-    else if (totals->samples == 0)
+        warn_of_loss(&job->options, totals);
+    if (concerns->no_samples)
         warning(&console_warnings,
-                "no samples were taken: the %s too little; raise %s, or record for longer",
-                options->from_exec ? "command ran" : "processes ran",
+                "no samples were taken: the %s ran too little; raise %s, or record for longer",
+                record_job_samples_command(job) ? "command" : "processes",
                 totals->was_traced ? "--overhead" : "-F");
-    else if (!totals->was_throttled)
-        warn_of_unsampled_time(options, &events->list.data[0], totals);
-    if (options->branches && totals->samples)
-        warn_of_branches(totals);
+    if (concerns->low_coverage)
+        warning(&console_warnings,
+                "samples cover %.0f%% of the CPU time; the rest was %sin threads and processes too "
+                "short for a sample, which a higher -F catches",
+                percent_of(totals->sampled, totals->counted),
+                result->event_omits_kernel ? "in the kernel, which this event leaves out, or "
+                                           : "");
+    if (concerns->no_branches)
+        warning(&console_warnings, "the hardware gave no branches; use --branches=run-ahead");
+    if (concerns->cut_bursts > 0)
+        warning(&console_warnings,
+                "%.0f%% of bursts ended early, so the code after those places counts too little; "
+                "-v shows why",
+                concerns->cut_bursts);
 }
 
-void record_summarize(const struct record_options *options, const struct perf_events *events,
-                      const struct record_totals *totals)
+void record_summarize(const struct record_options *options, const struct record_result *result)
 {
+    const struct record_totals *totals = &result->totals;
     char stitched[48] = "", truncated[48] = "", branches[80] = "";
     if (totals->stitched)
         snprintf(stitched, sizeof stitched, ", %.1f%% with stitched stacks",
@@ -91,18 +61,9 @@ void record_summarize(const struct record_options *options, const struct perf_ev
     if (options->branches)
         snprintf(branches, sizeof branches, "; %" PRIu64 " branches, %s", totals->branches,
                  totals->was_traced ? "found by running ahead" : "from the hardware");
-    /* A hybrid processor has one event for each kind of core. */
-    const char *first = events->list.data[0].name;
-    struct perf_measure measure = perf_event_measure(bytes_of(first));
-    size_t alike = 1;
-    while (alike < events->list.count && perf_event_pmu(bytes_of(first)).size &&
-           strcmp(perf_event_measure(bytes_of(events->list.data[alike].name)).text, measure.text) ==
-               0)
-        alike++;
     console_say("wrote %s (%.0f KiB): %" PRIu64 " samples of %s%s%s%s%s", options->output,
-                (double)totals->file_size / 1024, totals->samples, alike > 1 ? measure.text : first,
-                events->list.count > alike ? " and other events" : "", stitched, truncated,
-                branches);
+                (double)totals->file_size / 1024, totals->samples, result->event,
+                result->has_other_events ? " and other events" : "", stitched, truncated, branches);
 }
 
 static int by_falling_count(const void *left, const void *right)
@@ -111,7 +72,7 @@ static int by_falling_count(const void *left, const void *right)
     return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
 }
 
-void record_explain_bursts(const struct record_totals *totals)
+void record_explain_bursts(const struct trace_totals *totals)
 {
     static const char *const reasons[RUNAHEAD_END_COUNT] = {
         [RUNAHEAD_FULL] = "at full length",
@@ -124,7 +85,7 @@ void record_explain_bursts(const struct record_totals *totals)
         [RUNAHEAD_SPINNING] = "in a loop that waits for another thread",
         [RUNAHEAD_LIMIT] = "at the limit of memory or code for one burst",
     };
-    struct trace_totals trace = totals->trace;
+    struct trace_totals trace = *totals; /* A copy, to sort. */
     if (trace.stops == 0)
         return;
     console_say("%" PRIu64 " pauses of %.0f µs on average, %.2f%% of the time that threads ran",

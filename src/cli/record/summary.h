@@ -2,13 +2,11 @@
  * What whet record says once it has finished. */
 #pragma once
 
-#include "record/pipeline.h"
+#include "record/job.h"
 
-void record_warn_of_totals(const struct record_options *options, const struct perf_events *events,
-                           const struct record_totals *totals);
+void record_warn_of_concerns(const struct record_job *job, const struct record_result *result);
 
-void record_summarize(const struct record_options *options, const struct perf_events *events,
-                      const struct record_totals *totals);
+void record_summarize(const struct record_options *options, const struct record_result *result);
 
-/* It says nothing of a recording that paused no thread. */
-void record_explain_bursts(const struct record_totals *totals);
+/* Says nothing if no thread was paused. */
+void record_explain_bursts(const struct trace_totals *totals);

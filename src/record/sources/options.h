@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * What to record, and how. */
+ * The options of a recording: whom to sample, how, and where the file goes. */
 #pragma once
 
 #include <sys/types.h>
@@ -26,29 +26,30 @@ enum {
     RECORD_FP_COPY = 1 << 10, /* Enough for the frames that have not set a frame pointer up. */
 };
 
+/* record_run() takes 0 or NULL in any member but `output` to mean the default. */
 struct record_options {
     const char *output;
-    char *const *command_line; /* Ours, for the file's header. It ends in NULL. */
+    char *const *command_line; /* The recorder's own, for the file's header. Ends in NULL. */
     const char *cache_dir;     /* Where binaries are saved; NULL for nowhere. */
 
     /* Whom to sample: processes, or everything in a cgroup, or else everything. */
     const pid_t *pids;
     size_t pid_count;
-    bool from_exec; /* The one process has yet to start its program. */
+    bool from_exec; /* The one process has yet to start its program. record_run() sets this. */
     const char *cgroup;
 
     const char *const *events; /* As for `perf record -e`. None means cycles, or else cpu-clock. */
     size_t event_count;
-    /* At most one is not 0. With neither, the rate is the default, or where threads are stopped it
-     * is what pauses them for `overhead` percent of their time. */
+    /* Set at most one of these two. With neither, the rate is RECORD_DEFAULT_FREQUENCY, except that
+     * a source which pauses threads does so for `overhead` percent of their time. */
     uint64_t frequency, period;
     double overhead;
     enum record_branches branches;
     bool ptrace; /* Use no perf event. */
     enum record_call_graph call_graph;
     uint32_t stack_copy; /* In bytes, a multiple of 8. */
-    bool stitch;
-    size_t ring_size; /* In bytes for each processor; 0 to choose. */
+    bool stitch;         /* Finish stacks that are deeper than the copy. */
+    size_t ring_size;    /* In bytes for each processor; 0 to choose. */
 };
 
 static inline uint64_t record_frequency(const struct record_options *options)

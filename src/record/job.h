@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT
+ * Recording as one call: runs a command or attaches to processes, and samples them into a file.
+ *
+ *     struct record_job job = {.options = {.output = "a.data", .stitch = true}, .argv = argv};
+ *     struct record_result result;
+ *     if (record_run(&job, &result, &err) && result.wait_status == 0)
+ *         use(result.totals.samples); */
+#pragma once
+
+#include "os/launch.h"
+#include "record/result.h"
+
+struct record_job {
+    /* Without `pids`, `cgroup` or `whole_system`, a command is required, and is what is sampled. */
+    struct record_options options;
+    bool whole_system;
+    char *const *argv; /* The command, ending in NULL; or NULL for none. */
+    struct launch_options launch;
+    double seconds; /* The longest to record; 0 for no limit. */
+    const whet_warnings *warnings;
+
+    /* Optional. A command may run on long after its recording, so these tell the caller at once. */
+    void (*on_deadline)(const struct record_job *job); /* `seconds` have passed. */
+    /* Called once, when the file is complete (`failure` is NULL) or the job has failed. */
+    void (*on_end)(const struct record_job *job, const struct record_result *result,
+                   const whet_error *failure);
+    const void *context; /* For those two functions. */
+};
+
+static inline bool record_job_samples_command(const struct record_job *job)
+{
+    return !job->options.pid_count && !job->options.cgroup && !job->whole_system;
+}
+
+/* Records until the command ends (without one, until all the processes do), `seconds` have passed,
+ * or SIGINT, SIGTERM, SIGHUP or SIGQUIT arrives. Such a signal is passed on to the command; one
+ * from the terminal, which the command gets anyway, ends nothing by itself.
+ *
+ * A command that has started is always waited for, and its status is no failure of the job.
+ * `*result` is set after a failure too.
+ *
+ * The job forks, and changes signal settings and the limit on descriptors until it returns, so the
+ * caller must have one thread. The command inherits none of those changes. */
+bool record_run(const struct record_job *job, struct record_result *result, whet_error *err);
