@@ -36,6 +36,7 @@ static bool read_part(const char *folder, const char *name, byte_buffer *out)
 
 void job_open(struct job *job, const char *folder)
 {
+    setting_install(all_settings);
     AUTO_CLOSE int input = memfd_create("input", 0);
     *job = (struct job){.input = dup2(input, INPUT_FD)};
     if (read_part(folder, "section", &job->text)) {

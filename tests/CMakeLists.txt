@@ -24,6 +24,7 @@ foreach(source ${tests})
     endif()
 endforeach()
 
+target_link_libraries(test_cli_settings PRIVATE whet_commands)
 target_link_libraries(test_cli_faults PRIVATE whet_jobs)
 target_link_options(test_cli_faults PRIVATE
                     -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=mmap)

@@ -2,6 +2,7 @@
  * Every command. Each is defined in the file of its name, and listed in commands.c. */
 #pragma once
 
+#include "base/setting.h"
 #include "cli/command.h"
 
 extern const struct command record_command;
@@ -27,3 +28,6 @@ extern const struct command *const all_commands[];
 
 /* NULL if there is none. */
 const struct command *commands_find(const char *name);
+
+/* For setting_install(), which a program calls before it runs a command. */
+extern const struct setting_spelling all_settings[];

@@ -48,6 +48,7 @@ static int print_version(void)
 
 int main(int argc, char **argv)
 {
+    setting_install(all_settings);
     console_command_line = argv;
     console_catch_lost_mappings();
     const struct command *linked = argc > 0 ? find_linked_command(argv[0]) : NULL;

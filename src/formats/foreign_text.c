@@ -5,13 +5,14 @@
 
 #include "base/fields.h"
 #include "base/scan.h"
+#include "base/setting.h"
 
 enum {
     LINES_TO_JUDGE = 24,
 };
 
-#define BACKTRACE "a backtrace (to sample a running program, use 'whet record -p PID')"
-#define LLVM_PROFILE "a profile for LLVM (see 'whet profdata show')"
+#define BACKTRACE SETTING("a backtrace")
+#define LLVM_PROFILE SETTING("a profile for LLVM")
 
 static const struct signature {
     const char *start, *middle; /* Of one line. */
@@ -21,8 +22,8 @@ static const struct signature {
     {.start = "Traceback (most recent call last)", .kind = BACKTRACE},
     {.start = "goroutine ", .middle = "]:", .kind = BACKTRACE},
     {.start = "Full thread dump ", .kind = "a JVM's thread dump (record it with JFR)"},
-    {.start = "Truncated ", .middle = " of the stacks", .kind = "the output of 'whet report'"},
-    {.start = "Shares of each total are", .kind = "the output of 'whet diff'"},
+    {.start = "Truncated ", .middle = " of the stacks", .kind = SETTING("a printed report")},
+    {.start = "Shares of each total are", .kind = SETTING("a printed comparison")},
     {.start = "# Total Lost Samples:", .kind = "the output of 'perf report'"},
     {.start = " Performance counter stats for", .kind = "the output of 'perf stat'"},
     {.start = "# tracer: ", .kind = "a trace from ftrace"},
@@ -71,12 +72,12 @@ const char *foreign_text_kind(whet_bytes start)
         if (number == 0 && starts_array(text_trim_start(line)))
             return "JSON";
         if (number == 0 && later.size && starts_sample_profile(line, fields_take_line(&later)))
-            return LLVM_PROFILE;
+            return setting(LLVM_PROFILE);
         for (size_t i = 0; i < COUNT_OF(signatures); i++) {
             whet_bytes rest = line;
             if (scan_text(&rest, signatures[i].start) &&
                 (!signatures[i].middle || scan_past(&rest, signatures[i].middle)))
-                return signatures[i].kind;
+                return setting(signatures[i].kind);
         }
     }
     return NULL;

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
+#include "base/setting.h"
 #include "formats/folded/folded.h"
 #include "formats/foreign_text.h"
 #include "formats/jfr/read.h"
@@ -47,7 +48,7 @@ static const char *foreign_format(whet_bytes start)
     if (bytes_starts_with(start, "PK\3\4"))
         return "a zip archive (unzip it first)";
     if (bytes_starts_with(start, "\177ELF"))
-        return "an ELF file (to profile a program, run 'whet record -- PROGRAM')";
+        return setting("an ELF file");
     if (is_utf16(start))
         return "UTF-16 text (convert it with 'iconv -f UTF-16 -t UTF-8')";
     if (is_binary(start))
@@ -64,9 +65,9 @@ bool profile_check_not_jfr(const struct input *in, const struct load_options *op
                            whet_error *err)
 {
     return (!options->since.is_given && !options->until.is_given && !options->classes) ||
-           error_set(err, WHET_UNSUPPORTED,
-                     "%s: --since, --until and --classes apply only to Flight Recorder files",
-                     input_name(in));
+           error_set(err, WHET_UNSUPPORTED, "%s: %s, %s and %s apply only to Flight Recorder files",
+                     input_name(in), setting("a start time"), setting("an end time"),
+                     setting("classes as leaves"));
 }
 
 static bool read_input(struct profile *profile, struct input *in,

@@ -2,6 +2,7 @@
  * Aggregates a sample stream into stacks of addresses. */
 #include "formats/perf_data.h"
 
+#include "base/setting.h"
 #include "perf/data/chain.h"
 #include "perf/data/event_names.h"
 #include "perf/data/reader.h"
@@ -212,8 +213,8 @@ static void explain_truncation(const struct importer *im, const whet_warnings *w
     if (im->filled_lbr && im->filled_lbr >= im->samples / 100)
         warning(warnings,
                 "%.0f%% of stacks are truncated, because they fill the processor's LBR stack; "
-                "record with --call-graph dwarf",
-                100.0 * (double)im->filled_lbr / (double)im->samples);
+                "record with %s",
+                100.0 * (double)im->filled_lbr / (double)im->samples, setting("unwinding by CFI"));
 }
 
 static bool same_frame(struct perf_chain_frame a, struct perf_chain_frame b)

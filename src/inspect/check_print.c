@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/listing.h"
+#include "base/setting.h"
 #include "view/quantity.h"
 
 enum item {
@@ -45,7 +46,7 @@ static const struct {
     [DEBUG_INFO] = {"debug_info",
                     "Debug info",
                     "for lines, inline frames and PGO",
-                    {"compile with -g, or install its debug package or pass --debug-dir", NULL,
+                    {SETTING("compile with -g, or install its debug package"), NULL,
                      "add -C debuginfo=1, or debug = 1 in Cargo's profile",
                      "leave -s and -w out of -ldflags"}},
     [LINES] = {"line_tables",
@@ -60,7 +61,7 @@ static const struct {
               ""}},
     [FRAME_POINTERS] = {"frame_pointers",
                         "Frame pointers",
-                        "only for --call-graph fp",
+                        SETTING("only for unwinding by frame pointers"),
                         {"compile with -fno-omit-frame-pointer", NULL,
                          "add -C force-frame-pointers=yes", ""}},
     [DISCRIMINATORS] = {"discriminators",
@@ -176,7 +177,7 @@ static struct finding find(const struct check *c, enum item item)
 static const char *remedy_of(const struct check *c, enum item item, const struct finding *f)
 {
     const char *own = items[item].remedies[c->compiler];
-    return f->is_met ? "" : own ? own : items[item].remedies[COMPILER_CLANG];
+    return f->is_met ? "" : setting(own ? own : items[item].remedies[COMPILER_CLANG]);
 }
 
 static void write_json(const struct check *c, struct output *out)
@@ -247,7 +248,7 @@ void check_write(const struct check *c, bool json, struct output *out)
                       items[item].label);
         escape_terminal(out, bytes_of(f.text.text));
         if (*remedy)
-            output_format(out, "\n%21sNeeded %s: %s%s.", "", items[item].use, remedy,
+            output_format(out, "\n%21sNeeded %s: %s%s.", "", setting(items[item].use), remedy,
                           f.has_main ? ", also for the libraries that are linked in" : "");
         output_text(out, "\n");
     }

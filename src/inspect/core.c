@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * An ELF core file: its memory, and its notes (linux/elfcore.h and fs/binfmt_elf.c). */
 #include "base/cursor.h"
+#include "base/setting.h"
 #include "base/sort.h"
 #include "elf/notes.h"
 #include "inspect/link_map.h"
@@ -172,8 +173,8 @@ bool process_open_core(struct process *process, const char *path, const char *bi
     if (!core)
         return false;
     if (core->type != ET_CORE)
-        return error_set(err, WHET_UNSUPPORTED, "%s: not a core file; name a program with --binary",
-                         path);
+        return error_set(err, WHET_UNSUPPORTED, "%s: not a core file; name a program with %s", path,
+                         setting("an explicit path"));
     if (!core->is_64 || core->swap || (core->machine != EM_X86_64 && core->machine != EM_AARCH64))
         return error_set(err, WHET_UNSUPPORTED, "%s: it is of neither x86-64 nor AArch64", path);
     process->is_aarch64 = core->machine == EM_AARCH64;

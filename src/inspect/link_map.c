@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/bytes.h"
+#include "base/setting.h"
 
 enum {
     MOST_LIBRARIES = 10000,
@@ -90,8 +91,9 @@ static bool add_libraries(struct process *process, const struct elf *program, ui
         if (!ok)
             return false;
         if (!is_same)
-            warning(warnings, "%s %s; pass --symfs", path,
-                    library ? "is not the one that was loaded" : "was not found");
+            warning(warnings, "%s %s; pass %s", path,
+                    library ? "is not the one that was loaded" : "was not found",
+                    setting("a root folder for recorded paths"));
     }
     return true;
 }
@@ -102,13 +104,13 @@ bool link_map_read(struct process *process, const uint64_t *auxiliary, const cha
     const char *path = binary ? binary : read_path(process, auxiliary[AT_EXECFN], err);
     struct elf *program = path ? elf_open(path, err) : NULL;
     if (!program)
-        return path &&
-               error_set(err, err->status, "%s; name the program with --binary", err->message);
+        return path && error_set(err, err->status, "%s; name the program with %s", err->message,
+                                 setting("an explicit path"));
     uint64_t bias = auxiliary[AT_ENTRY] - program->entry;
-    bool ok = (program->machine == process->core->machine && bias % 4096 == 0) ||
-              error_set(err, WHET_MALFORMED,
-                        "%s is not the program that left %s; name that with --binary", path,
-                        process->core->path);
+    bool ok =
+        (program->machine == process->core->machine && bias % 4096 == 0) ||
+        error_set(err, WHET_MALFORMED, "%s is not the program that left %s; name that with %s",
+                  path, process->core->path, setting("an explicit path"));
     ok = ok && add_file(process, program, path, bias, err);
     for (size_t i = 0; i < process->mappings.count; i++)
         process->mappings.data[i].is_given = true;

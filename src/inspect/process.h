@@ -20,7 +20,7 @@ struct process_mapping {
     uint64_t header;  /* Where the file's first page is mapped; 0 if that is not known. */
     bool is_code;
     bool is_lacking; /* The file at its path is another, or there is none. */
-    bool is_given;   /* The user named it, so it is not under --symfs. */
+    bool is_given;   /* The user named it, so it is not under the search's `symfs`. */
 };
 
 struct process_memory {

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
+#include "base/setting.h"
 #include "base/sort.h"
 #include "inspect/identity.h"
 #include "profile/symbolize.h"
@@ -130,7 +131,8 @@ static bool open_binary(struct walker *w, const struct process_mapping *map, str
         if (!binary->elf && map->is_given)
             return error_set(err, WHET_NOT_FOUND, "%s", found.why.message);
         if (!binary->elf)
-            warning(w->warnings, "%s; pass --binary or --symfs", found.why.message);
+            warning(w->warnings, "%s; pass %s or %s", found.why.message,
+                    setting("an explicit path"), setting("a root folder for recorded paths"));
         else if (!(binary->module = unwind_module_open(binary->elf, path, w->search, err)))
             return false;
         mapping.is_own_path = binary->elf && strcmp(binary->elf->path, path) == 0;

@@ -7,6 +7,7 @@
 
 #include "base/escape.h"
 #include "base/json.h"
+#include "base/setting.h"
 #include "profile/frame.h"
 
 struct frames {
@@ -74,8 +75,8 @@ void stacks_write_text(const struct stacks *stacks, size_t limit, struct output 
         for (struct frame frame; next_frame(&f, &frame);)
             write_frame(&f, &frame, out);
         if (f.next != f.end)
-            output_format(out, "     and %zu more calls; --limit 0 shows all\n",
-                          (size_t)(f.end - f.next));
+            output_format(out, "     and %zu more calls; %s shows all\n", (size_t)(f.end - f.next),
+                          setting("lifting the limit"));
         else if (stack->count && !stack->is_complete)
             output_text(out, "     " PROFILE_TRUNCATED "\n");
     }

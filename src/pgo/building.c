@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/listing.h"
+#include "base/setting.h"
 #include "pgo/files/elsewhere.h"
 #include "pgo/forcing.h"
 
@@ -96,8 +97,8 @@ static bool find_binary(struct loop *loop, whet_error *err)
         if (!made.count)
             list_programs(loop, true, &made);
         if (made.count != 1)
-            return error_set(err, WHET_NOT_FOUND,
-                             "name the program with --binary: the build made %s",
+            return error_set(err, WHET_NOT_FOUND, "name the program with %s: the build made %s",
+                             setting("an explicit path"),
                              made.count ? made.text : "none in the current folder");
     }
     /* A link is followed now, so that swapping the programs leaves it a link. */
@@ -167,9 +168,11 @@ bool building_make(struct loop *loop, const char *name, struct build_flags flags
     bool missed =
         memcmp(&before, &loop->contents, sizeof before) == 0 || toolchain_missed_flags(t, elf);
     elf_close(elf);
-    return !missed ||
-           error_set(err, WHET_NOT_FOUND, "the flags of the %s build did not reach %s for %s: %s",
-                     name, toolchain_name(t), loop->binary, toolchain_remedy(t));
+    if (!missed)
+        return true;
+    error_set(err, WHET_NOT_FOUND, "the flags of the %s build did not reach %s for %s", name,
+              toolchain_name(t), loop->binary);
+    return toolchain_add_remedy(t, err);
 }
 
 bool loop_run_program(struct loop *loop, const char *what, const char *line, whet_error *err)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/setting.h"
 #include "code/code.h"
 #include "pgo/building.h"
 #include "pgo/comparison.h"
@@ -37,12 +38,13 @@ static bool check_possible(struct loop *loop, whet_error *err)
     loop->result->profile = toolchain_profile_name(t);
     loop->profile = loop_result_path(loop, loop->result->profile);
     if (t->compiler == COMPILER_GO && (t->mode == PGO_INSTRUMENT || t->bolt))
-        return error_set(err, WHET_UNSUPPORTED, "Go takes neither --mode instrument nor --bolt");
+        return error_set(err, WHET_UNSUPPORTED, "Go takes neither %s nor %s",
+                         setting("instrumentation"), setting("the BOLT step"));
     return toolchain_has_probes(t) || t->counting == PGO_LINES ||
            (t->compiler == COMPILER_RUSTC && t->counting == PGO_CONTEXTS) ||
            error_set(err, WHET_UNSUPPORTED,
-                     "only clang %d and later count by probes; use --count lines for %s",
-                     FIRST_CLANG_WITH_PROBES, loop->binary);
+                     "only clang %d and later count by probes; use %s for %s",
+                     FIRST_CLANG_WITH_PROBES, setting("counting by lines"), loop->binary);
 }
 
 /* The new build must count as the recorded one did. It is read before a build can replace it. */
@@ -52,8 +54,8 @@ static bool use_recordings(struct loop *loop, whet_error *err)
     const char *path =
         loop->options->recorded_binary ? loop->options->recorded_binary : loop->binary;
     if (!path || access(path, F_OK) != 0)
-        return error_set(err, WHET_NOT_FOUND,
-                         "name the binary that was recorded, with --recorded-binary");
+        return error_set(err, WHET_NOT_FOUND, "name the binary that was recorded, with %s",
+                         setting("the option for that binary"));
     CLEANUP(code_close) struct code code = {0};
     if (!code_open(&code, path, NULL, &(struct elf_search){0}, err) ||
         !toolchain_identify(t, code.binary, err))
@@ -174,7 +176,8 @@ static bool prepare(struct loop *loop, whet_error *err)
         return error_system(err, "cannot make a folder in %s", steps->folder);
     if (loop->options->bolt && !steps_run(steps, "bolt", "BOLT", FIND_BOLT, err)) {
         steps->failed_log = NULL;
-        return error_set(err, WHET_NOT_FOUND, "--bolt needs llvm-bolt, which is not installed");
+        return error_set(err, WHET_NOT_FOUND, "%s needs llvm-bolt, which is not installed",
+                         setting("the BOLT step"));
     }
     return results_settle(output, err) && results_check(output, FLAGS_NAME, err);
 }
@@ -229,7 +232,8 @@ static bool lock_current_folder(int fd, whet_error *err)
             return true;
         usleep(LOCK_PAUSE_MICROSECONDS);
     }
-    return error_set(err, WHET_UNSUPPORTED, "another whet pgo is at work in the current folder");
+    return error_set(err, WHET_UNSUPPORTED, "another %s is at work in the current folder",
+                     setting("PGO job"));
 }
 
 bool pgo_run(const struct pgo_options *o, pgo_conclusion *conclude, const void *context,

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/scan.h"
+#include "base/setting.h"
 #include "pgo/gcda.h"
 
 #define RECORD_FLAGS "-frecord-gcc-switches"
@@ -68,9 +69,10 @@ bool toolchain_ask_rustc(struct toolchain *t, struct steps *steps, const char *b
             t->rustc_debug_flag = find_rustc_flag(steps, help, "debug-info-for-profiling");
     }
     vec_free(&log);
-    return ok && (t->rustc_profile_flag ||
-                  error_set(err, WHET_UNSUPPORTED,
-                            "this rustc has no flag for sample profiles; use --mode instrument"));
+    return ok &&
+           (t->rustc_profile_flag ||
+            error_set(err, WHET_UNSUPPORTED, "this rustc has no flag for sample profiles; use %s",
+                      setting("instrumentation")));
 }
 
 const char *toolchain_name(const struct toolchain *t)
@@ -283,18 +285,23 @@ bool toolchain_missed_flags(const struct toolchain *t, const struct elf *binary)
     return t->compiler <= COMPILER_GCC && !elf_find_section(binary, ".GCC.command.line");
 }
 
-const char *toolchain_remedy(const struct toolchain *t)
+bool toolchain_add_remedy(const struct toolchain *t, whet_error *err)
 {
-    switch (t->compiler) {
-    case COMPILER_RUSTC:
-        return "Cargo ignores them if its configuration has rustflags for a target, so move those "
-               "to RUSTFLAGS; and --build must not set RUSTFLAGS or clear the environment";
-    case COMPILER_GO:
-        return "--build must not give -pgo, set GOFLAGS or clear the environment";
-    default:
-        return "--build must compile the program afresh, on this machine and with this "
-               "environment; if it does not, start it with a step such as 'make clean &&'";
-    }
+    const char *build = setting("the build command");
+    if (t->compiler == COMPILER_RUSTC)
+        return error_set(
+            err, err->status,
+            "%s: Cargo ignores them if its configuration has rustflags for a target, so move those "
+            "to RUSTFLAGS; and %s must not set RUSTFLAGS or clear the environment",
+            err->message, build);
+    if (t->compiler == COMPILER_GO)
+        return error_set(err, err->status,
+                         "%s: %s must not give -pgo, set GOFLAGS or clear the environment",
+                         err->message, build);
+    return error_set(err, err->status,
+                     "%s: %s must compile the program afresh, on this machine and with this "
+                     "environment; if it does not, start it with a step such as 'make clean &&'",
+                     err->message, build);
 }
 
 /* Raw profiles change with each release of LLVM. */

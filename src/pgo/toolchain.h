@@ -60,8 +60,8 @@ bool toolchain_inject(const struct toolchain *toolchain, struct steps *steps,
 /* Whether the binary lacks the trace that injected flags leave, where they leave any. */
 bool toolchain_missed_flags(const struct toolchain *toolchain, const struct elf *binary);
 
-/* What to change if flags did not arrive. */
-const char *toolchain_remedy(const struct toolchain *toolchain);
+/* Adds to `err` how to make the flags reach the compiler, and is false. */
+bool toolchain_add_remedy(const struct toolchain *toolchain, whet_error *err);
 
 /* A line of shell that makes a profile of what instrumented runs wrote. */
 const char *toolchain_merge_line(const struct toolchain *toolchain, struct steps *steps,

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
+#include "base/setting.h"
 #include "counts/import/load.h"
 #include "feedback/generate/generate.h"
 #include "pgo/gcda.h"
@@ -76,14 +77,15 @@ static bool record_once(struct loop *loop, bool needs_stacks, const char *name,
         steps_text(steps, "exec %s record --no-cache %s%s%s -o %s -- sh -c %s",
                    steps_quote(steps, o->whet), how, o->ptrace ? " --ptrace" : "",
                    needs_stacks ? "" : " --call-graph none", path, steps_quote(steps, o->run));
-    return loop_run_program(loop, "recording --run", line, err);
+    return loop_run_program(
+        loop, steps_text(steps, "recording %s", setting("the training command")), line, err);
 }
 
 static bool explain_no_samples(const struct loop *loop, whet_error *err)
 {
     whet_error why = *err;
-    return error_set(err, WHET_NOT_FOUND, "--run gave no samples of %s, which it must run (%s)",
-                     loop->binary, why.message);
+    return error_set(err, WHET_NOT_FOUND, "%s gave no samples of %s, which it must run (%s)",
+                     setting("the training command"), loop->binary, why.message);
 }
 
 /* Judging costs as much as all recordings so far, so it waits for half as many again. */
@@ -110,8 +112,8 @@ static bool record_enough(struct loop *loop, bool needs_stacks, const char *name
     loop_say(loop, "recorded %zu run%s", out->count, out->count == 1 ? "" : "s");
     if (share < 1)
         warning(loop->options->warnings,
-                "that is about %.0f%% of the samples that would be enough; raise --train-seconds",
-                MIN(100 * share, 99));
+                "that is about %.0f%% of the samples that would be enough; raise %s",
+                MIN(100 * share, 99), setting("the training time"));
     return true;
 }
 
@@ -161,12 +163,12 @@ bool training_from_runs(struct loop *loop, whet_error *err)
     loop_say(loop, "running the instrumented program");
     const char *line =
         steps_text(steps, "unset LLVM_PROFILE_FILE GCOV_PREFIX\n%s", loop->options->run);
-    if (!loop_run_program(loop, "--run", line, err))
+    if (!loop_run_program(loop, setting("the training command"), line, err))
         return false;
     if (access(raw, F_OK) != 0)
         return error_set(err, WHET_NOT_FOUND,
-                         "--run left no counts; it must run %s, which must end by exit()",
-                         loop->binary);
+                         "%s left no counts; it must run %s, which must end by exit()",
+                         setting("the training command"), loop->binary);
     return steps_run(steps, "profile", "merging the counts",
                      toolchain_merge_line(&loop->toolchain, steps, raw, loop->profile), err) &&
            (loop->toolchain.compiler != COMPILER_GCC ||

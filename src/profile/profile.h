@@ -51,7 +51,7 @@ struct profile_mapping {
     struct build_id build_id;
     struct elf_evidence evidence; /* PROFILE_FILE: what tells it from others with that id. */
     uint32_t other_id;            /* The text of an id of another kind, such as Go's. */
-    bool is_own_path;             /* It is a path on this machine, and not under --symfs. */
+    bool is_own_path; /* It is a path on this machine, and not under a search's `symfs`. */
 };
 
 enum function_flags {

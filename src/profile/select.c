@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
+#include "base/setting.h"
 #include "perf/data/event_names.h"
 #include "profile/frame.h"
 
@@ -167,16 +168,19 @@ static bool show_each_input(struct selection *s, const struct filter *filter, wh
     const struct profile_event *a = &profile->events.data[first->event];
     for (const struct profile_input *in = first; in < first + profile->inputs.count; in++) {
         const struct profile_event *b = &profile->events.data[in->event];
-        if (!are_alike(profile, a, b) && !filter->count_samples)
-            return error_set(
+        if (!are_alike(profile, a, b) && !filter->count_samples) {
+            error_set(
                 err, WHET_UNSUPPORTED,
-                "%.*s has %.*s in %.*s, but %.*s has %.*s in %.*s; --samples merges "
-                "their counts%s",
+                "%.*s has %.*s in %.*s, but %.*s has %.*s in %.*s; %s merges their counts",
                 BYTES(profile_string(profile, first->name)),
                 BYTES(profile_string(profile, a->name)), BYTES(profile_string(profile, a->unit)),
                 BYTES(profile_string(profile, in->name)), BYTES(profile_string(profile, b->name)),
-                BYTES(profile_string(profile, b->unit)),
-                filter->event ? "" : ", and --event chooses one");
+                BYTES(profile_string(profile, b->unit)), setting("the sample-count option"));
+            if (!filter->event)
+                error_set(err, err->status, "%s, and %s chooses one", err->message,
+                          setting("the event option"));
+            return false;
+        }
         show_group(s, b, filter->event);
     }
     return true;
@@ -505,11 +509,11 @@ static bool keep_stacks(struct selection *s, const struct filter *filter, const 
     }
     s->samples.count = kept;
     if (focused == 0)
-        return error_set(why, WHET_NOT_FOUND, "no stack has a function that matches --focus %s",
-                         filter->focus->texts.text);
+        return error_set(why, WHET_NOT_FOUND, "no stack has a function that matches %s %s",
+                         setting("the focus pattern"), filter->focus->texts.text);
     if (kept == 0)
-        return error_set(why, WHET_NOT_FOUND, "--ignore %s drops every stack that is left",
-                         filter->ignore->texts.text);
+        return error_set(why, WHET_NOT_FOUND, "%s %s drops every stack that is left",
+                         setting("the ignore pattern"), filter->ignore->texts.text);
     return true;
 }
 
@@ -528,8 +532,10 @@ bool selection_make_or_empty(struct selection *selection, const struct profile *
             return false;
         if (selection->total.weight)
             return true;
-        error_set(why_empty, WHET_NOT_FOUND, "every stack has a weight of 0%s",
-                  selection->total.samples ? "; --samples counts the samples instead" : "");
+        error_set(why_empty, WHET_NOT_FOUND, "every stack has a weight of 0");
+        if (selection->total.samples)
+            error_set(why_empty, WHET_NOT_FOUND, "%s; %s counts the samples instead",
+                      why_empty->message, setting("the sample-count option"));
     }
     selection->samples.count = 0;
     selection->total = (struct amount){0};

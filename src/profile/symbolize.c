@@ -3,6 +3,7 @@
  * own and closes its binary; the profile then takes the results in an order that is fixed. */
 #include "profile/symbolize.h"
 
+#include "base/setting.h"
 #include "base/sort.h"
 #include "profile/names/identify.h"
 
@@ -85,14 +86,14 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
     switch (job->mapping->kind) {
     case PROFILE_FILE:
         if (cause)
-            return arena_format(arena, err,
-                                "in %.*s and have no names: %s; pass --symfs or --debug-dir",
-                                BYTES(bytes_basename(path)), cause);
+            return arena_format(arena, err, "in %.*s and have no names: %s; pass %s or %s",
+                                BYTES(bytes_basename(path)), cause,
+                                setting("a root folder for recorded paths"),
+                                setting("a folder of debug files"));
         if (lookup->is_stripped)
-            return arena_format(arena, err,
-                                "in %.*s, which has no symbols; install its debug package or pass "
-                                "--debug-dir",
-                                BYTES(bytes_basename(path)));
+            return arena_format(
+                arena, err, "in %.*s, which has no symbols; install its debug package or pass %s",
+                BYTES(bytes_basename(path)), setting("a folder of debug files"));
         return arena_format(arena, err, "in parts of %.*s that no symbol covers",
                             BYTES(bytes_basename(path)));
     case PROFILE_KERNEL:

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/setting.h"
 
 /* A folder can be locked only for reading, so this locks first and then looks for others. Where
  * folders cannot be locked, record_file_check() still notices a loss. */
@@ -47,9 +48,9 @@ bool record_file_open(struct record_file *file, const char *path, whet_error *er
     snprintf(file->old_name, sizeof file->old_name, "%s.old", d->name);
     file->reservation = openat(d->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (!reserve(file->reservation, d->name) || !reserve(file->reservation, file->old_name))
-        return error_set(
-            err, WHET_SYSTEM,
-            "%s: another whet record is using it or its .old; name another file with -o", path);
+        return error_set(err, WHET_SYSTEM,
+                         "%s: another %s is using it or its .old; name another file with %s", path,
+                         setting("whet recorder"), setting("the output path"));
     /* Mode 0600, as perf has it: a recording shows where the kernel and each program are loaded. */
     file->fd = destination_create(d, 0600);
     return file->fd >= 0 || error_system(err, "%s", path);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/setting.h"
 #include "record/handoff.h"
 #include "record/output_file.h"
 #include "record/sources/events/sampler.h"
@@ -47,16 +48,17 @@ static bool is_clock(const char *event)
     return strcmp(event, "cpu-clock") == 0 || strcmp(event, "cpu-clock:u") == 0;
 }
 
-/* `method` is the subject of a sentence, such as "--ptrace". */
+/* `method` is the subject of a sentence, such as "running ahead". */
 static bool open_tracer(struct recorder *recorder, const char *method,
                         const whet_warnings *warnings, whet_error *err)
 {
     const struct record_options *options = recorder->options;
     if (options->pid_count == 0)
-        return error_set(err, WHET_UNSUPPORTED, "%s needs a command or -p, not -a or --cgroup",
-                         method);
+        return error_set(err, WHET_UNSUPPORTED, "%s needs a command or %s, not %s or %s", method,
+                         setting("process ids"), setting("the whole system"), setting("a cgroup"));
     if (options->event_count > 1 || (options->event_count && !is_clock(options->events[0])))
-        return error_set(err, WHET_UNSUPPORTED, "%s samples only cpu-clock; leave out -e", method);
+        return error_set(err, WHET_UNSUPPORTED, "%s samples only cpu-clock; leave out %s", method,
+                         setting("the list of events"));
     recorder->source = FROM_TRACER;
     return tracer_open(&recorder->tracer, options, warnings, err);
 }
@@ -65,7 +67,8 @@ static bool open_source(struct recorder *recorder, const whet_warnings *warnings
 {
     const struct record_options *options = recorder->options;
     if (options->ptrace || options->branches == RECORD_BRANCHES_RUN_AHEAD)
-        return open_tracer(recorder, options->ptrace ? "--ptrace" : "running ahead", warnings, err);
+        return open_tracer(recorder, options->ptrace ? setting("ptrace sampling") : "running ahead",
+                           warnings, err);
     enum branch_hardware hardware =
         options->branches ? record_probe_branch_hardware(options, err) : BRANCH_HARDWARE_READY;
     if (hardware == BRANCH_HARDWARE_READY) {
@@ -74,9 +77,9 @@ static bool open_source(struct recorder *recorder, const whet_warnings *warnings
     }
     bool may_run_ahead = options->branches != RECORD_BRANCHES_HARDWARE;
     if (hardware == BRANCH_HARDWARE_ABSENT && !may_run_ahead)
-        return error_set(
-            err, WHET_UNSUPPORTED,
-            "the kernel offers no branch hardware here; plain --branches runs ahead instead");
+        return error_set(err, WHET_UNSUPPORTED,
+                         "the kernel offers no branch hardware here; plain %s runs ahead instead",
+                         setting("branch sampling"));
     if (hardware == BRANCH_HARDWARE_ABSENT)
         return open_tracer(recorder,
                            "the kernel offers no branch hardware for that here, and running ahead",

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/setting.h"
 #include "perf/data/event_names.h"
 
 enum {
@@ -73,9 +74,10 @@ void perf_throttling_warn(const struct perf_throttling *t, const char *name,
                  100 * t->missed / (t->missed + (double)t->samples));
     warning(warnings,
             "%s: the kernel throttled sampling %" PRIu64 " time%s%s%s; the code that ran then "
-            "counts too little. Record with a lower -F or a higher -c, or raise "
+            "counts too little. Record with a lower %s or a higher %s, or raise "
             "kernel.perf_event_max_sample_rate",
-            name, t->pauses, t->pauses == 1 ? "" : "s", length, share);
+            name, t->pauses, t->pauses == 1 ? "" : "s", length, share, setting("frequency"),
+            setting("period"));
 }
 
 void perf_throttling_free(struct perf_throttling *t)

@@ -4,6 +4,7 @@
 
 #include <strings.h>
 
+#include "base/setting.h"
 #include "profile/names/name_text.h"
 
 enum likeness {
@@ -107,9 +108,12 @@ const struct frame *callee_find(const struct tree *tree, const char *name, whet_
     if (best > CONTAINS)
         error_set(err, WHET_NOT_FOUND, "'%.200s' names %zu functions; choose one: %s", name,
                   candidates.count, candidates.text);
-    else
-        error_set(err, WHET_NOT_FOUND, "no sampled function is named '%.200s'; %s%s", name,
-                  count ? "names that contain it: " : "'whet report --limit 0' lists them all",
+    else if (count)
+        error_set(err, WHET_NOT_FOUND,
+                  "no sampled function is named '%.200s'; names that contain it: %s", name,
                   candidates.text);
+    else
+        error_set(err, WHET_NOT_FOUND, "no sampled function is named '%.200s'; %s lists them all",
+                  name, setting("a report without a limit"));
     return NULL;
 }

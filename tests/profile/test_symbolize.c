@@ -160,7 +160,7 @@ TEST(each_kind_of_mapping_is_named_or_explained)
         char *rest = take_warnings();
         assert_string_equal(next_line(&rest),
                             "31% of samples are in libfoo.so, which has no symbols; install its "
-                            "debug package or pass --debug-dir");
+                            "debug package or pass a folder of debug files");
         const char *const others[] = {
             "20% of samples are in rebuilt and have no names: root/rebuilt: rebuilt or replaced",
             "4% of samples are in generated code of process 7",

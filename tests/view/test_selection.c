@@ -118,7 +118,7 @@ static const char *show(struct view view)
 
 TEST(one_event_is_shown_and_the_others_named)
 {
-    CHECK_CONTAINS(REPORT(0), "Event      cpu-clock:u; --event chooses another: "
+    CHECK_CONTAINS(REPORT(0), "Event      cpu-clock:u; the event option chooses another: "
                               "cpu_core/cycles/u (1 sample), cpu_atom/cycles/u (0 samples)\n"
                               "Samples    9, 1 lost (10.00%)\n"
                               "Total      10.00 ms\n");

@@ -3,6 +3,7 @@
 #include "counts/import/placing.h"
 
 #include "base/scan.h"
+#include "base/setting.h"
 #include "elf/search/cache.h"
 
 enum verdict {
@@ -128,8 +129,8 @@ bool placing_check(const struct placing *p, const char *input, whet_error *err)
     return !replaced || taken == 1 ||
            error_set(err, WHET_NOT_FOUND,
                      "%s: %s was replaced during the recording, and perf kept only the last build "
-                     "id; choose a process with --pid, or record with whet",
-                     input, replaced);
+                     "id; choose a process with %s, or record with whet",
+                     input, replaced, setting("a filter by process"));
 }
 
 void placing_free(struct placing *p)

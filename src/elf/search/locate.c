@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 
 #include "base/bytes.h"
+#include "base/setting.h"
 #include "elf/build_id.h"
 #include "elf/search/cache.h"
 #include "elf/search/debug_fit.h"
@@ -197,8 +198,8 @@ static void explain_refusal(const struct elf *elf, const struct wanted *wanted)
     else if (wanted->evidence->was_replaced)
         error_set(why, WHET_NOT_FOUND,
                   "%s: several files had this path during the recording, and perf kept only the "
-                  "last one's build id (whet record and perf record --buildid-mmap keep each)",
-                  elf->path);
+                  "last one's build id (%s and perf record --buildid-mmap keep each)",
+                  elf->path, setting("whet recorder"));
     else if (elf_has_identity(elf, wanted->build_id))
         error_set(why, WHET_NOT_FOUND,
                   "%s: it has the recorded build id, but is not the binary that ran", elf->path);

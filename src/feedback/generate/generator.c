@@ -2,6 +2,7 @@
  * Runs the steps from counts to feedback. */
 #include "feedback/generate/generator.h"
 
+#include "base/setting.h"
 #include "base/sort.h"
 #include "counts/llvm_rules.h"
 #include "feedback/names.h"
@@ -191,8 +192,8 @@ static bool warn_of_missing_probes(struct generator *g, whet_error *err)
     if (100 * missing > all * (double)COUNTS_NOTABLE_PERCENT)
         warning(g->sites->warnings,
                 "left out %.0f%% of what ran in %s, which has no pseudo probes; compile all of it "
-                "with -fpseudo-probe-for-profiling, or give --no-probes",
-                100 * missing / all, g->code->binary->path);
+                "with -fpseudo-probe-for-profiling, or give %s",
+                100 * missing / all, g->code->binary->path, setting("the option to ignore probes"));
     return true;
 }
 

@@ -4,6 +4,7 @@
  * instructions best is taken. */
 #include "feedback/generate/probes.h"
 
+#include "base/setting.h"
 #include "base/sort.h"
 #include "feedback/names.h"
 
@@ -95,10 +96,10 @@ static ALWAYS_INLINE bool read_record(struct reader *r, struct cursor *c,
             else if (bits & IS_SENTINEL)
                 *anchor = cursor_u64(c);
             else if (!c->failed)
-                return error_set(err, WHET_UNSUPPORTED,
-                                 "%s: its pseudo probes are from a clang before 16; use a later "
-                                 "one, or --no-probes",
-                                 r->code->binary->path);
+                return error_set(
+                    err, WHET_UNSUPPORTED,
+                    "%s: its pseudo probes are from a clang before 16; use a later one, or %s",
+                    r->code->binary->path, setting("the option to ignore probes"));
             probe.address = address;
             probe.is_call = bits & KIND_MASK;
             probe.discriminator = bits & HAS_DISCRIMINATOR ? (uint32_t)cursor_uleb(c) : 0;

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <libdeflate.h>
 
+#include "base/setting.h"
 #include "feedback/body.h"
 
 enum {
@@ -413,10 +414,10 @@ static bool walk_symbols(struct decoder *d, uint64_t cutoff, whet_bytes *out, si
             return false;
         uint64_t flags = at.section->header.flags & SECTION_OWN_FLAGS;
         if (flags)
-            return error_set(
-                err, WHET_UNSUPPORTED,
-                "%s: the symbol list has %s; --drop-profile-symbol-list merges without it", d->name,
-                flags == SYMBOLS_MD5 ? "hashes instead of names" : "unknown flags");
+            return error_set(err, WHET_UNSUPPORTED,
+                             "%s: the symbol list has %s; %s merges without it", d->name,
+                             flags == SYMBOLS_MD5 ? "hashes instead of names" : "unknown flags",
+                             setting("the option to drop symbol lists"));
         for (; *count < cutoff && cursor_left(&at.c); ++*count) {
             whet_bytes symbol = cursor_string(&at.c);
             if (at.c.failed) {

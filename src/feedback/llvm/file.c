@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/setting.h"
 #include "feedback/llvm/text.h"
 #include "feedback/merge.h"
 #include "feedback/names.h"
@@ -37,7 +38,7 @@ static const char *other_format(whet_bytes start)
     if (bytes_starts_with(start, "adcg") && memchr(start.data, 0, MIN(start.size, 16U)))
         return "a GCC profile; only LLVM's formats are read";
     if (bytes_starts_with(start, "PERFILE2"))
-        return "a recording; 'whet profgen' makes a sample profile of it";
+        return setting("a recording, not a sample profile");
     return NULL;
 }
 

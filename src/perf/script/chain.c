@@ -41,7 +41,7 @@ static whet_bytes path_of(const struct placing *p, const struct perf_map *map)
 static bool is_named(const struct placing *p, const struct perf_map *map,
                      const struct script_frame *frame)
 {
-    /* perf may name the copy in its build-id cache or under --symfs. */
+    /* perf may name the copy in its build-id cache or under its --symfs. */
     return !p->tasks->binaries.data[map->binary].generated &&
            (frame->module.size == 0 ||
             bytes_equal(bytes_basename(frame->module), bytes_basename(path_of(p, map))));

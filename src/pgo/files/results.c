@@ -18,6 +18,7 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "base/scan.h"
+#include "base/setting.h"
 #include "elf/build_id.h"
 #include "pgo/files/tree.h"
 #include "pgo/step.h"
@@ -241,8 +242,8 @@ static bool check_name(struct output_folder *folder, const char *name, whet_erro
         ok = is_owned(folder, there.data[i]) ||
              error_set(err, WHET_UNSUPPORTED,
                        "%s/%s is not from an earlier run, or was changed since; move it away, or "
-                       "choose another folder with --output",
-                       folder->path, there.data[i].name);
+                       "choose another folder with %s",
+                       folder->path, there.data[i].name, setting("the output option"));
     vec_free(&there);
     return ok;
 }

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/setting.h"
 #include "elf/build_id.h"
 #include "elf/search/cache.h"
 #include "symbolize/kernel/kallsyms.h"
@@ -178,8 +179,8 @@ static bool name_from_running(const struct kernel_batch *batch,
     if (!is_running(kernel)) {
         error_set(why, WHET_NOT_FOUND,
                   "kernel %s is not the one running, and neither its kallsyms nor its "
-                  "vmlinux was found; pass --debug-dir",
-                  build_id_format(kernel->build_id).digits);
+                  "vmlinux was found; pass %s",
+                  build_id_format(kernel->build_id).digits, setting("a folder of debug files"));
         return true;
     }
     byte_buffer text = {0};
@@ -326,7 +327,8 @@ bool kernel_lookup_in_module(const struct recorded_kernel *kernel,
     if (!is_used)
         error_set(batch.absent, WHET_NOT_FOUND,
                   "the module %.*s is not loaded as it was, and neither its symbols nor a .ko "
-                  "file with its build id was found; pass --symfs or --debug-dir",
-                  BYTES(kernel_module_name(module->path)));
+                  "file with its build id was found; pass %s or %s",
+                  BYTES(kernel_module_name(module->path)),
+                  setting("a root folder for recorded paths"), setting("a folder of debug files"));
     return true;
 }

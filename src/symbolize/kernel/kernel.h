@@ -37,7 +37,7 @@ bool kernel_lookup(const struct recorded_kernel *kernel, struct kernel_batch bat
                    whet_error *err);
 
 /* The same for addresses in a module of that kernel. Symbols are placed by their offsets if they
- * are known to be of the module's build id: those that `whet record` saved, or those of the loaded
+ * are known to be of the module's build id: those that the recorder saved, or those of the loaded
  * module. Otherwise only a list that has the kernel and the module where they were is used. */
 bool kernel_lookup_in_module(const struct recorded_kernel *kernel,
                              const struct recorded_module *module, struct kernel_batch batch,

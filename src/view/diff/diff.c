@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/setting.h"
+
 /* A table has hundreds of rows, so two would mark several by chance. */
 #define STANDARD_ERRORS 3.0
 
@@ -21,9 +23,9 @@ bool diff_open(struct diff *diff, enum tree_root root, whet_error *err)
     const struct selection *sides = diff->sides;
     if (diff->absolute && !bytes_equal(sides[BEFORE].unit, sides[AFTER].unit))
         return error_set(err, WHET_UNSUPPORTED,
-                         "one profile is in %.*s and the other in %.*s; add --samples, or leave "
-                         "out --absolute",
-                         BYTES(sides[BEFORE].unit), BYTES(sides[AFTER].unit));
+                         "one profile is in %.*s and the other in %.*s; add %s, or leave out %s",
+                         BYTES(sides[BEFORE].unit), BYTES(sides[AFTER].unit),
+                         setting("the sample-count option"), setting("absolute weights"));
     return tree_build_pair(diff->trees, sides, root, keep_name, err) &&
            noise_estimate(diff->noise, sides, diff->trees, err);
 }

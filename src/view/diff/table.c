@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/json.h"
+#include "base/setting.h"
 #include "view/diff/diff.h"
 #include "view/rows.h"
 
@@ -141,8 +142,8 @@ static void write_text(const struct table_of_changes *t, size_t shown)
     for (size_t i = 0; i < shown; i++)
         write_function(t, &t->functions.data[i]);
     if (shown < t->functions.count)
-        output_format(out, "\n%s of %s rows; --limit 0 shows all\n", quantity_count(shown).text,
-                      quantity_count(t->functions.count).text);
+        output_format(out, "\n%s of %s rows; %s shows all\n", quantity_count(shown).text,
+                      quantity_count(t->functions.count).text, setting("lifting the limit"));
     size_t count = MIN(t->vanished.count, (size_t)VANISHED_IN_TABLE);
     if (count)
         output_format(out, "\nStacks that vanished, %zu of %s:\n", count,

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/escape.h"
+#include "base/setting.h"
 #include "view/quantity.h"
 #include "view/rows.h"
 
@@ -63,7 +64,7 @@ static void write_events(const struct report *r)
     struct listing others = {0};
     selection_list_others(s, &others);
     if (others.count) {
-        output_text(r->out, "; --event chooses another: ");
+        output_format(r->out, "; %s chooses another: ", setting("the event option"));
         escape_terminal(r->out, bytes_of(others.text));
     }
     output_text(r->out, "\n");
@@ -200,8 +201,8 @@ static void write_table(struct report *r)
         output_text(r->out, "\n");
     }
     if (r->shown < r->rows.items.count)
-        output_format(r->out, "\n%s of %s rows; --limit 0 shows all\n",
-                      quantity_count(r->shown).text, quantity_count(r->rows.items.count).text);
+        output_format(r->out, "\n%s of %s rows; %s shows all\n", quantity_count(r->shown).text,
+                      quantity_count(r->rows.items.count).text, setting("lifting the limit"));
 }
 
 static void write_json_text(struct output *out, const char *before, whet_bytes text)

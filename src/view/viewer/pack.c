@@ -12,6 +12,7 @@
 #include <endian.h>
 
 #include "base/bytes.h"
+#include "base/setting.h"
 #include "view/viewer/viewer.h"
 
 struct packer {
@@ -103,7 +104,8 @@ static bool put_all(struct packer *p, whet_error *err)
         size += strings_get(&p->texts, i).size;
     if (size > VIEWER_MAX_DATA)
         return error_set(err, WHET_OVER_LIMIT,
-                         "the viewer would hold over 1 GiB; narrow it with --focus or --thread");
+                         "the viewer would hold over 1 GiB; narrow it with %s or %s",
+                         setting("the focus pattern"), setting("a filter by thread"));
     if (!vec_reserve(p->out, size, err))
         return false;
     for (size_t i = 0; i < COUNT_OF(counts); i++)

@@ -3,9 +3,11 @@
 #include "record/sources/events/attributes.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/setting.h"
 #include "os/system.h"
 
 int record_open_event(const struct perf_event_attr *attr, int thread, int cpu, unsigned long flags)
@@ -21,9 +23,11 @@ bool record_open_failed(const char *event, const char *subject, long paranoia_ne
     long paranoia = system_setting("perf_event_paranoid", paranoia_needed);
     errno = cause;
     error_system(err, "cannot sample %s in %s", event, subject);
-    const char *other_way = paranoia_needed == RECORD_PARANOIA_FOR_USER
-                                ? "; or record a command with --ptrace, which needs no perf event"
-                                : "";
+    char other_way[128] = "";
+    if (paranoia_needed == RECORD_PARANOIA_FOR_USER)
+        snprintf(other_way, sizeof other_way,
+                 "; or record a command with %s, which needs no perf event",
+                 setting("ptrace sampling"));
     if ((cause == EACCES || cause == EPERM) && paranoia > paranoia_needed && geteuid() != 0)
         return error_set(err, WHET_SYSTEM,
                          "%s; run as root, or lower kernel.perf_event_paranoid from %ld with "

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/setting.h"
 #include "record/sources/events/attributes.h"
 #include "record/sources/events/event_spec.h"
 #include "record/sources/trace/cpu.h"
@@ -252,9 +253,10 @@ enum branch_hardware record_probe_branch_hardware(const struct record_options *o
     if (add_events(&plan, &trial, why))
         return BRANCH_HARDWARE_READY;
     if (plan.refusal == EINVAL && plan.kinds.items[0].records_branches) {
-        error_format(why, WHET_UNSUPPORTED, "%s; the processor records branches, but not %s",
+        error_format(why, WHET_UNSUPPORTED, "%s; the processor records branches, but not %s%s",
                      why->message,
-                     options->event_count ? "with that event, so leave out -e" : "in that way");
+                     options->event_count ? "with that event, so leave out " : "in that way",
+                     options->event_count ? setting("the list of events") : "");
         return BRANCH_HARDWARE_WITHHELD;
     }
     if (lacks_event(&plan))
@@ -277,9 +279,10 @@ static void warn_of_event(const struct perf_event *event, const struct record_op
                 event->name);
     if (options->frequency && !event->attr.freq)
         warning(warnings,
-                "this processor cannot sample branches at a frequency, so -F %" PRIu64
-                " became -c %" PRIu64,
-                options->frequency, (uint64_t)event->attr.sample_period);
+                "this processor cannot sample branches at a frequency, so %s %" PRIu64
+                " became %s %" PRIu64,
+                setting("frequency"), options->frequency, setting("period"),
+                (uint64_t)event->attr.sample_period);
 }
 
 bool record_plan_make(struct record_plan *plan, const struct record_options *options,
@@ -289,8 +292,8 @@ bool record_plan_make(struct record_plan *plan, const struct record_options *opt
     if (options->frequency > (uint64_t)limit)
         return error_set(err, WHET_OVER_LIMIT,
                          "%" PRIu64 " samples a second is over kernel." MAX_RATE_SETTING
-                         ", which is %ld; lower -F, or raise that with sysctl",
-                         options->frequency, limit);
+                         ", which is %ld; lower %s, or raise that with sysctl",
+                         options->frequency, limit, setting("frequency"));
     struct record_options settled = *options;
     if (!options->frequency)
         settled.frequency = record_safe_frequency(RECORD_DEFAULT_FREQUENCY);

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT
+ * The flags and command lines that stand for the library's plain words in messages. */
+#include "cli/commands.h"
+
+const struct setting_spelling all_settings[] = {
+    /* Finding files. */
+    {"a root folder for recorded paths", "--symfs"},
+    {"a folder of debug files", "--debug-dir"},
+    {"an explicit path", "--binary"},
+    {"compile with -g, or install its debug package",
+     "compile with -g, or install its debug package or pass --debug-dir"},
+    /* Recording. */
+    {"whet recorder", "whet record"},
+    {"the output path", "-o"},
+    {"process ids", "-p"},
+    {"the whole system", "-a"},
+    {"a cgroup", "--cgroup"},
+    {"the list of events", "-e"},
+    {"frequency", "-F"},
+    {"period", "-c"},
+    {"ptrace sampling", "--ptrace"},
+    {"branch sampling", "--branches"},
+    {"unwinding by CFI", "--call-graph dwarf"},
+    {"only for unwinding by frame pointers", "only for --call-graph fp"},
+    /* Reading and viewing profiles. */
+    {"the event option", "--event"},
+    {"the event 'cpu'", "--event cpu"},
+    {"a start time", "--since"},
+    {"an end time", "--until"},
+    {"classes as leaves", "--classes"},
+    {"a filter by process", "--pid"},
+    {"a filter by thread", "--thread"},
+    {"the focus pattern", "--focus"},
+    {"the ignore pattern", "--ignore"},
+    {"the sample-count option", "--samples"},
+    {"absolute weights", "--absolute"},
+    {"lifting the limit", "--limit 0"},
+    {"a report without a limit", "'whet report --limit 0'"},
+    {"a summary of the file", "'whet jfr summary'"},
+    /* Inputs that are taken for profiles. */
+    {"an ELF file", "an ELF file (to profile a program, run 'whet record -- PROGRAM')"},
+    {"a backtrace", "a backtrace (to sample a running program, use 'whet record -p PID')"},
+    {"a profile for LLVM", "a profile for LLVM (see 'whet profdata show')"},
+    {"a printed report", "the output of 'whet report'"},
+    {"a printed comparison", "the output of 'whet diff'"},
+    {"a recording, not a sample profile",
+     "a recording; 'whet profgen' makes a sample profile of it"},
+    /* Feedback and PGO. */
+    {"the option to ignore probes", "--no-probes"},
+    {"the option to drop symbol lists", "--drop-profile-symbol-list"},
+    {"PGO job", "whet pgo"},
+    {"the build command", "--build"},
+    {"the training command", "--run"},
+    {"the training time", "--train-seconds"},
+    {"instrumentation", "--mode instrument"},
+    {"counting by lines", "--count lines"},
+    {"the BOLT step", "--bolt"},
+    {"the option for that binary", "--recorded-binary"},
+    {"the output option", "--output"},
+    {0},
+};
