@@ -42,23 +42,26 @@ static _Noreturn void run_child(int channel, char *const *argv, struct launch_op
     _exit(EXIT_FAILURE);
 }
 
-bool launch_prepare(struct launch *launch, char *const *argv, const struct launch_options *options,
-                    whet_error *err)
+pid_t launch_fork(int *channel)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_system(err, "cannot start %s", argv[0]);
-    *launch = (struct launch){.pid = fork(), .program = argv[0], .channel = ends[0]};
-    if (launch->pid == 0) {
-        close(ends[0]);
-        run_child(ends[1], argv, options ? *options : (struct launch_options){0});
-    }
-    if (launch->pid < 0) {
-        error_system(err, "cannot start %s", argv[0]);
-        file_close(&launch->channel);
-    }
-    close(ends[1]);
-    return launch->pid > 0;
+        return -1;
+    pid_t pid = fork();
+    close(ends[pid == 0 ? 0 : 1]);
+    *channel = ends[pid == 0 ? 1 : 0];
+    if (pid < 0)
+        file_close(channel);
+    return pid;
+}
+
+bool launch_prepare(struct launch *launch, char *const *argv, const struct launch_options *options,
+                    whet_error *err)
+{
+    *launch = (struct launch){.program = argv[0], .channel = -1};
+    if ((launch->pid = launch_fork(&launch->channel)) == 0)
+        run_child(launch->channel, argv, options ? *options : (struct launch_options){0});
+    return launch->pid > 0 || error_system(err, "cannot start %s", argv[0]);
 }
 
 bool launch_release(struct launch *launch, whet_error *err)

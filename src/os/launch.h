@@ -21,6 +21,9 @@ struct launch {
     int channel;   /* Private. */
 };
 
+/* As fork(), but the parent and the child each get one end of a socket in `*channel`. */
+pid_t launch_fork(int *channel);
+
 /* Forks a child that waits for launch_release(). The child keeps the caller's descriptors, limits
  * and signal settings as they are at this call. `options` may be NULL. */
 bool launch_prepare(struct launch *launch, char *const *argv, const struct launch_options *options,

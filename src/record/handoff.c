@@ -4,8 +4,10 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
+
 enum {
-    MOST_WAITING = 256 << 20,
+    MOST_WAITING_BYTES = 256 << 20,
 };
 
 static void batch_free(struct handoff_batch *batch)
@@ -19,8 +21,8 @@ static bool process(struct pipeline *pipeline, struct handoff_batch *batch, whet
     size_t start = 0;
     for (size_t i = 0; i < batch->rounds.count; i++) {
         struct handoff_round round = batch->rounds.data[i];
-        whet_bytes records = bytes_from((whet_bytes){batch->records.data, round.end}, start);
-        if (!pipeline_add_round(pipeline, records, round.time, err))
+        whet_bytes up_to_end = {.data = batch->records.data, .size = round.end};
+        if (!pipeline_add_round(pipeline, bytes_from(up_to_end, start), round.time, err))
             return false;
         start = round.end;
     }
@@ -55,22 +57,25 @@ bool handoff_start(struct handoff *handoff, struct pipeline *pipeline, whet_erro
     *handoff = (struct handoff){.pipeline = pipeline,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .filled = PTHREAD_COND_INITIALIZER};
-    errno = pthread_create(&handoff->thread, NULL, serve, handoff);
-    return errno == 0 || error_system(err, "cannot start a thread");
+    if ((errno = pthread_create(&handoff->thread, NULL, serve, handoff)) == 0)
+        return true;
+    handoff->pipeline = NULL;
+    return error_system(err, "cannot start a thread");
 }
 
-bool handoff_drain(struct handoff *handoff, handoff_source *drain, void *context, uint64_t time,
-                   bool last, whet_error *err)
+bool handoff_drain(struct handoff *handoff, struct source *source, bool last, whet_error *err)
 {
+    uint64_t time = clock_now();
     struct handoff_batch *batch = &handoff->waiting;
     pthread_mutex_lock(&handoff->lock);
     bool ok = !handoff->failed;
     if (!ok)
         *err = handoff->error;
-    /* A round is released by the one after it, so that one follows at once. */
-    for (int round = 0; ok && round < 2 && (last || batch->records.count < MOST_WAITING); round++)
-        ok = drain(context, &batch->records, err) &&
-             vec_push(&batch->rounds, err, (struct handoff_round){batch->records.count, time});
+    /* The pipeline holds a round back until the next one, so a second round follows at once. */
+    for (int i = 0; ok && i < 2 && (last || batch->records.count < MOST_WAITING_BYTES); i++)
+        ok = source->type->drain(source, &batch->records, err) &&
+             vec_push(&batch->rounds, err,
+                      (struct handoff_round){.end = batch->records.count, .time = time});
     pthread_mutex_unlock(&handoff->lock);
     pthread_cond_signal(&handoff->filled);
     return ok;
@@ -78,11 +83,14 @@ bool handoff_drain(struct handoff *handoff, handoff_source *drain, void *context
 
 bool handoff_finish(struct handoff *handoff, whet_error *err)
 {
+    if (!handoff->pipeline)
+        return true;
     pthread_mutex_lock(&handoff->lock);
     handoff->closing = true;
     pthread_mutex_unlock(&handoff->lock);
     pthread_cond_signal(&handoff->filled);
     pthread_join(handoff->thread, NULL);
+    handoff->pipeline = NULL;
     batch_free(&handoff->waiting);
     if (handoff->failed)
         *err = handoff->error;

@@ -2,15 +2,17 @@
  * Runs the pipeline on a thread of its own.
  *
  * A small ring fills in 7 ms, and saving a large binary takes far longer than that. So the thread
- * that empties the rings does nothing else, and hands the records over. */
+ * that drains the source does nothing else, and hands the records over. */
 #pragma once
 
 #include <pthread.h>
 
 #include "record/pipeline.h"
+#include "record/sources/source.h"
 
+/* The records of one drain of the source. */
 struct handoff_round {
-    size_t end; /* In `records`. */
+    size_t end; /* An offset in the batch's `records`. */
     uint64_t time;
 };
 
@@ -20,7 +22,7 @@ struct handoff_batch {
 };
 
 struct handoff {
-    struct pipeline *pipeline;
+    struct pipeline *pipeline; /* NULL unless the thread is running. */
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t filled;
@@ -31,13 +33,9 @@ struct handoff {
 
 bool handoff_start(struct handoff *handoff, struct pipeline *pipeline, whet_error *err);
 
-/* Appends the records that are waiting in the rings. */
-typedef bool handoff_source(void *context, byte_buffer *out, whet_error *err);
+/* Drains the source for the pipeline. While 256 MiB are waiting it leaves the source to count what
+ * is lost, unless this is the `last` time. False if the pipeline has failed. */
+bool handoff_drain(struct handoff *handoff, struct source *source, bool last, whet_error *err);
 
-/* Empties the rings into a round. With 256 MiB waiting it leaves them be, unless this is the
- * `last` time, and the kernel counts what it loses. False if the pipeline has failed. */
-bool handoff_drain(struct handoff *handoff, handoff_source *drain, void *context, uint64_t time,
-                   bool last, whet_error *err);
-
-/* Waits until the pipeline has taken everything, and ends the thread. */
+/* Waits until the pipeline has taken everything, and ends the thread, if that is running. */
 bool handoff_finish(struct handoff *handoff, whet_error *err);

@@ -6,6 +6,7 @@
 #include "os/resilience.h"
 #include "os/watch.h"
 #include "record/recorder.h"
+#include "record/sources/choose.h"
 
 struct session {
     const struct record_job *job;
@@ -76,13 +77,12 @@ static bool record_until_end(struct session *s, struct recorder *recorder, whet_
 static bool record(struct session *s, whet_error *err)
 {
     const whet_warnings *warnings = s->job->warnings;
-    struct recorder *recorder = recorder_open(&s->options, warnings, err);
+    struct source *source = source_open(&s->options, warnings, err);
+    struct recorder *recorder = source ? recorder_open(&s->options, source, warnings, err) : NULL;
     bool ok = recorder && start_command(s, err) && recorder_begin(recorder, err) &&
-              record_until_end(s, recorder, err) &&
-              recorder_finish(recorder, &s->result->totals, warnings, err);
-    if (ok)
-        record_result_complete(s->result, &s->options, recorder_events(recorder));
+              record_until_end(s, recorder, err) && recorder_finish(recorder, s->result, err);
     recorder_close(recorder);
+    source_close(source);
     return ok;
 }
 

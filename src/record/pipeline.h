@@ -5,14 +5,12 @@
 
 #include "perf/data/events.h"
 #include "record/sources/options.h"
-#include "record/sources/trace/totals.h"
 
 struct record_totals {
     uint64_t samples, stitched, truncated, lost, branches;
-    uint64_t counted, sampled; /* Of the first event: its count, and the sum of its periods. */
+    uint64_t sampled; /* The sum of the first event's periods. */
     uint64_t file_size;
-    bool was_traced, was_throttled, was_ring_full;
-    struct trace_totals trace;
+    bool was_throttled;
 };
 
 struct pipeline;

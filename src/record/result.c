@@ -14,11 +14,12 @@ enum {
 };
 
 /* Each thread starts with a whole period to go, so threads that end sooner are in no sample. */
-static bool has_low_coverage(const struct record_totals *totals, const struct perf_event *event)
+static bool has_low_coverage(const struct record_result *result, const struct perf_event *event)
 {
+    uint64_t sampled = result->totals.sampled, counted = result->source.counted;
     return perf_event_is_clock(&event->attr) && !event->attr.exclude_user &&
-           totals->counted >= totals->sampled + NOTABLE_NANOSECONDS &&
-           percent_of(totals->sampled, totals->counted) <= LOW_PERCENT_COVERED;
+           counted >= sampled + NOTABLE_NANOSECONDS &&
+           percent_of(sampled, counted) <= LOW_PERCENT_COVERED;
 }
 
 static double notable_cut_bursts(const struct trace_totals *trace)
@@ -55,7 +56,8 @@ void record_result_complete(struct record_result *result, const struct record_op
     }
     /* Loss and throttling would explain a gap, and so would idle processors in a whole system. */
     if (!totals->lost && !totals->was_throttled && options->pid_count)
-        concerns->low_coverage = has_low_coverage(totals, &events->list.data[0]);
-    concerns->no_branches = options->branches && !totals->was_traced && totals->branches == 0;
-    concerns->cut_bursts = notable_cut_bursts(&totals->trace);
+        concerns->low_coverage = has_low_coverage(result, &events->list.data[0]);
+    concerns->no_branches =
+        options->branches && !result->source.pauses_threads && totals->branches == 0;
+    concerns->cut_bursts = notable_cut_bursts(&result->source.trace);
 }

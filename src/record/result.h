@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/pipeline.h"
+#include "record/sources/totals.h"
 
 /* Flaws of the recording as a whole, for the caller to put into words. Lost samples are one more,
  * which `totals.lost` tells. */
@@ -27,11 +28,12 @@ struct record_result {
 
     /* The rest is set only if the recording succeeded. */
     struct record_totals totals;
+    struct source_totals source;
     struct record_concerns concerns;
     char event[256]; /* The first event's name; on a hybrid processor, without the kind of core. */
     bool event_omits_kernel, has_other_events;
 };
 
-/* Fills in the members that follow from `result->totals` and the events. */
+/* Fills in the members that follow from the totals and the events. */
 void record_result_complete(struct record_result *result, const struct record_options *options,
                             const struct perf_events *events);

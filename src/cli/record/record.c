@@ -126,7 +126,7 @@ static void say_end(const struct record_job *job, const struct record_result *re
     if (!args->quiet)
         record_summarize(&job->options, result);
     if (args->verbose)
-        record_explain_bursts(&result->totals.trace);
+        record_explain_bursts(&result->source.trace);
 }
 
 static int exit_status(const struct record_result *result, bool ok)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Totals as sentences, on standard error. */
+ * Puts a recording's result into sentences, on standard error. */
 #include "cli/record/summary.h"
 
 #include <inttypes.h>
@@ -9,13 +9,14 @@
 #include "cli/console.h"
 
 /* Newer kernels also count as lost the periods that pass before a timer's interrupt is served. */
-static void warn_of_loss(const struct record_options *options, const struct record_totals *totals)
+static void warn_of_loss(const struct record_options *options, const struct record_result *result)
 {
+    const struct record_totals *totals = &result->totals;
     const char *slow_down = options->period ? "raise -c" : "lower -F";
     char advice[96] = "lower --overhead or --stack-size";
-    if (totals->was_ring_full)
+    if (result->source.was_ring_full)
         snprintf(advice, sizeof advice, "%s, lower --stack-size, or raise --ring-size", slow_down);
-    else if (!totals->was_traced)
+    else if (!result->source.pauses_threads)
         snprintf(advice, sizeof advice, "the kernel could not take them in time, so %s", slow_down);
     warning(&console_warnings, "%" PRIu64 " samples (%.2f%%) were lost; %s", totals->lost,
             percent_of(totals->lost, totals->lost + totals->samples), advice);
@@ -26,17 +27,17 @@ void record_warn_of_concerns(const struct record_job *job, const struct record_r
     const struct record_totals *totals = &result->totals;
     const struct record_concerns *concerns = &result->concerns;
     if (totals->lost)
-        warn_of_loss(&job->options, totals);
+        warn_of_loss(&job->options, result);
     if (concerns->no_samples)
         warning(&console_warnings,
                 "no samples were taken: the %s ran too little; raise %s, or record for longer",
                 record_job_samples_command(job) ? "command" : "processes",
-                totals->was_traced ? "--overhead" : "-F");
+                result->source.pauses_threads ? "--overhead" : "-F");
     if (concerns->low_coverage)
         warning(&console_warnings,
                 "samples cover %.0f%% of the CPU time; the rest was %sin threads and processes too "
                 "short for a sample, which a higher -F catches",
-                percent_of(totals->sampled, totals->counted),
+                percent_of(totals->sampled, result->source.counted),
                 result->event_omits_kernel ? "in the kernel, which this event leaves out, or "
                                            : "");
     if (concerns->no_branches)
@@ -60,7 +61,7 @@ void record_summarize(const struct record_options *options, const struct record_
                  percent_of(totals->truncated, totals->samples));
     if (options->branches)
         snprintf(branches, sizeof branches, "; %" PRIu64 " branches, %s", totals->branches,
-                 totals->was_traced ? "found by running ahead" : "from the hardware");
+                 result->source.pauses_threads ? "found by running ahead" : "from the hardware");
     console_say("wrote %s (%.0f KiB): %" PRIu64 " samples of %s%s%s%s%s", options->output,
                 (double)totals->file_size / 1024, totals->samples, result->event,
                 result->has_other_events ? " and other events" : "", stitched, truncated, branches);

@@ -51,3 +51,10 @@ bool record_open_failed(const char *event, const char *subject, long paranoia_ne
                "events, such as cpu-clock)";
     return hint && error_set(err, WHET_SYSTEM, "%s; %s", err->message, hint);
 }
+
+bool record_open_failed_in(const char *event, pid_t pid, whet_error *err)
+{
+    char subject[32];
+    snprintf(subject, sizeof subject, "process %d", pid);
+    return record_open_failed(event, subject, RECORD_PARANOIA_FOR_USER, err);
+}

@@ -17,3 +17,6 @@ int record_open_event(const struct perf_event_attr *attr, int thread, int cpu, u
 /* Explains the errno of record_open_event(). `subject` is such as "process 12". Always false. */
 bool record_open_failed(const char *event, const char *subject, long paranoia_needed,
                         whet_error *err);
+
+/* As record_open_failed(), for an event on one of this user's processes. */
+bool record_open_failed_in(const char *event, pid_t pid, whet_error *err);

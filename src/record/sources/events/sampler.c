@@ -4,7 +4,6 @@
 #include "record/sources/events/sampler.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -12,6 +11,8 @@
 #include "base/file.h"
 #include "perf/data/event_names.h"
 #include "record/sources/events/attributes.h"
+#include "record/sources/events/plan.h"
+#include "record/sources/events/ring.h"
 
 enum {
     SMALLEST_CHOSEN_RING = 512 << 10, /* What any user may lock for each processor. */
@@ -19,9 +20,22 @@ enum {
     ALL_CHOSEN_RINGS = 256 << 20,
     CHOSEN_RING_MILLISECONDS = 50,
     SAMPLE_WITHOUT_STACK = 1 << 10,
-    /* A cut stack is best finished from the process within a few samples. */
-    WAKE_AFTER = 256 << 10,
+    /* Few samples, since a truncated stack is finished from the process's memory, which changes. */
+    WAKE_AFTER_BYTES = 256 << 10,
     ATTACH_ATTEMPTS = 4,
+};
+
+struct open_event {
+    int fd;
+    uint32_t event; /* Its index in the plan. */
+};
+
+struct sampler {
+    struct source source; /* Its `ready` is an epoll set, readable when a ring is filling up. */
+    struct record_plan plan;
+    size_t ring_size;
+    struct ring *rings; /* One for each of the plan's processors. */
+    VEC(struct open_event) handles;
 };
 
 /* What an event is attached to. */
@@ -74,17 +88,13 @@ static void detach(struct sampler *sampler)
     sampler->handles.count = 0;
 }
 
-static enum attached refuse(const char *event, struct subject subject, whet_error *err)
+static enum attached explain_refusal(const char *event, struct subject subject, whet_error *err)
 {
-    int cause = errno;
-    char thread[32];
-    snprintf(thread, sizeof thread, "process %d", subject.thread);
-    errno = cause;
     if (subject.flags || subject.thread < 0)
         record_open_failed(event, subject.flags ? "a cgroup" : "the whole system",
                            RECORD_PARANOIA_FOR_SYSTEM, err);
     else
-        record_open_failed(event, thread, RECORD_PARANOIA_FOR_USER, err);
+        record_open_failed_in(event, subject.thread, err);
     return ATTACH_FAILED;
 }
 
@@ -96,13 +106,15 @@ static enum attached attach_event(struct sampler *sampler, uint32_t event, struc
         return ATTACHED;
     const struct perf_event *about = &sampler->plan.events.list.data[event];
     struct perf_event_attr attr = about->attr;
-    attr.wakeup_watermark = (uint32_t)MIN(sampler->ring_size / 4, (size_t)WAKE_AFTER);
+    attr.wakeup_watermark = (uint32_t)MIN(sampler->ring_size / 4, (size_t)WAKE_AFTER_BYTES);
     if (!vec_reserve(&sampler->handles, 1, err))
         return ATTACH_FAILED;
     int fd = record_open_event(&attr, subject.thread, sampler->plan.cpus.data[cpu], subject.flags);
-    if (fd < 0) /* A thread may have exited since it was listed. */
-        return errno == ESRCH ? ATTACHED : refuse(about->name, subject, err);
-    sampler->handles.data[sampler->handles.count++] = (struct sampler_handle){fd, event};
+    if (fd < 0 && errno == ESRCH) /* A thread may have exited since it was listed. */
+        return ATTACHED;
+    if (fd < 0)
+        return explain_refusal(about->name, subject, err);
+    sampler->handles.data[sampler->handles.count++] = (struct open_event){.fd = fd, .event = event};
     if (*owner < 0 && !ring_map(&sampler->rings[cpu], fd, sampler->ring_size)) {
         error_system(err, "cannot map a ring of %zu KiB for each processor",
                      sampler->ring_size >> 10);
@@ -113,7 +125,7 @@ static enum attached attach_event(struct sampler *sampler, uint32_t event, struc
     struct epoll_event interest = {.events = EPOLLIN | EPOLLET};
     if ((*owner >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, *owner) != 0) ||
         ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
-        epoll_ctl(sampler->ready, EPOLL_CTL_ADD, fd, &interest) != 0) {
+        epoll_ctl(sampler->source.ready, EPOLL_CTL_ADD, fd, &interest) != 0) {
         error_system(err, "cannot connect %s to its ring", about->name);
         return ATTACH_FAILED;
     }
@@ -128,10 +140,11 @@ static enum attached attach_all(struct sampler *sampler, const id_list *threads,
     enum attached result = ATTACHED;
     for (size_t cpu = 0; cpu < sampler->plan.cpus.count && result == ATTACHED; cpu++) {
         int owner = -1;
-        for (size_t i = 0; i < threads->count && result == ATTACHED; i++)
+        for (size_t i = 0; i < threads->count; i++) {
+            struct subject subject = {.thread = threads->data[i], .flags = flags};
             for (uint32_t e = 0; e < sampler->plan.events.list.count && result == ATTACHED; e++)
-                result = attach_event(sampler, e, (struct subject){threads->data[i], flags}, cpu,
-                                      &owner, err);
+                result = attach_event(sampler, e, subject, cpu, &owner, err);
+        }
     }
     return result;
 }
@@ -160,7 +173,7 @@ static int by_value(const void *a, const void *b)
     return COMPARE(*(const int *)a, *(const int *)b);
 }
 
-/* Sorted, and without the repeats of a process that was named twice. */
+/* The list is sorted, and has each thread once even if its process was named twice. */
 static bool list_threads(const struct record_options *options, id_list *out, whet_error *err)
 {
     out->count = 0;
@@ -187,8 +200,8 @@ static bool has_newcomer(const id_list *before, const id_list *after)
     return false;
 }
 
-/* A thread that starts meanwhile may or may not inherit the events. Attaching to it as well could
- * count it twice, so the whole attempt is made again. */
+/* A thread that starts during the attaching may or may not inherit the events. Attaching to that
+ * thread too could count it twice, so everything is detached and attached again. */
 static bool attach_processes(struct sampler *sampler, const struct record_options *options,
                              whet_error *err)
 {
@@ -205,28 +218,31 @@ static bool attach_processes(struct sampler *sampler, const struct record_option
                   error_set(err, WHET_NOT_FOUND, "process %d has exited", options->pids[0]));
 }
 
-static bool attach_system(struct sampler *sampler, const struct record_options *options,
-                          whet_error *err)
+static bool attach_subjects(struct sampler *sampler, const struct record_options *options,
+                            whet_error *err)
 {
+    if (options->pid_count)
+        return attach_processes(sampler, options, err);
     AUTO_CLOSE int cgroup = options->cgroup ? system_open_cgroup(options->cgroup, err) : -1;
     if (options->cgroup && cgroup < 0)
         return false;
-    return attach(sampler, options, &(id_list){&cgroup, 1, 1},
+    return attach(sampler, options, &(id_list){.data = &cgroup, .count = 1},
                   options->cgroup ? PERF_FLAG_PID_CGROUP : 0, err);
 }
 
-bool sampler_open(struct sampler *sampler, const struct record_options *options,
-                  const whet_warnings *warnings, whet_error *err)
+/* Opens the events disabled. With `from_exec`, the exec enables them. */
+static bool sampler_open(struct source *source, const struct record_options *options,
+                         const whet_warnings *warnings, whet_error *err)
 {
-    *sampler = (struct sampler){.ready = epoll_create1(EPOLL_CLOEXEC)};
-    if (sampler->ready < 0)
+    struct sampler *sampler = (struct sampler *)source;
+    source->events = &sampler->plan.events;
+    if ((source->ready = epoll_create1(EPOLL_CLOEXEC)) < 0)
         return error_system(err, "epoll_create1");
     if (!record_plan_make(&sampler->plan, options, warnings, err) ||
         !(sampler->rings = heap_new(struct ring, sampler->plan.cpus.count, err)))
         return false;
     size_t wanted = sampler->ring_size = choose_ring_size(options, sampler);
-    if (options->pid_count ? !attach_processes(sampler, options, err)
-                           : !attach_system(sampler, options, err))
+    if (!attach_subjects(sampler, options, err))
         return false;
     if (options->ring_size && sampler->ring_size < wanted)
         warning(warnings,
@@ -236,52 +252,95 @@ bool sampler_open(struct sampler *sampler, const struct record_options *options,
     return true;
 }
 
-void sampler_enable(struct sampler *sampler, bool enabled)
+static void control_all(const struct sampler *sampler, unsigned long request)
 {
     for (size_t i = 0; i < sampler->handles.count; i++)
-        ioctl(sampler->handles.data[i].fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-              0);
+        ioctl(sampler->handles.data[i].fd, request, 0);
 }
 
-bool sampler_drain(struct sampler *sampler, byte_buffer *out, whet_error *err)
+static void sampler_start(struct source *source)
 {
+    control_all((struct sampler *)source, PERF_EVENT_IOC_ENABLE);
+}
+
+static bool sampler_stop(struct source *source, whet_error *err)
+{
+    (void)err;
+    control_all((struct sampler *)source, PERF_EVENT_IOC_DISABLE);
+    return true;
+}
+
+static bool sampler_wake(struct source *source, whet_error *err)
+{
+    (void)err;
     struct epoll_event woken[64];
-    while (epoll_wait(sampler->ready, woken, COUNT_OF(woken), 0) == COUNT_OF(woken))
+    while (epoll_wait(source->ready, woken, COUNT_OF(woken), 0) == COUNT_OF(woken))
         continue;
+    return true;
+}
+
+static bool sampler_drain(struct source *source, byte_buffer *out, whet_error *err)
+{
+    struct sampler *sampler = (struct sampler *)source;
     for (size_t i = 0; i < sampler->plan.cpus.count; i++)
         if (sampler->rings[i].control && !ring_drain(&sampler->rings[i], out, err))
             return false;
     return true;
 }
 
-struct sampler_count sampler_count(const struct sampler *sampler, uint32_t event)
+/* What read() gives for an event. */
+struct reading {
+    uint64_t count;
+    uint64_t lost; /* Samples that the kernel skipped or had no room for, from Linux 6.0 on. */
+};
+
+static struct reading read_event(const struct sampler *sampler, uint32_t event)
 {
-    struct sampler_count sum = {0};
+    struct reading sum = {0};
     for (size_t i = 0; i < sampler->handles.count; i++) {
-        struct sampler_count one = {0};
+        struct reading one = {0};
         if (sampler->handles.data[i].event == event &&
             read(sampler->handles.data[i].fd, &one, sizeof one) > 0) {
-            sum.events += one.events;
+            sum.count += one.count;
             sum.lost += one.lost;
         }
     }
     return sum;
 }
 
-bool sampler_has_filled_a_ring(const struct sampler *sampler)
+static uint64_t sampler_lost(const struct source *source, uint32_t event)
 {
-    for (size_t i = 0; i < sampler->plan.cpus.count; i++)
-        if (sampler->rings[i].was_full)
-            return true;
-    return false;
+    return read_event((const struct sampler *)source, event).lost;
 }
 
-void sampler_close(struct sampler *sampler)
+static void sampler_report(const struct source *source, struct source_totals *totals,
+                           const whet_warnings *warnings)
 {
+    (void)warnings;
+    const struct sampler *sampler = (const struct sampler *)source;
+    totals->counted = read_event(sampler, 0).count;
+    for (size_t i = 0; i < sampler->plan.cpus.count; i++)
+        totals->was_ring_full |= sampler->rings[i].was_full;
+}
+
+static void sampler_close(struct source *source)
+{
+    struct sampler *sampler = (struct sampler *)source;
     detach(sampler);
-    file_close(&sampler->ready);
+    file_close(&source->ready);
     record_plan_free(&sampler->plan);
     vec_free(&sampler->handles);
     free(sampler->rings);
-    sampler->rings = NULL;
 }
+
+const struct source_type sampler_source = {
+    .size = sizeof(struct sampler),
+    .open = sampler_open,
+    .start = sampler_start,
+    .wake = sampler_wake,
+    .drain = sampler_drain,
+    .stop = sampler_stop,
+    .lost = sampler_lost,
+    .report = sampler_report,
+    .close = sampler_close,
+};

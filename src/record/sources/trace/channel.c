@@ -32,7 +32,7 @@ static bool append(struct channel *channel, whet_bytes records, size_t room)
 void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t count)
 {
     if (encoded.size && !append(channel, encoded, (size_t)CHANNEL_RING_SIZE / 8 * 7))
-        channel->lost += count;
+        __atomic_store_n(&channel->lost, channel->lost + count, __ATOMIC_RELAXED);
 }
 
 bool channel_send(struct channel *channel, const struct perf_record *record)
@@ -59,14 +59,6 @@ void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk)
 {
     uint8_t *byte = &channel->at_risk[pid / 8], bit = (uint8_t)(1 << pid % 8);
     *byte = at_risk ? *byte | bit : *byte & (uint8_t)~bit;
-}
-
-bool channel_drain(struct channel *channel, byte_buffer *out, whet_error *err)
-{
-    return ring_drain(&(struct ring){.control = &channel->control,
-                                     .data = channel->ring,
-                                     .size = CHANNEL_RING_SIZE},
-                      out, err);
 }
 
 void channel_close(struct channel *channel)

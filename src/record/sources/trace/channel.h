@@ -6,7 +6,7 @@
 #include "os/system.h"
 #include "perf/data/encode.h"
 #include "record/sources/events/ring.h"
-#include "record/sources/trace/totals.h"
+#include "record/sources/totals.h"
 
 enum {
     CHANNEL_RING_SIZE = 8 << 20,
@@ -39,8 +39,5 @@ bool channel_send(struct channel *channel, const struct perf_record *record);
 void channel_warn(void *context, const char *message);
 
 void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk);
-
-/* The recorder's side: moves the waiting records to the end of `out`. */
-bool channel_drain(struct channel *channel, byte_buffer *out, whet_error *err);
 
 void channel_close(struct channel *channel);

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -57,10 +56,8 @@ static bool seize(struct tracing *tracing, pid_t pid, pid_t tid, bool from_exec,
                refuse(pid, status.tracer, err);
     }
     struct tracee *t = tracees_add(tracing->tracees, tid);
-    char subject[32];
-    snprintf(subject, sizeof subject, "process %d", pid);
     return !t || from_exec || stops_start_sampling(tracing, t) ||
-           record_open_failed("cpu-clock", subject, RECORD_PARANOIA_FOR_USER, err);
+           record_open_failed_in("cpu-clock", pid, err);
 }
 
 /* Until a pass finds no thread that another started before we had that one. */
