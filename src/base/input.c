@@ -25,6 +25,7 @@ struct input {
     byte_buffer buffer;
     size_t consumed; /* Of `buffer`. */
     uint64_t line_number;
+    whet_error failure; /* Of input_next_line(). */
     char name[];
 };
 
@@ -130,7 +131,7 @@ bool input_read(struct input *in, void *out, size_t size, size_t *got, whet_erro
     return true;
 }
 
-bool input_line(struct input *in, whet_bytes *line, whet_error *err)
+bool input_next_line(struct input *in, whet_bytes *line)
 {
     for (size_t searched = 0;;) {
         *line = buffered(in);
@@ -139,22 +140,30 @@ bool input_line(struct input *in, whet_bytes *line, whet_error *err)
         if (newline)
             line->size = (size_t)(newline - line->data);
         if (line->size > INPUT_MAX_LINE)
-            return error_set(err, WHET_OVER_LIMIT, "%s: line %" PRIu64 ": longer than %d MiB",
-                             in->name, in->line_number + 1, INPUT_MAX_LINE >> 20);
+            return error_set(&in->failure, WHET_OVER_LIMIT,
+                             "%s: line %" PRIu64 ": longer than %d MiB", in->name,
+                             in->line_number + 1, INPUT_MAX_LINE >> 20);
         if (newline || in->ended) {
             in->consumed += line->size + (newline != NULL);
             break;
         }
         searched = line->size;
-        if (!buffer_more(in, READ_SIZE, err))
+        if (!buffer_more(in, READ_SIZE, &in->failure))
             return false;
     }
     if (!line->data)
-        return true;
+        return false;
     if (++in->line_number == 1 && bytes_starts_with(*line, "\xef\xbb\xbf"))
         *line = (whet_bytes){line->data + 3, line->size - 3};
     line->size -= bytes_ends_with(*line, "\r");
     return true;
+}
+
+bool input_check(const struct input *in, whet_error *err)
+{
+    if (in->failure.status != WHET_OK)
+        *err = in->failure;
+    return in->failure.status == WHET_OK;
 }
 
 uint64_t input_line_number(const struct input *in)

@@ -26,10 +26,11 @@ bool input_peek(struct input *in, size_t size, whet_bytes *out, whet_error *err)
 bool input_read(struct input *in, void *out, size_t size, size_t *got, whet_error *err);
 
 /* The next line without its LF or CRLF, and the first without its UTF-8 byte order mark. It is
- * valid until the next call. At the end of the input, `line->data` is NULL. */
-bool input_line(struct input *in, whet_bytes *line, whet_error *err);
+ * valid until the next call. False at the end, and after a failure, which input_check() reports. */
+bool input_next_line(struct input *in, whet_bytes *line);
+bool input_check(const struct input *in, whet_error *err);
 
-/* The number of the line that input_line() gave last, from 1. */
+/* The number of the line that input_next_line() gave last, from 1. */
 uint64_t input_line_number(const struct input *in);
 
 /* Whether the input ended inside its gzip data. What came before the cut has been delivered. */

@@ -32,21 +32,26 @@ static bool build(struct symbols_by_name *index, const struct symbol_table *tabl
     return ok;
 }
 
-bool symbols_by_name_next(struct symbols_by_name *index, const struct symbol_table *table,
-                          enum demangle_style style, whet_bytes name, struct symbol *symbol,
-                          whet_error *err)
+bool named_symbols_open(struct named_symbols *it, struct symbols_by_name *index,
+                        const struct symbol_table *table, enum demangle_style style,
+                        whet_bytes name, whet_error *err)
 {
-    uint32_t number = 0;
+    *it = (struct named_symbols){.index = index, .table = table};
     /* Clients end each reply by asking for ",", which is worth no index. */
-    if (name.size && !bytes_is(name, ",")) {
-        if (!index->is_built && !build(index, table, style, err))
-            return false;
-        uint32_t id = strings_find(&index->names, name);
-        if (id)
-            number = symbol->kind ? index->next.data[symbol->number] : index->first.data[id];
-    }
-    if (!number || !symbol_table_get(table, number, symbol))
-        *symbol = (struct symbol){0};
+    if (name.size == 0 || bytes_is(name, ","))
+        return true;
+    if (!index->is_built && !build(index, table, style, err))
+        return false;
+    uint32_t id = strings_find(&index->names, name);
+    it->number = id ? index->first.data[id] : 0;
+    return true;
+}
+
+bool named_symbols_next(struct named_symbols *it, struct symbol *out)
+{
+    if (!it->number || !symbol_table_get(it->table, it->number, out))
+        return false;
+    it->number = it->index->next.data[it->number];
     return true;
 }
 

@@ -14,10 +14,17 @@ struct symbols_by_name {
     bool is_built;
 };
 
-/* Sets `*symbol` to the next one after it, or the first if it is zeroed, whose name in that style
- * is `name`. It is zeroed if there is none. An index serves one table and one style. */
-bool symbols_by_name_next(struct symbols_by_name *index, const struct symbol_table *table,
-                          enum demangle_style style, whet_bytes name, struct symbol *symbol,
-                          whet_error *err);
+/* The symbols of one name. Once it is open, iterating cannot fail. */
+struct named_symbols {
+    const struct symbols_by_name *index;
+    const struct symbol_table *table;
+    uint32_t number; /* Of the next symbol, or 0. */
+};
+
+/* `name` is in that style. An index serves one table and one style. */
+bool named_symbols_open(struct named_symbols *it, struct symbols_by_name *index,
+                        const struct symbol_table *table, enum demangle_style style,
+                        whet_bytes name, whet_error *err);
+bool named_symbols_next(struct named_symbols *it, struct symbol *out);
 
 void symbols_by_name_free(struct symbols_by_name *index);

@@ -88,15 +88,13 @@ bool symbolizer_find_symbol(const whet_symbolizer *s, whet_bytes name, uint64_t 
     return elf_symbols_find(&s->symbols.parts[0], name, address);
 }
 
-bool symbolizer_next_named(whet_symbolizer *s, whet_bytes name, struct symbol *symbol,
+bool symbolizer_find_named(whet_symbolizer *s, whet_bytes name, struct named_symbols *it,
                            whet_error *err)
 {
-    bool is_first = symbol->kind == SYMBOL_NONE;
-    if (!symbols_by_name_next(&s->by_name, &s->symbols, DEMANGLE_NONE, name, symbol, err))
+    if (!named_symbols_open(it, &s->by_name, &s->symbols, DEMANGLE_NONE, name, err))
         return false;
-    return symbol->kind != SYMBOL_NONE || !is_first || s->setup.model != MODEL_GNU ||
-           symbols_by_name_next(&s->by_demangled_name, &s->symbols, DEMANGLE_AUTO, name, symbol,
-                                err);
+    return it->number || s->setup.model != MODEL_GNU ||
+           named_symbols_open(it, &s->by_demangled_name, &s->symbols, DEMANGLE_AUTO, name, err);
 }
 
 bool symbolizer_open_details(whet_symbolizer *s, whet_error *err)

@@ -5,6 +5,7 @@
 
 #include "elf/search/locate.h"
 #include "symbolize/answer.h"
+#include "symbolize/by_name.h"
 #include "symbolize/names/demangle.h"
 #include "symbolize/symbol_table.h"
 #include "whet/symbolize.h"
@@ -63,9 +64,9 @@ bool symbolizer_lookup(whet_symbolizer *s, const uint64_t *addresses, size_t cou
 /* The address of the first symbol of that name, found by one pass over them. */
 bool symbolizer_find_symbol(const whet_symbolizer *s, whet_bytes name, uint64_t *address);
 
-/* Sets `*symbol` to the next symbol of that name after it, or to the first if it is zeroed. It is
- * zeroed if there is none. For GNU's model, a name that no symbol has may be a demangled one. */
-bool symbolizer_next_named(whet_symbolizer *s, whet_bytes name, struct symbol *symbol,
+/* Opens an iterator over the symbols of that name. For GNU's model, a name that no symbol has may
+ * be a demangled one. */
+bool symbolizer_find_named(whet_symbolizer *s, whet_bytes name, struct named_symbols *it,
                            whet_error *err);
 
 /* The symbol that holds the address, and where it is declared. Its text lasts until close. */

@@ -49,9 +49,10 @@ static bool read_request(struct session *s, const char *text, uint64_t *shown, u
     if (is_symbol(text)) {
         whet_bytes name = {(const uint8_t *)text, strcspn(text, "+ \t\n\v\f\r")};
         const char *rest = text + name.size + strspn(text + name.size, spaces);
-        if (!symbolizer_next_named(s->symbolizer, name, &symbol, err))
+        struct named_symbols named;
+        if (!symbolizer_find_named(s->symbolizer, name, &named, err))
             return false;
-        if (symbol.kind != SYMBOL_NONE && *rest == '+')
+        if (named_symbols_next(&named, &symbol) && *rest == '+')
             number = strtoull(rest + 1, NULL, 0);
     } else {
         number = strtoull(text, NULL, 16);

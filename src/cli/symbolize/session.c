@@ -152,18 +152,21 @@ static bool add_addresses(struct symbolize_session *s, const struct request *req
         p->count = 1;
         return vec_push(&object->addresses, err, address);
     }
-    for (struct symbol symbol = {0}; request->symbol.size; p->count++) {
-        if (!symbolizer_next_named(object->symbolizer, request->symbol, &symbol, err))
-            return false;
-        if (symbol.kind == SYMBOL_NONE)
-            return true;
+    struct named_symbols named;
+    if (!symbolizer_find_named(object->symbolizer, request->symbol, &named, err))
+        return false;
+    bool wants_data = request->symbol.size == 0;
+    for (struct symbol symbol; !wants_data && named_symbols_next(&named, &symbol);) {
         bool is_inside = symbol.kind == SYMBOL_SIZED && request->number < symbol.end - symbol.start;
         address = symbol.start + (is_inside ? request->number : 0);
         if (request->kind == REPLY_DATA)
-            break;
-        if (!vec_push(&object->addresses, err, address))
+            wants_data = true;
+        else if (!vec_push(&object->addresses, err, address))
             return false;
     }
+    p->count = object->addresses.count - p->first;
+    if (!wants_data)
+        return true;
     if (!symbolizer_find_data(object->symbolizer, address, &p->reply.data, err))
         return false;
     p->reply.data.start = serve_unplace(object->elf, p->reply.data.start);

@@ -62,14 +62,14 @@ bool counts_is_text(whet_bytes start)
            (branches == 0 || parse_entry(take_line(&start), "->", &entry));
 }
 
+/* At the end of the input, the line's `data` is NULL. */
 static bool advance(struct reader *r, whet_error *err)
 {
-    do {
-        if (!input_line(r->in, &r->line, err))
-            return false;
-        r->line = text_trim(r->line);
-    } while (r->line.data && is_comment_or_blank(r->line));
-    return true;
+    while (input_next_line(r->in, &r->line))
+        if (!is_comment_or_blank(r->line = text_trim(r->line)))
+            return true;
+    r->line = (whet_bytes){0};
+    return input_check(r->in, err);
 }
 
 static bool expected(const struct reader *r, const char *what, whet_error *err)

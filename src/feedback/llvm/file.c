@@ -141,16 +141,17 @@ static bool find_context(struct feedback_file *file, whet_bytes context, feedbac
 {
     whet_bytes name = {0};
     struct feedback_frame frame;
-    for (whet_bytes rest = context; rest.size;)
-        if (!text_next_frame(&rest, &name, &frame.site))
-            return true;
+    struct text_frames it = {.rest = context};
+    while (text_frames_next(&it, &name, &frame.site))
+        continue;
+    if (it.failed)
+        return true;
     if (!load_function(file, name, err))
         return false;
     feedback_frames frames = {0};
     bool ok = true, known = context.size;
-    while (ok && known && context.size) {
-        known = text_next_frame(&context, &name, &frame.site) &&
-                feedback_resolve_name(&file->profile, name, &frame.name);
+    for (it.rest = context; ok && known && text_frames_next(&it, &name, &frame.site);) {
+        known = feedback_resolve_name(&file->profile, name, &frame.name);
         ok = !known || vec_push(&frames, err, frame);
     }
     struct feedback_function *function =

@@ -74,7 +74,7 @@ static bool read_list(const char *path, line_taker *take, void *context, whet_er
 {
     struct input *in = input_open(path, err);
     bool ok = in;
-    for (whet_bytes line; ok && (ok = input_line(in, &line, err)) && line.data;) {
+    for (whet_bytes line; ok && input_next_line(in, &line);) {
         whet_error cause;
         if (!(line = text_trim(line)).size)
             continue;
@@ -84,6 +84,7 @@ static bool read_list(const char *path, line_taker *take, void *context, whet_er
             error_format(err, cause.status, "%s: line %" PRIu64 ": %s", input_name(in),
                          input_line_number(in), cause.message);
     }
+    ok = ok && input_check(in, err);
     if (ok && input_was_cut(in))
         ok = error_set(err, WHET_MALFORMED, "%s: the gzip data is cut short", input_name(in));
     input_close(in);

@@ -12,9 +12,13 @@ bool feedback_write_text(const struct feedback *f, struct output *out, whet_erro
 /* Fills an empty profile. What is listed twice is summed. */
 bool feedback_read_text(struct feedback *f, struct input *in, whet_error *err);
 
-/* Cuts the outermost frame off a context such as "main:3 @ next". It is false if a frame that
- * calls another lacks its site. `rest` is empty after the last. */
-bool text_next_frame(whet_bytes *rest, whet_bytes *name, uint64_t *site);
+/* The frames of a context such as "main:3 @ next", outermost first. */
+struct text_frames {
+    whet_bytes rest;
+    bool failed; /* The context is malformed, as when a frame that calls another lacks its site. */
+};
+
+bool text_frames_next(struct text_frames *it, whet_bytes *name, uint64_t *site);
 
 /* Why a line that is not empty can be no line of names, or NULL. */
 const char *text_line_flaw(whet_bytes line);

@@ -83,9 +83,12 @@ static bool cut_last_number(whet_bytes *text, uint64_t *value)
     return cut_last_field(text, &field) && text_is_decimal(field, value);
 }
 
-bool text_next_frame(whet_bytes *rest, whet_bytes *name, uint64_t *site)
+bool text_frames_next(struct text_frames *it, whet_bytes *name, uint64_t *site)
 {
-    const uint8_t *at = rest->size ? memmem(rest->data, rest->size, " @ ", 3) : NULL;
+    whet_bytes *rest = &it->rest;
+    if (it->failed || !rest->size)
+        return false;
+    const uint8_t *at = memmem(rest->data, rest->size, " @ ", 3);
     whet_bytes frame = {rest->data, at ? (size_t)(at - rest->data) : rest->size}, field;
     *rest = bytes_from(*rest, frame.size + 3);
     *name = frame;
@@ -93,7 +96,8 @@ bool text_next_frame(whet_bytes *rest, whet_bytes *name, uint64_t *site)
     bool has_site = cut_last_field(&frame, &field) && scan_site(&field, site) && !field.size;
     if (has_site)
         *name = frame;
-    return at ? has_site && rest->size : name->size;
+    it->failed = at ? !has_site || !rest->size : !name->size;
+    return !it->failed;
 }
 
 static bool check_site(const struct reader *r, uint64_t site)
@@ -105,17 +109,16 @@ static bool check_site(const struct reader *r, uint64_t site)
 static struct feedback_function *read_context(struct reader *r, whet_bytes context)
 {
     r->frames.count = 0;
-    do {
-        whet_bytes name;
-        struct feedback_frame frame;
-        if (!text_next_frame(&context, &name, &frame.site)) {
-            malformed(r, "expected a context such as [main:3 @ parse:1.2 @ next]");
-            return NULL;
-        }
+    struct text_frames it = {.rest = context};
+    whet_bytes name;
+    for (struct feedback_frame frame; text_frames_next(&it, &name, &frame.site);)
         if (!check_site(r, frame.site) || !feedback_intern(r->f, name, &frame.name, r->err) ||
             !vec_push(&r->frames, r->err, frame))
             return NULL;
-    } while (context.size);
+    if (it.failed || r->frames.count == 0) {
+        malformed(r, "expected a context such as [main:3 @ parse:1.2 @ next]");
+        return NULL;
+    }
     return feedback_context(r->f, r->frames.data, r->frames.count, r->err);
 }
 
@@ -227,9 +230,7 @@ const char *text_line_flaw(whet_bytes line)
 
 static bool read_lines(struct reader *r)
 {
-    while (input_line(r->in, &r->line, r->err)) {
-        if (!r->line.data)
-            return true;
+    while (input_next_line(r->in, &r->line)) {
         whet_bytes text = text_trim(r->line);
         if (!text.size || text.data[0] == '#')
             continue;
@@ -242,7 +243,7 @@ static bool read_lines(struct reader *r)
         if (!(indent ? read_indented(r, indent, text) : read_heading(r, text)))
             return false;
     }
-    return false;
+    return input_check(r->in, r->err);
 }
 
 bool feedback_read_text(struct feedback *f, struct input *in, whet_error *err)

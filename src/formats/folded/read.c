@@ -214,25 +214,27 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
     return intern_stack(r, text, &r->stack, err);
 }
 
+/* Adds the stack of the line before, which is known to be whole once more input follows it. */
+static bool add_held_stack(struct reader *r, whet_error *err)
+{
+    if (!r->stack)
+        return true;
+    r->last_stack = r->stack;
+    r->stack = 0;
+    return folded_sums_add(&r->sums, r->last_stack, r->weight, 1, err);
+}
+
 static bool read_lines(struct reader *r, whet_error *err)
 {
-    for (;;) {
-        whet_bytes line;
-        if (!input_line(r->in, &line, err))
+    for (whet_bytes line; input_next_line(r->in, &line);)
+        if (!add_held_stack(r, err) || !read_line(r, line, err))
             return false;
-        if (!line.data && input_was_cut(r->in)) {
-            r->stacks -= r->stack != 0;
-            return true;
-        }
-        if (r->stack && !folded_sums_add(&r->sums, r->stack, r->weight, 1, err))
-            return false;
-        r->last_stack = r->stack ? r->stack : r->last_stack;
-        r->stack = 0;
-        if (!line.data)
-            return true;
-        if (!read_line(r, line, err))
-            return false;
-    }
+    if (!input_check(r->in, err))
+        return false;
+    if (!input_was_cut(r->in))
+        return add_held_stack(r, err);
+    r->stacks -= r->stack != 0;
+    return true;
 }
 
 static enum folded_form form_of(const struct profile *profile, uint32_t stack)

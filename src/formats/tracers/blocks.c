@@ -242,12 +242,10 @@ bool stack_blocks_read(struct profile *profile, struct input *in, whet_bytes sta
                        const struct load_options *options, whet_error *err)
 {
     struct reader r = {.is_dtrace = survey_start(start).is_dtrace, .event = "samples"};
-    whet_bytes line;
-    bool ok;
-    while ((ok = input_line(in, &line, err)) && line.data &&
-           (ok = read_line(&r, measure(line), input_line_number(in), err)))
-        continue;
-    ok = ok && stack_entries_move(&r.entries, profile, in, options, err);
+    bool ok = true;
+    for (whet_bytes line; ok && input_next_line(in, &line);)
+        ok = read_line(&r, measure(line), input_line_number(in), err);
+    ok = ok && input_check(in, err) && stack_entries_move(&r.entries, profile, in, options, err);
     stack_entries_free(&r.entries);
     return ok;
 }

@@ -125,12 +125,10 @@ bool bpftrace_read(struct profile *profile, struct input *in, const struct load_
                    whet_error *err)
 {
     struct reader r = {.entries.has_fixed_parts = true};
-    whet_bytes line;
-    bool ok;
-    while ((ok = input_line(in, &line, err)) && line.data &&
-           (ok = read_line(&r, line, input_line_number(in), err)))
-        continue;
-    ok = ok && stack_entries_move(&r.entries, profile, in, options, err);
+    bool ok = true;
+    for (whet_bytes line; ok && input_next_line(in, &line);)
+        ok = read_line(&r, line, input_line_number(in), err);
+    ok = ok && input_check(in, err) && stack_entries_move(&r.entries, profile, in, options, err);
     stack_entries_free(&r.entries);
     vec_free(&r.map);
     return ok;

@@ -202,17 +202,13 @@ bool perf_read(struct input *in, struct perf_metadata *metadata, struct perf_sin
     CLEANUP(reader_free) struct reader reader = {.metadata = metadata, .sink = sink};
     if (!open_source(&reader, in, warnings, err))
         return false;
-    for (struct perf_raw_record raw;;) {
-        if (!perf_source_next(&reader.source, &raw, err)) {
-            if (err->status != WHET_MALFORMED || metadata->events.list.count == 0)
-                return false;
-            warning(warnings, "%s; keeping the records before that", err->message);
-            break;
-        }
-        if (raw.bytes.size == 0)
-            break;
+    for (struct perf_raw_record raw; perf_source_next(&reader.source, &raw);)
         if (!take(&reader, &raw, err))
             return false;
+    if (!perf_source_check(&reader.source, err)) {
+        if (err->status != WHET_MALFORMED || metadata->events.list.count == 0)
+            return false;
+        warning(warnings, "%s; keeping the records before that", err->message);
     }
     if (metadata->events.list.count == 0)
         return error_set(err, WHET_MALFORMED, "%s: the stream describes no event", input_name(in));

@@ -72,6 +72,7 @@ static bool read_more(struct perf_source *source, size_t *got, whet_error *err)
     return true;
 }
 
+/* False at the end too, which leaves `err` alone. */
 static bool next_stored(struct perf_source *source, struct perf_raw_record *out, whet_error *err)
 {
     source->origin = source->offset;
@@ -88,7 +89,7 @@ static bool next_stored(struct perf_source *source, struct perf_raw_record *out,
         return damaged(source, "the data ends inside a record", err);
     if (input_was_cut(source->in) || (source->end != UINT64_MAX && source->offset < source->end))
         return damaged(source, "the file is cut short", err);
-    return true;
+    return false;
 }
 
 /* Two types are followed by data that their size leaves out. */
@@ -142,8 +143,9 @@ static bool inflate_more(struct perf_source *source, whet_error *err)
     return true;
 }
 
-bool perf_source_next(struct perf_source *source, struct perf_raw_record *out, whet_error *err)
+bool perf_source_next(struct perf_source *source, struct perf_raw_record *out)
 {
+    whet_error *err = &source->failure;
     for (bool ok = true; ok;) {
         if (!window_take(source, &source->inflated, out, err))
             return false;
@@ -155,8 +157,6 @@ bool perf_source_next(struct perf_source *source, struct perf_raw_record *out, w
         }
         if (!next_stored(source, out, err))
             return false;
-        if (out->bytes.size == 0)
-            return true;
         if (out->type == PERF_FILE_COMPRESSED || out->type == PERF_FILE_COMPRESSED2)
             ok = start_inflating(source, out, err);
         else if (out->type == PERF_FILE_AUXTRACE || out->type == PERF_FILE_TRACING_DATA)
@@ -165,6 +165,13 @@ bool perf_source_next(struct perf_source *source, struct perf_raw_record *out, w
             return true;
     }
     return false;
+}
+
+bool perf_source_check(const struct perf_source *source, whet_error *err)
+{
+    if (source->failure.status != WHET_OK)
+        *err = source->failure;
+    return source->failure.status == WHET_OK;
 }
 
 void perf_source_free(struct perf_source *source)

@@ -27,15 +27,18 @@ struct perf_source {
     ZSTD_inBuffer compressed;
     bool inflating; /* The decoder may have more to give for `compressed`. */
     uint64_t origin;
+    whet_error failure;
 };
 
 struct perf_raw_record {
     uint32_t type;
-    whet_bytes bytes; /* With its header. Empty after the last record. */
+    whet_bytes bytes; /* With its header. */
     uint64_t origin;  /* Its offset, or that of the compressed record in which it ends. */
 };
 
-/* The record lasts until the next call. After WHET_MALFORMED, nothing further can be framed. */
-bool perf_source_next(struct perf_source *source, struct perf_raw_record *out, whet_error *err);
+/* The record lasts until the next call. False at the end, and after a failure, which the check
+ * reports. After WHET_MALFORMED, nothing further can be framed. */
+bool perf_source_next(struct perf_source *source, struct perf_raw_record *out);
+bool perf_source_check(const struct perf_source *source, whet_error *err);
 
 void perf_source_free(struct perf_source *source);

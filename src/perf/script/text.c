@@ -459,13 +459,10 @@ static bool finish(struct reader *r, const whet_warnings *warnings, whet_error *
 
 static bool read_lines(struct reader *r, whet_error *err)
 {
-    for (whet_bytes line; input_line(r->in, &line, err);) {
-        if (!line.data)
-            return true;
+    for (whet_bytes line; input_next_line(r->in, &line);)
         if (!read_line(r, line, err))
             return false;
-    }
-    return false;
+    return input_check(r->in, err);
 }
 
 bool script_text_read(struct input *in, struct perf_metadata *metadata,
