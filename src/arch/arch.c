@@ -2,8 +2,6 @@
  * The table of processors, and conversions from their numberings of registers. */
 #include "arch/arch.h"
 
-#include "base/cursor.h"
-
 const struct arch *const arches[] = {&arch_x86_64, &arch_aarch64, &arch_i386, &arch_x32, NULL};
 
 const struct arch *arch_of_elf(const struct elf *elf)
@@ -28,6 +26,14 @@ const struct arch *arch_of_host(void)
         if ((*a)->is_host)
             return *a;
     return NULL;
+}
+
+unsigned arch_register_index(const struct arch *arch, uint64_t dwarf)
+{
+    for (unsigned i = 0; i < arch->register_count; i++)
+        if (arch->registers[i].dwarf == dwarf)
+            return i;
+    return REGISTER_COUNT;
 }
 
 bool arch_read_sample(const struct arch *arch, uint64_t mask, whet_bytes words,

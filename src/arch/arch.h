@@ -1,16 +1,38 @@
 /* SPDX-License-Identifier: MIT
- * All that differs by processor, behind one descriptor. */
+ * All that differs by processor, behind one descriptor. To add a processor, fill a `struct arch` in
+ * a folder of its own and list it in `arches`. What whet cannot do on a processor is left zero. */
 #pragma once
 
-#include "arch/registers.h"
+#include "arch/classify.h"
+#include "arch/rule.h"
 #include "elf/elf.h"
+
+/* For messages about a processor that arch_can_unwind() rejects. */
+#define ARCH_NEITHER "neither x86-64 nor AArch64"
 
 /* One register, in each of the numberings that others give it. */
 struct arch_register {
     uint8_t dwarf;
     uint8_t perf;   /* Its bit in sample_regs_user (asm/perf_regs.h). */
-    uint8_t status; /* Its word in NT_PRSTATUS's registers, which cores and ptrace share. */
+    uint8_t status; /* Its word among NT_PRSTATUS's registers, which cores and ptrace share. */
     uint8_t signal; /* Its word among the registers of a signal frame. */
+};
+
+/* Which of NT_PRSTATUS's words describe a system call. */
+struct arch_system_call {
+    uint8_t number, result, arguments[6];
+};
+
+/* An entry of a procedure linkage table, and how its code names the function to call. */
+struct plt_stub {
+    uint64_t start, end;
+    enum {
+        PLT_NOTHING,           /* The code is not an entry's, as at the head of .plt. */
+        PLT_SLOT,              /* `value` is the address of a GOT slot. */
+        PLT_RELOCATION_INDEX,  /* `value` counts the PLT's relocations. */
+        PLT_RELOCATION_OFFSET, /* `value` counts their bytes. */
+    } refers_to;
+    uint64_t value;
 };
 
 struct arch {
@@ -20,12 +42,52 @@ struct arch {
     uint8_t word_size;
     bool is_host;
 
+    /* Stacks and code. A descriptor with `registers` fills each pointer here that is not said to be
+     * optional. */
     const struct arch_register *registers; /* By their indexes in `struct registers`. */
     uint8_t register_count;
-    uint8_t status_words; /* The least that NT_PRSTATUS has. */
-    /* The offset from the frame pointer of the frame record: the caller's frame pointer, and then
-     * the return address. */
-    int8_t record_offset;
+    uint8_t status_words; /* The least number of words in NT_PRSTATUS's registers. */
+    bool has_link;        /* A call puts its return address in REGISTER_LINK, not on the stack. */
+    int8_t record_offset; /* From the frame pointer to the frame record: saved FP, then return. */
+    bool record_floats;   /* The frame record may be anywhere in its frame, not only at the top. */
+    bool unwinds_go;      /* Go's code is unwound by its frame pointers rather than by its CFI. */
+    uint16_t signal_registers; /* From a signal trampoline's SP to the interrupted registers. */
+    /* Optional: a word that every signal frame has, and its offset from the trampoline's SP. */
+    uint64_t signal_tag, signal_tag_offset;
+    /* Optional: the numbers of bits that an address may have, descending and then 0. A signed
+     * return address has its signature in the bits above. */
+    const uint8_t *address_widths;
+    const struct rule *first_rule; /* The rule at a function's first instruction. */
+    /* Sets the rule of a landmark, such as a signal trampoline. False if `pc` is at none. */
+    bool (*landmark)(const struct elf *binary, uint64_t pc, struct rule *rule);
+    /* Improves on RULE_FRAME_POINTER if the code at `pc` shows where its return address is. */
+    void (*infer_rule)(const struct elf *binary, uint64_t pc, struct rule *rule);
+    /* Whether the bytes before `pc` could be a call instruction. */
+    bool (*follows_call)(const struct elf *binary, uint64_t pc);
+    /* Optional: the size of the straight-line code at the entry point, which has no caller. */
+    uint64_t (*entry_size)(const struct elf *binary);
+    /* Optional: the address that the entry point hands to the C library as main(), or 0. */
+    uint64_t (*find_main)(const struct elf *binary);
+    /* Reads the first instruction. The result's size is at least 1, and its address is 0. */
+    struct classified (*classify)(whet_bytes code);
+    struct frame_clues (*read_clues)(whet_bytes function, size_t offset);
+    /* Finds each unconditional direct call or jump, and perhaps bytes that only look like one. */
+    bool (*next_call)(struct call_scan *scan);
+    /* Optional: whether the instruction `in`, whose bytes are at `code`, uses a jump table. */
+    bool (*find_jump_table)(const uint8_t *code, const struct classified *in,
+                            struct jump_table *out);
+    uint8_t lock_prefix; /* Optional: a prefix that LLVM takes for an instruction of its own. */
+
+    /* Optional: the entry that holds `address`, in the PLT section that starts at `section`. */
+    struct plt_stub (*read_plt)(const struct elf *elf, uint64_t section, uint64_t got,
+                                uint64_t address);
+    uint32_t ifunc_relocation; /* The type of IRELATIVE. */
+    bool addends_in_place;     /* The ABI's relocations are REL, not RELA. */
+    /* Optional: the target of a function that is only a jump; 0 for any other function. */
+    uint64_t (*follow_jump)(const struct elf *elf, uint64_t start, uint64_t end);
+
+    /* Optional: with this, the recorder copies stacks and can sample with ptrace. */
+    const struct arch_system_call *system_call;
 };
 
 extern const struct arch arch_x86_64, arch_x32, arch_aarch64, arch_i386;
@@ -38,11 +100,14 @@ const struct arch *arch_of_elf(const struct elf *elf);
 const struct arch *arch_named(whet_bytes name);
 const struct arch *arch_of_host(void);
 
-/* `arch` may be NULL. */
+/* Whether whet reads the processor's stacks and code. `arch` may be NULL. */
 static inline bool arch_can_unwind(const struct arch *arch)
 {
     return arch && arch->registers;
 }
+
+/* The index of the register with a DWARF number; REGISTER_COUNT if unwinding does not track it. */
+unsigned arch_register_index(const struct arch *arch, uint64_t dwarf);
 
 /* Reads a perf sample's user registers: 64 bits, in our byte order, for each bit of `mask`. False
  * if the pc or the stack pointer is not among them. */

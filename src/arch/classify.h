@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * What an instruction of x86-64 or AArch64 does to the flow of control, on any host. */
+ * What a descriptor reads from instructions: above all, what each does to the flow of control. */
 #pragma once
 
 #include "base/bytes.h"
 
-/* Those after BRANCH_CONDITIONAL never go on to the next instruction without a taken branch. */
+/* The kinds after BRANCH_CONDITIONAL never fall through to the next instruction. */
 enum __attribute__((packed)) branch_kind {
     BRANCH_NONE,
     BRANCH_TRAP, /* Also bytes that are no instruction. */
@@ -48,7 +48,24 @@ static inline uint64_t classified_target(const struct classified *in)
     return in->address + (uint64_t)(int64_t)in->distance;
 }
 
-/* Each reads the instruction at the start of `code`, which is not empty. Its size is at least 1,
- * and its address is left 0. */
-struct classified classify_x86_64(whet_bytes code);
-struct classified classify_aarch64(whet_bytes code);
+/* What one instruction tells of its function's calls and frame pointer. */
+struct frame_clues {
+    int64_t distance; /* To the target of a direct call or unconditional jump; otherwise 0. */
+    uint8_t size;     /* 0 if the bytes are no instruction. */
+    bool is_branch, is_call, sets_frame_pointer;
+    bool needs_frame_pointer; /* It aligns the stack, or sizes the frame at run time. */
+};
+
+/* A search for direct calls and jumps that does not disassemble. Fill `code` and zero the rest. */
+struct call_scan {
+    whet_bytes code;
+    uint16_t elf_machine;
+    /* Of the latest find, as offsets in `code`. The target may be outside it, and wraps around. */
+    uint64_t source, target;
+    size_t next; /* The offset at which the search goes on. */
+};
+
+struct jump_table {
+    uint64_t address;
+    bool is_relative; /* Its entries are 32-bit distances from its start, rather than addresses. */
+};

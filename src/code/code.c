@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Function symbols are chained by the page that they start in, which needs no sorting. */
+ * Finds and disassembles functions. Their symbols are chained by the page that they start in, which
+ * needs no sorting. */
 #include "code/code.h"
 
 #include "base/sort.h"
@@ -44,7 +45,7 @@ static bool find_sections(struct code *code, size_t *pages, whet_error *err)
         if (bytes.size < s->size || total > elf->image.size || s->address + s->size < s->address)
             return error_set(err, WHET_MALFORMED, "%s: section %.*s is not within the file's code",
                              elf->path, BYTES(s->name));
-        struct code_section section = {s->address, s->address + s->size, bytes.data, *pages};
+        struct code_section section = {.start = s->address, .end = s->address + s->size, .bytes = bytes.data, .first_page = *pages};
         *pages = page_of(&section, section.end - 1) + 1;
         if (!vec_push(&code->sections, err, section))
             return false;
@@ -116,8 +117,9 @@ bool code_open(struct code *code, const char *path, const char *debug_path,
     struct elf *elf = code->binary = elf_open(path, err);
     if (!elf)
         return false;
-    if (!elf->is_64 || (elf->machine != EM_X86_64 && elf->machine != EM_AARCH64))
-        return error_set(err, WHET_UNSUPPORTED, "%s: its code is neither x86-64 nor AArch64", path);
+    code->arch = arch_of_elf(elf);
+    if (!arch_can_unwind(code->arch))
+        return error_set(err, WHET_UNSUPPORTED, "%s: its code is " ARCH_NEITHER, path);
     if (elf->type != ET_EXEC && elf->type != ET_DYN)
         return error_set(err, WHET_UNSUPPORTED, "%s: it is not a program or a shared library",
                          path);
@@ -143,7 +145,7 @@ static uint64_t symbol_start(const struct code *code, uint32_t symbol)
     return elf_symbols_get_stored(&code->symbols, symbol).value;
 }
 
-/* The first of the symbols that start last, up to the address; 0 if there is none. */
+/* The nearest function symbol at or before the address, and of aliases the first; 0 if none. */
 static uint32_t symbol_up_to(const struct code *code, const struct code_section *section,
                              uint64_t address)
 {
@@ -178,11 +180,10 @@ static struct code_function *disassemble(struct code *code, const struct code_se
 {
     struct elf_symbol symbol = elf_symbols_get_stored(&code->symbols, index);
     uint64_t start = symbol.value, end = start_after(code, section, start);
-    bool is_x86 = code->binary->machine == EM_X86_64;
     code->scratch.count = 0;
     for (uint64_t at = start; at < end;) {
         whet_bytes bytes = {section->bytes + (at - section->start), (size_t)(end - at)};
-        struct classified in = is_x86 ? classify_x86_64(bytes) : classify_aarch64(bytes);
+        struct classified in = code->arch->classify(bytes);
         in.address = at;
         at += in.size;
         if (!vec_push(&code->scratch, err, in))
@@ -210,7 +211,7 @@ bool code_function_at(struct code *code, uint64_t address, struct code_function 
                       whet_error *err)
 {
     *out = code->latest;
-    if (*out && address >= (*out)->start && address < (*out)->end)
+    if (*out && code_holds(*out, address))
         return true;
     *out = NULL;
     const struct code_section *section = section_at(code, address);

@@ -47,7 +47,7 @@ static void assign_addresses(struct elf_section *sections, size_t count)
     }
 }
 
-/* The test of the type keeps out the tables that relocating reads, so it never recurses. */
+/* The test of the type keeps out symbol and relocation tables, so relocating never recurses. */
 static bool needs_relocating(const struct elf_section *section)
 {
     return (section->type == SHT_PROGBITS || section->type >= SHT_LOPROC) &&
@@ -96,7 +96,7 @@ enum operation {
 };
 
 enum {
-    ULEB = 0, /* For a width: a ULEB128 number, which keeps its length. */
+    ULEB = 0, /* As `bits`: the field is a ULEB128 number, which keeps its length. */
 };
 
 static const struct rule {
@@ -126,7 +126,7 @@ static const struct rule {
     {EM_ARM, R_ARM_REL32, RELATIVE, 32, 0},
     {EM_ARM, R_ARM_TLS_LDO32, TLS_OFFSET, 32, 0},
 
-    /* The linker shortens code, so even the distance between two labels is left to it. */
+    /* The linker shortens code, so even the distance between two labels needs a relocation. */
     {EM_RISCV, R_RISCV_32, ABSOLUTE, 32, 0},
     {EM_RISCV, R_RISCV_64, ABSOLUTE, 64, 0},
     {EM_RISCV, R_RISCV_32_PCREL, RELATIVE, 32, 0},
@@ -174,29 +174,24 @@ static const struct rule *find_rule(uint16_t machine, uint32_t type)
     return NULL;
 }
 
-struct relocation {
-    uint64_t offset, addend;
-    uint32_t symbol, type;
-};
-
 struct relocating {
     const struct elf *elf;
     const struct elf_section *section;
     struct elf_symbols symbols;
-    bool has_addends; /* Otherwise each is in its field. */
+    bool has_addends; /* Otherwise each addend is in the field that is relocated. */
     uint8_t *contents;
     size_t size;
 };
 
-static struct relocation read_relocation(const struct relocating *job, struct cursor *c)
+struct elf_relocation elf_read_relocation(const struct elf *elf, struct cursor *c, bool has_addend)
 {
-    unsigned word = job->elf->is_64 ? 8 : 4;
-    struct relocation r = {.offset = cursor_uint(c, word)};
+    unsigned word = elf->is_64 ? 8 : 4;
+    struct elf_relocation r = {.offset = cursor_uint(c, word)};
     uint64_t info = cursor_uint(c, word);
-    r.symbol = (uint32_t)(job->elf->is_64 ? ELF64_R_SYM(info) : ELF32_R_SYM(info));
-    r.type = (uint32_t)(job->elf->is_64 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
-    if (job->has_addends)
-        r.addend = job->elf->is_64 ? cursor_u64(c) : (uint64_t)(int32_t)cursor_u32(c);
+    r.symbol = (uint32_t)(elf->is_64 ? ELF64_R_SYM(info) : ELF32_R_SYM(info));
+    r.type = (uint32_t)(elf->is_64 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
+    if (has_addend)
+        r.addend = elf->is_64 ? cursor_u64(c) : (uint64_t)(int32_t)cursor_u32(c);
     return r;
 }
 
@@ -215,7 +210,7 @@ static void write_field(uint8_t *field, size_t size, unsigned bits, uint64_t val
     }
 }
 
-static uint64_t compute(const struct relocating *job, const struct relocation *r,
+static uint64_t compute(const struct relocating *job, const struct elf_relocation *r,
                         const struct rule *rule, uint64_t field)
 {
     struct elf_symbol symbol = elf_symbols_get_stored(&job->symbols, r->symbol);
@@ -237,7 +232,7 @@ static uint64_t compute(const struct relocating *job, const struct relocation *r
     }
 }
 
-static bool apply(const struct relocating *job, const struct relocation *r, whet_error *err)
+static bool apply(const struct relocating *job, const struct elf_relocation *r, whet_error *err)
 {
     if (r->type == 0) /* Every machine's "none". */
         return true;
@@ -270,14 +265,14 @@ bool elf_relocate(struct elf *elf, const struct elf_section *section, uint8_t *c
     if (table->link >= elf->section_count || elf->sections[table->link].type != SHT_SYMTAB)
         return error_set(err, WHET_MALFORMED, "%s: %.*s: section %" PRIu32 " is not a symbol table",
                          elf->path, BYTES(table->name), table->link);
-    struct relocating job = {elf, section, {0}, table->type == SHT_RELA, contents, size};
+    struct relocating job = {.elf = elf, .section = section, .has_addends = table->type == SHT_RELA, .contents = contents, .size = size};
     whet_bytes entries;
     if (!elf_symbols_open(elf, &elf->sections[table->link], &job.symbols, err) ||
         !elf_section_data(elf, table, &entries, err))
         return false;
     for (struct cursor c = cursor_open(entries, elf->swap); cursor_left(&c);) {
         size_t at = entries.size - cursor_left(&c);
-        struct relocation r = read_relocation(&job, &c);
+        struct elf_relocation r = elf_read_relocation(elf, &c, job.has_addends);
         if (c.failed)
             error_set(err, WHET_MALFORMED, "the relocation is cut short");
         if (c.failed || !apply(&job, &r, err))

@@ -1,22 +1,29 @@
 /* SPDX-License-Identifier: MIT
- * Asks the unwinder and the DWARF reader themselves, so the answers are those of a profile. */
+ * Finds out what a binary has. It asks the unwinder and the DWARF reader themselves, so the answers
+ * are those that a profile would get. */
 #include "inspect/check.h"
 
 #include "base/sort.h"
 #include "dwarf/lookup/lookup.h"
 #include "elf/symbols.h"
-#include "inspect/function_scan.h"
 #include "unwind/module.h"
 
 enum {
-    BRANCHES_TO_LOOK_UP = 20000, /* Among which a discriminator would show. */
+    BRANCHES_TO_LOOK_UP = 20000, /* Enough for a discriminator to show, if there are any. */
     MAX_CALLS_FROM_MAIN = 4,
 };
 
 struct function {
     uint64_t start, size;
-    bool
-        is_beside_the_point; /* For frame pointers: start-up code, or a part of another function. */
+    bool is_exempt; /* Start-up code or a cold part, whose frame pointer is not counted. */
+};
+
+/* What a function's instructions tell. */
+struct function_scan {
+    bool calls;
+    bool has_frame_pointer;   /* So a frame-pointer chain leads through its calls. */
+    bool needs_frame_pointer; /* Whatever the compiler's flags were. */
+    uint64_t first_callee;    /* Of its direct calls and its jumps to other functions; or 0. */
 };
 
 struct checker {
@@ -24,12 +31,12 @@ struct checker {
     struct elf *binary, *debug_file;
     struct unwind_module *module;
     VEC(struct function) functions;
-    branch_addresses addresses; /* Of the functions' starts and of some branches, ascending. */
-    size_t stride;
+    VEC(uint64_t) addresses; /* Of the functions' starts and of some branches, ascending. */
+    size_t stride; /* A branch is looked up if its address is a multiple of this. */
     uint64_t main;
 };
 
-/* The user's own. In Rust, that is mangled in either of two ways. */
+/* Whether `name` is the user's own main function, which Rust mangles in either of two ways. */
 static bool is_main(enum compiler compiler, whet_bytes name)
 {
     if (compiler == COMPILER_RUSTC && name.size)
@@ -51,7 +58,7 @@ static bool add_symbols(struct checker *c, struct elf *from, whet_error *err)
             c->main = symbol.value;
         struct function function = {.start = symbol.value,
                                     .size = symbol.size,
-                                    .is_beside_the_point = bytes_ends_with(name, ".cold") ||
+                                    .is_exempt = bytes_ends_with(name, ".cold") ||
                                                            bytes_starts_with(name, "__libc_csu_")};
         if (!vec_push(&c->functions, err, function))
             return false;
@@ -94,38 +101,75 @@ static bool find_functions(struct checker *c, whet_error *err)
     return ok && sort_by_key(c->functions.data, c->functions.count, sizeof *c->functions.data, err);
 }
 
-static bool scan(const struct checker *c, struct function f, struct function_scan *out,
-                 branch_addresses *branches, whet_error *err)
+/* Code is given to the unwinder as if the file were mapped at 0. */
+static bool find_code(void *context, uint64_t address, struct unwind_code *out)
 {
-    return function_scan(c->module, (struct function_extent){.start = f.start, .size = f.size}, out,
-                         branches, c->stride, err);
+    const struct checker *c = context;
+    *out = (struct unwind_code){.end = c->binary->image.size, .module = c->module};
+    return address < out->end;
+}
+
+/* With `lists_branches`, it also appends some of the function's branches to `c->addresses`. */
+static bool scan(struct checker *c, struct function f, bool lists_branches,
+                 struct function_scan *out, whet_error *err)
+{
+    const struct arch *arch = c->module->arch;
+    const struct unwind_target target = {.find_code = find_code, .context = c, .arch = arch};
+    whet_bytes code = {elf_bytes_at(c->binary, f.start).data, (size_t)f.size};
+    uint64_t file_offset = (uint64_t)(code.data - c->binary->image.data);
+    bool sets = false, is_followed = false;
+    *out = (struct function_scan){0};
+    for (size_t at = 0, size = 1; size && at + 1 < code.size; at += size) {
+        struct frame_clues in = arch->read_clues(code, at);
+        size = in.size;
+        sets |= in.sets_frame_pointer;
+        out->needs_frame_pointer |= in.needs_frame_pointer;
+        out->calls |= in.is_call;
+        if (!out->first_callee && at + (uint64_t)in.distance >= f.size)
+            out->first_callee = f.start + at + (uint64_t)in.distance;
+        /* Any call will do, since a call that grows the stack precedes the frame. */
+        if (in.is_call && !is_followed && !arch->record_floats)
+            is_followed = unwind_link_at(&target, file_offset + at + size, false) != UNWIND_LINK_OTHER;
+        if (lists_branches && in.is_branch && at && (f.start + at) % c->stride == 0 &&
+            !vec_push(&c->addresses, err, f.start + at))
+            return false;
+    }
+    /* CFI does not tell whether the frame pointer points at a floating record. And without CFI, the
+     * unwinder follows the frame pointer for want of anything better. */
+    if (arch->record_floats)
+        out->has_frame_pointer = sets;
+    else if (is_followed)
+        out->has_frame_pointer = sets || c->module->has_go || module_has_cfi(c->module, f.start);
+    return true;
 }
 
 static bool read_function(struct checker *c, struct function f, whet_error *err)
 {
     struct function_scan found;
-    if (!scan(c, f, &found, &c->addresses, err))
+    c->check->with_cfi += module_has_cfi(c->module, f.start);
+    if (!vec_push(&c->addresses, err, f.start) || !scan(c, f, true, &found, err))
         return false;
-    bool counts = found.calls && !f.is_beside_the_point;
+    bool counts = found.calls && !f.is_exempt;
     c->check->callers += counts;
     c->check->with_frame_pointers += counts && found.has_frame_pointer;
     return true;
 }
 
-/* main() shows how the program's own code was built. One that only jumps on, or that needs a frame
+/* main() shows how the program's own code was built. A function that only jumps on, or that needs a frame
  * pointer anyway, shows nothing, and its callee is asked instead. */
 static bool judge_own_code(struct checker *c, whet_error *err)
 {
-    uint64_t address = c->main ? c->main : function_scan_find_main(c->binary);
+    const struct arch *arch = c->module->arch;
+    uint64_t address = !c->main && arch->find_main ? arch->find_main(c->binary) : c->main;
     const struct function *functions = c->functions.data;
     for (size_t depth = 0; depth <= MAX_CALLS_FROM_MAIN; depth++) {
         size_t place = sort_count_below(functions, c->functions.count, sizeof *functions, address);
         struct function_scan found;
         if (place == c->functions.count || functions[place].start != address)
             break;
-        if (!scan(c, functions[place], &found, NULL, err))
+        if (!scan(c, functions[place], false, &found, err))
             return false;
-        if (found.calls && !(found.has_frame_pointer && found.must_have_one)) {
+        if (found.calls && !(found.has_frame_pointer && found.needs_frame_pointer)) {
             c->check->main.frame_pointer = found.has_frame_pointer ? CHECK_YES : CHECK_NO;
             break;
         }
@@ -154,14 +198,11 @@ static bool read_functions(struct checker *c, whet_error *err)
             c->functions.data[kept++] = f;
     }
     c->check->functions = c->functions.count = kept;
-    c->stride =
-        (size_t)(bytes / 16 / BRANCHES_TO_LOOK_UP) | 1; /* One comes every 16 bytes or so. */
-    for (size_t i = 0; i < kept; i++) {
-        struct function f = c->functions.data[i];
-        c->check->with_cfi += module_has_cfi(c->module, f.start);
-        if (!vec_push(&c->addresses, err, f.start) || !read_function(c, f, err))
+    /* A branch comes every 16 bytes or so. */
+    c->stride = (size_t)(bytes / 16 / BRANCHES_TO_LOOK_UP) | 1;
+    for (size_t i = 0; i < kept; i++)
+        if (!read_function(c, c->functions.data[i], err))
             return false;
-    }
     return judge_own_code(c, err) && unwind_module_check(c->module, err);
 }
 
@@ -220,15 +261,15 @@ static bool is_checkable(const struct elf *elf, whet_error *err)
     if ((elf->type != ET_EXEC && elf->type != ET_DYN) || (text && text->type == SHT_NOBITS))
         return error_set(err, WHET_UNSUPPORTED, "%s: it is not a program or a shared library",
                          elf->path);
-    return (elf->is_64 && (elf->machine == EM_X86_64 || elf->machine == EM_AARCH64)) ||
-           error_set(err, WHET_UNSUPPORTED, "%s: its code is neither x86-64 nor AArch64",
+    return arch_can_unwind(arch_of_elf(elf)) ||
+           error_set(err, WHET_UNSUPPORTED, "%s: its code is " ARCH_NEITHER,
                      elf->path);
 }
 
 bool check_binary(struct check *check, const char *path, const struct elf_search *search,
                   const whet_warnings *warnings, whet_error *err)
 {
-    struct checker c = {check, .binary = elf_open(path, err)};
+    struct checker c = {.check = check, .binary = elf_open(path, err)};
     struct pool *pool = c.binary && is_checkable(c.binary, err) ? pool_open(0, err) : NULL;
     check->path = path;
     check->is_aarch64 = pool && c.binary->machine == EM_AARCH64;

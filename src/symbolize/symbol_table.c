@@ -126,13 +126,12 @@ bool symbol_table_get(const struct symbol_table *table, size_t number, struct sy
  * stripped. That function then gets a label with the entry point's name. */
 static bool label_jump_target(struct symbol_table *table, struct symbol symbol, whet_error *err)
 {
-    whet_bytes code = elf_bytes_at(table->binary, symbol.start);
-    size_t at = bytes_starts_with(code, "\xf3\x0f\x1e\xfa") ? 4 : 0; /* endbr64 */
-    struct cursor c = cursor_open_at(code, at, table->binary->swap);
-    if (table->binary->machine != EM_X86_64 || symbol.end - symbol.start != at + 5 ||
-        cursor_u8(&c) != 0xe9) /* jmp rel32 */
+    const struct arch *arch = arch_of_elf(table->binary);
+    if (!arch || !arch->follow_jump)
         return true;
-    symbol.start = symbol.end + (uint64_t)(int32_t)cursor_u32(&c);
+    symbol.start = arch->follow_jump(table->binary, symbol.start, symbol.end);
+    if (!symbol.start)
+        return true;
     symbol.end = symbol.start + elf_bytes_at(table->binary, symbol.start).size;
     symbol.kind = SYMBOL_LABEL;
     return symbol_index_add(&table->index, &symbol, err);

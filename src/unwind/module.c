@@ -3,16 +3,13 @@
  * the code itself. */
 #include "unwind/module.h"
 
-#include "unwind/aarch64.h"
-#include "unwind/infer.h"
-#include "unwind/landmark.h"
-
 struct unwind_module *unwind_module_open(struct elf *binary, const char *path,
                                          const struct elf_search *search, whet_error *err)
 {
     struct unwind_module *module = heap_new(struct unwind_module, 1, err);
     if (!module)
         return NULL;
+    module->arch = arch_of_elf(binary);
     module->binary = binary;
     module->path = path;
     module->search = search;
@@ -25,8 +22,7 @@ void unwind_module_close(struct unwind_module *module)
         return;
     for (unsigned i = 0; i < SOURCE_COUNT; i++)
         fde_index_close(&module->sources[i]);
-    if (module->debug_file)
-        elf_close(module->debug_file);
+    elf_close(module->debug_file);
     table_free(&module->index);
     vec_free(&module->rules);
     arena_free(&module->arena);
@@ -46,9 +42,9 @@ static void open_next_source(struct unwind_module *module)
     struct fde_index *index = &module->sources[source];
     if (source == SOURCE_EH_FRAME) {
         fde_index_open_eh_frame(index, binary);
-        module->entry_size = binary->machine == EM_X86_64 ? landmark_entry_size(binary) : 0;
+        module->entry_size = module->arch->entry_size ? module->arch->entry_size(binary) : 0;
         module->has_go =
-            elf_find_section(binary, ".go.buildinfo") || elf_find_section(binary, ".gopclntab");
+            module->arch->unwinds_go && (elf_find_section(binary, ".go.buildinfo") || elf_find_section(binary, ".gopclntab"));
     } else if (source == SOURCE_DEBUG_FRAME) {
         fde_index_open_debug_frame(index, binary, binary);
     } else {
@@ -76,40 +72,52 @@ static enum cfi_source find_fde(struct unwind_module *module, uint64_t address, 
 }
 
 /* False if the row says more than RULE_OFFSETS can. */
-static bool compile_offsets(const whet_cfi_row *row, const whet_cfi_cie *cie, struct rule *rule)
+static bool compile_offsets(const struct arch *arch, const whet_cfi_row *row, struct rule *rule)
 {
     const whet_cfi_cfa *cfa = &row->cfa;
-    if (cie->signal_frame || cfa->expression.data || cfa->column >= UNWIND_RIP ||
+    unsigned base = arch_register_index(arch, cfa->column);
+    if (cfa->expression.data || base == REGISTER_PC || base == REGISTER_COUNT ||
         cfa->offset != (int32_t)cfa->offset)
         return false;
-    rule->cfa_register = (uint8_t)cfa->column;
+    rule->cfa_register = (uint8_t)base;
     rule->cfa_offset = (int32_t)cfa->offset;
     rule->depth = 1;
     for (const whet_cfi_rule *r = row->rules; r < row->rules + row->rule_count; r++) {
-        unsigned index = saved_index(r->column);
-        if (r->column == UNWIND_RSP ||
-            (r->column == UNWIND_RIP && (r->kind != WHET_CFI_OFFSET || r->offset != -8)))
+        unsigned index = arch_register_index(arch, r->column);
+        if (index == REGISTER_SP ||
+            (index == REGISTER_PC && (r->kind != WHET_CFI_OFFSET || r->offset != -arch->word_size)))
             return false;
         if (index < SAVED_COUNT && r->kind != WHET_CFI_SAME_VALUE &&
-            (r->kind != WHET_CFI_OFFSET || !rule_save(rule, index, r->offset)))
+            (r->kind != WHET_CFI_OFFSET || !rule_save(rule, index, r->offset, arch->word_size)))
             return false;
     }
     rule->kind = RULE_OFFSETS;
     return true;
 }
 
-static bool compile_general(struct arena *arena, const whet_cfi_row *row, const whet_cfi_cie *cie,
-                            uint64_t pc, struct rule *rule)
+/* Copies the row with its registers renumbered. False if memory runs out. */
+static bool compile_general(struct unwind_module *module, const whet_cfi_row *row,
+                            const whet_cfi_cie *cie, uint64_t pc, struct rule *rule)
 {
     whet_error err;
-    struct general_rule *general = arena_new(arena, struct general_rule, 1, &err);
-    whet_cfi_rule *rules = arena_new(arena, whet_cfi_rule, row->rule_count, &err);
+    const struct arch *arch = module->arch;
+    struct general_rule *general = arena_new(&module->arena, struct general_rule, 1, &err);
+    whet_cfi_rule *rules = arena_new(&module->arena, whet_cfi_rule, row->rule_count + 1, &err);
     if (!general || !rules)
         return false;
-    *general = (struct general_rule){row->cfa, pc, cie->signal_frame, 0, rules};
-    for (uint32_t i = 0; i < row->rule_count; i++)
-        if (row->rules[i].column < UNWIND_REGISTER_COUNT)
-            rules[general->count++] = row->rules[i];
+    *general = (struct general_rule){.cfa = row->cfa, .address = pc, .signal_frame = cie->signal_frame, .count = 1, .rules = rules};
+    general->cfa.column = arch_register_index(arch, row->cfa.column);
+    /* The return address is still in the link register unless the row says otherwise. */
+    rules[0] = (whet_cfi_rule){.column = REGISTER_PC, .kind = WHET_CFI_REGISTER, .source = REGISTER_LINK};
+    for (const whet_cfi_rule *r = row->rules; r < row->rules + row->rule_count; r++) {
+        whet_cfi_rule copy = *r;
+        bool returns = r->column == cie->return_column;
+        copy.column = (uint16_t)(returns ? REGISTER_PC : arch_register_index(arch, r->column));
+        if (r->kind == WHET_CFI_REGISTER)
+            copy.source = arch_register_index(arch, r->source);
+        if (copy.column < REGISTER_COUNT && !(arch->has_link && r->kind == WHET_CFI_SAME_VALUE))
+            rules[returns ? 0 : general->count++] = copy;
+    }
     rule->kind = RULE_GENERAL;
     rule->general = general;
     rule->exact |= cie->signal_frame;
@@ -128,33 +136,29 @@ static void compile_fde(struct unwind_module *module, const whet_cfi_section *se
     do
         row = whet_cfi_rows_next(&rows);
     while (row && row->end <= pc - !rule->exact);
-    if (row && module->binary->machine == EM_AARCH64) {
-        module->lacked_memory |= !aarch64_compile_row(&module->arena, row, cie, pc, rule);
+    const struct arch *arch = module->arch;
+    const whet_cfi_rule *returns = row ? cfi_row_rule(row, cie->return_column) : NULL;
+    bool is_pc = cie->return_column == arch->registers[REGISTER_PC].dwarf;
+    if (!row || (!arch->has_link && !(returns && is_pc)))
         return;
-    }
-    if (!row || cie->return_column != UNWIND_RIP)
-        return;
-    const whet_cfi_rule *return_address = cfi_row_rule(row, UNWIND_RIP);
-    if (!return_address)
-        return;
-    if (return_address->kind == WHET_CFI_UNDEFINED)
+    if (returns && returns->kind == WHET_CFI_UNDEFINED)
         rule->kind = RULE_OUTERMOST;
-    else if (!compile_offsets(row, cie, rule))
-        module->lacked_memory |= !compile_general(&module->arena, row, cie, pc, rule);
+    else if (arch->has_link || cie->signal_frame || !compile_offsets(arch, row, rule))
+        module->lacked_memory |= !compile_general(module, row, cie, pc, rule);
 }
 
-/* Go's CFI does not say where RBP is saved, marks no root, and is wrong once a function has
- * switched stacks. Its frame pointers are right in all three, so the CFI serves only to tell that a
+/* Go's CFI does not say where the frame pointer is saved, marks no root, and is wrong once a function has
+ * switched stacks. Go's frame pointers are right in all three cases, so the CFI serves only to tell that a
  * function has no frame. */
-static void adapt_to_go(const struct elf *binary, uint64_t pc, struct rule *rule)
+static void adapt_to_go(const struct unwind_module *module, uint64_t pc, struct rule *rule)
 {
-    if (rule->kind == RULE_OFFSETS && rule->cfa_offset == 8) {
+    if (rule->kind == RULE_OFFSETS && rule->cfa_offset == module->arch->word_size) {
         rule->kind = RULE_INFERRED;
         return;
     }
     rule->kind = RULE_FRAME_POINTER;
     if (rule->exact)
-        infer_rule(binary, pc, rule);
+        module->arch->infer_rule(module->binary, pc, rule);
 }
 
 static void compile_code(struct unwind_module *module, uint64_t pc, struct rule *rule)
@@ -171,40 +175,11 @@ static void compile_code(struct unwind_module *module, uint64_t pc, struct rule 
     if (source < SOURCE_COUNT)
         compile_fde(module, &module->sources[source].section, &cie, &fde, pc, rule);
     if (rule->go) {
-        adapt_to_go(module->binary, pc, rule);
+        adapt_to_go(module, pc, rule);
     } else if (source == SOURCE_COUNT) {
         rule->kind = RULE_FRAME_POINTER;
-        infer_rule(module->binary, pc, rule);
+        module->arch->infer_rule(module->binary, pc, rule);
     }
-}
-
-static void compile_landmark(enum landmark landmark, struct rule *rule)
-{
-    static const whet_cfi_rule in_rdx = {UNWIND_RIP, WHET_CFI_REGISTER, .source = UNWIND_RDX};
-    static const struct general_rule vfork = {
-        .cfa.column = UNWIND_RSP, .count = 1, .rules = &in_rdx};
-    if (landmark == LANDMARK_VFORK) {
-        rule->kind = RULE_GENERAL;
-        rule->general = &vfork;
-        return;
-    }
-    rule->kind = landmark == LANDMARK_SIGRETURN ? RULE_SIGRETURN : RULE_OUTERMOST;
-    rule->exact |= landmark != LANDMARK_THREAD_START;
-    rule->returnable = true;
-}
-
-static void compile_aarch64(struct unwind_module *module, uint64_t pc, struct rule *rule)
-{
-    whet_cfi_cie cie;
-    whet_cfi_fde fde;
-    if (aarch64_landmark(module->binary, pc, rule))
-        return;
-    rule->returnable = aarch64_follows_call(module->binary, pc);
-    enum cfi_source source = find_fde(module, pc - !rule->exact, &cie, &fde);
-    if (source < SOURCE_COUNT)
-        compile_fde(module, &module->sources[source].section, &cie, &fde, pc, rule);
-    else
-        aarch64_guess_rule(module->binary, pc, rule);
 }
 
 bool module_has_cfi(struct unwind_module *module, uint64_t address)
@@ -219,21 +194,16 @@ static struct rule compile(struct unwind_module *module, uint64_t offset, bool e
     const struct elf *binary = module->binary;
     struct rule rule = {.kind = RULE_NONE, .exact = exact};
     uint64_t address;
-    if ((binary->machine != EM_X86_64 && binary->machine != EM_AARCH64) || !binary->is_64 ||
+    if (!arch_can_unwind(module->arch) ||
         !elf_offset_to_address(binary, offset - !exact, &address))
         return rule;
     if (module->opened_count == 0)
         open_next_source(module);
     uint64_t pc = address + !exact;
-    if (binary->machine == EM_AARCH64) {
-        compile_aarch64(module, pc, &rule);
+    rule.returnable = module->arch->follows_call(binary, pc);
+    if (module->arch->landmark(binary, pc, &rule))
         return rule;
-    }
-    enum landmark landmark = landmark_at(binary, pc);
-    rule.returnable = landmark_follows_call(binary, pc);
-    if (landmark != LANDMARK_NONE)
-        compile_landmark(landmark, &rule);
-    else if (address - binary->entry < module->entry_size)
+    if (address - binary->entry < module->entry_size)
         rule.kind = RULE_OUTERMOST;
     else
         compile_code(module, pc, &rule);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT
- * A module's cache of rules. */
+ * A module is one binary's call frame information, and a cache of the rules compiled from it. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/table.h"
 #include "unwind/fde_index.h"
-#include "unwind/rule.h"
+#include "unwind/unwind.h"
 
 /* In the order in which they are opened and searched. */
 enum cfi_source {
@@ -20,14 +20,15 @@ enum {
 };
 
 struct unwind_module {
-    /* Copies of rules, each in the one place that its key allows. A frame's lookup cannot start
-     * until the last has ended, and this spares it the hash and a load. A zeroed entry is the true
-     * rule for key 0: no call ends at a file's start. */
+    /* A direct-mapped cache in front of `index`. A frame's lookup cannot start until the previous
+     * frame's has ended, so sparing a hash and a load shortens the whole walk. A zeroed entry is the
+     * true rule for key 0: no call ends at a file's start. */
     struct rule recent[1 << RECENT_BITS];
     struct table index;
     VEC(struct rule) rules;
     struct arena arena; /* For general rules. */
 
+    const struct arch *arch;
     struct elf *binary, *debug_file;
     const char *path;
     const struct elf_search *search;
@@ -37,7 +38,7 @@ struct unwind_module {
     bool has_go, lacked_memory;
 };
 
-/* By an address in the binary. */
+/* Whether any FDE covers an address in the binary. */
 bool module_has_cfi(struct unwind_module *module, uint64_t address);
 
 /* Finds or compiles the rule for a key. */

@@ -3,8 +3,8 @@
 #include "unwind/unwind.h"
 
 #include "dwarf/read/expression_opcodes.h"
-#include "unwind/aarch64.h"
 #include "unwind/module.h"
+#include "unwind/step.h"
 
 enum {
     REMEMBERED_MAPPINGS = 4,
@@ -38,56 +38,43 @@ static bool change_mapping(struct walk *walk, uint64_t address)
     return true;
 }
 
-static const struct rule *just_called(const struct unwind_target *target)
-{
-    static const struct rule x86 = {.cfa_offset = 8,
-                                    .cfa_register = UNWIND_RSP,
-                                    .depth = 1,
-                                    .kind = RULE_OFFSETS,
-                                    .exact = true};
-    static const struct rule aarch64 = {
-        .general = &aarch64_leaf, .kind = RULE_GENERAL, .exact = true};
-    return target->is_aarch64 ? &aarch64 : &x86;
-}
-
 /* NULL if `pc` is not in code. The rule is valid until the next call. */
 static ALWAYS_INLINE const struct rule *find_rule(struct walk *walk, uint64_t pc, bool exact)
 {
     static const struct rule generated = {.kind = RULE_FRAME_POINTER, .returnable = true};
-    /* Following RBP through a binary that may not keep it would drop callers unnoticed. */
+    /* A missing binary may keep no frame pointer, and following one would drop callers. */
     static const struct rule lacking = {.kind = RULE_NONE, .returnable = true};
     const struct unwind_code *code = &walk->code;
     if (unlikely(!holds(code, pc - !exact)) && !change_mapping(walk, pc - !exact))
-        return exact && walk->target->knows_all_code ? just_called(walk->target) : NULL;
+        return exact && walk->target->knows_all_code ? walk->target->arch->first_rule : NULL;
     if (unlikely(!code->module))
         return code->generated ? &generated : &lacking;
     return module_rule(code->module, pc - code->start + code->offset, exact);
 }
 
-static ALWAYS_INLINE struct unwind_frame frame_of(const struct unwind_registers *registers)
+static ALWAYS_INLINE struct unwind_frame frame_of(const struct registers *registers)
 {
     const uint64_t *v = registers->value;
-    uint64_t mixed = v[UNWIND_RBP] * 0x9e3779b97f4a7c15 + v[UNWIND_RBX] * 0xbf58476d1ce4e5b9 +
-                     v[UNWIND_R12] * 0x94d049bb133111eb + v[UNWIND_R12 + 1] * 0xd6e8feb86659fd93 +
-                     v[UNWIND_R12 + 2] * 0xa0761d6478bd642f + v[UNWIND_R15] * 0xe7037ed1a0b428db;
-    return (struct unwind_frame){v[UNWIND_RIP], v[UNWIND_RSP], (uint32_t)(mixed >> 32),
-                                 registers->exact};
+    uint64_t mixed = v[0] * 0x9e3779b97f4a7c15 + v[1] * 0xbf58476d1ce4e5b9 +
+                     v[2] * 0x94d049bb133111eb + v[3] * 0xd6e8feb86659fd93 +
+                     v[4] * 0xa0761d6478bd642f + v[5] * 0xe7037ed1a0b428db;
+    return (struct unwind_frame){.pc = v[REGISTER_PC], .sp = v[REGISTER_SP], .mark = (uint32_t)(mixed >> 32), .exact = registers->exact};
 }
 
-/* The common step, made in place: RULE_OFFSETS with every slot in the copy, and a caller that is
- * code. Returns the caller's rule, or NULL with the registers untouched. */
+/* The common step, made in place: RULE_OFFSETS with 64-bit words, every slot in the copy, and a
+ * caller that is code. Returns the caller's rule, or NULL with the registers untouched. */
 static ALWAYS_INLINE const struct rule *step_quickly(struct walk *walk, struct rule rule,
-                                                     struct unwind_registers *registers)
+                                                     struct registers *registers)
 {
     uint64_t *value = registers->value;
     uint64_t cfa = value[rule.cfa_register] + (uint64_t)(int64_t)rule.cfa_offset, pc;
-    size_t size = 8 * (size_t)rule.depth;
+    size_t size = sizeof pc * rule.depth;
 
-    if (unlikely(!stack_holds(walk->target, cfa - size, size) || cfa <= value[UNWIND_RSP] ||
+    if (unlikely(!stack_holds(walk->target, cfa - size, size) || cfa <= value[REGISTER_SP] ||
                  !(registers->known >> rule.cfa_register & 1)))
         return NULL;
     const uint8_t *top = stack_at(walk->target, cfa);
-    memcpy(&pc, top - 8, sizeof pc);
+    memcpy(&pc, top - sizeof pc, sizeof pc);
     const struct rule *next = find_rule(walk, pc, false);
     if (unlikely(!next))
         return NULL;
@@ -95,11 +82,11 @@ static ALWAYS_INLINE const struct rule *step_quickly(struct walk *walk, struct r
     for (unsigned i = 0; i < SAVED_COUNT; i++) {
         /* Which registers a frame saves is too erratic to branch on. */
         uint64_t loaded, unsaved = rule.slots[i] == 0;
-        memcpy(&loaded, top - 8 * (rule.slots[i] + unsaved), sizeof loaded);
-        value[saved_registers[i]] ^= (value[saved_registers[i]] ^ loaded) & (unsaved - 1);
+        memcpy(&loaded, top - sizeof loaded * (rule.slots[i] + unsaved), sizeof loaded);
+        value[i] ^= (value[i] ^ loaded) & (unsaved - 1);
     }
-    value[UNWIND_RSP] = cfa;
-    value[UNWIND_RIP] = pc;
+    value[REGISTER_SP] = cfa;
+    value[REGISTER_PC] = pc;
     registers->known = (registers->known & (SAVED_MASK | ALWAYS_KNOWN)) | rule.saved_mask;
     registers->exact = next->exact;
     return next;
@@ -107,46 +94,63 @@ static ALWAYS_INLINE const struct rule *step_quickly(struct walk *walk, struct r
 
 /* A frame that a step may lead to. */
 struct caller {
-    struct unwind_registers registers;
+    struct registers registers;
     const struct rule *rule;
 };
 
-/* A signal's trampoline is known by its frame where the vDSO is not at hand. */
-static const struct rule *find_aarch64_caller(struct walk *walk, struct unwind_registers *registers)
+uint64_t unwind_strip_signature(const struct unwind_target *target, uint64_t pc)
+{
+    struct unwind_code code;
+    const struct arch *former = target->arch ? target->arch : &arch_aarch64;
+    for (const uint8_t *width = former->address_widths; width && *width; width++) {
+        uint64_t bare = pc & ((UINT64_C(1) << *width) - 1);
+        if (target->find_code(target->context, bare - 1, &code) ||
+            target->find_code(target->context, bare, &code))
+            return bare;
+    }
+    return pc;
+}
+
+static bool is_signal_frame(const struct unwind_target *target, uint64_t sp)
+{
+    const struct arch *arch = target->arch;
+    uint64_t tag;
+    return arch->signal_tag && stack_read(target, sp + arch->signal_tag_offset, &tag) &&
+           tag == arch->signal_tag;
+}
+
+/* Looks up where a step led. A guessed step must lead to a likely return address. */
+static enum step arrive(struct walk *walk, enum step step, bool guessed, struct caller *caller)
 {
     static const struct rule trampoline = {
         .kind = RULE_SIGRETURN, .exact = true, .returnable = true};
-    uint64_t *pc = &registers->value[UNWIND_RIP];
-    *pc = unwind_strip_signature(walk->target, *pc);
-    const struct rule *rule = find_rule(walk, *pc, registers->exact);
-    bool lacks_code = !rule || rule->kind == RULE_NONE || rule->kind == RULE_FRAME_POINTER;
-    return lacks_code && aarch64_is_at_signal_frame(walk->target, registers) ? &trampoline : rule;
-}
-
-/* Looks up where a step led. One that was a guess must lead to a likely return address. */
-static enum step arrive(struct walk *walk, enum step step, bool guessed, struct caller *caller)
-{
     if (step != STEP_TAKEN)
         return step;
-    struct unwind_registers *registers = &caller->registers;
-    caller->rule = walk->target->is_aarch64
-                       ? find_aarch64_caller(walk, registers)
-                       : find_rule(walk, registers->value[UNWIND_RIP], registers->exact);
-    if (!caller->rule || (guessed && !caller->rule->returnable))
+    struct registers *registers = &caller->registers;
+    uint64_t *pc = &registers->value[REGISTER_PC];
+    *pc = unwind_strip_signature(walk->target, *pc);
+    const struct rule *rule = find_rule(walk, *pc, registers->exact);
+    /* Where the vDSO is not at hand, a signal's trampoline is known by its frame. */
+    bool lacks_code = !rule || rule->kind == RULE_NONE || rule->kind == RULE_FRAME_POINTER;
+    if (lacks_code && is_signal_frame(walk->target, registers->value[REGISTER_SP]))
+        rule = &trampoline;
+    if (!rule || (guessed && !rule->returnable))
         return STEP_LOST;
-    registers->exact |= caller->rule->exact;
+    caller->rule = rule;
+    registers->exact |= rule->exact;
     return STEP_TAKEN;
 }
 
 /* The function that a thread's root calls never returns, so its code does not show its frame, and
  * in musl it has no CFI or frame pointer either. The root's return address is then the first on the
- * stack. Any other might be left over from an earlier call, and is not trusted. */
-static bool reach_root(struct walk *walk, const struct unwind_registers *registers,
+ * stack. Any other return address might be left over from an earlier call, and is not trusted. */
+static bool reach_root(struct walk *walk, const struct registers *registers,
                        struct caller *caller)
 {
-    for (uint64_t distance = 0; distance < MAX_ROOT_DISTANCE; distance += 8) {
+    uint64_t word = walk->target->arch->word_size;
+    for (uint64_t distance = 0; distance < MAX_ROOT_DISTANCE; distance += word) {
         caller->registers = *registers;
-        uint64_t slot = registers->value[UNWIND_RSP] + distance;
+        uint64_t slot = registers->value[REGISTER_SP] + distance;
         enum step step = step_return(walk->target, slot, 0, &caller->registers);
         if (arrive(walk, step, true, caller) == STEP_TAKEN)
             return caller->rule->kind == RULE_OUTERMOST;
@@ -155,7 +159,7 @@ static bool reach_root(struct walk *walk, const struct unwind_registers *registe
 }
 
 static enum step guess(struct walk *walk, const struct rule *rule,
-                       const struct unwind_registers *registers, struct caller *caller)
+                       const struct registers *registers, struct caller *caller)
 {
     const struct unwind_target *target = walk->target;
     if (rule->kind == RULE_INFERRED) {
@@ -166,8 +170,8 @@ static enum step guess(struct walk *walk, const struct rule *rule,
     }
     enum step step =
         arrive(walk, step_frame_pointer(target, rule->go, &caller->registers), true, caller);
-    caller->registers.sp_is_low = target->is_aarch64;
-    if (step != STEP_TAKEN && !rule->go && !target->is_aarch64 &&
+    caller->registers.sp_is_low = target->arch->record_floats;
+    if (step != STEP_TAKEN && !rule->go && !target->arch->has_link &&
         reach_root(walk, registers, caller))
         return STEP_TAKEN;
     return step;
@@ -175,7 +179,7 @@ static enum step guess(struct walk *walk, const struct rule *rule,
 
 /* `rule` is a copy, because finding the caller's may replace the original. */
 static enum step step_carefully(struct walk *walk, struct rule rule,
-                                const struct unwind_registers *registers, struct caller *caller)
+                                const struct registers *registers, struct caller *caller)
 {
     const struct unwind_target *target = walk->target;
     caller->registers = *registers;
@@ -186,8 +190,7 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
         return arrive(walk, step_general(target, rule.general, &caller->registers), false, caller);
     case RULE_SIGRETURN:
         return arrive(walk,
-                      (target->is_aarch64 ? aarch64_step_sigreturn
-                                          : step_sigreturn)(target, &caller->registers),
+                      step_sigreturn(target, &caller->registers),
                       false, caller);
     case RULE_INFERRED:
     case RULE_FRAME_POINTER:
@@ -197,21 +200,22 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
     }
 }
 
-static bool is_outermost(const struct rule *rule, const struct unwind_registers *registers)
+static bool is_outermost(const struct rule *rule, const struct registers *registers)
 {
     if (likely(!rule->go))
         return rule->kind == RULE_OUTERMOST;
-    /* A function that the root has just called sees the same RBP, until its prologue has run. */
+    /* A function that the root has just called sees the root's frame pointer until its prologue has run. */
     bool has_frame = rule->kind == RULE_FRAME_POINTER || !registers->exact;
-    return has_frame && registers->known >> UNWIND_RBP & 1 && registers->value[UNWIND_RBP] == 0;
+    return has_frame && registers_has(registers, REGISTER_FP) && registers->value[REGISTER_FP] == 0;
 }
 
-enum unwind_end unwind_stack(const struct unwind_target *target, struct unwind_registers *registers,
+enum unwind_end (unwind_stack)(const struct unwind_target *target, struct registers *registers,
                              struct unwind_frame *frames, size_t capacity, size_t *count)
 {
     struct walk walk = {.target = target};
+    bool has_64_bits = target->arch->word_size == sizeof(uint64_t);
     registers_keep(registers, UINT32_MAX);
-    const struct rule *rule = find_rule(&walk, registers->value[UNWIND_RIP], registers->exact);
+    const struct rule *rule = find_rule(&walk, registers->value[REGISTER_PC], registers->exact);
     registers->exact |= rule && rule->exact;
     for (size_t depth = 1;; depth++) {
         frames[depth - 1] = frame_of(registers);
@@ -224,7 +228,7 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct unwind_r
             return UNWIND_CUT;
         /* A quick step that fails has looked up no rule, so `rule` is still valid. */
         const struct rule *next =
-            likely(rule->kind == RULE_OFFSETS) ? step_quickly(&walk, *rule, registers) : NULL;
+            likely(rule->kind == RULE_OFFSETS && has_64_bits) ? step_quickly(&walk, *rule, registers) : NULL;
         if (unlikely(!next)) {
             struct caller caller;
             enum step step = step_carefully(&walk, *rule, registers, &caller);
@@ -237,30 +241,39 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct unwind_r
     }
 }
 
-/* gcc realigns a stack by copying the return address next to a frame record, and then gives RBP's
- * slot as an expression. */
-static bool general_keeps_record(const struct general_rule *general)
+/* Whether the CFA is just above the frame record that the frame pointer leads to. */
+static bool is_above_record(const struct arch *arch, uint64_t cfa_register, int64_t cfa_offset)
 {
-    static const uint8_t at_rbp[] = {DW_OP_breg0 + UNWIND_RBP, 0};
-    for (const whet_cfi_rule *r = general->rules; r < general->rules + general->count; r++)
-        if (r->column == UNWIND_RBP && r->kind == WHET_CFI_EXPRESSION)
-            return general->cfa.expression.data &&
-                   bytes_equal((whet_bytes){r->expression, r->expression_size},
-                               (whet_bytes){at_rbp, sizeof at_rbp});
-    return !general->cfa.expression.data && general->cfa.column == UNWIND_RBP &&
-           general->cfa.offset == 16;
+    return cfa_register == REGISTER_FP && cfa_offset == arch->record_offset + 2 * arch->word_size;
 }
 
-static bool keeps_record(const struct rule *rule)
+static bool general_keeps_record(const struct arch *arch, const struct general_rule *general)
+{
+    int64_t offset;
+    if (arch->record_floats)
+        return general_record_offset(arch, general, &offset);
+    /* gcc realigns a stack by copying the return address next to a frame record, and then gives the
+     * frame pointer's slot as an expression. */
+    const uint8_t at_fp[] = {(uint8_t)(DW_OP_breg0 + arch->registers[REGISTER_FP].dwarf), 0};
+    for (const whet_cfi_rule *r = general->rules; r < general->rules + general->count; r++)
+        if (r->column == REGISTER_FP && r->kind == WHET_CFI_EXPRESSION)
+            return general->cfa.expression.data &&
+                   bytes_equal((whet_bytes){r->expression, r->expression_size},
+                               (whet_bytes){at_fp, sizeof at_fp});
+    return !general->cfa.expression.data &&
+           is_above_record(arch, general->cfa.column, general->cfa.offset);
+}
+
+static bool keeps_record(const struct arch *arch, const struct rule *rule)
 {
     switch (rule->kind) {
     case RULE_OFFSETS:
-        return rule->cfa_register == UNWIND_RBP && rule->cfa_offset == 16 &&
-               rule->slots[SAVED_RBP] == 2;
+        return is_above_record(arch, rule->cfa_register, rule->cfa_offset) &&
+               rule->slots[REGISTER_FP] == 2;
     case RULE_INFERRED:
-        return rule->slots[SAVED_RBP] == 2;
+        return rule->slots[REGISTER_FP] == 2;
     case RULE_GENERAL:
-        return general_keeps_record(rule->general);
+        return general_keeps_record(arch, rule->general);
     default:
         return rule->kind != RULE_SIGRETURN;
     }
@@ -268,15 +281,14 @@ static bool keeps_record(const struct rule *rule)
 
 enum unwind_link unwind_link_at(const struct unwind_target *target, uint64_t pc, bool exact)
 {
+    struct unwind_target former = *target;
+    if (!former.arch) former.arch = former.is_aarch64 ? &arch_aarch64 : &arch_x86_64;
+    target = &former;
     struct walk walk = {.target = target};
     const struct rule *rule = find_rule(&walk, pc, exact);
     if (!rule)
         return UNWIND_LINK_NOT_CODE;
     if (rule->kind == RULE_OUTERMOST)
         return UNWIND_LINK_OUTERMOST;
-    int64_t offset;
-    bool keeps = target->is_aarch64 && rule->kind == RULE_GENERAL
-                     ? aarch64_record_offset(rule->general, &offset)
-                     : keeps_record(rule);
-    return keeps ? UNWIND_LINK_FRAME_POINTER : UNWIND_LINK_OTHER;
+    return keeps_record(target->arch, rule) ? UNWIND_LINK_FRAME_POINTER : UNWIND_LINK_OTHER;
 }

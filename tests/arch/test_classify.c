@@ -3,8 +3,7 @@
 #include <regex.h>
 #include <stdlib.h>
 
-#include "arch/classify.h"
-#include "elf/elf.h"
+#include "arch/arch.h"
 #include "support/support.h"
 
 /* The first that matches an instruction's text says what it is. */
@@ -21,7 +20,7 @@ static const struct {
     {"^(int3|ud2|hlt|brk|udf)", BRANCH_TRAP},
 };
 
-static void check_object(const char *path, struct classified (*classify)(whet_bytes))
+static void check_object(const char *path)
 {
     whet_error err;
     regex_t expressions[COUNT_OF(spellings)];
@@ -38,7 +37,7 @@ static void check_object(const char *path, struct classified (*classify)(whet_by
         enum branch_kind want = BRANCH_NONE;
         for (size_t i = COUNT_OF(spellings); i-- > 0;)
             want = regexec(&expressions[i], spelled, 0, NULL, 0) == 0 ? spellings[i].kind : want;
-        struct classified got = classify(elf_bytes_at(elf, address));
+        struct classified got = arch_of_elf(elf)->classify(elf_bytes_at(elf, address));
         got.address = address;
         bool is_direct = branch_is_direct_jump(want) || want == BRANCH_CALL;
         while (is_direct && strncmp(--target, "0x", 2) != 0)
@@ -63,7 +62,7 @@ TEST(x86_64_agrees_with_llvm_objdump)
                                   "hlt; loop a; jrcxz a; jmp _start; jne _start; endbr64; syscall\n"
                                   "vpaddd %zmm1, %zmm2, %zmm3; lea a(%rip), %rax\n"));
     sh(BUILD " -o x86");
-    check_object("x86", classify_x86_64);
+    check_object("x86");
 }
 
 TEST(aarch64_agrees_with_llvm_objdump)
@@ -74,5 +73,5 @@ TEST(aarch64_agrees_with_llvm_objdump)
                                   "b _start; svc 0; bti c; paciasp; adr x0, a; udiv x0, x1, x2\n"
                                   "ldadd x0, x1, [x2]; z: fdiv d0, d1, d2\n"));
     sh(BUILD " --target=aarch64-linux-gnu -march=armv8.8-a -o arm");
-    check_object("arm", classify_aarch64);
+    check_object("arm");
 }

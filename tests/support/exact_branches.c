@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "arch/classify.h"
+#include "arch/arch.h"
 #include "support/tracee.h"
 
 enum {
@@ -24,17 +24,17 @@ struct trace {
 static void step_through_main(struct tracee *t, struct trace *trace)
 {
     tracee_run_to(t, "main");
-    struct unwind_registers start = tracee_registers(t), now = start;
-    while (now.value[UNWIND_RSP] <= start.value[UNWIND_RSP]) {
-        uint64_t from = now.value[UNWIND_RIP];
+    struct registers start = tracee_registers(t), now = start;
+    while (now.value[REGISTER_SP] <= start.value[REGISTER_SP]) {
+        uint64_t from = now.value[REGISTER_PC];
         uint8_t bytes[15];
         int status;
         CHECK(pread(t->memory, bytes, sizeof bytes, (off_t)from) == sizeof bytes);
         CHECK(ptrace(PTRACE_SINGLESTEP, t->thread, NULL, NULL) == 0);
         CHECK(waitpid(t->thread, &status, 0) == t->thread && WIFSTOPPED(status));
         now = tracee_registers(t);
-        uint64_t to = now.value[UNWIND_RIP];
-        struct classified in = classify_x86_64((whet_bytes){bytes, sizeof bytes});
+        uint64_t to = now.value[REGISTER_PC];
+        struct classified in = arch_of_host()->classify((whet_bytes){bytes, sizeof bytes});
         if (in.kind < BRANCH_CONDITIONAL || (in.kind == BRANCH_CONDITIONAL && to == from + in.size))
             continue;
         CHECK(trace->count < MAX_BRANCHES);

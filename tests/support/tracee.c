@@ -125,13 +125,12 @@ void tracee_freeze_other_threads(struct tracee *t)
     }
 }
 
-struct unwind_registers tracee_registers(const struct tracee *t)
+struct registers tracee_registers(const struct tracee *t)
 {
     struct user_regs_struct r = machine_registers(t);
-    return (struct unwind_registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                                      r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
-                                     (1u << UNWIND_REGISTER_COUNT) - 1,
-                                     .exact = true};
+    struct registers out;
+    CHECK(arch_read_status(arch_of_host(), (whet_bytes){(const uint8_t *)&r, sizeof r}, &out));
+    return out;
 }
 
 static bool find_code(void *context, uint64_t address, struct unwind_code *out)
@@ -148,16 +147,16 @@ struct unwind_target tracee_target(struct tracee *t, uint64_t address, size_t si
     CHECK(size <= sizeof copy);
     ssize_t got = pread(t->memory, copy, size, (off_t)address);
     return (struct unwind_target){find_code, t, address,
-                                  .stack = {copy, got < 0 ? 0 : (size_t)got}};
+                                  .stack = {copy, got < 0 ? 0 : (size_t)got}, .arch = arch_of_host()};
 }
 
 struct tracee_stack tracee_unwind(struct tracee *t)
 {
-    struct unwind_registers registers = tracee_registers(t);
+    struct registers registers = tracee_registers(t);
     struct tracee_stack stack = {.count = 1, .end = UNWIND_CUT};
     /* A walk that stalls is in a large frame, or its frame pointer leads to another stack. */
     for (int stalls = 0; stack.end == UNWIND_CUT && stalls < 3;) {
-        uint64_t address = registers.value[stalls == 2 ? UNWIND_RBP : UNWIND_RSP];
+        uint64_t address = registers.value[stalls == 2 ? REGISTER_FP : REGISTER_SP];
         struct unwind_target target = tracee_target(t, address, stalls == 1 ? 1 << 16 : 1 << 14);
         size_t last = stack.count - 1, count;
         stack.end = unwind_stack(&target, &registers, stack.frames + last, TRACEE_MAX_FRAMES - last,
@@ -191,7 +190,7 @@ char *tracee_names(const struct tracee *t, const struct unwind_frame *frames, si
 /* The frame as it stands, whatever the unwinder would make of its callers. */
 static struct unwind_frame current_frame(struct tracee *t)
 {
-    struct unwind_registers registers = tracee_registers(t);
+    struct registers registers = tracee_registers(t);
     struct unwind_target target = {.find_code = find_code, .context = t};
     struct unwind_frame frame;
     size_t count;

@@ -44,7 +44,7 @@ void tracee_end(struct tracee *t);
 void tracee_run_to(struct tracee *t, const char *function);
 void tracee_freeze_other_threads(struct tracee *t);
 
-struct unwind_registers tracee_registers(const struct tracee *t);
+struct registers tracee_registers(const struct tracee *t);
 
 /* A target with a copy of up to `size` bytes at `address`, valid until the next call. */
 struct unwind_target tracee_target(struct tracee *t, uint64_t address, size_t size);

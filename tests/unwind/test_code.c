@@ -5,7 +5,6 @@
 
 #include "arch/x86_64/decode.h"
 #include "support/support.h"
-#include "unwind/infer.h"
 #include "unwind/module.h"
 
 struct listed {
@@ -77,10 +76,10 @@ TEST(inferred_rules_agree_with_cfi)
         struct rule got = {.exact = strncmp(at.text, "call", 4) != 0};
         uint64_t pc = at.address + (got.exact ? 0 : at.size);
         const struct rule *want = module_rule(module, pc - code->address + code->offset, got.exact);
-        if (want->kind != RULE_OFFSETS || want->cfa_register != UNWIND_RSP)
+        if (want->kind != RULE_OFFSETS || want->cfa_register != REGISTER_SP)
             continue;
-        infer_rule(elf, pc, &got);
-        bool same = got.cfa_register == UNWIND_RSP && got.cfa_offset == want->cfa_offset;
+        arch_x86_64.infer_rule(elf, pc, &got);
+        bool same = got.cfa_register == REGISTER_SP && got.cfa_offset == want->cfa_offset;
         total++;
         right += got.kind == RULE_INFERRED && same;
         wrong += got.kind == RULE_INFERRED && !same;

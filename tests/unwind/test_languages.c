@@ -53,7 +53,7 @@ static struct tracee *start_go(size_t index, const char *function)
 static void prevent_preemption(struct tracee *t)
 {
     tracee_freeze_other_threads(t);
-    off_t g = (off_t)tracee_registers(t).value[UNWIND_R12 + 2];
+    off_t g = (off_t)tracee_registers(t).value[arch_register_index(&arch_x86_64, 14)];
     uint64_t stack_bottom;
     CHECK(pread(t->memory, &stack_bottom, 8, g) == 8 &&
           pwrite(t->memory, &stack_bottom, 8, g + 16) == 8);

@@ -23,7 +23,7 @@ static struct tracee *stop_in(const char *compiler, const char *function)
 }
 
 static struct tracee_stack walk(const struct unwind_target *target,
-                                struct unwind_registers registers, size_t capacity)
+                                struct registers registers, size_t capacity)
 {
     struct tracee_stack stack;
     stack.end = unwind_stack(target, &registers, stack.frames, capacity, &stack.count);
@@ -32,7 +32,7 @@ static struct tracee_stack walk(const struct unwind_target *target,
 
 static struct unwind_target copy_stack(struct tracee *t, size_t size)
 {
-    return tracee_target(t, tracee_registers(t).value[UNWIND_RSP], size);
+    return tracee_target(t, tracee_registers(t).value[REGISTER_SP], size);
 }
 
 static void check_stack(struct tracee *t, enum unwind_end end, const char *names)
@@ -74,7 +74,7 @@ static void check_prefix(const struct tracee_stack *part, const struct tracee_st
 TEST(a_short_copy_is_cut_and_can_be_continued)
 {
     struct tracee *t = stop_in("gcc -O2", "in_depth");
-    struct unwind_registers registers = tracee_registers(t);
+    struct registers registers = tracee_registers(t);
     struct unwind_target target = copy_stack(t, WHOLE_STACK);
     struct tracee_stack whole = walk(&target, registers, DEEP_FRAMES);
     CHECK(whole.end == UNWIND_COMPLETE && whole.count == DEEP_FRAMES);
@@ -230,12 +230,12 @@ TEST(random_stacks_are_survived)
         target.stack = (whet_bytes){(const uint8_t *)words, sizeof words};
         size_t deepest = 0;
         for (int round = 0; round < 3000; round++) {
-            struct unwind_registers registers = {.known = (uint32_t)random_next(&seed) & 0x1ffff,
+            struct registers registers = {.known = (uint32_t)random_next(&seed) & 0x1ffff,
                                                  .exact = round % 2};
             for (size_t k = 0; k < COUNT_OF(words); k++)
                 words[k] = random_word(t, &target, &seed);
             memcpy(registers.value, words + 100, sizeof registers.value);
-            registers.value[UNWIND_RSP] = target.stack_start;
+            registers.value[REGISTER_SP] = target.stack_start;
             struct tracee_stack stack = walk(&target, registers, TRACEE_MAX_FRAMES);
             check_frames_are_code(&target, &stack);
             deepest = MAX(deepest, stack.count);

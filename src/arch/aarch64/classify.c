@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The A64 encodings that branch or are slow (Arm ARM, chapter C4). Instructions are little-endian
- * whatever the order of data. */
-#include <endian.h>
-
-#include "arch/classify.h"
+ * The A64 encodings that branch, are slow or set the frame pointer (Arm ARM, chapter C4). */
+#include "arch/aarch64/members.h"
 
 static const struct pattern {
     uint32_t mask, value;
@@ -32,17 +29,48 @@ static const struct pattern {
     {0, 0, BRANCH_NONE, COST_SIMPLE, 0, 0},
 };
 
-struct classified classify_aarch64(whet_bytes code)
+struct classified aarch64_classify(whet_bytes code)
 {
-    uint32_t word;
+    uint32_t word = aarch64_instruction(code);
     if (code.size < sizeof word)
         return (struct classified){.size = 1, .kind = BRANCH_TRAP, .cost = COST_SIMPLE};
-    memcpy(&word, code.data, sizeof word);
-    word = le32toh(word);
     const struct pattern *p = patterns;
     while ((word & p->mask) != p->value)
         p++;
     int32_t steps = p->bits ? (int32_t)(word << (32 - p->low_bit - p->bits)) >> (32 - p->bits) : 0;
     return (struct classified){
         .distance = steps * 4, .size = sizeof word, .kind = p->kind, .cost = p->cost};
+}
+
+static bool is_b_or_bl(uint32_t word)
+{
+    return (word & 0x7c000000) == 0x14000000;
+}
+
+struct frame_clues aarch64_read_clues(whet_bytes function, size_t offset)
+{
+    whet_bytes code = bytes_from(function, offset);
+    uint32_t word = aarch64_instruction(code);
+    bool is_branch = (word >> 26 & 7) == 5;
+    return (struct frame_clues){
+        .distance = is_b_or_bl(word) ? aarch64_classify(code).distance : 0,
+        .size = sizeof word,
+        .is_branch = is_branch,
+        .is_call = is_branch && branch_is_call(aarch64_classify(code).kind),
+        .sets_frame_pointer = (word & 0xbfc003ff) == 0x910003fd, /* add x29, sp, #N, or Go's sub */
+    };
+}
+
+bool aarch64_next_call(struct call_scan *scan)
+{
+    for (size_t at = scan->next; at + 4 <= scan->code.size; at += 4) {
+        whet_bytes code = {scan->code.data + at, 4};
+        if (is_b_or_bl(aarch64_instruction(code))) {
+            scan->source = at;
+            scan->target = at + (uint64_t)aarch64_classify(code).distance;
+            scan->next = at + 4;
+            return true;
+        }
+    }
+    return false;
 }

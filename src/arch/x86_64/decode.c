@@ -141,29 +141,31 @@ bool x86_decode(whet_bytes code, struct x86_instruction *out)
     return form != 'x' && !c.failed;
 }
 
-enum x86_flow x86_flow(const struct x86_instruction *in)
+enum branch_kind x86_branch_kind(const struct x86_instruction *in)
 {
     switch (in->opcode) {
     case 0xe8:
-        return X86_CALL;
+        return BRANCH_CALL;
     case 0xc2:
     case 0xc3:
-        return X86_RETURN;
+        return BRANCH_RETURN;
     case 0x70 ... 0x7f:
     case 0xe0 ... 0xe3:
     case X86_ESCAPED + 0x80 ... X86_ESCAPED + 0x8f:
-        return X86_BRANCH;
+        return BRANCH_CONDITIONAL;
     case 0xe9:
     case 0xeb:
-        return X86_JUMP;
+        return BRANCH_JUMP;
     case 0xff:
-        return (in->reg & 7) == 2 ? X86_CALL : (in->reg & 7) == 4 ? X86_INDIRECT_JUMP : X86_NEXT;
+        if ((in->reg & 7) == 2)
+            return BRANCH_INDIRECT_CALL;
+        return (in->reg & 7) == 4 ? BRANCH_INDIRECT_JUMP : BRANCH_NONE;
     case 0xcc:               /* int3 */
     case 0xcd:               /* int */
     case 0xf4:               /* hlt */
     case X86_ESCAPED + 0x0b: /* ud2 */
-        return X86_TRAP;
+        return BRANCH_TRAP;
     default:
-        return X86_NEXT;
+        return BRANCH_NONE;
     }
 }

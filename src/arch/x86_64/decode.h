@@ -3,12 +3,17 @@
  * pointer (Intel SDM volume 2, chapter 2 and appendix A). */
 #pragma once
 
-#include "base/bytes.h"
+#include "arch/classify.h"
+
+#define X86_ENDBR32 "\xf3\x0f\x1e\xfb"
+#define X86_ENDBR64 "\xf3\x0f\x1e\xfa"
 
 /* The encoding's register numbers, which are not DWARF's. */
 enum {
+    X86_RBX = 3,
     X86_RSP = 4,
     X86_RBP = 5,
+    X86_RDI = 7,
     X86_RIP = 16,
     X86_OTHER, /* An address with an index, or with no base. */
 };
@@ -32,14 +37,4 @@ struct x86_instruction {
 /* False if `code` does not start with a whole instruction. */
 bool x86_decode(whet_bytes code, struct x86_instruction *out);
 
-enum x86_flow {
-    X86_NEXT,
-    X86_CALL,
-    X86_RETURN,
-    X86_BRANCH, /* Conditional. */
-    X86_JUMP,
-    X86_INDIRECT_JUMP,
-    X86_TRAP,
-};
-
-enum x86_flow x86_flow(const struct x86_instruction *in);
+enum branch_kind x86_branch_kind(const struct x86_instruction *in);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The descriptors of x86-64 and its 32-bit ABI, x32 (System V x86-64 psABI, and Linux's struct
  * user_regs_struct and struct sigcontext). */
-#include "arch/arch.h"
+#include "arch/x86_64/members.h"
 
 static const struct arch_register registers[] = {
     {6, 6, 4, 10},   /* rbp */
@@ -23,6 +23,13 @@ static const struct arch_register registers[] = {
     {11, 19, 6, 3},  /* r11 */
 };
 
+static const struct rule first_rule = {
+    .cfa_offset = 8, .cfa_register = REGISTER_SP, .depth = 1, .kind = RULE_OFFSETS, .exact = true};
+
+/* orig_rax; rax; and rdi, rsi, rdx, r10, r8 and r9. */
+static const struct arch_system_call system_call = {
+    .number = 15, .result = 10, .arguments = {14, 13, 12, 7, 9, 8}};
+
 const struct arch arch_x86_64 = {
     .name = "x86_64",
     .title = "x86-64",
@@ -34,6 +41,23 @@ const struct arch arch_x86_64 = {
     .registers = registers,
     .register_count = COUNT_OF(registers),
     .status_words = 27,
+    .unwinds_go = true,
+    .signal_registers = 40, /* The offset of uc_mcontext. */
+    .first_rule = &first_rule,
+    .landmark = x86_landmark,
+    .infer_rule = x86_infer_rule,
+    .follows_call = x86_follows_call,
+    .entry_size = x86_entry_size,
+    .find_main = x86_find_main,
+    .classify = x86_classify,
+    .read_clues = x86_read_clues,
+    .next_call = x86_next_call,
+    .find_jump_table = x86_find_jump_table,
+    .lock_prefix = 0xf0,
+    .read_plt = x86_read_plt,
+    .ifunc_relocation = R_X86_64_IRELATIVE,
+    .follow_jump = x86_follow_jump,
+    .system_call = &system_call,
 };
 
 const struct arch arch_x32 = {
@@ -41,4 +65,7 @@ const struct arch arch_x32 = {
     .title = "x32",
     .elf_machine = EM_X86_64,
     .word_size = 4,
+    .read_plt = x86_read_plt,
+    .ifunc_relocation = R_X86_64_IRELATIVE,
+    .follow_jump = x86_follow_jump,
 };

@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: MIT
- * Labels come from direct jumps, from the indirect ones that were seen, and from x86-64's jump
- * tables, whose cases may only have been fallen into. */
+ * Finds BOLT's labels. They come from direct jumps, from the indirect jumps that were sampled, and
+ * from jump tables, whose cases may only have been fallen into. */
 #include "counts/bolt/blocks.h"
 
 #include "base/sort.h"
-
-struct jump_table {
-    uint64_t address;
-    bool is_relative; /* It has 32-bit distances from its start, and otherwise 64-bit addresses. */
-};
 
 struct finder {
     struct code *code;
@@ -17,37 +12,19 @@ struct finder {
     whet_error *err;
 };
 
-static bool holds(const struct code_function *function, uint64_t address)
-{
-    return address >= function->start && address < function->end;
-}
-
 static bool add_label(struct finder *f, const struct code_function *from, uint64_t address)
 {
-    return vec_push(f->labels, f->err, (struct bolt_label){address, !holds(from, address)});
+    return vec_push(f->labels, f->err, (struct bolt_label){.address = address, .is_entry = !code_holds(from, address)});
 }
 
-/* Knows `lea TABLE(%rip), %reg`, and a 64-bit jump or load through `TABLE(,%reg,8)`. */
 static bool refers_to_table(const struct code *code, const struct classified *in,
                             struct jump_table *out)
 {
-    if (in->size < 7)
-        return false;
-    const uint8_t *end = elf_bytes_at(code->binary, in->address).data + in->size;
-    struct cursor c = cursor_open((whet_bytes){end - 4, 4}, code->binary->swap);
-    uint64_t displacement = (uint64_t)(int64_t)(int32_t)cursor_u32(&c);
-    if (in->size == 7 && (end[-7] & 0xf8) == 0x48 && end[-6] == 0x8d && (end[-5] & 0xc7) == 0x05) {
-        *out = (struct jump_table){in->address + in->size + displacement, true};
-        return true;
-    }
-    bool is_load = in->size == 8 && (end[-8] & 0xf8) == 0x48 && end[-7] == 0x8b;
-    *out = (struct jump_table){displacement, false};
-    return (is_load || in->kind == BRANCH_INDIRECT_JUMP) && (end[-6] & 0xc7) == 0x04 &&
-           (end[-5] & 0xc7) == 0xc5;
+    return code->arch->find_jump_table(elf_bytes_at(code->binary, in->address).data, in, out);
 }
 
-/* Nothing marks the end of a table, and a distance in the next one may seem to lead into the
- * function too. Then the function that it really leads to refers to it. */
+/* Nothing marks the end of a table, and the first entry of the next table may seem to lead into
+ * this function too. The function that the entry really leads to then refers to its address. */
 static bool starts_other_table(struct finder *f, uint64_t entry, uint64_t target, bool *out)
 {
     struct code_function *owner;
@@ -60,7 +37,7 @@ static bool starts_other_table(struct finder *f, uint64_t entry, uint64_t target
     return true;
 }
 
-/* Whether an instruction of the function, or of a piece split off it, starts there. */
+/* Whether an instruction of the function, or of a fragment, starts at `target`. */
 static bool is_case(struct finder *f, const struct code_function *function, uint64_t target,
                     bool *out)
 {
@@ -81,21 +58,23 @@ static bool add_cases(struct finder *f, const struct code_function *function,
     struct cursor c =
         cursor_open(elf_bytes_at(f->code->binary, table.address), f->code->binary->swap);
     size_t before = f->labels->count, cases = 0;
-    for (uint64_t at = table.address; at < limit; at += table.is_relative ? 4 : 8, cases++) {
+    unsigned size = table.is_relative ? sizeof(int32_t) : f->code->arch->word_size;
+    for (uint64_t at = table.address; at < limit; at += size, cases++) {
         uint64_t value =
-            table.is_relative ? (uint64_t)(int64_t)(int32_t)cursor_u32(&c) : cursor_u64(&c);
+            table.is_relative ? (uint64_t)(int64_t)(int32_t)cursor_u32(&c) : cursor_uint(&c, size);
         uint64_t target = table.is_relative ? table.address + value : value;
         bool is_valid, is_other = false;
         if (!is_case(f, function, target, &is_valid) ||
-            (is_valid && table.is_relative && !holds(function, at + value) &&
+            (is_valid && table.is_relative && !code_holds(function, at + value) &&
              !starts_other_table(f, at, at + value, &is_other)))
             return false;
         if (c.failed || !is_valid || (is_other && cases > 0))
             break;
-        if (holds(function, target) && !add_label(f, function, target))
+        if (code_holds(function, target) && !add_label(f, function, target))
             return false;
     }
-    f->labels->count = cases < 2 ? before : f->labels->count;
+    if (cases < 2)
+        f->labels->count = before;
     return true;
 }
 
@@ -112,15 +91,15 @@ static bool add_tables(struct finder *f, const struct code_function *function)
         return false;
     for (size_t i = 0; i < f->tables.count; i++) {
         uint64_t limit = i + 1 < f->tables.count ? tables[i + 1].address : UINT64_MAX;
-        /* That of a computed goto has addresses, however it is referred to. */
-        if (!add_cases(f, function, (struct jump_table){tables[i].address, false}, limit) ||
+        /* A computed goto's table holds addresses, however the code refers to the table. */
+        if (!add_cases(f, function, (struct jump_table){.address = tables[i].address}, limit) ||
             (tables[i].is_relative && !add_cases(f, function, tables[i], limit)))
             return false;
     }
     return true;
 }
 
-/* The pieces that it jumps to join the code's functions, since they may jump back. */
+/* The fragments that the function jumps to are disassembled too, since they may jump back. */
 static bool add_jumps(struct finder *f, const struct code_function *function, bool *is_switching)
 {
     for (size_t i = 0; i < function->count; i++) {
@@ -131,7 +110,7 @@ static bool add_jumps(struct finder *f, const struct code_function *function, bo
         *is_switching |= in->kind == BRANCH_INDIRECT_JUMP;
         if (branch_is_direct_jump(in->kind) &&
             (!add_label(f, function, target) ||
-             (!holds(function, target) &&
+             (!code_holds(function, target) &&
               !code_add_fragment_at(f->code, target, function, f->err))))
             return false;
     }
@@ -145,7 +124,7 @@ static bool add_seen_jump(struct finder *f, const struct counts_entry *branch)
     if (!code_function_at(f->code, branch->from, &function, f->err) ||
         !code_instruction_at(f->code, branch->from, &from, f->err))
         return false;
-    return !from || from->kind != BRANCH_INDIRECT_JUMP || !holds(function, branch->to) ||
+    return !from || from->kind != BRANCH_INDIRECT_JUMP || !code_holds(function, branch->to) ||
            add_label(f, function, branch->to);
 }
 
@@ -153,7 +132,7 @@ bool bolt_find_labels(bolt_labels *labels, struct code *code, const struct count
                       whet_error *err)
 {
     struct finder f = {.code = code, .labels = labels, .err = err};
-    size_t hit = code->functions.count;
+    size_t sampled = code->functions.count;
     bool ok = true;
     for (size_t i = 0; ok && i < branches->entries.count; i++)
         ok = add_seen_jump(&f, &branches->entries.data[i]);
@@ -161,7 +140,7 @@ bool bolt_find_labels(bolt_labels *labels, struct code *code, const struct count
         const struct code_function *function = code->functions.data[i];
         bool is_switching = false;
         ok = add_jumps(&f, function, &is_switching);
-        if (ok && is_switching && i < hit && code->binary->machine == EM_X86_64)
+        if (ok && is_switching && i < sampled && code->arch->find_jump_table)
             ok = add_tables(&f, function);
     }
     vec_free(&f.tables);
@@ -186,8 +165,8 @@ enum bolt_boundary bolt_boundary_at(const bolt_labels *labels, const struct code
         found = MAX(found, labels->data[i].is_entry ? BOLT_ENTRY_BLOCK : BOLT_BLOCK);
     if (found || before->kind != BRANCH_CONDITIONAL || is_dropped(function, before))
         return found;
-    /* A conditional jump and an unconditional one end a block together, unless one is a call. */
-    bool is_pair = in->kind == BRANCH_JUMP && holds(function, classified_target(before)) &&
-                   holds(function, classified_target(in)) && !is_dropped(function, in);
+    /* A conditional jump and an unconditional one end a block together, unless either is a tail call. */
+    bool is_pair = in->kind == BRANCH_JUMP && code_holds(function, classified_target(before)) &&
+                   code_holds(function, classified_target(in)) && !is_dropped(function, in);
     return is_pair ? BOLT_WITHIN_BLOCK : BOLT_BLOCK;
 }

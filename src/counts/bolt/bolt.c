@@ -7,7 +7,7 @@
 #include "counts/bolt/blocks.h"
 #include "counts/bolt/names.h"
 
-/* A change in how often execution ran on from the instruction at `address` to the next. */
+/* A change in how often execution fell through from the instruction at `address` to the next. */
 struct step {
     uint64_t address;
     __int128 change;
@@ -32,7 +32,7 @@ bool bolt_check_binary(const struct code *code, whet_error *err)
 static bool add_edge(struct builder *b, uint64_t from, uint64_t to, uint64_t count,
                      uint64_t mispredicted)
 {
-    return counts_add(&b->edges, (struct counts_entry){from, to, count, mispredicted, COUNTS_ROOT},
+    return counts_add(&b->edges, (struct counts_entry){.from = from, .to = to, .count = count, .mispredicted = mispredicted, .context = COUNTS_ROOT},
                       b->err);
 }
 
@@ -80,11 +80,11 @@ static bool add_branch(struct builder *b, const struct counts_entry *branch)
 /* To LLVM, x86's LOCK prefix is an instruction of its own, so it never ends a block. */
 static uint64_t past_lock(const struct code *code, const struct classified *in)
 {
-    return in->address + (code->binary->machine == EM_X86_64 &&
-                          elf_bytes_at(code->binary, in->address).data[0] == 0xf0);
+    uint8_t lock = code->arch->lock_prefix;
+    return in->address + (lock && elf_bytes_at(code->binary, in->address).data[0] == lock);
 }
 
-/* Of the instructions from `first` up to `end`, which all ran on `count` times. */
+/* Adds the fall-through edges from `first` up to `end`, each of which was taken `count` times. */
 static bool add_falls(struct builder *b, uint64_t first, uint64_t end, uint64_t count)
 {
     for (uint64_t at = first; at < end;) {
@@ -108,8 +108,8 @@ static bool add_ranges(struct builder *b, const struct counts_table *ranges)
 {
     for (size_t i = 0; i < ranges->entries.count; i++) {
         const struct counts_entry *range = &ranges->entries.data[i];
-        if (!vec_push(&b->steps, b->err, (struct step){range->from, range->count}) ||
-            !vec_push(&b->steps, b->err, (struct step){range->to, -(__int128)range->count}))
+        if (!vec_push(&b->steps, b->err, (struct step){.address = range->from, .change = range->count}) ||
+            !vec_push(&b->steps, b->err, (struct step){.address = range->to, .change = -(__int128)range->count}))
             return false;
     }
     const struct step *steps = b->steps.data;

@@ -1,18 +1,26 @@
 /* SPDX-License-Identifier: MIT
- * The code of signal trampolines and thread roots in glibc, musl and Go. */
-#include "unwind/landmark.h"
-
+ * Recognizes landmarks by their bytes: the places where stacks begin or pass through the kernel in
+ * glibc, musl and Go. Their CFI is often missing or wrong, and stripped binaries do not name them. */
 #include "arch/x86_64/decode.h"
+#include "arch/x86_64/members.h"
 
 enum {
     MAX_ENTRY_SIZE = 256,
     MAX_CALL_SIZE = 7, /* Without prefixes. */
+    REGISTER_RDX = 10, /* Its index in the descriptor's table. */
+};
+
+enum landmark {
+    LANDMARK_SIGRETURN,
+    LANDMARK_CONTEXT_START, /* A made-up return address: the first byte of its function. */
+    LANDMARK_THREAD_START,
+    LANDMARK_VFORK, /* The return address has been popped into RDX. */
 };
 
 struct pattern {
-    const char *bytes; /* '?' matches any. */
+    const char *bytes; /* '?' matches any byte. */
     uint8_t size;
-    uint8_t first, last; /* The offsets in it at which the pc may be. */
+    uint8_t first, last; /* The offsets in `bytes` at which the pc may be. */
     enum landmark landmark;
 };
 
@@ -37,7 +45,7 @@ static const struct pattern patterns[] = {
     {CODE("\x90\xe8????\x90\xcc"), 1, 6, LANDMARK_THREAD_START},
 };
 
-/* Up to `limit` bytes before `pc`, then the rest of its segment. `*before` says how many. */
+/* Up to `limit` bytes before `pc`, then the rest of its segment. `*before` is the offset of `pc`. */
 static whet_bytes code_around(const struct elf *binary, uint64_t pc, size_t limit, size_t *before)
 {
     for (*before = limit; *before > 0; --*before) {
@@ -58,39 +66,56 @@ static bool matches(const struct pattern *pattern, whet_bytes code)
     return true;
 }
 
-enum landmark landmark_at(const struct elf *binary, uint64_t pc)
+static void set_rule(enum landmark landmark, struct rule *rule)
+{
+    static const whet_cfi_rule in_rdx = {
+        .column = REGISTER_PC, .kind = WHET_CFI_REGISTER, .source = REGISTER_RDX};
+    static const struct general_rule vfork = {
+        .cfa.column = REGISTER_SP, .count = 1, .rules = &in_rdx};
+    if (landmark == LANDMARK_VFORK) {
+        rule->kind = RULE_GENERAL;
+        rule->general = &vfork;
+        return;
+    }
+    rule->kind = landmark == LANDMARK_SIGRETURN ? RULE_SIGRETURN : RULE_OUTERMOST;
+    rule->exact |= landmark != LANDMARK_THREAD_START;
+    rule->returnable = true;
+}
+
+bool x86_landmark(const struct elf *binary, uint64_t pc, struct rule *rule)
 {
     size_t before;
     whet_bytes code = code_around(binary, pc, 32, &before);
     for (const struct pattern *p = patterns; p < patterns + COUNT_OF(patterns); p++)
         for (size_t at = p->first; at <= p->last && at <= before; at++)
-            if (matches(p, bytes_from(code, before - at)))
-                return p->landmark;
-    return LANDMARK_NONE;
+            if (matches(p, bytes_from(code, before - at))) {
+                set_rule(p->landmark, rule);
+                return true;
+            }
+    return false;
 }
 
-uint64_t landmark_entry_size(const struct elf *binary)
+uint64_t x86_entry_size(const struct elf *binary)
 {
     whet_bytes code = binary->entry ? elf_bytes_at(binary, binary->entry) : (whet_bytes){0};
     uint64_t size = 0, limit = MAX_ENTRY_SIZE;
     bool calls = false;
     for (struct x86_instruction in; size < limit && x86_decode(bytes_from(code, size), &in);) {
         size += in.size;
-        enum x86_flow flow = x86_flow(&in);
-        /* Old linkers give a library the start of .text as its entry point: an ordinary function.
-         */
-        if (flow == X86_BRANCH || flow == X86_RETURN)
+        enum branch_kind kind = x86_branch_kind(&in);
+        /* Old linkers make the first ordinary function of a library its entry point. */
+        if (kind == BRANCH_CONDITIONAL || kind == BRANCH_RETURN)
             return 0;
-        if (flow != X86_NEXT && flow != X86_CALL)
+        if (kind != BRANCH_NONE && !branch_is_call(kind))
             break;
-        calls |= flow == X86_CALL;
+        calls |= branch_is_call(kind);
         if (in.opcode == 0xe8 && in.immediate >= 0) /* musl's _start runs on into its callee. */
             limit = MIN(limit, size + (uint64_t)in.immediate);
     }
     return calls ? size : 0;
 }
 
-bool landmark_follows_call(const struct elf *binary, uint64_t pc)
+bool x86_follows_call(const struct elf *binary, uint64_t pc)
 {
     size_t before;
     whet_bytes code = code_around(binary, pc, MAX_CALL_SIZE, &before);
@@ -98,7 +123,7 @@ bool landmark_follows_call(const struct elf *binary, uint64_t pc)
         whet_bytes call = {code.data + before - size, size};
         struct x86_instruction in;
         if ((call.data[0] == 0xe8 || call.data[0] == 0xff) && x86_decode(call, &in) &&
-            in.size == size && x86_flow(&in) == X86_CALL)
+            in.size == size && branch_is_call(x86_branch_kind(&in)))
             return true;
     }
     return false;

@@ -1,27 +1,28 @@
 /* SPDX-License-Identifier: MIT
- * Follows the paths from an address to a return, keeping RSP and RBP as offsets from the values
- * they start with. Whatever a path pops that it did not push was on the stack already.
+ * Infers a rule for x86-64 code that has no CFI, from the instructions that it has yet to run.
  *
- * A call may never return, and what follows it is then another function. C keeps the stack aligned
- * at calls, which exposes that mistake; Go does not, so its paths end at a call. */
-#include "unwind/infer.h"
-
+ * The search follows the paths from an address to a return, keeping RSP and RBP as offsets from
+ * their starting values. Whatever a path pops without having pushed it was on the stack already.
+ *
+ * A call may never return, and the code after it is then another function. C keeps the stack aligned
+ * at calls, which exposes that mistake; Go does not, so paths in Go code end at a call. */
 #include "arch/x86_64/decode.h"
+#include "arch/x86_64/members.h"
 
 enum {
     MAX_INSTRUCTIONS = 4096,
     MAX_TARGETS = 256,
     MAX_PENDING = 32,
-    NO_BASE = UNWIND_REGISTER_COUNT,
+    NO_BASE = REGISTER_COUNT,
 };
 
-/* The starting value of UNWIND_RSP or UNWIND_RBP, plus an offset. */
+/* The starting value of REGISTER_SP or REGISTER_FP, plus an offset. */
 struct place {
     uint8_t base;
     int64_t offset;
 };
 
-static const struct place nowhere = {NO_BASE, 0};
+static const struct place nowhere = {.base = NO_BASE};
 
 struct path {
     uint64_t pc;
@@ -42,7 +43,7 @@ struct search {
 
 static struct place moved(struct place place, int64_t distance)
 {
-    return (struct place){place.base, place.offset + distance};
+    return (struct place){.base = place.base, .offset = place.offset + distance};
 }
 
 static bool same_place(struct place a, struct place b)
@@ -50,10 +51,14 @@ static bool same_place(struct place a, struct place b)
     return a.base == b.base && a.offset == b.offset;
 }
 
-static unsigned saved_index_of(uint8_t x86_register)
+/* The register's index in `struct registers`; SAVED_COUNT unless callees preserve it. */
+static unsigned saved_index_of(uint8_t reg)
 {
-    static const uint8_t low[8] = {[3] = UNWIND_RBX, [X86_RBP] = UNWIND_RBP};
-    return saved_index(x86_register < 8 ? low[x86_register] : x86_register);
+    if (reg >= 12 && reg <= 15)
+        return reg - 10U;
+    if (reg == X86_RBP)
+        return REGISTER_FP;
+    return reg == X86_RBX ? 1 : SAVED_COUNT;
 }
 
 static struct place value_of(const struct path *path, uint8_t reg)
@@ -144,8 +149,8 @@ static void apply(struct path *path, const struct x86_instruction *in)
     case 0x89: /* mov to r/m */
         if (!in->in_memory)
             assign(path, in->base, value_of(path, in->reg));
-        else if (in->reg == X86_RBP && same_place(path->bp, (struct place){UNWIND_RBP, 0}))
-            path->pushed[SAVED_RBP] = operand;
+        else if (in->reg == X86_RBP && same_place(path->bp, (struct place){.base = REGISTER_FP}))
+            path->pushed[REGISTER_FP] = operand;
         break;
     case 0x8b: /* mov from r/m */
         if (in->in_memory && in->reg == X86_RBP)
@@ -176,7 +181,7 @@ static void apply(struct path *path, const struct x86_instruction *in)
     }
 }
 
-/* Writes the rule for a return address at `slot`, if that is a place where one can be. */
+/* Writes the rule for a return address at `slot`, unless no return address can be there. */
 static bool conclude(struct search *search, const struct path *path, struct place slot)
 {
     struct place cfa = moved(slot, 8);
@@ -184,7 +189,7 @@ static bool conclude(struct search *search, const struct path *path, struct plac
         return false;
     if (path->sp_at_call.base == cfa.base && (cfa.offset - path->sp_at_call.offset) % 16)
         return false;
-    if (path->called && path->sp_at_call.base == NO_BASE && cfa.base == UNWIND_RSP)
+    if (path->called && path->sp_at_call.base == NO_BASE && cfa.base == REGISTER_SP)
         return false;
     struct rule *rule = search->rule;
     *rule = (struct rule){.kind = RULE_INFERRED,
@@ -196,11 +201,11 @@ static bool conclude(struct search *search, const struct path *path, struct plac
                           .go = rule->go};
     for (unsigned i = 0; i < SAVED_COUNT; i++)
         if (path->popped[i].base == cfa.base)
-            rule_save(rule, i, path->popped[i].offset - cfa.offset);
+            rule_save(rule, i, path->popped[i].offset - cfa.offset, 8);
     return true;
 }
 
-/* False if the search has been there, or can remember no more. */
+/* False if the search has already reached `target`, or can remember no more. */
 static bool visit(struct search *search, uint64_t target)
 {
     for (unsigned i = 0; i < search->target_count; i++)
@@ -228,7 +233,7 @@ static bool enters_resolver(const struct elf *binary, uint64_t jump_address)
 static bool jump_indirectly(struct search *search, const struct path *path,
                             const struct x86_instruction *in)
 {
-    /* Through the GOT it is a tail call. A lazy PLT has pushed two words for the resolver. */
+    /* A jump through the GOT is a tail call. A lazy PLT has pushed two words for the resolver. */
     if (in->base == X86_RIP) {
         bool lazy = enters_resolver(search->binary, path->pc - in->size);
         return conclude(search, path, moved(path->sp, lazy ? 16 : 0));
@@ -248,47 +253,48 @@ static bool follow(struct search *search, struct path *path)
         search->budget--;
         path->pc += in.size;
         uint64_t target = path->pc + (uint64_t)in.immediate;
-        switch (x86_flow(&in)) {
-        case X86_NEXT:
+        switch (x86_branch_kind(&in)) {
+        case BRANCH_NONE:
             apply(path, &in);
             /* A prologue has set up the frame pointer. */
-            if (path->bp.base == UNWIND_RSP && path->popped[SAVED_RBP].base == NO_BASE &&
+            if (path->bp.base == REGISTER_SP && path->popped[REGISTER_FP].base == NO_BASE &&
                 (in.opcode == 0x89 || in.opcode == 0x8b || in.opcode == 0x8d))
                 suggest(search, path, moved(path->bp, 8));
             break;
-        case X86_CALL:
+        case BRANCH_CALL:
+        case BRANCH_INDIRECT_CALL:
             if (search->rule->go)
                 return false;
             if (!path->called)
                 path->sp_at_call = path->sp;
             path->called = true;
             break;
-        case X86_BRANCH:
+        case BRANCH_CONDITIONAL:
             if (search->pending_count < MAX_PENDING && visit(search, target)) {
                 search->pending[search->pending_count] = *path;
                 search->pending[search->pending_count++].pc = target;
             }
             break;
-        case X86_JUMP:
+        case BRANCH_JUMP:
             if (!visit(search, target))
                 return false;
             path->pc = target;
             break;
-        case X86_INDIRECT_JUMP:
+        case BRANCH_INDIRECT_JUMP:
             return jump_indirectly(search, path, &in);
-        case X86_RETURN:
+        case BRANCH_RETURN:
             return conclude(search, path, path->sp);
-        case X86_TRAP:
+        case BRANCH_TRAP:
             return false;
         }
     }
     return false;
 }
 
-void infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule)
+void x86_infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule)
 {
     struct search search = {.binary = binary, .rule = rule, .budget = MAX_INSTRUCTIONS};
-    struct path path = {.pc = pc, .sp = {UNWIND_RSP, 0}, .bp = {UNWIND_RBP, 0}};
+    struct path path = {.pc = pc, .sp.base = REGISTER_SP, .bp.base = REGISTER_FP};
     path.called = !rule->exact;
     path.sp_at_call = path.called ? path.sp : nowhere;
     for (unsigned i = 0; i < SAVED_COUNT; i++)

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT
+ * A rule says how to get from the frame at one address to its caller. Rules name registers by their
+ * indexes in `struct registers`. */
+#pragma once
+
+#include "arch/registers.h"
+#include "dwarf/cfi/rows.h"
+
+enum rule_kind {
+    RULE_NONE,
+    RULE_OFFSETS,       /* The CFA is a register plus an offset, with the return address below. */
+    RULE_INFERRED,      /* Like RULE_OFFSETS, but read from the code, so its result is checked. */
+    RULE_GENERAL,       /* Any other row of CFI. */
+    RULE_FRAME_POINTER, /* Nothing better is known, and the code may keep a frame pointer. */
+    RULE_SIGRETURN,     /* The stack pointer is at a signal frame. */
+    RULE_OUTERMOST,
+};
+
+struct general_rule {
+    whet_cfi_cfa cfa;
+    uint64_t address; /* Of the frame's pc in the binary, which tells the load bias. */
+    bool signal_frame;
+    uint32_t count;
+    const whet_cfi_rule *rules; /* The first is for REGISTER_PC. */
+};
+
+struct rule {
+    uint64_t key; /* Twice the pc's file offset, plus one if the pc was looked up as exact. */
+    union {
+        struct {
+            int32_t cfa_offset;
+            uint8_t cfa_register;
+            uint8_t depth;              /* How many words below the CFA the rule reads. */
+            uint8_t slots[SAVED_COUNT]; /* How many words below the CFA each is saved, or 0. */
+        };
+        const struct general_rule *general;
+    };
+    uint32_t saved_mask; /* Of the registers that have a slot. */
+    uint8_t kind;
+    bool exact;      /* The frame's pc is to be looked up as it is. */
+    bool returnable; /* A call ends at the pc, or the pc is a known target of a made-up return. */
+    bool go; /* Go code, which preserves only the frame pointer, and zeroes it at a stack's root. */
+};
+
+/* Records that a preserved register is at CFA + `offset`; false if no slot can say so. */
+static inline bool rule_save(struct rule *rule, unsigned index, int64_t offset, int64_t word_size)
+{
+    if (offset >= 0 || offset < -word_size * UINT8_MAX || offset % word_size)
+        return false;
+    rule->slots[index] = (uint8_t)(-offset / word_size);
+    rule->depth = MAX(rule->depth, rule->slots[index]);
+    rule->saved_mask |= 1u << index;
+    return true;
+}
