@@ -36,15 +36,22 @@ unsigned arch_register_index(const struct arch *arch, uint64_t dwarf)
     return REGISTER_COUNT;
 }
 
+uint64_t arch_sample_mask(const struct arch *arch)
+{
+    uint64_t mask = 0;
+    for (unsigned i = 0; i < arch->register_count; i++)
+        mask |= UINT64_C(1) << arch->registers[i].perf;
+    return mask;
+}
+
 bool arch_read_sample(const struct arch *arch, uint64_t mask, whet_bytes words,
                       struct registers *out)
 {
     *out = (struct registers){.exact = true};
     for (unsigned i = 0; i < arch->register_count; i++) {
-        uint64_t bit = UINT64_C(1) << arch->registers[i].perf;
-        size_t place = (size_t)__builtin_popcountll(mask & (bit - 1));
-        struct cursor c = cursor_open_at(words, place * sizeof(uint64_t), false);
-        if (mask & bit)
+        size_t offset = arch_sample_place(&arch->registers[i], mask) * sizeof(uint64_t);
+        struct cursor c = cursor_open_at(words, offset, false);
+        if (mask >> arch->registers[i].perf & 1)
             registers_set(out, i, cursor_u64(&c));
     }
     return (out->known & ALWAYS_KNOWN) == ALWAYS_KNOWN;

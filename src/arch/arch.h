@@ -109,6 +109,15 @@ static inline bool arch_can_unwind(const struct arch *arch)
 /* The index of the register with a DWARF number; REGISTER_COUNT if unwinding does not track it. */
 unsigned arch_register_index(const struct arch *arch, uint64_t dwarf);
 
+/* The sample_regs_user that asks perf for every tracked register. */
+uint64_t arch_sample_mask(const struct arch *arch);
+
+/* How many of the registers that `mask` asks for come before this one in a sample. */
+static inline size_t arch_sample_place(const struct arch_register *which, uint64_t mask)
+{
+    return (size_t)__builtin_popcountll(mask & ((UINT64_C(1) << which->perf) - 1));
+}
+
 /* Reads a perf sample's user registers: 64 bits, in our byte order, for each bit of `mask`. False
  * if the pc or the stack pointer is not among them. */
 bool arch_read_sample(const struct arch *arch, uint64_t mask, whet_bytes words,

@@ -45,7 +45,10 @@ static bool find_sections(struct code *code, size_t *pages, whet_error *err)
         if (bytes.size < s->size || total > elf->image.size || s->address + s->size < s->address)
             return error_set(err, WHET_MALFORMED, "%s: section %.*s is not within the file's code",
                              elf->path, BYTES(s->name));
-        struct code_section section = {.start = s->address, .end = s->address + s->size, .bytes = bytes.data, .first_page = *pages};
+        struct code_section section = {.start = s->address,
+                                       .end = s->address + s->size,
+                                       .bytes = bytes.data,
+                                       .first_page = *pages};
         *pages = page_of(&section, section.end - 1) + 1;
         if (!vec_push(&code->sections, err, section))
             return false;

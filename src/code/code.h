@@ -79,7 +79,8 @@ uint32_t code_next_alias(const struct code *code, const struct code_function *fu
 
 whet_bytes code_symbol_name(const struct code *code, size_t symbol);
 
-/* Whether a symbol names a fragment: code split off a function, as "f.cold", that no call enters. */
+/* Whether a symbol names a fragment: code split off a function, as "f.cold", that no call enters.
+ */
 bool code_is_fragment(whet_bytes name);
 
 /* Disassembles the function at the address only if it is a fragment, and ties it to `whole`. */

@@ -265,7 +265,11 @@ bool elf_relocate(struct elf *elf, const struct elf_section *section, uint8_t *c
     if (table->link >= elf->section_count || elf->sections[table->link].type != SHT_SYMTAB)
         return error_set(err, WHET_MALFORMED, "%s: %.*s: section %" PRIu32 " is not a symbol table",
                          elf->path, BYTES(table->name), table->link);
-    struct relocating job = {.elf = elf, .section = section, .has_addends = table->type == SHT_RELA, .contents = contents, .size = size};
+    struct relocating job = {.elf = elf,
+                             .section = section,
+                             .has_addends = table->type == SHT_RELA,
+                             .contents = contents,
+                             .size = size};
     whet_bytes entries;
     if (!elf_symbols_open(elf, &elf->sections[table->link], &job.symbols, err) ||
         !elf_section_data(elf, table, &entries, err))

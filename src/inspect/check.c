@@ -32,7 +32,7 @@ struct checker {
     struct unwind_module *module;
     VEC(struct function) functions;
     VEC(uint64_t) addresses; /* Of the functions' starts and of some branches, ascending. */
-    size_t stride; /* A branch is looked up if its address is a multiple of this. */
+    size_t stride;           /* A branch is looked up if its address is a multiple of this. */
     uint64_t main;
 };
 
@@ -59,7 +59,7 @@ static bool add_symbols(struct checker *c, struct elf *from, whet_error *err)
         struct function function = {.start = symbol.value,
                                     .size = symbol.size,
                                     .is_exempt = bytes_ends_with(name, ".cold") ||
-                                                           bytes_starts_with(name, "__libc_csu_")};
+                                                 bytes_starts_with(name, "__libc_csu_")};
         if (!vec_push(&c->functions, err, function))
             return false;
     }
@@ -129,7 +129,8 @@ static bool scan(struct checker *c, struct function f, bool lists_branches,
             out->first_callee = f.start + at + (uint64_t)in.distance;
         /* Any call will do, since a call that grows the stack precedes the frame. */
         if (in.is_call && !is_followed && !arch->record_floats)
-            is_followed = unwind_link_at(&target, file_offset + at + size, false) != UNWIND_LINK_OTHER;
+            is_followed =
+                unwind_link_at(&target, file_offset + at + size, false) != UNWIND_LINK_OTHER;
         if (lists_branches && in.is_branch && at && (f.start + at) % c->stride == 0 &&
             !vec_push(&c->addresses, err, f.start + at))
             return false;
@@ -155,8 +156,8 @@ static bool read_function(struct checker *c, struct function f, whet_error *err)
     return true;
 }
 
-/* main() shows how the program's own code was built. A function that only jumps on, or that needs a frame
- * pointer anyway, shows nothing, and its callee is asked instead. */
+/* main() shows how the program's own code was built. A function that only jumps on, or that needs a
+ * frame pointer anyway, shows nothing, and its callee is asked instead. */
 static bool judge_own_code(struct checker *c, whet_error *err)
 {
     const struct arch *arch = c->module->arch;
@@ -262,8 +263,7 @@ static bool is_checkable(const struct elf *elf, whet_error *err)
         return error_set(err, WHET_UNSUPPORTED, "%s: it is not a program or a shared library",
                          elf->path);
     return arch_can_unwind(arch_of_elf(elf)) ||
-           error_set(err, WHET_UNSUPPORTED, "%s: its code is " ARCH_NEITHER,
-                     elf->path);
+           error_set(err, WHET_UNSUPPORTED, "%s: its code is " ARCH_NEITHER, elf->path);
 }
 
 bool check_binary(struct check *check, const char *path, const struct elf_search *search,

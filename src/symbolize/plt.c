@@ -45,8 +45,8 @@ static size_t relocation_size(const struct plt *plt, const struct plt_relocation
 }
 
 /* The result's type is 0 if the section has no relocation at that offset. */
-static struct elf_relocation relocation_at(const struct plt *plt, const struct plt_relocations *from,
-                                           uint64_t offset)
+static struct elf_relocation relocation_at(const struct plt *plt,
+                                           const struct plt_relocations *from, uint64_t offset)
 {
     struct cursor c = cursor_open_at(from->entries, offset, plt->elf->swap);
     struct elf_relocation r = elf_read_relocation(plt->elf, &c, from->section->type == SHT_RELA);
@@ -71,7 +71,8 @@ static bool read_relocations(struct plt *plt, struct plt_relocations *from, whet
 }
 
 /* The eager relocations, which may be very many, are read only if the lazy ones lack the slot. */
-static bool find_by_slot(struct plt *plt, uint64_t slot, struct elf_relocation *out, whet_error *err)
+static bool find_by_slot(struct plt *plt, uint64_t slot, struct elf_relocation *out,
+                         whet_error *err)
 {
     struct plt_relocations *tables[] = {&plt->lazy, &plt->eager};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -126,7 +127,8 @@ bool plt_find(struct plt *plt, uint64_t address, struct plt_entry *out, whet_err
         return false;
     if (r.type == plt->arch->ifunc_relocation) {
         struct cursor slot = cursor_open(elf_bytes_at(elf, r.offset), elf->swap);
-        entry.resolver = plt->arch->addends_in_place ? cursor_uint(&slot, plt->arch->word_size) : r.addend;
+        entry.resolver =
+            plt->arch->addends_in_place ? cursor_uint(&slot, plt->arch->word_size) : r.addend;
     } else if (r.symbol) {
         struct elf_symbols *symbols = &plt->dynamic_symbols;
         if (!symbols->elf && !elf_symbols_open_dynamic(elf, symbols, err))

@@ -43,8 +43,8 @@ static void open_next_source(struct unwind_module *module)
     if (source == SOURCE_EH_FRAME) {
         fde_index_open_eh_frame(index, binary);
         module->entry_size = module->arch->entry_size ? module->arch->entry_size(binary) : 0;
-        module->has_go =
-            module->arch->unwinds_go && (elf_find_section(binary, ".go.buildinfo") || elf_find_section(binary, ".gopclntab"));
+        module->has_go = module->arch->unwinds_go && (elf_find_section(binary, ".go.buildinfo") ||
+                                                      elf_find_section(binary, ".gopclntab"));
     } else if (source == SOURCE_DEBUG_FRAME) {
         fde_index_open_debug_frame(index, binary, binary);
     } else {
@@ -105,10 +105,15 @@ static bool compile_general(struct unwind_module *module, const whet_cfi_row *ro
     whet_cfi_rule *rules = arena_new(&module->arena, whet_cfi_rule, row->rule_count + 1, &err);
     if (!general || !rules)
         return false;
-    *general = (struct general_rule){.cfa = row->cfa, .address = pc, .signal_frame = cie->signal_frame, .count = 1, .rules = rules};
+    *general = (struct general_rule){.cfa = row->cfa,
+                                     .address = pc,
+                                     .signal_frame = cie->signal_frame,
+                                     .count = 1,
+                                     .rules = rules};
     general->cfa.column = arch_register_index(arch, row->cfa.column);
     /* The return address is still in the link register unless the row says otherwise. */
-    rules[0] = (whet_cfi_rule){.column = REGISTER_PC, .kind = WHET_CFI_REGISTER, .source = REGISTER_LINK};
+    rules[0] =
+        (whet_cfi_rule){.column = REGISTER_PC, .kind = WHET_CFI_REGISTER, .source = REGISTER_LINK};
     for (const whet_cfi_rule *r = row->rules; r < row->rules + row->rule_count; r++) {
         whet_cfi_rule copy = *r;
         bool returns = r->column == cie->return_column;
@@ -147,9 +152,9 @@ static void compile_fde(struct unwind_module *module, const whet_cfi_section *se
         module->lacked_memory |= !compile_general(module, row, cie, pc, rule);
 }
 
-/* Go's CFI does not say where the frame pointer is saved, marks no root, and is wrong once a function has
- * switched stacks. Go's frame pointers are right in all three cases, so the CFI serves only to tell that a
- * function has no frame. */
+/* Go's CFI does not say where the frame pointer is saved, marks no root, and is wrong once a
+ * function has switched stacks. Go's frame pointers are right in all three cases, so the CFI serves
+ * only to tell that a function has no frame. */
 static void adapt_to_go(const struct unwind_module *module, uint64_t pc, struct rule *rule)
 {
     if (rule->kind == RULE_OFFSETS && rule->cfa_offset == module->arch->word_size) {
@@ -194,8 +199,7 @@ static struct rule compile(struct unwind_module *module, uint64_t offset, bool e
     const struct elf *binary = module->binary;
     struct rule rule = {.kind = RULE_NONE, .exact = exact};
     uint64_t address;
-    if (!arch_can_unwind(module->arch) ||
-        !elf_offset_to_address(binary, offset - !exact, &address))
+    if (!arch_can_unwind(module->arch) || !elf_offset_to_address(binary, offset - !exact, &address))
         return rule;
     if (module->opened_count == 0)
         open_next_source(module);

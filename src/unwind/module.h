@@ -21,8 +21,8 @@ enum {
 
 struct unwind_module {
     /* A direct-mapped cache in front of `index`. A frame's lookup cannot start until the previous
-     * frame's has ended, so sparing a hash and a load shortens the whole walk. A zeroed entry is the
-     * true rule for key 0: no call ends at a file's start. */
+     * frame's has ended, so sparing a hash and a load shortens the whole walk. A zeroed entry is
+     * the true rule for key 0: no call ends at a file's start. */
     struct rule recent[1 << RECENT_BITS];
     struct table index;
     VEC(struct rule) rules;

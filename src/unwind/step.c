@@ -105,8 +105,7 @@ static bool supply(void *context, const whet_dwarf_request *request, uint64_t *v
     struct callee *callee = context;
     if (request->need != WHET_DWARF_NEED_MEMORY)
         return request->need == WHET_DWARF_NEED_REGISTER &&
-               read_register(callee,
-                             arch_register_index(callee->target->arch, request->number),
+               read_register(callee, arch_register_index(callee->target->arch, request->number),
                              value);
     callee->lacks_memory = !stack_holds(callee->target, request->number, request->size);
     if (callee->lacks_memory)
@@ -119,8 +118,10 @@ static bool supply(void *context, const whet_dwarf_request *request, uint64_t *v
 static enum step evaluate(struct callee *callee, whet_bytes code, const uint64_t *initial,
                           uint64_t *value)
 {
-    whet_dwarf_machine machine = {.supply = supply, .context = callee, .load_bias = callee->load_bias, .unit = NULL};
-    whet_dwarf_encoding encoding = {.version = 4, .address_size = callee->target->arch->word_size, .offset_size = 4};
+    whet_dwarf_machine machine = {
+        .supply = supply, .context = callee, .load_bias = callee->load_bias, .unit = NULL};
+    whet_dwarf_encoding encoding = {
+        .version = 4, .address_size = callee->target->arch->word_size, .offset_size = 4};
     whet_dwarf_piece result;
     size_t count = 1;
     callee->lacks_memory = false;
@@ -193,7 +194,11 @@ enum step step_general(const struct unwind_target *target, const struct general_
                        struct registers *registers)
 {
     uint64_t sp = registers->value[REGISTER_SP], pc = registers->value[REGISTER_PC];
-    struct callee callee = {.target = target, .registers = *registers, .load_bias = pc - rule->address, .cfa = 0, .lacks_memory = false};
+    struct callee callee = {.target = target,
+                            .registers = *registers,
+                            .load_bias = pc - rule->address,
+                            .cfa = 0,
+                            .lacks_memory = false};
     callee.registers.exact &= !rule->signal_frame;
     enum step step = find_cfa(&callee, rule);
     if (step != STEP_TAKEN)

@@ -58,7 +58,10 @@ static ALWAYS_INLINE struct unwind_frame frame_of(const struct registers *regist
     uint64_t mixed = v[0] * 0x9e3779b97f4a7c15 + v[1] * 0xbf58476d1ce4e5b9 +
                      v[2] * 0x94d049bb133111eb + v[3] * 0xd6e8feb86659fd93 +
                      v[4] * 0xa0761d6478bd642f + v[5] * 0xe7037ed1a0b428db;
-    return (struct unwind_frame){.pc = v[REGISTER_PC], .sp = v[REGISTER_SP], .mark = (uint32_t)(mixed >> 32), .exact = registers->exact};
+    return (struct unwind_frame){.pc = v[REGISTER_PC],
+                                 .sp = v[REGISTER_SP],
+                                 .mark = (uint32_t)(mixed >> 32),
+                                 .exact = registers->exact};
 }
 
 /* The common step, made in place: RULE_OFFSETS with 64-bit words, every slot in the copy, and a
@@ -144,8 +147,7 @@ static enum step arrive(struct walk *walk, enum step step, bool guessed, struct 
 /* The function that a thread's root calls never returns, so its code does not show its frame, and
  * in musl it has no CFI or frame pointer either. The root's return address is then the first on the
  * stack. Any other return address might be left over from an earlier call, and is not trusted. */
-static bool reach_root(struct walk *walk, const struct registers *registers,
-                       struct caller *caller)
+static bool reach_root(struct walk *walk, const struct registers *registers, struct caller *caller)
 {
     uint64_t word = walk->target->arch->word_size;
     for (uint64_t distance = 0; distance < MAX_ROOT_DISTANCE; distance += word) {
@@ -189,9 +191,7 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
     case RULE_GENERAL:
         return arrive(walk, step_general(target, rule.general, &caller->registers), false, caller);
     case RULE_SIGRETURN:
-        return arrive(walk,
-                      step_sigreturn(target, &caller->registers),
-                      false, caller);
+        return arrive(walk, step_sigreturn(target, &caller->registers), false, caller);
     case RULE_INFERRED:
     case RULE_FRAME_POINTER:
         return guess(walk, &rule, registers, caller);
@@ -204,13 +204,14 @@ static bool is_outermost(const struct rule *rule, const struct registers *regist
 {
     if (likely(!rule->go))
         return rule->kind == RULE_OUTERMOST;
-    /* A function that the root has just called sees the root's frame pointer until its prologue has run. */
+    /* A function that the root has just called sees the root's frame pointer until its prologue has
+     * run. */
     bool has_frame = rule->kind == RULE_FRAME_POINTER || !registers->exact;
     return has_frame && registers_has(registers, REGISTER_FP) && registers->value[REGISTER_FP] == 0;
 }
 
-enum unwind_end (unwind_stack)(const struct unwind_target *target, struct registers *registers,
-                             struct unwind_frame *frames, size_t capacity, size_t *count)
+enum unwind_end(unwind_stack)(const struct unwind_target *target, struct registers *registers,
+                              struct unwind_frame *frames, size_t capacity, size_t *count)
 {
     struct walk walk = {.target = target};
     bool has_64_bits = target->arch->word_size == sizeof(uint64_t);
@@ -227,8 +228,9 @@ enum unwind_end (unwind_stack)(const struct unwind_target *target, struct regist
         if (unlikely(depth >= capacity))
             return UNWIND_CUT;
         /* A quick step that fails has looked up no rule, so `rule` is still valid. */
-        const struct rule *next =
-            likely(rule->kind == RULE_OFFSETS && has_64_bits) ? step_quickly(&walk, *rule, registers) : NULL;
+        const struct rule *next = likely(rule->kind == RULE_OFFSETS && has_64_bits)
+                                      ? step_quickly(&walk, *rule, registers)
+                                      : NULL;
         if (unlikely(!next)) {
             struct caller caller;
             enum step step = step_carefully(&walk, *rule, registers, &caller);
@@ -282,7 +284,8 @@ static bool keeps_record(const struct arch *arch, const struct rule *rule)
 enum unwind_link unwind_link_at(const struct unwind_target *target, uint64_t pc, bool exact)
 {
     struct unwind_target former = *target;
-    if (!former.arch) former.arch = former.is_aarch64 ? &arch_aarch64 : &arch_x86_64;
+    if (!former.arch)
+        former.arch = former.is_aarch64 ? &arch_aarch64 : &arch_x86_64;
     target = &former;
     struct walk walk = {.target = target};
     const struct rule *rule = find_rule(&walk, pc, exact);

@@ -43,9 +43,9 @@ uint64_t unwind_strip_signature(const struct unwind_target *target, uint64_t pc)
 
 struct unwind_frame {
     uint64_t pc;
-    uint64_t sp; /* The stack pointer in this frame. */
+    uint64_t sp;   /* The stack pointer in this frame. */
     uint32_t mark; /* A hash of the callee-saved registers, to tell activations apart. */
-    bool exact; /* Look `pc` up as it is. Otherwise it is a return address: look up `pc - 1`. */
+    bool exact;    /* Look `pc` up as it is. Otherwise it is a return address: look up `pc - 1`. */
 };
 
 enum unwind_end {
@@ -87,4 +87,6 @@ void unwind_set_aarch64_register(struct unwind_registers *registers, unsigned nu
                                  uint64_t value);
 enum unwind_end unwind_former(const struct unwind_target *target, struct unwind_registers *old,
                               struct unwind_frame *frames, size_t capacity, size_t *count);
-#define unwind_stack(target, r, ...) _Generic((r), struct unwind_registers *: unwind_former, default: unwind_stack)(target, r, __VA_ARGS__)
+#define unwind_stack(target, r, ...)                                                               \
+    _Generic((r), struct unwind_registers *: unwind_former, default: unwind_stack)(target, r,      \
+                                                                                   __VA_ARGS__)

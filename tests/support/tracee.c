@@ -146,8 +146,8 @@ struct unwind_target tracee_target(struct tracee *t, uint64_t address, size_t si
     static uint8_t copy[1 << 18];
     CHECK(size <= sizeof copy);
     ssize_t got = pread(t->memory, copy, size, (off_t)address);
-    return (struct unwind_target){find_code, t, address,
-                                  .stack = {copy, got < 0 ? 0 : (size_t)got}, .arch = arch_of_host()};
+    return (struct unwind_target){find_code, t, address, .stack = {copy, got < 0 ? 0 : (size_t)got},
+                                  .arch = arch_of_host()};
 }
 
 struct tracee_stack tracee_unwind(struct tracee *t)
@@ -191,7 +191,7 @@ char *tracee_names(const struct tracee *t, const struct unwind_frame *frames, si
 static struct unwind_frame current_frame(struct tracee *t)
 {
     struct registers registers = tracee_registers(t);
-    struct unwind_target target = {.find_code = find_code, .context = t};
+    struct unwind_target target = {.find_code = find_code, .context = t, .arch = arch_of_host()};
     struct unwind_frame frame;
     size_t count;
     unwind_stack(&target, &registers, &frame, 1, &count);

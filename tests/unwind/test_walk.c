@@ -22,8 +22,8 @@ static struct tracee *stop_in(const char *compiler, const char *function)
     return t;
 }
 
-static struct tracee_stack walk(const struct unwind_target *target,
-                                struct registers registers, size_t capacity)
+static struct tracee_stack walk(const struct unwind_target *target, struct registers registers,
+                                size_t capacity)
 {
     struct tracee_stack stack;
     stack.end = unwind_stack(target, &registers, stack.frames, capacity, &stack.count);
@@ -231,7 +231,7 @@ TEST(random_stacks_are_survived)
         size_t deepest = 0;
         for (int round = 0; round < 3000; round++) {
             struct registers registers = {.known = (uint32_t)random_next(&seed) & 0x1ffff,
-                                                 .exact = round % 2};
+                                          .exact = round % 2};
             for (size_t k = 0; k < COUNT_OF(words); k++)
                 words[k] = random_word(t, &target, &seed);
             memcpy(registers.value, words + 100, sizeof registers.value);

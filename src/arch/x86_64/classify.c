@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Sorts what Zydis decodes into kinds of branches, and finds calls and jump tables by their bytes. */
+ * Sorts what Zydis decodes into kinds of branches, and finds calls and jump tables by their bytes.
+ */
 #include <Zydis/Zydis.h>
 
 #include "arch/x86_64/members.h"

@@ -4,8 +4,8 @@
  * The search follows the paths from an address to a return, keeping RSP and RBP as offsets from
  * their starting values. Whatever a path pops without having pushed it was on the stack already.
  *
- * A call may never return, and the code after it is then another function. C keeps the stack aligned
- * at calls, which exposes that mistake; Go does not, so paths in Go code end at a call. */
+ * A call may never return, and the code after it is then another function. C keeps the stack
+ * aligned at calls, which exposes that mistake; Go does not, so paths in Go code end at a call. */
 #include "arch/x86_64/decode.h"
 #include "arch/x86_64/members.h"
 

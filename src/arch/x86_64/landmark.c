@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Recognizes landmarks by their bytes: the places where stacks begin or pass through the kernel in
- * glibc, musl and Go. Their CFI is often missing or wrong, and stripped binaries do not name them. */
+ * glibc, musl and Go. Their CFI is often missing or wrong, and stripped binaries do not name them.
+ */
 #include "arch/x86_64/decode.h"
 #include "arch/x86_64/members.h"
 
@@ -45,7 +46,8 @@ static const struct pattern patterns[] = {
     {CODE("\x90\xe8????\x90\xcc"), 1, 6, LANDMARK_THREAD_START},
 };
 
-/* Up to `limit` bytes before `pc`, then the rest of its segment. `*before` is the offset of `pc`. */
+/* Up to `limit` bytes before `pc`, then the rest of its segment. `*before` is the offset of `pc`.
+ */
 static whet_bytes code_around(const struct elf *binary, uint64_t pc, size_t limit, size_t *before)
 {
     for (*before = limit; *before > 0; --*before) {

@@ -14,7 +14,9 @@ struct finder {
 
 static bool add_label(struct finder *f, const struct code_function *from, uint64_t address)
 {
-    return vec_push(f->labels, f->err, (struct bolt_label){.address = address, .is_entry = !code_holds(from, address)});
+    return vec_push(
+        f->labels, f->err,
+        (struct bolt_label){.address = address, .is_entry = !code_holds(from, address)});
 }
 
 static bool refers_to_table(const struct code *code, const struct classified *in,
@@ -165,7 +167,8 @@ enum bolt_boundary bolt_boundary_at(const bolt_labels *labels, const struct code
         found = MAX(found, labels->data[i].is_entry ? BOLT_ENTRY_BLOCK : BOLT_BLOCK);
     if (found || before->kind != BRANCH_CONDITIONAL || is_dropped(function, before))
         return found;
-    /* A conditional jump and an unconditional one end a block together, unless either is a tail call. */
+    /* A conditional jump and an unconditional one end a block together, unless either is a tail
+     * call. */
     bool is_pair = in->kind == BRANCH_JUMP && code_holds(function, classified_target(before)) &&
                    code_holds(function, classified_target(in)) && !is_dropped(function, in);
     return is_pair ? BOLT_WITHIN_BLOCK : BOLT_BLOCK;

@@ -32,7 +32,12 @@ bool bolt_check_binary(const struct code *code, whet_error *err)
 static bool add_edge(struct builder *b, uint64_t from, uint64_t to, uint64_t count,
                      uint64_t mispredicted)
 {
-    return counts_add(&b->edges, (struct counts_entry){.from = from, .to = to, .count = count, .mispredicted = mispredicted, .context = COUNTS_ROOT},
+    return counts_add(&b->edges,
+                      (struct counts_entry){.from = from,
+                                            .to = to,
+                                            .count = count,
+                                            .mispredicted = mispredicted,
+                                            .context = COUNTS_ROOT},
                       b->err);
 }
 
@@ -108,8 +113,10 @@ static bool add_ranges(struct builder *b, const struct counts_table *ranges)
 {
     for (size_t i = 0; i < ranges->entries.count; i++) {
         const struct counts_entry *range = &ranges->entries.data[i];
-        if (!vec_push(&b->steps, b->err, (struct step){.address = range->from, .change = range->count}) ||
-            !vec_push(&b->steps, b->err, (struct step){.address = range->to, .change = -(__int128)range->count}))
+        if (!vec_push(&b->steps, b->err,
+                      (struct step){.address = range->from, .change = range->count}) ||
+            !vec_push(&b->steps, b->err,
+                      (struct step){.address = range->to, .change = -(__int128)range->count}))
             return false;
     }
     const struct step *steps = b->steps.data;

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT
- * All that the tracer knows of the processor: a stopped thread's general registers. */
+ * A stopped thread's general registers, read through the host's descriptor. */
 #pragma once
 
-#include <elf.h>
-#include <stdbool.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 
+#include "arch/arch.h"
 #include "perf/data/format.h"
 
 typedef struct user_regs_struct cpu_registers;
+typedef unsigned long __attribute__((may_alias)) cpu_word; /* cpu_registers is an array of these. */
 
 static inline bool cpu_read_set(pid_t tid, int note_type, void *out, size_t size)
 {
@@ -19,7 +19,7 @@ static inline bool cpu_read_set(pid_t tid, int note_type, void *out, size_t size
            part.iov_len == size;
 }
 
-/* False for a 32-bit thread too. */
+/* Also fails for a 32-bit thread, whose set of registers is smaller. */
 static inline bool cpu_read(pid_t tid, cpu_registers *out)
 {
     return cpu_read_set(tid, NT_PRSTATUS, out, sizeof *out);
@@ -40,43 +40,56 @@ struct cpu_call {
 
 struct cpu_sample {
     uint64_t pc, sp, frame;
-    uint64_t words[17]; /* Those of CPU_SAMPLED_REGISTERS. */
+    uint64_t words[REGISTER_COUNT]; /* One for each bit of cpu_sampled_registers(), in order. */
 };
 
-#ifdef __x86_64__
-#define CPU_IS_SUPPORTED true
-/* The general registers and RIP, in asm/perf_regs.h's numbering. */
-#define CPU_SAMPLED_REGISTERS 0xff01ffULL
-
-static inline struct cpu_call cpu_get_call(const cpu_registers *r)
+/* The functions that take cpu_registers apart may be called only if this is true. */
+static inline bool cpu_is_supported(void)
 {
-    return (struct cpu_call){
-        (long)r->orig_rax, (long)r->rax, {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}};
+    return arch_of_host() && arch_of_host()->system_call;
 }
 
-/* Only the number, the result and the first three arguments. */
-static inline void cpu_set_call(cpu_registers *r, const struct cpu_call *call)
+/* The value for sample_regs_user. If it is 0, stacks come only from the kernel's chain. */
+static inline uint64_t cpu_sampled_registers(void)
 {
-    r->orig_rax = (uint64_t)call->number;
-    r->rax = (uint64_t)call->result;
-    r->rdi = call->arguments[0];
-    r->rsi = call->arguments[1];
-    r->rdx = call->arguments[2];
+    return cpu_is_supported() ? arch_sample_mask(arch_of_host()) : 0;
 }
 
-static inline struct cpu_sample cpu_get_sample(const cpu_registers *r)
+/* The former names, until their users have been converted. */
+#define CPU_IS_SUPPORTED cpu_is_supported()
+#define CPU_SAMPLED_REGISTERS cpu_sampled_registers()
+
+static inline struct cpu_call cpu_get_call(const cpu_registers *registers)
 {
-    return (struct cpu_sample){r->rip,
-                               r->rsp,
-                               r->rbp,
-                               {r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp, r->rsp,
-                                r->rip, r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14,
-                                r->r15}};
+    const struct arch_system_call *at = arch_of_host()->system_call;
+    const cpu_word *words = (const cpu_word *)registers;
+    struct cpu_call call = {.number = (long)words[at->number], .result = (long)words[at->result]};
+    for (size_t i = 0; i < COUNT_OF(call.arguments); i++)
+        call.arguments[i] = words[at->arguments[i]];
+    return call;
 }
-#else
-#define CPU_IS_SUPPORTED false
-#define CPU_SAMPLED_REGISTERS 0ULL /* No unwinder, so only the kernel's frame-pointer chain. */
-#define cpu_get_call(r) ((void)(r), (struct cpu_call){.number = -1})
-#define cpu_set_call(r, call) ((void)(r), (void)(call))
-#define cpu_get_sample(r) ((void)(r), (struct cpu_sample){0})
-#endif
+
+/* Sets only the number, the result and the first three arguments. */
+static inline void cpu_set_call(cpu_registers *registers, const struct cpu_call *call)
+{
+    const struct arch_system_call *at = arch_of_host()->system_call;
+    cpu_word *words = (cpu_word *)registers;
+    words[at->number] = (cpu_word)call->number;
+    words[at->result] = (cpu_word)call->result;
+    for (size_t i = 0; i < 3; i++)
+        words[at->arguments[i]] = call->arguments[i];
+}
+
+static inline struct cpu_sample cpu_get_sample(const cpu_registers *registers)
+{
+    const struct arch *arch = arch_of_host();
+    const struct arch_register *all = arch->registers;
+    const cpu_word *words = (const cpu_word *)registers;
+    struct cpu_sample sample = {.pc = words[all[REGISTER_PC].status],
+                                .sp = words[all[REGISTER_SP].status],
+                                .frame = words[all[REGISTER_FP].status]};
+    uint64_t mask = arch_sample_mask(arch);
+    for (unsigned i = 0; i < arch->register_count; i++)
+        sample.words[arch_sample_place(&all[i], mask)] = words[all[i].status];
+    return sample;
+}
