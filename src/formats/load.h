@@ -17,6 +17,7 @@ struct load_options {
     unsigned workers; /* 0 for one a processor. */
     const whet_warnings *warnings;
     const char *event; /* The one that will be shown, or NULL. Others may get only their counts. */
+    bool keeps_times;  /* Readers of formats that have times also fill the profile's `times`. */
     /* These apply only to Flight Recorder files. */
     struct load_moment since, until;
     bool classes; /* Each stack ends with the class that was allocated or locked. */

@@ -62,7 +62,7 @@ static uint64_t write_samples(struct writer *w, uint32_t root, bool weights)
 
 static void write_sampled(struct writer *w, uint32_t root, whet_bytes name)
 {
-    whet_bytes unit = w->selection->unit;
+    whet_bytes unit = w->selection->unit.name;
     output_text(w->out, w->profiles++ ? ",\n{" : "\n{");
     output_text(w->out, "\"type\": \"sampled\", \"name\": ");
     escape_json(w->out, name);

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Describes frames. The marks are those of FlameGraph's stackcollapse-perf.pl, and async-profiler's
- * for interpreted code. */
+ * Describes frames. A mark is a suffix of a name in folded stacks that gives the frame's kind.
+ * The marks are FlameGraph's, and async-profiler's for interpreted code. */
 #include "profile/frame.h"
-
-#include "base/bytes.h"
 
 #define INLINE_MARK "_[i]"
 #define KERNEL_MARK "_[k]"
@@ -42,7 +40,8 @@ whet_bytes frame_without_marks(whet_bytes name)
     return frame.name;
 }
 
-static whet_bytes other_name(const struct profile *profile, const struct frame *frame, uint32_t id)
+static whet_bytes name_without_mark(const struct profile *profile, const struct frame *frame,
+                                    uint32_t id)
 {
     whet_bytes name = profile_string(profile, id);
     return id ? (whet_bytes){name.data, name.size - frame->mark.size} : frame->name;
@@ -68,8 +67,8 @@ struct frame frame_at(const struct profile *profile, const struct profile_locati
         frame.kind = FRAME_JIT;
     else if (mapping->kind == PROFILE_INTERPRETED)
         frame.kind = FRAME_INTERPRETED;
-    frame.short_name = other_name(profile, &frame, function->short_name);
-    frame.unique_name = other_name(profile, &frame, function->unique_name);
+    frame.short_name = name_without_mark(profile, &frame, function->short_name);
+    frame.unique_name = name_without_mark(profile, &frame, function->unique_name);
     frame.inlined |= depth + 1 < location->frame_count;
     return frame;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A frame as people see it, whether the profile has it from a binary or from a marked name. */
+ * A frame as views show it, whether it came from a binary or from a name in folded stacks. */
 #pragma once
 
 #include "profile/profile.h"
@@ -16,10 +16,9 @@ enum frame_kind {
 /* Its text is borrowed from the profile. What is unknown is empty, or 0. */
 struct frame {
     whet_bytes name;
-    /* The same without what tells it from others, and with "@module" if that is needed too. The
-     * second is for views that do not show modules. */
-    whet_bytes short_name, unique_name;
-    whet_bytes mark; /* What followed the name in folded input, such as "_[i]". */
+    whet_bytes short_name;  /* Without what was added to tell functions of one name apart. */
+    whet_bytes unique_name; /* With "@module" where needed, for views that do not show modules. */
+    whet_bytes mark;        /* What followed the name in folded input, such as "_[i]". */
     whet_bytes module, file;
     uint32_t line;
     enum frame_kind kind;
@@ -36,6 +35,8 @@ whet_bytes frame_without_marks(whet_bytes name);
 /* The suffix that stands for the frame's kind in folded stacks; empty for ordinary code. */
 whet_bytes frame_mark(const struct frame *frame);
 
-/* Order frames by name and module; the second then also by file and line. */
+/* Orders frames by name and module. */
 int frame_compare_functions(const struct frame *a, const struct frame *b);
+
+/* Orders frames by name, module, file and line. */
 int frame_compare(const struct frame *a, const struct frame *b);

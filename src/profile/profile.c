@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Interning for the profile model. */
+ * Interns the items of a profile, and adds up its samples. */
 #include "profile/profile.h"
 
-#include "base/bytes.h"
 #include "perf/data/event_names.h"
 
 static uint64_t join(uint32_t high, uint32_t low)
@@ -15,15 +14,26 @@ static uint64_t join(uint32_t high, uint32_t low)
     (*(id) = (uint32_t)(items)->count,                                                             \
      vec_push(items, err, __VA_ARGS__) && table_add(index, hash, *(id), err))
 
+static bool add_common_keys(struct profile *profile, whet_error *err)
+{
+    static const char *const keys[] = {[PROFILE_KEY_PROCESS] = "process",
+                                       [PROFILE_KEY_THREAD] = "thread",
+                                       [PROFILE_KEY_PID] = "pid",
+                                       [PROFILE_KEY_TID] = "tid"};
+    for (uint32_t key = 1, id; key < COUNT_OF(keys); key++)
+        if (!strings_intern(&profile->strings, bytes_of(keys[key]), &id, err))
+            return false;
+    return true;
+}
+
 struct profile *profile_open(whet_error *err)
 {
     struct profile *profile = heap_new(struct profile, 1, err);
-    if (!profile)
-        return NULL;
     uint32_t zero;
-    if (profile_intern_mapping(profile, &(struct profile_mapping){0}, &zero, err) &&
-        profile_intern_labels(profile, (struct profile_labels){0}, &zero, err) &&
-        vec_push(&profile->stacks, err, (struct profile_stack){0}))
+    if (profile && add_common_keys(profile, err) &&
+        profile_intern_mapping(profile, &(struct profile_mapping){0}, &zero, err) &&
+        vec_extend(&profile->labels, 1, err) && /* OLD */
+        vec_extend(&profile->label_sets, 1, err) && vec_extend(&profile->stacks, 1, err))
         return profile;
     profile_close(profile);
     return NULL;
@@ -41,34 +51,42 @@ void profile_close(struct profile *profile)
     vec_free(&profile->frames);
     vec_free(&profile->locations);
     vec_free(&profile->stacks);
-    vec_free(&profile->labels);
+    vec_free(&profile->labels); /* OLD */
+    vec_free(&profile->all_labels);
+    vec_free(&profile->label_sets);
     vec_free(&profile->samples);
+    vec_free(&profile->times);
     vec_free(&profile->inputs);
-    vec_free(&profile->origin.comments);
+    vec_free(&profile->recordings);
+    vec_free(&profile->comments);
+    vec_free(&profile->named_locations);
     table_free(&profile->event_index);
     table_free(&profile->mapping_index);
     table_free(&profile->function_index);
     table_free(&profile->address_index);
-    table_free(&profile->name_index);
     table_free(&profile->frames_index);
     table_free(&profile->stack_index);
-    table_free(&profile->labels_index);
+    table_free(&profile->label_set_index);
     table_free(&profile->sample_index);
     free(profile);
 }
 
-bool profile_intern_event(struct profile *profile, whet_bytes name, whet_bytes unit, uint32_t *id,
-                          whet_error *err)
+bool profile_declare_event(struct profile *profile, whet_bytes name, enum profile_event_kind kind,
+                           struct weight_unit unit, uint32_t *id, whet_error *err)
 {
-    struct profile_event event = {0};
+    struct profile_event event = {.kind = kind, .unit = unit};
+    uint32_t unit_name;
     if (!strings_intern(&profile->strings, name, &event.name, err) ||
-        !strings_intern(&profile->strings, unit, &event.unit, err))
+        !strings_intern(&profile->strings, unit.name, &unit_name, err))
         return false;
-    uint32_t hash = hash_pair(event.name, event.unit);
+    event.unit.name = profile_string(profile, unit_name);
+    uint32_t hash = hash_pair(event.name, unit_name);
     for (struct table_probe p = table_find(&profile->event_index, hash); table_next(&p, id);) {
-        const struct profile_event *other = &profile->events.data[*id];
-        if (other->name == event.name && other->unit == event.unit)
+        struct profile_event *other = &profile->events.data[*id];
+        if (other->name == event.name && weight_units_equal(other->unit, unit)) {
+            other->kind = other->kind == kind ? kind : PROFILE_EVENT_UNKNOWN;
             return true;
+        }
     }
     if (perf_event_pmu(name).size &&
         !strings_intern(&profile->strings, bytes_of(perf_event_measure(name).text), &event.measure,
@@ -111,6 +129,15 @@ bool profile_intern_function(struct profile *profile, struct profile_function fu
     return ADD(&profile->functions, &profile->function_index, hash, id, err, function);
 }
 
+bool profile_intern_named_function(struct profile *profile, whet_bytes name, uint32_t *id,
+                                   whet_error *err)
+{
+    uint32_t text;
+    return strings_intern(&profile->strings, name, &text, err) &&
+           profile_intern_function(
+               profile, (struct profile_function){.name = text, .system_name = text}, id, err);
+}
+
 bool profile_adopt_function(struct profile *profile, struct profile_function function,
                             const uint32_t *ids, uint32_t *id, whet_error *err)
 {
@@ -138,23 +165,22 @@ bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t 
 bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *location,
                          whet_error *err)
 {
-    uint32_t hash = hash_bytes(name);
-    for (struct table_probe p = table_find(&profile->name_index, hash); table_next(&p, location);) {
-        const struct profile_frame *frame =
-            &profile->frames.data[profile->locations.data[*location].first_frame];
-        if (bytes_equal(profile_string(profile, profile->functions.data[frame->function].name),
-                        name))
-            return true;
-    }
     uint32_t text;
-    struct profile_frame frame = {0};
-    return strings_intern(&profile->strings, name, &text, err) &&
-           profile_intern_function(profile,
-                                   (struct profile_function){.name = text, .system_name = text},
-                                   &frame.function, err) &&
-           ADD(&profile->locations, &profile->name_index, hash, location, err,
-               (struct profile_location){0}) &&
-           profile_set_frames(profile, *location, &frame, 1, err);
+    if (!strings_intern(&profile->strings, name, &text, err) ||
+        !vec_extend(&profile->named_locations, (size_t)text + 1, err))
+        return false;
+    uint32_t *known = &profile->named_locations.data[text];
+    if (!*known) {
+        struct profile_frame frame = {0};
+        uint32_t added = (uint32_t)profile->locations.count;
+        if (!profile_intern_named_function(profile, name, &frame.function, err) ||
+            !vec_push(&profile->locations, err, (struct profile_location){0}) ||
+            !profile_set_frames(profile, added, &frame, 1, err))
+            return false;
+        *known = added + 1;
+    }
+    *location = *known - 1;
+    return true;
 }
 
 bool profile_intern_frames_at(struct profile *profile, uint32_t mapping, uint64_t address,
@@ -183,7 +209,7 @@ bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t loc
         return true;
     if (profile->stacks.count == UINT32_MAX - 1)
         return error_set(err, WHET_OVER_LIMIT, "more than %u stacks in one profile", UINT32_MAX);
-    struct profile_stack stack = {caller, .location = location};
+    struct profile_stack stack = {.caller = caller, .location = location};
     if (!*id) {
         *id = (uint32_t)profile->stacks.count;
         bool ok = vec_push(&profile->stacks, err, stack);
@@ -199,17 +225,6 @@ bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t loc
     return ADD(&profile->stacks, &profile->stack_index, hash, id, err, stack);
 }
 
-bool profile_intern_labels(struct profile *profile, struct profile_labels labels, uint32_t *id,
-                           whet_error *err)
-{
-    uint32_t hash = hash_pair(hash_pair(join(labels.pid, labels.tid), labels.others),
-                              join(labels.process, labels.thread));
-    for (struct table_probe p = table_find(&profile->labels_index, hash); table_next(&p, id);)
-        if (memcmp(&profile->labels.data[*id], &labels, sizeof labels) == 0)
-            return true;
-    return ADD(&profile->labels, &profile->labels_index, hash, id, err, labels);
-}
-
 bool profile_reserve_samples(struct profile *profile, size_t more, whet_error *err)
 {
     return vec_reserve(&profile->samples, more, err) &&
@@ -220,23 +235,31 @@ bool profile_add_sample(struct profile *profile, struct profile_sample sample, w
 {
     struct profile_event *event = &profile->events.data[sample.event];
     event->samples = saturating_add(event->samples, sample.count);
-    return profile_add_counted_sample(profile, sample, err);
+    uint32_t sum;
+    return profile_add_to_sum(profile, sample, &sum, err);
 }
 
-bool profile_add_counted_sample(struct profile *profile, struct profile_sample sample,
-                                whet_error *err)
+bool profile_add_to_sum(struct profile *profile, struct profile_sample sample, uint32_t *sum,
+                        whet_error *err)
 {
-    uint32_t id, hash = hash_pair(join(sample.stack, sample.labels), sample.event);
-    for (struct table_probe p = table_find(&profile->sample_index, hash); table_next(&p, &id);) {
-        struct profile_sample *sum = &profile->samples.data[id];
-        if (sum->stack == sample.stack && sum->labels == sample.labels &&
-            sum->event == sample.event && sum->signs == sample.signs) {
-            sum->weight = saturating_add(sum->weight, sample.weight);
-            sum->count = saturating_add(sum->count, sample.count);
+    uint32_t hash = hash_pair(join(sample.stack, sample.labels), sample.event);
+    for (struct table_probe p = table_find(&profile->sample_index, hash); table_next(&p, sum);) {
+        struct profile_sample *other = &profile->samples.data[*sum];
+        if (other->stack == sample.stack && other->labels == sample.labels &&
+            other->event == sample.event && other->signs == sample.signs) {
+            other->weight = saturating_add(other->weight, sample.weight);
+            other->count = saturating_add(other->count, sample.count);
             return true;
         }
     }
-    return ADD(&profile->samples, &profile->sample_index, hash, &id, err, sample);
+    return ADD(&profile->samples, &profile->sample_index, hash, sum, err, sample);
+}
+
+bool profile_add_recording(struct profile *profile, struct profile_recording recording,
+                           whet_error *err)
+{
+    recording.times_end = profile->times.count;
+    return vec_push(&profile->recordings, err, recording);
 }
 
 bool profile_set_frames(struct profile *profile, uint32_t location,
@@ -252,6 +275,17 @@ bool profile_set_frames(struct profile *profile, uint32_t location,
     profile->locations.data[location].first_frame = (uint32_t)first;
     profile->locations.data[location].frame_count = (uint32_t)count;
     return true;
+}
+
+bool profile_has_kernel_addresses(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct profile_location *at = &profile->locations.data[i];
+        if (at->address >> 63 ||
+            (at->address && profile->mappings.data[at->mapping].kind == PROFILE_KERNEL))
+            return true;
+    }
+    return false;
 }
 
 const char *profile_name_unnamed(enum profile_mapping_kind kind, whet_bytes path,

@@ -1,32 +1,44 @@
 /* SPDX-License-Identifier: MIT
  * The profile model: weighted, labelled stacks.
  *
- * Everything is interned and refers to everything else by index. Stacks share their outer parts, so
- * they form a tree. An importer that has only addresses adds locations without frames, and
- * profile_symbolize() fills them in, so each address is resolved once. Indexes follow the order of
- * the input, so no output order may depend on them. */
+ * Everything is interned, and refers to everything else by index. Text is an id in `strings`.
+ * Stacks share their outer frames, so they form a tree. A reader that has only addresses adds
+ * locations without frames, and profile_symbolize() later resolves each address once. Indexes
+ * follow the order of the input, so no output order may depend on them. */
 #pragma once
 
 #include "base/strings.h"
 #include "elf/build_id.h"
 #include "elf/evidence.h"
+#include "profile/weight.h"
 
-/* What was measured. */
+/* What an event measures. A reader declares it from what its format says. */
+enum profile_event_kind {
+    PROFILE_EVENT_UNKNOWN, /* The input does not say, or inputs disagree. */
+    PROFILE_EVENT_CPU,     /* Time on a processor. */
+    PROFILE_EVENT_OFF_CPU, /* Time off a processor. */
+    PROFILE_EVENT_WALL,    /* Elapsed time, whether running or waiting. */
+    PROFILE_EVENT_LOCK,    /* Waiting for a lock. */
+    PROFILE_EVENT_ALLOCATION,
+    PROFILE_EVENT_COUNT, /* Occurrences of anything else, such as cycles or page faults. */
+};
+
 struct profile_event {
-    uint32_t name;    /* "cpu-clock" */
-    uint32_t unit;    /* Of its weights: "nanoseconds", "bytes", "events", "samples". */
-    uint64_t samples; /* In the input, before any filter. */
+    uint32_t name; /* "cpu-clock" */
+    enum profile_event_kind kind;
+    struct weight_unit unit;
+    uint64_t samples; /* How many the input has, before any filter. */
     uint64_t lost;    /* Samples that the recorder missed. */
-    /* An input may rank its events as answers to what the user chose, from 1. Those of the highest
-     * rank are shown, and if they are several, under the name of their group. */
+    /* A reader may rank events, from 1, by how well they answer the user's choice. The events of
+     * the highest rank are shown, and their sum is named `group`. */
     uint32_t rank, group;
-    /* Of one that is named with its PMU, as each kind of core's is: what it counts, such as
-     * "cycles". Other PMUs' events that count the same add up with it. */
+    /* For an event that is named with its PMU, as on hybrid processors: what it counts, such as
+     * "cycles". Events of different PMUs with the same measure add up. */
     uint32_t measure;
-    uint32_t inputs; /* How many have samples of it. */
-    bool is_pprof_type;
-    bool lacks_counts; /* An input gave only weights, so its counts are made of those. */
-    uint8_t decimals;  /* Of its weights and counts, as in weight.h. */
+    uint32_t inputs;    /* How many inputs have samples of this event. */
+    bool is_pprof_type; /* It is a sample type of a pprof file, and is exported as it was read. */
+    bool lacks_counts;  /* An input gave only weights, so the counts are derived from them. */
+    uint8_t decimals;   /* Of its weights and counts; see weight.h. */
 };
 
 enum profile_mapping_kind {
@@ -34,60 +46,61 @@ enum profile_mapping_kind {
     PROFILE_FILE,        /* A binary or "[vdso]". Addresses are offsets in the file. */
     PROFILE_KERNEL,      /* "[kernel.kallsyms]", a module or "[bpf]". Addresses are as sampled. */
     PROFILE_JIT,         /* The generated code of one process. Addresses are as sampled. */
-    PROFILE_INTERPRETED, /* It has no addresses. */
+    PROFILE_INTERPRETED, /* Interpreted code, which has no addresses. */
 };
 
 /* Where code came from. Every load of a binary, in any process, is the same mapping. */
 struct profile_mapping {
     enum profile_mapping_kind kind;
     uint32_t path;
-    uint32_t pid;         /* PROFILE_JIT: whose perf-PID.map names the code. */
-    uint32_t anchor_name; /* PROFILE_KERNEL: a symbol such as "_text", if recorded, */
-    uint64_t anchor;      /* and its address then, which undoes KASLR. */
+    uint32_t pid; /* PROFILE_JIT: the process whose perf-PID.map names the code. */
+    /* PROFILE_KERNEL: a symbol such as "_text" and its recorded address, which undo KASLR. */
+    uint32_t anchor_name;
+    uint64_t anchor;
     /* PROFILE_KERNEL: for a module, where it was loaded, and into which kernel. */
     uint64_t module_start;
     struct build_id kernel_id;
-    bool is_image_only; /* PROFILE_KERNEL: the recording has other mappings for what was loaded. */
+    bool is_image_only; /* PROFILE_KERNEL: modules and BPF programs have mappings of their own. */
     struct build_id build_id;
-    struct elf_evidence evidence; /* PROFILE_FILE: what tells it from others with that id. */
-    uint32_t other_id;            /* The text of an id of another kind, such as Go's. */
-    bool is_own_path; /* It is a path on this machine, and not under a search's `symfs`. */
+    struct elf_evidence evidence; /* PROFILE_FILE: tells apart binaries that share a build id. */
+    uint32_t other_id;            /* A build id that is not hexadecimal, such as Go's. */
+    bool is_own_path;             /* The path is on this machine, not under a search's `symfs`. */
 };
 
 enum function_flags {
-    FUNCTION_IS_FROM_BINARY =
-        1 << 0,                /* So a file or arguments that it lacks are not just unknown. */
-    FUNCTION_IS_PART = 1 << 1, /* Its code is a piece of the function, such as "f.cold". */
-    FUNCTION_MAY_BE_GLOBAL = 1 << 2, /* It has a file, but nothing shows that it is static. */
-    FUNCTION_LACKS_SCOPE = 1 << 3,   /* Its file stands in for that, so the name always has it. */
-    FUNCTION_HAS_NO_PLACE = 1 << 4,  /* Its file was not looked for. */
-    FUNCTION_SERIAL_IS_HASH = 1 << 5,
-    FUNCTION_SERIAL_IS_RANK = 1 << 6, /* It counts only namesakes that have samples. */
+    /* Read from a binary, so an empty file or argument list means "none" and not "unknown". */
+    FUNCTION_IS_FROM_BINARY = 1 << 0,
+    FUNCTION_IS_PART = 1 << 1,        /* The code is a piece of the function, such as "f.cold". */
+    FUNCTION_MAY_BE_GLOBAL = 1 << 2,  /* It has a file, but nothing shows that it is static. */
+    FUNCTION_LACKS_SCOPE = 1 << 3,    /* Its file stands in for the scope, and is always shown. */
+    FUNCTION_HAS_NO_PLACE = 1 << 4,   /* Its file was not looked for. */
+    FUNCTION_SERIAL_IS_HASH = 1 << 5, /* The serial is a hash, not a position. */
+    FUNCTION_SERIAL_IS_RANK = 1 << 6, /* The serial counts only namesakes that have samples. */
     FUNCTION_IS_RUST = 1 << 7,        /* The hash is of a symbol, and differs for each instance. */
 };
 
-/* What tells functions of one name apart. Whatever is unknown is 0. */
+/* What tells apart functions that share a name. Whatever is unknown is 0. */
 struct function_identity {
-    uint32_t arguments; /* "(int) const" or "<u8>", unless the system name has them. */
-    uint32_t file;      /* Where it is defined, if other files cannot call it. */
-    uint32_t serial;    /* Orders those that differ in nothing else, as their lines do. */
-    uint32_t flags;
+    uint32_t arguments; /* "(int) const" or "<u8>", unless the system name includes them. */
+    uint32_t file;      /* The defining file, if other files cannot call the function. */
+    uint32_t serial;    /* Orders, by source line, functions that differ in nothing else. */
+    uint32_t flags;     /* enum function_flags */
 };
 
-/* Several may be one function of the source. They then have the same name. */
+/* Several entries may stand for one function of the source. They then have the same name. */
 struct profile_function {
-    /* For people. An importer gives it demangled and without its argument list, and
-     * profiles_name_functions() adds what tells it from others in its module. */
+    /* The name shown. A reader gives it demangled and without an argument list, and
+     * profiles_name_functions() adds whatever tells it from other functions in its module. */
     uint32_t name;
     uint32_t system_name; /* As in the binary. */
     uint32_t start_line;
     struct function_identity identity;
-    /* The name with nothing added, and with its module too if another has that name. Each is 0 if
-     * nothing was ever added. */
+    /* The name without those additions, and the name with its module added where another module
+     * has the same name. Each is 0 if nothing was ever added. */
     uint32_t short_name, unique_name;
 };
 
-/* A function without samples, which may have the name of one that has some. */
+/* A function without samples. It is kept because a sampled function may share its name. */
 struct profile_unsampled {
     uint32_t function, mapping;
 };
@@ -107,32 +120,53 @@ struct profile_location {
 /* Stack 0 is empty. A stack's caller has a lower index than the stack. */
 struct profile_stack {
     uint32_t caller, location;
-    uint32_t first_callee; /* Private. Most have only one, which then needs no index. */
+    uint32_t first_callee; /* Private. Most stacks have one callee, which needs no hash lookup. */
 };
 
-/* Labels 0 are those of an input that has none. */
-struct profile_labels {
+/* The common keys of labels. Every profile has their names under these string ids. */
+enum {
+    PROFILE_KEY_PROCESS = 1, /* The process's name. */
+    PROFILE_KEY_THREAD,      /* The thread's name. */
+    PROFILE_KEY_PID,
+    PROFILE_KEY_TID,
+};
+
+/* A key with a text, or with a number and perhaps the number's unit. */
+struct profile_label {
+    uint32_t key, text, unit;
+    uint32_t is_whole_name; /* A task's name that was not cut to the kernel's 15 bytes. */
+    uint64_t number;
+};
+
+/* A range of `all_labels`. Set 0 is empty. */
+struct profile_label_set {
+    uint32_t first, count;
+};
+
+/* The values of the common keys in a set of labels. Whatever is unknown is 0. */
+struct profile_task {
     uint32_t pid, tid;
     uint32_t process, thread; /* Their names. */
-    uint32_t has_whole_names; /* They are not cut as the kernel's are. */
-    uint32_t others;          /* A string that holds an array of the following. */
+    bool has_whole_names;
 };
 
-/* A label from pprof, which is kept only to be written again. */
-struct profile_other_label {
-    uint64_t number;
-    uint32_t key, text, unit, padding;
+/* What one input says about itself. Whatever it does not say is 0. */
+struct profile_recording {
+    const char *format;   /* The name in its `struct format`. */
+    uint64_t start;       /* In nanoseconds since 1970. */
+    uint64_t clock_start; /* The same moment on the clock of its samples' times. */
+    uint64_t duration;    /* In nanoseconds. */
+    uint32_t host, command;
+    uint32_t program; /* The mapping of the main binary. */
+    /* One sample was taken for each `period` of the event named `period_event`. */
+    uint64_t period;
+    uint32_t period_event;
+    struct weight_unit period_unit;
+    bool has_counts;  /* It has a column of sample counts, beside its events' weights. */
+    size_t times_end; /* Its samples are in `times` from the previous recording's end to here. */
 };
 
-/* What pprof files say of themselves, likewise. */
-struct profile_origin {
-    bool is_pprof, has_counts; /* The second tells of a type "samples" that is no event. */
-    uint64_t time, duration, period;
-    uint32_t period_type, period_unit, main_mapping;
-    VEC(uint32_t) comments;
-};
-
-/* An input that has samples, and the event that it would show alone. */
+/* An input that has samples, and the event that would be shown if it were the only input. */
 struct profile_input {
     uint32_t name, event;
 };
@@ -141,15 +175,22 @@ enum {
     PROFILE_NEGATIVE_WEIGHT = 1,
     PROFILE_NEGATIVE_COUNT = 2,
     PROFILE_NEGATIVE = PROFILE_NEGATIVE_WEIGHT | PROFILE_NEGATIVE_COUNT,
-    PROFILE_BASE = 4, /* It is of the profile that `pprof -diff_base` subtracted. */
+    PROFILE_BASE = 4, /* The sample is from the profile that `pprof -diff_base` subtracted. */
 };
 
-/* The value of one event for one stack and set of labels. Sums saturate. */
+/* The sum of an event's samples that have one stack and one set of labels. Sums saturate. */
 struct profile_sample {
     uint32_t stack, labels, event;
-    uint8_t signs;   /* Of a difference. The two numbers below are magnitudes. */
+    uint8_t signs;   /* For a difference. `weight` and `count` are magnitudes. */
     uint64_t weight; /* The sum of the periods. */
     uint64_t count;
+};
+
+/* One sample as it was taken. */
+struct profile_time {
+    uint64_t time; /* In nanoseconds, on its recording's clock. */
+    uint64_t weight;
+    uint32_t sum; /* The entry of `samples` that includes it. */
 };
 
 /* The name of the root that an unfinished stack gets. */
@@ -168,14 +209,21 @@ struct profile {
     VEC(struct profile_frame) frames;
     VEC(struct profile_location) locations;
     VEC(struct profile_stack) stacks;
-    VEC(struct profile_labels) labels;
+    VEC(struct profile_label) all_labels;
+    VEC(struct profile_label_set) label_sets;
     VEC(struct profile_sample) samples;
+    /* Empty unless the load options ask for times. In the input's order, which may not be sorted.
+     */
+    VEC(struct profile_time) times;
     VEC(struct profile_input) inputs;
-    struct profile_origin origin;
+    VEC(struct profile_recording) recordings;
+    VEC(uint32_t) comments;
 
     /* Private. */
-    struct table event_index, mapping_index, function_index, address_index, name_index,
-        frames_index, stack_index, labels_index, sample_index;
+    VEC(uint32_t) named_locations; /* For each string: profile_intern_name()'s result plus one. */
+    struct table event_index, mapping_index, function_index, address_index, frames_index,
+        stack_index, label_set_index, sample_index;
+    VEC(struct profile_task) labels; /* OLD */
 };
 
 struct profile *profile_open(whet_error *err);
@@ -186,30 +234,37 @@ static inline whet_bytes profile_string(const struct profile *profile, uint32_t 
     return strings_get(&profile->strings, id);
 }
 
-/* Each of these finds the item or adds it, and sets `*id`. */
-bool profile_intern_event(struct profile *profile, whet_bytes name, whet_bytes unit, uint32_t *id,
-                          whet_error *err);
+/* Events with the same name and unit are one event. */
+bool profile_declare_event(struct profile *profile, whet_bytes name, enum profile_event_kind kind,
+                           struct weight_unit unit, uint32_t *id, whet_error *err);
+
+/* Each profile_intern_*() function finds an item or adds it, and gives its index. */
 bool profile_intern_mapping(struct profile *profile, const struct profile_mapping *mapping,
                             uint32_t *id, whet_error *err);
 bool profile_intern_function(struct profile *profile, struct profile_function function,
                              uint32_t *id, whet_error *err);
-/* Likewise for a function whose strings are numbered otherwise: `ids` has the profile's for each.
+
+/* A function of which only the name is known. */
+bool profile_intern_named_function(struct profile *profile, whet_bytes name, uint32_t *id,
+                                   whet_error *err);
+
+/* Interns a function from another table of strings. `ids` maps that table's ids to the profile's.
  */
 bool profile_adopt_function(struct profile *profile, struct profile_function function,
                             const uint32_t *ids, uint32_t *id, whet_error *err);
+
+/* A location without frames, for profile_symbolize() to resolve. */
 bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t address,
                             uint32_t *location, whet_error *err);
-/* A location of mapping 0 with one frame, of which only the name is known. */
+
+/* A location in mapping 0 with one frame, of which only the name is known. */
 bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *location,
                          whet_error *err);
-/* A location of which the frames are known; innermost first. The address may be 0. */
+
+/* A location whose frames are known, innermost first. The address may be 0. */
 bool profile_intern_frames_at(struct profile *profile, uint32_t mapping, uint64_t address,
                               const struct profile_frame *frames, size_t count, uint32_t *location,
                               whet_error *err);
-bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
-                          whet_error *err);
-bool profile_intern_labels(struct profile *profile, struct profile_labels labels, uint32_t *id,
-                           whet_error *err);
 
 static inline bool profile_intern_frames(struct profile *profile, uint32_t mapping,
                                          const struct profile_frame *frames, size_t count,
@@ -218,13 +273,73 @@ static inline bool profile_intern_frames(struct profile *profile, uint32_t mappi
     return profile_intern_frames_at(profile, mapping, 0, frames, count, location, err);
 }
 
-/* The stacks of the last sample, outermost first. The next one often starts alike. */
+/* The stack `caller` with one more location. See also stack_cache.h. */
+bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
+                          whet_error *err);
+
+/* The common keys come first in a set, each with the last value given for it. Other labels follow
+ * in the order given. A reader of many samples should keep the id for each thread. */
+bool profile_intern_label_set(struct profile *profile, const struct profile_label *labels,
+                              size_t count, uint32_t *id, whet_error *err);
+
+/* The set of labels that has only the task's known values. */
+bool profile_intern_task(struct profile *profile, struct profile_task task, uint32_t *id,
+                         whet_error *err);
+
+struct profile_task profile_task_of(const struct profile *profile, uint32_t label_set);
+
+/* Makes room for `more` distinct samples. */
+bool profile_reserve_samples(struct profile *profile, size_t more, whet_error *err);
+
+/* Adds to the sum with the same stack, labels, event and signs, and to the event's `samples`. */
+bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err);
+
+/* Adds to the sum only, and gives its index, which an entry of `times` needs. */
+bool profile_add_to_sum(struct profile *profile, struct profile_sample sample, uint32_t *sum,
+                        whet_error *err);
+
+/* A reader calls this after it has added its samples. It sets `times_end`. */
+bool profile_add_recording(struct profile *profile, struct profile_recording recording,
+                           whet_error *err);
+
+/* Merges the recordings of one format, or all if `format` is NULL. The start is the earliest, the
+ * durations add up, and a host or command is kept unless recordings disagree on it. The format,
+ * program and period are the first recording's. */
+struct profile_recording profile_merge_recordings(const struct profile *profile,
+                                                  const char *format);
+
+/* Gives an unsymbolized location its frames, innermost first. */
+bool profile_set_frames(struct profile *profile, uint32_t location,
+                        const struct profile_frame *frames, size_t count, whet_error *err);
+
+/* Whether any location would reveal where the kernel is loaded. */
+bool profile_has_kernel_addresses(const struct profile *profile);
+
+/* The name for code without a symbol: its binary's, as in "[libfoo.so]", or else "[unknown]". */
+const char *profile_name_unnamed(enum profile_mapping_kind kind, whet_bytes path,
+                                 struct arena *arena, whet_error *err);
+
+/* OLD: to be deleted when the last caller is converted. */
+#define profile_labels profile_task
+#define profile_intern_labels profile_intern_task
+#define profile_add_counted_sample(p, sample, err)                                                 \
+    profile_add_to_sum(p, sample, &(uint32_t){0}, err)
+
+static inline bool profile_intern_event(struct profile *profile, whet_bytes name, whet_bytes unit,
+                                        uint32_t *id, whet_error *err)
+{
+    bool is_clock = bytes_starts_with(name, "cpu-clock") || bytes_starts_with(name, "task-clock") ||
+                    (bytes_is(unit, "nanoseconds") && !bytes_starts_with(name, "jdk."));
+    return profile_declare_event(profile, name,
+                                 is_clock ? PROFILE_EVENT_CPU : PROFILE_EVENT_UNKNOWN,
+                                 weight_unit_named(unit), id, err);
+}
+
 struct profile_level {
     uint32_t location, stack;
 };
 typedef VEC(struct profile_level) profile_path;
 
-/* Moves `*stack`, which is `depth` deep and starts as 0, to its callee at `location`. */
 static inline bool profile_descend(struct profile *profile, profile_path *path, size_t depth,
                                    uint32_t location, uint32_t *stack, whet_error *err)
 {
@@ -236,21 +351,3 @@ static inline bool profile_descend(struct profile *profile, profile_path *path, 
     return profile_intern_stack(profile, *stack, location, stack, err) &&
            vec_push(path, err, (struct profile_level){location, *stack});
 }
-
-/* Makes room for so many more distinct samples. */
-bool profile_reserve_samples(struct profile *profile, size_t more, whet_error *err);
-
-/* Adds to the sample with the same stack, labels, event and signs, and to the event's `samples`. */
-bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err);
-
-/* The same, for one that the event's `samples` already includes. */
-bool profile_add_counted_sample(struct profile *profile, struct profile_sample sample,
-                                whet_error *err);
-
-/* Gives an unsymbolized location its frames, innermost first. */
-bool profile_set_frames(struct profile *profile, uint32_t location,
-                        const struct profile_frame *frames, size_t count, whet_error *err);
-
-/* What code without a symbol is called: after its binary, as "[libfoo.so]", or "[unknown]". */
-const char *profile_name_unnamed(enum profile_mapping_kind kind, whet_bytes path,
-                                 struct arena *arena, whet_error *err);

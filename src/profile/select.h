@@ -2,21 +2,8 @@
  * Chooses the samples that a view shows: those of one event that pass a filter. */
 #pragma once
 
-#include <regex.h>
-
-#include "base/listing.h"
+#include "base/patterns.h"
 #include "profile/profile.h"
-#include "profile/weight.h"
-
-/* POSIX extended regular expressions, of which any may match. Zeroed, it is empty. */
-struct patterns {
-    VEC(regex_t) items;
-    struct listing texts;
-};
-
-bool patterns_add(struct patterns *patterns, const char *text, whet_error *err);
-bool patterns_match(const struct patterns *patterns, whet_bytes name);
-void patterns_free(struct patterns *patterns);
 
 struct filter_ids {
     const uint64_t *items;
@@ -35,7 +22,7 @@ struct filter {
     struct filter_names processes, threads;
     const struct patterns *focus, *ignore; /* A stack needs, or must lack, a matching function. */
     bool count_samples;                    /* Each sample weighs 1 instead of its period. */
-    bool all_pprof_types; /* If the default is one, they are all taken, whatever their units. */
+    bool all_pprof_types; /* If the default event is a pprof sample type, take all such types. */
 };
 
 struct amount {
@@ -55,45 +42,48 @@ static inline void amount_add(struct amount *sum, struct amount more)
     sum->samples += more.samples;
 }
 
-/* It borrows from the profile. */
+/* The chosen samples. A selection borrows from its profile. */
 struct selection {
     const struct profile *profile;
     const struct profile_event *event; /* One of the profile's, or `group`. */
-    struct profile_event group;        /* The sum of several of one rank, or of several inputs. */
+    struct profile_event group;        /* The sum of the shown events, if there are several. */
     bool *is_shown;                    /* For each event. */
-    whet_bytes unit;
+    struct weight_unit unit;
     VEC(struct profile_sample) samples;
-    struct weight_form form; /* Counts have its decimals too, but no sign. */
+    struct weight_form form; /* Of weights. Counts have the same decimals, but no sign. */
     bool has_counts;         /* Every input said how many samples it took. */
-    /* What shares are of. Its weight is not 0, and no sum of the samples overflows. As in pprof, a
-     * difference's is the sum of the magnitudes, or that of its base if it marks one. */
+    /* The denominator of shares. Its weight is not 0, and no sum of samples overflows. As in pprof,
+     * a difference's total is the sum of the magnitudes, or of its base's if a base is marked. */
     struct amount total;
     uint64_t net; /* The sum of the weights, with their signs. */
     struct amount truncated;
 };
 
-/* `selection` starts zeroed, and is to be freed also after a failure. It is an error if no sample
- * is left, which says which part of the filter removed the last. */
+/* `selection` starts zeroed, and is to be freed also after a failure. If no sample is left, the
+ * error says which part of the filter removed the last. */
 bool selection_make(struct selection *selection, const struct profile *profile,
                     const struct filter *filter, whet_error *err);
 
-/* The same, but where the filter leaves no sample of its event, the selection is empty and the
- * zeroed `why_empty` is filled. */
+/* Like selection_make(), but if the filter leaves no sample of the event, it succeeds with an empty
+ * selection and fills `why_empty`, which starts zeroed. */
 bool selection_make_or_empty(struct selection *selection, const struct profile *profile,
                              const struct filter *filter, whet_error *why_empty, whet_error *err);
 void selection_free(struct selection *selection);
 
-/* Steps of selection_make(). The first follows the choice of events, and the second the filters. */
+/* Steps of selection_make(), in order. The filters run before the last. */
+bool selection_choose_events(struct selection *selection, const struct filter *filter,
+                             whet_error *err);
 void selection_unify_decimals(struct selection *selection);
 bool selection_add_up(struct selection *selection, whet_error *err);
 
 /* Gives two selections one form, so that their weights compare. */
 bool selection_match_forms(struct selection sides[2], whet_error *err);
 
-/* Of a difference that marks its base, keeps that profile or the other, as it was before. */
+/* For a difference that marks its base: keeps only the base or only the other profile, with the
+ * signs from before the subtraction. */
 bool selection_keep_side(struct selection *selection, bool base, whet_error *err);
 
-/* Whether `wanted` is its name, or short for that. */
+/* Whether `wanted` is the event's name, or short for it. */
 bool event_answers_to(const struct profile *profile, const struct profile_event *event,
                       const char *wanted);
 

@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Gives a selection's weights one form, and a total that shares are of. */
+ * Gives a selection's weights the same number of decimals, and adds them up. */
 #include "profile/select.h"
-
-static void scale(struct amount *amount, uint64_t factor)
-{
-    amount->weight = saturating_times(amount->weight, factor);
-    amount->samples = saturating_times(amount->samples, factor);
-}
 
 static void scale_sample(struct profile_sample *sample, uint64_t factor)
 {
@@ -63,7 +57,8 @@ bool selection_match_forms(struct selection sides[2], whet_error *err)
         uint64_t factor = weight_of_one(form.decimals - s->form.decimals);
         for (size_t i = 0; factor > 1 && i < s->samples.count; i++)
             scale_sample(&s->samples.data[i], factor);
-        scale(&s->truncated, factor);
+        s->truncated.weight = saturating_times(s->truncated.weight, factor);
+        s->truncated.samples = saturating_times(s->truncated.samples, factor);
         s->form = form;
         if (!selection_add_up(s, err))
             return false;

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * Builds a call tree. Each location is described once, and each stack visited once for each root.
- */
+ * Builds a call tree. Each location is described once, and each stack visited once per root. */
 #include "profile/tree.h"
 
-#include "base/bytes.h"
 #include "base/sort.h"
 
-/* The node that a stack of the profile became under a root. */
+/* The node of the tree that a stack of the profile became, and the root that the node is under. */
 struct placement {
     uint32_t node, root;
 };
@@ -21,7 +19,7 @@ struct builder {
     const struct profile *profile;
     tree_simplify *simplify;
     struct table frame_index, node_index;
-    uint32_t *frames;             /* For each frame of the profile: the tree's plus one, or 0. */
+    uint32_t *frames; /* For each frame of the profile: its index in the tree plus one. */
     struct placement *placements; /* For each stack. */
     VEC(uint32_t) path;
 };
@@ -46,7 +44,7 @@ static bool intern_frame(struct builder *b, struct frame frame, uint32_t *id, wh
 }
 
 /* Moves `*node` to its child with this frame, which is added if it is new. Most nodes have one
- * child, so the first is found by its link, and only the others are in the index. */
+ * child, so the first child is found by its link, and only later children are in the hash index. */
 static bool descend(struct builder *b, uint32_t *node, uint32_t frame, whet_error *err)
 {
     struct tree *tree = b->tree;
@@ -113,7 +111,7 @@ static bool add_sample(struct builder *b, const struct profile_sample *sample, u
         stack = b->path.data[--b->path.count];
         if (!descend_through(b, &node, &b->profile->locations.data[stacks[stack].location], err))
             return false;
-        b->placements[stack] = (struct placement){node, root};
+        b->placements[stack] = (struct placement){.node = node, .root = root};
     }
     if (node == root && !descend_to_name(b, &node, bytes_of(PROFILE_UNKNOWN), FRAME_USER, err))
         return false;
@@ -131,8 +129,8 @@ static bool find_root(struct builder *b, uint32_t labels, enum tree_root kind, u
     *node = 0;
     if (kind == TREE_NO_ROOT || !labels)
         return true;
-    const struct profile_labels *task = &b->profile->labels.data[labels];
-    uint32_t name = kind == TREE_THREAD_ROOT ? task->thread : task->process;
+    struct profile_task task = profile_task_of(b->profile, labels);
+    uint32_t name = kind == TREE_THREAD_ROOT ? task.thread : task.process;
     return descend_to_name(b, node,
                            name ? profile_string(b->profile, name) : bytes_of(PROFILE_UNKNOWN),
                            FRAME_TASK, err);
@@ -149,7 +147,7 @@ static bool add_samples(struct builder *b, const struct selection *selection, en
         uint32_t root;
         if (!find_root(b, selection->samples.data[i].labels, kind, &root, err))
             return false;
-        order[i] = (struct rooted_sample){root, &selection->samples.data[i]};
+        order[i] = (struct rooted_sample){.root = root, .sample = &selection->samples.data[i]};
     }
     /* A stack remembers only its latest placement, so each root is finished before the next. */
     if (!sort_by_key(order, count, sizeof *order, err))
@@ -191,7 +189,7 @@ static void builder_free(struct builder *b)
 bool tree_build(struct tree *tree, const struct selection *selection, enum tree_root root,
                 tree_simplify *simplify, whet_error *err)
 {
-    CLEANUP(builder_free) struct builder b = {tree, .simplify = simplify};
+    CLEANUP(builder_free) struct builder b = {.tree = tree, .simplify = simplify};
     if (!add_selection(&b, selection, root, err))
         return false;
     tree_add_up(tree);
@@ -202,7 +200,7 @@ bool tree_build_pair(struct tree trees[2], const struct selection selections[2],
                      enum tree_root root, tree_simplify *simplify, whet_error *err)
 {
     struct tree *first = &trees[0], *both = &trees[1];
-    CLEANUP(builder_free) struct builder b = {both, .simplify = simplify};
+    CLEANUP(builder_free) struct builder b = {.tree = both, .simplify = simplify};
     if (!add_selection(&b, &selections[0], root, err) ||
         !vec_extend(&first->nodes, both->nodes.count, err))
         return false;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The call tree of a selection: a node for each frame, inline ones too, with paths that look the
- * same merged. Every view is a walk over it. */
+ * The call tree of a selection, which every view walks. Each frame, inline or not, is a node, and
+ * paths that the view shows alike are merged. */
 #pragma once
 
 #include "profile/frame.h"
@@ -18,7 +18,7 @@ struct tree_node {
     uint32_t parent, frame;
     uint32_t first_child, next_sibling;
     struct amount self, total;
-    bool ends_stack; /* Even if only one of weight 0. */
+    bool ends_stack; /* A sample ends here, though its weight may be 0. */
 };
 
 /* Zeroed, it is empty. It borrows from the profile. */
@@ -37,14 +37,14 @@ bool tree_build(struct tree *tree, const struct selection *selection, enum tree_
                 tree_simplify *simplify, whet_error *err);
 
 /* Two trees with the same nodes and frames, each with the amounts of its own selection. The
- * selections have one form. */
+ * selections must have the same weight form. */
 bool tree_build_pair(struct tree trees[2], const struct selection selections[2],
                      enum tree_root root, tree_simplify *simplify, whet_error *err);
 
 /* Adds each node's total to its parent's. */
 void tree_add_up(struct tree *tree);
 
-/* The same nodes with no sign on their own weights, as a drawing needs them. `out` borrows the
+/* Copies the nodes with each self weight replaced by its magnitude, for drawing. `out` borrows the
  * frames, so only its nodes are to be freed. */
 bool tree_of_magnitudes(struct tree *out, const struct tree *tree, whet_error *err);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Decimal numbers in and out, without floating point. */
+ * Names units, and reads and writes decimal numbers without floating point. */
 #include "profile/weight.h"
 
 #include <inttypes.h>
@@ -9,8 +9,30 @@
 
 enum {
     MAX_EXPONENT = 400,
-    MAX_DIGITS = 37, /* So many fit 127 bits. */
+    MAX_DIGITS = 37, /* The most that always fit 127 bits. */
 };
+
+static const char *const unit_names[] = {
+    [UNIT_OTHER] = "",
+    [UNIT_SAMPLES] = "samples",
+    [UNIT_EVENTS] = "events",
+    [UNIT_NANOSECONDS] = "nanoseconds",
+    [UNIT_MICROSECONDS] = "microseconds",
+    [UNIT_BYTES] = "bytes",
+};
+
+struct weight_unit weight_unit_of(enum unit_kind kind)
+{
+    return (struct weight_unit){.kind = kind, .name = bytes_of(unit_names[kind])};
+}
+
+struct weight_unit weight_unit_named(whet_bytes name)
+{
+    for (enum unit_kind kind = UNIT_OTHER; kind < COUNT_OF(unit_names); kind++)
+        if (bytes_is(name, unit_names[kind]))
+            return weight_unit_of(kind);
+    return (struct weight_unit){.kind = UNIT_OTHER, .name = name};
+}
 
 struct weight_text weight_format(struct weight_form form, uint64_t weight)
 {

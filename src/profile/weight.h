@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Weights are 64-bit integers. Those with fractions are kept in tenths, hundredths and so on, and
- * those of a difference in two's complement, so that every sum of them is exact. */
+ * Weights and their units. A weight is a 64-bit integer, so that every sum is exact. Weights with
+ * fractions are kept in tenths, hundredths and so on, and negative weights in two's complement. */
 #pragma once
 
 #include "base/output.h"
@@ -9,7 +9,31 @@ enum {
     WEIGHT_MAX_DECIMALS = 18,
 };
 
-/* What the integers stand for. Zeroed, they are plain whole numbers. */
+enum unit_kind {
+    UNIT_OTHER,   /* Only the input knows what its name for the unit means. */
+    UNIT_SAMPLES, /* Each sample weighs 1. */
+    UNIT_EVENTS,  /* Occurrences of the event, of which a sample may stand for many. */
+    UNIT_NANOSECONDS,
+    UNIT_MICROSECONDS,
+    UNIT_BYTES,
+};
+
+struct weight_unit {
+    enum unit_kind kind;
+    whet_bytes name; /* "nanoseconds". It is for printing, and tells units of UNIT_OTHER apart. */
+};
+
+struct weight_unit weight_unit_of(enum unit_kind kind);
+
+/* For a format that spells its units out. The result may borrow `name`. */
+struct weight_unit weight_unit_named(whet_bytes name);
+
+static inline bool weight_units_equal(struct weight_unit a, struct weight_unit b)
+{
+    return a.kind == b.kind && (a.kind != UNIT_OTHER || bytes_equal(a.name, b.name));
+}
+
+/* How to interpret the integers. Zeroed, they are unsigned whole numbers. */
 struct weight_form {
     uint8_t decimals; /* With 2, the integer 1250 is 12.5. */
     bool is_signed;
@@ -55,7 +79,7 @@ static inline void weight_write(struct output *out, struct weight_form form, uin
         output_number(out, weight);
 }
 
-/* A number as it was written: `digits` divided by ten `decimals` times. */
+/* The number `digits` / 10^`decimals`. */
 struct exact_number {
     __int128 digits;
     unsigned decimals;
@@ -63,7 +87,7 @@ struct exact_number {
 
 enum number_syntax {
     NUMBER_READ,
-    NUMBER_TOO_LARGE, /* For 64 bits. */
+    NUMBER_TOO_LARGE, /* The whole part does not fit 64 bits. */
     NUMBER_MALFORMED,
 };
 

@@ -10,8 +10,8 @@ static struct profile *new_profile(void)
     whet_error err;
     uint32_t event;
     struct profile *profile = profile_open(&err);
-    CHECK_OK(profile &&
-             profile_intern_event(profile, bytes_of("e"), bytes_of("events"), &event, &err));
+    CHECK_OK(profile && profile_declare_event(profile, bytes_of("e"), PROFILE_EVENT_COUNT,
+                                              weight_unit_of(UNIT_EVENTS), &event, &err));
     return profile;
 }
 

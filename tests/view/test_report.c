@@ -124,12 +124,12 @@ TEST(random_profiles_match_a_count_by_awk)
 
 TEST(quantities_round_to_the_nearest)
 {
-    whet_bytes ns = bytes_of("nanoseconds");
+    struct weight_unit ns = weight_unit_of(UNIT_NANOSECONDS);
     assert_string_equal(quantity_with_unit(999, ns).text, "999 ns");
     assert_string_equal(quantity_with_unit(1005, ns).text, "1.01 us");
     assert_string_equal(quantity_with_unit(999996, ns).text, "1.00 ms");
     assert_string_equal(quantity_with_unit(UINT64_MAX, ns).text, "18,446,744,073.71 s");
-    assert_string_equal(quantity_with_unit(1, bytes_of("events")).text, "1 event");
+    assert_string_equal(quantity_with_unit(1, weight_unit_of(UNIT_EVENTS)).text, "1 event");
     assert_string_equal(quantity_share(2, 3).text, "66.67%");
     assert_string_equal(quantity_share(UINT64_MAX - 1, UINT64_MAX).text, "100.00%");
 }

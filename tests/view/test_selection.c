@@ -43,15 +43,16 @@ static uint32_t call(uint32_t caller, const char *path, struct profile_frame fun
 static uint32_t task(uint32_t pid, uint32_t tid, const char *process, const char *thread)
 {
     uint32_t id;
-    struct profile_labels labels = {pid, tid, intern(process), .thread = intern(thread)};
-    CHECK_OK(profile_intern_labels(profile, labels, &id, &err));
+    struct profile_task labels = {
+        .pid = pid, .tid = tid, .process = intern(process), .thread = intern(thread)};
+    CHECK_OK(profile_intern_task(profile, labels, &id, &err));
     return id;
 }
 
-static uint32_t event(const char *name, const char *unit)
+static uint32_t event(const char *name, enum profile_event_kind kind, enum unit_kind unit)
 {
     uint32_t id;
-    CHECK_OK(profile_intern_event(profile, bytes_of(name), bytes_of(unit), &id, &err));
+    CHECK_OK(profile_declare_event(profile, bytes_of(name), kind, weight_unit_of(unit), &id, &err));
     return id;
 }
 
@@ -67,9 +68,9 @@ static void build_profile(void)
     uint32_t kernel = call(library, "[kernel.kallsyms]", frame("a;b\nc", 0), none);
     uint32_t first = task(1, 1, "app", "app"), second = task(1, 2, "app", "pool 1");
     uint32_t other = task(7, 7, "a-very-long-nam", "a-very-long-nam");
-    uint32_t cycles = event("cpu_core/cycles/u", "events");
-    uint32_t clock = event("cpu-clock:u", "nanoseconds");
-    event("cpu_atom/cycles/u", "events");
+    uint32_t cycles = event("cpu_core/cycles/u", PROFILE_EVENT_COUNT, UNIT_EVENTS);
+    uint32_t clock = event("cpu-clock:u", PROFILE_EVENT_CPU, UNIT_NANOSECONDS);
+    event("cpu_atom/cycles/u", PROFILE_EVENT_COUNT, UNIT_EVENTS);
     const struct profile_sample samples[] = {
         {.stack = early, .labels = first, .event = cycles, .weight = 99000000, .count = 1},
         {.stack = early, .labels = first, .event = clock, .weight = 4000000, .count = 4},

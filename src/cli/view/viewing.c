@@ -100,17 +100,6 @@ void viewing_mention_other_events(const struct selection *selection)
                     selection_describe_event(selection).text, others.text);
 }
 
-static bool has_kernel_addresses(const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->locations.count; i++) {
-        const struct profile_location *at = &profile->locations.data[i];
-        if (at->address >> 63 ||
-            (at->address && profile->mappings.data[at->mapping].kind == PROFILE_KERNEL))
-            return true;
-    }
-    return false;
-}
-
 static int show(const struct viewing *viewing, const struct filter *filter, struct words paths,
                 struct output *out)
 {
@@ -128,7 +117,7 @@ static int show(const struct viewing *viewing, const struct filter *filter, stru
               selection_make(&selection, profile, filter, &err);
     if (ok && !viewing->lists_events && !filter->event)
         viewing_mention_other_events(&selection);
-    if (ok && viewing->writes_addresses && has_kernel_addresses(profile))
+    if (ok && viewing->writes_addresses && profile_has_kernel_addresses(profile))
         console_keep_private(out, paths);
     ok = ok && viewing->write(viewing->context, &selection, out, &err);
     selection_free(&selection);

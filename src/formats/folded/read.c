@@ -7,6 +7,7 @@
 #include "formats/folded/columns.h"
 #include "formats/folded/folded.h"
 #include "formats/folded/form.h"
+#include "profile/stack_cache.h"
 
 enum {
     STACKS_TO_JUDGE = 512,
@@ -14,17 +15,11 @@ enum {
     ZEROS_IN_COUNTERS = 3,
 };
 
-/* A frame of the previous stack: where its text ends, and the stack up to it. */
-struct prefix {
-    uint32_t end, stack;
-};
-
 struct reader {
     struct profile *profile;
     struct input *in;
-    byte_buffer previous;
-    VEC(struct prefix) prefixes;
-    VEC(uint32_t) locations; /* For each string: the location of that name plus one, or 0. */
+    byte_buffer previous; /* The text of the previous stack. */
+    stack_cache frames;   /* A frame's key is where its text ends in `previous`. */
     struct folded_sums sums;
     /* The latest line's. They wait for the next line, as a cut may have shortened the weight. */
     uint32_t stack, last_stack;
@@ -107,43 +102,22 @@ static size_t common_prefix(whet_bytes a, whet_bytes b)
     return same;
 }
 
-/* The profile's own index of names takes three more dependent loads, which miss the cache. */
-static bool intern_name(struct reader *r, whet_bytes name, uint32_t *location, whet_error *err)
-{
-    uint32_t string;
-    if (!strings_intern(&r->profile->strings, name, &string, err))
-        return false;
-    while (r->locations.count <= string)
-        if (!vec_push(&r->locations, err, 0))
-            return false;
-    uint32_t *known = &r->locations.data[string];
-    if (!*known) {
-        if (!profile_intern_name(r->profile, name, location, err))
-            return false;
-        *known = *location + 1;
-    }
-    *location = *known - 1;
-    return true;
-}
-
 static bool intern_stack(struct reader *r, whet_bytes text, uint32_t *stack, whet_error *err)
 {
     size_t same = common_prefix(text, (whet_bytes){r->previous.data, r->previous.count});
-    while (r->prefixes.count && r->prefixes.data[r->prefixes.count - 1].end >= same)
-        r->prefixes.count--;
-    size_t start = 0;
-    *stack = 0;
-    if (r->prefixes.count) {
-        start = r->prefixes.data[r->prefixes.count - 1].end + 1;
-        *stack = r->prefixes.data[r->prefixes.count - 1].stack;
-    }
+    stack_cache *frames = &r->frames;
+    while (frames->count && frames->data[frames->count - 1].value >= same)
+        frames->count--;
+    size_t start = frames->count ? frames->data[frames->count - 1].value + 1 : 0;
+    *stack = frames->count ? frames->data[frames->count - 1].stack : 0;
     for (size_t end; start <= text.size; start = end + 1) {
         const uint8_t *separator = memchr(text.data + start, ';', text.size - start);
         end = separator ? (size_t)(separator - text.data) : text.size;
         uint32_t location;
-        if (!intern_name(r, (whet_bytes){text.data + start, end - start}, &location, err) ||
-            !profile_intern_stack(r->profile, *stack, location, stack, err) ||
-            !vec_push(&r->prefixes, err, (struct prefix){(uint32_t)end, *stack}))
+        whet_bytes name = {text.data + start, end - start};
+        if (!profile_intern_name(r->profile, name, &location, err) ||
+            !stack_cache_add(frames, r->profile, frames->count, (struct stack_key){.value = end},
+                             location, stack, err))
             return false;
     }
     r->previous.count = same;
@@ -322,7 +296,8 @@ static bool add_event(struct reader *r, const struct folded_sums *sums, const ch
                       uint32_t rank, whet_error *err)
 {
     uint32_t id;
-    if (!profile_intern_event(r->profile, bytes_of(name), bytes_of("samples"), &id, err))
+    if (!profile_declare_event(r->profile, bytes_of(name), PROFILE_EVENT_UNKNOWN,
+                               weight_unit_of(UNIT_SAMPLES), &id, err))
         return false;
     struct profile_event *event = &r->profile->events.data[id];
     event->rank = MAX(event->rank, rank);
@@ -377,8 +352,7 @@ bool folded_read(struct profile *profile, struct input *in, const struct load_op
         .profile = profile, .in = in, .sums.first_stack = (uint32_t)profile->stacks.count};
     bool ok = read_lines(&r, err) && finish(&r, options, err);
     vec_free(&r.previous);
-    vec_free(&r.prefixes);
-    vec_free(&r.locations);
+    vec_free(&r.frames);
     folded_sums_free(&r.sums);
     return ok;
 }

@@ -3,13 +3,6 @@
 #pragma once
 
 enum {
-    WIRE_NUMBER = 0,
-    WIRE_64_BITS = 1,
-    WIRE_BYTES = 2,
-    WIRE_32_BITS = 5,
-};
-
-enum {
     PPROF_SAMPLE_TYPE = 1,
     PPROF_SAMPLE,
     PPROF_MAPPING,

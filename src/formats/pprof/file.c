@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * Writers put the strings last, so a file is read whole, and nothing of a cut one is of use. */
+ * Reads a pprof file whole. Writers put the strings last, so a file that is cut short is useless.
+ */
 #include "formats/pprof/file.h"
 
 enum {
+    PPROF_MAX_SIZE = 256 << 20,
     READ_SIZE = 1 << 18,
     FIELDS_TO_JUDGE = 8,
     LAST_KNOWN_FIELD = 15,
@@ -12,7 +14,7 @@ bool pprof_is_profile(whet_bytes start)
 {
     struct cursor c = cursor_open(start, false);
     size_t count = 0;
-    for (struct pprof_field f; count < FIELDS_TO_JUDGE && pprof_next_field(&c, &f); count++)
+    for (struct protobuf_field f; count < FIELDS_TO_JUDGE && protobuf_next(&c, &f); count++)
         if (f.number == 0 || f.number > LAST_KNOWN_FIELD ||
             (f.number <= PPROF_STRING && !f.bytes.data))
             return false;
@@ -31,7 +33,7 @@ bool pprof_read_numbers(const struct pprof_file *file, whet_bytes message,
 {
     *out = (struct pprof_numbers){0};
     struct cursor c = cursor_open(message, false);
-    for (struct pprof_field f; pprof_next_field(&c, &f);)
+    for (struct protobuf_field f; protobuf_next(&c, &f);)
         if (f.number < COUNT_OF(out->of))
             out->of[f.number] = f.value;
     return !c.failed || pprof_malformed(file, message.data, "a message is damaged", err);
@@ -43,25 +45,15 @@ static bool add_item(struct pprof_file *file, struct pprof_items *items, whet_by
     struct pprof_numbers numbers;
     if (!pprof_read_numbers(file, message, &numbers, err))
         return false;
-    uint64_t id = numbers.of[LOCATION_ID]; /* Each kind has it first. */
+    uint64_t id = numbers.of[LOCATION_ID]; /* Mappings and functions use the same field. */
     if (id == 0 || pprof_find(items, id))
         return pprof_malformed(file, message.data, "an id is missing or used twice", err);
     return (id == items->list.count + 1 ||
             table_add(&items->index, hash_pair(id, 0), items->list.count, err)) &&
-           vec_push(&items->list, err, (struct pprof_item){id, message, 0});
+           vec_push(&items->list, err, (struct pprof_item){.id = id, .message = message});
 }
 
-static bool add_comments(struct pprof_file *file, const struct pprof_field *f, whet_error *err)
-{
-    if (!f->bytes.data)
-        return vec_push(&file->comments, err, f->value);
-    for (struct cursor c = cursor_open(f->bytes, false); cursor_left(&c);)
-        if (!vec_push(&file->comments, err, cursor_uleb(&c)))
-            return false;
-    return true;
-}
-
-static bool add_field(struct pprof_file *file, const struct pprof_field *f, whet_error *err)
+static bool add_field(struct pprof_file *file, const struct protobuf_field *f, whet_error *err)
 {
     switch (f->number) {
     case PPROF_SAMPLE_TYPE:
@@ -77,7 +69,7 @@ static bool add_field(struct pprof_file *file, const struct pprof_field *f, whet
     case PPROF_STRING:
         return vec_push(&file->strings, err, f->bytes);
     case PPROF_COMMENT:
-        return add_comments(file, f, err);
+        return protobuf_read_repeated(f, &file->comments, &(bool){false}, err);
     case PPROF_PERIOD_TYPE:
         file->period_type = f->bytes;
         return true;
@@ -110,7 +102,7 @@ bool pprof_file_read(struct pprof_file *file, struct input *in, whet_error *err)
         return false;
     struct cursor c = cursor_open((whet_bytes){file->bytes.data, file->bytes.count}, false);
     const uint8_t *start = c.pos;
-    for (struct pprof_field f; pprof_next_field(&c, &f); start = c.pos)
+    for (struct protobuf_field f; protobuf_next(&c, &f); start = c.pos)
         if (!add_field(file, &f, err))
             return false;
     if (c.failed)

@@ -1,54 +1,27 @@
 /* SPDX-License-Identifier: MIT
- * A pprof file cut into its messages, which may come in any order and have any ids. */
+ * Splits a pprof file into its messages, which may come in any order and have any ids. */
 #pragma once
 
-#include "base/cursor.h"
 #include "base/input.h"
-#include "base/memory.h"
+#include "base/protobuf.h"
 #include "base/table.h"
 #include "formats/pprof/fields.h"
 
-enum {
-    PPROF_MAX_SIZE = 256 << 20,
-};
-
-struct pprof_field {
-    uint64_t number, value;
-    whet_bytes bytes; /* Its `data` is NULL for a number. */
-};
-
-/* False at the end, and after damage, which fails the cursor. */
-static ALWAYS_INLINE bool pprof_next_field(struct cursor *c, struct pprof_field *out)
-{
-    if (!cursor_left(c))
-        return false;
-    uint64_t tag = cursor_uleb(c), wire = tag & 7;
-    *out = (struct pprof_field){.number = tag >> 3};
-    if (wire == WIRE_NUMBER)
-        out->value = cursor_uleb(c);
-    else if (wire == WIRE_BYTES)
-        out->bytes = cursor_take(c, cursor_uleb(c));
-    else if (wire == WIRE_64_BITS || wire == WIRE_32_BITS)
-        cursor_take(c, wire == WIRE_64_BITS ? 8 : 4);
-    else
-        cursor_fail(c);
-    return !c->failed;
-}
-
-/* The numbers of a message, by field. */
+/* A message's varints, by field number. */
 struct pprof_numbers {
     uint64_t of[PPROF_DEFAULT_TYPE + 1];
 };
 
+/* A mapping, a location or a function. */
 struct pprof_item {
     uint64_t id;
     whet_bytes message;
-    uint32_t made; /* For the reader: what it became, plus one. */
+    uint32_t interned; /* The reader's index for the item plus one; 0 until it is needed. */
 };
 
 struct pprof_items {
     VEC(struct pprof_item) list;
-    struct table index; /* Of those whose id is not their place. */
+    struct table index; /* Of the items whose id is not their position in the list, from 1. */
 };
 
 /* Zeroed at first. */
@@ -58,11 +31,11 @@ struct pprof_file {
     struct pprof_numbers numbers;
     whet_bytes period_type;
     VEC(whet_bytes) strings, types, samples;
-    VEC(uint64_t) comments;
+    protobuf_numbers comments;
     struct pprof_items mappings, locations, functions;
 };
 
-/* Whether these first bytes are fields of a profile. */
+/* Whether the input starts with fields of a pprof profile. */
 bool pprof_is_profile(whet_bytes start);
 
 bool pprof_file_read(struct pprof_file *file, struct input *in, whet_error *err);
@@ -70,7 +43,7 @@ bool pprof_file_read(struct pprof_file *file, struct input *in, whet_error *err)
 /* Suits CLEANUP(). */
 void pprof_file_free(struct pprof_file *file);
 
-/* Names the place and the cause, and is false. */
+/* Fills `err` with the offset of `at` and the cause, and is false. */
 #define pprof_malformed(file, at, cause, err) (pprof_describe(file, at, cause, err), error_result())
 COLD void pprof_describe(const struct pprof_file *file, const uint8_t *at, const char *cause,
                          whet_error *err);
@@ -78,7 +51,7 @@ COLD void pprof_describe(const struct pprof_file *file, const uint8_t *at, const
 bool pprof_read_numbers(const struct pprof_file *file, whet_bytes message,
                         struct pprof_numbers *out, whet_error *err);
 
-/* NULL if there is none. */
+/* NULL if no item has the id. */
 static inline struct pprof_item *pprof_find(const struct pprof_items *items, uint64_t id)
 {
     if (likely(id - 1 < items->list.count && items->list.data[id - 1].id == id))

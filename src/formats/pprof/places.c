@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A location without lines keeps its offset in its binary, and is symbolized with the rest. */
+ * Interns the code that a pprof file refers to. A location without lines keeps its offset in its
+ * binary, so that profile_symbolize() can name it. */
 #include "formats/pprof/places.h"
 
 #include "base/scan.h"
@@ -27,7 +28,7 @@ static bool add_pattern(struct pprof_places *p, unsigned field, struct patterns 
     if (!pprof_places_string(p, p->file->numbers.of[field], &id, err))
         return false;
     whet_bytes text = profile_string(p->profile, id);
-    /* The C library takes time and memory without bound to compile nested counts. */
+    /* The C library takes time and memory without bound to compile nested repetition counts. */
     if (text.size > 4096 || memchr(text.data, '{', text.size))
         return error_set(err, WHET_MALFORMED, "it is too long, or counts repetitions");
     const char *whole = arena_format(&arena, err, "^(%.*s)$", BYTES(text));
@@ -64,7 +65,7 @@ static enum profile_mapping_kind kind_of(whet_bytes path, uint64_t limit)
         return PROFILE_KERNEL;
     if (bytes_is(path, PROFILE_JIT_PATH) || bytes_is(path, PROFILE_JAVA_PATH))
         return PROFILE_JIT;
-    /* A module's "[NAME]" differs from "[vdso]" in where it is. */
+    /* Only the address tells a kernel module's "[NAME]" from "[vdso]". */
     if (kernel_module_name(path).size && limit >> 63 && !bytes_is(path, "[vsyscall]"))
         return PROFILE_KERNEL;
     return path.size ? PROFILE_FILE : PROFILE_UNMAPPED;
@@ -83,8 +84,8 @@ static bool parse_build_id(whet_bytes text, struct build_id *out)
     return text.size == 0;
 }
 
-/* Only a mapping of whole pages can be a loader's. pprof's tools join a file's adjacent mappings,
- * so where one ends says nothing. */
+/* Only a mapping of whole pages can have come from a loader. Its end is no evidence, since pprof's
+ * tools join a file's adjacent mappings. */
 static struct elf_evidence evidence_of(const struct pprof_numbers *n)
 {
     const uint64_t page = 4096;
@@ -95,9 +96,9 @@ static struct elf_evidence evidence_of(const struct pprof_numbers *n)
                      : (struct elf_evidence){0};
 }
 
-/* `*shift` turns an address into the profile's. */
-static bool make_mapping(struct pprof_places *p, struct pprof_item *item, uint64_t *shift,
-                         whet_error *err)
+/* Adding `*shift` to an address in the pprof file gives the address that the profile keeps. */
+static bool intern_mapping(struct pprof_places *p, struct pprof_item *item, uint64_t *shift,
+                           whet_error *err)
 {
     struct pprof_numbers n;
     struct profile_mapping mapping = {0};
@@ -107,14 +108,14 @@ static bool make_mapping(struct pprof_places *p, struct pprof_item *item, uint64
         return false;
     mapping.kind = kind_of(profile_string(p->profile, mapping.path), n.of[MAPPING_LIMIT]);
     *shift = mapping.kind == PROFILE_FILE ? n.of[MAPPING_OFFSET] - n.of[MAPPING_START] : 0;
-    if (item->made)
+    if (item->interned)
         return true;
     if (parse_build_id(profile_string(p->profile, mapping.other_id), &mapping.build_id))
         mapping.other_id = 0;
     if (mapping.build_id.size && mapping.kind == PROFILE_FILE && !n.of[MAPPING_HAS_FUNCTIONS])
         mapping.evidence = evidence_of(&n);
-    bool ok = profile_intern_mapping(p->profile, &mapping, &item->made, err);
-    item->made++;
+    bool ok = profile_intern_mapping(p->profile, &mapping, &item->interned, err);
+    item->interned++;
     return ok;
 }
 
@@ -122,23 +123,23 @@ bool pprof_places_main_mapping(struct pprof_places *p, uint32_t *id, whet_error 
 {
     uint64_t shift;
     struct pprof_item *first = p->file->mappings.list.data;
-    bool ok = !first || make_mapping(p, first, &shift, err);
-    *id = ok && first ? first->made - 1 : 0;
+    bool ok = !first || intern_mapping(p, first, &shift, err);
+    *id = ok && first ? first->interned - 1 : 0;
     return ok;
 }
 
-/* A plain name, as C's are, may be that of statics in several files. */
+/* Static functions in several C files may share a name, so a plain name needs its file. */
 static bool find_defining_file(struct pprof_places *p, whet_bytes name, uint32_t file,
                                struct profile_function *function, whet_error *err)
 {
     if (!file || name.size == 0 || is_mangled(name) || strpbrk((const char *)name.data, ".:[?"))
         return true;
-    /* Folders are left out, since those of merged builds differ. */
+    /* Folders are left out, since they differ between the builds of merged profiles. */
     return strings_intern(&p->profile->strings, bytes_basename(profile_string(p->profile, file)),
                           &function->identity.file, err);
 }
 
-static bool make_function(struct pprof_places *p, struct pprof_item *item, whet_error *err)
+static bool intern_function(struct pprof_places *p, struct pprof_item *item, whet_error *err)
 {
     struct pprof_numbers n;
     struct profile_function function = {0};
@@ -159,7 +160,7 @@ static bool make_function(struct pprof_places *p, struct pprof_item *item, whet_
         !(demangle(name.size ? name : bytes_of(PROFILE_UNKNOWN), &p->scratch, &name, err) &&
           strings_intern(&p->profile->strings, name, &function.name, err)))
         return false;
-    item->made = (uint32_t)p->functions.count + 1;
+    item->interned = (uint32_t)p->functions.count + 1;
     return profile_intern_function(p->profile, function, &frame.function, err) &&
            vec_push(&p->functions, err, frame);
 }
@@ -173,9 +174,9 @@ static bool add_frame(struct pprof_places *p, whet_bytes line, whet_error *err)
     if (!function)
         return !n.of[LINE_FUNCTION] ||
                pprof_malformed(p->file, line.data, "a line's function is missing", err);
-    if (!function->made && !make_function(p, function, err))
+    if (!function->interned && !intern_function(p, function, err))
         return false;
-    struct profile_frame frame = p->functions.data[function->made - 1];
+    struct profile_frame frame = p->functions.data[function->interned - 1];
     frame.line = n.of[LINE_NUMBER] <= UINT32_MAX ? (uint32_t)n.of[LINE_NUMBER] : 0;
     frame.column = n.of[LINE_COLUMN] <= UINT32_MAX ? (uint32_t)n.of[LINE_COLUMN] : 0;
     return vec_push(&p->frames, err, frame);
@@ -191,7 +192,7 @@ static whet_bytes without_arguments(whet_bytes name)
     return name;
 }
 
-/* How many of the outer frames come before one to drop. */
+/* Counts frames from the outermost, up to the first that the file asks to drop. */
 static size_t count_kept(const struct pprof_places *p)
 {
     for (size_t kept = 0; p->drop.items.count && kept < p->frames.count; kept++) {
@@ -204,19 +205,16 @@ static size_t count_kept(const struct pprof_places *p)
     return p->frames.count;
 }
 
-/* This machine's kernel and JIT maps say nothing of another's. */
+/* Only files are symbolized: this machine's kernel and perf maps say nothing about another's. */
 static bool add_unnamed_frame(struct pprof_places *p, const struct profile_mapping *mapping,
                               whet_error *err)
 {
     CLEANUP(arena_free) struct arena arena = {0};
     const char *name =
         profile_name_unnamed(mapping->kind, profile_string(p->profile, mapping->path), &arena, err);
-    uint32_t text;
     struct profile_frame frame = {0};
-    return name && strings_intern(&p->profile->strings, bytes_of(name), &text, err) &&
-           profile_intern_function(p->profile,
-                                   (struct profile_function){.name = text, .system_name = text},
-                                   &frame.function, err) &&
+    return name &&
+           profile_intern_named_function(p->profile, bytes_of(name), &frame.function, err) &&
            vec_push(&p->frames, err, frame);
 }
 
@@ -226,28 +224,32 @@ bool pprof_places_location(struct pprof_places *p, struct pprof_item *item, whet
     uint64_t address = 0, shift = 0;
     p->frames.count = 0;
     struct cursor c = cursor_open(item->message, false);
-    for (struct pprof_field f; pprof_next_field(&c, &f);)
+    for (struct protobuf_field f; protobuf_next(&c, &f);)
         if (f.number == LOCATION_MAPPING)
             mapping = pprof_find(&p->file->mappings, f.value);
         else if (f.number == LOCATION_ADDRESS)
             address = f.value;
         else if (f.number == LOCATION_LINE && !add_frame(p, f.bytes, err))
             return false;
-    if (mapping && !make_mapping(p, mapping, &shift, err))
+    if (mapping && !intern_mapping(p, mapping, &shift, err))
         return false;
-    struct profile_location place = {address ? address + shift : 0, mapping ? mapping->made - 1 : 0,
-                                     0, 0};
+    struct profile_location place = {.address = address ? address + shift : 0,
+                                     .mapping = mapping ? mapping->interned - 1 : 0};
     const struct profile_mapping *own = &p->profile->mappings.data[place.mapping];
     if (!p->frames.count && own->kind != PROFILE_FILE && !add_unnamed_frame(p, own, err))
         return false;
     size_t all = p->frames.count, count = count_kept(p);
     if (count < all)
         p->cuts[item - p->file->locations.list.data] = count ? PPROF_CUT_WITHIN : PPROF_CUT_BEFORE;
-    count = !p->inline_frames ? 1 : count ? count : all;
+    if (!p->inline_frames)
+        count = 1;
+    else if (count == 0)
+        count = all;
     bool ok =
         all ? profile_intern_frames_at(p->profile, place.mapping, place.address,
-                                       p->frames.data + all - count, count, &item->made, err)
-            : profile_intern_address(p->profile, place.mapping, place.address, &item->made, err);
-    item->made++;
+                                       p->frames.data + all - count, count, &item->interned, err)
+            : profile_intern_address(p->profile, place.mapping, place.address, &item->interned,
+                                     err);
+    item->interned++;
     return ok;
 }

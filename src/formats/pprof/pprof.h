@@ -6,6 +6,8 @@
 #include "formats/load.h"
 #include "profile/select.h"
 
+#define PPROF_FORMAT_NAME "pprof"
+
 /* pprof's values are integers. With two decimals their unit is "e-2", so that 1250e-2 is shown. */
 #define PPROF_FRACTION_UNIT "e-"
 

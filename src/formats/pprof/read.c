@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * Each type of sample becomes an event, except "samples", which gives the others their counts. */
+ * Reads pprof's profile.proto. Each sample type becomes an event, except "samples", which supplies
+ * the sample counts of the other types. */
 #include "base/scan.h"
 #include "formats/pprof/places.h"
 #include "formats/pprof/pprof.h"
-#include "profile/weight.h"
+#include "profile/stack_cache.h"
 
 enum {
     MAX_TYPES = 256,
@@ -13,15 +14,18 @@ struct reader {
     struct profile *profile;
     struct pprof_file file;
     struct pprof_places places;
-    uint32_t events[MAX_TYPES];
-    size_t counts;               /* The type that is "samples"; MAX_TYPES if there is none. */
-    bool is_periodic[MAX_TYPES]; /* The type is in the period's unit. */
-    bool is_count[MAX_TYPES];    /* Its unit is "count". */
-    VEC(uint64_t) ids, values;
-    VEC(struct profile_other_label) others;
-    profile_path known;
+    struct profile_recording recording;
+    uint32_t events[MAX_TYPES];  /* For each type; UINT32_MAX for a type that is no event. */
+    size_t counts;               /* The type "samples"; MAX_TYPES if there is none. */
+    bool is_periodic[MAX_TYPES]; /* The type has the period's unit. */
+    bool is_count[MAX_TYPES];    /* The type has the unit "count". */
+    stack_cache stacks;          /* Its keys are locations. */
     uint64_t dropped;
-    uint8_t signs; /* PROFILE_BASE, if the sample in hand has that label. */
+
+    /* Of the current sample. */
+    protobuf_numbers ids, values;
+    VEC(struct profile_label) labels;
+    uint8_t signs; /* PROFILE_BASE if the sample has the label "pprof::base". */
 };
 
 static bool read_value_type(struct reader *r, whet_bytes message, uint32_t *type, uint32_t *unit,
@@ -33,29 +37,45 @@ static bool read_value_type(struct reader *r, whet_bytes message, uint32_t *type
            pprof_places_string(&r->places, n.of[VALUE_UNIT], unit, err);
 }
 
-/* Of several files, the first gives what does not add up. */
-static bool read_origin(struct reader *r, whet_error *err)
+static bool has_pprof_types(const struct profile *profile)
 {
-    struct profile_origin *o = &r->profile->origin;
-    const uint64_t *numbers = r->file.numbers.of;
-    if (numbers[PPROF_TIME] && (!o->time || numbers[PPROF_TIME] < o->time))
-        o->time = numbers[PPROF_TIME];
-    o->duration = MIN(saturating_add(o->duration, numbers[PPROF_DURATION]), (uint64_t)INT64_MAX);
-    if (o->is_pprof)
+    for (size_t i = 0; i < profile->events.count; i++)
+        if (profile->events.data[i].is_pprof_type)
+            return true;
+    return false;
+}
+
+/* As in pprof's own merging, the first file names the program. It also gives the comments. */
+static bool read_program_and_comments(struct reader *r, whet_error *err)
+{
+    if (has_pprof_types(r->profile))
         return true;
-    o->is_pprof = true;
-    o->period = numbers[PPROF_PERIOD];
     uint32_t comment;
     for (size_t i = 0; i < r->file.comments.count; i++)
         if (!pprof_places_string(&r->places, r->file.comments.data[i], &comment, err) ||
-            !vec_push(&o->comments, err, comment))
+            !vec_push(&r->profile->comments, err, comment))
             return false;
-    return read_value_type(r, r->file.period_type, &o->period_type, &o->period_unit, err) &&
-           pprof_places_main_mapping(&r->places, &o->main_mapping, err);
+    return pprof_places_main_mapping(&r->places, &r->recording.program, err);
 }
 
-/* Types come in pairs, such as objects and bytes, of which one was sampled by the period. Tools
- * that do not know their period give 0, or 1 nanosecond. MAX_TYPES if there is none. */
+/* pprof declares what a type measures by conventional names. The names of perf's clocks come from
+ * converters of perf.data. */
+static enum profile_event_kind kind_of(whet_bytes type, bool is_count)
+{
+    if (bytes_is(type, "cpu") || bytes_starts_with(type, "cpu-clock") ||
+        bytes_starts_with(type, "task-clock"))
+        return PROFILE_EVENT_CPU;
+    if (bytes_is(type, "wall"))
+        return PROFILE_EVENT_WALL;
+    if (bytes_is(type, "delay") || bytes_is(type, "contentions"))
+        return PROFILE_EVENT_LOCK;
+    if (bytes_starts_with(type, "alloc_") || bytes_starts_with(type, "inuse_"))
+        return PROFILE_EVENT_ALLOCATION;
+    return is_count && !bytes_is(type, "samples") ? PROFILE_EVENT_COUNT : PROFILE_EVENT_UNKNOWN;
+}
+
+/* Types come in pairs, such as objects and bytes. Returns the type of the pair that the period
+ * applies to, or MAX_TYPES. Tools that do not know their period give 0, or 1 nanosecond. */
 static size_t sampled_type(const struct reader *r, size_t type)
 {
     size_t sampled = r->is_periodic[type] ? type : type ^ 1;
@@ -66,7 +86,8 @@ static size_t sampled_type(const struct reader *r, size_t type)
                : MAX_TYPES;
 }
 
-/* "samples" alone is what converters make of folded stacks, whatever their weights were. */
+/* A lone type "samples" is not trusted as a count: converters of folded stacks use that name for
+ * any weight. */
 static void mark_missing_counts(struct reader *r)
 {
     size_t count = r->file.types.count;
@@ -76,7 +97,7 @@ static void mark_missing_counts(struct reader *r)
             r->profile->events.data[r->events[i]].lacks_counts = true;
 }
 
-/* The decimals of a unit such as "e-2", which weights with fractions are written in; or 0. */
+/* 2 for the unit "e-2"; 0 for a unit that is not a PPROF_FRACTION_UNIT. */
 static uint8_t decimals_of(whet_bytes unit)
 {
     uint64_t decimals;
@@ -102,13 +123,14 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
 {
     struct profile *profile = r->profile;
     size_t count = r->file.types.count, best = 0;
-    uint32_t wanted, period_type, period_unit, type, unit;
+    uint32_t wanted, period_unit, type, unit;
     if (count > MAX_TYPES)
         return error_set(err, WHET_OVER_LIMIT, "%s: it has over %d types of sample", r->file.name,
                          MAX_TYPES);
     if (!pprof_places_string(&r->places, r->file.numbers.of[PPROF_DEFAULT_TYPE], &wanted, err) ||
-        !read_value_type(r, r->file.period_type, &period_type, &period_unit, err))
+        !read_value_type(r, r->file.period_type, &r->recording.period_event, &period_unit, err))
         return false;
+    r->recording.period_unit = weight_unit_named(profile_string(profile, period_unit));
     r->counts = MAX_TYPES;
     bool found = false;
     for (size_t i = 0; i < count; i++) {
@@ -120,14 +142,17 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
         if (is_count && bytes_is(name, "samples") && r->counts == MAX_TYPES) {
             r->counts = i;
             if (count > 1 && type != wanted && !(choice && bytes_is(name, choice))) {
-                profile->origin.has_counts = true;
+                r->recording.has_counts = true;
                 r->events[i] = UINT32_MAX;
                 continue;
             }
         }
         r->is_periodic[i] = unit == period_unit;
-        unit_name = !is_count ? unit_name : bytes_of(r->counts == i ? "samples" : "events");
-        if (!profile_intern_event(profile, name, unit_name, &r->events[i], err) ||
+        struct weight_unit weights = weight_unit_named(unit_name);
+        if (is_count)
+            weights = weight_unit_of(r->counts == i ? UNIT_SAMPLES : UNIT_EVENTS);
+        if (!profile_declare_event(profile, name, kind_of(name, is_count), weights, &r->events[i],
+                                   err) ||
             !set_decimals(r, &profile->events.data[r->events[i]], decimals, err))
             return false;
         profile->events.data[r->events[i]].is_pprof_type = true;
@@ -141,57 +166,33 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
     return true;
 }
 
-static bool read_label(struct reader *r, whet_bytes message, struct profile_labels *labels,
-                       whet_error *err)
+static bool read_label(struct reader *r, whet_bytes message, whet_error *err)
 {
     struct pprof_numbers n;
-    struct profile_other_label label = {0};
+    struct profile_label label = {0};
     if (!pprof_read_numbers(&r->file, message, &n, err) ||
         !pprof_places_string(&r->places, n.of[LABEL_KEY], &label.key, err) ||
         !pprof_places_string(&r->places, n.of[LABEL_TEXT], &label.text, err) ||
         !pprof_places_string(&r->places, n.of[LABEL_UNIT], &label.unit, err))
         return false;
     label.number = n.of[LABEL_NUMBER];
-    whet_bytes key = profile_string(r->profile, label.key);
-    uint32_t number = label.number < UINT32_MAX && !label.unit ? (uint32_t)label.number : 0;
-    if (bytes_is(key, "pprof::base") && bytes_is(profile_string(r->profile, label.text), "true"))
+    if (bytes_is(profile_string(r->profile, label.key), "pprof::base") &&
+        bytes_is(profile_string(r->profile, label.text), "true"))
         r->signs = PROFILE_BASE;
-    if (label.text && bytes_is(key, "process"))
-        labels->process = label.text;
-    else if (label.text && bytes_is(key, "thread"))
-        labels->thread = label.text;
-    else if (number && bytes_is(key, "pid"))
-        labels->pid = number;
-    else if (number && bytes_is(key, "tid"))
-        labels->tid = number;
-    else
-        return vec_push(&r->others, err, label);
-    return true;
+    return vec_push(&r->labels, err, label);
 }
 
-static bool intern_labels(struct reader *r, struct profile_labels labels, uint32_t *id,
-                          whet_error *err)
+static ALWAYS_INLINE bool read_field(struct reader *r, const struct protobuf_field *f,
+                                     whet_error *err)
 {
-    whet_bytes others = {(const uint8_t *)r->others.data, r->others.count * sizeof *r->others.data};
-    *id = 0;
-    return (!others.size && !(labels.process | labels.thread | labels.pid | labels.tid)) ||
-           ((!others.size || strings_intern(&r->profile->strings, others, &labels.others, err)) &&
-            profile_intern_labels(r->profile, labels, id, err));
-}
-
-/* Repeated numbers come packed, or a field each. */
-static ALWAYS_INLINE bool read_repeated(struct reader *r, const struct pprof_field *f,
-                                        whet_error *err)
-{
-    __typeof__(r->ids) *to = f->number == SAMPLE_LOCATIONS ? &r->ids : &r->values;
-    if (!f->bytes.data)
-        return vec_push(to, err, f->value);
-    if (!vec_reserve(to, f->bytes.size, err))
-        return false;
-    struct cursor c = cursor_open(f->bytes, false);
-    while (cursor_left(&c))
-        to->data[to->count++] = cursor_uleb(&c);
-    return !c.failed || pprof_malformed(&r->file, f->bytes.data, "a sample is damaged", err);
+    if (f->number == SAMPLE_LABEL)
+        return read_label(r, f->bytes, err);
+    if (f->number != SAMPLE_LOCATIONS && f->number != SAMPLE_VALUES)
+        return true;
+    protobuf_numbers *to = f->number == SAMPLE_LOCATIONS ? &r->ids : &r->values;
+    bool is_damaged = false;
+    return protobuf_read_repeated(f, to, &is_damaged, err) &&
+           (!is_damaged || pprof_malformed(&r->file, f->bytes.data, "a sample is damaged", err));
 }
 
 /* `*stack` is UINT32_MAX if a location is missing. */
@@ -206,13 +207,16 @@ static bool intern_stack(struct reader *r, uint32_t *stack, whet_error *err)
             *stack = UINT32_MAX;
             break;
         }
-        if (unlikely(!item->made) && !pprof_places_location(&r->places, item, err))
+        if (unlikely(!item->interned) && !pprof_places_location(&r->places, item, err))
             return false;
-        /* Frames to drop count only after one that is not, so that no stack is left empty. */
+        /* Nothing is dropped until a whole location has been kept, so no stack is left empty. */
         enum pprof_cut cut = r->places.cuts[item - r->file.locations.list.data];
         if (cut == PPROF_CUT_BEFORE && has_kept)
             break;
-        if (!profile_descend(r->profile, &r->known, depth, item->made - 1, stack, err))
+        uint32_t location = item->interned - 1;
+        struct stack_key key = {.value = location};
+        if (!stack_cache_find(&r->stacks, depth, key, stack) &&
+            !stack_cache_add(&r->stacks, r->profile, depth, key, location, stack, err))
             return false;
         if (cut == PPROF_CUT_WITHIN && has_kept)
             break;
@@ -252,16 +256,14 @@ static uint8_t signs_of(const struct reader *r, size_t type)
 
 static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
 {
-    struct profile_labels labels = {0};
     struct profile_sample sample;
-    r->ids.count = r->values.count = r->others.count = r->signs = 0;
+    r->ids.count = r->values.count = r->labels.count = r->signs = 0;
     struct cursor c = cursor_open(message, false);
-    for (struct pprof_field f; pprof_next_field(&c, &f);)
-        if (f.number == SAMPLE_LABEL
-                ? !read_label(r, f.bytes, &labels, err)
-                : f.number && f.number < SAMPLE_LABEL && !read_repeated(r, &f, err))
+    for (struct protobuf_field f; protobuf_next(&c, &f);)
+        if (!read_field(r, &f, err))
             return false;
-    if (!intern_stack(r, &sample.stack, err) || !intern_labels(r, labels, &sample.labels, err))
+    if (!intern_stack(r, &sample.stack, err) ||
+        !profile_intern_label_set(r->profile, r->labels.data, r->labels.count, &sample.labels, err))
         return false;
     if (c.failed || sample.stack == UINT32_MAX || r->values.count != r->file.types.count) {
         r->dropped++;
@@ -282,13 +284,19 @@ static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
 bool pprof_read(struct profile *profile, struct input *in, const struct load_options *options,
                 whet_error *err)
 {
-    struct reader r = {profile,
-                       .places = {profile, &r.file, .inline_frames = options->inline_frames}};
+    struct reader r = {
+        .profile = profile,
+        .places = {.profile = profile, .file = &r.file, .inline_frames = options->inline_frames}};
     bool ok = pprof_file_read(&r.file, in, err) &&
-              pprof_places_open(&r.places, options->warnings, err) && read_origin(&r, err) &&
-              read_types(&r, options->event, err);
+              pprof_places_open(&r.places, options->warnings, err) &&
+              read_program_and_comments(&r, err) && read_types(&r, options->event, err);
     for (size_t i = 0; ok && i < r.file.samples.count; i++)
         ok = read_sample(&r, r.file.samples.data[i], err);
+    r.recording.format = PPROF_FORMAT_NAME;
+    r.recording.start = r.file.numbers.of[PPROF_TIME];
+    r.recording.duration = r.file.numbers.of[PPROF_DURATION];
+    r.recording.period = r.file.numbers.of[PPROF_PERIOD];
+    ok = ok && profile_add_recording(profile, r.recording, err);
     if (ok && r.dropped)
         warning(options->warnings,
                 "%s: %llu of its %zu samples lack a location or a value, and were dropped",
@@ -297,7 +305,7 @@ bool pprof_read(struct profile *profile, struct input *in, const struct load_opt
     pprof_file_free(&r.file);
     vec_free(&r.ids);
     vec_free(&r.values);
-    vec_free(&r.others);
-    vec_free(&r.known);
+    vec_free(&r.labels);
+    vec_free(&r.stacks);
     return ok;
 }

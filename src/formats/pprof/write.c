@@ -1,77 +1,51 @@
 /* SPDX-License-Identifier: MIT
- * Writes what the chosen samples use, each thing when it is first needed, since the fields of a
- * protocol buffer may come in any order. */
+ * Writes pprof's profile.proto. Fields may come in any order, so each string, mapping, function and
+ * location is written when a chosen sample first needs it. */
 #include <stdio.h>
 
 #include "base/gzip.h"
+#include "base/protobuf.h"
 #include "base/sort.h"
 #include "formats/pprof/fields.h"
 #include "formats/pprof/pprof.h"
 #include "profile/frame.h"
 
 enum {
-    /* Each file is given addresses of its own, this far apart, since loads of it are merged. */
+    /* All loads of a file are one mapping, so each file gets a made-up range of this size. */
     FILE_ADDRESS_BITS = 36,
 };
 
-/* pprof's functions have a file, which ours leave to each frame. */
+/* In pprof the source file belongs to the function, not to the frame. */
 struct function_key {
     uint32_t function, file;
 };
 
-/* The first failure sticks in `ok`, and later steps do nothing. */
+/* Any failure fills `err` or fails a message, and is noticed at the end. */
 struct writer {
     const struct profile *profile;
-    byte_buffer whole, sample, location, inner, leaf; /* Messages, by how they nest. */
+    struct profile_recording inputs; /* What the pprof inputs say, merged; zeroed without any. */
+    /* The messages being written, by how they nest. `ids` is a sample's packed locations. */
+    struct protobuf whole, sample, location, inner, leaf, ids;
     struct strings strings;
     VEC(struct function_key) functions;
     struct table function_index;
-    uint32_t *mapping_ids, *location_ids;
+    uint32_t *mapping_ids, *location_ids; /* By index in the profile; 0 until it is written. */
     uint32_t mapping_count, location_count;
-    uint32_t *event_types, types; /* Of weights, from 1. An event without one is of the first. */
-    byte_buffer ids;              /* Of a sample's locations. */
-    bool has_counts;
+    uint32_t *event_types; /* For each event, its sample type from 1. 0 stands for type 1. */
+    uint32_t types;        /* How many sample types are weights. */
+    bool has_counts;       /* A type "samples" comes before the weights. */
     bool ok;
     whet_error *err;
 };
 
-static ALWAYS_INLINE void put_varint(struct writer *w, byte_buffer *to, uint64_t value)
-{
-    w->ok = w->ok && vec_reserve(to, ULEB_MAX_SIZE, w->err);
-    if (w->ok)
-        to->count += uleb_store(to->data + to->count, value);
-}
-
-static void put_number(struct writer *w, byte_buffer *to, unsigned field, uint64_t value)
-{
-    if (value) {
-        put_varint(w, to, field << 3 | WIRE_NUMBER);
-        put_varint(w, to, value);
-    }
-}
-
-static void put_bytes(struct writer *w, byte_buffer *to, unsigned field, whet_bytes bytes)
-{
-    put_varint(w, to, field << 3 | WIRE_BYTES);
-    put_varint(w, to, bytes.size);
-    w->ok = w->ok && buffer_append(to, bytes.data, bytes.size, w->err);
-}
-
-/* Empties `message`. */
-static void put_message(struct writer *w, byte_buffer *to, unsigned field, byte_buffer *message)
-{
-    put_bytes(w, to, field, (whet_bytes){message->data, message->count});
-    message->count = 0;
-}
-
-static void put_string(struct writer *w, byte_buffer *to, unsigned field, whet_bytes text)
+static void put_string(struct writer *w, struct protobuf *to, unsigned field, whet_bytes text)
 {
     size_t known = strings_count(&w->strings);
     uint32_t id = 0;
     w->ok = w->ok && strings_intern(&w->strings, text, &id, w->err);
     if (id >= known)
-        put_bytes(w, &w->whole, PPROF_STRING, text);
-    put_number(w, to, field, id);
+        protobuf_put_bytes(&w->whole, PPROF_STRING, text);
+    protobuf_put_number(to, field, id);
 }
 
 static uint64_t mapping_start(const struct writer *w, uint32_t mapping)
@@ -85,11 +59,11 @@ static uint32_t mapping_id(struct writer *w, uint32_t index)
     const struct profile_mapping *mapping = &w->profile->mappings.data[index];
     if (index == 0 || w->mapping_ids[index])
         return w->mapping_ids[index];
-    put_number(w, &w->leaf, MAPPING_ID, w->mapping_ids[index] = ++w->mapping_count);
+    protobuf_put_number(&w->leaf, MAPPING_ID, w->mapping_ids[index] = ++w->mapping_count);
     uint64_t start = mapping_start(w, index);
-    put_number(w, &w->leaf, MAPPING_START, start);
-    put_number(w, &w->leaf, MAPPING_LIMIT,
-               start ? start + (UINT64_C(1) << FILE_ADDRESS_BITS) : UINT64_MAX);
+    protobuf_put_number(&w->leaf, MAPPING_START, start);
+    protobuf_put_number(&w->leaf, MAPPING_LIMIT,
+                        start ? start + (UINT64_C(1) << FILE_ADDRESS_BITS) : UINT64_MAX);
     put_string(w, &w->leaf, MAPPING_PATH, profile_string(w->profile, mapping->path));
     whet_bytes id = build_id_bytes(&mapping->build_id);
     if (mapping->other_id)
@@ -97,8 +71,8 @@ static uint32_t mapping_id(struct writer *w, uint32_t index)
     else if (!build_id_is_of_contents(id))
         put_string(w, &w->leaf, MAPPING_BUILD_ID, bytes_of(build_id_format(id).digits));
     for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
-        put_number(w, &w->leaf, field, true);
-    put_message(w, &w->whole, PPROF_MAPPING, &w->leaf);
+        protobuf_put_number(&w->leaf, field, true);
+    protobuf_put_message(&w->whole, PPROF_MAPPING, &w->leaf);
     return w->mapping_count;
 }
 
@@ -114,15 +88,16 @@ static uint32_t function_id(struct writer *w, const struct profile_frame *frame,
     w->ok = w->ok && vec_push(&w->functions, w->err, key) &&
             table_add(&w->function_index, hash, id - 1, w->err);
     const struct profile_function *function = &w->profile->functions.data[key.function];
-    put_number(w, &w->leaf, FUNCTION_ID, id);
-    if (!w->profile->origin.is_pprof || !bytes_is(name, PROFILE_UNKNOWN)) {
+    protobuf_put_number(&w->leaf, FUNCTION_ID, id);
+    /* The reader calls a nameless function "[unknown]", so it goes back out without a name. */
+    if (!w->inputs.format || !bytes_is(name, PROFILE_UNKNOWN)) {
         put_string(w, &w->leaf, FUNCTION_NAME, name);
         put_string(w, &w->leaf, FUNCTION_SYSTEM_NAME,
                    profile_string(w->profile, function->system_name));
     }
     put_string(w, &w->leaf, FUNCTION_FILE, profile_string(w->profile, key.file));
-    put_number(w, &w->leaf, FUNCTION_START_LINE, function->start_line);
-    put_message(w, &w->whole, PPROF_FUNCTION, &w->leaf);
+    protobuf_put_number(&w->leaf, FUNCTION_START_LINE, function->start_line);
+    protobuf_put_message(&w->whole, PPROF_FUNCTION, &w->leaf);
     return id;
 }
 
@@ -131,46 +106,37 @@ static uint32_t location_id(struct writer *w, uint32_t index)
     const struct profile_location *location = &w->profile->locations.data[index];
     if (w->location_ids[index])
         return w->location_ids[index];
-    put_number(w, &w->location, LOCATION_ID, w->location_ids[index] = ++w->location_count);
-    put_number(w, &w->location, LOCATION_MAPPING, mapping_id(w, location->mapping));
+    protobuf_put_number(&w->location, LOCATION_ID, w->location_ids[index] = ++w->location_count);
+    protobuf_put_number(&w->location, LOCATION_MAPPING, mapping_id(w, location->mapping));
     if (location->address)
-        put_number(w, &w->location, LOCATION_ADDRESS,
-                   mapping_start(w, location->mapping) + location->address);
+        protobuf_put_number(&w->location, LOCATION_ADDRESS,
+                            mapping_start(w, location->mapping) + location->address);
     for (uint32_t depth = 0; depth < location->frame_count; depth++) {
         const struct profile_frame *frame = &w->profile->frames.data[location->first_frame + depth];
-        put_number(w, &w->inner, LINE_FUNCTION,
-                   function_id(w, frame, frame_at(w->profile, location, depth).name));
-        put_number(w, &w->inner, LINE_NUMBER, frame->line);
-        put_number(w, &w->inner, LINE_COLUMN, frame->column);
-        put_message(w, &w->location, LOCATION_LINE, &w->inner);
+        protobuf_put_number(&w->inner, LINE_FUNCTION,
+                            function_id(w, frame, frame_at(w->profile, location, depth).name));
+        protobuf_put_number(&w->inner, LINE_NUMBER, frame->line);
+        protobuf_put_number(&w->inner, LINE_COLUMN, frame->column);
+        protobuf_put_message(&w->location, LOCATION_LINE, &w->inner);
     }
-    put_message(w, &w->whole, PPROF_LOCATION, &w->location);
+    protobuf_put_message(&w->whole, PPROF_LOCATION, &w->location);
     return w->location_count;
 }
 
-static void put_label(struct writer *w, whet_bytes key, struct profile_other_label label)
+static void put_labels(struct writer *w, const struct profile_sample *sample)
 {
-    put_string(w, &w->inner, LABEL_KEY, key);
-    put_string(w, &w->inner, LABEL_TEXT, profile_string(w->profile, label.text));
-    put_number(w, &w->inner, LABEL_NUMBER, label.number);
-    put_string(w, &w->inner, LABEL_UNIT, profile_string(w->profile, label.unit));
-    put_message(w, &w->sample, SAMPLE_LABEL, &w->inner);
-}
-
-static void put_labels(struct writer *w, const struct profile_labels *labels)
-{
-    static const char *const keys[] = {"process", "thread", "pid", "tid"};
-    const struct profile_other_label own[] = {{.text = labels->process},
-                                              {.text = labels->thread},
-                                              {.number = labels->pid},
-                                              {.number = labels->tid}};
-    for (size_t i = 0; i < COUNT_OF(own); i++)
-        if (own[i].text || (own[i].number && own[i].number != UINT32_MAX))
-            put_label(w, bytes_of(keys[i]), own[i]);
-    whet_bytes others = profile_string(w->profile, labels->others);
-    for (struct profile_other_label label; others.size; others = bytes_from(others, sizeof label)) {
-        memcpy(&label, others.data, sizeof label);
-        put_label(w, profile_string(w->profile, label.key), label);
+    const struct profile *profile = w->profile;
+    struct profile_label_set set = profile->label_sets.data[sample->labels];
+    for (uint32_t i = 0; i < set.count; i++) {
+        const struct profile_label *label = &profile->all_labels.data[set.first + i];
+        /* The kernel gives an exiting thread the id -1. */
+        if (label->number == UINT32_MAX && !profile->events.data[sample->event].is_pprof_type)
+            continue;
+        put_string(w, &w->inner, LABEL_KEY, profile_string(profile, label->key));
+        put_string(w, &w->inner, LABEL_TEXT, profile_string(profile, label->text));
+        protobuf_put_number(&w->inner, LABEL_NUMBER, label->number);
+        put_string(w, &w->inner, LABEL_UNIT, profile_string(profile, label->unit));
+        protobuf_put_message(&w->sample, SAMPLE_LABEL, &w->inner);
     }
 }
 
@@ -180,17 +146,17 @@ static void put_sample(struct writer *w, const struct profile_sample *sample,
     const struct profile_stack *stacks = w->profile->stacks.data;
     for (uint32_t at = sample->stack; at; at = stacks[at].caller) {
         uint32_t id = w->location_ids[stacks[at].location];
-        put_varint(w, &w->ids, likely(id) ? id : location_id(w, stacks[at].location));
+        protobuf_put_varint(&w->ids, likely(id) ? id : location_id(w, stacks[at].location));
     }
-    put_message(w, &w->sample, SAMPLE_LOCATIONS, &w->ids);
+    protobuf_put_message(&w->sample, SAMPLE_LOCATIONS, &w->ids);
     for (size_t i = !w->has_counts; i <= w->types; i++)
-        put_varint(w, &w->inner, values[i]);
-    put_message(w, &w->sample, SAMPLE_VALUES, &w->inner);
-    put_labels(w, &w->profile->labels.data[sample->labels]);
-    put_message(w, &w->whole, PPROF_SAMPLE, &w->sample);
+        protobuf_put_varint(&w->inner, values[i]);
+    protobuf_put_message(&w->sample, SAMPLE_VALUES, &w->inner);
+    put_labels(w, sample);
+    protobuf_put_message(&w->whole, PPROF_SAMPLE, &w->sample);
 }
 
-/* Those with one stack and labels become one, with the count and then each type's weight. */
+/* Samples with the same stack and labels become one, with the count and then each type's weight. */
 static void put_samples(struct writer *w, const struct selection *selection)
 {
     size_t count = selection->samples.count;
@@ -202,7 +168,8 @@ static void put_samples(struct writer *w, const struct selection *selection)
     AUTO_FREE uint64_t *values = heap_new(uint64_t, w->types + 2, w->err);
     for (size_t i = 0; order && i < count; i++) {
         const struct profile_sample *sample = &selection->samples.data[i];
-        order[i] = (struct keyed){(uint64_t)sample->stack << 32 | sample->labels, sample};
+        order[i] =
+            (struct keyed){.key = (uint64_t)sample->stack << 32 | sample->labels, .sample = sample};
     }
     if (!order || !values || !sort_by_key(order, count, sizeof *order, w->err)) {
         w->ok = false;
@@ -213,7 +180,8 @@ static void put_samples(struct writer *w, const struct selection *selection)
         uint32_t type = MAX(w->event_types[sample->event], 1U);
         uint64_t weight = amount_of(sample).weight;
         uint64_t samples = sample->signs & PROFILE_NEGATIVE_COUNT ? -sample->count : sample->count;
-        values[0] += !w->types ? weight : type == 1 ? samples : 0;
+        if (type == 1)
+            values[0] += w->types ? samples : weight;
         values[type] += weight;
         if (i + 1 == count || order[i + 1].key != order[i].key) {
             put_sample(w, sample, values);
@@ -222,69 +190,72 @@ static void put_samples(struct writer *w, const struct selection *selection)
     }
 }
 
-static void put_value_type(struct writer *w, unsigned field, whet_bytes type, whet_bytes unit)
+static void put_value_type(struct writer *w, unsigned field, whet_bytes type,
+                           struct weight_unit unit)
 {
+    bool is_count = unit.kind == UNIT_EVENTS || unit.kind == UNIT_SAMPLES;
     put_string(w, &w->leaf, VALUE_TYPE, type);
-    put_string(w, &w->leaf, VALUE_UNIT,
-               bytes_is(unit, "events") || bytes_is(unit, "samples") ? bytes_of("count") : unit);
-    put_message(w, &w->whole, field, &w->leaf);
+    put_string(w, &w->leaf, VALUE_UNIT, is_count ? bytes_of("count") : unit.name);
+    protobuf_put_message(&w->whole, field, &w->leaf);
 }
 
-/* Go's compiler looks for "samples" or "cpu". */
+/* Writes the types "samples" and, unless samples are the unit, the weight. Go's compiler looks for
+ * "samples" or "cpu". */
 static void put_own_types(struct writer *w, const struct selection *selection)
 {
     char unit[sizeof PPROF_FRACTION_UNIT "255"] = "count";
     if (selection->form.decimals)
         snprintf(unit, sizeof unit, PPROF_FRACTION_UNIT "%u", selection->form.decimals);
-    bool is_counts = bytes_is(selection->unit, "samples");
+    bool is_counts = selection->unit.kind == UNIT_SAMPLES;
     w->has_counts = is_counts || selection->has_counts;
     if (w->has_counts)
-        put_value_type(w, PPROF_SAMPLE_TYPE, bytes_of("samples"), bytes_of(unit));
+        put_value_type(w, PPROF_SAMPLE_TYPE, bytes_of("samples"),
+                       weight_unit_named(bytes_of(unit)));
     if (is_counts)
         return;
     w->types = 1;
     const struct profile_event *event = selection->event;
     whet_bytes type = profile_string(w->profile, event->group ? event->group : event->name);
-    if (bytes_is(selection->unit, "nanoseconds") && !event->group)
+    if (event->kind == PROFILE_EVENT_CPU && !event->group)
         type = bytes_of("cpu");
     put_value_type(w, PPROF_SAMPLE_TYPE, type, selection->unit);
     if (!w->has_counts)
         return;
     put_value_type(w, PPROF_PERIOD_TYPE, type, selection->unit);
-    put_number(w, &w->whole, PPROF_PERIOD,
-               selection->total.weight / MAX(selection->total.samples, 1U));
+    protobuf_put_number(&w->whole, PPROF_PERIOD,
+                        selection->total.weight / MAX(selection->total.samples, 1U));
 }
 
-static void put_origin(struct writer *w, const struct selection *selection)
+/* Writes the types, period, time and comments that the pprof inputs had. */
+static void put_input_types(struct writer *w, const struct selection *selection)
 {
     const struct profile *profile = w->profile;
-    const struct profile_origin *o = &profile->origin;
-    w->has_counts = o->has_counts;
-    if (o->has_counts)
-        put_value_type(w, PPROF_SAMPLE_TYPE, bytes_of("samples"), bytes_of("samples"));
+    const struct profile_recording *inputs = &w->inputs;
+    w->has_counts = inputs->has_counts;
+    if (inputs->has_counts)
+        put_value_type(w, PPROF_SAMPLE_TYPE, bytes_of("samples"), weight_unit_of(UNIT_SAMPLES));
     const struct profile_event *last = NULL;
     for (size_t i = 0; i < profile->events.count; i++) {
         if (!selection->is_shown[i])
             continue;
         last = &profile->events.data[i];
         w->event_types[i] = ++w->types;
-        put_value_type(w, PPROF_SAMPLE_TYPE, profile_string(profile, last->name),
-                       profile_string(profile, last->unit));
+        put_value_type(w, PPROF_SAMPLE_TYPE, profile_string(profile, last->name), last->unit);
     }
     if (last != selection->event)
         put_string(w, &w->whole, PPROF_DEFAULT_TYPE,
                    profile_string(profile, selection->event->name));
-    put_value_type(w, PPROF_PERIOD_TYPE, profile_string(profile, o->period_type),
-                   profile_string(profile, o->period_unit));
-    put_number(w, &w->whole, PPROF_PERIOD, o->period);
-    put_number(w, &w->whole, PPROF_TIME, o->time);
-    put_number(w, &w->whole, PPROF_DURATION, o->duration);
-    for (size_t i = 0; i < o->comments.count; i++)
-        put_string(w, &w->whole, PPROF_COMMENT, profile_string(profile, o->comments.data[i]));
-    mapping_id(w, o->main_mapping);
+    put_value_type(w, PPROF_PERIOD_TYPE, profile_string(profile, inputs->period_event),
+                   inputs->period_unit);
+    protobuf_put_number(&w->whole, PPROF_PERIOD, inputs->period);
+    protobuf_put_number(&w->whole, PPROF_TIME, inputs->start);
+    protobuf_put_number(&w->whole, PPROF_DURATION, MIN(inputs->duration, (uint64_t)INT64_MAX));
+    for (size_t i = 0; i < profile->comments.count; i++)
+        put_string(w, &w->whole, PPROF_COMMENT, profile_string(profile, profile->comments.data[i]));
+    mapping_id(w, inputs->program);
 }
 
-/* pprof takes the first mapping for the program's. That is the file which most stacks start in. */
+/* pprof takes the first mapping for the program's. Ours is the file that most stacks start in. */
 static void put_main_mapping(struct writer *w, const struct selection *selection)
 {
     const struct profile *profile = w->profile;
@@ -319,27 +290,30 @@ bool pprof_write(const struct selection *selection, struct output *out, whet_err
     AUTO_FREE uint32_t *event_types = heap_new(uint32_t, profile->events.count, err);
     if (!mapping_ids || !location_ids || !event_types)
         return false;
-    struct writer w = {profile,
+    struct writer w = {.profile = profile,
+                       .inputs = profile_merge_recordings(profile, PPROF_FORMAT_NAME),
                        .mapping_ids = mapping_ids,
                        .location_ids = location_ids,
                        .event_types = event_types,
                        .ok = true,
                        .err = err};
-    put_bytes(&w, &w.whole, PPROF_STRING, bytes_of(""));
+    protobuf_put_bytes(&w.whole, PPROF_STRING, bytes_of(""));
     if (selection->event->is_pprof_type && !selection->form.decimals &&
-        bytes_equal(selection->unit, profile_string(profile, selection->event->unit))) {
-        put_origin(&w, selection);
+        weight_units_equal(selection->unit, selection->event->unit)) {
+        put_input_types(&w, selection);
     } else {
         put_own_types(&w, selection);
         put_main_mapping(&w, selection);
     }
     put_samples(&w, selection);
     byte_buffer packed = {0};
-    bool ok = w.ok && gzip_append(&packed, &w.whole, err);
+    bool ok = w.ok && (!w.whole.failed || error_no_memory(err)) &&
+              gzip_append(&packed, &w.whole.bytes, err);
     output_bytes(out, (whet_bytes){packed.data, packed.count});
-    byte_buffer *buffers[] = {&packed, &w.whole, &w.sample, &w.location, &w.inner, &w.leaf, &w.ids};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        vec_free(buffers[i]);
+    struct protobuf *messages[] = {&w.whole, &w.sample, &w.location, &w.inner, &w.leaf, &w.ids};
+    for (size_t i = 0; i < COUNT_OF(messages); i++)
+        vec_free(&messages[i]->bytes);
+    vec_free(&packed);
     strings_free(&w.strings);
     vec_free(&w.functions);
     table_free(&w.function_index);

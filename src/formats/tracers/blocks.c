@@ -151,7 +151,7 @@ static void read_banner(struct reader *r, whet_bytes text)
         r->entries.has_counts = true;
     if (bytes_starts_with(text, "Tracing ") && scan_past(&text, " time (us)")) {
         r->event = "offcpu";
-        r->entries.unit = "microseconds";
+        r->entries.is_off_cpu = true;
     }
 }
 

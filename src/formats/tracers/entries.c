@@ -164,13 +164,13 @@ static bool add_entry(struct mover *m, const struct stack_entry *entry, whet_err
     struct profile_sample sample = {.event = m->maps[entry->map].event,
                                     .signs = entry->is_negative ? PROFILE_NEGATIVE : 0,
                                     .weight = entry->magnitude,
-                                    .count = s->unit ? 1 : entry->magnitude};
-    struct profile_labels labels = {.pid = entry->pid};
-    if (!strings_intern(&m->profile->strings, strings_get(&s->texts, entry->task), &labels.process,
+                                    .count = s->is_off_cpu ? 1 : entry->magnitude};
+    struct profile_task task = {.pid = entry->pid};
+    if (!strings_intern(&m->profile->strings, strings_get(&s->texts, entry->task), &task.process,
                         err))
         return false;
-    labels.thread = labels.process;
-    return profile_intern_labels(m->profile, labels, &sample.labels, err) &&
+    task.thread = task.process;
+    return profile_intern_task(m->profile, task, &sample.labels, err) &&
            intern_stack(m, entry, &sample.stack, err) &&
            profile_add_sample(m->profile, sample, err);
 }
@@ -189,8 +189,10 @@ static bool add_entries(struct mover *m, whet_error *err)
         if (map->has_stacks || entry->line_count == 0)
             continue;
         map->has_stacks = true;
-        if (!profile_intern_event(m->profile, strings_get(&s->maps, entry->map),
-                                  bytes_of(s->unit ? s->unit : "samples"), &map->event, err))
+        if (!profile_declare_event(m->profile, strings_get(&s->maps, entry->map),
+                                   s->is_off_cpu ? PROFILE_EVENT_OFF_CPU : PROFILE_EVENT_UNKNOWN,
+                                   weight_unit_of(s->is_off_cpu ? UNIT_MICROSECONDS : UNIT_SAMPLES),
+                                   &map->event, err))
             return false;
         m->profile->events.data[map->event].lacks_counts |= !s->has_counts;
     }

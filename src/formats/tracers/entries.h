@@ -28,7 +28,7 @@ struct stack_entry {
 
 /* Zeroed, it is empty. */
 struct stack_entries {
-    const char *unit; /* NULL for samples. */
+    bool is_off_cpu; /* Values are microseconds off the processor, rather than samples. */
     bool has_counts;
     bool has_fixed_parts; /* Each part of a map's keys is of one kind throughout. */
     struct strings maps, texts;

@@ -21,10 +21,10 @@ static bool keep_name(struct frame *frame, struct arena *arena, whet_error *err)
 bool diff_open(struct diff *diff, enum tree_root root, whet_error *err)
 {
     const struct selection *sides = diff->sides;
-    if (diff->absolute && !bytes_equal(sides[BEFORE].unit, sides[AFTER].unit))
+    if (diff->absolute && !weight_units_equal(sides[BEFORE].unit, sides[AFTER].unit))
         return error_set(err, WHET_UNSUPPORTED,
                          "one profile is in %.*s and the other in %.*s; add %s, or leave out %s",
-                         BYTES(sides[BEFORE].unit), BYTES(sides[AFTER].unit),
+                         BYTES(sides[BEFORE].unit.name), BYTES(sides[AFTER].unit.name),
                          setting("the sample-count option"), setting("absolute weights"));
     return tree_build_pair(diff->trees, sides, root, keep_name, err) &&
            noise_estimate(diff->noise, sides, diff->trees, err);
@@ -123,6 +123,6 @@ struct listing diff_describe_side(const struct diff *diff, size_t side)
         listing_add(&text, "%s", quantity_of_weight_with_unit(s, s->total.weight).text);
     else
         listing_add(&text, "%s in %s", quantity_of_weight_with_unit(s, s->total.weight).text,
-                    quantity_with_unit(s->total.samples, bytes_of("samples")).text);
+                    quantity_with_unit(s->total.samples, weight_unit_of(UNIT_SAMPLES)).text);
     return text;
 }

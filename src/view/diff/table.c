@@ -173,7 +173,7 @@ static void write_json(const struct table_of_changes *t, size_t shown)
         const struct selection *s = &t->diff->sides[side];
         json_open(&j, side == BEFORE ? "before" : "after", '{');
         json_string(&j, "event", profile_string(s->profile, s->event->name));
-        json_string(&j, "unit", s->unit);
+        json_string(&j, "unit", s->unit.name);
         json_weight(&j, "total", form, s->total.weight);
         json_weight(&j, "samples", (struct weight_form){.decimals = form.decimals},
                     s->total.samples);

@@ -74,7 +74,8 @@ static void describe(const void *context, size_t node, const struct frame *frame
     escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, total.weight).text));
     write_detail(out, bytes_of(quantity_of_share(s, total.weight, s->total.weight).text));
     if (quantity_has_samples(s))
-        write_detail(out, bytes_of(quantity_with_unit(total.samples, bytes_of("samples")).text));
+        write_detail(
+            out, bytes_of(quantity_with_unit(total.samples, weight_unit_of(UNIT_SAMPLES)).text));
     write_detail(out, bytes_of(frame->inlined ? "inlined" : ""));
     write_detail(out, bytes_of(frame->kind == FRAME_INTERPRETED ? "interpreted" : ""));
     write_detail(out, bytes_basename(frame->module));
@@ -87,7 +88,7 @@ void flame_write_summary(const struct selection *s, struct output *out)
     escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, s->total.weight).text));
     if (quantity_has_samples(s))
         output_format(out, " in %s",
-                      quantity_with_unit(s->total.samples, bytes_of("samples")).text);
+                      quantity_with_unit(s->total.samples, weight_unit_of(UNIT_SAMPLES)).text);
     if (s->form.is_signed) {
         output_text(out, ", a net change of ");
         escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, s->net).text));

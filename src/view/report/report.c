@@ -74,7 +74,7 @@ static void write_samples(const struct report *r)
 {
     const struct selection *s = r->selection;
     write_label(r, "Samples");
-    if (!s->has_counts && !bytes_is(s->unit, "samples")) {
+    if (!s->has_counts && s->unit.kind != UNIT_SAMPLES) {
         output_text(r->out, "not counted in the input\n");
         return;
     }
@@ -258,7 +258,7 @@ static void write_json_events(struct output *out, const struct profile *profile)
         const struct profile_event *event = &profile->events.data[i];
         write_json_text(out, i ? ",\n    {\"name\": " : "\n    {\"name\": ",
                         profile_string(profile, event->name));
-        write_json_text(out, ", \"unit\": ", profile_string(profile, event->unit));
+        write_json_text(out, ", \"unit\": ", event->unit.name);
         write_json_count(out, ", \"samples\": ", event->decimals, event->samples);
         output_format(out, ", \"lost\": %" PRIu64 "}", event->lost);
     }
@@ -270,7 +270,7 @@ static void write_json(const struct report *r)
     const struct selection *s = r->selection;
     struct output *out = r->out;
     write_json_text(out, "{\n  \"event\": ", profile_string(s->profile, s->event->name));
-    write_json_text(out, ",\n  \"unit\": ", s->unit);
+    write_json_text(out, ",\n  \"unit\": ", s->unit.name);
     write_json_weight(out, ",\n  \"total\": ", s->form, s->total.weight);
     if (s->form.is_signed)
         write_json_weight(out, ",\n  \"net\": ", s->form, s->net);

@@ -48,7 +48,7 @@ static void write_page(const struct selection *selection, const char *title, enu
                   root == TREE_THREAD_ROOT    ? "thread"
                   : root == TREE_PROCESS_ROOT ? "process"
                                               : "");
-    escape_xml(out, selection->unit);
+    escape_xml(out, selection->unit.name);
     if (selection->form.is_signed) {
         output_text(out, "\" data-whole=\"");
         weight_write(out, selection->form, selection->total.weight);
