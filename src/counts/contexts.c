@@ -3,7 +3,7 @@
  */
 #include "counts/contexts.h"
 
-#include "counts/llvm_rules.h"
+#include "counts/llvm_naming.h"
 
 static bool is_same_call(const struct counts_frame *a, const struct counts_frame *b)
 {
@@ -49,7 +49,7 @@ struct settler {
     struct code *code;
     struct sites *sites;
     struct context_limits limits;
-    bool as_llvm_profgen;
+    const struct profgen_rules *rules;
     counts_path path;
     VEC(struct site) calls; /* For each old frame, once `has_call` is set. */
     VEC(bool) has_call;
@@ -78,7 +78,7 @@ static bool push_callers(struct settler *s, uint32_t context, whet_error *err)
         if (frame.name == COUNTS_SAMPLED_CALL && frame.site == COUNTS_OUTSIDE)
             break;
         if (frame.name != COUNTS_SAMPLED_CALL || !s->sites) {
-            frame.name = counts_is_named(frame) ? frame.name : COUNTS_SETTLED_CALL;
+            frame.name = counts_is_named(frame) ? frame.name : COUNTS_RESOLVED_CALL;
             if (!vec_push(&s->path, err, frame))
                 return false;
             continue;
@@ -155,7 +155,7 @@ static bool add_named(struct settler *s, struct counts_table *table, struct coun
  * inlined at one place. */
 static bool is_same_frame(const struct settler *s, uint32_t a, uint32_t b)
 {
-    return a == b || (s->as_llvm_profgen && a && b &&
+    return a == b || (s->rules->mixes_inlined_siblings && a && b &&
                       memcmp(&sites_scope(s->sites, a)->call, &sites_scope(s->sites, b)->call,
                              sizeof(struct site)) == 0);
 }
@@ -200,11 +200,11 @@ static bool settle_entries(struct settler *s, whet_error *err)
     return true;
 }
 
-bool counts_settle(struct counts *counts, struct code *code, struct sites *sites,
-                   struct context_limits limits, bool as_llvm_profgen, whet_error *err)
+bool counts_resolve_contexts(struct counts *counts, struct code *code, struct sites *sites,
+                             struct context_limits limits, const struct profgen_rules *rules,
+                             whet_error *err)
 {
-    struct settler s = {counts, {.names = counts->names}, code,       sites,
-                        limits, as_llvm_profgen,          .path = {0}};
+    struct settler s = {counts, {.names = counts->names}, code, sites, limits, .rules = rules};
     counts->names = (struct strings){0};
     table_free(&counts->ranges.index);
     table_free(&counts->branches.index);

@@ -2,7 +2,7 @@
  * Makes the contexts that samples had into those that a compiler can use. */
 #pragma once
 
-#include "counts/counts.h"
+#include "counts/profgen_rules.h"
 #include "counts/sites.h"
 
 struct context_limits {
@@ -21,5 +21,6 @@ void context_shorten(counts_path *callers, struct context_limits limits);
 /* A context starts after its last frame in other code. With `sites`, which must know every function
  * that was hit, frames are named and inlined calls become frames too; ranges are split between
  * those, and code without a source counts under the root. */
-bool counts_settle(struct counts *counts, struct code *code, struct sites *sites,
-                   struct context_limits limits, bool as_llvm_profgen, whet_error *err);
+bool counts_resolve_contexts(struct counts *counts, struct code *code, struct sites *sites,
+                             struct context_limits limits, const struct profgen_rules *rules,
+                             whet_error *err);

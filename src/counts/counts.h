@@ -24,8 +24,8 @@ struct counts_table {
 };
 
 /* Values of a frame's `name` that are not names. */
-#define COUNTS_SAMPLED_CALL UINT32_MAX       /* An address, as a sample had it. */
-#define COUNTS_SETTLED_CALL (UINT32_MAX - 1) /* The same once recursion is compressed. */
+#define COUNTS_SAMPLED_CALL UINT32_MAX        /* An address, as a sample had it. */
+#define COUNTS_RESOLVED_CALL (UINT32_MAX - 1) /* The same once recursion is compressed. */
 
 /* A frame is a call's address, or else a function and the line and discriminator of its call, as
  * counts_place() joins them. A context of named frames ends in the function that ran. */
@@ -98,7 +98,7 @@ static inline struct counts_frame counts_frame_of(const struct counts *counts, u
 
 static inline bool counts_is_named(struct counts_frame frame)
 {
-    return frame.name < COUNTS_SETTLED_CALL;
+    return frame.name < COUNTS_RESOLVED_CALL;
 }
 
 typedef VEC(struct counts_frame) counts_path;

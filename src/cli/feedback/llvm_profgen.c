@@ -62,15 +62,17 @@ static void read_switches(const struct llvm_profgen_args *args, struct profgen_j
     job->lists_symbols = is_on(r, args->symbol_list, false);
     job->load = (struct counts_load){
         .contexts = is_on(r, args->ignore_stacks, false) ? CONTEXTS_NONE : CONTEXTS_IF_PRESENT,
-        .as_llvm_profgen = true,
+        .rules = profgen_llvm_rules,
         .pid = (uint32_t)args->pid,
-        .spelling = {.is_absolute = !is_on(r, args->use_offset, true),
-                     .from_first_segment = is_on(r, args->first_segment, false),
-                     .omits_mark = true},
     };
+    bool uses_offsets = is_on(r, args->use_offset, true);
+    if (is_on(r, args->first_segment, false))
+        job->load.origin = COUNTS_FROM_FIRST_SEGMENT;
+    if (!uses_offsets)
+        job->load.origin = COUNTS_FROM_ZERO;
     bool preinlines = is_on(r, args->preinline, true);
     job->generate = (struct generate_options){
-        .as_llvm_profgen = true,
+        .rules = profgen_llvm_rules,
         .trims_cold = is_on(r, args->trim_cold, false),
         .limits = {limit_of(r, args->longest_cycle), limit_of(r, args->max_depth)},
         .infers_tail_calls = is_on(r, args->infer_frames, true),

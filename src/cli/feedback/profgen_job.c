@@ -21,15 +21,15 @@ static bool write_feedback(struct profgen_job *job, struct counts *counts, struc
     return true;
 }
 
-static bool settle_contexts(struct counts_parts *parts, struct sites *sites,
+static bool settle_contexts(struct counts_by_event *by_event, struct sites *sites,
                             const struct generate_options *options, whet_error *err)
 {
     struct sites *namer = options->uses_probes ? NULL : sites;
     if (namer && !sites_find(sites, err))
         return false;
-    for (size_t i = 0; i < parts->list.count; i++)
-        if (!counts_settle(&parts->list.data[i]->counts, sites->code, namer, options->limits,
-                           options->as_llvm_profgen, err))
+    for (size_t i = 0; i < by_event->list.count; i++)
+        if (!counts_resolve_contexts(&by_event->list.data[i]->counts, sites->code, namer,
+                                     options->limits, &options->rules, err))
             return false;
     return true;
 }
@@ -39,9 +39,9 @@ static bool convert(struct profgen_job *job, struct sites *sites, struct output 
 {
     struct code *code = sites->code;
     struct generate_options *options = &job->generate;
-    CLEANUP(counts_parts_free) struct counts_parts parts = {0};
+    CLEANUP(counts_by_event_free) struct counts_by_event by_event = {0};
     if ((job->format == PROFGEN_BOLT && !bolt_check_binary(code, err)) ||
-        !counts_load_parts(&parts, job->inputs.items, job->inputs.count, &job->load, err))
+        !counts_load_by_event(&by_event, job->inputs.items, job->inputs.count, &job->load, err))
         return false;
     bool is_plain = job->load.is_plain;
     options->uses_probes = code->has_probes && !job->ignores_probes;
@@ -52,12 +52,13 @@ static bool convert(struct profgen_job *job, struct sites *sites, struct output 
                          "record with --branches",
                          job->binary);
     profgen_summarize_use(job, is_plain);
-    if (options->has_contexts && !settle_contexts(&parts, sites, options, err))
+    if (options->has_contexts && !settle_contexts(&by_event, sites, options, err))
         return false;
     if (job->format == PROFGEN_COUNTS)
-        return counts_write(&parts, code, job->load.spelling, options->has_contexts, out, err);
+        return counts_write(&by_event, code, job->load.origin, options->has_contexts,
+                            &options->rules, out, err);
     CLEANUP(counts_free) struct counts counts = {0};
-    if (!counts_parts_sum(&parts, &counts, &console_warnings, err))
+    if (!counts_sum_events(&by_event, &counts, &console_warnings, err))
         return false;
     if (job->format == PROFGEN_BOLT)
         return bolt_write(&counts, code, out, err);

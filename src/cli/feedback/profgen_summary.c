@@ -15,7 +15,7 @@ static void list_share(struct listing *list, uint64_t part, uint64_t whole, cons
         listing_add(list, "%.1f%% %s", percent_of(part, whole), reason);
 }
 
-static void say_use(const struct counts_tally *t, bool is_plain)
+static void say_use(const struct sample_tally *t, bool is_plain)
 {
     struct listing unused = {0};
     uint64_t used = is_plain ? t->without_branches : t->with_branches;
@@ -35,7 +35,7 @@ static void say_use(const struct counts_tally *t, bool is_plain)
 
 void profgen_summarize_use(const struct profgen_job *job, bool is_plain)
 {
-    const struct counts_tally *t = &job->load.tally;
+    const struct sample_tally *t = &job->load.tally;
     double impossible = percent_of(t->impossible_ranges, t->ranges);
     if (!job->is_quiet)
         say_use(t, is_plain);

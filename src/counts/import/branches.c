@@ -1,34 +1,34 @@
 /* SPDX-License-Identifier: MIT
- * The code is asked once about each distinct step. Without contexts, the sums are kept beside those
- * answers, so a branch costs one look-up. */
+ * Counts branch samples by distinct step. Each step is checked against the code only once. Without
+ * contexts its sums are kept with the result of that check, so a branch costs one look-up. */
 #include "counts/import/branches.h"
 
 enum __attribute__((packed)) role {
     ROLE_OUTSIDE,    /* Neither end is in a function. */
-    ROLE_IMPOSSIBLE, /* Neither is at an instruction. */
+    ROLE_IMPOSSIBLE, /* Neither end is at an instruction. */
     ROLE_PLAIN,
     ROLE_CALL,
     ROLE_RETURN,
 };
 
-enum __attribute__((packed)) stretch {
-    STRETCH_NONE, /* It is the newest, or in other code. */
-    STRETCH_RAN,
-    STRETCH_IMPOSSIBLE,
+enum __attribute__((packed)) range_kind {
+    RANGE_NONE, /* The branch is the newest of its sample, or leads into other code. */
+    RANGE_RAN,
+    RANGE_IMPOSSIBLE,
 };
 
-/* A branch, and the code from its target to the source of the next. A return address in a call
- * stack is a step with only `to`. */
+/* A taken branch from `from` to `to`, and the range from `to` up to `end`, the source of the next
+ * taken branch. A return address in a call stack is a step with only `to`. */
 struct step {
     uint64_t from, to, end;
     uint64_t count, mispredicted;
-    uint64_t call; /* That returns to `to`, or 0. */
+    uint64_t call; /* The call instruction that returns to `to`, or 0. */
     enum role role;
-    enum stretch stretch;
+    enum range_kind range;
     bool from_inside, to_inside;
 };
 
-static bool judge_frame(struct code *code, struct step *step, whet_error *err)
+static bool classify_frame(struct code *code, struct step *step, whet_error *err)
 {
     struct code_function *function;
     step->call = COUNTS_OUTSIDE;
@@ -36,7 +36,7 @@ static bool judge_frame(struct code *code, struct step *step, whet_error *err)
            (!function || code_call_before(code, step->to, &step->call, err));
 }
 
-static bool judge_step(struct code *code, struct step *step, whet_error *err)
+static bool classify_step(struct code *code, struct step *step, whet_error *err)
 {
     struct code_function *from_function, *to_function;
     const struct classified *from, *to;
@@ -60,7 +60,7 @@ static bool judge_step(struct code *code, struct step *step, whet_error *err)
     else
         step->role = branch_is_call(from->kind) ? ROLE_CALL : ROLE_PLAIN;
     if (step->role != ROLE_OUTSIDE && step->end && (to_function || step->end != COUNTS_OUTSIDE))
-        step->stretch = ran ? STRETCH_RAN : STRETCH_IMPOSSIBLE;
+        step->range = ran ? RANGE_RAN : RANGE_IMPOSSIBLE;
     return true;
 }
 
@@ -68,7 +68,7 @@ static COLD struct step *add_step(struct branch_counter *c, struct step step, ui
                                   whet_error *err)
 {
     size_t id = c->steps.count;
-    bool ok = (step.from ? judge_step : judge_frame)(c->code, &step, err) &&
+    bool ok = (step.from ? classify_step : classify_frame)(c->code, &step, err) &&
               vec_push(&c->steps, err, step) && table_add(&c->index, hash, id, err);
     return ok ? &c->steps.data[id] : NULL;
 }
@@ -88,11 +88,14 @@ static ALWAYS_INLINE struct step *find_step(struct branch_counter *c, uint64_t f
 
 static bool enter(struct branch_counter *c, uint64_t call, uint32_t *context, whet_error *err)
 {
-    return counts_enter(&c->with_contexts,
-                        (struct counts_frame){call, COUNTS_SAMPLED_CALL, *context}, context, err);
+    return counts_enter(
+        &c->with_contexts,
+        (struct counts_frame){.site = call, .name = COUNTS_SAMPLED_CALL, .caller = *context},
+        context, err);
 }
 
-/* A run of frames in other code is one frame. A false return address ends the stack. */
+/* Sets `*context` to that of the sample's call stack. Consecutive frames in other code become one
+ * frame. A return address that follows no call ends the stack. */
 static bool enter_stack(struct branch_counter *c, const struct branch_sample *sample,
                         bool is_leaf_outside, uint32_t *context, whet_error *err)
 {
@@ -138,7 +141,8 @@ struct walk {
     uint32_t context;
 };
 
-/* Counts the step's range, goes back to before its branch, and counts that. */
+/* Counts the step's range, moves the context back to before the step's branch, and counts the
+ * branch. */
 static bool undo_step(struct branch_counter *c, struct walk *walk, struct step step,
                       whet_error *err)
 {
@@ -148,11 +152,15 @@ static bool undo_step(struct branch_counter *c, struct walk *walk, struct step s
         if (!enter_stack(c, walk->sample, !step.to_inside, &walk->context, err))
             return false;
     }
-    if (step.stretch == STRETCH_RAN &&
-        !counts_add(&c->with_contexts.ranges,
-                    (struct counts_entry){step.to, step.end, weight, 0, walk->context}, err))
+    if (step.range == RANGE_RAN && !counts_add(&c->with_contexts.ranges,
+                                               (struct counts_entry){.from = step.to,
+                                                                     .to = step.end,
+                                                                     .count = weight,
+                                                                     .mispredicted = 0,
+                                                                     .context = walk->context},
+                                               err))
         return false;
-    walk->is_lost |= step.stretch == STRETCH_IMPOSSIBLE;
+    walk->is_lost |= step.range == RANGE_IMPOSSIBLE;
     if (walk->is_lost) {
         walk->context = COUNTS_ROOT;
     } else if (step.role == ROLE_CALL && walk->context) {
@@ -162,8 +170,11 @@ static bool undo_step(struct branch_counter *c, struct walk *walk, struct step s
                !enter(c, step.call ? step.call : COUNTS_OUTSIDE, &walk->context, err)) {
         return false;
     }
-    struct counts_entry branch = {source_of(&step), step.to, weight, 0,
-                                  step.from_inside ? walk->context : COUNTS_ROOT};
+    struct counts_entry branch = {.from = source_of(&step),
+                                  .to = step.to,
+                                  .count = weight,
+                                  .mispredicted = 0,
+                                  .context = step.from_inside ? walk->context : COUNTS_ROOT};
     return !step.to_inside || counts_add(&c->with_contexts.branches, branch, err);
 }
 
@@ -175,14 +186,14 @@ bool branch_counter_add(struct branch_counter *c, const struct branch_sample *sa
     if (sample->depth && !code_function_at(c->code, sample->stack[0], &leaf, err))
         return false;
     bool is_frameless = leaf && is_in_prologue_or_epilogue(leaf, sample->stack[0]);
-    *is_inside = is_frameless && c->as_llvm_profgen;
+    *is_inside = is_frameless && c->rules->drops_frameless_samples;
     if (*is_inside) {
         c->in_prologue = saturating_add(c->in_prologue, sample->copies);
         return true;
     }
     /* Hardware may go on for some calls between the newest branch and the taking of the stack. */
     struct code_function *newest = leaf;
-    if (sample->depth && sample->count && !c->as_llvm_profgen &&
+    if (sample->depth && sample->count && !c->rules->trusts_late_stacks &&
         !code_function_at(c->code, sample->branches[0].to, &newest, err))
         return false;
     struct walk walk = {.sample = sample,
@@ -205,22 +216,22 @@ bool branch_counter_add(struct branch_counter *c, const struct branch_sample *sa
     }
     *is_inside = end != 0;
     if (*is_inside)
-        counts_periods_add(&c->periods, (struct counts_periods){.samples = sample->copies,
+        stream_periods_add(&c->periods, (struct stream_periods){.samples = sample->copies,
                                                                 .sum = weight,
                                                                 .unit = sample->period});
     return true;
 }
 
 static bool add_steps(const struct branch_counter *c, struct counts *counts,
-                      struct counts_tally *tally, whet_error *err)
+                      struct sample_tally *tally, whet_error *err)
 {
     uint64_t ranges = 0, impossible = 0;
     for (size_t i = 0; i < c->steps.count; i++) {
         const struct step *step = &c->steps.data[i];
         if (step->count == 0)
             continue;
-        bool is_impossible = step->role == ROLE_IMPOSSIBLE || step->stretch == STRETCH_IMPOSSIBLE;
-        if (is_impossible || step->stretch)
+        bool is_impossible = step->role == ROLE_IMPOSSIBLE || step->range == RANGE_IMPOSSIBLE;
+        if (is_impossible || step->range)
             ranges = saturating_add(ranges, step->count);
         if (is_impossible)
             impossible = saturating_add(impossible, step->count);
@@ -232,17 +243,17 @@ static bool add_steps(const struct branch_counter *c, struct counts *counts,
                                       .mispredicted = step->mispredicted};
         struct counts_entry range = {.from = step->to, .to = step->end, .count = step->count};
         if (!counts_add(&counts->branches, branch, err) ||
-            (step->stretch == STRETCH_RAN && !counts_add(&counts->ranges, range, err)))
+            (step->range == RANGE_RAN && !counts_add(&counts->ranges, range, err)))
             return false;
     }
-    tally->ranges = saturating_add(tally->ranges, counts_periods_divide(c->periods, ranges));
+    tally->ranges = saturating_add(tally->ranges, stream_periods_divide(c->periods, ranges));
     tally->impossible_ranges =
-        saturating_add(tally->impossible_ranges, counts_periods_divide(c->periods, impossible));
+        saturating_add(tally->impossible_ranges, stream_periods_divide(c->periods, impossible));
     return true;
 }
 
 bool branch_counter_empty(struct branch_counter *c, struct counts *counts,
-                          struct counts_tally *tally, whet_error *err)
+                          struct sample_tally *tally, whet_error *err)
 {
     if (counts) {
         if (!add_steps(c, counts, tally, err) || !counts_move(counts, &c->with_contexts, err))
@@ -254,7 +265,7 @@ bool branch_counter_empty(struct branch_counter *c, struct counts *counts,
         tally->of_other_events = saturating_add(tally->of_other_events, c->periods.samples);
     }
     tally->in_prologue = saturating_add(tally->in_prologue, c->in_prologue);
-    c->periods = (struct counts_periods){0};
+    c->periods = (struct stream_periods){0};
     c->with_stacks = c->in_prologue = 0;
     for (size_t i = 0; i < c->steps.count; i++)
         c->steps.data[i].count = c->steps.data[i].mispredicted = 0;

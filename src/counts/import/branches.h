@@ -4,8 +4,9 @@
 #pragma once
 
 #include "code/code.h"
-#include "counts/import/tally.h"
-#include "counts/parts.h"
+#include "counts/by_event.h"
+#include "counts/profgen_rules.h"
+#include "counts/sample_tally.h"
 
 /* Addresses are the binary's own, or COUNTS_OUTSIDE. */
 struct taken_branch {
@@ -18,18 +19,18 @@ struct branch_sample {
     size_t count;
     const uint64_t *stack; /* The leaf, and then return addresses. */
     size_t depth;
-    uint64_t copies; /* The number of samples like it that it stands for. */
-    uint64_t period; /* Of each; at least 1. */
+    uint64_t copies; /* How many identical samples this one stands for. */
+    uint64_t period; /* The period of each copy; at least 1. */
 };
 
-/* For the samples of one event. Fill the first members and zero the rest. */
+/* Counts the samples of one event. Fill the first three members and zero the rest. */
 struct branch_counter {
     struct code *code;
     bool wants_contexts;
-    bool as_llvm_profgen;
+    const struct profgen_rules *rules;
 
-    /* Of the samples since it was last emptied that have a branch in the binary. */
-    struct counts_periods periods;
+    /* Totals of the samples with a branch in the binary, since branch_counter_empty(). */
+    struct stream_periods periods;
     uint64_t with_stacks, in_prologue;
 
     /* Private. */
@@ -38,13 +39,14 @@ struct branch_counter {
     struct table index;
 };
 
-/* `*is_inside` tells whether any of its branches touches a function of the binary. */
+/* `*is_inside` tells whether any of the sample's branches touches a function of the binary. */
 bool branch_counter_add(struct branch_counter *counter, const struct branch_sample *sample,
                         bool *is_inside, whet_error *err);
 
-/* Moves what it has counted to `counts`, in the unit of the periods, and tallies it. With NULL
- * `counts` the samples are dropped, as being of another event. What it knows of the code stays. */
+/* Moves the sums to `counts`, still weighted by period, and adds the samples to `tally`. With NULL
+ * `counts` the samples are dropped, and tallied as being of another event. The counter keeps what
+ * it has learnt about the code. */
 bool branch_counter_empty(struct branch_counter *counter, struct counts *counts,
-                          struct counts_tally *tally, whet_error *err);
+                          struct sample_tally *tally, whet_error *err);
 
 void branch_counter_free(struct branch_counter *counter);

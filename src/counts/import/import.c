@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * A sink that puts samples in the binary's own addresses, and counts them. */
+ * Reads a recording, translates its samples to the binary's own addresses, and counts them. */
 #include "counts/import/import.h"
 
 #include "base/listing.h"
 #include "counts/events.h"
-#include "counts/import/placing.h"
+#include "counts/import/translator.h"
 #include "perf/data/branch.h"
 #include "perf/data/chain.h"
 #include "perf/data/reader.h"
@@ -15,10 +15,11 @@ struct importer {
     const char *name;
     struct counts_load *load;
     branch_counters *counters;
-    struct counts_parts *parts;
+    struct counts_by_event *by_event;
     struct perf_metadata metadata;
-    struct placing placing;
-    /* Plain samples, with their event for a context, since unlike events must not be added. */
+    struct translator translator;
+    /* Samples without branches. `context` holds the event, since unlike events must not be
+     * added. */
     struct counts_table samples;
     VEC(struct taken_branch) branches;
     VEC(uint64_t) stack;
@@ -39,12 +40,12 @@ static bool collect_branches(struct importer *im, struct perf_words words, whet_
     if (!vec_reserve(&im->branches, words.count / 3, err))
         return false;
     for (size_t i = 0; i + 2 < words.count; i += 3) {
-        if (unlikely(perf_branch_is_wrong_path(words, i)) && !im->load->as_llvm_profgen)
+        if (unlikely(perf_branch_is_wrong_path(words, i)) && !im->load->rules.counts_wrong_paths)
             continue;
-        struct taken_branch taken = {.from = placing_translate(&im->placing, perf_word(words, i)),
-                                     .to = placing_translate(&im->placing, perf_word(words, i + 1)),
-                                     .mispredicted =
-                                         perf_branch_get(words, i, PERF_BRANCH_MISPREDICTED)};
+        struct taken_branch taken = {
+            .from = translate_address(&im->translator, perf_word(words, i)),
+            .to = translate_address(&im->translator, perf_word(words, i + 1)),
+            .mispredicted = perf_branch_get(words, i, PERF_BRANCH_MISPREDICTED)};
         im->branches.data[count] = taken;
         count += taken.from != COUNTS_OUTSIDE || taken.to != COUNTS_OUTSIDE;
     }
@@ -57,7 +58,7 @@ static bool collect_stack(struct importer *im, const struct perf_record *record,
     struct perf_chain chain = perf_chain_open(record);
     for (struct perf_chain_frame frame; perf_chain_next(&chain, &frame);)
         if (frame.mode != PERF_RECORD_MISC_KERNEL &&
-            !vec_push(&im->stack, err, placing_translate(&im->placing, frame.pc)))
+            !vec_push(&im->stack, err, translate_address(&im->translator, frame.pc)))
             return false;
     return true;
 }
@@ -68,16 +69,17 @@ static bool add_branches(struct importer *im, const struct perf_record *record, 
     struct counts_load *load = im->load;
     if (load->contexts == CONTEXTS_IF_PRESENT)
         load->contexts = record->sample.chain.count ? CONTEXTS_WANTED : CONTEXTS_NONE;
-    size_t event = load->as_llvm_profgen ? 0 : record->event;
+    size_t event = load->rules.merges_events ? 0 : record->event;
     if (!vec_extend(im->counters, event + 1, err))
         return false;
     struct branch_counter *counter = &im->counters->data[event];
     counter->code = load->code;
     counter->wants_contexts = load->contexts == CONTEXTS_WANTED;
-    counter->as_llvm_profgen = load->as_llvm_profgen;
+    counter->rules = &load->rules;
     im->branches.count = im->stack.count = 0;
+    bool needs_stack = counter->wants_contexts || load->rules.drops_frameless_samples;
     if (!collect_branches(im, record->sample.branches, err) ||
-        ((counter->wants_contexts || load->as_llvm_profgen) && !collect_stack(im, record, err)))
+        (needs_stack && !collect_stack(im, record, err)))
         return false;
     const struct perf_event_attr *attr = &im->metadata.events.list.data[record->event].attr;
     struct branch_sample sample = {
@@ -86,24 +88,25 @@ static bool add_branches(struct importer *im, const struct perf_record *record, 
         .stack = im->stack.data,
         .depth = im->stack.count,
         .copies = copies,
-        .period = load->as_llvm_profgen ? 1 : event_branch_weight(attr, record->sample.period)};
+        .period =
+            load->rules.ignores_periods ? 1 : event_branch_weight(attr, record->sample.period)};
     return branch_counter_add(counter, &sample, is_inside, err);
 }
 
-/* Without mappings, only a bare address in a program that is not relocated means anything. perf
- * prints those of a call chain as offsets in whichever file. */
-static bool is_placed(const struct importer *im, const struct perf_record *record)
+/* Without mappings, an address is usable only if the program is not relocated and the sample has no
+ * call chain: perf prints a chain's addresses as offsets in whichever file holds them. */
+static bool is_translatable(const struct importer *im, const struct perf_record *record)
 {
-    return im->placing.has_mappings ||
-           (im->placing.binary->type == ET_EXEC && record->sample.chain.count == 0);
+    return im->translator.has_mappings ||
+           (im->translator.binary->type == ET_EXEC && record->sample.chain.count == 0);
 }
 
 static bool add_sample(struct importer *im, const struct perf_record *record, whet_error *err)
 {
-    struct counts_tally *tally = &im->load->tally;
+    struct sample_tally *tally = &im->load->tally;
     uint64_t weight = saturating_add(record->sample.repeats, 1);
     bool is_inside = false;
-    if (im->load->pid && record->pid == PERF_NOBODY && !im->load->as_llvm_profgen)
+    if (im->load->pid && record->pid == PERF_NOBODY && !im->load->rules.allows_unknown_pid)
         return error_set(err, WHET_NOT_FOUND,
                          "%s: its samples do not tell their process; give perf script -F +pid",
                          im->name);
@@ -111,18 +114,23 @@ static bool add_sample(struct importer *im, const struct perf_record *record, wh
         return true;
     im->seen++;
     tally->samples = saturating_add(tally->samples, weight);
-    if (!placing_enter(&im->placing, record, err))
+    if (!translator_enter(&im->translator, record, err))
         return false;
-    uint64_t address = placing_translate(&im->placing, record->sample.ip);
+    uint64_t address = translate_address(&im->translator, record->sample.ip);
     if (record->sample.branches.count &&
         has_all_branches(&im->metadata.events.list.data[record->event].attr)) {
         if (!add_branches(im, record, weight, &is_inside, err))
             return false;
-    } else if (address != COUNTS_OUTSIDE && is_placed(im, record)) {
+    } else if (address != COUNTS_OUTSIDE && is_translatable(im, record)) {
         return counts_add(&im->samples,
-                          (struct counts_entry){address, address, weight, 0, record->event}, err);
+                          (struct counts_entry){.from = address,
+                                                .to = address,
+                                                .count = weight,
+                                                .mispredicted = 0,
+                                                .context = record->event},
+                          err);
     }
-    uint64_t *unused = im->placing.has_other_build ? &tally->in_other_build : &tally->elsewhere;
+    uint64_t *unused = im->translator.has_other_build ? &tally->in_other_build : &tally->elsewhere;
     *unused = saturating_add(*unused, is_inside ? 0 : weight);
     return true;
 }
@@ -131,26 +139,28 @@ static bool take(void *context, const struct perf_record *record, whet_error *er
 {
     struct importer *im = context;
     return record->type == PERF_RECORD_SAMPLE ? add_sample(im, record, err)
-                                              : placing_apply(&im->placing, record, err);
+                                              : translator_apply(&im->translator, record, err);
 }
 
-/* NULL on failure. */
-static struct counts *take_part(struct importer *im, size_t event, whet_error *err)
+/* The counts that an event's branches are added to, or NULL on failure. Events that are spread
+ * evenly and whose samples all weigh 1 share the nameless counts. */
+static struct counts *destination_of(struct importer *im, size_t event, whet_error *err)
 {
-    struct counts_periods periods = im->counters->data[event].periods;
+    struct stream_periods periods = im->counters->data[event].periods;
     struct perf_measure quantity = event_quantity(&im->metadata.events.list.data[event]);
-    bool is_apart = !im->load->as_llvm_profgen && (periods.sum != periods.samples ||
-                                                   event_evenness(quantity.text) == EVENT_UNEVEN);
-    const char *name = !is_apart ? "" : quantity.text[0] ? quantity.text : "unknown";
-    struct counts_part *part = counts_parts_find(im->parts, bytes_of(name), err);
-    if (!part)
+    bool keeps_event =
+        !im->load->rules.merges_events &&
+        (periods.sum != periods.samples || event_evenness(quantity.text) == EVENT_UNEVEN);
+    const char *name = !keeps_event ? "" : quantity.text[0] ? quantity.text : "unknown";
+    struct event_counts *of_event = counts_of_event(im->by_event, bytes_of(name), err);
+    if (!of_event)
         return NULL;
-    if (is_apart)
-        counts_periods_add(&part->periods, periods);
-    return &part->counts;
+    if (keeps_event)
+        stream_periods_add(&of_event->periods, periods);
+    return &of_event->counts;
 }
 
-/* Several events of one recording each saw all that ran, so only one quantity is kept. */
+/* Each event of a recording saw all that ran, so only the events of one quantity are kept. */
 static bool keep_branches(struct importer *im, whet_error *err)
 {
     size_t count = im->metadata.events.list.count, counted = MIN(count, im->counters->count);
@@ -164,9 +174,10 @@ static bool keep_branches(struct importer *im, whet_error *err)
     if (!events_choose(&im->metadata.events, samples, true, chosen, err))
         return false;
     for (size_t i = 0; i < counted; i++) {
-        /* Without any, the ranges that do not fit are the evidence that the binary is another. */
+        /* If no event has a usable sample, the impossible ranges are still tallied: they are the
+         * evidence that another build was recorded. */
         struct counts *counts = NULL;
-        if (((chosen[i] || !has_any) && !(counts = take_part(im, i, err))) ||
+        if (((chosen[i] || !has_any) && !(counts = destination_of(im, i, err))) ||
             !branch_counter_empty(&im->counters->data[i], counts, &im->load->tally, err))
             return false;
     }
@@ -178,8 +189,9 @@ static bool keep_plain_samples(struct importer *im, whet_error *err)
     size_t count = im->metadata.events.list.count;
     AUTO_FREE uint64_t *samples = heap_new(uint64_t, count, err);
     AUTO_FREE bool *chosen = samples ? heap_new(bool, count, err) : NULL;
-    struct counts_part *part = chosen ? counts_parts_find(im->parts, bytes_of(""), err) : NULL;
-    if (!part)
+    struct event_counts *of_event =
+        chosen ? counts_of_event(im->by_event, bytes_of(""), err) : NULL;
+    if (!of_event)
         return false;
     for (size_t i = 0; i < im->samples.entries.count; i++) {
         const struct counts_entry *entry = &im->samples.entries.data[i];
@@ -187,7 +199,7 @@ static bool keep_plain_samples(struct importer *im, whet_error *err)
     }
     if (!events_choose(&im->metadata.events, samples, false, chosen, err))
         return false;
-    struct counts_tally *tally = &im->load->tally;
+    struct sample_tally *tally = &im->load->tally;
     for (size_t i = 0; i < im->samples.entries.count; i++) {
         struct counts_entry entry = im->samples.entries.data[i];
         struct code_function *function;
@@ -202,42 +214,42 @@ static bool keep_plain_samples(struct importer *im, whet_error *err)
                                       : &tally->elsewhere;
         *sum = saturating_add(*sum, entry.count);
         entry.context = COUNTS_ROOT;
-        if (is_kept && !counts_add(&part->counts.samples, entry, err))
+        if (is_kept && !counts_add(&of_event->counts.samples, entry, err))
             return false;
     }
     return true;
 }
 
-static void explain_disuse(const struct importer *im, whet_error *why)
+static void explain_unused(const struct importer *im, whet_error *why)
 {
-    const struct placing *p = &im->placing;
-    const char *path = p->binary->path;
+    const struct translator *t = &im->translator;
+    const char *path = t->binary->path;
     struct listing mapped = {0};
-    for (size_t i = 0; i < p->tasks.binaries.count; i++)
+    for (size_t i = 0; i < t->tasks.binaries.count; i++)
         listing_add(&mapped, "%.*s",
-                    BYTES(bytes_basename(bytes_of(p->tasks.binaries.data[i].path))));
+                    BYTES(bytes_basename(bytes_of(t->tasks.binaries.data[i].path))));
     if (im->seen == 0)
         error_format(why, WHET_NOT_FOUND, "it has no samples%s",
                      im->load->pid ? " of that process" : "");
-    else if (!p->has_mappings)
+    else if (!t->has_mappings)
         error_format(why, WHET_NOT_FOUND,
                      "it has no mappings that place its samples in %s; give perf script "
                      "--show-mmap-events, or name the perf.data file",
                      path);
     else if (im->load->tally.in_prologue)
         error_format(why, WHET_NOT_FOUND, "its samples all end in a prologue or an epilogue");
-    else if (p->was_mapped)
+    else if (t->was_mapped)
         error_format(why, WHET_NOT_FOUND, "no sample fell in a function of %s", path);
-    else if (p->has_twin)
+    else if (t->has_twin)
         error_format(why, WHET_NOT_FOUND,
                      "it recorded another build of %s, with the same id but other code or another "
                      "layout; name that binary, or record this one",
                      path);
-    else if (p->other_build.size)
+    else if (t->other_build.size)
         error_format(why, WHET_NOT_FOUND,
                      "it recorded another build of %s, with id %s; name that binary, or record "
                      "this one",
-                     path, build_id_format(build_id_bytes(&p->other_build)).digits);
+                     path, build_id_format(build_id_bytes(&t->other_build)).digits);
     else
         error_format(why, WHET_NOT_FOUND, "no sampled process had %s loaded, only %s", path,
                      mapped.text);
@@ -250,7 +262,8 @@ static bool read_unwound(struct importer *im, struct input *in, whet_error *err)
         .metadata = &im->metadata, .search = im->load->search, .stitch = true, .sink = {take, im}};
     struct perf_unwinding *unwinding = perf_unwinding_open(&options, err);
     bool ok = unwinding &&
-              perf_read(in, &im->metadata, (struct perf_sink){perf_unwinding_take, unwinding},
+              perf_read(in, &im->metadata,
+                        (struct perf_sink){.take = perf_unwinding_take, .context = unwinding},
                         im->load->warnings, err) &&
               perf_unwinding_finish(unwinding, err);
     perf_unwinding_close(unwinding);
@@ -258,23 +271,27 @@ static bool read_unwound(struct importer *im, struct input *in, whet_error *err)
 }
 
 bool counts_import(struct input *in, bool is_text, struct counts_load *load,
-                   branch_counters *counters, struct counts_parts *parts, whet_error *why_unused,
-                   whet_error *err)
+                   branch_counters *counters, struct counts_by_event *by_event,
+                   whet_error *why_unused, whet_error *err)
 {
     struct importer im = {.name = input_name(in),
                           .load = load,
                           .counters = counters,
-                          .parts = parts,
-                          .placing = {.binary = load->code->binary, .search = load->search}};
-    bool ok = is_text || load->contexts == CONTEXTS_NONE
-                  ? (is_text ? perf_script_read : perf_read)(
-                        in, &im.metadata, (struct perf_sink){take, &im}, load->warnings, err)
-                  : read_unwound(&im, in, err);
-    ok = ok && placing_check(&im.placing, im.name, err) && keep_branches(&im, err) &&
+                          .by_event = by_event,
+                          .translator = {.binary = load->code->binary, .search = load->search}};
+    struct perf_sink sink = {.take = take, .context = &im};
+    bool ok;
+    if (is_text)
+        ok = perf_script_read(in, &im.metadata, sink, load->warnings, err);
+    else if (load->contexts == CONTEXTS_NONE)
+        ok = perf_read(in, &im.metadata, sink, load->warnings, err);
+    else
+        ok = read_unwound(&im, in, err);
+    ok = ok && translator_check(&im.translator, im.name, err) && keep_branches(&im, err) &&
          keep_plain_samples(&im, err);
-    explain_disuse(&im, why_unused);
+    explain_unused(&im, why_unused);
     perf_metadata_free(&im.metadata);
-    placing_free(&im.placing);
+    translator_free(&im.translator);
     counts_table_free(&im.samples);
     vec_free(&im.branches);
     vec_free(&im.stack);

@@ -5,14 +5,15 @@
 #include "counts/import/branches.h"
 #include "counts/import/load.h"
 
-/* One for each event, by its number in a recording. They serve one recording after another, so
- * that the code is asked about a branch once. Zeroed, there are none. */
+/* A counter for each event, by the event's number in a recording. The counters are reused for the
+ * next recording, so each branch is checked against the code once. Zeroed, there are none. */
 typedef VEC(struct branch_counter) branch_counters;
 
-/* `why_unused` gets the likeliest cause, without the input's name, in case no sample was of use. */
+/* Adds the recording to `by_event`. `why_unused` is always filled, with the likeliest reason why no
+ * sample would have been usable; the message lacks the input's name. */
 bool counts_import(struct input *in, bool is_text, struct counts_load *load,
-                   branch_counters *counters, struct counts_parts *parts, whet_error *why_unused,
-                   whet_error *err);
+                   branch_counters *counters, struct counts_by_event *by_event,
+                   whet_error *why_unused, whet_error *err);
 
 /* Suits CLEANUP(). */
 void branch_counters_free(branch_counters *counters);

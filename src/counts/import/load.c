@@ -8,14 +8,14 @@
 #include "perf/data/reader.h"
 #include "perf/script/reader.h"
 
-static uint64_t count_usable(const struct counts_tally *tally)
+static uint64_t count_usable(const struct sample_tally *tally)
 {
     return tally->with_branches + tally->without_branches;
 }
 
 /* `unused` keeps WHET_OK unless nothing in the input was of use. */
 static bool read_input(struct input *in, struct counts_load *load, branch_counters *counters,
-                       struct counts_parts *parts, whet_error *unused, whet_error *err)
+                       struct counts_by_event *by_event, whet_error *unused, whet_error *err)
 {
     whet_bytes start;
     const char *name = input_name(in);
@@ -27,13 +27,13 @@ static bool read_input(struct input *in, struct counts_load *load, branch_counte
         bool has_contexts = counts_has_contexts(start);
         if (load->contexts == CONTEXTS_IF_PRESENT)
             load->contexts = has_contexts ? CONTEXTS_WANTED : CONTEXTS_NONE;
-        if (load->pid && !load->as_llvm_profgen)
+        if (load->pid && !load->rules.allows_unknown_pid)
             return error_set(err, WHET_UNSUPPORTED, "%s: counts do not tell processes apart", name);
         if (load->contexts == CONTEXTS_WANTED && !has_contexts)
             warning(load->warnings,
                     "%s: these counts were made without contexts, so they have no callers", name);
-        return counts_read(parts, in, load->code, load->spelling, load->contexts == CONTEXTS_WANTED,
-                           &load->tally, err);
+        return counts_read(by_event, in, load->code, load->origin,
+                           load->contexts == CONTEXTS_WANTED, &load->tally, err);
     }
     bool is_data = perf_is_data(start);
     if (!is_data && !perf_is_script(start))
@@ -44,7 +44,7 @@ static bool read_input(struct input *in, struct counts_load *load, branch_counte
                                                                 : "");
     whet_error why;
     uint64_t before = count_usable(&load->tally) + load->tally.within_instructions;
-    if (!counts_import(in, !is_data, load, counters, parts, &why, err))
+    if (!counts_import(in, !is_data, load, counters, by_event, &why, err))
         return false;
     if (count_usable(&load->tally) + load->tally.within_instructions == before)
         error_format(unused, WHET_NOT_FOUND, "%s: %s", name, why.message);
@@ -52,13 +52,13 @@ static bool read_input(struct input *in, struct counts_load *load, branch_counte
 }
 
 static bool read_inputs(char *const *paths, size_t count, struct counts_load *load,
-                        struct counts_parts *parts, whet_error *err)
+                        struct counts_by_event *by_event, whet_error *err)
 {
     CLEANUP(branch_counters_free) branch_counters counters = {0};
     for (size_t i = 0; i < count; i++) {
         whet_error unused = {0};
         struct input *in = input_open(paths[i], err);
-        bool ok = in && read_input(in, load, &counters, parts, &unused, err);
+        bool ok = in && read_input(in, load, &counters, by_event, &unused, err);
         input_close(in);
         if (ok && unused.status && count == 1)
             *err = unused;
@@ -73,7 +73,7 @@ static bool read_inputs(char *const *paths, size_t count, struct counts_load *lo
 /* Without build ids, only the code can show that the binary is not the recorded one. */
 static bool check_fit(const struct counts_load *load, whet_error *err)
 {
-    const struct counts_tally *t = &load->tally;
+    const struct sample_tally *t = &load->tally;
     const char *binary = load->code->binary->path;
     if (t->impossible_ranges > t->ranges / 2)
         return error_set(err, WHET_NOT_FOUND,
@@ -86,24 +86,24 @@ static bool check_fit(const struct counts_load *load, whet_error *err)
                      "most samples are not at an instruction of %s: it is another build", binary);
 }
 
-bool counts_load_parts(struct counts_parts *parts, char *const *paths, size_t count,
-                       struct counts_load *load, whet_error *err)
+bool counts_load_by_event(struct counts_by_event *by_event, char *const *paths, size_t count,
+                          struct counts_load *load, whet_error *err)
 {
-    if (!read_inputs(paths, count, load, parts, err) || !check_fit(load, err))
+    if (!read_inputs(paths, count, load, by_event, err) || !check_fit(load, err))
         return false;
     if (load->contexts == CONTEXTS_IF_PRESENT)
         load->contexts = CONTEXTS_NONE;
     bool has_ranges = false, has_samples = false;
-    for (size_t i = 0; i < parts->list.count; i++) {
-        has_ranges |= parts->list.data[i]->counts.ranges.entries.count > 0;
-        has_samples |= parts->list.data[i]->counts.samples.entries.count > 0;
+    for (size_t i = 0; i < by_event->list.count; i++) {
+        has_ranges |= by_event->list.data[i]->counts.ranges.entries.count > 0;
+        has_samples |= by_event->list.data[i]->counts.samples.entries.count > 0;
     }
     if (has_ranges && load->tally.plain_in_counts)
         warning(load->warnings,
                 "left out the counts of %" PRIu64 " plain samples, since other input has branches",
                 load->tally.plain_in_counts);
-    for (size_t i = 0; i < parts->list.count; i++) {
-        struct counts *counts = &parts->list.data[i]->counts;
+    for (size_t i = 0; i < by_event->list.count; i++) {
+        struct counts *counts = &by_event->list.data[i]->counts;
         counts_table_free(has_ranges ? &counts->samples : &counts->branches);
     }
     load->is_plain = !has_ranges;
@@ -116,7 +116,7 @@ bool counts_load_parts(struct counts_parts *parts, char *const *paths, size_t co
 bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
                  whet_error *err)
 {
-    CLEANUP(counts_parts_free) struct counts_parts parts = {0};
-    return counts_load_parts(&parts, paths, count, load, err) &&
-           counts_parts_sum(&parts, counts, load->warnings, err);
+    CLEANUP(counts_by_event_free) struct counts_by_event by_event = {0};
+    return counts_load_by_event(&by_event, paths, count, load, err) &&
+           counts_sum_events(&by_event, counts, load->warnings, err);
 }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "code/code.h"
-#include "counts/import/tally.h"
-#include "counts/parts.h"
+#include "counts/by_event.h"
+#include "counts/profgen_rules.h"
 #include "counts/text/text.h"
 
 enum counts_contexts {
@@ -18,17 +18,17 @@ struct counts_load {
     const struct elf_search *search;
     const whet_warnings *warnings;
     enum counts_contexts contexts; /* Loading settles the third kind. */
-    bool as_llvm_profgen;
-    uint32_t pid; /* Of the only process to count, or 0. */
-    struct counts_spelling spelling;
-    struct counts_tally tally; /* Starts zeroed. */
+    struct profgen_rules rules;
+    uint32_t pid;              /* Of the only process to count, or 0. */
+    enum counts_origin origin; /* Of the addresses in counts files. */
+    struct sample_tally tally; /* Starts zeroed. */
     bool is_plain;             /* Set by loading: no input had branches. */
 };
 
-/* Contexts from recordings still need counts_settle(). Plain samples are dropped if any sample has
- * branches. It is an error if nothing is left. */
-bool counts_load_parts(struct counts_parts *parts, char *const *paths, size_t count,
-                       struct counts_load *load, whet_error *err);
+/* Contexts from recordings still need counts_resolve_contexts(). Plain samples are dropped if any
+ * sample has branches. It is an error if nothing is left. */
+bool counts_load_by_event(struct counts_by_event *by_event, char *const *paths, size_t count,
+                          struct counts_load *load, whet_error *err);
 
 /* The same, summed. It is for counts without contexts, which need no settling before that. */
 bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,

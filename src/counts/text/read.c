@@ -8,13 +8,13 @@
 #include "counts/text/text.h"
 
 struct reader {
-    struct counts_parts *parts;
+    struct counts_by_event *by_event;
     struct counts *counts;         /* Of the part that the block in hand belongs to, */
-    struct counts_periods periods; /* and what this file says of that. */
+    struct stream_periods periods; /* and what this file says of that. */
     uint64_t blocks_left;          /* Of that part, with the one in hand; 0 without a note. */
     struct input *in;
     struct code *code;
-    struct counts_tally *tally;
+    struct sample_tally *tally;
     uint64_t base;
     bool keeps_contexts, has_contexts;
     whet_bytes line; /* Its data is NULL at the end. */
@@ -84,7 +84,7 @@ static bool parse_frame(struct reader *r, whet_bytes text, bool is_last, struct 
     whet_bytes rest = text;
     if (scan_text(&rest, "0x") && text_is_hex(rest, &frame->site)) {
         frame->site += r->base;
-        frame->name = COUNTS_SETTLED_CALL;
+        frame->name = COUNTS_RESOLVED_CALL;
         struct code_function *ignored;
         return code_function_at(r->code, frame->site, &ignored, err);
     }
@@ -162,7 +162,7 @@ static bool add_ranges(struct reader *r, uint32_t context, bool has_branches, wh
     bool is_plain = !has_branches && !r->has_contexts && !r->periods.samples;
     for (size_t i = 0; is_plain && i < r->ranges.count; i++)
         is_plain = r->ranges.data[i].from == r->ranges.data[i].to;
-    struct counts_tally *tally = r->tally;
+    struct sample_tally *tally = r->tally;
     for (size_t i = 0; i < r->ranges.count; i++) {
         struct counts_entry range = r->ranges.data[i];
         range.context = context;
@@ -170,7 +170,7 @@ static bool add_ranges(struct reader *r, uint32_t context, bool has_branches, wh
         bool fits;
         if (!code_falls_through(r->code, range.from, range.to, &fits, err))
             return false;
-        uint64_t samples = counts_periods_divide(r->periods, range.count);
+        uint64_t samples = stream_periods_divide(r->periods, range.count);
         tally->ranges = saturating_add(tally->ranges, samples);
         tally->impossible_ranges = saturating_add(tally->impossible_ranges, fits ? 0 : samples);
         tally->plain_in_counts = saturating_add(tally->plain_in_counts, is_plain ? range.count : 0);
@@ -213,10 +213,10 @@ static bool is_printable_word(whet_bytes word)
 
 static bool enter_part(struct reader *r, whet_bytes event, whet_error *err)
 {
-    struct counts_part *part = counts_parts_find(r->parts, event, err);
+    struct event_counts *part = counts_of_event(r->by_event, event, err);
     if (!part)
         return false;
-    counts_periods_add(&part->periods, r->periods);
+    stream_periods_add(&part->periods, r->periods);
     r->counts = &part->counts;
     return true;
 }
@@ -225,7 +225,7 @@ static bool enter_part(struct reader *r, whet_bytes event, whet_error *err)
 static bool follow_note(struct reader *r, uint32_t *context, whet_error *err)
 {
     whet_bytes rest = {r->note.data, r->note.count};
-    struct counts_periods *periods = &r->periods;
+    struct stream_periods *periods = &r->periods;
     if (r->blocks_left || rest.size > COUNTS_MAX_NOTE || !scan_positive(&rest, &periods->samples) ||
         !scan_positive(&rest, &periods->sum) || !scan_positive(&rest, &periods->unit) ||
         !scan_positive(&rest, &r->blocks_left) || !is_printable_word(text_trim(rest)) ||
@@ -245,7 +245,7 @@ static bool read_block(struct reader *r, whet_error *err)
     r->ranges.count = r->context.count = r->note.count = 0;
     r->has_contexts = bytes_starts_with(r->line, "[");
     if (r->blocks_left == 0) {
-        r->periods = (struct counts_periods){0};
+        r->periods = (struct stream_periods){0};
         if (!enter_part(r, bytes_of(""), err))
             return false;
     }
@@ -265,15 +265,15 @@ static bool read_block(struct reader *r, whet_error *err)
     return add_ranges(r, entry.context, branches > 0, err);
 }
 
-bool counts_read(struct counts_parts *parts, struct input *in, struct code *code,
-                 struct counts_spelling spelling, bool keeps_contexts, struct counts_tally *tally,
+bool counts_read(struct counts_by_event *by_event, struct input *in, struct code *code,
+                 enum counts_origin origin, bool keeps_contexts, struct sample_tally *tally,
                  whet_error *err)
 {
-    struct reader r = {.parts = parts,
+    struct reader r = {.by_event = by_event,
                        .in = in,
                        .code = code,
                        .tally = tally,
-                       .base = counts_base(code, spelling),
+                       .base = counts_base(code, origin),
                        .keeps_contexts = keeps_contexts};
     bool ok = advance(&r, err);
     while (ok && (r.line.data || r.blocks_left))

@@ -24,14 +24,15 @@
 #include "base/input.h"
 #include "base/output.h"
 #include "code/code.h"
-#include "counts/import/tally.h"
-#include "counts/parts.h"
+#include "counts/by_event.h"
+#include "counts/profgen_rules.h"
+#include "counts/sample_tally.h"
 
-/* Zeroed, addresses count from the first executable segment. */
-struct counts_spelling {
-    bool is_absolute;
-    bool from_first_segment;
-    bool omits_mark;
+/* What the addresses in the text are offsets from. */
+enum counts_origin {
+    COUNTS_FROM_CODE, /* The first executable segment. */
+    COUNTS_FROM_FIRST_SEGMENT,
+    COUNTS_FROM_ZERO,
 };
 
 /* A mark is these 16 bits, "wh", above the low 48 of code_hash(). */
@@ -54,14 +55,15 @@ static inline uint64_t counts_mark_of(struct code *code)
 bool counts_is_text(whet_bytes start);
 bool counts_has_contexts(whet_bytes start);
 
-/* Adds to `parts`. Ranges that the code does not allow are only tallied. */
-bool counts_read(struct counts_parts *parts, struct input *in, struct code *code,
-                 struct counts_spelling spelling, bool keeps_contexts, struct counts_tally *tally,
+/* Adds to `by_event`. Ranges that the code does not allow are only tallied. */
+bool counts_read(struct counts_by_event *by_event, struct input *in, struct code *code,
+                 enum counts_origin origin, bool keeps_contexts, struct sample_tally *tally,
                  whet_error *err);
 
 /* The contexts must be settled. It sorts the counts. */
-bool counts_write(struct counts_parts *parts, struct code *code, struct counts_spelling spelling,
-                  bool has_contexts, struct output *out, whet_error *err);
+bool counts_write(struct counts_by_event *by_event, struct code *code, enum counts_origin origin,
+                  bool has_contexts, const struct profgen_rules *rules, struct output *out,
+                  whet_error *err);
 
 /* What is taken off each address in the text. */
-uint64_t counts_base(const struct code *code, struct counts_spelling spelling);
+uint64_t counts_base(const struct code *code, enum counts_origin origin);

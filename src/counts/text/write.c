@@ -19,13 +19,13 @@ struct writer {
     struct arena arena;
 };
 
-uint64_t counts_base(const struct code *code, struct counts_spelling spelling)
+uint64_t counts_base(const struct code *code, enum counts_origin origin)
 {
     const struct elf *elf = code->binary;
-    for (size_t i = 0; spelling.from_first_segment && i < elf->segment_count; i++)
-        if (elf->segments[i].type == PT_LOAD && !spelling.is_absolute)
+    for (size_t i = 0; origin == COUNTS_FROM_FIRST_SEGMENT && i < elf->segment_count; i++)
+        if (elf->segments[i].type == PT_LOAD)
             return elf->segments[i].address & ~UINT64_C(0xfff);
-    return spelling.is_absolute ? 0 : code->base;
+    return origin == COUNTS_FROM_ZERO ? 0 : code->base;
 }
 
 static bool spell_frame(struct writer *w, struct counts_frame frame, bool is_last, whet_error *err)
@@ -92,7 +92,7 @@ static void write_run(const struct writer *w, struct counts_run run, const char 
                       marks->items[i]);
 }
 
-static void add_note(struct marks *marks, const struct counts_part *part, size_t blocks)
+static void add_note(struct marks *marks, const struct event_counts *part, size_t blocks)
 {
     char note[COUNTS_MAX_NOTE + 1];
     snprintf(note, sizeof note, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %zu %s", part->periods.samples,
@@ -106,7 +106,7 @@ static void add_note(struct marks *marks, const struct counts_part *part, size_t
 }
 
 /* Whether every sample had the same period, so that the counts in the text are those of samples. */
-static bool is_in_samples(struct counts_periods periods)
+static bool is_in_samples(struct stream_periods periods)
 {
     return saturating_times(periods.samples, periods.unit) == periods.sum;
 }
@@ -126,20 +126,21 @@ static bool drop_outgoing(struct counts_table *branches, struct code *code, whet
     return true;
 }
 
-static bool write_part(struct counts_part *part, struct code *code, struct counts_spelling spelling,
-                       bool has_contexts, struct output *out, whet_error *err)
+static bool write_part(struct event_counts *part, struct code *code, enum counts_origin origin,
+                       bool has_contexts, const struct profgen_rules *rules, struct output *out,
+                       whet_error *err)
 {
     struct counts *counts = &part->counts;
     struct counts_table *ranges =
         counts->samples.entries.count ? &counts->samples : &counts->ranges;
     struct writer w = {
-        .counts = counts, .base = counts_base(code, spelling), .unit = MAX(part->periods.unit, 1U)};
+        .counts = counts, .base = counts_base(code, origin), .unit = MAX(part->periods.unit, 1U)};
     counts_sort(ranges);
     counts_sort(&counts->branches);
     bool ok = drop_outgoing(&counts->branches, code, err) &&
               find_blocks(&w, counts_run_of(ranges), counts_run_of(&counts->branches), err);
     struct marks marks = {0};
-    if (!spelling.omits_mark)
+    if (!rules->omits_binary_mark)
         marks.items[marks.count++] = counts_mark_of(code);
     if (part->periods.samples) {
         ok = ok && vec_extend(&w.blocks, 1, err);
@@ -163,11 +164,12 @@ static bool write_part(struct counts_part *part, struct code *code, struct count
     return ok;
 }
 
-bool counts_write(struct counts_parts *parts, struct code *code, struct counts_spelling spelling,
-                  bool has_contexts, struct output *out, whet_error *err)
+bool counts_write(struct counts_by_event *by_event, struct code *code, enum counts_origin origin,
+                  bool has_contexts, const struct profgen_rules *rules, struct output *out,
+                  whet_error *err)
 {
-    for (size_t i = 0; i < parts->list.count; i++)
-        if (!write_part(parts->list.data[i], code, spelling, has_contexts, out, err))
+    for (size_t i = 0; i < by_event->list.count; i++)
+        if (!write_part(by_event->list.data[i], code, origin, has_contexts, rules, out, err))
             return false;
     return true;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Feedback by DWARF's lines. A line's count is the largest among its instructions. */
-#include "counts/llvm_rules.h"
+#include "counts/llvm_naming.h"
 #include "feedback/generate/generator.h"
 
 static bool raise_line(struct generator *g, struct feedback_body *body, struct site site,
@@ -158,10 +158,9 @@ static bool add_call_in_context(struct generator *g, uint32_t node,
     uint64_t place = site.scope ? llvm_place(g->sites, site) : 0;
     if (site.scope && !feedback_add_target(g->f, body, place, name, branch->count, err))
         return false;
-    /* llvm-profgen forgets to decode the discriminator here. */
-    if (site.scope && g->options->as_llvm_profgen)
+    if (site.scope && g->options->rules.keeps_raw_discriminators)
         place = feedback_site(feedback_site_line(place), site.discriminator);
-    if (!g->options->as_llvm_profgen && !make_room_for_callee(g, &node, err))
+    if (!g->options->rules.exceeds_depth_for_calls && !make_room_for_callee(g, &node, err))
         return false;
     if (!context_tree_child(&g->tree, node, node ? place : 0, name, &callee, err))
         return false;

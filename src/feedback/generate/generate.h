@@ -8,7 +8,7 @@
 struct generate_options {
     bool has_contexts; /* The counts have been settled. */
     bool uses_probes;
-    bool as_llvm_profgen; /* Repeats that tool's faults. */
+    struct profgen_rules rules;
     bool trims_cold;
 
     /* For contexts. */

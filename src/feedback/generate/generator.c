@@ -4,7 +4,7 @@
 
 #include "base/setting.h"
 #include "base/sort.h"
-#include "counts/llvm_rules.h"
+#include "counts/llvm_naming.h"
 #include "feedback/names.h"
 #include "feedback/reshape.h"
 #include "feedback/summary.h"
@@ -26,7 +26,7 @@ bool generator_find_callee(struct generator *g, const struct counts_entry *branc
     /* A loop that starts with the function is no recursion. */
     if (branch->from >= callee->start && branch->from < callee->end &&
         branch_is_direct_jump(callee->instructions[code_index_from(callee, branch->from)].kind) &&
-        !g->options->as_llvm_profgen && !probes_find_call(&g->probes, branch->from))
+        !g->options->rules.counts_loops_as_calls && !probes_find_call(&g->probes, branch->from))
         return true;
     uint32_t scope = sites_outermost(g->sites, callee->sites[0].scope);
     *is_call = scope || g->options->uses_probes;

@@ -3,7 +3,7 @@
  */
 #include "feedback/generate/sizes.h"
 
-#include "counts/llvm_rules.h"
+#include "counts/llvm_naming.h"
 #include "feedback/names.h"
 
 struct path_size {
@@ -35,8 +35,7 @@ static uint64_t site_of_call(const struct generator *g, struct site call)
 {
     if (g->options->uses_probes)
         return feedback_site(llvm_call_probe(call.discriminator), 0);
-    /* llvm-profgen forgets to decode the discriminator here. */
-    return g->options->as_llvm_profgen
+    return g->options->rules.keeps_raw_discriminators
                ? feedback_site(llvm_line_offset(g->sites, call), call.discriminator)
                : llvm_place(g->sites, call);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Drops initializers, which every module names alike, and line 0, whose offset would pose as that
  * of a line before the function. Totals keep what they had. */
-#include "counts/llvm_rules.h"
+#include "counts/llvm_naming.h"
 #include "feedback/generate/generator.h"
 
 static bool is_ambiguous(const struct feedback *f, uint32_t name)
@@ -73,7 +73,7 @@ bool generator_tidy(struct generator *g, whet_error *err)
 {
     AUTO_FREE bool *has_source = heap_new(bool, g->f->names.count, err);
     AUTO_FREE bool *is_noted = heap_new(bool, g->sites->scopes.count + 1, err);
-    struct tidier t = {g->f, !g->options->uses_probes && !g->options->as_llvm_profgen,
+    struct tidier t = {g->f, !g->options->uses_probes && !g->options->rules.keeps_line_zero,
                        .has_source = has_source};
     bool ok = has_source && is_noted;
     for (size_t i = 0; ok && t.drops_line_zero && i < g->is_counted.count; i++)

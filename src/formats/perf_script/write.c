@@ -31,8 +31,8 @@ static bool note_sample(void *context, const struct import_sample *sample, whet_
         return false;
     uint64_t period = branch_period(sample);
     if (records_branches(sample->attr))
-        counts_periods_add(&script->branch_periods.data[record->event],
-                           (struct counts_periods){.samples = 1, .sum = period, .unit = period});
+        stream_periods_add(&script->branch_periods.data[record->event],
+                           (struct stream_periods){.samples = 1, .sum = period, .unit = period});
     struct timed_sample timed = {.time = record->time,
                                  .period = record->sample.period,
                                  .cpu = record->cpu,
@@ -74,7 +74,7 @@ static bool choose(struct perf_script *script, whet_error *err)
     }
     for (uint32_t i = 0; i < script->branch_periods.count; i++)
         if (is_chosen_event(script, i))
-            counts_periods_add(&script->chosen_periods, script->branch_periods.data[i]);
+            stream_periods_add(&script->chosen_periods, script->branch_periods.data[i]);
     script->has_branches = script->chosen_periods.samples > 0;
     return true;
 }
@@ -128,7 +128,7 @@ struct second_pass {
 /* llvm-profgen ignores periods, but takes a number of copies before a sample. Periods themselves
  * would overflow the 32 bits of a branch's weight in the compiler, so they are divided: exactly if
  * they have a large enough divisor. */
-static uint64_t count_copies(struct counts_periods all, uint64_t period)
+static uint64_t count_copies(struct stream_periods all, uint64_t period)
 {
     uint64_t unit = MAX(all.unit, all.sum / all.samples / MOST_COPIES_ON_AVERAGE);
     return MAX(saturating_add(period, unit / 2) / unit, 1U);

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "base/output.h"
-#include "counts/parts.h"
 #include "formats/load.h"
 #include "formats/perf_data.h"
 #include "formats/perf_script/text.h"
 #include "profile/select.h"
+#include "stream/periods.h"
 
 struct perf_script {
     struct selection selection;
@@ -19,8 +19,8 @@ struct perf_script {
     struct input *in;
     struct profile *profile;
     struct import_watcher first_pass;
-    VEC(struct counts_periods) branch_periods; /* By event; zeroed for one without branches. */
-    struct counts_periods chosen_periods;
+    VEC(struct stream_periods) branch_periods; /* By event; zeroed for one without branches. */
+    struct stream_periods chosen_periods;
     VEC(struct timed_sample) timeline; /* Of the events without branches. */
     bool *chosen_stacks, *chosen_labels;
 };

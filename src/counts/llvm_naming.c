@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * The encodings are those of llvm/Support/Discriminator.h and llvm/IR/PseudoProbe.h. */
-#include "counts/llvm_rules.h"
+#include "counts/llvm_naming.h"
 
 enum {
     PROBE_MARK = 7,

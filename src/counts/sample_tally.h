@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-struct counts_tally {
+struct sample_tally {
     uint64_t samples;
     /* Each sample is one of these. */
     uint64_t with_branches, without_branches;
