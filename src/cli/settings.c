@@ -46,6 +46,8 @@ const struct setting_spelling all_settings[] = {
     {"a recording, not a sample profile",
      "a recording; 'whet profgen' makes a sample profile of it"},
     /* Feedback and PGO. */
+    {"the GCC option", "--gcc"},
+    {"the DWARF package", "--dwp"},
     {"the option to ignore probes", "--no-probes"},
     {"the option to drop symbol lists", "--drop-profile-symbol-list"},
     {"PGO job", "whet pgo"},

@@ -46,7 +46,6 @@ void context_shorten(counts_path *callers, struct context_limits limits)
 struct settler {
     const struct counts *old;
     struct counts new;
-    struct code *code;
     struct sites *sites;
     struct context_limits limits;
     const struct profgen_rules *rules;
@@ -164,7 +163,7 @@ static bool split_range(struct settler *s, struct counts_entry range, whet_error
 {
     for (uint64_t last = range.to; range.from <= last;) {
         struct code_function *function;
-        if (!code_function_at(s->code, range.from, &function, err))
+        if (!code_function_at(s->sites->code, range.from, &function, err))
             return false;
         size_t i = code_index_from(function, range.from);
         uint32_t scope = function->sites[i].scope;
@@ -200,11 +199,11 @@ static bool settle_entries(struct settler *s, whet_error *err)
     return true;
 }
 
-bool counts_resolve_contexts(struct counts *counts, struct code *code, struct sites *sites,
+bool counts_resolve_contexts(struct counts *counts, struct sites *sites,
                              struct context_limits limits, const struct profgen_rules *rules,
                              whet_error *err)
 {
-    struct settler s = {counts, {.names = counts->names}, code, sites, limits, .rules = rules};
+    struct settler s = {counts, {.names = counts->names}, sites, limits, .rules = rules};
     counts->names = (struct strings){0};
     table_free(&counts->ranges.index);
     table_free(&counts->branches.index);

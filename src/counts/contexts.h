@@ -21,6 +21,6 @@ void context_shorten(counts_path *callers, struct context_limits limits);
 /* A context starts after its last frame in other code. With `sites`, which must know every function
  * that was hit, frames are named and inlined calls become frames too; ranges are split between
  * those, and code without a source counts under the root. */
-bool counts_resolve_contexts(struct counts *counts, struct code *code, struct sites *sites,
+bool counts_resolve_contexts(struct counts *counts, struct sites *sites,
                              struct context_limits limits, const struct profgen_rules *rules,
                              whet_error *err);

@@ -184,6 +184,14 @@ struct feedback_function *feedback_find_context(const struct feedback *f,
     return find(f, context_key(frames, count));
 }
 
+size_t feedback_count_functions(const struct feedback *f)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < f->functions.count; i++)
+        count += !f->functions.data[i]->removed;
+    return count;
+}
+
 int feedback_compare_functions(const struct feedback *f, const struct feedback_function *a,
                                const struct feedback_function *b)
 {

@@ -166,6 +166,9 @@ static inline void feedback_remove(struct feedback_function *function)
     function->removed = true;
 }
 
+/* The number of top-level functions that have not been removed. */
+size_t feedback_count_functions(const struct feedback *f);
+
 /* By name, or frame by frame. */
 int feedback_compare_functions(const struct feedback *f, const struct feedback_function *a,
                                const struct feedback_function *b);

@@ -6,7 +6,7 @@
 #include "base/scan.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/feedback/profgen_job.h"
+#include "cli/feedback/profgen_report.h"
 
 enum {
     FORMAT_EXTENSIBLE = 1,
@@ -16,8 +16,9 @@ enum {
 
 /* A switch is NULL if it was not given, and otherwise its value or its own name. */
 struct llvm_profgen_args {
-    struct profgen_job job;
+    struct profgen_options job;
     struct words inputs;
+    const char *output;
     unsigned format;
     uint64_t pid, cold_depth;
     const char *max_depth, *longest_cycle;
@@ -27,12 +28,7 @@ struct llvm_profgen_args {
     bool version;
 };
 
-/* Keeps the first value that could not be read. */
-struct reading {
-    const char *bad;
-};
-
-static bool is_on(struct reading *r, const char *value, bool by_default)
+static bool is_on(const char **bad, const char *value, bool by_default)
 {
     if (!value)
         return by_default;
@@ -42,51 +38,47 @@ static bool is_on(struct reading *r, const char *value, bool by_default)
         if (value == flag->name)
             return true;
     if (strcmp(value, "1") != 0 && strcasecmp(value, "true") != 0)
-        r->bad = value;
+        *bad = value;
     return true;
 }
 
-static size_t limit_of(struct reading *r, const char *value)
+static size_t limit_of(const char **bad, const char *value)
 {
     uint64_t limit = SIZE_MAX;
     if (value && strcmp(value, "-1") != 0 && !text_is_decimal(bytes_of(value), &limit))
-        r->bad = value;
+        *bad = value;
     return (size_t)limit;
 }
 
-static void read_switches(const struct llvm_profgen_args *args, struct profgen_job *job,
-                          struct reading *r)
+/* Sets `*bad` to a value that cannot be read, if there is one. */
+static void read_switches(const struct llvm_profgen_args *args, struct profgen_options *job,
+                          const char **bad)
 {
-    job->format = is_on(r, args->skip_symbolization, false) ? PROFGEN_COUNTS : PROFGEN_LLVM;
-    job->ignores_probes = is_on(r, args->use_dwarf, false);
-    job->lists_symbols = is_on(r, args->symbol_list, false);
-    job->load = (struct counts_load){
-        .contexts = is_on(r, args->ignore_stacks, false) ? CONTEXTS_NONE : CONTEXTS_IF_PRESENT,
-        .rules = profgen_llvm_rules,
-        .pid = (uint32_t)args->pid,
-    };
-    bool uses_offsets = is_on(r, args->use_offset, true);
-    if (is_on(r, args->first_segment, false))
-        job->load.origin = COUNTS_FROM_FIRST_SEGMENT;
+    static const enum feedback_format formats[] = {[FORMAT_BINARY] = FEEDBACK_BINARY,
+                                                   [FORMAT_TEXT] = FEEDBACK_TEXT};
+    job->format = is_on(bad, args->skip_symbolization, false) ? PROFGEN_COUNTS : PROFGEN_LLVM;
+    job->ignores_probes = is_on(bad, args->use_dwarf, false);
+    job->lists_symbols = is_on(bad, args->symbol_list, false);
+    job->contexts = is_on(bad, args->ignore_stacks, false) ? CONTEXTS_NONE : CONTEXTS_IF_PRESENT;
+    job->pid = (uint32_t)args->pid;
+    bool uses_offsets = is_on(bad, args->use_offset, true);
+    if (is_on(bad, args->first_segment, false))
+        job->origin = COUNTS_FROM_FIRST_SEGMENT;
     if (!uses_offsets)
-        job->load.origin = COUNTS_FROM_ZERO;
-    bool preinlines = is_on(r, args->preinline, true);
+        job->origin = COUNTS_FROM_ZERO;
+    bool preinlines = is_on(bad, args->preinline, true);
     job->generate = (struct generate_options){
-        .rules = profgen_llvm_rules,
-        .trims_cold = is_on(r, args->trim_cold, false),
-        .limits = {limit_of(r, args->longest_cycle), limit_of(r, args->max_depth)},
-        .infers_tail_calls = is_on(r, args->infer_frames, true),
+        .trims_cold = is_on(bad, args->trim_cold, false),
+        .limits.longest_cycle = limit_of(bad, args->longest_cycle),
+        .limits.most_callers = MIN(limit_of(bad, args->max_depth), (size_t)CONTEXT_MOST_CALLERS),
+        .infers_tail_calls = is_on(bad, args->infer_frames, true),
         .preinlines = preinlines,
-        .merges_cold = is_on(r, args->merge_cold, !preinlines),
+        .merges_cold = is_on(bad, args->merge_cold, !preinlines),
         .cold_depth = (uint32_t)args->cold_depth,
-        .nests = is_on(r, args->nest, true),
+        .nests = is_on(bad, args->nest, true),
     };
-    job->generate.limits.most_callers =
-        MIN(job->generate.limits.most_callers, (size_t)CONTEXT_MOST_CALLERS);
-    job->write.md5 = is_on(r, args->md5, false);
-    job->write.format = args->format == FORMAT_TEXT     ? FEEDBACK_TEXT
-                        : args->format == FORMAT_BINARY ? FEEDBACK_BINARY
-                                                        : FEEDBACK_EXTENSIBLE;
+    job->write.md5 = is_on(bad, args->md5, false);
+    job->write.format = formats[args->format];
 }
 
 static int llvm_profgen_run(const void *context, struct words operands)
@@ -99,19 +91,19 @@ static int llvm_profgen_run(const void *context, struct words operands)
                       whet_version());
         return console_finish(&out);
     }
-    struct profgen_job job = args->job;
-    struct reading reading = {0};
-    read_switches(args, &job, &reading);
-    job.inputs = args->inputs;
-    if (reading.bad)
-        console_say("'%s' is not a valid value for its flag", reading.bad);
+    struct profgen_options job = args->job;
+    job.search = console_default_search(NULL);
+    const char *bad = NULL;
+    read_switches(args, &job, &bad);
+    if (bad)
+        console_say("'%s' is not a valid value for its flag", bad);
     else if (operands.count)
         console_say("'%s' follows no flag", operands.items[0]);
-    else if (!job.binary || !job.output || !job.inputs.count)
+    else if (!job.binary || !args->output || !args->inputs.count)
         console_say("give --binary, --output, and one of --perfdata, --perfscript and "
                     "--unsymbolized-profile");
     else
-        return profgen_run_job(&job);
+        return profgen_run_and_report(&job, args->inputs, args->output, false);
     return EXIT_FAILURE;
 }
 
@@ -149,8 +141,8 @@ static const struct flag flags[] = {
     ALIAS("ps", ARG_TEXTS, inputs),
     ALIAS("up", ARG_TEXTS, inputs),
     {"pid", 0, ARG_NUMBER, FIELD(pid), "PID", "Count only this process", 1, INT32_MAX},
-    {"output", 'o', ARG_TEXT, FIELD(job.output), "FILE", .help = "Write here"},
-    ALIAS("o", ARG_TEXT, job.output),
+    {"output", 'o', ARG_TEXT, FIELD(output), "FILE", .help = "Write here"},
+    ALIAS("o", ARG_TEXT, output),
     {"format", 0, ARG_CHOICE, FIELD(format), "extbinary|binary|text",
      .help = "The format to write"},
     SWITCH("skip-symbolization", skip_symbolization, "Write counts"),
@@ -186,6 +178,7 @@ const struct command llvm_profgen_command = {
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, {0}},
     .manners = &(const struct manners){double_hyphens, .refuse = refuse},
     .args_size = sizeof(struct llvm_profgen_args),
-    .defaults = &(const struct llvm_profgen_args){.cold_depth = 1},
+    .defaults =
+        &(const struct llvm_profgen_args){.job.rules = &profgen_llvm_rules, .cold_depth = 1},
     .run = llvm_profgen_run,
 };

@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/feedback/profgen_job.h"
+#include "cli/feedback/profgen_report.h"
 
 enum {
     TO_LLVM = 1,
@@ -15,20 +15,21 @@ enum {
 };
 
 struct profgen_args {
-    struct profgen_job job;
+    struct profgen_options job;
+    const char *output, *debug_dir;
     unsigned to;
     uint64_t pid, max_depth, jobs;
-    bool context_sensitive, no_preinline;
+    bool context_sensitive, no_preinline, is_quiet;
 };
 
 /* A flag that the format or the other flags leave without effect. */
 static const char *misuse(const struct profgen_args *args)
 {
-    const struct profgen_job *job = &args->job;
+    const struct profgen_options *job = &args->job;
     bool is_extensible = args->to == TO_LLVM, is_llvm = is_extensible || args->to == TO_LLVM_TEXT;
     if (!job->binary)
         return "name the program or library that was recorded: --binary FILE";
-    if (!job->output && (is_extensible || args->to == TO_GCC) && isatty(STDOUT_FILENO))
+    if (!args->output && (is_extensible || args->to == TO_GCC) && isatty(STDOUT_FILENO))
         return "name the file to write: -o FILE";
     if (!is_extensible && (job->write.md5 || job->write.compress || job->lists_symbols))
         return "--md5, --compress and --symbol-list apply only to --to llvm";
@@ -43,29 +44,28 @@ static const char *misuse(const struct profgen_args *args)
     return NULL;
 }
 
-static int profgen_run(const void *context, struct words operands)
+static int run_profgen(const void *context, struct words operands)
 {
+    static const enum profgen_format formats[] = {
+        [TO_GCC] = PROFGEN_GCC, [TO_BOLT] = PROFGEN_BOLT, [TO_COUNTS] = PROFGEN_COUNTS};
     static char *default_input[] = {"perf.data", NULL};
     const struct profgen_args *args = context;
     const char *problem = misuse(args);
     if (problem)
         return command_misused(&profgen_command, "%s", problem);
-    struct profgen_job job = args->job;
-    job.inputs = operands.count ? operands : (struct words){default_input, 1};
-    job.output = job.output ? job.output : "-";
-    job.format = args->to == TO_COUNTS ? PROFGEN_COUNTS
-                 : args->to == TO_GCC  ? PROFGEN_GCC
-                 : args->to == TO_BOLT ? PROFGEN_BOLT
-                                       : PROFGEN_LLVM;
+    struct profgen_options job = args->job;
+    job.search = console_default_search(args->debug_dir);
+    job.format = formats[args->to];
     job.workers = (unsigned)args->jobs;
-    job.load.pid = (uint32_t)args->pid;
-    job.load.contexts = args->context_sensitive ? CONTEXTS_WANTED : CONTEXTS_NONE;
-    job.generate.limits = (struct context_limits){
-        SIZE_MAX, args->max_depth ? (size_t)args->max_depth - 1 : CONTEXT_MOST_CALLERS};
-    job.generate.infers_tail_calls = true;
+    job.pid = (uint32_t)args->pid;
+    job.contexts = args->context_sensitive ? CONTEXTS_WANTED : CONTEXTS_NONE;
+    if (args->max_depth)
+        job.generate.limits.most_callers = (size_t)args->max_depth - 1;
     job.generate.preinlines = job.generate.nests = !args->no_preinline;
     job.write.format = args->to == TO_LLVM ? FEEDBACK_EXTENSIBLE : FEEDBACK_TEXT;
-    return profgen_run_job(&job);
+    return profgen_run_and_report(&job,
+                                  operands.count ? operands : (struct words){default_input, 1},
+                                  args->output ? args->output : "-", args->is_quiet);
 }
 
 #define FIELD(name) offsetof(struct profgen_args, name)
@@ -73,12 +73,12 @@ static int profgen_run(const void *context, struct words operands)
 static const struct flag flags[] = {
     {"binary", 'b', ARG_TEXT, FIELD(job.binary), "FILE",
      .help = "The program or library to give feedback on"},
-    {"output", 'o', ARG_TEXT, FIELD(job.output), "FILE",
+    {"output", 'o', ARG_TEXT, FIELD(output), "FILE",
      .help = "Write here (default: standard output)"},
     {"to", 0, ARG_CHOICE, FIELD(to), "llvm|llvm-text|gcc|bolt|counts",
      .help = "The format to write (default: llvm)"},
     {"pid", 'p', ARG_NUMBER, FIELD(pid), "PID", "Count only this process", 1, INT32_MAX},
-    {"quiet", 'q', ARG_NONE, FIELD(job.is_quiet), .help = "Print only warnings and errors"},
+    {"quiet", 'q', ARG_NONE, FIELD(is_quiet), .help = "Print only warnings and errors"},
     {"jobs", 'j', ARG_NUMBER, FIELD(jobs), "N", "Use N threads (default: all processors)", 1, 1024},
     {0},
 };
@@ -109,7 +109,7 @@ static const struct flag gcc_flags[] = {
 static const struct flag debug_flags[] = {
     {"debug-file", 0, ARG_TEXT, FIELD(job.debug_file), "FILE",
      .help = "The binary's separate debug file"},
-    {"debug-dir", 0, ARG_TEXT, FIELD(job.debug_dir), "DIR",
+    {"debug-dir", 0, ARG_TEXT, FIELD(debug_dir), "DIR",
      .help = "Look here for it, before /usr/lib/debug"},
     {"dwp", 0, ARG_TEXT, FIELD(job.package), "FILE",
      .help = "Its split DWARF package (default: BINARY.dwp)"},
@@ -128,6 +128,6 @@ const struct command profgen_command = {
                                           {"Finding debug info", debug_flags, 0},
                                           {0}},
     .args_size = sizeof(struct profgen_args),
-    .defaults = &(const struct profgen_args){.to = TO_LLVM},
-    .run = profgen_run,
+    .defaults = &(const struct profgen_args){.job = {PROFGEN_DEFAULTS}, .to = TO_LLVM},
+    .run = run_profgen,
 };

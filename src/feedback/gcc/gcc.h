@@ -20,14 +20,12 @@ enum {
     GCC_NEWEST = 16, /* Whose rules are known. */
 };
 
-/* The major version in text such as "12" or "13.2.0"; 0 if it is no version. */
-unsigned gcc_parse_release(whet_bytes text);
+/* The release to write a profile for. `named` is a version or a compiler's command. If it is NULL,
+ * the release is the one that compiled the hottest code. */
+bool gcc_choose_release(const char *named, const struct counts *counts, struct sites *sites,
+                        unsigned *release, whet_error *err);
 
-/* Which release compiled the code that ran most. It is 0 if the binary does not say. */
-bool gcc_find_release(const struct counts *counts, struct sites *sites, unsigned *release,
-                      whet_error *err);
-
-/* The same for the code at an address, and without failing for want of an answer: it is 0 then. */
+/* The release that compiled the code at an address; 0 if the binary does not say. */
 bool gcc_release_at(struct sites *sites, uint64_t address, unsigned *release, whet_error *err);
 
 /* Fill `release` and zero the rest. */

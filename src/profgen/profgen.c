@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: MIT
+ * Loads counts, and writes them or the feedback that follows from them. */
+#include "profgen/profgen.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "base/setting.h"
+#include "counts/bolt/bolt.h"
+#include "counts/estimate.h"
+#include "feedback/gcc/gcc.h"
+
+struct job {
+    const struct profgen_options *options;
+    struct profgen_result *result;
+    struct output *out;
+    struct sites *sites;
+    struct counts *counts; /* The sum over all events. */
+    struct generate_options generate;
+};
+
+static bool describe_feedback(const struct feedback *f, struct profgen_result *result,
+                              whet_error *err)
+{
+    result->functions = feedback_count_functions(f);
+    result->has_contexts = f->context_sensitive;
+    result->uses_probes = f->probe_based;
+    if (!feedback_density(f, &result->density, err))
+        return false;
+    if (result->is_plain)
+        result->density /= (double)ESTIMATE_PER_SAMPLE;
+    return true;
+}
+
+static bool write_for_llvm(const struct job *job, whet_error *err)
+{
+    const struct profgen_options *o = job->options;
+    CLEANUP(feedback_free) struct feedback f = {0};
+    if (!feedback_generate(&f, job->counts, job->sites, &job->generate, err)) {
+        job->result->lacks_source = err->status == WHET_NOT_FOUND;
+        return false;
+    }
+    struct feedback_write_options write = o->write;
+    write.pool = job->sites->pool;
+    return (!o->lists_symbols || feedback_list_symbols(&f, job->sites->code, err)) &&
+           (o->format == PROFGEN_NOTHING || feedback_write(&f, &write, job->out, err)) &&
+           describe_feedback(&f, job->result, err);
+}
+
+static bool write_for_gcc(const struct job *job, whet_error *err)
+{
+    const struct counts *counts = job->counts;
+    CLEANUP(gcc_profile_free) struct gcc_profile profile = {0};
+    if (!gcc_choose_release(job->options->gcc, counts, job->sites, &profile.release, err))
+        return false;
+    job->result->gcc_release = profile.release;
+    return gcc_build(&profile, counts, job->sites, err) && gcc_write(&profile, job->out, err) &&
+           sites_warn_of_gaps(job->sites, &counts->ranges, err) &&
+           describe_feedback(&profile.feedback, job->result, err);
+}
+
+static void warn_of_losses(const struct job *job)
+{
+    const struct sample_tally *t = &job->result->tally;
+    if (sample_tally_has_many_impossible(t))
+        warning(job->options->warnings,
+                "dropped %.1f%% of the ranges between branches, which the code of %s does not "
+                "allow; it may be another build, or the branch records may be faulty",
+                percent_of(t->impossible_ranges, t->ranges), job->options->binary);
+    double stackless = percent_of(t->with_branches - t->with_stacks, t->with_branches);
+    if (job->generate.has_contexts && stackless >= 2 * (double)COUNTS_NOTABLE_PERCENT)
+        warning(job->options->warnings,
+                "%.0f%% of samples have no usable call stack, so their contexts lack outer callers",
+                stackless);
+}
+
+static bool load_recordings(struct job *job, struct counts_by_event *by_event, whet_error *err)
+{
+    const struct profgen_options *o = job->options;
+    struct counts_load load = {.code = job->sites->code,
+                               .search = &o->search,
+                               .warnings = o->warnings,
+                               .contexts = o->contexts,
+                               .rules = *o->rules,
+                               .pid = o->pid,
+                               .origin = o->origin};
+    bool ok = counts_load_by_event(by_event, o->recordings, o->recording_count, &load, err);
+    job->result->tally = load.tally;
+    job->result->is_plain = load.is_plain;
+    job->result->lacks_samples = !ok && err->status == WHET_NOT_FOUND;
+    job->generate.has_contexts = load.contexts == CONTEXTS_WANTED;
+    if (!ok)
+        return false;
+    if (load.is_plain && job->generate.has_contexts)
+        return error_set(err, WHET_UNSUPPORTED,
+                         "a context-sensitive profile needs branches, and no sample in %s has any; "
+                         "record with %s",
+                         o->binary, setting("branch sampling"));
+    if (o->on_loaded)
+        o->on_loaded(job->result);
+    warn_of_losses(job);
+    return true;
+}
+
+static bool resolve_contexts(const struct job *job, struct counts_by_event *by_event,
+                             whet_error *err)
+{
+    /* With probes, the frames of contexts stay addresses. */
+    struct sites *sites = job->generate.uses_probes ? NULL : job->sites;
+    if (sites && !sites_find(sites, err))
+        return false;
+    for (size_t i = 0; i < by_event->list.count; i++)
+        if (!counts_resolve_contexts(&by_event->list.data[i]->counts, sites,
+                                     job->options->generate.limits, job->options->rules, err))
+            return false;
+    return true;
+}
+
+static bool convert(struct job *job, whet_error *err)
+{
+    const struct profgen_options *o = job->options;
+    struct code *code = job->sites->code;
+    struct counts *counts = job->counts;
+    CLEANUP(counts_by_event_free) struct counts_by_event by_event = {0};
+    job->generate.uses_probes = code->has_probes && !o->ignores_probes;
+    if ((o->format == PROFGEN_BOLT && !bolt_check_binary(code, err)) ||
+        !load_recordings(job, &by_event, err) ||
+        (job->generate.has_contexts && !resolve_contexts(job, &by_event, err)))
+        return false;
+    if (o->format == PROFGEN_NOTHING && job->result->is_plain)
+        return true;
+    if (o->format == PROFGEN_COUNTS)
+        return counts_write(&by_event, code, o->origin, job->generate.has_contexts, o->rules,
+                            job->out, err);
+    if (!counts_sum_events(&by_event, counts, o->warnings, err))
+        return false;
+    if (o->format == PROFGEN_BOLT)
+        return bolt_write(counts, code, job->out, err);
+    if (job->result->is_plain && !counts_estimate(counts, code, err))
+        return false;
+    if (o->format == PROFGEN_GCC)
+        return write_for_gcc(job, err);
+    return write_for_llvm(job, err);
+}
+
+static bool check_package(const char *path, whet_error *err)
+{
+    const char *option = setting("the DWARF package");
+    if (path && !bytes_ends_with(bytes_of(path), ".dwp"))
+        return error_set(err, WHET_UNSUPPORTED, "%s %s: its name must end in .dwp", option, path);
+    return !path || access(path, R_OK) == 0 || error_system(err, "%s %s", option, path);
+}
+
+bool profgen_run(const struct profgen_options *o, struct output *out, struct profgen_result *result,
+                 whet_error *err)
+{
+    *result = (struct profgen_result){0};
+    CLEANUP(code_close) struct code code = {0};
+    CLEANUP(counts_free) struct counts counts = {0};
+    struct sites sites = {.code = &code,
+                          .search = &o->search,
+                          .package = o->package,
+                          .pool = pool_open(o->workers, err),
+                          .warnings = o->warnings};
+    struct job job = {.options = o,
+                      .result = result,
+                      .out = out,
+                      .sites = &sites,
+                      .counts = &counts,
+                      .generate = o->generate};
+    job.generate.rules = *o->rules;
+    bool ok = sites.pool && check_package(o->package, err) &&
+              code_open(&code, o->binary, o->debug_file, &o->search, err) && convert(&job, err);
+    sites_free(&sites);
+    pool_close(sites.pool);
+    return ok;
+}
+
+void profgen_warn_of_density(const struct profgen_result *result, const whet_warnings *warnings)
+{
+    if (result->functions && result->density < FEEDBACK_ENOUGH_DENSITY)
+        warning(warnings,
+                "about %.0f times as many samples would optimize better; record for longer or with "
+                "a higher %s, or give several recordings",
+                ceil(FEEDBACK_ENOUGH_DENSITY / MAX(result->density, 0.05)), setting("frequency"));
+}
