@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-/* Sends SIGTERM to each descendant of `ancestor` but the caller, so that make can remove a target
- * that is half written, and a second later SIGKILL. It returns when they have ended, or after a few
- * seconds if some cannot be killed. Orphans are found only if `ancestor` is a subreaper. */
+/* Sends SIGTERM to each descendant of `ancestor` but the caller, so that make can remove a half-
+ * written target, and a second later SIGKILL. Returns when all have ended, or after five seconds if
+ * some cannot be killed. Orphans are found only if `ancestor` is a subreaper. */
 void descendants_end(pid_t ancestor);

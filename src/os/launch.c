@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The child waits for a byte on a socket, and answers with errno if its exec fails. */
+ * The child waits for a byte on a socket, and answers with errno if it cannot run its program. */
 #include "os/launch.h"
 
 #include <errno.h>

@@ -8,11 +8,15 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/vfs.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
+
+#define PMU_FOLDER "/sys/bus/event_source/devices"
 
 bool system_online_cpus(id_list *out, whet_error *err)
 {
@@ -50,22 +54,78 @@ bool system_threads_if_present(pid_t pid, id_list *out, whet_error *err)
     return system_threads(pid, out, err) || error_is_survivable(err);
 }
 
+struct thread_path system_thread_path(pid_t pid, pid_t tid, const char *format, ...)
+{
+    struct thread_path path;
+    size_t size = (size_t)snprintf(path.text, sizeof path.text, "/proc/%d/task/%d/", pid, tid);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(path.text + size, sizeof path.text - size, format, args);
+    va_end(args);
+    return path;
+}
+
 char *system_thread_file(pid_t pid, pid_t tid, const char *name, byte_buffer *text, whet_error *err)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
-    return file_read_if_present(path, text, err) ? (char *)text->data : NULL;
+    struct thread_path path = system_thread_path(pid, tid, "%s", name);
+    return file_read_if_present(path.text, text, err) ? (char *)text->data : NULL;
+}
+
+static bool read_number(const char *path, long *out, whet_error *err)
+{
+    byte_buffer text = {0};
+    bool ok = file_read(path, &text, err);
+    if (ok)
+        *out = strtol((char *)text.data, NULL, 10);
+    vec_free(&text);
+    return ok;
 }
 
 long system_setting(const char *name, long otherwise)
 {
     char path[128];
     snprintf(path, sizeof path, "/proc/sys/kernel/%s", name);
-    byte_buffer text = {0};
+    long value;
     whet_error ignored;
-    long value = file_read(path, &text, &ignored) ? strtol((char *)text.data, NULL, 10) : otherwise;
+    return read_number(path, &value, &ignored) ? value : otherwise;
+}
+
+bool system_pmu_names(struct strings *out, whet_error *err)
+{
+    DIR *folder = opendir(PMU_FOLDER);
+    if (!folder)
+        return errno != ENOMEM || error_system(err, PMU_FOLDER);
+    bool ok = true;
+    uint32_t id;
+    for (const struct dirent *entry; ok && (entry = readdir(folder));)
+        ok = entry->d_name[0] == '.' || strings_intern(out, bytes_of(entry->d_name), &id, err);
+    closedir(folder);
+    return ok;
+}
+
+const char *system_pmu_line(const char *pmu, const char *file, struct arena *arena, whet_error *err)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, PMU_FOLDER "/%s/%s", pmu, file);
+    byte_buffer text = {0};
+    const char *line = NULL;
+    if (file_read_if_present(path, &text, err))
+        line = arena_string(
+            arena, (whet_bytes){.data = text.data, .size = strcspn((char *)text.data, "\n")}, err);
     vec_free(&text);
-    return value;
+    return line;
+}
+
+bool system_tracepoint_id(const char *name, long *id, whet_error *err)
+{
+    const char *colon = strchr(name, ':');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/sys/kernel/tracing/events/%.*s/%s/id", (int)(colon - name), name,
+             colon + 1);
+    return read_number(path, id, err) ||
+           error_set(err, err->status,
+                     "no tracepoint \"%s\": %s; tracefs must be mounted there and readable", name,
+                     err->message);
 }
 
 static int open_if_cgroup(const char *mount, const char *name)
@@ -86,7 +146,7 @@ int system_open_cgroup(const char *name, whet_error *err)
     int fd = name[0] == '/' ? open_if_cgroup("", name) : -1;
     if (fd >= 0)
         return fd;
-    /* The perf_event controller is in the unified hierarchy unless an older one has claimed it. */
+    /* The perf_event controller is in the unified hierarchy unless a version 1 hierarchy has it. */
     char mount[PATH_MAX] = "";
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     for (const struct mntent *entry; mounts && (entry = getmntent(mounts));)

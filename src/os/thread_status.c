@@ -4,16 +4,14 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "os/system.h"
 
 int status_open_file(pid_t tid, const char *name)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
+    return open(system_thread_path(tid, tid, "%s", name).text, O_RDONLY | O_CLOEXEC);
 }
 
 static const char *after(const char *text, const char *label)
@@ -32,6 +30,7 @@ bool status_read(int fd, struct thread_status *out)
         .pid = (pid_t)strtol(after(text, "\nTgid:"), NULL, 10),
         .parent = (pid_t)strtol(after(text, "\nPPid:"), NULL, 10),
         .tracer = (pid_t)strtol(after(text, "\nTracerPid:"), NULL, 10),
+        .threads = strtoull(after(text, "\nThreads:"), NULL, 10),
         .pending = strtoull(after(text, "\nSigPnd:"), NULL, 16),
         .ignored = strtoull(after(text, "\nSigIgn:"), NULL, 16),
         .caught = strtoull(after(text, "\nSigCgt:"), NULL, 16),

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * A recorder reserves a name with a lock on one byte of its folder (fcntl(2), "Open file
- * description locks"). That leaves no file behind, ends with the recorder, and shows to other
- * users, who could not open the recording itself. */
+ * A recorder reserves a file's name with a lock on one byte of the folder (fcntl(2), "Open file
+ * description locks"). Such a lock leaves no file behind, ends with the recorder, and is visible to
+ * other users, who could not open the recording itself. */
 #include "record/output_file.h"
 
 #include <errno.h>
@@ -25,7 +25,7 @@ static bool reserve(int folder, const char *name)
            other.l_type == F_UNLCK;
 }
 
-/* Such as /dev/null. */
+/* Accepts a character device, such as /dev/null, and nothing else that is no regular file. */
 static bool open_device(struct record_file *file, whet_error *err)
 {
     struct stat *status = &file->destination.status;
@@ -51,7 +51,7 @@ bool record_file_open(struct record_file *file, const char *path, whet_error *er
         return error_set(err, WHET_SYSTEM,
                          "%s: another %s is using it or its .old; name another file with %s", path,
                          setting("whet recorder"), setting("the output path"));
-    /* Mode 0600, as perf has it: a recording shows where the kernel and each program are loaded. */
+    /* Private, as perf's are: a recording shows where the kernel and each program are loaded. */
     file->fd = destination_create(d, 0600);
     return file->fd >= 0 || error_system(err, "%s", path);
 }

@@ -7,16 +7,18 @@
 #include "base/error.h"
 
 struct record_file {
-    const char *path; /* Borrowed. NULL until it is opened. */
+    const char *path; /* Borrowed. NULL before record_file_open(). */
     int fd;
-    int reservation; /* Of both names, against other recorders. */
+    int reservation; /* Holds the locks that keep other recorders from NAME and NAME.old. */
     struct destination destination;
     char old_name[NAME_MAX + sizeof ".old"];
 };
 
-/* Fails if another recorder is using either name. Nothing that is there is touched yet. */
+/* Creates the file under a temporary name, and touches no existing file. Fails if another recorder
+ * is using NAME or NAME.old. */
 bool record_file_open(struct record_file *file, const char *path, whet_error *err);
 
+/* Renames any file NAME to NAME.old, and the new file to NAME. */
 bool record_file_begin(struct record_file *file, whet_error *err);
 
 /* Fails if another program has removed or replaced the file, and warns if one has moved it. */

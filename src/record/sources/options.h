@@ -14,7 +14,7 @@ enum record_call_graph {
 
 enum record_branches {
     RECORD_BRANCHES_NONE,
-    RECORD_BRANCHES_ANY, /* From the hardware if it has them, or else by running ahead. */
+    RECORD_BRANCHES_ANY, /* From the hardware if possible, or else by running ahead. */
     RECORD_BRANCHES_HARDWARE,
     RECORD_BRANCHES_RUN_AHEAD,
 };
@@ -22,7 +22,7 @@ enum record_branches {
 enum {
     RECORD_DEFAULT_OVERHEAD = 2,
     RECORD_DEFAULT_FREQUENCY = 999, /* Out of step with work that a 1 kHz timer drives. */
-    RECORD_MAX_COPY = 65528,  /* The kernel's limit. It copies only what the stack really holds. */
+    RECORD_MAX_COPY = 65528,  /* The kernel's limit. A shallower stack costs only its own size. */
     RECORD_FP_COPY = 1 << 10, /* Enough for the frames that have not set a frame pointer up. */
 };
 
@@ -45,9 +45,9 @@ struct record_options {
     uint64_t frequency, period;
     double overhead;
     enum record_branches branches;
-    bool ptrace; /* Use no perf event. */
+    bool ptrace; /* Interrupt threads on a timer, and use no perf event. */
     enum record_call_graph call_graph;
-    uint32_t stack_copy; /* In bytes, a multiple of 8. */
+    uint32_t stack_copy; /* Bytes of stack to copy for each sample; a multiple of 8. */
     bool stitch;         /* Finish stacks that are deeper than the copy. */
     size_t ring_size;    /* In bytes for each processor; 0 to choose. */
 };

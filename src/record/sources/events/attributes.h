@@ -1,20 +1,22 @@
 /* SPDX-License-Identifier: MIT
- * Opens an event with given attributes, or says why the kernel refused them. */
+ * Opens a perf event, and explains the kernel's refusals with their remedies. */
 #pragma once
 
 #include "perf/data/events.h"
 
-/* The highest kernel.perf_event_paranoid that lets an ordinary user sample each. */
+/* The highest kernel.perf_event_paranoid that lets an ordinary user sample user space, the kernel,
+ * and the whole system. */
 enum {
     RECORD_PARANOIA_FOR_USER = 2,
     RECORD_PARANOIA_FOR_KERNEL = 1,
     RECORD_PARANOIA_FOR_SYSTEM = 0,
 };
 
-/* perf_event_open(2), closed on exec. */
+/* As perf_event_open(2). The descriptor is closed on exec. */
 int record_open_event(const struct perf_event_attr *attr, int thread, int cpu, unsigned long flags);
 
-/* Explains the errno of record_open_event(). `subject` is such as "process 12". Always false. */
+/* Puts the errno of record_open_event() into words, and returns false. `subject` is what was to be
+ * sampled, such as "a cgroup". */
 bool record_open_failed(const char *event, const char *subject, long paranoia_needed,
                         whet_error *err);
 

@@ -15,23 +15,20 @@ enum {
 
 struct core_kind {
     const char *pmu;
-    uint32_t type;
+    uint32_t type;    /* For perf_event_attr. */
     const char *cpus; /* Such as "0-3,6"; NULL for all, where there is one kind. */
     bool records_branches;
-    /* The raw event that counts taken branches. Its name is NULL if it is not known. */
-    uint64_t taken_branches;
-    const char *taken_branches_name;
+    uint64_t taken_branches;         /* The config of the raw event that counts them. */
+    const char *taken_branches_name; /* NULL if that event is not known. */
 };
 
-/* Zeroed at first. There is at least one, even without a PMU. */
 struct core_kinds {
     struct core_kind items[MAX_CORE_KINDS];
     size_t count;
-    struct arena arena;
+    struct arena arena; /* The caller frees it. */
 };
 
+/* `kinds` starts zeroed. There is at least one kind afterwards, even without a PMU. */
 bool core_kinds_read(struct core_kinds *kinds, const id_list *online_cpus, whet_error *err);
 
 bool core_kind_has_cpu(const struct core_kind *kind, int cpu);
-
-void core_kinds_free(struct core_kinds *kinds);

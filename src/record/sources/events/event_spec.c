@@ -2,14 +2,13 @@
  * Parses event names (perf-list(1)). */
 #include "record/sources/events/event_spec.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 #include "base/bytes.h"
-#include "base/file.h"
+#include "os/system.h"
 #include "perf/data/event_names.h"
 
-static bool only_of(const char *text, const char *allowed)
+static bool consists_of(const char *text, const char *allowed)
 {
     return *text && text[strspn(text, allowed)] == 0;
 }
@@ -28,25 +27,6 @@ static void apply_modifiers(const char *modifiers, struct event_spec *spec)
     spec->attr.precise_ip = MIN(precision, 3U) & 3;
 }
 
-static bool find_tracepoint(const char *name, struct perf_event_attr *attr, whet_error *err)
-{
-    const char *colon = strchr(name, ':');
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "/sys/kernel/tracing/events/%.*s/%s/id", (int)(colon - name), name,
-             colon + 1);
-    byte_buffer id = {0};
-    bool found = file_read(path, &id, err);
-    if (found) {
-        attr->type = PERF_TYPE_TRACEPOINT;
-        attr->config = strtoull((const char *)id.data, NULL, 10);
-    }
-    vec_free(&id);
-    return found ||
-           error_set(err, err->status,
-                     "no tracepoint \"%s\": %s; tracefs must be mounted there and readable", name,
-                     err->message);
-}
-
 bool event_spec_parse(const char *text, struct event_spec *out, whet_error *err)
 {
     *out = (struct event_spec){.attr = {.size = sizeof out->attr}};
@@ -55,19 +35,24 @@ bool event_spec_parse(const char *text, struct event_spec *out, whet_error *err)
         return error_set(err, WHET_OVER_LIMIT, "event name \"%.40s…\" is too long", text);
     snprintf(out->name, sizeof out->name, "%s", base);
     char *colon = strrchr(base, ':');
-    if (colon && only_of(colon + 1, "ukp")) {
+    if (colon && consists_of(colon + 1, "ukp")) {
         apply_modifiers(colon + 1, out);
         *colon = 0;
     }
     if (perf_event_from_name(bytes_of(base), &out->attr))
         return true;
-    if (base[0] == 'r' && only_of(base + 1, "0123456789abcdefABCDEF")) {
+    if (base[0] == 'r' && consists_of(base + 1, "0123456789abcdefABCDEF")) {
         out->attr.type = PERF_TYPE_RAW;
         out->attr.config = strtoull(base + 1, NULL, 16);
         return true;
     }
-    if (strchr(base, ':') && !strchr(base, '/'))
-        return find_tracepoint(base, &out->attr, err);
+    if (strchr(base, ':') && !strchr(base, '/')) {
+        long id = 0;
+        bool found = system_tracepoint_id(base, &id, err);
+        out->attr.type = PERF_TYPE_TRACEPOINT;
+        out->attr.config = (uint64_t)id;
+        return found;
+    }
     return error_set(
         err, WHET_NOT_FOUND,
         "unknown event \"%s\"; name a generic one (cycles, instructions, cache-misses, "

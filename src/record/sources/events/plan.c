@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Builds attributes, and tries them on our own thread to learn what the kernel allows. */
+ * Builds attributes, and tries them on the calling thread to learn what the kernel allows. */
 #include "record/sources/events/plan.h"
 
 #include <errno.h>
@@ -28,6 +28,7 @@ uint64_t record_safe_frequency(uint64_t wanted)
     return MIN(wanted, (uint64_t)MAX(limit / 2, 1));
 }
 
+/* Only the `first` event reports mappings and threads, so that each is reported once. */
 static void apply_options(const struct record_options *options, bool first,
                           struct perf_event_attr *attr)
 {
@@ -59,7 +60,8 @@ static void apply_options(const struct record_options *options, bool first,
     attr->ksymbol = first;
 }
 
-/* On every processor of its kind, since a kernel may not tell that they differ. */
+/* Tries each processor of the `kind` (of all kinds, for NULL), since a kernel may not show that
+ * processors differ. */
 static bool try_event(const struct perf_event_attr *attr, const struct core_kind *kind,
                       const id_list *cpus)
 {
@@ -79,7 +81,8 @@ static bool is_generic(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 }
 
-/* Gives up what the kernel refuses, one thing at a time. On failure, errno tells why. */
+/* Drops the features that the kernel refuses, one at a time; the comments name the first version
+ * that has each. On failure, errno tells why. */
 static bool negotiate(struct event_spec *spec, const struct core_kind *kind, const id_list *cpus)
 {
     struct perf_event_attr *attr = &spec->attr;
@@ -114,7 +117,8 @@ static uint64_t period_for(uint64_t frequency)
     return period;
 }
 
-/* Zen 3's BRS refuses a frequency (amd_brs_hw_config()). */
+/* As negotiate(), but falls back to a fixed period, since Zen 3's branch sampling (BRS) refuses a
+ * frequency (the kernel's amd_brs_hw_config()). */
 static bool negotiate_rate(struct event_spec *spec, const struct core_kind *kind,
                            const id_list *cpus)
 {
@@ -131,7 +135,7 @@ static bool negotiate_rate(struct event_spec *spec, const struct core_kind *kind
     return negotiate(spec, kind, cpus);
 }
 
-/* As perf has it: "cpu_atom/cycles/u" for "cycles:u". */
+/* Renames "cycles:u" to "cpu_atom/cycles/u", as perf does. */
 static void name_with_pmu(struct event_spec *spec, const char *pmu)
 {
     const struct event_spec plain = *spec;
@@ -140,7 +144,7 @@ static void name_with_pmu(struct event_spec *spec, const char *pmu)
              plain.name + size + (plain.name[size] == ':'));
 }
 
-/* `specs` has the event for each kind of core. All of them are added, or none. */
+/* `specs` has a version of the event for each kind of core. All versions are added, or none. */
 static bool add_event(struct record_plan *plan, const struct record_options *options,
                       struct event_spec *specs, whet_error *err)
 {
@@ -187,6 +191,7 @@ static bool add_named_event(struct record_plan *plan, const struct record_option
     return add_event(plan, options, specs, err);
 }
 
+/* Whether the last refusal says that the machine has no such event. */
 static bool lacks_event(const struct record_plan *plan)
 {
     return plan->refusal == ENOENT || plan->refusal == EOPNOTSUPP || plan->refusal == ENODEV ||
@@ -202,8 +207,8 @@ static struct event_spec raw_user_event(const char *name, uint64_t config)
     return spec;
 }
 
-/* A sample holds a fixed number of taken branches, so only sampling by their count gives each the
- * same chance. The generic events are the next best. */
+/* A sample holds a fixed number of taken branches, so only sampling by the count of taken branches
+ * gives each branch an equal chance. The generic events are the next best. */
 static bool add_branch_event(struct record_plan *plan, const struct record_options *options,
                              whet_error *err)
 {
@@ -221,7 +226,7 @@ static bool add_branch_event(struct record_plan *plan, const struct record_optio
     if (add_named_event(plan, options, "branches:u", err) ||
         (lacks_event(plan) && add_named_event(plan, options, "cycles:u", err)))
         return true;
-    /* That is how Zen 3 refuses them, which /sys may be hidden and not tell of. */
+    /* Zen 3 refuses the generic events with EINVAL, and goes unrecognized where /sys is hidden. */
     if (!CPU_IS_SUPPORTED || plan->refusal != EINVAL || plan->kinds.count > 1 || known)
         return false;
     specs[0] = raw_user_event(AMD_TAKEN_BRANCHES_NAME, AMD_TAKEN_BRANCHES);
@@ -313,6 +318,6 @@ void record_plan_free(struct record_plan *plan)
 {
     perf_events_free(&plan->events);
     vec_free(&plan->cpus);
-    core_kinds_free(&plan->kinds);
+    arena_free(&plan->kinds.arena);
     vec_free(&plan->kind_of);
 }

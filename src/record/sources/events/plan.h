@@ -7,16 +7,15 @@
 #include "record/sources/events/core_kinds.h"
 #include "record/sources/options.h"
 
-/* Zeroed at first. */
 struct record_plan {
-    struct perf_events events; /* The kernel accepted each for a trial. */
+    struct perf_events events; /* Each has been opened once, as a trial. */
     id_list cpus;
     struct core_kinds kinds;
-    VEC(const struct core_kind *) kind_of; /* For each event; NULL for one on every processor. */
+    VEC(const struct core_kind *) kind_of; /* By event; NULL if it is for every processor. */
     int refusal; /* After a failure: the errno of perf_event_open(), if that is what failed. */
 };
 
-/* Free it after a failure too. */
+/* `plan` starts zeroed. Call record_plan_free() after a failure too. */
 bool record_plan_make(struct record_plan *plan, const struct record_options *options,
                       const whet_warnings *warnings, whet_error *err);
 
@@ -33,10 +32,11 @@ uint64_t record_safe_frequency(uint64_t wanted);
 enum branch_hardware {
     BRANCH_HARDWARE_READY,
     BRANCH_HARDWARE_ABSENT,
-    BRANCH_HARDWARE_WITHHELD, /* It is busy or forbidden, or does not work with these events. */
+    BRANCH_HARDWARE_WITHHELD, /* Present, but busy, forbidden, or unfit for these events. */
     BRANCH_HARDWARE_UNKNOWN,  /* The trial failed for another cause, such as a limit. */
 };
 
-/* Whether the kernel would give branch stacks with these options. `why` explains the last two. */
+/* Whether the kernel would give branch stacks with these options. Unless it would, `why` has
+ * the reason. */
 enum branch_hardware record_probe_branch_hardware(const struct record_options *options,
                                                   whet_error *why);

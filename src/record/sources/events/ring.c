@@ -26,7 +26,7 @@ bool ring_drain(struct ring *ring, byte_buffer *out, whet_error *err)
         !buffer_append(out, ring->data, waiting - to_end, err))
         return false;
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
-    /* It went on filling while it was copied. A record's size has 16 bits. */
+    /* The ring went on filling during the copy. No record is larger than UINT16_MAX. */
     head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     ring->was_full |= head - tail + UINT16_MAX > ring->size;
     return true;

@@ -10,10 +10,10 @@ struct ring {
     struct perf_event_mmap_page *control;
     const uint8_t *data;
     size_t size;   /* A power of two. */
-    bool was_full; /* At some time it may have had no room for a record. */
+    bool was_full; /* The ring has been so full that a record may not have fitted. */
 };
 
-/* On failure, errno tells why. */
+/* `fd` is an event's. On failure, errno tells why. */
 bool ring_map(struct ring *ring, int fd, size_t size);
 
 /* Moves the records that are waiting to the end of `out`, in one piece where they wrap around. */

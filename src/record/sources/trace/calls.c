@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT
- * A wait is restarted with its arguments as they were, so a tracer that dies only makes it longer.
- */
+ * There are two kinds of call. A wait is restarted with its arguments unchanged, so a tracer that
+ * dies only makes the wait longer. A transfer is restarted for the bytes that are left. */
 #include "record/sources/trace/calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -14,10 +13,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "os/system.h"
 #include "os/thread_status.h"
 
 enum {
-    /* The kernel's own: restart, unless a handler runs, which gets EINTR. */
+    /* A result inside the kernel: restart the call, or give EINTR if a signal handler runs. */
     ERESTARTNOHAND = 514,
     LONGEST_SECONDS = 1 << 30,
 };
@@ -26,14 +26,15 @@ enum timeout {
     NO_TIMEOUT,
     IN_MILLISECONDS,
     IN_TIMESPEC,
-    OF_SOCKET, /* Its argument is the option. Without that, the kernel restarts the call itself. */
+    OF_SOCKET, /* A socket option. If the option is unset, the kernel restarts the call itself. */
 };
 
+/* The calls that a stop makes fail with EINTR. */
 static const struct wait {
     long number;
     enum timeout timeout;
-    int argument;
-    long timed_out;
+    int argument;   /* The index of the timeout; for OF_SOCKET, the option. */
+    long timed_out; /* The result when the timeout expires. */
 } waits[] = {
 #ifdef SYS_epoll_wait
     {SYS_epoll_wait, IN_MILLISECONDS, 3, 0},
@@ -58,6 +59,7 @@ static const struct wait {
     {SYS_sendmmsg, OF_SOCKET, SO_SNDTIMEO, -EAGAIN},
 };
 
+/* NULL unless the call is a wait that was interrupted. */
 static const struct wait *cut_wait(const struct cpu_call *call)
 {
     for (size_t i = 0; call->result == -EINTR && i < COUNT_OF(waits); i++)
@@ -66,7 +68,7 @@ static const struct wait *cut_wait(const struct cpu_call *call)
     return NULL;
 }
 
-/* Which argument of a transfer is its buffer, with its size next. */
+/* The index of a transfer's buffer among its arguments. The size is the next argument. */
 static int buffer_argument(const struct cpu_call *call)
 {
     return call->number == SYS_getrandom ? 0 : 1;
@@ -102,7 +104,8 @@ static uint64_t nanoseconds(uint64_t seconds, uint64_t more)
     return MIN(seconds, (uint64_t)LONGEST_SECONDS) * 1000000000 + more;
 }
 
-/* In nanoseconds, or UINT64_MAX for none. False if it cannot be told. */
+/* Gives nanoseconds, or UINT64_MAX for no timeout. False if the timeout cannot be read, or a socket
+ * has none. */
 static bool read_timeout(const struct wait *wait, const struct cpu_call *call, pid_t pid, pid_t tid,
                          uint64_t *out)
 {
@@ -128,15 +131,15 @@ static bool read_timeout(const struct wait *wait, const struct cpu_call *call, p
 /* /dev/zero, /dev/full, /dev/random and /dev/urandom give all that is asked for. */
 static bool is_endless_device(pid_t tid, uint64_t descriptor)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, (int)descriptor);
-    struct statx file; /* The file may be on a file system that the stopped thread serves. */
-    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &file) == 0 &&
+    struct thread_path path = system_thread_path(tid, tid, "fd/%d", (int)descriptor);
+    struct statx file; /* No syncing: the stopped thread may be what serves the file system. */
+    return statx(AT_FDCWD, path.text, AT_STATX_DONT_SYNC, STATX_TYPE, &file) == 0 &&
            S_ISCHR(file.stx_mode) && file.stx_rdev_major == 1 &&
            (file.stx_rdev_minor == 5 || (file.stx_rdev_minor >= 7 && file.stx_rdev_minor <= 9));
 }
 
-/* The program's vector is not ours to change, so its parts are written one by one. */
+/* Turns a writev() into a write() of its first unfinished part, since the program's own vector must
+ * not be changed. */
 static bool aim_at_next_part(struct cpu_call *call, pid_t tid)
 {
     struct iovec parts[IOV_MAX];
@@ -155,7 +158,8 @@ static bool aim_at_next_part(struct cpu_call *call, pid_t tid)
     return false;
 }
 
-/* Makes it the call that transfers the rest. False if it would have ended there anyway. */
+/* Changes a short transfer into the call that transfers the rest. False if the transfer would have
+ * been as short without the tracer. */
 static bool aim_at_rest(struct cpu_call *call, pid_t pid, pid_t tid)
 {
     if (call->number == SYS_writev)
@@ -163,7 +167,7 @@ static bool aim_at_rest(struct cpu_call *call, pid_t pid, pid_t tid)
     if (call->number == SYS_read && !is_endless_device(tid, call->arguments[0]))
         return false;
     int type = 0, buffer = buffer_argument(call);
-    /* A message is whole however short it is. */
+    /* Only a stream can be cut short: a datagram is whole at any size. */
     if (call->number == SYS_recvfrom &&
         !(get_socket_option(pid, call->arguments[0], SO_TYPE, &type, sizeof type) &&
           type == SOCK_STREAM))
@@ -189,15 +193,18 @@ void call_mend(struct mended_call *mended, pid_t pid, pid_t tid, const cpu_regis
     if (wait ? !read_timeout(wait, &call, pid, tid, &timeout)
              : !may_be_cut_transfer(&call) || !aim_at_rest(&call, pid, tid))
         return;
-    *mended = (struct mended_call){CALL_RESTARTING, *registers, !wait,
-                                   timeout == UINT64_MAX ? 0 : start + timeout,
-                                   wait ? wait->timed_out : 0};
+    *mended = (struct mended_call){.state = CALL_RESTARTING,
+                                   .interrupted = *registers,
+                                   .is_transfer = !wait,
+                                   .deadline = timeout == UINT64_MAX ? 0 : start + timeout,
+                                   .timed_out = wait ? wait->timed_out : 0};
     resume_with(tid, *registers, call, -ERESTARTNOHAND);
 }
 
 void call_let_fail(struct mended_call *mended, pid_t tid, bool job_stopped)
 {
-    /* No instruction has run since, though the kernel may have stepped back to repeat the call. */
+    /* The saved registers still hold: no instruction has run since call_mend(), though the kernel
+     * may have stepped back to repeat the call. */
     if (mended->state == CALL_RESTARTING) {
         cpu_write(tid, &mended->interrupted);
         *mended = (struct mended_call){0};
@@ -220,7 +227,7 @@ void call_follow(struct mended_call *mended, pid_t tid)
         long result = latest.result;
         if (mended->is_transfer) {
             resume_with(tid, registers, first, first.result + MAX(result, 0));
-            /* That stop comes before the program sees the result, and mends the next part. */
+            /* Stop again before the program sees the result, to go on with the next part. */
             if (first.number == SYS_writev && (uint64_t)result == latest.arguments[2])
                 ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
         } else if (result == -EINTR && mended->deadline && clock_now() >= mended->deadline) {

@@ -14,10 +14,10 @@ enum {
 };
 
 struct channel {
-    struct perf_event_mmap_page control; /* Of the ring, which works as the kernel's do. */
+    struct perf_event_mmap_page control; /* For `ring`, which works as the kernel's rings do. */
     uint64_t sample_type;
     whet_error error; /* Why the tracer could not start. */
-    uint64_t lost;
+    uint64_t lost;    /* Samples that found no room in the ring. */
     struct trace_totals totals;
     size_t warning_count;
     char warnings[CHANNEL_MAX_WARNINGS][512];
@@ -26,16 +26,17 @@ struct channel {
     uint8_t ring[CHANNEL_RING_SIZE];
 };
 
-/* For a process that is forked later. NULL on failure. */
+/* Maps a channel that a later fork() shares. NULL on failure. */
 struct channel *channel_open(uint64_t sample_type, whet_error *err);
 
 /* Passes on `count` encoded samples, or counts them as lost. */
 void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t count);
 
-/* For other records, which have some room to themselves. False if even that is full. */
+/* Passes on a record that is no sample. An eighth of the ring is kept for such records; false if
+ * even that is full. */
 bool channel_send(struct channel *channel, const struct perf_record *record);
 
-/* A whet_warnings function. It keeps the first few that differ. */
+/* A function for whet_warnings. It keeps the first few distinct messages. */
 void channel_warn(void *context, const char *message);
 
 void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk);

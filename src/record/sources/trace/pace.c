@@ -6,8 +6,7 @@
 
 enum {
     EXPECTED_LATENCY = 60000,
-    /* Beyond these, it was a wait for a processor or a disk, which the thread would have had too.
-     */
+    /* A longer pause was a wait for a processor or a disk, which comes without tracing too. */
     LONGEST_LATENCY = 1000000,
     LONGEST_WORK = 20000000,
     SHORTEST_PERIOD = 20000,
@@ -15,16 +14,15 @@ enum {
     MOST_WEIGHT = 1024,
 };
 
-/* The rest is left for what cannot be timed: a thread's caches are colder after a stop. */
+/* The rest of the overhead is left for what cannot be timed: caches are colder after a stop. */
 #define SHARE_FOR_PAUSES 0.8
 
 struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_work)
 {
-    return (struct pace){percent / 100 * SHARE_FOR_PAUSES,
-                         fixed_period,
-                         {(double)expected_work, WEIGHT_OF_GUESS},
-                         {EXPECTED_LATENCY, WEIGHT_OF_GUESS},
-                         0};
+    return (struct pace){.share = percent / 100 * SHARE_FOR_PAUSES,
+                         .fixed_period = fixed_period,
+                         .work = {.value = (double)expected_work, .weight = WEIGHT_OF_GUESS},
+                         .latency = {.value = EXPECTED_LATENCY, .weight = WEIGHT_OF_GUESS}};
 }
 
 static void note(struct pace_mean *mean, uint64_t value)

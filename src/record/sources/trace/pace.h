@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * Chooses the time between stops, so that threads are paused for a given share of their time.
  *
- * It goes by the mean of many pauses. A period that followed the last one would sample least where
- * bursts cost most, and the tools that read branches ignore periods. */
+ * The period follows the mean of many pauses. If it followed the latest pause, code with costly
+ * bursts would be sampled least, and the tools that read branches do not correct for periods.
+ * Times are in nanoseconds. */
 #pragma once
 
 #include <stdint.h>
@@ -12,10 +13,10 @@ struct pace_mean {
 };
 
 struct pace {
-    double share;
-    uint64_t fixed_period; /* In place of the share, if it is not 0. */
-    /* A pause is our own work, and the kernel's in stopping the thread and waking each of us. */
-    struct pace_mean work, latency;
+    double share;             /* Of the threads' time, to spend in pauses. */
+    uint64_t fixed_period;    /* If not 0, it is used in place of the share. */
+    struct pace_mean work;    /* The part of a pause in which the tracer takes the sample. */
+    struct pace_mean latency; /* The rest: the kernel's stopping and waking of thread and tracer. */
     uint64_t seed;
 };
 
@@ -26,7 +27,9 @@ void pace_note_latency(struct pace *pace, uint64_t nanoseconds);
 
 uint64_t pace_mean_period(const struct pace *pace);
 
-/* Both vary at random. The first is as if the thread had always been sampled, so one that runs for
- * a tenth of a period has a tenth of a chance. */
+/* A random time to a new thread's first stop, as if the thread had always been sampled. So a thread
+ * that runs for a tenth of a period has a tenth of a chance. */
 uint64_t pace_first_period(struct pace *pace);
+
+/* The mean period, varied at random by up to a quarter. */
 uint64_t pace_next_period(struct pace *pace);

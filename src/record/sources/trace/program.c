@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: MIT
- * Looks at a process's executable and environment. */
+ * Checks a process's executable and environment for what tracing would break. */
 #include "record/sources/trace/program.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/scan.h"
 #include "elf/elf.h"
+#include "os/system.h"
 
 static bool contains(whet_bytes text, const char *part)
 {
-    return text.size && memmem(text.data, text.size, part, strlen(part));
+    return scan_past(&text, part);
 }
 
 /* LeakSanitizer traces its own process at exit, and fails the program if it cannot. */
@@ -24,11 +24,10 @@ static bool checks_for_leaks(pid_t pid, struct elf *elf)
     if (!elf_section_data(elf, elf_find_section(elf, ".dynstr"), &names, &ignored) ||
         !(contains(names, "__asan_init") || contains(names, "__lsan_")))
         return false;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/environ", pid);
     byte_buffer environment = {0};
-    bool is_off = file_read(path, &environment, &ignored) &&
-                  contains((whet_bytes){environment.data, environment.count}, "detect_leaks=0");
+    bool is_off = system_thread_file(pid, pid, "environ", &environment, &ignored) &&
+                  contains((whet_bytes){.data = environment.data, .size = environment.count},
+                           "detect_leaks=0");
     vec_free(&environment);
     return !is_off;
 }
@@ -44,19 +43,19 @@ static bool grants_privilege(const char *path)
 
 bool program_suits_tracing(pid_t pid, bool has_just_started, const whet_warnings *warnings)
 {
-    char link[32], name[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/%d/exe", pid);
-    if (readlink(link, name, sizeof name - 1) < 0) {
+    struct thread_path link = system_thread_path(pid, pid, "exe");
+    char name[PATH_MAX] = "";
+    if (readlink(link.text, name, sizeof name - 1) < 0) {
         if (has_just_started)
             warning(warnings, "a program that this user may not read is not recorded; if it is "
                               "setuid, it ran without its privilege, since it was traced");
         return !has_just_started;
     }
-    if (has_just_started && grants_privilege(link))
+    if (has_just_started && grants_privilege(link.text))
         warning(warnings, "%s ran without its privilege, since it was traced; record as root",
                 name);
     whet_error ignored;
-    struct elf *elf = elf_open(link, &ignored);
+    struct elf *elf = elf_open(link.text, &ignored);
     bool is_32_bit = elf && !elf->is_64, has_leak_check = elf && checks_for_leaks(pid, elf);
     elf_close(elf);
     if (is_32_bit)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * One thread waits for stops, timers and the recorder's end. */
+ * The tracer's main loop: one thread waits for stops, timers and the recorder's end. */
 #include "record/sources/trace/serve.h"
 
 #include <errno.h>
@@ -16,22 +16,22 @@
 #include "record/sources/trace/stops.h"
 
 enum {
-    SOCKET = 3,
-    FOLLOWED = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
-               PTRACE_O_TRACESYSGOOD,
-    /* Guesses, until pauses have been measured. In nanoseconds, as are the rest. */
+    SOCKET = 3, /* To the recorder. */
+    TRACE_OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                    PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD,
+    /* Guesses, until pauses have been measured. All times here are in nanoseconds. */
     WORK_OF_A_BURST = 1800000,
     WORK_OF_A_STACK = 30000,
-    /* With triggers, threads are observed only to learn of their waits and switches. */
-    BETWEEN_LOOKS = 20000000,
-    THREADS_IN_A_LOOK = 16,
-    TIME_BETWEEN_TICKS = 10, /* At least, as a multiple of the time that one takes. */
+    /* With triggers, threads are visited only to learn of their waits and context switches. */
+    TIME_BETWEEN_VISITS = 20000000,
+    THREADS_IN_A_VISIT = 16,
+    PAUSE_FOR_EACH_VISIT = 10, /* The least pause after a long visit, as a multiple of its time. */
     STOPS_BETWEEN_TIMERS = 64,
-    BETWEEN_TRIES = 1000000,
+    TIME_BETWEEN_TRIES = 1000000,
     TRIES_TO_LEAVE = 5000,
 };
 
-static bool refuse(pid_t pid, pid_t tracer, whet_error *err)
+static bool explain_refusal(pid_t pid, pid_t tracer, whet_error *err)
 {
     if (tracer)
         return error_set(err, WHET_SYSTEM,
@@ -45,22 +45,22 @@ static bool refuse(pid_t pid, pid_t tracer, whet_error *err)
         err->message);
 }
 
-/* A thread that one of ours has started is ours already, and is welcomed at its first stop. */
+/* A thread that a tracee has started is traced already, and is added at its first stop. */
 static bool seize(struct tracing *tracing, pid_t pid, pid_t tid, bool from_exec, whet_error *err)
 {
-    if (ptrace(PTRACE_SEIZE, tid, NULL, (void *)FOLLOWED) != 0) {
+    if (ptrace(PTRACE_SEIZE, tid, NULL, (void *)TRACE_OPTIONS) != 0) {
         int cause = errno;
         struct thread_status status = status_of(tid);
         errno = cause;
         return status_has_ended(&status) || status.tracer == getpid() ||
-               refuse(pid, status.tracer, err);
+               explain_refusal(pid, status.tracer, err);
     }
     struct tracee *t = tracees_add(tracing->tracees, tid);
     return !t || from_exec || stops_start_sampling(tracing, t) ||
            record_open_failed_in("cpu-clock", pid, err);
 }
 
-/* Until a pass finds no thread that another started before we had that one. */
+/* Threads that are not yet seized may start others, so this repeats until it finds no new one. */
 static bool attach(struct tracing *tracing, pid_t pid, bool from_exec, whet_error *err)
 {
     id_list threads = {0};
@@ -91,11 +91,12 @@ static bool start(struct tracing *tracing, const struct record_options *options,
            error_set(err, WHET_NOT_FOUND, "there is no process to trace");
 }
 
-/* Takes the threads in turn, and returns when to do so next. */
-static uint64_t look(struct tracing *tracing, uint64_t now)
+/* Reads the status of the next threads in turn and, without triggers, interrupts the running ones
+ * for a sample. Returns the time of the next visit. */
+static uint64_t visit_threads(struct tracing *tracing, uint64_t now)
 {
     struct tracees *all = tracing->tracees;
-    size_t count = tracing->has_triggers ? MIN(all->count, (size_t)THREADS_IN_A_LOOK) : all->count;
+    size_t count = tracing->has_triggers ? MIN(all->count, (size_t)THREADS_IN_A_VISIT) : all->count;
     for (struct tracee *t; count > 0 && (t = TAILQ_FIRST(&all->list)); count--) {
         TAILQ_REMOVE(&all->list, t, link);
         TAILQ_INSERT_TAIL(&all->list, t, link);
@@ -108,18 +109,18 @@ static uint64_t look(struct tracing *tracing, uint64_t now)
             continue;
         t->interrupted = clock_now();
         ptrace(PTRACE_INTERRUPT, t->tid, NULL, NULL);
-        /* It must not wait while we go through thousands. Answering may end any thread. */
-        if (count > THREADS_IN_A_LOOK)
+        /* A stopped thread must not wait for thousands of others. This may remove any tracee. */
+        if (count > THREADS_IN_A_VISIT)
             stops_answer_next(tracing);
     }
     if (tracing->has_triggers)
-        return now + BETWEEN_LOOKS;
+        return now + TIME_BETWEEN_VISITS;
     uint64_t period = pace_next_period(&tracing->pace), took = clock_now() - now;
-    return now + MAX(period, all->count > THREADS_IN_A_LOOK ? took * TIME_BETWEEN_TICKS : 0);
+    return now + MAX(period, all->count > THREADS_IN_A_VISIT ? took * PAUSE_FOR_EACH_VISIT : 0);
 }
 
-/* Wakes triggers and ends overdue calls. One that has not entered the kernel again is tried later.
- */
+/* Wakes resting triggers, and interrupts mended calls whose timeouts have expired. A call that has
+ * yet to be restarted is tried again later. */
 static void meet_deadlines(struct tracing *tracing, uint64_t now)
 {
     tracing->next_deadline = UINT64_MAX;
@@ -132,7 +133,7 @@ static void meet_deadlines(struct tracing *tracing, uint64_t now)
         uint64_t deadline = t->call.deadline;
         if (deadline && deadline <= now && t->call.state == CALL_RUNNING)
             ptrace(PTRACE_INTERRUPT, t->tid, NULL, NULL);
-        stops_wake_at(tracing, deadline && deadline <= now ? now + BETWEEN_TRIES : deadline);
+        stops_wake_at(tracing, deadline && deadline <= now ? now + TIME_BETWEEN_TRIES : deadline);
     }
 }
 
@@ -140,18 +141,19 @@ static void run(struct tracing *tracing, int children)
 {
     struct pollfd watched[] = {{.fd = SOCKET, .events = POLLIN},
                                {.fd = children, .events = POLLIN}};
-    for (uint64_t next_look = 0; !watched[0].revents;) {
+    for (uint64_t next_visit = 0; !watched[0].revents;) {
         unsigned answered = 0;
         while (answered < STOPS_BETWEEN_TIMERS && stops_answer_next(tracing))
             answered++;
         uint64_t now = clock_now();
-        if (now >= next_look)
-            next_look = look(tracing, now);
+        if (now >= next_visit)
+            next_visit = visit_threads(tracing, now);
         if (now >= tracing->next_deadline)
             meet_deadlines(tracing, now);
         uint64_t left =
-            answered < STOPS_BETWEEN_TIMERS ? MIN(next_look, tracing->next_deadline) - now : 0;
-        struct timespec wait = {(time_t)(left / 1000000000), (long)(left % 1000000000)};
+            answered < STOPS_BETWEEN_TIMERS ? MIN(next_visit, tracing->next_deadline) - now : 0;
+        struct timespec wait = {.tv_sec = (time_t)(left / 1000000000),
+                                .tv_nsec = (long)(left % 1000000000)};
         struct signalfd_siginfo ignored;
         if (ppoll(watched, COUNT_OF(watched), &wait, NULL) > 0 && watched[1].revents &&
             read(children, &ignored, sizeof ignored) < 0)
@@ -159,8 +161,8 @@ static void run(struct tracing *tracing, int children)
     }
 }
 
-/* Our exit detaches every thread without waking it. Before that, none may have a trigger's signal
- * still to come, or a transfer whose arguments we have changed. */
+/* The tracer's exit detaches every thread without waking it. Before the exit, no thread may have a
+ * trigger's SIGSTOP still to come, or be in a transfer whose arguments were changed. */
 static void leave(struct tracing *tracing)
 {
     struct tracees *all = tracing->tracees;
@@ -178,7 +180,7 @@ static void leave(struct tracing *tracing)
             tracees_observe(all, t, clock_now());
             if (t->call.is_transfer)
                 ptrace(PTRACE_INTERRUPT, t->tid, NULL, NULL);
-            /* In a stop, it may have the signal in hand. */
+            /* A thread in a tracing stop may be about to take the SIGSTOP. */
             bool may_stop = t->status.state == 't' || (t->status.pending & signal_bit(SIGSTOP));
             is_clear &= t->status.state == 'Z' ||
                         !(t->call.is_transfer || (may_stop && !t->is_job_stopped));
@@ -188,13 +190,13 @@ static void leave(struct tracing *tracing)
             left--;
         if (is_clear)
             break;
-        nanosleep(&(struct timespec){.tv_nsec = BETWEEN_TRIES}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = TIME_BETWEEN_TRIES}, NULL);
     }
 }
 
 void trace_serve(const struct record_options *options, struct channel *channel, int socket)
 {
-    /* What stops or kills the recorder, by its job or by its name, must not reach us. */
+    /* What stops or kills the recorder, by its job or by its name, must not reach the tracer. */
     setsid();
     prctl(PR_SET_NAME, "sample-tracer");
     prctl(PR_SET_TIMERSLACK, 1);
@@ -209,7 +211,7 @@ void trace_serve(const struct record_options *options, struct channel *channel, 
     uint64_t fixed_period = options->frequency ? 1000000000 / options->frequency : options->period;
     struct tracing tracing = {
         .channel = channel,
-        .warnings = {channel_warn, channel},
+        .warnings = {.report = channel_warn, .context = channel},
         .pace = pace_start(options->overhead, fixed_period,
                            options->branches ? WORK_OF_A_BURST : WORK_OF_A_STACK),
         .has_triggers = !options->ptrace,

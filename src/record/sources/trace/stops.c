@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * If we die, the kernel delivers the signal of a stop that we have not waited for, and drops that
- * of one that we have. So a stop is only looked at first, and a program's own signals are never
- * taken. */
+ * If the tracer dies, the kernel delivers the signal of a stop that has not been waited for, and
+ * drops the signal of a stop that has. So each stop is first only peeked at (WNOWAIT), and the stop
+ * for a program's own signal is never consumed. */
 #include "record/sources/trace/stops.h"
 
 #include <errno.h>
@@ -24,7 +24,7 @@ static void resume(const struct tracee *t, int signal)
     request(t->call.state ? PTRACE_SYSCALL : PTRACE_CONT, t->tid, signal);
 }
 
-static void take(pid_t tid, int kind)
+static void consume(pid_t tid, int kind)
 {
     siginfo_t ignored;
     waitid(P_PID, (id_t)tid, &ignored, kind | WNOHANG | __WALL);
@@ -49,7 +49,8 @@ static void start_or_warn(struct tracing *tracing, struct tracee *t)
                 strerror(errno));
 }
 
-/* For a stop that the program would not have had; with `signal`, only if it ignores that. */
+/* Mends any call that this stop has interrupted. If the stop is for a `signal` that the program
+ * does not ignore, the call would have been interrupted anyway, and is left so. */
 static void mend(struct tracing *tracing, struct tracee *t, const cpu_registers *registers,
                  int signal)
 {
@@ -66,13 +67,14 @@ static void mend(struct tracing *tracing, struct tracee *t, const cpu_registers 
     stops_wake_at(tracing, t->call.deadline);
 }
 
-/* A thread that ran without a break was off its processor for all but its trigger's period. A
- * trigger that falls in the kernel is skipped, which makes it a whole period late. */
+/* If a thread ran without a break from its resuming to this stop, all the time beyond its trigger's
+ * period is latency. But a trigger that falls in the kernel is skipped, and comes a period late. */
 static void measure_latency(struct tracing *tracing, struct tracee *t, uint64_t stopped)
 {
     uint64_t beyond = stopped - t->resumed - t->period;
     if (!tracing->has_triggers)
-        pace_note_latency(&tracing->pace, 2 * (stopped - t->interrupted)); /* As long to resume. */
+        pace_note_latency(&tracing->pace,
+                          2 * (stopped - t->interrupted)); /* Resuming takes as long. */
     else if (t->resumed && beyond < t->period && t->status.sleeps == t->sleeps + 1 &&
              t->status.preemptions == t->preemptions)
         pace_note_latency(&tracing->pace, beyond);
@@ -80,7 +82,8 @@ static void measure_latency(struct tracing *tracing, struct tracee *t, uint64_t 
     t->preemptions = t->status.preemptions;
 }
 
-/* The timer counts time on the wall, some of which a thread spends waiting for a processor. */
+/* The thread's CPU time since its last sample. The timer's period would overstate that, since a
+ * thread may spend some of a period waiting for a processor. */
 static uint64_t time_run(struct tracee *t)
 {
     uint64_t before = t->cpu_time;
@@ -127,7 +130,9 @@ static void sample(struct tracing *tracing, struct tracee *t, const cpu_register
     totals->ran += ran;
 }
 
-static void answer_our_own(struct tracing *tracing, struct tracee *t, bool is_due, uint64_t stopped)
+/* For a stop that a trigger or the tracer caused. `is_due` if it was meant for a sample. */
+static void answer_induced_stop(struct tracing *tracing, struct tracee *t, bool is_due,
+                                uint64_t stopped)
 {
     cpu_registers registers;
     bool is_read = cpu_read(t->tid, &registers);
@@ -154,7 +159,7 @@ static void answer_job_control(struct tracing *tracing, struct tracee *t, bool i
     }
 }
 
-/* A thread other than the first takes over that one's id, and neither is heard of again. */
+/* A thread that calls exec takes over the main thread's id, and no exit is reported for either. */
 static void answer_exec(struct tracing *tracing, pid_t pid, uint64_t stopped)
 {
     struct tracees *all = tracing->tracees;
@@ -176,8 +181,8 @@ static void answer_exec(struct tracing *tracing, pid_t pid, uint64_t stopped)
     resume(t, 0);
 }
 
-/* Its first stop may come before its parent's, and tells all that we need. */
-static struct tracee *welcome(struct tracing *tracing, pid_t tid, uint64_t stopped)
+/* A thread is added at its own first stop, which may come before its parent's report of it. */
+static struct tracee *add_new_thread(struct tracing *tracing, pid_t tid, uint64_t stopped)
 {
     struct tracee *t = tracees_add(tracing->tracees, tid);
     if (t) {
@@ -196,13 +201,13 @@ static void answer_stop(struct tracing *tracing, pid_t tid, int code, uint64_t s
     bool is_trigger = !event && trigger_has_fired(tid, signal);
     bool is_signal = !event && !is_trigger && signal != SYSTEM_CALL_STOP;
     if (!is_signal)
-        take(tid, WSTOPPED);
+        consume(tid, WSTOPPED);
     if (event == PTRACE_EVENT_EXEC) {
         answer_exec(tracing, tid, stopped);
         return;
     }
     struct tracee *t = tracing->tracees->threads[tid];
-    if (!t && !(t = welcome(tracing, tid, stopped))) {
+    if (!t && !(t = add_new_thread(tracing, tid, stopped))) {
         request(PTRACE_DETACH, tid, is_signal ? signal : 0);
         return;
     }
@@ -210,7 +215,7 @@ static void answer_stop(struct tracing *tracing, pid_t tid, int code, uint64_t s
     if (event == PTRACE_EVENT_STOP)
         answer_job_control(tracing, t, signal != SIGTRAP);
     if (is_trigger || (event == PTRACE_EVENT_STOP && signal == SIGTRAP)) {
-        answer_our_own(tracing, t, is_trigger || t->interrupted, stopped);
+        answer_induced_stop(tracing, t, is_trigger || t->interrupted, stopped);
     } else if (event != PTRACE_EVENT_STOP) {
         if (signal == SYSTEM_CALL_STOP)
             call_follow(&t->call, tid);
@@ -218,7 +223,7 @@ static void answer_stop(struct tracing *tracing, pid_t tid, int code, uint64_t s
             mend(tracing, t, &registers, signal);
         resume(t, is_signal ? signal : 0);
     }
-    t->interrupted = 0; /* Any stop answers a request for one. */
+    t->interrupted = 0; /* Any kind of stop satisfies a PTRACE_INTERRUPT. */
 }
 
 bool stops_answer_next(struct tracing *tracing)
@@ -233,7 +238,7 @@ bool stops_answer_next(struct tracing *tracing)
         return true;
     }
     struct tracee *t = tracing->tracees->threads[news.si_pid];
-    take(news.si_pid, WEXITED); /* Only now does its parent hear of it. */
+    consume(news.si_pid, WEXITED); /* Only then does the real parent learn of the exit. */
     if (t) {
         tracees_announce(tracing->tracees, t, PERF_RECORD_EXIT, 0, now);
         tracees_remove(tracing->tracees, t);

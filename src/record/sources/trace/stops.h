@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Answers each kind of stop of a tracee (ptrace(2)), so that it goes on as it would untraced. */
+ * Answers each kind of stop of a tracee (ptrace(2)), so that the tracee goes on as it would
+ * untraced. */
 #pragma once
 
 #include "record/sources/trace/capture.h"
@@ -13,23 +14,23 @@ struct tracing {
     struct tracees *tracees;
     struct capture *capture;
     struct pace pace;
-    bool has_triggers; /* Otherwise a timer of ours interrupts the threads that are running. */
+    bool has_triggers; /* Otherwise the tracer's timer interrupts the running threads. */
     bool is_leaving;
     uint64_t next_deadline; /* No mended call or resting trigger has an earlier one. */
 };
 
-/* 0 is no deadline. */
+/* Makes the main loop wake by `deadline`, unless that is 0. */
 static inline void stops_wake_at(struct tracing *tracing, uint64_t deadline)
 {
     if (deadline)
         tracing->next_deadline = MIN(tracing->next_deadline, deadline);
 }
 
-/* False, with errno, if it needs a trigger and cannot have one. */
+/* False, with errno, if the thread needs a trigger and the kernel refuses one. */
 bool stops_start_sampling(struct tracing *tracing, struct tracee *t);
 
-/* Rests its trigger for `period` if it has switched often in the `time` before its status was read.
- */
+/* Rests the thread's trigger for `period` if its count of context switches has risen fast from
+ * `switches_before`, which was read `time` before its status. */
 void stops_consider_rest(struct tracing *tracing, struct tracee *t, uint64_t switches_before,
                          uint64_t time, uint64_t period);
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * perf_event_open(2), "Overflow handling", and fcntl(2), "Managing signals". */
+ * A perf event that signals its thread: perf_event_open(2), "Overflow handling", and fcntl(2),
+ * "Managing signals". */
 #include "record/sources/trace/trigger.h"
 
 #include <errno.h>
@@ -27,8 +28,9 @@ static int open_event(pid_t tid, uint64_t period)
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1};
     int fd = record_open_event(&attr, tid, -1, 0);
-    if (fd >= 0 && (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) != 0 ||
-                    fcntl(fd, F_SETSIG, SIGSTOP) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0)) {
+    if (fd >= 0 &&
+        (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){.type = F_OWNER_TID, .pid = tid}) != 0 ||
+         fcntl(fd, F_SETSIG, SIGSTOP) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0)) {
         int cause = errno;
         close(fd);
         errno = cause;
@@ -63,8 +65,8 @@ void trigger_rest(struct trigger *trigger, pid_t tid, uint64_t period)
     trigger->wakes = clock_now() + period - trigger->last_part;
 }
 
-/* A thread's clock is no faster than the wall's, so the rest never runs over. One that has gone to
- * sleep gets its event back, instead of being watched for ever. */
+/* A thread's clock is no faster than the wall's, so a rest never outlasts the period. A thread that
+ * has gone to sleep gets its event back, so that the tracer need not keep checking on it. */
 void trigger_wake(struct trigger *trigger, pid_t tid)
 {
     if (trigger->is_open) {
