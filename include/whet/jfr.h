@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Java Flight Recorder files, a chunk at a time. examples/jfr_threads.c shows the use. */
+ * Reads Java Flight Recorder files, a chunk at a time. See examples/jfr_threads.c. */
 #ifndef WHET_JFR_H
 #define WHET_JFR_H
 
@@ -9,8 +9,8 @@
 extern "C" {
 #endif
 
-/* One thread at a time may use it. Each chunk has types and constant pools of its own, so every
- * type, accessor, value and string lasts only until the next chunk is read. */
+/* One thread at a time may use a whet_jfr. Each chunk has its own types and constant pools, so
+ * every type, accessor, value and string lasts only until the next chunk is read. */
 typedef struct whet_jfr whet_jfr;
 typedef struct whet_jfr_type whet_jfr_type;
 typedef struct whet_jfr_accessor whet_jfr_accessor;
@@ -18,7 +18,7 @@ typedef struct whet_jfr_accessor whet_jfr_accessor;
 /* Zero means default. Fields are only ever appended, and leave no padding. */
 typedef struct {
     size_t size;
-    whet_warnings warnings; /* Hears what was lost of a damaged or unfinished file. */
+    whet_warnings warnings; /* Receives a warning for each damaged or unfinished part. */
 } whet_jfr_options;
 
 #define WHET_JFR_OPTIONS_INIT                                                                      \
@@ -36,20 +36,21 @@ WHET_API whet_jfr *whet_jfr_open(const char *path, const whet_jfr_options *optio
 /* `jfr` may be NULL. */
 WHET_API void whet_jfr_close(whet_jfr *jfr);
 
-/* Moves to the next sound chunk. After the last it is false, with WHET_OK in `err`. A file with no
- * sound chunk is an error, and so is memory that ran out while the last one's values were read. */
+/* Moves to the next chunk, skipping any that is too damaged to read. At the end of the file it
+ * returns false with WHET_OK in `err`. It fails if the file has no readable chunk, or if memory ran
+ * out while values of the previous chunk were read. */
 WHET_API bool whet_jfr_next_chunk(whet_jfr *jfr, whet_error *err);
 
-/* NULL if the chunk has no such type. A name is in full, as "jdk.ExecutionSample". */
+/* NULL if the chunk has no such type. `name` includes the package, as in "jdk.ExecutionSample". */
 WHET_API const whet_jfr_type *whet_jfr_find_type(const whet_jfr *jfr, const char *name);
 
 WHET_API whet_bytes whet_jfr_type_name(const whet_jfr_type *type);
 
-/* The name of a field, which is empty past the last. */
+/* The name of a field, or an empty name if `index` is past the last field. */
 WHET_API whet_bytes whet_jfr_field_name(const whet_jfr_type *type, size_t index);
 
-/* Once any type is selected in a chunk, its events of other types are skipped. `type` may be NULL,
- * which selects nothing more. */
+/* After this call, whet_jfr_next_event() gives only events of selected types, until the next
+ * chunk. `type` may be NULL, which adds no type to the selection. */
 WHET_API void whet_jfr_select(whet_jfr *jfr, const whet_jfr_type *type);
 
 typedef enum {
@@ -61,37 +62,37 @@ typedef enum {
     WHET_JFR_OBJECT,
     WHET_JFR_ARRAY,
     WHET_JFR_TIME,     /* In nanoseconds since 1970. */
-    WHET_JFR_DURATION, /* In nanoseconds. Both saturate, and INT64_MAX is for ever. */
+    WHET_JFR_DURATION, /* In nanoseconds; INT64_MAX is for ever. Times and durations saturate. */
 } whet_jfr_kind;
 
 typedef struct {
     whet_jfr_kind kind;
-    /* For a value of a constant pool, its place there from 1, and otherwise 0. Places are dense,
-     * so they can index an array of what the caller has worked out about each thread or stack. */
+    /* For a value from a constant pool, its index in the pool, from 1; otherwise 0. The ids are
+     * dense, so they can index an array of your own data about each thread or stack. */
     uint32_t id;
     const whet_jfr_type *type; /* Of an object, or of an array's items. */
     union {
-        int64_t integer; /* Also 0 or 1 for a boolean, and the items that an array has left. */
+        int64_t integer; /* Also 0 or 1 for a boolean, and how many items an array has left. */
         double real;
     };
-    whet_bytes string; /* In UTF-8. Private unless it is a string. */
+    whet_bytes string; /* In UTF-8. Private unless `kind` is WHET_JFR_STRING. */
     void *private_state;
 } whet_jfr_value;
 
-/* Gives the chunk's next event as an object. They come in the file's order, which is not that of
- * time. It is false after the last. */
+/* Gives the chunk's next event as an object, or returns false after the last event. Events come in
+ * the file's order, which is not the order of their times. */
 WHET_API bool whet_jfr_next_event(whet_jfr *jfr, whet_jfr_value *event);
 
-/* Resolves a field's name, or names with dots between them such as "sampledThread.javaName". A
- * type or field that is not there is WHET_NOT_FOUND. */
+/* Makes an accessor for a field's name, or for a path of names such as "sampledThread.javaName". A
+ * missing type or field fails with WHET_NOT_FOUND. */
 WHET_API const whet_jfr_accessor *whet_jfr_resolve(whet_jfr *jfr, const whet_jfr_type *type,
                                                    const char *path, whet_error *err);
 
-/* The result is null if anything on the path is, or if `object` is not of the accessor's type. */
+/* The result is null if a value on the path is null, or `object` is not of the accessor's type. */
 WHET_API whet_jfr_value whet_jfr_get(whet_jfr *jfr, const whet_jfr_value *object,
                                      const whet_jfr_accessor *accessor);
 
-/* Takes the first item off an array, or is false. */
+/* Takes the first item off an array. Returns false if no item is left. */
 WHET_API bool whet_jfr_next_item(whet_jfr *jfr, whet_jfr_value *array, whet_jfr_value *item);
 
 #ifdef __cplusplus

@@ -1,72 +1,83 @@
 /* SPDX-License-Identifier: MIT
- * Results as JSON, with every run. */
+ * Writes a benchmark's results as JSON, including the value of every run. */
+#include "base/json.h"
+
 #include <math.h>
 
-#include "base/escape.h"
 #include "bench/bench.h"
 
-static void write_number(struct output *out, const char *before, double value)
+/* A whole number keeps all its digits. NAN, for what was not measured, becomes null. */
+static void write_number(struct json *j, const char *key, double value)
 {
-    output_text(out, before);
     if (isfinite(value))
-        output_format(out, "%.*g", value == floor(value) ? 17 : 10, value);
+        output_format(json_raw(j, key), "%.*g", value == floor(value) ? 17 : 10, value);
     else
-        output_text(out, "null");
+        json_null(j, key);
 }
 
-static void write_change(const struct bench_change *change, struct output *out)
+static void write_change(struct json *j, const struct bench_change *change)
 {
     if (change->verdict == BENCH_NO_RATIO) {
-        output_text(out, "null");
+        json_null(j, "change");
         return;
     }
     bool bounded = change->verdict != BENCH_UNDECIDED;
-    write_number(out, "{\"ratio\": ", change->ratio);
-    write_number(out, ", \"low\": ", bounded ? change->low : NAN);
-    write_number(out, ", \"high\": ", bounded ? change->high : NAN);
-    output_text(out, "}");
+    json_open(j, "change", '{');
+    write_number(j, "ratio", change->ratio);
+    write_number(j, "low", bounded ? change->low : NAN);
+    write_number(j, "high", bounded ? change->high : NAN);
+    json_close(j, '}');
 }
 
-static void write_metric(const struct bench_results *results, size_t command, size_t metric,
-                         struct output *out)
+static void write_metric(struct json *j, const struct bench_results *results, size_t command,
+                         size_t metric)
 {
     const struct bench_summary *summary = &results->commands[command].summaries[metric];
+    json_break(j, 4);
+    json_key(j, bytes_of(results->metrics[metric].name));
     if (!summary->count) {
-        output_text(out, "null");
+        json_null(j, NULL);
         return;
     }
-    write_number(out, "{\"mean\": ", summary->mean);
-    write_number(out, ", \"deviation\": ", summary->count > 1 ? summary->deviation : NAN);
-    write_number(out, ", \"median\": ", summary->median);
-    write_number(out, ", \"min\": ", summary->min);
-    write_number(out, ", \"max\": ", summary->max);
-    output_format(out, ", \"outliers\": %zu, \"scaled\": %s,\n     \"change\": ", summary->outliers,
-                  results->metrics[metric].scaled ? "true" : "false");
-    write_change(&results->commands[command].changes[metric], out);
-    output_text(out, ",\n     \"runs\": [");
+    json_open(j, NULL, '{');
+    write_number(j, "mean", summary->mean);
+    write_number(j, "deviation", summary->count > 1 ? summary->deviation : NAN);
+    write_number(j, "median", summary->median);
+    write_number(j, "min", summary->min);
+    write_number(j, "max", summary->max);
+    json_number(j, "outliers", summary->outliers);
+    json_boolean(j, "scaled", results->metrics[metric].scaled);
+    json_break(j, 5);
+    write_change(j, &results->commands[command].changes[metric]);
+    json_break(j, 5);
+    json_open(j, "runs", '[');
     for (size_t round = 0; round < results->rounds; round++)
-        write_number(out, round ? ", " : "", bench_value(results, round, command, metric));
-    output_text(out, "]}");
+        write_number(j, NULL, bench_value(results, round, command, metric));
+    json_close(j, ']');
+    json_close(j, '}');
 }
 
-static void write_command(const struct bench_results *results, size_t command, struct output *out)
+static void write_command(struct json *j, const struct bench_results *results, size_t command)
 {
     static const char *const verdicts[] = {
-        [BENCH_NO_RATIO] = "null",          [BENCH_UNDECIDED] = "\"undecided\"",
-        [BENCH_SAME] = "\"no-difference\"", [BENCH_FASTER] = "\"faster\"",
-        [BENCH_SLOWER] = "\"slower\"",
+        [BENCH_UNDECIDED] = "undecided",
+        [BENCH_SAME] = "no-difference",
+        [BENCH_FASTER] = "faster",
+        [BENCH_SLOWER] = "slower",
     };
-    output_text(out, "\n  {\"name\": ");
-    escape_json(out, bytes_of(results->commands[command].name));
-    output_format(out, ", \"verdict\": %s, \"metrics\": {",
-                  verdicts[results->commands[command].changes[BENCH_WALL].verdict]);
-    for (size_t metric = 0; metric < results->metric_count; metric++) {
-        output_text(out, metric ? ",\n    " : "\n    ");
-        escape_json(out, bytes_of(results->metrics[metric].name));
-        output_text(out, ": ");
-        write_metric(results, command, metric, out);
-    }
-    output_text(out, "}}");
+    const char *verdict = verdicts[results->commands[command].changes[BENCH_WALL].verdict];
+    json_break(j, 2);
+    json_open(j, NULL, '{');
+    json_string(j, "name", bytes_of(results->commands[command].name));
+    if (verdict)
+        json_string(j, "verdict", bytes_of(verdict));
+    else
+        json_null(j, "verdict");
+    json_open(j, "metrics", '{');
+    for (size_t metric = 0; metric < results->metric_count; metric++)
+        write_metric(j, results, command, metric);
+    json_close(j, '}');
+    json_close(j, '}');
 }
 
 void bench_write_json(const struct bench_results *results, struct output *out)
@@ -77,22 +88,25 @@ void bench_write_json(const struct bench_results *results, struct output *out)
         [BENCH_OUT_OF_ROUNDS] = "rounds",
         [BENCH_INTERRUPTED] = "signal",
     };
-    output_format(out, "{\"rounds\": %zu, \"ended_by\": \"%s\"", results->rounds,
-                  endings[results->ending]);
-    write_number(out, ", \"seconds\": ", results->seconds);
-    output_text(out, ",\n \"unavailable\": {");
-    for (size_t i = 0, written = 0; i < results->metric_count; i++) {
+    struct json j = {.out = out, .style = {.objects = JSON_SPACED, .arrays = JSON_SPACED}};
+    json_open(&j, NULL, '{');
+    json_number(&j, "rounds", results->rounds);
+    json_string(&j, "ended_by", bytes_of(endings[results->ending]));
+    write_number(&j, "seconds", results->seconds);
+    json_break(&j, 1);
+    json_open(&j, "unavailable", '{');
+    for (size_t i = 0; i < results->metric_count; i++) {
         if (!results->metrics[i].unavailable)
             continue;
-        output_text(out, written++ ? ",\n  " : "\n  ");
-        escape_json(out, bytes_of(results->metrics[i].name));
-        output_text(out, ": ");
-        escape_json(out, bytes_of(results->metrics[i].unavailable));
+        json_break(&j, 2);
+        json_key(&j, bytes_of(results->metrics[i].name));
+        json_string(&j, NULL, bytes_of(results->metrics[i].unavailable));
     }
-    output_text(out, "},\n \"commands\": [");
-    for (size_t i = 0; i < results->command_count; i++) {
-        output_text(out, i ? "," : "");
-        write_command(results, i, out);
-    }
-    output_text(out, "]}\n");
+    json_close(&j, '}');
+    json_break(&j, 1);
+    json_open(&j, "commands", '[');
+    for (size_t i = 0; i < results->command_count; i++)
+        write_command(&j, results, i);
+    json_close(&j, ']');
+    json_close(&j, '}');
 }

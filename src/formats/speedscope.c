@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: MIT
- * The model has no times, so each distinct stack is one sample, and they are in the tree's order.
- */
+ * A profile has no times, so each distinct stack becomes one sample, in the call tree's order. */
 #include "formats/speedscope.h"
 
-#include "base/escape.h"
+#include "base/json.h"
 
 struct writer {
     const struct selection *selection;
     const struct tree *tree;
-    struct output *out;
-    uint32_t *path;
-    size_t profiles;
-    bool decreases; /* speedscope has no negative weights, so those get a profile of their own. */
+    struct json json;
+    uint32_t *path; /* The frames from the root to the node being visited. */
+    bool decreases; /* speedscope has no negative weights, so they get a profile of their own. */
 };
 
 static bool keep_name_and_file(struct frame *frame, struct arena *arena, whet_error *err)
@@ -29,55 +27,55 @@ static bool is_task(const struct tree *tree, uint32_t node)
     return tree->frames.data[tree->nodes.data[node].frame].kind == FRAME_TASK;
 }
 
-/* Writes the stacks below `root`, or their weights, and returns the sum of those. */
+/* Writes the array of the stacks below `root`, or of their weights, and returns the total weight.
+ * It skips the subtrees of processes and threads, which have their own profiles. */
 static uint64_t write_samples(struct writer *w, uint32_t root, bool weights)
 {
     const struct tree_node *nodes = w->tree->nodes.data;
     uint64_t sum = 0;
     size_t depth = 0;
+    json_break(&w->json, 0);
+    json_open(&w->json, weights ? "weights" : "samples", '[');
     for (uint32_t id = nodes[root].first_child, next; id; id = next) {
-        bool is_other = is_task(w->tree, id);
+        bool is_skipped = is_task(w->tree, id);
         w->path[depth++] = nodes[id].frame;
         uint64_t weight = weight_magnitude(w->tree->form, nodes[id].self.weight);
-        if (weight && !is_other &&
+        if (weight && !is_skipped &&
             weight_is_negative(w->tree->form, nodes[id].self.weight) == w->decreases) {
-            output_text(w->out, !sum ? "" : weights ? "," : ",\n");
-            for (size_t i = 0; !weights && i < depth; i++) {
-                output_text(w->out, i ? "," : "[");
-                output_number(w->out, w->path[i]);
-            }
+            if (sum && !weights)
+                json_break(&w->json, 0);
             if (weights)
-                weight_write(w->out, w->tree->form, weight);
+                weight_write(json_raw(&w->json, NULL), w->tree->form, weight);
             else
-                output_text(w->out, "]");
+                json_packed_numbers(&w->json, NULL, w->path, depth);
             sum += weight;
         }
-        for (next = is_other ? 0 : nodes[id].first_child; !next && id != root; depth--) {
+        for (next = is_skipped ? 0 : nodes[id].first_child; !next && id != root; depth--) {
             next = nodes[id].next_sibling;
             id = nodes[id].parent;
         }
     }
+    json_close(&w->json, ']');
     return sum;
 }
 
 static void write_sampled(struct writer *w, uint32_t root, whet_bytes name)
 {
+    struct json *j = &w->json;
     whet_bytes unit = w->selection->unit.name;
-    output_text(w->out, w->profiles++ ? ",\n{" : "\n{");
-    output_text(w->out, "\"type\": \"sampled\", \"name\": ");
-    escape_json(w->out, name);
-    output_text(w->out, ", \"unit\": ");
-    escape_json(w->out, bytes_is(unit, "nanoseconds") || bytes_is(unit, "microseconds") ||
-                                bytes_is(unit, "bytes")
-                            ? unit
-                            : bytes_of("none"));
-    output_text(w->out, ",\n\"samples\": [");
+    bool is_known_unit =
+        bytes_is(unit, "nanoseconds") || bytes_is(unit, "microseconds") || bytes_is(unit, "bytes");
+    json_break(j, 0);
+    json_open(j, NULL, '{');
+    json_string(j, "type", bytes_of("sampled"));
+    json_string(j, "name", name);
+    json_string(j, "unit", is_known_unit ? unit : bytes_of("none"));
     write_samples(w, root, false);
-    output_text(w->out, "],\n\"weights\": [");
     uint64_t total = write_samples(w, root, true);
-    output_text(w->out, "],\n\"startValue\": 0, \"endValue\": ");
-    weight_write(w->out, w->tree->form, total);
-    output_text(w->out, "}");
+    json_break(j, 0);
+    json_number(j, "startValue", 0);
+    weight_write(json_raw(j, "endValue"), w->tree->form, total);
+    json_close(j, '}');
 }
 
 static void write_profile(struct writer *w, uint32_t root, whet_bytes name)
@@ -94,6 +92,23 @@ static void write_profile(struct writer *w, uint32_t root, whet_bytes name)
     }
 }
 
+static void write_frames(struct json *j, const struct tree *tree)
+{
+    json_break(j, 0);
+    json_open(j, "shared", '{');
+    json_open(j, "frames", '[');
+    for (size_t i = 0; i < tree->frames.count; i++) {
+        json_break(j, 0);
+        json_open(j, NULL, '{');
+        json_string(j, "name", tree->frames.data[i].name);
+        if (tree->frames.data[i].file.size)
+            json_string(j, "file", tree->frames.data[i].file);
+        json_close(j, '}');
+    }
+    json_close(j, ']');
+    json_close(j, '}');
+}
+
 bool speedscope_write(const struct selection *selection, enum tree_root root, struct output *out,
                       whet_error *err)
 {
@@ -103,27 +118,25 @@ bool speedscope_write(const struct selection *selection, enum tree_root root, st
     AUTO_FREE uint32_t *path = heap_new(uint32_t, tree.nodes.count, err);
     if (!path)
         return false;
-    struct writer w = {.selection = selection, .tree = &tree, .out = out, .path = path};
-    output_text(out, "{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n"
-                     "\"exporter\": \"whet\",\n\"shared\": {\"frames\": [");
-    for (size_t i = 0; i < tree.frames.count; i++) {
-        output_text(out, i ? ",\n{\"name\": " : "\n{\"name\": ");
-        escape_json(out, tree.frames.data[i].name);
-        if (tree.frames.data[i].file.size) {
-            output_text(out, ", \"file\": ");
-            escape_json(out, tree.frames.data[i].file);
-        }
-        output_text(out, "}");
-    }
-    output_text(out, "]},\n\"profiles\": [");
-    bool has_others = false;
+    struct writer w = {.selection = selection, .tree = &tree, .path = path};
+    struct json *j = &w.json;
+    *j = (struct json){.out = out, .style = {.objects = JSON_SPACED, .arrays = JSON_PACKED}};
+    json_open(j, NULL, '{');
+    json_string(j, "$schema", bytes_of("https://www.speedscope.app/file-format-schema.json"));
+    json_break(j, 0);
+    json_string(j, "exporter", bytes_of("whet"));
+    write_frames(j, &tree);
+    json_break(j, 0);
+    json_open(j, "profiles", '[');
+    bool has_taskless_stacks = false;
     for (uint32_t id = tree.nodes.data[0].first_child; id; id = tree.nodes.data[id].next_sibling)
         if (is_task(&tree, id))
             write_profile(&w, id, tree.frames.data[tree.nodes.data[id].frame].name);
         else
-            has_others = true;
-    if (has_others)
+            has_taskless_stacks = true;
+    if (has_taskless_stacks)
         write_profile(&w, 0, bytes_of(selection_describe_event(selection).text));
-    output_text(out, "]}\n");
+    json_close(j, ']');
+    json_close(j, '}');
     return true;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * speedscope's file format, with "sampled" profiles. */
+ * Writes speedscope's JSON file format, with "sampled" profiles. */
 #pragma once
 
 #include "base/output.h"
 #include "profile/tree.h"
 
-/* Each process or thread that `root` tells apart is a profile of its own. */
+/* If `root` splits the samples by process or thread, each gets its own speedscope profile. */
 bool speedscope_write(const struct selection *selection, enum tree_root root, struct output *out,
                       whet_error *err);

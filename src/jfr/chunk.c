@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The life of a chunk, and its messages. */
+ * Opens, finishes and frees a chunk, and formats messages about damage. */
 #include "jfr/chunk.h"
 
 #include <inttypes.h>
@@ -21,7 +21,7 @@ void jfr_describe(const struct jfr_chunk *chunk, whet_error *err, const uint8_t 
                  chunk->number, chunk->offset + (uint64_t)(at - chunk->bytes.data), cause);
 }
 
-static void forget(struct jfr_chunk *chunk)
+static void free_decoded(struct jfr_chunk *chunk)
 {
     for (size_t i = 0; i < chunk->types.count; i++)
         table_free(&chunk->types.items[i].pool.index);
@@ -31,11 +31,16 @@ static void forget(struct jfr_chunk *chunk)
     chunk->damage.status = chunk->failure.status = WHET_OK;
 }
 
-bool jfr_chunk_open(struct jfr_chunk *chunk, whet_error *err)
+bool jfr_chunk_open(struct jfr_chunk *chunk, bool skips_pools, whet_error *err)
 {
-    if (jfr_metadata_read(chunk, err) && (chunk->skips_pools || jfr_pools_find(chunk, err)))
+    whet_error *why = &chunk->rejection;
+    why->status = WHET_OK;
+    if (jfr_metadata_read(chunk, why) && (skips_pools || jfr_pools_find(chunk, why)))
         return true;
-    forget(chunk);
+    free_decoded(chunk);
+    if (why->status == WHET_MALFORMED)
+        return true;
+    *err = *why;
     return false;
 }
 
@@ -46,13 +51,13 @@ bool jfr_chunk_finish(struct jfr_chunk *chunk, const whet_warnings *warnings, wh
         *err = chunk->failure;
     else if (chunk->damage.status)
         warning(warnings, "%s", chunk->damage.message);
-    forget(chunk);
+    free_decoded(chunk);
     return ok;
 }
 
 void jfr_chunk_free(struct jfr_chunk *chunk)
 {
-    forget(chunk);
+    free_decoded(chunk);
     vec_free(&chunk->bytes);
     vec_free(&chunk->converted);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A chunk: a header and then events, of which one is the metadata that describes all types, and
- * some are checkpoints that hold constant pools. It needs nothing from any other chunk. */
+ * A chunk: a self-contained part of a file, made of a header and then events. One event is the
+ * metadata, which describes all types. Some are checkpoints, which hold the constant pools. */
 #pragma once
 
 #include "base/memory.h"
@@ -22,32 +22,33 @@ struct jfr_header {
     bool is_unfinished;
 };
 
-/* Zeroed at first. It belongs to one thread at a time, and its buffers serve the next chunk too. */
+/* Zeroed at first. A chunk belongs to one thread at a time. Its buffers serve later chunks too. */
 struct jfr_chunk {
     const char *file;
-    uint64_t offset, number; /* In the file; the first is number 1. */
-    bool skips_pools;
+    uint64_t offset, number; /* Its place in the file. The first chunk is number 1. */
+    size_t slot; /* Its place in the reader's batch, below pool_workers(). 0 is the earliest. */
     struct jfr_header header;
-    struct jfr_clock clock; /* Of the first chunk of its run. */
-    byte_buffer bytes;      /* JFR_PADDING zeros follow. */
-    byte_buffer converted;  /* Strings that were not UTF-8, each at twice its offset. */
+    struct jfr_clock clock; /* The clock of the first chunk that the same JVM wrote. */
+    byte_buffer bytes;      /* The whole chunk, followed by JFR_PADDING zeros. */
+    byte_buffer converted;  /* Strings converted to UTF-8, each at twice its offset in `bytes`. */
     struct jfr_types types;
     struct arena arena;
-    /* Parts are decoded when they are used, so what goes wrong is kept here: the first damage,
-     * which loses only what it touches, and a lack of memory, which fails the job. */
-    whet_error damage, failure;
-    unsigned depth; /* Of the pool entries that are being decoded. */
+    /* Values are decoded on demand, so faults are kept here until jfr_chunk_finish(). */
+    whet_error damage;    /* The first malformed value. Only that value is lost. */
+    whet_error failure;   /* Lack of memory, or a limit. The whole job fails. */
+    whet_error rejection; /* Malformed metadata. The whole chunk is lost. */
+    unsigned depth;       /* How many pool entries are being decoded, one within another. */
 };
 
-/* Reads the metadata, and finds the pools. Damaged metadata is WHET_MALFORMED. */
-bool jfr_chunk_open(struct jfr_chunk *chunk, whet_error *err);
+/* Reads the metadata and finds the pools. Damaged metadata only sets `chunk->rejection`. */
+bool jfr_chunk_open(struct jfr_chunk *chunk, bool skips_pools, whet_error *err);
 
-/* Warns of damage, and frees what was decoded. It is false after a failure. */
+/* Warns of the chunk's `damage` or fails with its `failure`, and frees all decoded values. */
 bool jfr_chunk_finish(struct jfr_chunk *chunk, const whet_warnings *warnings, whet_error *err);
 
 void jfr_chunk_free(struct jfr_chunk *chunk);
 
-/* Fills `err` with the place and the cause, and is false. */
+/* Fills `err` with the position `at` in the file and the cause, and is false. */
 #define jfr_malformed(chunk, err, at, ...)                                                         \
     (jfr_describe(chunk, err, at, __VA_ARGS__), error_result())
 
@@ -70,7 +71,7 @@ static inline struct cursor jfr_chunk_from(const struct jfr_chunk *chunk, uint64
     return c;
 }
 
-/* Is false, and leaves the cursor, unless a whole event is there. */
+/* Takes the event at the cursor. If no whole event is there, it is false and does not move. */
 static ALWAYS_INLINE bool jfr_take_event(struct cursor *c, struct jfr_event *out)
 {
     struct cursor head = cursor_clone(c);
@@ -85,7 +86,8 @@ static ALWAYS_INLINE bool jfr_take_event(struct cursor *c, struct jfr_event *out
     return true;
 }
 
-/* Start with jfr_chunk_from(chunk, JFR_HEADER_SIZE). */
+/* Iterates over events, from jfr_chunk_from(chunk, JFR_HEADER_SIZE). An event with a bad size ends
+ * the iteration, and jfr_chunk_finish() then warns of the damage. */
 static ALWAYS_INLINE bool jfr_next_event(struct jfr_chunk *chunk, struct cursor *c,
                                          struct jfr_event *out)
 {
@@ -99,7 +101,7 @@ static ALWAYS_INLINE bool jfr_next_event(struct jfr_chunk *chunk, struct cursor 
     return false;
 }
 
-/* NULL for metadata, a checkpoint, or a type that cannot be decoded, which is damage. */
+/* NULL for the metadata, a checkpoint, or an undecodable type, which is noted as damage. */
 static ALWAYS_INLINE const whet_jfr_type *jfr_event_type(struct jfr_chunk *chunk,
                                                          const struct jfr_event *event)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Ticks and the other units of time, as nanoseconds. Conversions round as the JDK's do. */
+ * Converts ticks and other units of time to nanoseconds, rounding as the JDK does. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,15 +7,16 @@
 
 #define JFR_SECOND INT64_C(1000000000)
 
-/* Wide enough for any long of seconds. */
+/* Wide enough for any 64-bit number of seconds. */
 typedef __int128 jfr_nanoseconds;
 
-/* What the least and the greatest long stand for, in any unit. */
+/* What INT64_MIN and INT64_MAX stand for, in any unit. */
 #define JFR_NO_TIME ((jfr_nanoseconds)INT64_MIN * JFR_SECOND)
 #define JFR_FOREVER ((jfr_nanoseconds)INT64_MAX * JFR_SECOND + (JFR_SECOND - 1))
 
 struct jfr_clock {
-    int64_t start, start_ticks; /* The first is in nanoseconds since 1970. */
+    int64_t start; /* In nanoseconds since 1970. */
+    int64_t start_ticks;
     double ticks_per_nanosecond;
 };
 
@@ -26,7 +27,7 @@ enum jfr_unit {
     JFR_MICROSECONDS,
     JFR_MILLISECONDS,
     JFR_SECONDS,
-    JFR_AT_TICKS, /* These two are points in time, and the others spans of it. */
+    JFR_AT_TICKS, /* JFR_AT_* are points in time. The other units are spans of time. */
     JFR_AT_MILLISECONDS,
 };
 
@@ -40,7 +41,7 @@ static inline int64_t jfr_saturate(jfr_nanoseconds time)
     return time < INT64_MIN ? INT64_MIN : time > INT64_MAX ? INT64_MAX : (int64_t)time;
 }
 
-/* As Java's cast does, but NaN is the least. */
+/* Converts as Java's cast to long does, except that NaN becomes INT64_MIN. */
 static inline int64_t jfr_truncate(double value)
 {
     return value >= 0x1p63 ? INT64_MAX : value > -0x1p63 ? (int64_t)value : INT64_MIN;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT
- * Reads the tree of the metadata event. */
-#include "jfr/element.h"
+ * Reads the metadata's tree of elements, whose names and values index a list of strings. */
+#include "jfr/metadata.h"
 
 #include "base/scan.h"
 #include "jfr/strings.h"
 
 enum {
-    MAX_METADATA = 64 << 20, /* The JDK's own takes 100 KB. */
+    MAX_METADATA = 64 << 20, /* The JDK's metadata takes 100 KB. */
 };
 
 struct reader {
@@ -14,17 +14,17 @@ struct reader {
     struct cursor c;
     whet_bytes *strings;
     size_t string_count;
-    size_t room; /* For more items. Counts that nest must not each claim all the bytes. */
+    size_t items_left; /* Bounds the sum of all counts, or each nested count could be huge. */
 };
 
 static size_t read_count(struct reader *r)
 {
     size_t count = jfr_count(&r->c);
-    if (count > r->room) {
+    if (count > r->items_left) {
         cursor_fail(&r->c);
         return 0;
     }
-    r->room -= count;
+    r->items_left -= count;
     return count;
 }
 
@@ -69,8 +69,8 @@ bool jfr_elements_read(struct jfr_chunk *chunk, struct jfr_element *root, whet_e
     if (!jfr_take_event(&c, &event) || event.size > MAX_METADATA)
         return jfr_malformed(chunk, err, chunk->bytes.data, "the metadata is over %d MiB",
                              MAX_METADATA >> 20);
-    struct reader r = {chunk, jfr_cursor(event.body), .room = event.size};
-    jfr_skip_integers(&r.c, 3); /* Its time, duration and id. */
+    struct reader r = {.chunk = chunk, .c = jfr_cursor(event.body), .items_left = event.size};
+    jfr_skip_integers(&r.c, 3); /* The event's time, duration and id. */
     r.string_count = read_count(&r);
     if (!(r.strings = arena_new(&chunk->arena, whet_bytes, r.string_count, err)))
         return false;

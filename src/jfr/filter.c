@@ -1,25 +1,30 @@
 /* SPDX-License-Identifier: MIT
- * Matches names against patterns. */
+ * Matches the names and categories of types against wildcard patterns. */
 #include "jfr/filter.h"
 
 #include <ctype.h>
 
 #include "base/scan.h"
-#include "jfr/element.h"
+#include "jfr/metadata.h"
 
-/* After a mismatch only the last star takes more, which is enough and never exponential. */
+/* A mismatch backtracks only to the last star, which is enough and never takes exponential time. */
 static bool matches(whet_bytes pattern, whet_bytes name)
 {
     size_t p = 0, n = 0, after_star = 0, resume = 0;
     while (n < name.size) {
-        if (p < pattern.size && pattern.data[p] == '*')
-            after_star = ++p, resume = n;
-        else if (p < pattern.size && (pattern.data[p] == '?' || pattern.data[p] == name.data[n]))
-            p++, n++;
-        else if (after_star)
-            p = after_star, n = ++resume;
-        else
+        if (p < pattern.size && pattern.data[p] == '*') {
+            after_star = ++p;
+            resume = n;
+        } else if (p < pattern.size &&
+                   (pattern.data[p] == '?' || pattern.data[p] == name.data[n])) {
+            p++;
+            n++;
+        } else if (after_star) {
+            p = after_star;
+            n = ++resume;
+        } else {
             return false;
+        }
     }
     while (p < pattern.size && pattern.data[p] == '*')
         p++;

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT
- * The root has <metadata> with a <class> for each type, and <region>. A class has <field>,
- * <setting> and <annotation> elements, and each of those names its type by id. */
+ * Builds a chunk's types from its metadata, and plans how to decode each type.
+ *
+ * The root element holds <region>, and <metadata> with a <class> for each type. A class holds
+ * <field>, <setting> and <annotation> elements, each of which names its own type by id. */
 #include "jfr/metadata.h"
 
 #include "base/scan.h"
-#include "jfr/element.h"
 
 enum {
     MAX_ZONE_OFFSET = 18 * 3600,
@@ -39,7 +40,8 @@ static enum jfr_storage storage_of(whet_bytes name)
     return JFR_FIELDS;
 }
 
-static bool declare(struct jfr_chunk *chunk, const struct jfr_element *element, whet_error *err)
+static bool declare_type(struct jfr_chunk *chunk, const struct jfr_element *element,
+                         whet_error *err)
 {
     struct jfr_types *types = &chunk->types;
     whet_jfr_type *type = &types->items[types->count];
@@ -92,7 +94,8 @@ static void annotate(struct jfr_field *field, const struct jfr_element *annotati
         {"Timestamp", "TICKS", 0, JFR_AT_TICKS},
         {"Timestamp", "MILLISECONDS_SINCE_EPOCH", 0, JFR_AT_MILLISECONDS},
     };
-    field->traits |= annotation->type->is_content_type ? JFR_HAS_CONTENT_TYPE : 0;
+    if (annotation->type->is_content_type)
+        field->traits |= JFR_HAS_CONTENT_TYPE;
     whet_bytes name = annotation->type->name;
     if (!scan_text(&name, "jdk.jfr."))
         return;
@@ -105,7 +108,7 @@ static void annotate(struct jfr_field *field, const struct jfr_element *annotati
         }
 }
 
-static bool define(struct jfr_chunk *chunk, whet_jfr_type *type, whet_error *err)
+static bool define_fields(struct jfr_chunk *chunk, whet_jfr_type *type, whet_error *err)
 {
     const struct jfr_element *parent = type->element;
     if (!(type->fields = arena_new(&chunk->arena, struct jfr_field, parent->child_count, err)))
@@ -117,7 +120,8 @@ static bool define(struct jfr_chunk *chunk, whet_jfr_type *type, whet_error *err
         uint64_t dimension = 0;
         read_number(element, "dimension", &dimension);
         struct jfr_field *field = &type->fields[type->field_count++];
-        *field = (struct jfr_field){jfr_attribute(element, "name"), type_of(&chunk->types, element),
+        *field = (struct jfr_field){.name = jfr_attribute(element, "name"),
+                                    .type = type_of(&chunk->types, element),
                                     .is_array = dimension > 0,
                                     .is_pooled = jfr_attribute(element, "constantPool").data,
                                     .element = element};
@@ -131,6 +135,42 @@ static bool define(struct jfr_chunk *chunk, whet_jfr_type *type, whet_error *err
     type->is_simple =
         type->field_count == 1 && !type->is_event && jfr_attribute(parent, "simpleType").data;
     return true;
+}
+
+static uint32_t add_integers(uint32_t a, uint32_t b)
+{
+    return (uint32_t)MIN((uint64_t)a + b, JFR_NO_PLAN);
+}
+
+/* A type counts as unreadable while it is being planned, so a type that contains itself stays
+ * unreadable. So does a type without fields, which makes every value take at least one byte. */
+static void plan_type(whet_jfr_type *type, unsigned depth)
+{
+    if (type->height || depth == JFR_MAX_NESTING)
+        return;
+    type->height = 1;
+    if (type->storage != JFR_FIELDS) {
+        type->integers = type->storage <= JFR_LONG ? 1 : JFR_NO_PLAN;
+        type->is_readable = true;
+        return;
+    }
+    bool is_readable = type->field_count > 0;
+    unsigned height = 1;
+    uint32_t integers = 0;
+    for (size_t i = 0; i < type->field_count; i++) {
+        struct jfr_field *field = &type->fields[i];
+        if (!field->is_pooled) {
+            plan_type(field->type, depth + 1);
+            is_readable &= field->type->is_readable;
+            height = MAX(height, field->type->height + 1u);
+        }
+        field->integers = field->is_pooled ? 1 : field->type->integers;
+        field->integers_before = integers;
+        integers = add_integers(integers, field->is_array ? JFR_NO_PLAN : field->integers);
+    }
+    type->integers = integers;
+    type->height = (uint8_t)MIN(height, JFR_MAX_NESTING + 1u);
+    type->is_readable = is_readable && height <= JFR_MAX_NESTING;
 }
 
 static int32_t zone_offset_of(const struct jfr_element *region)
@@ -160,15 +200,17 @@ bool jfr_metadata_read(struct jfr_chunk *chunk, whet_error *err)
         !(types->by_small_id = arena_new(&chunk->arena, whet_jfr_type *, JFR_SMALL_IDS, err)))
         return false;
     for (size_t i = 0; i < list->child_count; i++)
-        if (bytes_is(list->children[i].name, "class") && !declare(chunk, &list->children[i], err))
+        if (bytes_is(list->children[i].name, "class") &&
+            !declare_type(chunk, &list->children[i], err))
             return false;
     link_annotations(types, list);
     for (size_t i = 0; i < types->count; i++)
         types->items[i].is_content_type =
             jfr_find_annotation(types->items[i].element, "jdk.jfr.ContentType") != NULL;
     for (size_t i = 0; i < types->count; i++)
-        if (!define(chunk, &types->items[i], err))
+        if (!define_fields(chunk, &types->items[i], err))
             return false;
-    jfr_types_plan(types);
+    for (size_t i = 0; i < types->count; i++)
+        plan_type(&types->items[i], 0);
     return true;
 }

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT
+ * Parses descriptors and class names.
+ *
  * A lambda's class is "A$$Lambda$7/1500056228" up to JDK 10, "A$$Lambda$7+0x0000000800c01000/99"
  * later, and "A$$Lambda.0x00007f1c8c001000" from 21, with any of "/.+" between the parts. */
 #include "jfr/names.h"
@@ -35,10 +37,10 @@ struct java_type java_class_type(whet_bytes name)
     whet_bytes rest = name;
     return bytes_starts_with(name, "[") && java_take_descriptor(&rest, &type)
                ? type
-               : (struct java_type){name, 0};
+               : (struct java_type){.name = name};
 }
 
-/* No identifier starts with a digit. */
+/* Removes a separator and a number from the end. No Java identifier starts with a digit. */
 static bool cut_number(whet_bytes *name, const char *separators)
 {
     size_t start = name->size;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Names of classes, from the JVM's spelling to Java's. Descriptors are those of the Java Virtual
- * Machine Specification, 4.3. */
+ * Converts class names from the JVM's form to that of Java source. Section 4.3 of the Java Virtual
+ * Machine Specification defines descriptors. */
 #pragma once
 
 #include "base/bytes.h"
@@ -14,12 +14,12 @@ struct java_type {
 /* Takes a type such as "[[I" or "Ljava/lang/String;" off the front, or is false at the end. */
 bool java_take_descriptor(whet_bytes *text, struct java_type *out);
 
-/* A class is named by its descriptor only if it is an array. */
+/* Parses the name of a class, which is a descriptor only for an array class. */
 struct java_type java_class_type(whet_bytes name);
 
-/* Without the address and the serial number that the JVM gives a lambda or other hidden class,
- * which differ from run to run. */
+/* Removes the address and serial number that the JVM adds to the name of a lambda or other hidden
+ * class, because they differ from run to run. */
 whet_bytes java_stable_name(whet_bytes name);
 
-/* Appends it with dots for its slashes, and "[]" for each dimension. */
+/* Appends the name with dots in place of slashes, and "[]" for each dimension. */
 bool java_append_type(byte_buffer *out, struct java_type type, whet_error *err);

@@ -1,20 +1,22 @@
 /* SPDX-License-Identifier: MIT
- * Reads several integers and pool keys of an object in one pass, without following them. */
+ * Reads chosen integers and pool keys of an object in one pass, without looking the keys up. */
 #pragma once
 
 #include "jfr/values.h"
 
-/* A role is a small number that the caller gives a field. Role 0 is for those it does not want. */
+/* The fields to read. The caller gives each a role: the index, from 1, under which jfr_pick()
+ * stores its value. The fields that are not wanted all have role 0. */
 struct jfr_picks {
     const whet_jfr_type *type;
     uint8_t *roles; /* For each field. */
-    size_t count;   /* Of the fields that are passed. */
+    size_t count;   /* How many fields jfr_pick() moves past. */
 };
 
 static inline bool jfr_picks_open(struct jfr_picks *picks, struct jfr_chunk *chunk,
                                   const whet_jfr_type *type, whet_error *err)
 {
-    *picks = (struct jfr_picks){type, arena_new(&chunk->arena, uint8_t, type->field_count, err), 0};
+    *picks = (struct jfr_picks){.type = type,
+                                .roles = arena_new(&chunk->arena, uint8_t, type->field_count, err)};
     return picks->roles != NULL;
 }
 
@@ -23,7 +25,8 @@ static inline bool jfr_is_one_integer(const struct jfr_field *field)
     return field->integers == 1 && !field->is_array;
 }
 
-/* NULL unless the field is there, and is a key or a plain integer as `is_pooled` says. */
+/* Gives a role to the named field and returns the field. It returns NULL unless the field exists
+ * and is a pool key (with `is_pooled`) or a plain integer (without). */
 static inline const struct jfr_field *jfr_picks_add(struct jfr_picks *picks, const char *name,
                                                     bool is_pooled, uint8_t role)
 {
@@ -53,12 +56,13 @@ static ALWAYS_INLINE void jfr_pick(const struct jfr_picks *picks, struct cursor 
     }
 }
 
-/* Fields as they are stored, which is enough to know them again without decoding them. */
-struct jfr_spelling {
+/* Up to 16 bytes of encoded integers, padded with zeros. As the key of a cache, they identify
+ * repeated fields without any decoding. */
+struct jfr_encoded {
     uint64_t words[2];
 };
 
-/* Whether the fields from `first` up to the last that is picked are all integers. */
+/* Whether the fields from `first` up to the last picked field are all integers. */
 static inline bool jfr_picks_are_integers(const struct jfr_picks *picks, size_t first)
 {
     for (size_t i = first; i < picks->count; i++)
@@ -67,9 +71,10 @@ static inline bool jfr_picks_are_integers(const struct jfr_picks *picks, size_t 
     return first < picks->count;
 }
 
-/* The size of the next `count` integers; 0 if they are cut short or long. */
-static ALWAYS_INLINE size_t jfr_spell(const struct cursor *c, size_t count,
-                                      struct jfr_spelling *out)
+/* Copies the next `count` integers to `out` without moving the cursor, and returns their size. It
+ * returns 0 if they are cut short, take over 16 bytes, or include an integer of nine bytes. */
+static ALWAYS_INLINE size_t jfr_encoded_peek(const struct cursor *c, size_t count,
+                                             struct jfr_encoded *out)
 {
     const uint64_t gather = 0x0002040810204081; /* Each byte's high bit goes to the top byte. */
     uint64_t low = jfr_word(c->pos), high = jfr_word(c->pos + 8);
@@ -77,24 +82,24 @@ static ALWAYS_INLINE size_t jfr_spell(const struct cursor *c, size_t count,
         (~low & JFR_HIGH_BITS) * gather >> 56 | (~high & JFR_HIGH_BITS) * gather >> 56 << 8;
     uint64_t runs = ~ends & ~ends >> 1;
     runs &= runs >> 2;
-    runs &= runs >> 4; /* Of eight bytes that go on, after which the next is the last. */
+    runs &= runs >> 4; /* Marks eight continued bytes in a row: a nine-byte integer. */
     for (size_t i = 1; i < count; i++)
         ends &= ends - 1;
     size_t size = (size_t)__builtin_ctzll(ends | 1 << 16) + 1;
     if (unlikely(size > 16 || size > cursor_left(c) || (runs & ((1U << size) - 1) >> 7)))
         return 0;
     unsigned __int128 mask = ~(unsigned __int128)0 >> (128 - 8 * size);
-    *out = (struct jfr_spelling){{low & (uint64_t)mask, high & (uint64_t)(mask >> 64)}};
+    *out = (struct jfr_encoded){{low & (uint64_t)mask, high & (uint64_t)(mask >> 64)}};
     return size;
 }
 
-static ALWAYS_INLINE bool jfr_spellings_equal(struct jfr_spelling a, struct jfr_spelling b)
+static ALWAYS_INLINE bool jfr_encoded_equal(struct jfr_encoded a, struct jfr_encoded b)
 {
     return ((a.words[0] ^ b.words[0]) | (a.words[1] ^ b.words[1])) == 0;
 }
 
-/* For a cache, where a collision costs only the decoding. */
-static ALWAYS_INLINE size_t jfr_spelling_slot(struct jfr_spelling s, uint64_t more, unsigned bits)
+/* An index into a cache of 2^bits slots. The hash is weak, as a collision only costs decoding. */
+static ALWAYS_INLINE size_t jfr_encoded_slot(struct jfr_encoded s, uint64_t more, unsigned bits)
 {
     return (size_t)((s.words[0] + (s.words[1] + more) * 0xbf58476d1ce4e5b9) * 0x9e3779b97f4a7c15 >>
                     (64 - bits));

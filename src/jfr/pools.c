@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * A checkpoint has a time, a duration, the distance to the one before it, a byte of flags, and
- * then pools, each of a type's id, a count and the entries. */
+ * Finds and indexes the constant pools.
+ *
+ * A checkpoint holds a time, a duration, the distance to the previous checkpoint, a byte of flags,
+ * and then pools. Each pool is a type's id, a count and the entries. */
 #include "jfr/pools.h"
 
 #include <inttypes.h>
@@ -8,12 +10,12 @@
 #include "jfr/values.h"
 
 enum {
-    /* Its one pool is a copy of the chunk's header, of a type that may be missing. */
+    /* The checkpoint holds only a copy of the chunk's header, whose type may be undeclared. */
     HOLDS_HEADER = 2,
 };
 
-/* The last pool ends with the checkpoint. The JVM gives stack traces checkpoints to themselves, so
- * nothing passes over them unless they are used. */
+/* The last pool ends where the checkpoint does, so its entries need not be skipped. The JVM gives
+ * stack traces their own checkpoints, so they cost nothing unless they are used. */
 static bool add_pieces(struct jfr_chunk *chunk, struct cursor c, whet_error *err)
 {
     for (size_t left = jfr_count(&c); left > 0 && !c.failed; left--) {
@@ -32,7 +34,8 @@ static bool add_pieces(struct jfr_chunk *chunk, struct cursor c, whet_error *err
         struct jfr_piece *piece = arena_new(&chunk->arena, struct jfr_piece, 1, err);
         if (!piece)
             return false;
-        *piece = (struct jfr_piece){type->pool.pieces, count, {c.pos, cursor_left(&c)}};
+        *piece = (struct jfr_piece){
+            .next = type->pool.pieces, .count = count, .entries = {c.pos, cursor_left(&c)}};
         type->pool.pieces = piece;
         for (size_t i = 0; left > 1 && i < count && !c.failed; i++) {
             jfr_skip_integers(&c, 1);
@@ -44,7 +47,7 @@ static bool add_pieces(struct jfr_chunk *chunk, struct cursor c, whet_error *err
     return true;
 }
 
-/* `*step` leads to the one before it, and is 0 if there is none. */
+/* Sets `*step` to the distance to the previous checkpoint, or to 0 if there is none. */
 static bool add_checkpoint(struct jfr_chunk *chunk, whet_bytes body, uint64_t *step,
                            whet_error *err)
 {
@@ -54,6 +57,7 @@ static bool add_checkpoint(struct jfr_chunk *chunk, whet_bytes body, uint64_t *s
     return (cursor_u8(&c) & HOLDS_HEADER) || add_pieces(chunk, c, err);
 }
 
+/* Finds the checkpoints without their chain, by visiting every event. */
 static bool search_events(struct jfr_chunk *chunk, whet_error *err)
 {
     for (size_t i = 0; i < chunk->types.count; i++)
@@ -88,7 +92,7 @@ bool jfr_pools_find(struct jfr_chunk *chunk, whet_error *err)
     return true;
 }
 
-/* Of entries with one key, the oldest counts, as for the JDK. */
+/* If several entries have one key, the oldest wins, as in the JDK. */
 static bool index_piece(struct jfr_chunk *chunk, whet_jfr_type *type, const struct jfr_piece *piece)
 {
     struct jfr_pool *pool = &type->pool;
@@ -105,7 +109,7 @@ static bool index_piece(struct jfr_chunk *chunk, whet_jfr_type *type, const stru
         if (jfr_pool_find(chunk, type, key))
             continue;
         pool->entries[pool->count] =
-            (struct jfr_entry){key, {start, (size_t)(c.pos - start)}, NULL};
+            (struct jfr_entry){.key = key, .bytes = {start, (size_t)(c.pos - start)}};
         if (!table_add(&pool->index, hash_pair(key, 0), pool->count++, &chunk->failure))
             return false;
     }

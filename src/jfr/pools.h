@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * Constant pools. A type's pool comes in pieces, one in each checkpoint that adds to it. */
+ * Constant pools: values such as threads, classes and stacks, to which events refer by key. */
 #pragma once
 
 #include "jfr/chunk.h"
 
+/* The entries that one checkpoint adds to a type's pool. */
 struct jfr_piece {
     struct jfr_piece *next;
     size_t count;
@@ -13,15 +14,15 @@ struct jfr_piece {
 struct jfr_entry {
     uint64_t key;
     whet_bytes bytes;
-    whet_jfr_value *value; /* NULL until it is decoded. */
+    whet_jfr_value *value; /* NULL until the entry is decoded. */
 };
 
-/* Walks the chain of checkpoints. */
+/* Follows the chain of checkpoints, and gives each type the pieces of its pool. */
 bool jfr_pools_find(struct jfr_chunk *chunk, whet_error *err);
 
 void jfr_pool_index(struct jfr_chunk *chunk, whet_jfr_type *type);
 
-/* NULL if there is none, as is usual for key 0. */
+/* NULL if the pool has no such key, as is usual for key 0. */
 static ALWAYS_INLINE struct jfr_entry *jfr_pool_find(struct jfr_chunk *chunk, whet_jfr_type *type,
                                                      uint64_t key)
 {

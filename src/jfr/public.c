@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * whet/jfr.h */
+ * The public API of whet/jfr.h. */
 #include "base/options.h"
 #include "jfr/reader.h"
 #include "jfr/values.h"
@@ -8,15 +8,15 @@ struct whet_jfr {
     struct cursor events;
     bool has_selection;
     whet_warnings warnings;
+    struct jfr_chunk *chunk; /* Has no types before the first chunk, or after the last. */
     struct jfr_reader reader;
-    struct jfr_chunk chunk;
 };
 
 enum {
     RECENT_KEYS = 64,
 };
 
-/* Where a path led from a key in its first field. */
+/* Caches the value that an accessor's path led to, by the pool key in the path's first field. */
 struct recent {
     uint64_t key;
     const whet_jfr_value *value;
@@ -37,10 +37,12 @@ whet_jfr *whet_jfr_open(const char *path, const whet_jfr_options *given, whet_er
     if (!options_read(given, &options, sizeof options, "whet_jfr_options", err))
         return NULL;
     whet_jfr *jfr = heap_new(whet_jfr, 1, err);
-    if (!jfr || !(jfr->reader.in = input_open(path, err))) {
-        free(jfr);
+    if (!jfr || !(jfr->reader.in = input_open(path, err)) ||
+        !jfr_reader_open(&jfr->reader, NULL, err)) {
+        whet_jfr_close(jfr);
         return NULL;
     }
+    jfr->chunk = jfr->reader.batch;
     jfr->events = jfr_cursor((whet_bytes){no_events, 0});
     jfr->warnings = options.warnings;
     jfr->reader.warnings = &jfr->warnings;
@@ -52,8 +54,8 @@ void whet_jfr_close(whet_jfr *jfr)
     if (!jfr)
         return;
     whet_error ignored;
-    jfr_chunk_finish(&jfr->chunk, &jfr->warnings, &ignored);
-    jfr_chunk_free(&jfr->chunk);
+    if (jfr->chunk)
+        jfr_chunk_finish(jfr->chunk, &jfr->warnings, &ignored);
     jfr_reader_free(&jfr->reader);
     input_close(jfr->reader.in);
     free(jfr);
@@ -63,16 +65,17 @@ bool whet_jfr_next_chunk(whet_jfr *jfr, whet_error *err)
 {
     jfr->events = jfr_cursor((whet_bytes){no_events, 0});
     jfr->has_selection = false;
-    if (!jfr_chunk_finish(&jfr->chunk, &jfr->warnings, err) ||
-        !jfr_reader_next(&jfr->reader, &jfr->chunk, err))
+    if (!jfr_reader_next(&jfr->reader, &jfr->chunk)) {
+        jfr_reader_check(&jfr->reader, err);
         return false;
-    jfr->events = jfr_chunk_from(&jfr->chunk, JFR_HEADER_SIZE);
+    }
+    jfr->events = jfr_chunk_from(jfr->chunk, JFR_HEADER_SIZE);
     return true;
 }
 
 const whet_jfr_type *whet_jfr_find_type(const whet_jfr *jfr, const char *name)
 {
-    const struct jfr_types *types = &jfr->chunk.types;
+    const struct jfr_types *types = &jfr->chunk->types;
     for (size_t i = 0; i < types->count; i++)
         if (bytes_is(types->items[i].name, name))
             return &types->items[i];
@@ -93,17 +96,17 @@ void whet_jfr_select(whet_jfr *jfr, const whet_jfr_type *type)
 {
     jfr->has_selection = true;
     if (type)
-        jfr->chunk.types.items[type - jfr->chunk.types.items].is_selected = true;
+        jfr->chunk->types.items[type - jfr->chunk->types.items].is_selected = true;
 }
 
 bool whet_jfr_next_event(whet_jfr *jfr, whet_jfr_value *event)
 {
     struct cursor c = cursor_clone(&jfr->events);
-    for (struct jfr_event next; jfr_next_event(&jfr->chunk, &c, &next);) {
-        const whet_jfr_type *type = jfr_event_type(&jfr->chunk, &next);
+    for (struct jfr_event next; jfr_next_event(jfr->chunk, &c, &next);) {
+        const whet_jfr_type *type = jfr_event_type(jfr->chunk, &next);
         if (type && (type->is_selected || !jfr->has_selection)) {
             jfr->events.pos = c.pos;
-            /* A copy of a whole value would wait for the narrower stores that built it. */
+            /* Member by member: copying a whole struct would stall on the stores that built it. */
             *event = (whet_jfr_value){0};
             event->kind = WHET_JFR_OBJECT;
             event->type = type;
@@ -127,7 +130,7 @@ const whet_jfr_accessor *whet_jfr_resolve(whet_jfr *jfr, const whet_jfr_type *ty
     for (const char *at = path; *at; at++)
         most += *at == '.';
     whet_jfr_accessor *accessor =
-        arena_allocate(&jfr->chunk.arena, 1, sizeof *accessor + most * sizeof *accessor->fields,
+        arena_allocate(&jfr->chunk->arena, 1, sizeof *accessor + most * sizeof *accessor->fields,
                        _Alignof(whet_jfr_accessor), err);
     if (!accessor)
         return NULL;
@@ -147,7 +150,7 @@ const whet_jfr_accessor *whet_jfr_resolve(whet_jfr *jfr, const whet_jfr_type *ty
         type = jfr_field_type(field);
     }
     if (jfr_is_reference(accessor->fields[0]) &&
-        !(accessor->recent = arena_new(&jfr->chunk.arena, struct recent, RECENT_KEYS, err)))
+        !(accessor->recent = arena_new(&jfr->chunk->arena, struct recent, RECENT_KEYS, err)))
         return NULL;
     return accessor;
 }
@@ -156,9 +159,9 @@ static whet_jfr_value as_time(const whet_jfr *jfr, enum jfr_unit unit, int64_t v
 {
     if (value == INT64_MIN)
         return jfr_null;
-    return (whet_jfr_value){jfr_unit_is_point(unit) ? WHET_JFR_TIME : WHET_JFR_DURATION,
+    return (whet_jfr_value){.kind = jfr_unit_is_point(unit) ? WHET_JFR_TIME : WHET_JFR_DURATION,
                             .integer =
-                                jfr_saturate(jfr_convert_time(&jfr->chunk.clock, unit, value))};
+                                jfr_saturate(jfr_convert_time(&jfr->chunk->clock, unit, value))};
 }
 
 static const whet_jfr_value *follow(whet_jfr *jfr, const whet_jfr_value *value,
@@ -168,12 +171,12 @@ static const whet_jfr_value *follow(whet_jfr *jfr, const whet_jfr_value *value,
     for (size_t i = 0; i < accessor->count; type = jfr_field_type(accessor->fields[i++])) {
         if (value->kind != WHET_JFR_OBJECT || value->type != type)
             return &jfr_null;
-        value = jfr_field_value(&jfr->chunk, value, accessor->fields[i], room);
+        value = jfr_field_value(jfr->chunk, value, accessor->fields[i], room);
     }
     return value;
 }
 
-/* NULL unless the path starts with a key that is still to be read. */
+/* The accessor's cache slot for the object. NULL unless the path starts with an undecoded key. */
 static struct recent *recent_for(const whet_jfr_value *object, const whet_jfr_accessor *accessor,
                                  uint64_t *key)
 {
@@ -196,7 +199,7 @@ whet_jfr_value whet_jfr_get(whet_jfr *jfr, const whet_jfr_value *object,
     if (!value) {
         value = follow(jfr, object, accessor, &room);
         if (recent && value != &room)
-            *recent = (struct recent){key, value};
+            *recent = (struct recent){.key = key, .value = value};
     }
     enum jfr_unit unit = accessor->fields[accessor->count - 1]->unit;
     return unit && value->kind == WHET_JFR_INTEGER ? as_time(jfr, unit, value->integer) : *value;
@@ -204,5 +207,5 @@ whet_jfr_value whet_jfr_get(whet_jfr *jfr, const whet_jfr_value *object,
 
 bool whet_jfr_next_item(whet_jfr *jfr, whet_jfr_value *array, whet_jfr_value *item)
 {
-    return jfr_next_item(&jfr->chunk, array, item);
+    return jfr_next_item(jfr->chunk, array, item);
 }

@@ -1,20 +1,24 @@
 /* SPDX-License-Identifier: MIT
+ * Splits the input into chunks, and searches for the next chunk's signature after damage.
+ *
  * A header is "FLR\0", two 16-bit versions, seven 64-bit numbers and four bytes of state, all
- * big-endian. A running JVM updates it at each flush, so a chunk that it never finished is sound
- * up to the size there. */
+ * big-endian. A running JVM updates the header at each flush, so a chunk that the JVM never
+ * finished is sound up to the size in its header. */
 #include "jfr/reader.h"
 
 #include <inttypes.h>
-#include <stdio.h>
+
+#define MAX_CHUNK_SIZE (UINT64_C(16) << 30) /* The JDK starts a new chunk after 12 MB. */
 
 enum {
     SIGNATURE_SIZE = 8,
     FIRST_READ = 1 << 20,
     SEARCH_SIZE = 1 << 16,
-    MOST_WARNINGS = 20,
-    /* Chunks of one run disagree by microseconds on when a tick was. They all keep the first one's
-     * clock, as the JDK has them do, while that is within this many nanoseconds of their own. */
-    SAME_RUN = 10000000,
+    MAX_WARNINGS = 20,
+    MAX_LOSSES = 100, /* Each loss may cause the rest of the file to be read again. */
+    /* The chunks of one JVM disagree by microseconds on when a tick was. As in the JDK, a chunk
+     * uses the first chunk's clock, unless its own clock differs by over this many nanoseconds. */
+    MAX_DRIFT = 10000000,
 };
 
 bool jfr_is_recording(whet_bytes start)
@@ -28,7 +32,8 @@ static bool is_signature(whet_bytes bytes)
            (bytes.data[5] == 1 || bytes.data[5] == 2) && bytes.data[6] == 0;
 }
 
-/* Appends until there are `size` bytes or the input ends. A size that lies allocates nothing. */
+/* Appends input until there are `size` bytes or the input ends. The buffer grows in steps, so that
+ * a false size in a header cannot cause a huge allocation. */
 static bool fill(struct jfr_reader *r, byte_buffer *bytes, uint64_t size, whet_error *err)
 {
     while (bytes->count < size) {
@@ -50,7 +55,7 @@ static bool fill(struct jfr_reader *r, byte_buffer *bytes, uint64_t size, whet_e
     return true;
 }
 
-/* Gives back the last bytes that were filled in. */
+/* Gives back the last bytes that fill() read, so that fill() reads them again. */
 static bool unread(struct jfr_reader *r, whet_bytes bytes, whet_error *err)
 {
     r->offset -= bytes.size;
@@ -62,7 +67,8 @@ static bool unread(struct jfr_reader *r, whet_bytes bytes, whet_error *err)
     return buffer_append(&r->unread, bytes.data, bytes.size, err);
 }
 
-/* Goes on from the first signature after the start of `bytes`, which were read last. */
+/* Moves the reader to the next signature. The search starts at the second byte of `bytes`, which
+ * fill() read last, and goes on into the input. */
 static bool find_signature(struct jfr_reader *r, byte_buffer *bytes, whet_error *err)
 {
     for (size_t from = 1;; from = 0) {
@@ -81,24 +87,18 @@ static bool find_signature(struct jfr_reader *r, byte_buffer *bytes, whet_error 
     }
 }
 
-static void warn_of_loss(struct jfr_reader *r, const char *message)
+static void warn_of_held_loss(struct jfr_reader *r)
 {
-    if (++r->losses <= MOST_WARNINGS)
-        warning(r->warnings, "%s", message);
+    if (r->held_loss.status && ++r->losses <= MAX_WARNINGS)
+        warning(r->warnings, "%s", r->held_loss.message);
+    r->held_loss.status = WHET_OK;
 }
 
-static void release_loss(struct jfr_reader *r)
+static void hold_loss(struct jfr_reader *r, const whet_error *why, uint64_t size)
 {
-    if (r->loss.status)
-        warn_of_loss(r, r->loss.message);
-    r->loss.status = WHET_OK;
-}
-
-static void note_loss(struct jfr_reader *r, const whet_error *why, uint64_t size)
-{
-    release_loss(r);
-    error_format(&r->loss, WHET_MALFORMED, "%.900s; %" PRIu64 " bytes were dropped", why->message,
-                 size);
+    warn_of_held_loss(r);
+    error_format(&r->held_loss, WHET_MALFORMED, "%.900s; %" PRIu64 " bytes were dropped",
+                 why->message, size);
 }
 
 static bool refuse_start(const struct jfr_chunk *chunk, whet_error *err)
@@ -139,10 +139,10 @@ static bool read_header(struct jfr_chunk *chunk, whet_error *why)
     h->is_unfinished = cursor_u32(&c) >> 24 != 0;
     if (c.failed)
         return jfr_malformed(chunk, why, start, "the file ends within its header");
-    /* async-profiler leaves a size of 1 GiB and no checkpoint until it finishes. */
+    /* Until async-profiler finishes a chunk, the header has a size of 1 GiB and no checkpoint. */
     if (h->metadata == 0 || (h->last_checkpoint == 0 && h->duration == 0))
         return jfr_malformed(chunk, why, start, "its writer never finished it");
-    if (h->size > JFR_MAX_CHUNK)
+    if (h->size > MAX_CHUNK_SIZE)
         return jfr_malformed(chunk, why, start, "its header gives a size of over 16 GiB");
     return (h->metadata >= JFR_HEADER_SIZE && h->metadata < h->size &&
             h->last_checkpoint < h->size && ticks_per_second > 0) ||
@@ -156,7 +156,8 @@ static bool has_event_at(const struct jfr_chunk *chunk, uint64_t offset, uint64_
     return jfr_take_event(&c, &event) && event.type_id == type_id;
 }
 
-/* If the chunk was cut and another file appended, these are where its header says only by luck. */
+/* Catches a chunk that was cut short, even with another file appended: the metadata and the last
+ * checkpoint are then not where the header says. */
 static bool check_extent(const struct jfr_chunk *chunk, whet_error *why)
 {
     const struct jfr_header *h = &chunk->header;
@@ -173,24 +174,24 @@ static bool check_extent(const struct jfr_chunk *chunk, whet_error *why)
 static void choose_clock(struct jfr_reader *r, struct jfr_chunk *chunk)
 {
     const struct jfr_clock *own = &chunk->header.clock;
-    bool is_first = r->clock.ticks_per_nanosecond == 0;
-    jfr_nanoseconds drift =
-        is_first ? 0 : (jfr_nanoseconds)jfr_time_of_ticks(&r->clock, own->start_ticks) - own->start;
-    if (own->ticks_per_nanosecond != r->clock.ticks_per_nanosecond || drift < -SAME_RUN ||
-        drift > SAME_RUN)
+    jfr_nanoseconds drift = 0;
+    if (r->clock.ticks_per_nanosecond == 0)
+        r->start = own->start;
+    else
+        drift = (jfr_nanoseconds)jfr_time_of_ticks(&r->clock, own->start_ticks) - own->start;
+    if (own->ticks_per_nanosecond != r->clock.ticks_per_nanosecond || drift < -MAX_DRIFT ||
+        drift > MAX_DRIFT)
         r->clock = *own;
-    r->start = is_first ? own->start : r->start;
     chunk->clock = r->clock;
 }
 
-/* Reads the bytes of the next chunk that seems whole. At the end it leaves none. */
+/* Reads the bytes of the next chunk that seems whole. At the end of the input, it reads none. */
 static bool read_chunk(struct jfr_reader *r, struct jfr_chunk *chunk, whet_error *err)
 {
     byte_buffer *bytes = &chunk->bytes;
-    for (whet_error why;; note_loss(r, &why, r->offset - chunk->offset)) {
+    for (whet_error why;; hold_loss(r, &why, r->offset - chunk->offset)) {
         chunk->file = input_name(r->in);
         chunk->offset = r->offset;
-        chunk->skips_pools = r->skips_pools;
         bytes->count = 0;
         if (!fill(r, bytes, JFR_HEADER_SIZE, err))
             return false;
@@ -208,9 +209,9 @@ static bool read_chunk(struct jfr_reader *r, struct jfr_chunk *chunk, whet_error
             if (check_extent(chunk, &why))
                 break;
         }
-        if (r->losses >= JFR_MAX_LOSSES)
+        if (r->losses >= MAX_LOSSES)
             return error_set(err, WHET_OVER_LIMIT, "%s: it is damaged in over %d places",
-                             chunk->file, JFR_MAX_LOSSES);
+                             chunk->file, MAX_LOSSES);
         if (!find_signature(r, bytes, err))
             return false;
     }
@@ -218,14 +219,14 @@ static bool read_chunk(struct jfr_reader *r, struct jfr_chunk *chunk, whet_error
     return true;
 }
 
-/* `why` is what opening it gave. Returns whether the chunk is open. */
-static bool admit(struct jfr_reader *r, const struct jfr_chunk *chunk, const whet_error *why)
+/* Accounts for a chunk after jfr_chunk_open(), and returns whether the chunk is sound. */
+static bool admit(struct jfr_reader *r, const struct jfr_chunk *chunk)
 {
-    if (why->status) {
-        note_loss(r, why, chunk->bytes.count);
+    if (chunk->rejection.status) {
+        hold_loss(r, &chunk->rejection, chunk->bytes.count);
         return false;
     }
-    release_loss(r);
+    warn_of_held_loss(r);
     r->sound_chunks++;
     if (chunk->header.is_unfinished)
         warning(r->warnings,
@@ -234,103 +235,83 @@ static bool admit(struct jfr_reader *r, const struct jfr_chunk *chunk, const whe
     return true;
 }
 
-static bool end(struct jfr_reader *r, whet_error *err)
+/* At the end of the input, warns of the remaining losses, or fails if every chunk was lost. */
+static void report_losses(struct jfr_reader *r)
 {
-    if (r->sound_chunks == 0 && r->loss.status)
-        return error_set(err, WHET_MALFORMED, "%.950s, and no chunk is sound", r->loss.message);
-    if (input_was_cut(r->in) && !r->loss.status && !r->losses)
-        error_format(&r->loss, WHET_MALFORMED,
+    if (r->sound_chunks == 0 && r->held_loss.status) {
+        error_format(&r->failure, WHET_MALFORMED, "%.950s, and no chunk is sound",
+                     r->held_loss.message);
+        return;
+    }
+    if (input_was_cut(r->in) && !r->held_loss.status && !r->losses)
+        error_format(&r->held_loss, WHET_MALFORMED,
                      "%s: its gzip data is cut short after chunk %" PRIu64, input_name(r->in),
                      r->chunks);
-    release_loss(r);
-    if (r->losses > MOST_WARNINGS)
+    warn_of_held_loss(r);
+    if (r->losses > MAX_WARNINGS)
         warning(r->warnings, "%s: it is damaged in %" PRIu64 " more places", input_name(r->in),
-                r->losses - MOST_WARNINGS);
-    r->losses = MIN(r->losses, (uint64_t)MOST_WARNINGS);
-    *err = (whet_error){0};
-    return true;
+                r->losses - MAX_WARNINGS);
+    r->losses = MIN(r->losses, (uint64_t)MAX_WARNINGS);
 }
 
-/* Damage is left in `why`, and is no failure. */
-static bool open_chunk(struct jfr_chunk *chunk, whet_error *why, whet_error *err)
+static bool open_chunk(void *context, size_t slot, unsigned worker, whet_error *err)
 {
-    why->status = WHET_OK;
-    if (jfr_chunk_open(chunk, why) || why->status == WHET_MALFORMED)
-        return true;
-    *err = *why;
-    return false;
+    (void)worker;
+    const struct jfr_reader *r = context;
+    struct jfr_chunk *chunk = &r->batch[slot];
+    chunk->slot = slot;
+    return jfr_chunk_open(chunk, r->skips_pools, err) &&
+           (chunk->rejection.status || !r->prepare || r->prepare(r->context, chunk, err));
 }
 
-bool jfr_reader_next(struct jfr_reader *r, struct jfr_chunk *chunk, whet_error *err)
+/* Reads a chunk for each worker, and opens them side by side. False at the end, or on failure. */
+static bool read_batch(struct jfr_reader *r)
 {
-    for (whet_error why; read_chunk(r, chunk, err);) {
-        if (chunk->bytes.count == 0) {
-            end(r, err);
+    size_t count = r->batch_count = r->batch_next = 0;
+    for (; count < r->batch_capacity; count++) {
+        if (!read_chunk(r, &r->batch[count], &r->failure))
+            return false;
+        if (r->batch[count].bytes.count == 0)
             break;
-        }
-        if (!open_chunk(chunk, &why, err))
-            break;
-        if (admit(r, chunk, &why))
+    }
+    if (count == 0)
+        report_losses(r);
+    else if (pool_run(r->pool, count, open_chunk, r, &r->failure))
+        r->batch_count = count;
+    return r->batch_count > 0;
+}
+
+bool jfr_reader_open(struct jfr_reader *r, struct pool *pool, whet_error *err)
+{
+    r->pool = pool;
+    r->batch = heap_new(struct jfr_chunk, pool_workers(pool), err);
+    r->batch_capacity = r->batch ? pool_workers(pool) : 0;
+    return r->batch != NULL;
+}
+
+bool jfr_reader_next(struct jfr_reader *r, struct jfr_chunk **chunk)
+{
+    r->failure = (whet_error){0};
+    if (r->batch_next && !jfr_chunk_finish(&r->batch[r->batch_next - 1], r->warnings, &r->failure))
+        return false;
+    while (r->batch_next < r->batch_count || read_batch(r)) {
+        *chunk = &r->batch[r->batch_next++];
+        if (admit(r, *chunk))
             return true;
     }
     return false;
 }
 
-struct slot {
-    struct jfr_chunk chunk;
-    whet_error why;
-};
-
-struct batch {
-    const struct jfr_job *job;
-    struct slot *slots;
-};
-
-static bool work(void *context, size_t index, unsigned worker, whet_error *err)
+bool jfr_reader_check(const struct jfr_reader *r, whet_error *err)
 {
-    (void)worker;
-    const struct batch *batch = context;
-    const struct jfr_job *job = batch->job;
-    struct slot *slot = &batch->slots[index];
-    return open_chunk(&slot->chunk, &slot->why, err) &&
-           (slot->why.status || !job->work || job->work(job->context, &slot->chunk, index, err));
-}
-
-static bool run_batches(struct jfr_reader *r, struct pool *pool, struct batch *batch,
-                        whet_error *err)
-{
-    const struct jfr_job *job = batch->job;
-    for (size_t count = pool_workers(pool); count == pool_workers(pool);) {
-        for (count = 0; count < pool_workers(pool); count++) {
-            if (!read_chunk(r, &batch->slots[count].chunk, err))
-                return false;
-            if (batch->slots[count].chunk.bytes.count == 0)
-                break;
-        }
-        if (!pool_run(pool, count, work, batch, err))
-            return false;
-        for (size_t i = 0; i < count; i++) {
-            struct slot *slot = &batch->slots[i];
-            if (admit(r, &slot->chunk, &slot->why) &&
-                ((job->gather && !job->gather(job->context, &slot->chunk, i, err)) ||
-                 !jfr_chunk_finish(&slot->chunk, r->warnings, err)))
-                return false;
-        }
-    }
-    return end(r, err);
-}
-
-bool jfr_reader_run(struct jfr_reader *r, struct pool *pool, const struct jfr_job *job,
-                    whet_error *err)
-{
-    AUTO_FREE struct slot *slots = heap_new(struct slot, pool_workers(pool), err);
-    bool ok = slots && run_batches(r, pool, &(struct batch){job, slots}, err);
-    for (size_t i = 0; slots && i < pool_workers(pool); i++)
-        jfr_chunk_free(&slots[i].chunk);
-    return ok;
+    *err = r->failure;
+    return r->failure.status == WHET_OK;
 }
 
 void jfr_reader_free(struct jfr_reader *r)
 {
+    for (size_t i = 0; i < r->batch_capacity; i++)
+        jfr_chunk_free(&r->batch[i]);
+    free(r->batch);
     vec_free(&r->unread);
 }

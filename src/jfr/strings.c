@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * ASCII is the same in each encoding, so most strings are borrowed. No other more than doubles. */
+ * Converts strings to UTF-8. ASCII is the same in every encoding, so most strings are borrowed
+ * from the chunk. Conversion at most doubles the size of a string. */
 #include "jfr/strings.h"
 
 enum {
@@ -10,7 +11,8 @@ enum {
 
 struct jfr_string jfr_string_take(struct cursor *c)
 {
-    struct jfr_string string = {cursor_u8(c), 0, {c->pos, 0}};
+    struct jfr_string string = {.encoding = cursor_u8(c)};
+    string.bytes.data = c->pos;
     if (string.encoding == JFR_POOLED_STRING) {
         string.key = jfr_integer(c);
     } else if (string.encoding == JFR_UTF8 || string.encoding == JFR_LATIN1) {
@@ -31,19 +33,19 @@ static bool is_surrogate(uint32_t code, uint32_t half)
     return (code & ~0x3ffu) == half;
 }
 
-size_t jfr_put_utf8(uint8_t *out, uint32_t code)
+whet_bytes jfr_encode_utf8(uint8_t *room, uint32_t code)
 {
     if (is_surrogate(code, HIGH_SURROGATE) || is_surrogate(code, LOW_SURROGATE))
         code = REPLACEMENT;
     size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
     for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        out[i] = (uint8_t)(0x80 | (code & 0x3f));
-    out[0] = (uint8_t)(size == 1 ? code : 0xff00u >> size | code);
-    return size;
+        room[i] = (uint8_t)(0x80 | (code & 0x3f));
+    room[0] = (uint8_t)(size == 1 ? code : 0xff00u >> size | code);
+    return (whet_bytes){room, size};
 }
 
-/* The JVM's own strings are "modified UTF-8", in which each half of a pair takes three bytes and
- * NUL takes two. Returns a char, or a byte that is to stay as it is, plus 0x10000. */
+/* The JVM writes "modified UTF-8", in which each half of a surrogate pair takes three bytes and
+ * NUL takes two. Returns either as a Java char. Any other byte is returned plus 0x10000. */
 static uint32_t next_of_modified_utf8(struct cursor *c)
 {
     const uint8_t *at = c->pos;
@@ -82,7 +84,7 @@ static size_t convert(struct jfr_string string, uint8_t *out)
                 c = after;
             }
         }
-        size += jfr_put_utf8(out + size, code);
+        size += jfr_encode_utf8(out + size, code).size;
     }
     return size;
 }
@@ -103,7 +105,7 @@ whet_bytes jfr_string_decode(struct jfr_chunk *chunk, struct jfr_string string)
         return (whet_bytes){0};
     if (likely(!needs_converting(string)))
         return string.bytes;
-    /* Pages that no string falls in are never touched. */
+    /* Pages that hold no converted string are never touched, so they cost no memory. */
     if (!vec_reserve(&chunk->converted, 2 * chunk->bytes.count, &chunk->failure))
         return (whet_bytes){0};
     uint8_t *out = chunk->converted.data + 2 * (string.bytes.data - chunk->bytes.data);

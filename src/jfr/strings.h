@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Strings, each of which starts with a byte that tells its encoding. */
+ * Strings in a chunk. The first byte of each tells its encoding. */
 #pragma once
 
 #include "jfr/chunk.h"
@@ -21,8 +21,8 @@ struct jfr_string {
 
 struct jfr_string jfr_string_take(struct cursor *c);
 
-/* As UTF-8 that lasts as long as the chunk. Its `data` is NULL for one that is null or pooled. */
+/* The text as UTF-8, valid as long as the chunk. `data` is NULL for a null or pooled string. */
 whet_bytes jfr_string_decode(struct jfr_chunk *chunk, struct jfr_string string);
 
-/* Writes up to four bytes, and returns their number. Half a surrogate pair becomes U+FFFD. */
-size_t jfr_put_utf8(uint8_t *out, uint32_t code);
+/* Encodes a code point in up to four bytes of `room`. Half a surrogate pair becomes U+FFFD. */
+whet_bytes jfr_encode_utf8(uint8_t *room, uint32_t code);

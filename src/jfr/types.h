@@ -9,15 +9,15 @@
 #include "whet/jfr.h"
 
 enum {
-    JFR_MAX_NESTING = 32, /* Of objects that are stored within each other, and of metadata. */
-    JFR_SMALL_IDS = 512,
+    JFR_MAX_NESTING = 32, /* The limit for nested objects, and for nested metadata elements. */
+    JFR_SMALL_IDS = 512,  /* Lower ids of types are looked up in an array. */
 };
 
 #define JFR_NO_PLAN UINT32_MAX
 
 enum jfr_storage {
     JFR_FIELDS,
-    JFR_CHAR, /* These four are stored as integers. */
+    JFR_CHAR, /* JFR_CHAR to JFR_LONG are stored as variable-length integers. */
     JFR_SHORT,
     JFR_INT,
     JFR_LONG,
@@ -28,7 +28,7 @@ enum jfr_storage {
     JFR_STRING,
 };
 
-/* What annotations say of a field. */
+/* A field's traits, which come from its annotations. */
 enum {
     JFR_UNSIGNED = 1 << 0,
     JFR_PERCENTAGE = 1 << 1,
@@ -37,22 +37,23 @@ enum {
     JFR_ADDRESS = 1 << 4,
     JFR_FREQUENCY = 1 << 5,
     JFR_CONTEXTUAL = 1 << 6,
-    JFR_HAS_CONTENT_TYPE = 1 << 7, /* Without it, the JDK's tool formats nothing. */
+    JFR_HAS_CONTENT_TYPE = 1 << 7, /* The JDK's tool formats only fields that have this. */
 };
 
 struct jfr_field {
     whet_bytes name;
     whet_jfr_type *type;
     bool is_array, is_pooled;
-    /* How many integers one item is, and how many the fields before this one are; JFR_NO_PLAN
-     * where anything else is among them. */
-    uint32_t integers, integers_before;
+    /* Counts of variable-length integers, for fast skipping; JFR_NO_PLAN if anything else is stored
+     * among the integers. */
+    uint32_t integers;        /* In the field's value, or in one item of an array. */
+    uint32_t integers_before; /* In all earlier fields. */
     unsigned traits;
     enum jfr_unit unit;
     const struct jfr_element *element;
 };
 
-/* Filled in when it is first used. */
+/* The constants of one type. The first lookup turns `pieces` into `entries` and `index`. */
 struct jfr_pool {
     struct jfr_piece *pieces; /* Oldest first. */
     struct jfr_entry *entries;
@@ -65,11 +66,11 @@ struct whet_jfr_type {
     whet_bytes name, super_name;
     enum jfr_storage storage;
     bool is_event, is_content_type;
-    bool is_simple;   /* Its value is that of its one field. */
-    bool is_readable; /* All that is stored within it is defined, and not nested too deeply. */
-    bool is_selected;
-    uint8_t height;    /* Of what is stored within it, plus one; 0 until it is planned. */
-    uint32_t integers; /* As for a field. */
+    bool is_simple;    /* A wrapper, whose value is the value of its only field. */
+    bool is_readable;  /* Every type stored inline is defined, and none is nested too deeply. */
+    bool is_selected;  /* By whet_jfr_select(). */
+    uint8_t height;    /* Levels of inline nesting, from 1; 0 until the type is planned. */
+    uint32_t integers; /* How many integers a value is, or JFR_NO_PLAN. */
     struct jfr_field *fields;
     size_t field_count;
     const struct jfr_element *element;
@@ -101,19 +102,18 @@ static inline bool jfr_is_reference(const struct jfr_field *field)
     return field->is_pooled && !field->is_array;
 }
 
-/* The type of what a field gives, which for a simple type is that of its own field. */
+/* The type of a field's value, looking through a simple type to the type that it wraps. */
 static inline const whet_jfr_type *jfr_field_type(const struct jfr_field *field)
 {
     return field->type->is_simple ? field->type->fields[0].type : field->type;
 }
 
-/* NULL if there is none. `type` may be NULL. */
+/* NULL if the type has no such field, or is NULL itself. */
 const struct jfr_field *jfr_find_field(const whet_jfr_type *type, whet_bytes name);
 
-/* Whether it is "jdk.NAME", or what format 1 called that. Other types start with "types.". */
+/* Whether the type is "jdk.NAME", or its equivalent in format 1. For a type that is not an event,
+ * `name` starts with "types.". */
 bool jfr_type_is(const whet_jfr_type *type, const char *name);
 
-/* What follows the last dot. */
+/* The name without its package. */
 whet_bytes jfr_simple_name(whet_bytes name);
-
-void jfr_types_plan(struct jfr_types *types);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * The private state of an array is its field. That of a pooled object is the values of its fields,
- * in which a reference stays a key until it is followed, so cycles need no care here. */
+ * Skips and decodes values.
+ *
+ * An array's `private_state` is its field. A pooled object's is the array of its fields' values.
+ * There a reference stays a key until it is followed, so cycles of references do no harm. */
 #include "jfr/values.h"
 
 #include "jfr/strings.h"
@@ -65,7 +67,7 @@ static whet_jfr_value read_string(struct jfr_chunk *chunk, struct cursor *c)
     if (string.encoding == JFR_POOLED_STRING)
         return *jfr_pooled(chunk, chunk->types.string, string.key);
     whet_bytes text = jfr_string_decode(chunk, string);
-    return (whet_jfr_value){text.data ? WHET_JFR_STRING : WHET_JFR_NULL, .string = text};
+    return (whet_jfr_value){.kind = text.data ? WHET_JFR_STRING : WHET_JFR_NULL, .string = text};
 }
 
 static whet_jfr_value read_field(struct jfr_chunk *chunk, struct cursor *c,
@@ -84,12 +86,15 @@ static whet_jfr_value read_value(struct jfr_chunk *chunk, struct cursor *c,
     case JFR_STRING:
         return read_string(chunk, c);
     case JFR_BOOLEAN:
-        return (whet_jfr_value){WHET_JFR_BOOLEAN, .type = type, .integer = cursor_u8(c) != 0};
+        return (whet_jfr_value){
+            .kind = WHET_JFR_BOOLEAN, .type = type, .integer = cursor_u8(c) != 0};
     case JFR_FLOAT:
     case JFR_DOUBLE:
-        return (whet_jfr_value){WHET_JFR_REAL, .type = type, .real = read_real(c, type->storage)};
+        return (whet_jfr_value){
+            .kind = WHET_JFR_REAL, .type = type, .real = read_real(c, type->storage)};
     default:
-        return (whet_jfr_value){WHET_JFR_INTEGER, .type = type,
+        return (whet_jfr_value){.kind = WHET_JFR_INTEGER,
+                                .type = type,
                                 .integer = read_integer(c, type->storage, is_unsigned)};
     }
 }
@@ -109,8 +114,10 @@ static whet_jfr_value read_field(struct jfr_chunk *chunk, struct cursor *c,
     size_t count = jfr_count(c);
     const uint8_t *start = c->pos;
     skip_items(c, field, count);
-    return (whet_jfr_value){WHET_JFR_ARRAY, .type = jfr_field_type(field),
-                            .integer = (int64_t)count, .string = {start, (size_t)(c->pos - start)},
+    return (whet_jfr_value){.kind = WHET_JFR_ARRAY,
+                            .type = jfr_field_type(field),
+                            .integer = (int64_t)count,
+                            .string = {start, (size_t)(c->pos - start)},
                             .private_state = (void *)field};
 }
 
@@ -137,7 +144,7 @@ const whet_jfr_value *jfr_entry_decode(struct jfr_chunk *chunk, whet_jfr_type *t
     whet_jfr_value *value = arena_new(&chunk->arena, whet_jfr_value, 1 + count, &chunk->failure);
     if (!value)
         return &jfr_null;
-    entry->value = value; /* It is null to anything that leads back to it meanwhile. */
+    entry->value = value; /* Still null, which is what a cycle back to this entry sees. */
     struct cursor c = jfr_cursor(entry->bytes);
     chunk->depth++;
     for (size_t i = 0; i < count; i++)
@@ -216,7 +223,7 @@ whet_jfr_value jfr_next_field(struct jfr_chunk *chunk, whet_jfr_value *rest,
     return value;
 }
 
-/* Its bytes were checked when the array was read. */
+/* The array's bytes were checked when the array was read. */
 bool jfr_next_item(struct jfr_chunk *chunk, whet_jfr_value *array, whet_jfr_value *item)
 {
     if (array->kind != WHET_JFR_ARRAY || array->integer <= 0)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Decodes values. An object or an array is a view of its bytes, and a pool's entry is decoded once.
- * Times stay integers in their fields' units. What is damaged is null, and noted in the chunk. */
+ * Decodes values. An object or array is a view of its bytes, and a pool's entry is decoded once.
+ * Times stay integers in their fields' units. A damaged value is null, and noted in the chunk. */
 #pragma once
 
 #include "jfr/pools.h"
@@ -24,7 +24,7 @@ static ALWAYS_INLINE void jfr_skip_to(struct cursor *c, const whet_jfr_type *typ
 
 static inline whet_jfr_value jfr_object(const whet_jfr_type *type, whet_bytes bytes)
 {
-    return (whet_jfr_value){WHET_JFR_OBJECT, .type = type, .string = bytes};
+    return (whet_jfr_value){.kind = WHET_JFR_OBJECT, .type = type, .string = bytes};
 }
 
 extern const whet_jfr_value jfr_null;
@@ -41,21 +41,21 @@ static ALWAYS_INLINE const whet_jfr_value *jfr_pooled(struct jfr_chunk *chunk, w
     return likely(entry->value != NULL) ? entry->value : jfr_entry_decode(chunk, type, entry);
 }
 
-/* The result is `room`, or lasts as long as the chunk. `field` must be one of the object's. */
+/* The result points to `room`, or lasts as long as the chunk. `field` must belong to the object. */
 const whet_jfr_value *jfr_field_value(struct jfr_chunk *chunk, const whet_jfr_value *object,
                                       const struct jfr_field *field, whet_jfr_value *room);
 
-/* By name, for what is done once for a pool's entry. It is null if there is no such field. */
+/* The named field's value, or null. The search by name is too slow to do for each event. */
 whet_jfr_value jfr_get(struct jfr_chunk *chunk, whet_jfr_value object, const char *name);
 
-/* Its `data` is NULL unless the field is a string. */
+/* The result's `data` is NULL unless the field is a string. */
 whet_bytes jfr_get_string(struct jfr_chunk *chunk, whet_jfr_value object, const char *name);
 
-/* `otherwise`, unless the field is an integer or a boolean. */
+/* Returns `otherwise` unless the field is an integer or a boolean. */
 int64_t jfr_get_integer(struct jfr_chunk *chunk, whet_jfr_value object, const char *name,
                         int64_t otherwise);
 
-/* Gives each field in turn. `*rest` starts as a copy of the object, and `field` as its first. */
+/* Reads the fields of an object, which the caller passes in order. `*rest` starts as the object. */
 whet_jfr_value jfr_next_field(struct jfr_chunk *chunk, whet_jfr_value *rest,
                               const struct jfr_field *field);
 

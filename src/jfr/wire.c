@@ -2,7 +2,8 @@
  * Skips runs of integers, of which stack traces are made. */
 #include "jfr/wire.h"
 
-/* It leaves at least one, and stops before one of nine bytes, whose last may have the high bit. */
+/* Counts the bytes without a high bit, each of which ends an integer. It stops before an integer
+ * of nine bytes, whose last byte may have the high bit. */
 const uint8_t *jfr_skip_words(const uint8_t *pos, const uint8_t *end, uint64_t *count)
 {
     uint64_t left = *count;

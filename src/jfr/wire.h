@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The numbers of a Flight Recorder file. The format has no specification but its reader in
- * OpenJDK, the package jdk.jfr.internal.consumer.
+ * Reads the variable-length integers of a Flight Recorder file. The format's only specification is
+ * its reader in OpenJDK, the package jdk.jfr.internal.consumer.
  *
  * An integer has seven bits in each byte, lowest first, and a high bit if another byte follows. A
  * ninth byte has eight bits. These functions load whole words, so JFR_PADDING bytes must follow
@@ -36,7 +36,7 @@ static ALWAYS_INLINE size_t jfr_integer_size(uint64_t word)
     return likely(ends) ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 9;
 }
 
-/* Sizes vary at random from one key or line to the next, so no branch tells them apart. */
+/* Keys and line numbers have unpredictable sizes, so this decodes without branching on size. */
 static ALWAYS_INLINE uint64_t jfr_integer(struct cursor *c)
 {
     uint64_t word = jfr_word(c->pos), ends = ~word & JFR_HIGH_BITS;
@@ -49,13 +49,13 @@ static ALWAYS_INLINE uint64_t jfr_integer(struct cursor *c)
     return cursor_take(c, jfr_integer_size(word)).size ? bits : 0;
 }
 
-/* For one that nearly always fits a byte. */
+/* Faster for an integer that nearly always fits one byte. */
 static ALWAYS_INLINE uint64_t jfr_small_integer(struct cursor *c)
 {
     return likely(c->pos < c->end && *c->pos < 0x80) ? *c->pos++ : jfr_integer(c);
 }
 
-/* The number of items that follow, each of at least a byte. */
+/* A count of items that follow. Each takes at least a byte, so a larger count fails the cursor. */
 static ALWAYS_INLINE size_t jfr_count(struct cursor *c)
 {
     uint64_t count = jfr_small_integer(c);
@@ -65,7 +65,7 @@ static ALWAYS_INLINE size_t jfr_count(struct cursor *c)
     return 0;
 }
 
-/* Passes as many of `*count` integers as it can by counting the bytes that end them. */
+/* Skips integers a word at a time, and subtracts them from `*count`. It leaves at least one. */
 const uint8_t *jfr_skip_words(const uint8_t *pos, const uint8_t *end, uint64_t *count);
 
 static ALWAYS_INLINE void jfr_skip_integers(struct cursor *c, uint64_t count)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The JSON of `profdata show`. Functions are as llvm-profdata's, and also name their context. */
+ * Prints a feedback profile as JSON. A function has llvm-profdata's members, plus its context. */
 #include "base/json.h"
 #include "feedback/llvm/notation.h"
 #include "feedback/print/show.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The report of `profdata overlap`. */
+ * Prints how two feedback profiles overlap, as `llvm-profdata overlap` does or as JSON. */
 #include <inttypes.h>
 
 #include "base/escape.h"
@@ -74,7 +74,7 @@ static void print_function(const struct overlap *o, const struct function_overla
     output_text(out, "\n");
 }
 
-static void json_sets(struct json *j, const char *key, const struct overlap_sets *sets)
+static void print_json_sets(struct json *j, const char *key, const struct overlap_sets *sets)
 {
     json_open(j, key, '{');
     json_fraction(j, "overlap", overlap_share(sets->common, sets->either));
@@ -86,23 +86,24 @@ static void json_sets(struct json *j, const char *key, const struct overlap_sets
     json_close(j, '}');
 }
 
-static void json_program(struct json *j, const struct overlap *o)
+static void open_json_program(struct json *j, const struct overlap *o)
 {
     json_open(j, NULL, '{');
     json_fraction(j, "similarity", o->similarity);
-    json_sets(j, "samples", &o->samples);
-    json_sets(j, "functions", &o->functions);
-    json_sets(j, "hot_functions", &o->hot_functions);
-    json_sets(j, "hot_lines", &o->hot_lines);
+    print_json_sets(j, "samples", &o->samples);
+    print_json_sets(j, "functions", &o->functions);
+    print_json_sets(j, "hot_functions", &o->hot_functions);
+    print_json_sets(j, "hot_lines", &o->hot_lines);
     json_open(j, "details", '[');
 }
 
-static void json_function(struct json *j, const struct function_overlap *item, whet_bytes name)
+static void print_json_function(struct json *j, const struct function_overlap *item,
+                                whet_bytes name)
 {
     json_open(j, NULL, '{');
     json_string(j, "name", name);
     json_fraction(j, "similarity", item->similarity);
-    json_sets(j, "samples", &item->samples);
+    print_json_sets(j, "samples", &item->samples);
     json_close(j, '}');
 }
 
@@ -121,7 +122,7 @@ bool overlap_show(const struct overlap_show *show, struct output *out, whet_erro
     const struct overlap *o = show->overlap;
     struct json j = {.out = out};
     if (show->json)
-        json_program(&j, o);
+        open_json_program(&j, o);
     else
         print_program(show, out);
     byte_buffer spelled = {0};
@@ -134,7 +135,7 @@ bool overlap_show(const struct overlap_show *show, struct output *out, whet_erro
         if (!is_picked(show, item, name))
             continue;
         if (show->json) {
-            json_function(&j, item, name);
+            print_json_function(&j, item, name);
             continue;
         }
         if (!shown++)

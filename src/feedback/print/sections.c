@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * The table of sections of an extensible binary profile. */
+ * Prints the table of sections of a profile in LLVM's extensible binary format. */
 #include <inttypes.h>
 
 #include "base/json.h"
 #include "feedback/print/show.h"
 
 static const struct {
-    uint64_t type; /* 0 for any. */
-    uint64_t flag, unless;
+    uint64_t type;         /* 0 for any. */
+    uint64_t flag, unless; /* The name applies if `flag` is set and `unless` is not. */
     const char *name;
 } known_flags[] = {
     {0, SECTION_COMPRESSED, 0, "compressed"},

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The text of `profdata show`. */
+ * Prints a feedback profile as the text of `llvm-profdata show`. */
 #include "feedback/print/show.h"
 
 #include <inttypes.h>

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT
+ * Turns the frames of a chunk's stack traces into a profile's functions and locations.
+ *
  * async-profiler stores a native frame as a method whose class is named after the library, with
  * the descriptor "()L;". */
 #include "formats/jfr/stacks.h"
@@ -14,6 +16,25 @@ enum {
     RECENT_BITS = 14,
 };
 
+/* A distinct frame, together with the frames that are inlined into it. */
+struct jfr_site {
+    uint64_t method, kind; /* Pool keys. */
+    uint32_t line;
+    uint32_t inner; /* One more than the index of the site inlined into this site, or 0. */
+    struct profile_frame frame;
+    uint32_t mapping;
+    uint32_t location; /* One more than the profile's location; 0 until it is needed. */
+    bool is_inlined;
+};
+
+/* Caches the site of a frame, by the frame's encoded fields and the site inlined into it. */
+struct jfr_recent_frame {
+    struct jfr_encoded encoded;
+    uint32_t inner, site; /* Each is one more than the index of a site, or 0. */
+    uint32_t location;
+    bool is_inlined;
+};
+
 static bool intern_text(struct jfr_stacks *s, whet_bytes text, uint32_t *id, whet_error *err)
 {
     return strings_intern(&s->profile->strings, text, id, err);
@@ -24,7 +45,7 @@ static bool intern_name(struct jfr_stacks *s, uint32_t *id, whet_error *err)
     return intern_text(s, (whet_bytes){s->name.data, s->name.count}, id, err);
 }
 
-/* A frame has no file, so its class stands in. */
+/* Flight Recorder gives no source file, so the class stands in for the file. */
 static bool name_java_frame(struct jfr_stacks *s, whet_bytes class, whet_bytes method,
                             struct profile_frame *frame, uint32_t *name, whet_error *err)
 {
@@ -35,8 +56,8 @@ static bool name_java_frame(struct jfr_stacks *s, whet_bytes class, whet_bytes m
            intern_name(s, name, err) && intern_text(s, class, &frame->file, err);
 }
 
-/* Overloads are shown with their parameters' types, without packages. A hash of the whole types
- * (FNV-1a) keeps apart those that then look alike. */
+/* Overloads are shown with their parameters' types, without packages. A hash of the full types
+ * (FNV-1a) separates overloads that then look alike. */
 static bool identify_method(struct jfr_stacks *s, whet_bytes descriptor,
                             struct function_identity *out, whet_error *err)
 {
@@ -59,7 +80,7 @@ static bool identify_method(struct jfr_stacks *s, whet_bytes descriptor,
     return vec_push(&s->name, err, ')') && intern_name(s, &out->arguments, err);
 }
 
-static bool describe(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)
+static bool describe_site(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)
 {
     struct jfr_chunk *chunk = s->chunk;
     whet_jfr_value method =
@@ -76,18 +97,21 @@ static bool describe(struct jfr_stacks *s, struct jfr_site *site, whet_error *er
         class.size && !is_kernel && !bytes_is(kind, "C++") && !bytes_is(descriptor, "()L;");
 
     struct profile_mapping mapping = {.kind = PROFILE_FILE};
-    if (is_kernel)
-        mapping.kind = PROFILE_KERNEL, class = bytes_of("[kernel.kallsyms]");
-    else if (is_java && !bytes_is(kind, "Native"))
+    if (is_kernel) {
+        mapping.kind = PROFILE_KERNEL;
+        class = bytes_of("[kernel.kallsyms]");
+    } else if (is_java && !bytes_is(kind, "Native")) {
         mapping.kind = bytes_is(kind, "Interpreted") ? PROFILE_INTERPRETED : PROFILE_JIT;
-    else if (!class.size)
+    } else if (!class.size) {
         mapping.kind = PROFILE_UNMAPPED;
+    }
     site->is_inlined = bytes_is(kind, "Inlined");
     site->frame.line = (int32_t)site->line > 0 ? site->line : 0;
     struct profile_function function = {0};
-    if (!(is_java ? name_java_frame(s, class, name, &site->frame, &function.name, err) &&
-                        identify_method(s, descriptor, &function.identity, err)
-                  : intern_text(s, name, &function.name, err)))
+    if (is_java && !(name_java_frame(s, class, name, &site->frame, &function.name, err) &&
+                     identify_method(s, descriptor, &function.identity, err)))
+        return false;
+    if (!is_java && !intern_text(s, name, &function.name, err))
         return false;
     function.system_name = function.name;
     return profile_intern_function(s->profile, function, &site->frame.function, err) &&
@@ -108,13 +132,13 @@ static ALWAYS_INLINE struct jfr_site *find_site(struct jfr_stacks *s, const uint
             return site;
     }
     struct jfr_site site = {.method = method, .kind = kind, .line = line, .inner = inner};
-    return describe(s, &site, err) && table_add(&s->site_index, hash, s->sites.count, err) &&
+    return describe_site(s, &site, err) && table_add(&s->site_index, hash, s->sites.count, err) &&
                    vec_push(&s->sites, err, site)
                ? &s->sites.data[s->sites.count - 1]
                : NULL;
 }
 
-static bool locate(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)
+static bool intern_location(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)
 {
     size_t count = 1;
     for (uint32_t inner = site->inner; inner; inner = s->sites.data[inner - 1].inner)
@@ -146,7 +170,7 @@ static bool plan_frames(struct jfr_stacks *s, const whet_jfr_type *type, whet_er
     free(s->recent);
     s->recent = NULL;
     return !jfr_picks_are_integers(&s->picks, 0) ||
-           (s->recent = heap_new(struct jfr_recent, 1 << RECENT_BITS, err));
+           (s->recent = heap_new(struct jfr_recent_frame, 1 << RECENT_BITS, err));
 }
 
 static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_error *err)
@@ -160,22 +184,25 @@ static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_
     struct cursor c = jfr_cursor(frames.string);
     uint64_t by_role[ROLES] = {0};
     uint32_t inner = 0;
-    struct jfr_recent other;
+    struct jfr_recent_frame other;
     for (int64_t left = frames.integer; left-- > 0;) {
-        struct jfr_spelling spelling = {{0}};
-        size_t size = s->recent ? jfr_spell(&c, s->picks.count, &spelling) : 0;
-        struct jfr_recent *known =
-            size ? &s->recent[jfr_spelling_slot(spelling, inner, RECENT_BITS)] : &other;
+        struct jfr_encoded encoded = {{0}};
+        size_t size = s->recent ? jfr_encoded_peek(&c, s->picks.count, &encoded) : 0;
+        struct jfr_recent_frame *known =
+            size ? &s->recent[jfr_encoded_slot(encoded, inner, RECENT_BITS)] : &other;
         if (likely(size && known->site && known->inner == inner &&
-                   jfr_spellings_equal(known->spelling, spelling))) {
+                   jfr_encoded_equal(known->encoded, encoded))) {
             c.pos += size;
         } else {
             jfr_pick(&s->picks, &c, by_role);
             const struct jfr_site *site = find_site(s, by_role, inner, err);
             if (!site)
                 return false;
-            *known = (struct jfr_recent){spelling, inner, (uint32_t)(site - s->sites.data) + 1,
-                                         site->location, site->is_inlined};
+            *known = (struct jfr_recent_frame){.encoded = encoded,
+                                               .inner = inner,
+                                               .site = (uint32_t)(site - s->sites.data) + 1,
+                                               .location = site->location,
+                                               .is_inlined = site->is_inlined};
         }
         if (known->is_inlined && left > 0) {
             inner = s->inline_frames ? known->site : 0;
@@ -183,7 +210,7 @@ static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_
         }
         if (unlikely(!known->location)) {
             struct jfr_site *site = &s->sites.data[known->site - 1];
-            if (!site->location && !locate(s, site, err))
+            if (!site->location && !intern_location(s, site, err))
                 return false;
             known->location = site->location;
         }
@@ -193,30 +220,34 @@ static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_
     return true;
 }
 
-static bool intern_marker(struct jfr_stacks *s, uint32_t name, uint32_t *location, whet_error *err)
+/* A location that is only a name, such as "[truncated]" or a class. */
+static bool intern_marker(struct jfr_stacks *s, whet_bytes name, uint32_t *location,
+                          whet_error *err)
 {
+    struct profile_function function = {0};
     struct profile_frame frame = {0};
-    return profile_intern_function(s->profile,
-                                   (struct profile_function){.name = name, .system_name = name},
-                                   &frame.function, err) &&
+    if (!intern_text(s, name, &function.name, err))
+        return false;
+    function.system_name = function.name;
+    return profile_intern_function(s->profile, function, &frame.function, err) &&
            profile_intern_frames(s->profile, 0, &frame, 1, location, err);
 }
 
 bool jfr_stacks_intern(struct jfr_stacks *s, whet_jfr_value trace, uint32_t *stack, whet_error *err)
 {
-    uint32_t name, root;
+    uint32_t root;
     s->locations.count = 0;
     if (!collect_locations(s, jfr_get(s->chunk, trace, "frames"), err))
         return false;
     bool is_cut = s->locations.count && jfr_get_integer(s->chunk, trace, "truncated", false);
+    whet_bytes marker = bytes_of(is_cut ? PROFILE_TRUNCATED : PROFILE_UNKNOWN);
     if ((is_cut || s->locations.count == 0) &&
-        (!intern_text(s, bytes_of(is_cut ? PROFILE_TRUNCATED : PROFILE_UNKNOWN), &name, err) ||
-         !intern_marker(s, name, &root, err) || !vec_push(&s->locations, err, root)))
+        (!intern_marker(s, marker, &root, err) || !vec_push(&s->locations, err, root)))
         return false;
     *stack = 0;
     for (size_t count = s->locations.count, depth = 0; depth < count; depth++)
-        if (!profile_descend(s->profile, &s->known, depth, s->locations.data[count - 1 - depth],
-                             stack, err))
+        if (!profile_descend(s->profile, &s->previous_stack, depth,
+                             s->locations.data[count - 1 - depth], stack, err))
             return false;
     return true;
 }
@@ -226,11 +257,11 @@ bool jfr_stacks_add_class(struct jfr_stacks *s, whet_jfr_value class, uint32_t *
 {
     struct java_type type = java_class_type(jfr_get_string(s->chunk, class, "name"));
     type.name = java_stable_name(type.name);
-    uint32_t name, location;
+    uint32_t location;
     s->name.count = 0;
     return type.name.size == 0 ||
-           (java_append_type(&s->name, type, err) && intern_name(s, &name, err) &&
-            intern_marker(s, name, &location, err) &&
+           (java_append_type(&s->name, type, err) &&
+            intern_marker(s, (whet_bytes){s->name.data, s->name.count}, &location, err) &&
             profile_intern_stack(s->profile, *stack, location, stack, err));
 }
 
@@ -254,6 +285,6 @@ void jfr_stacks_free(struct jfr_stacks *s)
     free(s->recent);
     vec_free(&s->frames);
     vec_free(&s->locations);
-    vec_free(&s->known);
+    vec_free(&s->previous_stack);
     vec_free(&s->name);
 }

@@ -1,51 +1,33 @@
 /* SPDX-License-Identifier: MIT
- * Turns the stack traces and threads of one chunk into those of a profile, each once. */
+ * Interns the stack traces, threads and classes of one chunk in a profile. */
 #pragma once
 
 #include "jfr/picks.h"
 #include "profile/profile.h"
 
-/* A frame, with those that are inlined into it. */
-struct jfr_site {
-    uint64_t method, kind;
-    uint32_t line;
-    uint32_t inner; /* The site of the frames within, plus one. */
-    struct profile_frame frame;
-    uint32_t mapping, location; /* The second is plus one, and 0 until it is needed. */
-    bool is_inlined;
-};
-
-/* A frame that was met lately. */
-struct jfr_recent {
-    struct jfr_spelling spelling;
-    uint32_t inner, site; /* The second is plus one. */
-    uint32_t location;
-    bool is_inlined;
-};
-
-/* Fill the first three, and zero the rest. */
+/* Set `profile`, `chunk` and `inline_frames`, and zero the rest. */
 struct jfr_stacks {
     struct profile *profile;
     struct jfr_chunk *chunk;
     bool inline_frames;
-    struct jfr_picks picks; /* Of the type of frame that was read last. */
+    struct jfr_picks picks; /* For the type of frame that was read last. */
     const struct jfr_field *method, *kind;
     VEC(struct jfr_site) sites;
     struct table site_index;
-    struct jfr_recent *recent; /* NULL unless a frame is all integers. */
+    struct jfr_recent_frame *recent; /* NULL unless a frame's fields are all integers. */
     VEC(struct profile_frame) frames;
-    VEC(uint32_t) locations; /* Of the stack in hand, innermost first. */
-    profile_path known;
+    VEC(uint32_t) locations; /* Of the current stack, innermost first. */
+    profile_path previous_stack;
     byte_buffer name;
 };
 
-/* Each takes a value that may be null. */
+/* `trace` and `thread` may be null values. */
 bool jfr_stacks_intern(struct jfr_stacks *s, whet_jfr_value trace, uint32_t *stack,
                        whet_error *err);
 bool jfr_stacks_labels(struct jfr_stacks *s, whet_jfr_value thread, uint32_t *labels,
                        whet_error *err);
 
-/* Adds a leaf with the name of a class. */
+/* Extends `*stack` with a leaf that is named after the class, unless the class has no name. */
 bool jfr_stacks_add_class(struct jfr_stacks *s, whet_jfr_value class, uint32_t *stack,
                           whet_error *err);
 

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT
- * Chooses a chunk's events and orders them. An event starts with its time, and then has its
- * duration if it has one. */
+ * Selects each chunk's events, sorts them by time, and prints them. An event's first field is its
+ * start time, and the second is its duration, if it has one. */
 #include "base/sort.h"
 #include "jfr/print/printer.h"
 
+/* The traits of a type. */
 enum {
     ACCEPTED = 1 << 0,
     HAS_DURATION = 1 << 1,
-    GIVES_CONTEXT = 1 << 2, /* To the other events of its thread, while it lasts. */
+    GIVES_CONTEXT = 1 << 2, /* Its events are each a jfr_context. */
 };
 
 enum step {
@@ -16,25 +17,19 @@ enum step {
     LEAVE_CONTEXT,
 };
 
+/* A step to take at some time, for the event at `offset` in the chunk. */
 struct moment {
-    uint64_t ticks; /* Biased, so that they sort as unsigned. */
+    uint64_t ticks; /* Plus 2^63, so that negative ticks sort first. */
     uint64_t offset : 62, step : 2;
-};
-
-struct context {
-    whet_jfr_value event;
-    uint32_t thread;
 };
 
 struct printing {
     struct jfr_printer printer;
     uint8_t *traits; /* For each type. */
     VEC(struct moment) moments;
-    VEC(struct context) contexts;
-    VEC(whet_jfr_value) own_contexts;
 };
 
-static enum jfr_role find_role(const whet_jfr_type *type)
+static enum jfr_known_type find_known_type(const whet_jfr_type *type)
 {
     static const char *const names[] = {
         [JFR_THREAD] = "java.lang.Thread",        [JFR_CLASS] = "java.lang.Class",
@@ -42,9 +37,10 @@ static enum jfr_role find_role(const whet_jfr_type *type)
         [JFR_FRAME] = "types.StackFrame",         [JFR_STACK_TRACE] = "types.StackTrace",
         [JFR_OLD_OBJECT] = "types.OldObject",
     };
-    for (enum jfr_role role = JFR_THREAD; role <= JFR_OLD_OBJECT; role++)
-        if (role <= JFR_CLASS ? bytes_is(type->name, names[role]) : jfr_type_is(type, names[role]))
-            return role;
+    for (enum jfr_known_type known = JFR_THREAD; known <= JFR_OLD_OBJECT; known++)
+        if (known <= JFR_CLASS ? bytes_is(type->name, names[known])
+                               : jfr_type_is(type, names[known]))
+            return known;
     return JFR_PLAIN_OBJECT;
 }
 
@@ -52,12 +48,12 @@ static bool describe_types(struct printing *job, whet_error *err)
 {
     struct jfr_printer *p = &job->printer;
     const struct jfr_types *types = &p->chunk->types;
-    if (!(p->roles = arena_new(&p->chunk->arena, uint8_t, types->count, err)) ||
+    if (!(p->known_types = arena_new(&p->chunk->arena, uint8_t, types->count, err)) ||
         !(job->traits = arena_new(&p->chunk->arena, uint8_t, types->count, err)))
         return false;
     for (size_t i = 0; i < types->count; i++) {
         const whet_jfr_type *type = &types->items[i];
-        p->roles[i] = (uint8_t)find_role(type);
+        p->known_types[i] = (uint8_t)find_known_type(type);
         job->traits[i] = jfr_filter_accepts(&p->options->filter, type) ? ACCEPTED : 0;
         p->totals->has_matching_type |= job->traits[i];
         job->traits[i] |= jfr_find_field(type, bytes_of("duration")) ? HAS_DURATION : 0;
@@ -67,7 +63,7 @@ static bool describe_types(struct printing *job, whet_error *err)
     return true;
 }
 
-/* Of two moments at one time, the start of a context comes first, and the end of one last. */
+/* The sort is stable, so moments with equal times stay in the order in which they were added. */
 static bool add_moments(struct printing *job, enum step step, whet_error *err)
 {
     struct jfr_chunk *chunk = job->printer.chunk;
@@ -85,7 +81,8 @@ static bool add_moments(struct printing *job, enum step step, whet_error *err)
         ticks += (traits & HAS_DURATION) && step != ENTER_CONTEXT ? jfr_integer(&c) : 0;
         uint64_t offset = (uint64_t)(events.pos - chunk->bytes.data) - event.size;
         if (!vec_push(&job->moments, err,
-                      (struct moment){ticks, offset & (UINT64_MAX >> 2), step & 3u}))
+                      (struct moment){
+                          .ticks = ticks, .offset = offset & (UINT64_MAX >> 2), .step = step & 3u}))
             return false;
     }
     return true;
@@ -96,43 +93,35 @@ static uint32_t thread_of(struct jfr_printer *p)
     return jfr_get(p->chunk, p->event, "eventThread").id;
 }
 
-static void leave_context(struct printing *job)
+static void leave_context(struct jfr_printer *p)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < job->contexts.count; i++)
-        if (job->contexts.data[i].event.string.data != job->printer.event.string.data)
-            job->contexts.data[kept++] = job->contexts.data[i];
-    job->contexts.count = kept;
+    for (size_t i = 0; i < p->contexts.count; i++)
+        if (p->contexts.data[i].event.string.data != p->event.string.data)
+            p->contexts.data[kept++] = p->contexts.data[i];
+    p->contexts.count = kept;
 }
 
 static bool print_event(struct printing *job, whet_error *err)
 {
     struct jfr_printer *p = &job->printer;
-    bool takes_context = job->contexts.count &&
-                         !(job->traits[p->event.type - p->chunk->types.items] & GIVES_CONTEXT);
-    uint32_t thread = takes_context ? thread_of(p) : 0;
-    job->own_contexts.count = 0;
-    for (size_t i = 0; thread && i < job->contexts.count; i++)
-        if (job->contexts.data[i].thread == thread &&
-            !vec_push(&job->own_contexts, err, job->contexts.data[i].event))
-            return false;
-    p->is_cut = false;
+    bool takes_context =
+        p->contexts.count && !(job->traits[p->event.type - p->chunk->types.items] & GIVES_CONTEXT);
+    p->has_cut_stack = false;
     if (p->options->json)
         jfr_print_json(p);
     else
-        jfr_print_text(p, job->own_contexts.data, job->own_contexts.count);
+        jfr_print_text(p, takes_context ? thread_of(p) : 0);
     p->totals->events++;
-    p->totals->cut_stacks += p->is_cut;
-    return true;
+    p->totals->cut_stacks += p->has_cut_stack;
+    return !p->out->failure || output_finish(p->out, err);
 }
 
-static bool print_chunk(void *context, struct jfr_chunk *chunk, size_t slot, whet_error *err)
+static bool print_chunk(struct printing *job, whet_error *err)
 {
-    (void)slot;
-    struct printing *job = context;
     struct jfr_printer *p = &job->printer;
-    p->chunk = chunk;
-    p->texts.count = p->renderings.count = job->moments.count = job->contexts.count = 0;
+    struct jfr_chunk *chunk = p->chunk;
+    p->texts.count = p->renderings.count = job->moments.count = p->contexts.count = 0;
     table_clear(&p->rendering_index);
     bool ok = describe_types(job, err) && add_moments(job, ENTER_CONTEXT, err) &&
               add_moments(job, PRINT, err) && add_moments(job, LEAVE_CONTEXT, err) &&
@@ -147,32 +136,49 @@ static bool print_chunk(void *context, struct jfr_chunk *chunk, size_t slot, whe
             continue;
         p->event = jfr_object(type, event.body);
         if (moment.step == ENTER_CONTEXT)
-            ok = vec_push(&job->contexts, err, (struct context){p->event, thread_of(p)});
+            ok = vec_push(&p->contexts, err,
+                          (struct jfr_context){.event = p->event, .thread = thread_of(p)});
         else if (moment.step == LEAVE_CONTEXT)
-            leave_context(job);
+            leave_context(p);
         else
-            ok = print_event(job, err) && (!p->out->failure || output_finish(p->out, err));
+            ok = print_event(job, err);
     }
     return ok;
 }
 
-#define JSON_START "{\n  \"recording\": {\n    \"events\": ["
+static void open_document(struct json *j, struct output *out)
+{
+    *j = (struct json){
+        .out = out,
+        .style = {.objects = JSON_JDK_LINES, .arrays = JSON_SPACED, .no_final_newline = true}};
+    json_open(j, NULL, '{');
+    json_open(j, "recording", '{');
+    json_open(j, "events", '[');
+}
 
 bool jfr_print(struct jfr_reader *reader, const struct jfr_print_options *options,
                struct output *out, struct jfr_print_totals *totals, whet_error *err)
 {
     AUTO_FREE struct output *scratch = heap_new(struct output, 1, err);
-    struct printing job = {.printer = {options, totals, .out = out, .scratch = scratch}};
-    output_text(out, options->json ? JSON_START : "");
-    bool ok =
-        scratch && jfr_reader_run(reader, NULL, &(struct jfr_job){NULL, print_chunk, &job}, err);
-    output_text(out, ok && options->json ? "]\n  }\n}" : "");
-    vec_free(&job.printer.texts);
-    vec_free(&job.printer.renderings);
-    table_free(&job.printer.rendering_index);
-    vec_free(&job.printer.path);
+    struct printing job = {
+        .printer = {.options = options, .totals = totals, .out = out, .scratch = scratch}};
+    struct jfr_printer *p = &job.printer;
+    if (options->json)
+        open_document(&p->document, out);
+    bool ok = scratch && jfr_reader_open(reader, NULL, err);
+    while (ok && jfr_reader_next(reader, &p->chunk))
+        ok = print_chunk(&job, err);
+    ok = ok && jfr_reader_check(reader, err);
+    if (ok && options->json) {
+        json_close(&p->document, ']');
+        json_close(&p->document, '}');
+        json_close(&p->document, '}');
+    }
+    vec_free(&p->texts);
+    vec_free(&p->renderings);
+    table_free(&p->rendering_index);
+    vec_free(&p->path);
+    vec_free(&p->contexts);
     vec_free(&job.moments);
-    vec_free(&job.contexts);
-    vec_free(&job.own_contexts);
     return ok;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Every event has a time, so printf() is kept off that path. */
+ * Java's formats for numbers and times. Times avoid the slow printf(), as every event has one. */
 #include "jfr/print/java_format.h"
 
 #include <math.h>
@@ -55,7 +55,7 @@ static void write_digits(struct output *out, const struct digits *d, int point, 
     }
 }
 
-/* Returns whether there are digits to write. */
+/* Writes any minus sign, and then "NaN" or "Infinity". Returns whether digits must follow. */
 static bool write_sign(struct output *out, double value)
 {
     output_text(out, signbit(value) && !isnan(value) ? "-" : "");
@@ -84,8 +84,10 @@ void java_write_fixed(struct output *out, double value, int decimals)
     if (kept >= 0 && kept < d.count && d.text[kept] >= '5') {
         while (kept > 0 && d.text[kept - 1] == '9')
             kept--;
-        if (kept == 0)
-            d = (struct digits){"0", 1, d.point + 1}, kept = 1;
+        if (kept == 0) {
+            d = (struct digits){.text = "0", .point = d.point + 1};
+            kept = 1;
+        }
         d.text[kept - 1]++;
         d.count = kept;
     }
@@ -112,7 +114,7 @@ void java_write_amount(struct output *out, int64_t amount, bool is_bits, bool is
     }
 }
 
-/* Trailing zeros are left out, `step` at a time. */
+/* Writes the decimals of a second, dropping trailing zeros in groups of `step`. */
 static void write_fraction(struct output *out, uint64_t nanoseconds, unsigned step)
 {
     size_t width = 9;
@@ -128,10 +130,14 @@ void java_write_iso_duration(struct output *out, jfr_nanoseconds span)
     span = span < 0 ? -span : span;
     uint64_t hours = (uint64_t)(span / HOUR), rest = (uint64_t)(span % HOUR);
     output_text(out, "PT");
-    if (hours)
-        write_padded(out, sign, hours, 1), output_text(out, "H");
-    if (rest >= MINUTE)
-        write_padded(out, sign, rest / MINUTE, 1), output_text(out, "M");
+    if (hours) {
+        write_padded(out, sign, hours, 1);
+        output_text(out, "H");
+    }
+    if (rest >= MINUTE) {
+        write_padded(out, sign, rest / MINUTE, 1);
+        output_text(out, "M");
+    }
     if (rest % MINUTE == 0 && span)
         return;
     write_padded(out, sign, rest % MINUTE / JFR_SECOND, 1);
@@ -139,7 +145,7 @@ void java_write_iso_duration(struct output *out, jfr_nanoseconds span)
     output_text(out, "S");
 }
 
-/* What a span is rounded to: three digits below a minute, and then its second largest unit. */
+/* A span is rounded to its third digit below a minute, and otherwise to its second largest unit. */
 static int64_t precision_of(jfr_nanoseconds span)
 {
     if (span >= MINUTE)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Numbers and times as Java's library and the jfr tool spell them. */
+ * Formats numbers and times as Java's library and the JDK's jfr tool do. */
 #pragma once
 
 #include "base/output.h"
@@ -10,7 +10,7 @@ void java_write_integer(struct output *out, int64_t value, bool is_unsigned);
 /* As Double.toString() or Float.toString(). */
 void java_write_real(struct output *out, double value, bool is_float);
 
-/* As "%.Nf", which in Java rounds the shortest digits, and halves up. */
+/* As Java's "%.Nf", which rounds the shortest decimal form of the value, with halves going up. */
 void java_write_fixed(struct output *out, double value, int decimals);
 
 /* "1.5 kB", "12 bits" or "3.0 Mbps"; or if `exact`, "1536 bytes/s". */
@@ -25,8 +25,8 @@ void java_write_duration(struct output *out, jfr_nanoseconds span);
 enum java_time_style {
     JAVA_ISO,          /* "2026-01-31T12:00:00.250Z", as OffsetDateTime.toString() */
     JAVA_MILLISECONDS, /* "12:00:00.250 (2026-01-31)" */
-    JAVA_NANOSECONDS,
-    JAVA_SECONDS, /* "2026-01-31 12:00:00" */
+    JAVA_NANOSECONDS,  /* "12:00:00.250000000 (2026-01-31)" */
+    JAVA_SECONDS,      /* "2026-01-31 12:00:00" */
 };
 
 void java_write_time(struct output *out, jfr_nanoseconds time, int32_t zone_offset,

@@ -1,111 +1,85 @@
 /* SPDX-License-Identifier: MIT
- * An event as JSON, with every reference written out. */
+ * Prints an event as JSON. Each constant that the event refers to is written out in full. */
 #include <math.h>
 
-#include "base/escape.h"
 #include "jfr/print/java_format.h"
 #include "jfr/print/printer.h"
-
-enum {
-    EVENT_INDENT = 4,
-};
+#include "jfr/strings.h"
 
 static void write_object(struct jfr_printer *p, const whet_jfr_value *object);
 
-static void write_integer(struct jfr_printer *p, const whet_jfr_value *value,
+static void write_integer(struct jfr_printer *p, struct json *j, const whet_jfr_value *value,
                           const struct jfr_field *field)
 {
     uint8_t room[4];
     if (field->unit) {
         jfr_nanoseconds time = jfr_convert_time(&p->chunk->clock, field->unit, value->integer);
-        output_text(p->out, "\"");
+        json_open_string(j, NULL);
         if (jfr_unit_is_point(field->unit))
-            java_write_time(p->out, time, p->chunk->types.zone_offset, JAVA_ISO);
+            java_write_time(j->out, time, p->chunk->types.zone_offset, JAVA_ISO);
         else
-            java_write_iso_duration(p->out, time);
-        output_text(p->out, "\"");
+            java_write_iso_duration(j->out, time);
+        json_close_string(j);
     } else if (value->type->storage == JFR_CHAR) {
-        escape_json(p->out, jfr_char_text(value, room));
+        json_string(j, NULL, jfr_encode_utf8(room, (uint32_t)value->integer));
     } else {
-        java_write_integer(p->out, value->integer, field->traits & JFR_UNSIGNED);
+        java_write_integer(json_raw(j, NULL), value->integer, field->traits & JFR_UNSIGNED);
     }
 }
 
-static void write_value(struct jfr_printer *p, whet_jfr_value value, const struct jfr_field *field)
+static void write_value(struct jfr_printer *p, struct json *j, whet_jfr_value value,
+                        const struct jfr_field *field)
 {
-    whet_jfr_value item;
-    switch (value.kind) {
-    case WHET_JFR_BOOLEAN:
-        output_text(p->out, value.integer ? "true" : "false");
-        return;
-    case WHET_JFR_INTEGER:
-        write_integer(p, &value, field);
-        return;
-    case WHET_JFR_STRING:
-        escape_json(p->out, value.string);
-        return;
-    case WHET_JFR_ARRAY:
-        output_text(p->out, "[");
+    if (value.kind == WHET_JFR_OBJECT) {
+        struct output *out = json_raw(j, NULL);
+        if (!jfr_print_object(p, &value, write_object))
+            output_text(out, "null");
+    } else if (value.kind == WHET_JFR_INTEGER) {
+        write_integer(p, j, &value, field);
+    } else if (value.kind == WHET_JFR_STRING) {
+        json_string(j, NULL, value.string);
+    } else if (value.kind == WHET_JFR_BOOLEAN) {
+        json_boolean(j, NULL, value.integer);
+    } else if (value.kind == WHET_JFR_REAL && isfinite(value.real)) {
+        java_write_real(json_raw(j, NULL), value.real, value.type->storage == JFR_FLOAT);
+    } else if (value.kind == WHET_JFR_ARRAY) {
+        whet_jfr_value item;
+        json_open(j, NULL, '[');
         for (uint64_t i = 0; jfr_next_item(p->chunk, &value, &item); i++) {
-            if (i >= p->options->stack_depth && jfr_role_of(p, &item) == JFR_FRAME) {
-                p->is_cut = true;
+            if (i >= p->options->stack_depth && jfr_known_type_of(p, &item) == JFR_FRAME) {
+                p->has_cut_stack = true;
                 break;
             }
-            output_text(p->out, i ? ", " : "");
-            write_value(p, item.kind == WHET_JFR_ARRAY ? jfr_null : item, field);
+            write_value(p, j, item.kind == WHET_JFR_ARRAY ? jfr_null : item, field);
         }
-        output_text(p->out, "]");
-        return;
-    case WHET_JFR_OBJECT:
-        if (jfr_print_object(p, &value, write_object))
-            return;
-        break;
-    case WHET_JFR_REAL:
-        if (!isfinite(value.real))
-            break;
-        java_write_real(p->out, value.real, value.type->storage == JFR_FLOAT);
-        return;
-    default:
-        break;
+        json_close(j, ']');
+    } else {
+        json_null(j, NULL);
     }
-    output_text(p->out, "null");
 }
 
-static void write_key(struct jfr_printer *p, whet_bytes name, bool is_first)
-{
-    output_text(p->out, is_first ? "{\n" : ", \n");
-    p->indent += is_first ? 2 : 0;
-    jfr_print_indent(p);
-    escape_json(p->out, name);
-    output_text(p->out, ": ");
-}
-
-static void close_object(struct jfr_printer *p)
-{
-    p->indent -= 2;
-    output_text(p->out, "\n");
-    jfr_print_indent(p);
-    output_text(p->out, "}");
-}
-
+/* Each object has a writer of its own, since jfr_print_object() may capture the text for reuse. */
 static void write_object(struct jfr_printer *p, const whet_jfr_value *object)
 {
+    struct json j = {.out = p->out, .style = p->document.style, .indent = p->indent};
     whet_jfr_value rest = *object;
+    json_open(&j, NULL, '{');
+    p->indent = j.indent;
     for (size_t i = 0; i < object->type->field_count; i++) {
         const struct jfr_field *field = &object->type->fields[i];
-        write_key(p, field->name, i == 0);
-        write_value(p, jfr_next_field(p->chunk, &rest, field), field);
+        json_key(&j, field->name);
+        write_value(p, &j, jfr_next_field(p->chunk, &rest, field), field);
     }
-    close_object(p);
+    json_close(&j, '}');
+    p->indent = j.indent;
 }
 
 void jfr_print_json(struct jfr_printer *p)
 {
-    output_text(p->out, p->totals->events ? ", " : "");
-    p->indent = EVENT_INDENT;
-    write_key(p, bytes_of("type"), true);
-    escape_json(p->out, p->event.type->name);
-    write_key(p, bytes_of("values"), false);
+    json_open(&p->document, NULL, '{');
+    json_string(&p->document, "type", p->event.type->name);
+    json_raw(&p->document, "values");
+    p->indent = p->document.indent;
     write_object(p, &p->event);
-    close_object(p);
+    json_close(&p->document, '}');
 }

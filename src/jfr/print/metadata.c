@@ -1,21 +1,17 @@
 /* SPDX-License-Identifier: MIT
- * Types as Java declarations. Each is rendered while its chunk is at hand, and they are sorted
- * last.
- */
+ * Prints types as Java declarations. Each is rendered while its chunk is open, and sorted later. */
+#include "jfr/metadata.h"
 #include "base/escape.h"
-#include "base/strings.h"
-#include "jfr/element.h"
 #include "jfr/print/print.h"
 
 struct declaration {
     uint64_t id;
     whet_bytes name;
     int kind;
-    size_t start, size; /* In the texts. */
+    size_t start, size; /* In `texts`. */
 };
 
 struct declarations {
-    const struct jfr_filter *filter;
     VEC(struct declaration) items;
     struct table index;
     struct arena names;
@@ -98,7 +94,7 @@ static void write_type(struct output *out, const whet_jfr_type *type)
     output_text(out, "}\n\n");
 }
 
-/* Plain types come first, then others, annotations, settings and events. */
+/* The order of the output: types with no superclass, other types, annotations, settings, events. */
 static int kind_of(const whet_jfr_type *type)
 {
     whet_bytes super = type->super_name;
@@ -121,23 +117,23 @@ static bool add_type(struct declarations *d, const whet_jfr_type *type, whet_err
     write_type(&d->out, type);
     return name && output_finish(&d->out, err) && table_add(&d->index, hash, d->items.count, err) &&
            vec_push(&d->items, err,
-                    (struct declaration){type->id,
-                                         {(const uint8_t *)name, type->name.size},
-                                         kind_of(type),
-                                         start,
-                                         d->texts.count - start});
+                    (struct declaration){.id = type->id,
+                                         .name = {(const uint8_t *)name, type->name.size},
+                                         .kind = kind_of(type),
+                                         .start = start,
+                                         .size = d->texts.count - start});
 }
 
-static bool add_chunk(void *context, struct jfr_chunk *chunk, size_t slot, whet_error *err)
+static bool add_types(struct declarations *d, struct jfr_reader *reader,
+                      const struct jfr_filter *filter, whet_error *err)
 {
-    (void)slot;
-    struct declarations *d = context;
-    bool wants_all = !d->filter->events && !d->filter->categories;
-    for (size_t i = 0; i < chunk->types.count; i++)
-        if ((wants_all || jfr_filter_accepts(d->filter, &chunk->types.items[i])) &&
-            !add_type(d, &chunk->types.items[i], err))
-            return false;
-    return true;
+    bool wants_all = !filter->events && !filter->categories;
+    for (struct jfr_chunk *chunk; jfr_reader_next(reader, &chunk);)
+        for (size_t i = 0; i < chunk->types.count; i++)
+            if ((wants_all || jfr_filter_accepts(filter, &chunk->types.items[i])) &&
+                !add_type(d, &chunk->types.items[i], err))
+                return false;
+    return jfr_reader_check(reader, err);
 }
 
 static whet_bytes package_of(whet_bytes name)
@@ -160,10 +156,9 @@ bool jfr_write_metadata(struct jfr_reader *reader, const struct jfr_filter *filt
     AUTO_FREE struct declarations *d = heap_new(struct declarations, 1, err);
     if (!d)
         return false;
-    d->filter = filter;
     output_attach_memory(&d->out, &d->texts, out->name);
     reader->skips_pools = true;
-    bool ok = jfr_reader_run(reader, NULL, &(struct jfr_job){NULL, add_chunk, d}, err) &&
+    bool ok = jfr_reader_open(reader, NULL, err) && add_types(d, reader, filter, err) &&
               (d->items.count || error_set(err, WHET_NOT_FOUND, "%s: no type of event matches",
                                            input_name(reader->in)));
     if (ok)

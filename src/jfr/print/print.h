@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Prints Flight Recorder files as the jfr tool of JDK 25 does. */
+ * Prints Flight Recorder files as the jfr tool of JDK 25 does. Each function opens the reader and
+ * reads to the end. The caller frees the reader. */
 #pragma once
 
 #include "base/output.h"
@@ -9,8 +10,8 @@
 bool jfr_write_summary(struct jfr_reader *reader, struct pool *pool, bool json, struct output *out,
                        whet_error *err);
 
-/* With an empty filter, types that are not events are written too. One that matches no type is
- * WHET_NOT_FOUND. */
+/* An empty filter also selects the types that are not events. A filter that matches no type fails
+ * with WHET_NOT_FOUND. */
 bool jfr_write_metadata(struct jfr_reader *reader, const struct jfr_filter *filter,
                         struct output *out, whet_error *err);
 
@@ -25,6 +26,6 @@ struct jfr_print_totals {
     bool has_matching_type;
 };
 
-/* Each chunk's events are in the order in which they ended. `totals` starts zeroed. */
+/* Prints each chunk's events in the order in which they ended. `totals` starts zeroed. */
 bool jfr_print(struct jfr_reader *reader, const struct jfr_print_options *options,
                struct output *out, struct jfr_print_totals *totals, whet_error *err);

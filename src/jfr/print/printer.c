@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT
- * Keeps the text of each entry that an event or a stack trace refers to. */
+ * Caches the printed text of each pool entry that an event or a stack trace refers to. */
 #include "jfr/print/printer.h"
 
-#include "jfr/strings.h"
-
 enum {
-    MOST_KEPT_TEXT = 32 << 20,
+    MAX_CACHED_TEXT = 32 << 20,
 };
 
 void jfr_print_indent(struct jfr_printer *p)
@@ -16,13 +14,8 @@ void jfr_print_indent(struct jfr_printer *p)
                      (whet_bytes){(const uint8_t *)blanks, size = MIN(left, strlen(blanks))});
 }
 
-whet_bytes jfr_char_text(const whet_jfr_value *value, uint8_t room[4])
-{
-    return (whet_bytes){room, jfr_put_utf8(room, (uint32_t)value->integer)};
-}
-
-static bool render_within(struct jfr_printer *p, const whet_jfr_value *object,
-                          void (*render)(struct jfr_printer *, const whet_jfr_value *))
+static bool render_within_limits(struct jfr_printer *p, const whet_jfr_value *object,
+                                 jfr_render *render)
 {
     struct jfr_chunk *chunk = p->chunk;
     for (size_t i = 0; i < p->path.count; i++)
@@ -45,40 +38,42 @@ static bool render_within(struct jfr_printer *p, const whet_jfr_value *object,
     return true;
 }
 
-static void render_and_keep(struct jfr_printer *p, const whet_jfr_value *object, uint32_t hash,
-                            void (*render)(struct jfr_printer *, const whet_jfr_value *))
+static void render_and_cache(struct jfr_printer *p, const whet_jfr_value *object, uint32_t hash,
+                             jfr_render *render)
 {
     whet_error *err = &p->chunk->failure;
-    if (p->texts.count > MOST_KEPT_TEXT) {
+    if (p->texts.count > MAX_CACHED_TEXT) {
         p->texts.count = p->renderings.count = 0;
         table_clear(&p->rendering_index);
     }
     struct output *out = p->out;
     size_t start = p->text_start = p->texts.count;
     output_attach_memory(p->out = p->scratch, &p->texts, out->name);
-    render_within(p, object, render);
+    render_within_limits(p, object, render);
     p->out = out;
     if (err->status || !output_finish(p->scratch, err))
         return;
-    struct jfr_rendering made = {object->private_state, p->indent, start, p->texts.count - start};
+    struct jfr_rendering made = {.entry = object->private_state,
+                                 .indent = p->indent,
+                                 .start = start,
+                                 .size = p->texts.count - start};
     if (table_add(&p->rendering_index, hash, p->renderings.count, err) &&
         vec_push(&p->renderings, err, made))
         output_bytes(out, bytes_from((whet_bytes){p->texts.data, p->texts.count}, start));
 }
 
-bool jfr_print_object(struct jfr_printer *p, const whet_jfr_value *object,
-                      void (*render)(struct jfr_printer *, const whet_jfr_value *))
+bool jfr_print_object(struct jfr_printer *p, const whet_jfr_value *object, jfr_render *render)
 {
     if (!object->private_state) {
         render(p, object);
         return true;
     }
     if (p->out == p->scratch)
-        return render_within(p, object, render);
-    /* Stack traces are many and large, and their methods repeat. */
-    if (jfr_role_of(p, object) == JFR_STACK_TRACE && p->path.count == 0) {
+        return render_within_limits(p, object, render);
+    /* Stack traces are too many and too large to cache. Their methods repeat, and are cached. */
+    if (jfr_known_type_of(p, object) == JFR_STACK_TRACE && p->path.count == 0) {
         p->text_start = p->texts.count;
-        return render_within(p, object, render);
+        return render_within_limits(p, object, render);
     }
     uint32_t hash = hash_pair((uintptr_t)object->private_state, p->indent);
     struct table_probe probe = table_find(&p->rendering_index, hash);
@@ -91,6 +86,6 @@ bool jfr_print_object(struct jfr_printer *p, const whet_jfr_value *object,
     }
     if (p->path.count && p->path.data[0] == object->private_state)
         return false;
-    render_and_keep(p, object, hash, render);
+    render_and_cache(p, object, hash, render);
     return true;
 }

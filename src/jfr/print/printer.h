@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: MIT
- * What the text and the JSON of events share. */
+ * The state and helpers that the text and JSON printers of events share. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/json.h"
 #include "jfr/print/print.h"
 #include "jfr/values.h"
 
 enum {
     JFR_MAX_PRINTED_DEPTH = 1000,     /* A leak's chain of references takes about 400. */
-    JFR_MAX_PRINTED_ENTRY = 64 << 20, /* Entries that share others can multiply without end. */
+    JFR_MAX_PRINTED_ENTRY = 64 << 20, /* Shared entries can make the text grow exponentially. */
 };
 
-/* The types that the tool knows. */
-enum jfr_role {
+/* The types that the JDK's tool prints in a special way. */
+enum jfr_known_type {
     JFR_PLAIN_OBJECT,
     JFR_THREAD,
     JFR_CLASS,
@@ -23,10 +23,17 @@ enum jfr_role {
     JFR_OLD_OBJECT,
 };
 
+/* The cached text of a pool's entry, at one indent. */
 struct jfr_rendering {
     const void *entry;
     size_t indent;
-    size_t start, size; /* In the printer's texts. */
+    size_t start, size; /* In the printer's `texts`. */
+};
+
+/* An event with @Contextual fields, which are printed with its thread's events while it lasts. */
+struct jfr_context {
+    whet_jfr_value event;
+    uint32_t thread;
 };
 
 struct jfr_printer {
@@ -34,36 +41,37 @@ struct jfr_printer {
     struct jfr_print_totals *totals;
     struct jfr_chunk *chunk;
     struct output *out;
+    struct json document; /* Has the array of events open, if the output is JSON. */
     size_t indent;
-    uint8_t *roles; /* For each type. */
+    uint8_t *known_types; /* For each type. */
     whet_jfr_value event;
-    bool is_cut; /* A stack of the event. */
+    VEC(struct jfr_context) contexts; /* The contexts that `event` lies within, of any thread. */
+    bool has_cut_stack; /* The event's stack was deeper than `options->stack_depth`. */
 
-    /* The text of pools' entries, each of which is rendered once. */
+    /* The cache that lets each entry of a pool be rendered only once. */
     struct output *scratch;
     byte_buffer texts;
-    size_t text_start;
+    size_t text_start; /* Where the entry that is being rendered starts in `texts`. */
     VEC(struct jfr_rendering) renderings;
     struct table rendering_index;
-    VEC(const void *) path; /* The entries that are being rendered. */
+    VEC(const void *) path; /* The entries that are being rendered, outermost first. */
 };
 
-static inline enum jfr_role jfr_role_of(const struct jfr_printer *p, const whet_jfr_value *value)
+static inline enum jfr_known_type jfr_known_type_of(const struct jfr_printer *p,
+                                                    const whet_jfr_value *value)
 {
-    return value->kind == WHET_JFR_OBJECT ? p->roles[value->type - p->chunk->types.items]
+    return value->kind == WHET_JFR_OBJECT ? p->known_types[value->type - p->chunk->types.items]
                                           : JFR_PLAIN_OBJECT;
 }
 
+typedef void jfr_render(struct jfr_printer *p, const whet_jfr_value *object);
+
 void jfr_print_indent(struct jfr_printer *p);
 
-/* Has `render` write an object, unless it has done so at this indent before. It is false, and
- * nothing is written, for one that is within itself. */
-bool jfr_print_object(struct jfr_printer *p, const whet_jfr_value *object,
-                      void (*render)(struct jfr_printer *, const whet_jfr_value *));
+/* Writes an object with `render`, or from the cache if the object was rendered at this indent
+ * before. For an object that contains itself or passes a limit, it writes nothing and is false. */
+bool jfr_print_object(struct jfr_printer *p, const whet_jfr_value *object, jfr_render *render);
 
-/* A Java char, as a string. */
-whet_bytes jfr_char_text(const whet_jfr_value *value, uint8_t room[4]);
-
-/* Each prints `p->event`. `contexts` are those of its thread that it lies within. */
-void jfr_print_text(struct jfr_printer *p, const whet_jfr_value *contexts, size_t context_count);
+/* Each prints `p->event`. The text includes the contexts of `thread_id`, unless that is 0. */
+void jfr_print_text(struct jfr_printer *p, uint32_t thread_id);
 void jfr_print_json(struct jfr_printer *p);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The count and size of each type of event. Types are told apart by id and name, since chunks of
- * different writers may give one id to two types. */
+ * Prints the count and size of each type of event. A type is identified by both id and name, since
+ * chunks from different writers may give one id to different types. */
 #include <inttypes.h>
 
 #include "base/escape.h"
@@ -20,8 +20,9 @@ struct rows {
 };
 
 struct summary {
-    struct rows *parts;     /* For each slot, without names. */
-    struct rows total, ids; /* The second counts the types that had each id. */
+    struct rows *parts; /* The counts of the chunk in each slot, by id alone. */
+    struct rows total;
+    struct rows seen_ids; /* Counts the declarations of each id. */
     struct strings names;
     struct jfr_header first;
     uint64_t chunks;
@@ -29,7 +30,7 @@ struct summary {
     size_t width;
 };
 
-/* Names are interned, so equal ones have one address. */
+/* Finds or adds a row. Names are interned, so equal names have one address. */
 static ALWAYS_INLINE struct row *find_row(struct rows *rows, uint64_t id, whet_bytes name,
                                           whet_error *err)
 {
@@ -49,9 +50,9 @@ static void rows_free(struct rows *rows)
     table_free(&rows->index);
 }
 
-static bool count_events(void *context, struct jfr_chunk *chunk, size_t slot, whet_error *err)
+static bool count_events(void *context, struct jfr_chunk *chunk, whet_error *err)
 {
-    struct rows *rows = &((struct summary *)context)->parts[slot];
+    struct rows *rows = &((struct summary *)context)->parts[chunk->slot];
     struct cursor events = jfr_chunk_from(chunk, JFR_HEADER_SIZE);
     struct row *row = NULL;
     for (struct jfr_event event; jfr_next_event(chunk, &events, &event);) {
@@ -80,21 +81,23 @@ static bool add_row(struct summary *s, struct jfr_chunk *chunk, struct row part,
         !strings_intern(&s->names, *made || !type ? bytes_of(made) : type->name, &name, err))
         return false;
     struct row *row = find_row(&s->total, part.id, strings_get(&s->names, name), err);
-    if (row)
-        row->count += part.count, row->size += part.size;
-    return row != NULL;
+    if (!row)
+        return false;
+    row->count += part.count;
+    row->size += part.size;
+    return true;
 }
 
-/* The tool lists the first type with each id, also if it has no events. */
+/* The JDK's tool lists the first type that has each id, even if the type has no events. */
 static bool add_type(struct summary *s, struct jfr_chunk *chunk, uint64_t id, whet_error *err)
 {
-    struct row *seen = find_row(&s->ids, id, (whet_bytes){0}, err);
+    struct row *seen = find_row(&s->seen_ids, id, (whet_bytes){0}, err);
     return seen && (seen->count++ || add_row(s, chunk, (struct row){.id = id}, err));
 }
 
-static bool add_chunk(void *context, struct jfr_chunk *chunk, size_t slot, whet_error *err)
+static bool add_chunk(struct summary *s, struct jfr_chunk *chunk, whet_error *err)
 {
-    struct summary *s = context;
+    struct rows *part = &s->parts[chunk->slot];
     if (s->chunks++ == 0)
         s->first = chunk->header;
     s->duration += chunk->header.duration;
@@ -106,9 +109,9 @@ static bool add_chunk(void *context, struct jfr_chunk *chunk, size_t slot, whet_
             ok = add_type(s, chunk, type->id, err);
         }
     }
-    for (size_t i = 0; ok && i < s->parts[slot].items.count; i++)
-        ok = add_row(s, chunk, s->parts[slot].items.data[i], err);
-    rows_free(&s->parts[slot]);
+    for (size_t i = 0; ok && i < part->items.count; i++)
+        ok = add_row(s, chunk, part->items.data[i], err);
+    rows_free(part);
     return ok;
 }
 
@@ -170,16 +173,23 @@ bool jfr_write_summary(struct jfr_reader *reader, struct pool *pool, bool json, 
     AUTO_FREE struct rows *parts = heap_new(struct rows, pool_workers(pool), err);
     struct summary s = {.parts = parts};
     reader->skips_pools = true;
-    bool ok =
-        parts && jfr_reader_run(reader, pool, &(struct jfr_job){count_events, add_chunk, &s}, err);
+    reader->prepare = count_events;
+    reader->context = &s;
+    bool ok = parts && jfr_reader_open(reader, pool, err);
+    for (struct jfr_chunk *chunk; ok && jfr_reader_next(reader, &chunk);)
+        ok = add_chunk(&s, chunk, err);
+    ok = ok && jfr_reader_check(reader, err);
     if (ok && s.total.items.count) {
         qsort(s.total.items.data, s.total.items.count, sizeof(struct row), most_first);
-        (json ? write_json : write_table)(&s, out);
+        if (json)
+            write_json(&s, out);
+        else
+            write_table(&s, out);
     }
     for (size_t i = 0; parts && i < pool_workers(pool); i++)
         rows_free(&parts[i]);
     rows_free(&s.total);
-    rows_free(&s.ids);
+    rows_free(&s.seen_ids);
     strings_free(&s.names);
     return ok;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * An event as text for people. Threads, classes, methods and frames take a line each. */
+ * Prints an event as text. A thread, class, method or frame takes one line. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -8,6 +8,7 @@
 #include "jfr/names.h"
 #include "jfr/print/java_format.h"
 #include "jfr/print/printer.h"
+#include "jfr/strings.h"
 
 static void write_name(struct jfr_printer *p, whet_bytes name)
 {
@@ -104,7 +105,7 @@ static void write_frame(struct jfr_printer *p, const whet_jfr_value *frame,
     }
 }
 
-static void write_line(struct jfr_printer *p, const char *text)
+static void write_indented(struct jfr_printer *p, const char *text)
 {
     jfr_print_indent(p);
     output_text(p->out, text);
@@ -119,10 +120,11 @@ static void open_block(struct jfr_printer *p, const char *text)
 static void close_block(struct jfr_printer *p, const char *text)
 {
     p->indent -= 2;
-    write_line(p, text);
+    write_indented(p, text);
 }
 
-/* The tool's dots follow a stack of exactly the depth too, and none where a frame was hidden. */
+/* As in the JDK's tool, "..." also follows a stack of exactly the maximum depth, and is missing
+ * from a cut stack in which a hidden frame was skipped. */
 static void write_stack_trace(struct jfr_printer *p, const whet_jfr_value *trace)
 {
     whet_jfr_value frames = jfr_get(p->chunk, *trace, "frames"), frame;
@@ -137,9 +139,9 @@ static void write_stack_trace(struct jfr_printer *p, const whet_jfr_value *trace
         output_text(p->out, "\n");
         shown++;
     }
-    p->is_cut |= frames.kind == WHET_JFR_ARRAY && frames.integer > 0;
+    p->has_cut_stack |= frames.kind == WHET_JFR_ARRAY && frames.integer > 0;
     if (taken == depth || jfr_get_integer(p->chunk, *trace, "truncated", true))
-        write_line(p, "...\n");
+        write_indented(p, "...\n");
     close_block(p, "]\n");
 }
 
@@ -156,7 +158,7 @@ static void write_leaked(struct jfr_printer *p, const whet_jfr_value *object, in
     output_text(p->out, "\n");
 }
 
-/* Then what refers to it, and so on to a root. */
+/* Writes a leaked object, and then the chain of objects that refer to it, up to a GC root. */
 static void write_old_object(struct jfr_printer *p, whet_jfr_value object)
 {
     struct jfr_chunk *chunk = p->chunk;
@@ -168,7 +170,7 @@ static void write_old_object(struct jfr_printer *p, whet_jfr_value object)
         if (reference.kind != WHET_JFR_OBJECT)
             break;
         if (jfr_get_integer(chunk, reference, "skip", 0) > 0)
-            write_line(p, "...\n");
+            write_indented(p, "...\n");
         whet_jfr_value array = jfr_get(chunk, reference, "array");
         whet_jfr_value field = jfr_get(chunk, reference, "field");
         jfr_print_indent(p);
@@ -187,19 +189,19 @@ static void write_time(struct jfr_printer *p, int64_t value, const struct jfr_fi
 {
     jfr_nanoseconds time = jfr_convert_time(&p->chunk->clock, field->unit, value);
     bool is_formatted = field->traits & JFR_HAS_CONTENT_TYPE, exact = p->options->exact;
-    if (jfr_unit_is_point(field->unit))
-        java_write_time(p->out, time, p->chunk->types.zone_offset,
-                        !is_formatted ? JAVA_ISO
-                        : exact       ? JAVA_NANOSECONDS
-                                      : JAVA_MILLISECONDS);
-    else if (!is_formatted)
+    if (jfr_unit_is_point(field->unit)) {
+        enum java_time_style style = exact ? JAVA_NANOSECONDS : JAVA_MILLISECONDS;
+        java_write_time(p->out, time, p->chunk->types.zone_offset, is_formatted ? style : JAVA_ISO);
+    } else if (!is_formatted) {
         java_write_iso_duration(p->out, time);
-    else if (time == JFR_NO_TIME || time == JFR_FOREVER)
+    } else if (time == JFR_NO_TIME || time == JFR_FOREVER) {
         output_text(p->out, time < 0 ? "N/A" : "Forever");
-    else if (!exact)
+    } else if (!exact) {
         java_write_duration(p->out, time);
-    else
-        java_write_fixed(p->out, (double)time / 1e9, 9), output_text(p->out, " s");
+    } else {
+        java_write_fixed(p->out, (double)time / 1e9, 9);
+        output_text(p->out, " s");
+    }
 }
 
 static bool is_missing(const whet_jfr_value *number, const struct jfr_field *field)
@@ -251,18 +253,18 @@ static void write_fields(struct jfr_printer *p, const whet_jfr_value *object)
 
 static void write_object(struct jfr_printer *p, const whet_jfr_value *object)
 {
-    static void (*const writers[])(struct jfr_printer *, const whet_jfr_value *) = {
+    static jfr_render *const writers[] = {
         [JFR_PLAIN_OBJECT] = write_fields, [JFR_THREAD] = write_thread,
         [JFR_CLASS] = write_class,         [JFR_CLASS_LOADER] = write_class_loader,
         [JFR_METHOD] = write_method,       [JFR_STACK_TRACE] = write_fields,
     };
-    enum jfr_role role = jfr_role_of(p, object);
-    whet_jfr_value method = role == JFR_FRAME ? jfr_get(p->chunk, *object, "method") : jfr_null;
-    if (role == JFR_FRAME)
+    enum jfr_known_type known = jfr_known_type_of(p, object);
+    whet_jfr_value method = known == JFR_FRAME ? jfr_get(p->chunk, *object, "method") : jfr_null;
+    if (known == JFR_FRAME)
         write_frame(p, object, &method);
-    else if (role == JFR_OLD_OBJECT)
+    else if (known == JFR_OLD_OBJECT)
         write_old_object(p, *object);
-    else if (!jfr_print_object(p, object, writers[role]))
+    else if (!jfr_print_object(p, object, writers[known]))
         output_text(p->out, "N/A");
 }
 
@@ -288,7 +290,7 @@ static void write_value(struct jfr_printer *p, whet_jfr_value value, const struc
     } else if (value.kind == WHET_JFR_INTEGER && field->unit) {
         write_time(p, value.integer, field);
     } else if (value.type->storage == JFR_CHAR) {
-        write_name(p, jfr_char_text(&value, room));
+        write_name(p, jfr_encode_utf8(room, (uint32_t)value.integer));
     } else {
         write_number(p, &value, field);
     }
@@ -309,20 +311,21 @@ static void write_context(struct jfr_printer *p, whet_jfr_value rest)
         whet_jfr_value value = jfr_next_field(p->chunk, &rest, field);
         if (!(field->traits & JFR_CONTEXTUAL))
             continue;
-        write_line(p, "Context: ");
+        write_indented(p, "Context: ");
         write_name(p, jfr_simple_name(rest.type->name));
         output_text(p->out, ".");
         write_field(p, field, value);
     }
 }
 
-void jfr_print_text(struct jfr_printer *p, const whet_jfr_value *contexts, size_t context_count)
+void jfr_print_text(struct jfr_printer *p, uint32_t thread_id)
 {
     whet_jfr_value rest = p->event, thread = jfr_null, trace = jfr_null;
     write_name(p, rest.type->name);
     open_block(p, " {\n");
-    for (size_t i = 0; i < context_count; i++)
-        write_context(p, contexts[i]);
+    for (size_t i = 0; thread_id && i < p->contexts.count; i++)
+        if (p->contexts.data[i].thread == thread_id)
+            write_context(p, p->contexts.data[i].event);
     for (size_t i = 0; i < rest.type->field_count; i++) {
         const struct jfr_field *field = &rest.type->fields[i];
         whet_jfr_value value = jfr_next_field(p->chunk, &rest, field);
@@ -336,13 +339,13 @@ void jfr_print_text(struct jfr_printer *p, const whet_jfr_value *contexts, size_
             write_field(p, field, value);
         }
     }
-    if (jfr_role_of(p, &thread) == JFR_THREAD) {
-        write_line(p, "eventThread = ");
+    if (jfr_known_type_of(p, &thread) == JFR_THREAD) {
+        write_indented(p, "eventThread = ");
         write_object(p, &thread);
         output_text(p->out, "\n");
     }
-    if (jfr_role_of(p, &trace) == JFR_STACK_TRACE) {
-        write_line(p, "stackTrace = ");
+    if (jfr_known_type_of(p, &trace) == JFR_STACK_TRACE) {
+        write_indented(p, "stackTrace = ");
         write_stack_trace(p, &trace);
     }
     close_block(p, "}\n\n");

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * The table of events. */
-#include "formats/jfr/events.h"
+ * The table of known events, and the rules that rank them. */
+#include "formats/jfr/measure.h"
 
 #include "base/scan.h"
 
-/* By default the highest rank is shown. */
+/* With no choice of event, these ranks apply unchanged. */
 static const struct {
     const char *name;
     struct jfr_measure measure;
@@ -24,7 +24,7 @@ static const struct {
     {"profiler.Malloc", {NULL, "size", "bytes", .rank = 1}},
 };
 
-static bool is(const char *choice, const char *group)
+static bool is_choice(const char *choice, const char *group)
 {
     return choice && group && strcmp(choice, group) == 0;
 }
@@ -39,17 +39,20 @@ bool jfr_measure_of(const whet_jfr_type *type, const char *choice, struct jfr_me
         if (!jfr_type_is(type, known[i].name) && !bytes_is(type->name, known[i].name))
             continue;
         *out = known[i].measure;
-        if (is(choice, "wall") && jfr_type_is(type, "ExecutionSample"))
-            out->group = "wall", out->rank = 1;
-        if (is_named)
-            out->group = NULL, out->rank = 1;
-        else if (choice && !is(choice, out->group))
+        if (is_named) {
+            out->group = NULL;
+            out->rank = 1;
+        } else if (is_choice(choice, "wall") && jfr_type_is(type, "ExecutionSample")) {
+            out->group = "wall";
+            out->rank = 1;
+        } else if (choice && !is_choice(choice, out->group)) {
             out->rank = 0;
+        }
         return true;
     }
-    bool has_duration = jfr_find_field(type, bytes_of("duration"));
-    *out = has_duration ? (struct jfr_measure){NULL, "duration", "nanoseconds", .rank = 1}
-                        : (struct jfr_measure){NULL, NULL, "events", .rank = 1};
+    *out = (struct jfr_measure){.unit = "events", .rank = 1};
+    if (jfr_find_field(type, bytes_of("duration")))
+        *out = (struct jfr_measure){.weight = "duration", .unit = "nanoseconds", .rank = 1};
     return is_named;
 }
 
@@ -62,7 +65,8 @@ unsigned jfr_state_of(struct jfr_chunk *chunk, whet_jfr_value state)
                                               : JFR_RUNNABLE;
 }
 
-/* The JVM's own sampler takes only threads that run Java code, whatever state they last set. */
+/* Whether the JVM's own sampler wrote the chunk. That sampler takes only threads that are running
+ * Java code, so the state that it records does not matter. */
 static bool is_from_jvm(const struct jfr_chunk *chunk)
 {
     for (size_t i = 0; i < chunk->types.count; i++)
@@ -75,12 +79,12 @@ unsigned jfr_states_for(const struct jfr_chunk *chunk, const char *choice, unsig
 {
     present = present ? present : JFR_RUNNABLE;
     if (is_from_jvm(chunk))
-        return is(choice, "wall") ? 0 : present;
-    if (is(choice, "wall"))
+        return is_choice(choice, "wall") ? 0 : present;
+    if (is_choice(choice, "wall"))
         return present & JFR_SLEEPING ? JFR_RUNNABLE | JFR_SLEEPING : 0;
-    if ((!choice || is(choice, "cpu")) && (present & JFR_ON_CPU))
+    if ((!choice || is_choice(choice, "cpu")) && (present & JFR_ON_CPU))
         return JFR_ON_CPU;
-    return is(choice, "cpu") ? JFR_RUNNABLE : present;
+    return is_choice(choice, "cpu") ? JFR_RUNNABLE : present;
 }
 
 bool jfr_is_lock_class(whet_bytes name)
