@@ -1,106 +1,39 @@
 /* SPDX-License-Identifier: MIT
- * Tells formats apart and hands each input to its reader. */
+ * Hands each input to its reader, and then names the addresses of the merged profile. */
 #include "formats/load.h"
 
-#include <ctype.h>
 #include <sys/stat.h>
 
-#include "base/setting.h"
-#include "formats/folded/folded.h"
-#include "formats/foreign_text.h"
-#include "formats/jfr/read.h"
-#include "formats/perf_data.h"
-#include "formats/perf_script/read.h"
-#include "formats/pprof/file.h"
-#include "formats/pprof/pprof.h"
-#include "formats/tracers/tracers.h"
-#include "jfr/reader.h"
-#include "perf/script/reader.h"
+#include "formats/formats.h"
 #include "profile/names/naming.h"
 #include "profile/symbolize.h"
 
 enum {
-    AHEAD_SIZE = 1 << 20,
-    START_SIZE = PERF_SCRIPT_START_SIZE,
-    BYTES_TO_JUDGE = 4096,
+    AHEAD_SIZE = 1 << 20, /* How much of the next input is decompressed in advance. */
 };
 
-static bool is_utf16(whet_bytes start)
-{
-    const uint8_t *b = start.data;
-    return bytes_starts_with(start, "\xff\xfe") || bytes_starts_with(start, "\xfe\xff") ||
-           (start.size >= 4 && ((isprint(b[0]) && !b[1] && isprint(b[2]) && !b[3]) ||
-                                (!b[0] && isprint(b[1]) && !b[2] && isprint(b[3]))));
-}
-
-/* A large pprof file can have its first NUL far in, but is full of other control bytes. */
-static bool is_binary(whet_bytes start)
-{
-    size_t controls = 0;
-    for (size_t i = 0; start.size == START_SIZE && i < BYTES_TO_JUDGE; i++)
-        controls += start.data[i] < ' ' && !isspace(start.data[i]);
-    return controls > BYTES_TO_JUDGE / 8 || bytes_until_nul(start).size < start.size;
-}
-
-/* What the input is, if it is known to be none of the texts that whet reads. */
-static const char *foreign_format(whet_bytes start)
-{
-    if (bytes_starts_with(start, "PK\3\4"))
-        return "a zip archive (unzip it first)";
-    if (bytes_starts_with(start, "\177ELF"))
-        return setting("an ELF file");
-    if (is_utf16(start))
-        return "UTF-16 text (convert it with 'iconv -f UTF-16 -t UTF-8')";
-    if (is_binary(start))
-        return "binary data";
-    if (bytes_starts_with(start, "<?xml") || bytes_starts_with(start, "<!DOCTYPE"))
-        return "SVG, HTML or XML";
-    if (bytes_starts_with(start, "{\"") || bytes_starts_with(start, "{\n") ||
-        bytes_starts_with(start, "{\r"))
-        return "JSON";
-    return foreign_text_kind(start);
-}
-
 bool profile_check_not_jfr(const struct input *in, const struct load_options *options,
-                           whet_error *err)
+                           whet_error *err) /* OLD */
 {
-    return (!options->since.is_given && !options->until.is_given && !options->classes) ||
-           error_set(err, WHET_UNSUPPORTED, "%s: %s, %s and %s apply only to Flight Recorder files",
-                     input_name(in), setting("a start time"), setting("an end time"),
-                     setting("classes as leaves"));
+    return format_check_options(NULL, in, options, err);
 }
 
 static bool read_input(struct profile *profile, struct input *in,
                        const struct load_options *options, whet_error *err)
 {
     whet_bytes start;
-    if (!input_peek(in, START_SIZE, &start, err))
+    if (!input_peek(in, FORMAT_START_SIZE, &start, err))
         return false;
     if (start.size == 0)
         return error_set(err, WHET_MALFORMED, "%s: it is empty", input_name(in));
-    if (jfr_is_recording(start))
-        return profile_import_jfr(profile, in, options, err);
-    if (!profile_check_not_jfr(in, options, err))
+    const char *foreign;
+    const struct format *format = format_detect(start, &foreign);
+    if (!format_check_options(format, in, options, err))
         return false;
-    if (profile_is_perf_data(start))
-        return profile_import_perf(profile, in, &options->search, options->stitch, NULL,
-                                   options->warnings, err);
-    if (is_binary(start) && pprof_is_profile(start))
-        return pprof_read(profile, in, options, err);
-    const char *format = foreign_format(start);
-    if (format)
-        return error_set(
-            err, WHET_UNSUPPORTED,
-            "%s: this is %s, not a format that whet reads: perf.data, perf script "
-            "text, JFR, pprof, folded stacks, or the stacks of bpftrace, bcc or DTrace",
-            input_name(in), format);
-    if (bpftrace_is_output(start))
-        return bpftrace_read(profile, in, options, err);
-    if (stack_blocks_are_output(start))
-        return stack_blocks_read(profile, in, start, options, err);
-    if (perf_is_script(start))
-        return profile_import_script(profile, in, options->inline_frames, options->warnings, err);
-    return folded_read(profile, in, options, err);
+    if (!format)
+        return error_set(err, WHET_UNSUPPORTED, "%s: this is %s, not a format that whet reads: %s",
+                         input_name(in), foreign, formats_list_inputs().text);
+    return format->read(profile, in, options, err);
 }
 
 struct loader {
@@ -109,11 +42,11 @@ struct loader {
     char *const *paths;
     size_t count, at;
     struct input *in, *next;
-    VEC(uint64_t) before;   /* Each event's samples without the input in hand. */
-    VEC(uint64_t) measured; /* By an event's `measure`: that input's samples, on all PMUs. */
+    VEC(uint64_t) before;   /* For each event: its samples before the current input. */
+    VEC(uint64_t) measured; /* For each `measure`: the current input's samples, on all PMUs. */
 };
 
-static bool sum_like_events(struct loader *l, whet_error *err)
+static bool sum_by_measure(struct loader *l, whet_error *err)
 {
     l->measured.count = 0;
     for (size_t i = 0; i < l->profile->events.count; i++) {
@@ -126,14 +59,14 @@ static bool sum_like_events(struct loader *l, whet_error *err)
     return true;
 }
 
-/* Notes the event that it would show alone. */
+/* Adds the current input to the profile's `inputs`, with the event that it would show alone. */
 static bool note_input(struct loader *l, whet_error *err)
 {
     struct profile *profile = l->profile;
     const char *choice = l->options->event, *name = input_name(l->in);
     const struct profile_event *best = NULL;
     uint64_t most = 0;
-    if (!vec_extend(&l->before, profile->events.count, err) || !sum_like_events(l, err))
+    if (!vec_extend(&l->before, profile->events.count, err) || !sum_by_measure(l, err))
         return false;
     for (size_t i = 0; i < profile->events.count; i++) {
         struct profile_event *event = &profile->events.data[i];
@@ -143,8 +76,10 @@ static bool note_input(struct loader *l, whet_error *err)
         added = added && event->measure ? l->measured.data[event->measure] : added;
         bool fits = !choice || event->rank || event_answers_to(profile, event, choice);
         if (added && fits &&
-            (!best || event->rank > best->rank || (event->rank == best->rank && added > most)))
-            best = event, most = added;
+            (!best || event->rank > best->rank || (event->rank == best->rank && added > most))) {
+            best = event;
+            most = added;
+        }
     }
     if (!best && l->count > 1)
         warning(l->options->warnings, "%s has no samples%s%s", name, choice ? " of " : "",
@@ -154,7 +89,8 @@ static bool note_input(struct loader *l, whet_error *err)
                      vec_push(&profile->inputs, err, input));
 }
 
-/* The next file's start is unpacked meanwhile. If that fails, it will fail again in its turn. */
+/* Job 0 reads the current input, while job 1 decompresses the start of the next. Job 1 ignores any
+ * failure, which will recur when that input is read. */
 static bool read_or_prepare(void *context, size_t index, unsigned worker, whet_error *err)
 {
     (void)worker;
@@ -175,7 +111,7 @@ static bool read_or_prepare(void *context, size_t index, unsigned worker, whet_e
 static bool read_inputs(struct profile *profile, char *const *paths, size_t count,
                         const struct load_options *options, whet_error *err)
 {
-    struct loader l = {profile, options, paths, .count = count};
+    struct loader l = {.profile = profile, .options = options, .paths = paths, .count = count};
     struct pool *pool = pool_open(options->workers, err);
     bool ok = pool;
     for (; ok && l.at < count; l.at++) {

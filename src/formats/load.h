@@ -8,17 +8,17 @@
 
 struct load_moment {
     int64_t nanoseconds;
-    bool is_given, is_relative; /* To the recording's start; otherwise to 1970. */
+    bool is_given, is_relative; /* Relative to the recording's start, rather than to 1970. */
 };
 
 struct load_options {
     struct elf_search search;
     bool inline_frames, stitch;
-    unsigned workers; /* 0 for one a processor. */
+    unsigned workers; /* 0 means one for each processor. */
     const whet_warnings *warnings;
-    const char *event; /* The one that will be shown, or NULL. Others may get only their counts. */
+    const char *event; /* The event to be shown, or NULL. Readers may only count other events. */
     bool keeps_times;  /* Readers of formats that have times also fill the profile's `times`. */
-    /* These apply only to Flight Recorder files. */
+    /* These are refused for a format that lacks the traits to obey them. */
     struct load_moment since, until;
     bool classes; /* Each stack ends with the class that was allocated or locked. */
 };
@@ -28,14 +28,15 @@ struct load_options {
 bool profile_load(struct profile *profile, char *const *paths, size_t count,
                   const struct load_options *options, whet_error *err);
 
-/* The same for two inputs that are to be compared, each into its own profile. A function has one
+/* Loads two inputs that are to be compared, each into its own profile. A function gets the same
  * name in both. */
 bool profile_load_pair(struct profile *const profiles[2], char *const paths[2],
                        const struct load_options *options, whet_error *err);
 
-/* Its first and last steps, for a profile that is imported in another way. The
- * last leaves profile_join_parts() to the caller. */
 bool profile_check_not_jfr(const struct input *in, const struct load_options *options,
-                           whet_error *err);
+                           whet_error *err); /* OLD */
+
+/* Symbolizes and names a profile that was read in another way. The caller then calls
+ * profile_join_parts(). */
 bool profile_load_names(struct profile *profile, const struct load_options *options,
                         whet_error *err);

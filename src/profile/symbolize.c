@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Symbolizes a profile's mappings side by side. Each job copies what it learns into strings of its
- * own and closes its binary; the profile then takes the results in an order that is fixed. */
+ * Symbolizes a profile's mappings in parallel. Each job copies its results into its own strings and
+ * closes its binary. The profile then takes the results in a fixed order. */
 #include "profile/symbolize.h"
 
 #include "base/setting.h"
@@ -24,12 +24,12 @@ struct site {
 struct job {
     const struct profile_mapping *mapping;
     VEC(struct site) sites;
-    struct identified found; /* Its addresses are the sites. */
+    struct identified found; /* Has an address for each site, in the same order. */
     struct arena arena;
     const char *damage[MAX_DAMAGE_WARNINGS];
     size_t damage_count;
-    const char *unnamed; /* What code without a symbol is called, */
-    const char *remedy;  /* and what to say of it. */
+    const char *unnamed; /* The name for code without a symbol. */
+    const char *remedy;  /* Why such code has no name, and how to get one. */
     uint64_t unnamed_samples;
 };
 
@@ -77,7 +77,7 @@ static bool look_up(const struct profile *profile, const struct profile_mapping 
     }
 }
 
-/* What follows "31% of samples are". */
+/* The rest of a warning that starts "31% of samples are". */
 static const char *explain_unnamed(struct job *job, whet_bytes path,
                                    const struct module_lookup *lookup, whet_error *err)
 {
@@ -155,7 +155,7 @@ static bool plan_jobs(struct run *run, whet_error *err)
     const struct profile *profile = run->profile;
     if (!(run->jobs = heap_new(struct job, profile->mappings.count, err)))
         return false;
-    run->job_count = profile->mappings.count;
+    run->job_count = profile->mappings.count; /* For run_free(), if the next loop fails. */
     for (size_t i = 0; i < profile->locations.count; i++) {
         const struct profile_location *location = &profile->locations.data[i];
         struct site site = {.address = location->address, .location = (uint32_t)i};
@@ -289,7 +289,9 @@ static void run_free(struct run *run)
 bool profile_symbolize(struct profile *profile, const struct elf_search *search, bool inline_frames,
                        struct pool *pool, const whet_warnings *warnings, whet_error *err)
 {
-    CLEANUP(run_free) struct run run = {profile, search, inline_frames, pool, NULL, 0};
+    CLEANUP(run_free)
+    struct run run = {
+        .profile = profile, .search = search, .inline_frames = inline_frames, .pool = pool};
     if (!plan_jobs(&run, err) || !pool_run(pool, run.job_count, run_job, &run, err))
         return false;
     for (size_t i = 0; i < run.job_count; i++) {

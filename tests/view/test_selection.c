@@ -107,7 +107,10 @@ static const char *show(struct view view)
     else if (ok && view.flame)
         ok = flame_write_svg(&selection, view.flame, &out, &err);
     else if (ok)
-        ok = folded_write(&selection, view.root, view.annotate, &out, &err);
+        ok = folded_write(&(struct write_request){.selection = &selection,
+                                                  .root = view.root,
+                                                  .annotate = view.annotate},
+                          &out, &err);
     CHECK_OK(output_finish(&out, &err));
     return ok ? (const char *)read_file("out").data : text("%s", err.message);
 }

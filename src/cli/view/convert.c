@@ -5,47 +5,26 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/view/viewing.h"
-#include "formats/folded/folded.h"
-#include "formats/perf_script/write.h"
-#include "formats/pprof/pprof.h"
-#include "formats/speedscope.h"
-
-enum {
-    FORMAT_FOLDED = 1,
-    FORMAT_SPEEDSCOPE,
-    FORMAT_PPROF,
-    FORMAT_PERF_SCRIPT,
-};
+#include "formats/formats.h"
 
 struct convert_args {
-    unsigned format, root;
+    unsigned format; /* Its position among the writers, from 1; 0 if none was named. */
+    unsigned root;
     const char *output;
     bool annotate;
     struct viewing_args viewing;
 };
 
-static bool write_folded(const void *context, const struct selection *selection, struct output *out,
-                         whet_error *err)
+static bool write_selection(const void *context, const struct selection *selection,
+                            struct output *out, whet_error *err)
 {
     const struct convert_args *args = context;
-    return folded_write(selection, args->root, args->annotate, out, err);
+    struct write_request request = {
+        .selection = selection, .root = args->root, .annotate = args->annotate};
+    return format_writer(args->format - 1)->write(&request, out, err);
 }
 
-static bool write_speedscope(const void *context, const struct selection *selection,
-                             struct output *out, whet_error *err)
-{
-    const struct convert_args *args = context;
-    return speedscope_write(selection, args->root, out, err);
-}
-
-static bool write_pprof(const void *context, const struct selection *selection, struct output *out,
-                        whet_error *err)
-{
-    (void)context;
-    return pprof_write(selection, out, err);
-}
-
-/* Branches are printed as bare addresses, without a period. */
+/* A flag that would have no effect, since branches are written without names or weights. */
 static const char *flag_lost_on_branches(const struct viewing_args *args)
 {
     if (args->samples)
@@ -59,70 +38,86 @@ static const char *flag_lost_on_branches(const struct viewing_args *args)
     return args->jobs ? "--jobs" : NULL;
 }
 
-static int write_perf_script(const void *context, struct words paths,
-                             const struct load_options *options, const struct filter *filter,
-                             struct output *out)
+struct review {
+    const struct viewing_args *args;
+    struct words paths;
+    struct output *out;
+    bool is_misused;
+};
+
+static bool approve(void *context, const struct selection *selection, bool is_branches,
+                    whet_error *err)
+{
+    struct review *review = context;
+    const char *lost = is_branches ? flag_lost_on_branches(review->args) : NULL;
+    review->is_misused = lost != NULL;
+    if (lost)
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s does not apply to branch records, which have only addresses", lost);
+    if (!review->args->event)
+        viewing_mention_other_events(selection);
+    console_keep_private(review->out, review->paths);
+    return true;
+}
+
+static int transcribe(const void *context, struct words paths, const struct load_options *options,
+                      const struct filter *filter, struct output *out)
 {
     const struct convert_args *args = context;
+    struct review review = {.args = &args->viewing, .paths = paths, .out = out};
+    struct transcript transcript = {.path = paths.items[0],
+                                    .options = options,
+                                    .filter = filter,
+                                    .approve = approve,
+                                    .context = &review};
+    struct write_request request = {
+        .transcript = &transcript, .root = args->root, .annotate = args->annotate};
     whet_error err;
-    CLEANUP(perf_script_free) struct perf_script script = {0};
-    if (!perf_script_load(&script, paths.items[0], options, filter, &err))
-        return console_fail(&err);
-    const char *lost = script.has_branches ? flag_lost_on_branches(&args->viewing) : NULL;
-    if (lost)
-        return command_misused(&convert_command,
-                               "%s does not apply to branch records, which have only addresses",
-                               lost);
-    if (!filter->event)
-        viewing_mention_other_events(&script.selection);
-    console_keep_private(out, paths);
-    return perf_script_write(&script, out, &err) ? EXIT_SUCCESS : console_fail(&err);
+    if (format_writer(args->format - 1)->write(&request, out, &err))
+        return EXIT_SUCCESS;
+    if (review.is_misused)
+        return command_misused(&convert_command, "%s", err.message);
+    return console_fail(&err);
+}
+
+static int refuse_flag(const char *flag, enum format_traits needed)
+{
+    return command_misused(&convert_command, "%s applies only to --to %s", flag,
+                           formats_list(FORMAT_WRITER_NAMES, needed, ", ", " and ").text);
 }
 
 static int convert_run(const void *context, struct words operands)
 {
     const struct convert_args *args = context;
-    struct viewing viewing = {.command = &convert_command,
-                              .args = &args->viewing,
-                              .output = args->output,
-                              .context = args};
-    if (args->format > FORMAT_SPEEDSCOPE && args->root)
-        return command_misused(&convert_command,
-                               "--root applies only to --to folded and speedscope");
-    if (args->format > FORMAT_FOLDED && args->annotate)
-        return command_misused(&convert_command, "--annotate applies only to --to folded");
-    switch (args->format) {
-    case FORMAT_FOLDED:
-        viewing.write = write_folded;
-        break;
-    case FORMAT_SPEEDSCOPE:
-        viewing.write = write_speedscope;
-        break;
-    case FORMAT_PPROF:
-        if (!args->output && isatty(STDOUT_FILENO))
-            return command_misused(&convert_command, "name the file to write: -o FILE");
-        viewing.write = write_pprof;
-        viewing.all_pprof_types = true;
-        viewing.writes_addresses = true;
-        break;
-    case FORMAT_PERF_SCRIPT:
-        if (operands.count > 1)
-            return command_misused(&convert_command, "--to perf-script takes one recording");
-        viewing.load_and_write = write_perf_script;
-        break;
-    default:
-        return command_misused(
-            &convert_command,
-            "name the format to write: --to folded, speedscope, pprof or perf-script");
-    }
+    if (!args->format)
+        return command_misused(&convert_command, "name the format to write: --to %s",
+                               formats_list(FORMAT_WRITER_NAMES, 0, ", ", " or ").text);
+    const struct format *format = format_writer(args->format - 1);
+    if (args->root && !(format->traits & FORMAT_WRITES_ROOT))
+        return refuse_flag("--root", FORMAT_WRITES_ROOT);
+    if (args->annotate && !(format->traits & FORMAT_WRITES_MARKS))
+        return refuse_flag("--annotate", FORMAT_WRITES_MARKS);
+    if ((format->traits & FORMAT_WRITES_BINARY) && !args->output && isatty(STDOUT_FILENO))
+        return command_misused(&convert_command, "name the file to write: -o FILE");
+    if ((format->traits & FORMAT_TRANSCRIBES) && operands.count > 1)
+        return command_misused(&convert_command, "--to %s takes one recording", format->name);
+    struct viewing viewing = {
+        .command = &convert_command,
+        .args = &args->viewing,
+        .output = args->output,
+        .all_pprof_types = format->traits & FORMAT_WRITES_ALL_TYPES,
+        .writes_addresses = format->traits & FORMAT_WRITES_ADDRESSES,
+        .write = write_selection,
+        .load_and_write = format->traits & FORMAT_TRANSCRIBES ? transcribe : NULL,
+        .context = args,
+    };
     return viewing_run(&viewing, operands);
 }
 
 #define FIELD(name) offsetof(struct convert_args, name)
 
 static const struct flag flags[] = {
-    {"to", 0, ARG_CHOICE, FIELD(format), "folded|speedscope|pprof|perf-script",
-     .help = "The format to write"},
+    {"to", 0, ARG_CHOICE, FIELD(format), format_help.writers, .help = "The format to write"},
     {"output", 'o', ARG_TEXT, FIELD(output), "FILE",
      .help = "Write here (default: standard output)"},
     VIEWING_ROOT_FLAG(FIELD(root)),
@@ -134,8 +129,8 @@ static const struct flag flags[] = {
 const struct command convert_command = {
     .name = "convert",
     .operands = "[PROFILE...] --to FORMAT",
-    .summary = "Write a profile as folded stacks, speedscope, pprof or perf script text",
-    .details = VIEWING_DETAILS,
+    .summary = format_help.convert_summary,
+    .details = format_help.inputs,
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, VIEWING_GROUPS(FIELD(viewing)), {0}},
     .args_size = sizeof(struct convert_args),
     .run = convert_run,

@@ -32,12 +32,14 @@ static bool write_flame(const void *context, const struct selection *selection, 
     const struct flame_args *args = context;
     if (is_html(args))
         return viewer_write(selection, args->title, args->root, out, err);
-    struct flame_options options = {
-        args->title, args->width ? (unsigned)args->width : FLAME_USUAL_WIDTH, args->root};
+    struct flame_options options = {.title = args->title,
+                                    .width =
+                                        args->width ? (unsigned)args->width : FLAME_USUAL_WIDTH,
+                                    .root = args->root};
     return flame_write_svg(selection, &options, out, err);
 }
 
-/* A viewer would take a graph under one of these names for a damaged file. */
+/* An image viewer would call an SVG with one of these endings a damaged file. */
 static bool promises_another_format(const char *path)
 {
     static const char *const endings[] = {".png", ".jpg", ".pdf", ".svgz", ".gz"};
@@ -82,7 +84,7 @@ const struct command flame_command = {
     .name = "flame",
     .operands = "[PROFILE...] -o FILE.html|FILE.svg",
     .summary = "Draw a flame graph",
-    .details = VIEWING_DETAILS,
+    .details = format_help.inputs,
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, VIEWING_GROUPS(FIELD(viewing)), {0}},
     .args_size = sizeof(struct flame_args),
     .defaults = &(const struct flame_args){.title = "Flame graph"},

@@ -67,7 +67,7 @@ const struct command report_command = {
     .name = "report",
     .operands = "[PROFILE...]",
     .summary = "List where the time goes, by function, line or caller",
-    .details = VIEWING_DETAILS,
+    .details = format_help.inputs,
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, VIEWING_GROUPS(FIELD(viewing)), {0}},
     .args_size = sizeof(struct report_args),
     .defaults = &(const struct report_args){.limit = LIMIT_NOT_GIVEN},

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Loading, selecting and writing, for report, flame and convert. */
+ * The flags that report, flame, diff and convert share, and their translation to library options.
+ */
 #include "cli/view/viewing.h"
 
 #include <time.h>
@@ -44,7 +45,7 @@ const struct flag viewing_jfr_flags[] = {
     {0},
 };
 
-/* A time of day must name its zone, since the recording may be from another. */
+/* A time of day must name its zone, since the recording may be from another zone. */
 static bool parse_moment(const char *flag, const char *text, struct load_moment *out,
                          whet_error *err)
 {
@@ -62,7 +63,9 @@ static bool parse_moment(const char *flag, const char *text, struct load_moment 
                          "%s takes seconds from the recording's start, or a time with its zone "
                          "such as 2026-01-31T12:00:00Z, not '%s'",
                          flag, text);
-    *out = (struct load_moment){whole * 1000000000 + (int64_t)(seconds * 1e9 + 0.5), true, !rest};
+    *out = (struct load_moment){.nanoseconds = whole * 1000000000 + (int64_t)(seconds * 1e9 + 0.5),
+                                .is_given = true,
+                                .is_relative = !rest};
     return true;
 }
 
@@ -75,7 +78,7 @@ static bool compile_patterns(struct patterns *patterns, const char *flag, struct
     return true;
 }
 
-/* A failure is wrong usage. */
+/* Fails only for wrong usage. */
 static bool make_options(struct load_options *options, const struct viewing_args *args,
                          whet_error *err)
 {

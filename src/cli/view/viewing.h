@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * What the commands that show a profile share: their flags, and the way from operands to output. */
+ * What the commands that show a profile share: their flags, and the steps from operands to output.
+ */
 #pragma once
 
 #include "cli/command.h"
@@ -32,10 +33,12 @@ extern const struct flag viewing_selection_flags[], viewing_loading_flags[], vie
 #define VIEWING_ROOT_FLAG(offset)                                                                  \
     {"root", 0, ARG_CHOICE, offset, "process|thread", .help = "Start each stack with this name"}
 
-#define VIEWING_DETAILS                                                                            \
-    "A PROFILE is perf.data, perf script text, JFR, pprof, folded stacks, or the stacks of\n"      \
-    "bpftrace, bcc or DTrace, gzipped or not. The default is perf.data, '-' is standard input,\n"  \
-    "and several are merged.\n"
+/* Text for help that derives from the table of formats. */
+extern struct format_help {
+    char inputs[1024], diff_inputs[1024];
+    char convert_summary[1024];
+    char writers[1024]; /* As the choices of a flag. */
+} format_help;
 
 struct viewing {
     const struct command *command;
@@ -43,10 +46,10 @@ struct viewing {
     const char *output; /* NULL for standard output. */
     bool lists_events;  /* The output itself says which other events there are. */
     bool all_pprof_types;
-    bool writes_addresses; /* So the kernel's make the output as private as the profiles. */
+    bool writes_addresses; /* Kernel addresses then make the output as private as the inputs. */
     bool (*write)(const void *context, const struct selection *selection, struct output *out,
                   whet_error *err);
-    /* Instead of `write`, for output that needs more than the model. Returns the exit status. */
+    /* Replaces `write` for a command that loads its inputs itself. Returns the exit status. */
     int (*load_and_write)(const void *context, struct words paths,
                           const struct load_options *options, const struct filter *filter,
                           struct output *out);

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * difffolded.pl writes "STACK BEFORE AFTER". A name may end in a number too, as "worker 1" does, so
- * lines are first read with one weight, and their stacks then show which was meant. */
+ * difffolded.pl writes "STACK BEFORE AFTER". But a name may end in a number too, as "worker 1"
+ * does. So lines are first read with one weight, and the set of stacks then shows which was meant.
+ */
 #include "formats/folded/columns.h"
 
 #include "base/scan.h"
 #include "formats/folded/form.h"
 
-/* A name, apart from the number that ends it. */
+/* A name, split from the number that ends it. */
 struct split {
     whet_bytes name;
     struct exact_number number;

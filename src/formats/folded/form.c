@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A function's name may hold almost anything, so no one line decides: most lines have to look like
- * stacks, and nearly all if none has a caller. */
+ * Classifies lines of text. A function's name may hold almost anything, so no single line decides.
+ * Most lines must look like stacks, and nearly all must if no line has a caller. */
 #include "formats/folded/form.h"
 
 #include <ctype.h>
@@ -46,7 +46,8 @@ whet_bytes folded_final_number(whet_bytes text)
                                                                                 : (whet_bytes){0};
 }
 
-/* What a frame has outside brackets, within which signatures and paths hold anything. */
+/* Describes a frame's text outside brackets. Inside them, signatures and paths may hold anything.
+ */
 struct shape {
     size_t words, separators;
     bool has_brackets, has_columns, has_assignment;

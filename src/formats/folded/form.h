@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Tells folded stacks from other text. The format is any text and a number, which a log, a table
- * or a file under /proc can be too, so the text before the number has to look like a stack. */
+ * Tells folded stacks from other text. A line is any text and then a number, which is also true of
+ * logs, tables and files under /proc. So the text before the number must look like a stack. */
 #pragma once
 
 #include "base/bytes.h"
@@ -17,8 +17,10 @@ enum folded_form {
     FOLDED_FORMS,
 };
 
-/* The form of a line without a semicolon, and of one with, by its first and last frames. */
+/* Classifies a line without a semicolon. */
 enum folded_form folded_form_of_name(whet_bytes name);
+
+/* Classifies a line with a semicolon, by its first and last frames. */
 enum folded_form folded_form_of_calls(whet_bytes root, whet_bytes leaf);
 
 /* Whether the text before a number is a title or a label, such as "Total:". */

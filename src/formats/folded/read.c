@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Reads folded stacks. Lines mostly start as the one before did, so only the frames after the
- * shared part are looked up. */
+ * Reads folded stacks as the event "folded". The format names no unit, so weights count as samples.
+ * Most lines start like the previous line, so only the frames after the shared part are looked up.
+ */
 #include <inttypes.h>
 
 #include "base/scan.h"
@@ -21,21 +22,23 @@ struct reader {
     byte_buffer previous; /* The text of the previous stack. */
     stack_cache frames;   /* A frame's key is where its text ends in `previous`. */
     struct folded_sums sums;
-    /* The latest line's. They wait for the next line, as a cut may have shortened the weight. */
-    uint32_t stack, last_stack;
+    /* A line is added only once the next is seen, since cut gzip data may shorten its weight. */
+    uint32_t stack;
     struct exact_number weight;
+    uint32_t last_stack; /* Of the last line that was added. */
 
-    uint64_t stacks, first_line, last_line; /* Of those with a weight. */
-    uint64_t indented_names;                /* Such lines without a caller, as in a nested list. */
-    uint64_t padded_names, zero_names;      /* Likewise, with an aligned weight or one of 0. */
-    bool has_one_column;                    /* As FOLDED_ONE_COLUMN says. */
+    uint64_t stacks, first_line, last_line; /* The lines with a weight: their count and range. */
+    /* Lines of a single frame that suggest a list or a table: indented, with an aligned weight, or
+     * with a weight of 0. */
+    uint64_t indented_names, padded_names, zero_names;
+    bool has_one_column; /* The file has the comment FOLDED_ONE_COLUMN. */
     struct listing dropped;
-    /* The first weight that cannot be read. That is the fault only if the text is folded stacks. */
+    /* The first unreadable weight. It is reported only if the text proves to be folded stacks. */
     whet_error bad_weight;
-    /* Whether dots may separate thousands: the first weight such as 1.024, whether any is a whole
-     * number below 1000, and whether any is neither. */
-    whet_error dotted_weight;
-    bool has_small_weight, has_other_weight;
+    /* A dot may separate thousands if all other weights are whole numbers below 1000. */
+    whet_error dotted_weight; /* About the first weight such as 1.024. */
+    bool has_small_weight;    /* Some weight is a whole number below 1000. */
+    bool has_other_weight;    /* Some weight is of neither kind. */
 };
 
 static bool is_blank(uint8_t byte)
@@ -56,7 +59,7 @@ static whet_bytes trim(whet_bytes text)
     error_format(err, status, "%s: line %" PRIu64 ": " format, input_name((r)->in),                \
                  input_line_number((r)->in), ##__VA_ARGS__)
 
-static void note_spelling(struct reader *r, whet_bytes word)
+static void note_separator(struct reader *r, whet_bytes word)
 {
     whet_bytes rest = word;
     uint64_t number;
@@ -124,7 +127,8 @@ static bool intern_stack(struct reader *r, whet_bytes text, uint32_t *stack, whe
     return buffer_append(&r->previous, text.data + same, text.size - same, err);
 }
 
-/* A name may start with these too, as JavaScript's private methods do. "#0" starts a backtrace. */
+/* A function's name may also start with "#" or "//", as JavaScript's private methods do. "#0"
+ * starts a backtrace. */
 static bool is_comment(whet_bytes line)
 {
     size_t sign = bytes_starts_with(line, "#") ? 1 : bytes_starts_with(line, "//") ? 2 : 0;
@@ -152,7 +156,7 @@ static bool is_title(const struct reader *r, whet_bytes text, whet_bytes number)
 static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
 {
     bool is_indented = line.size && text_is_blank(line.data[0]);
-    /* Files that were joined bring their byte order marks along. */
+    /* Concatenated files may each start with a byte order mark. */
     line = trim(bytes_from(line, bytes_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
     if (line.size && has_cr_line_ends(line)) {
         line_error(r, err, WHET_UNSUPPORTED,
@@ -174,7 +178,7 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
         note_bad_weight(r, word, syntax);
         r->weight = (struct exact_number){0};
     } else if (!r->has_other_weight) {
-        note_spelling(r, word);
+        note_separator(r, word);
     }
     bool is_padded = line.size > text.size + word.size + 1;
     bool is_zero = syntax == NUMBER_READ && !r->weight.digits;
@@ -244,8 +248,8 @@ static void drop_heading(struct reader *r, struct folded_sum *sum, uint64_t line
     listing_add(&r->dropped, "%" PRIu64, line);
 }
 
-/* No profiler aligns its weights, or lists many functions that had no samples. A difference has 0
- * for those that one side lacks. */
+/* No profiler aligns its weights, or lists many functions that had no samples. In two columns,
+ * though, 0 stands for a stack that one side lacks. */
 static bool is_table(const struct reader *r, bool has_columns)
 {
     return (r->padded_names > 1 && 2 * r->padded_names > r->stacks) ||
@@ -345,8 +349,8 @@ static bool finish(struct reader *r, const struct load_options *options, whet_er
     return ok;
 }
 
-bool folded_read(struct profile *profile, struct input *in, const struct load_options *options,
-                 whet_error *err)
+static bool read_folded(struct profile *profile, struct input *in,
+                        const struct load_options *options, whet_error *err)
 {
     struct reader r = {
         .profile = profile, .in = in, .sums.first_stack = (uint32_t)profile->stacks.count};
@@ -356,3 +360,20 @@ bool folded_read(struct profile *profile, struct input *in, const struct load_op
     folded_sums_free(&r.sums);
     return ok;
 }
+
+/* Only the whole file shows whether it is folded stacks, so the reader decides. */
+static bool may_be_folded(whet_bytes start)
+{
+    (void)start;
+    return true;
+}
+
+const struct format folded_format = {
+    .name = "folded",
+    .title = "folded stacks",
+    .traits = FORMAT_WRITES_ROOT | FORMAT_WRITES_MARKS,
+    .evidence = FORMAT_BY_DEFAULT,
+    .detect = may_be_folded,
+    .read = read_folded,
+    .write = folded_write,
+};

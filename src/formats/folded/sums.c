@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Sums of 128 bits, which all move to more decimals when a weight needs them. */
+ * Keeps 128-bit sums, and rescales them all when a weight has more decimals. */
 #include "formats/folded/sums.h"
 
 static COLD void add_decimals(struct folded_sums *sums, unsigned decimals)
@@ -62,7 +62,7 @@ static uint64_t rescaled_magnitude(__int128 digits, unsigned from, unsigned to)
     return (uint64_t)(digits < 0 ? -digits : digits);
 }
 
-/* Half of the room is left, for rounding and for a sign. */
+/* The total must stay below 2^62, which leaves room for rounding and for a sign. */
 static unsigned decimals_that_fit(const struct folded_sums *sums, const struct profile_event *event)
 {
     unsigned decimals = MAX(sums->decimals, (unsigned)event->decimals);

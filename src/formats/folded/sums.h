@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * The weight of each stack in one file of folded stacks. How many decimals the weights need, and
- * what the file is at all, is known only at its end, so they wait here until then. */
+ * Sums the weights of each stack in one file of folded stacks. The sums stay out of the profile
+ * until the file ends: only then is it known how many decimals they need, and that it is folded
+ * stacks. */
 #pragma once
 
 #include "profile/profile.h"
-#include "profile/weight.h"
 
 struct folded_sum {
     __int128 digits;
@@ -17,14 +17,14 @@ struct folded_sums {
     VEC(struct folded_sum) items; /* In the order of their first lines. */
     unsigned decimals;            /* Of every item. */
     bool overflowed;
-    /* Stacks from `first_stack` on have their item's place plus one in `places`. Those that earlier
-     * files have made, which may be very many, are in `index`. */
+    /* For a stack from `first_stack` on, `places` has the index of its item plus one. Earlier files
+     * may have made very many stacks, so those are found through the hash table `index`. */
     uint32_t first_stack;
     VEC(uint32_t) places;
     struct table index;
 };
 
-/* Of a stack whose locations are names. */
+/* The stack's locations must come from profile_intern_name(). */
 static inline whet_bytes folded_innermost_name(const struct profile *profile, uint32_t stack)
 {
     const struct profile_location *location =
@@ -33,11 +33,11 @@ static inline whet_bytes folded_innermost_name(const struct profile *profile, ui
     return profile_string(profile, profile->functions.data[function].name);
 }
 
-/* Adds `lines` lines of that weight each. */
+/* Adds `lines` lines, each with this weight. */
 bool folded_sums_add(struct folded_sums *sums, uint32_t stack, struct exact_number weight,
                      uint64_t lines, whet_error *err);
 
-/* Makes them samples of the event. It keeps as many decimals as its total has room for. */
+/* Adds the sums to the profile as samples of the event, with as many decimals as the total fits. */
 bool folded_sums_move(const struct folded_sums *sums, struct profile *profile, uint32_t event,
                       whet_error *err);
 

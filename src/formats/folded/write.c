@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: MIT
- * Writes folded stacks. Walking the tree in the right order sorts the lines without making them
- * first, so each costs one copy of the path that the walk keeps. */
+ * Writes folded stacks. Walking the tree in the right order sorts the lines without building them
+ * first, so each line costs one copy of the current path. */
 #include "formats/folded/folded.h"
 
 #include "formats/folded/form.h"
 
-static uint8_t harmless(uint8_t byte)
+static uint8_t printable(uint8_t byte)
 {
     if (byte == ';')
         return ':';
     return (byte < ' ' && byte != '\t') || byte == 0x7f ? '?' : byte;
 }
 
-/* Leaves a frame only the text that is written for it. */
+/* Replaces a frame by the text that is written for it, so that frames which print alike merge. */
 static bool reduce_to_text(struct frame *frame, struct arena *arena, whet_error *err)
 {
     whet_bytes name = frame->unique_name, mark = frame->mark;
     size_t clean = 0;
-    while (clean < name.size && harmless(name.data[clean]) == name.data[clean])
+    while (clean < name.size && printable(name.data[clean]) == name.data[clean])
         clean++;
     *frame = (struct frame){.name = name};
     if (clean == name.size && mark.size == 0)
@@ -26,7 +26,7 @@ static bool reduce_to_text(struct frame *frame, struct arena *arena, whet_error 
     if (!text)
         return false;
     for (size_t i = 0; i < name.size; i++)
-        text[i] = harmless(name.data[i]);
+        text[i] = printable(name.data[i]);
     if (mark.size)
         memcpy(text + name.size, mark.data, mark.size);
     frame->name = (whet_bytes){text, name.size + mark.size};
@@ -45,14 +45,14 @@ static bool reduce_to_marked_text(struct frame *frame, struct arena *arena, whet
 struct step {
     whet_bytes name;
     const struct tree_node *node;
-    size_t path_size; /* Of what comes before the name. */
+    size_t path_size; /* The size of the line up to the name. */
     bool below;
 };
 
 struct writer {
     const struct tree *tree;
     struct weight_form form;
-    VEC(struct step) steps; /* The next is last. */
+    VEC(struct step) steps; /* A stack: the next step is last. */
     byte_buffer path;
 };
 
@@ -138,13 +138,13 @@ static bool write_lines(struct writer *w, size_t most_stacks, struct output *out
     return true;
 }
 
-bool folded_write(const struct selection *selection, enum tree_root root, bool annotate,
-                  struct output *out, whet_error *err)
+bool folded_write(const struct write_request *request, struct output *out, whet_error *err)
 {
+    const struct selection *selection = request->selection;
     CLEANUP(tree_free) struct tree tree = {0};
     struct writer w = {.tree = &tree, .form = selection->form};
-    bool ok = tree_build(&tree, selection, root, annotate ? reduce_to_marked_text : reduce_to_text,
-                         err) &&
+    bool ok = tree_build(&tree, selection, request->root,
+                         request->annotate ? reduce_to_marked_text : reduce_to_text, err) &&
               write_lines(&w, selection->samples.count, out, err);
     vec_free(&w.steps);
     vec_free(&w.path);

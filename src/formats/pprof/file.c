@@ -3,6 +3,8 @@
  */
 #include "formats/pprof/file.h"
 
+#include "formats/foreign.h"
+
 enum {
     PPROF_MAX_SIZE = 256 << 20,
     READ_SIZE = 1 << 18,
@@ -18,7 +20,7 @@ bool pprof_is_profile(whet_bytes start)
         if (f.number == 0 || f.number > LAST_KNOWN_FIELD ||
             (f.number <= PPROF_STRING && !f.bytes.data))
             return false;
-    return count >= 2;
+    return count >= 2 && foreign_is_binary(start);
 }
 
 void pprof_describe(const struct pprof_file *file, const uint8_t *at, const char *cause,

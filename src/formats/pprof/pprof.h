@@ -1,18 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * pprof's profile.proto. */
+ * What the reader and the writer of pprof's profile.proto share. */
 #pragma once
 
-#include "base/output.h"
-#include "formats/load.h"
-#include "profile/select.h"
+#include "formats/formats.h"
 
-#define PPROF_FORMAT_NAME "pprof"
+extern const struct format pprof_format;
 
-/* pprof's values are integers. With two decimals their unit is "e-2", so that 1250e-2 is shown. */
+/* pprof's values are integers. 12.5 is written as 1250 of the unit "e-2", shown as 1250e-2. */
 #define PPROF_FRACTION_UNIT "e-"
 
-bool pprof_read(struct profile *profile, struct input *in, const struct load_options *options,
-                whet_error *err);
-
-/* Gzipped. Each of the selection's events that was read from pprof is a type of sample again. */
-bool pprof_write(const struct selection *selection, struct output *out, whet_error *err);
+/* The output is gzipped. Each shown event that was a pprof sample type becomes one again. */
+bool pprof_write(const struct write_request *request, struct output *out, whet_error *err);

@@ -281,8 +281,8 @@ static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
     return true;
 }
 
-bool pprof_read(struct profile *profile, struct input *in, const struct load_options *options,
-                whet_error *err)
+static bool read_pprof(struct profile *profile, struct input *in,
+                       const struct load_options *options, whet_error *err)
 {
     struct reader r = {
         .profile = profile,
@@ -292,7 +292,7 @@ bool pprof_read(struct profile *profile, struct input *in, const struct load_opt
               read_program_and_comments(&r, err) && read_types(&r, options->event, err);
     for (size_t i = 0; ok && i < r.file.samples.count; i++)
         ok = read_sample(&r, r.file.samples.data[i], err);
-    r.recording.format = PPROF_FORMAT_NAME;
+    r.recording.format = pprof_format.name;
     r.recording.start = r.file.numbers.of[PPROF_TIME];
     r.recording.duration = r.file.numbers.of[PPROF_DURATION];
     r.recording.period = r.file.numbers.of[PPROF_PERIOD];
@@ -309,3 +309,12 @@ bool pprof_read(struct profile *profile, struct input *in, const struct load_opt
     vec_free(&r.stacks);
     return ok;
 }
+
+const struct format pprof_format = {
+    .name = "pprof",
+    .title = "pprof",
+    .traits = FORMAT_WRITES_BINARY | FORMAT_WRITES_ADDRESSES | FORMAT_WRITES_ALL_TYPES,
+    .detect = pprof_is_profile,
+    .read = read_pprof,
+    .write = pprof_write,
+};

@@ -280,8 +280,9 @@ static void put_main_mapping(struct writer *w, const struct selection *selection
     mapping_id(w, best);
 }
 
-bool pprof_write(const struct selection *selection, struct output *out, whet_error *err)
+bool pprof_write(const struct write_request *request, struct output *out, whet_error *err)
 {
+    const struct selection *selection = request->selection;
     const struct profile *profile = selection->profile;
     if (selection->total.weight > INT64_MAX || selection->total.samples > INT64_MAX)
         return error_set(err, WHET_OVER_LIMIT, "the weights add up to more than pprof's 63 bits");
@@ -291,7 +292,7 @@ bool pprof_write(const struct selection *selection, struct output *out, whet_err
     if (!mapping_ids || !location_ids || !event_types)
         return false;
     struct writer w = {.profile = profile,
-                       .inputs = profile_merge_recordings(profile, PPROF_FORMAT_NAME),
+                       .inputs = profile_merge_recordings(profile, pprof_format.name),
                        .mapping_ids = mapping_ids,
                        .location_ids = location_ids,
                        .event_types = event_types,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * bcc's tools and DTrace print a block of indented lines for each stack, which ends with its value.
- * What is not indented is a banner.
+ * Reads the stacks of bcc's tools and of DTrace. Each is a block of indented lines that ends with
+ * its value. Lines that are not indented are banners.
  *
  *         vfs_read                       server
  *         --                                         genunix`read+0x2d
@@ -15,13 +15,12 @@
 #include "formats/folded/form.h"
 #include "formats/tracers/entries.h"
 #include "formats/tracers/frame.h"
-#include "formats/tracers/tracers.h"
 
 enum {
     LINES_TO_GIVE_UP = 64,
     PERF_ADDRESS_END = 24, /* The column where the address of a frame of perf script ends. */
-    DTRACE_INDENT = 10,    /* A frame has at least so much, by default 14, and a key less. */
-    DTRACE_KEY_WIDTH = 9,  /* Of a 32-bit number, such as a pid. A value is wider. */
+    DTRACE_INDENT = 10,    /* Frames are indented this far or more (14 by default), keys less. */
+    DTRACE_KEY_WIDTH = 9,  /* The width of a 32-bit key, such as a pid. A value is wider. */
 };
 
 struct line {
@@ -89,7 +88,7 @@ static bool is_odd(whet_bytes text)
 }
 
 struct survey {
-    size_t in_blocks, others; /* Lines that are not blank. */
+    size_t in_blocks, others; /* Counts of the lines that are not blank. */
     bool is_dtrace;
 };
 
@@ -130,7 +129,7 @@ static struct survey survey_start(whet_bytes start)
     return survey;
 }
 
-bool stack_blocks_are_output(whet_bytes start)
+static bool is_stack_blocks(whet_bytes start)
 {
     enum {
         BANNER_LINES = 4,
@@ -204,7 +203,7 @@ static bool read_dtrace_line(struct reader *r, struct line line, uint64_t number
 {
     struct stack_entries *s = &r->entries;
     whet_bytes text = line.text, value;
-    if (line.indent >= DTRACE_INDENT) /* A helper's note on the frame above is in brackets. */
+    if (line.indent >= DTRACE_INDENT) /* A ustack helper's note on a frame is in brackets. */
         return bytes_starts_with(text, "[ ") || stack_entries_add_frame(s, text, number, err);
     s->part++;
     if (!cut_number(&text, &value) || !stack_entries_has_frames(s))
@@ -238,9 +237,12 @@ static bool read_line(struct reader *r, struct line line, uint64_t number, whet_
                         : read_bcc_line(r, line.text, number, err);
 }
 
-bool stack_blocks_read(struct profile *profile, struct input *in, whet_bytes start,
-                       const struct load_options *options, whet_error *err)
+static bool read_stack_blocks(struct profile *profile, struct input *in,
+                              const struct load_options *options, whet_error *err)
 {
+    whet_bytes start;
+    if (!input_peek(in, FORMAT_START_SIZE, &start, err))
+        return false;
     struct reader r = {.is_dtrace = survey_start(start).is_dtrace, .event = "samples"};
     bool ok = true;
     for (whet_bytes line; ok && input_next_line(in, &line);)
@@ -249,3 +251,11 @@ bool stack_blocks_read(struct profile *profile, struct input *in, whet_bytes sta
     stack_entries_free(&r.entries);
     return ok;
 }
+
+const struct format stack_blocks_format = {
+    .name = "stack-blocks",
+    .printed_by = "bcc or DTrace",
+    .evidence = FORMAT_BY_LAYOUT,
+    .detect = is_stack_blocks,
+    .read = read_stack_blocks,
+};

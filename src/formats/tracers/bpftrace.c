@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT
+ * Reads bpftrace's output. Each map with stacks among its keys is an event, such as "@usecs".
+ *
  * bpftrace prints each entry of a map as "@NAME[PART, PART]: VALUE". A part that is a stack is a
  * line end and then a line for each frame, so the parts after it start a line with a comma:
  *
@@ -10,9 +12,8 @@
 #include "base/fields.h"
 #include "base/scan.h"
 #include "formats/tracers/entries.h"
-#include "formats/tracers/tracers.h"
 
-/* The terminal's echo of Ctrl-C is saved with the text when that is copied from the screen. */
+/* Text that was copied from a terminal includes the echo of Ctrl-C. */
 static whet_bytes tidy(whet_bytes line)
 {
     scan_text(&line, "\xef\xbb\xbf");
@@ -59,7 +60,7 @@ static bool continues_key(whet_bytes line)
     return bytes_starts_with(line, ",") || bytes_starts_with(line, "]:");
 }
 
-bool bpftrace_is_output(whet_bytes start)
+static bool is_bpftrace(whet_bytes start)
 {
     bool is_open = false, has_frames = false;
     while (start.size) {
@@ -121,8 +122,8 @@ static bool read_line(struct reader *r, whet_bytes line, uint64_t number, whet_e
     return line.size == 0 || stack_entries_add_frame(&r->entries, line, number, err);
 }
 
-bool bpftrace_read(struct profile *profile, struct input *in, const struct load_options *options,
-                   whet_error *err)
+static bool read_bpftrace(struct profile *profile, struct input *in,
+                          const struct load_options *options, whet_error *err)
 {
     struct reader r = {.entries.has_fixed_parts = true};
     bool ok = true;
@@ -133,3 +134,11 @@ bool bpftrace_read(struct profile *profile, struct input *in, const struct load_
     vec_free(&r.map);
     return ok;
 }
+
+const struct format bpftrace_format = {
+    .name = "bpftrace",
+    .printed_by = "bpftrace",
+    .evidence = FORMAT_BY_LAYOUT,
+    .detect = is_bpftrace,
+    .read = read_bpftrace,
+};

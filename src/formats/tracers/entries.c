@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * A key's stacks are joined into one, with the kernel's innermost. Its other parts name the task.
- */
+ * Turns entries into samples. A key's stacks are joined, with the kernel's frames innermost. The
+ * key's other parts name the task. */
 #include "formats/tracers/entries.h"
 
 #include <inttypes.h>
 
 #include "formats/perf_script/names.h"
 #include "formats/tracers/frame.h"
+#include "profile/stack_cache.h"
 #include "stream/tasks.h"
 
 bool stack_entries_add_frame(struct stack_entries *s, whet_bytes text, uint64_t number,
@@ -58,7 +59,7 @@ bool stack_entries_end(struct stack_entries *s, whet_bytes map, whet_bytes value
         stack_entries_drop(s);
         return true;
     }
-    /* Nothing says what a number among the keys is, so it serves only where there is no name. */
+    /* Nothing says what a number among the keys is, so it names the task only if no text does. */
     const byte_buffer *task = s->names.count ? &s->names : &s->numbers;
     bool ok = strings_intern(&s->maps, map, &entry.map, err) &&
               strings_intern(&s->texts, (whet_bytes){task->data, task->count}, &entry.task, err) &&
@@ -67,7 +68,7 @@ bool stack_entries_end(struct stack_entries *s, whet_bytes map, whet_bytes value
     return ok;
 }
 
-/* For each part of a key, how many frames show it to be the kernel's stack, less how many a
+/* For each part of a key: the frames that are known to be the kernel's, minus those known to be a
  * program's. */
 struct sides {
     int64_t of[STACK_ENTRY_MAX_PARTS];
@@ -83,19 +84,21 @@ struct named_text {
     uint32_t mapping, first_frame, frame_count; /* The count is 0 until it is known. */
 };
 
-struct mover {
+struct importer {
     const struct stack_entries *s;
     struct profile *profile;
     bool inline_frames;
     struct script_frame *frames; /* For each text. */
-    int8_t *sides;               /* Likewise. */
+    int8_t *sides;               /* For each text: its stack_frame_side(). */
     struct named_text *named;    /* Two for each text: outside and inside the kernel. */
     struct map *maps;
     profile_frames names, gathered;
     VEC(uint32_t) locations; /* Innermost first. */
+    stack_cache stacks;
 };
 
-static void count_sides(const struct mover *m, const struct stack_entry *entry, struct sides *sides)
+static void count_sides(const struct importer *m, const struct stack_entry *entry,
+                        struct sides *sides)
 {
     for (size_t i = 0; i < entry->line_count; i++) {
         struct stack_line line = m->s->lines.data[entry->first_line + i];
@@ -103,8 +106,9 @@ static void count_sides(const struct mover *m, const struct stack_entry *entry, 
     }
 }
 
-/* Adds a line's frames to those gathered, and ends the location unless it is inlined. */
-static bool add_line(struct mover *m, uint32_t text, bool in_kernel, bool is_last, whet_error *err)
+/* Adds a line's frames to `gathered`, which become a location unless the line is inlined. */
+static bool add_line(struct importer *m, uint32_t text, bool in_kernel, bool is_last,
+                     whet_error *err)
 {
     struct script_frame frame = m->frames[text];
     struct named_text *named = &m->named[2 * (size_t)text + in_kernel];
@@ -129,7 +133,7 @@ static bool add_line(struct mover *m, uint32_t text, bool in_kernel, bool is_las
            vec_push(&m->locations, err, location);
 }
 
-static bool intern_stack(struct mover *m, const struct stack_entry *entry, uint32_t *stack,
+static bool intern_stack(struct importer *m, const struct stack_entry *entry, uint32_t *stack,
                          whet_error *err)
 {
     struct sides own = {0};
@@ -151,14 +155,11 @@ static bool intern_stack(struct mover *m, const struct stack_entry *entry, uint3
         !(profile_intern_name(m->profile, bytes_of(PROFILE_UNKNOWN), &unknown, err) &&
           vec_push(&m->locations, err, unknown)))
         return false;
-    *stack = 0;
-    for (size_t i = m->locations.count; i-- > 0;)
-        if (!profile_intern_stack(m->profile, *stack, m->locations.data[i], stack, err))
-            return false;
-    return true;
+    return stack_cache_intern(&m->stacks, m->profile, m->locations.data, m->locations.count, stack,
+                              err);
 }
 
-static bool add_entry(struct mover *m, const struct stack_entry *entry, whet_error *err)
+static bool add_entry(struct importer *m, const struct stack_entry *entry, whet_error *err)
 {
     const struct stack_entries *s = m->s;
     struct profile_sample sample = {.event = m->maps[entry->map].event,
@@ -175,7 +176,7 @@ static bool add_entry(struct mover *m, const struct stack_entry *entry, whet_err
            profile_add_sample(m->profile, sample, err);
 }
 
-static bool add_entries(struct mover *m, whet_error *err)
+static bool add_entries(struct importer *m, whet_error *err)
 {
     const struct stack_entries *s = m->s;
     for (uint32_t i = 0; i < strings_count(&s->texts); i++) {
@@ -224,7 +225,7 @@ bool stack_entries_move(struct stack_entries *s, struct profile *profile, const 
                 s->dropped.count == 1 ? "" : "s", s->dropped.text);
     CLEANUP(arena_free) struct arena arena = {0};
     size_t texts = strings_count(&s->texts);
-    struct mover m = {.s = s, .profile = profile, .inline_frames = options->inline_frames};
+    struct importer m = {.s = s, .profile = profile, .inline_frames = options->inline_frames};
     bool ok = (m.frames = arena_new(&arena, struct script_frame, texts, err)) &&
               (m.sides = arena_new(&arena, int8_t, texts, err)) &&
               (m.named = arena_new(&arena, struct named_text, 2 * texts, err)) &&
@@ -233,6 +234,7 @@ bool stack_entries_move(struct stack_entries *s, struct profile *profile, const 
     vec_free(&m.names);
     vec_free(&m.gathered);
     vec_free(&m.locations);
+    vec_free(&m.stacks);
     return ok;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The parts around a name are cut off from the outside in. */
+ * Parses a tracer's frame by cutting off the parts around the name, from the outside in. */
 #include "formats/tracers/frame.h"
 
 #include "profile/profile.h"
@@ -23,7 +23,7 @@ static bool cut_offset(whet_bytes *text)
     return found;
 }
 
-/* Cuts the text from the last `opening` on, and gives what follows that. */
+/* Ends `*text` before its last `opening`, and sets `*tail` to what followed the opening. */
 static bool cut_from_last(whet_bytes *text, const char *opening, whet_bytes *tail)
 {
     size_t size = strlen(opening);

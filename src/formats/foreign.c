@@ -1,21 +1,25 @@
 /* SPDX-License-Identifier: MIT
- * Each kind is known by a line near its start. Most would be refused anyway, with a vaguer message,
- * but a few have exactly the form of folded stacks or of perf script text. */
-#include "formats/foreign_text.h"
+ * Recognizes foreign files. Most of the texts would be refused anyway, with a vaguer message, but a
+ * few have exactly the form of folded stacks or of perf script text. */
+#include "formats/foreign.h"
+
+#include <ctype.h>
 
 #include "base/fields.h"
 #include "base/scan.h"
 #include "base/setting.h"
+#include "formats/formats.h"
 
 enum {
     LINES_TO_JUDGE = 24,
+    BYTES_TO_JUDGE = 4096,
 };
 
 #define BACKTRACE SETTING("a backtrace")
 #define LLVM_PROFILE SETTING("a profile for LLVM")
 
 static const struct signature {
-    const char *start, *middle; /* Of one line. */
+    const char *start, *middle; /* How a line near the top starts, and any text later in it. */
     const char *kind;
 } signatures[] = {
     {.start = "#0  ", .kind = BACKTRACE},
@@ -57,13 +61,13 @@ static bool starts_sample_profile(whet_bytes line, whet_bytes next)
     return scan_text(&next, " ") && scan_decimal(&next, &offset) && scan_past(&next, ": ");
 }
 
-/* An array, but not a name such as "[unknown]" or "[[vdso]]". */
+/* A JSON array, but not a name such as "[unknown]" or "[[vdso]]". */
 static bool starts_array(whet_bytes line)
 {
     return bytes_is(line, "[") || bytes_starts_with(line, "[{\"") || bytes_starts_with(line, "[\"");
 }
 
-const char *foreign_text_kind(whet_bytes start)
+static const char *kind_of_text(whet_bytes start)
 {
     scan_text(&start, "\xef\xbb\xbf");
     for (int number = 0; start.size && number < LINES_TO_JUDGE; number++) {
@@ -81,4 +85,39 @@ const char *foreign_text_kind(whet_bytes start)
         }
     }
     return NULL;
+}
+
+static bool is_utf16(whet_bytes start)
+{
+    const uint8_t *b = start.data;
+    return bytes_starts_with(start, "\xff\xfe") || bytes_starts_with(start, "\xfe\xff") ||
+           (start.size >= 4 && ((isprint(b[0]) && !b[1] && isprint(b[2]) && !b[3]) ||
+                                (!b[0] && isprint(b[1]) && !b[2] && isprint(b[3]))));
+}
+
+/* A large pprof file can have its first NUL far in, but is full of other control bytes. */
+bool foreign_is_binary(whet_bytes start)
+{
+    size_t controls = 0;
+    for (size_t i = 0; start.size == FORMAT_START_SIZE && i < BYTES_TO_JUDGE; i++)
+        controls += start.data[i] < ' ' && !isspace(start.data[i]);
+    return controls > BYTES_TO_JUDGE / 8 || bytes_until_nul(start).size < start.size;
+}
+
+const char *foreign_kind(whet_bytes start)
+{
+    if (bytes_starts_with(start, "PK\3\4"))
+        return "a zip archive (unzip it first)";
+    if (bytes_starts_with(start, "\177ELF"))
+        return setting("an ELF file");
+    if (is_utf16(start))
+        return "UTF-16 text (convert it with 'iconv -f UTF-16 -t UTF-8')";
+    if (foreign_is_binary(start))
+        return "binary data";
+    if (bytes_starts_with(start, "<?xml") || bytes_starts_with(start, "<!DOCTYPE"))
+        return "SVG, HTML or XML";
+    if (bytes_starts_with(start, "{\"") || bytes_starts_with(start, "{\n") ||
+        bytes_starts_with(start, "{\r"))
+        return "JSON";
+    return kind_of_text(start);
 }

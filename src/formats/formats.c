@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT
+ * The table of formats, and the searches and lists that derive from it. */
+#include "formats/formats.h"
+
+#include <stdio.h>
+
+#include "base/setting.h"
+#include "formats/foreign.h"
+
+extern const struct format perf_data_format, perf_script_format, jfr_format, pprof_format,
+    speedscope_format, folded_format, bpftrace_format, stack_blocks_format;
+
+/* Readers are listed in this order. Writers are listed in reverse, so that folded stacks lead. */
+static const struct format *const formats[] = {
+    &perf_data_format,  &perf_script_format, &jfr_format,      &pprof_format,
+    &speedscope_format, &folded_format,      &bpftrace_format, &stack_blocks_format,
+};
+
+const struct format *format_detect(whet_bytes start, const char **foreign)
+{
+    for (enum format_evidence evidence = 0; evidence <= FORMAT_BY_DEFAULT; evidence++) {
+        if (evidence == FORMAT_BY_LAYOUT && (*foreign = foreign_kind(start)))
+            break;
+        for (size_t i = 0; i < COUNT_OF(formats); i++)
+            if (formats[i]->read && formats[i]->evidence == evidence && formats[i]->detect(start))
+                return formats[i];
+    }
+    return NULL;
+}
+
+static bool has_traits(const struct format *format, unsigned traits)
+{
+    return (format->traits & traits) == traits;
+}
+
+bool format_check_options(const struct format *format, const struct input *in,
+                          const struct load_options *options, whet_error *err)
+{
+    unsigned needed = options->classes ? FORMAT_READS_CLASSES : 0;
+    if (options->since.is_given || options->until.is_given)
+        needed |= FORMAT_READS_TIME_RANGE;
+    if (!needed || (format && has_traits(format, needed)))
+        return true;
+    return error_set(err, WHET_UNSUPPORTED, "%s: %s, %s and %s apply only to %s", input_name(in),
+                     setting("a start time"), setting("an end time"), setting("classes as leaves"),
+                     formats_list(FORMAT_READER_LONG_TITLES, needed, ", ", " and ").text);
+}
+
+const struct format *format_writer(size_t position)
+{
+    for (size_t i = COUNT_OF(formats); i-- > 0;)
+        if (formats[i]->write && position-- == 0)
+            return formats[i];
+    return NULL;
+}
+
+/* NULL if the format is not in that list. */
+static const char *words_for(const struct format *format, enum format_words words)
+{
+    if (words == FORMAT_WRITER_NAMES)
+        return format->name;
+    if (words == FORMAT_READER_TOOLS)
+        return format->printed_by;
+    if (words == FORMAT_READER_LONG_TITLES && format->long_title)
+        return format->long_title;
+    return format->title;
+}
+
+struct format_list formats_list(enum format_words words, unsigned traits, const char *between,
+                                const char *before_last)
+{
+    bool of_writers = words == FORMAT_WRITER_NAMES || words == FORMAT_WRITER_TITLES;
+    const char *items[COUNT_OF(formats)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const struct format *format = of_writers ? format_writer(i) : formats[i];
+        if (format && (of_writers || format->read) && has_traits(format, traits) &&
+            words_for(format, words))
+            items[count++] = words_for(format, words);
+    }
+    struct format_list list = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t used = strlen(list.text);
+        const char *separator = i + 1 == count ? before_last : between;
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", i ? separator : "", items[i]);
+    }
+    return list;
+}
+
+struct format_list formats_list_inputs(void)
+{
+    struct format_list list = formats_list(FORMAT_READER_TITLES, 0, ", ", ", ");
+    size_t used = strlen(list.text);
+    snprintf(list.text + used, sizeof list.text - used, ", or the stacks of %.256s",
+             formats_list(FORMAT_READER_TOOLS, 0, ", ", ", ").text);
+    return list;
+}
