@@ -28,16 +28,17 @@ uint32_t elf_evidence_hash(const struct elf_evidence *evidence)
     return hash_pair(hash_pair(f->layout, f->code), hash_pair(f->variant, evidence->inode));
 }
 
-/* Inputs do not tell the size of a page, so this takes the largest that the mapping allows. */
+/* Inputs do not tell the size of a page, so this takes the largest that the mapping's offset
+ * allows. x86-64 has only one size. */
 static uint64_t page_size_of(const struct elf *elf, const struct elf_evidence *evidence)
 {
     uint64_t bits = evidence->offset | LARGEST_PAGE;
     return elf->machine == EM_X86_64 ? SMALLEST_PAGE : MAX(bits & -bits, (uint64_t)SMALLEST_PAGE);
 }
 
-/* A program may split or protect its mappings, so the first need only lie within code. A loader
- * maps the first segment with the size of the whole, and some make all that is readable executable.
- */
+/* A program may split or protect its mappings, so the first mapping need only lie within a code
+ * segment. It may also start at the first segment: loaders map that with the size of the whole
+ * file, and some make everything readable executable. */
 static bool fits_mappings(const struct elf *elf, const struct elf_evidence *evidence)
 {
     uint64_t page = page_size_of(elf, evidence);
@@ -73,8 +74,8 @@ bool elf_fits_evidence(const struct elf *elf, const struct elf_evidence *evidenc
            (!evidence->was_replaced || elf_is_mapped_inode(elf, evidence));
 }
 
-/* File systems hand a deleted file's inode number to the next, with another generation. Mappings
- * that perf took from /proc have no generation. */
+/* File systems hand a deleted file's inode number to the next file, with another generation.
+ * Mappings that perf took from /proc have no generation. */
 bool elf_is_mapped_inode(const struct elf *elf, const struct elf_evidence *evidence)
 {
     whet_error ignored;

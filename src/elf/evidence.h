@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: MIT
- * What an input knows of a binary beside its path and build id, which may also be its twin's. */
+ * What an input knows of a binary besides its path and build id. Those two do not identify a file:
+ * a twin has the same build id and other code. */
 #pragma once
 
 #include "elf/fingerprint.h"
 
-/* Zeroed, it rules out no file. Only whet's recordings have a fingerprint; the other members are
- * what is left to go by without one. */
+/* Zeroed evidence rules out no file. Only whet's recordings have a fingerprint; without one, the
+ * other members decide. */
 struct elf_evidence {
     struct elf_fingerprint fingerprint;
     uint64_t offset, size; /* In the file, of the first executable mapping that was seen. */
-    uint64_t end;          /* The furthest offset that any reached, or 0 if that is not known. */
+    uint64_t end;          /* The furthest file offset that any mapping reached; 0 if unknown. */
     uint64_t inode, generation;
-    bool was_replaced; /* Its path had another inode later in the same recording. */
+    bool was_replaced; /* The path had another inode later in the same recording. */
 };
 
 /* Whether both would choose the same files. */
@@ -20,7 +21,7 @@ bool elf_evidence_equal(const struct elf_evidence *a, const struct elf_evidence 
 /* Equal for equal evidence. */
 uint32_t elf_evidence_hash(const struct elf_evidence *evidence);
 
-/* Whether `elf`, a binary or a debug file, can be the one. */
+/* Whether `elf`, a binary or a debug file, can be of the binary that the evidence describes. */
 bool elf_fits_evidence(const struct elf *elf, const struct elf_evidence *evidence);
 
 /* Whether `elf` was opened from the very inode that was mapped. */

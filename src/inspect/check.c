@@ -89,15 +89,16 @@ static bool add_fdes(struct checker *c, whet_error *err)
 static bool find_functions(struct checker *c, whet_error *err)
 {
     struct check *check = c->check;
+    struct elf *named = NULL; /* The file with a full symbol table. */
     if (elf_find_section_of_type(c->binary, SHT_SYMTAB))
-        check->symbols = CHECK_OWN_SYMBOLS;
+        named = c->binary;
     else if (c->debug_file && elf_find_section_of_type(c->debug_file, SHT_SYMTAB))
-        check->symbols = CHECK_DEBUG_FILE_SYMBOLS;
+        named = c->debug_file;
+    if (named)
+        check->symbols = named == c->binary ? CHECK_OWN_SYMBOLS : CHECK_DEBUG_FILE_SYMBOLS;
     else if (elf_find_section(c->binary, ".gnu_debugdata"))
         check->symbols = CHECK_MINI_DEBUG_SYMBOLS;
-    bool ok = check->symbols == CHECK_OWN_SYMBOLS          ? add_symbols(c, c->binary, err)
-              : check->symbols == CHECK_DEBUG_FILE_SYMBOLS ? add_symbols(c, c->debug_file, err)
-                                                           : add_fdes(c, err);
+    bool ok = named ? add_symbols(c, named, err) : add_fdes(c, err);
     return ok && sort_by_key(c->functions.data, c->functions.count, sizeof *c->functions.data, err);
 }
 
@@ -113,7 +114,7 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
 static bool scan(struct checker *c, struct function f, bool lists_branches,
                  struct function_scan *out, whet_error *err)
 {
-    const struct arch *arch = c->module->arch;
+    const struct arch *arch = c->check->arch;
     const struct unwind_target target = {.find_code = find_code, .context = c, .arch = arch};
     whet_bytes code = {elf_bytes_at(c->binary, f.start).data, (size_t)f.size};
     uint64_t file_offset = (uint64_t)(code.data - c->binary->image.data);
@@ -160,7 +161,7 @@ static bool read_function(struct checker *c, struct function f, whet_error *err)
  * frame pointer anyway, shows nothing, and its callee is asked instead. */
 static bool judge_own_code(struct checker *c, whet_error *err)
 {
-    const struct arch *arch = c->module->arch;
+    const struct arch *arch = c->check->arch;
     uint64_t address = !c->main && arch->find_main ? arch->find_main(c->binary) : c->main;
     const struct function *functions = c->functions.data;
     for (size_t depth = 0; depth <= MAX_CALLS_FROM_MAIN; depth++) {
@@ -272,7 +273,7 @@ bool check_binary(struct check *check, const char *path, const struct elf_search
     struct checker c = {.check = check, .binary = elf_open(path, err)};
     struct pool *pool = c.binary && is_checkable(c.binary, err) ? pool_open(0, err) : NULL;
     check->path = path;
-    check->is_aarch64 = pool && c.binary->machine == EM_AARCH64;
+    check->arch = pool ? arch_of_elf(c.binary) : NULL;
     bool ok = pool && read_sections(&c, search, err) && find_functions(&c, err) &&
               (c.module = unwind_module_open(c.binary, path, search, err)) &&
               read_functions(&c, err) && read_lines(&c, search, pool, warnings, err);

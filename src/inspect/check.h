@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * What a binary has of the things that profiling and optimizing need. */
+ * Finds out whether a binary has what profiling and optimizing need, and reports what it lacks. */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/arena.h"
+#include "base/output.h"
 #include "elf/build_id.h"
 #include "elf/compiler.h"
 #include "elf/search/locate.h"
@@ -23,21 +25,22 @@ enum check_answer {
 /* Zeroed at first. Counts are of functions. */
 struct check {
     const char *path;
-    bool is_aarch64;
+    const struct arch *arch;
     enum compiler compiler;
     unsigned compiler_version;
     struct build_id_text build_id;
     enum check_symbols symbols;
-    const char *debug_file; /* NULL unless one was found apart from the binary. */
+    const char *debug_file; /* The path of a separate debug file, or NULL. */
     bool has_own_dwarf;
-    const char *debug_link; /* The name that it gives its debug file, or NULL. */
+    const char *debug_link; /* The name in .gnu_debuglink, or NULL. */
     /* Without symbols, functions are what CFI describes, and the share with CFI is not known. */
     uint64_t functions, with_cfi, with_lines;
     uint64_t callers, with_frame_pointers; /* A function that calls nothing needs no frame. */
     uint64_t text_size, function_bytes;    /* Of .text, and of the functions in it. */
     struct {
         bool is_found, has_cfi, has_lines;
-        enum check_answer frame_pointer; /* By the compiler's choice, in it or its callees. */
+        enum check_answer
+            frame_pointer; /* Whether the compiler chose to keep one, here or in a callee. */
     } main;
     bool has_discriminators, has_probes, has_relocations;
     struct arena arena;
@@ -45,6 +48,10 @@ struct check {
 
 bool check_binary(struct check *check, const char *path, const struct elf_search *search,
                   const whet_warnings *warnings, whet_error *err);
+
+/* Each writes the findings, with what would close each gap. */
+void check_write_text(const struct check *check, struct output *out);
+void check_write_json(const struct check *check, struct output *out);
 
 /* Suits CLEANUP(). */
 void check_free(struct check *check);

@@ -1,17 +1,19 @@
 /* SPDX-License-Identifier: MIT
- * A process that stands still, whether it is alive or in a core file. */
+ * A process that stands still: a live one that has been stopped, or a core file. */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/arena.h"
 #include "base/memory.h"
-#include "unwind/unwind.h"
+#include "elf/build_id.h"
+#include "elf/search/locate.h"
 
 struct process_thread {
     uint32_t tid;
     const char *name;
-    int signal;         /* That ended the process, if this thread took it. */
-    const char *absent; /* Why it has no registers, or NULL. */
-    struct unwind_registers registers;
+    int signal;         /* The signal that ended the process, if this thread took it; or 0. */
+    const char *absent; /* Why the thread has no registers, or NULL. */
+    struct registers registers;
 };
 
 struct process_mapping {
@@ -19,8 +21,8 @@ struct process_mapping {
     const char *path; /* Empty for generated code. */
     uint64_t header;  /* Where the file's first page is mapped; 0 if that is not known. */
     bool is_code;
-    bool is_lacking; /* The file at its path is another, or there is none. */
-    bool is_given;   /* The user named it, so it is not under the search's `symfs`. */
+    bool is_lacking; /* The file at `path` is missing, or is not the one that was mapped. */
+    bool is_given;   /* The user named the file, so it is not under the search's `symfs`. */
 };
 
 struct process_memory {
@@ -29,15 +31,16 @@ struct process_memory {
 };
 
 struct process_stop {
-    int tid, signal; /* The signal that it was about to take. */
+    int tid, signal; /* The signal that the thread was about to take, or 0. */
 };
 
 /* Zeroed at first. */
 struct process {
     uint32_t pid;
+    const struct arch *arch;
     bool is_aarch64, is_alive;
     VEC(struct process_thread) threads;
-    VEC(struct process_mapping) mappings; /* Sorted, once it is open. */
+    VEC(struct process_mapping) mappings; /* Sorted by process_order_mappings(). */
     struct arena arena;
 
     /* Returns how many of the bytes could be read. */
@@ -47,7 +50,7 @@ struct process {
     VEC(struct process_stop) stops;
 };
 
-/* `binary` is the program, or NULL if the core names it rightly. */
+/* `binary` is the program's path, or NULL to use the path that the core gives. */
 bool process_open_core(struct process *process, const char *path, const char *binary,
                        const struct elf_search *search, const whet_warnings *warnings,
                        whet_error *err);
@@ -56,17 +59,20 @@ bool process_open_core(struct process *process, const char *path, const char *bi
 bool process_attach(struct process *process, uint32_t pid, whet_error *err);
 void process_resume(struct process *process);
 
-/* Resumes it too. Suits CLEANUP(). */
+/* Also resumes a live process. Suits CLEANUP(). */
 void process_free(struct process *process);
 
-/* From the words of NT_PRSTATUS, which ptrace gives too. False if they are not a 64-bit thread's.
- */
-bool process_read_registers(bool is_aarch64, whet_bytes words, struct unwind_registers *out);
+#define process_read_registers(former, ...) arch_read_status(arch_of_host(), __VA_ARGS__)
 
 /* Sorts the mappings, and finds their headers. */
 bool process_order_mappings(struct process *process, whet_error *err);
 
-static inline bool process_read_word(const struct process *process, uint64_t address, uint64_t *out)
-{
-    return process->read(process, address, out, sizeof *out) == sizeof *out;
-}
+/* The build id in the first page of a mapped file, which the kernel also puts in cores. Sets
+ * `*layout` as in a fingerprint, unless the page is missing. */
+struct build_id process_identify(const struct process *process, const struct process_mapping *map,
+                                 uint64_t *layout);
+
+/* Whether the process has that very file at `map`, or the same code. Always true for a core, which
+ * has no code to compare. */
+bool process_runs_code_of(const struct process *process, const struct process_mapping *map,
+                          const struct elf *elf);

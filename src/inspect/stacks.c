@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: MIT
- * A stack is copied a window at a time, since it may lead to another, as from a signal's or Go's.
- */
+ * Unwinds each thread of a process. A stack is copied a window at a time, since it may lead to
+ * another stack, as a signal handler's or a goroutine's does. */
 #include "inspect/stacks.h"
 
 #include <inttypes.h>
 
-#include "base/bytes.h"
 #include "base/setting.h"
 #include "base/sort.h"
-#include "inspect/identity.h"
 #include "profile/symbolize.h"
+#include "unwind/unwind.h"
 
 enum {
     PAGE = 4096,
@@ -33,9 +32,9 @@ struct walker {
     const struct elf_search *search;
     const whet_warnings *warnings;
     struct binary *binaries; /* For each mapping. */
-    bool met_twin;           /* In the search for the binary in hand. */
+    bool met_twin;           /* The current search rejected a file for having other code. */
     byte_buffer window;
-    whet_error failure;
+    whet_error failure; /* Of find_code(), which cannot return one. */
 };
 
 static bool find_candidate(struct walker *w, const struct elf_search *search,
@@ -115,7 +114,7 @@ static bool open_binary(struct walker *w, const struct process_mapping *map, str
                         whet_error *err)
 {
     struct profile *profile = w->stacks->profile;
-    struct profile_mapping mapping = {PROFILE_JIT, .pid = w->process->pid};
+    struct profile_mapping mapping = {.kind = PROFILE_JIT, .pid = w->process->pid};
     const char *path = *map->path ? map->path : PROFILE_JIT_PATH;
     binary->is_opened = true;
     if (map->is_lacking)
@@ -141,7 +140,7 @@ static bool open_binary(struct walker *w, const struct process_mapping *map, str
            profile_intern_mapping(profile, &mapping, &binary->mapping, err);
 }
 
-/* NULL if no code is there. */
+/* The executable mapping at `address`, or NULL. Opens its binary on first use. */
 static const struct process_mapping *code_at(struct walker *w, uint64_t address,
                                              struct binary **binary)
 {
@@ -160,7 +159,11 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
     struct binary *binary;
     const struct process_mapping *map = code_at(context, address, &binary);
     if (map)
-        *out = (struct unwind_code){map->start, map->end, map->offset, binary->module, !*map->path};
+        *out = (struct unwind_code){.start = map->start,
+                                    .end = map->end,
+                                    .offset = map->offset,
+                                    .module = binary->module,
+                                    .generated = !*map->path};
     return map != NULL;
 }
 
@@ -170,7 +173,7 @@ static bool add_frame(struct walker *w, struct thread_stack *stack, struct unwin
     struct binary *binary;
     uint64_t address = frame.pc - !frame.exact;
     const struct process_mapping *map = code_at(w, address, &binary);
-    struct stack_frame made = {frame.pc, .module = map ? map->path : NULL};
+    struct stack_frame made = {.pc = frame.pc, .module = map ? map->path : NULL};
     address += map && *map->path ? map->offset - map->start : 0;
     stack->count++;
     return profile_intern_address(w->stacks->profile, map ? binary->mapping : 0, address,
@@ -193,16 +196,18 @@ static bool copy_window(struct walker *w, uint64_t start, size_t size, struct un
 
 static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
 {
-    struct unwind_registers registers = stack->thread->registers;
-    struct unwind_target target = {find_code, w, .is_aarch64 = w->process->is_aarch64,
+    struct registers registers = stack->thread->registers;
+    struct unwind_target target = {.find_code = find_code,
+                                   .context = w,
+                                   .arch = w->process->arch ?: arch_of_host(),
                                    .knows_all_code = true};
     struct unwind_frame frames[FRAMES_AT_ONCE];
-    /* Where a window gave no caller, the next is at the frame pointer, and then larger. */
+    /* After a window that gives no caller, try one at the frame pointer, and then larger ones. */
     for (size_t stalls = 0, skipped = 0, count; stack->count < STACKS_MAX_FRAMES; skipped = 1) {
         size_t size = (size_t)FIRST_WINDOW << 4 * (stalls / 2);
         if (size > LARGEST_WINDOW)
             break;
-        if (!copy_window(w, registers.value[stalls % 2 ? UNWIND_RBP : UNWIND_RSP], size, &target,
+        if (!copy_window(w, registers.value[stalls % 2 ? REGISTER_FP : REGISTER_SP], size, &target,
                          err))
             return false;
         enum unwind_end end = unwind_stack(&target, &registers, frames, COUNT_OF(frames), &count);
@@ -221,7 +226,8 @@ static bool walk_all(struct walker *w, whet_error *err)
 {
     struct stacks *stacks = w->stacks;
     for (size_t i = 0; i < w->process->threads.count; i++) {
-        struct thread_stack stack = {&w->process->threads.data[i], .first = stacks->frames.count};
+        struct thread_stack stack = {.thread = &w->process->threads.data[i],
+                                     .first = stacks->frames.count};
         if ((!stack.thread->absent && !walk(w, &stack, err)) ||
             !vec_push(&stacks->threads, err, stack))
             return false;
@@ -234,11 +240,15 @@ static bool walk_all(struct walker *w, whet_error *err)
 bool stacks_take(struct stacks *stacks, struct process *process, const struct elf_search *search,
                  bool inline_frames, const whet_warnings *warnings, whet_error *err)
 {
-    /* No server is waited for while a process stands still. */
+    /* A live process must not stand still while a debuginfod server answers. */
     struct elf_search for_unwinding = *search;
     for_unwinding.download &= !process->is_alive;
     AUTO_FREE struct binary *binaries = heap_new(struct binary, process->mappings.count, err);
-    struct walker w = {stacks, process, &for_unwinding, warnings, .binaries = binaries};
+    struct walker w = {.stacks = stacks,
+                       .process = process,
+                       .search = &for_unwinding,
+                       .warnings = warnings,
+                       .binaries = binaries};
     stacks->pid = process->pid;
     bool ok = binaries && (stacks->profile = profile_open(err)) && walk_all(&w, err);
     process_resume(process);

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT
- * Every thread's stack, named. */
+ * Takes the stack of every thread of a process, names the frames, and writes them as text or JSON.
+ */
 #pragma once
 
+#include "base/output.h"
 #include "inspect/process.h"
 #include "profile/profile.h"
 
@@ -12,7 +14,7 @@ enum {
 struct stack_frame {
     uint64_t pc;
     uint32_t location;  /* In the profile. */
-    const char *module; /* Its path in the process; NULL if no code is there. */
+    const char *module; /* The mapped file's path in the process; NULL if no code is there. */
 };
 
 struct thread_stack {
@@ -29,9 +31,13 @@ struct stacks {
     VEC(struct stack_frame) frames;
 };
 
-/* Resumes the process as soon as it is unwound, before names are looked up. */
+/* Resumes the process as soon as its stacks are unwound, before names are looked up. */
 bool stacks_take(struct stacks *stacks, struct process *process, const struct elf_search *search,
                  bool inline_frames, const whet_warnings *warnings, whet_error *err);
+
+/* `limit` is the most frames to write for each thread, inline frames included; 0 for all. */
+void stacks_write_text(const struct stacks *stacks, size_t limit, struct output *out);
+void stacks_write_json(const struct stacks *stacks, size_t limit, struct output *out);
 
 /* Suits CLEANUP(). */
 void stacks_free(struct stacks *stacks);

@@ -50,7 +50,8 @@ bool symbol_table_open(struct symbol_table *table, struct elf *debug_file,
     return open_full_table(table->mini_debug, &table->parts[1], warnings, err);
 }
 
-/* The end of the section or segment that holds the symbol, or 0 if that is not of a wanted kind. */
+/* The end of the section or segment that holds the symbol, or 0 if that is not loaded, or with
+ * `only_code`, not executable. */
 static uint64_t end_of_home(const struct elf *elf, const struct elf_symbol *symbol, bool only_code)
 {
     if (symbol->section == SHN_UNDEF ||
@@ -84,7 +85,7 @@ static ALWAYS_INLINE struct stored read_symbol(const struct symbol_table *table,
     bool is_second = number >= table->parts[0].count;
     const struct elf_symbols *part = &table->parts[is_second];
     size_t index = is_second ? number - table->parts[0].count : number;
-    return (struct stored){part, elf_symbols_get(part, index), number};
+    return (struct stored){.part = part, .symbol = elf_symbols_get(part, index), .number = number};
 }
 
 static ALWAYS_INLINE bool describe(const struct symbol_table *table, struct stored stored,
@@ -200,12 +201,14 @@ static bool name_plt_entry(struct symbol_table *table, uint64_t address, struct 
                      ? arena_format(&table->names, err, "%.*s@plt", BYTES(entry.name))
                      : arena_format(&table->names, err, "*ABS*+%#" PRIx64 "@plt", entry.resolver);
     if (name)
-        *out = (struct symbol){entry.start, entry.end, bytes_of(name), .kind = SYMBOL_SIZED};
+        *out = (struct symbol){
+            .start = entry.start, .end = entry.end, .name = bytes_of(name), .kind = SYMBOL_SIZED};
     return name != NULL;
 }
 
 /* The other tools take the nearest symbol, even a label inside a function, and GNU's whatever its
- * size. Of that we keep only padding: any other gap is a function whose symbol was stripped. */
+ * size. whet follows GNU only into padding: any other gap is a function whose symbol was stripped.
+ */
 static bool suits_model(const struct symbol_table *table, const struct symbol *nearest,
                         uint64_t address)
 {

@@ -9,10 +9,10 @@
 struct symbol_table {
     enum model model;
     struct elf *binary;
-    /* Symbols are numbered through both. The second is that of MiniDebugInfo. */
+    /* Symbols are numbered through both parts. The second part is MiniDebugInfo's table. */
     struct elf_symbols parts[2];
     struct elf *mini_debug;
-    bool is_partial; /* The first has only the exported symbols, if any. */
+    bool is_partial; /* The first part has only the exported symbols, if any. */
     bool is_vdso;
 
     /* Private. */
@@ -20,13 +20,13 @@ struct symbol_table {
     unsigned passes;
     VEC(uint64_t) files; /* The numbers of the STT_FILE symbols. */
     struct plt plt;
-    struct symbol_index ifuncs; /* They name the PLT entries that have no symbol. */
+    struct symbol_index ifuncs; /* Resolvers, to name the PLT entries that have no symbol. */
     bool has_ifunc_index;
     struct arena names;
 };
 
 /* Fill `model`, `binary` and `is_vdso`, and zero the rest. `debug_file` may be NULL. A damaged
- * table goes to `warnings`. Close it even after a failure. */
+ * table goes to `warnings`. Close the table even after a failure. */
 bool symbol_table_open(struct symbol_table *table, struct elf *debug_file,
                        const whet_warnings *warnings, whet_error *err);
 
@@ -35,12 +35,12 @@ static inline size_t symbol_table_count(const struct symbol_table *table)
     return table->parts[0].count + table->parts[1].count;
 }
 
-/* False if the symbol names no code, or for the models of other tools, no data either. A NUL ends
- * its name. */
+/* False unless the symbol names code, or data when the model is another tool. The name runs on to
+ * the end of the string table, so cut it at its NUL. */
 bool symbol_table_get(const struct symbol_table *table, size_t number, struct symbol *out);
 
 /* The name of a function that the binary defines, with what follows its NUL; empty for any other
- * symbol. It is quicker than the above. */
+ * symbol. Quicker than symbol_table_get(). */
 static inline whet_bytes symbol_table_function_name(const struct symbol_table *table, size_t number)
 {
     bool is_second = number >= table->parts[0].count;
@@ -52,8 +52,8 @@ static inline whet_bytes symbol_table_function_name(const struct symbol_table *t
                : (whet_bytes){0};
 }
 
-/* Gets ready to find these ascending addresses. That is one pass over the symbols; a caller that
- * keeps asking gets an index of them all. */
+/* Gets ready to find these ascending addresses. Each call is one pass over the symbols; a caller
+ * that keeps asking gets an index of all symbols. */
 bool symbol_table_prepare(struct symbol_table *table, const uint64_t *addresses, size_t count,
                           whet_error *err);
 
@@ -61,8 +61,8 @@ bool symbol_table_prepare(struct symbol_table *table, const uint64_t *addresses,
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *out,
                        const whet_warnings *warnings, whet_error *err);
 
-/* The name of the source file that the table gives for a symbol that was found. It may be empty;
- * if there is none, its data is NULL. */
+/* The name of the source file that the table gives for a symbol that was found. The name may be
+ * empty; its data is NULL if the table gives no file. */
 whet_bytes symbol_table_file(const struct symbol_table *table, const struct symbol *symbol);
 
 /* How many STT_FILE symbols come before the symbol, which tells files of one name apart. */
@@ -70,5 +70,5 @@ uint32_t symbol_table_file_number(const struct symbol_table *table, const struct
 
 void symbol_table_close(struct symbol_table *table);
 
-/* Makes a warning of a failure that costs only one source of names. */
+/* Turns a failure that costs only one source of names into a warning. False if it is fatal. */
 bool symbolize_carry_on(const char *without, const whet_warnings *warnings, const whet_error *err);

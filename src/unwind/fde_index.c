@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Uses the linker's table of FDEs where there is one, and otherwise sorts them once. */
+ * Uses the linker's table of FDEs where there is one, and otherwise sorts the FDEs once. */
 #include "unwind/fde_index.h"
 
 #include "base/sort.h"
@@ -44,7 +44,8 @@ static void sort_fdes(struct fde_index *index, const struct elf *binary)
         whet_cfi_fde fde;
         if (have_cie && whet_cfi_read_fde(section, &entry, &cie, &fde, &err) &&
             is_live(binary, &fde))
-            ok = vec_push(&index->starts, &err, (struct fde_start){fde.start, entry.offset});
+            ok = vec_push(&index->starts, &err,
+                          (struct fde_start){.address = fde.start, .offset = entry.offset});
     }
     if (!ok ||
         !sort_by_key(index->starts.data, index->starts.count, sizeof *index->starts.data, &err)) {
@@ -106,7 +107,7 @@ void fde_index_close(struct fde_index *index)
 }
 
 /* A function with no instructions shares its address with the next one, and lld's table then has
- * only the empty FDE. The other follows it in the section. */
+ * only the empty FDE. The real function's FDE follows in the section. */
 static bool pass_empty_fdes(const whet_cfi_section *section, uint64_t offset, whet_cfi_cie *cie,
                             whet_cfi_fde *fde)
 {

@@ -10,12 +10,12 @@ struct fde_start {
     uint64_t address, offset;
 };
 
-/* Zeroed, it is empty. It borrows the ELF file. */
+/* A zeroed index is empty. An index borrows its ELF file. */
 struct fde_index {
     whet_cfi_section section;
     struct cfi_header header;
     VEC(struct fde_start) starts; /* Sorted. Built only if the header has no table. */
-    bool lacked_memory;           /* So some are missing. */
+    bool lacked_memory;           /* Memory ran out, so some FDEs are missing. */
 };
 
 /* Each fills an empty index with whatever is sound in the file's section, which may be nothing.

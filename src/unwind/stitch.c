@@ -8,7 +8,7 @@ enum {
     NODE_BUDGET = 1 << 16,
     /* As in _start, __libc_start_main and __libc_start_call_main. */
     START_UP_FRAMES = 3,
-    /* Overlaps, in frames. Without the registers, shorter ones were often wrong on clang. */
+    /* In frames. Without matching registers, overlaps below this were often wrong on clang. */
     LEAST_SAME_PATH = 8,
     LONGEST_OVERLAP = 64,
 };
@@ -25,8 +25,8 @@ struct stitch_node {
 };
 
 struct stitch_entry {
-    uint32_t node;  /* The newest with its key. */
-    bool ambiguous; /* An older one had another path. */
+    uint32_t node;  /* The newest node with the key. */
+    bool ambiguous; /* An older node with the key had other callers. */
 };
 
 static struct stitch_node node_of(const struct unwind_frame *frame, uint32_t thread)
@@ -209,7 +209,8 @@ static bool append_callers(const struct stitcher *stitcher, const struct stitch_
     return true;
 }
 
-/* The node for the last of `frames` in the known stack that has them all; NULL if there is none. */
+/* The node for the last of `frames` in the known stack that has all `frames`; NULL if there is
+ * none. */
 static const struct stitch_node *match(const struct stitcher *stitcher, uint32_t thread,
                                        const struct unwind_frame *frames, size_t count, bool marks)
 {

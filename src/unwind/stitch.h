@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Finishes stacks that a short copy cut off, from the whole stacks seen on the same thread.
  *
- * A cut stack is joined to a known one only where the two overlap and agree: the same return
+ * A cut stack is joined to a known stack only where the two overlap and agree: the same return
  * addresses in the same stack slots. A place that has been seen with different callers is no
  * evidence. */
 #pragma once
@@ -29,7 +29,7 @@ bool stitch_add_thread(struct stitcher *stitcher, uint32_t *thread, whet_error *
 /* Lets the thread's last stack be forgotten. */
 void stitch_end_thread(struct stitcher *stitcher, uint32_t thread);
 
-/* Whether the first of these frames, which reach the root, was last seen with other callers. */
+/* Whether `frames[0]` was last seen with other callers than the rest of this whole stack. */
 bool stitch_contradicts(const struct stitcher *stitcher, uint32_t thread,
                         const struct unwind_frame *frames, size_t count);
 
@@ -43,15 +43,15 @@ bool stitch_is_ambiguous(const struct stitcher *stitcher, uint32_t thread,
 
 enum stitch_proof {
     STITCH_SAME_CALLS, /* The overlapping frames also saved the same registers. */
-    STITCH_SAME_PATH,  /* They did not, but there are many of them. */
+    STITCH_SAME_PATH,  /* The saved registers may differ, but the overlap is long. */
 };
 
 /* Appends the callers of the last frame, if they are known and fit. */
 bool stitch_finish(const struct stitcher *stitcher, uint32_t thread, enum stitch_proof proof,
                    struct unwind_frame *frames, size_t *count, size_t capacity);
 
-/* The same for a stack that ends in the thread's start-up code. That is called from one place only,
- * so the last frame needs no stack pointer. */
+/* Like stitch_finish(), for a stack that ends in the thread's start-up code. Such code has only one
+ * caller, so the last frame needs no stack pointer. */
 bool stitch_finish_start_up(const struct stitcher *stitcher, uint32_t thread,
                             struct unwind_frame *frames, size_t *count, size_t capacity);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * whet check: says whether a binary can be profiled and optimized. */
-#include "inspect/check_print.h"
+#include "inspect/check.h"
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -22,8 +22,10 @@ static int check_run(const void *context, struct words operands)
                              ? console_open_output("-", operands, &err)
                              : NULL;
     bool ok = out && check_binary(&check, operands.items[0], &search, &console_warnings, &err);
-    if (ok)
-        check_write(&check, args->json, out);
+    if (ok && args->json)
+        check_write_json(&check, out);
+    else if (ok)
+        check_write_text(&check, out);
     return console_conclude(out, ok, &err);
 }
 

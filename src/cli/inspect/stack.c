@@ -2,7 +2,7 @@
  * whet stack: prints every thread's stack, of a process or a core file. */
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "inspect/stacks_print.h"
+#include "inspect/stacks.h"
 
 #define LIMIT_NOT_GIVEN UINT64_MAX
 
@@ -35,11 +35,11 @@ static int stack_run(const void *context, struct words operands)
                          : process_open_core(&process, operands.items[0], args->binary, &search,
                                              &console_warnings, &err)) &&
               stacks_take(&stacks, &process, &search, !args->no_inline, &console_warnings, &err);
-    size_t limit = args->limit != LIMIT_NOT_GIVEN ? (size_t)args->limit
-                   : args->json                   ? 0
-                                                  : USUAL_LIMIT;
-    if (ok)
-        (args->json ? stacks_write_json : stacks_write_text)(&stacks, limit, out);
+    bool has_limit = args->limit != LIMIT_NOT_GIVEN;
+    if (ok && args->json)
+        stacks_write_json(&stacks, has_limit ? (size_t)args->limit : 0, out);
+    else if (ok)
+        stacks_write_text(&stacks, has_limit ? (size_t)args->limit : USUAL_LIMIT, out);
     return console_conclude(out, ok, &err);
 }
 

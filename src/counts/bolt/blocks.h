@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Where BOLT has labels, and so starts basic blocks. It refuses a function's whole profile if one
- * edge ends anywhere else, so what is in doubt is left out. */
+ * Where BOLT has labels, and so starts basic blocks. BOLT refuses a function's whole profile if one
+ * edge ends anywhere else, so doubtful labels are left out. */
 #pragma once
 
 #include "code/code.h"
@@ -11,7 +11,7 @@ struct bolt_label {
     bool is_entry; /* Another function jumps there. */
 };
 
-/* Zeroed, it is empty. They ascend, and an address may repeat. */
+/* Sorted by address. An address may repeat. */
 typedef VEC(struct bolt_label) bolt_labels;
 
 /* Finds the labels of the functions that have been disassembled. */
@@ -24,6 +24,6 @@ enum bolt_boundary {
     BOLT_ENTRY_BLOCK,
 };
 
-/* What starts at an instruction other than the first, if execution runs into it. */
+/* The kind of block that starts at a function's instruction. `index` must not be 0. */
 enum bolt_boundary bolt_boundary_at(const bolt_labels *labels, const struct code_function *function,
                                     size_t index);

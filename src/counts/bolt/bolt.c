@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Turns ranges and branches into the edges of BOLT's control-flow graphs. A return is no edge, but
- * it is how a call that ends a block falls through. */
+ * Turns ranges and branches into the edges of BOLT's control-flow graphs. A return is not an edge
+ * itself, but it counts the fall-through of a call that ends a block. */
 #include "counts/bolt/bolt.h"
 
 #include "base/sort.h"
@@ -51,7 +51,8 @@ static bool disassemble_all(struct builder *b, const struct counts_table *table)
     return true;
 }
 
-/* BOLT itself credits an entry block with what arrives from other code. */
+/* Adds the edge from a call to the block that it returns to. BOLT itself credits an entry block
+ * with the returns that arrive from outside the binary. */
 static bool add_return(struct builder *b, const struct counts_entry *branch, bool is_from_outside)
 {
     struct code_function *function;
@@ -67,7 +68,7 @@ static bool add_return(struct builder *b, const struct counts_entry *branch, boo
            add_edge(b, call->address, branch->to, branch->count, 0);
 }
 
-/* A source that is no branch is an interrupt or a fault of the hardware's records. */
+/* A source that is not a branch instruction is an interrupt, or an error in the hardware's log. */
 static bool add_branch(struct builder *b, const struct counts_entry *branch)
 {
     const struct classified *from;

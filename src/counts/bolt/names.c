@@ -42,7 +42,9 @@ static bool find_namesakes(struct ranking *r, const struct code *code, whet_erro
         uint32_t name =
             is_numbered(code, i) ? strings_find(&r->wanted, code_symbol_name(code, i)) : 0;
         uint64_t address = elf_symbols_get_stored(&code->symbols, i).value;
-        if (name && !vec_push(&r->namesakes, err, (struct namesake){address, (uint32_t)i, name}))
+        if (name &&
+            !vec_push(&r->namesakes, err,
+                      (struct namesake){.address = address, .symbol = (uint32_t)i, .name = name}))
             return false;
     }
     return sort_by_key(r->namesakes.data, r->namesakes.count, sizeof(struct namesake), err);
@@ -70,8 +72,9 @@ static bool give_ranks(struct bolt_names *names, struct ranking *r, whet_error *
 
 bool bolt_names_open(struct bolt_names *names, struct code *code, whet_error *err)
 {
-    *names = (struct bolt_names){code, plt_open(code->binary),
-                                 heap_new(uint32_t, code->functions.count, err)};
+    *names = (struct bolt_names){.code = code,
+                                 .plt = plt_open(code->binary),
+                                 .ranks = heap_new(uint32_t, code->functions.count, err)};
     struct ranking r = {0};
     bool ok = names->ranks && find_namesakes(&r, code, err) && give_ranks(names, &r, err);
     strings_free(&r.wanted);
@@ -88,15 +91,16 @@ bool bolt_names_find(struct bolt_names *names, uint64_t address, struct bolt_pla
     if (!code_function_at(names->code, address, &function, err))
         return false;
     if (function) {
-        /* What lies beyond its size is code whose symbol was stripped. */
+        /* Code beyond the symbol's size belongs to a function whose symbol was stripped. */
         if (function->size == 0 || address - function->start < function->size)
-            *out = (struct bolt_place){function->name, names->ranks[function->number], false,
-                                       address - function->start};
+            *out = (struct bolt_place){.name = function->name,
+                                       .rank = names->ranks[function->number],
+                                       .offset = address - function->start};
         return true;
     }
     if (!plt_find(&names->plt, address, &entry, err))
         return false;
-    *out = (struct bolt_place){entry.name, 0, true, address - entry.start};
+    *out = (struct bolt_place){.name = entry.name, .is_plt = true, .offset = address - entry.start};
     return true;
 }
 

@@ -9,14 +9,14 @@
 struct bolt_names {
     struct code *code;
     struct plt plt;
-    uint32_t *ranks; /* For each function: the N of a local one's "NAME/N", or 0. */
+    uint32_t *ranks; /* For each function: the N of "NAME/N" if it is local, or 0. */
 };
 
-/* Serves the functions that have been disassembled. Close it even after a failure. */
+/* Names only the functions that are disassembled by now. Close `names` even after a failure. */
 bool bolt_names_open(struct bolt_names *names, struct code *code, whet_error *err);
 
 struct bolt_place {
-    whet_bytes name; /* Empty outside what BOLT has a name for. */
+    whet_bytes name; /* Empty if BOLT has no name for the code. */
     uint32_t rank;
     bool is_plt;
     uint64_t offset;
@@ -25,7 +25,7 @@ struct bolt_place {
 bool bolt_names_find(struct bolt_names *names, uint64_t address, struct bolt_place *out,
                      whet_error *err);
 
-/* A space follows it. */
+/* Writes the place, and then a space. */
 void bolt_write_place(struct output *out, const struct bolt_place *place);
 
 /* Suits CLEANUP(). */

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: MIT
- * Judges what was found. A binary holds the C library's start-up code too, and maybe libraries that
- * were built in another way, so a share need not be whole. */
-#include "inspect/check_print.h"
-
+ * Judges what check.c found, and writes the verdicts. A binary also holds the C library's start-up
+ * code, and perhaps libraries that were built with other flags, so a share may pass below 100%. */
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/listing.h"
+#include "base/quantity.h"
 #include "base/setting.h"
-#include "view/quantity.h"
+#include "inspect/check.h"
 
 enum item {
     BUILD_ID,
@@ -23,13 +22,13 @@ enum item {
 };
 
 enum {
-    START_UP_FUNCTIONS = 3, /* With sizes, in a program that is linked with glibc. */
+    START_UP_FUNCTIONS = 3, /* How many of glibc's start-up functions have sizes. */
     START_UP_BYTES = 320,
     MOST_PADDING = 16,
     MOST_PERCENT_IN_ASSEMBLY = 2,
 };
 
-/* A remedy is for clang, GCC, rustc and Go. NULL is as for clang, and "" where there is none. */
+/* Remedies are by compiler: clang, GCC, rustc, Go, unknown. NULL means clang's; "" means none. */
 static const struct {
     const char *key, *label, *use, *remedies[COMPILER_UNKNOWN + 1];
 } items[ITEMS] = {
@@ -99,7 +98,9 @@ static struct finding share(const struct check *c, uint64_t count, uint64_t of, 
     uint64_t lacking = of - count;
     bool is_most =
         lacking * 10 <= of || (lacking <= START_UP_FUNCTIONS && (has_main || lacking < count));
-    struct finding f = {is_most && has_main == c->main.is_found, has_main, .count = count,
+    struct finding f = {.is_met = is_most && has_main == c->main.is_found,
+                        .has_main = has_main,
+                        .count = count,
                         .of = of};
     listing_add(&f.text, "%s of %s functions", quantity_share(count, of).text,
                 quantity_count(of).text);
@@ -129,7 +130,7 @@ static struct finding frame_pointers(const struct check *c)
     return f;
 }
 
-/* Without symbols. What CFI leaves out may be padding. */
+/* Judges CFI by bytes when there are no symbols. The bytes that CFI leaves out may be padding. */
 static struct finding cfi_by_size(const struct check *c)
 {
     uint64_t covered = MIN(c->function_bytes, c->text_size), lacking = c->text_size - covered;
@@ -180,11 +181,11 @@ static const char *remedy_of(const struct check *c, enum item item, const struct
     return f->is_met ? "" : setting(own ? own : items[item].remedies[COMPILER_CLANG]);
 }
 
-static void write_json(const struct check *c, struct output *out)
+void check_write_json(const struct check *c, struct output *out)
 {
     struct json j = {.out = out};
     json_open(&j, NULL, '{');
-    json_string(&j, "machine", bytes_of(c->is_aarch64 ? "aarch64" : "x86_64"));
+    json_string(&j, "machine", bytes_of(c->arch->name));
     json_string(&j, "compiler", bytes_of(compiler_name(c->compiler)));
     for (enum item item = 0; item < ITEMS; item++) {
         struct finding f = find(c, item);
@@ -225,15 +226,10 @@ static void write_verdicts(const struct check *c, struct output *out)
                                                            : "only within functions");
 }
 
-void check_write(const struct check *c, bool json, struct output *out)
+void check_write_text(const struct check *c, struct output *out)
 {
-    if (json) {
-        write_json(c, out);
-        return;
-    }
     escape_terminal(out, bytes_of(c->path));
-    output_format(out, ": %s, built by %s", c->is_aarch64 ? "AArch64" : "x86-64",
-                  compiler_name(c->compiler));
+    output_format(out, ": %s, built by %s", c->arch->title, compiler_name(c->compiler));
     if (c->compiler_version)
         output_format(out, " %u", c->compiler_version);
     output_text(out, "\n\n");

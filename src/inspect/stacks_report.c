@@ -1,28 +1,30 @@
 /* SPDX-License-Identifier: MIT
- * A frame's number counts the inline frames before it, as in gdb. */
-#include "inspect/stacks_print.h"
-
+ * Writes threads' stacks as text or JSON. Inline frames are numbered like the others, as in gdb. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/setting.h"
+#include "inspect/stacks.h"
 #include "profile/frame.h"
 
+/* Iterates over a thread's frames, inline frames included. */
 struct frames {
     const struct stacks *stacks;
     const struct stack_frame *next, *end;
     uint32_t depth;
     size_t limit, count;
-    uint64_t pc; /* Of the frame that was given last. */
+    uint64_t pc; /* Of the latest frame. */
 };
 
 static struct frames frames_of(const struct stacks *stacks, const struct thread_stack *stack,
                                size_t limit)
 {
     const struct stack_frame *first = stack->count ? &stacks->frames.data[stack->first] : NULL;
-    return (struct frames){stacks, first, first ? first + stack->count : NULL,
+    return (struct frames){.stacks = stacks,
+                           .next = first,
+                           .end = first ? first + stack->count : NULL,
                            .limit = limit ? limit : SIZE_MAX};
 }
 
