@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: MIT
- * Turns ranges and branches into the edges of BOLT's control-flow graphs. A return is not an edge
- * itself, but it counts the fall-through of a call that ends a block. */
+ * Turns ranges and branches into the edges of BOLT's control-flow graphs, and writes the edges with
+ * BOLT's names for functions. A return is not an edge itself, but it counts the fall-through of a
+ * call that ends a block. */
 #include "counts/bolt/bolt.h"
 
+#include <inttypes.h>
+
 #include "base/sort.h"
+#include "base/strings.h"
 #include "counts/bolt/blocks.h"
-#include "counts/bolt/names.h"
+#include "symbolize/plt.h"
 
 /* A change in how often execution fell through from the instruction at `address` to the next. */
 struct step {
@@ -13,11 +17,28 @@ struct step {
     __int128 change;
 };
 
+/* A local symbol that has the name of a sampled local function. */
+struct namesake {
+    uint64_t address;
+    uint32_t symbol, name, rank;
+};
+
+/* An address as fdata spells it. */
+struct place {
+    whet_bytes name; /* Empty if BOLT has no name for the code. */
+    uint32_t rank;   /* The N of a local function's "NAME/N", or 0. */
+    bool is_plt;
+    uint64_t offset;
+};
+
 struct builder {
     struct code *code;
     bolt_labels labels;
     VEC(struct step) steps;
     struct counts_table edges;
+    struct strings local_names;     /* Of the functions that have been disassembled. */
+    VEC(struct namesake) namesakes; /* Sorted. */
+    struct plt plt;
     whet_error *err;
 };
 
@@ -154,6 +175,106 @@ static bool add_samples(struct builder *b, const struct counts_table *samples)
     return disassemble_all(b, samples);
 }
 
+static bool is_numbered(const struct code *code, size_t index)
+{
+    const struct elf *elf = code->symbols.elf;
+    struct elf_symbol symbol = elf_symbols_get_stored(&code->symbols, index);
+    if (symbol.binding != STB_LOCAL || symbol.type == STT_FILE || symbol.type == STT_TLS ||
+        symbol.value == 0)
+        return false;
+    return symbol.section >= elf->section_count ||
+           (elf->sections[symbol.section].flags & SHF_ALLOC);
+}
+
+/* BOLT numbers the local symbols of each name from 1, in order of address, whether they are code or
+ * data (RewriteInstance::discoverFileObjects). */
+static bool rank_namesakes(struct builder *b)
+{
+    const struct code *code = b->code;
+    for (size_t i = 0; i < code->functions.count; i++) {
+        const struct code_function *function = code->functions.data[i];
+        uint32_t id;
+        if (is_numbered(code, function->symbol) &&
+            !strings_intern(&b->local_names, function->name, &id, b->err))
+            return false;
+    }
+    for (uint32_t i = 1; i < code->symbols.count; i++) {
+        uint32_t name =
+            is_numbered(code, i) ? strings_find(&b->local_names, code_symbol_name(code, i)) : 0;
+        uint64_t address = elf_symbols_get_stored(&code->symbols, i).value;
+        if (name && !vec_push(&b->namesakes, b->err,
+                              (struct namesake){.address = address, .symbol = i, .name = name}))
+            return false;
+    }
+    struct namesake *all = b->namesakes.data;
+    AUTO_FREE uint32_t *seen = heap_new(uint32_t, strings_count(&b->local_names), b->err);
+    if (!seen || !sort_by_key(all, b->namesakes.count, sizeof *all, b->err))
+        return false;
+    for (size_t i = 0; i < b->namesakes.count; i++)
+        all[i].rank = ++seen[all[i].name];
+    return true;
+}
+
+static uint32_t rank_of(const struct builder *b, const struct code_function *function)
+{
+    const struct namesake *all = b->namesakes.data;
+    for (size_t i = sort_count_below(all, b->namesakes.count, sizeof *all, function->start);
+         i < b->namesakes.count && all[i].address == function->start; i++)
+        if (all[i].symbol == function->symbol)
+            return all[i].rank;
+    return 0;
+}
+
+static bool find_place(struct builder *b, uint64_t address, struct place *out)
+{
+    struct code_function *function;
+    struct plt_entry entry;
+    *out = (struct place){0};
+    if (!code_function_at(b->code, address, &function, b->err))
+        return false;
+    if (function) {
+        /* Code beyond the symbol's size belongs to a function whose symbol was stripped. */
+        if (function->size == 0 || address - function->start < function->size)
+            *out = (struct place){.name = function->name,
+                                  .rank = rank_of(b, function),
+                                  .offset = address - function->start};
+        return true;
+    }
+    if (!plt_find(&b->plt, address, &entry, b->err))
+        return false;
+    *out = (struct place){.name = entry.name, .is_plt = true, .offset = address - entry.start};
+    return true;
+}
+
+static void write_name(struct output *out, whet_bytes name)
+{
+    /* BOLT renames what would be a private label to its assembler. */
+    output_text(out, bytes_starts_with(name, ".L") ? "PG" : "");
+    size_t written = 0;
+    for (size_t i = 0; i < name.size; i++) {
+        if (name.data[i] == ' ' || name.data[i] == '\\' || name.data[i] == '\n') {
+            output_bytes(out, (whet_bytes){name.data + written, i - written});
+            output_text(out, "\\");
+            written = i;
+        }
+    }
+    output_bytes(out, bytes_from(name, written));
+}
+
+static void write_place(struct output *out, const struct place *place)
+{
+    if (place->name.size == 0) {
+        output_text(out, "0 [unknown] 0 ");
+        return;
+    }
+    output_text(out, "1 ");
+    write_name(out, place->name);
+    output_text(out, place->is_plt ? "@PLT" : place->rank ? "/" : "");
+    if (place->rank)
+        output_number(out, place->rank);
+    output_format(out, " %" PRIx64 " ", place->offset);
+}
+
 /* BOLT reads signed numbers. */
 static void write_count(struct output *out, uint64_t count, const char *after)
 {
@@ -163,24 +284,20 @@ static void write_count(struct output *out, uint64_t count, const char *after)
 
 static bool write_edges(struct builder *b, bool has_branches, struct output *out)
 {
-    CLEANUP(bolt_names_close) struct bolt_names names = {0};
-    if (!bolt_names_open(&names, b->code, b->err))
-        return false;
     /* The event tells BOLT that samples measure time, so it divides them by a block's length. */
     output_text(out, has_branches ? "" : "no_lbr cycles\n");
     counts_sort(&b->edges);
     bool is_empty = true;
     for (size_t i = 0; i < b->edges.entries.count; i++) {
         const struct counts_entry *edge = &b->edges.entries.data[i];
-        struct bolt_place from, to;
-        if (!bolt_names_find(&names, edge->from, &from, b->err) ||
-            !bolt_names_find(&names, edge->to, &to, b->err))
+        struct place from, to;
+        if (!find_place(b, edge->from, &from) || !find_place(b, edge->to, &to))
             return false;
         if (from.name.size == 0 && to.name.size == 0)
             continue;
-        bolt_write_place(out, &from);
+        write_place(out, &from);
         if (has_branches) {
-            bolt_write_place(out, &to);
+            write_place(out, &to);
             write_count(out, edge->mispredicted, " ");
         }
         write_count(out, edge->count, "\n");
@@ -193,13 +310,16 @@ static bool write_edges(struct builder *b, bool has_branches, struct output *out
 
 bool bolt_write(const struct counts *counts, struct code *code, struct output *out, whet_error *err)
 {
-    struct builder b = {.code = code, .err = err};
+    struct builder b = {.code = code, .plt = plt_open(code->binary), .err = err};
     bool has_branches = counts->branches.entries.count > 0;
     bool ok = bolt_check_binary(code, err) &&
               (has_branches ? add_edges(&b, counts) : add_samples(&b, &counts->samples)) &&
-              write_edges(&b, has_branches, out);
+              rank_namesakes(&b) && write_edges(&b, has_branches, out);
     vec_free(&b.labels);
     vec_free(&b.steps);
     counts_table_free(&b.edges);
+    strings_free(&b.local_names);
+    vec_free(&b.namesakes);
+    plt_close(&b.plt);
     return ok;
 }
