@@ -59,7 +59,6 @@ struct frame_clues {
 /* A search for direct calls and jumps that does not disassemble. Fill `code` and zero the rest. */
 struct call_scan {
     whet_bytes code;
-    uint16_t elf_machine;
     /* Of the latest find, as offsets in `code`. The target may be outside it, and wraps around. */
     uint64_t source, target;
     size_t next; /* The offset at which the search goes on. */

@@ -18,13 +18,13 @@ struct event_counts *counts_of_event(struct counts_by_event *by_event, whet_byte
                      COUNTS_MAX_EVENTS);
         return NULL;
     }
-    struct event_counts *part = arena_new(&by_event->arena, struct event_counts, 1, err);
-    if (!part || !(part->event = arena_string(&by_event->arena, event, err)) ||
-        !vec_push(&by_event->list, err, part))
+    struct event_counts *of_event = arena_new(&by_event->arena, struct event_counts, 1, err);
+    if (!of_event || !(of_event->event = arena_string(&by_event->arena, event, err)) ||
+        !vec_push(&by_event->list, err, of_event))
         return NULL;
     for (size_t i = by_event->list.count - 1; i > at; i--)
         by_event->list.data[i] = by_event->list.data[i - 1];
-    return by_event->list.data[at] = part;
+    return by_event->list.data[at] = of_event;
 }
 
 static void divide_table(struct counts_table *table, struct stream_periods periods)
@@ -36,9 +36,9 @@ static void divide_table(struct counts_table *table, struct stream_periods perio
     }
 }
 
-static bool is_uneven(const struct event_counts *part)
+static bool is_uneven(const struct event_counts *of_event)
 {
-    return event_evenness(part->event) == EVENT_UNEVEN;
+    return event_evenness(of_event->event) == EVENT_UNEVEN;
 }
 
 bool counts_sum_events(struct counts_by_event *by_event, struct counts *sum,
@@ -49,16 +49,17 @@ bool counts_sum_events(struct counts_by_event *by_event, struct counts *sum,
         has_even |= !is_uneven(by_event->list.data[i]) &&
                     by_event->list.data[i]->counts.ranges.entries.count;
     for (size_t i = 0; i < by_event->list.count; i++) {
-        struct event_counts *part = by_event->list.data[i];
-        if (is_uneven(part) && part->counts.ranges.entries.count) {
+        struct event_counts *of_event = by_event->list.data[i];
+        if (is_uneven(of_event) && of_event->counts.ranges.entries.count) {
             warning(warnings, "samples of %s show where that happens, not how often code runs; %s",
-                    part->event, has_even ? "left them out" : "record branches or cycles instead");
+                    of_event->event,
+                    has_even ? "left them out" : "record branches or cycles instead");
             if (has_even)
                 continue;
         }
-        divide_table(&part->counts.ranges, part->periods);
-        divide_table(&part->counts.branches, part->periods);
-        if (!counts_move(sum, &part->counts, err))
+        divide_table(&of_event->counts.ranges, of_event->periods);
+        divide_table(&of_event->counts.branches, of_event->periods);
+        if (!counts_move(sum, &of_event->counts, err))
             return false;
     }
     return true;

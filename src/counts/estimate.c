@@ -149,8 +149,7 @@ static bool add_block(struct counts *counts, const struct code_function *functio
     for (size_t first = block->first, i = first; count && i <= block->last; i++) {
         bool leaves =
             code[i].kind == BRANCH_CALL ||
-            (code[i].kind == BRANCH_JUMP &&
-             classified_target(&code[i]) - function->start >= function->end - function->start);
+            (code[i].kind == BRANCH_JUMP && !code_holds(function, classified_target(&code[i])));
         struct counts_entry call = {code[i].address, classified_target(&code[i]), .count = count};
         struct counts_entry range = {code[first].address, code[i].address, .count = count};
         if (leaves && !counts_add(&counts->branches, call, err))

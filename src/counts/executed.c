@@ -23,11 +23,10 @@ static bool add_range(struct executed *e, struct code *code, struct counts_entry
     return true;
 }
 
-bool executed_add(struct executed *e, struct code *code, const struct counts_entry *ranges,
-                  size_t count, whet_error *err)
+bool executed_add(struct executed *e, struct code *code, struct counts_run ranges, whet_error *err)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!add_range(e, code, ranges[i], err))
+    for (size_t i = 0; i < ranges.count; i++)
+        if (!add_range(e, code, ranges.entries[i], err))
             return false;
     return true;
 }
@@ -40,6 +39,14 @@ static bool has_counts(const struct executed *e, const struct code_function *fun
 bool executed_has(const struct executed *e, const struct code_function *function)
 {
     return has_counts(e, function) || has_counts(e, function->whole);
+}
+
+uint64_t executed_total(const struct executed *executed, const struct code_function *function)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < function->count; i++)
+        total = saturating_add(total, executed_count(executed, function, i));
+    return total;
 }
 
 void executed_clear(struct executed *e)

@@ -20,8 +20,8 @@ struct executed {
 };
 
 /* The ranges are those of counts of this code. */
-bool executed_add(struct executed *executed, struct code *code, const struct counts_entry *ranges,
-                  size_t count, whet_error *err);
+bool executed_add(struct executed *executed, struct code *code, struct counts_run ranges,
+                  whet_error *err);
 
 /* Whether any range has been in the function, or in that of which it is a fragment. If so, its
  * instructions without a count are known not to have run. */
@@ -34,6 +34,9 @@ static inline uint64_t executed_count(const struct executed *executed,
         function->number < executed->counts.count && executed->counts.data[function->number];
     return has_counts ? executed->counts.data[function->number][index] : 0;
 }
+
+/* The sum of the counts of a function's instructions. */
+uint64_t executed_total(const struct executed *executed, const struct code_function *function);
 
 /* Sets every count to 0, at the cost of those that were not. executed_has() stays true. */
 void executed_clear(struct executed *executed);

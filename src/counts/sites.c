@@ -9,15 +9,15 @@
 #include "base/sort.h"
 #include "dwarf/lookup/resolver.h"
 
-struct pending {
+struct pending_function {
     uint64_t start;
     const struct code_function *function;
     struct site *sites;
 };
 
-struct search {
+struct site_search {
     struct sites *sites;
-    struct pending *pending; /* Sorted. */
+    struct pending_function *pending; /* Sorted. */
     size_t count;
     pthread_mutex_t lock; /* Of the scopes and names. */
 };
@@ -59,13 +59,13 @@ static bool intern_scopes(struct sites *sites, const struct dwarf_resolver *reso
     return true;
 }
 
-static const struct pending *pending_at(const struct search *search, uint64_t start)
+static const struct pending_function *pending_at(const struct site_search *search, uint64_t start)
 {
     return &search->pending[sort_count_below(search->pending, search->count,
                                              sizeof *search->pending, start)];
 }
 
-static bool keep_sites(struct search *search, const struct dwarf_resolver *resolver,
+static bool keep_sites(struct site_search *search, const struct dwarf_resolver *resolver,
                        struct dwarf_task *task, whet_error *err)
 {
     AUTO_FREE uint32_t *ids = heap_new(uint32_t, resolver->scopes.items.count, err);
@@ -75,7 +75,7 @@ static bool keep_sites(struct search *search, const struct dwarf_resolver *resol
     bool ok = intern_scopes(search->sites, resolver, ids, err);
     pthread_mutex_unlock(&search->lock);
     for (size_t f = 0, at = 0; f < task->count; f++) {
-        const struct pending *pending = pending_at(search, task->addresses[f]);
+        const struct pending_function *pending = pending_at(search, task->addresses[f]);
         for (size_t i = 0; i < pending->function->count; i++, at++) {
             const struct dwarf_place *place = &resolver->places.data[at];
             uint32_t scope = ids[resolver->scopes.innermost.data[at]];
@@ -90,7 +90,7 @@ static bool keep_sites(struct search *search, const struct dwarf_resolver *resol
 static bool search_unit(void *context, struct dwarf_resolver *resolver,
                         const struct dwarf_shared *shared, struct dwarf_task *task, whet_error *err)
 {
-    struct search *search = context;
+    struct site_search *search = context;
     struct dwarf_task whole = {.unit = task->unit};
     for (size_t f = 0; f < task->count; f++)
         whole.count += pending_at(search, task->addresses[f])->function->count;
@@ -123,7 +123,7 @@ struct dwarf_lookup *sites_dwarf(struct sites *sites, whet_error *err)
     return sites->dwarf;
 }
 
-static bool look_up(struct search *search, whet_error *err)
+static bool look_up(struct site_search *search, whet_error *err)
 {
     struct sites *sites = search->sites;
     if (!elf_has_dwarf(code_debug_info(sites->code)))
@@ -147,8 +147,7 @@ static bool add_fragments(struct code *code, size_t first, whet_error *err)
         for (size_t i = 0; i < function->count; i++) {
             uint64_t target = classified_target(&function->instructions[i]);
             if (branch_is_direct_jump(function->instructions[i].kind) &&
-                (target < function->start || target >= function->end) &&
-                !code_add_fragment_at(code, target, function, err))
+                !code_holds(function, target) && !code_add_fragment_at(code, target, function, err))
                 return false;
         }
     }
@@ -161,17 +160,17 @@ bool sites_find(struct sites *sites, whet_error *err)
     if (!add_fragments(code, sites->done, err))
         return false;
     size_t count = code->functions.count - sites->done;
-    AUTO_FREE struct pending *pending = heap_new(struct pending, count, err);
+    AUTO_FREE struct pending_function *pending = heap_new(struct pending_function, count, err);
     if (!pending || count == 0)
         return pending != NULL;
     for (size_t i = 0; i < count; i++) {
         struct code_function *function = code->functions.data[sites->done++];
-        pending[i] = (struct pending){function->start, function,
-                                      arena_new(&sites->arena, struct site, function->count, err)};
+        pending[i] = (struct pending_function){
+            function->start, function, arena_new(&sites->arena, struct site, function->count, err)};
         if (!(function->sites = pending[i].sites))
             return false;
     }
-    struct search search = {sites, pending, count, PTHREAD_MUTEX_INITIALIZER};
+    struct site_search search = {sites, pending, count, PTHREAD_MUTEX_INITIALIZER};
     return sort_by_key(pending, count, sizeof *pending, err) && look_up(&search, err);
 }
 

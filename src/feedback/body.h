@@ -23,7 +23,7 @@ static inline int body_compare_places(const struct feedback *f, uint64_t site_a,
     return site_a != site_b ? COMPARE(site_a, site_b) : feedback_compare_names(f, name_a, name_b);
 }
 
-/* Appends to one of a body's arrays in any order, repeats allowed, until body_settle(). */
+/* Appends to one of a body's arrays in any order, repeats allowed, until body_sort(). */
 #define body_push(f, array, err, ...)                                                              \
     (body_reserve(f, array, 1, err) &&                                                             \
      ((array)->data[(array)->count] = (__VA_ARGS__), (array)->count += 1, true))
@@ -33,7 +33,7 @@ bool body_append_counts(struct feedback *f, struct feedback_body *into,
                         const struct feedback_body *from, whet_error *err);
 
 /* Puts a body and all that was inlined into it in order, and sums what was repeated. */
-bool body_settle(struct feedback *f, struct feedback_body *body, whet_error *err);
+bool body_sort(struct feedback *f, struct feedback_body *body, whet_error *err);
 
 /* Settles every function's body. */
-bool body_settle_all(struct feedback *f, whet_error *err);
+bool body_sort_all(struct feedback *f, whet_error *err);

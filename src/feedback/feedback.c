@@ -4,6 +4,7 @@
 
 #include "base/output.h"
 #include "base/sort.h"
+#include "feedback/names.h"
 
 void feedback_free(struct feedback *f)
 {
@@ -61,14 +62,13 @@ bool feedback_intern_md5(struct feedback *f, uint64_t md5, uint32_t *name, whet_
 
 bool feedback_find_name(const struct feedback *f, whet_bytes text, uint32_t *name)
 {
-    return find_name(f, (struct feedback_name){text, 0}, hash_bytes(text), name);
-}
-
-bool feedback_find_md5(const struct feedback *f, uint64_t md5, uint32_t *name)
-{
     struct decimal room;
-    whet_bytes text = decimal_digits(&room, md5);
-    return find_name(f, (struct feedback_name){text, md5}, hash_bytes(text), name);
+    struct feedback_name key = {.text = text};
+    if (feedback_is_hashed(f)) {
+        key.md5 = name_or_number_md5(text);
+        key.text = decimal_digits(&room, key.md5);
+    }
+    return find_name(f, key, hash_bytes(key.text), name);
 }
 
 int feedback_compare_names(const struct feedback *f, uint32_t a, uint32_t b)
@@ -82,27 +82,22 @@ int feedback_compare_names(const struct feedback *f, uint32_t a, uint32_t b)
 }
 
 /* What a function is known by: its name, after the frames of its callers if it has a context. */
-struct key {
+struct function_key {
     const struct feedback_frame *frames;
     size_t frame_count;
     uint32_t name, hash;
 };
 
-static struct key name_key(uint32_t name)
+static struct function_key context_key(const struct feedback_frame *frames, size_t count)
 {
-    return (struct key){.name = name};
-}
-
-static struct key context_key(const struct feedback_frame *frames, size_t count)
-{
-    struct key key = {frames, count, frames[count - 1].name, 0};
+    struct function_key key = {frames, count, frames[count - 1].name, 0};
     key.hash = hash_pair(key.name, count);
     for (size_t i = 0; i + 1 < count; i++)
         key.hash = hash_pair((uint64_t)key.hash << 32 | frames[i].name, frames[i].site);
     return key;
 }
 
-static bool has_key(const struct feedback_function *function, const struct key *key)
+static bool has_key(const struct feedback_function *function, const struct function_key *key)
 {
     if (function->body.name != key->name || function->frame_count != key->frame_count)
         return false;
@@ -113,7 +108,8 @@ static bool has_key(const struct feedback_function *function, const struct key *
     return true;
 }
 
-static struct feedback_function *find_even_removed(const struct feedback *f, const struct key *key)
+static struct feedback_function *find_even_removed(const struct feedback *f,
+                                                   const struct function_key *key)
 {
     if (!key->frame_count)
         return key->name < f->by_name.count ? f->by_name.data[key->name] : NULL;
@@ -124,13 +120,14 @@ static struct feedback_function *find_even_removed(const struct feedback *f, con
     return NULL;
 }
 
-static struct feedback_function *find(const struct feedback *f, struct key key)
+static struct feedback_function *find(const struct feedback *f, struct function_key key)
 {
     struct feedback_function *function = find_even_removed(f, &key);
     return function && !function->removed ? function : NULL;
 }
 
-static struct feedback_function *find_or_add(struct feedback *f, struct key key, whet_error *err)
+static struct feedback_function *find_or_add(struct feedback *f, struct function_key key,
+                                             whet_error *err)
 {
     struct feedback_function *function = find_even_removed(f, &key);
     if (function) {
@@ -164,7 +161,7 @@ static struct feedback_function *find_or_add(struct feedback *f, struct key key,
 
 struct feedback_function *feedback_function(struct feedback *f, uint32_t name, whet_error *err)
 {
-    return find_or_add(f, name_key(name), err);
+    return find_or_add(f, (struct function_key){.name = name}, err);
 }
 
 struct feedback_function *feedback_context(struct feedback *f, const struct feedback_frame *frames,
@@ -175,7 +172,7 @@ struct feedback_function *feedback_context(struct feedback *f, const struct feed
 
 struct feedback_function *feedback_find_function(const struct feedback *f, uint32_t name)
 {
-    return find(f, name_key(name));
+    return find(f, (struct function_key){.name = name});
 }
 
 struct feedback_function *feedback_find_context(const struct feedback *f,

@@ -98,12 +98,6 @@ struct feedback_name {
 typedef VEC(struct feedback_frame) feedback_frames;
 typedef VEC(struct feedback_function *) feedback_list;
 
-/* Suits CLEANUP(). */
-static inline void feedback_list_free(feedback_list *list)
-{
-    vec_free(list);
-}
-
 /* Zeroed, it is empty. */
 struct feedback {
     bool context_sensitive; /* Every function has frames. */
@@ -137,9 +131,9 @@ bool feedback_intern_borrowed(struct feedback *f, whet_bytes text, uint32_t *nam
 /* A name of which only the hash is known. */
 bool feedback_intern_md5(struct feedback *f, uint64_t md5, uint32_t *name, whet_error *err);
 
-/* Whether the text, or the hash, was ever interned. */
+/* Whether the profile has the name. In a hashed profile, `text` is a name or its hash in decimal.
+ */
 bool feedback_find_name(const struct feedback *f, whet_bytes text, uint32_t *name);
-bool feedback_find_md5(const struct feedback *f, uint64_t md5, uint32_t *name);
 
 static inline whet_bytes feedback_name(const struct feedback *f, uint32_t name)
 {
@@ -226,7 +220,7 @@ uint64_t feedback_remove_call(struct feedback_body *body, uint64_t site, uint32_
  * neither holds the other. As in LLVM, a body whose checksum differs from a nonzero one in `into`
  * is left out, and attributes pass only to inlined bodies that are new. */
 bool feedback_merge_body(struct feedback *f, struct feedback_body *into,
-                         const struct feedback_body *from, uint64_t weight, whet_error *err);
+                         const struct feedback_body *from, whet_error *err);
 
 /* How often the body was entered, by LLVM's rule: the head in a context-sensitive profile, or else
  * the count at the first site. */

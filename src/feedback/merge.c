@@ -9,8 +9,7 @@
 
 struct merger {
     struct feedback *f;
-    const uint32_t
-        *names; /* From the source's ids to ours, in the same order; NULL if they agree. */
+    const uint32_t *names; /* Our id for each of the source's; NULL if the ids are the same. */
     uint64_t weight;
     bool saturated, mismatched;
     whet_error *err;
@@ -178,9 +177,9 @@ static bool merge_body(struct merger *m, struct feedback_body *into,
 }
 
 bool feedback_merge_body(struct feedback *f, struct feedback_body *into,
-                         const struct feedback_body *from, uint64_t weight, whet_error *err)
+                         const struct feedback_body *from, whet_error *err)
 {
-    return merge_body(&(struct merger){.f = f, .weight = weight, .err = err}, into, from);
+    return merge_body(&(struct merger){.f = f, .weight = 1, .err = err}, into, from);
 }
 
 static bool merge_function(struct merger *m, const struct feedback_function *from,
@@ -200,29 +199,28 @@ static bool merge_function(struct merger *m, const struct feedback_function *fro
 static bool merge_functions(struct merger *m, const struct feedback *from, const char *name,
                             const whet_warnings *warnings)
 {
-    feedback_frames frames = {0};
+    AUTO_FREE feedback_frames frames = {0};
     struct listing saturated = {0}, mismatched = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < from->functions.count; i++) {
+    for (size_t i = 0; i < from->functions.count; i++) {
         const struct feedback_function *function = from->functions.data[i];
         m->saturated = m->mismatched = false;
-        ok = function->removed || merge_function(m, function, &frames);
+        if (!function->removed && !merge_function(m, function, &frames))
+            return false;
         whet_bytes text = feedback_name(from, function->body.name);
         if (m->saturated)
             listing_add(&saturated, "%.*s", BYTES(text));
         if (m->mismatched)
             listing_add(&mismatched, "%.*s", BYTES(text));
     }
-    vec_free(&frames);
-    if (ok && saturated.count)
+    if (saturated.count)
         warning(warnings, "%s: counts stop at 2^64 - 1 in %zu of its functions: %s", name,
                 saturated.count, saturated.text);
-    if (ok && mismatched.count)
+    if (mismatched.count)
         warning(warnings,
                 "%s: code whose probe checksum differs from an earlier profile's was left out of "
                 "%zu of its functions: %s",
                 name, mismatched.count, mismatched.text);
-    return ok;
+    return true;
 }
 
 static bool merge_symbols(struct feedback *into, struct feedback *from, whet_error *err)

@@ -52,9 +52,6 @@ bool feedback_hash_names(struct feedback *f, whet_error *err);
 /* Whether there are names, and all of them are decimal numbers. */
 bool feedback_names_are_numbers(const struct feedback *f);
 
-/* Finds a name whether or not the profile is hashed. */
-bool feedback_resolve_name(const struct feedback *f, whet_bytes text, uint32_t *name);
-
 /* Copies the names of `from` to `into`, and sets `*names`, which is for free(), to the new id of
  * each. If only one of the two is hashed, the other is hashed first, so the order is kept. */
 bool feedback_share_names(struct feedback *into, struct feedback *from, uint32_t **names,

@@ -167,8 +167,8 @@ bool feedback_overlap(struct feedback *base, struct feedback *test,
                       const uint64_t hot[OVERLAP_SIDES], struct overlap *out, whet_error *err)
 {
     AUTO_FREE uint32_t *names = NULL;
-    CLEANUP(feedback_list_free) feedback_list ours = {0};
-    CLEANUP(feedback_list_free) feedback_list theirs = {0};
+    AUTO_FREE feedback_list ours = {0};
+    AUTO_FREE feedback_list theirs = {0};
     if (!feedback_share_names(base, test, &names, err) ||
         !feedback_sorted(base, FEEDBACK_BY_NAME, &ours, err) ||
         !feedback_sorted(test, FEEDBACK_BY_NAME, &theirs, err) ||
@@ -177,20 +177,18 @@ bool feedback_overlap(struct feedback *base, struct feedback *test,
     out->samples.size[OVERLAP_BASE] = sum_of_lines(&ours);
     out->samples.size[OVERLAP_TEST] = sum_of_lines(&theirs);
     struct comparison c = {.base = base, .names = names, .hot = hot, .out = out};
-    feedback_frames frames = {0};
-    bool ok = true;
+    AUTO_FREE feedback_frames frames = {0};
     for (size_t i = 0, k = 0; i < ours.count || k < theirs.count;) {
         int order = i == ours.count ? 1 : -1;
         if (i < ours.count && k < theirs.count &&
-            !(ok = order_functions(&c, ours.data[i], theirs.data[k], &frames, &order, err)))
-            break;
+            !order_functions(&c, ours.data[i], theirs.data[k], &frames, &order, err))
+            return false;
         struct function_overlap result = compare_functions(c, order <= 0 ? ours.data[i++] : NULL,
                                                            order >= 0 ? theirs.data[k++] : NULL);
         if (result.function)
             out->details.data[out->details.count++] = result;
     }
-    vec_free(&frames);
     if (fabs(out->similarity - 1) < rounding_noise)
         out->similarity = 1;
-    return ok && sort_by_key(out->details.data, out->details.count, sizeof *out->details.data, err);
+    return sort_by_key(out->details.data, out->details.count, sizeof *out->details.data, err);
 }

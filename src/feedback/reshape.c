@@ -19,7 +19,7 @@ static struct feedback_function *take_out(const feedback_list *list, whet_error 
 static bool merge_cold(struct feedback *f, const struct feedback_function *cold, size_t count,
                        const struct trim_options *options, whet_error *err)
 {
-    CLEANUP(feedback_list_free) feedback_list added = {0};
+    AUTO_FREE feedback_list added = {0};
     for (size_t i = 0; i < count; i++) {
         size_t depth = MIN(cold[i].frame_count, MAX(options->depth, 1U));
         const struct feedback_frame *frames = cold[i].frames + cold[i].frame_count - depth;
@@ -27,7 +27,7 @@ static bool merge_cold(struct feedback *f, const struct feedback_function *cold,
         if (!sum &&
             !((sum = feedback_context(f, frames, depth, err)) && vec_push(&added, err, sum)))
             return false;
-        if (!feedback_merge_body(f, &sum->body, &cold[i].body, 1, err))
+        if (!feedback_merge_body(f, &sum->body, &cold[i].body, err))
             return false;
     }
     for (size_t i = 0; options->trim && i < added.count; i++)
@@ -40,7 +40,7 @@ bool feedback_trim_contexts(struct feedback *f, const struct trim_options *optio
 {
     if (!f->context_sensitive || (!options->trim && !options->merge))
         return true;
-    CLEANUP(feedback_list_free) feedback_list list = {0};
+    AUTO_FREE feedback_list list = {0};
     if (!feedback_sorted(f, FEEDBACK_BY_NAME, &list, err))
         return false;
     bool base_only = options->base_only && !options->merge;
@@ -74,15 +74,22 @@ static int compare_callees_first(const void *a, const void *b, void *md5)
     return COMPARE(y->frame_count, x->frame_count);
 }
 
-static bool add_to_function(struct feedback *f, const struct feedback_body *body, whet_error *err)
+/* The function that a body is flattened into. It takes the metadata of the first. */
+static struct feedback_body *top_level_body(struct feedback *f, const struct feedback_body *body,
+                                            whet_error *err)
 {
     struct feedback_function *function = feedback_find_function(f, body->name);
-    if (!function) {
-        if (!(function = feedback_function(f, body->name, err)))
-            return false;
+    if (!function && (function = feedback_function(f, body->name, err))) {
+        function->body.checksum = body->checksum;
         function->body.attributes = body->attributes;
     }
-    return feedback_merge_body(f, &function->body, body, 1, err);
+    return function ? &function->body : NULL;
+}
+
+static bool add_to_function(struct feedback *f, const struct feedback_body *body, whet_error *err)
+{
+    struct feedback_body *own = top_level_body(f, body, err);
+    return own && feedback_merge_body(f, own, body, err);
 }
 
 /* The body moves without a copy, so its `nesting` is stale until add_to_function() copies it. */
@@ -95,7 +102,7 @@ static bool inline_into(struct feedback *f, struct feedback_body *caller, uint64
         return false;
     if (caller->callees.count > before)
         *callee = *body;
-    else if (!feedback_merge_body(f, callee, body, 1, err))
+    else if (!feedback_merge_body(f, callee, body, err))
         return false;
     callee->attributes |= duplicated ? FEEDBACK_DUPLICATED_INTO_BASE : 0;
     feedback_add_total(caller, body->total);
@@ -108,7 +115,7 @@ bool feedback_nest(struct feedback *f, bool duplicate, whet_error *err)
 {
     if (!f->context_sensitive)
         return true;
-    CLEANUP(feedback_list_free) feedback_list list = {0};
+    AUTO_FREE feedback_list list = {0};
     AUTO_FREE uint64_t *md5 = heap_new(uint64_t, f->names.count, err);
     if (!md5 || !feedback_sorted(f, FEEDBACK_BY_TOTAL, &list, err))
         return false;
@@ -134,32 +141,20 @@ bool feedback_nest(struct feedback *f, bool duplicate, whet_error *err)
 
 bool feedback_sum_contexts(struct feedback *into, const struct feedback *from, whet_error *err)
 {
-    CLEANUP(feedback_list_free) feedback_list list = {0};
+    AUTO_FREE feedback_list list = {0};
     if (!feedback_sorted(from, FEEDBACK_BY_TOTAL, &list, err))
         return false;
     for (size_t i = 0; i < list.count; i++) {
         struct feedback_function *sum = feedback_function(into, list.data[i]->body.name, err);
-        if (!sum || !feedback_merge_body(into, &sum->body, &list.data[i]->body, 1, err))
+        if (!sum || !feedback_merge_body(into, &sum->body, &list.data[i]->body, err))
             return false;
     }
     return true;
 }
 
-/* The function that a body is flattened into. It takes the metadata of the first. */
-static struct feedback_body *flat_body(struct feedback *f, const struct feedback_body *body,
-                                       whet_error *err)
-{
-    struct feedback_function *function = feedback_find_function(f, body->name);
-    if (!function && (function = feedback_function(f, body->name, err))) {
-        function->body.checksum = body->checksum;
-        function->body.attributes = body->attributes;
-    }
-    return function ? &function->body : NULL;
-}
-
 static bool flatten_body(struct feedback *f, const struct feedback_body *body, whet_error *err)
 {
-    struct feedback_body *flat = flat_body(f, body, err);
+    struct feedback_body *flat = top_level_body(f, body, err);
     if (!flat || !body_append_counts(f, flat, body, err))
         return false;
     uint64_t total = body->total;
@@ -179,14 +174,14 @@ static bool flatten_body(struct feedback *f, const struct feedback_body *body, w
 
 static bool flatten_inlined(struct feedback *f, whet_error *err)
 {
-    CLEANUP(feedback_list_free) feedback_list list = {0};
+    AUTO_FREE feedback_list list = {0};
     if (!feedback_sorted(f, FEEDBACK_BY_TOTAL, &list, err))
         return false;
     AUTO_FREE struct feedback_function *nested = take_out(&list, err);
     if (!nested)
         return false;
     for (size_t i = 0; i < list.count; i++)
-        if (!flat_body(f, &nested[i].body, err))
+        if (!top_level_body(f, &nested[i].body, err))
             return false;
     for (size_t i = 0; i < list.count; i++)
         if (!flatten_body(f, &nested[i].body, err))
@@ -195,7 +190,7 @@ static bool flatten_inlined(struct feedback *f, whet_error *err)
         struct feedback_function *function = f->functions.data[i];
         if (function->removed)
             continue;
-        if (!body_settle(f, &function->body, err))
+        if (!body_sort(f, &function->body, err))
             return false;
         function->body.head = feedback_head_estimate(f, &function->body);
     }

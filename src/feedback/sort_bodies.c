@@ -17,7 +17,7 @@ bool body_append_counts(struct feedback *f, struct feedback_body *into,
            append_all(f, &into->vtables, &from->vtables, err);
 }
 
-static bool settle_lines(struct feedback_body *body, whet_error *err)
+static bool sort_lines(struct feedback_body *body, whet_error *err)
 {
     struct feedback_line *lines = body->lines.data;
     uint32_t kept = 1;
@@ -50,7 +50,7 @@ static int compare_callees(const void *a, const void *b, void *f)
     return body_compare_places(f, x->site, x->body->name, y->site, y->body->name);
 }
 
-static void settle_targets(const struct feedback *f, feedback_targets *targets)
+static void sort_targets(const struct feedback *f, feedback_targets *targets)
 {
     enum {
         FEW = 8
@@ -90,7 +90,7 @@ static bool absorb(struct feedback *f, struct feedback_body *into, const struct 
            append_all(f, &into->callees, &from->callees, err);
 }
 
-static bool settle_callees(struct feedback *f, struct feedback_body *body, whet_error *err)
+static bool sort_callees(struct feedback *f, struct feedback_body *body, whet_error *err)
 {
     struct feedback_callee *items = body->callees.data;
     uint32_t kept = 1;
@@ -110,22 +110,22 @@ static bool settle_callees(struct feedback *f, struct feedback_body *body, whet_
     return true;
 }
 
-bool body_settle(struct feedback *f, struct feedback_body *body, whet_error *err)
+bool body_sort(struct feedback *f, struct feedback_body *body, whet_error *err)
 {
-    settle_targets(f, &body->targets);
-    settle_targets(f, &body->vtables);
-    if (!settle_lines(body, err) || !settle_callees(f, body, err))
+    sort_targets(f, &body->targets);
+    sort_targets(f, &body->vtables);
+    if (!sort_lines(body, err) || !sort_callees(f, body, err))
         return false;
     for (size_t i = 0; i < body->callees.count; i++)
-        if (!body_settle(f, body->callees.data[i].body, err))
+        if (!body_sort(f, body->callees.data[i].body, err))
             return false;
     return true;
 }
 
-bool body_settle_all(struct feedback *f, whet_error *err)
+bool body_sort_all(struct feedback *f, whet_error *err)
 {
     for (size_t i = 0; i < f->functions.count; i++)
-        if (!f->functions.data[i]->removed && !body_settle(f, &f->functions.data[i]->body, err))
+        if (!f->functions.data[i]->removed && !body_sort(f, &f->functions.data[i]->body, err))
             return false;
     return true;
 }

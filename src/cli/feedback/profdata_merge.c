@@ -6,26 +6,20 @@
 #include "base/escape.h"
 #include "cli/console.h"
 #include "cli/feedback/profdata.h"
-#include "feedback/llvm/file.h"
-#include "feedback/llvm/inputs.h"
-#include "feedback/reshape.h"
-
-enum {
-    LAYOUT_NEST = 1,
-    LAYOUT_FLAT,
-};
+#include "feedback/llvm/merge_job.h"
 
 enum {
     FAIL_ANY = 1, /* The other two modes are one: a sum of nothing is never written. */
 };
 
 struct merge_args {
-    const char *output, *keep, *drop, *symbols;
+    struct merge_options job;
+    struct feedback_write_options write;
+    const char *output;
     struct words weighted, lists;
-    unsigned format, layout, failure_mode;
-    bool md5, compress, partial, flow_sensitive, vtables, drop_symbols, list_inputs, ignored;
-    bool trim_cold, merge_cold, duplicate;
-    uint64_t cold_depth, cold_cutoff, cold_count, symbol_cutoff, threads;
+    unsigned failure_mode;
+    bool drop_symbols, list_inputs, ignored;
+    uint64_t threads;
 };
 
 static bool gather_inputs(const struct merge_args *args, struct words operands,
@@ -55,70 +49,18 @@ static int print_inputs(const struct feedback_inputs *inputs)
     return console_finish(&out);
 }
 
-static bool sum_inputs(const struct merge_args *args, const struct feedback_inputs *inputs,
-                       struct feedback_file **sum, whet_error *err)
-{
-    for (size_t i = 0; i < inputs->items.count; i++) {
-        struct weighted_path input = inputs->items.data[i];
-        bool unreadable;
-        if (feedback_add_file(sum, input.path, input.weight,
-                              args->drop_symbols ? 0 : args->symbol_cutoff, &console_warnings,
-                              &unreadable, err))
-            continue;
-        if (!unreadable || args->failure_mode == FAIL_ANY)
-            return false;
-        warning(&console_warnings, "%s; the file is left out", err->message);
-    }
-    return *sum || error_set(err, WHET_NOT_FOUND, "none of the profiles could be read");
-}
-
-static bool trim_contexts(const struct merge_args *args, struct feedback *f, whet_error *err)
-{
-    if (!args->trim_cold && !args->merge_cold)
-        return true;
-    if (!f->context_sensitive)
-        warning(&console_warnings, "there are no contexts to trim or merge");
-    struct feedback_summary summary;
-    if (!feedback_summarize(f, &summary, err))
-        return false;
-    struct trim_options options = {
-        .cold_below = args->cold_count != UINT64_MAX
-                          ? args->cold_count
-                          : summary_threshold(&summary, args->cold_cutoff),
-        .merge = args->merge_cold,
-        .depth = (uint32_t)args->cold_depth,
-        .trim = args->trim_cold,
-    };
-    return feedback_trim_contexts(f, &options, err);
-}
-
-static bool reshape(const struct merge_args *args, struct feedback *f, whet_error *err)
-{
-    f->partial = args->partial;
-    f->flow_sensitive |= args->flow_sensitive;
-    return trim_contexts(args, f, err) &&
-           (args->layout != LAYOUT_NEST || feedback_nest(f, args->duplicate, err)) &&
-           (args->layout != LAYOUT_FLAT || feedback_flatten(f, err)) &&
-           feedback_filter(f, args->keep, args->drop, err) &&
-           (!args->symbols || feedback_add_symbols(f, args->symbols, err));
-}
-
 static void mention_losses(const struct merge_args *args, const struct feedback *f)
 {
-    bool has_functions = false;
-    for (size_t i = 0; i < f->functions.count && !has_functions; i++)
-        has_functions = !f->functions.data[i]->removed;
-    if (!has_functions)
-        warning(&console_warnings, "the result has no functions");
-    if (args->format == FEEDBACK_EXTENSIBLE)
+    if (args->write.format == FEEDBACK_EXTENSIBLE)
         return;
     const char *lost[] = {
         f->symbols.count ? "the symbol list" : NULL,
         f->flow_sensitive ? "the mark of flow-sensitive discriminators" : NULL,
-        f->preinlined && args->format == FEEDBACK_BINARY ? "what the pre-inliner decided" : NULL,
-        args->md5 ? "--use-md5" : NULL,
-        args->compress ? "--compress-all-sections" : NULL,
-        args->partial ? "--gen-partial-profile" : NULL,
+        f->preinlined && args->write.format == FEEDBACK_BINARY ? "what the pre-inliner decided"
+                                                               : NULL,
+        args->write.md5 ? "--use-md5" : NULL,
+        args->write.compress ? "--compress-all-sections" : NULL,
+        args->job.partial ? "--gen-partial-profile" : NULL,
     };
     for (size_t i = 0; i < COUNT_OF(lost); i++)
         if (lost[i])
@@ -129,16 +71,14 @@ static bool merge(const struct merge_args *args, const struct feedback_inputs *i
                   struct output *out, whet_error *err)
 {
     CLEANUP(feedback_release) struct feedback_file *sum = NULL;
-    if (!sum_inputs(args, inputs, &sum, err) || !reshape(args, &sum->profile, err))
+    struct merge_options job = args->job;
+    job.skips_unreadable = args->failure_mode != FAIL_ANY;
+    job.symbol_cutoff = args->drop_symbols ? 0 : job.symbol_cutoff;
+    if (!feedback_merge_files(inputs, &job, &sum, err))
         return false;
     mention_losses(args, &sum->profile);
-    struct feedback_write_options options = {
-        .format = args->format,
-        .md5 = args->md5,
-        .compress = args->compress,
-        .vtables = args->vtables,
-        .pool = pool_open((unsigned)args->threads, err),
-    };
+    struct feedback_write_options options = args->write;
+    options.pool = pool_open((unsigned)args->threads, err);
     bool ok = options.pool && feedback_write(&sum->profile, &options, out, err);
     pool_close(options.pool);
     return ok;
@@ -155,7 +95,8 @@ static int merge_run(const void *context, struct words operands)
         return command_misused(&profdata_merge_command, "name at least one profile");
     if (args->list_inputs)
         return print_inputs(&inputs);
-    if (args->format != FEEDBACK_TEXT && strcmp(args->output, "-") == 0 && isatty(STDOUT_FILENO))
+    if (args->write.format != FEEDBACK_TEXT && strcmp(args->output, "-") == 0 &&
+        isatty(STDOUT_FILENO))
         return command_misused(&profdata_merge_command,
                                "a binary profile is not for a terminal; give -o FILE or --text");
     /* The result may replace an input, since that is how a running sum is kept. */
@@ -174,49 +115,49 @@ static const struct flag input_flags[] = {
      .help = "Print the inputs with their weights, and stop"},
     {"failure-mode", 0, ARG_CHOICE, FIELD(failure_mode), "any|all|warn",
      .help = "Fail if any input is unreadable (the default), or only if all are"},
-    {"prof-sym-list", 0, ARG_TEXT, FIELD(symbols), "FILE",
+    {"prof-sym-list", 0, ARG_TEXT, FIELD(job.symbols), "FILE",
      .help = "Add each line to the symbol list"},
     {"drop-profile-symbol-list", 0, ARG_NONE, FIELD(drop_symbols),
      .help = "Leave out the inputs' symbol lists"},
-    {"profile-symbol-list-cutoff", 0, ARG_NUMBER, FIELD(symbol_cutoff), "N",
+    {"profile-symbol-list-cutoff", 0, ARG_NUMBER, FIELD(job.symbol_cutoff), "N",
      "Read only the first N symbols of each", 0, UINT64_MAX},
-    {"profile-isfs", 0, ARG_NONE, FIELD(flow_sensitive),
+    {"profile-isfs", 0, ARG_NONE, FIELD(job.flow_sensitive),
      .help = "The discriminators are flow-sensitive, which text cannot say"},
     PROFDATA_SAMPLE_FLAG(FIELD(ignored)),
     {0},
 };
 
 static const struct flag shape_flags[] = {
-    {"function", 0, ARG_TEXT, FIELD(keep), "REGEX", .help = "Keep only functions that match"},
-    {"no-function", 0, ARG_TEXT, FIELD(drop), "REGEX", .help = "Drop functions that match"},
-    {"sample-trim-cold-context", 0, ARG_NONE, FIELD(trim_cold), .help = "Drop cold contexts"},
-    {"sample-merge-cold-context", 0, ARG_NONE, FIELD(merge_cold),
+    {"function", 0, ARG_TEXT, FIELD(job.keep), "REGEX", .help = "Keep only functions that match"},
+    {"no-function", 0, ARG_TEXT, FIELD(job.drop), "REGEX", .help = "Drop functions that match"},
+    {"sample-trim-cold-context", 0, ARG_NONE, FIELD(job.trim_cold), .help = "Drop cold contexts"},
+    {"sample-merge-cold-context", 0, ARG_NONE, FIELD(job.merge_cold),
      .help = "Sum cold contexts by their last frames"},
-    {"sample-frame-depth-for-cold-context", 0, ARG_NUMBER, FIELD(cold_depth), "N",
+    {"sample-frame-depth-for-cold-context", 0, ARG_NUMBER, FIELD(job.cold_depth), "N",
      "How many frames that is (default: 1)", 1, UINT32_MAX},
-    {"profile-summary-cutoff-cold", 0, ARG_NUMBER, FIELD(cold_cutoff), "N",
+    {"profile-summary-cutoff-cold", 0, ARG_NUMBER, FIELD(job.cold_cutoff), "N",
      "Cold is outside the hottest N millionths (default: 999999)", 0, SUMMARY_COLD},
-    {"profile-summary-cold-count", 0, ARG_NUMBER, FIELD(cold_count), "N", "Cold is a total below N",
-     0, UINT64_MAX - 1},
-    {"convert-sample-profile-layout", 0, ARG_CHOICE, FIELD(layout), "nest|flat",
+    {"profile-summary-cold-count", 0, ARG_NUMBER, FIELD(job.cold_count), "N",
+     "Cold is a total below N", 0, UINT64_MAX - 1},
+    {"convert-sample-profile-layout", 0, ARG_CHOICE, FIELD(job.layout), "nest|flat",
      .help = "Inline contexts into their callers, or leave one body a function"},
-    {"generate-merged-base-profiles", 0, ARG_NONE, FIELD(duplicate),
+    {"generate-merged-base-profiles", 0, ARG_NONE, FIELD(job.duplicate),
      .help = "When nesting, also add inlined contexts to their own function"},
     {0},
 };
 
 static const struct flag output_flags[] = {
     PROFDATA_OUTPUT_FLAG(FIELD(output)),
-    {"extbinary", 0, ARG_SET, FIELD(format), .help = "The extensible binary format (the default)",
-     .min = FEEDBACK_EXTENSIBLE},
-    {"binary", 0, ARG_SET, FIELD(format), .help = "The plain binary format",
+    {"extbinary", 0, ARG_SET, FIELD(write.format),
+     .help = "The extensible binary format (the default)", .min = FEEDBACK_EXTENSIBLE},
+    {"binary", 0, ARG_SET, FIELD(write.format), .help = "The plain binary format",
      .min = FEEDBACK_BINARY},
-    {"text", 0, ARG_SET, FIELD(format), .help = "The text format", .min = FEEDBACK_TEXT},
-    {"use-md5", 0, ARG_NONE, FIELD(md5), .help = "Store hashes for names"},
-    {"compress-all-sections", 0, ARG_NONE, FIELD(compress), .help = "Compress with zlib"},
-    {"gen-partial-profile", 0, ARG_NONE, FIELD(partial),
+    {"text", 0, ARG_SET, FIELD(write.format), .help = "The text format", .min = FEEDBACK_TEXT},
+    {"use-md5", 0, ARG_NONE, FIELD(write.md5), .help = "Store hashes for names"},
+    {"compress-all-sections", 0, ARG_NONE, FIELD(write.compress), .help = "Compress with zlib"},
+    {"gen-partial-profile", 0, ARG_NONE, FIELD(job.partial),
      .help = "Tell the compiler that code without samples may not be cold"},
-    {"extbinary-write-vtable-type-prof", 0, ARG_NONE, FIELD(vtables),
+    {"extbinary-write-vtable-type-prof", 0, ARG_NONE, FIELD(write.vtables),
      .help = "Keep the counts of vtables, for LLVM 22 and later"},
     {"num-threads", 'j', ARG_NUMBER, FIELD(threads), "N",
      "Use N threads (default: one a processor)", 0, 1024},
@@ -235,9 +176,10 @@ const struct command profdata_merge_command = {
     .args_size = sizeof(struct merge_args),
     .defaults = &(const struct merge_args){.output = "-",
                                            .failure_mode = FAIL_ANY,
-                                           .cold_depth = 1,
-                                           .cold_cutoff = SUMMARY_COLD,
-                                           .cold_count = UINT64_MAX,
-                                           .symbol_cutoff = UINT64_MAX},
+                                           .job = {.symbol_cutoff = UINT64_MAX,
+                                                   .cold_depth = 1,
+                                                   .cold_count = UINT64_MAX,
+                                                   .cold_cutoff = SUMMARY_COLD,
+                                                   .warnings = &console_warnings}},
     .run = merge_run,
 };

@@ -13,7 +13,7 @@ static void list_share(struct listing *list, uint64_t part, uint64_t whole, cons
         listing_add(list, "%.1f%% %s", percent_of(part, whole), reason);
 }
 
-static void say_use(const struct profgen_result *result)
+void profgen_say_use(const struct profgen_result *result)
 {
     const struct sample_tally *t = &result->tally;
     bool is_plain = result->is_plain;
@@ -36,7 +36,7 @@ static void say_use(const struct profgen_result *result)
                     t->impossible_ranges, t->ranges);
 }
 
-static void say_written(const struct profgen_result *result)
+void profgen_say_written(const struct profgen_result *result)
 {
     if (result->gcc_release)
         console_say("the profile is for GCC %u", result->gcc_release);
@@ -65,13 +65,13 @@ int profgen_run_and_report(struct profgen_options *options, struct words inputs,
     options->recordings = inputs.items;
     options->recording_count = inputs.count;
     options->warnings = &console_warnings;
-    options->on_loaded = is_quiet ? NULL : say_use;
+    options->on_loaded = is_quiet ? NULL : profgen_say_use;
     struct profgen_result result;
     struct output *out = console_open_output(output, all, &err);
     if (!out || !profgen_run(options, out, &result, &err))
         return console_conclude(out, false, &err);
     if (!is_quiet)
-        say_written(&result);
+        profgen_say_written(&result);
     profgen_warn_of_density(&result, &console_warnings);
     return console_finish(out);
 }

@@ -5,7 +5,12 @@
 #include "cli/command.h"
 #include "profgen/profgen.h"
 
-/* Runs the job on `inputs`, says on standard error what became of the samples and whether they were
- * enough, and returns the exit status. */
+/* Says how many of the samples were used, and why the others were not. It suits `on_loaded`. */
+void profgen_say_use(const struct profgen_result *result);
+
+/* Says what was written for LLVM or GCC, and whether the samples were enough. */
+void profgen_say_written(const struct profgen_result *result);
+
+/* Runs the job on `inputs`, reports on standard error, and returns the exit status. */
 int profgen_run_and_report(struct profgen_options *options, struct words inputs, const char *output,
                            bool is_quiet);

@@ -60,10 +60,10 @@ static bool read_inputs(char *const *paths, size_t count, struct counts_load *lo
         struct input *in = input_open(paths[i], err);
         bool ok = in && read_input(in, load, &counters, by_event, &unused, err);
         input_close(in);
-        if (ok && unused.status && count == 1)
-            *err = unused;
-        if (!ok || (unused.status && count == 1))
+        if (!ok)
             return false;
+        if (unused.status && count == 1)
+            return error_set(err, unused.status, "%s", unused.message);
         if (unused.status)
             warning(load->warnings, "%s", unused.message);
     }

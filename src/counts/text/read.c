@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/fields.h"
-#include "base/scan.h"
+#include "counts/context_text.h"
 #include "counts/text/text.h"
 
 struct reader {
@@ -78,27 +78,21 @@ static bool expected(const struct reader *r, const char *what, whet_error *err)
                      input_line_number(r->in), r->line.data ? "expected" : "it ends before", what);
 }
 
-static bool parse_frame(struct reader *r, whet_bytes text, bool is_last, struct counts_frame *frame,
-                        whet_error *err)
+static bool read_frame(struct reader *r, struct text_frame parsed, struct counts_frame *frame,
+                       whet_error *err)
 {
-    whet_bytes rest = text;
+    whet_bytes rest = parsed.text;
     if (scan_text(&rest, "0x") && text_is_hex(rest, &frame->site)) {
         frame->site += r->base;
         frame->name = COUNTS_RESOLVED_CALL;
         struct code_function *ignored;
         return code_function_at(r->code, frame->site, &ignored, err);
     }
-    const uint8_t *colon = is_last || !text.size ? NULL : memrchr(text.data, ':', text.size);
-    uint64_t line = 0, discriminator = 0;
-    rest = colon ? bytes_from(text, (size_t)(colon + 1 - text.data)) : (whet_bytes){0};
-    text.size = colon ? (size_t)(colon - text.data) : text.size;
-    if (text.size == 0 ||
-        (!is_last && (!scan_decimal(&rest, &line) ||
-                      (scan_text(&rest, ".") && !scan_decimal(&rest, &discriminator)) ||
-                      rest.size || (line | discriminator) > UINT32_MAX)))
+    if (!parsed.is_last && !parsed.has_site)
         return expected(r, "a context such as [main:3 @ f:1.2 @ g]", err);
-    frame->site = counts_place((uint32_t)line, (uint32_t)discriminator);
-    return strings_intern(&r->counts->names, text, &frame->name, err);
+    frame->site = parsed.is_last ? 0 : parsed.site;
+    return strings_intern(&r->counts->names, parsed.is_last ? parsed.text : parsed.name,
+                          &frame->name, err);
 }
 
 static bool parse_context(struct reader *r, whet_bytes rest, uint32_t *context, whet_error *err)
@@ -107,12 +101,8 @@ static bool parse_context(struct reader *r, whet_bytes rest, uint32_t *context, 
     if (!scan_text(&rest, "[") || !bytes_ends_with(rest, "]"))
         return expected(r, "a context in brackets", err);
     for (rest.size--; r->keeps_contexts && rest.size;) {
-        whet_bytes text = rest;
-        bool is_last = !scan_past(&rest, " @ ");
-        text.size -= is_last ? 0 : rest.size + strlen(" @ ");
-        rest.size = is_last ? 0 : rest.size;
         struct counts_frame frame = {.caller = *context};
-        if (!parse_frame(r, text, is_last, &frame, err) ||
+        if (!read_frame(r, context_text_next(&rest), &frame, err) ||
             !counts_enter(r->counts, frame, context, err))
             return false;
     }
@@ -211,13 +201,13 @@ static bool is_printable_word(whet_bytes word)
     return word.size > 0;
 }
 
-static bool enter_part(struct reader *r, whet_bytes event, whet_error *err)
+static bool enter_event(struct reader *r, whet_bytes event, whet_error *err)
 {
-    struct event_counts *part = counts_of_event(r->by_event, event, err);
-    if (!part)
+    struct event_counts *of_event = counts_of_event(r->by_event, event, err);
+    if (!of_event)
         return false;
-    stream_periods_add(&part->periods, r->periods);
-    r->counts = &part->counts;
+    stream_periods_add(&of_event->periods, r->periods);
+    r->counts = &of_event->counts;
     return true;
 }
 
@@ -233,7 +223,7 @@ static bool follow_note(struct reader *r, uint32_t *context, whet_error *err)
         return error_set(err, WHET_MALFORMED,
                          "%s:%" PRIu64 ": the marks of periods before this line are damaged",
                          input_name(r->in), input_line_number(r->in));
-    return enter_part(r, text_trim(rest), err) &&
+    return enter_event(r, text_trim(rest), err) &&
            (!r->has_contexts ||
             parse_context(r, (whet_bytes){r->context.data, r->context.count}, context, err));
 }
@@ -246,7 +236,7 @@ static bool read_block(struct reader *r, whet_error *err)
     r->has_contexts = bytes_starts_with(r->line, "[");
     if (r->blocks_left == 0) {
         r->periods = (struct stream_periods){0};
-        if (!enter_part(r, bytes_of(""), err))
+        if (!enter_event(r, bytes_of(""), err))
             return false;
     }
     if ((r->has_contexts && !read_context(r, &entry.context, err)) ||

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "counts/context_text.h"
 #include "counts/text/text.h"
 
 struct block {
@@ -28,27 +29,23 @@ uint64_t counts_base(const struct code *code, enum counts_origin origin)
     return origin == COUNTS_FROM_ZERO ? 0 : code->base;
 }
 
-static bool spell_frame(struct writer *w, struct counts_frame frame, bool is_last, whet_error *err)
+static bool append_frame(struct writer *w, struct counts_frame frame, bool is_last, whet_error *err)
 {
-    char site[32] = "";
-    whet_bytes name = {0};
-    if (!counts_is_named(frame))
-        snprintf(site, sizeof site, "0x%" PRIx64, frame.site - w->base);
-    else if (name = strings_get(&w->counts->names, frame.name), !is_last)
-        snprintf(site, sizeof site, (uint32_t)frame.site ? ":%u.%u" : ":%u",
-                 (unsigned)(frame.site >> 32), (unsigned)frame.site);
-    return buffer_append(&w->text, name.data, name.size, err) &&
-           buffer_append(&w->text, site, strlen(site), err) &&
-           (is_last || buffer_append(&w->text, " @ ", 3, err));
+    if (counts_is_named(frame))
+        return context_text_append(&w->text, strings_get(&w->counts->names, frame.name),
+                                   is_last ? NULL : &frame.site, err);
+    char address[32];
+    snprintf(address, sizeof address, "0x%" PRIx64, frame.site - w->base);
+    return context_text_append(&w->text, bytes_of(address), NULL, err);
 }
 
-static bool spell_context(struct writer *w, uint32_t context, whet_bytes *out, whet_error *err)
+static bool make_context_text(struct writer *w, uint32_t context, whet_bytes *out, whet_error *err)
 {
     if (!counts_list_frames(w->counts, context, &w->path, err))
         return false;
     w->text.count = 0;
     for (size_t i = 0; i < w->path.count; i++)
-        if (!spell_frame(w, w->path.data[i], i + 1 == w->path.count, err))
+        if (!append_frame(w, w->path.data[i], i + 1 == w->path.count, err))
             return false;
     *out = (whet_bytes){w->text.data, w->text.count};
     return (out->data = (const uint8_t *)arena_string(&w->arena, *out, err)) != NULL;
@@ -66,7 +63,8 @@ static bool find_blocks(struct writer *w, struct counts_run ranges, struct count
         struct block block = {
             {0}, counts_take_run(&ranges, context), counts_take_run(&branches, context)};
         if ((block.ranges.count || block.branches.count) &&
-            (!spell_context(w, context, &block.context, err) || !vec_push(&w->blocks, err, block)))
+            (!make_context_text(w, context, &block.context, err) ||
+             !vec_push(&w->blocks, err, block)))
             return false;
     }
     if (w->blocks.count)
@@ -92,11 +90,12 @@ static void write_run(const struct writer *w, struct counts_run run, const char 
                       marks->items[i]);
 }
 
-static void add_note(struct marks *marks, const struct event_counts *part, size_t blocks)
+static void add_note(struct marks *marks, const struct event_counts *of_event, size_t blocks)
 {
     char note[COUNTS_MAX_NOTE + 1];
-    snprintf(note, sizeof note, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %zu %s", part->periods.samples,
-             part->periods.sum, part->periods.unit, blocks, part->event);
+    snprintf(note, sizeof note, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %zu %s",
+             of_event->periods.samples, of_event->periods.sum, of_event->periods.unit, blocks,
+             of_event->event);
     for (const char *next = note; *next;) {
         uint64_t mark = COUNTS_NOTE_TAG;
         for (int i = 0; i < COUNTS_NOTE_PER_MARK; i++)
@@ -126,15 +125,16 @@ static bool drop_outgoing(struct counts_table *branches, struct code *code, whet
     return true;
 }
 
-static bool write_part(struct event_counts *part, struct code *code, enum counts_origin origin,
-                       bool has_contexts, const struct profgen_rules *rules, struct output *out,
-                       whet_error *err)
+static bool write_event(struct event_counts *of_event, struct code *code, enum counts_origin origin,
+                        bool has_contexts, const struct profgen_rules *rules, struct output *out,
+                        whet_error *err)
 {
-    struct counts *counts = &part->counts;
+    struct counts *counts = &of_event->counts;
     struct counts_table *ranges =
         counts->samples.entries.count ? &counts->samples : &counts->ranges;
-    struct writer w = {
-        .counts = counts, .base = counts_base(code, origin), .unit = MAX(part->periods.unit, 1U)};
+    struct writer w = {.counts = counts,
+                       .base = counts_base(code, origin),
+                       .unit = MAX(of_event->periods.unit, 1U)};
     counts_sort(ranges);
     counts_sort(&counts->branches);
     bool ok = drop_outgoing(&counts->branches, code, err) &&
@@ -142,14 +142,14 @@ static bool write_part(struct event_counts *part, struct code *code, enum counts
     struct marks marks = {0};
     if (!rules->omits_binary_mark)
         marks.items[marks.count++] = counts_mark_of(code);
-    if (part->periods.samples) {
+    if (of_event->periods.samples) {
         ok = ok && vec_extend(&w.blocks, 1, err);
-        add_note(&marks, part, w.blocks.count);
+        add_note(&marks, of_event, w.blocks.count);
     }
     /* llvm-profgen stops at this. It would make counts that overflow the compiler's weights. */
-    if (ok && !is_in_samples(part->periods))
+    if (ok && !is_in_samples(of_event->periods))
         output_format(out, "# Sums of unequal periods of %s, which only whet profgen can scale.\n",
-                      part->event);
+                      of_event->event);
     for (size_t i = 0; ok && i < w.blocks.count; i++) {
         const struct block *block = &w.blocks.data[i];
         if (has_contexts)
@@ -169,7 +169,7 @@ bool counts_write(struct counts_by_event *by_event, struct code *code, enum coun
                   whet_error *err)
 {
     for (size_t i = 0; i < by_event->list.count; i++)
-        if (!write_part(by_event->list.data[i], code, origin, has_contexts, rules, out, err))
+        if (!write_event(by_event->list.data[i], code, origin, has_contexts, rules, out, err))
             return false;
     return true;
 }

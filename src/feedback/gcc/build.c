@@ -2,10 +2,9 @@
  * Derives GCC's profile from counts. A place has the highest count among its instructions in one
  * copy, and the sum of those over the function's clones and the copies that GCC has numbered. */
 #include "base/sort.h"
-#include "counts/callers.h"
-#include "feedback/gcc/loops.h"
+#include "counts/unsampled_callers.h"
 #include "feedback/gcc/names.h"
-#include "feedback/gcc/structors.h"
+#include "feedback/gcc/outline.h"
 
 /* The fields of a discriminator from GCC 16 on (gcc/input.h), from the lowest bit up. */
 enum {
@@ -20,7 +19,7 @@ struct discriminator {
     uint32_t copy;         /* As of an unrolled loop's body. */
 };
 
-struct placed_scope {
+struct scope_state {
     /* If it is a test that calls a part: where it does, and if it is inlined, the body of both. */
     struct site part_call;
     struct feedback_body *outlined;
@@ -34,7 +33,7 @@ struct builder {
     struct sites *sites;
     struct executed executed;
     struct feedback_body **bodies; /* By the function's number. */
-    struct placed_scope *scopes;   /* By scope. */
+    struct scope_state *scopes;    /* By scope. */
     uint32_t *names;               /* By a scope's name: that in the profile plus one, or 0. */
     VEC(uint32_t) pending;
     bool has_fields; /* The discriminators of the function in hand have three fields. */
@@ -55,16 +54,16 @@ static void find_start_lines(struct builder *b, const struct code_function *func
     for (size_t i = 0; i < function->count; i++) {
         for (struct site site = function->sites[i]; site.scope;) {
             const struct site_scope *scope = sites_scope(b->sites, site.scope);
-            struct placed_scope *placed = &b->scopes[site.scope];
-            bool is_known = placed->function == mark;
+            struct scope_state *state = &b->scopes[site.scope];
+            bool is_known = state->function == mark;
             if (!is_known) {
-                placed->function = mark;
-                placed->start_line = scope->start_line;
-                placed->body = placed->outlined;
+                state->function = mark;
+                state->start_line = scope->start_line;
+                state->body = state->outlined;
             }
             if (!scope->start_line && site.line &&
-                (!placed->start_line || site.line < placed->start_line))
-                placed->start_line = site.line;
+                (!state->start_line || site.line < state->start_line))
+                state->start_line = site.line;
             site = is_known ? (struct site){0} : scope->call;
         }
     }
@@ -202,9 +201,9 @@ static bool is_part(const struct code_function *function)
 }
 
 /* The call of a part may have the place of the part's first statement, which the part counts. */
-static bool repeats_part(const struct placed_scope *placed, struct site site)
+static bool repeats_part(const struct scope_state *state, struct site site)
 {
-    return memcmp(&placed->part_call, &site, sizeof site) == 0;
+    return memcmp(&state->part_call, &site, sizeof site) == 0;
 }
 
 static bool add_lines(struct builder *b, const struct code_function *function)
@@ -218,15 +217,15 @@ static bool add_lines(struct builder *b, const struct code_function *function)
         struct site source = function->sites[i];
         if (!source.scope || !source.line)
             continue;
-        struct placed_scope *placed = &b->scopes[source.scope];
+        struct scope_state *state = &b->scopes[source.scope];
         uint64_t count = executed_count(&b->executed, function, i), rise;
-        if (!(may_call_part && repeats_part(placed, source)) &&
+        if (!(may_call_part && repeats_part(state, source)) &&
             !raise_line(b, function, source, count, &rise))
             return false;
-        if (placed->outlined) {
+        if (state->outlined) {
             if (!raise_line(b, function, sites_scope(b->sites, source.scope)->call, count, &rise))
                 return false;
-            feedback_add_head(placed->outlined, rise);
+            feedback_add_head(state->outlined, rise);
         }
         if ((in->kind == BRANCH_INDIRECT_CALL || in->kind == BRANCH_INDIRECT_JUMP) &&
             !add_targets(b, function, in->address, source))
@@ -263,7 +262,7 @@ static bool is_continuation(struct builder *b, uint64_t from, const struct code_
         return follow_into_part(b, from, to, out);
     if (!code_instruction_at(b->sites->code, from, &in, b->err))
         return false;
-    *out = in && branch_is_direct_jump(in->kind) && from >= to->start && from < to->end;
+    *out = in && branch_is_direct_jump(in->kind) && code_holds(to, from);
     return true;
 }
 
@@ -321,8 +320,7 @@ static void raise_heads(struct feedback *f)
 static bool build(struct builder *b, const struct counts *counts)
 {
     struct code *code = b->sites->code;
-    if (!executed_add(&b->executed, code, counts->ranges.entries.data, counts->ranges.entries.count,
-                      b->err) ||
+    if (!executed_add(&b->executed, code, counts_run_of(&counts->ranges), b->err) ||
         /* A static function is cold if all its callers are, whatever its own counts. */
         (b->profile->release >= GCC_TAKING_ABSENT_FOR_COLD &&
          !callers_mark(&b->executed, code, counts, b->err)) ||
@@ -334,7 +332,7 @@ static bool build(struct builder *b, const struct counts *counts)
     counts_sort(&b->calls);
     b->function_count = code->functions.count;
     if (!(b->bodies = heap_new(struct feedback_body *, b->function_count, b->err)) ||
-        !(b->scopes = heap_new(struct placed_scope, b->sites->scopes.count + 1, b->err)) ||
+        !(b->scopes = heap_new(struct scope_state, b->sites->scopes.count + 1, b->err)) ||
         !(b->names = heap_new(uint32_t, strings_count(&b->sites->names), b->err)) ||
         !gcc_add_functions(b->profile, b->sites, &b->executed, b->bodies, b->err))
         return false;
@@ -347,8 +345,7 @@ static bool build(struct builder *b, const struct counts *counts)
         ok = !b->bodies[i] || add_lines(b, code->functions.data[i]);
     struct feedback *f = &b->profile->feedback;
     /* The newer releases outline by themselves what they do not inline. */
-    if (!ok || (b->profile->release < GCC_WITH_VERSION_3 &&
-                !(gcc_outline_structors(f, b->err) && gcc_outline_loops(f, b->err))))
+    if (!ok || (b->profile->release < GCC_WITH_VERSION_3 && !gcc_outline(f, b->err)))
         return false;
     raise_heads(f);
     return true;

@@ -3,11 +3,14 @@
  * the suffixes of clones, and tell static functions apart by the base name of their file. */
 #include "feedback/gcc/names.h"
 
+#include <libiberty/demangle.h>
+
 #include "base/scan.h"
 #include "base/sort.h"
+#include "symbolize/names/demangle.h"
 
 /* A function of the binary, with its fragments. */
-struct copy {
+struct function_copy {
     uint64_t start;
     const struct code_function *function;
     whet_bytes name, file;
@@ -19,7 +22,7 @@ struct namer {
     struct gcc_profile *profile;
     struct sites *sites;
     struct feedback_body **bodies;
-    VEC(struct copy) copies;
+    VEC(struct function_copy) copies;
     size_t left_out;
     whet_bytes first_left_out;
     whet_error *err;
@@ -59,6 +62,37 @@ whet_bytes gcc_original_name(unsigned release, whet_bytes name)
     return (whet_bytes){name.data, dot ? (size_t)(dot - name.data) : name.size};
 }
 
+static bool is_variant(const char *name, int constructor, int destructor)
+{
+    return (int)is_gnu_v3_mangled_ctor(name) == constructor ||
+           (int)is_gnu_v3_mangled_dtor(name) == destructor;
+}
+
+/* The demangler tells which "C4" in a name is the variant (Itanium C++ ABI, section 5.1.4.3). */
+bool gcc_base_variant(struct feedback *f, uint32_t name, uint32_t *base, whet_error *err)
+{
+    whet_bytes text = feedback_name(f, name);
+    char copy[DEMANGLE_MAX_INPUT + 1];
+    *base = name;
+    if (!bytes_starts_with(text, "_Z") || text.size > DEMANGLE_MAX_INPUT)
+        return true;
+    memcpy(copy, text.data, text.size);
+    copy[text.size] = '\0';
+    bool is_unified = false;
+    for (size_t i = 1; i < text.size; i++) {
+        if (copy[i] != '4' || !strchr("CDI", copy[i - 1]))
+            continue;
+        if (!is_unified && !is_variant(copy, gnu_v3_unified_ctor, gnu_v3_unified_dtor))
+            break;
+        is_unified = true;
+        copy[i] = '2';
+        if (is_variant(copy, gnu_v3_base_object_ctor, gnu_v3_base_object_dtor))
+            return feedback_intern(f, bytes_of(copy), base, err);
+        copy[i] = '4';
+    }
+    return true;
+}
+
 const struct site_scope *gcc_own_scope(const struct sites *sites,
                                        const struct code_function *function)
 {
@@ -90,11 +124,10 @@ static bool list_copies(struct namer *n, const struct executed *executed)
         const struct site_scope *scope = gcc_own_scope(n->sites, function);
         if (!scope || !executed_has(executed, function))
             continue;
-        struct copy copy = {function->start, function,
-                            gcc_function_name(n->profile->release, n->sites, function),
-                            .start_line = scope->start_line};
-        for (size_t i = 0; i < function->count; i++)
-            copy.heat = saturating_add(copy.heat, executed_count(executed, function, i));
+        struct function_copy copy = {function->start, function,
+                                     gcc_function_name(n->profile->release, n->sites, function),
+                                     .start_line = scope->start_line};
+        copy.heat = executed_total(executed, function);
         if (copy.name.size && !vec_push(&n->copies, n->err, copy))
             return false;
     }
@@ -104,7 +137,7 @@ static bool list_copies(struct namer *n, const struct executed *executed)
 static bool find_files(struct namer *n)
 {
     struct sites *sites = n->sites;
-    struct copy *copies = n->copies.data;
+    struct function_copy *copies = n->copies.data;
     size_t count = n->copies.count;
     AUTO_FREE uint64_t *addresses = heap_new(uint64_t, count, n->err);
     AUTO_FREE struct source_frames *found = heap_new(struct source_frames, count, n->err);
@@ -129,7 +162,7 @@ enum likeness {
     SAME_SOURCE,
 };
 
-static enum likeness likeness(const struct copy *a, const struct copy *b)
+static enum likeness likeness(const struct function_copy *a, const struct function_copy *b)
 {
     if (!bytes_equal(a->name, b->name))
         return DIFFERENT;
@@ -140,14 +173,14 @@ static enum likeness likeness(const struct copy *a, const struct copy *b)
 
 static int compare_copies(const void *left, const void *right)
 {
-    const struct copy *a = left, *b = right;
+    const struct function_copy *a = left, *b = right;
     int order = bytes_compare(a->name, b->name);
     order = order ? order : bytes_compare(a->file, b->file);
     return order ? order : COMPARE(a->start_line, b->start_line);
 }
 
 /* How many of the sorted copies, from the first on, are at least that alike. */
-static size_t run_length(const struct copy *copies, size_t count, enum likeness least)
+static size_t run_length(const struct function_copy *copies, size_t count, enum likeness least)
 {
     size_t length = 1;
     while (length < count && likeness(copies, &copies[length]) >= least)
@@ -156,7 +189,8 @@ static size_t run_length(const struct copy *copies, size_t count, enum likeness 
 }
 
 /* The copies are all the same to GCC. */
-static bool add_function(struct namer *n, whet_bytes text, const struct copy *copies, size_t count)
+static bool add_function(struct namer *n, whet_bytes text, const struct function_copy *copies,
+                         size_t count)
 {
     struct gcc_profile *profile = n->profile;
     size_t best = 0, best_length = 0;
@@ -184,7 +218,7 @@ static bool add_function(struct namer *n, whet_bytes text, const struct copy *co
 }
 
 /* A name has one file, so namesakes need suffixes, which GCC drops again. */
-static bool add_namesakes(struct namer *n, const struct copy *copies, size_t count)
+static bool add_namesakes(struct namer *n, const struct function_copy *copies, size_t count)
 {
     for (size_t at = 0, length, number = 0; at < count; at += length) {
         length = run_length(copies + at, count - at, SAME_TO_GCC);
@@ -199,7 +233,7 @@ static bool add_namesakes(struct namer *n, const struct copy *copies, size_t cou
 
 static bool add_all(struct namer *n)
 {
-    const struct copy *copies = n->copies.data;
+    const struct function_copy *copies = n->copies.data;
     size_t count = n->copies.count;
     qsort(n->copies.data, count, sizeof *copies, compare_copies);
     for (size_t at = 0, length; at < count; at += length) {

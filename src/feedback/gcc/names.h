@@ -8,6 +8,11 @@
 /* A name as the release has it when it reads the profile, which is before it makes most clones. */
 whet_bytes gcc_original_name(unsigned release, whet_bytes name);
 
+/* DWARF names an inlined constructor or destructor by GCC's "unified" variant, C4 or D4, while
+ * calls go to the base variant, C2 or D2. `*base` is the base variant of `name`, or else `name`
+ * itself. */
+bool gcc_base_variant(struct feedback *f, uint32_t name, uint32_t *base, whet_error *err);
+
 /* The outermost scope of a function's instructions, or NULL. */
 const struct site_scope *gcc_own_scope(const struct sites *sites,
                                        const struct code_function *function);

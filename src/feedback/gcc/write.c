@@ -8,6 +8,7 @@
  *     functions   entry count, in version 3 a time, and a body: name, lines, inlined bodies
  *     modules and working set, both empty */
 #include "feedback/gcc/gcc.h"
+#include "feedback/names.h"
 #include "feedback/summary.h"
 
 #define MAGIC 0x67636461u /* "gcda" */
@@ -85,11 +86,6 @@ static bool write_summary(const struct writer *w, whet_error *err)
     return true;
 }
 
-static int compare_names(const void *a, const void *b, void *feedback)
-{
-    return feedback_compare_names(feedback, *(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* GCC takes name 0 for none. */
 static bool write_names(const struct writer *w, whet_error *err)
 {
@@ -101,7 +97,8 @@ static bool write_names(const struct writer *w, whet_error *err)
         return false;
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
-    qsort_r(order, count, sizeof *order, compare_names, (void *)f);
+    if (!feedback_sort_names(f, order, count, err))
+        return false;
     start_section(w, TAG_NAMES);
     if (w->version >= 3) {
         write_word(w, (uint32_t)strings_count(&profile->files) - 1);
@@ -156,18 +153,18 @@ static void write_body(const struct writer *w, const struct feedback_body *body)
 
 static bool write_functions(const struct writer *w, whet_error *err)
 {
-    feedback_list functions = {0};
-    bool ok = feedback_sorted(&w->profile->feedback, FEEDBACK_BY_NAME, &functions, err);
+    AUTO_FREE feedback_list functions = {0};
+    if (!feedback_sorted(&w->profile->feedback, FEEDBACK_BY_NAME, &functions, err))
+        return false;
     start_section(w, TAG_FUNCTIONS);
     write_word(w, (uint32_t)functions.count);
-    for (size_t i = 0; ok && i < functions.count; i++) {
+    for (size_t i = 0; i < functions.count; i++) {
         write_count(w, functions.data[i]->body.head);
         if (w->version >= 3)
             write_counter(w, 0); /* When it first ran, which counts do not say. */
         write_body(w, &functions.data[i]->body);
     }
-    vec_free(&functions);
-    return ok;
+    return true;
 }
 
 bool gcc_write(const struct gcc_profile *profile, struct output *out, whet_error *err)

@@ -133,7 +133,7 @@ static bool absorb(struct context_node *into, const struct context_node *from, s
         return into->has_profile = true;
     }
     into->body.attributes |= from->body.attributes & FEEDBACK_SHOULD_BE_INLINED;
-    return feedback_merge_body(f, &into->body, &from->body, 1, err);
+    return feedback_merge_body(f, &into->body, &from->body, err);
 }
 
 bool context_tree_promote(struct context_tree *tree, struct feedback *f, uint32_t top,
@@ -166,25 +166,26 @@ bool context_tree_promote(struct context_tree *tree, struct feedback *f, uint32_
 
 bool context_tree_export(const struct context_tree *tree, struct feedback *f, whet_error *err)
 {
-    VEC(struct feedback_frame) frames = {0};
+    AUTO_FREE feedback_frames frames = {0};
     const struct context_node *nodes = tree->nodes.data;
-    bool ok = true;
-    for (uint32_t id = 1; ok && id < tree->nodes.count; id++) {
-        size_t depth = 0;
-        for (uint32_t at = id; nodes[id].has_profile && at; at = nodes[at].parent)
-            depth++;
-        if (depth == 0 || !(ok = vec_reserve(&frames, depth, err)))
+    for (uint32_t id = 1; id < tree->nodes.count; id++) {
+        if (!nodes[id].has_profile)
             continue;
+        size_t depth = 0;
+        for (uint32_t at = id; at; at = nodes[at].parent)
+            depth++;
+        if (!vec_reserve(&frames, depth, err))
+            return false;
         uint64_t site = 0;
         for (uint32_t at = id, i = (uint32_t)depth; at;
              site = nodes[at].site, at = nodes[at].parent)
             frames.data[--i] = (struct feedback_frame){nodes[at].body.name, site};
         struct feedback_function *function = feedback_context(f, frames.data, depth, err);
-        if ((ok = function != NULL))
-            function->body = nodes[id].body;
+        if (!function)
+            return false;
+        function->body = nodes[id].body;
     }
-    vec_free(&frames);
-    return ok;
+    return true;
 }
 
 void context_tree_free(struct context_tree *tree)

@@ -3,18 +3,20 @@
 #include "feedback/generate/generate.h"
 #include "feedback/summary.h"
 
-struct dense {
+struct function_density {
     double density, sum;
 };
 
 static int densest_first(const void *a, const void *b)
 {
-    return COMPARE(((const struct dense *)b)->density, ((const struct dense *)a)->density);
+    return COMPARE(((const struct function_density *)b)->density,
+                   ((const struct function_density *)a)->density);
 }
 
 bool feedback_density(const struct feedback *f, double *density, whet_error *err)
 {
-    AUTO_FREE struct dense *all = heap_new(struct dense, f->functions.count, err);
+    AUTO_FREE struct function_density *all =
+        heap_new(struct function_density, f->functions.count, err);
     if (!all)
         return false;
     size_t count = 0;
@@ -24,7 +26,8 @@ bool feedback_density(const struct feedback *f, double *density, whet_error *err
             continue;
         struct line_totals lines = feedback_line_totals(&f->functions.data[i]->body, 0);
         if (lines.hot)
-            all[count++] = (struct dense){(double)lines.sum / (double)lines.hot, (double)lines.sum};
+            all[count++] =
+                (struct function_density){(double)lines.sum / (double)lines.hot, (double)lines.sum};
         left += (double)lines.sum * (double)SUMMARY_HOT / (double)SUMMARY_SCALE;
     }
     qsort(all, count, sizeof *all, densest_first);

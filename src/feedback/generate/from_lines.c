@@ -75,10 +75,9 @@ static bool add_call(struct generator *g, struct flat_scope *scopes,
 
 bool generate_from_lines(struct generator *g, whet_error *err)
 {
-    struct counts_run ranges = counts_run_of(&g->counts->ranges);
     AUTO_FREE struct flat_scope *scopes =
         heap_new(struct flat_scope, g->sites->scopes.count + 1, err);
-    if (!scopes || !executed_add(&g->executed, g->code, ranges.entries, ranges.count, err))
+    if (!scopes || !executed_add(&g->executed, g->code, counts_run_of(&g->counts->ranges), err))
         return false;
     for (size_t i = 0; i < g->code->functions.count; i++) {
         const struct code_function *function = g->code->functions.data[i];
@@ -107,7 +106,7 @@ static bool add_ranges_in_context(struct generator *g, uint32_t node, struct cou
                                   whet_error *err)
 {
     executed_clear(&g->executed);
-    if (!executed_add(&g->executed, g->code, ranges.entries, ranges.count, err))
+    if (!executed_add(&g->executed, g->code, ranges, err))
         return false;
     for (size_t i = 0; i < g->executed.touched.count; i++) {
         struct executed_instruction at = g->executed.touched.data[i];

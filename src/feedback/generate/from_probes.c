@@ -61,10 +61,9 @@ static bool add_function(struct generator *g, struct feedback_body **bodies,
 
 bool generate_from_probes(struct generator *g, whet_error *err)
 {
-    struct counts_run ranges = counts_run_of(&g->counts->ranges);
     AUTO_FREE struct feedback_body **bodies =
         heap_new(struct feedback_body *, g->probes.scopes.count, err);
-    if (!bodies || !executed_add(&g->executed, g->code, ranges.entries, ranges.count, err))
+    if (!bodies || !executed_add(&g->executed, g->code, counts_run_of(&g->counts->ranges), err))
         return false;
     for (size_t i = 0; i < g->code->functions.count; i++) {
         const struct code_function *function = g->code->functions.data[i];
@@ -87,16 +86,16 @@ bool generate_from_probes(struct generator *g, whet_error *err)
 }
 
 /* What a scope was found to be in the context in hand. */
-struct visit {
+struct scope_visit {
     uint32_t context; /* Plus one. */
     uint32_t node;
     bool has_zeros;
 };
 
-struct walker {
+struct context_walk {
     struct generator *g;
     struct tail_calls tails;
-    struct visit *visits; /* For each scope. */
+    struct scope_visit *visits; /* For each scope. */
     uint32_t context;
     counts_path sampled; /* The context's calls. */
     uint32_t function;   /* Plus one: the function that `callers` lead to. */
@@ -116,7 +115,7 @@ static bool push_scope(const struct probes *probes, uint32_t id, uint32_t index,
 }
 
 /* A call without a probe starts the context afresh, since the compiler could not find it. */
-static bool find_callers(struct walker *w, uint64_t address, whet_error *err)
+static bool find_callers(struct context_walk *w, uint64_t address, whet_error *err)
 {
     const struct probes *probes = &w->g->probes;
     w->calls.count = w->callers.count = 0;
@@ -136,7 +135,8 @@ static bool find_callers(struct walker *w, uint64_t address, whet_error *err)
     return true;
 }
 
-static bool find_node(struct walker *w, const struct probe *probe, uint32_t *node, whet_error *err)
+static bool find_node(struct context_walk *w, const struct probe *probe, uint32_t *node,
+                      whet_error *err)
 {
     struct generator *g = w->g;
     const struct probe_scope *scope = &g->probes.scopes.data[probe->scope];
@@ -163,12 +163,13 @@ static bool find_node(struct walker *w, const struct probe *probe, uint32_t *nod
     return true;
 }
 
-static struct visit *visit_scope(struct walker *w, const struct probe *probe, whet_error *err)
+static struct scope_visit *visit_scope(struct context_walk *w, const struct probe *probe,
+                                       whet_error *err)
 {
-    struct visit *visit = &w->visits[probe->scope];
+    struct scope_visit *visit = &w->visits[probe->scope];
     if (visit->context == w->context + 1)
         return visit;
-    *visit = (struct visit){.context = w->context + 1};
+    *visit = (struct scope_visit){.context = w->context + 1};
     return find_node(w, probe, &visit->node, err) ? visit : NULL;
 }
 
@@ -194,11 +195,12 @@ static bool count_entry(struct generator *g, const struct probe_scope *scope, ui
            feedback_add_target(g->f, caller, node->site, scope->name, count, err);
 }
 
-static bool add_block(struct walker *w, const struct probe *probe, uint64_t count, whet_error *err)
+static bool add_block(struct context_walk *w, const struct probe *probe, uint64_t count,
+                      whet_error *err)
 {
     struct generator *g = w->g;
     const struct probe_scope *scope = &g->probes.scopes.data[probe->scope];
-    struct visit *visit = visit_scope(w, probe, err);
+    struct scope_visit *visit = visit_scope(w, probe, err);
     if (!visit)
         return false;
     for (size_t i = 0; !visit->has_zeros && i < scope->count; i++)
@@ -210,13 +212,13 @@ static bool add_block(struct walker *w, const struct probe *probe, uint64_t coun
            (probe->index != 1 || count_entry(g, scope, visit->node, count, err));
 }
 
-static bool add_call(struct walker *w, const struct counts_entry *branch, whet_error *err)
+static bool add_call(struct context_walk *w, const struct counts_entry *branch, whet_error *err)
 {
     struct generator *g = w->g;
     const struct probe *probe = probes_find_call(&g->probes, branch->from);
     if (!probe)
         return true;
-    const struct visit *visit = visit_scope(w, probe, err);
+    const struct scope_visit *visit = visit_scope(w, probe, err);
     bool is_call;
     uint32_t name;
     return visit &&
@@ -226,14 +228,14 @@ static bool add_call(struct walker *w, const struct counts_entry *branch, whet_e
                                             site_of(probe), name, branch->count, err));
 }
 
-static bool add_context(struct walker *w, struct counts_run ranges, struct counts_run branches,
-                        whet_error *err)
+static bool add_context(struct context_walk *w, struct counts_run ranges,
+                        struct counts_run branches, whet_error *err)
 {
     struct generator *g = w->g;
     w->function = 0;
     executed_clear(&g->executed);
     if (!counts_list_frames(g->counts, w->context, &w->sampled, err) ||
-        !executed_add(&g->executed, g->code, ranges.entries, ranges.count, err))
+        !executed_add(&g->executed, g->code, ranges, err))
         return false;
     for (size_t i = 0; i < g->executed.touched.count; i++) {
         struct executed_instruction at = g->executed.touched.data[i];
@@ -254,7 +256,8 @@ bool generate_from_probes_in_contexts(struct generator *g, whet_error *err)
 {
     struct counts_run ranges = counts_run_of(&g->counts->ranges);
     struct counts_run branches = counts_run_of(&g->counts->branches);
-    struct walker w = {g, .visits = heap_new(struct visit, g->probes.scopes.count, err)};
+    struct context_walk w = {g,
+                             .visits = heap_new(struct scope_visit, g->probes.scopes.count, err)};
     bool ok = w.visits && (!g->options->infers_tail_calls ||
                            tail_calls_learn(&w.tails, g->code, &g->counts->branches, err));
     for (; ok && (ranges.count || branches.count); w.context++) {

@@ -24,15 +24,16 @@ bool generator_find_callee(struct generator *g, const struct counts_entry *branc
         !llvm_is_entry(callee->name, g->options->uses_probes))
         return true;
     /* A loop that starts with the function is no recursion. */
-    if (branch->from >= callee->start && branch->from < callee->end &&
+    if (code_holds(callee, branch->from) &&
         branch_is_direct_jump(callee->instructions[code_index_from(callee, branch->from)].kind) &&
         !g->options->rules.counts_loops_as_calls && !probes_find_call(&g->probes, branch->from))
         return true;
     uint32_t scope = sites_outermost(g->sites, callee->sites[0].scope);
     *is_call = scope || g->options->uses_probes;
-    if (scope)
-        *name = generator_scope_name(g, scope);
-    return scope || !*is_call || feedback_intern(g->f, llvm_function_name(callee->name), name, err);
+    if (!scope)
+        return !*is_call || feedback_intern(g->f, llvm_function_name(callee->name), name, err);
+    *name = generator_scope_name(g, scope);
+    return true;
 }
 
 void generator_cover_calls(struct feedback_body *body)
@@ -51,10 +52,12 @@ static bool mark_counted(struct generator *g, uint64_t address, whet_error *err)
     struct code_function *function;
     if (!code_function_at(g->code, address, &function, err))
         return false;
-    while (function && g->is_counted.count <= function->number)
-        if (!vec_push(&g->is_counted, err, false))
-            return false;
-    return !function || (g->is_counted.data[function->number] = true);
+    if (!function)
+        return true;
+    if (!vec_extend(&g->is_counted, (size_t)function->number + 1, err))
+        return false;
+    g->is_counted.data[function->number] = true;
+    return true;
 }
 
 /* Counts from a file do not have the callers that a recording's stacks had, and must give the same
@@ -145,7 +148,7 @@ static bool summarize_tree(struct generator *g, struct feedback_summary *summary
         if (!node->has_profile)
             continue;
         struct feedback_function *sum = feedback_function(g->f, node->body.name, err);
-        if (!sum || !feedback_merge_body(g->f, &sum->body, &node->body, 1, err))
+        if (!sum || !feedback_merge_body(g->f, &sum->body, &node->body, err))
             return false;
     }
     if (!feedback_summarize(g->f, summary, err))
@@ -219,7 +222,7 @@ bool feedback_generate(struct feedback *f, struct counts *counts, struct sites *
     counts_sort(&counts->branches);
     bool ok = find_sources(&g, err) &&
               (options->has_contexts ? generate_in_contexts : generate_flat)(&g, err) &&
-              generator_tidy(&g, err) && check_not_empty(&g, err) &&
+              generator_drop_misleading(&g, err) && check_not_empty(&g, err) &&
               (options->uses_probes ? warn_of_missing_probes(&g, err)
                                     : sites_warn_of_gaps(sites, &counts->ranges, err));
     executed_free(&g.executed);

@@ -44,4 +44,4 @@ bool generator_preinline(struct generator *g, uint64_t cold_count, uint64_t hott
                          whet_error *err);
 
 /* Removes what would mislead the compiler. */
-bool generator_tidy(struct generator *g, whet_error *err);
+bool generator_drop_misleading(struct generator *g, whet_error *err);

@@ -21,7 +21,7 @@ struct anchor {
 };
 
 /* A record that may be about a function. */
-struct claim {
+struct candidate {
     uint64_t guid;
     const struct code_function *function;
     size_t offset, misfits;
@@ -37,7 +37,7 @@ struct reader {
     const struct code *code;
     whet_bytes section;
     VEC(struct anchor) anchors;
-    VEC(struct claim) claims;
+    VEC(struct candidate) candidates;
     const uint64_t *guids;
     size_t guid_count;
     struct open_scope open[FEEDBACK_MAX_NESTING];
@@ -118,42 +118,42 @@ static ALWAYS_INLINE bool read_record(struct reader *r, struct cursor *c,
     return true;
 }
 
-static bool keep_record(struct reader *r, const struct claim *claim, whet_error *err)
+static bool keep_record(struct reader *r, const struct candidate *candidate, whet_error *err)
 {
-    struct cursor c = cursor_open_at(r->section, claim->offset, false);
+    struct cursor c = cursor_open_at(r->section, candidate->offset, false);
     uint64_t ignored;
-    return read_record(r, &c, claim->function, &ignored, err);
+    return read_record(r, &c, candidate->function, &ignored, err);
 }
 
-static bool find_claims(struct reader *r, whet_error *err)
+static bool find_candidates(struct reader *r, whet_error *err)
 {
     const struct anchor *anchors = r->anchors.data;
     for (struct cursor c = cursor_open(r->section, false); cursor_left(&c);) {
         struct cursor start = cursor_clone(&c);
-        struct claim claim = {.offset = (size_t)(c.pos - r->section.data)};
+        struct candidate candidate = {.offset = (size_t)(c.pos - r->section.data)};
         uint64_t anchor = 0;
-        claim.guid = cursor_u64(&start);
+        candidate.guid = cursor_u64(&start);
         if (!read_record(r, &c, NULL, &anchor, err))
             return false;
-        size_t known = sort_count_up_to(r->guids, r->guid_count, sizeof *r->guids, claim.guid);
-        if (known == 0 || r->guids[known - 1] != claim.guid)
+        size_t known = sort_count_up_to(r->guids, r->guid_count, sizeof *r->guids, candidate.guid);
+        if (known == 0 || r->guids[known - 1] != candidate.guid)
             continue;
         for (size_t i = sort_count_below(anchors, r->anchors.count, sizeof *anchors, anchor);
              i < r->anchors.count && anchors[i].guid == anchor; i++) {
-            claim.function = anchors[i].function;
-            if (!vec_push(&r->claims, err, claim))
+            candidate.function = anchors[i].function;
+            if (!vec_push(&r->candidates, err, candidate))
                 return false;
         }
     }
     return true;
 }
 
-static bool count_misfits(struct reader *r, struct claim *claim, whet_error *err)
+static bool count_misfits(struct reader *r, struct candidate *candidate, whet_error *err)
 {
     struct probes *p = r->probes;
     size_t scopes = p->scopes.count, first = p->by_scope.count;
-    const struct code_function *function = claim->function;
-    if (!keep_record(r, claim, err))
+    const struct code_function *function = candidate->function;
+    if (!keep_record(r, candidate, err))
         return false;
     size_t calls = 0;
     for (size_t i = 0; i < function->count; i++)
@@ -162,40 +162,41 @@ static bool count_misfits(struct reader *r, struct claim *claim, whet_error *err
         const struct probe *probe = &p->by_scope.data[i];
         size_t at = code_index_from(function, probe->address);
         const struct classified *in = at < function->count ? &function->instructions[at] : NULL;
-        claim->misfits += !in || in->address != probe->address ||
-                          (probe->is_call && in->kind < BRANCH_CONDITIONAL);
+        candidate->misfits += !in || in->address != probe->address ||
+                              (probe->is_call && in->kind < BRANCH_CONDITIONAL);
         calls -= calls && probe->is_call;
     }
-    claim->misfits = claim->misfits * function->count + calls;
+    candidate->misfits = candidate->misfits * function->count + calls;
     p->scopes.count = scopes;
     p->by_scope.count = first;
     return true;
 }
 
-static int compare_claims(const void *left, const void *right)
+static int compare_candidates(const void *left, const void *right)
 {
-    const struct claim *a = left, *b = right;
+    const struct candidate *a = left, *b = right;
     if (a->function != b->function)
         return COMPARE(a->function->start, b->function->start);
     return a->guid != b->guid ? COMPARE(a->guid, b->guid) : COMPARE(a->offset, b->offset);
 }
 
-static bool keep_best_claims(struct reader *r, whet_error *err)
+static bool keep_best_candidates(struct reader *r, whet_error *err)
 {
-    struct claim *claims = r->claims.data;
-    if (r->claims.count)
-        qsort(claims, r->claims.count, sizeof *claims, compare_claims);
-    for (size_t first = 0, end = 0; first < r->claims.count; first = end) {
-        while (end < r->claims.count && claims[end].function == claims[first].function &&
-               claims[end].guid == claims[first].guid)
+    struct candidate *candidates = r->candidates.data;
+    if (r->candidates.count)
+        qsort(candidates, r->candidates.count, sizeof *candidates, compare_candidates);
+    for (size_t first = 0, end = 0; first < r->candidates.count; first = end) {
+        while (end < r->candidates.count &&
+               candidates[end].function == candidates[first].function &&
+               candidates[end].guid == candidates[first].guid)
             end++;
         size_t best = first;
         for (size_t i = first; end - first > 1 && i < end; i++) {
-            if (!count_misfits(r, &claims[i], err))
+            if (!count_misfits(r, &candidates[i], err))
                 return false;
-            best = claims[i].misfits < claims[best].misfits ? i : best;
+            best = candidates[i].misfits < candidates[best].misfits ? i : best;
         }
-        if (!keep_record(r, &claims[best], err))
+        if (!keep_record(r, &candidates[best], err))
             return false;
     }
     return true;
@@ -242,10 +243,11 @@ bool probes_read(struct probes *p, const struct code *code, const uint64_t *guid
     struct reader r = {.probes = p, .code = code, .guids = guids, .guid_count = count};
     bool ok = vec_extend(&p->scopes, 1, err) &&
               read_section(code, ".pseudo_probe", &r.section, err) && list_anchors(&r, err) &&
-              find_claims(&r, err) && keep_best_claims(&r, err) && read_names(p, code, f, err) &&
+              find_candidates(&r, err) && keep_best_candidates(&r, err) &&
+              read_names(p, code, f, err) &&
               (p->by_address = heap_new(struct probe, p->by_scope.count, err));
     vec_free(&r.anchors);
-    vec_free(&r.claims);
+    vec_free(&r.candidates);
     for (size_t i = 0; ok && i < p->by_scope.count; i++)
         p->by_address[i] = p->by_scope.data[i];
     return ok && sort_by_key(p->by_address, p->by_scope.count, sizeof *p->by_address, err);

@@ -10,7 +10,7 @@ enum {
 
 struct tail_route {
     uint32_t from, to; /* Functions. */
-    unsigned ways;     /* 0 while they are being counted, so that cycles add none. */
+    unsigned paths;    /* 0 while they are being counted, so that cycles add none. */
     const struct counts_entry *first_jump;
 };
 
@@ -63,26 +63,26 @@ static struct tail_route *find_route(const struct tail_calls *t, uint32_t from, 
 }
 
 /* Fills in the ways by which these branches lead to `route->to`, and the branch that one takes. */
-static bool count_ways(struct tail_calls *t, struct counts_run branches, struct tail_route *route,
-                       unsigned depth, whet_error *err)
+static bool count_paths(struct tail_calls *t, struct counts_run branches, struct tail_route *route,
+                        unsigned depth, whet_error *err)
 {
-    for (size_t i = 0; i < branches.count && route->ways < 2 && depth < LONGEST_ROUTE; i++) {
+    for (size_t i = 0; i < branches.count && route->paths < 2 && depth < LONGEST_ROUTE; i++) {
         struct tail_route rest = {(uint32_t)branches.entries[i].to, route->to, 0, NULL};
         const struct tail_route *known = find_route(t, rest.from, rest.to);
         const struct code_function *next = t->code->functions.data[rest.from];
         size_t id = t->routes.count;
         if (rest.from == rest.to || known) {
-            rest.ways = known ? known->ways : 1;
+            rest.paths = known ? known->paths : 1;
         } else if (vec_push(&t->routes, err, rest) &&
                    table_add(&t->route_index, hash_pair(rest.from, rest.to), id, err) &&
-                   count_ways(t, entries_within(&t->jumps, next->start, next->end), &rest,
-                              depth + 1, err)) {
+                   count_paths(t, entries_within(&t->jumps, next->start, next->end), &rest,
+                               depth + 1, err)) {
             t->routes.data[id] = rest;
         } else {
             return false;
         }
-        route->ways += rest.ways;
-        route->first_jump = rest.ways ? &branches.entries[i] : route->first_jump;
+        route->paths += rest.paths;
+        route->first_jump = rest.paths ? &branches.entries[i] : route->first_jump;
     }
     return true;
 }
@@ -100,9 +100,10 @@ bool tail_calls_fill(struct tail_calls *t, uint64_t call, uint64_t address, addr
     for (size_t i = 0; i < calls.count; i++)
         if (calls.entries[i].to == route.to)
             return true;
-    if (!count_ways(t, calls, &route, 0, err))
+    if (!count_paths(t, calls, &route, 0, err))
         return false;
-    for (const struct counts_entry *at = route.first_jump; route.ways == 1 && at->to != route.to;) {
+    for (const struct counts_entry *at = route.first_jump;
+         route.paths == 1 && at->to != route.to;) {
         at = find_route(t, (uint32_t)at->to, route.to)->first_jump;
         if (!vec_push(out, err, at->from))
             return false;

@@ -101,10 +101,8 @@ static bool decode_summary(struct decoding *at)
     size_t count;
     if (!decode_count(at, 3, &count))
         return false;
-    if (count > SUMMARY_MAX_ENTRIES) {
-        decoding_report(at, WHET_OVER_LIMIT, "the summary has more than 256 cut-offs");
-        return false;
-    }
+    if (count > SUMMARY_MAX_ENTRIES)
+        return decoding_refuse(at, WHET_OVER_LIMIT, "the summary has more than 256 cut-offs");
     for (summary->entry_count = 0; summary->entry_count < count;) {
         struct summary_entry *entry = &summary->entries[summary->entry_count++];
         entry->cutoff = cursor_uleb(&at->c);
@@ -133,7 +131,7 @@ static bool read_plain(struct decoding *at)
         return error_set(at->err, WHET_MALFORMED,
                          "%s: is cut short: it has %" PRIu64 " of its %" PRIu64 " functions",
                          d->name, count, d->summary.functions);
-    return !repeated || body_settle_all(d->f, at->err);
+    return !repeated || body_sort_all(d->f, at->err);
 }
 
 static void take_flags(struct decoder *d, struct section_header header)
@@ -156,10 +154,8 @@ static bool read_section_table(struct decoding *at)
 {
     struct decoder *d = at->d;
     uint64_t count = le64toh(cursor_u64(&at->c));
-    if (count > MAX_SECTIONS) {
-        decoding_report(at, WHET_OVER_LIMIT, "more than 256 sections");
-        return false;
-    }
+    if (count > MAX_SECTIONS)
+        return decoding_refuse(at, WHET_OVER_LIMIT, "more than 256 sections");
     while (count--) {
         struct section_header header;
         uint64_t *fields[] = {&header.type, &header.flags, &header.offset, &header.size};
@@ -274,7 +270,7 @@ bool decoder_load_all(struct decoder *d, whet_error *err)
     for (size_t i = 0; seek_section(d, SECTION_BODIES, &i); i++)
         if (!open_section(d, i, &at, err) || !decode_functions(&at, &repeated, &count))
             return false;
-    if (repeated && !body_settle_all(d->f, err))
+    if (repeated && !body_sort_all(d->f, err))
         return false;
     for (size_t i = 0; seek_section(d, SECTION_METADATA, &i); i++) {
         if (!open_section(d, i, &at, err))

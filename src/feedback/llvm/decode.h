@@ -79,11 +79,9 @@ struct decoding {
 /* Blames the end of the data instead of `cause` if the cursor has failed. */
 COLD void decoding_report(const struct decoding *at, whet_status status, const char *cause);
 
-static inline bool decoding_fail(const struct decoding *at, const char *cause)
-{
-    decoding_report(at, WHET_MALFORMED, cause);
-    return false;
-}
+/* These two report, and are false. */
+#define decoding_refuse(at, status, cause) (decoding_report(at, status, cause), error_result())
+#define decoding_fail(at, cause) decoding_refuse(at, WHET_MALFORMED, cause)
 
 static inline bool decoding_check(const struct decoding *at)
 {

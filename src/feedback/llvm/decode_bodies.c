@@ -14,8 +14,7 @@ enum {
 
 static bool too_deep(const struct decoding *at)
 {
-    decoding_report(at, WHET_OVER_LIMIT, "functions are inlined more than 1000 deep");
-    return false;
+    return decoding_refuse(at, WHET_OVER_LIMIT, "functions are inlined more than 1000 deep");
 }
 
 static ALWAYS_INLINE bool gather_targets(struct decoding *at, uint64_t site)
@@ -110,7 +109,7 @@ bool decode_function(struct decoding *at, size_t *key, bool *repeated)
     bool again = body->lines.count || body->callees.count || body->vtables.count;
     *repeated |= again;
     feedback_add_head(body, head);
-    if (decode_body(at, body) && (again || body_settle(at->d->f, body, at->err)))
+    if (decode_body(at, body) && (again || body_sort(at->d->f, body, at->err)))
         return true;
     feedback_remove(function);
     return false;

@@ -28,10 +28,8 @@ static bool take_numbers_as_hashes(struct decoder *d, whet_error *err)
 static bool decode_name_count(struct decoding *at, uint64_t flags, bool fixed, size_t *count)
 {
     uint64_t known = NAMES_MD5 | NAMES_FIXED_MD5 | NAMES_UNIQUE_SUFFIXES | NAMES_EYTZINGER;
-    if (flags & SECTION_OWN_FLAGS & ~known) {
-        decoding_report(at, WHET_UNSUPPORTED, "the table of names has unknown flags");
-        return false;
-    }
+    if (flags & SECTION_OWN_FLAGS & ~known)
+        return decoding_refuse(at, WHET_UNSUPPORTED, "the table of names has unknown flags");
     size_t name_size = fixed ? sizeof(uint64_t) : 1;
     *count = 0;
     for (int tables = flags & NAMES_EYTZINGER ? NAMES_EYTZINGER_TREES : 1; tables > 0; tables--) {

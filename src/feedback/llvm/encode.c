@@ -6,7 +6,7 @@
 #include <endian.h>
 
 #include "base/sort.h"
-#include "feedback/llvm/notation.h"
+#include "feedback/llvm/target_order.h"
 #include "feedback/names.h"
 #include "feedback/summary.h"
 

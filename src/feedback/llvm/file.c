@@ -17,13 +17,8 @@ enum {
 
 static bool is_instrumentation(whet_bytes start)
 {
-    static const char *const marks[] = {"\xff"
-                                        "lprofi\x81",
-                                        "\x81rforpl\xff", "\x81Rforpl\xff",
-                                        "\xff"
-                                        "lprofr\x81",
-                                        "\xff"
-                                        "lprofR\x81"};
+    static const char *const marks[] = {"\377lprofi\201", "\201rforpl\377", "\201Rforpl\377",
+                                        "\377lprofr\201", "\377lprofR\201"};
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (bytes_starts_with(start, marks[i]))
             return true;
@@ -148,16 +143,16 @@ static bool find_context(struct feedback_file *file, whet_bytes context, feedbac
         return true;
     if (!load_function(file, name, err))
         return false;
-    feedback_frames frames = {0};
-    bool ok = true, known = context.size;
-    for (it.rest = context; ok && known && text_frames_next(&it, &name, &frame.site);) {
-        known = feedback_resolve_name(&file->profile, name, &frame.name);
-        ok = !known || vec_push(&frames, err, frame);
+    AUTO_FREE feedback_frames frames = {0};
+    for (it.rest = context; text_frames_next(&it, &name, &frame.site);) {
+        if (!feedback_find_name(&file->profile, name, &frame.name))
+            return true;
+        if (!vec_push(&frames, err, frame))
+            return false;
     }
     struct feedback_function *function =
-        ok && known ? feedback_find_context(&file->profile, frames.data, frames.count) : NULL;
-    vec_free(&frames);
-    return ok && (!function || vec_push(out, err, function));
+        frames.count ? feedback_find_context(&file->profile, frames.data, frames.count) : NULL;
+    return !function || vec_push(out, err, function);
 }
 
 bool feedback_find(struct feedback_file *file, whet_bytes wanted, bool all_contexts,
@@ -174,7 +169,7 @@ bool feedback_find(struct feedback_file *file, whet_bytes wanted, bool all_conte
     uint32_t name;
     if (!load_function(file, wanted, err))
         return false;
-    if (!feedback_resolve_name(f, wanted, &name))
+    if (!feedback_find_name(f, wanted, &name))
         return true;
     if (!f->context_sensitive) {
         struct feedback_function *function = feedback_find_function(f, name);

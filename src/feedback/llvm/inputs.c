@@ -9,10 +9,7 @@
 
 #include "base/input.h"
 #include "base/scan.h"
-#include "feedback/llvm/notation.h"
 #include "feedback/llvm/text.h"
-#include "feedback/names.h"
-#include "profile/select.h"
 
 static bool add_file(struct feedback_inputs *inputs, const char *path, uint64_t weight,
                      whet_error *err)
@@ -120,31 +117,4 @@ static bool take_symbol(void *context, whet_bytes line, whet_error *err)
 bool feedback_add_symbols(struct feedback *f, const char *path, whet_error *err)
 {
     return read_list(path, take_symbol, f, err);
-}
-
-static bool remove_where(struct feedback *f, const char *text, bool matching, whet_error *err)
-{
-    CLEANUP(patterns_free) struct patterns pattern = {0};
-    if (!patterns_add(&pattern, text, err))
-        return false;
-    uint64_t md5 = name_md5(bytes_of(text));
-    byte_buffer name = {0};
-    bool ok = true;
-    for (size_t i = 0; i < f->functions.count; i++) {
-        struct feedback_function *function = f->functions.data[i];
-        if (!(ok = spell_function(f, function, &name, err) && vec_push(&name, err, 0)))
-            break;
-        bool matches = patterns_match(&pattern, (whet_bytes){name.data, name.count - 1}) ||
-                       f->names.data[function->body.name].md5 == md5;
-        if (matches == matching)
-            feedback_remove(function);
-    }
-    vec_free(&name);
-    return ok;
-}
-
-bool feedback_filter(struct feedback *f, const char *keep, const char *drop, whet_error *err)
-{
-    return (!keep || remove_where(f, keep, false, err)) &&
-           (!drop || remove_where(f, drop, true, err));
 }

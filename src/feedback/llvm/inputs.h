@@ -28,7 +28,3 @@ void inputs_free(struct feedback_inputs *inputs);
 
 /* Adds each line of a file to the symbol list. */
 bool feedback_add_symbols(struct feedback *f, const char *path, whet_error *err);
-
-/* Keeps the top-level functions whose name or context matches the regular expression `keep`, and
- * not `drop`. Either may be NULL. In a hashed profile, each also matches the function so named. */
-bool feedback_filter(struct feedback *f, const char *keep, const char *drop, whet_error *err);

@@ -4,7 +4,7 @@
 
 #include "base/options.h"
 #include "feedback/llvm/file.h"
-#include "feedback/llvm/notation.h"
+#include "feedback/llvm/text.h"
 
 struct whet_feedback {
     struct feedback_file *file;
@@ -63,7 +63,7 @@ const whet_body *whet_feedback_function(whet_feedback *f, size_t index, whet_byt
                      f->sorted.count);
         return NULL;
     }
-    if (!spell_function(profile, f->sorted.data[index], &f->context, err))
+    if (!text_of_function(profile, f->sorted.data[index], &f->context, err))
         return NULL;
     *context = (whet_bytes){f->context.data, f->context.count};
     return (const whet_body *)&f->sorted.data[index]->body;

@@ -22,3 +22,13 @@ bool text_frames_next(struct text_frames *it, whet_bytes *name, uint64_t *site);
 
 /* Why a line that is not empty can be no line of names, or NULL. */
 const char *text_line_flaw(whet_bytes line);
+
+/* "3", or "3.1" with a discriminator. */
+void text_write_site(struct output *out, uint64_t site);
+
+void text_write_indent(struct output *out, size_t width);
+
+/* Replaces the contents of `out` with the function's name, or with its context, as in
+ * "main:3 @ parse:1.2 @ next". */
+bool text_of_function(const struct feedback *f, const struct feedback_function *function,
+                      byte_buffer *out, whet_error *err);

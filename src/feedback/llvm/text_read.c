@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "base/scan.h"
+#include "counts/context_text.h"
 #include "feedback/body.h"
 #include "feedback/llvm/text.h"
 #include "feedback/names.h"
@@ -36,18 +36,6 @@ static bool malformed(const struct reader *r, const char *cause)
     return refuse(r, WHET_MALFORMED, cause);
 }
 
-/* These two take something off the front of the text, or are false. */
-static bool scan_site(whet_bytes *text, uint64_t *site)
-{
-    uint64_t line, discriminator = 0;
-    if (!scan_decimal(text, &line) ||
-        (scan_text(text, ".") && !scan_decimal(text, &discriminator)) ||
-        (line | discriminator) > UINT32_MAX)
-        return false;
-    *site = feedback_site((uint32_t)line, (uint32_t)discriminator);
-    return true;
-}
-
 /* "NAME:COUNT", where a space or the end follows the count. */
 static bool scan_counted(whet_bytes *text, whet_bytes *name, uint64_t *count)
 {
@@ -66,37 +54,25 @@ static bool scan_counted(whet_bytes *text, whet_bytes *name, uint64_t *count)
     return false;
 }
 
-/* Cuts what follows the last colon off the end. Something must be left. */
-static bool cut_last_field(whet_bytes *text, whet_bytes *field)
+/* Cuts ":NUMBER" off the end of the text, of which something must be left. */
+static bool cut_last_number(whet_bytes *text, uint64_t *value)
 {
     const uint8_t *colon = text->size ? memrchr(text->data, ':', text->size) : NULL;
     if (!colon || colon == text->data)
         return false;
-    *field = bytes_from(*text, (size_t)(colon + 1 - text->data));
+    whet_bytes number = bytes_from(*text, (size_t)(colon + 1 - text->data));
     text->size = (size_t)(colon - text->data);
-    return true;
-}
-
-static bool cut_last_number(whet_bytes *text, uint64_t *value)
-{
-    whet_bytes field;
-    return cut_last_field(text, &field) && text_is_decimal(field, value);
+    return text_is_decimal(number, value);
 }
 
 bool text_frames_next(struct text_frames *it, whet_bytes *name, uint64_t *site)
 {
-    whet_bytes *rest = &it->rest;
-    if (it->failed || !rest->size)
+    if (it->failed || !it->rest.size)
         return false;
-    const uint8_t *at = memmem(rest->data, rest->size, " @ ", 3);
-    whet_bytes frame = {rest->data, at ? (size_t)(at - rest->data) : rest->size}, field;
-    *rest = bytes_from(*rest, frame.size + 3);
-    *name = frame;
-    *site = 0;
-    bool has_site = cut_last_field(&frame, &field) && scan_site(&field, site) && !field.size;
-    if (has_site)
-        *name = frame;
-    it->failed = at ? !has_site || !rest->size : !name->size;
+    struct text_frame frame = context_text_next(&it->rest);
+    *name = frame.name;
+    *site = frame.site;
+    it->failed = !frame.is_last && (!frame.has_site || !it->rest.size);
     return !it->failed;
 }
 
@@ -256,5 +232,5 @@ bool feedback_read_text(struct feedback *f, struct input *in, whet_error *err)
     if (ok && !r.depth)
         return error_set(err, WHET_MALFORMED, "%s: holds no functions", input_name(in));
     return ok &&
-           (feedback_names_are_numbers(f) ? feedback_hash_names(f, err) : body_settle_all(f, err));
+           (feedback_names_are_numbers(f) ? feedback_hash_names(f, err) : body_sort_all(f, err));
 }

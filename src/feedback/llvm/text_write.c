@@ -1,7 +1,34 @@
 /* SPDX-License-Identifier: MIT
  * Writes LLVM's text format, in the order that LLVM does. */
-#include "feedback/llvm/notation.h"
+#include "counts/context_text.h"
+#include "feedback/llvm/target_order.h"
 #include "feedback/llvm/text.h"
+
+void text_write_site(struct output *out, uint64_t site)
+{
+    output_number(out, feedback_site_line(site));
+    if (feedback_site_discriminator(site)) {
+        output_text(out, ".");
+        output_number(out, feedback_site_discriminator(site));
+    }
+}
+
+void text_write_indent(struct output *out, size_t width)
+{
+    while (width--)
+        output_text(out, " ");
+}
+
+bool text_of_function(const struct feedback *f, const struct feedback_function *function,
+                      byte_buffer *out, whet_error *err)
+{
+    out->count = 0;
+    for (size_t i = 0; i + 1 < function->frame_count; i++)
+        if (!context_text_append(out, feedback_name(f, function->frames[i].name),
+                                 &function->frames[i].site, err))
+            return false;
+    return context_text_append(out, feedback_name(f, function->body.name), NULL, err);
+}
 
 struct writer {
     const struct feedback *f;
@@ -13,8 +40,8 @@ struct writer {
 
 static void start_line(const struct writer *w, const struct feedback_body *body, uint64_t site)
 {
-    spell_indent(w->out, body->nesting + 1);
-    spell_site(w->out, site);
+    text_write_indent(w->out, body->nesting + 1);
+    text_write_site(w->out, site);
     output_text(w->out, ": ");
 }
 
@@ -43,7 +70,7 @@ static void write_vtables(const struct writer *w, const struct feedback_body *bo
 static void write_metadata(const struct writer *w, const struct feedback_body *body,
                            const char *label, uint64_t value)
 {
-    spell_indent(w->out, body->nesting + 1);
+    text_write_indent(w->out, body->nesting + 1);
     output_text(w->out, label);
     output_number(w->out, value);
     output_text(w->out, "\n");
@@ -87,7 +114,7 @@ static bool write_body(struct writer *w, const struct feedback_body *body)
 
 static bool write_function(struct writer *w, const struct feedback_function *function)
 {
-    if (!spell_function(w->f, function, &w->name, w->err))
+    if (!text_of_function(w->f, function, &w->name, w->err))
         return false;
     output_text(w->out, function->frame_count ? "[" : "");
     output_bytes(w->out, (whet_bytes){w->name.data, w->name.count});
@@ -102,11 +129,10 @@ static bool write_function(struct writer *w, const struct feedback_function *fun
 bool feedback_write_text(const struct feedback *f, struct output *out, whet_error *err)
 {
     struct writer w = {.f = f, .out = out, .err = err};
-    feedback_list functions = {0};
+    AUTO_FREE feedback_list functions = {0};
     bool ok = feedback_sorted(f, FEEDBACK_BY_TOTAL, &functions, err);
     for (size_t i = 0; ok && i < functions.count; i++)
         ok = write_function(&w, functions.data[i]);
-    vec_free(&functions);
     vec_free(&w.targets.ranked);
     vec_free(&w.name);
     return ok;

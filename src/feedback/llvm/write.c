@@ -37,15 +37,10 @@ struct writer {
     uint64_t plain_symbols; /* The size of a symbol list that goes straight to the output. */
 };
 
-static bool is_compressed(const struct writer *w, enum section_type type)
-{
-    return w->options->compress || (type == SECTION_SYMBOLS && w->options->compress_symbols);
-}
-
 static uint64_t flags_of(const struct writer *w, enum section_type type)
 {
     const struct feedback *f = w->f;
-    uint64_t flags = is_compressed(w, type) ? SECTION_COMPRESSED : 0;
+    uint64_t flags = w->options->compress ? SECTION_COMPRESSED : 0;
     switch (type) {
     case SECTION_SUMMARY:
         return flags | (f->partial ? SUMMARY_PARTIAL : 0) |
@@ -69,7 +64,7 @@ static uint64_t flags_of(const struct writer *w, enum section_type type)
 static bool finish_section(struct writer *w, enum section_type type, whet_error *err)
 {
     struct encoded *section = &w->sections[type];
-    if (!section->failed && section->bytes.count && is_compressed(w, type)) {
+    if (!section->failed && section->bytes.count && w->options->compress) {
         byte_buffer plain = section->bytes;
         struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
         size_t room = libdeflate_zlib_compress_bound(NULL, plain.count);
@@ -93,7 +88,7 @@ static bool make_symbols(struct writer *w, whet_error *err)
     if (!symbols_sort(f->symbols.data, &f->symbols.count, err))
         return false;
     for (size_t i = 0; i < f->symbols.count; i++) {
-        if (is_compressed(w, SECTION_SYMBOLS)) {
+        if (w->options->compress) {
             encode_bytes(&w->sections[SECTION_SYMBOLS], f->symbols.data[i]);
             encode_number(&w->sections[SECTION_SYMBOLS], 0);
         } else {

@@ -17,8 +17,7 @@ struct feedback_write_options {
     enum feedback_format format;
     bool md5;      /* Hashes for names. It is implied where they are all that the profile has. */
     bool compress; /* Every section. */
-    bool compress_symbols; /* The symbol list. */
-    bool vtables;      /* Keeps the counts of vtables, which compilers before LLVM 22 misread. */
+    bool vtables;  /* Keeps the counts of vtables, which compilers before LLVM 22 misread. */
     struct pool *pool; /* May be NULL. */
 };
 

@@ -3,9 +3,8 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "base/json.h"
-#include "feedback/llvm/notation.h"
-#include "feedback/print/show.h"
+#include "feedback/merge.h"
+#include "feedback/print/printer.h"
 
 static const char *const side_names[] = {"base", "test"};
 
@@ -29,13 +28,13 @@ static void print_sets(struct output *out, const char *title, const char *things
                       sets->unique[side]);
 }
 
-static void print_program(const struct overlap_show *show, struct output *out)
+static void print_program(const struct overlap *o, const char *base, const char *test,
+                          struct output *out)
 {
-    const struct overlap *o = show->overlap;
     output_text(out, "Profile overlap information for base_profile: ");
-    escape_terminal(out, bytes_of(show->names[OVERLAP_BASE]));
+    escape_terminal(out, bytes_of(base));
     output_text(out, " and test_profile: ");
-    escape_terminal(out, bytes_of(show->names[OVERLAP_TEST]));
+    escape_terminal(out, bytes_of(test));
     output_format(out,
                   "\nProgram level:\n  Whole program profile similarity: %.3f%%\n"
                   "  Whole program sample overlap: %.3f%%\n",
@@ -107,34 +106,34 @@ static void print_json_function(struct json *j, const struct function_overlap *i
     json_close(j, '}');
 }
 
-static bool is_picked(const struct overlap_show *show, const struct function_overlap *item,
+static bool is_picked(const struct overlap_options *options, const struct function_overlap *item,
                       whet_bytes name)
 {
-    return item->max_count >= show->count_from ||
+    return item->max_count >= options->count_from ||
            (item->matched &&
-            (item->similarity < show->similarity_below ||
-             (show->containing && name.size &&
-              memmem(name.data, name.size, show->containing, strlen(show->containing)))));
+            (item->similarity < (double)options->similarity_below / (double)SUMMARY_SCALE ||
+             (options->containing && name.size &&
+              memmem(name.data, name.size, options->containing, strlen(options->containing)))));
 }
 
-bool overlap_show(const struct overlap_show *show, struct output *out, whet_error *err)
+static bool print_overlap(const struct overlap *o, const char *base_name,
+                          const struct feedback_file *test, const struct overlap_options *options,
+                          struct output *out, whet_error *err)
 {
-    const struct overlap *o = show->overlap;
     struct json j = {.out = out};
-    if (show->json)
+    if (options->json)
         open_json_program(&j, o);
     else
-        print_program(show, out);
-    byte_buffer spelled = {0};
-    bool ok = true;
+        print_program(o, base_name, test->name, out);
+    AUTO_FREE byte_buffer text = {0};
     for (size_t i = 0, shown = 0; i < o->details.count; i++) {
         const struct function_overlap *item = &o->details.data[i];
-        if (!(ok = spell_function(show->test, item->function, &spelled, err)))
-            break;
-        whet_bytes name = {spelled.data, spelled.count};
-        if (!is_picked(show, item, name))
+        if (!text_of_function(&test->profile, item->function, &text, err))
+            return false;
+        whet_bytes name = {text.data, text.count};
+        if (!is_picked(options, item, name))
             continue;
-        if (show->json) {
+        if (options->json) {
             print_json_function(&j, item, name);
             continue;
         }
@@ -144,10 +143,37 @@ bool overlap_show(const struct overlap_show *show, struct output *out, whet_erro
                              "Test unique   Base samples   Test samples   Function name\n");
         print_function(o, item, name, out);
     }
-    vec_free(&spelled);
-    if (show->json) {
+    if (options->json) {
         json_close(&j, ']');
         json_close(&j, '}');
     }
+    return true;
+}
+
+static bool load(const char *path, struct feedback_file **file, uint64_t *hot, whet_error *err)
+{
+    struct feedback_summary summary;
+    if (!(*file = feedback_open(path, err)) || !feedback_load(*file, err) ||
+        !feedback_file_summary(*file, &summary, err))
+        return false;
+    *hot = summary_threshold(&summary, SUMMARY_HOT);
+    return summary.total ||
+           error_set(err, WHET_NOT_FOUND, "%s: has no samples to compare", (*file)->name);
+}
+
+bool feedback_show_overlap(const char *base_path, const char *test_path,
+                           const struct overlap_options *options, struct output *out,
+                           whet_error *err)
+{
+    CLEANUP(feedback_release) struct feedback_file *base = NULL;
+    CLEANUP(feedback_release) struct feedback_file *test = NULL;
+    uint64_t hot[OVERLAP_SIDES];
+    struct overlap overlap = {0};
+    bool ok = load(base_path, &base, &hot[OVERLAP_BASE], err) &&
+              load(test_path, &test, &hot[OVERLAP_TEST], err) &&
+              feedback_check_alike(&base->profile, &test->profile, test->name, "compare", err) &&
+              feedback_overlap(&base->profile, &test->profile, hot, &overlap, err) &&
+              print_overlap(&overlap, base->name, test, options, out, err);
+    vec_free(&overlap.details);
     return ok;
 }

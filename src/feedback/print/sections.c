@@ -2,8 +2,7 @@
  * Prints the table of sections of a profile in LLVM's extensible binary format. */
 #include <inttypes.h>
 
-#include "base/json.h"
-#include "feedback/print/show.h"
+#include "feedback/print/printer.h"
 
 static const struct {
     uint64_t type;         /* 0 for any. */
@@ -57,7 +56,7 @@ static void print_json(const struct decoder *file, struct output *out)
     json_close(&j, ']');
 }
 
-void feedback_show_sections(const struct decoder *file, bool json, struct output *out)
+void show_sections(const struct decoder *file, bool json, struct output *out)
 {
     if (json) {
         print_json(file, out);

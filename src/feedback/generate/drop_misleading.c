@@ -14,7 +14,7 @@ enum {
     LEAST_WRAPPED_OFFSET = 0x8000,
 };
 
-struct tidier {
+struct line_filter {
     const struct feedback *f;
     bool drops_line_zero;
     struct counts zeros; /* Only its frames: a name and the offset that line 0 has under it. */
@@ -22,38 +22,38 @@ struct tidier {
 };
 
 /* Of a function that was only ever a caller, the first line is not known. */
-static bool is_line_zero(const struct tidier *t, uint32_t name, uint64_t site)
+static bool is_line_zero(const struct line_filter *filter, uint32_t name, uint64_t site)
 {
     uint32_t offset = feedback_site_line(site);
-    return t->drops_line_zero && offset &&
-           (t->has_source[name]
-                ? counts_find_context(&t->zeros, (struct counts_frame){offset, name, 0})
+    return filter->drops_line_zero && offset &&
+           (filter->has_source[name]
+                ? counts_find_context(&filter->zeros, (struct counts_frame){offset, name, 0})
                 : offset >= LEAST_WRAPPED_OFFSET);
 }
 
-static void tidy_body(const struct tidier *t, struct feedback_body *body)
+static void filter_body(const struct line_filter *filter, struct feedback_body *body)
 {
     uint32_t kept = 0;
     for (size_t i = 0; i < body->lines.count; i++)
-        if (!is_line_zero(t, body->name, body->lines.data[i].site))
+        if (!is_line_zero(filter, body->name, body->lines.data[i].site))
             body->lines.data[kept++] = body->lines.data[i];
     body->lines.count = kept;
     kept = 0;
     for (size_t i = 0; i < body->targets.count; i++)
-        if (!is_line_zero(t, body->name, body->targets.data[i].site))
+        if (!is_line_zero(filter, body->name, body->targets.data[i].site))
             body->targets.data[kept++] = body->targets.data[i];
     body->targets.count = kept;
     kept = 0;
     for (size_t i = 0; i < body->callees.count; i++) {
         struct feedback_callee callee = body->callees.data[i];
-        tidy_body(t, callee.body);
-        if (!is_ambiguous(t->f, callee.body->name))
+        filter_body(filter, callee.body);
+        if (!is_ambiguous(filter->f, callee.body->name))
             body->callees.data[kept++] = callee;
     }
     body->callees.count = kept;
 }
 
-static bool note_scopes(struct tidier *t, const struct generator *g,
+static bool note_scopes(struct line_filter *filter, const struct generator *g,
                         const struct code_function *function, bool *is_noted, whet_error *err)
 {
     for (size_t i = 0; i < function->count; i++) {
@@ -61,31 +61,32 @@ static bool note_scopes(struct tidier *t, const struct generator *g,
              scope = sites_scope(g->sites, scope)->call.scope) {
             struct counts_frame zero = {llvm_line_offset(g->sites, (struct site){.scope = scope}),
                                         generator_scope_name(g, scope), 0};
-            is_noted[scope] = t->has_source[zero.name] = true;
-            if (!counts_enter(&t->zeros, zero, &ignored, err))
+            is_noted[scope] = filter->has_source[zero.name] = true;
+            if (!counts_enter(&filter->zeros, zero, &ignored, err))
                 return false;
         }
     }
     return true;
 }
 
-bool generator_tidy(struct generator *g, whet_error *err)
+bool generator_drop_misleading(struct generator *g, whet_error *err)
 {
     AUTO_FREE bool *has_source = heap_new(bool, g->f->names.count, err);
     AUTO_FREE bool *is_noted = heap_new(bool, g->sites->scopes.count + 1, err);
-    struct tidier t = {g->f, !g->options->uses_probes && !g->options->rules.keeps_line_zero,
-                       .has_source = has_source};
+    struct line_filter filter = {g->f,
+                                 !g->options->uses_probes && !g->options->rules.keeps_line_zero,
+                                 .has_source = has_source};
     bool ok = has_source && is_noted;
-    for (size_t i = 0; ok && t.drops_line_zero && i < g->is_counted.count; i++)
-        ok =
-            !g->is_counted.data[i] || note_scopes(&t, g, g->code->functions.data[i], is_noted, err);
+    for (size_t i = 0; ok && filter.drops_line_zero && i < g->is_counted.count; i++)
+        ok = !g->is_counted.data[i] ||
+             note_scopes(&filter, g, g->code->functions.data[i], is_noted, err);
     for (size_t i = 0; ok && i < g->f->functions.count; i++) {
         struct feedback_function *function = g->f->functions.data[i];
         if (is_ambiguous(g->f, function->body.name))
             feedback_remove(function);
         if (!function->removed)
-            tidy_body(&t, &function->body);
+            filter_body(&filter, &function->body);
     }
-    counts_free(&t.zeros);
+    counts_free(&filter.zeros);
     return ok;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
  * A sampled call is followed if there is one. Otherwise all the binary's code is scanned, once. */
-#include "counts/callers.h"
+#include "counts/unsampled_callers.h"
 
-#include "arch/calls.h"
+#include "arch/arch.h"
 #include "base/sort.h"
-#include "counts/paths.h"
+#include "counts/unsampled_paths.h"
 
 enum {
     HOT_SHARE = 1000, /* A function is hot from one in so many of the instructions that ran. */
@@ -16,13 +16,13 @@ struct call {
 
 typedef VEC(struct call) calls;
 
-struct search {
+struct caller_search {
     struct executed *executed;
     struct code *code;
     calls sampled, scanned; /* Sorted. */
     bool has_scanned;
-    VEC(bool) is_visited; /* By the function's number. */
-    function_list on_way; /* The hot functions, and the callers that were chosen. */
+    VEC(bool) is_visited;    /* By the function's number. */
+    function_list on_chains; /* The hot functions, and the callers that were chosen. */
     whet_error *err;
 };
 
@@ -32,14 +32,13 @@ static bool is_local(const struct code *code, uint32_t symbol)
 }
 
 /* `starts` is set at the hash of each local function's address, which rules out most jumps. */
-static bool scan_section(struct search *s, const struct elf_section *section, const uint8_t *starts,
-                         uint64_t mask)
+static bool scan_section(struct caller_search *s, const struct elf_section *section,
+                         const uint8_t *starts, uint64_t mask)
 {
     const struct elf *elf = s->code->binary;
-    struct call_scan scan = {.code = elf_bytes_at(elf, section->address),
-                             .elf_machine = elf->machine};
+    struct call_scan scan = {.code = elf_bytes_at(elf, section->address)};
     scan.code.size = MIN(scan.code.size, section->size);
-    while (call_scan_next(&scan)) {
+    while (s->code->arch->next_call(&scan)) {
         struct call call = {.to = section->address + scan.target,
                             .from = section->address + scan.source};
         if (starts[hash_pair(call.to, 0) & mask] && !vec_push(&s->scanned, s->err, call))
@@ -48,7 +47,7 @@ static bool scan_section(struct search *s, const struct elf_section *section, co
     return true;
 }
 
-static bool scan_code(struct search *s)
+static bool scan_code(struct caller_search *s)
 {
     const struct code *code = s->code;
     s->has_scanned = true;
@@ -71,54 +70,54 @@ static bool scan_code(struct search *s)
     return sort_by_key(s->scanned.data, s->scanned.count, sizeof(struct call), s->err);
 }
 
-static bool was_visited(const struct search *s, const struct code_function *function)
+static bool was_visited(const struct caller_search *s, const struct code_function *function)
 {
     return function->number < s->is_visited.count && s->is_visited.data[function->number];
 }
 
-enum merit {
+enum likelihood {
     NO_CALL,
     FROM_LOCAL,
     FROM_GLOBAL,
     FROM_CODE_THAT_RAN,
 };
 
-static bool judge_call(struct search *s, struct call call, enum merit *merit)
+static bool rate_call(struct caller_search *s, struct call call, enum likelihood *likelihood)
 {
     struct code_function *caller;
     const struct classified *in;
-    *merit = NO_CALL;
+    *likelihood = NO_CALL;
     if (!code_function_at(s->code, call.from, &caller, s->err) ||
         !code_instruction_at(s->code, call.from, &in, s->err))
         return false;
     if (!in || caller->start == call.to || classified_target(in) != call.to)
         return true;
     if (executed_has(s->executed, caller))
-        *merit = FROM_CODE_THAT_RAN;
+        *likelihood = FROM_CODE_THAT_RAN;
     else if (!was_visited(s, caller))
-        *merit = is_local(s->code, caller->symbol) ? FROM_LOCAL : FROM_GLOBAL;
+        *likelihood = is_local(s->code, caller->symbol) ? FROM_LOCAL : FROM_GLOBAL;
     return true;
 }
 
 /* `*from` is the address of the likeliest of the calls of a function, or 0. */
-static bool choose_call(struct search *s, const calls *list, uint64_t to, uint64_t *from)
+static bool choose_call(struct caller_search *s, const calls *list, uint64_t to, uint64_t *from)
 {
-    enum merit best = NO_CALL;
+    enum likelihood best = NO_CALL;
     *from = 0;
     for (size_t i = sort_count_below(list->data, list->count, sizeof *list->data, to);
          i < list->count && list->data[i].to == to; i++) {
-        enum merit merit;
-        if (!judge_call(s, list->data[i], &merit))
+        enum likelihood likelihood;
+        if (!rate_call(s, list->data[i], &likelihood))
             return false;
-        if (merit > best || (merit == best && list->data[i].from < *from)) {
-            best = merit;
+        if (likelihood > best || (likelihood == best && list->data[i].from < *from)) {
+            best = likelihood;
             *from = list->data[i].from;
         }
     }
     return true;
 }
 
-static bool mark_way_to(struct search *s, struct code_function *function)
+static bool mark_chain_to(struct caller_search *s, struct code_function *function)
 {
     while (is_local(s->code, function->symbol) && !was_visited(s, function)) {
         uint64_t from;
@@ -132,44 +131,37 @@ static bool mark_way_to(struct search *s, struct code_function *function)
         if (!from)
             break;
         if (!code_function_at(s->code, from, &function, s->err) ||
-            !vec_push(&s->on_way, s->err, function))
+            !vec_push(&s->on_chains, s->err, function))
             return false;
         struct counts_entry once = {.from = from, .to = from, .count = 1};
         if (executed_count(s->executed, function, code_index_from(function, from)) == 0 &&
-            !executed_add(s->executed, s->code, &once, 1, s->err))
+            !executed_add(s->executed, s->code, (struct counts_run){&once, 1}, s->err))
             return false;
     }
     return true;
 }
 
-static uint64_t heat_of(const struct executed *executed, const struct code_function *function)
-{
-    uint64_t heat = 0;
-    for (size_t i = 0; i < function->count; i++)
-        heat = saturating_add(heat, executed_count(executed, function, i));
-    return heat;
-}
-
-static bool mark_ways(struct search *s, const struct counts *counts)
+static bool mark_chains(struct caller_search *s, const struct counts *counts)
 {
     for (size_t i = 0; i < counts->branches.entries.count; i++) {
         const struct counts_entry *branch = &counts->branches.entries.data[i];
         if (!vec_push(&s->sampled, s->err, (struct call){.to = branch->to, .from = branch->from}))
             return false;
     }
-    struct heated {
+    struct function_heat {
         uint64_t start, heat;
         struct code_function *function;
     };
     size_t count = s->code->functions.count;
-    AUTO_FREE struct heated *all = heap_new(struct heated, count, s->err);
+    AUTO_FREE struct function_heat *all = heap_new(struct function_heat, count, s->err);
     if (!all)
         return false;
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++) {
         struct code_function *function = s->code->functions.data[i];
-        all[i] = (struct heated){
-            .start = function->start, .heat = heat_of(s->executed, function), .function = function};
+        all[i] = (struct function_heat){.start = function->start,
+                                        .heat = executed_total(s->executed, function),
+                                        .function = function};
         total = saturating_add(total, all[i].heat);
     }
     /* By address, so that the order of inputs changes nothing. */
@@ -177,8 +169,8 @@ static bool mark_ways(struct search *s, const struct counts *counts)
         !sort_by_key(s->sampled.data, s->sampled.count, sizeof(struct call), s->err))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (all[i].heat > total / HOT_SHARE &&
-            !(vec_push(&s->on_way, s->err, all[i].function) && mark_way_to(s, all[i].function)))
+        if (all[i].heat > total / HOT_SHARE && !(vec_push(&s->on_chains, s->err, all[i].function) &&
+                                                 mark_chain_to(s, all[i].function)))
             return false;
     return true;
 }
@@ -186,9 +178,9 @@ static bool mark_ways(struct search *s, const struct counts *counts)
 bool callers_mark(struct executed *executed, struct code *code, const struct counts *counts,
                   whet_error *err)
 {
-    struct search s = {.executed = executed, .code = code, .err = err};
-    bool ok = mark_ways(&s, counts) && paths_mark(executed, code, &s.on_way, err);
-    vec_free(&s.on_way);
+    struct caller_search s = {.executed = executed, .code = code, .err = err};
+    bool ok = mark_chains(&s, counts) && paths_mark(executed, code, &s.on_chains, err);
+    vec_free(&s.on_chains);
     vec_free(&s.sampled);
     vec_free(&s.scanned);
     vec_free(&s.is_visited);

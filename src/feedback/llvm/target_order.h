@@ -2,18 +2,7 @@
  * How LLVM spells and orders the parts of a profile wherever it writes them. */
 #pragma once
 
-#include "base/output.h"
 #include "feedback/feedback.h"
-
-/* "3", or "3.1" with a discriminator. */
-void spell_site(struct output *out, uint64_t site);
-
-void spell_indent(struct output *out, size_t width);
-
-/* Replaces the contents of `out` with the function's name, or with its context, as in
- * "main:3 @ parse:1.2 @ next". */
-bool spell_function(const struct feedback *f, const struct feedback_function *function,
-                    byte_buffer *out, whet_error *err);
 
 /* Walks a body's call targets along with its lines. Start it zeroed for each body, apart from
  * `ranked`, which may be kept and must be freed. */

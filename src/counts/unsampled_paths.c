@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * A search of a function's control flow that always takes the least doubtful step next. */
-#include "counts/paths.h"
+#include "counts/unsampled_paths.h"
 
 #define NOWHERE SIZE_MAX
 
@@ -22,7 +22,7 @@ struct node {
     bool is_jump_target, is_reached, is_on_path;
 };
 
-struct search {
+struct path_search {
     struct executed *executed;
     struct code *code;
     function_list *pending;
@@ -38,7 +38,7 @@ struct search {
     bool has_followed_table;
 };
 
-static bool is_sampled(const struct search *s, size_t index)
+static bool is_sampled(const struct path_search *s, size_t index)
 {
     return executed_count(s->executed, s->function, index) != 0;
 }
@@ -59,7 +59,7 @@ static bool goes_on(enum branch_kind kind)
     return kind == BRANCH_NONE || kind == BRANCH_CONDITIONAL || branch_is_call(kind);
 }
 
-static bool offer(struct search *s, size_t from, size_t to, enum doubt doubt)
+static bool offer(struct path_search *s, size_t from, size_t to, enum doubt doubt)
 {
     if (to >= s->function->count || s->nodes[to].is_reached)
         return true;
@@ -68,7 +68,7 @@ static bool offer(struct search *s, size_t from, size_t to, enum doubt doubt)
     return vec_push(&s->steps[doubt], s->err, (struct step){.from = from, .to = to});
 }
 
-static bool offer_table(struct search *s, size_t from)
+static bool offer_table(struct path_search *s, size_t from)
 {
     s->has_followed_table = true;
     for (size_t i = 1; i < s->function->count; i++)
@@ -79,7 +79,7 @@ static bool offer_table(struct search *s, size_t from)
 }
 
 /* `*callee` is the function that a direct call or a tail call enters, or NULL. */
-static bool find_callee(struct search *s, const struct classified *in,
+static bool find_callee(struct path_search *s, const struct classified *in,
                         struct code_function **callee)
 {
     *callee = NULL;
@@ -93,7 +93,7 @@ static bool find_callee(struct search *s, const struct classified *in,
     return true;
 }
 
-static bool offer_successors(struct search *s, size_t index)
+static bool offer_successors(struct path_search *s, size_t index)
 {
     const struct classified *in = &s->function->instructions[index];
     size_t next = index + 1;
@@ -111,7 +111,7 @@ static bool offer_successors(struct search *s, size_t index)
            offer(s, index, jump_target(s->function, in), TO_OTHER_CODE);
 }
 
-static bool explore(struct search *s)
+static bool explore(struct path_search *s)
 {
     const struct code_function *function = s->function;
     for (size_t i = 0; i < function->count; i++) {
@@ -140,7 +140,7 @@ static bool explore(struct search *s)
     }
 }
 
-static bool mark_function(struct search *s, const struct code_function *function)
+static bool mark_function(struct path_search *s, const struct code_function *function)
 {
     AUTO_FREE struct node *nodes = heap_new(struct node, function->count, s->err);
     s->function = function;
@@ -158,7 +158,8 @@ static bool mark_function(struct search *s, const struct code_function *function
         struct counts_entry once = {.from = in->address, .to = in->address, .count = 1};
         struct code_function *callee;
         if (nodes[i].is_on_path &&
-            ((!is_sampled(s, i) && !executed_add(s->executed, s->code, &once, 1, s->err)) ||
+            ((!is_sampled(s, i) &&
+              !executed_add(s->executed, s->code, (struct counts_run){&once, 1}, s->err)) ||
              !find_callee(s, in, &callee) || (callee && !vec_push(s->pending, s->err, callee))))
             return false;
     }
@@ -168,7 +169,7 @@ static bool mark_function(struct search *s, const struct code_function *function
 bool paths_mark(struct executed *executed, struct code *code, function_list *functions,
                 whet_error *err)
 {
-    struct search s = {.executed = executed, .code = code, .pending = functions, .err = err};
+    struct path_search s = {.executed = executed, .code = code, .pending = functions, .err = err};
     bool ok = true;
     while (ok && functions->count) {
         const struct code_function *function = functions->data[--functions->count];

@@ -1,16 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Prints a feedback profile as JSON. A function has llvm-profdata's members, plus its context. */
-#include "base/json.h"
-#include "feedback/llvm/notation.h"
-#include "feedback/print/show.h"
-
-struct printer {
-    const struct feedback *f;
-    struct json json;
-    struct target_walk targets;
-    byte_buffer context;
-    whet_error *err;
-};
+#include "feedback/print/printer.h"
 
 static void open_site(struct json *j, uint64_t site)
 {
@@ -64,9 +54,9 @@ static bool open_function(struct printer *p, const struct feedback_function *fun
     json_number(&p->json, "head", function->body.head);
     if (!function->frame_count)
         return true;
-    if (!spell_function(p->f, function, &p->context, p->err))
+    if (!text_of_function(p->f, function, &p->name, p->err))
         return false;
-    json_string(&p->json, "context", (whet_bytes){p->context.data, p->context.count});
+    json_string(&p->json, "context", (whet_bytes){p->name.data, p->name.count});
     return true;
 }
 
@@ -112,48 +102,45 @@ static void print_summary(struct json *j, const struct feedback_summary *summary
     json_close(j, '}');
 }
 
-static bool print_hot(struct printer *p, const struct feedback_show *show)
+static bool print_hot(struct printer *p)
 {
     struct json *j = &p->json;
-    struct hot_functions hot;
-    bool ok = feedback_find_hot(show, &hot, p->err);
-    json_number(j, "hot_count", hot.threshold);
+    json_number(j, "hot_count", p->hot.threshold);
     json_open(j, "hot_functions", '[');
-    for (size_t i = 0; ok && i < hot.list.count && (!show->hot_limit || i < show->hot_limit); i++) {
-        ok = open_function(p, hot.list.data[i]);
-        json_number(j, "max_count", feedback_line_totals(&hot.list.data[i]->body, 0).max);
-        json_number(j, "entry_count", feedback_head_estimate(p->f, &hot.list.data[i]->body));
+    for (size_t i = 0; i < p->hot.shown; i++) {
+        const struct feedback_function *function = p->hot.list.data[i];
+        if (!open_function(p, function))
+            return false;
+        json_number(j, "max_count", feedback_line_totals(&function->body, 0).max);
+        json_number(j, "entry_count", feedback_head_estimate(p->f, &function->body));
         json_close(j, '}');
     }
     json_close(j, ']');
-    vec_free(&hot.list);
-    return ok;
+    return true;
 }
 
-bool feedback_show_json(const struct feedback_show *show, struct output *out, whet_error *err)
+bool show_json(struct printer *p)
 {
-    struct printer p = {.f = show->profile, .json.out = out, .err = err};
-    struct json *j = &p.json;
-    bool has_parts = show->symbols || show->summary || show->hot_by, ok = true;
+    struct json *j = &p->json;
+    bool has_parts = p->options->symbols || p->options->summary || p->options->hot;
     if (has_parts)
         json_open(j, NULL, '{');
     json_open(j, has_parts ? "functions" : NULL, '[');
-    for (size_t i = 0; ok && !out->failure && i < show->functions->count; i++)
-        ok = open_function(&p, show->functions->data[i]) &&
-             finish_body(&p, &show->functions->data[i]->body);
+    for (size_t i = 0; !p->out->failure && i < p->functions.count; i++)
+        if (!open_function(p, p->functions.data[i]) || !finish_body(p, &p->functions.data[i]->body))
+            return false;
     json_close(j, ']');
-    if (show->symbols) {
+    if (p->options->symbols) {
         json_open(j, "symbols", '[');
-        for (size_t i = 0; i < p.f->symbols.count; i++)
-            json_string(j, NULL, p.f->symbols.data[i]);
+        for (size_t i = 0; i < p->f->symbols.count; i++)
+            json_string(j, NULL, p->f->symbols.data[i]);
         json_close(j, ']');
     }
-    if (show->summary)
-        print_summary(j, show->summary);
-    ok = ok && (!show->hot_by || print_hot(&p, show));
+    if (p->options->summary)
+        print_summary(j, &p->summary);
+    if (p->options->hot && !print_hot(p))
+        return false;
     if (has_parts)
         json_close(j, '}');
-    vec_free(&p.targets.ranked);
-    vec_free(&p.context);
-    return ok;
+    return true;
 }

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT
+ * Calling contexts as text, in both counts and LLVM's profiles: "main:3 @ parse:1.2 @ next". Each
+ * frame but the last has the site of its call: a line offset, and a discriminator unless that is 0.
+ */
+#pragma once
+
+#include "base/scan.h"
+#include "counts/counts.h"
+
+/* Takes a site, "3" or "1.2", off the front of the text, and joins it as counts_place() does. */
+static inline bool scan_site(whet_bytes *text, uint64_t *site)
+{
+    uint64_t line, discriminator = 0;
+    if (!scan_decimal(text, &line) ||
+        (scan_text(text, ".") && !scan_decimal(text, &discriminator)) ||
+        (line | discriminator) > UINT32_MAX)
+        return false;
+    *site = counts_place((uint32_t)line, (uint32_t)discriminator);
+    return true;
+}
+
+struct text_frame {
+    whet_bytes text;
+    whet_bytes name; /* The text without its site. */
+    uint64_t site;   /* 0 without one. */
+    bool has_site, is_last;
+};
+
+/* Takes the outermost frame off `*rest`. Each format has its own rules for what a frame must have.
+ */
+struct text_frame context_text_next(whet_bytes *rest);
+
+/* Appends a frame to the context in `out`. `site` is NULL for a frame without one. */
+bool context_text_append(byte_buffer *out, whet_bytes name, const uint64_t *site, whet_error *err);

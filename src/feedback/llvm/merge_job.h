@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT
+ * The job of merging profile files: sums them, and changes the shape of the sum. */
+#pragma once
+
+#include "feedback/llvm/file.h"
+#include "feedback/llvm/inputs.h"
+
+enum merge_layout {
+    LAYOUT_UNCHANGED,
+    LAYOUT_NEST, /* As feedback_nest(), with `duplicate`. */
+    LAYOUT_FLAT, /* As feedback_flatten(). */
+};
+
+struct merge_options {
+    bool skips_unreadable;        /* With a warning. It still fails if no input can be read. */
+    bool partial, flow_sensitive; /* Flags to set in the sum. */
+    uint64_t symbol_cutoff;       /* How many symbols to read from each input. */
+    const char *symbols;          /* A file with a symbol to add on each line, or NULL. */
+    /* Regular expressions, or NULL, that a top-level function's name or context must and must not
+     * match. In a hashed profile, each also matches the function that has exactly that name. */
+    const char *keep, *drop;
+    enum merge_layout layout;
+    bool duplicate;
+    bool trim_cold, merge_cold; /* See struct trim_options. */
+    uint64_t cold_depth;
+    /* A context is cold below `cold_count`, or if that is UINT64_MAX below the summary's threshold
+     * at `cold_cutoff`. */
+    uint64_t cold_count, cold_cutoff;
+    const whet_warnings *warnings;
+};
+
+/* `*sum` starts as NULL, and is the caller's to write and to close, also after a failure. */
+bool feedback_merge_files(const struct feedback_inputs *inputs, const struct merge_options *options,
+                          struct feedback_file **sum, whet_error *err);
