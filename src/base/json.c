@@ -130,11 +130,6 @@ void json_packed_numbers(struct json *j, const char *key, const uint32_t *values
     output_text(out, "]");
 }
 
-void json_weight(struct json *j, const char *key, struct weight_form form, uint64_t weight)
-{
-    weight_write(json_raw(j, key), form, weight);
-}
-
 void json_fraction(struct json *j, const char *key, double value)
 {
     output_format(json_raw(j, key), "%.6f", value);

@@ -10,7 +10,7 @@
  * NULL for an element of an array, and for the outermost value. */
 #pragma once
 
-#include "profile/weight.h"
+#include "base/output.h"
 
 enum json_layout {
     JSON_LINES,     /* Each value has a line, indented by two spaces more than its brackets. */
@@ -48,7 +48,6 @@ void json_key(struct json *j, whet_bytes key);
 void json_null(struct json *j, const char *key);
 void json_boolean(struct json *j, const char *key, bool value);
 void json_number(struct json *j, const char *key, uint64_t value);
-void json_weight(struct json *j, const char *key, struct weight_form form, uint64_t weight);
 void json_fraction(struct json *j, const char *key, double value); /* With six decimals. */
 void json_string(struct json *j, const char *key, whet_bytes value);
 

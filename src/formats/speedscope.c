@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * A profile has no times, so each distinct stack becomes one sample, in the call tree's order. */
-#include "formats/speedscope.h"
-
+ * Writes speedscope's JSON format, with a "sampled" profile for each process or thread at the root.
+ * Each distinct stack becomes one sample, in the call tree's order. */
 #include "base/json.h"
+#include "formats/formats.h"
 
 struct writer {
     const struct selection *selection;
@@ -62,14 +62,14 @@ static uint64_t write_samples(struct writer *w, uint32_t root, bool weights)
 static void write_sampled(struct writer *w, uint32_t root, whet_bytes name)
 {
     struct json *j = &w->json;
-    whet_bytes unit = w->selection->unit.name;
+    struct weight_unit unit = w->selection->unit;
     bool is_known_unit =
-        bytes_is(unit, "nanoseconds") || bytes_is(unit, "microseconds") || bytes_is(unit, "bytes");
+        unit.kind == UNIT_NANOSECONDS || unit.kind == UNIT_MICROSECONDS || unit.kind == UNIT_BYTES;
     json_break(j, 0);
     json_open(j, NULL, '{');
     json_string(j, "type", bytes_of("sampled"));
     json_string(j, "name", name);
-    json_string(j, "unit", is_known_unit ? unit : bytes_of("none"));
+    json_string(j, "unit", is_known_unit ? unit.name : bytes_of("none"));
     write_samples(w, root, false);
     uint64_t total = write_samples(w, root, true);
     json_break(j, 0);
@@ -109,11 +109,12 @@ static void write_frames(struct json *j, const struct tree *tree)
     json_close(j, '}');
 }
 
-bool speedscope_write(const struct selection *selection, enum tree_root root, struct output *out,
-                      whet_error *err)
+static bool write_speedscope(const struct write_request *request, struct output *out,
+                             whet_error *err)
 {
+    const struct selection *selection = request->selection;
     CLEANUP(tree_free) struct tree tree = {0};
-    if (!tree_build(&tree, selection, root, keep_name_and_file, err))
+    if (!tree_build(&tree, selection, request->root, keep_name_and_file, err))
         return false;
     AUTO_FREE uint32_t *path = heap_new(uint32_t, tree.nodes.count, err);
     if (!path)
@@ -140,3 +141,10 @@ bool speedscope_write(const struct selection *selection, enum tree_root root, st
     json_close(j, '}');
     return true;
 }
+
+const struct format speedscope_format = {
+    .name = "speedscope",
+    .title = "speedscope",
+    .traits = FORMAT_WRITES_ROOT,
+    .write = write_speedscope,
+};

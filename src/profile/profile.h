@@ -322,8 +322,6 @@ const char *profile_name_unnamed(enum profile_mapping_kind kind, whet_bytes path
 /* OLD: to be deleted when the last caller is converted. */
 #define profile_labels profile_task
 #define profile_intern_labels profile_intern_task
-#define profile_add_counted_sample(p, sample, err)                                                 \
-    profile_add_to_sum(p, sample, &(uint32_t){0}, err)
 
 static inline bool profile_intern_event(struct profile *profile, whet_bytes name, whet_bytes unit,
                                         uint32_t *id, whet_error *err)
@@ -333,21 +331,4 @@ static inline bool profile_intern_event(struct profile *profile, whet_bytes name
     return profile_declare_event(profile, name,
                                  is_clock ? PROFILE_EVENT_CPU : PROFILE_EVENT_UNKNOWN,
                                  weight_unit_named(unit), id, err);
-}
-
-struct profile_level {
-    uint32_t location, stack;
-};
-typedef VEC(struct profile_level) profile_path;
-
-static inline bool profile_descend(struct profile *profile, profile_path *path, size_t depth,
-                                   uint32_t location, uint32_t *stack, whet_error *err)
-{
-    if (depth < path->count && path->data[depth].location == location) {
-        *stack = path->data[depth].stack;
-        return true;
-    }
-    path->count = depth;
-    return profile_intern_stack(profile, *stack, location, stack, err) &&
-           vec_push(path, err, (struct profile_level){location, *stack});
 }

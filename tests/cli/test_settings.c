@@ -9,10 +9,7 @@
 #define FLAG_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 
 /* Files that still spell flags. */
-static const char *const exempt_files[] = {"pgo/training.c", "formats/jfr/read.c"};
-
-/* Rows for the messages of the exempt files. */
-static const char *const exempt_rows[] = {"the event 'cpu'", "a summary of the file"};
+static const char *const exempt_files[] = {"pgo/training.c"};
 
 /* Where another tool has a flag with the name of one of whet's: a part of each such literal. */
 static const char *const other_tools[] = {
@@ -134,7 +131,7 @@ TEST(each_setting_has_one_row_and_each_row_a_use)
         if (use->is_setting && setting(use->text) == use->text)
             FAIL("%s: cli/settings.c has no row for \"%s\"", use->file, use->text);
     for (const struct setting_spelling *row = all_settings; row->plain_words; row++) {
-        bool is_used = contains_any(row->plain_words, exempt_rows, COUNT_OF(exempt_rows));
+        bool is_used = false;
         for (const struct literal *use = all->data; use < all->data + all->count; use++)
             is_used |= use->is_setting && strcmp(use->text, row->plain_words) == 0;
         if (!is_used || setting(row->plain_words) != row->spelling)

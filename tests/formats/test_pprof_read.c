@@ -2,6 +2,7 @@
  * The reader of pprof, on files that are encoded here or by Go, and merging unlike inputs. */
 #include <stdlib.h>
 
+#include "formats/load.h"
 #include "support/stacks.h"
 
 /* Messages are built as hexadecimal text. */
@@ -203,4 +204,63 @@ TEST(inputs_of_any_kind_merge_unless_their_units_differ)
     write_file("faults.txt", bytes_of("app 1 1.0: 7 page-faults:\n\t1 main (/app)\n"));
     CHECK_CONTAINS(attempt("sed s/page-faults/cycles/ faults.txt | whet report faults.txt -").err,
                    "has cycles in events");
+}
+
+/* One sample of "main", with the value 5 for each of two types in nanoseconds. */
+static void save_timed(const char *path, const char *first, const char *second, uint64_t start)
+{
+    const char *const texts[] = {"", first, second, "nanoseconds", "main", "request", "bytes"};
+    char *digits =
+        MESSAGE(0, MESSAGE(1, number(1, 1), number(2, 3)), MESSAGE(1, number(1, 2), number(2, 3)),
+                MESSAGE(2, number(1, 1), number(2, 5), number(2, 5),
+                        MESSAGE(3, number(1, 5), number(3, 64), number(4, 6))),
+                MESSAGE(4, number(1, 1), MESSAGE(4, number(1, 1))),
+                MESSAGE(5, number(1, 1), number(2, 4)), number(9, start), number(10, 2000000000));
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        digits = text("%s32%s", digits, varint(strlen(texts[i])));
+        for (const char *at = texts[i]; *at; at++)
+            digits = text("%s%02x", digits, *at);
+    }
+    save(path, digits);
+}
+
+static char *exported(const char *arguments)
+{
+    return sh("whet convert --to pprof -o out.pb %s && TZ=UTC go tool pprof -raw out.pb",
+              arguments);
+}
+
+TEST(only_cpu_time_is_exported_as_cpu)
+{
+    save_timed("wait.pb", "delay", "wall", 0);
+    CHECK_CONTAINS(exported("-e delay wait.pb"), "\ndelay/nanoseconds\n");
+    CHECK_CONTAINS(exported("wait.pb"), "\ndelay/nanoseconds wall/nanoseconds\n");
+    save_timed("sum.pb", "big/delay/", "small/delay/", 0);
+    CHECK_CONTAINS(exported("-e big sum.pb"), "\nbig/delay//nanoseconds\n");
+    save_timed("sum.pb", "cpu_core/delay/", "cpu_atom/delay/", 0);
+    CHECK_CONTAINS(exported("-e delay sum.pb"), "\ndelay/nanoseconds\n");
+    write_file("time.txt", bytes_of("app 1 1.0: 1000 task-clock:u:\n\t1 main (/app)\n"));
+    CHECK_CONTAINS(exported("time.txt"), "\nsamples/count cpu/nanoseconds\n");
+}
+
+TEST(kinds_labels_and_times_reach_the_profile_and_the_export)
+{
+    save_timed("late.pb", "delay", "cpu", 9000000000);
+    save_timed("early.pb", "wall", "age", 7000000000);
+    whet_error err;
+    struct profile *p = profile_open(&err);
+    CHECK_OK(p && profile_load(p, (char *[]){"late.pb", "early.pb"}, 2,
+                               &(struct load_options){.keeps_times = true}, &err));
+    const enum profile_event_kind kinds[] = {PROFILE_EVENT_LOCK, PROFILE_EVENT_CPU,
+                                             PROFILE_EVENT_WALL, PROFILE_EVENT_UNKNOWN};
+    assert_int_equal(p->events.count, COUNT_OF(kinds));
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        assert_int_equal(p->events.data[i].kind, kinds[i]);
+    struct profile_recording all = profile_merge_recordings(p, NULL);
+    CHECK(all.start == 7000000000 && all.duration == 4000000000 && p->times.count == 0);
+    profile_close(p);
+
+    char *raw = exported("-e cpu late.pb early.pb");
+    CHECK_CONTAINS(raw, "Time: 1970-01-01 00:00:07 +0000 UTC\nDuration: 4s\n");
+    CHECK_CONTAINS(raw, "request:[64 bytes]");
 }

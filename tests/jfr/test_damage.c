@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "formats/jfr/read.h"
+#include "formats/formats.h"
 #include "jfr/print/print.h"
 #include "support/support.h"
 
@@ -85,6 +85,8 @@ TEST(a_killed_jvms_chunk_is_read_to_its_last_flush)
     CHECK_CONTAINS(run.out, "java.");
 }
 
+extern const struct format jfr_format;
+
 static void read_every_way(const char *path, unsigned way)
 {
     whet_error err = {0};
@@ -97,9 +99,9 @@ static void read_every_way(const char *path, unsigned way)
     CHECK_OK(reader.in && profile);
     bool ok = way <= 1   ? jfr_print(&reader, &options, out, &(struct jfr_print_totals){0}, &err)
               : way == 2 ? jfr_write_summary(&reader, NULL, false, out, &err)
-              : way == 3 ? jfr_write_metadata(&reader, &options.filter, out, &err)
-                         : profile_import_jfr(profile, reader.in,
-                                              &(struct load_options){.workers = 1}, &err);
+              : way == 3
+                  ? jfr_write_metadata(&reader, &options.filter, out, &err)
+                  : jfr_format.read(profile, reader.in, &(struct load_options){.workers = 1}, &err);
     if (!ok)
         CHECK_CONTAINS(err.message, path);
     take_warnings();

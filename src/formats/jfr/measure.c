@@ -9,19 +9,26 @@ static const struct {
     const char *name;
     struct jfr_measure measure;
 } known[] = {
-    {"CPUTimeSample", {"cpu", "samplingPeriod", "nanoseconds", .rank = 8}},
-    {"ExecutionSample", {"cpu", NULL, "samples", .rank = 6}},
-    {"profiler.WallClockSample", {"wall", "samples", "samples", .rank = 5}},
-    {"ObjectAllocationSample", {"alloc", "weight", "bytes", NULL, "objectClass", 4}},
+    {"CPUTimeSample", {PROFILE_EVENT_CPU, UNIT_NANOSECONDS, "cpu", "samplingPeriod", .rank = 8}},
+    {"ExecutionSample", {PROFILE_EVENT_CPU, UNIT_SAMPLES, "cpu", .rank = 6}},
+    {"profiler.WallClockSample", {PROFILE_EVENT_WALL, UNIT_SAMPLES, "wall", "samples", .rank = 5}},
+    {"ObjectAllocationSample",
+     {PROFILE_EVENT_ALLOCATION, UNIT_BYTES, "alloc", "weight", NULL, "objectClass", 4}},
     {"ObjectAllocationInNewTLAB",
-     {"alloc", "tlabSize", "bytes", "allocationSize", "objectClass", 3}},
-    {"ObjectAllocationOutsideTLAB", {"alloc", "allocationSize", "bytes", NULL, "objectClass", 3}},
-    {"JavaMonitorEnter", {"lock", "duration", "nanoseconds", NULL, "monitorClass", 2}},
-    {"ThreadPark", {"lock", "duration", "nanoseconds", NULL, "parkedClass", 2}},
-    {"NativeMethodSample", {NULL, NULL, "samples", .rank = 1}},
-    {"JavaMonitorWait", {NULL, "duration", "nanoseconds", NULL, "monitorClass", 0}},
-    {"profiler.LiveObject", {NULL, "allocationSize", "bytes", NULL, "objectClass", 0}},
-    {"profiler.Malloc", {NULL, "size", "bytes", .rank = 1}},
+     {PROFILE_EVENT_ALLOCATION, UNIT_BYTES, "alloc", "tlabSize", "allocationSize", "objectClass",
+      3}},
+    {"ObjectAllocationOutsideTLAB",
+     {PROFILE_EVENT_ALLOCATION, UNIT_BYTES, "alloc", "allocationSize", NULL, "objectClass", 3}},
+    {"JavaMonitorEnter",
+     {PROFILE_EVENT_LOCK, UNIT_NANOSECONDS, "lock", "duration", NULL, "monitorClass", 2}},
+    {"ThreadPark",
+     {PROFILE_EVENT_LOCK, UNIT_NANOSECONDS, "lock", "duration", NULL, "parkedClass", 2}},
+    {"NativeMethodSample", {PROFILE_EVENT_WALL, UNIT_SAMPLES, .rank = 1}},
+    {"JavaMonitorWait",
+     {PROFILE_EVENT_OFF_CPU, UNIT_NANOSECONDS, NULL, "duration", NULL, "monitorClass", 0}},
+    {"profiler.LiveObject",
+     {PROFILE_EVENT_ALLOCATION, UNIT_BYTES, NULL, "allocationSize", NULL, "objectClass", 0}},
+    {"profiler.Malloc", {PROFILE_EVENT_ALLOCATION, UNIT_BYTES, NULL, "size", .rank = 1}},
 };
 
 static bool is_choice(const char *choice, const char *group)
@@ -41,8 +48,11 @@ bool jfr_measure_of(const whet_jfr_type *type, const char *choice, struct jfr_me
         *out = known[i].measure;
         if (is_named) {
             out->group = NULL;
+            if (jfr_type_is(type, "ThreadPark")) /* Outside its group, every park counts. */
+                out->kind = PROFILE_EVENT_OFF_CPU;
             out->rank = 1;
         } else if (is_choice(choice, "wall") && jfr_type_is(type, "ExecutionSample")) {
+            out->kind = PROFILE_EVENT_WALL;
             out->group = "wall";
             out->rank = 1;
         } else if (choice && !is_choice(choice, out->group)) {
@@ -50,9 +60,10 @@ bool jfr_measure_of(const whet_jfr_type *type, const char *choice, struct jfr_me
         }
         return true;
     }
-    *out = (struct jfr_measure){.unit = "events", .rank = 1};
+    *out = (struct jfr_measure){.kind = PROFILE_EVENT_COUNT, .unit = UNIT_EVENTS, .rank = 1};
     if (jfr_find_field(type, bytes_of("duration")))
-        *out = (struct jfr_measure){.weight = "duration", .unit = "nanoseconds", .rank = 1};
+        *out = (struct jfr_measure){
+            .kind = PROFILE_EVENT_WALL, .unit = UNIT_NANOSECONDS, .weight = "duration", .rank = 1};
     return is_named;
 }
 

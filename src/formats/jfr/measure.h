@@ -4,11 +4,13 @@
 #pragma once
 
 #include "jfr/values.h"
+#include "profile/profile.h"
 
 struct jfr_measure {
-    const char *group;  /* "cpu", "wall", "alloc" or "lock"; NULL for none. */
-    const char *weight; /* The field with the weight; NULL if each event weighs 1. */
-    const char *unit;
+    enum profile_event_kind kind;
+    enum unit_kind unit;
+    const char *group;           /* "cpu", "wall", "alloc" or "lock"; NULL for none. */
+    const char *weight;          /* The field with the weight; NULL if each event weighs 1. */
     const char *fallback_weight; /* The field to use for an event whose weight is 0. */
     const char *class;           /* The field with the class that was allocated or locked. */
     /* The types with the highest rank are shown, and 0 is never shown. Types that measure the same

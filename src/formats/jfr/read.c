@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: MIT
- * Imports a file's chunks side by side. The first chunk of each batch goes straight into the
- * profile. Each other chunk fills a profile of its own, which is then merged. */
-#include "formats/jfr/read.h"
-
+ * Reads a Flight Recorder file, several chunks at a time. The first chunk of each batch goes
+ * straight into the profile. Each other chunk fills a profile of its own, which is then merged.
+ *
+ * Every type of event that can be shown is added, with its count and its rank as an answer to the
+ * chosen event. Only the highest ranked events are sure to have their stacks. */
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/setting.h"
+#include "formats/formats.h"
 #include "formats/jfr/samples.h"
 #include "jfr/reader.h"
 #include "profile/merge.h"
@@ -25,6 +28,7 @@ struct importer {
     uint64_t kept, out_of_range, sleeping; /* Summed over all chunks. */
     VEC(struct run) runs;
     int64_t end;
+    struct profile_recording recording;
 };
 
 static bool import_chunk(void *context, struct jfr_chunk *chunk, whet_error *err)
@@ -47,8 +51,8 @@ static bool note_run(struct importer *im, const struct jfr_chunk *chunk, whet_er
     if (part->best.rank <= run->rank)
         return true;
     run->rank = part->best.rank;
-    return profile_intern_event(im->profile, part->best_type->name, bytes_of(part->best.unit),
-                                &run->event, err);
+    return profile_declare_event(im->profile, part->best_type->name, part->best.kind,
+                                 weight_unit_of(part->best.unit), &run->event, err);
 }
 
 /* Different JDKs measure one thing with different types of event. A run that lacks the file's best
@@ -82,6 +86,11 @@ static bool merge_chunk(struct importer *im, const struct jfr_chunk *chunk, whet
     im->sleeping += part->sleeping;
     int64_t end = jfr_saturate((jfr_nanoseconds)chunk->header.clock.start + chunk->header.duration);
     im->end = MAX(im->end, end);
+    im->recording.duration =
+        saturating_add(im->recording.duration, (uint64_t)MAX(chunk->header.duration, 0));
+    if (!im->recording.command &&
+        !strings_intern(&im->profile->strings, part->command, &im->recording.command, err))
+        return false;
     if (chunk->slot == 0)
         return note_run(im, chunk, err);
     bool ok = profile_merge(im->profile, part->profile, err) && note_run(im, chunk, err);
@@ -95,25 +104,25 @@ static void explain_result(const struct importer *im, const char *file)
 {
     const struct load_options *o = im->options;
     if (!im->kept && im->out_of_range)
-        warning(o->warnings, "%s: no sample is within --since and --until; it lasts %.1f s", file,
+        warning(o->warnings, "%s: no sample is within %s and %s; it lasts %.1f s", file,
+                setting("a start time"), setting("an end time"),
                 ((double)im->end - (double)im->reader.start) / 1e9);
     else if (!im->kept && o->event && strcmp(o->event, "wall") == 0)
         warning(o->warnings,
                 "%s: it has no wall-clock samples, which take async-profiler's -e wall or --wall",
                 file);
     else if (!im->kept)
-        warning(o->warnings,
-                "%s: --event takes any type that has stacks; 'whet jfr summary' lists its types",
-                file);
+        warning(o->warnings, "%s: %s takes any type that has stacks; %s lists its types", file,
+                setting("the event option"), setting("a summary of the file"));
     else if (!o->event && percent_of(im->sleeping, im->kept) >= 1)
         warning(o->warnings,
                 "%s: %.0f%% of samples are of sleeping threads, so this is wall-clock time; "
-                "--event cpu leaves those out",
-                file, percent_of(im->sleeping, im->kept));
+                "%s leaves those out",
+                file, percent_of(im->sleeping, im->kept), setting("the event 'cpu'"));
 }
 
-bool profile_import_jfr(struct profile *profile, struct input *in,
-                        const struct load_options *options, whet_error *err)
+static bool read_jfr(struct profile *profile, struct input *in, const struct load_options *options,
+                     whet_error *err)
 {
     struct pool *pool = pool_open(options->workers, err);
     AUTO_FREE struct jfr_samples *parts =
@@ -126,11 +135,14 @@ bool profile_import_jfr(struct profile *profile, struct input *in,
                    .prepare = import_chunk,
                    .context = &im},
         .parts = parts,
+        .recording.format = "jfr",
     };
     bool ok = parts && jfr_reader_open(&im.reader, pool, err);
     for (struct jfr_chunk *chunk; ok && jfr_reader_next(&im.reader, &chunk);)
         ok = merge_chunk(&im, chunk, err);
+    im.recording.start = im.recording.clock_start = (uint64_t)MAX(im.reader.start, 0);
     ok = ok && jfr_reader_check(&im.reader, err) &&
+         profile_add_recording(profile, im.recording, err) &&
          (!im.runs.count || add_runs_as_inputs(&im, input_name(in), err));
     if (ok)
         explain_result(&im, input_name(in));
@@ -141,3 +153,12 @@ bool profile_import_jfr(struct profile *profile, struct input *in,
     pool_close(pool);
     return ok;
 }
+
+const struct format jfr_format = {
+    .name = "jfr",
+    .title = "JFR",
+    .long_title = "Flight Recorder files",
+    .traits = FORMAT_READS_TIME_RANGE | FORMAT_READS_CLASSES,
+    .detect = jfr_is_recording,
+    .read = read_jfr,
+};

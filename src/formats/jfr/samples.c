@@ -20,10 +20,11 @@ struct event_plan {
     struct jfr_measure measure;
     struct jfr_picks picks;
     const struct jfr_field *fields[ROLES];
-    bool has_states, counts_losses;
+    bool has_states, counts_losses, describes_jvm;
     bool is_cacheable; /* Events weigh 1, start with their time, and go on with integers. */
     uint64_t count;
-    uint32_t event; /* In the profile. */
+    whet_bytes last_skipped; /* The body of the last event that was only counted. */
+    uint32_t event;          /* In the profile. */
 };
 
 struct sum {
@@ -55,6 +56,7 @@ struct summing {
     VEC(struct sum) sums;
     struct table index;
     struct recent *recent;
+    VEC(struct profile_time) times; /* Here, `sum` is an index into `sums`. */
 };
 
 static bool plan_events(struct summing *s, size_t index, whet_error *err)
@@ -62,7 +64,10 @@ static bool plan_events(struct summing *s, size_t index, whet_error *err)
     const whet_jfr_type *type = &s->chunk->types.items[index];
     struct jfr_measure measure = {.weight = "lostSamples", .rank = UINT8_MAX};
     bool counts_losses = jfr_type_is(type, "CPUTimeSamplesLost");
-    if (!counts_losses && !jfr_measure_of(type, s->options->event, &measure))
+    bool describes_jvm = jfr_type_is(type, "JVMInformation");
+    if (describes_jvm)
+        measure = (struct jfr_measure){.rank = 0};
+    else if (!counts_losses && !jfr_measure_of(type, s->options->event, &measure))
         return true;
     struct event_plan *plan = s->plans[index] =
         arena_new(&s->chunk->arena, struct event_plan, 1, err);
@@ -70,6 +75,7 @@ static bool plan_events(struct summing *s, size_t index, whet_error *err)
         return false;
     plan->measure = measure;
     plan->counts_losses = counts_losses;
+    plan->describes_jvm = describes_jvm;
     plan->has_states = jfr_type_is(type, "ExecutionSample");
     const char *names[ROLES] = {
         [TIME] = "startTime",
@@ -140,6 +146,7 @@ static bool sum_events(struct summing *s, whet_error *err)
 {
     struct jfr_chunk *chunk = s->chunk;
     bool has_limits = s->since > INT64_MIN || s->until < INT64_MAX;
+    bool needs_times = has_limits || s->options->keeps_times;
     struct cursor events = jfr_chunk_from(chunk, JFR_HEADER_SIZE);
     for (struct jfr_event event; jfr_next_event(chunk, &events, &event);) {
         const whet_jfr_type *type = jfr_event_type(chunk, &event);
@@ -147,10 +154,12 @@ static bool sum_events(struct summing *s, whet_error *err)
         if (!plan)
             continue;
         plan->count++;
-        if (plan->measure.rank < s->rank)
+        if (plan->measure.rank < s->rank) {
+            plan->last_skipped = event.body;
             continue;
+        }
         struct jfr_encoded encoded = {{0}};
-        struct recent *recent = has_limits ? NULL : recent_for(s, plan, event.body, &encoded);
+        struct recent *recent = needs_times ? NULL : recent_for(s, plan, event.body, &encoded);
         if (recent && recent->plan == plan && jfr_encoded_equal(recent->encoded, encoded) &&
             recent->repeats < UINT32_MAX) {
             recent->repeats++;
@@ -170,7 +179,7 @@ static bool sum_events(struct summing *s, whet_error *err)
             continue;
         }
         s->rank = plan->measure.rank;
-        int64_t time = has_limits ? jfr_time_of_ticks(&chunk->clock, (int64_t)by_role[TIME]) : 0;
+        int64_t time = needs_times ? jfr_time_of_ticks(&chunk->clock, (int64_t)by_role[TIME]) : 0;
         if (has_limits && (time < s->since || time >= s->until)) {
             s->out->out_of_range++;
             continue;
@@ -183,6 +192,10 @@ static bool sum_events(struct summing *s, whet_error *err)
                           .weight = weight,
                           .count = 1};
         if (!add_to_sum(s, sum, &id, err))
+            return false;
+        if (s->options->keeps_times &&
+            !vec_push(&s->times, err,
+                      (struct profile_time){.time = (uint64_t)time, .weight = weight, .sum = id}))
             return false;
         if (recent) {
             flush_repeats(s, recent);
@@ -210,6 +223,16 @@ static unsigned choose_states(struct summing *s)
     return jfr_states_for(s->chunk, s->options->event, present);
 }
 
+/* No sample depends on this event, so damage to it is not reported. */
+static whet_bytes read_command(struct jfr_chunk *chunk, const struct event_plan *plan)
+{
+    whet_status before = chunk->damage.status;
+    whet_jfr_value information = jfr_object(plan->picks.type, plan->last_skipped);
+    whet_bytes command = jfr_get_string(chunk, information, "javaArguments");
+    chunk->damage.status = before;
+    return command;
+}
+
 static bool add_events(struct summing *s, unsigned states, whet_error *err)
 {
     struct profile *profile = s->out->profile;
@@ -218,8 +241,14 @@ static bool add_events(struct summing *s, unsigned states, whet_error *err)
         const whet_jfr_type *type = &s->chunk->types.items[i];
         if (!plan || plan->counts_losses || !plan->count)
             continue;
-        if (!profile_intern_event(profile, type->name, bytes_of(plan->measure.unit), &plan->event,
-                                  err))
+        if (plan->describes_jvm) {
+            s->out->command = read_command(s->chunk, plan);
+            continue;
+        }
+        if (plan->has_states && (states & JFR_SLEEPING))
+            plan->measure.kind = PROFILE_EVENT_WALL;
+        if (!profile_declare_event(profile, type->name, plan->measure.kind,
+                                   weight_unit_of(plan->measure.unit), &plan->event, err))
             return false;
         struct profile_event *event = &profile->events.data[plan->event];
         event->samples = saturating_add(event->samples, plan->count);
@@ -285,12 +314,15 @@ static bool add_samples(struct summing *s, unsigned states, whet_error *err)
     struct jfr_stacks stacks = {
         .profile = s->out->profile, .chunk = s->chunk, .inline_frames = s->options->inline_frames};
     struct memo traces = {0}, threads = {0};
-    bool ok = true;
+    /* For each sum, if times are kept: the profile's sum plus one, or 0 if it is not wanted. */
+    AUTO_FREE uint32_t *ids = heap_new(uint32_t, s->times.count ? s->sums.count : 0, err);
+    bool ok = ids;
     for (size_t i = 0; ok && i < s->sums.count; i++) {
         const struct sum *sum = &s->sums.data[i];
         if (!is_wanted(s, sum, states))
             continue;
         s->out->kept += sum->count;
+        uint32_t id;
         struct profile_sample sample = {
             .event = sum->plan->event, .weight = sum->weight, .count = sum->count};
         ok = intern_once(&traces, &stacks, value_of(s, sum, STACK), jfr_stacks_intern,
@@ -299,7 +331,16 @@ static bool add_samples(struct summing *s, unsigned states, whet_error *err)
                          &sample.labels, err) &&
              (!s->options->classes || !sum->plan->measure.class ||
               jfr_stacks_add_class(&stacks, value_of(s, sum, DETAIL), &sample.stack, err)) &&
-             profile_add_counted_sample(stacks.profile, sample, err);
+             profile_add_to_sum(stacks.profile, sample, &id, err);
+        if (ok && s->times.count)
+            ids[i] = id + 1;
+    }
+    for (size_t i = 0; ok && i < s->times.count; i++) {
+        struct profile_time time = s->times.data[i];
+        if (ids[time.sum]) {
+            time.sum = ids[time.sum] - 1;
+            ok = vec_push(&stacks.profile->times, err, time);
+        }
     }
     vec_free(&traces.ids);
     vec_free(&threads.ids);
@@ -334,6 +375,7 @@ bool jfr_samples_add(struct jfr_samples *samples, struct jfr_chunk *chunk,
         ok = add_events(&s, states, err) && add_samples(&s, states, err);
     }
     vec_free(&s.sums);
+    vec_free(&s.times);
     table_free(&s.index);
     return ok;
 }

@@ -13,6 +13,7 @@ struct jfr_samples {
     const whet_jfr_type
         *best_type;          /* The chunk's highest ranked type of event, if any is ranked. */
     struct jfr_measure best; /* What `best_type` measures. */
+    whet_bytes command; /* The JVM's main class and its arguments. It borrows from the chunk. */
 };
 
 /* `start` is when the recording started, in nanoseconds since 1970. */

@@ -224,12 +224,8 @@ static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_
 static bool intern_marker(struct jfr_stacks *s, whet_bytes name, uint32_t *location,
                           whet_error *err)
 {
-    struct profile_function function = {0};
     struct profile_frame frame = {0};
-    if (!intern_text(s, name, &function.name, err))
-        return false;
-    function.system_name = function.name;
-    return profile_intern_function(s->profile, function, &frame.function, err) &&
+    return profile_intern_named_function(s->profile, name, &frame.function, err) &&
            profile_intern_frames(s->profile, 0, &frame, 1, location, err);
 }
 
@@ -244,12 +240,8 @@ bool jfr_stacks_intern(struct jfr_stacks *s, whet_jfr_value trace, uint32_t *sta
     if ((is_cut || s->locations.count == 0) &&
         (!intern_marker(s, marker, &root, err) || !vec_push(&s->locations, err, root)))
         return false;
-    *stack = 0;
-    for (size_t count = s->locations.count, depth = 0; depth < count; depth++)
-        if (!profile_descend(s->profile, &s->previous_stack, depth,
-                             s->locations.data[count - 1 - depth], stack, err))
-            return false;
-    return true;
+    return stack_cache_intern(&s->previous_stack, s->profile, s->locations.data, s->locations.count,
+                              stack, err);
 }
 
 bool jfr_stacks_add_class(struct jfr_stacks *s, whet_jfr_value class, uint32_t *stack,
@@ -272,10 +264,10 @@ bool jfr_stacks_labels(struct jfr_stacks *s, whet_jfr_value thread, uint32_t *id
     if (!name.size && jfr_get_integer(s->chunk, thread, "virtual", false))
         name = bytes_of("[virtual]");
     int64_t tid = jfr_get_integer(s->chunk, thread, "osThreadId", 0);
-    struct profile_labels labels = {.tid = tid > 0 ? (uint32_t)tid : 0, .has_whole_names = true};
-    return intern_text(s, bytes_of("java"), &labels.process, err) &&
-           intern_text(s, name, &labels.thread, err) &&
-           profile_intern_labels(s->profile, labels, id, err);
+    struct profile_task task = {.tid = tid > 0 ? (uint32_t)tid : 0, .has_whole_names = true};
+    return intern_text(s, bytes_of("java"), &task.process, err) &&
+           intern_text(s, name, &task.thread, err) &&
+           profile_intern_task(s->profile, task, id, err);
 }
 
 void jfr_stacks_free(struct jfr_stacks *s)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "jfr/picks.h"
-#include "profile/profile.h"
+#include "profile/stack_cache.h"
 
 /* Set `profile`, `chunk` and `inline_frames`, and zero the rest. */
 struct jfr_stacks {
@@ -17,7 +17,7 @@ struct jfr_stacks {
     struct jfr_recent_frame *recent; /* NULL unless a frame's fields are all integers. */
     VEC(struct profile_frame) frames;
     VEC(uint32_t) locations; /* Of the current stack, innermost first. */
-    profile_path previous_stack;
+    stack_cache previous_stack;
     byte_buffer name;
 };
 

@@ -216,7 +216,7 @@ static void put_own_types(struct writer *w, const struct selection *selection)
     w->types = 1;
     const struct profile_event *event = selection->event;
     whet_bytes type = profile_string(w->profile, event->group ? event->group : event->name);
-    if (event->kind == PROFILE_EVENT_CPU && !event->group)
+    if (event->kind == PROFILE_EVENT_CPU && event->unit.kind == UNIT_NANOSECONDS && !event->group)
         type = bytes_of("cpu");
     put_value_type(w, PPROF_SAMPLE_TYPE, type, selection->unit);
     if (!w->has_counts)

@@ -156,8 +156,8 @@ static void json_change(struct json *j, struct weight_form form, const char *key
                         const struct change *c)
 {
     json_open(j, key, '{');
-    json_weight(j, "before", form, c->amounts[BEFORE].weight);
-    json_weight(j, "after", form, c->amounts[AFTER].weight);
+    weight_write(json_raw(j, "before"), form, c->amounts[BEFORE].weight);
+    weight_write(json_raw(j, "after"), form, c->amounts[AFTER].weight);
     json_fraction(j, "change", c->difference);
     json_boolean(j, "noise", c->is_noise);
     json_close(j, '}');
@@ -174,9 +174,9 @@ static void write_json(const struct table_of_changes *t, size_t shown)
         json_open(&j, side == BEFORE ? "before" : "after", '{');
         json_string(&j, "event", profile_string(s->profile, s->event->name));
         json_string(&j, "unit", s->unit.name);
-        json_weight(&j, "total", form, s->total.weight);
-        json_weight(&j, "samples", (struct weight_form){.decimals = form.decimals},
-                    s->total.samples);
+        weight_write(json_raw(&j, "total"), form, s->total.weight);
+        weight_write(json_raw(&j, "samples"), (struct weight_form){.decimals = form.decimals},
+                     s->total.samples);
         json_close(&j, '}');
     }
     json_open(&j, "rows", '[');

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/escape.h"
+#include "base/json.h"
 #include "base/setting.h"
 #include "view/quantity.h"
 #include "view/rows.h"
@@ -205,90 +206,88 @@ static void write_table(struct report *r)
                       quantity_count(r->rows.items.count).text, setting("lifting the limit"));
 }
 
-static void write_json_text(struct output *out, const char *before, whet_bytes text)
+static void write_text_or_null(struct json *j, const char *key, whet_bytes text)
 {
-    output_text(out, before);
     if (text.size)
-        escape_json(out, text);
+        json_string(j, key, text);
     else
-        output_text(out, "null");
+        json_null(j, key);
 }
 
-static void write_json_weight(struct output *out, const char *before, struct weight_form form,
-                              uint64_t weight)
+static void write_json_count(struct json *j, const char *key, uint8_t decimals, uint64_t count)
 {
-    output_text(out, before);
-    weight_write(out, form, weight);
+    weight_write(json_raw(j, key), (struct weight_form){.decimals = decimals}, count);
 }
 
-static void write_json_count(struct output *out, const char *before, uint8_t decimals,
-                             uint64_t count)
+/* Opens an object that takes a single line of the document. */
+static struct json open_json_line(struct json *document, const char *key)
 {
-    write_json_weight(out, before, (struct weight_form){.decimals = decimals}, count);
+    struct json line = {.out = json_raw(document, key),
+                        .style = {.objects = JSON_SPACED, .no_final_newline = true}};
+    json_open(&line, NULL, '{');
+    return line;
 }
 
-static void write_json_row(struct output *out, const struct row *row, struct weight_form form,
-                           bool lines)
+static void write_json_row(struct json *document, const char *key, const struct row *row,
+                           struct weight_form form, bool lines)
 {
-    output_text(out, "{\"function\": ");
-    escape_json(out, row->frame->name);
-    write_json_text(out, ", \"module\": ", row->frame->module);
+    struct json j = open_json_line(document, key);
+    json_string(&j, "function", row->frame->name);
+    write_text_or_null(&j, "module", row->frame->module);
     if (lines) {
-        struct decimal room;
-        write_json_text(out, ", \"file\": ", row->frame->file);
-        output_text(out, ", \"line\": ");
-        output_bytes(out,
-                     row->frame->line ? decimal_digits(&room, row->frame->line) : bytes_of("null"));
+        write_text_or_null(&j, "file", row->frame->file);
+        if (row->frame->line)
+            json_number(&j, "line", row->frame->line);
+        else
+            json_null(&j, "line");
     }
-    output_format(out, ", \"interpreted\": %s, \"compiled\": %s",
-                  row->interpreted ? "true" : "false", row->compiled ? "true" : "false");
-    output_format(out, ", \"inlined\": %s, \"called\": %s", row->inlined ? "true" : "false",
-                  row->called ? "true" : "false");
-    write_json_weight(out, ", \"self\": ", form, row->self.weight);
-    write_json_weight(out, ", \"total\": ", form, row->total.weight);
-    write_json_count(out, ", \"self_samples\": ", form.decimals, row->self.samples);
-    write_json_count(out, ", \"total_samples\": ", form.decimals, row->total.samples);
-    output_text(out, "}");
+    json_boolean(&j, "interpreted", row->interpreted);
+    json_boolean(&j, "compiled", row->compiled);
+    json_boolean(&j, "inlined", row->inlined);
+    json_boolean(&j, "called", row->called);
+    weight_write(json_raw(&j, "self"), form, row->self.weight);
+    weight_write(json_raw(&j, "total"), form, row->total.weight);
+    write_json_count(&j, "self_samples", form.decimals, row->self.samples);
+    write_json_count(&j, "total_samples", form.decimals, row->total.samples);
+    json_close(&j, '}');
 }
 
-static void write_json_events(struct output *out, const struct profile *profile)
+static void write_json_events(struct json *document, const struct profile *profile)
 {
-    output_text(out, "  \"events\": [");
+    json_open(document, "events", '[');
     for (size_t i = 0; i < profile->events.count; i++) {
         const struct profile_event *event = &profile->events.data[i];
-        write_json_text(out, i ? ",\n    {\"name\": " : "\n    {\"name\": ",
-                        profile_string(profile, event->name));
-        write_json_text(out, ", \"unit\": ", event->unit.name);
-        write_json_count(out, ", \"samples\": ", event->decimals, event->samples);
-        output_format(out, ", \"lost\": %" PRIu64 "}", event->lost);
+        struct json j = open_json_line(document, NULL);
+        write_text_or_null(&j, "name", profile_string(profile, event->name));
+        write_text_or_null(&j, "unit", event->unit.name);
+        write_json_count(&j, "samples", event->decimals, event->samples);
+        json_number(&j, "lost", event->lost);
+        json_close(&j, '}');
     }
-    output_text(out, "\n  ],\n");
+    json_close(document, ']');
 }
 
 static void write_json(const struct report *r)
 {
     const struct selection *s = r->selection;
-    struct output *out = r->out;
-    write_json_text(out, "{\n  \"event\": ", profile_string(s->profile, s->event->name));
-    write_json_text(out, ",\n  \"unit\": ", s->unit.name);
-    write_json_weight(out, ",\n  \"total\": ", s->form, s->total.weight);
+    struct json j = {.out = r->out};
+    json_open(&j, NULL, '{');
+    write_text_or_null(&j, "event", profile_string(s->profile, s->event->name));
+    write_text_or_null(&j, "unit", s->unit.name);
+    weight_write(json_raw(&j, "total"), s->form, s->total.weight);
     if (s->form.is_signed)
-        write_json_weight(out, ",\n  \"net\": ", s->form, s->net);
-    write_json_count(out, ",\n  \"samples\": ", s->form.decimals, s->total.samples);
-    write_json_count(out, ",\n  \"truncated_samples\": ", s->form.decimals, s->truncated.samples);
-    output_text(out, ",\n");
-    write_json_events(out, s->profile);
-    if (r->options->callers) {
-        output_text(out, "  \"callee\": ");
-        write_json_row(out, &r->rows.callee, s->form, false);
-        output_text(out, ",\n");
-    }
-    output_text(out, "  \"rows\": [");
-    for (size_t i = 0; i < r->shown; i++) {
-        output_text(out, i ? ",\n    " : "\n    ");
-        write_json_row(out, &r->rows.items.data[i], s->form, r->options->lines);
-    }
-    output_text(out, "\n  ]\n}\n");
+        weight_write(json_raw(&j, "net"), s->form, s->net);
+    write_json_count(&j, "samples", s->form.decimals, s->total.samples);
+    write_json_count(&j, "truncated_samples", s->form.decimals, s->truncated.samples);
+    write_json_events(&j, s->profile);
+    if (r->options->callers)
+        write_json_row(&j, "callee", &r->rows.callee, s->form, false);
+    json_open(&j, "rows", '[');
+    for (size_t i = 0; i < r->shown; i++)
+        write_json_row(&j, NULL, &r->rows.items.data[i], s->form, r->options->lines);
+    j.has_values = true; /* The closing bracket gets its own line, even without rows. */
+    json_close(&j, ']');
+    json_close(&j, '}');
 }
 
 static bool check_lines(const struct tree *tree, whet_error *err)

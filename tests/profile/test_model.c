@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: MIT
+ * The model's events, labels, recordings and times, and the cache of stacks. */
+#include "profile/merge.h"
+#include "profile/stack_cache.h"
+#include "support/support.h"
+
+static whet_error err;
+
+static struct profile *new_profile(void)
+{
+    struct profile *profile = profile_open(&err);
+    CHECK_OK(profile);
+    return profile;
+}
+
+static uint32_t intern(struct profile *profile, const char *string)
+{
+    uint32_t id;
+    CHECK_OK(strings_intern(&profile->strings, bytes_of(string), &id, &err));
+    return id;
+}
+
+static uint32_t declare(struct profile *profile, enum profile_event_kind kind, const char *unit)
+{
+    uint32_t id;
+    CHECK_OK(profile_declare_event(profile, bytes_of("e"), kind, weight_unit_named(bytes_of(unit)),
+                                   &id, &err));
+    return id;
+}
+
+static uint32_t intern_set(struct profile *profile, const struct profile_label *labels,
+                           size_t count)
+{
+    uint32_t id;
+    CHECK_OK(profile_intern_label_set(profile, labels, count, &id, &err));
+    return id;
+}
+
+static char *describe_set(const struct profile *profile, uint32_t id)
+{
+    struct profile_label_set set = profile->label_sets.data[id];
+    char *all = "";
+    for (uint32_t i = 0; i < set.count; i++) {
+        struct profile_label label = profile->all_labels.data[set.first + i];
+        all = text("%s%.*s=%.*s%s%.*s ", all, BYTES(profile_string(profile, label.key)),
+                   BYTES(profile_string(profile, label.text)),
+                   label.text ? "" : text("%" PRIu64, label.number),
+                   BYTES(profile_string(profile, label.unit)));
+    }
+    return all;
+}
+
+TEST(an_event_is_its_name_and_unit_and_loses_a_disputed_kind)
+{
+    struct profile *p = new_profile();
+    uint32_t time = declare(p, PROFILE_EVENT_WALL, "nanoseconds");
+    uint32_t joules = declare(p, PROFILE_EVENT_COUNT, "joules");
+    assert_int_not_equal(declare(p, PROFILE_EVENT_COUNT, "watts"), joules);
+    assert_int_equal(declare(p, PROFILE_EVENT_WALL, "nanoseconds"), time);
+    assert_int_equal(p->events.data[time].kind, PROFILE_EVENT_WALL);
+    assert_int_equal(p->events.data[time].unit.kind, UNIT_NANOSECONDS);
+    assert_int_equal(p->events.data[joules].unit.kind, UNIT_OTHER);
+    CHECK(bytes_is(p->events.data[joules].unit.name, "joules"));
+    declare(p, PROFILE_EVENT_CPU, "nanoseconds");
+    declare(p, PROFILE_EVENT_WALL, "nanoseconds");
+    assert_int_equal(p->events.data[time].kind, PROFILE_EVENT_UNKNOWN);
+    profile_close(p);
+}
+
+TEST(a_task_is_the_common_keys_of_any_set_of_labels)
+{
+    struct profile *p = new_profile();
+    const struct profile_label labels[] = {
+        {.key = intern(p, "tid"), .number = 8},
+        {.key = intern(p, "thread"), .text = intern(p, "worker")},
+        {.key = intern(p, "size"), .number = 64, .unit = intern(p, "bytes")},
+        {.key = intern(p, "pid"), .text = intern(p, "none")},
+        {.key = intern(p, "tid"), .number = 9},
+    };
+    uint32_t all = intern_set(p, labels, 5), task_only;
+    assert_string_equal(describe_set(p, all), "thread=worker tid=9 size=64bytes pid=none ");
+    struct profile_task task = profile_task_of(p, all);
+    CHECK(task.tid == 9 && task.thread == labels[1].text && !task.pid && !task.process);
+
+    task.tid = 8;
+    CHECK_OK(profile_intern_task(p, task, &task_only, &err));
+    assert_int_equal(intern_set(p, labels, 2), task_only);
+    assert_int_not_equal(intern_set(p, labels, 3), task_only);
+    assert_int_equal(intern_set(p, labels, 5), all);
+    CHECK_OK(profile_intern_task(p, (struct profile_task){0}, &task_only, &err));
+    assert_int_equal(task_only, 0);
+    profile_close(p);
+}
+
+static void add_timed(struct profile *p, const char *state, uint64_t time, uint64_t weight)
+{
+    struct profile_label label = {.key = intern(p, "state"), .text = intern(p, state)};
+    struct profile_sample sample = {.labels = intern_set(p, &label, 1),
+                                    .event = declare(p, PROFILE_EVENT_WALL, "nanoseconds"),
+                                    .weight = weight,
+                                    .count = 1};
+    struct profile_time timed = {.time = time, .weight = weight};
+    CHECK_OK(profile_add_to_sum(p, sample, &timed.sum, &err) && vec_push(&p->times, &err, timed));
+}
+
+TEST(labels_kinds_and_times_survive_a_merge)
+{
+    struct profile *into = new_profile(), *from = new_profile();
+    add_timed(into, "running", 10, 1);
+    intern(from, "a string that shifts the ids");
+    add_timed(from, "blocked", 20, 2);
+    add_timed(from, "running", 30, 4);
+    CHECK_OK(profile_merge(into, from, &err));
+    char *all = "";
+    for (size_t i = 0; i < into->times.count; i++) {
+        struct profile_time time = into->times.data[i];
+        struct profile_sample sum = into->samples.data[time.sum];
+        all = text("%s%s%" PRIu64 ": %" PRIu64 " of %" PRIu64 "\n", all,
+                   describe_set(into, sum.labels), time.time, time.weight, sum.weight);
+    }
+    assert_string_equal(
+        all, "state=running 10: 1 of 5\nstate=blocked 20: 2 of 2\nstate=running 30: 4 of 5\n");
+    assert_int_equal(into->events.data[0].kind, PROFILE_EVENT_WALL);
+    profile_close(into);
+    profile_close(from);
+}
+
+TEST(recordings_merge_to_the_earliest_start_and_what_they_agree_on)
+{
+    struct profile *p = new_profile();
+    uint32_t app = intern(p, "app"), east = intern(p, "east"), west = intern(p, "west");
+    const struct profile_recording recordings[] = {
+        {.format = "a", .duration = 1, .host = east},
+        {.format = "b", .start = 50, .duration = 2, .host = west, .command = app},
+        {.format = "a", .start = 70, .duration = 4, .host = east, .command = app},
+        {.format = "a"},
+    };
+    assert_null(profile_merge_recordings(p, NULL).format);
+    for (size_t i = 0; i < COUNT_OF(recordings); i++)
+        CHECK_OK(profile_add_recording(p, recordings[i], &err));
+    struct profile_recording all = profile_merge_recordings(p, NULL);
+    CHECK(all.start == 50 && all.duration == 7 && all.host == 0 && all.command == app);
+    struct profile_recording some = profile_merge_recordings(p, "a");
+    CHECK(some.start == 70 && some.duration == 5 && some.host == east);
+    profile_close(p);
+}
+
+TEST(cached_stacks_are_those_that_interning_gives)
+{
+    struct profile *p = new_profile();
+    stack_cache cache = {0};
+    uint64_t seed = 5, hits = 0;
+    for (int round = 0; round < 500; round++) {
+        uint32_t cached = 0, plain = 0;
+        for (size_t depth = 0, count = random_below(&seed, 6); depth < count; depth++) {
+            uint32_t location = (uint32_t)random_below(&seed, 4);
+            struct stack_key key = {.value = location / 2, .tag = location % 2};
+            bool is_known = stack_cache_find(&cache, depth, key, &cached);
+            hits += is_known;
+            CHECK_OK(
+                (is_known || stack_cache_add(&cache, p, depth, key, location, &cached, &err)) &&
+                profile_intern_stack(p, plain, location, &plain, &err));
+            assert_int_equal(cached, plain);
+        }
+    }
+    CHECK(hits > 50);
+    vec_free(&cache);
+    profile_close(p);
+}
