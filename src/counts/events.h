@@ -19,13 +19,6 @@ struct perf_measure event_quantity(const struct perf_event *event);
 
 enum event_evenness event_evenness(const char *quantity);
 
-/* What the branches of a sample weigh: its period, or 1 if a clock took it. Those were found by
- * running ahead, which makes up for its periods itself. */
-static inline uint64_t event_branch_weight(const struct perf_event_attr *attr, uint64_t period)
-{
-    return perf_event_is_clock(attr) ? 1 : MAX(period, 1U);
-}
-
 /* Sets `chosen` for the events of the evenest quantity that has samples, or among equals for those
  * of the one with the most. Both arrays have an item for each event. Samples without branches are
  * to measure time, so for them a count of branches is no better than an unknown event. */

@@ -12,12 +12,6 @@ enum {
     AHEAD_SIZE = 1 << 20, /* How much of the next input is decompressed in advance. */
 };
 
-bool profile_check_not_jfr(const struct input *in, const struct load_options *options,
-                           whet_error *err) /* OLD */
-{
-    return format_check_options(NULL, in, options, err);
-}
-
 static bool read_input(struct profile *profile, struct input *in,
                        const struct load_options *options, whet_error *err)
 {

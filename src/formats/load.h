@@ -33,9 +33,6 @@ bool profile_load(struct profile *profile, char *const *paths, size_t count,
 bool profile_load_pair(struct profile *const profiles[2], char *const paths[2],
                        const struct load_options *options, whet_error *err);
 
-bool profile_check_not_jfr(const struct input *in, const struct load_options *options,
-                           whet_error *err); /* OLD */
-
 /* Symbolizes and names a profile that was read in another way. The caller then calls
  * profile_join_parts(). */
 bool profile_load_names(struct profile *profile, const struct load_options *options,

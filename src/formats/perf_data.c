@@ -1,37 +1,26 @@
 /* SPDX-License-Identifier: MIT
- * Aggregates a sample stream into stacks of addresses. */
+ * Sums the samples of perf.data into stacks of addresses. */
 #include "formats/perf_data.h"
 
 #include "base/setting.h"
-#include "perf/data/chain.h"
-#include "perf/data/event_names.h"
+#include "formats/perf_sums.h"
 #include "perf/data/reader.h"
+#include "profile/stack_cache.h"
 #include "stream/unwinding.h"
-
-/* A frame of the sample before, which the next one's outer frames mostly repeat. */
-struct known_frame {
-    struct perf_chain_frame frame;
-    uint32_t stack;
-};
-
-struct event {
-    uint64_t lost_in_rings, lost_in_all; /* From LOST and from LOST_SAMPLES. */
-};
 
 struct importer {
     struct profile *profile;
     struct import_watcher *watcher;
-    struct perf_metadata metadata;
-    struct perf_tasks tasks;
-    VEC(uint32_t) mappings; /* For each of the tasks' binaries; 0 until it is needed. */
-    uint32_t kernel_image;  /* Its mapping, likewise. */
-    VEC(struct event) events;
-    /* Events have their names only at the end, so until then samples are summed here. */
-    struct profile *sums;
+    struct perf_sums sums;
+    struct stream_tasks tasks;
+    VEC(uint32_t) mappings; /* The profile's mapping for each binary; 0 until it is needed. */
+    uint32_t kernel_image; /* The profile's mapping for the kernel's image; 0 until it is needed. */
 
-    VEC(struct perf_chain_frame) frames; /* Of the sample in hand, innermost first. */
-    VEC(struct known_frame) known;       /* Outermost first. */
-    uint32_t known_process, known_root;
+    /* The stack of the sample before, and what its addresses were resolved in. */
+    stack_cache stacks;
+    uint64_t process_version, kernel_version;
+    uint32_t pid;
+
     uint64_t samples, ended_in_jit, filled_lbr;
 };
 
@@ -41,166 +30,138 @@ static bool intern_text(struct importer *im, whet_bytes text, uint32_t *id, whet
 }
 
 /* `piece` is NULL for the kernel's image. */
-static bool intern_kernel(struct importer *im, const struct perf_kernel_piece *piece, uint32_t *id,
-                          whet_error *err)
+static bool intern_kernel(struct importer *im, const struct stream_space *kernel,
+                          const struct stream_code *piece, uint32_t *id, whet_error *err)
 {
-    const struct perf_tasks *tasks = &im->tasks;
-    /* In a recording that tells of no loaded code, a mapping to the end of memory stands for it. */
-    bool covers_all = tasks->kernel_code.names.items.count == 0 &&
-                      (tasks->kernel_end == 0 || tasks->kernel_end >= UINT64_MAX - UINT16_MAX);
-    struct profile_mapping mapping = {.kind = PROFILE_KERNEL,
-                                      .anchor = tasks->anchor,
-                                      .build_id = tasks->kernel_id,
-                                      .is_image_only = !covers_all};
-    whet_bytes path = bytes_of(PERF_KERNEL_PATH);
-    if (piece && piece->kind == PERF_PIECE_BPF) {
+    struct stream_map image = kernel->maps.count ? kernel->maps.data[0] : (struct stream_map){0};
+    /* In a recording that tells of no loaded code, a mapping to the end of memory stands for all.
+     */
+    bool covers_all =
+        !kernel->code.was_ever_used && (image.end == 0 || image.end >= UINT64_MAX - UINT16_MAX);
+    struct profile_mapping mapping = {
+        .kind = PROFILE_KERNEL, .anchor = image.offset, .is_image_only = !covers_all};
+    whet_bytes path = bytes_of(STREAM_KERNEL_PATH), anchor_name = {0};
+    if (image.binary) {
+        mapping.build_id = image.binary->build_id;
+        anchor_name = bytes_from(bytes_of(image.binary->path), path.size);
+    }
+    if (piece && piece->kind == STREAM_CODE_BPF) {
         mapping = (struct profile_mapping){.kind = PROFILE_KERNEL};
         path = bytes_of(PROFILE_BPF_PATH);
-    } else if (piece && piece->kind == PERF_PIECE_MODULE) {
+    } else if (piece && piece->kind == STREAM_CODE_MODULE) {
         mapping.module_start = piece->start;
-        mapping.kernel_id = tasks->kernel_id;
+        mapping.kernel_id = mapping.build_id;
         mapping.build_id = piece->build_id;
         path = piece->name;
     }
     return intern_text(im, path, &mapping.path, err) &&
-           intern_text(im, strings_get(&tasks->strings, tasks->anchor_name), &mapping.anchor_name,
-                       err) &&
+           intern_text(im, anchor_name, &mapping.anchor_name, err) &&
            profile_intern_mapping(im->profile, &mapping, id, err);
 }
 
-/* Generated code is named at once, since the address may be another function's later. */
-static bool intern_kernel_frame(struct importer *im, uint64_t address, uint32_t *location,
-                                whet_error *err)
+/* Generated code is named at once, since its address may be another function's later. */
+static bool intern_kernel_frame(struct importer *im, const struct stream_space *kernel,
+                                uint64_t address, uint32_t *location, whet_error *err)
 {
-    const struct perf_kernel_piece *piece = perf_kernel_code_find(&im->tasks.kernel_code, address);
+    const struct stream_code *piece = loaded_code_find(&kernel->code, address);
     if (!piece)
-        return (im->kernel_image || intern_kernel(im, NULL, &im->kernel_image, err)) &&
+        return (im->kernel_image || intern_kernel(im, kernel, NULL, &im->kernel_image, err)) &&
                profile_intern_address(im->profile, im->kernel_image, address, location, err);
-    uint32_t mapping, name;
-    if (!intern_kernel(im, piece, &mapping, err))
+    uint32_t mapping;
+    if (!intern_kernel(im, kernel, piece, &mapping, err))
         return false;
-    if (piece->kind == PERF_PIECE_MODULE)
+    if (piece->kind == STREAM_CODE_MODULE)
         return profile_intern_address(im->profile, mapping, address, location, err);
     struct profile_frame frame = {0};
-    return intern_text(im, piece->name, &name, err) &&
-           profile_intern_function(im->profile,
-                                   (struct profile_function){.name = name, .system_name = name},
-                                   &frame.function, err) &&
+    return profile_intern_named_function(im->profile, piece->name, &frame.function, err) &&
            profile_intern_frames_at(im->profile, mapping, address, &frame, 1, location, err);
 }
 
-static bool intern_binary(struct importer *im, uint32_t index, uint32_t pid, uint32_t *id,
+static bool intern_binary(struct importer *im, const struct stream_binary *binary, uint32_t *id,
                           whet_error *err)
 {
-    const struct perf_binary *binary = &im->tasks.binaries.data[index];
     if (binary->generated) {
-        struct profile_mapping mapping = {.kind = PROFILE_JIT, .pid = pid};
+        struct profile_mapping mapping = {.kind = PROFILE_JIT, .pid = im->pid};
         return intern_text(im, bytes_of(PROFILE_JIT_PATH), &mapping.path, err) &&
                profile_intern_mapping(im->profile, &mapping, id, err);
     }
-    if (!vec_extend(&im->mappings, im->tasks.binaries.count, err))
+    if (!vec_extend(&im->mappings, binary->number + 1, err))
         return false;
-    struct profile_mapping mapping = {
-        .kind = PROFILE_FILE, .build_id = binary->build_id, .evidence = binary->evidence};
-    uint32_t *known = &im->mappings.data[index];
-    if (!*known && (!intern_text(im, bytes_of(binary->path), &mapping.path, err) ||
-                    !profile_intern_mapping(im->profile, &mapping, known, err)))
-        return false;
+    uint32_t *known = &im->mappings.data[binary->number];
+    if (!*known) {
+        struct profile_mapping mapping = {
+            .kind = PROFILE_FILE, .build_id = binary->build_id, .evidence = binary->evidence};
+        if (!intern_text(im, bytes_of(binary->path), &mapping.path, err) ||
+            !profile_intern_mapping(im->profile, &mapping, known, err))
+            return false;
+    }
     *id = *known;
     return true;
 }
 
-/* Records after a binary's first sample may have told more of it. */
+/* Records after a binary's first sample may have added to its evidence. */
 static void complete_evidence(struct importer *im)
 {
     for (size_t i = 0; i < im->mappings.count; i++) {
         if (!im->mappings.data[i])
             continue;
-        const struct elf_evidence *last = &im->tasks.binaries.data[i].evidence;
+        const struct elf_evidence *last = &im->tasks.binaries.list.data[i]->evidence;
         struct elf_evidence *kept = &im->profile->mappings.data[im->mappings.data[i]].evidence;
         kept->end = MAX(kept->end, last->end);
         kept->was_replaced |= last->was_replaced;
     }
 }
 
-static bool is_mapped(void *process, uint64_t address, struct unwind_code *out)
+static bool is_mapped(void *space, uint64_t address, struct unwind_code *out)
 {
     (void)out;
-    return perf_task_map(process, address) != NULL;
+    return stream_space_find(space, address) != NULL;
 }
 
-static bool intern_frame(struct importer *im, const struct perf_task *process,
-                         struct perf_chain_frame frame, uint32_t *location, whet_error *err)
+static bool intern_frame(struct importer *im, const struct stream_scene *scene,
+                         struct stream_frame frame, uint32_t *location, whet_error *err)
 {
-    uint64_t address = frame.pc - !frame.exact;
-    if (frame.mode == PERF_RECORD_MISC_KERNEL)
-        return intern_kernel_frame(im, address, location, err);
-    uint32_t mapping = 0;
-    const struct perf_map *map =
-        frame.mode == PERF_RECORD_MISC_USER ? perf_task_map(process, address) : NULL;
-    if (!map && frame.mode == PERF_RECORD_MISC_USER && im->metadata.is_aarch64) {
-        /* Older kernels leave the signatures in their frame-pointer chains. */
-        address = unwind_strip_signature(
-                      &(struct unwind_target){is_mapped, .context = (void *)process}, frame.pc) -
-                  !frame.exact;
-        map = perf_task_map(process, address);
+    uint64_t address = frame.address - !frame.exact;
+    if (frame.kind == STREAM_FRAME_KERNEL)
+        return intern_kernel_frame(im, scene->kernel, address, location, err);
+    if (!stream_frame_is_mapped_in_process(frame))
+        return profile_intern_address(im->profile, 0, address, location, err);
+    const struct stream_map *map = stream_space_find(scene->process, address);
+    const struct arch *arch = im->sums.metadata.events.header.arch;
+    if (!map && arch_can_unwind(arch)) {
+        /* Older kernels leave the signatures of return addresses in their frame-pointer chains. */
+        const struct unwind_target target = {
+            .find_code = is_mapped, .context = scene->process, .arch = arch};
+        address = unwind_strip_signature(&target, frame.address) - !frame.exact;
+        map = stream_space_find(scene->process, address);
     }
-    if (map && !intern_binary(im, map->binary, process->pid, &mapping, err))
+    uint32_t mapping = 0;
+    if (map && !intern_binary(im, map->binary, &mapping, err))
         return false;
-    if (map && !im->tasks.binaries.data[map->binary].generated)
+    if (map && !map->binary->generated)
         address += map->offset - map->start;
     return profile_intern_address(im->profile, mapping, address, location, err);
 }
 
-/* With `perf record --call-graph lbr`, the user frames are the calls in the branch stack. */
-static bool add_branch_calls(struct importer *im, const struct perf_sample *sample, whet_error *err)
+/* A stack copy that was not unwound, such as another processor's, leaves out the user frames. */
+static bool lacks_user_frames(const struct stream_event *event, const struct stream_sample *sample)
 {
-    struct perf_chain_frame frame = {.mode = PERF_RECORD_MISC_USER, .exact = true};
-    size_t count = im->frames.count;
-    while (count > 1 && im->frames.data[count - 2].mode == PERF_RECORD_MISC_USER)
-        count--;
-    im->frames.count = count;
-    for (size_t i = 0; i < sample->branches.count; i += 3) {
-        frame.pc = perf_word(sample->branches, i);
-        if (frame.pc && !vec_push(&im->frames, err, frame))
-            return false;
-    }
-    return true;
+    return event->copies_stacks && sample->registers.word_size &&
+           !(sample->depth && stream_frame_is_mapped_in_process(sample->frames[sample->depth - 1]));
 }
 
-static bool collect_frames(struct importer *im, const struct perf_record *record, bool *unfinished,
-                           whet_error *err)
+static bool start_truncated(struct importer *im, const struct stream_record *record,
+                            const struct stream_event *event, struct stream_frame outermost,
+                            uint32_t *stack, whet_error *err)
 {
-    const struct perf_event *event = &im->metadata.events.list.data[record->event];
-    const struct perf_event_attr *attr = &event->attr;
-    struct perf_chain chain = perf_chain_open(record);
-    im->frames.count = 0;
-    if (!vec_reserve(&im->frames, chain.words.count + 1, err))
-        return false;
-    while (perf_chain_next(&chain, &im->frames.data[im->frames.count]))
-        im->frames.count++;
-    /* A stack copy that was not unwound, such as another processor's, leaves out the user frames.
-     */
-    bool in_user = im->frames.count && chain.mode == PERF_RECORD_MISC_USER;
-    *unfinished = chain.unfinished ||
-                  (attr->sample_stack_user ? !in_user && record->sample.user_abi
-                                           : perf_chain_is_at_limit(attr, im->frames.count));
-    if (im->frames.count == 0)
-        im->frames.data[im->frames.count++] =
-            (struct perf_chain_frame){record->sample.ip, perf_record_mode(record), true};
-    if (!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
-        return true;
-    *unfinished = perf_pmus_calls_fill_stack(&im->metadata.pmus, event, record->cpu,
-                                             record->sample.branches.count / 3);
-    im->filled_lbr += *unfinished;
-    return add_branch_calls(im, &record->sample, err);
-}
-
-static void note_truncation(struct importer *im, uint32_t process)
-{
-    const struct perf_map *map =
-        perf_task_map(&im->tasks.list.data[process], im->frames.data[im->frames.count - 1].pc);
-    im->ended_in_jit += map && im->tasks.binaries.data[map->binary].generated;
+    const struct stream_map *map = stream_space_find(record->scene.process, outermost.address);
+    im->ended_in_jit += map && map->binary->generated;
+    im->filled_lbr += event->branch_filter == STREAM_BRANCHES_CALLS;
+    const struct stack_key key = {.value = 0, .tag = UINT32_MAX};
+    uint32_t location;
+    return stack_cache_find(&im->stacks, 0, key, stack) ||
+           (profile_intern_name(im->profile, bytes_of(PROFILE_TRUNCATED), &location, err) &&
+            stack_cache_add(&im->stacks, im->profile, 0, key, location, stack, err));
 }
 
 static void explain_truncation(const struct importer *im, const whet_warnings *warnings)
@@ -217,169 +178,107 @@ static void explain_truncation(const struct importer *im, const whet_warnings *w
                 100.0 * (double)im->filled_lbr / (double)im->samples, setting("unwinding by CFI"));
 }
 
-static bool same_frame(struct perf_chain_frame a, struct perf_chain_frame b)
+/* In another process, or after a change of mappings, an address may be other code. */
+static void enter_scene(struct importer *im, const struct stream_record *record)
 {
-    return a.pc == b.pc && a.mode == b.mode && a.exact == b.exact;
+    const struct stream_scene *scene = &record->scene;
+    if (scene->kernel->version != im->kernel_version)
+        im->stacks.count = im->kernel_image = 0;
+    if (scene->process->version != im->process_version || record->pid != im->pid)
+        im->stacks.count = 0;
+    im->kernel_version = scene->kernel->version;
+    im->process_version = scene->process->version;
+    im->pid = record->pid;
 }
 
-static bool intern_stack(struct importer *im, const struct perf_record *record, uint32_t process,
-                         uint32_t *stack, whet_error *err)
+static bool intern_stack(struct importer *im, const struct stream_record *record,
+                         const struct stream_event *event, uint32_t *out, whet_error *err)
 {
-    bool unfinished;
-    uint32_t location;
-    *stack = 0;
-    if (!collect_frames(im, record, &unfinished, err) ||
-        (unfinished &&
-         (!profile_intern_name(im->profile, bytes_of(PROFILE_TRUNCATED), &location, err) ||
-          !profile_intern_stack(im->profile, 0, location, stack, err))))
-        return false;
-    im->samples++;
-    if (unfinished)
-        note_truncation(im, process);
-    if (process != im->known_process || *stack != im->known_root)
-        im->known.count = 0;
-    im->known_process = process;
-    im->known_root = *stack;
-
-    size_t count = im->frames.count, depth = 0;
-    const struct perf_chain_frame *frames = im->frames.data;
-    for (; depth < MIN(count, im->known.count) &&
-           same_frame(im->known.data[depth].frame, frames[count - 1 - depth]);
-         depth++)
-        *stack = im->known.data[depth].stack;
-    for (im->known.count = depth; depth < count; depth++) {
-        struct perf_chain_frame frame = frames[count - 1 - depth];
-        if (!intern_frame(im, &im->tasks.list.data[process], frame, &location, err) ||
-            !profile_intern_stack(im->profile, *stack, location, stack, err) ||
-            !vec_push(&im->known, err, (struct known_frame){frame, *stack}))
+    const struct stream_sample *sample = &record->sample;
+    const struct stream_frame lone = stream_sampled_frame(record);
+    const struct stream_frame *frames = sample->depth ? sample->frames : &lone;
+    size_t count = MAX(sample->depth, 1U), depth = 0;
+    uint32_t stack = 0, location;
+    enter_scene(im, record);
+    if (sample->is_truncated || lacks_user_frames(event, sample)) {
+        if (!start_truncated(im, record, event, frames[count - 1], &stack, err))
+            return false;
+        depth++;
+    }
+    for (; count-- > 0; depth++) {
+        struct stream_frame frame = frames[count];
+        struct stack_key key = {.value = frame.address, .tag = frame.kind | frame.exact << 8};
+        if (!stack_cache_find(&im->stacks, depth, key, &stack) &&
+            (!intern_frame(im, &record->scene, frame, &location, err) ||
+             !stack_cache_add(&im->stacks, im->profile, depth, key, location, &stack, err)))
             return false;
     }
+    *out = stack;
     return true;
 }
 
-static bool intern_labels(struct importer *im, struct perf_thread at, uint32_t *id, whet_error *err)
+static bool intern_labels(struct importer *im, const struct stream_record *record, uint32_t *labels,
+                          whet_error *err)
 {
-    const struct perf_tasks *tasks = &im->tasks;
-    const struct perf_task *thread = &tasks->list.data[at.thread];
-    uint32_t process_name = tasks->list.data[at.process].name;
-    struct profile_labels labels = {0};
-    if (thread->pid != PERF_NOBODY)
-        labels = (struct profile_labels){.pid = thread->pid, .tid = thread->tid};
-    return intern_text(im, strings_get(&tasks->strings, process_name), &labels.process, err) &&
-           intern_text(im, strings_get(&tasks->strings, thread->name ? thread->name : process_name),
-                       &labels.thread, err) &&
-           profile_intern_labels(im->profile, labels, id, err);
+    const struct stream_scene *scene = &record->scene;
+    bool has_ids = record->pid != STREAM_NOBODY;
+    return perf_sums_label(&im->sums, im->profile, has_ids ? record->pid : 0,
+                           has_ids ? record->tid : 0, scene->process_name,
+                           scene->thread_name.size ? scene->thread_name : scene->process_name,
+                           labels, err);
 }
 
-static bool show_watcher(const struct importer *im, const struct perf_record *record,
-                         uint32_t process, struct profile_sample sample, whet_error *err)
-{
-    struct import_sample seen = {.record = record,
-                                 .attr = &im->metadata.events.list.data[record->event].attr,
-                                 .tasks = &im->tasks,
-                                 .process = &im->tasks.list.data[process],
-                                 .stack = sample.stack,
-                                 .labels = sample.labels};
-    return im->watcher->see(im->watcher->context, &seen, err);
-}
-
-static bool add_sample(struct importer *im, const struct perf_record *record, whet_error *err)
-{
-    struct perf_thread at;
-    struct profile_sample sample = {
-        .event = record->event, .weight = record->sample.period, .count = 1};
-    return perf_tasks_find(&im->tasks, record, &at, err) &&
-           intern_stack(im, record, at.process, &sample.stack, err) &&
-           intern_labels(im, at, &sample.labels, err) &&
-           vec_extend(&im->sums->events, im->metadata.events.list.count, err) &&
-           profile_add_sample(im->sums, sample, err) &&
-           (!im->watcher || show_watcher(im, record, at.process, sample, err));
-}
-
-static bool take(void *context, const struct perf_record *record, whet_error *err)
+static bool take(void *context, struct stream_record *record, whet_error *err)
 {
     struct importer *im = context;
-    if (record->type == PERF_RECORD_SAMPLE)
-        return add_sample(im, record, err);
-    if (!vec_extend(&im->events, im->metadata.events.list.count, err))
+    if (record->kind != STREAM_SAMPLE)
+        return record->kind != STREAM_LOST || perf_sums_add_loss(&im->sums, record, err);
+    const struct stream_event *event = &im->sums.metadata.events.header.events.data[record->event];
+    struct profile_sample sum = {
+        .event = record->event, .weight = record->sample.period, .count = 1};
+    im->samples++;
+    if (!intern_stack(im, record, event, &sum.stack, err) ||
+        !intern_labels(im, record, &sum.labels, err) ||
+        !perf_sums_add(&im->sums, sum, record->time, err))
         return false;
-    struct event *event = &im->events.data[record->event];
-    if (record->type == PERF_RECORD_LOST)
-        event->lost_in_rings = saturating_add(event->lost_in_rings, record->lost);
-    if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & PERF_MISC_LOST_TO_FILTER))
-        event->lost_in_all = saturating_add(event->lost_in_all, record->lost);
-    im->known.count = 0; /* The same address may now be other code. */
-    im->kernel_image = 0;
-    return perf_tasks_apply(&im->tasks, record, err);
+    const struct import_sample seen = {
+        .record = record, .event = event, .stack = sum.stack, .labels = sum.labels};
+    return !im->watcher || im->watcher->see(im->watcher->context, &seen, err);
 }
 
-/* Recorders since Linux 6.0 end with each event's losses, which repeat those of the rings. */
-static bool totals_cover_rings(const struct importer *im)
-{
-    uint64_t in_rings = 0, in_all = 0;
-    for (size_t i = 0; i < im->events.count; i++) {
-        in_rings = saturating_add(in_rings, im->events.data[i].lost_in_rings);
-        in_all = saturating_add(in_all, im->events.data[i].lost_in_all);
-    }
-    return in_all >= in_rings;
-}
-
-static bool move_sums(struct importer *im, whet_error *err)
-{
-    size_t count = im->metadata.events.list.count;
-    AUTO_FREE uint32_t *ids = heap_new(uint32_t, count, err);
-    if (!ids || !vec_extend(&im->events, count, err))
-        return false;
-    bool covered = totals_cover_rings(im);
-    for (size_t i = 0; i < count; i++) {
-        const struct perf_event *event = &im->metadata.events.list.data[i];
-        const char *unit = perf_event_is_clock(&event->attr) ? "nanoseconds" : "events";
-        if (event->attr.freq && !(event->attr.sample_type & PERF_SAMPLE_PERIOD))
-            unit = "samples";
-        if (!profile_intern_event(im->profile, bytes_of(event->name), bytes_of(unit), &ids[i],
-                                  err) ||
-            (im->watcher && !vec_push(&im->watcher->events, err, ids[i])))
-            return false;
-        uint64_t *lost = &im->profile->events.data[ids[i]].lost;
-        *lost = saturating_add(*lost, im->events.data[i].lost_in_all);
-        *lost = saturating_add(*lost, covered ? 0 : im->events.data[i].lost_in_rings);
-    }
-    for (size_t i = 0; i < im->sums->samples.count; i++) {
-        struct profile_sample sample = im->sums->samples.data[i];
-        sample.event = ids[sample.event];
-        if (!profile_add_sample(im->profile, sample, err))
-            return false;
-    }
-    return true;
-}
-
-bool profile_is_perf_data(whet_bytes start)
-{
-    return perf_is_data(start);
-}
-
-bool profile_import_perf(struct profile *profile, struct input *in, const struct elf_search *search,
-                         bool stitch, struct import_watcher *watcher, const whet_warnings *warnings,
+bool profile_import_perf(struct profile *profile, struct input *in,
+                         const struct load_options *options, struct import_watcher *watcher,
                          whet_error *err)
 {
-    struct importer im = {.profile = profile, .watcher = watcher, .sums = profile_open(err)};
-    struct perf_unwinding_options options = {
-        .metadata = &im.metadata, .search = search, .stitch = stitch, .sink = {take, &im}};
-    struct perf_unwinding *unwinding = im.sums ? perf_unwinding_open(&options, err) : NULL;
-    bool ok = unwinding &&
-              perf_read(in, &im.metadata, (struct perf_sink){perf_unwinding_take, unwinding},
-                        warnings, err) &&
-              perf_unwinding_finish(unwinding, err) && move_sums(&im, err);
+    struct importer im = {.profile = profile, .watcher = watcher};
+    struct unwinding_options unwinding = {.tasks = &im.tasks,
+                                          .search = &options->search,
+                                          .stitch = options->stitch,
+                                          .sink = {.take = take, .context = &im}};
+    bool ok = perf_sums_open(&im.sums, profile, options, err) &&
+              perf_read_unwound(in, &im.sums.metadata, unwinding, options->warnings, err) &&
+              perf_sums_finish(&im.sums, perf_data_format.name, err);
+    for (size_t i = 0; ok && watcher && i < im.sums.events.count; i++)
+        ok = vec_push(&watcher->events, err, im.sums.events.data[i]);
     if (ok)
-        explain_truncation(&im, warnings);
+        explain_truncation(&im, options->warnings);
     complete_evidence(&im);
-    perf_unwinding_close(unwinding);
-    profile_close(im.sums);
-    perf_metadata_free(&im.metadata);
-    perf_tasks_free(&im.tasks);
+    perf_sums_free(&im.sums);
+    stream_tasks_free(&im.tasks);
     vec_free(&im.mappings);
-    vec_free(&im.events);
-    vec_free(&im.frames);
-    vec_free(&im.known);
+    vec_free(&im.stacks);
     return ok;
 }
+
+static bool read_recording(struct profile *profile, struct input *in,
+                           const struct load_options *options, whet_error *err)
+{
+    return profile_import_perf(profile, in, options, NULL, err);
+}
+
+const struct format perf_data_format = {
+    .name = "perf-data",
+    .title = "perf.data",
+    .detect = perf_is_data,
+    .read = read_recording,
+};

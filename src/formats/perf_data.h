@@ -2,21 +2,16 @@
  * Reads perf.data into a profile. */
 #pragma once
 
-#include "base/input.h"
-#include "elf/search/locate.h"
-#include "profile/profile.h"
-#include "stream/tasks.h"
+#include "formats/formats.h"
+#include "stream/space.h"
 
-/* Whether an input that starts with these bytes, 8 or more, is perf.data. */
-bool profile_is_perf_data(whet_bytes start);
+extern const struct format perf_data_format;
 
-/* A sample on its way into the profile. Its pointers last for the call. */
+/* A sample on its way into the profile. Its pointers last for the watcher's call. */
 struct import_sample {
-    const struct perf_record *record; /* Unwound. */
-    const struct perf_event_attr *attr;
-    const struct perf_tasks *tasks;
-    const struct perf_task *process;
-    uint32_t stack, labels;
+    const struct stream_record *record; /* Unwound, and with its scene. */
+    const struct stream_event *event;
+    uint32_t stack, labels; /* The profile's. */
 };
 
 /* Sees each sample in time order, for output that needs more than the profile's sums. */
@@ -27,9 +22,8 @@ struct import_watcher {
 };
 
 /* Adds the recording's samples, with addresses for profile_symbolize() to name. Stack copies are
- * unwound, and with `stitch` those that are too short are finished from the thread's other samples.
- * Every event of the recording is added, in its order, also one without samples.
- * `watcher` may be NULL. */
-bool profile_import_perf(struct profile *profile, struct input *in, const struct elf_search *search,
-                         bool stitch, struct import_watcher *watcher, const whet_warnings *warnings,
+ * unwound. Every event of the recording is added, in order, even one without samples. `watcher` may
+ * be NULL. */
+bool profile_import_perf(struct profile *profile, struct input *in,
+                         const struct load_options *options, struct import_watcher *watcher,
                          whet_error *err);

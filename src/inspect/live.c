@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Holds a process's threads with ptrace. PTRACE_SEIZE sends no signal, so if whet dies meanwhile
- * they simply go on. */
+ * the threads simply go on. */
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -15,8 +15,8 @@
 #define PATIENCE_NANOSECONDS UINT64_C(2000000000) /* For threads that wait in the kernel. */
 
 enum {
-    MOST_PASSES = 100, /* Over the threads, which may be starting others. */
-    MOST_WORDS = 64,
+    MOST_PASSES = 100, /* Over the list of threads, which may be starting more threads. */
+    MOST_WORDS = 64,   /* Of NT_PRSTATUS's registers. */
 };
 
 static size_t read_memory(const struct process *process, uint64_t address, void *out, size_t size)
@@ -40,7 +40,8 @@ static bool explain_refusal(const struct process *process, pid_t tracer, whet_er
                      process->pid);
 }
 
-/* Takes all the memory first: a thread that was seized and then forgotten would stay stopped. */
+/* Allocates all that it needs first, since a thread that was seized and then forgotten would stay
+ * stopped. */
 static bool seize(struct process *process, pid_t tid, byte_buffer *text, whet_error *err)
 {
     if (!system_thread_file((pid_t)process->pid, tid, "comm", text, err))
@@ -101,14 +102,13 @@ static void await_stop(struct process *process, struct process_thread *thread, u
         return;
     uint64_t words[MOST_WORDS];
     struct iovec set = {words, sizeof words};
-    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &set) == 0)
-        thread->absent = process_read_registers(process->is_aarch64,
-                                                (whet_bytes){(const uint8_t *)words, set.iov_len},
-                                                &thread->registers)
-                             ? NULL
-                             : "it runs 32-bit code, which whet does not unwind";
+    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &set) == 0) {
+        whet_bytes status_words = {.data = (const uint8_t *)words, .size = set.iov_len};
+        bool is_read = arch_read_status(process->arch, status_words, &thread->registers);
+        thread->absent = is_read ? NULL : "it runs 32-bit code, which whet does not unwind";
+    }
     process->stops.data[process->stops.count++] =
-        (struct process_stop){tid, status >> 16 ? 0 : WSTOPSIG(status)};
+        (struct process_stop){.tid = tid, .signal = status >> 16 ? 0 : WSTOPSIG(status)};
 }
 
 static bool stop_threads(struct process *process, byte_buffer *text, whet_error *err)
@@ -153,9 +153,7 @@ bool process_attach(struct process *process, uint32_t pid, whet_error *err)
     process->pid = group ? (uint32_t)group : pid;
     process->is_alive = true;
     process->read = read_memory;
-#ifdef __aarch64__
-    process->is_aarch64 = true;
-#endif
+    process->arch = arch_of_host();
     byte_buffer text = {0};
     bool ok = stop_threads(process, &text, err) && read_mappings(process, &text, err);
     vec_free(&text);

@@ -38,7 +38,7 @@ struct process_stop {
 struct process {
     uint32_t pid;
     const struct arch *arch;
-    bool is_aarch64, is_alive;
+    bool is_alive;
     VEC(struct process_thread) threads;
     VEC(struct process_mapping) mappings; /* Sorted by process_order_mappings(). */
     struct arena arena;
@@ -61,8 +61,6 @@ void process_resume(struct process *process);
 
 /* Also resumes a live process. Suits CLEANUP(). */
 void process_free(struct process *process);
-
-#define process_read_registers(former, ...) arch_read_status(arch_of_host(), __VA_ARGS__)
 
 /* Sorts the mappings, and finds their headers. */
 bool process_order_mappings(struct process *process, whet_error *err);

@@ -197,10 +197,8 @@ static bool copy_window(struct walker *w, uint64_t start, size_t size, struct un
 static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
 {
     struct registers registers = stack->thread->registers;
-    struct unwind_target target = {.find_code = find_code,
-                                   .context = w,
-                                   .arch = w->process->arch ?: arch_of_host(),
-                                   .knows_all_code = true};
+    struct unwind_target target = {
+        .find_code = find_code, .context = w, .arch = w->process->arch, .knows_all_code = true};
     struct unwind_frame frames[FRAMES_AT_ONCE];
     /* After a window that gives no caller, try one at the frame pointer, and then larger ones. */
     for (size_t stalls = 0, skipped = 0, count; stack->count < STACKS_MAX_FRAMES; skipped = 1) {

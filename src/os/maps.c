@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A line is such as "55d0c4a00000-55d0c4a21000 r-xp 00002000 fe:00 1234     /usr/bin/a b". */
+ * Parses a line such as "55d0c4a00000-55d0c4a21000 r-xp 00002000 fe:00 1234     /usr/bin/a b". */
 #include "os/maps.h"
 
 #include <stdlib.h>
@@ -21,15 +21,4 @@ bool maps_next(char **rest, struct maps_line *out)
                               .executable = strchr(field[1], 'x') != NULL,
                               .path = line ? line + strspn(line, " ") : ""};
     return true;
-}
-
-void maps_describe(const struct maps_line *line, struct perf_record *record)
-{
-    record->type = PERF_RECORD_MMAP2;
-    record->misc = PERF_RECORD_MISC_USER;
-    record->mmap = (struct perf_mmap){.start = line->start,
-                                      .size = line->end - line->start,
-                                      .offset = line->offset,
-                                      .path = bytes_of(*line->path ? line->path : "//anon"),
-                                      .executable = line->executable};
 }

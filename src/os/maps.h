@@ -2,7 +2,7 @@
  * The lines of /proc/PID/maps (proc_pid_maps(5)). */
 #pragma once
 
-#include "perf/data/record.h"
+#include "base/bytes.h"
 
 struct maps_line {
     uint64_t start, end, offset, inode;
@@ -10,8 +10,5 @@ struct maps_line {
     const char *path; /* Empty for anonymous memory. */
 };
 
-/* Cuts the next line off `*rest`, in place. */
+/* Cuts the next line off `*rest`, in place. False when there are no more. */
 bool maps_next(char **rest, struct maps_line *out);
-
-/* Makes `record` the one that the kernel sends for the mapping. */
-void maps_describe(const struct maps_line *line, struct perf_record *record);

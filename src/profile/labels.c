@@ -59,7 +59,6 @@ bool profile_intern_label_set(struct profile *profile, const struct profile_labe
     profile->all_labels.count += count;
     struct profile_label_set set = {.first = (uint32_t)first, .count = (uint32_t)count};
     return vec_push(&profile->label_sets, err, set) &&
-           vec_push(&profile->labels, err, profile_task_of(profile, *id)) && /* OLD */
            table_add(&profile->label_set_index, hash, *id, err);
 }
 

@@ -32,7 +32,6 @@ struct profile *profile_open(whet_error *err)
     uint32_t zero;
     if (profile && add_common_keys(profile, err) &&
         profile_intern_mapping(profile, &(struct profile_mapping){0}, &zero, err) &&
-        vec_extend(&profile->labels, 1, err) && /* OLD */
         vec_extend(&profile->label_sets, 1, err) && vec_extend(&profile->stacks, 1, err))
         return profile;
     profile_close(profile);
@@ -51,7 +50,6 @@ void profile_close(struct profile *profile)
     vec_free(&profile->frames);
     vec_free(&profile->locations);
     vec_free(&profile->stacks);
-    vec_free(&profile->labels); /* OLD */
     vec_free(&profile->all_labels);
     vec_free(&profile->label_sets);
     vec_free(&profile->samples);

@@ -223,7 +223,6 @@ struct profile {
     VEC(uint32_t) named_locations; /* For each string: profile_intern_name()'s result plus one. */
     struct table event_index, mapping_index, function_index, address_index, frames_index,
         stack_index, label_set_index, sample_index;
-    VEC(struct profile_task) labels; /* OLD */
 };
 
 struct profile *profile_open(whet_error *err);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Binaries are held by descriptor, not mapped, as one may be overwritten in place meanwhile. */
+ * Opens, identifies and saves the recorded processes' binaries. A binary is held by a descriptor
+ * and is not mapped, since its file may be overwritten in place meanwhile. */
 #include "record/binaries.h"
 
 #include <inttypes.h>
@@ -14,10 +15,14 @@
 #define DELETED " (deleted)"
 #define VDSO "[vdso]"
 
-struct record_binary {
-    int fd;       /* -1 while it is not held. */
-    uint32_t pid; /* Of the process that it is held for. */
-    bool touched;
+enum {
+    MOST_STAMPS = 8192, /* A long recording then starts its list of hashed files afresh. */
+};
+
+struct held_file {
+    size_t binary; /* The replay's number for it. */
+    uint32_t pid;  /* Of the process that it is held for. */
+    int fd;
 };
 
 struct file_identity {
@@ -25,27 +30,13 @@ struct file_identity {
     struct elf_fingerprint fingerprint;
 };
 
-struct key {
-    uint8_t bytes[sizeof(struct build_id) + sizeof(struct elf_fingerprint) + PATH_MAX];
-};
-
-static whet_bytes make_key(struct key *key, const struct perf_mmap *map)
-{
-    struct elf_fingerprint contents = map->fingerprint;
-    contents.stamp = 0;
-    uint8_t *end = mempcpy(key->bytes, &map->build_id, sizeof map->build_id);
-    end = mempcpy(end, &contents, sizeof contents);
-    end = mempcpy(end, map->path.data, MIN(map->path.size, (size_t)PATH_MAX));
-    return (whet_bytes){key->bytes, (size_t)(end - key->bytes)};
-}
-
 static void note_unsaved(struct record_binaries *binaries, const whet_error *err)
 {
     if (binaries->unsaved.status == WHET_OK)
         binaries->unsaved = *err;
 }
 
-/* NULL unless it is an ELF file. */
+/* NULL unless the descriptor is of an ELF file. */
 static struct elf *open_descriptor(struct record_binaries *binaries, int fd)
 {
     char path[32];
@@ -79,6 +70,10 @@ static bool identify(struct record_binaries *binaries, int fd, struct file_ident
         out->fingerprint.stamp = stamp;
     }
     elf_close(elf);
+    if (binaries->files.count == MOST_STAMPS) {
+        strings_free(&binaries->stamps);
+        binaries->files.count = 0;
+    }
     whet_error ignored;
     if (vec_reserve(&binaries->files, 1, &ignored) &&
         strings_intern(&binaries->stamps, key, &number, &ignored))
@@ -86,8 +81,8 @@ static bool identify(struct record_binaries *binaries, int fd, struct file_ident
     return true;
 }
 
-/* Whether the file agrees with all that is known of the mapping's. */
-static bool is_mapped_file(const struct file_identity *file, const struct perf_mmap *map)
+/* Whether the file agrees with all that is known of the mapped one. */
+static bool is_mapped_file(const struct file_identity *file, const struct stream_mapping *map)
 {
     return (map->build_id.size == 0 ||
             build_id_matches(build_id_bytes(&file->build_id), build_id_bytes(&map->build_id))) &&
@@ -96,7 +91,7 @@ static bool is_mapped_file(const struct file_identity *file, const struct perf_m
 }
 
 /* Returns a descriptor if `path` is the binary, and then completes its identity in `map`. */
-static int try_path(struct record_binaries *binaries, const char *path, struct perf_mmap *map)
+static int try_path(struct record_binaries *binaries, const char *path, struct stream_mapping *map)
 {
     whet_error ignored;
     struct file_identity file;
@@ -123,9 +118,9 @@ static bool links_to(const char *link, whet_bytes target)
     return size >= 0 && bytes_equal(without_deleted((whet_bytes){text, (size_t)size}), target);
 }
 
-/* The first way needs CAP_SYS_ADMIN. */
+/* Opening a link in map_files needs CAP_SYS_ADMIN. */
 static int open_through_process(struct record_binaries *binaries, uint32_t pid,
-                                struct perf_mmap *map)
+                                struct stream_mapping *map)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,
@@ -135,7 +130,7 @@ static int open_through_process(struct record_binaries *binaries, uint32_t pid,
     return fd < 0 && links_to(path, map->path) ? try_path(binaries, path, map) : fd;
 }
 
-static int open_by_path(struct record_binaries *binaries, uint32_t pid, struct perf_mmap *map)
+static int open_by_path(struct record_binaries *binaries, uint32_t pid, struct stream_mapping *map)
 {
     char path[PATH_MAX + 32];
     int root = snprintf(path, sizeof path, "/proc/%u/root", pid);
@@ -144,7 +139,8 @@ static int open_by_path(struct record_binaries *binaries, uint32_t pid, struct p
     return fd >= 0 ? fd : try_path(binaries, path + root, map);
 }
 
-/* `time` is on CLOCK_MONOTONIC. A change in the future is another machine's clock. */
+/* `time` is on CLOCK_MONOTONIC. A change in the future is by another machine's clock, and
+ * does not count. */
 static bool has_changed_since(int fd, uint64_t time)
 {
     struct stat status;
@@ -163,20 +159,21 @@ static struct build_id id_of_no_file(void)
 }
 
 /* A file that has come to the path since the mapping was made may be a twin of the one that ran. */
-static int open_mapped_file(struct record_binaries *binaries, struct perf_record *mapping,
+static int open_mapped_file(struct record_binaries *binaries, struct stream_record *record,
                             bool deleted)
 {
-    struct perf_mmap *map = &mapping->mmap;
-    int fd = open_through_process(binaries, mapping->pid, map);
+    struct stream_mapping *map = &record->mapping;
+    int fd = open_through_process(binaries, record->pid, map);
     if (fd >= 0)
         return fd;
     if (deleted && map->build_id.size == 0) {
-        if (!bytes_starts_with(map->path, "/memfd:")) /* That is generated code. */
+        if (!bytes_starts_with(map->path,
+                               "/memfd:")) /* A memfd without an id holds generated code. */
             map->build_id = id_of_no_file();
         return -1;
     }
-    fd = open_by_path(binaries, mapping->pid, map);
-    if (fd < 0 || !(deleted || has_changed_since(fd, mapping->time)))
+    fd = open_by_path(binaries, record->pid, map);
+    if (fd < 0 || !(deleted || has_changed_since(fd, record->time)))
         return fd;
     if (map->fingerprint.layout)
         map->fingerprint = ELF_FINGERPRINT_LOST;
@@ -186,9 +183,9 @@ static int open_mapped_file(struct record_binaries *binaries, struct perf_record
     return -1;
 }
 
-static void identify_vdso(struct perf_mmap *map)
+static void identify_vdso(struct stream_mapping *map)
 {
-    /* A 32-bit process has another one. */
+    /* A 32-bit process has another vDSO than ours. */
     whet_error ignored;
     struct elf *own = map->start > UINT32_MAX ? elf_open_own_vdso(&ignored) : NULL;
     if (own)
@@ -196,60 +193,56 @@ static void identify_vdso(struct perf_mmap *map)
     elf_close(own);
 }
 
-static struct record_binary *find(const struct record_binaries *binaries,
-                                  const struct perf_mmap *map)
+int record_binaries_identify(struct record_binaries *binaries, struct stream_record *record)
 {
-    struct key key;
-    uint32_t number = strings_find(&binaries->keys, make_key(&key, map));
-    return number && number <= binaries->items.count ? &binaries->items.data[number - 1] : NULL;
-}
-
-static bool is_wanted(const struct record_binary *known)
-{
-    return !known || (known->fd < 0 && !known->touched);
-}
-
-bool record_binaries_note(struct record_binaries *binaries, struct perf_record *mapping,
-                          whet_error *err)
-{
-    struct perf_mmap *map = &mapping->mmap;
+    struct stream_mapping *map = &record->mapping;
     if (bytes_is(map->path, VDSO))
         identify_vdso(map);
-    if (!bytes_starts_with(map->path, "/") || perf_path_is_generated(map->path))
-        return true;
+    if (!bytes_starts_with(map->path, "/") || stream_path_is_generated(map->path))
+        return -1;
     bool deleted = bytes_ends_with(map->path, DELETED);
     map->path = without_deleted(map->path);
-    struct record_binary binary = {.fd = open_mapped_file(binaries, mapping, deleted),
-                                   .pid = mapping->pid};
-    if (binary.fd < 0)
+    return open_mapped_file(binaries, record, deleted);
+}
+
+static struct held_file *find_held(const struct record_binaries *binaries,
+                                   const struct stream_binary *binary)
+{
+    for (size_t i = 0; i < binaries->held.count; i++)
+        if (binaries->held.data[i].binary == binary->number)
+            return &binaries->held.data[i];
+    return NULL;
+}
+
+/* Takes the file off the list, and returns its descriptor. */
+static int let_go(struct record_binaries *binaries, struct held_file *file)
+{
+    int fd = file->fd;
+    *file = binaries->held.data[--binaries->held.count];
+    return fd;
+}
+
+bool record_binaries_hold(struct record_binaries *binaries, const struct stream_binary *binary,
+                          uint32_t pid, int *fd, whet_error *err)
+{
+    if (binary->was_opened || find_held(binaries, binary))
         return true;
-    struct record_binary *known = find(binaries, map);
-    if (!is_wanted(known)) {
-        close(binary.fd);
-        return true;
-    }
-    if (known) {
-        *known = binary;
-        return true;
-    }
-    struct key key;
-    uint32_t number;
-    if (vec_reserve(&binaries->items, 1, err) &&
-        strings_intern(&binaries->keys, make_key(&key, map), &number, err))
-        return vec_push(&binaries->items, err, binary);
-    close(binary.fd);
-    return false;
+    if (!vec_push(&binaries->held, err,
+                  (struct held_file){.binary = binary->number, .pid = pid, .fd = *fd}))
+        return false;
+    *fd = -1;
+    return true;
 }
 
 void record_binaries_release(struct record_binaries *binaries, uint32_t pid)
 {
-    for (size_t i = 0; i < binaries->items.count; i++)
-        if (binaries->items.data[i].pid == pid)
-            file_close(&binaries->items.data[i].fd);
+    for (size_t i = binaries->held.count; i-- > 0;)
+        if (binaries->held.data[i].pid == pid)
+            close(let_go(binaries, &binaries->held.data[i]));
 }
 
-/* One under /usr/lib/debug stays where it is. One beside the binary goes with the next build, and
- * one in a container with the container. */
+/* A debug file under /usr/lib/debug will stay there, so it is not saved. One beside the binary goes
+ * with the next build, and one in a container with the container. */
 static void save_debug_file(struct record_binaries *binaries, struct elf *elf, const char *path,
                             uint32_t pid)
 {
@@ -269,14 +262,14 @@ static void save_debug_file(struct record_binaries *binaries, struct elf *elf, c
     elf_close(debug);
 }
 
-/* The process that it was held for may have exited, and left it to a child or another user of it.
- * The file may have been written to since; `mapped` gets the fingerprint that it has now. */
-static struct elf *take_held(struct record_binaries *binaries, struct record_binary *held,
-                             uint32_t pid, struct perf_mmap *mapped)
+/* `held` is NULL if the process that the file was held for has exited, and left the binary to a
+ * child or another user of it. The file may have been written to since it was mapped, so `mapped`
+ * gets the fingerprint that it has now. */
+static struct elf *open_again(struct record_binaries *binaries, struct held_file *held,
+                              uint32_t pid, struct stream_mapping *mapped)
 {
-    AUTO_CLOSE int fd = held->fd >= 0 ? held->fd : open_through_process(binaries, pid, mapped);
+    AUTO_CLOSE int fd = held ? let_go(binaries, held) : open_through_process(binaries, pid, mapped);
     fd = fd >= 0 ? fd : open_by_path(binaries, pid, mapped);
-    *held = (struct record_binary){.fd = -1, .touched = true};
     struct file_identity file;
     if (fd < 0 || !identify(binaries, fd, &file) || !is_mapped_file(&file, mapped))
         return NULL;
@@ -284,20 +277,22 @@ static struct elf *take_held(struct record_binaries *binaries, struct record_bin
     return open_descriptor(binaries, fd);
 }
 
-struct elf *record_binaries_open(struct record_binaries *binaries, const struct perf_binary *binary,
-                                 uint32_t pid, const struct perf_map *map)
+struct elf *record_binaries_open(struct record_binaries *binaries, uint32_t pid,
+                                 const struct stream_map *map)
 {
+    const struct stream_binary *binary = map->binary;
     whet_error err;
     whet_bytes id = build_id_bytes(&binary->build_id);
-    struct perf_mmap mapped = {.start = map->start,
-                               .size = map->end - map->start,
-                               .path = bytes_of(binary->path),
-                               .build_id = binary->build_id,
-                               .fingerprint = binary->evidence.fingerprint};
-    struct record_binary *held = find(binaries, &mapped);
+    struct stream_mapping mapped = {.start = map->start,
+                                    .size = map->end - map->start,
+                                    .path = bytes_of(binary->path),
+                                    .build_id = binary->build_id,
+                                    .fingerprint = binary->evidence.fingerprint};
+    /* Only a file that was read when it was mapped has a fingerprint, or an id of its contents. */
+    bool was_read = mapped.fingerprint.layout || build_id_is_of_contents(id);
     struct elf *elf = NULL;
-    if (held)
-        elf = take_held(binaries, held, pid, &mapped);
+    if (was_read)
+        elf = open_again(binaries, find_held(binaries, binary), pid, &mapped);
     else if (strcmp(binary->path, VDSO) == 0 && id.size)
         elf = elf_open_own_vdso(&err);
     if (!binaries->cache_dir || id.size == 0)
@@ -305,9 +300,9 @@ struct elf *record_binaries_open(struct record_binaries *binaries, const struct 
     if (elf &&
         !elf_cache_add_binary(binaries->cache_dir, elf, &mapped.fingerprint, binary->path, &err))
         note_unsaved(binaries, &err);
-    if (elf && held)
+    if (elf && was_read)
         save_debug_file(binaries, elf, binary->path, pid);
-    /* Nothing overwrites the saved copy while we read it. */
+    /* The saved copy is the better one to read, since nothing overwrites it meanwhile. */
     char saved_path[PATH_MAX];
     struct elf *saved =
         elf_cache_path(binaries->cache_dir, id, elf_cache_binary_member(&mapped.fingerprint).name,
@@ -325,16 +320,17 @@ struct elf *record_binaries_open(struct record_binaries *binaries, const struct 
     return saved;
 }
 
-void record_binaries_finish(struct record_binaries *binaries, bool kernel_was_hit,
-                            const whet_warnings *warnings)
+void record_binaries_save_kernel(struct record_binaries *binaries)
 {
-    if (!binaries->cache_dir)
-        return;
     whet_error err;
     struct build_id kernel = build_id_of_running_kernel();
-    if (kernel_was_hit && kernel.size &&
+    if (binaries->cache_dir && kernel.size &&
         !elf_cache_add_kallsyms(binaries->cache_dir, build_id_bytes(&kernel), &err))
         note_unsaved(binaries, &err);
+}
+
+void record_binaries_warn(const struct record_binaries *binaries, const whet_warnings *warnings)
+{
     if (binaries->unsaved.status != WHET_OK)
         warning(warnings, "%s; the profile needs its binaries to stay where they are",
                 binaries->unsaved.message);
@@ -342,10 +338,9 @@ void record_binaries_finish(struct record_binaries *binaries, bool kernel_was_hi
 
 void record_binaries_free(struct record_binaries *binaries)
 {
-    for (size_t i = 0; i < binaries->items.count; i++)
-        file_close(&binaries->items.data[i].fd);
-    vec_free(&binaries->items);
+    for (size_t i = 0; i < binaries->held.count; i++)
+        file_close(&binaries->held.data[i].fd);
+    vec_free(&binaries->held);
     vec_free(&binaries->files);
     strings_free(&binaries->stamps);
-    strings_free(&binaries->keys);
 }

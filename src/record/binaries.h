@@ -2,8 +2,9 @@
  * Gets hold of the binaries that recorded processes map, and saves those that samples touch.
  *
  * A path may name another file here than in the process, or none by the time a sample needs it. So
- * each binary is opened through the process as soon as it is mapped, and known by its identity. It
- * is held until a sample has touched it or that process has exited. */
+ * each binary is opened through the process as soon as it is mapped, and is known by its build id
+ * and fingerprint. The file is held open until a sample has touched it or the process has exited.
+ */
 #pragma once
 
 #include "elf/search/locate.h"
@@ -12,27 +13,32 @@
 /* Zeroed apart from `cache_dir`, it is empty. */
 struct record_binaries {
     const char *cache_dir; /* NULL to save nothing. */
-    struct strings keys;
-    VEC(struct record_binary) items; /* Of key 1, 2, … */
+    VEC(struct held_file) held;
     whet_error unsaved;              /* Why the first binary that could not be saved was not. */
-    struct strings stamps;           /* Of the files that have been hashed, */
-    VEC(struct file_identity) files; /* and what each is. */
+    struct strings stamps;           /* The elf_file_stamp() of each file that has been hashed. */
+    VEC(struct file_identity) files; /* By the ids of `stamps`, less one. */
 };
 
-/* Completes a mapping's build id and fingerprint and tidies its path, and holds its file open. */
-bool record_binaries_note(struct record_binaries *binaries, struct perf_record *mapping,
-                          whet_error *err);
+/* Completes a mapping's build id and fingerprint, and tidies its path. Returns a descriptor of the
+ * mapped file, or -1. */
+int record_binaries_identify(struct record_binaries *binaries, struct stream_record *record);
 
-/* Opens a binary that process `pid` has at `map`, after saving it. NULL if we never got hold of it.
+/* Keeps `*fd` open for process `pid`, and sets it to -1, unless the binary has no more need of it.
  */
-struct elf *record_binaries_open(struct record_binaries *binaries, const struct perf_binary *binary,
-                                 uint32_t pid, const struct perf_map *map);
+bool record_binaries_hold(struct record_binaries *binaries, const struct stream_binary *binary,
+                          uint32_t pid, int *fd, whet_error *err);
 
-/* Lets go of what is held for a process that has exited. */
+/* Saves and opens the binary that process `pid` has at `map`. NULL if the file cannot be had. */
+struct elf *record_binaries_open(struct record_binaries *binaries, uint32_t pid,
+                                 const struct stream_map *map);
+
+/* Closes the files that are held for a process that has exited. */
 void record_binaries_release(struct record_binaries *binaries, uint32_t pid);
 
-/* Saves the kernel's symbols, and tells what could not be saved. */
-void record_binaries_finish(struct record_binaries *binaries, bool kernel_was_hit,
-                            const whet_warnings *warnings);
+/* Saves the running kernel's symbols. */
+void record_binaries_save_kernel(struct record_binaries *binaries);
+
+/* Warns if anything could not be saved. */
+void record_binaries_warn(const struct record_binaries *binaries, const whet_warnings *warnings);
 
 void record_binaries_free(struct record_binaries *binaries);

@@ -19,7 +19,7 @@ enum {
     USUAL_SIZE = 4 << 10,    /* A trampoline's page. The next function may end it sooner. */
 };
 
-/* The symbol is among the first of 100,000, so it is not worth reading them all. */
+/* _text is among the first of 100,000 symbols, so the reading stops there. */
 uint64_t kernel_lists_text_address(void)
 {
     FILE *symbols = fopen(KALLSYMS_PATH, "re");
@@ -37,27 +37,27 @@ uint64_t kernel_lists_text_address(void)
 }
 
 /* A line is such as "ext4 1122304 1 - Live 0xffffffffc0a00000 (E)". */
-bool kernel_lists_modules(struct perf_sink sink, whet_error *err)
+bool kernel_lists_modules(struct loaded_code *out, whet_error *err)
 {
     byte_buffer text = {0};
     bool ok = file_read_if_present("/proc/modules", &text, err);
     for (whet_bytes rest = {.data = text.data, .size = text.count}; ok && rest.size;) {
         whet_bytes line = fields_take_line(&rest), name;
-        struct perf_record record = {.type = PERF_RECORD_MMAP2,
-                                     .misc = PERF_RECORD_MISC_KERNEL,
-                                     .pid = PERF_NOBODY,
-                                     .cpu = PERF_NOBODY,
-                                     .mmap = {.executable = true}};
-        if (!scan_word(&line, &name) || !scan_text(&line, " ") ||
-            !scan_decimal(&line, &record.mmap.size) || !scan_past(&line, " 0x") ||
-            !scan_hex(&line, &record.mmap.start) || record.mmap.start == 0)
+        struct stream_code module = {.kind = STREAM_CODE_MODULE};
+        uint64_t size;
+        if (!scan_word(&line, &name) || !scan_text(&line, " ") || !scan_decimal(&line, &size) ||
+            !scan_past(&line, " 0x") || !scan_hex(&line, &module.start))
             continue;
         char path[128];
         snprintf(path, sizeof path, "[%.*s]", BYTES(name));
-        record.mmap.path = bytes_of(path);
-        ok = perf_sink_take(sink, &record, err);
+        module.name = bytes_of(path);
+        module.end = saturating_add(module.start, size);
+        ok = loaded_code_add(out, module, err);
     }
     vec_free(&text);
+    /* A module's size counts data that may be elsewhere, and perf wants no overlaps. */
+    for (size_t i = 1; i < out->pieces.count; i++)
+        out->pieces.data[i - 1].end = MIN(out->pieces.data[i - 1].end, out->pieces.data[i].start);
     return ok;
 }
 
@@ -101,7 +101,8 @@ static bool add_program_sizes(uint32_t id, sizes *out, whet_error *err)
     return true;
 }
 
-/* Seccomp filters lie among BPF programs, and kallsyms has neither them nor sizes. */
+/* kallsyms has no sizes, and the next symbol does not tell: seccomp filters, which it does not
+ * list, lie among the BPF programs. */
 static bool list_bpf_sizes(sizes *out, whet_error *err)
 {
     union bpf_attr attr;
@@ -112,38 +113,38 @@ static bool list_bpf_sizes(sizes *out, whet_error *err)
     return sort_by_key(out->data, out->count, sizeof *out->data, err);
 }
 
-bool kernel_lists_generated(whet_bytes symbols, struct perf_kernel_code *out, whet_error *err)
+bool kernel_lists_generated(whet_bytes symbols, struct loaded_code *out, whet_error *err)
 {
-    VEC(struct perf_ksymbol) found = {0};
+    VEC(struct stream_code) found = {0};
     sizes exact = {0};
     bool ok = true;
     struct kallsyms_entry entry;
     for (whet_bytes rest = symbols; ok && kallsyms_next(&rest, &entry);) {
         bool is_bpf = bytes_is(entry.module, "bpf");
         if (is_bpf || bytes_starts_with(entry.module, "__builtin__"))
-            ok = vec_push(&found, err,
-                          (struct perf_ksymbol){
-                              .start = entry.address, .is_bpf = is_bpf, .name = entry.name});
+            ok = vec_push(
+                &found, err,
+                (struct stream_code){.start = entry.address,
+                                     .kind = is_bpf ? STREAM_CODE_BPF : STREAM_CODE_TRAMPOLINE,
+                                     .name = entry.name});
     }
     ok = ok && sort_by_key(found.data, found.count, sizeof *found.data, err) &&
          (found.count == 0 || list_bpf_sizes(&exact, err));
     for (size_t i = 0; ok && i < found.count; i++) {
-        struct perf_record record = {.type = PERF_RECORD_KSYMBOL, .ksymbol = found.data[i]};
-        uint64_t start = record.ksymbol.start;
-        size_t place = sort_count_below(exact.data, exact.count, sizeof *exact.data, start);
-        uint64_t size = place < exact.count && exact.data[place].start == start
-                            ? exact.data[place].size
-                            : USUAL_SIZE;
-        record.ksymbol.size =
-            (uint32_t)(i + 1 < found.count ? MIN(size, found.data[i + 1].start - start) : size);
-        ok = perf_kernel_code_apply(out, &record, err);
+        struct stream_code piece = found.data[i];
+        size_t place = sort_count_below(exact.data, exact.count, sizeof *exact.data, piece.start);
+        bool is_known = place < exact.count && exact.data[place].start == piece.start;
+        piece.end = saturating_add(piece.start, is_known ? exact.data[place].size : USUAL_SIZE);
+        if (i + 1 < found.count)
+            piece.end = MIN(piece.end, found.data[i + 1].start);
+        ok = loaded_code_add(out, piece, err);
     }
     vec_free(&found);
     vec_free(&exact);
     return ok;
 }
 
-bool kernel_lists_module_symbols(whet_bytes symbols, const struct perf_kernel_piece *module,
+bool kernel_lists_module_symbols(whet_bytes symbols, const struct stream_code *module,
                                  byte_buffer *out, whet_error *err)
 {
     whet_bytes name = kernel_module_name(module->name);

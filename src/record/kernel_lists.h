@@ -3,20 +3,20 @@
  * and each function fails only for a lack of memory. */
 #pragma once
 
-#include "stream/kernel_code.h"
+#include "stream/loaded_code.h"
 
 /* Where the kernel's image starts; 0 if that is hidden. */
 uint64_t kernel_lists_text_address(void);
 
-/* Gives `sink` a mapping for each loaded module, without its build id. */
-bool kernel_lists_modules(struct perf_sink sink, whet_error *err);
+/* Adds each loaded module to `out`, without its build id. */
+bool kernel_lists_modules(struct loaded_code *out, whet_error *err);
 
 /* Replaces `*text` with /proc/kallsyms. */
 bool kernel_lists_read_symbols(byte_buffer *text, whet_error *err);
 
-/* Adds the generated functions among those `symbols` to `out`. */
-bool kernel_lists_generated(whet_bytes symbols, struct perf_kernel_code *out, whet_error *err);
+/* Adds to `out` the BPF programs and trampolines among `symbols`, the text of kallsyms. */
+bool kernel_lists_generated(whet_bytes symbols, struct loaded_code *out, whet_error *err);
 
 /* Appends the lines that `symbols` has for a module, with offsets for addresses. */
-bool kernel_lists_module_symbols(whet_bytes symbols, const struct perf_kernel_piece *module,
+bool kernel_lists_module_symbols(whet_bytes symbols, const struct stream_code *module,
                                  byte_buffer *out, whet_error *err);

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT
+ * Compares the kernel's lists with the code that the stream has told of.
+ *
  * kallsyms takes the kernel tens of milliseconds to print, so it is read only for a sample outside
  * the kernel's image. */
 #include "record/kernel_watch.h"
@@ -8,96 +10,81 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "elf/search/cache.h"
-#include "perf/data/chain.h"
 #include "record/kernel_lists.h"
 #include "symbolize/kernel/module.h"
 
 enum {
     MAX_IMAGE_SIZE = 256 << 20,
-    LISTING_PAUSE = 100, /* Times as long as the last listing took. */
+    LISTING_PAUSE = 100, /* Between reads of kallsyms, as a multiple of the time that one takes. */
 };
 
 /* On x86-64, KASLR may put the image right below this, where loaded code starts. */
 #define X86_MODULES_START UINT64_C(0xffffffffc0000000)
 
-static bool send(struct kernel_watch *watch, struct perf_record record, whet_error *err)
+static bool send(struct kernel_watch *watch, struct stream_record record, whet_error *err)
 {
-    record.misc = PERF_RECORD_MISC_KERNEL;
-    record.pid = record.cpu = PERF_NOBODY;
+    record.mode = STREAM_MODE_KERNEL;
+    record.pid = record.cpu = STREAM_NOBODY;
     record.time = watch->time;
-    return perf_sink_take(watch->sink, &record, err) &&
-           perf_kernel_code_apply(&watch->sent, &record, err);
+    return stream_send(watch->sink, &record, err);
 }
 
-static bool send_symbol(struct kernel_watch *watch, const struct perf_kernel_piece *piece,
-                        bool is_unloaded, whet_error *err)
+/* `piece` may be in the replay's kernel space, which is held so that the change leaves it alone. */
+static bool send_code(struct kernel_watch *watch, enum stream_kind change,
+                      const struct stream_code *piece, whet_error *err)
 {
-    struct perf_ksymbol symbol = {.start = piece->start,
-                                  .size = (uint32_t)(piece->end - piece->start),
-                                  .is_bpf = piece->kind == PERF_PIECE_BPF,
-                                  .is_unloaded = is_unloaded,
-                                  .name = piece->name};
-    return send(watch, (struct perf_record){.type = PERF_RECORD_KSYMBOL, .ksymbol = symbol}, err);
+    struct stream_space *held = stream_space_hold(watch->tasks->kernel);
+    bool ok = send(watch, (struct stream_record){.kind = change, .code = *piece}, err);
+    stream_space_release(held);
+    return ok;
+}
+
+/* The code that the stream has told of. It lasts until the next record is sent. */
+static const struct loaded_code *told(const struct kernel_watch *watch)
+{
+    return &watch->tasks->kernel->code;
 }
 
 /* The piece of `code` that has the same start and name, or NULL. */
-static const struct perf_kernel_piece *find_same(const struct perf_kernel_code *code,
-                                                 const struct perf_kernel_piece *piece)
+static const struct stream_code *find_same(const struct loaded_code *code,
+                                           const struct stream_code *piece)
 {
-    const struct perf_kernel_piece *found = perf_kernel_code_find(code, piece->start);
+    const struct stream_code *found = loaded_code_find(code, piece->start);
     return found && found->start == piece->start && bytes_equal(found->name, piece->name) ? found
                                                                                           : NULL;
 }
 
-/* Ends the modules, or else the generated functions, that the stream has and `present` lacks. */
-static bool send_unloads(struct kernel_watch *watch, const struct perf_kernel_code *present,
+/* Unloads the modules, or else the other code, that the stream has and `present` lacks. */
+static bool send_unloads(struct kernel_watch *watch, const struct loaded_code *present,
                          bool of_modules, whet_error *err)
 {
-    for (size_t i = watch->sent.pieces.count; i-- > 0;) {
-        const struct perf_kernel_piece *piece = &watch->sent.pieces.data[i];
-        if ((piece->kind == PERF_PIECE_MODULE) == of_modules && !find_same(present, piece) &&
-            !send_symbol(watch, piece, true, err))
+    for (size_t i = told(watch)->pieces.count; i-- > 0;) {
+        const struct stream_code *piece = &told(watch)->pieces.data[i];
+        if ((piece->kind == STREAM_CODE_MODULE) == of_modules && !find_same(present, piece) &&
+            !send_code(watch, STREAM_UNLOAD, piece, err))
             return false;
     }
     return true;
 }
 
-static bool add_listed(void *code, const struct perf_record *record, whet_error *err)
-{
-    return perf_kernel_code_apply(code, record, err);
-}
-
 /* A module that is rebuilt and loaded again often gets the address that it had. */
-static bool send_module_if_new(struct kernel_watch *watch, const struct perf_kernel_piece *module,
+static bool send_module_if_new(struct kernel_watch *watch, const struct stream_code *module,
                                whet_error *err)
 {
-    const struct perf_kernel_piece *known = find_same(&watch->sent, module);
+    const struct stream_code *known = find_same(told(watch), module);
     if (known && !strings_find(&watch->touched, build_id_bytes(&known->build_id)))
         return true;
-    struct perf_mmap map = {.start = module->start,
-                            .size = module->end - module->start,
-                            .path = module->name,
-                            .executable = true};
-    if (!kernel_module_loaded_id(kernel_module_name(module->name), &map.build_id, err))
+    struct stream_code loaded = *module;
+    if (!kernel_module_loaded_id(kernel_module_name(module->name), &loaded.build_id, err))
         return false;
-    if (known && bytes_equal(build_id_bytes(&known->build_id), build_id_bytes(&map.build_id)))
+    if (known && bytes_equal(build_id_bytes(&known->build_id), build_id_bytes(&loaded.build_id)))
         return true;
     watch->symbols.count = 0;
-    return (!known || send_symbol(watch, known, true, err)) &&
-           send(watch, (struct perf_record){.type = PERF_RECORD_MMAP2, .mmap = map}, err);
+    return (!known || send_code(watch, STREAM_UNLOAD, known, err)) &&
+           send_code(watch, STREAM_LOAD, &loaded, err);
 }
 
-/* The size in /proc/modules counts data that may be elsewhere, and perf wants no overlaps. */
-static bool list_modules(struct perf_kernel_code *out, whet_error *err)
-{
-    if (!kernel_lists_modules((struct perf_sink){.take = add_listed, .context = out}, err))
-        return false;
-    for (size_t i = 1; i < out->pieces.count; i++)
-        out->pieces.data[i - 1].end = MIN(out->pieces.data[i - 1].end, out->pieces.data[i].start);
-    return true;
-}
-
-static bool send_modules(struct kernel_watch *watch, const struct perf_kernel_code *modules,
+static bool send_modules(struct kernel_watch *watch, const struct loaded_code *modules,
                          whet_error *err)
 {
     if (!send_unloads(watch, modules, true, err))
@@ -110,13 +97,13 @@ static bool send_modules(struct kernel_watch *watch, const struct perf_kernel_co
 
 bool kernel_watch_poll(struct kernel_watch *watch, whet_error *err)
 {
-    CLEANUP(perf_kernel_code_free) struct perf_kernel_code modules = {0};
+    CLEANUP(loaded_code_free) struct loaded_code modules = {0};
     return !watch->image_start ||
-           (list_modules(&modules, err) && send_modules(watch, &modules, err));
+           (kernel_lists_modules(&modules, err) && send_modules(watch, &modules, err));
 }
 
-/* The image's true end is at the end of kallsyms. This one has only to leave loaded code out. */
-static uint64_t guess_image_end(uint64_t start, const struct perf_kernel_code *modules)
+/* The image's true end is at the end of kallsyms. This guess has only to leave loaded code out. */
+static uint64_t guess_image_end(uint64_t start, const struct loaded_code *modules)
 {
     uint64_t end = saturating_add(start, MAX_IMAGE_SIZE);
     end = start < X86_MODULES_START ? MIN(end, X86_MODULES_START) : end;
@@ -128,18 +115,18 @@ static uint64_t guess_image_end(uint64_t start, const struct perf_kernel_code *m
 
 bool kernel_watch_start(struct kernel_watch *watch, whet_error *err)
 {
-    CLEANUP(perf_kernel_code_free) struct perf_kernel_code modules = {0};
+    CLEANUP(loaded_code_free) struct loaded_code modules = {0};
     uint64_t start = watch->image_start = kernel_lists_text_address();
-    if (start && !list_modules(&modules, err))
+    if (start && !kernel_lists_modules(&modules, err))
         return false;
     watch->image_end = start ? guess_image_end(start, &modules) : UINT64_MAX;
-    struct perf_mmap image = {.start = start,
-                              .size = watch->image_end - start,
-                              .offset = start,
-                              .path = bytes_of(PERF_KERNEL_PATH "_text"),
-                              .build_id = build_id_of_running_kernel(),
-                              .executable = true};
-    return send(watch, (struct perf_record){.type = PERF_RECORD_MMAP2, .mmap = image}, err) &&
+    struct stream_mapping image = {.start = start,
+                                   .size = watch->image_end - start,
+                                   .offset = start,
+                                   .path = bytes_of(STREAM_KERNEL_PATH "_text"),
+                                   .build_id = build_id_of_running_kernel(),
+                                   .executable = true};
+    return send(watch, (struct stream_record){.kind = STREAM_MAPPING, .mapping = image}, err) &&
            send_modules(watch, &modules, err);
 }
 
@@ -148,8 +135,8 @@ static whet_bytes bytes_in(const byte_buffer *buffer)
     return (whet_bytes){.data = buffer->data, .size = buffer->count};
 }
 
-/* At once, since the module may be gone by the end of the recording. */
-static bool save_module(struct kernel_watch *watch, const struct perf_kernel_piece *module,
+/* Saves the symbols at once, since the module may be gone by the end of the recording. */
+static bool save_module(struct kernel_watch *watch, const struct stream_code *module,
                         whet_error *err)
 {
     whet_bytes id = build_id_bytes(&module->build_id);
@@ -179,8 +166,7 @@ static bool save_module(struct kernel_watch *watch, const struct perf_kernel_pie
 static bool list_generated(struct kernel_watch *watch, whet_error *err)
 {
     uint64_t before = clock_now();
-    perf_kernel_code_free(&watch->listed);
-    watch->listed = (struct perf_kernel_code){0};
+    loaded_code_free(&watch->listed);
     if (!kernel_lists_read_symbols(&watch->symbols, err))
         return false;
     watch->listed_at = clock_now();
@@ -193,17 +179,18 @@ static bool describe_address(struct kernel_watch *watch, uint64_t address, whet_
 {
     if (address >= watch->image_start && address < watch->image_end)
         return true;
-    const struct perf_kernel_piece *piece = perf_kernel_code_find(&watch->sent, address);
-    if (piece && piece->kind == PERF_PIECE_MODULE)
+    const struct stream_code *piece = loaded_code_find(told(watch), address);
+    if (piece && piece->kind == STREAM_CODE_MODULE)
         return save_module(watch, piece, err);
-    /* Known code is checked too, as another process may have put its own there. */
+    /* Known code is listed again too, as another process may have put its own code in its place. */
     if (watch->time >= watch->next_listing && !list_generated(watch, err))
         return false;
-    const struct perf_kernel_piece *listed = perf_kernel_code_find(&watch->listed, address);
-    return piece || !listed || send_symbol(watch, listed, false, err);
+    const struct stream_code *listed = loaded_code_find(&watch->listed, address);
+    return piece || !listed || send_code(watch, STREAM_LOAD, listed, err);
 }
 
-bool kernel_watch_see(struct kernel_watch *watch, const struct perf_record *record, whet_error *err)
+bool kernel_watch_see(struct kernel_watch *watch, const struct stream_record *record,
+                      whet_error *err)
 {
     watch->time = MAX(watch->time, record->time);
     if (watch->is_listing_ahead && watch->time >= watch->listed_at) {
@@ -211,16 +198,15 @@ bool kernel_watch_see(struct kernel_watch *watch, const struct perf_record *reco
         if (!send_unloads(watch, &watch->listed, false, err))
             return false;
     }
-    if (record->type == PERF_RECORD_KSYMBOL)
-        return perf_kernel_code_apply(&watch->sent, record, err) &&
-               (watch->is_listing_ahead || perf_kernel_code_apply(&watch->listed, record, err));
-    if (!watch->image_start || record->type != PERF_RECORD_SAMPLE ||
-        perf_record_mode(record) != PERF_RECORD_MISC_KERNEL)
+    if (record->kind == STREAM_LOAD && !watch->is_listing_ahead)
+        return loaded_code_add(&watch->listed, record->code, err);
+    if (record->kind == STREAM_UNLOAD && !watch->is_listing_ahead)
+        loaded_code_unload(&watch->listed, record->code.start);
+    if (!watch->image_start || record->kind != STREAM_SAMPLE || record->mode != STREAM_MODE_KERNEL)
         return true;
-    struct perf_chain chain = perf_chain_open(record);
-    for (struct perf_chain_frame frame;
-         perf_chain_next(&chain, &frame) && frame.mode == PERF_RECORD_MISC_KERNEL;)
-        if (!describe_address(watch, frame.pc - !frame.exact, err))
+    const struct stream_frame *frames = record->sample.frames;
+    for (size_t i = 0; i < record->sample.depth && frames[i].kind == STREAM_FRAME_KERNEL; i++)
+        if (!describe_address(watch, frames[i].address - !frames[i].exact, err))
             return false;
     return describe_address(watch, record->sample.ip, err);
 }
@@ -234,8 +220,7 @@ void kernel_watch_warn(const struct kernel_watch *watch, const whet_warnings *wa
 
 void kernel_watch_free(struct kernel_watch *watch)
 {
-    perf_kernel_code_free(&watch->sent);
-    perf_kernel_code_free(&watch->listed);
+    loaded_code_free(&watch->listed);
     vec_free(&watch->symbols);
     strings_free(&watch->touched);
 }

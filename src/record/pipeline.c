@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT
- * Rounds -> time order -> snapshots and build ids -> unwinding -> the writer. */
+ * The recorder's filters, in order: time order, decoding, the kernel's code, snapshots of
+ * processes, the identities of binaries, the replay with unwinding, and the writer. */
 #include "record/pipeline.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "os/system.h"
-#include "perf/data/chain.h"
+#include "os/thread_status.h"
+#include "perf/data/decode.h"
 #include "perf/data/writer.h"
 #include "record/binaries.h"
 #include "record/kernel_watch.h"
@@ -19,70 +19,86 @@
 
 enum {
     FLUSH_NANOSECONDS = 200000000,
+    /* A new file also tells of tasks that exited this recently, for their last samples. */
+    LATE_SAMPLE_NANOSECONDS = 1000000000,
+};
+
+/* The file that is being written. */
+struct written_file {
+    const char *name;
+    struct perf_writer *writer;
+    struct record_totals totals;
+    struct throttling throttling;
+    uint64_t stitched_before;
+    bool kernel_was_hit;
 };
 
 struct pipeline {
     const struct record_options *options;
-    struct perf_metadata metadata; /* Its events are borrowed. */
+    const struct perf_events *events;
+    struct stream_header header; /* It borrows its list from `events`. */
     struct elf_search search;
-    struct perf_order order;
+    struct stream_order order;
+    struct stream_tasks tasks;
     struct record_binaries binaries;
-    struct perf_unwinding *unwinding;
-    struct perf_writer *writer;
-    struct record_totals totals;
-    struct perf_throttling throttling;
+    struct unwinding *unwinding;
+    struct written_file file;
     struct kernel_watch kernel;
-    bool samples_kernel, kernel_was_hit;
+    bool samples_kernel;
     uint64_t now, flushed;
+    struct perf_decoder decoder;
     uint8_t
-        described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process whose mappings the stream has. */
+        described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process that the stream has told of. */
 };
 
-static bool write_record(void *context, const struct perf_record *record, whet_error *err)
+static bool write_record(void *context, struct stream_record *record, whet_error *err)
 {
     struct pipeline *p = context;
-    if (record->type == PERF_RECORD_LOST)
-        p->totals.lost += record->lost;
-    if (record->type == PERF_RECORD_SAMPLE) {
-        struct perf_words chain = record->sample.chain;
-        p->totals.samples++;
-        p->totals.branches += record->sample.branches.count / 3;
-        p->totals.sampled += record->event == 0 ? record->sample.period : 0;
-        p->totals.truncated += chain.count && perf_word(chain, chain.count - 1) == 0;
-        p->kernel_was_hit |= perf_record_mode(record) == PERF_RECORD_MISC_KERNEL;
+    struct record_totals *totals = &p->file.totals;
+    if (!perf_writer_add(p->file.writer, record, err))
+        return false;
+    if (record->kind == STREAM_LOST && !record->lost.is_total)
+        totals->lost += record->lost.count;
+    if (record->kind == STREAM_SAMPLE) {
+        totals->samples++;
+        totals->branches += record->sample.branch_count;
+        totals->sampled += record->event == 0 ? record->sample.period : 0;
+        totals->truncated += record->sample.is_truncated;
+        p->file.kernel_was_hit |= record->mode == STREAM_MODE_KERNEL;
     }
-    return perf_throttling_note(&p->throttling, &p->metadata.events, record, err) &&
-           perf_writer_add(p->writer, record, err);
+    return throttling_note(&p->file.throttling, &p->header, record, err);
 }
 
-static struct elf *open_binary(void *context, const struct perf_binary *binary, uint32_t pid,
-                               const struct perf_map *map)
+static struct elf *open_binary(void *context, uint32_t pid, const struct stream_map *map)
 {
-    return record_binaries_open(&((struct pipeline *)context)->binaries, binary, pid, map);
+    return record_binaries_open(&((struct pipeline *)context)->binaries, pid, map);
 }
 
 /* Not process_vm_readv(), which waits for ever on memory that userfaultfd serves. */
 static size_t read_memory(void *context, uint32_t pid, uint64_t address, void *out, size_t size)
 {
     (void)context;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%u/mem", pid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = status_open_file((pid_t)pid, "mem");
     ssize_t got = fd < 0 ? 0 : pread(fd, out, size, (off_t)address);
     return got > 0 ? (size_t)got : 0;
 }
 
-static bool pass_on(void *context, const struct perf_record *record, whet_error *err)
+static bool pass_on(void *context, struct stream_record *record, whet_error *err)
 {
     struct pipeline *p = context;
-    if (record->type != PERF_RECORD_MMAP2 || perf_record_mode(record) == PERF_RECORD_MISC_KERNEL)
-        return perf_unwinding_take(p->unwinding, record, err);
-    struct perf_record mapping = *record;
-    return record_binaries_note(&p->binaries, &mapping, err) &&
-           perf_unwinding_take(p->unwinding, &mapping, err);
+    if (record->kind != STREAM_MAPPING || record->mode == STREAM_MODE_KERNEL)
+        return unwinding_take(p->unwinding, record, err);
+    AUTO_CLOSE int fd = record_binaries_identify(&p->binaries, record);
+    if (!unwinding_take(p->unwinding, record, err))
+        return false;
+    const struct stream_map *map =
+        stream_space_find(p->tasks.current->process->space, record->mapping.start);
+    return fd < 0 || !map || !record->mapping.executable ||
+           record_binaries_hold(&p->binaries, map->binary, record->pid, &fd, err);
 }
 
-/* Returns what it was. The idle task and tasks outside our PID namespace are 0. */
+/* Returns the bit as it was. Pid 0, which is the idle task or one outside our PID namespace, always
+ * counts as described. */
 static bool set_described(struct pipeline *p, uint32_t pid, bool described)
 {
     if (pid == 0 || pid >= SYSTEM_PID_LIMIT)
@@ -96,26 +112,27 @@ static bool set_described(struct pipeline *p, uint32_t pid, bool described)
 static bool describe(struct pipeline *p, uint32_t pid, uint64_t time, whet_error *err)
 {
     return set_described(p, pid, true) ||
-           snapshot_process(pid, time, (struct perf_sink){pass_on, p}, err);
+           snapshot_process(pid, time, (struct stream_sink){.take = pass_on, .context = p}, err);
 }
 
-/* A process that was there before us, or that enters the cgroup, is described when it first shows.
- */
-static bool describe_subject(struct pipeline *p, const struct perf_record *record, whet_error *err)
+/* A process that was running before the recording, or that enters its cgroup, is described when a
+ * record first names it. */
+static bool describe_subject(struct pipeline *p, const struct stream_record *record,
+                             whet_error *err)
 {
-    switch (record->type) {
-    case PERF_RECORD_FORK:
+    switch (record->kind) {
+    case STREAM_FORK:
         if (record->pid != record->parent.pid)
             set_described(p, record->pid, true);
         return describe(p, record->parent.pid, record->time, err);
-    case PERF_RECORD_EXIT:
+    case STREAM_EXIT:
         if (record->pid == record->tid) {
             set_described(p, record->pid, false);
             record_binaries_release(&p->binaries, record->pid);
         }
         return true;
-    case PERF_RECORD_COMM:
-        if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+    case STREAM_NAME:
+        if (record->name.is_exec)
             set_described(p, record->pid, true);
         return describe(p, record->pid, record->time, err);
     default:
@@ -127,22 +144,22 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
 {
     (void)origin;
     struct pipeline *p = context;
-    struct perf_record record;
-    if (!perf_record_decode(&p->metadata.events, encoded, &record))
+    struct stream_record record;
+    if (!perf_record_decode(&p->decoder, p->events, encoded, &record))
         return error_set(err, WHET_MALFORMED, "the kernel sent a malformed record of type %u",
-                         record.type);
-    if (record.type == PERF_RECORD_KSYMBOL && !p->samples_kernel)
+                         p->decoder.type);
+    if ((record.kind == STREAM_LOAD || record.kind == STREAM_UNLOAD) && !p->samples_kernel)
         return true;
     return kernel_watch_see(&p->kernel, &record, err) && describe_subject(p, &record, err) &&
            pass_on(p, &record, err);
 }
 
-/* The events are on by now, so nothing can be mapped unseen between this and their records. */
+/* The events are on by now, so nothing can be mapped unseen between this description and their
+ * records. */
 static bool describe_start(struct pipeline *p, whet_error *err)
 {
-    const struct perf_events *events = &p->metadata.events;
-    for (size_t i = 0; i < events->list.count; i++)
-        p->samples_kernel |= !events->list.data[i].attr.exclude_kernel;
+    for (size_t i = 0; i < p->events->list.count; i++)
+        p->samples_kernel |= !p->events->list.data[i].attr.exclude_kernel;
     if (p->samples_kernel && !kernel_watch_start(&p->kernel, err))
         return false;
     for (size_t i = 0; i < p->options->pid_count && !p->options->from_exec; i++)
@@ -159,25 +176,71 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
         const uint8_t *start = c.pos;
         struct perf_event_header header = {0};
         cursor_copy(&c, &header, sizeof header);
-        whet_bytes body = cursor_take(&c, header.size - sizeof header); /* Too small wraps. */
+        whet_bytes body = cursor_take(
+            &c, header.size - sizeof header); /* A size that is too small wraps, and so fails. */
         if (c.failed)
             return error_set(err, WHET_MALFORMED, "a ring holds a record of impossible size %u",
                              header.size);
         uint32_t event;
         uint64_t record_time;
         if (perf_record_matters(header.type) &&
-            perf_events_identify(&p->metadata.events, header.type, body, &event, &record_time) &&
-            !perf_order_add(&p->order, (whet_bytes){start, header.size}, record_time, 0, err))
+            perf_events_identify(p->events, header.type, body, &event, &record_time) &&
+            !stream_order_add(&p->order, (whet_bytes){start, header.size}, record_time, 0, err))
             return false;
     }
     p->now = time;
-    if (!perf_order_end_round(&p->order, deliver, p, err))
+    if (!stream_order_end_round(&p->order, deliver, p, err))
         return false;
     if (time - p->flushed < FLUSH_NANOSECONDS)
         return true;
     p->flushed = time;
-    return kernel_watch_poll(&p->kernel, err) && perf_unwinding_advance(p->unwinding, time, err) &&
-           perf_writer_flush(p->writer, err);
+    return kernel_watch_poll(&p->kernel, err) && unwinding_advance(p->unwinding, time, err) &&
+           perf_writer_flush(p->file.writer, err);
+}
+
+static void close_file(struct written_file *file)
+{
+    perf_writer_close(file->writer);
+    throttling_free(&file->throttling);
+}
+
+static bool start_file(struct pipeline *p, int fd, const char *name, whet_error *err)
+{
+    close_file(&p->file);
+    p->file = (struct written_file){
+        .name = name,
+        .writer = perf_writer_open(fd, name, p->events, p->options->command_line, err),
+        .stitched_before = unwinding_stitched(p->unwinding)};
+    return p->file.writer != NULL;
+}
+
+static bool finish_file(struct pipeline *p, const uint64_t *lost, struct record_totals *totals,
+                        whet_error *err)
+{
+    if (!unwinding_advance(p->unwinding, UINT64_MAX, err))
+        return false;
+    /* A ring reports a loss only with the next record that fits, and so never its last loss. */
+    uint64_t all_lost = 0;
+    for (uint32_t event = 0; event < p->events->list.count; event++) {
+        struct stream_record total = {.kind = STREAM_LOST,
+                                      .event = event,
+                                      .cpu = STREAM_NOBODY,
+                                      .time = p->now,
+                                      .lost = {.count = lost[event], .is_total = true}};
+        all_lost += lost[event];
+        if (lost[event] && !write_record(p, &total, err))
+            return false;
+    }
+    if (!perf_writer_flush(p->file.writer, err))
+        return false;
+    if (p->file.kernel_was_hit)
+        record_binaries_save_kernel(&p->binaries);
+    *totals = p->file.totals;
+    totals->was_throttled = p->file.throttling.pauses != 0;
+    totals->stitched = unwinding_stitched(p->unwinding) - p->file.stitched_before;
+    totals->lost = MAX(totals->lost, all_lost);
+    totals->file_size = perf_writer_file_size(p->file.writer);
+    return true;
 }
 
 struct pipeline *pipeline_open(const struct record_options *options,
@@ -187,52 +250,46 @@ struct pipeline *pipeline_open(const struct record_options *options,
     if (!p)
         return NULL;
     p->options = options;
-    p->metadata.events = *events;
+    p->events = events;
+    p->header = (struct stream_header){.events = events->header.events, .arch = arch_of_host()};
+    p->tasks.memory = STREAM_FORGETS_TASKS_AND_BINARIES;
     p->search.cache_dir = p->binaries.cache_dir = options->cache_dir;
     p->kernel = (struct kernel_watch){.sink = {.take = pass_on, .context = p},
+                                      .tasks = &p->tasks,
                                       .cache_dir = options->cache_dir};
-    struct perf_unwinding_options unwinding = {.metadata = &p->metadata,
-                                               .search = &p->search,
-                                               .stitch = options->stitch,
-                                               .sink = {write_record, p},
-                                               .open_binary = open_binary,
-                                               .read_memory = read_memory,
-                                               .context = p};
-    if ((p->writer = perf_writer_open(fd, options->output, events, options->command_line, err)) &&
-        (p->unwinding = perf_unwinding_open(&unwinding, err)))
+    struct unwinding_options unwinding = {.header = &p->header,
+                                          .tasks = &p->tasks,
+                                          .search = &p->search,
+                                          .stitch = options->stitch,
+                                          .sink = {.take = write_record, .context = p},
+                                          .open_binary = open_binary,
+                                          .read_memory = read_memory,
+                                          .context = p};
+    if ((p->unwinding = unwinding_open(&unwinding, err)) && start_file(p, fd, options->output, err))
         return p;
     pipeline_close(p);
     return NULL;
 }
 
+/* Records that are still being ordered go into the new file. */
+bool pipeline_rotate(struct pipeline *p, int fd, const char *name, const uint64_t *lost,
+                     struct record_totals *totals, whet_error *err)
+{
+    uint64_t since = p->now - MIN(p->now, (uint64_t)LATE_SAMPLE_NANOSECONDS);
+    struct stream_sink writer = {.take = write_record, .context = p};
+    return finish_file(p, lost, totals, err) && start_file(p, fd, name, err) &&
+           stream_tasks_restate(&p->tasks, since, writer, err) &&
+           perf_writer_flush(p->file.writer, err);
+}
+
 bool pipeline_finish(struct pipeline *p, const uint64_t *lost, struct record_totals *totals,
                      const whet_warnings *warnings, whet_error *err)
 {
-    if (!perf_order_end_round(&p->order, deliver, p, err) ||
-        !perf_unwinding_advance(p->unwinding, UINT64_MAX, err))
+    if (!stream_order_end_round(&p->order, deliver, p, err) || !finish_file(p, lost, totals, err))
         return false;
-    /* A ring reports a loss only with the next record that fits, and so never its last one. */
-    uint64_t all_lost = 0;
-    for (uint32_t event = 0; event < p->metadata.events.list.count; event++) {
-        struct perf_record total = {.type = PERF_RECORD_LOST_SAMPLES,
-                                    .event = event,
-                                    .cpu = PERF_NOBODY,
-                                    .time = p->now,
-                                    .lost = lost[event]};
-        all_lost += total.lost;
-        if (total.lost && !perf_writer_add(p->writer, &total, err))
-            return false;
-    }
-    if (!perf_writer_flush(p->writer, err))
-        return false;
-    record_binaries_finish(&p->binaries, p->kernel_was_hit, warnings);
+    record_binaries_warn(&p->binaries, warnings);
     kernel_watch_warn(&p->kernel, warnings);
-    perf_throttling_warn(&p->throttling, p->options->output, warnings);
-    *totals = p->totals;
-    totals->was_throttled = p->throttling.pauses != 0;
-    totals->stitched = perf_unwinding_stitched(p->unwinding);
-    totals->lost = MAX(totals->lost, all_lost);
-    totals->file_size = perf_writer_file_size(p->writer);
+    throttling_warn(&p->file.throttling, p->file.name, warnings);
     return true;
 }
 
@@ -240,11 +297,11 @@ void pipeline_close(struct pipeline *p)
 {
     if (!p)
         return;
-    perf_unwinding_close(p->unwinding);
-    perf_writer_close(p->writer);
+    unwinding_close(p->unwinding);
+    stream_tasks_free(&p->tasks);
+    close_file(&p->file);
     record_binaries_free(&p->binaries);
     kernel_watch_free(&p->kernel);
-    perf_throttling_free(&p->throttling);
-    perf_order_free(&p->order);
+    stream_order_free(&p->order);
     free(p);
 }

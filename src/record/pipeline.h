@@ -6,6 +6,7 @@
 #include "perf/data/events.h"
 #include "record/sources/options.h"
 
+/* Of one file. */
 struct record_totals {
     uint64_t samples, stitched, truncated, lost, branches;
     uint64_t sampled; /* The sum of the first event's periods. */
@@ -15,15 +16,24 @@ struct record_totals {
 
 struct pipeline;
 
-/* The arguments must outlive it. It is for one thread at a time. */
+/* The arguments must outlive the pipeline. Only one thread at a time may use it. */
 struct pipeline *pipeline_open(const struct record_options *options,
                                const struct perf_events *events, int fd, whet_error *err);
 
-/* Takes what the rings held at `time`, on CLOCK_MONOTONIC. */
+/* Takes the records that the rings held at `time`, on CLOCK_MONOTONIC. */
 bool pipeline_add_round(struct pipeline *pipeline, whet_bytes records, uint64_t time,
                         whet_error *err);
 
-/* `lost` has the kernel's count for each event. */
+/* Finishes the file, and starts another on `fd`. The new file is whole by itself: it begins with
+ * the threads, mappings and kernel code of this moment. Each sample goes into just one file, though
+ * a cut stack at the end of a file cannot be finished from the samples of the next.
+ *
+ * `lost` has the source's count for each event during the finished file, which `totals` describe.
+ * The caller closes the old descriptor, and `name` must outlive the new file. */
+bool pipeline_rotate(struct pipeline *pipeline, int fd, const char *name, const uint64_t *lost,
+                     struct record_totals *totals, whet_error *err);
+
+/* Finishes the last file, with `lost` and `totals` as for pipeline_rotate(). */
 bool pipeline_finish(struct pipeline *pipeline, const uint64_t *lost, struct record_totals *totals,
                      const whet_warnings *warnings, whet_error *err);
 

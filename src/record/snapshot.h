@@ -2,8 +2,8 @@
  * Makes up the records that the kernel would have sent, for what was there before the recording. */
 #pragma once
 
-#include "perf/data/record.h"
+#include "stream/stream.h"
 
 /* Gives `sink` the names of a process's threads and its executable mappings, at `time`. A process
  * that has gone, or whose mappings we may not read, gives what it can. */
-bool snapshot_process(uint32_t pid, uint64_t time, struct perf_sink sink, whet_error *err);
+bool snapshot_process(uint32_t pid, uint64_t time, struct stream_sink sink, whet_error *err);

@@ -1,82 +1,92 @@
 /* SPDX-License-Identifier: MIT
- * Each held record is one block, with what it borrowed after it. */
+ * Each held record is one block of memory: the record, and then all that it points to. */
 #include "stream/backlog.h"
 
-/* Copies `size` bytes to `*room`, and moves that past them. */
-static const uint8_t *keep(uint8_t **room, const uint8_t *data, size_t size)
-{
-    if (size)
-        memcpy(*room, data, size);
-    *room += size;
-    return *room - size;
-}
+/* Without a `base`, it only measures. */
+struct room {
+    uint8_t *base;
+    size_t used;
+};
 
-struct perf_held *perf_backlog_add(struct perf_backlog *backlog, const struct perf_held *held,
-                                   whet_error *err)
+static void *keep(struct room *room, const void *data, size_t size)
 {
-    const struct perf_record *from = &held->record;
-    const struct perf_sample *sample = &from->sample;
-    size_t extra = from->type == PERF_RECORD_SAMPLE
-                       ? 8 * (sample->chain.count + sample->branches.count)
-                   : from->type == PERF_RECORD_MMAP2   ? from->mmap.path.size
-                   : from->type == PERF_RECORD_COMM    ? from->comm.size
-                   : from->type == PERF_RECORD_KSYMBOL ? from->ksymbol.name.size
-                                                       : 0;
-    struct perf_held *copy = heap_allocate(1, sizeof *copy + extra, err);
-    if (!copy)
-        return NULL;
-    *copy = *held;
-    copy->frames = NULL;
-    copy->count = 0;
-    if (!perf_backlog_set_frames(backlog, copy, held->frames, held->count, err)) {
-        free(copy);
-        return NULL;
-    }
-    uint8_t *room = (uint8_t *)(copy + 1);
-    struct perf_record *to = &copy->record;
-    if (from->type == PERF_RECORD_SAMPLE) {
-        to->sample = (struct perf_sample){.ip = sample->ip,
-                                          .period = sample->period,
-                                          .user_abi = sample->user_abi,
-                                          .chain = sample->chain,
-                                          .branches = sample->branches};
-        to->sample.chain.data = keep(&room, sample->chain.data, 8 * sample->chain.count);
-        to->sample.branches.data = keep(&room, sample->branches.data, 8 * sample->branches.count);
-    } else if (from->type == PERF_RECORD_MMAP2) {
-        to->mmap.path.data = keep(&room, from->mmap.path.data, extra);
-    } else if (from->type == PERF_RECORD_COMM) {
-        to->comm.data = keep(&room, from->comm.data, extra);
-    } else if (from->type == PERF_RECORD_KSYMBOL) {
-        to->ksymbol.name.data = keep(&room, from->ksymbol.name.data, extra);
-    }
-    *(backlog->first ? &backlog->last->next : &backlog->first) = copy;
-    backlog->last = copy;
-    backlog->count++;
-    copy->serial = ++backlog->added;
+    void *copy = room->base && size ? memcpy(room->base + room->used, data, size) : (void *)data;
+    room->used += size;
     return copy;
 }
 
-bool perf_backlog_set_frames(struct perf_backlog *backlog, struct perf_held *held,
-                             const struct unwind_frame *frames, size_t count, whet_error *err)
+static void keep_bytes(struct room *room, whet_bytes *bytes)
+{
+    bytes->data = keep(room, bytes->data, bytes->size);
+}
+
+/* Frames come first, since they alone need to be aligned. */
+static void keep_borrowed(struct room *room, struct stream_record *record)
+{
+    if (record->kind == STREAM_SAMPLE) {
+        struct stream_sample *s = &record->sample;
+        s->frames = keep(room, s->frames, s->depth * sizeof *s->frames);
+        s->branches = keep(room, s->branches, s->branch_count * sizeof *s->branches);
+        keep_bytes(room, &s->raw);
+        keep_bytes(room, &s->registers.values);
+        keep_bytes(room, &s->stack_copy);
+    } else if (record->kind == STREAM_MAPPING) {
+        keep_bytes(room, &record->mapping.path);
+    } else if (record->kind == STREAM_NAME) {
+        keep_bytes(room, &record->name.text);
+    } else if (record->kind == STREAM_LOAD || record->kind == STREAM_UNLOAD) {
+        keep_bytes(room, &record->code.name);
+    }
+    keep_bytes(room, &record->scene.thread_name);
+    keep_bytes(room, &record->scene.process_name);
+}
+
+struct held *backlog_add(struct backlog *backlog, const struct stream_record *record,
+                         const struct unwound *unwound, whet_error *err)
+{
+    struct held copy = {.record = *record, .unwound = *unwound, .serial = ++backlog->last_serial};
+    copy.unwound.frames = NULL;
+    copy.unwound.count = 0;
+    struct room needed = {.used = sizeof copy};
+    keep_borrowed(&needed, &copy.record);
+    struct held *held = heap_allocate(1, needed.used, err);
+    if (!held || !backlog_set_frames(backlog, &copy, unwound->frames, unwound->count, err)) {
+        free(held);
+        return NULL;
+    }
+    *held = copy;
+    keep_borrowed(&(struct room){.base = (uint8_t *)held, .used = sizeof copy}, &held->record);
+    stream_space_hold(record->scene.process);
+    stream_space_hold(record->scene.kernel);
+    *(backlog->first ? &backlog->last->next : &backlog->first) = held;
+    backlog->last = held;
+    backlog->count++;
+    return held;
+}
+
+bool backlog_set_frames(struct backlog *backlog, struct held *held,
+                        const struct unwind_frame *frames, size_t count, whet_error *err)
 {
     struct unwind_frame *copy = heap_new(struct unwind_frame, count, err);
     if (!copy)
         return false;
     if (count)
         memcpy(copy, frames, count * sizeof *copy);
-    free(held->frames);
-    backlog->frame_count += count - held->count;
-    held->frames = copy;
-    held->count = count;
+    free(held->unwound.frames);
+    backlog->frame_count += count - held->unwound.count;
+    held->unwound.frames = copy;
+    held->unwound.count = count;
     return true;
 }
 
-void perf_backlog_drop_first(struct perf_backlog *backlog)
+void backlog_drop_first(struct backlog *backlog)
 {
-    struct perf_held *first = backlog->first;
+    struct held *first = backlog->first;
     backlog->first = first->next;
     backlog->count--;
-    backlog->frame_count -= first->count;
-    free(first->frames);
+    backlog->frame_count -= first->unwound.count;
+    stream_space_release(first->record.scene.process);
+    stream_space_release(first->record.scene.kernel);
+    free(first->unwound.frames);
     free(first);
 }

@@ -1,36 +1,55 @@
 /* SPDX-License-Identifier: MIT
- * Records that wait, in order, behind a sample whose stack later samples may yet finish. */
+ * The backlog: records that wait, in order, behind a sample whose stack later samples may yet
+ * finish. */
 #pragma once
 
-#include "stream/user_stack.h"
+#include "stream/space.h"
+#include "unwind/unwind.h"
 
-/* An unwound sample, or any other record. */
-struct perf_held {
-    struct perf_held *next;
-    struct perf_record record;
-    bool unwound; /* Its user frames are in `frames`, in place of those of its chain. */
-    bool complete;
-    bool waiting;
-    uint32_t thread; /* The stitcher's number for it. */
+/* What the unwinding filter has found for a record. Zeroed, it leaves the record as it is. */
+struct unwound {
+    bool replaces_user_frames, is_whole;
+    bool is_waiting; /* The stack is cut, and a later sample may finish it. */
+    uint32_t thread; /* The stitcher's number for a sample's thread, or for one that has ended. */
     struct unwind_frame *frames;
     size_t count;
-    size_t copied;                     /* How many of the frames came from the stack copy. */
-    struct perf_held *earlier_waiting; /* On the same thread. */
-    uint64_t serial, earlier_serial;
+    size_t copied; /* How many of the frames came from the stack copy. */
+};
+
+/* Refers to a held record, which is gone once the backlog has passed `serial`. */
+struct held_link {
+    struct held *held;
+    uint64_t serial;
+};
+
+struct held {
+    struct held *next;
+    uint64_t serial;
+    struct stream_record record;
+    struct unwound unwound;
+    struct held_link earlier_waiting; /* The waiting sample before this one on the same thread. */
+    uint64_t copied_before;           /* The replay's count of copied mappings, at this record. */
 };
 
 /* Zeroed, it is empty. */
-struct perf_backlog {
-    struct perf_held *first, *last;
+struct backlog {
+    struct held *first, *last;
     size_t count, frame_count;
-    uint64_t added; /* The serial number of the newest record. */
+    uint64_t last_serial;
 };
 
-/* Appends a copy that borrows nothing. NULL on failure. */
-struct perf_held *perf_backlog_add(struct perf_backlog *backlog, const struct perf_held *held,
-                                   whet_error *err);
+/* Appends a copy that borrows nothing, and holds the spaces of its scene. NULL on failure. */
+struct held *backlog_add(struct backlog *backlog, const struct stream_record *record,
+                         const struct unwound *unwound, whet_error *err);
 
-bool perf_backlog_set_frames(struct perf_backlog *backlog, struct perf_held *held,
-                             const struct unwind_frame *frames, size_t count, whet_error *err);
+/* Replaces a held record's unwound frames with a copy of `frames`. */
+bool backlog_set_frames(struct backlog *backlog, struct held *held,
+                        const struct unwind_frame *frames, size_t count, whet_error *err);
 
-void perf_backlog_drop_first(struct perf_backlog *backlog);
+/* NULL if the record has left the backlog. */
+static inline struct held *backlog_follow(const struct backlog *backlog, struct held_link link)
+{
+    return backlog->first && link.serial >= backlog->first->serial ? link.held : NULL;
+}
+
+void backlog_drop_first(struct backlog *backlog);

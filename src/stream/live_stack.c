@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Reads the outer stack in one piece, and again at four times the size if that was too little. */
+ * Reads the outer stack in one piece, and again at four times the size if the piece was too small.
+ */
 #include "stream/live_stack.h"
 
 #include "base/clock.h"
@@ -8,14 +9,14 @@ enum {
     FIRST_READ = 128 << 10,
     LARGEST_READ = 8 << 20, /* The usual limit of a stack. */
     CHECKED_CALLS = 2,
-    /* Changes this close may be of callers that come and go unseen between two reads, */
+    /* Callers that change twice within the first time may also come and go unseen between two
+     * reads. They are then in doubt until reads have agreed for the second time. */
     QUICK_CHANGE_NANOSECONDS = 50000000,
-    /* so then only a long run of reads that agree restores trust. */
     LONG_DOUBT_NANOSECONDS = 200000000,
 };
 
 /* Whether a walk through the live memory, from where `frames` start, finds the same calls. */
-static bool calls_remain(const struct unwind_target *live, struct unwind_registers registers,
+static bool calls_remain(const struct unwind_target *live, struct registers registers,
                          const struct unwind_frame *frames, size_t calls)
 {
     struct unwind_frame now[CHECKED_CALLS + 1];
@@ -28,19 +29,18 @@ static bool calls_remain(const struct unwind_target *live, struct unwind_registe
     return true;
 }
 
-bool perf_live_stack_finish(struct perf_user_stack *stack, const struct unwind_target *target,
-                            perf_memory_reader *read, void *context, uint32_t pid,
-                            byte_buffer *scratch)
+bool live_stack_finish(struct user_stack *stack, const struct unwind_target *target,
+                       memory_reader *read, void *context, uint32_t pid, byte_buffer *scratch)
 {
     /* The calls near the leaf come and go even while their callers stay. */
     size_t last = stack->count - 1, count;
     size_t calls = last > 4 * (size_t)CHECKED_CALLS ? CHECKED_CALLS : MIN(last, 1U);
     if (target->stack.size == 0)
         return false;
-    struct unwind_registers inner = stack->innermost;
+    struct registers inner = stack->innermost;
     unwind_stack(target, &inner, stack->frames, stack->count - calls, &count);
     struct unwind_target live = *target;
-    live.stack_start = inner.value[UNWIND_RSP];
+    live.stack_start = inner.value[REGISTER_SP];
     for (size_t size = FIRST_READ; size <= LARGEST_READ; size *= 4) {
         whet_error ignored;
         if (!vec_reserve(scratch, size, &ignored))
@@ -49,20 +49,20 @@ bool perf_live_stack_finish(struct perf_user_stack *stack, const struct unwind_t
             (whet_bytes){scratch->data, read(context, pid, live.stack_start, scratch->data, size)};
         if (!calls_remain(&live, inner, stack->frames + last - calls, calls))
             return false;
-        struct unwind_registers registers = stack->outermost;
-        enum unwind_end end = unwind_stack(&live, &registers, stack->frames + last,
-                                           PERF_MAX_USER_FRAMES - last, &count);
+        struct registers registers = stack->outermost;
+        enum unwind_end end =
+            unwind_stack(&live, &registers, stack->frames + last, MAX_USER_FRAMES - last, &count);
         if (end == UNWIND_COMPLETE) {
             stack->count = last + count;
             return true;
         }
-        if (end == UNWIND_LOST || live.stack.size < size || last + count == PERF_MAX_USER_FRAMES)
+        if (end == UNWIND_LOST || live.stack.size < size || last + count == MAX_USER_FRAMES)
             return false;
     }
     return false;
 }
 
-void perf_caller_changes_note(struct perf_caller_changes *changes)
+void caller_changes_note(struct caller_changes *changes)
 {
     uint64_t now = clock_now();
     bool quick = now - changes->last < QUICK_CHANGE_NANOSECONDS;

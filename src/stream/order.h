@@ -1,42 +1,43 @@
 /* SPDX-License-Identifier: MIT
- * Puts records in time order.
+ * Puts encoded records in time order.
  *
- * A recorder empties one ring after another, and ends a round when it has been through them all. No
- * later round can hold a record older than the newest of the round before this one, so two rounds
- * are all that is ever held. Records of equal time keep their order, and one that comes too late
- * all the same goes out at the next chance. */
+ * A recorder empties one ring after another, and ends a round when it has been through them all.
+ * Once a round has ended, no later round can hold a record older than the newest record of the
+ * round before it. So two rounds are all that is ever held. Records of equal time keep their order,
+ * and a record that comes later than this rule allows is delivered when its round ends. */
 #pragma once
 
 #include "base/memory.h"
 
-struct perf_queued {
+struct stream_queued {
     uint64_t time;
-    uint64_t origin; /* The caller's: where in the input it was. */
-    uint32_t offset;
+    uint64_t origin; /* Where in the caller's input the record was. */
+    uint32_t offset; /* In the buffer of its round. */
     uint16_t size;
     uint8_t round;
 };
 
 /* Zeroed, it is empty. */
-struct perf_order {
-    VEC(struct perf_queued) queue;
+struct stream_order {
+    VEC(struct stream_queued) queue;
     byte_buffer rounds[2];
-    uint8_t round;
-    uint64_t newest, newest_before;
+    uint8_t round;          /* The buffer that is being filled. */
+    uint64_t newest;        /* The latest time so far. */
+    uint64_t newest_before; /* The latest time before the current round. */
 };
 
-typedef bool perf_order_deliver(void *context, whet_bytes record, uint64_t origin, whet_error *err);
+typedef bool stream_order_deliver(void *context, whet_bytes record, uint64_t origin,
+                                  whet_error *err);
 
-/* Copies the record. */
-bool perf_order_add(struct perf_order *order, whet_bytes record, uint64_t time, uint64_t origin,
-                    whet_error *err);
+/* Copies the record, which must be smaller than 64 KiB. */
+bool stream_order_add(struct stream_order *order, whet_bytes record, uint64_t time, uint64_t origin,
+                      whet_error *err);
 
-/* Whether the round holds so much, 256 MiB, that the caller must end it. Some recorders never do.
- */
-bool perf_order_is_full(const struct perf_order *order);
+/* Whether the round holds 256 MiB, so that the caller must end it. Some recorders never end one. */
+bool stream_order_is_full(const struct stream_order *order);
 
-/* Delivers the records that nothing can precede any more. Twice in a row delivers them all. */
-bool perf_order_end_round(struct perf_order *order, perf_order_deliver *deliver, void *context,
-                          whet_error *err);
+/* Delivers the records that nothing can precede any more. Two calls in a row deliver them all. */
+bool stream_order_end_round(struct stream_order *order, stream_order_deliver *deliver,
+                            void *context, whet_error *err);
 
-void perf_order_free(struct perf_order *order);
+void stream_order_free(struct stream_order *order);

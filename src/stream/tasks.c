@@ -1,275 +1,342 @@
 /* SPDX-License-Identifier: MIT
- * Address spaces across mmap, fork, exec and exit. */
+ * Follows threads and address spaces across mmap, fork, exec and exit. */
 #include "stream/tasks.h"
 
-#include "base/sort.h"
+#include "symbolize/kernel/module.h"
 
-static bool intern_task(struct perf_tasks *tasks, uint32_t pid, uint32_t tid, uint32_t *index,
-                        whet_error *err)
+enum {
+    /* A thread's exit adds 1 to the garbage. The dead are forgotten when there is enough of it. */
+    PROCESS_GARBAGE = 16,
+    BINARY_GARBAGE = 16,
+    ENOUGH_GARBAGE = 4096,
+};
+
+bool stream_task_rename(struct stream_task *task, whet_bytes name, whet_error *err)
 {
-    uint32_t hash = hash_pair(pid, tid);
-    for (struct table_probe p = table_find(&tasks->task_index, hash); table_next(&p, index);)
-        if (tasks->list.data[*index].pid == pid && tasks->list.data[*index].tid == tid)
-            return true;
-    struct perf_task task = {.pid = pid, .tid = tid};
-    *index = (uint32_t)tasks->list.count;
-    return (pid != 0 || strings_intern(&tasks->strings, bytes_of("swapper"), &task.name, err)) &&
-           vec_push(&tasks->list, err, task) && table_add(&tasks->task_index, hash, *index, err);
+    if (bytes_equal(name, stream_task_name(task)))
+        return true;
+    task->name.count = 0;
+    return buffer_append(&task->name, name.data, name.size, err);
 }
 
-static bool intern_thread(struct perf_tasks *tasks, uint32_t pid, uint32_t tid,
-                          struct perf_thread *out, whet_error *err)
+static struct stream_task *look_up(struct stream_tasks *tasks, uint32_t pid, uint32_t tid)
 {
-    return intern_task(tasks, pid, tid, &out->thread, err) &&
-           intern_task(tasks, pid, pid, &out->process, err);
+    struct table_probe probe = table_find(&tasks->index, hash_pair(pid, tid));
+    for (uint32_t index; table_next(&probe, &index);)
+        if (tasks->list.data[index]->pid == pid && tasks->list.data[index]->tid == tid)
+            return tasks->list.data[index];
+    return NULL;
 }
 
-bool perf_tasks_find(struct perf_tasks *tasks, const struct perf_record *record,
-                     struct perf_thread *out, whet_error *err)
+/* A NULL `process` makes the task a process itself. */
+static struct stream_task *add_task(struct stream_tasks *tasks, uint32_t pid, uint32_t tid,
+                                    struct stream_task *process, whet_error *err)
 {
-    return intern_thread(tasks, record->pid, record->tid, out, err);
+    struct stream_task *task =
+        vec_reserve(&tasks->list, 1, err) ? heap_new(struct stream_task, 1, err) : NULL;
+    if (!task)
+        return NULL;
+    *task = (struct stream_task){.pid = pid, .tid = tid, .process = process ? process : task};
+    tasks->list.data[tasks->list.count++] = task;
+    bool ok = table_add(&tasks->index, hash_pair(pid, tid), tasks->list.count - 1, err) &&
+              (pid != 0 || stream_task_rename(task, bytes_of("swapper"), err)) &&
+              (process || stream_space_edit(&tasks->spaces, &task->space, err)) &&
+              (tasks->kernel || stream_space_edit(&tasks->spaces, &tasks->kernel, err));
+    return ok ? task : NULL;
 }
 
-bool perf_path_is_generated(whet_bytes path)
+struct stream_task *stream_tasks_find(struct stream_tasks *tasks, uint32_t pid, uint32_t tid,
+                                      whet_error *err)
 {
-    static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
-                                           "[heap]", "[stack",    "[anon"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (bytes_starts_with(path, prefixes[i]))
-            return true;
-    return path.size == 0;
+    struct stream_task *task = look_up(tasks, pid, tid);
+    if (likely(task))
+        return task;
+    struct stream_task *process = look_up(tasks, pid, pid);
+    if (!process && !(process = add_task(tasks, pid, pid, NULL, err)))
+        return NULL;
+    return tid == pid ? process : add_task(tasks, pid, tid, process, err);
 }
 
-static struct elf_evidence evidence_of(const struct perf_mmap *map)
+static void task_free(struct stream_tasks *tasks, struct stream_task *task)
 {
-    if (map->fingerprint.layout || map->build_id.size == 0)
-        return (struct elf_evidence){.fingerprint = map->fingerprint};
-    return (struct elf_evidence){.offset = map->offset,
-                                 .size = map->size,
-                                 .end = saturating_add(map->offset, map->size),
-                                 .inode = map->inode,
-                                 .generation = map->generation};
+    if (tasks->detach)
+        tasks->detach(tasks->detach_context, task);
+    stream_space_release(task->space);
+    vec_free(&task->name);
+    free(task);
 }
 
-/* Mappings that perf took from /proc have no generation. */
-static bool is_same_file(const struct elf_evidence *known, struct elf_evidence seen)
+/* Some inputs never say that a thread runs, and then its process's code speaks for it. */
+static bool is_alive(const struct stream_task *task)
 {
-    seen.offset = known->offset;
-    seen.size = known->size;
-    seen.generation = seen.generation && known->generation ? seen.generation : known->generation;
-    return elf_evidence_equal(known, &seen);
+    const struct stream_space *space = task->process->space;
+    bool has_code = space->maps.count || space->code.pieces.count;
+    return !task->has_exited && (task->is_running || (has_code && !task->process->has_exited));
 }
 
-static bool is_in_use(const struct perf_tasks *tasks, uint32_t binary)
+static bool forget_tasks(struct stream_tasks *tasks, whet_error *err)
+{
+    struct stream_task **list = tasks->list.data;
+    for (size_t i = 0; i < tasks->list.count; i++)
+        if (list[i]->was_seen || is_alive(list[i]))
+            list[i]->was_seen = list[i]->process->was_seen = true;
+    size_t kept = 0;
+    bool ok = true;
+    table_clear(&tasks->index);
+    for (size_t i = 0; i < tasks->list.count; i++) {
+        struct stream_task *task = list[i];
+        if (!task->was_seen) {
+            task_free(tasks, task);
+            continue;
+        }
+        task->was_seen = false;
+        ok = ok && table_add(&tasks->index, hash_pair(task->pid, task->tid), kept, err);
+        list[kept++] = task;
+    }
+    tasks->list.count = kept;
+    return ok;
+}
+
+static bool forget_binaries(struct stream_tasks *tasks, whet_error *err)
+{
+    for (struct stream_space *s = LIST_FIRST(&tasks->spaces.all); s; s = LIST_NEXT(s, link))
+        for (size_t i = 0; i < s->maps.count; i++)
+            s->maps.data[i].binary->was_seen = true;
+    return stream_binaries_forget(&tasks->binaries, err);
+}
+
+/* Forgetting visits every task, so the more there are, the more garbage it waits for. */
+static bool add_garbage(struct stream_tasks *tasks, size_t amount, whet_error *err)
+{
+    tasks->garbage += amount;
+    if (tasks->memory == STREAM_FORGETS_NOTHING ||
+        tasks->garbage < MAX((size_t)ENOUGH_GARBAGE, tasks->list.count / 4))
+        return true;
+    tasks->garbage = 0;
+    return forget_tasks(tasks, err) &&
+           (tasks->memory == STREAM_FORGETS_TASKS || forget_binaries(tasks, err));
+}
+
+static bool is_in_use(const struct stream_tasks *tasks, const struct stream_binary *binary)
 {
     for (size_t i = 0; i < tasks->list.count; i++) {
-        const struct perf_task *process = &tasks->list.data[i];
-        for (size_t j = 0; process->running_threads && j < process->maps.count; j++)
-            if (process->maps.data[j].binary == binary)
+        const struct stream_task *process = tasks->list.data[i];
+        for (size_t j = 0; process->running_threads && j < process->space->maps.count; j++)
+            if (process->space->maps.data[j].binary == binary)
                 return true;
     }
     return false;
 }
 
-/* perf reads a path's build id when the recording ends, so that of a file which was replaced before
- * then is its successor's. Two files at one path at once are rather those of two containers. */
-static bool note_successor(struct perf_tasks *tasks, uint32_t path_id, uint32_t index,
-                           whet_error *err)
+/* perf reads a path's build id when the recording ends, so a file that was replaced before then has
+ * its successor's id. Two files that are at one path at once are rather in two containers. */
+static bool note_new_binary(struct stream_tasks *tasks, struct stream_binary *binary,
+                            whet_error *err)
 {
-    if (!vec_extend(&tasks->newest_at_path, (size_t)path_id + 1, err))
+    if (tasks->memory == STREAM_FORGETS_TASKS_AND_BINARIES)
+        return add_garbage(tasks, BINARY_GARBAGE, err);
+    struct stream_binary *before = NULL;
+    if (binary->evidence.inode && !stream_binaries_succeed(&tasks->binaries, binary, &before, err))
         return false;
-    uint32_t *newest = &tasks->newest_at_path.data[path_id];
-    struct perf_binary *before = *newest ? &tasks->binaries.data[*newest - 1] : NULL;
-    if (before && before->device == tasks->binaries.data[index].device &&
-        !is_in_use(tasks, *newest - 1))
+    if (before && before->device == binary->device && !is_in_use(tasks, before))
         before->evidence.was_replaced = true;
-    *newest = index + 1;
     return true;
 }
 
-static bool intern_binary(struct perf_tasks *tasks, const struct perf_mmap *map, uint32_t *index,
+static bool apply_code(struct stream_tasks *tasks, enum stream_kind change, struct stream_code code,
+                       whet_error *err)
+{
+    struct stream_space **owner =
+        code.kind == STREAM_CODE_IN_PROCESS ? &tasks->current->process->space : &tasks->kernel;
+    struct stream_space *space = stream_space_edit(&tasks->spaces, owner, err);
+    if (space && change == STREAM_UNLOAD)
+        loaded_code_unload(&space->code, code.start);
+    return space && (change == STREAM_UNLOAD || loaded_code_add(&space->code, code, err));
+}
+
+static bool apply_kernel_mapping(struct stream_tasks *tasks, const struct stream_mapping *mapping,
+                                 struct stream_map map, whet_error *err)
+{
+    if (!bytes_starts_with(mapping->path, STREAM_KERNEL_PATH)) {
+        struct stream_code module = {.start = map.start,
+                                     .end = map.end,
+                                     .kind = STREAM_CODE_MODULE,
+                                     .name = mapping->path,
+                                     .build_id = mapping->build_id};
+        return kernel_module_name(mapping->path).size == 0 ||
+               apply_code(tasks, STREAM_LOAD, module, err);
+    }
+    if (!(map.binary = stream_binaries_intern(&tasks->binaries, mapping, err)) ||
+        !stream_space_edit(&tasks->spaces, &tasks->kernel, err))
+        return false;
+    tasks->kernel->maps.count = 0;
+    return vec_push(&tasks->kernel->maps, err, map);
+}
+
+static bool apply_mapping(struct stream_tasks *tasks, const struct stream_record *record,
                           whet_error *err)
 {
-    uint32_t path_id;
-    if (!strings_intern(&tasks->strings, map->path, &path_id, err))
-        return false;
-    const char *path = (const char *)strings_get(&tasks->strings, path_id).data;
-    whet_bytes id = build_id_bytes(&map->build_id);
-    struct elf_evidence seen = evidence_of(map);
-    uint32_t hash = hash_pair(path_id, hash_bytes(id) ^ elf_evidence_hash(&seen));
-    for (struct table_probe p = table_find(&tasks->binary_index, hash); table_next(&p, index);) {
-        struct perf_binary *other = &tasks->binaries.data[*index];
-        if (other->path == path && bytes_equal(build_id_bytes(&other->build_id), id) &&
-            is_same_file(&other->evidence, seen)) {
-            other->evidence.end = MAX(other->evidence.end, seen.end);
-            return true;
-        }
-    }
-    /* Run-time compilers map a memfd twice, to write and to run; a program in one has an id. */
-    bool generated = perf_path_is_generated(map->path) ||
-                     (bytes_starts_with(map->path, "/memfd:") && id.size == 0);
-    *index = (uint32_t)tasks->binaries.count;
-    struct perf_binary binary = {.path = path,
-                                 .build_id = map->build_id,
-                                 .generated = generated,
-                                 .device = map->device,
-                                 .evidence = seen};
-    return vec_push(&tasks->binaries, err, binary) &&
-           table_add(&tasks->binary_index, hash, *index, err) &&
-           (!seen.inode || note_successor(tasks, path_id, *index, err));
-}
-
-static size_t maps_starting_up_to(const struct perf_task *process, uint64_t address)
-{
-    return sort_count_up_to(process->maps.data, process->maps.count, sizeof(struct perf_map),
-                            address);
-}
-
-const struct perf_map *perf_task_map(const struct perf_task *process, uint64_t address)
-{
-    size_t count = maps_starting_up_to(process, address);
-    return count && address < process->maps.data[count - 1].end ? &process->maps.data[count - 1]
-                                                                : NULL;
-}
-
-/* The new mapping replaces whatever it overlaps, and the ends of those stay. */
-static bool insert_map(struct perf_task *process, struct perf_map map, whet_error *err)
-{
-    if (!vec_reserve(&process->maps, 2, err))
-        return false;
-    struct perf_map *maps = process->maps.data, pieces[3];
-    size_t first = maps_starting_up_to(process, map.start), count = 0;
-    size_t past = maps_starting_up_to(process, map.end - 1);
-    first -= first > 0 && maps[first - 1].end > map.start;
-    if (first < past && maps[first].start < map.start) {
-        pieces[count] = maps[first];
-        pieces[count++].end = map.start;
-    }
-    pieces[count++] = map;
-    if (first < past && maps[past - 1].end > map.end) {
-        struct perf_map last = maps[past - 1];
-        pieces[count++] =
-            (struct perf_map){map.end, last.end, last.offset + (map.end - last.start), last.binary};
-    }
-    memmove(maps + first + count, maps + past, (process->maps.count - past) * sizeof *maps);
-    memcpy(maps + first, pieces, count * sizeof *maps);
-    process->maps.count += first + count - past;
-    return true;
-}
-
-static bool apply_mmap(struct perf_tasks *tasks, const struct perf_record *record, whet_error *err)
-{
-    const struct perf_mmap *mmap = &record->mmap;
-    unsigned mode = perf_record_mode(record);
-    if (bytes_starts_with(mmap->path, PERF_KERNEL_PATH)) {
-        /* The path ends in a symbol's name, and the offset is that symbol's address. */
-        tasks->kernel_id = mmap->build_id;
-        tasks->anchor = mmap->offset;
-        tasks->kernel_end = saturating_add(mmap->start, mmap->size);
-        return strings_intern(&tasks->strings, bytes_from(mmap->path, strlen(PERF_KERNEL_PATH)),
-                              &tasks->anchor_name, err);
-    }
-    if (mode == PERF_RECORD_MISC_KERNEL)
-        return perf_kernel_code_apply(&tasks->kernel_code, record, err);
-    struct perf_map map = {mmap->start, saturating_add(mmap->start, mmap->size), mmap->offset, 0};
-    if (!mmap->executable || map.end == map.start || mode == PERF_RECORD_MISC_GUEST_KERNEL)
+    const struct stream_mapping *mapping = &record->mapping;
+    struct stream_map map = {.start = mapping->start,
+                             .end = saturating_add(mapping->start, mapping->size),
+                             .offset = mapping->offset};
+    if (record->mode == STREAM_MODE_KERNEL || bytes_starts_with(mapping->path, STREAM_KERNEL_PATH))
+        return apply_kernel_mapping(tasks, mapping, map, err);
+    if (!mapping->executable || map.end == map.start || record->mode == STREAM_MODE_GUEST_KERNEL)
         return true;
-    uint32_t process;
-    return intern_binary(tasks, mmap, &map.binary, err) &&
-           intern_task(tasks, record->pid, record->pid, &process, err) &&
-           insert_map(&tasks->list.data[process], map, err);
-}
-
-static void set_running(struct perf_tasks *tasks, struct perf_thread at, bool running)
-{
-    struct perf_task *thread = &tasks->list.data[at.thread];
-    uint32_t *count = &tasks->list.data[at.process].running_threads;
-    *count = *count + running - thread->running;
-    thread->running = running;
-}
-
-static bool apply_comm(struct perf_tasks *tasks, const struct perf_record *record, whet_error *err)
-{
-    struct perf_thread at;
-    if (!perf_tasks_find(tasks, record, &at, err))
+    struct stream_task *process = tasks->current->process;
+    process->has_exited = false;
+    size_t known = tasks->binaries.list.count;
+    if (!(map.binary = stream_binaries_intern(&tasks->binaries, mapping, err)) ||
+        (tasks->binaries.list.count > known && !note_new_binary(tasks, map.binary, err)) ||
+        !stream_space_edit(&tasks->spaces, &process->space, err))
         return false;
-    set_running(tasks, at, true);
-    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        tasks->list.data[at.process].maps.count = 0;
-    return strings_intern(&tasks->strings, record->comm, &tasks->list.data[at.thread].name, err);
+    /* The kernel announces a run-time compiler's memory anew whenever its protection changes. */
+    if (!map.binary->generated)
+        loaded_code_overwrite(&process->space->code, map.start, map.end);
+    return stream_space_insert(process->space, map, err);
 }
 
-static bool apply_fork(struct perf_tasks *tasks, const struct perf_record *record, whet_error *err)
+static void set_running(struct stream_task *thread, bool is_running)
 {
-    struct perf_thread child, parent;
-    if (!perf_tasks_find(tasks, record, &child, err) ||
-        !intern_thread(tasks, record->parent.pid, record->parent.tid, &parent, err))
+    thread->process->running_threads += (uint32_t)is_running - thread->is_running;
+    thread->is_running = is_running;
+}
+
+static void end_thread(struct stream_task *thread, uint64_t time)
+{
+    set_running(thread, false);
+    thread->has_exited = true;
+    thread->process->has_exited |= thread->process->running_threads == 0;
+    thread->exit_time = thread->process->exit_time = time;
+}
+
+/* A plain name does not undo an exit, since /proc also names a thread that is only a zombie. */
+static bool apply_name(struct stream_tasks *tasks, const struct stream_record *record,
+                       whet_error *err)
+{
+    struct stream_task *thread = tasks->current, *process = thread->process;
+    set_running(thread, true);
+    if (!stream_task_rename(thread, record->name.text, err))
         return false;
-    set_running(tasks, child, true);
-    /* A fork made up for a process that was already running says nothing of its name or mappings.
-     * Old versions of perf do not flag those, but give them no time. */
-    bool made_up = (record->misc & PERF_RECORD_MISC_FORK_EXEC) ||
-                   (record->time == 0 && tasks->list.data[child.process].maps.count);
-    if (made_up)
+    if (!record->name.is_exec)
         return true;
-    struct perf_task *list = tasks->list.data;
-    list[child.thread].name = list[parent.thread].name;
-    if (child.process == parent.process)
-        return true;
-    struct perf_task *heir = &list[child.process];
-    const struct perf_task *donor = &list[parent.process];
-    heir->maps.count = 0;
-    if (!vec_reserve(&heir->maps, donor->maps.count, err))
-        return false;
-    for (size_t i = 0; i < donor->maps.count; i++)
-        heir->maps.data[heir->maps.count++] = donor->maps.data[i];
-    return true;
+    thread->has_exited = false;
+    /* A thread that execs takes its process's id, and no record tells that its old id has ended. */
+    for (size_t i = 0; process->running_threads > 1 && i < tasks->list.count; i++)
+        if (tasks->list.data[i]->process == process && tasks->list.data[i] != thread)
+            end_thread(tasks->list.data[i], record->time);
+    stream_space_release(process->space);
+    process->space = NULL;
+    return stream_space_edit(&tasks->spaces, &process->space, err) != NULL;
 }
 
-/* A process's last samples can follow its exit, so its mappings are freed some exits later. */
-static bool apply_exit(struct perf_tasks *tasks, const struct perf_record *record, whet_error *err)
+static bool apply_fork(struct stream_tasks *tasks, const struct stream_record *record,
+                       whet_error *err)
 {
-    struct perf_thread at;
-    if (!perf_tasks_find(tasks, record, &at, err))
+    struct stream_task *child = tasks->current, *process = child->process;
+    struct stream_task *parent =
+        stream_tasks_find(tasks, record->parent.pid, record->parent.tid, err);
+    if (!parent)
         return false;
-    bool was_running = tasks->list.data[at.thread].running;
-    set_running(tasks, at, false);
-    if (!was_running || tasks->list.data[at.process].running_threads)
+    set_running(child, true);
+    child->has_exited = false;
+    /* Old versions of perf do not flag the forks that they make up, but give them no time. */
+    if (record->parent.is_made_up || (record->time == 0 && process->space->maps.count))
         return true;
-    uint32_t *slot = &tasks->recent_exits[tasks->exit_count++ % PERF_RECENT_EXITS];
-    if (tasks->exit_count > PERF_RECENT_EXITS && tasks->list.data[*slot].running_threads == 0)
-        vec_free(&tasks->list.data[*slot].maps);
-    *slot = at.process;
-    return true;
+    struct stream_space *inherited = stream_space_hold(parent->process->space);
+    stream_space_release(process->space);
+    process->space = inherited;
+    return stream_task_rename(child, stream_task_name(parent), err);
 }
 
-bool perf_tasks_apply(struct perf_tasks *tasks, const struct perf_record *record, whet_error *err)
+bool stream_tasks_apply(struct stream_tasks *tasks, struct stream_record *record, whet_error *err)
 {
-    switch (record->type) {
-    case PERF_RECORD_MMAP2:
-        return apply_mmap(tasks, record, err);
-    case PERF_RECORD_COMM:
-        return apply_comm(tasks, record, err);
-    case PERF_RECORD_FORK:
+    struct stream_task *thread = stream_tasks_find(tasks, record->pid, record->tid, err);
+    if (!thread)
+        return false;
+    tasks->current = thread;
+    thread->was_seen = true;
+    switch (record->kind) {
+    case STREAM_SAMPLE:
+    case STREAM_SWITCH:
+        record->scene = (struct stream_scene){.thread_name = stream_task_name(thread),
+                                              .process_name = stream_task_name(thread->process),
+                                              .process = thread->process->space,
+                                              .kernel = tasks->kernel};
+        return true;
+    case STREAM_MAPPING:
+        return apply_mapping(tasks, record, err);
+    case STREAM_NAME:
+        return apply_name(tasks, record, err);
+    case STREAM_FORK:
         return apply_fork(tasks, record, err);
-    case PERF_RECORD_EXIT:
-        return apply_exit(tasks, record, err);
-    case PERF_RECORD_KSYMBOL:
-        return perf_kernel_code_apply(&tasks->kernel_code, record, err);
+    case STREAM_EXIT:
+        end_thread(thread, record->time);
+        return add_garbage(tasks, thread == thread->process ? PROCESS_GARBAGE : 1, err);
+    case STREAM_LOAD:
+    case STREAM_UNLOAD:
+        return apply_code(tasks, record->kind, record->code, err);
     default:
         return true;
     }
 }
 
-void perf_tasks_free(struct perf_tasks *tasks)
+static bool restate_space(const struct stream_space *space, struct stream_record owner,
+                          struct stream_sink sink, whet_error *err)
+{
+    for (size_t i = 0; i < space->maps.count; i++) {
+        struct stream_map map = space->maps.data[i];
+        struct stream_record record = owner;
+        record.kind = STREAM_MAPPING;
+        record.mapping = (struct stream_mapping){.start = map.start,
+                                                 .size = map.end - map.start,
+                                                 .offset = map.offset,
+                                                 .path = bytes_of(map.binary->path),
+                                                 .build_id = map.binary->build_id,
+                                                 .fingerprint = map.binary->evidence.fingerprint,
+                                                 .executable = true};
+        if (!stream_send(sink, &record, err))
+            return false;
+    }
+    for (size_t i = 0; i < space->code.pieces.count; i++) {
+        struct stream_record record = owner;
+        record.kind = STREAM_LOAD;
+        record.code = space->code.pieces.data[i];
+        if (!stream_send(sink, &record, err))
+            return false;
+    }
+    return true;
+}
+
+bool stream_tasks_restate(const struct stream_tasks *tasks, uint64_t since, struct stream_sink sink,
+                          whet_error *err)
+{
+    struct stream_record kernel = {
+        .mode = STREAM_MODE_KERNEL, .pid = STREAM_NOBODY, .cpu = STREAM_NOBODY};
+    bool ok = !tasks->kernel || restate_space(tasks->kernel, kernel, sink, err);
+    for (size_t i = 0; ok && i < tasks->list.count; i++) {
+        const struct stream_task *task = tasks->list.data[i];
+        bool has_other_threads = task->running_threads > task->is_running;
+        if (task->has_exited ? task->exit_time < since && !has_other_threads : !is_alive(task))
+            continue;
+        struct stream_record owner = {
+            .mode = STREAM_MODE_USER, .pid = task->pid, .tid = task->tid, .cpu = STREAM_NOBODY};
+        struct stream_record name = owner;
+        name.kind = STREAM_NAME;
+        name.name = (struct stream_name){.text = stream_task_name(task)};
+        ok = (task->name.count == 0 || stream_send(sink, &name, err)) &&
+             (!task->space || restate_space(task->space, owner, sink, err));
+    }
+    return ok;
+}
+
+void stream_tasks_free(struct stream_tasks *tasks)
 {
     for (size_t i = 0; i < tasks->list.count; i++)
-        vec_free(&tasks->list.data[i].maps);
+        task_free(tasks, tasks->list.data[i]);
     vec_free(&tasks->list);
-    vec_free(&tasks->binaries);
-    vec_free(&tasks->newest_at_path);
-    perf_kernel_code_free(&tasks->kernel_code);
-    strings_free(&tasks->strings);
-    table_free(&tasks->task_index);
-    table_free(&tasks->binary_index);
+    table_free(&tasks->index);
+    stream_space_release(tasks->kernel);
+    stream_binaries_free(&tasks->binaries);
 }

@@ -1,74 +1,72 @@
 /* SPDX-License-Identifier: MIT
- * Follows a sample stream's threads, processes and executable mappings. */
+ * The replay: applies a stream's changes of state, and so knows every thread's name and address
+ * space at the time of each sample. A stream needs only one, since each sample carries away its
+ * scene, which later changes leave alone.
+ *
+ * A thread's last samples can follow its exit. So a task is forgotten only once no record has named
+ * it while some hundreds of processes, or thousands of threads, have exited. */
 #pragma once
 
-#include "base/strings.h"
-#include "elf/evidence.h"
-#include "stream/kernel_code.h"
-
-/* What a mapping's code came from: one for each path, build id, and fingerprint or inode. */
-struct perf_binary {
-    const char *path;
-    struct build_id build_id;
-    bool generated; /* Anonymous or shared memory, not a file. */
-    uint64_t device;
-    struct elf_evidence evidence; /* It grows as mappings are added. */
-};
-
-struct perf_map {
-    uint64_t start, end, offset;
-    uint32_t binary;
-};
+#include "stream/space.h"
 
 /* A thread. The one whose tid is the pid also stands for the process, even after it has exited. */
-struct perf_task {
+struct stream_task {
     uint32_t pid, tid;
-    uint32_t name; /* In `strings`; 0 if unknown. */
-    bool running;
+    byte_buffer name; /* Empty if unknown. */
+    struct stream_task *process;
+    struct stream_space *space; /* Only a process has one. */
+    void *attachment;           /* For whoever set the replay's `detach`. */
+
+    /* Private. */
+    bool is_running, has_exited;
+    bool was_seen; /* A record has named it since tasks were last forgotten. */
     uint32_t running_threads;
-    VEC(struct perf_map) maps; /* Sorted and disjoint. */
+    uint64_t exit_time;
 };
 
-enum {
-    PERF_RECENT_EXITS = 64,
+enum stream_memory {
+    /* For a reader, whose results name binaries and use their evidence as it is at the end. */
+    STREAM_FORGETS_TASKS,
+    STREAM_FORGETS_TASKS_AND_BINARIES, /* Binaries go some time after their last mapping. */
+    STREAM_FORGETS_NOTHING,
 };
 
 /* Zeroed, it knows of nothing. */
-struct perf_tasks {
-    VEC(struct perf_task) list;
-    VEC(struct perf_binary) binaries;
-    struct strings strings;
+struct stream_tasks {
+    enum stream_memory memory;
+    void (*detach)(void *context, struct stream_task *task); /* Called before a task is freed. */
+    void *detach_context;
 
-    /* The kernel's image, as its mapping describes it. */
-    struct build_id kernel_id;
-    uint32_t anchor_name; /* A symbol, in `strings`, */
-    uint64_t anchor;      /* and its address. */
-    uint64_t kernel_end;
-    struct perf_kernel_code kernel_code; /* What is loaded beside it. */
+    VEC(struct stream_task *) list;
+    struct stream_task *current; /* The thread of the record that was applied last. */
+    struct stream_space *kernel; /* NULL until a record has been applied. */
+    struct stream_binaries binaries;
+    struct stream_spaces spaces;
 
     /* Private. */
-    struct table task_index, binary_index;
-    VEC(uint32_t) newest_at_path; /* By path: the last binary with an inode there, plus one. */
-    uint32_t recent_exits[PERF_RECENT_EXITS];
-    size_t exit_count;
+    struct table index;
+    size_t garbage; /* A measure of what may have died since tasks were last forgotten. */
 };
 
-/* Takes in a mapping, name, fork, exit or kernel symbol, and ignores other records. */
-bool perf_tasks_apply(struct perf_tasks *tasks, const struct perf_record *record, whet_error *err);
+/* Applies a change of state, or gives a sample or a switch its scene. The scene lasts until the
+ * next call, unless its names are copied and its spaces held. */
+bool stream_tasks_apply(struct stream_tasks *tasks, struct stream_record *record, whet_error *err);
 
-/* Indexes into `list`. */
-struct perf_thread {
-    uint32_t thread, process;
-};
+/* Finds a thread, or adds it if no record has told of it. It lasts at least until the next
+ * stream_tasks_apply(). NULL on failure. */
+struct stream_task *stream_tasks_find(struct stream_tasks *tasks, uint32_t pid, uint32_t tid,
+                                      whet_error *err);
 
-/* Finds the record's thread and process, adding them if no record has told of them. */
-bool perf_tasks_find(struct perf_tasks *tasks, const struct perf_record *record,
-                     struct perf_thread *out, whet_error *err);
+static inline whet_bytes stream_task_name(const struct stream_task *task)
+{
+    return (whet_bytes){.data = task->name.data, .size = task->name.count};
+}
 
-/* NULL if no code is mapped there. Valid until the next perf_tasks_apply(). */
-const struct perf_map *perf_task_map(const struct perf_task *process, uint64_t address);
+bool stream_task_rename(struct stream_task *task, whet_bytes name, whet_error *err);
 
-/* Whether a mapping of this path holds generated code. */
-bool perf_path_is_generated(whet_bytes path);
+/* Gives `sink` records, at time 0, from which another replay learns the kernel's code and every
+ * thread and mapping. It leaves out the tasks that exited before `since`. */
+bool stream_tasks_restate(const struct stream_tasks *tasks, uint64_t since, struct stream_sink sink,
+                          whet_error *err);
 
-void perf_tasks_free(struct perf_tasks *tasks);
+void stream_tasks_free(struct stream_tasks *tasks);

@@ -1,56 +1,55 @@
 /* SPDX-License-Identifier: MIT
- * Pairs PERF_RECORD_THROTTLE with PERF_RECORD_UNTHROTTLE (perf_event_open(2)). */
+ * Pairs the start of each pause with its end, and estimates the samples that it cost. */
 #include "stream/throttling.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/setting.h"
-#include "perf/data/event_names.h"
 
 enum {
     /* The longest tick, at HZ=100. A longer pause is of a thread that slept meanwhile. */
     LONGEST_PAUSE = 10000000,
 };
 
-/* Of one event in one thread or on one processor. */
-struct perf_pause {
-    uint64_t stream, since;
+/* One event in one thread or on one processor. */
+struct throttled {
+    uint64_t id, since;
     bool is_paused;
 };
 
-static struct perf_pause *find_stream(struct perf_throttling *t, uint64_t stream, whet_error *err)
+static struct throttled *find_event(struct throttling *t, uint64_t id, whet_error *err)
 {
-    uint32_t index, hash = hash_pair(stream, 0);
-    for (struct table_probe p = table_find(&t->stream_index, hash); table_next(&p, &index);)
-        if (t->streams.data[index].stream == stream)
-            return &t->streams.data[index];
-    size_t added = t->streams.count;
-    if (!vec_push(&t->streams, err, (struct perf_pause){.stream = stream}) ||
-        !table_add(&t->stream_index, hash, added, err))
+    uint32_t index, hash = hash_pair(id, 0);
+    for (struct table_probe p = table_find(&t->index, hash); table_next(&p, &index);)
+        if (t->events.data[index].id == id)
+            return &t->events.data[index];
+    size_t added = t->events.count;
+    if (!vec_push(&t->events, err, (struct throttled){.id = id}) ||
+        !table_add(&t->index, hash, added, err))
         return NULL;
-    return &t->streams.data[added];
+    return &t->events.data[added];
 }
 
-/* Samples a nanosecond; 0 if that depends on the program. */
-static double rate_of(const struct perf_event_attr *attr)
+/* In samples a nanosecond; 0 if the rate depends on the program. */
+static double rate_of(const struct stream_event *event)
 {
-    if (attr->freq)
-        return (double)attr->sample_freq / 1e9;
-    return perf_event_is_clock(attr) && attr->sample_period ? 1 / (double)attr->sample_period : 0;
+    if (event->frequency)
+        return (double)event->frequency / 1e9;
+    return event->is_clock && event->period ? 1 / (double)event->period : 0;
 }
 
-bool perf_throttling_note_change(struct perf_throttling *t, const struct perf_events *events,
-                                 const struct perf_record *record, whet_error *err)
+bool throttling_note_pause(struct throttling *t, const struct stream_event *event,
+                           struct stream_throttle throttle, whet_error *err)
 {
-    struct perf_pause *pause = find_stream(t, record->throttle.stream, err);
+    struct throttled *pause = find_event(t, throttle.id, err);
     if (!pause)
         return false;
-    uint64_t time = record->throttle.time;
-    bool starts = record->type == PERF_RECORD_THROTTLE;
+    uint64_t time = throttle.time;
+    bool starts = !throttle.is_end;
     if (!starts && pause->is_paused && time > pause->since) {
         uint64_t length = MIN(time - pause->since, (uint64_t)LONGEST_PAUSE);
-        double rate = rate_of(&events->list.data[record->event].attr);
+        double rate = rate_of(event);
         t->nanoseconds += length;
         t->missed += rate * (double)length;
         t->has_unknown_rate |= !(rate > 0);
@@ -61,8 +60,7 @@ bool perf_throttling_note_change(struct perf_throttling *t, const struct perf_ev
     return true;
 }
 
-void perf_throttling_warn(const struct perf_throttling *t, const char *name,
-                          const whet_warnings *warnings)
+void throttling_warn(const struct throttling *t, const char *name, const whet_warnings *warnings)
 {
     if (t->pauses == 0)
         return;
@@ -80,8 +78,8 @@ void perf_throttling_warn(const struct perf_throttling *t, const char *name,
             setting("period"));
 }
 
-void perf_throttling_free(struct perf_throttling *t)
+void throttling_free(struct throttling *t)
 {
-    vec_free(&t->streams);
-    table_free(&t->stream_index);
+    vec_free(&t->events);
+    table_free(&t->index);
 }

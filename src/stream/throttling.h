@@ -1,43 +1,39 @@
 /* SPDX-License-Identifier: MIT
- * Sums up throttling: the kernel pauses an event, until the next timer tick, once it has taken that
- * tick's part of kernel.perf_event_max_sample_rate. */
+ * Sums up throttling. Once an event has taken a timer tick's share of
+ * kernel.perf_event_max_sample_rate, the kernel pauses it until the next tick. */
 #pragma once
 
-#include "perf/data/record.h"
+#include "base/table.h"
+#include "stream/stream.h"
 
 /* Zeroed, it has seen no record. */
-struct perf_throttling {
+struct throttling {
     uint64_t pauses;
 
     /* Private. */
     uint64_t samples, nanoseconds;
-    double missed;
+    double missed; /* An estimate of the samples that the pauses cost. */
     bool has_unknown_rate;
-    VEC(struct perf_pause) streams;
-    struct table stream_index;
+    VEC(struct throttled) events;
+    struct table index;
 };
 
-bool perf_throttling_note_change(struct perf_throttling *throttling,
-                                 const struct perf_events *events, const struct perf_record *record,
-                                 whet_error *err);
-
-static inline bool perf_record_is_throttling(uint32_t type)
-{
-    return type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE;
-}
+bool throttling_note_pause(struct throttling *throttling, const struct stream_event *event,
+                           struct stream_throttle throttle, whet_error *err);
 
 /* Takes in a stream's records, in time order. */
-static inline bool perf_throttling_note(struct perf_throttling *throttling,
-                                        const struct perf_events *events,
-                                        const struct perf_record *record, whet_error *err)
+static inline bool throttling_note(struct throttling *throttling,
+                                   const struct stream_header *header,
+                                   const struct stream_record *record, whet_error *err)
 {
-    throttling->samples += record->type == PERF_RECORD_SAMPLE;
-    return !perf_record_is_throttling(record->type) ||
-           perf_throttling_note_change(throttling, events, record, err);
+    throttling->samples += record->kind == STREAM_SAMPLE;
+    return record->kind != STREAM_THROTTLE ||
+           throttling_note_pause(throttling, &header->events.data[record->event], record->throttle,
+                                 err);
 }
 
-/* Tells how much of the recording called `name` was affected, if any was, and the remedy. */
-void perf_throttling_warn(const struct perf_throttling *throttling, const char *name,
-                          const whet_warnings *warnings);
+/* If the recording called `name` was throttled, tells how much, and the remedy. */
+void throttling_warn(const struct throttling *throttling, const char *name,
+                     const whet_warnings *warnings);
 
-void perf_throttling_free(struct perf_throttling *throttling);
+void throttling_free(struct throttling *throttling);

@@ -1,47 +1,44 @@
 /* SPDX-License-Identifier: MIT
- * A filter on a sample stream that turns registers and stack copies into call chains. The recorder
- * and the reader of `perf record --call-graph dwarf` both use it. */
+ * The unwinding filter: turns each sample's registers and stack copy into frames. The recorder and
+ * the readers of `perf record --call-graph dwarf` both use it. */
 #pragma once
 
-#include "perf/data/metadata.h"
+#include "stream/live_stack.h"
 #include "stream/tasks.h"
-#include "unwind/unwind.h"
 
-struct perf_unwinding_options {
-    const struct perf_metadata *metadata;
+struct unwinding_options {
+    const struct stream_header *header;
+    struct stream_tasks *tasks; /* The filter applies each record to this replay. */
     const struct elf_search *search;
     bool stitch;
-    struct perf_sink sink;
+    struct stream_sink sink;
 
-    /* Called once for each binary, when a sample first touches it, with that sample's process and
-     * mapping. NULL if it cannot be had. Without this, it is looked for by `search`. */
-    struct elf *(*open_binary)(void *context, const struct perf_binary *binary, uint32_t pid,
-                               const struct perf_map *map);
-    /* For a process that may still be running, or NULL. Returns how many bytes could be read. With
-     * this, the stream's times must be on CLOCK_MONOTONIC. */
-    size_t (*read_memory)(void *context, uint32_t pid, uint64_t address, void *out, size_t size);
-    void *context;
+    /* Opens the binary that process `pid` has at `map`, when a sample first touches it, or returns
+     * NULL. Without this function, the filter looks for binaries by `search`. */
+    struct elf *(*open_binary)(void *context, uint32_t pid, const struct stream_map *map);
+    /* Only for processes that may still be running. The stream's times must then be on
+     * CLOCK_MONOTONIC. */
+    memory_reader *read_memory;
+    void *context; /* For both functions. */
 };
 
-struct perf_unwinding;
+struct unwinding;
 
 /* What the options point to must outlive the filter. */
-struct perf_unwinding *perf_unwinding_open(const struct perf_unwinding_options *options,
-                                           whet_error *err);
+struct unwinding *unwinding_open(const struct unwinding_options *options, whet_error *err);
 
-/* A perf_sink's function. Records reach the options' sink in the same order, up to a second of the
- * stream's time later. Of a sample, only the address, period, ABI, chain and branches are passed
- * on. */
-bool perf_unwinding_take(void *unwinding, const struct perf_record *record, whet_error *err);
+/* A stream_sink's function. Records reach the options' sink in the same order, up to a second of
+ * the stream's time later. A sample loses only its registers' values and its stack copy. */
+bool unwinding_take(void *unwinding, struct stream_record *record, whet_error *err);
 
-/* Tells that the stream has reached `time`, which is UINT64_MAX at its end. */
-bool perf_unwinding_advance(struct perf_unwinding *unwinding, uint64_t time, whet_error *err);
+/* Tells the filter that the stream has reached `time`. UINT64_MAX empties the backlog. */
+bool unwinding_advance(struct unwinding *unwinding, uint64_t time, whet_error *err);
 
-/* Ends the stream, and fails if any stack was cut or guessed for lack of memory. A recorder, which
- * would rather keep such stacks, only advances to the end. */
-bool perf_unwinding_finish(struct perf_unwinding *unwinding, whet_error *err);
+/* Ends the stream, and fails if any stack was cut or guessed for lack of memory. A recorder would
+ * rather keep such stacks, so it only advances to the end. */
+bool unwinding_finish(struct unwinding *unwinding, whet_error *err);
 
-/* How many stacks have been finished by stitching. */
-uint64_t perf_unwinding_stitched(const struct perf_unwinding *unwinding);
+/* How many stacks stitching has finished so far. */
+uint64_t unwinding_stitched(const struct unwinding *unwinding);
 
-void perf_unwinding_close(struct perf_unwinding *unwinding);
+void unwinding_close(struct unwinding *unwinding);

@@ -4,6 +4,8 @@
  * same saved registers. */
 #include "unwind/stitch.h"
 
+#include "base/sort.h"
+
 enum {
     NODE_BUDGET = 1 << 16,
     /* As in _start, __libc_start_main and __libc_start_call_main. */
@@ -22,6 +24,11 @@ struct stitch_node {
     uint32_t caller;     /* A lower index, or NO_NODE. */
     uint32_t depth : 31; /* 1 for an outermost frame. */
     uint32_t exact : 1;
+};
+
+struct stitch_thread {
+    uint64_t number;
+    uint32_t latest; /* The innermost node of its latest stack, or NO_NODE. */
 };
 
 struct stitch_entry {
@@ -93,9 +100,10 @@ static bool forget_oldest(struct stitcher *stitcher, whet_error *err)
     AUTO_FREE uint32_t *moved_to = heap_new(uint32_t, count, err); /* Plus one; 0 to forget. */
     if (!moved_to)
         return false;
-    for (size_t i = 0; i < stitcher->latest.count; i++)
-        if (stitcher->latest.data[i])
-            moved_to[stitcher->latest.data[i] - 1] = 1;
+    struct stitch_thread *threads = stitcher->threads.data;
+    for (size_t i = 0; i < stitcher->threads.count; i++)
+        if (threads[i].latest != NO_NODE)
+            moved_to[threads[i].latest] = 1;
     for (size_t i = count; i-- > 0;) {
         moved_to[i] |= i >= count / 2;
         if (moved_to[i] && nodes[i].caller != NO_NODE)
@@ -114,9 +122,9 @@ static bool forget_oldest(struct stitcher *stitcher, whet_error *err)
         ok = ok && index_node(stitcher, kept, err);
         moved_to[i] = ++kept;
     }
-    for (size_t i = 0; i < stitcher->latest.count; i++)
-        if (stitcher->latest.data[i])
-            stitcher->latest.data[i] = moved_to[stitcher->latest.data[i] - 1];
+    for (size_t i = 0; i < stitcher->threads.count; i++)
+        if (threads[i].latest != NO_NODE)
+            threads[i].latest = moved_to[threads[i].latest] - 1;
     stitcher->nodes.count = kept;
     stitcher->limit = kept + kept / 2;
     return ok;
@@ -124,13 +132,32 @@ static bool forget_oldest(struct stitcher *stitcher, whet_error *err)
 
 bool stitch_add_thread(struct stitcher *stitcher, uint32_t *thread, whet_error *err)
 {
-    *thread = (uint32_t)stitcher->latest.count;
-    return vec_push(&stitcher->latest, err, 0);
+    *thread = ++stitcher->last_number;
+    return vec_push(&stitcher->threads, err,
+                    (struct stitch_thread){.number = *thread, .latest = NO_NODE});
+}
+
+/* NULL if the thread has ended. */
+static struct stitch_thread *find_thread(const struct stitcher *stitcher, uint32_t thread)
+{
+    struct stitch_thread *threads = stitcher->threads.data;
+    size_t count = sort_count_up_to(threads, stitcher->threads.count, sizeof *threads, thread);
+    return count && threads[count - 1].number == thread ? &threads[count - 1] : NULL;
+}
+
+static uint32_t latest_node(const struct stitcher *stitcher, uint32_t thread)
+{
+    const struct stitch_thread *found = find_thread(stitcher, thread);
+    return found ? found->latest : NO_NODE;
 }
 
 void stitch_end_thread(struct stitcher *stitcher, uint32_t thread)
 {
-    stitcher->latest.data[thread] = 0;
+    struct stitch_thread *ended = find_thread(stitcher, thread);
+    if (!ended)
+        return;
+    size_t later = --stitcher->threads.count - (size_t)(ended - stitcher->threads.data);
+    memmove(ended, ended + 1, later * sizeof *ended);
 }
 
 /* The innermost node that the thread's latest stack shares with `frames`. */
@@ -138,7 +165,7 @@ static uint32_t shared_with_latest(const struct stitcher *stitcher, uint32_t thr
                                    const struct unwind_frame *frames, size_t count)
 {
     const struct stitch_node *nodes = stitcher->nodes.data;
-    uint32_t shared = stitcher->latest.data[thread] - 1;
+    uint32_t shared = latest_node(stitcher, thread);
     for (uint32_t at = shared; at != NO_NODE; at = nodes[at].caller) {
         bool agrees = nodes[at].depth <= count;
         if (agrees) {
@@ -193,7 +220,9 @@ bool stitch_learn(struct stitcher *stitcher, uint32_t thread, const struct unwin
         if (!vec_push(&stitcher->nodes, err, node) || !index_node(stitcher, caller, err))
             return false;
     }
-    stitcher->latest.data[thread] = caller + 1;
+    struct stitch_thread *known = find_thread(stitcher, thread);
+    if (known)
+        known->latest = caller;
     return true;
 }
 
@@ -249,7 +278,7 @@ bool stitch_finish_start_up(const struct stitcher *stitcher, uint32_t thread,
                             struct unwind_frame *frames, size_t *count, size_t capacity)
 {
     const struct stitch_node *nodes = stitcher->nodes.data;
-    for (uint32_t at = stitcher->latest.data[thread] - 1; at != NO_NODE; at = nodes[at].caller)
+    for (uint32_t at = latest_node(stitcher, thread); at != NO_NODE; at = nodes[at].caller)
         if (nodes[at].depth <= START_UP_FRAMES && nodes[at].pc == frames[*count - 1].pc)
             return append_callers(stitcher, &nodes[at], frames, count, capacity);
     return false;
@@ -258,7 +287,7 @@ bool stitch_finish_start_up(const struct stitcher *stitcher, uint32_t thread,
 void stitch_free(struct stitcher *stitcher)
 {
     vec_free(&stitcher->nodes);
-    vec_free(&stitcher->latest);
+    vec_free(&stitcher->threads);
     table_free(&stitcher->by_place.table);
     table_free(&stitcher->by_activation.table);
     vec_free(&stitcher->by_place.entries);

@@ -18,15 +18,16 @@ struct stitch_index {
 /* Zeroed, it knows no stack. It forgets the oldest, to stay within a few MiB. */
 struct stitcher {
     VEC(struct stitch_node) nodes;
-    VEC(uint32_t) latest; /* For each thread, the innermost node of its latest stack, plus one. */
+    VEC(struct stitch_thread) threads; /* Those that have not ended, by their numbers. */
+    uint32_t last_number;
     struct stitch_index by_place, by_activation;
     size_t limit;
 };
 
-/* Gives a thread its number. It needs a new one after an exec. */
+/* Gives a thread its number, which is never 0. It needs a new one after an exec. */
 bool stitch_add_thread(struct stitcher *stitcher, uint32_t *thread, whet_error *err);
 
-/* Lets the thread's last stack be forgotten. */
+/* Forgets the thread, and lets its last stack be forgotten. Any other number is ignored. */
 void stitch_end_thread(struct stitcher *stitcher, uint32_t thread);
 
 /* Whether `frames[0]` was last seen with other callers than the rest of this whole stack. */

@@ -104,8 +104,7 @@ struct caller {
 uint64_t unwind_strip_signature(const struct unwind_target *target, uint64_t pc)
 {
     struct unwind_code code;
-    const struct arch *former = target->arch ? target->arch : &arch_aarch64;
-    for (const uint8_t *width = former->address_widths; width && *width; width++) {
+    for (const uint8_t *width = target->arch->address_widths; width && *width; width++) {
         uint64_t bare = pc & ((UINT64_C(1) << *width) - 1);
         if (target->find_code(target->context, bare - 1, &code) ||
             target->find_code(target->context, bare, &code))
@@ -210,8 +209,8 @@ static bool is_outermost(const struct rule *rule, const struct registers *regist
     return has_frame && registers_has(registers, REGISTER_FP) && registers->value[REGISTER_FP] == 0;
 }
 
-enum unwind_end(unwind_stack)(const struct unwind_target *target, struct registers *registers,
-                              struct unwind_frame *frames, size_t capacity, size_t *count)
+enum unwind_end unwind_stack(const struct unwind_target *target, struct registers *registers,
+                             struct unwind_frame *frames, size_t capacity, size_t *count)
 {
     struct walk walk = {.target = target};
     bool has_64_bits = target->arch->word_size == sizeof(uint64_t);
@@ -283,10 +282,6 @@ static bool keeps_record(const struct arch *arch, const struct rule *rule)
 
 enum unwind_link unwind_link_at(const struct unwind_target *target, uint64_t pc, bool exact)
 {
-    struct unwind_target former = *target;
-    if (!former.arch)
-        former.arch = former.is_aarch64 ? &arch_aarch64 : &arch_x86_64;
-    target = &former;
     struct walk walk = {.target = target};
     const struct rule *rule = find_rule(&walk, pc, exact);
     if (!rule)

@@ -33,7 +33,6 @@ struct unwind_target {
     uint64_t stack_start; /* The address that `stack` was copied from. */
     whet_bytes stack;
     const struct arch *arch; /* One that arch_can_unwind() accepts. */
-    bool is_aarch64;
     bool knows_all_code; /* So a pc outside the known code means a call through a bad pointer. */
 };
 
@@ -69,24 +68,3 @@ enum unwind_link {
 
 /* How the frame at `pc` leads to its caller: the test of an entry in a frame-pointer chain. */
 enum unwind_link unwind_link_at(const struct unwind_target *target, uint64_t pc, bool exact);
-
-/* The former interface, until its callers have been converted. */
-enum unwind_register {
-    UNWIND_RBP = 6,
-    UNWIND_RSP,
-    UNWIND_RIP = 16,
-    UNWIND_REGISTER_COUNT,
-    UNWIND_AARCH64_NUMBERS = 33,
-};
-struct unwind_registers {
-    uint64_t value[UNWIND_REGISTER_COUNT];
-    uint32_t known;
-    bool exact, sp_is_low;
-};
-void unwind_set_aarch64_register(struct unwind_registers *registers, unsigned number,
-                                 uint64_t value);
-enum unwind_end unwind_former(const struct unwind_target *target, struct unwind_registers *old,
-                              struct unwind_frame *frames, size_t capacity, size_t *count);
-#define unwind_stack(target, r, ...)                                                               \
-    _Generic((r), struct unwind_registers *: unwind_former, default: unwind_stack)(target, r,      \
-                                                                                   __VA_ARGS__)

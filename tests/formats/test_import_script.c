@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * perf script text as a profile: what stock perf prints against the recording that it came from,
  * and lines that are written out here. */
-#include "formats/perf_script/read.h"
+#include "formats/formats.h"
 #include "perf/script/reader.h"
 #include "support/stacks.h"
 
@@ -221,10 +221,12 @@ TEST(damage_costs_only_its_sample_and_is_told)
     CHECK_CONTAINS(outcome.err, "gzip data is cut short");
 }
 
-static bool count_sample(void *context, const struct perf_record *record, whet_error *err)
+extern const struct format perf_script_format;
+
+static bool count_sample(void *context, struct stream_record *record, whet_error *err)
 {
     (void)err;
-    if (record->type == PERF_RECORD_SAMPLE)
+    if (record->kind == STREAM_SAMPLE)
         *(uint64_t *)context += record->sample.repeats + 1;
     return true;
 }
@@ -239,10 +241,12 @@ static bool read_both_ways(whet_bytes input)
     struct input *first = input_open("in", &err), *second = input_open("in", &err);
     CHECK(profile && first && second);
     struct perf_metadata metadata = {0};
+    CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
     uint64_t streamed = 0, imported = 0;
-    bool ok =
-        perf_script_read(first, &metadata, (struct perf_sink){count_sample, &streamed}, NULL, &err);
-    CHECK(profile_import_script(profile, second, true, NULL, &err) == ok);
+    bool ok = perf_script_read(first, &metadata, &tasks,
+                               (struct stream_sink){count_sample, &streamed}, NULL, &err);
+    CHECK(perf_script_format.read(profile, second, &(struct load_options){.inline_frames = true},
+                                  &err) == ok);
     for (size_t i = 0; i < profile->samples.count; i++)
         imported += profile->samples.data[i].count;
     assert_int_equal(imported, streamed);

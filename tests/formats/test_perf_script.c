@@ -26,11 +26,11 @@ static void start(struct maker *m, uint64_t sample_type)
     CHECK_OK(m->writer = perf_writer_open(m->fd, "perf.data", &m->events, command_line, &err));
 }
 
-static void add(struct maker *m, uint32_t type, uint32_t pid, struct perf_record record)
+static void add(struct maker *m, enum stream_kind kind, uint32_t pid, struct stream_record record)
 {
     whet_error err;
-    record.type = type;
-    record.misc = PERF_RECORD_MISC_USER;
+    record.kind = kind;
+    record.mode = STREAM_MODE_USER;
     record.pid = record.tid = pid;
     record.time = m->time += 1000;
     CHECK_OK(perf_writer_add(m->writer, &record, &err));
@@ -38,20 +38,24 @@ static void add(struct maker *m, uint32_t type, uint32_t pid, struct perf_record
 
 static void add_map(struct maker *m, uint32_t pid, uint64_t address, const char *path)
 {
-    struct perf_mmap map = {
+    struct stream_mapping map = {
         .start = address, .size = 0x1000, .path = bytes_of(path), .executable = true};
-    add(m, PERF_RECORD_MMAP2, pid, (struct perf_record){.mmap = map});
+    add(m, STREAM_MAPPING, pid, (struct stream_record){.mapping = map});
 }
 
 /* Its chain is unfinished, and its branch was mispredicted and took 9 cycles. */
 static void add_sample(struct maker *m, uint32_t pid, uint64_t ip, size_t branches)
 {
-    const uint64_t chain[] = {PERF_CONTEXT_USER, ip, ip + 0x20, 0}, branch[] = {ip + 8, ip, 0x91};
-    struct perf_sample sample = {.ip = ip,
-                                 .period = 7,
-                                 .chain = {(const uint8_t *)chain, COUNT_OF(chain), false},
-                                 .branches = {(const uint8_t *)branch, 3 * branches, false}};
-    add(m, PERF_RECORD_SAMPLE, pid, (struct perf_record){.sample = sample});
+    struct stream_frame frames[] = {{.address = ip, .exact = true}, {.address = ip + 0x20}};
+    const struct stream_branch branch = {.from = ip + 8, .to = ip, .mispredicted = 1, .cycles = 9};
+    struct stream_sample sample = {.ip = ip,
+                                   .period = 7,
+                                   .frames = frames,
+                                   .depth = COUNT_OF(frames),
+                                   .is_truncated = true,
+                                   .branches = &branch,
+                                   .branch_count = branches};
+    add(m, STREAM_SAMPLE, pid, (struct stream_record){.sample = sample});
 }
 
 static void finish(struct maker *m)
@@ -67,7 +71,7 @@ static void make_recording(uint64_t more_fields)
 {
     struct maker m;
     start(&m, PERF_SAMPLE_CALLCHAIN | more_fields);
-    add(&m, PERF_RECORD_COMM, 1, (struct perf_record){.comm = bytes_of("#a\nb")});
+    add(&m, STREAM_NAME, 1, (struct stream_record){.name.text = bytes_of("#a\nb")});
     add_map(&m, 1, 0x1000, "/no/a\nb");
     add_map(&m, 2, 0x2000, "/no/c");
     add_sample(&m, 1, 0x1010, 1);

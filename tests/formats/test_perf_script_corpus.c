@@ -34,7 +34,7 @@ struct copy {
     int fd;
 };
 
-static bool copy_record(void *context, const struct perf_record *record, whet_error *err)
+static bool copy_record(void *context, struct stream_record *record, whet_error *err)
 {
     static char *const command_line[] = {"test", NULL};
     struct copy *copy = context;
@@ -51,8 +51,8 @@ TEST(the_writer_keeps_the_branches)
         struct copy copy = {.fd = open("copy", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
         whet_error err;
         struct input *in = input_open(path, &err);
-        CHECK_OK(in &&
-                 perf_read(in, &copy.metadata, (struct perf_sink){copy_record, &copy}, NULL, &err));
+        CHECK_OK(in && perf_read(in, &copy.metadata, (struct stream_sink){copy_record, &copy}, NULL,
+                                 &err));
         CHECK_OK(perf_writer_flush(copy.writer, &err));
         perf_writer_close(copy.writer);
         perf_metadata_free(&copy.metadata);

@@ -42,7 +42,7 @@ static void check_same_lines(const char *path, char *got, char *want)
 }
 
 typedef void sample_printer(FILE *out, const struct corpus_case *c,
-                            const struct recording *recording, const struct perf_record *record);
+                            const struct recording *recording, const struct stream_record *record);
 
 static char *print_samples(const struct corpus_case *c, sample_printer *print)
 {
@@ -50,7 +50,7 @@ static char *print_samples(const struct corpus_case *c, sample_printer *print)
     FILE *out = fopen("printed", "w");
     CHECK(out != NULL);
     for (size_t i = 0; i < recording.count; i++)
-        if (recording.records[i].type == PERF_RECORD_SAMPLE)
+        if (recording.records[i].kind == STREAM_SAMPLE)
             print(out, c, &recording, &recording.records[i]);
     fclose(out);
     return (char *)read_file("printed").data;
@@ -58,18 +58,17 @@ static char *print_samples(const struct corpus_case *c, sample_printer *print)
 
 /* As `perf script` does, with single spaces, and with only the addresses of each branch. */
 static void print_fields(FILE *out, const struct corpus_case *c, const struct recording *recording,
-                         const struct perf_record *record)
+                         const struct stream_record *record)
 {
-    const struct perf_sample *sample = &record->sample;
+    const struct stream_sample *sample = &record->sample;
     fprintf(out, "%d/%d", (int)record->pid, (int)record->tid);
     if (strstr(c->fields, "cpu"))
         fprintf(out, " [%03d]", (int)record->cpu);
     fprintf(out, " %" PRIu64 ".%09" PRIu64 ": %" PRIu64 " %s: %" PRIx64, record->time / 1000000000,
             record->time % 1000000000, sample->period, recording->event_names[record->event],
             sample->ip);
-    for (size_t i = 0; i < sample->branches.count; i += 3)
-        fprintf(out, " 0x%" PRIx64 "/0x%" PRIx64, perf_word(sample->branches, i),
-                perf_word(sample->branches, i + 1));
+    for (size_t i = 0; i < sample->branch_count; i++)
+        fprintf(out, " 0x%" PRIx64 "/0x%" PRIx64, sample->branches[i].from, sample->branches[i].to);
     fputc('\n', out);
 }
 
@@ -88,16 +87,30 @@ TEST(samples_are_those_of_perf_script_in_its_order)
 }
 
 static void print_chain(FILE *out, const struct corpus_case *c, const struct recording *recording,
-                        const struct perf_record *record)
+                        const struct stream_record *record)
 {
     (void)c;
-    if (record->sample.counter_id_place && record->event != 0)
+    if ((recording->attrs[record->event].sample_type & PERF_SAMPLE_READ) && record->event != 0)
         return; /* perf's dump has a sample once, however many counters it read. */
     CHECK(recording->attrs[record->event].sample_type & PERF_SAMPLE_CALLCHAIN);
     fprintf(out, "%" PRIu64 "\n", record->time);
-    for (size_t i = 0; i < record->sample.chain.count; i++)
-        fprintf(out, "%016" PRIx64 "\n", perf_word(record->sample.chain, i));
+    for (size_t i = 0; i < record->sample.depth; i++) {
+        struct stream_frame frame = record->sample.frames[i];
+        if (frame.exact)
+            fprintf(out, "%s\n", frame.kind == STREAM_FRAME_KERNEL ? "kernel" : "user");
+        fprintf(out, "%016" PRIx64 "\n", frame.address);
+    }
+    if (record->sample.is_truncated)
+        fputs("truncated\n", out);
 }
+
+/* Takes a time and then a chain's words. It names the markers that frames follow, and tells of a
+ * last word of zero or of as many frames as the kernel allows. */
+#define READ_CHAINS                                                                                \
+    "awk 'function end() { if (zero || frames == 127) print \"truncated\"; zero = frames = 0 } "   \
+    "/^at / { end(); print $2; marker = \"\"; next } { zero = /^0+$/ } "                           \
+    "/^f+80$/ { marker = \"kernel\"; next } /^f+e00$/ { marker = \"user\"; next } "                \
+    "!zero { if (marker) print marker; marker = \"\"; frames++; print } END { end() }'"
 
 static size_t files_with_chains;
 
@@ -108,7 +121,7 @@ static void check_chains(const struct corpus_case *c)
     files_with_chains++;
     check_same_lines(c->path, print_samples(c, print_chain),
                      sh("xzcat '%s.callchains.expected.xz' | sed -nE 's/.*\\b([0-9]+) 0x[0-9a-f]+ "
-                        "\\[0x.*RECORD_SAMPLE.*/\\1/p; s/^\\.{5} +[0-9]+: //p'",
+                        "\\[0x.*RECORD_SAMPLE.*/at \\1/p; s/^\\.{5} +[0-9]+: //p' | " READ_CHAINS,
                         c->path));
 }
 

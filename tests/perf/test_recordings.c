@@ -33,7 +33,7 @@ static char *address_stacks_by_whet(const char *path)
     struct profile *profile = profile_open(&err);
     struct input *in = input_open(path, &err);
     CHECK_OK(profile && in &&
-             profile_import_perf(profile, in, &(struct elf_search){0}, false, NULL, NULL, &err));
+             profile_import_perf(profile, in, &(struct load_options){0}, NULL, &err));
     byte_buffer lines = {0};
     for (size_t i = 0; i < profile->samples.count; i++) {
         const char *line = "";
@@ -178,8 +178,8 @@ static bool import(const char *path, whet_error *err)
     struct profile *profile = profile_open(err);
     struct input *in = input_open(path, err);
     CHECK(profile && in);
-    bool ok =
-        profile_import_perf(profile, in, &(struct elf_search){0}, true, NULL, &test_warnings, err);
+    bool ok = profile_import_perf(
+        profile, in, &(struct load_options){.stitch = true, .warnings = &test_warnings}, NULL, err);
     input_close(in);
     profile_close(profile);
     return ok;

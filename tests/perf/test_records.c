@@ -137,22 +137,19 @@ static const char *save(const struct stream *s)
     return "perf.data";
 }
 
-static bool check_every_field(void *context, const struct perf_record *record, whet_error *err)
+static bool check_every_field(void *context, struct stream_record *record, whet_error *err)
 {
     (void)err;
-    const struct perf_sample *s = &record->sample;
+    const struct stream_sample *s = &record->sample;
     ++*(int *)context;
     CHECK(s->ip == 2 && record->pid == 3 && record->tid == 4 && record->time == 5);
-    CHECK(s->address == 6 && record->cpu == 8 && s->period == 9);
-    CHECK(s->counters.count == 3 && perf_word(s->counters, 0) == 10);
-    CHECK(s->chain.count == 2 && perf_word(s->chain, 1) == 14 && s->raw.size == 4);
-    CHECK(s->branches.count == 3 && perf_word(s->branches, 1) == 18);
-    CHECK(s->user_abi == 2 && s->user_registers.count == 2 &&
-          perf_word(s->user_registers, 1) == 22);
-    CHECK(s->user_stack.size == 8 && s->weight == 25 && s->data_source == 26);
-    CHECK(s->transaction == 27 && perf_word(s->interrupt_registers, 0) == 28);
-    CHECK(s->physical_address == 29 && s->cgroup == 30 && s->data_page_size == 31);
-    CHECK(s->code_page_size == 32 && s->aux.size == 8);
+    CHECK(s->data_address == 6 && record->cpu == 8 && s->period == 9);
+    CHECK(s->depth == 2 && s->frames[1].address == 14 && s->raw.size == 4);
+    CHECK(s->branch_count == 1 && s->branches[0].from == 17 && s->branches[0].to == 18);
+    CHECK(s->branches[0].mispredicted && !s->branches[0].predicted && s->branches[0].cycles == 19);
+    CHECK(s->registers.word_size == 8 && s->registers.mask == 0x180);
+    CHECK(bytes_equal(s->registers.values, (whet_bytes){(uint8_t *)(uint64_t[]){21, 22}, 16}));
+    CHECK(s->stack_copy.size == 8 && s->weight == 25);
     return true;
 }
 
@@ -173,7 +170,8 @@ TEST(every_sample_field_is_read_in_both_byte_orders)
         put_pair(s, 8, 0);
         WORDS(s, 9, 10, 11, 12, /* chain */ 2, 13, 14);
         put_pair(s, 4, 15);
-        WORDS(s, /* branches */ 1, 16, 17, 18, 19, 20, /* registers */ 2, 21, 22);
+        uint64_t flags = big_endian ? 1ULL << 63 | 19ULL << 44 : 1 | 19 << 4;
+        WORDS(s, /* branches */ 1, 16, 17, 18, flags, 20, /* registers */ 2, 21, 22);
         WORDS(s, /* stack */ 16, 23, 24, 8, 25, 26, 27, /* registers */ 2, 28);
         WORDS(s, 29, 30, 31, 32, /* aux */ 8, 33);
         end(s);
@@ -182,11 +180,17 @@ TEST(every_sample_field_is_read_in_both_byte_orders)
         int samples = 0;
         struct perf_metadata metadata = {0};
         struct input *in = input_open(save(s), &err);
-        CHECK_OK(in && perf_read(in, &metadata, (struct perf_sink){check_every_field, &samples},
+        CHECK_OK(in && perf_read(in, &metadata, (struct stream_sink){check_every_field, &samples},
                                  &test_warnings, &err));
         CHECK(samples == 1 && metadata.events.list.data[0].attr.sample_id_all);
         input_close(in);
         perf_metadata_free(&metadata);
+
+        /* The stream lacks the last fields, but the reader must know just where they end. */
+        s->size -= 8;
+        end(s);
+        assert_int_equal(read_recording(save(s)).count, 0);
+        CHECK_CONTAINS(take_warnings(), "skipped 1 malformed record");
     }
 }
 

@@ -3,7 +3,6 @@
  * written out here where only other versions or tools print it so. */
 #include <stdio.h>
 
-#include "perf/data/chain.h"
 #include "perf/script/reader.h"
 #include "stream/tasks.h"
 #include "support/recording.h"
@@ -13,8 +12,7 @@
 #define MAP_LIB "PERF_RECORD_MMAP2 7/7: [0x7f1000(0x9000) @ 0 <00ff10>]: r-xp /a b (c)/lib.so\n"
 
 struct describer {
-    struct perf_tasks tasks;
-    const struct perf_task *process;
+    const struct stream_space *process;
     byte_buffer text;
 };
 
@@ -26,8 +24,8 @@ static void say(struct describer *d, const char *words)
 
 static void say_place(struct describer *d, const char *before, uint64_t address)
 {
-    const struct perf_map *map = perf_task_map(d->process, address);
-    whet_bytes path = bytes_of(map ? d->tasks.binaries.data[map->binary].path : "");
+    const struct stream_map *map = stream_space_find(d->process, address);
+    whet_bytes path = bytes_of(map ? map->binary->path : "");
     char place[256];
     snprintf(place, sizeof place, "%s%.*s%s%" PRIx64, before, BYTES(bytes_basename(path)),
              map ? "+" : "", map ? address - map->start + map->offset : address);
@@ -37,33 +35,25 @@ static void say_place(struct describer *d, const char *before, uint64_t address)
 /* A line for each sample, with the file and offset of each address as a consumer finds them. */
 static char *describe(const char *path, size_t max_frames, size_t min_branches)
 {
-    whet_error err;
     struct recording recording = read_recording(path);
     struct describer d = {0};
     for (size_t i = 0; i < recording.count; i++) {
-        const struct perf_record *record = &recording.records[i];
-        struct perf_thread at;
-        CHECK_OK(perf_tasks_apply(&d.tasks, record, &err));
-        if (record->type != PERF_RECORD_SAMPLE || record->sample.branches.count < 3 * min_branches)
+        const struct stream_record *record = &recording.records[i];
+        if (record->kind != STREAM_SAMPLE || record->sample.branch_count < min_branches)
             continue;
-        CHECK_OK(perf_tasks_find(&d.tasks, record, &at, &err));
-        d.process = &d.tasks.list.data[at.process];
+        d.process = record->scene.process;
         if (record->sample.repeats)
             say(&d, text("%" PRIu64 "x ", record->sample.repeats + 1));
         say_place(&d, "", record->sample.ip);
-        struct perf_chain chain = perf_chain_open(record);
-        struct perf_chain_frame frame;
-        for (size_t depth = 0; depth < max_frames && perf_chain_next(&chain, &frame); depth++)
-            if (depth > 0)
-                say_place(&d, "<", frame.pc);
-        for (size_t j = 0; j < record->sample.branches.count; j += 3) {
-            say_place(&d, " ", perf_word(record->sample.branches, j));
-            say_place(&d, ">", perf_word(record->sample.branches, j + 1));
+        for (size_t depth = 1; depth < MIN(max_frames, record->sample.depth); depth++)
+            say_place(&d, "<", record->sample.frames[depth].address);
+        for (size_t j = 0; j < record->sample.branch_count; j++) {
+            say_place(&d, " ", record->sample.branches[j].from);
+            say_place(&d, ">", record->sample.branches[j].to);
         }
         say(&d, "\n");
     }
     char *all = text("%.*s", (int)d.text.count, (const char *)d.text.data);
-    perf_tasks_free(&d.tasks);
     vec_free(&d.text);
     return all;
 }
@@ -140,8 +130,8 @@ TEST(branches_keep_their_flags_whatever_fields_they_have)
         read_text(" 0x1/0x2/M/-/-/7  0x3(/a (b)/c d)/0x4([unknown])/P/X/A/65535/COND/- "
                   "0x5/0x6/PN/-/-/2/COND/SPEC_CORRECT_PATH 0x7/0x8/-\n");
     struct perf_branch_entry got[4];
-    assert_int_equal(8 * r.records[0].sample.branches.count, sizeof got);
-    memcpy(got, r.records[0].sample.branches.data, sizeof got);
+    assert_int_equal(r.records[0].sample.branch_count, COUNT_OF(got));
+    memcpy(got, r.records[0].sample.branches, sizeof got);
     CHECK(got[0].from == 1 && got[0].mispred && !got[0].predicted && got[0].cycles == 7);
     CHECK(got[1].to == 4 && got[1].predicted && got[1].in_tx && got[1].abort);
     CHECK(got[1].cycles == 65535 && got[2].predicted && got[2].cycles == 2 && !got[2].abort);
@@ -156,8 +146,8 @@ TEST(addresses_have_any_length_and_case)
         uint64_t from = random_next(&seed) >> round % 64, to = random_next(&seed) >> round / 4;
         struct recording r =
             read_text(text(" 0x%" PRIx64 "/0x%" PRIX64 "/P/-/-/0 0x1/0x2/P/-/-/0\n", from, to));
-        assert_int_equal(perf_word(r.records[0].sample.branches, 0), from);
-        assert_int_equal(perf_word(r.records[0].sample.branches, 1), to);
+        assert_int_equal(r.records[0].sample.branches[0].from, from);
+        assert_int_equal(r.records[0].sample.branches[0].to, to);
     }
 }
 
@@ -178,15 +168,15 @@ TEST(other_records_keep_their_fields)
         "PERF_RECORD_FORK(7:8):(7:7)\nPERF_RECORD_SWITCH OUT\nPERF_RECORD_LOST lost 41\n"
         "a b 8 [003] 2.000000001: 9 cycles:u:            7f1234 f+0x1 (/a b (c)/lib.so)\n"
         "PERF_RECORD_EXIT(7:8):(1:1)\n");
-    const struct perf_record *at = r.records;
+    const struct stream_record *at = r.records;
     assert_int_equal(r.count, 8);
-    CHECK(perf_record_mode(&at[0]) == PERF_RECORD_MISC_KERNEL && at[0].mmap.executable);
-    CHECK(at[1].misc == PERF_RECORD_MISC_COMM_EXEC && bytes_is(at[1].comm, "a:b/c"));
+    CHECK(at[0].mode == STREAM_MODE_KERNEL && at[0].mapping.executable);
+    CHECK(at[1].name.is_exec && bytes_is(at[1].name.text, "a:b/c"));
     CHECK(at[1].time == 1500000000 && at[1].cpu == 2);
-    CHECK(bytes_is(at[2].mmap.path, "/a b (c)/lib.so") && at[2].mmap.size == 0x9000);
-    assert_string_equal(build_id_format(build_id_bytes(&at[2].mmap.build_id)).digits, "00ff10");
-    CHECK(!at[3].mmap.executable && at[4].type == PERF_RECORD_FORK && at[4].parent.tid == 7);
-    CHECK(at[5].lost == 41 && at[7].type == PERF_RECORD_EXIT && at[7].tid == 8);
+    CHECK(bytes_is(at[2].mapping.path, "/a b (c)/lib.so") && at[2].mapping.size == 0x9000);
+    assert_string_equal(build_id_format(build_id_bytes(&at[2].mapping.build_id)).digits, "00ff10");
+    CHECK(!at[3].mapping.executable && at[4].kind == STREAM_FORK && at[4].parent.tid == 7);
+    CHECK(at[5].lost.count == 41 && at[7].kind == STREAM_EXIT && at[7].tid == 8);
     CHECK(at[6].pid == 7 && at[6].tid == 8 && at[6].cpu == 3 && at[6].time == 2000000001);
     CHECK(at[6].sample.period == 9 && at[6].sample.ip == 0x7f1234);
     assert_string_equal(r.event_names[at[6].event], "cycles:u");

@@ -2,7 +2,6 @@
  * Recordings made by running ahead, as perf and llvm-profgen read them. */
 #include <stdlib.h>
 
-#include "perf/data/chain.h"
 #include "support/recording.h"
 
 #define RECORD "whet record --branches=run-ahead -F 200"
@@ -152,9 +151,9 @@ static bool holds(struct function function, uint64_t address)
 static uint64_t load_address(const struct recording *recording)
 {
     for (size_t i = 0; i < recording->count; i++) {
-        const struct perf_record *r = &recording->records[i];
-        if (r->type == PERF_RECORD_MMAP2 && bytes_ends_with(r->mmap.path, "/contexts"))
-            return r->mmap.start - r->mmap.offset;
+        const struct stream_record *r = &recording->records[i];
+        if (r->kind == STREAM_MAPPING && bytes_ends_with(r->mapping.path, "/contexts"))
+            return r->mapping.start - r->mapping.offset;
     }
     FAIL("the program is not mapped");
 }
@@ -168,25 +167,23 @@ TEST(the_call_chain_is_the_one_at_the_newest_branch)
     struct function thrice = function_of("thrice", base), rounds = function_of("rounds", base);
     size_t checked = 0;
     for (size_t i = 0; i < recording.count; i++) {
-        const struct perf_record *r = &recording.records[i];
-        if (r->type != PERF_RECORD_SAMPLE || r->sample.branches.count == 0)
+        const struct stream_record *r = &recording.records[i];
+        if (r->kind != STREAM_SAMPLE || r->sample.branch_count == 0)
             continue;
-        struct perf_words branches = r->sample.branches;
-        struct perf_chain chain = perf_chain_open(r);
-        struct perf_chain_frame frames[3] = {0};
-        for (size_t depth = 0; depth < COUNT_OF(frames); depth++)
-            perf_chain_next(&chain, &frames[depth]);
-        uint64_t target = perf_word(branches, 1);
-        CHECK(holds(once, target) == holds(once, frames[0].pc));
-        CHECK(holds(thrice, target) == holds(thrice, frames[0].pc));
-        CHECK(holds(leaf, target) == holds(leaf, frames[0].pc));
+        const struct stream_branch *branches = r->sample.branches;
+        struct stream_frame frames[3] = {0};
+        memcpy(frames, r->sample.frames, MIN(r->sample.depth, COUNT_OF(frames)) * sizeof *frames);
+        uint64_t target = branches[0].to;
+        CHECK(holds(once, target) == holds(once, frames[0].address));
+        CHECK(holds(thrice, target) == holds(thrice, frames[0].address));
+        CHECK(holds(leaf, target) == holds(leaf, frames[0].address));
         size_t call = 0;
-        while (call < branches.count && perf_word(branches, call + 1) != leaf.start)
-            call += 3;
-        if (!holds(leaf, target) || call == branches.count)
+        while (call < r->sample.branch_count && branches[call].to != leaf.start)
+            call++;
+        if (!holds(leaf, target) || call == r->sample.branch_count)
             continue;
-        CHECK(frames[1].pc == perf_word(branches, call) + 5); /* The size of a direct call. */
-        CHECK(holds(rounds, frames[2].pc));
+        CHECK(frames[1].address == branches[call].from + 5); /* The size of a direct call. */
+        CHECK(holds(rounds, frames[2].address));
         checked++;
     }
     CHECK(checked >= 5);

@@ -140,7 +140,7 @@ TEST(stock_perf_reads_our_files_even_after_a_kill)
     sh("whet record -q -e cpu-clock,page-faults -- ./workload deep 200");
     struct recording ours = read_recording("perf.data");
     assert_int_equal(ours.attrs[0].size, 128);
-    assert_int_equal(count_records(&ours, PERF_RECORD_SAMPLE),
+    assert_int_equal(count_records(&ours, STREAM_SAMPLE),
                      strtoull(sh("perf script -G -F tid | wc -l"), NULL, 10));
     struct outcome report = attempt("perf report --stdio --no-children -g none");
     assert_string_equal(report.err, "");

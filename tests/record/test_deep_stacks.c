@@ -3,7 +3,6 @@
  */
 #include <stdio.h>
 
-#include "perf/data/chain.h"
 #include "support/recording.h"
 
 struct score {
@@ -11,21 +10,21 @@ struct score {
 };
 
 /* `truth` is the witness's addresses, innermost first. */
-static void score_sample(const struct perf_record *record, char *truth, struct score *score)
+static void score_sample(const struct stream_record *record, char *truth, struct score *score)
 {
-    struct perf_chain chain = perf_chain_open(record);
     bool same = true, first = true;
-    for (struct perf_chain_frame frame; perf_chain_next(&chain, &frame);) {
-        if (frame.mode != PERF_RECORD_MISC_USER)
+    for (size_t i = 0; i < record->sample.depth; i++) {
+        struct stream_frame frame = record->sample.frames[i];
+        if (frame.kind != STREAM_FRAME_NATIVE)
             continue;
-        same &= strtoull(truth, &truth, 16) == frame.pc;
+        same &= strtoull(truth, &truth, 16) == frame.address;
         if (first && !same)
             return; /* The stop's own sample was lost. */
         first = false;
     }
     score->compared++;
-    score->complete += !chain.unfinished;
-    score->wrong += !same || (!chain.unfinished && *truth);
+    score->complete += !record->sample.is_truncated;
+    score->wrong += !same || (!record->sample.is_truncated && *truth);
 }
 
 static struct score score_recording(const char *path, char *witnessed)
@@ -36,10 +35,9 @@ static struct score score_recording(const char *path, char *witnessed)
     for (char *line; (line = next_line(&witnessed));) {
         uint64_t pid = strtoull(line, &line, 16), time = strtoull(line, &line, 16);
         score.stops++;
-        const struct perf_record *last = NULL;
+        const struct stream_record *last = NULL;
         for (; next < recording.count && recording.records[next].time <= time; next++)
-            if (recording.records[next].type == PERF_RECORD_SAMPLE &&
-                recording.records[next].tid == pid)
+            if (recording.records[next].kind == STREAM_SAMPLE && recording.records[next].tid == pid)
                 last = &recording.records[next];
         if (last && !strstr(line, "unfinished"))
             score_sample(last, line, &score);

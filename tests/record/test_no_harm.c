@@ -126,7 +126,7 @@ static void check_same_output(const char *command)
             FAIL("status %d with %s: %s", run.status, flags, run.err);
         assert_string_equal(run.out, expected);
         struct recording recording = read_recording("perf.data");
-        CHECK(count_records(&recording, PERF_RECORD_SAMPLE) > 0);
+        CHECK(count_records(&recording, STREAM_SAMPLE) > 0);
     }
 }
 

@@ -170,12 +170,12 @@ TEST(throttling_is_told_of_and_kept_in_the_file)
                                          .sample_period = 1000000,
                                          .exclude_kernel = 1,
                                          .sample_id_all = 1};
-    const struct perf_record records[] = {
-        {.type = PERF_RECORD_SAMPLE, .misc = PERF_RECORD_MISC_USER, .time = 1, .sample.period = 1},
-        {.type = PERF_RECORD_THROTTLE, .time = 2, .throttle = {.time = 2, .stream = 9}},
-        {.type = PERF_RECORD_UNTHROTTLE,
+    const struct stream_record records[] = {
+        {.kind = STREAM_SAMPLE, .mode = STREAM_MODE_USER, .time = 1, .sample.period = 1},
+        {.kind = STREAM_THROTTLE, .time = 2, .throttle = {.time = 2, .id = 9}},
+        {.kind = STREAM_THROTTLE,
          .time = 3000002,
-         .throttle = {.time = 3000002, .stream = 9}},
+         .throttle = {.time = 3000002, .id = 9, .is_end = true}},
     };
     struct encoder round = {0};
     for (size_t i = 0; i < COUNT_OF(records); i++)

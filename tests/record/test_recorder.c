@@ -47,12 +47,12 @@ static bool drain(struct source *source, byte_buffer *out, whet_error *err)
     struct encoder e = {.bytes = *out};
     uint64_t now = clock_now();
     for (uint64_t i = SAMPLES_IN_A_DRAIN; i > 0; i--) {
-        struct perf_record sample = {.type = PERF_RECORD_SAMPLE,
-                                     .misc = PERF_RECORD_MISC_USER,
-                                     .pid = NO_SUCH_PID,
-                                     .tid = NO_SUCH_PID,
-                                     .time = now + i,
-                                     .sample.period = m->given + i};
+        struct stream_record sample = {.kind = STREAM_SAMPLE,
+                                       .mode = STREAM_MODE_USER,
+                                       .pid = NO_SUCH_PID,
+                                       .tid = NO_SUCH_PID,
+                                       .time = now + i,
+                                       .sample.period = m->given + i};
         CHECK(perf_record_encode(&e, PERF_ENCODED_ALWAYS, &sample));
     }
     m->given += SAMPLES_IN_A_DRAIN;

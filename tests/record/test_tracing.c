@@ -18,13 +18,13 @@ static struct branches branches_between(uint64_t address, uint64_t start, uint64
     struct recording recording = read_recording("perf.data");
     struct branches found = {0};
     for (size_t i = 0; i < recording.count; i++) {
-        const struct perf_record *record = &recording.records[i];
-        if (record->type != PERF_RECORD_SAMPLE || record->time < start || record->time >= end)
+        const struct stream_record *record = &recording.records[i];
+        if (record->kind != STREAM_SAMPLE || record->time < start || record->time >= end)
             continue;
-        for (size_t word = 0; word < record->sample.branches.count; word += 3) {
-            bool is_match = perf_word(record->sample.branches, word) == address;
+        for (size_t k = 0; k < record->sample.branch_count; k++) {
+            bool is_match = record->sample.branches[k].from == address;
             found.count += is_match;
-            found.followed += is_match && word > 0;
+            found.followed += is_match && k > 0;
         }
     }
     return found;
@@ -41,8 +41,8 @@ static size_t threads_with_branches(const char *path)
     uint32_t *seen = lasting(recording.count, sizeof *seen);
     size_t count = 0;
     for (size_t i = 0; i < recording.count; i++) {
-        const struct perf_record *record = &recording.records[i];
-        if (record->type != PERF_RECORD_SAMPLE || record->sample.branches.count == 0)
+        const struct stream_record *record = &recording.records[i];
+        if (record->kind != STREAM_SAMPLE || record->sample.branch_count == 0)
             continue;
         size_t at = 0;
         while (at < count && seen[at] != record->tid)

@@ -5,50 +5,82 @@
 #include "perf/data/reader.h"
 #include "perf/script/reader.h"
 
-typedef VEC(struct perf_record) record_list;
+struct keeper {
+    struct stream_tasks *tasks;
+    VEC(struct stream_record) records;
+};
 
-static const uint8_t *keep(const uint8_t *data, size_t size)
+static void *keep(const void *data, size_t size)
 {
     return size ? memcpy(lasting(size + 1, 1), data, size) : lasting(1, 1);
 }
 
-static bool take(void *context, const struct perf_record *record, whet_error *err)
+static void keep_bytes(whet_bytes *bytes)
 {
-    struct perf_record copy = *record;
-    struct perf_sample *sample = &copy.sample;
-    if (copy.type == PERF_RECORD_SAMPLE) {
-        sample->chain.data = keep(sample->chain.data, 8 * sample->chain.count);
-        sample->branches.data = keep(sample->branches.data, 8 * sample->branches.count);
-    } else if (copy.type == PERF_RECORD_MMAP2) {
-        copy.mmap.path.data = keep(copy.mmap.path.data, copy.mmap.path.size);
-    } else if (copy.type == PERF_RECORD_COMM) {
-        copy.comm.data = keep(copy.comm.data, copy.comm.size);
+    bytes->data = keep(bytes->data, bytes->size);
+}
+
+struct stream_record lasting_record(const struct stream_record *record)
+{
+    struct stream_record copy = *record;
+    struct stream_sample *sample = &copy.sample;
+    if (copy.kind == STREAM_SAMPLE) {
+        sample->frames = keep(sample->frames, sample->depth * sizeof *sample->frames);
+        sample->branches = keep(sample->branches, sample->branch_count * sizeof *sample->branches);
+        keep_bytes(&sample->raw);
+        keep_bytes(&sample->registers.values);
+        sample->stack_copy.data = NULL; /* Only its size is kept. */
+    } else if (copy.kind == STREAM_MAPPING) {
+        keep_bytes(&copy.mapping.path);
+    } else if (copy.kind == STREAM_NAME) {
+        keep_bytes(&copy.name.text);
+    } else if (copy.kind == STREAM_LOAD || copy.kind == STREAM_UNLOAD) {
+        keep_bytes(&copy.code.name);
     }
-    return vec_push((record_list *)context, err, copy);
+    keep_bytes(&copy.scene.thread_name);
+    keep_bytes(&copy.scene.process_name);
+    stream_space_hold(copy.scene.process);
+    stream_space_hold(copy.scene.kernel);
+    return copy;
+}
+
+static bool take(void *keeper, struct stream_record *record, whet_error *err)
+{
+    return vec_push(&((struct keeper *)keeper)->records, err, lasting_record(record));
+}
+
+static bool replay_and_take(void *keeper, struct stream_record *record, whet_error *err)
+{
+    return stream_tasks_apply(((struct keeper *)keeper)->tasks, record, err) &&
+           take(keeper, record, err);
 }
 
 bool try_recording(const char *path, struct recording *out, whet_error *err)
 {
-    record_list records = {0};
+    struct keeper keeper = {.tasks = lasting(1, sizeof *keeper.tasks)};
     struct perf_metadata metadata = {0};
     struct input *in = input_open(path, err);
     whet_bytes start;
-    bool ok = in && input_peek(in, PERF_SCRIPT_START_SIZE, &start, err) &&
-              (!perf_is_data(start) && perf_is_script(start) ? perf_script_read : perf_read)(
-                  in, &metadata, (struct perf_sink){take, &records}, &test_warnings, err);
+    bool ok = in && input_peek(in, PERF_SCRIPT_START_SIZE, &start, err);
+    if (ok && !perf_is_data(start) && perf_is_script(start))
+        ok = perf_script_read(in, &metadata, keeper.tasks, (struct stream_sink){take, &keeper},
+                              &test_warnings, err);
+    else if (ok)
+        ok = perf_read(in, &metadata, (struct stream_sink){replay_and_take, &keeper},
+                       &test_warnings, err);
     size_t events = metadata.events.list.count;
-    *out = (struct recording){lasting(records.count, sizeof *out->records), records.count,
-                              lasting(events, sizeof(char *)), lasting(events, sizeof *out->attrs),
-                              events};
-    for (size_t i = 0; i < records.count; i++)
-        out->records[i] = records.data[i];
+    *out = (struct recording){lasting(keeper.records.count, sizeof *out->records),
+                              keeper.records.count, lasting(events, sizeof(char *)),
+                              lasting(events, sizeof *out->attrs), events};
+    for (size_t i = 0; i < keeper.records.count; i++)
+        out->records[i] = keeper.records.data[i];
     for (size_t i = 0; i < events; i++) {
         out->event_names[i] = text("%s", metadata.events.list.data[i].name);
         out->attrs[i] = metadata.events.list.data[i].attr;
     }
     input_close(in);
     perf_metadata_free(&metadata);
-    vec_free(&records);
+    vec_free(&keeper.records);
     return ok;
 }
 
@@ -60,10 +92,10 @@ struct recording read_recording(const char *path)
     return recording;
 }
 
-size_t count_records(const struct recording *recording, uint32_t type)
+size_t count_records(const struct recording *recording, enum stream_kind kind)
 {
     size_t count = 0;
     for (size_t i = 0; i < recording->count; i++)
-        count += recording->records[i].type == type;
+        count += recording->records[i].kind == kind;
     return count;
 }

@@ -5,11 +5,8 @@
 #include "base/listing.h"
 #include "counts/events.h"
 #include "counts/import/translator.h"
-#include "perf/data/branch.h"
-#include "perf/data/chain.h"
 #include "perf/data/reader.h"
 #include "perf/script/reader.h"
-#include "stream/unwinding.h"
 
 struct importer {
     const char *name;
@@ -26,26 +23,31 @@ struct importer {
     uint64_t seen;
 };
 
-/* Only an unfiltered branch stack tells what ran in between. */
-static bool has_all_branches(const struct perf_event_attr *attr)
+static const struct stream_event *event_of(const struct importer *im,
+                                           const struct stream_record *record)
 {
-    uint64_t kinds = attr->branch_sample_type;
-    return kinds == 0 ||
-           ((kinds & PERF_SAMPLE_BRANCH_ANY) && !(kinds & PERF_SAMPLE_BRANCH_CALL_STACK));
+    return &im->metadata.events.header.events.data[record->event];
 }
 
-static bool collect_branches(struct importer *im, struct perf_words words, whet_error *err)
+static bool has_stack(const struct stream_sample *sample)
+{
+    return sample->depth || sample->is_truncated;
+}
+
+static bool collect_branches(struct importer *im, const struct stream_sample *sample,
+                             whet_error *err)
 {
     size_t count = 0;
-    if (!vec_reserve(&im->branches, words.count / 3, err))
+    if (!vec_reserve(&im->branches, sample->branch_count, err))
         return false;
-    for (size_t i = 0; i + 2 < words.count; i += 3) {
-        if (unlikely(perf_branch_is_wrong_path(words, i)) && !im->load->rules.counts_wrong_paths)
+    const struct stream_branch *end = sample->branches + sample->branch_count;
+    for (const struct stream_branch *branch = sample->branches; branch < end; branch++) {
+        if (unlikely(branch->speculation == STREAM_BRANCH_WRONG_PATH) &&
+            !im->load->rules.counts_wrong_paths)
             continue;
-        struct taken_branch taken = {
-            .from = translate_address(&im->translator, perf_word(words, i)),
-            .to = translate_address(&im->translator, perf_word(words, i + 1)),
-            .mispredicted = perf_branch_get(words, i, PERF_BRANCH_MISPREDICTED)};
+        struct taken_branch taken = {.from = translate_address(&im->translator, branch->from),
+                                     .to = translate_address(&im->translator, branch->to),
+                                     .mispredicted = branch->mispredicted};
         im->branches.data[count] = taken;
         count += taken.from != COUNTS_OUTSIDE || taken.to != COUNTS_OUTSIDE;
     }
@@ -53,22 +55,22 @@ static bool collect_branches(struct importer *im, struct perf_words words, whet_
     return true;
 }
 
-static bool collect_stack(struct importer *im, const struct perf_record *record, whet_error *err)
+static bool collect_stack(struct importer *im, const struct stream_record *record, whet_error *err)
 {
-    struct perf_chain chain = perf_chain_open(record);
-    for (struct perf_chain_frame frame; perf_chain_next(&chain, &frame);)
-        if (frame.mode != PERF_RECORD_MISC_KERNEL &&
-            !vec_push(&im->stack, err, translate_address(&im->translator, frame.pc)))
+    const struct stream_frame *frames = record->sample.frames;
+    for (size_t i = 0; i < record->sample.depth; i++)
+        if (frames[i].kind != STREAM_FRAME_KERNEL &&
+            !vec_push(&im->stack, err, translate_address(&im->translator, frames[i].address)))
             return false;
     return true;
 }
 
-static bool add_branches(struct importer *im, const struct perf_record *record, uint64_t copies,
+static bool add_branches(struct importer *im, const struct stream_record *record, uint64_t copies,
                          bool *is_inside, whet_error *err)
 {
     struct counts_load *load = im->load;
     if (load->contexts == CONTEXTS_IF_PRESENT)
-        load->contexts = record->sample.chain.count ? CONTEXTS_WANTED : CONTEXTS_NONE;
+        load->contexts = has_stack(&record->sample) ? CONTEXTS_WANTED : CONTEXTS_NONE;
     size_t event = load->rules.merges_events ? 0 : record->event;
     if (!vec_extend(im->counters, event + 1, err))
         return false;
@@ -78,47 +80,46 @@ static bool add_branches(struct importer *im, const struct perf_record *record, 
     counter->rules = &load->rules;
     im->branches.count = im->stack.count = 0;
     bool needs_stack = counter->wants_contexts || load->rules.drops_frameless_samples;
-    if (!collect_branches(im, record->sample.branches, err) ||
+    if (!collect_branches(im, &record->sample, err) ||
         (needs_stack && !collect_stack(im, record, err)))
         return false;
-    const struct perf_event_attr *attr = &im->metadata.events.list.data[record->event].attr;
     struct branch_sample sample = {
         .branches = im->branches.data,
         .count = im->branches.count,
         .stack = im->stack.data,
         .depth = im->stack.count,
         .copies = copies,
-        .period =
-            load->rules.ignores_periods ? 1 : event_branch_weight(attr, record->sample.period)};
+        .period = load->rules.ignores_periods
+                      ? 1
+                      : stream_branch_weight(event_of(im, record), record->sample.period)};
     return branch_counter_add(counter, &sample, is_inside, err);
 }
 
 /* Without mappings, an address is usable only if the program is not relocated and the sample has no
  * call chain: perf prints a chain's addresses as offsets in whichever file holds them. */
-static bool is_translatable(const struct importer *im, const struct perf_record *record)
+static bool is_translatable(const struct importer *im, const struct stream_record *record)
 {
     return im->translator.has_mappings ||
-           (im->translator.binary->type == ET_EXEC && record->sample.chain.count == 0);
+           (im->translator.binary->type == ET_EXEC && !has_stack(&record->sample));
 }
 
-static bool add_sample(struct importer *im, const struct perf_record *record, whet_error *err)
+static bool add_sample(struct importer *im, const struct stream_record *record, whet_error *err)
 {
     struct sample_tally *tally = &im->load->tally;
     uint64_t weight = saturating_add(record->sample.repeats, 1);
     bool is_inside = false;
-    if (im->load->pid && record->pid == PERF_NOBODY && !im->load->rules.allows_unknown_pid)
+    if (im->load->pid && record->pid == STREAM_NOBODY && !im->load->rules.allows_unknown_pid)
         return error_set(err, WHET_NOT_FOUND,
                          "%s: its samples do not tell their process; give perf script -F +pid",
                          im->name);
-    if (im->load->pid && record->pid != im->load->pid && record->pid != PERF_NOBODY)
+    if (im->load->pid && record->pid != im->load->pid && record->pid != STREAM_NOBODY)
         return true;
     im->seen++;
     tally->samples = saturating_add(tally->samples, weight);
-    if (!translator_enter(&im->translator, record, err))
+    if (!translator_enter(&im->translator, record->scene.process, err))
         return false;
     uint64_t address = translate_address(&im->translator, record->sample.ip);
-    if (record->sample.branches.count &&
-        has_all_branches(&im->metadata.events.list.data[record->event].attr)) {
+    if (record->sample.branch_count && event_of(im, record)->branch_filter == STREAM_BRANCHES_ALL) {
         if (!add_branches(im, record, weight, &is_inside, err))
             return false;
     } else if (address != COUNTS_OUTSIDE && is_translatable(im, record)) {
@@ -135,11 +136,18 @@ static bool add_sample(struct importer *im, const struct perf_record *record, wh
     return true;
 }
 
-static bool take(void *context, const struct perf_record *record, whet_error *err)
+static bool take(void *context, struct stream_record *record, whet_error *err)
 {
     struct importer *im = context;
-    return record->type == PERF_RECORD_SAMPLE ? add_sample(im, record, err)
-                                              : translator_apply(&im->translator, record, err);
+    if (record->kind == STREAM_MAPPING)
+        translator_note_mapping(&im->translator);
+    return record->kind != STREAM_SAMPLE || add_sample(im, record, err);
+}
+
+static bool replay_and_take(void *context, struct stream_record *record, whet_error *err)
+{
+    struct importer *im = context;
+    return stream_tasks_apply(&im->translator.tasks, record, err) && take(im, record, err);
 }
 
 /* The counts that an event's branches are added to, or NULL on failure. Events that are spread
@@ -225,9 +233,11 @@ static void explain_unused(const struct importer *im, whet_error *why)
     const struct translator *t = &im->translator;
     const char *path = t->binary->path;
     struct listing mapped = {0};
-    for (size_t i = 0; i < t->tasks.binaries.count; i++)
-        listing_add(&mapped, "%.*s",
-                    BYTES(bytes_basename(bytes_of(t->tasks.binaries.data[i].path))));
+    for (size_t i = 0; i < t->tasks.binaries.list.count; i++) {
+        whet_bytes file = bytes_of(t->tasks.binaries.list.data[i]->path);
+        if (!bytes_starts_with(file, STREAM_KERNEL_PATH))
+            listing_add(&mapped, "%.*s", BYTES(bytes_basename(file)));
+    }
     if (im->seen == 0)
         error_format(why, WHET_NOT_FOUND, "it has no samples%s",
                      im->load->pid ? " of that process" : "");
@@ -255,19 +265,21 @@ static void explain_unused(const struct importer *im, whet_error *why)
                      mapped.text);
 }
 
-/* Contexts need the stack copies of `perf record --call-graph dwarf` unwound. */
-static bool read_unwound(struct importer *im, struct input *in, whet_error *err)
+/* Only contexts need the stack copies of `perf record --call-graph dwarf` unwound. */
+static bool read_samples(struct importer *im, struct input *in, bool is_text, whet_error *err)
 {
-    struct perf_unwinding_options options = {
-        .metadata = &im->metadata, .search = im->load->search, .stitch = true, .sink = {take, im}};
-    struct perf_unwinding *unwinding = perf_unwinding_open(&options, err);
-    bool ok = unwinding &&
-              perf_read(in, &im->metadata,
-                        (struct perf_sink){.take = perf_unwinding_take, .context = unwinding},
-                        im->load->warnings, err) &&
-              perf_unwinding_finish(unwinding, err);
-    perf_unwinding_close(unwinding);
-    return ok;
+    const struct counts_load *load = im->load;
+    struct stream_tasks *tasks = &im->translator.tasks;
+    struct stream_sink sink = {.take = take, .context = im};
+    if (is_text)
+        return perf_script_read(in, &im->metadata, tasks, sink, load->warnings, err);
+    if (load->contexts == CONTEXTS_NONE) {
+        sink.take = replay_and_take;
+        return perf_read(in, &im->metadata, sink, load->warnings, err);
+    }
+    struct unwinding_options unwinding = {
+        .tasks = tasks, .search = load->search, .stitch = true, .sink = sink};
+    return perf_read_unwound(in, &im->metadata, unwinding, load->warnings, err);
 }
 
 bool counts_import(struct input *in, bool is_text, struct counts_load *load,
@@ -279,16 +291,9 @@ bool counts_import(struct input *in, bool is_text, struct counts_load *load,
                           .counters = counters,
                           .by_event = by_event,
                           .translator = {.binary = load->code->binary, .search = load->search}};
-    struct perf_sink sink = {.take = take, .context = &im};
-    bool ok;
-    if (is_text)
-        ok = perf_script_read(in, &im.metadata, sink, load->warnings, err);
-    else if (load->contexts == CONTEXTS_NONE)
-        ok = perf_read(in, &im.metadata, sink, load->warnings, err);
-    else
-        ok = read_unwound(&im, in, err);
-    ok = ok && translator_check(&im.translator, im.name, err) && keep_branches(&im, err) &&
-         keep_plain_samples(&im, err);
+    bool ok = read_samples(&im, in, is_text, err) &&
+              translator_check(&im.translator, im.name, err) && keep_branches(&im, err) &&
+              keep_plain_samples(&im, err);
     explain_unused(&im, why_unused);
     perf_metadata_free(&im.metadata);
     translator_free(&im.translator);

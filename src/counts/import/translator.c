@@ -14,17 +14,16 @@ enum identity {
     IDENTITY_OTHER_BUILD,
 };
 
-bool translator_apply(struct translator *t, const struct perf_record *record, whet_error *err)
+void translator_note_mapping(struct translator *t)
 {
-    t->process = 0;
-    t->has_mappings |= record->type == PERF_RECORD_MMAP2;
-    return perf_tasks_apply(&t->tasks, record, err);
+    t->version = t->has_mappings ? t->version : 0;
+    t->has_mappings = true;
 }
 
 /* Clears `*is_ours` if the mapped file is a twin: it has our binary's build id or name, but other
  * code or another layout. Without a fingerprint in the recording, the file that a report would take
  * its symbols from stands for the mapped file. */
-static bool check_for_twin(struct translator *t, const struct perf_binary *mapped, bool *is_ours,
+static bool check_for_twin(struct translator *t, const struct stream_binary *mapped, bool *is_ours,
                            whet_error *err)
 {
     struct elf_evidence evidence = mapped->evidence;
@@ -48,8 +47,8 @@ static bool check_for_twin(struct translator *t, const struct perf_binary *mappe
 }
 
 /* The file's name decides only where the recording has no build id. */
-static bool identify_file(struct translator *t, const struct perf_binary *mapped, uint8_t *identity,
-                          whet_error *err)
+static bool identify_file(struct translator *t, const struct stream_binary *mapped,
+                          uint8_t *identity, whet_error *err)
 {
     whet_bytes name = bytes_basename(bytes_of(mapped->path));
     text_cut_suffix(&name, " (deleted)");
@@ -73,7 +72,7 @@ static bool identify_file(struct translator *t, const struct perf_binary *mapped
 
 /* Adds a window for each executable segment in the mapping. With a NULL `map`, the segments are
  * taken at the addresses that they were linked at. */
-static bool add_windows(struct translator *t, const struct perf_map *map, whet_error *err)
+static bool add_windows(struct translator *t, const struct stream_map *map, whet_error *err)
 {
     for (size_t i = 0; i < t->binary->segment_count; i++) {
         const struct elf_segment *s = &t->binary->segments[i];
@@ -96,22 +95,19 @@ static bool add_windows(struct translator *t, const struct perf_map *map, whet_e
     return true;
 }
 
-bool translator_enter(struct translator *t, const struct perf_record *record, whet_error *err)
+bool translator_enter(struct translator *t, const struct stream_space *process, whet_error *err)
 {
-    struct perf_thread at;
-    if (!perf_tasks_find(&t->tasks, record, &at, err) ||
-        !vec_extend(&t->identities, t->tasks.binaries.count, err))
-        return false;
-    if (t->process == at.process + 1)
+    if (t->version == process->version)
         return true;
-    t->process = at.process + 1;
+    if (!vec_extend(&t->identities, t->tasks.binaries.list.count, err))
+        return false;
+    t->version = process->version;
     t->windows.count = 0;
     t->has_other_build = false;
-    const struct perf_task *process = &t->tasks.list.data[at.process];
     for (size_t i = 0; i < process->maps.count; i++) {
-        const struct perf_map *map = &process->maps.data[i];
-        uint8_t *identity = &t->identities.data[map->binary];
-        if (!*identity && !identify_file(t, &t->tasks.binaries.data[map->binary], identity, err))
+        const struct stream_map *map = &process->maps.data[i];
+        uint8_t *identity = &t->identities.data[map->binary->number];
+        if (!*identity && !identify_file(t, map->binary, identity, err))
             return false;
         t->has_other_build |= *identity == IDENTITY_OTHER_BUILD;
         if (*identity == IDENTITY_OURS && !add_windows(t, map, err))
@@ -125,7 +121,7 @@ bool translator_check(const struct translator *t, const char *input, whet_error 
     const char *replaced = NULL;
     size_t taken = 0;
     for (size_t i = 0; i < t->identities.count; i++) {
-        const struct perf_binary *binary = &t->tasks.binaries.data[i];
+        const struct stream_binary *binary = t->tasks.binaries.list.data[i];
         if (t->identities.data[i] != IDENTITY_OURS)
             continue;
         taken++;
@@ -140,7 +136,7 @@ bool translator_check(const struct translator *t, const char *input, whet_error 
 
 void translator_free(struct translator *t)
 {
-    perf_tasks_free(&t->tasks);
+    stream_tasks_free(&t->tasks);
     vec_free(&t->windows);
     vec_free(&t->identities);
 }

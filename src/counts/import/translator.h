@@ -16,7 +16,7 @@ struct code_window {
 struct translator {
     const struct elf *binary;
     const struct elf_search *search;
-    struct perf_tasks tasks;
+    struct stream_tasks tasks; /* The caller applies the records to this replay. */
     bool has_mappings; /* Until the first mapping, addresses are taken as they were linked. */
     bool was_mapped;   /* Some sampled process had the binary mapped. */
     /* The build id of a mapped file that has the binary's name but is another build; size 0 if
@@ -29,16 +29,15 @@ struct translator {
     bool has_other_build;
 
     /* Private. */
-    uint32_t process; /* That process's index plus one; 0 once its mappings may have changed. */
+    uint64_t version; /* Of that process's address space; 0 to look at the next one afresh. */
     VEC(uint8_t) identities; /* For each mapped file, whether it is the binary. */
 };
 
-/* Applies any record other than a sample. */
-bool translator_apply(struct translator *translator, const struct perf_record *record,
-                      whet_error *err);
+/* Call this for each mapping record. */
+void translator_note_mapping(struct translator *translator);
 
-/* Makes a sample's process the one whose addresses are translated. */
-bool translator_enter(struct translator *translator, const struct perf_record *record,
+/* Makes a sample's address space the one whose addresses are translated. */
+bool translator_enter(struct translator *translator, const struct stream_space *process,
                       whet_error *err);
 
 /* Call this after the last record. It fails if a file was replaced during the recording and both

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * Symbols come mangled or not, with or without argument lists and versions, by perf's flags. */
+ * Turns a frame's text into functions and a mapping. Symbols come mangled or not, with or without
+ * argument lists and versions, by perf's flags. */
 #include "formats/perf_script/names.h"
 
 #include "profile/names/name_text.h"
-#include "stream/tasks.h"
+#include "stream/binaries.h"
 #include "symbolize/kernel/module.h"
 #include "symbolize/names/clones.h"
 #include "symbolize/names/demangle.h"
@@ -17,7 +18,8 @@ static struct profile_mapping classify(const struct script_frame *frame, whet_by
 {
     whet_bytes name = bytes_basename(frame->module);
     *path = frame->module;
-    /* What perf could place nowhere may be any number. */
+    /* An address that perf could place nowhere may be any number, even one in the kernel's range.
+     */
     if (frame->has_module && path->size == 0 && frame->symbol.size == 0)
         return (struct profile_mapping){.kind = PROFILE_UNMAPPED};
     if (script_frame_is_kernel(frame)) {
@@ -25,20 +27,20 @@ static struct profile_mapping classify(const struct script_frame *frame, whet_by
         if (bytes_starts_with(*path, "bpf_") && kernel_module_name(*path).size == 0)
             *path = bytes_of(PROFILE_BPF_PATH);
         else if (kernel_module_name(*path).size == 0)
-            *path = bytes_of(PERF_KERNEL_PATH);
+            *path = bytes_of(STREAM_KERNEL_PATH);
         return (struct profile_mapping){.kind = PROFILE_KERNEL};
     }
     if (path->size == 0)
         return (struct profile_mapping){.kind = PROFILE_UNMAPPED};
     if ((bytes_starts_with(name, "perf-") && bytes_ends_with(name, ".map")) ||
-        bytes_starts_with(*path, "[JIT") || perf_path_is_generated(*path)) {
+        bytes_starts_with(*path, "[JIT") || stream_path_is_generated(*path)) {
         *path = bytes_of(PROFILE_JIT_PATH);
         return (struct profile_mapping){.kind = PROFILE_JIT};
     }
     return (struct profile_mapping){.kind = PROFILE_FILE};
 }
 
-/* "memcpy@@GLIBC_2.14" and "memcpy@GLIBC_2.2.5", but not "memcpy@plt". */
+/* Cuts the version off "memcpy@@GLIBC_2.14" and "memcpy@GLIBC_2.2.5", but leaves "memcpy@plt". */
 static whet_bytes without_version(whet_bytes name)
 {
     whet_bytes rest = name;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Spells the symbols and modules of perf script text as whet spells those that it finds itself, so
+ * Spells the symbols and modules of perf script text as whet spells the ones in binaries, so
  * that text and recordings merge. */
 #pragma once
 

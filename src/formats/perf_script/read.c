@@ -1,39 +1,35 @@
 /* SPDX-License-Identifier: MIT
- * Aggregates the samples of perf script text. A location is its frames and has no address, since
+ * Sums the samples of perf script text. A location is its frames and has no address, since
  * the text's numbers are offsets or addresses by the version of perf. */
-#include "formats/perf_script/read.h"
-
 #include "formats/perf_script/names.h"
-#include "perf/data/event_names.h"
+#include "formats/perf_script/write.h"
+#include "formats/perf_sums.h"
+#include "perf/script/reader.h"
 #include "perf/script/text.h"
-#include "stream/tasks.h"
+#include "profile/stack_cache.h"
+
+extern const struct format perf_script_format;
 
 /* What one of the text's frames became. */
 struct named_line {
     uint32_t mapping;
     uint32_t first_frame, frame_count; /* In `named`. The count is 0 until it is known. */
-    uint32_t location;                 /* Plus one; where no line is inlined into this one. */
-};
-
-/* A location of the sample before, which the next one's outer locations mostly repeat. */
-struct known_location {
-    uint32_t location, stack;
+    uint32_t location; /* Plus one, or 0. It serves only where no line is inlined into this line. */
 };
 
 struct importer {
     struct profile *profile;
-    bool inline_frames;
-    struct perf_metadata metadata;
-    struct perf_tasks tasks; /* For their names. */
-    /* Events have their units, and processes their names, only at the end. Until then samples are
-     * summed here, with labels whose names are in the strings of `tasks`. */
-    struct profile *sums;
+    bool inline_frames; /* Without them, a location has only the function that was really called. */
+    struct stream_tasks tasks; /* Only for their names. */
+    /* A process may get its name only after its threads' samples, so their labels stay in
+     * `sums.apart` until the end. */
+    struct perf_sums sums;
 
     VEC(struct named_line) lines;
     profile_frames named, gathered;
-    VEC(uint32_t) locations;          /* Of the sample in hand, innermost first. */
-    VEC(struct known_location) known; /* Outermost first. */
-    uint64_t lost, samples, unnamed_samples;
+    VEC(uint32_t) locations; /* Of the sample in hand, innermost first. */
+    stack_cache stacks;
+    uint64_t samples, unnamed_samples;
 };
 
 static bool name_line(struct importer *im, const struct script_sample *sample, size_t depth,
@@ -80,23 +76,26 @@ static bool intern_location(struct importer *im, const struct script_sample *sam
     return true;
 }
 
-/* perf prints the zero that ends an unfinished chain, or one less if it did the unwinding. */
+/* perf ends an unfinished chain with address 0, or -1 when it unwound the stack itself. */
 static bool marks_unfinished(const struct script_frame *frame)
 {
-    return frame->symbol.size == 0 && frame->module.size == 0 && frame->address + 1 <= 1;
+    return frame->symbol.size == 0 && frame->module.size == 0 &&
+           (frame->address == 0 || frame->address == UINT64_MAX);
 }
 
 /* Only the text's header tells of `--call-graph lbr`. Each user frame but the first is a call. */
 static bool fills_lbr_stack(const struct importer *im, const struct script_sample *sample)
 {
-    const struct perf_event *event = &im->metadata.events.list.data[sample->event];
-    if (!(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+    const struct perf_metadata *metadata = &im->sums.metadata;
+    if (metadata->events.header.events.data[sample->event].branch_filter != STREAM_BRANCHES_CALLS)
         return false;
     size_t frames = 0;
     for (size_t depth = 0; depth < sample->depth; depth++)
         frames += !script_is_inlined(sample, depth) &&
                   !script_frame_is_kernel(&sample->frames[sample->stack[depth]]);
-    return frames && perf_pmus_calls_fill_stack(&im->metadata.pmus, event, PERF_NOBODY, frames - 1);
+    return frames &&
+           perf_pmus_calls_fill_stack(&metadata->pmus, &metadata->events.list.data[sample->event],
+                                      STREAM_NOBODY, frames - 1);
 }
 
 static bool collect_locations(struct importer *im, const struct script_sample *sample,
@@ -124,39 +123,16 @@ static bool collect_locations(struct importer *im, const struct script_sample *s
                                &locations[im->locations.count++], err);
 }
 
-static bool intern_stack(struct importer *im, uint32_t *stack, whet_error *err)
-{
-    size_t count = im->locations.count, depth = 0;
-    const uint32_t *locations = im->locations.data;
-    *stack = 0;
-    for (; depth < MIN(count, im->known.count) &&
-           im->known.data[depth].location == locations[count - 1 - depth];
-         depth++)
-        *stack = im->known.data[depth].stack;
-    for (im->known.count = depth; depth < count; depth++) {
-        uint32_t location = locations[count - 1 - depth];
-        if (!profile_intern_stack(im->profile, *stack, location, stack, err) ||
-            !vec_push(&im->known, err, (struct known_location){location, *stack}))
-            return false;
-    }
-    return true;
-}
-
 /* A thread whose process the text does not tell is taken for a process. */
-static bool intern_labels(struct importer *im, const struct script_sample *sample, uint32_t *id,
+static bool intern_labels(struct importer *im, const struct script_sample *sample, uint32_t *labels,
                           whet_error *err)
 {
-    struct perf_record record = {.pid = sample->pid == PERF_NOBODY ? sample->tid : sample->pid,
-                                 .tid = sample->tid};
-    struct perf_thread at;
-    if (!perf_tasks_find(&im->tasks, &record, &at, err))
-        return false;
-    struct perf_task *thread = &im->tasks.list.data[at.thread];
-    if (sample->comm.size && !strings_intern(&im->tasks.strings, sample->comm, &thread->name, err))
-        return false;
-    struct profile_labels labels = {record.pid, record.tid, im->tasks.list.data[at.process].name,
-                                    .thread = thread->name};
-    return profile_intern_labels(im->sums, labels, id, err);
+    uint32_t pid = sample->pid == STREAM_NOBODY ? sample->tid : sample->pid;
+    struct stream_task *thread = stream_tasks_find(&im->tasks, pid, sample->tid, err);
+    return thread && (sample->comm.size == 0 || stream_task_rename(thread, sample->comm, err)) &&
+           perf_sums_label(&im->sums, im->sums.apart, pid, sample->tid,
+                           stream_task_name(thread->process), stream_task_name(thread), labels,
+                           err);
 }
 
 static bool take_sample(void *context, const struct script_sample *sample, whet_error *err)
@@ -167,86 +143,80 @@ static bool take_sample(void *context, const struct script_sample *sample, whet_
     im->samples = saturating_add(im->samples, sample->count);
     if (sample->depth == 0 || sample->frames[sample->stack[0]].symbol.size == 0)
         im->unnamed_samples = saturating_add(im->unnamed_samples, sample->count);
-    return collect_locations(im, sample, err) && intern_stack(im, &sum.stack, err) &&
+    return collect_locations(im, sample, err) &&
+           stack_cache_intern(&im->stacks, im->profile, im->locations.data, im->locations.count,
+                              &sum.stack, err) &&
            intern_labels(im, sample, &sum.labels, err) &&
-           vec_extend(&im->sums->events, im->metadata.events.list.count, err) &&
-           profile_add_sample(im->sums, sum, err);
+           perf_sums_add(&im->sums, sum, sample->time, err);
 }
 
-static bool take_record(void *context, const struct perf_record *record, whet_error *err)
+/* The text does not say whose samples were lost, so the first event has them all. */
+static bool take_record(void *context, struct stream_record *record, whet_error *err)
 {
     struct importer *im = context;
-    if (record->type == PERF_RECORD_LOST)
-        im->lost = saturating_add(im->lost, record->lost);
-    return record->type == PERF_RECORD_MMAP2 || perf_tasks_apply(&im->tasks, record, err);
+    if (record->kind == STREAM_LOST)
+        return perf_sums_add_loss(&im->sums, record, err);
+    return record->kind == STREAM_MAPPING || stream_tasks_apply(&im->tasks, record, err);
 }
 
-/* A process has the name of its first thread, which may have been sampled only later, or never. */
-static bool move_labels(struct importer *im, uint32_t *id, whet_error *err)
+/* Gives a sum the profile's labels. A process has the name of its first thread, which may have been
+ * sampled only later, or never. */
+static bool move_labels(struct importer *im, uint32_t *labels, whet_error *err)
 {
-    struct profile_labels labels = im->sums->labels.data[*id];
-    struct perf_thread at;
-    if (!perf_tasks_find(&im->tasks, &(struct perf_record){.pid = labels.pid, .tid = labels.tid},
-                         &at, err))
+    struct profile_task task = profile_task_of(im->sums.apart, *labels);
+    const struct stream_task *now = stream_tasks_find(&im->tasks, task.pid, task.tid, err);
+    if (!now)
         return false;
-    uint32_t process = labels.process ? labels.process : im->tasks.list.data[at.process].name;
-    whet_bytes process_name = strings_get(&im->tasks.strings, process ? process : labels.thread);
-    whet_bytes thread_name =
-        strings_get(&im->tasks.strings, labels.thread ? labels.thread : process);
-    if (labels.pid == PERF_NOBODY)
-        labels.pid = labels.tid = 0;
-    return strings_intern(&im->profile->strings, process_name, &labels.process, err) &&
-           strings_intern(&im->profile->strings, thread_name, &labels.thread, err) &&
-           profile_intern_labels(im->profile, labels, id, err);
+    whet_bytes thread = profile_string(im->sums.apart, task.thread);
+    whet_bytes process = profile_string(im->sums.apart, task.process);
+    if (process.size == 0)
+        process = stream_task_name(now->process);
+    if (task.pid == STREAM_NOBODY)
+        task.pid = task.tid = 0;
+    struct strings *strings = &im->profile->strings;
+    return strings_intern(strings, process.size ? process : thread, &task.process, err) &&
+           strings_intern(strings, thread.size ? thread : process, &task.thread, err) &&
+           profile_intern_task(im->profile, task, labels, err);
 }
 
-static bool move_sums(struct importer *im, whet_error *err)
+/* Adds the samples with the names that the text gives them; no binary is opened. */
+static bool read_text(struct profile *profile, struct input *in, const struct load_options *options,
+                      whet_error *err)
 {
-    size_t count = im->metadata.events.list.count;
-    AUTO_FREE uint32_t *ids = heap_new(uint32_t, count, err);
-    if (!ids)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        const struct perf_event *event = &im->metadata.events.list.data[i];
-        uint64_t fields = event->attr.sample_type;
-        const char *unit = perf_event_is_clock(&event->attr) ? "nanoseconds" : "events";
-        if (fields && !(fields & PERF_SAMPLE_PERIOD))
-            unit = "samples";
-        if (!profile_intern_event(im->profile, bytes_of(event->name), bytes_of(unit), &ids[i], err))
-            return false;
-    }
-    uint64_t *lost = &im->profile->events.data[ids[0]].lost; /* The text does not say whose. */
-    *lost = saturating_add(*lost, im->lost);
-    for (size_t i = 0; i < im->sums->samples.count; i++) {
-        struct profile_sample sample = im->sums->samples.data[i];
-        sample.event = ids[sample.event];
-        if (!move_labels(im, &sample.labels, err) || !profile_add_sample(im->profile, sample, err))
-            return false;
-    }
-    return true;
-}
-
-bool profile_import_script(struct profile *profile, struct input *in, bool inline_frames,
-                           const whet_warnings *warnings, whet_error *err)
-{
-    struct importer im = {
-        .profile = profile, .inline_frames = inline_frames, .sums = profile_open(err)};
-    struct script_sink sink = {take_sample, take_record, &im, .skip_branches = true};
-    bool ok =
-        im.sums && script_text_read(in, &im.metadata, &sink, warnings, err) && move_sums(&im, err);
+    struct importer im = {.profile = profile,
+                          .inline_frames = options->inline_frames,
+                          .tasks = {.memory = STREAM_FORGETS_NOTHING}};
+    const struct script_sink sink = {.take_sample = take_sample,
+                                     .take_record = take_record,
+                                     .context = &im,
+                                     .skip_branches = true};
+    bool ok = perf_sums_open(&im.sums, profile, options, err) &&
+              script_text_read(in, &im.sums.metadata, &sink, options->warnings, err);
+    for (size_t i = 0; ok && i < im.sums.apart->samples.count; i++)
+        ok = move_labels(&im, &im.sums.apart->samples.data[i].labels, err);
+    ok = ok && perf_sums_finish(&im.sums, perf_script_format.name, err);
     double unnamed = 100 * (double)im.unnamed_samples / (double)MAX(im.samples, 1);
     if (ok && unnamed >= 1)
-        warning(warnings,
+        warning(options->warnings,
                 "%s: %.0f%% of samples have no symbol in the text; read the perf.data itself to "
                 "look them up",
                 input_name(in), unnamed);
-    profile_close(im.sums);
-    perf_metadata_free(&im.metadata);
-    perf_tasks_free(&im.tasks);
+    perf_sums_free(&im.sums);
+    stream_tasks_free(&im.tasks);
     vec_free(&im.lines);
     vec_free(&im.named);
     vec_free(&im.gathered);
     vec_free(&im.locations);
-    vec_free(&im.known);
+    vec_free(&im.stacks);
     return ok;
 }
+
+const struct format perf_script_format = {
+    .name = "perf-script",
+    .title = "perf script text",
+    .traits = FORMAT_TRANSCRIBES,
+    .evidence = FORMAT_BY_LINES,
+    .detect = perf_is_script,
+    .read = read_text,
+    .write = perf_script_write,
+};

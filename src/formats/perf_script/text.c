@@ -1,19 +1,18 @@
 /* SPDX-License-Identifier: MIT
- * The layouts are those that perf 6.1 prints. */
+ * Prints samples in the layouts of perf 6.1. */
 #include "formats/perf_script/text.h"
 
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "perf/data/branch.h"
-#include "perf/data/chain.h"
 #include "profile/frame.h"
 
 enum {
     ADDRESS_WIDTH = 16,
 };
 
-/* Text is built from its end, as numbers give their last digit first. Each returns the new start.
+/* Text is built from its end, as numbers give their last digit first. Each function returns
+ * the new start.
  */
 static uint8_t *prepend_number(uint8_t *start, uint64_t value, unsigned base)
 {
@@ -68,11 +67,11 @@ static void write_location(struct output *out, const struct profile *profile,
 void perf_text_sample(struct output *out, const struct profile *profile,
                       const struct profile_event *event, const struct timed_sample *sample)
 {
-    const struct profile_labels *labels = &profile->labels.data[sample->labels];
+    struct profile_task task = profile_task_of(profile, sample->labels);
     uint64_t microseconds = sample->time / 1000;
-    write_thread_name(out, profile_string(profile, labels->thread), labels->tid);
-    output_format(out, " %5" PRIu32 "/%-5" PRIu32 " ", labels->pid, labels->tid);
-    if (sample->cpu != PERF_NOBODY)
+    write_thread_name(out, profile_string(profile, task.thread), task.tid);
+    output_format(out, " %5" PRIu32 "/%-5" PRIu32 " ", task.pid, task.tid);
+    if (sample->cpu != STREAM_NOBODY)
         output_format(out, "[%03" PRIu32 "] ", sample->cpu);
     output_format(out, "%5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ", microseconds / 1000000,
                   microseconds % 1000000, sample->period);
@@ -83,12 +82,13 @@ void perf_text_sample(struct output *out, const struct profile *profile,
     output_text(out, "\n");
 }
 
-static bool is_shown(const struct branch_printer *printer, const struct perf_task *process)
+static bool is_shown(const struct branch_printer *printer, const struct stream_record *record)
 {
-    if (printer->pid != process->pid || printer->shown.count != process->maps.count)
+    const struct stream_space *process = record->scene.process;
+    if (printer->pid != record->pid || printer->shown.count != process->maps.count)
         return false;
     for (size_t i = 0; i < process->maps.count; i++) {
-        const struct perf_map *a = &printer->shown.data[i], *b = &process->maps.data[i];
+        const struct stream_map *a = &printer->shown.data[i], *b = &process->maps.data[i];
         if (a->start != b->start || a->end != b->end || a->offset != b->offset ||
             a->binary != b->binary)
             return false;
@@ -96,8 +96,9 @@ static bool is_shown(const struct branch_printer *printer, const struct perf_tas
     return true;
 }
 
-/* Where perf prints a build id, or else a device and an inode. llvm-profgen skips either. */
-static void write_identity(struct output *out, const struct perf_binary *binary)
+/* The fingerprint goes where perf prints a build id, or else a device and an inode. llvm-profgen
+ * skips that field. */
+static void write_identity(struct output *out, const struct stream_binary *binary)
 {
     const struct elf_fingerprint *f = &binary->evidence.fingerprint;
     if (f->layout)
@@ -108,21 +109,20 @@ static void write_identity(struct output *out, const struct perf_binary *binary)
         output_text(out, " 00:00 0 0");
 }
 
-static bool write_mappings(struct branch_printer *printer, const struct import_sample *sample,
+static bool write_mappings(struct branch_printer *printer, const struct stream_record *record,
                            whet_error *err)
 {
-    const struct perf_task *process = sample->process;
-    printer->pid = process->pid;
+    const struct stream_space *process = record->scene.process;
+    printer->pid = record->pid;
     printer->shown.count = 0;
     for (size_t i = 0; i < process->maps.count; i++) {
-        struct perf_map map = process->maps.data[i];
-        const struct perf_binary *binary = &sample->tasks->binaries.data[map.binary];
+        struct stream_map map = process->maps.data[i];
         output_format(
             printer->out, "PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64,
-            (int)process->pid, (int)process->pid, map.start, map.end - map.start, map.offset);
-        write_identity(printer->out, binary);
+            (int)record->pid, (int)record->pid, map.start, map.end - map.start, map.offset);
+        write_identity(printer->out, map.binary);
         output_text(printer->out, "]: r-xp ");
-        escape_terminal(printer->out, bytes_of(binary->path));
+        escape_terminal(printer->out, bytes_of(map.binary->path));
         output_text(printer->out, "\n");
         if (!vec_push(&printer->shown, err, map))
             return false;
@@ -130,52 +130,49 @@ static bool write_mappings(struct branch_printer *printer, const struct import_s
     return true;
 }
 
-static void write_chain(struct output *out, const struct perf_record *record)
+static void write_chain(struct output *out, const struct stream_sample *sample)
 {
-    struct perf_chain chain = perf_chain_open(record);
-    struct perf_chain_frame frame = {.pc = record->sample.ip};
-    perf_chain_next(&chain, &frame);
-    do
-        write_address(out, "\n\t", frame.pc);
-    while (perf_chain_next(&chain, &frame));
+    if (sample->depth == 0)
+        write_address(out, "\n\t", sample->ip);
+    for (size_t i = 0; i < sample->depth; i++)
+        write_address(out, "\n\t", sample->frames[i].address);
     output_text(out, "\n");
 }
 
-static void write_branch(struct output *out, struct perf_words branches, size_t index)
+static void write_branch(struct output *out, const struct stream_branch *branch)
 {
     uint8_t text[64], *end = text + sizeof text;
-    uint8_t *start = prepend_text(end, "/ ");
-    start = prepend_number(start, perf_branch_get(branches, index, PERF_BRANCH_CYCLES), 10);
+    uint8_t *start = prepend_number(prepend_text(end, "/ "), branch->cycles, 10);
     start = prepend_text(start, "/-/-/-/");
-    if (perf_branch_get(branches, index, PERF_BRANCH_MISPREDICTED))
+    if (branch->mispredicted)
         start[1] = 'M';
-    if (perf_branch_get(branches, index, PERF_BRANCH_PREDICTED))
+    if (branch->predicted)
         start[1] = 'P';
-    if (perf_branch_get(branches, index, PERF_BRANCH_IN_TRANSACTION))
+    if (branch->in_transaction)
         start[3] = 'X';
-    if (perf_branch_get(branches, index, PERF_BRANCH_ABORT))
+    if (branch->aborted)
         start[5] = 'A';
-    start = prepend_text(prepend_number(start, perf_word(branches, index + 1), 16), "/0x");
-    start = prepend_text(prepend_number(start, perf_word(branches, index), 16), " 0x");
+    start = prepend_text(prepend_number(start, branch->to, 16), "/0x");
+    start = prepend_text(prepend_number(start, branch->from, 16), " 0x");
     output_bytes(out, (whet_bytes){start, (size_t)(end - start)});
 }
 
 bool perf_text_branches(struct branch_printer *printer, const struct import_sample *sample,
                         uint64_t copies, whet_error *err)
 {
-    const struct perf_record *record = sample->record;
-    if (!is_shown(printer, sample->process) && !write_mappings(printer, sample, err))
+    const struct stream_record *record = sample->record;
+    if (!is_shown(printer, record) && !write_mappings(printer, record, err))
         return false;
-    bool has_chain = sample->attr->sample_type & PERF_SAMPLE_CALLCHAIN;
+    bool has_chain = sample->event->has_stacks;
     if (copies > 1) /* No blank line may come between the number and its sample. */
         output_format(printer->out, has_chain ? "\n%" PRIu64 : "%" PRIu64 "\n", copies);
     if (has_chain)
-        write_chain(printer->out, record);
+        write_chain(printer->out, &record->sample);
     else
         write_address(printer->out, " ", record->sample.ip);
-    for (size_t i = 0; i < record->sample.branches.count; i += 3)
-        if (!perf_branch_is_wrong_path(record->sample.branches, i))
-            write_branch(printer->out, record->sample.branches, i);
+    for (size_t i = 0; i < record->sample.branch_count; i++)
+        if (record->sample.branches[i].speculation != STREAM_BRANCH_WRONG_PATH)
+            write_branch(printer->out, &record->sample.branches[i]);
     output_text(printer->out, "\n");
     return true;
 }

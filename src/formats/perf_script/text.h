@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * One sample, in either of two shapes of `perf script` text. */
+ * Prints one sample, in either of two shapes of `perf script` text. */
 #pragma once
 
 #include "base/output.h"
@@ -18,8 +18,9 @@ void perf_text_sample(struct output *out, const struct profile *profile,
 
 struct branch_printer {
     struct output *out;
-    uint32_t pid;               /* The process whose mappings were printed last, */
-    VEC(struct perf_map) shown; /* and those. The caller frees them. */
+    /* The mappings that were printed last, and their process. The caller frees `shown`. */
+    VEC(struct stream_map) shown;
+    uint32_t pid;
 };
 
 /* The shape of `--show-mmap-events -F ip,brstack`, with absolute addresses throughout. llvm-profgen

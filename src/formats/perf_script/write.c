@@ -1,36 +1,50 @@
 /* SPDX-License-Identifier: MIT
- * The first pass builds a profile, so samples are chosen and named as for any other view. Branches
- * are too many to keep, and are printed in a second pass. */
+ * Reads the recording once or twice. The first pass builds a profile, so samples are chosen and
+ * named as for any other view. Branches are too many to keep, and are printed in a second pass. */
 #include "formats/perf_script/write.h"
 
+#include "formats/perf_script/text.h"
+#include "perf/data/reader.h"
 #include "profile/names/naming.h"
-
-#include "counts/events.h"
+#include "stream/periods.h"
 
 enum {
     MOST_COPIES_ON_AVERAGE = 64,
 };
 
-/* Those of `perf record --call-graph lbr` are the sample's stack, not its history. */
-static bool records_branches(const struct perf_event_attr *attr)
+struct perf_script {
+    const struct load_options *options;
+    const struct filter *filter;
+    struct input *in;
+    struct profile *profile;
+    struct import_watcher first_pass;
+    VEC(struct stream_periods) branch_periods; /* By event; zeroed for one without branches. */
+    VEC(struct timed_sample) timeline;         /* The samples of events without branches. */
+
+    struct selection selection;
+    bool *chosen_stacks, *chosen_labels;
+    struct stream_periods chosen_periods;
+    bool has_branches; /* The chosen event has branches, so the output has no names. */
+};
+
+static bool records_branches(const struct stream_event *event)
 {
-    return (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) &&
-           !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+    return event->has_branches && event->branch_filter != STREAM_BRANCHES_CALLS;
 }
 
 static uint64_t branch_period(const struct import_sample *sample)
 {
-    return event_branch_weight(sample->attr, sample->record->sample.period);
+    return stream_branch_weight(sample->event, sample->record->sample.period);
 }
 
 static bool note_sample(void *context, const struct import_sample *sample, whet_error *err)
 {
     struct perf_script *script = context;
-    const struct perf_record *record = sample->record;
+    const struct stream_record *record = sample->record;
     if (!vec_extend(&script->branch_periods, (size_t)record->event + 1, err))
         return false;
     uint64_t period = branch_period(sample);
-    if (records_branches(sample->attr))
+    if (records_branches(sample->event))
         stream_periods_add(&script->branch_periods.data[record->event],
                            (struct stream_periods){.samples = 1, .sum = period, .unit = period});
     struct timed_sample timed = {.time = record->time,
@@ -39,16 +53,17 @@ static bool note_sample(void *context, const struct import_sample *sample, whet_
                                  .event = record->event,
                                  .stack = sample->stack,
                                  .labels = sample->labels};
-    return records_branches(sample->attr) || vec_push(&script->timeline, err, timed);
+    return records_branches(sample->event) || vec_push(&script->timeline, err, timed);
 }
 
 static bool import(struct perf_script *script, struct import_watcher *watcher,
                    const whet_warnings *warnings, whet_error *err)
 {
-    return profile_check_not_jfr(script->in, script->options, err) &&
+    struct load_options options = *script->options;
+    options.warnings = warnings;
+    return format_check_options(&perf_data_format, script->in, &options, err) &&
            input_rewind(script->in, err) &&
-           profile_import_perf(script->profile, script->in, &script->options->search,
-                               script->options->stitch, watcher, warnings, err);
+           profile_import_perf(script->profile, script->in, &options, watcher, err);
 }
 
 static bool is_chosen_event(const struct perf_script *script, uint32_t event)
@@ -57,7 +72,8 @@ static bool is_chosen_event(const struct perf_script *script, uint32_t event)
            script->selection.is_shown[script->first_pass.events.data[event]];
 }
 
-/* Filters judge stacks and labels apart, so a sample passes if each of the two does in any. */
+/* Filters judge stacks and labels apart. So a sample is chosen if its stack is in some chosen sum,
+ * and its labels are too. */
 static bool choose(struct perf_script *script, whet_error *err)
 {
     struct filter filter = *script->filter;
@@ -65,7 +81,7 @@ static bool choose(struct perf_script *script, whet_error *err)
     if (!selection_make(&script->selection, script->profile, &filter, err))
         return false;
     script->chosen_stacks = heap_new(bool, script->profile->stacks.count, err);
-    script->chosen_labels = heap_new(bool, script->profile->labels.count, err);
+    script->chosen_labels = heap_new(bool, script->profile->label_sets.count, err);
     if (!script->chosen_stacks || !script->chosen_labels)
         return false;
     for (size_t i = 0; i < script->selection.samples.count; i++) {
@@ -79,18 +95,16 @@ static bool choose(struct perf_script *script, whet_error *err)
     return true;
 }
 
-bool perf_script_load(struct perf_script *script, const char *path,
-                      const struct load_options *options, const struct filter *filter,
-                      whet_error *err)
+static bool load(struct perf_script *script, const char *path, whet_error *err)
 {
-    script->options = options;
-    script->filter = filter;
+    const struct load_options *options = script->options;
+    const struct filter *filter = script->filter;
     script->first_pass = (struct import_watcher){.see = note_sample, .context = script};
     script->in = input_open(path, err);
     whet_bytes start;
     if (!script->in || !input_peek(script->in, sizeof(uint64_t), &start, err))
         return false;
-    if (!profile_is_perf_data(start))
+    if (!perf_is_data(start))
         return error_set(err, WHET_UNSUPPORTED,
                          "%s: %s; perf script text is made from perf.data, which has each sample",
                          input_name(script->in), start.size ? "not perf.data" : "it is empty");
@@ -120,7 +134,8 @@ static void write_timeline(const struct perf_script *script, struct output *out)
 
 struct second_pass {
     const struct perf_script *script;
-    size_t stack_count, labels_count; /* A file that is still being recorded has more by now. */
+    size_t stack_count,
+        labels_count; /* As in the first pass. A file that is still being recorded may have more. */
     struct branch_printer printer;
     uint64_t printed;
 };
@@ -138,11 +153,11 @@ static bool print_branches(void *context, const struct import_sample *sample, wh
 {
     struct second_pass *pass = context;
     const struct perf_script *script = pass->script;
-    bool chosen = records_branches(sample->attr) &&
+    bool chosen = records_branches(sample->event) &&
                   is_chosen_event(script, sample->record->event) &&
                   sample->stack < pass->stack_count && script->chosen_stacks[sample->stack] &&
                   sample->labels < pass->labels_count && script->chosen_labels[sample->labels];
-    if (!chosen || sample->record->sample.branches.count == 0)
+    if (!chosen || sample->record->sample.branch_count == 0)
         return true;
     pass->printed++;
     return perf_text_branches(&pass->printer, sample,
@@ -153,7 +168,7 @@ static bool write_branches(struct perf_script *script, struct output *out, whet_
 {
     struct second_pass pass = {.script = script,
                                .stack_count = script->profile->stacks.count,
-                               .labels_count = script->profile->labels.count,
+                               .labels_count = script->profile->label_sets.count,
                                .printer.out = out};
     /* Everything is interned already, so stacks and labels get the indexes that they had. */
     struct import_watcher watcher = {.see = print_branches, .context = &pass};
@@ -165,15 +180,7 @@ static bool write_branches(struct perf_script *script, struct output *out, whet_
                                             input_name(script->in)));
 }
 
-bool perf_script_write(struct perf_script *script, struct output *out, whet_error *err)
-{
-    if (script->has_branches)
-        return write_branches(script, out, err);
-    write_timeline(script, out);
-    return true;
-}
-
-void perf_script_free(struct perf_script *script)
+static void perf_script_free(struct perf_script *script)
 {
     selection_free(&script->selection);
     input_close(script->in);
@@ -183,4 +190,18 @@ void perf_script_free(struct perf_script *script)
     vec_free(&script->timeline);
     free(script->chosen_stacks);
     free(script->chosen_labels);
+}
+
+bool perf_script_write(const struct write_request *request, struct output *out, whet_error *err)
+{
+    const struct transcript *t = request->transcript;
+    CLEANUP(perf_script_free)
+    struct perf_script script = {.options = t->options, .filter = t->filter};
+    if (!load(&script, t->path, err) ||
+        !t->approve(t->context, &script.selection, script.has_branches, err))
+        return false;
+    if (script.has_branches)
+        return write_branches(&script, out, err);
+    write_timeline(&script, out);
+    return true;
 }

@@ -114,7 +114,7 @@ static bool add_line(struct importer *m, uint32_t text, bool in_kernel, bool is_
     struct named_text *named = &m->named[2 * (size_t)text + in_kernel];
     if (!named->frame_count) {
         if (in_kernel && !frame.module.size)
-            frame.module = bytes_of(PERF_KERNEL_PATH);
+            frame.module = bytes_of(STREAM_KERNEL_PATH);
         named->first_frame = (uint32_t)m->names.count;
         if (!script_name_frame(m->profile, &frame, &named->mapping, &m->names, err))
             return false;

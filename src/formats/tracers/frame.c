@@ -80,7 +80,7 @@ static void cut_module(whet_bytes *text, bool has_address, struct script_frame *
     *text = name;
     frame->inlined |= bytes_is(module, "inlined");
     if (!frame->inlined && !bytes_is(module, PROFILE_UNKNOWN))
-        frame->module = bytes_is(module, "kernel") ? bytes_of(PERF_KERNEL_PATH) : module;
+        frame->module = bytes_is(module, "kernel") ? bytes_of(STREAM_KERNEL_PATH) : module;
 }
 
 static void cut_source(whet_bytes *text, struct script_frame *frame)

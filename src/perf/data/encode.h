@@ -2,9 +2,10 @@
  * Encodes records as the kernel does (perf_event_open(2), "MMAP layout"), in our byte order. */
 #pragma once
 
-#include "perf/data/record.h"
+#include "perf/data/format.h"
+#include "stream/stream.h"
 
-/* A buffer that remembers a failure to grow, so that it is checked once. */
+/* A buffer that remembers a failure to grow, so that the caller need check only once. */
 struct encoder {
     byte_buffer bytes;
     bool failed;
@@ -37,16 +38,18 @@ static inline void put_padded(struct encoder *e, whet_bytes text)
     put(e, &(uint64_t){0}, padded_size(text) - text.size);
 }
 
-static inline void put_header(struct encoder *e, uint32_t type, uint16_t misc, size_t size)
-{
-    struct perf_event_header header = {type, misc, (uint16_t)size};
-    put(e, &header, sizeof header);
-}
-
 #define PERF_ENCODED_ALWAYS                                                                        \
     (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
 
-/* Beside those, `sample_type` may have IDENTIFIER, which is the event's index plus one, CALLCHAIN,
- * BRANCH_STACK, REGS_USER and STACK_USER. Every record gets the sample_id fields. False, with
- * nothing added, if the record is over 64 KiB or `e` has failed. */
-bool perf_record_encode(struct encoder *e, uint64_t sample_type, const struct perf_record *record);
+#define PERF_ENCODED_IF_SAMPLED                                                                    \
+    (PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK |       \
+     PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
+
+/* `sample_type` has PERF_ENCODED_ALWAYS. It may also have any of PERF_ENCODED_IF_SAMPLED,
+ * REGS_USER, STACK_USER, and IDENTIFIER, which is the event's index plus one. Every record gets the
+ * sample_id fields. False, with nothing added, if the record is over 64 KiB or `e` has failed. */
+bool perf_record_encode(struct encoder *e, uint64_t sample_type,
+                        const struct stream_record *record);
+
+/* Truncates a stack that would not fit one record beside the sample's branches and raw data. */
+void perf_sample_fit(struct stream_sample *sample);

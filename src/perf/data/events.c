@@ -49,7 +49,7 @@ static uint8_t words(uint64_t sample_type, uint64_t fields)
     return (uint8_t)__builtin_popcountll(sample_type & fields);
 }
 
-/* The place of `field`, which comes after those of `before` that are present. */
+/* The place of `field`, which follows whichever of the fields in `before` are present. */
 static uint8_t place(uint64_t sample_type, uint64_t before, uint64_t field)
 {
     return sample_type & field ? words(sample_type, before | field) : 0;
@@ -59,22 +59,42 @@ static void compile_places(struct perf_event *event)
 {
     uint64_t type = event->attr.sample_type;
     uint64_t before_time = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+    uint64_t before_id = before_time | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
     uint64_t after_id = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU | PERF_SAMPLE_STREAM_ID;
     bool fixed_id = type & PERF_SAMPLE_IDENTIFIER;
-    event->in_sample = (struct perf_places){
-        fixed_id ? 1
-                 : place(type, before_time | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR, PERF_SAMPLE_ID),
-        place(type, before_time, PERF_SAMPLE_TIME)};
+    event->in_sample =
+        (struct perf_places){.id = fixed_id ? 1 : place(type, before_id, PERF_SAMPLE_ID),
+                             .time = place(type, before_time, PERF_SAMPLE_TIME)};
     if (!event->attr.sample_id_all) {
         /* Samples cannot be ordered among mappings that have no time, so file order must do. */
         event->in_sample.time = 0;
         return;
     }
     event->in_trailer =
-        (struct perf_places){fixed_id ? 1 : place(type, after_id, PERF_SAMPLE_ID),
-                             place(type, after_id | PERF_SAMPLE_ID, PERF_SAMPLE_TIME)};
+        (struct perf_places){.id = fixed_id ? 1 : place(type, after_id, PERF_SAMPLE_ID),
+                             .time = place(type, after_id | PERF_SAMPLE_ID, PERF_SAMPLE_TIME)};
     event->trailer_size =
         (uint8_t)(8 * words(type, after_id | PERF_SAMPLE_ID | PERF_SAMPLE_TIME | PERF_SAMPLE_TID));
+}
+
+static struct stream_event describe(const struct perf_event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    enum stream_branch_filter filter = STREAM_BRANCHES_SOME;
+    if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+        filter = STREAM_BRANCHES_CALLS;
+    else if (attr->branch_sample_type == 0 || (attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
+        filter = STREAM_BRANCHES_ALL;
+    return (struct stream_event){
+        .name = event->name,
+        .period = attr->freq ? 0 : attr->sample_period,
+        .frequency = attr->freq ? attr->sample_freq : 0,
+        .is_clock = perf_event_is_clock(attr),
+        .lacks_periods = attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD),
+        .has_stacks = attr->sample_type & PERF_SAMPLE_CALLCHAIN,
+        .copies_stacks = attr->sample_stack_user && filter != STREAM_BRANCHES_CALLS,
+        .has_branches = attr->sample_type & PERF_SAMPLE_BRANCH_STACK,
+        .branch_filter = filter};
 }
 
 bool perf_events_add(struct perf_events *events, const struct perf_event_attr *attr,
@@ -85,14 +105,16 @@ bool perf_events_add(struct perf_events *events, const struct perf_event_attr *a
     struct perf_event event = {.attr = *attr,
                                .name = perf_event_default_name(attr, &events->names, err)};
     compile_places(&event);
-    return event.name && vec_push(&events->list, err, event);
+    return event.name && vec_reserve(&events->list, 1, err) &&
+           vec_push(&events->header.events, err, describe(&event)) &&
+           vec_push(&events->list, err, event);
 }
 
 bool perf_events_add_id(struct perf_events *events, uint32_t event, uint64_t id, whet_error *err)
 {
     uint32_t owner;
     return perf_events_find(events, id, &owner) ||
-           (vec_push(&events->ids, err, (struct perf_event_id){id, event}) &&
+           (vec_push(&events->ids, err, (struct perf_event_id){.id = id, .event = event}) &&
             table_add(&events->id_index, hash_pair(id, 0), events->ids.count - 1, err));
 }
 
@@ -102,9 +124,11 @@ bool perf_events_rename(struct perf_events *events, uint32_t event, whet_bytes n
     if (name.size == 0)
         return true;
     const char *copy = arena_string(&events->names, name, err);
-    if (copy)
-        events->list.data[event].name = copy;
-    return copy != NULL;
+    if (!copy)
+        return false;
+    events->list.data[event].name = copy;
+    events->header.events.data[event] = describe(&events->list.data[event]);
+    return true;
 }
 
 bool perf_events_find(const struct perf_events *events, uint64_t id, uint32_t *event)
@@ -138,7 +162,8 @@ bool perf_events_identify(const struct perf_events *events, uint32_t type, whet_
     const struct perf_event *owner = &events->list.data[0];
     *event = 0;
     if (events->list.count > 1) {
-        /* perf makes all events agree on where the id is, and gives id 0 to what it makes up. */
+        /* perf makes all events agree on where the id is, and gives id 0 to the records that it
+         * makes up. */
         uint64_t id =
             word_at(events, sample, body, sample ? owner->in_sample.id : owner->in_trailer.id);
         if (id && !perf_events_find(events, id, event) && sample)
@@ -154,6 +179,7 @@ bool perf_events_identify(const struct perf_events *events, uint32_t type, whet_
 void perf_events_free(struct perf_events *events)
 {
     vec_free(&events->list);
+    vec_free(&events->header.events);
     vec_free(&events->ids);
     table_free(&events->id_index);
     arena_free(&events->names);

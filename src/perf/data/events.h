@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT
- * The events of a recording, and where each one's records keep their id and time. */
+ * The events of a recording, and where the records of each event keep their id and time. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/cursor.h"
-#include "base/memory.h"
 #include "base/table.h"
 #include "perf/data/format.h"
+#include "stream/events.h"
 
 enum {
     PERF_MAX_EVENTS = 1 << 16,
@@ -34,22 +34,23 @@ struct perf_event_id {
 /* Zeroed, it has no events. */
 struct perf_events {
     VEC(struct perf_event) list;
+    struct stream_header header; /* The same events, as the stream describes them. */
     VEC(struct perf_event_id) ids;
     bool swap; /* The records' byte order is not ours. */
     struct table id_index;
     struct arena names;
 };
 
-/* Reads an attribute of `size` bytes, which may be more or fewer than ours has. */
+/* Reads an attribute of `size` bytes, which may be larger or smaller than our struct. */
 struct perf_event_attr perf_attr_read(struct cursor *c, uint64_t size);
 
-/* The event gets perf's default name. */
+/* Adds an event, with the name that perf would give it by default. */
 bool perf_events_add(struct perf_events *events, const struct perf_event_attr *attr,
                      whet_error *err);
 
 bool perf_events_add_id(struct perf_events *events, uint32_t event, uint64_t id, whet_error *err);
 
-/* An empty name changes nothing. */
+/* Also describes the event anew from its attributes. An empty name changes nothing. */
 bool perf_events_rename(struct perf_events *events, uint32_t event, whet_bytes name,
                         whet_error *err);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The name is "[whet.fp1:LAYOUT:CODE:VARIANT:FUNCTIONS:STAMP]", in hexadecimal. perf2bolt skips a
- * name only if its last word starts with a bracket, so it has no spaces. */
+ * A note's name is "[whet.fp1:LAYOUT:CODE:VARIANT:FUNCTIONS:STAMP]", in hexadecimal. It has no
+ * spaces, because perf2bolt skips a name only if its last word starts with a bracket. */
 #include "perf/data/fingerprint_note.h"
 
 #include <inttypes.h>
@@ -10,16 +10,16 @@
 
 #define PREFIX "[whet.fp1"
 
-struct perf_record perf_fingerprint_note(const struct perf_record *mapping,
-                                         struct perf_note_name *name)
+struct stream_record perf_fingerprint_note(const struct stream_record *record,
+                                           struct perf_note_name *name)
 {
-    const struct elf_fingerprint *f = &mapping->mmap.fingerprint;
+    const struct elf_fingerprint *f = &record->mapping.fingerprint;
     snprintf(name->text, sizeof name->text,
              PREFIX ":%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64 "]", f->layout,
              f->code, f->variant, f->functions, f->stamp);
-    struct perf_record note = *mapping;
-    note.mmap = (struct perf_mmap){
-        .start = mapping->mmap.start, .size = mapping->mmap.size, .path = bytes_of(name->text)};
+    struct stream_record note = *record;
+    note.mapping = (struct stream_mapping){
+        .start = record->mapping.start, .size = record->mapping.size, .path = bytes_of(name->text)};
     return note;
 }
 
@@ -32,12 +32,13 @@ static bool parse_name(whet_bytes name, struct elf_fingerprint *f)
     return ok && bytes_is(name, "]");
 }
 
-bool perf_fingerprint_note_take(struct perf_last_note *last, struct perf_record *mapping)
+bool perf_fingerprint_note_take(struct perf_last_note *last, struct stream_record *record)
 {
-    struct perf_last_note note = {.pid = mapping->pid, .start = mapping->mmap.start};
-    bool is_note = !mapping->mmap.executable && parse_name(mapping->mmap.path, &note.fingerprint);
+    struct perf_last_note note = {.pid = record->pid, .start = record->mapping.start};
+    bool is_note =
+        !record->mapping.executable && parse_name(record->mapping.path, &note.fingerprint);
     if (!is_note && last->pid == note.pid && last->start == note.start)
-        mapping->mmap.fingerprint = last->fingerprint;
+        record->mapping.fingerprint = last->fingerprint;
     *last = is_note ? note : (struct perf_last_note){0};
     return is_note;
 }

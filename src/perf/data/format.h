@@ -54,6 +54,7 @@ enum perf_feature {
     PERF_FEATURE_DIR_FORMAT = 24,
     PERF_FEATURE_COMPRESSED = 27,
     PERF_FEATURE_CPU_PMU_CAPS = 28,
+    PERF_FEATURE_CLOCK_DATA = 29,
     PERF_FEATURE_HYBRID_TOPOLOGY = 30,
     PERF_FEATURE_PMU_CAPS = 31,
 };
@@ -67,8 +68,3 @@ enum {
 
 /* In a call chain: the next word is a cookie, and the user frames are in a later record. */
 #define PERF_CHAIN_DEFERRED ((uint64_t)-640)
-
-/* The pid of the kernel's mappings, and a pid, tid or CPU that was not recorded. */
-#define PERF_NOBODY UINT32_MAX
-
-#define PERF_KERNEL_PATH "[kernel.kallsyms]"

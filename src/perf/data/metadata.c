@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "stream/stream.h"
 
 enum {
     MAX_SECTION_SIZE = 256 << 20,
@@ -53,7 +54,7 @@ static bool read_build_id(struct perf_metadata *metadata, struct cursor *table, 
         id.size = MIN(id.size, id_size);
     /* The kernel is listed under its vmlinux where perf found one; modules end in ".ko" or so. */
     if (mode == PERF_RECORD_MISC_KERNEL && bytes_starts_with(bytes_basename(path), "vmlinu"))
-        path = bytes_of(PERF_KERNEL_PATH);
+        path = bytes_of(STREAM_KERNEL_PATH);
     uint32_t index;
     return strings_intern(&metadata->paths, path, &index, err) &&
            (index <= metadata->build_ids.count ||
@@ -76,6 +77,35 @@ static bool read_event_descriptions(struct perf_events *events, struct cursor *c
     return !c->failed || malformed(err, "the list of event names");
 }
 
+bool perf_metadata_keep(struct perf_metadata *metadata, whet_bytes text, whet_bytes *out,
+                        whet_error *err)
+{
+    const char *copy = arena_string(&metadata->paths.arena, text, err);
+    *out = bytes_of(copy ? copy : "");
+    return copy != NULL;
+}
+
+static bool read_command(struct perf_metadata *metadata, struct cursor *c, whet_error *err)
+{
+    byte_buffer line = {0};
+    bool ok = true;
+    for (uint32_t left = cursor_u32(c); ok && left && !c->failed; left--) {
+        whet_bytes word = read_string(c);
+        ok = buffer_append(&line, word.data, word.size, err) &&
+             buffer_append(&line, " ", left > 1, err);
+    }
+    ok = ok && perf_metadata_keep(metadata, (whet_bytes){.data = line.data, .size = line.count},
+                                  &metadata->command, err);
+    vec_free(&line);
+    return ok;
+}
+
+/* These features only describe the recording, so their loss is not worth a warning. */
+static bool feature_describes(uint64_t feature)
+{
+    return feature == PERF_FEATURE_CMDLINE || feature == PERF_FEATURE_CLOCK_DATA;
+}
+
 static bool feature_matters(uint64_t feature)
 {
     return feature == PERF_FEATURE_BUILD_ID || feature == PERF_FEATURE_ARCH ||
@@ -91,14 +121,23 @@ static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struc
     if (perf_pmus_wants_feature(feature))
         return perf_pmus_read_feature(&metadata->pmus, feature, c, err);
     if (feature == PERF_FEATURE_ARCH) {
-        whet_bytes arch = read_string(c);
-        metadata->is_aarch64 = bytes_is(arch, "aarch64") || bytes_is(arch, "arm64");
-        metadata->foreign = arch.size && !bytes_is(arch, "x86_64") && !metadata->is_aarch64;
+        whet_bytes name = read_string(c);
+        metadata->events.header.arch = name.size ? arch_named(name) : &arch_x86_64;
         return !c->failed || malformed(err, "the architecture's name");
     }
+    if (feature == PERF_FEATURE_CMDLINE)
+        return read_command(metadata, c, err);
+    if (feature == PERF_FEATURE_CLOCK_DATA) {
+        cursor_u64(c); /* The version and the clock's id. */
+        uint64_t wall_time = cursor_u64(c), clock_time = cursor_u64(c);
+        metadata->clock_epoch = c->failed ? 0 : wall_time - clock_time;
+    }
     struct utsname system;
-    if (feature == PERF_FEATURE_HOSTNAME && uname(&system) == 0)
-        metadata->same_host = bytes_is(read_string(c), system.nodename);
+    if (feature == PERF_FEATURE_HOSTNAME) {
+        whet_bytes host = read_string(c);
+        metadata->same_host = uname(&system) == 0 && bytes_is(host, system.nodename);
+        return perf_metadata_keep(metadata, host, &metadata->host, err);
+    }
     if (feature == PERF_FEATURE_OSRELEASE && uname(&system) == 0)
         metadata->same_release = bytes_is(read_string(c), system.release);
     while (feature == PERF_FEATURE_BUILD_ID && cursor_left(c))
@@ -107,7 +146,7 @@ static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struc
     return true;
 }
 
-/* Before feature sections, this named tracepoints, by their config. */
+/* Before there were feature sections, this record named a tracepoint, by its config. */
 static bool read_event_type(struct perf_events *events, struct cursor *c, whet_error *err)
 {
     uint64_t config = cursor_u64(c);
@@ -240,7 +279,7 @@ static bool read_attrs(struct file *file, const struct perf_file_header *header,
 static bool read_features(struct file *file, const struct perf_file_header *header,
                           struct perf_metadata *metadata, whet_error *err)
 {
-    /* Those that matter are all in the first word. */
+    /* The features that matter are all in the first word. */
     uint64_t present = header->features[0];
     struct perf_extent whole = {header->data.offset + header->data.size,
                                 sizeof whole * (uint64_t)__builtin_popcountll(present)};
@@ -250,7 +289,9 @@ static bool read_features(struct file *file, const struct perf_file_header *head
     for (; present; present &= present - 1) {
         uint64_t feature = (uint64_t)__builtin_ctzll(present);
         struct perf_extent extent = read_extent(&table);
-        if (!feature_matters(feature))
+        bool fits = extent.size <= MAX_SECTION_SIZE &&
+                    saturating_add(extent.offset, extent.size) <= file->size;
+        if (!feature_matters(feature) && !(feature_describes(feature) && fits))
             continue;
         if (!load(file, extent, "a feature", &file->item, &c, err))
             return false;
@@ -295,7 +336,7 @@ struct build_id perf_metadata_build_id(const struct perf_metadata *metadata, whe
     if (id && id <= metadata->build_ids.count)
         return metadata->build_ids.data[id - 1];
     bool our_kernel =
-        metadata->same_host && metadata->same_release && bytes_is(path, PERF_KERNEL_PATH);
+        metadata->same_host && metadata->same_release && bytes_is(path, STREAM_KERNEL_PATH);
     return our_kernel ? build_id_of_running_kernel() : (struct build_id){0};
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * What a recording says about itself. A file has it in its header and feature sections; a pipe has
- * it in records. */
+ * What a recording says about itself. A file has this metadata in its header and feature sections,
+ * and a pipe has it in records. */
 #pragma once
 
 #include "base/strings.h"
@@ -12,10 +12,11 @@
 struct perf_metadata {
     struct perf_events events;
     struct perf_pmus pmus;
-    bool is_aarch64, foreign;     /* The second is for a processor that is not x86-64 either. */
-    bool same_host, same_release; /* As this machine and its kernel. */
+    bool same_host, same_release; /* It was recorded on this machine; under this kernel release. */
+    whet_bytes host, command;     /* The command is the recorder's own. Each is empty if unknown. */
+    uint64_t clock_epoch; /* When the samples' clock read 0, in nanoseconds since 1970; or 0. */
     struct strings paths;
-    VEC(struct build_id) build_ids; /* Of path id 1, 2, … */
+    VEC(struct build_id) build_ids; /* By the ids of `paths`, less one. */
 };
 
 /* Reads a perf.data file's header, attributes and features, and tells where its records are. The
@@ -30,7 +31,11 @@ bool perf_metadata_add_record(struct perf_metadata *metadata, uint32_t type, whe
                               whet_error *err);
 
 /* The id that the build-id table gives a path; of size 0 if none. A pipe has no table, and its
- * kernel is taken for the running one if the host and the release are ours. */
+ * kernel is taken for the running kernel if the host and the release are ours. */
 struct build_id perf_metadata_build_id(const struct perf_metadata *metadata, whet_bytes path);
+
+/* Sets `*out` to a copy of `text` that lasts as long as the metadata. */
+bool perf_metadata_keep(struct perf_metadata *metadata, whet_bytes text, whet_bytes *out,
+                        whet_error *err);
 
 void perf_metadata_free(struct perf_metadata *metadata);

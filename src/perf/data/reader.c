@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * From stored records to the sample stream. */
+ * Orders perf.data's records, decodes them, and completes them from the file's metadata. */
 #include "perf/data/reader.h"
 
 #include <inttypes.h>
 
+#include "perf/data/decode.h"
 #include "perf/data/fingerprint_note.h"
 #include "perf/data/source.h"
 #include "stream/order.h"
@@ -23,12 +24,13 @@ struct counter {
 
 struct reader {
     struct perf_metadata *metadata;
-    struct perf_sink sink;
+    struct stream_sink sink;
     struct perf_source source;
-    struct perf_order order;
+    struct stream_order order;
+    struct perf_decoder *decoder;
     VEC(struct counter) counters;
     struct table counter_index;
-    struct perf_throttling throttling;
+    struct throttling throttling;
     struct perf_last_note last_note;
     struct dropped unknown, malformed;
 };
@@ -36,16 +38,17 @@ struct reader {
 static void reader_free(struct reader *reader)
 {
     perf_source_free(&reader->source);
-    perf_order_free(&reader->order);
+    stream_order_free(&reader->order);
+    free(reader->decoder);
     vec_free(&reader->counters);
     table_free(&reader->counter_index);
-    perf_throttling_free(&reader->throttling);
+    throttling_free(&reader->throttling);
 }
 
 static void drop(struct dropped *dropped, uint32_t type, uint64_t origin)
 {
     if (dropped->count == 0)
-        *dropped = (struct dropped){0, origin, type};
+        *dropped = (struct dropped){.first_origin = origin, .first_type = type};
     dropped->count++;
 }
 
@@ -63,59 +66,98 @@ static struct counter *find_counter(struct reader *reader, uint64_t id, uint32_t
     return &reader->counters.data[added];
 }
 
-static bool deliver_counters(struct reader *reader, struct perf_record *record, whet_error *err)
+/* With `perf record --call-graph lbr`, the callers in user space are the calls among the branches.
+ * The decoder has room for them after the sample's frames. */
+static void take_calls_as_frames(const struct perf_metadata *metadata, struct stream_record *record)
+{
+    struct stream_sample *s = &record->sample;
+    if (s->depth == 0)
+        s->frames[s->depth++] = stream_sampled_frame(record);
+    while (s->depth > 1 && s->frames[s->depth - 2].kind == STREAM_FRAME_NATIVE)
+        s->depth--;
+    for (size_t i = 0; i < s->branch_count; i++)
+        if (s->branches[i].from)
+            s->frames[s->depth++] = (struct stream_frame){
+                .address = s->branches[i].from, .kind = STREAM_FRAME_NATIVE, .exact = true};
+    s->is_truncated = perf_pmus_calls_fill_stack(
+        &metadata->pmus, &metadata->events.list.data[record->event], record->cpu, s->branch_count);
+}
+
+static bool send_sample(struct reader *reader, struct stream_record *record, whet_error *err)
+{
+    const struct perf_event_attr *attr = &reader->metadata->events.list.data[record->event].attr;
+    /* The kernel stops a chain at a limit, and says nothing of it. */
+    size_t limit = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
+    record->sample.is_truncated |= record->sample.depth == limit && !attr->sample_stack_user;
+    if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+        take_calls_as_frames(reader->metadata, record);
+    return stream_send(reader->sink, record, err);
+}
+
+static bool send_counters(struct reader *reader, const struct stream_record *read, whet_error *err)
 {
     const struct perf_events *events = &reader->metadata->events;
-    struct perf_sample *sample = &record->sample;
+    struct perf_counters counters = reader->decoder->counters;
     /* An inherited counter runs apart in each thread. */
-    uint32_t tid = events->list.data[record->event].attr.inherit ? record->tid : PERF_NOBODY;
-    for (size_t i = 0; i < sample->counters.count; i += sample->counter_stride) {
-        uint64_t value = perf_word(sample->counters, i);
-        uint64_t id = perf_word(sample->counters, i + sample->counter_id_place);
-        if (!perf_events_find(events, id, &record->event))
+    uint32_t tid = events->list.data[read->event].attr.inherit ? read->tid : STREAM_NOBODY;
+    while (cursor_left(&counters.words)) {
+        struct cursor c = cursor_open(cursor_take(&counters.words, counters.stride), events->swap);
+        uint64_t value = cursor_u64(&c);
+        cursor_take(&c, counters.id_offset - sizeof value);
+        uint64_t id = cursor_u64(&c);
+        struct stream_record record = *read;
+        if (!perf_events_find(events, id, &record.event))
             continue;
         struct counter *counter = find_counter(reader, id, tid, err);
         if (!counter)
             return false;
-        sample->period = value >= counter->value ? value - counter->value : value;
+        record.sample.period = value >= counter->value ? value - counter->value : value;
         counter->value = value;
-        if (sample->period && !perf_sink_take(reader->sink, record, err))
+        if (record.sample.period && !send_sample(reader, &record, err))
             return false;
     }
     return true;
 }
 
+static bool send_mapping(struct reader *reader, struct stream_record *record, whet_error *err)
+{
+    struct stream_mapping *mapping = &record->mapping;
+    if (perf_fingerprint_note_take(&reader->last_note, record))
+        return true;
+    if (mapping->build_id.size == 0) {
+        bool is_kernel = bytes_starts_with(mapping->path, STREAM_KERNEL_PATH);
+        mapping->build_id = perf_metadata_build_id(
+            reader->metadata, is_kernel ? bytes_of(STREAM_KERNEL_PATH) : mapping->path);
+        /* Another machine's inodes say nothing of our files. */
+        if (!reader->metadata->same_host || mapping->build_id.size == 0)
+            mapping->inode = mapping->generation = 0;
+    }
+    return stream_send(reader->sink, record, err);
+}
+
 static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_error *err)
 {
     struct reader *reader = context;
-    struct perf_record record;
-    if (!perf_record_decode(&reader->metadata->events, encoded, &record)) {
-        drop(&reader->malformed, record.type, origin);
+    const struct perf_events *events = &reader->metadata->events;
+    struct stream_record record;
+    if (!perf_record_decode(reader->decoder, events, encoded, &record)) {
+        drop(&reader->malformed, reader->decoder->type, origin);
         return true;
     }
-    if (!perf_throttling_note(&reader->throttling, &reader->metadata->events, &record, err))
+    if (!throttling_note(&reader->throttling, &events->header, &record, err))
         return false;
-    if (perf_record_is_throttling(record.type))
-        return true;
-    if (record.type == PERF_RECORD_SAMPLE && record.sample.counter_id_place)
-        return deliver_counters(reader, &record, err);
-    if (record.type == PERF_RECORD_MMAP2 && perf_fingerprint_note_take(&reader->last_note, &record))
-        return true;
-    if (record.type == PERF_RECORD_MMAP2 && record.mmap.build_id.size == 0) {
-        whet_bytes path = record.mmap.path;
-        record.mmap.build_id = perf_metadata_build_id(
-            reader->metadata,
-            bytes_starts_with(path, PERF_KERNEL_PATH) ? bytes_of(PERF_KERNEL_PATH) : path);
-        /* Another machine's inodes say nothing of our files. */
-        if (!reader->metadata->same_host || record.mmap.build_id.size == 0)
-            record.mmap.inode = record.mmap.generation = 0;
-    }
-    return perf_sink_take(reader->sink, &record, err);
+    if (record.kind == STREAM_MAPPING)
+        return send_mapping(reader, &record, err);
+    if (record.kind != STREAM_SAMPLE)
+        return stream_send(reader->sink, &record, err);
+    if (reader->decoder->counters.id_offset)
+        return send_counters(reader, &record, err);
+    return send_sample(reader, &record, err);
 }
 
 static bool end_round(struct reader *reader, whet_error *err)
 {
-    return perf_order_end_round(&reader->order, deliver, reader, err);
+    return stream_order_end_round(&reader->order, deliver, reader, err);
 }
 
 static bool take(struct reader *reader, const struct perf_raw_record *raw, whet_error *err)
@@ -126,8 +168,8 @@ static bool take(struct reader *reader, const struct perf_raw_record *raw, whet_
         if (perf_events_identify(&reader->metadata->events, raw->type,
                                  bytes_from(raw->bytes, sizeof(struct perf_event_header)), &event,
                                  &time))
-            return perf_order_add(&reader->order, raw->bytes, time, raw->origin, err) &&
-                   (!perf_order_is_full(&reader->order) || end_round(reader, err));
+            return stream_order_add(&reader->order, raw->bytes, time, raw->origin, err) &&
+                   (!stream_order_is_full(&reader->order) || end_round(reader, err));
         drop(&reader->malformed, raw->type, raw->origin);
     } else if (raw->type == PERF_FILE_FINISHED_ROUND) {
         return end_round(reader, err);
@@ -159,7 +201,9 @@ static bool open_source(struct reader *reader, struct input *in, const whet_warn
         return false;
     struct cursor c = cursor_open(start, false);
     uint64_t magic = cursor_u64(&c);
-    c.swap = reader->metadata->events.swap = magic != PERF_MAGIC;
+    struct perf_events *events = &reader->metadata->events;
+    c.swap = events->swap = events->header.swaps_memory = magic != PERF_MAGIC;
+    events->header.arch = &arch_x86_64; /* Unless a feature names another. */
     if (c.swap && magic != __builtin_bswap64(PERF_MAGIC))
         return error_set(err, WHET_UNSUPPORTED, "%s: not perf.data of version 2 (Linux 3.4 on)",
                          name);
@@ -196,11 +240,12 @@ static void warn_of(const whet_warnings *warnings, const char *name, const struc
                 dropped->first_type);
 }
 
-bool perf_read(struct input *in, struct perf_metadata *metadata, struct perf_sink sink,
+bool perf_read(struct input *in, struct perf_metadata *metadata, struct stream_sink sink,
                const whet_warnings *warnings, whet_error *err)
 {
     CLEANUP(reader_free) struct reader reader = {.metadata = metadata, .sink = sink};
-    if (!open_source(&reader, in, warnings, err))
+    reader.decoder = heap_new(struct perf_decoder, 1, err);
+    if (!reader.decoder || !open_source(&reader, in, warnings, err))
         return false;
     for (struct perf_raw_record raw; perf_source_next(&reader.source, &raw);)
         if (!take(&reader, &raw, err))
@@ -217,6 +262,18 @@ bool perf_read(struct input *in, struct perf_metadata *metadata, struct perf_sin
             return false;
     warn_of(warnings, input_name(in), &reader.unknown, "unknown");
     warn_of(warnings, input_name(in), &reader.malformed, "malformed");
-    perf_throttling_warn(&reader.throttling, input_name(in), warnings);
+    throttling_warn(&reader.throttling, input_name(in), warnings);
     return true;
+}
+
+bool perf_read_unwound(struct input *in, struct perf_metadata *metadata,
+                       struct unwinding_options options, const whet_warnings *warnings,
+                       whet_error *err)
+{
+    options.header = &metadata->events.header;
+    struct stream_sink filter = {.take = unwinding_take, .context = unwinding_open(&options, err)};
+    bool ok = filter.context && perf_read(in, metadata, filter, warnings, err) &&
+              unwinding_finish(filter.context, err);
+    unwinding_close(filter.context);
+    return ok;
 }

@@ -26,11 +26,17 @@ struct perf_writer {
     int fd;
     const char *name;
     const struct perf_events *events;
-    struct perf_file_header header; /* As last written. */
+    struct perf_file_header header; /* As it was last written to the file. */
     struct encoder records, out, features;
     VEC(struct perf_extent) feature_extents; /* Within `features`. */
     ZSTD_CStream *zstd;
 };
+
+static void put_header(struct encoder *e, uint32_t type, size_t body_size)
+{
+    struct perf_event_header header = {.type = type, .size = (uint16_t)(sizeof header + body_size)};
+    put(e, &header, sizeof header);
+}
 
 static void put_string(struct encoder *e, const char *text)
 {
@@ -41,8 +47,8 @@ static void put_string(struct encoder *e, const char *text)
 /* With several events, each has one id: its index plus one. */
 static uint64_t sample_type_of(const struct perf_writer *writer, size_t event)
 {
-    const uint64_t kept = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK;
-    return PERF_ENCODED_ALWAYS | (writer->events->list.data[event].attr.sample_type & kept) |
+    uint64_t sampled = writer->events->list.data[event].attr.sample_type;
+    return PERF_ENCODED_ALWAYS | (sampled & PERF_ENCODED_IF_SAMPLED) |
            (writer->events->list.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0);
 }
 
@@ -65,7 +71,8 @@ static void put_attr(struct encoder *e, const struct perf_writer *writer, size_t
     put(e, stored, sizeof stored);
 }
 
-/* Ends the feature whose contents have just been put. They come in the order of their numbers. */
+/* Ends the feature whose contents have just been put. Features must come in the order of their
+ * numbers. */
 static void end_feature(struct perf_writer *writer, enum perf_feature feature)
 {
     whet_error ignored;
@@ -146,7 +153,7 @@ static bool append_data(struct perf_writer *writer, whet_error *err)
         put_u64(&writer->out, writer->feature_extents.data[i].size);
     }
     put(&writer->out, writer->features.bytes.data, writer->features.bytes.count);
-    /* The new data lands on the old features, so the header gives those up first. */
+    /* The new data lands on the old features, so the header first stops listing any. */
     if (!write_header(writer, bare, err) ||
         !write_out(writer, bare.data.offset + bare.data.size, err) ||
         !write_header(writer, grown, err))
@@ -165,8 +172,7 @@ static bool compress_records(struct perf_writer *writer, whet_error *err)
         ZSTD_outBuffer out = {packed, sizeof packed, 0};
         if (ZSTD_compressStream2(writer->zstd, &out, &in, ZSTD_e_flush) != 0)
             return error_no_memory(err);
-        put_header(&writer->out, PERF_FILE_COMPRESSED, 0,
-                   sizeof(struct perf_event_header) + out.pos);
+        put_header(&writer->out, PERF_FILE_COMPRESSED, out.pos);
         put(&writer->out, packed, out.pos);
     }
     return true;
@@ -180,7 +186,7 @@ bool perf_writer_flush(struct perf_writer *writer, whet_error *err)
     if (!compress_records(writer, err))
         return false;
     writer->records.bytes.count = 0;
-    put_header(&writer->out, PERF_FILE_FINISHED_ROUND, 0, sizeof(struct perf_event_header));
+    put_header(&writer->out, PERF_FILE_FINISHED_ROUND, 0);
     if (append_data(writer, err))
         return true;
     /* Even on a full disk, the features fit where they were. */
@@ -228,22 +234,27 @@ struct perf_writer *perf_writer_open(int fd, const char *name, const struct perf
     return NULL;
 }
 
-static bool add_encoded(struct perf_writer *writer, const struct perf_record *record,
+static bool add_encoded(struct perf_writer *writer, const struct stream_record *record,
                         whet_error *err)
 {
     if (perf_record_encode(&writer->records, sample_type_of(writer, record->event), record))
         return writer->records.bytes.count < FLUSH_SIZE || perf_writer_flush(writer, err);
-    return writer->records.failed
-               ? error_no_memory(err)
-               : error_set(err, WHET_OVER_LIMIT, "%s: a record is over 64 KiB", writer->name);
+    if (writer->records.failed)
+        return error_no_memory(err);
+    return error_set(err, WHET_OVER_LIMIT, "%s: a record is over 64 KiB", writer->name);
 }
 
-bool perf_writer_add(struct perf_writer *writer, const struct perf_record *record, whet_error *err)
+bool perf_writer_add(struct perf_writer *writer, struct stream_record *record, whet_error *err)
 {
-    if (record->type != PERF_RECORD_MMAP2 || !record->mmap.fingerprint.layout)
+    if (record->kind == STREAM_SAMPLE)
+        perf_sample_fit(&record->sample);
+    if ((record->kind == STREAM_LOAD || record->kind == STREAM_UNLOAD) &&
+        record->code.kind == STREAM_CODE_IN_PROCESS)
+        return true;
+    if (record->kind != STREAM_MAPPING || !record->mapping.fingerprint.layout)
         return add_encoded(writer, record, err);
     struct perf_note_name name;
-    struct perf_record note = perf_fingerprint_note(record, &name);
+    struct stream_record note = perf_fingerprint_note(record, &name);
     return add_encoded(writer, &note, err) && add_encoded(writer, record, err);
 }
 

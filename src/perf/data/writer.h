@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: MIT
- * Writes a sample stream as perf.data that perf 6.1 reads. Between any two system calls the file is
- * one that can be read, so a recorder that is killed loses only what it had not flushed. */
+ * Writes a stream as perf.data that perf 6.1 reads. The file can be read between any two system
+ * calls, so a recorder that is killed loses only what it had not flushed. */
 #pragma once
 
-#include "perf/data/record.h"
+#include "perf/data/events.h"
+#include "stream/stream.h"
 
 struct perf_writer;
 
-/* Of each sample it keeps the address, thread, time, processor, period and, if the event has them,
- * the call chain and the branches. `command_line` ends in NULL. The arguments must outlive the
- * writer. */
+/* The file keeps all of a sample that its event asks for, apart from the registers and the stack
+ * copy. `command_line` ends in NULL. The arguments must outlive the writer. */
 struct perf_writer *perf_writer_open(int fd, const char *name, const struct perf_events *events,
                                      char *const *command_line, whet_error *err);
 
-/* Records must come in time order. */
-bool perf_writer_add(struct perf_writer *writer, const struct perf_record *record, whet_error *err);
+/* Records must come in time order. A stack that is too deep for the format is truncated, in
+ * `record` too. Code that is loaded in a process is left out, as the format has no record of it. */
+bool perf_writer_add(struct perf_writer *writer, struct stream_record *record, whet_error *err);
 
 /* Puts what has been added in the file. After a failure the file is as the last flush left it. */
 bool perf_writer_flush(struct perf_writer *writer, whet_error *err);

@@ -2,7 +2,6 @@
  * The branches of `perf script -F brstack`: FROM/TO/PREDICTED/TRANSACTION/ABORT/CYCLES, where each
  * address may have a "(MODULE)", and newer versions of perf add /TYPE and /SPECULATION. */
 #include "base/scan.h"
-#include "perf/data/branch.h"
 #include "perf/script/line.h"
 
 enum {
@@ -49,22 +48,22 @@ static ALWAYS_INLINE bool scan_ends(whet_bytes *text, uint64_t *from, uint64_t *
     return scan_address(text, from) && scan_text(text, "/") && scan_address(text, to);
 }
 
-/* Takes the rest of the word. */
-static ALWAYS_INLINE uint64_t scan_flags(whet_bytes *text)
+/* Sets the branch's flags, and takes the rest of the word. */
+static ALWAYS_INLINE void scan_flags(whet_bytes *text, struct stream_branch *branch)
 {
-    uint64_t flags = 0, cycles;
+    uint64_t cycles;
     whet_bytes rest = *text;
     if (rest.size >= 2 && rest.data[0] == '/') {
-        flags = perf_branch_flag(PERF_BRANCH_MISPREDICTED, rest.data[1] == 'M') |
-                perf_branch_flag(PERF_BRANCH_PREDICTED, rest.data[1] == 'P');
+        branch->mispredicted = rest.data[1] == 'M';
+        branch->predicted = rest.data[1] == 'P';
         if (rest.size >= 3 && rest.data[2] == 'N')
             scan_advance(&rest, 1); /* Not taken. */
         if (rest.size >= 6 && rest.data[2] == '/' && rest.data[4] == '/') {
-            flags |= perf_branch_flag(PERF_BRANCH_IN_TRANSACTION, rest.data[3] == 'X') |
-                     perf_branch_flag(PERF_BRANCH_ABORT, rest.data[5] == 'A');
+            branch->in_transaction = rest.data[3] == 'X';
+            branch->aborted = rest.data[5] == 'A';
             scan_advance(&rest, 6);
             if (scan_text(&rest, "/") && scan_decimal(&rest, &cycles))
-                flags |= perf_branch_flag(PERF_BRANCH_CYCLES, MIN(cycles, MAX_CYCLES));
+                branch->cycles = MIN(cycles, MAX_CYCLES) & MAX_CYCLES;
             *text = rest;
         }
     }
@@ -73,8 +72,7 @@ static ALWAYS_INLINE uint64_t scan_flags(whet_bytes *text)
         scan_advance(text, 1);
     tail.size -= text->size;
     if (bytes_ends_with(tail, "/SPEC_WRONG_PATH"))
-        flags |= perf_branch_flag(PERF_BRANCH_SPECULATION, PERF_BRANCH_WRONG_PATH);
-    return flags;
+        branch->speculation = STREAM_BRANCH_WRONG_PATH;
 }
 
 size_t script_find_branches(whet_bytes line)
@@ -92,15 +90,15 @@ size_t script_find_branches(whet_bytes line)
     return line.size;
 }
 
-bool script_parse_branches(whet_bytes text, script_words *out, bool *damaged, whet_error *err)
+bool script_parse_branches(whet_bytes text, script_branches *out, bool *damaged, whet_error *err)
 {
-    if (!vec_reserve(out, 3 * (text.size / SHORTEST_BRANCH + 1), err))
+    if (!vec_reserve(out, text.size / SHORTEST_BRANCH + 1, err))
         return false;
-    uint64_t *next = out->data + out->count;
+    struct stream_branch *next = out->data + out->count;
     bool had_flags = false;
     *damaged = false;
     while ((text = text_trim_start(text)).size) {
-        bool is_branch = bytes_starts_with(text, "0x"); /* Or else a later field. */
+        bool is_branch = bytes_starts_with(text, "0x"); /* Otherwise a later field has begun. */
         uint64_t from, to;
         /* The end of the input may have shortened the last address. */
         if (!scan_ends(&text, &from, &to) ||
@@ -110,10 +108,9 @@ bool script_parse_branches(whet_bytes text, script_words *out, bool *damaged, wh
             break;
         }
         had_flags = bytes_starts_with(text, "/");
-        next[0] = from;
-        next[1] = to;
-        next[2] = scan_flags(&text);
-        next += 3;
+        struct stream_branch branch = {.from = from, .to = to};
+        scan_flags(&text, &branch);
+        *next++ = branch;
     }
     out->count = (size_t)(next - out->data);
     return true;

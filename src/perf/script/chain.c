@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * In a large program that is not position-independent a number can be both an offset and an
- * address, so the frames that can be only one of them decide for the rest. */
+ * Decides whether frames are offsets or addresses, and places each offset in a mapping. In a large
+ * program that is not position-independent a number can be both, so the frames that can be only one
+ * of the two decide for the rest. */
 #include "perf/script/chain.h"
 
 #include "base/scan.h"
@@ -11,7 +12,7 @@ enum {
     ENOUGH_EVIDENCE = 64,
 };
 
-/* What speaks for a mapping, from the weakest. */
+/* The reasons to place a frame in a mapping, from the weakest to the strongest. */
 enum {
     IS_FILE = 1,
     HOLDS_CALLEE = 2,
@@ -22,10 +23,9 @@ enum {
 
 struct placing {
     struct script_chain *chain;
-    const struct perf_tasks *tasks;
-    const struct perf_task *process;
+    const struct stream_space *space;
     uint64_t target; /* Of the newest branch, or 0. */
-    const struct perf_map *callee;
+    const struct stream_map *callee;
 };
 
 static const struct script_frame *frame_of(const struct script_sample *sample, size_t depth)
@@ -33,35 +33,28 @@ static const struct script_frame *frame_of(const struct script_sample *sample, s
     return &sample->frames[sample->stack[depth]];
 }
 
-static whet_bytes path_of(const struct placing *p, const struct perf_map *map)
-{
-    return bytes_of(p->tasks->binaries.data[map->binary].path);
-}
-
-static bool is_named(const struct placing *p, const struct perf_map *map,
-                     const struct script_frame *frame)
+static bool is_named(const struct stream_map *map, const struct script_frame *frame)
 {
     /* perf may name the copy in its build-id cache or under its --symfs. */
-    return !p->tasks->binaries.data[map->binary].generated &&
-           (frame->module.size == 0 ||
-            bytes_equal(bytes_basename(frame->module), bytes_basename(path_of(p, map))));
+    return !map->binary->generated &&
+           (frame->module.size == 0 || bytes_equal(bytes_basename(frame->module),
+                                                   bytes_basename(bytes_of(map->binary->path))));
 }
 
-static bool holds_offset(const struct placing *p, const struct perf_map *map,
-                         const struct script_frame *frame)
+static bool holds_offset(const struct stream_map *map, const struct script_frame *frame)
 {
-    return frame->address - map->offset < map->end - map->start && is_named(p, map, frame);
+    return frame->address - map->offset < map->end - map->start && is_named(map, frame);
 }
 
-static uint64_t address_in(const struct perf_map *map, uint64_t offset)
+static uint64_t address_in(const struct stream_map *map, uint64_t offset)
 {
     return offset - map->offset + map->start;
 }
 
 static bool is_offset(const struct placing *p, const struct script_frame *frame)
 {
-    for (size_t i = 0; i < p->process->maps.count; i++)
-        if (holds_offset(p, &p->process->maps.data[i], frame))
+    for (size_t i = 0; i < p->space->maps.count; i++)
+        if (holds_offset(&p->space->maps.data[i], frame))
             return true;
     return false;
 }
@@ -69,7 +62,7 @@ static bool is_offset(const struct placing *p, const struct script_frame *frame)
 static void weigh_evidence(const struct placing *p, const struct script_sample *sample)
 {
     int64_t *evidence = &p->chain->evidence;
-    const struct perf_map *hit = perf_task_map(p->process, p->target);
+    const struct stream_map *hit = stream_space_find(p->space, p->target);
     if (hit) {
         uint64_t leaf = frame_of(sample, 0)->address;
         *evidence += address_in(hit, leaf) - p->target < LONGEST_RUN;
@@ -77,17 +70,18 @@ static void weigh_evidence(const struct placing *p, const struct script_sample *
     }
     for (size_t i = 0; i < sample->depth; i++) {
         const struct script_frame *frame = frame_of(sample, i);
-        const struct perf_map *map = perf_task_map(p->process, frame->address);
-        *evidence += is_offset(p, frame) - (map && is_named(p, map, frame));
+        const struct stream_map *map = stream_space_find(p->space, frame->address);
+        *evidence += is_offset(p, frame) - (map && is_named(map, frame));
     }
 }
 
-static bool note_branches(struct script_chain *chain, struct perf_words branches, whet_error *err)
+static bool note_branches(struct script_chain *chain, const struct script_sample *sample,
+                          whet_error *err)
 {
     if (!chain->witnesses && !(chain->witnesses = heap_new(uint64_t, SCRIPT_WITNESSES, err)))
         return false;
-    for (size_t i = 0; i < branches.count; i += 3) {
-        uint64_t from = perf_word(branches, i), to = perf_word(branches, i + 1);
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        uint64_t from = sample->branches[i].from, to = sample->branches[i].to;
         chain->witnesses[from % SCRIPT_WITNESSES] = from;
         chain->witnesses[to % SCRIPT_WITNESSES] = to;
     }
@@ -103,9 +97,9 @@ static bool is_witnessed(const struct script_chain *chain, uint64_t address)
     return false;
 }
 
-static unsigned merit(const struct placing *p, const struct perf_map *map, uint64_t address)
+static unsigned merit(const struct placing *p, const struct stream_map *map, uint64_t address)
 {
-    whet_bytes name = bytes_basename(path_of(p, map));
+    whet_bytes name = bytes_basename(bytes_of(map->binary->path));
     bool is_file = !bytes_starts_with(name, "[");
     return (is_file ? IS_FILE : 0U) | (map == p->callee ? HOLDS_CALLEE : 0U) |
            (is_file && !scan_past(&name, ".so") ? IS_PROGRAM : 0U) |
@@ -115,12 +109,12 @@ static unsigned merit(const struct placing *p, const struct perf_map *map, uint6
 
 static uint64_t place(struct placing *p, const struct script_frame *frame)
 {
-    const struct perf_map *best = NULL;
+    const struct stream_map *best = NULL;
     unsigned best_merit = 0;
     bool several = false;
-    for (size_t i = 0; i < p->process->maps.count; i++) {
-        const struct perf_map *map = &p->process->maps.data[i];
-        if (!holds_offset(p, map, frame))
+    for (size_t i = 0; i < p->space->maps.count; i++) {
+        const struct stream_map *map = &p->space->maps.data[i];
+        if (!holds_offset(map, frame))
             continue;
         several |= best && best->binary != map->binary;
         unsigned its_merit = merit(p, map, address_in(map, frame->address));
@@ -137,36 +131,42 @@ static uint64_t place(struct placing *p, const struct script_frame *frame)
 }
 
 bool script_chain_build(struct script_chain *chain, const struct script_sample *sample,
-                        const struct perf_tasks *tasks, const struct perf_task *process,
+                        const struct stream_space *space, struct stream_sample *out,
                         whet_error *err)
 {
-    struct placing p = {.chain = chain, .tasks = tasks, .process = process};
-    p.target = sample->branches.count ? perf_word(sample->branches, 1) : 0;
+    struct placing p = {.chain = chain, .space = space};
+    p.target = sample->branch_count ? sample->branches[0].to : 0;
     if (llabs(chain->evidence) < ENOUGH_EVIDENCE)
         weigh_evidence(&p, sample);
-    bool offsets = chain->evidence >= 0;
-    chain->words.count = 0;
-    if (!vec_reserve(&chain->words, 2 * sample->depth, err) ||
-        (offsets && !note_branches(chain, sample->branches, err)))
+    bool offsets = chain->evidence >= 0, is_first = true;
+    if (!vec_reserve(&chain->frames, sample->depth, err) ||
+        (offsets && !note_branches(chain, sample, err)))
         return false;
-    uint64_t *words = chain->words.data, context = 0;
+    out->frames = chain->frames.data;
+    struct stream_frame next = {.kind = STREAM_FRAME_KERNEL, .exact = true};
     for (size_t i = 0; i < sample->depth; i++) {
         const struct script_frame *frame = frame_of(sample, i);
         if (script_is_inlined(sample, i))
             continue;
-        bool in_kernel = context != PERF_CONTEXT_USER && script_frame_is_kernel(frame);
-        if (context != (in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER))
-            words[chain->words.count++] = context =
-                in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-        uint64_t address = offsets && !in_kernel ? place(&p, frame) : frame->address;
-        /* perf prints a zero that ends a chain as -1 if it has unwound the stack itself. */
-        words[chain->words.count++] = address < PERF_CONTEXT_MAX ? address : 0;
+        if (next.kind == STREAM_FRAME_KERNEL && !script_frame_is_kernel(frame))
+            next = (struct stream_frame){.kind = STREAM_FRAME_NATIVE, .exact = true};
+        bool needs_placing = offsets && next.kind == STREAM_FRAME_NATIVE;
+        next.address = needs_placing ? place(&p, frame) : frame->address;
+        /* perf ends an unfinished chain with address 0, or -1 when it unwound the stack itself. */
+        out->is_truncated = next.address == 0 || next.address >= PERF_CONTEXT_MAX;
+        if (is_first)
+            out->ip = out->is_truncated ? 0 : next.address;
+        is_first = false;
+        if (!out->is_truncated) {
+            out->frames[out->depth++] = next;
+            next.exact = false;
+        }
     }
     return true;
 }
 
 void script_chain_free(struct script_chain *chain)
 {
-    vec_free(&chain->words);
+    vec_free(&chain->frames);
     free(chain->witnesses);
 }

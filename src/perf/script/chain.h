@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT
- * Turns the frames of perf script text into a call chain of absolute addresses.
+ * Turns the frames of perf script text into a stack of absolute addresses.
  *
  * perf prints a frame as its offset in a file, and a branch or a lone IP as an address. Old
  * versions of it, and other writers, print addresses throughout. */
 #pragma once
 
 #include "perf/script/text.h"
-#include "stream/tasks.h"
+#include "stream/space.h"
 
 enum {
     SCRIPT_WITNESSES = 1 << 14,
@@ -14,17 +14,17 @@ enum {
 
 /* Zeroed, it has seen nothing. */
 struct script_chain {
-    script_words words;
-    uint64_t guessed; /* Frames that several files could hold, and nothing told which. */
+    uint64_t guessed; /* Frames that several files could hold, with nothing to tell which. */
 
     /* Private. */
-    int64_t evidence;    /* For offsets, less that for addresses. */
-    uint64_t *witnesses; /* Recent ends of branches, by address. */
+    VEC(struct stream_frame) frames;
+    int64_t evidence;    /* Above 0, the text's frames are offsets; below 0, addresses. */
+    uint64_t *witnesses; /* Recent sources and targets of branches, by their low bits. */
 };
 
-/* Sets `words` to the sample's chain. */
+/* Sets the `ip` and the stack of `out`, whose frames last until the next call. */
 bool script_chain_build(struct script_chain *chain, const struct script_sample *sample,
-                        const struct perf_tasks *tasks, const struct perf_task *process,
+                        const struct stream_space *space, struct stream_sample *out,
                         whet_error *err);
 
 void script_chain_free(struct script_chain *chain);

@@ -50,8 +50,7 @@ static ALWAYS_INLINE struct field last_field(whet_bytes text)
     return field;
 }
 
-/* The number of decimals if the word is "SECONDS.FRACTION", or else 0. */
-static size_t parse_time(whet_bytes word, uint64_t *time)
+size_t script_parse_time(whet_bytes word, uint64_t *time)
 {
     uint64_t seconds, fraction;
     if (!scan_decimal(&word, &seconds) || !scan_text(&word, ".") ||
@@ -76,7 +75,7 @@ static whet_bytes find_time(whet_bytes line, struct script_header *header)
             continue;
         whet_bytes word = last_word(before(line, colon));
         uint64_t time;
-        size_t decimals = parse_time(word, &time);
+        size_t decimals = script_parse_time(word, &time);
         if (decimals >= TIME_DECIMALS || (decimals && !header->has_time)) {
             header->has_time = true;
             header->time = time;
@@ -99,7 +98,7 @@ static bool starts_with_frame(whet_bytes text)
 
 static bool parse_ids(whet_bytes word, struct script_header *header)
 {
-    uint32_t pid = PERF_NOBODY, tid;
+    uint32_t pid = STREAM_NOBODY, tid;
     if (!script_scan_id(&word, &tid))
         return false;
     if (scan_text(&word, "/")) {
@@ -353,7 +352,8 @@ static whet_bytes without_guest(whet_bytes line)
 
 struct script_header script_parse_header(whet_bytes line)
 {
-    struct script_header header = {.pid = PERF_NOBODY, .tid = PERF_NOBODY, .cpu = PERF_NOBODY};
+    struct script_header header = {
+        .pid = STREAM_NOBODY, .tid = STREAM_NOBODY, .cpu = STREAM_NOBODY};
     if (line.size && line.data[0] == 'V')
         line = without_guest(line);
     if (line.size == 0)

@@ -33,12 +33,12 @@ static enum evidence judge_line(whet_bytes line)
 {
     const uint8_t *semicolon = memchr(line.data, ';', line.size);
     whet_bytes start = {line.data, semicolon ? (size_t)(semicolon - line.data) : line.size};
-    struct perf_record record;
+    struct stream_record record;
     if (script_find_branches(start) < start.size ||
         script_parse_record(start, &record) == SCRIPT_RECORD)
         return STRONG_EVIDENCE;
     struct script_header header = script_parse_header(start);
-    if (header.has_time && (header.tid != PERF_NOBODY || header.event.size || header.frame.size))
+    if (header.has_time && (header.tid != STREAM_NOBODY || header.event.size || header.frame.size))
         return STRONG_EVIDENCE;
     struct script_frame frame;
     uint64_t number;
@@ -86,119 +86,80 @@ bool perf_is_script(whet_bytes start)
     return judged ? 2 * weak >= judged : has_address;
 }
 
-struct stream {
-    struct perf_sink sink;
-    /* Its process PERF_NOBODY has every mapping. The sink's has them once `shared` is set. */
-    struct perf_tasks tasks;
-    bool shared;
+struct reader {
+    struct stream_sink sink;
+    struct stream_tasks *tasks; /* Its process STREAM_NOBODY has the mappings of all processes. */
     struct script_chain chain;
 };
 
-static const struct perf_record nobody = {
-    .pid = PERF_NOBODY, .tid = PERF_NOBODY, .cpu = PERF_NOBODY};
-
-static bool take_record(void *context, const struct perf_record *record, whet_error *err)
+static bool take_record(void *context, struct stream_record *record, whet_error *err)
 {
-    struct stream *s = context;
-    if (!perf_tasks_apply(&s->tasks, record, err) || !perf_sink_take(s->sink, record, err))
-        return false;
-    if (record->type != PERF_RECORD_MMAP2 || record->pid == PERF_NOBODY)
-        return true;
-    struct perf_record copy = *record;
-    copy.pid = copy.tid = PERF_NOBODY;
-    return perf_tasks_apply(&s->tasks, &copy, err) &&
-           (!s->shared || perf_sink_take(s->sink, &copy, err));
+    struct reader *r = context;
+    if (record->kind == STREAM_MAPPING && record->pid != STREAM_NOBODY) {
+        struct stream_record shared = *record;
+        shared.pid = shared.tid = STREAM_NOBODY;
+        if (!stream_tasks_apply(r->tasks, &shared, err))
+            return false;
+    }
+    return stream_tasks_apply(r->tasks, record, err) && stream_send(r->sink, record, err);
 }
 
-static bool share_mappings(struct stream *s, const struct perf_task *all, whet_error *err)
+/* Without `--show-task-events`, nothing tells that a child has its parent's mappings. */
+static bool find_scene(struct reader *r, struct stream_record *record, whet_error *err)
 {
-    s->shared = true;
-    struct perf_record record = nobody;
-    record.type = PERF_RECORD_MMAP2;
-    record.misc = PERF_RECORD_MISC_USER;
-    for (size_t i = 0; i < all->maps.count; i++) {
-        struct perf_map map = all->maps.data[i];
-        const struct perf_binary *binary = &s->tasks.binaries.data[map.binary];
-        record.mmap = (struct perf_mmap){.start = map.start,
-                                         .size = map.end - map.start,
-                                         .offset = map.offset,
-                                         .path = bytes_of(binary->path),
-                                         .build_id = binary->build_id,
-                                         .fingerprint = binary->evidence.fingerprint,
-                                         .executable = true};
-        if (!perf_sink_take(s->sink, &record, err))
-            return false;
+    const struct stream_task *all = stream_tasks_find(r->tasks, STREAM_NOBODY, STREAM_NOBODY, err);
+    if (!all || !stream_tasks_apply(r->tasks, record, err))
+        return false;
+    const struct stream_space *own = record->scene.process;
+    uint64_t ip = record->sample.ip;
+    bool lacks_mappings = own->maps.count == 0
+                              ? all->space->maps.count > 0 && record->pid != 0
+                              : !stream_space_find(own, ip) && stream_space_find(all->space, ip);
+    if (lacks_mappings) {
+        record->pid = STREAM_NOBODY;
+        record->scene.process = all->space;
     }
     return true;
 }
 
-/* Without `--show-task-events`, nothing tells that a child has its parent's mappings. */
-static bool find_process(struct stream *s, struct perf_record *record,
-                         const struct perf_task **process, whet_error *err)
-{
-    struct perf_thread own, all;
-    if (!perf_tasks_find(&s->tasks, record, &own, err) ||
-        !perf_tasks_find(&s->tasks, &nobody, &all, err))
-        return false;
-    const struct perf_task *every = &s->tasks.list.data[all.process];
-    *process = &s->tasks.list.data[own.process];
-    uint64_t ip = record->sample.ip;
-    bool lacks = (*process)->maps.count == 0
-                     ? every->maps.count > 0 && record->pid != 0
-                     : !perf_task_map(*process, ip) && perf_task_map(every, ip);
-    if (lacks) {
-        record->pid = PERF_NOBODY;
-        *process = every;
-    }
-    return record->pid != PERF_NOBODY || s->shared || share_mappings(s, every, err);
-}
-
 static bool take_sample(void *context, const struct script_sample *sample, whet_error *err)
 {
-    struct stream *s = context;
-    struct perf_record record = {.type = PERF_RECORD_SAMPLE,
-                                 .event = sample->event,
-                                 .pid = sample->pid,
-                                 .tid = sample->tid,
-                                 .cpu = sample->cpu,
-                                 .time = sample->time,
-                                 .sample = {.period = sample->period,
-                                            .repeats = sample->count - 1,
-                                            .branches = sample->branches}};
+    struct reader *r = context;
+    struct stream_record record = {.kind = STREAM_SAMPLE,
+                                   .event = sample->event,
+                                   .pid = sample->pid,
+                                   .tid = sample->tid,
+                                   .cpu = sample->cpu,
+                                   .time = sample->time,
+                                   .sample = {.period = sample->period,
+                                              .repeats = sample->count - 1,
+                                              .branches = sample->branches,
+                                              .branch_count = sample->branch_count}};
     if (sample->depth && !sample->has_chain)
         record.sample.ip = sample->frames[sample->stack[0]].address;
-    else if (sample->branches.count)
-        record.sample.ip = perf_word(sample->branches, 1);
-    const struct perf_task *process;
-    if (!find_process(s, &record, &process, err))
-        return false;
+    else if (sample->branch_count)
+        record.sample.ip = sample->branches[0].to;
     bool in_kernel = sample->depth ? script_frame_is_kernel(&sample->frames[sample->stack[0]])
                                    : record.sample.ip >> 63;
-    record.misc = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-    if (sample->has_chain) {
-        if (!script_chain_build(&s->chain, sample, &s->tasks, process, err))
-            return false;
-        const script_words *words = &s->chain.words;
-        record.sample.chain =
-            (struct perf_words){(const uint8_t *)words->data, words->count, false};
-        record.sample.ip = words->data[1];
-    }
-    return perf_sink_take(s->sink, &record, err);
+    record.mode = in_kernel ? STREAM_MODE_KERNEL : STREAM_MODE_USER;
+    return find_scene(r, &record, err) &&
+           (!sample->has_chain ||
+            script_chain_build(&r->chain, sample, record.scene.process, &record.sample, err)) &&
+           stream_send(r->sink, &record, err);
 }
 
-bool perf_script_read(struct input *in, struct perf_metadata *metadata, struct perf_sink sink,
-                      const whet_warnings *warnings, whet_error *err)
+bool perf_script_read(struct input *in, struct perf_metadata *metadata, struct stream_tasks *tasks,
+                      struct stream_sink sink, const whet_warnings *warnings, whet_error *err)
 {
-    struct stream s = {.sink = sink};
+    struct reader r = {.sink = sink, .tasks = tasks};
     struct script_sink text_sink = {
-        .take_sample = take_sample, .take_record = take_record, .context = &s};
+        .take_sample = take_sample, .take_record = take_record, .context = &r};
     bool ok = script_text_read(in, metadata, &text_sink, warnings, err);
-    if (ok && s.chain.guessed)
+    if (ok && r.chain.guessed)
         warning(warnings,
                 "%s: %" PRIu64 " frames of call chains are offsets that several files could hold, "
                 "so the file was guessed; run perf script with 'dso' among the fields of -F",
-                input_name(in), s.chain.guessed);
-    perf_tasks_free(&s.tasks);
-    script_chain_free(&s.chain);
+                input_name(in), r.chain.guessed);
+    script_chain_free(&r.chain);
     return ok;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The lines of perf script text that stand for other records than samples:
+ * The lines of perf script text that stand for records other than samples:
  *
  *     PERF_RECORD_MMAP PID/TID: [START(SIZE) @ OFFSET]: x PATH
  *     PERF_RECORD_MMAP2 PID/TID: [START(SIZE) @ OFFSET DEVICE INODE GENERATION]: r-xp PATH
@@ -8,7 +8,7 @@
  *     PERF_RECORD_FORK(PID:TID):(PARENT'S PID:TID), and the same for EXIT
  *     PERF_RECORD_LOST lost COUNT
  *
- * Each comes after as many of a sample's first fields as were asked for. */
+ * Each follows whichever of a sample's first fields perf script was asked to print. */
 #include "base/scan.h"
 #include "perf/script/line.h"
 
@@ -19,7 +19,7 @@ static bool scan_ids(whet_bytes *text, const char *between, uint32_t *pid, uint3
     return script_scan_id(text, pid) && scan_text(text, between) && script_scan_id(text, tid);
 }
 
-/* perf gives 0 no prefix. */
+/* perf prints 0 without the "0x". */
 static bool scan_number(whet_bytes *text, uint64_t *value)
 {
     scan_text(text, "0x");
@@ -38,9 +38,9 @@ static struct build_id scan_build_id(whet_bytes *text)
     return id;
 }
 
-static bool parse_mmap(whet_bytes text, struct perf_record *out)
+static bool parse_mmap(whet_bytes text, struct stream_record *out)
 {
-    struct perf_mmap *map = &out->mmap;
+    struct stream_mapping *map = &out->mapping;
     if (!scan_ids(&text, "/", &out->pid, &out->tid) || !scan_text(&text, ": [") ||
         !scan_number(&text, &map->start) || !scan_text(&text, "(") ||
         !scan_number(&text, &map->size) || !scan_text(&text, ") @ ") ||
@@ -58,38 +58,38 @@ static bool parse_mmap(whet_bytes text, struct perf_record *out)
         return false;
     map->executable = memchr(protection.data, 'x', protection.size) != NULL;
     map->path = text_trim(text);
-    out->type = PERF_RECORD_MMAP2;
-    out->misc = out->pid == PERF_NOBODY && map->start >> 63 ? PERF_RECORD_MISC_KERNEL
-                                                            : PERF_RECORD_MISC_USER;
+    out->kind = STREAM_MAPPING;
+    out->mode =
+        out->pid == STREAM_NOBODY && map->start >> 63 ? STREAM_MODE_KERNEL : STREAM_MODE_USER;
     return true;
 }
 
-static bool parse_comm(whet_bytes text, struct perf_record *out)
+static bool parse_comm(whet_bytes text, struct stream_record *out)
 {
-    out->type = PERF_RECORD_COMM;
-    out->misc = scan_text(&text, " exec") ? PERF_RECORD_MISC_COMM_EXEC : 0;
+    out->kind = STREAM_NAME;
+    out->name.is_exec = scan_text(&text, " exec");
     const uint8_t *colon = scan_text(&text, ": ") ? memrchr(text.data, ':', text.size) : NULL;
     if (!colon)
         return false;
-    out->comm = (whet_bytes){text.data, (size_t)(colon - text.data)};
-    scan_advance(&text, out->comm.size + 1);
+    out->name.text = (whet_bytes){.data = text.data, .size = (size_t)(colon - text.data)};
+    scan_advance(&text, out->name.text.size + 1);
     return scan_ids(&text, "/", &out->pid, &out->tid);
 }
 
-static bool parse_task(whet_bytes text, uint32_t type, struct perf_record *out)
+static bool parse_task(whet_bytes text, enum stream_kind kind, struct stream_record *out)
 {
-    out->type = type;
+    out->kind = kind;
     return scan_ids(&text, ":", &out->pid, &out->tid) && scan_text(&text, "):(") &&
            scan_ids(&text, ":", &out->parent.pid, &out->parent.tid) && scan_text(&text, ")");
 }
 
-static bool parse_lost(whet_bytes text, struct perf_record *out)
+static bool parse_lost(whet_bytes text, struct stream_record *out)
 {
-    out->type = PERF_RECORD_LOST;
-    return scan_past(&text, "lost ") && scan_decimal(&text, &out->lost);
+    out->kind = STREAM_LOST;
+    return scan_past(&text, "lost ") && scan_decimal(&text, &out->lost.count);
 }
 
-enum script_record_kind script_parse_record(whet_bytes line, struct perf_record *out)
+enum script_record_kind script_parse_record(whet_bytes line, struct stream_record *out)
 {
     whet_bytes text = line;
     if (!line.size || !memchr(line.data, 'P', line.size) || !scan_past(&text, RECORD_MARK))
@@ -98,7 +98,7 @@ enum script_record_kind script_parse_record(whet_bytes line, struct perf_record 
     struct script_header header = script_parse_header(line);
     if (header.event.size || (line.size && !text_is_blank(line.data[line.size - 1])))
         return SCRIPT_NO_RECORD; /* The words are in a symbol or a tracepoint's text. */
-    *out = (struct perf_record){
+    *out = (struct stream_record){
         .pid = header.pid, .tid = header.tid, .cpu = header.cpu, .time = header.time};
     bool ok;
     if (scan_text(&text, "MMAP2") || scan_text(&text, "MMAP"))
@@ -106,9 +106,9 @@ enum script_record_kind script_parse_record(whet_bytes line, struct perf_record 
     else if (scan_text(&text, "COMM"))
         ok = parse_comm(text, out);
     else if (scan_text(&text, "FORK("))
-        ok = parse_task(text, PERF_RECORD_FORK, out);
+        ok = parse_task(text, STREAM_FORK, out);
     else if (scan_text(&text, "EXIT("))
-        ok = parse_task(text, PERF_RECORD_EXIT, out);
+        ok = parse_task(text, STREAM_EXIT, out);
     else if (scan_text(&text, "LOST "))
         ok = parse_lost(text, out);
     else

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A sample is held until a line shows that it is complete. Frames mostly repeat, so each distinct
- * line of one is parsed once. */
+ * A state machine over the text's lines. A sample is held until a line shows that it is complete.
+ * Frames mostly repeat, so each distinct frame's line is parsed once. */
 #include "perf/script/text.h"
 
 #include <inttypes.h>
@@ -24,7 +24,7 @@ enum state {
     IN_LOOSE_FRAMES,
     AFTER_IP,
     AFTER_BRANCHES,
-    IN_OTHER_RECORD, /* Or in a dump below a sample. */
+    IN_OTHER_RECORD, /* Also in a dump of instructions or BPF output below a sample. */
 };
 
 struct thread {
@@ -36,19 +36,20 @@ struct reader {
     const struct script_sink *sink;
     struct script_events events;
     struct strings lines;
-    VEC(struct script_frame) frames; /* Of line 1, 2, … */
+    VEC(struct script_frame) frames; /* By the ids of `lines`, less one. */
     VEC(struct thread) threads;
     struct table thread_index;
 
     enum state state;
     struct script_sample sample;
-    uint64_t first_line, fields; /* The sample's; PERF_SAMPLE_*. */
-    bool anchored; /* Its header has a time, or an event and a number, and so surely is one. */
-    bool has_perf_padding; /* Its header ends in a blank, as each of perf's fields does. */
-    bool double_spaced;    /* A blank line came right after its header. */
+    uint64_t first_line; /* Of the sample. */
+    bool has_period;
+    bool anchored; /* The header has a time, or an event and a number, and so is surely a header. */
+    bool has_perf_padding; /* The header ends in a blank, as each of perf's fields does. */
+    bool double_spaced;    /* A blank line came right after the header. */
     byte_buffer comm, event, joined;
     VEC(uint32_t) stack;
-    script_words branches;
+    script_branches branches;
 
     uint64_t next_count, samples, anchored_samples, last_dropped, last_blank;
     bool timed;             /* Whether any header has had a time. */
@@ -77,8 +78,8 @@ static bool note_thread(struct reader *r, uint32_t pid, uint32_t tid, whet_error
     struct thread *known = find_thread(r, tid);
     if (known)
         known->pid = pid;
-    return known || pid == PERF_NOBODY ||
-           (vec_push(&r->threads, err, (struct thread){tid, pid}) &&
+    return known || pid == STREAM_NOBODY ||
+           (vec_push(&r->threads, err, (struct thread){.tid = tid, .pid = pid}) &&
             table_add(&r->thread_index, hash_pair(tid, 0), r->threads.count - 1, err));
 }
 
@@ -88,9 +89,12 @@ static bool deliver(struct reader *r, const uint32_t *stack, size_t depth, whet_
     if (!script_events_find(&r->events, (whet_bytes){r->event.data, r->event.count}, &sample->event,
                             err))
         return false;
-    r->events.metadata->events.list.data[sample->event].attr.sample_type |=
-        r->fields | PERF_SAMPLE_IP | (sample->has_chain ? PERF_SAMPLE_CALLCHAIN : 0);
-    const struct thread *thread = sample->pid == PERF_NOBODY ? find_thread(r, sample->tid) : NULL;
+    struct perf_events *events = &r->events.metadata->events;
+    struct perf_event_attr *attr = &events->list.data[sample->event].attr;
+    attr->sample_type |= r->has_period ? PERF_SAMPLE_PERIOD : 0;
+    events->header.events.data[sample->event].lacks_periods =
+        !(attr->sample_type & PERF_SAMPLE_PERIOD);
+    const struct thread *thread = sample->pid == STREAM_NOBODY ? find_thread(r, sample->tid) : NULL;
     if (thread)
         sample->pid = thread->pid;
     sample->comm = (whet_bytes){r->comm.data, r->comm.count};
@@ -98,7 +102,8 @@ static bool deliver(struct reader *r, const uint32_t *stack, size_t depth, whet_
     sample->depth = depth;
     sample->frames = r->frames.data;
     sample->frame_count = r->frames.count;
-    sample->branches = (struct perf_words){(const uint8_t *)r->branches.data, r->branches.count, 0};
+    sample->branches = r->branches.data;
+    sample->branch_count = r->branches.count;
     r->samples++;
     r->anchored_samples += r->anchored;
     return sample->count == 0 || r->sink->take_sample(r->sink->context, sample, err);
@@ -110,7 +115,8 @@ static bool end_sample(struct reader *r, whet_error *err)
     r->state = BETWEEN_SAMPLES;
     if (state == BETWEEN_SAMPLES || state == IN_OTHER_RECORD)
         return true;
-    /* Among samples with headers, frames without one have lost it. */
+    /* Among samples that have headers, frames without a header are the remains of a damaged sample.
+     */
     bool is_stray = state == AFTER_HEADER && !(r->has_tabbed_chains && r->has_perf_padding);
     if (!r->anchored && state != AFTER_BRANCHES && (is_stray || r->anchored_samples)) {
         listing_add(&r->dropped, "%" PRIu64, r->first_line);
@@ -142,11 +148,8 @@ static bool start_sample(struct reader *r, const struct script_header *header, w
     r->timed |= header->has_time;
     r->anchored = r->timed
                       ? header->has_time
-                      : header->event.size && (header->tid != PERF_NOBODY || header->has_period);
-    r->fields = (header->tid != PERF_NOBODY ? PERF_SAMPLE_TID : 0) |
-                (header->cpu != PERF_NOBODY ? PERF_SAMPLE_CPU : 0) |
-                (header->has_time ? PERF_SAMPLE_TIME : 0) |
-                (header->has_period ? PERF_SAMPLE_PERIOD : 0);
+                      : header->event.size && (header->tid != STREAM_NOBODY || header->has_period);
+    r->has_period = header->has_period;
     r->comm.count = r->event.count = r->stack.count = r->branches.count = 0;
     return buffer_append(&r->comm, header->comm.data, header->comm.size, err) &&
            buffer_append(&r->event, header->event.data, header->event.size, err);
@@ -194,7 +197,7 @@ static bool add_frame(struct reader *r, whet_bytes text, enum state state, whet_
     return intern_frame(r, text, &index, err) && push_frame(r, index, err);
 }
 
-/* A sample with a call chain has no IP in its header, so what looked like one was a data address
+/* A sample with a call chain has no IP in its header, so what looked like an IP was a data address
  * or a weight. */
 static bool take_back_ip(struct reader *r, whet_error *err)
 {
@@ -234,7 +237,6 @@ static bool add_branches(struct reader *r, whet_bytes text, whet_error *err)
 {
     r->sample.has_chain |= r->state == IN_LOOSE_FRAMES;
     r->state = AFTER_BRANCHES;
-    r->fields |= PERF_SAMPLE_BRANCH_STACK;
     bool damaged = false;
     if (!r->sink->skip_branches && !script_parse_branches(text, &r->branches, &damaged, err))
         return false;
@@ -244,7 +246,7 @@ static bool add_branches(struct reader *r, whet_bytes text, whet_error *err)
 }
 
 static bool read_record(struct reader *r, enum script_record_kind kind,
-                        const struct perf_record *record, whet_error *err)
+                        struct stream_record *record, whet_error *err)
 {
     if (!end_sample(r, err))
         return false;
@@ -254,8 +256,8 @@ static bool read_record(struct reader *r, enum script_record_kind kind,
         r->state = IN_OTHER_RECORD;
     if (kind != SCRIPT_RECORD)
         return true;
-    return (record->type == PERF_RECORD_LOST || (note_thread(r, record->pid, record->pid, err) &&
-                                                 note_thread(r, record->pid, record->tid, err))) &&
+    return (record->kind == STREAM_LOST || (note_thread(r, record->pid, record->pid, err) &&
+                                            note_thread(r, record->pid, record->tid, err))) &&
            r->sink->take_record(r->sink->context, record, err);
 }
 
@@ -268,7 +270,7 @@ static bool read_address(struct reader *r, whet_bytes line, whet_bytes frame, wh
     if (r->state == IN_CHAIN || (r->state == AFTER_HEADER && r->anchored) ||
         (column > LAST_IP_COLUMN && column <= LAST_FRAME_COLUMN))
         return add_chain_frame(r, frame, err);
-    if (r->state == AFTER_HEADER && r->sample.tid != PERF_NOBODY)
+    if (r->state == AFTER_HEADER && r->sample.tid != STREAM_NOBODY)
         return add_chain_frame(r, frame, err);
     return ((r->state == IN_LOOSE_FRAMES && r->stack.count < MAX_LOOSE_FRAMES) ||
             start_bare_sample(r, err)) &&
@@ -278,13 +280,13 @@ static bool read_address(struct reader *r, whet_bytes line, whet_bytes frame, wh
 /* `line` is without its branches, and not blank. */
 static bool read_header(struct reader *r, whet_bytes line, bool has_branches, whet_error *err)
 {
-    /* Branches bring a blank of their own, which is not the one that ends a field. */
+    /* Branches bring a blank of their own, apart from the blank that ends a field. */
     line.size -= has_branches;
     struct script_header header = script_parse_header(line);
     if (!has_branches && header.frame.size && header.frame.data == text_trim_start(line).data)
         return read_address(r, line, header.frame, err);
     if (r->state == IN_CHAIN && !has_branches && !header.has_time && !header.frame.size &&
-        !(header.event.size && header.tid != PERF_NOBODY)) {
+        !(header.event.size && header.tid != STREAM_NOBODY)) {
         /* Fields such as registers take the place of the blank line that ends a chain. */
         if (line.data[0] == ' ')
             return end_sample(r, err);
@@ -374,7 +376,7 @@ static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, wh
     whet_bytes rest = line;
     if (memchr(line.data, '\t', line.size) && scan_past(&rest, "\tmetric: "))
         return end_sample(r, err); /* It repeats the header of the sample above. */
-    struct perf_record record;
+    struct stream_record record;
     enum script_record_kind kind = script_parse_record(line, &record);
     if (kind != SCRIPT_NO_RECORD)
         return read_record(r, kind, &record, err);
@@ -387,7 +389,8 @@ static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, wh
     return read_header(r, line, has_branches, err);
 }
 
-/* A thread's name may start with either sign too. The second is that of `-F +srccode`. */
+/* A comment starts with '#', or with '|' for `-F +srccode`. A thread's name may start with either
+ * too. */
 static bool is_comment(whet_bytes line)
 {
     enum {
@@ -402,7 +405,7 @@ static bool is_comment(whet_bytes line)
         return true;
     struct script_header header = script_parse_header(line);
     bool has_fields = header.has_time || header.has_period || header.frame.size ||
-                      header.tid != PERF_NOBODY || header.cpu != PERF_NOBODY ||
+                      header.tid != STREAM_NOBODY || header.cpu != STREAM_NOBODY ||
                       (header.comm.size && header.event.size);
     return !has_fields && !bytes_ends_with(line, " ");
 }
@@ -412,7 +415,8 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
     uint32_t known = bytes_starts_with(line, "\t") ? strings_find(&r->lines, line) : 0;
     if (known)
         return r->state == IN_CHAIN ? push_frame(r, known - 1, err) : add_chain_frame(r, line, err);
-    scan_text(&line, "\xef\xbb\xbf"); /* Files that were joined bring their marks along. */
+    scan_text(&line,
+              "\xef\xbb\xbf"); /* Files that were joined bring their byte order marks along. */
     text_cut_suffix(&line, "\r");
     if (input_line_number(r->in) == 1 && line.size && memchr(line.data, '\r', line.size))
         return error_set(err, WHET_UNSUPPORTED,

@@ -10,22 +10,23 @@ enum {
     SCRIPT_MAX_FRAMES = 1 << 20, /* In one sample. */
 };
 
-/* Its pointers last for the call, and its frames' text until the reading ends. */
+/* A sample's pointers last for the sink's call, and its frames' text until the reading ends. */
 struct script_sample {
     whet_bytes comm;
-    /* PERF_NOBODY if unknown. perf prints only the tid by default, and then the pid is known from
+    /* STREAM_NOBODY if unknown. perf prints only the tid by default, and then the pid is known from
      * the lines of other records, or not at all. */
     uint32_t pid, tid;
     uint32_t cpu, event;
     uint64_t time, period; /* The period is 1 if the text has none. */
     uint64_t count;        /* How many samples it stands for. */
-    bool has_chain;        /* Or else it has at most one frame, its IP. */
+    bool has_chain;        /* Without a chain it has at most one frame, its IP. */
     /* Indexes into `frames`, innermost first. Equal lines have the same index in every sample. */
     const uint32_t *stack;
     size_t depth;
     const struct script_frame *frames;
     size_t frame_count;
-    struct perf_words branches;
+    const struct stream_branch *branches;
+    size_t branch_count;
 };
 
 /* Whether the frame is inlined into the next. perf also marks a function as inlined whose symbol is
@@ -39,7 +40,7 @@ static inline bool script_is_inlined(const struct script_sample *sample, size_t 
 
 struct script_sink {
     bool (*take_sample)(void *context, const struct script_sample *sample, whet_error *err);
-    bool (*take_record)(void *context, const struct perf_record *record, whet_error *err);
+    bool (*take_record)(void *context, struct stream_record *record, whet_error *err);
     void *context;
     bool skip_branches;
 };

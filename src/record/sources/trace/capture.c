@@ -11,7 +11,7 @@ enum {
     BURST_TICKS = 16384 * TIMING_CYCLE,
     FIRST_PIECES = 256,
     BRANCHES_IN_A_SAMPLE = 1024,
-    OTHER_FIELDS = 256, /* Of a sample, in bytes. */
+    OTHER_FIELDS = 256, /* In bytes: a sample apart from its chain, branches and stack copy. */
     /* llvm-profgen takes a leaf further than this from the newest branch for a torn sample. */
     FURTHEST_LEAF = 0xff,
 };
@@ -23,8 +23,8 @@ struct capture {
     struct encoder encoded;
     size_t count;
     struct runahead_branch branches[BRANCHES_IN_A_SAMPLE];
-    uint64_t entries[BRANCHES_IN_A_SAMPLE][3];
-    uint64_t chain[1 + PERF_MAX_STACK_DEPTH];
+    struct stream_branch newest_first[BRANCHES_IN_A_SAMPLE];
+    struct stream_frame frames[PERF_MAX_STACK_DEPTH];
     uint8_t stack[RECORD_MAX_COPY];
     struct overlay memory;
 };
@@ -48,7 +48,7 @@ struct perf_event_attr capture_attributes(const struct record_options *options)
                                    .clockid = CLOCK_MONOTONIC};
     if (options->call_graph != RECORD_CALL_GRAPH_NONE) {
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr.sample_regs_user = CPU_SAMPLED_REGISTERS;
+        attr.sample_regs_user = cpu_sampled_registers();
         attr.sample_stack_user = options->stack_copy;
     }
     if (options->branches) {
@@ -64,7 +64,7 @@ struct capture *capture_open(const struct record_options *options, struct channe
     struct capture *c = heap_new(struct capture, 1, err);
     if (!c)
         return NULL;
-    /* Page faults, taken now instead of during the first pauses. */
+    /* Takes the page faults now, instead of while the first threads are stopped. */
     explicit_bzero(c, offsetof(struct capture, memory.bytes[FIRST_PIECES]));
     c->channel = channel;
     c->stack_size = capture_attributes(options).sample_stack_user;
@@ -75,44 +75,48 @@ struct capture *capture_open(const struct record_options *options, struct channe
     return NULL;
 }
 
-/* The chain that the kernel would give. The unwinder knows how far to trust it. */
-static struct perf_words follow_frame_pointers(struct capture *c, struct cpu_sample at)
+/* Makes the chain that the kernel would give, and returns its depth. The unwinder knows how far to
+ * trust it. */
+static size_t follow_frame_pointers(struct capture *c, struct cpu_sample at)
 {
-    size_t count = 0;
-    c->chain[count++] = PERF_CONTEXT_USER;
-    c->chain[count++] = at.pc;
+    size_t depth = 0;
+    c->frames[depth++] = (struct stream_frame){.address = at.pc, .exact = true};
     uint64_t link[2] = {at.frame};
-    const size_t size = sizeof link, most = c->stack_size ? COUNT_OF(c->chain) : 0;
-    while (count < most && overlay_read(&c->memory, link[0], link, size) == size)
-        c->chain[count++] = link[1];
-    return (struct perf_words){(const uint8_t *)c->chain, count, false};
+    const size_t size = sizeof link, most = c->stack_size ? COUNT_OF(c->frames) : 0;
+    while (depth < most && overlay_read(&c->memory, link[0], link, size) == size)
+        c->frames[depth++] = (struct stream_frame){.address = link[1]};
+    return depth;
 }
 
-static void add_sample(struct capture *c, struct perf_record record, const cpu_registers *registers,
-                       size_t branch_count)
+static void add_sample(struct capture *c, struct stream_record record,
+                       const cpu_registers *registers, size_t branch_count)
 {
     struct cpu_sample at = cpu_get_sample(registers);
-    struct perf_sample *sample = &record.sample;
-    for (size_t i = 0; i < branch_count; i++)
-        memcpy(c->entries[i], &c->branches[branch_count - 1 - i], sizeof *c->branches);
-    sample->ip =
-        branch_count && at.pc - c->entries[0][1] > FURTHEST_LEAF ? c->entries[0][1] : at.pc;
-    sample->branches = (struct perf_words){(const uint8_t *)c->entries, 3 * branch_count, false};
-    sample->user_abi = PERF_SAMPLE_REGS_ABI_64;
-    sample->user_registers =
-        (struct perf_words){(const uint8_t *)at.words, COUNT_OF(at.words), false};
-    sample->chain = follow_frame_pointers(c, at);
-    size_t room = PERF_MAX_RECORD_SIZE - OTHER_FIELDS - 8 * sample->chain.count -
-                  branch_count * sizeof *c->entries;
-    sample->user_stack =
-        (whet_bytes){c->stack, overlay_read(&c->memory, at.sp, c->stack, MIN(c->stack_size, room))};
+    struct stream_sample *sample = &record.sample;
+    for (size_t i = 0; i < branch_count; i++) {
+        struct runahead_branch taken = c->branches[branch_count - 1 - i];
+        c->newest_first[i] = (struct stream_branch){.from = taken.from, .to = taken.to};
+    }
+    uint64_t target = c->newest_first[0].to;
+    sample->ip = branch_count && at.pc - target > FURTHEST_LEAF ? target : at.pc;
+    sample->branches = c->newest_first;
+    sample->branch_count = branch_count;
+    sample->registers = (struct stream_registers){
+        .word_size = sizeof(void *),
+        .values = {.data = (const uint8_t *)at.words, .size = sizeof at.words}};
+    sample->frames = c->frames;
+    sample->depth = follow_frame_pointers(c, at);
+    size_t room = PERF_MAX_RECORD_SIZE - OTHER_FIELDS - 8 * (1 + sample->depth) -
+                  branch_count * sizeof *sample->branches;
+    sample->stack_copy.data = c->stack;
+    sample->stack_copy.size = overlay_read(&c->memory, at.sp, c->stack, MIN(c->stack_size, room));
     if (perf_record_encode(&c->encoded, c->channel->sample_type, &record))
         c->count++;
     else
         c->channel->lost++;
 }
 
-/* The kernel will abort such a sequence when the thread goes on (linux/rseq.h). */
+/* The kernel will abort a restartable sequence when the thread goes on (linux/rseq.h). */
 static bool is_in_restartable_sequence(struct capture *c, pid_t tid, uint64_t pc)
 {
     struct __ptrace_rseq_configuration rseq = {0};
@@ -150,8 +154,8 @@ static bool read_registers(void *tid, int note_type, void *out, size_t size)
     return cpu_read_set(*(const pid_t *)tid, note_type, out, size);
 }
 
-/* The samples share the period as they do the burst's time. */
-static void run_ahead(struct capture *c, struct perf_record record, cpu_registers registers)
+/* Each sample gets the share of the period that it has of the burst's time. */
+static void run_ahead(struct capture *c, struct stream_record record, cpu_registers registers)
 {
     pid_t tid = (pid_t)record.tid;
     struct runahead_thread thread = {&registers, &c->memory, read_registers, &tid};
@@ -174,13 +178,13 @@ static void run_ahead(struct capture *c, struct perf_record record, cpu_register
 void capture_take(struct capture *c, struct space *space, pid_t tid, const cpu_registers *registers,
                   uint64_t time, uint64_t period)
 {
-    struct perf_record record = {.type = PERF_RECORD_SAMPLE,
-                                 .misc = PERF_RECORD_MISC_USER,
-                                 .pid = (uint32_t)space->pid,
-                                 .tid = (uint32_t)tid,
-                                 .cpu = PERF_NOBODY,
-                                 .time = time,
-                                 .sample.period = period};
+    struct stream_record record = {.kind = STREAM_SAMPLE,
+                                   .mode = STREAM_MODE_USER,
+                                   .pid = (uint32_t)space->pid,
+                                   .tid = (uint32_t)tid,
+                                   .cpu = STREAM_NOBODY,
+                                   .time = time,
+                                   .sample.period = period};
     overlay_reset(&c->memory, space_enter(space, tid, time));
     c->encoded.bytes.count = c->count = 0;
     c->encoded.failed = false;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Makes the samples of a stopped thread: its registers and stack, after a burst if there is to be
- * one. A burst of more branches than suit one record becomes several samples. */
+ * Makes the samples of a stopped thread: its registers and stack, after a burst of running ahead
+ * if branches are wanted. A burst with more branches than suit one record becomes several samples.
+ */
 #pragma once
 
 #include "record/sources/options.h"
@@ -15,9 +16,9 @@ struct perf_event_attr capture_attributes(const struct record_options *options);
 struct capture *capture_open(const struct record_options *options, struct channel *channel,
                              whet_error *err);
 
-/* While the thread is stopped. */
+/* Makes the samples. The thread must be stopped. */
 void capture_take(struct capture *capture, struct space *space, pid_t tid,
                   const cpu_registers *registers, uint64_t time, uint64_t period);
 
-/* Once it runs again. */
+/* Sends the samples. Call it once the thread runs again, to keep the pause short. */
 void capture_send(struct capture *capture, struct space *space);

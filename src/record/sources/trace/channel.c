@@ -35,7 +35,7 @@ void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t co
         __atomic_store_n(&channel->lost, channel->lost + count, __ATOMIC_RELAXED);
 }
 
-bool channel_send(struct channel *channel, const struct perf_record *record)
+bool channel_send(struct channel *channel, const struct stream_record *record)
 {
     struct encoder e = {0};
     bool sent = perf_record_encode(&e, channel->sample_type, record) &&

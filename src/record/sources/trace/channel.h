@@ -34,7 +34,7 @@ void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t co
 
 /* Passes on a record that is no sample. An eighth of the ring is kept for such records; false if
  * even that is full. */
-bool channel_send(struct channel *channel, const struct perf_record *record);
+bool channel_send(struct channel *channel, const struct stream_record *record);
 
 /* A function for whet_warnings. It keeps the first few distinct messages. */
 void channel_warn(void *context, const char *message);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Asks the kernel about each mapping that a sample meets. Before Linux 6.11 there is only the text
- * of the maps, so each sample reads that. */
+ * of the maps, so each sample reads the whole text. */
 #include "record/sources/trace/space.h"
 
 #include <errno.h>
@@ -11,9 +11,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/sort.h"
-#include "os/maps.h"
 #include "os/system.h"
 #include "os/thread_status.h"
+#include "stream/binaries.h"
 
 /* PROCMAP_QUERY of linux/fs.h, which is newer than the headers that we build with. */
 struct map_query {
@@ -26,7 +26,7 @@ struct map_query {
 #define MAP_QUERY _IOWR('f', 17, struct map_query)
 
 enum {
-    TIME_BETWEEN_READS = 100, /* For new code, as a multiple of the time that one takes. */
+    TIME_BETWEEN_READS = 100, /* Of the maps, as a multiple of the time that a read takes. */
 };
 
 /* Reading a device may act on it, and the kernel changes its clocks and rings as we look. */
@@ -48,12 +48,11 @@ static struct region region_of(const struct maps_line *line)
 {
     unsigned access = (line->readable ? OVERLAY_READ : 0) | (line->writable ? OVERLAY_WRITE : 0) |
                       (line->executable ? OVERLAY_EXECUTE : 0);
-    return (struct region){line->start,
-                           line->end,
-                           line->offset,
-                           line->inode,
-                           is_plain_memory(line->path) ? (uint8_t)access : 0,
-                           false};
+    return (struct region){.start = line->start,
+                           .end = line->end,
+                           .offset = line->offset,
+                           .inode = line->inode,
+                           .access = is_plain_memory(line->path) ? (uint8_t)access : 0};
 }
 
 static struct region listed_region(const struct space *space, uint64_t address)
@@ -75,15 +74,17 @@ static void read_maps(struct space *space)
     uint64_t start = clock_now();
     byte_buffer text = {0};
     __typeof__(space->regions) regions = {0};
-    struct perf_record record = {.pid = (uint32_t)space->pid,
-                                 .tid = (uint32_t)space->tid,
-                                 .cpu = PERF_NOBODY,
-                                 .time = space->time};
+    struct stream_record record = {.kind = STREAM_MAPPING,
+                                   .mode = STREAM_MODE_USER,
+                                   .pid = (uint32_t)space->pid,
+                                   .tid = (uint32_t)space->tid,
+                                   .cpu = STREAM_NOBODY,
+                                   .time = space->time};
     whet_error ignored;
     char *rest = system_thread_file(space->pid, space->tid, "maps", &text, &ignored);
     for (struct maps_line line; maps_next(&rest, &line);) {
         struct region region = region_of(&line);
-        maps_describe(&line, &record);
+        record.mapping = stream_mapping_of_line(&line);
         region.announced = line.executable &&
                            (is_announced(space, region) || channel_send(space->channel, &record));
         if (!vec_push(&regions, &ignored, region))
@@ -105,9 +106,14 @@ static struct region find_region(struct space *space, uint64_t address)
                               .name_size = sizeof name,
                               .name = (uintptr_t)name};
     if (space->has_query && ioctl(space->maps, MAP_QUERY, &query) == 0)
-        return region_of(&(struct maps_line){query.start, query.end, query.offset, query.inode,
-                                             query.flags & 1, query.flags & 2, query.flags & 4,
-                                             name});
+        return region_of(&(struct maps_line){.start = query.start,
+                                             .end = query.end,
+                                             .offset = query.offset,
+                                             .inode = query.inode,
+                                             .readable = query.flags & 1,
+                                             .writable = query.flags & 2,
+                                             .executable = query.flags & 4,
+                                             .path = name});
     if (space->has_query && errno == ENOENT)
         return (struct region){0};
     space->has_query = false;
@@ -150,7 +156,7 @@ struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time)
     return (struct overlay_source){read_piece, space};
 }
 
-/* A new library may be only among a sample's callers, where nothing meets it. */
+/* A new library may be only among a sample's callers, whose code the tracer does not read. */
 static bool has_code_changed_size(struct space *space)
 {
     struct thread_status status;

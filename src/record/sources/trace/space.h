@@ -3,7 +3,7 @@
  * records of its code's mappings, which no kernel event sends here.
  *
  * It reads /proc/PID/mem, since process_vm_readv() would wait for ever on memory that a stopped
- * thread serves through userfaultfd. That file ignores protections and reaches into devices, so
+ * thread serves through userfaultfd. /proc/PID/mem ignores protections and reaches into devices, so
  * each read is first checked against the mapping. */
 #pragma once
 
@@ -11,12 +11,12 @@
 
 struct region {
     uint64_t start, end, offset, inode;
-    uint8_t access; /* As an overlay has it. */
-    bool announced;
+    uint8_t access; /* OVERLAY_READ, _WRITE and _EXECUTE. */
+    bool announced; /* The stream has a record of it. */
 };
 
 struct space {
-    pid_t pid, tid; /* The thread is the one being sampled. */
+    pid_t pid, tid; /* `tid` is the thread that is being sampled. */
     struct channel *channel;
 
     /* Private. */
@@ -25,7 +25,7 @@ struct space {
     VEC(struct region) regions; /* From the text of the maps, sorted. */
     uint64_t fresh_until, time, library_code;
     bool was_read, has_new_code; /* During this sample. */
-    struct region recent[16];    /* Those that it has met. */
+    struct region recent[16];    /* The regions that this sample has met. */
     size_t recent_count;
 };
 
@@ -33,9 +33,10 @@ struct space {
  */
 struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time);
 
-/* Announces new mappings of code. While the thread is stopped, it looks only if the sample has met
- * one; afterwards, if the size of all code has changed or the last look is old. */
+/* Announces new mappings of code. While the thread is stopped, the maps are read only if the sample
+ * has met such a mapping. Afterwards they are read if the size of all code has changed, or if the
+ * last read is old. */
 void space_announce(struct space *space, bool is_stopped);
 
-/* Also for an exec, after which it can be entered again. */
+/* Call this at an exec too. The space can then be entered again. */
 void space_close(struct space *space);

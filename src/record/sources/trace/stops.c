@@ -176,7 +176,7 @@ static void answer_exec(struct tracing *tracing, pid_t pid, uint64_t stopped)
         return;
     }
     space_close(&t->process->space);
-    tracees_announce(all, t, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, stopped);
+    tracees_announce(all, t, STREAM_NAME, true, stopped);
     start_or_warn(tracing, t);
     resume(t, 0);
 }
@@ -186,8 +186,8 @@ static struct tracee *add_new_thread(struct tracing *tracing, pid_t tid, uint64_
 {
     struct tracee *t = tracees_add(tracing->tracees, tid);
     if (t) {
-        tracees_announce(tracing->tracees, t, PERF_RECORD_FORK, 0, stopped);
-        tracees_announce(tracing->tracees, t, PERF_RECORD_COMM, 0, stopped);
+        tracees_announce(tracing->tracees, t, STREAM_FORK, false, stopped);
+        tracees_announce(tracing->tracees, t, STREAM_NAME, false, stopped);
         start_or_warn(tracing, t);
     } else {
         warning(&tracing->warnings, "some threads are not recorded; raise `ulimit -Hn`");
@@ -240,7 +240,7 @@ bool stops_answer_next(struct tracing *tracing)
     struct tracee *t = tracing->tracees->threads[news.si_pid];
     consume(news.si_pid, WEXITED); /* Only then does the real parent learn of the exit. */
     if (t) {
-        tracees_announce(tracing->tracees, t, PERF_RECORD_EXIT, 0, now);
+        tracees_announce(tracing->tracees, t, STREAM_EXIT, false, now);
         tracees_remove(tracing->tracees, t);
     }
     return true;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A process is known for as long as any of its threads is. */
+ * Keeps the traced threads by id. A process is kept for as long as any of its threads is. */
 #include "record/sources/trace/tracees.h"
 
 #include "base/clock.h"
@@ -56,20 +56,19 @@ void tracees_remove(struct tracees *all, struct tracee *t)
     free(t);
 }
 
-void tracees_announce(struct tracees *all, const struct tracee *t, uint32_t type, uint16_t misc,
-                      uint64_t time)
+void tracees_announce(struct tracees *all, const struct tracee *t, enum stream_kind kind,
+                      bool is_exec, uint64_t time)
 {
     pid_t pid = t->process->space.pid;
     uint32_t parent = (uint32_t)(t->tid == pid ? t->status.parent : pid);
-    struct perf_record record = {.type = type,
-                                 .misc = misc,
-                                 .pid = (uint32_t)pid,
-                                 .tid = (uint32_t)t->tid,
-                                 .cpu = PERF_NOBODY,
-                                 .time = time,
-                                 .parent = {parent, parent}};
-    if (type == PERF_RECORD_COMM)
-        record.comm = bytes_of(t->status.name);
+    struct stream_record record = {.kind = kind,
+                                   .pid = (uint32_t)pid,
+                                   .tid = (uint32_t)t->tid,
+                                   .cpu = STREAM_NOBODY,
+                                   .time = time,
+                                   .parent = {.pid = parent, .tid = parent}};
+    if (kind == STREAM_NAME)
+        record.name = (struct stream_name){.text = bytes_of(t->status.name), .is_exec = is_exec};
     channel_send(all->channel, &record);
 }
 
@@ -84,7 +83,7 @@ void tracees_observe(struct tracees *all, struct tracee *t, uint64_t time)
     t->status = now;
     t->observed = time;
     if (is_renamed)
-        tracees_announce(all, t, PERF_RECORD_COMM, 0, time);
+        tracees_announce(all, t, STREAM_NAME, false, time);
     if (now.state == 'S' && (!t->asleep_since || now.sleeps != t->sleeps_then)) {
         t->asleep_since = clock_now();
         t->sleeps_then = now.sleeps;

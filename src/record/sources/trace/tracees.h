@@ -19,19 +19,19 @@ struct tracee {
     pid_t tid;
     struct traced_process *process;
     struct trigger trigger;
-    bool is_sampled; /* A command is not until its exec. */
+    bool is_sampled; /* A command is sampled only from its exec on. */
     bool is_job_stopped;
     struct mended_call call;
 
     int status_file;
     struct thread_status status;
-    uint64_t observed;     /* When that was read. */
-    uint64_t asleep_since; /* When it was first seen in the sleep that it was last seen in. */
-    uint64_t sleeps_then;
+    uint64_t observed;     /* When `status` was read. */
+    uint64_t asleep_since; /* When the thread was first seen in its latest sleep. */
+    uint64_t sleeps_then;  /* Its count of sleeps at `asleep_since`. */
 
-    uint64_t period;                        /* That its next sample stands for. */
-    uint64_t resumed;                       /* After its last sample. */
-    uint64_t sleeps, preemptions, cpu_time; /* Until then. */
+    uint64_t period;                        /* The time that its next sample stands for. */
+    uint64_t resumed;                       /* When it went on after its last sample. */
+    uint64_t sleeps, preemptions, cpu_time; /* Its counts at `resumed`. */
     uint64_t interrupted; /* When the timer asked for a stop that is still to come, or 0. */
 };
 
@@ -39,7 +39,7 @@ struct tracees {
     struct channel *channel;
     TAILQ_HEAD(, tracee) list;
     size_t count;
-    /* By their ids, of which few pages are ever touched. */
+    /* Indexed by id. Few pages of these arrays are ever touched. */
     struct tracee *threads[SYSTEM_PID_LIMIT];
     struct traced_process *processes[SYSTEM_PID_LIMIT];
 };
@@ -51,9 +51,9 @@ struct tracee *tracees_add(struct tracees *all, pid_t tid);
 
 void tracees_remove(struct tracees *all, struct tracee *t);
 
-/* Sends a PERF_RECORD_FORK, _EXIT or _COMM. */
-void tracees_announce(struct tracees *all, const struct tracee *t, uint32_t type, uint16_t misc,
-                      uint64_t time);
+/* Sends a STREAM_FORK, STREAM_EXIT or STREAM_NAME. `is_exec` is for a name. */
+void tracees_announce(struct tracees *all, const struct tracee *t, enum stream_kind kind,
+                      bool is_exec, uint64_t time);
 
-/* Reads its status anew, and announces a change of name. */
+/* Reads the thread's status anew, and announces a change of name. */
 void tracees_observe(struct tracees *all, struct tracee *t, uint64_t time);

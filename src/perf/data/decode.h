@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT
+ * Decodes the kernel's records (perf_event_open(2), "MMAP layout") into the stream's. */
+#pragma once
+
+#include "perf/data/events.h"
+#include "stream/stream.h"
+
+/* The values of an event's group, which a sample may have read. */
+struct perf_counters {
+    struct cursor words;
+    size_t stride;    /* In bytes, from one counter to the next. */
+    size_t id_offset; /* In bytes, from a counter's value to its id; 0 if it has none. */
+};
+
+/* What is left of the last record that was decoded. It is large, but only the start of each array
+ * is usually touched. */
+struct perf_decoder {
+    uint32_t type; /* The kernel's. */
+    struct perf_counters counters;
+    /* Every frame and every branch takes a word of a record, so there is room for both. */
+    struct stream_frame frames[PERF_MAX_RECORD_SIZE / 8];
+    /* Only for the other byte order. */
+    uint64_t registers[64];
+    struct stream_branch branches[PERF_MAX_RECORD_SIZE / sizeof(struct stream_branch)];
+};
+
+/* Whether the stream has a place for records of this type. */
+bool perf_record_matters(uint32_t type);
+
+/* Decodes a whole record, header included, of a type that matters. False if it is malformed. `out`
+ * borrows from `encoded` and from the decoder. */
+bool perf_record_decode(struct perf_decoder *decoder, const struct perf_events *events,
+                        whet_bytes encoded, struct stream_record *out);

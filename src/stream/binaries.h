@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT
+ * The distinct files that a stream's mappings name. */
+#pragma once
+
+#include "base/strings.h"
+#include "elf/evidence.h"
+#include "os/maps.h"
+#include "stream/stream.h"
+
+/* There is one for each path, build id, and fingerprint or inode. */
+struct stream_binary {
+    size_t number; /* From 0, in the order in which the binaries were first mapped. */
+    struct build_id build_id;
+    bool generated; /* Anonymous or shared memory, not a file. */
+    uint64_t device;
+    struct elf_evidence evidence; /* Later mappings add to it. */
+
+    /* The unwinding filter opens a binary when a sample first touches it. */
+    bool was_opened;
+    struct elf *elf;              /* NULL if the file could not be had. */
+    struct unwind_module *module; /* Its CFI. */
+
+    bool was_seen; /* Since stream_binaries_forget() last ran. */
+    char path[];
+};
+
+/* Zeroed, it is empty. */
+struct stream_binaries {
+    VEC(struct stream_binary *) list; /* By their numbers, until any is forgotten. */
+
+    /* Private. */
+    size_t added;
+    struct table index;
+    struct strings paths;
+    VEC(struct stream_binary *) newest_at_path; /* By the ids of `paths`. */
+};
+
+/* Finds or adds the mapping's binary. NULL on failure. */
+struct stream_binary *stream_binaries_intern(struct stream_binaries *binaries,
+                                             const struct stream_mapping *mapping, whet_error *err);
+
+/* Notes that a binary is the newest at its path. `*before` is the one that was, or NULL. Do not use
+ * this on binaries that may be forgotten. */
+bool stream_binaries_succeed(struct stream_binaries *binaries, struct stream_binary *binary,
+                             struct stream_binary **before, whet_error *err);
+
+/* Frees each binary whose `was_seen` is clear, and clears it in the others. */
+bool stream_binaries_forget(struct stream_binaries *binaries, whet_error *err);
+
+void stream_binaries_free(struct stream_binaries *binaries);
+
+/* Whether a mapping of this path holds generated code. */
+bool stream_path_is_generated(whet_bytes path);
+
+/* The mapping that the kernel would announce for a line of /proc/PID/maps. */
+struct stream_mapping stream_mapping_of_line(const struct maps_line *line);

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: MIT
+ * The stream: samples and changes of state, as records in time order. It belongs to no file format.
+ * Every reader and every source of samples gives its records to a sink, and a filter is a sink that
+ * passes them on to another. */
+#pragma once
+
+#include "elf/build_id.h"
+#include "elf/fingerprint.h"
+#include "stream/events.h"
+
+/* A pid, tid or processor that was not recorded. It is also the pid of the kernel's mappings. */
+#define STREAM_NOBODY UINT32_MAX
+
+/* The path of the kernel's image. In a mapping, the name of a symbol follows, and the mapping's
+ * offset is the address of that symbol. */
+#define STREAM_KERNEL_PATH "[kernel.kallsyms]"
+
+/* What the processor was running when a sample was taken, or whose memory a mapping is in. */
+enum stream_mode {
+    STREAM_MODE_UNKNOWN,
+    STREAM_MODE_KERNEL,
+    STREAM_MODE_USER,
+    STREAM_MODE_HYPERVISOR,
+    STREAM_MODE_GUEST_KERNEL,
+    STREAM_MODE_GUEST_USER,
+};
+
+enum __attribute__((packed)) stream_frame_kind {
+    STREAM_FRAME_NATIVE, /* Machine code in the sample's process. */
+    STREAM_FRAME_KERNEL,
+    STREAM_FRAME_GENERATED,   /* Machine code in the process that a STREAM_LOAD has named. */
+    STREAM_FRAME_INTERPRETED, /* Only the runtime knows what the address means. */
+    STREAM_FRAME_ELSEWHERE,   /* In a guest, a hypervisor or an unknown mode. */
+};
+
+struct stream_frame {
+    uint64_t address;
+    enum stream_frame_kind kind;
+    bool exact; /* Otherwise `address` is a return address, and the call is at `address - 1`. */
+};
+
+static inline bool stream_frame_is_mapped_in_process(struct stream_frame frame)
+{
+    return frame.kind == STREAM_FRAME_NATIVE || frame.kind == STREAM_FRAME_GENERATED;
+}
+
+/* A taken branch. The layout is the kernel's, so that a reader can point into its input. */
+struct __attribute__((packed, may_alias)) stream_branch {
+    uint64_t from, to;
+    uint64_t mispredicted : 1, predicted : 1, in_transaction : 1, aborted : 1;
+    uint64_t cycles : 16; /* Since the branch before; 0 if unknown. */
+    uint64_t type : 4, speculation : 2, other_flags : 38;
+};
+
+/* The `speculation` of a branch that was predicted and then thrown away, as AMD's LbrExtV2 records.
+ * The entries on either side of such branches are the ones that really followed each other. */
+#define STREAM_BRANCH_WRONG_PATH 1
+
+/* A thread's registers in user space, for arch_read_sample(). */
+struct stream_registers {
+    uint8_t word_size; /* Of the code that the thread runs. 0 if it has no user state. */
+    uint64_t mask;     /* A bit for each register in `values`, numbered as in asm/perf_regs.h. */
+    whet_bytes values; /* 64 bits each, in our byte order. */
+};
+
+/* Fields that the event does not sample are zero or empty. */
+struct stream_sample {
+    uint64_t ip, period;
+    uint64_t repeats;            /* How many more samples like it this one stands for. */
+    struct stream_frame *frames; /* The stack, innermost first. */
+    size_t depth;
+    bool is_truncated; /* The stack is not whole: its outermost frames are missing. */
+    bool is_precise;   /* `ip` is the very instruction that caused the event. */
+    const struct stream_branch *branches; /* Newest first. */
+    size_t branch_count;
+    uint64_t data_address, weight; /* Of a memory access: where, and how costly. */
+    whet_bytes raw;                /* Such as a tracepoint's fields. */
+    struct stream_registers registers;
+    whet_bytes stack_copy; /* User memory from the stack pointer upwards. */
+};
+
+struct stream_mapping {
+    uint64_t start, size, offset;
+    whet_bytes path;
+    struct build_id build_id;
+    bool executable;
+    struct elf_fingerprint fingerprint;
+    uint64_t device, inode, generation; /* Zero where the kernel gave a build id instead. */
+};
+
+struct stream_name {
+    whet_bytes text;
+    bool is_exec; /* The process has begun another program, and its mappings are gone. */
+};
+
+struct stream_parent {
+    uint32_t pid, tid;
+    bool is_made_up; /* The child was running already, so it inherits no name or mappings. */
+};
+
+enum stream_code_kind {
+    STREAM_CODE_IN_PROCESS, /* From a run-time compiler. The other kinds are in the kernel. */
+    STREAM_CODE_MODULE,
+    STREAM_CODE_BPF,
+    STREAM_CODE_TRAMPOLINE, /* Such as a kprobe's or ftrace's. */
+};
+
+/* Named code that was put in memory at run time. It lasts until it is unloaded, until other code or
+ * a file is put over any of it, or until its process execs or is gone. */
+struct stream_code {
+    uint64_t start, end;
+    enum stream_code_kind kind;
+    whet_bytes name;          /* A function's name. A module has its path, or else "[NAME]". */
+    struct build_id build_id; /* Of a module. */
+};
+
+struct stream_switch {
+    bool is_out, was_preempted;    /* A preempted thread left the processor while still runnable. */
+    uint32_t other_pid, other_tid; /* The thread that it swapped with, or STREAM_NOBODY. */
+};
+
+struct stream_lost {
+    uint64_t count;
+    bool is_total; /* The event's own count, which may repeat losses that its ring has reported. */
+};
+
+/* The start or the end of a pause in sampling. */
+struct stream_throttle {
+    uint64_t time;
+    uint64_t id; /* Of the event in one thread or on one processor. */
+    bool is_end;
+};
+
+/* A thread's names and address spaces as they were at the time of a record. */
+struct stream_scene {
+    whet_bytes thread_name, process_name; /* Empty if unknown. */
+    struct stream_space *process, *kernel;
+};
+
+/* Each kind names the member of the record's union that it fills. */
+enum stream_kind {
+    STREAM_SAMPLE,   /* sample */
+    STREAM_MAPPING,  /* mapping */
+    STREAM_NAME,     /* name */
+    STREAM_FORK,     /* parent */
+    STREAM_EXIT,     /* parent */
+    STREAM_LOAD,     /* code */
+    STREAM_UNLOAD,   /* code, which ends whatever was loaded at its `start` */
+    STREAM_SWITCH,   /* context_switch */
+    STREAM_LOST,     /* lost */
+    STREAM_THROTTLE, /* throttle */
+};
+
+struct stream_record {
+    enum stream_kind kind;
+    enum stream_mode mode;
+    uint32_t event; /* An index into the header's events. */
+    uint32_t pid, tid, cpu;
+    uint64_t time;
+    struct stream_scene scene; /* stream_tasks_apply() sets it in a sample or a switch. */
+    union {
+        struct stream_sample sample;
+        struct stream_mapping mapping;
+        struct stream_name name;
+        struct stream_parent parent;
+        struct stream_code code;
+        struct stream_switch context_switch;
+        struct stream_lost lost;
+        struct stream_throttle throttle;
+    };
+};
+
+/* The frame of a sample's `ip`, which stands in for a stack where the sample has none. */
+static inline struct stream_frame stream_sampled_frame(const struct stream_record *record)
+{
+    struct stream_frame frame = {
+        .address = record->sample.ip, .kind = STREAM_FRAME_ELSEWHERE, .exact = true};
+    if (record->mode == STREAM_MODE_USER)
+        frame.kind = STREAM_FRAME_NATIVE;
+    else if (record->mode == STREAM_MODE_KERNEL)
+        frame.kind = STREAM_FRAME_KERNEL;
+    return frame;
+}
+
+/* Takes records one by one. A record, and all that it points to, lasts only for the call. The sink
+ * may change the record, so that a filter can pass it on without a copy. */
+struct stream_sink {
+    bool (*take)(void *context, struct stream_record *record, whet_error *err);
+    void *context;
+};
+
+static inline bool stream_send(struct stream_sink sink, struct stream_record *record,
+                               whet_error *err)
+{
+    return sink.take(sink.context, record, err);
+}
