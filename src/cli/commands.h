@@ -26,7 +26,7 @@ extern const struct command describe_command;
 /* In the order that help lists them, and then NULL. */
 extern const struct command *const all_commands[];
 
-/* NULL if there is none. */
+/* NULL if no command has this name. */
 const struct command *commands_find(const char *name);
 
 /* For setting_install(), which a program calls before it runs a command. */

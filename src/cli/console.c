@@ -10,8 +10,6 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -77,23 +75,19 @@ static bool is_ours(const char *path)
     return status.st_uid == geteuid() && (stat(path, &status) != 0 || status.st_uid == geteuid());
 }
 
-static bool is_own_home(const char *home, const char *cache)
-{
-    return is_ours(home) && is_ours(cache);
-}
-
 static const char *cache_under(const char *home, char path[PATH_MAX])
 {
     return home && *home && snprintf(path, PATH_MAX, "%s/.debug", home) < PATH_MAX ? path : NULL;
 }
 
-/* As after `sudo -E`: what root wrote there would be in the user's way, and wherever the user's
- * links led. Nor may root write there as that user, who must not see the kernel's symbols. */
+/* True after `sudo -E`. Root must then keep out of that home's cache: its files would be in the
+ * user's way, and the user's symbolic links could redirect its writes. Writing as the user is no
+ * answer, because the user must not see the kernel's symbols. */
 static bool is_root_in_another_home(void)
 {
     char path[PATH_MAX];
     const char *home = getenv("HOME"), *cache = cache_under(home, path);
-    return geteuid() == 0 && cache && !is_own_home(home, cache);
+    return geteuid() == 0 && cache && !(is_ours(home) && is_ours(cache));
 }
 
 const char *console_cache_dir(void)
@@ -102,16 +96,13 @@ const char *console_cache_dir(void)
     if (!is_root_in_another_home())
         return cache_under(getenv("HOME"), path);
     const struct passwd *root = getpwuid(0);
-    return root && cache_under(root->pw_dir, path) && is_own_home(root->pw_dir, path) ? path : NULL;
+    bool is_safe =
+        root && cache_under(root->pw_dir, path) && is_ours(root->pw_dir) && is_ours(path);
+    return is_safe ? path : NULL;
 }
 
-static void remove_unfinished_file(void)
-{
-    destination_remove_temporary(&result.destination);
-}
-
-/* The file that is mapped at `address`, kept in `line`, or NULL. It runs in a signal handler, so it
- * neither allocates nor uses stdio. */
+/* The path of the file that is mapped at `address`, or NULL. The path points into `line`. A signal
+ * handler calls this function, so it neither allocates nor uses stdio. */
 static const char *find_mapped_file(uintptr_t address, char *line, size_t capacity)
 {
     int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
@@ -139,11 +130,11 @@ static void report_lost_mapping(int number, siginfo_t *info, void *context)
 {
     (void)number;
     (void)context;
-    /* Several workers may fault at once. The first one speaks, and ends them all. */
+    /* Several workers may fault at once. The first prints the error and ends the process. */
     static atomic_flag reporting = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&reporting))
         pause();
-    remove_unfinished_file();
+    destination_remove_temporary(&result.destination);
     static char line[PATH_MAX], message[PATH_MAX + 128];
     const char *path = find_mapped_file((uintptr_t)info->si_addr, line, sizeof line);
     stpcpy(stpcpy(message, path ? path : "an input"),
@@ -158,38 +149,23 @@ void console_catch_lost_mappings(void)
     sigaction(SIGBUS, &action, NULL);
 }
 
-static void replace_lost_page(int number, siginfo_t *info, void *context)
+static void clean_up_and_die(int number)
 {
-    size_t size = (size_t)getpagesize();
-    char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % size;
-    if (info->si_code != BUS_ADRERR ||
-        mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
-        report_lost_mapping(number, info, context);
-}
-
-void console_survive_lost_mappings(void)
-{
-    struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
-    sigaction(SIGBUS, &action, NULL);
-}
-
-static void clean_up_and_end(int number)
-{
-    remove_unfinished_file();
+    destination_remove_temporary(&result.destination);
     signal(number, SIG_DFL);
     raise(number);
 }
 
-static void catch_endings(void)
+static void catch_fatal_signals(void)
 {
-    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
         struct sigaction old;
-        /* One that we inherit as ignored, as under nohup, stays so. */
-        if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(endings[i], &(struct sigaction){.sa_handler = clean_up_and_end}, NULL);
+        /* A signal that was inherited as ignored, as under nohup, stays ignored. */
+        if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(fatal[i], &(struct sigaction){.sa_handler = clean_up_and_die}, NULL);
     }
-    signal(SIGXFSZ, SIG_IGN); /* The write then fails, and is reported. */
+    signal(SIGXFSZ, SIG_IGN); /* A write past the size limit then fails, and is reported. */
 }
 
 static int stat_operand(const char *path, int standard_fd, struct stat *status)
@@ -197,7 +173,7 @@ static int stat_operand(const char *path, int standard_fd, struct stat *status)
     return strcmp(path, "-") == 0 ? fstat(standard_fd, status) : stat(path, status);
 }
 
-static bool is_among(const char *path, struct words inputs)
+static bool is_an_input(const char *path, struct words inputs)
 {
     struct stat output, input;
     if (stat_operand(path, STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode))
@@ -211,12 +187,12 @@ static bool is_among(const char *path, struct words inputs)
 
 struct output *console_open_output(const char *path, struct words inputs, whet_error *err)
 {
-    if (is_among(path, inputs)) {
+    if (is_an_input(path, inputs)) {
         error_set(err, WHET_UNSUPPORTED, "%s is also an input; write the result to another file",
                   strcmp(path, "-") == 0 ? "standard output" : path);
         return NULL;
     }
-    catch_endings();
+    catch_fatal_signals();
     return output_open(&result, path, err) ? &result : NULL;
 }
 
@@ -262,7 +238,7 @@ static bool check_folder(const char *flag, const char *path, whet_error *err)
     return fd >= 0 || error_system(err, "%s %s", flag, path);
 }
 
-/* libdebuginfod would otherwise write under $HOME. */
+/* Puts libdebuginfod's cache beside `cache_dir`. By default it is under $HOME. */
 static bool keep_downloads_beside(const char *cache_dir)
 {
     char path[PATH_MAX];

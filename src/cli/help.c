@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/command.h"
 #include "cli/console.h"
 
 enum {
@@ -61,7 +60,7 @@ int help_for_whet(const struct command *const *commands)
     return console_finish(&out);
 }
 
-/* How many letters must be added, removed, changed or swapped with their neighbour. */
+/* How many letters must be added, removed, changed or swapped with a neighbour to turn a into b. */
 static size_t edit_distance(whet_bytes a, whet_bytes b)
 {
     size_t cost[MAX_WORD + 1][MAX_WORD + 1] = {0};

@@ -22,7 +22,7 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-/* The command that we stand in for when a link such as "x86_64-linux-gnu-addr2line" starts us. */
+/* The drop-in that a link's name asks for, as "x86_64-linux-gnu-addr2line" does; or NULL. */
 static const struct command *find_linked_command(const char *path)
 {
     const char *name = basename(path);

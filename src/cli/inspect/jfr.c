@@ -9,12 +9,13 @@
 #include "cli/console.h"
 
 struct jfr_args {
+    const struct command *subcommand;
+    bool (*write)(const struct jfr_args *args, struct jfr_reader *reader, struct output *out,
+                  whet_error *err);
     struct jfr_print_options options;
     const char *output;
     uint64_t jobs;
 };
-
-static const struct command summary_command, print_command, metadata_command;
 
 static bool summarize(const struct jfr_args *args, struct jfr_reader *reader, struct output *out,
                       whet_error *err)
@@ -42,39 +43,28 @@ static bool print(const struct jfr_args *args, struct jfr_reader *reader, struct
     return true;
 }
 
-static int run_on_file(const struct command *command, const struct jfr_args *args,
-                       struct words operands)
+static bool write_metadata(const struct jfr_args *args, struct jfr_reader *reader,
+                           struct output *out, whet_error *err)
 {
+    return jfr_write_metadata(reader, &args->options.filter, out, err);
+}
+
+static int run_on_file(const void *context, struct words operands)
+{
+    const struct jfr_args *args = context;
     if (operands.count != 1)
-        return command_misused(command, "name one recording");
+        return command_misused(args->subcommand, "name one recording");
     if (args->options.json && args->options.exact)
-        return command_misused(command, "--exact applies only to text; JSON is always exact");
+        return command_misused(args->subcommand,
+                               "--exact applies only to text; JSON is always exact");
     whet_error err;
     struct jfr_reader reader = {.in = input_open(operands.items[0], &err),
                                 .warnings = &console_warnings};
     struct output *out = reader.in ? console_open_output(args->output, operands, &err) : NULL;
-    bool ok = out && (command == &summary_command ? summarize(args, &reader, out, &err)
-                      : command == &print_command
-                          ? print(args, &reader, out, &err)
-                          : jfr_write_metadata(&reader, &args->options.filter, out, &err));
+    bool ok = out && args->write(args, &reader, out, &err);
     jfr_reader_free(&reader);
     input_close(reader.in);
     return console_conclude(out, ok, &err);
-}
-
-static int summary_run(const void *args, struct words operands)
-{
-    return run_on_file(&summary_command, args, operands);
-}
-
-static int print_run(const void *args, struct words operands)
-{
-    return run_on_file(&print_command, args, operands);
-}
-
-static int metadata_run(const void *args, struct words operands)
-{
-    return run_on_file(&metadata_command, args, operands);
 }
 
 #define FIELD(name) offsetof(struct jfr_args, name)
@@ -83,7 +73,9 @@ static int metadata_run(const void *args, struct words operands)
      FIELD(output), "FILE", .help = "Write here (default: standard output)"}
 #define JSON_FLAG {"json", 0, ARG_NONE, FIELD(options.json), .help = "Print JSON"}
 
-static const struct jfr_args defaults = {.options.stack_depth = 5, .output = "-"};
+#define DEFAULTS(command, writer)                                                                  \
+    &(const struct jfr_args){                                                                      \
+        .subcommand = &(command), .write = (writer), .options.stack_depth = 5, .output = "-"}
 
 static const struct flag filter_flags[] = {
     {"events", 0, ARG_TEXT, FIELD(options.filter.events), "NAME,...",
@@ -118,8 +110,8 @@ static const struct command summary_command = {
     .summary = "Count the events of each type",
     .groups = (const struct flag_group[]){{"Flags", summary_flags, 0}, {0}},
     .args_size = sizeof(struct jfr_args),
-    .defaults = &defaults,
-    .run = summary_run,
+    .defaults = DEFAULTS(summary_command, summarize),
+    .run = run_on_file,
 };
 
 static const struct command print_command = {
@@ -130,8 +122,8 @@ static const struct command print_command = {
                                           {"Output", print_flags, 0},
                                           {0}},
     .args_size = sizeof(struct jfr_args),
-    .defaults = &defaults,
-    .run = print_run,
+    .defaults = DEFAULTS(print_command, print),
+    .run = run_on_file,
 };
 
 static const struct command metadata_command = {
@@ -142,8 +134,8 @@ static const struct command metadata_command = {
                                           {"Output", metadata_flags, 0},
                                           {0}},
     .args_size = sizeof(struct jfr_args),
-    .defaults = &defaults,
-    .run = metadata_run,
+    .defaults = DEFAULTS(metadata_command, write_metadata),
+    .run = run_on_file,
 };
 
 static int jfr_run(const void *args, struct words operands)
