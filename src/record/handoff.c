@@ -43,10 +43,16 @@ static void *serve(void *context)
         struct handoff_batch empty = batch;
         batch = handoff->waiting;
         handoff->waiting = empty;
+        struct handoff_rotation *rotation = handoff->rotation;
         pthread_mutex_unlock(&handoff->lock);
         bool ok = process(handoff->pipeline, &batch, &handoff->error);
+        if (ok && rotation)
+            ok = pipeline_rotate(handoff->pipeline, rotation->fd, rotation->name, rotation->lost,
+                                 &rotation->totals, &handoff->error);
         pthread_mutex_lock(&handoff->lock);
         handoff->failed = !ok;
+        if (ok && rotation)
+            handoff->rotation = NULL;
     }
     pthread_mutex_unlock(&handoff->lock);
     return NULL;
@@ -79,6 +85,21 @@ bool handoff_drain(struct handoff *handoff, struct source *source, bool last, wh
     pthread_mutex_unlock(&handoff->lock);
     pthread_cond_signal(&handoff->filled);
     return ok;
+}
+
+void handoff_rotate(struct handoff *handoff, struct handoff_rotation *rotation)
+{
+    pthread_mutex_lock(&handoff->lock);
+    handoff->rotation = rotation;
+    pthread_mutex_unlock(&handoff->lock);
+}
+
+bool handoff_is_rotating(struct handoff *handoff)
+{
+    pthread_mutex_lock(&handoff->lock);
+    bool is_rotating = handoff->rotation != NULL;
+    pthread_mutex_unlock(&handoff->lock);
+    return is_rotating;
 }
 
 bool handoff_finish(struct handoff *handoff, whet_error *err)

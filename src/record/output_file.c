@@ -88,4 +88,5 @@ void record_file_close(struct record_file *file)
     file_close(&file->fd);
     destination_close(&file->destination);
     file_close(&file->reservation);
+    file->path = NULL;
 }

@@ -7,7 +7,7 @@
 #include "base/error.h"
 
 struct record_file {
-    const char *path; /* Borrowed. NULL before record_file_open(). */
+    const char *path; /* Borrowed. NULL unless the file is open. */
     int fd;
     int reservation; /* Holds the locks that keep other recorders from NAME and NAME.old. */
     struct destination destination;
@@ -25,5 +25,5 @@ bool record_file_begin(struct record_file *file, whet_error *err);
 bool record_file_check(const struct record_file *file, const whet_warnings *warnings,
                        whet_error *err);
 
-/* `file` may be zeroed, or have failed to open. */
+/* `file` may be zeroed or closed, or have failed to open. */
 void record_file_close(struct record_file *file);

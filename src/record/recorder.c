@@ -13,6 +13,7 @@ enum {
     /* The longest between drains. A binary that is deleted sooner may be gone before it is saved.
      */
     ROUND_MILLISECONDS = 20,
+    ROTATION_CHECK_NANOSECONDS = 1000000,
 };
 
 struct recorder {
@@ -22,6 +23,9 @@ struct recorder {
     struct pipeline *pipeline;
     struct handoff handoff;
     struct record_file file;
+    struct record_file next_file; /* Open only during a rotation. */
+    struct handoff_rotation rotation;
+    uint64_t *lost_in_file, *lost_in_all; /* By event, as of count_lost(). */
 };
 
 struct recorder *recorder_open(const struct record_options *options, struct source *source,
@@ -31,7 +35,9 @@ struct recorder *recorder_open(const struct record_options *options, struct sour
     if (!recorder)
         return NULL;
     *recorder = (struct recorder){.options = options, .warnings = warnings, .source = source};
-    if (!record_file_open(&recorder->file, options->output, err) ||
+    if (!(recorder->lost_in_file = heap_new(uint64_t, source->events->list.count, err)) ||
+        !(recorder->lost_in_all = heap_new(uint64_t, source->events->list.count, err)) ||
+        !record_file_open(&recorder->file, options->output, err) ||
         !(recorder->pipeline = pipeline_open(options, source->events, recorder->file.fd, err)) ||
         !handoff_start(&recorder->handoff, recorder->pipeline, err)) {
         recorder_close(recorder);
@@ -64,17 +70,47 @@ bool recorder_run(struct recorder *recorder, int fd, uint64_t deadline, whet_err
     return true;
 }
 
+/* Call it once for each file, as the file ends. */
+static const uint64_t *count_lost(struct recorder *recorder)
+{
+    const struct source *source = recorder->source;
+    for (uint32_t event = 0; event < source->events->list.count; event++) {
+        uint64_t all = source->type->lost(source, event);
+        recorder->lost_in_file[event] = all - recorder->lost_in_all[event];
+        recorder->lost_in_all[event] = all;
+    }
+    return recorder->lost_in_file;
+}
+
+bool recorder_rotate(struct recorder *recorder, const char *path, struct record_totals *totals,
+                     whet_error *err)
+{
+    if (!record_file_open(&recorder->next_file, path, err)) {
+        record_file_close(&recorder->next_file);
+        return false;
+    }
+    recorder->rotation = (struct handoff_rotation){
+        .fd = recorder->next_file.fd, .name = path, .lost = count_lost(recorder)};
+    handoff_rotate(&recorder->handoff, &recorder->rotation);
+    /* The source is drained meanwhile, or its rings would overflow. */
+    while (handoff_is_rotating(&recorder->handoff))
+        if (!recorder_run(recorder, -1, clock_now() + ROTATION_CHECK_NANOSECONDS, err))
+            return false;
+    *totals = recorder->rotation.totals;
+    CLEANUP(record_file_close) struct record_file finished = recorder->file;
+    recorder->file = recorder->next_file;
+    recorder->next_file = (struct record_file){0};
+    return record_file_begin(&recorder->file, err) &&
+           record_file_check(&finished, recorder->warnings, err);
+}
+
 bool recorder_finish(struct recorder *recorder, struct record_result *result, whet_error *err)
 {
     struct source *source = recorder->source;
     if (!source->type->stop(source, err) || !handoff_drain(&recorder->handoff, source, true, err) ||
         !handoff_finish(&recorder->handoff, err))
         return false;
-    AUTO_FREE uint64_t *lost = heap_new(uint64_t, source->events->list.count, err);
-    if (!lost)
-        return false;
-    for (uint32_t event = 0; event < source->events->list.count; event++)
-        lost[event] = source->type->lost(source, event);
+    const uint64_t *lost = count_lost(recorder);
     result->source = (struct source_totals){0};
     source->type->report(source, &result->source, recorder->warnings);
     if (!pipeline_finish(recorder->pipeline, lost, &result->totals, recorder->warnings, err) ||
@@ -93,5 +129,8 @@ void recorder_close(struct recorder *recorder)
     handoff_finish(&recorder->handoff, &ignored);
     pipeline_close(recorder->pipeline);
     record_file_close(&recorder->file);
+    record_file_close(&recorder->next_file);
+    free(recorder->lost_in_file);
+    free(recorder->lost_in_all);
     free(recorder);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Writes what a source samples into a file: open, begin, run until there is a reason to stop,
- * finish. */
+ * finish. Between two runs it can rotate: complete one file and start another. */
 #pragma once
 
 #include "record/result.h"
@@ -20,7 +20,14 @@ bool recorder_begin(struct recorder *recorder, whet_error *err);
  * -1. */
 bool recorder_run(struct recorder *recorder, int fd, uint64_t deadline, whet_error *err);
 
-/* Stops the source and completes the file. Of `result`, it sets what describes the recording. */
+/* Completes the current file, which `totals` then describe, and goes on in a new one. Each file can
+ * be read alone, and each sample is in just one. `path` must outlive the new file, and differ from
+ * the current file's. If the new file cannot be created, the recording can go on in the old one. */
+bool recorder_rotate(struct recorder *recorder, const char *path, struct record_totals *totals,
+                     whet_error *err);
+
+/* Stops the source and completes the file. Sets the members of `result` that describe a recording:
+ * `totals` are of the last file, and `source` of all. */
 bool recorder_finish(struct recorder *recorder, struct record_result *result, whet_error *err);
 
 /* `recorder` may be NULL. The source is stopped, but stays the caller's to close. */

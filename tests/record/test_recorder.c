@@ -162,3 +162,43 @@ TEST(a_source_that_fails_ends_the_recording_and_is_stopped)
     end(recorder, m);
     CHECK(m->is_stopped);
 }
+
+TEST(rotation_shares_out_the_samples_and_the_losses)
+{
+    whet_error err;
+    struct record_totals first, second;
+    struct record_result last = {0};
+    struct made_up *m = make_source(UINT64_MAX);
+    struct recorder *recorder = begin(m, "1.data");
+    m->lost = 5;
+    CHECK_OK(recorder_rotate(recorder, "2.data", &first, &err));
+    assert_int_equal(strtoull(sh("perf script -i 1.data -F period | wc -l"), NULL, 10),
+                     first.samples);
+    m->lost = 7;
+    CHECK_OK(recorder_rotate(recorder, "3.data", &second, &err));
+    CHECK_OK(recorder_finish(recorder, &last, &err));
+    end(recorder, m);
+    assert_string_equal(serials_in("[123].data"), sh("seq %" PRIu64, m->given));
+    CHECK(first.samples && second.samples && last.totals.samples);
+    assert_int_equal(first.samples + second.samples + last.totals.samples, m->given);
+    CHECK(first.lost == 5 && second.lost == 2 && last.totals.lost == 0);
+    assert_string_equal(lost_in("2.data"), "2");
+}
+
+TEST(a_next_file_that_cannot_be_made_costs_no_sample)
+{
+    whet_error err;
+    struct record_totals totals;
+    struct record_result result = {0};
+    struct made_up *m = make_source(12);
+    m->lost = 5;
+    struct recorder *recorder = begin(m, "only.data");
+    CHECK(!recorder_rotate(recorder, "no/such.data", &totals, &err));
+    CHECK(!recorder_rotate(recorder, "only.data", &totals, &err));
+    CHECK_OK(recorder_run(recorder, m->done, UINT64_MAX, &err));
+    CHECK_OK(recorder_finish(recorder, &result, &err));
+    end(recorder, m);
+    assert_string_equal(serials_in("only.data"), sh("seq 15"));
+    assert_int_equal(result.totals.lost, 5);
+    CHECK_LACKS(sh("ls -A"), ".tmp");
+}
