@@ -35,7 +35,7 @@ static _Noreturn void run_child(int channel, char *const *argv, struct launch_op
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
         if ((!options.folder || chdir(options.folder) == 0) &&
             (!options.standard_fds || redirect(options.standard_fds, &channel)))
-            execvp(argv[0], argv);
+            execvp(options.program, argv);
         int cause = errno;
         send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
     }
@@ -58,10 +58,13 @@ pid_t launch_fork(int *channel)
 bool launch_prepare(struct launch *launch, char *const *argv, const struct launch_options *options,
                     whet_error *err)
 {
-    *launch = (struct launch){.program = argv[0], .channel = -1};
+    struct launch_options how = options ? *options : (struct launch_options){0};
+    if (!how.program)
+        how.program = argv[0];
+    *launch = (struct launch){.program = how.program, .channel = -1};
     if ((launch->pid = launch_fork(&launch->channel)) == 0)
-        run_child(launch->channel, argv, options ? *options : (struct launch_options){0});
-    return launch->pid > 0 || error_system(err, "cannot start %s", argv[0]);
+        run_child(launch->channel, argv, how);
+    return launch->pid > 0 || error_system(err, "cannot start %s", how.program);
 }
 
 bool launch_release(struct launch *launch, whet_error *err)

@@ -6,8 +6,9 @@
 
 #include "base/error.h"
 
-/* Where a member is zero, the command inherits from the caller. */
+/* Any member may be zero. The command inherits from the caller what is not given. */
 struct launch_options {
+    const char *program;      /* To run in place of argv[0]. */
     char *const *environment; /* Ends in NULL. The program is looked up in its PATH. */
     const char *folder;       /* To run in. */
     const int *standard_fds;  /* Three: input, output and error. The caller keeps them. */

@@ -30,7 +30,9 @@ TEST(the_command_gets_its_environment_folder_and_descriptors)
                                       "exit 7");
     int in = open("in", O_RDONLY | O_CLOEXEC);
     int log = open("log", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    job.launch = (struct launch_options){.environment = (char *[]){"WORD=given", NULL},
+    job.argv = (char *[]){"any-name", job.argv[1], job.argv[2], NULL};
+    job.launch = (struct launch_options){.program = "/bin/sh",
+                                         .environment = (char *[]){"WORD=given", NULL},
                                          .folder = "inside",
                                          .standard_fds = (int[]){in, log, log}};
     CHECK_OK(record_run(&job, &result, &err));

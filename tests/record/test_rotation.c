@@ -40,7 +40,8 @@ static void check_file(const char *path, uint64_t samples)
 {
     char *stacks = folded(text("%s --root thread", path));
     assert_int_equal(samples_matching(stacks, ""), samples);
-    CHECK_SHARE(stacks, "^workload;_start;.*;main;shares;three_quarters;inlined_part;spin", 80, 100);
+    CHECK_SHARE(stacks, "^workload;_start;.*;main;shares;three_quarters;inlined_part;spin", 80,
+                100);
     assert_string_equal(attempt("whet report %s", path).err, "");
     assert_int_equal(strtoull(sh("perf script -i %s -G -F tid | wc -l", path), NULL, 10), samples);
     char *by_perf = sh("perf script -i %s --no-inline -F comm,ip,sym | "

@@ -45,7 +45,7 @@ static void apply_options(const struct record_options *options, bool first,
     }
     if (options->call_graph != RECORD_CALL_GRAPH_NONE) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-        attr->sample_regs_user = CPU_SAMPLED_REGISTERS;
+        attr->sample_regs_user = cpu_sampled_registers();
     }
     if (attr->sample_regs_user) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -227,7 +227,7 @@ static bool add_branch_event(struct record_plan *plan, const struct record_optio
         (lacks_event(plan) && add_named_event(plan, options, "cycles:u", err)))
         return true;
     /* Zen 3 refuses the generic events with EINVAL, and goes unrecognized where /sys is hidden. */
-    if (!CPU_IS_SUPPORTED || plan->refusal != EINVAL || plan->kinds.count > 1 || known)
+    if (!cpu_is_supported() || plan->refusal != EINVAL || plan->kinds.count > 1 || known)
         return false;
     specs[0] = raw_user_event(AMD_TAKEN_BRANCHES_NAME, AMD_TAKEN_BRANCHES);
     return add_event(plan, options, specs, err);

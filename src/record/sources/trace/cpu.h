@@ -14,7 +14,7 @@ typedef unsigned long __attribute__((may_alias)) cpu_word; /* cpu_registers is a
 
 static inline bool cpu_read_set(pid_t tid, int note_type, void *out, size_t size)
 {
-    struct iovec part = {out, size};
+    struct iovec part = {.iov_base = out, .iov_len = size};
     return ptrace(PTRACE_GETREGSET, tid, (void *)(uintptr_t)note_type, &part) == 0 &&
            part.iov_len == size;
 }
@@ -28,7 +28,7 @@ static inline bool cpu_read(pid_t tid, cpu_registers *out)
 static inline void cpu_write(pid_t tid, cpu_registers *registers)
 {
     ptrace(PTRACE_SETREGSET, tid, (void *)NT_PRSTATUS,
-           &(struct iovec){registers, sizeof *registers});
+           &(struct iovec){.iov_base = registers, .iov_len = sizeof *registers});
 }
 
 /* The system call that the thread is leaving. */
@@ -54,10 +54,6 @@ static inline uint64_t cpu_sampled_registers(void)
 {
     return cpu_is_supported() ? arch_sample_mask(arch_of_host()) : 0;
 }
-
-/* The former names, until their users have been converted. */
-#define CPU_IS_SUPPORTED cpu_is_supported()
-#define CPU_SAMPLED_REGISTERS cpu_sampled_registers()
 
 static inline struct cpu_call cpu_get_call(const cpu_registers *registers)
 {

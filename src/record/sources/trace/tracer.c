@@ -81,7 +81,7 @@ static bool tracer_open(struct source *source, const struct record_options *opti
     source->events = &tracer->events;
     if (!tracer_accepts(options, err))
         return false;
-    if (!CPU_IS_SUPPORTED)
+    if (!cpu_is_supported())
         return error_set(err, WHET_UNSUPPORTED, "%s only on x86-64",
                          options->ptrace
                              ? "whet can sample through ptrace"
