@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -101,7 +100,7 @@ static bool start(struct session *s, struct launcher_job job, const char *input,
     return to >= 0 && launcher_start(&s->launcher, &job, err);
 }
 
-/* False after an interruption too. */
+/* Waits for the running command. An interruption gives false, without setting `err`. */
 static bool finish(struct session *s, struct launcher_reply *reply, whet_error *err)
 {
     while (!interruption && !launcher_wait(&s->launcher, TICK_MILLISECONDS))
@@ -109,7 +108,8 @@ static bool finish(struct session *s, struct launcher_reply *reply, whet_error *
     return !interruption && launcher_finish(&s->launcher, reply, err);
 }
 
-/* Looks without a pause at first, since a command may end within a millisecond. */
+/* Notes the files that a command maps while it warms up. The pauses between looks start at zero,
+ * since a command may end within a millisecond. */
 static bool watch_mappings(struct session *s, size_t command, whet_error *err)
 {
     uint64_t begun = clock_now();
@@ -182,8 +182,8 @@ static bool check_input(const char *path, const struct bench_command *commands, 
     return true;
 }
 
-static bool name_results(const struct bench_command *commands, size_t count,
-                         struct bench_results *out, whet_error *err)
+static bool start_results(const struct bench_command *commands, size_t count,
+                          struct bench_results *out, whet_error *err)
 {
     *out = (struct bench_results){
         .metrics = {[BENCH_WALL] = {.name = "wall-time", .unit = BENCH_SECONDS},
@@ -212,7 +212,7 @@ bool bench_run(const struct bench_command *commands, size_t count,
     settled.seed = options->seed ? options->seed : clock_now();
     struct session s = {.commands = commands, .options = &settled, .results = out};
     s.runner = (struct runner){.run = run, .seconds = seconds_passed, .context = &s};
-    if (!name_results(commands, count, out, err) ||
+    if (!start_results(commands, count, out, err) ||
         !counters_choose(options->events, &s.counters, out, err))
         return false;
     s.page_cache.command_count = count;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/memory.h"
 #include "base/output.h"
 
 enum {
@@ -12,7 +11,7 @@ enum {
     BENCH_MAX_ROUNDS = 1000000,
 };
 
-/* What is measured. The counted events follow these. */
+/* The metrics of a run. The counted events come after these three. */
 enum {
     BENCH_WALL,   /* Seconds. */
     BENCH_CPU,    /* Seconds, of the command and the children that it waited for. */
@@ -28,20 +27,20 @@ struct bench_command {
     const char *input, *output; /* Files, opened anew for each run; NULL for /dev/null. */
 };
 
-/* It holds no estimate: one who stopped at the sight of a good one would void the intervals. */
+/* There is no estimate here: a user who stopped on seeing a good one would void the intervals. */
 struct bench_progress {
     bool warming_up;
     size_t rounds;
-    double seconds, fraction; /* The fraction is of the longest that it may take. */
+    double seconds, fraction; /* The fraction is of the longest that measuring may take. */
 };
 
 struct bench_options {
-    double seconds;                /* The time budget. `min_rounds` are run even past it. */
-    size_t min_rounds, max_rounds; /* A round runs each command once. The most wins. */
-    size_t warmup;                 /* Rounds that are not counted. */
-    double precision;              /* Stop once every interval is within this: 0.01 for ±1%. */
-    const char *const *events;     /* Names, then NULL. NULL for the five usual hardware events. */
-    uint64_t seed;                 /* Of the order of runs; 0 takes one from the clock. */
+    double seconds;                  /* The time budget. `min_rounds` are run even past it. */
+    uint64_t min_rounds, max_rounds; /* A round runs each command once. The maximum prevails. */
+    uint64_t warmup;                 /* Rounds that are not counted. */
+    double precision;                /* Stop once every interval is within this: 0.01 for ±1%. */
+    const char *const *events; /* Names, then NULL. NULL for the five usual hardware events. */
+    uint64_t seed;             /* Of the order of runs; 0 takes one from the clock. */
     /* Called before each round, and a few times a second during a run. May be NULL. */
     void (*progress)(void *context, const struct bench_progress *progress);
     void *context;
@@ -55,7 +54,7 @@ struct bench_options {
      .precision = 0.01}
 
 struct bench_summary {
-    size_t count; /* Runs that have a value. The rest means nothing if it is 0. */
+    size_t count; /* Runs that have a value. If there are none, the other members are 0. */
     double mean, deviation, median, min, max;
     size_t outliers;
 };
@@ -63,13 +62,13 @@ struct bench_summary {
 enum bench_verdict {
     BENCH_NO_RATIO,  /* The first command, or a metric that is missing or was zero. */
     BENCH_UNDECIDED, /* There is a ratio, but too few rounds for an interval. */
-    BENCH_SAME,      /* The interval holds 1. */
-    BENCH_FASTER,    /* Or less, of another metric than time. */
+    BENCH_SAME,      /* The interval includes 1. */
+    BENCH_FASTER,    /* For a metric other than time: lower. */
     BENCH_SLOWER,
 };
 
 /* A command's value over the first command's: 0.9 is 10% less. With 95% confidence, the intervals
- * of all commands for one metric hold their true ratios. */
+ * of all commands for one metric include their true ratios. */
 struct bench_change {
     enum bench_verdict verdict;
     double ratio, low, high;
@@ -78,7 +77,7 @@ struct bench_change {
 struct bench_result {
     const char *name;
     struct bench_summary summaries[BENCH_MAX_METRICS];
-    struct bench_change changes[BENCH_MAX_METRICS]; /* That of BENCH_WALL is the verdict. */
+    struct bench_change changes[BENCH_MAX_METRICS]; /* BENCH_WALL's is the command's verdict. */
 };
 
 enum bench_unit {
@@ -90,7 +89,7 @@ enum bench_unit {
 struct bench_metric {
     const char *name;
     enum bench_unit unit;
-    const char *unavailable; /* Why, or NULL. */
+    const char *unavailable; /* Why the metric cannot be measured, or NULL. */
     bool scaled;             /* Some run had the counter for only part of its time. */
 };
 
@@ -107,7 +106,7 @@ struct bench_results {
     size_t command_count, metric_count, rounds;
     double seconds;
     enum bench_ending ending;
-    int signal;            /* The one that interrupted it. */
+    int signal;            /* The signal that interrupted the measuring, or 0. */
     const char *complaint; /* The end of a failed command's standard error, or NULL. */
 
     /* Private. */
@@ -115,9 +114,10 @@ struct bench_results {
     struct arena arena;
 };
 
-/* A command that fails is an error. During the call SIGINT, SIGTERM and SIGHUP end the running
- * command, and are a success with the rounds that were whole, which may be none. So only one thread
- * may be in it. The results borrow the names; free them after a failure too. */
+/* A command that fails is an error. SIGINT, SIGTERM or SIGHUP ends the running command, and the
+ * call then succeeds with the complete rounds, which may be none. Since it catches signals, only
+ * one thread may call it at a time. `out` borrows the commands' names; free it after a failure too.
+ */
 bool bench_run(const struct bench_command *commands, size_t count,
                const struct bench_options *options, struct bench_results *out, whet_error *err);
 
@@ -131,7 +131,7 @@ static inline double bench_value(const struct bench_results *results, size_t rou
     return results->values.data[run * results->metric_count + metric];
 }
 
-/* These need at least one round. */
+/* The results must have at least one round. */
 void bench_write_table(const struct bench_results *results, bool color, struct output *out);
 void bench_write_markdown(const struct bench_results *results, struct output *out);
 void bench_write_json(const struct bench_results *results, struct output *out);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Each event is opened alone, not in a group, so that the kernel can share out too few counters. */
+ * Chooses and opens counters. Each event is opened alone, not in a group, so that the kernel can
+ * multiplex the events if the processor has too few counters. */
 #include "bench/counters.h"
 
 #include <errno.h>
@@ -28,7 +29,7 @@ double counter_scale(struct counter_reading reading)
     return round((double)reading.count * ((double)reading.enabled / (double)reading.running));
 }
 
-/* 0, or errno. */
+/* Returns 0 if the event can be counted, and otherwise an errno. */
 static int try_event(const struct event_spec *spec)
 {
     AUTO_CLOSE int fd = counter_open(&spec->attr, 0);

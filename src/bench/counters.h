@@ -11,16 +11,16 @@
 struct counters {
     size_t count;
     struct perf_event_attr attrs[BENCH_MAX_EVENTS];
-    size_t metrics[BENCH_MAX_EVENTS]; /* Where each is among the results. */
+    size_t metrics[BENCH_MAX_EVENTS]; /* Each counter's index among the results' metrics. */
 };
 
-/* As the kernel gives it. The times are nanoseconds. */
+/* What read() gives for a counter. The times are in nanoseconds. */
 struct counter_reading {
     uint64_t count, enabled, running;
 };
 
-/* Adds a metric to the results for each name, and a counter for each that is available. Only a name
- * that means nothing is an error. */
+/* Adds a metric to the results for each name, and a counter for each that is available. An unknown
+ * name is an error, but an unavailable event is not. */
 bool counters_choose(const char *const *names, struct counters *out, struct bench_results *results,
                      whet_error *err);
 

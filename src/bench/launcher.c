@@ -1,18 +1,44 @@
 /* SPDX-License-Identifier: MIT
- * Our side of the launcher. */
+ * Both sides of the launcher: first the calls that send it jobs, then its own process, which runs
+ * one job after another until its channel closes. */
+#include "bench/launcher.h"
+
+#include <argz.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "bench/launcher_protocol.h"
+#include "bench/rounds.h"
+#include "os/launch.h"
+#include "os/watch.h"
+
+#define LAUNCHER_NAME "whet bench launcher" /* The launcher's argv[0]. */
+#define LAUNCHER_END_SIGNAL SIGUSR1
+#define PADDING_VARIABLE "WHET_BENCH_PADDING="
 
 enum {
     COMPLAINT_SIZE = 2048,
+};
+
+/* A request carries the job's two descriptors. The command's words follow it, each with a NUL after
+ * it. The answer is a struct launcher_reply. */
+struct request {
+    size_t words_size, padding;
+    struct counters counters;
+};
+
+union descriptors {
+    struct cmsghdr header;
+    uint8_t space[CMSG_SPACE(2 * sizeof(int))];
 };
 
 /* Returns 0 or an errno. */
@@ -33,7 +59,7 @@ static int spawn(struct launcher *launcher, int channel)
         cause = posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
     if (!cause)
         cause = posix_spawn(&launcher->pid, "/proc/self/exe", &files, &settings,
-                            (char *[]){(char *)launcher_name, NULL}, environ);
+                            (char *[]){LAUNCHER_NAME, NULL}, environ);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&settings);
     return cause;
@@ -65,24 +91,20 @@ static bool send_all(int channel, const char *data, size_t size)
 
 bool launcher_start(struct launcher *launcher, const struct launcher_job *job, whet_error *err)
 {
-    struct launcher_request request = {.padding = job->padding};
+    struct request request = {.padding = job->padding};
     if (job->counters)
         request.counters = *job->counters;
-    for (; job->argv[request.word_count]; request.word_count++)
-        request.words_size += strlen(job->argv[request.word_count]) + 1;
-    AUTO_FREE char *words = heap_new(char, request.words_size, err);
-    if (!words)
-        return false;
-    char *end = words;
-    for (size_t i = 0; i < request.word_count; i++)
-        end = stpcpy(end, job->argv[i]) + 1;
+    AUTO_FREE char *words = NULL;
+    if (argz_create(job->argv, &words, &request.words_size) != 0)
+        return error_no_memory(err);
 
     int fds[] = {job->input, job->output};
-    union launcher_descriptors control = {.space = {0}};
+    union descriptors control = {.space = {0}};
     control.header = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof fds), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(&control.header), fds, sizeof fds);
-    struct msghdr message = {.msg_iov = &(struct iovec){&request, sizeof request},
+    struct msghdr message = {.msg_iov =
+                                 &(struct iovec){.iov_base = &request, .iov_len = sizeof request},
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
@@ -131,7 +153,7 @@ const char *launcher_complaint(const struct launcher *launcher, struct arena *ar
         if (!text[i])
             text[i] = ' ';
     const char *cut = start ? memchr(text, '\n', (size_t)size - 1) : NULL;
-    whet_bytes all = {(const uint8_t *)text, (size_t)size};
+    whet_bytes all = {.data = (const uint8_t *)text, .size = (size_t)size};
     whet_error ignored;
     return arena_string(arena, bytes_from(all, cut ? (size_t)(cut + 1 - text) : 0), &ignored);
 }
@@ -143,4 +165,134 @@ void launcher_close(struct launcher *launcher)
     if (launcher->pid > 0 && kill(launcher->pid, LAUNCHER_END_SIGNAL) == 0)
         TEMP_FAILURE_RETRY(waitpid(launcher->pid, NULL, 0));
     launcher->pid = 0;
+}
+
+static volatile sig_atomic_t running; /* The command's process id, or 0. */
+static volatile sig_atomic_t ending;
+
+static void on_signal(int number)
+{
+    if (number == LAUNCHER_END_SIGNAL) {
+        ending = true;
+        alarm(1);
+    }
+    if (running && (number == LAUNCHER_END_SIGNAL || (number == SIGALRM && ending)))
+        kill(running, number == SIGALRM ? SIGKILL : SIGTERM);
+}
+
+/* The launcher must outlive Ctrl-C. It catches the signals, since commands would inherit a setting
+ * that ignores or blocks them. */
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    sigaction(LAUNCHER_END_SIGNAL, &action, NULL);
+    sigaction(SIGALRM, &action, NULL);
+    static const int outlived[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(outlived); i++)
+        if (!signal_is_ignored(outlived[i]))
+            sigaction(outlived[i], &action, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_PDEATHSIG, LAUNCHER_END_SIGNAL);
+}
+
+static bool pad_environment(size_t padding, whet_error *err)
+{
+    static char variable[sizeof PADDING_VARIABLE + ROUNDS_PADDING_LIMIT];
+    char *value = stpcpy(variable, PADDING_VARIABLE);
+    memset(value, 'x', padding);
+    value[padding] = '\0';
+    return putenv(variable) == 0 || error_no_memory(err);
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static bool time_command(struct launch *launch, struct launcher_reply *reply)
+{
+    struct rusage usage;
+    uint64_t start = clock_now();
+    if (!launch_release(launch, &reply->error))
+        return false;
+    if (TEMP_FAILURE_RETRY(wait4(launch->pid, &reply->status, 0, &usage)) < 0)
+        return error_system(&reply->error, "cannot wait for %s", launch->program);
+    reply->wall = (double)(clock_now() - start) / 1e9;
+    reply->cpu = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+    reply->memory = (double)usage.ru_maxrss * 1024;
+    return true;
+}
+
+/* The fork and the opening of counters are over before the clock starts. */
+static void run_job(const struct request *request, char *const *argv, struct launcher_reply *reply)
+{
+    struct launch launch;
+    if (!pad_environment(request->padding, &reply->error) ||
+        !launch_prepare(&launch, argv, NULL, &reply->error))
+        return;
+    running = launch.pid;
+    int counters[BENCH_MAX_EVENTS];
+    size_t count = request->counters.count;
+    for (size_t i = 0; i < count; i++)
+        counters[i] = counter_open(&request->counters.attrs[i], launch.pid);
+    if (ending || !time_command(&launch, reply))
+        launch_wait(&launch);
+    running = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct counter_reading reading;
+        if (counters[i] >= 0 && read(counters[i], &reading, sizeof reading) == sizeof reading)
+            reply->readings[i] = reading;
+        file_close(&counters[i]);
+    }
+}
+
+/* The request's two descriptors become our standard input and output. */
+static bool receive_request(int channel, struct request *request)
+{
+    union descriptors control;
+    struct msghdr message = {.msg_iov =
+                                 &(struct iovec){.iov_base = request, .iov_len = sizeof *request},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    int fds[2];
+    if (recvmsg(channel, &message, MSG_WAITALL) != sizeof *request ||
+        message.msg_controllen < CMSG_LEN(sizeof fds))
+        return false;
+    memcpy(fds, CMSG_DATA(&control.header), sizeof fds);
+    return dup2(fds[0], STDIN_FILENO) >= 0 && dup2(fds[1], STDOUT_FILENO) >= 0 &&
+           close(fds[0]) == 0 && close(fds[1]) == 0;
+}
+
+static bool serve(int channel)
+{
+    struct request request;
+    struct launcher_reply reply = {0};
+    if (!receive_request(channel, &request))
+        return false;
+    AUTO_FREE char *words = heap_new(char, request.words_size, &reply.error);
+    if (!words ||
+        recv(channel, words, request.words_size, MSG_WAITALL) != (ssize_t)request.words_size)
+        return false;
+    size_t count = argz_count(words, request.words_size);
+    AUTO_FREE char **argv = heap_new(char *, count + 1, &reply.error);
+    if (!argv)
+        return false;
+    argz_extract(words, request.words_size, argv);
+    run_job(&request, argv, &reply);
+    /* The last close of a file may start writing it to disk, which must not slow the next run. */
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    return send(channel, &reply, sizeof reply, MSG_NOSIGNAL) == sizeof reply;
+}
+
+/* A constructor, so that any program that links the library can serve as its own launcher. */
+__attribute__((constructor)) static void become_launcher(void)
+{
+    if (strcmp(program_invocation_name, LAUNCHER_NAME) != 0)
+        return;
+    catch_signals();
+    int channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    while (channel >= 0 && serve(channel))
+        continue;
+    _exit(EXIT_SUCCESS);
 }

@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: MIT
- * A small process that starts and times commands for us.
+ * The launcher: a small process that starts and times commands for us.
  *
  * A child's peak memory begins at its parent's size, and its exec takes as long as dropping that
- * memory does. So the launcher is a fresh copy of our own program, which never reaches main(). */
+ * memory does. So the launcher is a fresh exec of our own program, which never reaches main(). */
 #pragma once
 
 #include "bench/counters.h"
 
 struct launcher {
     pid_t pid;
-    int channel;
-    int errors; /* A file in memory: the standard error of the latest run. */
+    int channel; /* A socket, whose other end is the launcher's standard input. */
+    int errors;  /* A file in memory: the standard error of the latest run. */
 };
 
 struct launcher_job {
     char *const *argv;
     int input, output;
-    size_t padding;
+    size_t padding;                  /* Bytes to add to the environment. */
     const struct counters *counters; /* NULL for none. */
 };
 
@@ -27,7 +27,7 @@ struct launcher_reply {
     struct counter_reading readings[BENCH_MAX_EVENTS];
 };
 
-/* Close it after a failure too. */
+/* Call launcher_close() after a failure too. */
 bool launcher_open(struct launcher *launcher, whet_error *err);
 
 bool launcher_start(struct launcher *launcher, const struct launcher_job *job, whet_error *err);

@@ -3,7 +3,6 @@
 #include "bench/page_cache.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -11,6 +10,7 @@
 
 #include "base/file.h"
 #include "os/maps.h"
+#include "os/system.h"
 
 /* What separates the names of programs in a line of shell. */
 #define SEPARATORS " \t\n;|&()<>'\"=:"
@@ -35,7 +35,7 @@ static bool note_file(struct page_cache *cache, size_t command, const char *path
     return true;
 }
 
-/* A word is looked for as a shell would look for a program. */
+/* Notes the program that a shell would find for `word`, if there is one. */
 static bool note_program(struct page_cache *cache, size_t command, whet_bytes word, whet_error *err)
 {
     const char *folders = memchr(word.data, '/', word.size) ? NULL : getenv("PATH");
@@ -58,7 +58,7 @@ bool page_cache_note_words(struct page_cache *cache, size_t command, char *const
         return false;
     for (char *const *word = argv + 1; *word; word++)
         for (const char *rest = *word; *(rest += strspn(rest, SEPARATORS));) {
-            whet_bytes part = {(const uint8_t *)rest, strcspn(rest, SEPARATORS)};
+            whet_bytes part = {.data = (const uint8_t *)rest, .size = strcspn(rest, SEPARATORS)};
             if (!note_program(cache, command, part, err))
                 return false;
             rest += part.size;
@@ -66,10 +66,10 @@ bool page_cache_note_words(struct page_cache *cache, size_t command, char *const
     return true;
 }
 
-static bool note_process(struct page_cache *cache, size_t command, long pid, whet_error *err)
+static bool note_process(struct page_cache *cache, size_t command, pid_t pid, whet_error *err)
 {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/maps", pid);
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
     if (!file_read_if_present(path, &cache->text, err))
         return false;
     char *rest = (char *)cache->text.data;
@@ -80,30 +80,24 @@ static bool note_process(struct page_cache *cache, size_t command, long pid, whe
     return true;
 }
 
-typedef VEC(long) pid_list;
-
-static bool add_children(struct page_cache *cache, long pid, pid_list *pids, whet_error *err)
+static bool add_children(struct page_cache *cache, pid_t pid, id_list *pids, whet_error *err)
 {
-    char pattern[64];
-    snprintf(pattern, sizeof pattern, "/proc/%ld/task/*/children", pid);
-    CLEANUP(globfree) glob_t threads = {0};
-    if (glob(pattern, GLOB_NOSORT, NULL, &threads) == GLOB_NOSPACE)
-        return error_no_memory(err);
-    for (size_t i = 0; i < threads.gl_pathc; i++) {
-        if (!file_read_if_present(threads.gl_pathv[i], &cache->text, err))
-            return false;
-        char *rest = (char *)cache->text.data;
-        for (long child; (child = strtol(rest, &rest, 10)) > 0;)
-            if (!vec_push(pids, err, child))
-                return false;
+    id_list threads = {0};
+    bool ok = system_threads_if_present(pid, &threads, err);
+    for (size_t i = 0; ok && i < threads.count; i++) {
+        char *rest = system_thread_file(pid, threads.data[i], "children", &cache->text, err);
+        ok = rest != NULL;
+        for (long child; ok && (child = strtol(rest, &rest, 10)) > 0;)
+            ok = vec_push(pids, err, (pid_t)child);
     }
-    return true;
+    vec_free(&threads);
+    return ok;
 }
 
 bool page_cache_note_mappings(struct page_cache *cache, size_t command, pid_t parent,
                               whet_error *err)
 {
-    pid_list pids = {0};
+    id_list pids = {0};
     bool ok = add_children(cache, parent, &pids, err);
     for (size_t i = 0; ok && i < pids.count; i++)
         ok = note_process(cache, command, pids.data[i], err) &&
@@ -112,7 +106,7 @@ bool page_cache_note_mappings(struct page_cache *cache, size_t command, pid_t pa
     return ok;
 }
 
-/* What was not in the cache stays out of it, so that a cold start can still be measured. */
+/* Pages that were not cached stay uncached, so that a cold start can still be measured. */
 static void reload_block(int fd, uint8_t *mapping, off_t offset, size_t size)
 {
     unsigned char is_cached[BLOCK_SIZE / MIN_PAGE_SIZE];

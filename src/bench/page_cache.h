@@ -12,8 +12,8 @@
 #include "base/strings.h"
 
 struct cached_file {
-    uint64_t commands; /* A bit for each that uses it. */
-    struct stat seen;  /* The file that was at its path when it was last looked at. */
+    uint64_t commands; /* A bit for each command that uses the file. */
+    struct stat seen;  /* What was at the path when it was first noted or last reloaded. */
     bool is_code, is_reloaded;
 };
 

@@ -6,7 +6,8 @@
 
 #include "bench/statistics.h"
 
-/* A margin of this part of the change is tight too: twice as slow needs no ±1%. */
+/* An interval is also tight enough if its margin is under this fraction of the change: a command
+ * that is twice as slow need not be known to ±1%. */
 #define TIGHT_PART_OF_CHANGE 0.05
 
 /* A block of rounds holds every rotation of one random order, forwards and backwards. So each
@@ -40,7 +41,7 @@ static enum run_outcome run_round(struct runner *runner, struct schedule *s, siz
         shuffle(s, s->rows, s->left);
     }
     size_t row = s->rows[--s->left];
-    /* The same for the whole round, so that what it does to both runs of a pair cancels. */
+    /* One padding serves the whole round, so that its effect cancels in the round's ratios. */
     size_t padding = draw(s, ROUNDS_PADDING_LIMIT);
     enum run_outcome outcome = RUN_DONE;
     for (size_t i = 0; outcome == RUN_DONE && i < s->count; i++) {
@@ -54,11 +55,12 @@ static enum run_outcome run_round(struct runner *runner, struct schedule *s, siz
 
 static struct series series_of(const struct bench_results *r, size_t command, size_t metric)
 {
-    return (struct series){r->values.data + command * r->metric_count + metric, r->rounds,
-                           r->command_count * r->metric_count};
+    return (struct series){.values = r->values.data + command * r->metric_count + metric,
+                           .count = r->rounds,
+                           .stride = r->command_count * r->metric_count};
 }
 
-/* The comparisons share the risk equally. */
+/* The commands' comparisons with the first share the risk of a wrong interval equally. */
 static bool compare(const struct bench_results *r, size_t command, size_t metric, double risk,
                     struct bench_change *out, whet_error *err)
 {
@@ -75,8 +77,8 @@ static bool check_precision(const struct bench_results *r, double precision, dou
                             bool *tight, whet_error *err)
 {
     struct bench_change change;
-    if (r->command_count == 1) { /* Then it is the time itself that should be known. */
-        struct series second = {&(double){1}, r->rounds, 0};
+    if (r->command_count == 1) { /* With nothing to compare, the time itself must be precise. */
+        struct series second = {.values = &(double){1}, .count = r->rounds, .stride = 0};
         if (!statistics_compare(second, series_of(r, 0, BENCH_WALL), risk, &change, err))
             return false;
         *tight = margin_of(&change) <= precision;
@@ -120,7 +122,7 @@ void rounds_report(struct runner *runner, const struct bench_options *options)
 bool rounds_measure(struct runner *runner, const struct bench_options *options,
                     struct bench_results *r, whet_error *err)
 {
-    uint64_t seed = options->seed * 0x9e3779b97f4a7c15; /* Near seeds give unlike orders. */
+    uint64_t seed = options->seed * 0x9e3779b97f4a7c15; /* Spreads seeds that are close. */
     struct schedule schedule = {
         .random = {(uint16_t)(seed >> 16), (uint16_t)(seed >> 32), (uint16_t)(seed >> 48)},
         .count = r->command_count,

@@ -14,7 +14,7 @@ enum run_outcome {
     RUN_INTERRUPTED
 };
 
-/* Processes, or a simulation of them. */
+/* Runs the commands: as real processes, or in tests as a simulation. */
 struct runner {
     /* Runs a command with `padding` more bytes of environment, and fills a value for each metric.
      */
@@ -23,12 +23,12 @@ struct runner {
     double (*seconds)(void *context); /* Since the start. */
     void *context;
 
-    struct bench_progress progress; /* Kept by rounds_measure(). */
+    struct bench_progress progress; /* rounds_measure() keeps this up to date. */
 };
 
-/* Fills `results`, which has its commands and metrics named. */
+/* Fills `results`, whose commands and metrics are named already. */
 bool rounds_measure(struct runner *runner, const struct bench_options *options,
                     struct bench_results *results, whet_error *err);
 
-/* Tells the options' callback how far it is. For a runner to call during a long run. */
+/* Calls the options' `progress`. A runner calls this during a long run. */
 void rounds_report(struct runner *runner, const struct bench_options *options);

@@ -71,13 +71,16 @@ static uint64_t exact_rank(size_t pairs, double tail)
     return rank;
 }
 
-/* The same from the normal curve. Its tails are the heavier, so it errs towards a wide interval. */
+/* exact_rank() by the normal approximation, whose heavier tails err towards a wide interval. */
 static uint64_t approximate_rank(size_t pairs, double tail)
 {
     double low = 0, high = 16;
     while (high - low > 1e-9) {
         double z = (low + high) / 2;
-        *(erfc(z / M_SQRT2) / 2 > tail ? &low : &high) = z;
+        if (erfc(z / M_SQRT2) / 2 > tail)
+            low = z;
+        else
+            high = z;
     }
     double n = (double)pairs;
     return (uint64_t)fmax(0, n * (n + 1) / 4 - high * sqrt(n * (n + 1) * (2 * n + 1) / 24) + 0.5);
@@ -95,8 +98,8 @@ static uint64_t count_sums_up_to(const int64_t *sorted, size_t count, int64_t li
     return sums;
 }
 
-/* Of the means of any two values, or of one with itself, the `rank`th from the least, which is 1.
- * There are too many to list, so it bisects their range. */
+/* A Walsh average is the mean of two values, or of a value with itself. This finds the `rank`th
+ * smallest, counting from 1. There are too many to list, so it bisects their range. */
 static double walsh_average(const int64_t *sorted, size_t count, uint64_t rank)
 {
     int64_t low = 2 * sorted[0], high = 2 * sorted[count - 1];
@@ -136,7 +139,8 @@ bool statistics_compare(struct series base, struct series series, double risk,
     uint64_t averages = (uint64_t)pairs * (pairs + 1) / 2;
     double below = walsh_average(logs, pairs, (averages + 1) / 2);
     double above = averages % 2 ? below : walsh_average(logs, pairs, averages / 2 + 1);
-    *out = (struct bench_change){BENCH_UNDECIDED, exp((below + above) / 2), 0, INFINITY};
+    *out = (struct bench_change){
+        .verdict = BENCH_UNDECIDED, .ratio = exp((below + above) / 2), .high = INFINITY};
     uint64_t rank = (pairs <= MAX_EXACT_PAIRS ? exact_rank : approximate_rank)(pairs, risk / 2);
     if (!rank)
         return true;
@@ -148,7 +152,7 @@ bool statistics_compare(struct series base, struct series series, double risk,
 
 double statistics_early_risk(size_t look)
 {
-    /* These shares add up to 1, and shrink slowly. */
+    /* Over all looks, 6 / ((look + 6) * (look + 7)) adds up to 1, and it shrinks slowly. */
     return (0.05 - STATISTICS_LAST_RISK) * 6 / (double)((look + 6) * (look + 7));
 }
 

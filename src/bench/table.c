@@ -20,7 +20,7 @@ struct cell {
     char text[96];
 };
 
-/* Three digits and a unit. */
+/* Formats a value with three significant digits and a unit. */
 static struct cell amount(double value, enum bench_unit unit)
 {
     static const char *const suffixes[][5] = {
@@ -186,7 +186,7 @@ static void write_verdict(const struct page *p, const struct bench_result *comma
     write_name(p, command->name);
     output_text(p->out, ": ");
     if (c->verdict == BENCH_SAME) {
-        /* Rounded up, since it is a bound. */
+        /* The percentage is a bound, so it is rounded up. */
         output_format(p->out, "no difference detected above %.1f%%\n",
                       ceil(10 * fmax(percent(c->high), -percent(c->low))) / 10);
     } else if (c->verdict == BENCH_FASTER || c->verdict == BENCH_SLOWER) {
@@ -212,10 +212,10 @@ static void write_page(const struct page *p)
 
 void bench_write_table(const struct bench_results *results, bool color, struct output *out)
 {
-    write_page(&(struct page){results, out, .color = color});
+    write_page(&(struct page){.results = results, .out = out, .color = color});
 }
 
 void bench_write_markdown(const struct bench_results *results, struct output *out)
 {
-    write_page(&(struct page){results, out, .markdown = true});
+    write_page(&(struct page){.results = results, .out = out, .markdown = true});
 }

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT
- * Passing a `>` or a `$HOME` on as it is would time another command than the one that was meant, so
- * whatever a shell would act on is refused. */
+ * Splits commands, and refuses whatever a shell would act on: passing a `>` or a `$HOME` on as a
+ * plain word would time a command that the user did not mean. */
 #include "bench/words.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #include "base/bytes.h"
 
@@ -104,6 +103,7 @@ char **words_split(const char *command, struct arena *arena, whet_error *refusal
 {
     size_t size = strlen(command);
     char **words = arena_new(arena, char *, size / 2 + 2, err);
-    struct splitter s = {command, command, arena_new(arena, char, size + 1, err)};
+    struct splitter s = {
+        .command = command, .rest = command, .out = arena_new(arena, char, size + 1, err)};
     return words && s.out && split(&s, words, refusal) ? words : NULL;
 }

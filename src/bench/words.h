@@ -4,7 +4,6 @@
 
 #include "base/arena.h"
 
-/* A NULL follows the last word. A command that cannot be split gives NULL with `refusal` filled,
- * and not `err`: as WHET_UNSUPPORTED if only a shell could carry it out, as a pipe or a variable.
- */
+/* A NULL follows the last word. If the command is at fault, the result is NULL and `refusal` is
+ * set instead of `err`; its status is WHET_UNSUPPORTED for a command that needs a shell. */
 char **words_split(const char *command, struct arena *arena, whet_error *refusal, whet_error *err);

@@ -1,25 +1,15 @@
 /* SPDX-License-Identifier: MIT
- * Compiler caches are turned off, since they do not see how the flags arrive. */
-#include "pgo/building.h"
-
+ * Runs the user's build, finds the binary that it made, and checks that whet's flags took effect.
+ */
 #include <elf.h>
-#include <limits.h>
 #include <unistd.h>
 
-#include "base/bytes.h"
 #include "base/listing.h"
 #include "base/setting.h"
-#include "pgo/files/elsewhere.h"
-#include "pgo/forcing.h"
+#include "pgo/loop.h"
 
+/* A compiler cache does not see flags that arrive by the environment or by wrappers. */
 #define NO_CACHES "export CCACHE_DISABLE=1 SCCACHE_RECACHE=1\n"
-
-static bool is_in_tree(const char *path)
-{
-    char root[PATH_MAX], real[PATH_MAX];
-    return getcwd(root, sizeof root) && realpath(path, real) &&
-           bytes_starts_with(bytes_of(real), root) && real[strlen(root)] == '/';
-}
 
 /* Takes away the shell's quotes and backslashes, and expands nothing. */
 static bool next_shell_word(const char **rest, char word[PATH_MAX])
@@ -47,22 +37,22 @@ void building_find_named_binary(struct loop *loop)
 {
     const struct pgo_options *o = loop->options;
     const char *rest = o->run ? o->run : o->measure ? o->measure : "";
-    for (char word[PATH_MAX]; !loop->binary && next_shell_word(&rest, word);) {
-        const char *path = steps_text(&loop->steps, "%s", word);
-        if (strchr(path, '/') && is_in_tree(path) && access(path, X_OK) == 0 &&
-            tree_starts_with(path, ELFMAG))
-            loop->binary = path;
-    }
+    for (char word[PATH_MAX], real[PATH_MAX]; !loop->binary && next_shell_word(&rest, word);)
+        if (strchr(word, '/') && realpath(word, real) &&
+            tree_is_under(real, loop->products->tree.current) && access(word, X_OK) == 0 &&
+            tree_starts_with(word, ELFMAG))
+            loop->binary = steps_text(&loop->steps, "%s", word);
 }
 
-static bool run_build(struct loop *loop, const char *name, const char *prelude, whet_error *err)
+bool building_run(struct loop *loop, const char *name, const char *prelude, whet_error *err)
 {
     struct steps *steps = &loop->steps;
-    return steps_run(steps, name, steps_text(steps, "the %s build", name),
-                     steps_text(steps, NO_CACHES "%s%s", prelude, loop->options->build), err);
+    return steps_call(steps, name, steps_text(steps, "the %s build", name), steps_shell,
+                      steps_text(steps, NO_CACHES "%s%s", prelude, loop->options->build), err);
 }
 
-/* Cargo makes nothing again for a changed time. It keeps a lock beside a profile's programs. */
+/* Cargo relinks nothing for a changed time, so its programs are told by the lock file beside them.
+ */
 static bool is_optimized_by_cargo(struct loop *loop, const char *path)
 {
     const char *lock =
@@ -70,17 +60,17 @@ static bool is_optimized_by_cargo(struct loop *loop, const char *path)
     return !bytes_ends_with(bytes_of(lock), "/debug/.cargo-lock") && access(lock, F_OK) == 0;
 }
 
-/* CMake and Cargo keep programs of their own beside the project's. */
+/* Lists the programs that the build made, or with `is_up_to_date` those that Cargo had no need to
+ * make, and leaves the last in `loop->binary`. CMake's and Cargo's own helpers are left out. */
 static void list_programs(struct loop *loop, bool is_up_to_date, struct listing *list)
 {
-    char root[PATH_MAX];
-    size_t root_size = getcwd(root, sizeof root) ? strlen(root) : 0;
-    for (size_t i = 0; root_size && i < loop->products->count; i++) {
+    const char *root = loop->products->tree.current;
+    for (size_t i = 0; i < loop->products->count; i++) {
         const struct product *product = &loop->products->items[i];
         if (!tree_is_under(product->path, root) || product->kind < TREE_LIBRARY ||
             !(product->about.st_mode & S_IXUSR))
             continue;
-        const char *path = product->path + root_size;
+        const char *path = product->path + strlen(root);
         if ((is_up_to_date ? is_optimized_by_cargo(loop, product->path) : product->was_made) &&
             !strstr(path, "/CMakeFiles/") && !strstr(path, "/deps/") &&
             !strstr(path, "/release/build/"))
@@ -101,7 +91,7 @@ static bool find_binary(struct loop *loop, whet_error *err)
                              setting("an explicit path"),
                              made.count ? made.text : "none in the current folder");
     }
-    /* A link is followed now, so that swapping the programs leaves it a link. */
+    /* A symbolic link is resolved, so that swapping the programs replaces its target. */
     struct stat about;
     char real[PATH_MAX];
     if (lstat(loop->binary, &about) != 0 || !realpath(loop->binary, real))
@@ -111,38 +101,30 @@ static bool find_binary(struct loop *loop, whet_error *err)
     return products_save(loop->products, real, err);
 }
 
-static bool run_forced_build(struct loop *loop, whet_error *err)
-{
-    struct steps *steps = &loop->steps;
-    for (const char *prelude; forcing_prepare(loop->products, steps, &prelude, err);) {
-        bool ok = run_build(loop, "baseline", prelude, err);
-        if (!forcing_must_repeat(loop->products, steps))
-            return ok;
-        steps->failed_log = NULL;
-    }
-    return false;
-}
-
+/* Without a named binary, the baseline build must link something for the binary to be found. */
 static bool link_some_program(struct loop *loop, whet_error *err)
 {
     struct products *products = loop->products;
     if (loop->binary)
         return true;
-    if (!products_check_linked(products, err))
-        return false;
     for (size_t i = 0; i < products->count; i++)
         if (products->items[i].kind >= TREE_LIBRARY &&
             is_optimized_by_cargo(loop, products->items[i].path))
             return true;
-    return products->has_linked || !forcing_age_programs(products) || run_forced_build(loop, err);
+    CLEANUP(tree_walk_close) struct tree_walk walk = tree_walk_open(&products->tree);
+    for (struct tree_file file; tree_walk_next(&walk, &file);)
+        if (!tree_has_time(file.about, PRODUCTS_OLD_TIME) && products_was_written(products, file) &&
+            tree_kind_of(file) >= TREE_LIBRARY)
+            return true;
+    return tree_walk_check(&walk, err) && forcing_build_programs(loop, err);
 }
 
 bool building_make_baseline(struct loop *loop, whet_error *err)
 {
-    if (!elsewhere_find(loop->options->build, &loop->products->elsewhere, err) ||
-        !products_before_baseline(loop->products, loop->binary, err) ||
-        !run_forced_build(loop, err) || !link_some_program(loop, err) ||
-        !products_after_baseline(loop->products, err) || !find_binary(loop, err))
+    if (!tree_add_outside_places(&loop->products->tree, loop->options->build, err) ||
+        !products_before_baseline(loop->products, loop->binary, err) || !forcing_build(loop, err) ||
+        !link_some_program(loop, err) || !products_after_baseline(loop->products, err) ||
+        !find_binary(loop, err))
         return false;
     struct elf *elf = elf_open(loop->binary, err);
     bool ok = elf && toolchain_identify(&loop->toolchain, elf, err);
@@ -158,31 +140,33 @@ bool building_make(struct loop *loop, const char *name, struct build_flags flags
     const char *prelude;
     if (!toolchain_inject(t, &loop->steps, flags, &prelude, err) ||
         !products_before_flagged_build(loop->products, err) ||
-        !run_build(loop, name, prelude, err) || !products_after_flagged_build(loop->products, err))
+        !building_run(loop, name, prelude, err) ||
+        !products_after_flagged_build(loop->products, err))
         return false;
     struct elf *elf = elf_open(loop->binary, err);
     if (!elf)
         return false;
     struct build_id before = loop->contents;
     loop->contents = build_id_of_contents(elf->image);
-    bool missed =
-        memcmp(&before, &loop->contents, sizeof before) == 0 || toolchain_missed_flags(t, elf);
+    /* clang and GCC are told to record their flags in this section. */
+    bool missed = memcmp(&before, &loop->contents, sizeof before) == 0 ||
+                  (t->compiler <= COMPILER_GCC && !elf_find_section(elf, ".GCC.command.line"));
     elf_close(elf);
-    if (!missed)
-        return true;
-    error_set(err, WHET_NOT_FOUND, "the flags of the %s build did not reach %s for %s", name,
-              toolchain_name(t), loop->binary);
-    return toolchain_add_remedy(t, err);
+    return !missed ||
+           error_set(err, WHET_NOT_FOUND, "the flags of the %s build did not reach %s for %s: %s",
+                     name, compiler_name(t->compiler), loop->binary,
+                     toolchain_remedy(t, &loop->steps));
 }
 
-bool loop_run_program(struct loop *loop, const char *what, const char *line, whet_error *err)
+bool loop_run_program(struct loop *loop, const char *what, step_function *function,
+                      const void *context, whet_error *err)
 {
     struct stat before = {0}, after = {0};
     stat(loop->binary, &before);
-    bool ok = steps_run(&loop->steps, "run", what, line, err);
+    bool ok = steps_call(&loop->steps, "run", what, function, context, err);
     stat(loop->binary, &after);
     loop->was_rebuilt = before.st_ino != after.st_ino || before.st_size != after.st_size ||
-                        memcmp(&before.st_mtim, &after.st_mtim, sizeof after.st_mtim) != 0;
+                        !tree_has_time(&after, before.st_mtim);
     return ok && (!loop->was_rebuilt ||
                   error_set(err, WHET_UNSUPPORTED,
                             "%s replaced %s; it must run the program without building it", what,

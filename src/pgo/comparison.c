@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * Each build takes its turn at the binary's own path, so that nothing else differs. Its shared
- * libraries come with it; other products are the baseline's throughout, as they will be afterwards.
- */
-#include "pgo/comparison.h"
-
+ * Measures the builds against one another. Each takes its turn at the binary's own path, with its
+ * shared libraries, so that nothing else differs. Other products are the baseline's throughout, as
+ * they will be afterwards. */
 #include <signal.h>
+
+#include "pgo/loop.h"
 
 static const char *const build_names[PGO_MAX_PROGRAMS] = {"baseline", "pgo", "bolt"};
 
@@ -14,7 +14,7 @@ static bool takes_turns(const struct products *products, const struct product *p
            (product->kind == TREE_LIBRARY && product->is_saved && product->is_flagged);
 }
 
-/* BOLT rewrites only the binary. */
+/* BOLT rewrites only the binary, so BOLT's program has the optimized build's libraries. */
 static struct product_copy copy_of(const struct loop *loop, const struct product *product,
                                    size_t program)
 {
@@ -25,7 +25,7 @@ static struct product_copy copy_of(const struct loop *loop, const struct product
 bool comparison_add(struct loop *loop, const char *binary, whet_error *err)
 {
     struct products *products = loop->products;
-    struct pgo_result *result = loop->result;
+    struct pgo_result *result = &loop->result;
     size_t program = result->program_count++;
     result->programs[program] = comparison_program_name(loop, program);
     struct stat as = {.st_uid = (uid_t)-1,
@@ -47,12 +47,18 @@ const char *comparison_program_name(struct loop *loop, size_t program)
     return steps_text(&loop->steps, "%s.%s", basename(loop->binary), build_names[program]);
 }
 
-/* A script that puts a program in the tree, in the way of tree_copy(). */
-static bool write_swap(struct loop *loop, size_t program, const char **path, whet_error *err)
+static const char *swap_script_name(struct loop *loop, size_t program)
+{
+    return steps_text(&loop->steps, "swap-%s", build_names[program]);
+}
+
+/* The swap is a script, so that bench can repeat it before each run. It works as tree_copy() does.
+ */
+bool comparison_swap_in(struct loop *loop, size_t program, whet_error *err)
 {
     struct steps *steps = &loop->steps;
     struct products *products = loop->products;
-    const char *script = "set -e\n", *name = steps_text(steps, "swap-%s", build_names[program]);
+    const char *script = "set -e\n", *name = swap_script_name(loop, program);
     for (size_t i = 0; i < products->count; i++) {
         const struct product *product = &products->items[i];
         if (!product->is_swapped)
@@ -65,16 +71,9 @@ static bool write_swap(struct loop *loop, size_t program, const char **path, whe
                             products->stays_fresh ? draft : "", draft,
                             steps_quote(steps, product->path));
     }
-    *path = steps_path(steps, name);
-    return steps_write(steps, name, script, err);
-}
-
-bool comparison_swap_in(struct loop *loop, size_t program, whet_error *err)
-{
-    const char *script;
-    return write_swap(loop, program, &script, err) &&
-           steps_run(&loop->steps, "swap", "swapping the programs",
-                     steps_text(&loop->steps, "exec sh %s", script), err);
+    return steps_write(steps, name, script, err) &&
+           steps_call(steps, "swap", "swapping the programs", steps_shell,
+                      steps_text(steps, "exec sh %s", steps_path(steps, name)), err);
 }
 
 static size_t find_best(const struct bench_results *bench)
@@ -93,10 +92,10 @@ static size_t find_best(const struct bench_results *bench)
 
 bool comparison_run(struct loop *loop, const char *line, whet_error *err)
 {
-    struct pgo_result *result = loop->result;
+    struct pgo_result *result = &loop->result;
     struct products *products = loop->products;
     struct bench_command commands[PGO_MAX_PROGRAMS];
-    const char *swaps[PGO_MAX_PROGRAMS][3], *argv[] = {"sh", "-c", line, NULL};
+    const char *swaps[PGO_MAX_PROGRAMS][3] = {0}, *argv[] = {"sh", "-c", line, NULL};
     loop_say(loop, "measuring");
     for (size_t i = 0; i < products->count; i++)
         products->items[i].is_swapped = takes_turns(products, &products->items[i]);
@@ -105,13 +104,13 @@ bool comparison_run(struct loop *loop, const char *line, whet_error *err)
         return false;
     for (size_t i = 0; i < result->program_count; i++) {
         swaps[i][0] = "sh";
-        swaps[i][2] = NULL;
+        swaps[i][1] = steps_path(&loop->steps, swap_script_name(loop, i));
         commands[i] = (struct bench_command){.name = result->programs[i],
                                              .argv = (char *const *)argv,
                                              .prepare = (char *const *)swaps[i]};
-        if (!write_swap(loop, i, &swaps[i][1], err) || !comparison_swap_in(loop, i, err) ||
+        if (!comparison_swap_in(loop, i, err) ||
             !loop_run_program(loop, steps_text(&loop->steps, "a run with %s", commands[i].name),
-                              line, err))
+                              steps_shell, line, err))
             return false;
     }
     bool ok =

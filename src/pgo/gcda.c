@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * GCC names each .gcda file by the whole path of its object (coverage_init() in gcc/coverage.cc):
- * as it is if that was given whole, and otherwise with "#" for "/" and "^" for "..". No flag makes
- * that relative without naming the checkout, so a script finds the file and offers it under the
- * name that the compiler will look for. */
-#include "pgo/gcda.h"
-
-#include <limits.h>
+ * Lets GCC find an instrumented profile from a checkout at another path.
+ *
+ * GCC names each .gcda file by the absolute path of its object (coverage_init() in
+ * gcc/coverage.cc). If the object was named by a relative path, "#" stands for "/" and "^" for
+ * "..". No flag makes these names relative without naming the checkout. So a script that wraps the
+ * compiler finds the file, and offers it under the name that the compiler will look for. */
 #include <unistd.h>
+
+#include "pgo/toolchain.h"
 
 static const char locator[] =
     "case ${1##*/} in cc1 | cc1plus | f951) ;; *) exec \"$@\" ;; esac\n"
@@ -43,7 +44,7 @@ static const char locator[] =
     "done\n"
     "exec \"$@\"\n";
 
-/* GCC takes the current folder from $PWD, which may lead there through a link. */
+/* GCC takes the current folder from $PWD, which may spell it with a symbolic link. */
 bool gcda_write_locator(struct steps *steps, const char *profile, whet_error *err)
 {
     char real[PATH_MAX];

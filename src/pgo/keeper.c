@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * A socket joins the caller and the keeper. The end of the caller's side, by shutdown() or by
- * death, tells the keeper to end the job; the keeper answers with one report. */
+ * The keeper and the worker. A socket joins the caller and the keeper. When the caller's side
+ * closes, by shutdown() or by death, the keeper ends the job and answers with one report. */
 #include "pgo/keeper.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -14,6 +13,8 @@
 
 #include "base/file.h"
 #include "os/descendants.h"
+#include "os/launch.h"
+#include "os/watch.h"
 
 struct keeper_report {
     int wait_status;
@@ -21,31 +22,25 @@ struct keeper_report {
     whet_error error;
 };
 
-static pid_t keeper_pid; /* Set in the keeper, and so in the worker. */
-
-/* Its default action would leave a core file in the user's folder. */
+/* SIGQUIT's default action would leave a core file in the user's folder. */
 static void quit_without_core(int number)
 {
     _exit(128 + number);
 }
 
-static _Noreturn void be_worker(const struct keeper_job *job, const sigset_t *mask)
+static _Noreturn void be_worker(const struct keeper_job *job, pid_t keeper, const sigset_t *mask)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != keeper_pid)
+    if (getppid() != keeper)
         _exit(EXIT_FAILURE);
-    if (signal(SIGQUIT, SIG_IGN) != SIG_IGN)
+    if (!signal_is_ignored(SIGQUIT))
         signal(SIGQUIT, quit_without_core);
     sigprocmask(SIG_SETMASK, mask, NULL);
-    _exit(job->work(job->context));
+    _exit(job->work(job->context, keeper));
 }
 
-void keeper_end_commands(void)
-{
-    descendants_end(keeper_pid);
-}
-
-/* Reaps orphans meanwhile, since a script may be waiting for one to vanish. */
+/* Returns the worker's wait status, and kills it if the caller closes `channel`. Orphans are reaped
+ * meanwhile, since a script may be waiting for one to vanish. */
 static int wait_for_worker(pid_t worker, int channel, int children)
 {
     struct pollfd events[] = {{.fd = channel, .events = POLLIN},
@@ -67,7 +62,7 @@ static int wait_for_worker(pid_t worker, int channel, int children)
 static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const sigset_t *mask)
 {
     sigset_t signals;
-    keeper_pid = getpid();
+    pid_t keeper = getpid();
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     sigemptyset(&signals);
@@ -76,40 +71,36 @@ static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const
     pid_t worker = children >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 ? fork() : -1;
     if (worker == 0) {
         close(channel);
-        be_worker(job, mask);
+        be_worker(job, keeper, mask);
     }
     struct keeper_report report = {.ok = worker > 0};
     if (report.ok) {
         setpgid(0, 0);
         prctl(PR_SET_NAME, "pgo keeper");
         report.wait_status = wait_for_worker(worker, channel, children);
-        job->hurry(job->context);
-        descendants_end(keeper_pid);
+        job->on_worker_end(job->context);
+        descendants_end(keeper);
         while (waitpid(-1, NULL, WNOHANG) > 0)
             continue;
     } else {
         error_format_errno(&report.error, "cannot start a process");
     }
-    report.ok &= job->tidy(job->context, &report.error);
+    report.ok &= job->clean_up(job->context, &report.error);
     send(channel, &report, sizeof report, MSG_NOSIGNAL);
     _exit(EXIT_SUCCESS);
 }
 
+/* Forks twice, so that the keeper is not the caller's child. The process between exits with errno.
+ */
 static bool start_keeper(const struct keeper_job *job, const sigset_t *mask, int *channel,
                          whet_error *err)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_system(err, "cannot start a process");
-    *channel = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
     signal(SIGCHLD, SIG_DFL);
-    pid_t parent = fork();
+    pid_t parent = launch_fork(channel);
     if (parent == 0) {
-        close(*channel);
         pid_t keeper = fork();
         if (keeper == 0)
-            be_keeper(job, theirs, mask);
+            be_keeper(job, *channel, mask);
         _exit(keeper < 0 ? errno : 0);
     }
     int status = 0;
@@ -126,7 +117,7 @@ static bool await_report(const struct keeper_job *job, int channel, int signals,
     shutdown(channel, SHUT_WR);
     struct keeper_report report;
     if (TEMP_FAILURE_RETRY(recv(channel, &report, sizeof report, MSG_WAITALL)) != sizeof report)
-        return job->tidy(job->context, err) &&
+        return job->clean_up(job->context, err) &&
                error_set(err, WHET_SYSTEM, "the process that watches the commands was killed");
     if (WIFSIGNALED(report.wait_status))
         out->signal = WTERMSIG(report.wait_status);
@@ -141,11 +132,9 @@ bool keeper_run(const struct keeper_job *job, struct keeper_ending *out, whet_er
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     sigset_t caught, mask;
     sigemptyset(&caught);
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (!signal_is_ignored(endings[i]))
             sigaddset(&caught, endings[i]);
-    }
     *out = (struct keeper_ending){.status = EXIT_FAILURE};
     AUTO_CLOSE int signals = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signals < 0)

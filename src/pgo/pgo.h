@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: MIT
- * Builds a program, gathers feedback from running it, builds it again with that, and measures both.
- */
+ * Profile-guided optimization as one job: builds a program, gathers feedback from running it,
+ * builds it again with the feedback, and measures both builds. */
 #pragma once
 
 #include "bench/bench.h"
 #include "pgo/keeper.h"
+#include "profgen/profgen.h"
+#include "record/job.h"
 
 enum {
-    PGO_MAX_PROGRAMS = 3,
+    PGO_MAX_PROGRAMS = 3, /* The baseline, the optimized program, and BOLT's. */
 };
 
 enum pgo_mode {
@@ -17,48 +19,59 @@ enum pgo_mode {
 
 /* What a sample profile counts. */
 enum pgo_counting {
-    PGO_BEST, /* Probes where the compiler has them, and otherwise lines. */
+    PGO_BEST, /* Pseudo probes where the compiler has them, and otherwise lines. */
     PGO_LINES,
     PGO_PROBES,
     PGO_CONTEXTS, /* Probes, or rustc's lines, in their calling contexts. */
 };
 
-struct pgo_options {
-    /* Lines of shell. `run` may be NULL if there are recordings, and `measure` for the same as it.
-     */
-    const char *build, *run, *measure;
-    const char *binary; /* NULL to find it. */
-    char *const *recordings;
-    size_t recording_count;
-    const char *recorded_binary; /* Theirs; NULL for what is at `binary` before the first build. */
-    const char *output;          /* A folder. */
-    const char *whet;            /* The command's path. */
-    enum pgo_mode mode;
-    enum pgo_counting counting;
-    bool bolt, ptrace;
-    double training_seconds; /* After these, no more runs are recorded. */
-    struct bench_options bench;
-    whet_warnings news; /* Hears of each step. */
-    const whet_warnings *warnings;
-};
-
 struct pgo_result {
-    struct bench_results bench; /* Of no rounds if there was nothing to measure with. */
-    /* Names in the output folder: baseline, optimized and after BOLT. */
-    const char *programs[PGO_MAX_PROGRAMS];
+    struct bench_results bench; /* It has no rounds if there was no command to measure with. */
+    const char *programs[PGO_MAX_PROGRAMS]; /* File names in the output folder. */
     size_t program_count;
     size_t best;         /* The fastest program that was shown to beat the baseline, or else 0. */
-    const char *profile; /* A name in the output folder too. */
-    const char *binary;  /* In the tree, where the best program is left. */
-    /* After a failure: the folder that has the logs, and the log of a command that failed. */
+    const char *profile; /* A name in the output folder. */
+    const char *binary;  /* The path in the user's tree at which the best program is left. */
+    /* After a failure: the folder that has the logs, and the log of the step that failed. */
     const char *kept_folder, *failed_log;
 };
 
-/* Shows the result, or the failure if that is not NULL, and returns an exit status. */
-typedef int pgo_conclusion(const void *context, const struct pgo_result *result,
-                           const whet_error *failure);
+/* What the caller supplies to the steps that record and that make profiles. Each function is
+ * required, and is called in the step's own process, whose standard error is the step's log. */
+struct pgo_hooks {
+    void (*on_recorded)(const struct record_job *job, const struct record_result *result);
+    void (*on_loaded)(const struct profgen_result *result);
+    void (*on_converted)(const struct profgen_result *result);
+    int (*on_failure)(const whet_error *failure);       /* Returns the step's exit status. */
+    struct elf_search (*search)(const char *debug_dir); /* Where to look for debug files. */
+    /* Restricts who may read Go's profile, when it holds the kernel's addresses. */
+    void (*keep_private)(struct output *out, char *const *recordings, size_t count);
+};
 
-/* The loop, its callbacks and `conclude` run in another process, as keeper_run() says. False means
- * that it could not start, or that the tree could not be tidied after it was cut short. */
-bool pgo_run(const struct pgo_options *options, pgo_conclusion *conclude, const void *context,
-             struct keeper_ending *ending, whet_error *err);
+struct pgo_options {
+    const char *build;   /* A line of shell, as are `run` and `measure`. */
+    const char *run;     /* May be NULL if there are recordings. */
+    const char *measure; /* NULL to measure with `run`. */
+    const char *binary;  /* NULL to find the binary from the commands or the build. */
+    char *const *recordings;
+    size_t recording_count;
+    const char *recorded_binary; /* NULL for the file at `binary` before the first build. */
+    const char *output;          /* A folder. */
+    enum pgo_mode mode;
+    enum pgo_counting counting;
+    bool bolt, ptrace;
+    double training_seconds; /* No run is recorded that would start later than this. */
+    struct bench_options bench;
+    whet_warnings progress; /* Gets a sentence for each step. */
+    const whet_warnings *warnings;
+    const struct pgo_hooks *hooks;
+    /* Shows the result, or `failure` if that is not NULL, and returns an exit status. */
+    int (*conclude)(const void *context, const struct pgo_result *result,
+                    const whet_error *failure);
+    const void *context;
+};
+
+/* The job and its callbacks run in other processes (see keeper.h), so its failures go to
+ * `conclude`. False means that the job could not start, or that the user's tree could not be
+ * restored after the job was cut short. */
+bool pgo_run(const struct pgo_options *options, struct keeper_ending *ending, whet_error *err);

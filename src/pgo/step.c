@@ -1,31 +1,16 @@
 /* SPDX-License-Identifier: MIT
- * A command stays in our process group, so Ctrl-C reaches it too. */
+ * The work folder and the child processes of steps. A step stays in our process group, so
+ * Ctrl-C reaches it too. */
 #include "pgo/step.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/file.h"
-
-const char *steps_text(struct steps *steps, const char *format, ...)
-{
-    whet_error ignored;
-    char *made = NULL;
-    va_list args;
-    va_start(args, format);
-    bool ok = vasprintf(&made, format, args) >= 0;
-    va_end(args);
-    const char *kept = ok ? arena_string(&steps->arena, bytes_of(made), &ignored) : NULL;
-    free(ok ? made : NULL);
-    steps->failed |= !kept;
-    return kept ? kept : "";
-}
 
 const char *steps_quote(struct steps *steps, const char *word)
 {
@@ -51,33 +36,38 @@ bool steps_start(struct steps *steps, whet_error *err)
            ((steps->folder = mkdtemp(folder)) || error_system(err, "cannot make %s", folder));
 }
 
-static bool spawn(const char *line, const char *log, pid_t *pid)
+int steps_shell(const void *line)
 {
-    posix_spawn_file_actions_t actions;
-    if ((errno = posix_spawn_file_actions_init(&actions)) != 0)
-        return false;
-    char *argv[] = {"sh", "-c", (char *)line, NULL};
-    int cause = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    cause = cause ? cause
-                  : posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log,
-                                                     O_WRONLY | O_CREAT | O_APPEND, 0666);
-    cause =
-        cause ? cause : posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    cause = cause ? cause : posix_spawn(pid, "/bin/sh", &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return (errno = cause) == 0;
+    execl("/bin/sh", "sh", "-c", line, NULL);
+    return 127;
 }
 
-bool steps_run(struct steps *steps, const char *name, const char *what, const char *line,
-               whet_error *err)
+/* `log` may be a standard descriptor itself, if whet was started with that one closed. */
+static void redirect_to(int log)
+{
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    if (log > STDERR_FILENO)
+        close(log);
+    close(STDIN_FILENO);
+    open("/dev/null", O_RDONLY);
+}
+
+bool steps_call(struct steps *steps, const char *name, const char *what, step_function *function,
+                const void *context, whet_error *err)
 {
     const char *log = steps_text(steps, "%s/%s.log", steps->folder, name);
-    pid_t pid;
-    int status = 0;
-    if (steps->failed)
+    if (steps->text_error.status)
         return error_no_memory(err);
-    if (!spawn(line, log, &pid))
+    AUTO_CLOSE int fd = open(log, O_WRONLY | O_CREAT | O_APPEND, 0666);
+    pid_t pid = fd < 0 ? -1 : fork();
+    if (pid < 0)
         return error_system(err, "cannot start %s", what);
+    if (pid == 0) {
+        redirect_to(fd);
+        _exit(function(context));
+    }
+    int status = 0;
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
         return error_system(err, "cannot wait for %s", what);
     if (status == 0)
@@ -91,7 +81,7 @@ bool steps_run(struct steps *steps, const char *name, const char *what, const ch
 bool steps_write(struct steps *steps, const char *name, const char *text, whet_error *err)
 {
     const char *path = steps_path(steps, name);
-    if (steps->failed)
+    if (steps->text_error.status)
         return error_no_memory(err);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0777);
     return fd >= 0 ? file_write_at(fd, path, bytes_of(text), 0, err)

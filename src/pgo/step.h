@@ -1,26 +1,29 @@
 /* SPDX-License-Identifier: MIT
- * Runs the commands of the loop, each with a log, and keeps the folder that they work in. */
+ * Runs the steps of a PGO job, each in a process of its own with a log. The logs and all unfinished
+ * results are in the work folder, under $TMPDIR. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/memory.h"
 
+/* The bytes of a path that no shell, make or compiler gives a meaning to. */
 #define STEPS_PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
 
-/* Text that runs out of memory becomes empty and sets `failed`, which fails the next step. */
 struct steps {
-    const char *folder;     /* An absolute path that no shell or compiler would split. */
-    const char *failed_log; /* That of a command that failed, or NULL. */
-    bool failed;
+    const char *folder;     /* The work folder: an absolute path that needs no quotes. */
+    const char *failed_log; /* The log of the step that failed, or NULL. */
+    whet_error text_error;  /* Set if steps_text() ran out of memory, which fails the next step. */
     struct arena arena;
 };
 
-/* Makes the folder under $TMPDIR. */
+/* Makes the work folder. */
 bool steps_start(struct steps *steps, whet_error *err);
 
-PRINTF(2) const char *steps_text(struct steps *steps, const char *format, ...);
+/* Formats a string that lives as long as the arena. It is empty if memory ran out. */
+#define steps_text(steps, ...)                                                                     \
+    (arena_format(&(steps)->arena, &(steps)->text_error, __VA_ARGS__) ?: "")
 
-/* As one word of a shell's. */
+/* Quotes `word` for a shell, if it needs that. */
 const char *steps_quote(struct steps *steps, const char *word);
 
 static inline const char *steps_path(struct steps *steps, const char *name)
@@ -28,9 +31,17 @@ static inline const char *steps_path(struct steps *steps, const char *name)
     return steps_text(steps, "%s/%s", steps->folder, name);
 }
 
-/* Runs a line of shell, with its output added to NAME.log. `what` is for the message. */
-bool steps_run(struct steps *steps, const char *name, const char *what, const char *line,
-               whet_error *err);
+/* Returns an exit status. */
+typedef int step_function(const void *context);
 
-/* Writes a file of the folder that may be run. */
+/* Calls `function` in a child process, so that its memory, threads and signal settings end with it.
+ * The child has no input, and its output is added to NAME.log. `what` names the step in the error
+ * if the status is not 0. The caller must have one thread. */
+bool steps_call(struct steps *steps, const char *name, const char *what, step_function *function,
+                const void *context, whet_error *err);
+
+/* The step_function that runs a line of shell. */
+int steps_shell(const void *line);
+
+/* Writes an executable file in the work folder. */
 bool steps_write(struct steps *steps, const char *name, const char *text, whet_error *err);

@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: MIT
- * Makefiles overrule CFLAGS and CMake reads it once, so flags go by ways that the compilers
- * themselves offer: clang's CCC_OVERRIDE_OPTIONS, wrappers on GCC's COMPILER_PATH, RUSTFLAGS and
- * GOFLAGS. */
+ * The flags of clang, GCC, rustc and Go. Makefiles overrule CFLAGS and CMake reads it only once, so
+ * flags go by routes that the compilers themselves offer: clang's CCC_OVERRIDE_OPTIONS, wrappers on
+ * GCC's COMPILER_PATH, RUSTFLAGS and GOFLAGS. */
 #include "pgo/toolchain.h"
 
 #include "base/file.h"
 #include "base/scan.h"
 #include "base/setting.h"
-#include "pgo/gcda.h"
 
 #define RECORD_FLAGS "-frecord-gcc-switches"
-/* Otherwise GCC tells a static function by a hash of its file's path. */
+/* Without this, GCC identifies a static function by a hash of its file's path. */
 #define GCC_NUMBER_FUNCTIONS "--param=profile-func-internal-id=1 "
 #define CLANG_LINES "-gline-tables-only"
 
@@ -26,7 +25,7 @@ bool toolchain_identify(struct toolchain *t, struct elf *binary, whet_error *err
                       binary->path));
 }
 
-/* As in `cargo +nightly build`. */
+/* The "+nightly" of `cargo +nightly build`, or "". */
 static const char *rustup_choice(struct steps *steps, const char *build)
 {
     whet_bytes rest = bytes_of(build), last = {0};
@@ -37,7 +36,8 @@ static const char *rustup_choice(struct steps *steps, const char *build)
     return "";
 }
 
-/* The help has lines such as "-Z  NAME=val -- what it does". A stable flag comes first. */
+/* Returns "-CNAME", "-ZNAME" or NULL. The help has lines such as "-Z  NAME=val -- what it does".
+ * The stable -C flags come first. */
 static const char *find_rustc_flag(struct steps *steps, whet_bytes help, const char *name)
 {
     whet_bytes last = {0};
@@ -59,7 +59,7 @@ bool toolchain_ask_rustc(struct toolchain *t, struct steps *steps, const char *b
                                   "done",
                                   rustup_choice(steps, build));
     byte_buffer log = {0};
-    bool ok = steps_run(steps, "rustc", "asking rustc for its flags", line, err) &&
+    bool ok = steps_call(steps, "rustc", "asking rustc for its flags", steps_shell, line, err) &&
               file_read(steps_path(steps, "rustc.log"), &log, err);
     whet_bytes help = {.data = log.data, .size = log.count};
     if (ok) {
@@ -75,16 +75,6 @@ bool toolchain_ask_rustc(struct toolchain *t, struct steps *steps, const char *b
                       setting("instrumentation")));
 }
 
-const char *toolchain_name(const struct toolchain *t)
-{
-    return compiler_name(t->compiler);
-}
-
-bool toolchain_has_probes(const struct toolchain *t)
-{
-    return t->compiler == COMPILER_CLANG && t->version >= FIRST_CLANG_WITH_PROBES;
-}
-
 const char *toolchain_profile_name(const struct toolchain *t)
 {
     if (t->compiler == COMPILER_GO)
@@ -94,7 +84,7 @@ const char *toolchain_profile_name(const struct toolchain *t)
     return t->mode == PGO_SAMPLE ? "profile.prof" : "profile.profdata";
 }
 
-/* The build that is sampled and the one that uses the samples must agree on these. None may lower
+/* Flags that the sampled build and the optimized build must share. None of them may lower
  * the build's own level of debug info. GCC's -g never does, and clang's flag is put first; but
  * rustc obeys the last level, and Cargo puts ours last. */
 static const char *sampling_flags(const struct toolchain *t, struct steps *steps)
@@ -115,9 +105,10 @@ struct build_flags toolchain_training_flags(const struct toolchain *t, struct st
 {
     bool is_rust = t->compiler == COMPILER_RUSTC;
     if (t->mode == PGO_SAMPLE)
-        return (struct build_flags){
-            steps_text(steps, "%s%s", sampling_flags(t, steps), is_rust ? " -Cstrip=none" : ""), "",
-            true};
+        return (struct build_flags){.compile = steps_text(steps, "%s%s", sampling_flags(t, steps),
+                                                          is_rust ? " -Cstrip=none" : ""),
+                                    .link = "",
+                                    .needs_symbols = true};
     if (is_rust)
         return (struct build_flags){.compile = steps_text(steps, "-Cprofile-generate=%s", profile),
                                     .link = ""};
@@ -160,21 +151,18 @@ static const char *feedback_flags(const struct toolchain *t, struct steps *steps
     }
 }
 
-/* BOLT needs relocations and symbols, and GCC's functions whole. */
 struct build_flags toolchain_final_flags(const struct toolchain *t, struct steps *steps,
                                          const char *profile)
 {
-    static const struct more {
-        const char *compile, *link;
-    } for_bolt[] = {
-        [COMPILER_CLANG] = {"", "-Wl,--emit-relocs"},
-        [COMPILER_GCC] = {" -fno-reorder-blocks-and-partition", "-Wl,--emit-relocs"},
-        [COMPILER_RUSTC] = {" -Cstrip=none -Clink-arg=-Wl,--emit-relocs", ""},
-    };
-    struct more more = t->bolt ? for_bolt[t->compiler] : (struct more){"", ""};
-    return (struct build_flags){
-        steps_text(steps, "%s%s", feedback_flags(t, steps, profile), more.compile), more.link,
-        t->bolt};
+    const char *flags = feedback_flags(t, steps, profile), *link = "";
+    /* BOLT needs relocations and symbols, and GCC's functions in one piece. */
+    if (t->bolt && t->compiler == COMPILER_GCC)
+        flags = steps_text(steps, "%s -fno-reorder-blocks-and-partition", flags);
+    if (t->bolt && t->compiler == COMPILER_RUSTC)
+        flags = steps_text(steps, "%s -Cstrip=none -Clink-arg=-Wl,--emit-relocs", flags);
+    else if (t->bolt)
+        link = "-Wl,--emit-relocs";
+    return (struct build_flags){.compile = flags, .link = link, .needs_symbols = t->bolt};
 }
 
 const char *toolchain_flags_for_user(const struct toolchain *t, struct steps *steps,
@@ -182,7 +170,7 @@ const char *toolchain_flags_for_user(const struct toolchain *t, struct steps *st
 {
     struct build_flags flags = toolchain_final_flags(t, steps, steps_quote(steps, profile));
     whet_bytes rest = bytes_of(flags.compile);
-    /* After the user's own -g, clang's flag for lines alone would take its place. */
+    /* Added after the user's own -g, -gline-tables-only would lower the level of debug info. */
     const char *level = scan_text(&rest, CLANG_LINES) ? "-g" : "";
     const char *line =
         steps_text(steps, "%s%.*s%s%s", level, BYTES(rest), *flags.link ? " " : "", flags.link);
@@ -195,7 +183,7 @@ const char *toolchain_flags_for_user(const struct toolchain *t, struct steps *st
                       locates ? " -wrapper " : "", locates ? steps_quote(steps, locator) : "");
 }
 
-/* Each linker takes --demangle, which stands in for a flag that cannot be dropped from its list. */
+/* An edit cannot drop one item of a -Wl list, so it writes --demangle, which all linkers take. */
 #define CLANG_KEEP_SYMBOLS                                                                         \
     " x-s s/^--strip-(all|debug)$/--demangle/"                                                     \
     " s/^(-Wl(,.*)?),(-s|-S|--?strip-all|--?strip-debug)(,|$)/\\1,--demangle\\4/"
@@ -206,8 +194,8 @@ const char *toolchain_flags_for_user(const struct toolchain *t, struct steps *st
     "  *) set -- \"$@\" \"$word\" ;; esac\n"                                                       \
     "done\n"
 
-/* "^" puts a flag first, where the build's own -g overrules it; "+" last; "x" drops one; and "s"
- * rewrites each that matches. */
+/* In CCC_OVERRIDE_OPTIONS, "^" puts a flag first, where the build's own -g overrules it; "+" puts a
+ * flag last; "x" drops a flag; and "s" rewrites each flag that matches. */
 static const char *inject_clang(struct steps *steps, struct build_flags flags)
 {
     const char *edits =
@@ -239,8 +227,8 @@ static bool inject_gcc(struct steps *steps, struct build_flags flags, whet_error
     return true;
 }
 
-/* Cargo takes its flags from the first of these that is set, and rebuilds when they change. The
- * wrapper is for a build that calls rustc itself. */
+/* Cargo takes its flags from the first of these variables that is set, and rebuilds when they
+ * change. The wrapper is for a build that calls rustc itself. */
 static bool inject_rustc(struct steps *steps, const char *flags, const char **prelude,
                          whet_error *err)
 {
@@ -280,31 +268,25 @@ bool toolchain_inject(const struct toolchain *t, struct steps *steps, struct bui
     }
 }
 
-bool toolchain_missed_flags(const struct toolchain *t, const struct elf *binary)
-{
-    return t->compiler <= COMPILER_GCC && !elf_find_section(binary, ".GCC.command.line");
-}
-
-bool toolchain_add_remedy(const struct toolchain *t, whet_error *err)
+const char *toolchain_remedy(const struct toolchain *t, struct steps *steps)
 {
     const char *build = setting("the build command");
     if (t->compiler == COMPILER_RUSTC)
-        return error_set(
-            err, err->status,
-            "%s: Cargo ignores them if its configuration has rustflags for a target, so move those "
+        return steps_text(
+            steps,
+            "Cargo ignores them if its configuration has rustflags for a target, so move those "
             "to RUSTFLAGS; and %s must not set RUSTFLAGS or clear the environment",
-            err->message, build);
+            build);
     if (t->compiler == COMPILER_GO)
-        return error_set(err, err->status,
-                         "%s: %s must not give -pgo, set GOFLAGS or clear the environment",
-                         err->message, build);
-    return error_set(err, err->status,
-                     "%s: %s must compile the program afresh, on this machine and with this "
-                     "environment; if it does not, start it with a step such as 'make clean &&'",
-                     err->message, build);
+        return steps_text(steps, "%s must not give -pgo, set GOFLAGS or clear the environment",
+                          build);
+    return steps_text(steps,
+                      "%s must compile the program afresh, on this machine and with this "
+                      "environment; if it does not, start it with a step such as 'make clean &&'",
+                      build);
 }
 
-/* Raw profiles change with each release of LLVM. */
+/* The format of raw profiles changes with each release of LLVM, so llvm-profdata must match. */
 const char *toolchain_merge_line(const struct toolchain *t, struct steps *steps, const char *raw,
                                  const char *profile)
 {
@@ -319,5 +301,5 @@ const char *toolchain_merge_line(const struct toolchain *t, struct steps *steps,
                       "for tool in %s llvm-profdata; do\n"
                       "  command -v \"$tool\" && exec \"$tool\" merge %s -o %s\n"
                       "done; echo \"install the llvm-profdata of %s's LLVM\"; exit 1",
-                      tools, raw, profile, toolchain_name(t));
+                      tools, raw, profile, compiler_name(t->compiler));
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Each compiler's flags for each build, and how they reach it past any build system. */
+ * Each compiler's flags for each build, and how the flags get past any build system. */
 #pragma once
 
 #include "elf/compiler.h"
@@ -8,42 +8,32 @@
 
 struct toolchain {
     enum compiler compiler;
-    unsigned version; /* The major one, of clang or GCC. */
+    unsigned version; /* The major version of clang or GCC. */
     enum pgo_mode mode;
     enum pgo_counting counting;
-    bool is_flow_sensitive; /* As a binary from production was built. */
+    bool is_flow_sensitive; /* The recorded binary has flow-sensitive discriminators. */
     bool bolt;
-    bool has_debug_info; /* The baseline has it, or may have had it moved to another file. */
-    /* rustc's spellings of the flags for sample profiles. It may lack the first. */
+    bool has_debug_info; /* The baseline has debug info, or may have it in another file. */
+    /* rustc's spellings of the flags for sample profiles. `rustc_debug_flag` may be NULL. */
     const char *rustc_debug_flag, *rustc_profile_flag;
 };
 
-/* Sets the compiler and its version, from what it left in a binary. */
+/* Sets the compiler and its version, from what the compiler left in `binary`. */
 bool toolchain_identify(struct toolchain *toolchain, struct elf *binary, whet_error *err);
 
-/* Asks rustc, if sample profiles are for it, what it calls their flags. `build` is the user's line.
- */
+/* If rustc will get a sample profile, asks it for the flags' names. `build` is the user's line. */
 bool toolchain_ask_rustc(struct toolchain *toolchain, struct steps *steps, const char *build,
                          whet_error *err);
 
-const char *toolchain_name(const struct toolchain *toolchain);
-
-enum {
-    FIRST_CLANG_WITH_PROBES = 16, /* In the encoding that whet reads. */
-};
-
-bool toolchain_has_probes(const struct toolchain *toolchain);
-
-/* What the profile is called. */
+/* The profile's file name. */
 const char *toolchain_profile_name(const struct toolchain *toolchain);
 
-/* Words with a space between them. `profile` is where an instrumented program writes, or what the
- * compiler reads. */
 struct build_flags {
-    const char *compile, *link;
-    bool needs_symbols; /* So the build's own -s is dropped. */
+    const char *compile, *link; /* Words with spaces between them. */
+    bool needs_symbols;         /* The build's own flags that strip symbols are dropped. */
 };
 
+/* `profile` is where an instrumented program writes, or what the compiler reads. */
 struct build_flags toolchain_training_flags(const struct toolchain *toolchain, struct steps *steps,
                                             const char *profile);
 struct build_flags toolchain_final_flags(const struct toolchain *toolchain, struct steps *steps,
@@ -57,12 +47,15 @@ const char *toolchain_flags_for_user(const struct toolchain *toolchain, struct s
 bool toolchain_inject(const struct toolchain *toolchain, struct steps *steps,
                       struct build_flags flags, const char **prelude, whet_error *err);
 
-/* Whether the binary lacks the trace that injected flags leave, where they leave any. */
-bool toolchain_missed_flags(const struct toolchain *toolchain, const struct elf *binary);
-
-/* Adds to `err` how to make the flags reach the compiler, and is false. */
-bool toolchain_add_remedy(const struct toolchain *toolchain, whet_error *err);
+/* What the user can do to make the flags reach the compiler. */
+const char *toolchain_remedy(const struct toolchain *toolchain, struct steps *steps);
 
 /* A line of shell that makes a profile of what instrumented runs wrote. */
 const char *toolchain_merge_line(const struct toolchain *toolchain, struct steps *steps,
                                  const char *raw, const char *profile);
+
+#define GCDA_LOCATOR "locate.sh"
+
+/* Writes the script that GCC runs by -wrapper to find its .gcda files. `profile` is their folder,
+ * relative to the work folder. */
+bool gcda_write_locator(struct steps *steps, const char *profile, whet_error *err);

@@ -135,6 +135,45 @@ TEST(recordings_from_production_take_the_place_of_a_run)
     sh(IN_PROJECT "cmp app whet-pgo/app.baseline");
 }
 
+TEST(the_logs_say_what_was_recorded_and_used)
+{
+    pgo_project_start();
+    struct outcome run =
+        attempt(IN_PROJECT PGO " --build 'make CC=gcc' --run ./app --measure false");
+    assert_int_equal(run.status, 1);
+    CHECK_CONTAINS(sh("cat tmp/*/run.log"), "/run1.data (");
+    char *log = sh("cat tmp/*/profile.log");
+    CHECK_CONTAINS(log, "whet: used ");
+    CHECK_CONTAINS(log, "whet: the profile is for GCC ");
+}
+
+TEST(the_user_gets_profgens_warnings_or_its_failure)
+{
+    pgo_project_start();
+    sh(IN_PROJECT "clang-22 -O2 -g app.c -o app; whet record -F 500 -o ../few.data -- ./app; "
+                  "whet record -o ../other.data -- true");
+    const char *recordings = "../few.data ../other.data";
+    char *warnings = sh(IN_PROJECT "whet profgen -q -b ./app -o ../profile %s 2>&1", recordings);
+    CHECK_CONTAINS(warnings, "other.data: ");
+    CHECK_CONTAINS(warnings, "times as many samples");
+    const char *pgo = IN_PROJECT PGO " -q -b ./app --build 'make CC=clang-22 LDFLAGS=' --profile";
+    CHECK_CONTAINS(attempt("%s %s", pgo, recordings).err, warnings);
+    sh(IN_PROJECT "cmp ../profile whet-pgo/profile.prof");
+    CHECK_CONTAINS(attempt("%s app.c", pgo).err,
+                   "whet: | whet: app.c: this is not perf.data, perf script text or counts\n"
+                   "whet: making the profile failed with status 1\n");
+}
+
+TEST(a_recorded_command_inherits_none_of_our_descriptors_or_signal_settings)
+{
+    pgo_project_start();
+    write_file("probe", bytes_of("ls /proc/self/fd; env --list-signal-handling true; ulimit -n; "
+                                 "readlink /proc/self/fd/0"));
+    sh(IN_PROJECT HASTY_PGO " --build 'make CC=gcc' --measure true "
+                            "--run './app; sh ../probe >../seen 2>&1' <app.c");
+    assert_string_equal(sh("cat seen"), sh("sh probe 2>&1 </dev/null"));
+}
+
 static void check_failure(const char *arguments, const char *cause)
 {
     char *before = pgo_project_state("app.c Makefile whet-pgo");

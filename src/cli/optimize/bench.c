@@ -1,28 +1,31 @@
 /* SPDX-License-Identifier: MIT
  * whet bench: measures commands, and says whether each is faster than the first. */
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
+#include "bench/bench.h"
 #include "bench/words.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/optimize/bench_console.h"
+
+#define REDRAW_SECONDS 0.2
 
 enum {
     EXIT_SLOWER = 3,
+    BAR_WIDTH = 20,
 };
 
 struct bench_args {
     struct words names, prepares, inputs, outputs, events;
-    uint64_t min_rounds, max_rounds, warmup;
-    double seconds, precision;
+    struct bench_options options;
+    uint64_t min_rounds; /* 0 if not given, since only then may --max-rounds be lower. */
+    double precision_percent;
     const char *tolerance;
     bool shell, json, markdown;
 };
 
-#define WARMUP_NOT_GIVEN UINT64_MAX
-
-/* A percentage, with or without its sign; negative if it is none. */
+/* Reads "5" or "5%". The result is negative for anything else. */
 static double parse_percent(const char *text)
 {
     char *end;
@@ -37,7 +40,7 @@ static const char *misuse(const struct bench_args *args, size_t count)
         return "name the commands to measure, each as one quoted word";
     if (args->json && args->markdown)
         return "give --json or --markdown, not both";
-    if (args->max_rounds && args->min_rounds > args->max_rounds)
+    if (args->min_rounds > args->options.max_rounds)
         return "--min-rounds is above --max-rounds";
     if (args->names.count && args->names.count != count)
         return "give --name once for each command";
@@ -54,7 +57,7 @@ static const char *misuse(const struct bench_args *args, size_t count)
     return NULL;
 }
 
-/* An empty value is none, so that one command can go without what the others have. */
+/* An empty value counts as none, so that one command can go without what the others have. */
 static char *value_for(struct words values, size_t command)
 {
     char *value = values.count ? values.items[values.count > 1 ? command : 0] : NULL;
@@ -88,25 +91,47 @@ static struct bench_command *make_commands(const struct bench_args *args, struct
     return commands;
 }
 
-static bool make_options(const struct bench_args *args, struct bench_options *options,
-                         struct arena *arena, whet_error *err)
+struct bar {
+    double next_drawing;
+    int width; /* Of the widest line so far. */
+};
+
+static void draw_bar(void *context, const struct bench_progress *progress)
 {
-    *options = (struct bench_options)BENCH_OPTIONS_INIT;
-    if (args->seconds > 0)
-        options->seconds = args->seconds;
-    if (args->precision > 0)
-        options->precision = args->precision / 100;
-    if (args->min_rounds)
-        options->min_rounds = (size_t)args->min_rounds;
-    if (args->max_rounds)
-        options->max_rounds = (size_t)args->max_rounds;
-    if (args->warmup != WARMUP_NOT_GIVEN)
-        options->warmup = (size_t)args->warmup;
-    struct words events;
-    if (!command_split_commas(args->events, &events, arena, err))
-        return false;
-    options->events = events.count ? (const char *const *)events.items : NULL;
-    return true;
+    struct bar *bar = context;
+    if (progress->seconds < bar->next_drawing)
+        return;
+    bar->next_drawing = progress->seconds + REDRAW_SECONDS;
+    char filled[BAR_WIDTH + 1] = "", stage[32] = "warming up", line[96];
+    memset(filled, '#', (size_t)(progress->fraction * (double)BAR_WIDTH));
+    if (!progress->warming_up)
+        snprintf(stage, sizeof stage, "round %zu", progress->rounds + 1);
+    int width = snprintf(line, sizeof line, "[%-*s] %.0f s, %s", BAR_WIDTH, filled,
+                         progress->seconds, stage);
+    bar->width = MAX(bar->width, width);
+    fprintf(stderr, "\r%-*s", bar->width, line);
+}
+
+/* bench_run(), with a progress bar on a terminal. It reports a failure itself. */
+static bool measure(const struct bench_command *commands, size_t count,
+                    struct bench_options options, struct bench_results *out)
+{
+    struct bar bar = {0};
+    options.progress = isatty(STDERR_FILENO) ? draw_bar : NULL;
+    options.context = &bar;
+    whet_error err;
+    bool ok = bench_run(commands, count, &options, out, &err);
+    if (bar.width) /* A "^C" may follow the bar. */
+        fprintf(stderr, "\r%*s\r", bar.width + 2, "");
+    if (ok)
+        return true;
+    console_fail(&err);
+    for (const char *rest = out->complaint; rest && *rest; rest += strspn(rest, "\r\n")) {
+        size_t size = strcspn(rest, "\r\n");
+        console_say("  %.*s", (int)size, rest);
+        rest += size;
+    }
+    return false;
 }
 
 /* Noise alone must not fail a build, so the verdict has to be "slower" too. */
@@ -158,19 +183,25 @@ static int run(const void *context, struct words operands)
         return command_misused(&bench_command, "%s", problem);
     whet_error err, refusal = {0};
     CLEANUP(arena_free) struct arena arena = {0};
-    struct bench_options options;
+    struct words events;
     struct bench_command *commands = make_commands(args, operands, &arena, &refusal, &err);
     if (refusal.status != WHET_OK)
         return command_misused(&bench_command, "%s%s", refusal.message,
                                refusal.status == WHET_UNSUPPORTED ? "; add --shell, or quote it"
                                                                   : "");
-    if (!commands || !make_options(args, &options, &arena, &err))
+    if (!commands || !command_split_commas(args->events, &events, &arena, &err))
         return console_fail(&err);
+    struct bench_options options = args->options;
+    options.events = events.count ? (const char *const *)events.items : NULL;
+    if (args->precision_percent > 0)
+        options.precision = args->precision_percent / 100;
+    if (args->min_rounds)
+        options.min_rounds = args->min_rounds;
     CLEANUP(bench_results_free) struct bench_results results = {0};
-    if (!bench_run_on_console(commands, operands.count, options, &results))
+    if (!measure(commands, operands.count, options, &results))
         return EXIT_FAILURE;
     int status = write_results(args, &results);
-    if (results.signal) /* So that a shell's loop around us stops too. */
+    if (results.signal) /* Dying of the signal stops a shell's loop around us too. */
         raise(results.signal);
     return status || !args->tolerance ? status : judge(&results, parse_percent(args->tolerance));
 }
@@ -188,15 +219,15 @@ static const struct flag command_flags[] = {
 };
 
 static const struct flag measuring_flags[] = {
-    {"time", 't', ARG_DECIMAL, FIELD(seconds), "SECONDS", "Stop after this long (default: 20)", 0,
-     1000000},
-    {"precision", 0, ARG_DECIMAL, FIELD(precision), "PERCENT",
+    {"time", 't', ARG_DECIMAL, FIELD(options.seconds), "SECONDS",
+     "Stop after this long (default: 20)", 0, 1000000},
+    {"precision", 0, ARG_DECIMAL, FIELD(precision_percent), "PERCENT",
      "Stop once each change is known this closely (default: 1)", 0, 100},
     {"min-rounds", 0, ARG_NUMBER, FIELD(min_rounds), "N",
      "Run at least N rounds, even past the time (default: 10)", 1, BENCH_MAX_ROUNDS},
-    {"max-rounds", 0, ARG_NUMBER, FIELD(max_rounds), "N", "Run at most N rounds", 1,
+    {"max-rounds", 0, ARG_NUMBER, FIELD(options.max_rounds), "N", "Run at most N rounds", 1,
      BENCH_MAX_ROUNDS},
-    {"warmup", 'w', ARG_NUMBER, FIELD(warmup), "N",
+    {"warmup", 'w', ARG_NUMBER, FIELD(options.warmup), "N",
      "First run N rounds that do not count (default: 1)", 0, BENCH_MAX_ROUNDS},
     {"event", 'e', ARG_TEXTS, FIELD(events), "EVENT,...",
      .help = "Count these instead of the five hardware events"},
@@ -222,6 +253,6 @@ const struct command bench_command = {
                                           {"Results", result_flags, 0},
                                           {0}},
     .args_size = sizeof(struct bench_args),
-    .defaults = &(const struct bench_args){.warmup = WARMUP_NOT_GIVEN},
+    .defaults = &(const struct bench_args){.options = BENCH_OPTIONS_INIT},
     .run = run,
 };

@@ -2,7 +2,6 @@
  * whet pgo: a faster binary from one command, and the measurement that shows it. */
 #include "pgo/pgo.h"
 
-#include <limits.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -11,6 +10,8 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/feedback/profgen_report.h"
+#include "cli/record/summary.h"
 
 enum {
     LOG_LINES = 15,
@@ -24,11 +25,31 @@ struct pgo_args {
     bool json, quiet;
 };
 
-static void say_news(void *context, const char *message)
+static void say_progress(void *context, const char *message)
 {
     (void)context;
     console_say("%s", message);
 }
+
+static void say_recorded(const struct record_job *job, const struct record_result *result)
+{
+    record_warn_of_concerns(job, result);
+    record_summarize(&job->options, result);
+}
+
+static void keep_private(struct output *out, char *const *recordings, size_t count)
+{
+    console_keep_private(out, (struct words){.items = (char **)recordings, .count = count});
+}
+
+static const struct pgo_hooks hooks = {
+    .on_recorded = say_recorded,
+    .on_loaded = profgen_say_use,
+    .on_converted = profgen_say_written,
+    .on_failure = console_fail,
+    .search = console_default_search,
+    .keep_private = keep_private,
+};
 
 static const char *misuse(const struct pgo_args *args, struct words operands)
 {
@@ -77,7 +98,7 @@ static int explain_failure(const struct pgo_result *result, const whet_error *er
     return EXIT_FAILURE;
 }
 
-/* The best program, or without one that which came nearest. */
+/* The program that the verdict is about: the best, or else the one nearest to a gain. */
 static const struct bench_result *find_subject(const struct pgo_result *result)
 {
     const struct bench_result *programs = result->bench.commands;
@@ -138,7 +159,7 @@ static int conclude(const void *context, const struct pgo_result *result, const 
     return console_finish(&out);
 }
 
-/* So that a shell's loop or make stops too. A core file would show only the wait. */
+/* Dying of the signal stops a shell's loop or make too. A core file would show only our wait. */
 static int die_of(int number)
 {
     prctl(PR_SET_DUMPABLE, 0);
@@ -154,10 +175,9 @@ static int pgo_command_run(const void *context, struct words operands)
     if (problem)
         return command_misused(&pgo_command, "%s", problem);
     whet_error err;
-    char self[PATH_MAX];
     size_t count = args->recordings.count + operands.count;
     AUTO_FREE char **recordings = heap_new(char *, count, &err);
-    if (!recordings || (!realpath("/proc/self/exe", self) && !error_system(&err, "/proc/self/exe")))
+    if (!recordings)
         return console_fail(&err);
     for (size_t i = 0; i < count; i++)
         recordings[i] =
@@ -165,17 +185,15 @@ static int pgo_command_run(const void *context, struct words operands)
     struct pgo_options options = args->options;
     options.recordings = recordings;
     options.recording_count = count;
-    options.whet = self;
     options.mode = args->mode - 1;
     options.counting = args->counting;
     options.bench = (struct bench_options)BENCH_OPTIONS_INIT;
     options.bench.seconds = args->measure_seconds;
-    options.bench.warmup = 0; /* Each program has been run once by then. */
-    options.news.report = args->quiet ? NULL : say_news;
-    options.warnings = &console_warnings;
+    options.bench.warmup = 0; /* The comparison first runs each program once. */
+    options.progress.report = args->quiet ? NULL : say_progress;
+    options.context = args;
     struct keeper_ending ending;
-    int status =
-        pgo_run(&options, conclude, args, &ending, &err) ? ending.status : console_fail(&err);
+    int status = pgo_run(&options, &ending, &err) ? ending.status : console_fail(&err);
     return ending.signal ? die_of(ending.signal) : status;
 }
 
@@ -229,7 +247,11 @@ const struct command pgo_command = {
                                           {"Output", output_flags, 0},
                                           {0}},
     .args_size = sizeof(struct pgo_args),
-    .defaults = &(const struct pgo_args){.options = {.output = "whet-pgo", .training_seconds = 60},
+    .defaults = &(const struct pgo_args){.options = {.output = "whet-pgo",
+                                                     .training_seconds = 60,
+                                                     .warnings = &console_warnings,
+                                                     .hooks = &hooks,
+                                                     .conclude = conclude},
                                          .mode = PGO_SAMPLE + 1,
                                          .measure_seconds = 60},
     .run = pgo_command_run,

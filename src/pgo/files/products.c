@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * What a build wrote is told by comparing files before and after it, never by the clock. */
+ * Follows the products through the builds. What a build wrote is told by comparing files before and
+ * after it, never by the clock. */
 #include "pgo/files/products.h"
 
-#include <ar.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -16,8 +16,6 @@
 #include "base/file.h"
 #include "base/sort.h"
 
-#define BITCODE_MAGIC "BC\xc0\xde"
-
 struct products *products_open(const char *folder, whet_error *err)
 {
     struct products *p = mmap(NULL, sizeof *p, PROT_READ | PROT_WRITE,
@@ -26,8 +24,12 @@ struct products *products_open(const char *folder, whet_error *err)
         error_format_errno(err, "cannot keep a list of the build's files");
         return NULL;
     }
-    p->folder = folder;
-    return p;
+    p->folder = p->tree.skipped = folder;
+    if (getcwd(p->tree.current, sizeof p->tree.current))
+        return p;
+    error_format_errno(err, "cannot name the current folder");
+    products_close(p);
+    return NULL;
 }
 
 void products_close(struct products *p)
@@ -36,77 +38,52 @@ void products_close(struct products *p)
         munmap(p, sizeof *p);
 }
 
-static bool is_same_time(struct timespec a, struct timespec b)
+static bool is_backdated(const struct stat *about)
 {
-    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+    return tree_has_time(about, PRODUCTS_OLD_TIME);
 }
 
-static bool is_old(const struct stat *about)
+static uint64_t stamp_of(struct tree_file file)
 {
-    return is_same_time(about->st_mtim, PRODUCTS_OLD_TIME);
-}
-
-bool products_walk(struct products *p, tree_visitor *visit, void *context, whet_error *err)
-{
-    return tree_walk(&(struct tree_walk){.binary = *p->named ? p->named : NULL,
-                                         .elsewhere = &p->elsewhere,
-                                         .skipped = p->folder,
-                                         .visit = visit,
-                                         .context = context},
-                     err);
-}
-
-static uint64_t stamp_of(const char *path, const struct stat *about)
-{
+    const struct stat *about = file.about;
     const uint64_t state[] = {about->st_ino, (uint64_t)about->st_size,
                               (uint64_t)about->st_mtim.tv_sec, (uint64_t)about->st_mtim.tv_nsec};
-    return XXH3_64bits_withSeed(path, strlen(path), XXH3_64bits(state, sizeof state));
-}
-
-static bool add_stamp(void *context, const char *path, const struct stat *about, whet_error *err)
-{
-    struct products *p = context;
-    (void)err;
-    p->stamps[p->stamp_count++] = stamp_of(path, about);
-    return true;
+    return XXH3_64bits_withSeed(file.path, strlen(file.path), XXH3_64bits(state, sizeof state));
 }
 
 static bool take_stamps(struct products *p, whet_error *err)
 {
+    CLEANUP(tree_walk_close) struct tree_walk walk = tree_walk_open(&p->tree);
     p->stamp_count = 0;
-    return products_walk(p, add_stamp, p, err) &&
+    for (struct tree_file file; tree_walk_next(&walk, &file);)
+        p->stamps[p->stamp_count++] = stamp_of(file);
+    return tree_walk_check(&walk, err) &&
            sort_by_key(p->stamps, p->stamp_count, sizeof *p->stamps, err);
 }
 
-static bool was_written(const struct products *p, const char *path, const struct stat *about)
+bool products_was_written(const struct products *p, struct tree_file file)
 {
-    uint64_t stamp = stamp_of(path, about);
+    uint64_t stamp = stamp_of(file);
     size_t below = sort_count_below(p->stamps, p->stamp_count, sizeof stamp, stamp);
     return below == p->stamp_count || p->stamps[below] != stamp;
 }
 
-static struct product *add(struct products *p, const char *path, enum tree_kind kind,
-                           const struct stat *about, whet_error *err)
+static struct product *add(struct products *p, struct tree_file file, enum tree_kind kind,
+                           whet_error *err)
 {
-    size_t size = strlen(path) + 1;
+    size_t size = strlen(file.path) + 1;
     if (p->count == PRODUCTS_MAX || size > sizeof p->paths - p->path_bytes) {
         error_format(err, WHET_OVER_LIMIT, "the current folder has too many compiled files");
         return NULL;
     }
     struct product *product = &p->items[p->count];
-    product->path = memcpy(p->paths + p->path_bytes, path, size);
+    product->path = memcpy(p->paths + p->path_bytes, file.path, size);
     product->kind = kind;
-    product->about = *about;
-    product->time = about->st_mtim;
+    product->about = *file.about;
+    product->time = file.about->st_mtim;
     p->path_bytes += size;
     p->count++;
     return product;
-}
-
-static bool add_earlier(void *context, const char *path, const struct stat *about, whet_error *err)
-{
-    enum tree_kind kind = tree_kind_of(path, about);
-    return kind == TREE_OTHER || add(context, path, kind, about, err);
 }
 
 static int by_path(const void *a, const void *b)
@@ -114,9 +91,9 @@ static int by_path(const void *a, const void *b)
     return strcmp(((const struct product *)a)->path, ((const struct product *)b)->path);
 }
 
-struct product *products_find_earlier(struct products *p, const char *path)
+struct product *products_find_existing(struct products *p, const char *path)
 {
-    return bsearch(&(struct product){.path = path}, p->items, p->earlier_count, sizeof *p->items,
+    return bsearch(&(struct product){.path = path}, p->items, p->existing_count, sizeof *p->items,
                    by_path);
 }
 
@@ -128,7 +105,7 @@ static struct product *find_or_add(struct products *p, const char *path, whet_er
             return &p->items[i];
     struct stat about;
     if (lstat(path, &about) == 0)
-        return add(p, path, TREE_PROGRAM, &about, err);
+        return add(p, (struct tree_file){.path = path, .about = &about}, TREE_PROGRAM, err);
     error_format_errno(err, "%s", path);
     return NULL;
 }
@@ -152,32 +129,39 @@ static bool save(struct products *p, struct product *product, whet_error *err)
 bool products_before_baseline(struct products *p, const char *binary, whet_error *err)
 {
     char real[PATH_MAX];
-    snprintf(p->named, sizeof p->named, "%s", binary ? binary : "");
+    snprintf(p->tree.binary, sizeof p->tree.binary, "%s", binary ? binary : "");
     bool has_binary = binary && realpath(binary, real) && tree_starts_with(real, ELFMAG);
-    if (!take_stamps(p, err) || !products_walk(p, add_earlier, p, err) ||
+    CLEANUP(tree_walk_close) struct tree_walk walk = tree_walk_open(&p->tree);
+    for (struct tree_file file; tree_walk_next(&walk, &file);) {
+        enum tree_kind kind = tree_kind_of(file);
+        if (kind != TREE_OTHER && !add(p, file, kind, err))
+            return false;
+    }
+    if (!tree_walk_check(&walk, err) || !take_stamps(p, err) ||
         (has_binary && !find_or_add(p, real, err)))
         return false;
     qsort(p->items, p->count, sizeof *p->items, by_path);
-    p->earlier_count = p->count;
-    p->binary = has_binary ? products_find_earlier(p, real) : NULL;
+    p->existing_count = p->count;
+    p->binary = has_binary ? products_find_existing(p, real) : NULL;
     p->phase = PRODUCTS_IN_BASELINE_BUILD;
     return !p->binary || save(p, p->binary, err);
 }
 
-void products_age_earlier(struct product *product)
+void products_force(struct product *product)
 {
     whet_error ignored;
     struct stat as = product->about;
     as.st_mtim = PRODUCTS_OLD_TIME;
-    product->is_aged = true;
-    if (as.st_nlink > 1) /* The other link may be a copy that the user keeps. */
+    product->is_forced = true;
+    if (as.st_nlink > 1) /* Another link to it may be the user's, and must keep its time. */
         tree_copy(product->path, product->path, &as, &ignored);
     else
         tree_set_time(product->path, as.st_mtim);
 }
 
-/* A linker replaces its output by a file of ours with the default mode. whet forced that, so the
- * new file gets the owner of the earlier one, and its mode unless the build set another. */
+/* A linker replaces its output by a new file that this user owns, with the default mode. whet
+ * forced the link, so the new file gets the earlier file's owner, and its mode unless the build set
+ * another. */
 static void keep_owner_and_mode(const struct stat *earlier, const char *path, struct stat *now)
 {
     mode_t mask = umask(0), mode = now->st_mode & ALLPERMS;
@@ -196,15 +180,15 @@ static void keep_owner_and_mode(const struct stat *earlier, const char *path, st
         fstat(fd, now);
 }
 
-static void settle_earlier(struct products *p)
+void products_settle_existing(struct products *p)
 {
-    for (size_t i = 0; i < p->earlier_count; i++) {
+    for (size_t i = 0; i < p->existing_count; i++) {
         struct product *product = &p->items[i];
         struct stat now;
         if (lstat(product->path, &now) != 0 || !S_ISREG(now.st_mode) ||
-            is_same_time(now.st_mtim, product->time))
+            tree_has_time(&now, product->time))
             continue;
-        if (is_old(&now)) {
+        if (is_backdated(&now)) {
             tree_set_time(product->path, product->time);
             continue;
         }
@@ -215,37 +199,23 @@ static void settle_earlier(struct products *p)
     }
 }
 
-static bool add_made(void *context, const char *path, const struct stat *about, whet_error *err)
-{
-    struct products *p = context;
-    if (!was_written(p, path, about) || products_find_earlier(p, path))
-        return true;
-    enum tree_kind kind = tree_kind_of(path, about);
-    struct product *product = kind == TREE_OTHER ? NULL : add(p, path, kind, about, err);
-    if (product)
-        product->was_made = true;
-    return product || kind == TREE_OTHER;
-}
-
-static bool note_linked(void *context, const char *path, const struct stat *about, whet_error *err)
-{
-    struct products *p = context;
-    (void)err;
-    p->has_linked |=
-        !is_old(about) && was_written(p, path, about) && tree_kind_of(path, about) >= TREE_LIBRARY;
-    return true;
-}
-
-bool products_check_linked(struct products *p, whet_error *err)
-{
-    return products_walk(p, note_linked, p, err);
-}
-
 bool products_after_baseline(struct products *p, whet_error *err)
 {
-    settle_earlier(p);
+    products_settle_existing(p);
     p->phase = PRODUCTS_IDLE;
-    return products_walk(p, add_made, p, err);
+    CLEANUP(tree_walk_close) struct tree_walk walk = tree_walk_open(&p->tree);
+    for (struct tree_file file; tree_walk_next(&walk, &file);) {
+        if (!products_was_written(p, file) || products_find_existing(p, file.path))
+            continue;
+        enum tree_kind kind = tree_kind_of(file);
+        if (kind == TREE_OTHER)
+            continue;
+        struct product *product = add(p, file, kind, err);
+        if (!product)
+            return false;
+        product->was_made = true;
+    }
+    return tree_walk_check(&walk, err);
 }
 
 bool products_save(struct products *p, const char *binary, whet_error *err)
@@ -260,12 +230,11 @@ bool products_save(struct products *p, const char *binary, whet_error *err)
     return true;
 }
 
-/* The file may have changed since the latest build: that is then the user's doing. */
-static bool is_as_flagged(const struct product *product)
+bool product_is_still_flagged(const struct product *product)
 {
     struct stat now;
     return product->is_flagged && (lstat(product->path, &now) != 0 || product->is_swapped ||
-                                   is_old(&now) || is_same_time(now.st_mtim, product->time));
+                                   is_backdated(&now) || tree_has_time(&now, product->time));
 }
 
 bool products_before_flagged_build(struct products *p, whet_error *err)
@@ -284,6 +253,8 @@ bool products_before_flagged_build(struct products *p, whet_error *err)
     return true;
 }
 
+/* Flags and backdates a product that a build with flags rewrote or removed. A product that the
+ * build left alone gets its time back. */
 static void settle_saved(const struct products *p, struct product *product)
 {
     struct stat now;
@@ -291,7 +262,7 @@ static void settle_saved(const struct products *p, struct product *product)
         product->is_flagged = true;
         return;
     }
-    if (!is_old(&now) && !is_same_time(now.st_mtim, product->time)) {
+    if (!is_backdated(&now) && !tree_has_time(&now, product->time)) {
         product->is_flagged = true;
         /* A set-id program could neither be sampled nor write its counts. */
         struct stat as = product->about;
@@ -299,11 +270,12 @@ static void settle_saved(const struct products *p, struct product *product)
         keep_owner_and_mode(&as, product->path, &now);
         product->time = p->stays_fresh ? now.st_mtim : PRODUCTS_OLD_TIME;
     }
-    if (!is_same_time(now.st_mtim, product->time))
+    if (!tree_has_time(&now, product->time))
         tree_set_time(product->path, product->time);
 }
 
-/* clang and GCC record their flags in a section, which bitcode does not have yet. */
+/* Whether a compiled file was built with whet's flags. clang and GCC record flags in a section,
+ * which bitcode does not have yet, so any bitcode counts. */
 static bool shows_flags(const struct products *p, const char *path)
 {
     const char *const marks[] = {".GCC.command.line", p->folder};
@@ -317,21 +289,22 @@ static bool shows_flags(const struct products *p, const char *path)
     return found;
 }
 
-/* For what the baseline build did not write. It may be a file that the user saved meanwhile. */
-static bool note_other(void *context, const char *path, const struct stat *about, whet_error *err)
+/* Handles a file that is no product, if it changed during a build with flags. The user may have
+ * saved it meanwhile, so it is backdated only if it shows the flags. */
+static bool note_other(struct products *p, struct tree_file file, whet_error *err)
 {
-    struct products *p = context;
-    if (is_old(about) || !was_written(p, path, about) || bytes_ends_with(bytes_of(path), ".d"))
+    if (is_backdated(file.about) || !products_was_written(p, file) ||
+        bytes_ends_with(bytes_of(file.path), ".d"))
         return true;
     p->has_other_outputs = true;
-    enum tree_kind kind = tree_kind_of(path, about);
-    if (kind == TREE_OTHER || !shows_flags(p, path))
+    enum tree_kind kind = tree_kind_of(file);
+    if (kind == TREE_OTHER || !shows_flags(p, file.path))
         return true;
     if (!p->stays_fresh) {
-        tree_set_time(path, PRODUCTS_OLD_TIME);
+        tree_set_time(file.path, PRODUCTS_OLD_TIME);
         return true;
     }
-    struct product *product = add(p, path, kind, about, err);
+    struct product *product = add(p, file, kind, err);
     if (product)
         product->is_flagged = true;
     return product != NULL;
@@ -342,131 +315,26 @@ bool products_after_flagged_build(struct products *p, whet_error *err)
     for (size_t i = 0; i < p->count; i++)
         if (p->items[i].is_saved)
             settle_saved(p, &p->items[i]);
-    bool ok = products_walk(p, note_other, p, err);
-    p->phase = PRODUCTS_IDLE;
-    return ok;
-}
-
-/* An earlier product that was another link to the same file, and has been put back. */
-static const struct product *find_link(const struct products *p, const struct product *product,
-                                       const struct stat *as)
-{
-    for (const struct product *other = p->items; as->st_nlink > 1 && other < product; other++) {
-        struct stat now;
-        if (other->about.st_ino == as->st_ino && other->about.st_dev == as->st_dev &&
-            other->is_saved && !other->is_flagged && lstat(other->path, &now) == 0 &&
-            now.st_size == as->st_size && is_same_time(now.st_mtim, as->st_mtim))
-            return other;
-    }
-    return NULL;
-}
-
-static bool put_back(struct products *p, struct product *product, bool is_stale, whet_error *err)
-{
-    struct stat as = product->about;
-    if (is_stale)
-        as.st_mtim = PRODUCTS_OLD_TIME;
-    tree_make_parents(product->path);
-    const struct product *other = find_link(p, product, &as);
-    if (other)
-        unlink(product->path);
-    if ((!other || link(other->path, product->path) != 0) &&
-        !tree_copy(products_copy_path(p, product, "baseline").path, product->path, &as, err))
-        return false;
-    product->is_flagged = false;
-    return true;
-}
-
-bool products_restore_programs(struct products *p, whet_error *err)
-{
-    for (size_t i = 0; i < p->count; i++) {
-        struct product *product = &p->items[i];
-        if (product->kind == TREE_PROGRAM && product->is_saved && !product->is_swapped &&
-            is_as_flagged(product) && !put_back(p, product, true, err))
-            return false;
-    }
-    return true;
-}
-
-/* The baseline's files get their own times back only if that leaves nothing behind that came of
- * flagged ones, such as a package of the binary, or what Ninja noted of its commands. */
-static bool restore(struct products *p, whet_error *err)
-{
-    bool ok = true, is_stale = p->has_gain || p->has_other_outputs;
-    for (size_t i = 0; i < p->count; i++) {
-        struct product *product = &p->items[i];
-        if (product->is_saved && is_as_flagged(product) &&
-            !(p->has_gain && (product->is_swapped || product->kind == TREE_DEBUG_INFO)))
-            ok &= put_back(p, product, is_stale, err);
-    }
-    return ok;
-}
-
-static bool seems_unfinished(const char *path, const struct stat *about)
-{
-    if (bytes_ends_with(bytes_of(path), ".o"))
-        return !tree_starts_with(path, ELFMAG) && !tree_starts_with(path, BITCODE_MAGIC);
-    return about->st_size <= SARMAG && tree_kind_of(path, about) != TREE_OTHER;
-}
-
-/* A tool that was killed leaves a file that make would take for a finished one, and a linker for an
- * empty one. A new file may be the user's, so it is dated only if it looks the part. */
-static bool age_unfinished(void *context, const char *path, const struct stat *about,
-                           whet_error *err)
-{
-    struct products *p = context;
-    const struct product *earlier = products_find_earlier(p, path);
-    (void)err;
-    if (was_written(p, path, about) &&
-        (earlier ? earlier != p->binary : seems_unfinished(path, about)))
-        tree_set_time(path, PRODUCTS_OLD_TIME);
-    return true;
-}
-
-/* A linker removes the program first, and lets the new one be run last. */
-static bool tidy_baseline_build(struct products *p, whet_error *err)
-{
-    struct stat now;
     bool ok = true;
-    if (p->binary && p->binary->is_saved &&
-        (lstat(p->binary->path, &now) != 0 || !tree_starts_with(p->binary->path, ELFMAG) ||
-         (p->binary->about.st_mode & ~now.st_mode & S_IXUSR)))
-        ok = put_back(p, p->binary, false, err);
-    settle_earlier(p);
-    return products_walk(p, age_unfinished, p, err) && ok;
+    CLEANUP(tree_walk_close) struct tree_walk walk = tree_walk_open(&p->tree);
+    for (struct tree_file file; ok && tree_walk_next(&walk, &file);)
+        ok = note_other(p, file, err);
+    p->phase = PRODUCTS_IDLE;
+    return ok && tree_walk_check(&walk, err);
 }
 
-void products_age_flagged(struct products *p)
+void products_backdate_flagged(struct products *p)
 {
     p->stays_fresh = false;
-    for (size_t i = 0; !p->is_tidy && i < p->count; i++) {
+    for (size_t i = 0; !p->is_clean && i < p->count; i++) {
         struct product *product = &p->items[i];
-        /* An old one stays so: its own time could land on what the build then writes. */
+        /* A backdated file stays so: the time that we gave back could land on a newly built file.
+         */
         struct stat now;
         if (p->phase == PRODUCTS_IN_FLAGGED_BUILD && product->is_saved &&
-            (lstat(product->path, &now) != 0 || !is_old(&now)))
+            (lstat(product->path, &now) != 0 || !is_backdated(&now)))
             settle_saved(p, product);
-        if (is_as_flagged(product))
+        if (product_is_still_flagged(product))
             tree_set_time(product->path, PRODUCTS_OLD_TIME);
     }
-}
-
-bool products_tidy(struct products *p, whet_error *err)
-{
-    if (p->is_tidy)
-        return true;
-    bool ok = true;
-    for (size_t i = 0; i < p->count; i++) {
-        char unfinished[PATH_MAX + sizeof TREE_UNFINISHED];
-        snprintf(unfinished, sizeof unfinished, TREE_UNFINISHED, p->items[i].path);
-        unlink(unfinished);
-    }
-    products_age_flagged(p);
-    if (p->phase == PRODUCTS_IN_BASELINE_BUILD)
-        ok = tidy_baseline_build(p, err);
-    else if (p->phase == PRODUCTS_IN_FLAGGED_BUILD)
-        ok = products_after_flagged_build(p, err);
-    ok &= restore(p, err);
-    p->is_tidy = true;
-    return ok;
 }

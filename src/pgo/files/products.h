@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: MIT
  * The build's products: the compiled files that the baseline build wrote. They are all that whet
- * changes in the user's tree. A file that only looks like one, such as a vendored object, is never
- * written by that build, and so is left alone.
+ * changes in the user's tree. A file that only looks like a product, such as a vendored object, is
+ * never written by the baseline build, and so is left alone.
  *
- * A product is "flagged" once a build with whet's flags has written it. It is then dated 1970, so
- * that the user's next build makes it again even if nothing else is done. Tidying up replaces it by
- * a copy of the baseline's.
+ * A product is "flagged" once a build with whet's flags has written it. It is then backdated to
+ * 1970, so that the user's next build remakes it even if whet does nothing more. Cleaning up
+ * replaces it by a copy of the baseline's.
  *
- * The state is in memory that forked processes share, and each change is noted before it is made.
- * So one process can tidy up after another that was killed at any moment. */
+ * The state is in memory that forked processes share, and each change to a file is noted before it
+ * is made. So one process can clean up after another that was killed at any moment. */
 #pragma once
 
-#include <limits.h>
 #include <stdatomic.h>
 
 #include "pgo/files/tree.h"
@@ -21,22 +20,22 @@ enum {
     PRODUCTS_MAX_PATH_BYTES = 96 << 20,
 };
 
-#define PRODUCTS_COPIES "copies" /* A folder in the steps' folder. */
+#define PRODUCTS_COPIES "copies" /* A folder in the work folder. */
 
-/* Older than any source. Make takes 0 for no time at all. */
+/* The time of a backdated file, older than any source. Make takes 0 for no time at all. */
 #define PRODUCTS_OLD_TIME ((struct timespec){.tv_sec = 1})
 
 /* A compiled file, which is a product if `was_made`. */
 struct product {
-    const char *path; /* A real one. */
+    const char *path; /* A real path. */
     enum tree_kind kind;
-    struct stat about;    /* Of the baseline's file, or until that is built of the earlier one. */
-    struct timespec time; /* As the latest build left it. */
-    bool was_made;
-    bool is_aged;         /* The baseline build needs no other request to remake it. */
-    atomic_bool is_saved; /* Its copy is in the steps' folder. */
+    struct stat about;    /* Of the baseline's file; until that is built, of the existing file. */
+    struct timespec time; /* The modification time that the latest build left. */
+    bool was_made;        /* By the baseline build. */
+    bool is_forced;       /* Nothing more need be done to make the baseline build remake it. */
+    atomic_bool is_saved; /* The work folder has a copy of the baseline's file. */
     atomic_bool is_flagged;
-    atomic_bool is_swapped; /* Builds of it take turns at its path, for the comparison. */
+    atomic_bool is_swapped; /* In the comparison, each build of it takes a turn at its path. */
 };
 
 enum products_phase {
@@ -46,24 +45,22 @@ enum products_phase {
 };
 
 struct products {
-    const char *folder;   /* The steps'. */
-    char named[PATH_MAX]; /* The binary's path as the user gave it, or empty. */
-    struct tree_places elsewhere;
+    const char *folder; /* The work folder. */
+    struct user_tree tree;
     struct product *binary;
-    /* Flagged files keep their times until the end, for commands that run the program through make.
-     */
+    /* Flagged files are not backdated until the end, since the program is run through make. */
     bool stays_fresh;
-    bool has_linked;
-    atomic_bool has_gain; /* The swapped files and the debug info are to stay. */
-
-    /* Private. */
-    _Atomic enum products_phase phase;
-    atomic_bool has_other_outputs; /* Flagged builds wrote files that are not compiled ones too. */
-    atomic_bool is_tidy;
+    atomic_bool has_gain; /* Cleaning up must leave the swapped files and the debug info. */
     atomic_size_t count;
-    size_t earlier_count, path_bytes, stamp_count;
-    struct product items[PRODUCTS_MAX]; /* Those from before the baseline come first, by path. */
-    uint64_t stamps[TREE_MAX_FILES];    /* Sorted hashes of each file's state before a build. */
+    /* The files that existed before the baseline build come first, sorted by path. */
+    struct product items[PRODUCTS_MAX];
+
+    /* Private to products.c and restore.c. */
+    _Atomic enum products_phase phase;
+    atomic_bool has_other_outputs; /* A build with flags also wrote files that are not products. */
+    atomic_bool is_clean;
+    size_t existing_count, path_bytes, stamp_count;
+    uint64_t stamps[TREE_MAX_FILES]; /* Sorted hashes of each file's state before a build. */
     char paths[PRODUCTS_MAX_PATH_BYTES];
 };
 
@@ -71,44 +68,50 @@ struct products {
 struct products *products_open(const char *folder, whet_error *err);
 void products_close(struct products *products);
 
-/* Visits the files of the user's tree. */
-bool products_walk(struct products *products, tree_visitor *visit, void *context, whet_error *err);
-
-/* Lists the compiled files that are there already. `binary` is NULL if it is not yet known. */
+/* Lists the compiled files that exist already. `binary` is NULL if it is not yet known. */
 bool products_before_baseline(struct products *products, const char *binary, whet_error *err);
 
-/* Returns the one of those with this real path, or NULL. */
-struct product *products_find_earlier(struct products *products, const char *path);
+/* Finds a file that products_before_baseline() listed, by its real path. NULL if there is none. */
+struct product *products_find_existing(struct products *products, const char *path);
 
-/* Dates an earlier file 1970, until the end of the baseline build. */
-void products_age_earlier(struct product *product);
+/* Backdates an existing file, so that the baseline build remakes it. */
+void products_force(struct product *product);
 
-/* Sets `has_linked` if the baseline build has so far written any program or library. */
-bool products_check_linked(struct products *products, whet_error *err);
+/* Notes which existing files the baseline build rewrote, and gives the rest their times back. */
+void products_settle_existing(struct products *products);
 
+/* Whether the file was made or changed since the latest build began. Backdating is a change. */
+bool products_was_written(const struct products *products, struct tree_file file);
+
+/* Adds the compiled files that the baseline build created. */
 bool products_after_baseline(struct products *products, whet_error *err);
 
-/* Copies the baseline's products and binary, whose path is a real one. */
+/* Copies the baseline's products and `binary`, a real path, to the work folder. */
 bool products_save(struct products *products, const char *binary, whet_error *err);
 
-/* The first makes a build system remake every product. */
+/* Backdates every product, so that the build remakes it. */
 bool products_before_flagged_build(struct products *products, whet_error *err);
+
+/* Marks what the build wrote as flagged, and backdates it. */
 bool products_after_flagged_build(struct products *products, whet_error *err);
+
+/* Backdates what builds with flags have written so far. A build may still be running. */
+void products_backdate_flagged(struct products *products);
+
+/* False too if the file has changed since the latest build, which is then the user's doing. */
+bool product_is_still_flagged(const struct product *product);
 
 struct product_copy {
     char path[PATH_MAX];
 };
 
-/* Where the copy of one build of a product is kept: "baseline", or another name. */
+/* Where the work folder keeps a product from the given build: "baseline", "pgo" or "bolt". */
 struct product_copy products_copy_path(const struct products *products,
                                        const struct product *product, const char *build);
 
 /* Puts back the baseline's programs, apart from those that are swapped. */
 bool products_restore_programs(struct products *products, whet_error *err);
 
-/* Dates what a build with flags has written so far 1970. The build may still be running. */
-void products_age_flagged(struct products *products);
-
 /* Leaves the tree as it should be at the end. No command may still be running. It does all that it
  * can, reports the last failure, and does nothing when it is called again. */
-bool products_tidy(struct products *products, whet_error *err);
+bool products_clean_up(struct products *products, whet_error *err);

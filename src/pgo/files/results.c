@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: MIT
- * The manifest has a line for each file: a hash, a space and the name. New results are first copied
- * to a staging folder inside the output folder. Their manifest comes last, and from then on
- * renames, which anyone can finish, put them in place. */
+ * Publishes results in the output folder. The manifest has a line for each file that whet wrote: a
+ * hash, a space and the name. New results are first copied to a staging folder inside the output
+ * folder. Their manifest is written last. From then on only renames are left, which any process can
+ * finish. */
 #include "pgo/files/results.h"
 
 #include <dirent.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -34,9 +33,9 @@ typedef VEC(struct manifest_entry) manifest;
 
 struct output_folder {
     const char *path;
-    manifest owned;
+    manifest owned; /* The files that earlier jobs wrote, sorted by name. */
     bool has_manifest;
-    struct steps text; /* Only for its strings. */
+    struct steps text; /* Only for steps_text(). */
 };
 
 static void close_folder(struct output_folder *folder)
@@ -72,7 +71,7 @@ static bool exists(const char *path)
     return lstat(path, &about) == 0;
 }
 
-/* Empty for what is no regular file, or cannot be read. */
+/* The hash is empty if `path` is not a regular file, or cannot be read. */
 static const char *hash_of(struct output_folder *folder, const char *path)
 {
     struct stat about;
@@ -89,7 +88,7 @@ static const char *hash_of(struct output_folder *folder, const char *path)
 static bool list_files(struct output_folder *folder, const char *root, const char *name,
                        manifest *out, whet_error *err)
 {
-    char *path = (char *)steps_text(&folder->text, "%s/%s", root, name);
+    char *path = steps_text(&folder->text, "%s/%s", root, name);
     if (!exists(path))
         return true;
     FTS *files = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -105,7 +104,7 @@ static bool list_files(struct output_folder *folder, const char *root, const cha
                     .hash = hash_of(folder, file->fts_path)});
     ok = ok && (!errno || error_system(err, "cannot list %s", path));
     fts_close(files);
-    return ok && (!folder->text.failed || error_no_memory(err));
+    return ok && (!folder->text.text_error.status || error_no_memory(err));
 }
 
 static int by_name(const void *a, const void *b)
@@ -132,15 +131,15 @@ static bool stays_inside(const char *name)
     return *name && *name != '/' && strncmp(name, "../", 3) != 0 && !strstr(name, "/../");
 }
 
-/* A line that is not as whet writes them claims nothing. */
+/* A malformed line is skipped, so its file counts as the user's. */
 static bool read_manifest(struct output_folder *folder, const char *name, manifest *out,
                           whet_error *err)
 {
     byte_buffer text = {0};
     bool ok = file_read(path_in(folder, name), &text, err);
-    char *rest = ok ? (char *)steps_text(&folder->text, "%s", (const char *)text.data) : NULL;
+    char *rest = ok ? steps_text(&folder->text, "%s", (const char *)text.data) : NULL;
     vec_free(&text);
-    ok = ok && (!folder->text.failed || error_no_memory(err));
+    ok = ok && (!folder->text.text_error.status || error_no_memory(err));
     for (char *line; ok && (line = strsep(&rest, "\r\n"));) {
         const char *hash = strsep(&line, " ");
         if (line && *hash && stays_inside(line))
@@ -150,7 +149,7 @@ static bool read_manifest(struct output_folder *folder, const char *name, manife
     return ok;
 }
 
-/* By way of the staging folder, so that no unfinished file is ever among the user's. */
+/* The draft is in the staging folder, so that no unfinished file is ever among the user's. */
 static bool write_manifest(struct output_folder *folder, const char *name, const manifest *list,
                            whet_error *err)
 {
@@ -176,7 +175,7 @@ static const char *profile_named_by(const char *flags)
     return NULL;
 }
 
-/* Results from before there were manifests are one line of flags, the profile that it names, and a
+/* whet 0.1.0 wrote no manifest. Its results are one line of flags, the profile that it names, and a
  * pair of programs. BOLT's files are among them only if the flags are for BOLT. */
 static bool list_without_manifest(struct output_folder *folder, const char *flags, whet_error *err)
 {
@@ -203,7 +202,7 @@ static bool list_without_manifest(struct output_folder *folder, const char *flag
         closedir(listing);
     if (!ok || !pairs)
         return ok;
-    /* Of several pairs, it is unknown which the user put there. */
+    /* If there are several pairs, any may be the user's, so none is claimed. */
     const char *names[] = {"flags",
                            profile,
                            steps_text(&folder->text, "%s.baseline", program),
@@ -250,7 +249,7 @@ static bool check_name(struct output_folder *folder, const char *name, whet_erro
 
 static bool check_writable(struct output_folder *folder, whet_error *err)
 {
-    char *path = (char *)steps_text(&folder->text, "%s", folder->path);
+    char *path = steps_text(&folder->text, "%s", folder->path);
     const char *nearest = exists(path) ? path_in(folder, ".") : dirname(path);
     return access(nearest, W_OK | X_OK) == 0 ||
            error_system(err, "cannot write results in %s", folder->path);
@@ -263,7 +262,7 @@ bool results_check(const char *path, const char *name, whet_error *err)
            check_name(&folder, name, err);
 }
 
-/* With the folders inside the output folder that this leaves empty. */
+/* Also removes the subfolders of the output folder that this leaves empty. */
 static void remove_result(struct output_folder *folder, const char *name)
 {
     char *path = (char *)path_in(folder, name);
@@ -279,7 +278,7 @@ static bool move_in(struct output_folder *folder, const char *name, whet_error *
 {
     const char *from = path_in(folder, steps_text(&folder->text, STAGE "/%s", name));
     const char *to = path_in(folder, name);
-    if (folder->text.failed)
+    if (folder->text.text_error.status)
         return error_no_memory(err);
     if (!exists(from))
         return true;
@@ -314,7 +313,7 @@ static bool settle(const char *path, whet_error *err)
         ok = ok && move_in(&folder, MANIFEST, err);
     }
     vec_free(&staged);
-    ok = ok && (!folder.text.failed || error_no_memory(err));
+    ok = ok && (!folder.text.text_error.status || error_no_memory(err));
     if (ok)
         tree_remove(stage);
     return ok;
@@ -344,7 +343,7 @@ static bool stage(struct output_folder *folder, const char *from, whet_error *er
     return ok;
 }
 
-/* Runs in other folders may share the output folder. The run has locked the current one already. */
+/* Jobs in other folders may share the output folder. The current folder is locked already. */
 static int lock(const char *path)
 {
     struct stat here, there;

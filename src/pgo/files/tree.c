@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT
- * The walk follows no link and stays on one file system. */
+ * Walks the user's tree (fts(3)), and copies files with their owners, times and attributes. */
 #include "pgo/files/tree.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <ftw.h>
-#include <limits.h>
 #include <linux/limits.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
@@ -37,7 +35,8 @@ bool tree_has_build_file(const char *folder)
     return false;
 }
 
-/* The nearest folder above the binary that has a build file, or the last of a chain of such. */
+/* The nearest folder above the binary that has a build file, or, if the folders right above that
+ * have one too, the highest of them. */
 static bool find_build_folder(const char *binary, char out[PATH_MAX])
 {
     char folder[PATH_MAX];
@@ -58,6 +57,7 @@ bool tree_is_under(const char *path, const char *folder)
     return bytes_starts_with(bytes_of(path), folder) && strchr("/", path[strlen(folder)]);
 }
 
+/* Whether a walk of `outer` reaches `inner`. */
 static bool is_walk_within(const char *inner, const char *outer)
 {
     struct stat a, b;
@@ -65,21 +65,21 @@ static bool is_walk_within(const char *inner, const char *outer)
            a.st_dev == b.st_dev;
 }
 
-bool tree_places_add(struct tree_places *places, const char *path, whet_error *err)
+bool tree_add_place(struct user_tree *tree, const char *path, whet_error *err)
 {
-    for (size_t i = 0; i < places->count; i++)
-        if (strcmp(path, places->paths[i]) == 0 || is_walk_within(path, places->paths[i]))
+    for (size_t i = 0; i < tree->place_count; i++)
+        if (strcmp(path, tree->places[i]) == 0 || is_walk_within(path, tree->places[i]))
             return true;
-    if (places->count == TREE_MAX_PLACES)
+    if (tree->place_count == TREE_MAX_PLACES)
         return error_set(err, WHET_OVER_LIMIT,
                          "the build names over %d places outside the current folder; start in a "
                          "folder that holds them",
                          TREE_MAX_PLACES);
-    snprintf(places->paths[places->count++], PATH_MAX, "%s", path);
+    snprintf(tree->places[tree->place_count++], PATH_MAX, "%s", path);
     return true;
 }
 
-/* Keeps the roots such that no file is under two. They end with NULL. */
+/* Adds to a list that ends with NULL, and drops any root that another covers. */
 static void add_root(const char **roots, const char *path)
 {
     size_t count = 0;
@@ -93,39 +93,57 @@ static void add_root(const char **roots, const char *path)
     roots[count + 1] = NULL;
 }
 
-bool tree_walk(const struct tree_walk *walk, whet_error *err)
+struct tree_walk tree_walk_open(const struct user_tree *tree)
 {
-    char current[PATH_MAX], other[PATH_MAX];
-    const char *roots[TREE_MAX_PLACES + 3] = {current};
-    if (!getcwd(current, sizeof current))
-        return error_system(err, "cannot list the current folder");
-    if (walk->binary && find_build_folder(walk->binary, other))
-        add_root(roots, other);
-    for (size_t i = 0; i < walk->elsewhere->count; i++)
-        if (access(walk->elsewhere->paths[i], F_OK) == 0)
-            add_root(roots, walk->elsewhere->paths[i]);
-    struct stat skipped = {0};
-    stat(walk->skipped, &skipped);
-    FTS *files = fts_open((char *const *)roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-    if (!files)
-        return error_system(err, "cannot list the current folder");
-    bool ok = true;
-    size_t count = 0;
-    for (FTSENT *entry; ok && (errno = 0, entry = fts_read(files));) {
+    char build_folder[PATH_MAX];
+    const char *roots[TREE_MAX_PLACES + 3] = {tree->current};
+    if (find_build_folder(tree->binary, build_folder))
+        add_root(roots, build_folder);
+    for (size_t i = 0; i < tree->place_count; i++)
+        if (access(tree->places[i], F_OK) == 0)
+            add_root(roots, tree->places[i]);
+    struct tree_walk walk = {0};
+    stat(tree->skipped, &walk.skipped);
+    walk.files = fts_open((char *const *)roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    walk.failure = walk.files ? 0 : errno;
+    return walk;
+}
+
+bool tree_walk_next(struct tree_walk *walk, struct tree_file *out)
+{
+    while (walk->files) {
+        errno = 0;
+        FTSENT *entry = fts_read(walk->files);
+        if (!entry) {
+            walk->failure = errno;
+            break;
+        }
         const struct stat *about = entry->fts_statp;
+        if (entry->fts_info == FTS_F) {
+            *out = (struct tree_file){.path = entry->fts_path, .about = about};
+            return ++walk->count <= TREE_MAX_FILES;
+        }
         if (entry->fts_info == FTS_D &&
             (is_version_control(entry->fts_name) ||
-             (about->st_ino == skipped.st_ino && about->st_dev == skipped.st_dev)))
-            fts_set(files, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_F && ++count > TREE_MAX_FILES)
-            ok = error_set(err, WHET_OVER_LIMIT, "the current folder has over %d files",
-                           TREE_MAX_FILES);
-        else if (entry->fts_info == FTS_F)
-            ok = walk->visit(walk->context, entry->fts_path, about, err);
+             (about->st_ino == walk->skipped.st_ino && about->st_dev == walk->skipped.st_dev)))
+            fts_set(walk->files, entry, FTS_SKIP);
     }
-    ok = ok && (!errno || error_system(err, "cannot list the current folder"));
-    fts_close(files);
-    return ok;
+    return false;
+}
+
+bool tree_walk_check(const struct tree_walk *walk, whet_error *err)
+{
+    if (walk->count > TREE_MAX_FILES)
+        return error_set(err, WHET_OVER_LIMIT, "the current folder has over %d files",
+                         TREE_MAX_FILES);
+    errno = walk->failure;
+    return !errno || error_system(err, "cannot list the current folder");
+}
+
+void tree_walk_close(struct tree_walk *walk)
+{
+    if (walk->files)
+        fts_close(walk->files);
 }
 
 bool tree_starts_with(const char *path, const char *magic)
@@ -138,7 +156,7 @@ bool tree_starts_with(const char *path, const char *magic)
            memcmp(start, magic, size) == 0;
 }
 
-enum tree_kind tree_kind_of(const char *path, const struct stat *about)
+enum tree_kind tree_kind_of(struct tree_file file)
 {
     static const struct {
         const char *suffix;
@@ -150,15 +168,15 @@ enum tree_kind tree_kind_of(const char *path, const struct stat *about)
         {".dwo", TREE_DEBUG_INFO}, {".dwp", TREE_DEBUG_INFO}, {".debug", TREE_DEBUG_INFO},
         {".dbg", TREE_DEBUG_INFO},
     };
-    whet_bytes name = bytes_basename(bytes_of(path));
+    whet_bytes name = bytes_basename(bytes_of(file.path));
     for (size_t i = 0; i < COUNT_OF(by_name); i++)
         if (bytes_ends_with(name, by_name[i].suffix))
             return by_name[i].kind;
-    if (!tree_starts_with(path, ELFMAG))
+    if (!tree_starts_with(file.path, ELFMAG))
         return TREE_OTHER;
     if (bytes_ends_with(name, ".so") || strstr((const char *)name.data, ".so."))
         return TREE_LIBRARY;
-    return about->st_mode & S_IXUSR ? TREE_PROGRAM : TREE_OBJECT;
+    return file.about->st_mode & S_IXUSR ? TREE_PROGRAM : TREE_OBJECT;
 }
 
 bool tree_set_owner_and_mode(int fd, const struct stat *as)
@@ -167,7 +185,8 @@ bool tree_set_owner_and_mode(int fd, const struct stat *as)
     return fchmod(fd, as->st_mode & (is_owned ? ALLPERMS : ACCESSPERMS)) == 0;
 }
 
-/* Such as capabilities and access lists. Not every file system or user can set them. */
+/* Extended attributes, such as capabilities and access lists. Not every file system or user can set
+ * them. */
 static void copy_attributes(int from, int to)
 {
     char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
@@ -204,6 +223,11 @@ bool tree_copy(const char *from, const char *to, const struct stat *as, whet_err
     error_format_errno(err, "cannot copy %s to %s", from, to);
     unlink(unfinished);
     return false;
+}
+
+bool tree_has_time(const struct stat *about, struct timespec time)
+{
+    return about->st_mtim.tv_sec == time.tv_sec && about->st_mtim.tv_nsec == time.tv_nsec;
 }
 
 bool tree_set_time(const char *path, struct timespec modified)

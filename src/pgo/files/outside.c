@@ -1,24 +1,19 @@
 /* SPDX-License-Identifier: MIT
- * No build tool says where it will write, so the text is searched for paths: "../lib", a link such
- * as "obj" that leads out, "TOP = ..". Naming too much costs only time, since a file is a product
- * only if the build writes it. */
-#include "pgo/files/elsewhere.h"
-
+ * Finds the places outside the current folder where the build may write. No build tool says where
+ * it will write, so its text is searched for paths: "../lib", a link such as "obj" that leads out,
+ * "TOP = ..". Naming too much costs only time, since a file is a product only if the build writes
+ * it. */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/scan.h"
+#include "pgo/files/tree.h"
 #include "pgo/step.h"
-
-struct search {
-    char current[PATH_MAX];
-    struct tree_places *places;
-};
 
 struct named_path {
     char text[PATH_MAX];
-    bool is_assigned; /* It follows an equals sign. */
+    bool is_assigned; /* The path follows an equals sign. */
 };
 
 static bool is_path_byte(char byte)
@@ -43,7 +38,7 @@ static bool next_path(const char **rest, struct named_path *out)
     return *at != '\0';
 }
 
-/* The last part of the path need not exist. */
+/* realpath(), but the last part of the path need not exist. */
 static bool resolve(char *path, char real[PATH_MAX])
 {
     char folder[PATH_MAX], *slash = strrchr(path, '/');
@@ -56,7 +51,7 @@ static bool resolve(char *path, char real[PATH_MAX])
            snprintf(real, PATH_MAX, "%s/%s", folder, slash + 1) < PATH_MAX;
 }
 
-/* Whether it holds the system's files, or everyone's. */
+/* Whether the folder holds the system's files, or every user's. */
 static bool is_shared(const char *real)
 {
     static const char *const systems[] = {"/bin",  "/dev", "/etc",  "/lib", "/lib64", "/nix",
@@ -81,31 +76,32 @@ static void cut_after_first_name(char *path)
     *strchrnul(path, '/') = '\0';
 }
 
-static bool consider(struct search *search, struct named_path *path, bool takes_absolute,
-                     whet_error *err)
+static bool add_if_outside(struct user_tree *tree, struct named_path *path, bool takes_absolute,
+                           whet_error *err)
 {
     char real[PATH_MAX];
     bool is_absolute = *path->text == '/';
     if (!is_absolute)
         cut_after_first_name(path->text);
-    else if (!takes_absolute && !tree_is_under(search->current, path->text))
+    else if (!takes_absolute && !tree_is_under(tree->current, path->text))
         return true;
     char byte;
     if (!is_absolute && *path->text != '.' && readlink(path->text, &byte, 1) < 0)
         return true;
-    if (!resolve(path->text, real) || tree_is_under(real, search->current))
+    if (!resolve(path->text, real) || tree_is_under(real, tree->current))
         return true;
-    /* A folder above is more often on the way to somewhere, as in "cd ..". */
-    if (tree_is_under(search->current, real) && !tree_has_build_file(real) &&
+    /* A folder above the current one is mostly just on the way to somewhere, as in "cd ..". */
+    if (tree_is_under(tree->current, real) && !tree_has_build_file(real) &&
         (is_absolute || !path->is_assigned))
         return true;
-    /* A build file may list each of a folder's sources. */
-    if (search->places->count >= TREE_MAX_PLACES / 2)
+    /* A build file may list each of a folder's sources, so when places run short, add the folder.
+     */
+    if (tree->place_count >= TREE_MAX_PLACES / 2)
         *strrchr(real, '/') = '\0';
-    return !*real || is_shared(real) || tree_places_add(search->places, real, err);
+    return !*real || is_shared(real) || tree_add_place(tree, real, err);
 }
 
-static bool search_file(struct search *search, const char *name, whet_error *err)
+static bool search_file(struct user_tree *tree, const char *name, whet_error *err)
 {
     struct stat about;
     if (stat(name, &about) != 0 || !S_ISREG(about.st_mode))
@@ -114,7 +110,7 @@ static bool search_file(struct search *search, const char *name, whet_error *err
     bool ok = file_read_if_present(name, &text, err);
     struct named_path path;
     for (const char *rest = (const char *)text.data; ok && next_path(&rest, &path);)
-        ok = consider(search, &path, false, err);
+        ok = add_if_outside(tree, &path, false, err);
     vec_free(&text);
     return ok;
 }
@@ -126,17 +122,14 @@ static bool is_script(const char *path)
                             tree_starts_with(path, "#!"));
 }
 
-bool elsewhere_find(const char *build, struct tree_places *out, whet_error *err)
+bool tree_add_outside_places(struct user_tree *tree, const char *build, whet_error *err)
 {
-    struct search search = {.places = out};
-    if (!getcwd(search.current, sizeof search.current))
-        return error_system(err, "cannot name the current folder");
     for (struct named_path path; next_path(&build, &path);)
-        if ((is_script(path.text) && !search_file(&search, path.text, err)) ||
-            !consider(&search, &path, true, err))
+        if ((is_script(path.text) && !search_file(tree, path.text, err)) ||
+            !add_if_outside(tree, &path, true, err))
             return false;
     for (const char *const *name = tree_build_files; *name; name++)
-        if (!search_file(&search, *name, err))
+        if (!search_file(tree, *name, err))
             return false;
     return true;
 }
