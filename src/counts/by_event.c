@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Each entry is rounded once, after all adding, so the order of inputs changes nothing. */
+ * Scales each event's counts and sums them. An entry is rounded once, after all inputs were added,
+ * so the order of inputs changes nothing. */
 #include "counts/by_event.h"
 
 #include "counts/events.h"

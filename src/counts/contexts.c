@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Rewrites each entry into new tables. A context is worked out once for each scope that ran in it.
- */
+ * Copies each entry of the counts into new tables, under its resolved context. Each pair of a
+ * sampled context and an inline scope is resolved once. */
 #include "counts/contexts.h"
 
 #include "counts/llvm_naming.h"
@@ -10,8 +10,9 @@ static bool is_same_call(const struct counts_frame *a, const struct counts_frame
     return a->site == b->site && a->name == b->name;
 }
 
-/* Frames that equal those `length` further on, `length` times in a row, include every such index
- * that is a multiple of it. So only those are tried. */
+/* Removes repeats of each cycle of `length` calls, and returns the new count. A repeat is `length`
+ * frames in a row that equal those `length` further on. It must include one of every `length`
+ * indexes, so the search starts only from those. */
 static size_t drop_cycles(struct counts_frame *frames, size_t count, size_t length)
 {
     for (size_t at = length - 1; at + length < count; at += length) {
@@ -50,26 +51,29 @@ struct rewriter {
     struct context_limits limits;
     const struct profgen_rules *rules;
     counts_path path;
-    VEC(struct site) calls; /* For each old frame, once `has_call` is set. */
+    VEC(struct site) calls; /* The site of each old frame, once `has_call` is set. */
     VEC(bool) has_call;
-    VEC(uint32_t) names;       /* For each of the sites' names; 0 until it is needed. */
-    struct counts_table known; /* By old context and scope, with the new context plus one. */
+    VEC(uint32_t) names;       /* The new id for each name in `sites`; 0 until needed. */
+    struct counts_table known; /* Maps an old context and a scope to the new context plus one. */
 };
 
-/* Appends the site's frame and then those that it is inlined into. */
+/* Appends the site's frame, and then the frames that it is inlined into. */
 static bool push_site(struct rewriter *r, struct site site, whet_error *err)
 {
     for (; site.scope; site = sites_scope(r->sites, site.scope)->call) {
         uint32_t known = sites_scope(r->sites, site.scope)->name, *name = &r->names.data[known];
         whet_bytes text = strings_get(&r->sites->names, known);
         if ((!*name && !strings_intern(&r->new.names, llvm_function_name(text), name, err)) ||
-            !vec_push(&r->path, err, (struct counts_frame){llvm_place(r->sites, site), *name, 0}))
+            !vec_push(&r->path, err,
+                      (struct counts_frame){
+                          .site = llvm_place(r->sites, site), .name = *name, .caller = 0}))
             return false;
     }
     return true;
 }
 
-/* Lists the frames innermost first. A call without a source ends them, like one in other code. */
+/* Appends a context's frames, innermost first. They end before a call that is in other code or has
+ * no source line. */
 static bool push_callers(struct rewriter *r, uint32_t context, whet_error *err)
 {
     for (struct counts_frame frame; context; context = frame.caller) {
@@ -114,7 +118,7 @@ static bool make_context(struct rewriter *r, uint32_t old, uint32_t scope, uint3
     struct counts_frame leaf = {.name = scope ? path->data[--path->count].name : 0};
     struct context_limits limits = r->limits;
     limits.longest_cycle = is_resolved(r, old) ? 0 : limits.longest_cycle;
-    limits.most_callers += r->sites && !scope; /* Its last frame is no caller. */
+    limits.most_callers += r->sites && !scope; /* An already named context ends in its leaf. */
     context_shorten(path, limits);
     if (scope)
         path->data[path->count++] = leaf;
@@ -127,7 +131,7 @@ static bool make_context(struct rewriter *r, uint32_t old, uint32_t scope, uint3
     return true;
 }
 
-/* `scope` is 0 where contexts are addresses, or were named already. */
+/* `scope` is 0 where contexts stay addresses, or were named already. */
 static bool add_entry(struct rewriter *r, struct counts_table *table, struct counts_entry entry,
                       uint32_t scope, whet_error *err)
 {
@@ -151,8 +155,7 @@ static bool add_named(struct rewriter *r, struct counts_table *table, struct cou
     return add_entry(r, table, entry, scope, err);
 }
 
-/* llvm-profgen compares only the callers, and so misses a change between two functions that were
- * inlined at one place. */
+/* Whether two scopes count as one frame. llvm-profgen compares only their callers. */
 static bool is_same_frame(const struct rewriter *r, uint32_t a, uint32_t b)
 {
     return a == b || (r->rules->mixes_inlined_siblings && a && b &&
@@ -195,7 +198,11 @@ bool counts_resolve_contexts(struct counts *counts, struct sites *sites,
                              struct context_limits limits, const struct profgen_rules *rules,
                              whet_error *err)
 {
-    struct rewriter r = {counts, {.names = counts->names}, sites, limits, .rules = rules};
+    struct rewriter r = {.old = counts,
+                         .new = {.names = counts->names},
+                         .sites = sites,
+                         .limits = limits,
+                         .rules = rules};
     counts->names = (struct strings){0};
     table_free(&counts->ranges.index);
     table_free(&counts->branches.index);

@@ -13,7 +13,8 @@ struct counts_entry *counts_find(struct counts_table *table, uint32_t context, u
             return entry;
     }
     size_t id = table->entries.count;
-    bool ok = vec_push(&table->entries, err, (struct counts_entry){from, to, .context = context}) &&
+    bool ok = vec_push(&table->entries, err,
+                       (struct counts_entry){.from = from, .to = to, .context = context}) &&
               table_add(&table->index, hash, id, err);
     return ok ? &table->entries.data[id] : NULL;
 }

@@ -6,7 +6,7 @@
 #include "base/strings.h"
 
 enum {
-    COUNTS_NOTABLE_PERCENT = 5, /* Of what ran. Leaving out this much is worth a warning. */
+    COUNTS_NOTABLE_PERCENT = 5, /* Leaving out this share of what ran is worth a warning. */
     COUNTS_OUTSIDE = 1, /* Stands for any address in other code, as it does for llvm-profgen. */
     COUNTS_ROOT = 0,    /* The context without callers. */
 };
@@ -14,7 +14,7 @@ enum {
 struct counts_entry {
     uint64_t from, to;
     uint64_t count;
-    uint64_t mispredicted; /* Of a branch's count. */
+    uint64_t mispredicted; /* How much of a branch's count was mispredicted. */
     uint32_t context;
 };
 
@@ -24,11 +24,11 @@ struct counts_table {
 };
 
 /* Values of a frame's `name` that are not names. */
-#define COUNTS_SAMPLED_CALL UINT32_MAX        /* An address, as a sample had it. */
-#define COUNTS_RESOLVED_CALL (UINT32_MAX - 1) /* The same once recursion is compressed. */
+#define COUNTS_SAMPLED_CALL UINT32_MAX        /* A call's address, as it was sampled. */
+#define COUNTS_RESOLVED_CALL (UINT32_MAX - 1) /* An address, in a context that is resolved. */
 
-/* A frame is a call's address, or else a function and the line and discriminator of its call, as
- * counts_place() joins them. A context of named frames ends in the function that ran. */
+/* A frame is either the address of a call, or a function's name with the place of its call as
+ * counts_place() gives it. A context of named frames ends in the function that ran. */
 struct counts_frame {
     uint64_t site;
     uint32_t name; /* In `names`. */
@@ -44,8 +44,8 @@ static inline uint64_t counts_place(uint32_t line_offset, uint32_t discriminator
 struct counts {
     /* From one instruction to another, both included, that ran without a taken branch. */
     struct counts_table ranges;
-    /* Taken branches. The source is an instruction or COUNTS_OUTSIDE. The target may also be in the
-     * PLT, and one of the two is in a function. */
+    /* Taken branches. The source is an instruction or COUNTS_OUTSIDE, and the target may also be in
+     * the PLT. At least one end is in a function. */
     struct counts_table branches;
     /* Samples without branches, each at an instruction, with `from` and `to` alike. */
     struct counts_table samples;
@@ -54,12 +54,12 @@ struct counts {
     struct table frame_index; /* Private. */
 };
 
-/* The entry with these addresses and context, which is added if need be. It stays in place until
- * another is. NULL on failure. */
+/* Finds the entry with these addresses and this context, or adds it with count 0. The pointer lasts
+ * until the next entry is added. NULL on failure. */
 struct counts_entry *counts_find(struct counts_table *table, uint32_t context, uint64_t from,
                                  uint64_t to, whet_error *err);
 
-/* Sums saturate. */
+/* Adds the entry's counts to those in the table. Sums saturate. */
 bool counts_add(struct counts_table *table, struct counts_entry entry, whet_error *err);
 
 /* Orders the entries by context and then by address. Nothing may be added afterwards. */
@@ -72,23 +72,23 @@ struct counts_run {
 
 static inline struct counts_run counts_run_of(const struct counts_table *table)
 {
-    return (struct counts_run){table->entries.data, table->entries.count};
+    return (struct counts_run){.entries = table->entries.data, .count = table->entries.count};
 }
 
-/* Takes the entries of one context off the front of sorted ones. */
+/* Takes the entries of one context off the front of a sorted run. */
 static inline struct counts_run counts_take_run(struct counts_run *rest, uint32_t context)
 {
-    struct counts_run run = {rest->entries, 0};
+    struct counts_run run = {.entries = rest->entries, .count = 0};
     for (; rest->count && rest->entries->context == context; rest->entries++, rest->count--)
         run.count++;
     return run;
 }
 
-/* The context that `frame` makes under its caller. */
+/* Finds or adds the context that consists of `frame` under `frame.caller`. */
 bool counts_enter(struct counts *counts, struct counts_frame frame, uint32_t *context,
                   whet_error *err);
 
-/* The same without adding it: COUNTS_ROOT if there is none. */
+/* As counts_enter(), but only finds: COUNTS_ROOT if there is no such context. */
 uint32_t counts_find_context(const struct counts *counts, struct counts_frame frame);
 
 static inline struct counts_frame counts_frame_of(const struct counts *counts, uint32_t context)
@@ -107,10 +107,10 @@ typedef VEC(struct counts_frame) counts_path;
 bool counts_list_frames(const struct counts *counts, uint32_t context, counts_path *path,
                         whet_error *err);
 
-/* Adds `from` to `to`, and leaves it zeroed. Neither may have been sorted. */
+/* Adds `from` to `to`, and leaves `from` zeroed. Neither may have been sorted. */
 bool counts_move(struct counts *to, struct counts *from, whet_error *err);
 
 void counts_table_free(struct counts_table *table);
 
-/* Leaves it zeroed. Suits CLEANUP(). */
+/* Leaves the counts zeroed. Suits CLEANUP(). */
 void counts_free(struct counts *counts);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * A block's samples are divided by its estimated time. That is noisy for short blocks, so the
- * result is then drawn towards a flow: edges are scaled in turn to add up to the blocks at either
- * end, and each block moves towards its edges, the further the less time it takes. */
+ * Estimates each basic block's count as its samples divided by its estimated time. That is noisy
+ * for short blocks, so the counts are then smoothed towards a consistent flow. In each round, edges
+ * are scaled to add up to the blocks at their ends, and each block moves towards the sums of its
+ * edges. A block that takes less time moves further. */
 #include "counts/estimate.h"
 
 enum {
@@ -10,10 +11,10 @@ enum {
 };
 
 struct block {
-    size_t first, last; /* Instructions. */
+    size_t first, last; /* Indexes of instructions. */
     double cost, observed, count;
     double in, out;      /* The sums of its edges. */
-    bool has_unknown_in; /* It is entered by a call, a table or from another function. */
+    bool has_unknown_in; /* A call, a jump table or another function may enter it. */
     bool has_unknown_out;
 };
 
@@ -34,7 +35,8 @@ static bool ends_block(enum branch_kind kind)
     return kind != BRANCH_NONE && !branch_is_call(kind);
 }
 
-/* The index of a jump's target, or the count if that is not an instruction of the function. */
+/* The index of a jump's target; `function->count` if the target is no instruction of the
+ * function. */
 static size_t target_index(const struct code_function *function, const struct classified *in)
 {
     uint64_t target = classified_target(in);
@@ -49,7 +51,7 @@ static bool find_blocks(struct graph *g, whet_error *err)
     g->block_of.count = g->blocks.count = g->edges.count = 0;
     if (!vec_extend(&g->block_of, function->count + 1, err))
         return false;
-    uint32_t *block_of = g->block_of.data; /* At first, whether one starts there. */
+    uint32_t *block_of = g->block_of.data; /* Until it is filled: whether a block starts here. */
     block_of[0] = true;
     for (size_t i = 0; i < function->count; i++)
         if (ends_block(function->instructions[i].kind))
@@ -70,7 +72,7 @@ static bool add_edge(struct graph *g, uint32_t from, size_t instruction, whet_er
         return g->blocks.data[from].has_unknown_out = true;
     uint32_t to = g->block_of.data[instruction];
     g->blocks.data[to].has_unknown_in = to == 0;
-    return vec_push(&g->edges, err, (struct edge){from, to, 1});
+    return vec_push(&g->edges, err, (struct edge){.from = from, .to = to, .count = 1});
 }
 
 static bool find_edges(struct graph *g, whet_error *err)
@@ -101,7 +103,8 @@ static void sum_edges(struct graph *g)
     }
 }
 
-/* Where some flow is unknown, the known edges need only stay within the block's count. */
+/* The factor that makes a block's edges add up to its count. Where some flow is unknown, the known
+ * edges need only stay within the count. */
 static double correction(double count, double sum, bool has_unknown)
 {
     return sum <= 0 || (has_unknown && sum <= count) ? 1 : count / sum;
@@ -150,8 +153,10 @@ static bool add_block(struct counts *counts, const struct code_function *functio
         bool leaves =
             code[i].kind == BRANCH_CALL ||
             (code[i].kind == BRANCH_JUMP && !code_holds(function, classified_target(&code[i])));
-        struct counts_entry call = {code[i].address, classified_target(&code[i]), .count = count};
-        struct counts_entry range = {code[first].address, code[i].address, .count = count};
+        struct counts_entry call = {
+            .from = code[i].address, .to = classified_target(&code[i]), .count = count};
+        struct counts_entry range = {
+            .from = code[first].address, .to = code[i].address, .count = count};
         if (leaves && !counts_add(&counts->branches, call, err))
             return false;
         if (i == block->last || branch_is_call(code[i].kind)) {
@@ -163,7 +168,8 @@ static bool add_block(struct counts *counts, const struct code_function *functio
     return true;
 }
 
-/* Takes the function's samples off the front of `*rest`, and notes how often it was entered. */
+/* Estimates one function from the sorted samples at index `*rest`, and moves `*rest` past them.
+ * Adds how often the function was entered to `entries`. */
 static bool estimate_function(struct graph *g, struct counts *counts, size_t *rest,
                               struct counts_table *entries, whet_error *err)
 {
@@ -186,10 +192,13 @@ static bool estimate_function(struct graph *g, struct counts *counts, size_t *re
     const struct block *entry = g->blocks.data;
     uint64_t entered = rounded(MAX(entry->count - entry->in, 0));
     return counts_add(
-        entries, (struct counts_entry){COUNTS_OUTSIDE, function->start, .count = entered}, err);
+        entries,
+        (struct counts_entry){.from = COUNTS_OUTSIDE, .to = function->start, .count = entered},
+        err);
 }
 
-/* Entries that no direct call accounts for came from elsewhere. */
+/* Where direct calls do not account for a function's entry count, adds the rest as branches from
+ * other code. */
 static bool add_other_entries(struct counts *counts, struct counts_table *entries, whet_error *err)
 {
     for (size_t i = 0; i < counts->branches.entries.count; i++) {

@@ -10,6 +10,6 @@ enum {
     ESTIMATE_PER_SAMPLE = 16,
 };
 
-/* Adds a range for each basic block of the sampled functions, and branches for the calls in them
- * and into them. */
+/* Adds a range for each basic block of the sampled functions, and branches for the calls from and
+ * to those functions. */
 bool counts_estimate(struct counts *counts, struct code *code, whet_error *err);

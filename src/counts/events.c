@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Events are judged by name, since that is all that text and counts files keep of them, and since
- * the numbers of a processor's own events mean something else on the next. */
+ * Ranks events by name. Text and counts files keep nothing else of an event, and the number of a
+ * raw event means something else on another processor. */
 #include "counts/events.h"
 
 #include <ctype.h>
@@ -22,8 +22,8 @@ struct perf_measure event_quantity(const struct perf_event *event)
 
 enum event_evenness event_evenness(const char *quantity)
 {
-    /* The first that is part of the name decides. Beside perf's generic names, these are Intel's,
-     * AMD's and Arm's. */
+    /* The first row whose text is part of the name decides. Beside perf's generic names, the rows
+     * cover Intel's, AMD's and Arm's. */
     static const struct {
         const char *part;
         enum event_evenness evenness;

@@ -7,20 +7,20 @@
 
 /* How evenly an event's samples fall on what a program executes. Higher is better. */
 enum event_evenness {
-    EVENT_UNEVEN, /* It happens only in some code, as a miss of a cache or a misprediction does. */
+    EVENT_UNEVEN, /* Happens only in some code, as a cache miss or a misprediction does. */
     EVENT_UNKNOWN,
     EVENT_BY_PROGRESS, /* Time or instructions. */
     EVENT_BY_BRANCHES,
 };
 
-/* What the event counts, whatever the kind of core and the modifiers. Events of one quantity add
- * up, and their periods have one unit. The text has only printable ASCII. */
+/* The event's quantity: what it counts, whatever the kind of core and the modifiers. Events of one
+ * quantity can be added up, since their periods have one unit. The text is printable ASCII. */
 struct perf_measure event_quantity(const struct perf_event *event);
 
 enum event_evenness event_evenness(const char *quantity);
 
-/* Sets `chosen` for the events of the evenest quantity that has samples, or among equals for those
- * of the one with the most. Both arrays have an item for each event. Samples without branches are
- * to measure time, so for them a count of branches is no better than an unknown event. */
+/* Sets `chosen` for the events of one quantity: the most even that has samples, or among equals the
+ * one with the most samples. `samples` and `chosen` have an item for each event. Samples without
+ * branches must measure time, so for them an event that counts branches ranks as unknown. */
 bool events_choose(const struct perf_events *events, const uint64_t *samples, bool have_branches,
                    bool *chosen, whet_error *err);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Adds each range to its instructions. */
+ * Adds the count of each range to the instructions in it. */
 #include "counts/executed.h"
 
 static bool add_range(struct executed *e, struct code *code, struct counts_entry range,
@@ -15,7 +15,8 @@ static bool add_range(struct executed *e, struct code *code, struct counts_entry
         for (size_t i = code_index_from(function, range.from);
              i < function->count && function->instructions[i].address <= range.to; i++) {
             if ((*counts)[i] == 0 && range.count &&
-                !vec_push(&e->touched, err, (struct executed_instruction){function, i}))
+                !vec_push(&e->touched, err,
+                          (struct executed_instruction){.function = function, .index = i}))
                 return false;
             (*counts)[i] = saturating_add((*counts)[i], range.count);
         }

@@ -12,19 +12,19 @@ struct executed_instruction {
 
 /* Zeroed, nothing ran. */
 struct executed {
-    VEC(struct executed_instruction) touched; /* Those whose count is not 0. */
+    VEC(struct executed_instruction) touched; /* The instructions whose count is not 0. */
 
     /* Private. */
     VEC(uint64_t *) counts; /* By the function's number, and then for each instruction. */
     struct arena arena;
 };
 
-/* The ranges are those of counts of this code. */
+/* The ranges must come from counts that were loaded for `code`. */
 bool executed_add(struct executed *executed, struct code *code, struct counts_run ranges,
                   whet_error *err);
 
-/* Whether any range has been in the function, or in that of which it is a fragment. If so, its
- * instructions without a count are known not to have run. */
+/* Whether any range has been added in the function, or in the function that it is a fragment of. If
+ * so, its instructions without a count are known not to have run. */
 bool executed_has(const struct executed *executed, const struct code_function *function);
 
 static inline uint64_t executed_count(const struct executed *executed,
@@ -38,7 +38,7 @@ static inline uint64_t executed_count(const struct executed *executed,
 /* The sum of the counts of a function's instructions. */
 uint64_t executed_total(const struct executed *executed, const struct code_function *function);
 
-/* Sets every count to 0, at the cost of those that were not. executed_has() stays true. */
+/* Sets every count to 0, in time proportional to `touched`. executed_has() stays true. */
 void executed_clear(struct executed *executed);
 
 /* Suits CLEANUP(). */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The encodings are those of llvm/Support/Discriminator.h and llvm/IR/PseudoProbe.h. */
+ * Decodes discriminators as llvm/Support/Discriminator.h and llvm/IR/PseudoProbe.h define them. */
 #include "counts/llvm_naming.h"
 
 enum {
@@ -34,8 +34,8 @@ uint32_t llvm_line_offset(const struct sites *sites, struct site site)
     return (site.line - sites_scope(sites, site.scope)->start_line) & 0xffff;
 }
 
-/* A classic discriminator packs three numbers. Zero takes one set bit; any other has a clear bit,
- * five bits, and a flag for seven more. */
+/* Takes the lowest of the three numbers that a classic discriminator packs. Zero is one set bit.
+ * Any other number is a clear bit, five bits of value, and a flag that seven more follow. */
 static uint32_t take_component(uint32_t *bits)
 {
     uint32_t all = *bits;

@@ -6,22 +6,22 @@
 #include "counts/counts.h"
 #include "counts/sites.h"
 
-/* Without a last ".llvm.N" or ".part.N", which a later build may not give it. */
+/* The name without a final ".llvm.N" or ".part.N", which a later build may not add. */
 whet_bytes llvm_function_name(whet_bytes name);
 
-/* Whether a call may enter at this symbol. Probes count the pieces of a coroutine as one function.
- */
+/* Whether a call may enter at this symbol. With probes, a coroutine's pieces are one function. */
 bool llvm_is_entry(whet_bytes symbol, bool uses_probes);
 
-/* Lines before the function's first wrap around in 16 bits, as they do in the compiler. */
+/* The line's offset from the function's first line. Earlier lines wrap around in 16 bits, as they
+ * do in the compiler. */
 uint32_t llvm_line_offset(const struct sites *sites, struct site site);
 
-/* The line offset and the part of the discriminator that tells source apart. */
+/* The line offset, joined with the part of the discriminator that tells statements apart. */
 uint64_t llvm_place(const struct sites *sites, struct site site);
 
-/* How many runs of its line one run of the instruction stands for, in an unrolled or vector loop.
- */
+/* The duplication factor: how many runs of its line one run of the instruction stands for, in an
+ * unrolled or vectorized loop. */
 uint32_t llvm_duplication(const struct code *code, struct site site);
 
-/* With pseudo probes, that of a call is in its discriminator. */
+/* The index of a call's pseudo probe, which LLVM stores in the call's discriminator. */
 uint32_t llvm_call_probe(uint32_t discriminator);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Units are found by one address of each function. Then all its instructions are looked up, and the
- * sites are made straight from the resolver's scopes, since frames for each would take ten times
- * the memory. */
+ * Looks up every instruction of the disassembled functions in DWARF. A function's unit is found by
+ * its first address. Sites are made straight from the resolver's scopes, since a list of frames for
+ * each instruction would take ten times the memory. */
 #include "counts/sites.h"
 
 #include <pthread.h>
@@ -17,9 +17,9 @@ struct pending_function {
 
 struct site_search {
     struct sites *sites;
-    struct pending_function *pending; /* Sorted. */
+    struct pending_function *pending; /* Sorted by address. */
     size_t count;
-    pthread_mutex_t lock; /* Of the scopes and names. */
+    pthread_mutex_t lock; /* Guards the scopes and names in `sites`. */
 };
 
 static bool intern_scope(struct sites *sites, whet_bytes name, struct site_scope scope,
@@ -39,7 +39,8 @@ static bool intern_scope(struct sites *sites, whet_bytes name, struct site_scope
     return vec_push(&sites->scopes, err, scope) && table_add(&sites->index, hash, *id - 1, err);
 }
 
-/* Gives each of the resolver's scopes its id. One without a name has none, nor have those in it. */
+/* Fills `ids` with our id for each of the resolver's scopes. A scope without a name keeps id 0, and
+ * so do the scopes inlined into it. */
 static bool intern_scopes(struct sites *sites, const struct dwarf_resolver *resolver, uint32_t *ids,
                           whet_error *err)
 {
@@ -50,8 +51,9 @@ static bool intern_scopes(struct sites *sites, const struct dwarf_resolver *reso
         struct site_scope scope = {.start_line = function->decl_line ? function->decl_line
                                                                      : function->parameter_line};
         if (found->frame_count > 1)
-            scope.call =
-                (struct site){ids[found->outer], function->call_line, function->call_discriminator};
+            scope.call = (struct site){.scope = ids[found->outer],
+                                       .line = function->call_line,
+                                       .discriminator = function->call_discriminator};
         if (name.size && (found->frame_count == 1 || scope.call.scope) &&
             !intern_scope(sites, name, scope, &ids[i], err))
             return false;
@@ -80,7 +82,8 @@ static bool keep_sites(struct site_search *search, const struct dwarf_resolver *
             const struct dwarf_place *place = &resolver->places.data[at];
             uint32_t scope = ids[resolver->scopes.innermost.data[at]];
             if (scope)
-                pending->sites[i] = (struct site){scope, place->line, place->discriminator};
+                pending->sites[i] = (struct site){
+                    .scope = scope, .line = place->line, .discriminator = place->discriminator};
             task->answers[f].has_function |= scope != 0;
         }
     }
@@ -102,7 +105,7 @@ static bool search_unit(void *context, struct dwarf_resolver *resolver,
         for (size_t i = 0; i < function->count; i++)
             addresses[at++] = function->instructions[i].address;
     }
-    resolver->scopes.items.count = 0; /* It stays so if the unit cannot be opened. */
+    resolver->scopes.items.count = 0; /* It stays 0 if the unit cannot be opened. */
     bool ok = dwarf_resolver_run(resolver, shared, &whole, err);
     task->damage = whole.damage;
     task->missing = whole.missing;
@@ -134,12 +137,14 @@ static bool look_up(struct site_search *search, whet_error *err)
     for (size_t i = 0; i < search->count; i++)
         starts[i] = search->pending[i].start;
     struct dwarf_lookup *dwarf = sites_dwarf(sites, err);
-    return dwarf && dwarf_lookup_run(dwarf, starts, search->count,
-                                     (struct dwarf_task_runner){search_unit, search}, sites->pool,
-                                     sites->warnings, err);
+    return dwarf &&
+           dwarf_lookup_run(dwarf, starts, search->count,
+                            (struct dwarf_task_runner){.run = search_unit, .context = search},
+                            sites->pool, sites->warnings, err);
 }
 
-/* Lines that never ran must be known as such, also where the compiler has moved them away. */
+/* Disassembles the fragments that functions from number `first` on jump to. A line that never ran
+ * must be listed with 0 even if the compiler moved it to a cold fragment. */
 static bool add_fragments(struct code *code, size_t first, whet_error *err)
 {
     for (size_t f = first; f < code->functions.count; f++) {
@@ -166,11 +171,14 @@ bool sites_find(struct sites *sites, whet_error *err)
     for (size_t i = 0; i < count; i++) {
         struct code_function *function = code->functions.data[sites->done++];
         pending[i] = (struct pending_function){
-            function->start, function, arena_new(&sites->arena, struct site, function->count, err)};
+            .start = function->start,
+            .function = function,
+            .sites = arena_new(&sites->arena, struct site, function->count, err)};
         if (!(function->sites = pending[i].sites))
             return false;
     }
-    struct site_search search = {sites, pending, count, PTHREAD_MUTEX_INITIALIZER};
+    struct site_search search = {
+        .sites = sites, .pending = pending, .count = count, .lock = PTHREAD_MUTEX_INITIALIZER};
     return sort_by_key(pending, count, sizeof *pending, err) && look_up(&search, err);
 }
 

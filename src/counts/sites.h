@@ -16,34 +16,34 @@ struct site {
 
 /* A function, on its own or as inlined at one site. */
 struct site_scope {
-    struct site call; /* Zeroed for one on its own. */
-    uint32_t name;    /* The linkage name if it has one; in `names`. */
+    struct site call; /* Zeroed unless the function is inlined. */
+    uint32_t name;    /* In `names`: the linkage name, or else the plain name. */
     uint32_t start_line;
 };
 
-/* Fill the first members and zero the rest. */
+/* Fill the first five members and zero the rest. */
 struct sites {
     struct code *code;
     const struct elf_search *search;
-    const char *package; /* The .dwp file, or NULL if it is beside the binary. */
+    const char *package; /* The .dwp file, or NULL to look beside the binary. */
     struct pool *pool;
     const whet_warnings *warnings;
 
-    VEC(struct site_scope) scopes; /* Each is after the one that it is inlined into. */
+    VEC(struct site_scope) scopes; /* A scope comes after the scope that it is inlined into. */
     struct strings names;
 
     /* Private. */
-    size_t done; /* Of the code's functions. */
+    size_t done; /* How many of the code's functions have their sites. */
     struct dwarf_lookup *dwarf;
     struct table index;
     struct arena arena;
 };
 
-/* It lasts as long as `sites`. It fails for a binary without DWARF. */
+/* The binary's DWARF, opened on first use and kept until sites_free(). Fails if there is none. */
 struct dwarf_lookup *sites_dwarf(struct sites *sites, whet_error *err);
 
-/* Sets the `sites` of every function that has been disassembled and lacks them, after adding the
- * fragments that those jump to. Without DWARF they are all zeroed. */
+/* Sets `sites` in each disassembled function that lacks them, and in the fragments that such a
+ * function jumps to. Without DWARF, every site is zeroed. */
 bool sites_find(struct sites *sites, whet_error *err);
 
 static inline const struct site_scope *sites_scope(const struct sites *sites, uint32_t scope)
@@ -51,10 +51,10 @@ static inline const struct site_scope *sites_scope(const struct sites *sites, ui
     return &sites->scopes.data[scope - 1];
 }
 
-/* The scope of the function that holds `scope`, which may be 0. */
+/* The scope of the top-level function that holds `scope`; 0 for scope 0. */
 uint32_t sites_outermost(const struct sites *sites, uint32_t scope);
 
-/* Zeroed unless an instruction with known sites starts at the address. */
+/* `*out` is zeroed unless an instruction with a known site starts at the address. */
 bool sites_at(struct sites *sites, uint64_t address, struct site *out, whet_error *err);
 
 /* Warns if much of what ran has no source, or is in functions whose first line is not known. */

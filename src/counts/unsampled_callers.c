@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A sampled call is followed if there is one. Otherwise all the binary's code is scanned, once. */
+ * Walks back from hot functions to their callers. A sampled call is followed if there is one.
+ * Otherwise all of the binary's code is scanned for calls, once. */
 #include "counts/unsampled_callers.h"
 
 #include "arch/arch.h"
@@ -7,7 +8,7 @@
 #include "counts/unsampled_paths.h"
 
 enum {
-    HOT_SHARE = 1000, /* A function is hot from one in so many of the instructions that ran. */
+    HOT_SHARE = 1000, /* A function is hot if it ran over 1/1000 of all instructions. */
 };
 
 struct call {
@@ -19,7 +20,7 @@ typedef VEC(struct call) calls;
 struct caller_search {
     struct executed *executed;
     struct code *code;
-    calls sampled, scanned; /* Sorted. */
+    calls sampled, scanned; /* Sorted by target. */
     bool has_scanned;
     VEC(bool) is_visited;    /* By the function's number. */
     function_list on_chains; /* The hot functions, and the callers that were chosen. */
@@ -31,7 +32,8 @@ static bool is_local(const struct code *code, uint32_t symbol)
     return elf_symbols_get_stored(&code->symbols, symbol).binding == STB_LOCAL;
 }
 
-/* `starts` is set at the hash of each local function's address, which rules out most jumps. */
+/* Collects the section's calls that may lead to a local function. `starts` is set at the hash of
+ * each local function's address, which rules out most other jumps. */
 static bool scan_section(struct caller_search *s, const struct elf_section *section,
                          const uint8_t *starts, uint64_t mask)
 {
@@ -99,7 +101,7 @@ static bool rate_call(struct caller_search *s, struct call call, enum likelihood
     return true;
 }
 
-/* `*from` is the address of the likeliest of the calls of a function, or 0. */
+/* Sets `*from` to the address of the likeliest call of the function at `to`, or to 0. */
 static bool choose_call(struct caller_search *s, const calls *list, uint64_t to, uint64_t *from)
 {
     enum likelihood best = NO_CALL;
@@ -135,7 +137,8 @@ static bool mark_chain_to(struct caller_search *s, struct code_function *functio
             return false;
         struct counts_entry once = {.from = from, .to = from, .count = 1};
         if (executed_count(s->executed, function, code_index_from(function, from)) == 0 &&
-            !executed_add(s->executed, s->code, (struct counts_run){&once, 1}, s->err))
+            !executed_add(s->executed, s->code, (struct counts_run){.entries = &once, .count = 1},
+                          s->err))
             return false;
     }
     return true;

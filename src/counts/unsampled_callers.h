@@ -4,9 +4,9 @@
 
 #include "counts/executed.h"
 
-/* From each hot function whose symbol is local, it goes back through direct calls to one that is
- * global or has no such caller. A call on that way whose count is 0 gets 1. Where the samples do
- * not tell which of several callers it was, it takes one. The paths through all these functions are
- * then marked, as by paths_mark(). `executed` has the counts' ranges. */
+/* From each hot function with a local symbol, follows direct calls backwards until a function is
+ * global or has no such caller. Each call on that chain gets the count 1 if it had 0. Where the
+ * samples do not show which of several callers ran, the likeliest is chosen. paths_mark() then runs
+ * on all these functions. `executed` must already hold the ranges of `counts`. */
 bool callers_mark(struct executed *executed, struct code *code, const struct counts *counts,
                   whet_error *err);

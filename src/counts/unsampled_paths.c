@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A search of a function's control flow that always takes the least doubtful step next. */
+ * Searches a function's control flow from its entry, always taking the least doubtful step next. */
 #include "counts/unsampled_paths.h"
 
 #define NOWHERE SIZE_MAX
@@ -8,8 +8,8 @@ enum doubt {
     TO_SAMPLED_CODE,
     TO_OTHER_CODE,
     PAST_A_CALL,      /* A path with fewer calls involves fewer functions. */
-    BY_A_JUMP_TABLE,  /* Tables are not read, so one may lead wherever no direct branch does. */
-    PAST_A_LAST_CALL, /* A jump's target follows it, so the callee may never return. */
+    BY_A_JUMP_TABLE,  /* Tables are not read, so they may lead wherever no direct branch does. */
+    PAST_A_LAST_CALL, /* A jump's target follows the call, so the callee may never return. */
     DOUBTS,
 };
 
@@ -18,7 +18,7 @@ struct step {
 };
 
 struct node {
-    size_t before; /* The instruction from which it was reached. */
+    size_t before; /* The instruction from which this one was reached. */
     bool is_jump_target, is_reached, is_on_path;
 };
 
@@ -29,7 +29,7 @@ struct path_search {
     VEC(bool) is_done; /* By the function's number. */
     whet_error *err;
 
-    /* Of the function in hand. */
+    /* The state of the search in one function. */
     const struct code_function *function;
     struct node *nodes;
     VEC(struct step) steps[DOUBTS];
@@ -43,7 +43,7 @@ static bool is_sampled(const struct path_search *s, size_t index)
     return executed_count(s->executed, s->function, index) != 0;
 }
 
-/* NOWHERE unless the instruction jumps to another of its function. */
+/* The index of the instruction that `in` jumps to within its function, or NOWHERE. */
 static size_t jump_target(const struct code_function *function, const struct classified *in)
 {
     if (!branch_is_direct_jump(in->kind))
@@ -159,7 +159,8 @@ static bool mark_function(struct path_search *s, const struct code_function *fun
         struct code_function *callee;
         if (nodes[i].is_on_path &&
             ((!is_sampled(s, i) &&
-              !executed_add(s->executed, s->code, (struct counts_run){&once, 1}, s->err)) ||
+              !executed_add(s->executed, s->code, (struct counts_run){.entries = &once, .count = 1},
+                            s->err)) ||
              !find_callee(s, in, &callee) || (callee && !vec_push(s->pending, s->err, callee))))
             return false;
     }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The feedback model's bodies: sorted arrays, in blocks that are reused once they are outgrown. */
+ * The bodies of the feedback model. Their sorted arrays live in blocks of the arena, and a block
+ * that an array has outgrown is reused for another. */
 #include "feedback/body.h"
 
 #include "base/sort.h"
@@ -94,7 +95,7 @@ uint64_t *feedback_line(struct feedback *f, struct feedback_body *body, uint64_t
 {
     size_t i = count_below(&body->lines, site);
     if ((i == body->lines.count || body->lines.data[i].site != site) &&
-        !insert_at(f, &body->lines, i, err, (struct feedback_line){site, 0}))
+        !insert_at(f, &body->lines, i, err, (struct feedback_line){.site = site, .count = 0}))
         return NULL;
     return &body->lines.data[i].count;
 }
@@ -140,10 +141,11 @@ bool feedback_add_target(struct feedback *f, struct feedback_body *body, uint64_
                          uint32_t name, uint64_t count, whet_error *err)
 {
     return feedback_line(f, body, site, err) &&
-           add_target(f, &body->targets, (struct feedback_target){site, count, name}, err);
+           add_target(f, &body->targets,
+                      (struct feedback_target){.site = site, .count = count, .name = name}, err);
 }
 
-/* Also gives the index at which a missing one belongs. */
+/* If there is no such callee, returns NULL and sets `*low` to the index where it belongs. */
 static struct feedback_body *locate_callee(const struct feedback *f,
                                            const struct feedback_body *body, uint64_t site,
                                            uint32_t name, size_t *low)
@@ -178,7 +180,7 @@ struct feedback_body *feedback_callee(struct feedback *f, struct feedback_body *
     struct feedback_body *old = locate_callee(f, body, site, name, &index);
     if (old)
         return old;
-    struct feedback_callee new = {site, body_new(f, body, name, err)};
+    struct feedback_callee new = {.site = site, .body = body_new(f, body, name, err)};
     return new.body && insert_at(f, &body->callees, index, err, new) ? new.body : NULL;
 }
 

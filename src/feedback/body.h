@@ -28,12 +28,12 @@ static inline int body_compare_places(const struct feedback *f, uint64_t site_a,
     (body_reserve(f, array, 1, err) &&                                                             \
      ((array)->data[(array)->count] = (__VA_ARGS__), (array)->count += 1, true))
 
-/* Likewise appends the lines, targets and vtables of another body. */
+/* Appends another body's lines, targets and vtables, also out of order until body_sort(). */
 bool body_append_counts(struct feedback *f, struct feedback_body *into,
                         const struct feedback_body *from, whet_error *err);
 
-/* Puts a body and all that was inlined into it in order, and sums what was repeated. */
+/* Sorts a body and all that was inlined into it, and sums repeated entries. */
 bool body_sort(struct feedback *f, struct feedback_body *body, whet_error *err);
 
-/* Settles every function's body. */
+/* Calls body_sort() on every function. */
 bool body_sort_all(struct feedback *f, whet_error *err);

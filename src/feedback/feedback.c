@@ -46,18 +46,19 @@ static bool intern(struct feedback *f, struct feedback_name key, bool copy, uint
 
 bool feedback_intern(struct feedback *f, whet_bytes text, uint32_t *name, whet_error *err)
 {
-    return intern(f, (struct feedback_name){text, 0}, true, name, err);
+    return intern(f, (struct feedback_name){.text = text, .md5 = 0}, true, name, err);
 }
 
 bool feedback_intern_borrowed(struct feedback *f, whet_bytes text, uint32_t *name, whet_error *err)
 {
-    return intern(f, (struct feedback_name){text, 0}, false, name, err);
+    return intern(f, (struct feedback_name){.text = text, .md5 = 0}, false, name, err);
 }
 
 bool feedback_intern_md5(struct feedback *f, uint64_t md5, uint32_t *name, whet_error *err)
 {
     struct decimal room;
-    return intern(f, (struct feedback_name){decimal_digits(&room, md5), md5}, true, name, err);
+    return intern(f, (struct feedback_name){.text = decimal_digits(&room, md5), .md5 = md5}, true,
+                  name, err);
 }
 
 bool feedback_find_name(const struct feedback *f, whet_bytes text, uint32_t *name)
@@ -81,7 +82,7 @@ int feedback_compare_names(const struct feedback *f, uint32_t a, uint32_t b)
     return x->md5 || y->md5 ? COMPARE(y->md5, x->md5) : bytes_compare(x->text, y->text);
 }
 
-/* What a function is known by: its name, after the frames of its callers if it has a context. */
+/* What identifies a top-level function: its name, and its callers' frames if it has a context. */
 struct function_key {
     const struct feedback_frame *frames;
     size_t frame_count;
@@ -90,7 +91,8 @@ struct function_key {
 
 static struct function_key context_key(const struct feedback_frame *frames, size_t count)
 {
-    struct function_key key = {frames, count, frames[count - 1].name, 0};
+    struct function_key key = {
+        .frames = frames, .frame_count = count, .name = frames[count - 1].name, .hash = 0};
     key.hash = hash_pair(key.name, count);
     for (size_t i = 0; i + 1 < count; i++)
         key.hash = hash_pair((uint64_t)key.hash << 32 | frames[i].name, frames[i].site);
@@ -225,7 +227,8 @@ bool feedback_sorted(const struct feedback *f, enum feedback_order order, feedba
         struct feedback_function *function = f->functions.data[i];
         if (!function->removed)
             items[count++] =
-                (struct ranked){order == FEEDBACK_BY_TOTAL ? ~function->body.total : 0, function};
+                (struct ranked){.rank = order == FEEDBACK_BY_TOTAL ? ~function->body.total : 0,
+                                .function = function};
     }
     if (!sort_by_key(items, count, sizeof *items, err))
         return false;

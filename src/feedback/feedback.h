@@ -12,7 +12,7 @@
 #include "base/table.h"
 
 enum {
-    FEEDBACK_MAX_NESTING = 1000,       /* Of inlined bodies. It bounds every recursion over them. */
+    FEEDBACK_MAX_NESTING = 1000,       /* The depth of inlining. It bounds recursion over bodies. */
     FEEDBACK_MAX_LINE_OFFSET = 0xffff, /* LLVM refuses a file with a larger one. */
     FEEDBACK_SIZE_CLASSES = 160,
 };
@@ -47,7 +47,8 @@ struct feedback_callee {
     struct feedback_body *body;
 };
 
-/* Read these freely, but add to them only through the functions below, which may move `data`. */
+/* An array in a body. Read it freely, but add to it only through the functions below, which may
+ * move `data`. */
 #define FEEDBACK_ARRAY(type)                                                                       \
     struct {                                                                                       \
         __typeof__(type) *data;                                                                    \
@@ -66,12 +67,13 @@ enum feedback_attribute {
 struct feedback_body {
     uint32_t name;
     uint32_t nesting; /* 0 for a top-level function's own body. */
-    /* These four are the caller's to set. No format keeps the head of an inlined body. */
+    /* The caller sets `attributes`, `total`, `head` (the entry count) and `checksum`. No format
+     * keeps the head of an inlined body. */
     uint32_t attributes;
     uint64_t total, head, checksum;
     FEEDBACK_ARRAY(struct feedback_line) lines;
-    feedback_targets targets; /* Of calls. The site of each has a line. */
-    feedback_targets vtables; /* That virtual calls went through. */
+    feedback_targets targets; /* The targets of calls. Each one's site also has a line. */
+    feedback_targets vtables; /* The vtables that virtual calls went through. */
     FEEDBACK_ARRAY(struct feedback_callee) callees;
 };
 
@@ -83,8 +85,8 @@ struct feedback_frame {
 
 struct feedback_function {
     struct feedback_body body;
-    /* Outermost first. The last is the function itself, at site 0. There are none if it is known by
-     * name alone, and one in the base profile of a context-sensitive function. */
+    /* The context, outermost first; the last frame is the function itself, at site 0. A profile
+     * without contexts has no frames. A function's base profile, which has no callers, has one. */
     const struct feedback_frame *frames;
     uint32_t frame_count;
     bool removed;
@@ -103,32 +105,33 @@ struct feedback {
     bool context_sensitive; /* Every function has frames. */
     bool probe_based;       /* Sites are pseudo probes, and bodies have checksums. */
     bool preinlined;
-    bool flow_sensitive; /* Of discriminators. */
+    bool flow_sensitive; /* The discriminators are flow-sensitive. */
     bool partial;
-    bool unique_suffixes; /* Some name has ".__uniq.". Writers also look for themselves. */
+    bool unique_suffixes; /* Some name has ".__uniq.". Writers also check the names. */
 
-    /* The functions of the profiled binary, sampled or not. They are borrowed, in any order, and
-     * may repeat. */
+    /* The symbol list: the functions of the profiled binary, sampled or not. The names are
+     * borrowed, in any order, and may repeat. */
     VEC(whet_bytes) symbols;
 
     /* In order of creation, removed ones included. Output follows feedback_sorted() instead. */
     feedback_list functions;
 
     VEC(struct feedback_name) names;
-    size_t ordered_names; /* Ids below this compare as their names do. Files list names sorted. */
+    /* Ids below this are in the order of their names, as after reading a file. */
+    size_t ordered_names;
     struct table name_index, context_index;
-    feedback_list by_name; /* The function without a context of each name, or NULL. */
+    feedback_list by_name; /* For each name, its function without a context, or NULL. */
     struct arena arena;    /* Callers may keep text here, such as symbols. */
     void *spare[FEEDBACK_SIZE_CLASSES];
 };
 
 void feedback_free(struct feedback *f);
 
-/* Equal names get one id. The first copies new text; the second needs it to outlive `f`. */
+/* Equal names get one id. feedback_intern() copies new text; borrowed text must outlive `f`. */
 bool feedback_intern(struct feedback *f, whet_bytes text, uint32_t *name, whet_error *err);
 bool feedback_intern_borrowed(struct feedback *f, whet_bytes text, uint32_t *name, whet_error *err);
 
-/* A name of which only the hash is known. */
+/* Interns a name of which only the hash is known. */
 bool feedback_intern_md5(struct feedback *f, uint64_t md5, uint32_t *name, whet_error *err);
 
 /* Whether the profile has the name. In a hashed profile, `text` is a name or its hash in decimal.
@@ -140,7 +143,7 @@ static inline whet_bytes feedback_name(const struct feedback *f, uint32_t name)
     return f->names.data[name].text;
 }
 
-/* By their bytes. Hashes come first, by value. */
+/* Orders names by their bytes. Hashed names come first, by value. */
 int feedback_compare_names(const struct feedback *f, uint32_t a, uint32_t b);
 
 /* These two find a top-level function or add an empty one. `frames` is copied; there is at least
@@ -154,7 +157,7 @@ struct feedback_function *feedback_find_function(const struct feedback *f, uint3
 struct feedback_function *feedback_find_context(const struct feedback *f,
                                                 const struct feedback_frame *frames, size_t count);
 
-/* Its body can still be read, until the same function is added again. */
+/* The function's body can still be read, until the same function is added again. */
 static inline void feedback_remove(struct feedback_function *function)
 {
     function->removed = true;
@@ -163,7 +166,7 @@ static inline void feedback_remove(struct feedback_function *function)
 /* The number of top-level functions that have not been removed. */
 size_t feedback_count_functions(const struct feedback *f);
 
-/* By name, or frame by frame. */
+/* Orders functions by name, or contexts frame by frame. */
 int feedback_compare_functions(const struct feedback *f, const struct feedback_function *a,
                                const struct feedback_function *b);
 
@@ -208,17 +211,17 @@ struct feedback_body *feedback_find_callee(const struct feedback *f,
                                            uint32_t name);
 struct feedback_line *feedback_find_line(const struct feedback_body *body, uint64_t site);
 
-/* The run of `targets` that is at a site. Returns its length. */
+/* Sets `*first` to the first of the targets at a site, and returns how many there are. */
 size_t feedback_targets_at(const feedback_targets *targets, uint64_t site,
                            struct feedback_target **first);
 
-/* Removes a call target and takes its count off the line, which goes too if nothing is left of it.
- * Returns what the line lost. */
+/* Removes a call target and subtracts its count from the line. A line that drops to 0 is removed
+ * with its other targets. Returns the amount subtracted. */
 uint64_t feedback_remove_call(struct feedback_body *body, uint64_t site, uint32_t name);
 
-/* Adds `from`, times `weight`, to `into`, and likewise what was inlined. Both belong to `f`, and
- * neither holds the other. As in LLVM, a body whose checksum differs from a nonzero one in `into`
- * is left out, and attributes pass only to inlined bodies that are new. */
+/* Adds `from` to `into`, inlined bodies included. Both belong to `f`, and neither holds the other.
+ * As in LLVM, a body is left out if `into` has another nonzero checksum for it, and attributes pass
+ * only to inlined bodies that are new. */
 bool feedback_merge_body(struct feedback *f, struct feedback_body *into,
                          const struct feedback_body *from, whet_error *err);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Sums bodies and profiles. Entries that both sides have are summed in place; the others then go in
- * from the back, so that each array moves at most once. */
+ * Sums bodies and profiles. Entries that both sides have are summed in place. New entries are then
+ * merged in from the back, so that each array moves at most once. */
 #include "feedback/merge.h"
 
 #include "base/listing.h"
@@ -92,7 +92,7 @@ static bool start_line(struct merger *m, const struct feedback_body *owner, void
 {
     (void)m, (void)owner;
     const struct feedback_line *line = theirs;
-    *(struct feedback_line *)ours = (struct feedback_line){line->site, 0};
+    *(struct feedback_line *)ours = (struct feedback_line){.site = line->site, .count = 0};
     return true;
 }
 
@@ -114,8 +114,8 @@ static bool start_target(struct merger *m, const struct feedback_body *owner, vo
 {
     (void)owner;
     const struct feedback_target *target = theirs;
-    *(struct feedback_target *)ours =
-        (struct feedback_target){target->site, 0, our_name(m, target->name)};
+    *(struct feedback_target *)ours = (struct feedback_target){
+        .site = target->site, .count = 0, .name = our_name(m, target->name)};
     return true;
 }
 
@@ -139,7 +139,8 @@ static bool start_callee(struct merger *m, const struct feedback_body *owner, vo
     struct feedback_body *body = body_new(m->f, owner, our_name(m, callee->body->name), m->err);
     if (body) {
         body->attributes = callee->body->attributes;
-        *(struct feedback_callee *)ours = (struct feedback_callee){callee->site, body};
+        *(struct feedback_callee *)ours =
+            (struct feedback_callee){.site = callee->site, .body = body};
     }
     return body;
 }
@@ -153,12 +154,18 @@ static bool add_callee(struct merger *m, void *ours, const void *theirs)
                       ((const struct feedback_callee *)theirs)->body);
 }
 
-static const struct item_kind lines = {sizeof(struct feedback_line), order_lines, start_line,
-                                       add_line};
-static const struct item_kind targets = {sizeof(struct feedback_target), order_targets,
-                                         start_target, add_target};
-static const struct item_kind callees = {sizeof(struct feedback_callee), order_callees,
-                                         start_callee, add_callee};
+static const struct item_kind lines = {.size = sizeof(struct feedback_line),
+                                       .order = order_lines,
+                                       .start = start_line,
+                                       .add = add_line};
+static const struct item_kind targets = {.size = sizeof(struct feedback_target),
+                                         .order = order_targets,
+                                         .start = start_target,
+                                         .add = add_target};
+static const struct item_kind callees = {.size = sizeof(struct feedback_callee),
+                                         .order = order_callees,
+                                         .start = start_callee,
+                                         .add = add_callee};
 
 static bool merge_body(struct merger *m, struct feedback_body *into,
                        const struct feedback_body *from)
@@ -231,7 +238,7 @@ static bool merge_symbols(struct feedback *into, struct feedback *from, whet_err
         !symbols_sort(from->symbols.data, &from->symbols.count, err) ||
         !vec_reserve(&into->symbols, from->symbols.count, err))
         return false;
-    /* Ours move to the back, and the union grows from the front. */
+    /* The symbols of `into` move to the back, and the union grows from the front. */
     whet_bytes *all = into->symbols.data, *ours = all + from->symbols.count;
     const whet_bytes *our_end = ours + into->symbols.count;
     memmove(ours, all, into->symbols.count * sizeof *all);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Hashes names, and sorts them eight bytes at a time, since mangled ones share long prefixes. */
+ * Hashes names, and maps the names of one profile to those of another. */
 #include "feedback/names.h"
 
 #include <endian.h>
@@ -8,7 +8,7 @@
 #include "base/scan.h"
 #include "feedback/body.h"
 
-/* libiberty has it, but does not install its header. */
+/* libiberty has this function, but does not install its header. */
 void *md5_buffer(const char *buffer, size_t size, void *digest);
 
 uint64_t name_md5(whet_bytes text)
@@ -76,7 +76,8 @@ bool feedback_rename_frames(const struct feedback_function *function, const uint
     out->count = 0;
     for (size_t i = 0; i < function->frame_count; i++) {
         struct feedback_frame frame = function->frames[i];
-        if (!vec_push(out, err, (struct feedback_frame){names[frame.name], frame.site}))
+        if (!vec_push(out, err,
+                      (struct feedback_frame){.name = names[frame.name], .site = frame.site}))
             return false;
     }
     return true;

@@ -12,10 +12,11 @@ static inline uint64_t feedback_name_md5(const struct feedback *f, uint32_t name
     return f->names.data[name].md5 ? f->names.data[name].md5 : name_md5(feedback_name(f, name));
 }
 
-/* The number that a name spells, or 0. Formats without a flag for hashes write them so. */
+/* The value of a name that is a decimal number, or else 0. Formats without a flag for hashed names
+ * write the hashes in that way. */
 uint64_t name_as_number(whet_bytes text);
 
-/* The hash that a user means by a name or a number. */
+/* The hash that a user means by `text`, which is a name or a hash in decimal. */
 static inline uint64_t name_or_number_md5(whet_bytes text)
 {
     uint64_t number = name_as_number(text);
@@ -52,11 +53,12 @@ bool feedback_hash_names(struct feedback *f, whet_error *err);
 /* Whether there are names, and all of them are decimal numbers. */
 bool feedback_names_are_numbers(const struct feedback *f);
 
-/* Copies the names of `from` to `into`, and sets `*names`, which is for free(), to the new id of
- * each. If only one of the two is hashed, the other is hashed first, so the order is kept. */
+/* Interns the names of `from` in `into`, and sets `*names` to an array, for free(), of each name's
+ * id there. If only one profile is hashed, the other is hashed first, so that both order their
+ * names alike. */
 bool feedback_share_names(struct feedback *into, struct feedback *from, uint32_t **names,
                           whet_error *err);
 
-/* Replaces the contents of `out` with a function's frames, under such new ids. */
+/* Replaces the contents of `out` with a function's frames, with ids mapped through `names`. */
 bool feedback_rename_frames(const struct feedback_function *function, const uint32_t *names,
                             feedback_frames *out, whet_error *err);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * A function's similarity is one less half the distance between its lines' shares, scaled down by
- * the distance between its shares of the two profiles. The profiles' is the weighted mean. */
+ * A function's similarity is 1 minus half the distance between its lines' shares on the two sides,
+ * scaled down by the distance between the function's shares of the two profiles. The similarity of
+ * the profiles is the weighted mean over their functions. */
 #include "feedback/overlap.h"
 
 #include <math.h>
@@ -14,10 +15,10 @@ static const double rounding_noise = 5e-6;
 
 struct comparison {
     const struct feedback *base;
-    const uint32_t *names; /* The test's, in the base. */
+    const uint32_t *names; /* The base's id for each of the test's names. */
     const uint64_t *hot;
     struct overlap *out;
-    struct overlap_sets *samples; /* Of the function at hand. */
+    struct overlap_sets *samples; /* The samples of the function being compared. */
 };
 
 static void add(uint64_t *sum, uint64_t count)
@@ -70,7 +71,7 @@ static double compare_lone_body(const struct comparison *c, int side,
     return compare_with_nothing(c, side, totals.sum, totals.hot);
 }
 
-/* The distance between the shares of their lines. */
+/* The distance between the shares that the lines of two bodies have. */
 static double compare_bodies(const struct comparison *c, const struct feedback_body *base,
                              const struct feedback_body *test)
 {
@@ -149,7 +150,7 @@ static uint64_t sum_of_lines(const feedback_list *list)
     return sum;
 }
 
-/* Compares functions as feedback_compare_functions() would if both were the base's. */
+/* Orders two functions as feedback_compare_functions() would if both were in the base. */
 static bool order_functions(const struct comparison *c, const struct feedback_function *base,
                             const struct feedback_function *test, feedback_frames *frames,
                             int *order, whet_error *err)

@@ -21,7 +21,7 @@ struct overlap_sets {
 struct function_overlap {
     uint64_t rank; /* For sorting. */
     const struct feedback_function *function;
-    bool matched; /* The base has it too. */
+    bool matched; /* The base profile has the function too. */
     uint64_t max_count;
     struct overlap_sets samples;
     double similarity;
@@ -33,8 +33,8 @@ struct overlap {
     VEC(struct function_overlap) details; /* Heaviest in the base first. */
 };
 
-/* `hot` has each side's least hot count. The base gains the test's names, and if only one side is
- * hashed, the other is too. `out` is zeroed at first; free its `details`. */
+/* `hot` has each side's threshold for a hot count. The base gains the test's names, and if only one
+ * side is hashed, the other becomes so. `out` starts zeroed; the caller frees its `details`. */
 bool feedback_overlap(struct feedback *base, struct feedback *test,
                       const uint64_t hot[OVERLAP_SIDES], struct overlap *out, whet_error *err);
 

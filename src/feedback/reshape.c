@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT
- * Trims, nests and flattens. */
+ * Trims cold contexts, nests contexts as inlined calls, and flattens profiles. */
 #include "feedback/reshape.h"
 
 #include "feedback/body.h"
 #include "feedback/names.h"
 
-/* A copy of each listed function, which stays as it is when the same function is added again. */
+/* Removes the listed functions and returns copies, which stay intact when the same functions are
+ * added again. */
 static struct feedback_function *take_out(const feedback_list *list, whet_error *err)
 {
     struct feedback_function *copies = heap_new(struct feedback_function, list->count, err);
@@ -54,8 +55,9 @@ bool feedback_trim_contexts(struct feedback *f, const struct trim_options *optio
     return cold && (!options->merge || merge_cold(f, cold, count, options, err));
 }
 
-/* LLVM visits the callees of a context by this hash. The order shows: a function takes its
- * attributes from the first context that is added to it, and a line goes with its last call. */
+/* LLVM visits the callees of a context in the order of this hash. The order affects the result: a
+ * function takes its attributes from the first context that is added to it, and a line is removed
+ * with its last call. */
 static uint64_t visiting_rank(const struct feedback_function *function, size_t index,
                               const uint64_t *md5)
 {
@@ -74,7 +76,8 @@ static int compare_callees_first(const void *a, const void *b, void *md5)
     return COMPARE(y->frame_count, x->frame_count);
 }
 
-/* The function that a body is flattened into. It takes the metadata of the first. */
+/* The body of the top-level function with `body`'s name. If that is new, it gets `body`'s
+ * metadata. */
 static struct feedback_body *top_level_body(struct feedback *f, const struct feedback_body *body,
                                             whet_error *err)
 {
@@ -162,9 +165,11 @@ static bool flatten_body(struct feedback *f, const struct feedback_body *body, w
         const struct feedback_body *callee = body->callees.data[i].body;
         uint64_t site = body->callees.data[i].site, calls = feedback_head_estimate(f, callee);
         total = saturating_add(total - MIN(total, callee->total), calls);
-        if (!body_push(f, &flat->lines, err, (struct feedback_line){site, calls}) ||
-            !body_push(f, &flat->targets, err,
-                       (struct feedback_target){site, calls, callee->name}) ||
+        if (!body_push(f, &flat->lines, err,
+                       (struct feedback_line){.site = site, .count = calls}) ||
+            !body_push(
+                f, &flat->targets, err,
+                (struct feedback_target){.site = site, .count = calls, .name = callee->name}) ||
             !flatten_body(f, callee, err))
             return false;
     }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Changes to a whole profile's shape, with the results of LLVM's SampleContextTrimmer and
- * ProfileConverter. Functions that they replace are left removed. */
+ * ProfileConverter. Replaced functions stay in the profile, marked as removed. */
 #pragma once
 
 #include "feedback/feedback.h"
@@ -16,9 +16,9 @@ struct trim_options {
 bool feedback_trim_contexts(struct feedback *f, const struct trim_options *options,
                             whet_error *err);
 
-/* Makes a context-sensitive profile an ordinary one. A context whose caller has a profile is
- * inlined into it, and any other is added to its function's own. With `duplicate`, the inlined ones
- * are added there too. */
+/* Turns a context-sensitive profile into an ordinary one. A context whose caller has a profile is
+ * inlined into the caller; any other is added to its function's top-level profile. With
+ * `duplicate`, inlined contexts are added there too. */
 bool feedback_nest(struct feedback *f, bool duplicate, whet_error *err);
 
 /* Leaves one body for each function. Contexts are summed; in an ordinary profile, inlined bodies

@@ -30,7 +30,7 @@ struct run {
 static bool sort_texts(struct keyed *items, size_t count, whet_error *err)
 {
     AUTO_FREE VEC(struct run) runs = {0};
-    bool ok = vec_push(&runs, err, (struct run){items, count, 0});
+    bool ok = vec_push(&runs, err, (struct run){.items = items, .count = count, .offset = 0});
     while (ok && runs.count) {
         struct run run = runs.data[--runs.count];
         for (size_t i = 0; i < run.count; i++)
@@ -42,7 +42,9 @@ static bool sort_texts(struct keyed *items, size_t count, whet_error *err)
                 end++;
             if (end - start > 1 && (uint8_t)key)
                 ok = vec_push(&runs, err,
-                              (struct run){run.items + start, end - start, run.offset + 8});
+                              (struct run){.items = run.items + start,
+                                           .count = end - start,
+                                           .offset = run.offset + 8});
         }
     }
     return ok;
@@ -61,7 +63,8 @@ bool feedback_sort_names(const struct feedback *f, uint32_t *names, size_t count
     size_t hashed = 0, named = count;
     for (size_t i = 0; i < count; i++) {
         const struct feedback_name *name = &f->names.data[names[count - 1 - i]];
-        items[name->md5 ? hashed++ : --named] = (struct keyed){name->md5, &name->text};
+        items[name->md5 ? hashed++ : --named] =
+            (struct keyed){.key = name->md5, .text = &name->text};
     }
     if (!sort_by_key(items, hashed, sizeof *items, err) ||
         !sort_texts(items + hashed, count - hashed, err))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Ranks the counts of all lines: small ones in a histogram, and the few others by sorting. */
+ * Ranks the counts of all lines: small counts in a histogram, and the few large ones by sorting. */
 #include "feedback/summary.h"
 
 #include "base/sort.h"
@@ -13,7 +13,7 @@ static const uint32_t cutoffs[] = {10000,  100000, 200000, 300000, 400000, 50000
                                    800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999};
 
 struct ranking {
-    uint64_t *frequency; /* Of each small count. */
+    uint64_t *frequency; /* How many lines have each small count. */
     size_t small_left;
     VEC(uint64_t) large;
 };

@@ -28,13 +28,13 @@ struct feedback_summary {
  * count once. */
 bool feedback_summarize(const struct feedback *f, struct feedback_summary *out, whet_error *err);
 
-/* The least count at the first entry that reaches `cutoff`, such as SUMMARY_HOT; 0 without one. */
+/* The `min_count` of the first entry that reaches `cutoff`, such as SUMMARY_HOT; 0 if none does. */
 uint64_t summary_threshold(const struct feedback_summary *summary, uint64_t cutoff);
 
-/* The lines of a body and of all that was inlined into it. */
+/* Totals over the lines of a body and of all that was inlined into it. */
 struct line_totals {
     uint64_t sum, max;
-    uint64_t hot; /* How many reach the threshold. */
+    uint64_t hot; /* How many lines reach the threshold. */
 };
 
 struct line_totals feedback_line_totals(const struct feedback_body *body, uint64_t threshold);

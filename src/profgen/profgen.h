@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The job that turns recordings of a binary into feedback for a compiler, or into counts:
  *
- *     struct profgen_options options = {PROFGEN_DEFAULTS, .binary = "server",
+ *     struct profgen_options options = {.recordings = PROFGEN_DEFAULTS, .binary = "server",
  *                                       .recordings = paths, .recording_count = 1};
  *     struct profgen_result result;
  *     bool ok = profgen_run(&options, out, &result, err);

@@ -261,9 +261,9 @@ TEST(only_functions_that_were_hit_are_disassembled)
     whet_error err;
     struct elf_search search = {0};
     CLEANUP(code_close) struct code code = {0};
-    CLEANUP(counts_free) struct counts counts = {0};
+    CLEANUP(counts_by_event_free) struct counts_by_event counts = {0};
     struct counts_load load = {&code, &search, &test_warnings, .contexts = CONTEXTS_WANTED};
     CHECK_OK(code_open(&code, "padded", NULL, &search, &err));
-    CHECK_OK(counts_load(&counts, (char *[]){"padded.txt"}, 1, &load, &err));
+    CHECK_OK(counts_load_by_event(&counts, (char *[]){"padded.txt"}, 1, &load, &err));
     assert_int_equal(code.functions.count, 10);
 }

@@ -24,7 +24,7 @@ struct llvm_profgen_args {
     const char *max_depth, *longest_cycle;
     const char *skip_symbolization, *ignore_stacks, *use_offset, *first_segment, *use_dwarf;
     const char *md5, *symbol_list, *trim_cold, *merge_cold, *preinline, *nest, *infer_frames;
-    const char *moot;
+    const char *ignored;
     bool version;
 };
 
@@ -163,10 +163,10 @@ static const struct flag flags[] = {
     {"csprof-max-context-depth", 0, ARG_TEXT, FIELD(max_depth), "N", .help = "Keep N callers"},
     {"compress-recursion", 0, ARG_TEXT, FIELD(longest_cycle), "N",
      .help = "Keep one round of cycles of up to N calls"},
-    ALIAS("profile-density-threshold", ARG_TEXT, moot),
-    ALIAS("profile-density-cutoff-hot", ARG_TEXT, moot),
-    SWITCH("show-density", moot, NULL),
-    SWITCH("show-detailed-warning", moot, NULL),
+    ALIAS("profile-density-threshold", ARG_TEXT, ignored),
+    ALIAS("profile-density-cutoff-hot", ARG_TEXT, ignored),
+    SWITCH("show-density", ignored, NULL),
+    SWITCH("show-detailed-warning", ignored, NULL),
     {"version", 0, ARG_NONE, FIELD(version), .help = "Print the version"},
     {0},
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * whet profdata: finds the subcommand, and respells the flags that LLVM's parser takes. */
+ * whet profdata: finds the subcommand, and rewrites flags from LLVM's syntax to getopt's. */
 #include "cli/feedback/profdata.h"
 
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static const struct flag *find_flag(const struct command *command, whet_bytes na
 }
 
 /* To LLVM, any flag has one dash or two, and a switch may be "=true" or "=false". */
-static int run_respelled(const struct command *command, struct words line)
+static int run_with_llvm_flags(const struct command *command, struct words line)
 {
     whet_error err;
     CLEANUP(arena_free) struct arena arena = {0};
@@ -73,7 +73,7 @@ static int profdata_run(const void *args, struct words operands)
 {
     (void)args;
     const struct command *chosen = command_choose(&profdata_command, operands);
-    return chosen ? run_respelled(chosen, operands) : EXIT_USAGE;
+    return chosen ? run_with_llvm_flags(chosen, operands) : EXIT_USAGE;
 }
 
 const struct command profdata_command = {

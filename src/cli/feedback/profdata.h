@@ -8,7 +8,7 @@ extern const struct command profdata_show_command;
 extern const struct command profdata_merge_command;
 extern const struct command profdata_overlap_command;
 
-/* llvm-profdata wants it, since its default is another kind of profile. */
+/* llvm-profdata needs --sample, since its default is another kind of profile. */
 #define PROFDATA_SAMPLE_FLAG(field)                                                                \
     {"sample", 0, ARG_NONE, field, .help = "Accepted and ignored: all profiles are of samples"}
 

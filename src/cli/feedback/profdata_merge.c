@@ -9,7 +9,7 @@
 #include "feedback/llvm/merge_job.h"
 
 enum {
-    FAIL_ANY = 1, /* The other two modes are one: a sum of nothing is never written. */
+    FAIL_ANY = 1, /* "all" and "warn" act alike, since an empty sum is never written. */
 };
 
 struct merge_args {

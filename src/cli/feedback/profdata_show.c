@@ -57,7 +57,7 @@ static const struct flag flags[] = {
     {"show-format", 0, ARG_CHOICE, FIELD(format), "text|json", .help = "Another way to say so"},
     PROFDATA_OUTPUT_FLAG(FIELD(output)),
     PROFDATA_SAMPLE_FLAG(FIELD(ignored)),
-    /* Habits from instrumentation profiles, which ask for what is printed anyway. */
+    /* Flags for instrumentation profiles. What they ask for is printed anyway. */
     {"counts", 0, ARG_NONE, FIELD(ignored), .help = NULL},
     {"ic-targets", 0, ARG_NONE, FIELD(ignored), .help = NULL},
     {0},

@@ -22,7 +22,7 @@ struct profgen_args {
     bool context_sensitive, no_preinline, is_quiet;
 };
 
-/* A flag that the format or the other flags leave without effect. */
+/* What is wrong with the flags, or NULL. A flag that would have no effect is an error. */
 static const char *misuse(const struct profgen_args *args)
 {
     const struct profgen_options *job = &args->job;
@@ -63,9 +63,9 @@ static int run_profgen(const void *context, struct words operands)
         job.generate.limits.most_callers = (size_t)args->max_depth - 1;
     job.generate.preinlines = job.generate.nests = !args->no_preinline;
     job.write.format = args->to == TO_LLVM ? FEEDBACK_EXTENSIBLE : FEEDBACK_TEXT;
-    return profgen_run_and_report(&job,
-                                  operands.count ? operands : (struct words){default_input, 1},
-                                  args->output ? args->output : "-", args->is_quiet);
+    return profgen_run_and_report(
+        &job, operands.count ? operands : (struct words){.items = default_input, .count = 1},
+        args->output ? args->output : "-", args->is_quiet);
 }
 
 #define FIELD(name) offsetof(struct profgen_args, name)

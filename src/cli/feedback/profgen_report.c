@@ -56,7 +56,7 @@ int profgen_run_and_report(struct profgen_options *options, struct words inputs,
     AUTO_FREE char **read = heap_new(char *, inputs.count + COUNT_OF(others) + 1, &err);
     if (!read)
         return console_fail(&err);
-    struct words all = {read, 0};
+    struct words all = {.items = read, .count = 0};
     for (size_t i = 0; i < inputs.count; i++)
         read[all.count++] = inputs.items[i];
     for (size_t i = 0; i < COUNT_OF(others); i++)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Tells the formats apart, and says why an input was of no use. */
+ * Detects each input's format and reads it, and explains why an input had no usable samples. */
 #include "counts/import/load.h"
 
 #include <inttypes.h>
@@ -13,7 +13,7 @@ static uint64_t count_usable(const struct sample_tally *tally)
     return tally->with_branches + tally->without_branches;
 }
 
-/* `unused` keeps WHET_OK unless nothing in the input was of use. */
+/* Fills `unused` with the reason if nothing in the input was usable. */
 static bool read_input(struct input *in, struct counts_load *load, branch_counters *counters,
                        struct counts_by_event *by_event, whet_error *unused, whet_error *err)
 {

@@ -17,19 +17,19 @@ struct counts_load {
     struct code *code;
     const struct elf_search *search;
     const whet_warnings *warnings;
-    enum counts_contexts contexts; /* Loading settles the third kind. */
+    enum counts_contexts contexts; /* Loading resolves CONTEXTS_IF_PRESENT. */
     struct profgen_rules rules;
-    uint32_t pid;              /* Of the only process to count, or 0. */
+    uint32_t pid;              /* The only process to count, or 0. */
     enum counts_origin origin; /* Of the addresses in counts files. */
     struct sample_tally tally; /* Starts zeroed. */
     bool is_plain;             /* Set by loading: no input had branches. */
 };
 
-/* Contexts from recordings still need counts_resolve_contexts(). Plain samples are dropped if any
- * sample has branches. It is an error if nothing is left. */
+/* Contexts from recordings still need counts_resolve_contexts(). Samples without branches are
+ * dropped if any sample has branches. It is an error if nothing is left. */
 bool counts_load_by_event(struct counts_by_event *by_event, char *const *paths, size_t count,
                           struct counts_load *load, whet_error *err);
 
-/* The same, summed. It is for counts without contexts, which need no settling before that. */
+/* As counts_load_by_event() and then counts_sum_events(), for counts without contexts. */
 bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
                  whet_error *err);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Reads counts, and checks each entry against the code, since not every text marks its binary. */
+ * Reads counts as text. Each entry is checked against the code, since a file from llvm-profgen does
+ * not say which binary it is for. */
 #include <endian.h>
 #include <inttypes.h>
 
@@ -9,16 +10,16 @@
 
 struct reader {
     struct counts_by_event *by_event;
-    struct counts *counts;         /* Of the part that the block in hand belongs to, */
-    struct stream_periods periods; /* and what this file says of that. */
-    uint64_t blocks_left;          /* Of that part, with the one in hand; 0 without a note. */
+    struct counts *counts;         /* The counts of the current block's event. */
+    struct stream_periods periods; /* What this file says of that event's periods. */
+    uint64_t blocks_left; /* That event's blocks from the current one on; 0 without a note. */
     struct input *in;
     struct code *code;
     struct sample_tally *tally;
     uint64_t base;
     bool keeps_contexts, has_contexts;
-    whet_bytes line; /* Its data is NULL at the end. */
-    /* Of the block in hand. */
+    whet_bytes line; /* Its data is NULL at the end of the input. */
+    /* These belong to the current block. */
     VEC(struct counts_entry) ranges;
     byte_buffer context, note;
 };
@@ -211,8 +212,9 @@ static bool enter_event(struct reader *r, whet_bytes event, whet_error *err)
     return true;
 }
 
-/* The block in hand turns out to start an event's part, so its context moves there. */
-static bool follow_note(struct reader *r, uint32_t *context, whet_error *err)
+/* The current block has a note, so it is the first of an event. Switches to that event's counts,
+ * and enters the block's context there. */
+static bool start_event(struct reader *r, uint32_t *context, whet_error *err)
 {
     whet_bytes rest = {r->note.data, r->note.count};
     struct stream_periods *periods = &r->periods;
@@ -245,7 +247,7 @@ static bool read_block(struct reader *r, whet_error *err)
     for (uint64_t i = 0; i < ranges; i++)
         if (!read_entry(r, "-", &entry, err) || !take_range(r, entry, err))
             return false;
-    if ((r->note.count && !follow_note(r, &entry.context, err)) ||
+    if ((r->note.count && !start_event(r, &entry.context, err)) ||
         !read_number(r, "the number of branches", &branches, err))
         return false;
     for (uint64_t i = 0; i < branches; i++)

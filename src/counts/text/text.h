@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Counts as text: what llvm-profgen calls an unsymbolized profile.
+ * Counts as text: what llvm-profgen calls an unsymbolized profile. It is a series of blocks:
  *
  *     [CONTEXT]         only with contexts: "0x1a @ 0x2b" with pseudo probes, else "f:3.1 @ g"
  *     NUMBER OF RANGES
@@ -9,16 +9,17 @@
  *
  * Addresses are hexadecimal. Plain samples are ranges of one instruction, with no branches.
  *
- * The first block ends its ranges with the binary's mark: a range that never ran, at an address
- * where no code can be. llvm-profgen passes over that, and would refuse a comment.
+ * whet adds facts as marks: ranges with the count 0, at addresses where no code can be.
+ * llvm-profgen skips those, whereas it would refuse a comment. The first block's ranges end with
+ * the mark that identifies the binary.
  *
- * The first block of an event's part has more such marks, which spell a note of six characters
- * each:
+ * The first block of an event with weighted counts has further marks, which hold a note, six
+ * characters to a mark:
  *
  *     SAMPLES SUM UNIT BLOCKS EVENT
  *
- * The first three are the part's periods. It has BLOCKS blocks, whose counts are in multiples of
- * UNIT. */
+ * The first three are the event's struct stream_periods. The event has BLOCKS blocks, whose counts
+ * are in multiples of UNIT. */
 #pragma once
 
 #include "base/input.h"
@@ -35,10 +36,10 @@ enum counts_origin {
     COUNTS_FROM_ZERO,
 };
 
-/* A mark is these 16 bits, "wh", above the low 48 of code_hash(). */
+/* The binary's mark is these 16 bits, "wh", above the low 48 bits of code_hash(). */
 #define COUNTS_MARK_TAG UINT64_C(0x7768)
 
-/* One of a note is "wp", above characters in the order that they are read. Blanks fill the last. */
+/* A note's mark is "wp" above six characters, the first one highest. Blanks pad the last mark. */
 #define COUNTS_NOTE_TAG UINT64_C(0x7770)
 
 enum {
@@ -51,7 +52,7 @@ static inline uint64_t counts_mark_of(struct code *code)
     return COUNTS_MARK_TAG << 48 | (code_hash(code) & ((UINT64_C(1) << 48) - 1));
 }
 
-/* What an input that starts with these bytes is. */
+/* Whether an input that starts with these bytes is counts, and whether its blocks have contexts. */
 bool counts_is_text(whet_bytes start);
 bool counts_has_contexts(whet_bytes start);
 
@@ -60,10 +61,10 @@ bool counts_read(struct counts_by_event *by_event, struct input *in, struct code
                  enum counts_origin origin, bool keeps_contexts, struct sample_tally *tally,
                  whet_error *err);
 
-/* The contexts must be settled. It sorts the counts. */
+/* The contexts must have been resolved. Sorts the counts. */
 bool counts_write(struct counts_by_event *by_event, struct code *code, enum counts_origin origin,
                   bool has_contexts, const struct profgen_rules *rules, struct output *out,
                   whet_error *err);
 
-/* What is taken off each address in the text. */
+/* The address that the offsets in the text count from. */
 uint64_t counts_base(const struct code *code, enum counts_origin origin);

@@ -60,8 +60,9 @@ static bool find_blocks(struct writer *w, struct counts_run ranges, struct count
                         whet_error *err)
 {
     for (uint32_t context = 0; ranges.count || branches.count; context++) {
-        struct block block = {
-            {0}, counts_take_run(&ranges, context), counts_take_run(&branches, context)};
+        struct block block = {.context = {0},
+                              .ranges = counts_take_run(&ranges, context),
+                              .branches = counts_take_run(&branches, context)};
         if ((block.ranges.count || block.branches.count) &&
             (!make_context_text(w, context, &block.context, err) ||
              !vec_push(&w->blocks, err, block)))
@@ -146,7 +147,8 @@ static bool write_event(struct event_counts *of_event, struct code *code, enum c
         ok = ok && vec_extend(&w.blocks, 1, err);
         add_note(&marks, of_event, w.blocks.count);
     }
-    /* llvm-profgen stops at this. It would make counts that overflow the compiler's weights. */
+    /* A comment makes llvm-profgen refuse the file, which is intended: from these counts it would
+     * make a profile that overflows the compiler's weights. */
     if (ok && !is_in_samples(of_event->periods))
         output_format(out, "# Sums of unequal periods of %s, which only whet profgen can scale.\n",
                       of_event->event);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Derives GCC's profile from counts. A place has the highest count among its instructions in one
- * copy, and the sum of those over the function's clones and the copies that GCC has numbered. */
+ * Derives GCC's profile from counts. Within one copy of the code, a site gets the highest count
+ * among its instructions. Those counts are summed over the function's clones, and over the copies
+ * that GCC has numbered in the discriminator. */
 #include "base/sort.h"
 #include "counts/unsampled_callers.h"
 #include "feedback/gcc/names.h"
@@ -15,15 +16,16 @@ enum {
 
 struct discriminator {
     uint32_t base;         /* Tells apart the statements of a line. */
-    uint32_t multiplicity; /* The runs of the statement that one of the instruction stands for. */
-    uint32_t copy;         /* As of an unrolled loop's body. */
+    uint32_t multiplicity; /* Runs of the statement for each run of the instruction. */
+    uint32_t copy;         /* Numbers the copies, as of an unrolled loop's body. */
 };
 
 struct scope_state {
-    /* If it is a test that calls a part: where it does, and if it is inlined, the body of both. */
+    /* Set if the scope is the guard of a split function: the site where it calls its ".part" and,
+     * if the guard is inlined, the top-level body that guard and part share. */
     struct site part_call;
     struct feedback_body *outlined;
-    uint32_t function; /* The number plus one of that for which the rest holds. */
+    uint32_t function; /* The number plus one of the function that the next two are for. */
     uint32_t start_line;
     struct feedback_body *body;
 };
@@ -34,20 +36,22 @@ struct builder {
     struct executed executed;
     struct feedback_body **bodies; /* By the function's number. */
     struct scope_state *scopes;    /* By scope. */
-    uint32_t *names;               /* By a scope's name: that in the profile plus one, or 0. */
+    uint32_t *names; /* For each name in `sites`, its id in the profile plus one, or 0. */
     VEC(uint32_t) pending;
-    bool has_fields; /* The discriminators of the function in hand have three fields. */
-    /* The count of each scope and copy (`from`) and site (`to`) in each function (`context`). */
+    bool has_fields; /* The current function's discriminators have three fields. */
+    /* The highest count so far, by function (`context`), copy and scope (`from`) and site
+     * (`to`). */
     struct counts_table peaks;
     struct counts_table calls; /* The branches, sorted. */
     size_t function_count;
     whet_error *err;
 };
 
-/* GCC promotes a call to its commonest target, by that one's share of them all. */
+/* Stands for targets without a name. They must be listed, since GCC promotes an indirect call by
+ * its commonest target's share of all targets. */
 static const char other_target[] = "<other>";
 
-/* Where DWARF has no first line for a function, the lowest that it has code for stands in. */
+/* Where DWARF has no first line for a function, its lowest line with code stands in. */
 static void find_start_lines(struct builder *b, const struct code_function *function)
 {
     uint32_t mark = function->number + 1;
@@ -69,7 +73,8 @@ static void find_start_lines(struct builder *b, const struct code_function *func
     }
 }
 
-/* The compiler of the function decides. It is asked for only if the layouts would differ. */
+/* Sets `has_fields` by the GCC that compiled the function. That release is looked up only if some
+ * discriminator would decode differently. */
 static bool find_layout(struct builder *b, const struct code_function *function)
 {
     uint32_t bits = 0;
@@ -94,7 +99,8 @@ static struct discriminator decode_discriminator(const struct builder *b, uint32
         .copy = bits >> (BASE_BITS + MULTIPLICITY_BITS) & ((1U << COPY_BITS) - 1)};
 }
 
-/* GCC keeps 16 bits of each half, so a line before the function's first wraps around. */
+/* GCC keeps 16 bits each of offset and discriminator, so a line before the function's first
+ * wraps. */
 static uint64_t place_of(const struct builder *b, struct site site)
 {
     bool has_discriminators = b->profile->release >= GCC_WITH_DISCRIMINATORS;
@@ -177,7 +183,7 @@ static bool add_targets(struct builder *b, const struct code_function *function,
     return true;
 }
 
-/* Raises the count of a place to that of one of its instructions, and tells by how much. */
+/* Raises the count of a site to that of one of its instructions. `*rise` is the increase. */
 static bool raise_line(struct builder *b, const struct code_function *function, struct site source,
                        uint64_t count, uint64_t *rise)
 {
@@ -200,7 +206,7 @@ static bool is_part(const struct code_function *function)
     return memmem(function->name.data, function->name.size, ".part.", strlen(".part.")) != NULL;
 }
 
-/* The call of a part may have the place of the part's first statement, which the part counts. */
+/* The call of a ".part" may have the site of the part's first statement, which the part counts. */
 static bool repeats_part(const struct scope_state *state, struct site site)
 {
     return memcmp(&state->part_call, &site, sizeof site) == 0;
@@ -234,26 +240,27 @@ static bool add_lines(struct builder *b, const struct code_function *function)
     return true;
 }
 
-/* GCC splits a function into a test and a ".part" only when it has no profile. With one, it would
- * inline all of the function wherever the test was inlined, and find no counts for the part. So
- * such a test counts as a call. */
+/* GCC splits a function into a cheap guard and a ".part" only when it has no profile. With a
+ * profile, it would inline the whole function wherever the guard was inlined, and find no counts
+ * for the part. So an inlined guard counts as a call. `*is_from_guard` tells whether `call` is in
+ * the part's guard. */
 static bool follow_into_part(struct builder *b, uint64_t call, const struct code_function *part,
-                             bool *is_from_test)
+                             bool *is_from_guard)
 {
     struct site site;
     if (!sites_at(b->sites, call, &site, b->err))
         return false;
-    const struct site_scope *test = site.scope ? sites_scope(b->sites, site.scope) : NULL;
+    const struct site_scope *guard = site.scope ? sites_scope(b->sites, site.scope) : NULL;
     const struct site_scope *own = gcc_own_scope(b->sites, part);
-    *is_from_test = test && test->name == own->name && test->start_line == own->start_line;
-    if (*is_from_test) {
+    *is_from_guard = guard && guard->name == own->name && guard->start_line == own->start_line;
+    if (*is_from_guard) {
         b->scopes[site.scope].part_call = site;
-        b->scopes[site.scope].outlined = test->call.scope ? b->bodies[part->number] : NULL;
+        b->scopes[site.scope].outlined = guard->call.scope ? b->bodies[part->number] : NULL;
     }
     return true;
 }
 
-/* Whether a branch to the start of a function is its loop, or the way into a part. */
+/* Whether a branch to the start of a function is no entry: a loop, or a guard calling its part. */
 static bool is_continuation(struct builder *b, uint64_t from, const struct code_function *to,
                             bool *out)
 {
@@ -306,7 +313,7 @@ static bool has_run(const struct feedback_body *body)
     return false;
 }
 
-/* What ran was entered, even if no sample saw that, or it was before the recording began. GCC
+/* A function that ran was entered, even if no sample saw that or it was before the recording. GCC
  * scales a function's counts by its entry count, so 0 would make its hottest loop cold. */
 static void raise_heads(struct feedback *f)
 {
@@ -344,7 +351,7 @@ static bool build(struct builder *b, const struct counts *counts)
     for (size_t i = 0; ok && i < b->function_count; i++)
         ok = !b->bodies[i] || add_lines(b, code->functions.data[i]);
     struct feedback *f = &b->profile->feedback;
-    /* The newer releases outline by themselves what they do not inline. */
+    /* Newer releases themselves outline what they do not inline. */
     if (!ok || (b->profile->release < GCC_WITH_VERSION_3 && !gcc_outline(f, b->err)))
         return false;
     raise_heads(f);

@@ -17,7 +17,7 @@ enum {
     GCC_WITH_VERSION_3 = 16,
     GCC_WITH_COPY_IDS = 16,
     GCC_TAKING_ABSENT_FOR_COLD = 16,
-    GCC_NEWEST = 16, /* Whose rules are known. */
+    GCC_NEWEST = 16, /* The newest whose rules are known. */
 };
 
 /* The release to write a profile for. `named` is a version or a compiler's command. If it is NULL,
@@ -32,12 +32,13 @@ bool gcc_release_at(struct sites *sites, uint64_t address, unsigned *release, wh
 struct gcc_profile {
     unsigned release;
     struct feedback feedback;
-    /* By name: the source file of a top-level function, in `files`, or else 0. It may be short. */
+    /* For each name, the id in `files` of its top-level function's source file, or 0. Names past
+     * the end have no file. */
     VEC(uint32_t) file_of;
     struct strings files;
 };
 
-/* The counts have ranges, and no contexts. It is an error if none is in a line of source. */
+/* The counts must have ranges and no contexts. Fails if no range is in code with debug info. */
 bool gcc_build(struct gcc_profile *profile, const struct counts *counts, struct sites *sites,
                whet_error *err);
 

@@ -9,7 +9,7 @@
 #include "base/sort.h"
 #include "symbolize/names/demangle.h"
 
-/* A function of the binary, with its fragments. */
+/* One copy of a source function in the binary: the original, a clone or a fragment. */
 struct function_copy {
     uint64_t start;
     const struct code_function *function;
@@ -28,7 +28,7 @@ struct namer {
     whet_error *err;
 };
 
-/* Without a last ".123". */
+/* The name without a final ".123". */
 static whet_bytes without_number(whet_bytes name)
 {
     size_t size = name.size;
@@ -102,7 +102,8 @@ const struct site_scope *gcc_own_scope(const struct sites *sites,
     return NULL;
 }
 
-/* DWARF says which alias has the body, but has no linkage name for a static function of C++. */
+/* DWARF tells which of several aliases names the body. The name itself comes from the symbols,
+ * since DWARF has no linkage name for a static function of C++. */
 whet_bytes gcc_function_name(unsigned release, const struct sites *sites,
                              const struct code_function *function)
 {
@@ -124,8 +125,10 @@ static bool list_copies(struct namer *n, const struct executed *executed)
         const struct site_scope *scope = gcc_own_scope(n->sites, function);
         if (!scope || !executed_has(executed, function))
             continue;
-        struct function_copy copy = {function->start, function,
-                                     gcc_function_name(n->profile->release, n->sites, function),
+        struct function_copy copy = {.start = function->start,
+                                     .function = function,
+                                     .name =
+                                         gcc_function_name(n->profile->release, n->sites, function),
                                      .start_line = scope->start_line};
         copy.heat = executed_total(executed, function);
         if (copy.name.size && !vec_push(&n->copies, n->err, copy))
@@ -179,7 +182,7 @@ static int compare_copies(const void *left, const void *right)
     return order ? order : COMPARE(a->start_line, b->start_line);
 }
 
-/* How many of the sorted copies, from the first on, are at least that alike. */
+/* How many of the sorted copies, from the first on, are at least as alike as `least`. */
 static size_t run_length(const struct function_copy *copies, size_t count, enum likeness least)
 {
     size_t length = 1;
@@ -188,7 +191,8 @@ static size_t run_length(const struct function_copy *copies, size_t count, enum 
     return length;
 }
 
-/* The copies are all the same to GCC. */
+/* Adds one function for copies that GCC cannot tell apart. If they come from several functions in
+ * the source, only the hottest of those counts. */
 static bool add_function(struct namer *n, whet_bytes text, const struct function_copy *copies,
                          size_t count)
 {
@@ -202,8 +206,11 @@ static bool add_function(struct namer *n, whet_bytes text, const struct function
             heat = saturating_add(heat, copies[i].heat);
         if (at && n->left_out++ == 0)
             n->first_left_out = copies->name;
-        if (at == 0 || heat > best_heat)
-            best = at, best_length = length, best_heat = heat;
+        if (at == 0 || heat > best_heat) {
+            best = at;
+            best_length = length;
+            best_heat = heat;
+        }
     }
     uint32_t name;
     struct feedback_function *function;
@@ -217,7 +224,8 @@ static bool add_function(struct namer *n, whet_bytes text, const struct function
            strings_intern(&profile->files, copies->file, &profile->file_of.data[name], n->err);
 }
 
-/* A name has one file, so namesakes need suffixes, which GCC drops again. */
+/* The format gives a name only one file, so functions of one name from several files get suffixes,
+ * which GCC drops again. */
 static bool add_namesakes(struct namer *n, const struct function_copy *copies, size_t count)
 {
     for (size_t at = 0, length, number = 0; at < count; at += length) {

@@ -5,7 +5,8 @@
 #include "counts/executed.h"
 #include "feedback/gcc/gcc.h"
 
-/* A name as the release has it when it reads the profile, which is before it makes most clones. */
+/* A function's name as the release has it when it reads the profile, before it makes most
+ * clones. */
 whet_bytes gcc_original_name(unsigned release, whet_bytes name);
 
 /* DWARF names an inlined constructor or destructor by GCC's "unified" variant, C4 or D4, while

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * When GCC inlines a function late, it scales its counts by those of the call over its entry. Both
- * come from one estimate here, so the counts stay as they were measured. */
+ * Sums the inlined bodies of each name. When GCC inlines a function late, it scales the function's
+ * counts by the count of the call over the entry count. Both come from one estimate here, so the
+ * counts stay as they were measured. */
 #include "feedback/gcc/outline.h"
 
 #include "feedback/gcc/names.h"
@@ -48,7 +49,7 @@ static bool sum_structors(struct outliner *o, struct feedback_body *body)
     return true;
 }
 
-/* The count of the last line up to a site. */
+/* The count of the last line at or before a site, or `entries` if there is none. */
 static uint64_t count_before(const struct feedback_body *body, uint64_t site, uint64_t entries)
 {
     uint64_t count = entries;
@@ -76,7 +77,7 @@ static bool sum_loops(struct outliner *o, struct feedback_body *body, uint64_t e
         *peak = MAX(*peak, body->lines.data[i].count);
     for (size_t i = 0; i < body->callees.count; i++) {
         struct feedback_callee callee = body->callees.data[i];
-        /* Either may be that of a loop nearby, so the lower is the nearer. */
+        /* Either estimate may come from a loop nearby, so the lower is the better. */
         uint64_t calls = MIN(count_before(body, callee.site, entries),
                              feedback_head_estimate(o->f, callee.body));
         uint64_t inner_peak = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Tells the release of GCC from what it leaves in a binary. */
+ * Finds the release of GCC, from what it leaves in a binary or by asking a compiler. */
 #include <stdio.h>
 
 #include "base/scan.h"
@@ -18,7 +18,8 @@ static unsigned parse_release(whet_bytes text)
     return is_version && major <= MAX_RELEASE ? (unsigned)major : 0;
 }
 
-/* Of "GNU C17 12.2.0 -O2", or of "GCC: (Debian 12.2.0-14) 12.2.0" from its bracket on. */
+/* The first version in "GNU C17 12.2.0 -O2", or after the brackets of "GCC: (Debian 12.2.0-14)
+ * 12.2.0". */
 static unsigned first_release_in(whet_bytes text)
 {
     unsigned release = 0;
@@ -27,7 +28,8 @@ static unsigned first_release_in(whet_bytes text)
     return release;
 }
 
-/* Start-up files add the older compiler that built the C library. */
+/* The newest release in .comment, where start-up files also name the GCC that built the C
+ * library. */
 static bool newest_in_comment(struct elf *elf, unsigned *release, whet_error *err)
 {
     whet_bytes rest;
@@ -53,7 +55,7 @@ static uint64_t hottest_address(const struct counts_table *ranges)
     return best.from;
 }
 
-/* Assembly, and a unit that names no producer, as a skeleton, go by the binary's comments. */
+/* For assembly, and for a unit that names no producer, such as a skeleton, .comment decides. */
 static bool find_producer(struct sites *sites, uint64_t address, unsigned *release, bool *is_llvm,
                           whet_error *err)
 {

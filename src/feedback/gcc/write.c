@@ -30,7 +30,7 @@ enum {
 struct writer {
     const struct gcc_profile *profile;
     unsigned version;
-    uint32_t *numbers; /* Of each name in the file. */
+    uint32_t *numbers; /* Each name's number in the file. */
     struct output *out;
 };
 
@@ -125,8 +125,8 @@ static void write_site(const struct writer *w, uint64_t site)
     write_word(w, feedback_site_line(site) << 16 | feedback_site_discriminator(site));
 }
 
-/* Older releases divide by the count of each block of a loop that they vectorize, so they get 1 for
- * 0. To them both are cold. */
+/* Older releases divide by the count of each block of a loop that they vectorize, so 1 is written
+ * for 0. They take both counts as cold. */
 static void write_body(const struct writer *w, const struct feedback_body *body)
 {
     uint64_t least = w->profile->release < GCC_SAFE_FROM_ZERO;
@@ -161,7 +161,7 @@ static bool write_functions(const struct writer *w, whet_error *err)
     for (size_t i = 0; i < functions.count; i++) {
         write_count(w, functions.data[i]->body.head);
         if (w->version >= 3)
-            write_counter(w, 0); /* When it first ran, which counts do not say. */
+            write_counter(w, 0); /* The time of its first run, which is not known. */
         write_body(w, &functions.data[i]->body);
     }
     return true;
@@ -172,7 +172,7 @@ bool gcc_write(const struct gcc_profile *profile, struct output *out, whet_error
     AUTO_FREE uint32_t *numbers = heap_new(uint32_t, profile->feedback.names.count, err);
     unsigned version =
         1u + (profile->release >= GCC_WITH_VERSION_2) + (profile->release >= GCC_WITH_VERSION_3);
-    struct writer w = {profile, version, numbers, out};
+    struct writer w = {.profile = profile, .version = version, .numbers = numbers, .out = out};
     write_word(&w, MAGIC);
     write_word(&w, version);
     write_word(&w, 0);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Tarjan's algorithm gives the recursions, callees first. Each is then ordered along the spanning
- * tree of its hottest calls, by Kruskal's. Ties go by name, as they do in LLVM. */
+ * Tarjan's algorithm finds the strongly connected components of the call graph, callees first. The
+ * functions of each are then ordered along the spanning tree of its hottest calls, which Kruskal's
+ * algorithm finds. Ties are broken by name, as in LLVM. */
 #include "feedback/generate/call_order.h"
 
 #include "base/sort.h"
@@ -10,10 +11,10 @@
 /* Vertices are in the order of their names. */
 struct vertex {
     size_t first_edge, end_edge, next_edge;
-    uint32_t visit, lowest; /* From 1; `visit` is UINT32_MAX once it has its place. */
+    uint32_t visit, lowest; /* Tarjan's numbers, from 1. `visit` is UINT32_MAX once ordered. */
     uint32_t from;          /* The vertex that the search came from. */
-    uint32_t group;         /* For the spanning tree. */
-    uint32_t callers_left;  /* In that tree. */
+    uint32_t group;         /* Its parent in the union-find of the spanning tree. */
+    uint32_t callers_left;  /* Its callers in the spanning tree that are not yet ordered. */
     bool is_member, is_queued;
 };
 
@@ -47,7 +48,8 @@ static bool span_members(struct graph *g, const uint32_t *members, size_t count,
     for (size_t i = count; i-- > 0;)
         for (size_t e = vertices[members[i]].first_edge; e < vertices[members[i]].end_edge; e++)
             if (vertices[calls[e].to].is_member &&
-                !vec_push(&g->ranked, err, (struct ranked_edge){~calls[e].count, e}))
+                !vec_push(&g->ranked, err,
+                          (struct ranked_edge){.coldness = ~calls[e].count, .edge = e}))
                 return false;
     if (!sort_by_key(g->ranked.data, g->ranked.count, sizeof *g->ranked.data, err))
         return false;
@@ -62,7 +64,7 @@ static bool span_members(struct graph *g, const uint32_t *members, size_t count,
     return true;
 }
 
-/* Puts the recursion that is on the stack from `first` before all that have been placed. */
+/* Orders the component that is on the stack from `first` up, before all that are ordered so far. */
 static bool place_members(struct graph *g, size_t first, whet_error *err)
 {
     const struct counts_entry *calls = g->calls.entries.data;
@@ -73,21 +75,27 @@ static bool place_members(struct graph *g, size_t first, whet_error *err)
     g->unplaced -= count;
     uint32_t *queue = g->order + g->unplaced;
     queue[0] = members[0];
-    for (size_t i = 0; i < count; i++)
-        vertices[members[i]].is_member = true, vertices[members[i]].group = members[i];
+    for (size_t i = 0; i < count; i++) {
+        vertices[members[i]].is_member = true;
+        vertices[members[i]].group = members[i];
+    }
     if (!span_members(g, members, count, err))
         return false;
     for (size_t i = 0; i < g->ranked.count; i++) {
         uint32_t v = (uint32_t)calls[g->ranked.data[i].edge].from;
-        if (!vertices[v].is_queued && vertices[v].callers_left == 0)
-            vertices[v].is_queued = true, queue[queued++] = v;
+        if (!vertices[v].is_queued && vertices[v].callers_left == 0) {
+            vertices[v].is_queued = true;
+            queue[queued++] = v;
+        }
     }
     for (size_t i = 0; i < queued; i++)
         for (size_t e = vertices[queue[i]].first_edge; e < vertices[queue[i]].end_edge; e++)
             if (g->is_in_tree[e] && --vertices[calls[e].to].callers_left == 0)
                 queue[queued++] = (uint32_t)calls[e].to;
-    for (size_t i = 0; i < count; i++)
-        vertices[members[i]].is_member = false, vertices[members[i]].visit = UINT32_MAX;
+    for (size_t i = 0; i < count; i++) {
+        vertices[members[i]].is_member = false;
+        vertices[members[i]].visit = UINT32_MAX;
+    }
     return true;
 }
 
@@ -131,8 +139,8 @@ static bool find_calls(struct graph *g, const struct context_tree *tree, const s
     for (uint32_t id = 1; id < tree->nodes.count; id++)
         if (nodes[id].parent &&
             !counts_add(&g->calls,
-                        (struct counts_entry){vertex_of[nodes[nodes[id].parent].body.name],
-                                              vertex_of[nodes[id].body.name],
+                        (struct counts_entry){.from = vertex_of[nodes[nodes[id].parent].body.name],
+                                              .to = vertex_of[nodes[id].body.name],
                                               .count = context_tree_calls(tree, f, id)},
                         err))
             return false;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A node that moves gets a new link and a new place in the index. The old ones stay, and are known
- * to be stale because the node no longer agrees with them. */
+ * A node that moves gets a new link from its parent and a new entry in the index. The old link and
+ * entry stay, and are recognized as stale because the node's parent no longer matches them. */
 #include "feedback/generate/context_tree.h"
 
 #include "feedback/body.h"
@@ -43,7 +43,8 @@ static bool attach(struct context_tree *tree, uint32_t id, uint32_t parent, uint
     nodes[id].parent = parent;
     nodes[id].site = site;
     if (!table_add(&tree->index, hash_child(parent, site, nodes[id].body.name), id, err) ||
-        !vec_push(&tree->links, err, (struct context_link){id, nodes[parent].first_link}))
+        !vec_push(&tree->links, err,
+                  (struct context_link){.node = id, .next = nodes[parent].first_link}))
         return false;
     nodes[parent].first_link = (uint32_t)tree->links.count;
     return true;
@@ -101,7 +102,7 @@ static int compare_siblings(const void *left, const void *right, void *context)
 
 bool context_tree_renumber(struct context_tree *tree, const struct feedback *f, whet_error *err)
 {
-    struct ordering ordering = {tree->nodes.data, f};
+    struct ordering ordering = {.nodes = tree->nodes.data, .f = f};
     struct context_tree new = {0};
     AUTO_FREE uint32_t *old_of = heap_new(uint32_t, tree->nodes.count, err);
     bool ok =
@@ -140,7 +141,8 @@ bool context_tree_promote(struct context_tree *tree, struct feedback *f, uint32_
                           whet_error *err)
 {
     tree->moves.count = 0;
-    if (!vec_push(&tree->moves, err, (struct context_move){top, CONTEXT_TREE_ROOT}))
+    if (!vec_push(&tree->moves, err,
+                  (struct context_move){.node = top, .new_parent = CONTEXT_TREE_ROOT}))
         return false;
     while (tree->moves.count) {
         struct context_move move = tree->moves.data[--tree->moves.count];
@@ -158,7 +160,8 @@ bool context_tree_promote(struct context_tree *tree, struct feedback *f, uint32_
         node->has_profile = false;
         struct context_children children = context_tree_children(tree, move.node);
         for (uint32_t child; context_tree_next(tree, &children, &child);)
-            if (!vec_push(&tree->moves, err, (struct context_move){child, there}))
+            if (!vec_push(&tree->moves, err,
+                          (struct context_move){.node = child, .new_parent = there}))
                 return false;
     }
     return true;
@@ -179,7 +182,7 @@ bool context_tree_export(const struct context_tree *tree, struct feedback *f, wh
         uint64_t site = 0;
         for (uint32_t at = id, i = (uint32_t)depth; at;
              site = nodes[at].site, at = nodes[at].parent)
-            frames.data[--i] = (struct feedback_frame){nodes[at].body.name, site};
+            frames.data[--i] = (struct feedback_frame){.name = nodes[at].body.name, .site = site};
         struct feedback_function *function = feedback_context(f, frames.data, depth, err);
         if (!function)
             return false;

@@ -9,15 +9,15 @@ enum {
 };
 
 struct context_node {
-    struct feedback_body body; /* Its name is set even if it has no profile. */
-    uint64_t site;             /* Of the call, in the parent; 0 under the root. */
+    struct feedback_body body; /* The name is set even if the node has no profile. */
+    uint64_t site;             /* The call's site in the parent; 0 under the root. */
     uint32_t parent;
     uint32_t first_link; /* Private. */
     bool has_profile;
-    bool is_gone; /* It was merged into another. */
+    bool is_gone; /* The node was merged into another. */
 };
 
-/* Zeroed, it needs context_tree_start(). A node's id is above its first parent's. */
+/* Zero it, then call context_tree_start(). A node's id is higher than its original parent's. */
 struct context_tree {
     VEC(struct context_node) nodes;
 
@@ -33,7 +33,7 @@ bool context_tree_start(struct context_tree *tree, whet_error *err);
 uint32_t context_tree_find(const struct context_tree *tree, uint32_t parent, uint64_t site,
                            uint32_t name);
 
-/* Adds it if need be, which moves the nodes. */
+/* Finds the child or adds it. Adding invalidates pointers to nodes. */
 bool context_tree_child(struct context_tree *tree, uint32_t parent, uint64_t site, uint32_t name,
                         uint32_t *child, whet_error *err);
 
@@ -52,20 +52,20 @@ struct context_children {
 static inline struct context_children context_tree_children(const struct context_tree *tree,
                                                             uint32_t parent)
 {
-    return (struct context_children){parent, tree->nodes.data[parent].first_link};
+    return (struct context_children){.parent = parent, .link = tree->nodes.data[parent].first_link};
 }
 
 bool context_tree_next(const struct context_tree *tree, struct context_children *children,
                        uint32_t *child);
 
-/* How often the node's parent called it, by their profiles; 0 unless both have one. */
+/* How often the node's parent called it; 0 unless both have a profile. */
 uint64_t context_tree_calls(const struct context_tree *tree, const struct feedback *f, uint32_t id);
 
 /* Numbers the nodes by depth, site and name, so that nothing that follows depends on the order of
  * the input. No node may have moved yet. */
 bool context_tree_renumber(struct context_tree *tree, const struct feedback *f, whet_error *err);
 
-/* Takes the callers off a node's context and off all those under it, adding to what is there. */
+/* Moves the node `top` and its subtree under the root, and merges them with the nodes there. */
 bool context_tree_promote(struct context_tree *tree, struct feedback *f, uint32_t top,
                           whet_error *err);
 

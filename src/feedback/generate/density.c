@@ -26,8 +26,8 @@ bool feedback_density(const struct feedback *f, double *density, whet_error *err
             continue;
         struct line_totals lines = feedback_line_totals(&f->functions.data[i]->body, 0);
         if (lines.hot)
-            all[count++] =
-                (struct function_density){(double)lines.sum / (double)lines.hot, (double)lines.sum};
+            all[count++] = (struct function_density){
+                .density = (double)lines.sum / (double)lines.hot, .sum = (double)lines.sum};
         left += (double)lines.sum * (double)SUMMARY_HOT / (double)SUMMARY_SCALE;
     }
     qsort(all, count, sizeof *all, densest_first);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Drops initializers, which every module names alike, and line 0, whose offset would pose as that
- * of a line before the function. Totals keep what they had. */
+ * Drops what the compiler would match with the wrong code: initializers, which have the same names
+ * in every module, and line 0, whose offset looks like that of a line before the function. Totals
+ * are not reduced. */
 #include "counts/llvm_naming.h"
 #include "feedback/generate/generator.h"
 
@@ -17,17 +18,20 @@ enum {
 struct line_filter {
     const struct feedback *f;
     bool drops_line_zero;
-    struct counts zeros; /* Only its frames: a name and the offset that line 0 has under it. */
+    struct counts zeros; /* Its frames pair a name with the offset of line 0 under it. */
     bool *has_source;    /* For each name. */
 };
 
-/* Of a function that was only ever a caller, the first line is not known. */
+/* The first line of a function that was only seen as a caller is not known, so there every wrapped
+ * offset is taken for line 0. */
 static bool is_line_zero(const struct line_filter *filter, uint32_t name, uint64_t site)
 {
     uint32_t offset = feedback_site_line(site);
     return filter->drops_line_zero && offset &&
            (filter->has_source[name]
-                ? counts_find_context(&filter->zeros, (struct counts_frame){offset, name, 0})
+                ? counts_find_context(
+                      &filter->zeros,
+                      (struct counts_frame){.site = offset, .name = name, .caller = 0})
                 : offset >= LEAST_WRAPPED_OFFSET);
 }
 
@@ -59,8 +63,10 @@ static bool note_scopes(struct line_filter *filter, const struct generator *g,
     for (size_t i = 0; i < function->count; i++) {
         for (uint32_t scope = function->sites[i].scope, ignored; scope && !is_noted[scope];
              scope = sites_scope(g->sites, scope)->call.scope) {
-            struct counts_frame zero = {llvm_line_offset(g->sites, (struct site){.scope = scope}),
-                                        generator_scope_name(g, scope), 0};
+            struct counts_frame zero = {
+                .site = llvm_line_offset(g->sites, (struct site){.scope = scope}),
+                .name = generator_scope_name(g, scope),
+                .caller = 0};
             is_noted[scope] = filter->has_source[zero.name] = true;
             if (!counts_enter(&filter->zeros, zero, &ignored, err))
                 return false;
@@ -73,8 +79,9 @@ bool generator_drop_misleading(struct generator *g, whet_error *err)
 {
     AUTO_FREE bool *has_source = heap_new(bool, g->f->names.count, err);
     AUTO_FREE bool *is_noted = heap_new(bool, g->sites->scopes.count + 1, err);
-    struct line_filter filter = {g->f,
-                                 !g->options->uses_probes && !g->options->rules.keeps_line_zero,
+    struct line_filter filter = {.f = g->f,
+                                 .drops_line_zero =
+                                     !g->options->uses_probes && !g->options->rules.keeps_line_zero,
                                  .has_source = has_source};
     bool ok = has_source && is_noted;
     for (size_t i = 0; ok && filter.drops_line_zero && i < g->is_counted.count; i++)

@@ -123,8 +123,9 @@ static bool add_ranges_in_context(struct generator *g, uint32_t node, struct cou
     return true;
 }
 
-/* A context that has as many callers as it may loses the outermost, as its callee's has. */
-static bool make_room_for_callee(struct generator *g, uint32_t *node, whet_error *err)
+/* If `*node` already has the most callers allowed, replaces it by the context without the outermost
+ * caller, since the context of its callee was shortened in that way. */
+static bool drop_outermost_if_full(struct generator *g, uint32_t *node, whet_error *err)
 {
     uint32_t path[CONTEXT_MOST_CALLERS + 1];
     size_t depth = 0;
@@ -159,7 +160,7 @@ static bool add_call_in_context(struct generator *g, uint32_t node,
         return false;
     if (site.scope && g->options->rules.keeps_raw_discriminators)
         place = feedback_site(feedback_site_line(place), site.discriminator);
-    if (!g->options->rules.exceeds_depth_for_calls && !make_room_for_callee(g, &node, err))
+    if (!g->options->rules.exceeds_depth_for_calls && !drop_outermost_if_full(g, &node, err))
         return false;
     if (!context_tree_child(&g->tree, node, node ? place : 0, name, &callee, err))
         return false;
@@ -167,7 +168,8 @@ static bool add_call_in_context(struct generator *g, uint32_t node,
     return true;
 }
 
-/* No branch shows an inlined call, or one made before the burst. Its callee's first line does. */
+/* Adds the calls that no branch shows: inlined calls, and calls made before a sample's oldest
+ * branch. The callee's first line gives their count. */
 static bool infer_calls(struct generator *g, whet_error *err)
 {
     for (uint32_t id = (uint32_t)g->tree.nodes.count; --id > 0;) {
@@ -184,7 +186,7 @@ static bool infer_calls(struct generator *g, whet_error *err)
     return true;
 }
 
-/* Sets `nodes[context]`, after that of its caller. */
+/* Sets `nodes[context]`. The node of the context's caller must be set already. */
 static bool find_node(struct generator *g, uint32_t *nodes, uint32_t context, whet_error *err)
 {
     struct counts_frame frame = counts_frame_of(g->counts, context);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Feedback by pseudo probes. A probe's count is the sum over its copies. One that never ran is
- * listed with 0, which tells it from one that was optimized away. */
+ * Feedback by pseudo probes. A probe's count is the sum over its copies. A probe that never ran is
+ * listed with 0, so that the compiler can tell it from a probe that was optimized away. */
 #include "feedback/generate/generator.h"
 #include "feedback/generate/tail_calls.h"
 
@@ -9,13 +9,14 @@ static uint64_t site_of(const struct probe *probe)
     return feedback_site(probe->index, probe->discriminator);
 }
 
-/* A scope whose call has no probe stands on its own. */
+/* The scope that this one is inlined into. If the call has no probe, the scope counts as
+ * top-level. */
 static uint32_t caller_of(const struct probe_scope *scope)
 {
     return scope->call_index ? scope->caller : 0;
 }
 
-/* Adds the count to the totals of the scope's body and of those around it. */
+/* Finds or adds a scope's body, and adds `count` to its total and to the totals of its callers. */
 static struct feedback_body *enter_body(struct generator *g, struct feedback_body **bodies,
                                         uint32_t id, uint64_t count, whet_error *err)
 {
@@ -85,9 +86,9 @@ bool generate_from_probes(struct generator *g, whet_error *err)
     return true;
 }
 
-/* What a scope was found to be in the context in hand. */
+/* The node that a scope has in one sampled context. */
 struct scope_visit {
-    uint32_t context; /* Plus one. */
+    uint32_t context; /* That context plus one. */
     uint32_t node;
     bool has_zeros;
 };
@@ -97,8 +98,8 @@ struct context_walk {
     struct tail_calls tails;
     struct scope_visit *visits; /* For each scope. */
     uint32_t context;
-    counts_path sampled; /* The context's calls. */
-    uint32_t function;   /* Plus one: the function that `callers` lead to. */
+    counts_path sampled; /* The calls of `context`. */
+    uint32_t function;   /* The number plus one of the function that `callers` lead to. */
     address_list calls;
     counts_path callers, path;
 };
@@ -111,10 +112,13 @@ static bool push_scope(const struct probes *probes, uint32_t id, uint32_t index,
     if (scope->caller && !caller_of(scope))
         path->count = 0;
     return (!caller_of(scope) || push_scope(probes, scope->caller, scope->call_index, path, err)) &&
-           vec_push(path, err, (struct counts_frame){feedback_site(index, 0), scope->name, 0});
+           vec_push(path, err,
+                    (struct counts_frame){
+                        .site = feedback_site(index, 0), .name = scope->name, .caller = 0});
 }
 
-/* A call without a probe starts the context afresh, since the compiler could not find it. */
+/* Sets `w->callers` to the frames that lead to the address. A call without a probe starts the
+ * context afresh, since the compiler could not find that call. */
 static bool find_callers(struct context_walk *w, uint64_t address, whet_error *err)
 {
     const struct probes *probes = &w->g->probes;
@@ -181,7 +185,7 @@ static bool count_probe(struct generator *g, uint32_t node, uint64_t site, uint6
     return feedback_add_line(g->f, body, site, count, err);
 }
 
-/* No branch shows an inlined call, but its entry probe does. */
+/* Counts an entry probe. No branch shows an inlined call, so the probe also counts as the call. */
 static bool count_entry(struct generator *g, const struct probe_scope *scope, uint32_t id,
                         uint64_t count, whet_error *err)
 {
@@ -256,7 +260,7 @@ bool generate_from_probes_in_contexts(struct generator *g, whet_error *err)
 {
     struct counts_run ranges = counts_run_of(&g->counts->ranges);
     struct counts_run branches = counts_run_of(&g->counts->branches);
-    struct context_walk w = {g,
+    struct context_walk w = {.g = g,
                              .visits = heap_new(struct scope_visit, g->probes.scopes.count, err)};
     bool ok = w.visits && (!g->options->infers_tail_calls ||
                            tail_calls_learn(&w.tails, g->code, &g->counts->branches, err));

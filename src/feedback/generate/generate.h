@@ -6,7 +6,7 @@
 #include "feedback/feedback.h"
 
 struct generate_options {
-    bool has_contexts; /* The counts have been settled. */
+    bool has_contexts; /* The counts have contexts, and counts_resolve_contexts() has run. */
     bool uses_probes;
     struct profgen_rules rules;
     bool trims_cold;
@@ -20,15 +20,16 @@ struct generate_options {
     bool nests; /* Gives an ordinary profile, with contexts as inlined calls. */
 };
 
-/* `f` starts empty. It sorts the counts. A profile without a count is an error. */
+/* `f` starts empty. Sorts the counts. Fails with WHET_NOT_FOUND if the sampled code has no lines or
+ * probes to count by. */
 bool feedback_generate(struct feedback *f, struct counts *counts, struct sites *sites,
                        const struct generate_options *options, whet_error *err);
 
-/* Lists every function of the binary. The names last as long as `code`. */
+/* Fills the symbol list with every function of the binary. The names last as long as `code`. */
 bool feedback_list_symbols(struct feedback *f, const struct code *code, whet_error *err);
 
-/* The mean count of a line in the least sampled of the functions that make up 99% of the profile.
- */
+/* The density: the mean count of a line in the least sampled of the functions that make up 99% of
+ * the profile. */
 bool feedback_density(const struct feedback *f, double *density, whet_error *err);
 
 #define FEEDBACK_ENOUGH_DENSITY 50.0 /* As llvm-profgen judges. */

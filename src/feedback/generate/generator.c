@@ -23,7 +23,7 @@ bool generator_find_callee(struct generator *g, const struct counts_entry *branc
     if (!callee || callee->start != branch->to ||
         !llvm_is_entry(callee->name, g->options->uses_probes))
         return true;
-    /* A loop that starts with the function is no recursion. */
+    /* A jump back to the function's first instruction is a loop, not a recursive call. */
     if (code_holds(callee, branch->from) &&
         branch_is_direct_jump(callee->instructions[code_index_from(callee, branch->from)].kind) &&
         !g->options->rules.counts_loops_as_calls && !probes_find_call(&g->probes, branch->from))
@@ -60,8 +60,8 @@ static bool mark_counted(struct generator *g, uint64_t address, whet_error *err)
     return true;
 }
 
-/* Counts from a file do not have the callers that a recording's stacks had, and must give the same
- * feedback. */
+/* Fills `is_counted` from the counts alone. Reading a recording also disassembles the callers in
+ * its stacks, but it must give the same feedback as a counts file, which lacks them. */
 static bool find_counted(struct generator *g, whet_error *err)
 {
     const struct counts *counts = g->counts;
@@ -170,8 +170,11 @@ static bool generate_in_contexts(struct generator *g, whet_error *err)
         (o->preinlines && !generator_preinline(g, summary_threshold(&summary, SUMMARY_COLD),
                                                summary_threshold(&summary, HOTTEST_CUTOFF), err)))
         return false;
-    struct trim_options trim = {summary_threshold(&summary, SUMMARY_HOT), o->merges_cold,
-                                o->cold_depth, o->trims_cold, o->preinlines};
+    struct trim_options trim = {.cold_below = summary_threshold(&summary, SUMMARY_HOT),
+                                .merge = o->merges_cold,
+                                .depth = o->cold_depth,
+                                .trim = o->trims_cold,
+                                .base_only = o->preinlines};
     return context_tree_export(&g->tree, g->f, err) && feedback_trim_contexts(g->f, &trim, err) &&
            (!o->nests || feedback_nest(g->f, false, err));
 }
@@ -215,7 +218,8 @@ static bool check_not_empty(const struct generator *g, whet_error *err)
 bool feedback_generate(struct feedback *f, struct counts *counts, struct sites *sites,
                        const struct generate_options *options, whet_error *err)
 {
-    struct generator g = {f, counts, sites->code, sites, .options = options};
+    struct generator g = {
+        .f = f, .counts = counts, .code = sites->code, .sites = sites, .options = options};
     f->probe_based = options->uses_probes;
     f->flow_sensitive = sites->code->is_flow_sensitive;
     counts_sort(&counts->ranges);

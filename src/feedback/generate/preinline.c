@@ -7,12 +7,12 @@
 #include "feedback/names.h"
 
 enum {
-    /* A function may grow by this factor, within these bytes. */
+    /* A function may grow to GROWTH times its size, but within these bounds in bytes. */
     GROWTH = 12,
     LEAST_BUDGET = 100,
     MOST_BUDGET = 50000,
     HOTTEST_CALLEE_SIZE = 150000,
-    FAVOUR_FOR_INLINED = 100, /* Of calls that the profiled build had inlined. */
+    FAVOUR_FOR_INLINED = 100, /* Scales that size for calls that the profiled build inlined. */
 };
 
 struct candidate {
@@ -25,7 +25,7 @@ struct preinliner {
     struct context_tree *tree;
     uint64_t cold_count, hottest_count;
     struct sizes sizes;
-    uint32_t *first_of_name, *next_of_name; /* Lists of nodes, each before its callees. */
+    uint32_t *first_of_name, *next_of_name; /* For each name, its nodes, callers first. */
     VEC(struct candidate) heap;
 };
 
@@ -47,8 +47,9 @@ static bool add_callees(struct preinliner *p, uint32_t caller, whet_error *err)
     for (uint32_t node; context_tree_next(p->tree, &children, &node);) {
         if (!p->tree->nodes.data[node].has_profile)
             continue;
-        struct candidate added = {context_tree_calls(p->tree, p->f, node),
-                                  sizes_find(&p->sizes, p->tree, node), node};
+        struct candidate added = {.calls = context_tree_calls(p->tree, p->f, node),
+                                  .size = sizes_find(&p->sizes, p->tree, node),
+                                  .node = node};
         if (!vec_push(&p->heap, err, added))
             return false;
         size_t i = p->heap.count - 1;
@@ -73,7 +74,7 @@ static struct candidate take_best(struct preinliner *p)
     return best;
 }
 
-/* The size that a callee may have grows in a line from cold calls to the hottest. */
+/* The size allowed for a callee grows linearly with its calls, from cold up to the hottest. */
 static bool is_worth_inlining(const struct preinliner *p, struct candidate c)
 {
     if (c.calls <= p->cold_count)
@@ -92,7 +93,8 @@ static bool is_undecided(const struct context_node *node)
            !(node->body.attributes & FEEDBACK_SHOULD_BE_INLINED);
 }
 
-/* In a recursion, promoting one context can give a profile to another that has had its turn. */
+/* Promotes each context of a function that was not inlined. This repeats, since in a recursion
+ * promoting one context can give a profile to another that was already passed. */
 static bool gather_contexts(struct preinliner *p, uint32_t name, whet_error *err)
 {
     for (bool any = true; any;) {
@@ -146,8 +148,12 @@ bool generator_preinline(struct generator *g, uint64_t cold_count, uint64_t hott
         next[id] = first[tree->nodes.data[id].body.name];
         first[tree->nodes.data[id].body.name] = id;
     }
-    struct preinliner p = {
-        g->f, tree, cold_count, hottest_count, .first_of_name = first, .next_of_name = next};
+    struct preinliner p = {.f = g->f,
+                           .tree = tree,
+                           .cold_count = cold_count,
+                           .hottest_count = hottest_count,
+                           .first_of_name = first,
+                           .next_of_name = next};
     bool ok =
         sizes_measure(&p.sizes, g, err) && call_order_find(tree, g->f, cold_count, order, err);
     for (size_t i = 0; ok && i < names; i++)

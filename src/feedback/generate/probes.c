@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * A record's addresses count from a symbol, which it names by hash: its own function's, or another
- * that a sentinel probe gives. Static functions can share that name; then the record that fits the
- * instructions best is taken. */
+ * Reads the records of .pseudo_probe. A record's addresses are offsets from a symbol, its anchor,
+ * which it names by hash: the record's own function, or another that a sentinel probe gives. Static
+ * functions can share a name; then the record that best fits the instructions is taken. */
 #include "feedback/generate/probes.h"
 
 #include "base/setting.h"
@@ -9,7 +9,7 @@
 #include "feedback/names.h"
 
 enum {
-    KIND_MASK = 0x0f, /* 0 is a block; the others are calls. */
+    KIND_MASK = 0x0f, /* Kind 0 is a block; the other kinds are calls. */
     IS_SENTINEL = 0x20,
     HAS_DISCRIMINATOR = 0x40,
     IS_DELTA = 0x80,
@@ -20,7 +20,7 @@ struct anchor {
     const struct code_function *function;
 };
 
-/* A record that may be about a function. */
+/* A record that may describe a function. */
 struct candidate {
     uint64_t guid;
     const struct code_function *function;
@@ -29,7 +29,7 @@ struct candidate {
 
 struct open_scope {
     uint32_t id;
-    uint64_t callees; /* Still to come. */
+    uint64_t callees; /* How many inlined callees are still to be read. */
 };
 
 struct reader {
@@ -64,13 +64,15 @@ static bool list_anchors(struct reader *r, whet_error *err)
         const struct code_function *function = r->code->functions.data[i];
         for (uint32_t s = function->symbol; s; s = code_next_alias(r->code, function, s))
             if (!vec_push(&r->anchors, err,
-                          (struct anchor){name_md5(code_symbol_name(r->code, s)), function}))
+                          (struct anchor){.guid = name_md5(code_symbol_name(r->code, s)),
+                                          .function = function}))
                 return false;
     }
     return sort_by_key(r->anchors.data, r->anchors.count, sizeof *r->anchors.data, err);
 }
 
-/* Reads one record and all that is inlined in it. It keeps them only with a `function`. */
+/* Reads one record and all that is inlined in it. With a NULL `function` it keeps nothing, and only
+ * finds the anchor. */
 static ALWAYS_INLINE bool read_record(struct reader *r, struct cursor *c,
                                       const struct code_function *function, uint64_t *anchor,
                                       whet_error *err)
@@ -87,7 +89,7 @@ static ALWAYS_INLINE bool read_record(struct reader *r, struct cursor *c,
         uint64_t count = cursor_uleb(c);
         if (depth == COUNT_OF(r->open))
             return malformed(r->code, ".pseudo_probe", offset, "inlined over 1000 deep", err);
-        struct open_scope open = {(uint32_t)p->scopes.count, cursor_uleb(c)};
+        struct open_scope open = {.id = (uint32_t)p->scopes.count, .callees = cursor_uleb(c)};
         for (; count > 0 && !c->failed; count--) {
             struct probe probe = {.index = (uint32_t)cursor_uleb(c), .scope = open.id};
             uint8_t bits = cursor_u8(c);
@@ -217,7 +219,8 @@ static bool read_names(struct probes *p, const struct code *code, struct feedbac
     if (!wanted || !read_section(code, name, &section, err))
         return false;
     for (size_t i = 0; i < count; i++)
-        wanted[i] = (struct wanted_name){p->scopes.data[i + 1].guid, &p->scopes.data[i + 1]};
+        wanted[i] = (struct wanted_name){.guid = p->scopes.data[i + 1].guid,
+                                         .scope = &p->scopes.data[i + 1]};
     if (!sort_by_key(wanted, count, sizeof *wanted, err))
         return false;
     for (struct cursor c = cursor_open(section, false); found < count;) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The pseudo probes of the functions that were hit, from .pseudo_probe and .pseudo_probe_desc
- * (llvm/MC/MCPseudoProbe.h). Neither has an index, so the rest is skipped but not kept. */
+ * (llvm/MC/MCPseudoProbe.h). Neither section has an index, so the records of other functions are
+ * parsed too, but not kept. */
 #pragma once
 
 #include "code/code.h"
@@ -8,7 +9,7 @@
 
 struct probe {
     uint64_t address;
-    uint32_t index; /* In its function; 1 is the entry. */
+    uint32_t index; /* Its number in its function; 1 is the entry. */
     uint32_t discriminator;
     uint32_t scope;
     bool is_call;
@@ -19,26 +20,27 @@ struct probe_scope {
     uint64_t guid, checksum;
     uint32_t name; /* In the feedback. */
     uint32_t caller, call_index;
-    uint32_t function;   /* The number of the code that it is in. */
+    uint32_t function;   /* The number of the binary's function that holds it. */
     size_t first, count; /* Its own probes, in `by_scope`. */
 };
 
 /* Zeroed, it is empty. */
 struct probes {
-    VEC(struct probe_scope) scopes; /* Each is after its caller. */
+    VEC(struct probe_scope) scopes; /* A scope comes after its caller. */
     VEC(struct probe) by_scope;
     struct probe *by_address;
 };
 
-/* `guids` are the sorted hashes of those functions' names. Probes that have lost their inline
- * context are kept only if their function is among them. */
+/* `guids` are the sorted hashes of the names of the functions that were hit. Probes that have lost
+ * their inline context are kept only if their function is among those. */
 bool probes_read(struct probes *probes, const struct code *code, const uint64_t *guids,
                  size_t count, struct feedback *f, whet_error *err);
 
-/* Returns how many there are at the address. */
+/* Sets `*first` to the first probe at the address, and returns how many there are. */
 size_t probes_at(const struct probes *probes, uint64_t address, const struct probe **first);
 
-/* NULL if the instruction has none, as where the compiler has merged two calls. */
+/* The call probe at the address. NULL if there is none, as where the compiler has merged two
+ * calls. */
 const struct probe *probes_find_call(const struct probes *probes, uint64_t address);
 
 void probes_free(struct probes *probes);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Sums instructions by scope, and files each sum under the scope's inline context, read outwards.
- */
+ * Sums the sizes of instructions by scope. Each sum is stored under the scope's path: its function,
+ * followed by the callers that it is inlined into, innermost first. */
 #include "feedback/generate/sizes.h"
 
 #include "counts/llvm_naming.h"
@@ -9,7 +9,8 @@
 struct path_size {
     uint64_t bytes;
     bool is_known;
-    /* The longer path to borrow from while it is not known. It is LLVM's choice: by a hash. */
+    /* The longer path whose size stands in if this one's is not known. As in LLVM, it is the one
+     * with the lowest callee_rank(). */
     uint32_t longer;
     uint64_t longer_rank;
 };
@@ -19,15 +20,19 @@ static bool extend(struct sizes *s, const struct feedback *f, uint64_t site, uin
 {
     uint32_t shorter = *path;
     size_t known = s->paths.frames.count;
-    if (!counts_enter(&s->paths, (struct counts_frame){site, name, shorter}, path, err) ||
+    if (!counts_enter(&s->paths,
+                      (struct counts_frame){.site = site, .name = name, .caller = shorter}, path,
+                      err) ||
         !vec_extend(&s->of_path, s->paths.frames.count + 1, err))
         return false;
     struct path_size *size = &s->of_path.data[shorter];
     if (*path <= known)
         return true;
     uint64_t rank = callee_rank(feedback_name_md5(f, name), site);
-    if (!size->longer || rank < size->longer_rank)
-        size->longer = *path, size->longer_rank = rank;
+    if (!size->longer || rank < size->longer_rank) {
+        size->longer = *path;
+        size->longer_rank = rank;
+    }
     return true;
 }
 
@@ -55,8 +60,8 @@ static bool add_scope(struct sizes *s, const struct generator *g, uint32_t scope
     return s->of_path.data[path].is_known = true;
 }
 
-/* An inlined call of which only probes are left has no bytes. Without DWARF, all of a function's
- * are its own. */
+/* An inlined call of which only probes are left has size 0. Without DWARF, all of a function's
+ * bytes count for its top-level scope. */
 static bool add_probe_scope(struct sizes *s, const struct generator *g, uint32_t id,
                             whet_error *err)
 {
@@ -98,7 +103,8 @@ uint64_t sizes_find(const struct sizes *s, const struct context_tree *tree, uint
     uint32_t path = 0, best = 0;
     for (uint64_t site = 0; node; site = nodes[node].site, node = nodes[node].parent) {
         uint32_t longer = counts_find_context(
-            &s->paths, (struct counts_frame){site, nodes[node].body.name, path});
+            &s->paths,
+            (struct counts_frame){.site = site, .name = nodes[node].body.name, .caller = path});
         if (!longer)
             break;
         path = longer;

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT
- * Counts the ways from one function to another, up to two, and remembers each answer. */
+ * Counts the paths of tail calls from one function to another, up to two, and caches each
+ * answer. */
 #include "feedback/generate/tail_calls.h"
 
 #include "base/sort.h"
 
 enum {
-    LONGEST_ROUTE = 256, /* It bounds the recursion. */
+    LONGEST_ROUTE = 256, /* Bounds the recursion of count_paths(). */
 };
 
 struct tail_route {
-    uint32_t from, to; /* Functions. */
-    unsigned paths;    /* 0 while they are being counted, so that cycles add none. */
+    uint32_t from, to; /* Numbers of functions. */
+    unsigned paths;    /* 0 while they are being counted, so that a cycle adds none. */
     const struct counts_entry *first_jump;
 };
 
@@ -50,7 +51,7 @@ static struct counts_run entries_within(const struct counts_table *table, uint64
     struct counts_run all = counts_run_of(table);
     size_t first = sort_count_below(all.entries, all.count, sizeof *all.entries, start);
     size_t count = sort_count_below(all.entries, all.count, sizeof *all.entries, end) - first;
-    return (struct counts_run){count ? all.entries + first : NULL, count};
+    return (struct counts_run){.entries = count ? all.entries + first : NULL, .count = count};
 }
 
 static struct tail_route *find_route(const struct tail_calls *t, uint32_t from, uint32_t to)
@@ -62,12 +63,16 @@ static struct tail_route *find_route(const struct tail_calls *t, uint32_t from, 
     return NULL;
 }
 
-/* Fills in the ways by which these branches lead to `route->to`, and the branch that one takes. */
+/* Counts the paths by which these branches lead to `route->to`, and notes the first branch of
+ * one. */
 static bool count_paths(struct tail_calls *t, struct counts_run branches, struct tail_route *route,
                         unsigned depth, whet_error *err)
 {
     for (size_t i = 0; i < branches.count && route->paths < 2 && depth < LONGEST_ROUTE; i++) {
-        struct tail_route rest = {(uint32_t)branches.entries[i].to, route->to, 0, NULL};
+        struct tail_route rest = {.from = (uint32_t)branches.entries[i].to,
+                                  .to = route->to,
+                                  .paths = 0,
+                                  .first_jump = NULL};
         const struct tail_route *known = find_route(t, rest.from, rest.to);
         const struct code_function *next = t->code->functions.data[rest.from];
         size_t id = t->routes.count;

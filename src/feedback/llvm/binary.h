@@ -43,13 +43,13 @@ enum section_type {
 #define NAMES_MD5 SECTION_OWN_FLAG(0)
 #define NAMES_FIXED_MD5 SECTION_OWN_FLAG(1)
 #define NAMES_UNIQUE_SUFFIXES SECTION_OWN_FLAG(2)
-/* Three counts, and then as many hashes in three search trees, each laid out breadth first: of
- * functions with inlined calls, of those without, and of other names. An index counts through all.
- */
+/* The table has three counts, and then that many hashes in three search trees, each laid out
+ * breadth first: functions with inlined calls, functions without, and other names. An index counts
+ * through all three. */
 #define NAMES_EYTZINGER SECTION_OWN_FLAG(3)
 #define SYMBOLS_MD5 SECTION_OWN_FLAG(0)
 #define OFFSETS_ORDERED SECTION_OWN_FLAG(0)
-#define OFFSETS_EYTZINGER SECTION_OWN_FLAG(1) /* They have no keys, but a tree's order. */
+#define OFFSETS_EYTZINGER SECTION_OWN_FLAG(1) /* Offsets lack keys, and are in a tree's order. */
 #define METADATA_CHECKSUMS SECTION_OWN_FLAG(0)
 #define METADATA_ATTRIBUTES SECTION_OWN_FLAG(1)
 

@@ -68,7 +68,8 @@ static bool is_compressed(const struct decoder_section *section)
 static bool open_section(struct decoder *d, size_t index, struct decoding *at, whet_error *err)
 {
     struct decoder_section *section = &d->sections.data[index];
-    *at = (struct decoding){d, section, cursor_open(section->bytes, false), err};
+    *at = (struct decoding){
+        .d = d, .section = section, .c = cursor_open(section->bytes, false), .err = err};
     if (!section->opened && is_compressed(section) && !inflate_section(at, section))
         return false;
     section->opened = true;
@@ -171,7 +172,8 @@ static bool read_section_table(struct decoding *at)
                              ", but the file ends at %zu",
                              d->name, section_name(header.type), header.size, header.offset,
                              d->bytes.size);
-        if (!vec_push(&d->sections, at->err, (struct decoder_section){header, bytes, false}))
+        if (!vec_push(&d->sections, at->err,
+                      (struct decoder_section){.header = header, .bytes = bytes, .opened = false}))
             return false;
         take_flags(d, header);
     }
@@ -207,7 +209,7 @@ static bool check_has_bodies(const struct decoder *d, whet_error *err)
 
 bool decoder_open(struct decoder *d, whet_error *err)
 {
-    struct decoding at = {d, NULL, cursor_open(d->bytes, false), err};
+    struct decoding at = {.d = d, .section = NULL, .c = cursor_open(d->bytes, false), .err = err};
     uint8_t kind = (uint8_t)cursor_uleb(&at.c);
     uint64_t version = cursor_uleb(&at.c);
     if (!decoding_check(&at))
@@ -259,7 +261,7 @@ bool decoder_load_all(struct decoder *d, whet_error *err)
     for (size_t i = 0; i < d->name_count; i++)
         if (!d->name_ids[i] && !decoder_intern(d, i, err))
             return false;
-    /* What was loaded singly is read again, into the same place. */
+    /* Functions that were loaded one by one are read again, into the same structs. */
     for (size_t i = 0; i < d->f->functions.count; i++)
         feedback_remove(d->f->functions.data[i]);
     free(d->keys);
@@ -286,7 +288,7 @@ bool decoder_load_all(struct decoder *d, whet_error *err)
     return true;
 }
 
-/* A table of offsets is for the next section of bodies. */
+/* Reads a table of offsets, which refers to the next section of bodies. */
 static bool index_offsets(struct decoder *d, size_t index, struct decoder_key *keys,
                           whet_error *err)
 {
@@ -399,7 +401,7 @@ bool decoder_has_offsets(const struct decoder *d)
     return has_offsets;
 }
 
-/* Counts the symbols up to the cut-off, and with `out` also stores them. */
+/* Counts the symbols up to the cut-off, and stores them in `out` unless it is NULL. */
 static bool walk_symbols(struct decoder *d, uint64_t cutoff, whet_bytes *out, size_t *count,
                          whet_error *err)
 {

@@ -9,11 +9,12 @@
 
 struct decoder_section {
     struct section_header header;
-    whet_bytes bytes; /* Once it is opened. They are owned if it is compressed. */
+    whet_bytes bytes; /* Once opened, the plain contents; owned if they were compressed. */
     bool opened;
 };
 
-/* A name, or in a context-sensitive file a context, as the key of a function. */
+/* Where the function of one key is stored. A key is the index of a name, or in a context-sensitive
+ * file of a context. */
 struct decoder_key {
     uint64_t body, metadata;                 /* Offsets. */
     uint16_t body_section, metadata_section; /* One more than the index; 0 for none. */
@@ -31,7 +32,7 @@ struct decoder {
     /* Names are interned when they are first used. */
     bool tables_read;
     size_t name_count;
-    const uint8_t **name_starts; /* And where the last ends; NULL if they are hashes. */
+    const uint8_t **name_starts; /* With the end of the last; NULL if names are hashes. */
     uint64_t *hashes;
     uint32_t *name_ids; /* One more than each id; 0 if there is none yet. */
     size_t context_count;
@@ -40,9 +41,9 @@ struct decoder {
 
     /* For loading single functions. Lists of contexts hold one more than each index. */
     struct decoder_key *keys;
-    uint32_t *first_context, *next_context; /* By their function's name. */
+    uint32_t *first_context, *next_context; /* The lists, by the index of the leaf's name. */
     bool searched;
-    struct table name_index; /* From the second search on. */
+    struct table name_index; /* Built for the second search. */
 
     feedback_frames frames;
     VEC(struct feedback_target) targets;
@@ -79,7 +80,7 @@ struct decoding {
 /* Blames the end of the data instead of `cause` if the cursor has failed. */
 COLD void decoding_report(const struct decoding *at, whet_status status, const char *cause);
 
-/* These two report, and are false. */
+/* These two fill the error, and are false. */
 #define decoding_refuse(at, status, cause) (decoding_report(at, status, cause), error_result())
 #define decoding_fail(at, cause) decoding_refuse(at, WHET_MALFORMED, cause)
 
@@ -88,7 +89,7 @@ static inline bool decoding_check(const struct decoding *at)
     return !at->c.failed || decoding_fail(at, "");
 }
 
-/* The number of items that follow, each of at least `item_size` bytes. */
+/* Reads the number of items that follow, each of at least `item_size` bytes. */
 static ALWAYS_INLINE bool decode_count(struct decoding *at, size_t item_size, size_t *count)
 {
     *count = cursor_uleb(&at->c);
@@ -134,13 +135,13 @@ bool decode_contexts(struct decoding *at);
 /* Sets `*index` to that of a name, or to `name_count` if there is none. */
 bool decoder_search(struct decoder *d, whet_bytes name, size_t *index, whet_error *err);
 
-/* Sets `*out` to the function of a key. One that is missing is added if `add`, and else NULL. */
+/* Sets `*out` to the function of a key. A missing function is added if `add`, and is else NULL. */
 bool decoder_function(struct decoder *d, size_t key, bool add, struct feedback_function **out,
                       whet_error *err);
 
-/* Adds the function at the cursor, whose key is `*key`. If it was there before, it is summed,
- * `*repeated` is set, and it is left for the caller to settle. */
+/* Adds the function at the cursor, and sets `*key`. If the function was there before, the two are
+ * summed, `*repeated` is set, and the caller must call body_sort() on it. */
 bool decode_function(struct decoding *at, size_t *key, bool *repeated);
 
-/* What follows a key in a section of metadata. With a NULL `body` it is skipped. */
+/* Reads what follows a key in a section of metadata, or skips it if `body` is NULL. */
 bool decode_metadata(struct decoding *at, struct feedback_body *body);

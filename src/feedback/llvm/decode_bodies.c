@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT
- * Bodies, and the metadata that mirrors their nesting. */
+ * Decodes bodies, and the metadata that mirrors their nesting. */
 #include "feedback/body.h"
 #include "feedback/llvm/decode.h"
 
-/* The fewest bytes that each takes. */
+/* The fewest bytes that each kind of item takes. */
 enum {
     TARGET_SIZE = 2,
     LINE_SIZE = 4,

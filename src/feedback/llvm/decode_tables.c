@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The tables of names and of contexts. Reading one only finds where its entries start. */
+ * Decodes the tables of names and of contexts. Reading a table only finds where its entries
+ * start. */
 #include <endian.h>
 
 #include "feedback/llvm/decode.h"
@@ -140,8 +141,10 @@ bool decode_contexts(struct decoding *at)
 
 static bool read_frames(struct decoder *d, size_t key, whet_error *err)
 {
-    struct decoding at = {d, d->context_section, cursor_open(d->context_section->bytes, false),
-                          err};
+    struct decoding at = {.d = d,
+                          .section = d->context_section,
+                          .c = cursor_open(d->context_section->bytes, false),
+                          .err = err};
     at.c.pos = d->context_starts[key];
     d->frames.count = 0;
     for (uint64_t count = cursor_uleb(&at.c); count--;) {

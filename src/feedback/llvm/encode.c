@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Encodes each section as LLVM does. Only the order of metadata differs, which there is that of a
- * hash table. */
+ * Encodes each section as LLVM does. Only the order of metadata differs: LLVM's is that of a hash
+ * table. */
 #include "feedback/llvm/encode.h"
 
 #include <endian.h>
@@ -100,7 +100,8 @@ bool encoder_prepare(struct encoder *e, whet_error *err)
         const struct feedback_function *function = list->data[i];
         uint64_t index = f->context_sensitive ? i : e->name_index[function->body.name];
         if (!function->removed)
-            e->functions[e->count++] = (struct encoder_function){index, index, function};
+            e->functions[e->count++] =
+                (struct encoder_function){.offset = index, .index = index, .function = function};
     }
     if (!sort_by_key(e->functions, e->count, sizeof *e->functions, err))
         return false;

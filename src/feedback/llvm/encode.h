@@ -4,10 +4,10 @@
 
 #include "feedback/feedback.h"
 
-/* Bytes in the making. After a failure the rest are dropped. */
+/* A buffer of encoded bytes. After a failure, further bytes are dropped. */
 struct encoded {
     byte_buffer bytes;
-    bool failed; /* For want of memory. */
+    bool failed; /* Memory ran out. */
 };
 
 void encode_bytes(struct encoded *out, whet_bytes bytes);
@@ -19,12 +19,12 @@ struct encoder {
     const struct feedback *f;
     bool md5, vtables;
     bool unique_suffixes;
-    VEC(uint32_t) names;  /* Those in use, sorted. */
-    uint32_t *name_index; /* Each name's place among them. */
+    VEC(uint32_t) names;  /* The names in use, sorted. */
+    uint32_t *name_index; /* Each name's index in `names`. */
     size_t count;
     struct encoder_function {
-        uint64_t offset; /* Of its body. Until that is encoded, the key to sort by. */
-        uint64_t index;  /* Of its name, or in a context-sensitive profile of its context. */
+        uint64_t offset; /* The body's offset. Until the body is encoded, the key to sort by. */
+        uint64_t index;  /* The index of its name, or with contexts of its context. */
         const struct feedback_function *function;
     } *functions;           /* Largest total first. */
     feedback_list contexts; /* Sorted. */
@@ -34,7 +34,8 @@ struct encoder {
 bool encoder_prepare(struct encoder *e, whet_error *err);
 void encoder_free(struct encoder *e);
 
-/* These may run side by side, except that the offsets are those of the bodies before them. */
+/* These may run on several threads at once, except that encode_offsets() must follow
+ * encode_bodies(). */
 bool encode_summary(const struct encoder *e, struct encoded *out, whet_error *err);
 void encode_names(const struct encoder *e, struct encoded *out);
 void encode_contexts(const struct encoder *e, struct encoded *out);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Tells the formats apart, and loads what is asked for. */
+ * Detects the format of a profile file, and loads the parts that are asked for. */
 #include "feedback/llvm/file.h"
 
 #include <sys/mman.h>

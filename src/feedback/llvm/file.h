@@ -7,11 +7,11 @@
 #include "feedback/llvm/write.h"
 
 struct feedback_file {
-    struct feedback profile; /* It borrows from the file. */
+    struct feedback profile; /* Borrows from the file's bytes. */
     enum feedback_format format;
-    uint64_t symbol_cutoff; /* The caller may lower it: only so many symbols are read. */
+    uint64_t symbol_cutoff; /* The most symbols to read. The caller may lower it. */
     bool loaded, symbols_loaded;
-    struct decoder decoder; /* Of the binary formats. */
+    struct decoder decoder; /* Used for the binary formats. */
     char name[];
 };
 
@@ -31,19 +31,20 @@ bool feedback_load(struct feedback_file *file, whet_error *err);
 /* Loads the symbol list, and sorts it. */
 bool feedback_load_symbols(struct feedback_file *file, whet_error *err);
 
-/* Loads what `wanted` names, and replaces the contents of `out` with it, largest first. It is a
- * name, a hash in decimal, or a context with or without its brackets. A bare name stands for every
- * context of the function if `all_contexts`, and otherwise for its base profile. */
+/* Loads the functions that `wanted` names, and replaces the contents of `out` with them, largest
+ * first. `wanted` is a name, a hash in decimal, or a context with or without its brackets. A bare
+ * name stands for every context of the function if `all_contexts`, and otherwise for its base
+ * profile. */
 bool feedback_find(struct feedback_file *file, whet_bytes wanted, bool all_contexts,
                    feedback_list *out, whet_error *err);
 
-/* The one that a binary file stores, or that of a text file's functions. */
+/* The summary that a binary file stores, or for a text file one computed from its functions. */
 bool feedback_file_summary(const struct feedback_file *file, struct feedback_summary *out,
                            whet_error *err);
 
 /* Adds the file at `path`, times `weight`, to `*sum`, which starts as NULL and is the caller's to
- * close. `symbol_cutoff` is as above. `*unreadable` is set if the file is at fault, and `*sum` is
- * then as it was. */
+ * close. At most `symbol_cutoff` symbols are read. `*unreadable` is set if the file is at fault,
+ * and `*sum` is then unchanged. */
 bool feedback_add_file(struct feedback_file **sum, const char *path, uint64_t weight,
                        uint64_t symbol_cutoff, const whet_warnings *warnings, bool *unreadable,
                        whet_error *err);

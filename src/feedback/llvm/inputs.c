@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Lists and filters, as llvm-profdata takes them. */
+ * Reads lists of inputs and of symbols, as llvm-profdata takes them. */
 #include "feedback/llvm/inputs.h"
 
 #include <errno.h>
@@ -14,7 +14,8 @@
 static bool add_file(struct feedback_inputs *inputs, const char *path, uint64_t weight,
                      whet_error *err)
 {
-    struct weighted_path item = {weight, arena_string(&inputs->arena, bytes_of(path), err)};
+    struct weighted_path item = {.weight = weight,
+                                 .path = arena_string(&inputs->arena, bytes_of(path), err)};
     return item.path && vec_push(&inputs->items, err, item);
 }
 

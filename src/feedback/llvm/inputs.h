@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * What a merge takes besides profiles: lists of inputs and of symbols, and filters by name. */
+ * The lists that a merge takes: of weighted input files, and of symbols. */
 #pragma once
 
 #include "feedback/feedback.h"
@@ -15,13 +15,13 @@ struct feedback_inputs {
     struct arena arena;
 };
 
-/* A folder stands for the regular files below it, in order of name. */
+/* Adds a file. A folder stands for the regular files below it, in order of name. */
 bool inputs_add(struct feedback_inputs *inputs, const char *path, uint64_t weight, whet_error *err);
 
-/* "WEIGHT,PATH". */
+/* Adds an input that is given as "WEIGHT,PATH". */
 bool inputs_add_weighted(struct feedback_inputs *inputs, whet_bytes entry, whet_error *err);
 
-/* A file with a PATH or a WEIGHT,PATH on each line. Lines that start with # are comments. */
+/* Adds the inputs in a file with a PATH or a WEIGHT,PATH on each line. # starts a comment line. */
 bool inputs_add_listed(struct feedback_inputs *inputs, const char *path, whet_error *err);
 
 void inputs_free(struct feedback_inputs *inputs);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Sites, contexts and the order of call targets. */
+ * Ranks the call targets of one line at a time. */
 #include "feedback/llvm/target_order.h"
 
 #include "base/sort.h"

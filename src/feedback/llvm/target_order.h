@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * How LLVM spells and orders the parts of a profile wherever it writes them. */
+ * The order in which LLVM lists a line's call targets, in every format. */
 #pragma once
 
 #include "feedback/feedback.h"

@@ -20,10 +20,10 @@ struct text_frames {
 
 bool text_frames_next(struct text_frames *it, whet_bytes *name, uint64_t *site);
 
-/* Why a line that is not empty can be no line of names, or NULL. */
+/* Why a line that is not empty cannot hold names, as a message; NULL if it can. */
 const char *text_line_flaw(whet_bytes line);
 
-/* "3", or "3.1" with a discriminator. */
+/* Writes a site as "3", or as "3.1" with a discriminator. */
 void text_write_site(struct output *out, uint64_t site);
 
 void text_write_indent(struct output *out, size_t width);

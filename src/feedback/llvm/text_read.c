@@ -18,7 +18,7 @@ struct reader {
     struct input *in;
     whet_bytes line;
     feedback_frames frames;
-    size_t depth; /* Of the open bodies. */
+    size_t depth; /* How many bodies are open. */
     struct feedback_body *open[FEEDBACK_MAX_NESTING + 1];
     whet_error *err;
 };
@@ -36,7 +36,7 @@ static bool malformed(const struct reader *r, const char *cause)
     return refuse(r, WHET_MALFORMED, cause);
 }
 
-/* "NAME:COUNT", where a space or the end follows the count. */
+/* Takes "NAME:COUNT" off the front of the text. A blank or the end must follow the count. */
 static bool scan_counted(whet_bytes *text, whet_bytes *name, uint64_t *count)
 {
     for (size_t size = 1; size < text->size; size++) {
@@ -166,7 +166,7 @@ static bool read_callee(struct reader *r, struct feedback_body *body, uint64_t s
         return malformed(r, "expected a count below 2^64, or an inlined function's NAME:TOTAL");
     if (!feedback_intern(r->f, text, &name, r->err))
         return false;
-    struct feedback_callee callee = {site, body_new(r->f, body, name, r->err)};
+    struct feedback_callee callee = {.site = site, .body = body_new(r->f, body, name, r->err)};
     if (!callee.body)
         return r->err->status == WHET_OVER_LIMIT &&
                refuse(r, WHET_OVER_LIMIT, "functions are inlined more than 1000 deep");

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Lays out the sections of LLVM's binary formats. They are made side by side, in memory, since the
- * table of their sizes comes first and the output may be a pipe. */
+ * Lays out the sections of LLVM's binary formats. The sections are made in parallel and in memory,
+ * since the table of their sizes comes first and the output may be a pipe. */
 #include "feedback/llvm/write.h"
 
 #include <libdeflate.h>

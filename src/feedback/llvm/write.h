@@ -7,17 +7,17 @@
 #include "feedback/feedback.h"
 
 enum feedback_format {
-    FEEDBACK_EXTENSIBLE, /* The only one that holds everything, and LLVM's default. */
-    FEEDBACK_BINARY,     /* It refuses contexts and probes. */
+    FEEDBACK_EXTENSIBLE, /* The only format that holds everything; LLVM's default. */
+    FEEDBACK_BINARY,     /* Cannot hold contexts or probes. */
     FEEDBACK_TEXT,
 };
 
 /* All but `format` concern only the extensible format. */
 struct feedback_write_options {
     enum feedback_format format;
-    bool md5;      /* Hashes for names. It is implied where they are all that the profile has. */
-    bool compress; /* Every section. */
-    bool vtables;  /* Keeps the counts of vtables, which compilers before LLVM 22 misread. */
+    bool md5;          /* Stores hashes for names. A hashed profile implies this. */
+    bool compress;     /* Compresses every section. */
+    bool vtables;      /* Keeps the counts of vtables, which compilers before LLVM 22 misread. */
     struct pool *pool; /* May be NULL. */
 };
 
