@@ -8,10 +8,11 @@
 
 enum {
     NOTABLE_NANOSECONDS = 100000000, /* Of CPU time that no sample stands for. */
-    LOW_PERCENT_COVERED = 70,
     ENOUGH_BURSTS_TO_JUDGE = 50,
-    NOTABLE_PERCENT_CUT = 20,
 };
+
+#define LOW_PERCENT_COVERED 70.0
+#define NOTABLE_PERCENT_CUT 20.0
 
 /* Each thread starts with a whole period to go, so threads that end sooner are in no sample. */
 static bool has_low_coverage(const struct record_result *result, const struct perf_event *event)
