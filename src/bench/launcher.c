@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -41,30 +40,6 @@ union descriptors {
     uint8_t space[CMSG_SPACE(2 * sizeof(int))];
 };
 
-/* Returns 0 or an errno. */
-static int spawn(struct launcher *launcher, int channel)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t settings;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawn_file_actions_init(&files);
-    posix_spawnattr_init(&settings);
-    posix_spawnattr_setsigmask(&settings, &none);
-    posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSIGMASK);
-    int cause = posix_spawn_file_actions_adddup2(&files, channel, STDIN_FILENO);
-    if (!cause)
-        cause = posix_spawn_file_actions_adddup2(&files, launcher->errors, STDERR_FILENO);
-    if (!cause)
-        cause = posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
-    if (!cause)
-        cause = posix_spawn(&launcher->pid, "/proc/self/exe", &files, &settings,
-                            (char *[]){LAUNCHER_NAME, NULL}, environ);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&settings);
-    return cause;
-}
-
 bool launcher_open(struct launcher *launcher, whet_error *err)
 {
     *launcher = (struct launcher){.channel = -1, .errors = -1};
@@ -77,8 +52,14 @@ bool launcher_open(struct launcher *launcher, whet_error *err)
     launcher->errors = memfd_create("errors", MFD_CLOEXEC);
     if (launcher->errors < 0 || fcntl(launcher->errors, F_SETFL, O_APPEND) != 0)
         return error_system(err, "cannot start commands");
-    errno = spawn(launcher, theirs);
-    return !errno || error_system(err, "cannot start commands: /proc/self/exe");
+    struct launch_options options = {
+        .program = "/proc/self/exe",
+        .standard_fds = (int[]){theirs, launcher->errors, launcher->errors}};
+    struct launch launch;
+    bool ok = launch_prepare(&launch, (char *[]){LAUNCHER_NAME, NULL}, &options, err) &&
+              launch_release(&launch, err);
+    launcher->pid = launch.pid;
+    return ok || error_system(err, "cannot start commands: %s", options.program);
 }
 
 static bool send_all(int channel, const char *data, size_t size)
@@ -192,6 +173,9 @@ static void catch_signals(void)
         if (!signal_is_ignored(outlived[i]))
             sigaction(outlived[i], &action, NULL);
     signal(SIGCHLD, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     prctl(PR_SET_PDEATHSIG, LAUNCHER_END_SIGNAL);
 }
 

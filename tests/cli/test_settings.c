@@ -8,9 +8,6 @@
 
 #define FLAG_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 
-/* Files that still spell flags. */
-static const char *const exempt_files[] = {"pgo/training.c"};
-
 /* Where another tool has a flag with the name of one of whet's: a part of each such literal. */
 static const char *const other_tools[] = {
     "llvm-profdata merge --sample --text",
@@ -155,8 +152,7 @@ TEST(the_library_spells_no_flag_or_command_line)
 {
     const literal_list *all = library_literals();
     for (const struct literal *at = all->data; at < all->data + all->count; at++) {
-        if (contains_any(at->file, exempt_files, COUNT_OF(exempt_files)) ||
-            contains_any(at->text, other_tools, COUNT_OF(other_tools)))
+        if (contains_any(at->text, other_tools, COUNT_OF(other_tools)))
             continue;
         bool spells = strstr(at->text, "'whet ");
         for (const char *rest = at->text, *flag; (flag = next_long_flag(&rest));)
