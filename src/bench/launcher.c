@@ -52,9 +52,9 @@ bool launcher_open(struct launcher *launcher, whet_error *err)
     launcher->errors = memfd_create("errors", MFD_CLOEXEC);
     if (launcher->errors < 0 || fcntl(launcher->errors, F_SETFL, O_APPEND) != 0)
         return error_system(err, "cannot start commands");
-    struct launch_options options = {
-        .program = "/proc/self/exe",
-        .standard_fds = (int[]){theirs, launcher->errors, launcher->errors}};
+    struct launch_options options = {.program = "/proc/self/exe",
+                                     .standard_fds =
+                                         (int[]){theirs, launcher->errors, launcher->errors}};
     struct launch launch;
     bool ok = launch_prepare(&launch, (char *[]){LAUNCHER_NAME, NULL}, &options, err) &&
               launch_release(&launch, err);

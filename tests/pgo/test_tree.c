@@ -276,6 +276,23 @@ TEST(a_signal_ends_every_process_and_then_whet)
     }
 }
 
+TEST(a_signal_during_a_recording_ends_the_recorded_command)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGKILL};
+    start_built_project(&make);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        sh("rm -f pid");
+        int output;
+        pid_t whet = start_whet("--build make --run './app; echo $$ >../pid; sleep 300'", &output);
+        await_file("pid");
+        kill(numbers[i] == SIGINT ? -whet : whet, numbers[i]);
+        int status = finish_whet(whet, output);
+        CHECK(WIFSIGNALED(status) && WTERMSIG(status) == numbers[i]);
+        sh("test ! -e /proc/$(cat pid); rmdir tmp; mkdir tmp");
+        sh(IN_PROJECT "cmp app ../plain");
+    }
+}
+
 static void check_kills(const struct build_system *system, int count, uint64_t seed)
 {
     start_built_project(system);
