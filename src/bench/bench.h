@@ -116,8 +116,7 @@ struct bench_results {
 
 /* A command that fails is an error. SIGINT, SIGTERM or SIGHUP ends the running command, and the
  * call then succeeds with the complete rounds, which may be none. Since it catches signals, only
- * one thread may call it at a time. `out` borrows the commands' names; free it after a failure too.
- */
+ * one thread may call it at a time. `out` borrows the names; free it after a failure too. */
 bool bench_run(const struct bench_command *commands, size_t count,
                const struct bench_options *options, struct bench_results *out, whet_error *err);
 

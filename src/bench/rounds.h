@@ -16,8 +16,7 @@ enum run_outcome {
 
 /* Runs the commands: as real processes, or in tests as a simulation. */
 struct runner {
-    /* Runs a command with `padding` more bytes of environment, and fills a value for each metric.
-     */
+    /* Runs a command with `padding` more bytes of environment, and sets each metric's value. */
     enum run_outcome (*run)(void *context, size_t command, size_t padding, double *values,
                             whet_error *err);
     double (*seconds)(void *context); /* Since the start. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Runs the user's build, finds the binary that it made, and checks that whet's flags took effect.
- */
+ * Runs the user's build, finds its binary, and checks that whet's flags took effect. */
 #include <elf.h>
 #include <unistd.h>
 
@@ -51,8 +50,7 @@ bool building_run(struct loop *loop, const char *name, const char *prelude, whet
                       steps_text(steps, NO_CACHES "%s%s", prelude, loop->options->build), err);
 }
 
-/* Cargo relinks nothing for a changed time, so its programs are told by the lock file beside them.
- */
+/* Cargo relinks nothing for a changed time, so a lock file beside its programs marks them. */
 static bool is_optimized_by_cargo(struct loop *loop, const char *path)
 {
     const char *lock =

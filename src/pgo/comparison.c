@@ -52,8 +52,7 @@ static const char *swap_script_name(struct loop *loop, size_t program)
     return steps_text(&loop->steps, "swap-%s", build_names[program]);
 }
 
-/* The swap is a script, so that bench can repeat it before each run. It works as tree_copy() does.
- */
+/* The swap is a script, so that bench can repeat it before each run. It imitates tree_copy(). */
 bool comparison_swap_in(struct loop *loop, size_t program, whet_error *err)
 {
     struct steps *steps = &loop->steps;

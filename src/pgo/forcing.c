@@ -22,8 +22,7 @@
 /* Make knows a file only by its spelling. So each file is named by its absolute path, and by its
  * relative path from make's own folder by way of each folder above. Bytes that make would misread
  * become the wildcard "?". .EXTRA_PREREQS came with Make 4.3, and does not show in $^. The build
- * sees nothing else of this makefile: neither its variables, which it might export, nor its name.
- */
+ * sees nothing else of this makefile: not its name, nor its variables, which it might export. */
 static const char make_rules[] =
     "\nwhet_self := $(lastword $(MAKEFILE_LIST))\n"
     "ifeq ($(if $(whet_files),$(filter extra-prereqs,$(.FEATURES)),unneeded),)\n"
@@ -187,7 +186,7 @@ static bool force_conflicting(struct products *products, const char *log_path)
     return found;
 }
 
-/* A make older than 4.3 cannot say which files are its own. The others get their times back. */
+/* A make older than 4.3 cannot say which files are its own. What it leaves gets its time back. */
 static void force_all(struct products *products)
 {
     for (size_t i = 0; i < products->count; i++) {
@@ -198,8 +197,7 @@ static void force_all(struct products *products)
     }
 }
 
-/* If make refuses our makefile, the files concerned are backdated instead and the build repeated.
- */
+/* If make refuses our makefile, this backdates the files concerned and builds again. */
 bool forcing_build(struct loop *loop, whet_error *err)
 {
     struct steps *steps = &loop->steps;

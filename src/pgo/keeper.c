@@ -90,8 +90,7 @@ static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const
     _exit(EXIT_SUCCESS);
 }
 
-/* Forks twice, so that the keeper is not the caller's child. The process between exits with errno.
- */
+/* Forks twice, so that the keeper is not the caller's child. The first child exits with errno. */
 static bool start_keeper(const struct keeper_job *job, const sigset_t *mask, int *channel,
                          whet_error *err)
 {

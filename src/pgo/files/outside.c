@@ -94,8 +94,7 @@ static bool add_if_outside(struct user_tree *tree, struct named_path *path, bool
     if (tree_is_under(tree->current, real) && !tree_has_build_file(real) &&
         (is_absolute || !path->is_assigned))
         return true;
-    /* A build file may list each of a folder's sources, so when places run short, add the folder.
-     */
+    /* A build file may list each of a folder's sources, so the folder may have to do for all. */
     if (tree->place_count >= TREE_MAX_PLACES / 2)
         *strrchr(real, '/') = '\0';
     return !*real || is_shared(real) || tree_add_place(tree, real, err);

@@ -328,8 +328,7 @@ void products_backdate_flagged(struct products *p)
     p->stays_fresh = false;
     for (size_t i = 0; !p->is_clean && i < p->count; i++) {
         struct product *product = &p->items[i];
-        /* A backdated file stays so: the time that we gave back could land on a newly built file.
-         */
+        /* A backdated file stays so: a time that we gave back could land on a rebuilt file. */
         struct stat now;
         if (p->phase == PRODUCTS_IN_FLAGGED_BUILD && product->is_saved &&
             (lstat(product->path, &now) != 0 || !is_backdated(&now)))

@@ -185,8 +185,7 @@ bool tree_set_owner_and_mode(int fd, const struct stat *as)
     return fchmod(fd, as->st_mode & (is_owned ? ALLPERMS : ACCESSPERMS)) == 0;
 }
 
-/* Extended attributes, such as capabilities and access lists. Not every file system or user can set
- * them. */
+/* Copies capabilities, access lists and the like, as far as the file system and user allow. */
 static void copy_attributes(int from, int to)
 {
     char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
