@@ -84,7 +84,7 @@ static bool load_recordings(struct job *job, struct counts_by_event *by_event, w
                                .rules = *o->rules,
                                .pid = o->pid,
                                .origin = o->origin};
-    bool ok = counts_load_by_event(by_event, o->recordings, o->recording_count, &load, err);
+    bool ok = counts_load(by_event, o->recordings, o->recording_count, &load, err);
     job->result->tally = load.tally;
     job->result->is_plain = load.is_plain;
     job->result->lacks_samples = !ok && err->status == WHET_NOT_FOUND;

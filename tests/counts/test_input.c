@@ -264,6 +264,6 @@ TEST(only_functions_that_were_hit_are_disassembled)
     CLEANUP(counts_by_event_free) struct counts_by_event counts = {0};
     struct counts_load load = {&code, &search, &test_warnings, .contexts = CONTEXTS_WANTED};
     CHECK_OK(code_open(&code, "padded", NULL, &search, &err));
-    CHECK_OK(counts_load_by_event(&counts, (char *[]){"padded.txt"}, 1, &load, &err));
+    CHECK_OK(counts_load(&counts, (char *[]){"padded.txt"}, 1, &load, &err));
     assert_int_equal(code.functions.count, 10);
 }

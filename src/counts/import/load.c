@@ -86,8 +86,8 @@ static bool check_fit(const struct counts_load *load, whet_error *err)
                      "most samples are not at an instruction of %s: it is another build", binary);
 }
 
-bool counts_load_by_event(struct counts_by_event *by_event, char *const *paths, size_t count,
-                          struct counts_load *load, whet_error *err)
+bool counts_load(struct counts_by_event *by_event, char *const *paths, size_t count,
+                 struct counts_load *load, whet_error *err)
 {
     if (!read_inputs(paths, count, load, by_event, err) || !check_fit(load, err))
         return false;
@@ -111,12 +111,4 @@ bool counts_load_by_event(struct counts_by_event *by_event, char *const *paths, 
            error_set(err, WHET_NOT_FOUND, "no input shows any code of %s running%s",
                      load->code->binary->path,
                      load->tally.with_branches ? ", which takes two branches in a row" : "");
-}
-
-bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
-                 whet_error *err)
-{
-    CLEANUP(counts_by_event_free) struct counts_by_event by_event = {0};
-    return counts_load_by_event(&by_event, paths, count, load, err) &&
-           counts_sum_events(&by_event, counts, load->warnings, err);
 }

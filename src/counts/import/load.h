@@ -27,9 +27,5 @@ struct counts_load {
 
 /* Contexts from recordings still need counts_resolve_contexts(). Samples without branches are
  * dropped if any sample has branches. It is an error if nothing is left. */
-bool counts_load_by_event(struct counts_by_event *by_event, char *const *paths, size_t count,
-                          struct counts_load *load, whet_error *err);
-
-/* As counts_load_by_event() and then counts_sum_events(), for counts without contexts. */
-bool counts_load(struct counts *counts, char *const *paths, size_t count, struct counts_load *load,
-                 whet_error *err);
+bool counts_load(struct counts_by_event *by_event, char *const *paths, size_t count,
+                 struct counts_load *load, whet_error *err);
