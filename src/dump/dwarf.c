@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT
  * Chooses the files and the sections to print. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/escape.h"
 #include "dump/printer.h"
 #include "dwarf/files/supplementary.h"
@@ -18,15 +15,7 @@ void print_damage(struct printer *p, const char *dropped)
         warning(p->warnings, "%s; dropped %s", p->err.message, dropped);
 }
 
-struct member_label member_label(const struct printer *p, uint32_t number)
-{
-    struct member_label label;
-    snprintf(label.text, sizeof label.text, "%s, member %" PRIu32, p->members.package.elf->path,
-             number);
-    return label;
-}
-
-static bool print_sections(struct printer *p, bool *printed)
+static bool print_sections(struct printer *p)
 {
     const struct dwarf_parts *parts = p->parts;
     bool units = parts->info || parts->ranges || parts->locations;
@@ -51,10 +40,10 @@ static bool print_sections(struct printer *p, bool *printed)
         whet_dwarf_section section = whet_dwarf_get_section(p->dwarf, sections[i].id);
         if (!sections[i].wanted || !section.bytes.size)
             continue;
-        output_format(p->out, "%s%s of ", *printed ? "\n" : "", section.name);
+        output_format(p->out, "%s%s of ", p->has_printed ? "\n" : "", section.name);
         escape_terminal(p->out, bytes_of(p->path));
         output_text(p->out, "\n");
-        *printed = true;
+        p->has_printed = true;
         if (!sections[i].print(p, sections[i].id))
             return false;
     }
@@ -62,11 +51,11 @@ static bool print_sections(struct printer *p, bool *printed)
 }
 
 /* Closes `dwarf`, and is false if that is NULL. */
-static bool print_opened(struct printer *p, whet_dwarf *dwarf, const char *label, bool *printed)
+static bool print_opened(struct printer *p, whet_dwarf *dwarf, const char *label)
 {
     p->dwarf = dwarf;
     p->path = label;
-    bool ok = dwarf && print_sections(p, printed);
+    bool ok = dwarf && print_sections(p);
     whet_dwarf_close(dwarf);
     p->dwarf = NULL;
     p->path = NULL;
@@ -82,17 +71,17 @@ static bool do_without(struct printer *p, const char *dropped)
     return true;
 }
 
-static bool print_package(struct printer *p, const struct elf *elf, bool *printed)
+static bool print_package(struct printer *p, const struct elf *elf)
 {
-    if (!dwarf_members_load(&p->members, elf->path, &p->err))
+    struct dwarf_damage ignored = {0}; /* It is met again when a member is opened. */
+    if (!dwarf_package_open(&p->package, elf->path, NULL, &ignored, &p->err))
         return false;
     /* An index with no columns can claim any number of rows. */
-    const struct dwarf_package *package = &p->members.package;
-    uint32_t count = package->column_count ? package->unit_count : 0;
+    uint32_t count = p->package.column_count ? p->package.unit_count : 0;
     for (uint32_t i = 0; i < count && !p->out->failure; i++) {
-        struct member_label label = member_label(p, i + 1);
-        whet_dwarf *member = dwarf_members_open(&p->members, i + 1, label.text, &p->err);
-        if (!print_opened(p, member, label.text, printed) && !do_without(p, "the member"))
+        char label[MEMBER_LABEL_SIZE];
+        whet_dwarf *member = member_open(&p->package, i + 1, label, &p->err);
+        if (!print_opened(p, member, label) && !do_without(p, "the member"))
             return false;
     }
     const struct elf_section *types = elf_find_section(elf, ".debug_tu_index");
@@ -101,53 +90,74 @@ static bool print_package(struct printer *p, const struct elf *elf, bool *printe
     return true;
 }
 
-static bool find_package(struct printer *p)
-{
-    CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
-    if (!dwarf_paths_of_package(&paths, &p->home, &p->err))
-        return false;
-    for (size_t i = 0; i < paths.count && !p->members.package.elf; i++)
-        if (!dwarf_members_load(&p->members, paths.items[i], &p->err))
-            return do_without(p, "the package");
-    return true;
-}
-
 /* The entries of the supplementary file come last, so that references to them can be followed. */
-static bool print_file(struct printer *p, struct elf *elf, struct dwarf_listing *listing)
+static bool print_file(struct printer *p, struct elf *elf, const struct elf_search *search)
 {
     static const struct dwarf_parts only_entries = {.info = true};
     bool reads_units = p->parts->info || p->parts->ranges || p->parts->locations;
+    struct dwarf_damage ignored = {0};
     /* Split units keep their addresses in this section. */
-    if (reads_units && elf_find_section(elf, ".debug_addr") && !find_package(p))
+    if (reads_units && elf_find_section(elf, ".debug_addr") &&
+        !dwarf_package_search(&p->package, &p->home, NULL, &ignored, &p->err) &&
+        !do_without(p, "the package"))
         return false;
     if (p->parts->info &&
-        !dwarf_supplementary_open(&p->supplementary, elf, &p->home, &listing->search, &p->err) &&
+        !dwarf_supplementary_open(&p->supplementary, elf, &p->home, search, &p->err) &&
         !do_without(p, "its strings and entries"))
         return false;
-    if (!print_opened(p, whet_dwarf_open(elf->path, &p->err), elf->path, &listing->printed))
+    if (!print_opened(p, whet_dwarf_open(elf->path, &p->err), elf->path))
         return false;
     if (!p->supplementary)
         return true;
     p->parts = &only_entries;
     const char *path = p->supplementary->path;
-    return print_opened(p, whet_dwarf_open(path, &p->err), path, &listing->printed) ||
-           do_without(p, "its entries");
+    return print_opened(p, whet_dwarf_open(path, &p->err), path) || do_without(p, "its entries");
 }
 
-bool dwarf_print(struct dwarf_listing *listing, struct elf *elf, whet_error *err)
+/* `*has_printed` tells whether any section has been printed, by this call or an earlier one. */
+static bool print_elf(const struct dwarf_listing *listing, struct elf *elf, const char *binary_path,
+                      bool *has_printed, whet_error *err)
 {
     CLEANUP(arena_free) struct arena arena = {0};
-    struct printer p = {
-        .parts = &listing->parts, .out = listing->out, .warnings = listing->warnings};
-    bool ok =
-        dwarf_home_open(&p.home, elf, listing->binary_path, &listing->search, &arena, &p.err) &&
-        (elf_find_section(elf, ".debug_cu_index") ? print_package(&p, elf, &listing->printed)
-                                                  : print_file(&p, elf, listing));
+    struct printer p = {.parts = &listing->parts,
+                        .out = listing->out,
+                        .warnings = listing->warnings,
+                        .has_printed = *has_printed};
+    bool ok = dwarf_home_open(&p.home, elf, binary_path, &listing->search, &arena, &p.err);
+    if (elf_find_section(elf, ".debug_cu_index"))
+        ok = ok && print_package(&p, elf);
+    else
+        ok = ok && print_file(&p, elf, &listing->search);
     if (p.damage_count > MAX_WARNINGS)
         warning(p.warnings, "%s: dropped %zu more parts", elf->path, p.damage_count - MAX_WARNINGS);
     if (!ok)
         *err = p.err;
-    dwarf_members_free(&p.members);
+    *has_printed = p.has_printed;
+    dwarf_package_close(&p.package);
     elf_close(p.supplementary);
     return ok;
+}
+
+/* A stripped binary keeps .eh_frame, and its debug file has the rest. */
+bool dwarf_print(const struct dwarf_listing *listing, struct elf *binary, whet_error *err)
+{
+    bool has_dwarf = elf_has_dwarf(binary) || elf_find_section(binary, ".debug_info.dwo");
+    struct elf_found debug = {0};
+    if (!has_dwarf && !elf_find_debug_file(&listing->search, binary, binary->path, &debug, err))
+        return false;
+    bool is_bare = !has_dwarf && !debug.elf, has_printed = false;
+    /* The debug file may be the whole binary as it was before stripping. */
+    bool is_whole = debug.elf && elf_find_section(debug.elf, ".eh_frame");
+    bool ok = (!debug.elf || print_elf(listing, debug.elf, binary->path, &has_printed, err)) &&
+              (is_whole || print_elf(listing, binary, binary->path, &has_printed, err));
+    elf_close(debug.elf);
+    if (!ok)
+        return false;
+    if (!has_printed && is_bare)
+        return error_set(err, WHET_NOT_FOUND, "nothing to print: %s", debug.why.message);
+    if (!has_printed)
+        return error_set(err, WHET_NOT_FOUND, "%s: has none of those sections", binary->path);
+    if (is_bare && listing->parts.info)
+        warning(listing->warnings, "%s", debug.why.message);
+    return true;
 }

@@ -13,13 +13,11 @@ struct dwarf_parts {
 
 struct dwarf_listing {
     struct dwarf_parts parts;
-    const char *binary_path; /* With `search`, it leads to split units and supplementary files. */
-    struct elf_search search;
+    struct elf_search search; /* For the debug file, split units and supplementary files. */
     struct output *out;
     const whet_warnings *warnings;
-    bool printed; /* Set once a section has been. */
 };
 
-/* Prints those of the parts that `elf` has. What is damaged goes to `warnings`, and printing goes
- * on after it. */
-bool dwarf_print(struct dwarf_listing *listing, struct elf *elf, whet_error *err);
+/* Prints the chosen parts of a binary and of its debug file, and fails if there are none. Damage
+ * goes to `warnings`, and printing goes on after it. */
+bool dwarf_print(const struct dwarf_listing *listing, struct elf *binary, whet_error *err);

@@ -33,7 +33,10 @@ static void print_operand(struct output *out, const whet_dwarf_operation *operat
         print_block(out, " ", operation->block);
         break;
     default:
-        (operation->opcode == DW_OP_const8s ? print_signed : print_unsigned)(out, " ", value);
+        if (operation->opcode == DW_OP_const8s)
+            print_signed(out, " ", value);
+        else
+            print_unsigned(out, " ", value);
     }
 }
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Prints CIEs and FDEs, their instructions, and the unwind rows that those make. */
 #include "dump/printer.h"
-#include "dwarf/cfi/instruction.h"
 
 struct frames {
     struct printer *p;
@@ -191,9 +190,12 @@ bool print_frames(struct printer *p, whet_dwarf_section_id id)
     struct frames f = {.p = p, .section = whet_dwarf_get_cfi(p->dwarf, id)};
     whet_cfi_entries it;
     whet_cfi_entries_open(&it, &f.section, 0);
-    while (!p->out->failure && whet_cfi_entries_next(&it, &f.entry))
-        if (!(f.entry.is_cie ? print_cie(&f) : print_fde(&f)))
-            print_damage(p, f.entry.is_cie ? "the CIE" : "the FDE");
+    while (!p->out->failure && whet_cfi_entries_next(&it, &f.entry)) {
+        if (f.entry.is_cie && !print_cie(&f))
+            print_damage(p, "the CIE");
+        else if (!f.entry.is_cie && !print_fde(&f))
+            print_damage(p, "the FDE");
+    }
     if (!whet_cfi_entries_check(&it, &p->err))
         print_damage(p, "the rest of the section");
     return true;

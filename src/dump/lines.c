@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Prints line programs: their headers and files, their opcodes and their rows. */
 #include "dump/printer.h"
-#include "dwarf/read/constants.h"
 
 static void print_header(struct output *out, uint64_t offset,
                          const whet_dwarf_line_program *program)
@@ -19,7 +18,10 @@ static void print_header(struct output *out, uint64_t offset,
 static void print_files(struct printer *p, const whet_dwarf_line_program *program, bool directories)
 {
     whet_dwarf_files it;
-    (directories ? whet_dwarf_files_open_directories : whet_dwarf_files_open)(&it, program, NULL);
+    if (directories)
+        whet_dwarf_files_open_directories(&it, program, NULL);
+    else
+        whet_dwarf_files_open(&it, program, NULL);
     for (whet_dwarf_file file; whet_dwarf_files_next(&it, &file);) {
         print_unsigned(p->out, directories ? "  directory " : "  file ", file.index);
         print_quoted(p->out, " ", file.path);

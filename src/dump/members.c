@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * Cuts each member's part out of a package's sections (DWARF 5, section 7.3.5.3). */
-#include "dump/members.h"
+ * Takes a .dwp package apart into its members, which are the .dwo files that it was made from
+ * (DWARF 5, section 7.3.5.3). */
+#include <inttypes.h>
+#include <stdio.h>
 
-#include "base/sort.h"
+#include "dump/printer.h"
 
 /* For each DW_SECT_ number, the section in an index of version 2 and in one of version 5. Strings
  * are shared, so they have no number, and stand in place 0. */
@@ -16,48 +18,21 @@ static const char *const section_names[][2] = {
     [8] = {NULL, ".debug_rnglists.dwo"},
 };
 
-bool dwarf_members_load(struct dwarf_members *members, const char *path, whet_error *err)
-{
-    struct dwarf_package *package = &members->package;
-    struct dwarf_damage ignored = {0}; /* It is met again when a member is opened. */
-    if (!dwarf_package_open(package, path, NULL, &ignored, err))
-        return false;
-    struct cursor ids = cursor_open(package->ids, package->sections.swap);
-    struct cursor rows = cursor_open(package->rows, package->sections.swap);
-    while (cursor_left(&rows)) {
-        struct dwarf_member member = {.id = cursor_u64(&ids), .number = cursor_u32(&rows)};
-        if (member.number && !vec_push(&members->by_id, err, member))
-            return false;
-    }
-    return sort_by_key(members->by_id.data, members->by_id.count, sizeof(struct dwarf_member), err);
-}
-
-uint32_t dwarf_members_find(const struct dwarf_members *members, uint64_t id)
-{
-    const struct dwarf_member *all = members->by_id.data;
-    size_t after = sort_count_up_to(all, members->by_id.count, sizeof *all, id);
-    return after && all[after - 1].id == id ? all[after - 1].number : 0;
-}
-
 /* Fills in the bytes of those `parts` that have a name. */
 static bool cut_sections(const struct dwarf_package *package, uint32_t number, const char *label,
                          whet_dwarf_section *parts, whet_error *err)
 {
     struct elf *elf = package->elf;
-    uint64_t row = 4 * (uint64_t)package->column_count * (number - 1);
-    struct cursor columns = cursor_open(package->columns, elf->swap);
-    struct cursor offsets = cursor_open_at(package->offsets, row, elf->swap);
-    struct cursor sizes = cursor_open_at(package->sizes, row, elf->swap);
-    while (cursor_left(&columns)) {
-        uint32_t id = cursor_u32(&columns), offset = cursor_u32(&offsets),
-                 size = cursor_u32(&sizes);
+    for (uint32_t column = 0; column < package->column_count; column++) {
+        struct dwarf_package_cell cell = dwarf_package_cell(package, number, column);
+        uint32_t id = cell.section;
         if (id == 0 || id >= COUNT_OF(section_names) || !*parts[id].name)
             continue;
         whet_bytes whole;
         if (!elf_section_data(elf, elf_find_section(elf, parts[id].name), &whole, err))
             return false;
-        struct cursor c = cursor_open_at(whole, offset, elf->swap);
-        parts[id].bytes = cursor_take(&c, size);
+        struct cursor c = cursor_open_at(whole, cell.offset, elf->swap);
+        parts[id].bytes = cursor_take(&c, cell.size);
         if (c.failed)
             return error_set(err, WHET_MALFORMED, "%s: its part of %s runs past the section", label,
                              parts[id].name);
@@ -65,10 +40,10 @@ static bool cut_sections(const struct dwarf_package *package, uint32_t number, c
     return elf_section_data(elf, elf_find_section(elf, parts[0].name), &parts[0].bytes, err);
 }
 
-whet_dwarf *dwarf_members_open(const struct dwarf_members *members, uint32_t number,
-                               const char *label, whet_error *err)
+whet_dwarf *member_open(const struct dwarf_package *package, uint32_t number,
+                        char label[MEMBER_LABEL_SIZE], whet_error *err)
 {
-    const struct dwarf_package *package = &members->package;
+    snprintf(label, MEMBER_LABEL_SIZE, "%s, member %" PRIu32, package->elf->path, number);
     if (number > package->unit_count) {
         error_format(err, WHET_MALFORMED, "%s: .debug_cu_index has no such row", label);
         return NULL;
@@ -82,10 +57,4 @@ whet_dwarf *dwarf_members_open(const struct dwarf_members *members, uint32_t num
         return NULL;
     return whet_dwarf_open_sections(label, parts, COUNT_OF(parts), package->elf->is_64 ? 8 : 4,
                                     order_flip(package->elf->swap), err);
-}
-
-void dwarf_members_free(struct dwarf_members *members)
-{
-    dwarf_package_close(&members->package);
-    vec_free(&members->by_id);
 }

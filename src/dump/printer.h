@@ -5,9 +5,9 @@
 #include <limits.h>
 
 #include "dump/dwarf.h"
-#include "dump/members.h"
 #include "dump/names.h"
-#include "dwarf/files/companions.h"
+#include "dwarf/files/package.h"
+#include "dwarf/read/constants.h"
 #include "whet/dwarf.h"
 
 struct printer {
@@ -17,20 +17,22 @@ struct printer {
     struct output *out;
     const whet_warnings *warnings;
     struct dwarf_home home;
-    struct dwarf_members members; /* Of the file's package, or of the file if it is one. */
+    struct dwarf_package package; /* The file's package, or the file itself if it is one. */
     struct elf *supplementary;    /* NULL if there is none, or it was not found. */
     size_t damage_count;
-    whet_error err; /* Of the last read that failed. */
+    bool has_printed; /* A section's heading has been printed. */
+    whet_error err;   /* Of the last read that failed. */
 };
 
 /* Warns of `err`, which cost `dropped`. */
 void print_damage(struct printer *p, const char *dropped);
 
-/* What a member of the package is called in headings and messages. */
-struct member_label {
-    char text[PATH_MAX + 32];
-};
-struct member_label member_label(const struct printer *p, uint32_t number);
+#define MEMBER_LABEL_SIZE (PATH_MAX + 32)
+
+/* Opens the member in row `number` of the package's index, and sets `label` to its name for
+ * headings and messages. The result borrows from `package`. */
+whet_dwarf *member_open(const struct dwarf_package *package, uint32_t number,
+                        char label[MEMBER_LABEL_SIZE], whet_error *err);
 
 /* Whether a section has more to print at `offset`, and someone still reads it. */
 static inline bool print_goes_on(const struct printer *p, whet_dwarf_section_id id, uint64_t offset)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Prints abbreviations, and the tables that find a unit by address or by name. */
 #include "dump/printer.h"
-#include "dwarf/read/constants.h"
 
 static void print_abbrev(struct output *out, whet_dwarf_abbrevs *it,
                          const whet_dwarf_abbrev *abbrev)

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "dump/printer.h"
-#include "dwarf/read/constants.h"
 
 enum {
     MAX_INDENT = 64, /* In levels. */
@@ -24,9 +23,15 @@ struct walk {
 /* DWARF 5, table 7.5: the attributes of the class loclist. */
 static bool may_be_location_list(uint32_t attribute)
 {
-    /* location, string_length, return_addr, data_member_location, frame_base, segment,
-     * static_link, use_location, vtable_elem_location */
-    static const uint8_t attributes[] = {0x02, 0x19, 0x2a, 0x38, 0x40, 0x46, 0x48, 0x4a, 0x4d};
+    static const uint8_t attributes[] = {DW_AT_location,
+                                         DW_AT_string_length,
+                                         DW_AT_return_addr,
+                                         DW_AT_data_member_location,
+                                         DW_AT_frame_base,
+                                         DW_AT_segment,
+                                         DW_AT_static_link,
+                                         DW_AT_use_location,
+                                         DW_AT_vtable_elem_location};
     return attribute <= UINT8_MAX && memchr(attributes, (int)attribute, sizeof attributes);
 }
 
@@ -52,10 +57,9 @@ static bool is_location_list(const struct walk *w, const whet_dwarf_attribute *a
 /* Nor was there one for expressions. */
 static bool is_expression(const struct walk *w, const whet_dwarf_attribute *a)
 {
-    const char *name = dwarf_name(FAMILY_AT, a->name);
     return a->form == DW_FORM_exprloc ||
-           (w->header.encoding.version < 4 && name && strcmp(name, "const_value") != 0 &&
-            strcmp(name, "discr_list") != 0);
+           (w->header.encoding.version < 4 && dwarf_name(FAMILY_AT, a->name) &&
+            a->name != DW_AT_const_value && a->name != DW_AT_discr_list);
 }
 
 /* `columns` is added to the depth of the entry. */
@@ -180,7 +184,7 @@ static void print_value(struct walk *w, const whet_dwarf_attribute *a)
     }
 }
 
-static bool print_range_list(struct walk *w, const whet_dwarf_attribute *a)
+static void print_range_list(struct walk *w, const whet_dwarf_attribute *a)
 {
     whet_dwarf_ranges it;
     whet_dwarf_ranges_open(&it, w->unit, a);
@@ -189,10 +193,11 @@ static bool print_range_list(struct walk *w, const whet_dwarf_attribute *a)
         print_range(w->p->out, "", range);
         output_text(w->p->out, "\n");
     }
-    return whet_dwarf_ranges_check(&it, &w->p->err);
+    if (!whet_dwarf_ranges_check(&it, &w->p->err))
+        print_damage(w->p, "the rest of the list");
 }
 
-static bool print_location_list(struct walk *w, const whet_dwarf_attribute *a)
+static void print_location_list(struct walk *w, const whet_dwarf_attribute *a)
 {
     whet_dwarf_locations it;
     whet_dwarf_locations_open(&it, w->unit, a);
@@ -207,7 +212,8 @@ static bool print_location_list(struct walk *w, const whet_dwarf_attribute *a)
                          w->entry.offset);
         output_text(w->p->out, "\n");
     }
-    return whet_dwarf_locations_check(&it, &w->p->err);
+    if (!whet_dwarf_locations_check(&it, &w->p->err))
+        print_damage(w->p, "the rest of the list");
 }
 
 static void print_attribute(struct walk *w, const whet_dwarf_attribute *a)
@@ -223,9 +229,10 @@ static void print_attribute(struct walk *w, const whet_dwarf_attribute *a)
     print_name(p->out, p->parts->info ? "" : " ", FAMILY_AT, a->name);
     print_value(w, a);
     output_text(p->out, "\n");
-    if ((ranges || locations) && !w->lacks_skeleton &&
-        !(ranges ? print_range_list(w, a) : print_location_list(w, a)))
-        print_damage(p, "the rest of the list");
+    if (ranges && !w->lacks_skeleton)
+        print_range_list(w, a);
+    else if (locations && !w->lacks_skeleton)
+        print_location_list(w, a);
 }
 
 static void print_header(struct output *out, const whet_dwarf_unit_header *header)
@@ -306,12 +313,10 @@ static bool print_split_from(const struct walk *skeleton, whet_dwarf *dwo, const
 static bool print_split_unit(const struct walk *skeleton)
 {
     struct printer *p = skeleton->p;
-    uint32_t number = dwarf_members_find(&p->members, skeleton->dwo_id);
-    if (number) {
-        struct member_label label = member_label(p, number);
-        whet_dwarf *member = dwarf_members_open(&p->members, number, label.text, &p->err);
-        return print_split_from(skeleton, member, label.text);
-    }
+    uint32_t row = dwarf_package_row(&p->package, skeleton->dwo_id);
+    char label[MEMBER_LABEL_SIZE];
+    if (row)
+        return print_split_from(skeleton, member_open(&p->package, row, label, &p->err), label);
     CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
     if (!dwarf_paths_of_dwo(&paths, &p->home, skeleton->comp_dir, skeleton->dwo_name, &p->err))
         return false;

@@ -2,7 +2,7 @@
  * The inside of a whet_symbolizer, for the two files that implement it. */
 #pragma once
 
-#include "dwarf/lookup/variables.h"
+#include "dwarf/lookup/details.h"
 #include "symbolize/by_name.h"
 #include "symbolize/names/demangled.h"
 #include "symbolize/symbolizer.h"
@@ -10,7 +10,6 @@
 struct whet_symbolizer {
     struct symbolizer_setup setup;
     struct elf *binary, *debug_file;
-    const char *dwarf_home; /* The path that its .dwp and .dwo files are looked for beside. */
     struct dwarf_lookup *dwarf;
     struct dwarf_details *details; /* Opened when first needed. */
     struct symbol_table symbols;

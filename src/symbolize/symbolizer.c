@@ -7,18 +7,19 @@
 static bool open_sources(whet_symbolizer *s, const char *path, whet_error *err)
 {
     const struct symbolizer_setup *setup = &s->setup;
-    s->symbols = (struct symbol_table){setup->model, s->binary, .is_vdso = !strcmp(path, "[vdso]")};
+    s->symbols = (struct symbol_table){
+        .model = setup->model, .binary = s->binary, .is_vdso = !strcmp(path, "[vdso]")};
     s->demangled.how = setup->demangling;
+    /* The .dwp and .dwo files are looked for beside this path. */
     whet_bytes home = bytes_of(setup->package ? setup->package : path);
     home.size -= setup->package ? strlen(".dwp") : 0;
-    if (!(s->dwarf_home = arena_string(&s->arena, home, err)))
-        return false;
-    if (!elf_open_debug_file_if_needed(&setup->search, s->binary, path, &s->debug_file, err))
+    const char *dwarf_home = arena_string(&s->arena, home, err);
+    if (!dwarf_home ||
+        !elf_open_debug_file_if_needed(&setup->search, s->binary, path, &s->debug_file, err))
         return false;
     struct elf *described = s->debug_file ? s->debug_file : s->binary;
     if (elf_has_dwarf(described) &&
-        !(s->dwarf =
-              dwarf_lookup_open(described, s->dwarf_home, &setup->search, setup->pool, err)) &&
+        !(s->dwarf = dwarf_lookup_open(described, dwarf_home, &setup->search, setup->pool, err)) &&
         !symbolize_carry_on("lines and inline frames", setup->warnings, err))
         return false;
     if (s->dwarf && setup->wants_definitions)
@@ -100,8 +101,7 @@ bool symbolizer_find_named(whet_symbolizer *s, whet_bytes name, struct named_sym
 bool symbolizer_open_details(whet_symbolizer *s, whet_error *err)
 {
     if (!s->details)
-        s->details = dwarf_details_open(s->debug_file ? s->debug_file : s->binary, s->dwarf_home,
-                                        &s->setup.search, s->setup.warnings, err);
+        s->details = dwarf_details_open(s->dwarf, s->setup.warnings, err);
     return s->details != NULL;
 }
 
@@ -159,7 +159,6 @@ void whet_symbolizer_close(whet_symbolizer *s)
     arena_free(&s->arena);
     elf_close(s->debug_file);
     elf_close(s->binary);
-    if (s->own_pool)
-        pool_close(s->own_pool);
+    pool_close(s->own_pool);
     free(s);
 }

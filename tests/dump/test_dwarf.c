@@ -255,8 +255,8 @@ static size_t print_with_damage(const char *shown, const char *hurt, int rounds)
     struct elf *sound = elf_open("sound", &err);
     CHECK_OK(sound);
     uint8_t *copy = lasting(sound->image.size, 1);
-    struct dwarf_listing listing = {
-        .binary_path = shown, .out = lasting(1, sizeof(struct output)), .warnings = &test_warnings};
+    struct dwarf_listing listing = {.out = lasting(1, sizeof(struct output)),
+                                    .warnings = &test_warnings};
     memset(&listing.parts, true, sizeof listing.parts);
     int sink = open("/dev/null", O_WRONLY);
     CHECK(sink >= 0);

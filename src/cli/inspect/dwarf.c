@@ -18,44 +18,6 @@ static struct dwarf_parts choose_parts(const struct dwarf_args *args)
     return parts;
 }
 
-static bool has_dwarf(const struct elf *elf)
-{
-    return elf_has_dwarf(elf) || elf_find_section(elf, ".debug_info.dwo");
-}
-
-/* A stripped binary keeps .eh_frame, and its debug file has the rest. */
-static bool print_binary(const struct dwarf_args *args, struct elf *binary, struct output *out,
-                         whet_error *err)
-{
-    struct dwarf_listing listing = {
-        .parts = choose_parts(args),
-        .binary_path = binary->path,
-        .search = console_default_search(args->debug_dir),
-        .out = out,
-        .warnings = &console_warnings,
-    };
-    struct elf_found found = {0};
-    if (!has_dwarf(binary) &&
-        !elf_find_debug_file(&listing.search, binary, binary->path, &found, err))
-        return false;
-    struct elf *debug_file = found.elf;
-    bool is_bare = !debug_file && !has_dwarf(binary);
-    /* The debug file may be the whole binary as it was before stripping. */
-    bool is_whole = debug_file && elf_find_section(debug_file, ".eh_frame");
-    bool ok = (!debug_file || dwarf_print(&listing, debug_file, err)) &&
-              (is_whole || dwarf_print(&listing, binary, err));
-    elf_close(debug_file);
-    if (!ok)
-        return false;
-    if (!listing.printed && is_bare)
-        return error_set(err, WHET_NOT_FOUND, "nothing to print: %s", found.why.message);
-    if (!listing.printed)
-        return error_set(err, WHET_NOT_FOUND, "%s: has none of those sections", binary->path);
-    if (is_bare && listing.parts.info)
-        warning(&console_warnings, "%s", found.why.message);
-    return true;
-}
-
 static int dwarf_run(const void *context, struct words operands)
 {
     const struct dwarf_args *args = context;
@@ -65,13 +27,16 @@ static int dwarf_run(const void *context, struct words operands)
     struct output *out = console_open_output(args->output ? args->output : "-", operands, &err);
     if (!out)
         return console_fail(&err);
+    struct dwarf_listing listing = {
+        .parts = choose_parts(args),
+        .search = console_default_search(args->debug_dir),
+        .out = out,
+        .warnings = &console_warnings,
+    };
     struct elf *binary = elf_open(operands.items[0], &err);
-    bool ok = binary && print_binary(args, binary, out, &err);
+    bool ok = binary && dwarf_print(&listing, binary, &err);
     elf_close(binary);
-    if (ok)
-        return console_finish(out);
-    output_discard(out);
-    return console_fail(&err);
+    return console_conclude(out, ok, &err);
 }
 
 #define FIELD(name) offsetof(struct dwarf_args, name)

@@ -14,7 +14,7 @@ EXPORT_INLINE void whet_dwarf_entries_open(whet_dwarf_entries *it, const whet_dw
                                            uint64_t offset)
 {
     struct dwarf_entries entries =
-        dwarf_unit_entries(&unit->unit, offset ? offset : unit->unit.header.root_offset);
+        dwarf_entries_open(&unit->unit, offset ? offset : unit->unit.header.root_offset);
     struct walk *walk = PRIVATE(struct walk, it);
     cursor_assign(&walk->entries.cursor, entries.cursor);
     walk->entries.sections = entries.sections;
@@ -116,7 +116,7 @@ EXPORT_INLINE bool whet_dwarf_entries_next_attribute(whet_dwarf_entries *it,
     uint64_t number;
     /* Every member is named, because GCC would otherwise clear the whole struct first. */
     *attribute = (whet_dwarf_attribute){
-        .number = 0, .data = NULL, .name = spec->name, .form = spec->form, .kind = spec->meaning};
+        .number = 0, .data = NULL, .name = spec->name, .form = spec->form, .kind = spec->kind};
     if (likely(dwarf_form_read_fixed(c, spec, &number))) {
         attribute->number = number;
         return true;
@@ -125,7 +125,7 @@ EXPORT_INLINE bool whet_dwarf_entries_next_attribute(whet_dwarf_entries *it,
         dwarf_form_read_variable(c, spec, walk->entries.header->encoding, &attribute->form);
     attribute->number = value.number;
     attribute->data = value.data;
-    attribute->kind = (uint8_t)value.meaning;
+    attribute->kind = (uint8_t)value.kind;
     if (likely(!c->failed))
         return true;
     walk->next = walk->end;

@@ -111,13 +111,11 @@ static struct dwarf_value attribute_at(struct evaluation *e, uint64_t offset, ui
         return found;
     }
     const struct dwarf_unit *unit = &e->machine->unit->unit;
-    struct dwarf_entries it = dwarf_unit_entries(unit, saturating_add(unit->header.offset, offset));
+    struct dwarf_entries it = dwarf_entries_open(unit, saturating_add(unit->header.offset, offset));
     struct dwarf_entry entry;
     bool exists = dwarf_entries_next(&it, &entry) && entry.abbrev;
-    for (uint32_t i = 0, at; exists && i < entry.abbrev->attribute_count; i++) {
-        struct dwarf_value value = dwarf_entries_read(&it, entry, i, &at);
-        found = at == name ? value : found;
-    }
+    if (exists)
+        found = dwarf_entries_read_one(&it, entry, name);
     if (!exists || it.cursor.failed)
         fail(e, WHET_MALFORMED);
     return found;
@@ -299,9 +297,9 @@ static void call(struct evaluation *e, uint8_t opcode, uint64_t offset)
     struct dwarf_value location = attribute_at(e, offset, DW_AT_location);
     if (e->calls++ == MAX_CALLS)
         fail(e, WHET_OVER_LIMIT);
-    else if (location.meaning == DWARF_BLOCK)
+    else if (location.kind == WHET_DWARF_BLOCK)
         run(e, (whet_bytes){location.data, (size_t)location.number});
-    else if (location.meaning != DWARF_ABSENT)
+    else if (location.kind != DWARF_ABSENT)
         fail(e, WHET_UNSUPPORTED);
     e->calls--;
 }

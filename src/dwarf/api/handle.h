@@ -43,7 +43,7 @@ struct dwarf_sections dwarf_sections_for(const whet_dwarf *dwarf, whet_dwarf_sec
 static inline struct dwarf_value dwarf_value_of(const whet_dwarf_attribute *attribute)
 {
     return (struct dwarf_value){
-        .number = attribute->number, .data = attribute->data, .meaning = attribute->kind};
+        .number = attribute->number, .data = attribute->data, .kind = attribute->kind};
 }
 
 static inline whet_dwarf_encoding dwarf_public_encoding(struct dwarf_encoding encoding,

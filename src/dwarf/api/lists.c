@@ -12,14 +12,11 @@ EXPORT_INLINE void whet_dwarf_ranges_open(whet_dwarf_ranges *it, const whet_dwar
 
 static struct dwarf_ranges ranges_of_entry(const struct dwarf_unit *unit, uint64_t offset)
 {
-    struct dwarf_entries it = dwarf_unit_entries(unit, offset);
+    struct dwarf_entries it = dwarf_entries_open(unit, offset);
     struct dwarf_extent extent = {0};
     struct dwarf_entry entry;
-    bool exists = dwarf_entries_next(&it, &entry) && entry.abbrev;
-    for (uint32_t i = 0, name; exists && i < entry.abbrev->attribute_count; i++) {
-        struct dwarf_value value = dwarf_entries_read(&it, entry, i, &name);
-        dwarf_extent_note(&extent, name, value);
-    }
+    if (dwarf_entries_next(&it, &entry) && entry.abbrev)
+        extent = dwarf_entries_read_extent(&it, entry);
     struct dwarf_ranges ranges = dwarf_ranges_open(unit, &extent);
     if (it.cursor.failed)
         dwarf_list_open_failed(&ranges, unit);
@@ -35,11 +32,7 @@ EXPORT_INLINE void whet_dwarf_ranges_open_entry(whet_dwarf_ranges *it, const whe
 
 EXPORT_INLINE bool whet_dwarf_ranges_next(whet_dwarf_ranges *it, whet_dwarf_range *range)
 {
-    struct dwarf_range found;
-    if (!dwarf_ranges_next(PRIVATE(struct dwarf_ranges, it), &found))
-        return false;
-    *range = (whet_dwarf_range){found.start, found.end};
-    return true;
+    return dwarf_ranges_next(PRIVATE(struct dwarf_ranges, it), range);
 }
 
 EXPORT_INLINE bool whet_dwarf_ranges_check(const whet_dwarf_ranges *it, whet_error *err)
@@ -67,7 +60,7 @@ EXPORT_INLINE void whet_dwarf_locations_open(whet_dwarf_locations *it, const whe
         if (unlikely(unit->dwarf->is_dwo && version < 5))
             self->format = DWARF_LIST_GNU_SPLIT;
     } else if (attribute->kind == WHET_DWARF_BLOCK) {
-        dwarf_list_open_single(self, own, (struct dwarf_range){0, UINT64_MAX},
+        dwarf_list_open_single(self, own, (whet_dwarf_range){0, UINT64_MAX},
                                (whet_bytes){attribute->data, (size_t)attribute->number}, true);
     } else {
         dwarf_list_open_failed(self, own);
@@ -77,11 +70,8 @@ EXPORT_INLINE void whet_dwarf_locations_open(whet_dwarf_locations *it, const whe
 EXPORT_INLINE bool whet_dwarf_locations_next(whet_dwarf_locations *it,
                                              whet_dwarf_location *location)
 {
-    struct dwarf_range found;
-    if (!dwarf_list_next(PRIVATE(struct dwarf_ranges, it), true, &found, &location->expression))
-        return false;
-    location->range = (whet_dwarf_range){found.start, found.end};
-    return true;
+    return dwarf_list_next(PRIVATE(struct dwarf_ranges, it), true, &location->range,
+                           &location->expression);
 }
 
 EXPORT_INLINE bool whet_dwarf_locations_check(const whet_dwarf_locations *it, whet_error *err)
@@ -94,7 +84,7 @@ EXPORT_INLINE bool whet_dwarf_aranges_open(whet_dwarf_aranges *it, const whet_dw
                                            uint64_t offset, whet_error *err)
 {
     struct dwarf_arange_set set;
-    bool read = dwarf_arange_set_read(&dwarf->sections, offset, &set, err);
+    bool read = dwarf_arange_set_open(&dwarf->sections, offset, &set, err);
     it->unit_offset = set.unit_offset;
     it->end_offset = set.next_offset;
     *PRIVATE(struct dwarf_arange_set, it) = read ? set : (struct dwarf_arange_set){0};
@@ -103,9 +93,5 @@ EXPORT_INLINE bool whet_dwarf_aranges_open(whet_dwarf_aranges *it, const whet_dw
 
 EXPORT_INLINE bool whet_dwarf_aranges_next(whet_dwarf_aranges *it, whet_dwarf_range *range)
 {
-    struct dwarf_range found;
-    if (!dwarf_arange_set_next(PRIVATE(struct dwarf_arange_set, it), &found))
-        return false;
-    *range = (whet_dwarf_range){found.start, found.end};
-    return true;
+    return dwarf_arange_set_next(PRIVATE(struct dwarf_arange_set, it), range);
 }

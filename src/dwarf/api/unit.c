@@ -57,7 +57,7 @@ static bool read_unit(whet_dwarf_unit *unit, const struct dwarf_unit *skeleton, 
     struct dwarf_unit_header header;
     bool read =
         dwarf_unit_header_read(&unit->sections, offset, &header, err) &&
-        dwarf_unit_open_split(&unit->unit, &unit->sections, &header, skeleton, &unit->abbrevs, err);
+        dwarf_unit_open(&unit->unit, &unit->sections, &header, skeleton, &unit->abbrevs, err);
     *out = (whet_dwarf_unit_header){
         .offset = offset,
         .root_offset = header.root_offset,

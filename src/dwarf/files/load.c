@@ -14,21 +14,18 @@ enum {
     SPLIT = 1 << DWARF_ROLE_SPLIT,
 };
 
-/* Roughly by falling size, which is the best order in which to start inflating them. */
-static const struct {
-    enum dwarf_section id;
-    unsigned roles;
-} needed[] = {
-    {DWARF_INFO, MAIN | SUPPLEMENTARY | SPLIT},
-    {DWARF_STR, MAIN | SUPPLEMENTARY | SPLIT},
-    {DWARF_LINE, MAIN | SUPPLEMENTARY},
-    {DWARF_RANGES, MAIN},
-    {DWARF_RNGLISTS, MAIN | SPLIT},
-    {DWARF_STR_OFFSETS, MAIN | SUPPLEMENTARY | SPLIT},
-    {DWARF_ABBREV, MAIN | SUPPLEMENTARY | SPLIT},
-    {DWARF_ARANGES, MAIN},
-    {DWARF_ADDR, MAIN},
-    {DWARF_LINE_STR, MAIN | SUPPLEMENTARY},
+/* The roles of the files that each section is read from. */
+static const unsigned roles_of[DWARF_SECTION_COUNT] = {
+    [DWARF_INFO] = MAIN | SUPPLEMENTARY | SPLIT,
+    [DWARF_STR] = MAIN | SUPPLEMENTARY | SPLIT,
+    [DWARF_LINE] = MAIN | SUPPLEMENTARY,
+    [DWARF_RANGES] = MAIN,
+    [DWARF_RNGLISTS] = MAIN | SPLIT,
+    [DWARF_STR_OFFSETS] = MAIN | SUPPLEMENTARY | SPLIT,
+    [DWARF_ABBREV] = MAIN | SUPPLEMENTARY | SPLIT,
+    [DWARF_ARANGES] = MAIN,
+    [DWARF_ADDR] = MAIN,
+    [DWARF_LINE_STR] = MAIN | SUPPLEMENTARY,
 };
 
 struct loading {
@@ -39,7 +36,7 @@ struct loading {
         enum dwarf_section id;
         const struct elf_section *section;
         whet_error failure;
-    } loads[COUNT_OF(needed)];
+    } loads[DWARF_SECTION_COUNT];
 };
 
 static bool load_section(void *context, size_t index, unsigned worker, whet_error *err)
@@ -95,12 +92,12 @@ bool dwarf_load_sections(struct dwarf_sections *sections, struct elf *elf, enum 
     *sections = (struct dwarf_sections){.path = elf->path, .swap = elf->swap};
     struct loading loading = {.elf = elf, .pool = pool, .sections = sections};
     size_t count = 0, compressed_count = 0;
-    for (size_t i = 0; i < COUNT_OF(needed); i++) {
+    for (enum dwarf_section id = 0; id < DWARF_SECTION_COUNT; id++) {
         const struct elf_section *section =
-            needed[i].roles & 1u << role ? find_section(elf, needed[i].id, role) : NULL;
+            roles_of[id] & 1u << role ? find_section(elf, id, role) : NULL;
         if (!section)
             continue;
-        loading.loads[count].id = needed[i].id;
+        loading.loads[count].id = id;
         loading.loads[count++].section = section;
         compressed_count += elf_section_is_compressed(section);
     }

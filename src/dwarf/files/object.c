@@ -20,32 +20,18 @@ static bool load_supplementary(struct dwarf_object *object, struct elf *elf,
     return true;
 }
 
-/* A file with split units has .debug_addr, as their addresses are there. */
-static bool load_package(struct dwarf_object *object, struct pool *pool,
-                         struct dwarf_damage *damage, whet_error *err)
-{
-    CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
-    if (object->sections.data[DWARF_ADDR].size &&
-        !dwarf_paths_of_package(&paths, &object->home, err))
-        return false;
-    for (size_t i = 0; i < paths.count && !object->package.elf; i++)
-        if (!dwarf_package_open(&object->package, paths.items[i], pool, damage, err))
-            return false;
-    return true;
-}
-
 /* A separate debug file keeps the headers of these sections, though not their contents. */
 static bool find_code(struct dwarf_object *object, const struct elf *elf, whet_error *err)
 {
     for (size_t i = 0; i < elf->section_count; i++) {
         const struct elf_section *section = &elf->sections[i];
-        struct dwarf_range range = {section->address,
-                                    saturating_add(section->address, section->size)};
+        whet_dwarf_range range = {section->address,
+                                  saturating_add(section->address, section->size)};
         if ((section->flags & SHF_EXECINSTR) && section->size &&
             !vec_push(&object->code, err, range))
             return false;
     }
-    struct dwarf_range *code = object->code.data;
+    whet_dwarf_range *code = object->code.data;
     if (!sort_by_key(code, object->code.count, sizeof *code, err))
         return false;
     for (size_t i = 1; i < object->code.count; i++) /* Overlays nest. */
@@ -90,7 +76,9 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
            dwarf_home_open(&object->home, elf, binary_path, search, &object->arena, err) &&
            (load_supplementary(object, elf, search, pool, damage, err) ||
             dwarf_damage_note(damage, err, "the names that are in that file")) &&
-           (load_package(object, pool, damage, err) ||
+           /* A file with split units has .debug_addr, as their addresses are there. */
+           (!object->sections.data[DWARF_ADDR].size ||
+            dwarf_package_search(&object->package, &object->home, pool, damage, err) ||
             dwarf_damage_note(damage, err, "the package"));
 }
 

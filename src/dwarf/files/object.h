@@ -10,8 +10,8 @@
 struct dwarf_object {
     const struct elf *elf;
     struct dwarf_sections sections;
-    VEC(struct dwarf_range) code; /* The executable sections, by address. */
-    bool has_function_at_zero;    /* Then 0 does not mark discarded code. */
+    VEC(whet_dwarf_range) code; /* The executable sections, by address. */
+    bool has_function_at_zero;  /* Then 0 does not mark discarded code. */
     struct dwarf_home home;
     struct elf *supplementary_file;
     struct dwarf_sections supplementary;
@@ -29,7 +29,7 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
  * keeps the debug information of functions that it discards, and moves them to 0, 1, -1 or -2. */
 static inline bool dwarf_object_is_live(const struct dwarf_object *object, uint64_t start)
 {
-    const struct dwarf_range *code = object->code.data;
+    const whet_dwarf_range *code = object->code.data;
     size_t after = sort_count_up_to(code, object->code.count, sizeof *code, start);
     return (start != 0 || object->has_function_at_zero) && after > 0 && start < code[after - 1].end;
 }

@@ -53,30 +53,48 @@ bool dwarf_package_open(struct dwarf_package *package, const char *path, struct 
     return false;
 }
 
-static uint64_t item(const struct dwarf_package *package, whet_bytes table, uint64_t index,
-                     unsigned size)
+bool dwarf_package_search(struct dwarf_package *package, const struct dwarf_home *home,
+                          struct pool *pool, struct dwarf_damage *damage, whet_error *err)
 {
-    struct cursor c = cursor_open_at(table, index * size, package->sections.swap);
-    return cursor_uint(&c, size);
+    CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
+    bool ok = dwarf_paths_of_package(&paths, home, err);
+    for (size_t i = 0; ok && i < paths.count && !package->elf; i++)
+        ok = dwarf_package_open(package, paths.items[i], pool, damage, err);
+    return ok;
 }
 
-/* Rows count from 1, and 0 is none. */
-static uint64_t find_row(const struct dwarf_package *package, uint64_t id)
+static uint32_t word_at(const struct dwarf_package *package, whet_bytes table, uint64_t index)
+{
+    struct cursor c = cursor_open_at(table, index * 4, package->sections.swap);
+    return cursor_u32(&c);
+}
+
+uint32_t dwarf_package_row(const struct dwarf_package *package, uint64_t id)
 {
     uint64_t mask = (uint64_t)package->slot_count - 1, slot = id, step = id >> 32 | 1;
     for (uint32_t left = MIN(package->slot_count, (uint32_t)MAX_PROBES); left > 0; left--) {
-        uint64_t row = item(package, package->rows, slot & mask, 4);
-        if (row == 0 || item(package, package->ids, slot & mask, 8) == id)
+        uint32_t row = word_at(package, package->rows, slot & mask);
+        struct cursor ids = cursor_open_at(package->ids, (slot & mask) * 8, package->sections.swap);
+        if (row == 0 || cursor_u64(&ids) == id)
             return row;
         slot += step;
     }
     return 0;
 }
 
-/* DWARF_SECTION_COUNT for a column that lookups have no use for. */
-static enum dwarf_section section_of_column(const struct dwarf_package *package, uint32_t column)
+struct dwarf_package_cell dwarf_package_cell(const struct dwarf_package *package, uint32_t row,
+                                             uint32_t column)
 {
-    switch (item(package, package->columns, column, 4)) {
+    uint64_t index = (uint64_t)(row - 1) * package->column_count + column;
+    return (struct dwarf_package_cell){.section = word_at(package, package->columns, column),
+                                       .offset = word_at(package, package->offsets, index),
+                                       .size = word_at(package, package->sizes, index)};
+}
+
+/* DWARF_SECTION_COUNT for a column that lookups have no use for. */
+static enum dwarf_section section_of_column(const struct dwarf_package *package, uint32_t id)
+{
+    switch (id) {
     case DW_SECT_INFO:
         return DWARF_INFO;
     case DW_SECT_ABBREV:
@@ -94,7 +112,7 @@ bool dwarf_package_find(const struct dwarf_package *package, uint64_t id,
                         struct dwarf_sections *out, whet_error *err)
 {
     const struct dwarf_sections *whole = &package->sections;
-    uint64_t row = find_row(package, id);
+    uint32_t row = dwarf_package_row(package, id);
     *out = (struct dwarf_sections){.path = whole->path, .swap = whole->swap};
     if (row == 0)
         return true;
@@ -102,12 +120,12 @@ bool dwarf_package_find(const struct dwarf_package *package, uint64_t id,
         return bad_index(package, "a slot names a row that is not there", err);
     out->data[DWARF_STR] = whole->data[DWARF_STR];
     for (uint32_t column = 0; column < package->column_count; column++) {
-        enum dwarf_section section = section_of_column(package, column);
+        struct dwarf_package_cell cell = dwarf_package_cell(package, row, column);
+        enum dwarf_section section = section_of_column(package, cell.section);
         if (section == DWARF_SECTION_COUNT)
             continue;
-        uint64_t cell = (row - 1) * package->column_count + column;
-        struct cursor c = dwarf_cursor(whole, section, item(package, package->offsets, cell, 4));
-        out->data[section] = cursor_take(&c, item(package, package->sizes, cell, 4));
+        struct cursor c = dwarf_cursor(whole, section, cell.offset);
+        out->data[section] = cursor_take(&c, cell.size);
         if (c.failed)
             return bad_index(package, "a unit's part runs past its section", err);
     }

@@ -2,6 +2,7 @@
  * A package of split units, or .dwp file (DWARF 5, section 7.3.5, and GNU's version 2 of it). */
 #pragma once
 
+#include "dwarf/files/companions.h"
 #include "dwarf/files/load.h"
 
 /* Zeroed, it holds no units. */
@@ -16,6 +17,22 @@ struct dwarf_package {
 /* Leaves `package` zeroed if there is no such file, and after a failure. */
 bool dwarf_package_open(struct dwarf_package *package, const char *path, struct pool *pool,
                         struct dwarf_damage *damage, whet_error *err);
+
+/* As dwarf_package_open(), at each place where the package of the file at `home` may be. */
+bool dwarf_package_search(struct dwarf_package *package, const struct dwarf_home *home,
+                          struct pool *pool, struct dwarf_damage *damage, whet_error *err);
+
+/* The row of the index that describes the unit with this id. Rows count from 1; 0 is none. */
+uint32_t dwarf_package_row(const struct dwarf_package *package, uint64_t id);
+
+/* One cell of the index: the part of a section that belongs to one unit. */
+struct dwarf_package_cell {
+    uint32_t section; /* A DW_SECT_ number. */
+    uint32_t offset, size;
+};
+
+struct dwarf_package_cell dwarf_package_cell(const struct dwarf_package *package, uint32_t row,
+                                             uint32_t column);
 
 /* Gives a unit's parts of the sections, which make up what its .dwo file held. They are all empty
  * if the package lacks the unit. */

@@ -3,9 +3,7 @@
  * arguments too, but in GCC's own spelling, in which two lambdas of one signature look alike. */
 #include "dwarf/lookup/cxx_names.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
+#include "base/output.h"
 #include "base/scan.h"
 
 /* NOLINTBEGIN(misc-no-recursion): types nest, and MAX_DEPTH bounds them. */
@@ -49,9 +47,8 @@ static void put_text(struct speller *s, const char *text)
 
 static void put_number(struct speller *s, uint64_t number)
 {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRIu64, number);
-    put_text(s, digits);
+    struct decimal room;
+    put(s, decimal_digits(&room, number));
 }
 
 static whet_bytes written_since(const struct speller *s, size_t start)
@@ -176,10 +173,23 @@ static void put_dimensions(struct speller *s, const struct dwarf_node *array)
     for (struct dwarf_node range = dwarf_node_first_child(array); range.outline && step(s);
          range = dwarf_node_next_sibling(&range)) {
         put_text(s, "[");
-        if (range.upper_bound.meaning == DWARF_CONSTANT)
+        if (range.upper_bound.kind == WHET_DWARF_CONSTANT)
             put_number(s, range.upper_bound.number + 1);
         put_text(s, "]");
     }
+}
+
+static bool is_reference(unsigned tag)
+{
+    return tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
+}
+
+/* The sign that makes a pointer or a reference of a type. */
+static const char *sign_of(unsigned tag)
+{
+    if (tag == DW_TAG_rvalue_reference_type)
+        return "&&";
+    return tag == DW_TAG_reference_type ? "&" : "*";
 }
 
 static bool wraps_declarator(unsigned tag)
@@ -210,9 +220,7 @@ static void put_pointer(struct speller *s, const struct dwarf_node *pointer)
         put_type(s, &owner);
         put_text(s, "::");
     }
-    put_text(s, pointer->tag == DW_TAG_reference_type          ? "&"
-                : pointer->tag == DW_TAG_rvalue_reference_type ? "&&"
-                                                               : "*");
+    put_text(s, sign_of(pointer->tag));
     put_text(s, wraps ? ")" : "");
     put_type_end(s, &plain.node);
 }
@@ -224,8 +232,8 @@ static void put_plain_type(struct speller *s, struct plain_type *plain, bool wit
     s->depth++;
     if (!step(s) || !node->outline) {
         put_text(s, "void");
-    } else if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
-               tag == DW_TAG_rvalue_reference_type || tag == DW_TAG_ptr_to_member_type) {
+    } else if (tag == DW_TAG_pointer_type || is_reference(tag) ||
+               tag == DW_TAG_ptr_to_member_type) {
         put_pointer(s, node);
     } else if (wraps_declarator(tag)) {
         struct dwarf_node inner = type_of(s, node);
@@ -234,7 +242,7 @@ static void put_plain_type(struct speller *s, struct plain_type *plain, bool wit
         put_type_end(s, node);
     } else if (!dwarf_node_item(s->all, node)) {
         put_respelled(s, name_of(node));
-    } else if (node->linkage_name.meaning != DWARF_ABSENT && !name_of(node).size) {
+    } else if (node->linkage_name.kind != DWARF_ABSENT && !name_of(node).size) {
         put(s, name_of(&plain->last_typedef));
     } else {
         put_scoped_name(s, node);
@@ -361,11 +369,6 @@ static struct dwarf_node call_operator(struct speller *s, const struct dwarf_nod
     return child;
 }
 
-static bool is_reference(unsigned tag)
-{
-    return tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
-}
-
 static bool is_same_entry(const struct dwarf_node *a, const struct dwarf_node *b)
 {
     return a->outline == b->outline && a->offset == b->offset;
@@ -385,9 +388,7 @@ static bool put_auto(struct speller *s, const struct dwarf_node *type,
         declarator = "&&";
     } else if (!is_same_entry(&own.node, &deduced.node) &&
                (is_reference(own.node.tag) || own.node.tag == DW_TAG_pointer_type)) {
-        declarator = own.node.tag == DW_TAG_pointer_type     ? "*"
-                     : own.node.tag == DW_TAG_reference_type ? "&"
-                                                             : "&&";
+        declarator = sign_of(own.node.tag);
         struct dwarf_node target = type_of(s, &own.node);
         own = strip(s, &target);
     }
@@ -496,7 +497,7 @@ static uint64_t count_earlier(struct speller *s, const struct dwarf_node *type, 
         if (item.parent != own->parent || item.tag != type->tag || !step(s))
             continue;
         struct dwarf_node other = dwarf_node_at(outline, item.offset);
-        if (other.name.meaning != DWARF_ABSENT || !comes_before(&other, type))
+        if (other.name.kind != DWARF_ABSENT || !comes_before(&other, type))
             continue;
         struct dwarf_node call = call_operator(s, &other);
         if (is_lambda != (call.outline != NULL))
@@ -531,7 +532,7 @@ static void put_scope(struct speller *s, const struct dwarf_node *node)
     parent = dwarf_node_declaration(s->all, parent);
     put_scoped_name(s, &parent);
     /* The symbol of main() or of an extern "C" function has no parameters. */
-    bool is_plain = parent.is_external && parent.linkage_name.meaning == DWARF_ABSENT;
+    bool is_plain = parent.is_external && parent.linkage_name.kind == DWARF_ABSENT;
     if (parent.tag == DW_TAG_subprogram && !is_plain)
         put_parameters(s, &parent, true);
     put_text(s, "::");

@@ -117,7 +117,7 @@ static whet_bytes linkage_name_of(const struct dwarf_node *origin,
                                   const struct dwarf_node *declaration)
 {
     const struct dwarf_node *node =
-        origin->linkage_name.meaning != DWARF_ABSENT ? origin : declaration;
+        origin->linkage_name.kind != DWARF_ABSENT ? origin : declaration;
     return dwarf_node_text(node, node->linkage_name);
 }
 
@@ -131,8 +131,8 @@ static void find_place(struct search *s, const struct dwarf_node *origin,
         owner = dwarf_node_parent(s->all, declaration);
         declaration = &owner;
     }
-    out->file = dwarf_node_file(s->all, origin->file.meaning != DWARF_ABSENT ? origin : declaration,
-                                s->arena);
+    out->file =
+        dwarf_node_file(s->all, origin->file.kind != DWARF_ABSENT ? origin : declaration, s->arena);
     out->line = origin->line ? origin->line : declaration->line;
     out->column = origin->column ? origin->column : declaration->column;
 }
@@ -159,9 +159,9 @@ static void describe(struct search *s, const struct dwarf_node *origin,
     whet_bytes name = dwarf_node_text(&declaration, declaration.name);
     if (out->language == DWARF_RUST && bytes_starts_with(name, "{"))
         out->closure_numbers = closure_numbers(s, declaration);
-    bool is_linked = origin->linkage_name.meaning != DWARF_ABSENT ||
-                     declaration.linkage_name.meaning != DWARF_ABSENT;
-    bool is_plain = out->is_external && origin->specification.meaning == DWARF_ABSENT &&
+    bool is_linked =
+        origin->linkage_name.kind != DWARF_ABSENT || declaration.linkage_name.kind != DWARF_ABSENT;
+    bool is_plain = out->is_external && origin->specification.kind == DWARF_ABSENT &&
                     !bytes_ends_with(name, ">") && !bytes_starts_with(name, "operator");
     if (is_linked && out->language == DWARF_CXX &&
         may_stay_mangled(linkage_name_of(origin, &declaration)) &&
@@ -227,7 +227,7 @@ static void note_copy(struct search *s, const struct dwarf_node *copy)
     if (!definition || definition->copy_address)
         return;
     struct dwarf_ranges it = dwarf_ranges_open(&copy->outline->unit, &copy->extent);
-    struct dwarf_range range;
+    whet_dwarf_range range;
     if (dwarf_ranges_next(&it, &range) && dwarf_object_is_live(s->query->object, range.start))
         definition->copy_address = range.start;
 }
@@ -236,12 +236,12 @@ static void see_function(void *context, uint64_t offset)
 {
     struct search *s = context;
     struct dwarf_node node = dwarf_node_at(&s->all->own, offset);
-    if (s->has_unlinked && node.abstract_origin.meaning != DWARF_ABSENT)
+    if (s->has_unlinked && node.abstract_origin.kind != DWARF_ABSENT)
         note_copy(s, &node);
     if (!node.is_abstract || recall(s, &node))
         return;
     struct dwarf_node declaration =
-        node.linkage_name.meaning != DWARF_ABSENT ? node : dwarf_node_declaration(s->all, node);
+        node.linkage_name.kind != DWARF_ABSENT ? node : dwarf_node_declaration(s->all, node);
     struct dwarf_inlined_function found = {.linkage_name = linkage_name_of(&node, &declaration)};
     if (!found.linkage_name.size && s->has_unlinked &&
         is_wanted_name(s, dwarf_node_text(&declaration, declaration.name)) &&

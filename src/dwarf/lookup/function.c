@@ -30,12 +30,9 @@ static uint32_t first_parameter_line(struct dwarf_entries it)
 {
     struct dwarf_entry entry;
     for (unsigned n = 0; n < MAX_CHILDREN && dwarf_entries_next(&it, &entry) && entry.abbrev; n++) {
-        for (unsigned i = 0; i < entry.abbrev->attribute_count; i++) {
-            uint32_t name;
-            struct dwarf_value value = dwarf_entries_read(&it, entry, i, &name);
-            if (name == DW_AT_decl_line && entry.abbrev->tag == DW_TAG_formal_parameter)
-                return dwarf_small_constant(value);
-        }
+        struct dwarf_value line = dwarf_entries_read_one(&it, entry, DW_AT_decl_line);
+        if (line.kind != DWARF_ABSENT && entry.abbrev->tag == DW_TAG_formal_parameter)
+            return dwarf_small_constant(line);
         if (entry.abbrev->has_children)
             dwarf_entries_skip_children(&it, entry);
     }
@@ -45,7 +42,7 @@ static uint32_t first_parameter_line(struct dwarf_entries it)
 static bool read_entry(const struct dwarf_unit *unit, uint64_t offset, struct inherited *out,
                        struct dwarf_function *function, bool is_first, whet_error *err)
 {
-    struct dwarf_entries it = dwarf_unit_entries(unit, offset);
+    struct dwarf_entries it = dwarf_entries_open(unit, offset);
     struct dwarf_entry entry;
     if (!dwarf_entries_next(&it, &entry) || !entry.abbrev) {
         dwarf_entries_fail(&it, "reference leads to no entry");

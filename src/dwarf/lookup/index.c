@@ -36,7 +36,7 @@ static bool read_sets(struct builder *builder, whet_error *err)
     size_t range_count = 0;
     struct dwarf_arange_set set;
     for (uint64_t at = 0; at < sections->data[DWARF_ARANGES].size; at = set.next_offset) {
-        if (!dwarf_arange_set_read(sections, at, &set, err))
+        if (!dwarf_arange_set_open(sections, at, &set, err))
             dwarf_damage_note(builder->damage, err, "the set, as units tell their own ranges");
         else if (vec_push(&builder->sets, err, set))
             range_count += cursor_left(&set.tuples) / 2 / set.address_size;
@@ -81,7 +81,7 @@ static bool read_headers(struct builder *builder, whet_error *err)
     return true;
 }
 
-static bool add_range(struct builder *builder, uint32_t unit, struct dwarf_range range,
+static bool add_range(struct builder *builder, uint32_t unit, whet_dwarf_range range,
                       whet_error *err)
 {
     return range.start >= range.end || !dwarf_object_is_live(builder->object, range.start) ||
@@ -99,7 +99,7 @@ static bool add_root_ranges(struct builder *builder, uint32_t number, whet_error
     if (!dwarf_unit_open_root(&unit, &builder->object->sections, header, &builder->abbrevs, err))
         return false;
     struct dwarf_ranges it = dwarf_ranges_open(&unit, &unit.extent);
-    for (struct dwarf_range range; builder->range_budget && dwarf_ranges_next(&it, &range);)
+    for (whet_dwarf_range range; builder->range_budget && dwarf_ranges_next(&it, &range);)
         if (!add_range(builder, number, range, err))
             return false;
     return dwarf_ranges_charge(&it, &builder->range_budget, err) && dwarf_ranges_check(&it, err);
@@ -115,7 +115,7 @@ static bool add_ranges(struct builder *builder, whet_error *err)
             struct dwarf_arange_set set = builder->sets.data[next++];
             if (set.unit_offset < offset)
                 continue;
-            for (struct dwarf_range range; dwarf_arange_set_next(&set, &range);) {
+            for (whet_dwarf_range range; dwarf_arange_set_next(&set, &range);) {
                 listed = true;
                 if (!add_range(builder, unit, range, err))
                     return false;

@@ -112,12 +112,10 @@ static bool plan_round(struct batch *batch, whet_error *err)
     for (size_t i = 0; i < batch->assigned_count; i++) {
         batch->assigned_addresses[i] = batch->addresses[assignments[i].pending];
         batch->answers[i] = (struct dwarf_answer){0};
-        struct dwarf_task task = {&index->units.data[assignments[i].unit],
-                                  &batch->assigned_addresses[i],
-                                  1,
-                                  &batch->answers[i],
-                                  NULL,
-                                  NULL};
+        struct dwarf_task task = {.unit = &index->units.data[assignments[i].unit],
+                                  .addresses = &batch->assigned_addresses[i],
+                                  .count = 1,
+                                  .answers = &batch->answers[i]};
         if (i > 0 && assignments[i].unit == assignments[i - 1].unit)
             batch->tasks.data[batch->tasks.count - 1].count++;
         else if (!vec_push(&batch->tasks, err, task))
@@ -194,12 +192,10 @@ static bool run_batch(struct dwarf_lookup *lookup, const uint64_t *addresses, si
                       struct pool *pool, const whet_warnings *warnings, whet_error *err)
 {
     warn_of_opening(&lookup->unreported, warnings);
-    while (lookup->resolvers.count < pool_workers(pool))
-        if (!vec_push(&lookup->resolvers, err, (struct dwarf_resolver){0}))
-            return false;
     CLEANUP(batch_free)
     struct batch batch = {.lookup = lookup, .results = results, .runner = runner};
-    if (!batch_start(&batch, addresses, count, err))
+    if (!vec_extend(&lookup->resolvers, (size_t)pool_workers(pool), err) ||
+        !batch_start(&batch, addresses, count, err))
         return false;
     for (unsigned round = 0; round < MAX_ROUNDS && batch.count > 0; round++) {
         if (!plan_round(&batch, err) || !pool_run(pool, batch.tasks.count, run_task, &batch, err))
@@ -251,6 +247,11 @@ struct dwarf_counters dwarf_lookup_counters(const struct dwarf_lookup *lookup)
     for (size_t i = 0; i < lookup->resolvers.count; i++)
         counters.line_programs_run += lookup->resolvers.data[i].line_programs_run;
     return counters;
+}
+
+const struct dwarf_shared *dwarf_lookup_shared(const struct dwarf_lookup *lookup)
+{
+    return &lookup->shared;
 }
 
 void dwarf_lookup_close(struct dwarf_lookup *lookup)

@@ -72,9 +72,9 @@ static struct dwarf_outline *outline_of(struct dwarf_outlines *all, const struct
         free(added);
         return NULL;
     }
-    bool ok =
-        dwarf_unit_open(&added->unit, unit->sections, &unit->header, &added->own_abbrevs, &err) &&
-        table_add(&all->by_offset, hash, all->others.count - 1, &err);
+    bool ok = dwarf_unit_open(&added->unit, unit->sections, &unit->header, NULL,
+                              &added->own_abbrevs, &err) &&
+              table_add(&all->by_offset, hash, all->others.count - 1, &err);
     return dwarf_outlines_note(all, ok, &err) ? added : NULL;
 }
 
@@ -98,7 +98,7 @@ static ALWAYS_INLINE bool pass_entry(struct dwarf_entries *it, struct dwarf_entr
 void dwarf_outline_list_functions(const struct dwarf_outline *outline,
                                   void (*see)(void *context, uint64_t offset), void *context)
 {
-    struct dwarf_entries it = dwarf_unit_entries(&outline->unit, outline->unit.children_offset);
+    struct dwarf_entries it = dwarf_entries_open(&outline->unit, outline->unit.children_offset);
     struct dwarf_entry entry;
     size_t depth = 1;
     for (uint64_t offset; pass_entry(&it, &entry, &offset, &depth);) {
@@ -119,14 +119,15 @@ static bool is_listed(unsigned tag)
            tag == DW_TAG_enumeration_type;
 }
 
-void dwarf_outline_walk(struct dwarf_outlines *all, struct dwarf_outline *outline)
+/* Fills `outline->items`, once. */
+static void list_items(struct dwarf_outlines *all, struct dwarf_outline *outline)
 {
     if (outline->is_walked)
         return;
     outline->is_walked = true;
     whet_error err;
     uint32_t parents[MAX_DEPTH + 1] = {0};
-    struct dwarf_entries it = dwarf_unit_entries(&outline->unit, outline->unit.children_offset);
+    struct dwarf_entries it = dwarf_entries_open(&outline->unit, outline->unit.children_offset);
     struct dwarf_entry entry;
     size_t depth = 1;
     for (uint64_t offset; pass_entry(&it, &entry, &offset, &depth);) {
@@ -189,9 +190,6 @@ static void note_attribute(struct dwarf_node *node, uint32_t name, struct dwarf_
     case DW_AT_artificial:
         node->is_artificial = value.number != 0;
         break;
-    case DW_AT_declaration:
-        node->is_declaration = value.number != 0;
-        break;
     case DW_AT_inline:
         node->is_abstract = true;
         break;
@@ -209,7 +207,7 @@ static void note_attribute(struct dwarf_node *node, uint32_t name, struct dwarf_
 struct dwarf_node dwarf_node_at(struct dwarf_outline *outline, uint64_t offset)
 {
     struct dwarf_node node = {0};
-    struct dwarf_entries it = dwarf_unit_entries(&outline->unit, offset);
+    struct dwarf_entries it = dwarf_entries_open(&outline->unit, offset);
     struct dwarf_entry entry;
     if (!dwarf_entries_next(&it, &entry) || !entry.abbrev)
         return node;
@@ -231,7 +229,7 @@ struct dwarf_node dwarf_node_at(struct dwarf_outline *outline, uint64_t offset)
 struct dwarf_node dwarf_node_follow(struct dwarf_outlines *all, const struct dwarf_node *from,
                                     struct dwarf_value reference)
 {
-    if (!from->outline || reference.meaning == DWARF_ABSENT)
+    if (!from->outline || reference.kind == DWARF_ABSENT)
         return (struct dwarf_node){0};
     whet_error err;
     const struct dwarf_unit *unit = &from->outline->unit;
@@ -247,7 +245,7 @@ struct dwarf_outline_item *dwarf_node_item(struct dwarf_outlines *all,
 {
     if (!node->outline)
         return NULL;
-    dwarf_outline_walk(all, node->outline);
+    list_items(all, node->outline);
     struct dwarf_outline_item *items = node->outline->items.data;
     size_t after = sort_count_up_to(items, node->outline->items.count, sizeof *items, node->offset);
     return after && items[after - 1].offset == node->offset ? &items[after - 1] : NULL;
@@ -271,7 +269,7 @@ struct dwarf_node dwarf_node_next_sibling(const struct dwarf_node *node)
 {
     if (!node->has_children)
         return dwarf_node_at(node->outline, node->end_offset);
-    struct dwarf_entries it = dwarf_unit_entries(&node->outline->unit, node->offset);
+    struct dwarf_entries it = dwarf_entries_open(&node->outline->unit, node->offset);
     struct dwarf_entry entry;
     if (!dwarf_entries_next(&it, &entry) || !entry.abbrev)
         return (struct dwarf_node){0};
@@ -283,7 +281,7 @@ struct dwarf_node dwarf_node_next_sibling(const struct dwarf_node *node)
 
 struct dwarf_node dwarf_node_origin(struct dwarf_outlines *all, struct dwarf_node node)
 {
-    for (unsigned i = 0; i < MAX_ORIGINS && node.abstract_origin.meaning != DWARF_ABSENT; i++)
+    for (unsigned i = 0; i < MAX_ORIGINS && node.abstract_origin.kind != DWARF_ABSENT; i++)
         node = dwarf_node_follow(all, &node, node.abstract_origin);
     return node;
 }
@@ -320,7 +318,7 @@ whet_bytes dwarf_node_file(struct dwarf_outlines *all, const struct dwarf_node *
                            struct arena *arena)
 {
     struct dwarf_outline *outline = node->outline;
-    if (!outline || node->file.meaning != DWARF_CONSTANT)
+    if (!outline || node->file.kind != WHET_DWARF_CONSTANT)
         return (whet_bytes){0};
     if (!outline->files && outline != &all->own)
         read_files(all, outline);

@@ -42,7 +42,7 @@ struct dwarf_node {
     struct dwarf_outline *outline;
     uint64_t offset, end_offset; /* Its first child or else its sibling is at the second. */
     uint16_t tag;
-    bool has_children, is_external, is_artificial, is_abstract, is_declaration;
+    bool has_children, is_external, is_artificial, is_abstract;
     const char *reference_qualifier; /* " &", " &&" or NULL. */
     uint32_t language, line, column;
     struct dwarf_value name, linkage_name, file, type, containing_type, upper_bound;
@@ -61,9 +61,6 @@ bool dwarf_outlines_note(struct dwarf_outlines *all, bool ok, const whet_error *
 /* Calls `see` with the offset of each function's entry that is outside any type or function. */
 void dwarf_outline_list_functions(const struct dwarf_outline *outline,
                                   void (*see)(void *context, uint64_t offset), void *context);
-
-/* Fills `outline->items`. */
-void dwarf_outline_walk(struct dwarf_outlines *all, struct dwarf_outline *outline);
 
 /* NULL if the entry is not of a kind that is listed. */
 struct dwarf_outline_item *dwarf_node_item(struct dwarf_outlines *all,

@@ -15,5 +15,5 @@ struct dwarf_query {
 /* The index of the first address that is at least `start`. */
 static inline size_t dwarf_query_from(const struct dwarf_query *query, uint64_t start)
 {
-    return start ? sort_count_up_to(query->addresses, query->count, sizeof start, start - 1) : 0;
+    return sort_count_below(query->addresses, query->count, sizeof start, start);
 }

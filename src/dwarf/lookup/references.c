@@ -52,10 +52,8 @@ static bool visit(struct dwarf_references *references, const struct dwarf_sectio
         return false;
     atomic_store_explicit(&target->decoded, true, memory_order_relaxed);
     size_t before = size_of(abbrevs);
-    bool opened = references->skeleton
-                      ? dwarf_unit_open_split(&references->visited, sections, header,
-                                              references->skeleton, abbrevs, err)
-                      : dwarf_unit_open(&references->visited, sections, header, abbrevs, err);
+    bool opened =
+        dwarf_unit_open(&references->visited, sections, header, references->skeleton, abbrevs, err);
     references->size += size_of(abbrevs) - before;
     return opened;
 }
@@ -64,9 +62,9 @@ static bool visit(struct dwarf_references *references, const struct dwarf_sectio
 static const struct dwarf_index *index_for(const struct dwarf_references *references,
                                            const struct dwarf_unit *from, struct dwarf_value value)
 {
-    if (value.meaning == DWARF_SUP_REFERENCE)
+    if (value.kind == WHET_DWARF_SUP_REFERENCE)
         return from->sections->supplementary ? references->supplementary : NULL;
-    if (value.meaning != DWARF_INFO_REFERENCE)
+    if (value.kind != WHET_DWARF_INFO_REFERENCE)
         return NULL;
     return from->sections == references->own->sections ? references->own
                                                        : references->supplementary;
@@ -76,14 +74,14 @@ bool dwarf_references_follow(struct dwarf_references *references, struct dwarf_v
                              const struct dwarf_unit **unit, uint64_t *offset, whet_error *err)
 {
     const struct dwarf_unit *from = *unit;
-    bool local = value.meaning == DWARF_UNIT_REFERENCE;
+    bool local = value.kind == WHET_DWARF_UNIT_REFERENCE;
     const struct dwarf_index *index = index_for(references, from, value);
     if (!local && !index) {
         *unit = NULL;
         return true;
     }
     uint64_t target = saturating_add(local ? from->header.offset : 0, value.number);
-    if (value.meaning == DWARF_SUP_REFERENCE || target < from->header.offset ||
+    if (value.kind == WHET_DWARF_SUP_REFERENCE || target < from->header.offset ||
         target >= from->header.end_offset) {
         struct dwarf_indexed_unit *other = index ? dwarf_index_unit_at(index, target) : NULL;
         if (!other)
@@ -105,6 +103,5 @@ void dwarf_references_forget(struct dwarf_references *references)
     }
     vec_free(&references->tables);
     table_free(&references->by_offset);
-    references->by_offset = (struct table){0};
     references->size = 0;
 }

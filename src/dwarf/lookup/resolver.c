@@ -2,14 +2,14 @@
  * Joins a unit's scopes, names and lines into frames. */
 #include "dwarf/lookup/resolver.h"
 
-/* The lines and files of a split unit are those of its skeleton, so `unit` may not be the query's.
- */
+/* The lines and files of a split unit are those of its skeleton. */
 static bool find_places(struct dwarf_resolver *resolver, const struct dwarf_query *query,
-                        const struct dwarf_unit *unit, whet_error *err)
+                        whet_error *err)
 {
-    if (!vec_reserve(&resolver->places, query->count, err))
+    const struct dwarf_unit *unit = &resolver->unit;
+    resolver->places.count = 0;
+    if (!vec_extend(&resolver->places, query->count, err))
         return false;
-    memset(resolver->places.data, 0, query->count * sizeof *resolver->places.data);
     resolver->has_files = false;
     if (!dwarf_is_section_offset(unit->stmt_list))
         return true;
@@ -89,31 +89,35 @@ static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_quer
             frames[i].definition = resolver->definitions.of_scopes.data[scope];
         if (has_file && !set_file(resolver, query, place.file, &frames[i], err))
             return false;
-        has_file = function->call_file.meaning == DWARF_CONSTANT;
+        has_file = function->call_file.kind == WHET_DWARF_CONSTANT;
         place = (struct dwarf_place){dwarf_small_constant(function->call_file), function->call_line,
                                      function->call_column, function->call_discriminator, 0};
     }
     return true;
 }
 
-/* Turns the query from a skeleton to its split unit. Without that the skeleton stays: it has the
- * lines, and after -fsplit-dwarf-inlining the inlined calls too. */
-static bool enter_split_unit(struct dwarf_resolver *resolver, struct dwarf_query *query,
-                             struct dwarf_task *task, whet_error *err)
+/* A skeleton has the lines, and after -fsplit-dwarf-inlining the inlined calls too. */
+bool dwarf_resolver_enter(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                          const struct dwarf_unit_header *header, struct dwarf_damage *damage,
+                          whet_error *err)
 {
-    if (!dwarf_split_open(&resolver->split, query->object, query->unit, query->damage, err))
+    struct dwarf_unit *unit = &resolver->unit;
+    if (!dwarf_unit_open(unit, &shared->object.sections, header, NULL, &resolver->abbrevs, err))
         return false;
-    if (!resolver->split.has_unit) {
-        task->missing = arena_string(&resolver->arena, bytes_of(resolver->split.why.message), err);
-        return task->missing != NULL;
+    resolver->entries = unit;
+    resolver->references.own = &shared->index;
+    resolver->references.supplementary = &shared->supplementary_index;
+    resolver->references.skeleton = NULL;
+    if (unit->dwo_name.kind == DWARF_ABSENT)
+        return true;
+    if (!dwarf_split_open(&resolver->split, &shared->object, unit, damage, err))
+        return false;
+    if (resolver->split.has_unit) {
+        dwarf_references_forget(&resolver->references);
+        resolver->references.own = &resolver->split.index;
+        resolver->references.skeleton = unit;
+        resolver->entries = &resolver->split.unit;
     }
-    dwarf_references_forget(&resolver->references);
-    resolver->references.own = &resolver->split.index;
-    resolver->references.skeleton = query->unit;
-    query->unit = &resolver->split.unit;
-    if (!resolver->split.dwo)
-        elf_trail_move(&resolver->package_trail, query->object->package.elf,
-                       dwarf_bytes_of_unit(query->unit->sections, &query->unit->header));
     return true;
 }
 
@@ -121,21 +125,26 @@ static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_shared *
                     struct dwarf_task *task, struct dwarf_damage *damage, whet_error *err)
 {
     const struct dwarf_object *object = &shared->object;
+    const struct dwarf_split *split = &resolver->split;
     elf_trail_move(&resolver->entries_trail, object->elf,
                    dwarf_bytes_of_unit(&object->sections, &task->unit->header));
-    struct dwarf_unit unit;
-    if (!dwarf_unit_open(&unit, &object->sections, &task->unit->header, &resolver->abbrevs, err))
+    if (!dwarf_resolver_enter(resolver, shared, &task->unit->header, damage, err))
         return dwarf_damage_note(damage, err, "the unit");
-    resolver->references.own = &shared->index;
-    resolver->references.supplementary = &shared->supplementary_index;
-    resolver->references.skeleton = NULL;
-    struct dwarf_query query = {object, &unit, task->addresses, task->count, damage};
-    if (unit.dwo_name.meaning != DWARF_ABSENT && !enter_split_unit(resolver, &query, task, err))
+    if (dwarf_resolver_lacks_split_unit(resolver) &&
+        !(task->missing = arena_string(&resolver->arena, bytes_of(split->why.message), err)))
         return false;
+    if (resolver->entries == &split->unit && !split->dwo)
+        elf_trail_move(&resolver->package_trail, object->package.elf,
+                       dwarf_bytes_of_unit(&split->sections, &split->unit.header));
+    struct dwarf_query query = {.object = object,
+                                .unit = resolver->entries,
+                                .addresses = task->addresses,
+                                .count = task->count,
+                                .damage = damage};
     if (query.unit->children_offset)
         atomic_store_explicit(&task->unit->decoded, true, memory_order_relaxed);
     if (!dwarf_scopes_find(&resolver->scopes, &query, err) ||
-        !read_functions(resolver, &query, err) || !find_places(resolver, &query, &unit, err))
+        !read_functions(resolver, &query, err) || !find_places(resolver, &query, err))
         return false;
     if (shared->wants_definitions &&
         !dwarf_definitions_find(&resolver->definitions, &query, &resolver->scopes,

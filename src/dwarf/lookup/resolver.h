@@ -26,6 +26,8 @@ struct dwarf_resolver {
     struct dwarf_split split;
     struct elf_trail entries_trail, lines_trail, package_trail;
     /* The rest describes the unit in hand, and its memory serves the next. */
+    struct dwarf_unit unit;
+    const struct dwarf_unit *entries; /* `unit`, or its split unit if that could be read. */
     struct dwarf_abbrevs abbrevs;
     struct dwarf_scopes scopes;
     struct dwarf_files files;
@@ -51,6 +53,17 @@ struct dwarf_task {
     const char *missing; /* Why its split unit could not be read, if so. */
 };
 
+/* Sets `resolver->unit` and `resolver->entries`, and prepares to follow their references. A
+ * skeleton whose split unit cannot be read stands in for it, and `resolver->split.why` says why. */
+bool dwarf_resolver_enter(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
+                          const struct dwarf_unit_header *header, struct dwarf_damage *damage,
+                          whet_error *err);
+
+static inline bool dwarf_resolver_lacks_split_unit(const struct dwarf_resolver *resolver)
+{
+    return resolver->unit.dwo_name.kind != DWARF_ABSENT && !resolver->split.has_unit;
+}
+
 /* False only for want of memory. */
 bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
                         struct dwarf_task *task, whet_error *err);
@@ -66,5 +79,7 @@ struct dwarf_task_runner {
 bool dwarf_lookup_run(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
                       struct dwarf_task_runner runner, struct pool *pool,
                       const whet_warnings *warnings, whet_error *err);
+
+const struct dwarf_shared *dwarf_lookup_shared(const struct dwarf_lookup *lookup);
 
 void dwarf_resolver_free(struct dwarf_resolver *resolver);

@@ -58,7 +58,7 @@ static bool is_always_reached(const struct walk *walk)
 /* Gives the scope that comes next its addresses in `range`; false if it has none there. A scope
  * takes addresses only from the one around it, so that no answer depends on which other addresses
  * led the walk into an entry. */
-static bool claim_range(struct walk *walk, struct dwarf_range range, bool inlined)
+static bool claim_range(struct walk *walk, whet_dwarf_range range, bool inlined)
 {
     const struct dwarf_query *query = walk->query;
     uint32_t *innermost = walk->scopes->innermost.data;
@@ -86,7 +86,7 @@ static bool try_scope(struct walk *walk, const struct dwarf_extent *extent, bool
     struct dwarf_scopes *scopes = walk->scopes;
     bool claimed = false;
     struct dwarf_ranges it = dwarf_ranges_open(unit, extent);
-    for (struct dwarf_range range; dwarf_ranges_next(&it, &range);)
+    for (whet_dwarf_range range; dwarf_ranges_next(&it, &range);)
         claimed |= claim_range(walk, range, inlined);
     if (!dwarf_ranges_check(&it, err) || !dwarf_ranges_charge(&it, &walk->range_budget, err))
         return false;
@@ -113,18 +113,6 @@ static bool leave_scopes(struct walk *walk, size_t depth)
     return walk->unclaimed > 0;
 }
 
-static ALWAYS_INLINE struct dwarf_extent read_extent(struct dwarf_entries *it,
-                                                     struct dwarf_entry entry)
-{
-    struct dwarf_extent extent = {0};
-    for (unsigned i = 0; i < entry.abbrev->attribute_count; i++) {
-        uint32_t name;
-        struct dwarf_value value = dwarf_entries_read(it, entry, i, &name);
-        dwarf_extent_note(&extent, name, value);
-    }
-    return extent;
-}
-
 static ALWAYS_INLINE void prefetch_ahead(const uint8_t *pos)
 {
     for (uintptr_t line = 0; line < 2; line++)
@@ -134,7 +122,7 @@ static ALWAYS_INLINE void prefetch_ahead(const uint8_t *pos)
 static bool walk_entries(struct walk *walk, whet_error *err)
 {
     const struct dwarf_unit *unit = walk->query->unit;
-    struct dwarf_entries it = dwarf_unit_entries(unit, unit->children_offset);
+    struct dwarf_entries it = dwarf_entries_open(unit, unit->children_offset);
     struct dwarf_entry entry;
     walk->function_depth = SIZE_MAX;
     for (size_t depth = 1; depth > 0;) {
@@ -152,7 +140,7 @@ static bool walk_entries(struct walk *walk, whet_error *err)
         unsigned tag = entry.abbrev->tag;
         bool inlined = tag == DW_TAG_inlined_subroutine, entered = false;
         if (entry.abbrev->has_code && (inlined ? walk->current != 0 : tag == DW_TAG_subprogram)) {
-            struct dwarf_extent extent = read_extent(&it, entry);
+            struct dwarf_extent extent = dwarf_entries_read_extent(&it, entry);
             uint32_t outer = walk->current;
             struct dwarf_scope scope = {.offset = offset, .depth = depth};
             if (!dwarf_entries_check(&it, err) || !try_scope(walk, &extent, inlined, scope, err))

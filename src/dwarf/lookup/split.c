@@ -2,38 +2,31 @@
  * Tries each place where a split unit may be, and takes only one with the skeleton's id. */
 #include "dwarf/lookup/split.h"
 
-struct search {
-    struct dwarf_split *split;
-    const struct dwarf_unit *skeleton;
-    struct dwarf_damage *damage;
-};
-
 /* A file has several units after link-time optimization. Before version 5, the id is in the root.
  */
-static bool pick_unit(struct search *search, whet_error *err)
+static bool pick_unit(struct dwarf_split *split, const struct dwarf_unit *skeleton, whet_error *err)
 {
-    struct dwarf_split *split = search->split;
-    uint64_t id = search->skeleton->dwo_id;
+    uint64_t id = skeleton->dwo_id;
     for (size_t i = 0; i < split->index.units.count && !split->has_unit; i++) {
         const struct dwarf_unit_header *header = &split->index.units.data[i].header;
         if (header->type != DW_UT_compile &&
             (header->type != DW_UT_split_compile || header->id != id))
             continue;
-        if (!dwarf_unit_open_split(&split->unit, &split->sections, header, search->skeleton,
-                                   &split->abbrevs, err))
+        if (!dwarf_unit_open(&split->unit, &split->sections, header, skeleton, &split->abbrevs,
+                             err))
             return false;
         split->has_unit = split->unit.dwo_id == id;
     }
     return true;
 }
 
-static bool open_sections(struct search *search, whet_error *err)
+static bool open_sections(struct dwarf_split *split, const struct dwarf_unit *skeleton,
+                          struct dwarf_damage *damage, whet_error *err)
 {
-    struct dwarf_split *split = search->split;
-    split->sections.data[DWARF_ADDR] = search->skeleton->sections->data[DWARF_ADDR];
-    split->sections.data[DWARF_RANGES] = search->skeleton->sections->data[DWARF_RANGES];
-    return dwarf_index_list(&split->index, &split->sections, search->damage, err) &&
-           pick_unit(search, err);
+    split->sections.data[DWARF_ADDR] = skeleton->sections->data[DWARF_ADDR];
+    split->sections.data[DWARF_RANGES] = skeleton->sections->data[DWARF_RANGES];
+    return dwarf_index_list(&split->index, &split->sections, damage, err) &&
+           pick_unit(split, skeleton, err);
 }
 
 /* Closes a file that was there, unless it has the unit. `err` has its damage unless it `is_sound`.
@@ -53,24 +46,16 @@ static bool leave_file(struct dwarf_split *split, bool is_sound, const whet_erro
     return is_sound || error_is_survivable(err);
 }
 
-static bool try_package(struct search *search, const struct dwarf_package *package, whet_error *err)
+static bool try_dwo(struct dwarf_split *split, const char *path, const struct dwarf_unit *skeleton,
+                    struct dwarf_damage *damage, whet_error *err)
 {
-    bool is_sound =
-        dwarf_package_find(package, search->skeleton->dwo_id, &search->split->sections, err) &&
-        open_sections(search, err);
-    return leave_file(search->split, is_sound, err);
-}
-
-static bool try_dwo(struct search *search, const char *path, whet_error *err)
-{
-    struct dwarf_split *split = search->split;
     if (!elf_open_if_present(path, &split->dwo, err))
         return leave_file(split, false, err);
     if (!split->dwo)
         return true;
-    bool is_sound = dwarf_load_sections(&split->sections, split->dwo, DWARF_ROLE_SPLIT, NULL,
-                                        search->damage, err) &&
-                    open_sections(search, err);
+    bool is_sound =
+        dwarf_load_sections(&split->sections, split->dwo, DWARF_ROLE_SPLIT, NULL, damage, err) &&
+        open_sections(split, skeleton, damage, err);
     return leave_file(split, is_sound, err);
 }
 
@@ -78,16 +63,20 @@ bool dwarf_split_open(struct dwarf_split *split, const struct dwarf_object *obje
                       const struct dwarf_unit *skeleton, struct dwarf_damage *damage,
                       whet_error *err)
 {
-    struct search search = {.split = split, .skeleton = skeleton, .damage = damage};
     split->has_unit = split->is_damaged = false;
     split->why.status = WHET_OK;
-    if (split->dwo && pick_unit(&search, err) && split->has_unit)
+    if (split->dwo && pick_unit(split, skeleton, err) && split->has_unit)
         return true;
     dwarf_split_close(split);
-    if (object->package.elf && !try_package(&search, &object->package, err))
-        return false;
-    if (split->has_unit)
-        return true;
+    if (object->package.elf) {
+        bool is_sound =
+            dwarf_package_find(&object->package, skeleton->dwo_id, &split->sections, err) &&
+            open_sections(split, skeleton, damage, err);
+        if (!leave_file(split, is_sound, err))
+            return false;
+        if (split->has_unit)
+            return true;
+    }
     whet_bytes comp_dir, name;
     if (!dwarf_unit_string(skeleton, skeleton->comp_dir, &comp_dir, &split->why) ||
         !dwarf_unit_string(skeleton, skeleton->dwo_name, &name, &split->why)) {
@@ -98,7 +87,7 @@ bool dwarf_split_open(struct dwarf_split *split, const struct dwarf_object *obje
     if (!dwarf_paths_of_dwo(&paths, &object->home, comp_dir, name, err))
         return false;
     for (size_t i = 0; i < paths.count && !split->has_unit; i++)
-        if (!try_dwo(&search, paths.items[i], err))
+        if (!try_dwo(split, paths.items[i], skeleton, damage, err))
             return false;
     if (!split->has_unit && split->why.status == WHET_OK)
         error_set(&split->why, WHET_NOT_FOUND, "%s: is missing", paths.items[0]);

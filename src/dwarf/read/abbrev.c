@@ -14,7 +14,7 @@ static ALWAYS_INLINE bool plan_attribute(struct dwarf_abbrevs *table, struct dwa
     uint32_t name = attribute->name;
     bool fixed = layout <= DWARF_LAYOUT_DATA16;
     abbrev->sibling_size = 0;
-    if (unlikely(name == DW_AT_sibling) && attribute->meaning == DWARF_UNIT_REFERENCE) {
+    if (unlikely(name == DW_AT_sibling) && attribute->kind == WHET_DWARF_UNIT_REFERENCE) {
         abbrev->has_sibling = true;
         abbrev->sibling_size = fixed ? layout : 0;
     }

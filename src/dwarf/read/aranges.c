@@ -2,7 +2,7 @@
  * Reads the headers of address range sets. */
 #include "dwarf/read/aranges.h"
 
-bool dwarf_arange_set_read(const struct dwarf_sections *sections, uint64_t offset,
+bool dwarf_arange_set_open(const struct dwarf_sections *sections, uint64_t offset,
                            struct dwarf_arange_set *set, whet_error *err)
 {
     uint8_t offset_size;

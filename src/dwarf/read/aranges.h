@@ -12,12 +12,12 @@ struct dwarf_arange_set {
 };
 
 /* Validates the whole set, so iterating cannot fail. `next_offset` advances even on failure. */
-bool dwarf_arange_set_read(const struct dwarf_sections *sections, uint64_t offset,
+bool dwarf_arange_set_open(const struct dwarf_sections *sections, uint64_t offset,
                            struct dwarf_arange_set *set, whet_error *err);
 
 /* Skips pairs of zeros. One ends the set, but linkers also write them for discarded code. */
 static ALWAYS_INLINE bool dwarf_arange_set_next(struct dwarf_arange_set *set,
-                                                struct dwarf_range *range)
+                                                whet_dwarf_range *range)
 {
     while (cursor_left(&set->tuples)) {
         *range = dwarf_read_pair(&set->tuples, set->address_size);

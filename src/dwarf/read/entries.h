@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Iterates the entries of a unit in stored order (DWARF 5, section 7.5.2).
  *
- * Open with dwarf_unit_entries(). After dwarf_entries_next(), either read each attribute in turn or
+ * Open with dwarf_entries_open(). After dwarf_entries_next(), either read each attribute in turn or
  * skip them all. Everything is inline, so that an iterator on the stack lives in registers. */
 #pragma once
 
@@ -73,6 +73,20 @@ static ALWAYS_INLINE struct dwarf_value dwarf_entries_read(struct dwarf_entries 
     return dwarf_form_read(&it->cursor, attribute, it->header->encoding);
 }
 
+/* Reads all of the entry's attributes, and returns the one named `wanted`, or DWARF_ABSENT. */
+static inline struct dwarf_value dwarf_entries_read_one(struct dwarf_entries *it,
+                                                        struct dwarf_entry entry, uint32_t wanted)
+{
+    struct dwarf_value found = {0};
+    for (unsigned i = 0; i < entry.abbrev->attribute_count; i++) {
+        uint32_t name;
+        struct dwarf_value value = dwarf_entries_read(it, entry, i, &name);
+        if (name == wanted)
+            found = value;
+    }
+    return found;
+}
+
 static ALWAYS_INLINE void dwarf_entries_skip_values(struct dwarf_entries *it,
                                                     struct dwarf_entry entry)
 {
@@ -105,7 +119,7 @@ static ALWAYS_INLINE uint64_t dwarf_entries_sibling(struct dwarf_entries *it,
     for (unsigned i = 0;; i++) {
         uint32_t name;
         struct dwarf_value value = dwarf_entries_read(&reread, entry, i, &name);
-        if (name == DW_AT_sibling && value.meaning == DWARF_UNIT_REFERENCE)
+        if (name == DW_AT_sibling && value.kind == WHET_DWARF_UNIT_REFERENCE)
             return value.number;
     }
 }

@@ -2,6 +2,8 @@
  * The operations of DWARF expressions (DWARF 5, 7.7.1), and GNU's extensions. */
 #pragma once
 
+#include "dwarf/read/constants.h"
+
 /* Each row has a name, an opcode and one or two `enum operand_form` (expression.h). */
 #define DWARF_OPERATIONS(ROW)                                                                      \
     ROW(DW_OP_addr, 0x03, OPERAND_ADDRESS)                                                         \
@@ -86,7 +88,6 @@
     ROW(DW_OP_GNU_const_index, 0xfc, OPERAND_ULEB)                                                 \
     ROW(DW_OP_GNU_variable_value, 0xfd, OPERAND_REFERENCE)
 
-#define DWARF_OPCODE(name, opcode, ...) name = (opcode),
 enum {
     /* Each of the 32 opcodes of litN, regN and bregN has its first operand, N, built in. */
     DW_OP_lit0 = 0x30,
@@ -94,5 +95,5 @@ enum {
     DW_OP_reg31 = 0x6f,
     DW_OP_breg0 = 0x70,
     DW_OP_breg31 = 0x8f,
-    DWARF_OPERATIONS(DWARF_OPCODE)
+    DWARF_OPERATIONS(DWARF_ENUMERATOR)
 };

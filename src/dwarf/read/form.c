@@ -8,12 +8,12 @@ enum {
     ROW_ADDRX_OFFSET = DW_FORM_addrx4 + 1, /* The first number that DWARF 5 leaves free. */
 };
 
-#define FORM_ROW(name, number, meaning, layout) [name] = {meaning, layout},
+#define FORM_ROW(name, number, kind, layout) [name] = {kind, layout},
 
 /* A standard form's row is its number. row_of_extension() finds the row of any other. */
 static const struct {
-    uint8_t meaning, layout;
-} forms[] = {[ROW_ADDRX_OFFSET] = {DWARF_ADDRESS_INDEX_OFFSET, DWARF_LAYOUT_INDEX_OFFSET},
+    uint8_t kind, layout;
+} forms[] = {[ROW_ADDRX_OFFSET] = {WHET_DWARF_ADDRESS_INDEX_OFFSET, DWARF_LAYOUT_INDEX_OFFSET},
              DWARF_FORMS(FORM_ROW)};
 
 /* GNU's forms share the row of the standard form that is stored in the same way. */
@@ -46,9 +46,9 @@ EXPORT_INLINE bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encod
         layout = encoding.offset_size;
     out->implicit = form == DW_FORM_flag_present;
     out->form = (uint16_t)form;
-    out->meaning = forms[row].meaning;
+    out->kind = forms[row].kind;
     out->layout = layout;
-    return out->meaning != DWARF_ABSENT;
+    return out->kind != DWARF_ABSENT;
 }
 
 static uint64_t read_integer(struct cursor *c, unsigned size)
@@ -88,9 +88,8 @@ struct cursor dwarf_form_read_any(struct cursor c, const struct dwarf_attribute 
             cursor_fail(&c);
     }
     *form = actual.form;
-    *value =
-        (struct dwarf_value){.number = actual.implicit, .data = NULL, .meaning = actual.meaning};
-    if (actual.meaning == DWARF_BLOCK || actual.meaning == DWARF_INLINE_STRING) {
+    *value = (struct dwarf_value){.number = actual.implicit, .data = NULL, .kind = actual.kind};
+    if (actual.kind == WHET_DWARF_BLOCK || actual.kind == WHET_DWARF_INLINE_STRING) {
         whet_bytes bytes = read_bytes(&c, actual.layout);
         value->number = bytes.size;
         value->data = bytes.data;

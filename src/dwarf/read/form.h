@@ -1,32 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * Attribute forms (DWARF 5, section 7.5.6). Each form is compiled to a meaning (what the value is)
+ * Attribute forms (DWARF 5, section 7.5.6). Each form is compiled to a kind (what the value is)
  * and a layout (how it is stored), so reading a value needs neither form nor encoding. */
 #pragma once
 
 #include "dwarf/read/export.h"
 #include "dwarf/read/sections.h"
 
-enum dwarf_meaning {
-    DWARF_ABSENT, /* No form has this meaning, so a zeroed value is a missing attribute. */
-    DWARF_ADDRESS = WHET_DWARF_ADDRESS,
-    DWARF_ADDRESS_INDEX = WHET_DWARF_ADDRESS_INDEX,
-    DWARF_CONSTANT = WHET_DWARF_CONSTANT,
-    DWARF_FLAG = WHET_DWARF_FLAG,
-    DWARF_BLOCK = WHET_DWARF_BLOCK,
-    DWARF_SECTION_OFFSET = WHET_DWARF_SECTION_OFFSET,
-    DWARF_RNGLIST_INDEX = WHET_DWARF_RNGLIST_INDEX,
-    DWARF_LOCLIST_INDEX = WHET_DWARF_LOCLIST_INDEX,
-    DWARF_UNIT_REFERENCE = WHET_DWARF_UNIT_REFERENCE,
-    DWARF_INFO_REFERENCE = WHET_DWARF_INFO_REFERENCE,
-    DWARF_SUP_REFERENCE = WHET_DWARF_SUP_REFERENCE,
-    DWARF_TYPE_SIGNATURE = WHET_DWARF_TYPE_SIGNATURE,
-    DWARF_INLINE_STRING = WHET_DWARF_INLINE_STRING,
-    DWARF_STR_OFFSET = WHET_DWARF_STR_OFFSET,
-    DWARF_LINE_STR_OFFSET = WHET_DWARF_LINE_STR_OFFSET,
-    DWARF_SUP_STR_OFFSET = WHET_DWARF_SUP_STR_OFFSET,
-    DWARF_STR_INDEX = WHET_DWARF_STR_INDEX,
-    DWARF_ADDRESS_INDEX_OFFSET = WHET_DWARF_ADDRESS_INDEX_OFFSET,
-};
+/* No form has this kind, so a zeroed value is a missing attribute. */
+#define DWARF_ABSENT ((whet_dwarf_kind)0)
 
 /* Layouts from 0 to DWARF_LAYOUT_DATA16 are simply the value's size in bytes. */
 enum {
@@ -50,14 +31,14 @@ struct dwarf_attribute {
     uint64_t implicit; /* 0 unless the layout is DWARF_LAYOUT_IMPLICIT. */
     uint32_t name;
     uint16_t form;
-    uint8_t meaning, layout;
+    uint8_t kind, layout;
 };
 
 /* Literals on hot paths name every member, because GCC otherwise clears the whole struct first. */
 struct dwarf_value {
     uint64_t number; /* For a block or an inline string, the size of `data`. */
     const uint8_t *data;
-    enum dwarf_meaning meaning;
+    whet_dwarf_kind kind;
 };
 
 /* Fills every field of `out` but `name`. False if the form is unknown. */
@@ -106,11 +87,11 @@ dwarf_form_read_variable(struct cursor *c, const struct dwarf_attribute *attribu
         whet_bytes block =
             cursor_take(c, layout == DWARF_LAYOUT_BLOCK ? cursor_uleb(c) : cursor_u8(c));
         return (struct dwarf_value){
-            .number = block.size, .data = block.data, .meaning = DWARF_BLOCK};
+            .number = block.size, .data = block.data, .kind = WHET_DWARF_BLOCK};
     }
     if (layout == DWARF_LAYOUT_ULEB)
         return (struct dwarf_value){
-            .number = cursor_uleb(c), .data = NULL, .meaning = attribute->meaning};
+            .number = cursor_uleb(c), .data = NULL, .kind = attribute->kind};
     struct dwarf_value value;
     uint16_t actual;
     cursor_assign(c, dwarf_form_read_any(cursor_clone(c), attribute, encoding, &value, &actual));
@@ -125,19 +106,19 @@ static ALWAYS_INLINE struct dwarf_value dwarf_form_read(struct cursor *c,
     uint64_t number;
     uint16_t form;
     if (likely(dwarf_form_read_fixed(c, attribute, &number)))
-        return (struct dwarf_value){.number = number, .data = NULL, .meaning = attribute->meaning};
+        return (struct dwarf_value){.number = number, .data = NULL, .kind = attribute->kind};
     return dwarf_form_read_variable(c, attribute, encoding, &form);
 }
 
 /* A constant that fits 32 bits, such as a line or a column; 0 for any other value. */
 static inline uint32_t dwarf_small_constant(struct dwarf_value value)
 {
-    bool fits = value.meaning == DWARF_CONSTANT && value.number <= UINT32_MAX;
+    bool fits = value.kind == WHET_DWARF_CONSTANT && value.number <= UINT32_MAX;
     return fits ? (uint32_t)value.number : 0;
 }
 
 /* Before version 4, offsets into other sections were stored as constants. */
 static inline bool dwarf_is_section_offset(struct dwarf_value value)
 {
-    return value.meaning == DWARF_SECTION_OFFSET || value.meaning == DWARF_CONSTANT;
+    return value.kind == WHET_DWARF_SECTION_OFFSET || value.kind == WHET_DWARF_CONSTANT;
 }

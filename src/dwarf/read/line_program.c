@@ -89,7 +89,7 @@ static void read_fields(struct dwarf_file_table *it, struct dwarf_file_record *r
             record->name = value;
         else if (content == DW_LNCT_directory_index)
             record->directory = value.number;
-        else if (content == DW_LNCT_timestamp && value.meaning == DWARF_CONSTANT)
+        else if (content == DW_LNCT_timestamp && value.kind == WHET_DWARF_CONSTANT)
             record->time = value.number;
         else if (content == DW_LNCT_size)
             record->size = value.number;
@@ -115,7 +115,7 @@ bool dwarf_file_table_next(struct dwarf_file_table *it, struct dwarf_file_record
         return false;
     }
     record->name = (struct dwarf_value){
-        .number = text.size, .data = text.data, .meaning = DWARF_INLINE_STRING};
+        .number = text.size, .data = text.data, .kind = WHET_DWARF_INLINE_STRING};
     if (it->in_files) {
         record->directory = cursor_uleb(c);
         record->time = cursor_uleb(c);

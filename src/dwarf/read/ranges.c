@@ -17,11 +17,11 @@ uint64_t dwarf_list_offset(const struct dwarf_unit *unit, whet_bytes bytes, uint
 }
 
 static bool read_low_and_high(const struct dwarf_unit *unit, const struct dwarf_extent *extent,
-                              struct dwarf_range *pair)
+                              whet_dwarf_range *pair)
 {
     if (!dwarf_unit_address(unit, extent->low_pc, &pair->start))
         return false;
-    if (extent->high_pc.meaning != DWARF_CONSTANT)
+    if (extent->high_pc.kind != WHET_DWARF_CONSTANT)
         return dwarf_unit_address(unit, extent->high_pc, &pair->end);
     pair->end = pair->start + extent->high_pc.number;
     return true;
@@ -31,13 +31,12 @@ struct dwarf_ranges dwarf_ranges_open(const struct dwarf_unit *unit,
                                       const struct dwarf_extent *extent)
 {
     struct dwarf_ranges it;
-    if (extent->ranges.meaning != DWARF_ABSENT) {
+    if (extent->ranges.kind != DWARF_ABSENT) {
         dwarf_ranges_open_list(&it, unit, extent->ranges);
         return it;
     }
-    struct dwarf_range pair = {0};
-    bool is_valid = extent->low_pc.meaning == DWARF_ABSENT ||
-                    extent->high_pc.meaning == DWARF_ABSENT ||
+    whet_dwarf_range pair = {0};
+    bool is_valid = extent->low_pc.kind == DWARF_ABSENT || extent->high_pc.kind == DWARF_ABSENT ||
                     read_low_and_high(unit, extent, &pair);
     dwarf_list_open_single(&it, unit, pair, (whet_bytes){0}, is_valid);
     return it;

@@ -7,10 +7,6 @@
 
 #include "dwarf/read/unit.h"
 
-struct dwarf_range {
-    uint64_t start, end;
-};
-
 enum dwarf_list_format {
     DWARF_LIST_NATIVE_PAIRS, /* DWARF_LIST_PAIRS with 8-byte addresses in our byte order. */
     DWARF_LIST_PAIRS,        /* Versions 2 to 4. */
@@ -49,7 +45,7 @@ static ALWAYS_INLINE void dwarf_list_open(struct dwarf_ranges *it, const struct 
 
 static ALWAYS_INLINE void dwarf_list_open_single(struct dwarf_ranges *it,
                                                  const struct dwarf_unit *unit,
-                                                 struct dwarf_range range, whet_bytes expression,
+                                                 whet_dwarf_range range, whet_bytes expression,
                                                  bool is_valid)
 {
     dwarf_list_open(it, unit, NULL, expression, 0);
@@ -62,7 +58,7 @@ static ALWAYS_INLINE void dwarf_list_open_single(struct dwarf_ranges *it,
 static ALWAYS_INLINE void dwarf_list_open_failed(struct dwarf_ranges *it,
                                                  const struct dwarf_unit *unit)
 {
-    dwarf_list_open_single(it, unit, (struct dwarf_range){0}, (whet_bytes){0}, false);
+    dwarf_list_open_single(it, unit, (whet_dwarf_range){0}, (whet_bytes){0}, false);
 }
 
 /* The section offset of list `index` in the offset table at `base`; UINT64_MAX if there is none. */
@@ -78,7 +74,7 @@ static ALWAYS_INLINE void dwarf_ranges_open_list(struct dwarf_ranges *it,
     uint64_t offset = UINT64_MAX;
     if (dwarf_is_section_offset(value))
         offset = saturating_add(value.number, unit->ranges_base);
-    else if (value.meaning == DWARF_RNGLIST_INDEX)
+    else if (value.kind == WHET_DWARF_RNGLIST_INDEX)
         offset = dwarf_list_offset(unit, bytes, unit->rnglists_base, value.number);
     if (unlikely(offset == UINT64_MAX))
         dwarf_list_open_failed(it, unit);
@@ -90,9 +86,9 @@ struct dwarf_ranges dwarf_ranges_open(const struct dwarf_unit *unit,
                                       const struct dwarf_extent *extent);
 
 /* Reads two addresses of `size` bytes each. */
-static ALWAYS_INLINE struct dwarf_range dwarf_read_pair(struct cursor *c, unsigned size)
+static ALWAYS_INLINE whet_dwarf_range dwarf_read_pair(struct cursor *c, unsigned size)
 {
-    struct dwarf_range pair;
+    whet_dwarf_range pair;
     if (likely(size == 8 && !c->swap && cursor_left(c) >= 16)) {
         memcpy(&pair.start, c->pos, 8);
         memcpy(&pair.end, c->pos + 8, 8);
@@ -105,12 +101,12 @@ static ALWAYS_INLINE struct dwarf_range dwarf_read_pair(struct cursor *c, unsign
 }
 
 /* Adds the base address. A base of -1 or -2 marks discarded code, and gives an empty range. */
-static ALWAYS_INLINE struct dwarf_range dwarf_list_rebase(const struct dwarf_ranges *it,
-                                                          unsigned size, struct dwarf_range range)
+static ALWAYS_INLINE whet_dwarf_range dwarf_list_rebase(const struct dwarf_ranges *it,
+                                                        unsigned size, whet_dwarf_range range)
 {
     bool discarded = it->base >= dwarf_largest_address(size) - 1;
-    return unlikely(discarded) ? (struct dwarf_range){0}
-                               : (struct dwarf_range){it->base + range.start, it->base + range.end};
+    return unlikely(discarded) ? (whet_dwarf_range){0}
+                               : (whet_dwarf_range){it->base + range.start, it->base + range.end};
 }
 
 static ALWAYS_INLINE uint64_t dwarf_list_address(struct dwarf_ranges *it, bool indexed)
@@ -125,9 +121,9 @@ static ALWAYS_INLINE uint64_t dwarf_list_address(struct dwarf_ranges *it, bool i
 
 /* This function and the next read one item's addresses, and return whether the item is a range. */
 static ALWAYS_INLINE bool dwarf_list_read_pair(struct dwarf_ranges *it, unsigned size,
-                                               struct dwarf_range *range)
+                                               whet_dwarf_range *range)
 {
-    struct dwarf_range pair = dwarf_read_pair(&it->cursor, size);
+    whet_dwarf_range pair = dwarf_read_pair(&it->cursor, size);
     if (pair.start == 0 && pair.end == 0) {
         it->format = DWARF_LIST_ENDED;
         return false;
@@ -141,18 +137,17 @@ static ALWAYS_INLINE bool dwarf_list_read_pair(struct dwarf_ranges *it, unsigned
 }
 
 static ALWAYS_INLINE bool dwarf_list_read_coded(struct dwarf_ranges *it, bool of_locations,
-                                                struct dwarf_range *range)
+                                                whet_dwarf_range *range)
 {
     struct cursor *c = &it->cursor;
     unsigned kind = cursor_u8(c);
     if (kind == DW_RLE_offset_pair || (of_locations && kind == DW_LLE_GNU_view_pair)) {
         uint64_t start = cursor_uleb(c);
-        *range =
-            dwarf_list_rebase(it, it->address_size, (struct dwarf_range){start, cursor_uleb(c)});
+        *range = dwarf_list_rebase(it, it->address_size, (whet_dwarf_range){start, cursor_uleb(c)});
         return kind == DW_RLE_offset_pair;
     }
     if (of_locations && kind == DW_LLE_default_location) {
-        *range = (struct dwarf_range){0, UINT64_MAX};
+        *range = (whet_dwarf_range){0, UINT64_MAX};
         return true;
     }
     kind -= of_locations && kind > DW_LLE_default_location;
@@ -169,9 +164,9 @@ static ALWAYS_INLINE bool dwarf_list_read_coded(struct dwarf_ranges *it, bool of
         return false;
     }
     if (kind == DW_RLE_start_end || kind == DW_RLE_startx_endx)
-        *range = (struct dwarf_range){start, dwarf_list_address(it, indexed)};
+        *range = (whet_dwarf_range){start, dwarf_list_address(it, indexed)};
     else
-        *range = (struct dwarf_range){
+        *range = (whet_dwarf_range){
             start, start + (it->format == DWARF_LIST_CODED ? cursor_uleb(c) : cursor_u32(c))};
     return true;
 }
@@ -179,7 +174,7 @@ static ALWAYS_INLINE bool dwarf_list_read_coded(struct dwarf_ranges *it, bool of
 /* Skips empty ranges, and ranges whose base the linker has marked as discarded. A failed cursor
  * reads zeros, which end a list of any format. */
 static ALWAYS_INLINE bool dwarf_list_next(struct dwarf_ranges *it, bool of_locations,
-                                          struct dwarf_range *range, whet_bytes *expression)
+                                          whet_dwarf_range *range, whet_bytes *expression)
 {
     struct cursor *c = &it->cursor;
     for (;;) {
@@ -200,7 +195,7 @@ static ALWAYS_INLINE bool dwarf_list_next(struct dwarf_ranges *it, bool of_locat
         } else if (it->format == DWARF_LIST_ENDED) {
             return false;
         } else if (it->format == DWARF_LIST_SINGLE) {
-            *range = (struct dwarf_range){it->base, it->single_end};
+            *range = (whet_dwarf_range){it->base, it->single_end};
             it->format = DWARF_LIST_ENDED;
             if (of_locations)
                 *expression = (whet_bytes){c->pos, cursor_left(c)};
@@ -215,7 +210,7 @@ static ALWAYS_INLINE bool dwarf_list_next(struct dwarf_ranges *it, bool of_locat
     }
 }
 
-static ALWAYS_INLINE bool dwarf_ranges_next(struct dwarf_ranges *it, struct dwarf_range *range)
+static ALWAYS_INLINE bool dwarf_ranges_next(struct dwarf_ranges *it, whet_dwarf_range *range)
 {
     return dwarf_list_next(it, false, range, NULL);
 }

@@ -77,7 +77,7 @@ static bool open_unit(struct dwarf_unit *unit, const struct dwarf_sections *sect
     if (!dwarf_abbrevs_read(abbrevs, sections, header->abbrev_offset, header->encoding, last_code,
                             err))
         return false;
-    struct dwarf_entries it = dwarf_unit_entries(unit, header->root_offset);
+    struct dwarf_entries it = dwarf_entries_open(unit, header->root_offset);
     struct dwarf_entry root;
     if (!dwarf_entries_next(&it, &root) || !root.abbrev)
         return dwarf_entries_check(&it, err);
@@ -89,23 +89,15 @@ static bool open_unit(struct dwarf_unit *unit, const struct dwarf_sections *sect
     if (root.abbrev->has_children && cursor_left(&it.cursor))
         unit->children_offset = dwarf_entries_offset(&it);
     /* DW_AT_low_pc is resolved last, because it may need a DW_AT_addr_base that follows it. */
-    if (unit->extent.low_pc.meaning != DWARF_ABSENT &&
+    if (unit->extent.low_pc.kind != DWARF_ABSENT &&
         !dwarf_unit_address(unit, unit->extent.low_pc, &unit->base_address))
         dwarf_entries_fail(&it, "unit has a bad base address");
     return dwarf_entries_check(&it, err);
 }
 
 bool dwarf_unit_open(struct dwarf_unit *unit, const struct dwarf_sections *sections,
-                     const struct dwarf_unit_header *header, struct dwarf_abbrevs *abbrevs,
-                     whet_error *err)
-{
-    return open_unit(unit, sections, header, NULL, abbrevs, 0, err);
-}
-
-bool dwarf_unit_open_split(struct dwarf_unit *unit, const struct dwarf_sections *sections,
-                           const struct dwarf_unit_header *header,
-                           const struct dwarf_unit *skeleton, struct dwarf_abbrevs *abbrevs,
-                           whet_error *err)
+                     const struct dwarf_unit_header *header, const struct dwarf_unit *skeleton,
+                     struct dwarf_abbrevs *abbrevs, whet_error *err)
 {
     return open_unit(unit, sections, header, skeleton, abbrevs, 0, err);
 }
@@ -125,23 +117,23 @@ bool dwarf_unit_string(const struct dwarf_unit *unit, struct dwarf_value value, 
     enum dwarf_section section = DWARF_STR;
     uint64_t offset = value.number;
     *text = (whet_bytes){0};
-    switch (value.meaning) {
-    case DWARF_ABSENT:
+    if (value.kind == DWARF_ABSENT)
         return true;
-    case DWARF_SUP_STR_OFFSET:
+    switch (value.kind) {
+    case WHET_DWARF_SUP_STR_OFFSET:
         if (!sections->supplementary)
             return true;
         sections = sections->supplementary;
         break;
-    case DWARF_INLINE_STRING:
+    case WHET_DWARF_INLINE_STRING:
         *text = (whet_bytes){value.data, (size_t)value.number};
         return true;
-    case DWARF_STR_OFFSET:
+    case WHET_DWARF_STR_OFFSET:
         break;
-    case DWARF_LINE_STR_OFFSET:
+    case WHET_DWARF_LINE_STR_OFFSET:
         section = DWARF_LINE_STR;
         break;
-    case DWARF_STR_INDEX:
+    case WHET_DWARF_STR_INDEX:
         if (dwarf_table_item(sections, DWARF_STR_OFFSETS, unit->str_offsets_base, value.number,
                              unit->header.encoding.offset_size, &offset))
             break;

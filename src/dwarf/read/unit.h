@@ -26,26 +26,22 @@ struct dwarf_unit {
     uint64_t ranges_base;       /* Added to offsets in .debug_ranges; 0 except in a split unit. */
 };
 
-/* Reads the unit's root entry, and its abbreviations into `abbrevs`, which the unit borrows. */
+/* Reads the unit's root entry, and its abbreviations into `abbrevs`, which the unit borrows.
+ *
+ * `skeleton` is NULL except for a split unit. Then `sections` come from the .dwo file or package,
+ * except .debug_addr and .debug_ranges, which come from the skeleton's file, and the caller checks
+ * that the two units have the same `dwo_id`. */
 bool dwarf_unit_open(struct dwarf_unit *unit, const struct dwarf_sections *sections,
-                     const struct dwarf_unit_header *header, struct dwarf_abbrevs *abbrevs,
-                     whet_error *err);
+                     const struct dwarf_unit_header *header, const struct dwarf_unit *skeleton,
+                     struct dwarf_abbrevs *abbrevs, whet_error *err);
 
 /* Reads only the abbreviations that the root entry needs, so other entries must not be read. */
 bool dwarf_unit_open_root(struct dwarf_unit *unit, const struct dwarf_sections *sections,
                           const struct dwarf_unit_header *header, struct dwarf_abbrevs *abbrevs,
                           whet_error *err);
 
-/* Opens a split unit, or an ordinary unit if `skeleton` is NULL. `sections` come from the .dwo file
- * or package, except .debug_addr and .debug_ranges, which come from the skeleton's file. The caller
- * checks that the two units have the same `dwo_id`. */
-bool dwarf_unit_open_split(struct dwarf_unit *unit, const struct dwarf_sections *sections,
-                           const struct dwarf_unit_header *header,
-                           const struct dwarf_unit *skeleton, struct dwarf_abbrevs *abbrevs,
-                           whet_error *err);
-
 /* Opens an iterator at the entry with section offset `offset`. It fails outside the unit. */
-static inline struct dwarf_entries dwarf_unit_entries(const struct dwarf_unit *unit,
+static inline struct dwarf_entries dwarf_entries_open(const struct dwarf_unit *unit,
                                                       uint64_t offset)
 {
     const struct dwarf_unit_header *header = &unit->header;
@@ -73,6 +69,19 @@ static ALWAYS_INLINE void dwarf_extent_note(struct dwarf_extent *extent, uint32_
         extent->ranges = value;
 }
 
+/* Reads all of the entry's attributes. */
+static ALWAYS_INLINE struct dwarf_extent dwarf_entries_read_extent(struct dwarf_entries *it,
+                                                                   struct dwarf_entry entry)
+{
+    struct dwarf_extent extent = {0};
+    for (unsigned i = 0; i < entry.abbrev->attribute_count; i++) {
+        uint32_t name;
+        struct dwarf_value value = dwarf_entries_read(it, entry, i, &name);
+        dwarf_extent_note(&extent, name, value);
+    }
+    return extent;
+}
+
 /* `*text` is empty for an absent value, and for a string in a missing supplementary file. */
 bool dwarf_unit_string(const struct dwarf_unit *unit, struct dwarf_value value, whet_bytes *text,
                        whet_error *err);
@@ -89,14 +98,14 @@ static inline bool dwarf_unit_indexed_address(const struct dwarf_unit *unit, uin
 static inline bool dwarf_unit_address(const struct dwarf_unit *unit, struct dwarf_value value,
                                       uint64_t *address)
 {
-    if (value.meaning == DWARF_ADDRESS_INDEX)
+    if (value.kind == WHET_DWARF_ADDRESS_INDEX)
         return dwarf_unit_indexed_address(unit, value.number, address);
-    if (unlikely(value.meaning == DWARF_ADDRESS_INDEX_OFFSET)) {
+    if (unlikely(value.kind == WHET_DWARF_ADDRESS_INDEX_OFFSET)) {
         if (!dwarf_unit_indexed_address(unit, value.number >> 32, address))
             return false;
         *address += (uint32_t)value.number;
         return true;
     }
     *address = value.number;
-    return value.meaning == DWARF_ADDRESS;
+    return value.kind == WHET_DWARF_ADDRESS;
 }

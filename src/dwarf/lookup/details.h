@@ -22,10 +22,9 @@ struct dwarf_code_details {
 
 struct dwarf_details;
 
-/* As dwarf_lookup_open(). Damage that is met later loses only the details of its unit, and the
- * first of it goes to `warnings`. The functions below fail only for want of memory. */
-struct dwarf_details *dwarf_details_open(struct elf *elf, const char *binary_path,
-                                         const struct elf_search *search,
+/* `lookup` must outlive the handle. Damage loses only the details of its unit, and the first fault
+ * goes to `warnings`. The functions below fail only when memory runs out. */
+struct dwarf_details *dwarf_details_open(const struct dwarf_lookup *lookup,
                                          const whet_warnings *warnings, whet_error *err);
 
 /* The variable that starts at the address (DWARF 5, section 4.1). The first call reads every unit.

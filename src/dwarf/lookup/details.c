@@ -1,58 +1,36 @@
 /* SPDX-License-Identifier: MIT
  * Reads declarations (DWARF 5, section 2.14), one unit at a time. */
-#include "dwarf/lookup/variables.h"
+#include "dwarf/lookup/details.h"
 
-#include "dwarf/lookup/references.h"
-#include "dwarf/lookup/scopes.h"
-#include "dwarf/lookup/split.h"
+#include "dwarf/lookup/resolver.h"
 #include "dwarf/read/expression_opcodes.h"
-#include "dwarf/read/line_files.h"
 
 enum {
     MAX_STEPS = 16, /* Of references. Compilers need up to four. */
-    TAG_VARIABLE = 0x34,
 };
 
 struct variable {
     uint64_t address, offset;
-    size_t unit;
+    const struct dwarf_indexed_unit *unit;
 };
 
 struct dwarf_details {
-    struct dwarf_object object;
-    struct dwarf_index index, supplementary_index;
+    const struct dwarf_shared *shared;
+    struct dwarf_resolver resolver;
+    struct dwarf_unit files_owner; /* The unit whose table of files is in the resolver. */
     struct dwarf_damage damage;
-    const whet_warnings *warnings;
-    struct arena arena;
+    const whet_warnings *warnings; /* NULL after the first warning. */
     VEC(struct variable) variables;
     bool has_variables;
-    /* The unit in hand. Its entries may be those of a split unit. */
-    struct dwarf_unit unit;
-    const struct dwarf_unit *entries;
-    struct dwarf_abbrevs abbrevs;
-    struct dwarf_split split;
-    struct dwarf_references references;
-    struct dwarf_scopes scopes;
-    /* The last table of files that was needed, and the unit that it belongs to. */
-    struct dwarf_files files;
-    struct dwarf_unit files_owner;
 };
 
-struct dwarf_details *dwarf_details_open(struct elf *elf, const char *binary_path,
-                                         const struct elf_search *search,
+struct dwarf_details *dwarf_details_open(const struct dwarf_lookup *lookup,
                                          const whet_warnings *warnings, whet_error *err)
 {
     struct dwarf_details *d = heap_new(struct dwarf_details, 1, err);
-    struct dwarf_damage known = {0}; /* dwarf_lookup_open() reports the same. */
-    if (d && dwarf_object_load(&d->object, elf, binary_path, search, NULL, &known, err) &&
-        dwarf_index_build(&d->index, &d->object, &known, err) &&
-        dwarf_index_list(&d->supplementary_index, &d->object.supplementary, &known, err)) {
-        d->warnings = warnings;
-        d->references.supplementary = &d->supplementary_index;
-        return d;
-    }
-    dwarf_details_close(d);
-    return NULL;
+    if (d)
+        *d = (struct dwarf_details){.shared = dwarf_lookup_shared(lookup), .warnings = warnings};
+    return d;
 }
 
 static bool carry_on(struct dwarf_details *d, const whet_error *err)
@@ -64,33 +42,21 @@ static bool carry_on(struct dwarf_details *d, const whet_error *err)
     return true;
 }
 
-static bool enter_unit(struct dwarf_details *d, size_t index, whet_error *err)
+/* Fails if the unit's split unit is damaged, but not if that is only missing. */
+static bool enter_unit(struct dwarf_details *d, const struct dwarf_indexed_unit *unit,
+                       whet_error *err)
 {
-    const struct dwarf_unit_header *header = &d->index.units.data[index].header;
-    if (!dwarf_unit_open(&d->unit, &d->object.sections, header, &d->abbrevs, err))
-        return false;
-    d->entries = &d->unit;
-    d->references.own = &d->index;
-    d->references.skeleton = NULL;
-    if (d->unit.dwo_name.meaning == DWARF_ABSENT)
-        return true;
-    if (!dwarf_split_open(&d->split, &d->object, &d->unit, &d->damage, err))
-        return false;
-    if (!d->split.has_unit)
-        return !d->split.is_damaged ||
-               error_set(err, d->split.why.status, "%s", d->split.why.message);
-    dwarf_references_forget(&d->references);
-    d->entries = &d->split.unit;
-    d->references.own = &d->split.index;
-    d->references.skeleton = &d->unit;
-    return true;
+    const struct dwarf_split *split = &d->resolver.split;
+    return dwarf_resolver_enter(&d->resolver, d->shared, &unit->header, &d->damage, err) &&
+           (!dwarf_resolver_lacks_split_unit(&d->resolver) || !split->is_damaged ||
+            error_set(err, split->why.status, "%s", split->why.message));
 }
 
 static bool file_path(struct dwarf_details *d, const struct dwarf_unit *unit, uint64_t file,
                       whet_bytes *path, whet_error *err)
 {
-    if (unit->sections == &d->split.sections)
-        unit = &d->unit;
+    if (unit->sections == &d->resolver.split.sections)
+        unit = &d->resolver.unit;
     if (!dwarf_is_section_offset(unit->stmt_list))
         return true;
     if (d->files_owner.sections != unit->sections ||
@@ -99,14 +65,14 @@ static bool file_path(struct dwarf_details *d, const struct dwarf_unit *unit, ui
         if (!dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, err))
             return false;
         d->files_owner = *unit;
-        if (!dwarf_files_read(&d->files, &program, &d->files_owner, err))
+        if (!dwarf_files_read(&d->resolver.files, &program, &d->files_owner, err))
             return false;
     }
-    return dwarf_files_path(&d->files, file, &d->arena, path, err);
+    return dwarf_files_path(&d->resolver.files, file, &d->resolver.arena, path, err);
 }
 
 struct attributes {
-    struct dwarf_value file, line, low_pc, location, origin;
+    struct dwarf_value file, line, low_pc, origin;
 };
 
 static struct attributes read_attributes(struct dwarf_entries *it, struct dwarf_entry entry)
@@ -121,8 +87,6 @@ static struct attributes read_attributes(struct dwarf_entries *it, struct dwarf_
             found.line = value;
         else if (name == DW_AT_low_pc)
             found.low_pc = value;
-        else if (name == DW_AT_location)
-            found.location = value;
         else if (name == DW_AT_abstract_origin || name == DW_AT_specification)
             found.origin = value;
     }
@@ -133,9 +97,9 @@ static struct attributes read_attributes(struct dwarf_entries *it, struct dwarf_
 static bool read_declaration(struct dwarf_details *d, uint64_t offset,
                              struct dwarf_declaration *out, whet_error *err)
 {
-    const struct dwarf_unit *unit = d->entries;
+    const struct dwarf_unit *unit = d->resolver.entries;
     for (unsigned step = 0; unit && step < MAX_STEPS && !(out->file.size && out->line); step++) {
-        struct dwarf_entries it = dwarf_unit_entries(unit, offset);
+        struct dwarf_entries it = dwarf_entries_open(unit, offset);
         struct dwarf_entry entry;
         struct attributes found = {0};
         if (dwarf_entries_next(&it, &entry) && entry.abbrev)
@@ -146,10 +110,10 @@ static bool read_declaration(struct dwarf_details *d, uint64_t offset,
             out->low_pc = 0;
         if (!out->line)
             out->line = dwarf_small_constant(found.line);
-        if (!out->file.size && found.file.meaning == DWARF_CONSTANT &&
+        if (!out->file.size && found.file.kind == WHET_DWARF_CONSTANT &&
             !file_path(d, unit, found.file.number, &out->file, err))
             return false;
-        if (!dwarf_references_follow(&d->references, found.origin, &unit, &offset, err))
+        if (!dwarf_references_follow(&d->resolver.references, found.origin, &unit, &offset, err))
             return false;
     }
     return true;
@@ -158,7 +122,7 @@ static bool read_declaration(struct dwarf_details *d, uint64_t offset,
 /* 0 unless the location is an address, to which clang may add an offset. */
 static uint64_t fixed_address(const struct dwarf_unit *unit, struct dwarf_value location)
 {
-    if (location.meaning != DWARF_BLOCK)
+    if (location.kind != WHET_DWARF_BLOCK)
         return 0;
     struct cursor c =
         cursor_open((whet_bytes){location.data, location.number}, unit->sections->swap);
@@ -177,21 +141,24 @@ static uint64_t fixed_address(const struct dwarf_unit *unit, struct dwarf_value 
     return c.failed || cursor_left(&c) ? 0 : address;
 }
 
-static bool list_variables(struct dwarf_details *d, size_t index, whet_error *err)
+static bool list_variables(struct dwarf_details *d, const struct dwarf_indexed_unit *unit,
+                           whet_error *err)
 {
-    if (!enter_unit(d, index, err))
+    if (!enter_unit(d, unit, err))
         return false;
-    struct dwarf_entries it = dwarf_unit_entries(d->entries, d->entries->header.root_offset);
+    const struct dwarf_unit *entries = d->resolver.entries;
+    struct dwarf_entries it = dwarf_entries_open(entries, entries->header.root_offset);
     struct dwarf_entry entry;
     for (uint64_t offset; offset = dwarf_entries_offset(&it), dwarf_entries_next(&it, &entry);) {
         if (!entry.abbrev)
             continue;
-        if (entry.abbrev->tag != TAG_VARIABLE) {
+        if (entry.abbrev->tag != DW_TAG_variable) {
             dwarf_entries_skip_values(&it, entry);
             continue;
         }
-        uint64_t address = fixed_address(d->entries, read_attributes(&it, entry).location);
-        if (address && !vec_push(&d->variables, err, (struct variable){address, offset, index}))
+        uint64_t address =
+            fixed_address(entries, dwarf_entries_read_one(&it, entry, DW_AT_location));
+        if (address && !vec_push(&d->variables, err, (struct variable){address, offset, unit}))
             return false;
     }
     return dwarf_entries_check(&it, err);
@@ -202,8 +169,8 @@ bool dwarf_details_of_variable(struct dwarf_details *d, uint64_t address,
 {
     *out = (struct dwarf_declaration){0};
     if (!d->has_variables) {
-        for (size_t i = 0; i < d->index.units.count; i++)
-            if (!list_variables(d, i, err) && !carry_on(d, err))
+        for (size_t i = 0; i < d->shared->index.units.count; i++)
+            if (!list_variables(d, &d->shared->index.units.data[i], err) && !carry_on(d, err))
                 return false;
         if (!sort_by_key(d->variables.data, d->variables.count, sizeof(struct variable), err))
             return false;
@@ -227,19 +194,21 @@ static bool find_earlier_lines(struct dwarf_details *d, const struct dwarf_query
                                const struct wanted *wanted, whet_error *err)
 {
     struct dwarf_line_program program;
-    if (!dwarf_is_section_offset(d->unit.stmt_list))
+    if (!dwarf_is_section_offset(d->resolver.unit.stmt_list))
         return true;
-    if (!dwarf_line_program_open(&program, d->unit.sections, d->unit.stmt_list.number, err))
+    if (!dwarf_line_program_open(&program, d->resolver.unit.sections,
+                                 d->resolver.unit.stmt_list.number, err))
         return false;
     struct dwarf_rows rows = dwarf_rows_open(&program);
     for (whet_dwarf_row previous = {0}, known = {0}; dwarf_rows_next(&rows);) {
-        bool is_gap = known.line && !previous.line && dwarf_object_is_live(&d->object, rows.base);
+        bool is_gap =
+            known.line && !previous.line && dwarf_object_is_live(&d->shared->object, rows.base);
         for (size_t i = is_gap ? dwarf_query_from(query, previous.address) : query->count;
              i < query->count && query->addresses[i] < rows.row.address; i++) {
             struct source_frame *earlier = &wanted[i].out->earlier;
             *earlier = (struct source_frame){
                 .line = known.line, .column = known.column, .discriminator = known.discriminator};
-            if (!file_path(d, &d->unit, known.file, &earlier->file, err))
+            if (!file_path(d, &d->resolver.unit, known.file, &earlier->file, err))
                 return false;
         }
         previous = rows.row;
@@ -256,21 +225,25 @@ static bool describe_unit(struct dwarf_details *d, const struct wanted *wanted, 
 {
     AUTO_FREE uint64_t *addresses = heap_new(uint64_t, count, err);
     whet_bytes comp_dir;
-    if (!addresses || !enter_unit(d, wanted->unit, err) ||
-        !dwarf_unit_string(&d->unit, d->unit.comp_dir, &comp_dir, err))
+    if (!addresses || !enter_unit(d, &d->shared->index.units.data[wanted->unit], err) ||
+        !dwarf_unit_string(&d->resolver.unit, d->resolver.unit.comp_dir, &comp_dir, err))
         return false;
     for (size_t i = 0; i < count; i++)
         addresses[i] = wanted[i].address;
-    struct dwarf_query query = {&d->object, d->entries, addresses, count, .damage = &d->damage};
-    if (!dwarf_scopes_find(&d->scopes, &query, err))
+    struct dwarf_query query = {.object = &d->shared->object,
+                                .unit = d->resolver.entries,
+                                .addresses = addresses,
+                                .count = count,
+                                .damage = &d->damage};
+    if (!dwarf_scopes_find(&d->resolver.scopes, &query, err))
         return false;
-    const struct dwarf_scope *scopes = d->scopes.items.data;
+    const struct dwarf_scope *scopes = d->resolver.scopes.items.data;
     for (size_t i = 0; i < count; i++) {
         struct dwarf_code_details *out = wanted[i].out;
-        uint32_t scope = d->scopes.innermost.data[i];
+        uint32_t scope = d->resolver.scopes.innermost.data[i];
         size_t depth = scope ? scopes[scope].frame_count : 0;
         out->comp_dir = comp_dir;
-        if (!(out->functions = arena_new(&d->arena, struct dwarf_declaration, depth, err)))
+        if (!(out->functions = arena_new(&d->resolver.arena, struct dwarf_declaration, depth, err)))
             return false;
         for (; out->count < depth; out->count++, scope = scopes[scope].outer)
             if (!read_declaration(d, scopes[scope].offset, &out->functions[out->count], err))
@@ -287,7 +260,7 @@ bool dwarf_details_of_code(struct dwarf_details *d, const uint64_t *addresses, s
     AUTO_FREE struct wanted *wanted = heap_new(struct wanted, count, err);
     if (!none || !claims || !wanted)
         return false;
-    dwarf_index_next_claims(&d->index, addresses, count, none, claims);
+    dwarf_index_next_claims(&d->shared->index, addresses, count, none, claims);
     size_t claimed = 0;
     for (size_t i = 0; i < count; i++)
         if (claims[i].width)
@@ -306,15 +279,7 @@ void dwarf_details_close(struct dwarf_details *d)
 {
     if (!d)
         return;
-    dwarf_files_free(&d->files);
-    dwarf_scopes_free(&d->scopes);
-    dwarf_references_forget(&d->references);
-    dwarf_split_close(&d->split);
-    dwarf_abbrevs_free(&d->abbrevs);
+    dwarf_resolver_free(&d->resolver);
     vec_free(&d->variables);
-    arena_free(&d->arena);
-    dwarf_index_free(&d->index);
-    dwarf_index_free(&d->supplementary_index);
-    dwarf_object_free(&d->object);
     free(d);
 }
