@@ -50,7 +50,8 @@ static bool print_sections(struct printer *p)
     return true;
 }
 
-/* Closes `dwarf`, and is false if that is NULL. */
+/* Prints `dwarf` and closes it. False if `dwarf` is NULL, so that a failed open can be passed
+ * in. */
 static bool print_opened(struct printer *p, whet_dwarf *dwarf, const char *label)
 {
     p->dwarf = dwarf;
@@ -62,7 +63,7 @@ static bool print_opened(struct printer *p, whet_dwarf *dwarf, const char *label
     return ok;
 }
 
-/* Goes on after a failure, unless it was for want of memory. */
+/* Warns of the failure in `p->err` and returns true, unless memory ran out. */
 static bool do_without(struct printer *p, const char *dropped)
 {
     if (!error_is_survivable(&p->err))
@@ -73,7 +74,7 @@ static bool do_without(struct printer *p, const char *dropped)
 
 static bool print_package(struct printer *p, const struct elf *elf)
 {
-    struct dwarf_damage ignored = {0}; /* It is met again when a member is opened. */
+    struct dwarf_damage ignored = {0}; /* member_open() meets the same damage. */
     if (!dwarf_package_open(&p->package, elf->path, NULL, &ignored, &p->err))
         return false;
     /* An index with no columns can claim any number of rows. */

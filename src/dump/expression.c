@@ -6,7 +6,7 @@
 #include "dwarf/read/expression.h"
 
 enum {
-    MAX_NESTING = 8, /* An entry value that is deeper is shown as bytes. */
+    MAX_NESTING = 8, /* DW_OP_entry_value is shown as bytes beyond this depth. */
 };
 
 static void print_operand(struct output *out, const whet_dwarf_operation *operation, size_t index)

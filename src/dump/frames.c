@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Prints CIEs and FDEs, their instructions, and the unwind rows that those make. */
+ * Prints CIEs and FDEs, their instructions, and the unwind rows that the instructions produce. */
 #include "dump/printer.h"
 
 struct frames {
@@ -17,7 +17,7 @@ static void print_frame_expression(struct frames *f, const char *before, whet_by
     print_expression(f->p, expression, encoding, f->section.name, f->entry.offset);
 }
 
-/* Always with its sign. */
+/* Prints a number that always has a sign. */
 static void print_distance(struct output *out, const char *before, uint64_t twos_complement)
 {
     output_text(out, before);
@@ -100,7 +100,8 @@ static void print_rule(struct frames *f, const whet_cfi_rule *rule)
     output_text(out, is_saved ? "]" : "");
 }
 
-/* The rule with the lowest column above that of `last`, or NULL. A row has few. */
+/* The rule with the next higher column after `last`, or NULL. Rows are too short to need
+ * sorting. */
 static const whet_cfi_rule *next_rule(const whet_cfi_row *row, const whet_cfi_rule *last)
 {
     const whet_cfi_rule *next = NULL;

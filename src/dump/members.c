@@ -6,8 +6,8 @@
 
 #include "dump/printer.h"
 
-/* For each DW_SECT_ number, the section in an index of version 2 and in one of version 5. Strings
- * are shared, so they have no number, and stand in place 0. */
+/* For each DW_SECT_ number, the section's name in an index of version 2 and of version 5. All
+ * members share the strings, which have no number and take place 0 here. */
 static const char *const section_names[][2] = {
     [0] = {".debug_str.dwo", ".debug_str.dwo"},
     [1] = {".debug_info.dwo", ".debug_info.dwo"},

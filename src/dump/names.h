@@ -31,8 +31,8 @@ enum dwarf_family {
 /* Such as "DW_TAG_". */
 const char *dwarf_family_prefix(enum dwarf_family family);
 
-/* The name without its prefix, or NULL. Of DW_OP_litN, regN and bregN only the first has one, which
- * lacks the number. */
+/* The name without its prefix, or NULL. Of DW_OP_litN, regN and bregN, only the opcodes with N = 0
+ * have names: "lit", "reg" and "breg". */
 const char *dwarf_name(enum dwarf_family family, uint64_t value);
 
 /* The family of an attribute's constants, or FAMILY_COUNT if they are plain numbers. */

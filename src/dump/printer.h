@@ -24,7 +24,7 @@ struct printer {
     whet_error err;   /* Of the last read that failed. */
 };
 
-/* Warns of `err`, which cost `dropped`. */
+/* Warns of the failure in `p->err`. `dropped` names what could not be printed. */
 void print_damage(struct printer *p, const char *dropped);
 
 #define MEMBER_LABEL_SIZE (PATH_MAX + 32)
@@ -34,7 +34,7 @@ void print_damage(struct printer *p, const char *dropped);
 whet_dwarf *member_open(const struct dwarf_package *package, uint32_t number,
                         char label[MEMBER_LABEL_SIZE], whet_error *err);
 
-/* Whether a section has more to print at `offset`, and someone still reads it. */
+/* Whether a section has more to print at `offset`, and the output has not failed. */
 static inline bool print_goes_on(const struct printer *p, whet_dwarf_section_id id, uint64_t offset)
 {
     return offset < whet_dwarf_get_section(p->dwarf, id).bytes.size && !p->out->failure;
@@ -59,11 +59,12 @@ static inline void print_address(struct output *out, const char *before, uint64_
     print_hex(out, before, address, 1);
 }
 
-/* The operations, in parentheses. `owner` is the offset of its entry, CIE or FDE in `section`. */
+/* Prints the operations in parentheses. For warnings, `owner` is the offset in `section` of the
+ * entry, CIE or FDE that holds the expression. */
 void print_expression(struct printer *p, whet_bytes expression, whet_dwarf_encoding encoding,
                       const char *section, uint64_t owner);
 
-/* Each prints one section. They fail only for want of memory. */
+/* Each of these prints one section, and fails only when memory runs out. */
 typedef bool section_printer(struct printer *p, whet_dwarf_section_id id);
 section_printer print_abbrevs, print_units, print_aranges, print_pubnames, print_lines,
     print_frames;

@@ -60,8 +60,7 @@ bool print_aranges(struct printer *p, whet_dwarf_section_id id)
     return true;
 }
 
-/* The flags are the top byte of an entry in gdb's index (its manual, ".gdb_index section format").
- */
+/* The flags are the top byte of a .gdb_index entry (gdb's manual, ".gdb_index section format"). */
 static void print_gnu_flags(struct output *out, uint8_t flags)
 {
     static const char *const kinds[8] = {"",       " type", " variable", " function",

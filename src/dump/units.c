@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Prints units, their entries, and the range and location lists that those name. */
+ * Prints units, their entries, and the range and location lists that the entries refer to. */
 #include <unistd.h>
 
 #include "dump/printer.h"
@@ -14,7 +14,7 @@ struct walk {
     const whet_dwarf_unit *unit;
     whet_dwarf_unit_header header;
     const char *section;
-    bool lacks_skeleton; /* So its addresses are unknown, which is no damage. */
+    bool lacks_skeleton; /* A .dwo file read alone: unknown addresses are not damage. */
     whet_dwarf_entry entry;
     whet_bytes dwo_name, comp_dir;
     uint64_t dwo_id;
@@ -35,7 +35,7 @@ static bool may_be_location_list(uint32_t attribute)
     return attribute <= UINT8_MAX && memchr(attributes, (int)attribute, sizeof attributes);
 }
 
-/* Before version 4 there was no form for offsets, and two of the constants served. */
+/* Before version 4, offsets were stored as DW_FORM_data4 or DW_FORM_data8. */
 static bool is_offset(const struct walk *w, const whet_dwarf_attribute *a)
 {
     return a->kind == WHET_DWARF_SECTION_OFFSET ||
@@ -54,7 +54,7 @@ static bool is_location_list(const struct walk *w, const whet_dwarf_attribute *a
            (is_offset(w, a) && may_be_location_list(a->name));
 }
 
-/* Nor was there one for expressions. */
+/* Before version 4, expressions were stored as blocks. */
 static bool is_expression(const struct walk *w, const whet_dwarf_attribute *a)
 {
     return a->form == DW_FORM_exprloc ||
@@ -62,7 +62,7 @@ static bool is_expression(const struct walk *w, const whet_dwarf_attribute *a)
             a->name != DW_AT_const_value && a->name != DW_AT_discr_list);
 }
 
-/* `columns` is added to the depth of the entry. */
+/* Indents by the depth of the entry, plus `columns`. */
 static void indent(const struct walk *w, size_t columns)
 {
     static const uint8_t spaces[2 * MAX_INDENT + 16] = {[0 ... 2 * MAX_INDENT + 15] = ' '};
@@ -290,7 +290,7 @@ static void free_unit(whet_dwarf_unit **unit)
     whet_dwarf_unit_free(*unit);
 }
 
-/* Closes `dwo`, and is false if that is NULL or lacks the unit. */
+/* Prints the skeleton's split unit, and closes `dwo`. False if `dwo` is NULL or lacks the unit. */
 static bool print_split_from(const struct walk *skeleton, whet_dwarf *dwo, const char *label)
 {
     struct printer *p = skeleton->p;
@@ -309,7 +309,7 @@ static bool print_split_from(const struct walk *skeleton, whet_dwarf *dwo, const
     return found;
 }
 
-/* A failure is that of the last file that was there, or else of the likeliest path. */
+/* On failure, `p->err` is about the last file that existed, or else about the likeliest path. */
 static bool print_split_unit(const struct walk *skeleton)
 {
     struct printer *p = skeleton->p;

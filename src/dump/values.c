@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Writes the values that all debug sections hold. */
+ * Prints the kinds of value that all debug sections share: numbers, strings, blocks and ranges. */
 #include "base/escape.h"
 #include "dump/printer.h"
 

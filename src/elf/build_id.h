@@ -29,7 +29,7 @@ bool build_id_matches(whet_bytes of_file, whet_bytes recorded);
 struct build_id build_id_of_contents(whet_bytes image);
 bool build_id_is_of_contents(whet_bytes id);
 
-/* The id among a run of ELF notes, whose container has that alignment; empty if there is none. */
+/* The id in a run of ELF notes, or empty. `alignment` is that of their section or segment. */
 whet_bytes build_id_in_notes(whet_bytes notes, uint64_t alignment, bool swap);
 
 /* In lowercase hexadecimal. An id of more than 64 bytes is cut. */
@@ -39,5 +39,5 @@ struct build_id_text {
 
 struct build_id_text build_id_format(whet_bytes id);
 
-/* Of size 0 if the kernel does not tell. */
+/* The size is 0 if the kernel does not publish its id. */
 struct build_id build_id_of_running_kernel(void);

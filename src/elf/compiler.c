@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Each object adds its compiler to .comment, so the C library's start-up files add GCC to all. */
+ * Reads .comment, which names the compiler of every object. The C library's start-up files add GCC
+ * to every binary, so GCC is the last choice. */
 #include "elf/compiler.h"
 
 #include "base/scan.h"

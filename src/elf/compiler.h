@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Which compiler built a binary, by what it left in it. */
+ * Tells which compiler built a binary, from the sections that compilers leave in it. */
 #pragma once
 
 #include "elf/elf.h"
@@ -12,7 +12,7 @@ enum compiler {
     COMPILER_UNKNOWN,
 };
 
-/* `*version` is the major one of clang or GCC, and otherwise 0. */
+/* `*version` is the major version of clang or GCC, and 0 for other compilers. */
 bool elf_find_compiler(struct elf *elf, enum compiler *compiler, unsigned *version,
                        whet_error *err);
 

@@ -15,8 +15,8 @@
 #include "elf/relocate.h"
 #include "elf/unpack.h"
 
-/* The contents of a compressed or relocated section. Each has its own lock, so that they are made
- * side by side. */
+/* The contents of a compressed or relocated section. Each has its own lock, so that several can be
+ * built in parallel. */
 struct inflated {
     pthread_mutex_t lock;
     whet_bytes data; /* NULL until it is made. */

@@ -69,8 +69,8 @@ struct elf *elf_open_image(const char *name, whet_bytes image, whet_error *err);
 /* `elf` may be NULL. */
 void elf_close(struct elf *elf);
 
-/* The section of that name that has contents in the file, or NULL. ".debug_x" also finds
- * ".zdebug_x". One in a group, as an object's type units are, is the last choice. */
+/* The section called `name` that has contents in the file, or NULL. ".debug_x" also finds
+ * ".zdebug_x". A section in a group, such as an object's type unit, is the last choice. */
 const struct elf_section *elf_find_section(const struct elf *elf, const char *name);
 
 static inline bool elf_has_dwarf(const struct elf *elf)
@@ -84,17 +84,17 @@ bool elf_section_is_named(const struct elf_section *section, const char *name);
 /* The first section of that type, or NULL. */
 const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32_t type);
 
-/* The section's contents, valid until close. Those that are compressed or need relocating are
- * made on first use, once, on the heap. A NULL section is empty. */
+/* The section's contents, valid until close. A compressed or relocated section is built on the
+ * heap, once, on first use. A NULL section is empty. */
 bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_bytes *out,
                       whet_error *err);
 
-/* The same, with help from the pool if there is much to inflate. */
+/* As elf_section_data(), but a second worker of `pool` helps to inflate a large section. */
 bool elf_section_data_with(struct pool *pool, struct elf *elf, const struct elf_section *section,
                            whet_bytes *out, whet_error *err);
 
-/* Takes the pages between two memory addresses out of the process's resident set, as far as they
- * are of the file's mapping. Their contents stay valid. */
+/* Drops the pages between two memory addresses from the process's resident set, as far as they lie
+ * in the file's mapping. Their contents stay valid. */
 void elf_release(const struct elf *elf, uintptr_t start, uintptr_t end);
 
 /* The virtual address at which the code at a file offset is loaded; false if no PT_LOAD holds it.

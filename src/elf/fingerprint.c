@@ -11,7 +11,7 @@
 #include "elf/symbols.h"
 
 enum {
-    CHUNK_SIZE = 4 << 20, /* Of code. No more than this is resident at a time. */
+    CHUNK_SIZE = 4 << 20, /* Code is hashed and released in chunks of this size. */
     HASHED_NAME_SIZE = 1024,
 };
 
@@ -74,9 +74,9 @@ bool elf_lacks_code(const struct elf *elf)
     return first && first->type == SHT_NOBITS;
 }
 
-/* eu-strip gives a debug file the binary's program headers, but objcopy rewrites their offsets.
- * Those follow from the addresses only while segments are read-only and adjacent: linkers put each
- * at the first free offset that agrees with its address modulo the alignment. */
+/* eu-strip gives a debug file the binary's program headers, but objcopy rewrites their offsets. The
+ * offsets follow from the addresses only while segments are read-only and adjacent: linkers put
+ * each at the first free offset that agrees with its address modulo the alignment. */
 bool elf_infer_segment_offset(const struct elf *debug_file, const struct elf_segment *segment,
                               uint64_t *offset)
 {
@@ -161,7 +161,7 @@ static whet_bytes stored_bytes(const struct elf *elf, const struct elf_section *
     return (whet_bytes){rest.data, MIN(rest.size, section->size)};
 }
 
-/* A sum, since tools reorder symbols. */
+/* The hashes of the functions are summed, since tools reorder symbols. */
 static uint64_t functions_of(const struct elf *elf)
 {
     const struct elf_section *table = elf_find_section_of_type(elf, SHT_SYMTAB);
@@ -218,7 +218,7 @@ bool elf_matches_fingerprint(const struct elf *elf, const struct elf_fingerprint
     if (elf_lacks_code(elf))
         return elf_matches_layout(elf, fingerprint->layout) &&
                (!fingerprint->functions || functions_of(elf) == fingerprint->functions);
-    /* The file that ran may have had no section headers, where this one has. */
+    /* The binary that ran may have lacked the section headers that `elf` has. */
     for (enum pieces pieces = BY_SECTIONS; pieces <= BY_SEGMENTS; pieces++)
         if (layout_of(elf, pieces) == fingerprint->layout &&
             (!fingerprint->code || code_of(elf, pieces) == fingerprint->code))

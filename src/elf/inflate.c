@@ -89,8 +89,8 @@ struct inflating {
     atomic_bool done;
 };
 
-/* Clearing fresh pages is a quarter of the work, and the only part that a second worker can take.
- */
+/* Job 0 decodes while job 1 faults in pages. Clearing fresh pages is a quarter of the work, and the
+ * only part that a second worker can take. */
 static bool decode_or_fault_in(void *context, size_t index, unsigned worker, whet_error *err)
 {
     (void)worker;
@@ -120,7 +120,7 @@ static bool inflate_checked(const struct compressed *in, struct pool *pool, whet
     uint8_t *block = allocate_block(in->size);
     if (!block)
         return error_no_memory(err);
-    struct inflating job = {in, block, false};
+    struct inflating job = {.in = in, .block = block};
     if (!pool_run(pool, in->size < WORTH_A_HELPER ? 1 : 2, decode_or_fault_in, &job, err)) {
         free(block);
         return false;

@@ -16,7 +16,7 @@ struct elf_note {
     whet_bytes name, contents;
 };
 
-/* `alignment` is that of their container. */
+/* `alignment` is that of the section or segment that holds the notes. */
 static inline struct elf_notes elf_notes_open(whet_bytes bytes, uint64_t alignment, bool swap)
 {
     return (struct elf_notes){cursor_open(bytes, swap), bytes.data, alignment == 8 ? 8 : 4};

@@ -51,7 +51,7 @@ static whet_bytes bytes_of_tag(const struct elf *elf, whet_bytes dynamic, uint64
     return (whet_bytes){0};
 }
 
-/* The last symbol ends the chain that starts latest. */
+/* The last symbol is at the end of the hash chain that starts last. */
 static uint64_t count_from_gnu_hash(const struct elf *elf, whet_bytes hash)
 {
     struct cursor c = cursor_open(hash, elf->swap);

@@ -66,8 +66,8 @@ static inline struct elf_symbol elf_symbols_get(const struct elf_symbols *symbol
     return symbol;
 }
 
-/* The name and what follows it, up to 64 KiB. Taking it reads nothing; bytes_until_nul() ends it.
- */
+/* The string table from a name onward, up to 64 KiB. No text is read until the caller ends the name
+ * with bytes_until_nul(). */
 static inline whet_bytes elf_symbols_name_onward(const struct elf_symbols *symbols, uint32_t name)
 {
     whet_bytes rest = bytes_from(symbols->strings, name);

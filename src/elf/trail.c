@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Keeps whole blocks, so that system calls are few. */
+ * Releases pages in whole blocks, so that system calls are few. */
 #include "elf/trail.h"
 
 #include "base/compiler.h"
@@ -19,7 +19,7 @@ void elf_trail_move(struct elf_trail *trail, const struct elf *elf, whet_bytes n
     uintptr_t end = ((uintptr_t)next.data + next.size + BLOCK - 1) & -BLOCK;
     release(trail->elf, trail->start, MIN(trail->end, start));
     release(trail->elf, MAX(trail->start, end), trail->end);
-    *trail = (struct elf_trail){elf, start, end};
+    *trail = (struct elf_trail){.elf = elf, .start = start, .end = end};
 }
 
 void elf_trail_end(struct elf_trail *trail)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Mapped pages count as a process's memory until it gives them back. A reader that moves through a
- * large section does so behind itself, with a trail. */
+ * Mapped pages count as a process's memory until it releases them. A trail follows a reader through
+ * a large section, and releases the pages that the reader has left behind. */
 #pragma once
 
 #include "elf/elf.h"
@@ -11,8 +11,8 @@ struct elf_trail {
     uintptr_t start, end;
 };
 
-/* Says that `next` is about to be read, and releases what else the trail held. That can still be
- * read, by any thread, for the price of a page fault. */
+/* Says that `next` is about to be read, and releases the trail's other pages. Any thread can still
+ * read those, for the price of a page fault. */
 void elf_trail_move(struct elf_trail *trail, const struct elf *elf, whet_bytes next);
 
 void elf_trail_end(struct elf_trail *trail);

@@ -116,10 +116,14 @@ bool elf_is_packed(whet_bytes file)
 bool elf_unpack(const char *name, whet_bytes packed, uint64_t limit, whet_bytes *out,
                 whet_error *err)
 {
-    struct unpacking job = {packed, limit, {0}};
-    bool ok = bytes_starts_with(packed, ZSTD_MAGIC)   ? unpack_zstd(&job, err)
-              : bytes_starts_with(packed, GZIP_MAGIC) ? unpack_gzip(&job, err)
-                                                      : unpack_xz(&job, err);
+    struct unpacking job = {.packed = packed, .limit = limit};
+    bool ok;
+    if (bytes_starts_with(packed, ZSTD_MAGIC))
+        ok = unpack_zstd(&job, err);
+    else if (bytes_starts_with(packed, GZIP_MAGIC))
+        ok = unpack_gzip(&job, err);
+    else
+        ok = unpack_xz(&job, err);
     if (ok && check_so_far(&job, err)) {
         *out = (whet_bytes){job.image.data, job.image.count};
         return true;

@@ -41,8 +41,9 @@ whet_bytes answer_function(const struct answer *answer, size_t frame)
         return name;
     if (name.size == 0)
         return symbol->name;
-    /* A mangled symbol has the scope that a bare name lacks, and an exported one is what callers
-     * know the function by. A label, though, may be that of the function before. */
+    /* A mangled symbol has the scope that DW_AT_name lacks, and an exported symbol is the name that
+     * callers know. A symbol without a size is not trusted, as it may belong to the function
+     * before. */
     bool is_better =
         symbol->kind == SYMBOL_SIZED && (is_mangled(symbol->name) || symbol->scope != SYMBOL_LOCAL);
     return is_better && !is_piece_of(symbol->name, name) ? without_clone_suffix(symbol->name)
@@ -60,8 +61,8 @@ whet_bytes answer_function_as(enum model model, const struct answer *answer, siz
         return name;
     if (model == MODEL_LLVM || name.size == 0)
         return symbol;
-    /* GNU turns to the symbol for want of a linkage name, unless the language is one like C. The
-     * symbols of the others show themselves: they are mangled, or name a Go calling convention. */
+    /* Without a linkage name, GNU addr2line uses the symbol, except in languages like C. The other
+     * languages are told by their symbols, which are mangled or end in a Go ABI. */
     bool says_more = is_mangled(symbol) || bytes_ends_with(symbol, ".abi0");
     return says_more && source->linkage_name.size == 0 ? symbol : name;
 }

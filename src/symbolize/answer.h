@@ -5,17 +5,17 @@
 #include "dwarf/lookup/lookup.h"
 #include "symbolize/index.h"
 
-/* The two sources are kept apart, since tools differ on which of them names a function. Zeroed,
- * nothing is known. */
+/* The answer for an address: what DWARF says and what the symbols say. The two are kept apart,
+ * since tools differ on which of them names a function. Zeroed, nothing is known. */
 struct answer {
     struct source_frames source;
     struct symbol symbol;
 };
 
-/* The name, possibly mangled, of the function of a source frame; with no source frames, that of the
- * symbol. Pieces of one function, such as "f.cold" and "f.part.0", get one name if DWARF describes
- * them. Empty if it is unknown. */
+/* The possibly mangled name of a source frame's function, or of the symbol if there are no source
+ * frames. Pieces of one function, such as "f.cold" and "f.part.0", get one name if DWARF describes
+ * them. Empty if unknown. */
 whet_bytes answer_function(const struct answer *answer, size_t frame);
 
-/* The same, by the rules of a model. */
+/* As answer_function(), but by the rules of the tool that `model` names. */
 whet_bytes answer_function_as(enum model model, const struct answer *answer, size_t frame);

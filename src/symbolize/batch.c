@@ -8,7 +8,7 @@ struct remembered {
     whet_frames frames;
 };
 
-/* An address that a caller wants, and where in its batch. */
+/* An address to look up, and its index in the caller's array. */
 struct request {
     uint64_t address;
     size_t index;
@@ -20,7 +20,7 @@ struct batch {
     /* The distinct addresses, ascending. */
     uint64_t *addresses;
     struct source_frames *sources;
-    struct dwarf_code_details *details; /* NULL unless they are wanted. */
+    struct dwarf_code_details *details; /* NULL unless the setup wants details. */
     size_t distinct;
 };
 
@@ -98,7 +98,7 @@ static whet_frame make_frame(const whet_symbolizer *s, const struct answer *answ
     return frame;
 }
 
-/* The details follow the frames. */
+/* Fills the details, which are stored after the frames (see frames_details()). */
 static void add_details(const whet_symbolizer *s, const struct answer *answer,
                         const struct dwarf_code_details *found, whet_frame *frames, size_t count)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Chains the symbols of each name. */
+ * Links the symbols that share a name into a list. */
 #include "symbolize/by_name.h"
 
 static bool add_symbol(struct symbols_by_name *index, const struct symbol *symbol,
@@ -37,7 +37,7 @@ bool named_symbols_open(struct named_symbols *it, struct symbols_by_name *index,
                         whet_bytes name, whet_error *err)
 {
     *it = (struct named_symbols){.index = index, .table = table};
-    /* Clients end each reply by asking for ",", which is worth no index. */
+    /* Clients send "," to mark the end of a reply, which is no reason to build the index. */
     if (name.size == 0 || bytes_is(name, ","))
         return true;
     if (!index->is_built && !build(index, table, style, err))

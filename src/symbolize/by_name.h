@@ -10,7 +10,7 @@
 struct symbols_by_name {
     struct strings names;
     VEC(uint32_t) first; /* For each name, the number of its first symbol. */
-    VEC(uint32_t) next;  /* For each symbol, that of the next of its name, or 0. */
+    VEC(uint32_t) next;  /* For each symbol, the next symbol with its name, or 0. */
     bool is_built;
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The inside of a whet_symbolizer, for the two files that implement it. */
+ * The definition of whet_symbolizer, for symbolizer.c and batch.c. */
 #pragma once
 
 #include "dwarf/lookup/details.h"
@@ -20,7 +20,7 @@ struct whet_symbolizer {
     bool has_answered;
     VEC(struct remembered) remembered;
     struct table by_address;
-    /* What whet_symbolizer_open() gives the setup. */
+    /* whet_symbolizer_open() points `setup` at these two. */
     struct pool *own_pool;
     whet_warnings own_warnings;
 };

@@ -20,15 +20,17 @@ static whet_bytes plain_name(const struct symbol *symbol)
     return name;
 }
 
-/* As "llseek@GLIBC_2.2.5" is, which only old programs call. */
+/* Whether a symbol has a non-default version, as "llseek@GLIBC_2.2.5" does. Only old programs call
+ * those. */
 static bool is_old_version(const struct symbol *symbol, whet_bytes plain)
 {
     whet_bytes version = bytes_from(symbol->name, plain.size);
     return bytes_starts_with(version, "@") && !bytes_starts_with(version, "@@");
 }
 
-/* The vDSO's plain names are the C library's too, and would share their rows. */
-static size_t obscurity(whet_bytes name)
+/* Counts leading underscores. "__vdso_" names count as having none, because their plain aliases are
+ * also the C library's names and would share its rows in a report. */
+static size_t leading_underscores(whet_bytes name)
 {
     size_t underscores = 0;
     while (underscores < name.size && name.data[underscores] == '_')
@@ -36,12 +38,12 @@ static size_t obscurity(whet_bytes name)
     return bytes_starts_with(name, "__vdso_") ? 0 : underscores;
 }
 
-/* The name that people know comes last: malloc after __libc_malloc. */
-static int by_renown(const struct symbol *a, const struct symbol *b)
+/* Orders aliases so that the best-known name comes last: malloc after __libc_malloc. */
+static int by_familiarity(const struct symbol *a, const struct symbol *b)
 {
     whet_bytes a_name = plain_name(a), b_name = plain_name(b);
-    if (obscurity(a_name) != obscurity(b_name))
-        return COMPARE(obscurity(b_name), obscurity(a_name));
+    if (leading_underscores(a_name) != leading_underscores(b_name))
+        return COMPARE(leading_underscores(b_name), leading_underscores(a_name));
     if (is_old_version(a, a_name) != is_old_version(b, b_name))
         return is_old_version(a, a_name) ? -1 : 1;
     if (a->scope != b->scope)
@@ -52,8 +54,8 @@ static int by_renown(const struct symbol *a, const struct symbol *b)
     return order ? order : COMPARE(a->end, b->end);
 }
 
-/* Orders aliases so that the one to use comes last. The other tools take the largest, and of those
- * the first or the last in the table. */
+/* Orders aliases so that the one to use comes last. GNU and LLVM take the largest; among equals,
+ * GNU takes the first in the table and LLVM the last. */
 static int by_preference(const void *left, const void *right, void *context)
 {
     const struct symbol *a = left, *b = right;
@@ -61,7 +63,7 @@ static int by_preference(const void *left, const void *right, void *context)
     if (a->kind != b->kind)
         return COMPARE(a->kind, b->kind);
     if (index->model == MODEL_WHET)
-        return by_renown(a, b);
+        return by_familiarity(a, b);
     if (a->end != b->end)
         return COMPARE(a->end, b->end);
     return index->model == MODEL_GNU ? COMPARE(b->number, a->number)
@@ -77,8 +79,8 @@ bool symbol_index_focus(struct symbol_index *index, const uint64_t *addresses, s
     return index->nearest != NULL;
 }
 
-/* The first address in focus from `start` on. Most tables are nearly in order, so it is usually the
- * same as for the symbol before. */
+/* The index of the first address in focus that is at least `start`. Most tables are nearly in
+ * order, so the answer for the previous symbol usually holds. */
 static size_t next_in_focus(struct symbol_index *index, uint64_t start)
 {
     size_t next = index->next_in_focus;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * Which symbol an address belongs to, given symbols in any order.
+ * Finds the symbol that an address belongs to, given symbols in any order.
  *
- * Of the sized symbols that cover an address, the one that starts last has it. Failing that, a
- * label, which is a symbol without a size, has it if no other symbol starts in between. */
+ * Of the sized symbols that cover the address, the one that starts last wins. If none covers it, a
+ * label (a symbol without a size) wins, unless another symbol starts between it and the address. */
 #pragma once
 
 #include "base/memory.h"
@@ -24,8 +24,8 @@ enum __attribute__((packed)) symbol_scope {
 
 struct symbol {
     uint64_t start;
-    uint64_t end;    /* Of a label, the furthest that it may reach. */
-    whet_bytes name; /* On the way in, a NUL may end it early. */
+    uint64_t end;    /* For a label, the furthest that it may reach. */
+    whet_bytes name; /* In a symbol that is being added, a NUL may end the name early. */
     enum symbol_kind kind;
     enum symbol_scope scope;
     bool is_data;
@@ -36,16 +36,17 @@ struct symbol_range;
 
 /* Zeroed, it is empty and will keep every symbol. Add symbols, finish it, then find addresses. */
 struct symbol_index {
-    enum model model; /* It chooses among aliases. */
+    enum model model; /* Whose rules choose among aliases. */
     VEC(struct symbol) symbols;
     VEC(struct symbol_range) ranges;
     const uint64_t *focus;
     size_t focus_count, next_in_focus;
-    struct symbol *nearest; /* For each address in focus, the last symbol since the one before. */
+    struct symbol *nearest; /* For each address in focus, the last symbol after the previous one. */
 };
 
-/* Keeps only the symbols that these ascending addresses need, so that few are left to sort. The
- * index then answers for no others. `addresses` must last until it is finished. */
+/* Puts these ascending addresses in focus: the index keeps only the symbols that they need, so that
+ * few are left to sort, and answers for no other address. `addresses` must last until
+ * symbol_index_finish(). */
 bool symbol_index_focus(struct symbol_index *index, const uint64_t *addresses, size_t count,
                         whet_error *err);
 
@@ -55,8 +56,9 @@ bool symbol_index_finish(struct symbol_index *index, whet_error *err);
 /* Zeroed if the address has no symbol. The name is without a version such as "@@GLIBC_2.14". */
 struct symbol symbol_index_find(const struct symbol_index *index, uint64_t address);
 
-/* The same for the last symbol that starts at or before the address, however short it is. */
+/* As symbol_index_find(), but gives the last symbol that starts at or before the address, even if
+ * that symbol ends before it. */
 struct symbol symbol_index_nearest(const struct symbol_index *index, uint64_t address);
 
-/* Leaves it zeroed. Suits CLEANUP(). */
+/* Leaves the index zeroed. Suits CLEANUP(). */
 void symbol_index_free(struct symbol_index *index);

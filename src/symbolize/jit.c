@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/sort.h"
 
-/* An entry, and the first of the addresses that it holds. */
+/* An entry of the map, and the index of the first wanted address in it. */
 struct hit {
     struct symbol symbol;
     size_t first;
@@ -17,7 +17,7 @@ struct hit {
 
 typedef VEC(struct hit) hit_list;
 
-/* It is read, not mapped, since a new process with the same id truncates it. */
+/* The file is read rather than mapped, since a new process with the same id truncates it. */
 static bool read_map(const char *path, byte_buffer *out, whet_error *err)
 {
     AUTO_CLOSE int fd = file_open(path, err);

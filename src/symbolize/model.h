@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * Whose rules name a function where DWARF and the symbols differ, or symbols share an address. */
+ * A model is the tool whose rules name a function where DWARF and the symbols disagree, or where
+ * several symbols share an address. */
 #pragma once
 
 enum model {
-    MODEL_WHET, /* One name for all pieces and aliases of a function: the one that people know. */
-    MODEL_GNU,  /* addr2line's */
-    MODEL_LLVM, /* llvm-symbolizer's */
+    MODEL_WHET, /* The best-known name, for all pieces and aliases of a function. */
+    MODEL_GNU,  /* As GNU addr2line. */
+    MODEL_LLVM, /* As llvm-symbolizer. */
 };

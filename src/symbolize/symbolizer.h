@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The symbolizer of one binary: from its DWARF, its symbol table and its PLT, wherever they are.
- * This is what the library's own users get beyond whet/symbolize.h. */
+ * The symbolizer of one binary, which uses its DWARF, its symbol table and its PLT, or those of its
+ * debug file. These declarations extend whet/symbolize.h for use inside the library. */
 #pragma once
 
 #include "elf/search/locate.h"
@@ -16,18 +16,18 @@ enum function_names {
     NAMES_NONE,
 };
 
-/* Zeroed, it is whet's own way, on one thread. What it points to must last until close. */
+/* Zeroed, it selects whet's own rules and one thread. What it points to must last until close. */
 struct symbolizer_setup {
     struct elf_search search;
     struct pool *pool;
     const whet_warnings *warnings;
     enum model model;
     const char *package;    /* The .dwp file, if it is not beside the binary. It ends in ".dwp". */
-    bool wants_definitions; /* In the source frames of answers. */
+    bool wants_definitions; /* Sets `definition` in the source frames of answers. */
     /* How answers become whet_frames. */
     enum function_names names;
     bool only_innermost;
-    bool wants_details, skips_line_zero; /* The second needs the first. */
+    bool wants_details, skips_line_zero; /* skips_line_zero needs wants_details. */
     struct demangling demangling;
 };
 
@@ -36,10 +36,10 @@ struct frame_details {
     whet_bytes start_file, comp_dir;
     uint64_t start_address;
     bool has_start_address;
-    bool is_approximate; /* Its line was 0, and it took that of earlier code. */
+    bool is_approximate; /* The line was 0, so the frame has the line of earlier code. */
 };
 
-/* One for each frame, if the setup wants them. */
+/* The details of each frame. Only for a setup that has `wants_details`. */
 static inline const struct frame_details *frames_details(whet_frames frames)
 {
     return (const struct frame_details *)(frames.items + frames.count);
@@ -52,8 +52,9 @@ struct data_symbol {
     uint32_t line;
 };
 
-/* Takes `binary`, which was mapped from `path`, also on failure, and looks for its debug file. A
- * damaged part of either is warned of, here or in a lookup, and the rest is used. */
+/* Takes ownership of `binary`, even on failure, and looks for its debug file. `path` is where the
+ * binary was mapped from. Damage in either file gives a warning, here or in a lookup, and the
+ * undamaged parts are used. */
 whet_symbolizer *symbolizer_open(struct elf *binary, const char *path,
                                  const struct symbolizer_setup *setup, whet_error *err);
 
@@ -61,7 +62,7 @@ whet_symbolizer *symbolizer_open(struct elf *binary, const char *path,
 bool symbolizer_lookup(whet_symbolizer *s, const uint64_t *addresses, size_t count,
                        struct answer *answers, whet_error *err);
 
-/* The address of the first symbol of that name, found by one pass over them. */
+/* The address of the first symbol called `name`, found by one pass over the table. */
 bool symbolizer_find_symbol(const whet_symbolizer *s, whet_bytes name, uint64_t *address);
 
 /* Opens an iterator over the symbols of that name. For GNU's model, a name that no symbol has may
@@ -73,8 +74,9 @@ bool symbolizer_find_named(whet_symbolizer *s, whet_bytes name, struct named_sym
 bool symbolizer_find_data(whet_symbolizer *s, uint64_t address, struct data_symbol *out,
                           whet_error *err);
 
-/* Its symbols, which last until close. */
+/* The table lasts until close. */
 const struct symbol_table *symbolizer_symbols(const whet_symbolizer *s);
 
-/* Whether it has only the exported symbols to go by, if any. */
+/* Whether the only names are exported symbols, if any: there is no DWARF and no full symbol
+ * table. */
 bool symbolizer_is_stripped(const whet_symbolizer *s);

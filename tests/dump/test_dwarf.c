@@ -268,8 +268,9 @@ static size_t print_with_damage(const char *shown, const char *hurt, int rounds)
         struct elf *elf = elf_open(shown, &err);
         CHECK_OK(elf);
         output_attach(listing.out, sink, "sink");
-        /* Only the index of a package is needed for all the rest. */
-        if (!dwarf_print(&listing, elf, &err))
+        /* Only the index of a package is needed for all the rest. It may also list no members. */
+        if (!dwarf_print(&listing, elf, &err) &&
+            !strstr(err.message, ".dwp: has none of those sections"))
             CHECK_CONTAINS(err.message, ".dwp: .debug_cu_index: ");
         noticed += strstr(take_warnings(), "; dropped ") != NULL;
         elf_close(elf);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The places that compilers, dwz and gdb agree on, and those that a moved build leaves. */
+ * Lists the paths that compilers, dwz and gdb use, and those that work once a build has been
+ * moved. */
 #include "dwarf/files/companions.h"
 
 #include <limits.h>
@@ -24,13 +25,13 @@ static bool keep(struct dwarf_paths *paths, const char *path)
     return true;
 }
 
-/* No longer text names a file, and printf() could not count one of 2 GiB. */
+/* Cuts a path to PATH_MAX. No file has a longer one, and "%.*s" cannot take a size of 2 GiB. */
 static whet_bytes bounded(whet_bytes path)
 {
     return (whet_bytes){path.data, MIN(path.size, (size_t)PATH_MAX)};
 }
 
-/* With its last slash. */
+/* The folder of a path, including the last slash. */
 static whet_bytes folder_of(const char *path)
 {
     whet_bytes all = bytes_of(path);
@@ -86,8 +87,8 @@ bool dwarf_paths_of_package(struct dwarf_paths *paths, const struct dwarf_home *
            (!*home->debug_dir || add(paths, err, "%s/%.*s.dwp", home->debug_dir, BYTES(name)));
 }
 
-/* Adds the path as it was when the compiler ran, and a relative one from the binary's folder too.
- */
+/* Adds the path that the compiler wrote to. A relative path is also tried from the binary's
+ * folder. */
 static bool add_as_built(struct dwarf_paths *paths, const struct dwarf_home *home,
                          whet_bytes comp_dir, whet_bytes name, whet_error *err)
 {

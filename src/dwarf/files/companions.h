@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "elf/search/locate.h"
 
-/* What the paths are made from. Its strings are never NULL. */
+/* Where a binary and its DWARF are, from which the paths are made. No string is NULL. */
 struct dwarf_home {
     const char *symfs, *debug_dir;
     const char *binary; /* The binary's path, under `symfs`. */

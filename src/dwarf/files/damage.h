@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A record of the damage that a piece of work went past, to be reported later and in order. */
+ * Counts the damage that a reader has skipped, so that it can be reported later and in order. */
 #pragma once
 
 #include "base/error.h"
@@ -7,9 +7,9 @@
 /* Zeroed, it is empty. */
 struct dwarf_damage {
     size_t count;
-    whet_error first; /* With what was lost. */
+    whet_error first; /* The first fault. Its message also says what was skipped. */
 };
 
-/* Records the failure in `err` and is true, so that work goes on without what was `lost`. It is
- * false if the failure was for want of memory. */
+/* Records the failure in `err` and returns true, so that the caller goes on without the part that
+ * `lost` names. Returns false if memory ran out. */
 COLD bool dwarf_damage_note(struct dwarf_damage *damage, const whet_error *err, const char *lost);

@@ -62,7 +62,8 @@ static bool starts_with_type_unit(struct elf *elf, const struct elf_section *sec
            (header.type == DW_UT_type || header.type == DW_UT_split_type);
 }
 
-/* Until a linker joins them, each version 5 type unit may have a .debug_info to itself. */
+/* Before linking, each version 5 type unit may have its own .debug_info section. This skips
+ * those. */
 static const struct elf_section *pass_type_units(struct elf *elf, const struct elf_section *section)
 {
     for (const struct elf_section *next = section + 1; next < elf->sections + elf->section_count;

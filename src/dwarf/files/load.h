@@ -13,7 +13,7 @@ enum dwarf_role {
     DWARF_ROLE_SPLIT, /* A .dwo or .dwp file, whose sections' names end in ".dwo". */
 };
 
-/* Inflates compressed sections side by side. One that is damaged counts as absent, unless it is
- * .debug_info. */
+/* Inflates compressed sections in parallel. A damaged section counts as absent, except that a
+ * damaged .debug_info is a failure. */
 bool dwarf_load_sections(struct dwarf_sections *sections, struct elf *elf, enum dwarf_role role,
                          struct pool *pool, struct dwarf_damage *damage, whet_error *err);

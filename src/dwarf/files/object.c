@@ -20,7 +20,7 @@ static bool load_supplementary(struct dwarf_object *object, struct elf *elf,
     return true;
 }
 
-/* A separate debug file keeps the headers of these sections, though not their contents. */
+/* A separate debug file keeps the headers of executable sections, though not their contents. */
 static bool find_code(struct dwarf_object *object, const struct elf *elf, whet_error *err)
 {
     for (size_t i = 0; i < elf->section_count; i++) {
@@ -39,7 +39,8 @@ static bool find_code(struct dwarf_object *object, const struct elf *elf, whet_e
     return true;
 }
 
-/* Firmware may. More often it has a table of vectors there, and discarded code all over that. */
+/* Firmware may have a function at address 0. More often its vector table is there, and the debug
+ * information of discarded code overlaps the table. */
 static bool has_function_at_zero(struct elf *elf)
 {
     if (elf->type == ET_REL)

@@ -11,7 +11,7 @@ struct dwarf_object {
     const struct elf *elf;
     struct dwarf_sections sections;
     VEC(whet_dwarf_range) code; /* The executable sections, by address. */
-    bool has_function_at_zero;  /* Then 0 does not mark discarded code. */
+    bool has_function_at_zero;  /* If so, address 0 does not mark discarded code. */
     struct dwarf_home home;
     struct elf *supplementary_file;
     struct dwarf_sections supplementary;
@@ -25,7 +25,7 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
                        const struct elf_search *search, struct pool *pool,
                        struct dwarf_damage *damage, whet_error *err);
 
-/* Whether a range or a line sequence that starts here is of code that is in the file. A linker
+/* Whether a range or line sequence with this start describes code that is in the file. A linker
  * keeps the debug information of functions that it discards, and moves them to 0, 1, -1 or -2. */
 static inline bool dwarf_object_is_live(const struct dwarf_object *object, uint64_t start)
 {

@@ -91,7 +91,7 @@ struct dwarf_package_cell dwarf_package_cell(const struct dwarf_package *package
                                        .size = word_at(package, package->sizes, index)};
 }
 
-/* DWARF_SECTION_COUNT for a column that lookups have no use for. */
+/* The section for a DW_SECT_ number, or DWARF_SECTION_COUNT if lookups do not use it. */
 static enum dwarf_section section_of_column(const struct dwarf_package *package, uint32_t id)
 {
     switch (id) {

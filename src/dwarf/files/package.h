@@ -10,7 +10,7 @@ struct dwarf_package {
     struct elf *elf;
     struct dwarf_sections sections;
     uint32_t version, column_count, unit_count, slot_count;
-    whet_bytes ids, rows; /* Of each slot. */
+    whet_bytes ids, rows; /* The hash table: an id and a row for each slot. */
     whet_bytes columns, offsets, sizes;
 };
 
@@ -34,7 +34,7 @@ struct dwarf_package_cell {
 struct dwarf_package_cell dwarf_package_cell(const struct dwarf_package *package, uint32_t row,
                                              uint32_t column);
 
-/* Gives a unit's parts of the sections, which make up what its .dwo file held. They are all empty
+/* Sets `*out` to one unit's parts of the sections, as its .dwo file held them. They are all empty
  * if the package lacks the unit. */
 bool dwarf_package_find(const struct dwarf_package *package, uint64_t id,
                         struct dwarf_sections *out, whet_error *err);

@@ -19,7 +19,7 @@ static bool read_link(struct elf *elf, struct link *link, whet_error *err)
     const struct elf_section *standard = elf_find_section(elf, ".debug_sup");
     const struct elf_section *section =
         standard ? standard : elf_find_section(elf, ".gnu_debugaltlink");
-    *link = (struct link){LINK_NONE, {0}, {0}};
+    *link = (struct link){.kind = LINK_NONE};
     whet_bytes data;
     if (!section)
         return true;
@@ -35,7 +35,7 @@ static bool read_link(struct elf *elf, struct link *link, whet_error *err)
                                   elf->path, BYTES(section->name));
 }
 
-/* A file that .debug_sup names repeats the checksum in its own, and need not have a build id. */
+/* A file that .debug_sup names has the id in its own .debug_sup, and may lack a build id. */
 static bool has_id(struct elf *candidate, whet_bytes id)
 {
     struct link own;

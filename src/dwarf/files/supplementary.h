@@ -5,7 +5,7 @@
 
 #include "dwarf/files/companions.h"
 
-/* Opens the supplementary file, and only if it has the id that `elf` asks for. `*out` is NULL if
- * `elf` names none. `search` may be NULL. */
+/* Opens the supplementary file, which must have the id that `elf` asks for. `*out` is NULL if `elf`
+ * names no such file. `search` may be NULL. */
 bool dwarf_supplementary_open(struct elf **out, struct elf *elf, const struct dwarf_home *home,
                               const struct elf_search *search, whet_error *err);

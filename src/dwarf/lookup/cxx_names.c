@@ -13,7 +13,7 @@ enum {
     MAX_STEPS = 50000,
     MAX_SIZE = 64 << 10,
     MAX_REMEMBERED_SIZE = 16 << 20, /* For each unit. */
-    /* Older releases number a function's lambdas through, and not for each signature. */
+    /* Older releases count all of a function's lambdas together, not by signature. */
     GCC_NUMBERS_BY_SIGNATURE = 13,
 };
 
@@ -69,7 +69,7 @@ static whet_bytes name_of(const struct dwarf_node *node)
 /* A type without the typedefs and qualifiers on top of it. */
 struct plain_type {
     struct dwarf_node node;
-    struct dwarf_node last_typedef; /* It names a class that has no name of its own. */
+    struct dwarf_node last_typedef; /* Names a class that has no name of its own. */
     bool is_const, is_volatile;
 };
 
@@ -95,7 +95,7 @@ static void put_qualifiers(struct speller *s, const struct plain_type *plain)
     put_text(s, plain->is_volatile ? " volatile" : "");
 }
 
-/* GCC's own spelling of a type, with the demangler's words for the built-in ones. */
+/* Writes a type that GCC has spelled, with the demangler's words for the built-in types. */
 static void put_respelled(struct speller *s, whet_bytes text)
 {
     static const char *const spellings[][2] = {
@@ -197,7 +197,7 @@ static bool wraps_declarator(unsigned tag)
     return tag == DW_TAG_subroutine_type || tag == DW_TAG_array_type;
 }
 
-/* What follows the place where a declaration would have the name. */
+/* Writes the parameters or dimensions, which follow the name in a declaration. */
 static void put_type_end(struct speller *s, const struct dwarf_node *type)
 {
     if (type->tag == DW_TAG_subroutine_type)
@@ -273,7 +273,8 @@ static whet_bytes take_argument(whet_bytes *list)
     return text_trim(argument);
 }
 
-/* The demangler marks a number with its type. */
+/* Writes a template's value argument. The demangler gives a number a suffix for its type, as in
+ * 1ul. */
 static void put_value(struct speller *s, whet_bytes value, const struct dwarf_node *type)
 {
     static const char *const suffixes[][2] = {
@@ -287,7 +288,7 @@ static void put_value(struct speller *s, whet_bytes value, const struct dwarf_no
     whet_bytes suffix = value;
     uint64_t number;
     scan_text(&suffix, "-");
-    if (scan_decimal(&suffix, &number)) { /* clang's own mark is in capitals. */
+    if (scan_decimal(&suffix, &number)) { /* clang writes its own suffix, in capitals. */
         put(s, (whet_bytes){value.data, value.size - suffix.size});
         while (scan_text(&suffix, "U") || scan_text(&suffix, "L"))
             put_text(s, suffix.data[-1] == 'U' ? "u" : "l");
@@ -299,7 +300,8 @@ static void put_value(struct speller *s, whet_bytes value, const struct dwarf_no
             put_text(s, suffixes[i][1]);
 }
 
-/* Types come from the entries, and values from `list`. False if the entries are too many. */
+/* Writes template arguments: types from the children of `parent`, and values from the text `list`.
+ * False if there are more children than arguments in `list`. */
 static bool put_argument_list(struct speller *s, const struct dwarf_node *parent, size_t start,
                               whet_bytes *list)
 {
@@ -307,7 +309,7 @@ static bool put_argument_list(struct speller *s, const struct dwarf_node *parent
     s->depth++;
     for (struct dwarf_node child = dwarf_node_first_child(parent); child.outline && fits && step(s);
          child = dwarf_node_next_sibling(&child)) {
-        if (list->size == 0 && parent->is_artificial) /* GCC lists a generic lambda's twice. */
+        if (list->size == 0 && parent->is_artificial) /* GCC repeats a generic lambda's. */
             break;
         if (child.tag == DW_TAG_GNU_template_parameter_pack)
             fits = put_argument_list(s, &child, start, list);
@@ -340,7 +342,8 @@ static size_t arguments_start(whet_bytes name)
     return name.size;
 }
 
-/* GCC leaves out the entries of parameters that have no name; its own spelling then stays. */
+/* GCC leaves out the entries of unnamed template parameters. Then the arguments keep GCC's
+ * spelling. */
 static void put_name_and_arguments(struct speller *s, const struct dwarf_node *node)
 {
     whet_bytes name = name_of(node);
@@ -374,7 +377,8 @@ static bool is_same_entry(const struct dwarf_node *a, const struct dwarf_node *b
     return a->outline == b->outline && a->offset == b->offset;
 }
 
-/* Writes a parameter such as "auto:1 const&", if that has `type` where auto is `argument`. */
+/* Writes a parameter such as "auto:1 const&". False unless `type` is what such a parameter becomes
+ * when auto is deduced as `argument`. */
 static bool put_auto(struct speller *s, const struct dwarf_node *type,
                      const struct dwarf_node *argument, uint64_t number)
 {
@@ -409,7 +413,7 @@ static struct dwarf_node next_type_parameter(struct speller *s, struct dwarf_nod
     return node;
 }
 
-/* The pack's first members stand for all. */
+/* Writes a pack of auto parameters, judging by its first parameter and first argument. */
 static void put_auto_pack(struct speller *s, const struct dwarf_node *parameters,
                           const struct dwarf_node *arguments, uint64_t number)
 {
@@ -428,8 +432,8 @@ static void put_auto_pack(struct speller *s, const struct dwarf_node *parameters
     put_text(s, ")...");
 }
 
-/* A generic lambda's parameter has the type of one instance, where the demangler has "auto:1". Each
- * of the template's arguments is taken to be of the first parameter that it fits. */
+/* In DWARF, a generic lambda's parameter has the type of one instance, where the demangler has
+ * "auto:1". Each template argument is matched with the first parameter whose type it fits. */
 static void put_lambda_parameters(struct speller *s, const struct dwarf_node *call)
 {
     if (bytes_is(name_of(call), "operator()")) {
@@ -480,8 +484,8 @@ static bool comes_before(const struct dwarf_node *a, const struct dwarf_node *b)
     return a->column != b->column ? a->column < b->column : a->offset < b->offset;
 }
 
-/* Counts the unnamed classes of the same scope and sort that come earlier in the source. A lambda's
- * parameters have been written from `signature` on. */
+/* Counts the lambdas, or else the other unnamed classes, that come before `type` in its scope's
+ * source. For a lambda, the output holds its parameters from offset `signature` on. */
 static uint64_t count_earlier(struct speller *s, const struct dwarf_node *type, bool is_lambda,
                               size_t signature)
 {

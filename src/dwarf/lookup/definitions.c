@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Describes each distinct origin of a unit's scopes once. Then, in C++ and Rust, one pass over the
- * unit's other functions finds what must not depend on which addresses were asked about: the
- * overloads of those functions, and the copies that have symbols. */
+ * Describes each distinct abstract origin of a unit's scopes once. For C++ and Rust, a pass over
+ * the unit's other functions then finds their overloads and their out-of-line copies, so that names
+ * do not depend on which addresses were looked up. */
 #include "dwarf/lookup/definitions.h"
 
 #include "base/scan.h"
@@ -14,7 +14,7 @@ enum {
 struct known_definition {
     const struct dwarf_outline *outline;
     uint64_t offset;
-    whet_bytes name; /* Only if it has no linkage name. */
+    whet_bytes name; /* Set only if the function has no linkage name. */
     struct dwarf_definition *definition;
 };
 
@@ -33,13 +33,13 @@ static bool note(struct search *s, bool ok)
     return dwarf_outlines_note(s->all, ok, &s->err);
 }
 
-static whet_bytes keep(struct search *s, whet_bytes text)
+static whet_bytes copy_to_arena(struct search *s, whet_bytes text)
 {
     const char *copy = arena_string(s->arena, text, &s->err);
     return (whet_bytes){(const uint8_t *)copy, note(s, copy != NULL) ? text.size : 0};
 }
 
-/* The partial units that dwz makes name no language, and take that of the unit in hand. */
+/* The partial units that dwz makes name no language, so they take the current unit's. */
 static enum dwarf_language language_of(struct search *s, struct dwarf_outline *outline)
 {
     uint32_t language = dwarf_node_at(outline, outline->unit.header.root_offset).language;
@@ -68,7 +68,7 @@ static enum dwarf_language language_of(struct search *s, struct dwarf_outline *o
     }
 }
 
-static bool tells_of_scopes(const struct dwarf_outline *outline)
+static bool describes_scopes(const struct dwarf_outline *outline)
 {
     const struct dwarf_abbrevs *abbrevs = outline->unit.abbrevs;
     for (size_t i = 0; i < abbrevs->items.count; i++) {
@@ -87,13 +87,13 @@ static void spell(struct search *s, const struct dwarf_node *function, whet_byte
     text->count = 0;
     if (!dwarf_spell_function(s->all, function, text, &name_end))
         return;
-    whet_bytes whole = keep(s, (whet_bytes){text->data, text->count});
+    whet_bytes whole = copy_to_arena(s, (whet_bytes){text->data, text->count});
     *name = (whet_bytes){whole.data, MIN(name_end, whole.size)};
     *parameters = bytes_from(whole, name_end);
 }
 
-/* Rust names a closure "{closure#0}" or "{async_block#0}", in namespaces that are named likewise
- * after the closures around it. Those of impl blocks are not in the symbol's path. */
+/* Rust names a closure "{closure#0}" or "{async_block#0}", and nests it in namespaces with the
+ * names of the closures around it. "{impl#0}" is skipped, since a symbol's path lacks it. */
 static whet_bytes closure_numbers(struct search *s, struct dwarf_node node)
 {
     whet_bytes numbers[MAX_NESTED_CLOSURES];
@@ -110,7 +110,7 @@ static whet_bytes closure_numbers(struct search *s, struct dwarf_node node)
     byte_buffer *text = &s->d->text;
     for (text->count = 0; count-- > 0;)
         note(s, buffer_append(text, numbers[count].data, numbers[count].size, &s->err));
-    return keep(s, (whet_bytes){text->data, text->count});
+    return copy_to_arena(s, (whet_bytes){text->data, text->count});
 }
 
 static whet_bytes linkage_name_of(const struct dwarf_node *origin,
@@ -121,8 +121,8 @@ static whet_bytes linkage_name_of(const struct dwarf_node *origin,
     return dwarf_node_text(node, node->linkage_name);
 }
 
-/* An entry that completes a declaration has only the attributes that differ from it. GCC gives a
- * lambda's place to its class. */
+/* An entry that completes a declaration has only the attributes that differ from the declaration's.
+ * GCC puts a lambda's file and line on its class. */
 static void find_place(struct search *s, const struct dwarf_node *origin,
                        const struct dwarf_node *declaration, struct dwarf_definition *out)
 {
@@ -165,13 +165,13 @@ static void describe(struct search *s, const struct dwarf_node *origin,
                     !bytes_ends_with(name, ">") && !bytes_starts_with(name, "operator");
     if (is_linked && out->language == DWARF_CXX &&
         may_stay_mangled(linkage_name_of(origin, &declaration)) &&
-        tells_of_scopes(declaration.outline))
+        describes_scopes(declaration.outline))
         spell(s, origin, &out->scoped_name, &out->parameters);
     if (is_linked || is_plain)
         return;
     s->has_unlinked = true;
     known->name = name;
-    out->lacks_scope = out->language == DWARF_RUST || !tells_of_scopes(declaration.outline);
+    out->lacks_scope = out->language == DWARF_RUST || !describes_scopes(declaration.outline);
     if (!out->lacks_scope)
         spell(s, origin, &out->scoped_name, &out->parameters);
 }
@@ -181,7 +181,7 @@ static uint32_t hash_node(const struct dwarf_node *node)
     return hash_pair(node->offset, (uintptr_t)node->outline);
 }
 
-static struct dwarf_definition *recall(const struct search *s, const struct dwarf_node *origin)
+static struct dwarf_definition *find_known(const struct search *s, const struct dwarf_node *origin)
 {
     struct table_probe probe = table_find(&s->d->by_origin, hash_node(origin));
     for (uint32_t id; table_next(&probe, &id);) {
@@ -197,7 +197,7 @@ static struct dwarf_definition *find_definition(struct search *s, uint64_t offse
     struct dwarf_definitions *d = s->d;
     struct dwarf_node origin = dwarf_node_origin(s->all, dwarf_node_at(&s->all->own, offset));
     struct known_definition known = {
-        .outline = origin.outline, .offset = origin.offset, .definition = recall(s, &origin)};
+        .outline = origin.outline, .offset = origin.offset, .definition = find_known(s, &origin)};
     if (known.definition || !origin.outline)
         return known.definition;
     known.definition = arena_new(s->arena, struct dwarf_definition, 1, &s->err);
@@ -223,7 +223,7 @@ static bool is_wanted_name(const struct search *s, whet_bytes name)
 static void note_copy(struct search *s, const struct dwarf_node *copy)
 {
     struct dwarf_node origin = dwarf_node_origin(s->all, *copy);
-    struct dwarf_definition *definition = recall(s, &origin);
+    struct dwarf_definition *definition = find_known(s, &origin);
     if (!definition || definition->copy_address)
         return;
     struct dwarf_ranges it = dwarf_ranges_open(&copy->outline->unit, &copy->extent);
@@ -238,17 +238,17 @@ static void see_function(void *context, uint64_t offset)
     struct dwarf_node node = dwarf_node_at(&s->all->own, offset);
     if (s->has_unlinked && node.abstract_origin.kind != DWARF_ABSENT)
         note_copy(s, &node);
-    if (!node.is_abstract || recall(s, &node))
+    if (!node.is_abstract || find_known(s, &node))
         return;
     struct dwarf_node declaration =
         node.linkage_name.kind != DWARF_ABSENT ? node : dwarf_node_declaration(s->all, node);
     struct dwarf_inlined_function found = {.linkage_name = linkage_name_of(&node, &declaration)};
     if (!found.linkage_name.size && s->has_unlinked &&
         is_wanted_name(s, dwarf_node_text(&declaration, declaration.name)) &&
-        tells_of_scopes(declaration.outline))
+        describes_scopes(declaration.outline))
         spell(s, &node, &found.scoped_name, &found.parameters);
     if (found.linkage_name.size && s->all->references->skeleton)
-        found.linkage_name = keep(s, found.linkage_name);
+        found.linkage_name = copy_to_arena(s, found.linkage_name);
     if (found.linkage_name.size || found.scoped_name.size)
         note(s, vec_push(&s->d->neighbours, &s->err, found));
 }

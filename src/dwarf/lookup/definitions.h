@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Finds the definitions of the scopes in one unit. Each worker has a finder. */
+ * Finds the definition of each scope in one unit. Each worker has its own struct. */
 #pragma once
 
 #include "dwarf/lookup/definition.h"
@@ -18,8 +18,8 @@ struct dwarf_definitions {
     byte_buffer text;
 };
 
-/* `files` may be NULL. Results are kept in `arena`, and borrow nothing from a split unit. False
- * only for want of memory. */
+/* `files` may be NULL. Results are kept in `arena`, and borrow nothing from a split unit. Fails
+ * only when memory runs out. */
 bool dwarf_definitions_find(struct dwarf_definitions *d, const struct dwarf_query *query,
                             const struct dwarf_scopes *scopes, struct dwarf_files *files,
                             struct dwarf_references *references, struct arena *arena,

@@ -6,7 +6,7 @@
 #include "dwarf/read/expression_opcodes.h"
 
 enum {
-    MAX_STEPS = 16, /* Of references. Compilers need up to four. */
+    MAX_STEPS = 16, /* In a chain of references. Compilers need up to four. */
 };
 
 struct variable {
@@ -33,7 +33,7 @@ struct dwarf_details *dwarf_details_open(const struct dwarf_lookup *lookup,
     return d;
 }
 
-static bool carry_on(struct dwarf_details *d, const whet_error *err)
+static bool skip_damage(struct dwarf_details *d, const whet_error *err)
 {
     if (!dwarf_damage_note(&d->damage, err, "where things are declared"))
         return false;
@@ -93,7 +93,8 @@ static struct attributes read_attributes(struct dwarf_entries *it, struct dwarf_
     return found;
 }
 
-/* `offset` is in the unit in hand. An entry takes what it lacks from the one that it refers to. */
+/* `offset` is in the current unit. Missing attributes come from the entry's origin or
+ * declaration. */
 static bool read_declaration(struct dwarf_details *d, uint64_t offset,
                              struct dwarf_declaration *out, whet_error *err)
 {
@@ -119,7 +120,7 @@ static bool read_declaration(struct dwarf_details *d, uint64_t offset,
     return true;
 }
 
-/* 0 unless the location is an address, to which clang may add an offset. */
+/* The address that a location names, with any offset that clang adds; 0 for other locations. */
 static uint64_t fixed_address(const struct dwarf_unit *unit, struct dwarf_value location)
 {
     if (location.kind != WHET_DWARF_BLOCK)
@@ -170,7 +171,7 @@ bool dwarf_details_of_variable(struct dwarf_details *d, uint64_t address,
     *out = (struct dwarf_declaration){0};
     if (!d->has_variables) {
         for (size_t i = 0; i < d->shared->index.units.count; i++)
-            if (!list_variables(d, &d->shared->index.units.data[i], err) && !carry_on(d, err))
+            if (!list_variables(d, &d->shared->index.units.data[i], err) && !skip_damage(d, err))
                 return false;
         if (!sort_by_key(d->variables.data, d->variables.count, sizeof(struct variable), err))
             return false;
@@ -181,10 +182,10 @@ bool dwarf_details_of_variable(struct dwarf_details *d, uint64_t address,
     return first == d->variables.count || all[first].address != address ||
            (enter_unit(d, all[first].unit, err) &&
             read_declaration(d, all[first].offset, out, err)) ||
-           carry_on(d, err);
+           skip_damage(d, err);
 }
 
-/* An address that a unit claims, and its details. */
+/* An address, the index of the unit that claims it, and where its details go. */
 struct wanted {
     uint64_t unit, address;
     struct dwarf_code_details *out;
@@ -269,7 +270,8 @@ bool dwarf_details_of_code(struct dwarf_details *d, const uint64_t *addresses, s
         return false;
     for (size_t first = 0, end; first < claimed; first = end) {
         end = sort_count_up_to(wanted, claimed, sizeof *wanted, wanted[first].unit);
-        if (!describe_unit(d, &wanted[first], end - first, wants_earlier, err) && !carry_on(d, err))
+        if (!describe_unit(d, &wanted[first], end - first, wants_earlier, err) &&
+            !skip_damage(d, err))
             return false;
     }
     return true;

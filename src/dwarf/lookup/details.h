@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Where static variables are declared, and the details of code that few callers want and that
- * dwarf/lookup/lookup.h therefore does not pay for. A handle belongs to one thread. */
+ * Rarely wanted details, which dwarf_lookup_addresses() does not pay for: where static variables
+ * are declared, and the file and address at which a function starts. A handle belongs to one
+ * thread. */
 #pragma once
 
 #include "dwarf/lookup/lookup.h"
@@ -9,14 +10,14 @@
 struct dwarf_declaration {
     whet_bytes file;
     uint32_t line;
-    uint64_t low_pc; /* Of code in one piece. */
+    uint64_t low_pc; /* Set only for code that is in one piece. */
 };
 
 struct dwarf_code_details {
     whet_bytes comp_dir;
     struct dwarf_declaration *functions; /* Innermost first. */
     size_t count;
-    /* For an address at line 0, the last place before it in its sequence that has a line. */
+    /* For an address at line 0: the last earlier row of its sequence that has a line. */
     struct source_frame earlier;
 };
 
@@ -27,13 +28,12 @@ struct dwarf_details;
 struct dwarf_details *dwarf_details_open(const struct dwarf_lookup *lookup,
                                          const whet_warnings *warnings, whet_error *err);
 
-/* The variable that starts at the address (DWARF 5, section 4.1). The first call reads every unit.
- */
+/* Finds the variable that starts at `address` (DWARF 5, 4.1). The first call reads every unit. */
 bool dwarf_details_of_variable(struct dwarf_details *details, uint64_t address,
                                struct dwarf_declaration *out, whet_error *err);
 
 /* Fills the zeroed `out[i]` for each of the ascending, distinct `addresses`, of which there is at
- * least one. `earlier` is left alone unless it is asked for. */
+ * least one. `out[i].earlier` is filled only if `wants_earlier`. */
 bool dwarf_details_of_code(struct dwarf_details *details, const uint64_t *addresses, size_t count,
                            bool wants_earlier, struct dwarf_code_details *out, whet_error *err);
 

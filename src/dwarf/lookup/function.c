@@ -4,10 +4,10 @@
 
 enum {
     MAX_STEPS = 16,   /* Compilers need up to four. */
-    MAX_CHILDREN = 8, /* In which to look for a parameter. */
+    MAX_CHILDREN = 8, /* How many children to search for a parameter. */
 };
 
-/* The attributes that an entry takes from another if it lacks them. */
+/* The attributes that an entry inherits, and the reference to the entry that it inherits from. */
 struct inherited {
     struct dwarf_value name, linkage_name, decl_line;
     struct dwarf_value origin;

@@ -8,7 +8,7 @@
 struct dwarf_function {
     whet_bytes name, linkage_name;
     uint32_t decl_line;
-    uint32_t parameter_line; /* Without `decl_line`, that of the first parameter that has one. */
+    uint32_t parameter_line; /* The first parameter's line, if `decl_line` is missing. */
     struct dwarf_value call_file;
     uint32_t call_line, call_column, call_discriminator;
 };

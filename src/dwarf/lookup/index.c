@@ -22,7 +22,8 @@ static void builder_free(struct builder *builder)
     elf_trail_end(&builder->trail);
 }
 
-/* The few bytes at the start of each unit would bring in the whole section. */
+/* Releases the pages of earlier units. Otherwise, reading a few bytes of each unit would make the
+ * whole section resident. */
 static void move_to(struct builder *builder, const struct dwarf_unit_header *header)
 {
     if (builder->object)
@@ -60,7 +61,7 @@ static uint64_t listed_unit_after(const struct builder *builder, uint64_t offset
 static bool read_headers(struct builder *builder, whet_error *err)
 {
     const struct dwarf_sections *sections = builder->index->sections;
-    uint64_t passed = 0; /* No unit that starts at or before this is still to be found. */
+    uint64_t passed = 0; /* Units up to this offset have been found or given up. */
     for (uint64_t at = 0; at < sections->data[DWARF_INFO].size;) {
         struct dwarf_indexed_unit unit = {0};
         if (dwarf_unit_header_read(sections, at, &unit.header, err)) {

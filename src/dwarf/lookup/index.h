@@ -15,7 +15,7 @@ struct dwarf_indexed_unit {
 struct dwarf_unit_range {
     uint64_t start, end;
     uint32_t unit;
-    uint32_t furthest; /* Of the ranges up to this one, the one that ends last. */
+    uint32_t furthest; /* The index of the range that ends last, among those up to this one. */
 };
 
 /* Zeroed, it is empty. */
@@ -42,10 +42,11 @@ static inline whet_bytes dwarf_bytes_of_unit(const struct dwarf_sections *sectio
 /* The unit that holds an offset of .debug_info, or NULL. */
 struct dwarf_indexed_unit *dwarf_index_unit_at(const struct dwarf_index *index, uint64_t offset);
 
-/* Ranges overlap when a linker merges functions, and when one unit's low and high pair encloses
- * other units. So claims have an order: the narrower range first, then the earlier unit. */
+/* A unit claims the addresses in its ranges. Ranges overlap when a linker merges functions, and
+ * when one unit's low and high pc enclose other units. So the claims on an address are tried in
+ * order: the narrower range first, then the earlier unit. */
 struct dwarf_claim {
-    uint64_t width; /* 0 for no claim, which comes before all others. */
+    uint64_t width; /* Of the range. 0 means no claim, which sorts first. */
     uint32_t unit;
 };
 

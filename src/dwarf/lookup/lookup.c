@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * Shares a batch of addresses out among the units that claim them.
+ * Divides a batch of addresses among the units that claim them, in rounds.
  *
- * A round offers each address to one unit. The many copies of an inline function all claim its
- * addresses, so only an address that got no function goes on to its next claim. */
+ * Each round gives each address to one unit. Every unit with a copy of an inline function claims
+ * its addresses, so an address goes on to its next claim only if it has got no function. */
 #include "dwarf/lookup/lookup.h"
 
 #include "dwarf/lookup/resolver.h"
@@ -14,7 +14,7 @@ enum {
 
 struct dwarf_lookup {
     struct dwarf_shared shared;
-    struct dwarf_damage unreported; /* Met while opening, when there is nobody to tell. */
+    struct dwarf_damage unreported; /* Found while opening, which takes no warnings. */
     VEC(struct dwarf_resolver) resolvers;
     const struct dwarf_indexed_unit *warned[MAX_WARNED_UNITS + 1];
     size_t warned_count;
@@ -29,14 +29,14 @@ struct assignment {
 struct batch {
     struct dwarf_lookup *lookup;
     struct source_frames *results;
-    struct dwarf_task_runner runner; /* Zeroed for the usual one. */
+    struct dwarf_task_runner runner; /* Zeroed for dwarf_resolver_run(). */
     struct arena arena;
     /* The addresses that lack a function so far. */
     size_t count;
     uint64_t *addresses;
     size_t *result_indexes;
     struct dwarf_claim *tried, *claims;
-    /* Those that are claimed in this round, by unit. */
+    /* The addresses that have a claim in this round, sorted by unit. */
     size_t assigned_count;
     struct assignment *assignments;
     uint64_t *assigned_addresses;
@@ -134,7 +134,7 @@ static bool run_task(void *context, size_t index, unsigned worker, whet_error *e
                              : dwarf_resolver_run(resolver, shared, task, err);
 }
 
-/* A function settles an address; until one does, the first line stands. */
+/* An address that got a function is done. Until then it keeps the first line that was found. */
 static void finish_round(struct batch *batch)
 {
     for (size_t i = 0; i < batch->assigned_count; i++) {

@@ -13,7 +13,7 @@ struct source_frame {
     whet_bytes file; /* Of `line`, with its directories. */
     uint32_t line, column, discriminator;
     uint32_t start_line;                       /* Where the function is declared. */
-    const struct dwarf_definition *definition; /* NULL unless they are wanted. */
+    const struct dwarf_definition *definition; /* See dwarf_lookup_want_definitions(). */
 };
 
 /* The frames at one address, innermost first. Each but the last is inlined into the next. */
@@ -24,22 +24,23 @@ struct source_frames {
 
 /* What lookups have cost so far. */
 struct dwarf_counters {
-    size_t units;         /* In the file, as far as they are known. */
+    size_t units;         /* In the file, not counting those lost to damage. */
     size_t units_decoded; /* Entries below the root were read. */
     size_t line_programs_run;
 };
 
 struct dwarf_lookup;
 
-/* Reads only the indexes. `elf` must outlive the handle. It fails unless elf_has_dwarf().
- * Damage that it goes past is told to the first batch.
- * `binary_path`, which is the program that `elf` describes, and `search`, which may be NULL, lead
- * to its .dwo, .dwp and supplementary files. */
+/* Reads only the unit index, and fails unless elf_has_dwarf(). `elf` must outlive the handle.
+ * Damage that is skipped here is reported with the first batch. The .dwo, .dwp and supplementary
+ * files are found from `binary_path`, the program that `elf` describes, and from `search`, which
+ * may be NULL. */
 struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
                                        const struct elf_search *search, struct pool *pool,
                                        whet_error *err);
 
-/* Has later lookups give frames their definitions, which costs another pass over some units. */
+/* Makes later lookups set each frame's `definition`, at the cost of another pass over some
+ * units. */
 void dwarf_lookup_want_definitions(struct dwarf_lookup *lookup);
 
 /* Fills `results[i]` for each of the ascending, distinct `addresses`. An address that no unit
@@ -50,8 +51,7 @@ bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *address
                             struct source_frames *results, struct pool *pool,
                             const whet_warnings *warnings, whet_error *err);
 
-/* The DW_AT_producer of the unit that holds the address. It is empty if there is none, and lasts
- * until close. */
+/* The DW_AT_producer of the unit that holds the address, or empty. The text lasts until close. */
 bool dwarf_lookup_producer(const struct dwarf_lookup *lookup, uint64_t address, whet_bytes *out,
                            whet_error *err);
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT
- * Reads single entries, and keeps the units that they are in open. */
+ * Builds outlines, reads nodes, and keeps open the units that references lead into. */
 #include "dwarf/lookup/outline.h"
 
 enum {
-    MAX_KEPT_UNITS = 256, /* From one unit in hand to the next. */
+    MAX_KEPT_UNITS = 256, /* Kept open when the current unit changes. */
     MAX_ORIGINS = 8,      /* Compilers need up to three. */
-    MAX_DEPTH = 256,      /* Of the entries that are listed. */
+    MAX_DEPTH = 256,      /* Deeper entries are left out of an outline. */
 };
 
 bool dwarf_outlines_note(struct dwarf_outlines *all, bool ok, const whet_error *err)
@@ -104,7 +104,7 @@ void dwarf_outline_list_functions(const struct dwarf_outline *outline,
     for (uint64_t offset; pass_entry(&it, &entry, &offset, &depth);) {
         if (entry.abbrev->tag == DW_TAG_subprogram)
             see(context, offset);
-        /* GCC, which is known by its DW_AT_sibling, has only declarations in namespaces. */
+        /* GCC, which DW_AT_sibling gives away, puts only declarations in namespaces. */
         if (entry.abbrev->tag == DW_TAG_namespace && !entry.abbrev->has_sibling)
             depth += entry.abbrev->has_children;
         else if (entry.abbrev->has_children)

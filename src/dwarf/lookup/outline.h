@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Entries read at random, and the scopes that they lie in. DWARF has no link from an entry to its
- * parent, so a unit is walked once, when the first parent is asked for. */
+ * Reads single entries (nodes) at random, and finds the scopes around them. DWARF has no link from
+ * an entry to its parent, so the first request for a parent walks the unit and builds its outline:
+ * the tree of its namespaces, classes and functions. */
 #pragma once
 
 #include "dwarf/lookup/references.h"
@@ -9,12 +10,12 @@
 /* A namespace, a type that can have members, or a function. */
 struct dwarf_outline_item {
     uint64_t offset;
-    uint32_t parent; /* The index of the item around it plus one, or 0. */
+    uint32_t parent; /* The index of the enclosing item plus one, or 0. */
     uint16_t tag;
-    uint32_t name_start, name_size; /* In `names`, once it has been spelled. */
+    uint32_t name_start, name_size; /* Its scoped name in the outline's `names`, once spelled. */
 };
 
-/* A unit, and what has been learnt of it. */
+/* A unit with its outline, its files and the names that were spelled from it. */
 struct dwarf_outline {
     struct dwarf_unit unit;
     struct dwarf_files *files; /* NULL until they are read. */
@@ -25,9 +26,9 @@ struct dwarf_outline {
     struct dwarf_files own_files;
 };
 
-/* The unit in hand, and those that its references led to. Zeroed and given `references`, it is
- * ready. Damage ends a search quietly, since the readers of names and lines report it. A lack of
- * memory sticks in `failed`, with its cause in `err`. */
+/* The outlines of the current unit and of the units that its references led to. Zeroed and given
+ * `references`, it is ready. Damage ends a search quietly, since the readers of names and lines
+ * report it. Running out of memory sets `failed` for good, with the cause in `err`. */
 struct dwarf_outlines {
     struct dwarf_references *references;
     struct dwarf_outline own;
@@ -40,7 +41,7 @@ struct dwarf_outlines {
 /* The attributes of one entry that names are made from. Zeroed, it stands for no entry. */
 struct dwarf_node {
     struct dwarf_outline *outline;
-    uint64_t offset, end_offset; /* Its first child or else its sibling is at the second. */
+    uint64_t offset, end_offset; /* The first child, or else the sibling, is at the end. */
     uint16_t tag;
     bool has_children, is_external, is_artificial, is_abstract;
     const char *reference_qualifier; /* " &", " &&" or NULL. */
@@ -50,23 +51,23 @@ struct dwarf_node {
     struct dwarf_extent extent;
 };
 
-/* Makes `unit` the one in hand. `files` are its own, or NULL. */
+/* Makes `unit` the current unit. `files` is its table of files, or NULL. */
 void dwarf_outlines_enter(struct dwarf_outlines *all, const struct dwarf_unit *unit,
                           struct dwarf_files *files);
 void dwarf_outlines_free(struct dwarf_outlines *all);
 
-/* Returns `ok`. If that is false for want of memory, the failure sticks. */
+/* Returns `ok`. If `ok` is false because memory ran out, also sets `all->failed`. */
 bool dwarf_outlines_note(struct dwarf_outlines *all, bool ok, const whet_error *err);
 
 /* Calls `see` with the offset of each function's entry that is outside any type or function. */
 void dwarf_outline_list_functions(const struct dwarf_outline *outline,
                                   void (*see)(void *context, uint64_t offset), void *context);
 
-/* NULL if the entry is not of a kind that is listed. */
+/* NULL unless the node is a namespace, a type that can have members, or a function. */
 struct dwarf_outline_item *dwarf_node_item(struct dwarf_outlines *all,
                                            const struct dwarf_node *node);
 
-/* Each gives a zeroed node if there is none. */
+/* Each of these five returns a zeroed node if there is no such entry. */
 struct dwarf_node dwarf_node_at(struct dwarf_outline *outline, uint64_t offset);
 struct dwarf_node dwarf_node_follow(struct dwarf_outlines *all, const struct dwarf_node *from,
                                     struct dwarf_value reference);
@@ -74,13 +75,15 @@ struct dwarf_node dwarf_node_parent(struct dwarf_outlines *all, const struct dwa
 struct dwarf_node dwarf_node_first_child(const struct dwarf_node *node);
 struct dwarf_node dwarf_node_next_sibling(const struct dwarf_node *node);
 
-/* The end of its chain of DW_AT_abstract_origin, which all copies of a function share. */
+/* The end of the node's chain of DW_AT_abstract_origin, which all copies of a function share. */
 struct dwarf_node dwarf_node_origin(struct dwarf_outlines *all, struct dwarf_node node);
 
-/* The declaration that its origin completes, or else the origin. That lies in its scope. */
+/* The declaration that the node's origin completes, or else the origin itself. The result is the
+ * entry that is nested in the function's or type's scope. */
 struct dwarf_node dwarf_node_declaration(struct dwarf_outlines *all, struct dwarf_node node);
 
-/* These are empty if unknown. The path is kept in `arena`. */
+/* A string attribute of the node, and the path of its file in `arena`. Both are empty if
+ * unknown. */
 whet_bytes dwarf_node_text(const struct dwarf_node *node, struct dwarf_value value);
 whet_bytes dwarf_node_file(struct dwarf_outlines *all, const struct dwarf_node *node,
                            struct arena *arena);

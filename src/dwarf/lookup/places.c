@@ -6,7 +6,7 @@ struct search {
     struct dwarf_place *places;
     const struct dwarf_query *query;
     uint64_t sequence;
-    size_t first, next; /* The addresses that this sequence has passed. */
+    size_t first, next; /* The range of the query's addresses that this sequence has passed. */
     size_t missing;
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The addresses that are wanted of one unit. */
+ * A query: the addresses to look up in one unit. */
 #pragma once
 
 #include "dwarf/files/object.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Follows references between entries: within a unit, to another unit, and into the supplementary
- * file (DWARF 5, section 7.5.5). Each worker has a set. */
+ * file (DWARF 5, section 7.5.5). Each worker has its own struct. */
 #pragma once
 
 #include "base/table.h"
@@ -9,19 +9,19 @@
 /* Zeroed and given its indexes, it is ready. */
 struct dwarf_references {
     const struct dwarf_index *own, *supplementary;
-    const struct dwarf_unit *skeleton; /* Set if `own` is of split units. */
+    const struct dwarf_unit *skeleton; /* Set if `own` lists split units. */
     struct dwarf_unit visited;         /* The other unit that a reference led to last. */
     /* Abbreviations are kept by table, since dwz has thousands of small units share one. */
     VEC(struct visited_abbrevs *) tables;
     struct table by_offset;
-    size_t size; /* In bytes, roughly. */
+    size_t size; /* The rough size of `tables` in bytes. */
 };
 
-/* Moves `*unit` and `*offset` from an entry to the one that its attribute `value` refers to. A unit
- * other than the first lasts until the next call. `*unit` becomes NULL if there is nothing to
- * follow: the value is absent, names a type unit, or leads to a file that is missing. */
+/* Moves `*unit` and `*offset` from an entry to the target of its attribute `value`. If the target
+ * is in another unit, `*unit` is valid until the next call. `*unit` becomes NULL if there is
+ * nothing to follow: the value is absent, names a type unit, or leads to a missing file. */
 bool dwarf_references_follow(struct dwarf_references *references, struct dwarf_value value,
                              const struct dwarf_unit **unit, uint64_t *offset, whet_error *err);
 
-/* Frees what was kept of the units that were visited. The set can still be used. */
+/* Frees the abbreviations of the visited units. `references` can still be used. */
 void dwarf_references_forget(struct dwarf_references *references);

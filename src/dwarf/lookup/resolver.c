@@ -60,7 +60,8 @@ static bool set_file(struct dwarf_resolver *resolver, const struct dwarf_query *
            dwarf_damage_note(query->damage, err, "a file's name");
 }
 
-/* The innermost frame is at the address's row; each other is at the call of the one before it. */
+/* The innermost frame gets the line of the address's row. Each outer frame gets the line of the
+ * call that was inlined into it. */
 static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_query *query,
                         size_t address_index, struct dwarf_answer *answer, whet_error *err)
 {
@@ -96,7 +97,7 @@ static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_quer
     return true;
 }
 
-/* A skeleton has the lines, and after -fsplit-dwarf-inlining the inlined calls too. */
+/* A skeleton is worth using alone: it has the lines, and with -fsplit-dwarf-inlining the calls. */
 bool dwarf_resolver_enter(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
                           const struct dwarf_unit_header *header, struct dwarf_damage *damage,
                           whet_error *err)

@@ -25,7 +25,7 @@ struct dwarf_resolver {
     struct dwarf_references references;
     struct dwarf_split split;
     struct elf_trail entries_trail, lines_trail, package_trail;
-    /* The rest describes the unit in hand, and its memory serves the next. */
+    /* The rest describes the current unit. Its memory is reused for the next unit. */
     struct dwarf_unit unit;
     const struct dwarf_unit *entries; /* `unit`, or its split unit if that could be read. */
     struct dwarf_abbrevs abbrevs;
@@ -47,14 +47,15 @@ struct dwarf_task {
     struct dwarf_indexed_unit *unit;
     const uint64_t *addresses;
     size_t count;
-    /* Zeroed, for each address. Without them, the results are left in the resolver. */
+    /* One zeroed answer for each address. If NULL, results are only left in the resolver. */
     struct dwarf_answer *answers;
     const char *damage;  /* The first fault that was met, if any. */
-    const char *missing; /* Why its split unit could not be read, if so. */
+    const char *missing; /* Why the split unit could not be read, or NULL. */
 };
 
-/* Sets `resolver->unit` and `resolver->entries`, and prepares to follow their references. A
- * skeleton whose split unit cannot be read stands in for it, and `resolver->split.why` says why. */
+/* Sets `resolver->unit` and `resolver->entries`, and prepares to follow their references. If a
+ * skeleton's split unit cannot be read, the skeleton stands in, and `resolver->split.why` says
+ * why. */
 bool dwarf_resolver_enter(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
                           const struct dwarf_unit_header *header, struct dwarf_damage *damage,
                           whet_error *err);
@@ -64,7 +65,7 @@ static inline bool dwarf_resolver_lacks_split_unit(const struct dwarf_resolver *
     return resolver->unit.dwo_name.kind != DWARF_ABSENT && !resolver->split.has_unit;
 }
 
-/* False only for want of memory. */
+/* Fails only when memory runs out. */
 bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
                         struct dwarf_task *task, whet_error *err);
 
@@ -75,7 +76,8 @@ struct dwarf_task_runner {
     void *context;
 };
 
-/* Shares the addresses out as dwarf_lookup_addresses() does. The runner sets `has_function`. */
+/* Divides the addresses among units as dwarf_lookup_addresses() does, but gives each task to
+ * `runner`, which must set `has_function` in the task's answers. */
 bool dwarf_lookup_run(struct dwarf_lookup *lookup, const uint64_t *addresses, size_t count,
                       struct dwarf_task_runner runner, struct pool *pool,
                       const whet_warnings *warnings, whet_error *err);

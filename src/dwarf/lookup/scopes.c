@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * The walk over a unit's entries.
+ * Walks a unit's entries in search of scopes.
  *
- * Most entries describe types, so each of three passes enters more of the tree than the one before,
- * and looks only for what is left. A pass stops once nothing is. */
+ * Most entries describe types, so there are three passes. Each enters more of the tree than the
+ * last, looks only for the addresses that still lack a function, and stops when none are left. */
 #include "dwarf/lookup/scopes.h"
 
 enum pass {
-    /* Functions lie at the top of the tree. Clang also puts them in namespaces, but GCC, which is
-     * known by its DW_AT_sibling, has only their declarations there. */
+    /* Functions lie at the top of the tree. Clang also puts them in namespaces, but GCC, which
+     * DW_AT_sibling gives away, puts only their declarations there. */
     PASS_TOP,
     /* GCC puts lambdas, methods of local classes and nested functions under a function whose ranges
      * don't hold them. */
@@ -17,7 +17,7 @@ enum pass {
 };
 
 enum {
-    /* Each jump to a sibling would miss the cache, and the next cannot start before it ends. */
+    /* Without prefetching, each jump to a sibling would wait for a cache miss in turn. */
     PREFETCH_DISTANCE = 2048,
     CACHE_LINE = 64,
 };
@@ -28,8 +28,8 @@ struct walk {
     enum pass pass;
     size_t function_depth; /* Of the outermost function that the walk is in, or SIZE_MAX. */
     uint32_t current;      /* The scope that the walk is in. */
-    uint32_t sound;        /* Scopes below this one have been read to their end. */
-    size_t unclaimed;      /* Addresses that no function has. */
+    uint32_t complete;     /* Scopes below this index were read to their end. */
+    size_t unclaimed;      /* How many addresses still lack a function. */
     uint64_t range_budget;
 };
 
@@ -55,9 +55,9 @@ static bool is_always_reached(const struct walk *walk)
             walk->scopes->items.data[walk->current].frame_count == 1);
 }
 
-/* Gives the scope that comes next its addresses in `range`; false if it has none there. A scope
- * takes addresses only from the one around it, so that no answer depends on which other addresses
- * led the walk into an entry. */
+/* Assigns the addresses in `range` to the scope that is about to be added; false if it gets none. A
+ * scope takes addresses only from its enclosing scope, so that no answer depends on which other
+ * addresses led the walk into an entry. */
 static bool claim_range(struct walk *walk, whet_dwarf_range range, bool inlined)
 {
     const struct dwarf_query *query = walk->query;
@@ -101,7 +101,7 @@ static bool try_scope(struct walk *walk, const struct dwarf_extent *extent, bool
     return vec_push(&scopes->items, err, scope);
 }
 
-/* Called when the next entry has that depth. False once the walk has nothing more to find. */
+/* Leaves the scopes that do not enclose an entry at `depth`. False once nothing is left to find. */
 static bool leave_scopes(struct walk *walk, size_t depth)
 {
     const struct dwarf_scope *items = walk->scopes->items.data;
@@ -109,7 +109,7 @@ static bool leave_scopes(struct walk *walk, size_t depth)
         walk->current = items[walk->current].outer;
     if (walk->current)
         return true;
-    walk->sound = (uint32_t)walk->scopes->items.count;
+    walk->complete = (uint32_t)walk->scopes->items.count;
     return walk->unclaimed > 0;
 }
 
@@ -177,7 +177,7 @@ static bool has_siblings(const struct dwarf_abbrevs *abbrevs)
 static bool run_passes(struct walk *walk, whet_error *err)
 {
     for (walk->pass = PASS_TOP; walk->pass <= PASS_ALL && walk->unclaimed > 0; walk->pass++) {
-        /* With no siblings to jump to, it would cost as much as the last. */
+        /* Without DW_AT_sibling to jump by, this pass would cost as much as PASS_ALL. */
         if (walk->pass == PASS_FUNCTIONS && !has_siblings(walk->query->unit->abbrevs))
             continue;
         if (!walk_entries(walk, err))
@@ -199,15 +199,15 @@ bool dwarf_scopes_find(struct dwarf_scopes *scopes, const struct dwarf_query *qu
     struct walk walk = {
         .scopes = scopes,
         .query = query,
-        .sound = 1,
+        .complete = 1,
         .unclaimed = query->count,
         .range_budget = dwarf_ranges_budget(query->unit->sections),
     };
     if (run_passes(&walk, err))
         return true;
-    scopes->items.count = walk.sound;
+    scopes->items.count = walk.complete;
     for (size_t i = 0; i < query->count; i++)
-        if (innermost[i] >= walk.sound)
+        if (innermost[i] >= walk.complete)
             innermost[i] = 0;
     return dwarf_damage_note(query->damage, err, "the unit's functions from there on");
 }

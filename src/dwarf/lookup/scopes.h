@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Finds the functions and inlined calls that hold a unit's wanted addresses (DWARF 5, section 3.3).
- */
+ * Finds the scopes that hold a query's addresses: functions and inlined calls (DWARF 5, 3.3). */
 #pragma once
 
 #include "dwarf/lookup/query.h"
@@ -12,7 +11,7 @@ enum {
 struct dwarf_scope {
     uint64_t offset;      /* Of its entry. */
     size_t depth;         /* Of its entry, in the tree. */
-    uint32_t outer;       /* The scope whose entry it lies under, or 0. */
+    uint32_t outer;       /* The index of the enclosing scope, or 0. */
     uint32_t frame_count; /* 1 for a function, and 1 more than `outer` for an inlined call. */
 };
 
@@ -22,8 +21,8 @@ struct dwarf_scopes {
     VEC(uint32_t) innermost;       /* For each address. */
 };
 
-/* Where functions overlap, the first has the address. Damage loses the function that it is in and
- * those after it. False only for want of memory. */
+/* Where functions overlap, the first one wins. Damage loses the function that it is in and all
+ * later ones. Fails only when memory runs out. */
 bool dwarf_scopes_find(struct dwarf_scopes *scopes, const struct dwarf_query *query,
                        whet_error *err);
 

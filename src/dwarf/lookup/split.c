@@ -2,8 +2,7 @@
  * Tries each place where a split unit may be, and takes only one with the skeleton's id. */
 #include "dwarf/lookup/split.h"
 
-/* A file has several units after link-time optimization. Before version 5, the id is in the root.
- */
+/* A file has several units after LTO. Before version 5, a unit's id is in its root entry. */
 static bool pick_unit(struct dwarf_split *split, const struct dwarf_unit *skeleton, whet_error *err)
 {
     uint64_t id = skeleton->dwo_id;
@@ -29,8 +28,8 @@ static bool open_sections(struct dwarf_split *split, const struct dwarf_unit *sk
            pick_unit(split, skeleton, err);
 }
 
-/* Closes a file that was there, unless it has the unit. `err` has its damage unless it `is_sound`.
- */
+/* Closes a file that lacks the unit, and notes why. Unless `is_sound`, `err` has the file's
+ * damage. */
 static bool leave_file(struct dwarf_split *split, bool is_sound, const whet_error *err)
 {
     if (split->has_unit)

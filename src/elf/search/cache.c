@@ -104,11 +104,11 @@ static bool make_entry_folder(const char *cache_dir, whet_bytes build_id, const 
     if (!make_folders(folder, err) || !make_folders(link, err))
         return false;
     if (stat(link, &status) != 0 || !S_ISDIR(status.st_mode))
-        unlink(link); /* It dangles, or is a file of an older layout. */
+        unlink(link); /* The link dangles, or is a file of perf's older layout. */
     return symlink(target, link) == 0 || errno == EEXIST || error_system(err, "%s", link);
 }
 
-/* The copy is for its owner alone, as the original may have been. */
+/* Only the owner may read the copy, since the original may have been private. */
 static bool write_entry(const char *entry, whet_bytes contents, whet_error *err)
 {
     char temporary[PATH_MAX + sizeof ".XXXXXX"];
@@ -126,7 +126,8 @@ static bool write_entry(const char *entry, whet_bytes contents, whet_error *err)
     return ok;
 }
 
-/* A smaller file does not count: it is cut, or stripped. */
+/* Whether `entry` is a copy of `elf`. A smaller file does not count: it is truncated or
+ * stripped. */
 static bool holds_copy(const char *entry, const struct elf *elf)
 {
     whet_error ignored;
@@ -146,15 +147,15 @@ static bool find_entry(const char *cache_dir, whet_bytes build_id, const char *p
            error_set(err, WHET_OVER_LIMIT, "%.200s...: the path is too long", cache_dir);
 }
 
-/* What the member that perf reads holds, beside a file that is to be saved. */
+/* What to do with the file that is already under perf's name ("elf" or "debug"). */
 enum occupant {
     OCCUPANT_TO_REPLACE,
     OCCUPANT_TO_KEEP,
-    OCCUPANT_TO_SHARE, /* It is a copy of the file already. */
+    OCCUPANT_TO_SHARE, /* It is identical to the new file, so a hard link will do. */
 };
 
-/* A twin stays, since recordings without fingerprints may need it. perf saves hard links, which
- * change with the original, so one of those gives way to a copy of the same binary. */
+/* A twin is kept, since recordings without fingerprints may need it. perf saves hard links, which
+ * change with the original, so such a link is replaced by a copy of the same binary. */
 static enum occupant judge_occupant(const char *entry, const struct elf *elf)
 {
     whet_error ignored;

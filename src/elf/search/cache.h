@@ -8,7 +8,7 @@
 #include "elf/build_id.h"
 #include "elf/search/locate.h"
 
-/* What a recording and the cache know a file by: its build id, or else its contents. */
+/* A file's identity in recordings and the cache: its build id, or else a hash of its contents. */
 struct build_id elf_identity(const struct elf *elf);
 bool elf_has_identity(const struct elf *elf, whet_bytes id);
 
@@ -21,7 +21,8 @@ bool elf_cache_path(const char *cache_dir, whet_bytes build_id, const char *memb
 bool elf_cache_path_of_first(const char *cache_dir, whet_bytes build_id, const char *path,
                              char out[PATH_MAX]);
 
-/* The members that hold exactly this binary, and its debug file. */
+/* The name of a file in a build id's folder. whet's own names identify one exact binary, or its
+ * debug file, even among twins. */
 struct elf_cache_member {
     char name[64];
 };

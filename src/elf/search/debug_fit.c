@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * A debug file has no code to compare. It has the binary's section headers, and symbols whose
- * bounds must agree with the binary's .eh_frame_hdr (Linux Standard Base, "Exception Frames"), and
- * whose names with any that the binary has. */
+ * A debug file has no code to compare with the binary's, so three things are compared instead: the
+ * section headers, the bounds of its functions against the binary's .eh_frame_hdr (Linux Standard
+ * Base, "Exception Frames"), and their names against any symbols that the binary has. */
 #include "elf/search/debug_fit.h"
 
 #include <libdeflate.h>
@@ -19,7 +19,7 @@ enum {
     /* Version 1, a 4-byte pointer, a 4-byte count, and 4-byte entries relative to the section. */
     USUAL_TABLE = 0x3b031b01,
     ENTRY_SIZE = 8,
-    FILTER_BITS = 1 << 14, /* They spare most symbols a search among the sampled ones. */
+    FILTER_BITS = 1 << 14, /* A bitmap that spares most symbols a search of the sample. */
 };
 
 bool elf_read_debug_link(struct elf *binary, struct elf_debug_link *link)
@@ -127,7 +127,7 @@ static bool has_same_bounds(const struct elf_symbols *described, const struct el
     return misplaced * TOLERATED_RARITY <= functions;
 }
 
-/* Without its version, which .symtab appends and .dynsym does not. */
+/* A symbol's name without its version, which .symtab appends and .dynsym does not. */
 static whet_bytes name_of(const struct elf_symbols *symbols, struct elf_symbol symbol)
 {
     whet_bytes name = bytes_until_nul(elf_symbols_name_onward(symbols, symbol.name));
@@ -146,8 +146,8 @@ static int by_address(const void *a, const void *b)
     return COMPARE(((const struct probe *)a)->address, ((const struct probe *)b)->address);
 }
 
-/* Holds some of the functions that the binary itself names against the debug file's at the same
- * addresses. One of those, which may be aliases, must have the same name. */
+/* Compares a sample of the binary's own functions with the debug file's at the same addresses. Of
+ * the aliases at an address, at least one must have the same name. */
 static bool has_same_names(const struct elf_symbols *described, struct elf *binary)
 {
     struct elf_symbols own;

@@ -13,6 +13,6 @@ enum debuginfod_kind {
 /* Whether DEBUGINFOD_URLS is set and not empty. */
 bool debuginfod_has_servers(void);
 
-/* Waits for the servers, and opens what they sent, whatever its id. On failure the message is only
- * the cause. It may run on several threads at once. */
+/* Waits for the servers, and opens the file that they sent without checking its id. A failure's
+ * message has only the cause, not a path. It may run on several threads at once. */
 struct elf *debuginfod_download(enum debuginfod_kind kind, whet_bytes build_id, whet_error *err);

@@ -10,12 +10,11 @@ struct kallsyms_entry {
     uint64_t address;
     uint8_t type;
     whet_bytes name;
-    /* Empty in the kernel's image. Generated code has "bpf", or a name that starts "__builtin__".
-     */
+    /* Empty for the kernel's image. Generated code has "bpf", or "__builtin__" and more. */
     whet_bytes module;
 };
 
-/* Takes the next sound line off `*rest`. */
+/* Takes the next well-formed line off `*rest`. */
 static inline bool kallsyms_next(whet_bytes *rest, struct kallsyms_entry *entry)
 {
     while (rest->size) {

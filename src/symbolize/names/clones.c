@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A suffix counts only if all that follows it is such suffixes too. */
+ * Parses the suffixes of clones. A suffix counts only if nothing but other suffixes follows it. */
 #include "symbolize/names/clones.h"
 
 #include "base/scan.h"
@@ -104,7 +104,7 @@ struct clone_name clone_name_read(whet_bytes name)
     return whole;
 }
 
-/* The Itanium ABI has D0 call D1, and D1 or C1 call D2 or C2. GCC may have them all call a 4. */
+/* In the Itanium ABI, D0 calls D1, D1 calls D2, and C1 calls C2. GCC may have any call C4 or D4. */
 bool is_variant_call(whet_bytes caller, whet_bytes callee)
 {
     if (caller.size != callee.size || !bytes_starts_with(caller, "_Z"))

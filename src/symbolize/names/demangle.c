@@ -41,8 +41,8 @@ static bool run_demanglers(struct demangling how, const char *name, byte_buffer 
     struct output output = {.text = text};
     if (setjmp(output.too_long)) /* NOLINT(bugprone-*) */
         return false;
-    /* Without the C++ demangler's own limit, DEMANGLE_MAX_INPUT bounds its stack. Rust's names can
-     * loop, so they always have theirs. */
+    /* When the C++ demangler's recursion limit is off, DEMANGLE_MAX_INPUT bounds its stack. Rust's
+     * names can loop, so the Rust demangler always keeps its limit. */
     int rust_options = DMGL_ANSI | (how.style == DEMANGLE_BRIEF ? 0 : DMGL_PARAMS);
     int options = rust_options | (how.limits_recursion ? 0 : DMGL_NO_RECURSE_LIMIT);
     options |= how.style == DEMANGLE_SIGNATURE ? DMGL_RET_DROP : 0;

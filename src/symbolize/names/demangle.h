@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Names for people from those of C++ (Itanium ABI) and Rust (legacy and v0). */
+ * Demangles the names of C++ (Itanium ABI) and Rust (legacy and v0). */
 #pragma once
 
 #include "base/bytes.h"
@@ -17,10 +17,10 @@ static inline bool is_mangled(whet_bytes name)
 
 enum demangle_style {
     DEMANGLE_BRIEF,     /* C++ and Rust, without return type, argument list or Rust hash. */
-    DEMANGLE_SIGNATURE, /* The same with the argument list and its qualifiers. */
+    DEMANGLE_SIGNATURE, /* DEMANGLE_BRIEF plus the argument list and its qualifiers. */
     DEMANGLE_NONE,
     DEMANGLE_LLVM, /* C++ and Rust in full, in LLVM's spelling. */
-    /* Those of binutils' --demangle. */
+    /* The styles of binutils' demangler. */
     DEMANGLE_AUTO,
     DEMANGLE_GNU_V3,
     DEMANGLE_JAVA,
@@ -31,14 +31,14 @@ enum demangle_style {
 
 struct demangling {
     enum demangle_style style;
-    bool limits_recursion; /* As binutils do by default. It refuses C++ names of over 1 KiB. */
+    bool limits_recursion; /* Refuses C++ names of over 1 KiB, as binutils do by default. */
 };
 
 /* False if the name is sure to stay as it is. */
 bool demangle_applies(enum demangle_style style, whet_bytes name);
 
-/* Sets `*out` to the name for people; a suffix such as "@plt" stays. It is `name` itself if that is
- * not mangled, not valid or over a limit, and otherwise lies in `scratch`. */
+/* Sets `*out` to the demangled name, which lies in `scratch` and keeps a suffix such as "@plt".
+ * `*out` is `name` itself if the name is not mangled, not valid or over a limit. */
 bool demangle_as(struct demangling how, whet_bytes name, byte_buffer *scratch, whet_bytes *out,
                  whet_error *err);
 

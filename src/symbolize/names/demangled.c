@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A table of names, whose new ones go to the pool in runs. */
+ * Keeps a table of names, and gives the new ones to the pool in groups. */
 #include "symbolize/names/demangled.h"
 
 enum {

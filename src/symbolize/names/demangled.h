@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Demangles each distinct name once, and many side by side. */
+ * Demangles batches of names in parallel, and each distinct name only once. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,13 +12,13 @@ struct demangled {
     struct demangling how;
     VEC(struct demangled_name) names;
     struct table index;
-    size_t finished; /* Of `names`. */
+    size_t finished; /* How many of `names` have been demangled. */
     VEC(struct demangled_use) waiting;
     VEC(struct demangled_worker) workers;
 };
 
-/* `*name` will have been replaced after demangled_finish(). Until then it must stay in place; its
- * text must until demangled_free(), as the new text does. */
+/* Asks the next demangled_finish() to replace `*name`, which must not move until then. The mangled
+ * text must last until demangled_free(), and the demangled text does. */
 bool demangled_request(struct demangled *d, whet_bytes *name, whet_error *err);
 
 bool demangled_finish(struct demangled *d, struct pool *pool, whet_error *err);

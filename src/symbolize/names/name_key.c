@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Skims the <name> that starts a symbol (Itanium C++ ABI, section 5.1.5), which the parameters
- * follow. At anything unusual it stops, which only makes more symbols share a key. */
+ * Hashes the <name> that starts a symbol and precedes its parameters (Itanium C++ ABI, 5.1.5).
+ * Hashing stops at anything unusual, which only makes more symbols share a key. */
 #include "symbolize/names/name_key.h"
 
 #include <ctype.h>
@@ -12,20 +12,20 @@ enum {
     RUST_HASH_SIZE = 17,
 };
 
-struct skim {
+struct name_hasher {
     whet_bytes rest;
     uint64_t key;
     bool is_internal;
-    bool is_rough; /* It stops at the first template's arguments. */
+    bool is_rough; /* Stop at the first template arguments. */
 };
 
-static uint8_t peek(const struct skim *s, size_t ahead)
+static uint8_t peek(const struct name_hasher *s, size_t ahead)
 {
     return ahead < s->rest.size ? s->rest.data[ahead] : 0;
 }
 
-/* Of longer text, only the size and the two ends go into the key. */
-static ALWAYS_INLINE bool take(struct skim *s, uint64_t size)
+/* Adds the next `size` bytes to the key. Of long text, only the size and the two ends count. */
+static ALWAYS_INLINE bool take(struct name_hasher *s, uint64_t size)
 {
     if (size > s->rest.size || size == 0)
         return false;
@@ -40,7 +40,7 @@ static ALWAYS_INLINE bool take(struct skim *s, uint64_t size)
     return true;
 }
 
-static bool take_through(struct skim *s, uint8_t last)
+static bool take_through(struct name_hasher *s, uint8_t last)
 {
     size_t size = 0;
     while (peek(s, size) && peek(s, size) != last)
@@ -48,7 +48,7 @@ static bool take_through(struct skim *s, uint8_t last)
     return peek(s, size) && take(s, size + 1);
 }
 
-static ALWAYS_INLINE bool take_identifier(struct skim *s)
+static ALWAYS_INLINE bool take_identifier(struct name_hasher *s)
 {
     uint64_t size = 0, hash;
     for (; text_is_digit(peek(s, 0)) && size < s->rest.size; scan_advance(&s->rest, 1))
@@ -58,12 +58,12 @@ static ALWAYS_INLINE bool take_identifier(struct skim *s)
     return !is_rust_hash && take(s, size);
 }
 
-static bool take_substitution(struct skim *s)
+static bool take_substitution(struct name_hasher *s)
 {
     return islower(peek(s, 1)) ? take(s, 2) : take_through(s, '_');
 }
 
-static bool take_template_arguments(struct skim *s)
+static bool take_template_arguments(struct name_hasher *s)
 {
     if (s->is_rough)
         return false;
@@ -85,7 +85,7 @@ static bool take_template_arguments(struct skim *s)
     return ok;
 }
 
-static ALWAYS_INLINE bool take_component(struct skim *s)
+static ALWAYS_INLINE bool take_component(struct name_hasher *s)
 {
     s->is_internal |= scan_text(&s->rest, "L");
     uint8_t byte = peek(s, 0);
@@ -105,11 +105,12 @@ static bool is_qualifier(uint8_t byte)
     return byte == 'K' || byte == 'V' || byte == 'r' || byte == 'R' || byte == 'O';
 }
 
-static struct skim skim_name(whet_bytes symbol, bool is_rough)
+static struct name_hasher hash_name(whet_bytes symbol, bool is_rough)
 {
-    struct skim s = {.rest = symbol, .is_rough = is_rough};
+    struct name_hasher s = {.rest = symbol, .is_rough = is_rough};
     uint8_t first = peek(&s, 2);
-    bool is_special = first == 'Z' || first == 'T' || first == 'G'; /* Local, or a thunk or so. */
+    bool is_special =
+        first == 'Z' || first == 'T' || first == 'G'; /* A local name, thunk or guard. */
     if (!scan_text(&s.rest, "_Z") || is_special) {
         whet_bytes name = bytes_until_nul(s.rest);
         const uint8_t *end = name.size ? memchr(name.data, '.', name.size) : NULL;
@@ -128,18 +129,18 @@ static struct skim skim_name(whet_bytes symbol, bool is_rough)
 
 uint32_t symbol_name_key(whet_bytes symbol)
 {
-    return (uint32_t)skim_name(symbol, false).key;
+    return (uint32_t)hash_name(symbol, false).key;
 }
 
 uint32_t symbol_rough_key(whet_bytes symbol)
 {
-    return (uint32_t)skim_name(symbol, true).key;
+    return (uint32_t)hash_name(symbol, true).key;
 }
 
-/* What is local to a static function starts "_ZZL". Clang names a lambda without linkage "$_0". */
+/* Names local to a static function start "_ZZL". Clang names a lambda without linkage "$_0". */
 bool symbol_is_internal(whet_bytes symbol)
 {
     whet_bytes rest = symbol;
-    return skim_name(symbol, false).is_internal || bytes_starts_with(symbol, "_ZZL") ||
+    return hash_name(symbol, false).is_internal || bytes_starts_with(symbol, "_ZZL") ||
            scan_past(&rest, "_GLOBAL__N") || scan_past(&rest, "$_");
 }

@@ -8,7 +8,7 @@
  * suffix or Rust's hash. Few others share it. A NUL may end the symbol early. */
 uint32_t symbol_name_key(whet_bytes symbol);
 
-/* A quicker one, which the instances of a template share too. */
+/* A quicker key than symbol_name_key(), which all instances of a template share too. */
 uint32_t symbol_rough_key(whet_bytes symbol);
 
 /* Whether a C++ symbol is of a function that other units cannot call. */

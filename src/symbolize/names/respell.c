@@ -1,23 +1,15 @@
 /* SPDX-License-Identifier: MIT
- * One pass over the text, which writes the new one after it. */
+ * Rewrites a name in one pass. The new text is built after the old, and then moved over it. */
 #include "symbolize/names/respell.h"
 
 #include <stdio.h>
 
-#include "base/bytes.h"
+#include "base/scan.h"
 
 struct rewriting {
     whet_bytes rest;
     uint8_t *out;
 };
-
-static bool take(struct rewriting *r, const char *prefix)
-{
-    if (!bytes_starts_with(r->rest, prefix))
-        return false;
-    r->rest = bytes_from(r->rest, strlen(prefix));
-    return true;
-}
 
 static void put(struct rewriting *r, const char *text)
 {
@@ -44,23 +36,24 @@ static void rewrite_next(struct rewriting *r)
 {
     uint8_t c = r->rest.data[0];
     if (c == '>' && bytes_starts_with(r->rest, "> >")) {
-        take(r, "> ");
+        scan_text(&r->rest, "> ");
         put(r, ">");
-    } else if (c == '<' && take(r, "< <")) { /* The arguments of operator< or operator<<. */
+    } else if (c == '<' &&
+               scan_text(&r->rest, "< <")) { /* The arguments of operator< or operator<<. */
         put(r, "<<");
-    } else if (c == '{' && take(r, "{lambda")) {
+    } else if (c == '{' && scan_text(&r->rest, "{lambda")) {
         put_numbered(r, "lambda");
-    } else if (c == '{' && take(r, "{unnamed type")) {
+    } else if (c == '{' && scan_text(&r->rest, "{unnamed type")) {
         put_numbered(r, "unnamed");
     } else if (c == '#') {
         const uint8_t *end = memchr(r->rest.data, '}', r->rest.size);
         r->rest = bytes_from(r->rest, end ? (size_t)(end + 1 - r->rest.data) : 1);
-    } else if (c == 'd' && take(r, "decltype(nullptr)")) {
+    } else if (c == 'd' && scan_text(&r->rest, "decltype(nullptr)")) {
         put(r, "std::nullptr_t");
-    } else if (c == ' ' && take(r, " [clone ")) {
+    } else if (c == ' ' && scan_text(&r->rest, " [clone ")) {
         put(r, " (");
         for (; r->rest.size; r->rest = bytes_from(r->rest, 1)) {
-            take(r, "] [clone ");
+            scan_text(&r->rest, "] [clone ");
             if (r->rest.size)
                 *r->out++ = r->rest.data[0] == ']' ? ')' : r->rest.data[0];
         }
@@ -84,9 +77,9 @@ bool respell_as_llvm(whet_bytes mangled, byte_buffer *text, whet_error *err)
         return !dot || respell_suffix(bytes_from(mangled, (size_t)(dot - mangled.data)), text, err);
     }
     size_t size = text->count;
-    if (!vec_reserve(text, 3 * size, err)) /* No piece grows more. */
+    if (!vec_reserve(text, 3 * size, err)) /* No piece more than triples. */
         return false;
-    struct rewriting r = {{text->data, size}, text->data + size};
+    struct rewriting r = {.rest = {text->data, size}, .out = text->data + size};
     while (r.rest.size)
         rewrite_next(&r);
     text->count = (size_t)(r.out - text->data) - size;

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-/* Rewrites `text`, which libiberty made of `mangled`, where the two differ only in spelling: the
+/* Rewrites `text`, libiberty's demangling of `mangled`, wherever LLVM spells it differently: the
  * space in "> >", lambdas, unnamed types, nullptr_t and the suffixes of clones. */
 bool respell_as_llvm(whet_bytes mangled, byte_buffer *text, whet_error *err);
 

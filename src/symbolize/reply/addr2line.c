@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Programs parse this text, so its markers for the unknown are exactly the model's. */
+ * Programs parse this text, so unknown values are marked exactly as GNU addr2line marks them. */
 #include "symbolize/reply/addr2line.h"
 
 #include "base/escape.h"
@@ -80,7 +80,7 @@ void addr2line_write(struct output *out, const struct addr2line_format *format, 
     for (size_t i = 0; i < frames.count; i++) {
         if (i > 0 && format->pretty)
             output_text(out, " (inlined by) ");
-        /* The model shows the address's own discriminator with every frame. */
+        /* GNU addr2line shows the innermost discriminator with every frame. */
         write_frame(out, format, &frames.items[i], frames.items[0].discriminator);
     }
 }

@@ -13,9 +13,9 @@ struct addr2line_format {
 void addr2line_write(struct output *out, const struct addr2line_format *format, uint64_t address,
                      whet_frames frames);
 
-/* A name from a file, in a reply that is read by lines. A control byte would break that, or steer a
- * terminal, so it becomes \xNN. Other bytes stay, or a client could not open the file. */
+/* Writes a name that came from a file. A control byte would break the reply's lines or steer a
+ * terminal, so it becomes \xNN. Other bytes stay, so that a client can open a path. */
 void addr2line_write_name(struct output *out, whet_bytes name);
 
-/* "0x", and at least that many digits. */
+/* Writes "0x" and at least `digits` digits. */
 void addr2line_write_hex(struct output *out, uint64_t value, unsigned digits);

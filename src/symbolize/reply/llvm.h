@@ -21,7 +21,7 @@ enum reply_kind {
     REPLY_CODE,
     REPLY_NAMED, /* The places of the symbols of one name. */
     REPLY_DATA,
-    REPLY_LOCALS, /* To FRAME. It lists none. */
+    REPLY_LOCALS, /* The reply to FRAME, which is always an empty list. */
 };
 
 struct reply_frame {
@@ -34,7 +34,7 @@ struct reply {
     whet_bytes module, symbol;
     bool has_address;
     uint64_t address;
-    const char *error; /* Only JSON shows it, in the place of the rest. */
+    const char *error; /* Only JSON shows the error, in place of the result. */
     const struct reply_frame *frames;
     size_t count;
     struct data_symbol data;
@@ -48,7 +48,7 @@ bool reply_write_text(struct output *out, const struct reply_format *format,
 bool reply_write_json(struct output *out, const struct reply_format *format,
                       const struct reply *reply, unsigned depth, whet_error *err);
 
-/* A path of the frame, as the format shortens it. */
+/* Shortens `path`, which belongs to `frame`, as the format asks. */
 whet_bytes reply_path(const struct reply_format *format, const struct reply_frame *frame,
                       whet_bytes path);
 
