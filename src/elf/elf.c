@@ -411,3 +411,25 @@ whet_bytes elf_bytes_at(const struct elf *elf, uint64_t address)
     }
     return (whet_bytes){0};
 }
+
+uint64_t elf_place_address(const struct elf *elf, uint64_t address)
+{
+    if (elf->type != ET_REL)
+        return address;
+    static const uint64_t kinds[] = {SHF_EXECINSTR, SHF_ALLOC};
+    for (size_t k = 0; k < COUNT_OF(kinds); k++)
+        for (size_t i = 0; i < elf->section_count; i++)
+            if ((elf->sections[i].flags & kinds[k]) && address < elf->sections[i].size)
+                return elf->sections[i].address + address;
+    return UINT64_MAX;
+}
+
+uint64_t elf_unplace_address(const struct elf *elf, uint64_t address)
+{
+    for (size_t i = 0; elf->type == ET_REL && i < elf->section_count; i++) {
+        const struct elf_section *section = &elf->sections[i];
+        if ((section->flags & SHF_ALLOC) && address - section->address < section->size)
+            return address - section->address;
+    }
+    return address;
+}

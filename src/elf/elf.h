@@ -103,3 +103,9 @@ bool elf_offset_to_address(const struct elf *elf, uint64_t offset, uint64_t *add
 
 /* The file's bytes from a virtual address to the end of its PT_LOAD; empty if none holds it. */
 whet_bytes elf_bytes_at(const struct elf *elf, uint64_t address);
+
+/* In a relocatable file every section starts at 0, and GNU's and LLVM's tools take an address to be
+ * in the first section of code that is long enough. These convert such an address to the one that
+ * this handle gives the same place, and back. Other files' addresses stay as they are. */
+uint64_t elf_place_address(const struct elf *elf, uint64_t address);
+uint64_t elf_unplace_address(const struct elf *elf, uint64_t address);

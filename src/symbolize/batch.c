@@ -62,7 +62,8 @@ static bool batch_answer(whet_symbolizer *s, const struct batch *batch, size_t i
 bool symbolizer_lookup(whet_symbolizer *s, const uint64_t *addresses, size_t count,
                        struct answer *answers, whet_error *err)
 {
-    CLEANUP(batch_free) struct batch batch = {heap_new(struct request, count, err), .count = count};
+    CLEANUP(batch_free)
+    struct batch batch = {.requests = heap_new(struct request, count, err), .count = count};
     if (!batch.requests)
         return false;
     for (size_t i = 0; i < count; i++)
@@ -106,7 +107,9 @@ static void add_details(const whet_symbolizer *s, const struct answer *answer,
     for (size_t i = 0; i < count; i++) {
         struct dwarf_declaration function =
             found->count == count ? found->functions[i] : (struct dwarf_declaration){0};
-        details[i] = (struct frame_details){function.file, found->comp_dir, function.low_pc,
+        details[i] = (struct frame_details){.start_file = function.file,
+                                            .comp_dir = found->comp_dir,
+                                            .start_address = function.low_pc,
                                             .has_start_address = function.low_pc != 0};
     }
     if (s->setup.names == NAMES_BY_MODEL && answer->symbol.kind != SYMBOL_NONE) {

@@ -21,7 +21,8 @@ struct named_symbols {
     uint32_t number; /* Of the next symbol, or 0. */
 };
 
-/* `name` is in that style. An index serves one table and one style. */
+/* `name` is compared with the symbols as demangled in `style`. Use each index with only one table
+ * and one style. */
 bool named_symbols_open(struct named_symbols *it, struct symbols_by_name *index,
                         const struct symbol_table *table, enum demangle_style style,
                         whet_bytes name, whet_error *err);

@@ -7,6 +7,7 @@
 
 #include "base/fields.h"
 #include "base/file.h"
+#include "base/scan.h"
 #include "base/sort.h"
 
 /* An entry of the map, and the index of the first wanted address in it. */
@@ -34,12 +35,12 @@ static bool read_map(const char *path, byte_buffer *out, whet_error *err)
            file_read_at(fd, path, out->data, size, 0, &out->count, err);
 }
 
-static bool find_hits(const char *path, whet_bytes text, const uint64_t *addresses, size_t count,
-                      hit_list *hits, const whet_warnings *warnings, whet_error *err)
+static bool find_hits(const struct module_lookup *lookup, const char *path, whet_bytes text,
+                      hit_list *hits, whet_error *err)
 {
-    size_t bad_lines = 0, first_bad = 0;
-    if (bytes_starts_with(text, "\xef\xbb\xbf"))
-        text = bytes_from(text, 3);
+    const uint64_t *addresses = lookup->addresses;
+    size_t count = lookup->count, bad_lines = 0, first_bad = 0;
+    scan_text(&text, "\xef\xbb\xbf"); /* UTF-8's byte order mark */
     for (size_t number = 1; text.size; number++) {
         whet_bytes line = fields_take_line(&text);
         uint64_t start, size;
@@ -49,14 +50,16 @@ static bool find_hits(const char *path, whet_bytes text, const uint64_t *address
             first_bad = bad_lines++ ? first_bad : number;
             continue;
         }
-        struct hit hit = {{start, saturating_add(start, size), line, .kind = SYMBOL_SIZED},
-                          sort_count_below(addresses, count, sizeof *addresses, start)};
+        struct hit hit = {
+            .symbol = {start, saturating_add(start, size), line, .kind = SYMBOL_SIZED},
+            .first = sort_count_below(addresses, count, sizeof *addresses, start)};
         if (hit.first < count && addresses[hit.first] < hit.symbol.end && !vec_push(hits, err, hit))
             return false;
     }
     if (bad_lines)
-        warning(warnings, "%s: line %zu: expected a start, a size and a name; skipped %zu line%s",
-                path, first_bad, bad_lines, bad_lines == 1 ? "" : "s");
+        warning(lookup->warnings,
+                "%s: line %zu: expected a start, a size and a name; skipped %zu line%s", path,
+                first_bad, bad_lines, bad_lines == 1 ? "" : "s");
     return true;
 }
 
@@ -69,41 +72,37 @@ static size_t next_unnamed(size_t *skip, size_t index)
     return index;
 }
 
-static bool name_latest_first(const hit_list *hits, const uint64_t *addresses, size_t count,
-                              struct answer *answers, struct arena *arena, whet_error *err)
+static bool name_latest_first(struct module_lookup *lookup, const hit_list *hits, whet_error *err)
 {
-    AUTO_FREE size_t *skip = heap_new(size_t, count + 1, err);
+    AUTO_FREE size_t *skip = heap_new(size_t, lookup->count + 1, err);
     if (!skip)
         return false;
     for (size_t k = hits->count; k-- > 0;) {
         struct symbol symbol = hits->data[k].symbol;
         const char *copy = NULL;
         for (size_t i = next_unnamed(skip, hits->data[k].first);
-             i < count && addresses[i] < symbol.end; i = next_unnamed(skip, i)) {
-            if (!copy && !(copy = arena_string(arena, symbol.name, err)))
+             i < lookup->count && lookup->addresses[i] < symbol.end; i = next_unnamed(skip, i)) {
+            if (!copy && !(copy = arena_string(&lookup->arena, symbol.name, err)))
                 return false;
             symbol.name.data = (const uint8_t *)copy;
-            answers[i].symbol = symbol;
+            lookup->answers[i].symbol = symbol;
             skip[i] = 1;
         }
     }
     return true;
 }
 
-bool jit_lookup(const char *path, const uint64_t *addresses, size_t count, struct answer *answers,
-                struct arena *arena, const whet_warnings *warnings, whet_error *absent,
-                whet_error *err)
+bool jit_lookup(struct module_lookup *lookup, const char *path, whet_error *err)
 {
     byte_buffer text = {0};
     hit_list hits = {0};
     if (!read_map(path, &text, err)) {
         vec_free(&text);
-        *absent = *err;
+        lookup->absent = *err;
         return error_is_survivable(err);
     }
-    bool ok = find_hits(path, (whet_bytes){text.data, text.count}, addresses, count, &hits,
-                        warnings, err) &&
-              name_latest_first(&hits, addresses, count, answers, arena, err);
+    bool ok = find_hits(lookup, path, (whet_bytes){text.data, text.count}, &hits, err) &&
+              name_latest_first(lookup, &hits, err);
     vec_free(&hits);
     vec_free(&text);
     return ok;

@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * The way from a recorded module to each source of names. */
+ * Finds a recorded module's ELF file or list of symbols, and looks its addresses up there. */
 #include "symbolize/module.h"
 
-#include "base/sort.h"
 #include "symbolize/jit.h"
+#include "symbolize/kernel/kernel.h"
 #include "symbolize/kernel/module.h"
 
-/* An address as the binary has it, and the index of its answer. */
-struct linked {
-    uint64_t address;
-    size_t index;
-};
+/* Stands for an address that has no place in the file. Nothing is ever found there. */
+#define NOWHERE UINT64_MAX
 
 static bool start(struct module_lookup *lookup, whet_error *err)
 {
@@ -18,50 +15,38 @@ static bool start(struct module_lookup *lookup, whet_error *err)
     return lookup->answers != NULL;
 }
 
-static bool lookup_linked(struct module_lookup *lookup, const struct linked *linked, size_t count,
-                          whet_error *err)
+/* Takes ownership of `elf`, even on failure. */
+static bool open_symbolizer(struct module_lookup *lookup, struct elf *elf, const char *path,
+                            whet_error *err)
 {
-    AUTO_FREE uint64_t *addresses = heap_new(uint64_t, count, err);
-    AUTO_FREE struct answer *answers = heap_new(struct answer, count, err);
-    if (!addresses || !answers)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        addresses[i] = linked[i].address;
-    if (!symbolizer_lookup(lookup->symbolizer, addresses, count, answers, err))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        lookup->answers[linked[i].index] = answers[i];
-    return true;
-}
-
-static struct symbolizer_setup setup_of(const struct module_lookup *lookup)
-{
-    return (struct symbolizer_setup){.search = *lookup->search,
+    struct symbolizer_setup setup = {.search = *lookup->search,
                                      .pool = lookup->pool,
                                      .warnings = lookup->warnings,
                                      .wants_definitions = true};
+    lookup->symbolizer = symbolizer_open(elf, path, &setup, err);
+    return lookup->symbolizer != NULL;
 }
 
-static bool offset_to_address_in_debug_file(const struct elf *elf, uint64_t offset,
-                                            uint64_t *address)
+static uint64_t address_of_offset(const struct elf *elf, bool is_debug_file, uint64_t offset)
 {
+    uint64_t address, first;
+    if (!is_debug_file)
+        return elf_offset_to_address(elf, offset, &address) ? address : NOWHERE;
     for (size_t i = 0; i < elf->segment_count; i++) {
         const struct elf_segment *s = &elf->segments[i];
-        uint64_t first;
         if (!elf_segment_is_code(s))
             continue;
-        if (!elf_infer_segment_offset(elf, s, &first) || offset - first >= s->memory_size)
-            return false;
-        *address = s->address + (offset - first);
-        return true;
+        bool is_inside =
+            elf_infer_segment_offset(elf, s, &first) && offset - first < s->memory_size;
+        return is_inside ? s->address + (offset - first) : NOWHERE;
     }
-    return false;
+    return NOWHERE;
 }
 
 bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_bytes build_id,
                         whet_error *err)
 {
-    AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
+    AUTO_FREE uint64_t *linked = heap_new(uint64_t, lookup->count, err);
     struct elf_found found = {0};
     if (!linked || !start(lookup, err) ||
         !elf_find_mapped_binary(lookup->search, path, build_id, &lookup->evidence, &found, err))
@@ -71,97 +56,78 @@ bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_byt
         lookup->absent = found.why;
     if (!elf_find_lone_debug_file(lookup->search, path, build_id, &lookup->evidence, &found, err))
         return false;
-    struct elf *elf = found.elf;
-    if (!elf)
+    if (!found.elf)
         return true;
-    size_t count = 0;
-    for (size_t i = 0; i < lookup->count; i++) {
-        uint64_t offset = lookup->addresses[i], address;
-        if (is_binary ? elf_offset_to_address(elf, offset, &address)
-                      : offset_to_address_in_debug_file(elf, offset, &address))
-            linked[count++] = (struct linked){address, i};
-    }
-    struct symbolizer_setup setup = setup_of(lookup);
-    lookup->symbolizer = symbolizer_open(elf, path, &setup, err);
-    if (!lookup->symbolizer)
+    for (size_t i = 0; i < lookup->count; i++)
+        linked[i] = address_of_offset(found.elf, !is_binary, lookup->addresses[i]);
+    if (!open_symbolizer(lookup, found.elf, path, err))
         return false;
     lookup->is_stripped = symbolizer_is_stripped(lookup->symbolizer);
-    return lookup_linked(lookup, linked, count, err);
+    return symbolizer_lookup(lookup->symbolizer, linked, lookup->count, lookup->answers, err);
 }
 
+/* The anchor tells how far KASLR moved the kernel from the addresses in vmlinux. */
 static bool lookup_in_image(struct module_lookup *lookup, const struct recorded_kernel *kernel,
                             whet_error *err)
 {
-    uint64_t slide;
-    struct symbolizer_setup setup = setup_of(lookup);
-    if (!kernel_open_image(kernel, &setup, &lookup->symbolizer, &slide, err))
+    struct elf_found image = {0};
+    if (kernel->build_id.size && kernel->anchor &&
+        !kernel_find_image(lookup->search, kernel->build_id, &image, err))
         return false;
-    if (!lookup->symbolizer)
+    if (!image.elf)
         return true;
-    AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
+    if (!open_symbolizer(lookup, image.elf, image.elf->path, err))
+        return false;
+    uint64_t linked_anchor;
+    if (!elf_symbols_find(&symbolizer_symbols(lookup->symbolizer)->parts[0], kernel->anchor_name,
+                          &linked_anchor)) {
+        whet_symbolizer_close(lookup->symbolizer);
+        lookup->symbolizer = NULL;
+        return true;
+    }
+    AUTO_FREE uint64_t *linked = heap_new(uint64_t, lookup->count, err);
     if (!linked)
         return false;
     for (size_t i = 0; i < lookup->count; i++)
-        linked[i] = (struct linked){lookup->addresses[i] - slide, i};
-    return lookup_linked(lookup, linked, lookup->count, err);
-}
-
-static struct kernel_batch batch_of(struct module_lookup *lookup)
-{
-    return (struct kernel_batch){.search = lookup->search,
-                                 .addresses = lookup->addresses,
-                                 .count = lookup->count,
-                                 .answers = lookup->answers,
-                                 .arena = &lookup->arena,
-                                 .absent = &lookup->absent};
+        linked[i] = lookup->addresses[i] - kernel->anchor + linked_anchor;
+    return symbolizer_lookup(lookup->symbolizer, linked, lookup->count, lookup->answers, err);
 }
 
 bool module_lookup_kernel(struct module_lookup *lookup, const struct recorded_kernel *kernel,
                           whet_error *err)
 {
     return start(lookup, err) && lookup_in_image(lookup, kernel, err) &&
-           kernel_lookup(kernel, batch_of(lookup), err);
+           kernel_lookup(lookup, kernel, err);
 }
 
 static bool lookup_in_ko_file(struct module_lookup *lookup, const struct recorded_module *module,
                               whet_error *err)
 {
-    AUTO_FREE struct linked *linked = heap_new(struct linked, lookup->count, err);
+    AUTO_FREE uint64_t *linked = heap_new(uint64_t, lookup->count, err);
     struct elf_found found = {0};
     if (!linked || !kernel_module_find(lookup->search, module->path, module->build_id, &found, err))
         return false;
-    struct elf *elf = found.elf;
-    if (!elf)
+    if (!found.elf)
         return true;
-    size_t count = 0;
-    for (size_t i = 0; i < lookup->count; i++) {
-        linked[count].index = i;
-        count += kernel_module_address(elf, lookup->addresses[i] - module->start,
-                                       &linked[count].address);
-    }
-    if (!sort_by_key(linked, count, sizeof *linked, err)) {
-        elf_close(elf);
-        return false;
-    }
-    struct symbolizer_setup setup = setup_of(lookup);
-    lookup->symbolizer = symbolizer_open(elf, elf->path, &setup, err);
-    return lookup->symbolizer && lookup_linked(lookup, linked, count, err);
+    for (size_t i = 0; i < lookup->count; i++)
+        if (!kernel_module_address(found.elf, lookup->addresses[i] - module->start, &linked[i]))
+            linked[i] = NOWHERE;
+    return open_symbolizer(lookup, found.elf, found.elf->path, err) &&
+           symbolizer_lookup(lookup->symbolizer, linked, lookup->count, lookup->answers, err);
 }
 
 bool module_lookup_kernel_module(struct module_lookup *lookup, const struct recorded_kernel *kernel,
                                  const struct recorded_module *module, whet_error *err)
 {
     return start(lookup, err) && lookup_in_ko_file(lookup, module, err) &&
-           kernel_lookup_in_module(kernel, module, batch_of(lookup), err);
+           kernel_lookup_in_module(lookup, kernel, module, err);
 }
 
 bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *err)
 {
     const char *symfs = lookup->search->symfs;
     char *path = arena_format(&lookup->arena, err, "%s/tmp/perf-%u.map", symfs ? symfs : "", pid);
-    return path && start(lookup, err) &&
-           jit_lookup(path, lookup->addresses, lookup->count, lookup->answers, &lookup->arena,
-                      lookup->warnings, &lookup->absent, err);
+    return path && start(lookup, err) && jit_lookup(lookup, path, err);
 }
 
 void module_lookup_free(struct module_lookup *lookup)

@@ -1,9 +1,22 @@
 /* SPDX-License-Identifier: MIT
- * Answers for the code of one module of a recording: a binary, the kernel or generated code. This
- * finds the files, and turns the recording's addresses into theirs. */
+ * Looks up the addresses of one module of a recording: a binary, the kernel, a kernel module or
+ * generated code. This finds the module's files, and converts recorded addresses to the files'
+ * own. */
 #pragma once
 
-#include "symbolize/kernel/kernel.h"
+#include "symbolize/symbolizer.h"
+
+struct recorded_kernel {
+    whet_bytes build_id;
+    whet_bytes anchor_name; /* The anchor is a recorded symbol such as "_text", or empty. */
+    uint64_t anchor;        /* Its recorded address, which undoes KASLR; 0 if it was hidden. */
+    bool is_image_only;     /* Leave addresses in modules and BPF programs unnamed. */
+};
+
+struct recorded_module {
+    whet_bytes path, build_id;
+    uint64_t start;
+};
 
 /* A batch of ascending, distinct addresses. Fill the first members and zero the rest. */
 struct module_lookup {
@@ -16,8 +29,8 @@ struct module_lookup {
 
     /* Results, which last until module_lookup_free(). */
     struct answer *answers;
-    bool is_stripped;  /* The binary was found, but has at most its exported symbols. */
-    whet_error absent; /* Why the source of names could not be had; WHET_OK if it could. */
+    bool is_stripped;            /* The binary was found, but has at most its exported symbols. */
+    whet_error absent;           /* Why no source of names was found; WHET_OK if one was. */
     whet_symbolizer *symbolizer; /* NULL unless the answers are from an ELF file. */
 
     /* Private. */

@@ -84,11 +84,6 @@ whet_symbolizer *whet_symbolizer_open(const char *path, const whet_symbolizer_op
     return finish_opening(s, path, err);
 }
 
-bool symbolizer_find_symbol(const whet_symbolizer *s, whet_bytes name, uint64_t *address)
-{
-    return elf_symbols_find(&s->symbols.parts[0], name, address);
-}
-
 bool symbolizer_find_named(whet_symbolizer *s, whet_bytes name, struct named_symbols *it,
                            whet_error *err)
 {

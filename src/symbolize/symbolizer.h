@@ -62,11 +62,8 @@ whet_symbolizer *symbolizer_open(struct elf *binary, const char *path,
 bool symbolizer_lookup(whet_symbolizer *s, const uint64_t *addresses, size_t count,
                        struct answer *answers, whet_error *err);
 
-/* The address of the first symbol called `name`, found by one pass over the table. */
-bool symbolizer_find_symbol(const whet_symbolizer *s, whet_bytes name, uint64_t *address);
-
-/* Opens an iterator over the symbols of that name. For GNU's model, a name that no symbol has may
- * be a demangled one. */
+/* Opens an iterator over the symbols called `name`. With MODEL_GNU, demangled names are tried if no
+ * symbol has the name. */
 bool symbolizer_find_named(whet_symbolizer *s, whet_bytes name, struct named_symbols *it,
                            whet_error *err);
 

@@ -118,16 +118,17 @@ TEST(a_vmlinux_gives_lines_and_inline_frames)
 static const char *jit_names(const char *map, const uint64_t *addresses, size_t count)
 {
     whet_error err;
-    CLEANUP(arena_free) struct arena arena = {0};
-    struct answer *answers = lasting(count, sizeof *answers);
+    CLEANUP(module_lookup_free)
+    struct module_lookup lookup = {.warnings = &test_warnings,
+                                   .addresses = addresses,
+                                   .count = count,
+                                   .answers = lasting(count, sizeof(struct answer))};
     if (map)
         write_file("jit.map", bytes_of(map));
-    whet_error absent = {0};
-    CHECK_OK(
-        jit_lookup("jit.map", addresses, count, answers, &arena, &test_warnings, &absent, &err));
-    if (absent.status != WHET_OK)
-        return text("%s", absent.message);
-    return join_names(answers, count);
+    CHECK_OK(jit_lookup(&lookup, "jit.map", &err));
+    if (lookup.absent.status != WHET_OK)
+        return text("%s", lookup.absent.message);
+    return join_names(lookup.answers, count);
 }
 
 TEST(a_perf_map_is_read_as_runtimes_write_it)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
  * whet addr2line: stands in for GNU addr2line 2.40, with its flags, messages and exit statuses. */
-#include <ctype.h>
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,9 +7,8 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/symbolize/serve.h"
+#include "cli/symbolize/drop_in.h"
 #include "symbolize/reply/addr2line.h"
-#include "symbolize/symbolizer.h"
 
 struct addr2line_args {
     const char *exe, *section, *target, *demangle;
@@ -19,75 +17,9 @@ struct addr2line_args {
     unsigned limits_recursion;
 };
 
-struct session {
-    struct addr2line_format format;
-    const struct elf *elf;
-    const struct elf_section *section; /* Addresses are offsets in it, unless it is NULL. */
-    whet_symbolizer *symbolizer;
-    struct output *out;
-};
+static const char *program; /* argv[0], for messages. */
 
-static const char *program; /* As it was typed, for messages. */
-
-#define complain(format, ...) (serve_say("%s: " format, program, __VA_ARGS__), error_result())
-
-/* A request is a symbol if it cannot be a number: "add" is 0xadd, and "add+0" the function. */
-static bool is_symbol(const char *text)
-{
-    int first = (unsigned char)*text;
-    return first && !isdigit(first) && (!isxdigit(first) || strchr(text, '+'));
-}
-
-/* Gives the address to show, and the one to look up. What is not understood counts as 0. */
-static bool read_request(struct session *s, const char *text, uint64_t *shown, uint64_t *wanted,
-                         whet_error *err)
-{
-    static const char spaces[] = " \t\n\v\f\r";
-    text += strspn(text, spaces);
-    struct symbol symbol = {0};
-    uint64_t number = 0;
-    if (is_symbol(text)) {
-        whet_bytes name = {(const uint8_t *)text, strcspn(text, "+ \t\n\v\f\r")};
-        const char *rest = text + name.size + strspn(text + name.size, spaces);
-        struct named_symbols named;
-        if (!symbolizer_find_named(s->symbolizer, name, &named, err))
-            return false;
-        if (named_symbols_next(&named, &symbol) && *rest == '+')
-            number = strtoull(rest + 1, NULL, 0);
-    } else {
-        number = strtoull(text, NULL, 16);
-    }
-    uint64_t mask = s->elf->is_64 ? UINT64_MAX : UINT32_MAX;
-    bool has_symbol = symbol.kind != SYMBOL_NONE;
-    *shown = ((has_symbol ? serve_unplace(s->elf, symbol.start) : 0) + number) & mask;
-    if (has_symbol)
-        *wanted = (symbol.start + number) & mask;
-    else if (!s->section)
-        *wanted = serve_place(s->elf, *shown);
-    else if ((s->section->flags & SHF_ALLOC) && *shown < s->section->size)
-        *wanted = s->section->address + *shown;
-    else
-        *wanted = UINT64_MAX;
-    return true;
-}
-
-static bool answer(void *context, struct words requests, whet_error *err)
-{
-    struct session *s = context;
-    AUTO_FREE uint64_t *shown = heap_new(uint64_t, requests.count, err);
-    AUTO_FREE uint64_t *wanted = heap_new(uint64_t, requests.count, err);
-    AUTO_FREE whet_frames *frames = heap_new(whet_frames, requests.count, err);
-    if (!shown || !wanted || !frames)
-        return false;
-    for (size_t i = 0; i < requests.count; i++)
-        if (!read_request(s, requests.items[i], &shown[i], &wanted[i], err))
-            return false;
-    if (!whet_symbolizer_lookup_batch(s->symbolizer, wanted, requests.count, frames, err))
-        return false;
-    for (size_t i = 0; i < requests.count; i++)
-        addr2line_write(s->out, &s->format, shown[i], frames[i]);
-    return true;
-}
+#define complain(format, ...) (drop_in_say("%s: " format, program, __VA_ARGS__), error_result())
 
 static bool choose_style(const char *name, enum demangle_style *out)
 {
@@ -139,39 +71,28 @@ static bool explain_refusal(const char *path, const whet_error *why)
     return complain("%s", why->message);
 }
 
-static bool find_section(struct session *s, const char *name)
+static bool run(const struct addr2line_args *args, struct words operands, struct pool *pool,
+                struct output *out)
 {
-    for (size_t i = 1; i < s->elf->section_count && !s->section; i++)
-        if (bytes_is(s->elf->sections[i].name, name))
-            s->section = &s->elf->sections[i];
-    return s->section || complain("%s: cannot find section %s", s->elf->path, name);
-}
-
-static bool open_session(struct session *s, const struct addr2line_args *args, struct pool *pool)
-{
-    struct symbolizer_setup setup = {
-        .search.download = true,
-        .pool = pool,
-        .warnings = &console_warnings,
-        .model = MODEL_GNU,
-        .only_innermost = !args->inlines,
-        .demangling.limits_recursion = args->limits_recursion,
+    struct addr2line_job job = {
+        .format = args->format,
+        .setup = {.search.download = true,
+                  .pool = pool,
+                  .warnings = &console_warnings,
+                  .only_innermost = !args->inlines,
+                  .demangling.limits_recursion = args->limits_recursion},
+        .section = args->section,
+        .out = out,
     };
-    if (!choose_style(args->demangle, &setup.demangling.style) || !check_file(args->exe) ||
+    if (!choose_style(args->demangle, &job.setup.demangling.style) || !check_file(args->exe) ||
         !check_target(args->exe, args->target))
         return false;
-    if (!args->format.functions)
-        setup.demangling.style = DEMANGLE_NONE;
     whet_error err;
     struct elf *elf = elf_open(args->exe, &err);
     if (!elf)
         return explain_refusal(args->exe, &err);
-    s->elf = elf;
-    s->format.address_digits = elf->is_64 ? 16 : 8;
-    s->symbolizer = symbolizer_open(elf, args->exe, &setup, &err);
-    if (!s->symbolizer)
-        return complain("%s", err.message);
-    return !args->section || find_section(s, args->section);
+    return addr2line_serve(&job, elf, drop_in_requests(operands), &err) ||
+           complain("%s", err.message);
 }
 
 static int addr2line_run(const void *context, struct words operands)
@@ -190,11 +111,8 @@ static int addr2line_run(const void *context, struct words operands)
     struct pool *pool = pool_open(0, &err);
     if (!pool)
         return console_fail(&err);
-    struct session s = {.format = args->format, .out = &out};
-    bool ok = open_session(&s, args, pool) &&
-              (serve(operands, answer, &s, &out, &err) || complain("%s", err.message));
+    bool ok = run(args, operands, pool, &out);
     int status = console_finish(&out);
-    whet_symbolizer_close(s.symbolizer);
     pool_close(pool);
     return ok ? status : EXIT_FAILURE;
 }
@@ -204,7 +122,7 @@ static bool prepare(struct words *line, struct arena *arena, whet_error *err)
     (void)arena;
     (void)err;
     program = line->items[0];
-    serve_expand_files(line);
+    drop_in_expand_files(line);
     return true;
 }
 

@@ -6,9 +6,9 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/symbolize/request.h"
-#include "cli/symbolize/serve.h"
-#include "cli/symbolize/session.h"
+#include "cli/symbolize/drop_in.h"
+#include "symbolize/reply/request.h"
+#include "symbolize/reply/session.h"
 
 enum choice {
     BY_DEFAULT,
@@ -37,7 +37,7 @@ struct symbolize_args {
 static const char *program; /* For messages. */
 static bool is_addr2line;
 
-#define complain(...) (serve_say(__VA_ARGS__), error_result())
+#define complain(...) (drop_in_say(__VA_ARGS__), error_result())
 
 static bool is_chosen(unsigned choice)
 {
@@ -62,7 +62,7 @@ static bool read_number(const char *flag, const char *text, uint64_t *out)
            complain("--%s=: expected a non-negative integer, but got '%s'", flag, text);
 }
 
-/* As in the model, a word that is not known gives the usual choice. */
+/* As in llvm-symbolizer, an unknown style or kind of name selects the default. */
 static void choose_output(const struct symbolize_args *args, struct symbolize_session *s)
 {
     const char *style = args->style ? args->style : is_addr2line ? "GNU" : "LLVM";
@@ -81,6 +81,11 @@ static void choose_output(const struct symbolize_args *args, struct symbolize_se
                              s->format.relative_names || args->skip_line_zero;
 }
 
+static void complain_of_request(const char *subject, const char *problem)
+{
+    drop_in_say("%s: error: '%s': %s", program, subject, problem);
+}
+
 static int symbolize_run(const void *context, struct words operands)
 {
     const struct symbolize_args *args = context;
@@ -93,7 +98,7 @@ static int symbolize_run(const void *context, struct words operands)
     }
     const char *object = args->build_id ? args->build_id : args->object;
     struct symbolize_session s = {
-        .program = program,
+        .complain = complain_of_request,
         .out = &out,
         .format = args->format,
         .setup = {.search.download = args->debuginfod != NO,
@@ -102,7 +107,8 @@ static int symbolize_run(const void *context, struct words operands)
                   .package = args->dwp,
                   .skips_line_zero = args->skip_line_zero,
                   .demangling.style = is_chosen(args->demangle) ? DEMANGLE_LLVM : DEMANGLE_NONE},
-        .debug_dirs = args->debug_dirs,
+        .debug_dirs = args->debug_dirs.items,
+        .debug_dir_count = args->debug_dirs.count,
         .object = object && *object ? object : NULL,
         .is_build_id = args->build_id != NULL,
         .is_hex = is_addr2line,
@@ -112,10 +118,18 @@ static int symbolize_run(const void *context, struct words operands)
         !read_number("print-source-context-lines", args->context_lines, &s.format.context_lines))
         return EXIT_FAILURE;
     choose_output(args, &s);
-    return symbolize_session_run(&s, operands);
+    whet_error err;
+    bool is_usable = false;
+    bool ok = (s.setup.pool = pool_open(0, &err)) &&
+              symbolize_session_run(&s, drop_in_requests(operands), &is_usable, &err);
+    if (!ok)
+        drop_in_say("%s: error: %s", program, err.message);
+    int status = console_finish(&out);
+    pool_close(s.setup.pool);
+    return ok && is_usable ? status : EXIT_FAILURE;
 }
 
-/* The model's spellings that getopt_long() would not read. */
+/* Rewrites those of llvm-symbolizer's spellings that getopt_long() would not read. */
 static char *respell_flag(char *word, struct arena *arena, whet_error *err)
 {
     static const char *const prefixes[][2] = {
@@ -150,7 +164,7 @@ static bool prepare(struct words *line, struct arena *arena, whet_error *err)
         all.items[all.count++] = preset[i];
     for (size_t i = 1; i < line->count; i++)
         all.items[all.count++] = line->items[i];
-    serve_expand_files(&all);
+    drop_in_expand_files(&all);
     *line = (struct words){arena_new(arena, char *, all.count + 1, err), all.count};
     for (size_t i = 0; line->items && i < all.count; i++)
         if (!(line->items[i] = respell_flag(all.items[i], arena, err)))
@@ -160,7 +174,7 @@ static bool prepare(struct words *line, struct arena *arena, whet_error *err)
 
 static int refuse(const char *word, bool lacks_value)
 {
-    serve_say(lacks_value ? "error: %s: missing argument" : "error: unknown argument '%s'", word);
+    drop_in_say(lacks_value ? "error: %s: missing argument" : "error: unknown argument '%s'", word);
     return EXIT_FAILURE;
 }
 

@@ -30,9 +30,14 @@ EXPORT_INLINE void whet_dwarf_ranges_open_entry(whet_dwarf_ranges *it, const whe
         ranges_of_entry(&unit->unit, offset ? offset : unit->unit.header.root_offset);
 }
 
+/* These iterators read into a local, so that the caller's range is left alone at the end. */
 EXPORT_INLINE bool whet_dwarf_ranges_next(whet_dwarf_ranges *it, whet_dwarf_range *range)
 {
-    return dwarf_ranges_next(PRIVATE(struct dwarf_ranges, it), range);
+    whet_dwarf_range found;
+    if (!dwarf_ranges_next(PRIVATE(struct dwarf_ranges, it), &found))
+        return false;
+    *range = found;
+    return true;
 }
 
 EXPORT_INLINE bool whet_dwarf_ranges_check(const whet_dwarf_ranges *it, whet_error *err)
@@ -70,8 +75,11 @@ EXPORT_INLINE void whet_dwarf_locations_open(whet_dwarf_locations *it, const whe
 EXPORT_INLINE bool whet_dwarf_locations_next(whet_dwarf_locations *it,
                                              whet_dwarf_location *location)
 {
-    return dwarf_list_next(PRIVATE(struct dwarf_ranges, it), true, &location->range,
-                           &location->expression);
+    whet_dwarf_range found;
+    if (!dwarf_list_next(PRIVATE(struct dwarf_ranges, it), true, &found, &location->expression))
+        return false;
+    location->range = found;
+    return true;
 }
 
 EXPORT_INLINE bool whet_dwarf_locations_check(const whet_dwarf_locations *it, whet_error *err)
@@ -93,5 +101,9 @@ EXPORT_INLINE bool whet_dwarf_aranges_open(whet_dwarf_aranges *it, const whet_dw
 
 EXPORT_INLINE bool whet_dwarf_aranges_next(whet_dwarf_aranges *it, whet_dwarf_range *range)
 {
-    return dwarf_arange_set_next(PRIVATE(struct dwarf_arange_set, it), range);
+    whet_dwarf_range found;
+    if (!dwarf_arange_set_next(PRIVATE(struct dwarf_arange_set, it), &found))
+        return false;
+    *range = found;
+    return true;
 }

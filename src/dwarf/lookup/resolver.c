@@ -35,10 +35,10 @@ static bool read_functions(struct dwarf_resolver *resolver, const struct dwarf_q
                            whet_error *err)
 {
     size_t count = resolver->scopes.items.count;
-    if (!vec_reserve(&resolver->functions, count, err))
+    resolver->functions.count = 0;
+    if (!vec_extend(&resolver->functions, count, err))
         return false;
     struct dwarf_function *functions = resolver->functions.data;
-    memset(functions, 0, count * sizeof *functions);
     bool file_will_close = query->unit == &resolver->split.unit && resolver->split.dwo;
     for (size_t i = 1; i < count; i++) {
         if (!dwarf_function_read(&functions[i], query->unit, resolver->scopes.items.data[i].offset,
@@ -91,8 +91,11 @@ static bool make_frames(struct dwarf_resolver *resolver, const struct dwarf_quer
         if (has_file && !set_file(resolver, query, place.file, &frames[i], err))
             return false;
         has_file = function->call_file.kind == WHET_DWARF_CONSTANT;
-        place = (struct dwarf_place){dwarf_small_constant(function->call_file), function->call_line,
-                                     function->call_column, function->call_discriminator, 0};
+        place = (struct dwarf_place){.file = dwarf_small_constant(function->call_file),
+                                     .line = function->call_line,
+                                     .column = function->call_column,
+                                     .discriminator = function->call_discriminator,
+                                     .sequence = 0};
     }
     return true;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The places where binaries and debug files are kept: perf's build-id cache, and those in gdb's
- * manual under "Debugging Information in Separate Files", and debuginfod servers. */
+ * Searches perf's build-id cache, the places in gdb's manual ("Debugging Information in Separate
+ * Files"), and debuginfod servers. */
 #include "elf/search/locate.h"
 
 #include <link.h>
@@ -31,14 +31,13 @@ struct wanted {
     whet_bytes build_id;
     const struct elf_evidence *evidence; /* May be NULL. */
     bool debug;                          /* It must have DWARF or a symbol table. */
-    struct elf *binary;                  /* That it must be the debug file of, or NULL. */
-    const struct elf_debug_link *link;   /* Set if it is looked for under the link's name. */
+    struct elf *binary;                  /* The binary whose debug file it must be, or NULL. */
+    const struct elf_debug_link *link;   /* Set while searching by the debug link's name. */
     size_t larger_than;
     struct attempt *attempt;
 };
 
-/* Passes on a file that was just opened, or else NULL with its `cause`, which may fail the search.
- */
+/* Returns `elf`, the result of an open. If it is NULL because memory ran out, the attempt fails. */
 static struct elf *opened(struct attempt *attempt, struct elf *elf, const whet_error *cause)
 {
     if (!elf && !error_is_survivable(cause)) {
@@ -142,7 +141,7 @@ static struct elf *try_build_id(const struct elf_search *search, const struct wa
     return elf;
 }
 
-/* If the servers are asked in vain, their answer is added to why no local file would do. */
+/* If the servers lack the file, their answer is appended to the reason in `found->why`. */
 static struct elf *try_servers(const struct elf_search *search, const struct wanted *wanted)
 {
     whet_error *why = &wanted->attempt->found->why;
@@ -172,7 +171,8 @@ static whet_bytes without_deleted(const char *path)
     return name;
 }
 
-/* Without an id to check, the file that took a deleted one's name is not to be trusted. */
+/* Opens the file at the recorded path. Without a build id to check, a file that has taken a deleted
+ * file's name cannot be trusted. */
 static struct elf *open_recorded(const struct elf_search *search, const char *path, bool has_id,
                                  struct attempt *attempt)
 {
@@ -223,7 +223,7 @@ static int detail_of(const struct elf *elf)
     return elf_has_dwarf(elf) ? 2 : !!elf_find_section_of_type(elf, SHT_SYMTAB);
 }
 
-/* A saved copy is known by its name, which spares hashing the file at the path. */
+/* A cached copy has the fingerprint in its name, which spares hashing the file at the path. */
 static struct elf *choose_by_fingerprint(const struct elf_search *search, struct elf *at_path,
                                          const struct wanted *wanted)
 {
@@ -250,7 +250,7 @@ static bool was_saved_since_last_change(const struct elf *copy, const struct elf
                 : saved.st_mtim.tv_sec > changed.st_ctim.tv_sec);
 }
 
-/* The cache tells whether a twin has been at the same path. */
+/* Chooses without a fingerprint. perf's cache shows whether a twin has been at the same path. */
 static struct elf *choose_by_path(const struct elf_search *search, const char *path,
                                   struct elf *at_path, const struct wanted *wanted,
                                   bool *is_undecided)
@@ -386,8 +386,8 @@ static struct elf *follow_debug_link(const struct elf_search *search, struct wan
     return elf;
 }
 
-/* Twins may agree in all that a debug file shows of them. Where there is a choice, the checksum
- * decides. */
+/* Twins may agree in everything that a debug file shows. If the build id and the debug link lead to
+ * different files, the link's checksum decides. */
 static struct elf *find_separate(const struct elf_search *search, const struct wanted *wanted,
                                  const char *path)
 {
@@ -402,7 +402,7 @@ static struct elf *find_separate(const struct elf_search *search, const struct w
     return choose(is_link_better, by_link, by_id);
 }
 
-/* A tree of debug files may have each at its binary's path. */
+/* The symfs tree may hold each debug file at the path of its binary. */
 static struct elf *try_symfs(const struct elf_search *search, const struct wanted *wanted,
                              const char *path)
 {

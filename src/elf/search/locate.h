@@ -17,14 +17,15 @@ struct elf_search {
     const char *other_cache_dir; /* Searched after `cache_dir`. */
 };
 
-/* Finds the file that was mapped from `path`, or "[vdso]". With a `build_id`, only a file that has
- * that id and fits the `evidence` will do, from wherever it is found, and none if the evidence
- * cannot tell which of two twins was at the path. */
+/* Finds the file that was mapped from `path`, or "[vdso]". With a `build_id`, the file may be found
+ * anywhere, but must have that id and fit the `evidence`. Nothing is found if the evidence cannot
+ * tell which of two twins (see elf/fingerprint.h) was at the path. */
 bool elf_find_mapped_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
                             const struct elf_evidence *evidence, struct elf_found *found,
                             whet_error *err);
 
-/* The same without evidence. A debug file at the path will do, as it must for a kernel. */
+/* As elf_find_mapped_binary(), without evidence. A debug file at the path is accepted too, as
+ * kernels need. */
 bool elf_find_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
                      struct elf_found *found, whet_error *err);
 
@@ -38,7 +39,7 @@ bool elf_find_lone_debug_file(const struct elf_search *search, const char *path,
 bool elf_find_debug_file(const struct elf_search *search, struct elf *binary, const char *path,
                          struct elf_found *found, whet_error *err);
 
-/* The same, unless the binary has DWARF of its own. `*out` is NULL without a debug file. */
+/* As elf_find_debug_file(), unless the binary has DWARF. `*out` is NULL without a debug file. */
 bool elf_open_debug_file_if_needed(const struct elf_search *search, struct elf *binary,
                                    const char *path, struct elf **out, whet_error *err);
 

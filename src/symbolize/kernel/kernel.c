@@ -18,7 +18,7 @@ enum {
     MODULE_ALIGNMENT = 4 << 10,
 };
 
-static bool find_image(whet_bytes build_id, const struct elf_search *search,
+bool kernel_find_image(const struct elf_search *search, whet_bytes build_id,
                        struct elf_found *found, whet_error *err)
 {
     static const char *const places[][2] = {
@@ -42,36 +42,23 @@ static bool find_image(whet_bytes build_id, const struct elf_search *search,
     return ok && (!search->download || elf_find_debug_file_by_id(search, build_id, found, err));
 }
 
-bool kernel_open_image(const struct recorded_kernel *kernel, const struct symbolizer_setup *setup,
-                       whet_symbolizer **out, uint64_t *slide, whet_error *err)
-{
-    *out = NULL;
-    struct elf_found image = {0};
-    if (kernel->build_id.size && kernel->anchor &&
-        !find_image(kernel->build_id, &setup->search, &image, err))
-        return false;
-    if (!image.elf)
-        return true;
-    if (!(*out = symbolizer_open(image.elf, image.elf->path, setup, err)))
-        return false;
-    uint64_t linked;
-    if (symbolizer_find_symbol(*out, kernel->anchor_name, &linked)) {
-        *slide = kernel->anchor - linked;
-    } else {
-        whet_symbolizer_close(*out);
-        *out = NULL;
-    }
-    return true;
-}
-
-/* One copy of kallsyms. */
+/* A list of symbols in the format of kallsyms: the running kernel's, or a saved copy. */
 struct list {
     whet_bytes text;
-    uint64_t slide;    /* What to add to its addresses to get the recorded ones. */
-    whet_bytes module; /* If it is not empty, only that module's symbols count. */
+    uint64_t slide;     /* What to add to its addresses to get the recorded ones. */
+    whet_bytes module;  /* If it is not empty, only that module's symbols count. */
+    byte_buffer buffer; /* Holds the text of /proc/kallsyms. Other lists are mapped. */
 };
 
-/* Sets the slide, or says why the list is of no use. */
+static void list_free(struct list *list)
+{
+    if (list->buffer.data)
+        vec_free(&list->buffer);
+    else
+        file_unmap(list->text);
+}
+
+/* Sets `list->slide` from the kernel's anchor, or fills `why` with the reason that it cannot. */
 static bool place_list(struct list *list, const char *path, const struct recorded_kernel *kernel,
                        whet_error *why)
 {
@@ -115,21 +102,21 @@ static struct symbol describe(const struct kallsyms_entry *entry, uint64_t slide
     };
 }
 
-static bool is_named(const struct kernel_batch *batch)
+static bool is_named(const struct module_lookup *lookup)
 {
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->answers[i].symbol.kind == SYMBOL_NONE)
+    for (size_t i = 0; i < lookup->count; i++)
+        if (lookup->answers[i].symbol.kind == SYMBOL_NONE)
             return false;
     return true;
 }
 
-static bool name_from_list(const struct kernel_batch *batch, const struct list *list,
-                           bool with_modules, whet_error *err)
+static bool name_from_list(struct module_lookup *lookup, const struct list *list, bool with_modules,
+                           whet_error *err)
 {
-    if (is_named(batch))
+    if (is_named(lookup))
         return true;
     CLEANUP(symbol_index_free) struct symbol_index index = {0};
-    if (!symbol_index_focus(&index, batch->addresses, batch->count, err))
+    if (!symbol_index_focus(&index, lookup->addresses, lookup->count, err))
         return false;
     struct kallsyms_entry entry;
     for (whet_bytes rest = list->text; kallsyms_next(&rest, &entry);) {
@@ -141,12 +128,12 @@ static bool name_from_list(const struct kernel_batch *batch, const struct list *
     }
     if (!symbol_index_finish(&index, err))
         return false;
-    for (size_t i = 0; i < batch->count; i++) {
-        struct symbol *symbol = &batch->answers[i].symbol;
+    for (size_t i = 0; i < lookup->count; i++) {
+        struct symbol *symbol = &lookup->answers[i].symbol;
         if (symbol->kind != SYMBOL_NONE)
             continue;
-        *symbol = symbol_index_find(&index, batch->addresses[i]);
-        if (!(symbol->name.data = (const uint8_t *)arena_string(batch->arena, symbol->name, err)))
+        *symbol = symbol_index_find(&index, lookup->addresses[i]);
+        if (!(symbol->name.data = (const uint8_t *)arena_string(&lookup->arena, symbol->name, err)))
             return false;
     }
     return true;
@@ -159,22 +146,21 @@ static bool is_running(const struct recorded_kernel *kernel)
 }
 
 /* If /proc/kallsyms is of no use, the list's text is empty and `why` has the reason. */
-static bool read_running(struct list *list, byte_buffer *text, const struct recorded_kernel *kernel,
-                         whet_error *why, whet_error *err)
+static bool read_running(struct list *list, const struct recorded_kernel *kernel, whet_error *why,
+                         whet_error *err)
 {
-    if (!file_read(KALLSYMS_PATH, text, err)) {
+    if (!file_read(KALLSYMS_PATH, &list->buffer, err)) {
         *why = *err;
         return error_is_survivable(err);
     }
-    list->text = (whet_bytes){.data = text->data, .size = text->count};
+    list->text = (whet_bytes){.data = list->buffer.data, .size = list->buffer.count};
     if (!place_list(list, KALLSYMS_PATH, kernel, why))
         list->text.size = 0;
     return true;
 }
 
-static bool name_from_running(const struct kernel_batch *batch,
-                              const struct recorded_kernel *kernel, whet_error *why,
-                              whet_error *err)
+static bool name_from_running(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                              whet_error *why, whet_error *err)
 {
     if (!is_running(kernel)) {
         error_set(why, WHET_NOT_FOUND,
@@ -183,13 +169,10 @@ static bool name_from_running(const struct kernel_batch *batch,
                   build_id_format(kernel->build_id).digits, setting("a folder of debug files"));
         return true;
     }
-    byte_buffer text = {0};
-    struct list list = {0};
-    bool ok = read_running(&list, &text, kernel, why, err) &&
-              (!list.text.size ||
-               name_from_list(batch, &list, list.slide == 0 && !kernel->is_image_only, err));
-    vec_free(&text);
-    return ok;
+    CLEANUP(list_free) struct list list = {0};
+    return read_running(&list, kernel, why, err) &&
+           (!list.text.size ||
+            name_from_list(lookup, &list, list.slide == 0 && !kernel->is_image_only, err));
 }
 
 /* Maps the symbols that are saved under a build id. Their text is empty if there are none. */
@@ -205,42 +188,41 @@ static bool map_saved(struct list *list, const struct elf_search *search, whet_b
     return true;
 }
 
-/* The kernel takes tens of milliseconds to print kallsyms, so the copy names what it can. Modules
- * come and go, so for them the copy is the last resort. */
-static bool name_from_copy(const struct kernel_batch *batch, const struct list *copy,
+/* The kernel takes tens of milliseconds to print kallsyms, so the saved copy is tried first.
+ * Modules come and go, so for their addresses the copy is the last resort. */
+static bool name_from_copy(struct module_lookup *lookup, const struct list *copy,
                            const struct recorded_kernel *kernel, whet_error *err)
 {
-    if (!name_from_list(batch, copy, false, err))
+    if (!name_from_list(lookup, copy, false, err))
         return false;
     if (kernel->is_image_only)
         return true;
     whet_error ignored;
-    if (!is_named(batch) && !name_from_running(batch, kernel, &ignored, err))
+    if (!is_named(lookup) && !name_from_running(lookup, kernel, &ignored, err))
         return false;
-    return copy->slide != 0 || name_from_list(batch, copy, true, err);
+    return copy->slide != 0 || name_from_list(lookup, copy, true, err);
 }
 
-bool kernel_lookup(const struct recorded_kernel *kernel, struct kernel_batch batch, whet_error *err)
+bool kernel_lookup(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                   whet_error *err)
 {
-    if (is_named(&batch))
+    if (is_named(lookup))
         return true;
     if (kernel->build_id.size == 0) {
-        error_set(batch.absent, WHET_NOT_FOUND, "the recording lacks the kernel's build id");
+        error_set(&lookup->absent, WHET_NOT_FOUND, "the recording lacks the kernel's build id");
         return true;
     }
-    struct list copy = {0};
+    CLEANUP(list_free) struct list copy = {0};
     /* Without an anchor, nothing tells which boot a copy is from. */
-    if (kernel->anchor && !map_saved(&copy, batch.search, kernel->build_id, err))
+    if (kernel->anchor && !map_saved(&copy, lookup->search, kernel->build_id, err))
         return false;
     whet_error ignored;
-    bool has_copy = copy.text.size && place_list(&copy, "", kernel, &ignored);
-    bool ok = has_copy ? name_from_copy(&batch, &copy, kernel, err)
-                       : name_from_running(&batch, kernel, batch.absent, err);
-    file_unmap(copy.text);
-    return ok;
+    if (copy.text.size && place_list(&copy, "", kernel, &ignored))
+        return name_from_copy(lookup, &copy, kernel, err);
+    return name_from_running(lookup, kernel, &lookup->absent, err);
 }
 
-/* Where the list has its module, whose code comes first; 0 if it lacks the module. */
+/* The start address of `list->module`, whose code comes first; 0 if the list lacks the module. */
 static uint64_t module_start_in(const struct list *list)
 {
     uint64_t lowest = 0;
@@ -252,83 +234,63 @@ static uint64_t module_start_in(const struct list *list)
     return lowest - lowest % MODULE_ALIGNMENT;
 }
 
-/* `list` has been placed. */
+/* Whether the kernel and the module are at their recorded addresses. Call place_list() first. */
 static bool has_module_in_place(const struct list *list, const struct recorded_kernel *kernel,
                                 const struct recorded_module *module)
 {
     return kernel->anchor && list->slide == 0 && module_start_in(list) == module->start;
 }
 
-/* Each source sets `*is_used` if it is of the module, and fails only for a lack of memory. */
-typedef bool module_source(const struct kernel_batch *batch, const struct recorded_kernel *kernel,
-                           const struct recorded_module *module, bool *is_used, whet_error *err);
-
-static bool name_from_saved_offsets(const struct kernel_batch *batch,
-                                    const struct recorded_kernel *kernel,
-                                    const struct recorded_module *module, bool *is_used,
-                                    whet_error *err)
-{
-    (void)kernel;
-    struct list list = {.slide = module->start, .module = kernel_module_name(module->path)};
-    bool ok = map_saved(&list, batch->search, module->build_id, err);
-    *is_used = list.text.size != 0;
-    ok = ok && (!*is_used || name_from_list(batch, &list, true, err));
-    file_unmap(list.text);
-    return ok;
-}
-
-static bool name_from_loaded(const struct kernel_batch *batch, const struct recorded_kernel *kernel,
+/* Uses /proc/kallsyms, and sets `*is_used`, if the recorded module is loaded. */
+static bool name_from_loaded(struct module_lookup *lookup, const struct recorded_kernel *kernel,
                              const struct recorded_module *module, bool *is_used, whet_error *err)
 {
-    struct list list = {.module = kernel_module_name(module->path)};
+    CLEANUP(list_free) struct list list = {.module = kernel_module_name(module->path)};
     struct build_id loaded;
     if (!kernel_module_loaded_id(list.module, &loaded, err))
         return false;
     bool by_id = module->build_id.size != 0;
     if (by_id ? !build_id_matches(build_id_bytes(&loaded), module->build_id) : !is_running(kernel))
         return true;
-    byte_buffer text = {0};
     whet_error ignored;
-    bool ok = read_running(&list, &text, kernel, &ignored, err);
+    if (!read_running(&list, kernel, &ignored, err))
+        return false;
     uint64_t start = module_start_in(&list);
     *is_used = start && (by_id || has_module_in_place(&list, kernel, module));
     list.slide = module->start - start;
-    ok = ok && (!*is_used || name_from_list(batch, &list, true, err));
-    vec_free(&text);
-    return ok;
+    return !*is_used || name_from_list(lookup, &list, true, err);
 }
 
-static bool name_from_same_boot(const struct kernel_batch *batch,
-                                const struct recorded_kernel *kernel,
-                                const struct recorded_module *module, bool *is_used,
-                                whet_error *err)
+bool kernel_lookup_in_module(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                             const struct recorded_module *module, whet_error *err)
 {
-    struct list copy = {.module = kernel_module_name(module->path)};
-    if (!map_saved(&copy, batch->search, kernel->build_id, err))
+    if (is_named(lookup))
+        return true;
+    whet_bytes name = kernel_module_name(module->path);
+
+    CLEANUP(list_free) struct list offsets = {.slide = module->start, .module = name};
+    if (!map_saved(&offsets, lookup->search, module->build_id, err))
         return false;
-    whet_error ignored;
-    *is_used =
-        place_list(&copy, "", kernel, &ignored) && has_module_in_place(&copy, kernel, module);
-    bool ok = !*is_used || name_from_list(batch, &copy, true, err);
-    file_unmap(copy.text);
-    return ok;
-}
+    if (offsets.text.size)
+        return name_from_list(lookup, &offsets, true, err);
 
-bool kernel_lookup_in_module(const struct recorded_kernel *kernel,
-                             const struct recorded_module *module, struct kernel_batch batch,
-                             whet_error *err)
-{
-    static module_source *const sources[] = {name_from_saved_offsets, name_from_loaded,
-                                             name_from_same_boot};
-    bool is_used = is_named(&batch);
-    for (size_t i = 0; i < COUNT_OF(sources) && !is_used; i++)
-        if (!sources[i](&batch, kernel, module, &is_used, err))
-            return false;
-    if (!is_used)
-        error_set(batch.absent, WHET_NOT_FOUND,
-                  "the module %.*s is not loaded as it was, and neither its symbols nor a .ko "
-                  "file with its build id was found; pass %s or %s",
-                  BYTES(kernel_module_name(module->path)),
-                  setting("a root folder for recorded paths"), setting("a folder of debug files"));
+    bool is_used = false;
+    if (!name_from_loaded(lookup, kernel, module, &is_used, err))
+        return false;
+    if (is_used)
+        return true;
+
+    CLEANUP(list_free) struct list same_boot = {.module = name};
+    whet_error ignored;
+    if (!map_saved(&same_boot, lookup->search, kernel->build_id, err))
+        return false;
+    if (place_list(&same_boot, "", kernel, &ignored) &&
+        has_module_in_place(&same_boot, kernel, module))
+        return name_from_list(lookup, &same_boot, true, err);
+    error_set(&lookup->absent, WHET_NOT_FOUND,
+              "the module %.*s is not loaded as it was, and neither its symbols nor a .ko "
+              "file with its build id was found; pass %s or %s",
+              BYTES(name), setting("a root folder for recorded paths"),
+              setting("a folder of debug files"));
     return true;
 }

@@ -12,10 +12,10 @@ whet_bytes kernel_module_name(whet_bytes path);
 /* The kernel has an underscore where a file's name may have a dash. */
 bool kernel_module_names_equal(whet_bytes a, whet_bytes b);
 
-/* Of size 0 if no such module is loaded. False only for a lack of memory. */
+/* The id's size is 0 if no such module is loaded. Fails only when memory runs out. */
 bool kernel_module_loaded_id(whet_bytes name, struct build_id *out, whet_error *err);
 
-/* Finds the .ko file, or else the debug file, with that build id. */
+/* Finds the .ko file that has `build_id`, or else a debug file that has it. */
 bool kernel_module_find(const struct elf_search *search, whet_bytes path, whet_bytes build_id,
                         struct elf_found *found, whet_error *err);
 

@@ -109,8 +109,7 @@ static struct name_hasher hash_name(whet_bytes symbol, bool is_rough)
 {
     struct name_hasher s = {.rest = symbol, .is_rough = is_rough};
     uint8_t first = peek(&s, 2);
-    bool is_special =
-        first == 'Z' || first == 'T' || first == 'G'; /* A local name, thunk or guard. */
+    bool is_special = first == 'Z' || first == 'T' || first == 'G'; /* Local, thunk or guard. */
     if (!scan_text(&s.rest, "_Z") || is_special) {
         whet_bytes name = bytes_until_nul(s.rest);
         const uint8_t *end = name.size ? memchr(name.data, '.', name.size) : NULL;

@@ -1,17 +1,24 @@
 /* SPDX-License-Identifier: MIT
- * Replies as GNU addr2line 2.40 writes them. */
+ * Answers requests as GNU addr2line 2.40 does. */
 #pragma once
 
-#include "base/output.h"
-#include "whet/symbolize.h"
+#include "symbolize/reply/serve.h"
+#include "symbolize/symbolizer.h"
 
 struct addr2line_format {
     bool addresses, functions, pretty, basenames;
-    unsigned address_digits;
 };
 
-void addr2line_write(struct output *out, const struct addr2line_format *format, uint64_t address,
-                     whet_frames frames);
+struct addr2line_job {
+    struct addr2line_format format;
+    struct symbolizer_setup setup; /* Its model is ignored. */
+    const char *section; /* Addresses are offsets in the section of this name, unless it is NULL. */
+    struct output *out;
+};
+
+/* Answers the requests about `elf`, and closes it. */
+bool addr2line_serve(const struct addr2line_job *job, struct elf *elf, struct requests requests,
+                     whet_error *err);
 
 /* Writes a name that came from a file. A control byte would break the reply's lines or steer a
  * terminal, so it becomes \xNN. Other bytes stay, so that a client can open a path. */

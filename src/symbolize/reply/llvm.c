@@ -56,8 +56,7 @@ bool excerpt_next(struct excerpt *excerpt, whet_bytes *line)
 
 void excerpt_close(struct excerpt *excerpt)
 {
-    if (excerpt->file.size)
-        file_unmap(excerpt->file);
+    file_unmap(excerpt->file);
 }
 
 static void write_known(struct output *out, whet_bytes name)

@@ -12,8 +12,8 @@ struct request {
     uint64_t number; /* The address, or the offset from the symbol. */
 };
 
-/* Fills the zeroed `out`, and returns NULL or the model's words for what is wrong. `has_object`
- * tells that the command line named one; `is_hex` that numbers need no "0x". */
+/* Fills the zeroed `out`. Returns NULL, or llvm-symbolizer's words for what is wrong. `has_object`
+ * means that the session has one object for all requests; `is_hex` that numbers need no "0x". */
 const char *request_parse(const char *line, bool has_object, bool is_hex, struct request *out);
 
 /* A whole number in C's notation, or with "0b" or "0o". */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * A batch of requests becomes one lookup for each object; replies keep the requests' order. */
-#include "cli/symbolize/session.h"
+#include "symbolize/reply/session.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -9,15 +9,13 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/console.h"
-#include "cli/symbolize/request.h"
-#include "cli/symbolize/serve.h"
+#include "symbolize/reply/request.h"
 
 struct session_object {
     const char *name;
     const struct elf *elf;
-    whet_symbolizer *symbolizer; /* NULL if it could not be opened. */
-    /* Of the batch in hand. */
+    whet_symbolizer *symbolizer; /* NULL if the object could not be opened. */
+    /* The addresses that the current batch asks about, and their frames. */
     VEC(uint64_t) addresses;
     whet_frames *frames;
 };
@@ -25,10 +23,10 @@ struct session_object {
 struct pending {
     struct reply reply;
     uint32_t object;     /* 0 for a request that was not understood. */
-    size_t first, count; /* Of the object's addresses. */
+    size_t first, count; /* The request's range of the object's addresses. */
 };
 
-/* The model's words for why a file cannot be opened, if it has any. */
+/* Why a file cannot be opened, in llvm-symbolizer's words where it has any. */
 static const char *explain_refusal(const char *path, const whet_error *why)
 {
     struct stat status;
@@ -53,14 +51,14 @@ static bool find_by_build_id(const struct symbolize_session *s, const char *digi
     whet_bytes id = {bytes, MIN(strlen(digits) / 2, sizeof bytes)};
     for (size_t i = 0; i < id.size; i++)
         bytes[i] = (uint8_t)strtoul((char[]){digits[2 * i], digits[2 * i + 1], 0}, NULL, 16);
-    for (size_t i = 0; i < s->debug_dirs.count; i++)
-        if (!elf_find_debug_file_by_id(&(struct elf_search){.debug_dir = s->debug_dirs.items[i]},
-                                       id, found, err))
+    for (size_t i = 0; i < s->debug_dir_count; i++)
+        if (!elf_find_debug_file_by_id(&(struct elf_search){.debug_dir = s->debug_dirs[i]}, id,
+                                       found, err))
             return false;
     return elf_find_debug_file_by_id(&s->setup.search, id, found, err);
 }
 
-/* A client may name the architecture after the path, which an ELF file has no need of. */
+/* A client may append ":ARCHITECTURE" to the path. An ELF file has only one, so it is ignored. */
 static bool find_by_path(const char *path, struct elf_found *found, whet_error *err)
 {
     if (!elf_open_if_usable(path, found, err))
@@ -73,15 +71,15 @@ static bool find_by_path(const char *path, struct elf_found *found, whet_error *
            elf_open_if_usable(plain, found, err);
 }
 
-/* A search has room for one folder, so this picks the first that has the debug file. */
+/* struct elf_search takes one folder, so this picks the first that has the debug file. */
 static bool choose_debug_dir(const struct symbolize_session *s, struct elf *elf, const char **dir,
                              whet_error *err)
 {
     struct elf_found found = {0};
     *dir = NULL;
-    for (size_t i = 0; i < s->debug_dirs.count && !found.elf; i++) {
-        *dir = s->debug_dirs.items[i];
-        if (i + 1 < s->debug_dirs.count &&
+    for (size_t i = 0; i < s->debug_dir_count && !found.elf; i++) {
+        *dir = s->debug_dirs[i];
+        if (i + 1 < s->debug_dir_count &&
             !elf_find_debug_file(&(struct elf_search){.debug_dir = *dir}, elf, elf->path, &found,
                                  err))
             return false;
@@ -90,13 +88,14 @@ static bool choose_debug_dir(const struct symbolize_session *s, struct elf *elf,
     return true;
 }
 
-/* `*problem` tells why it cannot be opened, if so. */
+/* If the object cannot be opened, sets `*problem` and returns true. */
 static bool open_object(struct symbolize_session *s, struct session_object *object,
                         bool is_build_id, const char **problem, whet_error *err)
 {
     struct elf_found found = {0};
-    if (is_build_id ? !find_by_build_id(s, object->name, &found, err)
-                    : !find_by_path(object->name, &found, err))
+    if (is_build_id && !find_by_build_id(s, object->name, &found, err))
+        return false;
+    if (!is_build_id && !find_by_path(object->name, &found, err))
         return false;
     struct elf *elf = found.elf;
     if (elf) {
@@ -112,16 +111,17 @@ static bool open_object(struct symbolize_session *s, struct session_object *obje
     const char *why =
         is_build_id ? "could not find build ID" : explain_refusal(object->name, &found.why);
     if (s->format.style != STYLE_JSON)
-        serve_say("%s: error: '%s': %s", s->program, object->name, why);
+        s->complain(object->name, why);
     return (*problem = arena_string(&s->arena, bytes_of(why), err)) != NULL;
 }
 
-/* Sets the object and the module's name. Only the first request for one learns of its failure. */
+/* Sets `p->object` and the reply's module. Only the first request for an object reports a failure
+ * to open it. */
 static bool find_object(struct symbolize_session *s, whet_bytes name, bool is_build_id,
                         struct arena *scratch, struct pending *p, whet_error *err)
 {
     if (is_build_id) {
-        /* The NUL keeps it apart from a file of that name. */
+        /* Including the NUL keeps a build id apart from a file of the same name. */
         char *upper = arena_string(scratch, name, err);
         if (!upper)
             return false;
@@ -147,7 +147,7 @@ static bool add_addresses(struct symbolize_session *s, const struct request *req
     p->first = object->addresses.count;
     if (!object->symbolizer || request->kind == REPLY_LOCALS)
         return true;
-    uint64_t address = serve_place(object->elf, request->number - s->adjust_vma);
+    uint64_t address = elf_place_address(object->elf, request->number - s->adjust_vma);
     if (request->kind == REPLY_CODE) {
         p->count = 1;
         return vec_push(&object->addresses, err, address);
@@ -169,7 +169,7 @@ static bool add_addresses(struct symbolize_session *s, const struct request *req
         return true;
     if (!symbolizer_find_data(object->symbolizer, address, &p->reply.data, err))
         return false;
-    p->reply.data.start = serve_unplace(object->elf, p->reply.data.start);
+    p->reply.data.start = elf_unplace_address(object->elf, p->reply.data.start);
     return true;
 }
 
@@ -183,12 +183,12 @@ static bool read_request(struct symbolize_session *s, const char *line, struct a
         request = (struct request){.object = bytes_of(s->object), .is_build_id = s->is_build_id};
     const char *problem = request_parse(line, s->object, s->is_hex, &request);
     if (problem) {
-        serve_say("%s: error: '%s': %s", s->program, line, problem);
+        s->complain(line, problem);
         p->reply.module = request.object;
         return true;
     }
     if (request.kind == REPLY_LOCALS)
-        serve_say("%s: error: '%s': whet does not list local variables", s->program, line);
+        s->complain(line, "whet does not list local variables");
     p->reply = (struct reply){.kind = request.kind,
                               .symbol = request.symbol,
                               .has_address = request.symbol.size == 0,
@@ -204,12 +204,12 @@ static struct reply_frame frame_of(const struct symbolize_session *s,
     struct reply_frame out = {.frame = frames.items[index]};
     if (s->setup.wants_details) {
         out.details = frames_details(frames)[index];
-        out.details.start_address = serve_unplace(object->elf, out.details.start_address);
+        out.details.start_address = elf_unplace_address(object->elf, out.details.start_address);
     }
     return out;
 }
 
-/* One frame for all: the innermost place, under the name that the symbols give the address. */
+/* Merges inline frames into one, with the innermost line and the outermost function's name. */
 static struct reply_frame flatten(const struct symbolize_session *s,
                                   const struct session_object *object, whet_frames frames)
 {
@@ -258,17 +258,17 @@ static bool write_reply(const struct symbolize_session *s, const struct reply *r
     return true;
 }
 
-static bool answer(void *context, struct words requests, whet_error *err)
+static bool answer(void *context, char *const *requests, size_t request_count, whet_error *err)
 {
     struct symbolize_session *s = context;
     CLEANUP(arena_free) struct arena scratch = {0};
-    struct pending *pending = arena_new(&scratch, struct pending, requests.count, err);
+    struct pending *pending = arena_new(&scratch, struct pending, request_count, err);
     if (!pending)
         return false;
-    for (size_t i = 0; i < requests.count; i++)
-        if (!read_request(s, requests.items[i], &scratch, &pending[i], err))
+    for (size_t i = 0; i < request_count; i++)
+        if (!read_request(s, requests[i], &scratch, &pending[i], err))
             return false;
-    for (size_t i = 0; i < requests.count; i++) {
+    for (size_t i = 0; i < request_count; i++) {
         struct session_object *object = &s->objects.data[pending[i].object];
         size_t count = object->addresses.count;
         object->addresses.count = 0;
@@ -279,7 +279,7 @@ static bool answer(void *context, struct words requests, whet_error *err)
     }
     reply_frames frames = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < requests.count; i++) {
+    for (size_t i = 0; ok && i < request_count; i++) {
         ok = gather_frames(s, &pending[i], &frames, err);
         pending[i].reply.frames = frames.data;
         pending[i].reply.count = frames.count;
@@ -289,8 +289,7 @@ static bool answer(void *context, struct words requests, whet_error *err)
     return ok;
 }
 
-/* `*is_usable` is false if the command line names a file that cannot be opened. */
-static bool run(struct symbolize_session *s, struct words operands, bool *is_usable,
+static bool run(struct symbolize_session *s, struct requests requests, bool *is_usable,
                 whet_error *err)
 {
     struct pending first = {.reply.has_address = true};
@@ -301,22 +300,18 @@ static bool run(struct symbolize_session *s, struct words operands, bool *is_usa
     *is_usable = !first.reply.error;
     if (!*is_usable)
         return s->format.style != STYLE_JSON || write_reply(s, &first.reply, 0, err);
-    s->is_array = s->format.style == STYLE_JSON && operands.count;
-    if (!serve(operands, answer, s, s->out, err))
+    s->is_array = s->format.style == STYLE_JSON && requests.count;
+    if (!serve(requests, answer, s, s->out, err))
         return false;
     if (s->is_array)
         output_text(s->out, s->format.pretty ? "\n]\n" : "]\n");
     return true;
 }
 
-int symbolize_session_run(struct symbolize_session *s, struct words operands)
+bool symbolize_session_run(struct symbolize_session *s, struct requests requests, bool *is_usable,
+                           whet_error *err)
 {
-    whet_error err;
-    bool is_usable = false;
-    bool ok = (s->setup.pool = pool_open(0, &err)) && run(s, operands, &is_usable, &err);
-    if (!ok)
-        serve_say("%s: error: %s", s->program, err.message);
-    int status = console_finish(s->out);
+    bool ok = run(s, requests, is_usable, err);
     for (size_t i = 0; i < s->objects.count; i++) {
         whet_symbolizer_close(s->objects.data[i].symbolizer);
         vec_free(&s->objects.data[i].addresses);
@@ -324,7 +319,5 @@ int symbolize_session_run(struct symbolize_session *s, struct words operands)
     vec_free(&s->objects);
     strings_free(&s->names);
     arena_free(&s->arena);
-    if (s->setup.pool)
-        pool_close(s->setup.pool);
-    return ok && is_usable ? status : EXIT_FAILURE;
+    return ok;
 }

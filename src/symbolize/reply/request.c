@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Cuts a request into its words. */
-#include "cli/symbolize/request.h"
+#include "symbolize/reply/request.h"
 
 #include <ctype.h>
 
@@ -105,10 +105,12 @@ static bool parse_address(whet_bytes word, bool is_hex, uint64_t *out)
 
 const char *request_parse(const char *line, bool has_object, bool is_hex, struct request *out)
 {
-    if (!take(&line, "CODE "))
-        out->kind = take(&line, "DATA ")    ? REPLY_DATA
-                    : take(&line, "FRAME ") ? REPLY_LOCALS
-                                            : REPLY_CODE;
+    if (take(&line, "DATA "))
+        out->kind = REPLY_DATA;
+    else if (take(&line, "FRAME "))
+        out->kind = REPLY_LOCALS;
+    else
+        take(&line, "CODE ");
     const char *problem = parse_object(&line, has_object, out);
     if (problem)
         return problem;
