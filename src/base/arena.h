@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * An arena: many allocations, freed together. It belongs to one thread at a time. */
+ * An arena: many allocations that are freed together. Only one thread may use it at a time. */
 #pragma once
 
 #include "base/error.h"
 
-/* Zeroed, it is empty. */
+/* A zeroed arena is empty. */
 struct arena {
     struct arena_block *blocks;
     uint8_t *pos;
@@ -18,7 +18,7 @@ struct arena {
 void *arena_allocate(struct arena *arena, size_t count, size_t size, size_t alignment,
                      whet_error *err);
 
-/* A copy with a NUL after it, or NULL. */
+/* A NUL-terminated copy of `text`; NULL on failure. */
 char *arena_string(struct arena *arena, whet_bytes text, whet_error *err);
 
 PRINTF(3) char *arena_format(struct arena *arena, whet_error *err, const char *format, ...);

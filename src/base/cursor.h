@@ -3,8 +3,7 @@
  *
  * A failed read returns zero and empties the cursor where it stands, so later reads fail too and
  * `pos` marks the fault. Read a whole record, then check `failed` once, before trusting any value.
- * All of it is forced inline: one call that takes a cursor's address keeps it out of registers.
- */
+ * Every function is forced inline, since one real call would keep a cursor out of registers. */
 #pragma once
 
 #include "base/bytes.h"
@@ -27,7 +26,7 @@ static ALWAYS_INLINE struct cursor cursor_open(whet_bytes bytes, bool swap)
     return (struct cursor){start, start + (bytes.data ? bytes.size : 0), swap, false};
 }
 
-/* These two go member by member, since GCC keeps a struct in memory once it is copied whole. */
+/* Cursors are copied member by member, since GCC keeps a struct in memory once it is copied whole. */
 static ALWAYS_INLINE struct cursor cursor_clone(const struct cursor *c)
 {
     return (struct cursor){c->pos, c->end, c->swap, c->failed};
@@ -69,7 +68,7 @@ static ALWAYS_INLINE whet_bytes cursor_take_array(struct cursor *c, uint64_t cou
     return cursor_take(c, __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
 }
 
-/* A cursor that starts `offset` bytes in; it has failed if there are fewer. */
+/* A cursor that starts `offset` bytes in, or a failed one if `bytes` is shorter than that. */
 static ALWAYS_INLINE struct cursor cursor_open_at(whet_bytes bytes, uint64_t offset, bool swap)
 {
     struct cursor c = cursor_open(bytes, swap);
@@ -152,7 +151,7 @@ static ALWAYS_INLINE uint64_t cursor_uleb(struct cursor *c)
 
 static ALWAYS_INLINE int64_t cursor_sleb(struct cursor *c)
 {
-    /* Offsets take one byte about as often as two, so no branch tells those apart. */
+    /* Offsets take one byte about as often as two, so both sizes share a path without a branch. */
     size_t more = c->pos < c->end ? *c->pos >> 7 : 0;
     if (likely(more < cursor_left(c) && c->pos[more] < 0x80)) {
         int64_t last = (int8_t)(c->pos[more] << 1) >> 1, low = *c->pos & 0x7f;

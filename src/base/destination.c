@@ -28,7 +28,7 @@ static bool is_same_inode(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* The descriptor of ours that a path stands for, or -1. */
+/* The open descriptor that a path such as /dev/fd/1 names, or -1. */
 static int named_descriptor(const char *path)
 {
     whet_bytes whole = bytes_of(path), last = bytes_basename(whole);
@@ -40,7 +40,7 @@ static int named_descriptor(const char *path)
     return last.size && !*end && fd <= INT_MAX ? (int)fd : -1;
 }
 
-/* Moves to `path`, which counts from the present folder. Its last component is not followed. */
+/* Moves the destination to `path`, relative to its folder. Its last component is not followed. */
 static bool move_to(struct destination *d, const char *path)
 {
     whet_bytes whole = bytes_of(path), name = bytes_basename(whole);
@@ -115,7 +115,7 @@ bool destination_find(struct destination *d, const char *path, enum destination_
     }
     if (!is_named || (!d->exists && !has_links))
         return is_named;
-    /* Only by creating it does the kernel show where a dangling link leads. */
+    /* Only by creating the file does the kernel show where a dangling link leads. */
     AUTO_CLOSE int fd = open_as_if_creating(path, use);
     if (fd < 0 || fstat(fd, &d->status) != 0)
         return false;

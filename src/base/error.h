@@ -5,8 +5,8 @@
 #include "base/compiler.h"
 #include "whet/base.h"
 
-/* Each fills `err` and is false, as in `return error_set(…)`. They are macros so that compilers and
- * analyzers see the value. */
+/* These macros fill `err` and are false, as in `return error_set(…)`. A function would hide that
+ * value from compilers and analyzers. */
 #define error_set(err, status, ...) (error_format(err, status, __VA_ARGS__), error_result())
 #define error_no_memory(err) error_set(err, WHET_NO_MEMORY, "out of memory")
 

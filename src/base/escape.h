@@ -7,7 +7,7 @@
 /* Control characters, those that reorder text, and bytes that are not UTF-8 become \xNN. */
 void escape_terminal(struct output *out, whet_bytes text);
 
-/* The same, but tabs and line feeds stay. */
+/* As escape_terminal(), but tabs and line feeds stay. */
 void escape_terminal_lines(struct output *out, whet_bytes text);
 
 /* A string with its quotes (RFC 8259). Bytes that are not UTF-8 become U+FFFD. */

@@ -13,13 +13,12 @@ void file_close(int *fd);
  * from a recording cannot block us. A file that is not there is WHET_NOT_FOUND. */
 int file_open(const char *path, whet_error *err);
 
-/* Maps the whole of a regular file. If the file then shrinks, reading the lost part raises SIGBUS.
- */
+/* Maps a whole regular file. If the file then shrinks, reading the lost part raises SIGBUS. */
 bool file_map(const char *path, whet_bytes *out, whet_error *err);
 void file_unmap(whet_bytes mapping);
 
 /* Replaces the contents of `out` with a file whose size may be unknown, as in /proc, and puts a NUL
- * after them. */
+ * after the last byte. */
 bool file_read(const char *path, byte_buffer *out, whet_error *err);
 
 /* As file_map() and file_read(), for a file that the caller can do without. A file that is missing

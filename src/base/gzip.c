@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * base/gzip.h */
+ * Gzip members (RFC 1952), made by libdeflate. */
 #include "base/gzip.h"
 
 #include <libdeflate.h>

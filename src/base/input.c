@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Streams through zlib's gzread(), which passes other data on as it is. */
+ * Streams through zlib's gzread(), which passes uncompressed data through. */
 #include "base/input.h"
 
 #include <fcntl.h>
@@ -23,9 +23,9 @@ struct input {
     bool ended, cut;
     int copy; /* A temporary file, or -1. */
     byte_buffer buffer;
-    size_t consumed; /* Of `buffer`. */
+    size_t consumed; /* Bytes of `buffer` that were delivered. */
     uint64_t line_number;
-    whet_error failure; /* Of input_next_line(). */
+    whet_error failure; /* Why input_next_line() failed. */
     char name[];
 };
 

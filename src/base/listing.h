@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-/* Zeroed, it is empty. */
+/* A zeroed listing is empty. */
 struct listing {
     char text[640];
     size_t count;

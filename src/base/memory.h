@@ -20,23 +20,23 @@ static inline void heap_release(void *variable)
     free(*(void **)variable);
 }
 
-/* A growing array. Zeroed, it is empty. The macros below evaluate `v` more than once. */
+/* A growing array, empty when zeroed. The macros below evaluate `v` more than once. */
 #define VEC(type)                                                                                  \
     struct {                                                                                       \
         __typeof__(type) *data;                                                                    \
         size_t count, capacity;                                                                    \
     }
 
-/* Makes room for `extra` more items, or is false. */
+/* Makes room for `extra` more items; false on failure. */
 #define vec_reserve(v, extra, err)                                                                 \
     (likely((v)->capacity - (v)->count >= (extra)) ||                                              \
      vec_grow(&(v)->data, &(v)->capacity, (v)->count, extra, sizeof(__typeof__(*(v)->data)), err))
 
-/* Appends a value, or is false. The value comes last so that it may be a compound literal. */
+/* Appends a value; false on failure. The value comes last so that it may be a compound literal. */
 #define vec_push(v, err, ...)                                                                      \
     (vec_reserve(v, 1, err) && ((v)->data[(v)->count] = (__VA_ARGS__), (v)->count += 1, true))
 
-/* Appends zeroed items until there are `size`, or is false. */
+/* Appends zeroed items until there are `size`; false on failure. */
 #define vec_extend(v, size, err)                                                                   \
     (likely((v)->count >= (size)) ||                                                               \
      (vec_reserve(v, (size) - (v)->count, err) &&                                                  \

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Options of another version's size. */
+ * Reads an options struct that an older or newer caller laid out. */
 #include "base/options.h"
 
 #include <string.h>

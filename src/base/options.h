@@ -4,6 +4,6 @@
 
 #include "base/error.h"
 
-/* Copies the caller's options, which may be NULL, older and shorter than ours, or newer and longer,
- * over our zeroed ones. `type` is their name, for messages. */
+/* Copies `given` into the zeroed `out`. `given` may be NULL, or shorter or longer than `size` if
+ * the caller was built against another version. `type` names the struct in messages. */
 bool options_read(const void *given, void *out, size_t size, const char *type, whet_error *err);

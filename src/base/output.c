@@ -40,12 +40,12 @@ static void inherit_access(struct output *out)
     bool same_owner = fchown(out->fd, old->st_uid, old->st_gid) == 0;
     mode_t mode = old->st_mode & (same_owner ? ALLPERMS : ACCESSPERMS);
     if (!same_owner && fchown(out->fd, (uid_t)-1, old->st_gid) != 0)
-        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3; /* Our group was among the others. */
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3; /* The new group gets only what others had. */
     ssize_t size = getxattr(out->name, ACCESS_LIST, out->buffer, sizeof out->buffer);
     if (size > 0)
         fsetxattr(out->fd, ACCESS_LIST, out->buffer, (size_t)size, 0);
     else
-        fremovexattr(out->fd, ACCESS_LIST); /* The folder's default. */
+        fremovexattr(out->fd, ACCESS_LIST); /* Drops the folder's default ACL. */
     fchmod(out->fd, mode);
 }
 
@@ -55,7 +55,7 @@ static int open_in_place(const char *path)
     struct stat status;
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
-        file_close(&fd); /* It has just taken the place of what was there. */
+        file_close(&fd); /* A regular file has just replaced the FIFO or device. */
         errno = EAGAIN;
     }
     return fd;

@@ -14,8 +14,8 @@ struct output {
     bool owned;  /* Whether `fd` is ours to close. */
     int failure; /* The errno of the first write that failed. */
     size_t used;
-    byte_buffer *memory; /* Takes the place of `fd`, unless it is NULL. */
-    /* Of a file. A program that a signal ends should call destination_remove_temporary(). */
+    byte_buffer *memory; /* If not NULL, written to instead of `fd`. */
+    /* Where a file goes. A program that a signal ends should call destination_remove_temporary(). */
     struct destination destination;
     uint8_t buffer[1 << 16];
 };
@@ -23,7 +23,7 @@ struct output {
 /* Writes to a descriptor that stays open. `name` is borrowed, for messages. */
 void output_attach(struct output *out, int fd, const char *name);
 
-/* Appends to `memory`, which has it all after output_finish(). */
+/* Appends to `memory`, which is complete after output_finish(). */
 void output_attach_memory(struct output *out, byte_buffer *memory, const char *name);
 
 /* "-" is standard output. A regular file is written under a temporary name beside it and keeps its
@@ -35,7 +35,7 @@ bool output_open(struct output *out, const char *path, whet_error *err);
  * that user's. Call it before anything is written. */
 void output_make_private(struct output *out, uid_t reader);
 
-/* Each of these ends the output: by putting it in place, or by leaving the old file as it was. */
+/* Both end the output. Finishing puts the new file in place; discarding keeps the old file. */
 bool output_finish(struct output *out, whet_error *err);
 void output_discard(struct output *out);
 
@@ -62,7 +62,7 @@ struct decimal {
     uint8_t text[20];
 };
 
-/* The digits of `value`, kept in `room`. It is several times faster than printf(). */
+/* The digits of `value`, kept in `room`. Several times faster than printf(). */
 static inline whet_bytes decimal_digits(struct decimal *room, uint64_t value)
 {
     size_t start = sizeof room->text;

@@ -33,8 +33,8 @@ struct pool {
 static _Thread_local unsigned this_worker;
 static _Thread_local const struct batch *this_batch;
 
-/* A batch with items left. A thread that waits for `ancestor` takes only work that it is waiting
- * for, since any other might need a lock that the thread holds. */
+/* A batch with items left. A thread that waits for `ancestor` takes only that batch's own
+ * work, since other work might need a lock that the thread holds. */
 static struct batch *find_work(const struct pool *pool, const struct batch *ancestor)
 {
     for (struct batch *batch = pool->batches; batch; batch = batch->next) {

@@ -10,8 +10,8 @@ struct pool;
  * start when a batch first needs them. Only the opening thread and the pool's jobs may use it. */
 struct pool *pool_open(unsigned workers, whet_error *err);
 
-/* `worker` is below pool_workers(), and no two running items of a batch share one, so it can index
- * arenas and caches. */
+/* `worker` is below pool_workers(), and no two running items of a batch have the same value, so it
+ * can index arenas and caches. */
 typedef bool pool_job(void *context, size_t index, unsigned worker, whet_error *err);
 
 /* Runs `job` for each index below `count`, starting them in order, and waits for them. After a

@@ -84,7 +84,7 @@ static inline bool scan_word(whet_bytes *text, whet_bytes *word)
     return true;
 }
 
-/* A number that does not fit 64 bits is none. */
+/* False for a number that does not fit 64 bits. */
 static ALWAYS_INLINE bool scan_decimal(whet_bytes *text, uint64_t *value)
 {
     size_t size = 0;

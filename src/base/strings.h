@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 
-/* Zeroed, it is empty. */
+/* Empty when zeroed. */
 struct strings {
     VEC(whet_bytes) items; /* Id 1 comes first. */
     struct table index;

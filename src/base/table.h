@@ -30,7 +30,7 @@ struct table_slot {
     uint32_t entry; /* The id plus one; 0 in a free slot. */
 };
 
-/* Zeroed, it is empty. */
+/* Empty when zeroed. */
 struct table {
     struct table_slot *slots;
     uint32_t mask, count;
@@ -66,7 +66,7 @@ static inline bool table_next(struct table_probe *probe, uint32_t *id)
 /* Fails with WHET_OVER_LIMIT past 2^30 items, so an id always fits 32 bits. */
 bool table_add(struct table *table, uint32_t hash, size_t id, whet_error *err);
 
-/* Makes room for so many more items at once, which saves moving the others again and again. */
+/* Makes room for `more` items at once, which saves rehashing at each doubling. */
 bool table_reserve(struct table *table, size_t more, whet_error *err);
 
 /* Forgets every item but keeps the memory. */
