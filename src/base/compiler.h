@@ -11,6 +11,13 @@
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define CLEANUP(function) __attribute__((cleanup(function)))
 
+/* Defines `close`_scoped(), so that `CLEANUP(close_scoped) type *handle` closes the handle. */
+#define DEFINE_CLEANUP(type, close)                                                                \
+    static inline void close##_scoped(type **handle) /* NOLINT(bugprone-macro-parentheses) */      \
+    {                                                                                              \
+        close(*handle);                                                                            \
+    }
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* MIN, MAX and COMPARE evaluate their arguments twice. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Where a path that is to be written leads: a folder and a name in it, so that a new file can be
- * renamed into place. The kernel follows the path's links, so the rules that stop a shell's `>` stop
- * whet too: fs.protected_symlinks, fs.protected_regular, nosymfollow, security modules.
+ * renamed into place. The kernel follows the path's links, so the rules that stop a shell's `>`
+ * stop whet too: fs.protected_symlinks, fs.protected_regular, nosymfollow, security modules.
  *
  * Failures are reported through errno. */
 #pragma once
@@ -27,7 +27,8 @@ enum destination_use {
 /* Call destination_close() whether or not this succeeds. */
 bool destination_find(struct destination *destination, const char *path, enum destination_use use);
 
-/* Creates the new file under a temporary name, removing any earlier one. Returns its descriptor, or -1. */
+/* Creates the new file under a temporary name, removing any earlier one. Returns its descriptor, or
+ * -1. */
 int destination_create(struct destination *destination, mode_t mode);
 
 /* Renames the new file to its final name, replacing any file of that name. */

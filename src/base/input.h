@@ -14,11 +14,13 @@ struct input;
 /* "-" is standard input. */
 struct input *input_open(const char *path, whet_error *err);
 void input_close(struct input *in);
+DEFINE_CLEANUP(struct input, input_close)
 
 /* The path, or "standard input". */
 const char *input_name(const struct input *in);
 
-/* The next `size` bytes, or all that are left, without consuming them. Valid until the next read. */
+/* The next `size` bytes, or all that are left, without consuming them. Valid until the next read.
+ */
 bool input_peek(struct input *in, size_t size, whet_bytes *out, whet_error *err);
 
 /* Reads until `size` bytes or the end; `*got` tells which. */
@@ -35,8 +37,8 @@ uint64_t input_line_number(const struct input *in);
 /* Whether the input ended inside its gzip data. What came before the cut has been delivered. */
 bool input_was_cut(const struct input *in);
 
-/* A descriptor for file_read_at() over the whole input, or -1. The input owns the descriptor. A pipe or a
- * gzipped file is first copied to a temporary file. Nothing may have been consumed. */
+/* A descriptor for file_read_at() over the whole input, or -1. The input owns the descriptor. A
+ * pipe or a gzipped file is first copied to a temporary file. Nothing may have been consumed. */
 int input_seekable(struct input *in, whet_error *err);
 
 /* Goes back to the start. The first call uses input_seekable(), so it must come before anything is

@@ -12,7 +12,7 @@
 
 void *heap_allocate(size_t count, size_t size, whet_error *err);
 
-/* Frees the variable's block when it goes out of scope. */
+/* Frees a pointer's block, or a VEC's items, when the variable goes out of scope. */
 #define AUTO_FREE CLEANUP(heap_release)
 
 static inline void heap_release(void *variable)
@@ -23,7 +23,7 @@ static inline void heap_release(void *variable)
 /* A growing array, empty when zeroed. The macros below evaluate `v` more than once. */
 #define VEC(type)                                                                                  \
     struct {                                                                                       \
-        __typeof__(type) *data;                                                                    \
+        __typeof__(type) *data; /* First, for AUTO_FREE. */                                        \
         size_t count, capacity;                                                                    \
     }
 
@@ -42,6 +42,13 @@ static inline void heap_release(void *variable)
      (vec_reserve(v, (size) - (v)->count, err) &&                                                  \
       (memset((v)->data + (v)->count, 0, ((size) - (v)->count) * sizeof *(v)->data),               \
        (v)->count = (size), true)))
+
+/* Sorts by qsort() or qsort_r(), which must not be given the NULL of an empty array. */
+#define vec_sort(v, compare)                                                                       \
+    ((v)->count ? qsort((void *)(v)->data, (v)->count, sizeof *(v)->data, compare) : (void)0)
+#define vec_sort_with(v, compare, context)                                                         \
+    ((v)->count ? qsort_r((void *)(v)->data, (v)->count, sizeof *(v)->data, compare, context)      \
+                : (void)0)
 
 #define vec_free(v) (free((v)->data), (v)->data = NULL, (v)->count = (v)->capacity = 0)
 

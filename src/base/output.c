@@ -40,7 +40,8 @@ static void inherit_access(struct output *out)
     bool same_owner = fchown(out->fd, old->st_uid, old->st_gid) == 0;
     mode_t mode = old->st_mode & (same_owner ? ALLPERMS : ACCESSPERMS);
     if (!same_owner && fchown(out->fd, (uid_t)-1, old->st_gid) != 0)
-        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3; /* The new group gets only what others had. */
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO)
+                                       << 3; /* The new group gets only what others had. */
     ssize_t size = getxattr(out->name, ACCESS_LIST, out->buffer, sizeof out->buffer);
     if (size > 0)
         fsetxattr(out->fd, ACCESS_LIST, out->buffer, (size_t)size, 0);

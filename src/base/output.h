@@ -15,7 +15,8 @@ struct output {
     int failure; /* The errno of the first write that failed. */
     size_t used;
     byte_buffer *memory; /* If not NULL, written to instead of `fd`. */
-    /* Where a file goes. A program that a signal ends should call destination_remove_temporary(). */
+    /* Where a file goes. A program that a signal ends should call destination_remove_temporary().
+     */
     struct destination destination;
     uint8_t buffer[1 << 16];
 };

@@ -22,3 +22,4 @@ bool pool_run(struct pool *pool, size_t count, pool_job *job, void *context, whe
 unsigned pool_workers(const struct pool *pool);
 
 void pool_close(struct pool *pool);
+DEFINE_CLEANUP(struct pool, pool_close)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/memory.h"
 #include "base/table.h"
 
 /* Empty when zeroed. */

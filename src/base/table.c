@@ -2,13 +2,10 @@
  * Open addressing with linear probing, at most three quarters full. */
 #include "base/table.h"
 
-#include <string.h>
 #include <sys/random.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
-
-#include "base/memory.h"
 
 enum {
     FIRST_SLOTS = 16,

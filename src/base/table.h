@@ -5,13 +5,13 @@
  *     for (uint32_t id; table_next(&probe, &id);)
  *         if (equal(items[id], key))
  *             return id;
- *     append the item, then table_add(&index, hash, its id, err);
+ *     table_append(&index, hash, &items, &id, err, item);
  *
  * Hashes are seeded afresh in each process, so input cannot be made to collide. No output may
  * depend on their values. */
 #pragma once
 
-#include "base/error.h"
+#include "base/memory.h"
 
 extern uint64_t hash_seed;
 
@@ -65,6 +65,11 @@ static inline bool table_next(struct table_probe *probe, uint32_t *id)
 
 /* Fails with WHET_OVER_LIMIT past 2^30 items, so an id always fits 32 bits. */
 bool table_add(struct table *table, uint32_t hash, size_t id, whet_error *err);
+
+/* Appends a value to the VEC `items`, sets `*id` to its place, and indexes it; false on failure. */
+#define table_append(table, hash, items, id, err, ...)                                             \
+    (*(id) = (uint32_t)(items)->count,                                                             \
+     vec_push(items, err, __VA_ARGS__) && table_add(table, hash, *(id), err))
 
 /* Makes room for `more` items at once, which saves rehashing at each doubling. */
 bool table_reserve(struct table *table, size_t more, whet_error *err);
