@@ -8,8 +8,10 @@
 
 enum rule_kind {
     RULE_NONE,
-    RULE_OFFSETS,       /* The CFA is a register plus an offset, with the return address below. */
-    RULE_INFERRED,      /* Like RULE_OFFSETS, but read from the code, so its result is checked. */
+    /* The CFA is a register plus an offset, with the return address just below it. Only for 64-bit
+     * words, which the walk's fast path assumes. */
+    RULE_OFFSETS,
+    RULE_INFERRED,      /* Such offsets in any word size, read from the code and so checked. */
     RULE_GENERAL,       /* Any other row of CFI. */
     RULE_FRAME_POINTER, /* Nothing better is known, and the code may keep a frame pointer. */
     RULE_SIGRETURN,     /* The stack pointer is at a signal frame. */

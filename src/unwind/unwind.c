@@ -64,8 +64,8 @@ static ALWAYS_INLINE struct unwind_frame frame_of(const struct registers *regist
                                  .exact = registers->exact};
 }
 
-/* The common step, made in place: RULE_OFFSETS with 64-bit words, every slot in the copy, and a
- * caller that is code. Returns the caller's rule, or NULL with the registers untouched. */
+/* The common step, made in place: RULE_OFFSETS with every slot in the copy, and a caller that is
+ * code. Returns the caller's rule, or NULL with the registers untouched. */
 static ALWAYS_INLINE const struct rule *step_quickly(struct walk *walk, struct rule rule,
                                                      struct registers *registers)
 {
@@ -213,7 +213,6 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct register
                              struct unwind_frame *frames, size_t capacity, size_t *count)
 {
     struct walk walk = {.target = target};
-    bool has_64_bits = target->arch->word_size == sizeof(uint64_t);
     registers_keep(registers, UINT32_MAX);
     const struct rule *rule = find_rule(&walk, registers->value[REGISTER_PC], registers->exact);
     registers->exact |= rule && rule->exact;
@@ -227,7 +226,7 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct register
         if (unlikely(depth >= capacity))
             return UNWIND_CUT;
         /* A quick step that fails has looked up no rule, so `rule` is still valid. */
-        const struct rule *next = likely(rule->kind == RULE_OFFSETS && has_64_bits)
+        const struct rule *next = likely(rule->kind == RULE_OFFSETS)
                                       ? step_quickly(&walk, *rule, registers)
                                       : NULL;
         if (unlikely(!next)) {

@@ -54,6 +54,7 @@ TEST(each_that_unwinds_has_all_required_members)
         if (!arch_can_unwind(arch))
             continue;
         CHECK(arch->first_rule && arch->first_rule->exact && arch->landmark && arch->infer_rule);
+        CHECK(arch->first_rule->kind != RULE_OFFSETS || arch->word_size == sizeof(uint64_t));
         CHECK(arch->follows_call && arch->classify && arch->read_clues && arch->next_call);
         assert_in_range(arch->register_count, REGISTER_PC + 1 + arch->has_link, REGISTER_COUNT);
     }

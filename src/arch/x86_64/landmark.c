@@ -58,12 +58,13 @@ static whet_bytes code_around(const struct elf *binary, uint64_t pc, size_t limi
     return elf_bytes_at(binary, pc);
 }
 
-static bool matches(const struct pattern *pattern, whet_bytes code)
+/* The first byte, which is never a wildcard, rules out nearly every place. */
+static bool matches(const struct pattern *pattern, whet_bytes code, size_t at)
 {
-    if (code.size < pattern->size)
+    if (at + pattern->size > code.size || code.data[at] != (uint8_t)pattern->bytes[0])
         return false;
-    for (size_t i = 0; i < pattern->size; i++)
-        if (pattern->bytes[i] != '?' && (uint8_t)pattern->bytes[i] != code.data[i])
+    for (size_t i = 1; i < pattern->size; i++)
+        if (pattern->bytes[i] != '?' && (uint8_t)pattern->bytes[i] != code.data[at + i])
             return false;
     return true;
 }
@@ -90,7 +91,7 @@ bool x86_landmark(const struct elf *binary, uint64_t pc, struct rule *rule)
     whet_bytes code = code_around(binary, pc, 32, &before);
     for (const struct pattern *p = patterns; p < patterns + COUNT_OF(patterns); p++)
         for (size_t at = p->first; at <= p->last && at <= before; at++)
-            if (matches(p, bytes_from(code, before - at))) {
+            if (matches(p, code, before - at)) {
                 set_rule(p->landmark, rule);
                 return true;
             }
