@@ -76,8 +76,8 @@ static bool compile_offsets(const struct arch *arch, const whet_cfi_row *row, st
 {
     const whet_cfi_cfa *cfa = &row->cfa;
     unsigned base = arch_register_index(arch, cfa->column);
-    if (arch->word_size != sizeof(uint64_t) || cfa->expression.data || base == REGISTER_PC || base == REGISTER_COUNT ||
-        cfa->offset != (int32_t)cfa->offset)
+    if (arch->word_size != sizeof(uint64_t) || cfa->expression.data || base == REGISTER_PC ||
+        base == REGISTER_COUNT || cfa->offset != (int32_t)cfa->offset)
         return false;
     rule->cfa_register = (uint8_t)base;
     rule->cfa_offset = (int32_t)cfa->offset;

@@ -60,7 +60,7 @@ static uint32_t hash_node(const struct stitch_node *node, bool marks)
 static struct stitch_entry *find(const struct stitcher *stitcher, const struct stitch_node *key,
                                  bool marks)
 {
-    const struct stitch_index *index = marks ? &stitcher->by_activation : &stitcher->by_place;
+    const struct stitch_index *index = &stitcher->indexes[marks];
     struct table_probe probe = table_find(&index->table, hash_node(key, marks));
     for (uint32_t id; table_next(&probe, &id);)
         if (same(&stitcher->nodes.data[index->entries.data[id].node], key, marks))
@@ -72,24 +72,19 @@ static bool index_node(struct stitcher *stitcher, uint32_t node, whet_error *err
 {
     const struct stitch_node *key = &stitcher->nodes.data[node];
     for (int marks = 0; marks < 2; marks++) {
-        struct stitch_index *index = marks ? &stitcher->by_activation : &stitcher->by_place;
+        struct stitch_index *index = &stitcher->indexes[marks];
         struct stitch_entry *entry = find(stitcher, key, marks);
         if (entry) {
             entry->ambiguous |= stitcher->nodes.data[entry->node].path != key->path;
             entry->node = node;
-        } else if (!vec_push(&index->entries, err, (struct stitch_entry){node, false}) ||
+        } else if (!vec_push(&index->entries, err,
+                             (struct stitch_entry){.node = node, .ambiguous = false}) ||
                    !table_add(&index->table, hash_node(key, marks), index->entries.count - 1,
                               err)) {
             return false;
         }
     }
     return true;
-}
-
-static void clear_index(struct stitch_index *index)
-{
-    table_clear(&index->table);
-    index->entries.count = 0;
 }
 
 /* Keeps the newer half of the nodes, each thread's latest stack, and the callers of those. */
@@ -109,8 +104,10 @@ static bool forget_oldest(struct stitcher *stitcher, whet_error *err)
         if (moved_to[i] && nodes[i].caller != NO_NODE)
             moved_to[nodes[i].caller] = 1;
     }
-    clear_index(&stitcher->by_place);
-    clear_index(&stitcher->by_activation);
+    for (size_t i = 0; i < COUNT_OF(stitcher->indexes); i++) {
+        table_clear(&stitcher->indexes[i].table);
+        stitcher->indexes[i].entries.count = 0;
+    }
     uint32_t kept = 0;
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
@@ -233,7 +230,8 @@ static bool append_callers(const struct stitcher *stitcher, const struct stitch_
         return false;
     while (last->caller != NO_NODE) {
         last = &stitcher->nodes.data[last->caller];
-        frames[(*count)++] = (struct unwind_frame){last->pc, last->sp, last->mark, last->exact};
+        frames[(*count)++] = (struct unwind_frame){
+            .pc = last->pc, .sp = last->sp, .mark = last->mark, .exact = last->exact};
     }
     return true;
 }
@@ -288,8 +286,8 @@ void stitch_free(struct stitcher *stitcher)
 {
     vec_free(&stitcher->nodes);
     vec_free(&stitcher->threads);
-    table_free(&stitcher->by_place.table);
-    table_free(&stitcher->by_activation.table);
-    vec_free(&stitcher->by_place.entries);
-    vec_free(&stitcher->by_activation.entries);
+    for (size_t i = 0; i < COUNT_OF(stitcher->indexes); i++) {
+        table_free(&stitcher->indexes[i].table);
+        vec_free(&stitcher->indexes[i].entries);
+    }
 }

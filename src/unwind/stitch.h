@@ -10,17 +10,15 @@
 #include "base/table.h"
 #include "unwind/unwind.h"
 
-struct stitch_index {
-    struct table table;
-    VEC(struct stitch_entry) entries;
-};
-
-/* Zeroed, it knows no stack. It forgets the oldest, to stay within a few MiB. */
+/* A zeroed stitcher knows no stack. It forgets the oldest stacks, to stay within a few MiB. */
 struct stitcher {
     VEC(struct stitch_node) nodes;
     VEC(struct stitch_thread) threads; /* Those that have not ended, by their numbers. */
     uint32_t last_number;
-    struct stitch_index by_place, by_activation;
+    struct stitch_index {
+        struct table table;
+        VEC(struct stitch_entry) entries;
+    } indexes[2]; /* By place, and by place and mark. */
     size_t limit;
 };
 

@@ -226,9 +226,8 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct register
         if (unlikely(depth >= capacity))
             return UNWIND_CUT;
         /* A quick step that fails has looked up no rule, so `rule` is still valid. */
-        const struct rule *next = likely(rule->kind == RULE_OFFSETS)
-                                      ? step_quickly(&walk, *rule, registers)
-                                      : NULL;
+        const struct rule *next =
+            likely(rule->kind == RULE_OFFSETS) ? step_quickly(&walk, *rule, registers) : NULL;
         if (unlikely(!next)) {
             struct caller caller;
             enum step step = step_carefully(&walk, *rule, registers, &caller);
