@@ -35,5 +35,4 @@ struct event_counts *counts_of_event(struct counts_by_event *by_event, whet_byte
 bool counts_sum_events(struct counts_by_event *by_event, struct counts *sum,
                        const whet_warnings *warnings, whet_error *err);
 
-/* Suits CLEANUP(). */
 void counts_by_event_free(struct counts_by_event *by_event);

@@ -41,7 +41,7 @@ bool context_text_append(byte_buffer *out, whet_bytes name, const uint64_t *site
         return false;
     if (!site)
         return true;
-    uint32_t line = (uint32_t)(*site >> 32), discriminator = (uint32_t)*site;
-    return append_number(out, ':', line, err) &&
+    uint32_t discriminator = place_discriminator(*site);
+    return append_number(out, ':', place_line(*site), err) &&
            (!discriminator || append_number(out, '.', discriminator, err));
 }

@@ -7,7 +7,7 @@
 #include "base/scan.h"
 #include "counts/counts.h"
 
-/* Takes a site, "3" or "1.2", off the front of the text, and joins it as counts_place() does. */
+/* Takes a site, "3" or "1.2", off the front of the text, and joins it as place_join() does. */
 static inline bool scan_site(whet_bytes *text, uint64_t *site)
 {
     uint64_t line, discriminator = 0;
@@ -15,7 +15,7 @@ static inline bool scan_site(whet_bytes *text, uint64_t *site)
         (scan_text(text, ".") && !scan_decimal(text, &discriminator)) ||
         (line | discriminator) > UINT32_MAX)
         return false;
-    *site = counts_place((uint32_t)line, (uint32_t)discriminator);
+    *site = place_join((uint32_t)line, (uint32_t)discriminator);
     return true;
 }
 

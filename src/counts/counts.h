@@ -23,22 +23,34 @@ struct counts_table {
     struct table index;
 };
 
+/* A place in a function as one number, such as the `site` of a frame or of a line of feedback.
+ * Places order by line offset, then by discriminator. */
+static inline uint64_t place_join(uint32_t line_offset, uint32_t discriminator)
+{
+    return (uint64_t)line_offset << 32 | discriminator;
+}
+
+static inline uint32_t place_line(uint64_t site)
+{
+    return (uint32_t)(site >> 32);
+}
+
+static inline uint32_t place_discriminator(uint64_t site)
+{
+    return (uint32_t)site;
+}
+
 /* Values of a frame's `name` that are not names. */
 #define COUNTS_SAMPLED_CALL UINT32_MAX        /* A call's address, as it was sampled. */
 #define COUNTS_RESOLVED_CALL (UINT32_MAX - 1) /* An address, in a context that is resolved. */
 
 /* A frame is either the address of a call, or a function's name with the place of its call as
- * counts_place() gives it. A context of named frames ends in the function that ran. */
+ * place_join() gives it. A context of named frames ends in the function that ran. */
 struct counts_frame {
     uint64_t site;
     uint32_t name; /* In `names`. */
     uint32_t caller;
 };
-
-static inline uint64_t counts_place(uint32_t line_offset, uint32_t discriminator)
-{
-    return (uint64_t)line_offset << 32 | discriminator;
-}
 
 /* Zeroed, it is empty. */
 struct counts {
@@ -112,5 +124,5 @@ bool counts_move(struct counts *to, struct counts *from, whet_error *err);
 
 void counts_table_free(struct counts_table *table);
 
-/* Leaves the counts zeroed. Suits CLEANUP(). */
+/* Leaves the counts zeroed. */
 void counts_free(struct counts *counts);

@@ -35,16 +35,6 @@ static bool ends_block(enum branch_kind kind)
     return kind != BRANCH_NONE && !branch_is_call(kind);
 }
 
-/* The index of a jump's target; `function->count` if the target is no instruction of the
- * function. */
-static size_t target_index(const struct code_function *function, const struct classified *in)
-{
-    uint64_t target = classified_target(in);
-    size_t i =
-        branch_is_direct_jump(in->kind) ? code_index_from(function, target) : function->count;
-    return i < function->count && function->instructions[i].address == target ? i : function->count;
-}
-
 static bool find_blocks(struct graph *g, whet_error *err)
 {
     const struct code_function *function = g->function;
@@ -55,7 +45,7 @@ static bool find_blocks(struct graph *g, whet_error *err)
     block_of[0] = true;
     for (size_t i = 0; i < function->count; i++)
         if (ends_block(function->instructions[i].kind))
-            block_of[i + 1] = block_of[target_index(function, &function->instructions[i])] = true;
+            block_of[i + 1] = block_of[jump_target(function, &function->instructions[i])] = true;
     for (size_t i = 0; i < function->count; i++) {
         if (block_of[i] && !vec_push(&g->blocks, err, (struct block){.first = i}))
             return false;
@@ -87,7 +77,7 @@ static bool find_edges(struct graph *g, whet_error *err)
         if (i && block->has_unknown_in && !ends_block(last->kind) && block->observed == 0)
             continue;
         if ((goes_on && !add_edge(g, i, block->last + 1, err)) ||
-            (ends_block(last->kind) && !add_edge(g, i, target_index(g->function, last), err)))
+            (ends_block(last->kind) && !add_edge(g, i, jump_target(g->function, last), err)))
             return false;
     }
     return true;

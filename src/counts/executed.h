@@ -41,5 +41,4 @@ uint64_t executed_total(const struct executed *executed, const struct code_funct
 /* Sets every count to 0, in time proportional to `touched`. executed_has() stays true. */
 void executed_clear(struct executed *executed);
 
-/* Suits CLEANUP(). */
 void executed_free(struct executed *executed);

@@ -58,7 +58,7 @@ uint64_t llvm_place(const struct sites *sites, struct site site)
         base = bits & PROBE_HAS_BASE ? bits >> 16 & 7 : llvm_call_probe(bits);
     else
         base = take_component(&bits);
-    return counts_place(llvm_line_offset(sites, site), base);
+    return place_join(llvm_line_offset(sites, site), base);
 }
 
 uint32_t llvm_duplication(const struct code *code, struct site site)

@@ -60,5 +60,4 @@ bool sites_at(struct sites *sites, uint64_t address, struct site *out, whet_erro
 /* Warns if much of what ran has no source, or is in functions whose first line is not known. */
 bool sites_warn_of_gaps(struct sites *sites, const struct counts_table *ranges, whet_error *err);
 
-/* Suits CLEANUP(). */
 void sites_free(struct sites *sites);

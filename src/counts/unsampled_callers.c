@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * Walks back from hot functions to their callers. A sampled call is followed if there is one.
  * Otherwise all of the binary's code is scanned for calls, once. */
-#include "counts/unsampled_callers.h"
 
-#include "arch/arch.h"
 #include "base/sort.h"
-#include "counts/unsampled_paths.h"
+#include "counts/estimate.h"
 
 enum {
     HOT_SHARE = 1000, /* A function is hot if it ran over 1/1000 of all instructions. */

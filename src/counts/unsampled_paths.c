@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Searches a function's control flow from its entry, always taking the least doubtful step next. */
-#include "counts/unsampled_paths.h"
+#include "counts/estimate.h"
 
 #define NOWHERE SIZE_MAX
 
@@ -43,17 +43,6 @@ static bool is_sampled(const struct path_search *s, size_t index)
     return executed_count(s->executed, s->function, index) != 0;
 }
 
-/* The index of the instruction that `in` jumps to within its function, or NOWHERE. */
-static size_t jump_target(const struct code_function *function, const struct classified *in)
-{
-    if (!branch_is_direct_jump(in->kind))
-        return NOWHERE;
-    uint64_t target = classified_target(in);
-    size_t index = code_index_from(function, target);
-    return index < function->count && function->instructions[index].address == target ? index
-                                                                                      : NOWHERE;
-}
-
 static bool goes_on(enum branch_kind kind)
 {
     return kind == BRANCH_NONE || kind == BRANCH_CONDITIONAL || branch_is_call(kind);
@@ -84,7 +73,7 @@ static bool find_callee(struct path_search *s, const struct classified *in,
 {
     *callee = NULL;
     if (in->kind != BRANCH_CALL &&
-        (in->kind != BRANCH_JUMP || jump_target(s->function, in) != NOWHERE))
+        (in->kind != BRANCH_JUMP || jump_target(s->function, in) < s->function->count))
         return true;
     if (!code_function_at(s->code, classified_target(in), callee, s->err))
         return false;
@@ -116,7 +105,7 @@ static bool explore(struct path_search *s)
     const struct code_function *function = s->function;
     for (size_t i = 0; i < function->count; i++) {
         size_t target = jump_target(function, &function->instructions[i]);
-        if (target != NOWHERE)
+        if (target < function->count)
             s->nodes[target].is_jump_target = true;
     }
     for (size_t doubt = 0; doubt < DOUBTS; doubt++)

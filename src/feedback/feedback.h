@@ -6,32 +6,14 @@
  * it. Bodies and functions stay in place until feedback_free(). Counts saturate. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/bytes.h"
-#include "base/memory.h"
-#include "base/table.h"
+#include "counts/counts.h"
 
 enum {
     FEEDBACK_MAX_NESTING = 1000,       /* The depth of inlining. It bounds recursion over bodies. */
     FEEDBACK_MAX_LINE_OFFSET = 0xffff, /* LLVM refuses a file with a larger one. */
     FEEDBACK_SIZE_CLASSES = 160,
 };
-
-/* A place in a body. Sites order by line offset, then by discriminator. */
-static inline uint64_t feedback_site(uint32_t line_offset, uint32_t discriminator)
-{
-    return (uint64_t)line_offset << 32 | discriminator;
-}
-
-static inline uint32_t feedback_site_line(uint64_t site)
-{
-    return (uint32_t)(site >> 32);
-}
-
-static inline uint32_t feedback_site_discriminator(uint64_t site)
-{
-    return (uint32_t)site;
-}
 
 struct feedback_line {
     uint64_t site, count;
@@ -228,3 +210,14 @@ bool feedback_merge_body(struct feedback *f, struct feedback_body *into,
 /* How often the body was entered, by LLVM's rule: the head in a context-sensitive profile, or else
  * the count at the first site. */
 uint64_t feedback_head_estimate(const struct feedback *f, const struct feedback_body *body);
+
+/* Adds `from`, times `weight`, to `into`, which borrows nothing from it. If either has hashed
+ * names, so has the sum. Afterwards `from` may only be freed. `name` names its file in messages. It
+ * fails as feedback_check_alike() does. */
+bool feedback_merge(struct feedback *into, struct feedback *from, uint64_t weight, const char *name,
+                    const whet_warnings *warnings, whet_error *err);
+
+/* Fails with WHET_UNSUPPORTED if only one of two profiles has contexts, or only one has probes.
+ * `verb`, such as "merge", is for the message. */
+bool feedback_check_alike(const struct feedback *a, const struct feedback *b, const char *name_b,
+                          const char *verb, whet_error *err);

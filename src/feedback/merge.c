@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Sums bodies and profiles. Entries that both sides have are summed in place. New entries are then
  * merged in from the back, so that each array moves at most once. */
-#include "feedback/merge.h"
 
 #include "base/listing.h"
 #include "feedback/body.h"

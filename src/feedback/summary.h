@@ -38,3 +38,9 @@ struct line_totals {
 };
 
 struct line_totals feedback_line_totals(const struct feedback_body *body, uint64_t threshold);
+
+/* llvm-profgen's density: the mean count of a line in the least sampled of the functions that make
+ * up 99% of the profile. */
+bool feedback_density(const struct feedback *f, double *density, whet_error *err);
+
+#define FEEDBACK_ENOUGH_DENSITY 50.0 /* As llvm-profgen judges. */

@@ -3,9 +3,8 @@
  * among its instructions. Those counts are summed over the function's clones, and over the copies
  * that GCC has numbered in the discriminator. */
 #include "base/sort.h"
-#include "counts/unsampled_callers.h"
-#include "feedback/gcc/names.h"
-#include "feedback/gcc/outline.h"
+#include "counts/estimate.h"
+#include "feedback/gcc/gcc.h"
 
 /* The fields of a discriminator from GCC 16 on (gcc/input.h), from the lowest bit up. */
 enum {
@@ -104,9 +103,9 @@ static struct discriminator decode_discriminator(const struct builder *b, uint32
 static uint64_t place_of(const struct builder *b, struct site site)
 {
     bool has_discriminators = b->profile->release >= GCC_WITH_DISCRIMINATORS;
-    return feedback_site(
-        (site.line - b->scopes[site.scope].start_line) & 0xffff,
-        has_discriminators ? decode_discriminator(b, site.discriminator).base & 0xffff : 0);
+    return place_join((site.line - b->scopes[site.scope].start_line) & 0xffff,
+                      has_discriminators ? decode_discriminator(b, site.discriminator).base & 0xffff
+                                         : 0);
 }
 
 /* A ".part" that was inlined back reads as a call of the function from its own first line. */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "counts/counts.h"
+#include "counts/executed.h"
 #include "counts/sites.h"
 #include "feedback/feedback.h"
 
@@ -44,5 +44,36 @@ bool gcc_build(struct gcc_profile *profile, const struct counts *counts, struct 
 
 bool gcc_write(const struct gcc_profile *profile, struct output *out, whet_error *err);
 
-/* Suits CLEANUP(). */
 void gcc_profile_free(struct gcc_profile *profile);
+
+/* What follows is shared by this folder's files. */
+
+/* A function's name as the release has it when it reads the profile, before it makes most
+ * clones. */
+whet_bytes gcc_original_name(unsigned release, whet_bytes name);
+
+/* DWARF names an inlined constructor or destructor by GCC's "unified" variant, C4 or D4, while
+ * calls go to the base variant, C2 or D2. `*base` is the base variant of `name`, or else `name`
+ * itself. */
+bool gcc_base_variant(struct feedback *f, uint32_t name, uint32_t *base, whet_error *err);
+
+/* The outermost scope of a function's instructions, or NULL. */
+const struct site_scope *gcc_own_scope(const struct sites *sites,
+                                       const struct code_function *function);
+
+/* The original name of a function of the binary. */
+whet_bytes gcc_function_name(unsigned release, const struct sites *sites,
+                             const struct code_function *function);
+
+/* Sets `bodies`, by the function's number, for those that ran and have source lines. Clones share a
+ * body. Of unrelated functions that GCC cannot tell apart, only the hottest gets one. */
+bool gcc_add_functions(struct gcc_profile *profile, struct sites *sites,
+                       const struct executed *executed, struct feedback_body **bodies,
+                       whet_error *err);
+
+/* Gives functions that were only seen inlined a profile of their own, since GCC up to 15 finds no
+ * counts for a call that it has not inlined by the time it reads the profile, as across files with
+ * -flto. Adds each inlined constructor or destructor to the profile of its base variant. Then does
+ * the same for inlined functions that have no profile but a hot loop, and raises the line of each
+ * such call to the callee's entry count. */
+bool gcc_outline(struct feedback *f, whet_error *err);

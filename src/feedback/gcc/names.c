@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT
  * Up to release 15, GCC knows a function by its symbol up to the first dot. Later ones drop only
  * the suffixes of clones, and tell static functions apart by the base name of their file. */
-#include "feedback/gcc/names.h"
 
 #include <libiberty/demangle.h>
 
 #include "base/scan.h"
 #include "base/sort.h"
+#include "feedback/gcc/gcc.h"
 #include "symbolize/names/demangle.h"
 
 /* One copy of a source function in the binary: the original, a clone or a fragment. */

@@ -2,9 +2,8 @@
  * Sums the inlined bodies of each name. When GCC inlines a function late, it scales the function's
  * counts by the count of the call over the entry count. Both come from one estimate here, so the
  * counts stay as they were measured. */
-#include "feedback/gcc/outline.h"
 
-#include "feedback/gcc/names.h"
+#include "feedback/gcc/gcc.h"
 
 enum {
     /* What GCC guesses for a loop without counts, so a loop that is entered once comes out cold. */

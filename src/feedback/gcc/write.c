@@ -122,7 +122,7 @@ static bool write_names(const struct writer *w, whet_error *err)
 
 static void write_site(const struct writer *w, uint64_t site)
 {
-    write_word(w, feedback_site_line(site) << 16 | feedback_site_discriminator(site));
+    write_word(w, place_line(site) << 16 | place_discriminator(site));
 }
 
 /* Older releases divide by the count of each block of a loop that they vectorize, so 1 is written

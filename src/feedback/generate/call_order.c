@@ -2,10 +2,9 @@
  * Tarjan's algorithm finds the strongly connected components of the call graph, callees first. The
  * functions of each are then ordered along the spanning tree of its hottest calls, which Kruskal's
  * algorithm finds. Ties are broken by name, as in LLVM. */
-#include "feedback/generate/call_order.h"
 
 #include "base/sort.h"
-#include "counts/counts.h"
+#include "feedback/generate/generator.h"
 #include "feedback/names.h"
 
 /* Vertices are in the order of their names. */

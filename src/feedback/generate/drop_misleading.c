@@ -26,7 +26,7 @@ struct line_filter {
  * offset is taken for line 0. */
 static bool is_line_zero(const struct line_filter *filter, uint32_t name, uint64_t site)
 {
-    uint32_t offset = feedback_site_line(site);
+    uint32_t offset = place_line(site);
     return filter->drops_line_zero && offset &&
            (filter->has_source[name]
                 ? counts_find_context(

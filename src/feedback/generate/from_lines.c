@@ -159,7 +159,7 @@ static bool add_call_in_context(struct generator *g, uint32_t node,
     if (site.scope && !feedback_add_target(g->f, body, place, name, branch->count, err))
         return false;
     if (site.scope && g->options->rules.keeps_raw_discriminators)
-        place = feedback_site(feedback_site_line(place), site.discriminator);
+        place = place_join(place_line(place), site.discriminator);
     if (!g->options->rules.exceeds_depth_for_calls && !drop_outermost_if_full(g, &node, err))
         return false;
     if (!context_tree_child(&g->tree, node, node ? place : 0, name, &callee, err))

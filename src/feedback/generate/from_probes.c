@@ -2,11 +2,10 @@
  * Feedback by pseudo probes. A probe's count is the sum over its copies. A probe that never ran is
  * listed with 0, so that the compiler can tell it from a probe that was optimized away. */
 #include "feedback/generate/generator.h"
-#include "feedback/generate/tail_calls.h"
 
 static uint64_t site_of(const struct probe *probe)
 {
-    return feedback_site(probe->index, probe->discriminator);
+    return place_join(probe->index, probe->discriminator);
 }
 
 /* The scope that this one is inlined into. If the call has no probe, the scope counts as
@@ -28,7 +27,7 @@ static struct feedback_body *enter_body(struct generator *g, struct feedback_bod
         return NULL;
     if (!bodies[id] && caller) {
         bodies[id] =
-            feedback_callee(g->f, caller, feedback_site(scope->call_index, 0), scope->name, err);
+            feedback_callee(g->f, caller, place_join(scope->call_index, 0), scope->name, err);
     } else if (!bodies[id]) {
         struct feedback_function *function = feedback_function(g->f, scope->name, err);
         bodies[id] = function ? &function->body : NULL;
@@ -79,8 +78,8 @@ bool generate_from_probes(struct generator *g, whet_error *err)
         if (probe && !generator_find_callee(g, branch, &is_call, &name, err))
             return false;
         struct feedback_body *body = is_call ? enter_body(g, bodies, probe->scope, 0, err) : NULL;
-        if (is_call && (!body || !feedback_add_target(g->f, body, feedback_site(probe->index, 0),
-                                                      name, branch->count, err)))
+        if (is_call && (!body || !feedback_add_target(g->f, body, place_join(probe->index, 0), name,
+                                                      branch->count, err)))
             return false;
     }
     return true;
@@ -114,7 +113,7 @@ static bool push_scope(const struct probes *probes, uint32_t id, uint32_t index,
     return (!caller_of(scope) || push_scope(probes, scope->caller, scope->call_index, path, err)) &&
            vec_push(path, err,
                     (struct counts_frame){
-                        .site = feedback_site(index, 0), .name = scope->name, .caller = 0});
+                        .site = place_join(index, 0), .name = scope->name, .caller = 0});
 }
 
 /* Sets `w->callers` to the frames that lead to the address. A call without a probe starts the
@@ -225,8 +224,7 @@ static bool add_call(struct context_walk *w, const struct counts_entry *branch, 
     const struct scope_visit *visit = visit_scope(w, probe, err);
     bool is_call;
     uint32_t name;
-    return visit &&
-           count_probe(g, visit->node, feedback_site(probe->index, 0), branch->count, err) &&
+    return visit && count_probe(g, visit->node, place_join(probe->index, 0), branch->count, err) &&
            generator_find_callee(g, branch, &is_call, &name, err) &&
            (!is_call || feedback_add_target(g->f, context_tree_body(&g->tree, visit->node),
                                             site_of(probe), name, branch->count, err));

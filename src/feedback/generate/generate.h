@@ -3,7 +3,7 @@
 #pragma once
 
 #include "counts/contexts.h"
-#include "feedback/feedback.h"
+#include "feedback/summary.h"
 
 struct generate_options {
     bool has_contexts; /* The counts have contexts, and counts_resolve_contexts() has run. */
@@ -27,9 +27,3 @@ bool feedback_generate(struct feedback *f, struct counts *counts, struct sites *
 
 /* Fills the symbol list with every function of the binary. The names last as long as `code`. */
 bool feedback_list_symbols(struct feedback *f, const struct code *code, whet_error *err);
-
-/* The density: the mean count of a line in the least sampled of the functions that make up 99% of
- * the profile. */
-bool feedback_density(const struct feedback *f, double *density, whet_error *err);
-
-#define FEEDBACK_ENOUGH_DENSITY 50.0 /* As llvm-profgen judges. */

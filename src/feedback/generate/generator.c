@@ -7,7 +7,6 @@
 #include "counts/llvm_naming.h"
 #include "feedback/names.h"
 #include "feedback/reshape.h"
-#include "feedback/summary.h"
 
 enum {
     HOTTEST_CUTOFF = SUMMARY_SCALE / 10,

@@ -45,3 +45,47 @@ bool generator_preinline(struct generator *g, uint64_t cold_count, uint64_t hott
 
 /* Removes the functions and lines that the compiler would match with the wrong code. */
 bool generator_drop_misleading(struct generator *g, whet_error *err);
+
+/* Recovers the frames that tail calls leave out of a stack, where the sampled branches allow only
+ * one path. Zeroed, it knows of no call. */
+struct tail_calls {
+    struct code *code;
+    /* Each entry leads from an instruction's address to the number of a function. */
+    struct counts_table calls, jumps;
+    VEC(struct tail_route) routes;
+    struct table route_index;
+};
+
+typedef VEC(uint64_t) address_list;
+
+bool tail_calls_learn(struct tail_calls *tails, struct code *code,
+                      const struct counts_table *branches, whet_error *err);
+
+/* Appends the tail calls by which the call at `call` must have reached the function at
+ * `address`. */
+bool tail_calls_fill(struct tail_calls *tails, uint64_t call, uint64_t address, address_list *out,
+                     whet_error *err);
+
+void tail_calls_free(struct tail_calls *tails);
+
+/* The bytes of code that each function has in the profiled binary, on its own and wherever it was
+ * inlined. Only functions that were hit are measured. Zeroed, it is empty. */
+struct sizes {
+    struct counts paths; /* Only its frames are used, to intern the paths. */
+    VEC(struct path_size) of_path;
+};
+
+bool sizes_measure(struct sizes *sizes, const struct generator *g, whet_error *err);
+
+/* The size of the copy of a node's function that shares the most callers with the node, or else of
+ * any copy. A function that was only seen as a caller gets some other function's size, as in
+ * llvm-profgen. */
+uint64_t sizes_find(const struct sizes *sizes, const struct context_tree *tree, uint32_t node);
+
+void sizes_free(struct sizes *sizes);
+
+/* Fills `order` with all of the feedback's names, callers first, as the compiler visits functions
+ * when it inlines. Calls with a count of `cold_count` or less are ignored. Among mutually recursive
+ * functions, the hottest calls decide. */
+bool call_order_find(const struct context_tree *tree, const struct feedback *f, uint64_t cold_count,
+                     uint32_t *order, whet_error *err);

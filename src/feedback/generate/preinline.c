@@ -2,8 +2,7 @@
  * The pre-inliner. A compiler that sees one module at a time cannot add a context that it did not
  * inline to the callee's own profile, so the decisions are made here, with llvm-profgen's limits.
  */
-#include "feedback/generate/call_order.h"
-#include "feedback/generate/sizes.h"
+#include "feedback/generate/generator.h"
 #include "feedback/names.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * Sums the sizes of instructions by scope. Each sum is stored under the scope's path: its function,
  * followed by the callers that it is inlined into, innermost first. */
-#include "feedback/generate/sizes.h"
 
 #include "counts/llvm_naming.h"
+#include "feedback/generate/generator.h"
 #include "feedback/names.h"
 
 struct path_size {
@@ -39,9 +39,9 @@ static bool extend(struct sizes *s, const struct feedback *f, uint64_t site, uin
 static uint64_t site_of_call(const struct generator *g, struct site call)
 {
     if (g->options->uses_probes)
-        return feedback_site(llvm_call_probe(call.discriminator), 0);
+        return place_join(llvm_call_probe(call.discriminator), 0);
     return g->options->rules.keeps_raw_discriminators
-               ? feedback_site(llvm_line_offset(g->sites, call), call.discriminator)
+               ? place_join(llvm_line_offset(g->sites, call), call.discriminator)
                : llvm_place(g->sites, call);
 }
 
@@ -70,7 +70,7 @@ static bool add_probe_scope(struct sizes *s, const struct generator *g, uint32_t
     uint64_t bytes = scopes[id].caller || function->sites[0].scope ? 0 : function->size;
     uint32_t path = 0;
     for (uint32_t index = 0; id; index = scopes[id].call_index, id = scopes[id].caller)
-        if (!extend(s, g->f, feedback_site(index, 0), scopes[id].name, &path, err))
+        if (!extend(s, g->f, place_join(index, 0), scopes[id].name, &path, err))
             return false;
     s->of_path.data[path].bytes += bytes;
     return s->of_path.data[path].is_known = true;

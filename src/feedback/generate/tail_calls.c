@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * Counts the paths of tail calls from one function to another, up to two, and caches each
  * answer. */
-#include "feedback/generate/tail_calls.h"
 
 #include "base/sort.h"
+#include "feedback/generate/generator.h"
 
 enum {
     LONGEST_ROUTE = 256, /* Bounds the recursion of count_paths(). */

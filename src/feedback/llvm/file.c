@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/setting.h"
 #include "feedback/llvm/text.h"
-#include "feedback/merge.h"
 #include "feedback/names.h"
 
 enum {

@@ -19,7 +19,7 @@ struct feedback_file {
 struct feedback_file *feedback_open(const char *path, whet_error *err);
 void feedback_close(struct feedback_file *file);
 
-/* Suits CLEANUP(). */
+/* */
 static inline void feedback_release(struct feedback_file **file)
 {
     feedback_close(*file);

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: MIT
  * Reads lists of inputs and of symbols, as llvm-profdata takes them. */
-#include "feedback/llvm/inputs.h"
 
 #include <errno.h>
 #include <fts.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/input.h"
 #include "base/scan.h"
+#include "feedback/llvm/merge_job.h"
 #include "feedback/llvm/text.h"
 
 static bool add_file(struct feedback_inputs *inputs, const char *path, uint64_t weight,

@@ -123,8 +123,8 @@ whet_body_totals whet_body_describe(const whet_feedback *f, const whet_body *bod
 
 static whet_site site_at(uint64_t site, uint64_t count)
 {
-    return (whet_site){.line_offset = feedback_site_line(site),
-                       .discriminator = feedback_site_discriminator(site),
+    return (whet_site){.line_offset = place_line(site),
+                       .discriminator = place_discriminator(site),
                        .count = count};
 }
 

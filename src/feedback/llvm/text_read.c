@@ -78,7 +78,7 @@ bool text_frames_next(struct text_frames *it, whet_bytes *name, uint64_t *site)
 
 static bool check_site(const struct reader *r, uint64_t site)
 {
-    return feedback_site_line(site) <= FEEDBACK_MAX_LINE_OFFSET ||
+    return place_line(site) <= FEEDBACK_MAX_LINE_OFFSET ||
            malformed(r, "a line offset is above 65535");
 }
 

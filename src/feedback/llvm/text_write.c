@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT
  * Writes LLVM's text format, in the order that LLVM does. */
 #include "counts/context_text.h"
-#include "feedback/llvm/target_order.h"
 #include "feedback/llvm/text.h"
+#include "feedback/llvm/write.h"
 
 void text_write_site(struct output *out, uint64_t site)
 {
-    output_number(out, feedback_site_line(site));
-    if (feedback_site_discriminator(site)) {
+    output_number(out, place_line(site));
+    if (place_discriminator(site)) {
         output_text(out, ".");
-        output_number(out, feedback_site_discriminator(site));
+        output_number(out, place_discriminator(site));
     }
 }
 

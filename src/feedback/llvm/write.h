@@ -24,3 +24,15 @@ struct feedback_write_options {
 /* Leaves the symbol list sorted. */
 bool feedback_write(struct feedback *f, const struct feedback_write_options *options,
                     struct output *out, whet_error *err);
+
+/* Walks a body's call targets along with its lines. Start it zeroed for each body, apart from
+ * `ranked`, which may be kept and must be freed. */
+struct target_walk {
+    size_t next;
+    VEC(struct feedback_target) ranked;
+};
+
+/* Sets `walk->ranked` to the targets of the next line, in the order that LLVM lists them in every
+ * format: most frequent first and then by name. */
+bool target_walk_next(struct target_walk *walk, const struct feedback_body *body, uint64_t site,
+                      whet_error *err);

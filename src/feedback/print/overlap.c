@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "feedback/merge.h"
 #include "feedback/print/printer.h"
 
 static const char *const side_names[] = {"base", "test"};

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "feedback/llvm/target_order.h"
 #include "feedback/llvm/text.h"
 #include "feedback/overlap.h"
 #include "feedback/print/show.h"
@@ -31,7 +30,6 @@ struct printer {
 
 bool show_text(struct printer *p);
 bool show_json(struct printer *p);
-void show_sections(const struct decoder *file, bool json, struct output *out);
 
 /* Writes text at column `wanted`, or after a space if the line is past it. Advances `*column`. */
 PRINTF(4)

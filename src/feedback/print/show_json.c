@@ -5,9 +5,9 @@
 static void open_site(struct json *j, uint64_t site)
 {
     json_open(j, NULL, '{');
-    json_number(j, "line", feedback_site_line(site));
-    if (feedback_site_discriminator(site))
-        json_number(j, "discriminator", feedback_site_discriminator(site));
+    json_number(j, "line", place_line(site));
+    if (place_discriminator(site))
+        json_number(j, "discriminator", place_discriminator(site));
 }
 
 static void print_calls(struct printer *p)
