@@ -65,8 +65,7 @@ static bool push_site(struct rewriter *r, struct site site, whet_error *err)
         whet_bytes text = strings_get(&r->sites->names, known);
         if ((!*name && !strings_intern(&r->new.names, llvm_function_name(text), name, err)) ||
             !vec_push(&r->path, err,
-                      (struct counts_frame){
-                          .site = llvm_place(r->sites, site), .name = *name, .caller = 0}))
+                      (struct counts_frame){.site = llvm_place(r->sites, site), .name = *name}))
             return false;
     }
     return true;
@@ -131,10 +130,12 @@ static bool make_context(struct rewriter *r, uint32_t old, uint32_t scope, uint3
     return true;
 }
 
-/* `scope` is 0 where contexts stay addresses, or were named already. */
+/* `scope` is 0 where contexts stay addresses, or were named already, or the code has no source. */
 static bool add_entry(struct rewriter *r, struct counts_table *table, struct counts_entry entry,
                       uint32_t scope, whet_error *err)
 {
+    if (r->sites && !scope && !is_resolved(r, entry.context))
+        entry.context = COUNTS_ROOT;
     struct counts_entry *known = counts_find(&r->known, entry.context, scope, 0, err);
     if (!known)
         return false;
@@ -145,14 +146,6 @@ static bool add_entry(struct rewriter *r, struct counts_table *table, struct cou
     }
     entry.context = (uint32_t)known->count - 1;
     return counts_add(table, entry, err);
-}
-
-/* Code without a source counts under the root. */
-static bool add_named(struct rewriter *r, struct counts_table *table, struct counts_entry entry,
-                      uint32_t scope, whet_error *err)
-{
-    entry.context = scope ? entry.context : COUNTS_ROOT;
-    return add_entry(r, table, entry, scope, err);
 }
 
 /* Whether two scopes count as one frame. llvm-profgen compares only their callers. */
@@ -169,7 +162,7 @@ static bool add_branch(struct rewriter *r, struct counts_entry branch, whet_erro
         return add_entry(r, &r->new.branches, branch, 0, err);
     struct site site;
     return sites_at(r->sites, branch.from, &site, err) &&
-           add_named(r, &r->new.branches, branch, site.scope, err);
+           add_entry(r, &r->new.branches, branch, site.scope, err);
 }
 
 /* Splits the range wherever it passes into or out of an inlined call. */
@@ -187,7 +180,7 @@ static bool add_range(struct rewriter *r, struct counts_entry range, whet_error 
                is_same_frame(r, function->sites[i + 1].scope, scope))
             i++;
         range.to = function->instructions[i].address;
-        if (!add_named(r, &r->new.ranges, range, scope, err))
+        if (!add_entry(r, &r->new.ranges, range, scope, err))
             return false;
         range.from = range.to + function->instructions[i].size;
     }

@@ -12,10 +12,9 @@ struct counts_entry *counts_find(struct counts_table *table, uint32_t context, u
         if (entry->from == from && entry->to == to && entry->context == context)
             return entry;
     }
-    size_t id = table->entries.count;
-    bool ok = vec_push(&table->entries, err,
-                       (struct counts_entry){.from = from, .to = to, .context = context}) &&
-              table_add(&table->index, hash, id, err);
+    uint32_t id;
+    bool ok = table_append(&table->index, hash, &table->entries, &id, err,
+                           (struct counts_entry){.from = from, .to = to, .context = context});
     return ok ? &table->entries.data[id] : NULL;
 }
 
@@ -40,9 +39,7 @@ static int compare_entries(const void *left, const void *right)
 void counts_sort(struct counts_table *table)
 {
     table_free(&table->index);
-    if (table->entries.count)
-        qsort(table->entries.data, table->entries.count, sizeof *table->entries.data,
-              compare_entries);
+    vec_sort(&table->entries, compare_entries);
 }
 
 static uint32_t hash_frame(struct counts_frame frame)

@@ -180,11 +180,10 @@ static bool estimate_function(struct graph *g, struct counts *counts, size_t *re
         if (!add_block(counts, function, &g->blocks.data[i], err))
             return false;
     const struct block *entry = g->blocks.data;
-    uint64_t entered = rounded(MAX(entry->count - entry->in, 0));
-    return counts_add(
-        entries,
-        (struct counts_entry){.from = COUNTS_OUTSIDE, .to = function->start, .count = entered},
-        err);
+    struct counts_entry entered = {.from = COUNTS_OUTSIDE,
+                                   .to = function->start,
+                                   .count = rounded(MAX(entry->count - entry->in, 0))};
+    return counts_add(entries, entered, err);
 }
 
 /* Where direct calls do not account for a function's entry count, adds the rest as branches from
@@ -208,17 +207,14 @@ static bool add_other_entries(struct counts *counts, struct counts_table *entrie
 bool counts_estimate(struct counts *counts, struct code *code, whet_error *err)
 {
     struct graph g = {0};
-    struct counts_table entries = {0};
+    CLEANUP(counts_table_free) struct counts_table entries = {0};
     counts_sort(&counts->samples);
     bool ok = true;
-    for (size_t next = 0; ok && next < counts->samples.entries.count;) {
+    for (size_t next = 0; ok && next < counts->samples.entries.count;)
         ok = code_function_at(code, counts->samples.entries.data[next].from, &g.function, err) &&
              estimate_function(&g, counts, &next, &entries, err);
-    }
-    ok = ok && add_other_entries(counts, &entries, err);
-    counts_table_free(&entries);
     vec_free(&g.block_of);
     vec_free(&g.blocks);
     vec_free(&g.edges);
-    return ok;
+    return ok && add_other_entries(counts, &entries, err);
 }

@@ -55,16 +55,6 @@ enum event_evenness event_evenness(const char *quantity)
     return EVENT_UNKNOWN;
 }
 
-struct merit {
-    enum event_evenness evenness;
-    uint64_t samples;
-};
-
-static bool is_better(struct merit a, struct merit b)
-{
-    return a.evenness != b.evenness ? a.evenness > b.evenness : a.samples > b.samples;
-}
-
 bool events_choose(const struct perf_events *events, const uint64_t *samples, bool have_branches,
                    bool *chosen, whet_error *err)
 {
@@ -74,7 +64,8 @@ bool events_choose(const struct perf_events *events, const uint64_t *samples, bo
     AUTO_FREE uint64_t *sums = quantity_of ? heap_new(uint64_t, count + 1, err) : NULL;
     if (!sums)
         return false;
-    struct merit best = {0};
+    enum event_evenness best = EVENT_UNEVEN;
+    uint64_t most_samples = 0;
     uint32_t best_quantity = 0;
     for (size_t i = 0; i < count; i++) {
         if (samples[i] == 0)
@@ -84,11 +75,12 @@ bool events_choose(const struct perf_events *events, const uint64_t *samples, bo
             return false;
         uint64_t *sum = &sums[quantity_of[i]];
         *sum = saturating_add(*sum, samples[i]);
-        struct merit merit = {.evenness = event_evenness(quantity.text), .samples = *sum};
-        if (merit.evenness == EVENT_BY_BRANCHES && !have_branches)
-            merit.evenness = EVENT_UNKNOWN;
-        if (is_better(merit, best)) {
-            best = merit;
+        enum event_evenness evenness = event_evenness(quantity.text);
+        if (evenness == EVENT_BY_BRANCHES && !have_branches)
+            evenness = EVENT_UNKNOWN;
+        if (evenness > best || (evenness == best && *sum > most_samples)) {
+            best = evenness;
+            most_samples = *sum;
             best_quantity = quantity_of[i];
         }
     }

@@ -3,7 +3,6 @@
  * mean follows from how the binary was built, never from its value. */
 #pragma once
 
-#include "counts/counts.h"
 #include "counts/sites.h"
 
 /* The name without a final ".llvm.N" or ".part.N", which a later build may not add. */

@@ -2,7 +2,6 @@
  * Where in the source each instruction of the functions that were hit came from. */
 #pragma once
 
-#include "base/strings.h"
 #include "code/code.h"
 #include "counts/counts.h"
 #include "dwarf/lookup/lookup.h"

@@ -117,16 +117,18 @@ size_t feedback_targets_at(const feedback_targets *targets, uint64_t site,
     return sort_count_up_to(targets->data, targets->count, sizeof *targets->data, site) - start;
 }
 
-static bool add_target(struct feedback *f, feedback_targets *targets, struct feedback_target new,
-                       whet_error *err)
+bool feedback_add_target(struct feedback *f, struct feedback_body *body, uint64_t site,
+                         uint32_t name, uint64_t count, whet_error *err)
 {
-    size_t low = 0, high = targets->count;
+    if (!feedback_line(f, body, site, err))
+        return false;
+    size_t low = 0, high = body->targets.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        struct feedback_target *old = &targets->data[middle];
-        int order = body_compare_places(f, old->site, old->name, new.site, new.name);
+        struct feedback_target *old = &body->targets.data[middle];
+        int order = body_compare_places(f, old->site, old->name, site, name);
         if (order == 0) {
-            old->count = saturating_add(old->count, new.count);
+            old->count = saturating_add(old->count, count);
             return true;
         }
         if (order < 0)
@@ -134,15 +136,8 @@ static bool add_target(struct feedback *f, feedback_targets *targets, struct fee
         else
             high = middle;
     }
-    return insert_at(f, targets, low, err, new);
-}
-
-bool feedback_add_target(struct feedback *f, struct feedback_body *body, uint64_t site,
-                         uint32_t name, uint64_t count, whet_error *err)
-{
-    return feedback_line(f, body, site, err) &&
-           add_target(f, &body->targets,
-                      (struct feedback_target){.site = site, .count = count, .name = name}, err);
+    struct feedback_target new = {.site = site, .count = count, .name = name};
+    return insert_at(f, &body->targets, low, err, new);
 }
 
 /* If there is no such callee, returns NULL and sets `*low` to the index where it belongs. */

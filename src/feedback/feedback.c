@@ -36,12 +36,11 @@ static bool intern(struct feedback *f, struct feedback_name key, bool copy, uint
         return true;
     if (copy && !(key.text.data = (const uint8_t *)arena_string(&f->arena, key.text, err)))
         return false;
-    *name = (uint32_t)f->names.count;
-    if (!vec_push(&f->names, err, key))
+    if (!table_append(&f->name_index, hash, &f->names, name, err, key))
         return false;
     if (f->ordered_names == *name && (!*name || feedback_compare_names(f, *name - 1, *name) < 0))
         f->ordered_names++;
-    return table_add(&f->name_index, hash, *name, err);
+    return true;
 }
 
 bool feedback_intern(struct feedback *f, whet_bytes text, uint32_t *name, whet_error *err)
@@ -82,105 +81,89 @@ int feedback_compare_names(const struct feedback *f, uint32_t a, uint32_t b)
     return x->md5 || y->md5 ? COMPARE(y->md5, x->md5) : bytes_compare(x->text, y->text);
 }
 
-/* What identifies a top-level function: its name, and its callers' frames if it has a context. */
-struct function_key {
-    const struct feedback_frame *frames;
-    size_t frame_count;
-    uint32_t name, hash;
-};
-
-static struct function_key context_key(const struct feedback_frame *frames, size_t count)
+/* Returns `function`, emptied if it had been removed, or for NULL a new one. */
+static struct feedback_function *revive_or_add(struct feedback *f,
+                                               struct feedback_function *function, uint32_t name,
+                                               whet_error *err)
 {
-    struct function_key key = {
-        .frames = frames, .frame_count = count, .name = frames[count - 1].name, .hash = 0};
-    key.hash = hash_pair(key.name, count);
-    for (size_t i = 0; i + 1 < count; i++)
-        key.hash = hash_pair((uint64_t)key.hash << 32 | frames[i].name, frames[i].site);
-    return key;
+    if (!function) {
+        function = arena_new(&f->arena, struct feedback_function, 1, err);
+        if (!function || !vec_push(&f->functions, err, function))
+            return NULL;
+        function->body.name = name;
+    } else if (function->removed) {
+        function->body = (struct feedback_body){.name = name};
+        function->removed = false;
+    }
+    return function;
 }
 
-static bool has_key(const struct feedback_function *function, const struct function_key *key)
+struct feedback_function *feedback_function(struct feedback *f, uint32_t name, whet_error *err)
 {
-    if (function->body.name != key->name || function->frame_count != key->frame_count)
+    if (name >= f->by_name.count && !vec_extend(&f->by_name, f->names.count, err))
+        return NULL;
+    return f->by_name.data[name] = revive_or_add(f, f->by_name.data[name], name, err);
+}
+
+struct feedback_function *feedback_find_function(const struct feedback *f, uint32_t name)
+{
+    struct feedback_function *function = name < f->by_name.count ? f->by_name.data[name] : NULL;
+    return function && !function->removed ? function : NULL;
+}
+
+static uint32_t hash_context(const struct feedback_frame *frames, size_t count)
+{
+    uint32_t hash = hash_pair(frames[count - 1].name, count);
+    for (size_t i = 0; i + 1 < count; i++)
+        hash = hash_pair((uint64_t)hash << 32 | frames[i].name, frames[i].site);
+    return hash;
+}
+
+static bool has_context(const struct feedback_function *function,
+                        const struct feedback_frame *frames, size_t count)
+{
+    if (function->body.name != frames[count - 1].name || function->frame_count != count)
         return false;
-    for (size_t i = 0; i + 1 < key->frame_count; i++)
-        if (function->frames[i].name != key->frames[i].name ||
-            function->frames[i].site != key->frames[i].site)
+    for (size_t i = 0; i + 1 < count; i++)
+        if (function->frames[i].name != frames[i].name ||
+            function->frames[i].site != frames[i].site)
             return false;
     return true;
 }
 
 static struct feedback_function *find_even_removed(const struct feedback *f,
-                                                   const struct function_key *key)
+                                                   const struct feedback_frame *frames,
+                                                   size_t count, uint32_t hash)
 {
-    if (!key->frame_count)
-        return key->name < f->by_name.count ? f->by_name.data[key->name] : NULL;
-    struct table_probe probe = table_find(&f->context_index, key->hash);
+    struct table_probe probe = table_find(&f->context_index, hash);
     for (uint32_t id; table_next(&probe, &id);)
-        if (has_key(f->functions.data[id], key))
+        if (has_context(f->functions.data[id], frames, count))
             return f->functions.data[id];
     return NULL;
-}
-
-static struct feedback_function *find(const struct feedback *f, struct function_key key)
-{
-    struct feedback_function *function = find_even_removed(f, &key);
-    return function && !function->removed ? function : NULL;
-}
-
-static struct feedback_function *find_or_add(struct feedback *f, struct function_key key,
-                                             whet_error *err)
-{
-    struct feedback_function *function = find_even_removed(f, &key);
-    if (function) {
-        if (function->removed)
-            function->body = (struct feedback_body){.name = key.name};
-        function->removed = false;
-        return function;
-    }
-    if (!(function = arena_new(&f->arena, struct feedback_function, 1, err)))
-        return NULL;
-    function->body.name = key.name;
-    if (key.frame_count) {
-        struct feedback_frame *frames =
-            arena_new(&f->arena, struct feedback_frame, key.frame_count, err);
-        if (!frames)
-            return NULL;
-        memcpy(frames, key.frames, key.frame_count * sizeof *frames);
-        frames[key.frame_count - 1].site = 0;
-        function->frames = frames;
-        function->frame_count = (uint32_t)key.frame_count;
-    }
-    if (!vec_push(&f->functions, err, function))
-        return NULL;
-    if (key.frame_count)
-        return table_add(&f->context_index, key.hash, f->functions.count - 1, err) ? function
-                                                                                   : NULL;
-    if (!vec_extend(&f->by_name, f->names.count, err))
-        return NULL;
-    return f->by_name.data[key.name] = function;
-}
-
-struct feedback_function *feedback_function(struct feedback *f, uint32_t name, whet_error *err)
-{
-    return find_or_add(f, (struct function_key){.name = name}, err);
 }
 
 struct feedback_function *feedback_context(struct feedback *f, const struct feedback_frame *frames,
                                            size_t count, whet_error *err)
 {
-    return find_or_add(f, context_key(frames, count), err);
-}
-
-struct feedback_function *feedback_find_function(const struct feedback *f, uint32_t name)
-{
-    return find(f, (struct function_key){.name = name});
+    uint32_t name = frames[count - 1].name, hash = hash_context(frames, count);
+    struct feedback_function *function = find_even_removed(f, frames, count, hash);
+    if (function)
+        return revive_or_add(f, function, name, err);
+    struct feedback_frame *copy = arena_new(&f->arena, struct feedback_frame, count, err);
+    if (!copy || !(function = revive_or_add(f, NULL, name, err)))
+        return NULL;
+    function->frames = memcpy(copy, frames, count * sizeof *copy);
+    function->frame_count = (uint32_t)count;
+    copy[count - 1].site = 0;
+    return table_add(&f->context_index, hash, f->functions.count - 1, err) ? function : NULL;
 }
 
 struct feedback_function *feedback_find_context(const struct feedback *f,
                                                 const struct feedback_frame *frames, size_t count)
 {
-    return find(f, context_key(frames, count));
+    struct feedback_function *function =
+        find_even_removed(f, frames, count, hash_context(frames, count));
+    return function && !function->removed ? function : NULL;
 }
 
 size_t feedback_count_functions(const struct feedback *f)

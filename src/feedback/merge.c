@@ -28,32 +28,87 @@ static uint64_t add_weighted(struct merger *m, uint64_t sum, uint64_t count)
     return UINT64_MAX;
 }
 
-/* How to merge one kind of a body's sorted arrays. */
-struct item_kind {
-    size_t size;
-    int (*order)(const struct merger *m, const void *ours, const void *theirs);
-    /* Makes an empty item for the place of `theirs`. */
-    bool (*start)(struct merger *m, const struct feedback_body *owner, void *ours,
-                  const void *theirs);
-    bool (*add)(struct merger *m, void *ours, const void *theirs);
+static bool merge_body(struct merger *m, struct feedback_body *into,
+                       const struct feedback_body *from);
+
+/* What one of a body's sorted arrays holds. It is a constant wherever the code below is inlined. */
+enum item_kind {
+    LINES,
+    TARGETS,
+    CALLEES,
 };
 
-#define merge_array(m, kind, into, from, member)                                                   \
-    merge_items(m, kind, into, &(into)->member.data, &(into)->member.count,                        \
-                &(into)->member.capacity, (const uint8_t *)(from)->member.data,                    \
-                (from)->member.count)
+static ALWAYS_INLINE int order_items(const struct merger *m, enum item_kind kind, const void *ours,
+                                     const void *theirs)
+{
+    if (kind == LINES) {
+        const struct feedback_line *a = ours, *b = theirs;
+        return COMPARE(a->site, b->site);
+    }
+    if (kind == TARGETS) {
+        const struct feedback_target *a = ours, *b = theirs;
+        return body_compare_places(m->f, a->site, a->name, b->site, our_name(m, b->name));
+    }
+    const struct feedback_callee *a = ours, *b = theirs;
+    return body_compare_places(m->f, a->site, a->body->name, b->site, our_name(m, b->body->name));
+}
 
-static ALWAYS_INLINE bool merge_items(struct merger *m, struct item_kind kind,
+/* Makes an empty item for the place of `theirs`. */
+static ALWAYS_INLINE bool start_item(struct merger *m, enum item_kind kind,
+                                     const struct feedback_body *owner, void *ours,
+                                     const void *theirs)
+{
+    if (kind == LINES) {
+        const struct feedback_line *line = theirs;
+        *(struct feedback_line *)ours = (struct feedback_line){.site = line->site, .count = 0};
+    } else if (kind == TARGETS) {
+        const struct feedback_target *target = theirs;
+        *(struct feedback_target *)ours = (struct feedback_target){
+            .site = target->site, .count = 0, .name = our_name(m, target->name)};
+    } else {
+        const struct feedback_callee *callee = theirs;
+        struct feedback_body *body = body_new(m->f, owner, our_name(m, callee->body->name), m->err);
+        if (!body)
+            return false;
+        body->attributes = callee->body->attributes;
+        *(struct feedback_callee *)ours =
+            (struct feedback_callee){.site = callee->site, .body = body};
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool add_item(struct merger *m, enum item_kind kind, void *ours,
+                                   const void *theirs)
+{
+    if (kind == LINES) {
+        struct feedback_line *a = ours;
+        a->count = add_weighted(m, a->count, ((const struct feedback_line *)theirs)->count);
+    } else if (kind == TARGETS) {
+        struct feedback_target *a = ours;
+        a->count = add_weighted(m, a->count, ((const struct feedback_target *)theirs)->count);
+    } else {
+        const struct feedback_callee *a = ours, *b = theirs;
+        return merge_body(m, a->body, b->body);
+    }
+    return true;
+}
+
+#define merge_array(m, kind, into, from, member)                                                   \
+    merge_items(m, kind, sizeof *(into)->member.data, into, &(into)->member.data,                  \
+                &(into)->member.count, &(into)->member.capacity,                                   \
+                (const uint8_t *)(from)->member.data, (from)->member.count)
+
+static ALWAYS_INLINE bool merge_items(struct merger *m, enum item_kind kind, size_t size,
                                       const struct feedback_body *owner, void *data_field,
                                       uint32_t *count, uint32_t *capacity, const uint8_t *theirs,
                                       size_t their_count)
 {
     uint8_t *ours;
     memcpy(&ours, data_field, sizeof ours);
-    size_t missing = 0, size = kind.size;
+    size_t missing = 0;
     for (size_t i = 0, k = 0; k < their_count;) {
-        int side = i < *count ? kind.order(m, ours + i * size, theirs + k * size) : 1;
-        if (side == 0 && !kind.add(m, ours + i * size, theirs + k * size))
+        int side = i < *count ? order_items(m, kind, ours + i * size, theirs + k * size) : 1;
+        if (side == 0 && !add_item(m, kind, ours + i * size, theirs + k * size))
             return false;
         missing += side > 0;
         i += side <= 0;
@@ -66,10 +121,10 @@ static ALWAYS_INLINE bool merge_items(struct merger *m, struct item_kind kind,
     for (size_t i = *count, k = their_count, left = missing; left;) {
         uint8_t *place = ours + (i + left - 1) * size;
         const uint8_t *their = theirs + (k - 1) * size;
-        int side = i ? kind.order(m, ours + (i - 1) * size, their) : -1;
+        int side = i ? order_items(m, kind, ours + (i - 1) * size, their) : -1;
         if (side >= 0)
             memcpy(place, ours + --i * size, size);
-        else if (kind.start(m, owner, place, their) && kind.add(m, place, their))
+        else if (start_item(m, kind, owner, place, their) && add_item(m, kind, place, their))
             left--;
         else
             return false;
@@ -78,93 +133,6 @@ static ALWAYS_INLINE bool merge_items(struct merger *m, struct item_kind kind,
     *count += (uint32_t)missing;
     return true;
 }
-
-static int order_lines(const struct merger *m, const void *ours, const void *theirs)
-{
-    (void)m;
-    const struct feedback_line *a = ours, *b = theirs;
-    return COMPARE(a->site, b->site);
-}
-
-static bool start_line(struct merger *m, const struct feedback_body *owner, void *ours,
-                       const void *theirs)
-{
-    (void)m, (void)owner;
-    const struct feedback_line *line = theirs;
-    *(struct feedback_line *)ours = (struct feedback_line){.site = line->site, .count = 0};
-    return true;
-}
-
-static bool add_line(struct merger *m, void *ours, const void *theirs)
-{
-    struct feedback_line *line = ours;
-    line->count = add_weighted(m, line->count, ((const struct feedback_line *)theirs)->count);
-    return true;
-}
-
-static int order_targets(const struct merger *m, const void *ours, const void *theirs)
-{
-    const struct feedback_target *a = ours, *b = theirs;
-    return body_compare_places(m->f, a->site, a->name, b->site, our_name(m, b->name));
-}
-
-static bool start_target(struct merger *m, const struct feedback_body *owner, void *ours,
-                         const void *theirs)
-{
-    (void)owner;
-    const struct feedback_target *target = theirs;
-    *(struct feedback_target *)ours = (struct feedback_target){
-        .site = target->site, .count = 0, .name = our_name(m, target->name)};
-    return true;
-}
-
-static bool add_target(struct merger *m, void *ours, const void *theirs)
-{
-    struct feedback_target *target = ours;
-    target->count = add_weighted(m, target->count, ((const struct feedback_target *)theirs)->count);
-    return true;
-}
-
-static int order_callees(const struct merger *m, const void *ours, const void *theirs)
-{
-    const struct feedback_callee *a = ours, *b = theirs;
-    return body_compare_places(m->f, a->site, a->body->name, b->site, our_name(m, b->body->name));
-}
-
-static bool start_callee(struct merger *m, const struct feedback_body *owner, void *ours,
-                         const void *theirs)
-{
-    const struct feedback_callee *callee = theirs;
-    struct feedback_body *body = body_new(m->f, owner, our_name(m, callee->body->name), m->err);
-    if (body) {
-        body->attributes = callee->body->attributes;
-        *(struct feedback_callee *)ours =
-            (struct feedback_callee){.site = callee->site, .body = body};
-    }
-    return body;
-}
-
-static bool merge_body(struct merger *m, struct feedback_body *into,
-                       const struct feedback_body *from);
-
-static bool add_callee(struct merger *m, void *ours, const void *theirs)
-{
-    return merge_body(m, ((struct feedback_callee *)ours)->body,
-                      ((const struct feedback_callee *)theirs)->body);
-}
-
-static const struct item_kind lines = {.size = sizeof(struct feedback_line),
-                                       .order = order_lines,
-                                       .start = start_line,
-                                       .add = add_line};
-static const struct item_kind targets = {.size = sizeof(struct feedback_target),
-                                         .order = order_targets,
-                                         .start = start_target,
-                                         .add = add_target};
-static const struct item_kind callees = {.size = sizeof(struct feedback_callee),
-                                         .order = order_callees,
-                                         .start = start_callee,
-                                         .add = add_callee};
 
 static bool merge_body(struct merger *m, struct feedback_body *into,
                        const struct feedback_body *from)
@@ -176,10 +144,10 @@ static bool merge_body(struct merger *m, struct feedback_body *into,
     into->checksum = from->checksum;
     into->total = add_weighted(m, into->total, from->total);
     into->head = add_weighted(m, into->head, from->head);
-    return merge_array(m, lines, into, from, lines) &&
-           merge_array(m, targets, into, from, targets) &&
-           merge_array(m, targets, into, from, vtables) &&
-           merge_array(m, callees, into, from, callees);
+    return merge_array(m, LINES, into, from, lines) &&
+           merge_array(m, TARGETS, into, from, targets) &&
+           merge_array(m, TARGETS, into, from, vtables) &&
+           merge_array(m, CALLEES, into, from, callees);
 }
 
 bool feedback_merge_body(struct feedback *f, struct feedback_body *into,

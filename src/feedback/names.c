@@ -25,14 +25,6 @@ uint64_t name_as_number(whet_bytes text)
     return text_is_decimal(text, &value) && text.data[0] != '0' ? value : 0;
 }
 
-bool feedback_names_are_numbers(const struct feedback *f)
-{
-    for (size_t i = 0; i < f->names.count; i++)
-        if (!name_as_number(f->names.data[i].text))
-            return false;
-    return f->names.count;
-}
-
 bool feedback_hash_names(struct feedback *f, whet_error *err)
 {
     table_clear(&f->name_index);
@@ -77,8 +69,8 @@ bool feedback_rename_frames(const struct feedback_function *function, const uint
     out->count = 0;
     for (size_t i = 0; i < function->frame_count; i++) {
         struct feedback_frame frame = function->frames[i];
-        if (!vec_push(out, err,
-                      (struct feedback_frame){.name = names[frame.name], .site = frame.site}))
+        frame.name = names[frame.name];
+        if (!vec_push(out, err, frame))
             return false;
     }
     return true;

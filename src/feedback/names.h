@@ -50,9 +50,6 @@ bool symbols_sort(whet_bytes *symbols, size_t *count, whet_error *err);
 /* Replaces each name by its MD5. Names that are decimal numbers are taken to be such hashes. */
 bool feedback_hash_names(struct feedback *f, whet_error *err);
 
-/* Whether there are names, and all of them are decimal numbers. */
-bool feedback_names_are_numbers(const struct feedback *f);
-
 /* Interns the names of `from` in `into`, and sets `*names` to an array, for free(), of each name's
  * id there. If only one profile is hashed, the other is hashed first, so that both order their
  * names alike. */

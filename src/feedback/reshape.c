@@ -124,8 +124,7 @@ bool feedback_nest(struct feedback *f, bool duplicate, whet_error *err)
         return false;
     for (uint32_t name = 0; name < f->names.count; name++)
         md5[name] = feedback_name_md5(f, name);
-    if (list.count)
-        qsort_r(list.data, list.count, sizeof(void *), compare_callees_first, md5);
+    vec_sort_with(&list, compare_callees_first, md5);
     for (size_t i = 0; i < list.count; i++) {
         struct feedback_function *context = list.data[i];
         size_t callers = context->frame_count - 1;
@@ -165,11 +164,9 @@ static bool flatten_body(struct feedback *f, const struct feedback_body *body, w
         const struct feedback_body *callee = body->callees.data[i].body;
         uint64_t site = body->callees.data[i].site, calls = feedback_head_estimate(f, callee);
         total = saturating_add(total - MIN(total, callee->total), calls);
-        if (!body_push(f, &flat->lines, err,
-                       (struct feedback_line){.site = site, .count = calls}) ||
-            !body_push(
-                f, &flat->targets, err,
-                (struct feedback_target){.site = site, .count = calls, .name = callee->name}) ||
+        struct feedback_line line = {.site = site, .count = calls};
+        struct feedback_target target = {.site = site, .count = calls, .name = callee->name};
+        if (!body_push(f, &flat->lines, err, line) || !body_push(f, &flat->targets, err, target) ||
             !flatten_body(f, callee, err))
             return false;
     }

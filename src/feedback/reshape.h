@@ -8,7 +8,7 @@
 struct trim_options {
     uint64_t cold_below; /* A context is cold if its total is below this. */
     bool merge;          /* Sums cold contexts by their last `depth` frames, which is at least 1. */
-    uint32_t depth;
+    uint64_t depth;
     bool trim;      /* Drops cold contexts, or with `merge` those sums that are still cold. */
     bool base_only; /* Without `merge`, drops only cold base profiles. */
 };

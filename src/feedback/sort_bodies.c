@@ -50,7 +50,7 @@ static int compare_callees(const void *a, const void *b, void *f)
     return body_compare_places(f, x->site, x->body->name, y->site, y->body->name);
 }
 
-static void sort_targets(const struct feedback *f, feedback_targets *targets)
+static void sort_targets(struct feedback *f, feedback_targets *targets)
 {
     enum {
         FEW = 8
@@ -61,13 +61,12 @@ static void sort_targets(const struct feedback *f, feedback_targets *targets)
     for (size_t i = 1; i < targets->count; i++) {
         struct feedback_target moving = items[i];
         size_t place = i;
-        for (;
-             place && i - place < FEW && compare_targets(&items[place - 1], &moving, (void *)f) > 0;
+        for (; place && i - place < FEW && compare_targets(&items[place - 1], &moving, f) > 0;
              place--)
             items[place] = items[place - 1];
         items[place] = moving;
         if (i - place == FEW) {
-            qsort_r(items, targets->count, sizeof *items, compare_targets, (void *)f);
+            qsort_r(items, targets->count, sizeof *items, compare_targets, f);
             break;
         }
     }

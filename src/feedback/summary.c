@@ -73,9 +73,9 @@ static void fill_entries(struct ranking *r, struct feedback_summary *out)
 static bool summarize(const struct feedback *f, struct feedback_summary *out, whet_error *err)
 {
     *out = (struct feedback_summary){0};
-    struct ranking r = {.frequency = heap_new(uint64_t, SMALL_COUNTS, err),
-                        .small_left = SMALL_COUNTS};
-    bool ok = r.frequency;
+    AUTO_FREE uint64_t *frequency = heap_new(uint64_t, SMALL_COUNTS, err);
+    struct ranking r = {.frequency = frequency, .small_left = SMALL_COUNTS};
+    bool ok = frequency;
     for (size_t i = 0; ok && i < f->functions.count; i++) {
         const struct feedback_function *function = f->functions.data[i];
         if (function->removed)
@@ -87,7 +87,6 @@ static bool summarize(const struct feedback *f, struct feedback_summary *out, wh
     ok = ok && sort_by_key(r.large.data, r.large.count, sizeof *r.large.data, err);
     if (ok)
         fill_entries(&r, out);
-    free(r.frequency);
     vec_free(&r.large);
     return ok;
 }

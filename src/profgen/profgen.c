@@ -15,7 +15,6 @@ struct job {
     struct profgen_result *result;
     struct output *out;
     struct sites *sites;
-    struct counts *counts; /* The sum over all events. */
     struct generate_options generate;
 };
 
@@ -32,11 +31,11 @@ static bool describe_feedback(const struct feedback *f, struct profgen_result *r
     return true;
 }
 
-static bool write_for_llvm(const struct job *job, whet_error *err)
+static bool write_for_llvm(const struct job *job, struct counts *counts, whet_error *err)
 {
     const struct profgen_options *o = job->options;
     CLEANUP(feedback_free) struct feedback f = {0};
-    if (!feedback_generate(&f, job->counts, job->sites, &job->generate, err)) {
+    if (!feedback_generate(&f, counts, job->sites, &job->generate, err)) {
         job->result->lacks_source = err->status == WHET_NOT_FOUND;
         return false;
     }
@@ -47,9 +46,8 @@ static bool write_for_llvm(const struct job *job, whet_error *err)
            describe_feedback(&f, job->result, err);
 }
 
-static bool write_for_gcc(const struct job *job, whet_error *err)
+static bool write_for_gcc(const struct job *job, const struct counts *counts, whet_error *err)
 {
-    const struct counts *counts = job->counts;
     CLEANUP(gcc_profile_free) struct gcc_profile profile = {0};
     if (!gcc_choose_release(job->options->gcc, counts, job->sites, &profile.release, err))
         return false;
@@ -82,7 +80,7 @@ static bool load_recordings(struct job *job, struct counts_by_event *by_event, w
                                .warnings = o->warnings,
                                .contexts = o->contexts,
                                .rules = *o->rules,
-                               .pid = o->pid,
+                               .pid = (uint32_t)o->pid,
                                .origin = o->origin};
     bool ok = counts_load(by_event, o->recordings, o->recording_count, &load, err);
     job->result->tally = load.tally;
@@ -120,7 +118,7 @@ static bool convert(struct job *job, whet_error *err)
 {
     const struct profgen_options *o = job->options;
     struct code *code = job->sites->code;
-    struct counts *counts = job->counts;
+    CLEANUP(counts_free) struct counts counts = {0}; /* The sum over all events. */
     CLEANUP(counts_by_event_free) struct counts_by_event by_event = {0};
     job->generate.uses_probes = code->has_probes && !o->ignores_probes;
     if ((o->format == PROFGEN_BOLT && !bolt_check_binary(code, err)) ||
@@ -129,18 +127,22 @@ static bool convert(struct job *job, whet_error *err)
         return false;
     if (o->format == PROFGEN_NOTHING && job->result->is_plain)
         return true;
-    if (o->format == PROFGEN_COUNTS)
-        return counts_write(&by_event, code, o->origin, job->generate.has_contexts, o->rules,
-                            job->out, err);
-    if (!counts_sum_events(&by_event, counts, o->warnings, err))
+    if (o->format == PROFGEN_COUNTS) {
+        for (size_t i = 0; i < by_event.list.count; i++)
+            if (!counts_write(by_event.list.data[i], code, o->origin, job->generate.has_contexts,
+                              o->rules, job->out, err))
+                return false;
+        return true;
+    }
+    if (!counts_sum_events(&by_event, &counts, o->warnings, err))
         return false;
     if (o->format == PROFGEN_BOLT)
-        return bolt_write(counts, code, job->out, err);
-    if (job->result->is_plain && !counts_estimate(counts, code, err))
+        return bolt_write(&counts, code, job->out, err);
+    if (job->result->is_plain && !counts_estimate(&counts, code, err))
         return false;
     if (o->format == PROFGEN_GCC)
-        return write_for_gcc(job, err);
-    return write_for_llvm(job, err);
+        return write_for_gcc(job, &counts, err);
+    return write_for_llvm(job, &counts, err);
 }
 
 static bool check_package(const char *path, whet_error *err)
@@ -156,24 +158,18 @@ bool profgen_run(const struct profgen_options *o, struct output *out, struct pro
 {
     *result = (struct profgen_result){0};
     CLEANUP(code_close) struct code code = {0};
-    CLEANUP(counts_free) struct counts counts = {0};
+    CLEANUP(pool_close_scoped) struct pool *pool = pool_open((unsigned)o->workers, err);
+    CLEANUP(sites_free)
     struct sites sites = {.code = &code,
                           .search = &o->search,
                           .package = o->package,
-                          .pool = pool_open(o->workers, err),
+                          .pool = pool,
                           .warnings = o->warnings};
-    struct job job = {.options = o,
-                      .result = result,
-                      .out = out,
-                      .sites = &sites,
-                      .counts = &counts,
-                      .generate = o->generate};
+    struct job job = {
+        .options = o, .result = result, .out = out, .sites = &sites, .generate = o->generate};
     job.generate.rules = *o->rules;
-    bool ok = sites.pool && check_package(o->package, err) &&
-              code_open(&code, o->binary, o->debug_file, &o->search, err) && convert(&job, err);
-    sites_free(&sites);
-    pool_close(sites.pool);
-    return ok;
+    return pool && check_package(o->package, err) &&
+           code_open(&code, o->binary, o->debug_file, &o->search, err) && convert(&job, err);
 }
 
 void profgen_warn_of_density(const struct profgen_result *result, const whet_warnings *warnings)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The job that turns recordings of a binary into feedback for a compiler, or into counts:
  *
- *     struct profgen_options options = {.recordings = PROFGEN_DEFAULTS, .binary = "server",
+ *     struct profgen_options options = {PROFGEN_DEFAULTS, .binary = "server",
  *                                       .recordings = paths, .recording_count = 1};
  *     struct profgen_result result;
  *     bool ok = profgen_run(&options, out, &result, err);
@@ -42,7 +42,7 @@ struct profgen_options {
     const char *binary;
     const char *debug_file, *package; /* The binary's DWARF and its .dwp, or NULL to search. */
     struct elf_search search;
-    uint32_t pid; /* The only process to count, or 0. */
+    uint64_t pid; /* The only process to count, or 0. */
     enum counts_contexts contexts;
     enum counts_origin origin; /* Of the addresses in counts files, read or written. */
     const struct profgen_rules *rules;
@@ -50,11 +50,11 @@ struct profgen_options {
     enum profgen_format format;
     const char *gcc; /* A command or a version, or NULL for the GCC that compiled the binary. */
     bool ignores_probes, lists_symbols;
-    struct generate_options
-        generate; /* The job supplies `rules`, `has_contexts` and `uses_probes`. */
+    /* The job supplies `rules`, `has_contexts` and `uses_probes`. */
+    struct generate_options generate;
     struct feedback_write_options write; /* The job supplies the pool. */
 
-    unsigned workers; /* 0 for one on each processor. */
+    uint64_t workers; /* 0 for one on each processor. */
     const whet_warnings *warnings;
     /* If not NULL, is called once the recordings are read, with `tally` and `is_plain` set. */
     void (*on_loaded)(const struct profgen_result *result);

@@ -13,7 +13,7 @@ static bool use(whet_bytes contents, whet_error *err)
 {
     remove("damaged"); /* Overwriting it would wait for the disk. */
     write_file("damaged", contents);
-    CLEANUP(feedback_release) struct feedback_file *file = feedback_open("damaged", err);
+    CLEANUP(feedback_close_scoped) struct feedback_file *file = feedback_open("damaged", err);
     AUTO_FREE feedback_list found = {0};
     if (!file || !feedback_find(file, bytes_of("f0"), true, &found, err) ||
         !feedback_load(file, err) || !feedback_load_symbols(file, err)) {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
  * The common flags of llvm-profgen 22, for a link of that name. */
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/scan.h"
@@ -8,19 +7,12 @@
 #include "cli/console.h"
 #include "cli/feedback/profgen_report.h"
 
-enum {
-    FORMAT_EXTENSIBLE = 1,
-    FORMAT_BINARY,
-    FORMAT_TEXT,
-};
-
 /* A switch is NULL if it was not given, and otherwise its value or its own name. */
 struct llvm_profgen_args {
     struct profgen_options job;
     struct words inputs;
     const char *output;
-    unsigned format;
-    uint64_t pid, cold_depth;
+    unsigned format; /* An enum feedback_format plus one, or 0. */
     const char *max_depth, *longest_cycle;
     const char *skip_symbolization, *ignore_stacks, *use_offset, *first_segment, *use_dwarf;
     const char *md5, *symbol_list, *trim_cold, *merge_cold, *preinline, *nest, *infer_frames;
@@ -54,31 +46,25 @@ static size_t limit_of(const char **bad, const char *value)
 static void read_switches(const struct llvm_profgen_args *args, struct profgen_options *job,
                           const char **bad)
 {
-    static const enum feedback_format formats[] = {[FORMAT_BINARY] = FEEDBACK_BINARY,
-                                                   [FORMAT_TEXT] = FEEDBACK_TEXT};
     job->format = is_on(bad, args->skip_symbolization, false) ? PROFGEN_COUNTS : PROFGEN_LLVM;
     job->ignores_probes = is_on(bad, args->use_dwarf, false);
     job->lists_symbols = is_on(bad, args->symbol_list, false);
     job->contexts = is_on(bad, args->ignore_stacks, false) ? CONTEXTS_NONE : CONTEXTS_IF_PRESENT;
-    job->pid = (uint32_t)args->pid;
     bool uses_offsets = is_on(bad, args->use_offset, true);
     if (is_on(bad, args->first_segment, false))
         job->origin = COUNTS_FROM_FIRST_SEGMENT;
     if (!uses_offsets)
         job->origin = COUNTS_FROM_ZERO;
-    bool preinlines = is_on(bad, args->preinline, true);
-    job->generate = (struct generate_options){
-        .trims_cold = is_on(bad, args->trim_cold, false),
-        .limits.longest_cycle = limit_of(bad, args->longest_cycle),
-        .limits.most_callers = MIN(limit_of(bad, args->max_depth), (size_t)CONTEXT_MOST_CALLERS),
-        .infers_tail_calls = is_on(bad, args->infer_frames, true),
-        .preinlines = preinlines,
-        .merges_cold = is_on(bad, args->merge_cold, !preinlines),
-        .cold_depth = (uint32_t)args->cold_depth,
-        .nests = is_on(bad, args->nest, true),
-    };
+    struct generate_options *g = &job->generate;
+    g->preinlines = is_on(bad, args->preinline, true);
+    g->cold.trim = is_on(bad, args->trim_cold, false);
+    g->limits.longest_cycle = limit_of(bad, args->longest_cycle);
+    g->limits.most_callers = MIN(limit_of(bad, args->max_depth), (size_t)CONTEXT_MOST_CALLERS);
+    g->infers_tail_calls = is_on(bad, args->infer_frames, true);
+    g->cold.merge = is_on(bad, args->merge_cold, !g->preinlines);
+    g->nests = is_on(bad, args->nest, true);
     job->write.md5 = is_on(bad, args->md5, false);
-    job->write.format = formats[args->format];
+    job->write.format = args->format ? args->format - 1 : FEEDBACK_EXTENSIBLE;
 }
 
 static int llvm_profgen_run(const void *context, struct words operands)
@@ -140,7 +126,7 @@ static const struct flag flags[] = {
     ALIAS("pd", ARG_TEXTS, inputs),
     ALIAS("ps", ARG_TEXTS, inputs),
     ALIAS("up", ARG_TEXTS, inputs),
-    {"pid", 0, ARG_NUMBER, FIELD(pid), "PID", "Count only this process", 1, INT32_MAX},
+    {"pid", 0, ARG_NUMBER, FIELD(job.pid), "PID", "Count only this process", 1, INT32_MAX},
     {"output", 'o', ARG_TEXT, FIELD(output), "FILE", .help = "Write here"},
     ALIAS("o", ARG_TEXT, output),
     {"format", 0, ARG_CHOICE, FIELD(format), "extbinary|binary|text",
@@ -158,7 +144,7 @@ static const struct flag flags[] = {
     SWITCH("infer-missing-frames", infer_frames, "Recover tail calls (on)"),
     SWITCH("csprof-merge-cold-context", merge_cold,
            "Sum cold contexts (on without the pre-inliner)"),
-    {"csprof-max-cold-context-depth", 0, ARG_NUMBER, FIELD(cold_depth), "N",
+    {"csprof-max-cold-context-depth", 0, ARG_NUMBER, FIELD(job.generate.cold.depth), "N",
      "By their last N frames", 1, INT32_MAX},
     {"csprof-max-context-depth", 0, ARG_TEXT, FIELD(max_depth), "N", .help = "Keep N callers"},
     {"compress-recursion", 0, ARG_TEXT, FIELD(longest_cycle), "N",
@@ -178,7 +164,7 @@ const struct command llvm_profgen_command = {
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, {0}},
     .manners = &(const struct manners){double_hyphens, .refuse = refuse},
     .args_size = sizeof(struct llvm_profgen_args),
-    .defaults =
-        &(const struct llvm_profgen_args){.job.rules = &profgen_llvm_rules, .cold_depth = 1},
+    .defaults = &(const struct llvm_profgen_args){.job.rules = &profgen_llvm_rules,
+                                                  .job.generate.cold.depth = 1},
     .run = llvm_profgen_run,
 };

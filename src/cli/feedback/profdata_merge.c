@@ -26,7 +26,7 @@ static bool gather_inputs(const struct merge_args *args, struct words operands,
                           struct feedback_inputs *inputs, whet_error *err)
 {
     for (size_t i = 0; i < operands.count; i++)
-        if (!inputs_add(inputs, operands.items[i], 1, err))
+        if (!inputs_add(inputs, bytes_of(operands.items[i]), 1, err))
             return false;
     for (size_t i = 0; i < args->weighted.count; i++)
         if (!inputs_add_weighted(inputs, bytes_of(args->weighted.items[i]), err))
@@ -70,7 +70,7 @@ static void mention_losses(const struct merge_args *args, const struct feedback 
 static bool merge(const struct merge_args *args, const struct feedback_inputs *inputs,
                   struct output *out, whet_error *err)
 {
-    CLEANUP(feedback_release) struct feedback_file *sum = NULL;
+    CLEANUP(feedback_close_scoped) struct feedback_file *sum = NULL;
     struct merge_options job = args->job;
     job.skips_unreadable = args->failure_mode != FAIL_ANY;
     job.symbol_cutoff = args->drop_symbols ? 0 : job.symbol_cutoff;
@@ -78,10 +78,9 @@ static bool merge(const struct merge_args *args, const struct feedback_inputs *i
         return false;
     mention_losses(args, &sum->profile);
     struct feedback_write_options options = args->write;
-    options.pool = pool_open((unsigned)args->threads, err);
-    bool ok = options.pool && feedback_write(&sum->profile, &options, out, err);
-    pool_close(options.pool);
-    return ok;
+    CLEANUP(pool_close_scoped) struct pool *pool = pool_open((unsigned)args->threads, err);
+    options.pool = pool;
+    return pool && feedback_write(&sum->profile, &options, out, err);
 }
 
 static int merge_run(const void *context, struct words operands)
@@ -130,14 +129,14 @@ static const struct flag input_flags[] = {
 static const struct flag shape_flags[] = {
     {"function", 0, ARG_TEXT, FIELD(job.keep), "REGEX", .help = "Keep only functions that match"},
     {"no-function", 0, ARG_TEXT, FIELD(job.drop), "REGEX", .help = "Drop functions that match"},
-    {"sample-trim-cold-context", 0, ARG_NONE, FIELD(job.trim_cold), .help = "Drop cold contexts"},
-    {"sample-merge-cold-context", 0, ARG_NONE, FIELD(job.merge_cold),
+    {"sample-trim-cold-context", 0, ARG_NONE, FIELD(job.cold.trim), .help = "Drop cold contexts"},
+    {"sample-merge-cold-context", 0, ARG_NONE, FIELD(job.cold.merge),
      .help = "Sum cold contexts by their last frames"},
-    {"sample-frame-depth-for-cold-context", 0, ARG_NUMBER, FIELD(job.cold_depth), "N",
+    {"sample-frame-depth-for-cold-context", 0, ARG_NUMBER, FIELD(job.cold.depth), "N",
      "How many frames that is (default: 1)", 1, UINT32_MAX},
     {"profile-summary-cutoff-cold", 0, ARG_NUMBER, FIELD(job.cold_cutoff), "N",
      "Cold is outside the hottest N millionths (default: 999999)", 0, SUMMARY_COLD},
-    {"profile-summary-cold-count", 0, ARG_NUMBER, FIELD(job.cold_count), "N",
+    {"profile-summary-cold-count", 0, ARG_NUMBER, FIELD(job.cold.cold_below), "N",
      "Cold is a total below N", 0, UINT64_MAX - 1},
     {"convert-sample-profile-layout", 0, ARG_CHOICE, FIELD(job.layout), "nest|flat",
      .help = "Inline contexts into their callers, or leave one body a function"},
@@ -177,8 +176,7 @@ const struct command profdata_merge_command = {
     .defaults = &(const struct merge_args){.output = "-",
                                            .failure_mode = FAIL_ANY,
                                            .job = {.symbol_cutoff = UINT64_MAX,
-                                                   .cold_depth = 1,
-                                                   .cold_count = UINT64_MAX,
+                                                   .cold = {.cold_below = UINT64_MAX, .depth = 1},
                                                    .cold_cutoff = SUMMARY_COLD,
                                                    .warnings = &console_warnings}},
     .run = merge_run,

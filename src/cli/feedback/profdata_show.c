@@ -30,7 +30,8 @@ static int show_run(const void *context, struct words operands)
         job.function = NULL;
     }
     whet_error err;
-    CLEANUP(feedback_release) struct feedback_file *file = feedback_open(operands.items[0], &err);
+    CLEANUP(feedback_close_scoped)
+    struct feedback_file *file = feedback_open(operands.items[0], &err);
     if (!file)
         return console_fail(&err);
     file->symbol_cutoff = args->symbol_cutoff;

@@ -18,7 +18,7 @@ struct profgen_args {
     struct profgen_options job;
     const char *output, *debug_dir;
     unsigned to;
-    uint64_t pid, max_depth, jobs;
+    uint64_t max_depth;
     bool context_sensitive, no_preinline, is_quiet;
 };
 
@@ -33,7 +33,7 @@ static const char *misuse(const struct profgen_args *args)
         return "name the file to write: -o FILE";
     if (!is_extensible && (job->write.md5 || job->write.compress || job->lists_symbols))
         return "--md5, --compress and --symbol-list apply only to --to llvm";
-    if (!is_llvm && (job->generate.trims_cold || args->no_preinline))
+    if (!is_llvm && (job->generate.cold.trim || args->no_preinline))
         return "--trim-cold and --no-preinline apply only to --to llvm and llvm-text";
     if ((args->to == TO_GCC || args->to == TO_BOLT) && args->context_sensitive)
         return "--context-sensitive does not apply to --to gcc or bolt";
@@ -56,8 +56,6 @@ static int run_profgen(const void *context, struct words operands)
     struct profgen_options job = args->job;
     job.search = console_default_search(args->debug_dir);
     job.format = formats[args->to];
-    job.workers = (unsigned)args->jobs;
-    job.pid = (uint32_t)args->pid;
     job.contexts = args->context_sensitive ? CONTEXTS_WANTED : CONTEXTS_NONE;
     if (args->max_depth)
         job.generate.limits.most_callers = (size_t)args->max_depth - 1;
@@ -77,9 +75,10 @@ static const struct flag flags[] = {
      .help = "Write here (default: standard output)"},
     {"to", 0, ARG_CHOICE, FIELD(to), "llvm|llvm-text|gcc|bolt|counts",
      .help = "The format to write (default: llvm)"},
-    {"pid", 'p', ARG_NUMBER, FIELD(pid), "PID", "Count only this process", 1, INT32_MAX},
+    {"pid", 'p', ARG_NUMBER, FIELD(job.pid), "PID", "Count only this process", 1, INT32_MAX},
     {"quiet", 'q', ARG_NONE, FIELD(is_quiet), .help = "Print only warnings and errors"},
-    {"jobs", 'j', ARG_NUMBER, FIELD(jobs), "N", "Use N threads (default: all processors)", 1, 1024},
+    {"jobs", 'j', ARG_NUMBER, FIELD(job.workers), "N", "Use N threads (default: all processors)", 1,
+     1024},
     {0},
 };
 
@@ -92,7 +91,7 @@ static const struct flag llvm_flags[] = {
      CONTEXT_MOST_CALLERS},
     {"no-probes", 0, ARG_NONE, FIELD(job.ignores_probes),
      .help = "Count by line even if the binary has pseudo probes"},
-    {"trim-cold", 0, ARG_NONE, FIELD(job.generate.trims_cold), .help = "Leave out cold functions"},
+    {"trim-cold", 0, ARG_NONE, FIELD(job.generate.cold.trim), .help = "Leave out cold functions"},
     {"symbol-list", 0, ARG_NONE, FIELD(job.lists_symbols),
      .help = "List all functions, so that unsampled ones count as cold"},
     {"md5", 0, ARG_NONE, FIELD(job.write.md5), .help = "Store hashes instead of names"},

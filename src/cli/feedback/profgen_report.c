@@ -16,19 +16,18 @@ static void list_share(struct listing *list, uint64_t part, uint64_t whole, cons
 void profgen_say_use(const struct profgen_result *result)
 {
     const struct sample_tally *t = &result->tally;
-    bool is_plain = result->is_plain;
     struct listing unused = {0};
-    uint64_t used = is_plain ? t->without_branches : t->with_branches;
+    uint64_t used = result->is_plain ? t->without_branches : t->with_branches;
     list_share(&unused, t->elsewhere, t->samples, "were in other code");
     list_share(&unused, t->in_other_build, t->samples, "were in another build");
-    list_share(&unused, is_plain ? 0 : t->without_branches, t->samples, "had no branches");
+    list_share(&unused, result->is_plain ? 0 : t->without_branches, t->samples, "had no branches");
     list_share(&unused, t->of_other_events, t->samples, "were of other events");
     list_share(&unused, t->within_instructions, t->samples, "were not at an instruction");
     list_share(&unused, t->in_prologue, t->samples, "ended in a prologue or epilogue");
     if (t->samples)
         console_say("used %" PRIu64 " of %" PRIu64 " samples (%.1f%%)%s%s", used, t->samples,
                     percent_of(used, t->samples), unused.count ? "; " : "", unused.text);
-    if (is_plain)
+    if (result->is_plain)
         console_say("the samples have no branches, so counts are estimated from time; "
                     "'whet record --branches' gives truer ones");
     if (t->impossible_ranges && !sample_tally_has_many_impossible(t))
@@ -56,9 +55,8 @@ int profgen_run_and_report(struct profgen_options *options, struct words inputs,
     AUTO_FREE char **read = heap_new(char *, inputs.count + COUNT_OF(others) + 1, &err);
     if (!read)
         return console_fail(&err);
-    struct words all = {.items = read, .count = 0};
-    for (size_t i = 0; i < inputs.count; i++)
-        read[all.count++] = inputs.items[i];
+    memcpy(read, inputs.items, inputs.count * sizeof *read);
+    struct words all = {.items = read, .count = inputs.count};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (others[i])
             read[all.count++] = (char *)others[i];

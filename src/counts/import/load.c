@@ -57,10 +57,8 @@ static bool read_inputs(char *const *paths, size_t count, struct counts_load *lo
     CLEANUP(branch_counters_free) branch_counters counters = {0};
     for (size_t i = 0; i < count; i++) {
         whet_error unused = {0};
-        struct input *in = input_open(paths[i], err);
-        bool ok = in && read_input(in, load, &counters, by_event, &unused, err);
-        input_close(in);
-        if (!ok)
+        CLEANUP(input_close_scoped) struct input *in = input_open(paths[i], err);
+        if (!in || !read_input(in, load, &counters, by_event, &unused, err))
             return false;
         if (unused.status && count == 1)
             return error_set(err, unused.status, "%s", unused.message);

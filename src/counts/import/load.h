@@ -2,9 +2,6 @@
  * Reads perf.data, perf script text and counts files into the counts of one binary. */
 #pragma once
 
-#include "code/code.h"
-#include "counts/by_event.h"
-#include "counts/profgen_rules.h"
 #include "counts/text/text.h"
 
 enum counts_contexts {

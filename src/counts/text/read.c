@@ -63,7 +63,6 @@ bool counts_is_text(whet_bytes start)
            (branches == 0 || parse_entry(take_line(&start), "->", &entry));
 }
 
-/* At the end of the input, the line's `data` is NULL. */
 static bool advance(struct reader *r, whet_error *err)
 {
     while (input_next_line(r->in, &r->line))
@@ -108,12 +107,6 @@ static bool parse_context(struct reader *r, whet_bytes rest, uint32_t *context, 
             return false;
     }
     return true;
-}
-
-static bool read_context(struct reader *r, uint32_t *context, whet_error *err)
-{
-    return parse_context(r, r->line, context, err) &&
-           buffer_append(&r->context, r->line.data, r->line.size, err) && advance(r, err);
 }
 
 static bool read_number(struct reader *r, const char *what, uint64_t *count, whet_error *err)
@@ -241,8 +234,11 @@ static bool read_block(struct reader *r, whet_error *err)
         if (!enter_event(r, bytes_of(""), err))
             return false;
     }
-    if ((r->has_contexts && !read_context(r, &entry.context, err)) ||
-        !read_number(r, "the number of ranges", &ranges, err))
+    if (r->has_contexts &&
+        !(parse_context(r, r->line, &entry.context, err) &&
+          buffer_append(&r->context, r->line.data, r->line.size, err) && advance(r, err)))
+        return false;
+    if (!read_number(r, "the number of ranges", &ranges, err))
         return false;
     for (uint64_t i = 0; i < ranges; i++)
         if (!read_entry(r, "-", &entry, err) || !take_range(r, entry, err))

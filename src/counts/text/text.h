@@ -61,8 +61,8 @@ bool counts_read(struct counts_by_event *by_event, struct input *in, struct code
                  enum counts_origin origin, bool keeps_contexts, struct sample_tally *tally,
                  whet_error *err);
 
-/* The contexts must have been resolved. Sorts the counts. */
-bool counts_write(struct counts_by_event *by_event, struct code *code, enum counts_origin origin,
+/* Writes one event's counts, and sorts them. Their contexts must have been resolved. */
+bool counts_write(struct event_counts *of_event, struct code *code, enum counts_origin origin,
                   bool has_contexts, const struct profgen_rules *rules, struct output *out,
                   whet_error *err);
 

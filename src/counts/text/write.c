@@ -60,16 +60,14 @@ static bool find_blocks(struct writer *w, struct counts_run ranges, struct count
                         whet_error *err)
 {
     for (uint32_t context = 0; ranges.count || branches.count; context++) {
-        struct block block = {.context = {0},
-                              .ranges = counts_take_run(&ranges, context),
+        struct block block = {.ranges = counts_take_run(&ranges, context),
                               .branches = counts_take_run(&branches, context)};
         if ((block.ranges.count || block.branches.count) &&
             (!make_context_text(w, context, &block.context, err) ||
              !vec_push(&w->blocks, err, block)))
             return false;
     }
-    if (w->blocks.count)
-        qsort(w->blocks.data, w->blocks.count, sizeof *w->blocks.data, compare_blocks);
+    vec_sort(&w->blocks, compare_blocks);
     return true;
 }
 
@@ -126,9 +124,9 @@ static bool drop_outgoing(struct counts_table *branches, struct code *code, whet
     return true;
 }
 
-static bool write_event(struct event_counts *of_event, struct code *code, enum counts_origin origin,
-                        bool has_contexts, const struct profgen_rules *rules, struct output *out,
-                        whet_error *err)
+bool counts_write(struct event_counts *of_event, struct code *code, enum counts_origin origin,
+                  bool has_contexts, const struct profgen_rules *rules, struct output *out,
+                  whet_error *err)
 {
     struct counts *counts = &of_event->counts;
     struct counts_table *ranges =
@@ -164,14 +162,4 @@ static bool write_event(struct event_counts *of_event, struct code *code, enum c
     vec_free(&w.text);
     arena_free(&w.arena);
     return ok;
-}
-
-bool counts_write(struct counts_by_event *by_event, struct code *code, enum counts_origin origin,
-                  bool has_contexts, const struct profgen_rules *rules, struct output *out,
-                  whet_error *err)
-{
-    for (size_t i = 0; i < by_event->list.count; i++)
-        if (!write_event(by_event->list.data[i], code, origin, has_contexts, rules, out, err))
-            return false;
-    return true;
 }

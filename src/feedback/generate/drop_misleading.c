@@ -27,12 +27,11 @@ struct line_filter {
 static bool is_line_zero(const struct line_filter *filter, uint32_t name, uint64_t site)
 {
     uint32_t offset = place_line(site);
-    return filter->drops_line_zero && offset &&
-           (filter->has_source[name]
-                ? counts_find_context(
-                      &filter->zeros,
-                      (struct counts_frame){.site = offset, .name = name, .caller = 0})
-                : offset >= LEAST_WRAPPED_OFFSET);
+    if (!filter->drops_line_zero || !offset)
+        return false;
+    struct counts_frame zero = {.site = offset, .name = name};
+    return filter->has_source[name] ? counts_find_context(&filter->zeros, zero)
+                                    : offset >= LEAST_WRAPPED_OFFSET;
 }
 
 static void filter_body(const struct line_filter *filter, struct feedback_body *body)
@@ -65,8 +64,7 @@ static bool note_scopes(struct line_filter *filter, const struct generator *g,
              scope = sites_scope(g->sites, scope)->call.scope) {
             struct counts_frame zero = {
                 .site = llvm_line_offset(g->sites, (struct site){.scope = scope}),
-                .name = generator_scope_name(g, scope),
-                .caller = 0};
+                .name = generator_scope_name(g, scope)};
             is_noted[scope] = filter->has_source[zero.name] = true;
             if (!counts_enter(&filter->zeros, zero, &ignored, err))
                 return false;

@@ -112,8 +112,7 @@ static bool push_scope(const struct probes *probes, uint32_t id, uint32_t index,
         path->count = 0;
     return (!caller_of(scope) || push_scope(probes, scope->caller, scope->call_index, path, err)) &&
            vec_push(path, err,
-                    (struct counts_frame){
-                        .site = place_join(index, 0), .name = scope->name, .caller = 0});
+                    (struct counts_frame){.site = place_join(index, 0), .name = scope->name});
 }
 
 /* Sets `w->callers` to the frames that lead to the address. A call without a probe starts the

@@ -3,20 +3,20 @@
 #pragma once
 
 #include "counts/contexts.h"
+#include "feedback/reshape.h"
 #include "feedback/summary.h"
 
 struct generate_options {
     bool has_contexts; /* The counts have contexts, and counts_resolve_contexts() has run. */
     bool uses_probes;
     struct profgen_rules rules;
-    bool trims_cold;
+    /* `trim` also applies without contexts. `cold_below` and `base_only` are ignored. */
+    struct trim_options cold;
 
     /* For contexts. */
     struct context_limits limits;
     bool infers_tail_calls; /* Only with probes. */
     bool preinlines;
-    bool merges_cold;
-    uint32_t cold_depth;
     bool nests; /* Gives an ordinary profile, with contexts as inlined calls. */
 };
 

@@ -6,11 +6,6 @@
 #include "base/sort.h"
 #include "counts/llvm_naming.h"
 #include "feedback/names.h"
-#include "feedback/reshape.h"
-
-enum {
-    HOTTEST_CUTOFF = SUMMARY_SCALE / 10,
-};
 
 bool generator_find_callee(struct generator *g, const struct counts_entry *branch, bool *is_call,
                            uint32_t *name, whet_error *err)
@@ -129,7 +124,7 @@ static bool generate_flat(struct generator *g, whet_error *err)
         return false;
     for (size_t i = 0; i < g->f->functions.count; i++)
         generator_cover_calls(&g->f->functions.data[i]->body);
-    if (!g->options->trims_cold)
+    if (!g->options->cold.trim)
         return true;
     if (!feedback_summarize(g->f, &summary, err))
         return false;
@@ -166,14 +161,11 @@ static bool generate_in_contexts(struct generator *g, whet_error *err)
         !(o->uses_probes ? generate_from_probes_in_contexts
                          : generate_from_lines_in_contexts)(g, err) ||
         !context_tree_renumber(&g->tree, g->f, err) || !summarize_tree(g, &summary, err) ||
-        (o->preinlines && !generator_preinline(g, summary_threshold(&summary, SUMMARY_COLD),
-                                               summary_threshold(&summary, HOTTEST_CUTOFF), err)))
+        (o->preinlines && !generator_preinline(g, &summary, err)))
         return false;
-    struct trim_options trim = {.cold_below = summary_threshold(&summary, SUMMARY_HOT),
-                                .merge = o->merges_cold,
-                                .depth = o->cold_depth,
-                                .trim = o->trims_cold,
-                                .base_only = o->preinlines};
+    struct trim_options trim = o->cold;
+    trim.cold_below = summary_threshold(&summary, SUMMARY_HOT);
+    trim.base_only = o->preinlines;
     return context_tree_export(&g->tree, g->f, err) && feedback_trim_contexts(g->f, &trim, err) &&
            (!o->nests || feedback_nest(g->f, false, err));
 }

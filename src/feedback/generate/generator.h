@@ -40,7 +40,7 @@ bool generate_from_probes_in_contexts(struct generator *g, whet_error *err);
 
 /* Decides which contexts of the tree the compiler should inline, and adds every other context to
  * its function's base profile. */
-bool generator_preinline(struct generator *g, uint64_t cold_count, uint64_t hottest_count,
+bool generator_preinline(struct generator *g, const struct feedback_summary *summary,
                          whet_error *err);
 
 /* Removes the functions and lines that the compiler would match with the wrong code. */

@@ -10,6 +10,7 @@ enum {
     GROWTH = 12,
     LEAST_BUDGET = 100,
     MOST_BUDGET = 50000,
+    HOTTEST_CUTOFF = SUMMARY_SCALE / 10,
     HOTTEST_CALLEE_SIZE = 150000,
     FAVOUR_FOR_INLINED = 100, /* Scales that size for calls that the profiled build inlined. */
 };
@@ -133,7 +134,7 @@ static bool decide_function(struct preinliner *p, uint32_t name, whet_error *err
     return true;
 }
 
-bool generator_preinline(struct generator *g, uint64_t cold_count, uint64_t hottest_count,
+bool generator_preinline(struct generator *g, const struct feedback_summary *summary,
                          whet_error *err)
 {
     struct context_tree *tree = &g->tree;
@@ -149,12 +150,12 @@ bool generator_preinline(struct generator *g, uint64_t cold_count, uint64_t hott
     }
     struct preinliner p = {.f = g->f,
                            .tree = tree,
-                           .cold_count = cold_count,
-                           .hottest_count = hottest_count,
+                           .cold_count = summary_threshold(summary, SUMMARY_COLD),
+                           .hottest_count = summary_threshold(summary, HOTTEST_CUTOFF),
                            .first_of_name = first,
                            .next_of_name = next};
     bool ok =
-        sizes_measure(&p.sizes, g, err) && call_order_find(tree, g->f, cold_count, order, err);
+        sizes_measure(&p.sizes, g, err) && call_order_find(tree, g->f, p.cold_count, order, err);
     for (size_t i = 0; ok && i < names; i++)
         ok = decide_function(&p, order[i], err);
     sizes_free(&p.sizes);

@@ -185,8 +185,7 @@ static int compare_candidates(const void *left, const void *right)
 static bool keep_best_candidates(struct reader *r, whet_error *err)
 {
     struct candidate *candidates = r->candidates.data;
-    if (r->candidates.count)
-        qsort(candidates, r->candidates.count, sizeof *candidates, compare_candidates);
+    vec_sort(&r->candidates, compare_candidates);
     for (size_t first = 0, end = 0; first < r->candidates.count; first = end) {
         while (end < r->candidates.count &&
                candidates[end].function == candidates[first].function &&

@@ -20,9 +20,8 @@ static bool extend(struct sizes *s, const struct feedback *f, uint64_t site, uin
 {
     uint32_t shorter = *path;
     size_t known = s->paths.frames.count;
-    if (!counts_enter(&s->paths,
-                      (struct counts_frame){.site = site, .name = name, .caller = shorter}, path,
-                      err) ||
+    struct counts_frame frame = {.site = site, .name = name, .caller = shorter};
+    if (!counts_enter(&s->paths, frame, path, err) ||
         !vec_extend(&s->of_path, s->paths.frames.count + 1, err))
         return false;
     struct path_size *size = &s->of_path.data[shorter];
@@ -102,9 +101,8 @@ uint64_t sizes_find(const struct sizes *s, const struct context_tree *tree, uint
     const struct context_node *nodes = tree->nodes.data;
     uint32_t path = 0, best = 0;
     for (uint64_t site = 0; node; site = nodes[node].site, node = nodes[node].parent) {
-        uint32_t longer = counts_find_context(
-            &s->paths,
-            (struct counts_frame){.site = site, .name = nodes[node].body.name, .caller = path});
+        struct counts_frame frame = {.site = site, .name = nodes[node].body.name, .caller = path};
+        uint32_t longer = counts_find_context(&s->paths, frame);
         if (!longer)
             break;
         path = longer;

@@ -69,17 +69,14 @@ static bool count_paths(struct tail_calls *t, struct counts_run branches, struct
                         unsigned depth, whet_error *err)
 {
     for (size_t i = 0; i < branches.count && route->paths < 2 && depth < LONGEST_ROUTE; i++) {
-        struct tail_route rest = {.from = (uint32_t)branches.entries[i].to,
-                                  .to = route->to,
-                                  .paths = 0,
-                                  .first_jump = NULL};
+        struct tail_route rest = {.from = (uint32_t)branches.entries[i].to, .to = route->to};
         const struct tail_route *known = find_route(t, rest.from, rest.to);
         const struct code_function *next = t->code->functions.data[rest.from];
-        size_t id = t->routes.count;
+        uint32_t id;
         if (rest.from == rest.to || known) {
             rest.paths = known ? known->paths : 1;
-        } else if (vec_push(&t->routes, err, rest) &&
-                   table_add(&t->route_index, hash_pair(rest.from, rest.to), id, err) &&
+        } else if (table_append(&t->route_index, hash_pair(rest.from, rest.to), &t->routes, &id,
+                                err, rest) &&
                    count_paths(t, entries_within(&t->jumps, next->start, next->end), &rest,
                                depth + 1, err)) {
             t->routes.data[id] = rest;

@@ -173,7 +173,7 @@ static bool read_section_table(struct decoding *at)
                              d->name, section_name(header.type), header.size, header.offset,
                              d->bytes.size);
         if (!vec_push(&d->sections, at->err,
-                      (struct decoder_section){.header = header, .bytes = bytes, .opened = false}))
+                      (struct decoder_section){.header = header, .bytes = bytes}))
             return false;
         take_flags(d, header);
     }
@@ -281,7 +281,7 @@ bool decoder_load_all(struct decoder *d, whet_error *err)
             struct feedback_function *function;
             if (!decode_index(&at, decoder_key_count(d), &key) ||
                 !decoder_function(d, key, false, &function, err) ||
-                !decode_metadata(&at, function ? &function->body : NULL))
+                !decode_metadata(&at, function ? &function->body : NULL, 0))
                 return false;
         }
     }
@@ -318,7 +318,7 @@ static bool index_metadata(struct decoder *d, size_t index, struct decoder_key *
             return false;
         keys[key].metadata = (uint64_t)(at.c.pos - at.section->bytes.data);
         keys[key].metadata_section = (uint16_t)(index + 1);
-        if (!decode_metadata(&at, NULL))
+        if (!decode_metadata(&at, NULL, 0))
             return false;
     }
     return true;
@@ -366,7 +366,7 @@ static bool load_key(struct decoder *d, size_t index, whet_error *err)
             !open_section(d, key->metadata_section - 1U, &at, err))
             return false;
         cursor_take(&at.c, key->metadata);
-        if (!decode_metadata(&at, &function->body))
+        if (!decode_metadata(&at, &function->body, 0))
             return false;
     }
     key->loaded = true;

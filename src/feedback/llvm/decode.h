@@ -143,5 +143,6 @@ bool decoder_function(struct decoder *d, size_t key, bool add, struct feedback_f
  * summed, `*repeated` is set, and the caller must call body_sort() on it. */
 bool decode_function(struct decoding *at, size_t *key, bool *repeated);
 
-/* Reads what follows a key in a section of metadata, or skips it if `body` is NULL. */
-bool decode_metadata(struct decoding *at, struct feedback_body *body);
+/* Reads what follows a key in a section of metadata, or skips it if `body` is NULL. `nesting`
+ * starts at 0. */
+bool decode_metadata(struct decoding *at, struct feedback_body *body, size_t nesting);

@@ -115,7 +115,7 @@ bool decode_function(struct decoding *at, size_t *key, bool *repeated)
     return false;
 }
 
-static bool decode_nested_metadata(struct decoding *at, struct feedback_body *body, size_t nesting)
+bool decode_metadata(struct decoding *at, struct feedback_body *body, size_t nesting)
 {
     uint64_t flags = at->section->header.flags;
     uint64_t checksum = flags & METADATA_CHECKSUMS ? cursor_uleb(&at->c) : 0;
@@ -137,14 +137,9 @@ static bool decode_nested_metadata(struct decoding *at, struct feedback_body *bo
         size_t index;
         if (!decode_site(at, &site) ||
             !(body ? decode_name(at, &name) : decode_index(at, at->d->name_count, &index)) ||
-            !decode_nested_metadata(
-                at, body ? feedback_find_callee(at->d->f, body, site, name) : NULL, nesting + 1))
+            !decode_metadata(at, body ? feedback_find_callee(at->d->f, body, site, name) : NULL,
+                             nesting + 1))
             return false;
     }
     return decoding_check(at);
-}
-
-bool decode_metadata(struct decoding *at, struct feedback_body *body)
-{
-    return decode_nested_metadata(at, body, 0);
 }

@@ -70,7 +70,6 @@ static bool read_start(struct feedback_file *file, struct input *in, whet_error 
     }
     file->loaded = (uint8_t)magic == BINARY_KIND_PLAIN;
     file->format = file->loaded ? FEEDBACK_BINARY : FEEDBACK_EXTENSIBLE;
-
     return map_input(in, &file->decoder.bytes, err) && decoder_open(&file->decoder, err);
 }
 
@@ -89,14 +88,12 @@ static struct feedback_file *new_file(const char *name, whet_error *err)
 
 struct feedback_file *feedback_open(const char *path, whet_error *err)
 {
-    struct input *in = input_open(path, err);
+    CLEANUP(input_close_scoped) struct input *in = input_open(path, err);
     struct feedback_file *file = in ? new_file(input_name(in), err) : NULL;
-    if (file && !read_start(file, in, err)) {
-        feedback_close(file);
-        file = NULL;
-    }
-    input_close(in);
-    return file;
+    if (file && read_start(file, in, err))
+        return file;
+    feedback_close(file);
+    return NULL;
 }
 
 void feedback_close(struct feedback_file *file)
@@ -197,7 +194,7 @@ bool feedback_add_file(struct feedback_file **sum, const char *path, uint64_t we
                        uint64_t symbol_cutoff, const whet_warnings *warnings, bool *unreadable,
                        whet_error *err)
 {
-    CLEANUP(feedback_release) struct feedback_file *file = feedback_open(path, err);
+    CLEANUP(feedback_close_scoped) struct feedback_file *file = feedback_open(path, err);
     if (file)
         file->symbol_cutoff = symbol_cutoff;
     bool is_read = file && feedback_load(file, err) && feedback_load_symbols(file, err);

@@ -18,12 +18,7 @@ struct feedback_file {
 /* "-" is standard input. The file may be gzipped. */
 struct feedback_file *feedback_open(const char *path, whet_error *err);
 void feedback_close(struct feedback_file *file);
-
-/* */
-static inline void feedback_release(struct feedback_file **file)
-{
-    feedback_close(*file);
-}
+DEFINE_CLEANUP(struct feedback_file, feedback_close)
 
 /* Loads every function. Those that were loaded before stay in place. */
 bool feedback_load(struct feedback_file *file, whet_error *err);

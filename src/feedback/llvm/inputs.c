@@ -23,13 +23,17 @@ static int compare_entries(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-bool inputs_add(struct feedback_inputs *inputs, const char *path, uint64_t weight, whet_error *err)
+bool inputs_add(struct feedback_inputs *inputs, whet_bytes name, uint64_t weight, whet_error *err)
 {
+    const char *path = arena_string(&inputs->arena, name, err);
+    if (!path)
+        return false;
     struct stat status = {0};
     if (strcmp(path, "-") != 0 && stat(path, &status) != 0)
         return error_system(err, "%s", path);
     if (!S_ISDIR(status.st_mode))
-        return add_file(inputs, path, weight, err);
+        return vec_push(&inputs->items, err,
+                        (struct weighted_path){.weight = weight, .path = path});
     FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL, compare_entries);
     if (!walk)
         return error_system(err, "%s", path);
@@ -46,13 +50,6 @@ bool inputs_add(struct feedback_inputs *inputs, const char *path, uint64_t weigh
     return ok;
 }
 
-static bool add_named(struct feedback_inputs *inputs, whet_bytes path, uint64_t weight,
-                      whet_error *err)
-{
-    const char *copy = arena_string(&inputs->arena, path, err);
-    return copy && inputs_add(inputs, copy, weight, err);
-}
-
 bool inputs_add_weighted(struct feedback_inputs *inputs, whet_bytes entry, whet_error *err)
 {
     whet_bytes path = entry;
@@ -61,7 +58,7 @@ bool inputs_add_weighted(struct feedback_inputs *inputs, whet_bytes entry, whet_
         return error_set(err, WHET_MALFORMED,
                          "expected WEIGHT,FILE with a whole weight of at least 1, not '%.*s'",
                          BYTES(entry));
-    return add_named(inputs, text_trim_start(path), weight, err);
+    return inputs_add(inputs, text_trim_start(path), weight, err);
 }
 
 typedef bool line_taker(void *context, whet_bytes line, whet_error *err);
@@ -69,7 +66,7 @@ typedef bool line_taker(void *context, whet_bytes line, whet_error *err);
 /* Passes on each line that is not blank, trimmed. */
 static bool read_list(const char *path, line_taker *take, void *context, whet_error *err)
 {
-    struct input *in = input_open(path, err);
+    CLEANUP(input_close_scoped) struct input *in = input_open(path, err);
     bool ok = in;
     for (whet_bytes line; ok && input_next_line(in, &line);) {
         whet_error cause;
@@ -83,8 +80,7 @@ static bool read_list(const char *path, line_taker *take, void *context, whet_er
     }
     ok = ok && input_check(in, err);
     if (ok && input_was_cut(in))
-        ok = error_set(err, WHET_MALFORMED, "%s: the gzip data is cut short", input_name(in));
-    input_close(in);
+        return error_set(err, WHET_MALFORMED, "%s: the gzip data is cut short", input_name(in));
     return ok;
 }
 
@@ -93,7 +89,7 @@ static bool take_input(void *inputs, whet_bytes line, whet_error *err)
     if (line.data[0] == '#')
         return true;
     return memchr(line.data, ',', line.size) ? inputs_add_weighted(inputs, line, err)
-                                             : add_named(inputs, line, 1, err);
+                                             : inputs_add(inputs, line, 1, err);
 }
 
 bool inputs_add_listed(struct feedback_inputs *inputs, const char *path, whet_error *err)

@@ -5,7 +5,6 @@
 #include "base/patterns.h"
 #include "feedback/llvm/text.h"
 #include "feedback/names.h"
-#include "feedback/reshape.h"
 
 static bool sum_inputs(const struct merge_options *o, const struct feedback_inputs *inputs,
                        struct feedback_file **sum, whet_error *err)
@@ -25,21 +24,17 @@ static bool sum_inputs(const struct merge_options *o, const struct feedback_inpu
 
 static bool trim_contexts(const struct merge_options *o, struct feedback *f, whet_error *err)
 {
-    if (!o->trim_cold && !o->merge_cold)
+    struct trim_options cold = o->cold;
+    if (!cold.trim && !cold.merge)
         return true;
     if (!f->context_sensitive)
         warning(o->warnings, "there are no contexts to trim or merge");
     struct feedback_summary summary;
     if (!feedback_summarize(f, &summary, err))
         return false;
-    struct trim_options options = {
-        .cold_below = o->cold_count != UINT64_MAX ? o->cold_count
-                                                  : summary_threshold(&summary, o->cold_cutoff),
-        .merge = o->merge_cold,
-        .depth = (uint32_t)o->cold_depth,
-        .trim = o->trim_cold,
-    };
-    return feedback_trim_contexts(f, &options, err);
+    if (cold.cold_below == UINT64_MAX)
+        cold.cold_below = summary_threshold(&summary, o->cold_cutoff);
+    return feedback_trim_contexts(f, &cold, err);
 }
 
 static bool remove_where(struct feedback *f, const char *text, bool matching, whet_error *err)

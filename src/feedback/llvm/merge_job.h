@@ -3,6 +3,7 @@
 #pragma once
 
 #include "feedback/llvm/file.h"
+#include "feedback/reshape.h"
 
 struct weighted_path {
     uint64_t weight;
@@ -16,7 +17,7 @@ struct feedback_inputs {
 };
 
 /* Adds a file. A folder stands for the regular files below it, in order of name. */
-bool inputs_add(struct feedback_inputs *inputs, const char *path, uint64_t weight, whet_error *err);
+bool inputs_add(struct feedback_inputs *inputs, whet_bytes name, uint64_t weight, whet_error *err);
 
 /* Adds an input that is given as "WEIGHT,PATH". */
 bool inputs_add_weighted(struct feedback_inputs *inputs, whet_bytes entry, whet_error *err);
@@ -45,11 +46,8 @@ struct merge_options {
     const char *keep, *drop;
     enum merge_layout layout;
     bool duplicate;
-    bool trim_cold, merge_cold; /* See struct trim_options. */
-    uint64_t cold_depth;
-    /* A context is cold below `cold_count`, or if that is UINT64_MAX below the summary's threshold
-     * at `cold_cutoff`. */
-    uint64_t cold_count, cold_cutoff;
+    struct trim_options cold;
+    uint64_t cold_cutoff; /* In the summary. It sets `cold.cold_below` if that is UINT64_MAX. */
     const whet_warnings *warnings;
 };
 

@@ -222,6 +222,14 @@ static bool read_lines(struct reader *r)
     return input_check(r->in, r->err);
 }
 
+static bool names_are_numbers(const struct feedback *f)
+{
+    for (size_t i = 0; i < f->names.count; i++)
+        if (!name_as_number(f->names.data[i].text))
+            return false;
+    return f->names.count;
+}
+
 bool feedback_read_text(struct feedback *f, struct input *in, whet_error *err)
 {
     struct reader r = {.f = f, .in = in, .err = err};
@@ -231,6 +239,5 @@ bool feedback_read_text(struct feedback *f, struct input *in, whet_error *err)
         return error_set(err, WHET_MALFORMED, "%s: the gzip data is cut short", input_name(in));
     if (ok && !r.depth)
         return error_set(err, WHET_MALFORMED, "%s: holds no functions", input_name(in));
-    return ok &&
-           (feedback_names_are_numbers(f) ? feedback_hash_names(f, err) : body_sort_all(f, err));
+    return ok && (names_are_numbers(f) ? feedback_hash_names(f, err) : body_sort_all(f, err));
 }

@@ -44,7 +44,7 @@ struct writer {
     bool md5, vtables, unique_suffixes;
     VEC(uint32_t) names;  /* The names in use, sorted. */
     uint32_t *name_index; /* Each name's index in `names`. */
-    size_t count;
+    size_t count;         /* Of `functions`. */
     struct listed_function {
         uint64_t offset; /* The body's offset. Until the body is encoded, the key to sort by. */
         uint64_t index;  /* The index of its name, or with contexts of its context. */

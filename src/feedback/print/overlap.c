@@ -164,8 +164,8 @@ bool feedback_show_overlap(const char *base_path, const char *test_path,
                            const struct overlap_options *options, struct output *out,
                            whet_error *err)
 {
-    CLEANUP(feedback_release) struct feedback_file *base = NULL;
-    CLEANUP(feedback_release) struct feedback_file *test = NULL;
+    CLEANUP(feedback_close_scoped) struct feedback_file *base = NULL;
+    CLEANUP(feedback_close_scoped) struct feedback_file *test = NULL;
     uint64_t hot[OVERLAP_SIDES];
     struct overlap overlap = {0};
     bool ok = load(base_path, &base, &hot[OVERLAP_BASE], err) &&

@@ -5,8 +5,7 @@
 #include "feedback/llvm/file.h"
 
 struct show_options {
-    const char
-        *function; /* The only function or context to print, as for feedback_find(), or NULL. */
+    const char *function;       /* The only one to print, as for feedback_find(), or NULL. */
     bool symbols, summary, hot; /* Further parts to print. With any, the JSON is an object. */
     uint64_t hot_limit;         /* The most hot functions to list; 0 for all. */
     bool sections;              /* Prints only the table of sections. */

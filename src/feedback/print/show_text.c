@@ -149,7 +149,7 @@ static bool print_hot(struct printer *p)
         const struct feedback_body *body = &hot.list.data[i]->body;
         size_t column = 0;
         write_at_column(p->out, &column, 1, "%" PRIu64 " (%.2f%%)", body->total,
-                        hot.all_total ? (double)body->total * 100 / (double)hot.all_total : 0);
+                        percent_of(body->total, hot.all_total));
         write_at_column(p->out, &column, 24, "%" PRIu64, feedback_line_totals(body, 0).max);
         write_at_column(p->out, &column, 42, "%" PRIu64, feedback_head_estimate(p->f, body));
         write_at_column(p->out, &column, 58, "%s", "");
