@@ -2,7 +2,8 @@
  * Formats weights in their units. */
 #include "view/quantity.h"
 
-/* The names of a unit and of its multiples by 1,000, with NULL after them; or NULL. */
+/* The names of a unit and of its multiples by 1,000, ending with NULL. NULL for a unit that has no
+ * multiples. */
 static const char *const *suffixes_of(struct weight_unit unit)
 {
     static const char *const time[] = {" ns", " us", " ms", " s", NULL};
@@ -19,7 +20,8 @@ static const char *const *suffixes_of(struct weight_unit unit)
     }
 }
 
-struct quantity quantity_weight(uint64_t weight, struct weight_unit unit)
+/* "12.34 ms" or "12.34 MB"; in any other unit, just "1,234". */
+static struct quantity scale_weight(uint64_t weight, struct weight_unit unit)
 {
     const char *const *suffixes = suffixes_of(unit);
     if (!suffixes || weight < 1000) {
@@ -36,7 +38,7 @@ struct quantity quantity_weight(uint64_t weight, struct weight_unit unit)
 
 struct quantity quantity_with_unit(uint64_t weight, struct weight_unit unit)
 {
-    struct quantity q = quantity_weight(weight, unit);
+    struct quantity q = scale_weight(weight, unit);
     if (suffixes_of(unit))
         return q;
     unit.name.size -= weight == 1 && bytes_ends_with(unit.name, "s");
@@ -68,8 +70,8 @@ static struct quantity with_sign(const struct selection *s, uint64_t weight, str
 struct quantity quantity_of_weight(const struct selection *s, uint64_t weight)
 {
     uint64_t size = weight_magnitude(s->form, weight);
-    return with_sign(
-        s, weight, s->form.decimals ? quantity_of_count(s, size) : quantity_weight(size, s->unit));
+    return with_sign(s, weight,
+                     s->form.decimals ? quantity_of_count(s, size) : scale_weight(size, s->unit));
 }
 
 struct quantity quantity_of_weight_with_unit(const struct selection *s, uint64_t weight)

@@ -1,34 +1,35 @@
 /* SPDX-License-Identifier: MIT
- * Adds a call tree up by function or line: the rows of a report. */
+ * Adds a call tree up by function or by line, into the rows of `report` and `diff`. */
 #pragma once
 
 #include "profile/tree.h"
 
-/* The caller of a function that starts a stack. */
-#define ROWS_ROOT "[root]"
-
+/* The sum of the frames that differ only in whether they were inlined or interpreted. */
 struct row {
-    const struct frame *frame;  /* One of those that it sums. */
-    bool inlined, called;       /* Whether any of them was inlined, and whether any was not. */
-    bool interpreted, compiled; /* Likewise. */
+    const struct frame *frame;  /* Any one of those frames. */
+    bool inlined, called;       /* Whether any frame was inlined, and whether any was not. */
+    bool interpreted, compiled; /* Whether any frame was interpreted, and whether any was not. */
     struct amount self, total;  /* A stack counts once in `total`, however often it recurses. */
 };
 
 /* Zeroed, it is empty. It borrows from the tree. */
 struct rows {
-    VEC(struct row) items;
-    struct row callee; /* Of rows_of_callers(). */
-    struct weight_form form;
+    VEC(struct row) items; /* In the order of frame_compare(), and then the row "[root]". */
+    struct row callee;
 };
 
-/* Frames that differ only in whether they were inlined or interpreted share a row. */
-bool rows_of_frames(struct rows *rows, const struct tree *tree, whet_error *err);
+/* Makes a row for each function or line of the tree, even if the row stays empty. With a `callee`,
+ * a row has the amounts of that function when called directly from there; "[root]" has the stacks
+ * that start with the callee. `rows` is to be freed also after a failure. */
+bool rows_add_up(struct rows *rows, const struct tree *tree, const struct frame *callee,
+                 whet_error *err);
 
-/* A row for each direct caller, with the callee's amounts when called from there. `name` is as
- * for callee_find(). */
-bool rows_of_callers(struct rows *rows, const struct tree *tree, const char *name, whet_error *err);
+static inline bool row_is_empty(const struct row *row)
+{
+    return !row->total.samples && !row->total.weight;
+}
 
-/* Heaviest first, whatever the sign; ties go by the other amount, and then by name. */
-void rows_sort(struct rows *rows, bool by_total);
-
-void rows_free(struct rows *rows);
+static inline void rows_free(struct rows *rows)
+{
+    vec_free(&rows->items);
+}

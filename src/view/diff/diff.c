@@ -7,7 +7,7 @@
 
 #include "base/setting.h"
 
-/* A table has hundreds of rows, so two would mark several by chance. */
+/* A table has hundreds of rows, so two standard errors would mark several rows by chance. */
 #define STANDARD_ERRORS 3.0
 
 static bool keep_name(struct frame *frame, struct arena *arena, whet_error *err)
@@ -36,29 +36,20 @@ void diff_free(struct diff *diff)
     tree_free(&diff->trees[AFTER]);
 }
 
-/* The weight of one of the part's samples. A share also varies with the rest of its total, whose
- * samples may be larger. */
-static double step_of(const struct noise *noise, struct weight_form form, struct amount part,
-                      double share)
-{
-    double weight = (double)weight_magnitude(form, part.weight);
-    double step = noise_step(noise, weight, (double)part.samples);
-    return step + share * fmax(noise->overall_step - step, 0);
-}
-
 static size_t side_with_samples(const struct diff *diff, size_t side)
 {
     return diff->sides[side].total.weight ? side : !side;
 }
 
-/* A value is a count of samples times a step. The count is binomial for a share, and otherwise
- * Poisson. The variance is the larger of that of the two values, and that of one value that both
- * would have if nothing had changed; the first alone is too low where a side has few samples. */
+/* A value is a count of samples times their period. The count is binomial for a share, and Poisson
+ * for an absolute weight. The variance is the larger of two estimates: one from the two values as
+ * they are, and one from the pooled value that both sides would have if nothing had changed. The
+ * first alone is too low where a side has few samples. */
 struct change diff_judge(const struct diff *diff, struct amount before, struct amount after)
 {
     struct change c = {.amounts = {before, after}};
     struct weight_form form = diff->sides->form;
-    double scales[SIDES], steps[SIDES], own = 0, samples = 0, per_value = 0;
+    double scales[SIDES], periods[SIDES], unpooled = 0, samples = 0, per_value = 0;
     double one = (double)weight_of_one(form.decimals);
     struct weight_form whole = {.is_signed = form.is_signed};
     for (size_t side = 0; side < SIDES; side++) {
@@ -69,18 +60,19 @@ struct change diff_judge(const struct diff *diff, struct amount before, struct a
     for (size_t side = 0; side < SIDES; side++) {
         size_t sampled = side_with_samples(diff, side);
         struct amount all = diff->sides[sampled].total, part = c.amounts[side];
-        struct noise noise =
-            noise_for_change(&diff->noise[sampled], c.values[BEFORE], c.values[AFTER]);
+        const struct noise *noise = &diff->noise[sampled];
         double size = fabs(c.values[side]), share = diff->absolute ? 0 : fmin(size, 1);
         if (!part.weight || !part.samples)
-            part = diff->noise[sampled].has_counts ? all : c.amounts[!side];
-        steps[side] = step_of(&noise, diff->sides[sampled].form, part, share) * scales[side];
-        own += size * steps[side] * (1 - share);
-        samples += size / steps[side];
-        per_value += 1 / steps[side];
+            part = noise->has_counts ? all : c.amounts[!side];
+        double weight = (double)weight_magnitude(form, part.weight);
+        periods[side] =
+            noise_period(noise, c.values, weight, (double)part.samples, share) * scales[side];
+        unpooled += size * periods[side] * (1 - share);
+        samples += size / periods[side];
+        per_value += 1 / periods[side];
     }
-    double common = samples / per_value, both = steps[BEFORE] + steps[AFTER];
-    double variance = fmax(own, common * both * (diff->absolute ? 1 : 1 - common));
+    double pooled = samples / per_value, both = periods[BEFORE] + periods[AFTER];
+    double variance = fmax(unpooled, pooled * both * (diff->absolute ? 1 : 1 - pooled));
     c.difference = c.values[AFTER] - c.values[BEFORE];
     c.is_noise = fabs(c.difference) - both / 2 <= STANDARD_ERRORS * sqrt(variance);
     return c;

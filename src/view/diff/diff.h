@@ -4,7 +4,7 @@
 #pragma once
 
 #include "view/diff/noise.h"
-#include "view/flame/svg.h"
+#include "view/flame/flame.h"
 #include "view/quantity.h"
 
 enum {
@@ -13,17 +13,15 @@ enum {
     SIDES,
 };
 
-/* Fill the first two, and zero the rest. */
+/* Set `sides` and `absolute`, zero the rest, and call diff_open(). */
 struct diff {
-    const struct selection *sides; /* Of one form. */
+    const struct selection *sides; /* BEFORE and AFTER, with the same weight form. */
     bool absolute; /* Weights are compared as they are, and not as shares of their totals. */
     struct tree trees[SIDES];
     struct noise noise[SIDES];
 };
 
 bool diff_open(struct diff *diff, enum tree_root root, whet_error *err);
-
-/* Suits CLEANUP(). */
 void diff_free(struct diff *diff);
 
 struct change {
@@ -33,12 +31,13 @@ struct change {
     bool is_noise;
 };
 
+/* Compares the amounts of one function or stack. */
 struct change diff_judge(const struct diff *diff, struct amount before, struct amount after);
 
-/* The total of a node of the trees. */
+/* diff_judge() for the total of a node of the trees. */
 struct change diff_judge_node(const struct diff *diff, size_t node);
 
-/* "12.34%" or "12.34 ms", and the difference with its sign. */
+/* One side's value, as "12.34%" or "12.34 ms"; and the difference, as "+1.20%". */
 struct quantity diff_value(const struct diff *diff, const struct change *change, size_t side);
 struct quantity diff_difference(const struct diff *diff, const struct change *change);
 
@@ -46,7 +45,7 @@ struct quantity diff_difference(const struct diff *diff, const struct change *ch
 struct listing diff_describe_side(const struct diff *diff, size_t side);
 
 struct diff_table_options {
-    size_t limit; /* 0 for all. */
+    size_t limit; /* Of rows; 0 for all. */
     bool by_total, json, color;
 };
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * A difference as a flame graph. Each stack is as wide as on the side where it is heavier, so one
- * that vanished keeps its room. */
+ * A difference as a flame graph. Each stack is as wide as on the side where it is heavier, so a
+ * stack that vanished still has a box. */
 #include <math.h>
 
 #include "base/escape.h"
@@ -17,11 +17,11 @@ enum verdict {
 };
 
 static const struct flame_key keys[] = {
-    [GREW] = {"grew", {{0xf0, 0x74, 0x5c}}, false},
-    [APPEARED] = {"new", {{0xf2, 0x70, 0xa8}}, false},
-    [SHRANK] = {"shrank", {{0x5c, 0xa0, 0xe6}}, false},
-    [VANISHED] = {"vanished", {{0x52, 0xc4, 0xb4}}, false},
-    [NOISE] = {"within noise", {{0xdc, 0xd9, 0xd3}}, false},
+    [GREW] = {.label = "grew", .colour = {{0xf0, 0x74, 0x5c}}},
+    [APPEARED] = {.label = "new", .colour = {{0xf2, 0x70, 0xa8}}},
+    [SHRANK] = {.label = "shrank", .colour = {{0x5c, 0xa0, 0xe6}}},
+    [VANISHED] = {.label = "vanished", .colour = {{0x52, 0xc4, 0xb4}}},
+    [NOISE] = {.label = "within noise", .colour = {{0xdc, 0xd9, 0xd3}}},
     {0},
 };
 
@@ -34,7 +34,7 @@ static enum verdict verdict_of(const struct change *c)
     return c->amounts[AFTER].weight ? SHRANK : VANISHED;
 }
 
-/* It is the stronger, the larger the change is against the frame's own size. */
+/* The larger a change is against the box's own size, the stronger the colour. */
 static struct flame_colour colour_of(const void *context, size_t node, const struct frame *frame)
 {
     (void)frame;
@@ -42,9 +42,8 @@ static struct flame_colour colour_of(const void *context, size_t node, const str
     struct flame_colour colour = keys[verdict_of(&c)].colour;
     if (c.is_noise)
         return colour;
-    double strength =
-        0.3 +
-        0.7 * fmin(fabs(c.difference) / fmax(fabs(c.values[BEFORE]), fabs(c.values[AFTER])), 1);
+    double size = fmax(fabs(c.values[BEFORE]), fabs(c.values[AFTER]));
+    double strength = 0.3 + 0.7 * fmin(fabs(c.difference) / size, 1);
     for (size_t i = 0; i < COUNT_OF(colour.levels); i++)
         colour.levels[i] = (uint8_t)(255 - (255 - colour.levels[i]) * strength);
     return colour;
@@ -100,14 +99,14 @@ static bool draw(const struct diff *diff, const struct tree sizes[SIDES],
     }
     widths.nodes.data = nodes;
     tree_add_up(&widths);
-    struct flame_meaning meaning = {.summarize = summarize,
+    struct flame_content content = {.summarize = summarize,
                                     .describe = describe,
                                     .colour = colour_of,
                                     .keys = keys,
                                     .context = diff,
                                     .runs = {{.tree = &sizes[BEFORE], .label = "matched before"},
                                              {.tree = &sizes[AFTER], .label = "after"}}};
-    return flame_draw(&widths, options, &meaning, out, err);
+    return flame_draw(&widths, options, &content, out, err);
 }
 
 bool diff_write_flame(const struct diff *diff, const struct flame_options *options,

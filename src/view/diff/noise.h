@@ -1,32 +1,31 @@
 /* SPDX-License-Identifier: MIT
- * How much one sample weighs, which is what sampling noise follows from.
+ * Estimates the period of each side of a comparison: how much one sample weighs.
  *
- * A recording says so. Folded stacks do not: their weights may be counts, nanoseconds, cycles or
- * bytes. Then it is inferred from the weights themselves, and from how much the stacks differ
- * between the two sides, most of which a change to a program leaves alone. */
+ * Suppose that a function goes from 30,000,000 to 40,000,000. With a period of 10,000,000 that is
+ * 3 samples against 4, which is chance. With a period of 1,000 it is a real change. A recording
+ * counts its samples, but folded stacks have only weights, which may be counts, nanoseconds,
+ * cycles or bytes. Their period has to be inferred; noise.c says how. */
 #pragma once
 
 #include "profile/tree.h"
 
-/* Of one side. Weights are its integers, whatever their decimals. */
+/* The periods of one side. They are in the integers of its weights, whatever their decimals. */
 struct noise {
     bool has_counts;
-    double least_step; /* No sample weighs less. */
-    /* A sample of a stack of weight W weighs `step` times (W / `heaviest`) to the `growth`. Waits
-     * and allocations make a stack heavy by their size as well as by their number. */
-    double step, heaviest, growth;
-    double overall_step; /* The mean over all stacks, by weight. */
+    double min_period;
+    /* In a stack of weight W, the period is `period` * (W / `heaviest`) ^ `growth`. The growth is
+     * not 0 for waits and allocations, where heavy stacks also have larger samples. */
+    double period, heaviest, growth;
+    double mean_period; /* Over all stacks, weighted by their weights. */
     /* If not 0, the stacks have too many samples for chance to change a value by this factor. */
     double certain_factor;
 };
 
 /* The trees are those of tree_build_pair(). */
-bool noise_estimate(struct noise noise[2], const struct selection sides[2],
+bool noise_estimate(struct noise noise[2], const struct selection selections[2],
                     const struct tree trees[2], whet_error *err);
 
-/* For a part of the profile. `samples` matters only if the side has counts. */
-double noise_step(const struct noise *noise, double weight, double samples);
-
-/* The noise to judge a change between two values by. An estimate from stacks that all changed is
- * too high, so it is not allowed to explain a very large change. */
-struct noise noise_for_change(const struct noise *noise, double before, double after);
+/* The period by which to judge the change of one function or stack between `values`. On this side
+ * it has `weight` and `samples`, and `share` of the total; 0 if weights are compared. */
+double noise_period(const struct noise *noise, const double values[2], double weight,
+                    double samples, double share);

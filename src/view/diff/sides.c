@@ -52,7 +52,7 @@ static bool select_side(struct diff_sides *sides, size_t side, struct filter fil
     if (!selection_make_or_empty(selection, sides->profiles[input], &filter, &why, err))
         return error_set(err, err->status, "%s: %s", path, err->message);
     if (why.status != WHET_OK) {
-        /* What the filters choose may have vanished or be new, but one side must have it. */
+        /* One side may be empty, if the chosen samples vanished or are new, but not both. */
         if (side == AFTER && !sides->selections[BEFORE].total.weight)
             return error_set(err, why.status, "%s: %s", path, why.message);
         warning(warnings, "%s: %s", path, why.message);

@@ -16,7 +16,7 @@ enum diff_source {
 struct diff_sides {
     enum diff_source source;
     char *const *paths;
-    struct profile *profiles[SIDES]; /* The second is NULL for one file. */
+    struct profile *profiles[SIDES]; /* The second is NULL if one file holds both sides. */
     struct selection selections[SIDES];
 };
 

@@ -28,32 +28,30 @@ struct table_of_changes {
     const struct diff_table_options *options;
     struct output *out;
     entries functions, vanished;
-    uint32_t *path;
+    uint32_t *path; /* Room for the frames of any stack. */
 };
 
-/* Both sides' rows are in the order of their names. */
-static bool join_rows(struct table_of_changes *t, const struct rows *rows, whet_error *err)
+/* The two trees have the same frames, and so the same rows. */
+static bool compare_functions(struct table_of_changes *t, whet_error *err)
 {
-    static const struct row none;
-    for (size_t at[SIDES] = {0};
-         at[BEFORE] < rows[BEFORE].items.count || at[AFTER] < rows[AFTER].items.count;) {
-        int order = at[BEFORE] == rows[BEFORE].items.count ? 1
-                    : at[AFTER] == rows[AFTER].items.count
-                        ? -1
-                        : frame_compare(rows[BEFORE].items.data[at[BEFORE]].frame,
-                                        rows[AFTER].items.data[at[AFTER]].frame);
-        const struct row *a = order <= 0 ? &rows[BEFORE].items.data[at[BEFORE]++] : &none;
-        const struct row *b = order >= 0 ? &rows[AFTER].items.data[at[AFTER]++] : &none;
-        if (!vec_push(&t->functions, err,
-                      (struct entry){(order <= 0 ? a : b)->frame->name,
-                                     diff_judge(t->diff, a->self, b->self),
-                                     diff_judge(t->diff, a->total, b->total), 0}))
+    CLEANUP(rows_free) struct rows before = {0}, after = {0};
+    if (!rows_add_up(&before, &t->diff->trees[BEFORE], NULL, err) ||
+        !rows_add_up(&after, &t->diff->trees[AFTER], NULL, err))
+        return false;
+    for (size_t i = 0; i < before.items.count; i++) {
+        const struct row *a = &before.items.data[i], *b = &after.items.data[i];
+        if (row_is_empty(a) && row_is_empty(b))
+            continue;
+        struct entry entry = {.name = a->frame->name,
+                              .self = diff_judge(t->diff, a->self, b->self),
+                              .total = diff_judge(t->diff, a->total, b->total)};
+        if (!vec_push(&t->functions, err, entry))
             return false;
     }
     return true;
 }
 
-/* Each is the outermost frame of what has no sample left. */
+/* Finds the outermost nodes that have samples before, and none after. */
 static bool find_vanished(struct table_of_changes *t, whet_error *err)
 {
     const struct tree *after = &t->diff->trees[AFTER];
@@ -62,9 +60,9 @@ static bool find_vanished(struct table_of_changes *t, whet_error *err)
         if (node->total.weight || !after->nodes.data[node->parent].total.weight)
             continue;
         struct change total = diff_judge_node(t->diff, i);
-        if (total.amounts[BEFORE].weight &&
-            !vec_push(&t->vanished, err,
-                      (struct entry){after->frames.data[node->frame].name, total, total, i}))
+        struct entry entry = {
+            .name = after->frames.data[node->frame].name, .self = total, .total = total, .node = i};
+        if (total.amounts[BEFORE].weight && !vec_push(&t->vanished, err, entry))
             return false;
     }
     return true;
@@ -94,8 +92,9 @@ static size_t find_path(const struct table_of_changes *t, uint32_t node)
 
 static void write_difference(const struct table_of_changes *t, const struct change *c)
 {
+    const char *colour = c->difference > 0 ? "\033[31m" : "\033[34m";
     if (t->options->color)
-        output_text(t->out, c->is_noise ? "\033[2m" : c->difference > 0 ? "\033[31m" : "\033[34m");
+        output_text(t->out, c->is_noise ? "\033[2m" : colour);
     output_format(t->out, "%*s%c %s", COLUMN, diff_difference(t->diff, c).text,
                   c->is_noise ? '~' : ' ', t->options->color ? "\033[m" : "");
 }
@@ -108,9 +107,10 @@ static void write_function(const struct table_of_changes *t, const struct entry 
     write_difference(t, shown);
     write_difference(t, t->options->by_total ? &e->self : &e->total);
     escape_terminal(t->out, e->name);
-    output_text(t->out, !e->total.amounts[AFTER].weight    ? " (vanished)\n"
-                        : !e->total.amounts[BEFORE].weight ? " (new)\n"
-                                                           : "\n");
+    if (!e->total.amounts[AFTER].weight)
+        output_text(t->out, " (vanished)\n");
+    else
+        output_text(t->out, e->total.amounts[BEFORE].weight ? "\n" : " (new)\n");
 }
 
 static void write_vanished(const struct table_of_changes *t, const struct entry *e)
@@ -212,19 +212,17 @@ bool diff_write_table(const struct diff *diff, const struct diff_table_options *
                       struct output *out, whet_error *err)
 {
     AUTO_FREE uint32_t *path = heap_new(uint32_t, diff->trees[AFTER].nodes.count, err);
-    struct table_of_changes t = {diff, options, out, .path = path};
-    struct rows rows[SIDES] = {0};
-    bool ok = path && rows_of_frames(&rows[BEFORE], &diff->trees[BEFORE], err) &&
-              rows_of_frames(&rows[AFTER], &diff->trees[AFTER], err) && join_rows(&t, rows, err) &&
-              find_vanished(&t, err);
+    struct table_of_changes t = {.diff = diff, .options = options, .out = out, .path = path};
+    bool ok = path && compare_functions(&t, err) && find_vanished(&t, err);
     if (ok) {
         sort(&t.functions, options->by_total);
         sort(&t.vanished, true);
         size_t shown = options->limit ? MIN(options->limit, t.functions.count) : t.functions.count;
-        (options->json ? write_json : write_text)(&t, shown);
+        if (options->json)
+            write_json(&t, shown);
+        else
+            write_text(&t, shown);
     }
-    rows_free(&rows[BEFORE]);
-    rows_free(&rows[AFTER]);
     vec_free(&t.functions);
     vec_free(&t.vanished);
     return ok;

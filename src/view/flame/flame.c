@@ -7,11 +7,11 @@
 
 struct flame {
     const struct selection *selection;
-    struct tree tree;
+    const struct tree *tree;
 };
 
-/* Each kind of code has a range of colours, and a function's name picks one. The viewer has the
- * same. */
+/* Each kind of code has a range of colours, from which a function's name picks one. The HTML viewer
+ * has the same ranges. */
 static const struct palette {
     const char *label;
     uint8_t from[3], to[3];
@@ -43,14 +43,14 @@ static struct flame_colour mix(enum frame_kind kind, uint8_t shade, bool inlined
     return colour;
 }
 
-/* A difference is coloured by its sign, with three of those ranges. */
+/* A profile with negative weights is coloured by sign, with three of the ranges. */
 #define GREW FRAME_USER
 #define SHRANK FRAME_KERNEL
 #define UNCHANGED FRAME_TASK
 
 static struct flame_colour colour_of(const void *context, size_t node, const struct frame *frame)
 {
-    const struct tree *tree = &((const struct flame *)context)->tree;
+    const struct tree *tree = ((const struct flame *)context)->tree;
     enum frame_kind kind = frame->kind;
     if (tree->form.is_signed) {
         uint64_t net = tree->nodes.data[node].total.weight;
@@ -70,7 +70,7 @@ static void describe(const void *context, size_t node, const struct frame *frame
 {
     const struct flame *flame = context;
     const struct selection *s = flame->selection;
-    struct amount total = flame->tree.nodes.data[node].total;
+    struct amount total = flame->tree->nodes.data[node].total;
     escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, total.weight).text));
     write_detail(out, bytes_of(quantity_of_share(s, total.weight, s->total.weight).text));
     if (quantity_has_samples(s))
@@ -121,34 +121,37 @@ static void list_keys(const struct tree *tree, struct flame_key *keys)
     }
     for (enum frame_kind kind = 0; kind < COUNT_OF(palettes); kind++)
         if (present[kind] && palettes[kind].label)
-            *keys++ = (struct flame_key){palettes[kind].label, mix(kind, 128, false), false};
+            *keys++ =
+                (struct flame_key){.label = palettes[kind].label, .colour = mix(kind, 128, false)};
     if (inlined)
-        *keys = (struct flame_key){"inlined", mix(FRAME_USER, 128, true), true};
+        *keys = (struct flame_key){
+            .label = "inlined", .colour = mix(FRAME_USER, 128, true), .is_italic = true};
 }
 
 bool flame_write_svg(const struct selection *selection, const struct flame_options *options,
                      struct output *out, whet_error *err)
 {
-    struct flame flame = {.selection = selection};
+    CLEANUP(tree_free) struct tree tree = {0};
+    if (!tree_build(&tree, selection, options->root, tree_by_function, err))
+        return false;
     struct flame_key keys[COUNT_OF(palettes) + 2] = {0};
-    bool ok = tree_build(&flame.tree, selection, options->root, tree_by_function, err);
-    list_keys(&flame.tree, keys);
-    struct tree magnitudes = {0};
-    const struct tree *widths = selection->form.is_signed ? &magnitudes : &flame.tree;
-    ok = ok && (widths == &flame.tree || tree_of_magnitudes(&magnitudes, &flame.tree, err));
-    if (ok && widths->nodes.data[0].total.weight == 0)
+    list_keys(&tree, keys);
+    struct flame_content content = {.summarize = summarize,
+                                    .describe = describe,
+                                    .colour = colour_of,
+                                    .context =
+                                        &(struct flame){.selection = selection, .tree = &tree},
+                                    .keys = keys,
+                                    .runs = {{.tree = &tree, .label = "matched"}}};
+    if (!selection->form.is_signed)
+        return flame_draw(&tree, options, &content, out, err);
+    struct tree magnitudes;
+    content.runs[0] = (struct flame_run){.tree = &magnitudes, .label = "of the changes matched"};
+    bool ok = tree_of_magnitudes(&magnitudes, &tree, err);
+    if (ok && magnitudes.nodes.data[0].total.weight == 0)
         ok = error_set(err, WHET_NOT_FOUND,
                        "no stack's weight has changed, so there is nothing to draw");
-    struct flame_meaning meaning = {
-        .summarize = summarize,
-        .describe = describe,
-        .colour = colour_of,
-        .keys = keys,
-        .context = &flame,
-        .runs = {{.tree = widths,
-                  .label = selection->form.is_signed ? "of the changes matched" : "matched"}}};
-    ok = ok && flame_draw(widths, options, &meaning, out, err);
+    ok = ok && flame_draw(&magnitudes, options, &content, out, err);
     vec_free(&magnitudes.nodes);
-    tree_free(&flame.tree);
     return ok;
 }

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Lays out the call tree as boxes and draws them. flame.js adds zoom and search. */
-#include "view/flame/svg.h"
-
 #include "base/escape.h"
+#include "view/flame/order.h"
 
 /* In pixels. flame.js has the same PADDING, CHARACTER and MAX_TOOLTIP_NAME. */
 enum {
@@ -25,69 +24,42 @@ static const uint8_t script[] = {
 };
 
 struct box {
-    const struct tree_node *node;
-    const struct frame *frame;
-    uint64_t start; /* The weight to its left. */
-    uint32_t depth;
+    uint64_t start; /* The weight to the left of the box. */
+    uint32_t place;
 };
 
 struct graph {
     const struct tree *tree;
-    const struct flame_meaning *meaning;
+    const struct flame_content *content;
     const struct flame_options *options;
     struct output *out;
     VEC(struct box) boxes; /* Row by row from the root, each from left to right. */
-    struct flame_search search;
+    struct flame_order order;
     uint64_t height;
     double scale; /* Pixels for each unit of weight. */
 };
 
 static const struct frame everything = {.name = {(const uint8_t *)"all", 3}, .kind = FRAME_TASK};
 
-static int compare_boxes(const void *left, const void *right)
-{
-    return flame_compare_frames(((const struct box *)left)->frame,
-                                ((const struct box *)right)->frame);
-}
-
 /* A child that is too narrow to draw still takes its room. */
-static bool add_children(struct graph *g, const struct tree *tree, struct box parent,
-                         uint64_t narrowest, whet_error *err)
+static bool add_children(struct graph *g, struct box parent, uint64_t narrowest, whet_error *err)
 {
-    size_t first = g->boxes.count;
-    for (uint32_t id = parent.node->first_child; id; id = tree->nodes.data[id].next_sibling) {
-        const struct tree_node *node = &tree->nodes.data[id];
-        if (!vec_push(&g->boxes, err,
-                      (struct box){node, &tree->frames.data[node->frame], 0, parent.depth + 1}))
+    const struct flame_place *places = g->order.places;
+    struct box box = {.start = parent.start, .place = parent.place + 1};
+    for (; box.place < places[parent.place].end; box.place = places[box.place].end) {
+        uint64_t weight = g->tree->nodes.data[places[box.place].node].total.weight;
+        if (weight >= narrowest && !vec_push(&g->boxes, err, box))
             return false;
+        box.start += weight;
     }
-    size_t end = g->boxes.count;
-    qsort(g->boxes.data + first, end - first, sizeof(struct box), compare_boxes);
-    g->boxes.count = first;
-    for (uint64_t i = first, start = parent.start; i < end; i++) {
-        struct box box = g->boxes.data[i];
-        box.start = start;
-        start += box.node->total.weight;
-        if (box.node->total.weight >= narrowest)
-            g->boxes.data[g->boxes.count++] = box;
-    }
-    return true;
-}
-
-static bool add_boxes(struct graph *g, const struct tree *tree, uint64_t narrowest, whet_error *err)
-{
-    if (!vec_push(&g->boxes, err, (struct box){tree->nodes.data, &everything, 0, 0}))
-        return false;
-    for (size_t i = 0; i < g->boxes.count; i++)
-        if (!add_children(g, tree, g->boxes.data[i], narrowest, err))
-            return false;
     return true;
 }
 
 static bool lay_out(struct graph *g, const struct tree *tree, whet_error *err)
 {
     uint64_t total = tree->nodes.data[0].total.weight, pixels = g->options->width - 2 * MARGIN;
-    /* Boxes under a pixel serve only zooming, so they give way when the file would be large. */
+    /* Boxes narrower than a pixel serve only zooming, so fewer are kept if the file would be large.
+     */
     uint64_t narrowest = 0;
     for (uint64_t per_pixel = NARROWEST_PER_PIXEL; per_pixel > 0; per_pixel /= 2) {
         narrowest = (total - 1) / (pixels * per_pixel) + 1;
@@ -97,9 +69,12 @@ static bool lay_out(struct graph *g, const struct tree *tree, whet_error *err)
         if (count <= MANY_BOXES)
             break;
     }
-    if (!add_boxes(g, tree, narrowest, err))
+    if (!vec_push(&g->boxes, err, (struct box){0}))
         return false;
-    uint64_t rows = g->boxes.data[g->boxes.count - 1].depth + 1;
+    for (size_t i = 0; i < g->boxes.count; i++)
+        if (!add_children(g, g->boxes.data[i], narrowest, err))
+            return false;
+    uint64_t rows = g->order.places[g->boxes.data[g->boxes.count - 1].place].depth + 1;
     g->height = HEADER + rows * ROW + FOOTER;
     g->scale = (double)pixels / (double)total;
     return true;
@@ -142,27 +117,28 @@ static void write_shortened(struct output *out, whet_bytes name, size_t characte
 static void write_box(const struct graph *g, const struct box *box)
 {
     struct output *out = g->out;
-    const struct frame *frame = box->frame;
+    struct flame_place place = g->order.places[box->place];
+    const struct tree_node *node = &g->tree->nodes.data[place.node];
+    const struct frame *frame = place.node ? &g->tree->frames.data[node->frame] : &everything;
     double x = (double)MARGIN + (double)box->start * g->scale;
-    double width = (double)box->node->total.weight * g->scale;
-    uint64_t y = g->height - FOOTER - ((uint64_t)box->depth + 1) * ROW;
+    double width = (double)node->total.weight * g->scale;
+    uint64_t y = g->height - FOOTER - ((uint64_t)place.depth + 1) * ROW;
     output_text(out, frame->inlined ? "<g class=\"inline\"" : "<g");
     write_attribute(out, " data-x=\"", box->start);
-    write_attribute(out, " data-w=\"", box->node->total.weight);
-    size_t node = (size_t)(box->node - g->tree->nodes.data);
-    write_attribute(out, " data-n=\"", g->search.places[node]);
+    write_attribute(out, " data-w=\"", node->total.weight);
+    write_attribute(out, " data-n=\"", box->place);
     output_text(out, "><title>");
-    const struct flame_meaning *meaning = g->meaning;
+    const struct flame_content *content = g->content;
     write_shortened(out, frame->name, MAX_TOOLTIP_NAME);
     output_text(out, " (");
-    meaning->describe(meaning->context, node, frame, out);
+    content->describe(content->context, place.node, frame, out);
     output_text(out, ")</title>");
     write_pixels(out, "<rect x=\"", x);
     write_attribute(out, " y=\"", y);
     /* A gap sets neighbours apart, but must not swallow a thin box. */
     write_pixels(out, " width=\"", width - MIN(width / 8, 0.75));
     write_attribute(out, " height=\"", ROW - 1);
-    write_fill(out, meaning->colour(meaning->context, node, frame));
+    write_fill(out, content->colour(content->context, place.node, frame));
     output_text(out, "/>");
     double characters = (width - 2 * PADDING) / CHARACTER;
     if (characters >= 3) {
@@ -179,7 +155,7 @@ static void write_legend(const struct graph *g)
 {
     size_t x = MARGIN, y = (size_t)g->height - FOOTER + 12;
     output_text(g->out, "<g id=\"legend\">\n");
-    for (const struct flame_key *key = g->meaning->keys; key->label; key++) {
+    for (const struct flame_key *key = g->content->keys; key->label; key++) {
         output_format(g->out, "<rect x=\"%zu\" y=\"%zu\" width=\"11\" height=\"11\" rx=\"2\"", x,
                       y);
         write_fill(g->out, key->colour);
@@ -217,12 +193,12 @@ static void write_head(const struct graph *g)
     output_format(out, "<text id=\"heading\" x=\"%d\" y=\"30\">", MARGIN);
     escape_xml(out, bytes_of(g->options->title));
     output_format(out, "</text>\n<text id=\"summary\" x=\"%d\" y=\"50\">", MARGIN);
-    g->meaning->summarize(g->meaning->context, out);
+    g->content->summarize(g->content->context, out);
     output_text(out, "</text>\n");
 }
 
-/* The script fills these in, so a viewer that runs none shows no dead buttons. They are below the
- * root, where a tall graph is read from. */
+/* flame.js fills in the text of the controls, so an image viewer that runs no script shows no dead
+ * buttons. The controls are below the root, where the reader of a tall graph starts. */
 static void write_controls(const struct graph *g)
 {
     size_t y = (size_t)g->height - FOOTER;
@@ -243,20 +219,20 @@ static void write_graph(const struct graph *g)
     for (size_t i = 0; i < g->boxes.count && !g->out->failure; i++)
         write_box(g, &g->boxes.data[i]);
     output_text(g->out, "</g>\n");
-    flame_search_write(&g->search, g->meaning->runs, g->out);
+    flame_search_write(&g->order, g->content->runs, g->out);
     output_text(g->out, "<script><![CDATA[\n");
     output_bytes(g->out, (whet_bytes){script, sizeof script});
     output_text(g->out, "]]></script>\n</svg>\n");
 }
 
-bool flame_draw(const struct tree *tree, const struct flame_options *options,
-                const struct flame_meaning *meaning, struct output *out, whet_error *err)
+bool flame_draw(const struct tree *widths, const struct flame_options *options,
+                const struct flame_content *content, struct output *out, whet_error *err)
 {
-    struct graph g = {.tree = tree, .meaning = meaning, .options = options, .out = out};
-    bool ok = lay_out(&g, tree, err) && flame_search_prepare(&g.search, tree, err);
+    struct graph g = {.tree = widths, .content = content, .options = options, .out = out};
+    bool ok = flame_order_make(&g.order, widths, err) && lay_out(&g, widths, err);
     if (ok)
         write_graph(&g);
     vec_free(&g.boxes);
-    flame_search_free(&g.search);
+    flame_order_free(&g.order);
     return ok;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Prints a report's header and rows. */
+ * Sorts a report's rows, and prints them as a table with a header or as JSON. */
 #include "view/report/report.h"
 
 #include <inttypes.h>
@@ -27,8 +27,7 @@ struct report {
     struct rows rows;
     size_t shown;
     struct output *out;
-    int weight_width;
-    size_t module_width, line_width; /* 0 for a column that is left out. */
+    size_t weight_width, module_width, line_width; /* 0 for a column that is left out. */
 };
 
 static void style(const struct report *r, const char *code)
@@ -42,6 +41,13 @@ static void write_label(const struct report *r, const char *label)
     style(r, BOLD);
     output_format(r->out, "%-11s", label);
     style(r, PLAIN);
+}
+
+/* The unit's name comes from the input, so it is escaped. */
+static void write_with_unit(const struct report *r, const char *before, uint64_t weight)
+{
+    output_text(r->out, before);
+    escape_terminal(r->out, bytes_of(quantity_of_weight_with_unit(r->selection, weight).text));
 }
 
 static void write_function(const struct report *r, const struct row *row)
@@ -96,11 +102,9 @@ static void write_header(const struct report *r)
     write_events(r);
     write_samples(r);
     write_label(r, "Total");
-    escape_terminal(r->out, bytes_of(quantity_of_weight_with_unit(s, s->total.weight).text));
-    if (s->form.is_signed) {
-        output_text(r->out, "; the net change is ");
-        escape_terminal(r->out, bytes_of(quantity_of_weight_with_unit(s, s->net).text));
-    }
+    write_with_unit(r, "", s->total.weight);
+    if (s->form.is_signed)
+        write_with_unit(r, "; the net change is ", s->net);
     output_text(r->out, "\n");
     write_label(r, "Truncated");
     output_format(r->out, "%s of the stacks\n",
@@ -109,9 +113,7 @@ static void write_header(const struct report *r)
         const struct row *callee = &r->rows.callee;
         write_label(r, "Callers of");
         write_function(r, callee);
-        output_text(r->out, ": ");
-        escape_terminal(r->out,
-                        bytes_of(quantity_of_weight_with_unit(s, callee->total.weight).text));
+        write_with_unit(r, ": ", callee->total.weight);
         output_format(r->out, ", %s of the total\n",
                       quantity_of_share(s, callee->total.weight, s->total.weight).text);
     }
@@ -144,18 +146,16 @@ static void widen(size_t *width, const char *title, whet_bytes cell)
 
 static void measure_columns(struct report *r)
 {
-    size_t weight_width = 0;
     for (size_t i = 0; i < r->shown; i++) {
         const struct row *row = &r->rows.items.data[i];
-        widen(&weight_width, "Total",
-              bytes_of(quantity_of_weight(r->selection, row->self.weight).text));
-        widen(&weight_width, "Total",
-              bytes_of(quantity_of_weight(r->selection, row->total.weight).text));
+        struct quantity self = quantity_of_weight(r->selection, row->self.weight);
+        struct quantity total = quantity_of_weight(r->selection, row->total.weight);
+        widen(&r->weight_width, "Total", bytes_of(self.text));
+        widen(&r->weight_width, "Total", bytes_of(total.text));
         widen(&r->module_width, "Module", bytes_basename(row->frame->module));
         if (r->options->lines)
             widen(&r->line_width, "Line", bytes_of(place_of(row->frame).text));
     }
-    r->weight_width = (int)weight_width;
 }
 
 static void write_cell(const struct report *r, whet_bytes text, size_t width)
@@ -175,7 +175,8 @@ static void write_weight(const struct report *r, uint64_t weight, bool highlight
         style(r, size > whole / 20 ? RED : YELLOW);
     output_format(r->out, "%7s  ", quantity_of_share(r->selection, weight, whole).text);
     style(r, PLAIN);
-    output_format(r->out, "%*s  ", r->weight_width, quantity_of_weight(r->selection, weight).text);
+    output_format(r->out, "%*s  ", (int)r->weight_width,
+                  quantity_of_weight(r->selection, weight).text);
 }
 
 static void write_table(struct report *r)
@@ -183,8 +184,8 @@ static void write_table(struct report *r)
     write_header(r);
     measure_columns(r);
     style(r, BOLD);
-    output_format(r->out, "%7s  %*s  %7s  %*s  ", "Self%", r->weight_width, "Self", "Total%",
-                  r->weight_width, "Total");
+    output_format(r->out, "%7s  %*s  %7s  %*s  ", "Self%", (int)r->weight_width, "Self", "Total%",
+                  (int)r->weight_width, "Total");
     write_cell(r, bytes_of("Module"), r->module_width);
     write_cell(r, bytes_of("Line"), r->line_width);
     output_text(r->out, r->options->callers ? "Caller" : "Function");
@@ -290,6 +291,32 @@ static void write_json(const struct report *r)
     json_close(&j, '}');
 }
 
+/* Heaviest first, whatever the sign. Ties go by the other amount, and then by name. */
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct report *r = context;
+    const struct row *a = left, *b = right;
+    struct weight_form form = r->selection->form;
+    int self =
+        COMPARE(weight_magnitude(form, b->self.weight), weight_magnitude(form, a->self.weight));
+    int total =
+        COMPARE(weight_magnitude(form, b->total.weight), weight_magnitude(form, a->total.weight));
+    int order = (r->options->by_total && total) || !self ? total : self;
+    return order ? order : frame_compare(a->frame, b->frame);
+}
+
+static void choose_rows(struct report *r)
+{
+    struct row *rows = r->rows.items.data;
+    size_t count = 0;
+    for (size_t i = 0; i < r->rows.items.count; i++)
+        if (!row_is_empty(&rows[i]))
+            rows[count++] = rows[i];
+    qsort_r(rows, count, sizeof *rows, compare_rows, r);
+    r->rows.items.count = count;
+    r->shown = r->options->limit ? MIN(r->options->limit, count) : count;
+}
+
 static bool check_lines(const struct tree *tree, whet_error *err)
 {
     for (size_t i = 0; i < tree->frames.count; i++)
@@ -307,12 +334,13 @@ bool report_write(const struct selection *selection, const struct report_options
                     options->lines ? tree_by_line : tree_by_function, err) ||
         (options->lines && !check_lines(&tree, err)))
         return false;
+    const struct frame *callee = NULL;
+    if (options->callers && !(callee = callee_find(&tree, options->callers, err)))
+        return false;
     struct report r = {.selection = selection, .options = options, .out = out};
-    bool ok = options->callers ? rows_of_callers(&r.rows, &tree, options->callers, err)
-                               : rows_of_frames(&r.rows, &tree, err);
+    bool ok = rows_add_up(&r.rows, &tree, callee, err);
     if (ok) {
-        rows_sort(&r.rows, options->by_total);
-        r.shown = options->limit ? MIN(options->limit, r.rows.items.count) : r.rows.items.count;
+        choose_rows(&r);
         if (options->json)
             write_json(&r);
         else

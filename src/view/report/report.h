@@ -2,8 +2,7 @@
  * Where the time goes, as a table or as JSON. */
 #pragma once
 
-#include "base/output.h"
-#include "profile/select.h"
+#include "profile/tree.h"
 
 struct report_options {
     bool lines;          /* A row for each source line instead of each function. */
@@ -17,3 +16,7 @@ struct report_options {
 /* After a failure, nothing has been written. */
 bool report_write(const struct selection *selection, const struct report_options *options,
                   struct output *out, whet_error *err);
+
+/* A frame of the one function that `name` means: a whole name or its end after "::", perhaps
+ * followed by "@MODULE". If there are none or several, the error lists the candidates. */
+const struct frame *callee_find(const struct tree *tree, const char *name, whet_error *err);

@@ -7,20 +7,30 @@
  *   functions  u32 name; u32 module; u32 lowest kind of its frames
  *   texts      u32 end of each; then their bytes
  *
- * Each member is an array of its own. Nodes are in preorder. The functions are the rows of a report
- * and the tasks, sorted by name. */
+ * Each member is an array of its own. Nodes are in preorder. The functions are sorted by name, and
+ * include the names of processes or threads at the root. */
 #include <endian.h>
 
-#include "base/bytes.h"
 #include "base/setting.h"
+#include "view/trees.h"
 #include "view/viewer/viewer.h"
+
+enum {
+    MAX_DATA = 1 << 30,
+    FRAME_MEMBERS = 5,
+    FUNCTION_MEMBERS = 3,
+};
+
+/* A frame or a function: its members, in the order above. */
+struct record {
+    uint32_t members[FRAME_MEMBERS];
+};
 
 struct packer {
     const struct tree *tree;
-    const struct frame **sorted;
-    uint32_t *order; /* The nodes in preorder. */
-    uint32_t *places, *frame_places;
-    VEC(uint32_t) frames[5], functions[3];
+    uint32_t *order;                 /* The nodes in preorder. */
+    uint32_t *places, *frame_places; /* For each node and frame of the tree, its packed index. */
+    VEC(struct record) frames, functions;
     struct strings texts;
     byte_buffer *out;
 };
@@ -41,22 +51,25 @@ static int compare_frames(const void *left, const void *right)
     return order ? order : COMPARE(a->inlined, b->inlined);
 }
 
-static bool add_frame(struct packer *p, size_t place, whet_error *err)
+static bool add_frames(struct packer *p, whet_error *err)
 {
-    const struct frame *frame = p->sorted[place];
-    uint32_t name, module, file;
-    if ((place == 0 || compare_functions(p->sorted[place - 1], frame) != 0) &&
-        !(strings_intern(&p->texts, frame->name, &name, err) &&
-          strings_intern(&p->texts, frame->module, &module, err) &&
-          vec_push(&p->functions[0], err, name) && vec_push(&p->functions[1], err, module) &&
-          vec_push(&p->functions[2], err, frame->kind)))
-        return false;
-    p->frame_places[frame - p->tree->frames.data] = (uint32_t)place;
-    return strings_intern(&p->texts, frame->file, &file, err) &&
-           vec_push(&p->frames[0], err, (uint32_t)p->functions[0].count - 1) &&
-           vec_push(&p->frames[1], err, file) && vec_push(&p->frames[2], err, frame->line) &&
-           vec_push(&p->frames[3], err, frame->inlined) &&
-           vec_push(&p->frames[4], err, frame->kind);
+    AUTO_FREE const struct frame **sorted = tree_sort_frames(p->tree, compare_frames, err);
+    for (uint32_t i = 0; sorted && i < p->tree->frames.count; i++) {
+        const struct frame *frame = sorted[i];
+        uint32_t name, module, file;
+        if ((i == 0 || compare_functions(sorted[i - 1], frame) != 0) &&
+            !(strings_intern(&p->texts, frame->name, &name, err) &&
+              strings_intern(&p->texts, frame->module, &module, err) &&
+              vec_push(&p->functions, err, (struct record){{name, module, frame->kind}})))
+            return false;
+        p->frame_places[frame - p->tree->frames.data] = i;
+        uint32_t function = (uint32_t)p->functions.count - 1;
+        if (!strings_intern(&p->texts, frame->file, &file, err) ||
+            !vec_push(&p->frames, err,
+                      (struct record){{function, file, frame->line, frame->inlined, frame->kind}}))
+            return false;
+    }
+    return sorted != NULL;
 }
 
 static void order_nodes(struct packer *p)
@@ -97,12 +110,12 @@ static void put_nodes(struct packer *p)
 
 static bool put_all(struct packer *p, whet_error *err)
 {
-    size_t counts[] = {p->tree->nodes.count, p->tree->frames.count, p->functions[0].count,
+    size_t counts[] = {p->tree->nodes.count, p->tree->frames.count, p->functions.count,
                        strings_count(&p->texts)};
     uint64_t size = 16 + 16 * counts[0] + 20 * counts[1] + 12 * counts[2] + 4 * counts[3];
     for (uint32_t i = 0; i < counts[3]; i++)
         size += strings_get(&p->texts, i).size;
-    if (size > VIEWER_MAX_DATA)
+    if (size > MAX_DATA)
         return error_set(err, WHET_OVER_LIMIT,
                          "the viewer would hold over 1 GiB; narrow it with %s or %s",
                          setting("the focus pattern"), setting("a filter by thread"));
@@ -111,12 +124,12 @@ static bool put_all(struct packer *p, whet_error *err)
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         put(p, counts[i], 4);
     put_nodes(p);
-    for (size_t member = 0; member < COUNT_OF(p->frames); member++)
+    for (size_t member = 0; member < FRAME_MEMBERS; member++)
         for (size_t i = 0; i < counts[1]; i++)
-            put(p, p->frames[member].data[i], 4);
-    for (size_t member = 0; member < COUNT_OF(p->functions); member++)
+            put(p, p->frames.data[i].members[member], 4);
+    for (size_t member = 0; member < FUNCTION_MEMBERS; member++)
         for (size_t i = 0; i < counts[2]; i++)
-            put(p, p->functions[member].data[i], 4);
+            put(p, p->functions.data[i].members[member], 4);
     for (uint64_t i = 0, end = 0; i < counts[3]; i++)
         put(p, end += strings_get(&p->texts, (uint32_t)i).size, 4);
     for (uint32_t i = 0; i < counts[3]; i++) {
@@ -129,26 +142,17 @@ static bool put_all(struct packer *p, whet_error *err)
 
 bool viewer_pack(const struct tree *tree, byte_buffer *out, whet_error *err)
 {
-    size_t count = tree->frames.count;
-    AUTO_FREE const struct frame **sorted = heap_new(const struct frame *, count, err);
-    AUTO_FREE uint32_t *frame_places = heap_new(uint32_t, count, err);
+    AUTO_FREE uint32_t *frame_places = heap_new(uint32_t, tree->frames.count, err);
     AUTO_FREE uint32_t *order = heap_new(uint32_t, tree->nodes.count, err);
     AUTO_FREE uint32_t *places = heap_new(uint32_t, tree->nodes.count, err);
-    if (!sorted || !frame_places || !order || !places)
+    if (!frame_places || !order || !places)
         return false;
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = &tree->frames.data[i];
-    qsort((void *)sorted, count, sizeof *sorted, compare_frames);
-    struct packer p = {tree, sorted, order, places, frame_places, .out = out};
+    struct packer p = {
+        .tree = tree, .order = order, .places = places, .frame_places = frame_places, .out = out};
     order_nodes(&p);
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = add_frame(&p, i, err);
-    ok = ok && put_all(&p, err);
-    for (size_t i = 0; i < COUNT_OF(p.frames); i++)
-        vec_free(&p.frames[i]);
-    for (size_t i = 0; i < COUNT_OF(p.functions); i++)
-        vec_free(&p.functions[i]);
+    bool ok = add_frames(&p, err) && put_all(&p, err);
+    vec_free(&p.frames);
+    vec_free(&p.functions);
     strings_free(&p.texts);
     return ok;
 }

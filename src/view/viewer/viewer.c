@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Puts the page together. Names reach it only within the packed data, so none can be markup. */
+ * Puts the page together. Function names are only in the packed data, so no name can be markup. */
 #include "view/viewer/viewer.h"
 
 #include "base/escape.h"
@@ -37,6 +37,8 @@ static void write_base64(struct output *out, const byte_buffer *bytes)
 static void write_page(const struct selection *selection, const char *title, enum tree_root root,
                        const byte_buffer *data, struct output *out)
 {
+    static const char *const roots[] = {
+        [TREE_NO_ROOT] = "", [TREE_PROCESS_ROOT] = "process", [TREE_THREAD_ROOT] = "thread"};
     output_text(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>");
     escape_xml(out, bytes_of(title));
     output_text(out, "</title>\n");
@@ -45,9 +47,7 @@ static void write_page(const struct selection *selection, const char *title, enu
     output_bytes(out, (whet_bytes){style, sizeof style});
     output_format(out,
                   "</style>\n<script id=\"data\" type=\"text/plain\" data-root=\"%s\" data-unit=\"",
-                  root == TREE_THREAD_ROOT    ? "thread"
-                  : root == TREE_PROCESS_ROOT ? "process"
-                                              : "");
+                  roots[root]);
     escape_xml(out, selection->unit.name);
     if (selection->form.is_signed) {
         output_text(out, "\" data-whole=\"");

@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: MIT
- * Matches a typed name against the tree's functions, from the strictest reading to the loosest. */
-#include "view/callee.h"
-
+ * Finds the function that a typed name means, trying the strictest reading first. */
 #include <strings.h>
 
 #include "base/setting.h"
 #include "profile/names/name_text.h"
+#include "view/report/report.h"
+#include "view/trees.h"
 
+/* How well the typed text matches a function named "ns::flush(int) [log.c]". */
 enum likeness {
     UNLIKE,
-    CONTAINS, /* Enough for a suggestion only. */
-    UNQUALIFIED_STEM,
-    UNQUALIFIED,
-    STEM, /* The name without what tells it from others. */
+    CONTAINS,          /* "flu", which is enough for a suggestion only. */
+    UNQUALIFIED_SHORT, /* "flush" */
+    UNQUALIFIED,       /* "flush(int) [log.c]" */
+    SHORT,             /* "ns::flush" */
     EXACT,
 };
 
@@ -33,17 +34,20 @@ static enum likeness compare_name(whet_bytes name, whet_bytes typed)
 
 static enum likeness compare_names(const struct frame *frame, whet_bytes typed)
 {
-    /* Text gives names whole. A stub in the PLT is not the function that it leads to. */
+    /* Text inputs have no separate short name, so it is cut from the whole name. A PLT stub keeps
+     * its "@plt", because the stub is not the function that it leads to. */
     struct name_text text = name_text_split(frame->name);
-    whet_bytes stem =
-        frame->short_name.size < frame->name.size || text.is_plt ? frame->short_name : text.stem;
+    bool has_short_name = frame->short_name.size < frame->name.size || text.is_plt;
+    whet_bytes short_name = has_short_name ? frame->short_name : text.short_name;
     enum likeness whole = compare_name(frame->name, typed);
-    enum likeness part = stem.size < frame->name.size ? compare_name(stem, typed) : UNLIKE;
-    part = part == EXACT ? STEM : part == UNQUALIFIED ? UNQUALIFIED_STEM : part;
-    return MAX(whole, part);
+    enum likeness cut =
+        short_name.size < frame->name.size ? compare_name(short_name, typed) : UNLIKE;
+    if (cut >= UNQUALIFIED)
+        cut = cut == EXACT ? SHORT : UNQUALIFIED_SHORT;
+    return MAX(whole, cut);
 }
 
-/* Names hold "@" too, as in memcpy@plt, so each is tried as the start of the module. */
+/* A name may hold "@" too, as memcpy@plt does, so each "@" is tried as the start of a module. */
 static enum likeness compare_frame(const struct frame *frame, const char *typed)
 {
     enum likeness best = compare_names(frame, bytes_of(typed));
@@ -59,16 +63,10 @@ static enum likeness compare_frame(const struct frame *frame, const char *typed)
     return best;
 }
 
-static int compare_functions(const void *a, const void *b)
-{
-    return frame_compare_functions(*(const struct frame *const *)a,
-                                   *(const struct frame *const *)b);
-}
-
 /* Lists each function once, spelled so that it can be typed back. */
 static void list_functions(const struct frame **frames, size_t count, struct listing *out)
 {
-    qsort((void *)frames, count, sizeof *frames, compare_functions);
+    qsort((void *)frames, count, sizeof *frames, compare_frame_pointers);
     bool modules = false, paths = false;
     for (size_t i = 1; i < count; i++) {
         const struct frame *a = frames[i - 1], *b = frames[i];
