@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * DWARF says best where a function is defined. Without it, a local symbol has the file of the
- * STT_FILE symbol before it, and Rust's symbols have a hash. */
+ * Finds each function's identity. DWARF says best where a function is defined. Without DWARF, a
+ * local symbol has the file of the STT_FILE symbol before it, and a Rust symbol has a hash. */
 #include "base/scan.h"
-#include "profile/names/identifier.h"
+#include "profile/names/source_function.h"
 #include "symbolize/names/clones.h"
 #include "symbolize/names/name_key.h"
 
@@ -29,11 +29,11 @@ bool identifier_set_names(struct identifier *it, whet_bytes name, struct profile
     return true;
 }
 
-/* Units reach one header by different ways, as "src/../lib/a.h" and "./lib/a.h". */
+/* Removes "." and "..", because units reach one header as "src/../lib/a.h" and as "./lib/a.h". */
 static bool intern_path(struct identifier *it, whet_bytes path, uint32_t *id, whet_error *err)
 {
     byte_buffer *text = &it->scratch;
-    size_t fixed = 0; /* No ".." takes this much away. */
+    size_t fixed = 0; /* The size of the leading "/../..", which a later ".." must not remove. */
     text->count = 0;
     for (whet_bytes rest = path; rest.size;) {
         whet_bytes part = rest;
@@ -52,7 +52,8 @@ static bool intern_path(struct identifier *it, whet_bytes path, uint32_t *id, wh
     return intern(it, (whet_bytes){text->data, text->count}, id, err);
 }
 
-/* A legacy symbol is the same for all instances but for its hash. DW_AT_name has their types. */
+/* The instances of a generic Rust function have legacy symbols that differ only in their hashes.
+ * DW_AT_name has each instance's types. */
 static bool identify_rust(struct identifier *it, const struct source_function *f,
                           struct function_identity *out, whet_error *err)
 {
@@ -101,9 +102,9 @@ static bool identify_by_symbol(struct identifier *it, const struct source_functi
         out->flags |= clone.unit_hash && !clone.unit_number ? FUNCTION_SERIAL_IS_HASH : 0;
         return true;
     }
-    /* The copies of a global function are local symbols too. */
+    /* A global function's clones, such as f.isra.0, are local symbols too. */
     out->flags |= !is_cxx && clone.stem.size < f->symbol.name.size ? FUNCTION_MAY_BE_GLOBAL : 0;
-    if (f->frame->file.size) /* A static inline function is of its header, not of its units. */
+    if (f->frame->file.size) /* A static inline function belongs to its header. */
         return intern_path(it, f->frame->file, &out->file, err);
     out->serial = symbol_table_file_number(table, &f->symbol);
     return intern(it, bytes_basename(file), &out->file, err);
@@ -237,8 +238,9 @@ static int by_name_and_line(const void *left, const void *right, void *context)
     return order ? order : COMPARE(i, k);
 }
 
-/* Line tables alone do not say where a function starts. Two of one name and file are known to
- * differ only if one unit has an entry for each, and their lines do not overlap. */
+/* Gives serials to inlined functions that have no start line, as with -gline-tables-only. Two such
+ * functions of one name and file are known to differ only if one unit has an entry for each, and
+ * their lines do not overlap. */
 static bool number_by_lines(struct identifier *it, whet_error *err)
 {
     struct profile_function *functions = it->out->functions.data;

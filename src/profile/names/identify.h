@@ -1,18 +1,22 @@
 /* SPDX-License-Identifier: MIT
- * Turns what one module says of its addresses into a profile's functions, each with what would tell
- * it from others of its name. It also finds those others where no sample is in them, so that a name
- * does not depend on what a recording happened to hit. */
+ * Turns the symbolizer's answers for one module into a profile's frames and functions.
+ *
+ * Two static functions called flush, in log.c and net.c, must not share a row of a report. So each
+ * function gets a struct function_identity, with its file, arguments and so on, from which naming.h
+ * later makes "flush [log.c]". Functions of the same name that have no samples are listed too, so
+ * that a name does not depend on what a recording happened to hit. */
 #pragma once
 
 #include "profile/profile.h"
 #include "symbolize/module.h"
 
-/* Zeroed, it is empty. Its functions refer to its own strings. */
+/* Zeroed, it is empty. Its functions and frames refer to `strings`, not to the profile's strings.
+ */
 struct identified {
     struct strings strings;
     VEC(struct profile_function) functions;
     size_t sampled_count;             /* The functions after these have no samples. */
-    VEC(struct profile_frame) frames; /* Those of each address in turn, innermost first. */
+    VEC(struct profile_frame) frames; /* The frames of each address in turn, innermost first. */
     VEC(struct identified_address) addresses;
 };
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * A compiler may move the slow path of a function into a function of its own, and has one variant
- * of a destructor call another. Neither is recursion in the source. */
+ * Removes recursion that is not in the source. A compiler may move the slow path of parse() into
+ * parse.part.0, and has one variant of a destructor call another. Caller and callee then have the
+ * same name, so the stack main;parse;parse becomes main;parse. */
 #include "profile/frame.h"
 #include "profile/names/naming.h"
 #include "symbolize/names/clones.h"
@@ -13,7 +14,8 @@ static bool calls_variant(const struct profile *profile, const struct profile_fu
                            profile_string(profile, callee->system_name));
 }
 
-/* The frame that is left has the outer one's function, and the inner one's line. */
+/* Joins the frames of one location. A joined frame has the caller's function and the callee's line.
+ */
 static void join_inlined(struct profile *profile, struct profile_location *location)
 {
     struct profile_frame *frames = &profile->frames.data[location->first_frame];
@@ -57,7 +59,7 @@ static bool may_have_parts(const struct profile *profile)
     return false;
 }
 
-/* The part takes the place of the frame that called it, under any that that was inlined into. */
+/* The part replaces the frame that called it. The frames that this caller was inlined into stay. */
 static bool join(struct profile *profile, struct profile_stack *stack, whet_error *err)
 {
     struct profile_stack above = profile->stacks.data[stack->caller];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Splits a name from its end. */
+ * Splits a name from its end, since the short name may hold any punctuation. */
 #include "profile/names/name_text.h"
 
 #include <ctype.h>
@@ -23,46 +23,47 @@ whet_bytes name_without_arguments(whet_bytes name)
     return is_list ? rest : name;
 }
 
-/* What follows the last `mark`, if something comes before that. */
+/* What follows the last `mark`; empty if there is no mark after the first byte. */
 static whet_bytes after_last(whet_bytes text, uint8_t mark)
 {
     const uint8_t *at = text.size > 1 ? memrchr(text.data + 1, mark, text.size - 1) : NULL;
     return at ? bytes_from(text, (size_t)(at + 1 - text.data)) : (whet_bytes){0};
 }
 
-/* Not the version of "memcpy@GLIBC_2.14" or "memcpy@@GLIBC_2.14". */
+/* Cuts "@module", but not a symbol's version, as in "memcpy@GLIBC_2.14" or "memcpy@@GLIBC_2.14". */
 static void cut_module(struct name_text *name)
 {
-    whet_bytes module = after_last(name->stem, '@');
+    whet_bytes module = after_last(name->short_name, '@');
     if (module.size == 0 || bytes_is(module, "plt") || module.data[-2] == '@' ||
         (module.size > 1 && isupper(module.data[0]) && isupper(module.data[1])) ||
         memchr(module.data, ' ', module.size) || bytes_ends_with(module, "]"))
         return;
-    name->parts[NAME_MODULE] = module;
-    name->stem.size -= module.size + 1;
+    name->suffixes[SUFFIX_MODULE] = module;
+    name->short_name.size -= module.size + 1;
 }
 
-static void cut_tag(struct name_text *name)
+static void cut_file_and_serial(struct name_text *name)
 {
-    whet_bytes tag = after_last(name->stem, '[');
+    whet_bytes tag = after_last(name->short_name, '[');
     if (!text_cut_suffix(&tag, "]") || tag.size == 0 || tag.data[-2] != ' ' ||
-        tag.size + strlen(" []") == name->stem.size)
+        tag.size + strlen(" []") == name->short_name.size)
         return;
-    name->stem.size -= tag.size + strlen(" []");
+    name->short_name.size -= tag.size + strlen(" []");
     whet_bytes serial = after_last((whet_bytes){tag.data - 1, tag.size + 1}, '#');
-    name->parts[NAME_SERIAL] = serial;
-    name->parts[NAME_FILE] = (whet_bytes){tag.data, tag.size - serial.size - (serial.size > 0)};
+    name->suffixes[SUFFIX_SERIAL] = serial;
+    name->suffixes[SUFFIX_FILE] =
+        (whet_bytes){tag.data, tag.size - serial.size - (serial.size > 0)};
 }
 
 struct name_text name_text_split(whet_bytes name)
 {
-    struct name_text out = {.stem = name};
+    struct name_text out = {.short_name = name};
     cut_module(&out);
-    cut_tag(&out);
-    out.is_plt = text_cut_suffix(&out.stem, "@plt");
-    whet_bytes stem = name_without_arguments(out.stem);
-    out.parts[NAME_ARGUMENTS] = bytes_from(out.stem, stem.size);
-    out.stem = stem;
+    cut_file_and_serial(&out);
+    out.is_plt = text_cut_suffix(&out.short_name, "@plt");
+    whet_bytes with_arguments = out.short_name;
+    out.short_name = name_without_arguments(with_arguments);
+    out.suffixes[SUFFIX_ARGUMENTS] = bytes_from(with_arguments, out.short_name.size);
     return out;
 }
 
@@ -72,18 +73,20 @@ static bool append(byte_buffer *out, const char *before, whet_bytes text, whet_e
                               buffer_append(out, text.data, text.size, err));
 }
 
-bool name_text_join(const struct name_text *name, enum name_part end, byte_buffer *out,
+bool name_text_join(const struct name_text *name, enum name_suffix end, byte_buffer *out,
                     whet_error *err)
 {
-    whet_bytes parts[NAME_PARTS] = {{0}};
-    memcpy(parts, name->parts, end * sizeof *parts);
-    bool has_tag = parts[NAME_FILE].size || parts[NAME_SERIAL].size;
-    return append(out, "", name->stem, err) && append(out, "", parts[NAME_ARGUMENTS], err) &&
+    whet_bytes suffixes[SUFFIX_COUNT] = {{0}};
+    memcpy(suffixes, name->suffixes, end * sizeof *suffixes);
+    bool has_tag = suffixes[SUFFIX_FILE].size || suffixes[SUFFIX_SERIAL].size;
+    return append(out, "", name->short_name, err) &&
+           append(out, "", suffixes[SUFFIX_ARGUMENTS], err) &&
            append(out, "", bytes_of(name->is_plt ? "@plt" : ""), err) &&
            append(out, "", bytes_of(has_tag ? " [" : ""), err) &&
-           append(out, "", parts[NAME_FILE], err) && append(out, "#", parts[NAME_SERIAL], err) &&
+           append(out, "", suffixes[SUFFIX_FILE], err) &&
+           append(out, "#", suffixes[SUFFIX_SERIAL], err) &&
            append(out, "", bytes_of(has_tag ? "]" : ""), err) &&
-           append(out, "@", parts[NAME_MODULE], err);
+           append(out, "@", suffixes[SUFFIX_MODULE], err);
 }
 
 bool name_is_of_header(whet_bytes path)

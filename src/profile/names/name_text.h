@@ -1,38 +1,38 @@
 /* SPDX-License-Identifier: MIT
- * The parts of a function's name as text: "stem(arguments) [file#serial]@module". */
+ * Splits and joins the text of a function's name. "ns::flush(int) [log.c#2]@libz.so" is the short
+ * name "ns::flush" with all four suffixes. namesakes.h says when a name gets a suffix. */
 #pragma once
 
 #include "base/bytes.h"
 #include "base/memory.h"
 
-/* What may follow the stem, in order. Each is used only where those before it are not enough. */
-enum name_part {
-    NAME_ARGUMENTS, /* With the parentheses and qualifiers. */
-    NAME_FILE,
-    NAME_SERIAL,
-    NAME_MODULE,
-    NAME_PARTS,
+/* In their order in a name. Each is added only where the earlier suffixes are not enough. */
+enum name_suffix {
+    SUFFIX_ARGUMENTS, /* With the parentheses and qualifiers: "(int) const". */
+    SUFFIX_FILE,
+    SUFFIX_SERIAL, /* A number or hash, for functions of one file. */
+    SUFFIX_MODULE,
+    SUFFIX_COUNT,
 };
 
 struct name_text {
-    whet_bytes stem;
-    whet_bytes parts[NAME_PARTS];
+    whet_bytes short_name;
+    whet_bytes suffixes[SUFFIX_COUNT];
     bool is_plt; /* "@plt" follows the arguments. */
 };
 
 /* Joining the result gives `name` again. */
 struct name_text name_text_split(whet_bytes name);
 
-/* Appends the stem, and the parts before `end`. */
-bool name_text_join(const struct name_text *name, enum name_part end, byte_buffer *out,
+/* Appends the short name, and the suffixes before `end`. */
+bool name_text_join(const struct name_text *name, enum name_suffix end, byte_buffer *out,
                     whet_error *err);
 
-/* Removes a final, balanced list with its qualifiers: names have parentheses in many other places.
- */
+/* Removes a final argument list with its qualifiers, but no other parentheses. */
 whet_bytes name_without_arguments(whet_bytes name);
 
-/* Whether a source file's name is like those of headers: "a.h", "a.hpp" or "vector". */
+/* Whether a path looks like a header's: "a.h", "a.hpp" or "/usr/include/c++/vector". */
 bool name_is_of_header(whet_bytes path);
 
-/* Likewise for "a.c", "a.cc" and "a.cpp". */
+/* Whether a path looks like that of a C or C++ source file: "a.c", "a.cc" or "a.cpp". */
 bool name_is_of_c_family(whet_bytes path);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Takes each function's name apart, groups the functions by stem, has namesakes.c choose the parts,
- * and puts the names together again. */
+ * Splits each function's name, groups the functions by short name, has namesakes_tell_apart()
+ * choose their suffixes, and joins the names again. */
 #include "profile/names/naming.h"
 
 #include "base/scan.h"
@@ -10,17 +10,17 @@
 #include "symbolize/names/demangle.h"
 
 enum {
-    MAX_OVERLAPS = 16, /* A name that more functions have says little of a renamed binary. */
+    MAX_OVERLAPS = 16, /* A name that more functions share is no sign of a renamed binary. */
     RUST_HASH_DIGITS = 16,
 };
 
-/* A function in one mapping. A function that several have is copied for each. */
+/* A member of a group: a function in one mapping. */
 struct member {
     struct namesake namesake;
-    uint32_t function, mapping;
-    uint32_t next;   /* In its group, plus one. */
-    whet_bytes mark; /* Such as "_[k]", which stays at the end. */
-    bool is_first;   /* Of its group. */
+    uint32_t function, mapping, build;
+    uint32_t next;   /* The index of the group's next member, plus one; 0 for none. */
+    whet_bytes mark; /* Such as "_[k]", which stays at the end of the name. */
+    bool is_first;   /* The member starts its group. */
 };
 
 struct namer {
@@ -29,61 +29,53 @@ struct namer {
     struct modules modules;
     VEC(struct member) members;
     VEC(struct namesake *) group;
-    struct table by_stem;
-    struct strings packages; /* What comes before a dot in a name that is no clone's. */
+    struct table by_short_name;
+    struct strings packages; /* What precedes the first dot in any name, clone suffixes aside. */
     bool has_packages;
     struct arena arena;
     byte_buffer text;
 };
 
+/* Where a function is used. */
 struct use {
-    uint32_t mapping; /* Plus one; 0 for a function that no frame has. */
-    uint32_t file;    /* Of one of its frames. */
+    uint32_t mapping;  /* Plus one; 0 for an unused function. */
+    uint32_t file;     /* The file of one of the function's frames. */
+    uint32_t original; /* For a copy, the function that was copied. */
     bool is_sampled, is_called;
 };
 
-struct copied_function {
-    uint32_t original, mapping, copy;
-};
-
-/* Where each function of a profile is used. */
 struct uses {
     struct use *of_functions;
-    VEC(struct copied_function) copies;
-    struct table copy_index;
+    struct table copies; /* By original and mapping. */
 };
 
 static void uses_free(struct uses *uses)
 {
     free(uses->of_functions);
-    vec_free(&uses->copies);
-    table_free(&uses->copy_index);
+    table_free(&uses->copies);
 }
 
-/* Moves `*function` to its copy for `mapping`, if another mapping has it too. */
+/* A function may need a different name in each mapping. So if another mapping already uses
+ * `*function`, this changes `*function` to a copy for `mapping`. */
 static struct use *note_use(struct profile *profile, struct uses *uses, uint32_t *function,
                             uint32_t mapping, whet_error *err)
 {
-    struct use *use = &uses->of_functions[*function];
-    if (!use->mapping || use->mapping == mapping + 1) {
-        use->mapping = mapping + 1;
-        return use;
+    struct use *all = uses->of_functions;
+    uint32_t original = *function;
+    if (!all[original].mapping || all[original].mapping == mapping + 1) {
+        all[original].mapping = mapping + 1;
+        return &all[original];
     }
-    uint32_t hash = hash_pair(*function, mapping), id;
-    for (struct table_probe p = table_find(&uses->copy_index, hash); table_next(&p, &id);) {
-        struct copied_function known = uses->copies.data[id];
-        if (known.original == *function && known.mapping == mapping)
-            return &uses->of_functions[*function = known.copy];
-    }
-    struct copied_function added = {
-        .original = *function, .mapping = mapping, .copy = (uint32_t)profile->functions.count};
-    struct profile_function copy = profile->functions.data[*function];
-    if (!table_add(&uses->copy_index, hash, uses->copies.count, err) ||
-        !vec_push(&uses->copies, err, added) || !vec_push(&profile->functions, err, copy))
-        return NULL;
-    *function = added.copy;
-    uses->of_functions[added.copy].mapping = mapping + 1;
-    return &uses->of_functions[added.copy];
+    uint32_t hash = hash_pair(original, mapping);
+    for (struct table_probe p = table_find(&uses->copies, hash); table_next(&p, function);)
+        if (all[*function].original == original && all[*function].mapping == mapping + 1)
+            return &all[*function];
+    *function = (uint32_t)profile->functions.count;
+    all[*function] = (struct use){.mapping = mapping + 1, .original = original};
+    struct profile_function copy = profile->functions.data[original];
+    bool ok =
+        vec_push(&profile->functions, err, copy) && table_add(&uses->copies, hash, *function, err);
+    return ok ? &all[*function] : NULL;
 }
 
 static bool find_uses(struct profile *profile, struct uses *uses, whet_error *err)
@@ -118,8 +110,8 @@ static bool is_generated(const struct profile *profile, uint32_t mapping)
            bytes_is(profile_string(profile, m->path), PROFILE_JAVA_PATH);
 }
 
-/* "main.cold" is a part of main() in C, and a function of the package main in Go. Other names show
- * which: only a package or a class has them. */
+/* "main.cold" is a part of main() in C, but a function of the package main in Go. The profile's
+ * other names decide: only a package or a class has names such as "main.run". */
 static bool is_package(struct namer *n, whet_bytes stem, bool *out, whet_error *err)
 {
     for (size_t side = 0; !n->has_packages && side < n->profile_count; side++) {
@@ -164,15 +156,15 @@ static bool remove_clone_suffix(struct namer *n, struct profile_function *functi
 /* Demanglers may leave a Rust symbol's hash, as "::h0123456789abcdef". */
 static void cut_rust_hash(struct namesake *namesake)
 {
-    whet_bytes stem = namesake->name.stem;
+    whet_bytes name = namesake->name.short_name;
     uint64_t hash;
-    if (stem.size <= RUST_HASH_DIGITS ||
-        !text_is_hex(bytes_from(stem, stem.size - RUST_HASH_DIGITS), &hash))
+    if (name.size <= RUST_HASH_DIGITS ||
+        !text_is_hex(bytes_from(name, name.size - RUST_HASH_DIGITS), &hash))
         return;
-    stem.size -= RUST_HASH_DIGITS;
-    if (!text_cut_suffix(&stem, "::h"))
+    name.size -= RUST_HASH_DIGITS;
+    if (!text_cut_suffix(&name, "::h"))
         return;
-    namesake->name.stem = stem;
+    namesake->name.short_name = name;
     namesake->serial = MAX((uint32_t)(hash >> 32), 1U);
     namesake->flags |= FUNCTION_SERIAL_IS_HASH;
 }
@@ -188,27 +180,28 @@ static bool find_build(struct namer *n, struct member *m, whet_error *err)
     if (mapping->kind == PROFILE_KERNEL || bytes_ends_with(m->mark, "_[k]"))
         build.path = bytes_of("kernel");
     else if (mapping->kind == PROFILE_UNMAPPED)
-        build.path = m->namesake.name.parts[NAME_MODULE];
+        build.path = m->namesake.name.suffixes[SUFFIX_MODULE];
     else if (mapping->kind == PROFILE_JIT && !bytes_is(build.path, PROFILE_JAVA_PATH))
         build.path = bytes_of(PROFILE_JIT_PATH);
-    return modules_add(&n->modules, build, &m->namesake.build, err);
+    return modules_add(&n->modules, build, &m->build, err);
 }
 
 static bool join_group(struct namer *n, struct member m, whet_error *err)
 {
     const struct name_text *name = &m.namesake.name;
-    uint32_t hash = hash_bytes(name->stem), id;
-    for (struct table_probe p = table_find(&n->by_stem, hash); table_next(&p, &id);) {
+    uint32_t hash = hash_bytes(name->short_name), id;
+    for (struct table_probe p = table_find(&n->by_short_name, hash); table_next(&p, &id);) {
         struct member *first = &n->members.data[id];
         if (first->namesake.name.is_plt == name->is_plt &&
-            bytes_equal(first->namesake.name.stem, name->stem)) {
+            bytes_equal(first->namesake.name.short_name, name->short_name)) {
             m.next = first->next;
             first->next = (uint32_t)n->members.count + 1;
             return vec_push(&n->members, err, m);
         }
     }
     m.is_first = true;
-    return table_add(&n->by_stem, hash, n->members.count, err) && vec_push(&n->members, err, m);
+    return table_add(&n->by_short_name, hash, n->members.count, err) &&
+           vec_push(&n->members, err, m);
 }
 
 static bool add_member(struct namer *n, unsigned side, uint32_t id, struct use use, whet_error *err)
@@ -217,7 +210,7 @@ static bool add_member(struct namer *n, unsigned side, uint32_t id, struct use u
     struct profile_function *function = &profile->functions.data[id];
     struct member m = {.function = id, .mapping = use.mapping - 1};
     whet_bytes whole = profile_string(profile, function->name), name = whole;
-    if (bytes_starts_with(name, "[")) /* It stands for code without a name. */
+    if (bytes_starts_with(name, "[")) /* "[libc.so]" stands for code without a name. */
         return true;
     if (profile->mappings.data[m.mapping].kind == PROFILE_UNMAPPED)
         name = frame_without_marks(whole);
@@ -226,7 +219,7 @@ static bool add_member(struct namer *n, unsigned side, uint32_t id, struct use u
         !remove_clone_suffix(n, function, profile_string(profile, function->system_name), &name,
                              err))
         return false;
-    /* A bare name, as of folded stacks, has nothing to be told apart by. */
+    /* A bare name, as in folded stacks, has no identity that could give a suffix. */
     if (n->profile_count == 1 && m.mapping == 0 && name.size + m.mark.size == whole.size &&
         function->system_name == function->name && !function->identity.file &&
         !function->identity.arguments)
@@ -240,12 +233,12 @@ static bool add_member(struct namer *n, unsigned side, uint32_t id, struct use u
         .start_line = function->start_line,
         .serial = identity.serial,
         .flags = identity.flags,
-        .side = side,
+        .side = (uint8_t)side,
         .is_sampled = use.is_sampled,
         .is_called = use.is_called,
     };
-    if (m.mapping != 0 && m.namesake.name.parts[NAME_MODULE].size)
-        m.namesake.name = (struct name_text){.stem = name};
+    if (m.mapping != 0 && m.namesake.name.suffixes[SUFFIX_MODULE].size)
+        m.namesake.name = (struct name_text){.short_name = name};
     if (n->profile_count > 1)
         cut_rust_hash(&m.namesake);
     return find_build(n, &m, err) && join_group(n, m, err);
@@ -267,25 +260,27 @@ static struct member *next_member(const struct namer *n, const struct member *m)
     return m->next ? &n->members.data[m->next - 1] : NULL;
 }
 
-static bool gather(struct namer *n, struct member *first, whet_error *err)
+static bool note_overlaps(struct namer *n, const struct member *first, whet_error *err)
+{
+    size_t count = 0;
+    for (const struct member *m = first; m; m = next_member(n, m))
+        count++;
+    for (const struct member *a = first; a && count <= MAX_OVERLAPS; a = next_member(n, a))
+        for (const struct member *b = first; b; b = next_member(n, b))
+            if (a->namesake.side < b->namesake.side &&
+                !modules_note_overlap(&n->modules, a->build, b->build, err))
+                return false;
+    return true;
+}
+
+static bool tell_apart(struct namer *n, struct member *first, whet_error *err)
 {
     n->group.count = 0;
     for (struct member *m = first; m; m = next_member(n, m))
         if (!vec_push(&n->group, err, &m->namesake))
             return false;
-    return true;
-}
-
-static bool note_overlaps(struct namer *n, whet_error *err)
-{
-    for (size_t i = 0; n->group.count <= MAX_OVERLAPS && i < n->group.count; i++) {
-        for (size_t k = 0; k < n->group.count; k++) {
-            const struct namesake *a = n->group.data[i], *b = n->group.data[k];
-            if (a->side < b->side && !modules_note_overlap(&n->modules, a->build, b->build, err))
-                return false;
-        }
-    }
-    return true;
+    return namesakes_tell_apart((struct group){.items = n->group.data, .count = n->group.count},
+                                &n->arena, err);
 }
 
 static whet_bytes system_name_of(const struct namer *n, const struct member *m)
@@ -294,7 +289,8 @@ static whet_bytes system_name_of(const struct namer *n, const struct member *m)
     return profile_string(profile, profile->functions.data[m->function].system_name);
 }
 
-/* Only now, since few functions share a name, and demangling in full is slow. */
+/* Takes the arguments or the Rust hash from the member's symbol. Demangling in full is slow, so
+ * this is done only in a group with different symbols. */
 static bool read_symbol(struct namer *n, struct member *m, whet_error *err)
 {
     struct namesake *namesake = &m->namesake;
@@ -303,7 +299,7 @@ static bool read_symbol(struct namer *n, struct member *m, whet_error *err)
     if (hash && !(namesake->flags & FUNCTION_IS_FROM_BINARY)) {
         if (!demangle(symbol, &n->text, &full, err))
             return false;
-        if (!bytes_equal(full, namesake->name.stem)) /* The name tells it apart already. */
+        if (!bytes_equal(full, namesake->name.short_name)) /* The name has its own types. */
             return true;
         namesake->serial = hash;
         namesake->flags |= FUNCTION_SERIAL_IS_HASH;
@@ -320,7 +316,7 @@ static bool read_symbol(struct namer *n, struct member *m, whet_error *err)
     return namesake->arguments.data != NULL;
 }
 
-static bool intern_name(struct namer *n, const struct member *m, enum name_part end, uint32_t *id,
+static bool intern_name(struct namer *n, const struct member *m, enum name_suffix end, uint32_t *id,
                         whet_error *err)
 {
     n->text.count = 0;
@@ -336,23 +332,23 @@ static bool rename_function(struct namer *n, const struct member *m, whet_error 
     struct profile_function *function = &profile->functions.data[m->function];
     const struct name_text *name = &m->namesake.name;
     size_t added = 0;
-    for (enum name_part part = 0; part < NAME_PARTS; part++)
-        added += name->parts[part].size;
-    if (!added && name->stem.size + m->mark.size == profile_string(profile, function->name).size)
+    for (enum name_suffix suffix = 0; suffix < SUFFIX_COUNT; suffix++)
+        added += name->suffixes[suffix].size;
+    if (!added &&
+        name->short_name.size + m->mark.size == profile_string(profile, function->name).size)
         return true;
     /* Where the input has no mapping, the name is all that can show a module. */
-    return intern_name(n, m, NAME_ARGUMENTS, &function->short_name, err) &&
-           intern_name(n, m, m->mapping ? NAME_MODULE : NAME_PARTS, &function->name, err) &&
-           intern_name(n, m, NAME_PARTS, &function->unique_name, err);
+    return intern_name(n, m, SUFFIX_ARGUMENTS, &function->short_name, err) &&
+           intern_name(n, m, m->mapping ? SUFFIX_MODULE : SUFFIX_COUNT, &function->name, err) &&
+           intern_name(n, m, SUFFIX_COUNT, &function->unique_name, err);
 }
 
-static bool look_alike(const struct namer *n, const struct namesake *a, const struct namesake *b)
+static bool look_alike(const struct namesake *a, const struct namesake *b)
 {
-    const struct module_build *builds = n->modules.builds.data;
-    for (enum name_part part = 0; part < NAME_PARTS; part++)
-        if (!bytes_equal(a->name.parts[part], b->name.parts[part]))
+    for (enum name_suffix suffix = 0; suffix < SUFFIX_COUNT; suffix++)
+        if (!bytes_equal(a->name.suffixes[suffix], b->name.suffixes[suffix]))
             return false;
-    return builds[a->build].module == builds[b->build].module && a->serial == b->serial &&
+    return a->build->module == b->build->module && a->serial == b->serial &&
            bytes_equal(a->file, b->file) && bytes_equal(a->arguments, b->arguments) &&
            !((a->flags | b->flags) & FUNCTION_LACKS_SCOPE);
 }
@@ -360,19 +356,18 @@ static bool look_alike(const struct namer *n, const struct namesake *a, const st
 static bool name_group(struct namer *n, struct member *first, whet_error *err)
 {
     bool is_sampled = false, needs_symbols = false, are_one = true;
-    for (const struct member *m = first; m; m = next_member(n, m)) {
+    for (struct member *m = first; m; m = next_member(n, m)) {
+        m->namesake.build = &n->modules.builds.data[m->build];
         is_sampled |= m->namesake.is_sampled;
         needs_symbols |= !bytes_equal(system_name_of(n, m), system_name_of(n, first));
-        are_one &= look_alike(n, &m->namesake, &first->namesake);
+        are_one &= look_alike(&m->namesake, &first->namesake);
     }
     if (!is_sampled)
         return true;
     for (struct member *m = first; m && needs_symbols; m = next_member(n, m))
         if (!read_symbol(n, m, err))
             return false;
-    if ((needs_symbols || !are_one) &&
-        !(gather(n, first, err) &&
-          namesakes_tell_apart(n->group.data, n->group.count, &n->modules, &n->arena, err)))
+    if ((needs_symbols || !are_one) && !tell_apart(n, first, err))
         return false;
     for (const struct member *m = first; m; m = next_member(n, m))
         if (m->namesake.is_sampled && !rename_function(n, m, err))
@@ -385,7 +380,7 @@ static void namer_free(struct namer *n)
     modules_free(&n->modules);
     vec_free(&n->members);
     vec_free(&n->group);
-    table_free(&n->by_stem);
+    table_free(&n->by_short_name);
     strings_free(&n->packages);
     arena_free(&n->arena);
     vec_free(&n->text);
@@ -400,8 +395,7 @@ bool profiles_name_functions(struct profile *const *profiles, size_t count, whet
     if (!modules_match_by_name(&n.modules, err))
         return false;
     for (size_t i = 0; count > 1 && i < n.members.count; i++)
-        if (n.members.data[i].is_first &&
-            !(gather(&n, &n.members.data[i], err) && note_overlaps(&n, err)))
+        if (n.members.data[i].is_first && !note_overlaps(&n, &n.members.data[i], err))
             return false;
     if (!modules_finish(&n.modules, err))
         return false;

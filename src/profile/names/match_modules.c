@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: MIT
- * Builds are joined as sets whose first member stands for them, and has the sides of them all. */
-#include "profile/names/modules.h"
+ * A union-find over builds. The first build of a module is its root, and collects the `sides`. */
+#include "profile/names/match_modules.h"
 
 #include "base/scan.h"
 #include "base/sort.h"
-
-enum {
-    BOTH_SIDES = 3,
-};
 
 /* "libfoo" for "libfoo.so.1.2" and "libfoo-1.2.so", and "python" for "python3.11". */
 static whet_bytes unversioned(whet_bytes path)
@@ -105,8 +101,8 @@ static whet_bytes key_of(const struct module_build *build, enum likeness likenes
     return likeness == SAME_BASENAME ? bytes_basename(build->path) : unversioned(build->path);
 }
 
-/* Two files that one recording ran are different modules, however alike their names. Those of the
- * two profiles are then paired in the order of their paths. */
+/* Two files that one recording ran are different modules, however alike their names. So builds are
+ * paired across the two profiles, in the order of their paths. */
 static void join_alike(struct modules *modules, const struct keyed_build *alike, size_t count,
                        enum likeness likeness)
 {
@@ -153,22 +149,22 @@ bool modules_note_overlap(struct modules *modules, uint32_t first, uint32_t seco
     uint64_t pair = (uint64_t)module_of(modules, first) << 32 | module_of(modules, second);
     return sides_of(modules, first) != 1 || sides_of(modules, second) != 2 ||
            builds[first].is_system != builds[second].is_system ||
-           vec_push(&modules->overlaps, err, (struct module_overlap){.pair = pair});
+           vec_push(&modules->overlaps, err, pair);
 }
 
 static bool match_renamed(struct modules *modules, whet_error *err)
 {
     struct tally {
-        uint64_t rank, pair;
+        uint64_t rank, pair; /* The rank falls with each overlap, so the most sort first. */
     };
-    struct module_overlap *overlaps = modules->overlaps.data;
+    uint64_t *overlaps = modules->overlaps.data;
     size_t count = 0;
     AUTO_FREE struct tally *tallies = heap_new(struct tally, modules->overlaps.count, err);
     if (!tallies || !sort_by_key(overlaps, modules->overlaps.count, sizeof *overlaps, err))
         return false;
     for (size_t i = 0; i < modules->overlaps.count; i++) {
-        if (i == 0 || overlaps[i].pair != overlaps[i - 1].pair)
-            tallies[count++] = (struct tally){.rank = UINT64_MAX, .pair = overlaps[i].pair};
+        if (i == 0 || overlaps[i] != overlaps[i - 1])
+            tallies[count++] = (struct tally){.rank = UINT64_MAX, .pair = overlaps[i]};
         tallies[count - 1].rank--;
     }
     if (!sort_by_key(tallies, count, sizeof *tallies, err))
@@ -181,7 +177,7 @@ static bool match_renamed(struct modules *modules, whet_error *err)
     return true;
 }
 
-/* Without what follows ".so", or the brackets of "[vdso]". */
+/* The file name without what follows ".so", and without the brackets of "[vdso]". */
 static whet_bytes short_label(whet_bytes path)
 {
     whet_bytes name = bytes_basename(path), rest = name;
@@ -192,7 +188,7 @@ static whet_bytes short_label(whet_bytes path)
     return name;
 }
 
-/* Modules of one name get their paths, without the folders that all of those start with. */
+/* Modules of one name are labelled by path, without the folders that all their paths start with. */
 static void label_alike(struct modules *modules, const struct keyed_build *alike, size_t count)
 {
     whet_bytes first = alike[0].path, last = alike[count - 1].path;

@@ -1,27 +1,28 @@
 /* SPDX-License-Identifier: MIT
- * Finds the functions without samples that may share a name with one that has some: in one pass
- * over the symbols, and among what the sampled units have inlined. */
+ * Finds the functions without samples that may share a name with a sampled function: in one pass
+ * over the symbols, and among the functions that the sampled units have inlined. If only
+ * encode(int) was sampled, finding encode(char) is what keeps "(int)" in its name. */
 #include "base/sort.h"
-#include "profile/names/identifier.h"
 #include "profile/names/name_text.h"
+#include "profile/names/source_function.h"
 #include "symbolize/names/clones.h"
 #include "symbolize/names/name_key.h"
 
 enum {
-    /* For each name. A static inline function may have a copy in every unit. */
+    /* Limits for each name. A static inline function may have a copy in every unit. */
     MAX_STATICS_LOOKED_UP = 4,
     MAX_STATICS = 256,
     MAX_RUST_INSTANCES = 2,
     ROUGH_KEYS = 1 << 17,
 };
 
-/* The symbols of sampled functions that have one key. */
+/* Counts the symbols that have the symbol_name_key() of a sampled function. */
 struct family {
     uint32_t statics, looked_up, instances;
-    uint64_t header_size; /* Of the code of one that is defined in a header, if any. */
+    uint64_t header_size; /* The code size of a sampled function that a header defines, or 0. */
 };
 
-/* A function that only an unsampled copy has a symbol for. */
+/* An inlined function, and the address of its out-of-line copy, which has the only symbol. */
 struct copy {
     uint64_t address;
     uint32_t function;
@@ -31,7 +32,8 @@ struct search {
     struct identifier *it;
     VEC(struct family) families;
     struct table family_index, symbol_index;
-    uint8_t rough_keys[ROUGH_KEYS / 8]; /* A bit for each that a family has. */
+    uint8_t
+        rough_keys[ROUGH_KEYS / 8]; /* A filter, with a bit for each family's symbol_rough_key(). */
     VEC(struct copy) copies;
     VEC(struct symbol) namesakes;
     VEC(uint64_t) statics; /* Addresses of namesakes that DWARF is to be asked about. */
@@ -92,8 +94,8 @@ static bool plan_search(struct search *s, whet_error *err)
     return sort_by_key(s->copies.data, s->copies.count, sizeof(struct copy), err);
 }
 
-/* An inlined function takes the name of its copy's symbol, unless the linker has folded another
- * function onto that. */
+/* An inlined function takes the name of its copy's symbol, unless the linker has folded an
+ * identical function onto the copy, and the symbol is that function's. */
 static bool name_by_copy(struct search *s, const struct symbol *symbol, whet_error *err)
 {
     size_t i =
@@ -128,7 +130,7 @@ static bool see_symbol(struct search *s, struct family *family, struct symbol sy
         return vec_push(&s->namesakes, err, symbol);
     if (!s->it->has_definitions)
         return family->statics++ >= MAX_STATICS || vec_push(&s->namesakes, err, symbol);
-    /* Code of the same size is another unit's copy, and not worth reading that unit for. */
+    /* Code of the same size is another unit's copy of the header's function, and so no namesake. */
     return symbol.end - symbol.start == family->header_size ||
            family->looked_up++ >= MAX_STATICS_LOOKED_UP || vec_push(&s->statics, err, symbol.start);
 }
@@ -180,7 +182,8 @@ static bool add_inlined_namesakes(struct search *s, whet_error *err)
     AUTO_FREE bool *is_done = heap_new(bool, count, err);
     if (!units || !is_done || !sort_by_key(units, count, sizeof *units, err))
         return false;
-    /* The order is that of the functions, since no result may depend on where memory lies. */
+    /* Units are visited in the order of the functions: no result may depend on a pointer's value.
+     */
     for (size_t i = 0; i < count; i++) {
         const struct dwarf_inlined_functions *unit = unit_of(&s->it->functions.data[i]);
         bool *done = &is_done[sort_count_below(units, count, sizeof *units, (uintptr_t)unit)];
