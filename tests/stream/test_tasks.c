@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Address spaces against a plain array of pages. */
+ * The replay: address spaces, the lifetime of loaded code, forgetting, and restating. */
 #include "stream/tasks.h"
-#include "support/support.h"
+#include "support/streams.h"
 
 enum {
     PAGES = 64,
@@ -79,4 +79,151 @@ TEST(mappings_outlive_the_main_thread_and_briefly_the_process)
     CHECK(process_of(&tasks, 10)->maps.capacity == 0);
     CHECK(stream_space_find(process_of(&tasks, 999), PAGE) != NULL);
     CHECK(stream_space_find(process_of(&tasks, 2), PAGE) != NULL);
+}
+
+static void apply(struct stream_tasks *tasks, struct stream_record record)
+{
+    whet_error err;
+    CHECK_OK(stream_tasks_apply(tasks, &record, &err));
+}
+
+static struct stream_scene scene_of(struct stream_tasks *tasks, uint32_t pid, uint32_t tid)
+{
+    whet_error err;
+    struct stream_record sample = {.kind = STREAM_SAMPLE, .pid = pid, .tid = tid};
+    CHECK_OK(stream_tasks_apply(tasks, &sample, &err));
+    return sample.scene;
+}
+
+static const char *code_at(const struct stream_space *space, uint64_t address)
+{
+    const struct stream_code *piece = loaded_code_find(&space->code, address);
+    return piece ? (const char *)piece->name.data : "nothing";
+}
+
+TEST(loaded_code_ends_by_unload_overwrite_exec_or_exit)
+{
+    const struct {
+        struct stream_record change;
+        const char *then;
+    } cases[] = {
+        {code_record(STREAM_UNLOAD, 2, 0x1100, 0, ""), "nothing"},
+        {code_record(STREAM_UNLOAD, 2, 0x1110, 0, ""), "f"},
+        {code_record(STREAM_UNLOAD, 1, 0x1100, 0, ""), "f"},
+        {code_record(STREAM_UNLOAD, STREAM_NOBODY, 0x1100, 0, ""), "f"},
+        {code_record(STREAM_LOAD, 2, 0x1100, 0x1200, "g"), "g"},
+        {code_record(STREAM_LOAD, 2, 0x11ff, 0x1300, "g"), "nothing"},
+        {code_record(STREAM_LOAD, 2, 0x1000, 0x1101, "g"), "nothing"},
+        {code_record(STREAM_LOAD, 2, 0x1000, 0x1100, "g"), "f"},
+        {code_record(STREAM_LOAD, 2, 0x1200, 0x1300, "g"), "f"},
+        {mapping_record(2, 0x1000, 0x1000, "/file"), "nothing"},
+        {mapping_record(2, 0x1000, 0x1000, "//anon"), "f"},
+        {name_record(2, 2, "renamed", false), "f"},
+        {name_record(2, 2, "another", true), "nothing"},
+        {task_record(STREAM_FORK, 2, 2), "nothing"}, /* Another process has got the pid. */
+        {task_record(STREAM_EXIT, 2, 2), "f"},       /* For late samples. */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
+        apply(&tasks, task_record(STREAM_FORK, 2, 2));
+        apply(&tasks, code_record(STREAM_LOAD, 2, 0x1100, 0x1200, "f"));
+        struct stream_space *before = stream_space_hold(scene_of(&tasks, 2, 3).process);
+        apply(&tasks, cases[i].change);
+        assert_string_equal(code_at(scene_of(&tasks, 2, 3).process, 0x1180), cases[i].then);
+        assert_string_equal(code_at(before, 0x1180), "f");
+        stream_space_release(before);
+        send(&tasks, STREAM_EXIT, 2, 2);
+        for (uint32_t pid = 10; pid < 1000; pid++)
+            send(&tasks, STREAM_EXIT, pid, pid);
+        assert_string_equal(code_at(scene_of(&tasks, 2, 3).process, 0x1180), "nothing");
+    }
+}
+
+TEST(a_child_inherits_loaded_code_and_the_kernel_has_its_own)
+{
+    CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
+    apply(&tasks, code_record(STREAM_LOAD, 1, 0x100, 0x200, "parent's"));
+    apply(&tasks, code_record(STREAM_LOAD, STREAM_NOBODY, 0x100, 0x200, "first"));
+    apply(&tasks, task_record(STREAM_FORK, 2, 2));
+    struct stream_space *kernel = stream_space_hold(scene_of(&tasks, 2, 2).kernel);
+    apply(&tasks, code_record(STREAM_LOAD, 1, 0x100, 0x200, "later"));
+    apply(&tasks, code_record(STREAM_LOAD, STREAM_NOBODY, 0x100, 0x200, "second"));
+    assert_string_equal(code_at(scene_of(&tasks, 1, 1).process, 0x100), "later");
+    assert_string_equal(code_at(scene_of(&tasks, 2, 2).process, 0x100), "parent's");
+    assert_string_equal(code_at(scene_of(&tasks, 2, 2).kernel, 0x100), "second");
+    assert_string_equal(code_at(kernel, 0x100), "first");
+    stream_space_release(kernel);
+}
+
+TEST(a_dead_process_is_remembered_for_as_long_as_it_has_late_samples)
+{
+    CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
+    apply(&tasks, name_record(2, 2, "slow to end", true));
+    apply(&tasks, mapping_record(2, PAGE, PAGE, "/file"));
+    send(&tasks, STREAM_EXIT, 2, 2);
+    for (uint32_t pid = 10; pid < 10000; pid++) {
+        send(&tasks, STREAM_FORK, pid, pid);
+        send(&tasks, STREAM_EXIT, pid, pid);
+        if (pid % 250)
+            continue;
+        struct stream_scene late = scene_of(&tasks, 2, 2);
+        CHECK(bytes_is(late.thread_name, "slow to end") && stream_space_find(late.process, PAGE));
+    }
+    CHECK(tasks.list.count < 600);
+}
+
+TEST(a_binary_is_forgotten_only_on_request_and_once_no_space_maps_it)
+{
+    for (int forgets = 0; forgets < 2; forgets++) {
+        CLEANUP(stream_tasks_free) struct stream_tasks tasks = {
+            .memory = forgets ? STREAM_FORGETS_TASKS_AND_BINARIES : STREAM_FORGETS_TASKS};
+        apply(&tasks, mapping_record(1, PAGE, PAGE, "/held"));
+        struct stream_space *held = stream_space_hold(scene_of(&tasks, 1, 1).process);
+        for (int i = 0; i < 2000; i++)
+            apply(&tasks, mapping_record(1, PAGE, PAGE, text("/plugin%d", i)));
+        CHECK(forgets ? tasks.binaries.list.count < 600 : tasks.binaries.list.count == 2001);
+        assert_string_equal(tasks.binaries.list.data[0]->path, "/held");
+        assert_string_equal(stream_space_find(held, PAGE)->binary->path, "/held");
+        stream_space_release(held);
+    }
+}
+
+static bool replay(void *tasks, struct stream_record *record, whet_error *err)
+{
+    return stream_tasks_apply(tasks, record, err);
+}
+
+TEST(a_restated_replay_has_the_living_and_those_that_just_died)
+{
+    whet_error err;
+    CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
+    CLEANUP(stream_tasks_free) struct stream_tasks next = {0};
+    struct stream_record file = mapping_record(1, PAGE, 3 * PAGE, "/file");
+    file.mapping.fingerprint.layout = 77;
+    file.mapping.build_id = build_id_from(bytes_of("an id"));
+    apply(&tasks, mapping_record(STREAM_NOBODY, 0x9000, PAGE, STREAM_KERNEL_PATH "_text"));
+    apply(&tasks, code_record(STREAM_LOAD, STREAM_NOBODY, 0x100, 0x200, "bpf"));
+    apply(&tasks, name_record(1, 1, "parent", true));
+    apply(&tasks, file);
+    apply(&tasks, mapping_record(1, 2 * PAGE, PAGE, "/middle"));
+    for (uint32_t pid = 2; pid <= 4; pid++) {
+        struct stream_record end = task_record(STREAM_EXIT, pid, pid);
+        end.time = 100 * pid;
+        send(&tasks, STREAM_FORK, pid, pid);
+        if (pid == 2)
+            apply(&tasks, name_record(2, 20, "survivor", false));
+        apply(&tasks, end);
+    }
+    CHECK_OK(stream_tasks_restate(&tasks, 350, (struct stream_sink){replay, &next}, &err));
+
+    struct stream_scene survivor = scene_of(&next, 2, 20);
+    CHECK(bytes_is(survivor.thread_name, "survivor") && bytes_is(survivor.process_name, "parent"));
+    assert_string_equal(stream_space_find(survivor.process, 2 * PAGE)->binary->path, "/middle");
+    const struct stream_map *rest = stream_space_find(survivor.process, 3 * PAGE);
+    CHECK(rest->offset == 2 * PAGE && rest->binary->evidence.fingerprint.layout == 77);
+    CHECK(bytes_is(build_id_bytes(&rest->binary->build_id), "an id"));
+    assert_string_equal(code_at(survivor.kernel, 0x100), "bpf");
+    CHECK(stream_space_find(survivor.kernel, 0x9000) != NULL);
+    CHECK(process_of(&next, 1)->maps.count == 3 && process_of(&next, 4)->maps.count == 3);
+    CHECK(process_of(&next, 3)->maps.count == 0);
 }
