@@ -16,7 +16,7 @@
 
 enum {
     MAX_BPF_FUNCTIONS = 256, /* The kernel's limit for one program. */
-    USUAL_SIZE = 4 << 10,    /* A trampoline's page. The next function may end it sooner. */
+    USUAL_SIZE = 4 << 10, /* Of code without a known size, unless the next function comes first. */
 };
 
 /* _text is among the first of 100,000 symbols, so the reading stops there. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Makes up the records that the kernel would have sent, for what was there before the recording. */
+ * Makes up the records that the kernel would have sent, for a process that it has not told of. */
 #pragma once
 
 #include "stream/stream.h"

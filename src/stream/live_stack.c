@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Reads the outer stack in one piece, and again at four times the size if the piece was too small.
+ * Reads the outer part of a stack in one piece, and again at four times the size if the piece was
+ * too small.
  */
 #include "stream/live_stack.h"
 

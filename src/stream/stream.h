@@ -47,9 +47,14 @@ static inline bool stream_frame_is_mapped_in_process(struct stream_frame frame)
 /* A taken branch. The layout is the kernel's, so that a reader can point into its input. */
 struct __attribute__((packed, may_alias)) stream_branch {
     uint64_t from, to;
-    uint64_t mispredicted : 1, predicted : 1, in_transaction : 1, aborted : 1;
-    uint64_t cycles : 16; /* Since the branch before; 0 if unknown. */
-    uint64_t type : 4, speculation : 2, other_flags : 38;
+    union {
+        struct {
+            uint64_t mispredicted : 1, predicted : 1, in_transaction : 1, aborted : 1;
+            uint64_t cycles : 16; /* Since the branch before; 0 if unknown. */
+            uint64_t type : 4, speculation : 2, other_flags : 38;
+        };
+        uint64_t flags; /* All of the fields above. */
+    };
 };
 
 /* The `speculation` of a branch that was predicted and then thrown away, as AMD's LbrExtV2 records.

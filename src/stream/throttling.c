@@ -8,28 +8,15 @@
 #include "base/setting.h"
 
 enum {
-    /* The longest tick, at HZ=100. A longer pause is of a thread that slept meanwhile. */
+    /* The longest timer tick, at HZ=100. A pause is only longer if its thread slept meanwhile. */
     LONGEST_PAUSE = 10000000,
 };
 
 /* One event in one thread or on one processor. */
 struct throttled {
-    uint64_t id, since;
+    uint64_t since;
     bool is_paused;
 };
-
-static struct throttled *find_event(struct throttling *t, uint64_t id, whet_error *err)
-{
-    uint32_t index, hash = hash_pair(id, 0);
-    for (struct table_probe p = table_find(&t->index, hash); table_next(&p, &index);)
-        if (t->events.data[index].id == id)
-            return &t->events.data[index];
-    size_t added = t->events.count;
-    if (!vec_push(&t->events, err, (struct throttled){.id = id}) ||
-        !table_add(&t->index, hash, added, err))
-        return NULL;
-    return &t->events.data[added];
-}
 
 /* In samples a nanosecond; 0 if the rate depends on the program. */
 static double rate_of(const struct stream_event *event)
@@ -42,9 +29,11 @@ static double rate_of(const struct stream_event *event)
 bool throttling_note_pause(struct throttling *t, const struct stream_event *event,
                            struct stream_throttle throttle, whet_error *err)
 {
-    struct throttled *pause = find_event(t, throttle.id, err);
-    if (!pause)
+    whet_bytes id = {.data = (const uint8_t *)&throttle.id, .size = sizeof throttle.id};
+    uint32_t number;
+    if (!strings_intern(&t->ids, id, &number, err) || !vec_extend(&t->events, number + 1, err))
         return false;
+    struct throttled *pause = &t->events.data[number];
     uint64_t time = throttle.time;
     bool starts = !throttle.is_end;
     if (!starts && pause->is_paused && time > pause->since) {
@@ -81,5 +70,5 @@ void throttling_warn(const struct throttling *t, const char *name, const whet_wa
 void throttling_free(struct throttling *t)
 {
     vec_free(&t->events);
-    table_free(&t->index);
+    strings_free(&t->ids);
 }

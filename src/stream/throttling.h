@@ -3,7 +3,7 @@
  * kernel.perf_event_max_sample_rate, the kernel pauses it until the next tick. */
 #pragma once
 
-#include "base/table.h"
+#include "base/strings.h"
 #include "stream/stream.h"
 
 /* Zeroed, it has seen no record. */
@@ -14,8 +14,8 @@ struct throttling {
     uint64_t samples, nanoseconds;
     double missed; /* An estimate of the samples that the pauses cost. */
     bool has_unknown_rate;
-    VEC(struct throttled) events;
-    struct table index;
+    struct strings ids;           /* The bytes of each throttled event's id. */
+    VEC(struct throttled) events; /* By their numbers in `ids`. */
 };
 
 bool throttling_note_pause(struct throttling *throttling, const struct stream_event *event,

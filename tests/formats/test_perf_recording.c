@@ -30,7 +30,8 @@ TEST(perf_data_and_its_text_tell_the_same)
     uint64_t after = (uint64_t)(time(NULL) + 1) * SECOND;
     uint64_t times[2];
     for (size_t i = 0; i < COUNT_OF(times); i++) {
-        const char *time = sh("perf script --ns -F time | tr -d '.: ' | sed -n '%s'", i ? "$p" : "1p");
+        const char *time =
+            sh("perf script --ns -F time | tr -d '.: ' | sed -n '%s'", i ? "$p" : "1p");
         times[i] = strtoull(time, NULL, 10);
     }
     char *paths[] = {"perf.data", "perf.txt"};

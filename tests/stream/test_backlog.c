@@ -23,7 +23,8 @@ TEST(every_field_of_every_kind_outlives_its_source)
             record->scene = (struct stream_scene){.thread_name = {source.bytes + 11, 6},
                                                   .process_name = {source.bytes + 1, 4}};
         wanted[i] = record_text(record);
-        CHECK_OK(backlog_add(&backlog, record, &(struct unwound){.frames = frames, .count = 2}, &err));
+        CHECK_OK(
+            backlog_add(&backlog, record, &(struct unwound){.frames = frames, .count = 2}, &err));
     }
     memset(&source, 0xee, sizeof source);
     memset(frames, 0xee, sizeof frames);
@@ -43,7 +44,8 @@ TEST(a_link_ends_when_its_record_leaves)
     struct backlog backlog = {0};
     struct held_link links[3];
     for (size_t i = 0; i < COUNT_OF(links); i++) {
-        links[i].held = backlog_add(&backlog, &(struct stream_record){0}, &(struct unwound){0}, &err);
+        links[i].held =
+            backlog_add(&backlog, &(struct stream_record){0}, &(struct unwound){0}, &err);
         CHECK_OK(links[i].held);
         links[i].serial = links[i].held->serial;
     }

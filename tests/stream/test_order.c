@@ -87,7 +87,8 @@ TEST(a_late_record_goes_out_with_its_round)
     add(&run, 300);
     add(&run, 50);
     end_round(&run);
-    CHECK(run.count == 3 && run.delivered[0] == 0 && run.delivered[1] == 3 && run.delivered[2] == 1);
+    CHECK(run.count == 3 && run.delivered[0] == 0 && run.delivered[1] == 3 &&
+          run.delivered[2] == 1);
     stream_order_free(&run.order);
 }
 

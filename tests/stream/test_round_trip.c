@@ -31,10 +31,9 @@ TEST(every_kind_of_record_comes_back_as_it_was)
 {
     struct assortment source;
     assortment_fill(&source);
-    struct recording read =
-        round_trip(source.records, source.count,
-                   PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR |
-                       PERF_SAMPLE_WEIGHT | PERF_SAMPLE_RAW);
+    struct recording read = round_trip(source.records, source.count,
+                                       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK |
+                                           PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_RAW);
     assortment_fill(&source);
     assert_int_equal(read.count, source.count);
     for (size_t i = 0; i < read.count; i++) {
@@ -80,7 +79,10 @@ TEST(a_module_comes_back_and_a_processs_code_is_left_out)
 
 TEST(a_stack_that_does_not_fit_a_record_is_truncated)
 {
-    enum { DEPTH = 7000, BRANCHES = 1024 };
+    enum {
+        DEPTH = 7000,
+        BRANCHES = 1024
+    };
     struct stream_frame *frames = lasting(DEPTH, sizeof *frames);
     for (size_t i = 0; i < DEPTH; i++)
         frames[i] = (struct stream_frame){.address = 1 + i, .exact = i % 100 == 0};
@@ -89,7 +91,8 @@ TEST(a_stack_that_does_not_fit_a_record_is_truncated)
     records[1] = records[0];
     records[1].sample.branches = lasting(BRANCHES, sizeof(struct stream_branch));
     records[1].sample.branch_count = BRANCHES;
-    struct recording read = round_trip(records, 2, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK);
+    struct recording read =
+        round_trip(records, 2, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK);
     const struct stream_sample *whole = &read.records[0].sample, *cut = &read.records[1].sample;
     CHECK(whole->depth == DEPTH && !whole->is_truncated);
     CHECK(cut->depth > 4900 && cut->is_truncated && cut->branch_count == BRANCHES);

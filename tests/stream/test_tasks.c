@@ -175,8 +175,9 @@ TEST(a_dead_process_is_remembered_for_as_long_as_it_has_late_samples)
 TEST(a_binary_is_forgotten_only_on_request_and_once_no_space_maps_it)
 {
     for (int forgets = 0; forgets < 2; forgets++) {
-        CLEANUP(stream_tasks_free) struct stream_tasks tasks = {
-            .memory = forgets ? STREAM_FORGETS_TASKS_AND_BINARIES : STREAM_FORGETS_TASKS};
+        CLEANUP(stream_tasks_free)
+        struct stream_tasks tasks = {.memory = forgets ? STREAM_FORGETS_TASKS_AND_BINARIES
+                                                       : STREAM_FORGETS_TASKS};
         apply(&tasks, mapping_record(1, PAGE, PAGE, "/held"));
         struct stream_space *held = stream_space_hold(scene_of(&tasks, 1, 1).process);
         for (int i = 0; i < 2000; i++)

@@ -29,9 +29,9 @@ struct rig {
     struct elf_search search;
     struct unwinding *filter;
     uint64_t time;
-    size_t passed;        /* Records that have left the filter. */
-    bool is_quiet;        /* Only count them. */
-    const char *lines;    /* A line for each. */
+    size_t passed;           /* Records that have left the filter. */
+    bool is_quiet;           /* Only count them. */
+    const char *lines;       /* A line for each. */
     VEC(const char *) texts; /* With `wants_texts`, the record_text() of each. */
     bool wants_texts;
 };
@@ -53,7 +53,7 @@ static const char *stack_text(const struct stream_sample *sample)
 
 static bool take(void *context, struct stream_record *record, whet_error *err)
 {
-    static const char *const kinds[] = {"", "map", "name", "fork", "exit",
+    static const char *const kinds[] = {"",     "map",    "name",   "fork", "exit",
                                         "load", "unload", "switch", "lost", "throttle"};
     struct rig *rig = context;
     rig->passed++;
@@ -63,7 +63,9 @@ static bool take(void *context, struct stream_record *record, whet_error *err)
     if (record->kind == STREAM_SAMPLE) {
         const struct stream_map *map = stream_space_find(record->scene.process, LETTERS);
         line = text("%s(%.*s%s)", stack_text(&record->sample), BYTES(record->scene.thread_name),
-                    !map ? " unmapped" : strcmp(map->binary->path, "program") ? " replaced" : "");
+                    !map                                   ? " unmapped"
+                    : strcmp(map->binary->path, "program") ? " replaced"
+                                                           : "");
     }
     rig->lines = text("%s%s%s", rig->lines, *rig->lines ? " " : "", line);
     return !rig->wants_texts || vec_push(&rig->texts, err, record_text(record));

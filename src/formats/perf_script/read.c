@@ -10,7 +10,7 @@
 
 extern const struct format perf_script_format;
 
-/* What one of the text's frames became. */
+/* The profile's frames for one line of the text. */
 struct named_line {
     uint32_t mapping;
     uint32_t first_frame, frame_count; /* In `named`. The count is 0 until it is known. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Generic event names, both ways. */
+ * Translates between events' attributes and their names, and takes names apart. */
 #include "perf/data/event_names.h"
 
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 
 #include "base/scan.h"
 
-/* The first name of an event is the one shown. */
+/* Where an event has several names, the first is shown. */
 static const struct {
     const char *name;
     uint32_t type, config;
@@ -76,7 +76,8 @@ bool perf_event_from_name(whet_bytes name, struct perf_event_attr *attr)
     return false;
 }
 
-char *perf_event_base_name(const struct perf_event_attr *attr, struct arena *arena, whet_error *err)
+/* The name without modifiers. */
+static char *base_name(const struct perf_event_attr *attr, struct arena *arena, whet_error *err)
 {
     uint64_t config = attr->config;
     /* On hybrid processors, the upper half of a generic config names the kind of core. */
@@ -96,7 +97,7 @@ char *perf_event_base_name(const struct perf_event_attr *attr, struct arena *are
 char *perf_event_default_name(const struct perf_event_attr *attr, struct arena *arena,
                               whet_error *err)
 {
-    char *base = perf_event_base_name(attr, arena, err);
+    char *base = base_name(attr, arena, err);
     if (!base || attr->type == PERF_TYPE_TRACEPOINT)
         return base;
     bool levels = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
@@ -116,13 +117,13 @@ whet_bytes perf_event_pmu(whet_bytes name)
     size_t size = scan_past(&rest, "/") ? name.size - rest.size - 1 : 0;
     /* In "cycles/period=9/" and "sched:sched_switch/max-stack=3/", the slashes hold only settings.
      */
-    bool is_event =
-        size && (memchr(name.data, ':', size) ||
-                 perf_event_from_name((whet_bytes){name.data, size}, &(struct perf_event_attr){0}));
+    bool is_event = size && (memchr(name.data, ':', size) ||
+                             perf_event_from_name((whet_bytes){.data = name.data, .size = size},
+                                                  &(struct perf_event_attr){0}));
     return (whet_bytes){name.data, !is_event && scan_past(&rest, "/") ? size : 0};
 }
 
-/* Takes what comes before the first of the `ends` off the front of `*rest`. */
+/* Takes text off the front of `*rest`, up to the first character that is one of `ends`. */
 static whet_bytes take_until(whet_bytes *rest, const char *ends)
 {
     whet_bytes part = {rest->data, 0};
@@ -145,7 +146,7 @@ static void append_term(struct perf_measure *measure, whet_bytes term)
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         if (bytes_starts_with(term, settings[i]))
             return;
-    /* The second is the name that Arm's PMUs have for it. */
+    /* Arm's PMUs spell it with the underscore. */
     bool is_cycles = bytes_is(term, "cpu-cycles") || bytes_is(term, "cpu_cycles");
     append(measure, ",", is_cycles ? bytes_of("cycles") : term);
 }
@@ -161,7 +162,8 @@ struct perf_measure perf_event_measure(whet_bytes name)
     /* Modifiers come before the last slash or after it, by the version of perf. */
     const char *separator = ":";
     for (size_t i = 0; i < rest.size; i++) {
-        if (!pmu.size && !strchr("ukhpPGHSDIWeRbX:", rest.data[i])) { /* A tracepoint. */
+        if (!pmu.size &&
+            !strchr("ukhpPGHSDIWeRbX:", rest.data[i])) { /* Not modifiers: a tracepoint. */
             snprintf(measure.text, sizeof measure.text, "%.*s", BYTES(name));
             break;
         }

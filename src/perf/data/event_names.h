@@ -5,12 +5,9 @@
 #include "base/arena.h"
 #include "perf/data/format.h"
 
-/* Sets the type and config for a hardware, software or cache event's name; false if it is none. */
+/* Sets the type and config for a hardware, software or cache event's name; false for any other
+ * name. */
 bool perf_event_from_name(whet_bytes name, struct perf_event_attr *attr);
-
-/* The name without modifiers. */
-char *perf_event_base_name(const struct perf_event_attr *attr, struct arena *arena,
-                           whet_error *err);
 
 /* The name that perf shows for an event that the file leaves nameless, such as "cycles:u". */
 char *perf_event_default_name(const struct perf_event_attr *attr, struct arena *arena,
@@ -20,7 +17,7 @@ char *perf_event_default_name(const struct perf_event_attr *attr, struct arena *
 whet_bytes perf_event_pmu(whet_bytes name);
 
 /* What an event counts, whichever PMU counts it and however it is sampled: "cycles:u" for
- * "cpu_core/cycles/upp", "cpu_atom/cpu-cycles,period=9:u/" and "cycles:u". A long one is cut. */
+ * "cpu_core/cycles/upp", "cpu_atom/cpu-cycles,period=9:u/" and "cycles:u". Longer text is cut. */
 struct perf_measure {
     char text[256];
 };

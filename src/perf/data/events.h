@@ -12,8 +12,8 @@ enum {
     PERF_MAX_EVENTS = 1 << 16,
 };
 
-/* Places are counted in 8-byte words from 1: from the start of a sample's body, and from the end of
- * any other record. 0 means that the field is absent. */
+/* Where a record has its id and its time. Places are counted in 8-byte words from 1: from the start
+ * of a sample's body, and from the end of any other record. 0 means that the field is absent. */
 struct perf_places {
     uint8_t id, time;
 };
@@ -22,7 +22,8 @@ struct perf_event {
     struct perf_event_attr attr;
     const char *name;
     struct perf_places in_sample, in_trailer;
-    uint8_t trailer_size; /* In bytes. */
+    uint8_t
+        trailer_size; /* In bytes, of the sample_id fields that end a record other than a sample. */
 };
 
 /* The kernel gives an event an id for each processor and thread that it is opened on. */
@@ -40,6 +41,12 @@ struct perf_events {
     struct table id_index;
     struct arena names;
 };
+
+/* Reads a string of a feature section: its padded size, and then its text. */
+static inline whet_bytes perf_read_string(struct cursor *c)
+{
+    return bytes_until_nul(cursor_take(c, cursor_u32(c)));
+}
 
 /* Reads an attribute of `size` bytes, which may be larger or smaller than our struct. */
 struct perf_event_attr perf_attr_read(struct cursor *c, uint64_t size);

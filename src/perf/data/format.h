@@ -18,7 +18,7 @@ struct perf_file_header {
     uint64_t magic, size;
     uint64_t attr_size; /* Of an attribute and the extent of its ids. */
     struct perf_extent attrs, data, event_types;
-    uint64_t features[4]; /* For each bit, an extent follows the data. */
+    uint64_t features[4]; /* For each bit that is set, an extent follows the data. */
 };
 
 enum {

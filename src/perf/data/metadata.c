@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * perf.data's header, attributes and features (perf.data-file-format.txt). */
+ * Reads perf.data's header, attributes and features (perf.data-file-format.txt). */
 #include "perf/data/metadata.h"
 
 #include <inttypes.h>
@@ -19,11 +19,6 @@ enum {
 static bool malformed(whet_error *err, const char *what)
 {
     return error_set(err, WHET_MALFORMED, "%s is malformed", what);
-}
-
-static whet_bytes read_string(struct cursor *c)
-{
-    return bytes_until_nul(cursor_take(c, cursor_u32(c)));
 }
 
 static bool add_ids(struct perf_events *events, struct cursor *c, whet_error *err)
@@ -67,7 +62,7 @@ static bool read_event_descriptions(struct perf_events *events, struct cursor *c
     for (uint32_t i = 0; i < count && !c->failed; i++) {
         cursor_take(c, attr_size);
         uint32_t id_count = cursor_u32(c), event = i;
-        whet_bytes name = read_string(c);
+        whet_bytes name = perf_read_string(c);
         struct cursor ids = cursor_open(cursor_take_array(c, id_count, 8), c->swap);
         perf_events_find(events, cursor_u64(&ids), &event);
         if (!c->failed && event < events->list.count &&
@@ -90,7 +85,7 @@ static bool read_command(struct perf_metadata *metadata, struct cursor *c, whet_
     byte_buffer line = {0};
     bool ok = true;
     for (uint32_t left = cursor_u32(c); ok && left && !c->failed; left--) {
-        whet_bytes word = read_string(c);
+        whet_bytes word = perf_read_string(c);
         ok = buffer_append(&line, word.data, word.size, err) &&
              buffer_append(&line, " ", left > 1, err);
     }
@@ -121,7 +116,7 @@ static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struc
     if (perf_pmus_wants_feature(feature))
         return perf_pmus_read_feature(&metadata->pmus, feature, c, err);
     if (feature == PERF_FEATURE_ARCH) {
-        whet_bytes name = read_string(c);
+        whet_bytes name = perf_read_string(c);
         metadata->events.header.arch = name.size ? arch_named(name) : &arch_x86_64;
         return !c->failed || malformed(err, "the architecture's name");
     }
@@ -134,12 +129,12 @@ static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struc
     }
     struct utsname system;
     if (feature == PERF_FEATURE_HOSTNAME) {
-        whet_bytes host = read_string(c);
+        whet_bytes host = perf_read_string(c);
         metadata->same_host = uname(&system) == 0 && bytes_is(host, system.nodename);
         return perf_metadata_keep(metadata, host, &metadata->host, err);
     }
     if (feature == PERF_FEATURE_OSRELEASE && uname(&system) == 0)
-        metadata->same_release = bytes_is(read_string(c), system.release);
+        metadata->same_release = bytes_is(perf_read_string(c), system.release);
     while (feature == PERF_FEATURE_BUILD_ID && cursor_left(c))
         if (!read_build_id(metadata, c, err))
             return false;
@@ -200,13 +195,13 @@ struct file {
     const char *name;
     uint64_t size;
     bool swap;
-    byte_buffer table, item; /* A section of extents, and what one of them points to. */
+    byte_buffer table, item; /* A section that lists extents, and the contents of one extent. */
 };
 
 static struct perf_extent read_extent(struct cursor *c)
 {
     uint64_t offset = cursor_u64(c);
-    return (struct perf_extent){offset, cursor_u64(c)};
+    return (struct perf_extent){.offset = offset, .size = cursor_u64(c)};
 }
 
 static bool load(struct file *file, struct perf_extent extent, const char *what,

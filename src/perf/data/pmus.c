@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The features CPUID, PMU_MAPPINGS, CPU_PMU_CAPS, HYBRID_TOPOLOGY and PMU_CAPS
+ * Reads the features CPUID, PMU_MAPPINGS, CPU_PMU_CAPS, HYBRID_TOPOLOGY and PMU_CAPS
  * (perf.data-file-format.txt). */
 #include "perf/data/pmus.h"
 
@@ -13,7 +13,7 @@ enum {
     LATER_DEPTH = 32,
 };
 
-/* `*out` is NULL past the limit. */
+/* Finds or adds a PMU. `*out` is NULL if there are too many already. */
 static bool find_pmu(struct perf_pmus *pmus, whet_bytes name, struct perf_pmu **out,
                      whet_error *err)
 {
@@ -23,11 +23,6 @@ static bool find_pmu(struct perf_pmus *pmus, whet_bytes name, struct perf_pmu **
         return false;
     *out = id ? &pmus->list.data[id - 1] : NULL;
     return true;
-}
-
-static whet_bytes read_string(struct cursor *c)
-{
-    return bytes_until_nul(cursor_take(c, cursor_u32(c)));
 }
 
 bool perf_pmus_set_branches(struct perf_pmus *pmus, whet_bytes name, whet_bytes depth,
@@ -41,16 +36,16 @@ bool perf_pmus_set_branches(struct perf_pmus *pmus, whet_bytes name, whet_bytes 
     return true;
 }
 
-/* The PMU's name follows its capabilities, unless it is the one called "cpu". */
+/* The PMU's name follows its capabilities, except for the PMU called "cpu". */
 static bool read_capabilities(struct perf_pmus *pmus, struct cursor *c, bool is_named,
                               whet_error *err)
 {
     whet_bytes branches = {0};
     for (uint32_t left = cursor_u32(c); left && !c->failed; left--) {
-        whet_bytes key = read_string(c), value = read_string(c);
+        whet_bytes key = perf_read_string(c), value = perf_read_string(c);
         branches = bytes_is(key, "branches") ? value : branches;
     }
-    whet_bytes name = is_named ? read_string(c) : bytes_of("cpu");
+    whet_bytes name = is_named ? perf_read_string(c) : bytes_of("cpu");
     return c->failed || perf_pmus_set_branches(pmus, name, branches, err);
 }
 
@@ -58,7 +53,7 @@ static bool read_type(struct perf_pmus *pmus, struct cursor *c, whet_error *err)
 {
     struct perf_pmu *pmu;
     uint32_t type = cursor_u32(c);
-    if (!find_pmu(pmus, read_string(c), &pmu, err))
+    if (!find_pmu(pmus, perf_read_string(c), &pmu, err))
         return false;
     if (pmu)
         pmu->type = type;
@@ -68,11 +63,11 @@ static bool read_type(struct perf_pmus *pmus, struct cursor *c, whet_error *err)
 static bool read_cpus(struct perf_pmus *pmus, struct cursor *c, whet_error *err)
 {
     struct perf_pmu *pmu;
-    return find_pmu(pmus, read_string(c), &pmu, err) &&
-           (!pmu || (pmu->cpus = arena_string(&pmus->names.arena, read_string(c), err)));
+    return find_pmu(pmus, perf_read_string(c), &pmu, err) &&
+           (!pmu || (pmu->cpus = arena_string(&pmus->names.arena, perf_read_string(c), err)));
 }
 
-/* perf has recorded capabilities only since 5.8. */
+/* perf has recorded capabilities only since 5.8, so for older files the model tells the depth. */
 void perf_pmus_set_model(struct perf_pmus *pmus, whet_bytes cpuid)
 {
     static const uint8_t early_models[] = {0x3c, 0x3f, 0x45, 0x46, 0x3d, 0x47, 0x4f, 0x56};
@@ -93,16 +88,20 @@ bool perf_pmus_read_feature(struct perf_pmus *pmus, uint64_t feature, struct cur
                             whet_error *err)
 {
     if (feature == PERF_FEATURE_CPUID) {
-        perf_pmus_set_model(pmus, read_string(c));
+        perf_pmus_set_model(pmus, perf_read_string(c));
         return true;
     }
     if (feature == PERF_FEATURE_CPU_PMU_CAPS)
         return read_capabilities(pmus, c, false, err);
     bool ok = true;
-    for (uint32_t left = cursor_u32(c); ok && left && !c->failed; left--)
-        ok = feature == PERF_FEATURE_PMU_MAPPINGS      ? read_type(pmus, c, err)
-             : feature == PERF_FEATURE_HYBRID_TOPOLOGY ? read_cpus(pmus, c, err)
-                                                       : read_capabilities(pmus, c, true, err);
+    for (uint32_t left = cursor_u32(c); ok && left && !c->failed; left--) {
+        if (feature == PERF_FEATURE_PMU_MAPPINGS)
+            ok = read_type(pmus, c, err);
+        else if (feature == PERF_FEATURE_HYBRID_TOPOLOGY)
+            ok = read_cpus(pmus, c, err);
+        else
+            ok = read_capabilities(pmus, c, true, err);
+    }
     return ok;
 }
 

@@ -13,27 +13,28 @@ struct perf_pmu {
     const char *cpus;  /* Such as "0-3,6", for one kind of a hybrid processor's cores; or NULL. */
 };
 
-/* Zeroed, it knows of none. */
+/* Zeroed, it knows of no PMU. */
 struct perf_pmus {
     struct strings names;
-    VEC(struct perf_pmu) list; /* Of name 1, 2, … */
+    VEC(struct perf_pmu) list; /* By the ids of `names`, less one. */
     uint64_t model_branches;   /* The depth that the processor's model implies, or 0. */
 };
 
 bool perf_pmus_wants_feature(uint64_t feature);
 
-/* Of a damaged feature it keeps the start, as some versions of perf miscount the PMUs. */
+/* Keeps whatever precedes any damage, since some versions of perf miscount the PMUs. */
 bool perf_pmus_read_feature(struct perf_pmus *pmus, uint64_t feature, struct cursor *c,
                             whet_error *err);
 
-/* `depth` starts with a decimal number, or is empty. */
+/* Sets the depth of a PMU's branch stack. `depth` starts with a decimal number, or is empty. */
 bool perf_pmus_set_branches(struct perf_pmus *pmus, whet_bytes name, whet_bytes depth,
                             whet_error *err);
 
 /* `cpuid` is such as "GenuineIntel,6,60,3". */
 void perf_pmus_set_model(struct perf_pmus *pmus, whet_bytes cpuid);
 
-/* Whether so many calls fill the stack of `--call-graph lbr`, which then drops the outermost. */
+/* Whether so many calls fill the stack of `--call-graph lbr`, which then drops the outermost calls.
+ */
 bool perf_pmus_calls_fill_stack(const struct perf_pmus *pmus, const struct perf_event *event,
                                 uint32_t cpu, size_t calls);
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
  * Framing and decompression of records.
  *
- * All compressed records together hold one zstd stream, which is never ended, and a record may
- * begin in one and end in the next. */
+ * All compressed records together hold one zstd stream, which is never ended, and a record
+ * inside it may begin in one compressed record and end in the next. */
 #include "perf/data/source.h"
 
 #include <inttypes.h>
@@ -92,7 +92,7 @@ static bool next_stored(struct perf_source *source, struct perf_raw_record *out,
     return false;
 }
 
-/* Two types are followed by data that their size leaves out. */
+/* AUXTRACE and TRACING_DATA are followed by data that the size in their header leaves out. */
 static bool skip_payload(struct perf_source *source, const struct perf_raw_record *record,
                          whet_error *err)
 {
@@ -115,7 +115,7 @@ static bool start_inflating(struct perf_source *source, const struct perf_raw_re
                             whet_error *err)
 {
     struct cursor c = cursor_open_at(record->bytes, HEADER_SIZE, source->swap);
-    /* The newer type is padded to 8 bytes, and so has a size of its own. */
+    /* COMPRESSED2 is padded to 8 bytes, and so has a size of its own. */
     uint64_t size = record->type == PERF_FILE_COMPRESSED2 ? cursor_u64(&c) : cursor_left(&c);
     whet_bytes data = cursor_take(&c, size);
     if (c.failed)

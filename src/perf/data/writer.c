@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The file is: header, ids, attributes, data, the features' extents, the features. The data is
- * compressed records and the ends of rounds. */
+ * Writes perf.data. The file has, in order: header, ids, attributes, data, the features' extents,
+ * the features. The data is compressed records and the ends of rounds. */
 #include "perf/data/writer.h"
 
 #include <sys/utsname.h>
@@ -15,7 +15,8 @@ enum {
     ATTR_SIZE = 128, /* The largest that perf 6.1 accepts. */
     COMPRESSION_ZSTD = 1,
     COMPRESSION_LEVEL = 1,
-    /* Input for one compressed record. At worst it grows by less than 1%, and so still fits. */
+    /* Input for one compressed record. At worst it grows by less than 1%, and so still fits a
+     * record. */
     PIECE_SIZE = 60 << 10,
     /* What perf sets aside for the contents of each compressed record. */
     INFLATED_LIMIT = 128 << 10,
@@ -44,7 +45,7 @@ static void put_string(struct encoder *e, const char *text)
     put_padded(e, bytes_of(text));
 }
 
-/* With several events, each has one id: its index plus one. */
+/* With several events, each record has its event's id, which is the event's index plus one. */
 static uint64_t sample_type_of(const struct perf_writer *writer, size_t event)
 {
     uint64_t sampled = writer->events->list.data[event].attr.sample_type;
@@ -65,7 +66,7 @@ static void put_attr(struct encoder *e, const struct perf_writer *writer, size_t
     attr.read_format = PERF_FORMAT_ID;
     attr.sample_regs_user = 0;
     attr.sample_stack_user = 0;
-    attr.sample_max_stack = UINT16_MAX; /* The kernel's limit does not bind our chains. */
+    attr.sample_max_stack = UINT16_MAX; /* Unwound stacks may be deeper than the kernel's limit. */
     uint8_t stored[ATTR_SIZE] = {0};
     memcpy(stored, &attr, MIN(sizeof attr, sizeof stored));
     put(e, stored, sizeof stored);

@@ -48,22 +48,23 @@ static ALWAYS_INLINE bool scan_ends(whet_bytes *text, uint64_t *from, uint64_t *
     return scan_address(text, from) && scan_text(text, "/") && scan_address(text, to);
 }
 
-/* Sets the branch's flags, and takes the rest of the word. */
-static ALWAYS_INLINE void scan_flags(whet_bytes *text, struct stream_branch *branch)
+/* The flags that have only this field set. Adding up such words is faster than setting fields. */
+#define FLAG(field, value) ((value) * (struct stream_branch){.field = 1}.flags)
+
+/* Takes the rest of the word. */
+static ALWAYS_INLINE uint64_t scan_flags(whet_bytes *text)
 {
-    uint64_t cycles;
+    uint64_t flags = 0, cycles;
     whet_bytes rest = *text;
     if (rest.size >= 2 && rest.data[0] == '/') {
-        branch->mispredicted = rest.data[1] == 'M';
-        branch->predicted = rest.data[1] == 'P';
+        flags = FLAG(mispredicted, rest.data[1] == 'M') | FLAG(predicted, rest.data[1] == 'P');
         if (rest.size >= 3 && rest.data[2] == 'N')
             scan_advance(&rest, 1); /* Not taken. */
         if (rest.size >= 6 && rest.data[2] == '/' && rest.data[4] == '/') {
-            branch->in_transaction = rest.data[3] == 'X';
-            branch->aborted = rest.data[5] == 'A';
+            flags |= FLAG(in_transaction, rest.data[3] == 'X') | FLAG(aborted, rest.data[5] == 'A');
             scan_advance(&rest, 6);
             if (scan_text(&rest, "/") && scan_decimal(&rest, &cycles))
-                branch->cycles = MIN(cycles, MAX_CYCLES) & MAX_CYCLES;
+                flags |= FLAG(cycles, MIN(cycles, MAX_CYCLES));
             *text = rest;
         }
     }
@@ -72,7 +73,8 @@ static ALWAYS_INLINE void scan_flags(whet_bytes *text, struct stream_branch *bra
         scan_advance(text, 1);
     tail.size -= text->size;
     if (bytes_ends_with(tail, "/SPEC_WRONG_PATH"))
-        branch->speculation = STREAM_BRANCH_WRONG_PATH;
+        flags |= FLAG(speculation, STREAM_BRANCH_WRONG_PATH);
+    return flags;
 }
 
 size_t script_find_branches(whet_bytes line)
@@ -108,9 +110,10 @@ bool script_parse_branches(whet_bytes text, script_branches *out, bool *damaged,
             break;
         }
         had_flags = bytes_starts_with(text, "/");
-        struct stream_branch branch = {.from = from, .to = to};
-        scan_flags(&text, &branch);
-        *next++ = branch;
+        next->from = from;
+        next->to = to;
+        next->flags = scan_flags(&text);
+        next++;
     }
     out->count = (size_t)(next - out->data);
     return true;

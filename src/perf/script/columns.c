@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * perf puts a blank before the IP's column and none before the physical address's, which tells the
- * two apart. */
+ * Tells a sample's fields apart by their shapes. perf puts a blank before the column of the IP and
+ * none before the column of the physical address, so even those two differ. */
 #include "perf/script/columns.h"
 
 static bool is_page_size(whet_bytes word)
@@ -10,7 +10,7 @@ static bool is_page_size(whet_bytes word)
                                      strchr("KMG", word.data[0]));
 }
 
-/* But not the "/app.js:12" that ends the name of generated code. */
+/* A cgroup is a path or "unknown". The "/app.js:12" that ends the name of generated code is not. */
 static bool is_cgroup(whet_bytes word)
 {
     whet_bytes path = word;
@@ -60,7 +60,7 @@ static bool starts_later_fields(whet_bytes from, whet_bytes word, whet_bytes res
 }
 
 /* Named branches follow a frame with no blank between. Only a module or an offset shows where the
- * symbol ends, and without either it is left out. */
+ * symbol ends, and without either the symbol is left out. */
 static COLD whet_bytes before_named_branches(whet_bytes frame)
 {
     whet_bytes rest = frame, address;

@@ -5,8 +5,8 @@
  *     INSTRUCTION PHYS_ADDR PAGE_SIZES CGROUP IPC
  *
  * The cgroup's place depends on the version of perf.
- * The fields after the IP are called the later fields here. With a source line or a call chain
- * they go on the last line of that. */
+ * The fields after the IP are called the later fields here. If the sample has a source line or
+ * a call chain, the later fields go on the sample's last line. */
 #pragma once
 
 #include "base/scan.h"

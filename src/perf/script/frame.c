@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT
- * A frame of perf script text, "ADDRESS SYMBOL+0x1a (MODULE)", and the source line below it. */
+ * Parses a frame of perf script text, "ADDRESS SYMBOL+0x1a (MODULE)", and the source line below it.
+ */
 #include "perf/script/columns.h"
 #include "perf/script/line.h"
 
-/* Where the parenthesis opens that ends `text`, if it starts a word; or else the text's size. */
+/* The offset of the "(MODULE)" that ends `text`, or the text's size if it has none. */
 static size_t find_module(whet_bytes text)
 {
     if (!bytes_ends_with(text, ")"))
@@ -24,7 +25,7 @@ static size_t find_module(whet_bytes text)
                : path;
 }
 
-/* Cuts off the digits of a base, and `mark` before them. */
+/* Cuts a number in this base off the end of the text, together with the `mark` before it. */
 static bool cut_number(whet_bytes *text, const char *mark, unsigned base, whet_bytes *digits)
 {
     whet_bytes rest = *text;
@@ -98,6 +99,7 @@ bool script_frame_is_kernel(const struct script_frame *frame)
         return true;
     if (bytes_starts_with(name, "[kernel.") || bytes_starts_with(name, "vmlinux"))
         return true;
-    /* A broken chain has any number for a frame, and so the range is that of x86-64 and AArch64. */
+    /* A broken chain may have any number for a frame, so only the kernel range of x86-64 and
+     * AArch64 counts. */
     return frame->address >> 48 == 0xffff && !bytes_is(name, "[vsyscall]");
 }

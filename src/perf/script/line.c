@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * A sample's header. Names hold blanks, digits and brackets, so a header is read outwards from its
- * time or event, and fields that look alike are told apart by the widths that perf pads them to.
- * The order and the widths are those of process_event() in perf's builtin-script.c. */
+ * Parses a sample's header. Names hold blanks, digits and brackets, so a header is read outwards
+ * from its time or event, and fields that look alike are told apart by the widths that perf pads
+ * them to. The order and the widths follow process_event() in perf's builtin-script.c. */
 #include "perf/script/line.h"
 
 #include "perf/script/columns.h"
@@ -62,8 +62,8 @@ size_t script_parse_time(whet_bytes word, uint64_t *time)
     return word.size;
 }
 
-/* Finds the time, as a word without its colon. A name may look like one, but seldom has as many
- * decimals as perf prints. */
+/* Finds the time, as a word without its colon. A thread's name may look like a time, but seldom has
+ * as many decimals as perf prints. */
 static whet_bytes find_time(whet_bytes line, struct script_header *header)
 {
     whet_bytes found = {0};
@@ -87,7 +87,7 @@ static whet_bytes find_time(whet_bytes line, struct script_header *header)
     return found;
 }
 
-/* Other writers than perf do not pad an IP, so it is only known by standing first. */
+/* Writers other than perf do not pad an IP, so only its place at the start shows what it is. */
 static bool starts_with_frame(whet_bytes text)
 {
     uint64_t address;
@@ -171,8 +171,8 @@ static bool ends_padded_name(struct field field)
            field.earlier.data[0] == ' ';
 }
 
-/* Whether a number is the end of a thread's name, as in "pool 3". perf would have padded an id, but
- * other writers do not, and theirs is the usual layout, with a time. */
+/* Whether a number is the end of a thread's name, as in "pool 3". perf would have padded an id.
+ * Other writers do not pad, but they always use the default layout, which has a time. */
 static bool is_in_name(struct field field, bool has_time, bool is_time_padded)
 {
     uint64_t number;
@@ -251,7 +251,8 @@ static whet_bytes parse_after_time(whet_bytes text, struct script_header *header
     return rest;
 }
 
-/* In a header without a time. A thread's name may have a colon too, as "tmux: server" does. */
+/* Whether the word is the event, in a header without a time. A thread's name may have a colon too,
+ * as "tmux: server" does. */
 static bool is_event(whet_bytes previous, whet_bytes word, whet_bytes rest)
 {
     if (word.size < 2 || !bytes_ends_with(word, ":") || starts_trace(word, rest))
@@ -327,7 +328,7 @@ static bool is_lone_id(whet_bytes line)
            text_is_decimal(text_trim_start(field), &id);
 }
 
-/* Whether the whole line is a frame that another writer than perf has not padded. */
+/* Whether the whole line is a frame that a writer other than perf has left unpadded. */
 static bool is_unpadded_frame(whet_bytes line)
 {
     whet_bytes rest = line, word;

@@ -19,7 +19,7 @@ enum evidence {
     STRONG_EVIDENCE,
 };
 
-/* Whether the frame's address ends a column of the width that perf gives it. */
+/* Whether the frame's address is padded to the width of perf's columns. */
 static bool is_in_column(whet_bytes line, whet_bytes frame)
 {
     whet_bytes earlier = text_trim_end((whet_bytes){line.data, (size_t)(frame.data - line.data)});

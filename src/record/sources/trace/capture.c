@@ -81,9 +81,10 @@ static size_t follow_frame_pointers(struct capture *c, struct cpu_sample at)
 {
     size_t depth = 0;
     c->frames[depth++] = (struct stream_frame){.address = at.pc, .exact = true};
-    uint64_t link[2] = {at.frame};
+    uintptr_t link[2] = {at.frame}; /* A frame record: a frame pointer and a return address. */
+    const uint64_t offset = (uint64_t)arch_of_host()->record_offset;
     const size_t size = sizeof link, most = c->stack_size ? COUNT_OF(c->frames) : 0;
-    while (depth < most && overlay_read(&c->memory, link[0], link, size) == size)
+    while (depth < most && overlay_read(&c->memory, link[0] + offset, link, size) == size)
         c->frames[depth++] = (struct stream_frame){.address = link[1]};
     return depth;
 }
@@ -102,7 +103,7 @@ static void add_sample(struct capture *c, struct stream_record record,
     sample->branches = c->newest_first;
     sample->branch_count = branch_count;
     sample->registers = (struct stream_registers){
-        .word_size = sizeof(void *),
+        .word_size = arch_of_host()->word_size,
         .values = {.data = (const uint8_t *)at.words, .size = sizeof at.words}};
     sample->frames = c->frames;
     sample->depth = follow_frame_pointers(c, at);
