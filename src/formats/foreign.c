@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Recognizes foreign files. Most of the texts would be refused anyway, with a vaguer message, but a
  * few have exactly the form of folded stacks or of perf script text. */
-#include "formats/foreign.h"
-
 #include <ctype.h>
 
 #include "base/fields.h"

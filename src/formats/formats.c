@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "base/setting.h"
-#include "formats/foreign.h"
 
 extern const struct format perf_data_format, perf_script_format, jfr_format, pprof_format,
     speedscope_format, folded_format, bpftrace_format, stack_blocks_format;

@@ -2,19 +2,13 @@
  * Interns sets of labels, and converts between a set and the task that it names. */
 #include "profile/profile.h"
 
-static bool has_common_key(const struct profile_label *label)
-{
-    return label->key >= PROFILE_KEY_PROCESS && label->key <= PROFILE_KEY_TID;
-}
-
 /* A label such as pid="none" has a common key, but names no task. */
 static bool names_task(const struct profile_label *label)
 {
-    if (!has_common_key(label))
-        return false;
-    if (label->key <= PROFILE_KEY_THREAD)
+    if (label->key == PROFILE_KEY_PROCESS || label->key == PROFILE_KEY_THREAD)
         return label->text;
-    return label->number && label->number <= UINT32_MAX && !label->unit;
+    return (label->key == PROFILE_KEY_PID || label->key == PROFILE_KEY_TID) && label->number &&
+           label->number <= UINT32_MAX && !label->unit;
 }
 
 static size_t copy_in_order(struct profile_label *to, const struct profile_label *from,

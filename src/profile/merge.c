@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Merges profiles and recordings. Each kind of item is copied after the kinds that it refers to. */
-#include "profile/merge.h"
+#include "profile/profile.h"
 
 struct merger {
     struct profile *into;

@@ -141,13 +141,14 @@ static bool add_samples(struct builder *b, const struct selection *selection, en
 {
     size_t count = selection->samples.count;
     AUTO_FREE struct rooted_sample *order = heap_new(struct rooted_sample, count, err);
-    if (!order)
+    AUTO_FREE uint32_t *roots = heap_new(uint32_t, b->profile->label_sets.count, err);
+    if (!order || !roots)
         return false;
     for (size_t i = 0; i < count; i++) {
-        uint32_t root;
-        if (!find_root(b, selection->samples.data[i].labels, kind, &root, err))
+        uint32_t labels = selection->samples.data[i].labels;
+        if (!roots[labels] && !find_root(b, labels, kind, &roots[labels], err))
             return false;
-        order[i] = (struct rooted_sample){.root = root, .sample = &selection->samples.data[i]};
+        order[i] = (struct rooted_sample){.root = roots[labels], .sample = &selection->samples.data[i]};
     }
     /* A stack remembers only its latest placement, so each root is finished before the next. */
     if (!sort_by_key(order, count, sizeof *order, err))

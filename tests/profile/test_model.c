@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
  * The model's events, labels, recordings and times, and the cache of stacks. */
-#include "profile/merge.h"
 #include "profile/stack_cache.h"
 #include "support/support.h"
 

@@ -2,7 +2,7 @@
  * difffolded.pl writes "STACK BEFORE AFTER". But a name may end in a number too, as "worker 1"
  * does. So lines are first read with one weight, and the set of stacks then shows which was meant.
  */
-#include "formats/folded/columns.h"
+#include "formats/folded/sums.h"
 
 #include "base/scan.h"
 #include "formats/folded/form.h"

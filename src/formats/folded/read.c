@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "base/scan.h"
-#include "formats/folded/columns.h"
+#include "formats/folded/sums.h"
 #include "formats/folded/folded.h"
 #include "formats/folded/form.h"
 #include "profile/stack_cache.h"

@@ -41,5 +41,11 @@ bool folded_sums_add(struct folded_sums *sums, uint32_t stack, struct exact_numb
 bool folded_sums_move(const struct folded_sums *sums, struct profile *profile, uint32_t event,
                       whet_error *err);
 
-/* Suits CLEANUP(). */
+/* Sets `*has_columns` if the number that ends the innermost name in `lines` is really a first
+ * weight. Then `columns`, which start empty, get the first and second weights, and `*short_lines`
+ * counts the lines that were left out for having only one weight. */
+bool folded_split_columns(struct profile *profile, const struct folded_sums *lines,
+                          struct folded_sums columns[2], uint64_t *short_lines, bool *has_columns,
+                          whet_error *err);
+
 void folded_sums_free(struct folded_sums *sums);

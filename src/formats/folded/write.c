@@ -51,7 +51,6 @@ struct step {
 
 struct writer {
     const struct tree *tree;
-    struct weight_form form;
     VEC(struct step) steps; /* A stack: the next step is last. */
     byte_buffer path;
 };
@@ -97,7 +96,7 @@ static bool push_children(struct writer *w, const struct tree_node *parent, whet
     }
     if (w->steps.count - first > 1)
         qsort_r(w->steps.data + first, w->steps.count - first, sizeof(struct step), last_step_first,
-                &w->form);
+                (void *)&w->tree->form);
     return true;
 }
 
@@ -132,7 +131,7 @@ static bool write_lines(struct writer *w, size_t most_stacks, struct output *out
         output_bytes(out, (whet_bytes){w->path.data, w->path.count});
         output_bytes(out, step.name);
         output_text(out, " ");
-        weight_write(out, w->form, step.node->self.weight);
+        weight_write(out, w->tree->form, step.node->self.weight);
         output_text(out, "\n");
     }
     return true;
@@ -142,7 +141,7 @@ bool folded_write(const struct write_request *request, struct output *out, whet_
 {
     const struct selection *selection = request->selection;
     CLEANUP(tree_free) struct tree tree = {0};
-    struct writer w = {.tree = &tree, .form = selection->form};
+    struct writer w = {.tree = &tree};
     bool ok = tree_build(&tree, selection, request->root,
                          request->annotate ? reduce_to_marked_text : reduce_to_text, err) &&
               write_lines(&w, selection->samples.count, out, err);

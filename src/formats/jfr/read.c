@@ -11,7 +11,6 @@
 #include "formats/formats.h"
 #include "formats/jfr/samples.h"
 #include "jfr/reader.h"
-#include "profile/merge.h"
 
 /* The chunks that one JVM wrote. A file has several runs if recordings were concatenated. */
 struct run {

@@ -193,7 +193,7 @@ static bool sum_events(struct summing *s, whet_error *err)
                           .count = 1};
         if (!add_to_sum(s, sum, &id, err))
             return false;
-        if (s->options->keeps_times &&
+        if (needs_times && s->options->keeps_times &&
             !vec_push(&s->times, err,
                       (struct profile_time){.time = (uint64_t)time, .weight = weight, .sum = id}))
             return false;

@@ -3,8 +3,6 @@
  */
 #include "formats/pprof/file.h"
 
-#include "formats/foreign.h"
-
 enum {
     PPROF_MAX_SIZE = 256 << 20,
     READ_SIZE = 1 << 18,

@@ -2,10 +2,8 @@
  * Splits a pprof file into its messages, which may come in any order and have any ids. */
 #pragma once
 
-#include "base/input.h"
 #include "base/protobuf.h"
-#include "base/table.h"
-#include "formats/pprof/fields.h"
+#include "formats/pprof/pprof.h"
 
 /* A message's varints, by field number. */
 struct pprof_numbers {
@@ -39,8 +37,6 @@ struct pprof_file {
 bool pprof_is_profile(whet_bytes start);
 
 bool pprof_file_read(struct pprof_file *file, struct input *in, whet_error *err);
-
-/* Suits CLEANUP(). */
 void pprof_file_free(struct pprof_file *file);
 
 /* Fills `err` with the offset of `at` and the cause, and is false. */

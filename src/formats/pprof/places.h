@@ -3,9 +3,7 @@
  */
 #pragma once
 
-#include "base/patterns.h"
 #include "formats/pprof/file.h"
-#include "profile/profile.h"
 
 /* A stack ends before a frame that the file asks to drop, such as an allocator's. */
 enum pprof_cut {
@@ -29,7 +27,6 @@ struct pprof_places {
 
 bool pprof_places_open(struct pprof_places *places, const whet_warnings *warnings, whet_error *err);
 
-/* Suits CLEANUP(). */
 void pprof_places_free(struct pprof_places *places);
 
 bool pprof_places_string(struct pprof_places *places, uint64_t index, uint32_t *id,

@@ -3,7 +3,6 @@
  * the sample counts of the other types. */
 #include "base/scan.h"
 #include "formats/pprof/places.h"
-#include "formats/pprof/pprof.h"
 #include "profile/stack_cache.h"
 
 enum {

@@ -6,9 +6,7 @@
 #include "base/gzip.h"
 #include "base/protobuf.h"
 #include "base/sort.h"
-#include "formats/pprof/fields.h"
 #include "formats/pprof/pprof.h"
-#include "profile/frame.h"
 
 enum {
     /* All loads of a file are one mapping, so each file gets a made-up range of this size. */

@@ -65,5 +65,4 @@ void stack_entries_drop(struct stack_entries *s);
 bool stack_entries_move(struct stack_entries *s, struct profile *profile, const struct input *in,
                         const struct load_options *options, whet_error *err);
 
-/* Suits CLEANUP(). */
 void stack_entries_free(struct stack_entries *s);
