@@ -14,7 +14,8 @@ enum {
 
 /* Detectors are tried in this order, so that a loose test cannot claim a stricter format's file. */
 enum format_evidence {
-    FORMAT_BY_SIGNATURE, /* Tried before foreign_kind() rules out JSON, XML, binary data and so on. */
+    FORMAT_BY_SIGNATURE, /* Tried before foreign_kind() rules out JSON, XML, binary data and so on.
+                          */
     FORMAT_BY_LAYOUT,    /* Text whose lines form a distinctive structure. */
     FORMAT_BY_LINES,     /* Text in which enough single lines look right. */
     FORMAT_BY_DEFAULT,   /* Any other text. */
@@ -75,7 +76,8 @@ const struct format *format_detect(whet_bytes start, const char **foreign);
 
 bool foreign_is_binary(whet_bytes start);
 
-/* What a file that is easily mistaken for a profile is, such as "a backtrace"; NULL if it may be a text format of profiles. */
+/* What a file that is easily mistaken for a profile is, such as "a backtrace"; NULL if it may be a
+ * text format of profiles. */
 const char *foreign_kind(whet_bytes start);
 
 /* Fails if the options ask for something that the reader would ignore. `format` may be NULL. */

@@ -322,17 +322,3 @@ bool profile_has_kernel_addresses(const struct profile *profile);
 /* The name for code without a symbol: its binary's, as in "[libfoo.so]", or else "[unknown]". */
 const char *profile_name_unnamed(enum profile_mapping_kind kind, whet_bytes path,
                                  struct arena *arena, whet_error *err);
-
-/* OLD: to be deleted when the last caller is converted. */
-#define profile_labels profile_task
-#define profile_intern_labels profile_intern_task
-
-static inline bool profile_intern_event(struct profile *profile, whet_bytes name, whet_bytes unit,
-                                        uint32_t *id, whet_error *err)
-{
-    bool is_clock = bytes_starts_with(name, "cpu-clock") || bytes_starts_with(name, "task-clock") ||
-                    (bytes_is(unit, "nanoseconds") && !bytes_starts_with(name, "jdk."));
-    return profile_declare_event(profile, name,
-                                 is_clock ? PROFILE_EVENT_CPU : PROFILE_EVENT_UNKNOWN,
-                                 weight_unit_named(unit), id, err);
-}

@@ -148,7 +148,8 @@ static bool add_samples(struct builder *b, const struct selection *selection, en
         uint32_t labels = selection->samples.data[i].labels;
         if (!roots[labels] && !find_root(b, labels, kind, &roots[labels], err))
             return false;
-        order[i] = (struct rooted_sample){.root = roots[labels], .sample = &selection->samples.data[i]};
+        order[i] =
+            (struct rooted_sample){.root = roots[labels], .sample = &selection->samples.data[i]};
     }
     /* A stack remembers only its latest placement, so each root is finished before the next. */
     if (!sort_by_key(order, count, sizeof *order, err))

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 
 #include "base/scan.h"
-#include "formats/folded/sums.h"
 #include "formats/folded/folded.h"
 #include "formats/folded/form.h"
+#include "formats/folded/sums.h"
 #include "profile/stack_cache.h"
 
 enum {
