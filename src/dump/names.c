@@ -9,7 +9,6 @@
 
 static const struct {
     const char *prefix;
-    uint8_t attribute;    /* The attribute whose constants are of this family, or 0. */
     const char *names[6]; /* By number, for a family that dwarf/read/ has no list of. */
 } families[FAMILY_COUNT] = {
     [FAMILY_TAG] = {.prefix = "DW_TAG_"},
@@ -17,27 +16,22 @@ static const struct {
     [FAMILY_FORM] = {.prefix = "DW_FORM_"},
     [FAMILY_OP] = {.prefix = "DW_OP_"},
     [FAMILY_UT] = {.prefix = "DW_UT_"},
-    [FAMILY_LANG] = {"DW_LANG_", .attribute = DW_AT_language},
-    [FAMILY_ATE] = {"DW_ATE_", .attribute = DW_AT_encoding},
-    [FAMILY_ACCESS] = {"DW_ACCESS_", DW_AT_accessibility, {NULL, "public", "protected", "private"}},
-    [FAMILY_VIS] = {"DW_VIS_", DW_AT_visibility, {NULL, "local", "exported", "qualified"}},
-    [FAMILY_VIRTUALITY] = {"DW_VIRTUALITY_", DW_AT_virtuality, {"none", "virtual", "pure_virtual"}},
-    [FAMILY_ID] = {"DW_ID_",
-                   DW_AT_identifier_case,
-                   {"case_sensitive", "up_case", "down_case", "case_insensitive"}},
+    [FAMILY_LANG] = {.prefix = "DW_LANG_"},
+    [FAMILY_ATE] = {.prefix = "DW_ATE_"},
+    [FAMILY_ACCESS] = {"DW_ACCESS_", {NULL, "public", "protected", "private"}},
+    [FAMILY_VIS] = {"DW_VIS_", {NULL, "local", "exported", "qualified"}},
+    [FAMILY_VIRTUALITY] = {"DW_VIRTUALITY_", {"none", "virtual", "pure_virtual"}},
+    [FAMILY_ID] = {"DW_ID_", {"case_sensitive", "up_case", "down_case", "case_insensitive"}},
     [FAMILY_CC] = {"DW_CC_",
-                   DW_AT_calling_convention,
                    {NULL, "normal", "program", "nocall", "pass_by_reference", "pass_by_value"}},
     [FAMILY_INL] = {"DW_INL_",
-                    DW_AT_inline,
                     {"not_inlined", "inlined", "declared_not_inlined", "declared_inlined"}},
-    [FAMILY_ORD] = {"DW_ORD_", DW_AT_ordering, {"row_major", "col_major"}},
+    [FAMILY_ORD] = {"DW_ORD_", {"row_major", "col_major"}},
     [FAMILY_DS] = {"DW_DS_",
-                   DW_AT_decimal_sign,
                    {NULL, "unsigned", "leading_overpunch", "trailing_overpunch", "leading_separate",
                     "trailing_separate"}},
-    [FAMILY_END] = {"DW_END_", DW_AT_endianity, {"default", "big", "little"}},
-    [FAMILY_DEFAULTED] = {"DW_DEFAULTED_", DW_AT_defaulted, {"no", "in_class", "out_of_class"}},
+    [FAMILY_END] = {"DW_END_", {"default", "big", "little"}},
+    [FAMILY_DEFAULTED] = {"DW_DEFAULTED_", {"no", "in_class", "out_of_class"}},
     [FAMILY_LNS] = {.prefix = "DW_LNS_"},
     [FAMILY_LNE] = {.prefix = "DW_LNE_"},
     [FAMILY_CFA] = {.prefix = "DW_CFA_"},
@@ -82,8 +76,13 @@ const char *dwarf_family_prefix(enum dwarf_family family)
 
 enum dwarf_family dwarf_family_of_attribute(uint32_t attribute)
 {
-    for (enum dwarf_family family = FAMILY_LANG; attribute && family <= FAMILY_DEFAULTED; family++)
-        if (families[family].attribute == attribute)
-            return family;
-    return FAMILY_COUNT;
+    static const uint8_t by_attribute[] = {
+        [DW_AT_language] = FAMILY_LANG,         [DW_AT_encoding] = FAMILY_ATE,
+        [DW_AT_accessibility] = FAMILY_ACCESS,  [DW_AT_visibility] = FAMILY_VIS,
+        [DW_AT_virtuality] = FAMILY_VIRTUALITY, [DW_AT_identifier_case] = FAMILY_ID,
+        [DW_AT_calling_convention] = FAMILY_CC, [DW_AT_inline] = FAMILY_INL,
+        [DW_AT_ordering] = FAMILY_ORD,          [DW_AT_decimal_sign] = FAMILY_DS,
+        [DW_AT_endianity] = FAMILY_END,         [DW_AT_defaulted] = FAMILY_DEFAULTED};
+    return attribute < COUNT_OF(by_attribute) && by_attribute[attribute] ? by_attribute[attribute]
+                                                                         : FAMILY_COUNT;
 }

@@ -10,7 +10,7 @@ enum dwarf_family {
     FAMILY_FORM,
     FAMILY_OP,
     FAMILY_UT,
-    FAMILY_LANG, /* From here to FAMILY_DEFAULTED, each has the values of one attribute. */
+    FAMILY_LANG,
     FAMILY_ATE,
     FAMILY_ACCESS,
     FAMILY_VIS,

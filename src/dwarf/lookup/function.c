@@ -30,9 +30,12 @@ static uint32_t first_parameter_line(struct dwarf_entries it)
 {
     struct dwarf_entry entry;
     for (unsigned n = 0; n < MAX_CHILDREN && dwarf_entries_next(&it, &entry) && entry.abbrev; n++) {
-        struct dwarf_value line = dwarf_entries_read_one(&it, entry, DW_AT_decl_line);
-        if (line.kind != DWARF_ABSENT && entry.abbrev->tag == DW_TAG_formal_parameter)
-            return dwarf_small_constant(line);
+        for (unsigned i = 0; i < entry.abbrev->attribute_count; i++) {
+            uint32_t name;
+            struct dwarf_value value = dwarf_entries_read(&it, entry, i, &name);
+            if (name == DW_AT_decl_line && entry.abbrev->tag == DW_TAG_formal_parameter)
+                return dwarf_small_constant(value);
+        }
         if (entry.abbrev->has_children)
             dwarf_entries_skip_children(&it, entry);
     }

@@ -74,8 +74,8 @@ static ALWAYS_INLINE struct dwarf_value dwarf_entries_read(struct dwarf_entries 
 }
 
 /* Reads all of the entry's attributes, and returns the one named `wanted`, or DWARF_ABSENT. */
-static inline struct dwarf_value dwarf_entries_read_one(struct dwarf_entries *it,
-                                                        struct dwarf_entry entry, uint32_t wanted)
+static ALWAYS_INLINE struct dwarf_value
+dwarf_entries_read_one(struct dwarf_entries *it, struct dwarf_entry entry, uint32_t wanted)
 {
     struct dwarf_value found = {0};
     for (unsigned i = 0; i < entry.abbrev->attribute_count; i++) {
