@@ -2,7 +2,7 @@
  * Chooses the files and the sections to print. */
 #include "base/escape.h"
 #include "dump/printer.h"
-#include "dwarf/files/supplementary.h"
+#include "dwarf/files/companions.h"
 
 enum {
     MAX_WARNINGS = 20,

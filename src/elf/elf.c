@@ -13,7 +13,6 @@
 #include "elf/build_id.h"
 #include "elf/inflate.h"
 #include "elf/relocate.h"
-#include "elf/unpack.h"
 
 /* The contents of a compressed or relocated section. Each has its own lock, so that several can be
  * built in parallel. */

@@ -2,8 +2,6 @@
  * Releases pages in whole blocks, so that system calls are few. */
 #include "elf/trail.h"
 
-#include "base/compiler.h"
-
 /* One fault may map a whole folio of the page cache, and those are at most this large. */
 static const uintptr_t BLOCK = 2 << 20;
 

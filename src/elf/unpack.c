@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Streams xz, zstd or gzip data of unknown size into a growing block. */
-#include "elf/unpack.h"
+#include "elf/inflate.h"
 
 #define ZLIB_CONST
 #include <elf.h>

@@ -2,7 +2,6 @@
  * Chooses between the names that DWARF and the symbol table give a function. */
 #include "symbolize/answer.h"
 
-#include "base/bytes.h"
 #include "symbolize/names/demangle.h"
 
 /* Cuts off what gcc, LLVM and BOLT append to the names of clones and fragments. */

@@ -6,7 +6,14 @@
 #pragma once
 
 #include "base/memory.h"
-#include "symbolize/model.h"
+
+/* A model is the tool whose rules name a function where DWARF and the symbols disagree, or where
+ * several symbols share an address. */
+enum model {
+    MODEL_WHET, /* The best-known name, for all pieces and aliases of a function. */
+    MODEL_GNU,  /* As GNU addr2line. */
+    MODEL_LLVM, /* As llvm-symbolizer. */
+};
 
 /* Among aliases, a later kind is preferred. */
 enum __attribute__((packed)) symbol_kind {

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * Reads a perf-PID.map in one pass, keeping only the entries that hold a wanted address. */
-#include "symbolize/jit.h"
+ * Names generated code from the perf-PID.map that a runtime writes, whose lines have a start, a
+ * size and a name (Linux's tools/perf/Documentation/jit-interface.txt). One pass keeps only the
+ * entries that hold a wanted address. */
+#include "symbolize/module.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

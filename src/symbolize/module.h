@@ -50,3 +50,9 @@ bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *e
 
 /* Suits CLEANUP(). */
 void module_lookup_free(struct module_lookup *lookup);
+
+/* Gives symbols to the lookup's zeroed answers, from the perf-PID.map at `path`. Where entries
+ * overlap the later one wins, since code gets replaced. Anyone may write to /tmp, so a map is
+ * refused unless this user or root owns it. If there is no map to use, `lookup->absent` says
+ * why. */
+bool jit_lookup(struct module_lookup *lookup, const char *path, whet_error *err);

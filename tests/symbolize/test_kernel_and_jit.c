@@ -4,7 +4,6 @@
 
 #include "elf/search/cache.h"
 #include "support/elf_tools.h"
-#include "symbolize/jit.h"
 #include "symbolize/module.h"
 
 static const struct elf_search cached = {.cache_dir = "cache"};

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Where to look for the files that hold the rest of a file's DWARF: its supplementary file, its
- * package and its .dwo files. Each function lists the paths to try, the likeliest first. */
+ * package and its .dwo files. Paths are listed with the likeliest first. */
 #pragma once
 
 #include "base/arena.h"
@@ -32,3 +32,8 @@ bool dwarf_paths_of_dwo(struct dwarf_paths *paths, const struct dwarf_home *home
                         whet_bytes comp_dir, whet_bytes name, whet_error *err);
 
 void dwarf_paths_free(struct dwarf_paths *paths);
+
+/* Opens the supplementary file, which must have the id that `elf` asks for. `*out` is NULL if `elf`
+ * names no such file. `search` may be NULL. */
+bool dwarf_supplementary_open(struct elf **out, struct elf *elf, const struct dwarf_home *home,
+                              const struct elf_search *search, whet_error *err);

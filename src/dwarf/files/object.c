@@ -2,7 +2,6 @@
  * Loads an ELF file's debug sections, and those of the files that go with it. */
 #include "dwarf/files/object.h"
 
-#include "dwarf/files/supplementary.h"
 #include "elf/symbols.h"
 
 static bool load_supplementary(struct dwarf_object *object, struct elf *elf,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Reads both kinds of link to a supplementary file, and follows them. */
-#include "dwarf/files/supplementary.h"
+ * Finds the supplementary file, into which dwz has moved what several files have in common: through
+ * .debug_sup (DWARF 5, section 7.3.6), or the older .gnu_debugaltlink. */
+#include "dwarf/files/companions.h"
 
 #include "base/cursor.h"
 #include "elf/build_id.h"

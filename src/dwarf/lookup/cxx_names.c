@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Spells scopes and types from their entries (DWARF 5, chapter 5). DW_AT_name has a template's
  * arguments too, but in GCC's own spelling, in which two lambdas of one signature look alike. */
-#include "dwarf/lookup/cxx_names.h"
+#include "dwarf/lookup/outline.h"
 
 #include "base/output.h"
 #include "base/scan.h"

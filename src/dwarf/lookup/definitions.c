@@ -5,7 +5,6 @@
 #include "dwarf/lookup/definitions.h"
 
 #include "base/scan.h"
-#include "dwarf/lookup/cxx_names.h"
 
 enum {
     MAX_NESTED_CLOSURES = 16,

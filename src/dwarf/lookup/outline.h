@@ -87,3 +87,10 @@ struct dwarf_node dwarf_node_declaration(struct dwarf_outlines *all, struct dwar
 whet_bytes dwarf_node_text(const struct dwarf_node *node, struct dwarf_value value);
 whet_bytes dwarf_node_file(struct dwarf_outlines *all, const struct dwarf_node *node,
                            struct arena *arena);
+
+/* Spells a C++ function that GCC gave no linkage name, as the demangler would spell its symbol.
+ * Appends the scoped name and then, from `*name_end` on, the parameters and qualifiers, as in
+ * "(anonymous namespace)::Box<long>::get" and "(char const*) const". False if spelling takes too
+ * many steps, as for types that refer to themselves, or memory runs out. */
+bool dwarf_spell_function(struct dwarf_outlines *all, const struct dwarf_node *function,
+                          byte_buffer *out, size_t *name_end);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Merges each sequence of rows with the wanted addresses, as both ascend. */
-#include "dwarf/lookup/places.h"
+ * Finds the rows of a query's addresses in one run of the line program, without building a table.
+ * Each sequence of rows is merged with the addresses, as both ascend. */
+#include "dwarf/lookup/query.h"
 
 struct search {
     struct dwarf_place *places;

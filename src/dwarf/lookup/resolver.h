@@ -5,7 +5,7 @@
 #include "dwarf/lookup/definitions.h"
 #include "dwarf/lookup/function.h"
 #include "dwarf/lookup/lookup.h"
-#include "dwarf/lookup/places.h"
+#include "dwarf/lookup/query.h"
 #include "dwarf/lookup/scopes.h"
 #include "dwarf/lookup/split.h"
 #include "dwarf/read/line_files.h"

@@ -6,8 +6,6 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
-#include "symbolize/names/respell.h"
-
 struct output {
     byte_buffer *text; /* Has room for DEMANGLE_MAX_OUTPUT. */
     jmp_buf too_long;

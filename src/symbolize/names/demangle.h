@@ -46,3 +46,10 @@ static inline bool demangle(whet_bytes name, byte_buffer *scratch, whet_bytes *o
 {
     return demangle_as((struct demangling){.style = DEMANGLE_BRIEF}, name, scratch, out, err);
 }
+
+/* Rewrites `text`, libiberty's demangling of `mangled`, wherever LLVM spells it differently: the
+ * space in "> >", lambdas, unnamed types, nullptr_t and the suffixes of clones. */
+bool respell_as_llvm(whet_bytes mangled, byte_buffer *text, whet_error *err);
+
+/* Appends a suffix such as ".llvm.12" as LLVM shows it. */
+bool respell_suffix(whet_bytes suffix, byte_buffer *text, whet_error *err);

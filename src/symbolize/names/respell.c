@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Rewrites a name in one pass. The new text is built after the old, and then moved over it. */
-#include "symbolize/names/respell.h"
+ * Turns libiberty's spelling of a name into LLVM's, in one pass. The new text is built after the
+ * old, and then moved over it. */
+#include "symbolize/names/demangle.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
  * Replies as llvm-symbolizer 22 writes them, in each of its styles. */
 #pragma once
 
-#include "base/output.h"
+#include "base/json.h"
 #include "symbolize/symbolizer.h"
 
 enum reply_style {
@@ -44,9 +44,8 @@ struct reply {
 bool reply_write_text(struct output *out, const struct reply_format *format,
                       const struct reply *reply, whet_error *err);
 
-/* An object, without a newline. `depth` is 1 inside an array, and otherwise 0. */
-bool reply_write_json(struct output *out, const struct reply_format *format,
-                      const struct reply *reply, unsigned depth, whet_error *err);
+bool reply_write_json(struct json *json, const struct reply_format *format,
+                      const struct reply *reply, whet_error *err);
 
 /* Shortens `path`, which belongs to `frame`, as the format asks. */
 whet_bytes reply_path(const struct reply_format *format, const struct reply_frame *frame,

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
  * Replies in llvm-symbolizer's JSON style. LLVM sorts an object's members by name. */
-#include "base/json.h"
 #include "symbolize/reply/addr2line.h"
 #include "symbolize/reply/llvm.h"
 
@@ -73,25 +72,20 @@ static bool write_result(struct json *json, const struct reply_format *format,
     return true;
 }
 
-bool reply_write_json(struct output *out, const struct reply_format *format,
-                      const struct reply *reply, unsigned depth, whet_error *err)
+bool reply_write_json(struct json *json, const struct reply_format *format,
+                      const struct reply *reply, whet_error *err)
 {
-    enum json_layout layout = format->pretty ? JSON_LINES : JSON_PACKED;
-    struct json json = {.out = out,
-                        .style = {.objects = layout, .arrays = layout, .no_final_newline = true},
-                        .indent = 2 * (size_t)depth,
-                        .depth = depth};
-    json_open(&json, NULL, '{');
+    json_open(json, NULL, '{');
     if (reply->has_address)
-        write_hex(&json, "Address", reply->address);
-    if (!write_result(&json, format, reply, err))
+        write_hex(json, "Address", reply->address);
+    if (!write_result(json, format, reply, err))
         return false;
-    json_string(&json, "ModuleName", reply->module);
+    json_string(json, "ModuleName", reply->module);
     if (reply->symbol.size)
-        json_string(&json, "SymName", reply->symbol);
+        json_string(json, "SymName", reply->symbol);
     if (!reply->error && reply->kind == REPLY_CODE &&
-        !write_frames(&json, "Symbol", format, reply, err))
+        !write_frames(json, "Symbol", format, reply, err))
         return false;
-    json_close(&json, '}');
+    json_close(json, '}');
     return true;
 }

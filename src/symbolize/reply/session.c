@@ -245,17 +245,16 @@ static bool gather_frames(const struct symbolize_session *s, const struct pendin
     return !is_code || out->count || lists_none || vec_push(out, err, (struct reply_frame){0});
 }
 
-static bool write_reply(const struct symbolize_session *s, const struct reply *reply, size_t index,
+static bool write_reply(struct symbolize_session *s, const struct reply *reply, size_t index,
                         whet_error *err)
 {
     if (s->format.style != STYLE_JSON)
         return reply_write_text(s->out, &s->format, reply, err);
-    if (s->is_array)
-        output_text(s->out, index ? "," : "[");
-    if (!reply_write_json(s->out, &s->format, reply, s->is_array, err))
-        return false;
-    output_text(s->out, s->is_array ? "" : "\n");
-    return true;
+    if (!s->is_array)
+        s->json.has_values = false; /* Each reply is a document of its own. */
+    else if (index == 0)
+        json_open(&s->json, NULL, '[');
+    return reply_write_json(&s->json, &s->format, reply, err);
 }
 
 static bool answer(void *context, char *const *requests, size_t request_count, whet_error *err)
@@ -292,6 +291,8 @@ static bool answer(void *context, char *const *requests, size_t request_count, w
 static bool run(struct symbolize_session *s, struct requests requests, bool *is_usable,
                 whet_error *err)
 {
+    enum json_layout layout = s->format.pretty ? JSON_LINES : JSON_PACKED;
+    s->json = (struct json){.out = s->out, .style = {.objects = layout, .arrays = layout}};
     struct pending first = {.reply.has_address = true};
     if (!vec_extend(&s->objects, (size_t)1, err) ||
         (s->object && !s->is_build_id &&
@@ -304,7 +305,7 @@ static bool run(struct symbolize_session *s, struct requests requests, bool *is_
     if (!serve(requests, answer, s, s->out, err))
         return false;
     if (s->is_array)
-        output_text(s->out, s->format.pretty ? "\n]\n" : "]\n");
+        json_close(&s->json, ']');
     return true;
 }
 

@@ -20,7 +20,8 @@ struct symbolize_session {
     uint64_t adjust_vma;
 
     /* Private. */
-    bool is_array;
+    struct json json;
+    bool is_array;        /* The JSON replies are elements of one array. */
     struct strings names; /* The id of an object's name is its index in `objects`. */
     VEC(struct session_object) objects;
     struct arena arena;
