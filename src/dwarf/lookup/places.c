@@ -61,8 +61,10 @@ static ALWAYS_INLINE bool run_sequence(struct search *search, struct dwarf_rows 
     return ascends || !live;
 }
 
-void dwarf_places_find(struct dwarf_place *places, const struct dwarf_line_program *program,
-                       const struct dwarf_query *query)
+/* Inlined into its caller, the loop over rows runs short of registers. */
+__attribute__((noinline)) void dwarf_places_find(struct dwarf_place *places,
+                                                 const struct dwarf_line_program *program,
+                                                 const struct dwarf_query *query)
 {
     whet_error err;
     struct search search = {.places = places, .query = query, .missing = query->count};

@@ -6,8 +6,9 @@
 #include "dwarf/read/export.h"
 #include "dwarf/read/sections.h"
 
-/* No form has this kind, so a zeroed value is a missing attribute. */
-#define DWARF_ABSENT ((whet_dwarf_kind)0)
+enum {
+    DWARF_ABSENT, /* No whet_dwarf_kind is 0, so a zeroed value is a missing attribute. */
+};
 
 /* Layouts from 0 to DWARF_LAYOUT_DATA16 are simply the value's size in bytes. */
 enum {
@@ -38,7 +39,7 @@ struct dwarf_attribute {
 struct dwarf_value {
     uint64_t number; /* For a block or an inline string, the size of `data`. */
     const uint8_t *data;
-    whet_dwarf_kind kind;
+    unsigned kind; /* A whet_dwarf_kind, or DWARF_ABSENT. */
 };
 
 /* Fills every field of `out` but `name`. False if the form is unknown. */

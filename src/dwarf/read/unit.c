@@ -117,9 +117,9 @@ bool dwarf_unit_string(const struct dwarf_unit *unit, struct dwarf_value value, 
     enum dwarf_section section = DWARF_STR;
     uint64_t offset = value.number;
     *text = (whet_bytes){0};
-    if (value.kind == DWARF_ABSENT)
-        return true;
     switch (value.kind) {
+    case DWARF_ABSENT:
+        return true;
     case WHET_DWARF_SUP_STR_OFFSET:
         if (!sections->supplementary)
             return true;
