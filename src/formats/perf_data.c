@@ -207,7 +207,7 @@ static bool intern_stack(struct importer *im, const struct stream_record *record
     }
     for (; count-- > 0; depth++) {
         struct stream_frame frame = frames[count];
-        struct stack_key key = {.value = frame.address, .tag = frame.kind | frame.exact << 8};
+        struct stack_key key = {.value = frame.address, .tag = 2U * frame.kind + frame.exact};
         if (!stack_cache_find(&im->stacks, depth, key, &stack) &&
             (!intern_frame(im, &record->scene, frame, &location, err) ||
              !stack_cache_add(&im->stacks, im->profile, depth, key, location, &stack, err)))

@@ -199,17 +199,17 @@ TEST(a_restated_replay_has_the_living_and_those_that_just_died)
     whet_error err;
     CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
     CLEANUP(stream_tasks_free) struct stream_tasks next = {0};
-    struct stream_record file = mapping_record(1, PAGE, 3 * PAGE, "/file");
+    struct stream_record file = mapping_record(1, PAGE, 3UL * PAGE, "/file");
     file.mapping.fingerprint.layout = 77;
     file.mapping.build_id = build_id_from(bytes_of("an id"));
     apply(&tasks, mapping_record(STREAM_NOBODY, 0x9000, PAGE, STREAM_KERNEL_PATH "_text"));
     apply(&tasks, code_record(STREAM_LOAD, STREAM_NOBODY, 0x100, 0x200, "bpf"));
     apply(&tasks, name_record(1, 1, "parent", true));
     apply(&tasks, file);
-    apply(&tasks, mapping_record(1, 2 * PAGE, PAGE, "/middle"));
+    apply(&tasks, mapping_record(1, 2UL * PAGE, PAGE, "/middle"));
     for (uint32_t pid = 2; pid <= 4; pid++) {
         struct stream_record end = task_record(STREAM_EXIT, pid, pid);
-        end.time = 100 * pid;
+        end.time = 100UL * pid;
         send(&tasks, STREAM_FORK, pid, pid);
         if (pid == 2)
             apply(&tasks, name_record(2, 20, "survivor", false));
@@ -219,9 +219,9 @@ TEST(a_restated_replay_has_the_living_and_those_that_just_died)
 
     struct stream_scene survivor = scene_of(&next, 2, 20);
     CHECK(bytes_is(survivor.thread_name, "survivor") && bytes_is(survivor.process_name, "parent"));
-    assert_string_equal(stream_space_find(survivor.process, 2 * PAGE)->binary->path, "/middle");
-    const struct stream_map *rest = stream_space_find(survivor.process, 3 * PAGE);
-    CHECK(rest->offset == 2 * PAGE && rest->binary->evidence.fingerprint.layout == 77);
+    assert_string_equal(stream_space_find(survivor.process, 2UL * PAGE)->binary->path, "/middle");
+    const struct stream_map *rest = stream_space_find(survivor.process, 3UL * PAGE);
+    CHECK(rest->offset == 2UL * PAGE && rest->binary->evidence.fingerprint.layout == 77);
     CHECK(bytes_is(build_id_bytes(&rest->binary->build_id), "an id"));
     assert_string_equal(code_at(survivor.kernel, 0x100), "bpf");
     CHECK(stream_space_find(survivor.kernel, 0x9000) != NULL);
