@@ -6,7 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "jfr/metadata.h"
 #include "jfr/pools.h"
 
 void jfr_describe(const struct jfr_chunk *chunk, whet_error *err, const uint8_t *at,

@@ -3,8 +3,6 @@
  * metadata, which describes all types. Some are checkpoints, which hold the constant pools. */
 #pragma once
 
-#include "base/memory.h"
-#include "jfr/clock.h"
 #include "jfr/types.h"
 #include "jfr/wire.h"
 
@@ -39,6 +37,9 @@ struct jfr_chunk {
     whet_error rejection; /* Malformed metadata. The whole chunk is lost. */
     unsigned depth;       /* How many pool entries are being decoded, one within another. */
 };
+
+/* Fills `chunk->types`. */
+bool jfr_metadata_read(struct jfr_chunk *chunk, whet_error *err);
 
 /* Reads the metadata and finds the pools. Damaged metadata only sets `chunk->rejection`. */
 bool jfr_chunk_open(struct jfr_chunk *chunk, bool skips_pools, whet_error *err);

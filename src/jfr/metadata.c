@@ -1,15 +1,88 @@
 /* SPDX-License-Identifier: MIT
  * Builds a chunk's types from its metadata, and plans how to decode each type.
  *
- * The root element holds <region>, and <metadata> with a <class> for each type. A class holds
- * <field>, <setting> and <annotation> elements, each of which names its own type by id. */
-#include "jfr/metadata.h"
-
+ * The metadata is a tree of elements, whose names and values index a list of strings. The root
+ * holds <region>, and <metadata> with a <class> for each type. A class holds <field>, <setting> and
+ * <annotation> elements, each of which names its own type by id. */
 #include "base/scan.h"
+#include "jfr/values.h"
 
 enum {
+    MAX_METADATA = 64 << 20, /* The JDK's metadata takes 100 KB. */
     MAX_ZONE_OFFSET = 18 * 3600,
 };
+
+struct reader {
+    struct jfr_chunk *chunk;
+    struct cursor c;
+    whet_bytes *strings;
+    size_t string_count;
+    size_t items_left; /* Bounds the sum of all counts, or each nested count could be huge. */
+};
+
+static size_t read_count(struct reader *r)
+{
+    size_t count = jfr_count(&r->c);
+    if (count > r->items_left) {
+        cursor_fail(&r->c);
+        return 0;
+    }
+    r->items_left -= count;
+    return count;
+}
+
+static whet_bytes read_string(struct reader *r)
+{
+    uint64_t index = jfr_integer(&r->c);
+    if (index < r->string_count)
+        return r->strings[index];
+    cursor_fail(&r->c);
+    return (whet_bytes){0};
+}
+
+static bool read_element(struct reader *r, struct jfr_element *out, unsigned depth, whet_error *err)
+{
+    if (depth == JFR_MAX_NESTING)
+        return jfr_malformed(r->chunk, err, r->c.pos, "the metadata is nested over %d deep",
+                             JFR_MAX_NESTING);
+    struct arena *arena = &r->chunk->arena;
+    out->name = read_string(r);
+    out->attribute_count = read_count(r);
+    if (!(out->attributes = arena_new(arena, struct jfr_attribute, out->attribute_count, err)))
+        return false;
+    for (size_t i = 0; i < out->attribute_count && !r->c.failed; i++) {
+        out->attributes[i].name = read_string(r);
+        out->attributes[i].value = read_string(r);
+    }
+    out->child_count = read_count(r);
+    if (r->c.failed)
+        return jfr_malformed(r->chunk, err, r->c.pos, "the metadata is damaged");
+    if (!(out->children = arena_new(arena, struct jfr_element, out->child_count, err)))
+        return false;
+    for (size_t i = 0; i < out->child_count; i++)
+        if (!read_element(r, &out->children[i], depth + 1, err))
+            return false;
+    return true;
+}
+
+static bool read_tree(struct jfr_chunk *chunk, struct jfr_element *root, whet_error *err)
+{
+    struct cursor c = jfr_chunk_from(chunk, chunk->header.metadata);
+    struct jfr_event event;
+    if (!jfr_take_event(&c, &event) || event.size > MAX_METADATA)
+        return jfr_malformed(chunk, err, chunk->bytes.data, "the metadata is over %d MiB",
+                             MAX_METADATA >> 20);
+    struct reader r = {.chunk = chunk, .c = jfr_cursor(event.body), .items_left = event.size};
+    jfr_skip_integers(&r.c, 3); /* The event's time, duration and id. */
+    r.string_count = read_count(&r);
+    if (!(r.strings = arena_new(&chunk->arena, whet_bytes, r.string_count, err)))
+        return false;
+    for (size_t i = 0; i < r.string_count && !r.c.failed; i++)
+        r.strings[i] = jfr_string_decode(chunk, jfr_string_take(&r.c));
+    if (chunk->failure.status)
+        return error_no_memory(err);
+    return read_element(&r, root, 0, err);
+}
 
 static bool read_number(const struct jfr_element *element, const char *name, uint64_t *number)
 {
@@ -137,11 +210,6 @@ static bool define_fields(struct jfr_chunk *chunk, whet_jfr_type *type, whet_err
     return true;
 }
 
-static uint32_t add_integers(uint32_t a, uint32_t b)
-{
-    return (uint32_t)MIN((uint64_t)a + b, JFR_NO_PLAN);
-}
-
 /* A type counts as unreadable while it is being planned, so a type that contains itself stays
  * unreadable. So does a type without fields, which makes every value take at least one byte. */
 static void plan_type(whet_jfr_type *type, unsigned depth)
@@ -166,7 +234,8 @@ static void plan_type(whet_jfr_type *type, unsigned depth)
         }
         field->integers = field->is_pooled ? 1 : field->type->integers;
         field->integers_before = integers;
-        integers = add_integers(integers, field->is_array ? JFR_NO_PLAN : field->integers);
+        uint64_t more = field->is_array ? JFR_NO_PLAN : field->integers;
+        integers = (uint32_t)MIN(integers + more, JFR_NO_PLAN);
     }
     type->integers = integers;
     type->height = (uint8_t)MIN(height, JFR_MAX_NESTING + 1u);
@@ -186,7 +255,7 @@ bool jfr_metadata_read(struct jfr_chunk *chunk, whet_error *err)
 {
     struct jfr_types *types = &chunk->types;
     struct jfr_element root = {0}, *list = NULL;
-    if (!jfr_elements_read(chunk, &root, err))
+    if (!read_tree(chunk, &root, err))
         return false;
     for (size_t i = 0; i < root.child_count; i++)
         if (bytes_is(root.children[i].name, "metadata"))

@@ -159,9 +159,9 @@ static whet_jfr_value as_time(const whet_jfr *jfr, enum jfr_unit unit, int64_t v
 {
     if (value == INT64_MIN)
         return jfr_null;
+    int64_t time = jfr_saturate(jfr_convert_time(&jfr->chunk->clock, unit, value));
     return (whet_jfr_value){.kind = jfr_unit_is_point(unit) ? WHET_JFR_TIME : WHET_JFR_DURATION,
-                            .integer =
-                                jfr_saturate(jfr_convert_time(&jfr->chunk->clock, unit, value))};
+                            .integer = time};
 }
 
 static const whet_jfr_value *follow(whet_jfr *jfr, const whet_jfr_value *value,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Converts strings to UTF-8. ASCII is the same in every encoding, so most strings are borrowed
  * from the chunk. Conversion at most doubles the size of a string. */
-#include "jfr/strings.h"
+#include "jfr/values.h"
 
 enum {
     HIGH_SURROGATE = 0xd800,

@@ -40,6 +40,19 @@ enum {
     JFR_HAS_CONTENT_TYPE = 1 << 7, /* The JDK's tool formats only fields that have this. */
 };
 
+struct jfr_attribute {
+    whet_bytes name, value;
+};
+
+/* A node of the metadata, which is a tree like XML's. */
+struct jfr_element {
+    whet_bytes name;
+    struct jfr_attribute *attributes;
+    struct jfr_element *children;
+    size_t attribute_count, child_count;
+    const whet_jfr_type *type; /* An annotation's type; NULL for any other element. */
+};
+
 struct jfr_field {
     whet_bytes name;
     whet_jfr_type *type;
@@ -117,3 +130,14 @@ bool jfr_type_is(const whet_jfr_type *type, const char *name);
 
 /* The name without its package. */
 whet_bytes jfr_simple_name(whet_bytes name);
+
+/* The value of an attribute. The result's `data` is NULL if the element has no such attribute. */
+whet_bytes jfr_attribute(const struct jfr_element *element, const char *name);
+
+/* Iterates over an array argument of an annotation, which is stored as attributes "NAME-0",
+ * "NAME-1" and so on. `*position` starts at 0. */
+bool jfr_annotation_next(const struct jfr_element *annotation, whet_bytes name, size_t *position,
+                         whet_bytes *item);
+
+/* The element's annotation of a type such as "jdk.jfr.Label", or NULL. */
+const struct jfr_element *jfr_find_annotation(const struct jfr_element *element, const char *type);

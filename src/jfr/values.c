@@ -5,8 +5,6 @@
  * There a reference stays a key until it is followed, so cycles of references do no harm. */
 #include "jfr/values.h"
 
-#include "jfr/strings.h"
-
 const whet_jfr_value jfr_null;
 
 static void skip_items(struct cursor *c, const struct jfr_field *field, size_t count)
@@ -47,18 +45,14 @@ static int64_t read_integer(struct cursor *c, enum jfr_storage storage, bool is_
 
 static double read_real(struct cursor *c, enum jfr_storage storage)
 {
+    float narrow;
+    double wide;
     if (storage == JFR_FLOAT) {
-        union {
-            uint32_t bits;
-            float real;
-        } narrow = {cursor_u32(c)};
-        return narrow.real;
+        memcpy(&narrow, &(uint32_t){cursor_u32(c)}, sizeof narrow);
+        return narrow;
     }
-    union {
-        uint64_t bits;
-        double real;
-    } wide = {cursor_u64(c)};
-    return wide.real;
+    memcpy(&wide, &(uint64_t){cursor_u64(c)}, sizeof wide);
+    return wide;
 }
 
 static whet_jfr_value read_string(struct jfr_chunk *chunk, struct cursor *c)

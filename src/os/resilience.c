@@ -2,11 +2,15 @@
  * Changes and restores signal dispositions (sigaction(2)) and RLIMIT_NOFILE. */
 #include "os/resilience.h"
 
+#include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-static struct sigaction earlier_on_bus_error; /* Static, so that the handler finds it. */
+static struct sigaction earlier_on_pipe, earlier_on_file_size, earlier_on_child,
+    earlier_on_bus_error;
+static struct rlimit earlier_descriptors;
 
 /* Any other bus error is left to the earlier handler. A fault recurs by itself on return. */
 static void replace_lost_page(int number, siginfo_t *info, void *context)
@@ -22,23 +26,23 @@ static void replace_lost_page(int number, siginfo_t *info, void *context)
         raise(number);
 }
 
-void resilience_begin(struct resilience *saved)
+void resilience_begin(void)
 {
-    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, &saved->on_pipe);
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &saved->on_file_size);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &saved->on_child);
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, &earlier_on_pipe);
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &earlier_on_file_size);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &earlier_on_child);
     struct sigaction replace = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
     sigaction(SIGBUS, &replace, &earlier_on_bus_error);
-    getrlimit(RLIMIT_NOFILE, &saved->descriptors);
-    rlim_t most = saved->descriptors.rlim_max;
+    getrlimit(RLIMIT_NOFILE, &earlier_descriptors);
+    rlim_t most = earlier_descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){.rlim_cur = most, .rlim_max = most});
 }
 
-void resilience_end(const struct resilience *saved)
+void resilience_end(void)
 {
-    sigaction(SIGPIPE, &saved->on_pipe, NULL);
-    sigaction(SIGXFSZ, &saved->on_file_size, NULL);
-    sigaction(SIGCHLD, &saved->on_child, NULL);
+    sigaction(SIGPIPE, &earlier_on_pipe, NULL);
+    sigaction(SIGXFSZ, &earlier_on_file_size, NULL);
+    sigaction(SIGCHLD, &earlier_on_child, NULL);
     sigaction(SIGBUS, &earlier_on_bus_error, NULL);
-    setrlimit(RLIMIT_NOFILE, &saved->descriptors);
+    setrlimit(RLIMIT_NOFILE, &earlier_descriptors);
 }

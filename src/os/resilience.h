@@ -6,15 +6,6 @@
  * - as many descriptors may be open as the hard limit allows. */
 #pragma once
 
-#include <signal.h>
-#include <sys/resource.h>
-
-/* The settings from before. */
-struct resilience {
-    struct sigaction on_pipe, on_file_size, on_child;
-    struct rlimit descriptors;
-};
-
 /* Calls do not nest. */
-void resilience_begin(struct resilience *saved);
-void resilience_end(const struct resilience *saved);
+void resilience_begin(void);
+void resilience_end(void);

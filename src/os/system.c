@@ -10,7 +10,6 @@
 #include <mntent.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/vfs.h>
 
 #include "base/bytes.h"
@@ -20,7 +19,7 @@
 
 bool system_online_cpus(id_list *out, whet_error *err)
 {
-    byte_buffer text = {0};
+    AUTO_FREE byte_buffer text = {0};
     bool ok = file_read("/sys/devices/system/cpu/online", &text, err);
     /* Such as "0-3,6". */
     for (char *rest = (char *)text.data; ok && *rest >= '0' && *rest <= '9'; rest += *rest == ',') {
@@ -29,7 +28,6 @@ bool system_online_cpus(id_list *out, whet_error *err)
         for (long cpu = first; ok && cpu <= last; cpu++)
             ok = vec_push(out, err, (int)cpu);
     }
-    vec_free(&text);
     return ok && (out->count || error_set(err, WHET_SYSTEM, "/sys lists no processor as online"));
 }
 
@@ -73,12 +71,11 @@ char *system_thread_file(pid_t pid, pid_t tid, const char *name, byte_buffer *te
 
 static bool read_number(const char *path, long *out, whet_error *err)
 {
-    byte_buffer text = {0};
-    bool ok = file_read(path, &text, err);
-    if (ok)
-        *out = strtol((char *)text.data, NULL, 10);
-    vec_free(&text);
-    return ok;
+    AUTO_FREE byte_buffer text = {0};
+    if (!file_read(path, &text, err))
+        return false;
+    *out = strtol((char *)text.data, NULL, 10);
+    return true;
 }
 
 long system_setting(const char *name, long otherwise)
@@ -107,13 +104,10 @@ const char *system_pmu_line(const char *pmu, const char *file, struct arena *are
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, PMU_FOLDER "/%s/%s", pmu, file);
-    byte_buffer text = {0};
-    const char *line = NULL;
-    if (file_read_if_present(path, &text, err))
-        line = arena_string(
-            arena, (whet_bytes){.data = text.data, .size = strcspn((char *)text.data, "\n")}, err);
-    vec_free(&text);
-    return line;
+    AUTO_FREE byte_buffer text = {0};
+    if (!file_read_if_present(path, &text, err))
+        return NULL;
+    return arena_string(arena, (whet_bytes){text.data, strcspn((char *)text.data, "\n")}, err);
 }
 
 bool system_tracepoint_id(const char *name, long *id, whet_error *err)

@@ -6,7 +6,6 @@
 #include "os/resilience.h"
 #include "os/watch.h"
 #include "record/recorder.h"
-#include "record/sources/choose.h"
 
 struct session {
     const struct record_job *job;
@@ -48,10 +47,9 @@ static bool start_command(struct session *s, whet_error *err)
 {
     if (!s->command.pid)
         return true;
-    if (launch_release(&s->command, err)) {
-        s->result->start = RECORD_COMMAND_STARTED;
+    s->result->start = RECORD_COMMAND_STARTED;
+    if (launch_release(&s->command, err))
         return true;
-    }
     s->result->start =
         err->status == WHET_NOT_FOUND ? RECORD_COMMAND_NOT_FOUND : RECORD_COMMAND_NOT_RUNNABLE;
     return false;
@@ -93,13 +91,6 @@ static bool start_watch(struct session *s, whet_error *err)
     return watch_open(&s->watch, s->options.pids, s->options.pid_count, err);
 }
 
-static int wait_for_command(struct session *s)
-{
-    while (s->command.released && !read_news(s, -1).all_exited)
-        continue;
-    return launch_wait(&s->command);
-}
-
 static bool announce_end(const struct session *s, bool ok, const whet_error *err)
 {
     if (s->job->on_end)
@@ -117,12 +108,13 @@ bool record_run(const struct record_job *job, struct record_result *result, whet
     if (job->argv && !launch_prepare(&s.command, job->argv, &launch, err))
         return announce_end(&s, false, err);
 
-    struct resilience saved;
-    resilience_begin(&saved); /* After the fork, so that the command inherits none of this. */
+    resilience_begin(); /* After the fork, so that the command inherits none of this. */
     bool ok = announce_end(&s, start_watch(&s, err) && record(&s, err), err);
+    while (s.command.released && !read_news(&s, -1).all_exited)
+        continue;
     if (s.command.pid)
-        result->wait_status = wait_for_command(&s);
+        result->wait_status = launch_wait(&s.command);
     result->signal = watch_close(&s.watch);
-    resilience_end(&saved);
+    resilience_end();
     return ok;
 }

@@ -1,19 +1,34 @@
 /* SPDX-License-Identifier: MIT
- * Joins a source of samples, the pipeline's thread and the output file. */
+ * Joins a source of samples, the pipeline's thread and the output file.
+ *
+ * A small ring fills in 7 ms, and saving a large binary takes far longer than that. So the thread
+ * that drains the source does nothing else, and the pipeline has a thread of its own. Two batches
+ * change places: one fills while the pipeline works through the other. */
 #include "record/recorder.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 
 #include "base/clock.h"
-#include "record/handoff.h"
 #include "record/output_file.h"
 
 enum {
-    /* The longest between drains. A binary that is deleted sooner may be gone before it is saved.
-     */
+    /* The longest between drains. A binary deleted sooner may be gone before it is saved. */
     ROUND_MILLISECONDS = 20,
     ROTATION_CHECK_NANOSECONDS = 1000000,
+    MOST_WAITING_BYTES = 256 << 20,
+};
+
+/* The records of one drain of the source. */
+struct round {
+    size_t end; /* An offset in the batch's `records`. */
+    uint64_t time;
+};
+
+struct batch {
+    byte_buffer records;
+    VEC(struct round) rounds;
 };
 
 struct recorder {
@@ -21,41 +36,144 @@ struct recorder {
     const whet_warnings *warnings;
     struct source *source;
     struct pipeline *pipeline;
-    struct handoff handoff;
     struct record_file file;
-    struct record_file next_file; /* Open only during a rotation. */
-    struct handoff_rotation rotation;
     uint64_t *lost_in_file, *lost_in_all; /* By event, as of count_lost(). */
+
+    /* Asks the pipeline's thread to change to `next_file` after its next batch. That thread sets
+     * `finished_totals` and then clears the flag, unless it fails. */
+    _Atomic bool is_rotating;
+    struct record_file next_file;
+    struct record_totals finished_totals;
+
+    pthread_t thread;
+    bool has_thread;
+    pthread_mutex_t lock; /* Guards the members below. */
+    pthread_cond_t filled;
+    struct batch waiting;
+    bool closing, failed;
+    whet_error error; /* The pipeline's, once it has `failed`. */
 };
+
+static void batch_free(struct batch *batch)
+{
+    vec_free(&batch->records);
+    vec_free(&batch->rounds);
+}
+
+static bool process(struct recorder *r, struct batch *batch, bool rotates)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < batch->rounds.count; i++) {
+        struct round round = batch->rounds.data[i];
+        whet_bytes up_to_end = {.data = batch->records.data, .size = round.end};
+        if (!pipeline_add_round(r->pipeline, bytes_from(up_to_end, start), round.time, &r->error))
+            return false;
+        start = round.end;
+    }
+    batch->records.count = batch->rounds.count = 0;
+    return !rotates || pipeline_rotate(r->pipeline, r->next_file.fd, r->next_file.path,
+                                       r->lost_in_file, &r->finished_totals, &r->error);
+}
+
+static void *run_pipeline(void *context)
+{
+    struct recorder *r = context;
+    CLEANUP(batch_free) struct batch batch = {0};
+    pthread_mutex_lock(&r->lock);
+    while (!r->failed && (r->waiting.rounds.count || !r->closing)) {
+        if (r->waiting.rounds.count == 0) {
+            pthread_cond_wait(&r->filled, &r->lock);
+            continue;
+        }
+        struct batch empty = batch;
+        batch = r->waiting;
+        r->waiting = empty;
+        bool rotates = r->is_rotating;
+        pthread_mutex_unlock(&r->lock);
+        bool ok = process(r, &batch, rotates);
+        pthread_mutex_lock(&r->lock);
+        r->failed = !ok;
+        if (ok && rotates)
+            r->is_rotating = false;
+    }
+    pthread_mutex_unlock(&r->lock);
+    return NULL;
+}
+
+static bool start_thread(struct recorder *r, whet_error *err)
+{
+    r->has_thread = (errno = pthread_create(&r->thread, NULL, run_pipeline, r)) == 0;
+    return r->has_thread || error_system(err, "cannot start a thread");
+}
+
+/* Waits until the pipeline has taken everything. */
+static bool end_thread(struct recorder *r, whet_error *err)
+{
+    pthread_mutex_lock(&r->lock);
+    r->closing = true;
+    pthread_mutex_unlock(&r->lock);
+    pthread_cond_signal(&r->filled);
+    if (r->has_thread)
+        pthread_join(r->thread, NULL);
+    r->has_thread = false;
+    batch_free(&r->waiting);
+    if (r->failed)
+        *err = r->error;
+    return !r->failed;
+}
+
+/* While too much is waiting, this leaves the source to count what is lost, unless it is the `last`
+ * drain. False if the pipeline has failed. */
+static bool drain(struct recorder *r, bool last, whet_error *err)
+{
+    uint64_t time = clock_now();
+    struct batch *batch = &r->waiting;
+    pthread_mutex_lock(&r->lock);
+    bool ok = !r->failed;
+    if (!ok)
+        *err = r->error;
+    /* The pipeline holds a round back until the next one, so a second round follows at once. */
+    for (int i = 0; ok && i < 2 && (last || batch->records.count < MOST_WAITING_BYTES); i++)
+        ok = r->source->type->drain(r->source, &batch->records, err) &&
+             vec_push(&batch->rounds, err,
+                      (struct round){.end = batch->records.count, .time = time});
+    pthread_mutex_unlock(&r->lock);
+    pthread_cond_signal(&r->filled);
+    return ok;
+}
 
 struct recorder *recorder_open(const struct record_options *options, struct source *source,
                                const whet_warnings *warnings, whet_error *err)
 {
-    struct recorder *recorder = heap_new(struct recorder, 1, err);
-    if (!recorder)
+    struct recorder *r = heap_new(struct recorder, 1, err);
+    if (!r)
         return NULL;
-    *recorder = (struct recorder){.options = options, .warnings = warnings, .source = source};
-    if (!(recorder->lost_in_file = heap_new(uint64_t, source->events->list.count, err)) ||
-        !(recorder->lost_in_all = heap_new(uint64_t, source->events->list.count, err)) ||
-        !record_file_open(&recorder->file, options->output, err) ||
-        !(recorder->pipeline = pipeline_open(options, source->events, recorder->file.fd, err)) ||
-        !handoff_start(&recorder->handoff, recorder->pipeline, err)) {
-        recorder_close(recorder);
+    *r = (struct recorder){.options = options,
+                           .warnings = warnings,
+                           .source = source,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .filled = PTHREAD_COND_INITIALIZER};
+    if (!(r->lost_in_file = heap_new(uint64_t, source->events->list.count, err)) ||
+        !(r->lost_in_all = heap_new(uint64_t, source->events->list.count, err)) ||
+        !record_file_open(&r->file, options->output, err) ||
+        !(r->pipeline = pipeline_open(options, source->events, r->file.fd, err)) ||
+        !start_thread(r, err)) {
+        recorder_close(r);
         return NULL;
     }
     if (source->type->start && !options->from_exec)
         source->type->start(source);
-    return recorder;
+    return r;
 }
 
-bool recorder_begin(struct recorder *recorder, whet_error *err)
+bool recorder_begin(struct recorder *r, whet_error *err)
 {
-    return record_file_begin(&recorder->file, err);
+    return record_file_begin(&r->file, err);
 }
 
-bool recorder_run(struct recorder *recorder, int fd, uint64_t deadline, whet_error *err)
+bool recorder_run(struct recorder *r, int fd, uint64_t deadline, whet_error *err)
 {
-    struct source *source = recorder->source;
+    struct source *source = r->source;
     struct pollfd watched[] = {{.fd = fd, .events = POLLIN},
                                {.fd = source->ready, .events = POLLIN}};
     for (uint64_t now; !watched[0].revents && (now = clock_now()) < deadline;) {
@@ -63,74 +181,69 @@ bool recorder_run(struct recorder *recorder, int fd, uint64_t deadline, whet_err
         if (poll(watched, COUNT_OF(watched), (int)MIN(left, (uint64_t)ROUND_MILLISECONDS)) < 0 &&
             errno != EINTR)
             return error_system(err, "poll");
-        if ((watched[1].revents && !source->type->wake(source, err)) ||
-            !handoff_drain(&recorder->handoff, source, false, err))
+        if ((watched[1].revents && !source->type->wake(source, err)) || !drain(r, false, err))
             return false;
     }
     return true;
 }
 
 /* Call it once for each file, as the file ends. */
-static const uint64_t *count_lost(struct recorder *recorder)
+static void count_lost(struct recorder *r)
 {
-    const struct source *source = recorder->source;
+    const struct source *source = r->source;
     for (uint32_t event = 0; event < source->events->list.count; event++) {
         uint64_t all = source->type->lost(source, event);
-        recorder->lost_in_file[event] = all - recorder->lost_in_all[event];
-        recorder->lost_in_all[event] = all;
+        r->lost_in_file[event] = all - r->lost_in_all[event];
+        r->lost_in_all[event] = all;
     }
-    return recorder->lost_in_file;
 }
 
-bool recorder_rotate(struct recorder *recorder, const char *path, struct record_totals *totals,
+bool recorder_rotate(struct recorder *r, const char *path, struct record_totals *totals,
                      whet_error *err)
 {
-    if (!record_file_open(&recorder->next_file, path, err)) {
-        record_file_close(&recorder->next_file);
+    if (!record_file_open(&r->next_file, path, err)) {
+        record_file_close(&r->next_file);
         return false;
     }
-    recorder->rotation = (struct handoff_rotation){
-        .fd = recorder->next_file.fd, .name = path, .lost = count_lost(recorder)};
-    handoff_rotate(&recorder->handoff, &recorder->rotation);
+    count_lost(r);
+    r->is_rotating = true;
     /* The source is drained meanwhile, or its rings would overflow. */
-    while (handoff_is_rotating(&recorder->handoff))
-        if (!recorder_run(recorder, -1, clock_now() + ROTATION_CHECK_NANOSECONDS, err))
+    while (r->is_rotating)
+        if (!recorder_run(r, -1, clock_now() + ROTATION_CHECK_NANOSECONDS, err))
             return false;
-    *totals = recorder->rotation.totals;
-    CLEANUP(record_file_close) struct record_file finished = recorder->file;
-    recorder->file = recorder->next_file;
-    recorder->next_file = (struct record_file){0};
-    return record_file_begin(&recorder->file, err) &&
-           record_file_check(&finished, recorder->warnings, err);
+    *totals = r->finished_totals;
+    CLEANUP(record_file_close) struct record_file finished = r->file;
+    r->file = r->next_file;
+    r->next_file = (struct record_file){0};
+    return record_file_begin(&r->file, err) && record_file_check(&finished, r->warnings, err);
 }
 
-bool recorder_finish(struct recorder *recorder, struct record_result *result, whet_error *err)
+bool recorder_finish(struct recorder *r, struct record_result *result, whet_error *err)
 {
-    struct source *source = recorder->source;
-    if (!source->type->stop(source, err) || !handoff_drain(&recorder->handoff, source, true, err) ||
-        !handoff_finish(&recorder->handoff, err))
+    struct source *source = r->source;
+    if (!source->type->stop(source, err) || !drain(r, true, err) || !end_thread(r, err))
         return false;
-    const uint64_t *lost = count_lost(recorder);
+    count_lost(r);
     result->source = (struct source_totals){0};
-    source->type->report(source, &result->source, recorder->warnings);
-    if (!pipeline_finish(recorder->pipeline, lost, &result->totals, recorder->warnings, err) ||
-        !record_file_check(&recorder->file, recorder->warnings, err))
+    source->type->report(source, &result->source, r->warnings);
+    if (!pipeline_finish(r->pipeline, r->lost_in_file, &result->totals, r->warnings, err) ||
+        !record_file_check(&r->file, r->warnings, err))
         return false;
-    record_result_complete(result, recorder->options, source->events);
+    record_result_complete(result, r->options, source->events);
     return true;
 }
 
-void recorder_close(struct recorder *recorder)
+void recorder_close(struct recorder *r)
 {
-    if (!recorder)
+    if (!r)
         return;
     whet_error ignored;
-    recorder->source->type->stop(recorder->source, &ignored);
-    handoff_finish(&recorder->handoff, &ignored);
-    pipeline_close(recorder->pipeline);
-    record_file_close(&recorder->file);
-    record_file_close(&recorder->next_file);
-    free(recorder->lost_in_file);
-    free(recorder->lost_in_all);
-    free(recorder);
+    r->source->type->stop(r->source, &ignored);
+    end_thread(r, &ignored);
+    pipeline_close(r->pipeline);
+    record_file_close(&r->file);
+    record_file_close(&r->next_file);
+    free(r->lost_in_file);
+    free(r->lost_in_all);
+    free(r);
 }

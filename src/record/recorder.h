@@ -4,7 +4,6 @@
 #pragma once
 
 #include "record/result.h"
-#include "record/sources/source.h"
 
 struct recorder;
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "record/pipeline.h"
-#include "record/sources/totals.h"
+#include "record/sources/source.h"
 
 /* Flaws of the recording as a whole, for the caller to put into words. Lost samples are one more,
  * which `totals.lost` tells. */

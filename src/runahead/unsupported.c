@@ -2,7 +2,6 @@
  * Stands in on the architectures that have no interpreter. */
 #include "runahead/runahead.h"
 
-#ifndef __x86_64__
 struct runahead *runahead_open(const whet_warnings *warnings, whet_error *err)
 {
     (void)warnings;
@@ -25,4 +24,3 @@ void runahead_close(struct runahead *runahead)
 {
     (void)runahead;
 }
-#endif

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "os/launch.h"
 #include "record/recorder.h"
-#include "record/sources/choose.h"
 #include "support/stacks.h"
 
 enum {

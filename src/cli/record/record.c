@@ -2,7 +2,6 @@
  * whet record: samples a command, running processes or the whole system. */
 #include <sys/wait.h>
 
-#include "base/arena.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/record/summary.h"
@@ -13,12 +12,12 @@ enum {
 };
 
 struct record_args {
-    const char *output, *cgroup, *call_graph, *branches;
+    struct record_job job; /* The flags set those members that need no converting. */
+    const char *call_graph, *branches;
     struct numbers pids;
     struct words events;
-    uint64_t frequency, period, stack_size, ring_kib;
-    double duration, overhead;
-    bool all, ignored, no_stitch, no_cache, quiet, verbose, ptrace;
+    uint64_t stack_size, ring_kib;
+    bool ignored, no_stitch, no_cache, quiet, verbose;
 };
 
 /* Takes what perf does: "dwarf", "fp", "none", or "dwarf,BYTES". */
@@ -53,29 +52,30 @@ static enum record_branches parse_branches(const char *word)
 
 static const char *misuse(const struct record_args *args, struct words command)
 {
-    if (args->pids.count && (args->all || args->cgroup))
+    const struct record_options *options = &args->job.options;
+    if (args->pids.count && (args->job.whole_system || options->cgroup))
         return "-p does not go with -a or --cgroup";
-    if (!command.count && !args->pids.count && !args->all && !args->cgroup)
+    if (!command.count && !args->pids.count && !args->job.whole_system && !options->cgroup)
         return "name what to record: a command after --, -p PID, or -a";
-    if (args->frequency && args->period)
+    if (options->frequency && options->period)
         return "give -F or -c, not both";
     if (args->branches && !parse_branches(args->branches))
         return "--branches takes no value, or hardware or run-ahead";
-    if (args->ptrace && parse_branches(args->branches) == RECORD_BRANCHES_HARDWARE)
+    if (options->ptrace && parse_branches(args->branches) == RECORD_BRANCHES_HARDWARE)
         return "--ptrace does not go with --branches=hardware";
-    if (args->overhead > 0 && (args->frequency || args->period))
+    if (options->overhead > 0 && (options->frequency || options->period))
         return "--overhead sets the rate, so it does not go with -F or -c";
-    if (args->overhead > 0 && !args->branches && !args->ptrace)
+    if (options->overhead > 0 && !args->branches && !options->ptrace)
         return "--overhead is for --branches and --ptrace, which pause threads; otherwise use -F";
     if (!parse_call_graph(args, &(struct record_options){0}))
         return "--call-graph takes dwarf, fp, none, or dwarf,BYTES with at most 65528";
-    if (strcmp(args->output, "-") == 0)
+    if (strcmp(options->output, "-") == 0)
         return "a recording needs a file; it cannot go to standard output";
     return NULL;
 }
 
-static bool make_options(const struct record_args *args, struct record_options *options,
-                         struct arena *arena, whet_error *err)
+static bool complete_options(const struct record_args *args, struct record_options *options,
+                             struct arena *arena, whet_error *err)
 {
     struct words events; /* "-e a,b -e c" names three. */
     pid_t *pids = arena_new(arena, pid_t, args->pids.count, err);
@@ -86,23 +86,15 @@ static bool make_options(const struct record_args *args, struct record_options *
     if (!args->no_cache && !console_cache_dir() && getenv("HOME"))
         warning(&console_warnings, "there is no home folder of this user's to save binaries in; "
                                    "the profile needs them to stay where they are");
-    *options = (struct record_options){
-        .output = args->output,
-        .command_line = console_command_line,
-        .cache_dir = args->no_cache ? NULL : console_cache_dir(),
-        .pids = pids,
-        .pid_count = args->pids.count,
-        .cgroup = args->cgroup,
-        .events = (const char *const *)events.items,
-        .event_count = events.count,
-        .frequency = args->frequency,
-        .period = args->period,
-        .overhead = args->overhead,
-        .branches = parse_branches(args->branches),
-        .ptrace = args->ptrace,
-        .stitch = !args->no_stitch,
-        .ring_size = args->ring_kib << 10,
-    };
+    options->command_line = console_command_line;
+    options->cache_dir = args->no_cache ? NULL : console_cache_dir();
+    options->pids = pids;
+    options->pid_count = args->pids.count;
+    options->events = (const char *const *)events.items;
+    options->event_count = events.count;
+    options->branches = parse_branches(args->branches);
+    options->stitch = !args->no_stitch;
+    options->ring_size = args->ring_kib << 10;
     return parse_call_graph(args, options);
 }
 
@@ -147,16 +139,12 @@ static int run(const void *context, struct words operands)
     const char *problem = misuse(args, operands);
     if (problem)
         return command_misused(&record_command, "%s", problem);
-    struct record_job job = {.whole_system = args->all,
-                             .argv = operands.count ? operands.items : NULL,
-                             .seconds = args->duration,
-                             .warnings = &console_warnings,
-                             .on_deadline = say_deadline,
-                             .on_end = say_end,
-                             .context = args};
+    struct record_job job = args->job;
+    job.argv = operands.count ? operands.items : NULL;
+    job.context = args;
     CLEANUP(arena_free) struct arena arena = {0};
     whet_error err;
-    if (!make_options(args, &job.options, &arena, &err))
+    if (!complete_options(args, &job.options, &arena, &err))
         return console_fail(&err);
     struct record_result result;
     bool ok = record_run(&job, &result, &err);
@@ -164,14 +152,15 @@ static int run(const void *context, struct words operands)
 }
 
 #define FIELD(name) offsetof(struct record_args, name)
+#define OPTION(name) FIELD(job.options.name)
 
 static const struct flag what_flags[] = {
     {"pid", 'p', ARG_NUMBERS, FIELD(pids), "PID", "Running processes, and what they start", 1,
      INT32_MAX},
-    {"all", 'a', ARG_NONE, FIELD(all), .help = "Everything on the machine"},
-    {"cgroup", 'G', ARG_TEXT, FIELD(cgroup), "NAME",
+    {"all", 'a', ARG_NONE, FIELD(job.whole_system), .help = "Everything on the machine"},
+    {"cgroup", 'G', ARG_TEXT, OPTION(cgroup), "NAME",
      .help = "Everything in this cgroup, such as a container"},
-    {"duration", 0, ARG_DECIMAL, FIELD(duration), "SECONDS", "Stop recording after this long", 0,
+    {"duration", 0, ARG_DECIMAL, FIELD(job.seconds), "SECONDS", "Stop recording after this long", 0,
      1000000000},
     {0},
 };
@@ -179,14 +168,14 @@ static const struct flag what_flags[] = {
 static const struct flag how_flags[] = {
     {"event", 'e', ARG_TEXTS, FIELD(events), "EVENT",
      .help = "What to sample (default: cycles, or else cpu-clock)"},
-    {"frequency", 'F', ARG_NUMBER, FIELD(frequency), "HZ", "Samples a second (default: 999)", 1,
+    {"frequency", 'F', ARG_NUMBER, OPTION(frequency), "HZ", "Samples a second (default: 999)", 1,
      INT32_MAX},
-    {"period", 'c', ARG_NUMBER, FIELD(period), "N", "Sample every N events instead", 1, INT64_MAX},
+    {"period", 'c', ARG_NUMBER, OPTION(period), "N", "Sample every N events instead", 1, INT64_MAX},
     {"branches", 'b', ARG_OPTIONAL, FIELD(branches), "HOW",
      .help = "Record taken branches: by hardware, or else run-ahead"},
-    {"ptrace", 0, ARG_NONE, FIELD(ptrace),
+    {"ptrace", 0, ARG_NONE, OPTION(ptrace),
      .help = "Sample on a timer, where perf events are denied"},
-    {"overhead", 0, ARG_DECIMAL, FIELD(overhead), "PERCENT",
+    {"overhead", 0, ARG_DECIMAL, OPTION(overhead), "PERCENT",
      "How long those two may pause threads (default: 2)", 0, 100},
     {"call-graph", 0, ARG_TEXT, FIELD(call_graph), "dwarf|fp|none",
      .help = "How to find callers (default: dwarf)"},
@@ -200,7 +189,7 @@ static const struct flag how_flags[] = {
 };
 
 static const struct flag output_flags[] = {
-    {"output", 'o', ARG_TEXT, FIELD(output), "FILE", .help = "Write here (default: perf.data)"},
+    {"output", 'o', ARG_TEXT, OPTION(output), "FILE", .help = "Write here (default: perf.data)"},
     {"no-cache", 'N', ARG_NONE, FIELD(no_cache), .help = "Do not save binaries in ~/.debug"},
     {"quiet", 'q', ARG_NONE, FIELD(quiet), .help = "Print only warnings and errors"},
     {"verbose", 'v', ARG_NONE, FIELD(verbose),
@@ -220,6 +209,10 @@ const struct command record_command = {
                                           {0}},
     .stop_at_operand = true,
     .args_size = sizeof(struct record_args),
-    .defaults = &(const struct record_args){.output = "perf.data", .call_graph = "dwarf"},
+    .defaults = &(const struct record_args){.job = {.options.output = "perf.data",
+                                                    .warnings = &console_warnings,
+                                                    .on_deadline = say_deadline,
+                                                    .on_end = say_end},
+                                            .call_graph = "dwarf"},
     .run = run,
 };

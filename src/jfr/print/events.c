@@ -11,24 +11,6 @@ enum {
     GIVES_CONTEXT = 1 << 2, /* Its events are each a jfr_context. */
 };
 
-enum step {
-    PRINT,
-    ENTER_CONTEXT,
-    LEAVE_CONTEXT,
-};
-
-/* A step to take at some time, for the event at `offset` in the chunk. */
-struct moment {
-    uint64_t ticks; /* Plus 2^63, so that negative ticks sort first. */
-    uint64_t offset : 62, step : 2;
-};
-
-struct printing {
-    struct jfr_printer printer;
-    uint8_t *traits; /* For each type. */
-    VEC(struct moment) moments;
-};
-
 static enum jfr_known_type find_known_type(const whet_jfr_type *type)
 {
     static const char *const names[] = {
@@ -44,44 +26,43 @@ static enum jfr_known_type find_known_type(const whet_jfr_type *type)
     return JFR_PLAIN_OBJECT;
 }
 
-static bool describe_types(struct printing *job, whet_error *err)
+static bool describe_types(struct jfr_printer *p, whet_error *err)
 {
-    struct jfr_printer *p = &job->printer;
     const struct jfr_types *types = &p->chunk->types;
     if (!(p->known_types = arena_new(&p->chunk->arena, uint8_t, types->count, err)) ||
-        !(job->traits = arena_new(&p->chunk->arena, uint8_t, types->count, err)))
+        !(p->traits = arena_new(&p->chunk->arena, uint8_t, types->count, err)))
         return false;
     for (size_t i = 0; i < types->count; i++) {
         const whet_jfr_type *type = &types->items[i];
         p->known_types[i] = (uint8_t)find_known_type(type);
-        job->traits[i] = jfr_filter_accepts(&p->options->filter, type) ? ACCEPTED : 0;
-        p->totals->has_matching_type |= job->traits[i];
-        job->traits[i] |= jfr_find_field(type, bytes_of("duration")) ? HAS_DURATION : 0;
+        p->traits[i] = jfr_filter_accepts(&p->options->filter, type) ? ACCEPTED : 0;
+        p->totals->has_matching_type |= p->traits[i];
+        p->traits[i] |= jfr_find_field(type, bytes_of("duration")) ? HAS_DURATION : 0;
         for (size_t j = 0; j < type->field_count && !p->options->json; j++)
-            job->traits[i] |= type->fields[j].traits & JFR_CONTEXTUAL ? GIVES_CONTEXT : 0;
+            p->traits[i] |= type->fields[j].traits & JFR_CONTEXTUAL ? GIVES_CONTEXT : 0;
     }
     return true;
 }
 
 /* The sort is stable, so moments with equal times stay in the order in which they were added. */
-static bool add_moments(struct printing *job, enum step step, whet_error *err)
+static bool add_moments(struct jfr_printer *p, enum jfr_step step, whet_error *err)
 {
-    struct jfr_chunk *chunk = job->printer.chunk;
-    unsigned wanted = step == PRINT ? ACCEPTED : GIVES_CONTEXT, present = 0;
+    struct jfr_chunk *chunk = p->chunk;
+    unsigned wanted = step == JFR_PRINT ? ACCEPTED : GIVES_CONTEXT, present = 0;
     for (size_t i = 0; i < chunk->types.count; i++)
-        present |= job->traits[i];
+        present |= p->traits[i];
     struct cursor events = jfr_chunk_from(chunk, JFR_HEADER_SIZE);
     for (struct jfr_event event; (present & wanted) && jfr_next_event(chunk, &events, &event);) {
         const whet_jfr_type *type = jfr_event_type(chunk, &event);
-        unsigned traits = type ? job->traits[type - chunk->types.items] : 0;
+        unsigned traits = type ? p->traits[type - chunk->types.items] : 0;
         if (!(traits & wanted))
             continue;
         struct cursor c = jfr_cursor(event.body);
         uint64_t ticks = jfr_integer(&c) + (UINT64_C(1) << 63);
-        ticks += (traits & HAS_DURATION) && step != ENTER_CONTEXT ? jfr_integer(&c) : 0;
+        ticks += (traits & HAS_DURATION) && step != JFR_ENTER_CONTEXT ? jfr_integer(&c) : 0;
         uint64_t offset = (uint64_t)(events.pos - chunk->bytes.data) - event.size;
-        if (!vec_push(&job->moments, err,
-                      (struct moment){
+        if (!vec_push(&p->moments, err,
+                      (struct jfr_moment){
                           .ticks = ticks, .offset = offset & (UINT64_MAX >> 2), .step = step & 3u}))
             return false;
     }
@@ -102,11 +83,10 @@ static void leave_context(struct jfr_printer *p)
     p->contexts.count = kept;
 }
 
-static bool print_event(struct printing *job, whet_error *err)
+static bool print_event(struct jfr_printer *p, whet_error *err)
 {
-    struct jfr_printer *p = &job->printer;
     bool takes_context =
-        p->contexts.count && !(job->traits[p->event.type - p->chunk->types.items] & GIVES_CONTEXT);
+        p->contexts.count && !(p->traits[p->event.type - p->chunk->types.items] & GIVES_CONTEXT);
     p->has_cut_stack = false;
     if (p->options->json)
         jfr_print_json(p);
@@ -117,17 +97,16 @@ static bool print_event(struct printing *job, whet_error *err)
     return !p->out->failure || output_finish(p->out, err);
 }
 
-static bool print_chunk(struct printing *job, whet_error *err)
+static bool print_chunk(struct jfr_printer *p, whet_error *err)
 {
-    struct jfr_printer *p = &job->printer;
     struct jfr_chunk *chunk = p->chunk;
-    p->texts.count = p->renderings.count = job->moments.count = p->contexts.count = 0;
+    p->texts.count = p->renderings.count = p->moments.count = p->contexts.count = 0;
     table_clear(&p->rendering_index);
-    bool ok = describe_types(job, err) && add_moments(job, ENTER_CONTEXT, err) &&
-              add_moments(job, PRINT, err) && add_moments(job, LEAVE_CONTEXT, err) &&
-              sort_by_key(job->moments.data, job->moments.count, sizeof(struct moment), err);
-    for (size_t i = 0; ok && i < job->moments.count && !chunk->failure.status; i++) {
-        struct moment moment = job->moments.data[i];
+    bool ok = describe_types(p, err) && add_moments(p, JFR_ENTER_CONTEXT, err) &&
+              add_moments(p, JFR_PRINT, err) && add_moments(p, JFR_LEAVE_CONTEXT, err) &&
+              sort_by_key(p->moments.data, p->moments.count, sizeof(struct jfr_moment), err);
+    for (size_t i = 0; ok && i < p->moments.count && !chunk->failure.status; i++) {
+        struct jfr_moment moment = p->moments.data[i];
         struct cursor c = jfr_chunk_from(chunk, moment.offset);
         struct jfr_event event = {0};
         jfr_take_event(&c, &event);
@@ -135,50 +114,45 @@ static bool print_chunk(struct printing *job, whet_error *err)
         if (!type)
             continue;
         p->event = jfr_object(type, event.body);
-        if (moment.step == ENTER_CONTEXT)
+        if (moment.step == JFR_ENTER_CONTEXT)
             ok = vec_push(&p->contexts, err,
                           (struct jfr_context){.event = p->event, .thread = thread_of(p)});
-        else if (moment.step == LEAVE_CONTEXT)
+        else if (moment.step == JFR_LEAVE_CONTEXT)
             leave_context(p);
         else
-            ok = print_event(job, err);
+            ok = print_event(p, err);
     }
     return ok;
-}
-
-static void open_document(struct json *j, struct output *out)
-{
-    *j = (struct json){
-        .out = out,
-        .style = {.objects = JSON_JDK_LINES, .arrays = JSON_SPACED, .no_final_newline = true}};
-    json_open(j, NULL, '{');
-    json_open(j, "recording", '{');
-    json_open(j, "events", '[');
 }
 
 bool jfr_print(struct jfr_reader *reader, const struct jfr_print_options *options,
                struct output *out, struct jfr_print_totals *totals, whet_error *err)
 {
-    AUTO_FREE struct output *scratch = heap_new(struct output, 1, err);
-    struct printing job = {
-        .printer = {.options = options, .totals = totals, .out = out, .scratch = scratch}};
-    struct jfr_printer *p = &job.printer;
-    if (options->json)
-        open_document(&p->document, out);
-    bool ok = scratch && jfr_reader_open(reader, NULL, err);
-    while (ok && jfr_reader_next(reader, &p->chunk))
-        ok = print_chunk(&job, err);
+    struct jfr_printer p = {.options = options, .totals = totals, .out = out};
+    struct json *j = &p.document;
+    if (options->json) {
+        *j = (struct json){
+            .out = out,
+            .style = {.objects = JSON_JDK_LINES, .arrays = JSON_SPACED, .no_final_newline = true}};
+        json_open(j, NULL, '{');
+        json_open(j, "recording", '{');
+        json_open(j, "events", '[');
+    }
+    bool ok = (p.scratch = heap_new(struct output, 1, err)) && jfr_reader_open(reader, NULL, err);
+    while (ok && jfr_reader_next(reader, &p.chunk))
+        ok = print_chunk(&p, err);
     ok = ok && jfr_reader_check(reader, err);
     if (ok && options->json) {
-        json_close(&p->document, ']');
-        json_close(&p->document, '}');
-        json_close(&p->document, '}');
+        json_close(j, ']');
+        json_close(j, '}');
+        json_close(j, '}');
     }
-    vec_free(&p->texts);
-    vec_free(&p->renderings);
-    table_free(&p->rendering_index);
-    vec_free(&p->path);
-    vec_free(&p->contexts);
-    vec_free(&job.moments);
+    free(p.scratch);
+    vec_free(&p.texts);
+    vec_free(&p.renderings);
+    table_free(&p.rendering_index);
+    vec_free(&p.path);
+    vec_free(&p.contexts);
+    vec_free(&p.moments);
     return ok;
 }

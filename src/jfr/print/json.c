@@ -4,7 +4,6 @@
 
 #include "jfr/print/java_format.h"
 #include "jfr/print/printer.h"
-#include "jfr/strings.h"
 
 static void write_object(struct jfr_printer *p, const whet_jfr_value *object);
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
  * Prints types as Java declarations. Each is rendered while its chunk is open, and sorted later. */
-#include "jfr/metadata.h"
 #include "base/escape.h"
 #include "jfr/print/print.h"
 
@@ -115,13 +114,13 @@ static bool add_type(struct declarations *d, const whet_jfr_type *type, whet_err
     size_t start = d->texts.count;
     const char *name = arena_string(&d->names, type->name, err);
     write_type(&d->out, type);
-    return name && output_finish(&d->out, err) && table_add(&d->index, hash, d->items.count, err) &&
-           vec_push(&d->items, err,
-                    (struct declaration){.id = type->id,
-                                         .name = {(const uint8_t *)name, type->name.size},
-                                         .kind = kind_of(type),
-                                         .start = start,
-                                         .size = d->texts.count - start});
+    return name && output_finish(&d->out, err) &&
+           table_append(&d->index, hash, &d->items, &index, err,
+                        (struct declaration){.id = type->id,
+                                             .name = {(const uint8_t *)name, type->name.size},
+                                             .kind = kind_of(type),
+                                             .start = start,
+                                             .size = d->texts.count - start});
 }
 
 static bool add_types(struct declarations *d, struct jfr_reader *reader,
@@ -161,8 +160,7 @@ bool jfr_write_metadata(struct jfr_reader *reader, const struct jfr_filter *filt
     bool ok = jfr_reader_open(reader, NULL, err) && add_types(d, reader, filter, err) &&
               (d->items.count || error_set(err, WHET_NOT_FOUND, "%s: no type of event matches",
                                            input_name(reader->in)));
-    if (ok)
-        qsort(d->items.data, d->items.count, sizeof *d->items.data, compare_declarations);
+    vec_sort(&d->items, compare_declarations);
     for (size_t i = 0; ok && i < d->items.count; i++)
         output_bytes(out,
                      (whet_bytes){d->texts.data + d->items.data[i].start, d->items.data[i].size});

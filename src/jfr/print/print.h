@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: MIT
- * Prints Flight Recorder files as the jfr tool of JDK 25 does. Each function opens the reader and
- * reads to the end. The caller frees the reader. */
+ * Prints Flight Recorder files as the jfr tool of JDK 25 does. A function that takes a reader
+ * opens it and reads to the end. The caller frees the reader. */
 #pragma once
 
 #include "base/output.h"
-#include "jfr/filter.h"
 #include "jfr/reader.h"
+
+/* Each member is NULL, or comma-separated patterns in which * and ? are wildcards. A type must
+ * match some pattern of each member that is set. */
+struct jfr_filter {
+    const char *events;     /* Matches a type's name, with or without the package. */
+    const char *categories; /* Matches any of a type's categories, or a category's initials. */
+};
+
+bool jfr_filter_accepts(const struct jfr_filter *filter, const whet_jfr_type *type);
 
 bool jfr_write_summary(struct jfr_reader *reader, struct pool *pool, bool json, struct output *out,
                        whet_error *err);

@@ -6,14 +6,6 @@ enum {
     MAX_CACHED_TEXT = 32 << 20,
 };
 
-void jfr_print_indent(struct jfr_printer *p)
-{
-    static const char blanks[] = "                                ";
-    for (size_t left = p->indent, size; left; left -= size)
-        output_bytes(p->out,
-                     (whet_bytes){(const uint8_t *)blanks, size = MIN(left, strlen(blanks))});
-}
-
 static bool render_within_limits(struct jfr_printer *p, const whet_jfr_value *object,
                                  jfr_render *render)
 {
@@ -57,8 +49,8 @@ static void render_and_cache(struct jfr_printer *p, const whet_jfr_value *object
                                  .indent = p->indent,
                                  .start = start,
                                  .size = p->texts.count - start};
-    if (table_add(&p->rendering_index, hash, p->renderings.count, err) &&
-        vec_push(&p->renderings, err, made))
+    uint32_t id;
+    if (table_append(&p->rendering_index, hash, &p->renderings, &id, err, made))
         output_bytes(out, bytes_from((whet_bytes){p->texts.data, p->texts.count}, start));
 }
 

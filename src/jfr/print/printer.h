@@ -36,6 +36,18 @@ struct jfr_context {
     uint32_t thread;
 };
 
+enum jfr_step {
+    JFR_PRINT,
+    JFR_ENTER_CONTEXT,
+    JFR_LEAVE_CONTEXT,
+};
+
+/* A step to take at some time, for the event at `offset` in the chunk. */
+struct jfr_moment {
+    uint64_t ticks; /* Plus 2^63, so that negative ticks sort first. */
+    uint64_t offset : 62, step : 2;
+};
+
 struct jfr_printer {
     const struct jfr_print_options *options;
     struct jfr_print_totals *totals;
@@ -43,7 +55,8 @@ struct jfr_printer {
     struct output *out;
     struct json document; /* Has the array of events open, if the output is JSON. */
     size_t indent;
-    uint8_t *known_types; /* For each type. */
+    uint8_t *known_types, *traits;  /* For each type. */
+    VEC(struct jfr_moment) moments; /* Of the chunk. */
     whet_jfr_value event;
     VEC(struct jfr_context) contexts; /* The contexts that `event` lies within, of any thread. */
     bool has_cut_stack; /* The event's stack was deeper than `options->stack_depth`. */
@@ -65,8 +78,6 @@ static inline enum jfr_known_type jfr_known_type_of(const struct jfr_printer *p,
 }
 
 typedef void jfr_render(struct jfr_printer *p, const whet_jfr_value *object);
-
-void jfr_print_indent(struct jfr_printer *p);
 
 /* Writes an object with `render`, or from the cache if the object was rendered at this indent
  * before. For an object that contains itself or passes a limit, it writes nothing and is false. */

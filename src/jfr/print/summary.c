@@ -38,10 +38,10 @@ static ALWAYS_INLINE struct row *find_row(struct rows *rows, uint64_t id, whet_b
     for (struct table_probe p = table_find(&rows->index, hash); table_next(&p, &index);)
         if (rows->items.data[index].id == id && rows->items.data[index].name.data == name.data)
             return &rows->items.data[index];
-    return table_add(&rows->index, hash, rows->items.count, err) &&
-                   vec_push(&rows->items, err, (struct row){.id = id, .name = name})
-               ? &rows->items.data[rows->items.count - 1]
-               : NULL;
+    if (!table_append(&rows->index, hash, &rows->items, &index, err,
+                      (struct row){.id = id, .name = name}))
+        return NULL;
+    return &rows->items.data[index];
 }
 
 static void rows_free(struct rows *rows)
@@ -180,7 +180,7 @@ bool jfr_write_summary(struct jfr_reader *reader, struct pool *pool, bool json, 
         ok = add_chunk(&s, chunk, err);
     ok = ok && jfr_reader_check(reader, err);
     if (ok && s.total.items.count) {
-        qsort(s.total.items.data, s.total.items.count, sizeof(struct row), most_first);
+        vec_sort(&s.total.items, most_first);
         if (json)
             write_json(&s, out);
         else

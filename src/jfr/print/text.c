@@ -8,7 +8,6 @@
 #include "jfr/names.h"
 #include "jfr/print/java_format.h"
 #include "jfr/print/printer.h"
-#include "jfr/strings.h"
 
 static void write_name(struct jfr_printer *p, whet_bytes name)
 {
@@ -105,9 +104,17 @@ static void write_frame(struct jfr_printer *p, const whet_jfr_value *frame,
     }
 }
 
+static void write_indent(struct jfr_printer *p)
+{
+    static const char blanks[] = "                                ";
+    for (size_t left = p->indent, size; left; left -= size)
+        output_bytes(p->out,
+                     (whet_bytes){(const uint8_t *)blanks, size = MIN(left, strlen(blanks))});
+}
+
 static void write_indented(struct jfr_printer *p, const char *text)
 {
-    jfr_print_indent(p);
+    write_indent(p);
     output_text(p->out, text);
 }
 
@@ -134,7 +141,7 @@ static void write_stack_trace(struct jfr_printer *p, const whet_jfr_value *trace
         whet_jfr_value method = jfr_get(p->chunk, frame, "method");
         if (jfr_get_integer(p->chunk, method, "hidden", false))
             continue;
-        jfr_print_indent(p);
+        write_indent(p);
         write_frame(p, &frame, &method);
         output_text(p->out, "\n");
         shown++;
@@ -163,7 +170,7 @@ static void write_old_object(struct jfr_printer *p, whet_jfr_value object)
 {
     struct jfr_chunk *chunk = p->chunk;
     open_block(p, " [\n");
-    jfr_print_indent(p);
+    write_indent(p);
     write_leaked(p, &object, jfr_get_integer(chunk, p->event, "arrayElements", 0));
     for (int i = 0; i < JFR_MAX_PRINTED_DEPTH; i++) {
         whet_jfr_value reference = jfr_get(chunk, object, "referrer");
@@ -173,7 +180,7 @@ static void write_old_object(struct jfr_printer *p, whet_jfr_value object)
             write_indented(p, "...\n");
         whet_jfr_value array = jfr_get(chunk, reference, "array");
         whet_jfr_value field = jfr_get(chunk, reference, "field");
-        jfr_print_indent(p);
+        write_indent(p);
         if (field.kind == WHET_JFR_OBJECT)
             write_name(p, jfr_get_string(chunk, field, "name"));
         else if (array.kind == WHET_JFR_OBJECT)
@@ -245,7 +252,7 @@ static void write_fields(struct jfr_printer *p, const whet_jfr_value *object)
     open_block(p, "{\n");
     for (size_t i = 0; i < object->type->field_count; i++) {
         const struct jfr_field *field = &object->type->fields[i];
-        jfr_print_indent(p);
+        write_indent(p);
         write_field(p, field, jfr_next_field(p->chunk, &rest, field));
     }
     close_block(p, "}");
@@ -274,7 +281,7 @@ static void write_value(struct jfr_printer *p, whet_jfr_value value, const struc
     if (value.kind == WHET_JFR_ARRAY) {
         open_block(p, "[\n");
         for (whet_jfr_value item; jfr_next_item(p->chunk, &value, &item);) {
-            jfr_print_indent(p);
+            write_indent(p);
             write_value(p, item.kind == WHET_JFR_ARRAY ? jfr_null : item, field);
             output_text(p->out, value.integer ? ", \n" : "\n");
         }
@@ -335,7 +342,7 @@ void jfr_print_text(struct jfr_printer *p, uint32_t thread_id)
             trace = value;
         } else if (!bytes_is(field->name, "duration") || value.kind != WHET_JFR_INTEGER ||
                    value.integer) {
-            jfr_print_indent(p);
+            write_indent(p);
             write_field(p, field, value);
         }
     }

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT
  * The table of sources, and the fallback from branch hardware to running ahead. */
-#include "record/sources/choose.h"
-
 #include "base/setting.h"
 #include "record/sources/events/plan.h"
-#include "record/sources/events/sampler.h"
 #include "record/sources/trace/tracer.h"
+
+extern const struct source_type sampler_source, tracer_source;
 
 static bool asks_for_tracing(const struct record_options *options)
 {

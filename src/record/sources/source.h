@@ -8,7 +8,28 @@
 
 #include "perf/data/events.h"
 #include "record/sources/options.h"
-#include "record/sources/totals.h"
+#include "runahead/runahead.h"
+
+/* Of a source that pauses threads. Times are in nanoseconds. */
+struct trace_totals {
+    uint64_t stops;       /* Only those that were made for a sample. */
+    uint64_t paused, ran; /* The threads' time in those stops, and between them. */
+    uint64_t bursts, branches;
+    uint64_t ends[RUNAHEAD_END_COUNT]; /* Bursts, by why they ended. */
+    uint64_t dropped; /* Stops in a system call or a restartable sequence, which gave no burst. */
+    struct trace_instruction {
+        uint64_t count;
+        char name[24];
+    } unsupported[32]; /* The first kinds that ended a burst. */
+};
+
+/* What a source counts over a whole recording. */
+struct source_totals {
+    uint64_t counted;    /* The first event's count, sampled or not; 0 if that is unknown. */
+    bool was_ring_full;  /* If not, a larger `ring_size` would have saved no sample. */
+    bool pauses_threads; /* Then `overhead` set the rate, and running ahead found any branches. */
+    struct trace_totals trace;
+};
 
 /* The first member of each source's own struct. */
 struct source {
@@ -49,3 +70,11 @@ struct source_type {
     /* Releases what open() acquired, even if open() failed. */
     void (*close)(struct source *source);
 };
+
+/* Opens the source that suits the options and this machine; NULL on failure. It may fork, so call
+ * it before starting a thread. */
+struct source *source_open(const struct record_options *options, const whet_warnings *warnings,
+                           whet_error *err);
+
+/* `source` may be NULL. */
+void source_close(struct source *source);

@@ -3,12 +3,18 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "runahead/x86_64/host.h"
 #include "runahead/x86_64/native.h"
+
+/* Whether this processor has an extension of the instruction set. */
+enum host_support {
+    HOST_UNKNOWN, /* Not an extension that host.c lists: only mnemonics with a form are run. */
+    HOST_LACKS,   /* The thread would get SIGILL, and so would we. */
+    HOST_COMPUTES /* Present, and safe to run here: its instructions touch only their operands. */
+};
 
 struct decoder {
     ZydisDecoder zydis;
-    host_sets sets;
+    uint8_t sets[ZYDIS_ISA_SET_MAX_VALUE + 1]; /* An `enum host_support` for each. */
     const struct form *forms[ZYDIS_MNEMONIC_MAX_VALUE + 1];
     struct native_stubs stubs;
 };
@@ -16,8 +22,8 @@ struct decoder {
 /* The caller opens and closes `decoder->stubs`. */
 void decoder_start(struct decoder *decoder);
 
-/* Describes an instruction to the timing model. */
-struct timing_use x86_timing_use(const struct decoded *decoded);
+/* Fills a decoder's `sets`. */
+void host_find_sets(uint8_t *out);
 
 /* False if `code` does not start with a whole, valid instruction. A valid instruction that cannot
  * be run gets a handler that ends the burst. */

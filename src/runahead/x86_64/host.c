@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT
  * Matches Zydis's instruction sets to CPUID's features. */
-#include "runahead/x86_64/host.h"
+#include "runahead/x86_64/decode.h"
 
 #include <cpuid.h>
-
-#include "base/bytes.h"
 
 /* For the features that not every compiler's __builtin_cpu_supports() knows. */
 struct leaf {
@@ -20,7 +18,7 @@ static struct leaf read_cpuid(unsigned number, unsigned subleaf)
 
 #define HAS(feature) (__builtin_cpu_supports(feature) != 0)
 
-void host_find_sets(host_sets out)
+void host_find_sets(uint8_t *out)
 {
     struct leaf leaf_1 = read_cpuid(1, 0), leaf_7 = read_cpuid(7, 0),
                 extended = read_cpuid(0x80000001, 0);

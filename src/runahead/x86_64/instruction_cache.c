@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Finds, validates and decodes cached instructions. They are stored in the order of first use. */
-#include "runahead/x86_64/instruction_cache.h"
+#include "runahead/x86_64/interpreter.h"
 
 #include <emmintrin.h>
 

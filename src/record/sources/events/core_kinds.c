@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Picks the cores' PMUs out of all, and finds each one's event for taken branches. A core's PMU is
  * called "cpu", or has a file "cpus". */
-#include "record/sources/events/core_kinds.h"
+#include "record/sources/events/plan.h"
 
 #include "perf/data/pmus.h"
 
@@ -71,7 +71,7 @@ static bool add_if_core(struct core_kinds *kinds, const char *pmu, whet_error *e
 
 bool core_kind_has_cpu(const struct core_kind *kind, int cpu)
 {
-    return !kind->cpus || perf_cpu_list_has(bytes_of(kind->cpus), (uint32_t)cpu);
+    return !kind || !kind->cpus || perf_cpu_list_has(bytes_of(kind->cpus), (uint32_t)cpu);
 }
 
 static bool has_one_kind_for_each(const struct core_kinds *kinds, const id_list *cpus)

@@ -66,7 +66,7 @@ static bool try_event(const struct perf_event_attr *attr, const struct core_kind
                       const id_list *cpus)
 {
     for (size_t i = 0; i < cpus->count; i++) {
-        if (kind && !core_kind_has_cpu(kind, cpus->data[i]))
+        if (!core_kind_has_cpu(kind, cpus->data[i]))
             continue;
         int fd = record_open_event(attr, 0, cpus->data[i], 0);
         if (fd < 0)

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Opens each event on each processor, for each thread or for the whole processor. The kernel lets
  * an event be inherited by new threads only if it is bound to one processor. */
-#include "record/sources/events/sampler.h"
-
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -13,6 +11,7 @@
 #include "record/sources/events/attributes.h"
 #include "record/sources/events/plan.h"
 #include "record/sources/events/ring.h"
+#include "record/sources/source.h"
 
 enum {
     SMALLEST_CHOSEN_RING = 512 << 10, /* What any user may lock for each processor. */
@@ -36,18 +35,8 @@ struct sampler {
     size_t ring_size;
     struct ring *rings; /* One for each of the plan's processors. */
     VEC(struct open_event) handles;
-};
-
-/* What an event is attached to. */
-struct subject {
-    int thread; /* Or a cgroup's descriptor, or -1 for everything. */
-    unsigned long flags;
-};
-
-enum attached {
-    ATTACHED,
-    ATTACH_FAILED,
-    RING_TOO_LARGE,
+    unsigned long open_flags; /* PERF_FLAG_PID_CGROUP, or 0. */
+    bool is_ring_too_large;   /* Why attaching failed. */
 };
 
 /* Samples a second on one processor. Only a clock's period tells its rate. */
@@ -88,84 +77,73 @@ static void detach(struct sampler *sampler)
     sampler->handles.count = 0;
 }
 
-static enum attached explain_refusal(const char *event, struct subject subject, whet_error *err)
+/* `subject` is a thread, a cgroup's descriptor, or -1 for everything. The first event on a
+ * processor maps its ring, and sets `*owner`; the others write there too. */
+static bool attach_event(struct sampler *sampler, uint32_t event, int subject, size_t cpu,
+                         int *owner, whet_error *err)
 {
-    if (subject.flags || subject.thread < 0)
-        record_open_failed(event, subject.flags ? "a cgroup" : "the whole system",
-                           RECORD_PARANOIA_FOR_SYSTEM, err);
-    else
-        record_open_failed_in(event, subject.thread, err);
-    return ATTACH_FAILED;
-}
-
-/* The first event on a processor maps its ring, and sets `*owner`; the others write there too. */
-static enum attached attach_event(struct sampler *sampler, uint32_t event, struct subject subject,
-                                  size_t cpu, int *owner, whet_error *err)
-{
-    if (!record_plan_uses_cpu(&sampler->plan, event, sampler->plan.cpus.data[cpu]))
-        return ATTACHED;
+    if (!core_kind_has_cpu(sampler->plan.kind_of.data[event], sampler->plan.cpus.data[cpu]))
+        return true;
     const struct perf_event *about = &sampler->plan.events.list.data[event];
     struct perf_event_attr attr = about->attr;
     attr.wakeup_watermark = (uint32_t)MIN(sampler->ring_size / 4, (size_t)WAKE_AFTER_BYTES);
     if (!vec_reserve(&sampler->handles, 1, err))
-        return ATTACH_FAILED;
-    int fd = record_open_event(&attr, subject.thread, sampler->plan.cpus.data[cpu], subject.flags);
+        return false;
+    int fd = record_open_event(&attr, subject, sampler->plan.cpus.data[cpu], sampler->open_flags);
     if (fd < 0 && errno == ESRCH) /* A thread may have exited since it was listed. */
-        return ATTACHED;
+        return true;
+    if (fd < 0 && (sampler->open_flags || subject < 0))
+        return record_open_failed(about->name, subject < 0 ? "the whole system" : "a cgroup",
+                                  RECORD_PARANOIA_FOR_SYSTEM, err);
     if (fd < 0)
-        return explain_refusal(about->name, subject, err);
+        return record_open_failed_in(about->name, subject, err);
     sampler->handles.data[sampler->handles.count++] = (struct open_event){.fd = fd, .event = event};
     if (*owner < 0 && !ring_map(&sampler->rings[cpu], fd, sampler->ring_size)) {
-        error_system(err, "cannot map a ring of %zu KiB for each processor",
-                     sampler->ring_size >> 10);
-        return errno == EPERM || errno == ENOMEM ? RING_TOO_LARGE : ATTACH_FAILED;
+        sampler->is_ring_too_large = errno == EPERM || errno == ENOMEM;
+        return error_system(err, "cannot map a ring of %zu KiB for each processor",
+                            sampler->ring_size >> 10);
     }
     uint64_t id;
     /* Edge-triggered, because the event of a thread that has exited stays ready for ever. */
     struct epoll_event interest = {.events = EPOLLIN | EPOLLET};
     if ((*owner >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, *owner) != 0) ||
         ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
-        epoll_ctl(sampler->source.ready, EPOLL_CTL_ADD, fd, &interest) != 0) {
-        error_system(err, "cannot connect %s to its ring", about->name);
-        return ATTACH_FAILED;
-    }
+        epoll_ctl(sampler->source.ready, EPOLL_CTL_ADD, fd, &interest) != 0)
+        return error_system(err, "cannot connect %s to its ring", about->name);
     if (*owner < 0)
         *owner = fd;
-    return perf_events_add_id(&sampler->plan.events, event, id, err) ? ATTACHED : ATTACH_FAILED;
+    return perf_events_add_id(&sampler->plan.events, event, id, err);
 }
 
-static enum attached attach_all(struct sampler *sampler, const id_list *threads,
-                                unsigned long flags, whet_error *err)
+static bool attach_afresh(struct sampler *sampler, const id_list *subjects, whet_error *err)
 {
-    enum attached result = ATTACHED;
-    for (size_t cpu = 0; cpu < sampler->plan.cpus.count && result == ATTACHED; cpu++) {
+    detach(sampler);
+    sampler->is_ring_too_large = false;
+    for (size_t cpu = 0; cpu < sampler->plan.cpus.count; cpu++) {
         int owner = -1;
-        for (size_t i = 0; i < threads->count; i++) {
-            struct subject subject = {.thread = threads->data[i], .flags = flags};
-            for (uint32_t e = 0; e < sampler->plan.events.list.count && result == ATTACHED; e++)
-                result = attach_event(sampler, e, subject, cpu, &owner, err);
-        }
+        for (size_t i = 0; i < subjects->count; i++)
+            for (uint32_t event = 0; event < sampler->plan.events.list.count; event++)
+                if (!attach_event(sampler, event, subjects->data[i], cpu, &owner, err))
+                    return false;
     }
-    return result;
+    return true;
 }
 
 /* Halves the rings until they fit the memory that this user may lock. */
 static bool attach(struct sampler *sampler, const struct record_options *options,
-                   const id_list *threads, unsigned long flags, whet_error *err)
+                   const id_list *subjects, whet_error *err)
 {
-    for (;;) {
-        detach(sampler);
-        enum attached result = attach_all(sampler, threads, flags, err);
-        if (result != RING_TOO_LARGE)
-            return result == ATTACHED;
+    for (; !attach_afresh(sampler, subjects, err); sampler->ring_size /= 2) {
+        if (!sampler->is_ring_too_large)
+            return false;
         if (sampler->ring_size / 2 < 2 * ((size_t)options->stack_copy + SAMPLE_WITHOUT_STACK) ||
             sampler->ring_size == (size_t)getpagesize())
             return error_set(err, WHET_OVER_LIMIT,
                              "%s; raise `ulimit -l` or kernel.perf_event_mlock_kb, or end this "
                              "user's other recordings",
                              err->message);
-        sampler->ring_size /= 2;
     }
+    return true;
 }
 
 static int by_value(const void *a, const void *b)
@@ -180,12 +158,10 @@ static bool list_threads(const struct record_options *options, id_list *out, whe
     for (size_t i = 0; i < options->pid_count; i++)
         if (!system_threads(options->pids[i], out, err))
             return false;
-    if (out->count == 0)
-        return true;
-    qsort(out->data, out->count, sizeof *out->data, by_value);
-    size_t kept = 1;
-    for (size_t i = 1; i < out->count; i++)
-        if (out->data[i] != out->data[kept - 1])
+    vec_sort(out, by_value);
+    size_t kept = 0;
+    for (size_t i = 0; i < out->count; i++)
+        if (kept == 0 || out->data[i] != out->data[kept - 1])
             out->data[kept++] = out->data[i];
     out->count = kept;
     return true;
@@ -205,15 +181,13 @@ static bool has_newcomer(const id_list *before, const id_list *after)
 static bool attach_processes(struct sampler *sampler, const struct record_options *options,
                              whet_error *err)
 {
-    id_list before = {0}, after = {0};
+    AUTO_FREE id_list before = {0}, after = {0};
     bool ok = true, again = true;
     for (int attempt = 0; ok && again && attempt < ATTACH_ATTEMPTS; attempt++) {
-        ok = list_threads(options, &before, err) && attach(sampler, options, &before, 0, err) &&
+        ok = list_threads(options, &before, err) && attach(sampler, options, &before, err) &&
              list_threads(options, &after, err);
         again = has_newcomer(&before, &after);
     }
-    vec_free(&before);
-    vec_free(&after);
     return ok && (sampler->handles.count ||
                   error_set(err, WHET_NOT_FOUND, "process %d has exited", options->pids[0]));
 }
@@ -226,8 +200,8 @@ static bool attach_subjects(struct sampler *sampler, const struct record_options
     AUTO_CLOSE int cgroup = options->cgroup ? system_open_cgroup(options->cgroup, err) : -1;
     if (options->cgroup && cgroup < 0)
         return false;
-    return attach(sampler, options, &(id_list){.data = &cgroup, .count = 1},
-                  options->cgroup ? PERF_FLAG_PID_CGROUP : 0, err);
+    sampler->open_flags = options->cgroup ? PERF_FLAG_PID_CGROUP : 0;
+    return attach(sampler, options, &(id_list){.data = &cgroup, .count = 1}, err);
 }
 
 /* Opens the events disabled. With `from_exec`, the exec enables them. */

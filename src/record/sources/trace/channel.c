@@ -3,19 +3,6 @@
 #include "record/sources/trace/channel.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
-
-struct channel *channel_open(uint64_t sample_type, whet_error *err)
-{
-    struct channel *channel =
-        mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (channel == MAP_FAILED) {
-        error_format_errno(err, "cannot map memory for the tracer");
-        return NULL;
-    }
-    channel->sample_type = sample_type;
-    return channel;
-}
 
 static bool append(struct channel *channel, whet_bytes records, size_t room)
 {
@@ -59,10 +46,4 @@ void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk)
 {
     uint8_t *byte = &channel->at_risk[pid / 8], bit = (uint8_t)(1 << pid % 8);
     *byte = at_risk ? *byte | bit : *byte & (uint8_t)~bit;
-}
-
-void channel_close(struct channel *channel)
-{
-    if (channel)
-        munmap(channel, sizeof *channel);
 }

@@ -6,7 +6,7 @@
 #include "os/system.h"
 #include "perf/data/encode.h"
 #include "record/sources/events/ring.h"
-#include "record/sources/totals.h"
+#include "record/sources/source.h"
 
 enum {
     CHANNEL_RING_SIZE = 8 << 20,
@@ -26,9 +26,6 @@ struct channel {
     uint8_t ring[CHANNEL_RING_SIZE];
 };
 
-/* Maps a channel that a later fork() shares. NULL on failure. */
-struct channel *channel_open(uint64_t sample_type, whet_error *err);
-
 /* Passes on `count` encoded samples, or counts them as lost. */
 void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t count);
 
@@ -40,5 +37,3 @@ bool channel_send(struct channel *channel, const struct stream_record *record);
 void channel_warn(void *context, const char *message);
 
 void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk);
-
-void channel_close(struct channel *channel);

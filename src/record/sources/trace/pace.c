@@ -21,24 +21,18 @@ struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_
 {
     return (struct pace){.share = percent / 100 * SHARE_FOR_PAUSES,
                          .fixed_period = fixed_period,
-                         .work = {.value = (double)expected_work, .weight = WEIGHT_OF_GUESS},
-                         .latency = {.value = EXPECTED_LATENCY, .weight = WEIGHT_OF_GUESS}};
+                         .work = {.value = (double)expected_work,
+                                  .weight = WEIGHT_OF_GUESS,
+                                  .longest = LONGEST_WORK},
+                         .latency = {.value = EXPECTED_LATENCY,
+                                     .weight = WEIGHT_OF_GUESS,
+                                     .longest = LONGEST_LATENCY}};
 }
 
-static void note(struct pace_mean *mean, uint64_t value)
+void pace_note(struct pace_mean *mean, uint64_t nanoseconds)
 {
     mean->weight += mean->weight < (double)MOST_WEIGHT;
-    mean->value += ((double)value - mean->value) / mean->weight;
-}
-
-void pace_note_work(struct pace *pace, uint64_t nanoseconds)
-{
-    note(&pace->work, MIN(nanoseconds, (uint64_t)LONGEST_WORK));
-}
-
-void pace_note_latency(struct pace *pace, uint64_t nanoseconds)
-{
-    note(&pace->latency, MIN(nanoseconds, (uint64_t)LONGEST_LATENCY));
+    mean->value += ((double)MIN(nanoseconds, mean->longest) - mean->value) / mean->weight;
 }
 
 uint64_t pace_mean_period(const struct pace *pace)

@@ -10,6 +10,7 @@
 
 struct pace_mean {
     double value, weight;
+    uint64_t longest; /* A longer time counts as this. */
 };
 
 struct pace {
@@ -22,8 +23,7 @@ struct pace {
 
 struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_work);
 
-void pace_note_work(struct pace *pace, uint64_t nanoseconds);
-void pace_note_latency(struct pace *pace, uint64_t nanoseconds);
+void pace_note(struct pace_mean *mean, uint64_t nanoseconds);
 
 uint64_t pace_mean_period(const struct pace *pace);
 

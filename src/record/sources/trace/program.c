@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT
  * Checks a process's executable and environment for what tracing would break. */
-#include "record/sources/trace/program.h"
-
 #include <limits.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -9,7 +7,7 @@
 
 #include "base/scan.h"
 #include "elf/elf.h"
-#include "os/system.h"
+#include "record/sources/trace/stops.h"
 
 static bool contains(whet_bytes text, const char *part)
 {
@@ -24,12 +22,9 @@ static bool checks_for_leaks(pid_t pid, struct elf *elf)
     if (!elf_section_data(elf, elf_find_section(elf, ".dynstr"), &names, &ignored) ||
         !(contains(names, "__asan_init") || contains(names, "__lsan_")))
         return false;
-    byte_buffer environment = {0};
-    bool is_off = system_thread_file(pid, pid, "environ", &environment, &ignored) &&
-                  contains((whet_bytes){.data = environment.data, .size = environment.count},
-                           "detect_leaks=0");
-    vec_free(&environment);
-    return !is_off;
+    AUTO_FREE byte_buffer environment = {0};
+    return !system_thread_file(pid, pid, "environ", &environment, &ignored) ||
+           !contains((whet_bytes){environment.data, environment.count}, "detect_leaks=0");
 }
 
 static bool grants_privilege(const char *path)

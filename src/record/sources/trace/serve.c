@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * The tracer's main loop: one thread waits for stops, timers and the recorder's end. */
-#include "record/sources/trace/serve.h"
+#include "record/sources/trace/tracer.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -12,7 +11,6 @@
 
 #include "base/clock.h"
 #include "record/sources/events/attributes.h"
-#include "record/sources/trace/program.h"
 #include "record/sources/trace/stops.h"
 
 enum {
@@ -63,7 +61,7 @@ static bool seize(struct tracing *tracing, pid_t pid, pid_t tid, bool from_exec,
 /* Threads that are not yet seized may start others, so this repeats until it finds no new one. */
 static bool attach(struct tracing *tracing, pid_t pid, bool from_exec, whet_error *err)
 {
-    id_list threads = {0};
+    AUTO_FREE id_list threads = {0};
     bool ok = true;
     for (size_t known = SIZE_MAX; ok && known != tracing->tracees->count;) {
         known = tracing->tracees->count;
@@ -73,7 +71,6 @@ static bool attach(struct tracing *tracing, pid_t pid, bool from_exec, whet_erro
             ok = tracing->tracees->threads[threads.data[i]] ||
                  seize(tracing, pid, threads.data[i], from_exec, err);
     }
-    vec_free(&threads);
     return ok;
 }
 

@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "record/sources/trace/program.h"
 
 enum {
     SYSTEM_CALL_STOP = SIGTRAP | 0x80,
@@ -72,12 +71,11 @@ static void mend(struct tracing *tracing, struct tracee *t, const cpu_registers 
 static void measure_latency(struct tracing *tracing, struct tracee *t, uint64_t stopped)
 {
     uint64_t beyond = stopped - t->resumed - t->period;
-    if (!tracing->has_triggers)
-        pace_note_latency(&tracing->pace,
-                          2 * (stopped - t->interrupted)); /* Resuming takes as long. */
+    if (!tracing->has_triggers) /* Resuming takes as long as stopping. */
+        pace_note(&tracing->pace.latency, 2 * (stopped - t->interrupted));
     else if (t->resumed && beyond < t->period && t->status.sleeps == t->sleeps + 1 &&
              t->status.preemptions == t->preemptions)
-        pace_note_latency(&tracing->pace, beyond);
+        pace_note(&tracing->pace.latency, beyond);
     t->sleeps = t->status.sleeps;
     t->preemptions = t->status.preemptions;
 }
@@ -121,7 +119,7 @@ static void sample(struct tracing *tracing, struct tracee *t, const cpu_register
     capture_send(tracing->capture, space);
     stops_consider_rest(tracing, t, t->sleeps + t->preemptions, ran, period);
     measure_latency(tracing, t, stopped);
-    pace_note_work(&tracing->pace, resumed - stopped);
+    pace_note(&tracing->pace.work, resumed - stopped);
     t->resumed = resumed;
     t->period = period;
     struct trace_totals *totals = &tracing->channel->totals;

@@ -36,3 +36,7 @@ void stops_consider_rest(struct tracing *tracing, struct tracee *t, uint64_t swi
 
 /* Answers one stop or exit. False if none is waiting. */
 bool stops_answer_next(struct tracing *tracing);
+
+/* Whether to trace the program that a process runs; if not, a warning says why. A program that
+ * `has_just_started` under the tracer has lost any setuid privilege, which gets a warning too. */
+bool program_suits_tracing(pid_t pid, bool has_just_started, const whet_warnings *warnings);

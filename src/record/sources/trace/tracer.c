@@ -3,6 +3,7 @@
 #include "record/sources/trace/tracer.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,7 +13,6 @@
 #include "os/launch.h"
 #include "record/sources/events/attributes.h"
 #include "record/sources/trace/capture.h"
-#include "record/sources/trace/serve.h"
 #include "record/sources/trace/trigger.h"
 
 struct tracer {
@@ -87,10 +87,14 @@ static bool tracer_open(struct source *source, const struct record_options *opti
                              ? "whet can sample through ptrace"
                              : "this processor records no branches, and whet can run ahead");
     struct perf_event_attr attr = capture_attributes(options);
-    if ((!options->ptrace && !check_triggers(err)) ||
-        !perf_events_add(&tracer->events, &attr, err) ||
-        !(tracer->channel = channel_open(attr.sample_type, err)))
+    if ((!options->ptrace && !check_triggers(err)) || !perf_events_add(&tracer->events, &attr, err))
         return false;
+    void *shared = mmap(NULL, sizeof(struct channel), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return error_system(err, "cannot map memory for the tracer");
+    tracer->channel = shared;
+    tracer->channel->sample_type = attr.sample_type;
     if ((tracer->pid = launch_fork(&source->ready)) < 0)
         return error_system(err, "cannot start the tracer");
     if (tracer->pid == 0)
@@ -133,7 +137,8 @@ static void tracer_close(struct source *source)
     whet_error ignored;
     tracer_stop(source, &ignored);
     file_close(&source->ready);
-    channel_close(tracer->channel);
+    if (tracer->channel)
+        munmap(tracer->channel, sizeof *tracer->channel);
     perf_events_free(&tracer->events);
 }
 

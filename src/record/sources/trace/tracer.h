@@ -6,11 +6,15 @@
  * continues the program if the tracer is. */
 #pragma once
 
-#include "record/sources/source.h"
-
-extern const struct source_type tracer_source;
+#include "record/sources/trace/channel.h"
 
 bool tracer_has_event(const char *name);
 
 /* Fails if the options name subjects or events that tracing cannot sample. */
 bool tracer_accepts(const struct record_options *options, whet_error *err);
+
+/* Makes a newly forked process the tracer. It sends a byte on `socket` once it has attached, or
+ * else fills the channel's error. It exits when the socket's other end is shut down or closed, as
+ * by the recorder's death. */
+_Noreturn void trace_serve(const struct record_options *options, struct channel *channel,
+                           int socket);

@@ -3,13 +3,13 @@
  * "Managing signals". */
 #include "record/sources/trace/trigger.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "os/thread_status.h"
 #include "record/sources/events/attributes.h"
 
@@ -30,12 +30,8 @@ static int open_event(pid_t tid, uint64_t period)
     int fd = record_open_event(&attr, tid, -1, 0);
     if (fd >= 0 &&
         (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){.type = F_OWNER_TID, .pid = tid}) != 0 ||
-         fcntl(fd, F_SETSIG, SIGSTOP) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0)) {
-        int cause = errno;
-        close(fd);
-        errno = cause;
-        return -1;
-    }
+         fcntl(fd, F_SETSIG, SIGSTOP) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0))
+        file_close(&fd);
     return fd;
 }
 

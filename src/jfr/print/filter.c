@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT
- * Matches the names and categories of types against wildcard patterns. */
-#include "jfr/filter.h"
-
+ * Selects types of event by name and category, as the JDK's jfr tool does. */
 #include <ctype.h>
 
 #include "base/scan.h"
-#include "jfr/metadata.h"
+#include "jfr/print/print.h"
 
 /* A mismatch backtracks only to the last star, which is enough and never takes exponential time. */
 static bool matches(whet_bytes pattern, whet_bytes name)
