@@ -285,10 +285,7 @@ static void print_unit(struct walk *w)
         print_damage(p, "the rest of the unit");
 }
 
-static void free_unit(whet_dwarf_unit **unit)
-{
-    whet_dwarf_unit_free(*unit);
-}
+DEFINE_CLEANUP(whet_dwarf_unit, whet_dwarf_unit_free)
 
 /* Prints the skeleton's split unit, and closes `dwo`. False if `dwo` is NULL or lacks the unit. */
 static bool print_split_from(const struct walk *skeleton, whet_dwarf *dwo, const char *label)
@@ -331,7 +328,8 @@ static bool print_split_unit(const struct walk *skeleton)
 
 bool print_units(struct printer *p, whet_dwarf_section_id id)
 {
-    CLEANUP(free_unit) whet_dwarf_unit *unit = whet_dwarf_unit_new(p->dwarf, &p->err);
+    CLEANUP(whet_dwarf_unit_free_scoped)
+    whet_dwarf_unit *unit = whet_dwarf_unit_new(p->dwarf, &p->err);
     if (!unit)
         return false;
     const char *section = whet_dwarf_get_section(p->dwarf, id).name;

@@ -66,14 +66,11 @@ static bool unpack_xz(struct unpacking *job, whet_error *err)
     return result == LZMA_STREAM_END || error_set(err, WHET_MALFORMED, "damaged or cut xz data");
 }
 
-static void end_zstd(ZSTD_DStream **stream)
-{
-    ZSTD_freeDStream(*stream);
-}
+DEFINE_CLEANUP(ZSTD_DStream, ZSTD_freeDStream)
 
 static bool unpack_zstd(struct unpacking *job, whet_error *err)
 {
-    CLEANUP(end_zstd) ZSTD_DStream *stream = ZSTD_createDStream();
+    CLEANUP(ZSTD_freeDStream_scoped) ZSTD_DStream *stream = ZSTD_createDStream();
     if (!stream)
         return error_no_memory(err);
     ZSTD_inBuffer in = {job->packed.data, job->packed.size, 0};

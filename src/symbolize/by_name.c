@@ -20,14 +20,13 @@ static bool build(struct symbols_by_name *index, const struct symbol_table *tabl
                   enum demangle_style style, whet_error *err)
 {
     size_t count = symbol_table_count(table);
-    byte_buffer scratch = {0};
+    AUTO_FREE byte_buffer scratch = {0};
     index->first.count = 0;
     bool ok = vec_extend(&index->next, count, err);
     struct symbol symbol;
     for (size_t i = count; ok && i-- > 1;)
         ok = !symbol_table_get(table, i, &symbol) ||
              add_symbol(index, &symbol, style, &scratch, err);
-    vec_free(&scratch);
     index->is_built = ok;
     return ok;
 }

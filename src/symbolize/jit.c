@@ -96,16 +96,12 @@ static bool name_latest_first(struct module_lookup *lookup, const hit_list *hits
 
 bool jit_lookup(struct module_lookup *lookup, const char *path, whet_error *err)
 {
-    byte_buffer text = {0};
-    hit_list hits = {0};
+    AUTO_FREE byte_buffer text = {0};
+    AUTO_FREE hit_list hits = {0};
     if (!read_map(path, &text, err)) {
-        vec_free(&text);
         lookup->absent = *err;
         return error_is_survivable(err);
     }
-    bool ok = find_hits(lookup, path, (whet_bytes){text.data, text.count}, &hits, err) &&
-              name_latest_first(lookup, &hits, err);
-    vec_free(&hits);
-    vec_free(&text);
-    return ok;
+    return find_hits(lookup, path, (whet_bytes){text.data, text.count}, &hits, err) &&
+           name_latest_first(lookup, &hits, err);
 }

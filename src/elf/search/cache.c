@@ -247,12 +247,10 @@ bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_err
     if (!shows_addresses(running) ||
         bytes_equal(running, read_sample(entry, samples + KALLSYMS_SAMPLE, err)))
         return true;
-    byte_buffer all = {0};
-    bool ok = file_read(KALLSYMS, &all, err) &&
-              make_entry_folder(cache_dir, build_id, path, entry, err) &&
-              write_entry(entry, (whet_bytes){all.data, all.count}, err);
-    vec_free(&all);
-    return ok;
+    AUTO_FREE byte_buffer all = {0};
+    return file_read(KALLSYMS, &all, err) &&
+           make_entry_folder(cache_dir, build_id, path, entry, err) &&
+           write_entry(entry, (whet_bytes){all.data, all.count}, err);
 }
 
 bool elf_cache_add_module_symbols(const char *cache_dir, whet_bytes build_id, const char *name,

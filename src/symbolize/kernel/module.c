@@ -40,12 +40,11 @@ bool kernel_module_loaded_id(whet_bytes name, struct build_id *out, whet_error *
     snprintf(path, sizeof path, "/sys/module/%.*s/notes/.note.gnu.build-id", BYTES(name));
     for (char *dash; (dash = strchr(path, '-')) && strchr(dash, '/');)
         *dash = '_';
-    byte_buffer notes = {0};
+    AUTO_FREE byte_buffer notes = {0};
     bool ok = file_read_if_present(path, &notes, err);
     whet_bytes contents = {.data = notes.data, .size = notes.count};
     *out =
         notes.count ? build_id_from(build_id_in_notes(contents, 4, false)) : (struct build_id){0};
-    vec_free(&notes);
     return ok;
 }
 

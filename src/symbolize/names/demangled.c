@@ -20,23 +20,19 @@ struct demangled_worker {
     byte_buffer scratch;
 };
 
-static bool intern(struct demangled *d, whet_bytes name, size_t *out, whet_error *err)
+static bool intern(struct demangled *d, whet_bytes name, uint32_t *id, whet_error *err)
 {
     uint32_t hash = hash_bytes(name);
-    struct table_probe probe = table_find(&d->index, hash);
-    for (uint32_t id; table_next(&probe, &id);) {
-        *out = id;
-        if (bytes_equal(d->names.data[id].mangled, name))
+    for (struct table_probe probe = table_find(&d->index, hash); table_next(&probe, id);)
+        if (bytes_equal(d->names.data[*id].mangled, name))
             return true;
-    }
-    *out = d->names.count;
-    return vec_push(&d->names, err, (struct demangled_name){name, name}) &&
-           table_add(&d->index, hash, *out, err);
+    return table_append(&d->index, hash, &d->names, id, err,
+                        (struct demangled_name){.mangled = name, .readable = name});
 }
 
 bool demangled_request(struct demangled *d, whet_bytes *name, whet_error *err)
 {
-    size_t id;
+    uint32_t id;
     return !demangle_applies(d->how.style, *name) ||
            (intern(d, *name, &id, err) &&
             vec_push(&d->waiting, err, (struct demangled_use){name, id}));

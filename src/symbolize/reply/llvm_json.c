@@ -14,14 +14,13 @@ static bool write_source(struct json *json, const struct reply_format *format,
                          const struct reply_frame *f, whet_error *err)
 {
     CLEANUP(excerpt_close) struct excerpt excerpt = {0};
-    byte_buffer text = {0};
+    AUTO_FREE byte_buffer text = {0};
     bool ok = excerpt_open(&excerpt, format, f, err);
     for (whet_bytes line; ok && excerpt_next(&excerpt, &line);)
         ok = buffer_append(&text, excerpt.margin, strlen(excerpt.margin), err) &&
              buffer_append(&text, line.data, line.size, err) && buffer_append(&text, "\n", 1, err);
     if (ok && text.count)
         json_string(json, "Source", (whet_bytes){text.data, text.count});
-    vec_free(&text);
     return ok;
 }
 

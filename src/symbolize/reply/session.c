@@ -276,16 +276,16 @@ static bool answer(void *context, char *const *requests, size_t request_count, w
                                                     count, object->frames, err)))
             return false;
     }
-    reply_frames frames = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < request_count; i++) {
-        ok = gather_frames(s, &pending[i], &frames, err);
+    AUTO_FREE reply_frames frames = {0};
+    for (size_t i = 0; i < request_count; i++) {
+        if (!gather_frames(s, &pending[i], &frames, err))
+            return false;
         pending[i].reply.frames = frames.data;
         pending[i].reply.count = frames.count;
-        ok = ok && write_reply(s, &pending[i].reply, i, err);
+        if (!write_reply(s, &pending[i].reply, i, err))
+            return false;
     }
-    vec_free(&frames);
-    return ok;
+    return true;
 }
 
 static bool run(struct symbolize_session *s, struct requests requests, bool *is_usable,
