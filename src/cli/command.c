@@ -7,19 +7,18 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/listing.h"
 #include "cli/console.h"
 
 enum {
     MAX_FLAGS = 64,
-    FIRST_LONG_CODE =
-        256, /* getopt_long() gives this plus the index for a flag without a letter. */
+    FIRST_LONG_CODE = 256, /* Plus its index, getopt_long()'s code for a flag without a letter. */
 };
 
 static const struct flag help_flag = {.name = "help", .letter = 'h'};
 
+/* A flag of the command that is being parsed, and where its value goes. */
 struct slot {
     const struct flag *flag;
     void *field;
@@ -71,12 +70,12 @@ static void add_flag(struct parser *p, const struct flag *flag, void *field)
 {
     if (p->count == MAX_FLAGS)
         abort();
-    int has_value = flag->kind == ARG_NONE || flag->kind == ARG_SET ? no_argument
-                    : flag->kind == ARG_OPTIONAL                    ? optional_argument
-                                                                    : required_argument;
+    int has_value = flag->kind == ARG_OPTIONAL ? optional_argument : required_argument;
+    if (flag->kind == ARG_NONE || flag->kind == ARG_SET)
+        has_value = no_argument;
     int code = flag->letter ? flag->letter : FIRST_LONG_CODE + (int)p->count;
-    p->options[p->count] = (struct option){flag->name, has_value, NULL, code};
-    p->slots[p->count++] = (struct slot){flag, field, false};
+    p->options[p->count] = (struct option){.name = flag->name, .has_arg = has_value, .val = code};
+    p->slots[p->count++] = (struct slot){.flag = flag, .field = field};
     if (flag->letter) {
         char *end = strchr(p->letters, '\0');
         end[0] = flag->letter;
@@ -92,7 +91,7 @@ static struct slot *find_slot(struct parser *p, int code)
     return NULL;
 }
 
-/* This function and those down to store() return an exit status, having said what is wrong. */
+/* parse_*(), add_word(), add_numbers() and store() print any error, and return an exit status. */
 static int parse_number(const struct parser *p, const struct flag *flag, const char *text,
                         uint64_t *out)
 {
@@ -238,6 +237,7 @@ int command_run(const struct command *command, int argc, char **argv)
         for (const struct flag *flag = group->flags; flag->name; flag++)
             add_flag(&p, flag, args + group->offset + flag->offset);
 
+    optind = 0; /* Resets getopt_long(), since a subcommand is parsed after its parent. */
     opterr = manners && manners->getopt_speaks;
     for (int code; (code = getopt_long(argc, argv, p.letters, p.options, NULL)) != -1;) {
         struct slot *slot = find_slot(&p, code);

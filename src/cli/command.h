@@ -20,17 +20,17 @@ struct numbers {
     size_t count;
 };
 
-/* Each names the type of the flag's field. A flag with one value may be given once. */
+/* The comments give the type of the flag's field. A flag with one value may be given only once. */
 enum flag_kind {
     ARG_NONE,     /* bool */
     ARG_TEXT,     /* const char * */
     ARG_TEXTS,    /* struct words */
     ARG_NUMBER,   /* uint64_t, from `min` to `max` */
-    ARG_NUMBERS,  /* struct numbers, each as above; repeated, or with commas between */
+    ARG_NUMBERS,  /* struct numbers, each from `min` to `max`; repeated, or comma-separated */
     ARG_DECIMAL,  /* double, above `min` and up to `max` */
     ARG_CHOICE,   /* unsigned: which word of `value`, as in "fp|dwarf", counted from 1 */
     ARG_SET,      /* unsigned, which the flag sets to `min` */
-    ARG_OPTIONAL, /* const char *: what follows "--name=", or without that the name itself */
+    ARG_OPTIONAL, /* const char *: the value of "--name=value", or the name for a bare "--name" */
 };
 
 /* A list of flags ends with {0}. */
@@ -38,26 +38,25 @@ struct flag {
     const char *name; /* Empty for a flag that has only a letter. */
     char letter;      /* 0 for none. */
     enum flag_kind kind;
-    size_t offset;     /* Of its field in the arguments. */
+    size_t offset;     /* Of the flag's field, in the command's struct of arguments. */
     const char *value; /* What help calls the value: "FILE". */
     const char *help;  /* NULL for a flag that help leaves out. */
     uint64_t min, max;
 };
 
-/* Flags whose fields are in a struct at `offset` in the arguments. A list of groups ends with {0}.
- */
+/* Flags whose fields are in a struct at `offset` in the arguments. A list ends with {0}. */
 struct flag_group {
     const char *title;
     const struct flag *flags;
     size_t offset;
 };
 
-/* How a command that stands in for another tool departs from whet's manners. Its flags may all be
- * repeated, and the last one wins. */
+/* How a drop-in for another tool parses differently from whet's own commands. Every flag of a
+ * drop-in may be repeated, and the last value wins. */
 struct manners {
     /* Rewrites the command line, which starts with the command's name and ends with NULL. */
     bool (*prepare)(struct words *line, struct arena *arena, whet_error *err);
-    bool getopt_speaks; /* getopt_long() says itself what is wrong with a flag. */
+    bool getopt_speaks; /* getopt_long() prints its own message for a bad flag. */
     /* Reports a flag that is unknown or lacks its value, and returns the exit status. */
     int (*refuse)(const char *word, bool lacks_value);
 };
@@ -71,7 +70,7 @@ struct command {
     /* For help, or NULL. The list ends with NULL, and each name starts with this command's. */
     const struct command *const *subcommands;
     bool stop_at_operand;          /* What follows the first operand is not parsed for flags. */
-    const struct manners *manners; /* NULL for whet's own. */
+    const struct manners *manners; /* NULL unless the command is a drop-in. */
     size_t args_size;
     const void *defaults; /* The arguments before any flag; NULL for zeros. */
     /* Returns the exit status. */
@@ -81,26 +80,26 @@ struct command {
 /* Parses `argv`, which starts with the command's name, and runs the command. */
 int command_run(const struct command *command, int argc, char **argv);
 
-/* The subcommand that the first operand names. If it is NULL, the user has been told why. */
+/* The subcommand that the first operand names; or NULL, after printing why there is none. */
 const struct command *command_choose(const struct command *parent, struct words operands);
 
 /* Says what is wrong and where help is, and returns EXIT_USAGE. `command` may be NULL. */
 PRINTF(2) int command_misused(const struct command *command, const char *format, ...);
 
-/* Lists the items of values such as "a,b" and "c". A NULL follows the last. */
+/* Splits the values "a,b" and "c" into "a", "b" and "c". A NULL follows the last item. */
 bool command_split_commas(struct words values, struct words *out, struct arena *arena,
                           whet_error *err);
 
 void help_write(const struct command *command, struct output *out);
 
-/* Each prints to standard output and returns the exit status. `commands` ends with NULL. */
+/* These print to standard output and return the exit status. `commands` ends with NULL. */
 int help_for_command(const struct command *command);
 int help_for_whet(const struct command *const *commands);
 
 /* Finds the known word that is nearest to a mistyped one. */
 struct suggestion {
     whet_bytes typed;
-    const char *best; /* NULL while none is near enough. */
+    const char *best; /* NULL until a word is near enough. */
     size_t distance;
 };
 

@@ -12,7 +12,7 @@ struct row {
     struct amount self, total;  /* A stack counts once in `total`, however often it recurses. */
 };
 
-/* Zeroed, it is empty. It borrows from the tree. */
+/* Empty when zeroed. The rows borrow from the tree. */
 struct rows {
     VEC(struct row) items; /* In the order of frame_compare(), and then the row "[root]". */
     struct row callee;

@@ -3,7 +3,6 @@
 #include "jfr/print/print.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -20,10 +19,8 @@ struct jfr_args {
 static bool summarize(const struct jfr_args *args, struct jfr_reader *reader, struct output *out,
                       whet_error *err)
 {
-    struct pool *pool = pool_open((unsigned)args->jobs, err);
-    bool ok = pool && jfr_write_summary(reader, pool, args->options.json, out, err);
-    pool_close(pool);
-    return ok;
+    CLEANUP(pool_close_scoped) struct pool *pool = pool_open((unsigned)args->jobs, err);
+    return pool && jfr_write_summary(reader, pool, args->options.json, out, err);
 }
 
 static bool print(const struct jfr_args *args, struct jfr_reader *reader, struct output *out,
@@ -142,7 +139,6 @@ static int jfr_run(const void *args, struct words operands)
 {
     (void)args;
     const struct command *chosen = command_choose(&jfr_command, operands);
-    optind = 0;
     return chosen ? command_run(chosen, (int)operands.count, operands.items) : EXIT_USAGE;
 }
 

@@ -54,10 +54,10 @@ static struct family *family_of(const struct search *s, whet_bytes symbol)
 
 static bool add_to_family(struct search *s, const struct source_function *f, whet_error *err)
 {
-    uint32_t key = symbol_name_key(f->name), bit = symbol_rough_key(f->name) % ROUGH_KEYS;
+    uint32_t key = symbol_name_key(f->name), bit = symbol_rough_key(f->name) % ROUGH_KEYS, id;
     s->rough_keys[bit / 8] |= (uint8_t)(1U << bit % 8);
-    if (!find_family(s, key) && !(table_add(&s->family_index, key, s->families.count, err) &&
-                                  vec_extend(&s->families, s->families.count + 1, err)))
+    if (!find_family(s, key) &&
+        !table_append(&s->family_index, key, &s->families, &id, err, (struct family){0}))
         return false;
     struct family *family = find_family(s, key);
     if (family && f->symbol.kind == SYMBOL_SIZED && f->frame->definition &&

@@ -198,10 +198,9 @@ static bool find_function(struct identifier *it, const struct answer *answer, si
     for (struct table_probe p = table_find(&it->function_index, hash); table_next(&p, id);)
         if (is_same_function(&it->functions.data[*id], &f))
             return true;
-    *id = (uint32_t)it->functions.count;
     f.name = answer_function(answer, depth);
     it->has_definitions |= f.frame->definition != NULL;
-    return vec_push(&it->functions, err, f) && table_add(&it->function_index, hash, *id, err);
+    return table_append(&it->function_index, hash, &it->functions, id, err, f);
 }
 
 static bool add_frames(struct identifier *it, const struct answer *answer, bool inline_frames,

@@ -10,7 +10,7 @@
 #include "profile/profile.h"
 #include "symbolize/module.h"
 
-/* Zeroed, it is empty. Its functions and frames refer to `strings`, not to the profile's strings.
+/* Empty when zeroed. The functions and frames refer to `strings`, not to the profile's strings.
  */
 struct identified {
     struct strings strings;

@@ -45,9 +45,9 @@ bool modules_add(struct modules *modules, struct module_build build, uint32_t *i
             return true;
         }
     }
-    *id = build.module = (uint32_t)modules->builds.count;
+    build.module = (uint32_t)modules->builds.count;
     build.is_system = is_system(build.path);
-    return vec_push(&modules->builds, err, build) && table_add(&modules->index, hash, *id, err);
+    return table_append(&modules->index, hash, &modules->builds, id, err, build);
 }
 
 static uint32_t module_of(struct modules *modules, uint32_t build)

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/memory.h"
 #include "base/table.h"
 
 enum {
@@ -25,7 +24,7 @@ struct module_build {
     bool is_merged; /* The build's profile has several inputs. */
 };
 
-/* Zeroed, it is empty. */
+/* Empty when zeroed. */
 struct modules {
     VEC(struct module_build) builds;
     VEC(uint64_t) overlaps; /* Pairs of modules, with the first profile's in the high half. */

@@ -70,12 +70,11 @@ static struct use *note_use(struct profile *profile, struct uses *uses, uint32_t
     for (struct table_probe p = table_find(&uses->copies, hash); table_next(&p, function);)
         if (all[*function].original == original && all[*function].mapping == mapping + 1)
             return &all[*function];
-    *function = (uint32_t)profile->functions.count;
-    all[*function] = (struct use){.mapping = mapping + 1, .original = original};
     struct profile_function copy = profile->functions.data[original];
-    bool ok =
-        vec_push(&profile->functions, err, copy) && table_add(&uses->copies, hash, *function, err);
-    return ok ? &all[*function] : NULL;
+    if (!table_append(&uses->copies, hash, &profile->functions, function, err, copy))
+        return NULL;
+    all[*function] = (struct use){.mapping = mapping + 1, .original = original};
+    return &all[*function];
 }
 
 static bool find_uses(struct profile *profile, struct uses *uses, whet_error *err)
@@ -200,8 +199,7 @@ static bool join_group(struct namer *n, struct member m, whet_error *err)
         }
     }
     m.is_first = true;
-    return table_add(&n->by_short_name, hash, n->members.count, err) &&
-           vec_push(&n->members, err, m);
+    return table_append(&n->by_short_name, hash, &n->members, &id, err, m);
 }
 
 static bool add_member(struct namer *n, unsigned side, uint32_t id, struct use use, whet_error *err)

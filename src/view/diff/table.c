@@ -21,13 +21,11 @@ struct entry {
     uint32_t node; /* Of a vanished stack. */
 };
 
-typedef VEC(struct entry) entries;
-
 struct table_of_changes {
     const struct diff *diff;
     const struct diff_table_options *options;
     struct output *out;
-    entries functions, vanished;
+    VEC(struct entry) functions, vanished;
     uint32_t *path; /* Room for the frames of any stack. */
 };
 
@@ -202,12 +200,6 @@ static void write_json(const struct table_of_changes *t, size_t shown)
     json_close(&j, '}');
 }
 
-static void sort(entries *list, bool by_total)
-{
-    if (list->count)
-        qsort_r(list->data, list->count, sizeof *list->data, largest_first, &by_total);
-}
-
 bool diff_write_table(const struct diff *diff, const struct diff_table_options *options,
                       struct output *out, whet_error *err)
 {
@@ -215,8 +207,8 @@ bool diff_write_table(const struct diff *diff, const struct diff_table_options *
     struct table_of_changes t = {.diff = diff, .options = options, .out = out, .path = path};
     bool ok = path && compare_functions(&t, err) && find_vanished(&t, err);
     if (ok) {
-        sort(&t.functions, options->by_total);
-        sort(&t.vanished, true);
+        vec_sort_with(&t.functions, largest_first, &(bool){options->by_total});
+        vec_sort_with(&t.vanished, largest_first, &(bool){true});
         size_t shown = options->limit ? MIN(options->limit, t.functions.count) : t.functions.count;
         if (options->json)
             write_json(&t, shown);

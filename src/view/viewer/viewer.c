@@ -66,12 +66,10 @@ bool viewer_write(const struct selection *selection, const char *title, enum tre
                   struct output *out, whet_error *err)
 {
     CLEANUP(tree_free) struct tree tree = {0};
-    byte_buffer plain = {0}, packed = {0};
-    bool ok = tree_build(&tree, selection, root ? root : TREE_THREAD_ROOT, tree_by_line, err) &&
-              viewer_pack(&tree, &plain, err) && gzip_append(&packed, &plain, err);
-    if (ok)
-        write_page(selection, title, root, &packed, out);
-    vec_free(&plain);
-    vec_free(&packed);
-    return ok;
+    AUTO_FREE byte_buffer plain = {0}, packed = {0};
+    if (!tree_build(&tree, selection, root ? root : TREE_THREAD_ROOT, tree_by_line, err) ||
+        !viewer_pack(&tree, &plain, err) || !gzip_append(&packed, &plain, err))
+        return false;
+    write_page(selection, title, root, &packed, out);
+    return true;
 }
