@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/scan.h"
 #include "elf/search/cache.h"
 
 #define DELETED " (deleted)"
@@ -105,17 +106,13 @@ static int try_path(struct record_binaries *binaries, const char *path, struct s
     return fd;
 }
 
-static whet_bytes without_deleted(whet_bytes path)
-{
-    path.size -= bytes_ends_with(path, DELETED) ? strlen(DELETED) : 0;
-    return path;
-}
-
 static bool links_to(const char *link, whet_bytes target)
 {
     uint8_t text[PATH_MAX];
     ssize_t size = readlink(link, (char *)text, sizeof text);
-    return size >= 0 && bytes_equal(without_deleted((whet_bytes){text, (size_t)size}), target);
+    whet_bytes path = {text, (size_t)MAX(size, 0)};
+    text_cut_suffix(&path, DELETED);
+    return size >= 0 && bytes_equal(path, target);
 }
 
 /* Opening a link in map_files needs CAP_SYS_ADMIN. */
@@ -159,16 +156,16 @@ static struct build_id id_of_no_file(void)
 }
 
 /* A file that has come to the path since the mapping was made may be a twin of the one that ran. */
-static int open_mapped_file(struct record_binaries *binaries, struct stream_record *record,
-                            bool deleted)
+static int open_mapped_file(struct record_binaries *binaries, struct stream_record *record)
 {
     struct stream_mapping *map = &record->mapping;
+    bool deleted = text_cut_suffix(&map->path, DELETED);
     int fd = open_through_process(binaries, record->pid, map);
     if (fd >= 0)
         return fd;
     if (deleted && map->build_id.size == 0) {
-        if (!bytes_starts_with(map->path,
-                               "/memfd:")) /* A memfd without an id holds generated code. */
+        /* A memfd without an id holds generated code. */
+        if (!bytes_starts_with(map->path, "/memfd:"))
             map->build_id = id_of_no_file();
         return -1;
     }
@@ -200,9 +197,7 @@ int record_binaries_identify(struct record_binaries *binaries, struct stream_rec
         identify_vdso(map);
     if (!bytes_starts_with(map->path, "/") || stream_path_is_generated(map->path))
         return -1;
-    bool deleted = bytes_ends_with(map->path, DELETED);
-    map->path = without_deleted(map->path);
-    return open_mapped_file(binaries, record, deleted);
+    return open_mapped_file(binaries, record);
 }
 
 static struct held_file *find_held(const struct record_binaries *binaries,

@@ -39,7 +39,7 @@ uint64_t kernel_lists_text_address(void)
 /* A line is such as "ext4 1122304 1 - Live 0xffffffffc0a00000 (E)". */
 bool kernel_lists_modules(struct loaded_code *out, whet_error *err)
 {
-    byte_buffer text = {0};
+    AUTO_FREE byte_buffer text = {0};
     bool ok = file_read_if_present("/proc/modules", &text, err);
     for (whet_bytes rest = {.data = text.data, .size = text.count}; ok && rest.size;) {
         whet_bytes line = fields_take_line(&rest), name;
@@ -54,16 +54,10 @@ bool kernel_lists_modules(struct loaded_code *out, whet_error *err)
         module.end = saturating_add(module.start, size);
         ok = loaded_code_add(out, module, err);
     }
-    vec_free(&text);
     /* A module's size counts data that may be elsewhere, and perf wants no overlaps. */
     for (size_t i = 1; i < out->pieces.count; i++)
         out->pieces.data[i - 1].end = MIN(out->pieces.data[i - 1].end, out->pieces.data[i].start);
     return ok;
-}
-
-bool kernel_lists_read_symbols(byte_buffer *text, whet_error *err)
-{
-    return file_read_if_present(KALLSYMS_PATH, text, err);
 }
 
 struct sized {
@@ -115,8 +109,8 @@ static bool list_bpf_sizes(sizes *out, whet_error *err)
 
 bool kernel_lists_generated(whet_bytes symbols, struct loaded_code *out, whet_error *err)
 {
-    VEC(struct stream_code) found = {0};
-    sizes exact = {0};
+    AUTO_FREE VEC(struct stream_code) found = {0};
+    AUTO_FREE sizes exact = {0};
     bool ok = true;
     struct kallsyms_entry entry;
     for (whet_bytes rest = symbols; ok && kallsyms_next(&rest, &entry);) {
@@ -139,8 +133,6 @@ bool kernel_lists_generated(whet_bytes symbols, struct loaded_code *out, whet_er
             piece.end = MIN(piece.end, found.data[i + 1].start);
         ok = loaded_code_add(out, piece, err);
     }
-    vec_free(&found);
-    vec_free(&exact);
     return ok;
 }
 

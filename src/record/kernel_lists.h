@@ -11,9 +11,6 @@ uint64_t kernel_lists_text_address(void);
 /* Adds each loaded module to `out`, without its build id. */
 bool kernel_lists_modules(struct loaded_code *out, whet_error *err);
 
-/* Replaces `*text` with /proc/kallsyms. */
-bool kernel_lists_read_symbols(byte_buffer *text, whet_error *err);
-
 /* Adds to `out` the BPF programs and trampolines among `symbols`, the text of kallsyms. */
 bool kernel_lists_generated(whet_bytes symbols, struct loaded_code *out, whet_error *err);
 

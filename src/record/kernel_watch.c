@@ -7,10 +7,11 @@
 
 #include <unistd.h>
 
-#include "base/bytes.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "elf/search/cache.h"
 #include "record/kernel_lists.h"
+#include "symbolize/kernel/kallsyms.h"
 #include "symbolize/kernel/module.h"
 
 enum {
@@ -150,8 +151,8 @@ static bool save_module(struct kernel_watch *watch, const struct stream_code *mo
         (elf_cache_path(watch->cache_dir, id, "kallsyms", path) && access(path, R_OK) == 0))
         return true;
     struct build_id loaded;
-    byte_buffer lines = {0};
-    bool ok = (watch->symbols.count || kernel_lists_read_symbols(&watch->symbols, err)) &&
+    AUTO_FREE byte_buffer lines = {0};
+    bool ok = (watch->symbols.count || file_read_if_present(KALLSYMS_PATH, &watch->symbols, err)) &&
               kernel_module_loaded_id(kernel_module_name(module->name), &loaded, err) &&
               kernel_lists_module_symbols(bytes_in(&watch->symbols), module, &lines, err);
     whet_error problem;
@@ -159,7 +160,6 @@ static bool save_module(struct kernel_watch *watch, const struct stream_code *mo
         !elf_cache_add_module_symbols(watch->cache_dir, id, (const char *)module->name.data,
                                       bytes_in(&lines), &problem))
         watch->unsaved = problem;
-    vec_free(&lines);
     return ok;
 }
 
@@ -167,7 +167,7 @@ static bool list_generated(struct kernel_watch *watch, whet_error *err)
 {
     uint64_t before = clock_now();
     loaded_code_free(&watch->listed);
-    if (!kernel_lists_read_symbols(&watch->symbols, err))
+    if (!file_read_if_present(KALLSYMS_PATH, &watch->symbols, err))
         return false;
     watch->listed_at = clock_now();
     watch->next_listing = watch->listed_at + LISTING_PAUSE * (watch->listed_at - before);

@@ -12,7 +12,6 @@
 #include "perf/data/writer.h"
 #include "record/binaries.h"
 #include "record/kernel_watch.h"
-#include "record/snapshot.h"
 #include "stream/order.h"
 #include "stream/throttling.h"
 #include "stream/unwinding.h"
@@ -47,8 +46,7 @@ struct pipeline {
     bool samples_kernel;
     uint64_t now, flushed;
     struct perf_decoder decoder;
-    uint8_t
-        described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process that the stream has told of. */
+    uint8_t described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process that the stream knows. */
 };
 
 static bool write_record(void *context, struct stream_record *record, whet_error *err)
@@ -109,10 +107,58 @@ static bool set_described(struct pipeline *p, uint32_t pid, bool described)
     return was;
 }
 
+static bool send_name(struct pipeline *p, struct stream_record record, byte_buffer *text,
+                      whet_error *err)
+{
+    if (!system_thread_file((pid_t)record.pid, (pid_t)record.tid, "comm", text, err))
+        return false;
+    if (text->count == 0)
+        return true;
+    record.kind = STREAM_NAME;
+    record.name.text = (whet_bytes){.data = text->data, .size = text->count - 1};
+    return pass_on(p, &record, err);
+}
+
+static bool send_mappings(struct pipeline *p, struct stream_record record, uint32_t through,
+                          byte_buffer *text, whet_error *err)
+{
+    char *rest = system_thread_file((pid_t)record.pid, (pid_t)through, "maps", text, err);
+    if (!rest)
+        return false;
+    record.kind = STREAM_MAPPING;
+    record.mode = STREAM_MODE_USER;
+    for (struct maps_line line; maps_next(&rest, &line);) {
+        record.mapping = stream_mapping_of_line(&line);
+        if (line.executable && !pass_on(p, &record, err))
+            return false;
+    }
+    return true;
+}
+
+/* Makes up the records that the kernel would have sent, for a process that it has not told of: the
+ * names of the threads, and the executable mappings. A process that has gone, or whose mappings we
+ * may not read, gives what it can. */
+static bool send_snapshot(struct pipeline *p, uint32_t pid, uint64_t time, whet_error *err)
+{
+    AUTO_FREE id_list threads = {0};
+    AUTO_FREE byte_buffer text = {0};
+    bool ok = system_threads_if_present((pid_t)pid, &threads, err);
+    struct stream_record record = {.pid = pid, .cpu = STREAM_NOBODY, .time = time};
+    for (size_t i = 0; ok && i < threads.count; i++) {
+        record.tid = (uint32_t)threads.data[i];
+        ok = send_name(p, record, &text, err);
+    }
+    /* A main thread that has exited before the others shows no mappings. */
+    record.tid = pid;
+    text.count = 0;
+    for (size_t i = 0; ok && i < threads.count && text.count == 0; i++)
+        ok = send_mappings(p, record, (uint32_t)threads.data[i], &text, err);
+    return ok;
+}
+
 static bool describe(struct pipeline *p, uint32_t pid, uint64_t time, whet_error *err)
 {
-    return set_described(p, pid, true) ||
-           snapshot_process(pid, time, (struct stream_sink){.take = pass_on, .context = p}, err);
+    return set_described(p, pid, true) || send_snapshot(p, pid, time, err);
 }
 
 /* A process that was running before the recording, or that enters its cgroup, is described when a
@@ -176,8 +222,7 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
         const uint8_t *start = c.pos;
         struct perf_event_header header = {0};
         cursor_copy(&c, &header, sizeof header);
-        whet_bytes body = cursor_take(
-            &c, header.size - sizeof header); /* A size that is too small wraps, and so fails. */
+        whet_bytes body = cursor_take(&c, header.size - sizeof header); /* Undersized, it fails. */
         if (c.failed)
             return error_set(err, WHET_MALFORMED, "a ring holds a record of impossible size %u",
                              header.size);

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "record/sources/options.h"
 #include "record/sources/trace/cpu.h"
 #include "record/sources/trace/space.h"
 

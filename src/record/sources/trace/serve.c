@@ -76,8 +76,11 @@ static bool attach(struct tracing *tracing, pid_t pid, bool from_exec, whet_erro
 
 static bool start(struct tracing *tracing, const struct record_options *options, whet_error *err)
 {
-    if (!(tracing->tracees = tracees_open(tracing->channel, err)) ||
-        !(tracing->capture = capture_open(options, tracing->channel, err)))
+    if (!(tracing->tracees = heap_new(struct tracees, 1, err)))
+        return false;
+    tracing->tracees->channel = tracing->channel;
+    TAILQ_INIT(&tracing->tracees->list);
+    if (!(tracing->capture = capture_open(options, tracing->channel, err)))
         return false;
     for (size_t i = 0; i < options->pid_count; i++)
         if ((options->from_exec ||

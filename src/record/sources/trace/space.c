@@ -72,7 +72,7 @@ static bool is_announced(const struct space *space, struct region region)
 static void read_maps(struct space *space)
 {
     uint64_t start = clock_now();
-    byte_buffer text = {0};
+    AUTO_FREE byte_buffer text = {0};
     __typeof__(space->regions) regions = {0};
     struct stream_record record = {.kind = STREAM_MAPPING,
                                    .mode = STREAM_MODE_USER,
@@ -90,7 +90,6 @@ static void read_maps(struct space *space)
         if (!vec_push(&regions, &ignored, region))
             break;
     }
-    vec_free(&text);
     vec_free(&space->regions);
     space->regions = regions;
     space->was_read = true;

@@ -5,16 +5,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-struct tracees *tracees_open(struct channel *channel, whet_error *err)
-{
-    struct tracees *all = heap_new(struct tracees, 1, err);
-    if (all) {
-        all->channel = channel;
-        TAILQ_INIT(&all->list);
-    }
-    return all;
-}
-
 struct tracee *tracees_add(struct tracees *all, pid_t tid)
 {
     whet_error ignored;

@@ -44,8 +44,6 @@ struct tracees {
     struct traced_process *processes[SYSTEM_PID_LIMIT];
 };
 
-struct tracees *tracees_open(struct channel *channel, whet_error *err);
-
 /* For a thread that is traced already. NULL for want of memory or descriptors. */
 struct tracee *tracees_add(struct tracees *all, pid_t tid);
 
