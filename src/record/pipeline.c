@@ -45,18 +45,31 @@ struct pipeline {
     struct kernel_watch kernel;
     bool samples_kernel;
     uint64_t now, flushed;
+    /* A loss is told twice, by its ring and by its event's counter, and a file may end in between.
+     * These are the losses in earlier files that the rings, or the counters, have yet to tell. */
+    uint64_t due_from_rings, due_from_counters;
     struct perf_decoder decoder;
     uint8_t described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process that the stream knows. */
 };
+
+/* The part of a loss that no earlier file has counted. The rest is taken off `*due`. */
+static uint64_t new_loss(uint64_t count, uint64_t *due)
+{
+    uint64_t repeated = MIN(count, *due);
+    *due -= repeated;
+    return count - repeated;
+}
 
 static bool write_record(void *context, struct stream_record *record, whet_error *err)
 {
     struct pipeline *p = context;
     struct record_totals *totals = &p->file.totals;
+    if (record->kind == STREAM_LOST && !record->lost.is_total) {
+        record->lost.count = new_loss(record->lost.count, &p->due_from_rings);
+        totals->lost += record->lost.count;
+    }
     if (!perf_writer_add(p->file.writer, record, err))
         return false;
-    if (record->kind == STREAM_LOST && !record->lost.is_total)
-        totals->lost += record->lost.count;
     if (record->kind == STREAM_SAMPLE) {
         totals->samples++;
         totals->branches += record->sample.branch_count;
@@ -267,13 +280,14 @@ static bool finish_file(struct pipeline *p, const uint64_t *lost, struct record_
     /* A ring reports a loss only with the next record that fits, and so never its last loss. */
     uint64_t all_lost = 0;
     for (uint32_t event = 0; event < p->events->list.count; event++) {
+        uint64_t count = new_loss(lost[event], &p->due_from_counters);
         struct stream_record total = {.kind = STREAM_LOST,
                                       .event = event,
                                       .cpu = STREAM_NOBODY,
                                       .time = p->now,
-                                      .lost = {.count = lost[event], .is_total = true}};
-        all_lost += lost[event];
-        if (lost[event] && !write_record(p, &total, err))
+                                      .lost = {.count = count, .is_total = true}};
+        all_lost += count;
+        if (count && !write_record(p, &total, err))
             return false;
     }
     if (!perf_writer_flush(p->file.writer, err))
@@ -284,6 +298,8 @@ static bool finish_file(struct pipeline *p, const uint64_t *lost, struct record_
     totals->was_throttled = p->file.throttling.pauses != 0;
     totals->stitched = unwinding_stitched(p->unwinding) - p->file.stitched_before;
     totals->lost = MAX(totals->lost, all_lost);
+    p->due_from_rings += totals->lost - p->file.totals.lost;
+    p->due_from_counters += totals->lost - all_lost;
     totals->file_size = perf_writer_file_size(p->file.writer);
     return true;
 }

@@ -20,6 +20,7 @@ struct made_up {
     int done;        /* An eventfd, signalled once `supply` is used up. */
     uint64_t supply; /* Samples to give before the stop. One more drain's worth comes after it. */
     uint64_t given, lost;
+    uint64_t lost_in_ring; /* For the next drain to report in a record. */
     bool is_started, is_stopped, was_woken, fails;
 };
 
@@ -55,6 +56,9 @@ static bool drain(struct source *source, byte_buffer *out, whet_error *err)
                                        .sample.period = m->given + i};
         CHECK(perf_record_encode(&e, PERF_ENCODED_ALWAYS, &sample));
     }
+    struct stream_record loss = {.kind = STREAM_LOST, .time = now, .lost.count = m->lost_in_ring};
+    CHECK(!m->lost_in_ring || perf_record_encode(&e, PERF_ENCODED_ALWAYS, &loss));
+    m->lost_in_ring = 0;
     m->given += SAMPLES_IN_A_DRAIN;
     *out = e.bytes;
     return true;
@@ -183,6 +187,31 @@ TEST(rotation_shares_out_the_samples_and_the_losses)
     assert_int_equal(first.samples + second.samples + last.totals.samples, m->given);
     CHECK(first.lost == 5 && second.lost == 2 && last.totals.lost == 0);
     assert_string_equal(lost_in("2.data"), "2");
+}
+
+/* A ring reports a loss some time after the event's counter has it, and the counter is read some
+ * time before the file ends. So either may be the first to tell. */
+TEST(a_loss_that_is_told_on_both_sides_of_a_rotation_counts_once)
+{
+    whet_error err;
+    struct record_totals first, second;
+    struct record_result last = {0};
+    struct made_up *m = make_source(UINT64_MAX);
+    struct recorder *recorder = begin(m, "1.data");
+    m->lost = 5;
+    CHECK_OK(recorder_rotate(recorder, "2.data", &first, &err));
+    for (m->lost_in_ring = 5 + 3; m->lost_in_ring;)
+        CHECK_OK(recorder_run(recorder, -1, clock_now() + 1000000, &err));
+    CHECK_OK(recorder_rotate(recorder, "3.data", &second, &err));
+    m->lost = 5 + 3 + 2;
+    CHECK_OK(recorder_finish(recorder, &last, &err));
+    end(recorder, m);
+    assert_int_equal(first.lost, 5);
+    assert_int_equal(second.lost, 3);
+    assert_int_equal(last.totals.lost, 2);
+    assert_string_equal(lost_in("1.data"), "5");
+    assert_string_equal(lost_in("2.data"), "3");
+    assert_string_equal(lost_in("3.data"), "2");
 }
 
 TEST(a_next_file_that_cannot_be_made_costs_no_sample)
