@@ -11,7 +11,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/sort.h"
-#include "os/system.h"
 #include "os/thread_status.h"
 #include "stream/binaries.h"
 
