@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The command's surroundings: diagnostics, colour, cache folders, output files and fatal signals.
- */
+ * The command's surroundings: diagnostics, colour, caches, output files and fatal signals. */
 #pragma once
 
 #include "base/output.h"
@@ -29,8 +28,7 @@ const char *console_cache_dir(void);
 /* Where to look for binaries and debug files. `debug_dir` may be NULL. */
 struct elf_search console_default_search(const char *debug_dir);
 
-/* console_default_search() with a `symfs`, which may be NULL. Fails if a given folder is missing.
- */
+/* console_default_search() with a `symfs`, or NULL. Fails if a given folder is missing. */
 bool console_search(const char *symfs, const char *debug_dir, struct elf_search *out,
                     whet_error *err);
 
@@ -49,6 +47,5 @@ void console_keep_private(struct output *out, struct words inputs);
 /* Finishes an output, reports a failure, and returns the exit status. */
 int console_finish(struct output *out);
 
-/* Calls console_finish() if `ok`. Otherwise discards `out`, which may be NULL, and reports `err`.
- */
+/* Finishes `out` if `ok`. Otherwise discards `out`, which may be NULL, and reports `err`. */
 int console_conclude(struct output *out, bool ok, const whet_error *err);

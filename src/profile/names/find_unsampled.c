@@ -182,8 +182,7 @@ static bool add_inlined_namesakes(struct search *s, whet_error *err)
     AUTO_FREE bool *is_done = heap_new(bool, count, err);
     if (!units || !is_done || !sort_by_key(units, count, sizeof *units, err))
         return false;
-    /* Units are visited in the order of the functions: no result may depend on a pointer's value.
-     */
+    /* Units go in the order of the functions: no result may depend on a pointer's value. */
     for (size_t i = 0; i < count; i++) {
         const struct dwarf_inlined_functions *unit = unit_of(&s->it->functions.data[i]);
         bool *done = &is_done[sort_count_below(units, count, sizeof *units, (uintptr_t)unit)];

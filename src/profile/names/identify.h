@@ -10,8 +10,7 @@
 #include "profile/profile.h"
 #include "symbolize/module.h"
 
-/* Empty when zeroed. The functions and frames refer to `strings`, not to the profile's strings.
- */
+/* Empty when zeroed. The functions and frames refer to `strings`, not to the profile's. */
 struct identified {
     struct strings strings;
     VEC(struct profile_function) functions;

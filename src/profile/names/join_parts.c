@@ -14,8 +14,7 @@ static bool calls_variant(const struct profile *profile, const struct profile_fu
                            profile_string(profile, callee->system_name));
 }
 
-/* Joins the frames of one location. A joined frame has the caller's function and the callee's line.
- */
+/* Joins a location's frames. A joined frame has the caller's function and the callee's line. */
 static void join_inlined(struct profile *profile, struct profile_location *location)
 {
     struct profile_frame *frames = &profile->frames.data[location->first_frame];

@@ -34,8 +34,7 @@ struct modules {
 /* Sets `*id` to the build's index, or to MODULE_UNKNOWN for an empty path. The text is borrowed. */
 bool modules_add(struct modules *modules, struct module_build build, uint32_t *id, whet_error *err);
 
-/* Joins the builds that have the same path, the same build id, or the same name without a version.
- */
+/* Joins the builds that have the same path, build id, or name without its version. */
 bool modules_match_by_name(struct modules *modules, whet_error *err);
 
 /* Notes that a build of the first profile and a build of the second share a function's name. */

@@ -22,10 +22,8 @@ enum {
     FEWEST_AGREEING = 6,            /* Fewer stacks could keep their proportions by chance. */
 };
 
-#define FEW_SAMPLES 3.0 /* In a file of counts, the median stack often has no more. */
-#define ASSUMED_SAMPLES                                                                            \
-    100.0                      /* In a profile with too few stacks to show its number of samples.  \
-                                */
+#define FEW_SAMPLES 3.0        /* In a file of counts, the median stack often has no more. */
+#define ASSUMED_SAMPLES 100.0  /* In a profile with too few stacks to show how many it has. */
 #define USUAL_MOST_SAMPLES 1e5 /* A larger total is more often a time or a size than a count. */
 #define LARGEST_TICK 10.0      /* The period of small whole weights: milliseconds, at 100 Hz. */
 #define CERTAIN_FACTOR 6.0     /* Well below ten, since a tenfold change has noise too. */
@@ -33,8 +31,7 @@ enum {
 #define OUTLIER 16.0           /* Four standard errors, squared. */
 #define MEDIAN_OF_SQUARED_NORMAL 0.455
 
-/* A stack's self weight on each side. scale_second_side() divides the second by the sides' ratio.
- */
+/* A stack's self weight on each side. scale_second_side() scales the second to the first. */
 struct pair {
     double weights[2];
 };
@@ -385,8 +382,7 @@ bool noise_estimate(struct noise noise[2], const struct selection selections[2],
 double noise_period(const struct noise *noise, const double values[2], double weight,
                     double samples, double share)
 {
-    /* If all stacks changed, the estimate is too high, so it may not explain a very large change.
-     */
+    /* If all stacks changed, the estimate is too high. It may not explain a very large change. */
     double low = fmin(fabs(values[0]), fabs(values[1])),
            high = fmax(fabs(values[0]), fabs(values[1]));
     if (noise->certain_factor > 0 && low > 0 && high >= noise->certain_factor * low)

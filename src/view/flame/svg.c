@@ -58,8 +58,7 @@ static bool add_children(struct graph *g, struct box parent, uint64_t narrowest,
 static bool lay_out(struct graph *g, const struct tree *tree, whet_error *err)
 {
     uint64_t total = tree->nodes.data[0].total.weight, pixels = g->options->width - 2 * MARGIN;
-    /* Boxes narrower than a pixel serve only zooming, so fewer are kept if the file would be large.
-     */
+    /* Boxes narrower than a pixel serve only zooming, so a large graph keeps fewer. */
     uint64_t narrowest = 0;
     for (uint64_t per_pixel = NARROWEST_PER_PIXEL; per_pixel > 0; per_pixel /= 2) {
         narrowest = (total - 1) / (pixels * per_pixel) + 1;
