@@ -8,6 +8,8 @@
 #include "profgen/profgen.h"
 #include "record/job.h"
 
+struct selection;
+
 enum {
     PGO_MAX_PROGRAMS = 3, /* The baseline, the optimized program, and BOLT's. */
 };
@@ -39,13 +41,17 @@ struct pgo_result {
 /* What the caller supplies to the steps that record and that make profiles. Each function is
  * required, and is called in the step's own process, whose standard error is the step's log. */
 struct pgo_hooks {
-    void (*on_recorded)(const struct record_job *job, const struct record_result *result);
+    /* Adds the command line for the recording's header, and an `on_end` that reports. */
+    void (*complete_job)(struct record_job *job);
     void (*on_loaded)(const struct profgen_result *result);
     void (*on_converted)(const struct profgen_result *result);
-    int (*on_failure)(const whet_error *failure);       /* Returns the step's exit status. */
+    /* Sees Go's profile before it is written, and may restrict who can read `out`. */
+    void (*on_selected)(const struct selection *selection, struct output *out,
+                        char *const *recordings, size_t count);
     struct elf_search (*search)(const char *debug_dir); /* Where to look for debug files. */
-    /* Restricts who may read Go's profile, when it holds the kernel's addresses. */
-    void (*keep_private)(struct output *out, char *const *recordings, size_t count);
+    struct output *(*open_output)(const char *path, whet_error *err);
+    /* Finishes or discards `out`, which may be NULL, and returns the step's exit status. */
+    int (*close_output)(struct output *out, bool ok, const whet_error *err);
 };
 
 struct pgo_options {

@@ -6,11 +6,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "os/launch.h"
 
 const char *steps_quote(struct steps *steps, const char *word)
 {
@@ -39,7 +41,7 @@ bool steps_start(struct steps *steps, whet_error *err)
 int steps_shell(const void *line)
 {
     execl("/bin/sh", "sh", "-c", line, NULL);
-    return 127;
+    return -errno;
 }
 
 /* `log` may be a standard descriptor itself, if whet was started with that one closed. */
@@ -60,16 +62,23 @@ bool steps_call(struct steps *steps, const char *name, const char *what, step_fu
     if (steps->text_error.status)
         return error_no_memory(err);
     AUTO_CLOSE int fd = open(log, O_WRONLY | O_CREAT | O_APPEND, 0666);
-    pid_t pid = fd < 0 ? -1 : fork();
+    AUTO_CLOSE int channel = -1;
+    pid_t pid = fd < 0 ? -1 : launch_fork(&channel);
     if (pid < 0)
         return error_system(err, "cannot start %s", what);
     if (pid == 0) {
         redirect_to(fd);
-        _exit(function(context));
+        int result = function(context);
+        send(channel, &result, sizeof result, MSG_NOSIGNAL);
+        _exit(result);
     }
-    int status = 0;
+    int status = 0, result = 0;
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
         return error_system(err, "cannot wait for %s", what);
+    if (recv(channel, &result, sizeof result, MSG_DONTWAIT) > 0 && result < 0) {
+        errno = -result;
+        return error_system(err, "cannot start %s", what);
+    }
     if (status == 0)
         return true;
     steps->failed_log = log;

@@ -31,7 +31,7 @@ static inline const char *steps_path(struct steps *steps, const char *name)
     return steps_text(steps, "%s/%s", steps->folder, name);
 }
 
-/* Returns an exit status. */
+/* Returns an exit status, or a negated errno if the step could not start. */
 typedef int step_function(const void *context);
 
 /* Calls `function` in a child process, so that its memory, threads and signal settings end with it.

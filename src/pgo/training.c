@@ -67,11 +67,14 @@ static int record_run_of_command(const void *context)
     }
     struct record_result result;
     whet_error err;
-    if (!record_run(&job, &result, &err))
-        return o->hooks->on_failure(&err);
-    o->hooks->on_recorded(&job, &result);
-    int status = result.wait_status;
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    o->hooks->complete_job(&job);
+    if (record_run(&job, &result, &err)) {
+        int status = result.wait_status;
+        return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    }
+    if (result.start == RECORD_COMMAND_NOT_FOUND)
+        return 127;
+    return result.start == RECORD_COMMAND_NOT_RUNNABLE ? 126 : EXIT_FAILURE;
 }
 
 /* Sets `*share` to the fraction of enough samples that the recordings have. If they have none of
@@ -171,8 +174,8 @@ static bool write_pprof(const struct conversion *c, const whet_warnings *warning
     struct selection selection = {0};
     bool ok = profile && profile_load(profile, c->recordings, c->count, &options, err) &&
               selection_make(&selection, profile, &filter, err);
-    if (ok && profile_has_kernel_addresses(profile))
-        hooks->keep_private(out, c->recordings, c->count);
+    if (ok)
+        hooks->on_selected(&selection, out, c->recordings, c->count);
     ok = ok && pprof_format.write(&(struct write_request){.selection = &selection}, out, err);
     selection_free(&selection);
     profile_close(profile);
@@ -192,15 +195,11 @@ static int write_profile(const void *context)
     const struct conversion *c = context;
     const struct pgo_options *o = c->loop->options;
     whet_warnings kept = {.report = log_and_keep_warning, .context = (void *)c};
-    struct output out;
+    const whet_warnings *warnings = c->is_for_bolt ? o->warnings : &kept;
     whet_error err;
-    if (!output_open(&out, c->output, &err))
-        return o->hooks->on_failure(&err);
-    bool ok = is_go(c->loop) ? write_pprof(c, &kept, &out, &err)
-                             : write_feedback(c, c->is_for_bolt ? o->warnings : &kept, &out, &err);
-    if (!ok)
-        output_discard(&out);
-    return ok && output_finish(&out, &err) ? EXIT_SUCCESS : o->hooks->on_failure(&err);
+    struct output *out = o->hooks->open_output(c->output, &err);
+    bool ok = out && (is_go(c->loop) ? write_pprof : write_feedback)(c, warnings, out, &err);
+    return o->hooks->close_output(out, ok, &err);
 }
 
 /* The warnings are passed on after a success. After a failure, the user sees them in the log. */

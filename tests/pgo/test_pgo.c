@@ -174,6 +174,38 @@ TEST(a_recorded_command_inherits_none_of_our_descriptors_or_signal_settings)
     assert_string_equal(sh("cat seen"), sh("sh probe 2>&1 </dev/null"));
 }
 
+TEST(a_recording_that_is_left_names_the_command_that_repeats_it)
+{
+    pgo_project_start();
+    attempt(IN_PROJECT PGO " --build 'make CC=gcc' --run './app; exit 3'");
+    CHECK_CONTAINS(sh("perf report --header-only -i tmp/*/run1.data"),
+                   "whet record --no-cache --branches --overhead 50 --call-graph none -o ");
+}
+
+TEST(a_profile_past_the_file_size_limit_is_a_failed_write)
+{
+    pgo_project_start();
+    sh(IN_PROJECT "clang-22 -O2 -g app.c -o app; whet record -q -N -b -o ../a.data -- ./app");
+    /* The limit spares a pipe, but stops the step's log too. */
+    struct outcome run = attempt(IN_PROJECT "(ulimit -f 0; " PGO " --build true --binary app "
+                                            "--profile ../a.data 2>&1) | cat");
+    CHECK_CONTAINS(run.out, "whet: making the profile failed with status 1\n");
+}
+
+TEST(a_shell_that_cannot_start_is_told_from_a_command_that_fails)
+{
+    pgo_project_start();
+    /* whet's own lines take this build over the kernel's limit for one argument. */
+    CHECK_CONTAINS(attempt(IN_PROJECT PGO " --build \"$(printf %%131070s :)\" --run true").err,
+                   "whet: cannot start the baseline build: Argument list too long");
+    sh(IN_PROJECT "clang-22 -O2 app.c -o app");
+    CHECK_CONTAINS(attempt(IN_PROJECT "whet=$(command -v whet) path=$PATH; PATH=/missing $whet pgo "
+                                      "--build \"PATH='$path' clang-22 -O2 app.c -o app\" "
+                                      "--run ./app")
+                       .err,
+                   "recording --run failed with status 127");
+}
+
 static void check_failure(const char *arguments, const char *cause)
 {
     char *before = pgo_project_state("app.c Makefile whet-pgo");

@@ -3,6 +3,7 @@
 #include "pgo/pgo.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "cli/console.h"
 #include "cli/feedback/profgen_report.h"
 #include "cli/record/summary.h"
+#include "cli/view/viewing.h"
 
 enum {
     LOG_LINES = 15,
@@ -20,7 +22,7 @@ enum {
 struct pgo_args {
     struct pgo_options options;
     struct words recordings;
-    unsigned mode, counting;
+    unsigned mode;
     double measure_seconds;
     bool json, quiet;
 };
@@ -31,24 +33,64 @@ static void say_progress(void *context, const char *message)
     console_say("%s", message);
 }
 
-static void say_recorded(const struct record_job *job, const struct record_result *result)
+static void say_recorded(const struct record_job *job, const struct record_result *result,
+                         const whet_error *failure)
 {
+    if (failure) {
+        console_fail(failure);
+        return;
+    }
     record_warn_of_concerns(job, result);
     record_summarize(&job->options, result);
 }
 
-static void keep_private(struct output *out, char *const *recordings, size_t count)
+/* The recording's header gets the `whet record` command that would repeat the recording. */
+static void complete_job(struct record_job *job)
 {
-    console_keep_private(out, (struct words){.items = (char **)recordings, .count = count});
+    static char whet[PATH_MAX], rate[32], *line[16];
+    const struct record_options *o = &job->options;
+    char **end = line;
+    *end++ = realpath("/proc/self/exe", whet) ?: "whet";
+    *end++ = "record";
+    *end++ = "--no-cache";
+    if (o->branches)
+        *end++ = "--branches";
+    snprintf(rate, sizeof rate, "%.0f", o->branches ? o->overhead : (double)o->frequency);
+    *end++ = o->branches ? "--overhead" : "-F";
+    *end++ = rate;
+    if (o->ptrace)
+        *end++ = "--ptrace";
+    if (o->call_graph == RECORD_CALL_GRAPH_NONE) {
+        *end++ = "--call-graph";
+        *end++ = "none";
+    }
+    char *rest[] = {"-o", (char *)o->output, "--", job->argv[0], job->argv[1], job->argv[2], NULL};
+    memcpy(end, rest, sizeof rest);
+    job->options.command_line = line;
+    job->on_end = say_recorded;
+}
+
+static void review_selection(const struct selection *selection, struct output *out,
+                             char *const *recordings, size_t count)
+{
+    viewing_mention_other_events(selection);
+    if (profile_has_kernel_addresses(selection->profile))
+        console_keep_private(out, (struct words){.items = (char **)recordings, .count = count});
+}
+
+static struct output *open_output(const char *path, whet_error *err)
+{
+    return console_open_output(path, (struct words){0}, err);
 }
 
 static const struct pgo_hooks hooks = {
-    .on_recorded = say_recorded,
+    .complete_job = complete_job,
     .on_loaded = profgen_say_use,
     .on_converted = profgen_say_written,
-    .on_failure = console_fail,
+    .on_selected = review_selection,
     .search = console_default_search,
-    .keep_private = keep_private,
+    .open_output = open_output,
+    .close_output = console_conclude,
 };
 
 static const char *misuse(const struct pgo_args *args, struct words operands)
@@ -65,7 +107,7 @@ static const char *misuse(const struct pgo_args *args, struct words operands)
         return "--bolt needs --run, since it records the new binary";
     if (o->recorded_binary && !has_recordings)
         return "--recorded-binary applies only with --profile";
-    if (instruments && (has_recordings || args->counting))
+    if (instruments && (has_recordings || o->counting))
         return "--profile and --count do not go with --mode instrument";
     return NULL;
 }
@@ -73,17 +115,15 @@ static const char *misuse(const struct pgo_args *args, struct words operands)
 static void show_end_of_log(const char *path)
 {
     whet_error ignored;
-    byte_buffer log = {0};
-    if (file_read(path, &log, &ignored)) {
-        char *start = (char *)log.data + log.count;
-        for (int lines = 0;
-             start > (char *)log.data && (start[-1] != '\n' || ++lines <= LOG_LINES);)
-            start--;
-        for (char *line; (line = strsep(&start, "\n"));)
-            if (*line)
-                console_say("| %s", line);
-    }
-    vec_free(&log);
+    AUTO_FREE byte_buffer log = {0};
+    if (!file_read(path, &log, &ignored))
+        return;
+    char *start = (char *)log.data + log.count;
+    for (int lines = 0; start > (char *)log.data && (start[-1] != '\n' || ++lines <= LOG_LINES);)
+        start--;
+    for (char *line; (line = strsep(&start, "\n"));)
+        if (*line)
+            console_say("| %s", line);
 }
 
 static int explain_failure(const struct pgo_result *result, const whet_error *err)
@@ -186,7 +226,6 @@ static int pgo_command_run(const void *context, struct words operands)
     options.recordings = recordings;
     options.recording_count = count;
     options.mode = args->mode - 1;
-    options.counting = args->counting;
     options.bench = (struct bench_options)BENCH_OPTIONS_INIT;
     options.bench.seconds = args->measure_seconds;
     options.bench.warmup = 0; /* The comparison first runs each program once. */
@@ -218,7 +257,7 @@ static const struct flag how_flags[] = {
     {"mode", 0, ARG_CHOICE, FIELD(mode), "sample|instrument",
      .help = "How to get feedback (default: sample)"},
     {"bolt", 0, ARG_NONE, FIELD(options.bolt), .help = "Then lay the code out with BOLT"},
-    {"count", 0, ARG_CHOICE, FIELD(counting), "lines|probes|contexts",
+    {"count", 0, ARG_CHOICE, FIELD(options.counting), "lines|probes|contexts",
      .help = "What samples count (default: probes for clang, else lines)"},
     {"ptrace", 0, ARG_NONE, FIELD(options.ptrace), .help = "Record where perf events are denied"},
     {"train-seconds", 0, ARG_DECIMAL, FIELD(options.training_seconds), "N",
