@@ -5,7 +5,6 @@
 
 #include "formats/load.h"
 #include "perf/data/metadata.h"
-#include "stream/stream.h"
 
 struct thread_labels {
     struct profile_task task;

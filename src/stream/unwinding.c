@@ -5,6 +5,7 @@
  */
 #include "stream/unwinding.h"
 
+#include "base/clock.h"
 #include "stream/backlog.h"
 #include "unwind/stitch.h"
 
@@ -16,14 +17,19 @@ enum {
     WAIT_COPIED_MAPPINGS = 1 << 19, /* Held samples keep old versions of spaces in memory. */
     /* For this long after a thread's stack was read whole, its callers are taken to be known. */
     FRESH_NANOSECONDS = 5000000,
+    /* Callers that change twice within the first time may also come and go unseen between two
+     * reads. They are then in doubt until reads have agreed for the second time. */
+    QUICK_CHANGE_NANOSECONDS = 50000000,
+    LONG_DOUBT_NANOSECONDS = 200000000,
 };
 
 /* A task's attachment. A fork, an exec and an exit each drop it. */
 struct thread {
-    uint32_t number; /* The stitcher's. */
-    bool in_exec;    /* Its user registers may still be those of the program before. */
-    struct caller_changes changes;
-    uint64_t seen_whole; /* When its stack was last read to the root, not stitched. */
+    uint32_t number;      /* The stitcher's. */
+    bool in_exec;         /* Its user registers may still be those of the program before. */
+    uint64_t last_change; /* When its callers were last found changed behind unchanged frames. */
+    uint64_t doubt_until; /* A sample from before this time may have had either set of callers. */
+    uint64_t seen_whole;  /* When its stack was last read to the root, not stitched. */
     struct held_link newest_waiting;
 };
 
@@ -215,17 +221,20 @@ static enum stitched finish_from_process(struct unwinding *u, struct thread *thr
     struct user_stack *stack = &u->stack;
     size_t copied = stack->count;
     bool was_read = u->options.read_memory &&
-                    live_stack_finish(stack, target, u->options.read_memory, u->options.context,
-                                      record->pid, &u->live_memory);
+                    user_stack_read_live(stack, target, u->options.read_memory, u->options.context,
+                                         record->pid, &u->live_memory);
     size_t whole = stack->count;
     stack->count = copied;
     const struct unwind_frame *outer = stack->frames + copied - 1;
     if (was_read && stitch_contradicts(&u->stitcher, thread->number, outer, whole - copied + 1)) {
-        caller_changes_note(&thread->changes);
+        uint64_t now = clock_now();
+        bool quick = now - thread->last_change < QUICK_CHANGE_NANOSECONDS;
+        thread->last_change = now;
+        thread->doubt_until = MAX(thread->doubt_until, now + (quick ? LONG_DOUBT_NANOSECONDS : 0));
         if (!stitch_learn(&u->stitcher, thread->number, outer, whole - copied + 1, err))
             return STITCH_FAILED;
     }
-    if (record->time < thread->changes.doubt_until && is_ambiguous(u, thread))
+    if (record->time < thread->doubt_until && is_ambiguous(u, thread))
         return STITCH_IN_DOUBT;
     if (!was_read)
         return STITCH_NOT_YET;
@@ -317,7 +326,7 @@ static void take_32_bit_chain(struct unwinding *u, const struct stream_sample *s
     out->replaces_user_frames = out->count > 0;
 }
 
-/* The attachment of the record in hand's thread. NULL on failure. */
+/* Finds or makes the attachment of the current record's thread. NULL on failure. */
 static struct thread *attach(struct unwinding *u, whet_error *err)
 {
     struct stream_task *task = u->options.tasks->current;

@@ -3,8 +3,8 @@
  * the readers of `perf record --call-graph dwarf` both use it. */
 #pragma once
 
-#include "stream/live_stack.h"
 #include "stream/tasks.h"
+#include "stream/user_stack.h"
 
 struct unwinding_options {
     const struct stream_header *header;
@@ -21,8 +21,6 @@ struct unwinding_options {
     memory_reader *read_memory;
     void *context; /* For both functions. */
 };
-
-struct unwinding;
 
 /* What the options point to must outlive the filter. */
 struct unwinding *unwinding_open(const struct unwinding_options *options, whet_error *err);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Decodes records field by field, since the length of most depends on an earlier one. */
+ * Decodes records field by field, since earlier fields decide where the later fields are. */
 #include "perf/data/decode.h"
 
 #include <sys/mman.h>
@@ -224,8 +224,7 @@ static void read_mapping(struct cursor *c, struct perf_event_header header,
             out->inode = cursor_u64(&file);
             out->generation = cursor_u64(&file);
         }
-        uint32_t protection =
-            cursor_u32(c); /* perf leaves it 0 in some records that it makes up. */
+        uint32_t protection = cursor_u32(c); /* 0 in some records that perf makes up. */
         out->executable &= !protection || (protection & PROT_EXEC);
         cursor_u32(c);
     }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "perf/data/events.h"
-#include "stream/stream.h"
 
 /* The values of an event's group, which a sample may have read. */
 struct perf_counters {
@@ -12,14 +11,14 @@ struct perf_counters {
     size_t id_offset; /* In bytes, from a counter's value to its id; 0 if it has none. */
 };
 
-/* What is left of the last record that was decoded. It is large, but only the start of each array
- * is usually touched. */
+/* The parts of the last record that a stream_record only points to, or lacks. The struct is large,
+ * but only the start of each array is usually touched. */
 struct perf_decoder {
-    uint32_t type; /* The kernel's. */
+    uint32_t type; /* PERF_RECORD_* */
     struct perf_counters counters;
     /* Every frame and every branch takes a word of a record, so there is room for both. */
     struct stream_frame frames[PERF_MAX_RECORD_SIZE / 8];
-    /* Only for the other byte order. */
+    /* Copies in our byte order, used only if the input has the other order. */
     uint64_t registers[64];
     struct stream_branch branches[PERF_MAX_RECORD_SIZE / sizeof(struct stream_branch)];
 };

@@ -4,8 +4,6 @@
 
 #include <sys/mman.h>
 
-#include "base/bytes.h"
-
 _Static_assert(STREAM_MODE_KERNEL == PERF_RECORD_MISC_KERNEL &&
                    STREAM_MODE_USER == PERF_RECORD_MISC_USER &&
                    STREAM_MODE_GUEST_USER == PERF_RECORD_MISC_GUEST_USER,

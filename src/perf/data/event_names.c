@@ -7,7 +7,7 @@
 
 #include "base/scan.h"
 
-/* Where an event has several names, the first is shown. */
+/* Where an event has several names, the first name is the one to show. */
 static const struct {
     const char *name;
     uint32_t type, config;
@@ -115,8 +115,7 @@ whet_bytes perf_event_pmu(whet_bytes name)
 {
     whet_bytes rest = name;
     size_t size = scan_past(&rest, "/") ? name.size - rest.size - 1 : 0;
-    /* In "cycles/period=9/" and "sched:sched_switch/max-stack=3/", the slashes hold only settings.
-     */
+    /* In "cycles/period=9/" and "sched:sched_switch/max-stack=3/", the slashes hold settings. */
     bool is_event = size && (memchr(name.data, ':', size) ||
                              perf_event_from_name((whet_bytes){.data = name.data, .size = size},
                                                   &(struct perf_event_attr){0}));
@@ -146,7 +145,7 @@ static void append_term(struct perf_measure *measure, whet_bytes term)
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         if (bytes_starts_with(term, settings[i]))
             return;
-    /* Arm's PMUs spell it with the underscore. */
+    /* Arm's PMUs spell the event with an underscore. */
     bool is_cycles = bytes_is(term, "cpu-cycles") || bytes_is(term, "cpu_cycles");
     append(measure, ",", is_cycles ? bytes_of("cycles") : term);
 }
@@ -159,11 +158,10 @@ struct perf_measure perf_event_measure(whet_bytes name)
     do
         append_term(&measure, take_until(&rest, ",:/"));
     while (scan_text(&rest, ","));
-    /* Modifiers come before the last slash or after it, by the version of perf. */
+    /* Modifiers come before the last slash or after it, depending on the version of perf. */
     const char *separator = ":";
     for (size_t i = 0; i < rest.size; i++) {
-        if (!pmu.size &&
-            !strchr("ukhpPGHSDIWeRbX:", rest.data[i])) { /* Not modifiers: a tracepoint. */
+        if (!pmu.size && !strchr("ukhpPGHSDIWeRbX:", rest.data[i])) { /* A tracepoint's name. */
             snprintf(measure.text, sizeof measure.text, "%.*s", BYTES(name));
             break;
         }

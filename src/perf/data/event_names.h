@@ -5,8 +5,7 @@
 #include "base/arena.h"
 #include "perf/data/format.h"
 
-/* Sets the type and config for a hardware, software or cache event's name; false for any other
- * name. */
+/* Sets the type and config of a hardware, software or cache event; false for any other name. */
 bool perf_event_from_name(whet_bytes name, struct perf_event_attr *attr);
 
 /* The name that perf shows for an event that the file leaves nameless, such as "cycles:u". */

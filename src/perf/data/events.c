@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Attributes (perf_event_open(2)), compiled to the places of a record's id and time. */
+ * Reads attributes (perf_event_open(2)), and works out where their records have an id and a time.
+ */
 #include "perf/data/events.h"
 
 #include "perf/data/event_names.h"
@@ -112,10 +113,10 @@ bool perf_events_add(struct perf_events *events, const struct perf_event_attr *a
 
 bool perf_events_add_id(struct perf_events *events, uint32_t event, uint64_t id, whet_error *err)
 {
-    uint32_t owner;
+    uint32_t owner, index;
     return perf_events_find(events, id, &owner) ||
-           (vec_push(&events->ids, err, (struct perf_event_id){.id = id, .event = event}) &&
-            table_add(&events->id_index, hash_pair(id, 0), events->ids.count - 1, err));
+           table_append(&events->id_index, hash_pair(id, 0), &events->ids, &index, err,
+                        (struct perf_event_id){.id = id, .event = event});
 }
 
 bool perf_events_rename(struct perf_events *events, uint32_t event, whet_bytes name,
@@ -143,7 +144,7 @@ bool perf_events_find(const struct perf_events *events, uint64_t id, uint32_t *e
     return false;
 }
 
-/* 0 if the field is absent or the record too short. */
+/* The word at a place of struct perf_places; 0 if the field is absent or the record too short. */
 static uint64_t word_at(const struct perf_events *events, bool sample, whet_bytes body, size_t at)
 {
     if (at == 0)

@@ -6,7 +6,7 @@
 #include "base/cursor.h"
 #include "base/table.h"
 #include "perf/data/format.h"
-#include "stream/events.h"
+#include "stream/stream.h"
 
 enum {
     PERF_MAX_EVENTS = 1 << 16,
@@ -22,8 +22,7 @@ struct perf_event {
     struct perf_event_attr attr;
     const char *name;
     struct perf_places in_sample, in_trailer;
-    uint8_t
-        trailer_size; /* In bytes, of the sample_id fields that end a record other than a sample. */
+    uint8_t trailer_size; /* The bytes of the sample_id fields that end each record but a sample. */
 };
 
 /* The kernel gives an event an id for each processor and thread that it is opened on. */
@@ -57,7 +56,7 @@ bool perf_events_add(struct perf_events *events, const struct perf_event_attr *a
 
 bool perf_events_add_id(struct perf_events *events, uint32_t event, uint64_t id, whet_error *err);
 
-/* Also describes the event anew from its attributes. An empty name changes nothing. */
+/* Also updates the event's entry in `header` from its attributes. An empty name changes nothing. */
 bool perf_events_rename(struct perf_events *events, uint32_t event, whet_bytes name,
                         whet_error *err);
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * What perf.data adds to the kernel's records (Linux, tools/perf/Documentation/
- * perf.data-file-format.txt), and kernel constants that are newer than the headers we build with.
- */
+ * perf.data-file-format.txt), and kernel constants that our oldest headers lack. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -61,10 +60,17 @@ enum perf_feature {
 
 enum {
     PERF_MISC_BUILD_ID_SIZE = 1 << 15,  /* In a build-id record. */
-    PERF_MISC_LOST_TO_FILTER = 1 << 15, /* In LOST_SAMPLES: a BPF filter dropped them. */
+    PERF_MISC_LOST_TO_FILTER = 1 << 15, /* In LOST_SAMPLES: a BPF filter dropped the samples. */
     PERF_READ_LOST = 1 << 4,            /* PERF_FORMAT_LOST */
     PERF_BRANCH_COUNTERS = 1 << 19,     /* PERF_SAMPLE_BRANCH_COUNTERS */
 };
+
+/* A mapping record has no room for its binary's fingerprint, and some readers refuse a record that
+ * is longer than the kernel's. So whet writes a note directly before the mapping: a mapping of data
+ * at the same addresses, which other readers ignore or replace at once. The note's name is
+ * "[whet.fp1:LAYOUT:CODE:VARIANT:FUNCTIONS:STAMP]", in hexadecimal. It has no spaces, because
+ * perf2bolt skips a name only if its last word starts with a bracket. */
+#define PERF_NOTE_PREFIX "[whet.fp1"
 
 /* In a call chain: the next word is a cookie, and the user frames are in a later record. */
 #define PERF_CHAIN_DEFERRED ((uint64_t)-640)

@@ -7,7 +7,6 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "stream/stream.h"
 
 enum {
     MAX_SECTION_SIZE = 256 << 20,
@@ -47,7 +46,7 @@ static bool read_build_id(struct perf_metadata *metadata, struct cursor *table, 
         return true;
     if (misc & PERF_MISC_BUILD_ID_SIZE)
         id.size = MIN(id.size, id_size);
-    /* The kernel is listed under its vmlinux where perf found one; modules end in ".ko" or so. */
+    /* perf lists the kernel under the path of its vmlinux file, if it found that file. */
     if (mode == PERF_RECORD_MISC_KERNEL && bytes_starts_with(bytes_basename(path), "vmlinu"))
         path = bytes_of(STREAM_KERNEL_PATH);
     uint32_t index;
@@ -82,17 +81,15 @@ bool perf_metadata_keep(struct perf_metadata *metadata, whet_bytes text, whet_by
 
 static bool read_command(struct perf_metadata *metadata, struct cursor *c, whet_error *err)
 {
-    byte_buffer line = {0};
-    bool ok = true;
-    for (uint32_t left = cursor_u32(c); ok && left && !c->failed; left--) {
+    AUTO_FREE byte_buffer line = {0};
+    for (uint32_t left = cursor_u32(c); left && !c->failed; left--) {
         whet_bytes word = perf_read_string(c);
-        ok = buffer_append(&line, word.data, word.size, err) &&
-             buffer_append(&line, " ", left > 1, err);
+        if (!buffer_append(&line, word.data, word.size, err) ||
+            !buffer_append(&line, " ", left > 1, err))
+            return false;
     }
-    ok = ok && perf_metadata_keep(metadata, (whet_bytes){.data = line.data, .size = line.count},
-                                  &metadata->command, err);
-    vec_free(&line);
-    return ok;
+    whet_bytes text = {.data = line.data, .size = line.count};
+    return perf_metadata_keep(metadata, text, &metadata->command, err);
 }
 
 /* These features only describe the recording, so their loss is not worth a warning. */
@@ -141,7 +138,7 @@ static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struc
     return true;
 }
 
-/* Before there were feature sections, this record named a tracepoint, by its config. */
+/* Before there were feature sections, EVENT_TYPE named the tracepoint that has a given config. */
 static bool read_event_type(struct perf_events *events, struct cursor *c, whet_error *err)
 {
     uint64_t config = cursor_u64(c);
@@ -195,7 +192,6 @@ struct file {
     const char *name;
     uint64_t size;
     bool swap;
-    byte_buffer table, item; /* A section that lists extents, and the contents of one extent. */
 };
 
 static struct perf_extent read_extent(struct cursor *c)
@@ -223,8 +219,9 @@ static bool load(struct file *file, struct perf_extent extent, const char *what,
 
 static bool read_header(struct file *file, struct perf_file_header *header, whet_error *err)
 {
+    AUTO_FREE byte_buffer item = {0};
     struct cursor c;
-    if (!load(file, (struct perf_extent){0, sizeof *header}, "its header", &file->item, &c, err))
+    if (!load(file, (struct perf_extent){0, sizeof *header}, "its header", &item, &c, err))
         return false;
     header->magic = cursor_u64(&c);
     header->size = cursor_u64(&c);
@@ -252,8 +249,9 @@ static bool read_header(struct file *file, struct perf_file_header *header, whet
 static bool read_attrs(struct file *file, const struct perf_file_header *header,
                        struct perf_events *events, whet_error *err)
 {
+    AUTO_FREE byte_buffer list = {0}, item = {0};
     struct cursor table, ids;
-    if (!load(file, header->attrs, "the list of events", &file->table, &table, err))
+    if (!load(file, header->attrs, "the list of events", &list, &table, err))
         return false;
     for (uint64_t id_bytes = 0; cursor_left(&table);) {
         struct perf_event_attr attr =
@@ -264,7 +262,7 @@ static bool read_attrs(struct file *file, const struct perf_file_header *header,
             return error_set(err, WHET_MALFORMED,
                              "%s: offset %#" PRIx64 ": the events have more ids than fit the file",
                              file->name, header->attrs.offset);
-        if (!load(file, extent, "an event's ids", &file->item, &ids, err) ||
+        if (!load(file, extent, "an event's ids", &item, &ids, err) ||
             !perf_events_add(events, &attr, err) || !add_ids(events, &ids, err))
             return false;
     }
@@ -274,12 +272,13 @@ static bool read_attrs(struct file *file, const struct perf_file_header *header,
 static bool read_features(struct file *file, const struct perf_file_header *header,
                           struct perf_metadata *metadata, whet_error *err)
 {
-    /* The features that matter are all in the first word. */
+    /* Every feature that whet reads has its bit in the first word. */
     uint64_t present = header->features[0];
     struct perf_extent whole = {header->data.offset + header->data.size,
                                 sizeof whole * (uint64_t)__builtin_popcountll(present)};
+    AUTO_FREE byte_buffer list = {0}, item = {0};
     struct cursor table, c;
-    if (!load(file, whole, "the list of features", &file->table, &table, err))
+    if (!load(file, whole, "the list of features", &list, &table, err))
         return false;
     for (; present; present &= present - 1) {
         uint64_t feature = (uint64_t)__builtin_ctzll(present);
@@ -288,19 +287,13 @@ static bool read_features(struct file *file, const struct perf_file_header *head
                     saturating_add(extent.offset, extent.size) <= file->size;
         if (!feature_matters(feature) && !(feature_describes(feature) && fits))
             continue;
-        if (!load(file, extent, "a feature", &file->item, &c, err))
+        if (!load(file, extent, "a feature", &item, &c, err))
             return false;
         if (!read_feature(metadata, feature, &c, err))
             return error_set(err, err->status, "%s: offset %#" PRIx64 ": %s", file->name,
                              extent.offset, err->message);
     }
     return true;
-}
-
-static void file_release(struct file *file)
-{
-    vec_free(&file->table);
-    vec_free(&file->item);
 }
 
 bool perf_metadata_read_file(struct perf_metadata *metadata, int fd, const char *name,
@@ -310,7 +303,6 @@ bool perf_metadata_read_file(struct perf_metadata *metadata, int fd, const char 
     struct stat status;
     if (fstat(fd, &status) != 0)
         return error_system(err, "%s", name);
-    CLEANUP(file_release)
     struct file file = {
         .fd = fd, .name = name, .size = (uint64_t)status.st_size, .swap = metadata->events.swap};
     struct perf_file_header header;

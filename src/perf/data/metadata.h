@@ -3,17 +3,14 @@
  * and a pipe has it in records. */
 #pragma once
 
-#include "base/strings.h"
-#include "elf/build_id.h"
-#include "perf/data/events.h"
 #include "perf/data/pmus.h"
 
 /* Zeroed, it is empty. */
 struct perf_metadata {
     struct perf_events events;
     struct perf_pmus pmus;
-    bool same_host, same_release; /* It was recorded on this machine; under this kernel release. */
-    whet_bytes host, command;     /* The command is the recorder's own. Each is empty if unknown. */
+    bool same_host, same_release; /* The recorder's host name and kernel release are ours. */
+    whet_bytes host, command;     /* The recorder's host and command line; empty if unknown. */
     uint64_t clock_epoch; /* When the samples' clock read 0, in nanoseconds since 1970; or 0. */
     struct strings paths;
     VEC(struct build_id) build_ids; /* By the ids of `paths`, less one. */
@@ -25,8 +22,8 @@ bool perf_metadata_read_file(struct perf_metadata *metadata, int fd, const char 
                              struct perf_extent *data, const whet_warnings *warnings,
                              whet_error *err);
 
-/* Takes in a record of perf's own; types that do not describe the recording are ignored. A
- * WHET_MALFORMED error has only the cause, for the caller to place. */
+/* Takes in a PERF_FILE_* record; types that do not describe the recording are ignored. The message
+ * of a WHET_MALFORMED error has only the cause, and the caller adds the file and the offset. */
 bool perf_metadata_add_record(struct perf_metadata *metadata, uint32_t type, whet_bytes record,
                               whet_error *err);
 

@@ -125,7 +125,7 @@ static bool took_sample(const struct perf_pmus *pmus, size_t index, const struct
     whet_bytes named = perf_event_pmu(bytes_of(event->name));
     if (named.size)
         return bytes_equal(named, strings_get(&pmus->names, (uint32_t)index + 1));
-    /* A generic event has its PMU in the upper half of its config, if at all. */
+    /* The upper half of a generic event's config is the type of its PMU, or 0 for any PMU. */
     bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
     uint64_t type = is_generic ? attr->config >> 32 : attr->type;
     return type ? pmu->type == type : pmu->cpus && perf_cpu_list_has(bytes_of(pmu->cpus), cpu);

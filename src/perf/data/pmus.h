@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * What a recording's features say of the PMUs that took its samples: how many branches each holds.
- */
+ * The PMUs (performance monitoring units) of a recording, and how many branches each can hold. */
 #pragma once
 
-#include "base/cursor.h"
 #include "base/strings.h"
 #include "perf/data/events.h"
 
@@ -22,7 +20,7 @@ struct perf_pmus {
 
 bool perf_pmus_wants_feature(uint64_t feature);
 
-/* Keeps whatever precedes any damage, since some versions of perf miscount the PMUs. */
+/* Damage is no error and the PMUs before it are kept, since some versions of perf miscount. */
 bool perf_pmus_read_feature(struct perf_pmus *pmus, uint64_t feature, struct cursor *c,
                             whet_error *err);
 
@@ -30,11 +28,10 @@ bool perf_pmus_read_feature(struct perf_pmus *pmus, uint64_t feature, struct cur
 bool perf_pmus_set_branches(struct perf_pmus *pmus, whet_bytes name, whet_bytes depth,
                             whet_error *err);
 
-/* `cpuid` is such as "GenuineIntel,6,60,3". */
+/* Sets `model_branches` from a text such as "GenuineIntel,6,60,3". */
 void perf_pmus_set_model(struct perf_pmus *pmus, whet_bytes cpuid);
 
-/* Whether so many calls fill the stack of `--call-graph lbr`, which then drops the outermost calls.
- */
+/* Whether `calls` fill the stack of `--call-graph lbr`, which then drops the outermost calls. */
 bool perf_pmus_calls_fill_stack(const struct perf_pmus *pmus, const struct perf_event *event,
                                 uint32_t cpu, size_t calls);
 

@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
+#include "base/scan.h"
 #include "perf/data/decode.h"
-#include "perf/data/fingerprint_note.h"
 #include "perf/data/source.h"
 #include "stream/order.h"
 #include "stream/throttling.h"
@@ -22,6 +22,13 @@ struct counter {
     uint32_t tid;
 };
 
+/* What a mapping named PERF_NOTE_PREFIX tells of the mapping that follows. */
+struct note {
+    uint32_t pid;
+    uint64_t start;
+    struct elf_fingerprint fingerprint;
+};
+
 struct reader {
     struct perf_metadata *metadata;
     struct stream_sink sink;
@@ -31,7 +38,7 @@ struct reader {
     VEC(struct counter) counters;
     struct table counter_index;
     struct throttling throttling;
-    struct perf_last_note last_note;
+    struct note last_note; /* Zeroed unless the last mapping was a note. */
     struct dropped unknown, malformed;
 };
 
@@ -59,15 +66,13 @@ static struct counter *find_counter(struct reader *reader, uint64_t id, uint32_t
     for (struct table_probe p = table_find(&reader->counter_index, hash); table_next(&p, &index);)
         if (reader->counters.data[index].id == id && reader->counters.data[index].tid == tid)
             return &reader->counters.data[index];
-    size_t added = reader->counters.count;
-    if (!vec_push(&reader->counters, err, (struct counter){.id = id, .tid = tid}) ||
-        !table_add(&reader->counter_index, hash, added, err))
-        return NULL;
-    return &reader->counters.data[added];
+    struct counter added = {.id = id, .tid = tid};
+    bool ok = table_append(&reader->counter_index, hash, &reader->counters, &index, err, added);
+    return ok ? &reader->counters.data[index] : NULL;
 }
 
 /* With `perf record --call-graph lbr`, the callers in user space are the calls among the branches.
- * The decoder has room for them after the sample's frames. */
+ * The decoder has room for those calls after the sample's frames. */
 static void take_calls_as_frames(const struct perf_metadata *metadata, struct stream_record *record)
 {
     struct stream_sample *s = &record->sample;
@@ -86,7 +91,7 @@ static void take_calls_as_frames(const struct perf_metadata *metadata, struct st
 static bool send_sample(struct reader *reader, struct stream_record *record, whet_error *err)
 {
     const struct perf_event_attr *attr = &reader->metadata->events.list.data[record->event].attr;
-    /* The kernel stops a chain at a limit, and says nothing of it. */
+    /* The kernel cuts a chain at this limit without marking it as unfinished. */
     size_t limit = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
     record->sample.is_truncated |= record->sample.depth == limit && !attr->sample_stack_user;
     if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
@@ -98,7 +103,7 @@ static bool send_counters(struct reader *reader, const struct stream_record *rea
 {
     const struct perf_events *events = &reader->metadata->events;
     struct perf_counters counters = reader->decoder->counters;
-    /* An inherited counter runs apart in each thread. */
+    /* An inherited counter has a separate value in each thread. */
     uint32_t tid = events->list.data[read->event].attr.inherit ? read->tid : STREAM_NOBODY;
     while (cursor_left(&counters.words)) {
         struct cursor c = cursor_open(cursor_take(&counters.words, counters.stride), events->swap);
@@ -119,11 +124,25 @@ static bool send_counters(struct reader *reader, const struct stream_record *rea
     return true;
 }
 
+static bool parse_note(whet_bytes name, struct elf_fingerprint *f)
+{
+    uint64_t *const words[] = {&f->layout, &f->code, &f->variant, &f->functions, &f->stamp};
+    bool ok = scan_text(&name, PERF_NOTE_PREFIX);
+    for (size_t i = 0; ok && i < COUNT_OF(words); i++)
+        ok = scan_text(&name, ":") && scan_hex(&name, words[i]);
+    return ok && bytes_is(name, "]");
+}
+
 static bool send_mapping(struct reader *reader, struct stream_record *record, whet_error *err)
 {
     struct stream_mapping *mapping = &record->mapping;
-    if (perf_fingerprint_note_take(&reader->last_note, record))
+    struct note note = {.pid = record->pid, .start = mapping->start}, last = reader->last_note;
+    bool is_note = !mapping->executable && parse_note(mapping->path, &note.fingerprint);
+    reader->last_note = is_note ? note : (struct note){0};
+    if (is_note)
         return true;
+    if (last.pid == note.pid && last.start == note.start)
+        mapping->fingerprint = last.fingerprint;
     if (mapping->build_id.size == 0) {
         bool is_kernel = bytes_starts_with(mapping->path, STREAM_KERNEL_PATH);
         mapping->build_id = perf_metadata_build_id(

@@ -18,7 +18,7 @@ bool perf_is_data(whet_bytes start);
 bool perf_read(struct input *in, struct perf_metadata *metadata, struct stream_sink sink,
                const whet_warnings *warnings, whet_error *err);
 
-/* Reads as perf_read() does, through an unwinding filter whose options need no `header`. */
+/* perf_read() through an unwinding filter to `options.sink`. `options.header` need not be set. */
 bool perf_read_unwound(struct input *in, struct perf_metadata *metadata,
                        struct unwinding_options options, const whet_warnings *warnings,
                        whet_error *err);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Framing and decompression of records.
- *
- * All compressed records together hold one zstd stream, which is never ended, and a record
- * inside it may begin in one compressed record and end in the next. */
+ * Splits and decompresses records. All compressed records together hold one zstd stream, which is
+ * never ended, and an inner record may begin in one compressed record and end in the next. */
 #include "perf/data/source.h"
 
 #include <inttypes.h>
@@ -72,7 +70,7 @@ static bool read_more(struct perf_source *source, size_t *got, whet_error *err)
     return true;
 }
 
-/* False at the end too, which leaves `err` alone. */
+/* Takes the next record of the input itself. False at the end too, but then `err` is not set. */
 static bool next_stored(struct perf_source *source, struct perf_raw_record *out, whet_error *err)
 {
     source->origin = source->offset;

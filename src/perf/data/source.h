@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The records of a perf.data stream as they are stored: framed, and taken out of compressed ones.
- */
+ * Splits perf.data into undecoded records, in file order, and unpacks the compressed records. */
 #pragma once
 
 #include <zstd.h>
@@ -9,6 +8,7 @@
 #include "base/memory.h"
 #include "perf/data/format.h"
 
+/* Buffered input, of which the first `consumed` bytes have been taken. */
 struct perf_window {
     byte_buffer bytes;
     size_t consumed;
@@ -25,8 +25,8 @@ struct perf_source {
     struct perf_window stored, inflated;
     ZSTD_DStream *zstd;
     ZSTD_inBuffer compressed;
-    bool inflating; /* The decoder may have more to give for `compressed`. */
-    uint64_t origin;
+    bool inflating;  /* zstd may have more output for `compressed`. */
+    uint64_t origin; /* The offset of the last stored record that was taken. */
     whet_error failure;
 };
 
@@ -37,7 +37,7 @@ struct perf_raw_record {
 };
 
 /* The record lasts until the next call. False at the end, and after a failure, which the check
- * reports. After WHET_MALFORMED, nothing further can be framed. */
+ * reports. After WHET_MALFORMED, the start of the next record is unknown. */
 bool perf_source_next(struct perf_source *source, struct perf_raw_record *out);
 bool perf_source_check(const struct perf_source *source, whet_error *err);
 

@@ -3,24 +3,25 @@
  * the features. The data is compressed records and the ends of rounds. */
 #include "perf/data/writer.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "base/file.h"
 #include "perf/data/encode.h"
-#include "perf/data/fingerprint_note.h"
 
 enum {
     ATTR_SIZE = 128, /* The largest that perf 6.1 accepts. */
     COMPRESSION_ZSTD = 1,
     COMPRESSION_LEVEL = 1,
-    /* Input for one compressed record. At worst it grows by less than 1%, and so still fits a
-     * record. */
+    /* The input for one compressed record, which has room for zstd's worst growth of 1%. */
     PIECE_SIZE = 60 << 10,
     /* What perf sets aside for the contents of each compressed record. */
     INFLATED_LIMIT = 128 << 10,
     FLUSH_SIZE = 1 << 20,
+    MAX_FEATURES = 64, /* All that the first word of the header can list. */
 };
 
 struct perf_writer {
@@ -29,7 +30,8 @@ struct perf_writer {
     const struct perf_events *events;
     struct perf_file_header header; /* As it was last written to the file. */
     struct encoder records, out, features;
-    VEC(struct perf_extent) feature_extents; /* Within `features`. */
+    size_t feature_count;
+    size_t feature_starts[MAX_FEATURES + 1]; /* In `features`; and then the end of the last. */
     ZSTD_CStream *zstd;
 };
 
@@ -72,17 +74,10 @@ static void put_attr(struct encoder *e, const struct perf_writer *writer, size_t
     put(e, stored, sizeof stored);
 }
 
-/* Ends the feature whose contents have just been put. Features must come in the order of their
- * numbers. */
+/* Ends the feature whose contents have just been put. Features must be put in numerical order. */
 static void end_feature(struct perf_writer *writer, enum perf_feature feature)
 {
-    whet_error ignored;
-    size_t count = writer->feature_extents.count;
-    const struct perf_extent *extents = writer->feature_extents.data;
-    uint64_t start = count ? extents[count - 1].offset + extents[count - 1].size : 0;
-    writer->features.failed |=
-        !vec_push(&writer->feature_extents, &ignored,
-                  (struct perf_extent){start, writer->features.bytes.count - start});
+    writer->feature_starts[++writer->feature_count] = writer->features.bytes.count;
     writer->header.features[0] |= 1ULL << feature;
 }
 
@@ -147,11 +142,11 @@ static bool append_data(struct perf_writer *writer, whet_error *err)
     struct perf_file_header bare = writer->header, grown = writer->header;
     bare.features[0] = 0;
     grown.data.size += writer->out.bytes.count;
-    uint64_t features = grown.data.offset + grown.data.size +
-                        writer->feature_extents.count * sizeof(struct perf_extent);
-    for (size_t i = 0; i < writer->feature_extents.count; i++) {
-        put_u64(&writer->out, features + writer->feature_extents.data[i].offset);
-        put_u64(&writer->out, writer->feature_extents.data[i].size);
+    uint64_t features =
+        grown.data.offset + grown.data.size + writer->feature_count * sizeof(struct perf_extent);
+    for (size_t i = 0; i < writer->feature_count; i++) {
+        put_u64(&writer->out, features + writer->feature_starts[i]);
+        put_u64(&writer->out, writer->feature_starts[i + 1] - writer->feature_starts[i]);
     }
     put(&writer->out, writer->features.bytes.data, writer->features.bytes.count);
     /* The new data lands on the old features, so the header first stops listing any. */
@@ -190,7 +185,7 @@ bool perf_writer_flush(struct perf_writer *writer, whet_error *err)
     put_header(&writer->out, PERF_FILE_FINISHED_ROUND, 0);
     if (append_data(writer, err))
         return true;
-    /* Even on a full disk, the features fit where they were. */
+    /* Restore the features. Even on a full disk they fit, since they were there before. */
     whet_error ignored;
     writer->out.bytes.count = 0;
     append_data(writer, &ignored);
@@ -254,16 +249,21 @@ bool perf_writer_add(struct perf_writer *writer, struct stream_record *record, w
         return true;
     if (record->kind != STREAM_MAPPING || !record->mapping.fingerprint.layout)
         return add_encoded(writer, record, err);
-    struct perf_note_name name;
-    struct stream_record note = perf_fingerprint_note(record, &name);
+    const struct elf_fingerprint *f = &record->mapping.fingerprint;
+    char name[sizeof PERF_NOTE_PREFIX "]" + 5 * sizeof "0123456789abcdef"];
+    snprintf(name, sizeof name,
+             PERF_NOTE_PREFIX ":%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64 "]",
+             f->layout, f->code, f->variant, f->functions, f->stamp);
+    struct stream_record note = *record;
+    note.mapping = (struct stream_mapping){
+        .start = record->mapping.start, .size = record->mapping.size, .path = bytes_of(name)};
     return add_encoded(writer, &note, err) && add_encoded(writer, record, err);
 }
 
 uint64_t perf_writer_file_size(const struct perf_writer *writer)
 {
     return writer->header.data.offset + writer->header.data.size +
-           writer->feature_extents.count * sizeof(struct perf_extent) +
-           writer->features.bytes.count;
+           writer->feature_count * sizeof(struct perf_extent) + writer->features.bytes.count;
 }
 
 void perf_writer_close(struct perf_writer *writer)
@@ -273,7 +273,6 @@ void perf_writer_close(struct perf_writer *writer)
     vec_free(&writer->records.bytes);
     vec_free(&writer->out.bytes);
     vec_free(&writer->features.bytes);
-    vec_free(&writer->feature_extents);
     ZSTD_freeCStream(writer->zstd);
     free(writer);
 }

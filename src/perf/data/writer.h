@@ -4,9 +4,6 @@
 #pragma once
 
 #include "perf/data/events.h"
-#include "stream/stream.h"
-
-struct perf_writer;
 
 /* The file keeps all of a sample that its event asks for, apart from the registers and the stack
  * copy. `command_line` ends in NULL. The arguments must outlive the writer. */
@@ -17,7 +14,7 @@ struct perf_writer *perf_writer_open(int fd, const char *name, const struct perf
  * `record` too. Code that is loaded in a process is left out, as the format has no record of it. */
 bool perf_writer_add(struct perf_writer *writer, struct stream_record *record, whet_error *err);
 
-/* Puts what has been added in the file. After a failure the file is as the last flush left it. */
+/* Writes out the added records. After a failure the file is as the last flush left it. */
 bool perf_writer_flush(struct perf_writer *writer, whet_error *err);
 
 uint64_t perf_writer_file_size(const struct perf_writer *writer);

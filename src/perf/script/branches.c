@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * The branches of `perf script -F brstack`: FROM/TO/PREDICTED/TRANSACTION/ABORT/CYCLES, where each
  * address may have a "(MODULE)", and newer versions of perf add /TYPE and /SPECULATION. */
-#include "base/scan.h"
 #include "perf/script/line.h"
 
 enum {
@@ -14,7 +13,7 @@ static COLD bool scan_module(whet_bytes *text)
 {
     for (size_t i = 1; i < MIN(text->size, MAX_MODULE); i++) {
         if (text->data[i] == ')' && (i + 1 == text->size || text->data[i + 1] == '/')) {
-            /* A folder's name may end in a parenthesis too. */
+            /* A folder's name may end in ')' too, so look for an address or a flag next. */
             whet_bytes rest = bytes_from(*text, i + 2);
             if (rest.size < 2 || rest.data[1] == '/' || bytes_starts_with(rest, "0x") ||
                 bytes_starts_with(rest, "PN/") || bytes_starts_with(rest, "MN/") ||
@@ -33,7 +32,7 @@ static ALWAYS_INLINE bool scan_address(whet_bytes *text, uint64_t *address)
         return false;
     if (likely(bytes_starts_with(*text, "/")))
         return true;
-    whet_bytes rest = *text;           /* A copy, so that the caller's stays in registers. */
+    whet_bytes rest = *text;           /* A copy, so that `*text` can stay in registers. */
     if (bytes_starts_with(rest, " (")) /* Newer versions of perf put a blank there. */
         scan_advance(&rest, 1);
     if (!bytes_starts_with(rest, "("))
@@ -51,7 +50,7 @@ static ALWAYS_INLINE bool scan_ends(whet_bytes *text, uint64_t *from, uint64_t *
 /* The flags that have only this field set. Adding up such words is faster than setting fields. */
 #define FLAG(field, value) ((value) * (struct stream_branch){.field = 1}.flags)
 
-/* Takes the rest of the word. */
+/* Reads the flags after a branch's target, and skips anything else up to the next blank. */
 static ALWAYS_INLINE uint64_t scan_flags(whet_bytes *text)
 {
     uint64_t flags = 0, cycles;
@@ -100,9 +99,9 @@ bool script_parse_branches(whet_bytes text, script_branches *out, bool *damaged,
     bool had_flags = false;
     *damaged = false;
     while ((text = text_trim_start(text)).size) {
-        bool is_branch = bytes_starts_with(text, "0x"); /* Otherwise a later field has begun. */
+        bool is_branch = bytes_starts_with(text, "0x"); /* Any other word is a later field. */
         uint64_t from, to;
-        /* The end of the input may have shortened the last address. */
+        /* A last branch that lacks the flags of the others was cut, perhaps inside its address. */
         if (!scan_ends(&text, &from, &to) ||
             (text.size ? text.data[0] != '/' && !text_is_blank(text.data[0]) : had_flags)) {
             whet_bytes rest = text;

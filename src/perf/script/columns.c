@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: MIT
- * Tells a sample's fields apart by their shapes. perf puts a blank before the column of the IP and
- * none before the column of the physical address, so even those two differ. */
-#include "perf/script/columns.h"
+ * Tells the fields after a sample's event apart by their shapes. Even the IP and the physical
+ * address differ: both are padded alike, but perf puts a further blank before the IP. */
+#include "perf/script/line.h"
+
+enum {
+    LONGEST_REGISTER = 8, /* A register's name and its colon. */
+    BPF_INDENT = 18,
+};
 
 static bool is_page_size(whet_bytes word)
 {
@@ -10,7 +15,7 @@ static bool is_page_size(whet_bytes word)
                                      strchr("KMG", word.data[0]));
 }
 
-/* A cgroup is a path or "unknown". The "/app.js:12" that ends the name of generated code is not. */
+/* A cgroup is a path or "unknown". A word like "/app.js:12" ends the name of generated code. */
 static bool is_cgroup(whet_bytes word)
 {
     whet_bytes path = word;
@@ -31,10 +36,7 @@ static bool has_only_last_fields(whet_bytes text)
 
 static bool is_register(whet_bytes word)
 {
-    enum {
-        LONGEST_NAME = 8,
-    };
-    const uint8_t *colon = memchr(word.data, ':', MIN(word.size, (size_t)LONGEST_NAME));
+    const uint8_t *colon = memchr(word.data, ':', MIN(word.size, (size_t)LONGEST_REGISTER));
     if (!colon)
         return false;
     whet_bytes value = bytes_from(word, (size_t)(colon - word.data));
@@ -59,8 +61,8 @@ static bool starts_later_fields(whet_bytes from, whet_bytes word, whet_bytes res
            ((is_page_size(word) || is_cgroup(word)) && has_only_last_fields(rest));
 }
 
-/* Named branches follow a frame with no blank between. Only a module or an offset shows where the
- * symbol ends, and without either the symbol is left out. */
+/* The branches of `-F +brstacksym` follow a frame with no blank between. Only a module or an offset
+ * shows where the frame's symbol ends, and without either the symbol is left out. */
 static COLD whet_bytes before_named_branches(whet_bytes frame)
 {
     whet_bytes rest = frame, address;
@@ -83,9 +85,10 @@ static COLD whet_bytes before_named_branches(whet_bytes frame)
     return address;
 }
 
-/* The text from the last column, or from `frame` if there is none, up to the later fields. */
-static whet_bytes find_frame(whet_bytes text, const uint8_t *frame)
+/* The IP is the last padded hexadecimal number before the later fields. */
+whet_bytes script_find_ip(whet_bytes text)
 {
+    const uint8_t *frame = NULL;
     bool may_have_more = !bytes_ends_with(text, ")") || memchr(text.data, '\t', text.size);
     bool has_branches = may_have_more && has_branch_flags(text);
     whet_bytes rest = text, from = text, word;
@@ -98,11 +101,6 @@ static whet_bytes find_frame(whet_bytes text, const uint8_t *frame)
             frame = word.data;
     }
     return frame ? (whet_bytes){frame, (size_t)(from.data - frame)} : (whet_bytes){0};
-}
-
-whet_bytes script_find_ip(whet_bytes fields)
-{
-    return find_frame(fields, NULL);
 }
 
 whet_bytes script_before_later_fields(whet_bytes line)
@@ -124,9 +122,6 @@ whet_bytes script_before_later_fields(whet_bytes line)
 
 bool script_is_dump(whet_bytes line)
 {
-    enum {
-        BPF_INDENT = 18,
-    };
     whet_bytes text = text_trim_start(line), rest = text;
     uint64_t number;
     if (line.size && line.data[0] != '\t')

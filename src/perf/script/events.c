@@ -2,7 +2,6 @@
  * Makes up an event for each name in the text, and reads the comments of `perf script --header`. */
 #include "perf/script/events.h"
 
-#include "base/scan.h"
 #include "perf/data/event_names.h"
 #include "perf/script/line.h"
 
@@ -81,9 +80,4 @@ bool script_events_read_comment(struct script_events *events, whet_bytes line, w
     if (scan_past(&rest, "branch_sample_type = ") && scan_past(&rest, "CALL_STACK"))
         metadata->events.header.events.data[event].branch_filter = STREAM_BRANCHES_CALLS;
     return true;
-}
-
-void script_events_free(struct script_events *events)
-{
-    strings_free(&events->names);
 }

@@ -5,14 +5,14 @@
 
 #include "perf/data/metadata.h"
 
-/* Set `metadata` and zero the rest. */
+/* Set `metadata` and zero the rest. The caller frees `names`. */
 struct script_events {
     struct perf_metadata *metadata;
-    struct strings names; /* Event 0 has id 1. */
+    struct strings names; /* The id of an event's name is the event's index plus one. */
     uint32_t latest;      /* The id of the name that was found last. */
 };
 
-/* Adds event 0, which records need before any sample has named it. */
+/* Adds a nameless event 0, since other records may refer to it before the first sample. */
 bool script_events_open(struct script_events *events, whet_error *err);
 
 /* Takes in a line that starts with '#'. */
@@ -21,5 +21,3 @@ bool script_events_read_comment(struct script_events *events, whet_bytes line, w
 /* Finds or adds the event. An empty name means the only event there is, or else "unknown". */
 bool script_events_find(struct script_events *events, whet_bytes name, uint32_t *event,
                         whet_error *err);
-
-void script_events_free(struct script_events *events);

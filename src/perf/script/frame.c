@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Parses a frame of perf script text, "ADDRESS SYMBOL+0x1a (MODULE)", and the source line below it.
- */
-#include "perf/script/columns.h"
+ * Parses a frame of perf script text, "ADDRESS SYMBOL+0x1a (MODULE)", and its source line. */
 #include "perf/script/line.h"
 
 /* The offset of the "(MODULE)" that ends `text`, or the text's size if it has none. */
@@ -9,7 +7,7 @@ static size_t find_module(whet_bytes text)
 {
     if (!bytes_ends_with(text, ")"))
         return text.size;
-    /* A path's own parentheses need not be balanced. */
+    /* A path's own parentheses need not be balanced, so the first " (/" is the fallback. */
     whet_bytes rest = text;
     size_t path = scan_past(&rest, " (/") ? text.size - rest.size - strlen("(/") : text.size;
     size_t start = text.size - 1, depth = 1;
@@ -64,7 +62,7 @@ bool script_parse_frame(whet_bytes line, struct script_frame *out)
     if (bytes_is(out->symbol, "[unknown]"))
         out->symbol.size = 0;
     scan_text(&word, "0x");
-    /* Text that was made anonymous has some word for each address. */
+    /* In text that was made anonymous, any word may stand in for the address. */
     return text_is_hex(word, &out->address) || (out->has_module && module > 0);
 }
 
@@ -99,7 +97,6 @@ bool script_frame_is_kernel(const struct script_frame *frame)
         return true;
     if (bytes_starts_with(name, "[kernel.") || bytes_starts_with(name, "vmlinux"))
         return true;
-    /* A broken chain may have any number for a frame, so only the kernel range of x86-64 and
-     * AArch64 counts. */
+    /* A broken chain can hold any number, so only the kernel range of x86-64 and AArch64 counts. */
     return frame->address >> 48 == 0xffff && !bytes_is(name, "[vsyscall]");
 }

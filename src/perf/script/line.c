@@ -4,8 +4,6 @@
  * them to. The order and the widths follow process_event() in perf's builtin-script.c. */
 #include "perf/script/line.h"
 
-#include "perf/script/columns.h"
-
 enum {
     NAME_WIDTH = 16,
     LATENCY_NAME_WIDTH = 8, /* With --Latency. */
@@ -87,7 +85,7 @@ static whet_bytes find_time(whet_bytes line, struct script_header *header)
     return found;
 }
 
-/* Writers other than perf do not pad an IP, so only its place at the start shows what it is. */
+/* Writers other than perf do not pad an IP, so it is recognized only at the start of `text`. */
 static bool starts_with_frame(whet_bytes text)
 {
     uint64_t address;
@@ -131,7 +129,7 @@ static bool is_misc(whet_bytes word)
     return word.size > 0;
 }
 
-/* Whether the word has the digits and signs of `pattern`, where 0 is any digit, at its start. */
+/* Whether the word starts with `pattern`, in which 0 stands for any digit. */
 static bool starts_like(whet_bytes word, const char *pattern)
 {
     for (size_t i = 0; pattern[i]; i++)
@@ -206,7 +204,7 @@ static void parse_task(whet_bytes text, bool is_time_padded, struct script_heade
     if (is_time_of_day(field.word) && is_date(last_word(field.earlier)))
         field = last_field(last_field(field.earlier).earlier);
     else if (bytes_is(field.word, "disabled") && is_task_field(last_word(field.earlier)))
-        field = last_field(field.earlier); /* The time of day, without a recorded clock. */
+        field = last_field(field.earlier); /* perf's word for an unknown time of day. */
     if (is_misc(field.word) && (is_id_or_cpu(last_word(field.earlier)) ||
                                 (field.word.size + field.padding >= MISC_WIDTH &&
                                  strchr("KUG", field.word.data[0]) && !ends_padded_name(field))))
@@ -219,8 +217,8 @@ static void parse_task(whet_bytes text, bool is_time_padded, struct script_heade
         header->comm = text_trim(before(text, field.word.data + field.word.size));
 }
 
-/* Whether a tracepoint's text starts with the word: "fd: 0x00000003", "NR 1" or "comm=tmux:
- * server". An event's own terms come after a slash. */
+/* Whether the word begins a tracepoint's text, as in "fd: 0x00000003", "NR 1" or "comm=tmux".
+ * An event's name may have a '=' too, but only after a slash. */
 static bool starts_trace(whet_bytes word, whet_bytes rest)
 {
     const uint8_t *equals = memchr(word.data, '=', word.size);
@@ -291,8 +289,8 @@ static bool is_column(whet_bytes previous, whet_bytes word, size_t width, whet_b
     return number == 0 || (has_digit && word.size > strlen("cc1"));
 }
 
-/* Finds where the task's fields end in a header without a time, and reads the event if it is there.
- * Leaves those fields in `*task`, and returns what follows. */
+/* Finds where the task's fields end in a header without a time, and reads the event, if any.
+ * Shortens `*task` from the whole line to those fields, and returns the text after the event. */
 static whet_bytes split_untimed(whet_bytes *task, struct script_header *header)
 {
     whet_bytes line = *task, rest = line, previous = {0}, word;
@@ -319,7 +317,7 @@ static whet_bytes split_untimed(whet_bytes *task, struct script_header *header)
     return rest;
 }
 
-/* `-F pid` gives "  123 ", and the branches bring a blank of their own. */
+/* Whether the line has only the id that `-F pid` prints, as in "  123 ". */
 static bool is_lone_id(whet_bytes line)
 {
     uint64_t id;

@@ -3,13 +3,22 @@
  *
  *     COMM PID/TID [CPU] MISC DATE CLOCK SECONDS: PERIOD EVENT: IP SYMBOL+0x1a (MODULE) BRANCHES
  *
- * Any of a sample's fields may be left out. With a call chain, the frames stand in for the IP on
- * lines of their own, and the branches follow them. columns.h has the rarer fields. */
+ * Any of a sample's fields may be left out. With a call chain, the IP gives way to a line for each
+ * frame, and the branches follow the frames. In full, the fields after the event are:
+ *
+ *     TRACE ADDR DATA_SRC WEIGHT LATENCIES CGROUP  IP SYMBOL (MODULE)  REGISTERS BRANCHES
+ *     INSTRUCTION PHYS_ADDR PAGE_SIZES CGROUP IPC
+ *
+ * The cgroup's place depends on the version of perf. The fields after the IP are called the later
+ * fields. If the sample has a source line or a call chain, they go on the sample's last line. */
 #pragma once
 
-#include "base/memory.h"
 #include "base/scan.h"
 #include "stream/stream.h"
+
+enum {
+    SCRIPT_COLUMN_WIDTH = 16, /* perf pads addresses and weights to this width. */
+};
 
 /* A pid or tid, which is -1 for a task that is gone. */
 static inline bool script_scan_id(whet_bytes *text, uint32_t *id)
@@ -23,20 +32,29 @@ static inline bool script_scan_id(whet_bytes *text, uint32_t *id)
     return true;
 }
 
-/* Reads "SECONDS.FRACTION" as nanoseconds. Returns the number of decimals, or 0 for another word.
- */
+/* Reads "SECONDS.FRACTION" as nanoseconds. Returns the count of decimals; 0 for other text. */
 size_t script_parse_time(whet_bytes word, uint64_t *time);
 
 struct script_header {
     whet_bytes comm, event;
-    uint32_t pid, tid, cpu; /* STREAM_NOBODY if absent. A lone id is the tid, as by default. */
+    uint32_t pid, tid, cpu; /* STREAM_NOBODY if absent. A lone id is taken for the tid. */
     uint64_t time, period;
     bool has_time, has_period;
     whet_bytes frame; /* As script_find_ip() gives it. */
 };
 
-/* Any text is a header, if only with a `comm`. `line` is without its branches. */
+/* Never fails, since any text can be a thread's name. The caller cuts the branches off `line`. */
 struct script_header script_parse_header(whet_bytes line);
+
+/* Finds the IP, with its symbol and module, in the text after the event; empty if there is none.
+ * If the sample has a call chain instead, the result may be a data address or a weight. */
+whet_bytes script_find_ip(whet_bytes text);
+
+/* Cuts the later fields off a source line, or off the line that ends a call chain. */
+whet_bytes script_before_later_fields(whet_bytes line);
+
+/* Whether the line is one that `-F +brstackinsn` or `-F +bpf-output` prints below a sample. */
+bool script_is_dump(whet_bytes line);
 
 /* A field that the text does not give is empty, or 0. */
 struct script_frame {
@@ -50,7 +68,7 @@ struct script_frame {
 
 bool script_parse_frame(whet_bytes line, struct script_frame *out);
 
-/* Adds to a frame the line that `-F +srcline` prints below it; false if it is no such line. */
+/* Adds the source position that `-F +srcline` prints below a frame; false for any other line. */
 bool script_parse_source(whet_bytes line, struct script_frame *frame);
 
 bool script_frame_is_kernel(const struct script_frame *frame);
@@ -60,8 +78,8 @@ size_t script_find_branches(whet_bytes line);
 
 typedef VEC(struct stream_branch) script_branches;
 
-/* Appends the branches. `*damaged` tells that one could not be read, so that it and the older ones
- * were left out. */
+/* Appends the branches. `*damaged` tells that a branch could not be read; that branch and all
+ * older branches are then left out. */
 bool script_parse_branches(whet_bytes text, script_branches *out, bool *damaged, whet_error *err);
 
 enum script_record_kind {

@@ -2,15 +2,14 @@
  * Reads the text of `perf script` as a stream. */
 #pragma once
 
-#include "base/input.h"
-#include "perf/data/metadata.h"
+#include "perf/script/text.h"
 #include "stream/tasks.h"
 
 enum {
     PERF_SCRIPT_START_SIZE = 1 << 17, /* Reaches past the comments of `perf script --header`. */
 };
 
-/* Whether an input that starts with these bytes is such text. */
+/* Whether an input that starts with these bytes is perf script text. */
 bool perf_is_script(whet_bytes start);
 
 /* Gives `sink` the samples, mappings, names, forks, exits and losses, in the text's order. The
@@ -22,11 +21,11 @@ bool perf_is_script(whet_bytes start);
  * the text has none.
  *
  * A sample has the pid STREAM_NOBODY if the text does not tell its process, or that process's
- * mappings. Its scene then has the mappings of all processes; where two overlap, the later holds.
+ * mappings. Its scene then has the mappings of all processes; of two that overlap, the later wins.
  *
  * Frames have absolute addresses. Where perf printed offsets in files, they are placed in the
- * mappings, and stay as they are if no mapping holds them. Without `-F +dso` several mappings may:
- * then the branches decide, or else the program is preferred to its libraries.
+ * mappings, and stay as they are if no mapping holds them. Without `-F +dso`, several mappings may
+ * hold an offset. The branches then decide, or else the program is preferred to its libraries.
  *
  * `warnings` hears which lines were dropped. Text without a sample is an error. */
 bool perf_script_read(struct input *in, struct perf_metadata *metadata, struct stream_tasks *tasks,

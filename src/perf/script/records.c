@@ -8,8 +8,7 @@
  *     PERF_RECORD_FORK(PID:TID):(PARENT'S PID:TID), and the same for EXIT
  *     PERF_RECORD_LOST lost COUNT
  *
- * Each follows whichever of a sample's first fields perf script was asked to print. */
-#include "base/scan.h"
+ * Each line starts as a sample's header does, with the fields that -F asked for. */
 #include "perf/script/line.h"
 
 #define RECORD_MARK "PERF_RECORD_"

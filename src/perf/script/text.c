@@ -6,14 +6,13 @@
 #include <inttypes.h>
 
 #include "base/listing.h"
-#include "base/scan.h"
-#include "perf/script/columns.h"
 #include "perf/script/events.h"
 
 enum {
-    LAST_IP_COLUMN = 17, /* Of a line that starts with its IP. A frame's address ends further on. */
-    LAST_FRAME_COLUMN = 28, /* An IP that ends beyond it has blank flags before it. */
+    LAST_IP_COLUMN = 17,    /* An IP that starts a line ends here, and a chain's address later. */
+    LAST_FRAME_COLUMN = 28, /* An address that ends later is an IP after blank flags. */
     MAX_LOOSE_FRAMES = 1 << 13,
+    SOURCE_COLUMN = 9, /* The width of the "|LINE" with which `-F +srccode` starts a line. */
 };
 
 enum state {
@@ -35,25 +34,27 @@ struct reader {
     struct input *in;
     const struct script_sink *sink;
     struct script_events events;
-    struct strings lines;
+    struct strings lines;            /* The text of each distinct frame. */
     VEC(struct script_frame) frames; /* By the ids of `lines`, less one. */
-    VEC(struct thread) threads;
+    VEC(struct thread) threads;      /* The process of each thread that a record has named. */
     struct table thread_index;
 
     enum state state;
     struct script_sample sample;
     uint64_t first_line; /* Of the sample. */
     bool has_period;
-    bool anchored; /* The header has a time, or an event and a number, and so is surely a header. */
+    bool has_header;       /* A sure header: with a time, or with an event and a number. */
     bool has_perf_padding; /* The header ends in a blank, as each of perf's fields does. */
     bool double_spaced;    /* A blank line came right after the header. */
     byte_buffer comm, event, joined;
     VEC(uint32_t) stack;
     script_branches branches;
 
-    uint64_t next_count, samples, anchored_samples, last_dropped, last_blank;
-    bool timed;             /* Whether any header has had a time. */
-    bool has_tabbed_chains; /* Whether any frame has had perf's tab before it. */
+    uint64_t next_count; /* From a line with only a count, for the next sample; otherwise 1. */
+    uint64_t samples, headed_samples;
+    uint64_t last_dropped, last_blank; /* Line numbers. */
+    bool timed;                        /* Whether any header has had a time. */
+    bool has_tabbed_chains;            /* Whether any frame has had perf's tab before it. */
     struct listing dropped;
 };
 
@@ -105,7 +106,7 @@ static bool deliver(struct reader *r, const uint32_t *stack, size_t depth, whet_
     sample->branches = r->branches.data;
     sample->branch_count = r->branches.count;
     r->samples++;
-    r->anchored_samples += r->anchored;
+    r->headed_samples += r->has_header;
     return sample->count == 0 || r->sink->take_sample(r->sink->context, sample, err);
 }
 
@@ -115,10 +116,9 @@ static bool end_sample(struct reader *r, whet_error *err)
     r->state = BETWEEN_SAMPLES;
     if (state == BETWEEN_SAMPLES || state == IN_OTHER_RECORD)
         return true;
-    /* Among samples that have headers, frames without a header are the remains of a damaged sample.
-     */
+    /* Once samples have had headers, frames without a header remain from a damaged sample. */
     bool is_stray = state == AFTER_HEADER && !(r->has_tabbed_chains && r->has_perf_padding);
-    if (!r->anchored && state != AFTER_BRANCHES && (is_stray || r->anchored_samples)) {
+    if (!r->has_header && state != AFTER_BRANCHES && (is_stray || r->headed_samples)) {
         listing_add(&r->dropped, "%" PRIu64, r->first_line);
         return true;
     }
@@ -144,11 +144,11 @@ static bool start_sample(struct reader *r, const struct script_header *header, w
     r->next_count = 1;
     r->double_spaced = r->has_perf_padding = false;
     r->first_line = input_line_number(r->in);
-    /* perf's own messages have colons too. */
+    /* perf's warnings have colons too, and so look like events. Only a time rules them out. */
     r->timed |= header->has_time;
-    r->anchored = r->timed
-                      ? header->has_time
-                      : header->event.size && (header->tid != STREAM_NOBODY || header->has_period);
+    r->has_header =
+        r->timed ? header->has_time
+                 : header->event.size && (header->tid != STREAM_NOBODY || header->has_period);
     r->has_period = header->has_period;
     r->comm.count = r->event.count = r->stack.count = r->branches.count = 0;
     return buffer_append(&r->comm, header->comm.data, header->comm.size, err) &&
@@ -267,7 +267,7 @@ static bool read_address(struct reader *r, whet_bytes line, whet_bytes frame, wh
     whet_bytes rest = frame, address;
     scan_word(&rest, &address);
     size_t column = (size_t)(rest.data - line.data);
-    if (r->state == IN_CHAIN || (r->state == AFTER_HEADER && r->anchored) ||
+    if (r->state == IN_CHAIN || (r->state == AFTER_HEADER && r->has_header) ||
         (column > LAST_IP_COLUMN && column <= LAST_FRAME_COLUMN))
         return add_chain_frame(r, frame, err);
     if (r->state == AFTER_HEADER && r->sample.tid != STREAM_NOBODY)
@@ -277,10 +277,10 @@ static bool read_address(struct reader *r, whet_bytes line, whet_bytes frame, wh
            add_frame(r, frame, IN_LOOSE_FRAMES, err);
 }
 
-/* `line` is without its branches, and not blank. */
+/* The caller has cut the branches off `line`, which is not blank. */
 static bool read_header(struct reader *r, whet_bytes line, bool has_branches, whet_error *err)
 {
-    /* Branches bring a blank of their own, apart from the blank that ends a field. */
+    /* perf puts a blank before the first branch, besides the blank that ends each field. */
     line.size -= has_branches;
     struct script_header header = script_parse_header(line);
     if (!has_branches && header.frame.size && header.frame.data == text_trim_start(line).data)
@@ -323,11 +323,11 @@ static bool has_frame(const struct reader *r)
     return r->state == IN_CHAIN || r->state == IN_LOOSE_FRAMES || r->state == AFTER_IP;
 }
 
-/* A blank line ends a sample, unless it is one of those that double-spaced text has throughout. */
+/* A blank line ends a sample. In double-spaced text, that takes two blank lines in a row. */
 static bool read_blank(struct reader *r, whet_error *err)
 {
     uint64_t number = input_line_number(r->in);
-    if (r->state == AFTER_HEADER && r->anchored && number == r->first_line + 1)
+    if (r->state == AFTER_HEADER && r->has_header && number == r->first_line + 1)
         r->double_spaced = true;
     bool is_filler = r->double_spaced && number != r->last_blank + 1;
     r->last_blank = number;
@@ -375,7 +375,7 @@ static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, wh
         return skip_dump(r, err);
     whet_bytes rest = line;
     if (memchr(line.data, '\t', line.size) && scan_past(&rest, "\tmetric: "))
-        return end_sample(r, err); /* It repeats the header of the sample above. */
+        return end_sample(r, err); /* A metric's line only repeats its sample's header. */
     struct stream_record record;
     enum script_record_kind kind = script_parse_record(line, &record);
     if (kind != SCRIPT_NO_RECORD)
@@ -389,13 +389,9 @@ static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, wh
     return read_header(r, line, has_branches, err);
 }
 
-/* A comment starts with '#', or with '|' for `-F +srccode`. A thread's name may start with either
- * too. */
+/* A comment starts with '#', or with '|' for `-F +srccode`. But so may a thread's name. */
 static bool is_comment(whet_bytes line)
 {
-    enum {
-        SOURCE_COLUMN = 9,
-    };
     if (bytes_starts_with(line, "|"))
         return line.size >= SOURCE_COLUMN && text_is_digit(line.data[1]) &&
                line.data[SOURCE_COLUMN - 1] == ' ' && line.data[SOURCE_COLUMN - 2] == ' ';
@@ -415,8 +411,7 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
     uint32_t known = bytes_starts_with(line, "\t") ? strings_find(&r->lines, line) : 0;
     if (known)
         return r->state == IN_CHAIN ? push_frame(r, known - 1, err) : add_chain_frame(r, line, err);
-    scan_text(&line,
-              "\xef\xbb\xbf"); /* Files that were joined bring their byte order marks along. */
+    scan_text(&line, "\xef\xbb\xbf"); /* Joined files have byte order marks on later lines. */
     text_cut_suffix(&line, "\r");
     if (input_line_number(r->in) == 1 && line.size && memchr(line.data, '\r', line.size))
         return error_set(err, WHET_UNSUPPORTED,
@@ -461,30 +456,30 @@ static bool finish(struct reader *r, const whet_warnings *warnings, whet_error *
     return true;
 }
 
-static bool read_lines(struct reader *r, whet_error *err)
+static void reader_free(struct reader *r)
 {
-    for (whet_bytes line; input_next_line(r->in, &line);)
-        if (!read_line(r, line, err))
-            return false;
-    return input_check(r->in, err);
+    strings_free(&r->events.names);
+    strings_free(&r->lines);
+    vec_free(&r->frames);
+    vec_free(&r->threads);
+    table_free(&r->thread_index);
+    vec_free(&r->comm);
+    vec_free(&r->event);
+    vec_free(&r->joined);
+    vec_free(&r->stack);
+    vec_free(&r->branches);
 }
 
 bool script_text_read(struct input *in, struct perf_metadata *metadata,
                       const struct script_sink *sink, const whet_warnings *warnings,
                       whet_error *err)
 {
+    CLEANUP(reader_free)
     struct reader r = {.in = in, .sink = sink, .events.metadata = metadata, .next_count = 1};
-    bool ok =
-        script_events_open(&r.events, err) && read_lines(&r, err) && finish(&r, warnings, err);
-    script_events_free(&r.events);
-    strings_free(&r.lines);
-    vec_free(&r.frames);
-    vec_free(&r.threads);
-    table_free(&r.thread_index);
-    vec_free(&r.comm);
-    vec_free(&r.event);
-    vec_free(&r.joined);
-    vec_free(&r.stack);
-    vec_free(&r.branches);
-    return ok;
+    if (!script_events_open(&r.events, err))
+        return false;
+    for (whet_bytes line; input_next_line(in, &line);)
+        if (!read_line(&r, line, err))
+            return false;
+    return input_check(in, err) && finish(&r, warnings, err);
 }

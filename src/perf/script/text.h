@@ -19,7 +19,7 @@ struct script_sample {
     uint32_t cpu, event;
     uint64_t time, period; /* The period is 1 if the text has none. */
     uint64_t count;        /* How many samples it stands for. */
-    bool has_chain;        /* Without a chain it has at most one frame, its IP. */
+    bool has_chain;        /* Without a chain, the stack is empty or has only the IP. */
     /* Indexes into `frames`, innermost first. Equal lines have the same index in every sample. */
     const uint32_t *stack;
     size_t depth;
@@ -29,8 +29,9 @@ struct script_sample {
     size_t branch_count;
 };
 
-/* Whether the frame is inlined into the next. perf also marks a function as inlined whose symbol is
- * not its name in the source, and then no frame with its address follows. */
+/* Whether the frame is inlined into the next. perf's mark alone does not tell: perf also gives it
+ * to a function whose symbol differs from its source name, but then no frame repeats the address.
+ */
 static inline bool script_is_inlined(const struct script_sample *sample, size_t depth)
 {
     const struct script_frame *frame = &sample->frames[sample->stack[depth]];
