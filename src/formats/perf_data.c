@@ -6,7 +6,6 @@
 #include "formats/perf_sums.h"
 #include "perf/data/reader.h"
 #include "profile/stack_cache.h"
-#include "stream/unwinding.h"
 
 struct importer {
     struct profile *profile;
@@ -24,18 +23,12 @@ struct importer {
     uint64_t samples, ended_in_jit, filled_lbr;
 };
 
-static bool intern_text(struct importer *im, whet_bytes text, uint32_t *id, whet_error *err)
-{
-    return strings_intern(&im->profile->strings, text, id, err);
-}
-
 /* `piece` is NULL for the kernel's image. */
 static bool intern_kernel(struct importer *im, const struct stream_space *kernel,
                           const struct stream_code *piece, uint32_t *id, whet_error *err)
 {
     struct stream_map image = kernel->maps.count ? kernel->maps.data[0] : (struct stream_map){0};
-    /* In a recording that tells of no loaded code, a mapping to the end of memory stands for all.
-     */
+    /* If no loaded code was recorded, an image that runs to the end of memory includes it. */
     bool covers_all =
         !kernel->code.was_ever_used && (image.end == 0 || image.end >= UINT64_MAX - UINT16_MAX);
     struct profile_mapping mapping = {
@@ -54,8 +47,8 @@ static bool intern_kernel(struct importer *im, const struct stream_space *kernel
         mapping.build_id = piece->build_id;
         path = piece->name;
     }
-    return intern_text(im, path, &mapping.path, err) &&
-           intern_text(im, anchor_name, &mapping.anchor_name, err) &&
+    return strings_intern(&im->profile->strings, path, &mapping.path, err) &&
+           strings_intern(&im->profile->strings, anchor_name, &mapping.anchor_name, err) &&
            profile_intern_mapping(im->profile, &mapping, id, err);
 }
 
@@ -82,7 +75,8 @@ static bool intern_binary(struct importer *im, const struct stream_binary *binar
 {
     if (binary->generated) {
         struct profile_mapping mapping = {.kind = PROFILE_JIT, .pid = im->pid};
-        return intern_text(im, bytes_of(PROFILE_JIT_PATH), &mapping.path, err) &&
+        return strings_intern(&im->profile->strings, bytes_of(PROFILE_JIT_PATH), &mapping.path,
+                              err) &&
                profile_intern_mapping(im->profile, &mapping, id, err);
     }
     if (!vec_extend(&im->mappings, binary->number + 1, err))
@@ -91,7 +85,7 @@ static bool intern_binary(struct importer *im, const struct stream_binary *binar
     if (!*known) {
         struct profile_mapping mapping = {
             .kind = PROFILE_FILE, .build_id = binary->build_id, .evidence = binary->evidence};
-        if (!intern_text(im, bytes_of(binary->path), &mapping.path, err) ||
+        if (!strings_intern(&im->profile->strings, bytes_of(binary->path), &mapping.path, err) ||
             !profile_intern_mapping(im->profile, &mapping, known, err))
             return false;
     }

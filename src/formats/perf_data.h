@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Reads perf.data into a profile. */
+ * Reads perf.data into a profile, or prints its samples one by one. */
 #pragma once
 
 #include "formats/formats.h"
@@ -27,3 +27,6 @@ struct import_watcher {
 bool profile_import_perf(struct profile *profile, struct input *in,
                          const struct load_options *options, struct import_watcher *watcher,
                          whet_error *err);
+
+/* Fails, with nothing written, if the event has branches and no chosen sample holds one. */
+bool perf_script_write(const struct write_request *request, struct output *out, whet_error *err);

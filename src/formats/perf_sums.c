@@ -2,7 +2,7 @@
  * Sums samples by the recording's events, and moves the sums into a profile. */
 #include "formats/perf_sums.h"
 
-/* Of one event. */
+/* One event's lost samples, as the rings reported them and as the event's own count has them. */
 struct losses {
     uint64_t in_rings, in_total;
 };
@@ -18,8 +18,7 @@ bool perf_sums_open(struct perf_sums *sums, struct profile *profile,
     return sums->apart != NULL;
 }
 
-/* A zeroed entry of `recent` is right as it is: a task of which nothing is known has label set 0.
- */
+/* A zeroed entry of `recent` is valid: a task of which nothing is known has label set 0. */
 bool perf_sums_label(struct perf_sums *sums, struct profile *in, uint32_t pid, uint32_t tid,
                      whet_bytes process_name, whet_bytes thread_name, uint32_t *labels,
                      whet_error *err)

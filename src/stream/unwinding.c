@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Unwinds each sample through its stack copy. If the copy ends too soon, the stack is finished from
- * the first of these that agrees with it: the kernel's frame-pointer chain, an earlier stack of the
- * same calls, the running process, a later stack of the same calls, and any stack of the same path.
- */
+ * the first of these that agrees: the kernel's frame-pointer chain, an earlier stack of the same
+ * calls, the running process, a later stack of the same calls, and any stack of the same path. */
 #include "stream/unwinding.h"
 
 #include "base/clock.h"

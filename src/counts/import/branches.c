@@ -67,9 +67,9 @@ static bool classify_step(struct code *code, struct step *step, whet_error *err)
 static COLD struct step *add_step(struct branch_counter *c, struct step step, uint32_t hash,
                                   whet_error *err)
 {
-    size_t id = c->steps.count;
+    uint32_t id;
     bool ok = (step.from ? classify_step : classify_frame)(c->code, &step, err) &&
-              vec_push(&c->steps, err, step) && table_add(&c->index, hash, id, err);
+              table_append(&c->index, hash, &c->steps, &id, err, step);
     return ok ? &c->steps.data[id] : NULL;
 }
 

@@ -14,12 +14,6 @@ enum identity {
     IDENTITY_OTHER_BUILD,
 };
 
-void translator_note_mapping(struct translator *t)
-{
-    t->version = t->has_mappings ? t->version : 0;
-    t->has_mappings = true;
-}
-
 /* Clears `*is_ours` if the mapped file is a twin: it has our binary's build id or name, but other
  * code or another layout. Without a fingerprint in the recording, the file that a report would take
  * its symbols from stands for the mapped file. */
@@ -97,11 +91,12 @@ static bool add_windows(struct translator *t, const struct stream_map *map, whet
 
 bool translator_enter(struct translator *t, const struct stream_space *process, whet_error *err)
 {
-    if (t->version == process->version)
+    if (t->version == process->version && t->had_mappings == t->has_mappings)
         return true;
     if (!vec_extend(&t->identities, t->tasks.binaries.list.count, err))
         return false;
     t->version = process->version;
+    t->had_mappings = t->has_mappings;
     t->windows.count = 0;
     t->has_other_build = false;
     for (size_t i = 0; i < process->maps.count; i++) {

@@ -17,8 +17,8 @@ struct translator {
     const struct elf *binary;
     const struct elf_search *search;
     struct stream_tasks tasks; /* The caller applies the records to this replay. */
-    bool has_mappings; /* Until the first mapping, addresses are taken as they were linked. */
-    bool was_mapped;   /* Some sampled process had the binary mapped. */
+    bool has_mappings;         /* Set by the caller. Until then, addresses are taken as linked. */
+    bool was_mapped;           /* Some sampled process had the binary mapped. */
     /* The build id of a mapped file that has the binary's name but is another build; size 0 if
      * there was none. */
     struct build_id other_build;
@@ -29,12 +29,10 @@ struct translator {
     bool has_other_build;
 
     /* Private. */
-    uint64_t version; /* Of that process's address space; 0 to look at the next one afresh. */
+    uint64_t version; /* Of that process's address space. */
+    bool had_mappings;
     VEC(uint8_t) identities; /* For each mapped file, whether it is the binary. */
 };
-
-/* Call this for each mapping record. */
-void translator_note_mapping(struct translator *translator);
 
 /* Makes a sample's address space the one whose addresses are translated. */
 bool translator_enter(struct translator *translator, const struct stream_space *process,

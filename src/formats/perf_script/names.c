@@ -18,8 +18,7 @@ static struct profile_mapping classify(const struct script_frame *frame, whet_by
 {
     whet_bytes name = bytes_basename(frame->module);
     *path = frame->module;
-    /* An address that perf could place nowhere may be any number, even one in the kernel's range.
-     */
+    /* An address that perf could place nowhere may be any number, even in the kernel's range. */
     if (frame->has_module && path->size == 0 && frame->symbol.size == 0)
         return (struct profile_mapping){.kind = PROFILE_UNMAPPED};
     if (script_frame_is_kernel(frame)) {
@@ -88,16 +87,14 @@ static bool add_java_frames(struct profile *profile, const struct script_frame *
 static bool add_native_frame(struct profile *profile, const struct script_frame *line,
                              profile_frames *out, whet_error *err)
 {
-    byte_buffer scratch = {0};
+    AUTO_FREE byte_buffer scratch = {0};
     whet_bytes symbol = without_version(line->symbol);
     struct clone_name clone = clone_name_read(symbol);
     whet_bytes whole = clone.is_doubtful ? symbol : clone.stem,
                name = name_without_arguments(whole);
     whet_bytes arguments = bytes_from(whole, name.size);
-    bool ok = (!is_mangled(symbol) || demangle(whole, &scratch, &name, err)) &&
-              add_frame(profile, name, symbol, arguments, line, out, err);
-    vec_free(&scratch);
-    return ok;
+    return (!is_mangled(symbol) || demangle(whole, &scratch, &name, err)) &&
+           add_frame(profile, name, symbol, arguments, line, out, err);
 }
 
 bool script_name_frame(struct profile *profile, const struct script_frame *frame, uint32_t *mapping,

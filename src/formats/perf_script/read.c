@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT
  * Sums the samples of perf script text. A location is its frames and has no address, since
- * the text's numbers are offsets or addresses by the version of perf. */
+ * the text's numbers are offsets or addresses depending on the version of perf. */
+#include "formats/perf_data.h"
 #include "formats/perf_script/names.h"
-#include "formats/perf_script/write.h"
 #include "formats/perf_sums.h"
 #include "perf/script/reader.h"
-#include "perf/script/text.h"
 #include "profile/stack_cache.h"
 
 extern const struct format perf_script_format;
@@ -27,7 +26,7 @@ struct importer {
 
     VEC(struct named_line) lines;
     profile_frames named, gathered;
-    VEC(uint32_t) locations; /* Of the sample in hand, innermost first. */
+    VEC(uint32_t) locations; /* Of the current sample, innermost first. */
     stack_cache stacks;
     uint64_t samples, unnamed_samples;
 };

@@ -1,15 +1,27 @@
 /* SPDX-License-Identifier: MIT
- * Reads the recording once or twice. The first pass builds a profile, so samples are chosen and
+ * Prints the samples of perf.data in time order, in the layouts of `perf script` 6.1.
+ *
+ * The recording is read once or twice. The first pass builds a profile, so samples are chosen and
  * named as for any other view. Branches are too many to keep, and are printed in a second pass. */
-#include "formats/perf_script/write.h"
+#include <inttypes.h>
 
-#include "formats/perf_script/text.h"
+#include "base/escape.h"
+#include "formats/perf_data.h"
 #include "perf/data/reader.h"
+#include "profile/frame.h"
 #include "profile/names/naming.h"
 #include "stream/periods.h"
 
 enum {
+    ADDRESS_WIDTH = 16,
     MOST_COPIES_ON_AVERAGE = 64,
+};
+
+struct timed_sample {
+    uint64_t time, period;
+    uint32_t cpu;
+    uint32_t event;         /* The recording's. */
+    uint32_t stack, labels; /* The profile's. */
 };
 
 struct perf_script {
@@ -25,7 +37,169 @@ struct perf_script {
     bool *chosen_stacks, *chosen_labels;
     struct stream_periods chosen_periods;
     bool has_branches; /* The chosen event has branches, so the output has no names. */
+
+    struct output *out;
+    size_t stack_count, labels_count; /* Of the first pass. A growing file may have more later. */
+    uint64_t printed;
+    byte_buffer shown_maps; /* A copy of the mappings that were printed last. */
+    uint32_t shown_pid;
 };
+
+/* Text is built from its end, as numbers give their last digit first. Returns the new start. */
+static uint8_t *prepend_number(uint8_t *start, uint64_t value, unsigned base)
+{
+    do
+        *--start = (uint8_t)"0123456789abcdef"[value % base];
+    while ((value /= base) > 0);
+    return start;
+}
+
+static uint8_t *prepend_text(uint8_t *start, const char *text)
+{
+    whet_bytes bytes = bytes_of(text);
+    return memcpy(start - bytes.size, bytes.data, bytes.size);
+}
+
+static void write_address(struct output *out, const char *before, uint64_t address)
+{
+    uint8_t text[ADDRESS_WIDTH];
+    memset(text, ' ', sizeof text);
+    prepend_number(text + sizeof text, address, 16);
+    output_text(out, before);
+    output_bytes(out, (whet_bytes){text, sizeof text});
+}
+
+/* Readers take a line that starts with '#' for a comment, and one with a space for a frame. */
+static void write_thread_name(struct output *out, whet_bytes name, uint32_t tid)
+{
+    if (name.size == 0) {
+        output_format(out, ":%" PRIu32, tid);
+    } else if (name.data[0] == '#' || name.data[0] == ' ') {
+        output_format(out, "\\x%02x", name.data[0]);
+        name = bytes_from(name, 1);
+    }
+    escape_terminal(out, name);
+}
+
+static void write_location(struct output *out, const struct profile *profile,
+                           const struct profile_location *location)
+{
+    for (uint32_t depth = 0; depth < location->frame_count; depth++) {
+        struct frame frame = frame_at(profile, location, depth);
+        whet_bytes module = frame.module.size ? frame.module : bytes_of("[unknown]");
+        write_address(out, "\t", location->address);
+        output_text(out, " ");
+        escape_terminal(out, frame.name);
+        output_text(out, " (");
+        escape_terminal(out, frame.inlined ? bytes_of("inlined") : module);
+        output_text(out, ")\n");
+    }
+}
+
+/* The default layout: a heading, and a line for each frame. */
+static void write_sample(struct output *out, const struct profile *profile,
+                         const struct profile_event *event, const struct timed_sample *sample)
+{
+    struct profile_task task = profile_task_of(profile, sample->labels);
+    uint64_t microseconds = sample->time / 1000;
+    write_thread_name(out, profile_string(profile, task.thread), task.tid);
+    output_format(out, " %5" PRIu32 "/%-5" PRIu32 " ", task.pid, task.tid);
+    if (sample->cpu != STREAM_NOBODY)
+        output_format(out, "[%03" PRIu32 "] ", sample->cpu);
+    output_format(out, "%5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ", microseconds / 1000000,
+                  microseconds % 1000000, sample->period);
+    escape_terminal(out, profile_string(profile, event->name));
+    output_text(out, ": \n");
+    for (uint32_t id = sample->stack; id; id = profile->stacks.data[id].caller)
+        write_location(out, profile, &profile->locations.data[profile->stacks.data[id].location]);
+    output_text(out, "\n");
+}
+
+/* The fingerprint goes where perf prints a build id, or else a device and an inode. llvm-profgen
+ * skips that field. */
+static void write_identity(struct output *out, const struct stream_binary *binary)
+{
+    const struct elf_fingerprint *f = &binary->evidence.fingerprint;
+    if (f->layout)
+        output_format(out, " <%s> whet.fp1 %" PRIx64 " %" PRIx64 " %" PRIx64,
+                      build_id_format(build_id_bytes(&binary->build_id)).digits, f->layout, f->code,
+                      f->variant);
+    else
+        output_text(out, " 00:00 0 0");
+}
+
+/* llvm-profgen keeps one load address, so mappings are printed anew whenever they differ. */
+static bool write_mappings(struct perf_script *script, const struct stream_record *record,
+                           whet_error *err)
+{
+    const struct stream_space *process = record->scene.process;
+    whet_bytes maps = {.data = (const uint8_t *)process->maps.data,
+                       .size = process->maps.count * sizeof *process->maps.data};
+    whet_bytes shown = {.data = script->shown_maps.data, .size = script->shown_maps.count};
+    if (script->shown_pid == record->pid && bytes_equal(shown, maps))
+        return true;
+    for (size_t i = 0; i < process->maps.count; i++) {
+        struct stream_map map = process->maps.data[i];
+        output_format(
+            script->out, "PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64,
+            (int)record->pid, (int)record->pid, map.start, map.end - map.start, map.offset);
+        write_identity(script->out, map.binary);
+        output_text(script->out, "]: r-xp ");
+        escape_terminal(script->out, bytes_of(map.binary->path));
+        output_text(script->out, "\n");
+    }
+    script->shown_pid = record->pid;
+    script->shown_maps.count = 0;
+    return buffer_append(&script->shown_maps, maps.data, maps.size, err);
+}
+
+static void write_chain(struct output *out, const struct stream_sample *sample)
+{
+    if (sample->depth == 0)
+        write_address(out, "\n\t", sample->ip);
+    for (size_t i = 0; i < sample->depth; i++)
+        write_address(out, "\n\t", sample->frames[i].address);
+    output_text(out, "\n");
+}
+
+static void write_branch(struct output *out, const struct stream_branch *branch)
+{
+    uint8_t text[64], *end = text + sizeof text;
+    uint8_t *start = prepend_number(prepend_text(end, "/ "), branch->cycles, 10);
+    start = prepend_text(start, "/-/-/-/");
+    if (branch->mispredicted)
+        start[1] = 'M';
+    if (branch->predicted)
+        start[1] = 'P';
+    if (branch->in_transaction)
+        start[3] = 'X';
+    if (branch->aborted)
+        start[5] = 'A';
+    start = prepend_text(prepend_number(start, branch->to, 16), "/0x");
+    start = prepend_text(prepend_number(start, branch->from, 16), " 0x");
+    output_bytes(out, (whet_bytes){start, (size_t)(end - start)});
+}
+
+/* The layout of `--show-mmap-events -F ip,brstack`, with absolute addresses throughout. */
+static bool write_branch_sample(struct perf_script *script, const struct import_sample *sample,
+                                uint64_t copies, whet_error *err)
+{
+    const struct stream_record *record = sample->record;
+    if (!write_mappings(script, record, err))
+        return false;
+    bool has_chain = sample->event->has_stacks;
+    if (copies > 1) /* No blank line may come between the number and its sample. */
+        output_format(script->out, has_chain ? "\n%" PRIu64 : "%" PRIu64 "\n", copies);
+    if (has_chain)
+        write_chain(script->out, &record->sample);
+    else
+        write_address(script->out, " ", record->sample.ip);
+    for (size_t i = 0; i < record->sample.branch_count; i++)
+        if (record->sample.branches[i].speculation != STREAM_BRANCH_WRONG_PATH)
+            write_branch(script->out, &record->sample.branches[i]);
+    output_text(script->out, "\n");
+    return true;
+}
 
 static bool records_branches(const struct stream_event *event)
 {
@@ -119,26 +293,18 @@ static bool load(struct perf_script *script, const char *path, whet_error *err)
     return script->has_branches || profile_join_parts(script->profile, err);
 }
 
-static void write_timeline(const struct perf_script *script, struct output *out)
+static void write_timeline(const struct perf_script *script)
 {
     const struct profile_event *events = script->profile->events.data;
-    for (size_t i = 0; i < script->timeline.count && !out->failure; i++) {
+    for (size_t i = 0; i < script->timeline.count && !script->out->failure; i++) {
         struct timed_sample sample = script->timeline.data[i];
         sample.period = script->filter->count_samples ? 1 : sample.period;
         if (is_chosen_event(script, sample.event) && script->chosen_stacks[sample.stack] &&
             script->chosen_labels[sample.labels])
-            perf_text_sample(out, script->profile,
-                             &events[script->first_pass.events.data[sample.event]], &sample);
+            write_sample(script->out, script->profile,
+                         &events[script->first_pass.events.data[sample.event]], &sample);
     }
 }
-
-struct second_pass {
-    const struct perf_script *script;
-    size_t stack_count,
-        labels_count; /* As in the first pass. A file that is still being recorded may have more. */
-    struct branch_printer printer;
-    uint64_t printed;
-};
 
 /* llvm-profgen ignores periods, but takes a number of copies before a sample. Periods themselves
  * would overflow the 32 bits of a branch's weight in the compiler, so they are divided: exactly if
@@ -151,33 +317,29 @@ static uint64_t count_copies(struct stream_periods all, uint64_t period)
 
 static bool print_branches(void *context, const struct import_sample *sample, whet_error *err)
 {
-    struct second_pass *pass = context;
-    const struct perf_script *script = pass->script;
+    struct perf_script *script = context;
     bool chosen = records_branches(sample->event) &&
                   is_chosen_event(script, sample->record->event) &&
-                  sample->stack < pass->stack_count && script->chosen_stacks[sample->stack] &&
-                  sample->labels < pass->labels_count && script->chosen_labels[sample->labels];
+                  sample->stack < script->stack_count && script->chosen_stacks[sample->stack] &&
+                  sample->labels < script->labels_count && script->chosen_labels[sample->labels];
     if (!chosen || sample->record->sample.branch_count == 0)
         return true;
-    pass->printed++;
-    return perf_text_branches(&pass->printer, sample,
-                              count_copies(script->chosen_periods, branch_period(sample)), err);
+    script->printed++;
+    return write_branch_sample(script, sample,
+                               count_copies(script->chosen_periods, branch_period(sample)), err);
 }
 
-static bool write_branches(struct perf_script *script, struct output *out, whet_error *err)
+static bool write_branches(struct perf_script *script, whet_error *err)
 {
-    struct second_pass pass = {.script = script,
-                               .stack_count = script->profile->stacks.count,
-                               .labels_count = script->profile->label_sets.count,
-                               .printer.out = out};
+    script->stack_count = script->profile->stacks.count;
+    script->labels_count = script->profile->label_sets.count;
     /* Everything is interned already, so stacks and labels get the indexes that they had. */
-    struct import_watcher watcher = {.see = print_branches, .context = &pass};
+    struct import_watcher watcher = {.see = print_branches, .context = script};
     bool ok = import(script, &watcher, NULL, err);
     vec_free(&watcher.events);
-    vec_free(&pass.printer.shown);
-    return ok && (pass.printed || error_set(err, WHET_NOT_FOUND,
-                                            "%s: none of the chosen samples has a branch record",
-                                            input_name(script->in)));
+    return ok && (script->printed || error_set(err, WHET_NOT_FOUND,
+                                               "%s: none of the chosen samples has a branch record",
+                                               input_name(script->in)));
 }
 
 static void perf_script_free(struct perf_script *script)
@@ -188,6 +350,7 @@ static void perf_script_free(struct perf_script *script)
     vec_free(&script->first_pass.events);
     vec_free(&script->branch_periods);
     vec_free(&script->timeline);
+    vec_free(&script->shown_maps);
     free(script->chosen_stacks);
     free(script->chosen_labels);
 }
@@ -196,12 +359,12 @@ bool perf_script_write(const struct write_request *request, struct output *out, 
 {
     const struct transcript *t = request->transcript;
     CLEANUP(perf_script_free)
-    struct perf_script script = {.options = t->options, .filter = t->filter};
+    struct perf_script script = {.options = t->options, .filter = t->filter, .out = out};
     if (!load(&script, t->path, err) ||
         !t->approve(t->context, &script.selection, script.has_branches, err))
         return false;
     if (script.has_branches)
-        return write_branches(&script, out, err);
-    write_timeline(&script, out);
+        return write_branches(&script, err);
+    write_timeline(&script);
     return true;
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Reads attributes (perf_event_open(2)), and works out where their records have an id and a time.
- */
+ * Reads attributes (perf_event_open(2)), and finds where their records have an id and a time. */
 #include "perf/data/events.h"
 
 #include "perf/data/event_names.h"

@@ -43,7 +43,7 @@ struct reader {
     struct script_sample sample;
     uint64_t first_line; /* Of the sample. */
     bool has_period;
-    bool has_header;       /* A sure header: with a time, or with an event and a number. */
+    bool has_header;       /* Surely so: the first line has a time, or an event and a number. */
     bool has_perf_padding; /* The header ends in a blank, as each of perf's fields does. */
     bool double_spaced;    /* A blank line came right after the header. */
     byte_buffer comm, event, joined;

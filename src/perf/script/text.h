@@ -29,9 +29,8 @@ struct script_sample {
     size_t branch_count;
 };
 
-/* Whether the frame is inlined into the next. perf's mark alone does not tell: perf also gives it
- * to a function whose symbol differs from its source name, but then no frame repeats the address.
- */
+/* Whether the frame is inlined into the next. perf also marks as inlined a function whose symbol
+ * differs from its name in the source, but then the next frame has another address. */
 static inline bool script_is_inlined(const struct script_sample *sample, size_t depth)
 {
     const struct script_frame *frame = &sample->frames[sample->stack[depth]];
