@@ -203,11 +203,12 @@ static void set_running(struct stream_task *thread, bool is_running)
     thread->is_running = is_running;
 }
 
+/* If the thread was not known to run, then its process may have other such threads, and lives. */
 static void end_thread(struct stream_task *thread, uint64_t time)
 {
+    thread->process->has_exited |= thread->is_running && thread->process->running_threads == 1;
     set_running(thread, false);
     thread->has_exited = true;
-    thread->process->has_exited |= thread->process->running_threads == 0;
     thread->exit_time = thread->process->exit_time = time;
 }
 

@@ -81,6 +81,16 @@ TEST(mappings_outlive_the_main_thread_and_briefly_the_process)
     CHECK(stream_space_find(process_of(&tasks, 2), PAGE) != NULL);
 }
 
+TEST(the_exit_of_an_unknown_thread_does_not_end_its_process)
+{
+    CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
+    map(&tasks, 2, (struct stream_mapping){.start = PAGE, .size = PAGE, .path = bytes_of("/file")});
+    send(&tasks, STREAM_EXIT, 2, 3);
+    for (uint32_t pid = 10; pid < 1000; pid++)
+        send(&tasks, STREAM_EXIT, pid, pid);
+    CHECK(stream_space_find(process_of(&tasks, 2), PAGE) != NULL);
+}
+
 static void apply(struct stream_tasks *tasks, struct stream_record record)
 {
     whet_error err;
