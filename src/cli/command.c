@@ -70,6 +70,8 @@ static void add_flag(struct parser *p, const struct flag *flag, void *field)
 {
     if (p->count == MAX_FLAGS)
         abort();
+    if (flag->value == format_help.writers)
+        format_help_fill_writers();
     int has_value = flag->kind == ARG_OPTIONAL ? optional_argument : required_argument;
     if (flag->kind == ARG_NONE || flag->kind == ARG_SET)
         has_value = no_argument;

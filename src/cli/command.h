@@ -90,6 +90,17 @@ PRINTF(2) int command_misused(const struct command *command, const char *format,
 bool command_split_commas(struct words values, struct words *out, struct arena *arena,
                           whet_error *err);
 
+/* Texts that derive from the table of formats. The tables of commands and flags point to them, but
+ * they are empty until they are filled, which most runs never need. */
+extern struct format_help {
+    char inputs[1024], diff_inputs[1024];
+    char convert_summary[1024];
+    char writers[1024]; /* As the choices of a flag. */
+} format_help;
+
+void format_help_fill(void);
+void format_help_fill_writers(void);
+
 void help_write(const struct command *command, struct output *out);
 
 /* These print to standard output and return the exit status. `commands` ends with NULL. */

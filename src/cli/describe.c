@@ -260,6 +260,7 @@ static int describe_run(const void *context, struct words operands)
     struct output *out = console_open_output("-", (struct words){0}, &err);
     if (!out)
         return console_fail(&err);
+    format_help_fill();
     if (args->format == MAN)
         write_man(command, out);
     else

@@ -4,11 +4,55 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "formats/formats.h"
 
 enum {
+    LINE_WIDTH = 90,
     HELP_COLUMN = 28,
     MAX_WORD = 32, /* No command or flag has a longer name. */
 };
+
+struct format_help format_help;
+
+/* Turns blanks into line ends, where a line would be too long. */
+static void wrap(char *text)
+{
+    char *line = text, *blank = NULL;
+    for (char *at = text; *at; at++) {
+        if (*at == ' ' || *at == '\n') {
+            if (at - line > LINE_WIDTH && blank > line) {
+                *blank = '\n';
+                line = blank + 1;
+            }
+            blank = at;
+            line = *at == '\n' ? at + 1 : line;
+        }
+    }
+}
+
+void format_help_fill_writers(void)
+{
+    snprintf(format_help.writers, sizeof format_help.writers, "%s",
+             formats_list(FORMAT_WRITER_NAMES, 0, "|", "|").text);
+}
+
+void format_help_fill(void)
+{
+    struct format_help *help = &format_help;
+    snprintf(help->inputs, sizeof help->inputs,
+             "A PROFILE is %s, gzipped or not. The default is perf.data, '-' is standard input, "
+             "and several are merged.\n",
+             formats_list_inputs().text);
+    wrap(help->inputs);
+    snprintf(help->diff_inputs, sizeof help->diff_inputs,
+             "Each is %s, gzipped or not.\nBOTH is folded stacks with two weights on each line, or "
+             "the result of pprof -diff_base.\n",
+             formats_list(FORMAT_READER_TITLES, 0, ", ", " or ").text);
+    wrap(help->diff_inputs);
+    snprintf(help->convert_summary, sizeof help->convert_summary, "Write a profile as %s",
+             formats_list(FORMAT_WRITER_TITLES, 0, ", ", " or ").text);
+    format_help_fill_writers();
+}
 
 static void write_flag(struct output *out, const struct flag *flag)
 {
@@ -40,6 +84,7 @@ void help_write(const struct command *command, struct output *out)
 
 int help_for_command(const struct command *command)
 {
+    format_help_fill();
     struct output out;
     output_attach(&out, STDOUT_FILENO, "standard output");
     help_write(command, &out);
@@ -48,6 +93,7 @@ int help_for_command(const struct command *command)
 
 int help_for_whet(const struct command *const *commands)
 {
+    format_help_fill();
     struct output out;
     output_attach(&out, STDOUT_FILENO, "standard output");
     output_text(&out, "Usage: whet COMMAND [FLAGS] [OPERANDS]\n\n"

@@ -17,14 +17,14 @@ static const struct format *const formats[] = {
 
 const struct format *format_detect(whet_bytes start, const char **foreign)
 {
-    for (enum format_evidence evidence = 0; evidence <= FORMAT_BY_DEFAULT; evidence++) {
+    for (enum format_evidence evidence = 0; evidence <= FORMAT_BY_LINES; evidence++) {
         if (evidence == FORMAT_BY_LAYOUT && (*foreign = foreign_kind(start)))
-            break;
+            return NULL;
         for (size_t i = 0; i < COUNT_OF(formats); i++)
-            if (formats[i]->read && formats[i]->evidence == evidence && formats[i]->detect(start))
+            if (formats[i]->detect && formats[i]->evidence == evidence && formats[i]->detect(start))
                 return formats[i];
     }
-    return NULL;
+    return &folded_format; /* Only a whole file shows folded stacks, so their reader decides. */
 }
 
 static bool has_traits(const struct format *format, unsigned traits)

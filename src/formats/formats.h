@@ -12,13 +12,12 @@ enum {
     FORMAT_START_SIZE = 1 << 17, /* Reaches past the comments of `perf script --header`. */
 };
 
-/* Detectors are tried in this order, so that a loose test cannot claim a stricter format's file. */
+/* Detectors are tried in this order, so that a loose test cannot claim a stricter format's file.
+ * Any other text goes to the reader of folded stacks, which has no detector. */
 enum format_evidence {
-    FORMAT_BY_SIGNATURE, /* Tried before foreign_kind() rules out JSON, XML, binary data and so on.
-                          */
+    FORMAT_BY_SIGNATURE, /* Tried before foreign_kind() rules out JSON, binary data and so on. */
     FORMAT_BY_LAYOUT,    /* Text whose lines form a distinctive structure. */
     FORMAT_BY_LINES,     /* Text in which enough single lines look right. */
-    FORMAT_BY_DEFAULT,   /* Any other text. */
 };
 
 enum format_traits {

@@ -106,7 +106,7 @@ static bool read_inputs(struct profile *profile, char *const *paths, size_t coun
                         const struct load_options *options, whet_error *err)
 {
     struct loader l = {.profile = profile, .options = options, .paths = paths, .count = count};
-    struct pool *pool = pool_open(options->workers, err);
+    CLEANUP(pool_close_scoped) struct pool *pool = pool_open(options->workers, err);
     bool ok = pool;
     for (; ok && l.at < count; l.at++) {
         l.in = l.next ? l.next : input_open(paths[l.at], err);
@@ -115,7 +115,6 @@ static bool read_inputs(struct profile *profile, char *const *paths, size_t coun
         input_close(l.in);
     }
     input_close(l.next);
-    pool_close(pool);
     vec_free(&l.before);
     vec_free(&l.measured);
     return ok;
@@ -123,11 +122,9 @@ static bool read_inputs(struct profile *profile, char *const *paths, size_t coun
 
 static bool symbolize(struct profile *profile, const struct load_options *options, whet_error *err)
 {
-    struct pool *pool = pool_open(options->workers, err);
-    bool ok = pool && profile_symbolize(profile, &options->search, options->inline_frames, pool,
-                                        options->warnings, err);
-    pool_close(pool);
-    return ok;
+    CLEANUP(pool_close_scoped) struct pool *pool = pool_open(options->workers, err);
+    return pool && profile_symbolize(profile, &options->search, options->inline_frames, pool,
+                                     options->warnings, err);
 }
 
 bool profile_load_names(struct profile *profile, const struct load_options *options,

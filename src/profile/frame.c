@@ -3,6 +3,8 @@
  * The marks are FlameGraph's, and async-profiler's for interpreted code. */
 #include "profile/frame.h"
 
+#include "base/scan.h"
+
 #define INLINE_MARK "_[i]"
 #define KERNEL_MARK "_[k]"
 #define JIT_MARK "_[j]"
@@ -10,9 +12,7 @@
 
 static bool remove_suffix(whet_bytes *name, const char *suffix)
 {
-    bool found = name->size > strlen(suffix) && bytes_ends_with(*name, suffix);
-    name->size -= found ? strlen(suffix) : 0;
-    return found;
+    return name->size > strlen(suffix) && text_cut_suffix(name, suffix);
 }
 
 static void read_marks(struct frame *frame)

@@ -49,11 +49,9 @@ bool profile_intern_label_set(struct profile *profile, const struct profile_labe
         if (other.count == count && memcmp(all + other.first, wanted.data, wanted.size) == 0)
             return true;
     }
-    *id = (uint32_t)profile->label_sets.count;
     profile->all_labels.count += count;
     struct profile_label_set set = {.first = (uint32_t)first, .count = (uint32_t)count};
-    return vec_push(&profile->label_sets, err, set) &&
-           table_add(&profile->label_set_index, hash, *id, err);
+    return table_append(&profile->label_set_index, hash, &profile->label_sets, id, err, set);
 }
 
 bool profile_intern_task(struct profile *profile, struct profile_task task, uint32_t *id,

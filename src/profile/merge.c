@@ -37,6 +37,7 @@ static bool copy_mapping(struct merger *m, uint32_t i, whet_error *err)
     struct profile_mapping mapping = m->from->mappings.data[i];
     mapping.path = m->strings[mapping.path];
     mapping.anchor_name = m->strings[mapping.anchor_name];
+    mapping.other_id = m->strings[mapping.other_id];
     return profile_intern_mapping(m->into, &mapping, &m->mappings[i], err);
 }
 
@@ -57,8 +58,8 @@ static bool copy_location(struct merger *m, uint32_t i, whet_error *err)
         if (!vec_push(&m->frames, err, frame))
             return false;
     }
-    return profile_intern_frames(m->into, m->mappings[location->mapping], m->frames.data,
-                                 m->frames.count, &m->locations[i], err);
+    return profile_intern_frames_at(m->into, m->mappings[location->mapping], location->address,
+                                    m->frames.data, m->frames.count, &m->locations[i], err);
 }
 
 static bool copy_stack(struct merger *m, uint32_t i, whet_error *err)

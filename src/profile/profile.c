@@ -9,11 +9,6 @@ static uint64_t join(uint32_t high, uint32_t low)
     return (uint64_t)high << 32 | low;
 }
 
-/* Appends an item that `index` lacks, and sets `*id`. */
-#define ADD(items, index, hash, id, err, ...)                                                      \
-    (*(id) = (uint32_t)(items)->count,                                                             \
-     vec_push(items, err, __VA_ARGS__) && table_add(index, hash, *(id), err))
-
 static bool add_common_keys(struct profile *profile, whet_error *err)
 {
     static const char *const keys[] = {[PROFILE_KEY_PROCESS] = "process",
@@ -90,7 +85,7 @@ bool profile_declare_event(struct profile *profile, whet_bytes name, enum profil
         !strings_intern(&profile->strings, bytes_of(perf_event_measure(name).text), &event.measure,
                         err))
         return false;
-    return ADD(&profile->events, &profile->event_index, hash, id, err, event);
+    return table_append(&profile->event_index, hash, &profile->events, id, err, event);
 }
 
 bool profile_intern_mapping(struct profile *profile, const struct profile_mapping *mapping,
@@ -112,7 +107,7 @@ bool profile_intern_mapping(struct profile *profile, const struct profile_mappin
             elf_evidence_equal(&other->evidence, &mapping->evidence))
             return true;
     }
-    return ADD(&profile->mappings, &profile->mapping_index, hash, id, err, *mapping);
+    return table_append(&profile->mapping_index, hash, &profile->mappings, id, err, *mapping);
 }
 
 bool profile_intern_function(struct profile *profile, struct profile_function function,
@@ -124,7 +119,7 @@ bool profile_intern_function(struct profile *profile, struct profile_function fu
     for (struct table_probe p = table_find(&profile->function_index, hash); table_next(&p, id);)
         if (memcmp(&profile->functions.data[*id], &function, sizeof function) == 0)
             return true;
-    return ADD(&profile->functions, &profile->function_index, hash, id, err, function);
+    return table_append(&profile->function_index, hash, &profile->functions, id, err, function);
 }
 
 bool profile_intern_named_function(struct profile *profile, whet_bytes name, uint32_t *id,
@@ -156,8 +151,8 @@ bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t 
         if (other->address == address && other->mapping == mapping)
             return true;
     }
-    return ADD(&profile->locations, &profile->address_index, hash, location, err,
-               (struct profile_location){.address = address, .mapping = mapping});
+    return table_append(&profile->address_index, hash, &profile->locations, location, err,
+                        (struct profile_location){.address = address, .mapping = mapping});
 }
 
 bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *location,
@@ -194,8 +189,8 @@ bool profile_intern_frames_at(struct profile *profile, uint32_t mapping, uint64_
             memcmp(&profile->frames.data[other->first_frame], frames, wanted.size) == 0)
             return true;
     }
-    return ADD(&profile->locations, &profile->frames_index, hash, location, err,
-               (struct profile_location){.address = address, .mapping = mapping}) &&
+    return table_append(&profile->frames_index, hash, &profile->locations, location, err,
+                        (struct profile_location){.address = address, .mapping = mapping}) &&
            profile_set_frames(profile, *location, frames, count, err);
 }
 
@@ -220,7 +215,7 @@ bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t loc
         if (other->caller == caller && other->location == location)
             return true;
     }
-    return ADD(&profile->stacks, &profile->stack_index, hash, id, err, stack);
+    return table_append(&profile->stack_index, hash, &profile->stacks, id, err, stack);
 }
 
 bool profile_reserve_samples(struct profile *profile, size_t more, whet_error *err)
@@ -250,7 +245,7 @@ bool profile_add_to_sum(struct profile *profile, struct profile_sample sample, u
             return true;
         }
     }
-    return ADD(&profile->samples, &profile->sample_index, hash, sum, err, sample);
+    return table_append(&profile->sample_index, hash, &profile->samples, sum, err, sample);
 }
 
 bool profile_add_recording(struct profile *profile, struct profile_recording recording,

@@ -212,9 +212,7 @@ struct profile {
     VEC(struct profile_label) all_labels;
     VEC(struct profile_label_set) label_sets;
     VEC(struct profile_sample) samples;
-    /* Empty unless the load options ask for times. In the input's order, which may not be sorted.
-     */
-    VEC(struct profile_time) times;
+    VEC(struct profile_time) times; /* Only if the load options ask; in the input's order. */
     VEC(struct profile_input) inputs;
     VEC(struct profile_recording) recordings;
     VEC(uint32_t) comments;
@@ -247,8 +245,7 @@ bool profile_intern_function(struct profile *profile, struct profile_function fu
 bool profile_intern_named_function(struct profile *profile, whet_bytes name, uint32_t *id,
                                    whet_error *err);
 
-/* Interns a function from another table of strings. `ids` maps that table's ids to the profile's.
- */
+/* Interns a function from another table of strings, whose ids `ids` maps to the profile's. */
 bool profile_adopt_function(struct profile *profile, struct profile_function function,
                             const uint32_t *ids, uint32_t *id, whet_error *err);
 
@@ -302,8 +299,7 @@ bool profile_add_recording(struct profile *profile, struct profile_recording rec
                            whet_error *err);
 
 /* Adds a part of an input that a worker read, as if it had been read straight into `into`. Every
- * location of `from` must have its frames. Inputs, recordings and comments are not copied.
- */
+ * location of `from` must have its frames. Inputs, recordings and comments are not copied. */
 bool profile_merge(struct profile *into, const struct profile *from, whet_error *err);
 
 /* Merges the recordings of one format, or all if `format` is NULL. The start is the earliest, the

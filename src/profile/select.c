@@ -1,11 +1,59 @@
 /* SPDX-License-Identifier: MIT
- * Filters the samples of the chosen events, by task and by the functions on their stacks. */
+ * Filters the samples of the chosen events, by task and by function, and adds them up. */
 #include "profile/select.h"
 
 #include <inttypes.h>
 
 #include "base/setting.h"
 #include "profile/frame.h"
+
+static void scale_sample(struct profile_sample *sample, uint64_t factor)
+{
+    sample->weight = saturating_times(sample->weight, factor);
+    sample->count = saturating_times(sample->count, factor);
+}
+
+/* Gives all the weights the most decimals that any shown event has. */
+static void unify_decimals(struct selection *s)
+{
+    const struct profile_event *events = s->profile->events.data;
+    s->has_counts = true;
+    for (size_t i = 0; i < s->profile->events.count; i++) {
+        if (s->is_shown[i]) {
+            s->form.decimals = MAX(s->form.decimals, events[i].decimals);
+            s->has_counts &= !events[i].lacks_counts;
+        }
+    }
+    if (s->form.decimals == 0 || s->event != &s->group)
+        return;
+    s->group.samples = 0;
+    s->group.decimals = s->form.decimals;
+    for (size_t i = 0; i < s->samples.count; i++) {
+        struct profile_sample *sample = &s->samples.data[i];
+        scale_sample(sample, weight_of_one(s->form.decimals - events[sample->event].decimals));
+        s->group.samples = saturating_add(s->group.samples, sample->count);
+    }
+}
+
+static bool add_up(struct selection *s, whet_error *err)
+{
+    uint64_t base = 0;
+    s->total = (struct amount){0};
+    s->net = 0;
+    for (size_t i = 0; i < s->samples.count; i++) {
+        const struct profile_sample *sample = &s->samples.data[i];
+        s->total.weight = saturating_add(s->total.weight, sample->weight);
+        s->total.samples = saturating_add(s->total.samples, sample->count);
+        s->net += amount_of(sample).weight;
+        s->form.is_signed |= (sample->signs & PROFILE_NEGATIVE_WEIGHT) != 0;
+        base += sample->signs & PROFILE_BASE ? sample->weight : 0;
+    }
+    if (s->total.weight >= (s->form.is_signed ? INT64_MAX : UINT64_MAX) ||
+        s->total.samples == UINT64_MAX)
+        return error_set(err, WHET_OVER_LIMIT, "the weights add up to more than 64 bits hold");
+    s->total.weight = base ? base : s->total.weight;
+    return true;
+}
 
 static bool copy_samples(struct selection *s, const struct filter *filter, whet_error *err)
 {
@@ -25,7 +73,7 @@ static bool copy_samples(struct selection *s, const struct filter *filter, whet_
         if (s->is_shown[sample.event])
             s->samples.data[s->samples.count++] = sample;
     }
-    selection_unify_decimals(s);
+    unify_decimals(s);
     return true;
 }
 
@@ -198,7 +246,7 @@ bool selection_make_or_empty(struct selection *selection, const struct profile *
         return false;
     if (event_has_samples(selection, why_empty) && keep_tasks(selection, filter, why_empty) &&
         keep_stacks(selection, filter, stacks, why_empty)) {
-        if (!selection_add_up(selection, err))
+        if (!add_up(selection, err))
             return false;
         if (selection->total.weight)
             return true;
@@ -218,6 +266,38 @@ bool selection_make(struct selection *selection, const struct profile *profile,
     whet_error why = {0};
     return selection_make_or_empty(selection, profile, filter, &why, err) &&
            (why.status == WHET_OK || error_set(err, why.status, "%s", why.message));
+}
+
+bool selection_match_forms(struct selection sides[2], whet_error *err)
+{
+    struct weight_form form = {.decimals = MAX(sides[0].form.decimals, sides[1].form.decimals),
+                               .is_signed = sides[0].form.is_signed || sides[1].form.is_signed};
+    for (struct selection *s = sides; s < sides + 2; s++) {
+        uint64_t factor = weight_of_one(form.decimals - s->form.decimals);
+        for (size_t i = 0; factor > 1 && i < s->samples.count; i++)
+            scale_sample(&s->samples.data[i], factor);
+        s->truncated.weight = saturating_times(s->truncated.weight, factor);
+        s->truncated.samples = saturating_times(s->truncated.samples, factor);
+        s->form = form;
+        if (!add_up(s, err))
+            return false;
+    }
+    return true;
+}
+
+bool selection_keep_side(struct selection *s, bool base, whet_error *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < s->samples.count; i++) {
+        struct profile_sample sample = s->samples.data[i];
+        if (((sample.signs & PROFILE_BASE) != 0) != base)
+            continue;
+        sample.signs = base ? ~sample.signs & PROFILE_NEGATIVE : sample.signs;
+        s->samples.data[kept++] = sample;
+    }
+    s->samples.count = kept;
+    s->form.is_signed = false;
+    return add_up(s, err);
 }
 
 void selection_free(struct selection *selection)

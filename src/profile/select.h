@@ -70,11 +70,9 @@ bool selection_make_or_empty(struct selection *selection, const struct profile *
                              const struct filter *filter, whet_error *why_empty, whet_error *err);
 void selection_free(struct selection *selection);
 
-/* Steps of selection_make(), in order. The filters run before the last. */
+/* The first step of selection_make(). It sets `event`, `group` and `is_shown`. */
 bool selection_choose_events(struct selection *selection, const struct filter *filter,
                              whet_error *err);
-void selection_unify_decimals(struct selection *selection);
-bool selection_add_up(struct selection *selection, whet_error *err);
 
 /* Gives two selections one form, so that their weights compare. */
 bool selection_match_forms(struct selection sides[2], whet_error *err);

@@ -271,18 +271,13 @@ static const struct profile_event *busiest_event(const struct profile *profile, 
     return best;
 }
 
-static bool has_samples(const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->events.count; i++)
-        if (profile->samples.count || profile->events.data[i].samples)
-            return true;
-    return false;
-}
-
 bool selection_choose_events(struct selection *s, const struct filter *filter, whet_error *err)
 {
     const struct profile *profile = s->profile;
-    if (!has_samples(profile))
+    bool has_samples = profile->samples.count;
+    for (size_t i = 0; i < profile->events.count; i++)
+        has_samples |= profile->events.data[i].samples != 0;
+    if (!has_samples)
         return error_set(err, WHET_NOT_FOUND,
                          "the profile has no samples; record for longer or at a higher rate");
     if (!(s->is_shown = heap_new(bool, profile->events.count, err)))

@@ -51,17 +51,19 @@ static ALWAYS_INLINE bool stack_cache_add(stack_cache *cache, struct profile *pr
                     (struct stack_level){.value = key.value, .tag = key.tag, .stack = *stack});
 }
 
-/* Interns a whole stack whose locations, innermost first, are known and serve as the keys. */
+/* Interns a whole stack whose locations, innermost first, are known and serve as the keys. The
+ * cache must have no other kind of key. */
 static inline bool stack_cache_intern(stack_cache *cache, struct profile *profile,
                                       const uint32_t *locations, size_t count, uint32_t *stack,
                                       whet_error *err)
 {
-    *stack = 0;
-    for (size_t depth = 0; depth < count; depth++) {
+    size_t depth = 0, most = MIN(count, cache->count);
+    while (depth < most && cache->data[depth].value == locations[count - 1 - depth])
+        depth++;
+    for (*stack = depth ? cache->data[depth - 1].stack : 0; depth < count; depth++) {
         uint32_t location = locations[count - 1 - depth];
-        struct stack_key key = {.value = location};
-        if (!stack_cache_find(cache, depth, key, stack) &&
-            !stack_cache_add(cache, profile, depth, key, location, stack, err))
+        struct stack_key key = {.value = location, .tag = 0};
+        if (!stack_cache_add(cache, profile, depth, key, location, stack, err))
             return false;
     }
     return true;

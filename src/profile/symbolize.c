@@ -28,8 +28,7 @@ struct job {
     struct arena arena;
     const char *damage[MAX_DAMAGE_WARNINGS];
     size_t damage_count;
-    const char *unnamed; /* The name for code without a symbol. */
-    const char *remedy;  /* Why such code has no name, and how to get one. */
+    const char *remedy; /* Why some code has no name, and how to get one. */
     uint64_t unnamed_samples;
 };
 
@@ -133,11 +132,11 @@ static bool run_job(void *context, size_t index, unsigned worker, whet_error *er
                                    .count = count,
                                    .evidence = job->mapping->evidence};
     whet_bytes path = profile_string(run->profile, job->mapping->path);
-    if (!look_up(run->profile, job->mapping, &lookup, err) ||
-        !(job->unnamed = profile_name_unnamed(job->mapping->kind, path, &job->arena, err)) ||
+    const char *unnamed = profile_name_unnamed(job->mapping->kind, path, &job->arena, err);
+    if (!unnamed || !look_up(run->profile, job->mapping, &lookup, err) ||
         !(job->remedy = explain_unnamed(job, path, &lookup, err)))
         return false;
-    return identify_functions(&job->found, &lookup, job->unnamed, run->inline_frames, err);
+    return identify_functions(&job->found, &lookup, unnamed, run->inline_frames, err);
 }
 
 /* The longest jobs should start first: the kernel's, which may wait for /proc/kallsyms, and then

@@ -2,7 +2,6 @@
  * Gives a profile's addresses their names. */
 #pragma once
 
-#include "base/pool.h"
 #include "elf/search/locate.h"
 #include "profile/profile.h"
 

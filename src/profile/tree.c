@@ -24,11 +24,6 @@ struct builder {
     VEC(uint32_t) path;
 };
 
-static bool frames_equal(const struct frame *a, const struct frame *b)
-{
-    return a->kind == b->kind && a->inlined == b->inlined && frame_compare(a, b) == 0;
-}
-
 static bool intern_frame(struct builder *b, struct frame frame, uint32_t *id, whet_error *err)
 {
     struct tree *tree = b->tree;
@@ -36,11 +31,13 @@ static bool intern_frame(struct builder *b, struct frame frame, uint32_t *id, wh
         return false;
     uint32_t hash = hash_pair((uint64_t)hash_bytes(frame.name) << 32 | hash_bytes(frame.module),
                               (uint64_t)hash_bytes(frame.file) << 32 | frame.line);
-    for (struct table_probe p = table_find(&b->frame_index, hash); table_next(&p, id);)
-        if (frames_equal(&tree->frames.data[*id], &frame))
+    for (struct table_probe p = table_find(&b->frame_index, hash); table_next(&p, id);) {
+        const struct frame *other = &tree->frames.data[*id];
+        if (other->kind == frame.kind && other->inlined == frame.inlined &&
+            frame_compare(other, &frame) == 0)
             return true;
-    *id = (uint32_t)tree->frames.count;
-    return vec_push(&tree->frames, err, frame) && table_add(&b->frame_index, hash, *id, err);
+    }
+    return table_append(&b->frame_index, hash, &tree->frames, id, err, frame);
 }
 
 /* Moves `*node` to its child with this frame, which is added if it is new. Most nodes have one
@@ -262,4 +259,37 @@ bool tree_by_function(struct frame *frame, struct arena *arena, whet_error *err)
     frame->file = (whet_bytes){0};
     frame->line = 0;
     return tree_by_line(frame, arena, err);
+}
+
+int compare_frame_pointers(const void *left, const void *right)
+{
+    const struct frame *a = *(const struct frame *const *)left;
+    const struct frame *b = *(const struct frame *const *)right;
+    int order = bytes_compare(a->name, b->name); /* Usually decides, and saves two calls. */
+    order = order ? order : frame_compare(a, b);
+    order = order ? order : COMPARE(a->kind, b->kind);
+    return order ? order : COMPARE(a->inlined, b->inlined);
+}
+
+const struct frame **tree_sort_frames(const struct tree *tree,
+                                      int (*compare)(const void *, const void *), whet_error *err)
+{
+    const struct frame **sorted = heap_new(const struct frame *, tree->frames.count, err);
+    if (!sorted)
+        return NULL;
+    for (size_t i = 0; i < tree->frames.count; i++)
+        sorted[i] = &tree->frames.data[i];
+    qsort((void *)sorted, tree->frames.count, sizeof *sorted, compare);
+    return sorted;
+}
+
+uint64_t tree_common_divisor(const struct tree *tree)
+{
+    uint64_t divisor = 0;
+    for (size_t i = 0; i < tree->nodes.count && divisor != 1; i++) {
+        uint64_t weight = weight_magnitude(tree->form, tree->nodes.data[i].self.weight);
+        for (uint64_t rest; weight; divisor = weight, weight = rest)
+            rest = divisor % weight;
+    }
+    return divisor;
 }

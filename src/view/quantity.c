@@ -8,16 +8,11 @@ static const char *const *suffixes_of(struct weight_unit unit)
 {
     static const char *const time[] = {" ns", " us", " ms", " s", NULL};
     static const char *const size[] = {" B", " kB", " MB", " GB", " TB", NULL};
-    switch (unit.kind) {
-    case UNIT_NANOSECONDS:
+    if (unit.kind == UNIT_NANOSECONDS)
         return time;
-    case UNIT_MICROSECONDS:
+    if (unit.kind == UNIT_MICROSECONDS)
         return time + 1;
-    case UNIT_BYTES:
-        return size;
-    default:
-        return NULL;
-    }
+    return unit.kind == UNIT_BYTES ? size : NULL;
 }
 
 /* "12.34 ms" or "12.34 MB"; in any other unit, just "1,234". */

@@ -2,8 +2,6 @@
  * Sums self and total amounts in one depth-first walk of the tree. */
 #include "view/rows.h"
 
-#include "view/trees.h"
-
 #define NO_ROW UINT32_MAX
 
 static const struct frame root_frame = {.name = {(const uint8_t *)"[root]", 6}};

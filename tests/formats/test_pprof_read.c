@@ -49,16 +49,22 @@ enum {
     DROP
 };
 
-static char *known_profile(const char *more)
+static char *string_table(const char *const *texts, size_t count)
 {
-    const char *const texts[] = {"",     "space", "bytes",  "objects", "count",
-                                 "main", "parse", "malloc", "mal.*"};
     char *strings = "";
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+    for (size_t i = 0; i < count; i++) {
         strings = text("%s32%s", strings, varint(strlen(texts[i])));
         for (const char *at = texts[i]; *at; at++)
             strings = text("%s%02x", strings, *at);
     }
+    return strings;
+}
+
+static char *known_profile(const char *more)
+{
+    const char *const texts[] = {"",     "space", "bytes",  "objects", "count",
+                                 "main", "parse", "malloc", "mal.*"};
+    char *strings = string_table(texts, COUNT_OF(texts));
     return MESSAGE(
         0, MESSAGE(1, number(1, SPACE), number(2, BYTES)),
         MESSAGE(1, number(1, OBJECTS), number(2, COUNT)),
@@ -97,6 +103,25 @@ static void save_work_in(const char *path, const char *first_file, const char *s
                              MESSAGE(5, number(1, i), number(2, 3), number(4, i), number(5, 5)));
     }
     save(path, digits);
+}
+
+/* `pprof -base` leaves such samples, whose counts cancel while their weights do not. */
+TEST(diff_shows_the_self_weight_of_a_function_whose_total_cancels_out)
+{
+    const char *const texts[] = {"", "samples", "count", "cpu", "nanoseconds", "outer", "inner"};
+    char *common =
+        MESSAGE(0, MESSAGE(1, number(1, 1), number(2, 2)), MESSAGE(1, number(1, 3), number(2, 4)),
+                string_table(texts, COUNT_OF(texts)));
+    for (uint64_t id = 5; id <= 6; id++)
+        common = MESSAGE(0, common, MESSAGE(4, number(1, id), MESSAGE(4, number(1, id))),
+                         MESSAGE(5, number(1, id), number(2, id)));
+    save("before.pb",
+         MESSAGE(0, common, MESSAGE(2, number(1, 5), number(2, 0), number(2, 7)),
+                 MESSAGE(2, number(1, 6), number(1, 5), number(2, 0), number(2, (uint64_t)-7))));
+    save("after.pb", MESSAGE(0, common, MESSAGE(2, number(1, 5), number(2, 1), number(2, 9))));
+    assert_string_equal(sh("whet diff --json --absolute before.pb after.pb | jq -c '.rows[] | "
+                           "select(.function == \"outer\") | [.self.before, .total.before]'"),
+                        "[7,0]\n");
 }
 
 TEST(a_function_with_included_lines_is_one_however_its_files_are_merged)

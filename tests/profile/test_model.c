@@ -124,6 +124,25 @@ TEST(labels_kinds_and_times_survive_a_merge)
     profile_close(from);
 }
 
+TEST(addresses_and_build_ids_survive_a_merge)
+{
+    struct profile *into = new_profile(), *from = new_profile();
+    intern(into, "a string that shifts the ids");
+    struct profile_mapping go = {
+        .kind = PROFILE_FILE, .path = intern(from, "/app"), .other_id = intern(from, "abc/def")};
+    struct profile_frame frame = {0};
+    uint32_t mapping, location;
+    CHECK_OK(profile_intern_mapping(from, &go, &mapping, &err) &&
+             profile_intern_named_function(from, bytes_of("main"), &frame.function, &err) &&
+             profile_intern_frames_at(from, mapping, 0x40, &frame, 1, &location, &err) &&
+             profile_merge(into, from, &err));
+    struct profile_location merged = into->locations.data[0];
+    assert_int_equal(merged.address, 0x40);
+    CHECK(bytes_is(profile_string(into, into->mappings.data[merged.mapping].other_id), "abc/def"));
+    profile_close(into);
+    profile_close(from);
+}
+
 TEST(recordings_merge_to_the_earliest_start_and_what_they_agree_on)
 {
     struct profile *p = new_profile();

@@ -5,13 +5,10 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/view/viewing.h"
-#include "view/diff/sides.h"
-
-#define LIMIT_NOT_GIVEN UINT64_MAX
+#include "view/diff/diff.h"
 
 enum {
     TABLE_ROWS = 30,
-    SORT_TOTAL = 2,
 };
 
 struct diff_args {

@@ -7,11 +7,8 @@
 #include "cli/view/viewing.h"
 #include "view/report/report.h"
 
-#define LIMIT_NOT_GIVEN UINT64_MAX
-
 enum {
     TABLE_ROWS = 40,
-    SORT_TOTAL = 2,
 };
 
 struct report_args {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The flags that report, flame, diff and convert share, and their translation to library options.
- */
+ * The flags that report, flame, diff and convert share, and their translation to options. */
 #include "cli/view/viewing.h"
 
 #include <time.h>
@@ -78,22 +77,6 @@ static bool compile_patterns(struct patterns *patterns, const char *flag, struct
     return true;
 }
 
-/* Fails only for wrong usage. */
-static bool make_options(struct load_options *options, const struct viewing_args *args,
-                         whet_error *err)
-{
-    *options = (struct load_options){
-        .inline_frames = !args->no_inline,
-        .stitch = !args->no_stitch,
-        .workers = (unsigned)args->jobs,
-        .warnings = &console_warnings,
-        .event = args->event,
-        .classes = args->classes,
-    };
-    return parse_moment("--since", args->since, &options->since, err) &&
-           parse_moment("--until", args->until, &options->until, err);
-}
-
 void viewing_mention_other_events(const struct selection *selection)
 {
     struct listing others = {0};
@@ -107,10 +90,19 @@ static int show(const struct viewing *viewing, const struct filter *filter, stru
                 struct output *out)
 {
     whet_error err;
-    struct load_options options;
-    if (!make_options(&options, viewing->args, &err))
+    const struct viewing_args *args = viewing->args;
+    struct load_options options = {
+        .inline_frames = !args->no_inline,
+        .stitch = !args->no_stitch,
+        .workers = (unsigned)args->jobs,
+        .warnings = &console_warnings,
+        .event = args->event,
+        .classes = args->classes,
+    };
+    if (!parse_moment("--since", args->since, &options.since, &err) ||
+        !parse_moment("--until", args->until, &options.until, &err))
         return command_misused(viewing->command, "%s", err.message);
-    if (!console_search(viewing->args->symfs, viewing->args->debug_dir, &options.search, &err))
+    if (!console_search(args->symfs, args->debug_dir, &options.search, &err))
         return console_fail(&err);
     if (viewing->load_and_write)
         return viewing->load_and_write(viewing->context, paths, &options, filter, out);

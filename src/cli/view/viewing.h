@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * What the commands that show a profile share: their flags, and the steps from operands to output.
- */
+ * What the commands that show a profile share: flags, and the steps from operands to output. */
 #pragma once
 
 #include "cli/command.h"
@@ -33,12 +32,9 @@ extern const struct flag viewing_selection_flags[], viewing_loading_flags[], vie
 #define VIEWING_ROOT_FLAG(offset)                                                                  \
     {"root", 0, ARG_CHOICE, offset, "process|thread", .help = "Start each stack with this name"}
 
-/* Text for help that derives from the table of formats. */
-extern struct format_help {
-    char inputs[1024], diff_inputs[1024];
-    char convert_summary[1024];
-    char writers[1024]; /* As the choices of a flag. */
-} format_help;
+/* Values of a table's --limit and --sort. */
+#define LIMIT_NOT_GIVEN UINT64_MAX
+#define SORT_TOTAL 2
 
 struct viewing {
     const struct command *command;

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * difffolded.pl writes "STACK BEFORE AFTER". But a name may end in a number too, as "worker 1"
- * does. So lines are first read with one weight, and the set of stacks then shows which was meant.
- */
+ * does. So lines are first read with one weight, and the set of stacks shows which was meant. */
 #include "formats/folded/sums.h"
 
 #include "base/scan.h"
-#include "formats/folded/form.h"
 
 /* A name, split from the number that ends it. */
 struct split {
@@ -35,7 +33,8 @@ struct evidence {
 };
 
 static bool gather(struct profile *profile, const struct folded_sums *lines,
-                   struct folded_sums columns[2], struct evidence *evidence, whet_error *err)
+                   struct folded_sums *before, struct folded_sums *after, struct evidence *evidence,
+                   whet_error *err)
 {
     for (size_t i = 0; i < lines->items.count; i++) {
         struct folded_sum sum = lines->items.data[i];
@@ -45,20 +44,20 @@ static bool gather(struct profile *profile, const struct folded_sums *lines,
         uint32_t caller = profile->stacks.data[sum.stack].caller;
         evidence->with_callers += caller != 0;
         evidence->with_numbered_callers += caller && split_name(profile, caller, &outer);
-        struct exact_number after = {.digits = sum.digits, .decimals = lines->decimals};
+        struct exact_number second = {.digits = sum.digits, .decimals = lines->decimals};
         if (!intern_without_number(profile, split.name, &sum.stack, err) ||
-            !folded_sums_add(&columns[0], sum.stack, split.number, sum.lines, err) ||
-            !folded_sums_add(&columns[1], sum.stack, after, 1, err))
+            !folded_sums_add(before, sum.stack, split.number, sum.lines, err) ||
+            !folded_sums_add(after, sum.stack, second, 1, err))
             return false;
         evidence->has_caller_without_number |= profile->stacks.data[sum.stack].first_callee != 0;
     }
-    columns[1].overflowed |= lines->overflowed;
+    after->overflowed |= lines->overflowed;
     return true;
 }
 
 bool folded_split_columns(struct profile *profile, const struct folded_sums *lines,
-                          struct folded_sums columns[2], uint64_t *short_lines, bool *has_columns,
-                          whet_error *err)
+                          struct folded_sums *before, struct folded_sums *after,
+                          uint64_t *short_lines, bool *has_columns, whet_error *err)
 {
     struct evidence e = {0};
     *has_columns = false;
@@ -73,10 +72,10 @@ bool folded_split_columns(struct profile *profile, const struct folded_sums *lin
     }
     if (e.numbered <= 2 * e.unnumbered)
         return true;
-    if (!gather(profile, lines, columns, &e, err))
+    if (!gather(profile, lines, before, after, &e, err))
         return false;
     /* A difference has each stack once, which "worker 1" and "worker 2" would not be. */
-    bool repeats = columns[0].items.count < e.numbered;
+    bool repeats = before->items.count < e.numbered;
     bool numbers_every_frame = e.with_callers && e.with_numbered_callers == e.with_callers;
     *has_columns = e.has_caller_without_number ||
                    (!repeats && !numbers_every_frame && 20 * e.unnumbered < e.numbered);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Classifies lines of text. A function's name may hold almost anything, so no single line decides.
  * Most lines must look like stacks, and nearly all must if no line has a caller. */
-#include "formats/folded/form.h"
+#include "formats/folded/folded.h"
 
 #include <ctype.h>
 
@@ -46,8 +46,7 @@ whet_bytes folded_final_number(whet_bytes text)
                                                                                 : (whet_bytes){0};
 }
 
-/* Describes a frame's text outside brackets. Inside them, signatures and paths may hold anything.
- */
+/* Describes a frame's text outside brackets. Inside, signatures and paths may hold anything. */
 struct shape {
     size_t words, separators;
     bool has_brackets, has_columns, has_assignment;

@@ -5,8 +5,6 @@
 #include <inttypes.h>
 
 #include "base/scan.h"
-#include "formats/folded/folded.h"
-#include "formats/folded/form.h"
 #include "formats/folded/sums.h"
 #include "profile/stack_cache.h"
 
@@ -56,8 +54,8 @@ static whet_bytes trim(whet_bytes text)
 }
 
 #define line_error(r, err, status, format, ...)                                                    \
-    error_format(err, status, "%s: line %" PRIu64 ": " format, input_name((r)->in),                \
-                 input_line_number((r)->in), ##__VA_ARGS__)
+    error_set(err, status, "%s: line %" PRIu64 ": " format, input_name((r)->in),                   \
+              input_line_number((r)->in), ##__VA_ARGS__)
 
 static void note_separator(struct reader *r, whet_bytes word)
 {
@@ -91,15 +89,12 @@ static COLD void note_bad_weight(struct reader *r, whet_bytes word, enum number_
 
 static size_t common_prefix(whet_bytes a, whet_bytes b)
 {
-    enum {
-        BLOCK = 32,
-        WORD = 8,
-    };
+    const size_t block = 32, word = 8;
     size_t size = MIN(a.size, b.size), same = 0;
-    while (same + BLOCK <= size && memcmp(a.data + same, b.data + same, BLOCK) == 0)
-        same += BLOCK;
-    while (same + WORD <= size && memcmp(a.data + same, b.data + same, WORD) == 0)
-        same += WORD;
+    while (same + block <= size && memcmp(a.data + same, b.data + same, block) == 0)
+        same += block;
+    while (same + word <= size && memcmp(a.data + same, b.data + same, word) == 0)
+        same += word;
     while (same < size && a.data[same] == b.data[same])
         same++;
     return same;
@@ -131,9 +126,10 @@ static bool intern_stack(struct reader *r, whet_bytes text, uint32_t *stack, whe
  * starts a backtrace. */
 static bool is_comment(whet_bytes line)
 {
-    size_t sign = bytes_starts_with(line, "#") ? 1 : bytes_starts_with(line, "//") ? 2 : 0;
-    return sign && (line.size == sign || is_blank(line.data[sign]) ||
-                    (!text_is_digit(line.data[sign]) && !folded_final_number(line).size));
+    whet_bytes rest = line;
+    return (scan_text(&rest, "#") || scan_text(&rest, "//")) &&
+           (rest.size == 0 || is_blank(rest.data[0]) ||
+            (!text_is_digit(rest.data[0]) && !folded_final_number(line).size));
 }
 
 /* Whether a lone CR follows a count, so that several lines would pass for one. */
@@ -158,11 +154,9 @@ static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
     bool is_indented = line.size && text_is_blank(line.data[0]);
     /* Concatenated files may each start with a byte order mark. */
     line = trim(bytes_from(line, bytes_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
-    if (line.size && has_cr_line_ends(line)) {
-        line_error(r, err, WHET_UNSUPPORTED,
-                   "lines end in CR alone; convert them with tr '\\r' '\\n'");
-        return false;
-    }
+    if (line.size && has_cr_line_ends(line))
+        return line_error(r, err, WHET_UNSUPPORTED,
+                          "lines end in CR alone; convert them with tr '\\r' '\\n'");
     if (line.size == 0 || is_comment(line)) {
         r->has_one_column |= bytes_is(line, FOLDED_ONE_COLUMN);
         return true;
@@ -330,23 +324,20 @@ static bool finish(struct reader *r, const struct load_options *options, whet_er
         if (r->sums.items.data[r->sums.items.count - 1].stack == r->last_stack)
             drop_heading(r, &r->sums.items.data[r->sums.items.count - 1], r->last_line);
     }
-    struct folded_sums columns[2] = {{.first_stack = r->sums.first_stack},
-                                     {.first_stack = r->sums.first_stack}};
+    CLEANUP(folded_sums_free)
+    struct folded_sums before = {.first_stack = r->sums.first_stack}, after = before;
     uint64_t short_lines = 0;
     bool has_columns = false;
-    bool ok = (r->has_one_column || folded_split_columns(r->profile, &r->sums, columns,
-                                                         &short_lines, &has_columns, err)) &&
-              check_form(r, has_columns ? &columns[0] : &r->sums, has_columns, err);
-    if (ok)
-        warn_of_losses(r, has_columns ? short_lines : 0, options->warnings);
-    if (has_columns)
-        ok = ok && add_event(r, &columns[0], FOLDED_BEFORE, 0, err) &&
-             add_event(r, &columns[1], FOLDED_AFTER, options->event ? 0 : 1, err);
-    else
-        ok = ok && add_event(r, &r->sums, "folded", 0, err);
-    folded_sums_free(&columns[0]);
-    folded_sums_free(&columns[1]);
-    return ok;
+    if (!r->has_one_column && !folded_split_columns(r->profile, &r->sums, &before, &after,
+                                                    &short_lines, &has_columns, err))
+        return false;
+    if (!check_form(r, has_columns ? &before : &r->sums, has_columns, err))
+        return false;
+    warn_of_losses(r, has_columns ? short_lines : 0, options->warnings);
+    if (!has_columns)
+        return add_event(r, &r->sums, "folded", 0, err);
+    return add_event(r, &before, FOLDED_BEFORE, 0, err) &&
+           add_event(r, &after, FOLDED_AFTER, options->event ? 0 : 1, err);
 }
 
 static bool read_folded(struct profile *profile, struct input *in,
@@ -361,19 +352,10 @@ static bool read_folded(struct profile *profile, struct input *in,
     return ok;
 }
 
-/* Only the whole file shows whether it is folded stacks, so the reader decides. */
-static bool may_be_folded(whet_bytes start)
-{
-    (void)start;
-    return true;
-}
-
 const struct format folded_format = {
     .name = "folded",
     .title = "folded stacks",
     .traits = FORMAT_WRITES_ROOT | FORMAT_WRITES_MARKS,
-    .evidence = FORMAT_BY_DEFAULT,
-    .detect = may_be_folded,
     .read = read_folded,
     .write = folded_write,
 };

@@ -9,30 +9,23 @@ static COLD void add_decimals(struct folded_sums *sums, unsigned decimals)
     sums->decimals = decimals;
 }
 
-static bool find_or_add(struct folded_sums *sums, uint32_t stack, size_t *place, whet_error *err)
+static bool find_or_add(struct folded_sums *sums, uint32_t stack, uint32_t *place, whet_error *err)
 {
-    *place = sums->items.count;
-    if (stack >= sums->first_stack) {
-        size_t own = stack - sums->first_stack;
-        if (own >= sums->places.count && !vec_extend(&sums->places, own + own / 8 + 1, err))
-            return false;
-        if (sums->places.data[own]) {
-            *place = sums->places.data[own] - 1;
-            return true;
-        }
-        sums->places.data[own] = (uint32_t)*place + 1;
-    } else {
-        uint32_t id, hash = hash_pair(stack, 0);
-        for (struct table_probe p = table_find(&sums->index, hash); table_next(&p, &id);) {
-            if (sums->items.data[id].stack == stack) {
-                *place = id;
+    if (stack < sums->first_stack) {
+        uint32_t hash = hash_pair(stack, 0);
+        for (struct table_probe p = table_find(&sums->index, hash); table_next(&p, place);)
+            if (sums->items.data[*place].stack == stack)
                 return true;
-            }
-        }
-        if (!table_add(&sums->index, hash, *place, err))
-            return false;
+        return table_append(&sums->index, hash, &sums->items, place, err,
+                            (struct folded_sum){.stack = stack});
     }
-    return vec_push(&sums->items, err, (struct folded_sum){.stack = stack});
+    size_t own = stack - sums->first_stack;
+    if (own >= sums->places.count && !vec_extend(&sums->places, own + own / 8 + 1, err))
+        return false;
+    uint32_t known = sums->places.data[own];
+    *place = known ? known - 1 : (uint32_t)sums->items.count;
+    sums->places.data[own] = *place + 1;
+    return known || vec_push(&sums->items, err, (struct folded_sum){.stack = stack});
 }
 
 bool folded_sums_add(struct folded_sums *sums, uint32_t stack, struct exact_number weight,
@@ -44,7 +37,7 @@ bool folded_sums_add(struct folded_sums *sums, uint32_t stack, struct exact_numb
         sums->overflowed |= !weight_rescale(&weight.digits, weight.decimals, sums->decimals);
     if (lines != 1)
         sums->overflowed |= __builtin_mul_overflow(weight.digits, (__int128)lines, &weight.digits);
-    size_t place;
+    uint32_t place;
     if (!find_or_add(sums, stack, &place, err))
         return false;
     struct folded_sum *sum = &sums->items.data[place];

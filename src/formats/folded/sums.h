@@ -4,7 +4,7 @@
  * stacks. */
 #pragma once
 
-#include "profile/profile.h"
+#include "formats/folded/folded.h"
 
 struct folded_sum {
     __int128 digits;
@@ -42,10 +42,10 @@ bool folded_sums_move(const struct folded_sums *sums, struct profile *profile, u
                       whet_error *err);
 
 /* Sets `*has_columns` if the number that ends the innermost name in `lines` is really a first
- * weight. Then `columns`, which start empty, get the first and second weights, and `*short_lines`
+ * weight. Then `before` and `after`, which start empty, get the two weights, and `*short_lines`
  * counts the lines that were left out for having only one weight. */
 bool folded_split_columns(struct profile *profile, const struct folded_sums *lines,
-                          struct folded_sums columns[2], uint64_t *short_lines, bool *has_columns,
-                          whet_error *err);
+                          struct folded_sums *before, struct folded_sums *after,
+                          uint64_t *short_lines, bool *has_columns, whet_error *err);
 
 void folded_sums_free(struct folded_sums *sums);

@@ -3,8 +3,6 @@
  * first, so each line costs one copy of the current path. */
 #include "formats/folded/folded.h"
 
-#include "formats/folded/form.h"
-
 static uint8_t printable(uint8_t byte)
 {
     if (byte == ';')

@@ -8,7 +8,6 @@
 #include <stdio.h>
 
 #include "base/setting.h"
-#include "formats/formats.h"
 #include "formats/jfr/samples.h"
 #include "jfr/reader.h"
 
@@ -123,7 +122,7 @@ static void explain_result(const struct importer *im, const char *file)
 static bool read_jfr(struct profile *profile, struct input *in, const struct load_options *options,
                      whet_error *err)
 {
-    struct pool *pool = pool_open(options->workers, err);
+    CLEANUP(pool_close_scoped) struct pool *pool = pool_open(options->workers, err);
     AUTO_FREE struct jfr_samples *parts =
         pool ? heap_new(struct jfr_samples, pool_workers(pool), err) : NULL;
     struct importer im = {
@@ -149,7 +148,6 @@ static bool read_jfr(struct profile *profile, struct input *in, const struct loa
         profile_close(parts[i].profile);
     vec_free(&im.runs);
     jfr_reader_free(&im.reader);
-    pool_close(pool);
     return ok;
 }
 

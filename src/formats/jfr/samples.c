@@ -23,8 +23,7 @@ struct event_plan {
     bool has_states, counts_losses, describes_jvm;
     bool is_cacheable; /* Events weigh 1, start with their time, and go on with integers. */
     uint64_t count;
-    whet_bytes last_skipped; /* The body of the last event that was only counted. */
-    uint32_t event;          /* In the profile. */
+    uint32_t event; /* In the profile. */
 };
 
 struct sum {
@@ -120,8 +119,7 @@ static bool add_to_sum(struct summing *s, struct sum key, uint32_t *id, whet_err
             return true;
         }
     }
-    *id = (uint32_t)s->sums.count;
-    return table_add(&s->index, hash, s->sums.count, err) && vec_push(&s->sums, err, key);
+    return table_append(&s->index, hash, &s->sums, id, err, key);
 }
 
 static void flush_repeats(struct summing *s, const struct recent *recent)
@@ -142,6 +140,14 @@ static ALWAYS_INLINE struct recent *recent_for(struct summing *s, const struct e
     return is_short ? &s->recent[jfr_encoded_slot(*encoded, 0, RECENT_BITS)] : NULL;
 }
 
+/* No sample depends on this event, so damage to it is not reported. */
+static COLD void read_command(struct summing *s, whet_jfr_value information)
+{
+    whet_status before = s->chunk->damage.status;
+    s->out->command = jfr_get_string(s->chunk, information, "javaArguments");
+    s->chunk->damage.status = before;
+}
+
 static bool sum_events(struct summing *s, whet_error *err)
 {
     struct jfr_chunk *chunk = s->chunk;
@@ -155,7 +161,8 @@ static bool sum_events(struct summing *s, whet_error *err)
             continue;
         plan->count++;
         if (plan->measure.rank < s->rank) {
-            plan->last_skipped = event.body;
+            if (unlikely(plan->describes_jvm))
+                read_command(s, jfr_object(type, event.body));
             continue;
         }
         struct jfr_encoded encoded = {{0}};
@@ -223,28 +230,14 @@ static unsigned choose_states(struct summing *s)
     return jfr_states_for(s->chunk, s->options->event, present);
 }
 
-/* No sample depends on this event, so damage to it is not reported. */
-static whet_bytes read_command(struct jfr_chunk *chunk, const struct event_plan *plan)
-{
-    whet_status before = chunk->damage.status;
-    whet_jfr_value information = jfr_object(plan->picks.type, plan->last_skipped);
-    whet_bytes command = jfr_get_string(chunk, information, "javaArguments");
-    chunk->damage.status = before;
-    return command;
-}
-
 static bool add_events(struct summing *s, unsigned states, whet_error *err)
 {
     struct profile *profile = s->out->profile;
     for (size_t i = 0; i < s->chunk->types.count; i++) {
         struct event_plan *plan = s->plans[i];
         const whet_jfr_type *type = &s->chunk->types.items[i];
-        if (!plan || plan->counts_losses || !plan->count)
+        if (!plan || plan->counts_losses || plan->describes_jvm || !plan->count)
             continue;
-        if (plan->describes_jvm) {
-            s->out->command = read_command(s->chunk, plan);
-            continue;
-        }
         if (plan->has_states && (states & JFR_SLEEPING))
             plan->measure.kind = PROFILE_EVENT_WALL;
         if (!profile_declare_event(profile, type->name, plan->measure.kind,
@@ -370,10 +363,9 @@ bool jfr_samples_add(struct jfr_samples *samples, struct jfr_chunk *chunk,
     bool ok = s.plans && s.recent;
     for (size_t i = 0; ok && i < chunk->types.count; i++)
         ok = plan_events(&s, i, err);
-    if (ok && (ok = sum_events(&s, err))) {
-        unsigned states = choose_states(&s);
-        ok = add_events(&s, states, err) && add_samples(&s, states, err);
-    }
+    ok = ok && sum_events(&s, err);
+    unsigned states = ok ? choose_states(&s) : 0;
+    ok = ok && add_events(&s, states, err) && add_samples(&s, states, err);
     vec_free(&s.sums);
     vec_free(&s.times);
     table_free(&s.index);

@@ -132,10 +132,10 @@ static ALWAYS_INLINE struct jfr_site *find_site(struct jfr_stacks *s, const uint
             return site;
     }
     struct jfr_site site = {.method = method, .kind = kind, .line = line, .inner = inner};
-    return describe_site(s, &site, err) && table_add(&s->site_index, hash, s->sites.count, err) &&
-                   vec_push(&s->sites, err, site)
-               ? &s->sites.data[s->sites.count - 1]
-               : NULL;
+    if (!describe_site(s, &site, err) ||
+        !table_append(&s->site_index, hash, &s->sites, &id, err, site))
+        return NULL;
+    return &s->sites.data[id];
 }
 
 static bool intern_location(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)

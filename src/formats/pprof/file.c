@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Reads a pprof file whole. Writers put the strings last, so a file that is cut short is useless.
- */
+ * Reads a pprof file whole. Writers put the strings last, so a file cut short is useless. */
 #include "formats/pprof/file.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Interns the code that a pprof file refers to. A location without lines keeps its offset in its
  * binary, so that profile_symbolize() can name it. */
-#include "formats/pprof/places.h"
+#include "formats/pprof/file.h"
 
 #include "base/scan.h"
 #include "symbolize/kernel/module.h"
@@ -12,11 +12,11 @@ bool pprof_places_string(struct pprof_places *p, uint64_t index, uint32_t *id, w
     if (index >= p->file->strings.count)
         return error_set(err, WHET_MALFORMED, "%s: it refers to string %llu, but has %zu",
                          p->file->name, (unsigned long long)index, p->file->strings.count);
-    if (!p->strings[index] &&
-        !strings_intern(&p->profile->strings, p->file->strings.data[index], id, err))
+    if (index && !p->strings[index] &&
+        !strings_intern(&p->profile->strings, p->file->strings.data[index], &p->strings[index],
+                        err))
         return false;
-    p->strings[index] = p->strings[index] ? p->strings[index] : *id + 1;
-    *id = p->strings[index] - 1;
+    *id = p->strings[index];
     return true;
 }
 

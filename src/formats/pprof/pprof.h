@@ -28,27 +28,19 @@ enum {
     PPROF_PERIOD,
     PPROF_COMMENT,
     PPROF_DEFAULT_TYPE,
-};
 
-enum {
     VALUE_TYPE = 1,
     VALUE_UNIT,
-};
 
-enum {
     SAMPLE_LOCATIONS = 1,
     SAMPLE_VALUES,
     SAMPLE_LABEL,
-};
 
-enum {
     LABEL_KEY = 1,
     LABEL_TEXT,
     LABEL_NUMBER,
     LABEL_UNIT,
-};
 
-enum {
     MAPPING_ID = 1,
     MAPPING_START,
     MAPPING_LIMIT,
@@ -57,22 +49,16 @@ enum {
     MAPPING_BUILD_ID,
     MAPPING_HAS_FUNCTIONS,
     MAPPING_HAS_INLINE_FRAMES = 10,
-};
 
-enum {
     LOCATION_ID = 1,
     LOCATION_MAPPING,
     LOCATION_ADDRESS,
     LOCATION_LINE,
-};
 
-enum {
     LINE_FUNCTION = 1,
     LINE_NUMBER,
     LINE_COLUMN,
-};
 
-enum {
     FUNCTION_ID = 1,
     FUNCTION_NAME,
     FUNCTION_SYSTEM_NAME,

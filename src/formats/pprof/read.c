@@ -2,7 +2,7 @@
  * Reads pprof's profile.proto. Each sample type becomes an event, except "samples", which supplies
  * the sample counts of the other types. */
 #include "base/scan.h"
-#include "formats/pprof/places.h"
+#include "formats/pprof/file.h"
 #include "profile/stack_cache.h"
 
 enum {
@@ -36,19 +36,12 @@ static bool read_value_type(struct reader *r, whet_bytes message, uint32_t *type
            pprof_places_string(&r->places, n.of[VALUE_UNIT], unit, err);
 }
 
-static bool has_pprof_types(const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->events.count; i++)
-        if (profile->events.data[i].is_pprof_type)
-            return true;
-    return false;
-}
-
 /* As in pprof's own merging, the first file names the program. It also gives the comments. */
 static bool read_program_and_comments(struct reader *r, whet_error *err)
 {
-    if (has_pprof_types(r->profile))
-        return true;
+    for (size_t i = 0; i < r->profile->events.count; i++)
+        if (r->profile->events.data[i].is_pprof_type)
+            return true;
     uint32_t comment;
     for (size_t i = 0; i < r->file.comments.count; i++)
         if (!pprof_places_string(&r->places, r->file.comments.data[i], &comment, err) ||
@@ -106,18 +99,6 @@ static uint8_t decimals_of(whet_bytes unit)
                : 0;
 }
 
-static bool set_decimals(const struct reader *r, struct profile_event *event, uint8_t decimals,
-                         whet_error *err)
-{
-    if (event->samples && event->decimals != decimals)
-        return error_set(err, WHET_UNSUPPORTED,
-                         "%s: its weights have other decimals than an earlier file's; merge them "
-                         "as folded stacks",
-                         r->file.name);
-    event->decimals = decimals;
-    return true;
-}
-
 static bool read_types(struct reader *r, const char *choice, whet_error *err)
 {
     struct profile *profile = r->profile;
@@ -151,10 +132,17 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
         if (is_count)
             weights = weight_unit_of(r->counts == i ? UNIT_SAMPLES : UNIT_EVENTS);
         if (!profile_declare_event(profile, name, kind_of(name, is_count), weights, &r->events[i],
-                                   err) ||
-            !set_decimals(r, &profile->events.data[r->events[i]], decimals, err))
+                                   err))
             return false;
-        profile->events.data[r->events[i]].is_pprof_type = true;
+        struct profile_event *event = &profile->events.data[r->events[i]];
+        if (event->samples && event->decimals != decimals)
+            return error_set(
+                err, WHET_UNSUPPORTED,
+                "%s: its weights have other decimals than an earlier file's; merge them "
+                "as folded stacks",
+                r->file.name);
+        event->decimals = decimals;
+        event->is_pprof_type = true;
         best = found ? best : i;
         found |= wanted && type == wanted;
     }

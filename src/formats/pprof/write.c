@@ -13,11 +13,6 @@ enum {
     FILE_ADDRESS_BITS = 36,
 };
 
-/* In pprof the source file belongs to the function, not to the frame. */
-struct function_key {
-    uint32_t function, file;
-};
-
 /* Any failure fills `err` or fails a message, and is noticed at the end. */
 struct writer {
     const struct profile *profile;
@@ -25,7 +20,7 @@ struct writer {
     /* The messages being written, by how they nest. `ids` is a sample's packed locations. */
     struct protobuf whole, sample, location, inner, leaf, ids;
     struct strings strings;
-    VEC(struct function_key) functions;
+    VEC(uint64_t) functions; /* A function and a file: in pprof, a frame has no file of its own. */
     struct table function_index;
     uint32_t *mapping_ids, *location_ids; /* By index in the profile; 0 until it is written. */
     uint32_t mapping_count, location_count;
@@ -76,27 +71,24 @@ static uint32_t mapping_id(struct writer *w, uint32_t index)
 
 static uint32_t function_id(struct writer *w, const struct profile_frame *frame, whet_bytes name)
 {
-    struct function_key key = {frame->function, frame->file};
-    uint32_t hash = hash_pair(key.function, key.file);
-    struct table_probe probe = table_find(&w->function_index, hash);
-    for (uint32_t id; table_next(&probe, &id);)
-        if (memcmp(&w->functions.data[id], &key, sizeof key) == 0)
+    uint64_t key = (uint64_t)frame->function << 32 | frame->file;
+    uint32_t id = 0, hash = hash_pair(key, 0);
+    for (struct table_probe p = table_find(&w->function_index, hash); table_next(&p, &id);)
+        if (w->functions.data[id] == key)
             return id + 1;
-    uint32_t id = (uint32_t)w->functions.count + 1;
-    w->ok = w->ok && vec_push(&w->functions, w->err, key) &&
-            table_add(&w->function_index, hash, id - 1, w->err);
-    const struct profile_function *function = &w->profile->functions.data[key.function];
-    protobuf_put_number(&w->leaf, FUNCTION_ID, id);
+    w->ok = w->ok && table_append(&w->function_index, hash, &w->functions, &id, w->err, key);
+    const struct profile_function *function = &w->profile->functions.data[frame->function];
+    protobuf_put_number(&w->leaf, FUNCTION_ID, id + 1);
     /* The reader calls a nameless function "[unknown]", so it goes back out without a name. */
     if (!w->inputs.format || !bytes_is(name, PROFILE_UNKNOWN)) {
         put_string(w, &w->leaf, FUNCTION_NAME, name);
         put_string(w, &w->leaf, FUNCTION_SYSTEM_NAME,
                    profile_string(w->profile, function->system_name));
     }
-    put_string(w, &w->leaf, FUNCTION_FILE, profile_string(w->profile, key.file));
+    put_string(w, &w->leaf, FUNCTION_FILE, profile_string(w->profile, frame->file));
     protobuf_put_number(&w->leaf, FUNCTION_START_LINE, function->start_line);
     protobuf_put_message(&w->whole, PPROF_FUNCTION, &w->leaf);
-    return id;
+    return id + 1;
 }
 
 static uint32_t location_id(struct writer *w, uint32_t index)
@@ -284,18 +276,16 @@ bool pprof_write(const struct write_request *request, struct output *out, whet_e
     const struct profile *profile = selection->profile;
     if (selection->total.weight > INT64_MAX || selection->total.samples > INT64_MAX)
         return error_set(err, WHET_OVER_LIMIT, "the weights add up to more than pprof's 63 bits");
-    AUTO_FREE uint32_t *mapping_ids = heap_new(uint32_t, profile->mappings.count, err);
-    AUTO_FREE uint32_t *location_ids = heap_new(uint32_t, profile->locations.count, err);
-    AUTO_FREE uint32_t *event_types = heap_new(uint32_t, profile->events.count, err);
-    if (!mapping_ids || !location_ids || !event_types)
-        return false;
+    CLEANUP(arena_free) struct arena arena = {0};
     struct writer w = {.profile = profile,
                        .inputs = profile_merge_recordings(profile, pprof_format.name),
-                       .mapping_ids = mapping_ids,
-                       .location_ids = location_ids,
-                       .event_types = event_types,
+                       .mapping_ids = arena_new(&arena, uint32_t, profile->mappings.count, err),
+                       .location_ids = arena_new(&arena, uint32_t, profile->locations.count, err),
+                       .event_types = arena_new(&arena, uint32_t, profile->events.count, err),
                        .ok = true,
                        .err = err};
+    if (!w.mapping_ids || !w.location_ids || !w.event_types)
+        return false;
     protobuf_put_bytes(&w.whole, PPROF_STRING, bytes_of(""));
     if (selection->event->is_pprof_type && !selection->form.decimals &&
         weight_units_equal(selection->unit, selection->event->unit)) {
@@ -305,14 +295,13 @@ bool pprof_write(const struct write_request *request, struct output *out, whet_e
         put_main_mapping(&w, selection);
     }
     put_samples(&w, selection);
-    byte_buffer packed = {0};
+    AUTO_FREE byte_buffer packed = {0};
     bool ok = w.ok && (!w.whole.failed || error_no_memory(err)) &&
               gzip_append(&packed, &w.whole.bytes, err);
     output_bytes(out, (whet_bytes){packed.data, packed.count});
     struct protobuf *messages[] = {&w.whole, &w.sample, &w.location, &w.inner, &w.leaf, &w.ids};
     for (size_t i = 0; i < COUNT_OF(messages); i++)
         vec_free(&messages[i]->bytes);
-    vec_free(&packed);
     strings_free(&w.strings);
     vec_free(&w.functions);
     table_free(&w.function_index);

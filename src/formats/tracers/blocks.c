@@ -11,12 +11,12 @@
  * bcc, on the left, names the task last. DTrace indents frames further than a key's other parts,
  * and puts a blank line between a key's stacks. */
 #include "base/fields.h"
-#include "base/scan.h"
-#include "formats/folded/form.h"
+#include "formats/folded/folded.h"
 #include "formats/tracers/entries.h"
-#include "formats/tracers/frame.h"
 
 enum {
+    TAB_WIDTH = 8,
+    BANNER_LINES = 4,
     LINES_TO_GIVE_UP = 64,
     PERF_ADDRESS_END = 24, /* The column where the address of a frame of perf script ends. */
     DTRACE_INDENT = 10,    /* Frames are indented this far or more (14 by default), keys less. */
@@ -30,9 +30,6 @@ struct line {
 
 static struct line measure(whet_bytes line)
 {
-    enum {
-        TAB_WIDTH = 8,
-    };
     scan_text(&line, "\xef\xbb\xbf");
     scan_text(&line, "^C");
     text_cut_suffix(&line, "\r");
@@ -131,9 +128,6 @@ static struct survey survey_start(whet_bytes start)
 
 static bool is_stack_blocks(whet_bytes start)
 {
-    enum {
-        BANNER_LINES = 4,
-    };
     struct survey survey = survey_start(start);
     return survey.in_blocks && survey.others < survey.in_blocks + BANNER_LINES;
 }

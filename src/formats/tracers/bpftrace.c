@@ -10,7 +10,6 @@
  *         main+17
  *     , server]: 30 */
 #include "base/fields.h"
-#include "base/scan.h"
 #include "formats/tracers/entries.h"
 
 /* Text that was copied from a terminal includes the echo of Ctrl-C. */

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 #include "formats/perf_script/names.h"
-#include "formats/tracers/frame.h"
 #include "profile/stack_cache.h"
 #include "stream/tasks.h"
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "formats/formats.h"
+#include "perf/script/line.h"
 
 enum {
     STACK_ENTRY_MAX_PARTS = 32, /* Of a key. Stacks in later parts count as one. */
@@ -66,3 +67,9 @@ bool stack_entries_move(struct stack_entries *s, struct profile *profile, const 
                         const struct load_options *options, whet_error *err);
 
 void stack_entries_free(struct stack_entries *s);
+
+/* Parses a frame as any of the tracers prints it. The result borrows from the text. */
+struct script_frame stack_frame_parse(whet_bytes text);
+
+/* 1 if the frame shows that its stack is the kernel's, -1 if a program's, and 0 if neither. */
+int stack_frame_side(const struct script_frame *frame);

@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: MIT
- * Parses a tracer's frame by cutting off the parts around the name, from the outside in. */
-#include "formats/tracers/frame.h"
+ * Parses a tracer's frame by cutting off the parts around the name, from the outside in:
+ *
+ *     parse+36@/src/a.c:12           bpftrace, perhaps after "[inlined] "
+ *     55d0c8e01284 parse+36 (/app)   bpftrace's mode "perf", and the verbose forms of bcc's tools
+ *     parse+0x24 [app]               bcc
+ *     app`parse+0x24                 DTrace
+ *
+ * All but the name may be missing, and the name may be an address. */
+#include "formats/tracers/entries.h"
 
-#include "profile/profile.h"
 #include "stream/tasks.h"
 
 enum {

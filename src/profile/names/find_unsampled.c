@@ -32,8 +32,7 @@ struct search {
     struct identifier *it;
     VEC(struct family) families;
     struct table family_index, symbol_index;
-    uint8_t
-        rough_keys[ROUGH_KEYS / 8]; /* A filter, with a bit for each family's symbol_rough_key(). */
+    uint8_t rough_keys[ROUGH_KEYS / 8]; /* A filter: a bit for each family's symbol_rough_key(). */
     VEC(struct copy) copies;
     VEC(struct symbol) namesakes;
     VEC(uint64_t) statics; /* Addresses of namesakes that DWARF is to be asked about. */

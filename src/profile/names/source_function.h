@@ -19,8 +19,7 @@ struct identifier {
     const char *unnamed;
     VEC(struct source_function) functions; /* Only the functions that have samples. */
     struct table function_index;
-    VEC(uint32_t)
-    demangled; /* For each string id, the demangled string's id; 0 until it is known. */
+    VEC(uint32_t) demangled; /* For each string, its demangled form's id; 0 until it is known. */
     byte_buffer scratch;
     bool has_definitions; /* DWARF describes at least one of the functions. */
 };

@@ -11,8 +11,6 @@
 
 #include <math.h>
 
-#include "view/trees.h"
-
 enum {
     SHORTEST_CLOCK_PERIOD = 10000,  /* The kernel's limit, in nanoseconds. */
     SHORTEST_ROUND_PERIOD = 250000, /* perf's default. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Finds the two sides of a comparison in its inputs, and selects the samples of each. */
-#include "view/diff/sides.h"
+#include "view/diff/diff.h"
 
 #include "formats/folded/folded.h"
 

@@ -2,8 +2,6 @@
  * Orders all nodes with one counting sort, instead of a sort for the children of each node. */
 #include "view/flame/order.h"
 
-#include "view/trees.h"
-
 /* The nodes other than the root, in the order of their frames; for free(). */
 static uint32_t *sort_nodes(const struct flame_order *order, const struct tree *tree,
                             whet_error *err)

@@ -13,7 +13,6 @@
  * others from '_', so no digit needs escaping. */
 #include "base/escape.h"
 #include "view/flame/order.h"
-#include "view/trees.h"
 
 enum {
     /* libxml2, and so librsvg, refuses a text of over 10 MB. Escaping can grow a text sixfold. */

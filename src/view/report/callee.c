@@ -5,7 +5,6 @@
 #include "base/setting.h"
 #include "profile/names/name_text.h"
 #include "view/report/report.h"
-#include "view/trees.h"
 
 /* How well the typed text matches a function named "ns::flush(int) [log.c]". */
 enum likeness {

@@ -12,7 +12,6 @@
 #include <endian.h>
 
 #include "base/setting.h"
-#include "view/trees.h"
 #include "view/viewer/viewer.h"
 
 enum {
