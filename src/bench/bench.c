@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"

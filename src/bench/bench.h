@@ -27,6 +27,11 @@ struct bench_command {
     const char *input, *output; /* Files, opened anew for each run; NULL for /dev/null. */
 };
 
+/* Splits a command with a shell's quoting (POSIX, Shell Command Language, 2.2). A NULL follows the
+ * last word. If the command is at fault, the result is NULL and `refusal` is set instead of `err`;
+ * its status is WHET_UNSUPPORTED for a command that needs a shell. */
+char **words_split(const char *command, struct arena *arena, whet_error *refusal, whet_error *err);
+
 /* There is no estimate here: a user who stopped on seeing a good one would void the intervals. */
 struct bench_progress {
     bool warming_up;

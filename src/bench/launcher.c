@@ -84,8 +84,8 @@ bool launcher_start(struct launcher *launcher, const struct launcher_job *job, w
     control.header = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof fds), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(&control.header), fds, sizeof fds);
-    struct msghdr message = {.msg_iov =
-                                 &(struct iovec){.iov_base = &request, .iov_len = sizeof request},
+    struct iovec body = {.iov_base = &request, .iov_len = sizeof request};
+    struct msghdr message = {.msg_iov = &body,
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
@@ -234,8 +234,8 @@ static void run_job(const struct request *request, char *const *argv, struct lau
 static bool receive_request(int channel, struct request *request)
 {
     union descriptors control;
-    struct msghdr message = {.msg_iov =
-                                 &(struct iovec){.iov_base = request, .iov_len = sizeof *request},
+    struct iovec body = {.iov_base = request, .iov_len = sizeof *request};
+    struct msghdr message = {.msg_iov = &body,
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};

@@ -68,11 +68,9 @@ bool page_cache_note_words(struct page_cache *cache, size_t command, char *const
 
 static bool note_process(struct page_cache *cache, size_t command, pid_t pid, whet_error *err)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/maps", pid);
-    if (!file_read_if_present(path, &cache->text, err))
+    char *rest = system_thread_file(pid, pid, "maps", &cache->text, err);
+    if (!rest)
         return false;
-    char *rest = (char *)cache->text.data;
     for (struct maps_line line; maps_next(&rest, &line);)
         if (line.path[0] == '/' && !line.writable &&
             !note_file(cache, command, line.path, line.executable, err))
@@ -82,7 +80,7 @@ static bool note_process(struct page_cache *cache, size_t command, pid_t pid, wh
 
 static bool add_children(struct page_cache *cache, pid_t pid, id_list *pids, whet_error *err)
 {
-    id_list threads = {0};
+    AUTO_FREE id_list threads = {0};
     bool ok = system_threads_if_present(pid, &threads, err);
     for (size_t i = 0; ok && i < threads.count; i++) {
         char *rest = system_thread_file(pid, threads.data[i], "children", &cache->text, err);
@@ -90,19 +88,17 @@ static bool add_children(struct page_cache *cache, pid_t pid, id_list *pids, whe
         for (long child; ok && (child = strtol(rest, &rest, 10)) > 0;)
             ok = vec_push(pids, err, (pid_t)child);
     }
-    vec_free(&threads);
     return ok;
 }
 
 bool page_cache_note_mappings(struct page_cache *cache, size_t command, pid_t parent,
                               whet_error *err)
 {
-    id_list pids = {0};
+    AUTO_FREE id_list pids = {0};
     bool ok = add_children(cache, parent, &pids, err);
     for (size_t i = 0; ok && i < pids.count; i++)
         ok = note_process(cache, command, pids.data[i], err) &&
              add_children(cache, pids.data[i], &pids, err);
-    vec_free(&pids);
     return ok;
 }
 

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * Splits commands, and refuses whatever a shell would act on: passing a `>` or a `$HOME` on as a
  * plain word would time a command that the user did not mean. */
-#include "bench/words.h"
-
 #include <ctype.h>
 
-#include "base/bytes.h"
+#include "bench/bench.h"
 
 struct splitter {
     const char *command, *rest;

@@ -317,6 +317,14 @@ const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32
     return NULL;
 }
 
+const struct elf_segment *elf_find_segment(const struct elf *elf, uint32_t type)
+{
+    for (size_t i = 0; i < elf->segment_count; i++)
+        if (elf->segments[i].type == type)
+            return &elf->segments[i];
+    return NULL;
+}
+
 void elf_release(const struct elf *elf, uintptr_t start, uintptr_t end)
 {
     whet_bytes mapping = ((const struct handle *)elf)->mapping;

@@ -68,6 +68,7 @@ struct elf *elf_open_image(const char *name, whet_bytes image, whet_error *err);
 
 /* `elf` may be NULL. */
 void elf_close(struct elf *elf);
+DEFINE_CLEANUP(struct elf, elf_close)
 
 /* The section called `name` that has contents in the file, or NULL. ".debug_x" also finds
  * ".zdebug_x". A section in a group, such as an object's type unit, is the last choice. */
@@ -81,8 +82,9 @@ static inline bool elf_has_dwarf(const struct elf *elf)
 /* Whether elf_find_section() would take the section for `name`. */
 bool elf_section_is_named(const struct elf_section *section, const char *name);
 
-/* The first section of that type, or NULL. */
+/* The first section or segment of that type, or NULL. */
 const struct elf_section *elf_find_section_of_type(const struct elf *elf, uint32_t type);
+const struct elf_segment *elf_find_segment(const struct elf *elf, uint32_t type);
 
 /* The section's contents, valid until close. A compressed or relocated section is built on the
  * heap, once, on first use. A NULL section is empty. */

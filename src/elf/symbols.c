@@ -76,12 +76,8 @@ bool elf_symbols_open_dynamic(struct elf *elf, struct elf_symbols *out, whet_err
     const struct elf_section *section = elf_find_section_of_type(elf, SHT_DYNSYM);
     if (section)
         return elf_symbols_open(elf, section, out, err);
-    size_t index = 0;
-    while (index < elf->segment_count && elf->segments[index].type != PT_DYNAMIC)
-        index++;
-    whet_bytes dynamic = {0};
-    if (index < elf->segment_count)
-        dynamic = elf_bytes_at(elf, elf->segments[index].address);
+    const struct elf_segment *segment = elf_find_segment(elf, PT_DYNAMIC);
+    whet_bytes dynamic = segment ? elf_bytes_at(elf, segment->address) : (whet_bytes){0};
     *out = (struct elf_symbols){.elf = elf,
                                 .entries = bytes_of_tag(elf, dynamic, DT_SYMTAB),
                                 .strings = bytes_of_tag(elf, dynamic, DT_STRTAB)};

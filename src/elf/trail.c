@@ -5,18 +5,14 @@
 /* One fault may map a whole folio of the page cache, and those are at most this large. */
 static const uintptr_t BLOCK = 2 << 20;
 
-static void release(const struct elf *elf, uintptr_t start, uintptr_t end)
-{
-    if (start < end)
-        elf_release(elf, start, end);
-}
-
 void elf_trail_move(struct elf_trail *trail, const struct elf *elf, whet_bytes next)
 {
     uintptr_t start = (uintptr_t)next.data & -BLOCK;
     uintptr_t end = ((uintptr_t)next.data + next.size + BLOCK - 1) & -BLOCK;
-    release(trail->elf, trail->start, MIN(trail->end, start));
-    release(trail->elf, MAX(trail->start, end), trail->end);
+    if (trail->start < MIN(trail->end, start))
+        elf_release(trail->elf, trail->start, MIN(trail->end, start));
+    if (MAX(trail->start, end) < trail->end)
+        elf_release(trail->elf, MAX(trail->start, end), trail->end);
     *trail = (struct elf_trail){.elf = elf, .start = start, .end = end};
 }
 

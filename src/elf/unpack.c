@@ -3,7 +3,6 @@
 #include "elf/inflate.h"
 
 #define ZLIB_CONST
-#include <elf.h>
 #include <inttypes.h>
 #include <lzma.h>
 #include <zlib.h>

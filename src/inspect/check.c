@@ -247,9 +247,9 @@ static bool read_sections(struct checker *c, const struct elf_search *search, wh
                         (c->debug_file && elf_find_section(c->debug_file, ".pseudo_probe"));
     return elf_section_data(binary, elf_find_section(binary, ".gnu_debuglink"), &link, err) &&
            (!link.size ||
-            (check->debug_link = arena_string(&check->arena, bytes_until_nul(link), err))) &&
-           (!c->debug_file || (check->debug_file = arena_string(
-                                   &check->arena, bytes_of(c->debug_file->path), err))) &&
+            (check->debug_link = arena_string(check->arena, bytes_until_nul(link), err))) &&
+           (!c->debug_file ||
+            (check->debug_file = arena_string(check->arena, bytes_of(c->debug_file->path), err))) &&
            elf_find_compiler(binary, &check->compiler, &check->compiler_version, err) &&
            (check->compiler != COMPILER_UNKNOWN || !c->debug_file ||
             elf_find_compiler(c->debug_file, &check->compiler, &check->compiler_version, err));
@@ -284,9 +284,4 @@ bool check_binary(struct check *check, const char *path, const struct elf_search
     vec_free(&c.functions);
     vec_free(&c.addresses);
     return ok;
-}
-
-void check_free(struct check *check)
-{
-    arena_free(&check->arena);
 }

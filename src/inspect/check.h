@@ -22,8 +22,9 @@ enum check_answer {
     CHECK_YES,
 };
 
-/* Zeroed at first. Counts are of functions. */
+/* Set `arena` and zero the rest. Counts are of functions. */
 struct check {
+    struct arena *arena; /* For the strings. */
     const char *path;
     const struct arch *arch;
     enum compiler compiler;
@@ -39,11 +40,9 @@ struct check {
     uint64_t text_size, function_bytes;    /* Of .text, and of the functions in it. */
     struct {
         bool is_found, has_cfi, has_lines;
-        enum check_answer
-            frame_pointer; /* Whether the compiler chose to keep one, here or in a callee. */
+        enum check_answer frame_pointer; /* Whether it or a callee keeps one by choice. */
     } main;
     bool has_discriminators, has_probes, has_relocations;
-    struct arena arena;
 };
 
 bool check_binary(struct check *check, const char *path, const struct elf_search *search,
@@ -52,6 +51,3 @@ bool check_binary(struct check *check, const char *path, const struct elf_search
 /* Each writes the findings, with what would close each gap. */
 void check_write_text(const struct check *check, struct output *out);
 void check_write_json(const struct check *check, struct output *out);
-
-/* Suits CLEANUP(). */
-void check_free(struct check *check);

@@ -160,14 +160,6 @@ static bool add_file(struct process *process, const struct elf *elf, const char 
     return true;
 }
 
-static const struct elf_segment *find_segment(const struct elf *elf, uint32_t type)
-{
-    for (size_t i = 0; i < elf->segment_count; i++)
-        if (elf->segments[i].type == type)
-            return &elf->segments[i];
-    return NULL;
-}
-
 /* Reads up to four words at `address`. */
 static bool read_words(const struct process *process, uint64_t address, uint64_t *out, size_t count)
 {
@@ -182,7 +174,7 @@ static bool read_words(const struct process *process, uint64_t address, uint64_t
 /* DT_DEBUG leads to struct r_debug, whose second word is the first link. 0 for a static program. */
 static uint64_t first_link(const struct process *process, const struct elf *program, uint64_t bias)
 {
-    const struct elf_segment *dynamic = find_segment(program, PT_DYNAMIC);
+    const struct elf_segment *dynamic = elf_find_segment(program, PT_DYNAMIC);
     uint64_t entry[2], debug[2];
     for (uint64_t i = 0; dynamic && i < MOST_DYNAMIC_ENTRIES; i++) {
         uint64_t address = bias + dynamic->address + 2 * i * process->arch->word_size;
@@ -216,8 +208,8 @@ static bool add_libraries(struct reader *r, const struct elf *program, uint64_t 
         struct elf_found found = {0};
         if (!elf_find_binary(r->search, path, (whet_bytes){0}, &found, err))
             return false;
-        struct elf *library = found.elf;
-        const struct elf_segment *dynamic = library ? find_segment(library, PT_DYNAMIC) : NULL;
+        CLEANUP(elf_close_scoped) struct elf *library = found.elf;
+        const struct elf_segment *dynamic = library ? elf_find_segment(library, PT_DYNAMIC) : NULL;
         bool is_same = dynamic && link.bias + dynamic->address == link.dynamic;
         /* A missing library's code lies somewhere before its dynamic section. */
         bool ok = is_same ? add_file(process, library, path, link.bias, err)
@@ -227,7 +219,6 @@ static bool add_libraries(struct reader *r, const struct elf *program, uint64_t 
                                                               .path = path,
                                                               .is_code = true,
                                                               .is_lacking = true});
-        elf_close(library);
         if (!ok)
             return false;
         if (!is_same)
@@ -242,21 +233,20 @@ static bool read_link_map(struct reader *r, const char *binary, whet_error *err)
 {
     struct process *process = r->process;
     const char *path = binary ? binary : read_path(process, r->auxiliary[AT_EXECFN], err);
-    struct elf *program = path ? elf_open(path, err) : NULL;
+    CLEANUP(elf_close_scoped) struct elf *program = path ? elf_open(path, err) : NULL;
     if (!program)
         return path && error_set(err, err->status, "%s; name the program with %s", err->message,
                                  setting("an explicit path"));
     uint64_t bias = r->auxiliary[AT_ENTRY] - program->entry;
-    bool ok =
-        (program->machine == process->core->machine && bias % PAGE == 0) ||
-        error_set(err, WHET_MALFORMED, "%s is not the program that left %s; name that with %s",
-                  path, process->core->path, setting("an explicit path"));
-    ok = ok && add_file(process, program, path, bias, err);
+    if (program->machine != process->core->machine || bias % PAGE)
+        return error_set(err, WHET_MALFORMED,
+                         "%s is not the program that left %s; name that with %s", path,
+                         process->core->path, setting("an explicit path"));
+    if (!add_file(process, program, path, bias, err))
+        return false;
     for (size_t i = 0; i < process->mappings.count; i++)
         process->mappings.data[i].is_given = true;
-    ok = ok && add_libraries(r, program, bias, err);
-    elf_close(program);
-    return ok;
+    return add_libraries(r, program, bias, err);
 }
 
 /* Adds the executable memory that no file backs: the vDSO and generated code. */

@@ -73,7 +73,7 @@ static int by_tid(const void *a, const void *b)
 
 static bool seize_new_threads(struct process *process, byte_buffer *text, whet_error *err)
 {
-    id_list tids = {0};
+    AUTO_FREE id_list tids = {0};
     size_t known = process->threads.count;
     bool ok = system_threads((pid_t)process->pid, &tids, err);
     for (size_t i = 0; ok && i < tids.count; i++) {
@@ -81,9 +81,7 @@ static bool seize_new_threads(struct process *process, byte_buffer *text, whet_e
         if (!(known && bsearch(&key, process->threads.data, known, sizeof key, by_tid)))
             ok = seize(process, tids.data[i], text, err);
     }
-    vec_free(&tids);
-    if (process->threads.count)
-        qsort(process->threads.data, process->threads.count, sizeof *process->threads.data, by_tid);
+    vec_sort(&process->threads, by_tid);
     return ok;
 }
 
@@ -154,10 +152,8 @@ bool process_attach(struct process *process, uint32_t pid, whet_error *err)
     process->is_alive = true;
     process->read = read_memory;
     process->arch = arch_of_host();
-    byte_buffer text = {0};
-    bool ok = stop_threads(process, &text, err) && read_mappings(process, &text, err);
-    vec_free(&text);
-    return ok;
+    AUTO_FREE byte_buffer text = {0};
+    return stop_threads(process, &text, err) && read_mappings(process, &text, err);
 }
 
 void process_resume(struct process *process)

@@ -69,8 +69,3 @@ bool process_order_mappings(struct process *process, whet_error *err);
  * `*layout` as in a fingerprint, unless the page is missing. */
 struct build_id process_identify(const struct process *process, const struct process_mapping *map,
                                  uint64_t *layout);
-
-/* Whether the process has that very file at `map`, or the same code. Always true for a core, which
- * has no code to compare. */
-bool process_runs_code_of(const struct process *process, const struct process_mapping *map,
-                          const struct elf *elf);

@@ -4,6 +4,8 @@
 #include "inspect/stacks.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
 
 #include "base/setting.h"
 #include "base/sort.h"
@@ -15,6 +17,7 @@ enum {
     FIRST_WINDOW = 1 << 16,
     LARGEST_WINDOW = 1 << 28,
     FRAMES_AT_ONCE = 1024,
+    COMPARED_AT_ONCE = 1 << 16,
     MAX_VDSO = 1 << 20,
     MAX_GUARD = 1 << 20, /* How far below its stack an overflow may leave the stack pointer. */
 };
@@ -33,9 +36,43 @@ struct walker {
     const whet_warnings *warnings;
     struct binary *binaries; /* For each mapping. */
     bool met_twin;           /* The current search rejected a file for having other code. */
+    /* The current mapping's path, then that in the process's root, in map_files, and as exe. */
+    const char *paths[4];
     byte_buffer window;
     whet_error failure; /* Of find_code(), which cannot return one. */
 };
+
+/* Asked before comparing code, because code in memory may have breakpoints or probes. */
+static bool is_mapped_file(const struct walker *w, const struct elf *elf)
+{
+    char program[PATH_MAX] = "";
+    bool is_program =
+        readlink(w->paths[3], program, sizeof program - 1) > 0 && strcmp(program, w->paths[0]) == 0;
+    struct stat status;
+    for (size_t i = 1; i < COUNT_OF(w->paths) - !is_program; i++)
+        if (stat(w->paths[i], &status) == 0 && elf_has_stamp(elf, elf_file_stamp(&status)))
+            return true;
+    return false;
+}
+
+static bool runs_code_of(const struct process *process, const struct process_mapping *map,
+                         const struct elf *elf)
+{
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const struct elf_section *s = &elf->sections[i];
+        uint64_t offset = MAX(s->offset, map->offset);
+        uint64_t end = MIN(saturating_add(s->offset, s->size), map->offset + map->end - map->start);
+        for (; elf_section_is_code(s) && offset < end; offset += COMPARED_AT_ONCE) {
+            uint8_t memory[COMPARED_AT_ONCE];
+            size_t size = process->read(process, map->start + offset - map->offset, memory,
+                                        MIN(end - offset, sizeof memory));
+            whet_bytes file = bytes_from(elf->image, offset);
+            if (file.size < size || (size && memcmp(file.data, memory, size) != 0))
+                return false;
+        }
+    }
+    return true;
+}
 
 static bool find_candidate(struct walker *w, const struct elf_search *search,
                            const struct process_mapping *map, const char *path,
@@ -45,7 +82,9 @@ static bool find_candidate(struct walker *w, const struct elf_search *search,
     if (!elf_find_mapped_binary(search, path, build_id_bytes(&mapping->build_id),
                                 &mapping->evidence, found, err))
         return false;
-    if (!found->elf || process_runs_code_of(w->process, map, found->elf))
+    /* A core has no code to compare. */
+    if (!found->elf || !w->process->is_alive || is_mapped_file(w, found->elf) ||
+        runs_code_of(w->process, map, found->elf))
         return true;
     error_set(&found->why, WHET_NOT_FOUND, "%s: the process runs other code than this file has",
               found->elf->path);
@@ -74,27 +113,28 @@ static bool find_file(struct walker *w, const struct process_mapping *map,
                       struct elf_found *found, whet_error *err)
 {
     struct process *process = w->process;
+    struct arena *arena = &process->arena;
+    w->paths[0] = map->path;
+    w->paths[1] = arena_format(arena, err, "/proc/%u/root%s", process->pid, map->path);
+    w->paths[2] = arena_format(arena, err, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, process->pid,
+                               map->start, map->end);
+    w->paths[3] = arena_format(arena, err, "/proc/%u/exe", process->pid);
+    if (!w->paths[1] || !w->paths[2] || !w->paths[3])
+        return false;
     if (strcmp(*path, "[vdso]") == 0
             ? !find_vdso(w, map, found, err)
             : !find_candidate(w, w->search, map, *path, mapping, found, err))
         return false;
     if (found->elf || (!process->is_alive && !map->is_given))
         return true;
-    struct arena *arena = &process->arena;
-    const char *others[] = {map->path,
-                            arena_format(arena, err, "/proc/%u/root%s", process->pid, map->path),
-                            arena_format(arena, err, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
-                                         process->pid, map->start, map->end),
-                            arena_format(arena, err, "/proc/%u/exe", process->pid)};
     /* Only a build id can tell whether the program is the mapped file. */
-    size_t count = process->is_alive ? COUNT_OF(others) - !mapping->build_id.size : 1;
+    size_t count = process->is_alive ? COUNT_OF(w->paths) - !mapping->build_id.size : 1;
     for (size_t i = 0; i < count && !found->elf; i++) {
         struct elf_found other = {0};
-        if (!others[i] ||
-            !find_candidate(w, &(struct elf_search){0}, map, others[i], mapping, &other, err))
+        if (!find_candidate(w, &(struct elf_search){0}, map, w->paths[i], mapping, &other, err))
             return false;
         if ((found->elf = other.elf))
-            *path = others[i];
+            *path = w->paths[i];
     }
     return true;
 }
@@ -256,10 +296,8 @@ bool stacks_take(struct stacks *stacks, struct process *process, const struct el
         elf_close(binaries[i].elf);
     }
     vec_free(&w.window);
-    struct pool *pool = ok ? pool_open(0, err) : NULL;
-    ok = pool && profile_symbolize(stacks->profile, search, inline_frames, pool, warnings, err);
-    pool_close(pool);
-    return ok;
+    CLEANUP(pool_close_scoped) struct pool *pool = ok ? pool_open(0, err) : NULL;
+    return pool && profile_symbolize(stacks->profile, search, inline_frames, pool, warnings, err);
 }
 
 void stacks_free(struct stacks *stacks)

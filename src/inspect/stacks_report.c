@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Writes threads' stacks as text or JSON. Inline frames are numbered like the others, as in gdb. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/escape.h"
 #include "base/json.h"
@@ -86,10 +85,8 @@ void stacks_write_text(const struct stacks *stacks, size_t limit, struct output 
 
 static void json_frame(struct json *j, uint64_t pc, const struct frame *frame)
 {
-    char address[24];
-    snprintf(address, sizeof address, "0x%" PRIx64, pc);
     json_open(j, NULL, '{');
-    json_string(j, "address", bytes_of(address));
+    output_format(json_raw(j, "address"), "\"0x%" PRIx64 "\"", pc);
     json_string(j, "function", frame->name);
     json_boolean(j, "inlined", frame->inlined);
     if (frame->module.size)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
  * Runs the user's build, finds its binary, and checks that whet's flags took effect. */
-#include <elf.h>
 #include <unistd.h>
 
 #include "base/listing.h"
@@ -124,12 +123,11 @@ bool building_make_baseline(struct loop *loop, whet_error *err)
         !link_some_program(loop, err) || !products_after_baseline(loop->products, err) ||
         !find_binary(loop, err))
         return false;
-    struct elf *elf = elf_open(loop->binary, err);
-    bool ok = elf && toolchain_identify(&loop->toolchain, elf, err);
-    if (elf)
-        loop->contents = build_id_of_contents(elf->image);
-    elf_close(elf);
-    return ok;
+    CLEANUP(elf_close_scoped) struct elf *elf = elf_open(loop->binary, err);
+    if (!elf)
+        return false;
+    loop->contents = build_id_of_contents(elf->image);
+    return toolchain_identify(&loop->toolchain, elf, err);
 }
 
 bool building_make(struct loop *loop, const char *name, struct build_flags flags, whet_error *err)
@@ -141,7 +139,7 @@ bool building_make(struct loop *loop, const char *name, struct build_flags flags
         !building_run(loop, name, prelude, err) ||
         !products_after_flagged_build(loop->products, err))
         return false;
-    struct elf *elf = elf_open(loop->binary, err);
+    CLEANUP(elf_close_scoped) struct elf *elf = elf_open(loop->binary, err);
     if (!elf)
         return false;
     struct build_id before = loop->contents;
@@ -149,7 +147,6 @@ bool building_make(struct loop *loop, const char *name, struct build_flags flags
     /* clang and GCC are told to record their flags in this section. */
     bool missed = memcmp(&before, &loop->contents, sizeof before) == 0 ||
                   (t->compiler <= COMPILER_GCC && !elf_find_section(elf, ".GCC.command.line"));
-    elf_close(elf);
     return !missed ||
            error_set(err, WHET_NOT_FOUND, "the flags of the %s build did not reach %s for %s: %s",
                      name, compiler_name(t->compiler), loop->binary,

@@ -12,7 +12,6 @@
 
 #include "base/file.h"
 #include "base/scan.h"
-#include "base/strings.h"
 #include "pgo/loop.h"
 
 #define MAKEFILE_NAME "remake.mk"
@@ -55,7 +54,7 @@ static bool needs_remaking(const struct products *products, const struct product
 static bool write_makefile(const struct products *products, struct steps *steps, whet_error *err)
 {
     static const char start[] = "whet_files :=";
-    byte_buffer text = {0};
+    AUTO_FREE byte_buffer text = {0};
     bool ok = buffer_append(&text, start, strlen(start), err);
     for (size_t i = 0; ok && i < products->count; i++) {
         if (!needs_remaking(products, &products->items[i]) || products->items[i].is_forced)
@@ -66,7 +65,6 @@ static bool write_makefile(const struct products *products, struct steps *steps,
     }
     ok = ok && buffer_append(&text, make_rules, sizeof make_rules, err) &&
          steps_write(steps, MAKEFILE_NAME, (const char *)text.data, err);
-    vec_free(&text);
     /* The kernel's own timestamp is coarse, and may equal that of a file that was just built. */
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -79,7 +77,7 @@ static bool write_makefile(const struct products *products, struct steps *steps,
 static bool force_ninja_outputs(struct products *products, const char *log_path, whet_bytes folder,
                                 whet_error *err)
 {
-    byte_buffer log = {0};
+    AUTO_FREE byte_buffer log = {0};
     bool ok = file_read_if_present(log_path, &log, err);
     for (char *rest = ok ? (char *)log.data : NULL, *line; (line = strsep(&rest, "\n"));) {
         char *output = NULL, joined[PATH_MAX], real[PATH_MAX];
@@ -97,7 +95,6 @@ static bool force_ninja_outputs(struct products *products, const char *log_path,
         if (product && !product->is_forced && needs_remaking(products, product))
             products_force(product);
     }
-    vec_free(&log);
     return ok;
 }
 
@@ -170,7 +167,7 @@ static bool names_in_conflict(const char *line, const char *name)
 static bool force_conflicting(struct products *products, const char *log_path)
 {
     whet_error ignored;
-    byte_buffer log = {0};
+    AUTO_FREE byte_buffer log = {0};
     bool found = false;
     char *rest = file_read(log_path, &log, &ignored) ? (char *)log.data : NULL;
     for (char *line; (line = strsep(&rest, "\n"));) {
@@ -182,7 +179,6 @@ static bool force_conflicting(struct products *products, const char *log_path)
             }
         }
     }
-    vec_free(&log);
     return found;
 }
 

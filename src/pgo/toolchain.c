@@ -58,21 +58,18 @@ bool toolchain_ask_rustc(struct toolchain *t, struct steps *steps, const char *b
                                   "  RUSTC_BOOTSTRAP=1 \"${RUSTC:-rustc}\" %s -$kind help || exit\n"
                                   "done",
                                   rustup_choice(steps, build));
-    byte_buffer log = {0};
-    bool ok = steps_call(steps, "rustc", "asking rustc for its flags", steps_shell, line, err) &&
-              file_read(steps_path(steps, "rustc.log"), &log, err);
+    AUTO_FREE byte_buffer log = {0};
+    if (!steps_call(steps, "rustc", "asking rustc for its flags", steps_shell, line, err) ||
+        !file_read(steps_path(steps, "rustc.log"), &log, err))
+        return false;
     whet_bytes help = {.data = log.data, .size = log.count};
-    if (ok) {
-        t->rustc_profile_flag = find_rustc_flag(steps, help, "profile-sample-use");
-        t->rustc_debug_flag = find_rustc_flag(steps, help, "debuginfo-for-profiling");
-        if (!t->rustc_debug_flag)
-            t->rustc_debug_flag = find_rustc_flag(steps, help, "debug-info-for-profiling");
-    }
-    vec_free(&log);
-    return ok &&
-           (t->rustc_profile_flag ||
-            error_set(err, WHET_UNSUPPORTED, "this rustc has no flag for sample profiles; use %s",
-                      setting("instrumentation")));
+    t->rustc_profile_flag = find_rustc_flag(steps, help, "profile-sample-use");
+    t->rustc_debug_flag = find_rustc_flag(steps, help, "debuginfo-for-profiling");
+    if (!t->rustc_debug_flag)
+        t->rustc_debug_flag = find_rustc_flag(steps, help, "debug-info-for-profiling");
+    return t->rustc_profile_flag ||
+           error_set(err, WHET_UNSUPPORTED, "this rustc has no flag for sample profiles; use %s",
+                     setting("instrumentation"));
 }
 
 const char *toolchain_profile_name(const struct toolchain *t)

@@ -3,7 +3,6 @@
  * recordings, or runs an instrumented program and merges its counts. */
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"

@@ -72,20 +72,18 @@ static bool open_named(struct fde_index *index, struct elf *elf, const char *nam
 /* Goes by the program headers alone, as a file may have no section headers. */
 static bool open_header(struct fde_index *index, const struct elf *binary)
 {
-    for (size_t i = 0; i < binary->segment_count; i++) {
-        if (binary->segments[i].type != PT_GNU_EH_FRAME)
-            continue;
-        whet_error err;
-        uint64_t address = binary->segments[i].address;
-        whet_cfi_section section =
-            section_of(binary, ".eh_frame_hdr", elf_bytes_at(binary, address), address);
-        if (!cfi_header_open(&section, &index->header, &err))
-            return false;
-        address = index->header.eh_frame_address;
-        index->section = section_of(binary, ".eh_frame", elf_bytes_at(binary, address), address);
-        return true;
-    }
-    return false;
+    const struct elf_segment *segment = elf_find_segment(binary, PT_GNU_EH_FRAME);
+    if (!segment)
+        return false;
+    whet_error err;
+    uint64_t address = segment->address;
+    whet_cfi_section section =
+        section_of(binary, ".eh_frame_hdr", elf_bytes_at(binary, address), address);
+    if (!cfi_header_open(&section, &index->header, &err))
+        return false;
+    address = index->header.eh_frame_address;
+    index->section = section_of(binary, ".eh_frame", elf_bytes_at(binary, address), address);
+    return true;
 }
 
 void fde_index_open_eh_frame(struct fde_index *index, struct elf *binary)

@@ -2,8 +2,6 @@
  * One step up the stack, by each kind of rule. */
 #include "unwind/step.h"
 
-#include "whet/dwarf.h"
-
 enum {
     /* A frame pointer further than this from the stack pointer is taken for some other value. */
     MAX_FRAME_SIZE = 8 << 20,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Splitting commands, against the shell. */
-#include "bench/words.h"
+#include "bench/bench.h"
 #include "support/support.h"
 
 /* Each word in brackets, or NULL. */

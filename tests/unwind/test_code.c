@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "arch/x86_64/decode.h"
+#include "arch/x86_64/x86.h"
 #include "support/support.h"
 #include "unwind/module.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * The descriptor of 32-bit x86 (System V i386 psABI). */
-#include "arch/x86_64/members.h"
+#include "arch/x86_64/x86.h"
 
 const struct arch arch_i386 = {
     .name = "i386",

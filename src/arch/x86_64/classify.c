@@ -3,7 +3,7 @@
  */
 #include <Zydis/Zydis.h>
 
-#include "arch/x86_64/members.h"
+#include "arch/x86_64/x86.h"
 
 enum {
     CALL = 0xe8,

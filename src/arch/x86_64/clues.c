@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * What x86-64 instructions tell of a function's frame pointer, and of where main() is. */
-#include "arch/x86_64/decode.h"
-#include "arch/x86_64/members.h"
+#include "arch/x86_64/x86.h"
 
 enum {
     SUB = 0x29,

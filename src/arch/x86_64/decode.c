@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * An instruction length decoder for 64-bit mode. */
-#include "arch/x86_64/decode.h"
-
-#include "base/cursor.h"
+#include "arch/x86_64/x86.h"
 
 enum {
     MAX_SIZE = 15,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The descriptors of x86-64 and its 32-bit ABI, x32 (System V x86-64 psABI, and Linux's struct
  * user_regs_struct and struct sigcontext). */
-#include "arch/x86_64/members.h"
+#include "arch/x86_64/x86.h"
 
 static const struct arch_register registers[] = {
     {6, 6, 4, 10},   /* rbp */

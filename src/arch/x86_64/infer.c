@@ -6,8 +6,7 @@
  *
  * A call may never return, and the code after it is then another function. C keeps the stack
  * aligned at calls, which exposes that mistake; Go does not, so paths in Go code end at a call. */
-#include "arch/x86_64/decode.h"
-#include "arch/x86_64/members.h"
+#include "arch/x86_64/x86.h"
 
 enum {
     MAX_INSTRUCTIONS = 4096,

@@ -2,8 +2,7 @@
  * Recognizes landmarks by their bytes: the places where stacks begin or pass through the kernel in
  * glibc, musl and Go. Their CFI is often missing or wrong, and stripped binaries do not name them.
  */
-#include "arch/x86_64/decode.h"
-#include "arch/x86_64/members.h"
+#include "arch/x86_64/x86.h"
 
 enum {
     MAX_ENTRY_SIZE = 256,

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Code that only passes a call on: the PLT entries of x86-64, x32 and i386, and lone jumps. */
-#include "arch/x86_64/decode.h"
-#include "arch/x86_64/members.h"
+#include "arch/x86_64/x86.h"
 
 enum {
     ENTRY_SIZE = 16,

@@ -17,7 +17,8 @@ static int check_run(const void *context, struct words operands)
         return command_misused(&check_command, "name one binary");
     whet_error err;
     struct elf_search search;
-    CLEANUP(check_free) struct check check = {0};
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct check check = {.arena = &arena};
     struct output *out = console_search(NULL, args->debug_dir, &search, &err)
                              ? console_open_output("-", operands, &err)
                              : NULL;

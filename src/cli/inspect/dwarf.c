@@ -33,10 +33,8 @@ static int dwarf_run(const void *context, struct words operands)
         .out = out,
         .warnings = &console_warnings,
     };
-    struct elf *binary = elf_open(operands.items[0], &err);
-    bool ok = binary && dwarf_print(&listing, binary, &err);
-    elf_close(binary);
-    return console_conclude(out, ok, &err);
+    CLEANUP(elf_close_scoped) struct elf *binary = elf_open(operands.items[0], &err);
+    return console_conclude(out, binary && dwarf_print(&listing, binary, &err), &err);
 }
 
 #define FIELD(name) offsetof(struct dwarf_args, name)

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "bench/bench.h"
-#include "bench/words.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 

@@ -7,7 +7,6 @@
 #include <inttypes.h>
 
 #include "base/sort.h"
-#include "base/strings.h"
 #include "counts/bolt/blocks.h"
 #include "symbolize/plt.h"
 

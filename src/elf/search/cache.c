@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
@@ -131,11 +130,9 @@ static bool write_entry(const char *entry, whet_bytes contents, whet_error *err)
 static bool holds_copy(const char *entry, const struct elf *elf)
 {
     whet_error ignored;
-    struct elf *saved = elf_open(entry, &ignored);
-    bool same = saved && saved->image.size >= elf->image.size &&
-                bytes_equal(saved->build_id, elf->build_id);
-    elf_close(saved);
-    return same;
+    CLEANUP(elf_close_scoped) struct elf *saved = elf_open(entry, &ignored);
+    return saved && saved->image.size >= elf->image.size &&
+           bytes_equal(saved->build_id, elf->build_id);
 }
 
 static bool find_entry(const char *cache_dir, whet_bytes build_id, const char *path,
@@ -160,16 +157,15 @@ static enum occupant judge_occupant(const char *entry, const struct elf *elf)
 {
     whet_error ignored;
     struct stat status;
+    CLEANUP(elf_close_scoped)
     struct elf *saved = stat(entry, &status) == 0 ? elf_open(entry, &ignored) : NULL;
-    bool has_id = saved && elf_has_identity(saved, elf->build_id);
-    enum occupant verdict = OCCUPANT_TO_KEEP;
-    if (has_id && bytes_equal(saved->image, elf->image))
-        verdict = status.st_nlink == 1 ? OCCUPANT_TO_SHARE : OCCUPANT_TO_REPLACE;
-    else if (!has_id || (saved->image.size < elf->image.size && !elf_lacks_code(elf) &&
-                         elf_is_same_binary(saved, elf)))
-        verdict = OCCUPANT_TO_REPLACE;
-    elf_close(saved);
-    return verdict;
+    if (!saved || !elf_has_identity(saved, elf->build_id))
+        return OCCUPANT_TO_REPLACE;
+    if (bytes_equal(saved->image, elf->image))
+        return status.st_nlink == 1 ? OCCUPANT_TO_SHARE : OCCUPANT_TO_REPLACE;
+    bool is_stripped = saved->image.size < elf->image.size && !elf_lacks_code(elf) &&
+                       elf_is_same_binary(saved, elf);
+    return is_stripped ? OCCUPANT_TO_REPLACE : OCCUPANT_TO_KEEP;
 }
 
 /* Saves a file as `member`, and makes `perfs_member` a second name for it if that is free. */

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * The client interface of debuginfod_find_debuginfo(3). Linking the library would load curl and its
- * many dependencies into every run. */
-#include "elf/search/debuginfod.h"
-
+ * Downloads through elfutils' libdebuginfod (debuginfod_find_debuginfo(3)), which has its own cache
+ * and takes its settings from the environment. It is loaded on first use, since linking it would
+ * load curl and its many dependencies into every run. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 
 #include "base/file.h"
+#include "elf/search/locate.h"
 
 #define LIBRARY "libdebuginfod.so.1"
 
@@ -20,7 +20,7 @@ typedef int find_function(struct debuginfod_client *client, const unsigned char 
 static struct {
     struct debuginfod_client *(*begin)(void);
     void (*end)(struct debuginfod_client *client);
-    find_function *find[2]; /* By kind. */
+    find_function *find_debug_file, *find_binary;
     whet_error failure;
 } library;
 
@@ -29,8 +29,8 @@ static void load_library(void)
     void *handle = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
     if (!handle || !(library.begin = dlsym(handle, "debuginfod_begin")) ||
         !(library.end = dlsym(handle, "debuginfod_end")) ||
-        !(library.find[DEBUGINFOD_DEBUG_FILE] = dlsym(handle, "debuginfod_find_debuginfo")) ||
-        !(library.find[DEBUGINFOD_BINARY] = dlsym(handle, "debuginfod_find_executable")))
+        !(library.find_debug_file = dlsym(handle, "debuginfod_find_debuginfo")) ||
+        !(library.find_binary = dlsym(handle, "debuginfod_find_executable")))
         error_set(&library.failure, WHET_NOT_FOUND, "install " LIBRARY " to use it (%s)",
                   dlerror());
 }
@@ -41,7 +41,7 @@ bool debuginfod_has_servers(void)
     return urls && *urls;
 }
 
-struct elf *debuginfod_download(enum debuginfod_kind kind, whet_bytes build_id, whet_error *err)
+struct elf *debuginfod_download(whet_bytes build_id, bool is_debug_file, whet_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_library);
@@ -55,7 +55,8 @@ struct elf *debuginfod_download(enum debuginfod_kind kind, whet_bytes build_id, 
         return NULL;
     }
     AUTO_FREE char *path = NULL;
-    AUTO_CLOSE int fd = library.find[kind](client, build_id.data, (int)build_id.size, &path);
+    find_function *find = is_debug_file ? library.find_debug_file : library.find_binary;
+    AUTO_CLOSE int fd = find(client, build_id.data, (int)build_id.size, &path);
     library.end(client);
     if (fd >= 0)
         return elf_open(path, err);

@@ -14,7 +14,6 @@
 #include "elf/build_id.h"
 #include "elf/search/cache.h"
 #include "elf/search/debug_fit.h"
-#include "elf/search/debuginfod.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 #define DELETED " (deleted)"
@@ -149,12 +148,11 @@ static struct elf *try_servers(const struct elf_search *search, const struct wan
     if (wanted->attempt->failed || !search->download || build_id.size < 2 ||
         build_id_is_of_contents(build_id) || !debuginfod_has_servers())
         return NULL;
-    enum debuginfod_kind kind = wanted->debug ? DEBUGINFOD_DEBUG_FILE : DEBUGINFOD_BINARY;
     size_t size = is_padded_from(build_id, 8)    ? 8
                   : is_padded_from(build_id, 16) ? 16
                                                  : build_id.size;
     whet_error cause;
-    struct elf *elf = debuginfod_download(kind, (whet_bytes){build_id.data, size}, &cause);
+    struct elf *elf = debuginfod_download((whet_bytes){build_id.data, size}, wanted->debug, &cause);
     if (elf && is_wanted(elf, wanted))
         return elf;
     if (elf)

@@ -49,3 +49,10 @@ bool elf_find_debug_file_by_id(const struct elf_search *search, whet_bytes build
 
 /* The vDSO that this process runs with. */
 struct elf *elf_open_own_vdso(whet_error *err);
+
+/* Whether DEBUGINFOD_URLS is set and not empty. */
+bool debuginfod_has_servers(void);
+
+/* Waits for the servers, and opens the file that they sent without checking its id. A failure's
+ * message has only the cause, not a path. It may run on several threads at once. */
+struct elf *debuginfod_download(whet_bytes build_id, bool is_debug_file, whet_error *err);

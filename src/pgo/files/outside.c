@@ -105,12 +105,11 @@ static bool search_file(struct user_tree *tree, const char *name, whet_error *er
     struct stat about;
     if (stat(name, &about) != 0 || !S_ISREG(about.st_mode))
         return true;
-    byte_buffer text = {0};
+    AUTO_FREE byte_buffer text = {0};
     bool ok = file_read_if_present(name, &text, err);
     struct named_path path;
     for (const char *rest = (const char *)text.data; ok && next_path(&rest, &path);)
         ok = add_if_outside(tree, &path, false, err);
-    vec_free(&text);
     return ok;
 }
 

@@ -280,12 +280,11 @@ static bool shows_flags(const struct products *p, const char *path)
 {
     const char *const marks[] = {".GCC.command.line", p->folder};
     whet_error ignored;
-    byte_buffer contents = {0};
+    AUTO_FREE byte_buffer contents = {0};
     bool found = tree_starts_with(path, BITCODE_MAGIC);
     if (!found && file_read(path, &contents, &ignored))
         for (size_t i = 0; i < COUNT_OF(marks); i++)
             found |= memmem(contents.data, contents.count, marks[i], strlen(marks[i])) != NULL;
-    vec_free(&contents);
     return found;
 }
 

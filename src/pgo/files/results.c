@@ -113,12 +113,6 @@ static int by_name(const void *a, const void *b)
                   ((const struct manifest_entry *)b)->name);
 }
 
-static void sort_manifest(manifest *list)
-{
-    if (list->count)
-        qsort(list->data, list->count, sizeof *list->data, by_name);
-}
-
 static const struct manifest_entry *find(const manifest *list, const char *name)
 {
     return list->count ? bsearch(&(struct manifest_entry){.name = name}, list->data, list->count,
@@ -135,17 +129,16 @@ static bool stays_inside(const char *name)
 static bool read_manifest(struct output_folder *folder, const char *name, manifest *out,
                           whet_error *err)
 {
-    byte_buffer text = {0};
+    AUTO_FREE byte_buffer text = {0};
     bool ok = file_read(path_in(folder, name), &text, err);
     char *rest = ok ? steps_text(&folder->text, "%s", (const char *)text.data) : NULL;
-    vec_free(&text);
     ok = ok && (!folder->text.text_error.status || error_no_memory(err));
     for (char *line; ok && (line = strsep(&rest, "\r\n"));) {
         const char *hash = strsep(&line, " ");
         if (line && *hash && stays_inside(line))
             ok = vec_push(out, err, (struct manifest_entry){.name = line, .hash = hash});
     }
-    sort_manifest(out);
+    vec_sort(out, by_name);
     return ok;
 }
 
@@ -212,7 +205,7 @@ static bool list_without_manifest(struct output_folder *folder, const char *flag
     size_t count = pairs > 1 ? 2 : strstr(flags, "--emit-relocs") ? COUNT_OF(names) : 4;
     for (size_t i = 0; ok && i < count; i++)
         ok = list_files(folder, folder->path, names[i], owned, err);
-    sort_manifest(owned);
+    vec_sort(owned, by_name);
     return ok;
 }
 
@@ -220,11 +213,9 @@ static bool list_owned(struct output_folder *folder, whet_error *err)
 {
     if ((folder->has_manifest = exists(path_in(folder, MANIFEST))))
         return read_manifest(folder, MANIFEST, &folder->owned, err);
-    byte_buffer flags = {0};
-    bool ok = file_read_if_present(path_in(folder, "flags"), &flags, err) &&
-              list_without_manifest(folder, (const char *)flags.data, err);
-    vec_free(&flags);
-    return ok;
+    AUTO_FREE byte_buffer flags = {0};
+    return file_read_if_present(path_in(folder, "flags"), &flags, err) &&
+           list_without_manifest(folder, (const char *)flags.data, err);
 }
 
 static bool is_owned(const struct output_folder *folder, struct manifest_entry file)
@@ -235,7 +226,7 @@ static bool is_owned(const struct output_folder *folder, struct manifest_entry f
 
 static bool check_name(struct output_folder *folder, const char *name, whet_error *err)
 {
-    manifest there = {0};
+    AUTO_FREE manifest there = {0};
     bool ok = list_files(folder, folder->path, name, &there, err);
     for (size_t i = 0; ok && i < there.count; i++)
         ok = is_owned(folder, there.data[i]) ||
@@ -243,7 +234,6 @@ static bool check_name(struct output_folder *folder, const char *name, whet_erro
                        "%s/%s is not from an earlier run, or was changed since; move it away, or "
                        "choose another folder with %s",
                        folder->path, there.data[i].name, setting("the output option"));
-    vec_free(&there);
     return ok;
 }
 
@@ -297,7 +287,7 @@ static bool settle(const char *path, whet_error *err)
 {
     CLEANUP(close_folder) struct output_folder folder = {.path = path};
     const char *stage = path_in(&folder, STAGE);
-    manifest staged = {0};
+    AUTO_FREE manifest staged = {0};
     bool ok = true;
     if (exists(path_in(&folder, STAGE "/" MANIFEST))) {
         ok = list_owned(&folder, err) && read_manifest(&folder, STAGE "/" MANIFEST, &staged, err);
@@ -312,7 +302,6 @@ static bool settle(const char *path, whet_error *err)
             ok = move_in(&folder, staged.data[i].name, err);
         ok = ok && move_in(&folder, MANIFEST, err);
     }
-    vec_free(&staged);
     ok = ok && (!folder.text.text_error.status || error_no_memory(err));
     if (ok)
         tree_remove(stage);
@@ -321,7 +310,7 @@ static bool settle(const char *path, whet_error *err)
 
 static bool stage(struct output_folder *folder, const char *from, whet_error *err)
 {
-    manifest fresh = {0};
+    AUTO_FREE manifest fresh = {0};
     struct stat owner = owner_of_results(folder);
     bool ok = list_files(folder, from, "", &fresh, err) && list_owned(folder, err);
     for (size_t i = 0; ok && i < fresh.count; i++)
@@ -337,10 +326,8 @@ static bool stage(struct output_folder *folder, const char *from, whet_error *er
         as.st_gid = owner.st_gid;
         ok = ok && tree_copy(source, copy, &as, err);
     }
-    ok = ok && (folder->has_manifest || write_manifest(folder, MANIFEST, &folder->owned, err)) &&
-         write_manifest(folder, STAGE "/" MANIFEST, &fresh, err);
-    vec_free(&fresh);
-    return ok;
+    return ok && (folder->has_manifest || write_manifest(folder, MANIFEST, &folder->owned, err)) &&
+           write_manifest(folder, STAGE "/" MANIFEST, &fresh, err);
 }
 
 /* Jobs in other folders may share the output folder. The current folder is locked already. */
