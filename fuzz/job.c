@@ -105,6 +105,5 @@ int job_run(const struct job *job, size_t command, const char *output)
         if (!input)
             snprintf(words[argc], sizeof *words, "%s", strcmp(word, "OUTPUT") == 0 ? output : word);
     }
-    optind = 0;
     return command_run(commands_find(words[0]), argc, argv);
 }

@@ -61,6 +61,7 @@ struct held *backlog_add(struct backlog *backlog, const struct stream_record *re
     *(backlog->first ? &backlog->last->next : &backlog->first) = held;
     backlog->last = held;
     backlog->count++;
+    backlog->switch_count += record->kind == STREAM_SWITCH;
     return held;
 }
 
@@ -84,6 +85,7 @@ void backlog_drop_first(struct backlog *backlog)
     struct held *first = backlog->first;
     backlog->first = first->next;
     backlog->count--;
+    backlog->switch_count -= first->record.kind == STREAM_SWITCH;
     backlog->frame_count -= first->unwound.count;
     stream_space_release(first->record.scene.process);
     stream_space_release(first->record.scene.kernel);

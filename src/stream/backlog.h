@@ -35,6 +35,7 @@ struct held {
 struct backlog {
     struct held *first, *last;
     size_t count, frame_count;
+    size_t switch_count; /* How many of the records are context switches. */
     uint64_t last_serial;
 };
 

@@ -12,6 +12,7 @@ enum {
     /* A cut stack waits for later ones until any of these limits is passed. */
     WAIT_NANOSECONDS = 1000000000,
     WAIT_RECORDS = 8192,
+    WAIT_SWITCHES = 1 << 16, /* Counted apart, since they can far outnumber samples. */
     WAIT_FRAMES = 1 << 18,
     WAIT_COPIED_MAPPINGS = 1 << 19, /* Held samples keep old versions of spaces in memory. */
     /* For this long after a thread's stack was read whole, its callers are taken to be known. */
@@ -165,7 +166,8 @@ static bool stitch_backwards(struct unwinding *u, struct thread *thread, whet_er
 static bool may_wait(const struct unwinding *u, const struct held *held, uint64_t time)
 {
     return time < saturating_add(held->record.time, WAIT_NANOSECONDS) &&
-           u->backlog.count <= WAIT_RECORDS && u->backlog.frame_count <= WAIT_FRAMES &&
+           u->backlog.count - u->backlog.switch_count <= WAIT_RECORDS &&
+           u->backlog.switch_count <= WAIT_SWITCHES && u->backlog.frame_count <= WAIT_FRAMES &&
            u->options.tasks->spaces.copied - held->copied_before <= WAIT_COPIED_MAPPINGS;
 }
 
@@ -423,7 +425,8 @@ bool unwinding_take(void *unwinding, struct stream_record *record, whet_error *e
         held->earlier_waiting = thread->newest_waiting;
         thread->newest_waiting = (struct held_link){.held = held, .serial = held->serial};
     }
-    return unwinding_advance(u, record->time, err);
+    /* A thread that slept for long is switched in just before the sample that may help. */
+    return unwinding_advance(u, record->kind == STREAM_SWITCH ? 0 : record->time, err);
 }
 
 struct unwinding *unwinding_open(const struct unwinding_options *options, whet_error *err)

@@ -291,6 +291,14 @@ TEST(a_cut_stack_waits_only_while_the_backlog_is_small)
         send(rig, (struct stream_record){.kind = STREAM_LOST});
     CHECK(sent == 8192 && rig->passed == 1 + sent);
 
+    /* Switches have a limit of their own, and do not end the wait by their time. */
+    output(rig);
+    sample(rig, "abc", 1);
+    rig->time += 2 * SECOND;
+    for (sent = 0; rig->passed == 0 && sent < 100000; sent++)
+        send(rig, (struct stream_record){.kind = STREAM_SWITCH});
+    assert_int_equal(sent, (1 << 16) + 1);
+
     char deep[MOST_FRAMES] = {0};
     memset(deep, 'd', sizeof deep - 1);
     output(rig);

@@ -65,7 +65,6 @@ static int run_with_llvm_flags(const struct command *command, struct words line)
             return console_fail(&err);
     }
     argv[argc] = NULL;
-    optind = 0;
     return command_run(command, argc, argv);
 }
 

@@ -88,17 +88,6 @@ static void take_calls_as_frames(const struct perf_metadata *metadata, struct st
         &metadata->pmus, &metadata->events.list.data[record->event], record->cpu, s->branch_count);
 }
 
-static bool send_sample(struct reader *reader, struct stream_record *record, whet_error *err)
-{
-    const struct perf_event_attr *attr = &reader->metadata->events.list.data[record->event].attr;
-    /* The kernel cuts a chain at this limit without marking it as unfinished. */
-    size_t limit = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
-    record->sample.is_truncated |= record->sample.depth == limit && !attr->sample_stack_user;
-    if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
-        take_calls_as_frames(reader->metadata, record);
-    return stream_send(reader->sink, record, err);
-}
-
 static bool send_counters(struct reader *reader, const struct stream_record *read, whet_error *err)
 {
     const struct perf_events *events = &reader->metadata->events;
@@ -118,10 +107,24 @@ static bool send_counters(struct reader *reader, const struct stream_record *rea
             return false;
         record.sample.period = value >= counter->value ? value - counter->value : value;
         counter->value = value;
-        if (record.sample.period && !send_sample(reader, &record, err))
+        if (record.sample.period && !stream_send(reader->sink, &record, err))
             return false;
     }
     return true;
+}
+
+/* The stack is that of the event that took the sample, whichever counters the sample has. */
+static bool send_sample(struct reader *reader, struct stream_record *record, whet_error *err)
+{
+    const struct perf_event_attr *attr = &reader->metadata->events.list.data[record->event].attr;
+    /* The kernel cuts a chain at this limit without marking it as unfinished. */
+    size_t limit = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
+    record->sample.is_truncated |= record->sample.depth == limit && !attr->sample_stack_user;
+    if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+        take_calls_as_frames(reader->metadata, record);
+    if (reader->decoder->counters.id_offset)
+        return send_counters(reader, record, err);
+    return stream_send(reader->sink, record, err);
 }
 
 static bool parse_note(whet_bytes name, struct elf_fingerprint *f)
@@ -169,8 +172,6 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
         return send_mapping(reader, &record, err);
     if (record.kind != STREAM_SAMPLE)
         return stream_send(reader->sink, &record, err);
-    if (reader->decoder->counters.id_offset)
-        return send_counters(reader, &record, err);
     return send_sample(reader, &record, err);
 }
 

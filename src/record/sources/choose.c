@@ -11,10 +11,10 @@ static bool asks_for_tracing(const struct record_options *options)
     return options->ptrace || options->branches == RECORD_BRANCHES_RUN_AHEAD;
 }
 
-/* The first row that the options ask for is taken. */
+/* The first row that the options ask for is taken, or else the last. */
 static const struct source_row {
     const struct source_type *type;
-    bool (*is_asked_for)(const struct record_options *options); /* NULL for the default. */
+    bool (*is_asked_for)(const struct record_options *options); /* NULL in the last row. */
 } sources[] = {
     {.type = &tracer_source, .is_asked_for = asks_for_tracing},
     {.type = &sampler_source},
@@ -50,8 +50,8 @@ struct source *source_open(const struct record_options *options, const whet_warn
     if (options->branches && !asks_for_tracing(options) &&
         !choose_branches(&settled, &withheld, err))
         return NULL;
-    const struct source_row *row = sources;
-    while (row->is_asked_for && !row->is_asked_for(&settled))
+    const struct source_row *row = sources, *last = &sources[COUNT_OF(sources) - 1];
+    while (row != last && !row->is_asked_for(&settled))
         row++;
     struct source *source = heap_allocate(1, row->type->size, err);
     if (!source)

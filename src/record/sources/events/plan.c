@@ -227,7 +227,7 @@ static bool add_branch_event(struct record_plan *plan, const struct record_optio
         (lacks_event(plan) && add_named_event(plan, options, "cycles:u", err)))
         return true;
     /* Zen 3 refuses the generic events with EINVAL, and goes unrecognized where /sys is hidden. */
-    if (!cpu_is_supported() || plan->refusal != EINVAL || plan->kinds.count > 1 || known)
+    if (arch_of_host() != &arch_x86_64 || plan->refusal != EINVAL || plan->kinds.count > 1 || known)
         return false;
     specs[0] = raw_user_event(AMD_TAKEN_BRANCHES_NAME, AMD_TAKEN_BRANCHES);
     return add_event(plan, options, specs, err);
