@@ -6,14 +6,21 @@
 
 #include "base/setting.h"
 
-extern const struct format perf_data_format, perf_script_format, jfr_format, pprof_format,
-    speedscope_format, folded_format, bpftrace_format, stack_blocks_format;
-
 /* Readers are listed in this order. Writers are listed in reverse, so that folded stacks lead. */
-static const struct format *const formats[] = {
-    &perf_data_format,  &perf_script_format, &jfr_format,      &pprof_format,
-    &speedscope_format, &folded_format,      &bpftrace_format, &stack_blocks_format,
-};
+#define FORMATS(ROW)                                                                               \
+    ROW(perf_data_format)                                                                          \
+    ROW(perf_script_format)                                                                        \
+    ROW(jfr_format)                                                                                \
+    ROW(pprof_format)                                                                              \
+    ROW(speedscope_format)                                                                         \
+    ROW(folded_format)                                                                             \
+    ROW(bpftrace_format)                                                                           \
+    ROW(stack_blocks_format)
+
+#define DECLARE(name) extern const struct format name;
+#define ADDRESS(name) &(name),
+FORMATS(DECLARE)
+static const struct format *const formats[] = {FORMATS(ADDRESS)};
 
 const struct format *format_detect(whet_bytes start, const char **foreign)
 {
