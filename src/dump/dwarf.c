@@ -2,7 +2,6 @@
  * Chooses the files and the sections to print. */
 #include "base/escape.h"
 #include "dump/printer.h"
-#include "dwarf/files/companions.h"
 
 enum {
     MAX_WARNINGS = 20,
@@ -50,8 +49,7 @@ static bool print_sections(struct printer *p)
     return true;
 }
 
-/* Prints `dwarf` and closes it. False if `dwarf` is NULL, so that a failed open can be passed
- * in. */
+/* Prints `dwarf` and closes it. False if `dwarf` is NULL, as after a failed open. */
 static bool print_opened(struct printer *p, whet_dwarf *dwarf, const char *label)
 {
     p->dwarf = dwarf;
@@ -146,13 +144,12 @@ bool dwarf_print(const struct dwarf_listing *listing, struct elf *binary, whet_e
     struct elf_found debug = {0};
     if (!has_dwarf && !elf_find_debug_file(&listing->search, binary, binary->path, &debug, err))
         return false;
-    bool is_bare = !has_dwarf && !debug.elf, has_printed = false;
+    CLEANUP(elf_close_scoped) struct elf *debug_file = debug.elf;
+    bool is_bare = !has_dwarf && !debug_file, has_printed = false;
     /* The debug file may be the whole binary as it was before stripping. */
-    bool is_whole = debug.elf && elf_find_section(debug.elf, ".eh_frame");
-    bool ok = (!debug.elf || print_elf(listing, debug.elf, binary->path, &has_printed, err)) &&
-              (is_whole || print_elf(listing, binary, binary->path, &has_printed, err));
-    elf_close(debug.elf);
-    if (!ok)
+    bool is_whole = debug_file && elf_find_section(debug_file, ".eh_frame");
+    if ((debug_file && !print_elf(listing, debug_file, binary->path, &has_printed, err)) ||
+        (!is_whole && !print_elf(listing, binary, binary->path, &has_printed, err)))
         return false;
     if (!has_printed && is_bare)
         return error_set(err, WHET_NOT_FOUND, "nothing to print: %s", debug.why.message);

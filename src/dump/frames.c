@@ -100,8 +100,7 @@ static void print_rule(struct frames *f, const whet_cfi_rule *rule)
     output_text(out, is_saved ? "]" : "");
 }
 
-/* The rule with the next higher column after `last`, or NULL. Rows are too short to need
- * sorting. */
+/* The rule with the next higher column after `last`, or NULL. Rows are too short to sort. */
 static const whet_cfi_rule *next_rule(const whet_cfi_row *row, const whet_cfi_rule *last)
 {
     const whet_cfi_rule *next = NULL;

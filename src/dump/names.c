@@ -73,16 +73,3 @@ const char *dwarf_family_prefix(enum dwarf_family family)
 {
     return families[family].prefix;
 }
-
-enum dwarf_family dwarf_family_of_attribute(uint32_t attribute)
-{
-    static const uint8_t by_attribute[] = {
-        [DW_AT_language] = FAMILY_LANG,         [DW_AT_encoding] = FAMILY_ATE,
-        [DW_AT_accessibility] = FAMILY_ACCESS,  [DW_AT_visibility] = FAMILY_VIS,
-        [DW_AT_virtuality] = FAMILY_VIRTUALITY, [DW_AT_identifier_case] = FAMILY_ID,
-        [DW_AT_calling_convention] = FAMILY_CC, [DW_AT_inline] = FAMILY_INL,
-        [DW_AT_ordering] = FAMILY_ORD,          [DW_AT_decimal_sign] = FAMILY_DS,
-        [DW_AT_endianity] = FAMILY_END,         [DW_AT_defaulted] = FAMILY_DEFAULTED};
-    return attribute < COUNT_OF(by_attribute) && by_attribute[attribute] ? by_attribute[attribute]
-                                                                         : FAMILY_COUNT;
-}

@@ -34,6 +34,3 @@ const char *dwarf_family_prefix(enum dwarf_family family);
 /* The name without its prefix, or NULL. Of DW_OP_litN, regN and bregN, only the opcodes with N = 0
  * have names: "lit", "reg" and "breg". */
 const char *dwarf_name(enum dwarf_family family, uint64_t value);
-
-/* The family of an attribute's constants, or FAMILY_COUNT if they are plain numbers. */
-enum dwarf_family dwarf_family_of_attribute(uint32_t attribute);

@@ -43,17 +43,6 @@ static bool is_offset(const struct walk *w, const whet_dwarf_attribute *a)
             (a->form == DW_FORM_data4 || a->form == DW_FORM_data8));
 }
 
-static bool is_range_list(const struct walk *w, const whet_dwarf_attribute *a)
-{
-    return a->kind == WHET_DWARF_RNGLIST_INDEX || (a->name == DW_AT_ranges && is_offset(w, a));
-}
-
-static bool is_location_list(const struct walk *w, const whet_dwarf_attribute *a)
-{
-    return a->kind == WHET_DWARF_LOCLIST_INDEX ||
-           (is_offset(w, a) && may_be_location_list(a->name));
-}
-
 /* Before version 4, expressions were stored as blocks. */
 static bool is_expression(const struct walk *w, const whet_dwarf_attribute *a)
 {
@@ -120,9 +109,15 @@ static void print_indexed_address(struct walk *w, const whet_dwarf_attribute *a)
 
 static void print_constant(struct output *out, const whet_dwarf_attribute *a)
 {
-    enum dwarf_family family = dwarf_family_of_attribute(a->name);
-    if (family != FAMILY_COUNT)
-        print_name(out, " ", family, a->number);
+    static const uint8_t families[] = {
+        [DW_AT_language] = FAMILY_LANG,         [DW_AT_encoding] = FAMILY_ATE,
+        [DW_AT_accessibility] = FAMILY_ACCESS,  [DW_AT_visibility] = FAMILY_VIS,
+        [DW_AT_virtuality] = FAMILY_VIRTUALITY, [DW_AT_identifier_case] = FAMILY_ID,
+        [DW_AT_calling_convention] = FAMILY_CC, [DW_AT_inline] = FAMILY_INL,
+        [DW_AT_ordering] = FAMILY_ORD,          [DW_AT_decimal_sign] = FAMILY_DS,
+        [DW_AT_endianity] = FAMILY_END,         [DW_AT_defaulted] = FAMILY_DEFAULTED};
+    if (a->name < COUNT_OF(families) && families[a->name])
+        print_name(out, " ", families[a->name], a->number);
     else if (a->name == DW_AT_high_pc)
         print_address(out, " +", a->number);
     else if (a->name == DW_AT_GNU_dwo_id)
@@ -219,7 +214,10 @@ static void print_location_list(struct walk *w, const whet_dwarf_attribute *a)
 static void print_attribute(struct walk *w, const whet_dwarf_attribute *a)
 {
     struct printer *p = w->p;
-    bool ranges = is_range_list(w, a), locations = is_location_list(w, a);
+    bool ranges =
+        a->kind == WHET_DWARF_RNGLIST_INDEX || (a->name == DW_AT_ranges && is_offset(w, a));
+    bool locations =
+        a->kind == WHET_DWARF_LOCLIST_INDEX || (is_offset(w, a) && may_be_location_list(a->name));
     if (p->parts->info)
         indent(w, 13);
     else if ((ranges && p->parts->ranges) || (locations && p->parts->locations))

@@ -2,7 +2,6 @@
  * The definitions of whet_dwarf and whet_dwarf_unit, the opaque handles of whet/dwarf.h. */
 #pragma once
 
-#include "dwarf/read/export.h"
 #include "dwarf/read/unit.h"
 
 enum {

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT
- * Lists the paths that compilers, dwz and gdb use, and those that work once a build has been
- * moved. */
+ * Tries the paths that compilers, dwz and gdb use, and those that work once a build has moved. */
 #include "dwarf/files/companions.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-#include "base/bytes.h"
+#include "base/cursor.h"
 #include "elf/build_id.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
@@ -60,8 +59,8 @@ static bool add_by_id(struct dwarf_paths *paths, const char *root, const char *t
                               text.digits + 2);
 }
 
-bool dwarf_paths_of_supplementary(struct dwarf_paths *paths, const struct dwarf_home *home,
-                                  whet_bytes name, whet_bytes id, whet_error *err)
+static bool paths_of_supplementary(struct dwarf_paths *paths, const struct dwarf_home *home,
+                                   whet_bytes name, whet_bytes id, whet_error *err)
 {
     name = bounded(name);
     whet_bytes start = bytes_starts_with(name, "/") ? bytes_of(home->symfs) : folder_of(home->file);
@@ -87,8 +86,7 @@ bool dwarf_paths_of_package(struct dwarf_paths *paths, const struct dwarf_home *
            (!*home->debug_dir || add(paths, err, "%s/%.*s.dwp", home->debug_dir, BYTES(name)));
 }
 
-/* Adds the path that the compiler wrote to. A relative path is also tried from the binary's
- * folder. */
+/* Adds the path that the compiler wrote to: a relative one also from the binary's folder. */
 static bool add_as_built(struct dwarf_paths *paths, const struct dwarf_home *home,
                          whet_bytes comp_dir, whet_bytes name, whet_error *err)
 {
@@ -121,4 +119,73 @@ bool dwarf_paths_of_dwo(struct dwarf_paths *paths, const struct dwarf_home *home
 void dwarf_paths_free(struct dwarf_paths *paths)
 {
     arena_free(&paths->arena);
+}
+
+/* The contents of .debug_sup (DWARF 5, section 7.3.6), or of the older .gnu_debugaltlink. */
+struct link {
+    enum {
+        LINK_NONE,
+        LINK_REFERS,
+        LINK_IS_SUPPLEMENTARY
+    } kind;
+    whet_bytes name, id;
+};
+
+static bool read_link(struct elf *elf, struct link *link, whet_error *err)
+{
+    const struct elf_section *standard = elf_find_section(elf, ".debug_sup");
+    const struct elf_section *section =
+        standard ? standard : elf_find_section(elf, ".gnu_debugaltlink");
+    *link = (struct link){.kind = LINK_NONE};
+    whet_bytes data;
+    if (!section)
+        return true;
+    if (!elf_section_data(elf, section, &data, err))
+        return false;
+    struct cursor c = cursor_open(data, elf->swap);
+    if (standard && cursor_u16(&c) != 5)
+        cursor_fail(&c);
+    link->kind = standard && cursor_u8(&c) ? LINK_IS_SUPPLEMENTARY : LINK_REFERS;
+    link->name = cursor_string(&c);
+    link->id = cursor_take(&c, standard ? cursor_uleb(&c) : cursor_left(&c));
+    return !c.failed || error_set(err, WHET_MALFORMED, "%s: %.*s: bad link to a supplementary file",
+                                  elf->path, BYTES(section->name));
+}
+
+/* A file that .debug_sup names has the id in its own .debug_sup, and may lack a build id. */
+static bool has_id(struct elf *candidate, whet_bytes id)
+{
+    struct link own;
+    whet_error ignored;
+    if (read_link(candidate, &own, &ignored) && own.kind == LINK_IS_SUPPLEMENTARY)
+        return bytes_equal(own.id, id);
+    return bytes_equal(candidate->build_id, id);
+}
+
+bool dwarf_supplementary_open(struct elf **out, struct elf *elf, const struct dwarf_home *home,
+                              const struct elf_search *search, whet_error *err)
+{
+    *out = NULL;
+    struct link link;
+    if (!read_link(elf, &link, err))
+        return false;
+    if (link.kind != LINK_REFERS)
+        return true;
+    CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
+    if (!paths_of_supplementary(&paths, home, link.name, link.id, err))
+        return false;
+    struct elf_found found = {0};
+    for (size_t i = 0; i < paths.count; i++) {
+        if (!elf_open_if_usable(paths.items[i], &found, err))
+            return false;
+        if (found.elf && has_id(found.elf, link.id))
+            break;
+        elf_close(found.elf);
+        found.elf = NULL;
+    }
+    if (!elf_find_debug_file_by_id(search ? search : &(struct elf_search){0}, link.id, &found, err))
+        return false;
+    *out = found.elf;
+    return *out || error_set(err, WHET_NOT_FOUND, "%s: found no supplementary file %s with id %s",
+                             elf->path, paths.items[0], build_id_format(link.id).digits);
 }

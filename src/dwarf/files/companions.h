@@ -23,9 +23,7 @@ struct dwarf_paths {
 bool dwarf_home_open(struct dwarf_home *home, const struct elf *elf, const char *binary_path,
                      const struct elf_search *search, struct arena *arena, whet_error *err);
 
-/* Each of these three fills zeroed `paths`. */
-bool dwarf_paths_of_supplementary(struct dwarf_paths *paths, const struct dwarf_home *home,
-                                  whet_bytes name, whet_bytes id, whet_error *err);
+/* Each of these two fills zeroed `paths`. */
 bool dwarf_paths_of_package(struct dwarf_paths *paths, const struct dwarf_home *home,
                             whet_error *err);
 bool dwarf_paths_of_dwo(struct dwarf_paths *paths, const struct dwarf_home *home,
@@ -33,7 +31,7 @@ bool dwarf_paths_of_dwo(struct dwarf_paths *paths, const struct dwarf_home *home
 
 void dwarf_paths_free(struct dwarf_paths *paths);
 
-/* Opens the supplementary file, which must have the id that `elf` asks for. `*out` is NULL if `elf`
- * names no such file. `search` may be NULL. */
+/* Opens the supplementary file, into which dwz has moved what several files have in common. It must
+ * have the id that `elf` asks for. `*out` is NULL if `elf` names none. `search` may be NULL. */
 bool dwarf_supplementary_open(struct elf **out, struct elf *elf, const struct dwarf_home *home,
                               const struct elf_search *search, whet_error *err);

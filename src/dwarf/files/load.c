@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "dwarf/read/constants.h"
-#include "dwarf/read/unit_header.h"
 #include "elf/inflate.h"
 
 enum {
@@ -27,6 +26,15 @@ static const unsigned roles_of[DWARF_SECTION_COUNT] = {
     [DWARF_ADDR] = MAIN,
     [DWARF_LINE_STR] = MAIN | SUPPLEMENTARY,
 };
+
+bool dwarf_damage_note(struct dwarf_damage *damage, const whet_error *err, const char *lost)
+{
+    if (!error_is_survivable(err))
+        return false;
+    if (damage->count++ == 0)
+        error_format(&damage->first, err->status, "%s; skipped %s", err->message, lost);
+    return true;
+}
 
 struct loading {
     struct elf *elf;
@@ -62,8 +70,7 @@ static bool starts_with_type_unit(struct elf *elf, const struct elf_section *sec
            (header.type == DW_UT_type || header.type == DW_UT_split_type);
 }
 
-/* Before linking, each version 5 type unit may have its own .debug_info section. This skips
- * those. */
+/* Skips version 5 type units, each of which may have its own .debug_info before linking. */
 static const struct elf_section *pass_type_units(struct elf *elf, const struct elf_section *section)
 {
     for (const struct elf_section *next = section + 1; next < elf->sections + elf->section_count;

@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: MIT
- * Takes from an ELF file the debug sections that lookups read, and no others. */
+ * Takes from an ELF file only the debug sections that lookups read, and notes skipped damage. */
 #pragma once
 
-#include "base/pool.h"
-#include "dwarf/files/damage.h"
 #include "dwarf/read/sections.h"
 #include "elf/elf.h"
+
+/* Counts the damage that a reader has skipped, so that it can be reported later and in order. */
+struct dwarf_damage {
+    size_t count;
+    whet_error first; /* The first fault. Its message also says what was skipped. */
+};
+
+/* Records the failure in `err` and returns true, so that the caller goes on without the part that
+ * `lost` names. Returns false if memory ran out. */
+COLD bool dwarf_damage_note(struct dwarf_damage *damage, const whet_error *err, const char *lost);
 
 enum dwarf_role {
     DWARF_ROLE_MAIN,

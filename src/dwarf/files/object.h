@@ -3,7 +3,6 @@
  * hold the rest of its DWARF. */
 #pragma once
 
-#include "dwarf/files/companions.h"
 #include "dwarf/files/package.h"
 #include "dwarf/read/ranges.h"
 

@@ -94,18 +94,13 @@ struct dwarf_package_cell dwarf_package_cell(const struct dwarf_package *package
 /* The section for a DW_SECT_ number, or DWARF_SECTION_COUNT if lookups do not use it. */
 static enum dwarf_section section_of_column(const struct dwarf_package *package, uint32_t id)
 {
-    switch (id) {
-    case DW_SECT_INFO:
+    if (id == DW_SECT_INFO)
         return DWARF_INFO;
-    case DW_SECT_ABBREV:
+    if (id == DW_SECT_ABBREV)
         return DWARF_ABBREV;
-    case DW_SECT_STR_OFFSETS:
+    if (id == DW_SECT_STR_OFFSETS)
         return DWARF_STR_OFFSETS;
-    case DW_SECT_RNGLISTS:
-        return package->version == 5 ? DWARF_RNGLISTS : DWARF_SECTION_COUNT;
-    default:
-        return DWARF_SECTION_COUNT;
-    }
+    return id == DW_SECT_RNGLISTS && package->version == 5 ? DWARF_RNGLISTS : DWARF_SECTION_COUNT;
 }
 
 bool dwarf_package_find(const struct dwarf_package *package, uint64_t id,

@@ -273,8 +273,7 @@ static whet_bytes take_argument(whet_bytes *list)
     return text_trim(argument);
 }
 
-/* Writes a template's value argument. The demangler gives a number a suffix for its type, as in
- * 1ul. */
+/* Writes a template's value argument. The demangler suffixes a number by its type, as in 1ul. */
 static void put_value(struct speller *s, whet_bytes value, const struct dwarf_node *type)
 {
     static const char *const suffixes[][2] = {
@@ -342,8 +341,7 @@ static size_t arguments_start(whet_bytes name)
     return name.size;
 }
 
-/* GCC leaves out the entries of unnamed template parameters. Then the arguments keep GCC's
- * spelling. */
+/* GCC omits the entries of unnamed template parameters. Then the arguments keep GCC's spelling. */
 static void put_name_and_arguments(struct speller *s, const struct dwarf_node *node)
 {
     whet_bytes name = name_of(node);

@@ -2,7 +2,7 @@
  * Describes each distinct abstract origin of a unit's scopes once. For C++ and Rust, a pass over
  * the unit's other functions then finds their overloads and their out-of-line copies, so that names
  * do not depend on which addresses were looked up. */
-#include "dwarf/lookup/definitions.h"
+#include "dwarf/lookup/resolver.h"
 
 #include "base/scan.h"
 
@@ -98,11 +98,11 @@ static whet_bytes closure_numbers(struct search *s, struct dwarf_node node)
     whet_bytes numbers[MAX_NESTED_CLOSURES];
     size_t count = 0;
     for (; node.outline && count < MAX_NESTED_CLOSURES; node = dwarf_node_parent(s->all, &node)) {
-        whet_bytes name = dwarf_node_text(&node, node.name), rest = name;
+        whet_bytes name = dwarf_node_text(&node, node.name);
         uint64_t number;
         if (!scan_text(&name, "{") || scan_text(&name, "impl#") || !scan_past(&name, "#"))
             continue;
-        rest = name;
+        whet_bytes rest = name;
         if (scan_decimal(&rest, &number))
             numbers[count++] = (whet_bytes){name.data - 1, name.size - rest.size + 1};
     }
@@ -203,9 +203,8 @@ static struct dwarf_definition *find_definition(struct search *s, uint64_t offse
     if (!note(s, known.definition != NULL))
         return NULL;
     describe(s, &origin, &known);
-    size_t id = d->known.count;
-    note(s, vec_push(&d->known, &s->err, known) &&
-                table_add(&d->by_origin, hash_node(&origin), id, &s->err) &&
+    uint32_t id;
+    note(s, table_append(&d->by_origin, hash_node(&origin), &d->known, &id, &s->err, known) &&
                 (!known.name.size || table_add(&d->by_name, hash_bytes(known.name), id, &s->err)));
     return known.definition;
 }
@@ -279,19 +278,19 @@ static void find_neighbours(struct search *s)
             .items = memcpy(items, s->d->neighbours.data, count * sizeof *items), .count = count};
 }
 
-bool dwarf_definitions_find(struct dwarf_definitions *d, const struct dwarf_query *query,
-                            const struct dwarf_scopes *scopes, struct dwarf_files *files,
-                            struct dwarf_references *references, struct arena *arena,
+bool dwarf_definitions_find(struct dwarf_resolver *resolver, const struct dwarf_query *query,
                             whet_error *err)
 {
-    struct search s = {.d = d, .all = &d->outlines, .query = query, .arena = arena};
+    struct dwarf_definitions *d = &resolver->definitions;
+    const struct dwarf_scopes *scopes = &resolver->scopes;
+    struct search s = {.d = d, .all = &d->outlines, .query = query, .arena = &resolver->arena};
     d->of_scopes.count = d->known.count = d->neighbours.count = 0;
     table_clear(&d->by_origin);
     table_clear(&d->by_name);
-    d->outlines.references = references;
-    dwarf_outlines_enter(&d->outlines, query->unit, files);
+    d->outlines.references = &resolver->references;
+    dwarf_outlines_enter(&d->outlines, query->unit, resolver->has_files ? &resolver->files : NULL);
     if (!vec_extend(&d->of_scopes, scopes->items.count, err) ||
-        !(s.neighbours = arena_new(arena, struct dwarf_inlined_functions, 1, err)))
+        !(s.neighbours = arena_new(s.arena, struct dwarf_inlined_functions, 1, err)))
         return false;
     for (size_t i = 1; i < scopes->items.count; i++)
         d->of_scopes.data[i] = find_definition(&s, scopes->items.data[i].offset);

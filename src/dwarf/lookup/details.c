@@ -93,8 +93,7 @@ static struct attributes read_attributes(struct dwarf_entries *it, struct dwarf_
     return found;
 }
 
-/* `offset` is in the current unit. Missing attributes come from the entry's origin or
- * declaration. */
+/* `offset` is in the current unit. Missing attributes come from the origin or the declaration. */
 static bool read_declaration(struct dwarf_details *d, uint64_t offset,
                              struct dwarf_declaration *out, whet_error *err)
 {

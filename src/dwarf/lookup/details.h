@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Rarely wanted details, which dwarf_lookup_addresses() does not pay for: where static variables
- * are declared, and the file and address at which a function starts. A handle belongs to one
- * thread. */
+ * are declared, and the file and address at which a function starts. One thread uses a handle. */
 #pragma once
 
 #include "dwarf/lookup/lookup.h"

@@ -2,7 +2,6 @@
  * Builds and searches the unit index. */
 #include "dwarf/lookup/index.h"
 
-#include "dwarf/read/aranges.h"
 #include "elf/trail.h"
 
 struct builder {

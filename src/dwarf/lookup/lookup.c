@@ -44,23 +44,20 @@ struct batch {
     VEC(struct dwarf_task) tasks;
 };
 
-static bool build_indexes(struct dwarf_shared *shared, struct dwarf_damage *damage, whet_error *err)
-{
-    const struct dwarf_sections *supplementary = shared->object.sections.supplementary;
-    return dwarf_index_build(&shared->index, &shared->object, damage, err) &&
-           (!supplementary ||
-            dwarf_index_list(&shared->supplementary_index, supplementary, damage, err));
-}
-
 struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
                                        const struct elf_search *search, struct pool *pool,
                                        whet_error *err)
 {
     struct dwarf_lookup *lookup = heap_new(struct dwarf_lookup, 1, err);
-    if (lookup &&
-        dwarf_object_load(&lookup->shared.object, elf, binary_path, search, pool,
-                          &lookup->unreported, err) &&
-        build_indexes(&lookup->shared, &lookup->unreported, err))
+    if (!lookup)
+        return NULL;
+    struct dwarf_shared *shared = &lookup->shared;
+    struct dwarf_object *object = &shared->object;
+    struct dwarf_damage *damage = &lookup->unreported;
+    if (dwarf_object_load(object, elf, binary_path, search, pool, damage, err) &&
+        dwarf_index_build(&shared->index, object, damage, err) &&
+        (!object->sections.supplementary ||
+         dwarf_index_list(&shared->supplementary_index, &object->supplementary, damage, err)))
         return lookup;
     dwarf_lookup_close(lookup);
     return NULL;

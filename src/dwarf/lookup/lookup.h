@@ -3,9 +3,42 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/pool.h"
-#include "dwarf/lookup/definition.h"
+#include "base/bytes.h"
 #include "elf/search/locate.h"
+
+enum __attribute__((packed)) dwarf_language {
+    DWARF_OTHER_LANGUAGE,
+    DWARF_C,
+    DWARF_CXX,
+    DWARF_RUST,
+};
+
+/* A function that a unit has inlined. It has a linkage name, or a scoped name and parameters. */
+struct dwarf_inlined_function {
+    whet_bytes linkage_name, scoped_name, parameters;
+};
+
+struct dwarf_inlined_functions {
+    const struct dwarf_inlined_function *items;
+    size_t count;
+};
+
+/* The definition in the source that a frame comes from, which tells apart functions of one name.
+ * All frames of one function in one unit share it, until close. What is unknown is empty or 0. */
+struct dwarf_definition {
+    whet_bytes file;
+    uint32_t line, column;
+    enum dwarf_language language;
+    bool is_external;
+    /* The function has no linkage name, and its unit has no scopes (as with line tables only). */
+    bool lacks_scope;
+    whet_bytes scoped_name, parameters; /* For C++ without a readable linkage name. */
+    whet_bytes closure_numbers;         /* "#1#0" for Rust's {closure#1}::{closure#0}. */
+    uint64_t copy_address;              /* In an out-of-line copy, if there is no linkage name. */
+    /* The unit's other inlined functions that may be overloads or other template instances of the
+     * functions that were looked up. All definitions of a unit share the list. */
+    const struct dwarf_inlined_functions *neighbours;
+};
 
 /* A function and a place in it. Whatever is unknown is empty or 0. */
 struct source_frame {
@@ -39,8 +72,7 @@ struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
                                        const struct elf_search *search, struct pool *pool,
                                        whet_error *err);
 
-/* Makes later lookups set each frame's `definition`, at the cost of another pass over some
- * units. */
+/* Makes later lookups set each frame's `definition`, which costs another pass over some units. */
 void dwarf_lookup_want_definitions(struct dwarf_lookup *lookup);
 
 /* Fills `results[i]` for each of the ascending, distinct `addresses`. An address that no unit

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "dwarf/lookup/references.h"
-#include "dwarf/read/line_files.h"
+#include "dwarf/read/line_program.h"
 
 /* A namespace, a type that can have members, or a function. */
 struct dwarf_outline_item {
@@ -82,8 +82,7 @@ struct dwarf_node dwarf_node_origin(struct dwarf_outlines *all, struct dwarf_nod
  * entry that is nested in the function's or type's scope. */
 struct dwarf_node dwarf_node_declaration(struct dwarf_outlines *all, struct dwarf_node node);
 
-/* A string attribute of the node, and the path of its file in `arena`. Both are empty if
- * unknown. */
+/* A string attribute of the node, and the path of its file in `arena`; empty if unknown. */
 whet_bytes dwarf_node_text(const struct dwarf_node *node, struct dwarf_value value);
 whet_bytes dwarf_node_file(struct dwarf_outlines *all, const struct dwarf_node *node,
                            struct arena *arena);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A query is the addresses to look up in one unit. This also finds their rows in the line
- * program. */
+ * A query is the addresses to look up in one unit. These find their line rows and their scopes. */
 #pragma once
 
 #include "dwarf/files/object.h"
@@ -29,3 +28,22 @@ struct dwarf_place {
  * the sequence that it is in, and later sequences only if their opcodes cannot be decoded. */
 void dwarf_places_find(struct dwarf_place *places, const struct dwarf_line_program *program,
                        const struct dwarf_query *query);
+
+/* A function or an inlined call (DWARF 5, 3.3) that holds some of the addresses. */
+struct dwarf_scope {
+    uint64_t offset;      /* Of its entry. */
+    size_t depth;         /* Of its entry, in the tree. */
+    uint32_t outer;       /* The index of the enclosing scope, or 0. */
+    uint32_t frame_count; /* 1 for a function, and 1 more than `outer` for an inlined call. */
+};
+
+/* Zeroed, it is empty. Each search reuses its memory. */
+struct dwarf_scopes {
+    VEC(struct dwarf_scope) items; /* In the order of their entries; item 0 stands for none. */
+    VEC(uint32_t) innermost;       /* For each address. */
+};
+
+/* Where functions overlap, the first one wins. Damage loses the function that it is in and all
+ * later ones. Fails only when memory runs out. */
+bool dwarf_scopes_find(struct dwarf_scopes *scopes, const struct dwarf_query *query,
+                       whet_error *err);

@@ -25,3 +25,17 @@ bool dwarf_references_follow(struct dwarf_references *references, struct dwarf_v
 
 /* Frees the abbreviations of the visited units. `references` can still be used. */
 void dwarf_references_forget(struct dwarf_references *references);
+
+/* What an entry says of a function or an inlined call. Names come through DW_AT_abstract_origin and
+ * DW_AT_specification (sections 3.3.8 and 2.13.2), which may lead into other units. */
+struct dwarf_function {
+    whet_bytes name, linkage_name;
+    uint32_t decl_line;
+    uint32_t parameter_line; /* The first parameter's line, if `decl_line` is missing. */
+    struct dwarf_value call_file;
+    uint32_t call_line, call_column, call_discriminator;
+};
+
+/* Fills the zeroed `function` from the entry at `offset`. What was found before a failure stays. */
+bool dwarf_function_read(struct dwarf_function *function, const struct dwarf_unit *unit,
+                         uint64_t offset, struct dwarf_references *references, whet_error *err);

@@ -150,10 +150,7 @@ static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_shared *
     if (!dwarf_scopes_find(&resolver->scopes, &query, err) ||
         !read_functions(resolver, &query, err) || !find_places(resolver, &query, err))
         return false;
-    if (shared->wants_definitions &&
-        !dwarf_definitions_find(&resolver->definitions, &query, &resolver->scopes,
-                                resolver->has_files ? &resolver->files : NULL,
-                                &resolver->references, &resolver->arena, err))
+    if (shared->wants_definitions && !dwarf_definitions_find(resolver, &query, err))
         return false;
     for (size_t i = 0; task->answers && i < task->count; i++)
         if (!make_frames(resolver, &query, i, &task->answers[i], err))
@@ -179,7 +176,8 @@ void dwarf_resolver_free(struct dwarf_resolver *resolver)
     dwarf_references_forget(&resolver->references);
     dwarf_split_close(&resolver->split);
     dwarf_abbrevs_free(&resolver->abbrevs);
-    dwarf_scopes_free(&resolver->scopes);
+    vec_free(&resolver->scopes.items);
+    vec_free(&resolver->scopes.innermost);
     dwarf_files_free(&resolver->files);
     dwarf_definitions_free(&resolver->definitions);
     vec_free(&resolver->places);

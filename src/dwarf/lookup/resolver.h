@@ -2,13 +2,10 @@
  * Turns the addresses of one unit at a time into frames. Each worker has a resolver. */
 #pragma once
 
-#include "dwarf/lookup/definitions.h"
-#include "dwarf/lookup/function.h"
 #include "dwarf/lookup/lookup.h"
+#include "dwarf/lookup/outline.h"
 #include "dwarf/lookup/query.h"
-#include "dwarf/lookup/scopes.h"
 #include "dwarf/lookup/split.h"
-#include "dwarf/read/line_files.h"
 #include "elf/trail.h"
 
 /* What all workers read. */
@@ -16,6 +13,18 @@ struct dwarf_shared {
     struct dwarf_object object;
     struct dwarf_index index, supplementary_index;
     bool wants_definitions;
+};
+
+/* The definition of each scope in one unit. */
+struct dwarf_definitions {
+    VEC(struct dwarf_definition *) of_scopes; /* The result. NULL where there is none. */
+
+    /* Private. */
+    struct dwarf_outlines outlines;
+    VEC(struct known_definition) known;
+    struct table by_origin, by_name;
+    VEC(struct dwarf_inlined_function) neighbours;
+    byte_buffer text;
 };
 
 /* Zeroed, it is ready. */
@@ -53,9 +62,8 @@ struct dwarf_task {
     const char *missing; /* Why the split unit could not be read, or NULL. */
 };
 
-/* Sets `resolver->unit` and `resolver->entries`, and prepares to follow their references. If a
- * skeleton's split unit cannot be read, the skeleton stands in, and `resolver->split.why` says
- * why. */
+/* Sets `resolver->unit` and `resolver->entries`, and prepares to follow their references. A
+ * skeleton stands in for a split unit that cannot be read, and `resolver->split.why` says why. */
 bool dwarf_resolver_enter(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
                           const struct dwarf_unit_header *header, struct dwarf_damage *damage,
                           whet_error *err);
@@ -65,7 +73,12 @@ static inline bool dwarf_resolver_lacks_split_unit(const struct dwarf_resolver *
     return resolver->unit.dwo_name.kind != DWARF_ABSENT && !resolver->split.has_unit;
 }
 
-/* Fails only when memory runs out. */
+/* Fills `resolver->definitions`, with nothing that borrows from a split unit. This and
+ * dwarf_resolver_run() fail only when memory runs out. */
+bool dwarf_definitions_find(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                            whet_error *err);
+void dwarf_definitions_free(struct dwarf_definitions *d);
+
 bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_shared *shared,
                         struct dwarf_task *task, whet_error *err);
 

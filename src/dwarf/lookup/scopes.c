@@ -3,7 +3,7 @@
  *
  * Most entries describe types, so there are three passes. Each enters more of the tree than the
  * last, looks only for the addresses that still lack a function, and stops when none are left. */
-#include "dwarf/lookup/scopes.h"
+#include "dwarf/lookup/query.h"
 
 enum pass {
     /* Functions lie at the top of the tree. Clang also puts them in namespaces, but GCC, which
@@ -20,6 +20,7 @@ enum {
     /* Without prefetching, each jump to a sibling would wait for a cache miss in turn. */
     PREFETCH_DISTANCE = 2048,
     CACHE_LINE = 64,
+    MAX_INLINE_DEPTH = 1024,
 };
 
 struct walk {
@@ -94,7 +95,7 @@ static bool try_scope(struct walk *walk, const struct dwarf_extent *extent, bool
         return true;
     scope.outer = walk->current;
     scope.frame_count = inlined ? scopes->items.data[walk->current].frame_count + 1 : 1;
-    if (scope.frame_count > DWARF_MAX_INLINE_DEPTH || scopes->items.count == UINT32_MAX)
+    if (scope.frame_count > MAX_INLINE_DEPTH || scopes->items.count == UINT32_MAX)
         return dwarf_malformed(err, unit->sections, DWARF_INFO, scope.offset,
                                "calls are inlined more than 1024 deep, or too often");
     walk->current = (uint32_t)scopes->items.count;
@@ -210,10 +211,4 @@ bool dwarf_scopes_find(struct dwarf_scopes *scopes, const struct dwarf_query *qu
         if (innermost[i] >= walk.complete)
             innermost[i] = 0;
     return dwarf_damage_note(query->damage, err, "the unit's functions from there on");
-}
-
-void dwarf_scopes_free(struct dwarf_scopes *scopes)
-{
-    vec_free(&scopes->items);
-    vec_free(&scopes->innermost);
 }

@@ -28,8 +28,7 @@ static bool open_sections(struct dwarf_split *split, const struct dwarf_unit *sk
            pick_unit(split, skeleton, err);
 }
 
-/* Closes a file that lacks the unit, and notes why. Unless `is_sound`, `err` has the file's
- * damage. */
+/* Closes a file that lacks the unit, and notes why. Unless `is_sound`, `err` has its damage. */
 static bool leave_file(struct dwarf_split *split, bool is_sound, const whet_error *err)
 {
     if (split->has_unit)

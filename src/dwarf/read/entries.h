@@ -6,8 +6,6 @@
 #pragma once
 
 #include "dwarf/read/abbrev.h"
-#include "dwarf/read/constants.h"
-#include "dwarf/read/unit_header.h"
 
 struct dwarf_entries {
     struct cursor cursor;

@@ -4,7 +4,7 @@
 
 #include "dwarf/read/constants.h"
 
-/* Each row has a name, an opcode and one or two `enum operand_form` (expression.h). */
+/* Each row has a name, an opcode and one or two `enum operand_form` (api/expression.h). */
 #define DWARF_OPERATIONS(ROW)                                                                      \
     ROW(DW_OP_addr, 0x03, OPERAND_ADDRESS)                                                         \
     ROW(DW_OP_deref, 0x06, OPERAND_NONE)                                                           \

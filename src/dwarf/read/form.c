@@ -51,13 +51,6 @@ EXPORT_INLINE bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encod
     return out->kind != DWARF_ABSENT;
 }
 
-static uint64_t read_integer(struct cursor *c, unsigned size)
-{
-    uint8_t padded[8] = {0};
-    cursor_copy(c, padded, size);
-    return dwarf_load_uint(padded, size, c->swap);
-}
-
 static whet_bytes read_bytes(struct cursor *c, unsigned layout)
 {
     switch (layout) {
@@ -103,7 +96,9 @@ struct cursor dwarf_form_read_any(struct cursor c, const struct dwarf_attribute 
             cursor_fail(&c);
         value->number = index << 32 | cursor_u32(&c);
     } else if (actual.layout != DWARF_LAYOUT_IMPLICIT) {
-        value->number = read_integer(&c, actual.layout);
+        uint8_t padded[8] = {0};
+        cursor_copy(&c, padded, actual.layout);
+        value->number = dwarf_load_uint(padded, actual.layout, c.swap);
     }
     return c;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The raw debug sections that every reader works from, and the parts that their headers have in
- * common (DWARF 5, section 7.4). Nothing here depends on the format of the containing file. */
+ * The raw debug sections that every reader works from, and the headers that divide them (DWARF 5,
+ * section 7.4). Nothing here depends on the format of the containing file. */
 #pragma once
 
 #include "base/cursor.h"
@@ -84,3 +84,17 @@ struct cursor dwarf_contribution_open(whet_bytes section, uint64_t offset, bool 
 /* Item `index` of the array of `size`-byte integers at offset `base`; false if there is none. */
 bool dwarf_table_item(const struct dwarf_sections *sections, enum dwarf_section section,
                       uint64_t base, uint64_t index, unsigned size, uint64_t *item);
+
+/* The header of a unit in .debug_info (section 7.5.1). */
+struct dwarf_unit_header {
+    uint64_t offset, root_offset, end_offset; /* In the section. */
+    uint64_t abbrev_offset;
+    uint64_t id;          /* A type's signature, or the id of a version 5 split or skeleton unit. */
+    uint64_t type_offset; /* Of a type unit's type, from `offset`; otherwise 0. */
+    struct dwarf_encoding encoding;
+    uint8_t type; /* DW_UT_compile or DW_UT_type before version 5. */
+};
+
+/* After a failure, `end_offset` is the next unit's offset, or 0 if the unit's length is bad. */
+bool dwarf_unit_header_read(const struct dwarf_sections *sections, uint64_t offset,
+                            struct dwarf_unit_header *header, whet_error *err);
