@@ -10,7 +10,7 @@
 /* For messages about a processor that arch_can_unwind() rejects. */
 #define ARCH_NEITHER "neither x86-64 nor AArch64"
 
-/* One register, in each of the numberings that others give it. */
+/* One register's number in DWARF, in perf samples, in cores and in signal frames. */
 struct arch_register {
     uint8_t dwarf;
     uint8_t perf;   /* Its bit in sample_regs_user (asm/perf_regs.h). */
@@ -42,13 +42,12 @@ struct arch {
     uint8_t word_size;
     bool is_host;
 
-    /* Stacks and code. A descriptor with `registers` fills each pointer here that is not said to be
-     * optional. */
+    /* Stacks and code. If `registers` is set, so is each pointer here not marked optional. */
     const struct arch_register *registers; /* By their indexes in `struct registers`. */
     uint8_t register_count;
     uint8_t status_words; /* The least number of words in NT_PRSTATUS's registers. */
     bool has_link;        /* A call puts its return address in REGISTER_LINK, not on the stack. */
-    int8_t record_offset; /* From the frame pointer to the frame record: saved FP, then return. */
+    int8_t record_offset; /* From the frame pointer to the saved FP and the return address. */
     bool record_floats;   /* The frame record may be anywhere in its frame, not only at the top. */
     bool unwinds_go;      /* Go's code is unwound by its frame pointers rather than by its CFI. */
     uint16_t signal_registers; /* From a signal trampoline's SP to the interrupted registers. */
@@ -58,7 +57,7 @@ struct arch {
      * return address has its signature in the bits above. */
     const uint8_t *address_widths;
     const struct rule *first_rule; /* The rule at a function's first instruction. */
-    /* Sets the rule of a landmark, such as a signal trampoline. False if `pc` is at none. */
+    /* If `pc` is in well-known code, such as a signal trampoline, sets its rule; or is false. */
     bool (*landmark)(const struct elf *binary, uint64_t pc, struct rule *rule);
     /* Improves on RULE_FRAME_POINTER if the code at `pc` shows where its return address is. */
     void (*infer_rule)(const struct elf *binary, uint64_t pc, struct rule *rule);

@@ -59,7 +59,7 @@ struct frame_clues {
 /* A search for direct calls and jumps that does not disassemble. Fill `code` and zero the rest. */
 struct call_scan {
     whet_bytes code;
-    /* Of the latest find, as offsets in `code`. The target may be outside it, and wraps around. */
+    /* The last branch found, as offsets in `code`. A target outside `code` may wrap around. */
     uint64_t source, target;
     size_t next; /* The offset at which the search goes on. */
 };

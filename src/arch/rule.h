@@ -22,7 +22,7 @@ struct registers {
     uint64_t value[REGISTER_COUNT];
     uint32_t known; /* A bit for each index. It must include ALWAYS_KNOWN. */
     bool exact;     /* The pc is where the thread was interrupted, not a return address. */
-    bool sp_is_low; /* A floating frame record led to this frame, so its true SP may be higher. */
+    bool sp_is_low; /* The true SP may be higher: see `record_floats` in struct arch. */
 };
 
 static inline bool registers_has(const struct registers *registers, uint64_t index)
@@ -41,7 +41,7 @@ enum rule_kind {
     /* The CFA is a register plus an offset, with the return address just below it. Only for 64-bit
      * words, which the walk's fast path assumes. */
     RULE_OFFSETS,
-    RULE_INFERRED,      /* Such offsets in any word size, read from the code and so checked. */
+    RULE_INFERRED,      /* As RULE_OFFSETS in any word size, but guessed from the code. */
     RULE_GENERAL,       /* Any other row of CFI. */
     RULE_FRAME_POINTER, /* Nothing better is known, and the code may keep a frame pointer. */
     RULE_SIGRETURN,     /* The stack pointer is at a signal frame. */
@@ -50,7 +50,7 @@ enum rule_kind {
 
 struct general_rule {
     whet_cfi_cfa cfa;
-    uint64_t address; /* Of the frame's pc in the binary, which tells the load bias. */
+    uint64_t address; /* The frame's pc as an address in the binary; gives the load bias. */
     bool signal_frame;
     uint32_t count;
     const whet_cfi_rule *rules; /* The first is for REGISTER_PC. */
@@ -69,8 +69,8 @@ struct rule {
     };
     uint32_t saved_mask; /* Of the registers that have a slot. */
     uint8_t kind;
-    bool exact;      /* The frame's pc is to be looked up as it is. */
-    bool returnable; /* A call ends at the pc, or the pc is a known target of a made-up return. */
+    bool exact;      /* Look up the frame's pc itself, rather than pc - 1. */
+    bool returnable; /* The pc is a plausible return address: after a call, or at a landmark. */
     bool go; /* Go code, which preserves only the frame pointer, and zeroes it at a stack's root. */
 };
 

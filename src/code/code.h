@@ -19,7 +19,7 @@ struct code_function {
     uint32_t number; /* The function's index in `code.functions`. */
     const struct classified *instructions;
     size_t count;
-    const struct code_function *whole; /* Of a fragment: a function that jumps to it, or NULL. */
+    const struct code_function *whole; /* The function that this fragment was split off, or NULL. */
     const struct site *sites; /* For each instruction, once sites_find() has seen the function. */
 };
 
@@ -79,15 +79,13 @@ uint32_t code_next_alias(const struct code *code, const struct code_function *fu
 
 whet_bytes code_symbol_name(const struct code *code, size_t symbol);
 
-/* Whether a symbol names a fragment: code split off a function, as "f.cold", that no call enters.
- */
+/* Whether a symbol names a fragment: a split-off part of a function, such as "f.cold". */
 bool code_is_fragment(whet_bytes name);
 
-/* Disassembles the function at the address only if it is a fragment, and ties it to `whole`. */
+/* If a fragment holds the address, disassembles it and notes that it is part of `whole`. */
 bool code_add_fragment_at(struct code *code, uint64_t address, const struct code_function *whole,
                           whet_error *err);
 
-/* Suits CLEANUP(). */
 void code_close(struct code *code);
 
 /* The file in which to look for the binary's DWARF. */

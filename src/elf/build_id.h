@@ -21,8 +21,7 @@ static inline whet_bytes build_id_bytes(const struct build_id *id)
 /* Keeps the first BUILD_ID_MAX bytes. */
 struct build_id build_id_from(whet_bytes bytes);
 
-/* Whether a file's id is the recorded one, which may be cut to BUILD_ID_MAX or padded to it with
- * zeros. */
+/* Whether a file's id is the recorded one, which may be cut or zero-padded to BUILD_ID_MAX. */
 bool build_id_matches(whet_bytes of_file, whet_bytes recorded);
 
 /* A stand-in for the id of a file that has none: a tag, and a hash of all its bytes. */
@@ -32,7 +31,7 @@ bool build_id_is_of_contents(whet_bytes id);
 /* The id in a run of ELF notes, or empty. `alignment` is that of their section or segment. */
 whet_bytes build_id_in_notes(whet_bytes notes, uint64_t alignment, bool swap);
 
-/* In lowercase hexadecimal. An id of more than 64 bytes is cut. */
+/* A build id in lowercase hexadecimal. An id of more than 64 bytes is cut. */
 struct build_id_text {
     char digits[129];
 };

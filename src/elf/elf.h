@@ -99,8 +99,7 @@ bool elf_section_data_with(struct pool *pool, struct elf *elf, const struct elf_
  * in the file's mapping. Their contents stay valid. */
 void elf_release(const struct elf *elf, uintptr_t start, uintptr_t end);
 
-/* The virtual address at which the code at a file offset is loaded; false if no PT_LOAD holds it.
- */
+/* Converts a file offset of code to its virtual address; false if no PT_LOAD holds it. */
 bool elf_offset_to_address(const struct elf *elf, uint64_t offset, uint64_t *address);
 
 /* The file's bytes from a virtual address to the end of its PT_LOAD; empty if none holds it. */

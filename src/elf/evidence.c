@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Holds a file's segments against the mappings that a loader made (System V gABI, "Program
- * Loading"). */
+ * Compares a file's segments with a loader's mappings (System V gABI, "Program Loading"). */
 #include "elf/evidence.h"
 
 #include <linux/fs.h>

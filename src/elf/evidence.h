@@ -5,23 +5,23 @@
 
 #include "elf/fingerprint.h"
 
-/* Zeroed evidence rules out no file. Only whet's recordings have a fingerprint; without one, the
- * other members decide. */
+/* Facts about the file that was mapped. Zeroed, they rule out no file. Only whet's recordings have
+ * a fingerprint; without one, files are judged by the other members. */
 struct elf_evidence {
     struct elf_fingerprint fingerprint;
-    uint64_t offset, size; /* In the file, of the first executable mapping that was seen. */
+    uint64_t offset, size; /* The file range of the first executable mapping that was seen. */
     uint64_t end;          /* The furthest file offset that any mapping reached; 0 if unknown. */
     uint64_t inode, generation;
     bool was_replaced; /* The path had another inode later in the same recording. */
 };
 
-/* Whether both would choose the same files. */
+/* Whether `a` and `b` would accept the same files. */
 bool elf_evidence_equal(const struct elf_evidence *a, const struct elf_evidence *b);
 
 /* Equal for equal evidence. */
 uint32_t elf_evidence_hash(const struct elf_evidence *evidence);
 
-/* Whether `elf`, a binary or a debug file, can be of the binary that the evidence describes. */
+/* Whether `elf` can be the binary that the evidence describes, or that binary's debug file. */
 bool elf_fits_evidence(const struct elf *elf, const struct elf_evidence *evidence);
 
 /* Whether `elf` was opened from the very inode that was mapped. */

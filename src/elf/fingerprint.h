@@ -1,22 +1,20 @@
 /* SPDX-License-Identifier: MIT
  * Fingerprints tell apart twins, which are binaries with one build id but different code or layout.
- * Twins arise because patchelf keeps a build id, a build can set a fixed one, and BOLT changes only
- * a bit that recordings may cut off.
- *
- * Recordings and the cache store these hashes, so how they are computed must never change. */
+ * Twins arise because patchelf keeps a build id and a build can set a fixed one. BOLT flips one bit
+ * of the id, but that bit is lost if a recording cuts the id to 20 bytes. */
 #pragma once
 
 #include <sys/stat.h>
 
 #include "elf/elf.h"
 
-/* Each member is a hash. Stripping keeps `layout` and `code`, and those two alone decide whether
- * two files are one binary. A zeroed fingerprint is unknown. */
+/* Hashes that identify a binary. Stripping keeps `layout` and `code`, and those two alone decide
+ * whether two files are one binary. A zeroed fingerprint is unknown. */
 struct elf_fingerprint {
     uint64_t layout;    /* Of the address, file offset and size of each executable section. */
     uint64_t code;      /* Of those sections' contents. Zero if only the layout is known. */
     uint64_t variant;   /* Changes when a copy is stripped or its functions are renamed. */
-    uint64_t functions; /* Of the functions in .symtab, as also in the debug file; 0 if none. */
+    uint64_t functions; /* Of .symtab's functions, or 0. A binary's debug file has the same hash. */
     uint64_t stamp;     /* elf_file_stamp(). While it matches, the file need not be hashed again. */
 };
 
@@ -48,7 +46,7 @@ bool elf_is_same_binary(const struct elf *a, const struct elf *b);
  * a file without section headers. */
 uint64_t elf_layout_of_piece(uint64_t address, uint64_t offset, uint64_t size);
 
-/* Whether the section holds instructions, or in a debug file stands for one that does. */
+/* Whether the section is code. A debug file's empty placeholder for such a section counts too. */
 static inline bool elf_section_is_code(const struct elf_section *section)
 {
     return (section->flags & SHF_EXECINSTR) && (section->flags & SHF_ALLOC) && section->size;

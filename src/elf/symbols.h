@@ -12,7 +12,7 @@ struct elf_symbol {
     uint8_t type, binding;
 };
 
-/* Zeroed, it is empty. */
+/* A symbol table. Zeroed, it is empty. */
 struct elf_symbols {
     const struct elf *elf;
     whet_bytes entries, strings;
@@ -20,15 +20,15 @@ struct elf_symbols {
     whet_bytes extended_sections; /* SHT_SYMTAB_SHNDX, of a relocatable file. */
 };
 
-/* The table in a section, which may be NULL. */
+/* Opens the symbol table in `section`, which may be NULL. */
 bool elf_symbols_open(struct elf *elf, const struct elf_section *section, struct elf_symbols *out,
                       whet_error *err);
 
-/* .dynsym, or in a file without it what PT_DYNAMIC points to. */
+/* Opens .dynsym, or in a file without that section the table that PT_DYNAMIC points to. */
 bool elf_symbols_open_dynamic(struct elf *elf, struct elf_symbols *out, whet_error *err);
 
-/* What the value of a symbol in a relocatable file counts from: the address of its section, or 0
- * for a thread-local one, whose value stays an offset. */
+/* The amount to add to a symbol's value in a relocatable file: the address of its section, or 0 for
+ * a thread-local symbol, whose value stays an offset. */
 uint64_t elf_symbols_base(const struct elf_symbols *symbols, size_t index,
                           const struct elf_symbol *symbol);
 

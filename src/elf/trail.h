@@ -5,7 +5,7 @@
 
 #include "elf/elf.h"
 
-/* Zeroed, it holds nothing. */
+/* The range of a file's mapping that a reader has yet to release. Zeroed, it is empty. */
 struct elf_trail {
     const struct elf *elf;
     uintptr_t start, end;

@@ -22,7 +22,7 @@ enum check_answer {
     CHECK_YES,
 };
 
-/* Set `arena` and zero the rest. Counts are of functions. */
+/* What check_binary() finds. Set `arena` and zero the rest. Counts are of functions. */
 struct check {
     struct arena *arena; /* For the strings. */
     const char *path;
@@ -34,13 +34,13 @@ struct check {
     const char *debug_file; /* The path of a separate debug file, or NULL. */
     bool has_own_dwarf;
     const char *debug_link; /* The name in .gnu_debuglink, or NULL. */
-    /* Without symbols, functions are what CFI describes, and the share with CFI is not known. */
+    /* Without symbols, the functions are found through CFI, so `with_cfi` tells nothing. */
     uint64_t functions, with_cfi, with_lines;
     uint64_t callers, with_frame_pointers; /* A function that calls nothing needs no frame. */
     uint64_t text_size, function_bytes;    /* Of .text, and of the functions in it. */
     struct {
         bool is_found, has_cfi, has_lines;
-        enum check_answer frame_pointer; /* Whether it or a callee keeps one by choice. */
+        enum check_answer frame_pointer; /* Whether main() or a callee keeps one needlessly. */
     } main;
     bool has_discriminators, has_probes, has_relocations;
 };
@@ -48,6 +48,6 @@ struct check {
 bool check_binary(struct check *check, const char *path, const struct elf_search *search,
                   const whet_warnings *warnings, whet_error *err);
 
-/* Each writes the findings, with what would close each gap. */
+/* Each writes the findings, with advice on how to get what the binary lacks. */
 void check_write_text(const struct check *check, struct output *out);
 void check_write_json(const struct check *check, struct output *out);

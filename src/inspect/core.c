@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * An ELF core file: its memory and its notes (linux/elfcore.h and fs/binfmt_elf.c). If no note
- * lists the mapped files, as in qemu's cores, they come from the dynamic loader's link map
- * (link.h). */
+ * An ELF core file: its memory and notes (linux/elfcore.h and fs/binfmt_elf.c). If no note lists
+ * the mapped files, as in qemu's cores, they come from the dynamic loader's link map (link.h). */
 #include <limits.h>
 
 #include "base/setting.h"

@@ -40,8 +40,7 @@ static bool explain_refusal(const struct process *process, pid_t tracer, whet_er
                      process->pid);
 }
 
-/* Allocates all that it needs first, since a thread that was seized and then forgotten would stay
- * stopped. */
+/* Allocates first, since a thread that was seized and then forgotten would stay stopped. */
 static bool seize(struct process *process, pid_t tid, byte_buffer *text, whet_error *err)
 {
     if (!system_thread_file((pid_t)process->pid, tid, "comm", text, err))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * What cores and live processes share: their mappings, and telling which files those are of. */
+ * Code for both cores and live processes: sorts the mappings and identifies their files. */
 #include "inspect/process.h"
 
 #include "base/sort.h"

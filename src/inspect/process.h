@@ -34,7 +34,7 @@ struct process_stop {
     int tid, signal; /* The signal that the thread was about to take, or 0. */
 };
 
-/* Zeroed at first. */
+/* A process's threads, mappings and memory. It starts zeroed. */
 struct process {
     uint32_t pid;
     const struct arch *arch;
@@ -59,7 +59,7 @@ bool process_open_core(struct process *process, const char *path, const char *bi
 bool process_attach(struct process *process, uint32_t pid, whet_error *err);
 void process_resume(struct process *process);
 
-/* Also resumes a live process. Suits CLEANUP(). */
+/* Also resumes a live process. */
 void process_free(struct process *process);
 
 /* Sorts the mappings, and finds their headers. */

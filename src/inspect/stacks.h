@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Takes the stack of every thread of a process, names the frames, and writes them as text or JSON.
- */
+ * Takes the stack of each thread of a process, names the frames, and writes text or JSON. */
 #pragma once
 
 #include "base/output.h"
@@ -23,7 +22,7 @@ struct thread_stack {
     bool is_complete;
 };
 
-/* Zeroed at first. It borrows from the process. */
+/* The stacks of all threads. It starts zeroed, and borrows from the process. */
 struct stacks {
     uint32_t pid;
     struct profile *profile;
@@ -39,5 +38,4 @@ bool stacks_take(struct stacks *stacks, struct process *process, const struct el
 void stacks_write_text(const struct stacks *stacks, size_t limit, struct output *out);
 void stacks_write_json(const struct stacks *stacks, size_t limit, struct output *out);
 
-/* Suits CLEANUP(). */
 void stacks_free(struct stacks *stacks);

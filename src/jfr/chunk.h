@@ -20,7 +20,7 @@ struct jfr_header {
     bool is_unfinished;
 };
 
-/* Zeroed at first. A chunk belongs to one thread at a time. Its buffers serve later chunks too. */
+/* One chunk in memory. It starts zeroed, is used by one thread at a time, and can be reused. */
 struct jfr_chunk {
     const char *file;
     uint64_t offset, number; /* Its place in the file. The first chunk is number 1. */

@@ -10,7 +10,7 @@
 /* Wide enough for any 64-bit number of seconds. */
 typedef __int128 jfr_nanoseconds;
 
-/* What INT64_MIN and INT64_MAX stand for, in any unit. */
+/* In any unit, a stored INT64_MIN means "no time", and a span of INT64_MAX means "forever". */
 #define JFR_NO_TIME ((jfr_nanoseconds)INT64_MIN * JFR_SECOND)
 #define JFR_FOREVER ((jfr_nanoseconds)INT64_MAX * JFR_SECOND + (JFR_SECOND - 1))
 

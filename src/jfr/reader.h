@@ -12,7 +12,7 @@
 #include "base/pool.h"
 #include "jfr/chunk.h"
 
-/* Zero it, then set `in` and any other member above "Private". */
+/* An iterator over chunks. Zero it, then set `in` and any other member above "Private". */
 struct jfr_reader {
     struct input *in;
     const whet_warnings *warnings;
@@ -31,7 +31,7 @@ struct jfr_reader {
     size_t unread_start;
     uint64_t offset, chunks, sound_chunks, losses;
     struct jfr_clock clock;
-    whet_error held_loss; /* Not yet warned of, since it becomes the error if no chunk is sound. */
+    whet_error held_loss; /* A warning held back, since it is the error if no chunk is sound. */
     whet_error failure;
 };
 

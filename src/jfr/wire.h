@@ -65,7 +65,7 @@ static ALWAYS_INLINE size_t jfr_count(struct cursor *c)
     return 0;
 }
 
-/* Skips integers a word at a time, and subtracts them from `*count`. It leaves at least one. */
+/* Skips whole words of integers, fewer than `*count`, and lowers `*count` by that many. */
 const uint8_t *jfr_skip_words(const uint8_t *pos, const uint8_t *end, uint64_t *count);
 
 static ALWAYS_INLINE void jfr_skip_integers(struct cursor *c, uint64_t count)

@@ -3,28 +3,26 @@
  *
  * A path may name another file here than in the process, or none by the time a sample needs it. So
  * each binary is opened through the process as soon as it is mapped, and is known by its build id
- * and fingerprint. The file is held open until a sample has touched it or the process has exited.
- */
+ * and fingerprint. The file is held open until a sample touches it or the process exits. */
 #pragma once
 
 #include "elf/search/locate.h"
 #include "stream/tasks.h"
 
-/* Zeroed apart from `cache_dir`, it is empty. */
+/* The files that a recording holds open or has hashed. Set `cache_dir` and zero the rest. */
 struct record_binaries {
     const char *cache_dir; /* NULL to save nothing. */
     VEC(struct held_file) held;
-    whet_error unsaved;              /* Why the first binary that could not be saved was not. */
+    whet_error unsaved;              /* The first failure to save a binary. */
     struct strings stamps;           /* The elf_file_stamp() of each file that has been hashed. */
-    VEC(struct file_identity) files; /* By the ids of `stamps`, less one. */
+    VEC(struct file_identity) files; /* Indexed by the id in `stamps` minus one. */
 };
 
 /* Completes a mapping's build id and fingerprint, and tidies its path. Returns a descriptor of the
  * mapped file, or -1. */
 int record_binaries_identify(struct record_binaries *binaries, struct stream_record *record);
 
-/* Keeps `*fd` open for process `pid`, and sets it to -1, unless the binary has no more need of it.
- */
+/* Takes over `*fd` for process `pid` and sets it to -1, unless the binary is held or opened. */
 bool record_binaries_hold(struct record_binaries *binaries, const struct stream_binary *binary,
                           uint32_t pid, int *fd, whet_error *err);
 

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: MIT
- * Keeps a recording informed of the kernel's code, and saves the symbols of modules that samples
- * touch. The kernel sends no record for a module, and none for a BPF program that was loaded before
- * the recording or by a process outside it, so the watch makes up such records from the kernel's
- * lists. */
+ * Adds records of the kernel's code to a recording, and saves the symbols of modules that samples
+ * touch. The kernel sends no record for a module, nor for a BPF program that was loaded before the
+ * recording or by a process outside it, so the watch makes them from the kernel's lists. */
 #pragma once
 
 #include "stream/tasks.h"
 
-/* Fill the first three members and zero the rest. */
+/* The state of the watch. Fill the first three members and zero the rest. */
 struct kernel_watch {
     struct stream_sink sink;
     const struct stream_tasks *tasks; /* The replay that the sink applies each record to. */
@@ -30,8 +29,8 @@ bool kernel_watch_start(struct kernel_watch *watch, whet_error *err);
 /* Sends the loads and unloads of modules since the last call. */
 bool kernel_watch_poll(struct kernel_watch *watch, whet_error *err);
 
-/* Sees each of the kernel's records before the sink does, and first sends the code that a
- * sample falls in. */
+/* Call this with each record from the kernel, before sending that record to the sink. If a sample
+ * has an address in kernel code that the sink does not know, this sends a record of the code. */
 bool kernel_watch_see(struct kernel_watch *watch, const struct stream_record *record,
                       whet_error *err);
 

@@ -213,8 +213,7 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
            pass_on(p, &record, err);
 }
 
-/* The events are on by now, so nothing can be mapped unseen between this description and their
- * records. */
+/* The events are on by now, so each mapping is either in this description or in a record. */
 static bool describe_start(struct pipeline *p, whet_error *err)
 {
     for (size_t i = 0; i < p->events->list.count; i++)

@@ -6,7 +6,7 @@
 #include "perf/data/events.h"
 #include "record/sources/options.h"
 
-/* Of one file. */
+/* The counts for one output file. */
 struct record_totals {
     uint64_t samples, stitched, truncated, lost, branches;
     uint64_t sampled; /* The sum of the first event's periods. */

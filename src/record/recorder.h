@@ -7,16 +7,15 @@
 
 struct recorder;
 
-/* Starts the source. The file has a temporary name until recorder_begin(), so that a command that
- * cannot be run costs no earlier recording. The arguments must outlive the recorder. */
+/* Starts the source. The file has a temporary name until recorder_begin(), so an earlier recording
+ * survives if the command cannot be run. The arguments must outlive the recorder. */
 struct recorder *recorder_open(const struct record_options *options, struct source *source,
                                const whet_warnings *warnings, whet_error *err);
 
 /* Gives the file its name. A file that had the name gets ".old" added. */
 bool recorder_begin(struct recorder *recorder, whet_error *err);
 
-/* Records until `fd` is readable or CLOCK_MONOTONIC reaches `deadline`, in nanoseconds. `fd` may be
- * -1. */
+/* Records until `fd` (-1 for none) is readable, or until `deadline` (CLOCK_MONOTONIC, in ns). */
 bool recorder_run(struct recorder *recorder, int fd, uint64_t deadline, whet_error *err);
 
 /* Completes the current file, which `totals` then describe, and goes on in a new one. Each file can
@@ -26,7 +25,7 @@ bool recorder_rotate(struct recorder *recorder, const char *path, struct record_
                      whet_error *err);
 
 /* Stops the source and completes the file. Sets the members of `result` that describe a recording:
- * `totals` are of the last file, and `source` of all. */
+ * `totals` cover only the last file, while `source` covers the whole recording. */
 bool recorder_finish(struct recorder *recorder, struct record_result *result, whet_error *err);
 
 /* `recorder` may be NULL. The source is stopped, but stays the caller's to close. */

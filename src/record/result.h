@@ -5,8 +5,8 @@
 #include "record/pipeline.h"
 #include "record/sources/source.h"
 
-/* Flaws of the recording as a whole, for the caller to put into words. Lost samples are one more,
- * which `totals.lost` tells. */
+/* Flaws of the recording as a whole, for the caller to put into words. Lost samples are not listed
+ * here: see `totals.lost`. */
 struct record_concerns {
     bool no_samples;   /* None were taken, and none were lost. */
     bool low_coverage; /* The samples stand for much less than the CPU time that was counted. */
@@ -24,7 +24,7 @@ enum record_command_start {
 struct record_result {
     enum record_command_start start;
     int wait_status; /* Of a command that started, as waitpid() gives it. */
-    int signal;      /* The last signal that the job took in the caller's place, or 0. */
+    int signal;      /* The last signal that the job caught while it ran, or 0. */
 
     /* The rest is set only if the recording succeeded. */
     struct record_totals totals;

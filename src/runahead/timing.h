@@ -28,7 +28,7 @@ struct timing_use {
     uint8_t latency; /* In ticks. */
 };
 
-/* Zeroed, it has seen nothing. Times are ticks since the burst began. */
+/* The state of the modelled processor. It starts zeroed. Times are ticks since the burst began. */
 struct timing {
     uint32_t now, retired, count;     /* The last start and retirement, and the instructions run. */
     uint32_t ready[TIMING_REGISTERS]; /* When each register has its value. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The backlog: records that wait, in order, behind a sample whose stack later samples may yet
- * finish. */
+ * The backlog: a queue of records, held up by a sample whose stack later samples may finish. */
 #pragma once
 
 #include "stream/space.h"
@@ -28,10 +27,10 @@ struct held {
     struct stream_record record;
     struct unwound unwound;
     struct held_link earlier_waiting; /* The waiting sample before this one on the same thread. */
-    uint64_t copied_before;           /* The replay's count of copied mappings, at this record. */
+    uint64_t copied_before;           /* `stream_spaces.copied` when the record was added. */
 };
 
-/* Zeroed, it is empty. */
+/* The held records, oldest first. Zeroed, it is empty. */
 struct backlog {
     struct held *first, *last;
     size_t count, frame_count;
@@ -39,7 +38,7 @@ struct backlog {
     uint64_t last_serial;
 };
 
-/* Appends a copy that borrows nothing, and holds the spaces of its scene. NULL on failure. */
+/* Appends a deep copy of the record, with references to its scene's spaces. NULL on failure. */
 struct held *backlog_add(struct backlog *backlog, const struct stream_record *record,
                          const struct unwound *unwound, whet_error *err);
 

@@ -7,7 +7,7 @@
 #include "os/maps.h"
 #include "stream/stream.h"
 
-/* There is one for each path, build id, and fingerprint or inode. */
+/* A mapped file. Mappings share one if path, build id, and fingerprint or inode all agree. */
 struct stream_binary {
     size_t number; /* From 0, in the order in which the binaries were first mapped. */
     struct build_id build_id;
@@ -24,7 +24,7 @@ struct stream_binary {
     char path[];
 };
 
-/* Zeroed, it is empty. */
+/* The set of binaries seen so far. Zeroed, it is empty. */
 struct stream_binaries {
     VEC(struct stream_binary *) list; /* By their numbers, until any is forgotten. */
 
@@ -39,8 +39,8 @@ struct stream_binaries {
 struct stream_binary *stream_binaries_intern(struct stream_binaries *binaries,
                                              const struct stream_mapping *mapping, whet_error *err);
 
-/* Notes that a binary is the newest at its path. `*before` is the one that was, or NULL. Do not use
- * this on binaries that may be forgotten. */
+/* Makes `binary` the newest at its path, and sets `*before` to the previous newest, or NULL. Do not
+ * combine this with stream_binaries_forget(). */
 bool stream_binaries_succeed(struct stream_binaries *binaries, struct stream_binary *binary,
                              struct stream_binary **before, whet_error *err);
 

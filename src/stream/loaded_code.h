@@ -5,7 +5,7 @@
 
 #include "stream/stream.h"
 
-/* Zeroed, it is empty. */
+/* The pieces of code that are loaded now. Zeroed, there are none. */
 struct loaded_code {
     VEC(struct stream_code) pieces; /* By their starts. Each owns its name, which ends in a NUL. */
     bool was_ever_used;

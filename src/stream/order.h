@@ -17,7 +17,7 @@ struct stream_queued {
     uint8_t round;
 };
 
-/* Zeroed, it is empty. */
+/* The records that wait to be delivered. Zeroed, there are none. */
 struct stream_order {
     VEC(struct stream_queued) queue;
     byte_buffer rounds[2];
@@ -36,7 +36,7 @@ bool stream_order_add(struct stream_order *order, whet_bytes record, uint64_t ti
 /* Whether the round holds 256 MiB, so that the caller must end it. Some recorders never end one. */
 bool stream_order_is_full(const struct stream_order *order);
 
-/* Delivers the records that nothing can precede any more. Two calls in a row deliver them all. */
+/* Ends a round, and delivers the records whose order is now certain. Two calls deliver all. */
 bool stream_order_end_round(struct stream_order *order, stream_order_deliver *deliver,
                             void *context, whet_error *err);
 

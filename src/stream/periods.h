@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Sums of sampling periods, by which weighted counts turn back into numbers of samples. */
+ * Profiles weigh each sample by its period. These sums convert a weight back to samples. */
 #pragma once
 
 #include "base/compiler.h"

@@ -33,12 +33,12 @@ struct stream_spaces {
     uint64_t copied; /* How many mappings and pieces of code have been copied so far. */
 };
 
-/* Makes `*space` one that the caller alone refers to and may change, and returns it. A NULL
- * `*space` becomes an empty one. NULL on failure. */
+/* Returns `*space` ready to be changed, after replacing it with a copy if it is shared, or with an
+ * empty space if it is NULL. NULL on failure. */
 struct stream_space *stream_space_edit(struct stream_spaces *spaces, struct stream_space **space,
                                        whet_error *err);
 
-/* Each of these takes NULL. Release every space before its replay is freed. */
+/* These add and drop a reference, and accept NULL. Release all before the replay is freed. */
 struct stream_space *stream_space_hold(struct stream_space *space);
 void stream_space_release(struct stream_space *space);
 

@@ -34,16 +34,16 @@ struct stream_event {
     enum stream_branch_filter branch_filter;
 };
 
-/* A reader fills this in as it goes. It has a record's event by the time a sink gets the record,
- * and the events' final names by the end of the stream. */
+/* Describes a stream. A reader fills it in as it goes: each event is listed before a sink gets a
+ * record of that event, but the events' names are final only at the end of the stream. */
 struct stream_header {
     VEC(struct stream_event) events;
     const struct arch *arch; /* NULL for a processor that has no descriptor. */
     bool swaps_memory;       /* Stack copies are not in our byte order. */
 };
 
-/* What each branch of a sample weighs: the sample's period, or 1 if a clock took the sample. A
- * clock's branches were found by running ahead, which makes up for its periods itself. */
+/* What each branch of a sample weighs: the sample's period, or 1 if a clock took the sample. Such a
+ * sample's branches come from running ahead, whose counts need no weighting by period. */
 static inline uint64_t stream_branch_weight(const struct stream_event *event, uint64_t period)
 {
     return event->is_clock ? 1 : MAX(period, 1U);
@@ -160,7 +160,7 @@ struct stream_switch {
 
 struct stream_lost {
     uint64_t count;
-    bool is_total; /* The event's own count, which may repeat losses that its ring has reported. */
+    bool is_total; /* The event's total, which may include losses that were reported before. */
 };
 
 /* The start or the end of a pause in sampling. */

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
  * The replay: applies a stream's changes of state, and so knows every thread's name and address
- * space at the time of each sample. A stream needs only one, since each sample carries away its
- * scene, which later changes leave alone.
+ * space at the time of each sample. One replay serves all of a stream's filters, since each sample
+ * carries its own scene (names and address spaces), which later changes do not affect.
  *
- * A thread's last samples can follow its exit. So a task is forgotten only once no record has named
- * it while some hundreds of processes, or thousands of threads, have exited. */
+ * A thread's last samples can follow its exit. So an exited task is forgotten only after hundreds
+ * of processes, or thousands of threads, have exited with no further record of that task. */
 #pragma once
 
 #include "stream/space.h"
@@ -25,13 +25,13 @@ struct stream_task {
 };
 
 enum stream_memory {
-    /* For a reader, whose results name binaries and use their evidence as it is at the end. */
+    /* Keeps the binaries, which a reader's results refer to after the stream has ended. */
     STREAM_FORGETS_TASKS,
     STREAM_FORGETS_TASKS_AND_BINARIES, /* Binaries go some time after their last mapping. */
     STREAM_FORGETS_NOTHING,
 };
 
-/* Zeroed, it knows of nothing. */
+/* The replay's state: all known threads, address spaces and binaries. Zeroed, it is empty. */
 struct stream_tasks {
     enum stream_memory memory;
     void (*detach)(void *context, struct stream_task *task); /* Called before a task is freed. */
@@ -45,7 +45,7 @@ struct stream_tasks {
 
     /* Private. */
     struct table index;
-    size_t garbage; /* A measure of what may have died since tasks were last forgotten. */
+    size_t garbage; /* Grows with exits and new binaries; enough of it starts a cleanup. */
 };
 
 /* Applies a change of state, or gives a sample or a switch its scene. The scene lasts until the

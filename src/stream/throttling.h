@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "stream/stream.h"
 
-/* Zeroed, it has seen no record. */
+/* The totals of a stream's pauses. It starts zeroed. */
 struct throttling {
     uint64_t pauses;
 

@@ -16,8 +16,7 @@ struct unwinding_options {
     /* Opens the binary that process `pid` has at `map`, when a sample first touches it, or returns
      * NULL. Without this function, the filter looks for binaries by `search`. */
     struct elf *(*open_binary)(void *context, uint32_t pid, const struct stream_map *map);
-    /* Only for processes that may still be running. The stream's times must then be on
-     * CLOCK_MONOTONIC. */
+    /* Only for processes that may still run. The stream's times must be on CLOCK_MONOTONIC. */
     memory_reader *read_memory;
     void *context; /* For both functions. */
 };
@@ -32,8 +31,8 @@ bool unwinding_take(void *unwinding, struct stream_record *record, whet_error *e
 /* Tells the filter that the stream has reached `time`. UINT64_MAX empties the backlog. */
 bool unwinding_advance(struct unwinding *unwinding, uint64_t time, whet_error *err);
 
-/* Ends the stream, and fails if any stack was cut or guessed for lack of memory. A recorder would
- * rather keep such stacks, so it only advances to the end. */
+/* Ends the stream, and fails if any stack was cut or guessed for lack of memory. To keep such
+ * stacks without failing, as a recorder does, call unwinding_advance(UINT64_MAX) instead. */
 bool unwinding_finish(struct unwinding *unwinding, whet_error *err);
 
 /* How many stacks stitching has finished so far. */

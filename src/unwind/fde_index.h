@@ -10,7 +10,7 @@ struct fde_start {
     uint64_t address, offset;
 };
 
-/* A zeroed index is empty. An index borrows its ELF file. */
+/* The FDEs of one section, by address. It borrows its ELF file. Zeroed, it is empty. */
 struct fde_index {
     whet_cfi_section section;
     struct cfi_header header;

@@ -236,8 +236,7 @@ static bool append_callers(const struct stitcher *stitcher, const struct stitch_
     return true;
 }
 
-/* The node for the last of `frames` in the known stack that has all `frames`; NULL if there is
- * none. */
+/* The node for the last of `frames` in the known stack that has all `frames`, or NULL. */
 static const struct stitch_node *match(const struct stitcher *stitcher, uint32_t thread,
                                        const struct unwind_frame *frames, size_t count, bool marks)
 {

@@ -2,15 +2,14 @@
  * Finishes stacks that a short copy cut off, from the whole stacks seen on the same thread.
  *
  * A cut stack is joined to a known stack only where the two overlap and agree: the same return
- * addresses in the same stack slots. A place that has been seen with different callers is no
- * evidence. */
+ * addresses in the same stack slots. A frame seen with different callers is not used to join. */
 #pragma once
 
 #include "base/memory.h"
 #include "base/table.h"
 #include "unwind/unwind.h"
 
-/* A zeroed stitcher knows no stack. It forgets the oldest stacks, to stay within a few MiB. */
+/* The stacks seen so far. It starts zeroed, and forgets the oldest to stay within a few MiB. */
 struct stitcher {
     VEC(struct stitch_node) nodes;
     VEC(struct stitch_thread) threads; /* Those that have not ended, by their numbers. */
@@ -22,13 +21,13 @@ struct stitcher {
     size_t limit;
 };
 
-/* Gives a thread its number, which is never 0. It needs a new one after an exec. */
+/* Gives a thread its number, which is never 0. The thread needs a new number after an exec. */
 bool stitch_add_thread(struct stitcher *stitcher, uint32_t *thread, whet_error *err);
 
-/* Forgets the thread, and lets its last stack be forgotten. Any other number is ignored. */
+/* Forgets the thread, and lets its last stack be forgotten. An unknown number is ignored. */
 void stitch_end_thread(struct stitcher *stitcher, uint32_t thread);
 
-/* Whether `frames[0]` was last seen with other callers than the rest of this whole stack. */
+/* Whether `frames[0]` was last seen with callers that differ from those in this whole stack. */
 bool stitch_contradicts(const struct stitcher *stitcher, uint32_t thread,
                         const struct unwind_frame *frames, size_t count);
 

@@ -203,8 +203,7 @@ static bool is_outermost(const struct rule *rule, const struct registers *regist
 {
     if (likely(!rule->go))
         return rule->kind == RULE_OUTERMOST;
-    /* A function that the root has just called sees the root's frame pointer until its prologue has
-     * run. */
+    /* Until its prologue has run, a function called by the root has the root's frame pointer. */
     bool has_frame = rule->kind == RULE_FRAME_POINTER || !registers->exact;
     return has_frame && registers_has(registers, REGISTER_FP) && registers->value[REGISTER_FP] == 0;
 }

@@ -33,7 +33,7 @@ struct unwind_target {
     uint64_t stack_start; /* The address that `stack` was copied from. */
     whet_bytes stack;
     const struct arch *arch; /* One that arch_can_unwind() accepts. */
-    bool knows_all_code; /* So a pc outside the known code means a call through a bad pointer. */
+    bool knows_all_code; /* If so, a pc outside known code means a call through a bad pointer. */
 };
 
 /* A return address without its signature, on a processor that signs them. No recording says how
@@ -66,5 +66,5 @@ enum unwind_link {
     UNWIND_LINK_NOT_CODE,
 };
 
-/* How the frame at `pc` leads to its caller: the test of an entry in a frame-pointer chain. */
+/* How the frame at `pc` leads to its caller, which tells whether to trust a frame pointer. */
 enum unwind_link unwind_link_at(const struct unwind_target *target, uint64_t pc, bool exact);

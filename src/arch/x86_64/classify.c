@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Sorts what Zydis decodes into kinds of branches, and finds calls and jump tables by their bytes.
- */
+ * Classifies branches with Zydis, and finds calls and jump tables by their bytes. */
 #include <Zydis/Zydis.h>
 
 #include "arch/x86_64/x86.h"

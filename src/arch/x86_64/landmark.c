@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Recognizes landmarks by their bytes: the places where stacks begin or pass through the kernel in
- * glibc, musl and Go. Their CFI is often missing or wrong, and stripped binaries do not name them.
- */
+ * glibc, musl and Go. Their CFI is often missing or wrong, and their symbols may be stripped. */
 #include "arch/x86_64/x86.h"
 
 enum {
@@ -37,16 +36,14 @@ static const struct pattern patterns[] = {
     {CODE("\x31\xed\x5f\x41\xff\xd1\x89\xc7"), 0, 12, LANDMARK_THREAD_START},
     /* musl's vfork: pop %rdx; mov $SYS_vfork, %eax; syscall; push %rdx */
     {CODE("\x5a\xb8\x3a\0\0\0\x0f\x05\x52"), 1, 8, LANDMARK_VFORK},
-    /* Go's mstart, morestack and mcall, which start afresh on a thread's own stack: mov $0, %rbp;
-     * call */
+    /* Go's mstart, morestack and mcall, which restart on the thread's stack: mov $0, %rbp; call */
     {CODE("\x48\xc7\xc5\0\0\0\0\xe8"), 7, 12, LANDMARK_THREAD_START},
     {CODE("\x48\xc7\xc5\0\0\0\0\x50\x4c\x8b\x22\x41\xff\xd4"), 7, 14, LANDMARK_THREAD_START},
     /* Go's goexit: nop; call goexit1; nop; padding */
     {CODE("\x90\xe8????\x90\xcc"), 1, 6, LANDMARK_THREAD_START},
 };
 
-/* Up to `limit` bytes before `pc`, then the rest of its segment. `*before` is the offset of `pc`.
- */
+/* The code from up to `limit` bytes before `pc` onward. `*before` is the offset of `pc` in it. */
 static whet_bytes code_around(const struct elf *binary, uint64_t pc, size_t limit, size_t *before)
 {
     for (*before = limit; *before > 0; --*before) {

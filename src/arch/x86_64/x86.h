@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The functions of x86's descriptors, and their decoder. It splits an instruction into the fields
- * that control flow and the stack pointer need (Intel SDM volume 2, chapter 2 and appendix A). */
+ * The functions behind x86's descriptors, and a decoder for the fields of an instruction that
+ * affect control flow and the stack pointer (Intel SDM volume 2, chapter 2 and appendix A). */
 #pragma once
 
 #include "arch/arch.h"

@@ -125,8 +125,7 @@ static bool write_entry(const char *entry, whet_bytes contents, whet_error *err)
     return ok;
 }
 
-/* Whether `entry` is a copy of `elf`. A smaller file does not count: it is truncated or
- * stripped. */
+/* Whether `entry` is a copy of `elf`. A smaller file is not: it is truncated or stripped. */
 static bool holds_copy(const char *entry, const struct elf *elf)
 {
     whet_error ignored;

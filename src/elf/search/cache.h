@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * perf's build-id cache, in the layout that `perf buildid-cache` keeps. perf has room for one
- * binary and one debug file for each build id, so whet also keeps each under a name of its own. */
+ * perf's build-id cache, in the layout that `perf buildid-cache` keeps. perf stores one binary and
+ * one debug file for each build id, so whet adds names of its own that tell twins apart. */
 #pragma once
 
 #include <limits.h>

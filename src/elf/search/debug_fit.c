@@ -13,8 +13,7 @@
 
 enum {
     SAMPLED_SYMBOLS = 128,
-    /* Assembly has functions with several FDEs, and tools rename symbols, so one in this many may
-     * disagree. */
+    /* One in this many may disagree: assembly can have extra FDEs, and tools rename symbols. */
     TOLERATED_RARITY = 8,
     /* Version 1, a 4-byte pointer, a 4-byte count, and 4-byte entries relative to the section. */
     USUAL_TABLE = 0x3b031b01,

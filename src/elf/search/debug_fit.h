@@ -8,15 +8,16 @@
  * original's debug file. */
 bool elf_debug_file_fits(struct elf *debug_file, struct elf *binary);
 
-/* What the binary's .gnu_debuglink says; false if it has none. */
+/* The contents of a binary's .gnu_debuglink section. */
 struct elf_debug_link {
     whet_bytes name;
     uint32_t crc;
 };
 
+/* False if the binary has no debug link. */
 bool elf_read_debug_link(struct elf *binary, struct elf_debug_link *link);
 
-/* Reads the whole file. A debug file that was compressed after the link was made fails this. */
+/* Whether the whole file has this CRC. A debug file compressed after linking to it does not. */
 bool elf_has_checksum(const struct elf *debug_file, uint32_t crc);
 
 /* A hash of the binary's headers and debug link, under which the cache keeps its debug file. */

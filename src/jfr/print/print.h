@@ -6,8 +6,8 @@
 #include "base/output.h"
 #include "jfr/reader.h"
 
-/* Each member is NULL, or comma-separated patterns in which * and ? are wildcards. A type must
- * match some pattern of each member that is set. */
+/* A choice of types. Each member is NULL, or comma-separated patterns in which * and ? are
+ * wildcards. A type must match some pattern of each member that is set. */
 struct jfr_filter {
     const char *events;     /* Matches a type's name, with or without the package. */
     const char *categories; /* Matches any of a type's categories, or a category's initials. */

@@ -30,7 +30,7 @@ struct jfr_rendering {
     size_t start, size; /* In the printer's `texts`. */
 };
 
-/* An event with @Contextual fields, which are printed with its thread's events while it lasts. */
+/* An event whose @Contextual fields are printed with each event of its thread that it spans. */
 struct jfr_context {
     whet_jfr_value event;
     uint32_t thread;

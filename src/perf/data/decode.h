@@ -4,15 +4,15 @@
 
 #include "perf/data/events.h"
 
-/* The values of an event's group, which a sample may have read. */
+/* The counter values of an event's group, in a sample that has PERF_SAMPLE_READ. */
 struct perf_counters {
     struct cursor words;
     size_t stride;    /* In bytes, from one counter to the next. */
     size_t id_offset; /* In bytes, from a counter's value to its id; 0 if it has none. */
 };
 
-/* The parts of the last record that a stream_record only points to, or lacks. The struct is large,
- * but only the start of each array is usually touched. */
+/* Storage for the parts of the last decoded record that do not fit in a stream_record. The struct
+ * is large, but only the start of each array is usually touched. */
 struct perf_decoder {
     uint32_t type; /* PERF_RECORD_* */
     struct perf_counters counters;
@@ -23,7 +23,7 @@ struct perf_decoder {
     struct stream_branch branches[PERF_MAX_RECORD_SIZE / sizeof(struct stream_branch)];
 };
 
-/* Whether the stream has a place for records of this type. */
+/* Whether records of this type are decoded into the stream. Others can be skipped. */
 bool perf_record_matters(uint32_t type);
 
 /* Decodes a whole record, header included, of a type that matters. False if it is malformed. `out`

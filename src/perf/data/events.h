@@ -31,7 +31,7 @@ struct perf_event_id {
     uint32_t event;
 };
 
-/* Zeroed, it has no events. */
+/* The events of one recording. Zeroed, there are none. */
 struct perf_events {
     VEC(struct perf_event) list;
     struct stream_header header; /* The same events, as the stream describes them. */
@@ -56,7 +56,7 @@ bool perf_events_add(struct perf_events *events, const struct perf_event_attr *a
 
 bool perf_events_add_id(struct perf_events *events, uint32_t event, uint64_t id, whet_error *err);
 
-/* Also updates the event's entry in `header` from its attributes. An empty name changes nothing. */
+/* Names the event, and refreshes its entry in `header`. An empty name changes nothing. */
 bool perf_events_rename(struct perf_events *events, uint32_t event, whet_bytes name,
                         whet_error *err);
 

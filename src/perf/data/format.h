@@ -12,7 +12,7 @@ struct perf_extent {
     uint64_t offset, size;
 };
 
-/* A pipe's header ends after `size`. */
+/* The header of perf.data. In a pipe it ends after `size`. */
 struct perf_file_header {
     uint64_t magic, size;
     uint64_t attr_size; /* Of an attribute and the extent of its ids. */

@@ -5,7 +5,7 @@
 
 #include "perf/data/pmus.h"
 
-/* Zeroed, it is empty. */
+/* A recording's events, PMUs, origin and build ids. Zeroed, it is empty. */
 struct perf_metadata {
     struct perf_events events;
     struct perf_pmus pmus;
@@ -13,7 +13,7 @@ struct perf_metadata {
     whet_bytes host, command;     /* The recorder's host and command line; empty if unknown. */
     uint64_t clock_epoch; /* When the samples' clock read 0, in nanoseconds since 1970; or 0. */
     struct strings paths;
-    VEC(struct build_id) build_ids; /* By the ids of `paths`, less one. */
+    VEC(struct build_id) build_ids; /* The entry for a path is at its id in `paths` minus one. */
 };
 
 /* Reads a perf.data file's header, attributes and features, and tells where its records are. The

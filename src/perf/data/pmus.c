@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Reads the features CPUID, PMU_MAPPINGS, CPU_PMU_CAPS, HYBRID_TOPOLOGY and PMU_CAPS
- * (perf.data-file-format.txt). */
+ * Reads perf.data's features CPUID, PMU_MAPPINGS, CPU_PMU_CAPS, HYBRID_TOPOLOGY and PMU_CAPS. */
 #include "perf/data/pmus.h"
 
 #include "base/scan.h"

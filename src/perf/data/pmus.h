@@ -11,16 +11,16 @@ struct perf_pmu {
     const char *cpus;  /* Such as "0-3,6", for one kind of a hybrid processor's cores; or NULL. */
 };
 
-/* Zeroed, it knows of no PMU. */
+/* The PMUs that a recording describes. Zeroed, there are none. */
 struct perf_pmus {
     struct strings names;
-    VEC(struct perf_pmu) list; /* By the ids of `names`, less one. */
+    VEC(struct perf_pmu) list; /* A PMU's entry is at its name's id in `names` minus one. */
     uint64_t model_branches;   /* The depth that the processor's model implies, or 0. */
 };
 
 bool perf_pmus_wants_feature(uint64_t feature);
 
-/* Damage is no error and the PMUs before it are kept, since some versions of perf miscount. */
+/* Reads PMUs up to any damage, which is no error, since some versions of perf miscount. */
 bool perf_pmus_read_feature(struct perf_pmus *pmus, uint64_t feature, struct cursor *c,
                             whet_error *err);
 

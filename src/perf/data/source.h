@@ -14,7 +14,7 @@ struct perf_window {
     size_t consumed;
 };
 
-/* The caller sets the first five members, and zeroes the rest. */
+/* An iterator over undecoded records. Set the first five members, and zero the rest. */
 struct perf_source {
     struct input *in;
     int fd;          /* For a file; -1 to read a pipe through `in`. */
@@ -36,8 +36,8 @@ struct perf_raw_record {
     uint64_t origin;  /* Its offset, or that of the compressed record in which it ends. */
 };
 
-/* The record lasts until the next call. False at the end, and after a failure, which the check
- * reports. After WHET_MALFORMED, the start of the next record is unknown. */
+/* Takes a record, which lasts until the next call. False at the end or on a failure, which
+ * perf_source_check() reports. After WHET_MALFORMED, the start of the next record is unknown. */
 bool perf_source_next(struct perf_source *source, struct perf_raw_record *out);
 bool perf_source_check(const struct perf_source *source, whet_error *err);
 

@@ -5,8 +5,8 @@
 
 #include "perf/data/events.h"
 
-/* The file keeps all of a sample that its event asks for, apart from the registers and the stack
- * copy. `command_line` ends in NULL. The arguments must outlive the writer. */
+/* The writer stores each field of a sample that its event asks for, except the registers and the
+ * stack copy. `command_line` ends in NULL. The arguments must outlive the writer. */
 struct perf_writer *perf_writer_open(int fd, const char *name, const struct perf_events *events,
                                      char *const *command_line, whet_error *err);
 

@@ -5,7 +5,7 @@
 
 #include "perf/data/metadata.h"
 
-/* Set `metadata` and zero the rest. The caller frees `names`. */
+/* The events that the text has named. Set `metadata`, zero the rest, and free `names` later. */
 struct script_events {
     struct perf_metadata *metadata;
     struct strings names; /* The id of an event's name is the event's index plus one. */

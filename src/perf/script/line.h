@@ -56,7 +56,7 @@ whet_bytes script_before_later_fields(whet_bytes line);
 /* Whether the line is one that `-F +brstackinsn` or `-F +bpf-output` prints below a sample. */
 bool script_is_dump(whet_bytes line);
 
-/* A field that the text does not give is empty, or 0. */
+/* One parsed frame. A field that the text does not give is empty, or 0. */
 struct script_frame {
     uint64_t address;
     whet_bytes symbol; /* Without its offset. */

@@ -16,17 +16,17 @@ bool perf_is_script(whet_bytes start);
  * text's symbols are not passed on. The reader needs the mappings itself, so it applies each record
  * to `tasks`, and every sample comes with its scene. `metadata` starts empty.
  *
- * A sample that follows a line with only a count is given once, with the count less one as its
- * `repeats`. Its period is 1 if the text has none. Its `ip` is the target of its newest branch if
- * the text has none.
+ * A line with only a number N means that the next sample occurred N times; that sample is sent
+ * once, with `repeats` set to N - 1. If the text gives a sample no period, the period is 1. If it
+ * gives no IP, `ip` is the target of the sample's newest branch.
  *
  * A sample has the pid STREAM_NOBODY if the text does not tell its process, or that process's
  * mappings. Its scene then has the mappings of all processes; of two that overlap, the later wins.
  *
- * Frames have absolute addresses. Where perf printed offsets in files, they are placed in the
- * mappings, and stay as they are if no mapping holds them. Without `-F +dso`, several mappings may
- * hold an offset. The branches then decide, or else the program is preferred to its libraries.
+ * Where perf printed a frame as a file offset, the reader converts it to an address, if a mapping
+ * holds that offset. Without `-F +dso`, several mappings may hold it. The reader then prefers one
+ * that puts the frame near a recorded branch, and next the program over its libraries.
  *
- * `warnings` hears which lines were dropped. Text without a sample is an error. */
+ * Dropped lines are reported to `warnings`. Text without a sample is an error. */
 bool perf_script_read(struct input *in, struct perf_metadata *metadata, struct stream_tasks *tasks,
                       struct stream_sink sink, const whet_warnings *warnings, whet_error *err);

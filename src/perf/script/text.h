@@ -10,7 +10,7 @@ enum {
     SCRIPT_MAX_FRAMES = 1 << 20, /* In one sample. */
 };
 
-/* A sample's pointers last for the sink's call, and its frames' text until the reading ends. */
+/* A parsed sample. Its pointers last for the sink's call, and its frames' text to the end. */
 struct script_sample {
     whet_bytes comm;
     /* STREAM_NOBODY if unknown. perf prints only the tid by default, and then the pid is known from

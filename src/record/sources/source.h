@@ -10,7 +10,7 @@
 #include "record/sources/options.h"
 #include "runahead/runahead.h"
 
-/* Of a source that pauses threads. Times are in nanoseconds. */
+/* What a source that pauses threads has counted. Times are in nanoseconds. */
 struct trace_totals {
     uint64_t stops;       /* Only those that were made for a sample. */
     uint64_t paused, ran; /* The threads' time in those stops, and between them. */
@@ -27,7 +27,7 @@ struct trace_totals {
 struct source_totals {
     uint64_t counted;    /* The first event's count, sampled or not; 0 if that is unknown. */
     bool was_ring_full;  /* If not, a larger `ring_size` would have saved no sample. */
-    bool pauses_threads; /* Then `overhead` set the rate, and running ahead found any branches. */
+    bool pauses_threads; /* If so, `overhead` set the rate, and branches are from running ahead. */
     struct trace_totals trace;
 };
 

@@ -42,7 +42,7 @@ static inline uint8_t x86_general_number(ZydisRegister name)
     return NO_REGISTER;
 }
 
-/* A table ends with {0}. The fields are in the order of FORM()'s arguments. */
+/* How to run one mnemonic. The fields follow FORM()'s arguments. A table ends with {0}. */
 struct form {
     ZydisMnemonic mnemonic;
     instruction_handler *run; /* NULL to run the instruction on our processor: see native.h. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Specializes a handler for the common sizes and kinds of its two operands. Each copy inlines the
- * handler on an instruction whose fields are constants, which leaves no branch on them to miss. */
+ * Specializes a handler for the common sizes and kinds of its two operands. In each copy the size
+ * and the kinds are constants, so the compiler removes the hard-to-predict branches on them. */
 #pragma once
 
 #include "runahead/x86_64/machine.h"

@@ -34,7 +34,7 @@ struct core_kinds {
 /* `kinds` starts zeroed. There is at least one kind afterwards, even without a PMU. */
 bool core_kinds_read(struct core_kinds *kinds, const id_list *online_cpus, whet_error *err);
 
-/* A NULL `kind` has every processor. */
+/* A NULL `kind` stands for all processors. */
 bool core_kind_has_cpu(const struct core_kind *kind, int cpu);
 
 struct record_plan {
@@ -61,7 +61,6 @@ enum branch_hardware {
     BRANCH_HARDWARE_UNKNOWN,  /* The trial failed for another cause, such as a limit. */
 };
 
-/* Whether the kernel would give branch stacks with these options. Unless it would, `why` has
- * the reason. */
+/* Tests whether the kernel gives branch stacks with these options. If not, `why` is set. */
 enum branch_hardware record_probe_branch_hardware(const struct record_options *options,
                                                   whet_error *why);

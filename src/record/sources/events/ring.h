@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The ring in which the kernel leaves one processor's records (perf_event_open(2), "MMAP layout").
- */
+ * The ring buffer of one processor's records (perf_event_open(2), "MMAP layout"). */
 #pragma once
 
 #include "base/memory.h"
@@ -13,7 +12,7 @@ struct ring {
     bool was_full; /* The ring has been so full that a record may not have fitted. */
 };
 
-/* `fd` is an event's. On failure, errno tells why. */
+/* Maps the ring of the perf event `fd`. On failure, errno tells why. */
 bool ring_map(struct ring *ring, int fd, size_t size);
 
 /* Moves the records that are waiting to the end of `out`, in one piece where they wrap around. */

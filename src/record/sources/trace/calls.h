@@ -15,7 +15,7 @@ enum call_state {
     CALL_EXCUSED,    /* Job control interrupted the call, as it would have without tracing. */
 };
 
-/* Zeroed, no call is being mended. In any other state, resume the thread with PTRACE_SYSCALL. */
+/* A thread's call that is being restarted. Unless it is zeroed, resume with PTRACE_SYSCALL. */
 struct mended_call {
     enum call_state state;
     cpu_registers interrupted; /* What the program would have seen without the mending. */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Makes the samples of a stopped thread: its registers and stack, after a burst of running ahead
- * if branches are wanted. A burst with more branches than suit one record becomes several samples.
- */
+ * Makes the samples of a stopped thread: its registers and stack, after a burst of running ahead if
+ * branches are wanted. A burst with too many branches for one record becomes several samples. */
 #pragma once
 
 #include "record/sources/trace/cpu.h"

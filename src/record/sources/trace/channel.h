@@ -29,8 +29,7 @@ struct channel {
 /* Passes on `count` encoded samples, or counts them as lost. */
 void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t count);
 
-/* Passes on a record that is no sample. An eighth of the ring is kept for such records; false if
- * even that is full. */
+/* Passes on any record but a sample. False if even the eighth of the ring kept for it is full. */
 bool channel_send(struct channel *channel, const struct stream_record *record);
 
 /* A function for whet_warnings. It keeps the first few distinct messages. */

@@ -28,7 +28,7 @@ void pace_note(struct pace_mean *mean, uint64_t nanoseconds);
 uint64_t pace_mean_period(const struct pace *pace);
 
 /* A random time to a new thread's first stop, as if the thread had always been sampled. So a thread
- * that runs for a tenth of a period has a tenth of a chance. */
+ * that runs for a tenth of a period is sampled with a probability of one in ten. */
 uint64_t pace_first_period(struct pace *pace);
 
 /* The mean period, varied at random by up to a quarter. */

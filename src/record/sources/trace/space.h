@@ -29,13 +29,12 @@ struct space {
     size_t recent_count;
 };
 
-/* Starts a sample of the stopped thread. `space` is zeroed at first, but for `pid` and `channel`.
- */
+/* Starts a sample of the stopped thread. Of a new `space`, set only `pid` and `channel`. */
 struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time);
 
-/* Announces new mappings of code. While the thread is stopped, the maps are read only if the sample
- * has met such a mapping. Afterwards they are read if the size of all code has changed, or if the
- * last read is old. */
+/* Sends records of new mappings of code. While the thread is stopped, /proc/PID/maps is read only
+ * if the sample has touched such a mapping. Once the thread runs again, the file is read if the
+ * total size of code has changed, or if the last read is old. */
 void space_announce(struct space *space, bool is_stopped);
 
 /* Call this at an exec too. The space can then be entered again. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Answers each kind of stop of a tracee (ptrace(2)), so that the tracee goes on as it would
- * untraced. */
+ * Answers each kind of ptrace(2) stop, so that the tracee goes on as it would untraced. */
 #pragma once
 
 #include "record/sources/trace/capture.h"
@@ -16,7 +15,7 @@ struct tracing {
     struct pace pace;
     bool has_triggers; /* Otherwise the tracer's timer interrupts the running threads. */
     bool is_leaving;
-    uint64_t next_deadline; /* No mended call or resting trigger has an earlier one. */
+    uint64_t next_deadline; /* The earliest time at which a call or trigger may need attention. */
 };
 
 /* Makes the main loop wake by `deadline`, unless that is 0. */
@@ -29,8 +28,8 @@ static inline void stops_wake_at(struct tracing *tracing, uint64_t deadline)
 /* False, with errno, if the thread needs a trigger and the kernel refuses one. */
 bool stops_start_sampling(struct tracing *tracing, struct tracee *t);
 
-/* Rests the thread's trigger for `period` if its count of context switches has risen fast from
- * `switches_before`, which was read `time` before its status. */
+/* Makes the trigger rest (see trigger.h) in the coming `period` if the thread switches context
+ * often. Its count of switches was `switches_before`, `time` before `t->status` was read. */
 void stops_consider_rest(struct tracing *tracing, struct tracee *t, uint64_t switches_before,
                          uint64_t time, uint64_t period);
 

@@ -44,12 +44,12 @@ struct tracees {
     struct traced_process *processes[SYSTEM_PID_LIMIT];
 };
 
-/* For a thread that is traced already. NULL for want of memory or descriptors. */
+/* Adds a thread that ptrace has already attached. NULL if memory or descriptors run out. */
 struct tracee *tracees_add(struct tracees *all, pid_t tid);
 
 void tracees_remove(struct tracees *all, struct tracee *t);
 
-/* Sends a STREAM_FORK, STREAM_EXIT or STREAM_NAME. `is_exec` is for a name. */
+/* Sends a STREAM_FORK, STREAM_EXIT or STREAM_NAME. Only STREAM_NAME uses `is_exec`. */
 void tracees_announce(struct tracees *all, const struct tracee *t, enum stream_kind kind,
                       bool is_exec, uint64_t time);
 

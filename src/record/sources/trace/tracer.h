@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * The source that samples threads by stopping them through ptrace.
  *
- * The tracing is done by a separate process, the tracer. It and the recorder each cover for the
- * other's death: the tracer lets the program go if the recorder is killed, and the recorder
- * continues the program if the tracer is. */
+ * The tracing is done by a separate process, the tracer. The program survives the death of either
+ * process: the tracer detaches if the recorder is killed, and the recorder continues the program if
+ * the tracer is killed. */
 #pragma once
 
 #include "record/sources/trace/channel.h"

@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A zeroed trigger is off. Times are in nanoseconds. */
+/* One thread's trigger. Zeroed, it is off. Times are in nanoseconds. */
 struct trigger {
     uint64_t wakes; /* When to call trigger_wake(), on CLOCK_MONOTONIC, or 0. */
 
@@ -33,7 +33,7 @@ bool trigger_should_rest(const struct trigger *trigger, uint64_t period, uint64_
 /* As trigger_set(), but the period begins with a rest. */
 void trigger_rest(struct trigger *trigger, pid_t tid, uint64_t period);
 
-/* Ends or extends the rest, by how long the thread has run. */
+/* Reopens a resting trigger's event if the period is nearly over, or else sets a new `wakes`. */
 void trigger_wake(struct trigger *trigger, pid_t tid);
 
 /* Whether a signal that stopped a tracee came from its trigger. */
