@@ -32,7 +32,7 @@ struct bench_command {
  * its status is WHET_UNSUPPORTED for a command that needs a shell. */
 char **words_split(const char *command, struct arena *arena, whet_error *refusal, whet_error *err);
 
-/* There is no estimate here: a user who stopped on seeing a good one would void the intervals. */
+/* Progress so far. It has no estimates, since stopping at a good one would void the intervals. */
 struct bench_progress {
     bool warming_up;
     size_t rounds;

@@ -24,8 +24,8 @@ struct counter_reading {
 bool counters_choose(const char *const *names, struct counters *out, struct bench_results *results,
                      whet_error *err);
 
-/* The counter starts at the process's next exec. -1 on failure. */
+/* Opens a counter that starts at the process's next exec. -1 on failure. */
 int counter_open(const struct perf_event_attr *attr, pid_t pid);
 
-/* The count if the event had had a counter all the time; NAN if it never had one. */
+/* Scales a multiplexed count up to the whole time. NAN if the event never got a counter. */
 double counter_scale(struct counter_reading reading);

@@ -17,7 +17,7 @@ struct cached_file {
     bool is_code, is_reloaded;
 };
 
-/* Set `command_count`, which is at most 64, and zero the rest. */
+/* The files that the commands use. Set `command_count`, at most 64, and zero the rest. */
 struct page_cache {
     size_t command_count;
     struct strings paths;

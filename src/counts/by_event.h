@@ -16,7 +16,7 @@ struct event_counts {
     struct counts counts;
 };
 
-/* Zeroed, it is empty. */
+/* The counts of each event. Zeroed, it is empty. */
 struct counts_by_event {
     VEC(struct event_counts *) list; /* In the order of their events' names. */
     struct arena arena;

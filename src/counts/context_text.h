@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Calling contexts as text, in both counts and LLVM's profiles: "main:3 @ parse:1.2 @ next". Each
- * frame but the last has the site of its call: a line offset, and a discriminator unless that is 0.
- */
+ * Calling contexts as text, in counts and in LLVM's profiles: "main:3 @ parse:1.2 @ next". Each
+ * frame but the last has the site of its call: a line offset, and a discriminator if not 0. */
 #pragma once
 
 #include "base/scan.h"
@@ -26,8 +25,7 @@ struct text_frame {
     bool has_site, is_last;
 };
 
-/* Takes the outermost frame off `*rest`. Each format has its own rules for what a frame must have.
- */
+/* Takes the outermost frame off `*rest`. The caller checks that its format allows the frame. */
 struct text_frame context_text_next(whet_bytes *rest);
 
 /* Appends a frame to the context in `out`. `site` is NULL for a frame without one. */

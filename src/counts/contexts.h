@@ -18,10 +18,10 @@ enum {
  * callers. Frames are compared without their `caller`. */
 void context_shorten(counts_path *callers, struct context_limits limits);
 
-/* Cuts each context after its innermost frame in other code, and shortens it to `limits`. With NULL
- * `sites`, frames stay addresses. Otherwise sites_find() must have run: frames get names, inlined
- * calls become frames too, ranges are split between inlined calls, and code without a source counts
- * under the root. */
+/* Keeps each context's frames since the last one in other code, and shortens it to `limits`. If
+ * `sites` is NULL, frames stay addresses. Otherwise sites_find() must have run: frames get names,
+ * inlined calls become frames too, ranges are split between inlined calls, and code without a
+ * source line counts under COUNTS_ROOT. */
 bool counts_resolve_contexts(struct counts *counts, struct sites *sites,
                              struct context_limits limits, const struct profgen_rules *rules,
                              whet_error *err);

@@ -52,14 +52,14 @@ struct counts_frame {
     uint32_t caller;
 };
 
-/* Zeroed, it is empty. */
+/* What ran in one binary, and how often. Zeroed, it is empty. */
 struct counts {
-    /* From one instruction to another, both included, that ran without a taken branch. */
+    /* Stretches of code that ran without a taken branch. `from` and `to` are both included. */
     struct counts_table ranges;
     /* Taken branches. The source is an instruction or COUNTS_OUTSIDE, and the target may also be in
      * the PLT. At least one end is in a function. */
     struct counts_table branches;
-    /* Samples without branches, each at an instruction, with `from` and `to` alike. */
+    /* Samples without branches. `from` and `to` are both the sampled instruction. */
     struct counts_table samples;
     VEC(struct counts_frame) frames; /* Context N is frame N - 1, under its callers. */
     struct strings names;

@@ -14,9 +14,9 @@ enum {
  * to those functions. */
 bool counts_estimate(struct counts *counts, struct code *code, whet_error *err);
 
-/* From each hot function with a local symbol, follows direct calls backwards until a function is
- * global or has no such caller. Each call on that chain gets the count 1 if it had 0. Where the
- * samples do not show which of several callers ran, the likeliest is chosen. paths_mark() then runs
+/* Marks the callers of hot static functions as having run. From each, it follows direct calls
+ * backwards until a function is global or has no direct caller, and raises each call's count to at
+ * least 1. Where no sample shows which caller ran, the likeliest is chosen. paths_mark() then runs
  * on all these functions. `executed` must already hold the ranges of `counts`. */
 bool callers_mark(struct executed *executed, struct code *code, const struct counts *counts,
                   whet_error *err);
@@ -25,8 +25,7 @@ typedef VEC(struct code_function *) function_list;
 
 /* In each function, chooses one path from the entry to each instruction that has a count, and one
  * to an exit. Instructions on these paths get the count 1 if they had 0, and the functions that
- * they call directly are treated in the same way. `functions` serves as the work list, and is left
- * empty. */
+ * they call directly are treated alike. `functions` is the work list, and is left empty. */
 bool paths_mark(struct executed *executed, struct code *code, function_list *functions,
                 whet_error *err);
 

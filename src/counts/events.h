@@ -13,14 +13,14 @@ enum event_evenness {
     EVENT_BY_BRANCHES,
 };
 
-/* The event's quantity: what it counts, whatever the kind of core and the modifiers. Events of one
+/* What an event counts, such as "cycles", without its kind of core or modifiers. Events of one
  * quantity can be added up, since their periods have one unit. The text is printable ASCII. */
 struct perf_measure event_quantity(const struct perf_event *event);
 
 enum event_evenness event_evenness(const char *quantity);
 
-/* Sets `chosen` for the events of one quantity: the most even that has samples, or among equals the
- * one with the most samples. `samples` and `chosen` have an item for each event. Samples without
+/* Picks the most even quantity that has samples, or among equals the one with the most, and sets
+ * `chosen` for its events. `samples` and `chosen` have an item for each event. Samples without
  * branches must measure time, so for them an event that counts branches ranks as unknown. */
 bool events_choose(const struct perf_events *events, const uint64_t *samples, bool have_branches,
                    bool *chosen, whet_error *err);

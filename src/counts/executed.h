@@ -10,7 +10,7 @@ struct executed_instruction {
     size_t index;
 };
 
-/* Zeroed, nothing ran. */
+/* A count for each instruction. Zeroed, it says that nothing ran. */
 struct executed {
     VEC(struct executed_instruction) touched; /* The instructions whose count is not 0. */
 

@@ -19,7 +19,7 @@ struct profgen_rules {
     /* Making contexts by line. */
     bool mixes_inlined_siblings;  /* Does not split a range between two callees of one site. */
     bool exceeds_depth_for_calls; /* A callee's entry count may have one caller over the limit. */
-    /* Files a callee's entry count and size under the undecoded discriminator of the call. */
+    /* Stores a callee's entry count and size under the call's undecoded discriminator. */
     bool keeps_raw_discriminators;
 
     /* Writing. */

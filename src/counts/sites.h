@@ -20,7 +20,7 @@ struct site_scope {
     uint32_t start_line;
 };
 
-/* Fill the first five members and zero the rest. */
+/* The source positions of a binary's code. Fill the first five members and zero the rest. */
 struct sites {
     struct code *code;
     const struct elf_search *search;

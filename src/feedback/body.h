@@ -4,7 +4,7 @@
 
 #include "feedback/feedback.h"
 
-/* Makes room in one of a body's arrays for `extra` more items, or is false. */
+/* Makes room in one of a body's arrays for `extra` more items. False on failure. */
 #define body_reserve(f, array, extra, err)                                                         \
     (likely((array)->capacity - (array)->count >= (extra)) ||                                      \
      body_grow(f, &(array)->data, &(array)->capacity, (array)->count, extra,                       \

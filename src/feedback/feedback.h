@@ -67,8 +67,8 @@ struct feedback_frame {
 
 struct feedback_function {
     struct feedback_body body;
-    /* The context, outermost first; the last frame is the function itself, at site 0. A profile
-     * without contexts has no frames. A function's base profile, which has no callers, has one. */
+    /* The context, outermost first; the last frame is the function itself, at site 0. A base
+     * profile, which has no callers, has just that frame. Without contexts there are no frames. */
     const struct feedback_frame *frames;
     uint32_t frame_count;
     bool removed;
@@ -82,7 +82,7 @@ struct feedback_name {
 typedef VEC(struct feedback_frame) feedback_frames;
 typedef VEC(struct feedback_function *) feedback_list;
 
-/* Zeroed, it is empty. */
+/* A whole feedback profile. Zeroed, it is empty. */
 struct feedback {
     bool context_sensitive; /* Every function has frames. */
     bool probe_based;       /* Sites are pseudo probes, and bodies have checksums. */
@@ -116,8 +116,7 @@ bool feedback_intern_borrowed(struct feedback *f, whet_bytes text, uint32_t *nam
 /* Interns a name of which only the hash is known. */
 bool feedback_intern_md5(struct feedback *f, uint64_t md5, uint32_t *name, whet_error *err);
 
-/* Whether the profile has the name. In a hashed profile, `text` is a name or its hash in decimal.
- */
+/* Whether the profile has the name. If the profile is hashed, `text` may be a hash in decimal. */
 bool feedback_find_name(const struct feedback *f, whet_bytes text, uint32_t *name);
 
 static inline whet_bytes feedback_name(const struct feedback *f, uint32_t name)
@@ -139,7 +138,7 @@ struct feedback_function *feedback_find_function(const struct feedback *f, uint3
 struct feedback_function *feedback_find_context(const struct feedback *f,
                                                 const struct feedback_frame *frames, size_t count);
 
-/* The function's body can still be read, until the same function is added again. */
+/* Marks a function as removed. Its body stays readable until the function is added again. */
 static inline void feedback_remove(struct feedback_function *function)
 {
     function->removed = true;
@@ -211,9 +210,9 @@ bool feedback_merge_body(struct feedback *f, struct feedback_body *into,
  * the count at the first site. */
 uint64_t feedback_head_estimate(const struct feedback *f, const struct feedback_body *body);
 
-/* Adds `from`, times `weight`, to `into`, which borrows nothing from it. If either has hashed
- * names, so has the sum. Afterwards `from` may only be freed. `name` names its file in messages. It
- * fails as feedback_check_alike() does. */
+/* Adds `from`, times `weight`, to `into`. Afterwards `from` may only be freed; `into` borrows
+ * nothing from it. If either has hashed names, the sum has too. `name` is the file of `from`, for
+ * messages. Fails if feedback_check_alike() does. */
 bool feedback_merge(struct feedback *into, struct feedback *from, uint64_t weight, const char *name,
                     const whet_warnings *warnings, whet_error *err);
 

@@ -10,7 +10,7 @@ enum {
     OVERLAP_SIDES,
 };
 
-/* A set of samples, functions or lines on each side. */
+/* The sizes of two sets of samples, functions or lines, and how far the sets overlap. */
 struct overlap_sets {
     uint64_t size[OVERLAP_SIDES];
     uint64_t unique[OVERLAP_SIDES];
@@ -33,8 +33,8 @@ struct overlap {
     VEC(struct function_overlap) details; /* Heaviest in the base first. */
 };
 
-/* `hot` has each side's threshold for a hot count. The base gains the test's names, and if only one
- * side is hashed, the other becomes so. `out` starts zeroed; the caller frees its `details`. */
+/* `hot` has each side's threshold for a hot count. `base` gains the names of `test`, and if only
+ * one is hashed, the other gets hashed. `out` starts zeroed; the caller frees its `details`. */
 bool feedback_overlap(struct feedback *base, struct feedback *test,
                       const uint64_t hot[OVERLAP_SIDES], struct overlap *out, whet_error *err);
 

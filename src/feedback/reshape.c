@@ -76,8 +76,7 @@ static int compare_callees_first(const void *a, const void *b, void *md5)
     return COMPARE(y->frame_count, x->frame_count);
 }
 
-/* The body of the top-level function with `body`'s name. If that is new, it gets `body`'s
- * metadata. */
+/* The body of the top-level function with `body`'s name. A new one gets `body`'s metadata. */
 static struct feedback_body *top_level_body(struct feedback *f, const struct feedback_body *body,
                                             whet_error *err)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A profile's summary, from which a compiler tells hot code from cold. It equals that of LLVM's
- * ProfileSummaryBuilder. */
+ * A profile's summary, as LLVM's ProfileSummaryBuilder makes it. It tells hot code from cold. */
 #pragma once
 
 #include "feedback/feedback.h"
@@ -13,7 +12,7 @@ enum {
     SUMMARY_MAX_ENTRIES = 256,
 };
 
-/* The hottest `lines` lines, each with at least `min_count`, reach the cut-off. */
+/* It takes the `lines` hottest lines to add up to `cutoff`. The coldest of them has `min_count`. */
 struct summary_entry {
     uint64_t cutoff, min_count, lines;
 };

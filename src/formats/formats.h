@@ -12,10 +12,10 @@ enum {
     FORMAT_START_SIZE = 1 << 17, /* Reaches past the comments of `perf script --header`. */
 };
 
-/* Detectors are tried in this order, so that a loose test cannot claim a stricter format's file.
- * Any other text goes to the reader of folded stacks, which has no detector. */
+/* What a format's detector looks for. Detectors are tried in this order, so that a loose test
+ * cannot claim a stricter format's file. Text that none claims is read as folded stacks. */
 enum format_evidence {
-    FORMAT_BY_SIGNATURE, /* Tried before foreign_kind() rules out JSON, binary data and so on. */
+    FORMAT_BY_SIGNATURE, /* A magic number or fixed first line. Tried before foreign_kind(). */
     FORMAT_BY_LAYOUT,    /* Text whose lines form a distinctive structure. */
     FORMAT_BY_LINES,     /* Text in which enough single lines look right. */
 };
@@ -31,7 +31,7 @@ enum format_traits {
     FORMAT_TRANSCRIBES = 1 << 7,      /* The writer reads its one input itself. */
 };
 
-/* The input of a writer that needs more of a recording than a profile keeps. */
+/* The input of a FORMAT_TRANSCRIBES writer, which needs more of a recording than a profile has. */
 struct transcript {
     const char *path;
     const struct load_options *options;
@@ -53,8 +53,8 @@ struct write_request {
 struct format {
     const char *name;       /* The word that chooses its writer: "folded". */
     const char *title;      /* For help and messages: "folded stacks". */
-    const char *long_title; /* For a message about its options alone; NULL to use `title`. */
-    const char *printed_by; /* In place of a title, the tools that print such stacks. */
+    const char *long_title; /* Optional: replaces `title` in format_check_options()'s error. */
+    const char *printed_by; /* If there is no `title`: the tools that print it, as "bpftrace". */
     unsigned traits;
     enum format_evidence evidence;
 
@@ -75,8 +75,8 @@ const struct format *format_detect(whet_bytes start, const char **foreign);
 
 bool foreign_is_binary(whet_bytes start);
 
-/* What a file that is easily mistaken for a profile is, such as "a backtrace"; NULL if it may be a
- * text format of profiles. */
+/* If the input is a kind of file that is easily mistaken for a profile, names the kind, such as
+ * "a backtrace". NULL if the input may be a profile in a text format. */
 const char *foreign_kind(whet_bytes start);
 
 /* Fails if the options ask for something that the reader would ignore. `format` may be NULL. */

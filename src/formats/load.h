@@ -16,9 +16,9 @@ struct load_options {
     bool inline_frames, stitch;
     unsigned workers; /* 0 means one for each processor. */
     const whet_warnings *warnings;
-    const char *event; /* The event to be shown, or NULL. Readers may only count other events. */
+    const char *event; /* The event to be shown, or NULL. Other events may just be counted. */
     bool keeps_times;  /* Readers of formats that have times also fill the profile's `times`. */
-    /* These are refused for a format that lacks the traits to obey them. */
+    /* These three are an error unless the format has the matching FORMAT_READS_* trait. */
     struct load_moment since, until;
     bool classes; /* Each stack ends with the class that was allocated or locked. */
 };
@@ -33,7 +33,6 @@ bool profile_load(struct profile *profile, char *const *paths, size_t count,
 bool profile_load_pair(struct profile *const profiles[2], char *const paths[2],
                        const struct load_options *options, whet_error *err);
 
-/* Symbolizes and names a profile that was read in another way. The caller then calls
- * profile_join_parts(). */
+/* Symbolizes and names a profile that the caller read itself. Call profile_join_parts() next. */
 bool profile_load_names(struct profile *profile, const struct load_options *options,
                         whet_error *err);

@@ -28,5 +28,6 @@ bool profile_import_perf(struct profile *profile, struct input *in,
                          const struct load_options *options, struct import_watcher *watcher,
                          whet_error *err);
 
-/* Fails, with nothing written, if the event has branches and no chosen sample holds one. */
+/* Prints perf.data as `perf script` does. Fails, with nothing written, if the event records
+ * branches but no chosen sample has any. */
 bool perf_script_write(const struct write_request *request, struct output *out, whet_error *err);

@@ -13,7 +13,7 @@ struct thread_labels {
 
 struct perf_sums {
     struct profile *profile;
-    struct profile *apart; /* Its samples have the recording's numbers for their events. */
+    struct profile *apart; /* Holds the sums until the end, by the recording's event numbers. */
     struct perf_metadata metadata;
     VEC(uint32_t) events; /* At the end: the profile's event for each of the recording's. */
 

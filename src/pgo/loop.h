@@ -50,19 +50,19 @@ bool forcing_build_programs(struct loop *loop, whet_error *err);
 bool loop_run_program(struct loop *loop, const char *what, step_function *function,
                       const void *context, whet_error *err);
 
-/* Each makes the compiler's profile: by running the binary, or from recordings of `binary`. */
+/* These two make the compiler's profile: by running the binary, or from recordings of `binary`. */
 bool training_from_runs(struct loop *loop, whet_error *err);
 bool training_convert(struct loop *loop, const char *binary, char *const *recordings, size_t count,
                       whet_error *err);
 
-/* Records the binary, and writes it to `path` as BOLT lays it out. */
+/* Records the binary, and has BOLT write an optimized copy to `path`. */
 bool training_for_bolt(struct loop *loop, const char *path, whet_error *err);
 
 /* Shell that sets $bolt. Debian installs llvm-bolt only with its version in the name. */
 #define FIND_BOLT                                                                                  \
     "bolt=$(command -v llvm-bolt || ls -v /usr/bin/llvm-bolt-[0-9]* | tail -n 1) && [ \"$bolt\" ]"
 
-/* Keeps `binary` as the result's next program, with the shared libraries that were built too. */
+/* Adds `binary` to the programs to compare, with the shared libraries that its build made. */
 bool comparison_add(struct loop *loop, const char *binary, whet_error *err);
 
 /* The program's file name in the output folder. */

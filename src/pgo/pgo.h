@@ -66,7 +66,7 @@ struct pgo_options {
     enum pgo_mode mode;
     enum pgo_counting counting;
     bool bolt, ptrace;
-    double training_seconds; /* No run is recorded that would start later than this. */
+    double training_seconds; /* No further training run starts after this long. */
     struct bench_options bench;
     whet_warnings progress; /* Gets a sentence for each step. */
     const whet_warnings *warnings;

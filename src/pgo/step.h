@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/memory.h"
 
-/* The bytes of a path that no shell, make or compiler gives a meaning to. */
+/* The characters that are safe in a path, because no shell, make or compiler interprets them. */
 #define STEPS_PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
 
 struct steps {

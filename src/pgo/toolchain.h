@@ -21,7 +21,7 @@ struct toolchain {
 /* Sets the compiler and its version, from what the compiler left in `binary`. */
 bool toolchain_identify(struct toolchain *toolchain, struct elf *binary, whet_error *err);
 
-/* If rustc will get a sample profile, asks it for the flags' names. `build` is the user's line. */
+/* Asks rustc how it spells its sample-profile flags, if needed. `build` is the user's command. */
 bool toolchain_ask_rustc(struct toolchain *toolchain, struct steps *steps, const char *build,
                          whet_error *err);
 

@@ -4,8 +4,7 @@
  *     struct profgen_options options = {PROFGEN_DEFAULTS, .binary = "server",
  *                                       .recordings = paths, .recording_count = 1};
  *     struct profgen_result result;
- *     bool ok = profgen_run(&options, out, &result, err);
- */
+ *     bool ok = profgen_run(&options, out, &result, err); */
 #pragma once
 
 #include "counts/import/load.h"

@@ -13,7 +13,7 @@ enum frame_kind {
     FRAME_TASK, /* Not code: the name of a process or thread, put at the root. */
 };
 
-/* Its text is borrowed from the profile. What is unknown is empty, or 0. */
+/* One function or line in a stack. Its text borrows from the profile; unknowns are empty or 0. */
 struct frame {
     whet_bytes name;
     whet_bytes short_name;  /* Without what was added to tell functions of one name apart. */
@@ -29,7 +29,7 @@ struct frame {
 struct frame frame_at(const struct profile *profile, const struct profile_location *location,
                       uint32_t depth);
 
-/* A name from folded stacks without the marks that end it. */
+/* Strips the marks, such as "_[k]", from the end of a name in folded stacks. */
 whet_bytes frame_without_marks(whet_bytes name);
 
 /* The suffix that stands for the frame's kind in folded stacks; empty for ordinary code. */

@@ -72,11 +72,11 @@ enum function_flags {
     FUNCTION_IS_FROM_BINARY = 1 << 0,
     FUNCTION_IS_PART = 1 << 1,        /* The code is a piece of the function, such as "f.cold". */
     FUNCTION_MAY_BE_GLOBAL = 1 << 2,  /* It has a file, but nothing shows that it is static. */
-    FUNCTION_LACKS_SCOPE = 1 << 3,    /* Its file stands in for the scope, and is always shown. */
-    FUNCTION_HAS_NO_PLACE = 1 << 4,   /* Its file was not looked for. */
+    FUNCTION_LACKS_SCOPE = 1 << 3,    /* Its scope is unknown, so its file is always shown. */
+    FUNCTION_HAS_NO_PLACE = 1 << 4,   /* Its defining file was not looked for. */
     FUNCTION_SERIAL_IS_HASH = 1 << 5, /* The serial is a hash, not a position. */
     FUNCTION_SERIAL_IS_RANK = 1 << 6, /* The serial counts only namesakes that have samples. */
-    FUNCTION_IS_RUST = 1 << 7,        /* The hash is of a symbol, and differs for each instance. */
+    FUNCTION_IS_RUST = 1 << 7,        /* The serial is the hash in a Rust instance's symbol. */
 };
 
 /* What tells apart functions that share a name. Whatever is unknown is 0. */
@@ -95,8 +95,8 @@ struct profile_function {
     uint32_t system_name; /* As in the binary. */
     uint32_t start_line;
     struct function_identity identity;
-    /* The name without those additions, and the name with its module added where another module
-     * has the same name. Each is 0 if nothing was ever added. */
+    /* `short_name` is `name` without those additions. `unique_name` is `name` plus "@module" where
+     * another module has the same name. Each is 0 if nothing was ever added. */
     uint32_t short_name, unique_name;
 };
 
@@ -138,7 +138,7 @@ struct profile_label {
     uint64_t number;
 };
 
-/* A range of `all_labels`. Set 0 is empty. */
+/* The labels of a sample, as a range of `all_labels`. Set 0 is empty. */
 struct profile_label_set {
     uint32_t first, count;
 };
@@ -147,7 +147,7 @@ struct profile_label_set {
 struct profile_task {
     uint32_t pid, tid;
     uint32_t process, thread; /* Their names. */
-    bool has_whole_names;
+    bool has_whole_names;     /* The names were not cut to the kernel's 15 bytes. */
 };
 
 /* What one input says about itself. Whatever it does not say is 0. */
@@ -181,7 +181,7 @@ enum {
 /* The sum of an event's samples that have one stack and one set of labels. Sums saturate. */
 struct profile_sample {
     uint32_t stack, labels, event;
-    uint8_t signs;   /* For a difference. `weight` and `count` are magnitudes. */
+    uint8_t signs;   /* PROFILE_NEGATIVE_* and PROFILE_BASE. The next two are magnitudes. */
     uint64_t weight; /* The sum of the periods. */
     uint64_t count;
 };
@@ -231,7 +231,7 @@ static inline whet_bytes profile_string(const struct profile *profile, uint32_t 
     return strings_get(&profile->strings, id);
 }
 
-/* Events with the same name and unit are one event. */
+/* Finds the event with this name and unit, or adds it. */
 bool profile_declare_event(struct profile *profile, whet_bytes name, enum profile_event_kind kind,
                            struct weight_unit unit, uint32_t *id, whet_error *err);
 
@@ -245,7 +245,7 @@ bool profile_intern_function(struct profile *profile, struct profile_function fu
 bool profile_intern_named_function(struct profile *profile, whet_bytes name, uint32_t *id,
                                    whet_error *err);
 
-/* Interns a function from another table of strings, whose ids `ids` maps to the profile's. */
+/* Interns a function whose string ids are another table's. `ids` maps them to the profile's. */
 bool profile_adopt_function(struct profile *profile, struct profile_function function,
                             const uint32_t *ids, uint32_t *id, whet_error *err);
 
@@ -273,8 +273,8 @@ static inline bool profile_intern_frames(struct profile *profile, uint32_t mappi
 bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
                           whet_error *err);
 
-/* The common keys come first in a set, each with the last value given for it. Other labels follow
- * in the order given. A reader of many samples should keep the id for each thread. */
+/* Interns a set. The common keys come first, each with the last value given for it, then other
+ * labels in the order given. A reader of many samples should keep the id for each thread. */
 bool profile_intern_label_set(struct profile *profile, const struct profile_label *labels,
                               size_t count, uint32_t *id, whet_error *err);
 
@@ -290,11 +290,12 @@ bool profile_reserve_samples(struct profile *profile, size_t more, whet_error *e
 /* Adds to the sum with the same stack, labels, event and signs, and to the event's `samples`. */
 bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err);
 
-/* Adds to the sum only, and gives its index, which an entry of `times` needs. */
+/* As profile_add_sample(), but leaves the event alone. `*sum` is for a struct profile_time. */
 bool profile_add_to_sum(struct profile *profile, struct profile_sample sample, uint32_t *sum,
                         whet_error *err);
 
-/* A reader calls this after it has added its samples. It sets `times_end`. */
+/* Optional, for formats that have a start time, host, period or sample times. A reader calls it
+ * after adding its samples. It sets `times_end`. */
 bool profile_add_recording(struct profile *profile, struct profile_recording recording,
                            whet_error *err);
 

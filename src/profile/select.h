@@ -15,7 +15,7 @@ struct filter_names {
     size_t count;
 };
 
-/* A sample must pass every list that is not empty, by matching any of its items. */
+/* Which samples to show. A sample must match some item of every list that is not empty. */
 struct filter {
     const char *event; /* NULL for the best ranked or busiest. "cycles" also finds "cycles:u". */
     struct filter_ids pids, tids;
@@ -59,8 +59,8 @@ struct selection {
     struct amount truncated;
 };
 
-/* `selection` starts zeroed, and is to be freed also after a failure. If no sample is left, the
- * error says which part of the filter removed the last. */
+/* Selects the samples that pass `filter`. If none is left, the error says which part of the filter
+ * removed the last. `selection` starts zeroed, and must be freed even after a failure. */
 bool selection_make(struct selection *selection, const struct profile *profile,
                     const struct filter *filter, whet_error *err);
 
@@ -74,11 +74,11 @@ void selection_free(struct selection *selection);
 bool selection_choose_events(struct selection *selection, const struct filter *filter,
                              whet_error *err);
 
-/* Gives two selections one form, so that their weights compare. */
+/* Gives two selections the same weight form, so that their weights can be compared. */
 bool selection_match_forms(struct selection sides[2], whet_error *err);
 
-/* For a difference that marks its base: keeps only the base or only the other profile, with the
- * signs from before the subtraction. */
+/* Keeps one side of a profile from `pprof -diff_base`: the subtracted samples if `base`, and
+ * otherwise the rest. Weights get back the signs that they had before the subtraction. */
 bool selection_keep_side(struct selection *selection, bool base, whet_error *err);
 
 /* Whether `wanted` is the event's name, or short for it. */

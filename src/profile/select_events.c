@@ -198,8 +198,7 @@ bool event_answers_to(const struct profile *profile, const struct profile_event 
     return fit_of(profile, event, wanted) != FIT_NONE;
 }
 
-/* Whether `event`, from another input whose processor has one kind of core, counts what `of_pmu`
- * counts. */
+/* Whether `event`, from another input with one kind of core, counts the same as `of_pmu`. */
 static bool stands_in_for(const struct profile *profile, const struct profile_event *event,
                           const struct profile_event *of_pmu)
 {

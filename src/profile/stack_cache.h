@@ -14,7 +14,7 @@
 
 #include "profile/profile.h"
 
-/* Such as an address and its kind. */
+/* What identifies a frame in the input, such as an address and its kind. */
 struct stack_key {
     uint64_t value;
     uint32_t tag;
@@ -26,10 +26,10 @@ struct stack_level {
     uint32_t stack; /* From the root to this frame. */
 };
 
-/* Outermost frame first. Zeroed, it is empty, and vec_free() frees it. */
+/* The previous stack, outermost frame first. Zeroed, it is empty; vec_free() frees it. */
 typedef VEC(struct stack_level) stack_cache;
 
-/* If the previous stack had this key at this depth, moves `*stack` to that frame. */
+/* If the previous stack had this key at this depth, sets `*stack` to the stack that ends there. */
 static ALWAYS_INLINE bool stack_cache_find(const stack_cache *cache, size_t depth,
                                            struct stack_key key, uint32_t *stack)
 {
@@ -40,7 +40,7 @@ static ALWAYS_INLINE bool stack_cache_find(const stack_cache *cache, size_t dept
     return true;
 }
 
-/* Moves `*stack`, which has `depth` frames, to its callee at `location`. */
+/* Extends `*stack`, which has `depth` frames, with `location`, and caches it under `key`. */
 static ALWAYS_INLINE bool stack_cache_add(stack_cache *cache, struct profile *profile, size_t depth,
                                           struct stack_key key, uint32_t location, uint32_t *stack,
                                           whet_error *err)

@@ -21,7 +21,7 @@ struct tree_node {
     bool ends_stack; /* A sample ends here, though its weight may be 0. */
 };
 
-/* Zeroed, it is empty. It borrows from the profile. */
+/* A call tree. Zeroed, it is empty. Its frames borrow their text from the profile. */
 struct tree {
     VEC(struct frame) frames;
     VEC(struct tree_node) nodes;
@@ -29,10 +29,10 @@ struct tree {
     struct arena arena;
 };
 
-/* Clears or rewrites what a view does not tell apart; equal frames then merge. */
+/* Clears or rewrites the fields of a frame that a view does not show. Equal frames then merge. */
 typedef bool tree_simplify(struct frame *frame, struct arena *arena, whet_error *err);
 
-/* `tree` is to be freed also after a failure. */
+/* `simplify` is required; tree_by_function is the usual one. Free `tree` even after a failure. */
 bool tree_build(struct tree *tree, const struct selection *selection, enum tree_root root,
                 tree_simplify *simplify, whet_error *err);
 

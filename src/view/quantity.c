@@ -2,8 +2,7 @@
  * Formats weights in their units. */
 #include "view/quantity.h"
 
-/* The names of a unit and of its multiples by 1,000, ending with NULL. NULL for a unit that has no
- * multiples. */
+/* The names of a unit and its multiples by 1,000, ending with NULL. NULL if it has no multiples. */
 static const char *const *suffixes_of(struct weight_unit unit)
 {
     static const char *const time[] = {" ns", " us", " ms", " s", NULL};

@@ -12,15 +12,15 @@ struct row {
     struct amount self, total;  /* A stack counts once in `total`, however often it recurses. */
 };
 
-/* Empty when zeroed. The rows borrow from the tree. */
+/* The rows of one table, which borrow from the tree. Zeroed, it is empty. */
 struct rows {
     VEC(struct row) items; /* In the order of frame_compare(), and then the row "[root]". */
     struct row callee;
 };
 
 /* Makes a row for each function or line of the tree, even if the row stays empty. With a `callee`,
- * a row has the amounts of that function when called directly from there; "[root]" has the stacks
- * that start with the callee. `rows` is to be freed also after a failure. */
+ * each row is a caller, and holds what the callee spent when called directly from it; "[root]" has
+ * the stacks that start with the callee. Free `rows` even after a failure. */
 bool rows_add_up(struct rows *rows, const struct tree *tree, const struct frame *callee,
                  whet_error *err);
 

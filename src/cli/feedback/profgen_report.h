@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "profgen/profgen.h"
 
-/* Says how many of the samples were used, and why the others were not. It suits `on_loaded`. */
+/* Says how many samples were used, and why the others were not. Pass it as `on_loaded`. */
 void profgen_say_use(const struct profgen_result *result);
 
 /* Says what was written for LLVM or GCC, and whether the samples were enough. */

@@ -8,5 +8,5 @@ void record_warn_of_concerns(const struct record_job *job, const struct record_r
 
 void record_summarize(const struct record_options *options, const struct record_result *result);
 
-/* Says nothing if no thread was paused. */
+/* Says how the pauses for running ahead went, unless no thread was paused. */
 void record_explain_bursts(const struct trace_totals *totals);

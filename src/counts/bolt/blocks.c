@@ -167,8 +167,7 @@ enum bolt_boundary bolt_boundary_at(const bolt_labels *labels, const struct code
         found = MAX(found, labels->data[i].is_entry ? BOLT_ENTRY_BLOCK : BOLT_BLOCK);
     if (found || before->kind != BRANCH_CONDITIONAL || is_dropped(function, before))
         return found;
-    /* A conditional jump and an unconditional one end a block together, unless either is a tail
-     * call. */
+    /* A conditional and an unconditional jump end one block, unless either is a tail call. */
     bool is_pair = in->kind == BRANCH_JUMP && code_holds(function, classified_target(before)) &&
                    code_holds(function, classified_target(in)) && !is_dropped(function, in);
     return is_pair ? BOLT_WITHIN_BLOCK : BOLT_BLOCK;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Where BOLT has labels, and so starts basic blocks. BOLT refuses a function's whole profile if one
- * edge ends anywhere else, so doubtful labels are left out. */
+ * Finds the addresses at which BOLT has labels, and so starts basic blocks. BOLT refuses a
+ * function's whole profile if one edge ends anywhere else, so doubtful labels are left out. */
 #pragma once
 
 #include "code/code.h"

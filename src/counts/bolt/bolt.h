@@ -14,7 +14,6 @@
 /* Fails for a binary that BOLT has rewritten, whose addresses are not those of its input. */
 bool bolt_check_binary(const struct code *code, whet_error *err);
 
-/* `counts` must have no calling contexts. Plain samples are written only if there are no branches.
- */
+/* `counts` must have no contexts. Plain samples are written only if there are no branches. */
 bool bolt_write(const struct counts *counts, struct code *code, struct output *out,
                 whet_error *err);

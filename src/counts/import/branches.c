@@ -141,8 +141,7 @@ struct walk {
     uint32_t context;
 };
 
-/* Counts the step's range, moves the context back to before the step's branch, and counts the
- * branch. */
+/* Counts the step's range, moves the context back to before its branch, and counts the branch. */
 static bool undo_step(struct branch_counter *c, struct walk *walk, struct step step,
                       whet_error *err)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Translates the addresses of a recording's processes to the addresses that one binary was linked
- * at. */
+ * Translates the addresses of a recording's processes to one binary's link-time addresses. */
 #pragma once
 
 #include "counts/counts.h"
@@ -12,12 +11,12 @@ struct code_window {
     uint64_t start, size, bias;
 };
 
-/* Fill the first two members and zero the rest. */
+/* Tracks where each process maps the binary. Fill the first two members and zero the rest. */
 struct translator {
     const struct elf *binary;
     const struct elf_search *search;
     struct stream_tasks tasks; /* The caller applies the records to this replay. */
-    bool has_mappings;         /* Set by the caller. Until then, addresses are taken as linked. */
+    bool has_mappings;         /* Set by the caller. While false, addresses stay as they are. */
     bool was_mapped;           /* Some sampled process had the binary mapped. */
     /* The build id of a mapped file that has the binary's name but is another build; size 0 if
      * there was none. */

@@ -56,7 +56,7 @@ static inline uint64_t counts_mark_of(struct code *code)
 bool counts_is_text(whet_bytes start);
 bool counts_has_contexts(whet_bytes start);
 
-/* Adds to `by_event`. Ranges that the code does not allow are only tallied. */
+/* Adds the file's counts to `by_event`. Ranges that the code cannot run go only to `tally`. */
 bool counts_read(struct counts_by_event *by_event, struct input *in, struct code *code,
                  enum counts_origin origin, bool keeps_contexts, struct sample_tally *tally,
                  whet_error *err);

@@ -38,8 +38,7 @@ struct builder {
     uint32_t *names; /* For each name in `sites`, its id in the profile plus one, or 0. */
     VEC(uint32_t) pending;
     bool has_fields; /* The current function's discriminators have three fields. */
-    /* The highest count so far, by function (`context`), copy and scope (`from`) and site
-     * (`to`). */
+    /* The highest counts, by function (`context`), copy and scope (`from`) and site (`to`). */
     struct counts_table peaks;
     struct counts_table calls; /* The branches, sorted. */
     size_t function_count;
@@ -98,8 +97,7 @@ static struct discriminator decode_discriminator(const struct builder *b, uint32
         .copy = bits >> (BASE_BITS + MULTIPLICITY_BITS) & ((1U << COPY_BITS) - 1)};
 }
 
-/* GCC keeps 16 bits each of offset and discriminator, so a line before the function's first
- * wraps. */
+/* GCC keeps 16 bits each of offset and discriminator, so a line above the function wraps. */
 static uint64_t place_of(const struct builder *b, struct site site)
 {
     bool has_discriminators = b->profile->release >= GCC_WITH_DISCRIMINATORS;

@@ -20,15 +20,15 @@ enum {
     GCC_NEWEST = 16, /* The newest whose rules are known. */
 };
 
-/* The release to write a profile for. `named` is a version or a compiler's command. If it is NULL,
- * the release is the one that compiled the hottest code. */
+/* Chooses the release to write a profile for. `named` is a version or a compiler's command. If it
+ * is NULL, the release is the one that compiled the hottest code. */
 bool gcc_choose_release(const char *named, const struct counts *counts, struct sites *sites,
                         unsigned *release, whet_error *err);
 
 /* The release that compiled the code at an address; 0 if the binary does not say. */
 bool gcc_release_at(struct sites *sites, uint64_t address, unsigned *release, whet_error *err);
 
-/* Fill `release` and zero the rest. */
+/* A profile for one release of GCC. Before gcc_build(), set `release` and zero the rest. */
 struct gcc_profile {
     unsigned release;
     struct feedback feedback;
@@ -48,32 +48,30 @@ void gcc_profile_free(struct gcc_profile *profile);
 
 /* What follows is shared by this folder's files. */
 
-/* A function's name as the release has it when it reads the profile, before it makes most
- * clones. */
+/* The name by which that release of GCC looks a symbol up in the profile: "f" for "f.isra.0". */
 whet_bytes gcc_original_name(unsigned release, whet_bytes name);
 
-/* DWARF names an inlined constructor or destructor by GCC's "unified" variant, C4 or D4, while
- * calls go to the base variant, C2 or D2. `*base` is the base variant of `name`, or else `name`
- * itself. */
+/* DWARF names an inlined constructor or destructor by GCC's "unified" variant, C4 or D4, but calls
+ * go to the base variant, C2 or D2. Sets `*base` to that variant, or else to `name`. */
 bool gcc_base_variant(struct feedback *f, uint32_t name, uint32_t *base, whet_error *err);
 
 /* The outermost scope of a function's instructions, or NULL. */
 const struct site_scope *gcc_own_scope(const struct sites *sites,
                                        const struct code_function *function);
 
-/* The original name of a function of the binary. */
+/* gcc_original_name() of a function's symbol. Among aliases, it prefers the one in DWARF. */
 whet_bytes gcc_function_name(unsigned release, const struct sites *sites,
                              const struct code_function *function);
 
-/* Sets `bodies`, by the function's number, for those that ran and have source lines. Clones share a
- * body. Of unrelated functions that GCC cannot tell apart, only the hottest gets one. */
+/* Adds each function that ran and has source lines to the profile, and points `bodies[number]` at
+ * its body. Clones share one. Of namesakes that GCC confuses, only the hottest gets a body. */
 bool gcc_add_functions(struct gcc_profile *profile, struct sites *sites,
                        const struct executed *executed, struct feedback_body **bodies,
                        whet_error *err);
 
-/* Gives functions that were only seen inlined a profile of their own, since GCC up to 15 finds no
- * counts for a call that it has not inlined by the time it reads the profile, as across files with
- * -flto. Adds each inlined constructor or destructor to the profile of its base variant. Then does
- * the same for inlined functions that have no profile but a hot loop, and raises the line of each
- * such call to the callee's entry count. */
+/* Gives inlined functions top-level profiles. GCC up to 15 finds no counts for a call that it has
+ * not yet inlined when it reads the profile, as happens across files with -flto.
+ * 1. Adds each inlined constructor or destructor to the profile of its base variant.
+ * 2. Makes a profile for each inlined function that has a hot loop and no profile yet.
+ * 3. Raises the count of the calling line to the entry count that step 2 used. */
 bool gcc_outline(struct feedback *f, whet_error *err);

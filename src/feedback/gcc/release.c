@@ -18,8 +18,7 @@ static unsigned parse_release(whet_bytes text)
     return is_version && major <= MAX_RELEASE ? (unsigned)major : 0;
 }
 
-/* The first version in "GNU C17 12.2.0 -O2", or after the brackets of "GCC: (Debian 12.2.0-14)
- * 12.2.0". */
+/* The first version in "GNU C17 12.2.0 -O2", or the one after ")" in "GCC: (Debian) 12.2.0". */
 static unsigned first_release_in(whet_bytes text)
 {
     unsigned release = 0;
@@ -28,8 +27,7 @@ static unsigned first_release_in(whet_bytes text)
     return release;
 }
 
-/* The newest release in .comment, where start-up files also name the GCC that built the C
- * library. */
+/* The newest release in .comment, where start-up files also name the GCC that built libc. */
 static bool newest_in_comment(struct elf *elf, unsigned *release, whet_error *err)
 {
     whet_bytes rest;

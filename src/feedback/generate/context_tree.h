@@ -17,7 +17,7 @@ struct context_node {
     bool is_gone; /* The node was merged into another. */
 };
 
-/* Zero it, then call context_tree_start(). A node's id is higher than its original parent's. */
+/* The tree. Zero it, then call context_tree_start(). A node's id exceeds its original parent's. */
 struct context_tree {
     VEC(struct context_node) nodes;
 
@@ -37,7 +37,7 @@ uint32_t context_tree_find(const struct context_tree *tree, uint32_t parent, uin
 bool context_tree_child(struct context_tree *tree, uint32_t parent, uint64_t site, uint32_t name,
                         uint32_t *child, whet_error *err);
 
-/* Gives the node a profile if it has none. */
+/* Returns the node's body, and marks the node as having a profile. */
 static inline struct feedback_body *context_tree_body(struct context_tree *tree, uint32_t node)
 {
     tree->nodes.data[node].has_profile = true;

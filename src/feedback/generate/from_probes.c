@@ -8,8 +8,7 @@ static uint64_t site_of(const struct probe *probe)
     return place_join(probe->index, probe->discriminator);
 }
 
-/* The scope that this one is inlined into. If the call has no probe, the scope counts as
- * top-level. */
+/* The scope that this one is inlined into. A scope whose call has no probe counts as top-level. */
 static uint32_t caller_of(const struct probe_scope *scope)
 {
     return scope->call_index ? scope->caller : 0;

@@ -32,7 +32,7 @@ bool generator_find_callee(struct generator *g, const struct counts_entry *branc
 /* Raises the count of each line to at least the sum of its calls. */
 void generator_cover_calls(struct feedback_body *body);
 
-/* These fill the feedback; the two for contexts fill the tree instead. */
+/* Each fills `g->f`, except that the two "in_contexts" functions fill `g->tree`. */
 bool generate_from_lines(struct generator *g, whet_error *err);
 bool generate_from_lines_in_contexts(struct generator *g, whet_error *err);
 bool generate_from_probes(struct generator *g, whet_error *err);
@@ -61,8 +61,7 @@ typedef VEC(uint64_t) address_list;
 bool tail_calls_learn(struct tail_calls *tails, struct code *code,
                       const struct counts_table *branches, whet_error *err);
 
-/* Appends the tail calls by which the call at `call` must have reached the function at
- * `address`. */
+/* Appends the tail calls that must lie between the call at `call` and the code at `address`. */
 bool tail_calls_fill(struct tail_calls *tails, uint64_t call, uint64_t address, address_list *out,
                      whet_error *err);
 
@@ -78,8 +77,7 @@ struct sizes {
 bool sizes_measure(struct sizes *sizes, const struct generator *g, whet_error *err);
 
 /* The size of the copy of a node's function that shares the most callers with the node, or else of
- * any copy. A function that was only seen as a caller gets some other function's size, as in
- * llvm-profgen. */
+ * any copy. As in llvm-profgen, a function seen only as a caller gets another function's size. */
 uint64_t sizes_find(const struct sizes *sizes, const struct context_tree *tree, uint32_t node);
 
 void sizes_free(struct sizes *sizes);

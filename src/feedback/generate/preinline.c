@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The pre-inliner. A compiler that sees one module at a time cannot add a context that it did not
- * inline to the callee's own profile, so the decisions are made here, with llvm-profgen's limits.
- */
+ * The pre-inliner decides, with llvm-profgen's limits, which contexts to inline. A compiler that
+ * sees one module at a time could not add the other contexts to their callees' own profiles. */
 #include "feedback/generate/generator.h"
 #include "feedback/names.h"
 

@@ -24,7 +24,7 @@ struct probe_scope {
     size_t first, count; /* Its own probes, in `by_scope`. */
 };
 
-/* Zeroed, it is empty. */
+/* The probes that were read, and the functions that hold them. Zeroed, it is empty. */
 struct probes {
     VEC(struct probe_scope) scopes; /* A scope comes after its caller. */
     VEC(struct probe) by_scope;
@@ -39,8 +39,7 @@ bool probes_read(struct probes *probes, const struct code *code, const uint64_t 
 /* Sets `*first` to the first probe at the address, and returns how many there are. */
 size_t probes_at(const struct probes *probes, uint64_t address, const struct probe **first);
 
-/* The call probe at the address. NULL if there is none, as where the compiler has merged two
- * calls. */
+/* The call probe at the address. NULL if there is none, as where the compiler merged two calls. */
 const struct probe *probes_find_call(const struct probes *probes, uint64_t address);
 
 void probes_free(struct probes *probes);

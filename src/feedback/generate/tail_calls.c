@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Counts the paths of tail calls from one function to another, up to two, and caches each
- * answer. */
+ * Counts the paths of tail calls between two functions, stopping at two, and caches the answer. */
 
 #include "base/sort.h"
 #include "feedback/generate/generator.h"
@@ -63,8 +62,7 @@ static struct tail_route *find_route(const struct tail_calls *t, uint32_t from, 
     return NULL;
 }
 
-/* Counts the paths by which these branches lead to `route->to`, and notes the first branch of
- * one. */
+/* Counts the paths from these branches to `route->to`, and notes the first branch of one. */
 static bool count_paths(struct tail_calls *t, struct counts_run branches, struct tail_route *route,
                         unsigned depth, whet_error *err)
 {

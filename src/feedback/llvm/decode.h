@@ -13,8 +13,8 @@ struct decoder_section {
     bool opened;
 };
 
-/* Where the function of one key is stored. A key is the index of a name, or in a context-sensitive
- * file of a context. */
+/* Where the function with a given key is stored. A key is an index in the table of names, or in the
+ * table of contexts if the file is context-sensitive. */
 struct decoder_key {
     uint64_t body, metadata;                 /* Offsets. */
     uint16_t body_section, metadata_section; /* One more than the index; 0 for none. */
@@ -69,7 +69,7 @@ const char *section_name(uint64_t type);
 
 /* What follows is shared by the decoder's files. */
 
-/* A place in a section, or with a NULL `section` in a plain binary file. */
+/* A read position in `section`, or in a plain binary file if `section` is NULL. */
 struct decoding {
     struct decoder *d;
     const struct decoder_section *section;
@@ -77,10 +77,10 @@ struct decoding {
     whet_error *err;
 };
 
-/* Blames the end of the data instead of `cause` if the cursor has failed. */
+/* Fills the error with `cause`, or with the end of the data if the cursor has failed. */
 COLD void decoding_report(const struct decoding *at, whet_status status, const char *cause);
 
-/* These two fill the error, and are false. */
+/* These two fill the error, and evaluate to false. */
 #define decoding_refuse(at, status, cause) (decoding_report(at, status, cause), error_result())
 #define decoding_fail(at, cause) decoding_refuse(at, WHET_MALFORMED, cause)
 
@@ -132,10 +132,10 @@ static ALWAYS_INLINE bool decode_name(struct decoding *at, uint32_t *name)
 bool decode_names(struct decoding *at, uint64_t flags);
 bool decode_contexts(struct decoding *at);
 
-/* Sets `*index` to that of a name, or to `name_count` if there is none. */
+/* Sets `*index` to the name's index in the file's table, or to `name_count` if it is absent. */
 bool decoder_search(struct decoder *d, whet_bytes name, size_t *index, whet_error *err);
 
-/* Sets `*out` to the function of a key. A missing function is added if `add`, and is else NULL. */
+/* Sets `*out` to a key's function. If there is none, adds it if `add`, or else sets NULL. */
 bool decoder_function(struct decoder *d, size_t key, bool add, struct feedback_function **out,
                       whet_error *err);
 

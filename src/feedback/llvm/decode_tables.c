@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Decodes the tables of names and of contexts. Reading a table only finds where its entries
- * start. */
+ * Decodes the tables of names and contexts. Reading a table only finds where its entries start. */
 #include <endian.h>
 
 #include "feedback/llvm/decode.h"

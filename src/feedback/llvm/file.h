@@ -28,8 +28,7 @@ bool feedback_load_symbols(struct feedback_file *file, whet_error *err);
 
 /* Loads the functions that `wanted` names, and replaces the contents of `out` with them, largest
  * first. `wanted` is a name, a hash in decimal, or a context with or without its brackets. A bare
- * name stands for every context of the function if `all_contexts`, and otherwise for its base
- * profile. */
+ * name stands for every context of the function if `all_contexts`, or else for its base profile. */
 bool feedback_find(struct feedback_file *file, whet_bytes wanted, bool all_contexts,
                    feedback_list *out, whet_error *err);
 

@@ -20,7 +20,7 @@ struct text_frames {
 
 bool text_frames_next(struct text_frames *it, whet_bytes *name, uint64_t *site);
 
-/* Why a line that is not empty cannot hold names, as a message; NULL if it can. */
+/* Why a non-empty line cannot be part of a text profile, as a message; NULL if it can be. */
 const char *text_line_flaw(whet_bytes line);
 
 /* Writes a site as "3", or as "3.1" with a discriminator. */

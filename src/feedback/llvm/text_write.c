@@ -100,8 +100,7 @@ static bool write_body(struct writer *w, const struct feedback_body *body)
         output_text(w->out, "\n");
         if (!write_body(w, callee.body))
             return false;
-        /* LLVM repeats the vtables of a site that also has a line, which doubles them on
-         * reading. */
+        /* LLVM repeats the vtables of a site that also has a line, so reading doubles them. */
         bool last = i + 1 == body->callees.count || body->callees.data[i + 1].site != callee.site;
         if (body->vtables.count && last && !feedback_find_line(body, callee.site))
             write_vtables(w, body, callee.site);

@@ -18,8 +18,8 @@ bool folded_write(const struct write_request *request, struct output *out, whet_
  * there is none. */
 whet_bytes folded_final_number(whet_bytes text);
 
-/* A line is any text and then a number, which is also true of logs, tables and files under /proc.
- * So the text before the number must look like a stack. */
+/* How much the text before a line's number looks like a stack. Logs, tables and files under /proc
+ * also have lines that end in a number, and must not be taken for folded stacks. */
 enum folded_form {
     FOLDED_CALLS, /* Frames with semicolons between them. */
     FOLDED_NAME,  /* One frame. */
@@ -37,5 +37,5 @@ enum folded_form folded_form_of_calls(whet_bytes root, whet_bytes leaf);
 /* Whether the text before a number is a title or a label, such as "Total:". */
 bool folded_is_heading(whet_bytes name);
 
-/* Whether lines of these forms, beside `dropped` lines without a weight, are folded stacks. */
+/* Whether a file is folded stacks, given its lines of each form and those without a weight. */
 bool folded_is_plausible(const double lines[FOLDED_FORMS], double dropped);

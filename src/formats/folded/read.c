@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Reads folded stacks as the event "folded". The format names no unit, so weights count as samples.
- * Most lines start like the previous line, so only the frames after the shared part are looked up.
- */
+ * Reads folded stacks as the event "folded". The format has no unit, so weights count as samples.
+ * Most lines start like the previous line, so only the frames that differ are looked up. */
 #include <inttypes.h>
 
 #include "base/scan.h"

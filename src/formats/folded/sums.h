@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Sums the weights of each stack in one file of folded stacks. The sums stay out of the profile
- * until the file ends: only then is it known how many decimals they need, and that it is folded
- * stacks. */
+ * until the file ends: only then are their decimals known, and that the file is folded stacks. */
 #pragma once
 
 #include "formats/folded/folded.h"
@@ -12,7 +11,7 @@ struct folded_sum {
     uint32_t stack; /* 0 for a sum that is left out. */
 };
 
-/* Zeroed but for `first_stack`, it is empty. */
+/* The sum of the weights of each stack. Set `first_stack` and zero the rest. */
 struct folded_sums {
     VEC(struct folded_sum) items; /* In the order of their first lines. */
     unsigned decimals;            /* Of every item. */
@@ -41,9 +40,9 @@ bool folded_sums_add(struct folded_sums *sums, uint32_t stack, struct exact_numb
 bool folded_sums_move(const struct folded_sums *sums, struct profile *profile, uint32_t event,
                       whet_error *err);
 
-/* Sets `*has_columns` if the number that ends the innermost name in `lines` is really a first
- * weight. Then `before` and `after`, which start empty, get the two weights, and `*short_lines`
- * counts the lines that were left out for having only one weight. */
+/* Sets `*has_columns` if the lines have two weights, the first of which was read as the end of the
+ * innermost name. If so, `before` and `after`, which start empty, get the two weights, and
+ * `*short_lines` counts the lines that were left out for having only one weight. */
 bool folded_split_columns(struct profile *profile, const struct folded_sums *lines,
                           struct folded_sums *before, struct folded_sums *after,
                           uint64_t *short_lines, bool *has_columns, whet_error *err);

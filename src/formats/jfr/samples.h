@@ -18,7 +18,7 @@ struct jfr_measure {
     uint8_t rank;
 };
 
-/* `choice` is a group, the name of a type, or NULL. False if profiles leave the type out. */
+/* `choice` is the user's: a group, a type's name or NULL. False if profiles omit this type. */
 bool jfr_measure_of(const whet_jfr_type *type, const char *choice, struct jfr_measure *out);
 
 /* async-profiler stores both CPU time and wall-clock time as jdk.ExecutionSample. The thread state
@@ -37,7 +37,7 @@ unsigned jfr_states_for(const struct jfr_chunk *chunk, const char *choice, unsig
 /* Whether a thread parked on this class is waiting for a lock, rather than for work or a result. */
 bool jfr_is_lock_class(whet_bytes name);
 
-/* The caller sets `profile` and zeroes the rest. */
+/* What adding a chunk's samples found. The caller sets `profile` and zeroes the rest. */
 struct jfr_samples {
     struct profile *profile;
     uint64_t kept, out_of_range;    /* Samples that were added, and that the time range excluded. */

@@ -5,7 +5,7 @@
 #include "jfr/picks.h"
 #include "profile/stack_cache.h"
 
-/* Set `profile`, `chunk` and `inline_frames`, and zero the rest. */
+/* The caches for one chunk's stacks. Set the first three members and zero the rest. */
 struct jfr_stacks {
     struct profile *profile;
     struct jfr_chunk *chunk;

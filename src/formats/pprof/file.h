@@ -22,7 +22,7 @@ struct pprof_items {
     struct table index; /* Of the items whose id is not their position in the list, from 1. */
 };
 
-/* Zeroed at first. */
+/* A whole file, and where each of its messages lies. It starts zeroed. */
 struct pprof_file {
     const char *name;
     byte_buffer bytes;
@@ -39,7 +39,7 @@ bool pprof_is_profile(whet_bytes start);
 bool pprof_file_read(struct pprof_file *file, struct input *in, whet_error *err);
 void pprof_file_free(struct pprof_file *file);
 
-/* Fills `err` with the offset of `at` and the cause, and is false. */
+/* Fills `err` with the offset of `at` and the cause, and evaluates to false. */
 #define pprof_malformed(file, at, cause, err) (pprof_describe(file, at, cause, err), error_result())
 COLD void pprof_describe(const struct pprof_file *file, const uint8_t *at, const char *cause,
                          whet_error *err);
@@ -59,7 +59,7 @@ static inline struct pprof_item *pprof_find(const struct pprof_items *items, uin
     return NULL;
 }
 
-/* A stack ends before a frame that the file asks to drop, such as an allocator's. */
+/* Where a location cuts its stack. A file may ask to drop frames, such as an allocator's. */
 enum pprof_cut {
     PPROF_WHOLE,
     PPROF_CUT_WITHIN, /* An inline frame is dropped. The location keeps the frames outside it. */

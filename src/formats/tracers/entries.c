@@ -67,8 +67,7 @@ bool stack_entries_end(struct stack_entries *s, whet_bytes map, whet_bytes value
     return ok;
 }
 
-/* For each part of a key: the frames that are known to be the kernel's, minus those known to be a
- * program's. */
+/* For each part of a key: the frames known to be kernel code, minus those known to be user code. */
 struct sides {
     int64_t of[STACK_ENTRY_MAX_PARTS];
 };

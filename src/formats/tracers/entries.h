@@ -25,11 +25,11 @@ struct stack_entry {
     bool is_negative;
 };
 
-/* Zeroed, it is empty. */
+/* All the entries of one input. Zeroed, it is empty. */
 struct stack_entries {
     bool is_off_cpu;      /* Values are microseconds off the processor, rather than samples. */
     bool has_counts;      /* Values are known to be numbers of samples. */
-    bool has_fixed_parts; /* A part is the kernel's stack in all of a map's keys, or in none. */
+    bool has_fixed_parts; /* In all keys of one map, the same parts are kernel stacks. */
     struct strings maps, texts;
     VEC(struct stack_line) lines;
     VEC(struct stack_entry) entries;
@@ -59,7 +59,7 @@ bool stack_entries_is_value(whet_bytes text);
 /* Ends the current entry. The entry is dropped unless `value` is a whole number. */
 bool stack_entries_end(struct stack_entries *s, whet_bytes map, whet_bytes value, whet_error *err);
 
-/* Forgets the current entry, and notes its line if it had frames. */
+/* Forgets the current entry. If it had frames, its line number is added to `dropped`. */
 void stack_entries_drop(struct stack_entries *s);
 
 /* At the end of the input: makes samples of the entries, and warns of what was dropped. */

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Finds the places outside the current folder where the build may write. No build tool says where
  * it will write, so its text is searched for paths: "../lib", a link such as "obj" that leads out,
- * "TOP = ..". Naming too much costs only time, since a file is a product only if the build writes
- * it. */
+ * "TOP = ..". A wrong guess only costs time: a file is a product only if the build writes it. */
 #include <stdio.h>
 #include <unistd.h>
 

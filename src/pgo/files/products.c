@@ -160,8 +160,7 @@ void products_force(struct product *product)
 }
 
 /* A linker replaces its output by a new file that this user owns, with the default mode. whet
- * forced the link, so the new file gets the earlier file's owner, and its mode unless the build set
- * another. */
+ * forced the link, so the new file gets the old owner, and mode unless the build set another. */
 static void keep_owner_and_mode(const struct stat *earlier, const char *path, struct stat *now)
 {
     mode_t mask = umask(0), mode = now->st_mode & ALLPERMS;

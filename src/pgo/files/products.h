@@ -32,10 +32,10 @@ struct product {
     struct stat about;    /* Of the baseline's file; until that is built, of the existing file. */
     struct timespec time; /* The modification time that the latest build left. */
     bool was_made;        /* By the baseline build. */
-    bool is_forced;       /* Nothing more need be done to make the baseline build remake it. */
+    bool is_forced;       /* The baseline build is already sure to remake it. */
     atomic_bool is_saved; /* The work folder has a copy of the baseline's file. */
     atomic_bool is_flagged;
-    atomic_bool is_swapped; /* In the comparison, each build of it takes a turn at its path. */
+    atomic_bool is_swapped; /* While builds are compared, each one's copy is put at `path`. */
 };
 
 enum products_phase {
@@ -50,7 +50,7 @@ struct products {
     struct product *binary;
     /* Flagged files are not backdated until the end, since the program is run through make. */
     bool stays_fresh;
-    atomic_bool has_gain; /* Cleaning up must leave the swapped files and the debug info. */
+    atomic_bool has_gain; /* A build won, so cleaning up keeps swapped files and debug info. */
     atomic_size_t count;
     /* The files that existed before the baseline build come first, sorted by path. */
     struct product items[PRODUCTS_MAX];
@@ -98,7 +98,7 @@ bool products_after_flagged_build(struct products *products, whet_error *err);
 /* Backdates what builds with flags have written so far. A build may still be running. */
 void products_backdate_flagged(struct products *products);
 
-/* False too if the file has changed since the latest build, which is then the user's doing. */
+/* Whether the file is flagged, and the user has not changed it since the latest build. */
 bool product_is_still_flagged(const struct product *product);
 
 struct product_copy {
@@ -112,6 +112,6 @@ struct product_copy products_copy_path(const struct products *products,
 /* Puts back the baseline's programs, apart from those that are swapped. */
 bool products_restore_programs(struct products *products, whet_error *err);
 
-/* Leaves the tree as it should be at the end. No command may still be running. It does all that it
- * can, reports the last failure, and does nothing when it is called again. */
+/* Restores the user's tree once no command is running. It carries on after a failure, and reports
+ * the last one. A second call does nothing. */
 bool products_clean_up(struct products *products, whet_error *err);

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Publishes results in the output folder. The manifest has a line for each file that whet wrote: a
  * hash, a space and the name. New results are first copied to a staging folder inside the output
- * folder. Their manifest is written last. From then on only renames are left, which any process can
- * finish. */
+ * folder. Their manifest is written last. Then only renames are left, which any process can do. */
 #include "pgo/files/results.h"
 
 #include <dirent.h>

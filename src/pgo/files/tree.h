@@ -72,7 +72,7 @@ bool tree_starts_with(const char *path, const char *magic);
 bool tree_has_time(const struct stat *about, struct timespec time);
 bool tree_set_time(const char *path, struct timespec modified);
 
-/* Formats a file's path into the path at which its replacement is first written. */
+/* The printf format of the temporary path at which a file's replacement is written. */
 #define TREE_UNFINISHED "%s.whet-tmp"
 
 /* Replaces `to` in one step by a copy of `from`, so that other links to `to` and processes that run
@@ -80,7 +80,7 @@ bool tree_set_time(const char *path, struct timespec modified);
  * time of `as`, as far as we may set those. */
 bool tree_copy(const char *from, const char *to, const struct stat *as, whet_error *err);
 
-/* Set-id bits are left out if the owner cannot be set. */
+/* Gives the file the owner and mode of `as`, but no set-id bits if the owner cannot be set. */
 bool tree_set_owner_and_mode(int fd, const struct stat *as);
 
 /* Makes the folders above a file. A failure shows when the file is made. */

@@ -10,7 +10,7 @@
 #include "profile/profile.h"
 #include "symbolize/module.h"
 
-/* Empty when zeroed. The functions and frames refer to `strings`, not to the profile's. */
+/* A module's functions and frames, whose text is in its own `strings`. Zeroed, it is empty. */
 struct identified {
     struct strings strings;
     VEC(struct profile_function) functions;

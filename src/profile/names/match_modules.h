@@ -15,7 +15,7 @@ enum {
 
 struct module_build {
     whet_bytes path, build_id;
-    unsigned sides;   /* A bit for each profile that has the build; in the end, the module. */
+    unsigned sides;   /* Bits of the profiles with the build; once finished, with its module. */
     uint32_t module;  /* The index of the module's first build. */
     whet_bytes label; /* The shortest name for the module that no other module has. */
     /* The kernel, the vDSO or the dynamic loader. They are in every program's profile, so when one
@@ -24,7 +24,7 @@ struct module_build {
     bool is_merged; /* The build's profile has several inputs. */
 };
 
-/* Empty when zeroed. */
+/* The builds in one or two profiles, and which are of one module. Zeroed, it is empty. */
 struct modules {
     VEC(struct module_build) builds;
     VEC(uint64_t) overlaps; /* Pairs of modules, with the first profile's in the high half. */

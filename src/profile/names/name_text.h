@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 
-/* In their order in a name. Each is added only where the earlier suffixes are not enough. */
+/* Suffixes, in their order in a name. Each is added only where the earlier ones are not enough. */
 enum name_suffix {
     SUFFIX_ARGUMENTS, /* With the parentheses and qualifiers: "(int) const". */
     SUFFIX_FILE,
@@ -21,7 +21,7 @@ struct name_text {
     bool is_plt; /* "@plt" follows the arguments. */
 };
 
-/* Joining the result gives `name` again. */
+/* Splits off the suffixes. name_text_join() of the result gives `name` again. */
 struct name_text name_text_split(whet_bytes name);
 
 /* Appends the short name, and the suffixes before `end`. */

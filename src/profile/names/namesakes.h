@@ -56,15 +56,15 @@ enum {
 
 void group_sort(struct group group, unsigned keys);
 
-/* Moves the functions that equal the first from the front of a sorted group to `out`. False if the
- * group is empty. */
+/* Takes the first function, and those that equal it by `keys`, off the front of the sorted group
+ * `rest` and into `out`. False if `rest` is empty. */
 bool group_take(struct group *rest, unsigned keys, struct group *out);
 
 bool group_has_suffix(struct group group, enum name_suffix suffix);
 void group_clear(struct group group, enum name_suffix suffix);
 
-/* If one profile has the suffix on every function and the other cannot know it, as with perf
- * script's text, this clears the suffix. The bare name is then compared with the functions' sum. */
+/* Clears the suffix if all of one profile's functions have it and the other profile cannot know it,
+ * as perf script text cannot. A diff then compares the bare name with the functions' sum. */
 void group_reconcile_sides(struct group group, enum name_suffix suffix);
 
 static inline bool namesake_has_hash(const struct namesake *n)

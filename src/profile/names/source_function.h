@@ -4,7 +4,7 @@
 
 #include "profile/names/identify.h"
 
-/* A function, as the set of frames that have one definition and, unless inlined, one symbol. */
+/* One function: all frames that share a definition and, unless they are inlined, a symbol. */
 struct source_function {
     const struct source_frame *frame; /* The first of those frames. */
     struct symbol symbol;             /* Zeroed for an inlined function. */

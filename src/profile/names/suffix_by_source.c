@@ -45,8 +45,7 @@ static bool all_have(struct group group, uint32_t flag)
 
 /* Without DWARF, a clone such as f.isra.0 looks like a static function of its file. If the build
  * has a global f, a file with only clones is taken to hold the global's, and loses its file name,
- * unless several files are like that. A part such as f.cold cannot stand alone, so it is always the
- * global's. */
+ * unless several files are like that. A part such as f.cold always belongs to the global. */
 static void find_globals(struct group build)
 {
     bool has_global = false;

@@ -39,7 +39,7 @@ bool diff_sides_select(struct diff_sides *sides, const struct filter *filter,
 
 void diff_sides_free(struct diff_sides *sides);
 
-/* Set `sides` and `absolute`, zero the rest, and call diff_open(). */
+/* A comparison of two selections. Set `sides` and `absolute`, zero the rest, call diff_open(). */
 struct diff {
     const struct selection *sides; /* BEFORE and AFTER, with the same weight form. */
     bool absolute; /* Weights are compared as they are, and not as shares of their totals. */

@@ -9,7 +9,7 @@
 
 #include "profile/tree.h"
 
-/* The periods of one side. They are in the integers of its weights, whatever their decimals. */
+/* One side's estimated periods, in the same scaled integers as its weights (see weight.h). */
 struct noise {
     bool has_counts;
     double min_period;
@@ -17,7 +17,7 @@ struct noise {
      * not 0 for waits and allocations, where heavy stacks also have larger samples. */
     double period, heaviest, growth;
     double mean_period; /* Over all stacks, weighted by their weights. */
-    /* If not 0, the stacks have too many samples for chance to change a value by this factor. */
+    /* If not 0, a value that changes by this factor or more is judged by `min_period` alone. */
     double certain_factor;
 };
 
@@ -25,7 +25,7 @@ struct noise {
 bool noise_estimate(struct noise noise[2], const struct selection selections[2],
                     const struct tree trees[2], whet_error *err);
 
-/* The period by which to judge the change of one function or stack between `values`. On this side
- * it has `weight` and `samples`, and `share` of the total; 0 if weights are compared. */
+/* The period for judging a function or stack that went from `values[0]` to `values[1]`. On this
+ * side it has `weight`, `samples` and `share` of the total. An absolute diff passes share 0. */
 double noise_period(const struct noise *noise, const double values[2], double weight,
                     double samples, double share);

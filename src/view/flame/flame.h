@@ -34,8 +34,8 @@ struct flame_key {
     bool is_italic;
 };
 
-/* A profile whose matched share the graph's search shows. Its tree has the same nodes and frames
- * as the tree that is drawn, and no negative weight. */
+/* A profile for which the graph's search box shows the share that matches. Its tree has the same
+ * nodes and frames as the tree that is drawn, and no negative weight. */
 struct flame_run {
     const struct tree *tree;
     const char *label; /* Follows the share: "matched", "after". */

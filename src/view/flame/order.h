@@ -10,7 +10,7 @@ struct flame_place {
     uint32_t end; /* The index of the first place after the node's subtree. */
 };
 
-/* Empty when zeroed. */
+/* A tree's frames and nodes in drawing order. Zeroed, it is empty. */
 struct flame_order {
     const struct frame **frames; /* Sorted by name first. */
     uint32_t *names; /* For each frame of the tree, its index among the distinct names. */

@@ -17,6 +17,6 @@ struct report_options {
 bool report_write(const struct selection *selection, const struct report_options *options,
                   struct output *out, whet_error *err);
 
-/* A frame of the one function that `name` means: a whole name or its end after "::", perhaps
- * followed by "@MODULE". If there are none or several, the error lists the candidates. */
+/* Finds a frame of the function that the user calls `name`: a whole name or its end after "::",
+ * perhaps followed by "@MODULE". Unless exactly one matches, the error lists the candidates. */
 const struct frame *callee_find(const struct tree *tree, const char *name, whet_error *err);
