@@ -26,8 +26,7 @@ static ALWAYS_INLINE struct cursor cursor_open(whet_bytes bytes, bool swap)
     return (struct cursor){start, start + (bytes.data ? bytes.size : 0), swap, false};
 }
 
-/* Cursors are copied member by member, since GCC keeps a struct in memory once it is copied whole.
- */
+/* Cursors are copied member by member, as GCC keeps in memory a struct that is copied whole. */
 static ALWAYS_INLINE struct cursor cursor_clone(const struct cursor *c)
 {
     return (struct cursor){c->pos, c->end, c->swap, c->failed};

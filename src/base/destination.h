@@ -27,8 +27,7 @@ enum destination_use {
 /* Call destination_close() whether or not this succeeds. */
 bool destination_find(struct destination *destination, const char *path, enum destination_use use);
 
-/* Creates the new file under a temporary name, removing any earlier one. Returns its descriptor, or
- * -1. */
+/* Opens a new file under a temporary name, and removes any earlier one. -1 on failure. */
 int destination_create(struct destination *destination, mode_t mode);
 
 /* Renames the new file to its final name, replacing any file of that name. */

@@ -13,8 +13,7 @@ void escape_terminal_lines(struct output *out, whet_bytes text);
 /* A string with its quotes (RFC 8259). Bytes that are not UTF-8 become U+FFFD. */
 void escape_json(struct output *out, whet_bytes text);
 
-/* For content or a quoted attribute (XML 1.0). Control characters and bytes that are not UTF-8
- * become U+FFFD. */
+/* For XML 1.0 content or a quoted attribute. Control characters and bad UTF-8 become U+FFFD. */
 void escape_xml(struct output *out, whet_bytes text);
 
 /* The first `count` characters. A byte that is not UTF-8 is one character. */

@@ -9,8 +9,6 @@ enum {
     INPUT_MAX_LINE = 1 << 26,
 };
 
-struct input;
-
 /* "-" is standard input. */
 struct input *input_open(const char *path, whet_error *err);
 void input_close(struct input *in);
@@ -19,8 +17,7 @@ DEFINE_CLEANUP(struct input, input_close)
 /* The path, or "standard input". */
 const char *input_name(const struct input *in);
 
-/* The next `size` bytes, or all that are left, without consuming them. Valid until the next read.
- */
+/* The next `size` bytes, or all that are left, without consuming them. Valid until a read. */
 bool input_peek(struct input *in, size_t size, whet_bytes *out, whet_error *err);
 
 /* Reads until `size` bytes or the end; `*got` tells which. */
@@ -41,6 +38,5 @@ bool input_was_cut(const struct input *in);
  * pipe or a gzipped file is first copied to a temporary file. Nothing may have been consumed. */
 int input_seekable(struct input *in, whet_error *err);
 
-/* Goes back to the start. The first call uses input_seekable(), so it must come before anything is
- * consumed. */
+/* Goes back to the start. As for input_seekable(), the first call must precede any consuming. */
 bool input_rewind(struct input *in, whet_error *err);

@@ -2,8 +2,6 @@
  * Growth of arrays. */
 #include "base/memory.h"
 
-#include <string.h>
-
 /* Not inline: clang's analyzer would see the calloc() but not the free() behind AUTO_FREE. */
 void *heap_allocate(size_t count, size_t size, whet_error *err)
 {

@@ -7,8 +7,6 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -39,9 +37,9 @@ static void inherit_access(struct output *out)
     const struct stat *old = &out->destination.status;
     bool same_owner = fchown(out->fd, old->st_uid, old->st_gid) == 0;
     mode_t mode = old->st_mode & (same_owner ? ALLPERMS : ACCESSPERMS);
+    /* If the group changes, the new one gets only what others had. */
     if (!same_owner && fchown(out->fd, (uid_t)-1, old->st_gid) != 0)
-        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO)
-                                       << 3; /* The new group gets only what others had. */
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
     ssize_t size = getxattr(out->name, ACCESS_LIST, out->buffer, sizeof out->buffer);
     if (size > 0)
         fsetxattr(out->fd, ACCESS_LIST, out->buffer, (size_t)size, 0);
@@ -168,6 +166,16 @@ void output_format(struct output *out, const char *format, ...)
     }
     output_bytes(out, (whet_bytes){(const uint8_t *)large, (size_t)size});
     free(large);
+}
+
+void output_hex(struct output *out, uint64_t value, unsigned digits)
+{
+    uint8_t text[16];
+    size_t size = 0;
+    for (; size < sizeof text && (size < digits || value); value >>= 4)
+        text[sizeof text - ++size] = (uint8_t)"0123456789abcdef"[value & 15];
+    output_text(out, "0x");
+    output_bytes(out, (whet_bytes){text + sizeof text - size, size});
 }
 
 bool output_finish(struct output *out, whet_error *err)

@@ -15,8 +15,7 @@ struct output {
     int failure; /* The errno of the first write that failed. */
     size_t used;
     byte_buffer *memory; /* If not NULL, written to instead of `fd`. */
-    /* Where a file goes. A program that a signal ends should call destination_remove_temporary().
-     */
+    /* Where a file goes. On a fatal signal, call destination_remove_temporary(). */
     struct destination destination;
     uint8_t buffer[1 << 16];
 };
@@ -28,8 +27,7 @@ void output_attach(struct output *out, int fd, const char *name);
 void output_attach_memory(struct output *out, byte_buffer *memory, const char *name);
 
 /* "-" is standard output. A regular file is written under a temporary name beside it and keeps its
- * owner and mode; the kernel follows symbolic links. Devices, FIFOs and /dev/fd/N are written
- * directly. */
+ * owner and mode. Links are followed. Devices, FIFOs and /dev/fd/N are written in place. */
 bool output_open(struct output *out, const char *path, whet_error *err);
 
 /* Makes a regular file readable by this user alone, or by `reader` alone if it replaces a file of
@@ -78,3 +76,6 @@ static inline void output_number(struct output *out, uint64_t value)
     struct decimal room;
     output_bytes(out, decimal_digits(&room, value));
 }
+
+/* Writes "0x" and at least `digits` digits, which is from 1 to 16. */
+void output_hex(struct output *out, uint64_t value, unsigned digits);

@@ -4,8 +4,6 @@
 
 #include "base/error.h"
 
-struct pool;
-
 /* `workers` includes the calling thread; 0 means one for each processor that we may run on. Threads
  * start when a batch first needs them. Only the opening thread and the pool's jobs may use it. */
 struct pool *pool_open(unsigned workers, whet_error *err);

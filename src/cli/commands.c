@@ -2,25 +2,8 @@
  * The list of commands. */
 #include "cli/commands.h"
 
-const struct command *const all_commands[] = {
-    &record_command,
-    &report_command,
-    &flame_command,
-    &diff_command,
-    &convert_command,
-    &stack_command,
-    &check_command,
-    &profgen_command,
-    &profdata_command,
-    &bench_command,
-    &pgo_command,
-    &addr2line_command,
-    &symbolize_command,
-    &dwarf_command,
-    &jfr_command,
-    &describe_command,
-    NULL,
-};
+#define ADDRESS_OF(name) &(name),
+const struct command *const all_commands[] = {EACH_COMMAND(ADDRESS_OF) NULL};
 
 const struct command *commands_find(const char *name)
 {

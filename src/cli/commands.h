@@ -1,29 +1,34 @@
 /* SPDX-License-Identifier: MIT
- * Every command. Each is defined in the file of its name, and listed in commands.c. */
+ * Every command. Each is defined in the file of its name. */
 #pragma once
 
 #include "base/setting.h"
 #include "cli/command.h"
 
-extern const struct command record_command;
-extern const struct command report_command;
-extern const struct command flame_command;
-extern const struct command diff_command;
-extern const struct command convert_command;
-extern const struct command stack_command;
-extern const struct command check_command;
-extern const struct command profgen_command;
-extern const struct command llvm_profgen_command;
-extern const struct command profdata_command;
-extern const struct command bench_command;
-extern const struct command pgo_command;
-extern const struct command addr2line_command;
-extern const struct command dwarf_command;
-extern const struct command symbolize_command;
-extern const struct command jfr_command;
-extern const struct command describe_command;
+/* In the order that help lists them. */
+#define EACH_COMMAND(ROW)                                                                          \
+    ROW(record_command)                                                                            \
+    ROW(report_command)                                                                            \
+    ROW(flame_command)                                                                             \
+    ROW(diff_command)                                                                              \
+    ROW(convert_command)                                                                           \
+    ROW(stack_command)                                                                             \
+    ROW(check_command)                                                                             \
+    ROW(profgen_command)                                                                           \
+    ROW(profdata_command)                                                                          \
+    ROW(bench_command)                                                                             \
+    ROW(pgo_command)                                                                               \
+    ROW(addr2line_command)                                                                         \
+    ROW(symbolize_command)                                                                         \
+    ROW(dwarf_command)                                                                             \
+    ROW(jfr_command)                                                                               \
+    ROW(describe_command)
 
-/* In the order that help lists them, and then NULL. */
+#define DECLARE_COMMAND(name) extern const struct command name;
+EACH_COMMAND(DECLARE_COMMAND)
+DECLARE_COMMAND(llvm_profgen_command) /* Runs only through a link's name, so it is not listed. */
+
+/* EACH_COMMAND, and then NULL. */
 extern const struct command *const all_commands[];
 
 /* NULL if no command has this name. */

@@ -10,52 +10,64 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#define HAVE_DECL_BASENAME 1 /* Or libiberty declares one that conflicts with libgen.h. */
+#include <libiberty/libiberty.h>
 
 #include "base/escape.h"
 #include "base/file.h"
+#include "os/watch.h"
 
 char *const *console_command_line;
 
 /* Static, so that signal handlers find its temporary file. */
 static struct output result;
 
-static void say(const char *kind, const char *message)
+static void say(const char *prefix, const char *message)
 {
     struct output out;
     output_attach(&out, STDERR_FILENO, "standard error");
-    output_text(&out, "whet: ");
-    output_text(&out, kind);
+    output_text(&out, prefix);
     escape_terminal(&out, bytes_of(message));
     output_text(&out, "\n");
     whet_error nowhere_to_report;
     output_finish(&out, &nowhere_to_report);
 }
 
-void console_say(const char *format, ...)
+void console_print(const char *prefix, const char *format, ...)
 {
     char message[4096];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    say("", message);
+    say(prefix, message);
 }
 
 int console_fail(const whet_error *err)
 {
-    say("", err->message);
+    say("whet: ", err->message);
     return EXIT_FAILURE;
 }
 
 static void print_warning(void *context, const char *message)
 {
     (void)context;
-    say(console_has_color(STDERR_FILENO) ? "\033[33mwarning:\033[m " : "warning: ", message);
+    say(console_has_color(STDERR_FILENO) ? "whet: \033[33mwarning:\033[m " : "whet: warning: ",
+        message);
 }
 
 const whet_warnings console_warnings = {print_warning, NULL};
+
+void console_expand_files(struct words *line)
+{
+    static char **expanded; /* It lasts as long as the process's own arguments. */
+    int count = (int)line->count;
+    expanded = line->items;
+    expandargv(&count, &expanded);
+    *line = (struct words){expanded, (size_t)count};
+}
 
 bool console_has_color(int fd)
 {
@@ -139,7 +151,7 @@ static void report_lost_mapping(int number, siginfo_t *info, void *context)
     const char *path = find_mapped_file((uintptr_t)info->si_addr, line, sizeof line);
     stpcpy(stpcpy(message, path ? path : "an input"),
            ": the file shrank or became unreadable while it was being read");
-    say("", message);
+    say("whet: ", message);
     _exit(EXIT_FAILURE);
 }
 
@@ -159,12 +171,9 @@ static void clean_up_and_die(int number)
 static void catch_fatal_signals(void)
 {
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU};
-    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
-        struct sigaction old;
-        /* A signal that was inherited as ignored, as under nohup, stays ignored. */
-        if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        if (!signal_is_ignored(fatal[i])) /* As SIGHUP is under nohup. */
             sigaction(fatal[i], &(struct sigaction){.sa_handler = clean_up_and_die}, NULL);
-    }
     signal(SIGXFSZ, SIG_IGN); /* A write past the size limit then fails, and is reported. */
 }
 

@@ -9,8 +9,12 @@
 /* main()'s argv. */
 extern char *const *console_command_line;
 
-/* Prints "whet: ", the message with its control bytes made visible, and a newline. */
-PRINTF(1) void console_say(const char *format, ...);
+/* Prints a line to standard error: `prefix`, then the message with its control bytes escaped. */
+PRINTF(2) void console_print(const char *prefix, const char *format, ...);
+#define console_say(...) console_print("whet: ", __VA_ARGS__)
+
+/* Replaces each "@file" on a command line with the words of that file, as binutils and LLVM do. */
+void console_expand_files(struct words *line);
 
 /* Prints the error and returns EXIT_FAILURE. */
 int console_fail(const whet_error *err);

@@ -3,7 +3,6 @@
 #include "os/maps.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 bool maps_next(char **rest, struct maps_line *out)
 {

@@ -38,8 +38,7 @@ long system_setting(const char *name, long otherwise);
 /* Adds the name of each of the kernel's sources of perf events (PMUs), such as "cpu". */
 bool system_pmu_names(struct strings *out, whet_error *err);
 
-/* The first line of one of a PMU's files in /sys; empty if there is no such file. NULL if memory
- * ran out. */
+/* The first line of a PMU's file in /sys; empty if the file is missing. NULL if memory ran out. */
 const char *system_pmu_line(const char *pmu, const char *file, struct arena *arena,
                             whet_error *err);
 

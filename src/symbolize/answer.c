@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Chooses between the names that DWARF and the symbol table give a function. */
-#include "symbolize/answer.h"
-
-#include "symbolize/names/demangle.h"
+#include "symbolize/symbolizer.h"
 
 /* Cuts off what gcc, LLVM and BOLT append to the names of clones and fragments. */
 static whet_bytes without_clone_suffix(whet_bytes name)
@@ -41,8 +39,7 @@ whet_bytes answer_function(const struct answer *answer, size_t frame)
     if (name.size == 0)
         return symbol->name;
     /* A mangled symbol has the scope that DW_AT_name lacks, and an exported symbol is the name that
-     * callers know. A symbol without a size is not trusted, as it may belong to the function
-     * before. */
+     * callers know. A symbol without a size is not trusted: it may be the previous function's. */
     bool is_better =
         symbol->kind == SYMBOL_SIZED && (is_mangled(symbol->name) || symbol->scope != SYMBOL_LOCAL);
     return is_better && !is_piece_of(symbol->name, name) ? without_clone_suffix(symbol->name)

@@ -20,8 +20,7 @@ static whet_bytes plain_name(const struct symbol *symbol)
     return name;
 }
 
-/* Whether a symbol has a non-default version, as "llseek@GLIBC_2.2.5" does. Only old programs call
- * those. */
+/* Whether a symbol has a version that only old programs call, as "llseek@GLIBC_2.2.5" does. */
 static bool is_old_version(const struct symbol *symbol, whet_bytes plain)
 {
     whet_bytes version = bytes_from(symbol->name, plain.size);
@@ -164,24 +163,11 @@ bool symbol_index_finish(struct symbol_index *index, whet_error *err)
     return flatten(index, err);
 }
 
-static const struct symbol *find_sized(const struct symbol_index *index, uint64_t address)
-{
-    size_t count = sort_count_up_to(index->ranges.data, index->ranges.count,
-                                    sizeof(struct symbol_range), address);
-    return count ? index->ranges.data[count - 1].symbol : NULL;
-}
-
 static const struct symbol *find_nearest(const struct symbol_index *index, uint64_t address)
 {
     size_t count =
         sort_count_up_to(index->symbols.data, index->symbols.count, sizeof(struct symbol), address);
     return count ? &index->symbols.data[count - 1] : NULL;
-}
-
-static const struct symbol *find_label(const struct symbol_index *index, uint64_t address)
-{
-    const struct symbol *last = find_nearest(index, address);
-    return last && last->kind == SYMBOL_LABEL && address < last->end ? last : NULL;
 }
 
 static struct symbol with_plain_name(const struct symbol *symbol)
@@ -195,8 +181,12 @@ static struct symbol with_plain_name(const struct symbol *symbol)
 
 struct symbol symbol_index_find(const struct symbol_index *index, uint64_t address)
 {
-    const struct symbol *sized = find_sized(index, address);
-    return with_plain_name(sized ? sized : find_label(index, address));
+    size_t count = sort_count_up_to(index->ranges.data, index->ranges.count,
+                                    sizeof(struct symbol_range), address);
+    if (count && index->ranges.data[count - 1].symbol)
+        return with_plain_name(index->ranges.data[count - 1].symbol);
+    const struct symbol *last = find_nearest(index, address);
+    return with_plain_name(last && last->kind == SYMBOL_LABEL && address < last->end ? last : NULL);
 }
 
 struct symbol symbol_index_nearest(const struct symbol_index *index, uint64_t address)

@@ -39,8 +39,6 @@ struct symbol {
     uint32_t number; /* Its place in an ELF file's table; otherwise 0. */
 };
 
-struct symbol_range;
-
 /* Zeroed, it is empty and will keep every symbol. Add symbols, finish it, then find addresses. */
 struct symbol_index {
     enum model model; /* Whose rules choose among aliases. */
@@ -51,9 +49,8 @@ struct symbol_index {
     struct symbol *nearest; /* For each address in focus, the last symbol after the previous one. */
 };
 
-/* Puts these ascending addresses in focus: the index keeps only the symbols that they need, so that
- * few are left to sort, and answers for no other address. `addresses` must last until
- * symbol_index_finish(). */
+/* Puts these ascending addresses in focus until symbol_index_finish(), and borrows them. The index
+ * keeps only the symbols that they need, so few are left to sort, and answers for no others. */
 bool symbol_index_focus(struct symbol_index *index, const uint64_t *addresses, size_t count,
                         whet_error *err);
 

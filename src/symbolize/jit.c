@@ -9,7 +9,6 @@
 
 #include "base/fields.h"
 #include "base/file.h"
-#include "base/scan.h"
 #include "base/sort.h"
 
 /* An entry of the map, and the index of the first wanted address in it. */

@@ -2,7 +2,6 @@
  * Finds a recorded module's ELF file or list of symbols, and looks its addresses up there. */
 #include "symbolize/module.h"
 
-#include "symbolize/kernel/kernel.h"
 #include "symbolize/kernel/module.h"
 
 /* Stands for an address that has no place in the file. Nothing is ever found there. */

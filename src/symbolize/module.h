@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Looks up the addresses of one module of a recording: a binary, the kernel, a kernel module or
- * generated code. This finds the module's files, and converts recorded addresses to the files'
- * own. */
+ * generated code. This finds the module's files, and converts recorded addresses to theirs. */
 #pragma once
 
 #include "symbolize/symbolizer.h"
@@ -51,8 +50,25 @@ bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *e
 /* Suits CLEANUP(). */
 void module_lookup_free(struct module_lookup *lookup);
 
+/* The steps of those lookups, from jit.c and kernel/kernel.c. */
+
 /* Gives symbols to the lookup's zeroed answers, from the perf-PID.map at `path`. Where entries
  * overlap the later one wins, since code gets replaced. Anyone may write to /tmp, so a map is
- * refused unless this user or root owns it. If there is no map to use, `lookup->absent` says
- * why. */
+ * refused unless this user or root owns it. Without a usable map, `lookup->absent` says why. */
 bool jit_lookup(struct module_lookup *lookup, const char *path, whet_error *err);
+
+/* Finds the kernel's vmlinux, which has lines and inline frames. */
+bool kernel_find_image(const struct elf_search *search, whet_bytes build_id,
+                       struct elf_found *found, whet_error *err);
+
+/* Gives a symbol to each address whose answer lacks one. Symbols come from the copy of kallsyms in
+ * the cache, or from /proc/kallsyms if the recorded kernel is running. A list from another boot
+ * names nothing in modules. If no list can be used, `lookup->absent` says why. */
+bool kernel_lookup(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                   whet_error *err);
+
+/* As kernel_lookup(), for addresses in a module. Symbols that are known to belong to the module's
+ * build id (because the recorder saved them, or the module is loaded) are placed by their offsets.
+ * Any other list is used only if it has the kernel and the module at their recorded addresses. */
+bool kernel_lookup_in_module(struct module_lookup *lookup, const struct recorded_kernel *kernel,
+                             const struct recorded_module *module, whet_error *err);

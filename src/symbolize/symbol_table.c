@@ -28,9 +28,9 @@ static bool open_full_table(struct elf *elf, struct elf_symbols *out, const whet
            symbolize_carry_on("its symbols", warnings, err);
 }
 
-bool symbol_table_open(struct symbol_table *table, struct elf *debug_file,
-                       const whet_warnings *warnings, whet_error *err)
+bool symbol_table_open(struct symbol_table *table, struct elf *debug_file, whet_error *err)
 {
+    const whet_warnings *warnings = table->warnings;
     /* To GNU addr2line an entry of the PLT is unknown. */
     if (table->model != MODEL_GNU)
         table->plt = plt_open(table->binary);
@@ -207,8 +207,7 @@ static bool name_plt_entry(struct symbol_table *table, uint64_t address, struct 
 }
 
 /* The other tools take the nearest symbol, even a label inside a function, and GNU's whatever its
- * size. whet follows GNU only into padding: any other gap is a function whose symbol was stripped.
- */
+ * size. whet follows GNU only into padding: any other gap is a stripped function. */
 static bool suits_model(const struct symbol_table *table, const struct symbol *nearest,
                         uint64_t address)
 {
@@ -223,7 +222,7 @@ static bool suits_model(const struct symbol_table *table, const struct symbol *n
 }
 
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *out,
-                       const whet_warnings *warnings, whet_error *err)
+                       whet_error *err)
 {
     if (table->model != MODEL_WHET)
         *out = symbol_index_nearest(&table->index, address);
@@ -233,7 +232,7 @@ bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symb
         return true;
     plt_close(&table->plt);
     table->plt = (struct plt){0};
-    return symbolize_carry_on("names for its PLT", warnings, err);
+    return symbolize_carry_on("names for its PLT", table->warnings, err);
 }
 
 uint32_t symbol_table_file_number(const struct symbol_table *table, const struct symbol *symbol)
@@ -254,11 +253,76 @@ whet_bytes symbol_table_file(const struct symbol_table *table, const struct symb
     return bytes_until_nul(elf_symbols_name_onward(file.part, file.symbol.name));
 }
 
+static bool link_names(struct symbols_by_name *index, const struct symbol_table *table,
+                       enum demangle_style style, whet_error *err)
+{
+    AUTO_FREE byte_buffer scratch = {0};
+    index->first.count = 0;
+    if (!vec_extend(&index->next, symbol_table_count(table), err))
+        return false;
+    for (size_t i = symbol_table_count(table); i-- > 1;) {
+        struct symbol symbol;
+        if (!symbol_table_get(table, i, &symbol))
+            continue;
+        whet_bytes name = bytes_until_nul(symbol.name);
+        uint32_t id;
+        if (!demangle_as((struct demangling){.style = style}, name, &scratch, &name, err) ||
+            !strings_intern(&index->names, name, &id, err) ||
+            !vec_extend(&index->first, (size_t)id + 1, err))
+            return false;
+        index->next.data[i] = index->first.data[id];
+        index->first.data[id] = symbol.number;
+    }
+    index->is_built = true;
+    return true;
+}
+
+static bool find_named(struct named_symbols *it, struct symbols_by_name *index,
+                       enum demangle_style style, whet_bytes name, whet_error *err)
+{
+    if (!index->is_built && !link_names(index, it->table, style, err))
+        return false;
+    uint32_t id = strings_find(&index->names, name);
+    it->index = index;
+    it->number = id ? index->first.data[id] : 0;
+    return true;
+}
+
+bool named_symbols_open(struct named_symbols *it, struct symbol_table *table, whet_bytes name,
+                        whet_error *err)
+{
+    *it = (struct named_symbols){.table = table};
+    /* Clients send "," to mark the end of a reply, which is no reason to build an index. */
+    if (name.size == 0 || bytes_is(name, ","))
+        return true;
+    if (!find_named(it, &table->by_name, DEMANGLE_NONE, name, err))
+        return false;
+    return it->number || table->model != MODEL_GNU ||
+           find_named(it, &table->by_demangled_name, DEMANGLE_AUTO, name, err);
+}
+
+bool named_symbols_next(struct named_symbols *it, struct symbol *out)
+{
+    if (!it->number || !symbol_table_get(it->table, it->number, out))
+        return false;
+    it->number = it->index->next.data[it->number];
+    return true;
+}
+
+static void symbols_by_name_free(struct symbols_by_name *index)
+{
+    strings_free(&index->names);
+    vec_free(&index->first);
+    vec_free(&index->next);
+}
+
 void symbol_table_close(struct symbol_table *table)
 {
     symbol_index_free(&table->index);
     symbol_index_free(&table->ifuncs);
     vec_free(&table->files);
+    symbols_by_name_free(&table->by_name);
+    symbols_by_name_free(&table->by_demangled_name);
     plt_close(&table->plt);
     arena_free(&table->names);
     elf_close(table->mini_debug);

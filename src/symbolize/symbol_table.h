@@ -2,13 +2,23 @@
  * The symbols of one binary, wherever they are kept, and names for the entries of its PLT. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/strings.h"
 #include "symbolize/index.h"
+#include "symbolize/names/demangle.h"
 #include "symbolize/plt.h"
+
+/* Links the symbols that share a name into a list. It is built when first needed. */
+struct symbols_by_name {
+    struct strings names;
+    VEC(uint32_t) first; /* For each name, the number of its first symbol. */
+    VEC(uint32_t) next;  /* For each symbol, the next symbol with its name, or 0. */
+    bool is_built;
+};
 
 struct symbol_table {
     enum model model;
     struct elf *binary;
+    const whet_warnings *warnings;
     /* Symbols are numbered through both parts. The second part is MiniDebugInfo's table. */
     struct elf_symbols parts[2];
     struct elf *mini_debug;
@@ -23,12 +33,12 @@ struct symbol_table {
     struct symbol_index ifuncs; /* Resolvers, to name the PLT entries that have no symbol. */
     bool has_ifunc_index;
     struct arena names;
+    struct symbols_by_name by_name, by_demangled_name;
 };
 
-/* Fill `model`, `binary` and `is_vdso`, and zero the rest. `debug_file` may be NULL. A damaged
- * table goes to `warnings`. Close the table even after a failure. */
-bool symbol_table_open(struct symbol_table *table, struct elf *debug_file,
-                       const whet_warnings *warnings, whet_error *err);
+/* Fill `model`, `binary`, `warnings` and `is_vdso`, and zero the rest. `debug_file` may be NULL. A
+ * damaged table gives a warning. Close the table even after a failure. */
+bool symbol_table_open(struct symbol_table *table, struct elf *debug_file, whet_error *err);
 
 static inline size_t symbol_table_count(const struct symbol_table *table)
 {
@@ -57,9 +67,9 @@ static inline whet_bytes symbol_table_function_name(const struct symbol_table *t
 bool symbol_table_prepare(struct symbol_table *table, const uint64_t *addresses, size_t count,
                           whet_error *err);
 
-/* `*out` is zeroed if the address has no symbol. A damaged PLT goes to `warnings`, once. */
+/* `*out` is zeroed if the address has no symbol. A damaged PLT gives one warning. */
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *out,
-                       const whet_warnings *warnings, whet_error *err);
+                       whet_error *err);
 
 /* The name of the source file that the table gives for a symbol that was found. The name may be
  * empty; its data is NULL if the table gives no file. */
@@ -67,6 +77,18 @@ whet_bytes symbol_table_file(const struct symbol_table *table, const struct symb
 
 /* How many STT_FILE symbols come before the symbol, which tells files of one name apart. */
 uint32_t symbol_table_file_number(const struct symbol_table *table, const struct symbol *symbol);
+
+/* The symbols of one name. Once it is open, iterating cannot fail. */
+struct named_symbols {
+    const struct symbols_by_name *index;
+    const struct symbol_table *table;
+    uint32_t number; /* Of the next symbol, or 0. */
+};
+
+/* With MODEL_GNU, demangled names are tried if no symbol has the name. */
+bool named_symbols_open(struct named_symbols *it, struct symbol_table *table, whet_bytes name,
+                        whet_error *err);
+bool named_symbols_next(struct named_symbols *it, struct symbol *out);
 
 void symbol_table_close(struct symbol_table *table);
 

@@ -3,12 +3,25 @@
  * debug file. These declarations extend whet/symbolize.h for use inside the library. */
 #pragma once
 
+#include "dwarf/lookup/lookup.h"
 #include "elf/search/locate.h"
-#include "symbolize/answer.h"
-#include "symbolize/by_name.h"
-#include "symbolize/names/demangle.h"
 #include "symbolize/symbol_table.h"
 #include "whet/symbolize.h"
+
+/* The answer for an address: what DWARF says and what the symbols say. The two are kept apart,
+ * since tools differ on which of them names a function. Zeroed, nothing is known. */
+struct answer {
+    struct source_frames source;
+    struct symbol symbol;
+};
+
+/* The possibly mangled name of a source frame's function, or of the symbol if there are no source
+ * frames. Pieces of one function, such as "f.cold" and "f.part.0", get one name if DWARF describes
+ * them. Empty if unknown. */
+whet_bytes answer_function(const struct answer *answer, size_t frame);
+
+/* As answer_function(), but by the rules of the tool that `model` names. */
+whet_bytes answer_function_as(enum model model, const struct answer *answer, size_t frame);
 
 enum function_names {
     NAMES_BY_MODEL,
@@ -62,18 +75,12 @@ whet_symbolizer *symbolizer_open(struct elf *binary, const char *path,
 bool symbolizer_lookup(whet_symbolizer *s, const uint64_t *addresses, size_t count,
                        struct answer *answers, whet_error *err);
 
-/* Opens an iterator over the symbols called `name`. With MODEL_GNU, demangled names are tried if no
- * symbol has the name. */
-bool symbolizer_find_named(whet_symbolizer *s, whet_bytes name, struct named_symbols *it,
-                           whet_error *err);
-
 /* The symbol that holds the address, and where it is declared. Its text lasts until close. */
 bool symbolizer_find_data(whet_symbolizer *s, uint64_t address, struct data_symbol *out,
                           whet_error *err);
 
 /* The table lasts until close. */
-const struct symbol_table *symbolizer_symbols(const whet_symbolizer *s);
+struct symbol_table *symbolizer_symbols(whet_symbolizer *s);
 
-/* Whether the only names are exported symbols, if any: there is no DWARF and no full symbol
- * table. */
+/* Whether the only names are exported symbols, if any: there is no DWARF or full table. */
 bool symbolizer_is_stripped(const whet_symbolizer *s);

@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/symbolize/drop_in.h"
 #include "symbolize/reply/addr2line.h"
 
 struct addr2line_args {
@@ -19,7 +18,8 @@ struct addr2line_args {
 
 static const char *program; /* argv[0], for messages. */
 
-#define complain(format, ...) (drop_in_say("%s: " format, program, __VA_ARGS__), error_result())
+#define complain(format, ...)                                                                      \
+    (console_print("", "%s: " format, program, __VA_ARGS__), error_result())
 
 static bool choose_style(const char *name, enum demangle_style *out)
 {
@@ -91,7 +91,7 @@ static bool run(const struct addr2line_args *args, struct words operands, struct
     struct elf *elf = elf_open(args->exe, &err);
     if (!elf)
         return explain_refusal(args->exe, &err);
-    return addr2line_serve(&job, elf, drop_in_requests(operands), &err) ||
+    return addr2line_serve(&job, elf, operands.items, operands.count, &err) ||
            complain("%s", err.message);
 }
 
@@ -108,12 +108,11 @@ static int addr2line_run(const void *context, struct words operands)
         return console_finish(&out);
     }
     whet_error err;
-    struct pool *pool = pool_open(0, &err);
+    CLEANUP(pool_close_scoped) struct pool *pool = pool_open(0, &err);
     if (!pool)
         return console_fail(&err);
     bool ok = run(args, operands, pool, &out);
     int status = console_finish(&out);
-    pool_close(pool);
     return ok ? status : EXIT_FAILURE;
 }
 
@@ -122,7 +121,7 @@ static bool prepare(struct words *line, struct arena *arena, whet_error *err)
     (void)arena;
     (void)err;
     program = line->items[0];
-    drop_in_expand_files(line);
+    console_expand_files(line);
     return true;
 }
 

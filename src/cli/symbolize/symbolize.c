@@ -6,8 +6,6 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/symbolize/drop_in.h"
-#include "symbolize/reply/request.h"
 #include "symbolize/reply/session.h"
 
 enum choice {
@@ -37,7 +35,7 @@ struct symbolize_args {
 static const char *program; /* For messages. */
 static bool is_addr2line;
 
-#define complain(...) (drop_in_say(__VA_ARGS__), error_result())
+#define complain(...) (console_print("", __VA_ARGS__), error_result())
 
 static bool is_chosen(unsigned choice)
 {
@@ -83,7 +81,7 @@ static void choose_output(const struct symbolize_args *args, struct symbolize_se
 
 static void complain_of_request(const char *subject, const char *problem)
 {
-    drop_in_say("%s: error: '%s': %s", program, subject, problem);
+    console_print("", "%s: error: '%s': %s", program, subject, problem);
 }
 
 static int symbolize_run(const void *context, struct words operands)
@@ -121,9 +119,9 @@ static int symbolize_run(const void *context, struct words operands)
     whet_error err;
     bool is_usable = false;
     bool ok = (s.setup.pool = pool_open(0, &err)) &&
-              symbolize_session_run(&s, drop_in_requests(operands), &is_usable, &err);
+              symbolize_session_run(&s, operands.items, operands.count, &is_usable, &err);
     if (!ok)
-        drop_in_say("%s: error: %s", program, err.message);
+        console_print("", "%s: error: %s", program, err.message);
     int status = console_finish(&out);
     pool_close(s.setup.pool);
     return ok && is_usable ? status : EXIT_FAILURE;
@@ -164,7 +162,7 @@ static bool prepare(struct words *line, struct arena *arena, whet_error *err)
         all.items[all.count++] = preset[i];
     for (size_t i = 1; i < line->count; i++)
         all.items[all.count++] = line->items[i];
-    drop_in_expand_files(&all);
+    console_expand_files(&all);
     *line = (struct words){arena_new(arena, char *, all.count + 1, err), all.count};
     for (size_t i = 0; line->items && i < all.count; i++)
         if (!(line->items[i] = respell_flag(all.items[i], arena, err)))
@@ -174,7 +172,8 @@ static bool prepare(struct words *line, struct arena *arena, whet_error *err)
 
 static int refuse(const char *word, bool lacks_value)
 {
-    drop_in_say(lacks_value ? "error: %s: missing argument" : "error: unknown argument '%s'", word);
+    console_print("", lacks_value ? "error: %s: missing argument" : "error: unknown argument '%s'",
+                  word);
     return EXIT_FAILURE;
 }
 

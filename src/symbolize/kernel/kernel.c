@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * Finds vmlinux, and chooses the copy of kallsyms that can name a recorded address. */
-#include "symbolize/kernel/kernel.h"
+ * Finds vmlinux, and chooses the copy of kallsyms that can name a recorded address. Only
+ * sources that have the recorded build id are used. */
+#include "symbolize/module.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
 #include "base/setting.h"
-#include "elf/build_id.h"
 #include "elf/search/cache.h"
 #include "symbolize/kernel/kallsyms.h"
 #include "symbolize/kernel/module.h"

@@ -9,7 +9,6 @@
 
 #include "base/fields.h"
 #include "base/file.h"
-#include "base/scan.h"
 
 whet_bytes kernel_module_name(whet_bytes path)
 {

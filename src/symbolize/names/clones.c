@@ -5,6 +5,11 @@
 #include "base/scan.h"
 #include "symbolize/names/demangle.h"
 
+enum {
+    MAX_SUFFIXES_SIZE = 256,
+    RUST_HASH_DIGITS = 16,
+};
+
 enum suffix_kind {
     COPY,
     GO_ABI, /* On the symbols of assembly functions. Debug info and Go's own tables lack it. */
@@ -83,9 +88,6 @@ static bool cut_remark(struct clone_name *name, const char *opening, const char 
 
 struct clone_name clone_name_read(whet_bytes name)
 {
-    enum {
-        MAX_SUFFIXES_SIZE = 256
-    };
     struct clone_name whole = {.stem = name};
     while (cut_remark(&whole, " [clone ", "]") || cut_remark(&whole, " (", ")"))
         continue;
@@ -120,15 +122,12 @@ bool is_variant_call(whet_bytes caller, whet_bytes callee)
 
 uint32_t rust_symbol_hash(whet_bytes symbol)
 {
-    enum {
-        DIGITS = 16
-    };
     uint64_t hash;
-    if (!bytes_starts_with(symbol, "_ZN") || !text_cut_suffix(&symbol, "E") || symbol.size < DIGITS)
+    if (!bytes_starts_with(symbol, "_ZN") || !text_cut_suffix(&symbol, "E") ||
+        symbol.size < RUST_HASH_DIGITS)
         return 0;
-    symbol.size -= DIGITS;
-    return bytes_ends_with(symbol, "17h") &&
-                   text_is_hex((whet_bytes){symbol.data + symbol.size, DIGITS}, &hash)
-               ? MAX((uint32_t)(hash >> 32), 1U)
-               : 0;
+    symbol.size -= RUST_HASH_DIGITS;
+    whet_bytes digits = {symbol.data + symbol.size, RUST_HASH_DIGITS};
+    bool has_hash = bytes_ends_with(symbol, "17h") && text_is_hex(digits, &hash);
+    return has_hash ? MAX((uint32_t)(hash >> 32), 1U) : 0;
 }

@@ -2,8 +2,10 @@
  * Demangles the names of C++ (Itanium ABI) and Rust (legacy and v0). */
 #pragma once
 
+#include "base/arena.h"
 #include "base/bytes.h"
-#include "base/memory.h"
+#include "base/pool.h"
+#include "base/table.h"
 
 enum {
     DEMANGLE_MAX_INPUT = 8 << 10,
@@ -46,6 +48,25 @@ static inline bool demangle(whet_bytes name, byte_buffer *scratch, whet_bytes *o
 {
     return demangle_as((struct demangling){.style = DEMANGLE_BRIEF}, name, scratch, out, err);
 }
+
+/* Demangles batches of names in parallel, and each distinct name only once. Zeroed, it is empty.
+ * Set `how` before the first request. */
+struct demangled {
+    struct demangling how;
+    VEC(struct demangled_name) names;
+    struct table index;
+    size_t finished; /* How many of `names` have been demangled. */
+    VEC(struct demangled_use) waiting;
+    VEC(struct demangled_worker) workers;
+};
+
+/* Asks the next demangled_finish() to replace `*name`, which must not move until then. The mangled
+ * text must last until demangled_free(), and the demangled text does. */
+bool demangled_request(struct demangled *d, whet_bytes *name, whet_error *err);
+
+bool demangled_finish(struct demangled *d, struct pool *pool, whet_error *err);
+
+void demangled_free(struct demangled *d);
 
 /* Rewrites `text`, libiberty's demangling of `mangled`, wherever LLVM spells it differently: the
  * space in "> >", lambdas, unnamed types, nullptr_t and the suffixes of clones. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Keeps a table of names, and gives the new ones to the pool in groups. */
-#include "symbolize/names/demangled.h"
+ * Keeps a table of names to demangle, and gives the new ones to the pool in groups. */
+#include "symbolize/names/demangle.h"
 
 enum {
     NAMES_PER_JOB = 128,

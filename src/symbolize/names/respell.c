@@ -39,9 +39,8 @@ static void rewrite_next(struct rewriting *r)
     if (c == '>' && bytes_starts_with(r->rest, "> >")) {
         scan_text(&r->rest, "> ");
         put(r, ">");
-    } else if (c == '<' &&
-               scan_text(&r->rest, "< <")) { /* The arguments of operator< or operator<<. */
-        put(r, "<<");
+    } else if (c == '<' && scan_text(&r->rest, "< <")) {
+        put(r, "<<"); /* The arguments of operator< or operator<<. */
     } else if (c == '{' && scan_text(&r->rest, "{lambda")) {
         put_numbered(r, "lambda");
     } else if (c == '{' && scan_text(&r->rest, "{unnamed type")) {

@@ -41,16 +41,6 @@ void addr2line_write_name(struct output *out, whet_bytes name)
         output_bytes(out, name);
 }
 
-void addr2line_write_hex(struct output *out, uint64_t value, unsigned digits)
-{
-    uint8_t text[16];
-    size_t size = 0;
-    for (; size < sizeof text && (size < digits || value); value >>= 4)
-        text[sizeof text - ++size] = (uint8_t)"0123456789abcdef"[value & 15];
-    output_text(out, "0x");
-    output_bytes(out, (whet_bytes){text + sizeof text - size, size});
-}
-
 static void write_frame(struct output *out, const struct addr2line_format *format,
                         const whet_frame *frame, uint32_t discriminator)
 {
@@ -79,7 +69,7 @@ static void write_reply(const struct session *s, uint64_t address, whet_frames f
     struct output *out = s->job->out;
     const struct addr2line_format *format = &s->job->format;
     if (format->addresses) {
-        addr2line_write_hex(out, address, s->elf->is_64 ? 16 : 8);
+        output_hex(out, address, s->elf->is_64 ? 16 : 8);
         output_text(out, format->pretty ? ": " : "\n");
     }
     if (frames.count == 0) {
@@ -114,7 +104,7 @@ static bool read_request(struct session *s, const char *text, uint64_t *shown, u
         whet_bytes name = {(const uint8_t *)text, strcspn(text, "+ \t\n\v\f\r")};
         const char *rest = text + name.size + strspn(text + name.size, spaces);
         struct named_symbols named;
-        if (!symbolizer_find_named(s->symbolizer, name, &named, err))
+        if (!named_symbols_open(&named, symbolizer_symbols(s->symbolizer), name, err))
             return false;
         if (named_symbols_next(&named, &symbol) && *rest == '+')
             number = strtoull(rest + 1, NULL, 0);
@@ -162,8 +152,8 @@ static bool find_section(struct session *s, const char *name, whet_error *err)
            error_set(err, WHET_NOT_FOUND, "%s: cannot find section %s", s->elf->path, name);
 }
 
-bool addr2line_serve(const struct addr2line_job *job, struct elf *elf, struct requests requests,
-                     whet_error *err)
+bool addr2line_serve(const struct addr2line_job *job, struct elf *elf, char *const *requests,
+                     size_t count, whet_error *err)
 {
     struct symbolizer_setup setup = job->setup;
     setup.model = MODEL_GNU;
@@ -172,7 +162,7 @@ bool addr2line_serve(const struct addr2line_job *job, struct elf *elf, struct re
     struct session s = {
         .job = job, .elf = elf, .symbolizer = symbolizer_open(elf, elf->path, &setup, err)};
     bool ok = s.symbolizer && (!job->section || find_section(&s, job->section, err)) &&
-              serve(requests, answer, &s, job->out, err);
+              serve(requests, count, answer, &s, job->out, err);
     whet_symbolizer_close(s.symbolizer);
     return ok;
 }

@@ -16,13 +16,10 @@ struct addr2line_job {
     struct output *out;
 };
 
-/* Answers the requests about `elf`, and closes it. */
-bool addr2line_serve(const struct addr2line_job *job, struct elf *elf, struct requests requests,
-                     whet_error *err);
+/* Answers requests about `elf`, which come as for serve(), and closes it. */
+bool addr2line_serve(const struct addr2line_job *job, struct elf *elf, char *const *requests,
+                     size_t count, whet_error *err);
 
 /* Writes a name that came from a file. A control byte would break the reply's lines or steer a
  * terminal, so it becomes \xNN. Other bytes stay, so that a client can open a path. */
 void addr2line_write_name(struct output *out, whet_bytes name);
-
-/* Writes "0x" and at least `digits` digits. */
-void addr2line_write_hex(struct output *out, uint64_t value, unsigned digits);

@@ -22,41 +22,35 @@ whet_bytes reply_path(const struct reply_format *format, const struct reply_fram
     return format->relative_names && is_inside ? bytes_from(rest, 1) : path;
 }
 
-bool excerpt_open(struct excerpt *excerpt, const struct reply_format *format,
-                  const struct reply_frame *frame, whet_error *err)
+bool reply_excerpt(const struct reply_format *format, const whet_frame *frame, byte_buffer *text,
+                   whet_error *err)
 {
-    *excerpt = (struct excerpt){.marked = frame->frame.line};
-    char path[PATH_MAX];
+    char path[PATH_MAX], margin[32];
     if (format->context_lines == 0 ||
-        snprintf(path, sizeof path, "%.*s", BYTES(frame->frame.file)) >= PATH_MAX)
+        snprintf(path, sizeof path, "%.*s", BYTES(frame->file)) >= PATH_MAX)
         return true;
-    if (!file_map_if_present(path, &excerpt->file, err))
+    whet_bytes file;
+    if (!file_map_if_present(path, &file, err))
         return false;
     uint64_t before = format->context_lines / 2;
-    uint64_t first = excerpt->marked > before ? excerpt->marked - before : 1;
-    excerpt->last = first + format->context_lines - 1;
-    for (uint64_t power = 1; power < excerpt->last; power *= 10)
-        excerpt->width++;
-    for (excerpt->rest = excerpt->file; excerpt->rest.size && excerpt->number + 1 < first;
-         excerpt->number++)
-        fields_take_line(&excerpt->rest);
-    return true;
-}
-
-bool excerpt_next(struct excerpt *excerpt, whet_bytes *line)
-{
-    if (excerpt->rest.size == 0 || excerpt->number == excerpt->last)
-        return false;
-    *line = fields_take_line(&excerpt->rest);
-    excerpt->number++;
-    snprintf(excerpt->margin, sizeof excerpt->margin, "%*" PRIu64 " %c: ", excerpt->width,
-             excerpt->number, excerpt->number == excerpt->marked ? '>' : ' ');
-    return true;
-}
-
-void excerpt_close(struct excerpt *excerpt)
-{
-    file_unmap(excerpt->file);
+    uint64_t first = frame->line > before ? frame->line - before : 1;
+    uint64_t last = first + format->context_lines - 1;
+    int width = 0;
+    for (uint64_t power = 1; power < last; power *= 10)
+        width++;
+    bool ok = true;
+    whet_bytes rest = file;
+    for (uint64_t number = 1; ok && rest.size && number <= last; number++) {
+        whet_bytes line = fields_take_line(&rest);
+        if (number < first)
+            continue;
+        snprintf(margin, sizeof margin, "%*" PRIu64 " %c: ", width, number,
+                 number == frame->line ? '>' : ' ');
+        ok = buffer_append(text, margin, strlen(margin), err) &&
+             buffer_append(text, line.data, line.size, err) && buffer_append(text, "\n", 1, err);
+    }
+    file_unmap(file);
+    return ok;
 }
 
 static void write_known(struct output *out, whet_bytes name)
@@ -84,24 +78,15 @@ static void write_verbose(struct output *out, const struct reply_format *format,
 }
 
 /* Source is shown as it is, tabs and all, apart from other control bytes. */
-static bool write_excerpt(struct output *out, const struct reply_format *format,
-                          const struct reply_frame *f, whet_error *err)
+static void write_excerpt(struct output *out, const byte_buffer *text)
 {
-    CLEANUP(excerpt_close) struct excerpt excerpt = {0};
-    if (!excerpt_open(&excerpt, format, f, err))
-        return false;
-    for (whet_bytes line; excerpt_next(&excerpt, &line);) {
-        output_text(out, excerpt.margin);
-        for (const uint8_t *tab; line.size && (tab = memchr(line.data, '\t', line.size));) {
-            size_t size = (size_t)(tab - line.data);
-            addr2line_write_name(out, (whet_bytes){line.data, size});
-            output_text(out, "\t");
-            line = bytes_from(line, size + 1);
-        }
-        addr2line_write_name(out, line);
-        output_text(out, "\n");
+    for (size_t start = 0, i = 0; i < text->count; i++) {
+        if (text->data[i] != '\t' && text->data[i] != '\n')
+            continue;
+        addr2line_write_name(out, (whet_bytes){text->data + start, i - start});
+        output_bytes(out, (whet_bytes){text->data + i, 1});
+        start = i + 1;
     }
-    return true;
 }
 
 static bool write_frame(struct output *out, const struct reply_format *format,
@@ -129,7 +114,11 @@ static bool write_frame(struct output *out, const struct reply_format *format,
     if (format->style == STYLE_GNU && f->frame.discriminator)
         output_format(out, " (discriminator %u)", f->frame.discriminator);
     output_text(out, "\n");
-    return write_excerpt(out, format, f, err);
+    AUTO_FREE byte_buffer excerpt = {0};
+    if (!reply_excerpt(format, &f->frame, &excerpt, err))
+        return false;
+    write_excerpt(out, &excerpt);
+    return true;
 }
 
 static void write_data(struct output *out, const struct data_symbol *data)
@@ -147,7 +136,7 @@ bool reply_write_text(struct output *out, const struct reply_format *format,
                       const struct reply *reply, whet_error *err)
 {
     if (format->addresses && reply->has_address) {
-        addr2line_write_hex(out, reply->address, 1);
+        output_hex(out, reply->address, 1);
         output_text(out, format->pretty ? ": " : "\n");
     }
     if (reply->kind == REPLY_DATA)

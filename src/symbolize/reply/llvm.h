@@ -6,13 +6,13 @@
 #include "symbolize/symbolizer.h"
 
 enum reply_style {
-    STYLE_LLVM = 1,
+    STYLE_LLVM,
     STYLE_GNU,
     STYLE_JSON,
 };
 
 struct reply_format {
-    unsigned style;
+    enum reply_style style;
     bool addresses, functions, pretty, verbose, basenames, relative_names;
     uint64_t context_lines;
 };
@@ -51,16 +51,6 @@ bool reply_write_json(struct json *json, const struct reply_format *format,
 whet_bytes reply_path(const struct reply_format *format, const struct reply_frame *frame,
                       whet_bytes path);
 
-/* The lines of source around a frame. There are none if its file cannot be read. */
-struct excerpt {
-    whet_bytes file, rest;
-    uint64_t number, last, marked;
-    int width;
-    char margin[32]; /* Goes before the line that excerpt_next() gave last. */
-};
-
-/* Fails only for lack of memory. */
-bool excerpt_open(struct excerpt *excerpt, const struct reply_format *format,
-                  const struct reply_frame *frame, whet_error *err);
-bool excerpt_next(struct excerpt *excerpt, whet_bytes *line);
-void excerpt_close(struct excerpt *excerpt);
+/* Appends the numbered lines of source around a frame; none if its file cannot be read. */
+bool reply_excerpt(const struct reply_format *format, const whet_frame *frame, byte_buffer *text,
+                   whet_error *err);

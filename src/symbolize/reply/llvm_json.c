@@ -1,27 +1,12 @@
 /* SPDX-License-Identifier: MIT
  * Replies in llvm-symbolizer's JSON style. LLVM sorts an object's members by name. */
-#include "symbolize/reply/addr2line.h"
 #include "symbolize/reply/llvm.h"
 
 static void write_hex(struct json *json, const char *key, uint64_t value)
 {
     json_open_string(json, key);
-    addr2line_write_hex(json->out, value, 1);
+    output_hex(json->out, value, 1);
     json_close_string(json);
-}
-
-static bool write_source(struct json *json, const struct reply_format *format,
-                         const struct reply_frame *f, whet_error *err)
-{
-    CLEANUP(excerpt_close) struct excerpt excerpt = {0};
-    AUTO_FREE byte_buffer text = {0};
-    bool ok = excerpt_open(&excerpt, format, f, err);
-    for (whet_bytes line; ok && excerpt_next(&excerpt, &line);)
-        ok = buffer_append(&text, excerpt.margin, strlen(excerpt.margin), err) &&
-             buffer_append(&text, line.data, line.size, err) && buffer_append(&text, "\n", 1, err);
-    if (ok && text.count)
-        json_string(json, "Source", (whet_bytes){text.data, text.count});
-    return ok;
 }
 
 static bool write_frames(struct json *json, const char *key, const struct reply_format *format,
@@ -37,8 +22,11 @@ static bool write_frames(struct json *json, const char *key, const struct reply_
         json_string(json, "FileName", reply_path(format, f, f->frame.file));
         json_string(json, "FunctionName", f->frame.function);
         json_number(json, "Line", f->frame.line);
-        if (reply->kind == REPLY_CODE && !write_source(json, format, f, err))
+        AUTO_FREE byte_buffer excerpt = {0};
+        if (reply->kind == REPLY_CODE && !reply_excerpt(format, &f->frame, &excerpt, err))
             return false;
+        if (excerpt.count)
+            json_string(json, "Source", (whet_bytes){excerpt.data, excerpt.count});
         if (f->details.has_start_address)
             write_hex(json, "StartAddress", f->details.start_address);
         else

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Cuts a request into its words. */
-#include "symbolize/reply/request.h"
+ * Cuts one of llvm-symbolizer's requests into its words. */
+#include "symbolize/reply/session.h"
 
 #include <ctype.h>
 
@@ -68,7 +68,7 @@ bool request_is_build_id(whet_bytes text)
     return text.size > 0 && text.size % 2 == 0;
 }
 
-static const char *parse_object(const char **rest, bool has_object, struct request *out)
+static const char *parse_object(const char **rest, struct request *out)
 {
     unsigned prefixes = 0;
     for (;; prefixes++) {
@@ -82,7 +82,7 @@ static const char *parse_object(const char **rest, bool has_object, struct reque
         return "duplicate input file specification prefix";
     if (prefixes && !**rest)
         return "must be followed by an input file";
-    if (has_object)
+    if (out->object.size)
         return prefixes ? "input file has already been specified" : NULL;
     whet_bytes object = take_path(rest);
     if (object.size == 0)
@@ -103,7 +103,7 @@ static bool parse_address(whet_bytes word, bool is_hex, uint64_t *out)
     return parse_digits(bytes_from(word, is_marked ? sign + 2 : 0), 16, out);
 }
 
-const char *request_parse(const char *line, bool has_object, bool is_hex, struct request *out)
+const char *request_parse(const char *line, bool is_hex, struct request *out)
 {
     if (take(&line, "DATA "))
         out->kind = REPLY_DATA;
@@ -111,7 +111,7 @@ const char *request_parse(const char *line, bool has_object, bool is_hex, struct
         out->kind = REPLY_LOCALS;
     else
         take(&line, "CODE ");
-    const char *problem = parse_object(&line, has_object, out);
+    const char *problem = parse_object(&line, out);
     if (problem)
         return problem;
     whet_bytes word = take_word(&line);

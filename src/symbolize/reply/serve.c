@@ -17,8 +17,6 @@ enum {
 };
 
 struct reader {
-    int fd;
-    const char *name;
     byte_buffer text;
     VEC(char *) lines;
     size_t line_number;
@@ -31,9 +29,9 @@ static void reader_free(struct reader *r)
     vec_free(&r->lines);
 }
 
-static bool input_is_ready(const struct reader *r, int wait_ms)
+static bool input_is_ready(int wait_ms)
 {
-    return poll(&(struct pollfd){.fd = r->fd, .events = POLLIN}, 1, wait_ms) > 0;
+    return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, wait_ms) > 0;
 }
 
 static bool read_some(struct reader *r, whet_error *err)
@@ -41,11 +39,11 @@ static bool read_some(struct reader *r, whet_error *err)
     if (!vec_reserve(&r->text, READ_SIZE, err))
         return false;
     ssize_t size;
-    while ((size = read(r->fd, r->text.data + r->text.count, READ_SIZE)) < 0) {
+    while ((size = read(STDIN_FILENO, r->text.data + r->text.count, READ_SIZE)) < 0) {
         if (errno == EAGAIN)
-            input_is_ready(r, -1);
+            input_is_ready(-1);
         else if (errno != EINTR)
-            return error_system(err, "%s", r->name);
+            return error_system(err, "standard input");
     }
     r->text.count += (size_t)size;
     r->ended = size == 0;
@@ -59,7 +57,7 @@ static bool read_waiting(struct reader *r, whet_error *err)
         if (!read_some(r, err))
             return false;
     } while (!r->ended && r->text.count < MAX_BATCH_SIZE &&
-             input_is_ready(r, r->text.count >= BULK_SIZE ? BULK_WAIT_MS : 0));
+             input_is_ready(r->text.count >= BULK_SIZE ? BULK_WAIT_MS : 0));
     return true;
 }
 
@@ -72,12 +70,13 @@ static bool split_lines(struct reader *r, size_t *used, whet_error *err)
         end = memchr(line, '\n', MIN(left, (size_t)MAX_LINE_SIZE));
         if (!end)
             return left < MAX_LINE_SIZE ||
-                   error_set(err, WHET_OVER_LIMIT, "%s: a line is longer than 1 MiB", r->name);
+                   error_set(err, WHET_OVER_LIMIT, "standard input: a line is longer than 1 MiB");
         r->line_number++;
         if (memchr(line, '\0', (size_t)(end - line)))
             return error_set(err, WHET_MALFORMED,
-                             "%s: line %zu has a NUL byte; if it is UTF-16, convert it to UTF-8",
-                             r->name, r->line_number);
+                             "standard input: line %zu has a NUL byte; "
+                             "if it is UTF-16, convert it to UTF-8",
+                             r->line_number);
         *used += (size_t)(end + 1 - line);
         *end = '\0';
         if (end > line && end[-1] == '\r')
@@ -85,21 +84,21 @@ static bool split_lines(struct reader *r, size_t *used, whet_error *err)
         const char *carriage_return = strchr(line, '\r');
         if (carriage_return && carriage_return[strspn(carriage_return, "\r \t")])
             return error_set(err, WHET_MALFORMED,
-                             "%s: line %zu has a carriage return inside; end lines "
-                             "with LF or CRLF",
-                             r->name, r->line_number);
+                             "standard input: line %zu has a carriage return inside; "
+                             "end lines with LF or CRLF",
+                             r->line_number);
         bool has_mark = strncmp(line, "\xef\xbb\xbf", 3) == 0; /* UTF-8's byte order mark */
         if (!vec_push(&r->lines, err, has_mark ? line + 3 : line))
             return false;
     }
 }
 
-bool serve(struct requests requests, serve_batch *answer, void *context, struct output *out,
-           whet_error *err)
+bool serve(char *const *requests, size_t count, serve_batch *answer, void *context,
+           struct output *out, whet_error *err)
 {
-    if (requests.count)
-        return answer(context, requests.items, requests.count, err);
-    CLEANUP(reader_free) struct reader r = {.fd = requests.fd, .name = requests.fd_name};
+    if (count)
+        return answer(context, requests, count, err);
+    CLEANUP(reader_free) struct reader r = {0};
     whet_error unwritten; /* `out` keeps the failure, for the caller to report. */
     while (!r.ended && output_finish(out, &unwritten)) {
         size_t used;

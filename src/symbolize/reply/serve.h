@@ -4,17 +4,10 @@
 
 #include "base/output.h"
 
-/* Where requests come from: `items`, or if there are none, the lines of `fd`. */
-struct requests {
-    char *const *items;
-    size_t count;
-    int fd;
-    const char *fd_name; /* For messages. */
-};
-
 /* Writes the reply to each of the requests, which have no line ending. */
 typedef bool serve_batch(void *context, char *const *requests, size_t count, whet_error *err);
 
-/* Lines that are waiting form one batch, and `out` is flushed before waiting for more. */
-bool serve(struct requests requests, serve_batch *answer, void *context, struct output *out,
-           whet_error *err);
+/* Answers `requests`, or if `count` is 0, the lines of standard input. Lines that are waiting form
+ * one batch, and `out` is flushed before waiting for more. */
+bool serve(char *const *requests, size_t count, serve_batch *answer, void *context,
+           struct output *out, whet_error *err);

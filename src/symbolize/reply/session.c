@@ -5,11 +5,10 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "symbolize/reply/request.h"
+#include "symbolize/reply/serve.h"
 
 struct session_object {
     const char *name;
@@ -153,7 +152,7 @@ static bool add_addresses(struct symbolize_session *s, const struct request *req
         return vec_push(&object->addresses, err, address);
     }
     struct named_symbols named;
-    if (!symbolizer_find_named(object->symbolizer, request->symbol, &named, err))
+    if (!named_symbols_open(&named, symbolizer_symbols(object->symbolizer), request->symbol, err))
         return false;
     bool wants_data = request->symbol.size == 0;
     for (struct symbol symbol; !wants_data && named_symbols_next(&named, &symbol);) {
@@ -181,7 +180,7 @@ static bool read_request(struct symbolize_session *s, const char *line, struct a
     struct request request = {0};
     if (s->object)
         request = (struct request){.object = bytes_of(s->object), .is_build_id = s->is_build_id};
-    const char *problem = request_parse(line, s->object, s->is_hex, &request);
+    const char *problem = request_parse(line, s->is_hex, &request);
     if (problem) {
         s->complain(line, problem);
         p->reply.module = request.object;
@@ -288,7 +287,7 @@ static bool answer(void *context, char *const *requests, size_t request_count, w
     return true;
 }
 
-static bool run(struct symbolize_session *s, struct requests requests, bool *is_usable,
+static bool run(struct symbolize_session *s, char *const *requests, size_t count, bool *is_usable,
                 whet_error *err)
 {
     enum json_layout layout = s->format.pretty ? JSON_LINES : JSON_PACKED;
@@ -301,18 +300,18 @@ static bool run(struct symbolize_session *s, struct requests requests, bool *is_
     *is_usable = !first.reply.error;
     if (!*is_usable)
         return s->format.style != STYLE_JSON || write_reply(s, &first.reply, 0, err);
-    s->is_array = s->format.style == STYLE_JSON && requests.count;
-    if (!serve(requests, answer, s, s->out, err))
+    s->is_array = s->format.style == STYLE_JSON && count;
+    if (!serve(requests, count, answer, s, s->out, err))
         return false;
     if (s->is_array)
         json_close(&s->json, ']');
     return true;
 }
 
-bool symbolize_session_run(struct symbolize_session *s, struct requests requests, bool *is_usable,
-                           whet_error *err)
+bool symbolize_session_run(struct symbolize_session *s, char *const *requests, size_t count,
+                           bool *is_usable, whet_error *err)
 {
-    bool ok = run(s, requests, is_usable, err);
+    bool ok = run(s, requests, count, is_usable, err);
     for (size_t i = 0; i < s->objects.count; i++) {
         whet_symbolizer_close(s->objects.data[i].symbolizer);
         vec_free(&s->objects.data[i].addresses);

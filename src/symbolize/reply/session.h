@@ -1,10 +1,26 @@
 /* SPDX-License-Identifier: MIT
- * Answers llvm-symbolizer's requests, about any number of objects. */
+ * Parses and answers llvm-symbolizer's requests, about any number of objects. */
 #pragma once
 
 #include "base/strings.h"
 #include "symbolize/reply/llvm.h"
-#include "symbolize/reply/serve.h"
+
+/* [CODE|DATA|FRAME] [[FILE:|BUILDID:]OBJECT] ADDRESS|SYMBOL[+OFFSET]. Its text is borrowed. */
+struct request {
+    enum reply_kind kind;
+    whet_bytes object, symbol;
+    bool is_build_id;
+    uint64_t number; /* The address, or the offset from the symbol. */
+};
+
+/* Returns NULL, or llvm-symbolizer's words for what is wrong. `out` must be zeroed, except for an
+ * object that all requests share. `is_hex` means that numbers need no "0x". */
+const char *request_parse(const char *line, bool is_hex, struct request *out);
+
+/* A whole number in C's notation, or with "0b" or "0o". */
+bool request_parse_number(whet_bytes text, uint64_t *out);
+
+bool request_is_build_id(whet_bytes text);
 
 /* Fill the first members and zero the rest. */
 struct symbolize_session {
@@ -27,7 +43,7 @@ struct symbolize_session {
     struct arena arena;
 };
 
-/* Answers the requests, and frees the private members. `*is_usable` is false if `object` is a file
- * that cannot be opened; then no request is read. */
-bool symbolize_session_run(struct symbolize_session *session, struct requests requests,
+/* Answers requests, which come as for serve(), and frees the private members. `*is_usable` is false
+ * if `object` is a file that cannot be opened; then no request is read. */
+bool symbolize_session_run(struct symbolize_session *session, char *const *requests, size_t count,
                            bool *is_usable, whet_error *err);
