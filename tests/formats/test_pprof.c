@@ -20,7 +20,10 @@ TEST(a_recording_keeps_its_stacks_lines_labels_and_build_id)
 {
     build_workload("workload", "gcc -O2");
     sh("whet record -e cpu-clock:u -- ./workload shares 200 && whet convert --to pprof -o cpu.pb");
-    assert_string_equal(folded_by_pprof("cpu.pb"), folded(""));
+    /* A sample in the loader gives its _start a module, which pprof keeps apart from the name. */
+    assert_string_equal(folded_by_pprof("cpu.pb"),
+                        sh("whet convert --to folded --samples | sed -E 's/@(ld-linux|libc)[^; "
+                           "]*//g' | LC_ALL=C sort"));
     char *raw = sh(PPROF " -raw cpu.pb");
     CHECK_CONTAINS(raw, "samples/count cpu/nanoseconds");
     CHECK_CONTAINS(raw, "process:[workload] thread:[workload]");

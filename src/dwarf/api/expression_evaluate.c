@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
  * Evaluates expressions (DWARF 5, 2.5.1) and location descriptions (2.6.1). */
+#include "dwarf/api/expression.h"
 #include "dwarf/api/expression_value.h"
 #include "dwarf/api/handle.h"
-#include "dwarf/api/expression.h"
 
 enum {
     MAX_STEPS = 10000,
