@@ -160,7 +160,7 @@ static int store(struct parser *p, struct slot *slot, char *text)
 {
     const struct flag *flag = slot->flag;
     bool repeats = flag->kind == ARG_NONE || flag->kind == ARG_TEXTS || flag->kind == ARG_NUMBERS;
-    if (slot->given && !repeats && !p->command->manners)
+    if (slot->given && !repeats && !p->command->drop_in)
         return command_misused(p->command, "--%s may be given only once", flag->name);
     slot->given = true;
     switch (flag->kind) {
@@ -194,8 +194,8 @@ static int store(struct parser *p, struct slot *slot, char *text)
 static int refuse(struct parser *p, const char *word)
 {
     const struct slot *slot = find_slot(p, optopt);
-    if (p->command->manners)
-        return p->command->manners->refuse(word, slot && slot->flag->value);
+    if (p->command->drop_in)
+        return p->command->drop_in->refuse(word, slot && slot->flag->value);
     if (slot && slot->flag->kind == ARG_NONE)
         return command_misused(p->command, "--%s takes no value", slot->flag->name);
     if (slot)
@@ -222,9 +222,9 @@ int command_run(const struct command *command, int argc, char **argv)
     if (command->defaults)
         memcpy(args, command->defaults, command->args_size);
 
-    const struct manners *manners = command->manners;
+    const struct drop_in_rules *drop_in = command->drop_in;
     struct words line = {argv, (size_t)argc};
-    if (manners && !manners->prepare(&line, &arena, &err))
+    if (drop_in && !drop_in->prepare(&line, &arena, &err))
         return console_fail(&err);
     argv = line.items;
     argc = (int)line.count;
@@ -240,7 +240,7 @@ int command_run(const struct command *command, int argc, char **argv)
             add_flag(&p, flag, args + group->offset + flag->offset);
 
     optind = 0; /* Resets getopt_long(), since a subcommand is parsed after its parent. */
-    opterr = manners && manners->getopt_speaks;
+    opterr = drop_in && drop_in->getopt_speaks;
     for (int code; (code = getopt_long(argc, argv, p.letters, p.options, NULL)) != -1;) {
         struct slot *slot = find_slot(&p, code);
         if (!slot)

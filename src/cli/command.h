@@ -30,7 +30,8 @@ enum flag_kind {
     ARG_DECIMAL,  /* double, above `min` and up to `max` */
     ARG_CHOICE,   /* unsigned: which word of `value`, as in "fp|dwarf", counted from 1 */
     ARG_SET,      /* unsigned, which the flag sets to `min` */
-    ARG_OPTIONAL, /* const char *: the value of "--name=value", or the name for a bare "--name" */
+    ARG_OPTIONAL, /* const char *: the value of "--name=value", and a bare --name stores the flag's
+                     name */
 };
 
 /* A list of flags ends with {0}. */
@@ -53,7 +54,7 @@ struct flag_group {
 
 /* How a drop-in for another tool parses differently from whet's own commands. Every flag of a
  * drop-in may be repeated, and the last value wins. */
-struct manners {
+struct drop_in_rules {
     /* Rewrites the command line, which starts with the command's name and ends with NULL. */
     bool (*prepare)(struct words *line, struct arena *arena, whet_error *err);
     bool getopt_speaks; /* getopt_long() prints its own message for a bad flag. */
@@ -69,8 +70,8 @@ struct command {
     const struct flag_group *groups;
     /* For help, or NULL. The list ends with NULL, and each name starts with this command's. */
     const struct command *const *subcommands;
-    bool stop_at_operand;          /* What follows the first operand is not parsed for flags. */
-    const struct manners *manners; /* NULL unless the command is a drop-in. */
+    bool stop_at_operand; /* What follows the first operand is not parsed for flags. */
+    const struct drop_in_rules *drop_in; /* NULL unless the command is a drop-in. */
     size_t args_size;
     const void *defaults; /* The arguments before any flag; NULL for zeros. */
     /* Returns the exit status. */

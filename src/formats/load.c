@@ -2,8 +2,6 @@
  * Hands each input to its reader, and then names the addresses of the merged profile. */
 #include "formats/load.h"
 
-#include <sys/stat.h>
-
 #include "formats/formats.h"
 #include "profile/names/naming.h"
 #include "profile/symbolize.h"

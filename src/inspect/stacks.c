@@ -4,7 +4,6 @@
 #include "inspect/stacks.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "base/setting.h"

@@ -2,8 +2,6 @@
  * Finishes an unwound stack from the kernel's frame-pointer chain, or from a live process. */
 #include "stream/user_stack.h"
 
-#include "base/cursor.h"
-
 enum {
     /* A live stack is read in one piece, and again at four times the size if more is needed. */
     FIRST_READ = 128 << 10,

@@ -162,7 +162,7 @@ const struct command llvm_profgen_command = {
     .operands = "--binary=FILE --perfdata=FILE --output=FILE",
     .summary = "Turn a recording into feedback, as llvm-profgen does",
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, {0}},
-    .manners = &(const struct manners){double_hyphens, .refuse = refuse},
+    .drop_in = &(const struct drop_in_rules){double_hyphens, .refuse = refuse},
     .args_size = sizeof(struct llvm_profgen_args),
     .defaults = &(const struct llvm_profgen_args){.job.rules = &profgen_llvm_rules,
                                                   .job.generate.cold.depth = 1},

@@ -2,7 +2,6 @@
  * whet profdata: finds the subcommand, and rewrites flags from LLVM's syntax to getopt's. */
 #include "cli/feedback/profdata.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/scan.h"

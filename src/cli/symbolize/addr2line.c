@@ -169,7 +169,7 @@ const struct command addr2line_command = {
     .details = "An address is hexadecimal, or SYMBOL+OFFSET. Without any, they are read from\n"
                "standard input, one a line. @FILE stands for the words in that file.\n",
     .groups = (const struct flag_group[]){{"Flags", flags, 0}, {0}},
-    .manners = &(const struct manners){prepare, true, refuse},
+    .drop_in = &(const struct drop_in_rules){prepare, true, refuse},
     .args_size = sizeof(struct addr2line_args),
     .defaults = &(const struct addr2line_args){.exe = "a.out", .limits_recursion = true},
     .run = addr2line_run,

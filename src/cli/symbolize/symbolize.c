@@ -241,7 +241,7 @@ const struct command symbolize_command = {
                "from standard input, one a line. @FILE stands for the words in that file.\n",
     .groups =
         (const struct flag_group[]){{"Input", input_flags, 0}, {"Output", output_flags, 0}, {0}},
-    .manners = &(const struct manners){prepare, false, refuse},
+    .drop_in = &(const struct drop_in_rules){prepare, false, refuse},
     .args_size = sizeof(struct symbolize_args),
     .run = symbolize_run,
 };

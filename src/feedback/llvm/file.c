@@ -3,7 +3,6 @@
 #include "feedback/llvm/file.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/setting.h"

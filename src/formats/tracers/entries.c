@@ -7,7 +7,6 @@
 
 #include "formats/perf_script/names.h"
 #include "profile/stack_cache.h"
-#include "stream/tasks.h"
 
 bool stack_entries_add_frame(struct stack_entries *s, whet_bytes text, uint64_t number,
                              whet_error *err)

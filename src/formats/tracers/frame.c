@@ -9,8 +9,6 @@
  * All but the name may be missing, and the name may be an address. */
 #include "formats/tracers/entries.h"
 
-#include "stream/tasks.h"
-
 enum {
     SHORTEST_ADDRESS = 6,
 };

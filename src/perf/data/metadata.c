@@ -3,7 +3,6 @@
 #include "perf/data/metadata.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
