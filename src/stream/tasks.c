@@ -36,7 +36,7 @@ static struct stream_task *add_task(struct stream_tasks *tasks, uint32_t pid, ui
         vec_reserve(&tasks->list, 1, err) ? heap_new(struct stream_task, 1, err) : NULL;
     if (!task)
         return NULL;
-    *task = (struct stream_task){.pid = pid, .tid = tid, .process = process ? process : task};
+    *task = (struct stream_task){.pid = pid, .tid = tid, .process = process ? process : task, .losses_before = tasks->losses};
     tasks->list.data[tasks->list.count++] = task;
     bool ok = table_add(&tasks->index, hash_pair(pid, tid), tasks->list.count - 1, err) &&
               (pid != 0 || stream_task_rename(task, bytes_of("swapper"), err)) &&
@@ -74,6 +74,20 @@ static bool is_alive(const struct stream_task *task)
     return !task->has_exited && (task->is_running || (has_code && !task->process->has_exited));
 }
 
+/* A lost record may have told of a thread that outlives all known ones. So a reader keeps the name
+ * of a process that was there at a loss. The recorder, whose memory must stay flat, does not. */
+static bool may_have_unknown_threads(const struct stream_tasks *tasks, const struct stream_task *task)
+{
+    return tasks->memory == STREAM_FORGETS_TASKS && task == task->process && task->losses_before != tasks->losses;
+}
+
+static bool clear_space(struct stream_tasks *tasks, struct stream_task *process, whet_error *err)
+{
+    stream_space_release(process->space);
+    process->space = NULL;
+    return stream_space_edit(&tasks->spaces, &process->space, err) != NULL;
+}
+
 static bool forget_tasks(struct stream_tasks *tasks, whet_error *err)
 {
     struct stream_task **list = tasks->list.data;
@@ -85,10 +99,12 @@ static bool forget_tasks(struct stream_tasks *tasks, whet_error *err)
     table_clear(&tasks->index);
     for (size_t i = 0; i < tasks->list.count; i++) {
         struct stream_task *task = list[i];
-        if (!task->was_seen) {
+        if (!task->was_seen && !may_have_unknown_threads(tasks, task)) {
             task_free(tasks, task);
             continue;
         }
+        if (!task->was_seen && task->space->maps.count)
+            ok = ok && clear_space(tasks, task, err);
         task->was_seen = false;
         ok = ok && table_add(&tasks->index, hash_pair(task->pid, task->tid), kept, err);
         list[kept++] = task;
@@ -227,9 +243,7 @@ static bool apply_name(struct stream_tasks *tasks, const struct stream_record *r
     for (size_t i = 0; process->running_threads > 1 && i < tasks->list.count; i++)
         if (tasks->list.data[i]->process == process && tasks->list.data[i] != thread)
             end_thread(tasks->list.data[i], record->time);
-    stream_space_release(process->space);
-    process->space = NULL;
-    return stream_space_edit(&tasks->spaces, &process->space, err) != NULL;
+    return clear_space(tasks, process, err);
 }
 
 static bool apply_fork(struct stream_tasks *tasks, const struct stream_record *record,
@@ -279,6 +293,7 @@ bool stream_tasks_apply(struct stream_tasks *tasks, struct stream_record *record
     case STREAM_UNLOAD:
         return apply_code(tasks, record->kind, record->code, err);
     default:
+        tasks->losses += record->kind == STREAM_LOST;
         return true;
     }
 }

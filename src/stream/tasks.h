@@ -22,6 +22,7 @@ struct stream_task {
     bool was_seen; /* A record has named it since tasks were last forgotten. */
     uint32_t running_threads;
     uint64_t exit_time;
+    uint64_t losses_before; /* The replay's `losses` when the task was added. */
 };
 
 enum stream_memory {
@@ -45,6 +46,7 @@ struct stream_tasks {
 
     /* Private. */
     struct table index;
+    uint64_t losses; /* How many records have told of lost ones. */
     size_t garbage; /* Grows with exits and new binaries; enough of it starts a cleanup. */
 };
 

@@ -91,6 +91,23 @@ TEST(the_exit_of_an_unknown_thread_does_not_end_its_process)
     CHECK(stream_space_find(process_of(&tasks, 2), PAGE) != NULL);
 }
 
+TEST(a_process_keeps_its_name_if_a_thread_of_it_may_have_been_lost)
+{
+    CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
+    whet_error err;
+    struct stream_record name = {.kind = STREAM_NAME, .pid = 2, .tid = 2, .name.text = bytes_of("server")};
+    CHECK_OK(stream_tasks_apply(&tasks, &name, &err));
+    send(&tasks, STREAM_EXIT, 2, 2);
+    struct stream_record lost = {.kind = STREAM_LOST, .lost.count = 1};
+    CHECK_OK(stream_tasks_apply(&tasks, &lost, &err));
+    for (uint32_t pid = 10; pid < 5000; pid++)
+        send(&tasks, STREAM_EXIT, pid, pid);
+    CHECK(tasks.list.count < 1000);
+    struct stream_record sample = {.kind = STREAM_SAMPLE, .pid = 2, .tid = 3};
+    CHECK_OK(stream_tasks_apply(&tasks, &sample, &err));
+    CHECK(bytes_is(sample.scene.process_name, "server"));
+}
+
 static void apply(struct stream_tasks *tasks, struct stream_record record)
 {
     whet_error err;
