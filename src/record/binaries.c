@@ -30,6 +30,12 @@ struct file_identity {
     struct elf_fingerprint fingerprint;
 };
 
+/* Saving a binary replaces perf's hard link to it, which moves the file's change time. */
+struct own_change {
+    uint64_t stamp;         /* Of the file after that. */
+    struct timespec before; /* The change time that the file had. */
+};
+
 static void note_unsaved(struct record_binaries *binaries, const whet_error *err)
 {
     if (binaries->unsaved.status == WHET_OK)
@@ -137,12 +143,15 @@ static int open_by_path(struct record_binaries *binaries, uint32_t pid, struct s
 
 /* `time` is on CLOCK_MONOTONIC. A change in the future is by another machine's clock, and
  * does not count. */
-static bool has_changed_since(int fd, uint64_t time)
+static bool has_changed_since(const struct record_binaries *binaries, int fd, uint64_t time)
 {
     struct stat status;
     struct timespec now;
     if (time == 0 || fstat(fd, &status) != 0 || clock_gettime(CLOCK_REALTIME, &now) != 0)
         return false;
+    for (size_t i = 0; i < binaries->own_changes.count; i++)
+        if (binaries->own_changes.data[i].stamp == elf_file_stamp(&status))
+            status.st_ctim = binaries->own_changes.data[i].before;
     double age = 1e9 * difftime(now.tv_sec, status.st_ctim.tv_sec) +
                  (double)(now.tv_nsec - status.st_ctim.tv_nsec);
     return age >= 0 && age < (double)clock_now() - (double)time;
@@ -169,7 +178,7 @@ static int open_mapped_file(struct record_binaries *binaries, struct stream_reco
         return -1;
     }
     fd = open_by_path(binaries, record->pid, map);
-    if (fd < 0 || !(deleted || has_changed_since(fd, record->time)))
+    if (fd < 0 || !(deleted || has_changed_since(binaries, fd, record->time)))
         return fd;
     if (map->fingerprint.layout)
         map->fingerprint = ELF_FINGERPRINT_LOST;
@@ -235,6 +244,18 @@ void record_binaries_release(struct record_binaries *binaries, uint32_t pid)
             close(let_go(binaries, &binaries->held.data[i]));
 }
 
+static void save_binary(struct record_binaries *binaries, const struct elf *elf, const struct elf_fingerprint *fingerprint, const char *path)
+{
+    whet_error err;
+    struct stat before, after;
+    bool was_linked = stat(path, &before) == 0 && before.st_nlink > 1;
+    if (!elf_cache_add_binary(binaries->cache_dir, elf, fingerprint, path, &err))
+        note_unsaved(binaries, &err);
+    if (was_linked && stat(path, &after) == 0 && after.st_ino == before.st_ino && after.st_nlink < before.st_nlink &&
+        !vec_push(&binaries->own_changes, &err, (struct own_change){.stamp = elf_file_stamp(&after), .before = before.st_ctim}))
+        note_unsaved(binaries, &err);
+}
+
 /* A debug file under /usr/lib/debug will stay there, so it is not saved. One beside the binary goes
  * with the next build, and one in a container with the container. */
 static void save_debug_file(struct record_binaries *binaries, struct elf *elf, const char *path,
@@ -291,9 +312,8 @@ struct elf *record_binaries_open(struct record_binaries *binaries, uint32_t pid,
         elf = elf_open_own_vdso(&err);
     if (!binaries->cache_dir || id.size == 0)
         return elf;
-    if (elf &&
-        !elf_cache_add_binary(binaries->cache_dir, elf, &mapped.fingerprint, binary->path, &err))
-        note_unsaved(binaries, &err);
+    if (elf)
+        save_binary(binaries, elf, &mapped.fingerprint, binary->path);
     if (elf && was_read)
         save_debug_file(binaries, elf, binary->path, pid);
     /* The saved copy is the better one to read, since nothing overwrites it meanwhile. */
@@ -336,5 +356,6 @@ void record_binaries_free(struct record_binaries *binaries)
         file_close(&binaries->held.data[i].fd);
     vec_free(&binaries->held);
     vec_free(&binaries->files);
+    vec_free(&binaries->own_changes);
     strings_free(&binaries->stamps);
 }

@@ -16,6 +16,7 @@ struct record_binaries {
     whet_error unsaved;              /* The first failure to save a binary. */
     struct strings stamps;           /* The elf_file_stamp() of each file that has been hashed. */
     VEC(struct file_identity) files; /* Indexed by the id in `stamps` minus one. */
+    VEC(struct own_change) own_changes;
 };
 
 /* Completes a mapping's build id and fingerprint, and tidies its path. Returns a descriptor of the
