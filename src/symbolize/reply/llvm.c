@@ -44,7 +44,7 @@ bool reply_excerpt(const struct reply_format *format, const whet_frame *frame, b
         whet_bytes line = fields_take_line(&rest);
         if (number < first)
             continue;
-        snprintf(margin, sizeof margin, "%*" PRIu64 " %c: ", width, number,
+        snprintf(margin, sizeof margin, "%*" PRIu64 " %c: ", MIN(width, 20), number,
                  number == frame->line ? '>' : ' ');
         ok = buffer_append(text, margin, strlen(margin), err) &&
              buffer_append(text, line.data, line.size, err) && buffer_append(text, "\n", 1, err);
