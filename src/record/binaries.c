@@ -244,15 +244,18 @@ void record_binaries_release(struct record_binaries *binaries, uint32_t pid)
             close(let_go(binaries, &binaries->held.data[i]));
 }
 
-static void save_binary(struct record_binaries *binaries, const struct elf *elf, const struct elf_fingerprint *fingerprint, const char *path)
+static void save_binary(struct record_binaries *binaries, const struct elf *elf,
+                        const struct elf_fingerprint *fingerprint, const char *path)
 {
     whet_error err;
     struct stat before, after;
     bool was_linked = stat(path, &before) == 0 && before.st_nlink > 1;
     if (!elf_cache_add_binary(binaries->cache_dir, elf, fingerprint, path, &err))
         note_unsaved(binaries, &err);
-    if (was_linked && stat(path, &after) == 0 && after.st_ino == before.st_ino && after.st_nlink < before.st_nlink &&
-        !vec_push(&binaries->own_changes, &err, (struct own_change){.stamp = elf_file_stamp(&after), .before = before.st_ctim}))
+    if (was_linked && stat(path, &after) == 0 && after.st_ino == before.st_ino &&
+        after.st_nlink < before.st_nlink &&
+        !vec_push(&binaries->own_changes, &err,
+                  (struct own_change){.stamp = elf_file_stamp(&after), .before = before.st_ctim}))
         note_unsaved(binaries, &err);
 }
 

@@ -226,6 +226,7 @@ static inline struct stream_frame stream_sampled_frame(const struct stream_recor
 struct stream_sink {
     bool (*take)(void *context, struct stream_record *record, whet_error *err);
     void *context;
+    bool needs_only_leaves; /* A reader may then save time by ending stacks after one frame. */
 };
 
 static inline bool stream_send(struct stream_sink sink, struct stream_record *record,

@@ -36,7 +36,10 @@ static struct stream_task *add_task(struct stream_tasks *tasks, uint32_t pid, ui
         vec_reserve(&tasks->list, 1, err) ? heap_new(struct stream_task, 1, err) : NULL;
     if (!task)
         return NULL;
-    *task = (struct stream_task){.pid = pid, .tid = tid, .process = process ? process : task, .losses_before = tasks->losses};
+    *task = (struct stream_task){.pid = pid,
+                                 .tid = tid,
+                                 .process = process ? process : task,
+                                 .losses_before = tasks->losses};
     tasks->list.data[tasks->list.count++] = task;
     bool ok = table_add(&tasks->index, hash_pair(pid, tid), tasks->list.count - 1, err) &&
               (pid != 0 || stream_task_rename(task, bytes_of("swapper"), err)) &&
@@ -76,9 +79,11 @@ static bool is_alive(const struct stream_task *task)
 
 /* A lost record may have told of a thread that outlives all known ones. So a reader keeps the name
  * of a process that was there at a loss. The recorder, whose memory must stay flat, does not. */
-static bool may_have_unknown_threads(const struct stream_tasks *tasks, const struct stream_task *task)
+static bool may_have_unknown_threads(const struct stream_tasks *tasks,
+                                     const struct stream_task *task)
 {
-    return tasks->memory == STREAM_FORGETS_TASKS && task == task->process && task->losses_before != tasks->losses;
+    return tasks->memory == STREAM_FORGETS_TASKS && task == task->process &&
+           task->losses_before != tasks->losses;
 }
 
 static bool clear_space(struct stream_tasks *tasks, struct stream_task *process, whet_error *err)

@@ -47,7 +47,7 @@ struct stream_tasks {
     /* Private. */
     struct table index;
     uint64_t losses; /* How many records have told of lost ones. */
-    size_t garbage; /* Grows with exits and new binaries; enough of it starts a cleanup. */
+    size_t garbage;  /* Grows with exits and new binaries; enough of it starts a cleanup. */
 };
 
 /* Applies a change of state, or gives a sample or a switch its scene. The scene lasts until the

@@ -51,7 +51,8 @@ TEST(the_writer_keeps_the_branches)
         struct copy copy = {.fd = open("copy", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
         whet_error err;
         struct input *in = input_open(path, &err);
-        CHECK_OK(in && perf_read(in, &copy.metadata, (struct stream_sink){copy_record, &copy}, NULL,
+        CHECK_OK(in && perf_read(in, &copy.metadata,
+                                 (struct stream_sink){.take = copy_record, .context = &copy}, NULL,
                                  &err));
         CHECK_OK(perf_writer_flush(copy.writer, &err));
         perf_writer_close(copy.writer);

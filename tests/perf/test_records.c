@@ -180,8 +180,10 @@ TEST(every_sample_field_is_read_in_both_byte_orders)
         int samples = 0;
         struct perf_metadata metadata = {0};
         struct input *in = input_open(save(s), &err);
-        CHECK_OK(in && perf_read(in, &metadata, (struct stream_sink){check_every_field, &samples},
-                                 &test_warnings, &err));
+        CHECK_OK(in &&
+                 perf_read(in, &metadata,
+                           (struct stream_sink){.take = check_every_field, .context = &samples},
+                           &test_warnings, &err));
         CHECK(samples == 1 && metadata.events.list.data[0].attr.sample_id_all);
         input_close(in);
         perf_metadata_free(&metadata);

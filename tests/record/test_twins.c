@@ -297,8 +297,15 @@ TEST(files_without_fingerprints_open_whole)
 /* A mapping of ./app by a process that has gone, as the recorder completes it. */
 static struct stream_record identified(struct record_binaries *binaries, uint64_t time)
 {
-    struct stream_record record = {.kind = STREAM_MAPPING, .mode = STREAM_MODE_USER, .pid = INT32_MAX, .tid = INT32_MAX, .time = time,
-        .mapping = {.start = 4096, .size = 4096, .path = bytes_of(sh("printf %%s \"$PWD/app\"")), .executable = true}};
+    struct stream_record record = {.kind = STREAM_MAPPING,
+                                   .mode = STREAM_MODE_USER,
+                                   .pid = INT32_MAX,
+                                   .tid = INT32_MAX,
+                                   .time = time,
+                                   .mapping = {.start = 4096,
+                                               .size = 4096,
+                                               .path = bytes_of(sh("printf %%s \"$PWD/app\"")),
+                                               .executable = true}};
     int fd = record_binaries_identify(binaries, &record);
     if (fd >= 0)
         close(fd);
@@ -308,7 +315,8 @@ static struct stream_record identified(struct record_binaries *binaries, uint64_
 TEST(replacing_perfs_hard_link_is_no_change_to_the_binary)
 {
     sh("gcc -O2 -Wl,--build-id -x c - -o app <<<'int main(void) { return 0; }'; "
-       "perf --buildid-dir \"$PWD/linked\" buildid-cache -a app; [ $(stat -c %%h app) = 2 ]; sleep 0.05");
+       "perf --buildid-dir \"$PWD/linked\" buildid-cache -a app; [ $(stat -c %%h app) = 2 ]; sleep "
+       "0.05");
     uint64_t time = clock_now();
     struct record_binaries binaries = {.cache_dir = sh("printf %%s \"$PWD/linked\"")};
     CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
@@ -317,7 +325,8 @@ TEST(replacing_perfs_hard_link_is_no_change_to_the_binary)
     whet_error err;
     CHECK_OK(stream_tasks_apply(&tasks, &first, &err));
     sh("sleep 0.05");
-    elf_close(record_binaries_open(&binaries, first.pid, stream_space_find(tasks.current->space, 4096)));
+    elf_close(
+        record_binaries_open(&binaries, first.pid, stream_space_find(tasks.current->space, 4096)));
     sh("[ $(stat -c %%h app) = 1 ]");
     CHECK(code && identified(&binaries, time).mapping.fingerprint.code == code);
     sh("sleep 0.05; touch app");

@@ -95,7 +95,8 @@ TEST(a_process_keeps_its_name_if_a_thread_of_it_may_have_been_lost)
 {
     CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
     whet_error err;
-    struct stream_record name = {.kind = STREAM_NAME, .pid = 2, .tid = 2, .name.text = bytes_of("server")};
+    struct stream_record name = {
+        .kind = STREAM_NAME, .pid = 2, .tid = 2, .name.text = bytes_of("server")};
     CHECK_OK(stream_tasks_apply(&tasks, &name, &err));
     send(&tasks, STREAM_EXIT, 2, 2);
     struct stream_record lost = {.kind = STREAM_LOST, .lost.count = 1};
@@ -242,7 +243,8 @@ TEST(a_restated_replay_has_the_living_and_those_that_just_died)
             apply(&tasks, name_record(2, 20, "survivor", false));
         apply(&tasks, end);
     }
-    CHECK_OK(stream_tasks_restate(&tasks, 350, (struct stream_sink){replay, &next}, &err));
+    CHECK_OK(stream_tasks_restate(&tasks, 350,
+                                  (struct stream_sink){.take = replay, .context = &next}, &err));
 
     struct stream_scene survivor = scene_of(&next, 2, 20);
     CHECK(bytes_is(survivor.thread_name, "survivor") && bytes_is(survivor.process_name, "parent"));

@@ -63,10 +63,12 @@ bool try_recording(const char *path, struct recording *out, whet_error *err)
     whet_bytes start;
     bool ok = in && input_peek(in, PERF_SCRIPT_START_SIZE, &start, err);
     if (ok && !perf_is_data(start) && perf_is_script(start))
-        ok = perf_script_read(in, &metadata, keeper.tasks, (struct stream_sink){take, &keeper},
+        ok = perf_script_read(in, &metadata, keeper.tasks,
+                              (struct stream_sink){.take = take, .context = &keeper},
                               &test_warnings, err);
     else if (ok)
-        ok = perf_read(in, &metadata, (struct stream_sink){replay_and_take, &keeper},
+        ok = perf_read(in, &metadata,
+                       (struct stream_sink){.take = replay_and_take, .context = &keeper},
                        &test_warnings, err);
     size_t events = metadata.events.list.count;
     *out = (struct recording){lasting(keeper.records.count, sizeof *out->records),

@@ -281,6 +281,7 @@ static bool read_samples(struct importer *im, struct input *in, bool is_text, wh
         return perf_script_read(in, &im->metadata, tasks, sink, load->warnings, err);
     if (load->contexts == CONTEXTS_NONE) {
         sink.take = replay_and_take;
+        sink.needs_only_leaves = !load->rules.drops_frameless_samples;
         return perf_read(in, &im->metadata, sink, load->warnings, err);
     }
     struct unwinding_options unwinding = {

@@ -71,7 +71,7 @@ static enum stream_frame_kind kind_after(uint64_t marker)
 
 /* A PERF_CONTEXT_* marker says whose frames follow, and that the next address is not a return
  * address. A last word of zero says that the chain is unfinished. */
-static void read_chain(struct cursor *c, struct stream_record *out)
+static void read_chain(struct cursor *c, bool only_leaf, struct stream_record *out)
 {
     struct cursor words = take_array(c, cursor_u64(c), 8);
     struct stream_frame *frames = out->sample.frames, frame = stream_sampled_frame(out);
@@ -82,9 +82,11 @@ static void read_chain(struct cursor *c, struct stream_record *out)
             frame.kind = kind_after(word);
             frame.exact = true;
         } else if (word) {
-            frame.address = word;
-            frames[depth++] = frame;
+            frames[depth++] =
+                (struct stream_frame){.address = word, .kind = frame.kind, .exact = frame.exact};
             frame.exact = false;
+            if (only_leaf)
+                break;
         }
     }
     out->sample.depth = depth;
@@ -187,7 +189,7 @@ static void read_sample(struct cursor *c, const struct perf_event_attr *attr,
     if (type & PERF_SAMPLE_READ)
         read_counters(c, attr->read_format, &decoder->counters);
     if (type & PERF_SAMPLE_CALLCHAIN)
-        read_chain(c, out);
+        read_chain(c, decoder->reads_only_leaves, out);
     if (type & PERF_SAMPLE_RAW)
         s->raw = cursor_take(c, cursor_u32(c));
     if (type & PERF_SAMPLE_BRANCH_STACK)

@@ -267,6 +267,7 @@ bool perf_read(struct input *in, struct perf_metadata *metadata, struct stream_s
     reader.decoder = heap_new(struct perf_decoder, 1, err);
     if (!reader.decoder || !open_source(&reader, in, warnings, err))
         return false;
+    reader.decoder->reads_only_leaves = sink.needs_only_leaves;
     for (struct perf_raw_record raw; perf_source_next(&reader.source, &raw);)
         if (!take(&reader, &raw, err))
             return false;
