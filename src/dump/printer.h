@@ -46,7 +46,6 @@ void print_unsigned(struct output *out, const char *before, uint64_t value);
 void print_signed(struct output *out, const char *before, uint64_t twos_complement);
 void print_quoted(struct output *out, const char *before, whet_bytes text);
 void print_block(struct output *out, const char *before, whet_bytes block);
-void print_name(struct output *out, const char *before, enum dwarf_family family, uint64_t value);
 void print_range(struct output *out, const char *before, whet_dwarf_range range);
 
 static inline void print_offset(struct output *out, const char *before, uint64_t offset)
@@ -68,3 +67,16 @@ void print_expression(struct printer *p, whet_bytes expression, whet_dwarf_encod
 typedef bool section_printer(struct printer *p, whet_dwarf_section_id id);
 section_printer print_abbrevs, print_units, print_aranges, print_pubnames, print_lines,
     print_frames;
+
+/* Inline, so that the lengths of the constant strings are known. */
+static ALWAYS_INLINE void print_name(struct output *out, const char *before,
+                                     enum dwarf_family family, uint64_t value)
+{
+    const char *name = dwarf_name(family, value);
+    output_text(out, before);
+    output_text(out, dwarf_family_prefix(family));
+    if (name)
+        output_text(out, name);
+    else
+        print_hex(out, "", value, 1);
+}

@@ -55,17 +55,6 @@ void print_block(struct output *out, const char *before, whet_bytes block)
     output_text(out, ">");
 }
 
-void print_name(struct output *out, const char *before, enum dwarf_family family, uint64_t value)
-{
-    const char *name = dwarf_name(family, value);
-    output_text(out, before);
-    output_text(out, dwarf_family_prefix(family));
-    if (name)
-        output_text(out, name);
-    else
-        print_hex(out, "", value, 1);
-}
-
 void print_range(struct output *out, const char *before, whet_dwarf_range range)
 {
     output_text(out, before);
