@@ -113,7 +113,7 @@ static struct rig *open_rig(bool stitch)
                                               .tasks = &rig->tasks,
                                               .search = &rig->search,
                                               .stitch = stitch,
-                                              .sink = {take, rig}};
+                                              .sink = {.take = take, .context = rig}};
     CHECK_OK(rig->filter = unwinding_open(&options, &err));
     send(rig, name_record(1, 1, "one", true));
     send(rig, mapping_record(1, BASE, 0x2000, "program"));
