@@ -13,6 +13,10 @@ foreach(header ${public_headers})
     list(APPEND public_roots ${declarations})
 endforeach()
 
+# The symbolizer reaches the processors' descriptors, but no public function classifies an
+# instruction. Defining the member away spares programs a dependency on Zydis.
+list(PREPEND public_roots -Wl,--defsym=x86_classify=0)
+
 add_library(whet_shared SHARED src/base/version.c)
 set_target_properties(whet_shared PROPERTIES OUTPUT_NAME whet EXPORT_NAME whet SOVERSION 0
                       VERSION ${PROJECT_VERSION} LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/libwhet.map)
