@@ -14,13 +14,8 @@ static const char hex_digits[] = "0123456789abcdef";
 
 void print_hex(struct output *out, const char *before, uint64_t value, unsigned least_digits)
 {
-    uint8_t text[18], *end = text + sizeof text, *start = end;
-    for (; value || (size_t)(end - start) < least_digits; value >>= 4)
-        *--start = (uint8_t)hex_digits[value & 15];
-    *--start = 'x';
-    *--start = '0';
     output_text(out, before);
-    output_bytes(out, (whet_bytes){start, (size_t)(end - start)});
+    output_hex(out, value, least_digits);
 }
 
 void print_unsigned(struct output *out, const char *before, uint64_t value)
