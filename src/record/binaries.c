@@ -149,8 +149,9 @@ static bool has_changed_since(const struct record_binaries *binaries, int fd, ui
     struct timespec now;
     if (time == 0 || fstat(fd, &status) != 0 || clock_gettime(CLOCK_REALTIME, &now) != 0)
         return false;
+    uint64_t stamp = elf_file_stamp(&status);
     for (size_t i = 0; i < binaries->own_changes.count; i++)
-        if (binaries->own_changes.data[i].stamp == elf_file_stamp(&status))
+        if (binaries->own_changes.data[i].stamp == stamp)
             status.st_ctim = binaries->own_changes.data[i].before;
     double age = 1e9 * difftime(now.tv_sec, status.st_ctim.tv_sec) +
                  (double)(now.tv_nsec - status.st_ctim.tv_nsec);
