@@ -75,14 +75,16 @@ TEST(sound_chunks_are_kept_and_the_loss_is_named)
 
 TEST(a_killed_jvms_chunk_is_read_to_its_last_flush)
 {
-    sh("java -XX:StartFlightRecording -XX:FlightRecorderOptions=repository=left "
-       "$FIXTURES/FlightLoad.java >/dev/null & "
-       "for n in {1..300}; do sleep 0.1; whet report left/*/*.jfr &>/dev/null && break; done; "
+    /* The JVM is killed once it has flushed a known frame, and long before it would end. */
+    sh("javac -d . $FIXTURES/FlightLoad.java; java -XX:StartFlightRecording "
+       "-XX:FlightRecorderOptions=repository=left FlightLoad 120 >/dev/null & "
+       "for n in {1..600}; do sleep 0.1; "
+       "[[ $(whet convert --to folded left/*/*.jfr 2>&1) = *FlightLoad.spin* ]] && break; done; "
        "kill -KILL $!; wait $! || true");
     struct outcome run = attempt("whet convert --to folded left/*/*.jfr");
     assert_int_equal(run.status, 0);
     CHECK_CONTAINS(run.err, "is unfinished");
-    CHECK_CONTAINS(run.out, "java.");
+    CHECK_CONTAINS(run.out, "FlightLoad.spin");
 }
 
 extern const struct format jfr_format;

@@ -45,8 +45,8 @@ TEST(one_kind_of_cpu_sample_is_shown_and_named)
     assert_string_equal(report("--event ExecutionSample", ".samples"),
                         oracle("ExecutionSample", "length"));
     CHECK_CONTAINS(report("", ".events[].name"), "jdk.NativeMethodSample\n");
-    CHECK_CONTAINS(sh(FOLD " --root thread --event NativeMethodSample load.jfr"), "reader;");
-    CHECK_LACKS(sh(FOLD " --root thread --event ExecutionSample load.jfr"), "reader;");
+    CHECK_CONTAINS(sh(FOLD " --thread reader --event NativeMethodSample load.jfr"), ".read0 ");
+    CHECK_LACKS(sh(FOLD " --event ExecutionSample load.jfr"), ".read0 ");
     CHECK_CONTAINS(attempt("whet report --event wall load.jfr").err, "no wall-clock samples");
 }
 
@@ -86,15 +86,18 @@ TEST(allocation_is_in_bytes_and_locks_are_in_time)
     assert_string_equal(report("--event alloc", ".total"),
                         oracle("ObjectAllocationSample", "map(.weight) | add"));
     CHECK_CONTAINS(sh(FOLD " --event alloc --classes load.jfr"), "FlightLoad.allocate;long[] ");
-    static const char *const waits[][2] = {{"monitor", "JavaMonitorEnter"}, {"lock", "ThreadPark"}};
-    for (size_t i = 0; i < COUNT_OF(waits); i++)
-        assert_string_equal(
-            report(text("--event lock --thread %s", waits[i][0]), ".total"),
-            oracle(waits[i][1],
-                   text("map(select(.eventThread.javaName == \"%s\") | " NANOSECONDS ") | add",
-                        waits[i][0])));
-    CHECK_LACKS(sh(FOLD " --event lock load.jfr"), "LinkedBlockingQueue");
-    CHECK_CONTAINS(sh(FOLD " --event ThreadPark load.jfr"), "LinkedBlockingQueue");
+    /* Any thread may also wait for a class loader's monitor as it starts. */
+    static const char *const threads[] = {"monitor", "lock"};
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        const char *sum = text(
+            "map(select(.eventThread.javaName == \"%s\") | " NANOSECONDS ") | add", threads[i]);
+        assert_int_equal(
+            strtoll(report(text("--event lock --thread %s", threads[i]), ".total"), NULL, 10),
+            strtoll(oracle("JavaMonitorEnter", sum), NULL, 10) +
+                strtoll(oracle("ThreadPark", sum), NULL, 10));
+    }
+    CHECK_LACKS(sh(FOLD " --event lock load.jfr"), "LockSupport.parkNanos");
+    CHECK_CONTAINS(sh(FOLD " --event ThreadPark load.jfr"), "LockSupport.parkNanos");
 }
 
 TEST(times_divide_the_samples)
