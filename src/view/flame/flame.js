@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Zoom and search for the flame graph that flame_svg.c draws.
+// Zoom and search for the flame graph that svg.c draws.
 "use strict";
 (() => {
   const PADDING = 4, CHARACTER = 7.25, MAX_TOOLTIP_NAME = 1000;
@@ -8,7 +8,7 @@
   const number = (element, name) => Number(element.getAttribute(name));
   const left = number(frames, "data-left"), width = number(frames, "data-width");
 
-  // The whole tree, depth first, as flame_search.c writes it. Node 0 is the root.
+  // The whole tree, depth first, as search.c writes it. Node 0 is the root.
   const stored = name => Array.from(document.querySelectorAll("metadata." + name),
                                     piece => piece.textContent).join("");
   const [runs, names] = ["runs", "names"].map(name => stored(name).split("\n").slice(0, -1));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The call tree, as viewer_pack.c lays it out, and the sums over it. Node 0 is the whole. The nodes
+// The call tree, as pack.c lays it out, and the sums over it. Node 0 is the whole. The nodes
 // within node i are those from i + 1 up to end[i].
 "use strict";
 
