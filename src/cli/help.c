@@ -47,7 +47,7 @@ void format_help_fill(void)
     snprintf(help->diff_inputs, sizeof help->diff_inputs,
              "Each is %s, gzipped or not.\nBOTH is folded stacks with two weights on each line, or "
              "the result of pprof -diff_base.\n",
-             formats_list(FORMAT_READER_TITLES, 0, ", ", " or ").text);
+             formats_list_inputs().text);
     wrap(help->diff_inputs);
     snprintf(help->convert_summary, sizeof help->convert_summary, "Write a profile as %s",
              formats_list(FORMAT_WRITER_TITLES, 0, ", ", " or ").text);
