@@ -45,6 +45,7 @@ TEST(one_kind_of_cpu_sample_is_shown_and_named)
     assert_string_equal(report("--event ExecutionSample", ".samples"),
                         oracle("ExecutionSample", "length"));
     CHECK_CONTAINS(report("", ".events[].name"), "jdk.NativeMethodSample\n");
+    CHECK_CONTAINS(sh(FOLD " --root thread --event NativeMethodSample load.jfr"), "reader;");
     CHECK_CONTAINS(sh(FOLD " --thread reader --event NativeMethodSample load.jfr"), ".read0 ");
     CHECK_LACKS(sh(FOLD " --event ExecutionSample load.jfr"), ".read0 ");
     CHECK_CONTAINS(attempt("whet report --event wall load.jfr").err, "no wall-clock samples");
@@ -91,10 +92,11 @@ TEST(allocation_is_in_bytes_and_locks_are_in_time)
     for (size_t i = 0; i < COUNT_OF(threads); i++) {
         const char *sum = text(
             "map(select(.eventThread.javaName == \"%s\") | " NANOSECONDS ") | add", threads[i]);
-        assert_int_equal(
-            strtoll(report(text("--event lock --thread %s", threads[i]), ".total"), NULL, 10),
-            strtoll(oracle("JavaMonitorEnter", sum), NULL, 10) +
-                strtoll(oracle("ThreadPark", sum), NULL, 10));
+        long long waited = strtoll(oracle("JavaMonitorEnter", sum), NULL, 10) +
+                           strtoll(oracle("ThreadPark", sum), NULL, 10);
+        CHECK(waited > 0);
+        assert_string_equal(report(text("--event lock --thread %s", threads[i]), ".total"),
+                            text("%lld\n", waited));
     }
     CHECK_LACKS(sh(FOLD " --event lock load.jfr"), "LockSupport.parkNanos");
     CHECK_CONTAINS(sh(FOLD " --event ThreadPark load.jfr"), "LockSupport.parkNanos");
