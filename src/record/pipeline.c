@@ -12,6 +12,7 @@
 #include "perf/data/writer.h"
 #include "record/binaries.h"
 #include "record/kernel_watch.h"
+#include "record/noted.h"
 #include "stream/order.h"
 #include "stream/throttling.h"
 #include "stream/unwinding.h"
@@ -48,6 +49,7 @@ struct pipeline {
     /* A loss is told twice, by its ring and by its event's counter, and a file may end in between.
      * These are the losses in earlier files that the rings, or the counters, have yet to tell. */
     uint64_t due_from_rings, due_from_counters;
+    struct noted noted; /* The record that is being delivered. */
     struct perf_decoder decoder;
     uint8_t described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process that the stream knows. */
 };
@@ -92,6 +94,11 @@ static size_t read_memory(void *context, uint32_t pid, uint64_t address, void *o
     AUTO_CLOSE int fd = status_open_file((pid_t)pid, "mem");
     ssize_t got = fd < 0 ? 0 : pread(fd, out, size, (off_t)address);
     return got > 0 ? (size_t)got : 0;
+}
+
+static bool wants_sample(void *context, size_t depth)
+{
+    return noted_wants_depth(&((struct pipeline *)context)->noted, depth);
 }
 
 static bool pass_on(void *context, struct stream_record *record, whet_error *err)
@@ -204,9 +211,15 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
     (void)origin;
     struct pipeline *p = context;
     struct stream_record record;
-    if (!perf_record_decode(&p->decoder, p->events, encoded, &record))
+    struct cursor c = cursor_open(encoded, false);
+    noted_read(&c, &p->noted);
+    if (p->noted.is_gap)
+        return true;
+    if (!perf_record_decode(&p->decoder, p->events, p->noted.record, &record))
         return error_set(err, WHET_MALFORMED, "the kernel sent a malformed record of type %u",
                          p->decoder.type);
+    if (record.kind == STREAM_SAMPLE && !noted_apply(&p->noted, &record.sample))
+        return true;
     if ((record.kind == STREAM_LOAD || record.kind == STREAM_UNLOAD) && !p->samples_kernel)
         return true;
     return kernel_watch_see(&p->kernel, &record, err) && describe_subject(p, &record, err) &&
@@ -232,17 +245,18 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
         return false;
     for (struct cursor c = cursor_open(records, false); cursor_left(&c);) {
         const uint8_t *start = c.pos;
-        struct perf_event_header header = {0};
-        cursor_copy(&c, &header, sizeof header);
-        whet_bytes body = cursor_take(&c, header.size - sizeof header); /* Undersized, it fails. */
-        if (c.failed)
+        struct noted *noted = &p->noted;
+        if (!noted_read(&c, noted))
             return error_set(err, WHET_MALFORMED, "a ring holds a record of impossible size %u",
-                             header.size);
-        uint32_t event;
-        uint64_t record_time;
-        if (perf_record_matters(header.type) &&
-            perf_events_identify(p->events, header.type, body, &event, &record_time) &&
-            !stream_order_add(&p->order, (whet_bytes){start, header.size}, record_time, 0, err))
+                             noted->header.size);
+        uint32_t event, type = noted->header.type;
+        uint64_t record_time = noted->since;
+        whet_bytes body = bytes_from(noted->record, sizeof noted->header);
+        bool matters =
+            noted->is_gap || (perf_record_matters(type) &&
+                              perf_events_identify(p->events, type, body, &event, &record_time));
+        whet_bytes whole = {.data = start, .size = (size_t)(c.pos - start)};
+        if (matters && !stream_order_add(&p->order, whole, record_time, 0, err))
             return false;
     }
     p->now = time;
@@ -324,6 +338,7 @@ struct pipeline *pipeline_open(const struct record_options *options,
                                           .sink = {.take = write_record, .context = p},
                                           .open_binary = open_binary,
                                           .read_memory = read_memory,
+                                          .wants_sample = wants_sample,
                                           .context = p};
     if ((p->unwinding = unwinding_open(&unwinding, err)) && start_file(p, fd, options->output, err))
         return p;

@@ -7,6 +7,7 @@
 
 /* What the unwinding filter has found for a record. Zeroed, it leaves the record as it is. */
 struct unwound {
+    bool is_dropped; /* The filter's user does not want the sample. */
     bool replaces_user_frames, is_whole;
     bool is_waiting; /* The stack is cut, and a later sample may finish it. */
     uint32_t thread; /* The stitcher's number for a sample's thread, or for one that has ended. */

@@ -15,8 +15,8 @@ bool stream_order_add(struct stream_order *order, whet_bytes record, uint64_t ti
     struct stream_queued queued = {.time = time,
                                    .origin = origin,
                                    .offset = (uint32_t)round->count,
-                                   .size = (uint16_t)record.size,
-                                   .round = order->round};
+                                   .size = record.size & INT32_MAX,
+                                   .round = order->round != 0};
     order->newest = MAX(order->newest, time);
     return buffer_append(round, record.data, record.size, err) &&
            vec_push(&order->queue, err, queued);

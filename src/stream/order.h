@@ -13,8 +13,8 @@ struct stream_queued {
     uint64_t time;
     uint64_t origin; /* Where in the caller's input the record was. */
     uint32_t offset; /* In the buffer of its round. */
-    uint16_t size;
-    uint8_t round;
+    uint32_t size : 31;
+    uint32_t round : 1;
 };
 
 /* The records that wait to be delivered. Zeroed, there are none. */
@@ -29,7 +29,7 @@ struct stream_order {
 typedef bool stream_order_deliver(void *context, whet_bytes record, uint64_t origin,
                                   whet_error *err);
 
-/* Copies the record, which must be smaller than 64 KiB. */
+/* Copies the record, which must be smaller than 2 GiB. */
 bool stream_order_add(struct stream_order *order, whet_bytes record, uint64_t time, uint64_t origin,
                       whet_error *err);
 

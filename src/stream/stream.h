@@ -102,6 +102,12 @@ struct stream_registers {
     whet_bytes values; /* 64 bits each, in our byte order. */
 };
 
+/* A piece of a process's memory. */
+struct stream_piece {
+    uint64_t address;
+    whet_bytes bytes;
+};
+
 /* Fields that the event does not sample are zero or empty. */
 struct stream_sample {
     uint64_t ip, period;
@@ -116,6 +122,10 @@ struct stream_sample {
     whet_bytes raw;                /* Such as a tracepoint's fields. */
     struct stream_registers registers;
     whet_bytes stack_copy; /* User memory from the stack pointer upwards. */
+    /* More memory of the same moment: what lies beyond an untouched page of the stack, or the
+     * thread's own stack while a signal handler runs on another. The unwinding filter takes it. */
+    const struct stream_piece *more_stack;
+    size_t more_stack_count;
 };
 
 struct stream_mapping {

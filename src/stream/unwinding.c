@@ -276,6 +276,13 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
     stack->outermost = stack->innermost;
     stack->end =
         unwind_stack(&target, &stack->outermost, stack->frames, MAX_USER_FRAMES, &stack->count);
+    size_t depth = stack->end == UNWIND_CUT
+                       ? SIZE_MAX
+                       : stack->outermost.value[REGISTER_SP] - target.stack_start;
+    out->is_dropped =
+        u->options.wants_sample && !u->options.wants_sample(u->options.context, depth);
+    if (out->is_dropped)
+        return true;
     bool may_stitch = stack->end == UNWIND_CUT && u->options.stitch;
     out->thread = thread->number;
     out->copied = stack->count;
@@ -385,6 +392,7 @@ static bool take_sample(struct unwinding *u, struct stream_record *record, struc
     struct stream_sample *sample = &record->sample;
     sample->registers = (struct stream_registers){.word_size = sample->registers.word_size};
     sample->stack_copy = (whet_bytes){0};
+    sample->more_stack_count = 0;
     for (size_t i = 0; out->replaces_user_frames && i < sample->depth; i++)
         if (sample->frames[i].kind != STREAM_FRAME_KERNEL)
             sample->depth = i;
@@ -413,6 +421,8 @@ bool unwinding_take(void *unwinding, struct stream_record *record, whet_error *e
         !(record->kind == STREAM_SAMPLE ? take_sample(u, record, &unwound, err)
                                         : take_change(u, record, &unwound, err)))
         return false;
+    if (unwound.is_dropped)
+        return true;
     if (!unwound.is_waiting && !u->backlog.first)
         return pass_on(u, record, &unwound, err);
 

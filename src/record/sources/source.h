@@ -26,6 +26,7 @@ struct trace_totals {
 /* What a source counts over a whole recording. */
 struct source_totals {
     uint64_t counted;    /* The first event's count, sampled or not; 0 if that is unknown. */
+    uint64_t thinned;    /* Samples skipped since the recorder was behind. The others weigh more. */
     bool was_ring_full;  /* If not, a larger `ring_size` would have saved no sample. */
     bool pauses_threads; /* If so, `overhead` set the rate, and branches are from running ahead. */
     struct trace_totals trace;
@@ -54,7 +55,8 @@ struct source_type {
     bool (*wake)(struct source *source, whet_error *err);
 
     /* Appends the waiting records, encoded as the kernel's are and timed by CLOCK_MONOTONIC. They
-     * may be out of order, but none may be older than a record from two drains before. */
+     * may be out of order, but none may be older than a record from two drains before. Notes
+     * (notes.h) may lie among them. */
     bool (*drain)(struct source *source, byte_buffer *out, whet_error *err);
 
     /* Ends sampling, and leaves the last records to be drained. It may be called again. */

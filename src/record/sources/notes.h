@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT
+ * Notes: what a source has to say that no record of the kernel's can. They lie among the kernel's
+ * records in a source's output, and never reach the file. */
+#pragma once
+
+#include "perf/data/format.h"
+
+enum {
+    NOTE_RECORD_TYPE = 1 << 16, /* Far above the types of the kernel and of perf. */
+    NOTE_MAX_PIECES = 64,       /* Of memory, for one sample. Any further pieces are ignored. */
+};
+
+/* All but NOTE_GAP are about the sample that follows them, with only other notes in between. */
+enum note_kind {
+    /* `size` bytes of stack memory at `address` follow the note. If the sample has no stack copy
+     * of its own, the first such note starts at the stack pointer, and may be empty. */
+    NOTE_MEMORY,
+    /* Two clocks share the work, by the depth of the stack. The sample counts only if its stack
+     * ends within `depth` bytes of the stack pointer, or only if it does not. */
+    NOTE_IF_SHALLOW,
+    NOTE_IF_DEEP,
+    /* Changes of state may have been lost after `since` and up to `until`. */
+    NOTE_GAP,
+};
+
+struct note {
+    struct perf_event_header header;
+    uint32_t kind;
+    uint32_t size; /* A multiple of 8. These bytes are not counted in the header's size. */
+    union {
+        uint64_t address;
+        uint64_t depth;
+        struct {
+            uint64_t since, until;
+        };
+    };
+};
+
+static inline struct note note_of(enum note_kind kind)
+{
+    return (struct note){.header = {.type = NOTE_RECORD_TYPE, .size = sizeof(struct note)},
+                         .kind = kind};
+}
