@@ -25,7 +25,14 @@ static bool read_input(struct profile *profile, struct input *in,
     if (!format)
         return error_set(err, WHET_UNSUPPORTED, "%s: this is %s, not a format that whet reads: %s",
                          input_name(in), foreign, formats_list_inputs().text);
-    return format->read(profile, in, options, err);
+    size_t recordings = profile->recordings.count;
+    struct load_options logged = *options;
+    logged.warnings = warning_log_sink(&profile->warnings, options->warnings);
+    return format->read(profile, in, &logged, err) &&
+           (!profile->warnings.lacked_memory || error_no_memory(err)) &&
+           (profile->recordings.count > recordings ||
+            profile_add_recording(profile, (struct profile_recording){.format = format->name},
+                                  err));
 }
 
 struct loader {
@@ -35,6 +42,7 @@ struct loader {
     size_t count, at;
     struct input *in, *next;
     VEC(uint64_t) before;   /* For each event: its samples before the current input. */
+    VEC(uint64_t) weighed;  /* For each event: its weight before the current input. */
     VEC(uint64_t) measured; /* For each `measure`: the current input's samples, on all PMUs. */
 };
 
@@ -47,6 +55,27 @@ static bool sum_by_measure(struct loader *l, whet_error *err)
             return false;
         uint64_t *sum = &l->measured.data[event->measure];
         *sum = saturating_add(*sum, event->samples - l->before.data[i]);
+    }
+    return true;
+}
+
+/* Two clocks in one input measure the same time twice, so only the one with more counts. */
+static bool note_cpu_time(struct loader *l, whet_error *err)
+{
+    struct profile *profile = l->profile;
+    uint64_t *most = &profile->recordings.data[profile->recordings.count - 1].sampled_cpu;
+    if (!vec_extend(&l->weighed, profile->events.count, err))
+        return false;
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct profile_event *event = &profile->events.data[i];
+        uint64_t added = event->weight - l->weighed.data[i];
+        l->weighed.data[i] = event->weight;
+        if (event->kind != PROFILE_EVENT_CPU || event->decimals || event->weight == UINT64_MAX)
+            continue;
+        if (event->unit.kind == UNIT_NANOSECONDS)
+            *most = MAX(*most, added);
+        else if (event->unit.kind == UNIT_MICROSECONDS)
+            *most = MAX(*most, saturating_times(added, 1000));
     }
     return true;
 }
@@ -88,7 +117,8 @@ static bool read_or_prepare(void *context, size_t index, unsigned worker, whet_e
     (void)worker;
     struct loader *l = context;
     if (index == 0)
-        return read_input(l->profile, l->in, l->options, err) && note_input(l, err);
+        return read_input(l->profile, l->in, l->options, err) && note_cpu_time(l, err) &&
+               note_input(l, err);
     const char *path = l->paths[l->at + 1];
     struct stat status;
     whet_bytes start;
@@ -114,6 +144,7 @@ static bool read_inputs(struct profile *profile, char *const *paths, size_t coun
     }
     input_close(l.next);
     vec_free(&l.before);
+    vec_free(&l.weighed);
     vec_free(&l.measured);
     return ok;
 }

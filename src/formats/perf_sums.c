@@ -114,17 +114,29 @@ static bool move_samples(struct perf_sums *sums, whet_error *err)
     return true;
 }
 
-/* The recording is taken to last from its first sample to its last. */
+static bool omits_kernel(const struct perf_events *events)
+{
+    for (size_t i = 0; i < events->list.count; i++)
+        if (!events->list.data[i].attr.exclude_kernel)
+            return false;
+    return events->list.count > 0;
+}
+
+/* Unless its trailer tells, the recording is taken to last from its first sample to its last. */
 bool perf_sums_finish(struct perf_sums *sums, const char *format, whet_error *err)
 {
     const struct perf_metadata *metadata = &sums->metadata;
     struct strings *strings = &sums->profile->strings;
-    struct profile_recording recording = {.format = format};
+    struct profile_recording recording = {.format = format,
+                                          .counted_cpu = metadata->trailer.cpu_time,
+                                          .is_unfinished = metadata->trailer.is_unfinished,
+                                          .omits_kernel = omits_kernel(&metadata->events)};
     if (sums->last_time) {
         recording.clock_start = sums->first_time;
         recording.duration = sums->last_time - sums->first_time;
         recording.start = metadata->clock_epoch ? metadata->clock_epoch + sums->first_time : 0;
     }
+    recording.duration = MAX(recording.duration, metadata->trailer.duration);
     if (!declare_events(sums, err) || !move_samples(sums, err))
         return false;
     move_losses(sums);

@@ -52,6 +52,7 @@ void profile_close(struct profile *profile)
     vec_free(&profile->inputs);
     vec_free(&profile->recordings);
     vec_free(&profile->comments);
+    warning_log_free(&profile->warnings);
     vec_free(&profile->named_locations);
     table_free(&profile->event_index);
     table_free(&profile->mapping_index);
@@ -235,6 +236,10 @@ bool profile_add_sample(struct profile *profile, struct profile_sample sample, w
 bool profile_add_to_sum(struct profile *profile, struct profile_sample sample, uint32_t *sum,
                         whet_error *err)
 {
+    if (sample.event < profile->events.count) {
+        uint64_t *weight = &profile->events.data[sample.event].weight;
+        *weight = sample.signs ? UINT64_MAX : saturating_add(*weight, sample.weight);
+    }
     uint32_t hash = hash_pair(join(sample.stack, sample.labels), sample.event);
     for (struct table_probe p = table_find(&profile->sample_index, hash); table_next(&p, sum);) {
         struct profile_sample *other = &profile->samples.data[*sum];

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/strings.h"
+#include "base/warning_log.h"
 #include "elf/build_id.h"
 #include "elf/evidence.h"
 #include "profile/weight.h"
@@ -28,6 +29,7 @@ struct profile_event {
     enum profile_event_kind kind;
     struct weight_unit unit;
     uint64_t samples; /* How many the input has, before any filter. */
+    uint64_t weight;  /* Of those samples. UINT64_MAX if any is part of a difference. */
     uint64_t lost;    /* Samples that the recorder missed. */
     /* A reader may rank events, from 1, by how well they answer the user's choice. The events of
      * the highest rank are shown, and their sum is named `group`. */
@@ -156,6 +158,11 @@ struct profile_recording {
     uint64_t start;       /* In nanoseconds since 1970. */
     uint64_t clock_start; /* The same moment on the clock of its samples' times. */
     uint64_t duration;    /* In nanoseconds. */
+    /* CPU time in nanoseconds: as the recorder counted it, and as the sum of a clock's samples.
+     * profile_load() sets the second. */
+    uint64_t counted_cpu, sampled_cpu;
+    bool is_unfinished; /* The recorder was killed, or is still running. */
+    bool omits_kernel;  /* No event was sampled in the kernel. */
     uint32_t host, command;
     uint32_t program; /* The mapping of the main binary. */
     /* One sample was taken for each `period` of the event named `period_event`. */
@@ -214,8 +221,9 @@ struct profile {
     VEC(struct profile_sample) samples;
     VEC(struct profile_time) times; /* Only if the load options ask; in the input's order. */
     VEC(struct profile_input) inputs;
-    VEC(struct profile_recording) recordings;
+    VEC(struct profile_recording) recordings; /* profile_load() leaves one for each input. */
     VEC(uint32_t) comments;
+    struct warning_log warnings; /* What reading the inputs warned of. */
 
     /* Private. */
     VEC(uint32_t) named_locations; /* For each string: profile_intern_name()'s result plus one. */
@@ -290,7 +298,7 @@ bool profile_reserve_samples(struct profile *profile, size_t more, whet_error *e
 /* Adds to the sum with the same stack, labels, event and signs, and to the event's `samples`. */
 bool profile_add_sample(struct profile *profile, struct profile_sample sample, whet_error *err);
 
-/* As profile_add_sample(), but leaves the event alone. `*sum` is for a struct profile_time. */
+/* As profile_add_sample(), but not the event's `samples`. `*sum` is for a struct profile_time. */
 bool profile_add_to_sum(struct profile *profile, struct profile_sample sample, uint32_t *sum,
                         whet_error *err);
 

@@ -5,32 +5,22 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "os/system.h"
 #include "os/thread_status.h"
 #include "perf/data/decode.h"
-#include "perf/data/writer.h"
 #include "record/binaries.h"
 #include "record/kernel_watch.h"
 #include "record/noted.h"
+#include "record/written_file.h"
 #include "stream/order.h"
-#include "stream/throttling.h"
 #include "stream/unwinding.h"
 
 enum {
     FLUSH_NANOSECONDS = 200000000,
     /* A new file also tells of tasks that exited this recently, for their last samples. */
     LATE_SAMPLE_NANOSECONDS = 1000000000,
-};
-
-/* The file that is being written. */
-struct written_file {
-    const char *name;
-    struct perf_writer *writer;
-    struct record_totals totals;
-    struct throttling throttling;
-    uint64_t stitched_before;
-    bool kernel_was_hit;
 };
 
 struct pipeline {
@@ -46,41 +36,11 @@ struct pipeline {
     struct kernel_watch kernel;
     bool samples_kernel;
     uint64_t now, flushed;
-    /* A loss is told twice, by its ring and by its event's counter, and a file may end in between.
-     * These are the losses in earlier files that the rings, or the counters, have yet to tell. */
-    uint64_t due_from_rings, due_from_counters;
-    struct noted noted; /* The record that is being delivered. */
+    uint64_t stitched_before; /* In earlier files. */
+    struct noted noted;       /* The record that is being delivered. */
     struct perf_decoder decoder;
     uint8_t described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process that the stream knows. */
 };
-
-/* The part of a loss that no earlier file has counted. The rest is taken off `*due`. */
-static uint64_t new_loss(uint64_t count, uint64_t *due)
-{
-    uint64_t repeated = MIN(count, *due);
-    *due -= repeated;
-    return count - repeated;
-}
-
-static bool write_record(void *context, struct stream_record *record, whet_error *err)
-{
-    struct pipeline *p = context;
-    struct record_totals *totals = &p->file.totals;
-    if (record->kind == STREAM_LOST && !record->lost.is_total) {
-        record->lost.count = new_loss(record->lost.count, &p->due_from_rings);
-        totals->lost += record->lost.count;
-    }
-    if (!perf_writer_add(p->file.writer, record, err))
-        return false;
-    if (record->kind == STREAM_SAMPLE) {
-        totals->samples++;
-        totals->branches += record->sample.branch_count;
-        totals->sampled += record->event == 0 ? record->sample.period : 0;
-        totals->truncated += record->sample.is_truncated;
-        p->file.kernel_was_hit |= record->mode == STREAM_MODE_KERNEL;
-    }
-    return throttling_note(&p->file.throttling, &p->header, record, err);
-}
 
 static struct elf *open_binary(void *context, uint32_t pid, const struct stream_map *map)
 {
@@ -266,54 +226,18 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
         return true;
     p->flushed = time;
     return kernel_watch_poll(&p->kernel, err) && unwinding_advance(p->unwinding, time, err) &&
-           perf_writer_flush(p->file.writer, err);
+           written_file_flush(&p->file, time, err);
 }
 
-static void close_file(struct written_file *file)
-{
-    perf_writer_close(file->writer);
-    throttling_free(&file->throttling);
-}
-
-static bool start_file(struct pipeline *p, int fd, const char *name, whet_error *err)
-{
-    close_file(&p->file);
-    p->file = (struct written_file){
-        .name = name,
-        .writer = perf_writer_open(fd, name, p->events, p->options->command_line, err),
-        .stitched_before = unwinding_stitched(p->unwinding)};
-    return p->file.writer != NULL;
-}
-
-static bool finish_file(struct pipeline *p, const uint64_t *lost, struct record_totals *totals,
-                        whet_error *err)
+/* Gives the file all that is held back for it. */
+static bool empty_into_file(struct pipeline *p, whet_error *err)
 {
     if (!unwinding_advance(p->unwinding, UINT64_MAX, err))
         return false;
-    /* A ring reports a loss only with the next record that fits, and so never its last loss. */
-    uint64_t all_lost = 0;
-    for (uint32_t event = 0; event < p->events->list.count; event++) {
-        uint64_t count = new_loss(lost[event], &p->due_from_counters);
-        struct stream_record total = {.kind = STREAM_LOST,
-                                      .event = event,
-                                      .cpu = STREAM_NOBODY,
-                                      .time = p->now,
-                                      .lost = {.count = count, .is_total = true}};
-        all_lost += count;
-        if (count && !write_record(p, &total, err))
-            return false;
-    }
-    if (!perf_writer_flush(p->file.writer, err))
-        return false;
     if (p->file.kernel_was_hit)
         record_binaries_save_kernel(&p->binaries);
-    *totals = p->file.totals;
-    totals->was_throttled = p->file.throttling.pauses != 0;
-    totals->stitched = unwinding_stitched(p->unwinding) - p->file.stitched_before;
-    totals->lost = MAX(totals->lost, all_lost);
-    p->due_from_rings += totals->lost - p->file.totals.lost;
-    p->due_from_counters += totals->lost - all_lost;
-    totals->file_size = perf_writer_file_size(p->file.writer);
+    p->file.totals.stitched = unwinding_stitched(p->unwinding) - p->stitched_before;
+    p->stitched_before += p->file.totals.stitched;
     return true;
 }
 
@@ -326,6 +250,7 @@ struct pipeline *pipeline_open(const struct record_options *options,
     p->options = options;
     p->events = events;
     p->header = (struct stream_header){.events = events->header.events, .arch = arch_of_host()};
+    p->file = (struct written_file){.options = options, .events = events};
     p->tasks.memory = STREAM_FORGETS_TASKS_AND_BINARIES;
     p->search.cache_dir = p->binaries.cache_dir = options->cache_dir;
     p->kernel = (struct kernel_watch){.sink = {.take = pass_on, .context = p},
@@ -335,12 +260,13 @@ struct pipeline *pipeline_open(const struct record_options *options,
                                           .tasks = &p->tasks,
                                           .search = &p->search,
                                           .stitch = options->stitch,
-                                          .sink = {.take = write_record, .context = p},
+                                          .sink = {.take = written_file_take, .context = &p->file},
                                           .open_binary = open_binary,
                                           .read_memory = read_memory,
                                           .wants_sample = wants_sample,
                                           .context = p};
-    if ((p->unwinding = unwinding_open(&unwinding, err)) && start_file(p, fd, options->output, err))
+    if ((p->unwinding = unwinding_open(&unwinding, err)) &&
+        written_file_start(&p->file, fd, options->output, clock_now(), err))
         return p;
     pipeline_close(p);
     return NULL;
@@ -351,20 +277,26 @@ bool pipeline_rotate(struct pipeline *p, int fd, const char *name, const uint64_
                      struct record_totals *totals, whet_error *err)
 {
     uint64_t since = p->now - MIN(p->now, (uint64_t)LATE_SAMPLE_NANOSECONDS);
-    struct stream_sink writer = {.take = write_record, .context = p};
-    return finish_file(p, lost, totals, err) && start_file(p, fd, name, err) &&
+    struct stream_sink writer = {.take = written_file_take, .context = &p->file};
+    return empty_into_file(p, err) && written_file_end(&p->file, lost, p->now, totals, err) &&
+           written_file_start(&p->file, fd, name, p->now, err) &&
            stream_tasks_restate(&p->tasks, since, writer, err) &&
-           perf_writer_flush(p->file.writer, err);
+           written_file_flush(&p->file, p->now, err);
 }
 
-bool pipeline_finish(struct pipeline *p, const uint64_t *lost, struct record_totals *totals,
+const whet_warnings *pipeline_keep_warnings(struct pipeline *p, const whet_warnings *next)
+{
+    return warning_log_sink(&p->file.kept, next);
+}
+
+bool pipeline_finish(struct pipeline *p, const uint64_t *lost, struct record_result *result,
                      const whet_warnings *warnings, whet_error *err)
 {
-    if (!stream_order_end_round(&p->order, deliver, p, err) || !finish_file(p, lost, totals, err))
+    if (!stream_order_end_round(&p->order, deliver, p, err) || !empty_into_file(p, err) ||
+        !written_file_end_last(&p->file, lost, p->now, result, warnings, err))
         return false;
     record_binaries_warn(&p->binaries, warnings);
     kernel_watch_warn(&p->kernel, warnings);
-    throttling_warn(&p->file.throttling, p->file.name, warnings);
     return true;
 }
 
@@ -374,7 +306,7 @@ void pipeline_close(struct pipeline *p)
         return;
     unwinding_close(p->unwinding);
     stream_tasks_free(&p->tasks);
-    close_file(&p->file);
+    written_file_close(&p->file);
     record_binaries_free(&p->binaries);
     kernel_watch_free(&p->kernel);
     stream_order_free(&p->order);

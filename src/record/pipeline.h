@@ -3,16 +3,7 @@
  * samples and writes the result. */
 #pragma once
 
-#include "perf/data/events.h"
-#include "record/sources/options.h"
-
-/* The counts for one output file. */
-struct record_totals {
-    uint64_t samples, stitched, truncated, lost, branches;
-    uint64_t sampled; /* The sum of the first event's periods. */
-    uint64_t file_size;
-    bool was_throttled;
-};
+#include "record/result.h"
 
 struct pipeline;
 
@@ -33,8 +24,12 @@ bool pipeline_add_round(struct pipeline *pipeline, whet_bytes records, uint64_t 
 bool pipeline_rotate(struct pipeline *pipeline, int fd, const char *name, const uint64_t *lost,
                      struct record_totals *totals, whet_error *err);
 
-/* Finishes the last file, with `lost` and `totals` as for pipeline_rotate(). */
-bool pipeline_finish(struct pipeline *pipeline, const uint64_t *lost, struct record_totals *totals,
+/* Returns a sink whose warnings go to `next`, and into the last file for its readers to repeat. */
+const whet_warnings *pipeline_keep_warnings(struct pipeline *pipeline, const whet_warnings *next);
+
+/* Finishes the last file, with `lost` as for pipeline_rotate(). `result->source` must be set, and
+ * the other members that describe a recording are filled in. */
+bool pipeline_finish(struct pipeline *pipeline, const uint64_t *lost, struct record_result *result,
                      const whet_warnings *warnings, whet_error *err);
 
 void pipeline_close(struct pipeline *pipeline);

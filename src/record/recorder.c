@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "record/output_file.h"
+#include "record/pipeline.h"
 
 enum {
     /* The longest between drains. A binary deleted sooner may be gone before it is saved. */
@@ -225,12 +226,9 @@ bool recorder_finish(struct recorder *r, struct record_result *result, whet_erro
         return false;
     count_lost(r);
     result->source = (struct source_totals){0};
-    source->type->report(source, &result->source, r->warnings);
-    if (!pipeline_finish(r->pipeline, r->lost_in_file, &result->totals, r->warnings, err) ||
-        !record_file_check(&r->file, r->warnings, err))
-        return false;
-    record_result_complete(result, r->options, source->events);
-    return true;
+    source->type->report(source, &result->source, pipeline_keep_warnings(r->pipeline, r->warnings));
+    return pipeline_finish(r->pipeline, r->lost_in_file, result, r->warnings, err) &&
+           record_file_check(&r->file, r->warnings, err);
 }
 
 void recorder_close(struct recorder *r)

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT
- * Judges a recording by its totals. */
+ * Judges a recording by its totals, and puts its flaws into words. */
 #include "record/result.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "base/setting.h"
 #include "perf/data/event_names.h"
 
 enum {
@@ -14,10 +16,9 @@ enum {
 #define LOW_PERCENT_COVERED 70.0
 #define NOTABLE_PERCENT_CUT 20.0
 
-/* Each thread starts with a whole period to go, so threads that end sooner are in no sample. */
 static bool has_low_coverage(const struct record_result *result, const struct perf_event *event)
 {
-    uint64_t sampled = result->totals.sampled, counted = result->source.counted;
+    uint64_t sampled = result->totals.sampled, counted = result->cpu_time;
     return perf_event_is_clock(&event->attr) && !event->attr.exclude_user &&
            counted >= sampled + NOTABLE_NANOSECONDS &&
            percent_of(sampled, counted) <= LOW_PERCENT_COVERED;
@@ -46,11 +47,14 @@ static void name_event(struct record_result *result, const struct perf_events *e
 }
 
 void record_result_complete(struct record_result *result, const struct record_options *options,
-                            const struct perf_events *events)
+                            const struct perf_events *events, bool has_one_file)
 {
     const struct record_totals *totals = &result->totals;
     struct record_concerns *concerns = &result->concerns;
     name_event(result, events);
+    bool counts_time = perf_event_is_clock(&events->list.data[0].attr) && result->source.counted;
+    if (has_one_file)
+        result->cpu_time = counts_time ? result->source.counted : result->source.cpu_time;
     if (totals->samples == 0) {
         concerns->no_samples = totals->lost == 0;
         return;
@@ -61,4 +65,75 @@ void record_result_complete(struct record_result *result, const struct record_op
     concerns->no_branches =
         options->branches && !result->source.pauses_threads && totals->branches == 0;
     concerns->cut_bursts = notable_cut_bursts(&result->source.trace);
+}
+
+/* Newer kernels also count as lost the periods that pass before a timer's interrupt is served. */
+static void warn_of_loss(const struct record_totals *totals, const struct source_totals *source,
+                         const struct record_options *options, const whet_warnings *warnings)
+{
+    char slower[64], advice[256];
+    snprintf(slower, sizeof slower, "%s %s", options->period ? "raise" : "lower",
+             options->period ? setting("period") : setting("frequency"));
+    if (!source)
+        snprintf(advice, sizeof advice, "%s", slower);
+    else if (source->was_ring_full)
+        snprintf(advice, sizeof advice, "%s, lower %s, or raise %s", slower,
+                 setting("the size of the stack copy"), setting("the size of the rings"));
+    else if (source->pauses_threads)
+        snprintf(advice, sizeof advice, "lower %s or %s", setting("the allowed overhead"),
+                 setting("the size of the stack copy"));
+    else
+        snprintf(advice, sizeof advice, "the kernel could not take them in time, so %s", slower);
+    warning(warnings, "%" PRIu64 " samples (%.2f%%) were lost; %s", totals->lost,
+            percent_of(totals->lost, totals->lost + totals->samples), advice);
+}
+
+void record_totals_warn(const struct record_totals *totals, const struct source_totals *source,
+                        const struct record_options *options, const whet_warnings *warnings)
+{
+    if (totals->lost)
+        warn_of_loss(totals, source, options, warnings);
+    if (totals->gaps)
+        warning(warnings,
+                "records of mappings, forks or execs may have been lost %" PRIu64 " time%s, as the "
+                "recorder fell behind; code that they could have changed is [unknown]",
+                totals->gaps, totals->gaps == 1 ? "" : "s");
+}
+
+/* A clock counts time in the kernel even if it takes no samples there. Nothing tells how much of
+ * the rest that was, so the message states only what the event leaves out. */
+static void warn_of_coverage(const struct record_result *result, const whet_warnings *warnings)
+{
+    double covered = percent_of(result->totals.sampled, result->cpu_time);
+    if (result->event_omits_kernel)
+        warning(warnings,
+                "samples cover %.0f%% of the CPU time, and %s leaves out time in the kernel; "
+                "sampling that takes root or kernel.perf_event_paranoid at most 1, and no :u",
+                covered, result->event);
+    else
+        warning(warnings,
+                "samples cover %.0f%% of the CPU time; the rest may have been in threads too short "
+                "for a sample, which a higher %s catches",
+                covered, setting("frequency"));
+}
+
+void record_result_warn(const struct record_result *result, const struct record_options *options,
+                        const whet_warnings *warnings)
+{
+    const struct record_concerns *concerns = &result->concerns;
+    record_totals_warn(&result->totals, &result->source, options, warnings);
+    if (result->source.thinned)
+        warning(warnings,
+                "the recorder fell behind, and skipped %" PRIu64 " samples; the others weigh more, "
+                "so shares stay fair",
+                result->source.thinned);
+    if (concerns->low_coverage)
+        warn_of_coverage(result, warnings);
+    if (concerns->no_branches)
+        warning(warnings, "the hardware gave no branches; use %s", setting("running ahead"));
+    if (concerns->cut_bursts > 0)
+        warning(warnings,
+                "%.0f%% of bursts ended early, so the code after those places counts too little; "
+                "%s shows why",
+                concerns->cut_bursts, setting("a verbose recording"));
 }

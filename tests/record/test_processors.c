@@ -186,12 +186,12 @@ TEST(throttling_is_told_of_and_kept_in_the_file)
                                            .command_line = (char *[]){NULL}};
     int fd = open(options.output, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     struct pipeline *pipeline = pipeline_open(&options, &events, fd, &err);
-    struct record_totals totals;
+    struct record_result result = {0};
     CHECK_OK(pipeline);
     CHECK_OK(pipeline_add_round(pipeline,
                                 (whet_bytes){.data = round.bytes.data, .size = round.bytes.count},
                                 4000000, &err));
-    CHECK_OK(pipeline_finish(pipeline, &(uint64_t){0}, &totals, &test_warnings, &err));
+    CHECK_OK(pipeline_finish(pipeline, &(uint64_t){0}, &result, &test_warnings, &err));
     pipeline_close(pipeline);
     perf_events_free(&events);
     vec_free(&round.bytes);

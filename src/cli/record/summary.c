@@ -8,45 +8,14 @@
 #include "base/listing.h"
 #include "cli/console.h"
 
-/* Newer kernels also count as lost the periods that pass before a timer's interrupt is served. */
-static void warn_of_loss(const struct record_options *options, const struct record_result *result)
-{
-    const struct record_totals *totals = &result->totals;
-    const char *slow_down = options->period ? "raise -c" : "lower -F";
-    char advice[96] = "lower --overhead or --stack-size";
-    if (result->source.was_ring_full)
-        snprintf(advice, sizeof advice, "%s, lower --stack-size, or raise --ring-size", slow_down);
-    else if (!result->source.pauses_threads)
-        snprintf(advice, sizeof advice, "the kernel could not take them in time, so %s", slow_down);
-    warning(&console_warnings, "%" PRIu64 " samples (%.2f%%) were lost; %s", totals->lost,
-            percent_of(totals->lost, totals->lost + totals->samples), advice);
-}
-
 void record_warn_of_concerns(const struct record_job *job, const struct record_result *result)
 {
-    const struct record_totals *totals = &result->totals;
-    const struct record_concerns *concerns = &result->concerns;
-    if (totals->lost)
-        warn_of_loss(&job->options, result);
-    if (concerns->no_samples)
+    record_result_warn(result, &job->options, &console_warnings);
+    if (result->concerns.no_samples)
         warning(&console_warnings,
                 "no samples were taken: the %s ran too little; raise %s, or record for longer",
                 record_job_samples_command(job) ? "command" : "processes",
                 result->source.pauses_threads ? "--overhead" : "-F");
-    if (concerns->low_coverage)
-        warning(&console_warnings,
-                "samples cover %.0f%% of the CPU time; the rest was %sin threads and processes too "
-                "short for a sample, which a higher -F catches",
-                percent_of(totals->sampled, result->source.counted),
-                result->event_omits_kernel ? "in the kernel, which this event leaves out, or "
-                                           : "");
-    if (concerns->no_branches)
-        warning(&console_warnings, "the hardware gave no branches; use --branches=run-ahead");
-    if (concerns->cut_bursts > 0)
-        warning(&console_warnings,
-                "%.0f%% of bursts ended early, so the code after those places counts too little; "
-                "-v shows why",
-                concerns->cut_bursts);
 }
 
 void record_summarize(const struct record_options *options, const struct record_result *result)

@@ -15,6 +15,7 @@ struct named_line {
     uint32_t first_frame, frame_count; /* In `named`. The count is 0 until it is known. */
     uint32_t location; /* Plus one, or 0. It serves only where no line is inlined into this line. */
 };
+#include "stream/losses.h"
 
 struct importer {
     struct profile *profile;
@@ -23,6 +24,7 @@ struct importer {
     /* A process may get its name only after its threads' samples, so their labels stay in
      * `sums.apart` until the end. */
     struct perf_sums sums;
+    struct stream_losses losses;
 
     VEC(struct named_line) lines;
     profile_frames named, gathered;
@@ -153,8 +155,10 @@ static bool take_sample(void *context, const struct script_sample *sample, whet_
 static bool take_record(void *context, struct stream_record *record, whet_error *err)
 {
     struct importer *im = context;
-    if (record->kind == STREAM_LOST)
+    if (record->kind == STREAM_LOST) {
+        stream_losses_note(&im->losses, record);
         return perf_sums_add_loss(&im->sums, record, err);
+    }
     return record->kind == STREAM_MAPPING || stream_tasks_apply(&im->tasks, record, err);
 }
 
@@ -194,6 +198,9 @@ static bool read_text(struct profile *profile, struct input *in, const struct lo
     for (size_t i = 0; ok && i < im.sums.apart->samples.count; i++)
         ok = move_labels(&im, &im.sums.apart->samples.data[i].labels, err);
     ok = ok && perf_sums_finish(&im.sums, perf_script_format.name, err);
+    im.losses.samples = im.samples;
+    if (ok)
+        stream_losses_warn(&im.losses, input_name(in), options->warnings);
     double unnamed = 100 * (double)im.unnamed_samples / (double)MAX(im.samples, 1);
     if (ok && unnamed >= 1)
         warning(options->warnings,

@@ -268,8 +268,38 @@ static bool read_attrs(struct file *file, const struct perf_file_header *header,
     return true;
 }
 
+static bool read_trailer(struct file *file, uint64_t offset, struct perf_metadata *metadata,
+                         const whet_warnings *warnings, whet_error *err)
+{
+    if (offset >= file->size)
+        return true;
+    AUTO_FREE byte_buffer item = {0};
+    struct perf_extent extent = {offset, MIN(file->size - offset, (uint64_t)PERF_TRAILER_MAX_SIZE)};
+    struct cursor c;
+    if (!load(file, extent, "its trailer", &item, &c, err))
+        return false;
+    if (!bytes_starts_with((whet_bytes){c.pos, cursor_left(&c)}, PERF_TRAILER_MAGIC))
+        return true;
+    struct perf_trailer trailer;
+    if (!perf_trailer_decode(&c, &trailer)) {
+        warning(warnings,
+                "%s: offset %#" PRIx64
+                ": the trailer is damaged, so the recorder's warnings are lost",
+                file->name, offset);
+        return true;
+    }
+    const char *copy = arena_string(&metadata->paths.arena, trailer.warnings, err);
+    if (!copy)
+        return false;
+    trailer.warnings.data = (const uint8_t *)copy;
+    metadata->trailer = trailer;
+    metadata->has_trailer = true;
+    return true;
+}
+
 static bool read_features(struct file *file, const struct perf_file_header *header,
-                          struct perf_metadata *metadata, whet_error *err)
+                          struct perf_metadata *metadata, const whet_warnings *warnings,
+                          whet_error *err)
 {
     /* Every feature that whet reads has its bit in the first word. */
     uint64_t present = header->features[0];
@@ -279,11 +309,12 @@ static bool read_features(struct file *file, const struct perf_file_header *head
     struct cursor table, c;
     if (!load(file, whole, "the list of features", &list, &table, err))
         return false;
+    uint64_t end = UINT64_MAX;
     for (; present; present &= present - 1) {
         uint64_t feature = (uint64_t)__builtin_ctzll(present);
         struct perf_extent extent = read_extent(&table);
-        bool fits = extent.size <= MAX_SECTION_SIZE &&
-                    saturating_add(extent.offset, extent.size) <= file->size;
+        end = saturating_add(extent.offset, extent.size);
+        bool fits = extent.size <= MAX_SECTION_SIZE && end <= file->size;
         if (!feature_matters(feature) && !(feature_describes(feature) && fits))
             continue;
         if (!load(file, extent, "a feature", &item, &c, err))
@@ -292,7 +323,7 @@ static bool read_features(struct file *file, const struct perf_file_header *head
             return error_set(err, err->status, "%s: offset %#" PRIx64 ": %s", file->name,
                              extent.offset, err->message);
     }
-    return true;
+    return read_trailer(file, end, metadata, warnings, err);
 }
 
 bool perf_metadata_read_file(struct perf_metadata *metadata, int fd, const char *name,
@@ -308,7 +339,7 @@ bool perf_metadata_read_file(struct perf_metadata *metadata, int fd, const char 
     if (!read_header(&file, &header, err) || !read_attrs(&file, &header, &metadata->events, err))
         return false;
     *data = header.data;
-    if (data->size == 0 || read_features(&file, &header, metadata, err))
+    if (data->size == 0 || read_features(&file, &header, metadata, warnings, err))
         return true;
     if (err->status != WHET_MALFORMED && err->status != WHET_OVER_LIMIT)
         return false;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "perf/data/pmus.h"
+#include "perf/data/trailer.h"
 
 /* A recording's events, PMUs, origin and build ids. Zeroed, it is empty. */
 struct perf_metadata {
@@ -12,6 +13,8 @@ struct perf_metadata {
     bool same_host, same_release; /* The recorder's host name and kernel release are ours. */
     whet_bytes host, command;     /* The recorder's host and command line; empty if unknown. */
     uint64_t clock_epoch; /* When the samples' clock read 0, in nanoseconds since 1970; or 0. */
+    bool has_trailer;
+    struct perf_trailer trailer; /* Zeroed if there is none. */
     struct strings paths;
     VEC(struct build_id) build_ids; /* The entry for a path is at its id in `paths` minus one. */
 };

@@ -5,8 +5,10 @@
 #include <inttypes.h>
 
 #include "base/scan.h"
+#include "base/warning_log.h"
 #include "perf/data/decode.h"
 #include "perf/data/source.h"
+#include "stream/losses.h"
 #include "stream/order.h"
 #include "stream/throttling.h"
 
@@ -38,6 +40,7 @@ struct reader {
     VEC(struct counter) counters;
     struct table counter_index;
     struct throttling throttling;
+    struct stream_losses losses;
     struct note last_note; /* Zeroed unless the last mapping was a note. */
     struct dropped unknown, malformed;
 };
@@ -168,6 +171,7 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
     }
     if (!throttling_note(&reader->throttling, &events->header, &record, err))
         return false;
+    stream_losses_note(&reader->losses, &record);
     if (record.kind == STREAM_MAPPING)
         return send_mapping(reader, &record, err);
     if (record.kind != STREAM_SAMPLE)
@@ -260,6 +264,19 @@ static void warn_of(const whet_warnings *warnings, const char *name, const struc
                 dropped->first_type);
 }
 
+/* A trailer has the recorder's own account of any loss. */
+static void repeat_recorder(const struct reader *reader, const char *name,
+                            const whet_warnings *warnings)
+{
+    for (whet_bytes rest = reader->metadata->trailer.warnings, message;
+         warning_log_next(&rest, &message);)
+        if (message.size)
+            warning(warnings, "%s: %.*s", name, BYTES(message));
+    if (!reader->metadata->has_trailer)
+        stream_losses_warn(&reader->losses, name, warnings);
+    throttling_warn(&reader->throttling, name, warnings);
+}
+
 bool perf_read(struct input *in, struct perf_metadata *metadata, struct stream_sink sink,
                const whet_warnings *warnings, whet_error *err)
 {
@@ -283,7 +300,7 @@ bool perf_read(struct input *in, struct perf_metadata *metadata, struct stream_s
             return false;
     warn_of(warnings, input_name(in), &reader.unknown, "unknown");
     warn_of(warnings, input_name(in), &reader.malformed, "malformed");
-    throttling_warn(&reader.throttling, input_name(in), warnings);
+    repeat_recorder(&reader, input_name(in), warnings);
     return true;
 }
 

@@ -13,8 +13,8 @@ bool perf_is_data(whet_bytes start);
  * carry their build ids, wherever the file keeps them. A sample that holds the values of a group of
  * counters is given once for each counter that moved, with the difference as its period.
  *
- * From a damaged or unfinished input, the sound records are still read. Dropped records and any
- * throttling are reported to `warnings`. */
+ * From a damaged or unfinished input, the sound records are still read. Dropped records, losses,
+ * throttling and whatever whet's recorder warned of are reported to `warnings`. */
 bool perf_read(struct input *in, struct perf_metadata *metadata, struct stream_sink sink,
                const whet_warnings *warnings, whet_error *err);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Writes perf.data. The file has, in order: header, ids, attributes, data, the features' extents,
- * the features. The data is compressed records and the ends of rounds. */
+ * the features, the trailer. The data is compressed records and the ends of rounds. */
 #include "perf/data/writer.h"
 
 #include <inttypes.h>
@@ -24,6 +24,12 @@ enum {
     MAX_FEATURES = 64, /* All that the first word of the header can list. */
 };
 
+/* The part of the file's end that changes from flush to flush. */
+struct progress {
+    uint64_t sample_times[2]; /* The first and the last. */
+    struct encoder trailer;
+};
+
 struct perf_writer {
     int fd;
     const char *name;
@@ -32,6 +38,9 @@ struct perf_writer {
     struct encoder records, out, features;
     size_t feature_count;
     size_t feature_starts[MAX_FEATURES + 1]; /* In `features`; and then the end of the last. */
+    size_t sample_times_at;                  /* In `features`. */
+    struct progress added, flushed;
+    bool has_new_trailer;
     ZSTD_CStream *zstd;
 };
 
@@ -114,6 +123,10 @@ static void encode_features(struct perf_writer *writer, char *const *command_lin
     }
     end_feature(writer, PERF_FEATURE_EVENT_DESC);
 
+    writer->sample_times_at = e->bytes.count;
+    put(e, writer->added.sample_times, sizeof writer->added.sample_times);
+    end_feature(writer, PERF_FEATURE_SAMPLE_TIME);
+
     /* Version, method, level, ratio (unknown until the end) and limit. */
     const uint32_t compression[] = {0, COMPRESSION_ZSTD, COMPRESSION_LEVEL, 0, INFLATED_LIMIT};
     put(e, compression, sizeof compression);
@@ -136,8 +149,9 @@ static bool write_out(struct perf_writer *writer, uint64_t offset, whet_error *e
                          err);
 }
 
-/* Adds the contents of `out` to the data, and puts the features after it. */
-static bool append_data(struct perf_writer *writer, whet_error *err)
+/* Adds the contents of `out` to the data, and puts the features and the trailer after it. */
+static bool append_data(struct perf_writer *writer, const struct progress *progress,
+                        whet_error *err)
 {
     struct perf_file_header bare = writer->header, grown = writer->header;
     bare.features[0] = 0;
@@ -148,7 +162,10 @@ static bool append_data(struct perf_writer *writer, whet_error *err)
         put_u64(&writer->out, features + writer->feature_starts[i]);
         put_u64(&writer->out, writer->feature_starts[i + 1] - writer->feature_starts[i]);
     }
+    memcpy(writer->features.bytes.data + writer->sample_times_at, progress->sample_times,
+           sizeof progress->sample_times);
     put(&writer->out, writer->features.bytes.data, writer->features.bytes.count);
+    put(&writer->out, progress->trailer.bytes.data, progress->trailer.bytes.count);
     /* The new data lands on the old features, so the header first stops listing any. */
     if (!write_header(writer, bare, err) ||
         !write_out(writer, bare.data.offset + bare.data.size, err) ||
@@ -174,21 +191,42 @@ static bool compress_records(struct perf_writer *writer, whet_error *err)
     return true;
 }
 
+bool perf_writer_set_trailer(struct perf_writer *writer, const struct perf_trailer *trailer,
+                             whet_error *err)
+{
+    writer->added.trailer.bytes.count = 0;
+    perf_trailer_encode(&writer->added.trailer, trailer);
+    writer->has_new_trailer = true;
+    return !writer->added.trailer.failed || error_no_memory(err);
+}
+
+static bool note_flushed(struct perf_writer *writer, whet_error *err)
+{
+    const byte_buffer *trailer = &writer->added.trailer.bytes;
+    memcpy(writer->flushed.sample_times, writer->added.sample_times,
+           sizeof writer->added.sample_times);
+    writer->has_new_trailer = false;
+    writer->flushed.trailer.bytes.count = 0;
+    return buffer_append(&writer->flushed.trailer.bytes, trailer->data, trailer->count, err);
+}
+
 bool perf_writer_flush(struct perf_writer *writer, whet_error *err)
 {
-    if (writer->records.bytes.count == 0 && writer->header.data.size)
+    bool has_round = writer->records.bytes.count || writer->header.data.size == 0;
+    if (!has_round && !writer->has_new_trailer)
         return true;
     writer->out.bytes.count = 0;
     if (!compress_records(writer, err))
         return false;
     writer->records.bytes.count = 0;
-    put_header(&writer->out, PERF_FILE_FINISHED_ROUND, 0);
-    if (append_data(writer, err))
-        return true;
+    if (has_round)
+        put_header(&writer->out, PERF_FILE_FINISHED_ROUND, 0);
+    if (append_data(writer, &writer->added, err))
+        return note_flushed(writer, err);
     /* Restore the features. Even on a full disk they fit, since they were there before. */
     whet_error ignored;
     writer->out.bytes.count = 0;
-    append_data(writer, &ignored);
+    append_data(writer, &writer->flushed, &ignored);
     return false;
 }
 
@@ -242,8 +280,12 @@ static bool add_encoded(struct perf_writer *writer, const struct stream_record *
 
 bool perf_writer_add(struct perf_writer *writer, struct stream_record *record, whet_error *err)
 {
-    if (record->kind == STREAM_SAMPLE)
+    if (record->kind == STREAM_SAMPLE) {
+        uint64_t *times = writer->added.sample_times;
+        times[0] = times[0] ? MIN(times[0], record->time) : record->time;
+        times[1] = MAX(times[1], record->time);
         perf_sample_fit(&record->sample);
+    }
     if ((record->kind == STREAM_LOAD || record->kind == STREAM_UNLOAD) &&
         record->code.kind == STREAM_CODE_IN_PROCESS)
         return true;
@@ -263,7 +305,8 @@ bool perf_writer_add(struct perf_writer *writer, struct stream_record *record, w
 uint64_t perf_writer_file_size(const struct perf_writer *writer)
 {
     return writer->header.data.offset + writer->header.data.size +
-           writer->feature_count * sizeof(struct perf_extent) + writer->features.bytes.count;
+           writer->feature_count * sizeof(struct perf_extent) + writer->features.bytes.count +
+           writer->flushed.trailer.bytes.count;
 }
 
 void perf_writer_close(struct perf_writer *writer)
@@ -273,6 +316,8 @@ void perf_writer_close(struct perf_writer *writer)
     vec_free(&writer->records.bytes);
     vec_free(&writer->out.bytes);
     vec_free(&writer->features.bytes);
+    vec_free(&writer->added.trailer.bytes);
+    vec_free(&writer->flushed.trailer.bytes);
     ZSTD_freeCStream(writer->zstd);
     free(writer);
 }

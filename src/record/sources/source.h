@@ -26,6 +26,7 @@ struct trace_totals {
 /* What a source counts over a whole recording. */
 struct source_totals {
     uint64_t counted;    /* The first event's count, sampled or not; 0 if that is unknown. */
+    uint64_t cpu_time;   /* In nanoseconds, if the first event is no clock; 0 if that is unknown. */
     uint64_t thinned;    /* Samples skipped since the recorder was behind. The others weigh more. */
     bool was_ring_full;  /* If not, a larger `ring_size` would have saved no sample. */
     bool pauses_threads; /* If so, `overhead` set the rate, and branches are from running ahead. */

@@ -8,11 +8,13 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/setting.h"
+#include "profile/origin.h"
 #include "view/quantity.h"
 #include "view/rows.h"
 
 enum {
-    MAX_COLUMN = 32, /* A longer module or file pushes the rest of its row to the right. */
+    MAX_COLUMN = 32,   /* A longer module or file pushes the rest of its row to the right. */
+    MAX_COMMAND = 200, /* In characters. JSON has all of a longer one. */
 };
 
 #define BOLD "1"
@@ -63,6 +65,50 @@ static void write_function(const struct report *r, const struct row *row)
     style(r, PLAIN);
 }
 
+static void write_origin_text(const struct report *r, const char *label, struct origin_text text)
+{
+    if (text.first.size == 0)
+        return;
+    write_label(r, label);
+    whet_bytes shown = utf8_prefix(text.first, MAX_COMMAND);
+    escape_terminal(r->out, shown);
+    output_format(r->out, "%s%s\n", shown.size < text.first.size ? "…" : "",
+                  text.differs ? ", and others" : "");
+}
+
+static void write_origin_time(const struct report *r, const char *label, struct origin_time time,
+                              size_t inputs, const char *remark)
+{
+    if (time.inputs == 0)
+        return;
+    write_label(r, label);
+    output_text(r->out,
+                quantity_with_unit(time.nanoseconds, weight_unit_of(UNIT_NANOSECONDS)).text);
+    if (time.inputs < inputs)
+        output_format(r->out, " in %s of", quantity_count(time.inputs).text);
+    if (inputs > 1)
+        output_format(r->out, "%s %s inputs", time.inputs < inputs ? "" : " in",
+                      quantity_count(inputs).text);
+    output_format(r->out, "%s\n", remark);
+}
+
+static const char *remark_on_cpu_time(const struct origin *origin)
+{
+    if (!origin->sums_samples)
+        return origin->omits_kernel ? "; the samples leave out the part in the kernel" : "";
+    return origin->omits_kernel ? ", from samples that leave out the kernel" : ", from the samples";
+}
+
+static void write_origin(const struct report *r)
+{
+    struct origin origin = profile_origin(r->selection->profile);
+    write_origin_text(r, "Command", origin.command);
+    write_origin_text(r, "Host", origin.host);
+    write_origin_time(r, "Duration", origin.duration, origin.inputs,
+                      origin.is_unfinished ? "; the recorder had not finished" : "");
+    write_origin_time(r, "CPU time", origin.cpu_time, origin.inputs, remark_on_cpu_time(&origin));
+}
+
 static void write_events(const struct report *r)
 {
     const struct selection *s = r->selection;
@@ -99,6 +145,7 @@ static void write_samples(const struct report *r)
 static void write_header(const struct report *r)
 {
     const struct selection *s = r->selection;
+    write_origin(r);
     write_events(r);
     write_samples(r);
     write_label(r, "Total");
@@ -268,11 +315,38 @@ static void write_json_events(struct json *document, const struct profile *profi
     json_close(document, ']');
 }
 
+static void write_json_time(struct json *j, const char *key, struct origin_time time, size_t inputs)
+{
+    if (time.inputs && time.inputs == inputs)
+        json_number(j, key, time.nanoseconds);
+    else
+        json_null(j, key);
+}
+
+/* Each value holds for all the inputs, or is null. */
+static void write_json_origin(struct json *j, const struct profile *profile)
+{
+    struct origin origin = profile_origin(profile);
+    const whet_bytes none = {0};
+    write_text_or_null(j, "command", origin.command.differs ? none : origin.command.first);
+    write_text_or_null(j, "host", origin.host.differs ? none : origin.host.first);
+    write_json_time(j, "duration", origin.duration, origin.inputs);
+    write_json_time(j, "cpu_time", origin.cpu_time, origin.inputs);
+    json_boolean(j, "omits_kernel", origin.omits_kernel);
+    json_boolean(j, "unfinished", origin.is_unfinished);
+    json_open(j, "warnings", '[');
+    for (whet_bytes rest = warning_log_text(&profile->warnings), message;
+         warning_log_next(&rest, &message);)
+        json_string(j, NULL, message);
+    json_close(j, ']');
+}
+
 static void write_json(const struct report *r)
 {
     const struct selection *s = r->selection;
     struct json j = {.out = r->out};
     json_open(&j, NULL, '{');
+    write_json_origin(&j, s->profile);
     write_text_or_null(&j, "event", profile_string(s->profile, s->event->name));
     write_text_or_null(&j, "unit", s->unit.name);
     weight_write(json_raw(&j, "total"), s->form, s->total.weight);
