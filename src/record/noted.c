@@ -19,7 +19,7 @@ bool noted_read(struct cursor *c, struct noted *out)
         whet_bytes memory = cursor_take(c, note.size);
         if (note.kind == NOTE_MEMORY && out->piece_count < NOTE_MAX_PIECES) {
             out->pieces[out->piece_count++] =
-                (struct stream_piece){.address = note.address, .bytes = memory};
+                (struct stack_piece){.address = note.address, .bytes = memory};
         } else if (note.kind == NOTE_IF_SHALLOW) {
             out->at_most = note.depth;
         } else if (note.kind == NOTE_IF_DEEP) {

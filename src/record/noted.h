@@ -16,7 +16,7 @@ struct noted {
      * and at most `at_most` bytes. */
     size_t deeper_than, at_most;
     size_t piece_count;
-    struct stream_piece pieces[NOTE_MAX_PIECES];
+    struct stack_piece pieces[NOTE_MAX_PIECES];
 };
 
 /* False if a size is impossible. */

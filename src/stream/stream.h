@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "elf/build_id.h"
 #include "elf/fingerprint.h"
+#include "unwind/piece.h"
 
 /* A pid, tid or processor that was not recorded. It is also the pid of the kernel's mappings. */
 #define STREAM_NOBODY UINT32_MAX
@@ -102,12 +103,6 @@ struct stream_registers {
     whet_bytes values; /* 64 bits each, in our byte order. */
 };
 
-/* A piece of a process's memory. */
-struct stream_piece {
-    uint64_t address;
-    whet_bytes bytes;
-};
-
 /* Fields that the event does not sample are zero or empty. */
 struct stream_sample {
     uint64_t ip, period;
@@ -124,7 +119,7 @@ struct stream_sample {
     whet_bytes stack_copy; /* User memory from the stack pointer upwards. */
     /* More memory of the same moment: what lies beyond an untouched page of the stack, or the
      * thread's own stack while a signal handler runs on another. The unwinding filter takes it. */
-    const struct stream_piece *more_stack;
+    const struct stack_piece *more_stack;
     size_t more_stack_count;
 };
 

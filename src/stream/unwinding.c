@@ -272,6 +272,8 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
                                          .context = u,
                                          .stack_start = stack->innermost.value[REGISTER_SP],
                                          .stack = record->sample.stack_copy,
+                                         .more = record->sample.more_stack,
+                                         .more_count = record->sample.more_stack_count,
                                          .arch = u->options.header->arch};
     stack->outermost = stack->innermost;
     stack->end =

@@ -75,6 +75,7 @@ bool user_stack_read_live(struct user_stack *stack, const struct unwind_target *
     struct registers inner = stack->innermost;
     unwind_stack(target, &inner, stack->frames, stack->count - calls, &count);
     struct unwind_target live = *target;
+    live.more_count = 0;
     live.stack_start = inner.value[REGISTER_SP];
     for (size_t size = FIRST_READ; size <= LARGEST_READ; size *= 4) {
         whet_error ignored;

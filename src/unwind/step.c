@@ -7,6 +7,28 @@ enum {
     MAX_FRAME_SIZE = 8 << 20,
 };
 
+struct stack_piece stack_find(const struct unwind_target *target, uint64_t address, size_t size)
+{
+    struct stack_piece first = {.address = target->stack_start, .bytes = target->stack};
+    if (piece_holds(&first, address, size))
+        return first;
+    for (size_t i = 0; i < target->more_count; i++)
+        if (piece_holds(&target->more[i], address, size))
+            return target->more[i];
+    return (struct stack_piece){0};
+}
+
+bool stack_read(const struct unwind_target *target, uint64_t address, uint64_t *out)
+{
+    unsigned size = target->arch->word_size;
+    struct stack_piece piece = stack_find(target, address, size);
+    if (!piece.bytes.size)
+        return false;
+    struct cursor c = cursor_open((whet_bytes){piece_at(&piece, address), size}, false);
+    *out = cursor_uint(&c, size);
+    return true;
+}
+
 void registers_keep(struct registers *registers, uint32_t kept)
 {
     registers->known = (registers->known & kept) | ALWAYS_KNOWN;
@@ -33,9 +55,15 @@ enum step step_offsets(const struct unwind_target *target, const struct rule *ru
     /* Compilers leave a register's rule in force after an epilogue has popped it. Its slot is then
      * below the copy, and the register holds the right value already. */
     uint64_t word = target->arch->word_size;
-    for (unsigned i = 0; i < SAVED_COUNT; i++)
-        if (rule->slots[i] && stack_read(target, cfa - word * rule->slots[i], &registers->value[i]))
+    for (unsigned i = 0; i < SAVED_COUNT; i++) {
+        uint64_t slot = cfa - word * rule->slots[i];
+        if (!rule->slots[i])
+            continue;
+        if (stack_read(target, slot, &registers->value[i]))
             registers->known |= 1u << i;
+        else if (slot >= registers->value[REGISTER_SP])
+            registers->known &= ~(1u << i);
+    }
     return step_return(target, cfa - word, rule->go ? 1 << REGISTER_FP : SAVED_MASK, registers);
 }
 
@@ -47,7 +75,8 @@ enum step step_frame_pointer(const struct unwind_target *target, bool go,
     if (!registers_has(registers, REGISTER_FP) || record & (word - 1))
         return STEP_LOST;
     /* Go's chain leads from a thread's own stack to a goroutine's, which may lie anywhere. */
-    bool switches = go && !(stack_holds(target, sp, 1) && stack_holds(target, record, 1));
+    struct stack_piece around_sp = stack_find(target, sp, 1);
+    bool switches = go && !piece_holds(&around_sp, record, 1);
     if (record - sp > MAX_FRAME_SIZE && !switches)
         return STEP_LOST;
     if (!stack_read(target, record, &registers->value[REGISTER_FP]))
@@ -105,11 +134,12 @@ static bool supply(void *context, const whet_dwarf_request *request, uint64_t *v
         return request->need == WHET_DWARF_NEED_REGISTER &&
                read_register(callee, arch_register_index(callee->target->arch, request->number),
                              value);
-    callee->lacks_memory = !stack_holds(callee->target, request->number, request->size);
+    struct stack_piece piece = stack_find(callee->target, request->number, request->size);
+    callee->lacks_memory = piece.bytes.size == 0;
     if (callee->lacks_memory)
         return false;
     *value = 0;
-    memcpy(value, stack_at(callee->target, request->number), request->size);
+    memcpy(value, piece_at(&piece, request->number), request->size);
     return true;
 }
 

@@ -10,28 +10,12 @@ enum step {
     STEP_LOST,
 };
 
-static inline bool stack_holds(const struct unwind_target *target, uint64_t address, size_t size)
-{
-    uint64_t offset = address - target->stack_start;
-    return offset < target->stack.size && size <= target->stack.size - offset;
-}
+/* The piece of the target's memory that holds `size` bytes at `address`. It is empty if none does.
+ */
+struct stack_piece stack_find(const struct unwind_target *target, uint64_t address, size_t size);
 
-/* Where the copy has `address`, which stack_holds() must have accepted. */
-static inline const uint8_t *stack_at(const struct unwind_target *target, uint64_t address)
-{
-    return target->stack.data + (address - target->stack_start);
-}
-
-/* Reads one word. False, with `*out` unchanged, if the copy does not hold it. */
-static inline bool stack_read(const struct unwind_target *target, uint64_t address, uint64_t *out)
-{
-    unsigned size = target->arch->word_size;
-    if (!stack_holds(target, address, size))
-        return false;
-    struct cursor c = cursor_open((whet_bytes){stack_at(target, address), size}, false);
-    *out = cursor_uint(&c, size);
-    return true;
-}
+/* Reads one word. False, with `*out` unchanged, if the target's memory does not hold it. */
+bool stack_read(const struct unwind_target *target, uint64_t address, uint64_t *out);
 
 /* Each step changes `registers` in place, and leaves them meaningless unless it is taken. A
  * callee-saved register that is not known is left as 0. */

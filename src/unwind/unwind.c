@@ -13,7 +13,8 @@ enum {
 
 struct walk {
     const struct unwind_target *target;
-    struct unwind_code code; /* The mapping of the last address that was looked up. */
+    struct stack_piece piece; /* The memory in which the walk can take quick steps. */
+    struct unwind_code code;  /* The mapping of the last address that was looked up. */
     struct unwind_code earlier[REMEMBERED_MAPPINGS];
     unsigned earlier_count;
 };
@@ -64,8 +65,8 @@ static ALWAYS_INLINE struct unwind_frame frame_of(const struct registers *regist
                                  .exact = registers->exact};
 }
 
-/* The common step, made in place: RULE_OFFSETS with every slot in the copy, and a caller that is
- * code. Returns the caller's rule, or NULL with the registers untouched. */
+/* The common step, made in place: RULE_OFFSETS with every slot in the current piece, and a caller
+ * that is code. Returns the caller's rule, or NULL with the registers untouched. */
 static ALWAYS_INLINE const struct rule *step_quickly(struct walk *walk, struct rule rule,
                                                      struct registers *registers)
 {
@@ -73,10 +74,10 @@ static ALWAYS_INLINE const struct rule *step_quickly(struct walk *walk, struct r
     uint64_t cfa = value[rule.cfa_register] + (uint64_t)(int64_t)rule.cfa_offset, pc;
     size_t size = sizeof pc * rule.depth;
 
-    if (unlikely(!stack_holds(walk->target, cfa - size, size) || cfa <= value[REGISTER_SP] ||
+    if (unlikely(!piece_holds(&walk->piece, cfa - size, size) || cfa <= value[REGISTER_SP] ||
                  !(registers->known >> rule.cfa_register & 1)))
         return NULL;
-    const uint8_t *top = stack_at(walk->target, cfa);
+    const uint8_t *top = piece_at(&walk->piece, cfa);
     memcpy(&pc, top - sizeof pc, sizeof pc);
     const struct rule *next = find_rule(walk, pc, false);
     if (unlikely(!next))
@@ -211,7 +212,8 @@ static bool is_outermost(const struct rule *rule, const struct registers *regist
 enum unwind_end unwind_stack(const struct unwind_target *target, struct registers *registers,
                              struct unwind_frame *frames, size_t capacity, size_t *count)
 {
-    struct walk walk = {.target = target};
+    struct walk walk = {.target = target,
+                        .piece = {.address = target->stack_start, .bytes = target->stack}};
     registers_keep(registers, UINT32_MAX);
     const struct rule *rule = find_rule(&walk, registers->value[REGISTER_PC], registers->exact);
     registers->exact |= rule && rule->exact;
@@ -234,6 +236,8 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct register
                 return step == STEP_CUT ? UNWIND_CUT : UNWIND_LOST;
             *registers = caller.registers;
             next = caller.rule;
+            if (target->more_count)
+                walk.piece = stack_find(target, registers->value[REGISTER_SP], 1);
         }
         rule = next;
     }

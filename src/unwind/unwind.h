@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "elf/search/locate.h"
+#include "unwind/piece.h"
 
 /* The CFI of one binary, and the rules compiled from it so far. It belongs to one thread. */
 struct unwind_module;
@@ -32,6 +33,8 @@ struct unwind_target {
     void *context;
     uint64_t stack_start; /* The address that `stack` was copied from. */
     whet_bytes stack;
+    const struct stack_piece *more; /* Further memory, in any order. All else is unknown. */
+    size_t more_count;
     const struct arch *arch; /* One that arch_can_unwind() accepts. */
     bool knows_all_code; /* If so, a pc outside known code means a call through a bad pointer. */
 };

@@ -92,6 +92,31 @@ TEST(a_short_copy_is_cut_and_can_be_continued)
     tracee_end(t);
 }
 
+TEST(a_walk_crosses_a_hole_unless_it_needs_what_is_there)
+{
+    struct tracee *t = stop_in("gcc -O2", "in_depth");
+    struct registers registers = tracee_registers(t);
+    const struct unwind_target all = copy_stack(t, WHOLE_STACK);
+    struct tracee_stack whole = walk(&all, registers, TRACEE_MAX_FRAMES);
+    for (size_t i = 2; i < 100; i++) {
+        /* The hole starts in the locals of frame i - 1, and ends before or after its return slot.
+         */
+        for (size_t hides_slot = 0; hides_slot < 2; hides_slot++) {
+            uint64_t end = whole.frames[i].sp - (hides_slot ? 0 : 64);
+            struct stack_piece rest = {end, bytes_from(all.stack, end - all.stack_start)};
+            struct unwind_target target = all;
+            target.stack.size = whole.frames[i - 1].sp - all.stack_start;
+            target.more = &rest;
+            target.more_count = 1;
+            struct tracee_stack part = walk(&target, registers, TRACEE_MAX_FRAMES);
+            assert_int_equal(part.end, hides_slot ? UNWIND_CUT : UNWIND_COMPLETE);
+            assert_int_equal(part.count, hides_slot ? i : whole.count);
+            check_prefix(&part, &whole);
+        }
+    }
+    tracee_end(t);
+}
+
 /* A frame-pointer chain that starts in a frameless leaf skips the leaf's caller. */
 TEST(links_tell_where_frame_pointers_can_be_trusted)
 {
