@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Descendants are found through each process's parent in /proc, since not every kernel lists
- * children. Nothing is allocated, so that a lack of memory leaves nothing running. */
+ * children. Ending them allocates nothing, so that a lack of memory leaves nothing running. */
 #include "os/descendants.h"
 
 #include <dirent.h>
@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
+#include "base/sort.h"
 #include "os/thread_status.h"
 
 #define GRACE_NANOSECONDS UINT64_C(1000000000)
@@ -20,12 +21,85 @@ enum {
     MOST_GENERATIONS = 1024, /* Ends a cycle, which reused process ids could seem to form. */
 };
 
-static bool is_live_descendant(pid_t pid, pid_t ancestor)
+/* A pass over the processes in /proc. */
+struct process_scan {
+    int folder;
+    ssize_t size, offset; /* In `entries`. */
+    _Alignas(struct dirent64) char entries[8192];
+};
+
+static struct process_scan scan_open(void)
 {
-    struct thread_status status = status_of(pid);
-    /* A process whose first thread has exited is shown as a zombie while the others run. */
-    if (status.state == 'Z' && status.threads <= 1)
+    return (struct process_scan){.folder = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+}
+
+static void scan_close(struct process_scan *scan)
+{
+    file_close(&scan->folder);
+}
+
+/* Gives the next live process other than the caller. */
+static bool scan_next(struct process_scan *scan, struct thread_status *out)
+{
+    while (scan->folder >= 0) {
+        if (scan->offset == scan->size) {
+            scan->offset = 0;
+            if ((scan->size = getdents64(scan->folder, scan->entries, sizeof scan->entries)) <= 0)
+                break;
+        }
+        const struct dirent64 *entry = (const void *)(scan->entries + scan->offset);
+        scan->offset += entry->d_reclen;
+        uint64_t pid;
+        if (!text_is_decimal(bytes_of(entry->d_name), &pid) || (pid_t)pid == getpid())
+            continue;
+        *out = status_of((pid_t)pid);
+        /* A process whose first thread has exited is shown as a zombie while the others run. */
+        if (!status_has_ended(out) || out->threads > 1)
+            return true;
+    }
+    return false;
+}
+
+struct child {
+    uint64_t parent;
+    pid_t pid;
+};
+
+static bool is_among(const pid_t *pids, size_t count, pid_t pid)
+{
+    for (size_t i = 0; i < count; i++)
+        if (pids[i] == pid)
+            return true;
+    return false;
+}
+
+bool descendants_append(id_list *list, whet_error *err)
+{
+    CLEANUP(scan_close) struct process_scan scan = scan_open();
+    if (scan.folder < 0)
+        return error_system(err, "/proc");
+    AUTO_FREE VEC(struct child) children = {0};
+    for (struct thread_status status; scan_next(&scan, &status);)
+        if (status.parent != getpid() && !is_among(list->data, list->count, status.pid) &&
+            !vec_push(&children, err,
+                      (struct child){.parent = (uint64_t)status.parent, .pid = status.pid}))
+            return false;
+    if (!sort_by_key(children.data, children.count, sizeof *children.data, err))
         return false;
+    for (size_t i = 0; i < list->count; i++) {
+        uint64_t parent = (uint64_t)list->data[i];
+        size_t at = sort_count_below(children.data, children.count, sizeof *children.data, parent);
+        for (; at < children.count && children.data[at].parent == parent; at++) {
+            if (children.data[at].pid && !vec_push(list, err, children.data[at].pid))
+                return false;
+            children.data[at].pid = 0; /* The parent may be listed twice. */
+        }
+    }
+    return true;
+}
+
+static bool descends_from(struct thread_status status, pid_t ancestor)
+{
     for (int i = 0; i < MOST_GENERATIONS && status.parent && status.parent != ancestor; i++)
         status = status_of(status.parent);
     return status.parent == ancestor;
@@ -34,20 +108,13 @@ static bool is_live_descendant(pid_t pid, pid_t ancestor)
 /* Returns whether any descendant got the signal. `number` may be 0, as for kill(). */
 static bool signal_descendants(pid_t ancestor, int number)
 {
-    AUTO_CLOSE int folder = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    _Alignas(struct dirent64) char entries[8192];
+    CLEANUP(scan_close) struct process_scan scan = scan_open();
     bool found = false;
-    for (ssize_t size; folder >= 0 && (size = getdents64(folder, entries, sizeof entries)) > 0;) {
-        for (ssize_t offset = 0; offset < size;) {
-            const struct dirent64 *entry = (const void *)(entries + offset);
-            offset += entry->d_reclen;
-            uint64_t pid;
-            if (text_is_decimal(bytes_of(entry->d_name), &pid) && (pid_t)pid != getpid() &&
-                is_live_descendant((pid_t)pid, ancestor) && kill((pid_t)pid, number) == 0) {
-                found = true;
-                if (number == SIGTERM)
-                    kill((pid_t)pid, SIGCONT);
-            }
+    for (struct thread_status status; scan_next(&scan, &status);) {
+        if (descends_from(status, ancestor) && kill(status.pid, number) == 0) {
+            found = true;
+            if (number == SIGTERM)
+                kill(status.pid, SIGCONT);
         }
     }
     return found;

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: MIT
- * Ends the processes that commands left running, whatever their process groups and sessions. */
+ * Finds and ends the descendants of processes, whatever their process groups and sessions. */
 #pragma once
 
-#include <sys/types.h>
+#include "os/system.h"
+
+/* Appends the live descendants of the processes in `list` that it lacks, parents before children.
+ * The caller and its own descendants are left out. */
+bool descendants_append(id_list *list, whet_error *err);
 
 /* Sends SIGTERM to each descendant of `ancestor` but the caller, so that make can remove a half-
  * written target, and a second later SIGKILL. Returns when all have ended, or after five seconds if

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "os/resilience.h"
 #include "os/watch.h"
+#include "record/attach.h"
 #include "record/recorder.h"
 
 struct session {
@@ -31,6 +32,7 @@ static void complete_options(struct session *s)
         options->pid_count = 1;
         options->from_exec = true;
     }
+    options->named_pid_count = options->pid_count;
 }
 
 /* A signal that was sent to the caller alone is meant for the command too. A shell starts
@@ -75,7 +77,10 @@ static bool record_until_end(struct session *s, struct recorder *recorder, whet_
 static bool record(struct session *s, whet_error *err)
 {
     const whet_warnings *warnings = s->job->warnings;
-    struct source *source = source_open(&s->options, warnings, err);
+    CLEANUP(attachment_free) struct attachment attachment = {0};
+    struct source *source = s->options.pid_count && !s->options.from_exec
+                                ? attachment_open_source(&attachment, &s->options, warnings, err)
+                                : source_open(&s->options, warnings, err);
     struct recorder *recorder = source ? recorder_open(&s->options, source, warnings, err) : NULL;
     bool ok = recorder && start_command(s, err) && recorder_begin(recorder, err) &&
               record_until_end(s, recorder, err) && recorder_finish(recorder, s->result, err);

@@ -32,8 +32,8 @@ static inline bool record_job_samples_command(const struct record_job *job)
     return !job->options.pid_count && !job->options.cgroup && !job->whole_system;
 }
 
-/* Records until the command ends (without one, until all the processes do), `seconds` have passed,
- * or SIGINT, SIGTERM, SIGHUP or SIGQUIT arrives. Such a signal is passed on to the command; one
+/* Records until the command ends (without one, until all of `pids` do, though their descendants are
+ * sampled too and may run on), `seconds` have passed, or SIGINT, SIGTERM, SIGHUP or SIGQUIT arrives. Such a signal is passed on to the command; one
  * from the terminal, which the command gets anyway, ends nothing by itself.
  *
  * A command that has started is always waited for, and its status is no failure of the job.

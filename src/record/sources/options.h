@@ -35,6 +35,9 @@ struct record_options {
     /* Whom to sample: processes, or everything in a cgroup, or else everything. */
     const pid_t *pids;
     size_t pid_count;
+    /* The user named this many of `pids`, and record_run() added their descendants. One of those
+     * that has ended is no failure, and one that may not be sampled is named in a warning. */
+    size_t named_pid_count;
     bool from_exec; /* The one process has yet to start its program. record_run() sets this. */
     const char *cgroup;
 
