@@ -33,8 +33,9 @@ static inline bool record_job_samples_command(const struct record_job *job)
 }
 
 /* Records until the command ends (without one, until all of `pids` do, though their descendants are
- * sampled too and may run on), `seconds` have passed, or SIGINT, SIGTERM, SIGHUP or SIGQUIT arrives. Such a signal is passed on to the command; one
- * from the terminal, which the command gets anyway, ends nothing by itself.
+ * sampled too and may run on), `seconds` have passed, or SIGINT, SIGTERM, SIGHUP or SIGQUIT
+ * arrives. Such a signal is passed on to the command; one from the terminal, which the command gets
+ * anyway, ends nothing by itself.
  *
  * A command that has started is always waited for, and its status is no failure of the job.
  * `*result` is set after a failure too.
