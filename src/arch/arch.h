@@ -18,9 +18,11 @@ struct arch_register {
     uint8_t signal; /* Its word among the registers of a signal frame. */
 };
 
-/* Which of NT_PRSTATUS's words describe a system call. */
+/* How a system call is made, and what else a tracer must know of a stopped thread. */
 struct arch_system_call {
-    uint8_t number, result, arguments[6];
+    uint8_t number, result, arguments[6], thread_pointer; /* Words of NT_PRSTATUS's registers. */
+    uint8_t red_zone; /* The bytes below the stack pointer that a function may use. */
+    uint8_t code[4];  /* Begins with the instruction that makes a call. */
 };
 
 /* An entry of a procedure linkage table, and how its code names the function to call. */

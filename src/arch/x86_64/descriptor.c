@@ -26,9 +26,13 @@ static const struct arch_register registers[] = {
 static const struct rule first_rule = {
     .cfa_offset = 8, .cfa_register = REGISTER_SP, .depth = 1, .kind = RULE_OFFSETS, .exact = true};
 
-/* orig_rax; rax; and rdi, rsi, rdx, r10, r8 and r9. */
-static const struct arch_system_call system_call = {
-    .number = 15, .result = 10, .arguments = {14, 13, 12, 7, 9, 8}};
+/* orig_rax; rax; rdi, rsi, rdx, r10, r8 and r9; and fs_base. */
+static const struct arch_system_call system_call = {.number = 15,
+                                                    .result = 10,
+                                                    .arguments = {14, 13, 12, 7, 9, 8},
+                                                    .thread_pointer = 21,
+                                                    .red_zone = 128,
+                                                    .code = {0x0f, 0x05}};
 
 const struct arch arch_x86_64 = {
     .name = "x86_64",
