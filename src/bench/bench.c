@@ -11,6 +11,7 @@
 #include "bench/launcher.h"
 #include "bench/page_cache.h"
 #include "bench/rounds.h"
+#include "os/witness.h"
 
 enum {
     TICK_MILLISECONDS = 250,
@@ -220,9 +221,13 @@ bool bench_run(const struct bench_command *commands, size_t count,
         ok = page_cache_note_words(&s.page_cache, i, commands[i].argv, err);
     struct signal_settings old;
     catch_endings(&old);
+    struct witness witness = witness_start(WITNESS_IN_GROUP);
     s.start = clock_now();
     ok = ok && launcher_open(&s.launcher, err) && rounds_measure(&s.runner, &settled, out, err);
-    launcher_close(&s.launcher);
+    if (interruption == SIGTERM)
+        witness_await(&witness);
+    launcher_close(&s.launcher, interruption == SIGTERM && witness_has_seen(&witness, SIGTERM));
+    witness_end(&witness);
     page_cache_free(&s.page_cache);
     restore_endings(&old);
     if ((out->signal = interruption))

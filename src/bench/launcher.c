@@ -139,11 +139,12 @@ const char *launcher_complaint(const struct launcher *launcher, struct arena *ar
     return arena_string(arena, bytes_from(all, cut ? (size_t)(cut + 1 - text) : 0), &ignored);
 }
 
-void launcher_close(struct launcher *launcher)
+void launcher_close(struct launcher *launcher, bool was_group_asked)
 {
     file_close(&launcher->channel);
     file_close(&launcher->errors);
-    if (launcher->pid > 0 && kill(launcher->pid, LAUNCHER_END_SIGNAL) == 0)
+    union sigval value = {.sival_int = was_group_asked};
+    if (launcher->pid > 0 && sigqueue(launcher->pid, LAUNCHER_END_SIGNAL, value) == 0)
         TEMP_FAILURE_RETRY(waitpid(launcher->pid, NULL, 0));
     launcher->pid = 0;
 }
@@ -151,21 +152,25 @@ void launcher_close(struct launcher *launcher)
 static volatile sig_atomic_t running; /* The command's process id, or 0. */
 static volatile sig_atomic_t ending;
 
-static void on_signal(int number)
+static void on_signal(int number, siginfo_t *about, void *context)
 {
+    (void)context;
     if (number == LAUNCHER_END_SIGNAL) {
         ending = true;
         alarm(1);
+        bool was_group_asked = about->si_code == SI_QUEUE && about->si_int;
+        if (running && !(was_group_asked && getpgid(running) == getpgrp()))
+            kill(running, SIGTERM);
+    } else if (number == SIGALRM && ending && running) {
+        kill(running, SIGKILL);
     }
-    if (running && (number == LAUNCHER_END_SIGNAL || (number == SIGALRM && ending)))
-        kill(running, number == SIGALRM ? SIGKILL : SIGTERM);
 }
 
 /* The launcher must outlive Ctrl-C. It catches the signals, since commands would inherit a setting
  * that ignores or blocks them. */
 static void catch_signals(void)
 {
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_RESTART | SA_SIGINFO};
     sigaction(LAUNCHER_END_SIGNAL, &action, NULL);
     sigaction(SIGALRM, &action, NULL);
     static const int outlived[] = {SIGINT, SIGTERM, SIGHUP};

@@ -40,5 +40,6 @@ bool launcher_finish(struct launcher *launcher, struct launcher_reply *reply, wh
 /* The last lines that the job wrote to its standard error, or NULL. */
 const char *launcher_complaint(const struct launcher *launcher, struct arena *arena);
 
-/* A job that is still running gets SIGTERM, and a second later SIGKILL. */
-void launcher_close(struct launcher *launcher);
+/* A job that is still running gets SIGTERM, and a second later SIGKILL. With `was_group_asked`, the
+ * caller's process group has had SIGTERM, so a job in that group gets no second one. */
+void launcher_close(struct launcher *launcher, bool was_group_asked);

@@ -106,12 +106,15 @@ static bool descends_from(struct thread_status status, pid_t ancestor)
 }
 
 /* Returns whether any descendant got the signal. `number` may be 0, as for kill(). */
-static bool signal_descendants(pid_t ancestor, int number)
+static bool signal_descendants(pid_t ancestor, pid_t asked_group, int number)
 {
     CLEANUP(scan_close) struct process_scan scan = scan_open();
     bool found = false;
     for (struct thread_status status; scan_next(&scan, &status);) {
-        if (descends_from(status, ancestor) && kill(status.pid, number) == 0) {
+        if (!descends_from(status, ancestor))
+            continue;
+        bool was_asked = number == SIGTERM && asked_group && getpgid(status.pid) == asked_group;
+        if (kill(status.pid, was_asked ? 0 : number) == 0) {
             found = true;
             if (number == SIGTERM)
                 kill(status.pid, SIGCONT);
@@ -120,12 +123,12 @@ static bool signal_descendants(pid_t ancestor, int number)
     return found;
 }
 
-void descendants_end(pid_t ancestor)
+void descendants_end(pid_t ancestor, pid_t asked_group)
 {
     uint64_t start = clock_now();
     /* One pass can miss a process whose parent ends during the pass, so two must find none. */
     for (int number = SIGTERM, empty_passes = 0; empty_passes < 2;) {
-        if (signal_descendants(ancestor, number)) {
+        if (signal_descendants(ancestor, asked_group, number)) {
             empty_passes = 0;
             usleep(2000);
         } else {

@@ -10,5 +10,6 @@ bool descendants_append(id_list *list, whet_error *err);
 
 /* Sends SIGTERM to each descendant of `ancestor` but the caller, so that make can remove a half-
  * written target, and a second later SIGKILL. Returns when all have ended, or after five seconds if
- * some cannot be killed. Orphans are found only if `ancestor` is a subreaper. */
-void descendants_end(pid_t ancestor);
+ * some cannot be killed. Orphans are found only if `ancestor` is a subreaper. The members of
+ * `asked_group`, if that is not 0, have had SIGTERM already and get no second one. */
+void descendants_end(pid_t ancestor, pid_t asked_group);

@@ -4,15 +4,15 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
-static bool add(struct watch *watch, int fd, uint32_t flags)
+static bool add(struct watch *watch, int fd, bool is_process)
 {
-    struct epoll_event interest = {.events = EPOLLIN | flags, .data.fd = fd};
+    struct epoll_event interest = {.events = EPOLLIN | (is_process ? EPOLLONESHOT : 0),
+                                   .data.u32 = is_process};
     return fd >= 0 && epoll_ctl(watch->fd, EPOLL_CTL_ADD, fd, &interest) == 0;
 }
 
@@ -27,7 +27,7 @@ static bool add_process(struct watch *watch, pid_t pid, whet_error *err)
         return error_set(err, WHET_NOT_FOUND, "%d is a thread; name its process", pid);
     watch->processes.data[watch->processes.count++] = fd;
     watch->running++;
-    return add(watch, fd, EPOLLONESHOT) || error_system(err, "cannot watch process %d", pid);
+    return add(watch, fd, true) || error_system(err, "cannot watch process %d", pid);
 }
 
 bool signal_is_ignored(int number)
@@ -36,19 +36,30 @@ bool signal_is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-bool watch_open(struct watch *watch, const pid_t *pids, size_t count, whet_error *err)
+bool signal_asks_to_end(int number)
+{
+    return number == SIGINT || number == SIGTERM || number == SIGQUIT ||
+           (number == SIGHUP && !signal_is_ignored(SIGHUP));
+}
+
+static bool is_of_fault(int number)
+{
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
+}
+
+bool watch_open(struct watch *watch, const pid_t *pids, size_t count, enum watch_signals which,
+                whet_error *err)
 {
     sigset_t set;
     sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGQUIT);
-    if (!signal_is_ignored(SIGHUP)) /* As it is under nohup. */
-        sigaddset(&set, SIGHUP);
+    for (int number = 1; number < NSIG; number++)
+        if (which == WATCH_ALL_SIGNALS ? number != SIGCHLD && !is_of_fault(number)
+                                       : signal_asks_to_end(number))
+            sigaddset(&set, number);
     *watch = (struct watch){.fd = epoll_create1(EPOLL_CLOEXEC),
                             .signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK)};
     pthread_sigmask(SIG_BLOCK, &set, &watch->earlier_mask);
-    if (watch->fd < 0 || !add(watch, watch->signals, 0))
+    if (watch->fd < 0 || !add(watch, watch->signals, false))
         return error_system(err, "cannot watch for signals");
     for (size_t i = 0; i < count; i++)
         if (!add_process(watch, pids[i], err))
@@ -56,35 +67,38 @@ bool watch_open(struct watch *watch, const pid_t *pids, size_t count, whet_error
     return true;
 }
 
-struct watch_news watch_read(struct watch *watch, int milliseconds)
+bool watch_add(struct watch *watch, int fd, whet_error *err)
 {
-    struct watch_news news = {0};
-    struct epoll_event ready;
-    struct signalfd_siginfo about;
-    if (watch->processes.count && watch->running == 0)
-        milliseconds = 0;
-    if (epoll_wait(watch->fd, &ready, 1, milliseconds) == 1) {
-        if (ready.data.fd != watch->signals) {
-            watch->running--;
-        } else if (read(watch->signals, &about, sizeof about) == sizeof about) {
-            news.signal = watch->last_signal = (int)about.ssi_signo;
-            /* A hang-up goes to the session's leader alone, which the caller may be. */
-            news.from_terminal = about.ssi_code == SI_KERNEL && news.signal != SIGHUP;
-        }
-    }
-    news.all_exited = watch->processes.count && watch->running == 0;
-    return news;
+    return add(watch, fd, false) || error_system(err, "cannot watch for signals");
+}
+
+bool watch_wait(struct watch *watch, int milliseconds)
+{
+    struct epoll_event ready[16];
+    int count = epoll_wait(watch->fd, ready, COUNT_OF(ready), milliseconds);
+    for (int i = 0; i < count; i++)
+        watch->running -= ready[i].data.u32;
+    return watch->processes.count && watch->running == 0;
+}
+
+bool watch_next_signal(struct watch *watch, struct signalfd_siginfo *out)
+{
+    if (read(watch->signals, out, sizeof *out) != sizeof *out)
+        return false;
+    if (signal_asks_to_end((int)out->ssi_signo))
+        watch->last_ending = (int)out->ssi_signo;
+    return true;
 }
 
 int watch_close(struct watch *watch)
 {
-    for (struct signalfd_siginfo about; read(watch->signals, &about, sizeof about) > 0;)
-        watch->last_signal = (int)about.ssi_signo;
+    for (struct signalfd_siginfo about; watch_next_signal(watch, &about);)
+        continue;
     pthread_sigmask(SIG_SETMASK, &watch->earlier_mask, NULL);
     for (size_t i = 0; i < watch->processes.count; i++)
         file_close(&watch->processes.data[i]);
     vec_free(&watch->processes);
     file_close(&watch->signals);
     file_close(&watch->fd);
-    return watch->last_signal;
+    return watch->last_ending;
 }

@@ -15,6 +15,7 @@
 #include "os/descendants.h"
 #include "os/launch.h"
 #include "os/watch.h"
+#include "os/witness.h"
 
 struct keeper_report {
     int wait_status;
@@ -59,10 +60,11 @@ static int wait_for_worker(pid_t worker, int channel, int children)
     return status;
 }
 
-static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const sigset_t *mask)
+static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const sigset_t *mask,
+                                struct witness *witness)
 {
     sigset_t signals;
-    pid_t keeper = getpid();
+    pid_t keeper = getpid(), group = getpgrp();
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     sigemptyset(&signals);
@@ -71,6 +73,7 @@ static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const
     pid_t worker = children >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 ? fork() : -1;
     if (worker == 0) {
         close(channel);
+        file_close(&witness->channel);
         be_worker(job, keeper, mask);
     }
     struct keeper_report report = {.ok = worker > 0};
@@ -79,7 +82,7 @@ static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const
         prctl(PR_SET_NAME, "pgo keeper");
         report.wait_status = wait_for_worker(worker, channel, children);
         job->on_worker_end(job->context);
-        descendants_end(keeper);
+        descendants_end(keeper, witness_has_seen(witness, SIGTERM) ? group : 0);
         while (waitpid(-1, NULL, WNOHANG) > 0)
             continue;
     } else {
@@ -91,15 +94,15 @@ static _Noreturn void be_keeper(const struct keeper_job *job, int channel, const
 }
 
 /* Forks twice, so that the keeper is not the caller's child. The first child exits with errno. */
-static bool start_keeper(const struct keeper_job *job, const sigset_t *mask, int *channel,
-                         whet_error *err)
+static bool start_keeper(const struct keeper_job *job, const sigset_t *mask,
+                         struct witness *witness, int *channel, whet_error *err)
 {
     signal(SIGCHLD, SIG_DFL);
     pid_t parent = launch_fork(channel);
     if (parent == 0) {
         pid_t keeper = fork();
         if (keeper == 0)
-            be_keeper(job, *channel, mask);
+            be_keeper(job, *channel, mask, witness);
         _exit(keeper < 0 ? errno : 0);
     }
     int status = 0;
@@ -109,10 +112,12 @@ static bool start_keeper(const struct keeper_job *job, const sigset_t *mask, int
 }
 
 static bool await_report(const struct keeper_job *job, int channel, int signals,
-                         struct keeper_ending *out, whet_error *err)
+                         const struct witness *witness, struct keeper_ending *out, whet_error *err)
 {
     struct pollfd events[] = {{.fd = channel, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
     TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1));
+    if (events[1].revents) /* The sender may be about to signal the commands itself. */
+        witness_await(witness);
     shutdown(channel, SHUT_WR);
     struct keeper_report report;
     if (TEMP_FAILURE_RETRY(recv(channel, &report, sizeof report, MSG_WAITALL)) != sizeof report)
@@ -140,8 +145,10 @@ bool keeper_run(const struct keeper_job *job, struct keeper_ending *out, whet_er
         return error_system(err, "cannot wait for signals");
     sigprocmask(SIG_BLOCK, &caught, &mask);
     AUTO_CLOSE int channel = -1;
-    bool ok =
-        start_keeper(job, &mask, &channel, err) && await_report(job, channel, signals, out, err);
+    struct witness witness = witness_start(WITNESS_IN_GROUP);
+    bool ok = start_keeper(job, &mask, &witness, &channel, err) &&
+              await_report(job, channel, signals, &witness, out, err);
+    witness_end(&witness);
     for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;)
         out->signal = (int)info.ssi_signo;
     sigprocmask(SIG_SETMASK, &mask, NULL);

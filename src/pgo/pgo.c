@@ -188,7 +188,7 @@ static int work(void *context, pid_t keeper)
     bool has_begun = prepare(loop, &err);
     bool ok = has_begun && make_baseline(loop, &err) && optimize_or_repeat(loop, &err) &&
               deliver(loop, &err);
-    descendants_end(keeper);
+    descendants_end(keeper, 0);
     if (ok)
         ok = products_clean_up(loop->products, &err);
     else if (!products_clean_up(loop->products, &why))

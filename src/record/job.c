@@ -3,8 +3,9 @@
 #include "record/job.h"
 
 #include "base/clock.h"
+#include "os/inherited.h"
+#include "os/relay.h"
 #include "os/resilience.h"
-#include "os/watch.h"
 #include "record/attach.h"
 #include "record/recorder.h"
 
@@ -14,6 +15,9 @@ struct session {
     struct record_options options; /* The job's, with the defaults and the command filled in. */
     struct launch command;         /* Its pid is 0 if there is no command. */
     struct watch watch;
+    struct relay relay; /* Only with a command. */
+    id_list inherited;  /* The descriptors to let go of once the command has them. */
+    bool have_all_exited;
 };
 
 static void complete_options(struct session *s)
@@ -35,14 +39,15 @@ static void complete_options(struct session *s)
     options->named_pid_count = options->pid_count;
 }
 
-/* A signal that was sent to the caller alone is meant for the command too. A shell starts
- * background jobs with SIGINT ignored, so a command that inherited it ignored gets SIGTERM. */
-static struct watch_news read_news(struct session *s, int milliseconds)
+/* Waits for news of processes and signals, and deals with it. Returns whether it ends the
+ * recording. What Ctrl-C means is for the command to say, if there is one. */
+static bool take_news(struct session *s, int milliseconds)
 {
-    struct watch_news news = watch_read(&s->watch, milliseconds);
-    if (news.signal && !news.from_terminal && s->command.pid)
-        kill(s->command.pid, signal_is_ignored(news.signal) ? SIGTERM : news.signal);
-    return news;
+    struct signalfd_siginfo about;
+    s->have_all_exited = watch_wait(&s->watch, milliseconds);
+    bool is_asked_to_end =
+        s->command.pid ? relay_run(&s->relay) : watch_next_signal(&s->watch, &about);
+    return is_asked_to_end || s->have_all_exited;
 }
 
 static bool start_command(struct session *s, whet_error *err)
@@ -61,12 +66,12 @@ static bool record_until_end(struct session *s, struct recorder *recorder, whet_
 {
     double seconds = s->job->seconds;
     uint64_t deadline = seconds > 0 ? clock_now() + (uint64_t)(seconds * 1e9) : UINT64_MAX;
-    while (clock_now() < deadline) {
-        if (!recorder_run(recorder, s->watch.fd, deadline, err))
+    inherited_release(&s->inherited);
+    for (uint64_t now; (now = clock_now()) < deadline;) {
+        uint64_t next_look = now + (uint64_t)relay_timeout(&s->relay) * 1000000;
+        if (!recorder_run(recorder, s->watch.fd, MIN(deadline, next_look), err))
             return false;
-        struct watch_news news = read_news(s, 0);
-        /* What Ctrl-C means is for the command to say. */
-        if (news.all_exited || (news.signal && !(news.from_terminal && s->command.pid)))
+        if (take_news(s, 0))
             return true;
     }
     if (s->job->on_deadline)
@@ -91,9 +96,11 @@ static bool record(struct session *s, whet_error *err)
 
 static bool start_watch(struct session *s, whet_error *err)
 {
-    if (s->command.pid)
-        return watch_open(&s->watch, &s->command.pid, 1, err);
-    return watch_open(&s->watch, s->options.pids, s->options.pid_count, err);
+    if (!s->command.pid)
+        return watch_open(&s->watch, s->options.pids, s->options.pid_count, WATCH_ENDINGS, err);
+    return watch_open(&s->watch, &s->command.pid, 1, WATCH_ALL_SIGNALS, err) &&
+           (!s->job->gives_up_descriptors || inherited_list(&s->inherited, err)) &&
+           relay_open(&s->relay, &s->watch, s->command.pid, err);
 }
 
 static bool announce_end(const struct session *s, bool ok, const whet_error *err)
@@ -115,8 +122,10 @@ bool record_run(const struct record_job *job, struct record_result *result, whet
 
     resilience_begin(); /* After the fork, so that the command inherits none of this. */
     bool ok = announce_end(&s, start_watch(&s, err) && record(&s, err), err);
-    while (s.command.released && !read_news(&s, -1).all_exited)
-        continue;
+    while (s.command.released && (!s.have_all_exited || relay_is_holding(&s.relay)))
+        take_news(&s, relay_timeout(&s.relay));
+    relay_close(&s.relay);
+    vec_free(&s.inherited);
     if (s.command.pid)
         result->wait_status = launch_wait(&s.command);
     result->signal = watch_close(&s.watch);

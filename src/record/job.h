@@ -16,6 +16,9 @@ struct record_job {
     bool whole_system;
     char *const *argv; /* The command, ending in NULL; or NULL for none. */
     struct launch_options launch;
+    /* Once the command runs, put /dev/null in place of the caller's copies of the descriptors that
+     * the command inherited, but for standard error. That is not undone. */
+    bool gives_up_descriptors;
     double seconds; /* The longest to record; 0 for no limit. */
     const whet_warnings *warnings;
 
@@ -34,8 +37,8 @@ static inline bool record_job_samples_command(const struct record_job *job)
 
 /* Records until the command ends (without one, until all of `pids` do, though their descendants are
  * sampled too and may run on), `seconds` have passed, or SIGINT, SIGTERM, SIGHUP or SIGQUIT
- * arrives. Such a signal is passed on to the command; one from the terminal, which the command gets
- * anyway, ends nothing by itself.
+ * arrives. With a command, one from the terminal ends nothing by itself, and the caller stands in
+ * for the command as os/relay.h describes.
  *
  * A command that has started is always waited for, and its status is no failure of the job.
  * `*result` is set after a failure too.

@@ -210,6 +210,7 @@ const struct command record_command = {
     .stop_at_operand = true,
     .args_size = sizeof(struct record_args),
     .defaults = &(const struct record_args){.job = {.options.output = "perf.data",
+                                                    .gives_up_descriptors = true,
                                                     .warnings = &console_warnings,
                                                     .on_deadline = say_deadline,
                                                     .on_end = say_end},
