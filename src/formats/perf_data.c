@@ -216,10 +216,10 @@ static bool intern_labels(struct importer *im, const struct stream_record *recor
 {
     const struct stream_scene *scene = &record->scene;
     bool has_ids = record->pid != STREAM_NOBODY;
-    return perf_sums_label(&im->sums, im->profile, has_ids ? record->pid : 0,
-                           has_ids ? record->tid : 0, scene->process_name,
-                           scene->thread_name.size ? scene->thread_name : scene->process_name,
-                           labels, err);
+    return perf_sums_label(
+        &im->sums, im->profile, has_ids ? record->pid : 0,
+        has_ids && record->tid != STREAM_NOBODY ? record->tid : 0, scene->process_name,
+        scene->thread_name.size ? scene->thread_name : scene->process_name, labels, err);
 }
 
 static bool take(void *context, struct stream_record *record, whet_error *err)

@@ -12,17 +12,11 @@
 #include "base/scan.h"
 #include "elf/search/cache.h"
 
-#define DELETED " (deleted)"
 #define VDSO "[vdso]"
 
 enum {
     MOST_STAMPS = 8192, /* A long recording then starts its list of hashed files afresh. */
-};
-
-struct held_file {
-    size_t binary; /* The replay's number for it. */
-    uint32_t pid;  /* Of the process that it is held for. */
-    int fd;
+    PID_REUSE_NANOSECONDS = 100000000, /* An id does not come round again sooner. */
 };
 
 struct file_identity {
@@ -54,6 +48,14 @@ static struct elf *open_descriptor(struct record_binaries *binaries, int fd)
     return found.elf;
 }
 
+static const struct file_identity *find_hashed(const struct record_binaries *binaries,
+                                               uint64_t stamp)
+{
+    uint32_t number =
+        strings_find(&binaries->stamps, (whet_bytes){(const uint8_t *)&stamp, sizeof stamp});
+    return number ? &binaries->files.data[number - 1] : NULL;
+}
+
 /* A program that is run again and again is hashed once. */
 static bool identify(struct record_binaries *binaries, int fd, struct file_identity *out)
 {
@@ -61,10 +63,9 @@ static bool identify(struct record_binaries *binaries, int fd, struct file_ident
     if (fstat(fd, &status) != 0)
         return false;
     uint64_t stamp = elf_file_stamp(&status);
-    whet_bytes key = {(const uint8_t *)&stamp, sizeof stamp};
-    uint32_t number = strings_find(&binaries->stamps, key);
-    if (number) {
-        *out = binaries->files.data[number - 1];
+    const struct file_identity *hashed = find_hashed(binaries, stamp);
+    if (hashed) {
+        *out = *hashed;
         return true;
     }
     struct elf *elf = open_descriptor(binaries, fd);
@@ -81,6 +82,8 @@ static bool identify(struct record_binaries *binaries, int fd, struct file_ident
         binaries->files.count = 0;
     }
     whet_error ignored;
+    whet_bytes key = {(const uint8_t *)&stamp, sizeof stamp};
+    uint32_t number;
     if (vec_reserve(&binaries->files, 1, &ignored) &&
         strings_intern(&binaries->stamps, key, &number, &ignored))
         binaries->files.data[binaries->files.count++] = *out;
@@ -116,7 +119,7 @@ static bool links_to(const char *link, whet_bytes target)
     uint8_t text[PATH_MAX];
     ssize_t size = readlink(link, (char *)text, sizeof text);
     whet_bytes path = {text, (size_t)MAX(size, 0)};
-    text_cut_suffix(&path, DELETED);
+    text_cut_suffix(&path, MAPS_DELETED);
     return size >= 0 && bytes_equal(path, target);
 }
 
@@ -143,11 +146,11 @@ static int open_by_path(struct record_binaries *binaries, uint32_t pid, struct s
 
 /* `time` is on CLOCK_MONOTONIC. A change in the future is by another machine's clock, and
  * does not count. */
-static bool has_changed_since(const struct record_binaries *binaries, int fd, uint64_t time)
+static bool has_changed_since(const struct record_binaries *binaries, struct stat status,
+                              uint64_t time)
 {
-    struct stat status;
     struct timespec now;
-    if (time == 0 || fstat(fd, &status) != 0 || clock_gettime(CLOCK_REALTIME, &now) != 0)
+    if (time == 0 || clock_gettime(CLOCK_REALTIME, &now) != 0)
         return false;
     uint64_t stamp = elf_file_stamp(&status);
     for (size_t i = 0; i < binaries->own_changes.count; i++)
@@ -168,7 +171,7 @@ static struct build_id id_of_no_file(void)
 static int open_mapped_file(struct record_binaries *binaries, struct stream_record *record)
 {
     struct stream_mapping *map = &record->mapping;
-    bool deleted = text_cut_suffix(&map->path, DELETED);
+    bool deleted = text_cut_suffix(&map->path, MAPS_DELETED);
     int fd = open_through_process(binaries, record->pid, map);
     if (fd >= 0)
         return fd;
@@ -179,7 +182,9 @@ static int open_mapped_file(struct record_binaries *binaries, struct stream_reco
         return -1;
     }
     fd = open_by_path(binaries, record->pid, map);
-    if (fd < 0 || !(deleted || has_changed_since(binaries, fd, record->time)))
+    struct stat status;
+    if (fd < 0 || !(deleted ||
+                    (fstat(fd, &status) == 0 && has_changed_since(binaries, status, record->time))))
         return fd;
     if (map->fingerprint.layout)
         map->fingerprint = ELF_FINGERPRINT_LOST;
@@ -189,60 +194,66 @@ static int open_mapped_file(struct record_binaries *binaries, struct stream_reco
     return -1;
 }
 
-static void identify_vdso(struct stream_mapping *map)
+static void identify_vdso(struct record_binaries *binaries, struct stream_mapping *map)
 {
     /* A 32-bit process has another vDSO than ours. */
+    if (map->start <= UINT32_MAX)
+        return;
     whet_error ignored;
-    struct elf *own = map->start > UINT32_MAX ? elf_open_own_vdso(&ignored) : NULL;
+    struct elf *own = binaries->vdso.size ? NULL : elf_open_own_vdso(&ignored);
     if (own)
-        map->build_id = build_id_from(own->build_id);
+        binaries->vdso = build_id_from(own->build_id);
     elf_close(own);
+    map->build_id = binaries->vdso;
 }
 
 int record_binaries_identify(struct record_binaries *binaries, struct stream_record *record)
 {
     struct stream_mapping *map = &record->mapping;
     if (bytes_is(map->path, VDSO))
-        identify_vdso(map);
+        identify_vdso(binaries, map);
     if (!bytes_starts_with(map->path, "/") || stream_path_is_generated(map->path))
         return -1;
     return open_mapped_file(binaries, record);
 }
 
-static struct held_file *find_held(const struct record_binaries *binaries,
-                                   const struct stream_binary *binary)
+/* Looks from the process's root, or from ours if the process has gone. Most of a build's processes
+ * have, and each has several mappings, so that is remembered. */
+static bool stat_mapped_path(struct record_binaries *binaries, const struct stream_record *record,
+                             struct stat *status)
 {
-    for (size_t i = 0; i < binaries->held.count; i++)
-        if (binaries->held.data[i].binary == binary->number)
-            return &binaries->held.data[i];
-    return NULL;
+    char path[PATH_MAX + 32];
+    int root = snprintf(path, sizeof path, "/proc/%u/root", record->pid);
+    snprintf(path + root, sizeof path - (size_t)root, "%.*s", BYTES(record->mapping.path));
+    __typeof__(*binaries->gone) *gone = &binaries->gone[record->pid % COUNT_OF(binaries->gone)];
+    if (gone->pid != record->pid || record->time - gone->time > PID_REUSE_NANOSECONDS) {
+        if (stat(path, status) == 0)
+            return true;
+        char link[32];
+        snprintf(link, sizeof link, "%.*s", root, path);
+        if (access(link, F_OK) == 0)
+            return false;
+        gone->pid = record->pid;
+        gone->time = record->time;
+    }
+    return stat(path + root, status) == 0;
 }
 
-/* Takes the file off the list, and returns its descriptor. */
-static int let_go(struct record_binaries *binaries, struct held_file *file)
+bool record_binaries_recognize(struct record_binaries *binaries, struct stream_record *record)
 {
-    int fd = file->fd;
-    *file = binaries->held.data[--binaries->held.count];
-    return fd;
-}
-
-bool record_binaries_hold(struct record_binaries *binaries, const struct stream_binary *binary,
-                          uint32_t pid, int *fd, whet_error *err)
-{
-    if (binary->was_opened || find_held(binaries, binary))
-        return true;
-    if (!vec_push(&binaries->held, err,
-                  (struct held_file){.binary = binary->number, .pid = pid, .fd = *fd}))
+    struct stream_mapping *map = &record->mapping;
+    struct stat status;
+    if (!(map->build_id.size || map->inode) || record->time == 0 ||
+        !bytes_starts_with(map->path, "/") || stream_path_is_generated(map->path) ||
+        bytes_ends_with(map->path, MAPS_DELETED) || !stat_mapped_path(binaries, record, &status))
         return false;
-    *fd = -1;
+    const struct file_identity *file = find_hashed(binaries, elf_file_stamp(&status));
+    if (!file || !is_mapped_file(file, map) || (map->inode && map->inode != status.st_ino) ||
+        has_changed_since(binaries, status, record->time))
+        return false;
+    map->build_id = map->build_id.size ? map->build_id : file->build_id;
+    map->fingerprint = file->fingerprint;
     return true;
-}
-
-void record_binaries_release(struct record_binaries *binaries, uint32_t pid)
-{
-    for (size_t i = binaries->held.count; i-- > 0;)
-        if (binaries->held.data[i].pid == pid)
-            close(let_go(binaries, &binaries->held.data[i]));
 }
 
 static void save_binary(struct record_binaries *binaries, const struct elf *elf,
@@ -281,13 +292,21 @@ static void save_debug_file(struct record_binaries *binaries, struct elf *elf, c
     elf_close(debug);
 }
 
-/* `held` is NULL if the process that the file was held for has exited, and left the binary to a
- * child or another user of it. The file may have been written to since it was mapped, so `mapped`
- * gets the fingerprint that it has now. */
-static struct elf *open_again(struct record_binaries *binaries, struct held_file *held,
+static struct stream_mapping mapping_of(const struct stream_binary *binary)
+{
+    return (struct stream_mapping){.path = bytes_of(binary->path),
+                                   .build_id = binary->build_id,
+                                   .fingerprint = binary->evidence.fingerprint};
+}
+
+/* Takes the binary's descriptor, or else looks for the file anew. The file may have been written to
+ * since it was mapped, so `mapped` gets the fingerprint that it has now. */
+static struct elf *open_again(struct record_binaries *binaries, struct stream_binary *binary,
                               uint32_t pid, struct stream_mapping *mapped)
 {
-    AUTO_CLOSE int fd = held ? let_go(binaries, held) : open_through_process(binaries, pid, mapped);
+    AUTO_CLOSE int fd = binary->hold.fd;
+    binary->hold.fd = -1;
+    fd = fd >= 0 ? fd : open_through_process(binaries, pid, mapped);
     fd = fd >= 0 ? fd : open_by_path(binaries, pid, mapped);
     struct file_identity file;
     if (fd < 0 || !identify(binaries, fd, &file) || !is_mapped_file(&file, mapped))
@@ -296,24 +315,33 @@ static struct elf *open_again(struct record_binaries *binaries, struct held_file
     return open_descriptor(binaries, fd);
 }
 
+void record_binaries_save_held(struct record_binaries *binaries, struct stream_binary *binary)
+{
+    struct stream_mapping mapped = mapping_of(binary);
+    struct elf *elf = binaries->cache_dir ? open_again(binaries, binary, 0, &mapped) : NULL;
+    if (elf)
+        save_binary(binaries, elf, &mapped.fingerprint, binary->path);
+    elf_close(elf);
+    file_close(&binary->hold.fd);
+}
+
 struct elf *record_binaries_open(struct record_binaries *binaries, uint32_t pid,
                                  const struct stream_map *map)
 {
-    const struct stream_binary *binary = map->binary;
+    struct stream_binary *binary = map->binary;
     whet_error err;
     whet_bytes id = build_id_bytes(&binary->build_id);
-    struct stream_mapping mapped = {.start = map->start,
-                                    .size = map->end - map->start,
-                                    .path = bytes_of(binary->path),
-                                    .build_id = binary->build_id,
-                                    .fingerprint = binary->evidence.fingerprint};
+    struct stream_mapping mapped = mapping_of(binary);
+    mapped.start = map->start;
+    mapped.size = map->end - map->start;
     /* Only a file that was read when it was mapped has a fingerprint, or an id of its contents. */
     bool was_read = mapped.fingerprint.layout || build_id_is_of_contents(id);
     struct elf *elf = NULL;
     if (was_read)
-        elf = open_again(binaries, find_held(binaries, binary), pid, &mapped);
+        elf = open_again(binaries, binary, pid, &mapped);
     else if (strcmp(binary->path, VDSO) == 0 && id.size)
         elf = elf_open_own_vdso(&err);
+    binary->hold.maps_original = elf && was_read;
     if (!binaries->cache_dir || id.size == 0)
         return elf;
     if (elf)
@@ -335,6 +363,7 @@ struct elf *record_binaries_open(struct record_binaries *binaries, uint32_t pid,
     if (!saved)
         return elf;
     elf_close(elf);
+    binary->hold.maps_original = false;
     return saved;
 }
 
@@ -356,9 +385,6 @@ void record_binaries_warn(const struct record_binaries *binaries, const whet_war
 
 void record_binaries_free(struct record_binaries *binaries)
 {
-    for (size_t i = 0; i < binaries->held.count; i++)
-        file_close(&binaries->held.data[i].fd);
-    vec_free(&binaries->held);
     vec_free(&binaries->files);
     vec_free(&binaries->own_changes);
     strings_free(&binaries->stamps);

@@ -3,36 +3,40 @@
  *
  * A path may name another file here than in the process, or none by the time a sample needs it. So
  * each binary is opened through the process as soon as it is mapped, and is known by its build id
- * and fingerprint. The file is held open until a sample touches it or the process exits. */
+ * and fingerprint. held_files.h keeps the file open until a sample touches it. */
 #pragma once
 
 #include "elf/search/locate.h"
 #include "stream/tasks.h"
 
-/* The files that a recording holds open or has hashed. Set `cache_dir` and zero the rest. */
+/* The files that a recording has hashed. Set `cache_dir` and zero the rest. */
 struct record_binaries {
-    const char *cache_dir; /* NULL to save nothing. */
-    VEC(struct held_file) held;
+    const char *cache_dir;           /* NULL to save nothing. */
     whet_error unsaved;              /* The first failure to save a binary. */
     struct strings stamps;           /* The elf_file_stamp() of each file that has been hashed. */
     VEC(struct file_identity) files; /* Indexed by the id in `stamps` minus one. */
     VEC(struct own_change) own_changes;
+    struct build_id vdso;
+    struct {
+        uint32_t pid;
+        uint64_t time; /* Of a mapping after which the process was found to have gone. */
+    } gone[64];        /* By the low bits of the pid. */
 };
 
 /* Completes a mapping's build id and fingerprint, and tidies its path. Returns a descriptor of the
  * mapped file, or -1. */
 int record_binaries_identify(struct record_binaries *binaries, struct stream_record *record);
 
-/* Takes over `*fd` for process `pid` and sets it to -1, unless the binary is held or opened. */
-bool record_binaries_hold(struct record_binaries *binaries, const struct stream_binary *binary,
-                          uint32_t pid, int *fd, whet_error *err);
+/* A cheaper record_binaries_identify() for a file that has been identified before, and has not
+ * changed since it was mapped. False, with the record as it was, for any other. */
+bool record_binaries_recognize(struct record_binaries *binaries, struct stream_record *record);
 
 /* Saves and opens the binary that process `pid` has at `map`. NULL if the file cannot be had. */
 struct elf *record_binaries_open(struct record_binaries *binaries, uint32_t pid,
                                  const struct stream_map *map);
 
-/* Closes the files that are held for a process that has exited. */
-void record_binaries_release(struct record_binaries *binaries, uint32_t pid);
+/* Saves a binary from the descriptor that holds it, and closes that. */
+void record_binaries_save_held(struct record_binaries *binaries, struct stream_binary *binary);
 
 /* Saves the running kernel's symbols. */
 void record_binaries_save_kernel(struct record_binaries *binaries);

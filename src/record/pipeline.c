@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: MIT
- * The recorder's filters, in order: time order, decoding, the kernel's code, snapshots of
- * processes, the identities of binaries, the replay with unwinding, and the writer. */
+ * The recorder's filters, in order: time order, decoding, the lookahead for snapshots of processes,
+ * the kernel's code, the identities of binaries, the replay with unwinding, and the writer. */
 #include "record/pipeline.h"
 
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "os/system.h"
 #include "os/thread_status.h"
 #include "perf/data/decode.h"
-#include "record/binaries.h"
+#include "record/held_files.h"
 #include "record/kernel_watch.h"
+#include "record/last_exits.h"
+#include "record/lookahead.h"
 #include "record/noted.h"
 #include "record/written_file.h"
 #include "stream/order.h"
@@ -19,8 +20,6 @@
 
 enum {
     FLUSH_NANOSECONDS = 200000000,
-    /* A new file also tells of tasks that exited this recently, for their last samples. */
-    LATE_SAMPLE_NANOSECONDS = 1000000000,
 };
 
 struct pipeline {
@@ -31,27 +30,33 @@ struct pipeline {
     struct stream_order order;
     struct stream_tasks tasks;
     struct record_binaries binaries;
+    struct held_files held;
+    struct last_exits exits;
     struct unwinding *unwinding;
     struct written_file file;
     struct kernel_watch kernel;
     bool samples_kernel;
     uint64_t now, flushed;
+    uint64_t replayed;        /* The replay has had every record from before this time. */
     uint64_t stitched_before; /* In earlier files. */
     struct noted noted;       /* The record that is being delivered. */
     struct perf_decoder decoder;
-    uint8_t described[SYSTEM_PID_LIMIT / 8]; /* A bit for each process that the stream knows. */
+    struct lookahead lookahead;
 };
 
 static struct elf *open_binary(void *context, uint32_t pid, const struct stream_map *map)
 {
-    return record_binaries_open(&((struct pipeline *)context)->binaries, pid, map);
+    return held_files_open(&((struct pipeline *)context)->held, pid, map);
 }
 
 /* Not process_vm_readv(), which waits for ever on memory that userfaultfd serves. */
 static size_t read_memory(void *context, uint32_t pid, uint64_t address, void *out, size_t size)
 {
-    (void)context;
-    AUTO_CLOSE int fd = status_open_file((pid_t)pid, "mem");
+    /* A main thread that has exited before the others shows no memory. */
+    const struct stream_task *thread = ((struct pipeline *)context)->tasks.current;
+    if (thread->pid == pid && (stream_task_has_ended(thread) || thread->tid == STREAM_NOBODY))
+        return 0;
+    AUTO_CLOSE int fd = status_open_file((pid_t)(thread->pid == pid ? thread->tid : pid), "mem");
     ssize_t got = fd < 0 ? 0 : pread(fd, out, size, (off_t)address);
     return got > 0 ? (size_t)got : 0;
 }
@@ -61,129 +66,107 @@ static bool wants_sample(void *context, size_t depth)
     return noted_wants_depth(&((struct pipeline *)context)->noted, depth);
 }
 
-static bool pass_on(void *context, struct stream_record *record, whet_error *err)
+static bool pass_mapping_on(struct pipeline *p, struct stream_record *record, whet_error *err)
 {
-    struct pipeline *p = context;
-    if (record->kind != STREAM_MAPPING || record->mode == STREAM_MODE_KERNEL)
-        return unwinding_take(p->unwinding, record, err);
-    AUTO_CLOSE int fd = record_binaries_identify(&p->binaries, record);
+    bool is_recognized = record_binaries_recognize(&p->binaries, record);
+    AUTO_CLOSE int fd = is_recognized ? -1 : record_binaries_identify(&p->binaries, record);
+    struct stream_record copy = *record;
     if (!unwinding_take(p->unwinding, record, err))
         return false;
     const struct stream_map *map =
-        stream_space_find(p->tasks.current->process->space, record->mapping.start);
-    return fd < 0 || !map || !record->mapping.executable ||
-           record_binaries_hold(&p->binaries, map->binary, record->pid, &fd, err);
-}
-
-/* Returns the bit as it was. Pid 0, which is the idle task or one outside our PID namespace, always
- * counts as described. */
-static bool set_described(struct pipeline *p, uint32_t pid, bool described)
-{
-    if (pid == 0 || pid >= SYSTEM_PID_LIMIT)
+        stream_space_find(p->tasks.current->process->space, copy.mapping.start);
+    if (!map || !copy.mapping.executable || !held_files_note_use(map->binary))
         return true;
-    uint8_t *byte = &p->described[pid / 8], bit = (uint8_t)(1 << pid % 8);
-    bool was = *byte & bit;
-    *byte = described ? *byte | bit : *byte & (uint8_t)~bit;
-    return was;
+    int held = is_recognized ? record_binaries_identify(&p->binaries, &copy) : fd;
+    fd = -1;
+    return held < 0 || held_files_add(&p->held, map->binary, held, err);
 }
 
-static bool send_name(struct pipeline *p, struct stream_record record, byte_buffer *text,
-                      whet_error *err)
+static bool pass_exit_on(struct pipeline *p, struct stream_record *record, whet_error *err)
 {
-    if (!system_thread_file((pid_t)record.pid, (pid_t)record.tid, "comm", text, err))
+    struct stream_record copy = *record;
+    if (!unwinding_take(p->unwinding, record, err))
         return false;
-    if (text->count == 0)
+    const struct stream_task *thread = p->tasks.current;
+    return last_exits_note(&p->exits, &copy, thread, err) &&
+           (!stream_process_has_ended(thread) ||
+            lookahead_note_end(&p->lookahead, copy.pid, copy.time, err));
+}
+
+static bool pass_on(void *context, struct stream_record *record, whet_error *err)
+{
+    struct pipeline *p = context;
+    held_files_limit_opened(&p->held);
+    if (record->kind == STREAM_MAPPING && record->mode != STREAM_MODE_KERNEL)
+        return pass_mapping_on(p, record, err);
+    if (record->kind == STREAM_EXIT)
+        return pass_exit_on(p, record, err);
+    struct stream_sink filter = {.take = unwinding_take, .context = p->unwinding};
+    return (record->kind != STREAM_SAMPLE || record->tid != STREAM_NOBODY ||
+            last_exits_name(&p->exits, record, &p->tasks, filter, err)) &&
+           stream_send(filter, record, err);
+}
+
+static bool decode(struct pipeline *p, struct stream_record *record, whet_error *err)
+{
+    return perf_record_decode(&p->decoder, p->events, p->noted.record, record) ||
+           error_set(err, WHET_MALFORMED, "the kernel sent a malformed record of type %u",
+                     p->decoder.type);
+}
+
+static bool take_decoded(struct pipeline *p, struct stream_record *record, whet_error *err)
+{
+    p->replayed = MAX(p->replayed, record->time);
+    if (record->kind == STREAM_SAMPLE && !noted_apply(&p->noted, &record->sample))
         return true;
-    record.kind = STREAM_NAME;
-    record.name.text = (whet_bytes){.data = text->data, .size = text->count - 1};
-    return pass_on(p, &record, err);
-}
-
-static bool send_mappings(struct pipeline *p, struct stream_record record, uint32_t through,
-                          byte_buffer *text, whet_error *err)
-{
-    char *rest = system_thread_file((pid_t)record.pid, (pid_t)through, "maps", text, err);
-    if (!rest)
-        return false;
-    record.kind = STREAM_MAPPING;
-    record.mode = STREAM_MODE_USER;
-    for (struct maps_line line; maps_next(&rest, &line);) {
-        record.mapping = stream_mapping_of_line(&line);
-        if (line.executable && !pass_on(p, &record, err))
-            return false;
-    }
-    return true;
-}
-
-/* Makes up the records that the kernel would have sent, for a process that it has not told of: the
- * names of the threads, and the executable mappings. A process that has gone, or whose mappings we
- * may not read, gives what it can. */
-static bool send_snapshot(struct pipeline *p, uint32_t pid, uint64_t time, whet_error *err)
-{
-    AUTO_FREE id_list threads = {0};
-    AUTO_FREE byte_buffer text = {0};
-    bool ok = system_threads_if_present((pid_t)pid, &threads, err);
-    struct stream_record record = {.pid = pid, .cpu = STREAM_NOBODY, .time = time};
-    for (size_t i = 0; ok && i < threads.count; i++) {
-        record.tid = (uint32_t)threads.data[i];
-        ok = send_name(p, record, &text, err);
-    }
-    /* A main thread that has exited before the others shows no mappings. */
-    record.tid = pid;
-    text.count = 0;
-    for (size_t i = 0; ok && i < threads.count && text.count == 0; i++)
-        ok = send_mappings(p, record, (uint32_t)threads.data[i], &text, err);
-    return ok;
-}
-
-static bool describe(struct pipeline *p, uint32_t pid, uint64_t time, whet_error *err)
-{
-    return set_described(p, pid, true) || send_snapshot(p, pid, time, err);
-}
-
-/* A process that was running before the recording, or that enters its cgroup, is described when a
- * record first names it. */
-static bool describe_subject(struct pipeline *p, const struct stream_record *record,
-                             whet_error *err)
-{
-    switch (record->kind) {
-    case STREAM_FORK:
-        if (record->pid != record->parent.pid)
-            set_described(p, record->pid, true);
-        return describe(p, record->parent.pid, record->time, err);
-    case STREAM_EXIT:
-        if (record->pid == record->tid) {
-            set_described(p, record->pid, false);
-            record_binaries_release(&p->binaries, record->pid);
-        }
+    if ((record->kind == STREAM_LOAD || record->kind == STREAM_UNLOAD) && !p->samples_kernel)
         return true;
-    case STREAM_NAME:
-        if (record->name.is_exec)
-            set_described(p, record->pid, true);
-        return describe(p, record->pid, record->time, err);
-    default:
-        return describe(p, record->pid, record->time, err);
-    }
+    return kernel_watch_see(&p->kernel, record, err) && pass_on(p, record, err);
 }
 
-static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_error *err)
+static void read_notes(struct pipeline *p, whet_bytes encoded)
+{
+    struct cursor c = cursor_open(encoded, false);
+    noted_read(&c, &p->noted);
+}
+
+/* Takes a record that the lookahead held back. */
+static bool resume(void *context, whet_bytes encoded, uint64_t origin, whet_error *err)
 {
     (void)origin;
     struct pipeline *p = context;
     struct stream_record record;
-    struct cursor c = cursor_open(encoded, false);
-    noted_read(&c, &p->noted);
-    if (p->noted.is_gap)
+    read_notes(p, encoded);
+    return decode(p, &record, err) && take_decoded(p, &record, err);
+}
+
+/* Takes the next record in time order. */
+static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_error *err)
+{
+    (void)origin;
+    struct pipeline *p = context;
+    read_notes(p, encoded);
+    if (p->noted.is_gap) {
+        p->file.totals.gaps++;
+        lookahead_see_gap(&p->lookahead, p->noted.since, p->noted.until);
         return true;
-    if (!perf_record_decode(&p->decoder, p->events, p->noted.record, &record))
-        return error_set(err, WHET_MALFORMED, "the kernel sent a malformed record of type %u",
-                         p->decoder.type);
-    if (record.kind == STREAM_SAMPLE && !noted_apply(&p->noted, &record.sample))
-        return true;
-    if ((record.kind == STREAM_LOAD || record.kind == STREAM_UNLOAD) && !p->samples_kernel)
-        return true;
-    return kernel_watch_see(&p->kernel, &record, err) && describe_subject(p, &record, err) &&
-           pass_on(p, &record, err);
+    }
+    struct stream_record record;
+    bool is_ready;
+    return decode(p, &record, err) &&
+           lookahead_see(&p->lookahead, &record, encoded, &is_ready, err) &&
+           (!is_ready || take_decoded(p, &record, err));
+}
+
+/* Every record of the round before is delivered, so the stream is whole up to that round's time. */
+static bool end_round(struct pipeline *p, uint64_t whole_until, whet_error *err)
+{
+    if (!stream_order_end_round(&p->order, deliver, p, err) ||
+        !lookahead_advance(&p->lookahead, whole_until, err))
+        return false;
+    if (!lookahead_is_holding(&p->lookahead))
+        p->replayed = MAX(p->replayed, whole_until);
+    return true;
 }
 
 /* The events are on by now, so each mapping is either in this description or in a record. */
@@ -194,7 +177,7 @@ static bool describe_start(struct pipeline *p, whet_error *err)
     if (p->samples_kernel && !kernel_watch_start(&p->kernel, err))
         return false;
     for (size_t i = 0; i < p->options->pid_count && !p->options->from_exec; i++)
-        if (!describe(p, (uint32_t)p->options->pids[i], 0, err))
+        if (!lookahead_describe(&p->lookahead, (uint32_t)p->options->pids[i], 0, err))
             return false;
     return true;
 }
@@ -219,14 +202,15 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
         if (matters && !stream_order_add(&p->order, whole, record_time, 0, err))
             return false;
     }
-    p->now = time;
-    if (!stream_order_end_round(&p->order, deliver, p, err))
+    if (!end_round(p, p->now, err))
         return false;
+    p->now = time;
     if (time - p->flushed < FLUSH_NANOSECONDS)
         return true;
     p->flushed = time;
-    return kernel_watch_poll(&p->kernel, err) && unwinding_advance(p->unwinding, time, err) &&
-           written_file_flush(&p->file, time, err);
+    lookahead_tidy(&p->lookahead, p->replayed);
+    return held_files_sweep(&p->held, p->replayed, err) && kernel_watch_poll(&p->kernel, err) &&
+           unwinding_advance(p->unwinding, time, err) && written_file_flush(&p->file, time, err);
 }
 
 /* Gives the file all that is held back for it. */
@@ -253,6 +237,11 @@ struct pipeline *pipeline_open(const struct record_options *options,
     p->file = (struct written_file){.options = options, .events = events};
     p->tasks.memory = STREAM_FORGETS_TASKS_AND_BINARIES;
     p->search.cache_dir = p->binaries.cache_dir = options->cache_dir;
+    p->held = (struct held_files){.tasks = &p->tasks, .binaries = &p->binaries};
+    p->lookahead.tasks = &p->tasks;
+    p->lookahead.sink = (struct stream_sink){.take = pass_on, .context = p};
+    p->lookahead.resume = resume;
+    p->lookahead.context = p;
     p->kernel = (struct kernel_watch){.sink = {.take = pass_on, .context = p},
                                       .tasks = &p->tasks,
                                       .cache_dir = options->cache_dir};
@@ -276,7 +265,7 @@ struct pipeline *pipeline_open(const struct record_options *options,
 bool pipeline_rotate(struct pipeline *p, int fd, const char *name, const uint64_t *lost,
                      struct record_totals *totals, whet_error *err)
 {
-    uint64_t since = p->now - MIN(p->now, (uint64_t)LATE_SAMPLE_NANOSECONDS);
+    uint64_t since = p->now - MIN(p->now, (uint64_t)STREAM_LATE_NANOSECONDS);
     struct stream_sink writer = {.take = written_file_take, .context = &p->file};
     return empty_into_file(p, err) && written_file_end(&p->file, lost, p->now, totals, err) &&
            written_file_start(&p->file, fd, name, p->now, err) &&
@@ -292,7 +281,7 @@ const whet_warnings *pipeline_keep_warnings(struct pipeline *p, const whet_warni
 bool pipeline_finish(struct pipeline *p, const uint64_t *lost, struct record_result *result,
                      const whet_warnings *warnings, whet_error *err)
 {
-    if (!stream_order_end_round(&p->order, deliver, p, err) || !empty_into_file(p, err) ||
+    if (!end_round(p, UINT64_MAX, err) || !empty_into_file(p, err) ||
         !written_file_end_last(&p->file, lost, p->now, result, warnings, err))
         return false;
     record_binaries_warn(&p->binaries, warnings);
@@ -309,6 +298,8 @@ void pipeline_close(struct pipeline *p)
     written_file_close(&p->file);
     record_binaries_free(&p->binaries);
     kernel_watch_free(&p->kernel);
+    lookahead_free(&p->lookahead);
+    last_exits_free(&p->exits);
     stream_order_free(&p->order);
     free(p);
 }

@@ -2,6 +2,7 @@
  * Interns binaries by what their mappings tell of them. */
 #include "stream/binaries.h"
 
+#include "base/file.h"
 #include "unwind/unwind.h"
 
 bool stream_path_is_generated(whet_bytes path)
@@ -77,6 +78,7 @@ struct stream_binary *stream_binaries_intern(struct stream_binaries *binaries,
                                      .generated = is_jit_memfd || stream_path_is_generated(path),
                                      .device = mapping->device,
                                      .evidence = seen,
+                                     .hold.fd = -1,
                                      .was_seen = true};
     if (path.size)
         memcpy(binary->path, path.data, path.size);
@@ -96,10 +98,19 @@ bool stream_binaries_succeed(struct stream_binaries *binaries, struct stream_bin
     return true;
 }
 
-static void binary_free(struct stream_binary *binary)
+void stream_binary_close(struct stream_binary *binary)
 {
     unwind_module_close(binary->module);
     elf_close(binary->elf);
+    binary->module = NULL;
+    binary->elf = NULL;
+    binary->was_opened = binary->hold.maps_original = false;
+}
+
+static void binary_free(struct stream_binary *binary)
+{
+    stream_binary_close(binary);
+    file_close(&binary->hold.fd);
     free(binary);
 }
 

@@ -7,6 +7,18 @@
 #include "os/maps.h"
 #include "stream/stream.h"
 
+/* What /proc and the kernel put after the path of a file that no longer has it. */
+#define MAPS_DELETED " (deleted)"
+
+/* How a recorder keeps hold of a binary's file; see record/held_files.h. */
+struct stream_hold {
+    int fd;             /* Until the binary is opened; or -1. It is closed with the binary. */
+    bool maps_original; /* The binary's `elf` is the file itself, and not a saved copy. */
+    bool is_used;       /* Since the last sweep. */
+    bool is_in_a_space;
+    unsigned unused_sweeps;
+};
+
 /* A mapped file. Mappings share one if path, build id, and fingerprint or inode all agree. */
 struct stream_binary {
     size_t number; /* From 0, in the order in which the binaries were first mapped. */
@@ -20,6 +32,7 @@ struct stream_binary {
     struct elf *elf;              /* NULL if the file could not be had. */
     struct unwind_module *module; /* Its CFI. */
 
+    struct stream_hold hold;
     bool was_seen; /* Since stream_binaries_forget() last ran. */
     char path[];
 };
@@ -43,6 +56,10 @@ struct stream_binary *stream_binaries_intern(struct stream_binaries *binaries,
  * combine this with stream_binaries_forget(). */
 bool stream_binaries_succeed(struct stream_binaries *binaries, struct stream_binary *binary,
                              struct stream_binary **before, whet_error *err);
+
+/* Closes what the unwinding filter opened. The next sample that touches the binary opens it again.
+ */
+void stream_binary_close(struct stream_binary *binary);
 
 /* Frees each binary whose `was_seen` is clear, and clears it in the others. */
 bool stream_binaries_forget(struct stream_binaries *binaries, whet_error *err);

@@ -77,7 +77,8 @@ bool stream_space_insert(struct stream_space *space, struct stream_map map, whet
         pieces[count] = maps[first];
         pieces[count++].end = map.start;
     }
-    pieces[count++] = map;
+    if (map.binary)
+        pieces[count++] = map;
     if (first < past && maps[past - 1].end > map.end) {
         pieces[count] = maps[past - 1];
         pieces[count].offset += map.end - pieces[count].start;

@@ -42,7 +42,8 @@ struct stream_space *stream_space_edit(struct stream_spaces *spaces, struct stre
 struct stream_space *stream_space_hold(struct stream_space *space);
 void stream_space_release(struct stream_space *space);
 
-/* The new mapping replaces the addresses that it covers; the rest of an older mapping stays. */
+/* The new mapping replaces the addresses that it covers; the rest of an older mapping stays. One
+ * without a binary only removes. */
 bool stream_space_insert(struct stream_space *space, struct stream_map map, whet_error *err);
 
 /* NULL if no code is mapped at the address. */

@@ -19,7 +19,8 @@ bool stream_task_rename(struct stream_task *task, whet_bytes name, whet_error *e
     return buffer_append(&task->name, name.data, name.size, err);
 }
 
-static struct stream_task *look_up(struct stream_tasks *tasks, uint32_t pid, uint32_t tid)
+struct stream_task *stream_tasks_look_up(const struct stream_tasks *tasks, uint32_t pid,
+                                         uint32_t tid)
 {
     struct table_probe probe = table_find(&tasks->index, hash_pair(pid, tid));
     for (uint32_t index; table_next(&probe, &index);)
@@ -51,10 +52,10 @@ static struct stream_task *add_task(struct stream_tasks *tasks, uint32_t pid, ui
 struct stream_task *stream_tasks_find(struct stream_tasks *tasks, uint32_t pid, uint32_t tid,
                                       whet_error *err)
 {
-    struct stream_task *task = look_up(tasks, pid, tid);
+    struct stream_task *task = stream_tasks_look_up(tasks, pid, tid);
     if (likely(task))
         return task;
-    struct stream_task *process = look_up(tasks, pid, pid);
+    struct stream_task *process = stream_tasks_look_up(tasks, pid, pid);
     if (!process && !(process = add_task(tasks, pid, pid, NULL, err)))
         return NULL;
     return tid == pid ? process : add_task(tasks, pid, tid, process, err);
@@ -206,7 +207,13 @@ static bool apply_mapping(struct stream_tasks *tasks, const struct stream_record
     if (!mapping->executable || map.end == map.start || record->mode == STREAM_MODE_GUEST_KERNEL)
         return true;
     struct stream_task *process = tasks->current->process;
-    process->has_exited = false;
+    if (bytes_is(mapping->path, STREAM_UNKNOWN)) {
+        if (!stream_space_edit(&tasks->spaces, &process->space, err))
+            return false;
+        loaded_code_overwrite(&process->space->code, map.start, map.end);
+        return stream_space_insert(process->space, map, err);
+    }
+    process->has_exited &= process->running_threads > 0;
     size_t known = tasks->binaries.list.count;
     if (!(map.binary = stream_binaries_intern(&tasks->binaries, mapping, err)) ||
         (tasks->binaries.list.count > known && !note_new_binary(tasks, map.binary, err)) ||
@@ -225,7 +232,7 @@ static void set_running(struct stream_task *thread, bool is_running)
 }
 
 /* If the thread was not known to run, then its process may have other such threads, and lives. */
-static void end_thread(struct stream_task *thread, uint64_t time)
+void stream_task_end(struct stream_task *thread, uint64_t time)
 {
     thread->process->has_exited |= thread->is_running && thread->process->running_threads == 1;
     set_running(thread, false);
@@ -238,7 +245,8 @@ static bool apply_name(struct stream_tasks *tasks, const struct stream_record *r
                        whet_error *err)
 {
     struct stream_task *thread = tasks->current, *process = thread->process;
-    set_running(thread, true);
+    if (record->name.is_exec || (!thread->has_exited && thread->tid != STREAM_NOBODY))
+        set_running(thread, true);
     if (!stream_task_rename(thread, record->name.text, err))
         return false;
     if (!record->name.is_exec)
@@ -247,7 +255,7 @@ static bool apply_name(struct stream_tasks *tasks, const struct stream_record *r
     /* A thread that execs takes its process's id, and no record tells that its old id has ended. */
     for (size_t i = 0; process->running_threads > 1 && i < tasks->list.count; i++)
         if (tasks->list.data[i]->process == process && tasks->list.data[i] != thread)
-            end_thread(tasks->list.data[i], record->time);
+            stream_task_end(tasks->list.data[i], record->time);
     return clear_space(tasks, process, err);
 }
 
@@ -292,7 +300,7 @@ bool stream_tasks_apply(struct stream_tasks *tasks, struct stream_record *record
     case STREAM_FORK:
         return apply_fork(tasks, record, err);
     case STREAM_EXIT:
-        end_thread(thread, record->time);
+        stream_task_end(thread, record->time);
         return add_garbage(tasks, thread == thread->process ? PROCESS_GARBAGE : 1, err);
     case STREAM_LOAD:
     case STREAM_UNLOAD:

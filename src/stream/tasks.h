@@ -9,6 +9,15 @@
 
 #include "stream/space.h"
 
+/* As a thread's name, or as the path of a mapping: the recorder has lost track of the name, or of
+ * what is at those addresses. Such a mapping removes the ones that it covers. */
+#define STREAM_UNKNOWN "[unknown]"
+
+enum {
+    STREAM_LATE_NANOSECONDS =
+        1000000000, /* A thread's samples are expected so long after its exit. */
+};
+
 /* A thread. The one whose tid is the pid also stands for the process, even after it has exited. */
 struct stream_task {
     uint32_t pid, tid;
@@ -58,6 +67,24 @@ bool stream_tasks_apply(struct stream_tasks *tasks, struct stream_record *record
  * stream_tasks_apply(). NULL on failure. */
 struct stream_task *stream_tasks_find(struct stream_tasks *tasks, uint32_t pid, uint32_t tid,
                                       whet_error *err);
+
+/* As stream_tasks_find(), but NULL if no record has told of the thread. */
+struct stream_task *stream_tasks_look_up(const struct stream_tasks *tasks, uint32_t pid,
+                                         uint32_t tid);
+
+/* Does what a STREAM_EXIT would. */
+void stream_task_end(struct stream_task *thread, uint64_t time);
+
+static inline bool stream_task_has_ended(const struct stream_task *thread)
+{
+    return thread->has_exited && !thread->is_running;
+}
+
+/* Whether all threads of the task's process have exited. */
+static inline bool stream_process_has_ended(const struct stream_task *task)
+{
+    return task->process->has_exited && task->process->running_threads == 0;
+}
 
 static inline whet_bytes stream_task_name(const struct stream_task *task)
 {

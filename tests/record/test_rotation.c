@@ -43,6 +43,13 @@ static void check_file(const char *path, uint64_t samples)
                 100);
     assert_string_equal(attempt("whet report %s", path).err, "");
     assert_int_equal(strtoull(sh("perf script -i %s -G -F tid | wc -l", path), NULL, 10), samples);
+    assert_string_equal(
+        sh("perf report --header-only -i %s | awk '/time of (first|last) sample/ { print $NF }'",
+           path),
+        sh("perf script -i %s -G -F time | tr -d ' :' | sed -n '1p;$p'", path));
+    assert_string_equal(
+        sh("whet report --json %s | jq '.cpu_time == .total and (.unfinished | not)'", path),
+        "true\n");
     char *by_perf = sh("perf script -i %s --no-inline -F comm,ip,sym | "
                        "awk 'NF { printf \"%%s;\", $NF }'",
                        path);

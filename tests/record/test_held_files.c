@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT
+ * The recorder holds binaries for as long as their names may need it, and no longer. It runs as an
+ * ordinary user, who cannot open a deleted library through the process that has it. */
+#include "support/stacks.h"
+
+#define AS_OTHER "setpriv --reuid 65534 --regid 65534 --clear-groups "
+
+/* Shell commands for the host, whose parent is the recorder. They list the recorder's files. */
+#define RECORDERS_FILES                                                                            \
+    "r=$(awk \"/PPid/ { print \\$2 }\" /proc/$PPID/status); { ls -l /proc/$r/fd; cat "             \
+    "/proc/$r/maps; } 2>/dev/null"
+
+static void prepare(void)
+{
+    sh("rm -rf user; chmod 755 .; mkdir -m 777 user; cd user; cp \"$(command -v whet)\" .; "
+       "gcc -O2 -pthread \"$FIXTURES/plugin_host.c\" -o host -ldl; for name in idle busy last; do "
+       "gcc -O2 -shared -fPIC -DWORK=${name}_work \"$FIXTURES/plugin.c\" -o $name.so; done");
+}
+
+/* Writes a script that waits until the recorder has a file, or no longer has it. A saved copy
+ * has the file's path in the middle of its own. */
+static void write_wait(const char *script, const char *pattern, bool is_held)
+{
+    write_file(text("user/%s", script), bytes_of(text("files() { %s; }; %s", RECORDERS_FILES,
+                                                      until(text("[ $(files | grep -c '%s') %s 0 ]",
+                                                                 pattern, is_held ? "!=" : "=")))));
+}
+
+static void record(const char *limits, const char *arguments)
+{
+    sh("cd user; %s HOME=$PWD " AS_OTHER "./whet record -q %s", limits, arguments);
+}
+
+static void check_busy_is_named(void)
+{
+    char *stacks = sh("cd user; HOME=$PWD " AS_OTHER "./whet convert --to folded --samples");
+    CHECK(samples_matching(stacks, "call_plugin;busy_work") > 0);
+    assert_int_equal(samples_matching(stacks, "truncated.*busy_work"), 0);
+    CHECK_LACKS(stacks, "idle_work");
+}
+
+TEST(an_unloaded_library_is_let_go_while_the_program_runs)
+{
+    const char *const ways[] = {"", "--no-cache"};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        prepare();
+        write_wait("held", "user/idle.so", true);
+        write_wait("free", "user/\\(idle\\|busy\\).so$", false);
+        record("", text("%s ./host +./idle.so +./busy.so =busy_work '!exec bash held' - - "
+                        "'!exec bash free'",
+                        ways[i]));
+        check_busy_is_named();
+    }
+}
+
+/* The wait for the other library's release shows that the recorder has looked at what is in use. */
+TEST(a_deleted_library_keeps_its_names_even_if_the_main_thread_has_exited)
+{
+    prepare();
+    write_wait("held", "user/idle.so", true);
+    write_wait("free", "user/idle.so$", false);
+    record("", "./host +./busy.so +./idle.so '!exec bash held' '!rm busy.so' '&' - "
+               "'!exec bash free' =busy_work");
+    check_busy_is_named();
+}
+
+TEST(more_libraries_than_descriptors_keep_their_names)
+{
+    prepare();
+    write_wait("held", "user/last.so", true);
+    /* The recorder has had all the others once it holds the last, which is too large to be dropped.
+     */
+    sh("cd user; for i in {1..300}; do cp idle.so $i.so; done; "
+       "truncate -s +1M last.so");
+    record("ulimit -n 128;", "./host $(printf '+./%d.so ' {1..100}) +./busy.so "
+                             "$(printf '+./%d.so ' {101..300}) +./last.so '!exec bash held' "
+                             "'!rm *.so' $(printf -- '- %.0s' {1..201}) =busy_work");
+    check_busy_is_named();
+}
