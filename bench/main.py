@@ -3,6 +3,7 @@
 
 import argparse
 import os
+from typing import Callable
 
 import agreement
 import binaries
@@ -17,6 +18,7 @@ import profdata
 import profiling
 import scaling
 import views
+from accuracy.suite import accuracy, add_flags
 from measure import ROOT
 
 SUITES = {
@@ -29,7 +31,6 @@ SUITES = {
     "limits": scaling.limits,
     "memory": profiling.memory,
     "record": profiling.record,
-    "loss": profiling.loss,
     "branches": branches.accuracy,
     "pauses": branches.pauses,
     "consumers": consumers.consumers,
@@ -50,17 +51,20 @@ SUITES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench")
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
-    chosen = parser.parse_args().suites or list(SUITES)
+    suites: dict[str, Callable[[], None]] = {"accuracy": lambda: accuracy(flags), **SUITES}
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(suites))
+    add_flags(parser)
+    flags: argparse.Namespace = parser.parse_args()
+    chosen = flags.suites or list(suites)
     for name in chosen:
-        if name not in SUITES:
+        if name not in suites:
             parser.error(f"no suite is called {name}")
     folder = ROOT / "build" / "bench"
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
     os.environ["DEBUGINFOD_URLS"] = ""
     for name in chosen:
-        SUITES[name]()
+        suites[name]()
 
 
 if __name__ == "__main__":

@@ -3,10 +3,8 @@
 
 import json
 import os
-import shutil
 import statistics
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Callable, Sequence
 
@@ -159,24 +157,3 @@ def record() -> None:
                          f"{statistics.median(r[2] for r in runs[who]):.2f} s"])
     print_table("Recording at 999 Hz with 64 KiB copies",
                 ["", "Program's wall time", "Recorder's CPU", "Start and finish"], rows)
-
-
-def loss() -> None:
-    """An ordinary user who may lock no memory of their own gets 512 KiB for each processor."""
-    rows = []
-    with tempfile.TemporaryDirectory() as home:
-        os.chmod(home, 0o777)
-        whet = shutil.copy(WHET, home)
-        source = shutil.copy(SOURCES / "templates.cpp", home)
-        compile_once = " ".join([*clang(14)[:-1], source])
-        for copies in (1, os.cpu_count() or 1):
-            output("bash", "-c",
-                   f"cd {home} && ulimit -l 0 && HOME={home} setpriv --reuid 65534 --regid 65534 "
-                   f"--clear-groups {whet} record -q -- "
-                   f"bash -c '{f'{compile_once} & ' * copies}wait'")
-            samples, truncated, lost = summary(f"{home}/perf.data")
-            rows.append([str(copies), f"{samples:,}",
-                         f"{lost} ({100 * lost / (samples + lost):.3f}%)",
-                         f"{100 - 100 * truncated / samples:.2f}%"])
-    print_table("clang, recorded by an ordinary user with 512 KiB rings",
-                ["Compilers at once", "Samples", "Lost", "Complete stacks"], rows)
