@@ -31,6 +31,19 @@ bool system_online_cpus(id_list *out, whet_error *err)
     return ok && (out->count || error_set(err, WHET_SYSTEM, "/sys lists no processor as online"));
 }
 
+static bool lists_a_cpu(const char *path)
+{
+    AUTO_FREE byte_buffer text = {0};
+    whet_error ignored;
+    return file_read(path, &text, &ignored) && strpbrk((char *)text.data, "0123456789");
+}
+
+bool system_isolates_cpus(void)
+{
+    return lists_a_cpu("/sys/devices/system/cpu/isolated") ||
+           lists_a_cpu("/sys/devices/system/cpu/nohz_full");
+}
+
 bool system_threads(pid_t pid, id_list *out, whet_error *err)
 {
     char path[64];

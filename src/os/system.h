@@ -14,6 +14,9 @@ typedef VEC(int) id_list;
 
 bool system_online_cpus(id_list *out, whet_error *err);
 
+/* Whether any processor is set aside for work that must not be interrupted. */
+bool system_isolates_cpus(void);
+
 /* Appends the threads of a process. Fails if the process has gone or is hidden from this user. */
 bool system_threads(pid_t pid, id_list *out, whet_error *err);
 

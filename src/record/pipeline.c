@@ -3,6 +3,7 @@
  * the kernel's code, the identities of binaries, the replay with unwinding, and the writer. */
 #include "record/pipeline.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -37,9 +38,11 @@ struct pipeline {
     struct kernel_watch kernel;
     bool samples_kernel;
     uint64_t now, flushed;
-    uint64_t replayed;        /* The replay has had every record from before this time. */
-    uint64_t stitched_before; /* In earlier files. */
-    struct noted noted;       /* The record that is being delivered. */
+    uint64_t replayed;            /* The replay has had every record from before this time. */
+    uint64_t stitched_before;     /* In earlier files. */
+    struct noted noted;           /* The record that is being delivered. */
+    _Atomic size_t deepest_stack; /* These two are for pipeline_take_advice(). */
+    _Atomic bool stack_was_cut;
     struct perf_decoder decoder;
     struct lookahead lookahead;
 };
@@ -63,7 +66,18 @@ static size_t read_memory(void *context, uint32_t pid, uint64_t address, void *o
 
 static bool wants_sample(void *context, size_t depth)
 {
-    return noted_wants_depth(&((struct pipeline *)context)->noted, depth);
+    struct pipeline *p = context;
+    if (depth == SIZE_MAX)
+        p->stack_was_cut = true;
+    else if (depth > p->deepest_stack)
+        p->deepest_stack = depth;
+    return noted_wants_depth(&p->noted, depth);
+}
+
+struct source_advice pipeline_take_advice(struct pipeline *p)
+{
+    return (struct source_advice){.deepest_stack = atomic_exchange(&p->deepest_stack, 0),
+                                  .stack_was_cut = atomic_exchange(&p->stack_was_cut, false)};
 }
 
 static bool pass_mapping_on(struct pipeline *p, struct stream_record *record, whet_error *err)

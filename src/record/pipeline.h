@@ -15,6 +15,9 @@ struct pipeline *pipeline_open(const struct record_options *options,
 bool pipeline_add_round(struct pipeline *pipeline, whet_bytes records, uint64_t time,
                         whet_error *err);
 
+/* What the stacks since the last call have needed. Any thread may call it, at any time. */
+struct source_advice pipeline_take_advice(struct pipeline *pipeline);
+
 /* Finishes the file, and starts another on `fd`. The new file is whole by itself: it begins with
  * the threads, mappings and kernel code of this moment. Each sample goes into just one file, though
  * a cut stack at the end of a file cannot be finished from the samples of the next.

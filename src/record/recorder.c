@@ -11,6 +11,7 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "os/priority.h"
 #include "record/output_file.h"
 #include "record/pipeline.h"
 
@@ -19,6 +20,7 @@ enum {
     ROUND_MILLISECONDS = 20,
     ROTATION_CHECK_NANOSECONDS = 1000000,
     MOST_WAITING_BYTES = 256 << 20,
+    BYTES_TO_HALVE_RATE = 24 << 20, /* Each time that so many more are waiting. */
 };
 
 /* The records of one drain of the source. */
@@ -46,6 +48,7 @@ struct recorder {
     struct record_file next_file;
     struct record_totals finished_totals;
 
+    struct priority priority; /* The caller's, before the recorder raised it. */
     pthread_t thread;
     bool has_thread;
     pthread_mutex_t lock; /* Guards the members below. */
@@ -138,8 +141,14 @@ static bool drain(struct recorder *r, bool last, whet_error *err)
         ok = r->source->type->drain(r->source, &batch->records, err) &&
              vec_push(&batch->rounds, err,
                       (struct round){.end = batch->records.count, .time = time});
+    size_t waiting = MIN(batch->records.count, (size_t)MOST_WAITING_BYTES);
     pthread_mutex_unlock(&r->lock);
     pthread_cond_signal(&r->filled);
+    if (ok && r->source->type->advise) {
+        struct source_advice advice = pipeline_take_advice(r->pipeline);
+        advice.thinning = 1U << waiting / BYTES_TO_HALVE_RATE;
+        r->source->type->advise(r->source, &advice);
+    }
     return ok;
 }
 
@@ -152,6 +161,7 @@ struct recorder *recorder_open(const struct record_options *options, struct sour
     *r = (struct recorder){.options = options,
                            .warnings = warnings,
                            .source = source,
+                           .priority = priority_raise(),
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .filled = PTHREAD_COND_INITIALIZER};
     if (!(r->lost_in_file = heap_new(uint64_t, source->events->list.count, err)) ||
@@ -241,6 +251,7 @@ void recorder_close(struct recorder *r)
     pipeline_close(r->pipeline);
     record_file_close(&r->file);
     record_file_close(&r->next_file);
+    priority_restore(&r->priority);
     free(r->lost_in_file);
     free(r->lost_in_all);
     free(r);

@@ -47,9 +47,8 @@ TEST(both_kinds_of_core_are_sampled_and_can_be_told_apart)
         "FAKE_CPU=hybrid",
         "-- sh -c 'taskset -c 0 ./app shares 100; cp app other; taskset -c 1 ./other shares 100'");
     CHECK_CONTAINS(run.err, "samples of cycles\n");
-    assert_string_equal(sh("sort -u opened"),
-                        "big type 0 config 0x400000000 frequency 999 mappings\n"
-                        "small type 0 config 0x800000000 frequency 999 mappings\n");
+    assert_string_equal(sh("sort -u opened"), "big type 0 config 0x400000000 frequency 999\n"
+                                              "small type 0 config 0x800000000 frequency 999\n");
     const char *leaves = "jq -j '[.rows[] | select(.function == \"leaf\" and .self_samples > 5) | "
                          ".module | sub(\".*/\"; \"\")] | sort | join(\" \")'";
     assert_string_equal(sh("whet report --json | %s", leaves), "app other");
@@ -70,8 +69,8 @@ TEST(an_arm_kernel_that_takes_no_pmu_in_the_config_finds_it_by_the_processor)
     add_pmu("armv8_cortex_a72", "type=4 cpus=0");
     add_pmu("armv8_cortex_a53", "type=8 cpus=1-4095");
     assert_string_equal(opened("old-arm", "-e instructions"),
-                        "big type 0 config 0x1 frequency 999 mappings\n"
-                        "small type 0 config 0x1 frequency 999 mappings\n");
+                        "big type 0 config 0x1 frequency 999\n"
+                        "small type 0 config 0x1 frequency 999\n");
     assert_string_equal(sh("perf evlist"),
                         "armv8_cortex_a72/instructions/\narmv8_cortex_a53/instructions/\n");
 }
@@ -90,19 +89,18 @@ TEST(branches_are_sampled_by_each_processor_s_count_of_taken_ones)
         fake_machine_reset();
         if (machines[i][1])
             add_pmu("cpu", text("type=4 caps/branches=16 %s", machines[i][1]));
-        assert_string_equal(
-            opened(machines[i][0], "--branches"),
-            text("big %s mappings\nsmall %s mappings\n", machines[i][2], machines[i][2]));
+        assert_string_equal(opened(machines[i][0], "--branches"),
+                            text("big %s\nsmall %s\n", machines[i][2], machines[i][2]));
     }
     CHECK_CONTAINS(record("FAKE_CPU=zen3", "-b -F 5000 -- true").err, "-F 5000 became -c 100003");
     be_hybrid("meteorlake_hybrid");
     assert_string_equal(opened("hybrid", "--branches"),
-                        "big type 4 config 0x20c4 frequency 999 mappings\n"
-                        "small type 8 config 0xc0c4 frequency 999 mappings\n");
+                        "big type 4 config 0x20c4 frequency 999\n"
+                        "small type 8 config 0xc0c4 frequency 999\n");
     be_hybrid("future_hybrid");
     assert_string_equal(opened("hybrid", "--branches"),
-                        "big type 0 config 0x400000004 frequency 999 mappings\n"
-                        "small type 0 config 0x800000004 frequency 999 mappings\n");
+                        "big type 0 config 0x400000004 frequency 999\n"
+                        "small type 0 config 0x800000004 frequency 999\n");
 }
 
 TEST(a_refusal_of_branches_is_given_its_true_cause)

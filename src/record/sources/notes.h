@@ -26,7 +26,7 @@ enum note_kind {
 struct note {
     struct perf_event_header header;
     uint32_t kind;
-    uint32_t size; /* A multiple of 8. These bytes are not counted in the header's size. */
+    uint32_t size; /* These bytes are not counted in the header's size. */
     union {
         uint64_t address;
         uint64_t depth;

@@ -33,6 +33,13 @@ struct source_totals {
     struct trace_totals trace;
 };
 
+/* What the recorder has learnt since it last advised the source. */
+struct source_advice {
+    unsigned thinning;    /* Above 1, the pipeline is behind, and wants one sample in this many. */
+    size_t deepest_stack; /* In bytes, of the stacks that their own copies held whole. */
+    bool stack_was_cut;
+};
+
 /* The first member of each source's own struct. */
 struct source {
     const struct source_type *type;
@@ -59,6 +66,9 @@ struct source_type {
      * may be out of order, but none may be older than a record from two drains before. Notes
      * (notes.h) may lie among them. */
     bool (*drain)(struct source *source, byte_buffer *out, whet_error *err);
+
+    /* Optional. It follows each pair of drains. */
+    void (*advise)(struct source *source, const struct source_advice *advice);
 
     /* Ends sampling, and leaves the last records to be drained. It may be called again. */
     bool (*stop)(struct source *source, whet_error *err);

@@ -16,6 +16,12 @@ int record_open_event(const struct perf_event_attr *attr, int thread, int cpu, u
     return (int)syscall(SYS_perf_event_open, &copy, thread, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
+struct reading record_read_event(int fd)
+{
+    struct reading reading = {0};
+    return read(fd, &reading, sizeof reading) > 0 ? reading : (struct reading){0};
+}
+
 bool record_open_failed(const char *event, const char *subject, long paranoia_needed,
                         whet_error *err)
 {

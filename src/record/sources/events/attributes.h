@@ -12,6 +12,19 @@ enum {
     RECORD_PARANOIA_FOR_SYSTEM = 0,
 };
 
+/* The fields that begin every sample, and end every other record. */
+#define RECORD_SAMPLE_HEAD                                                                         \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+
+/* What read() gives for an event, together with the copies that threads have inherited. */
+struct reading {
+    uint64_t count;
+    uint64_t lost; /* Records that the kernel skipped or had no room for, from Linux 6.0 on. */
+};
+
+/* Zero if the event cannot be read. */
+struct reading record_read_event(int fd);
+
 /* As perf_event_open(2). The descriptor is closed on exec. */
 int record_open_event(const struct perf_event_attr *attr, int thread, int cpu, unsigned long flags);
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/setting.h"
+#include "perf/data/event_names.h"
 #include "record/sources/events/attributes.h"
 #include "record/sources/events/event_spec.h"
 #include "record/sources/trace/cpu.h"
@@ -32,13 +33,19 @@ uint64_t record_safe_frequency(uint64_t wanted)
 static void apply_options(const struct record_options *options, bool first,
                           struct perf_event_attr *attr)
 {
-    attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                        PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+    attr->sample_type = RECORD_SAMPLE_HEAD;
     /* With a period in the sample, a software event ignores a fixed one and samples every time. */
-    attr->freq = options->period == 0;
-    if (attr->freq)
+    if (options->period == 0)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
-    attr->sample_period = attr->freq ? record_frequency(options) : options->period;
+    if (options->period) {
+        attr->sample_period = options->period;
+    } else if (attr->type == PERF_TYPE_TRACEPOINT && !options->frequency) {
+        attr->sample_period = 1; /* Hits come in clusters, which a frequency would miscount. */
+    } else {
+        attr->freq = 1;
+        attr->sample_freq = options->frequency ? options->frequency
+                                               : record_safe_frequency(RECORD_DEFAULT_FREQUENCY);
+    }
     if (options->branches) {
         attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
         attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
@@ -299,19 +306,28 @@ bool record_plan_make(struct record_plan *plan, const struct record_options *opt
                          "%" PRIu64 " samples a second is over kernel." MAX_RATE_SETTING
                          ", which is %ld; lower %s, or raise that with sysctl",
                          options->frequency, limit, setting("frequency"));
-    struct record_options settled = *options;
-    if (!options->frequency)
-        settled.frequency = record_safe_frequency(RECORD_DEFAULT_FREQUENCY);
-    if (!add_events(plan, &settled, err))
+    if (!add_events(plan, options, err))
         return false;
-    if (!options->period && settled.frequency < record_frequency(options))
+    uint64_t safe = record_safe_frequency(RECORD_DEFAULT_FREQUENCY);
+    if (!options->period && !options->frequency && safe < RECORD_DEFAULT_FREQUENCY)
         warning(warnings,
                 "taking %" PRIu64
                 " samples a second instead of %d, because kernel." MAX_RATE_SETTING " is %ld",
-                settled.frequency, RECORD_DEFAULT_FREQUENCY, limit);
+                safe, RECORD_DEFAULT_FREQUENCY, limit);
     for (size_t i = 0; i < plan->events.list.count; i++)
         warn_of_event(&plan->events.list.data[i], options, warnings);
     return true;
+}
+
+bool record_plan_measures_time(const struct record_plan *plan)
+{
+    const struct perf_event *events = plan->events.list.data;
+    size_t versions = plan->kind_of.data[0] ? plan->kinds.count : 1;
+    const struct perf_event_attr *attr = &events[0].attr;
+    bool is_cycles =
+        attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+    return plan->events.list.count == versions && !attr->branch_sample_type &&
+           (is_cycles || perf_event_is_clock(attr));
 }
 
 void record_plan_free(struct record_plan *plan)

@@ -49,6 +49,9 @@ struct record_plan {
 bool record_plan_make(struct record_plan *plan, const struct record_options *options,
                       const whet_warnings *warnings, whet_error *err);
 
+/* Whether each processor has just one event, which is a clock or cycles and takes no branches. */
+bool record_plan_measures_time(const struct record_plan *plan);
+
 void record_plan_free(struct record_plan *plan);
 
 /* `wanted`, or the highest rate that kernel.perf_event_max_sample_rate leaves unthrottled. */

@@ -16,19 +16,31 @@ bool ring_map(struct ring *ring, int fd, size_t size)
     return true;
 }
 
+bool ring_append(const struct ring *ring, uint64_t at, size_t size, byte_buffer *out,
+                 whet_error *err)
+{
+    if (!vec_reserve(out, size, err))
+        return false;
+    if (size)
+        ring_read(ring, at, out->data + out->count, size);
+    out->count += size;
+    return true;
+}
+
+/* The ring went on filling while it was being read, so the head is read anew. */
+bool ring_release(struct ring *ring, uint64_t tail, size_t largest)
+{
+    uint64_t former = ring_tail(ring);
+    __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_SEQ_CST);
+    return ring_head(ring) - former + largest > ring->size;
+}
+
 bool ring_drain(struct ring *ring, byte_buffer *out, whet_error *err)
 {
-    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    uint64_t tail = ring->control->data_tail;
-    size_t start = tail & (ring->size - 1), waiting = head - tail;
-    size_t to_end = MIN(waiting, ring->size - start);
-    if (!vec_reserve(out, waiting, err) || !buffer_append(out, ring->data + start, to_end, err) ||
-        !buffer_append(out, ring->data, waiting - to_end, err))
+    uint64_t head = ring_head(ring), tail = ring_tail(ring);
+    if (!ring_append(ring, tail, head - tail, out, err))
         return false;
-    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
-    /* The ring went on filling during the copy. No record is larger than UINT16_MAX. */
-    head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    ring->was_full |= head - tail + UINT16_MAX > ring->size;
+    ring->was_full |= ring_release(ring, head, UINT16_MAX);
     return true;
 }
 
