@@ -138,7 +138,7 @@ LOOPS = [
     Contrived("loop-busy-machine", "event_loop 300 450 250", seconds=4, driver=keep_machine_busy,
               shares_of_all=True),
 ]
-SHORT = [Contrived(f"short-{kind}", f"short_{kind}", seconds=3)
+SHORT = [Contrived(f"short-{kind}", f"short_{kind}", seconds=5)
          for kind in ("threads", "forks", "programs")]
 CROWD = Contrived("crowd", "crowd", seconds=4)
 # Samples are lost on purpose, and with them the shares.

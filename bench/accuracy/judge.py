@@ -126,11 +126,9 @@ def share_errors(shown: Shares, true: Shares) -> list[ShareError]:
     factor = NormalDist().inv_cdf(1 - 0.025 / max(len(pairs), 1))
     errors = []
     for measure, (ours, theirs) in pairs.items():
-        pooled = theirs
-        if math.isfinite(true.samples) and math.isfinite(shown.samples):
-            pooled = (ours * shown.samples + theirs * true.samples) / (shown.samples + true.samples)
-        variance = max(pooled * (1 - pooled), 0) * (1 / shown.samples + 1 / true.samples)
-        noise = factor * math.sqrt(variance)
+        # At the true share alone, the variance would understate the long tail of a small count.
+        variance = max(0, *(share * (1 - share) for share in (theirs, (ours + theirs) / 2)))
+        noise = factor * math.sqrt(variance * (1 / shown.samples + 1 / true.samples))
         errors.append(ShareError(max(abs(ours - theirs) - noise, 0), measure, ours, theirs, noise))
     return sorted(errors, key=lambda each: (-each.beyond_noise, -abs(each.shown - each.true)))
 

@@ -109,12 +109,17 @@ class Oracle:
             for thread, stop in process_stops(home, path, patience):
                 self.threads[thread].append(go_stop(stop) if is_go else stop)
         self.shares = shares((stop.weight, measures(stop.stack)) for stops in self.threads.values()
-                             for stop in stops if not self.in_probe(stop.stack))
+                             for stop in stops if self.counts_for_shares(stop.stack, stop))
         if not self.shares.of:
             raise Failure("the oracle never stopped the program")
 
-    def in_probe(self, stack: Stack) -> bool:
-        return bool(stack) and stack[0].binary == self.probe
+    def counts_for_shares(self, stack: Stack, stop: Stop) -> bool:
+        """The probe cannot stop itself, or a thread that blocks signals, as Go's handlers do."""
+        if stack and stack[0].binary == self.probe:
+            return False
+        if self.is_go:
+            return GO_INTERRUPTIONS.isdisjoint(function_of(frame).name for frame in stack)
+        return not (stop.stack and function_of(stop.stack[0]).name.startswith("pthread_sigmask"))
 
     def stop_around(self, sample: Sample) -> Optional[Stop]:
         stops = self.threads.get(sample.thread, [])
@@ -128,11 +133,12 @@ class Oracle:
         doubted = 0
         for sample in profile.samples:
             stop = self.stop_around(sample)
-            if not stop or self.in_probe(sample.stack):
+            if not stop:
                 continue
             stack = below_scheduler_root(sample.stack) if self.is_go else sample.stack
             if sample.time < stop.stopped:
-                undisturbed.append((sample.weight, measures(stack)))
+                if self.counts_for_shares(stack, stop):
+                    undisturbed.append((sample.weight, measures(stack)))
             elif stop.spin_start < sample.time < stop.spin_end and is_at(sample, stop):
                 if stop.sure:
                     stacks.check(stack, stop.stack)

@@ -2,6 +2,7 @@
 """How each profiler records, and its output as plain samples."""
 
 import json
+import os
 import re
 from dataclasses import dataclass
 from functools import cache, partial
@@ -84,6 +85,7 @@ def read_whet(whet: str, patience: float) -> Profile:
 
 
 def read_perf(patience: float) -> Profile:
+    os.chown(RECORDING, 0, 0)  # perf reads only its user's files.
     text = capture(["perf", "script", "-i", RECORDING, "--no-inline", "--ns", "--max-stack=8192",
                     "--show-lost-events", "-F", "pid,tid,time,period,ip,dso"], patience)
     losses = re.compile(r"^.*PERF_RECORD_LOST lost (\d+)\n", re.MULTILINE)

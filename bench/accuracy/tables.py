@@ -167,4 +167,4 @@ def print_program(program: str, results: Results, columns: Sequence[Column]) -> 
     rows += [["Recorder's CPU time", *cells(results.overheads, recorder_cpu)],
              ["Program's wall time", *cells(results.overheads, slowed)]]
     print_table(program, ["", *(column.title for column in columns)],
-                [row for row in rows if set(row[1:]) != {"–"}])
+                [row for row in rows if set(row[1:]) - {"–", "failed"}] or rows[:1])
