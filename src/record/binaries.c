@@ -16,7 +16,6 @@
 
 enum {
     MOST_STAMPS = 8192, /* A long recording then starts its list of hashed files afresh. */
-    PID_REUSE_NANOSECONDS = 100000000, /* An id does not come round again sooner. */
 };
 
 struct file_identity {
@@ -72,7 +71,8 @@ static bool identify(struct record_binaries *binaries, int fd, struct file_ident
     if (!elf)
         return false;
     *out = (struct file_identity){.build_id = elf_identity(elf)};
-    if (elf->build_id.size) {
+    if (elf->build_id.size &&
+        !(binaries->cache_dir && elf_cache_find_fingerprint(binaries->cache_dir, elf, stamp, &out->fingerprint))) {
         out->fingerprint = elf_fingerprint_of(elf);
         out->fingerprint.stamp = stamp;
     }
@@ -217,35 +217,13 @@ int record_binaries_identify(struct record_binaries *binaries, struct stream_rec
     return open_mapped_file(binaries, record);
 }
 
-/* Looks from the process's root, or from ours if the process has gone. Most of a build's processes
- * have, and each has several mappings, so that is remembered. */
-static bool stat_mapped_path(struct record_binaries *binaries, const struct stream_record *record,
-                             struct stat *status)
-{
-    char path[PATH_MAX + 32];
-    int root = snprintf(path, sizeof path, "/proc/%u/root", record->pid);
-    snprintf(path + root, sizeof path - (size_t)root, "%.*s", BYTES(record->mapping.path));
-    __typeof__(*binaries->gone) *gone = &binaries->gone[record->pid % COUNT_OF(binaries->gone)];
-    if (gone->pid != record->pid || record->time - gone->time > PID_REUSE_NANOSECONDS) {
-        if (stat(path, status) == 0)
-            return true;
-        char link[32];
-        snprintf(link, sizeof link, "%.*s", root, path);
-        if (access(link, F_OK) == 0)
-            return false;
-        gone->pid = record->pid;
-        gone->time = record->time;
-    }
-    return stat(path + root, status) == 0;
-}
-
 bool record_binaries_recognize(struct record_binaries *binaries, struct stream_record *record)
 {
     struct stream_mapping *map = &record->mapping;
     struct stat status;
     if (!(map->build_id.size || map->inode) || record->time == 0 ||
         !bytes_starts_with(map->path, "/") || stream_path_is_generated(map->path) ||
-        bytes_ends_with(map->path, MAPS_DELETED) || !stat_mapped_path(binaries, record, &status))
+        bytes_ends_with(map->path, MAPS_DELETED) || !path_cache_stat(&binaries->paths, record->pid, map->path, record->time, &status))
         return false;
     const struct file_identity *file = find_hashed(binaries, elf_file_stamp(&status));
     if (!file || !is_mapped_file(file, map) || (map->inode && map->inode != status.st_ino) ||

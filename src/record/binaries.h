@@ -7,6 +7,7 @@
 #pragma once
 
 #include "elf/search/locate.h"
+#include "record/path_cache.h"
 #include "stream/tasks.h"
 
 /* The files that a recording has hashed. Set `cache_dir` and zero the rest. */
@@ -17,10 +18,7 @@ struct record_binaries {
     VEC(struct file_identity) files; /* Indexed by the id in `stamps` minus one. */
     VEC(struct own_change) own_changes;
     struct build_id vdso;
-    struct {
-        uint32_t pid;
-        uint64_t time; /* Of a mapping after which the process was found to have gone. */
-    } gone[64];        /* By the low bits of the pid. */
+    struct path_cache paths;
 };
 
 /* Completes a mapping's build id and fingerprint, and tidies its path. Returns a descriptor of the

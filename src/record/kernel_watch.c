@@ -2,7 +2,7 @@
  * Compares the kernel's lists with the code that the stream has told of.
  *
  * kallsyms takes the kernel tens of milliseconds to print, so it is read only for a sample outside
- * the kernel's image. */
+ * the kernel's image, in code that bpf(2) does not account for. */
 #include "record/kernel_watch.h"
 
 #include <unistd.h>
@@ -10,13 +10,14 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "elf/search/cache.h"
+#include "record/kernel_bpf.h"
 #include "record/kernel_lists.h"
 #include "symbolize/kernel/kallsyms.h"
 #include "symbolize/kernel/module.h"
 
 enum {
     MAX_IMAGE_SIZE = 256 << 20,
-    LISTING_PAUSE = 100, /* Between reads of kallsyms, as a multiple of the time that one takes. */
+    LISTING_PAUSE = 100, /* Between reads of a list, as a multiple of the time that one takes. */
 };
 
 /* On x86-64, KASLR may put the image right below this, where loaded code starts. */
@@ -175,6 +176,16 @@ static bool list_generated(struct kernel_watch *watch, whet_error *err)
     return kernel_lists_generated(bytes_in(&watch->symbols), &watch->listed, err);
 }
 
+static bool list_programs(struct kernel_watch *watch, whet_error *err)
+{
+    uint64_t before = clock_now();
+    loaded_code_free(&watch->programs);
+    bool ok = kernel_bpf_list(&watch->programs, err);
+    uint64_t now = clock_now();
+    watch->next_asking = now + LISTING_PAUSE * (now - before);
+    return ok;
+}
+
 static bool describe_address(struct kernel_watch *watch, uint64_t address, whet_error *err)
 {
     if (address >= watch->image_start && address < watch->image_end)
@@ -182,6 +193,11 @@ static bool describe_address(struct kernel_watch *watch, uint64_t address, whet_
     const struct stream_code *piece = loaded_code_find(told(watch), address);
     if (piece && piece->kind == STREAM_CODE_MODULE)
         return save_module(watch, piece, err);
+    if (watch->time >= watch->next_asking && !list_programs(watch, err))
+        return false;
+    const struct stream_code *function = loaded_code_find(&watch->programs, address);
+    if (function && (!piece || find_same(told(watch), function)))
+        return piece || send_code(watch, STREAM_LOAD, function, err);
     /* Known code is listed again too, as another process may have put its own code in its place. */
     if (watch->time >= watch->next_listing && !list_generated(watch, err))
         return false;
@@ -198,6 +214,8 @@ bool kernel_watch_see(struct kernel_watch *watch, const struct stream_record *re
         if (!send_unloads(watch, &watch->listed, false, err))
             return false;
     }
+    if (record->kind == STREAM_UNLOAD)
+        loaded_code_unload(&watch->programs, record->code.start);
     if (record->kind == STREAM_LOAD && !watch->is_listing_ahead)
         return loaded_code_add(&watch->listed, record->code, err);
     if (record->kind == STREAM_UNLOAD && !watch->is_listing_ahead)
@@ -221,6 +239,7 @@ void kernel_watch_warn(const struct kernel_watch *watch, const whet_warnings *wa
 void kernel_watch_free(struct kernel_watch *watch)
 {
     loaded_code_free(&watch->listed);
+    loaded_code_free(&watch->programs);
     vec_free(&watch->symbols);
     strings_free(&watch->touched);
 }

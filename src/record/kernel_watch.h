@@ -17,6 +17,8 @@ struct kernel_watch {
     uint64_t time;             /* Of the stream's latest record. */
     struct loaded_code listed; /* The generated code that kallsyms had at `listed_at`. */
     uint64_t listed_at, next_listing;
+    struct loaded_code programs; /* The BPF functions that bpf(2) told of last. */
+    uint64_t next_asking;
     bool is_listing_ahead;  /* The stream has yet to reach `listed_at`. */
     byte_buffer symbols;    /* kallsyms; empty if the modules have changed since it was read. */
     struct strings touched; /* The build ids of the modules that samples have touched. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Recording time in BPF programs and kernel modules, which are gone by the time it is read. */
+#include "record/kernel_bpf.h"
 #include "support/fake_machine.h"
 
 static void build(void)
@@ -91,4 +92,23 @@ TEST(a_loaded_module_gives_names_by_its_build_id_wherever_it_is_now)
     CHECK_CONTAINS(sh("BPF_ADDRESS=0xffffffffc7000000 bash insmod fake_one a; %s", report),
                    "spin_a");
     CHECK_LACKS(sh("BPF_ADDRESS=0xffffffffc7000000 bash insmod fake_one b; %s", report), "spin_b");
+}
+
+/* The recorder's own programs are loaded while it runs, and have BTF. */
+TEST(bpf_functions_are_listed_as_kallsyms_has_them)
+{
+    build();
+    sh("./bpf_spin load spin_early whet record -- sh -c 'grep -F [bpf] /proc/kallsyms >symbols; "
+       "echo $$ >pid; exec sleep 60' >/dev/null 2>&1 & %s", until("test -s pid"));
+    whet_error err;
+    CLEANUP(loaded_code_free) struct loaded_code listed = {0};
+    bool ok = kernel_bpf_list(&listed, &err);
+    char *symbols = sh("cat symbols; kill $(cat pid)");
+    CHECK_OK(ok);
+    size_t matches = 0;
+    for (char *line; (line = next_line(&symbols));) {
+        const struct stream_code *found = loaded_code_find(&listed, strtoull(line, NULL, 16));
+        matches += found && strstr(line, text(" %.*s\t", BYTES(found->name)));
+    }
+    CHECK(matches >= 2);
 }

@@ -333,3 +333,17 @@ TEST(replacing_perfs_hard_link_is_no_change_to_the_binary)
     CHECK(identified(&binaries, time).mapping.fingerprint.code != code);
     record_binaries_free(&binaries);
 }
+
+TEST(a_large_binary_is_hashed_again_only_when_it_changes)
+{
+    start();
+    for (size_t i = 0; i < 2; i++) {
+        sh("cat built/%s >app; chmod +x app; truncate -s 5M app", twins[i]);
+        for (int run = 0; run < 2; run++)
+            sh("whet record -q -o %s-%d.data ./app", twins[i], run);
+    }
+    assert_string_equal(sh("ls .debug/.build-id/01/*/ | grep -c ^fp1-"), "2\n");
+    sh("rm app");
+    for (size_t i = 0; i < 2; i++)
+        check_names(stacks_of(text("%s-1.data", twins[i])), twins[i]);
+}

@@ -11,6 +11,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/scan.h"
 #include "elf/search/debug_fit.h"
 
 #define KALLSYMS "/proc/kallsyms"
@@ -18,6 +19,7 @@
 enum {
     /* Enough of kallsyms to get past the per-CPU symbols, which KASLR does not move. */
     KALLSYMS_SAMPLE = 64 << 10,
+    SLOW_TO_HASH = 4 << 20, /* In bytes. */
 };
 
 struct build_id elf_identity(const struct elf *elf)
@@ -192,13 +194,49 @@ static bool add_elf(const char *cache_dir, const struct elf *elf, const char *pa
     return link(entry, perfs) == 0 || errno == EEXIST || write_entry(perfs, elf->image, err);
 }
 
+/* The note is a symbolic link, whose text appears whole or not at all. */
+static bool find_note(const char *cache_dir, const struct elf *binary, uint64_t stamp, char out[PATH_MAX])
+{
+    struct elf_cache_member member;
+    snprintf(member.name, sizeof member.name, "fp1-%016" PRIx64, stamp);
+    return stamp && binary->image.size >= SLOW_TO_HASH &&
+           elf_cache_path(cache_dir, binary->build_id, member.name, out);
+}
+
+bool elf_cache_find_fingerprint(const char *cache_dir, const struct elf *binary, uint64_t stamp,
+                                struct elf_fingerprint *out)
+{
+    char note[PATH_MAX];
+    uint8_t text[128];
+    ssize_t size = find_note(cache_dir, binary, stamp, note) ? readlink(note, (char *)text, sizeof text) : 0;
+    whet_bytes rest = {.data = text, .size = (size_t)MAX(size, 0)};
+    *out = (struct elf_fingerprint){.stamp = stamp};
+    uint64_t *const words[] = {&out->layout, &out->code, &out->variant, &out->functions};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (!scan_hex(&rest, words[i]) || !scan_text(&rest, ":"))
+            return false;
+    return true;
+}
+
+static bool add_note(const char *cache_dir, const struct elf *binary,
+                     const struct elf_fingerprint *f, whet_error *err)
+{
+    char note[PATH_MAX], text[128];
+    snprintf(text, sizeof text, "%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":", f->layout,
+             f->code, f->variant, f->functions);
+    /* The copy is saved, and a cache that cannot take a note costs only time. */
+    if (find_note(cache_dir, binary, f->stamp, note) && symlink(text, note) != 0 && errno == ENOMEM)
+        return error_no_memory(err);
+    return true;
+}
+
 bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary,
                           const struct elf_fingerprint *fingerprint, const char *path,
                           whet_error *err)
 {
     if (strcmp(path, "[vdso]") == 0)
         return add_elf(cache_dir, binary, path, "vdso", "vdso", err);
-    return add_elf(cache_dir, binary, path, elf_cache_binary_member(fingerprint).name, "elf", err);
+    return add_elf(cache_dir, binary, path, elf_cache_binary_member(fingerprint).name, "elf", err) && add_note(cache_dir, binary, fingerprint, err);
 }
 
 bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_file,

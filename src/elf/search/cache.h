@@ -37,6 +37,11 @@ bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary,
                           const struct elf_fingerprint *fingerprint, const char *path,
                           whet_error *err);
 
+/* Hashing a large binary takes a while, so saving one also notes its fingerprint under its file's
+ * stamp. False if there is no such note. */
+bool elf_cache_find_fingerprint(const char *cache_dir, const struct elf *binary, uint64_t stamp,
+                                struct elf_fingerprint *out);
+
 /* Saves the debug file of `binary`, which was mapped from `path`. */
 bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_file,
                               struct elf *binary, const char *path, whet_error *err);
