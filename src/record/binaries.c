@@ -72,7 +72,8 @@ static bool identify(struct record_binaries *binaries, int fd, struct file_ident
         return false;
     *out = (struct file_identity){.build_id = elf_identity(elf)};
     if (elf->build_id.size &&
-        !(binaries->cache_dir && elf_cache_find_fingerprint(binaries->cache_dir, elf, stamp, &out->fingerprint))) {
+        !(binaries->cache_dir &&
+          elf_cache_find_fingerprint(binaries->cache_dir, elf, stamp, &out->fingerprint))) {
         out->fingerprint = elf_fingerprint_of(elf);
         out->fingerprint.stamp = stamp;
     }
@@ -223,7 +224,8 @@ bool record_binaries_recognize(struct record_binaries *binaries, struct stream_r
     struct stat status;
     if (!(map->build_id.size || map->inode) || record->time == 0 ||
         !bytes_starts_with(map->path, "/") || stream_path_is_generated(map->path) ||
-        bytes_ends_with(map->path, MAPS_DELETED) || !path_cache_stat(&binaries->paths, record->pid, map->path, record->time, &status))
+        bytes_ends_with(map->path, MAPS_DELETED) ||
+        !path_cache_stat(&binaries->paths, record->pid, map->path, record->time, &status))
         return false;
     const struct file_identity *file = find_hashed(binaries, elf_file_stamp(&status));
     if (!file || !is_mapped_file(file, map) || (map->inode && map->inode != status.st_ino) ||

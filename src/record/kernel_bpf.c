@@ -54,25 +54,25 @@ static bool read_btf(uint32_t id, byte_buffer *out, whet_error *err)
 static const struct {
     uint8_t fixed, each;
 } AFTER_TYPE[] = {
-    {.fixed = 4}, /* INT */
-    {0},          /* PTR */
+    {.fixed = 4},  /* INT */
+    {0},           /* PTR */
     {.fixed = 12}, /* ARRAY */
-    {.each = 12}, /* STRUCT */
-    {.each = 12}, /* UNION */
-    {.each = 8},  /* ENUM */
-    {0}, /* FWD */
-    {0}, /* TYPEDEF */
-    {0}, /* VOLATILE */
-    {0}, /* CONST */
-    {0}, /* RESTRICT */
-    {0}, /* FUNC */
-    {.each = 8},  /* FUNC_PROTO */
-    {.fixed = 4}, /* VAR */
-    {.each = 12}, /* DATASEC */
-    {0},          /* FLOAT */
-    {.fixed = 4}, /* DECL_TAG */
-    {0},          /* TYPE_TAG */
-    {.each = 12}, /* ENUM64 */
+    {.each = 12},  /* STRUCT */
+    {.each = 12},  /* UNION */
+    {.each = 8},   /* ENUM */
+    {0},           /* FWD */
+    {0},           /* TYPEDEF */
+    {0},           /* VOLATILE */
+    {0},           /* CONST */
+    {0},           /* RESTRICT */
+    {0},           /* FUNC */
+    {.each = 8},   /* FUNC_PROTO */
+    {.fixed = 4},  /* VAR */
+    {.each = 12},  /* DATASEC */
+    {0},           /* FLOAT */
+    {.fixed = 4},  /* DECL_TAG */
+    {0},           /* TYPE_TAG */
+    {.each = 12},  /* ENUM64 */
 };
 
 /* Empty if the type cannot be reached. */
@@ -91,7 +91,8 @@ static whet_bytes name_of_type(whet_bytes btf, uint32_t id)
             break;
         if (at == id)
             return bytes_until_nul(bytes_from(body, (uint64_t)header.str_off + type.name_off));
-        cursor_take(&c, AFTER_TYPE[kind - 1].fixed + AFTER_TYPE[kind - 1].each * BTF_INFO_VLEN(type.info));
+        cursor_take(&c, AFTER_TYPE[kind - 1].fixed +
+                            AFTER_TYPE[kind - 1].each * BTF_INFO_VLEN(type.info));
     }
     return (whet_bytes){0};
 }
@@ -119,10 +120,12 @@ static bool add_program(uint32_t id, struct last_btf *btf, struct loaded_code *o
                                  .func_info = (uintptr_t)types};
     if (!ask(BPF_PROG_GET_FD_BY_ID, id, &info, sizeof info))
         return true;
-    if (info.nr_func_info && info.btf_id != btf->id && !read_btf(btf->id = info.btf_id, &btf->bytes, err))
+    if (info.nr_func_info && info.btf_id != btf->id &&
+        !read_btf(btf->id = info.btf_id, &btf->bytes, err))
         return false;
     for (size_t i = 0; i < MAX_FUNCTIONS && starts[i]; i++) {
-        whet_bytes own = i ? bytes_of("F") : bytes_until_nul((whet_bytes){(uint8_t *)info.name, sizeof info.name});
+        whet_bytes own = i ? bytes_of("F")
+                           : bytes_until_nul((whet_bytes){(uint8_t *)info.name, sizeof info.name});
         if (i < info.nr_func_info)
             own = name_of_type((whet_bytes){btf->bytes.data, btf->bytes.count}, types[i].type_id);
         char name[512];

@@ -79,7 +79,8 @@ bool kernel_lists_generated(whet_bytes symbols, struct loaded_code *out, whet_er
     for (size_t i = 0; ok && i < found.count; i++) {
         struct stream_code piece = found.data[i];
         const struct stream_code *known = loaded_code_find(&exact, piece.start);
-        piece.end = known && known->start == piece.start ? known->end : saturating_add(piece.start, USUAL_SIZE);
+        piece.end = known && known->start == piece.start ? known->end
+                                                         : saturating_add(piece.start, USUAL_SIZE);
         if (i + 1 < found.count)
             piece.end = MIN(piece.end, found.data[i + 1].start);
         ok = loaded_code_add(out, piece, err);

@@ -2,9 +2,11 @@
  * Two direct-mapped caches. */
 #include "record/path_cache.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/table.h"
@@ -31,7 +33,8 @@ bool path_cache_stat(struct path_cache *cache, uint32_t pid, whet_bytes path, ui
     if (root->pid != pid || root->checked <= time) {
         snprintf(name, sizeof name, "/proc/%u/root", pid);
         *root = (struct cached_root){.checked = clock_now(), .pid = pid};
-        root->is_ours = has_our_root(cache, name);
+        /* Most of a build's processes have gone, and /proc is slow to say so. */
+        root->is_ours = (getpgid((pid_t)pid) < 0 && errno == ESRCH) || has_our_root(cache, name);
     }
     if (!root->is_ours) {
         snprintf(name, sizeof name, "/proc/%u/root%.*s", pid, BYTES(path));

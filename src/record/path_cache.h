@@ -2,7 +2,8 @@
  * stat() of the paths that recorded processes map, as each process sees them.
  *
  * A build maps the same few libraries thousands of times a second. The recorder runs behind it, so
- * one look at a path, or at a process's root, serves every mapping that was made before that look. */
+ * one look at a path, or at a process's root, serves every mapping that was made before that look.
+ */
 #pragma once
 
 #include <sys/stat.h>
@@ -20,7 +21,7 @@ struct path_cache {
         uint64_t checked;
         struct stat status;
         char path[256];
-    } paths[128]; /* By the path's hash. */
+    } paths[128];                  /* By the path's hash. */
     uint64_t own_mount, own_inode; /* Of our root, or 0. */
 };
 

@@ -78,7 +78,8 @@ TEST(more_libraries_than_descriptors_keep_their_names)
     check_busy_is_named();
 }
 
-/* The recorder is stopped while the host overflows the ring with mappings, and swaps the libraries. */
+/* The recorder is stopped while the host overflows the ring with mappings, and swaps the libraries.
+ */
 TEST(a_library_that_is_loaded_while_the_ring_is_full_has_no_other_ones_name)
 {
     prepare();

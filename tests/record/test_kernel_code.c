@@ -2,6 +2,7 @@
  * Recording time in BPF programs and kernel modules, which are gone by the time it is read. */
 #include "record/kernel_bpf.h"
 #include "support/fake_machine.h"
+#include "support/stacks.h"
 
 static void build(void)
 {
@@ -99,7 +100,8 @@ TEST(bpf_functions_are_listed_as_kallsyms_has_them)
 {
     build();
     sh("./bpf_spin load spin_early whet record -- sh -c 'grep -F [bpf] /proc/kallsyms >symbols; "
-       "echo $$ >pid; exec sleep 60' >/dev/null 2>&1 & %s", until("test -s pid"));
+       "echo $$ >pid; exec sleep 60' >/dev/null 2>&1 & %s",
+       until("test -s pid"));
     whet_error err;
     CLEANUP(loaded_code_free) struct loaded_code listed = {0};
     bool ok = kernel_bpf_list(&listed, &err);

@@ -195,7 +195,8 @@ static bool add_elf(const char *cache_dir, const struct elf *elf, const char *pa
 }
 
 /* The note is a symbolic link, whose text appears whole or not at all. */
-static bool find_note(const char *cache_dir, const struct elf *binary, uint64_t stamp, char out[PATH_MAX])
+static bool find_note(const char *cache_dir, const struct elf *binary, uint64_t stamp,
+                      char out[PATH_MAX])
 {
     struct elf_cache_member member;
     snprintf(member.name, sizeof member.name, "fp1-%016" PRIx64, stamp);
@@ -208,7 +209,8 @@ bool elf_cache_find_fingerprint(const char *cache_dir, const struct elf *binary,
 {
     char note[PATH_MAX];
     uint8_t text[128];
-    ssize_t size = find_note(cache_dir, binary, stamp, note) ? readlink(note, (char *)text, sizeof text) : 0;
+    ssize_t size =
+        find_note(cache_dir, binary, stamp, note) ? readlink(note, (char *)text, sizeof text) : 0;
     whet_bytes rest = {.data = text, .size = (size_t)MAX(size, 0)};
     *out = (struct elf_fingerprint){.stamp = stamp};
     uint64_t *const words[] = {&out->layout, &out->code, &out->variant, &out->functions};
@@ -236,7 +238,9 @@ bool elf_cache_add_binary(const char *cache_dir, const struct elf *binary,
 {
     if (strcmp(path, "[vdso]") == 0)
         return add_elf(cache_dir, binary, path, "vdso", "vdso", err);
-    return add_elf(cache_dir, binary, path, elf_cache_binary_member(fingerprint).name, "elf", err) && add_note(cache_dir, binary, fingerprint, err);
+    return add_elf(cache_dir, binary, path, elf_cache_binary_member(fingerprint).name, "elf",
+                   err) &&
+           add_note(cache_dir, binary, fingerprint, err);
 }
 
 bool elf_cache_add_debug_file(const char *cache_dir, const struct elf *debug_file,
