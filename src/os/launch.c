@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,8 +26,6 @@ static bool redirect(const int *standard_fds, int *channel)
 static _Noreturn void run_child(int channel, char *const *argv, struct launch_options options)
 {
     char go;
-    if (options.may_be_traced)
-        prctl(PR_SET_PTRACER, getppid());
     if (options.environment)
         environ = (char **)options.environment;
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {

@@ -12,7 +12,6 @@ struct launch_options {
     char *const *environment; /* Ends in NULL. The program is looked up in its PATH. */
     const char *folder;       /* To run in. */
     const int *standard_fds;  /* Three: input, output and error. The caller keeps them. */
-    bool may_be_traced;       /* By any descendant of the caller, which Yama would forbid. */
 };
 
 struct launch {

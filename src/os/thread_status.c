@@ -31,7 +31,6 @@ bool status_read(int fd, struct thread_status *out)
         .parent = (pid_t)strtol(after(text, "\nPPid:"), NULL, 10),
         .tracer = (pid_t)strtol(after(text, "\nTracerPid:"), NULL, 10),
         .threads = strtoull(after(text, "\nThreads:"), NULL, 10),
-        .pending = strtoull(after(text, "\nSigPnd:"), NULL, 16),
         .ignored = strtoull(after(text, "\nSigIgn:"), NULL, 16),
         .caught = strtoull(after(text, "\nSigCgt:"), NULL, 16),
         .sleeps = strtoull(after(text, "\nvoluntary_ctxt_switches:"), NULL, 10),

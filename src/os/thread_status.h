@@ -10,10 +10,10 @@ struct thread_status {
     char name[64];
     char state; /* 'R' for running or ready to, 'S' for asleep, 'Z' for ended. */
     pid_t pid, parent, tracer;
-    uint64_t threads;                  /* In the whole process. */
-    uint64_t pending, ignored, caught; /* Of signal_bit(). `pending` is for this thread alone. */
-    uint64_t sleeps, preemptions;      /* Context switches. A stop counts as a sleep. */
-    uint64_t library_code;             /* KiB of mapped code outside the main program. */
+    uint64_t threads;             /* In the whole process. */
+    uint64_t ignored, caught;     /* Of signal_bit(). */
+    uint64_t sleeps, preemptions; /* Context switches. A stop counts as a sleep. */
+    uint64_t library_code;        /* KiB of mapped code outside the main program. */
 };
 
 /* Opens one of the thread's files in /proc, or returns -1. */

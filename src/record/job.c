@@ -115,9 +115,7 @@ bool record_run(const struct record_job *job, struct record_result *result, whet
     *result = (struct record_result){0};
     struct session s = {.job = job, .result = result, .options = job->options};
     complete_options(&s);
-    struct launch_options launch = job->launch;
-    launch.may_be_traced |= s.options.branches || s.options.ptrace;
-    if (job->argv && !launch_prepare(&s.command, job->argv, &launch, err))
+    if (job->argv && !launch_prepare(&s.command, job->argv, &job->launch, err))
         return announce_end(&s, false, err);
 
     resilience_begin(); /* After the fork, so that the command inherits none of this. */

@@ -42,7 +42,8 @@ static void name_event(struct record_result *result, const struct perf_events *e
                0)
         alike++;
     snprintf(result->event, sizeof result->event, "%s", alike > 1 ? measure.text : first);
-    result->event_omits_kernel = events->list.data[0].attr.exclude_kernel;
+    result->event_omits_kernel =
+        events->list.data[0].attr.exclude_kernel && !result->source.pauses_threads;
     result->has_other_events = events->list.count > alike;
 }
 

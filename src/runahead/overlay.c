@@ -36,6 +36,18 @@ struct overlay_piece *overlay_piece(struct overlay *overlay, uint64_t address)
     return slot;
 }
 
+void overlay_patch(const struct overlay *overlay, uint64_t address, uint8_t *copy, size_t size)
+{
+    for (size_t i = 0; i < overlay->count; i++) {
+        const struct overlay_piece *piece = &overlay->slots[overlay->used_slots[i]];
+        uint64_t start = MAX(address, piece->address);
+        uint64_t end = MIN(address + size, piece->address + OVERLAY_PIECE);
+        if (start < end && (piece->access & OVERLAY_WRITE))
+            memcpy(copy + (start - address), &overlay->bytes[i][start - piece->address],
+                   end - start);
+    }
+}
+
 /* The bytes at `address`, or NULL if `access` is denied. Cuts `*size` at the end of the piece. */
 static uint8_t *find_bytes(struct overlay *overlay, uint64_t address, size_t *size, unsigned access)
 {

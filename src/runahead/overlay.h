@@ -60,6 +60,9 @@ static inline uint8_t *overlay_find_fast(struct overlay *overlay, uint64_t addre
     return NULL;
 }
 
+/* Lays the pieces that have been read so far, with their stores, over a copy of the memory. */
+void overlay_patch(const struct overlay *overlay, uint64_t address, uint8_t *copy, size_t size);
+
 /* Each returns how many leading bytes are accessible. A write changes nothing unless all are. */
 size_t overlay_read(struct overlay *overlay, uint64_t address, void *out, size_t size);
 size_t overlay_write(struct overlay *overlay, uint64_t address, const void *data, size_t size);

@@ -191,6 +191,6 @@ TEST(the_tracer_finds_the_hosts_registers_and_system_calls)
     assert_int_equal(cpu_sampled_registers(), 0xff01ff);
     cpu_registers set = {0};
     cpu_set_call(&set, &call);
-    CHECK(set.orig_rax == 1 && set.rax == 2 && set.rdi == 3 && set.rdx == 5 && set.r10 == 0);
+    CHECK(set.orig_rax == 1 && set.rax == 2 && set.rdi == 3 && set.rdx == 5 && set.r9 == 8);
 }
 #endif

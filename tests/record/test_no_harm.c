@@ -110,6 +110,22 @@ TEST(large_reads_of_zeros_and_random_bytes_are_whole)
     check_scenario("large_reads");
 }
 
+TEST(a_sleeping_thread_is_not_traced)
+{
+    check_scenario("untraced_asleep");
+}
+
+TEST(an_exec_may_end_threads_that_are_being_sampled)
+{
+    check_scenario("exec_among_threads 100");
+}
+
+TEST(calls_that_move_much_data_move_all_of_it)
+{
+    sh("gcc -O2 -D_GNU_SOURCE -o whole_calls $FIXTURES/whole_calls.c && ./whole_calls");
+    sh(IN_TIME "whet record -F 5000 --ptrace -- ./whole_calls");
+}
+
 TEST(a_process_may_serve_its_own_page_faults)
 {
     check_scenario("own_faults");
@@ -158,7 +174,7 @@ static void kill_at_random(const char *victim, const char *afterwards, uint64_t 
         sh("rm -f ready go done; whet record -F 2000 %s -- ./traced until_go 2>log & "
            "trap 'test -e done || { cat log >&2; kill -KILL $(<ready); }' EXIT; %s; "
            "victim=%s; sleep 0.%03d; kill -KILL $victim; touch go; %s && %s",
-           round % 3 ? BY_TRIGGER : BY_TIMER, until("test -s ready"), victim,
+           round % 3 ? RUN_AHEAD : "--ptrace", until("test -s ready"), victim,
            (int)random_below(&seed, 30), until("test -e done"), afterwards);
 }
 
@@ -179,48 +195,55 @@ TEST(a_running_process_outlives_one_recorder_after_another)
     prepare_tracing();
     sh("rm -f ready go done; ./traced until_go & work=$!; "
        "trap 'test -e done || kill -KILL $work' EXIT; %s; for delay in {000..024}; do "
-       "whet record -F 2000 " BY_TRIGGER
+       "whet record -F 2000 " RUN_AHEAD
        " -p $work & sleep 0.$delay; kill -KILL $!; wait $! || (($? == 137)); "
        "%s; done; touch go; %s && wait $work",
        until("test -s ready"), until("grep -q 'TracerPid:.0' /proc/$work/status"),
        until("test -e done"));
 }
 
-TEST(a_program_that_checks_for_leaks_is_let_go_with_a_warning)
+TEST(a_program_that_checks_for_leaks_is_left_alone_with_a_warning)
 {
-    sh("echo 'int main(void) { return 7; }' | gcc -fsanitize=address -x c -o checked -");
-    FOR_EACH_METHOD(flags)
-    {
-        struct outcome run = attempt("whet record %s -- ./checked", flags);
-        assert_int_equal(run.status, 7);
-        CHECK_CONTAINS(run.err, "checked has LeakSanitizer");
-    }
-    struct outcome run =
-        attempt("whet record " BY_TRIGGER " -- env ASAN_OPTIONS=detect_leaks=0 ./checked");
+    sh("echo '#include <time.h>\nint main(void) { while (clock() < 200000); return 7; }' | "
+       "gcc -fsanitize=address -x c -o checked -");
+    struct outcome run = attempt("whet record -F 1000 --ptrace -- ./checked");
+    assert_int_equal(run.status, 7);
+    CHECK_CONTAINS(run.err, "checked has LeakSanitizer");
+    run = attempt("whet record -F 1000 --ptrace -- env ASAN_OPTIONS=detect_leaks=0 ./checked");
     assert_int_equal(run.status, 7);
     CHECK_LACKS(run.err, "LeakSanitizer");
 }
 
-TEST(a_setuid_program_is_said_to_lose_its_privilege)
+/* The long argument makes each exec slow to begin, so that many meet a sample. */
+TEST(a_setuid_program_keeps_its_privilege)
 {
     prepare_tracing();
-    sh("install -m 4755 /bin/true user/privileged");
-    FOR_EACH_METHOD(flags)
-    {
-        struct outcome run = attempt(IN_USER_FOLDER "./whet record %s -- ./privileged", flags);
-        assert_int_equal(run.status, 0);
-        CHECK_CONTAINS(run.err, "ran without its privilege");
-    }
+    sh("install -m 4755 traced user/privileged");
+    sh(IN_USER_FOLDER
+       "./whet record -F 5000 --ptrace -- sh -c 'long=$(printf %%0100000d 0); "
+       "for round in $(seq 200); do ./privileged privileged $long $long || exit; done'");
 }
 
 TEST(a_process_that_is_traced_already_is_refused)
 {
     prepare_tracing();
-    char *message = sh("rm -f ready go done; whet record --ptrace -- ./traced until_go & "
-                       "trap 'touch go; wait' EXIT; %s; "
-                       "status=0; whet record -o second.data " BY_TRIGGER
-                       " -p $(<ready) 2>&1 || status=$?; ((status == 1))",
-                       until("test -s ready"));
+    char *message =
+        sh("rm -f ready; ./traced debugger & trap 'kill $!' EXIT; %s; status=0; "
+           "whet record -o second.data --ptrace -p $(<ready) 2>&1 || status=$?; ((status == 1))",
+           until("test -s ready"));
     CHECK_CONTAINS(message, "perhaps a debugger, does already");
-    sh("test -e done && ! test -e second.data");
+    sh("! test -e second.data");
+}
+
+/* The recorder is then both the command's parent and its tracer. */
+TEST(all_this_holds_under_yama_too)
+{
+    prepare_tracing();
+    static const char *const scenarios[] = {"job_control", "churn", "large_write",
+                                            "exec_among_threads 30"};
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++)
+        sh(IN_TIME AS_UNDER_YAMA "whet record -F 2000 --ptrace -- ./traced %s", scenarios[i]);
+    for (int round = 0; round < 10; round++)
+        assert_int_equal(
+            attempt(AS_UNDER_YAMA "whet record -F 20000 --ptrace -- sh -c 'exit 42'").status, 42);
 }

@@ -63,8 +63,8 @@ static void check_rotation(struct record_options options)
     whet_error err;
     struct launch command;
     build_workload("workload", "gcc -O2");
-    CHECK_OK(launch_prepare(&command, (char *[]){"./workload", "shares", "30000", NULL},
-                            &(struct launch_options){.may_be_traced = true}, &err));
+    CHECK_OK(
+        launch_prepare(&command, (char *[]){"./workload", "shares", "30000", NULL}, NULL, &err));
     options.output = paths[0];
     options.command_line = (char *[]){NULL};
     options.pids = &command.pid;

@@ -5,8 +5,6 @@
 #include "support/recording.h"
 #include "support/traced.h"
 
-#define SMALL_STACKS " --stack-size 8192" /* So that none is lost on a busy machine. */
-
 /* Of perf.data's branches, those that are from an address in a span of time. */
 struct branches {
     size_t count;
@@ -55,101 +53,76 @@ static size_t threads_with_branches(const char *path)
 
 TEST(new_threads_are_followed_and_named)
 {
-    FOR_EACH_METHOD(flags)
-    {
-        record_traced(flags, "./workload threads 100");
-        char *stacks = folded("--root thread");
-        CHECK(samples_matching(stacks, "^left;[^;]*clone.*;worker;spin") > 0);
-        CHECK(samples_matching(stacks, "^right;[^;]*clone.*;worker;spin") > 0);
-        CHECK(threads_with_branches("perf.data") >= 2);
-    }
+    record_traced(RUN_AHEAD, "./workload threads 100");
+    char *stacks = folded("--root thread");
+    CHECK(samples_matching(stacks, "^left;[^;]*clone.*;worker;spin") > 0);
+    CHECK(samples_matching(stacks, "^right;[^;]*clone.*;worker;spin") > 0);
+    CHECK(threads_with_branches("perf.data") >= 2);
 }
 
 TEST(forks_and_execs_are_followed)
 {
     build_workload("other", "gcc -O2 -Dthree_quarters=in_other");
-    FOR_EACH_METHOD(flags)
-    {
-        record_traced(flags, "./workload family 100");
-        char *stacks = folded("--root process");
-        CHECK(samples_matching(stacks, "^workload;_start;.*;in_forked_child;spin") > 0);
-        CHECK(samples_matching(stacks, "^other;_start;.*;shares;in_other;") > 0);
-    }
+    record_traced(RUN_AHEAD, "./workload family 100");
+    char *stacks = folded("--root process");
+    CHECK(samples_matching(stacks, "^workload;_start;.*;in_forked_child;spin") > 0);
+    CHECK(samples_matching(stacks, "^other;_start;.*;shares;in_other;") > 0);
 }
 
 TEST(an_exec_from_another_thread_is_followed)
 {
-    FOR_EACH_METHOD(flags)
-    {
-        record_traced(flags, "./traced exec_from_thread ./workload shares 100");
-        char *stacks = folded("--root process");
-        CHECK(samples_matching(stacks, "^traced;.*;run_arguments;") > 0);
-        CHECK(samples_matching(stacks, "^workload;_start;.*;three_quarters;") > 0);
-    }
+    record_traced(RUN_AHEAD, "./traced exec_from_thread ./workload shares 100");
+    char *stacks = folded("--root process");
+    CHECK(samples_matching(stacks, "^traced;.*;run_arguments;") > 0);
+    CHECK(samples_matching(stacks, "^workload;_start;.*;three_quarters;") > 0);
 }
 
 TEST(a_thread_that_outlives_the_first_is_sampled)
 {
-    FOR_EACH_METHOD(flags)
-    {
-        record_traced(flags, "./traced leaderless");
-        CHECK(samples_matching(folded(""), "clone.*;work_for_a_while;work") > 0);
-    }
+    record_traced(RUN_AHEAD, "./traced leaderless");
+    CHECK(samples_matching(folded(""), "clone.*;work_for_a_while;work") > 0);
 }
 
 TEST(threads_that_block_every_signal_are_sampled)
 {
-    FOR_EACH_METHOD(flags)
-    {
-        record_traced(flags, "./traced masked");
-        CHECK(samples_matching(folded(""), "clone.*;work_for_a_while;work") > 0);
-    }
+    record_traced(RUN_AHEAD, "./traced masked");
+    CHECK(samples_matching(folded(""), "clone.*;work_for_a_while;work") > 0);
 }
 
 /* Each of the hundred children runs for 2 ms, and a period is 5 ms. */
 TEST(processes_shorter_than_a_period_get_bursts)
 {
     prepare_tracing();
-    FOR_EACH_METHOD(flags)
-    {
-        sh("whet record -F 200 %s -- ./workload brief 200", flags);
-        CHECK(threads_with_branches("perf.data") >= 10);
-    }
+    sh("whet record -F 200 %s -- ./workload brief 200", RUN_AHEAD);
+    CHECK(threads_with_branches("perf.data") >= 10);
 }
 
 TEST(attaching_covers_threads_and_children_old_and_new)
 {
     prepare_tracing();
-    FOR_EACH_METHOD(flags)
-    {
-        sh("rm -f ready go p.data; ./workload service 100 & %s; "
-           "whet record -o p.data -F 1000 %s -p $! & %s; touch go; wait $!",
-           until("test -e ready"), flags, until("test -e p.data"));
-        char *stacks = folded("p.data --root thread");
-        CHECK(samples_matching(stacks, "^early;.*;await_go;worker;spin") > 0);
-        CHECK(samples_matching(stacks, "^late;.*;worker;spin") > 0);
-        CHECK(samples_matching(stacks, ";service;in_forked_child;spin") > 0);
-    }
+    sh("rm -f ready go p.data; ./workload service 100 & %s; "
+       "whet record -o p.data -F 1000 %s -p $! & %s; touch go; wait $!",
+       until("test -e ready"), RUN_AHEAD, until("test -e p.data"));
+    char *stacks = folded("p.data --root thread");
+    CHECK(samples_matching(stacks, "^early;.*;await_go;worker;spin") > 0);
+    CHECK(samples_matching(stacks, "^late;.*;worker;spin") > 0);
+    CHECK(samples_matching(stacks, ";service;in_forked_child;spin") > 0);
 }
 
 TEST(a_duration_leaves_the_process_running_and_untraced)
 {
     prepare_tracing();
-    FOR_EACH_METHOD(flags)
-    {
-        sh("rm -f ready go done; ./traced until_go & work=$!; "
-           "trap 'test -e done || kill -KILL $work' EXIT; %s; "
-           "whet record -F 2000 --duration 0.4 %s -p $work; "
-           "grep -q 'TracerPid:.0' /proc/$work/status; touch go; %s && wait $work",
-           until("test -s ready"), flags, until("test -e done"));
-        CHECK(threads_with_branches("perf.data") > 0);
-    }
+    sh("rm -f ready go done; ./traced until_go & work=$!; "
+       "trap 'test -e done || kill -KILL $work' EXIT; %s; "
+       "whet record -F 2000 --duration 0.4 %s -p $work; "
+       "grep -q 'TracerPid:.0' /proc/$work/status; touch go; %s && wait $work",
+       until("test -s ready"), RUN_AHEAD, until("test -e done"));
+    CHECK(threads_with_branches("perf.data") > 0);
 }
 
-/* The timer ticks on the wall, so only periods, and not counts, are shares of CPU time. */
-TEST(the_timer_gives_whole_stacks_in_their_shares)
+TEST(ptrace_gives_whole_stacks_in_their_shares)
 {
-    record_traced("--ptrace" SMALL_STACKS, "./workload shares 600");
+    record_traced("--ptrace", "./workload shares 600");
     char *stacks = sh("whet convert --to folded");
     CHECK_SHARE(stacks, "^_start;.*;main;shares;three_quarters;inlined_part;spin", 68, 82);
     CHECK_SHARE(stacks, "^_start;.*;main;shares;one_quarter;spin", 18, 32);
@@ -167,7 +140,7 @@ TEST(a_late_library_is_known_as_soon_as_it_is_among_the_callers)
 
 TEST(the_summary_says_how_branches_were_found)
 {
-    CHECK_CONTAINS(record_traced(BY_TRIGGER, "./workload shares 40").err, "found by running ahead");
+    CHECK_CONTAINS(record_traced(RUN_AHEAD, "./workload shares 40").err, "found by running ahead");
     bool has_hardware = attempt("whet record --branches=hardware true").status == 0;
     CHECK_CONTAINS(record_traced("--branches", "./workload shares 40").err,
                    has_hardware ? "from the hardware" : "found by running ahead");
@@ -185,7 +158,7 @@ TEST(flags_that_do_not_fit_are_refused_before_the_command_runs)
         {"--overhead 5", "--overhead is for --branches and --ptrace", 2},
         {"--ptrace --overhead 101", "--overhead", 2},
         {"--ptrace -e page-faults", "--ptrace samples only cpu-clock", 1},
-        {BY_TRIGGER " -e page-faults", "running ahead samples only cpu-clock", 1},
+        {RUN_AHEAD " -e page-faults", "running ahead samples only cpu-clock", 1},
         {"--ptrace --cgroup whet-test-absent", "needs a command or -p", 1},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -197,35 +170,89 @@ TEST(flags_that_do_not_fit_are_refused_before_the_command_runs)
     assert_int_equal(attempt("whet record --ptrace -- ./absent").status, 127);
 }
 
-#define DENIED IN_USER_FOLDER "./refusing perf_event_open ./whet record "
+#define DENIED IN_USER_FOLDER "./refusing perf_event_open "
+#define FALLBACK "so whet is sampling through ptrace\n"
 
-TEST(a_denial_names_both_ways_out)
+TEST(where_perf_events_are_denied_ptrace_stands_in)
 {
     prepare_tracing();
-    static const char *const commands[] = {"./refusing perf_event_open whet record", DENIED,
-                                           DENIED "--branches", DENIED BY_TRIGGER};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        struct outcome run = attempt("%s -- true", commands[i]);
-        assert_int_equal(run.status, 1);
-        CHECK_CONTAINS(run.err, "kernel.perf_event_paranoid");
-        CHECK_CONTAINS(run.err, "--ptrace");
+    static const struct {
+        const char *flags;
+        bool says_so, has_branches;
+    } cases[] = {
+        {"", true, false},
+        {"-F 1000 --branches", true, true},
+        {"-F 1000 --ptrace", false, false},
+        {"-F 1000 " RUN_AHEAD, false, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct outcome run =
+            attempt(DENIED "./whet record %s -- ./workload shares 300", cases[i].flags);
+        assert_int_equal(run.status, 0);
+        assert_int_equal(strstr(run.err, FALLBACK) != NULL, cases[i].says_so);
+        CHECK(samples_matching(folded("user/perf.data"), "^_start;.*;three_quarters;") > 0);
+        assert_int_equal(threads_with_branches("user/perf.data"), cases[i].has_branches);
     }
 }
 
-TEST(the_timer_needs_neither_perf_events_nor_privilege)
+TEST(ptrace_does_not_stand_in_for_another_event)
 {
     prepare_tracing();
-    for (int branches = 0; branches < 2; branches++) {
-        sh(DENIED "-F 1000 --ptrace %s -- ./workload shares 100", branches ? "--branches" : "");
-        CHECK(samples_matching(folded("user/perf.data"), "^_start;.*;three_quarters;") > 0);
-        assert_int_equal(threads_with_branches("user/perf.data"), branches);
+    struct outcome run = attempt(DENIED "./whet record -e page-faults -- true");
+    assert_int_equal(run.status, 1);
+    CHECK_CONTAINS(run.err, "kernel.perf_event_paranoid");
+    CHECK_LACKS(run.err, FALLBACK);
+}
+
+/* LeakSanitizer needs ptrace too. */
+TEST(where_both_are_denied_the_error_names_both)
+{
+    prepare_tracing();
+    struct outcome run = attempt(
+        DENIED "env ASAN_OPTIONS=detect_leaks=0 ./refusing ptrace ./whet record -- touch ran");
+    assert_int_equal(run.status, 1);
+    CHECK_CONTAINS(run.err, "kernel.perf_event_paranoid");
+    CHECK_CONTAINS(run.err, "kernel.yama.ptrace_scope");
+    sh("! test -e user/ran");
+}
+
+/* The stacks are 1 MiB deep, and most of their pages are never touched. */
+TEST(deep_stacks_are_whole)
+{
+    FOR_EACH_METHOD(flags)
+    {
+        struct outcome run = record_traced(flags, "./traced deep_stacks");
+        CHECK_LACKS(run.err, "lost");
+        char *stacks = sh(
+            "whet convert --to folded | grep ';at_the_bottom' | sed -E 's/(descend;){128}/DEEP;/'");
+        CHECK(samples_matching(stacks, "^_start;.*;deep_stacks;go_deep;DEEP;at_the_bottom") > 0);
+        CHECK(samples_matching(stacks, ";start_thread;go_deep;DEEP;at_the_bottom") > 0);
+        CHECK(samples_matching(stacks, ";start_thread;.*;DEEP;.*;in_handler;at_the_bottom") > 0);
+        CHECK_SHARE(stacks, "^(_start|[^;]*clone[^;]*);.*;go_deep;DEEP;", 100, 100);
     }
+}
+
+TEST(an_orphan_is_sampled_and_reaped)
+{
+    record_traced("--ptrace", "./traced orphan");
+    CHECK(samples_matching(folded(""), ";orphan;.*work_for_a_while;work") > 0);
+}
+
+TEST(under_yama_the_tracer_is_a_thread_of_the_commands_parent)
+{
+    prepare_tracing();
+    CHECK_CONTAINS(sh(AS_UNDER_YAMA "whet record --ptrace -- sh -c 'cat /proc/$PPID/task/*/comm'"),
+                   "sample-tracer");
+    sh(AS_UNDER_YAMA "whet record -F 2000 " RUN_AHEAD " -- ./workload threads 100");
+    CHECK(threads_with_branches("perf.data") >= 2);
+    sh(AS_UNDER_YAMA "whet record -F 2000 --ptrace -- ./traced orphan");
+    CHECK(samples_matching(folded(""), ";orphan;.*work_for_a_while;work") > 0);
 }
 
 TEST(an_ordinary_user_runs_ahead)
 {
     prepare_tracing();
-    sh(IN_USER_FOLDER "./whet record -F 1000 " BY_TRIGGER " -- ./workload shares 100");
+    sh(IN_USER_FOLDER "./whet record -F 1000 " RUN_AHEAD " -- ./workload shares 100");
     assert_int_equal(threads_with_branches("user/perf.data"), 1);
 }
 
@@ -233,7 +260,7 @@ static struct branches branches_before_access(const char *launcher, const char *
 {
     prepare_tracing();
     struct branches found = branches_from(
-        sh("%s whet record -F 4000 " BY_TRIGGER " -- ./traced accesses %s", launcher, kind));
+        sh("%s whet record -F 4000 " RUN_AHEAD " -- ./traced accesses %s", launcher, kind));
     if (found.count == 0)
         FAIL("no burst reached the access of kind %s", kind);
     return found;
@@ -255,55 +282,31 @@ TEST(bursts_end_at_protected_memory_and_the_kernels_clock)
 TEST(an_older_kernel_gives_the_same_from_the_text_of_the_maps)
 {
     check_accesses("./refusing map_query");
-    sh("./refusing map_query whet record -F 1000 " BY_TRIGGER " -- ./workload threads 100");
+    sh("./refusing map_query whet record -F 1000 " RUN_AHEAD " -- ./workload threads 100");
     CHECK(samples_matching(folded(""), "clone.*;worker;spin") > 0);
 }
 
 TEST(rewritten_code_has_its_new_branches)
 {
-    FOR_EACH_METHOD(flags)
-    {
-        char *rest = record_traced(flags, "./traced rewritten").out;
-        uint64_t code = strtoull(rest, &rest, 16), changed = strtoull(rest, NULL, 10);
-        CHECK(branches_between(code + 2, 0, changed).count > 0);
-        CHECK(branches_between(code + 5, 0, changed).count == 0);
-        CHECK(branches_between(code + 2, changed, UINT64_MAX).count == 0);
-        CHECK(branches_between(code + 5, changed, UINT64_MAX).count > 0);
-    }
+    char *rest = record_traced(RUN_AHEAD, "./traced rewritten").out;
+    uint64_t code = strtoull(rest, &rest, 16), changed = strtoull(rest, NULL, 10);
+    CHECK(branches_between(code + 2, 0, changed).count > 0);
+    CHECK(branches_between(code + 5, 0, changed).count == 0);
+    CHECK(branches_between(code + 2, changed, UINT64_MAX).count == 0);
+    CHECK(branches_between(code + 5, changed, UINT64_MAX).count > 0);
 }
 
 TEST(no_burst_starts_in_a_restartable_sequence)
 {
-    FOR_EACH_METHOD(flags)
-    {
-        struct outcome run = record_traced(text("-v %s", flags), "./traced restartable");
-        CHECK_CONTAINS(run.err, " pauses of ");
-        assert_int_equal(branches_from(run.out).count, 0);
-    }
+    struct outcome run = record_traced("-v " RUN_AHEAD, "./traced restartable");
+    CHECK_CONTAINS(run.err, " pauses of ");
+    assert_int_equal(branches_from(run.out).count, 0);
 }
 
 TEST(bursts_end_in_a_spin_wait)
 {
-    FOR_EACH_METHOD(flags)
-    {
-        CHECK_CONTAINS(record_traced(text("-v %s", flags), "./traced spin_wait").err,
-                       "in a loop that waits for another thread");
-    }
-}
-
-/* Its trigger is opened anew for each period. */
-TEST(a_thread_that_switches_often_keeps_its_share_while_its_trigger_rests)
-{
-    sh("gcc -O1 -fno-inline -pthread $FIXTURES/switching.c -o switching");
-    sh("whet record " BY_TRIGGER " -F 200 -- ./switching");
-    CHECK_SHARE(folded("perf.data"), ";restless", 30, 70);
-    /* How often the tracer has fewer events open than it has threads to watch. */
-    char *counts =
-        sh("whet record " BY_TRIGGER " -F 200 -- bash -c './switching & tracer=$(pgrep -P "
-           "$PPID sample-tracer); while kill -0 $!; do sleep 0.02; ls -l /proc/$tracer/fd >fds; "
-           "echo $(grep -c perf_event fds) $(grep -c status fds); done' | "
-           "awk '$1 < $2' | wc -l");
-    CHECK(strtol(counts, NULL, 10) >= 5);
+    CHECK_CONTAINS(record_traced("-v " RUN_AHEAD, "./traced spin_wait").err,
+                   "in a loop that waits for another thread");
 }
 
 /* The copy is too small to unwind far, so the rest must come from the frame pointers. */

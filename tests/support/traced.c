@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-const char *const tracing_methods[] = {BY_TRIGGER, BY_TIMER, NULL};
+const char *const tracing_methods[] = {RUN_AHEAD, "--ptrace", NULL};
 
 void prepare_tracing(void)
 {

@@ -1,8 +1,18 @@
 /* SPDX-License-Identifier: MIT
- * The table of sources, and the fallback from branch hardware to running ahead. */
+ * The table of sources, and the fallbacks: from branch hardware to running ahead, and from perf
+ * events to ptrace. */
+#include <errno.h>
+
+#include "base/file.h"
 #include "base/setting.h"
+#include "record/sources/events/attributes.h"
 #include "record/sources/events/plan.h"
 #include "record/sources/trace/tracer.h"
+
+enum {
+    /* In percent. It gives a plain profile about as many samples as perf events would. */
+    OVERHEAD_IN_PLACE_OF_EVENTS = 5,
+};
 
 extern const struct source_type sampler_source, tracer_source;
 
@@ -19,6 +29,12 @@ static const struct source_row {
     {.type = &tracer_source, .is_asked_for = asks_for_tracing},
     {.type = &sampler_source},
 };
+
+static bool tracing_can_serve(const struct record_options *options)
+{
+    whet_error ignored;
+    return tracer_accepts(options, &ignored);
+}
 
 /* Changes `options` to running ahead if the hardware cannot serve. Where the machine has the
  * hardware but withholds it, `withheld` says why. */
@@ -39,29 +55,71 @@ static bool choose_branches(struct record_options *options, whet_error *withheld
                          "the kernel offers no branch hardware for that here, and %s",
                          err->message);
     *withheld = *err;
-    return options->pid_count && (!options->event_count || tracer_has_event(options->events[0]));
+    return tracing_can_serve(options);
 }
 
-struct source *source_open(const struct record_options *options, const whet_warnings *warnings,
-                           whet_error *err)
+/* Tries the event that needs the least privilege. If the kernel denies it, errno says how. */
+static bool are_events_denied(void)
 {
-    struct record_options settled = *options;
-    whet_error withheld = {.status = WHET_OK};
-    if (options->branches && !asks_for_tracing(options) &&
-        !choose_branches(&settled, &withheld, err))
-        return NULL;
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof attr,
+                                   .config = PERF_COUNT_SW_CPU_CLOCK,
+                                   .disabled = 1,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1};
+    AUTO_CLOSE int fd = record_open_event(&attr, 0, -1, 0);
+    return fd < 0 && (errno == EACCES || errno == EPERM || errno == ENOSYS);
+}
+
+static struct source *open_row(const struct record_options *options, const whet_warnings *warnings,
+                               whet_error *err)
+{
     const struct source_row *row = sources, *last = &sources[COUNT_OF(sources) - 1];
-    while (row != last && !row->is_asked_for(&settled))
+    while (row != last && !row->is_asked_for(options))
         row++;
     struct source *source = heap_allocate(1, row->type->size, err);
     if (!source)
         return NULL;
     *source = (struct source){.type = row->type, .ready = -1};
-    if (!source->type->open(source, &settled, warnings, err)) {
-        source_close(source);
+    if (source->type->open(source, options, warnings, err))
+        return source;
+    source_close(source);
+    return NULL;
+}
+
+static struct source *open_in_place_of_events(struct record_options options, int denial,
+                                              const whet_warnings *warnings, whet_error *err)
+{
+    options.ptrace = true;
+    if (!options.branches)
+        options.overhead = OVERHEAD_IN_PLACE_OF_EVENTS;
+    struct source *source = open_row(&options, warnings, err);
+    if (source)
+        warning(warnings, "perf events are denied here, so whet is sampling through ptrace");
+    else
+        error_format(
+            err, err->status,
+            "perf events are denied (%s), and ptrace failed: %s. Run as root, or allow one of "
+            "them: for perf events, set kernel.perf_event_paranoid to at most 2; for ptrace, set "
+            "kernel.yama.ptrace_scope to 0; in a container, allow the system call",
+            strerror(denial), err->message);
+    return source;
+}
+
+struct source *source_open(const struct record_options *options, const whet_warnings *warnings,
+                           whet_error *err)
+{
+    if (asks_for_tracing(options))
+        return open_row(options, warnings, err);
+    if (options->branches != RECORD_BRANCHES_HARDWARE && tracing_can_serve(options) &&
+        are_events_denied())
+        return open_in_place_of_events(*options, errno, warnings, err);
+    whet_error withheld = {.status = WHET_OK};
+    struct record_options settled = *options;
+    if (options->branches && !choose_branches(&settled, &withheld, err))
         return NULL;
-    }
-    if (withheld.status != WHET_OK)
+    struct source *source = open_row(&settled, warnings, err);
+    if (source && withheld.status != WHET_OK)
         warning(warnings, "running ahead instead of using the branch hardware: %s",
                 withheld.message);
     return source;

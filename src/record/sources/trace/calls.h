@@ -1,38 +1,31 @@
 /* SPDX-License-Identifier: MIT
- * Mends the blocking system calls that only tracing has interrupted.
+ * Mends a system call that the tracer's stop has interrupted.
  *
- * A traced thread is woken even by the signals that it ignores, and by the tracer's stops. The
- * kernel then restarts most calls, but fails some with EINTR and cuts transfers short (signal(7)).
- * The tracer restarts such a call, follows it to its end, and enforces the rest of its timeout. */
+ * Only a running thread is stopped, but it may be running in the kernel. The kernel then restarts
+ * most calls, but fails some with EINTR and cuts transfers short (signal(7)). A call that failed is
+ * restarted, and needs no more attention. A transfer is restarted for the rest of its data, and is
+ * followed to its end, where the program gets its own arguments back and the sum of the results. */
 #pragma once
 
 #include "record/sources/trace/cpu.h"
 
-enum call_state {
-    CALL_NONE,
-    CALL_RESTARTING, /* The thread is set to enter the call again. */
-    CALL_RUNNING,    /* The thread has entered the call again. */
-    CALL_EXCUSED,    /* Job control interrupted the call, as it would have without tracing. */
-};
-
-/* A thread's call that is being restarted. Unless it is zeroed, resume with PTRACE_SYSCALL. */
+/* A call that is being followed. Zeroed, there is none. */
 struct mended_call {
-    enum call_state state;
-    cpu_registers interrupted; /* What the program would have seen without the mending. */
-    bool is_transfer;  /* Its arguments are changed, and must be restored before detaching. */
-    uint64_t deadline; /* When its timeout expires; 0 for never. */
-    long timed_out;    /* The result to give at the deadline. */
+    enum {
+        CALL_NONE,
+        CALL_RESTARTING, /* The thread is set to enter the call again. */
+        CALL_RUNNING,    /* The thread has entered the call again. */
+        CALL_PAUSED,     /* A part is done, and the thread is to stop once more for the next. */
+    } state;
+    cpu_registers interrupted; /* What the program would see if the mending ended here. */
 };
 
-/* Whether the stopped thread is leaving a call that may need mending. */
-bool call_is_cut(const cpu_registers *registers);
+/* For a stop that only tracing caused. Unless `state` is then CALL_NONE, stay attached and resume
+ * the thread with PTRACE_SYSCALL, as after the other functions. */
+void call_mend(struct mended_call *mended, pid_t pid, pid_t tid, const cpu_registers *registers);
 
-/* Restarts the call, at a stop that only tracing caused. The call began at `start` or before. */
-void call_mend(struct mended_call *mended, pid_t pid, pid_t tid, const cpu_registers *registers,
-               uint64_t start);
+/* Leaves the call interrupted, as a signal or a stop of the job would have without tracing. */
+void call_give_up(struct mended_call *mended, pid_t tid);
 
-/* Leaves the call interrupted, since a signal or a stop of the job would have done so anyway. */
-void call_let_fail(struct mended_call *mended, pid_t tid, bool job_stopped);
-
-/* Handles a stop at the entry to or the exit from a system call. */
+/* Handles a stop at the entry to or the exit from the call. */
 void call_follow(struct mended_call *mended, pid_t tid);

@@ -5,27 +5,24 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "record/sources/trace/stack.h"
 #include "runahead/timing.h"
 
 enum {
     BURST_TICKS = 16384 * TIMING_CYCLE,
     FIRST_PIECES = 256,
     BRANCHES_IN_A_SAMPLE = 1024,
-    OTHER_FIELDS = 256, /* In bytes: a sample apart from its chain, branches and stack copy. */
     /* llvm-profgen takes a leaf further than this from the newest branch for a torn sample. */
     FURTHEST_LEAF = 0xff,
 };
 
 struct capture {
-    struct channel *channel;
+    struct outbox *outbox;
     struct runahead *runahead; /* NULL without branches. */
-    size_t stack_size;
-    struct encoder encoded;
-    size_t count;
+    struct stack_source stack;
     struct runahead_branch branches[BRANCHES_IN_A_SAMPLE];
     struct stream_branch newest_first[BRANCHES_IN_A_SAMPLE];
     struct stream_frame frames[PERF_MAX_STACK_DEPTH];
-    uint8_t stack[RECORD_MAX_COPY];
     struct overlay memory;
 };
 
@@ -58,7 +55,7 @@ struct perf_event_attr capture_attributes(const struct record_options *options)
     return attr;
 }
 
-struct capture *capture_open(const struct record_options *options, struct channel *channel,
+struct capture *capture_open(const struct record_options *options, struct outbox *outbox,
                              whet_error *err)
 {
     struct capture *c = heap_new(struct capture, 1, err);
@@ -66,10 +63,13 @@ struct capture *capture_open(const struct record_options *options, struct channe
         return NULL;
     /* Takes the page faults now, instead of while the first threads are stopped. */
     explicit_bzero(c, offsetof(struct capture, memory.bytes[FIRST_PIECES]));
-    c->channel = channel;
-    c->stack_size = capture_attributes(options).sample_stack_user;
+    c->outbox = outbox;
+    size_t asked = capture_attributes(options).sample_stack_user;
+    c->stack = (struct stack_source){
+        .overlay = &c->memory,
+        .limit = asked == RECORD_MAX_COPY && options->stitch ? STACK_DEEPEST : asked};
     if (!options->branches ||
-        (c->runahead = runahead_open(&(whet_warnings){channel_warn, channel}, err)))
+        (c->runahead = runahead_open(&(whet_warnings){channel_warn, outbox->channel}, err)))
         return c;
     free(c);
     return NULL;
@@ -83,7 +83,7 @@ static size_t follow_frame_pointers(struct capture *c, struct cpu_sample at)
     c->frames[depth++] = (struct stream_frame){.address = at.pc, .exact = true};
     uintptr_t link[2] = {at.frame}; /* A frame record: a frame pointer and a return address. */
     const uint64_t offset = (uint64_t)arch_of_host()->record_offset;
-    const size_t size = sizeof link, most = c->stack_size ? COUNT_OF(c->frames) : 0;
+    const size_t size = sizeof link, most = c->stack.limit ? COUNT_OF(c->frames) : 0;
     while (depth < most && overlay_read(&c->memory, link[0] + offset, link, size) == size)
         c->frames[depth++] = (struct stream_frame){.address = link[1]};
     return depth;
@@ -107,14 +107,11 @@ static void add_sample(struct capture *c, struct stream_record record,
         .values = {.data = (const uint8_t *)at.words, .size = sizeof at.words}};
     sample->frames = c->frames;
     sample->depth = follow_frame_pointers(c, at);
-    size_t room = PERF_MAX_RECORD_SIZE - OTHER_FIELDS - 8 * (1 + sample->depth) -
-                  branch_count * sizeof *sample->branches;
-    sample->stack_copy.data = c->stack;
-    sample->stack_copy.size = overlay_read(&c->memory, at.sp, c->stack, MIN(c->stack_size, room));
-    if (perf_record_encode(&c->encoded, c->channel->sample_type, &record))
-        c->count++;
-    else
-        c->channel->lost++;
+    space_region(c->stack.space, at.pc); /* So that its mapping is announced. */
+    space_announce(c->stack.space, true);
+    if (c->stack.limit)
+        stack_copy(&c->stack, &at, &c->outbox->encoded);
+    outbox_add(c->outbox, &record);
 }
 
 /* The kernel will abort a restartable sequence when the thread goes on (linux/rseq.h). */
@@ -171,40 +168,51 @@ static void run_ahead(struct capture *c, struct stream_record record, cpu_regist
         record.sample.period = left - later;
         left = later;
         add_sample(c, record, &registers, burst.count);
-        c->channel->totals.branches += burst.count;
+        c->outbox->channel->totals.branches += burst.count;
     } while (burst.end == RUNAHEAD_NO_ROOM);
-    count_burst(&c->channel->totals, &burst);
+    count_burst(&c->outbox->channel->totals, &burst);
 }
 
-void capture_take(struct capture *c, struct space *space, pid_t tid, const cpu_registers *registers,
-                  uint64_t time, uint64_t period)
+static struct stream_record sample_of(const struct capture_subject *subject, uint8_t mode)
 {
-    struct stream_record record = {.kind = STREAM_SAMPLE,
-                                   .mode = STREAM_MODE_USER,
-                                   .pid = (uint32_t)space->pid,
-                                   .tid = (uint32_t)tid,
-                                   .cpu = STREAM_NOBODY,
-                                   .time = time,
-                                   .sample.period = period};
-    overlay_reset(&c->memory, space_enter(space, tid, time));
-    c->encoded.bytes.count = c->count = 0;
-    c->encoded.failed = false;
-    uint64_t pc = cpu_get_sample(registers).pc;
-    overlay_piece(&c->memory, pc); /* So that its mapping is announced. */
+    return (struct stream_record){.kind = STREAM_SAMPLE,
+                                  .mode = mode,
+                                  .pid = (uint32_t)subject->space->pid,
+                                  .tid = (uint32_t)subject->tid,
+                                  .cpu = (uint32_t)subject->cpu,
+                                  .time = subject->time,
+                                  .sample.period = subject->period};
+}
+
+void capture_take(struct capture *c, const struct capture_subject *subject,
+                  const cpu_registers *registers)
+{
+    /* Mappings that are found once the thread runs again are dated `time`, so before the sample. */
+    struct stream_record record = sample_of(subject, STREAM_MODE_USER);
+    record.time++;
+    c->stack.space = subject->space;
+    c->stack.first_stack = subject->first_stack;
+    overlay_reset(&c->memory, space_enter(subject->space, subject->tid, subject->time));
     /* Time in the kernel is no reason to count the code after a call more often. */
     if (c->runahead && cpu_get_call(registers).number < 0 &&
-        !is_in_restartable_sequence(c, tid, pc)) {
+        !is_in_restartable_sequence(c, subject->tid, cpu_get_sample(registers).pc)) {
         run_ahead(c, record, *registers);
     } else {
-        c->channel->totals.dropped += c->runahead != NULL;
+        c->outbox->channel->totals.dropped += c->runahead != NULL;
         add_sample(c, record, registers, 0);
     }
-    space_announce(space, true);
 }
 
-void capture_send(struct capture *c, struct space *space)
+void capture_take_exit(struct capture *c, const struct capture_subject *subject)
 {
-    space_announce(space, false);
-    channel_send_samples(c->channel, (whet_bytes){c->encoded.bytes.data, c->encoded.bytes.count},
-                         c->count);
+    struct stream_record record = sample_of(subject, STREAM_MODE_KERNEL);
+    if (!c->runahead)
+        outbox_add(c->outbox, &record);
+}
+
+void capture_close(struct capture *c)
+{
+    if (c && c->runahead)
+        runahead_close(c->runahead);
+    free(c);
 }

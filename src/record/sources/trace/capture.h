@@ -11,12 +11,24 @@ struct capture;
 /* The attributes of the samples, for these options. */
 struct perf_event_attr capture_attributes(const struct record_options *options);
 
-struct capture *capture_open(const struct record_options *options, struct channel *channel,
+struct capture *capture_open(const struct record_options *options, struct outbox *outbox,
                              whet_error *err);
 
-/* Makes the samples. The thread must be stopped. */
-void capture_take(struct capture *capture, struct space *space, pid_t tid,
-                  const cpu_registers *registers, uint64_t time, uint64_t period);
+struct capture_subject {
+    struct space *space;
+    pid_t tid;
+    int cpu;
+    uint64_t first_stack; /* The stack pointer with which the program started. */
+    uint64_t time, period;
+};
 
-/* Sends the samples. Call it once the thread runs again, to keep the pause short. */
-void capture_send(struct capture *capture, struct space *space);
+/* Puts the samples in the outbox. The thread must be stopped. */
+void capture_take(struct capture *capture, const struct capture_subject *subject,
+                  const cpu_registers *registers);
+
+/* Makes a sample without a stack, for a thread that the kernel is taking apart. A recording of
+ * branches gets none, since their readers expect an address in the program. */
+void capture_take_exit(struct capture *capture, const struct capture_subject *subject);
+
+/* `capture` may be NULL. */
+void capture_close(struct capture *capture);

@@ -4,33 +4,6 @@
 
 #include <stdio.h>
 
-static bool append(struct channel *channel, whet_bytes records, size_t room)
-{
-    uint64_t head = channel->control.data_head;
-    if (head - __atomic_load_n(&channel->control.data_tail, __ATOMIC_ACQUIRE) + records.size > room)
-        return false;
-    size_t at = head % CHANNEL_RING_SIZE, first = MIN(records.size, CHANNEL_RING_SIZE - at);
-    memcpy(channel->ring + at, records.data, first);
-    memcpy(channel->ring, records.data + first, records.size - first);
-    __atomic_store_n(&channel->control.data_head, head + records.size, __ATOMIC_RELEASE);
-    return true;
-}
-
-void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t count)
-{
-    if (encoded.size && !append(channel, encoded, (size_t)CHANNEL_RING_SIZE / 8 * 7))
-        __atomic_store_n(&channel->lost, channel->lost + count, __ATOMIC_RELAXED);
-}
-
-bool channel_send(struct channel *channel, const struct stream_record *record)
-{
-    struct encoder e = {0};
-    bool sent = perf_record_encode(&e, channel->sample_type, record) &&
-                append(channel, (whet_bytes){e.bytes.data, e.bytes.count}, CHANNEL_RING_SIZE);
-    vec_free(&e.bytes);
-    return sent;
-}
-
 void channel_warn(void *context, const char *message)
 {
     struct channel *channel = context;
@@ -42,8 +15,52 @@ void channel_warn(void *context, const char *message)
                  message);
 }
 
-void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk)
+static bool append(struct channel *channel, const uint8_t *bytes, size_t size)
 {
-    uint8_t *byte = &channel->at_risk[pid / 8], bit = (uint8_t)(1 << pid % 8);
-    *byte = at_risk ? *byte | bit : *byte & (uint8_t)~bit;
+    uint64_t head = channel->control.data_head;
+    uint64_t tail = __atomic_load_n(&channel->control.data_tail, __ATOMIC_ACQUIRE);
+    if (head - tail + size > CHANNEL_RING_SIZE)
+        return false;
+    size_t at = head % CHANNEL_RING_SIZE, first = MIN(size, CHANNEL_RING_SIZE - at);
+    memcpy(channel->ring + at, bytes, first);
+    memcpy(channel->ring, bytes + first, size - first);
+    __atomic_store_n(&channel->control.data_head, head + size, __ATOMIC_RELEASE);
+    return true;
+}
+
+static size_t start_of(const struct outbox *outbox, size_t index)
+{
+    return index ? outbox->ends.data[index - 1] : 0;
+}
+
+bool outbox_add(struct outbox *outbox, const struct stream_record *record)
+{
+    whet_error ignored;
+    struct encoder *e = &outbox->encoded;
+    if (perf_record_encode(e, outbox->channel->sample_type, record) &&
+        vec_push(&outbox->ends, &ignored, e->bytes.count))
+        return true;
+    e->bytes.count = start_of(outbox, outbox->ends.count);
+    e->failed = false;
+    if (record->kind == STREAM_SAMPLE)
+        __atomic_fetch_add(&outbox->channel->lost, 1, __ATOMIC_RELAXED);
+    return false;
+}
+
+bool outbox_flush(struct outbox *outbox)
+{
+    for (; outbox->sent < outbox->ends.count; outbox->sent++) {
+        size_t start = start_of(outbox, outbox->sent);
+        if (!append(outbox->channel, outbox->encoded.bytes.data + start,
+                    outbox->ends.data[outbox->sent] - start))
+            return false;
+    }
+    outbox->encoded.bytes.count = outbox->ends.count = outbox->sent = 0;
+    return true;
+}
+
+void outbox_free(struct outbox *outbox)
+{
+    vec_free(&outbox->encoded.bytes);
+    vec_free(&outbox->ends);
 }

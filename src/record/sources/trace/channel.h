@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * The memory that the recorder and the tracer's process share. The tracer never waits for the
- * recorder, since the program may be waiting for the tracer. */
+ * The memory that the recorder and the tracer share. The tracer never waits for the recorder, since
+ * the program may be waiting for the tracer. Nor does it drop a record: what finds no room stays in
+ * the tracer's outbox, and no more samples are begun until that is empty. */
 #pragma once
 
 #include "os/system.h"
@@ -16,23 +17,30 @@ enum {
 struct channel {
     struct perf_event_mmap_page control; /* For `ring`, which works as the kernel's rings do. */
     uint64_t sample_type;
-    whet_error error; /* Why the tracer could not start. */
-    uint64_t lost;    /* Samples that found no room in the ring. */
+    whet_error error;  /* Why the tracer could not start. */
+    uint64_t lost;     /* Samples for which the tracer had no memory. */
+    uint64_t cpu_time; /* Of the sampled threads, in nanoseconds. It is set at the end. */
     struct trace_totals totals;
     size_t warning_count;
     char warnings[CHANNEL_MAX_WARNINGS][512];
-    /* A bit for each process that a trigger could leave stopped, were the tracer to die. */
-    uint8_t at_risk[SYSTEM_PID_LIMIT / 8];
     uint8_t ring[CHANNEL_RING_SIZE];
 };
-
-/* Passes on `count` encoded samples, or counts them as lost. */
-void channel_send_samples(struct channel *channel, whet_bytes encoded, size_t count);
-
-/* Passes on any record but a sample. False if even the eighth of the ring kept for it is full. */
-bool channel_send(struct channel *channel, const struct stream_record *record);
 
 /* A function for whet_warnings. It keeps the first few distinct messages. */
 void channel_warn(void *context, const char *message);
 
-void channel_set_at_risk(struct channel *channel, pid_t pid, bool at_risk);
+/* The records that have yet to enter the ring. Of a new one, set only `channel`. */
+struct outbox {
+    struct channel *channel;
+    struct encoder encoded; /* A record's notes are put here just before outbox_add(). */
+    VEC(size_t) ends;       /* Of each record in `encoded`. A record and its notes stay together. */
+    size_t sent;            /* How many of the records are in the ring. */
+};
+
+/* False if memory ran out. The record's notes are then dropped too. */
+bool outbox_add(struct outbox *outbox, const struct stream_record *record);
+
+/* Moves records to the ring for as long as they fit. True if none is left. */
+bool outbox_flush(struct outbox *outbox);
+
+void outbox_free(struct outbox *outbox);

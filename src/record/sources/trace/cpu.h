@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A stopped thread's general registers, read through the host's descriptor. */
+ * A stopped thread's general registers, read through the host's descriptor, and its memory. */
 #pragma once
 
 #include <sys/ptrace.h>
@@ -31,6 +31,10 @@ static inline void cpu_write(pid_t tid, cpu_registers *registers)
            &(struct iovec){.iov_base = registers, .iov_len = sizeof *registers});
 }
 
+/* For a few bytes. Both go by whole words, and ignore the memory's protection. */
+bool cpu_peek(pid_t tid, uint64_t address, void *out, size_t size);
+bool cpu_poke(pid_t tid, uint64_t address, const void *data, size_t size);
+
 /* The system call that the thread is leaving. */
 struct cpu_call {
     long number; /* Negative if there is none. */
@@ -39,7 +43,7 @@ struct cpu_call {
 };
 
 struct cpu_sample {
-    uint64_t pc, sp, frame;
+    uint64_t pc, sp, frame, thread_pointer;
     uint64_t words[REGISTER_COUNT]; /* One for each bit of cpu_sampled_registers(), in order. */
 };
 
@@ -65,14 +69,13 @@ static inline struct cpu_call cpu_get_call(const cpu_registers *registers)
     return call;
 }
 
-/* Sets only the number, the result and the first three arguments. */
 static inline void cpu_set_call(cpu_registers *registers, const struct cpu_call *call)
 {
     const struct arch_system_call *at = arch_of_host()->system_call;
     cpu_word *words = (cpu_word *)registers;
     words[at->number] = (cpu_word)call->number;
     words[at->result] = (cpu_word)call->result;
-    for (size_t i = 0; i < 3; i++)
+    for (size_t i = 0; i < COUNT_OF(call->arguments); i++)
         words[at->arguments[i]] = call->arguments[i];
 }
 
@@ -83,7 +86,8 @@ static inline struct cpu_sample cpu_get_sample(const cpu_registers *registers)
     const cpu_word *words = (const cpu_word *)registers;
     struct cpu_sample sample = {.pc = words[all[REGISTER_PC].status],
                                 .sp = words[all[REGISTER_SP].status],
-                                .frame = words[all[REGISTER_FP].status]};
+                                .frame = words[all[REGISTER_FP].status],
+                                .thread_pointer = words[arch->system_call->thread_pointer]};
     uint64_t mask = arch_sample_mask(arch);
     for (unsigned i = 0; i < arch->register_count; i++)
         sample.words[arch_sample_place(&all[i], mask)] = words[all[i].status];

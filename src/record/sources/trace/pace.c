@@ -2,60 +2,68 @@
  * Running means, which start from a guess and later forget slowly. */
 #include "record/sources/trace/pace.h"
 
+#include <math.h>
+
+#include "base/clock.h"
 #include "base/table.h"
 
 enum {
-    EXPECTED_LATENCY = 60000,
-    /* A longer pause was a wait for a processor or a disk, which comes without tracing too. */
-    LONGEST_LATENCY = 1000000,
+    EXPECTED_LATENCY = 30000,
+    /* A longer time was a wait for a processor or a disk, which comes without tracing too. */
+    LONGEST_LATENCY = 200000,
     LONGEST_WORK = 20000000,
-    SHORTEST_PERIOD = 20000,
+    LONGEST_SEARCH = 20000000,
+    SHORTEST_PERIOD = 10000,
+    PERIOD_FOR_EACH_SEARCH = 5, /* The least period, as a multiple of a search's time. */
     WEIGHT_OF_GUESS = 4,
-    MOST_WEIGHT = 1024,
+    WEIGHT_OF_PAUSES = 1024,
+    WEIGHT_OF_SEARCHES = 32,
 };
 
 /* The rest of the overhead is left for what cannot be timed: caches are colder after a stop. */
 #define SHARE_FOR_PAUSES 0.8
+#define SLOWING_FOR_LATENESS 10.0
+#define MOST_SLOWING 4.0
+
+static struct pace_mean guess(uint64_t value, double most_weight, uint64_t longest)
+{
+    return (struct pace_mean){.value = (double)value,
+                              .weight = WEIGHT_OF_GUESS,
+                              .most_weight = most_weight,
+                              .longest = longest};
+}
 
 struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_work)
 {
     return (struct pace){.share = percent / 100 * SHARE_FOR_PAUSES,
                          .fixed_period = fixed_period,
-                         .work = {.value = (double)expected_work,
-                                  .weight = WEIGHT_OF_GUESS,
-                                  .longest = LONGEST_WORK},
-                         .latency = {.value = EXPECTED_LATENCY,
-                                     .weight = WEIGHT_OF_GUESS,
-                                     .longest = LONGEST_LATENCY}};
+                         .work = guess(expected_work, WEIGHT_OF_PAUSES, LONGEST_WORK),
+                         .latency = guess(EXPECTED_LATENCY, WEIGHT_OF_PAUSES, LONGEST_LATENCY),
+                         .search = guess(0, WEIGHT_OF_SEARCHES, LONGEST_SEARCH),
+                         .lateness = guess(0, WEIGHT_OF_SEARCHES, 1),
+                         .seed = clock_now()};
 }
 
 void pace_note(struct pace_mean *mean, uint64_t nanoseconds)
 {
-    mean->weight += mean->weight < (double)MOST_WEIGHT;
+    mean->weight += mean->weight < mean->most_weight;
     mean->value += ((double)MIN(nanoseconds, mean->longest) - mean->value) / mean->weight;
 }
 
-uint64_t pace_mean_period(const struct pace *pace)
+uint32_t pace_random(struct pace *pace, uint32_t limit)
 {
-    if (pace->fixed_period)
-        return pace->fixed_period;
-    double period = (pace->work.value + pace->latency.value) / pace->share;
-    return (uint64_t)MIN(period, 1e15);
+    return hash_pair(pace->seed++, 0) % limit;
 }
 
-static uint64_t random_period(struct pace *pace, double least, double spread)
+struct pace_timer pace_set_timer(struct pace *pace)
 {
-    double fraction = least + spread * hash_pair(pace->seed++, 0) / UINT32_MAX;
-    uint64_t period = (uint64_t)((double)pace_mean_period(pace) * fraction);
-    return MAX(period, (uint64_t)SHORTEST_PERIOD);
-}
-
-uint64_t pace_first_period(struct pace *pace)
-{
-    return random_period(pace, 0, 1);
-}
-
-uint64_t pace_next_period(struct pace *pace)
-{
-    return random_period(pace, 0.75, 0.5);
+    double mean = pace->fixed_period ? (double)pace->fixed_period
+                                     : (pace->work.value + pace->latency.value) / pace->share;
+    mean = MIN(MAX(mean, pace->search.value * PERIOD_FOR_EACH_SEARCH), 1e15);
+    /* The scheduler wakes the tracer promptly only while it uses less than its share. */
+    mean *= MIN(1 + SLOWING_FOR_LATENESS * pace->lateness.value, MOST_SLOWING);
+    double chance = ((double)pace_random(pace, UINT32_MAX) + 1) / UINT32_MAX;
+    uint64_t length = (uint64_t)(-log(chance) * mean) + SHORTEST_PERIOD;
+    return (struct pace_timer){
+        .due = clock_now() + length, .length = length, .mean = (uint64_t)mean + SHORTEST_PERIOD};
 }

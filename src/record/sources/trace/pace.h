@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Chooses the time between stops, so that threads are paused for a given share of their time.
+ * Chooses the time between surveys, so that threads are paused for a given share of their time, and
+ * so that the tracer itself stays cheap however many threads there are.
  *
  * The period follows the mean of many pauses. If it followed the latest pause, code with costly
  * bursts would be sampled least, and the tools that read branches do not correct for periods.
@@ -9,15 +10,17 @@
 #include <stdint.h>
 
 struct pace_mean {
-    double value, weight;
+    double value, weight, most_weight;
     uint64_t longest; /* A longer time counts as this. */
 };
 
 struct pace {
-    double share;             /* Of the threads' time, to spend in pauses. */
-    uint64_t fixed_period;    /* If not 0, it is used in place of the share. */
-    struct pace_mean work;    /* The part of a pause in which the tracer takes the sample. */
-    struct pace_mean latency; /* The rest: the kernel's stopping and waking of thread and tracer. */
+    double share;              /* Of the threads' time, to spend in pauses. */
+    uint64_t fixed_period;     /* If not 0, it is used in place of the share. */
+    struct pace_mean work;     /* The part of a pause in which the tracer takes the sample. */
+    struct pace_mean latency;  /* The rest: the kernel's stopping and waking of the thread. */
+    struct pace_mean search;   /* What a survey takes to find the running threads. */
+    struct pace_mean lateness; /* The share of surveys for which the tracer had to wait. */
     uint64_t seed;
 };
 
@@ -25,11 +28,15 @@ struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_
 
 void pace_note(struct pace_mean *mean, uint64_t nanoseconds);
 
-uint64_t pace_mean_period(const struct pace *pace);
+struct pace_timer {
+    uint64_t due;          /* On CLOCK_MONOTONIC. */
+    uint64_t length, mean; /* Of the period that ends then, and of such periods. */
+};
 
-/* A random time to a new thread's first stop, as if the thread had always been sampled. So a thread
- * that runs for a tenth of a period is sampled with a probability of one in ten. */
-uint64_t pace_first_period(struct pace *pace);
+/* Periods are exponentially distributed, so every moment is as likely to end one. A mere jitter is
+ * not enough: a thread that waits for a processor tends to get it just as the tracer goes to sleep,
+ * and would have done a short task before the next survey. */
+struct pace_timer pace_set_timer(struct pace *pace);
 
-/* The mean period, varied at random by up to a quarter. */
-uint64_t pace_next_period(struct pace *pace);
+/* A random number below `limit`, which is not 0. */
+uint32_t pace_random(struct pace *pace, uint32_t limit);

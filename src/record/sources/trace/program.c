@@ -1,65 +1,131 @@
 /* SPDX-License-Identifier: MIT
- * Checks a process's executable and environment for what tracing would break. */
+ * Checks a process's executable and environment, and repeats an exec that tracing has spoilt. */
+#include "record/sources/trace/program.h"
+
 #include <limits.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/scan.h"
+#include "base/table.h"
 #include "elf/elf.h"
-#include "record/sources/trace/stops.h"
+#include "os/system.h"
 
 static bool contains(whet_bytes text, const char *part)
 {
     return scan_past(&text, part);
 }
 
-/* LeakSanitizer traces its own process at exit, and fails the program if it cannot. */
-static bool checks_for_leaks(pid_t pid, struct elf *elf)
+static const struct judged_file *judge_file(struct program_judge *judge, const char *path,
+                                            const struct stat *about)
 {
+    struct judged_file *file =
+        &judge->files[hash_pair(about->st_dev, about->st_ino) % COUNT_OF(judge->files)];
+    if (file->device == about->st_dev && file->inode == about->st_ino &&
+        file->changed.tv_sec == about->st_ctim.tv_sec &&
+        file->changed.tv_nsec == about->st_ctim.tv_nsec)
+        return file;
+    *file = (struct judged_file){0};
     whet_error ignored;
     whet_bytes names;
-    if (!elf_section_data(elf, elf_find_section(elf, ".dynstr"), &names, &ignored) ||
-        !(contains(names, "__asan_init") || contains(names, "__lsan_")))
-        return false;
+    struct elf *elf = elf_open(path, &ignored);
+    if (elf)
+        *file = (struct judged_file){
+            .device = about->st_dev,
+            .inode = about->st_ino,
+            .changed = about->st_ctim,
+            .is_32_bit = !elf->is_64,
+            .has_leak_sanitizer =
+                elf_section_data(elf, elf_find_section(elf, ".dynstr"), &names, &ignored) &&
+                (contains(names, "__asan_init") || contains(names, "__lsan_"))};
+    elf_close(elf);
+    return file;
+}
+
+/* LeakSanitizer traces its own process at exit, and fails the program if it cannot. */
+static bool checks_for_leaks(pid_t tid)
+{
+    whet_error ignored;
     AUTO_FREE byte_buffer environment = {0};
-    return !system_thread_file(pid, pid, "environ", &environment, &ignored) ||
+    return !system_thread_file(tid, tid, "environ", &environment, &ignored) ||
            !contains((whet_bytes){environment.data, environment.count}, "detect_leaks=0");
+}
+
+static bool read_link(const char *link, char name[PATH_MAX])
+{
+    ssize_t size = readlink(link, name, PATH_MAX - 1);
+    name[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+bool program_suits_tracing(struct program_judge *judge, pid_t tid)
+{
+    struct thread_path link = system_thread_path(tid, tid, "exe");
+    struct stat about;
+    if (stat(link.text, &about) != 0)
+        return true;
+    const struct judged_file *file = judge_file(judge, link.text, &about);
+    if (!file->is_32_bit && !(file->has_leak_sanitizer && checks_for_leaks(tid)))
+        return true;
+    char name[PATH_MAX];
+    if (!read_link(link.text, name))
+        return false;
+    if (file->is_32_bit)
+        warning(judge->warnings, "%s is a 32-bit program, so it is not recorded", name);
+    else
+        warning(judge->warnings,
+                "%s has LeakSanitizer, which fails when traced, so it is not recorded; set "
+                "ASAN_OPTIONS=detect_leaks=0",
+                name);
+    return false;
 }
 
 static bool grants_privilege(const char *path)
 {
     struct stat file;
-    return geteuid() != 0 && stat(path, &file) == 0 &&
-           (((file.st_mode & S_ISUID) && file.st_uid != geteuid()) ||
-            ((file.st_mode & S_ISGID) && file.st_gid != getegid()) ||
-            getxattr(path, "security.capability", NULL, 0) > 0);
+    return stat(path, &file) == 0 && (((file.st_mode & S_ISUID) && file.st_uid != geteuid()) ||
+                                      ((file.st_mode & S_ISGID) && file.st_gid != getegid()) ||
+                                      getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-bool program_suits_tracing(pid_t pid, bool has_just_started, const whet_warnings *warnings)
+/* The program has not run an instruction, so its stack still begins with argc, argv and envp. Its
+ * first instruction becomes a system call, in a private copy of the page. */
+static bool repeat_exec(pid_t tid, cpu_registers registers, const char *path)
 {
-    struct thread_path link = system_thread_path(pid, pid, "exe");
-    char name[PATH_MAX] = "";
-    if (readlink(link.text, name, sizeof name - 1) < 0) {
-        if (has_just_started)
-            warning(warnings, "a program that this user may not read is not recorded; if it is "
-                              "setuid, it ran without its privilege, since it was traced");
-        return !has_just_started;
+    const struct arch_system_call *how = arch_of_host()->system_call;
+    struct cpu_sample at = cpu_get_sample(&registers);
+    uint64_t count, path_address = (at.sp - PATH_MAX) & ~(uint64_t)7;
+    if (!cpu_peek(tid, at.sp, &count, sizeof count) ||
+        !cpu_poke(tid, path_address, path, strlen(path) + 1) ||
+        !cpu_poke(tid, at.pc, how->code, sizeof how->code))
+        return false;
+    cpu_set_call(&registers, &(struct cpu_call){
+                                 .number = -1,
+                                 .result = SYS_execve, /* Where the instruction looks for it. */
+                                 .arguments = {path_address, at.sp + 8, at.sp + 8 * (count + 2)}});
+    cpu_write(tid, &registers);
+    return true;
+}
+
+bool program_regain_privilege(pid_t tid, const cpu_registers *registers,
+                              const whet_warnings *warnings)
+{
+    struct cpu_call call = cpu_get_call(registers);
+    if ((call.number != SYS_execve && call.number != SYS_execveat) || call.result != 0 ||
+        geteuid() == 0)
+        return false;
+    struct thread_path link = system_thread_path(tid, tid, "exe");
+    char path[PATH_MAX];
+    if (!read_link(link.text, path)) {
+        warning(warnings, "a sample met the start of a program that this user may not read; if "
+                          "that program is setuid, it ran without its privilege");
+        return false;
     }
-    if (has_just_started && grants_privilege(link.text))
-        warning(warnings, "%s ran without its privilege, since it was traced; record as root",
-                name);
-    whet_error ignored;
-    struct elf *elf = elf_open(link.text, &ignored);
-    bool is_32_bit = elf && !elf->is_64, has_leak_check = elf && checks_for_leaks(pid, elf);
-    elf_close(elf);
-    if (is_32_bit)
-        warning(warnings, "%s is a 32-bit program, so it and what it starts are not recorded",
-                name);
-    else if (has_leak_check)
-        warning(warnings,
-                "%s has LeakSanitizer, which fails when traced, so it and what it starts are not "
-                "recorded; set ASAN_OPTIONS=detect_leaks=0",
-                name);
-    return !is_32_bit && !has_leak_check;
+    if (!grants_privilege(link.text))
+        return false;
+    if (access(path, X_OK) == 0 && repeat_exec(tid, *registers, path))
+        return true;
+    warning(warnings, "%s ran without its privilege, since a sample met its start", path);
+    return false;
 }

@@ -84,8 +84,8 @@ static void read_maps(struct space *space)
     for (struct maps_line line; maps_next(&rest, &line);) {
         struct region region = region_of(&line);
         record.mapping = stream_mapping_of_line(&line);
-        region.announced = line.executable &&
-                           (is_announced(space, region) || channel_send(space->channel, &record));
+        region.announced =
+            line.executable && (is_announced(space, region) || outbox_add(space->outbox, &record));
         if (!vec_push(&regions, &ignored, region))
             break;
     }
@@ -120,9 +120,8 @@ static struct region find_region(struct space *space, uint64_t address)
     return listed_region(space, address);
 }
 
-static unsigned read_piece(void *context, uint64_t address, uint8_t *out)
+struct region space_region(struct space *space, uint64_t address)
 {
-    struct space *space = context;
     struct region *region = space->recent,
                   *end = region + MIN(space->recent_count, COUNT_OF(space->recent));
     while (region < end && address - region->start >= region->end - region->start)
@@ -132,18 +131,41 @@ static unsigned read_piece(void *context, uint64_t address, uint8_t *out)
         *region = find_region(space, address);
         space->has_new_code |= (region->access & OVERLAY_EXECUTE) && !is_announced(space, *region);
     }
-    return region->access &&
-                   pread(space->memory, out, OVERLAY_PIECE, (off_t)address) == OVERLAY_PIECE
-               ? region->access
+    return *region;
+}
+
+size_t space_read(struct space *space, uint64_t address, void *out, size_t size)
+{
+    struct region region = space_region(space, address);
+    if (!region.access)
+        return 0;
+    ssize_t got = pread(space->memory, out, MIN(size, region.end - address), (off_t)address);
+    return got > 0 ? (size_t)got : 0;
+}
+
+static unsigned read_piece(void *context, uint64_t address, uint8_t *out)
+{
+    struct space *space = context;
+    return space_read(space, address, out, OVERLAY_PIECE) == OVERLAY_PIECE
+               ? space_region(space, address).access
                : 0;
+}
+
+/* Without address randomization, an exec of the same program shows only in that the old memory
+ * reads as an empty file. */
+static bool has_lost_memory(const struct space *space)
+{
+    char byte;
+    return pread(space->memory, &byte, 1, 0) == 0;
 }
 
 struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time)
 {
+    if (space->is_open && has_lost_memory(space))
+        space_close(space);
     if (!space->is_open) {
         space->memory = status_open_file(tid, "mem");
         space->maps = status_open_file(tid, "maps");
-        space->status = status_open_file(tid, "status");
         space->is_open = space->has_query = true;
     }
     space->tid = tid;
@@ -157,11 +179,11 @@ struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time)
 /* A new library may be only among a sample's callers, whose code the tracer does not read. */
 static bool has_code_changed_size(struct space *space)
 {
-    struct thread_status status;
-    status_read(space->status, &status);
-    bool changed = status.library_code != space->library_code;
+    struct thread_status status = status_of(space->tid);
+    if (status.library_code == 0 || status.library_code == space->library_code)
+        return false;
     space->library_code = status.library_code;
-    return changed;
+    return true;
 }
 
 void space_announce(struct space *space, bool is_stopped)
@@ -178,7 +200,6 @@ void space_close(struct space *space)
     if (space->is_open) {
         file_close(&space->memory);
         file_close(&space->maps);
-        file_close(&space->status);
     }
     vec_free(&space->regions);
     space->is_open = false;

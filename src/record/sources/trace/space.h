@@ -17,10 +17,10 @@ struct region {
 
 struct space {
     pid_t pid, tid; /* `tid` is the thread that is being sampled. */
-    struct channel *channel;
+    struct outbox *outbox;
 
     /* Private. */
-    int memory, maps, status;
+    int memory, maps;
     bool is_open, has_query;
     VEC(struct region) regions; /* From the text of the maps, sorted. */
     uint64_t fresh_until, time, library_code;
@@ -29,8 +29,14 @@ struct space {
     size_t recent_count;
 };
 
-/* Starts a sample of the stopped thread. Of a new `space`, set only `pid` and `channel`. */
+/* Starts a sample of the stopped thread. Of a new `space`, set only `pid` and `outbox`. */
 struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time);
+
+/* The mapping that holds `address`; all zeros if there is none. */
+struct region space_region(struct space *space, uint64_t address);
+
+/* Reads within one mapping, and returns how many bytes it could. */
+size_t space_read(struct space *space, uint64_t address, void *out, size_t size);
 
 /* Sends records of new mappings of code. While the thread is stopped, /proc/PID/maps is read only
  * if the sample has touched such a mapping. Once the thread runs again, the file is read if the

@@ -1,245 +1,244 @@
 /* SPDX-License-Identifier: MIT
  * If the tracer dies, the kernel delivers the signal of a stop that has not been waited for, and
- * drops the signal of a stop that has. So each stop is first only peeked at (WNOWAIT), and the stop
- * for a program's own signal is never consumed. */
+ * drops the signal of a stop that has. So stops are only peeked at (WNOWAIT). */
 #include "record/sources/trace/stops.h"
 
 #include <errno.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "os/thread_status.h"
 
 enum {
     SYSTEM_CALL_STOP = SIGTRAP | 0x80,
+    /* An attached thread that exits before its process does could never be detached again. */
+    TRACE_OPTIONS = PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD,
+    STOPS_IN_THE_SHARE = 64, /* About how many stops `share_in_calls` remembers. */
 };
+
+/* Set while the tracer may be blocked in PTRACE_SEIZE, for the signal handler. */
+static _Thread_local const struct tracing *seizing;
 
 static void request(enum __ptrace_request what, pid_t tid, int signal)
 {
     ptrace(what, tid, NULL, (void *)(uintptr_t)signal);
 }
 
-static void resume(const struct tracee *t, int signal)
+/* False if the thread is not attached. If it has no news, `si_pid` is 0. */
+static bool wait_for(pid_t tid, siginfo_t *news, int flags)
 {
-    request(t->call.state ? PTRACE_SYSCALL : PTRACE_CONT, t->tid, signal);
+    *news = (siginfo_t){0};
+    return waitid(P_PID, (id_t)tid, news, WEXITED | WNOHANG | __WALL | __WNOTHREAD | flags) == 0;
 }
 
-static void consume(pid_t tid, int kind)
+static bool is_stop(const siginfo_t *news)
+{
+    return news->si_code == CLD_TRAPPED || news->si_code == CLD_STOPPED;
+}
+
+/* Only once the tracer has waited for a thread does the real parent learn of its exit. */
+static void pass_exit_on(const struct tracing *tracing, pid_t tid)
 {
     siginfo_t ignored;
-    waitid(P_PID, (id_t)tid, &ignored, kind | WNOHANG | __WALL);
+    if (tid != tracing->own_child)
+        wait_for(tid, &ignored, 0);
 }
 
-bool stops_start_sampling(struct tracing *tracing, struct tracee *t)
+/* Attaching waits for an exec to finish, and an exec waits for the process's other threads to end.
+ * If one of those is held, the tracer must let it go from within the wait. */
+void stops_on_child_signal(int number)
 {
-    t->is_sampled = !tracing->is_leaving;
-    t->period = pace_mean_period(&tracing->pace);
-    if (!tracing->has_triggers)
-        t->cpu_time = status_cpu_time(t->tid);
-    if (!tracing->has_triggers || !t->is_sampled)
-        return true;
-    channel_set_at_risk(tracing->channel, t->process->space.pid, !t->is_job_stopped);
-    return trigger_set(&t->trigger, t->tid, pace_first_period(&tracing->pace)) || errno == ESRCH;
-}
-
-static void start_or_warn(struct tracing *tracing, struct tracee *t)
-{
-    if (!stops_start_sampling(tracing, t))
-        warning(&tracing->warnings, "some threads are not recorded: perf_event_open: %s",
-                strerror(errno));
-}
-
-/* Mends any call that this stop has interrupted. If the stop is for a `signal` that the program
- * does not ignore, the call would have been interrupted anyway, and is left so. */
-static void mend(struct tracing *tracing, struct tracee *t, const cpu_registers *registers,
-                 int signal)
-{
-    if (t->call.state ? t->call.state != CALL_RESTARTING : !call_is_cut(registers))
-        return;
-    uint64_t now = clock_now();
-    tracees_observe(tracing->tracees, t, now);
-    if (signal && !status_ignores(&t->status, signal)) {
-        call_let_fail(&t->call, t->tid, false);
-    } else if (!t->call.state && !(tracing->is_leaving && cpu_get_call(registers).result > 0)) {
-        bool was_seen = t->asleep_since && t->status.sleeps == t->sleeps_then + 1;
-        call_mend(&t->call, t->status.pid, t->tid, registers, was_seen ? t->asleep_since : now);
+    (void)number;
+    int earlier_errno = errno;
+    siginfo_t news;
+    for (const struct tracee *t = seizing ? TAILQ_FIRST(&seizing->tracees->held) : NULL; t;
+         t = TAILQ_NEXT(t, held_link)) {
+        if (!wait_for(t->tid, &news, WSTOPPED | WNOWAIT) || !news.si_pid)
+            continue;
+        if (!is_stop(&news))
+            pass_exit_on(seizing, t->tid);
+        else if (news.si_status >> 8 == PTRACE_EVENT_EXIT)
+            request(PTRACE_DETACH, t->tid, 0);
     }
-    stops_wake_at(tracing, t->call.deadline);
+    errno = earlier_errno;
 }
 
-/* If a thread ran without a break from its resuming to this stop, all the time beyond its trigger's
- * period is latency. But a trigger that falls in the kernel is skipped, and comes a period late. */
-static void measure_latency(struct tracing *tracing, struct tracee *t, uint64_t stopped)
+static bool seize(const struct tracing *tracing, const struct tracee *t)
 {
-    uint64_t beyond = stopped - t->resumed - t->period;
-    if (!tracing->has_triggers) /* Resuming takes as long as stopping. */
-        pace_note(&tracing->pace.latency, 2 * (stopped - t->interrupted));
-    else if (t->resumed && beyond < t->period && t->status.sleeps == t->sleeps + 1 &&
-             t->status.preemptions == t->preemptions)
-        pace_note(&tracing->pace.latency, beyond);
-    t->sleeps = t->status.sleeps;
-    t->preemptions = t->status.preemptions;
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    bool may_deadlock = t->process->held_count > 0;
+    if (may_deadlock) {
+        seizing = tracing;
+        pthread_sigmask(SIG_UNBLOCK, &child, NULL);
+    }
+    bool is_seized = ptrace(PTRACE_SEIZE, t->tid, NULL, (void *)TRACE_OPTIONS) == 0;
+    if (is_seized)
+        request(PTRACE_INTERRUPT, t->tid, 0);
+    if (may_deadlock) {
+        pthread_sigmask(SIG_BLOCK, &child, NULL);
+        seizing = NULL;
+    }
+    return is_seized;
 }
 
-/* The thread's CPU time since its last sample. The timer's period would overstate that, since a
- * thread may spend some of a period waiting for a processor. */
-static uint64_t time_run(struct tracee *t)
+static void explain_refusal(const struct tracing *tracing, const struct tracee *t)
 {
-    uint64_t before = t->cpu_time;
-    t->cpu_time = status_cpu_time(t->tid);
-    return t->cpu_time > before ? t->cpu_time - before : t->period;
+    struct thread_status status = status_of(t->tid);
+    if (status.tracer)
+        warning(&tracing->warnings, "samples of %s are missing, since another process traced it",
+                status.name);
+    else if (!status_has_ended(&status))
+        warning(&tracing->warnings, "samples of %s are missing, since this user may not trace it",
+                status.name);
 }
 
-static void rest(struct tracing *tracing, struct tracee *t, uint64_t period)
+bool stops_ask(struct tracing *tracing, struct tracee *t, uint64_t weight)
 {
-    trigger_rest(&t->trigger, t->tid, period);
-    stops_wake_at(tracing, t->trigger.wakes);
+    if (!seize(tracing, t)) {
+        explain_refusal(tracing, t);
+        return false;
+    }
+    tracees_set_held(tracing->tracees, t, true);
+    t->weight = weight;
+    return true;
 }
 
-void stops_consider_rest(struct tracing *tracing, struct tracee *t, uint64_t switches_before,
-                         uint64_t time, uint64_t period)
+static struct capture_subject announce(struct tracing *tracing, struct tracee *t, uint64_t weight)
 {
-    if (trigger_should_rest(&t->trigger, period,
-                            t->status.sleeps + t->status.preemptions - switches_before, time))
-        rest(tracing, t, period);
+    uint64_t now = clock_now();
+    tracees_announce(tracing->tracees, t, now);
+    return (struct capture_subject){.space = &t->process->space,
+                                    .tid = t->tid,
+                                    .cpu = t->state.cpu,
+                                    .first_stack = t->process->program.stack,
+                                    .time = now,
+                                    .period = weight};
 }
 
-static void sample(struct tracing *tracing, struct tracee *t, const cpu_registers *registers,
-                   uint64_t stopped)
+void stops_sample_exit(struct tracing *tracing, struct tracee *t, uint64_t weight)
 {
-    struct space *space = &t->process->space;
-    uint64_t ran = tracing->has_triggers ? t->period : time_run(t);
-    uint64_t period = pace_next_period(&tracing->pace);
-    capture_take(tracing->capture, space, t->tid, registers, stopped, ran);
-    if (tracing->has_triggers)
-        trigger_set(&t->trigger, t->tid, period);
-    uint64_t resumed = clock_now();
-    resume(t, 0);
+    struct capture_subject subject = announce(tracing, t, weight);
+    capture_take_exit(tracing->capture, &subject);
+}
 
-    tracees_observe(tracing->tracees, t, stopped);
-    capture_send(tracing->capture, space);
-    stops_consider_rest(tracing, t, t->sleeps + t->preemptions, ran, period);
-    measure_latency(tracing, t, stopped);
-    pace_note(&tracing->pace.work, resumed - stopped);
-    t->resumed = resumed;
-    t->period = period;
-    struct trace_totals *totals = &tracing->channel->totals;
+/* False if the thread has turned out to run a program that is not sampled. */
+static bool take_sample(struct tracing *tracing, struct tracee *t, const cpu_registers *registers)
+{
+    struct traced_process *process = t->process;
+    bool is_in_call = cpu_get_call(registers).number >= 0;
+    if ((is_in_call && !tracees_observe(t, &tracing->judge)) || !process->is_suitable)
+        return false;
+    struct capture_subject subject = announce(tracing, t, t->weight);
+    capture_take(tracing->capture, &subject, registers);
+    process->share_in_calls += (is_in_call - process->share_in_calls) / STOPS_IN_THE_SHARE;
+    return true;
+}
+
+static void count_pause(struct tracing *tracing, struct tracee *t, uint64_t stopped)
+{
+    t->resumed = clock_now();
+    pace_note(&tracing->pace.work, t->resumed - stopped);
+    t->paused = t->resumed - stopped + (uint64_t)tracing->pace.latency.value;
+    struct trace_totals *totals = &tracing->outbox.channel->totals;
     totals->stops++;
-    totals->paused += resumed - stopped + (uint64_t)tracing->pace.latency.value;
-    totals->ran += ran;
+    totals->paused += t->paused;
+    totals->ran += t->weight;
 }
 
-/* For a stop that a trigger or the tracer caused. `is_due` if it was meant for a sample. */
-static void answer_induced_stop(struct tracing *tracing, struct tracee *t, bool is_due,
-                                uint64_t stopped)
+/* The kernel keeps even an ignored signal for a thread that is attached. */
+static bool is_due_to_tracing(pid_t tid, int signal, int event)
 {
+    if (event)
+        return event == PTRACE_EVENT_STOP && signal == SIGTRAP;
+    struct thread_status status = status_of(tid);
+    return status_ignores(&status, signal);
+}
+
+static void answer_stop(struct tracing *tracing, struct tracee *t, int code)
+{
+    uint64_t stopped = clock_now();
+    int signal = code & 0xff, event = code >> 8;
     cpu_registers registers;
     bool is_read = cpu_read(t->tid, &registers);
-    if (is_read)
-        mend(tracing, t, &registers, 0);
-    if (is_due && trigger_is_late(&t->trigger)) {
-        rest(tracing, t, t->period);
-        is_due = false;
-    }
-    if (is_read && is_due && t->is_sampled)
-        sample(tracing, t, &registers, stopped);
-    else
-        resume(t, 0);
+    bool is_sampled = is_read && t->weight && take_sample(tracing, t, &registers);
+    if (signal == SYSTEM_CALL_STOP)
+        call_follow(&t->call, t->tid);
+    else if (!is_read || tracing->is_giving_up || !is_due_to_tracing(t->tid, signal, event))
+        call_give_up(&t->call, t->tid);
+    else if (!program_regain_privilege(t->tid, &registers, &tracing->warnings))
+        call_mend(&t->call, t->process->space.pid, t->tid, &registers);
+    if (is_sampled)
+        count_pause(tracing, t, stopped);
+    request(t->call.state ? PTRACE_SYSCALL : PTRACE_DETACH, t->tid,
+            event || signal == SYSTEM_CALL_STOP ? 0 : signal);
+    /* A thread that is killed during its stop cannot be detached, and stops once more as it exits.
+     */
+    siginfo_t news;
+    tracees_set_held(tracing->tracees, t, wait_for(t->tid, &news, WSTOPPED | WNOWAIT));
+    if (is_sampled)
+        space_announce(&t->process->space, false);
+    t->weight = 0;
 }
 
-static void answer_job_control(struct tracing *tracing, struct tracee *t, bool is_stopped)
+static void release(struct tracing *tracing, struct tracee *t)
 {
-    if (tracing->has_triggers && t->is_job_stopped != is_stopped)
-        channel_set_at_risk(tracing->channel, t->process->space.pid, !is_stopped);
-    t->is_job_stopped = is_stopped;
-    if (is_stopped) {
-        call_let_fail(&t->call, t->tid, true);
-        request(PTRACE_LISTEN, t->tid, 0);
+    tracees_set_held(tracing->tracees, t, false);
+    t->call.state = CALL_NONE;
+    t->weight = 0;
+}
+
+/* A thread that calls exec takes over the id of the process's first thread. */
+static void follow_exec(struct tracing *tracing, struct tracee *t)
+{
+    struct tracee *first = tracing->tracees->threads[t->process->space.pid];
+    siginfo_t news;
+    if (first && first != t && wait_for(first->tid, &news, WSTOPPED | WNOWAIT)) {
+        tracees_set_held(tracing->tracees, first, true);
+        first->weight = MAX(first->weight, t->weight);
     }
 }
 
-/* A thread that calls exec takes over the main thread's id, and no exit is reported for either. */
-static void answer_exec(struct tracing *tracing, pid_t pid, uint64_t stopped)
+bool stops_answer(struct tracing *tracing, struct tracee *t)
 {
-    struct tracees *all = tracing->tracees;
-    unsigned long former = (unsigned long)pid;
-    ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former);
-    if (all->threads[former])
-        tracees_remove(all, all->threads[former]);
-    if (all->threads[pid])
-        tracees_remove(all, all->threads[pid]);
-    struct tracee *t =
-        program_suits_tracing(pid, true, &tracing->warnings) ? tracees_add(all, pid) : NULL;
-    if (!t) {
-        request(PTRACE_DETACH, pid, 0);
-        return;
-    }
-    space_close(&t->process->space);
-    tracees_announce(all, t, STREAM_NAME, true, stopped);
-    start_or_warn(tracing, t);
-    resume(t, 0);
-}
-
-/* A thread is added at its own first stop, which may come before its parent's report of it. */
-static struct tracee *add_new_thread(struct tracing *tracing, pid_t tid, uint64_t stopped)
-{
-    struct tracee *t = tracees_add(tracing->tracees, tid);
-    if (t) {
-        tracees_announce(tracing->tracees, t, STREAM_FORK, false, stopped);
-        tracees_announce(tracing->tracees, t, STREAM_NAME, false, stopped);
-        start_or_warn(tracing, t);
-    } else {
-        warning(&tracing->warnings, "some threads are not recorded; raise `ulimit -Hn`");
-    }
-    return t;
-}
-
-static void answer_stop(struct tracing *tracing, pid_t tid, int code, uint64_t stopped)
-{
-    int signal = code & 0xff, event = code >> 8;
-    bool is_trigger = !event && trigger_has_fired(tid, signal);
-    bool is_signal = !event && !is_trigger && signal != SYSTEM_CALL_STOP;
-    if (!is_signal)
-        consume(tid, WSTOPPED);
-    if (event == PTRACE_EVENT_EXEC) {
-        answer_exec(tracing, tid, stopped);
-        return;
-    }
-    struct tracee *t = tracing->tracees->threads[tid];
-    if (!t && !(t = add_new_thread(tracing, tid, stopped))) {
-        request(PTRACE_DETACH, tid, is_signal ? signal : 0);
-        return;
-    }
-    cpu_registers registers;
-    if (event == PTRACE_EVENT_STOP)
-        answer_job_control(tracing, t, signal != SIGTRAP);
-    if (is_trigger || (event == PTRACE_EVENT_STOP && signal == SIGTRAP)) {
-        answer_induced_stop(tracing, t, is_trigger || t->interrupted, stopped);
-    } else if (event != PTRACE_EVENT_STOP) {
-        if (signal == SYSTEM_CALL_STOP)
-            call_follow(&t->call, tid);
-        if (is_signal && cpu_read(tid, &registers))
-            mend(tracing, t, &registers, signal);
-        resume(t, is_signal ? signal : 0);
-    }
-    t->interrupted = 0; /* Any kind of stop satisfies a PTRACE_INTERRUPT. */
-}
-
-bool stops_answer_next(struct tracing *tracing)
-{
-    siginfo_t news = {0};
-    if (waitid(P_ALL, 0, &news, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0 ||
-        !news.si_pid)
+    siginfo_t news;
+    if (!wait_for(t->tid, &news, WSTOPPED | WNOWAIT)) {
+        follow_exec(tracing, t);
+        release(tracing, t);
+    } else if (!news.si_pid) {
         return false;
-    uint64_t now = clock_now();
-    if (news.si_code == CLD_TRAPPED || news.si_code == CLD_STOPPED) {
-        answer_stop(tracing, news.si_pid, news.si_status, now);
-        return true;
-    }
-    struct tracee *t = tracing->tracees->threads[news.si_pid];
-    consume(news.si_pid, WEXITED); /* Only then does the real parent learn of the exit. */
-    if (t) {
-        tracees_announce(tracing->tracees, t, STREAM_EXIT, false, now);
-        tracees_remove(tracing->tracees, t);
+    } else if (is_stop(&news)) {
+        answer_stop(tracing, t, news.si_status);
+    } else {
+        if (t->weight)
+            stops_sample_exit(tracing, t, t->weight);
+        pass_exit_on(tracing, t->tid);
+        release(tracing, t);
     }
     return true;
+}
+
+bool stops_answer_all(struct tracing *tracing)
+{
+    bool awaits_sample = false;
+    for (bool has_answered = true; has_answered;) {
+        has_answered = awaits_sample = false;
+        for (struct tracee *t = TAILQ_FIRST(&tracing->tracees->held), *next; t; t = next) {
+            next = TAILQ_NEXT(t, held_link);
+            has_answered |= stops_answer(tracing, t);
+            awaits_sample |= t->weight != 0;
+        }
+    }
+    return awaits_sample;
+}
+
+void stops_give_up(struct tracing *tracing)
+{
+    tracing->is_giving_up = true;
+    struct tracee *t;
+    TAILQ_FOREACH(t, &tracing->tracees->held, held_link)
+    {
+        request(PTRACE_INTERRUPT, t->tid, 0);
+    }
 }

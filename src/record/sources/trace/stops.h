@@ -1,41 +1,38 @@
 /* SPDX-License-Identifier: MIT
- * Answers each kind of ptrace(2) stop, so that the tracee goes on as it would untraced. */
+ * Holds a thread for one sample: attaches to it, stops it, and detaches (ptrace(2)). At all other
+ * times the thread is not traced, and so behaves as it would without whet. */
 #pragma once
 
 #include "record/sources/trace/capture.h"
 #include "record/sources/trace/pace.h"
 #include "record/sources/trace/tracees.h"
 
-/* The state of the tracer's process. */
+/* The tracer's state. */
 struct tracing {
-    struct channel *channel;
+    struct outbox outbox;
     whet_warnings warnings;
     struct tracees *tracees;
+    struct program_judge judge;
     struct capture *capture;
     struct pace pace;
-    bool has_triggers; /* Otherwise the tracer's timer interrupts the running threads. */
-    bool is_leaving;
-    uint64_t next_deadline; /* The earliest time at which a call or trigger may need attention. */
+    pid_t own_child;   /* A process whose exit is for the recorder to wait for, or 0. */
+    bool is_giving_up; /* No more calls are mended. */
 };
 
-/* Makes the main loop wake by `deadline`, unless that is 0. */
-static inline void stops_wake_at(struct tracing *tracing, uint64_t deadline)
-{
-    if (deadline)
-        tracing->next_deadline = MIN(tracing->next_deadline, deadline);
-}
+/* Attaches, and asks for a stop at which a sample of this weight is taken. False if the kernel
+ * refuses. SIGCHLD must be blocked, and have stops_on_child_signal() as its handler. */
+bool stops_ask(struct tracing *tracing, struct tracee *t, uint64_t weight);
 
-/* False, with errno, if the thread needs a trigger and the kernel refuses one. */
-bool stops_start_sampling(struct tracing *tracing, struct tracee *t);
+void stops_on_child_signal(int number);
 
-/* Makes the trigger rest (see trigger.h) in the coming `period` if the thread switches context
- * often. Its count of switches was `switches_before`, `time` before `t->status` was read. */
-void stops_consider_rest(struct tracing *tracing, struct tracee *t, uint64_t switches_before,
-                         uint64_t time, uint64_t period);
+/* Answers a held thread's stop or exit. False if there is none yet. */
+bool stops_answer(struct tracing *tracing, struct tracee *t);
 
-/* Answers one stop or exit. False if none is waiting. */
-bool stops_answer_next(struct tracing *tracing);
+/* Does so for every held thread. True if a sample is still to be taken. */
+bool stops_answer_all(struct tracing *tracing);
 
-/* Whether to trace the program that a process runs; if not, a warning says why. A program that
- * `has_just_started` under the tracer has lost any setuid privilege, which gets a warning too. */
-bool program_suits_tracing(pid_t pid, bool has_just_started, const whet_warnings *warnings);
+/* Makes the sample of a thread that is exiting, and so cannot be stopped. */
+void stops_sample_exit(struct tracing *tracing, struct tracee *t, uint64_t weight);
+
+/* Interrupts the calls that are being mended, so that their threads can be let go. */
+void stops_give_up(struct tracing *tracing);

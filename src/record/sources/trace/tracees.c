@@ -1,41 +1,73 @@
 /* SPDX-License-Identifier: MIT
- * Keeps the traced threads by id. A process is kept for as long as any of its threads is. */
+ * Keeps the threads by id. A process is kept for as long as any of its threads is. */
 #include "record/sources/trace/tracees.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "os/thread_status.h"
 
-struct tracee *tracees_add(struct tracees *all, pid_t tid)
+struct tracees *tracees_open(struct outbox *outbox, whet_error *err)
 {
-    whet_error ignored;
-    struct tracee *t = heap_new(struct tracee, 1, &ignored);
-    if (!t)
+    struct tracees *all = heap_new(struct tracees, 1, err);
+    if (!all)
         return NULL;
-    *t = (struct tracee){.tid = tid, .status_file = status_open_file(tid, "status")};
-    if (status_read(t->status_file, &t->status)) {
-        struct traced_process **process = &all->processes[t->status.pid];
-        t->process = *process = *process ? *process : heap_new(struct traced_process, 1, &ignored);
-    }
-    if (!t->process) {
-        file_close(&t->status_file);
+    all->outbox = outbox;
+    TAILQ_INIT(&all->list);
+    TAILQ_INIT(&all->held);
+    return all;
+}
+
+struct tracee *tracees_add(struct tracees *all, pid_t pid, pid_t tid, whet_error *err)
+{
+    struct tracee *t = heap_new(struct tracee, 1, err);
+    struct traced_process **process = &all->processes[pid];
+    if (!t || (!*process && !(*process = heap_new(struct traced_process, 1, err)))) {
         free(t);
         return NULL;
     }
-    t->process->space.pid = t->status.pid;
-    t->process->space.channel = all->channel;
+    *t = (struct tracee){.tid = tid,
+                         .process = *process,
+                         .activity = activity_of(tid),
+                         .may_run = true,
+                         .last_active = clock_now()};
+    t->process->space.pid = pid;
+    t->process->space.outbox = all->outbox;
     t->process->thread_count++;
     TAILQ_INSERT_TAIL(&all->list, t, link);
     all->count++;
     return all->threads[tid] = t;
 }
 
-void tracees_remove(struct tracees *all, struct tracee *t)
+static struct stream_record record_about(enum stream_kind kind, pid_t pid, pid_t tid, uint64_t time)
 {
-    trigger_close(&t->trigger);
-    file_close(&t->status_file);
+    return (struct stream_record){.kind = kind,
+                                  .pid = (uint32_t)pid,
+                                  .tid = (uint32_t)tid,
+                                  .cpu = STREAM_NOBODY,
+                                  .time = time,
+                                  .parent = {.pid = (uint32_t)pid, .tid = (uint32_t)pid}};
+}
+
+static void send_change(struct tracees *all, enum stream_kind kind, pid_t pid, pid_t tid,
+                        uint64_t time)
+{
+    struct stream_record record = record_about(kind, pid, tid, time);
+    outbox_add(all->outbox, &record);
+}
+
+static void send_name(struct tracees *all, pid_t pid, pid_t tid, struct stream_name name,
+                      uint64_t time)
+{
+    struct stream_record record = record_about(STREAM_NAME, pid, tid, time);
+    record.name = name;
+    outbox_add(all->outbox, &record);
+}
+
+static void forget(struct tracees *all, struct tracee *t)
+{
     struct traced_process *process = t->process;
+    tracees_set_held(all, t, false);
+    activity_close(&t->activity);
     if (--process->thread_count == 0) {
-        channel_set_at_risk(all->channel, process->space.pid, false);
         all->processes[process->space.pid] = NULL;
         space_close(&process->space);
         free(process);
@@ -46,36 +78,88 @@ void tracees_remove(struct tracees *all, struct tracee *t)
     free(t);
 }
 
-void tracees_announce(struct tracees *all, const struct tracee *t, enum stream_kind kind,
-                      bool is_exec, uint64_t time)
+void tracees_remove(struct tracees *all, struct tracee *t)
 {
     pid_t pid = t->process->space.pid;
-    uint32_t parent = (uint32_t)(t->tid == pid ? t->status.parent : pid);
-    struct stream_record record = {.kind = kind,
-                                   .pid = (uint32_t)pid,
-                                   .tid = (uint32_t)t->tid,
-                                   .cpu = STREAM_NOBODY,
-                                   .time = time,
-                                   .parent = {.pid = parent, .tid = parent}};
-    if (kind == STREAM_NAME)
-        record.name = (struct stream_name){.text = bytes_of(t->status.name), .is_exec = is_exec};
-    channel_send(all->channel, &record);
+    if (t->announced_run && t->tid != pid)
+        send_change(all, STREAM_EXIT, pid, t->tid, clock_now());
+    if (t->process->announced_runs && t->process->thread_count == 1)
+        send_change(all, STREAM_EXIT, pid, pid, clock_now());
+    forget(all, t);
 }
 
-void tracees_observe(struct tracees *all, struct tracee *t, uint64_t time)
+void tracees_set_held(struct tracees *all, struct tracee *t, bool is_held)
 {
-    struct thread_status now;
-    if (!status_read(t->status_file, &now)) {
-        t->status.state = 'Z';
+    if (t->is_held == is_held)
         return;
+    t->is_held = is_held;
+    if (is_held) {
+        t->process->held_count++;
+        TAILQ_INSERT_TAIL(&all->held, t, held_link);
+    } else {
+        t->process->held_count--;
+        TAILQ_REMOVE(&all->held, t, held_link);
     }
-    bool is_renamed = strcmp(now.name, t->status.name) != 0;
-    t->status = now;
-    t->observed = time;
-    if (is_renamed)
-        tracees_announce(all, t, STREAM_NAME, false, time);
-    if (now.state == 'S' && (!t->asleep_since || now.sleeps != t->sleeps_then)) {
-        t->asleep_since = clock_now();
-        t->sleeps_then = now.sleeps;
+}
+
+bool tracees_observe(struct tracee *t, struct program_judge *judge)
+{
+    if (!activity_read_state(&t->activity, &t->state))
+        return false;
+    struct traced_process *process = t->process;
+    struct program_identity now = t->state.program, known = process->program;
+    if (now.stack && now.code &&
+        (now.stack != known.stack || now.code != known.code || now.is_forked != known.is_forked)) {
+        process->program = now;
+        process->awaits_exec &= now.is_forked;
+        process->is_suitable = !process->awaits_exec && program_suits_tracing(judge, t->tid);
+        process->is_announced = false;
+        space_close(&process->space);
     }
+    return true;
+}
+
+/* A forked process is announced as if it had made an exec, since all its mappings follow. */
+void tracees_announce(struct tracees *all, struct tracee *t, uint64_t time)
+{
+    struct traced_process *process = t->process;
+    pid_t pid = process->space.pid;
+    if (!process->is_announced) {
+        struct thread_status first = status_of(pid);
+        whet_bytes name = bytes_of(first.pid ? first.name : t->state.name);
+        send_name(all, pid, pid, (struct stream_name){.text = name, .is_exec = true}, time);
+        process->is_announced = true;
+        process->announced_runs++;
+    }
+    bool is_new = t->announced_run != process->announced_runs;
+    if (is_new && t->tid != pid)
+        send_change(all, STREAM_FORK, pid, t->tid, time);
+    if (is_new || strcmp(t->announced_name, t->state.name) != 0)
+        send_name(all, pid, t->tid, (struct stream_name){.text = bytes_of(t->state.name)}, time);
+    t->announced_run = process->announced_runs;
+    memcpy(t->announced_name, t->state.name, sizeof t->announced_name);
+}
+
+/* The looks miss the ends of threads, and whole threads that are short. The processes' own counts
+ * have those, but lack any process that has ended and was not the child of one that is left. */
+uint64_t tracees_cpu_time(const struct tracees *all)
+{
+    uint64_t counted = 0;
+    const struct tracee *t;
+    TAILQ_FOREACH(t, &all->list, link)
+    {
+        if (t->tid == t->process->space.pid)
+            counted += MAX(activity_of_process(t->tid), t->process->earlier_time) -
+                       t->process->earlier_time;
+    }
+    return MAX(counted, all->cpu_time);
+}
+
+void tracees_close(struct tracees *all)
+{
+    for (struct tracee *t = all ? TAILQ_FIRST(&all->list) : NULL, *next; t; t = next) {
+        next = TAILQ_NEXT(t, link);
+        forget(all, t);
+    }
+    free(all);
 }

@@ -1,57 +1,80 @@
 /* SPDX-License-Identifier: MIT
- * The threads that are traced, and the records of their starts, names and ends. */
+ * The threads that are sampled, and the records of their starts, names and ends. The stream learns
+ * of a thread only with its first sample. Times are in nanoseconds. */
 #pragma once
 
 #include <sys/queue.h>
 
-#include "os/thread_status.h"
+#include "record/sources/trace/activity.h"
 #include "record/sources/trace/calls.h"
+#include "record/sources/trace/program.h"
 #include "record/sources/trace/space.h"
-#include "record/sources/trace/trigger.h"
 
 struct traced_process {
     struct space space;
-    size_t thread_count;
+    size_t thread_count, held_count;
+    struct program_identity program;
+    bool is_suitable;        /* For tracing. See program.h. */
+    bool awaits_exec;        /* It is the command, and has yet to start its program. */
+    uint32_t announced_runs; /* How many of its programs the stream has been told of. */
+    bool is_announced;       /* The present program is one of those. */
+    uint64_t earlier_time;   /* Its CPU time from before the recording. */
+    double share_in_calls;   /* Of its latest stops, those that were in a system call. */
 };
 
 struct tracee {
-    TAILQ_ENTRY(tracee) link;
+    TAILQ_ENTRY(tracee) link, held_link;
     pid_t tid;
     struct traced_process *process;
-    struct trigger trigger;
-    bool is_sampled; /* A command is sampled only from its exec on. */
-    bool is_job_stopped;
+    char announced_name[16];
+    uint32_t announced_run; /* The process's `announced_runs` when `announced_name` was sent. */
+
+    /* What the survey knows. */
+    struct activity activity;
+    struct run_counts counts;
+    struct thread_state state;
+    bool may_run;             /* It was runnable at the latest look. */
+    uint64_t missed_arrivals; /* Some kernels fail to count one now and then. */
+    bool is_new;              /* It has not been looked at yet. */
+    uint64_t last_active;     /* When a look last found that it had run. */
+    double used, estimated;   /* Its latest CPU time, by the kernel's count and by its samples. */
+
+    /* From the tracer's attaching to its detaching. */
+    bool is_held;
+    uint64_t weight; /* Of the sample that is still to be taken, or 0. */
     struct mended_call call;
 
-    int status_file;
-    struct thread_status status;
-    uint64_t observed;     /* When `status` was read. */
-    uint64_t asleep_since; /* When the thread was first seen in its latest sleep. */
-    uint64_t sleeps_then;  /* Its count of sleeps at `asleep_since`. */
-
-    uint64_t period;                        /* The time that its next sample stands for. */
-    uint64_t resumed;                       /* When it went on after its last sample. */
-    uint64_t sleeps, preemptions, cpu_time; /* Its counts at `resumed`. */
-    uint64_t interrupted; /* When the timer asked for a stop that is still to come, or 0. */
+    uint64_t paused, resumed; /* The length and the end of its latest pause. */
 };
 
 struct tracees {
-    struct channel *channel;
-    TAILQ_HEAD(, tracee) list;
+    struct outbox *outbox;
+    TAILQ_HEAD(, tracee) list, held;
     size_t count;
+    uint64_t cpu_time; /* The sum of what the looks have seen. */
     /* Indexed by id. Few pages of these arrays are ever touched. */
     struct tracee *threads[SYSTEM_PID_LIMIT];
     struct traced_process *processes[SYSTEM_PID_LIMIT];
 };
 
-/* Adds a thread that ptrace has already attached. NULL if memory or descriptors run out. */
-struct tracee *tracees_add(struct tracees *all, pid_t tid);
+struct tracees *tracees_open(struct outbox *outbox, whet_error *err);
 
+/* NULL if memory runs out. */
+struct tracee *tracees_add(struct tracees *all, pid_t pid, pid_t tid, whet_error *err);
+
+/* For a thread that is gone. */
 void tracees_remove(struct tracees *all, struct tracee *t);
 
-/* Sends a STREAM_FORK, STREAM_EXIT or STREAM_NAME. Only STREAM_NAME uses `is_exec`. */
-void tracees_announce(struct tracees *all, const struct tracee *t, enum stream_kind kind,
-                      bool is_exec, uint64_t time);
+void tracees_set_held(struct tracees *all, struct tracee *t, bool is_held);
 
-/* Reads the thread's status anew, and announces a change of name. */
-void tracees_observe(struct tracees *all, struct tracee *t, uint64_t time);
+/* Reads the thread's state anew, and notices an exec. False if the thread is gone. */
+bool tracees_observe(struct tracee *t, struct program_judge *judge);
+
+/* Sends what the stream must know before a sample of the thread. */
+void tracees_announce(struct tracees *all, struct tracee *t, uint64_t time);
+
+/* The CPU time that the processes have used since they were added. */
+uint64_t tracees_cpu_time(const struct tracees *all);
+
+/* `all` may be NULL. */
+void tracees_close(struct tracees *all);
