@@ -101,7 +101,7 @@ def interleave(jobs: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, li
 
 def self_timed(argv: Sequence[str]) -> list[str]:
     """The command, timed from inside whatever runs it. own_times() then gives the result."""
-    script = 'TIMEFORMAT="%R %U %S"; { time "$@" 2>&3 3>&-; } 3>&2 2>inner.txt'
+    script = 'TIMEFORMAT="%R %U %S"; { time "$@" 2>/dev/null; } 2>inner.txt'
     return ["bash", "-c", script, "bash", *argv]
 
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The programs of workloads/known, which write down the truth about themselves."""
 
+import math
 import os
 import signal
 import subprocess
@@ -36,7 +37,7 @@ def build(home: Path) -> str:
 def keep_machine_busy(recorder: int) -> None:
     rivals = [subprocess.Popen(["sh", "-c", "while :; do :; done"])
               for _ in range(2 * len(os.sched_getaffinity(0)))]
-    wait_until(lambda: has_ended(recorder), 600)
+    wait_until(lambda: has_ended(recorder), 300)
     for rival in rivals:
         rival.kill()
         rival.wait()
@@ -88,9 +89,15 @@ class Contrived:
         if of_all:
             true.append((truth.total - in_leaves, []))
         errors = share_errors(shares(weighed), shares(true, exact=True)) if self.has_shares else []
-        accounted = (sum(sample.weight for sample in profile.samples) / truth.total if counts_kernel
-                     else sum(weight for weight, _ in weighed) / in_leaves)
-        return Findings(stacks, errors, len(profile.samples), profile.lost, accounted)
+        if counts_kernel:
+            accounted = sum(sample.weight for sample in profile.samples) / truth.total
+            margin = 0.0
+        else:
+            # The leaves' time is the only user time that is known exactly.
+            accounted = sum(weight for weight, _ in weighed) / in_leaves
+            variance = sum(weight**2 for weight, _ in weighed) * (1 - in_leaves / truth.total)
+            margin = 1.96 * math.sqrt(variance) / in_leaves
+        return Findings(stacks, errors, len(profile.samples), profile.lost, accounted, margin)
 
 
 @dataclass(frozen=True)

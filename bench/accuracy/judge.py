@@ -141,6 +141,7 @@ class Findings:
     samples: int
     lost: Optional[int]
     accounted: Optional[float] = None  # The samples' weights, as a share of the CPU time.
+    accounted_margin: float = 0  # 95%, if it counts samples in only part of the program.
     doubted: int = 0  # Samples left unchecked because the oracle is not sure of their stacks.
 
 

@@ -51,9 +51,9 @@ def build(home: Path) -> None:
 
 
 def probing(home: Path, counts_kernel: bool, is_go: bool) -> list[str]:
-    """Goes before a command, and saves its stops in the current folder."""
+    """The environment in which a program saves its stops in the current folder."""
     build(home)
-    return ["env", f"LD_PRELOAD={home / PROBE}", f"PROBE_FOLDER={Path.cwd()}",
+    return [f"LD_PRELOAD={home / PROBE}", f"PROBE_FOLDER={Path.cwd()}",
             *["PROBE_KERNEL=1"] * counts_kernel, *["PROBE_CHAINS=1"] * is_go]
 
 

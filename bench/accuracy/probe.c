@@ -19,6 +19,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -275,7 +276,8 @@ static void after_fork(void)
 __attribute__((constructor)) static void load(void)
 {
     /* PostgreSQL overwrites its environment. */
-    folder = realpath(getenv("PROBE_FOLDER"), NULL);
+    const char *given = getenv("PROBE_FOLDER");
+    folder = given ? strdup(given) : NULL;
     must(folder, "probe: PROBE_FOLDER");
     counts_kernel = getenv("PROBE_KERNEL");
     follows_chains = getenv("PROBE_CHAINS");

@@ -84,9 +84,9 @@ def read_whet(whet: str, patience: float) -> Profile:
     return Profile(list(script_samples(text)), sum(event["lost"] for event in report["events"]))
 
 
-def read_perf(patience: float) -> Profile:
+def read_perf(perf: Sequence[str], patience: float) -> Profile:
     os.chown(RECORDING, 0, 0)  # perf reads only its user's files.
-    text = capture(["perf", "script", "-i", RECORDING, "--no-inline", "--ns", "--max-stack=8192",
+    text = capture([*perf, "script", "-i", RECORDING, "--no-inline", "--ns", "--max-stack=8192",
                     "--show-lost-events", "-F", "pid,tid,time,period,ip,dso"], patience)
     losses = re.compile(r"^.*PERF_RECORD_LOST lost (\d+)\n", re.MULTILINE)
     return Profile(list(script_samples(losses.sub("", text))), sum(map(int, losses.findall(text))))
@@ -144,14 +144,15 @@ def columns(whet: str, samply: str, home: Path) -> Sequence[Column]:
     # The capability is for the oracle inside the program, which must count kernel time too.
     by_ptrace = (*as_user(may_sample_kernel=True), whet, "record", "--ptrace", "-o", RECORDING,
                  "--")
-    perf = Recorder((*root, "perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock", "-F",
-                     "999", "-k", "CLOCK_MONOTONIC", "--call-graph", "dwarf,65528", "-o", RECORDING,
-                     "--"), as_root=True, counts_kernel=True)
+    perf = Recorder((*root, "perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-k",
+                     "CLOCK_MONOTONIC", "--call-graph", "dwarf,65528", "-o", RECORDING, "--"),
+                    as_root=True, counts_kernel=True)
+    by_perf = partial(read_perf, (*root, "perf"))
 
     def ours(name: str, title: str, recorder: Recorder) -> Column:
         """whet's views show a call of a function's own part, or of another variant of a
         destructor, as one frame. perf prints every frame that whet recorded."""
-        return Column(name, title, recorder, partial(read_whet, whet), read_verbatim=read_perf)
+        return Column(name, title, recorder, partial(read_whet, whet), read_verbatim=by_perf)
 
     return [
         ours("root", "whet, root", Recorder((*root, *by_events), as_root=True, counts_kernel=True)),
@@ -159,6 +160,6 @@ def columns(whet: str, samply: str, home: Path) -> Sequence[Column]:
              Recorder((*user, *as_user(), *by_events), as_root=False, counts_kernel=False)),
         ours("ptrace", "whet `--ptrace`",
              Recorder((*user, *by_ptrace), as_root=False, counts_kernel=True, stretch=2)),
-        Column("perf", "perf", perf, read_perf),
+        Column("perf", "perf", perf, by_perf),
         Column("samply", "`samply import`", perf, partial(read_samply, samply), records=False),
     ]

@@ -6,16 +6,16 @@ import os
 import shutil
 import signal
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Callable, NamedTuple, Optional, Sequence
 
-from measure import cargo_build, output, own_times, self_timed
+from measure import cargo_build, output
 from programs import WORKLOADS, crates
 
 from .judge import Findings
-from .oracle import Oracle, probing
+from .oracle import SOURCES, Oracle, probing
 from .profilers import Profile, Recorder
 from .running import NOBODY, Failure, as_user, capture, has_ended, supervise, wait_until
 
@@ -88,12 +88,14 @@ def postgres_data(home: Path) -> Path:
     os.chown(data, NOBODY, NOBODY)
     capture([*as_user(), str(POSTGRES / "initdb"), "--no-sync", "--no-locale", "--auth=trust",
              "--username=bench", str(data)], patience=120)
-    run(postgres_job(data, "--initialize", "--scale=4"), None, [], patience=120)
+    run(home, postgres_job(data, "--initialize", "--scale=4"), None, [], patience=120)
     return data
 
 
 def database(home: Path, scale: float) -> Job:
-    return postgres_job(postgres_data(home), "--client=4", f"--transactions={count(1800, scale)}")
+    return postgres_job(postgres_data(home), "--client=4", "--protocol=extended", "--scale=4",
+                        f"--file={WORKLOADS / 'payment.sql'}",
+                        f"--transactions={count(2200, scale)}")
 
 
 @cache
@@ -130,7 +132,14 @@ def parallel_build(home: Path, scale: float) -> Job:
     return Job(["make", "--silent", "--jobs=4"])
 
 
-def run(job: Job, recorder: Optional[Recorder], probe: Sequence[str], patience: float) -> Cost:
+@cache
+def launcher(home: Path) -> str:
+    output("gcc", "-O2", "-static", str(SOURCES / "launch.c"), "-o", str(home / "launch"))
+    return str(home / "launch")
+
+
+def run(home: Path, job: Job, recorder: Optional[Recorder], environment: Sequence[str],
+        patience: float) -> Cost:
     load_times = []
 
     def drive(child: int) -> None:
@@ -145,11 +154,11 @@ def run(job: Job, recorder: Optional[Recorder], probe: Sequence[str], patience: 
         job.server.stop()
 
     demote = job.refuses_root and (not recorder or recorder.as_root)
-    argv = [*(as_user(may_sample_kernel=True) if demote else []), *probe, *job.argv]
-    prefix = recorder.prefix if recorder else ()
-    all_cpu = supervise([*prefix, *self_timed(argv)], drive, patience)
-    wall, cpu = own_times()
-    Path("inner.txt").unlink()
+    argv = [*(recorder.prefix if recorder else ()), launcher(home),
+            *(["--user", str(NOBODY)] if demote else []), *environment, *job.argv]
+    all_cpu = supervise(argv, drive, patience)
+    wall, cpu = map(float, Path("times").read_text().split())
+    Path("times").unlink()
     return Cost(load_times[0] if load_times else wall, cpu, all_cpu - cpu)
 
 
@@ -164,13 +173,20 @@ class Real:
         """Records in the current folder. Returns the judge of that recording."""
         scale *= recorder.stretch
         patience = 60 + 60 * scale
-        run(self.job(home, scale), recorder, probing(home, recorder.counts_kernel, self.is_go),
-            patience)
-        return Oracle(home, self.is_go, patience).judge
+        probe = probing(home, recorder.counts_kernel, self.is_go)
+        cpu_time = run(home, self.job(home, scale), recorder, probe, patience).program_cpu * 1e9
+        oracle = Oracle(home, self.is_go, patience)
+
+        def judge(profile: Profile) -> Findings:
+            accounted = sum(sample.weight for sample in profile.samples) / cpu_time
+            return replace(oracle.judge(profile),
+                           accounted=accounted if recorder.counts_kernel else None)
+
+        return judge
 
     def cost(self, home: Path, recorder: Optional[Recorder], scale: float) -> Cost:
         """Without the oracle."""
-        return run(self.job(home, scale), recorder, [], patience=60 + 30 * scale)
+        return run(home, self.job(home, scale), recorder, [], patience=60 + 30 * scale)
 
 
 REAL = [

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from fnmatch import fnmatch
 from functools import partial
@@ -66,9 +67,13 @@ def judge_profiles(program: Program, chosen: Sequence[Column], home: Path,
             for column in sharing:
                 read = column.read_verbatim if isinstance(program, Real) else None
                 try:
-                    cells[column] = judge((read or column.read)(60 + 60 * scale))
+                    profile = (read or column.read)(60 + 60 * scale)
                 except Failure as failure:
                     cells[column] = failure
+                except (OSError, LookupError, ValueError) as error:
+                    cells[column] = Failure(f"unreadable output: {error!r}")
+                else:
+                    cells[column] = judge(profile)
     return cells
 
 
@@ -139,7 +144,8 @@ def accuracy(flags: argparse.Namespace) -> None:
                   if is_chosen(flags.columns, column.name)]
         require(bool(programs and chosen), "no program or no column has such a name")
         for number, program in enumerate(programs, 1):
-            print(f"{program.name} ({number} of {len(programs)})", file=sys.stderr, flush=True)
+            print(f"{time.strftime('%X')} {program.name}, {number} of {len(programs)}",
+                  file=sys.stderr, flush=True)
             run_program(program, chosen, home, flags, results)
     print_summary(results, chosen)
     for program in programs:

@@ -60,7 +60,8 @@ def share_error(found: Findings) -> Optional[Figure]:
 def accounted(found: Findings) -> Optional[Figure]:
     if found.accounted is None:
         return None
-    return Figure(abs(1 - found.accounted), f"{found.accounted:.1%}")
+    margin = f" ± {100 * found.accounted_margin:.1f}" if found.accounted_margin else ""
+    return Figure(abs(1 - found.accounted), f"{found.accounted:.1%}{margin}")
 
 
 def lost(found: Findings) -> Optional[Figure]:
@@ -145,6 +146,7 @@ def print_summary(results: Results, columns: Sequence[Column]) -> None:
     ]
     print_table("Accuracy: the worst program for each figure",
                 ["", "Goal", *(column.title for column in columns)], rows)
+    print("\nThe ordinary user's shares are of user time, and the others' of user and kernel time.")
 
 
 def print_program(program: str, results: Results, columns: Sequence[Column]) -> None:

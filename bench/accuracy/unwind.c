@@ -98,7 +98,7 @@ static void load_binaries(const char *maps_path)
         err(1, "%s", maps_path);
     dwfl = dwfl_begin(&files);
     for (char line[4200]; fgets(line, sizeof line, maps);) {
-        line[strcspn(line, "\n")] = 0;
+        *strchrnul(line, '\n') = 0;
         char *rest, *path = strchr(line, '/');
         uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
         if (strstr(line, "[vdso]"))
