@@ -3,7 +3,7 @@
 #include "os/priority.h"
 
 #include <sched.h>
-#include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -30,6 +30,11 @@ struct priority priority_raise(void)
     if (!apply(heavy))
         apply(prompt);
     return earlier;
+}
+
+bool priority_is_highest(void)
+{
+    return getpriority(PRIO_PROCESS, 0) == HIGHEST_WEIGHT;
 }
 
 void priority_restore(const struct priority *earlier)

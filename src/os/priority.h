@@ -2,6 +2,7 @@
  * Gets a thread that must not be late a processor promptly, on a machine full of busy threads. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The kernel's struct sched_attr, in its first version (sched_setattr(2)). */
@@ -17,5 +18,7 @@ struct priority {
  * gets the shortest time slice, with which a waking thread preempts others from Linux 6.12 on. A
  * policy that the user chose is left alone. Returns the settings as they were. */
 struct priority priority_raise(void);
+
+bool priority_is_highest(void);
 
 void priority_restore(const struct priority *earlier);

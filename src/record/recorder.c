@@ -14,13 +14,16 @@
 #include "os/priority.h"
 #include "record/output_file.h"
 #include "record/pipeline.h"
+#include "record/standby.h"
 
 enum {
     /* The longest between drains. A binary deleted sooner may be gone before it is saved. */
     ROUND_MILLISECONDS = 20,
     ROTATION_CHECK_NANOSECONDS = 1000000,
     MOST_WAITING_BYTES = 256 << 20,
-    BYTES_TO_HALVE_RATE = 24 << 20, /* Each time that so many more are waiting. */
+    /* With more than this waiting, the rate is halved, and again for each further step. */
+    BYTES_TO_THIN = 64 << 20,
+    BYTES_TO_HALVE_RATE = 24 << 20,
 };
 
 /* The records of one drain of the source. */
@@ -49,13 +52,14 @@ struct recorder {
     struct record_totals finished_totals;
 
     struct priority priority; /* The caller's, before the recorder raised it. */
+    struct standby standby;
     pthread_t thread;
     bool has_thread;
-    pthread_mutex_t lock; /* Guards the members below. */
+    pthread_mutex_t lock; /* Guards the members below, and the draining of the source. */
     pthread_cond_t filled;
     struct batch waiting;
     bool closing, failed;
-    whet_error error; /* The pipeline's, once it has `failed`. */
+    whet_error error; /* The first failure's. */
 };
 
 static void batch_free(struct batch *batch)
@@ -64,19 +68,27 @@ static void batch_free(struct batch *batch)
     vec_free(&batch->rounds);
 }
 
-static bool process(struct recorder *r, struct batch *batch, bool rotates)
+/* Call it with the lock held. */
+static void note_failure(struct recorder *r, const whet_error *err)
+{
+    if (!r->failed)
+        r->error = *err;
+    r->failed = true;
+}
+
+static bool process(struct recorder *r, struct batch *batch, bool rotates, whet_error *err)
 {
     size_t start = 0;
     for (size_t i = 0; i < batch->rounds.count; i++) {
         struct round round = batch->rounds.data[i];
         whet_bytes up_to_end = {.data = batch->records.data, .size = round.end};
-        if (!pipeline_add_round(r->pipeline, bytes_from(up_to_end, start), round.time, &r->error))
+        if (!pipeline_add_round(r->pipeline, bytes_from(up_to_end, start), round.time, err))
             return false;
         start = round.end;
     }
     batch->records.count = batch->rounds.count = 0;
     return !rotates || pipeline_rotate(r->pipeline, r->next_file.fd, r->next_file.path,
-                                       r->lost_in_file, &r->finished_totals, &r->error);
+                                       r->lost_in_file, &r->finished_totals, err);
 }
 
 static void *run_pipeline(void *context)
@@ -94,9 +106,11 @@ static void *run_pipeline(void *context)
         r->waiting = empty;
         bool rotates = r->is_rotating;
         pthread_mutex_unlock(&r->lock);
-        bool ok = process(r, &batch, rotates);
+        whet_error err;
+        bool ok = process(r, &batch, rotates, &err);
         pthread_mutex_lock(&r->lock);
-        r->failed = !ok;
+        if (!ok)
+            note_failure(r, &err);
         if (ok && rotates)
             r->is_rotating = false;
     }
@@ -126,30 +140,51 @@ static bool end_thread(struct recorder *r, whet_error *err)
     return !r->failed;
 }
 
+static unsigned choose_thinning(size_t waiting)
+{
+    size_t excess = MIN(waiting, (size_t)MOST_WAITING_BYTES) - MIN(waiting, (size_t)BYTES_TO_THIN);
+    return 1U << (excess + BYTES_TO_HALVE_RATE - 1) / BYTES_TO_HALVE_RATE;
+}
+
 /* While too much is waiting, this leaves the source to count what is lost, unless it is the `last`
- * drain. False if the pipeline has failed. */
+ * drain. False if this or any earlier drain, or the pipeline, has failed. */
 static bool drain(struct recorder *r, bool last, whet_error *err)
 {
-    uint64_t time = clock_now();
+    struct source *source = r->source;
     struct batch *batch = &r->waiting;
+    standby_postpone(&r->standby);
     pthread_mutex_lock(&r->lock);
+    uint64_t time = clock_now();
     bool ok = !r->failed;
     if (!ok)
         *err = r->error;
     /* The pipeline holds a round back until the next one, so a second round follows at once. */
     for (int i = 0; ok && i < 2 && (last || batch->records.count < MOST_WAITING_BYTES); i++)
-        ok = r->source->type->drain(r->source, &batch->records, err) &&
+        ok = source->type->drain(source, &batch->records, err) &&
              vec_push(&batch->rounds, err,
                       (struct round){.end = batch->records.count, .time = time});
-    size_t waiting = MIN(batch->records.count, (size_t)MOST_WAITING_BYTES);
+    if (ok && source->type->advise) {
+        struct source_advice advice = pipeline_take_advice(r->pipeline);
+        advice.thinning = choose_thinning(batch->records.count);
+        source->type->advise(source, &advice);
+    }
+    if (!ok)
+        note_failure(r, err);
     pthread_mutex_unlock(&r->lock);
     pthread_cond_signal(&r->filled);
-    if (ok && r->source->type->advise) {
-        struct source_advice advice = pipeline_take_advice(r->pipeline);
-        advice.thinning = 1U << waiting / BYTES_TO_HALVE_RATE;
-        r->source->type->advise(r->source, &advice);
-    }
     return ok;
+}
+
+static void drain_in_time(void *recorder)
+{
+    whet_error told_by_next_drain;
+    drain(recorder, false, &told_by_next_drain);
+}
+
+static bool stop_source(struct recorder *r, whet_error *err)
+{
+    standby_end(&r->standby);
+    return r->source->type->stop(r->source, err);
 }
 
 struct recorder *recorder_open(const struct record_options *options, struct source *source,
@@ -174,6 +209,9 @@ struct recorder *recorder_open(const struct record_options *options, struct sour
     }
     if (source->type->start && !options->from_exec)
         source->type->start(source);
+    if (source->overflows && !priority_is_highest())
+        standby_start(&r->standby, drain_in_time, r);
+    standby_postpone(&r->standby);
     return r;
 }
 
@@ -232,7 +270,7 @@ bool recorder_rotate(struct recorder *r, const char *path, struct record_totals 
 bool recorder_finish(struct recorder *r, struct record_result *result, whet_error *err)
 {
     struct source *source = r->source;
-    if (!source->type->stop(source, err) || !drain(r, true, err) || !end_thread(r, err))
+    if (!stop_source(r, err) || !drain(r, true, err) || !end_thread(r, err))
         return false;
     count_lost(r);
     result->source = (struct source_totals){0};
@@ -246,7 +284,7 @@ void recorder_close(struct recorder *r)
     if (!r)
         return;
     whet_error ignored;
-    r->source->type->stop(r->source, &ignored);
+    stop_source(r, &ignored);
     end_thread(r, &ignored);
     pipeline_close(r->pipeline);
     record_file_close(&r->file);

@@ -46,6 +46,9 @@ struct source {
     /* Set by open(). */
     const struct perf_events *events; /* At least one. They tell how records are laid out. */
     int ready;                        /* Readable when wake() is due; or -1. */
+    /* A late drain loses records. Other threads may then drain and advise too, one at a time, and
+     * while wake() or lost() runs. */
+    bool overflows;
 };
 
 struct source_type {

@@ -63,6 +63,7 @@ static bool sampler_open(struct source *source, const struct record_options *opt
 {
     struct sampler *sampler = (struct sampler *)source;
     source->events = &sampler->plan.events;
+    source->overflows = true;
     sampler->from_exec = options->from_exec;
     arc4random_buf(sampler->random, sizeof sampler->random);
     if ((source->ready = epoll_create1(EPOLL_CLOEXEC)) < 0)
