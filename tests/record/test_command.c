@@ -105,14 +105,6 @@ TEST(a_hang_up_reaches_the_command)
        has_samples("hup.data"), until("! kill -0 $(cat pid) 2>/dev/null"));
 }
 
-TEST(time_in_short_processes_is_not_lost_in_silence)
-{
-    need_workload();
-    CHECK_CONTAINS(attempt("whet record -e cpu-clock -F 100 -- ./workload brief 200").err,
-                   "too short for a sample");
-    CHECK_LACKS(attempt("whet record -e cpu-clock -F 100 -- ./workload shares 200").err, "warning");
-}
-
 TEST(stock_perf_reads_a_tracepoint)
 {
     sh("unshare -m sh -c 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none "
@@ -171,7 +163,7 @@ TEST(lost_samples_are_counted_and_reported)
 {
     need_workload();
     struct outcome run =
-        attempt("whet record -e cpu-clock --ring-size 512 -- sh -c 'kill -STOP $PPID;"
+        attempt("whet record -e cpu-clock --ring-size 512 --stack-size 60000 -- sh -c 'kill -STOP $PPID;"
                 " ./workload shares 500; kill -CONT $PPID'");
     CHECK_CONTAINS(run.err, "were lost; lower -F, lower --stack-size, or raise --ring-size");
     assert_string_equal(sh("whet report --json | jq '.events[0] | .lost > 350 and .samples < 100'"),

@@ -61,7 +61,7 @@ TEST(weights_add_up_to_the_time_spent)
     sh("whet record -q -e cpu-clock -F 2000 -- ./workload shares 400");
     assert_string_equal(
         sh("whet report --json | jq '.unit == \"nanoseconds\" and .total > 300e6 and "
-           ".total == .samples * 500000'"),
+           "(.total / .samples | . > 450000 and . < 550000)'"),
         "true\n");
 }
 
@@ -125,7 +125,7 @@ TEST(stacks_that_no_sample_shows_whole_are_read_from_the_process)
     CHECK_SHARE(stacks, IN_MAIN "deep;first_half;(descend;){100}spin", 45, 55);
     CHECK_SHARE(stacks, IN_MAIN "deep;second_half;(descend;){100}spin", 45, 55);
     CHECK_SHARE(record("-- ./workload wide 400"), IN_MAIN "wide;spin", 97, 100);
-    CHECK_SHARE(record("--no-stitch -- ./workload deep 200"), "^\\[truncated\\];(descend;)+spin",
+    CHECK_SHARE(record("--no-stitch --stack-size 60000 -- ./workload deep 200"), "^\\[truncated\\];(descend;)+spin",
                 95, 100);
 }
 

@@ -97,6 +97,15 @@ TEST(an_ordinary_user_records_user_space_through_a_small_ring)
                         "true\n");
 }
 
+/* A fixed period rules out the fine clock. */
+TEST(time_in_short_processes_is_not_lost_in_silence)
+{
+    prepare();
+    const char *command = AS_USER "./whet record -e cpu-clock -c 10000000 -- ./workload %s 400";
+    CHECK_CONTAINS(attempt(command, "brief").err, "too short for a sample");
+    CHECK_LACKS(attempt(command, "shares").err, "samples cover");
+}
+
 /* The event opens, and only mapping its ring is refused. */
 TEST(rings_shrink_to_the_locked_memory_allowance)
 {

@@ -132,6 +132,7 @@ static bool open_handle(struct attachment *a, struct processor *on, struct subje
     const char *name = a->plan->events.list.data[handle.event].name;
     attr.wakeup_watermark =
         handle.role == ROLE_STATE ? WAKE_AFTER_STATE_BYTES : (uint32_t)(a->ring_size / 4);
+    handle.starts_at_exec = attr.enable_on_exec && is_thread(subject);
     if (!is_thread(subject))
         attr.inherit = attr.enable_on_exec = 0;
     if (!vec_reserve(&a->handles, 1, err))
@@ -217,20 +218,30 @@ static bool open_pieces(struct attachment *a, struct processor *on, whet_error *
                        (struct open_event){.role = ROLE_PIECES}, err);
 }
 
+bool attach_may_share(const struct perf_event_attr *attr)
+{
+    return perf_event_is_clock(attr) || (attr->type != PERF_TYPE_SOFTWARE &&
+                                         attr->type != PERF_TYPE_TRACEPOINT &&
+                                         !attr->branch_sample_type);
+}
+
 /* With a copier that keeps only the recorded processes' samples, one event on each processor serves
  * all their threads. That event has no start in each thread, so it is fair to the shortest. */
 static bool open_processor(struct attachment *a, struct processor *on, const id_list *subjects,
                            unsigned long flags, whet_error *err)
 {
-    bool is_shared = a->copier->settings.keeps_only_members;
+    const struct perf_events *events = &a->plan->events;
     for (size_t i = 0; i < subjects->count; i++) {
         struct subject subject = {.id = subjects->data[i], .flags = flags};
         if (!open_state(a, on, subject, err))
             return false;
-        for (uint32_t event = 0; event < a->plan->events.list.count; event++)
+        for (uint32_t event = 0; event < events->list.count; event++) {
+            bool is_shared = a->copier->settings.keeps_only_members &&
+                             attach_may_share(&events->list.data[event].attr);
             if ((!is_shared || i == 0) &&
                 !open_sampled(a, on, is_shared ? (struct subject){.id = -1} : subject, event, err))
                 return false;
+        }
     }
     return !a->copier->settings.copies_stacks || !on->samples.ring.control ||
            open_pieces(a, on, err);

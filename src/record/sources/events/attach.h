@@ -21,6 +21,7 @@ struct open_event {
     int fd;
     uint32_t event; /* Its index in the plan. */
     enum event_role role;
+    bool starts_at_exec;
 };
 
 /* A ring, and the event that it belongs to. Other events write there too. */
@@ -63,6 +64,10 @@ bool attach(struct attachment *attachment, const struct record_options *options,
             const whet_warnings *warnings, whet_error *err);
 
 void detach(struct attachment *attachment);
+
+/* Whether one event on each processor may stand for those of all threads: a clock or a counter of
+ * the processor's. Branch records would run on from another program's. */
+bool attach_may_share(const struct perf_event_attr *attr);
 
 /* The plan's attributes for an event that only takes samples. */
 struct perf_event_attr attach_sampling_attributes(const struct attachment *attachment,

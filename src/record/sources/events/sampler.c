@@ -32,30 +32,28 @@ struct sampler {
 static void load_copier(struct sampler *sampler, const struct record_options *options)
 {
     const struct record_plan *plan = &sampler->plan;
-    bool keeps_only_members =
-        options->pid_count && record_plan_measures_time(plan) && !system_isolates_cpus();
-    bool copies_stacks = plan->events.list.data[0].attr.sample_stack_user == RECORD_MAX_COPY;
-    /* A tracepoint would run the program for the events of other tools too. */
-    for (size_t i = 0; i < plan->events.list.count; i++)
-        if (plan->events.list.data[i].attr.type == PERF_TYPE_TRACEPOINT ||
-            !plan->events.list.data[i].attr.read_format)
+    bool may_share = false;
+    for (size_t i = 0; i < plan->events.list.count; i++) {
+        const struct perf_event_attr *attr = &plan->events.list.data[i].attr;
+        /* A tracepoint would run the program for the events of other tools too. Without a count of
+         * each event's losses, lost pieces could not be told from lost samples. */
+        if (attr->type == PERF_TYPE_TRACEPOINT || !attr->read_format)
             return;
+        may_share |= attach_may_share(attr);
+    }
+    bool keeps_only_members = options->pid_count && may_share && !system_isolates_cpus();
+    bool copies_stacks = plan->events.list.data[0].attr.sample_stack_user == RECORD_MAX_COPY;
     if (keeps_only_members || copies_stacks)
         copier_load(&sampler->copier, keeps_only_members, copies_stacks);
 }
 
-static void control(const struct sampler *sampler, enum event_role role, unsigned long request)
+static void sampler_start(struct source *source)
 {
-    const struct attachment *attachment = &sampler->attachment;
-    for (size_t i = 0; i < attachment->handles.count; i++)
-        if (attachment->handles.data[i].role == role)
-            ioctl(attachment->handles.data[i].fd, request, 0);
-}
-
-static void start_samples(const struct sampler *sampler)
-{
-    control(sampler, ROLE_SAMPLES, PERF_EVENT_IOC_ENABLE);
-    control(sampler, ROLE_FIRST_TURN, PERF_EVENT_IOC_ENABLE);
+    const struct attachment *attachment = &((struct sampler *)source)->attachment;
+    for (enum event_role role = ROLE_STATE; role <= ROLE_FIRST_TURN; role++)
+        for (size_t i = 0; i < attachment->handles.count; i++)
+            if (attachment->handles.data[i].role == role && !attachment->handles.data[i].starts_at_exec)
+                ioctl(attachment->handles.data[i].fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 static bool sampler_open(struct source *source, const struct record_options *options,
@@ -88,15 +86,16 @@ static bool sampler_open(struct source *source, const struct record_options *opt
         if (!census_note(&sampler->census, (uint32_t)attachment->threads.data[i], true, err))
             return false;
     fine_clock_start(&sampler->fine_clock, attachment, options, erand48(sampler->random));
-    if (options->from_exec && !inherits) /* The copier drops the samples from before the exec. */
-        start_samples(sampler);
+    if (options->from_exec) /* The copier drops what a shared event samples before the exec. */
+        sampler_start(source);
     return true;
 }
 
-static void sampler_start(struct source *source)
+static void disable(const struct attachment *attachment, enum event_role role)
 {
-    control((struct sampler *)source, ROLE_STATE, PERF_EVENT_IOC_ENABLE);
-    start_samples((struct sampler *)source);
+    for (size_t i = 0; i < attachment->handles.count; i++)
+        if (attachment->handles.data[i].role == role)
+            ioctl(attachment->handles.data[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 static bool sampler_stop(struct source *source, whet_error *err)
@@ -107,9 +106,9 @@ static bool sampler_stop(struct source *source, whet_error *err)
         return true;
     sampler->is_stopped = true;
     for (enum event_role role = ROLE_SAMPLES; role <= ROLE_SECOND_TURN; role++)
-        control(sampler, role, PERF_EVENT_IOC_DISABLE);
+        disable(&sampler->attachment, role);
     fine_clock_stop(&sampler->fine_clock);
-    control(sampler, ROLE_STATE, PERF_EVENT_IOC_DISABLE);
+    disable(&sampler->attachment, ROLE_STATE);
     return true;
 }
 
