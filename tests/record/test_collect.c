@@ -114,7 +114,9 @@ static void write_piece(struct model *m, uint64_t serial, uint64_t address, unsi
 {
     struct encoder e = begin_sample(PIECES_ID, serial);
     put_u32(&e, (uint32_t)sizeof(struct piece_header) + size + 4);
-    put(&e, &(struct piece_header){.address = address, .size = size, .is_first = address == STACK_START},
+    put(&e,
+        &(struct piece_header){
+            .address = address, .size = size, .is_first = address == STACK_START},
         sizeof(struct piece_header));
     put_memory(&e, serial, address, size);
     put_u32(&e, 0);
@@ -203,7 +205,8 @@ TEST(pieces_go_with_their_own_sample)
         uint64_t size = 0, serial = record.sample.ip;
         for (size_t i = 0; i < noted.piece_count; i++) {
             CHECK(record.kind == STREAM_SAMPLE);
-            CHECK(i ? noted.pieces[i].address > noted.pieces[i - 1].address + noted.pieces[i - 1].bytes.size
+            CHECK(i ? noted.pieces[i].address >
+                          noted.pieces[i - 1].address + noted.pieces[i - 1].bytes.size
                     : noted.pieces[i].address == STACK_START);
             check_memory(noted.pieces[i].bytes, serial, noted.pieces[i].address);
             size += noted.pieces[i].bytes.size;
@@ -229,7 +232,10 @@ TEST(pieces_that_fill_the_ring_are_given_up)
 /* Every eighth sample is of one kind, which a fixed stride would always or never pick. */
 TEST(thinning_keeps_the_total_and_the_shares)
 {
-    enum { SAMPLES = 32000, THINNING = 8 };
+    enum {
+        SAMPLES = 32000,
+        THINNING = 8
+    };
     struct model *m = make_model();
     m->collector.thinning = THINNING;
     for (uint64_t serial = 0; serial < SAMPLES; serial++) {
@@ -252,7 +258,10 @@ TEST(thinning_keeps_the_total_and_the_shares)
 
 TEST(a_full_ring_of_changes_makes_a_gap_from_when_it_filled)
 {
-    enum { RECORD_SIZE = 1024, WORDS = RECORD_SIZE / 8 - 5 };
+    enum {
+        RECORD_SIZE = 1024,
+        WORDS = RECORD_SIZE / 8 - 5
+    };
     whet_error err;
     struct model *m = make_model();
     uint64_t time = 0, gaps = 0;

@@ -162,9 +162,9 @@ TEST(a_full_disk_keeps_what_was_written_and_lets_the_command_finish)
 TEST(lost_samples_are_counted_and_reported)
 {
     need_workload();
-    struct outcome run =
-        attempt("whet record -e cpu-clock --ring-size 512 --stack-size 60000 -- sh -c 'kill -STOP $PPID;"
-                " ./workload shares 500; kill -CONT $PPID'");
+    struct outcome run = attempt(
+        "whet record -e cpu-clock --ring-size 512 --stack-size 60000 -- sh -c 'kill -STOP $PPID;"
+        " ./workload shares 500; kill -CONT $PPID'");
     CHECK_CONTAINS(run.err, "were lost; lower -F, lower --stack-size, or raise --ring-size");
     assert_string_equal(sh("whet report --json | jq '.events[0] | .lost > 350 and .samples < 100'"),
                         "true\n");

@@ -42,13 +42,14 @@ static void check_time(const char *stacks, const char *pattern, uint64_t least, 
 {
     uint64_t time = time_in(stacks, pattern);
     if (time < least || time > most)
-        FAIL_SHARE("%s has %" PRIu64 " ms, not %" PRIu64 " to %" PRIu64, pattern, time, least, most);
+        FAIL_SHARE("%s has %" PRIu64 " ms, not %" PRIu64 " to %" PRIu64, pattern, time, least,
+                   most);
 }
 
 TEST(a_stack_of_a_mebibyte_has_its_own_callers_wherever_it_lies)
 {
-    const char *scenarios[] = {"deep",       "deep-thread",  "deep-coroutine",
-                               "deep-holes", "deep-handler", "deep-handler-thread",
+    const char *scenarios[] = {"deep",        "deep-thread",  "deep-coroutine",
+                               "deep-holes",  "deep-handler", "deep-handler-thread",
                                "holes-thread"};
     for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
         record("", text("--no-stitch ./hard %s 100", scenarios[i]));
@@ -88,7 +89,8 @@ TEST(work_in_step_with_the_rate_gets_its_share)
 TEST(threads_and_processes_shorter_than_a_period_get_their_share)
 {
     const char *ways[][2] = {{"", "./hard short 2000"},
-                             {"", "./hard short-forks 2000"}, {"", "-e cpu-clock,page-faults ./hard short 2000"},
+                             {"", "./hard short-forks 2000"},
+                             {"", "-e cpu-clock,page-faults ./hard short 2000"},
                              {AS_USER, "./hard short 2000"},
                              {AS_USER, "./hard short-forks 2000"},
                              {ON_BARE_METAL AS_USER, "./hard short-slow 700"}};

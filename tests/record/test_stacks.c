@@ -125,8 +125,8 @@ TEST(stacks_that_no_sample_shows_whole_are_read_from_the_process)
     CHECK_SHARE(stacks, IN_MAIN "deep;first_half;(descend;){100}spin", 45, 55);
     CHECK_SHARE(stacks, IN_MAIN "deep;second_half;(descend;){100}spin", 45, 55);
     CHECK_SHARE(record("-- ./workload wide 400"), IN_MAIN "wide;spin", 97, 100);
-    CHECK_SHARE(record("--no-stitch --stack-size 60000 -- ./workload deep 200"), "^\\[truncated\\];(descend;)+spin",
-                95, 100);
+    CHECK_SHARE(record("--no-stitch --stack-size 60000 -- ./workload deep 200"),
+                "^\\[truncated\\];(descend;)+spin", 95, 100);
 }
 
 TEST(callers_that_change_between_reads_are_not_guessed)

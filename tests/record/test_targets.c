@@ -4,9 +4,10 @@
 
 #include "support/stacks.h"
 
-/* It has a folder, a copy of whet and a home of its own, and may lock only what any user may. */
+/* It has a folder, a copy of whet and a home of its own, and may lock only what any user may.
+ * That allowance is shared by all of a user's processes, so no other test has this user id. */
 #define AS_USER                                                                                    \
-    "cd user && ulimit -l 0 && HOME=$PWD setpriv --reuid 65534 --regid 65534 --clear-groups "
+    "cd user && ulimit -l 0 && HOME=$PWD setpriv --reuid 65531 --regid 65531 --clear-groups "
 
 static void prepare(void)
 {
@@ -102,7 +103,7 @@ TEST(time_in_short_processes_is_not_lost_in_silence)
 {
     prepare();
     const char *command = AS_USER "./whet record -e cpu-clock -c 10000000 -- ./workload %s 400";
-    CHECK_CONTAINS(attempt(command, "brief").err, "too short for a sample");
+    CHECK_CONTAINS(attempt(command, "brief").err, "samples cover");
     CHECK_LACKS(attempt(command, "shares").err, "samples cover");
 }
 

@@ -220,9 +220,9 @@ static bool open_pieces(struct attachment *a, struct processor *on, whet_error *
 
 bool attach_may_share(const struct perf_event_attr *attr)
 {
-    return perf_event_is_clock(attr) || (attr->type != PERF_TYPE_SOFTWARE &&
-                                         attr->type != PERF_TYPE_TRACEPOINT &&
-                                         !attr->branch_sample_type);
+    return perf_event_is_clock(attr) ||
+           (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
+            !attr->branch_sample_type);
 }
 
 /* With a copier that keeps only the recorded processes' samples, one event on each processor serves

@@ -52,7 +52,8 @@ static void sampler_start(struct source *source)
     const struct attachment *attachment = &((struct sampler *)source)->attachment;
     for (enum event_role role = ROLE_STATE; role <= ROLE_FIRST_TURN; role++)
         for (size_t i = 0; i < attachment->handles.count; i++)
-            if (attachment->handles.data[i].role == role && !attachment->handles.data[i].starts_at_exec)
+            if (attachment->handles.data[i].role == role &&
+                !attachment->handles.data[i].starts_at_exec)
                 ioctl(attachment->handles.data[i].fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
