@@ -57,6 +57,15 @@ def share_error(found: Findings) -> Optional[Figure]:
                   f"{100 * error.noise:.1f})")
 
 
+def noise(found: Findings) -> Optional[Figure]:
+    largest = max((error.noise for error in found.errors), default=None)
+    return None if largest is None else Figure(largest, f"{100 * largest:.1f}")
+
+
+def fewest_checked(found: Findings) -> Optional[Figure]:
+    return Figure(-found.stacks.counts.total(), f"{found.stacks.counts.total():,}")
+
+
 def accounted(found: Findings) -> Optional[Figure]:
     if found.accounted is None:
         return None
@@ -133,10 +142,12 @@ def print_summary(results: Results, columns: Sequence[Column]) -> None:
     rows = [
         row("Stacks with a wrong frame", "under 0.1%", worst_of(every, wrong)),
         row("The same, over all programs", "", all_wrong),
+        row("Fewest stacks checked in a program", "", worst_of(every, fewest_checked)),
         row("Whole stacks to a depth of 1 MiB", "99.9% as root and with `--ptrace`",
             worst_of([each.name for each in DEEP], whole)),
         row("Whole stacks of the real programs", "99%", worst_of(real, whole)),
         row("Error of a share in points, less noise", "under 2", worst_of(every, share_error)),
+        row("Largest noise in points", "", worst_of(every, noise)),
         row("CPU time accounted for, with lives of 200 µs", "95%",
             worst_of([each.name for each in SHORT], accounted)),
         row("Lost samples with 1,000 busy threads", "under 0.1%", worst_of([CROWD.name], lost)),
