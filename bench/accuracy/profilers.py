@@ -136,14 +136,15 @@ def read_samply(samply: str, patience: float) -> Profile:
                    lost=None)
 
 
-def columns(whet: str, samply: str, home: Path) -> Sequence[Column]:
+def columns(whet: str, samply: str, home: Path, overhead: Optional[str]) -> Sequence[Column]:
     """Each user has a folder in `home`, where the recorders save binaries."""
     root = ("env", f"HOME={home / 'root'}")
     user = ("env", f"HOME={home / 'user'}")
     by_events = (whet, "record", "-e", "cpu-clock", "-o", RECORDING, "--")
+    pace = ("--overhead", overhead) if overhead else ()
     # The capability is for the oracle inside the program, which must count kernel time too.
-    by_ptrace = (*as_user(may_sample_kernel=True), whet, "record", "--ptrace", "-o", RECORDING,
-                 "--")
+    by_ptrace = (*as_user(may_sample_kernel=True), whet, "record", "--ptrace", *pace, "-o",
+                 RECORDING, "--")
     perf = Recorder((*root, "perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-k",
                      "CLOCK_MONOTONIC", "--call-graph", "dwarf,65528", "-o", RECORDING, "--"),
                     as_root=True, counts_kernel=True)
@@ -158,7 +159,7 @@ def columns(whet: str, samply: str, home: Path) -> Sequence[Column]:
         ours("root", "whet, root", Recorder((*root, *by_events), as_root=True, counts_kernel=True)),
         ours("user", "whet, user",
              Recorder((*user, *as_user(), *by_events), as_root=False, counts_kernel=False)),
-        ours("ptrace", "whet `--ptrace`",
+        ours("ptrace", f"whet `{' '.join(('--ptrace', *pace))}`",
              Recorder((*user, *by_ptrace), as_root=False, counts_kernel=True, stretch=2)),
         Column("perf", "perf", perf, by_perf),
         Column("samply", "`samply import`", perf, partial(read_samply, samply), records=False),

@@ -36,6 +36,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--rounds", type=int, default=2,
                        help="runs of each real program that measure a recorder's cost; may be 0")
     group.add_argument("--costs-only", action="store_true", help="do not judge any profile")
+    group.add_argument("--overhead", metavar="PERCENT",
+                       help="for whet --ptrace, which then takes more samples")
     group.add_argument("--show", type=int, default=0, metavar="N",
                        help="print the N worst stacks and shares of each profile")
     group.add_argument("--whet", default=WHET, type=lambda path: os.path.abspath(path),
@@ -140,7 +142,7 @@ def accuracy(flags: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="accuracy-") as folder:
         home = Path(folder).resolve()
         furnish(home, flags.whet)
-        chosen = [column for column in columns(str(home / "whet"), samply, home)
+        chosen = [column for column in columns(str(home / "whet"), samply, home, flags.overhead)
                   if is_chosen(flags.columns, column.name)]
         require(bool(programs and chosen), "no program or no column has such a name")
         for number, program in enumerate(programs, 1):
