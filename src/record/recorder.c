@@ -12,13 +12,12 @@
 
 #include "base/clock.h"
 #include "os/priority.h"
+#include "record/drainers.h"
 #include "record/output_file.h"
 #include "record/pipeline.h"
-#include "record/standby.h"
 
 enum {
-    /* The longest between drains. A binary deleted sooner may be gone before it is saved. */
-    ROUND_MILLISECONDS = 20,
+    FAILURE_CHECK_MILLISECONDS = 200,
     ROTATION_CHECK_NANOSECONDS = 1000000,
     MOST_WAITING_BYTES = 256 << 20,
     /* With more than this waiting, the rate is halved, and again for each further step. */
@@ -52,14 +51,15 @@ struct recorder {
     struct record_totals finished_totals;
 
     struct priority priority; /* The caller's, before the recorder raised it. */
-    struct standby standby;
+    struct drainers drainers; /* If there are none, the caller drains. */
     pthread_t thread;
     bool has_thread;
     pthread_mutex_t lock; /* Guards the members below, and the draining of the source. */
     pthread_cond_t filled;
     struct batch waiting;
-    bool closing, failed;
-    whet_error error; /* The first failure's. */
+    bool closing;
+    _Atomic bool failed; /* Once it is set, `error` may be read without the lock. */
+    whet_error error;    /* The first failure's. */
 };
 
 static void batch_free(struct batch *batch)
@@ -74,6 +74,14 @@ static void note_failure(struct recorder *r, const whet_error *err)
     if (!r->failed)
         r->error = *err;
     r->failed = true;
+}
+
+static bool check_failure(const struct recorder *r, whet_error *err)
+{
+    if (!r->failed)
+        return true;
+    *err = r->error;
+    return false;
 }
 
 static bool process(struct recorder *r, struct batch *batch, bool rotates, whet_error *err)
@@ -135,9 +143,7 @@ static bool end_thread(struct recorder *r, whet_error *err)
         pthread_join(r->thread, NULL);
     r->has_thread = false;
     batch_free(&r->waiting);
-    if (r->failed)
-        *err = r->error;
-    return !r->failed;
+    return check_failure(r, err);
 }
 
 static unsigned choose_thinning(size_t waiting)
@@ -152,12 +158,9 @@ static bool drain(struct recorder *r, bool last, whet_error *err)
 {
     struct source *source = r->source;
     struct batch *batch = &r->waiting;
-    standby_postpone(&r->standby);
     pthread_mutex_lock(&r->lock);
     uint64_t time = clock_now();
-    bool ok = !r->failed;
-    if (!ok)
-        *err = r->error;
+    bool ok = check_failure(r, err);
     /* The pipeline holds a round back until the next one, so a second round follows at once. */
     for (int i = 0; ok && i < 2 && (last || batch->records.count < MOST_WAITING_BYTES); i++)
         ok = source->type->drain(source, &batch->records, err) &&
@@ -168,22 +171,30 @@ static bool drain(struct recorder *r, bool last, whet_error *err)
         advice.thinning = choose_thinning(batch->records.count);
         source->type->advise(source, &advice);
     }
-    if (!ok)
-        note_failure(r, err);
     pthread_mutex_unlock(&r->lock);
     pthread_cond_signal(&r->filled);
     return ok;
 }
 
-static void drain_in_time(void *recorder)
+static bool wake_and_drain(struct recorder *r, bool is_ready, whet_error *err)
 {
-    whet_error told_by_next_drain;
-    drain(recorder, false, &told_by_next_drain);
+    return (!is_ready || r->source->type->wake(r->source, err)) && drain(r, false, err);
+}
+
+static void drain_for_caller(void *recorder, bool is_ready)
+{
+    struct recorder *r = recorder;
+    whet_error err;
+    if (wake_and_drain(r, is_ready, &err))
+        return;
+    pthread_mutex_lock(&r->lock);
+    note_failure(r, &err);
+    pthread_mutex_unlock(&r->lock);
 }
 
 static bool stop_source(struct recorder *r, whet_error *err)
 {
-    standby_end(&r->standby);
+    drainers_end(&r->drainers);
     return r->source->type->stop(r->source, err);
 }
 
@@ -209,9 +220,10 @@ struct recorder *recorder_open(const struct record_options *options, struct sour
     }
     if (source->type->start && !options->from_exec)
         source->type->start(source);
+    r->drainers =
+        (struct drainers){.drain = drain_for_caller, .context = r, .ready = source->ready};
     if (source->overflows && !priority_is_highest())
-        standby_start(&r->standby, drain_in_time, r);
-    standby_postpone(&r->standby);
+        drainers_start(&r->drainers);
     return r;
 }
 
@@ -222,15 +234,15 @@ bool recorder_begin(struct recorder *r, whet_error *err)
 
 bool recorder_run(struct recorder *r, int fd, uint64_t deadline, whet_error *err)
 {
-    struct source *source = r->source;
+    bool drains = r->drainers.count == 0;
+    uint64_t longest = drains ? DRAIN_MILLISECONDS : FAILURE_CHECK_MILLISECONDS;
     struct pollfd watched[] = {{.fd = fd, .events = POLLIN},
-                               {.fd = source->ready, .events = POLLIN}};
+                               {.fd = drains ? r->source->ready : -1, .events = POLLIN}};
     for (uint64_t now; !watched[0].revents && (now = clock_now()) < deadline;) {
         uint64_t left = (deadline - now) / 1000000 + 1;
-        if (poll(watched, COUNT_OF(watched), (int)MIN(left, (uint64_t)ROUND_MILLISECONDS)) < 0 &&
-            errno != EINTR)
+        if (poll(watched, COUNT_OF(watched), (int)MIN(left, longest)) < 0 && errno != EINTR)
             return error_system(err, "poll");
-        if ((watched[1].revents && !source->type->wake(source, err)) || !drain(r, false, err))
+        if ((drains && !wake_and_drain(r, watched[1].revents, err)) || !check_failure(r, err))
             return false;
     }
     return true;

@@ -53,9 +53,8 @@ void record_result_complete(struct record_result *result, const struct record_op
     const struct record_totals *totals = &result->totals;
     struct record_concerns *concerns = &result->concerns;
     name_event(result, events);
-    bool counts_time = perf_event_is_clock(&events->list.data[0].attr) && result->source.counted;
     if (has_one_file)
-        result->cpu_time = counts_time ? result->source.counted : result->source.cpu_time;
+        result->cpu_time = result->source.cpu_time;
     if (totals->samples == 0) {
         concerns->no_samples = totals->lost == 0;
         return;

@@ -152,3 +152,22 @@ TEST(a_tracepoint_counts_every_hit)
        "whet record -q --stack-size 4096 -e syscalls:sys_enter_getppid ./calls'");
     assert_string_equal(sh("whet report --json | jq -c '[.samples, .total]'"), "[600,600]\n");
 }
+
+/* A stopped recorder stands for one that gets no processor. Its ring holds about 60 samples. */
+TEST(an_ordinary_user_s_rings_are_emptied_from_another_session)
+{
+    record(AS_USER, "-e cpu-clock sh -c 'sleep 0.1; kill -STOP $PPID; ./hard plain 400; "
+                    "kill -CONT $PPID'");
+    check_time(work(), "^", 350, 700);
+}
+
+TEST(a_killed_recorder_leaves_no_process_behind)
+{
+    prepare();
+    sh("sleep 60 & work=$!; trap \"kill $work\" EXIT; rm -f user/*; cp $(command -v whet) user;"
+       "setpriv --bounding-set -sys_nice user/whet record -o user/p.data -p $work & recorder=$!; "
+       "%s; "
+       "kill -KILL $recorder; %s",
+       until("ps -o pid= --ppid $recorder >helper"),
+       until("! ps -o stat= -p $(cat helper) | grep -qv Z"));
+}

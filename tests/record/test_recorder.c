@@ -83,7 +83,7 @@ static void report(const struct source *source, struct source_totals *totals,
                    const whet_warnings *warnings)
 {
     CHECK(((const struct made_up *)source)->is_stopped);
-    totals->counted = COUNTED;
+    totals->cpu_time = COUNTED;
     warning(warnings, "kept back");
 }
 
@@ -150,7 +150,7 @@ TEST(all_that_a_source_gives_reaches_the_file_in_order)
     assert_string_equal(lost_in("made.data"), "5");
     assert_int_equal(result.totals.samples, 15);
     assert_int_equal(result.totals.lost, 5);
-    assert_int_equal(result.source.counted, COUNTED);
+    assert_int_equal(result.source.cpu_time, COUNTED);
     assert_string_equal(result.event, "page-faults:u");
     CHECK_CONTAINS(take_warnings(), "kept back");
 }

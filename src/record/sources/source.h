@@ -3,7 +3,7 @@
  *
  * To add a source, make a folder that defines a `struct source_type`, and give it a row in
  * choose.c. The recorder calls open, start, then wake, drain and lost many times, then stop, drain,
- * lost and report, and last close, all from one thread. */
+ * lost and report, and last close. */
 #pragma once
 
 #include "perf/data/events.h"
@@ -25,8 +25,7 @@ struct trace_totals {
 
 /* What a source counts over a whole recording. */
 struct source_totals {
-    uint64_t counted;    /* The first event's count, sampled or not; 0 if that is unknown. */
-    uint64_t cpu_time;   /* In nanoseconds, if the first event is no clock; 0 if that is unknown. */
+    uint64_t cpu_time;   /* In nanoseconds, sampled or not; 0 if that is unknown. */
     uint64_t thinned;    /* Samples skipped since the recorder was behind. The others weigh more. */
     bool was_ring_full;  /* If not, a larger `ring_size` would have saved no sample. */
     bool pauses_threads; /* If so, `overhead` set the rate, and branches are from running ahead. */
@@ -46,8 +45,8 @@ struct source {
     /* Set by open(). */
     const struct perf_events *events; /* At least one. They tell how records are laid out. */
     int ready;                        /* Readable when wake() is due; or -1. */
-    /* A late drain loses records. Other threads may then drain and advise too, one at a time, and
-     * while wake() or lost() runs. */
+    /* A late drain loses records. Other threads may then wake, drain and advise. Only drain() and
+     * advise() exclude each other. */
     bool overflows;
 };
 
