@@ -93,6 +93,7 @@ TEST(threads_and_processes_shorter_than_a_period_get_their_share)
                              {"", "-e cpu-clock,page-faults ./hard short 2000"},
                              {AS_USER, "./hard short 2000"},
                              {AS_USER, "./hard short-forks 2000"},
+                             {AS_USER, "--call-graph fp ./hard short 2000"},
                              {ON_BARE_METAL AS_USER, "./hard short-slow 700"}};
     fake_machine_reset();
     sh("install -m 666 /dev/null opened");

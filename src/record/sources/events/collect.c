@@ -225,11 +225,13 @@ static bool add_sample(struct collector *c, const struct processor *from, uint64
     }
     pieces->are_open = false;
     if (fine_clock_span(c->fine_clock, head.time)->last_id) {
-        if (!attr->sample_stack_user && !is_fine)
+        /* With copies of the same size, the fine clock serves every stack. */
+        bool is_split = attr->sample_stack_user > FINE_CLOCK_COPY;
+        if (!is_split && !is_fine)
             return true;
         struct note note = note_of(is_fine ? NOTE_IF_SHALLOW : NOTE_IF_DEEP);
-        note.depth = MIN(attr->sample_stack_user, (uint32_t)FINE_CLOCK_COPY);
-        if (attr->sample_stack_user && !buffer_append(out, &note, sizeof note, err))
+        note.depth = FINE_CLOCK_COPY;
+        if (is_split && !buffer_append(out, &note, sizeof note, err))
             return false;
     }
     size_t start = out->count;
