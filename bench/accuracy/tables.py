@@ -151,6 +151,7 @@ def print_summary(results: Results, columns: Sequence[Column]) -> None:
         row("CPU time accounted for, with lives of 200 µs", "95%",
             worst_of([each.name for each in SHORT], accounted)),
         row("Lost samples with 1,000 busy threads", "under 0.1%", worst_of([CROWD.name], lost)),
+        row("CPU time accounted for there", "", worst_of([CROWD.name], accounted)),
         row("Recorder's CPU time, of the program's", "under 3%",
             lambda column: worst(results.overheads, real, column, recorder_cpu)),
         row("Program's wall time, mean of all", "", mean_slowdown),
