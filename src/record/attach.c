@@ -35,16 +35,14 @@ static bool copy_pids(id_list *out, const pid_t *pids, size_t count, whet_error 
     return true;
 }
 
-/* Whether the process lives on, and is not known to be followed by a tracer of ours. */
-static bool may_be_missed(pid_t pid)
+static bool lives_on(pid_t pid)
 {
     struct thread_status status = status_of(pid);
-    return (!status_has_ended(&status) || status.threads > 1) &&
-           !(status.tracer && status_of(status.tracer).parent == getpid());
+    return !status_has_ended(&status) || status.threads > 1;
 }
 
-/* Sets `*missed` to a descendant that has started since `known` was listed and that may be missed,
- * or to 0. */
+/* Sets `*missed` to a descendant that has started since `known` was listed and that lives on, or
+ * to 0. */
 static bool find_newcomer(const id_list *known, pid_t *missed, whet_error *err)
 {
     AUTO_FREE id_list all = {0};
@@ -52,7 +50,7 @@ static bool find_newcomer(const id_list *known, pid_t *missed, whet_error *err)
         return false;
     size_t next = known->count;
     for (int waited = 0; next < all.count && waited < BRIEF_LIFE_MILLISECONDS;) {
-        if (may_be_missed(all.data[next])) {
+        if (lives_on(all.data[next])) {
             usleep(1000);
             waited++;
         } else {
