@@ -63,14 +63,18 @@ struct arch {
     bool (*landmark)(const struct elf *binary, uint64_t pc, struct rule *rule);
     /* Improves on RULE_FRAME_POINTER if the code at `pc` shows where its return address is. */
     void (*infer_rule)(const struct elf *binary, uint64_t pc, struct rule *rule);
-    /* Whether the bytes before `pc` could be a call instruction. */
-    bool (*follows_call)(const struct elf *binary, uint64_t pc);
+    /* The call that the bytes before `pc` could be, as `skim` reads it but with its address. Its
+     * kind is BRANCH_NONE if there is none. */
+    struct classified (*call_before)(const struct elf *binary, uint64_t pc);
     /* Optional: the size of the straight-line code at the entry point, which has no caller. */
     uint64_t (*entry_size)(const struct elf *binary);
     /* Optional: the address that the entry point hands to the C library as main(), or 0. */
     uint64_t (*find_main)(const struct elf *binary);
     /* Reads the first instruction. The result's size is at least 1, and its address is 0. */
     struct classified (*classify)(whet_bytes code);
+    /* As `classify`, but needs no disassembler and gives no cost. The distance of an indirect
+     * branch leads to its slot, if the instruction alone tells where that is. */
+    struct classified (*skim)(whet_bytes code);
     struct frame_clues (*read_clues)(whet_bytes function, size_t offset);
     /* Finds each unconditional direct call or jump, and perhaps bytes that only look like one. */
     bool (*next_call)(struct call_scan *scan);

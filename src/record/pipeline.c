@@ -4,17 +4,16 @@
 #include "record/pipeline.h"
 
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "os/thread_status.h"
 #include "perf/data/decode.h"
 #include "record/held_files.h"
 #include "record/kernel_watch.h"
 #include "record/last_exits.h"
 #include "record/lookahead.h"
 #include "record/noted.h"
+#include "record/stack_reader.h"
 #include "record/written_file.h"
 #include "stream/order.h"
 #include "stream/unwinding.h"
@@ -50,18 +49,6 @@ struct pipeline {
 static struct elf *open_binary(void *context, uint32_t pid, const struct stream_map *map)
 {
     return held_files_open(&((struct pipeline *)context)->held, pid, map);
-}
-
-/* Not process_vm_readv(), which waits for ever on memory that userfaultfd serves. */
-static size_t read_memory(void *context, uint32_t pid, uint64_t address, void *out, size_t size)
-{
-    /* A main thread that has exited before the others shows no memory. */
-    const struct stream_task *thread = ((struct pipeline *)context)->tasks.current;
-    if (thread->pid == pid && (stream_task_has_ended(thread) || thread->tid == STREAM_NOBODY))
-        return 0;
-    AUTO_CLOSE int fd = status_open_file((pid_t)(thread->pid == pid ? thread->tid : pid), "mem");
-    ssize_t got = fd < 0 ? 0 : pread(fd, out, size, (off_t)address);
-    return got > 0 ? (size_t)got : 0;
 }
 
 static bool wants_sample(void *context, size_t depth)
@@ -265,7 +252,7 @@ struct pipeline *pipeline_open(const struct record_options *options,
                                           .stitch = options->stitch,
                                           .sink = {.take = written_file_take, .context = &p->file},
                                           .open_binary = open_binary,
-                                          .read_memory = read_memory,
+                                          .read_stack = read_resident_stack,
                                           .wants_sample = wants_sample,
                                           .context = p};
     if ((p->unwinding = unwinding_open(&unwinding, err)) &&

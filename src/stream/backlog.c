@@ -21,8 +21,11 @@ static void keep_bytes(struct room *room, whet_bytes *bytes)
 }
 
 /* Frames come first, since they alone need to be aligned. */
-static void keep_borrowed(struct room *room, struct stream_record *record)
+static void keep_borrowed(struct room *room, struct held *held)
 {
+    struct stream_record *record = &held->record;
+    struct unwound *unwound = &held->unwound;
+    unwound->frames = keep(room, unwound->frames, unwound->count * sizeof *unwound->frames);
     if (record->kind == STREAM_SAMPLE) {
         struct stream_sample *s = &record->sample;
         s->frames = keep(room, s->frames, s->depth * sizeof *s->frames);
@@ -44,40 +47,22 @@ static void keep_borrowed(struct room *room, struct stream_record *record)
 struct held *backlog_add(struct backlog *backlog, const struct stream_record *record,
                          const struct unwound *unwound, whet_error *err)
 {
-    struct held copy = {.record = *record, .unwound = *unwound, .serial = ++backlog->last_serial};
-    copy.unwound.frames = NULL;
-    copy.unwound.count = 0;
+    struct held copy = {.record = *record, .unwound = *unwound};
     struct room needed = {.used = sizeof copy};
-    keep_borrowed(&needed, &copy.record);
+    keep_borrowed(&needed, &copy);
     struct held *held = heap_allocate(1, needed.used, err);
-    if (!held || !backlog_set_frames(backlog, &copy, unwound->frames, unwound->count, err)) {
-        free(held);
+    if (!held)
         return NULL;
-    }
     *held = copy;
-    keep_borrowed(&(struct room){.base = (uint8_t *)held, .used = sizeof copy}, &held->record);
+    keep_borrowed(&(struct room){.base = (uint8_t *)held, .used = sizeof copy}, held);
     stream_space_hold(record->scene.process);
     stream_space_hold(record->scene.kernel);
     *(backlog->first ? &backlog->last->next : &backlog->first) = held;
     backlog->last = held;
     backlog->count++;
+    backlog->frame_count += unwound->count;
     backlog->switch_count += record->kind == STREAM_SWITCH;
     return held;
-}
-
-bool backlog_set_frames(struct backlog *backlog, struct held *held,
-                        const struct unwind_frame *frames, size_t count, whet_error *err)
-{
-    struct unwind_frame *copy = heap_new(struct unwind_frame, count, err);
-    if (!copy)
-        return false;
-    if (count)
-        memcpy(copy, frames, count * sizeof *copy);
-    free(held->unwound.frames);
-    backlog->frame_count += count - held->unwound.count;
-    held->unwound.frames = copy;
-    held->unwound.count = count;
-    return true;
 }
 
 void backlog_drop_first(struct backlog *backlog)
@@ -89,6 +74,5 @@ void backlog_drop_first(struct backlog *backlog)
     backlog->frame_count -= first->unwound.count;
     stream_space_release(first->record.scene.process);
     stream_space_release(first->record.scene.kernel);
-    free(first->unwound.frames);
     free(first);
 }

@@ -3,8 +3,8 @@
  * the readers of `perf record --call-graph dwarf` both use it. */
 #pragma once
 
+#include "stream/live_stack.h"
 #include "stream/tasks.h"
-#include "stream/user_stack.h"
 
 struct unwinding_options {
     const struct stream_header *header;
@@ -17,7 +17,7 @@ struct unwinding_options {
      * NULL. Without this function, the filter looks for binaries by `search`. */
     struct elf *(*open_binary)(void *context, uint32_t pid, const struct stream_map *map);
     /* Only for processes that may still run. The stream's times must be on CLOCK_MONOTONIC. */
-    memory_reader *read_memory;
+    stack_reader *read_stack;
     /* Optional. Called once a sample's own memory has been walked, before any stitching. `depth` is
      * how many bytes of stack the walk needed, or SIZE_MAX if it was cut. False drops the sample.
      */

@@ -25,6 +25,7 @@ void unwind_module_close(struct unwind_module *module)
     elf_close(module->debug_file);
     table_free(&module->index);
     vec_free(&module->rules);
+    site_cache_free(&module->sites);
     arena_free(&module->arena);
     free(module);
 }
@@ -32,6 +33,14 @@ void unwind_module_close(struct unwind_module *module)
 bool unwind_module_check(const struct unwind_module *module, whet_error *err)
 {
     return !module || !module->lacked_memory || error_no_memory(err);
+}
+
+static bool has_main(const struct unwind_module *module)
+{
+    whet_cfi_cie cie;
+    whet_cfi_fde fde;
+    uint64_t main = module->arch->find_main(module->binary);
+    return fde_index_find(&module->sources[SOURCE_EH_FRAME], main, &cie, &fde);
 }
 
 static void open_next_source(struct unwind_module *module)
@@ -43,6 +52,8 @@ static void open_next_source(struct unwind_module *module)
     if (source == SOURCE_EH_FRAME) {
         fde_index_open_eh_frame(index, binary);
         module->entry_size = module->arch->entry_size ? module->arch->entry_size(binary) : 0;
+        module->is_program =
+            module->arch->find_main && elf_find_segment(binary, PT_INTERP) && has_main(module);
         module->has_go = module->arch->unwinds_go && (elf_find_section(binary, ".go.buildinfo") ||
                                                       elf_find_section(binary, ".gopclntab"));
     } else if (source == SOURCE_DEBUG_FRAME) {
@@ -187,11 +198,10 @@ static void compile_code(struct unwind_module *module, uint64_t pc, struct rule 
     }
 }
 
-bool module_has_cfi(struct unwind_module *module, uint64_t address)
+bool module_find_fde(struct unwind_module *module, uint64_t address, whet_cfi_fde *fde)
 {
     whet_cfi_cie cie;
-    whet_cfi_fde fde;
-    return find_fde(module, address, &cie, &fde) < SOURCE_COUNT;
+    return find_fde(module, address, &cie, fde) < SOURCE_COUNT;
 }
 
 static struct rule compile(struct unwind_module *module, uint64_t offset, bool exact)
@@ -204,7 +214,7 @@ static struct rule compile(struct unwind_module *module, uint64_t offset, bool e
     if (module->opened_count == 0)
         open_next_source(module);
     uint64_t pc = address + !exact;
-    rule.returnable = module->arch->follows_call(binary, pc);
+    rule.returnable = module->arch->call_before(binary, pc).kind != BRANCH_NONE;
     if (module->arch->landmark(binary, pc, &rule))
         return rule;
     if (address - binary->entry < module->entry_size)

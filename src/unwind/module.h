@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/table.h"
 #include "unwind/fde_index.h"
+#include "unwind/sites.h"
 #include "unwind/unwind.h"
 
 /* In the order in which they are opened and searched. */
@@ -26,7 +27,8 @@ struct unwind_module {
     struct rule recent[1 << RECENT_BITS];
     struct table index;
     VEC(struct rule) rules;
-    struct arena arena; /* For general rules. */
+    struct arena arena; /* For general rules and the exits of functions. */
+    struct site_cache sites;
 
     const struct arch *arch;
     struct elf *binary, *debug_file;
@@ -35,11 +37,18 @@ struct unwind_module {
     struct fde_index sources[SOURCE_COUNT];
     unsigned opened_count;
     uint64_t entry_size;
+    bool is_program; /* Known to be a dynamically linked executable. */
     bool has_go, lacked_memory;
 };
 
-/* Whether any FDE covers an address in the binary. */
-bool module_has_cfi(struct unwind_module *module, uint64_t address);
+/* False if no FDE covers the address in the binary. */
+bool module_find_fde(struct unwind_module *module, uint64_t address, whet_cfi_fde *fde);
+
+static inline bool module_has_cfi(struct unwind_module *module, uint64_t address)
+{
+    whet_cfi_fde fde;
+    return module_find_fde(module, address, &fde);
+}
 
 /* Finds or compiles the rule for a key. */
 struct rule module_load_rule(struct unwind_module *module, uint64_t key);

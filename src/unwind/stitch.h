@@ -1,56 +1,32 @@
 /* SPDX-License-Identifier: MIT
- * Finishes stacks that a short copy cut off, from the whole stacks seen on the same thread.
+ * Finishes a stack that a short copy cut off, from the callers seen on the same thread before and
+ * after it. A caller that was seen at another time is only a candidate. It is taken if:
  *
- * A cut stack is joined to a known stack only where the two overlap and agree: the same return
- * addresses in the same stack slots. A frame seen with different callers is not used to join. */
+ * - its callee has the same signature, and that signature has had no other caller; or
+ * - it was seen both before and after the sample with no other in between, and either with the same
+ *   pointers in its saved registers, or where the code can make the call only once; or
+ * - it is the only caller ever seen at the place, and the code has no rival to it.
+ *
+ * The first caller that none of these supports ends the stack. */
 #pragma once
 
-#include "base/memory.h"
-#include "base/table.h"
-#include "unwind/unwind.h"
+#include "unwind/sightings.h"
 
-/* The stacks seen so far. It starts zeroed, and forgets the oldest to stay within a few MiB. */
-struct stitcher {
-    VEC(struct stitch_node) nodes;
-    VEC(struct stitch_thread) threads; /* Those that have not ended, by their numbers. */
-    uint32_t last_number;
-    struct stitch_index {
-        struct table table;
-        VEC(struct stitch_entry) entries;
-    } indexes[2]; /* By place, and by place and mark. */
-    size_t limit;
+/* The frames of a sample, innermost first, with room for more. */
+struct cut_stack {
+    struct unwind_frame *frames;
+    size_t count, capacity;
+    uint64_t time;
+    /* The callers that are known only by their pcs, such as those of a frame-pointer chain. */
+    const struct unwind_frame *chain;
+    size_t chain_count;
 };
 
-/* Gives a thread its number, which is never 0. The thread needs a new number after an exec. */
-bool stitch_add_thread(struct stitcher *stitcher, uint32_t *thread, whet_error *err);
+/* Appends the callers that are sure, and returns whether they reach the root. */
+bool stitch_finish(struct sightings *sightings, const struct unwind_target *target,
+                   struct cut_stack *stack);
 
-/* Forgets the thread, and lets its last stack be forgotten. An unknown number is ignored. */
-void stitch_end_thread(struct stitcher *stitcher, uint32_t thread);
-
-/* Whether `frames[0]` was last seen with callers that differ from those in this whole stack. */
-bool stitch_contradicts(const struct stitcher *stitcher, uint32_t thread,
-                        const struct unwind_frame *frames, size_t count);
-
-/* Remembers a whole stack, innermost frame first. */
-bool stitch_learn(struct stitcher *stitcher, uint32_t thread, const struct unwind_frame *frames,
-                  size_t count, whet_error *err);
-
-/* Whether the frame, with its saved registers, has been seen with different callers. */
-bool stitch_is_ambiguous(const struct stitcher *stitcher, uint32_t thread,
-                         const struct unwind_frame *frame);
-
-enum stitch_proof {
-    STITCH_SAME_CALLS, /* The overlapping frames also saved the same registers. */
-    STITCH_SAME_PATH,  /* The saved registers may differ, but the overlap is long. */
-};
-
-/* Appends the callers of the last frame, if they are known and fit. */
-bool stitch_finish(const struct stitcher *stitcher, uint32_t thread, enum stitch_proof proof,
-                   struct unwind_frame *frames, size_t *count, size_t capacity);
-
-/* Like stitch_finish(), for a stack that ends in the thread's start-up code. Such code has only one
- * caller, so the last frame needs no stack pointer. */
-bool stitch_finish_start_up(const struct stitcher *stitcher, uint32_t thread,
-                            struct unwind_frame *frames, size_t *count, size_t capacity);
-
-void stitch_free(struct stitcher *stitcher);
+/* Finishes a stack that a frame-pointer chain has brought to the thread's start-up code, or returns
+ * false. Such code has only one caller, so the last frame needs no stack pointer. */
+bool stitch_finish_start_up(const struct sightings *sightings, const struct unwind_target *target,
+                            struct cut_stack *stack);

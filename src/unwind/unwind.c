@@ -9,6 +9,8 @@
 enum {
     REMEMBERED_MAPPINGS = 4,
     MAX_ROOT_DISTANCE = 256,
+    SMALL_VALUE = 1 << 20,
+    STACK_DISTANCE = 8 << 20,
 };
 
 struct walk {
@@ -53,16 +55,34 @@ static ALWAYS_INLINE const struct rule *find_rule(struct walk *walk, uint64_t pc
     return module_rule(code->module, pc - code->start + code->offset, exact);
 }
 
-static ALWAYS_INLINE struct unwind_frame frame_of(const struct registers *registers)
+/* The mask of the registers that a step by the rule loads from the stack. */
+static uint32_t saved_by(const struct rule *rule)
 {
-    const uint64_t *v = registers->value;
-    uint64_t mixed = v[0] * 0x9e3779b97f4a7c15 + v[1] * 0xbf58476d1ce4e5b9 +
-                     v[2] * 0x94d049bb133111eb + v[3] * 0xd6e8feb86659fd93 +
-                     v[4] * 0xa0761d6478bd642f + v[5] * 0xe7037ed1a0b428db;
-    return (struct unwind_frame){.pc = v[REGISTER_PC],
-                                 .sp = v[REGISTER_SP],
-                                 .mark = (uint32_t)(mixed >> 32),
-                                 .exact = registers->exact};
+    if (rule->kind != RULE_GENERAL)
+        return rule->kind == RULE_FRAME_POINTER ? 1 << REGISTER_FP : rule->saved_mask;
+    uint32_t mask = 0;
+    for (uint32_t i = 0; i < rule->general->count; i++)
+        mask |= 1u << rule->general->rules[i].column;
+    return mask & SAVED_MASK;
+}
+
+/* A register that the callee did not save is left out, since memory alone cannot show it. */
+static void mark_frame(struct unwind_frame *frame, const struct registers *registers,
+                       uint32_t saved)
+{
+    uint64_t hash = 0;
+    unsigned pointers = 0;
+    for (; saved; saved &= saved - 1) {
+        uint64_t value = registers->value[__builtin_ctz(saved)];
+        uint64_t mixed = (value ^ value >> 32) * 0x9e3779b97f4a7c15;
+        bool is_pointer = value + SMALL_VALUE >= UINT64_C(2) * SMALL_VALUE &&
+                          value - frame->sp + STACK_DISTANCE >= UINT64_C(2) * STACK_DISTANCE;
+        pointers |= (unsigned)is_pointer << (mixed >> 60);
+        hash = (hash << 7 | hash >> 57) ^ mixed;
+    }
+    frame->mark = (uint32_t)(hash ^ hash >> 32);
+    frame->pointers = (uint16_t)pointers;
+    frame->has_mark = true;
 }
 
 /* The common step, made in place: RULE_OFFSETS with every slot in the current piece, and a caller
@@ -217,8 +237,13 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct register
     registers_keep(registers, UINT32_MAX);
     const struct rule *rule = find_rule(&walk, registers->value[REGISTER_PC], registers->exact);
     registers->exact |= rule && rule->exact;
+    uint32_t saved = 0;
     for (size_t depth = 1;; depth++) {
-        frames[depth - 1] = frame_of(registers);
+        frames[depth - 1] = (struct unwind_frame){.pc = registers->value[REGISTER_PC],
+                                                  .sp = registers->value[REGISTER_SP],
+                                                  .exact = registers->exact};
+        if (target->marks_frames && depth > 1)
+            mark_frame(&frames[depth - 1], registers, saved);
         *count = depth;
         if (unlikely(!rule))
             return UNWIND_LOST;
@@ -226,6 +251,8 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct register
             return UNWIND_COMPLETE;
         if (unlikely(depth >= capacity))
             return UNWIND_CUT;
+        if (target->marks_frames)
+            saved = saved_by(rule);
         /* A quick step that fails has looked up no rule, so `rule` is still valid. */
         const struct rule *next =
             likely(rule->kind == RULE_OFFSETS) ? step_quickly(&walk, *rule, registers) : NULL;

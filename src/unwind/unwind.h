@@ -37,6 +37,7 @@ struct unwind_target {
     size_t more_count;
     const struct arch *arch; /* One that arch_can_unwind() accepts. */
     bool knows_all_code; /* If so, a pc outside known code means a call through a bad pointer. */
+    bool marks_frames;   /* Give each caller its mark, which only stitching needs. */
 };
 
 /* A return address without its signature, on a processor that signs them. No recording says how
@@ -45,10 +46,26 @@ uint64_t unwind_strip_signature(const struct unwind_target *target, uint64_t pc)
 
 struct unwind_frame {
     uint64_t pc;
-    uint64_t sp;   /* The stack pointer in this frame. */
-    uint32_t mark; /* A hash of the callee-saved registers, to tell activations apart. */
-    bool exact;    /* Look `pc` up as it is. Otherwise it is a return address: look up `pc - 1`. */
+    uint64_t sp; /* The stack pointer in this frame. */
+    /* The mark tells one call from another. It is a hash of the registers that the callee saved. */
+    uint32_t mark;
+    uint16_t pointers; /* Each saved value that is neither small nor on the stack sets one bit. */
+    bool has_mark;
+    bool exact; /* Look `pc` up as it is. Otherwise it is a return address: look up `pc - 1`. */
 };
+
+static inline bool frames_are_equal(const struct unwind_frame *a, const struct unwind_frame *b)
+{
+    return a->pc == b->pc && a->sp == b->sp && a->mark == b->mark && a->has_mark == b->has_mark;
+}
+
+/* Whether the `pointers` of some frames, joined by |, show at least `least` different values. */
+static inline bool has_pointers(unsigned pointers, unsigned least)
+{
+    while (--least)
+        pointers &= pointers - 1;
+    return pointers != 0;
+}
 
 enum unwind_end {
     UNWIND_COMPLETE, /* The last frame is the thread's outermost. */

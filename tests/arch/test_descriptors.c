@@ -55,7 +55,8 @@ TEST(each_that_unwinds_has_all_required_members)
             continue;
         CHECK(arch->first_rule && arch->first_rule->exact && arch->landmark && arch->infer_rule);
         CHECK(arch->first_rule->kind != RULE_OFFSETS || arch->word_size == sizeof(uint64_t));
-        CHECK(arch->follows_call && arch->classify && arch->read_clues && arch->next_call);
+        CHECK(arch->call_before && arch->skim && arch->classify && arch->read_clues &&
+              arch->next_call);
         assert_in_range(arch->register_count, REGISTER_PC + 1 + arch->has_link, REGISTER_COUNT);
     }
 }
@@ -105,15 +106,18 @@ TEST(each_that_unwinds_reads_a_call_alike_in_every_way)
         size_t at = 0;
         do {
             at += in.size;
-            CHECK(at == 0 || !arch->follows_call(elf, start + at));
+            CHECK(at == 0 || arch->call_before(elf, start + at).kind == BRANCH_NONE);
             in = arch->classify(bytes_from(code, at));
             clues = arch->read_clues(code, at);
+            struct classified skimmed = arch->skim(bytes_from(code, at));
+            CHECK(skimmed.size == in.size && skimmed.kind == in.kind);
             CHECK(in.kind != BRANCH_TRAP && clues.size == in.size);
             sets_frame_pointer |= clues.sets_frame_pointer;
         } while (in.kind != BRANCH_CALL);
         CHECK(sets_frame_pointer && clues.is_call && clues.is_branch);
         CHECK(start + at + (uint64_t)in.distance == callee && clues.distance == in.distance);
-        CHECK(arch->follows_call(elf, start + at + in.size));
+        struct classified call = arch->call_before(elf, start + at + in.size);
+        CHECK(call.kind == BRANCH_CALL && classified_target(&call) == callee);
         struct call_scan scan = {.code = code};
         CHECK(arch->next_call(&scan) && scan.source == at && start + scan.target == callee);
         elf_close(elf);

@@ -37,21 +37,3 @@ TEST(every_field_of_every_kind_outlives_its_source)
     }
     CHECK(!backlog.first && backlog.frame_count == 0);
 }
-
-TEST(a_link_ends_when_its_record_leaves)
-{
-    whet_error err;
-    struct backlog backlog = {0};
-    struct held_link links[3];
-    for (size_t i = 0; i < COUNT_OF(links); i++) {
-        links[i].held =
-            backlog_add(&backlog, &(struct stream_record){0}, &(struct unwound){0}, &err);
-        CHECK_OK(links[i].held);
-        links[i].serial = links[i].held->serial;
-    }
-    for (size_t gone = 1; gone <= COUNT_OF(links); gone++) {
-        backlog_drop_first(&backlog);
-        for (size_t i = 0; i < COUNT_OF(links); i++)
-            CHECK((backlog_follow(&backlog, links[i]) == NULL) == (i < gone));
-    }
-}

@@ -185,13 +185,13 @@ TEST(a_stack_is_whole_only_if_its_copy_reaches_the_root)
     close_rig(rig);
 }
 
-TEST(a_cut_stack_is_finished_at_once_from_an_earlier_one_of_its_thread)
+TEST(a_cut_stack_is_finished_from_an_earlier_one_of_its_thread)
 {
     struct rig *rig = open_rig(true);
     send(rig, task_record(STREAM_FORK, 1, 2));
     sample(rig, "abcd", WHOLE);
     sample(rig, "abcef", 2);
-    assert_string_equal(output(rig), "fork Rabcd(one) Rabcef(one)");
+    assert_string_equal(output_at(rig, UINT64_MAX), "fork Rabcd(one) Rabcef(one)");
     send(rig, sample_of(1, 2, "abcef", 2));
     assert_string_equal(output_at(rig, UINT64_MAX), "?cef(one)");
     assert_int_equal(unwinding_stitched(rig->filter), 1);
@@ -206,10 +206,21 @@ TEST(a_later_stack_finishes_earlier_ones_and_all_keep_their_order)
     send(rig, sample_of(2, 2, "xy", WHOLE));
     sample(rig, "abcdeh", 3);
     send(rig, (struct stream_record){.kind = STREAM_SWITCH, .pid = 1, .tid = 1});
-    assert_string_equal(output(rig), "");
     sample(rig, "abci", WHOLE);
-    assert_string_equal(output(rig), "Rabcdefg(one) fork Rxy(one) Rabcdeh(one) switch Rabci(one)");
+    assert_string_equal(output(rig), "");
+    assert_string_equal(output_at(rig, UINT64_MAX),
+                        "Rabcdefg(one) fork Rxy(one) Rabcdeh(one) switch Rabci(one)");
     assert_int_equal(unwinding_stitched(rig->filter), 2);
+    close_rig(rig);
+}
+
+TEST(a_second_caller_puts_earlier_samples_in_doubt_too)
+{
+    struct rig *rig = open_rig(true);
+    sample(rig, "abcde", WHOLE);
+    sample(rig, "abcde", 1);
+    sample(rig, "axcde", WHOLE);
+    assert_string_equal(output_at(rig, UINT64_MAX), "Rabcde(one) ?cde(one) Raxcde(one)");
     close_rig(rig);
 }
 
@@ -353,7 +364,7 @@ TEST(a_frame_is_generated_while_named_code_is_loaded_there)
     sample(rig, "abc", 1);
     send(rig, code_record(STREAM_UNLOAD, 1, address_of('a'), 0, ""));
     sample(rig, "abc", WHOLE);
-    assert_string_equal(output(rig), "Rabc(one) load RaGc(one) unload Rabc(one)");
+    assert_string_equal(output_at(rig, UINT64_MAX), "Rabc(one) load RaGc(one) unload Rabc(one)");
     close_rig(rig);
 }
 

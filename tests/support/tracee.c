@@ -2,6 +2,8 @@
  * Breakpoints, single steps and a shadow stack. */
 #include "support/tracee.h"
 
+#include "base/table.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -150,6 +152,14 @@ struct unwind_target tracee_target(struct tracee *t, uint64_t address, size_t si
                                   .arch = arch_of_host()};
 }
 
+/* A frame whose mark is a hash of all the callee-saved registers. */
+static struct unwind_frame marked(struct unwind_frame frame, const struct registers *registers)
+{
+    frame.mark = hash_bytes(
+        (whet_bytes){(const uint8_t *)registers->value, SAVED_COUNT * sizeof *registers->value});
+    return frame;
+}
+
 struct tracee_stack tracee_unwind(struct tracee *t)
 {
     struct registers registers = tracee_registers(t);
@@ -159,8 +169,14 @@ struct tracee_stack tracee_unwind(struct tracee *t)
         uint64_t address = registers.value[stalls == 2 ? REGISTER_FP : REGISTER_SP];
         struct unwind_target target = tracee_target(t, address, stalls == 1 ? 1 << 16 : 1 << 14);
         size_t last = stack.count - 1, count;
+        struct registers again = registers;
         stack.end = unwind_stack(&target, &registers, stack.frames + last, TRACEE_MAX_FRAMES - last,
                                  &count);
+        for (size_t i = 0, steps; t->check_marks && i < count; i++) {
+            struct unwind_frame step[2];
+            unwind_stack(&target, &again, step, i ? 2 : 1, &steps);
+            stack.frames[last + i] = marked(stack.frames[last + i], &again);
+        }
         stack.count = last + count;
         stalls = count > 1 ? 0 : stalls + 1;
     }
@@ -195,7 +211,7 @@ static struct unwind_frame current_frame(struct tracee *t)
     struct unwind_frame frame;
     size_t count;
     unwind_stack(&target, &registers, &frame, 1, &count);
-    return frame;
+    return marked(frame, &registers);
 }
 
 static uint64_t peek(const struct tracee *t, uint64_t address)
@@ -256,10 +272,11 @@ static void follow_step(struct tracee *t, struct tracee_stack *truth, bool enter
     const struct unwind_frame *caller = truth->count ? &truth->frames[truth->count - 1] : NULL;
     if (entered_handler) {
         push_frame(truth, before);
-        push_frame(truth, (struct unwind_frame){top, now.sp + 8, now.mark, true});
+        push_frame(truth, (struct unwind_frame){
+                              .pc = top, .sp = now.sp + 8, .mark = now.mark, .exact = true});
         t->signals++;
     } else if (top > before.pc && top <= before.pc + 15 && top != now.pc) {
-        push_frame(truth, (struct unwind_frame){top, before.sp, before.mark, false});
+        push_frame(truth, (struct unwind_frame){.pc = top, .sp = before.sp, .mark = before.mark});
     } else if (caller && now.pc == caller->pc && now.sp == caller->sp) {
         truth->count--;
     }

@@ -125,9 +125,11 @@ static void infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule)
     }
 }
 
-static bool follows_call(const struct elf *binary, uint64_t pc)
+static struct classified call_before(const struct elf *binary, uint64_t pc)
 {
-    return branch_is_call(classify(elf_bytes_at(binary, pc - 4)).kind);
+    struct classified in = classify(elf_bytes_at(binary, pc - 4));
+    in.address = pc - 4;
+    return branch_is_call(in.kind) ? in : (struct classified){.kind = BRANCH_NONE};
 }
 
 const struct arch arch_aarch64 = {
@@ -152,8 +154,9 @@ const struct arch arch_aarch64 = {
     .first_rule = &(const struct rule){.general = &leaf, .kind = RULE_GENERAL, .exact = true},
     .landmark = landmark,
     .infer_rule = infer_rule,
-    .follows_call = follows_call,
+    .call_before = call_before,
     .classify = classify,
+    .skim = classify,
     .read_clues = read_clues,
     .next_call = next_call,
 };

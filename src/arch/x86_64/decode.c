@@ -167,3 +167,17 @@ enum branch_kind x86_branch_kind(const struct x86_instruction *in)
         return BRANCH_NONE;
     }
 }
+
+struct classified x86_skim(whet_bytes code)
+{
+    struct x86_instruction in;
+    if (!x86_decode(code, &in))
+        return (struct classified){.size = 1, .kind = BRANCH_TRAP};
+    struct classified out = {.size = in.size, .kind = x86_branch_kind(&in)};
+    bool is_indirect = out.kind == BRANCH_INDIRECT_CALL || out.kind == BRANCH_INDIRECT_JUMP;
+    if (out.kind == BRANCH_CALL || branch_is_direct_jump(out.kind))
+        out.distance = (int32_t)(in.size + in.immediate);
+    else if (is_indirect && in.base == X86_RIP)
+        out.distance = (int32_t)(in.size + (int64_t)in.displacement);
+    return out;
+}

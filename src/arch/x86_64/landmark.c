@@ -114,16 +114,25 @@ uint64_t x86_entry_size(const struct elf *binary)
     return calls ? size : 0;
 }
 
-bool x86_follows_call(const struct elf *binary, uint64_t pc)
+/* The bytes may read both as a direct call and as an indirect one. By chance, a direct call hardly
+ * ever leads into the binary. */
+struct classified x86_call_before(const struct elf *binary, uint64_t pc)
 {
     size_t before;
     whet_bytes code = code_around(binary, pc, MAX_CALL_SIZE, &before);
+    struct classified found = {.kind = BRANCH_NONE};
     for (size_t size = 2; size <= before; size++) {
         whet_bytes call = {code.data + before - size, size};
-        struct x86_instruction in;
-        if ((call.data[0] == 0xe8 || call.data[0] == 0xff) && x86_decode(call, &in) &&
-            in.size == size && branch_is_call(x86_branch_kind(&in)))
-            return true;
+        if (call.data[0] != 0xe8 && call.data[0] != 0xff)
+            continue;
+        struct classified in = x86_skim(call);
+        in.address = pc - size;
+        if (in.size != size || !branch_is_call(in.kind))
+            continue;
+        if (in.distance && elf_bytes_at(binary, classified_target(&in)).size)
+            return in;
+        if (found.kind != BRANCH_INDIRECT_CALL)
+            found = in;
     }
-    return false;
+    return found;
 }

@@ -42,10 +42,11 @@ enum branch_kind x86_branch_kind(const struct x86_instruction *in);
 /* The functions of the descriptors. `struct arch` says what each does. */
 bool x86_landmark(const struct elf *binary, uint64_t pc, struct rule *rule);
 void x86_infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule);
-bool x86_follows_call(const struct elf *binary, uint64_t pc);
+struct classified x86_call_before(const struct elf *binary, uint64_t pc);
 uint64_t x86_entry_size(const struct elf *binary);
 uint64_t x86_find_main(const struct elf *binary);
 struct classified x86_classify(whet_bytes code);
+struct classified x86_skim(whet_bytes code);
 struct frame_clues x86_read_clues(whet_bytes function, size_t offset);
 bool x86_next_call(struct call_scan *scan);
 bool x86_find_jump_table(const uint8_t *code, const struct classified *in, struct jump_table *out);
