@@ -119,7 +119,7 @@ static bool omits_kernel(const struct perf_events *events)
     for (size_t i = 0; i < events->list.count; i++)
         if (!events->list.data[i].attr.exclude_kernel)
             return false;
-    return events->list.count > 0;
+    return events->list.count > 0 && !events->charges_kernel;
 }
 
 /* Unless its trailer tells, the recording is taken to last from its first sample to its last. */

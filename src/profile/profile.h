@@ -162,7 +162,7 @@ struct profile_recording {
      * profile_load() sets the second. */
     uint64_t counted_cpu, sampled_cpu;
     bool is_unfinished; /* The recorder was killed, or is still running. */
-    bool omits_kernel;  /* No event was sampled in the kernel. */
+    bool omits_kernel;  /* The samples leave out time in the kernel. */
     uint32_t host, command;
     uint32_t program; /* The mapping of the main binary. */
     /* One sample was taken for each `period` of the event named `period_event`. */

@@ -43,7 +43,7 @@ static void name_event(struct record_result *result, const struct perf_events *e
         alike++;
     snprintf(result->event, sizeof result->event, "%s", alike > 1 ? measure.text : first);
     result->event_omits_kernel =
-        events->list.data[0].attr.exclude_kernel && !result->source.pauses_threads;
+        events->list.data[0].attr.exclude_kernel && !events->charges_kernel;
     result->has_other_events = events->list.count > alike;
 }
 

@@ -61,6 +61,7 @@ static bool flush_with(struct written_file *file, struct perf_trailer trailer, u
     if (log.lacked_memory || file->kept.lacked_memory)
         return error_no_memory(err);
     trailer.duration = time - MIN(time, file->started);
+    trailer.charges_kernel = file->events->charges_kernel;
     trailer.warnings = warning_log_text(&log);
     return perf_writer_set_trailer(file->writer, &trailer, err) &&
            perf_writer_flush(file->writer, err);

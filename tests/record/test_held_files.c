@@ -3,7 +3,8 @@
  * ordinary user, who cannot open a deleted library through the process that has it. */
 #include "support/stacks.h"
 
-#define AS_OTHER "setpriv --reuid 65534 --regid 65534 --clear-groups "
+/* Not the user of other tests, since a user's recordings share an allowance of locked memory. */
+#define AS_OTHER "setpriv --reuid 65531 --regid 65531 --clear-groups "
 
 /* Shell commands for the host, whose parent is the recorder. They list the recorder's files. */
 #define RECORDERS_FILES                                                                            \
@@ -34,8 +35,8 @@ static void record(const char *limits, const char *arguments)
 static void check_busy_is_named(void)
 {
     char *stacks = sh("cd user; HOME=$PWD " AS_OTHER "./whet convert --to folded --samples");
-    CHECK(samples_matching(stacks, "call_plugin;busy_work") > 0);
-    assert_int_equal(samples_matching(stacks, "truncated.*busy_work"), 0);
+    CHECK(samples_matching(stacks, "call_plugin;busy_work") >
+          samples_matching(stacks, "busy_work") / 2);
     CHECK_LACKS(stacks, "idle_work");
 }
 

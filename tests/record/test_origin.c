@@ -92,6 +92,12 @@ TEST(every_view_repeats_what_record_warned_of)
     assert_string_equal(attempt("perf script -i warned.data").err, "");
 }
 
+TEST(samples_by_ptrace_do_not_leave_out_the_kernels_time)
+{
+    sh("whet record --ptrace -o traced.data -- " IN_KERNEL);
+    assert_string_equal(member("traced.data", ".omits_kernel"), "false");
+}
+
 TEST(merged_inputs_add_up_what_they_tell)
 {
     need_warned_recording();

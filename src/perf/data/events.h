@@ -36,7 +36,8 @@ struct perf_events {
     VEC(struct perf_event) list;
     struct stream_header header; /* The same events, as the stream describes them. */
     VEC(struct perf_event_id) ids;
-    bool swap; /* The records' byte order is not ours. */
+    bool swap;           /* The records' byte order is not ours. */
+    bool charges_kernel; /* Time in the kernel adds to the weight of the code that called it. */
     struct table id_index;
     struct arena names;
 };

@@ -294,6 +294,7 @@ static bool read_trailer(struct file *file, uint64_t offset, struct perf_metadat
     trailer.warnings.data = (const uint8_t *)copy;
     metadata->trailer = trailer;
     metadata->has_trailer = true;
+    metadata->events.charges_kernel = trailer.charges_kernel;
     return true;
 }
 

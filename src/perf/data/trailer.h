@@ -21,6 +21,7 @@ struct perf_trailer {
     uint64_t duration;   /* In nanoseconds, for which the recorder wrote this file. */
     uint64_t cpu_time;   /* In nanoseconds, sampled or not; 0 if it was not counted. */
     bool is_unfinished;  /* The recorder was still running when it wrote this. */
+    bool charges_kernel; /* As in `struct perf_events`. */
     whet_bytes warnings; /* As in a `struct warning_log`. */
 };
 

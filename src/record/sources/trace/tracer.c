@@ -186,6 +186,7 @@ static bool open_channel(struct tracer *tracer, const struct record_options *opt
     struct perf_event_attr attr = capture_attributes(options);
     if (!perf_events_add(&tracer->events, &attr, err))
         return false;
+    tracer->events.charges_kernel = true;
     void *shared = mmap(NULL, sizeof(struct channel), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
