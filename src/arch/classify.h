@@ -56,6 +56,11 @@ struct frame_clues {
     bool needs_frame_pointer; /* It aligns the stack, or sizes the frame at run time. */
 };
 
+/* How far the frame pointer is above the stack pointer. `most` is UINT64_MAX if it has no bound. */
+struct frame_depth {
+    uint64_t least, most;
+};
+
 /* A search for direct calls and jumps that does not disassemble. Fill `code` and zero the rest. */
 struct call_scan {
     whet_bytes code;

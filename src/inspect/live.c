@@ -1,67 +1,41 @@
 /* SPDX-License-Identifier: MIT
- * Holds a process's threads with ptrace. PTRACE_SEIZE sends no signal, so if whet dies meanwhile
- * the threads simply go on. */
-#include <sys/ptrace.h>
+ * Visits the threads of a live process. A stop makes some system calls fail or return early, so a
+ * blocked thread is read as it sleeps, and read again if it has run meanwhile. The registers
+ * that callees preserve are not known then. A thread is stopped if it runs, or if its stack needs
+ * those and its call will resume. */
+#include <errno.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/file.h"
+#include "inspect/holder.h"
 #include "inspect/process.h"
+#include "os/blocked.h"
 #include "os/maps.h"
 #include "os/system.h"
 #include "os/thread_status.h"
 
-#define PATIENCE_NANOSECONDS UINT64_C(2000000000) /* For threads that wait in the kernel. */
+#define ENDED "it has ended"
+#define FOREIGN "it runs 32-bit code, which whet does not unwind"
 
 enum {
-    MOST_PASSES = 100, /* Over the list of threads, which may be starting more threads. */
-    MOST_WORDS = 64,   /* Of NT_PRSTATUS's registers. */
+    READS_IN_A_ROUND = 4,
+    /* A thread that has woken during so many reads is stopped wherever it is. Its call has only just
+     * begun, so starting the call again adds little to its timeout. */
+    GENTLE_ROUNDS = 4,
 };
 
+/* Any thread will do that has not ended. */
 static size_t read_memory(const struct process *process, uint64_t address, void *out, size_t size)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     struct iovec local = {out, size}, remote = {(void *)(uintptr_t)address, size};
-    ssize_t got = process->stops.count
-                      ? process_vm_readv(process->stops.data[0].tid, &local, 1, &remote, 1, 0)
-                      : 0;
-    return got > 0 ? (size_t)got : 0;
-}
-
-static bool explain_refusal(const struct process *process, pid_t tracer, whet_error *err)
-{
-    if (tracer)
-        return error_set(err, WHET_SYSTEM, "process %u is already traced, by process %d",
-                         process->pid, tracer);
-    return error_set(err, WHET_SYSTEM,
-                     "not allowed to stop process %u; use sudo, or if it is yours, set "
-                     "kernel.yama.ptrace_scope to 0",
-                     process->pid);
-}
-
-/* Allocates first, since a thread that was seized and then forgotten would stay stopped. */
-static bool seize(struct process *process, pid_t tid, byte_buffer *text, whet_error *err)
-{
-    if (!system_thread_file((pid_t)process->pid, tid, "comm", text, err))
-        return false;
-    whet_bytes name = {text->data, text->count};
-    name.size -= bytes_ends_with(name, "\n");
-    struct process_thread thread = {(uint32_t)tid, arena_string(&process->arena, name, err),
-                                    .absent = "it has ended"};
-    if (!thread.name || !vec_reserve(&process->threads, 1, err) ||
-        !vec_reserve(&process->stops, process->threads.count + 1 - process->stops.count, err))
-        return false;
-    if (ptrace(PTRACE_SEIZE, tid, 0, 0) == 0) {
-        ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-        thread.absent = "it waits in the kernel, and did not stop";
-        thread.signal = -1;
-    } else {
-        struct thread_status status = status_of(tid);
-        if (!status_has_ended(&status))
-            return explain_refusal(process, status.tracer, err);
+    for (size_t i = 0; i < process->threads.count; i++) {
+        ssize_t got = process_vm_readv((pid_t)process->threads.data[i].tid, &local, 1, &remote, 1, 0);
+        if (got >= 0 || errno != ESRCH)
+            return got > 0 ? (size_t)got : 0;
     }
-    return vec_push(&process->threads, err, thread);
+    return 0;
 }
 
 static int by_tid(const void *a, const void *b)
@@ -70,68 +44,145 @@ static int by_tid(const void *a, const void *b)
                    ((const struct process_thread *)b)->tid);
 }
 
-static bool seize_new_threads(struct process *process, byte_buffer *text, whet_error *err)
+/* vfork() keeps its return address in the register of the first argument. */
+static struct registers registers_of(const struct blocked_thread *blocked)
 {
-    AUTO_FREE id_list tids = {0};
-    size_t known = process->threads.count;
-    bool ok = system_threads((pid_t)process->pid, &tids, err);
-    for (size_t i = 0; ok && i < tids.count; i++) {
-        struct process_thread key = {.tid = (uint32_t)tids.data[i]};
-        if (!(known && bsearch(&key, process->threads.data, known, sizeof key, by_tid)))
-            ok = seize(process, tids.data[i], text, err);
-    }
-    vec_sort(&process->threads, by_tid);
-    return ok;
+    const struct arch *arch = arch_of_host();
+    struct registers registers = {.exact = true};
+    registers_set(&registers, REGISTER_SP, blocked->sp);
+    registers_set(&registers, REGISTER_PC, blocked->pc);
+    for (unsigned i = 0; arch->system_call && blocked->call >= 0 && i < arch->register_count; i++)
+        for (size_t k = 0; k < COUNT_OF(blocked->arguments); k++)
+            if (arch->registers[i].status == arch->system_call->arguments[k])
+                registers_set(&registers, i, blocked->arguments[k]);
+    return registers;
 }
 
-/* A thread's `signal` is -1 while it is waited for. seize() has made room for its stop. */
-static void await_stop(struct process *process, struct process_thread *thread, uint64_t deadline)
+static bool visit_blocked(struct process_thread *thread,
+                          const struct thread_visitor *visitor, bool *needs_stop, whet_error *err)
 {
-    pid_t tid = (pid_t)thread->tid, got;
-    int status = 0;
-    thread->signal = 0;
-    while ((got = waitpid(tid, &status, __WALL | WNOHANG)) == 0 && clock_now() < deadline)
-        usleep(50);
-    if (got == 0)
-        return;
-    thread->absent = "it has ended";
-    if (got < 0 || !WIFSTOPPED(status))
-        return;
-    uint64_t words[MOST_WORDS];
-    struct iovec set = {words, sizeof words};
-    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &set) == 0) {
-        whet_bytes status_words = {.data = (const uint8_t *)words, .size = set.iov_len};
-        bool is_read = arch_read_status(process->arch, status_words, &thread->registers);
-        thread->absent = is_read ? NULL : "it runs 32-bit code, which whet does not unwind";
+    *needs_stop = true;
+    struct blocked_thread blocked;
+    for (int i = 0; i < READS_IN_A_ROUND && blocked_read((pid_t)thread->tid, &blocked); i++) {
+        bool may_stop = blocked_call_resumes(&blocked), is_complete;
+        thread->registers = registers_of(&blocked);
+        thread->lacks_registers = !may_stop;
+        if (!visitor->visit(visitor->context, thread, &is_complete, err))
+            return false;
+        if (blocked_is_unchanged(&blocked)) {
+            *needs_stop = may_stop && !is_complete;
+            break;
+        }
     }
-    process->stops.data[process->stops.count++] =
-        (struct process_stop){.tid = tid, .signal = status >> 16 ? 0 : WSTOPSIG(status)};
+    return true;
 }
 
-static bool stop_threads(struct process *process, byte_buffer *text, whet_error *err)
+static struct process_thread *thread_of(struct process *process, pid_t tid)
 {
-    uint64_t deadline = clock_now() + PATIENCE_NANOSECONDS;
-    for (size_t pass = 0, known = SIZE_MAX; known != process->threads.count && pass < MOST_PASSES;
-         pass++) {
-        known = process->threads.count;
-        bool ok = seize_new_threads(process, text, err);
-        for (size_t i = 0; i < process->threads.count; i++)
-            if (process->threads.data[i].signal < 0)
-                await_stop(process, &process->threads.data[i], deadline);
-        if (!ok)
+    struct process_thread key = {.tid = (uint32_t)tid};
+    return bsearch(&key, process->threads.data, process->threads.count, sizeof key, by_tid);
+}
+
+static bool visit_held(struct process *process, const struct held_thread *held,
+                       const struct thread_visitor *visitor, whet_error *err)
+{
+    static const char *const reasons[] = {[HOLD_LATE] = "it waits in the kernel, and did not stop",
+                                          [HOLD_FOREIGN] = FOREIGN,
+                                          [HOLD_ENDED] = ENDED,
+                                          [HOLD_REFUSED] = "it runs, and another process traces it"};
+    if (held->outcome == HOLD_REFUSED && !status_of(held->tid).tracer)
+        return error_set(err, WHET_SYSTEM,
+                         "not allowed to stop process %u; use sudo, or if it is yours, set "
+                         "kernel.yama.ptrace_scope to 0",
+                         process->pid);
+    struct process_thread *thread = thread_of(process, held->tid);
+    /* A thread that cannot be woken, as in a read from a dead server, keeps what was found of it. */
+    struct blocked_thread blocked;
+    if (held->outcome == HOLD_LATE && blocked_read(held->tid, &blocked) &&
+        blocked.sp == thread->registers.value[REGISTER_SP] &&
+        blocked.pc == thread->registers.value[REGISTER_PC]) {
+        thread->lacks_registers = true;
+    } else {
+        thread->absent = reasons[held->outcome];
+        thread->registers = held->registers;
+        thread->lacks_registers = false;
+    }
+    bool is_complete;
+    return visitor->visit(visitor->context, thread, &is_complete, err);
+}
+
+/* Leaves in `left` the threads that need another round. */
+static bool visit_round(struct process *process, id_list *left, bool stops_any,
+                        const struct thread_visitor *visitor, whet_error *err)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < left->count; i++) {
+        bool needs_stop;
+        if (!visit_blocked(thread_of(process, left->data[i]), visitor, &needs_stop, err))
+            return false;
+        if (needs_stop)
+            left->data[count++] = left->data[i];
+    }
+    left->count = 0;
+    CLEANUP(holder_release) struct holder holder = {0};
+    if (count && !holder_stop(&holder, (pid_t)process->pid, left->data, count, stops_any, err))
+        return false;
+    for (size_t i = 0; i < holder.count; i++) {
+        if (holder.threads[i].outcome == HOLD_BLOCKED)
+            left->data[left->count++] = holder.threads[i].tid;
+        else if (!visit_held(process, &holder.threads[i], visitor, err))
             return false;
     }
     return true;
 }
 
+bool process_visit_live(struct process *process, const struct thread_visitor *visitor,
+                        whet_error *err)
+{
+    AUTO_FREE id_list left = {0};
+    for (size_t i = 0; i < process->threads.count; i++)
+        if (!process->threads.data[i].absent &&
+            !vec_push(&left, err, (pid_t)process->threads.data[i].tid))
+            return false;
+    for (int round = 0; left.count; round++)
+        if (!visit_round(process, &left, round >= GENTLE_ROUNDS, visitor, err))
+            return false;
+    return true;
+}
+
+static bool is_32_bit(pid_t tid)
+{
+    uint8_t head[EI_NIDENT] = {0};
+    AUTO_CLOSE int program = status_open_file(tid, "exe");
+    return program >= 0 && read(program, head, sizeof head) > 0 && head[EI_CLASS] == ELFCLASS32;
+}
+
+static bool add_thread(struct process *process, pid_t tid, byte_buffer *text, whet_error *err)
+{
+    struct thread_status status = status_of(tid);
+    if (status.tracer && strcmp(status_of(status.tracer).name, HOLDER_NAME) != 0)
+        return error_set(err, WHET_SYSTEM, "process %u is already traced, by process %d",
+                         process->pid, status.tracer);
+    if (!system_thread_file((pid_t)process->pid, tid, "comm", text, err))
+        return false;
+    whet_bytes name = {text->data, text->count};
+    name.size -= bytes_ends_with(name, "\n");
+    struct process_thread thread = {.tid = (uint32_t)tid,
+                                    .name = arena_string(&process->arena, name, err)};
+    if (status_has_ended(&status))
+        thread.absent = ENDED;
+    else if (is_32_bit(tid))
+        thread.absent = FOREIGN;
+    return thread.name && vec_push(&process->threads, err, thread);
+}
+
 static bool read_mappings(struct process *process, byte_buffer *text, whet_error *err)
 {
-    if (!process->stops.count)
-        return true;
-    char *rest =
-        system_thread_file((pid_t)process->pid, process->stops.data[0].tid, "maps", text, err);
-    if (!rest)
-        return false;
+    char *rest = NULL;
+    for (size_t i = 0; i < process->threads.count && !(rest && *rest); i++)
+        if (!(rest = system_thread_file((pid_t)process->pid, (pid_t)process->threads.data[i].tid,
+                                        "maps", text, err)))
+            return false;
     for (struct maps_line line; maps_next(&rest, &line);) {
         bool is_file = line.path[0] == '/' && !bytes_starts_with(bytes_of(line.path), "/memfd:");
         is_file |= strcmp(line.path, "[vdso]") == 0;
@@ -144,7 +195,7 @@ static bool read_mappings(struct process *process, byte_buffer *text, whet_error
     return process_order_mappings(process, err);
 }
 
-bool process_attach(struct process *process, uint32_t pid, whet_error *err)
+bool process_open_live(struct process *process, uint32_t pid, whet_error *err)
 {
     pid_t group = status_of((pid_t)pid).pid;
     process->pid = group ? (uint32_t)group : pid;
@@ -152,12 +203,10 @@ bool process_attach(struct process *process, uint32_t pid, whet_error *err)
     process->read = read_memory;
     process->arch = arch_of_host();
     AUTO_FREE byte_buffer text = {0};
-    return stop_threads(process, &text, err) && read_mappings(process, &text, err);
-}
-
-void process_resume(struct process *process)
-{
-    for (size_t i = 0; i < process->stops.count; i++)
-        ptrace(PTRACE_DETACH, process->stops.data[i].tid, 0, (long)process->stops.data[i].signal);
-    vec_free(&process->stops);
+    AUTO_FREE id_list tids = {0};
+    bool ok = system_threads((pid_t)process->pid, &tids, err);
+    for (size_t i = 0; ok && i < tids.count; i++)
+        ok = add_thread(process, tids.data[i], &text, err);
+    vec_sort(&process->threads, by_tid);
+    return ok && read_mappings(process, &text, err);
 }

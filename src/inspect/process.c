@@ -53,7 +53,6 @@ struct build_id process_identify(const struct process *process, const struct pro
 
 void process_free(struct process *process)
 {
-    process_resume(process);
     elf_close(process->core);
     vec_free(&process->threads);
     vec_free(&process->mappings);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * A process that stands still: a live one that has been stopped, or a core file. */
+ * The threads, mappings and memory of a live process or of a core file. */
 #pragma once
 
 #include "arch/arch.h"
@@ -14,6 +14,7 @@ struct process_thread {
     int signal;         /* The signal that ended the process, if this thread took it; or 0. */
     const char *absent; /* Why the thread has no registers, or NULL. */
     struct registers registers;
+    bool lacks_registers; /* Those that callees preserve are unknown, and no stop will tell them. */
 };
 
 struct process_mapping {
@@ -30,10 +31,6 @@ struct process_memory {
     whet_bytes bytes;
 };
 
-struct process_stop {
-    int tid, signal; /* The signal that the thread was about to take, or 0. */
-};
-
 /* A process's threads, mappings and memory. It starts zeroed. */
 struct process {
     uint32_t pid;
@@ -47,7 +44,6 @@ struct process {
     size_t (*read)(const struct process *process, uint64_t address, void *out, size_t size);
     struct elf *core;
     VEC(struct process_memory) memory; /* Of the core, sorted. */
-    VEC(struct process_stop) stops;
 };
 
 /* `binary` is the program's path, or NULL to use the path that the core gives. */
@@ -55,11 +51,21 @@ bool process_open_core(struct process *process, const char *path, const char *bi
                        const struct elf_search *search, const whet_warnings *warnings,
                        whet_error *err);
 
-/* Stops every thread, until process_resume(). */
-bool process_attach(struct process *process, uint32_t pid, whet_error *err);
-void process_resume(struct process *process);
+/* Lists the threads and mappings. The threads have registers only during process_visit_live(). */
+bool process_open_live(struct process *process, uint32_t pid, whet_error *err);
 
-/* Also resumes a live process. */
+struct thread_visitor {
+    /* Unwinds the thread, unless it is `absent`. The result replaces that of any earlier visit. */
+    bool (*visit)(void *context, const struct process_thread *thread, bool *is_complete,
+                  whet_error *err);
+    void *context;
+};
+
+/* Visits each thread until it has stood still for a whole visit, and stops as few as it can. This
+ * may fork, so the caller must have one thread. */
+bool process_visit_live(struct process *process, const struct thread_visitor *visitor,
+                        whet_error *err);
+
 void process_free(struct process *process);
 
 /* Sorts the mappings, and finds their headers. */

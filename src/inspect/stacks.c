@@ -8,6 +8,7 @@
 
 #include "base/setting.h"
 #include "base/sort.h"
+#include "inspect/frame_pointer.h"
 #include "profile/symbolize.h"
 #include "unwind/unwind.h"
 
@@ -235,7 +236,9 @@ static bool copy_window(struct walker *w, uint64_t start, size_t size, struct un
 
 static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
 {
-    struct registers registers = stack->thread->registers;
+    const struct process_thread *thread = stack->thread;
+    struct registers registers = thread->registers;
+    bool has_recovered = false;
     struct unwind_target target = {
         .find_code = find_code, .context = w, .arch = w->process->arch, .knows_all_code = true};
     struct unwind_frame frames[FRAMES_AT_ONCE];
@@ -252,23 +255,49 @@ static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
             if (!add_frame(w, stack, frames[i], err))
                 return false;
         stack->is_complete = end == UNWIND_COMPLETE;
-        if (end != UNWIND_CUT)
+        bool lacked_fp = end == UNWIND_LOST && !registers_has(&registers, REGISTER_FP) &&
+                         w->process->is_alive && !registers_has(&thread->registers, REGISTER_FP);
+        if (lacked_fp && !has_recovered) {
+            if (!frame_pointer_recover(w->process, &target, thread->lacks_registers, &registers, err))
+                return false;
+            has_recovered = true;
+            stalls = 0;
+        } else if (end == UNWIND_CUT) {
+            stalls = count > 1 ? 0 : stalls + 1;
+        } else {
             break;
-        stalls = count > 1 ? 0 : stalls + 1;
+        }
     }
     return true;
 }
 
+static bool visit(void *context, const struct process_thread *thread, bool *is_complete,
+                  whet_error *err)
+{
+    struct walker *w = context;
+    struct stacks *stacks = w->stacks;
+    struct thread_stack *stack = &stacks->threads.data[thread - w->process->threads.data];
+    if (stack->first + stack->count == stacks->frames.count)
+        stacks->frames.count = stack->first;
+    *stack = (struct thread_stack){.thread = thread, .first = stacks->frames.count};
+    bool ok = thread->absent || walk(w, stack, err);
+    *is_complete = stack->is_complete;
+    return ok;
+}
+
 static bool walk_all(struct walker *w, whet_error *err)
 {
-    struct stacks *stacks = w->stacks;
-    for (size_t i = 0; i < w->process->threads.count; i++) {
-        struct thread_stack stack = {.thread = &w->process->threads.data[i],
-                                     .first = stacks->frames.count};
-        if ((!stack.thread->absent && !walk(w, &stack, err)) ||
-            !vec_push(&stacks->threads, err, stack))
+    struct process *process = w->process;
+    for (size_t i = 0; i < process->threads.count; i++) {
+        const struct process_thread *thread = &process->threads.data[i];
+        bool is_complete;
+        if (!vec_push(&w->stacks->threads, err, (struct thread_stack){.thread = thread}) ||
+            (!process->is_alive && !visit(w, thread, &is_complete, err)))
             return false;
     }
+    if (process->is_alive &&
+        !process_visit_live(process, &(struct thread_visitor){.visit = visit, .context = w}, err))
+        return false;
     if (w->failure.status)
         *err = w->failure;
     return !w->failure.status;
@@ -288,7 +317,6 @@ bool stacks_take(struct stacks *stacks, struct process *process, const struct el
                        .binaries = binaries};
     stacks->pid = process->pid;
     bool ok = binaries && (stacks->profile = profile_open(err)) && walk_all(&w, err);
-    process_resume(process);
     for (size_t i = 0; binaries && i < process->mappings.count; i++) {
         ok = ok && unwind_module_check(binaries[i].module, err);
         unwind_module_close(binaries[i].module);

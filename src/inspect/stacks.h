@@ -30,7 +30,7 @@ struct stacks {
     VEC(struct stack_frame) frames;
 };
 
-/* Resumes the process as soon as its stacks are unwound, before names are looked up. */
+/* No thread of a live process is stopped any more by the time that names are looked up. */
 bool stacks_take(struct stacks *stacks, struct process *process, const struct elf_search *search,
                  bool inline_frames, const whet_warnings *warnings, whet_error *err);
 

@@ -24,12 +24,13 @@ static const char gdb_script[] =
 char *check_stacks_against_gdb(const char *whet_arguments, const char *gdb_arguments)
 {
     write_file("stacks.gdb", bytes_of(gdb_script));
-    sh("rm -f by-gdb; timeout 30 gdb-multiarch -nx -batch %s -x stacks.gdb", gdb_arguments);
     char *ours = sh("whet stack --json %s | jq -r '.threads[] | if .complete then . else "
                     "error(\"incomplete\") end | .frames | map(if .file // \"\" | "
                     "endswith(\"stuck.c\") then \"\\(.function):\\(.line)\" else .address end) | "
                     "join(\" \")' | sort",
                     whet_arguments);
+    /* gdb comes second, since it wakes the threads that it stops. */
+    sh("rm -f by-gdb; timeout 30 gdb-multiarch -nx -batch %s -x stacks.gdb", gdb_arguments);
     assert_string_equal(ours, sh("sort by-gdb"));
     return ours;
 }

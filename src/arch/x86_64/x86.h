@@ -48,6 +48,9 @@ uint64_t x86_find_main(const struct elf *binary);
 struct classified x86_classify(whet_bytes code);
 struct classified x86_skim(whet_bytes code);
 struct frame_clues x86_read_clues(whet_bytes function, size_t offset);
+bool x86_measure_frame(whet_bytes function, size_t offset, struct frame_depth *out,
+                       whet_error *err);
+bool x86_takes_address(whet_bytes code, uint64_t start, uint64_t address, bool is_fixed);
 bool x86_next_call(struct call_scan *scan);
 bool x86_find_jump_table(const uint8_t *code, const struct classified *in, struct jump_table *out);
 struct plt_stub x86_read_plt(const struct elf *elf, uint64_t section, uint64_t got,

@@ -31,7 +31,7 @@ static int stack_run(const void *context, struct words operands)
                              ? console_open_output("-", operands, &err)
                              : NULL;
     bool ok = out &&
-              (args->pid ? process_attach(&process, (uint32_t)args->pid, &err)
+              (args->pid ? process_open_live(&process, (uint32_t)args->pid, &err)
                          : process_open_core(&process, operands.items[0], args->binary, &search,
                                              &console_warnings, &err)) &&
               stacks_take(&stacks, &process, &search, !args->no_inline, &console_warnings, &err);
@@ -46,7 +46,7 @@ static int stack_run(const void *context, struct words operands)
 #define FIELD(name) offsetof(struct stack_args, name)
 
 static const struct flag flags[] = {
-    {"pid", 'p', ARG_NUMBER, FIELD(pid), "PID", "Stop this process for a moment", 1, INT32_MAX},
+    {"pid", 'p', ARG_NUMBER, FIELD(pid), "PID", "A running process", 1, INT32_MAX},
     {"binary", 'b', ARG_TEXT, FIELD(binary), "FILE", .help = "The core's program, if it has moved"},
     {"symfs", 0, ARG_TEXT, FIELD(symfs), "DIR", .help = "Look for binaries under this root"},
     {"debug-dir", 0, ARG_TEXT, FIELD(debug_dir), "DIR", .help = "Also look here for debug files"},
