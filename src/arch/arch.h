@@ -76,9 +76,9 @@ struct arch {
      * branch leads to its slot, if the instruction alone tells where that is. */
     struct classified (*skim)(whet_bytes code);
     struct frame_clues (*read_clues)(whet_bytes function, size_t offset);
-    /* Optional, as a pair. The first measures the frame at an offset in a function's code. The second
-     * tells whether the code that is at `start` seems to put `address` in a register or in memory.
-     * `is_fixed` says that the binary is always loaded at the same address. */
+    /* Optional, as a pair. The first measures the frame at an offset in a function's code. The
+     * second tells whether the code that is at `start` seems to put `address` in a register or in
+     * memory. `is_fixed` says that the binary is always loaded at the same address. */
     bool (*measure_frame)(whet_bytes function, size_t offset, struct frame_depth *out,
                           whet_error *err);
     bool (*takes_address)(whet_bytes code, uint64_t start, uint64_t address, bool is_fixed);

@@ -145,7 +145,8 @@ static void resume_all(struct holding *h)
 
 static _Noreturn void be_holder(struct holding *h, int channel, bool stops_any)
 {
-    /* What stops or kills the caller must not reach the holder, and nobody may wait for its pipes. */
+    /* What stops or kills the caller must not reach the holder, and nobody may wait for its pipes.
+     */
     setsid();
     prctl(PR_SET_NAME, HOLDER_NAME);
     dup2(channel, CHANNEL);

@@ -20,8 +20,8 @@
 
 enum {
     READS_IN_A_ROUND = 4,
-    /* A thread that has woken during so many reads is stopped wherever it is. Its call has only just
-     * begun, so starting the call again adds little to its timeout. */
+    /* A thread that has woken during so many reads is stopped wherever it is. Its call has only
+     * just begun, so starting the call again adds little to its timeout. */
     GENTLE_ROUNDS = 4,
 };
 
@@ -31,7 +31,8 @@ static size_t read_memory(const struct process *process, uint64_t address, void 
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     struct iovec local = {out, size}, remote = {(void *)(uintptr_t)address, size};
     for (size_t i = 0; i < process->threads.count; i++) {
-        ssize_t got = process_vm_readv((pid_t)process->threads.data[i].tid, &local, 1, &remote, 1, 0);
+        ssize_t got =
+            process_vm_readv((pid_t)process->threads.data[i].tid, &local, 1, &remote, 1, 0);
         if (got >= 0 || errno != ESRCH)
             return got > 0 ? (size_t)got : 0;
     }
@@ -58,8 +59,8 @@ static struct registers registers_of(const struct blocked_thread *blocked)
     return registers;
 }
 
-static bool visit_blocked(struct process_thread *thread,
-                          const struct thread_visitor *visitor, bool *needs_stop, whet_error *err)
+static bool visit_blocked(struct process_thread *thread, const struct thread_visitor *visitor,
+                          bool *needs_stop, whet_error *err)
 {
     *needs_stop = true;
     struct blocked_thread blocked;
@@ -89,14 +90,16 @@ static bool visit_held(struct process *process, const struct held_thread *held,
     static const char *const reasons[] = {[HOLD_LATE] = "it waits in the kernel, and did not stop",
                                           [HOLD_FOREIGN] = FOREIGN,
                                           [HOLD_ENDED] = ENDED,
-                                          [HOLD_REFUSED] = "it runs, and another process traces it"};
+                                          [HOLD_REFUSED] =
+                                              "it runs, and another process traces it"};
     if (held->outcome == HOLD_REFUSED && !status_of(held->tid).tracer)
         return error_set(err, WHET_SYSTEM,
                          "not allowed to stop process %u; use sudo, or if it is yours, set "
                          "kernel.yama.ptrace_scope to 0",
                          process->pid);
     struct process_thread *thread = thread_of(process, held->tid);
-    /* A thread that cannot be woken, as in a read from a dead server, keeps what was found of it. */
+    /* A thread that cannot be woken, as in a read from a dead server, keeps what was found of it.
+     */
     struct blocked_thread blocked;
     if (held->outcome == HOLD_LATE && blocked_read(held->tid, &blocked) &&
         blocked.sp == thread->registers.value[REGISTER_SP] &&

@@ -258,7 +258,8 @@ static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
         bool lacked_fp = end == UNWIND_LOST && !registers_has(&registers, REGISTER_FP) &&
                          w->process->is_alive && !registers_has(&thread->registers, REGISTER_FP);
         if (lacked_fp && !has_recovered) {
-            if (!frame_pointer_recover(w->process, &target, thread->lacks_registers, &registers, err))
+            if (!frame_pointer_recover(w->process, &target, thread->lacks_registers, &registers,
+                                       err))
                 return false;
             has_recovered = true;
             stalls = 0;

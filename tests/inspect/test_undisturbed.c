@@ -96,17 +96,18 @@ TEST(calls_that_a_stop_races_with_are_mended)
 
 TEST(a_go_programs_poller_is_unwound_without_a_stop)
 {
-    write_file("main.go", bytes_of("package main\n"
-                                   "import (\"fmt\"; \"os\"; \"syscall\")\n"
-                                   "//go:noinline\n"
-                                   "func waits() {\n"
-                                   "    poller, _ := syscall.EpollCreate1(0)\n"
-                                   "    syscall.EpollWait(poller, make([]syscall.EpollEvent, 1), -1)\n"
-                                   "}\n"
-                                   "func main() {\n"
-                                   "    go waits(); fmt.Println(\"ready\")\n"
-                                   "    os.Stdin.Read(make([]byte, 1)); fmt.Println(\"done\")\n"
-                                   "}\n"));
+    write_file("main.go",
+               bytes_of("package main\n"
+                        "import (\"fmt\"; \"os\"; \"syscall\")\n"
+                        "//go:noinline\n"
+                        "func waits() {\n"
+                        "    poller, _ := syscall.EpollCreate1(0)\n"
+                        "    syscall.EpollWait(poller, make([]syscall.EpollEvent, 1), -1)\n"
+                        "}\n"
+                        "func main() {\n"
+                        "    go waits(); fmt.Println(\"ready\")\n"
+                        "    os.Stdin.Read(make([]byte, 1)); fmt.Println(\"done\")\n"
+                        "}\n"));
     sh("go build -o full main.go && go build -ldflags=-w -o bare main.go");
     const char *const programs[] = {"./full", "./bare"};
     for (size_t i = 0; i < COUNT_OF(programs); i++) {

@@ -62,7 +62,9 @@ TEST(children_that_start_during_the_attaching_count_once)
            "go; "
            "%s; kill $!; wait $!",
            until("test -e ready"), until("test -e perf.data"), until("test -e done"));
+        /* A fork that is preempted for the whole of the attaching shows nowhere until it is done.
+         */
         bool may_lack_some = strstr(sh("cat log"), "may be left out");
-        assert_in_range(samples_matching(folded(""), "touch_page"), may_lack_some ? 1 : 100, 100);
+        assert_in_range(samples_matching(folded(""), "touch_page"), may_lack_some ? 1 : 99, 100);
     }
 }

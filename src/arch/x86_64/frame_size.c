@@ -214,7 +214,8 @@ bool x86_measure_frame(whet_bytes function, size_t offset, struct frame_depth *o
     bool ok = visits && follow_all(&search, (struct path){0}, err);
     /* Code that no branch leads to is taken for the cases of a switch. */
     struct x86_instruction in;
-    for (size_t at = 0; ok && search.at_switch.has_frame && x86_decode(bytes_from(function, at), &in);
+    for (size_t at = 0;
+         ok && search.at_switch.has_frame && x86_decode(bytes_from(function, at), &in);
          at += in.size)
         if (!visits[at].changes && !is_padding(&in))
             ok = follow_all(&search, (struct path){.offset = at, .depth = search.at_switch}, err);
