@@ -87,8 +87,9 @@ static whet_bytes name_of(const struct snapshot_thread *thread)
 static bool see_mapping(struct snapshot *s, uint64_t start, uint64_t end, whet_error *err)
 {
     struct snapshot_mapping *all = s->mappings.data;
-    size_t i = sort_count_below(all, s->mappings.count, sizeof *all, end);
-    for (; i-- > 0 && all[i].line.end > start;) {
+    for (size_t i = sort_count_below(all, s->mappings.count, sizeof *all, end); i-- > 0;) {
+        if (all[i].line.end <= start)
+            break;
         struct snapshot_range part = {.start = MAX(start, all[i].line.start),
                                       .end = MIN(end, all[i].line.end)};
         all[i].was_replaced |= part.start == all[i].line.start && part.end == all[i].line.end;
