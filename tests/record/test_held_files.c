@@ -80,14 +80,16 @@ TEST(more_libraries_than_descriptors_keep_their_names)
 }
 
 /* The recorder is stopped while the host overflows the ring with mappings, and swaps the libraries.
- */
+ * It runs as root here, since an ordinary user's rings are emptied by a second process. */
 TEST(a_library_that_is_loaded_while_the_ring_is_full_has_no_other_ones_name)
 {
     prepare();
     write_file("user/signal", bytes_of("kill -$1 $(awk '/PPid/ { print $2 }' /proc/$PPID/status)"));
     write_wait("held", "user/busy.so", true);
-    record("", "./host +./idle.so - '!exec bash signal STOP' '*20000' +./busy.so "
-               "'!exec bash signal CONT' =busy_work '!exec bash held' =busy_work");
-    CHECK_CONTAINS(attempt("whet report user/perf.data").err, "execs may have been lost");
-    check_busy_is_named();
+    sh("cd user; whet record -q ./host +./idle.so - '!exec bash signal STOP' '*20000' +./busy.so "
+       "'!exec bash signal CONT' =busy_work '!exec bash held' =busy_work");
+    struct outcome stacks = attempt("whet convert --to folded user/perf.data");
+    CHECK_CONTAINS(stacks.err, "execs may have been lost");
+    CHECK_CONTAINS(stacks.out, "call_plugin;busy_work");
+    CHECK_LACKS(stacks.out, "idle_work");
 }
