@@ -173,7 +173,7 @@ static bool read_again(struct live_stack *live, struct live_reader *reader,
                                     .count = reader->walked.count,
                                     .is_whole = true,
                                     .source = SEEN_IN_REMAINS,
-                                    .time = sample->time};
+                                    .time = read->time};
     return !is_whole || sightings_add(sightings, sample->target, &seen, err);
 }
 

@@ -54,8 +54,7 @@ bool stitching_finish_start_up(const struct stitched_thread *thread,
 {
     struct cut_stack stack = {
         .frames = unwound->frames, .count = unwound->count, .capacity = MAX_USER_FRAMES};
-    if (unwound->count == unwound->copied ||
-        !stitch_finish_start_up(&thread->sightings, target, &stack))
+    if (!stitch_finish_start_up(&thread->sightings, target, &stack))
         return false;
     unwound->count = stack.count;
     return true;

@@ -71,6 +71,15 @@ size_t calls_count_connected(const struct unwind_target *target, const struct un
     return count;
 }
 
+/* The code after a call that never returns belongs to some other path. */
+static bool falls_through(struct unwind_module *module, const struct classified *in)
+{
+    if (in->kind != BRANCH_CALL)
+        return in->kind != BRANCH_JUMP && in->kind != BRANCH_RETURN && in->kind != BRANCH_TRAP;
+    struct function_exits exits = site_exits(module, classified_target(in));
+    return exits.has_return || exits.is_open || exits.count;
+}
+
 bool call_may_repeat(const struct unwind_target *target, const struct unwind_frame *frame)
 {
     struct located_site located = site_of_frame(target, frame);
@@ -79,8 +88,9 @@ bool call_may_repeat(const struct unwind_target *target, const struct unwind_fra
         return true;
     uint64_t starts[MAX_LOOP_TARGETS];
     struct worklist list = {.addresses = starts, .capacity = COUNT_OF(starts)};
-    add_once(&list, site->pc);
-    const struct unwind_module *module = located.module;
+    struct unwind_module *module = located.module;
+    if (falls_through(module, &site->call))
+        add_once(&list, site->pc);
     for (size_t i = 0, budget = MAX_LOOP_INSTRUCTIONS; i < list.count; i++) {
         for (uint64_t at = starts[i]; site_function_holds(site, at); budget--) {
             struct classified in = module->arch->skim(elf_bytes_at(module->binary, at));
@@ -89,7 +99,7 @@ bool call_may_repeat(const struct unwind_target *target, const struct unwind_fra
             if (at == site->pc || budget == 0 || in.kind == BRANCH_INDIRECT_JUMP ||
                 (branch_is_direct_jump(in.kind) && !add_once(&list, classified_target(&in))))
                 return true;
-            if (in.kind == BRANCH_JUMP || in.kind == BRANCH_RETURN || in.kind == BRANCH_TRAP)
+            if (!falls_through(module, &in))
                 break;
         }
     }

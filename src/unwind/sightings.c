@@ -131,6 +131,8 @@ static bool update_place(struct place *place, const struct sighting *seen, whet_
 {
     bool is_same_call = same_call(&place->latest.caller, &seen->caller);
     place->used = MAX(place->used, seen->last);
+    place->first_seen = MIN(place->first_seen, seen->first);
+    place->last_seen = MAX(place->last_seen, seen->last);
     place->has_many_callers |= !is_same_call;
     if (!seen->caller.has_mark)
         return true;
@@ -146,7 +148,11 @@ static bool file_by_place(struct sightings *s, const struct unwind_target *targe
     uint64_t key = filed->place == UNFILED ? place_key(target, &filed->frame) : 0;
     if (filed->place == UNFILED && (filed->place = find_place(s, key)) == UNFILED)
         return table_append(&s->place_index, hash_pair(key, 0), &s->places, &filed->place, err,
-                            (struct place){.key = key, .used = seen->last, .latest = *seen});
+                            (struct place){.key = key,
+                                           .used = seen->last,
+                                           .first_seen = seen->first,
+                                           .last_seen = seen->last,
+                                           .latest = *seen});
     return update_place(&s->places.data[filed->place], seen, err);
 }
 

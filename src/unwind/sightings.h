@@ -27,14 +27,16 @@ struct sighting {
 struct place {
     uint64_t key;
     uint64_t used; /* When it was last seen or asked for. */
+    uint64_t first_seen, last_seen;
     /* Unbroken runs of sightings with the same caller and saved registers. */
     struct sighting latest;
     VEC(struct sighting) earlier; /* The recent runs that lasted, oldest first. */
     uint32_t reads;               /* How many reads of the process's memory have shown it. */
     uint32_t changes;             /* How many runs have ended. */
     bool has_many_callers;
-    bool marks_mislead;   /* Saved registers have outlasted their caller. */
-    enum rivalry rivalry; /* For the stitcher to fill in. */
+    bool marks_mislead; /* Saved registers have outlasted their caller. */
+    /* For the stitcher to fill in: from any frame, and from those that can call more than once. */
+    enum rivalry rivalry, repeating_rivalry;
 };
 
 struct signed_call {

@@ -115,6 +115,7 @@ static struct function_exits read_exits(struct unwind_module *module, uint64_t e
             else
                 exits.is_open = true;
         }
+        exits.has_return |= in.kind == BRANCH_RETURN;
         has_branched |= in.kind != BRANCH_NONE;
     }
     whet_error err;

@@ -54,6 +54,7 @@ struct function_exits {
     const uint64_t *targets; /* They last as long as the module. */
     uint32_t count;
     bool is_open; /* It may also jump elsewhere, or its code could not be read. */
+    bool has_return;
     bool is_stub; /* Its first branch is a jump through a slot, as in a PLT. */
 };
 

@@ -12,7 +12,7 @@ enum {
      * expected to spoil at most 1 / (e n) of the samples. */
     CONVINCING_READS = 400,
     /* Where a rival could lie beyond the search, so many calls or reads must have agreed. */
-    AGREEING_CALLS = 4,
+    AGREEING_CALLS = 12,
     AGREEING_READS = 2,
     RIVAL_FRAMES = 12,
     ONCE_FRAMES = 32,
@@ -52,18 +52,42 @@ static enum rivalry find_rival(const struct stitching *s, struct place *place,
     return place->rivalry;
 }
 
-/* Whether no frame from the root to the run's caller is in a loop. */
+/* Extends a frame and its caller with their likeliest callers, and counts the frames up to the
+ * outermost that is in a loop. Each frame beyond those makes its call only once in the thread's
+ * life. The result is at least 1. */
+static size_t count_repeating(const struct stitching *s, const struct sighting *seen,
+                              struct unwind_frame frames[ONCE_FRAMES])
+{
+    frames[1] = seen->caller;
+    bool is_whole = seen->is_root;
+    size_t count = add_candidates(s, frames, 2, ONCE_FRAMES, &is_whole);
+    if (!is_whole)
+        return count;
+    for (count--; count > 1 && !call_may_repeat(s->target, &frames[count - 1]);)
+        count--;
+    return count;
+}
+
 static bool is_called_once(const struct stitching *s, struct sighting *run)
 {
     if (run->is_called_once == VERDICT_PENDING) {
-        struct unwind_frame frames[ONCE_FRAMES] = {run->caller};
-        bool is_once = run->is_root;
-        size_t count = add_candidates(s, frames, 1, COUNT_OF(frames), &is_once);
-        for (size_t i = 0; is_once && i + 1 < count; i++)
-            is_once = !call_may_repeat(s->target, &frames[i]);
-        run->is_called_once = is_once ? VERDICT_YES : VERDICT_NO;
+        struct unwind_frame frames[ONCE_FRAMES];
+        run->is_called_once = count_repeating(s, run, frames) == 1 ? VERDICT_YES : VERDICT_NO;
     }
     return run->is_called_once == VERDICT_YES;
+}
+
+/* Between two sightings of a caller, only a rival that comes from a loop can have run. */
+static enum rivalry find_repeating_rival(const struct stitching *s, struct place *place,
+                                         const struct unwind_frame *callee)
+{
+    if (place->repeating_rivalry == RIVAL_NOT_SOUGHT) {
+        struct unwind_frame frames[ONCE_FRAMES] = {*callee};
+        size_t count = count_repeating(s, &place->latest, frames);
+        place->repeating_rivalry =
+            count == 1 ? RIVAL_NONE : calls_find_rival(s->target, frames, count);
+    }
+    return place->repeating_rivalry;
 }
 
 static bool is_near(const struct sighting *seen, uint64_t time)
@@ -81,13 +105,19 @@ static bool is_same_call(const struct stitching *s, const struct signed_call *ca
 }
 
 static bool has_one_caller(const struct stitching *s, struct place *place,
-                           const struct unwind_frame *callee)
+                           const struct unwind_frame *frames, size_t index)
 {
+    const struct unwind_frame *callee = &frames[index];
     if (place->has_many_callers || place->reads >= CONVINCING_READS)
         return !place->has_many_callers;
     enum rivalry rivalry = find_rival(s, place, callee);
-    if (rivalry != RIVAL_NONE_NEARBY)
-        return rivalry == RIVAL_NONE;
+    if (rivalry == RIVAL_FOUND && place->first_seen <= s->time && s->time <= place->last_seen)
+        rivalry = find_repeating_rival(s, place, callee);
+    if (rivalry == RIVAL_FOUND)
+        return false;
+    /* A signature that has not been seen shows that this is another call than those that have. */
+    if (rivalry == RIVAL_NONE && !sightings_signature_length(frames, index))
+        return true;
     return place->changes + 1 >= AGREEING_CALLS || place->reads >= AGREEING_READS ||
            place_run_around(place, s->time) || is_called_once(s, &place->latest);
 }
@@ -120,7 +150,7 @@ static bool find_caller(const struct stitching *s, const struct unwind_frame *fr
         return true;
     *out = place->latest;
     out->caller.has_mark &= !place->changes;
-    return out->caller.pc == known_pc || has_one_caller(s, place, &frames[index]);
+    return out->caller.pc == known_pc || has_one_caller(s, place, frames, index);
 }
 
 bool stitch_finish(struct sightings *sightings, const struct unwind_target *target,
@@ -146,6 +176,8 @@ bool stitch_finish_start_up(const struct sightings *sightings, const struct unwi
     const struct unwind_frame *last = &stack->frames[stack->count - 1];
     const struct unwind_frame *start_up = sightings->start_up;
     size_t callers = 0;
+    if (last->sp)
+        return false;
     while (callers < sightings->start_up_count && start_up[callers].pc != last->pc)
         callers++;
     /* A function of the program's own may be recursive. It is one that the C library calls through

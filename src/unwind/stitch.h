@@ -5,7 +5,8 @@
  * - its callee has the same signature, and that signature has had no other caller; or
  * - it was seen both before and after the sample with no other in between, and either with the same
  *   pointers in its saved registers, or where the code can make the call only once; or
- * - it is the only caller ever seen at the place, and the code has no rival to it.
+ * - it is the only caller ever seen at the place, and the code has no rival to it, or none that
+ *   can have run between the sightings before and after the sample.
  *
  * The first caller that none of these supports ends the stack. */
 #pragma once
@@ -27,6 +28,6 @@ bool stitch_finish(struct sightings *sightings, const struct unwind_target *targ
                    struct cut_stack *stack);
 
 /* Finishes a stack that a frame-pointer chain has brought to the thread's start-up code, or returns
- * false. Such code has only one caller, so the last frame needs no stack pointer. */
+ * false. The chain gives no stack pointers, but such code has only one caller. */
 bool stitch_finish_start_up(const struct sightings *sightings, const struct unwind_target *target,
                             struct cut_stack *stack);
