@@ -40,8 +40,6 @@ static bool can_reach(const struct located_site *caller, const struct located_si
     const struct classified *call = &caller->site.call;
     if (call->kind != BRANCH_CALL)
         return caller->site.exact || caller->site.returnable;
-    if (!callee->site.function_size)
-        return true;
     uint64_t entries[MAX_TAIL_CALLS];
     struct worklist list = {.addresses = entries, .capacity = COUNT_OF(entries)};
     add_once(&list, classified_target(call));

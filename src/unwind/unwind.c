@@ -3,6 +3,7 @@
 #include "unwind/unwind.h"
 
 #include "dwarf/read/expression_opcodes.h"
+#include "unwind/calls.h"
 #include "unwind/module.h"
 #include "unwind/step.h"
 
@@ -19,6 +20,7 @@ struct walk {
     struct unwind_code code;  /* The mapping of the last address that was looked up. */
     struct unwind_code earlier[REMEMBERED_MAPPINGS];
     unsigned earlier_count;
+    struct rule kept_rule;
 };
 
 static bool holds(const struct unwind_code *code, uint64_t address)
@@ -180,6 +182,22 @@ static bool reach_root(struct walk *walk, const struct registers *registers, str
     return false;
 }
 
+/* Code without CFI may have no frame record. The frame pointer is then some outer function's, and
+ * leads to a call of that function instead. */
+static enum step check_call(struct walk *walk, enum step step,
+                            const struct registers *registers, struct caller *caller)
+{
+    if (step != STEP_TAKEN || (caller->rule->kind != RULE_OFFSETS && caller->rule->kind != RULE_GENERAL))
+        return step;
+    const struct unwind_frame frames[] = {
+        {.pc = registers->value[REGISTER_PC], .exact = registers->exact},
+        {.pc = caller->registers.value[REGISTER_PC], .exact = caller->registers.exact}};
+    /* Reading the code looks up other rules, which may take the place of this one. */
+    walk->kept_rule = *caller->rule;
+    caller->rule = &walk->kept_rule;
+    return calls_count_connected(walk->target, frames, 2) == 2 ? STEP_TAKEN : STEP_LOST;
+}
+
 static enum step guess(struct walk *walk, const struct rule *rule,
                        const struct registers *registers, struct caller *caller)
 {
@@ -192,6 +210,8 @@ static enum step guess(struct walk *walk, const struct rule *rule,
     }
     enum step step =
         arrive(walk, step_frame_pointer(target, rule->go, &caller->registers), true, caller);
+    if (!rule->go)
+        step = check_call(walk, step, registers, caller);
     caller->registers.sp_is_low = target->arch->record_floats;
     if (step != STEP_TAKEN && !rule->go && !target->arch->has_link &&
         reach_root(walk, registers, caller))

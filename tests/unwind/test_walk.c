@@ -62,6 +62,20 @@ TEST(generated_code_is_left_by_its_frame_pointer)
                    "generated run_generated main libc.so.6 libc.so.6 _start");
 }
 
+/* The frame pointer is still outer()'s, and following it would make main() the caller. */
+TEST(code_without_cfi_or_a_frame_gets_no_outer_function_s_caller)
+{
+    write_file("bare.c", bytes_of("void bare(void);\n"
+                                  "__asm__(\".text\\n.globl bare\\nbare: jmp bare\");\n"
+                                  "void outer(void) { bare(); }\n"
+                                  "int main(void) { outer(); }\n"));
+    sh("gcc -O0 bare.c -o bare");
+    struct tracee *t = tracee_start("./bare", "./bare");
+    tracee_run_to(t, "bare");
+    check_stack(t, UNWIND_LOST, "bare");
+    tracee_end(t);
+}
+
 static void check_prefix(const struct tracee_stack *part, const struct tracee_stack *whole)
 {
     for (size_t i = 0; i < part->count; i++)
