@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The backlog: a queue of records, held up by a sample whose stack later samples may finish. */
+ * The backlog: a queue of records, held up by a sample that waits to be stitched. */
 #pragma once
 
 #include "stream/space.h"

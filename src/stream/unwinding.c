@@ -338,13 +338,15 @@ struct unwinding *unwinding_open(const struct unwinding_options *options, whet_e
 
 bool unwinding_finish(struct unwinding *u, whet_error *err)
 {
+    if (!unwinding_advance(u, UINT64_MAX, err))
+        return false;
     if (u->lacked_memory)
         return error_no_memory(err);
     const struct stream_binaries *binaries = &u->options.tasks->binaries;
     for (size_t i = 0; i < binaries->list.count; i++)
         if (!unwind_module_check(binaries->list.data[i]->module, err))
             return false;
-    return unwinding_advance(u, UINT64_MAX, err);
+    return true;
 }
 
 uint64_t unwinding_stitched(const struct unwinding *u)

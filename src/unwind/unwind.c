@@ -184,10 +184,11 @@ static bool reach_root(struct walk *walk, const struct registers *registers, str
 
 /* Code without CFI may have no frame record. The frame pointer is then some outer function's, and
  * leads to a call of that function instead. */
-static enum step check_call(struct walk *walk, enum step step,
-                            const struct registers *registers, struct caller *caller)
+static enum step check_call(struct walk *walk, enum step step, const struct registers *registers,
+                            struct caller *caller)
 {
-    if (step != STEP_TAKEN || (caller->rule->kind != RULE_OFFSETS && caller->rule->kind != RULE_GENERAL))
+    if (step != STEP_TAKEN ||
+        (caller->rule->kind != RULE_OFFSETS && caller->rule->kind != RULE_GENERAL))
         return step;
     const struct unwind_frame frames[] = {
         {.pc = registers->value[REGISTER_PC], .exact = registers->exact},
