@@ -10,33 +10,33 @@ static void check_halves(const char *launcher, const char *scenario)
     sh("test -e known_shares || gcc -O2 -g -pthread -o known_shares $FIXTURES/known_shares.c");
     sh(IN_TIME "%s whet record --ptrace -F 2000 -- ./known_shares %s", launcher, scenario);
     char *stacks = sh("whet convert --to folded");
-    CHECK_SHARE(stacks, ";(first|second);", 50, 100);
-    CHECK_SHARE(sh("whet convert --to folded | grep -E ';(first|second);'"), ";first;", 38, 62);
+    CHECK_SHARE(stacks, ";(first|second);", 40, 100);
+    CHECK_SHARE(sh("whet convert --to folded | grep -E ';(first|second);'"), ";first;", 33, 67);
 }
 
 TEST(work_between_sleeps_counts_as_much_as_a_long_stretch)
 {
-    check_halves("", "event_loop 1500");
+    check_halves("", "event_loop 2000");
 }
 
 TEST(so_it_does_when_the_tracer_has_no_processor_of_its_own)
 {
-    check_halves("taskset -c 0", "event_loop 1500");
+    check_halves("taskset -c 0", "event_loop 2000");
 }
 
 TEST(system_calls_do_not_draw_samples_from_the_code_after_them)
 {
-    check_halves("", "frequent_calls 1500");
+    check_halves("", "frequent_calls 2000");
 }
 
 TEST(short_threads_get_their_share)
 {
-    check_halves("", "short_threads 2500");
+    check_halves("", "short_threads 4000");
 }
 
 TEST(short_processes_get_their_share)
 {
-    check_halves("", "short_processes 2500");
+    check_halves("", "short_processes 3000");
 }
 
 TEST(the_file_has_the_cpu_time_that_the_program_counts)

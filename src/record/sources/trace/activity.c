@@ -18,6 +18,7 @@ enum {
     FIELD_SYSTEM_TIME = 15,
     FIELD_CHILD_USER_TIME = 16,
     FIELD_CHILD_SYSTEM_TIME = 17,
+    FIELD_MAPPED = 23,
     FIELD_CODE_START = 26,
     FIELD_STACK_START = 28,
     FIELD_PROCESSOR = 39,
@@ -102,7 +103,8 @@ bool activity_read_state(struct activity *activity, struct thread_state *out)
                               .is_exiting = flags & PF_EXITING,
                               .cpu = (int)number(&line, FIELD_PROCESSOR),
                               .cpu_time = sum_of_times(&line, FIELD_USER_TIME, FIELD_SYSTEM_TIME),
-                              .program.stack = number(&line, FIELD_STACK_START)};
+                              .mapped = number(&line, FIELD_MAPPED),
+        .program.stack = number(&line, FIELD_STACK_START)};
     if (out->program.stack) {
         out->program.code = number(&line, FIELD_CODE_START);
         out->program.is_forked = flags & PF_FORKNOEXEC;

@@ -33,6 +33,7 @@ struct thread_state {
     bool is_exiting;
     int cpu;
     uint64_t cpu_time; /* In steps of 10 ms. */
+    uint64_t mapped; /* The size of all the process's mappings. */
     struct program_identity program;
 };
 

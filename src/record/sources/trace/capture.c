@@ -20,6 +20,7 @@ struct capture {
     struct outbox *outbox;
     struct runahead *runahead; /* NULL without branches. */
     struct stack_source stack;
+    uint64_t mapped; /* Of the present subject. */
     struct runahead_branch branches[BRANCHES_IN_A_SAMPLE];
     struct stream_branch newest_first[BRANCHES_IN_A_SAMPLE];
     struct stream_frame frames[PERF_MAX_STACK_DEPTH];
@@ -83,7 +84,8 @@ static size_t follow_frame_pointers(struct capture *c, struct cpu_sample at)
     c->frames[depth++] = (struct stream_frame){.address = at.pc, .exact = true};
     uintptr_t link[2] = {at.frame}; /* A frame record: a frame pointer and a return address. */
     const uint64_t offset = (uint64_t)arch_of_host()->record_offset;
-    const size_t size = sizeof link, most = c->stack.limit ? COUNT_OF(c->frames) : 0;
+    bool is_of_use = c->stack.limit && c->stack.limit < STACK_DEEPEST;
+    const size_t size = sizeof link, most = is_of_use ? COUNT_OF(c->frames) : 0;
     while (depth < most && overlay_read(&c->memory, link[0] + offset, link, size) == size)
         c->frames[depth++] = (struct stream_frame){.address = link[1]};
     return depth;
@@ -108,7 +110,7 @@ static void add_sample(struct capture *c, struct stream_record record,
     sample->frames = c->frames;
     sample->depth = follow_frame_pointers(c, at);
     space_region(c->stack.space, at.pc); /* So that its mapping is announced. */
-    space_announce(c->stack.space, true);
+    space_announce(c->stack.space, c->mapped);
     if (c->stack.limit)
         stack_copy(&c->stack, &at, &c->outbox->encoded);
     outbox_add(c->outbox, &record);
@@ -187,9 +189,8 @@ static struct stream_record sample_of(const struct capture_subject *subject, uin
 void capture_take(struct capture *c, const struct capture_subject *subject,
                   const cpu_registers *registers)
 {
-    /* Mappings that are found once the thread runs again are dated `time`, so before the sample. */
     struct stream_record record = sample_of(subject, STREAM_MODE_USER);
-    record.time++;
+    c->mapped = subject->mapped;
     c->stack.space = subject->space;
     c->stack.first_stack = subject->first_stack;
     overlay_reset(&c->memory, space_enter(subject->space, subject->tid, subject->time));

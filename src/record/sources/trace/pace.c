@@ -9,15 +9,16 @@
 
 enum {
     EXPECTED_LATENCY = 30000,
-    /* A longer time was a wait for a processor or a disk, which comes without tracing too. */
+    /* A longer time is a rare event, which should not set the pace for long. */
     LONGEST_LATENCY = 200000,
     LONGEST_WORK = 20000000,
-    LONGEST_SEARCH = 20000000,
+    LONGEST_SEARCH = 5000000,
     SHORTEST_PERIOD = 10000,
     PERIOD_FOR_EACH_SEARCH = 5, /* The least period, as a multiple of a search's time. */
     WEIGHT_OF_GUESS = 4,
     WEIGHT_OF_PAUSES = 1024,
-    WEIGHT_OF_SEARCHES = 32,
+    WEIGHT_OF_SEARCHES = 8,
+    WEIGHT_OF_LATENESS = 32,
 };
 
 /* The rest of the overhead is left for what cannot be timed: caches are colder after a stop. */
@@ -40,8 +41,15 @@ struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_
                          .work = guess(expected_work, WEIGHT_OF_PAUSES, LONGEST_WORK),
                          .latency = guess(EXPECTED_LATENCY, WEIGHT_OF_PAUSES, LONGEST_LATENCY),
                          .search = guess(0, WEIGHT_OF_SEARCHES, LONGEST_SEARCH),
-                         .lateness = guess(0, WEIGHT_OF_SEARCHES, 1),
+                         .lateness = {.weight = WEIGHT_OF_LATENESS, .most_weight = WEIGHT_OF_LATENESS, .longest = 1},
                          .seed = clock_now()};
+}
+
+uint64_t pace_work_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 void pace_note(struct pace_mean *mean, uint64_t nanoseconds)
@@ -55,15 +63,16 @@ uint32_t pace_random(struct pace *pace, uint32_t limit)
     return hash_pair(pace->seed++, 0) % limit;
 }
 
-struct pace_timer pace_set_timer(struct pace *pace)
+struct pace_timer pace_set_timer(struct pace *pace, unsigned turns)
 {
     double mean = pace->fixed_period ? (double)pace->fixed_period
                                      : (pace->work.value + pace->latency.value) / pace->share;
-    mean = MIN(MAX(mean, pace->search.value * PERIOD_FOR_EACH_SEARCH), 1e15);
     /* The scheduler wakes the tracer promptly only while it uses less than its share. */
-    mean *= MIN(1 + SLOWING_FOR_LATENESS * pace->lateness.value, MOST_SLOWING);
+    double slowing = MIN(1 + SLOWING_FOR_LATENESS * pace->lateness.value, MOST_SLOWING);
+    double least = pace->search.value * PERIOD_FOR_EACH_SEARCH * slowing;
+    mean = MIN(MAX(mean / turns, least), 1e15);
     double chance = ((double)pace_random(pace, UINT32_MAX) + 1) / UINT32_MAX;
     uint64_t length = (uint64_t)(-log(chance) * mean) + SHORTEST_PERIOD;
     return (struct pace_timer){
-        .due = clock_now() + length, .length = length, .mean = (uint64_t)mean + SHORTEST_PERIOD};
+        .due = clock_now() + length, .mean = (uint64_t)mean + SHORTEST_PERIOD};
 }

@@ -119,16 +119,18 @@ static void run(struct tracing *tracing, struct survey *survey, int socket)
         survey_prepare(survey, tracing, awaits_stop);
         /* A survey at any moment but the timer's would depend on what the threads do. */
         if (clock_now() >= timer.due)
-            timer = pace_set_timer(&tracing->pace);
+            timer = pace_set_timer(&tracing->pace, survey_turns(survey));
         sleep_until_child_signal(socket, timer.due, &is_over);
         if (!is_over && has_room && clock_now() >= timer.due)
             survey_take(survey, tracing, &timer);
     }
 }
 
-static void answer_stops_for(struct tracing *tracing, uint64_t time)
+static void answer_stops_for(struct tracing *tracing, uint64_t time, bool gives_up)
 {
     for (uint64_t start = clock_now();; sleep_briefly()) {
+        if (gives_up)
+            stops_give_up(tracing);
         stops_answer_all(tracing);
         if (TAILQ_EMPTY(&tracing->tracees->held) || clock_now() - start > time)
             return;
@@ -138,17 +140,15 @@ static void answer_stops_for(struct tracing *tracing, uint64_t time)
 /* The recorder drains the channel until it gets the tracer's last word. */
 static void finish(struct tracing *tracing, const struct trace_plan *plan)
 {
-    answer_stops_for(tracing, plan->is_thread ? WAIT_FOR_LAST_CALLS : WAIT_FOR_LAST_SAMPLES);
-    if (plan->is_thread) {
-        stops_give_up(tracing);
-        answer_stops_for(tracing, WAIT_FOR_LAST_CALLS);
-    }
+    answer_stops_for(tracing, plan->is_thread ? WAIT_FOR_LAST_CALLS : WAIT_FOR_LAST_SAMPLES, false);
+    if (plan->is_thread)
+        answer_stops_for(tracing, WAIT_FOR_LAST_CALLS, true);
     struct tracee *t;
     TAILQ_FOREACH(t, &tracing->tracees->held, held_link)
     {
         t->weight = 0;
     }
-    plan->channel->cpu_time = tracees_cpu_time(tracing->tracees);
+    plan->channel->cpu_time = MAX(tracees_cpu_time(tracing->tracees), tracing->tracees->cpu_time);
     struct pollfd recorder = {.fd = plan->socket};
     while (!outbox_flush(&tracing->outbox) && poll(&recorder, 1, 1) <= 0)
         stops_answer_all(tracing);

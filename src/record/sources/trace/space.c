@@ -177,21 +177,26 @@ struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time)
 }
 
 /* A new library may be only among a sample's callers, whose code the tracer does not read. */
-static bool has_code_changed_size(struct space *space)
+static bool has_code_changed_size(struct space *space, uint64_t mapped)
 {
-    struct thread_status status = status_of(space->tid);
-    if (status.library_code == 0 || status.library_code == space->library_code)
+    if (mapped == space->mapped)
         return false;
-    space->library_code = status.library_code;
-    return true;
+    uint64_t before = space->library_code;
+    space->mapped = mapped;
+    space->library_code = status_of(space->tid).library_code;
+    return space->library_code != before;
 }
 
-void space_announce(struct space *space, bool is_stopped)
+void space_announce(struct space *space, uint64_t mapped)
 {
-    bool is_stale = is_stopped ? space->has_new_code
-                               : has_code_changed_size(space) ||
-                                     (!space->was_read && space->time >= space->fresh_until);
-    if (is_stale && !(is_stopped && space->was_read))
+    if ((has_code_changed_size(space, mapped) || space->has_new_code) && !space->was_read)
+        read_maps(space);
+}
+
+void space_refresh(struct space *space)
+{
+    space->time = clock_now();
+    if (!space->was_read && space->time >= space->fresh_until)
         read_maps(space);
 }
 

@@ -23,7 +23,7 @@ struct space {
     int memory, maps;
     bool is_open, has_query;
     VEC(struct region) regions; /* From the text of the maps, sorted. */
-    uint64_t fresh_until, time, library_code;
+    uint64_t fresh_until, time, mapped, library_code;
     bool was_read, has_new_code; /* During this sample. */
     struct region recent[16];    /* The regions that this sample has met. */
     size_t recent_count;
@@ -38,10 +38,12 @@ struct region space_region(struct space *space, uint64_t address);
 /* Reads within one mapping, and returns how many bytes it could. */
 size_t space_read(struct space *space, uint64_t address, void *out, size_t size);
 
-/* Sends records of new mappings of code. While the thread is stopped, /proc/PID/maps is read only
- * if the sample has touched such a mapping. Once the thread runs again, the file is read if the
- * total size of code has changed, or if the last read is old. */
-void space_announce(struct space *space, bool is_stopped);
+/* Sends records of new mappings of code, if the sample has touched such a mapping or the total size
+ * of code has changed. `mapped` is the size of all the process's mappings. */
+void space_announce(struct space *space, uint64_t mapped);
+
+/* Does so if the last time was long ago. Call it once the thread runs again. */
+void space_refresh(struct space *space);
 
 /* Call this at an exec too. The space can then be entered again. */
 void space_close(struct space *space);

@@ -9,50 +9,34 @@
 
 enum {
     FIRST_READ = 16 << 10, /* Each further read doubles the copy. */
+    GO_HEAP_CHUNK = 4 << 20,
     MOST_STACKS = 3,       /* A signal's, a runtime's own, and the one that called the runtime. */
-    ABOVE_OUTERMOST = 512, /* Bytes to copy above what seems the outermost frame. */
-    MOST_FRAME_RECORDS = 8192,
+    ABOVE_OUTERMOST = 1024, /* Bytes to copy above what seems the outermost frame. */
 };
 
 /* A stack to copy. `fp` is the frame pointer that goes with `sp`, if the code keeps one. */
 struct stack_start {
     uint64_t sp, fp;
+    bool is_guess; /* Only a frame pointer has led here. */
 };
 
-/* A coroutine's stack may lie anywhere in a large mapping. Runtimes that keep frame pointers, as Go
- * does, end the chain with a null one, or lead it on to the stack that they switched from. Returns
- * the outermost frame record, or 0 if there is no such chain. */
-static uint64_t outermost_frame_record(const struct stack_source *source, struct stack_start start,
-                                       uint64_t limit, struct stack_start *next)
+/* The C library puts a thread's control block, which points to itself, just above its stack. */
+static bool is_control_block(const struct stack_source *source, uint64_t address)
 {
-    uint64_t record = 0, link[2] = {start.fp};
-    for (size_t count = 0; count < MOST_FRAME_RECORDS; count++) {
-        if (link[0] < MAX(start.sp, record + sizeof link) || link[0] >= limit)
-            break;
-        record = link[0];
-        if (overlay_read(source->overlay, record, link, sizeof link) != sizeof link ||
-            !(space_region(source->space, link[1]).access & OVERLAY_EXECUTE))
-            return 0;
-    }
-    if (record && link[0])
-        *next = (struct stack_start){.sp = link[0], .fp = link[0]};
-    return link[0] == 0 ? record : 0;
+    uint64_t self = 0;
+    return space_read(source->space, address, &self, sizeof self) && self == address;
 }
 
-/* The C library puts a thread's own data, and so its thread pointer, just above its stack. */
+/* 0 for any other stack than a thread's own, such as a coroutine's. */
 static uint64_t find_top(const struct stack_source *source, const struct cpu_sample *at,
-                         struct stack_start start, struct stack_start *next)
+                         uint64_t sp, uint64_t end)
 {
-    uint64_t end = space_region(source->space, start.sp).end;
-    uint64_t limit = MIN(end, start.sp + source->limit);
-    if (source->first_stack >= start.sp && source->first_stack < end)
-        return MIN(limit, source->first_stack + ABOVE_OUTERMOST);
-    if (at->thread_pointer > start.sp && at->thread_pointer < limit)
-        return at->thread_pointer;
-    if (limit < start.sp + FIRST_READ)
-        return limit;
-    uint64_t record = outermost_frame_record(source, start, limit, next);
-    return record ? MIN(limit, record + ABOVE_OUTERMOST) : limit;
+    if (source->first_stack >= sp && source->first_stack < end)
+        return MIN(end, source->first_stack + ABOVE_OUTERMOST);
+    uint64_t block = at->thread_pointer;
+    return block > sp && block < end && (block - sp < FIRST_READ || is_control_block(source, block))
+               ? block
+               : 0;
 }
 
 static uint64_t word_at(const uint8_t *bytes, size_t offset)
@@ -75,7 +59,7 @@ static size_t signal_context_size(void)
 
 /* Looks in `copy`, which begins at `sp`, for the context that the kernel saved when it switched to
  * an alternate stack. Returns the end of that context, or 0. */
-static uint64_t find_signal_context(whet_bytes copy, uint64_t sp, size_t from,
+static uint64_t find_signal_context(struct space *space, whet_bytes copy, uint64_t sp, size_t from,
                                     struct stack_start *interrupted)
 {
     for (size_t at = from, size = signal_context_size(); at + size <= copy.size; at += 8) {
@@ -85,18 +69,73 @@ static uint64_t find_signal_context(whet_bytes copy, uint64_t sp, size_t from,
             continue;
         uint64_t room = word_at(context, offsetof(ucontext_t, uc_stack.ss_size));
         /* Only the saved floating-point registers lie above the context. */
-        uint64_t above = base + room - (sp + at);
-        if (above < size || above > FIRST_READ ||
-            saved_register(context, REGISTER_SP) - base < room)
+        uint64_t above = base + room - (sp + at), old_sp = saved_register(context, REGISTER_SP);
+        if (room >= base || above < size || above > FIRST_READ || old_sp - base < room ||
+            !(space_region(space, old_sp).access & OVERLAY_WRITE) ||
+            !(space_region(space, saved_register(context, REGISTER_PC)).access & OVERLAY_EXECUTE))
             continue;
-        struct stack_start found = {.sp = saved_register(context, REGISTER_SP),
-                                    .fp = saved_register(context, REGISTER_FP)};
-        if (found.sp && saved_register(context, REGISTER_PC)) {
-            *interrupted = found;
-            return sp + at + size;
-        }
+        *interrupted = (struct stack_start){.sp = old_sp, .fp = saved_register(context, REGISTER_FP)};
+        return sp + at + size;
     }
     return 0;
+}
+
+/* A walk along the frame pointers of one stack. */
+struct chain {
+    uint64_t record; /* The last frame record that was passed, or 0. */
+    uint64_t next;
+    enum { CHAIN_GOES_ON, CHAIN_ENDS, CHAIN_LEAVES, CHAIN_BREAKS } state;
+};
+
+/* Goes as far as `copy`, which begins at `sp`. The stack cannot reach beyond `end`. */
+static void follow_chain(struct space *space, whet_bytes copy, uint64_t sp, uint64_t end,
+                         struct chain *chain)
+{
+    const size_t size = 2 * sizeof(uint64_t);
+    while (chain->next >= MAX(sp, chain->record + size) && chain->next < end) {
+        if (chain->next - sp + size > copy.size)
+            return;
+        chain->record = chain->next;
+        chain->next = word_at(copy.data, chain->record - sp);
+        uint64_t caller = word_at(copy.data, chain->record - sp + sizeof(uint64_t));
+        if (!(space_region(space, caller).access & OVERLAY_EXECUTE)) {
+            chain->state = CHAIN_BREAKS;
+            return;
+        }
+    }
+    if (!chain->record)
+        chain->state = CHAIN_BREAKS;
+    else
+        chain->state = chain->next ? CHAIN_LEAVES : CHAIN_ENDS;
+}
+
+/* Fills `copy` with up to `size` bytes, and returns how many. Go leads its frame pointers from the
+ * runtime's own stack on to the goroutine's. */
+static size_t read_stack(const struct stack_source *source, struct stack_start start, bool ends_with_chain,
+                         uint8_t *copy, size_t size, struct stack_start *next)
+{
+    struct chain chain = {.next = start.fp};
+    size_t done = 0;
+    for (size_t got = 1; got && done < size;) {
+        size_t wanted = MIN(size - done, MAX(done, start.is_guess ? ABOVE_OUTERMOST : (size_t)FIRST_READ));
+        size_t searched = done - MIN(done, signal_context_size());
+        got = space_read(source->space, start.sp + done, copy + done, wanted) & ~(size_t)7;
+        overlay_patch(source->overlay, start.sp + done, copy + done, got);
+        done += got;
+        whet_bytes so_far = {.data = copy, .size = done};
+        uint64_t end = find_signal_context(source->space, so_far, start.sp, searched, next);
+        if (end)
+            return end - start.sp;
+        if (chain.state == CHAIN_GOES_ON)
+            follow_chain(source->space, so_far, start.sp, start.sp + size, &chain);
+        if (chain.state == CHAIN_ENDS && ends_with_chain)
+            size = MIN(size, chain.record - start.sp + ABOVE_OUTERMOST);
+        else if (chain.state != CHAIN_GOES_ON && start.is_guess)
+            break;
+    }
+    if (chain.state == CHAIN_LEAVES && chain.next % 8 == 0 && chain.next - start.sp >= done)
+        *next = (struct stack_start){.sp = chain.next, .fp = chain.next, .is_guess = true};
+    return done;
 }
 
 /* Puts one note. Returns the stack that this one leads to, whose `sp` is 0 if there is none. */
@@ -104,32 +143,22 @@ static struct stack_start copy_one(const struct stack_source *source, const stru
                                    struct stack_start start, struct encoder *out)
 {
     struct stack_start next = {0};
-    uint64_t top = find_top(source, at, start, &next);
-    size_t size = top > start.sp ? (top - start.sp) & ~(size_t)7 : 0, done = 0;
+    struct region region = space_region(source->space, start.sp);
+    uint64_t top = find_top(source, at, start.sp, region.end);
+    size_t size = region.access & OVERLAY_WRITE ? (top ? top : region.end) - start.sp : 0;
+    size = MIN(size, source->limit) & ~(size_t)7;
+    /* A goroutine's stack lies anywhere in the heap, but always has frame pointers. */
+    bool ends_with_chain = !top && (start.is_guess || region.end % GO_HEAP_CHUNK == 0);
     struct note note = note_of(NOTE_MEMORY);
     whet_error ignored;
     out->failed |= !vec_reserve(&out->bytes, sizeof note + size, &ignored);
     if (out->failed)
-        return (struct stack_start){0};
-    uint8_t *place = out->bytes.data + out->bytes.count, *copy = place + sizeof note;
-    for (size_t got = 1; got && done < size;) {
-        size_t wanted = MIN(size - done, MAX(done, (size_t)FIRST_READ));
-        size_t searched = done - MIN(done, signal_context_size());
-        got = space_read(source->space, start.sp + done, copy + done, wanted) & ~(size_t)7;
-        overlay_patch(source->overlay, start.sp + done, copy + done, got);
-        done += got;
-        struct stack_start interrupted;
-        uint64_t end = find_signal_context((whet_bytes){.data = copy, .size = done}, start.sp,
-                                           searched, &interrupted);
-        if (end && space_region(source->space, interrupted.sp).access & OVERLAY_WRITE) {
-            size = done = end - start.sp;
-            next = interrupted;
-        }
-    }
+        return next;
+    uint8_t *place = out->bytes.data + out->bytes.count;
     note.address = start.sp;
-    note.size = (uint32_t)done;
+    note.size = (uint32_t)read_stack(source, start, ends_with_chain, place + sizeof note, size, &next);
     memcpy(place, &note, sizeof note);
-    out->bytes.count += sizeof note + done;
+    out->bytes.count += sizeof note + note.size;
     return next;
 }
 

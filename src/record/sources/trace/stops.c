@@ -113,7 +113,8 @@ static struct capture_subject announce(struct tracing *tracing, struct tracee *t
                                     .tid = t->tid,
                                     .cpu = t->state.cpu,
                                     .first_stack = t->process->program.stack,
-                                    .time = now,
+                                    .mapped = t->state.mapped,
+.time = now,
                                     .period = weight};
 }
 
@@ -136,11 +137,11 @@ static bool take_sample(struct tracing *tracing, struct tracee *t, const cpu_reg
     return true;
 }
 
-static void count_pause(struct tracing *tracing, struct tracee *t, uint64_t stopped)
+static void count_pause(struct tracing *tracing, struct tracee *t, uint64_t work)
 {
     t->resumed = clock_now();
-    pace_note(&tracing->pace.work, t->resumed - stopped);
-    t->paused = t->resumed - stopped + (uint64_t)tracing->pace.latency.value;
+    pace_note(&tracing->pace.work, work);
+    t->paused = work + (uint64_t)tracing->pace.latency.value;
     struct trace_totals *totals = &tracing->outbox.channel->totals;
     totals->stops++;
     totals->paused += t->paused;
@@ -158,7 +159,7 @@ static bool is_due_to_tracing(pid_t tid, int signal, int event)
 
 static void answer_stop(struct tracing *tracing, struct tracee *t, int code)
 {
-    uint64_t stopped = clock_now();
+    uint64_t start = pace_work_clock();
     int signal = code & 0xff, event = code >> 8;
     cpu_registers registers;
     bool is_read = cpu_read(t->tid, &registers);
@@ -170,7 +171,7 @@ static void answer_stop(struct tracing *tracing, struct tracee *t, int code)
     else if (!program_regain_privilege(t->tid, &registers, &tracing->warnings))
         call_mend(&t->call, t->process->space.pid, t->tid, &registers);
     if (is_sampled)
-        count_pause(tracing, t, stopped);
+        count_pause(tracing, t, pace_work_clock() - start);
     request(t->call.state ? PTRACE_SYSCALL : PTRACE_DETACH, t->tid,
             event || signal == SYSTEM_CALL_STOP ? 0 : signal);
     /* A thread that is killed during its stop cannot be detached, and stops once more as it exits.
@@ -178,7 +179,7 @@ static void answer_stop(struct tracing *tracing, struct tracee *t, int code)
     siginfo_t news;
     tracees_set_held(tracing->tracees, t, wait_for(t->tid, &news, WSTOPPED | WNOWAIT));
     if (is_sampled)
-        space_announce(&t->process->space, false);
+        space_refresh(&t->process->space);
     t->weight = 0;
 }
 

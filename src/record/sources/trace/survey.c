@@ -10,23 +10,22 @@
 
 enum {
     SAME_MOMENT = 20000, /* Between the departure of one thread and the charging of the next. */
+    DIRECT_SWITCH = 2000, /* The same, with no idling in between. */
     LONGEST_SPIN = 100000,
     NOTABLE_WAIT = 50000,
     NOTABLE_STOP = 50000000,
     SURVEYS_TO_PAY_ARREARS = 16,
+    MOST_PERIODS_IN_ARREARS = 48, /* More would charge a long stall to whatever follows it. */
     /* Each survey looks at only about this many of the threads that have long been asleep. */
     DORMANT_IN_A_SURVEY = 32,
     DORMANT_AFTER = 1000000000,
     VISITED_AFTER_RUNNING = 50000000, /* For how long a thread's processor is worth a visit. */
-    /* A thread's weights are scaled by its CPU time over its samples' estimate of that time. The
-     * scale starts at 1, with the authority of so many samples, and remembers so many. */
-    SAMPLES_IN_FIRST_SCALE = 16,
-    SAMPLES_IN_SCALE = 256,
-    SAMPLES_IN_SHARE_OF_NEW = 32,
+    SAMPLES_IN_A_SHARE = 32,
 };
 
 #define NOTABLE_SHARE_IN_CALLS 0.025
 #define NOTABLE_SHARE_OF_NEW 0.05
+#define NEARLY_ALL 0.8
 #define MOSTLY_LATE 0.5 /* A tracer that is late this often has to take what it gets. */
 
 /* One survey's own state. */
@@ -35,8 +34,9 @@ struct moment {
     uint64_t period; /* The time that the survey stands for. */
     int cpu;
     uint64_t last_charged; /* The tracer's. */
+    bool is_prompt;
     cpu_set_t sampled;     /* A stopped thread may be followed by another, which was not running. */
-    uint64_t serving;      /* The time spent on stops, rather than on finding threads. */
+    uint64_t serving;      /* The CPU time spent on stops, rather than on finding threads. */
 };
 
 enum place {
@@ -114,10 +114,16 @@ void survey_prepare(struct survey *survey, struct tracing *tracing, bool awaits_
     activity_read_counts(&survey->self, &survey->own_counts);
 }
 
+unsigned survey_turns(const struct survey *survey)
+{
+    int count = CPU_COUNT(&survey->in_turn);
+    return count && survey->share_in_turn >= NEARLY_ALL ? (unsigned)count : 1;
+}
+
 /* A tracer that has had to wait for its processor got it because some thread blocked or had run for
  * long, so the moment is not a random one. Any other long delay was a stop of the whole job or
  * machine, for which no sample stands. */
-static bool is_fair_moment(struct survey *survey, struct pace *pace, uint64_t delay)
+static bool is_prompt(struct survey *survey, struct pace *pace, uint64_t delay)
 {
     uint64_t waited_before = survey->own_counts.waited;
     if (!has_counts(survey) || !activity_read_counts(&survey->self, &survey->own_counts))
@@ -126,20 +132,22 @@ static bool is_fair_moment(struct survey *survey, struct pace *pace, uint64_t de
     if (delay - waited > NOTABLE_STOP)
         survey->stopped += delay - waited;
     pace_note(&pace->lateness, waited > NOTABLE_WAIT);
-    return waited <= NOTABLE_WAIT || pace->lateness.value >= MOSTLY_LATE;
+    return waited <= NOTABLE_WAIT;
 }
 
-/* What runs just after a delay of the tracer's is no fair sample of what ran during the delay, so
- * the delay is spread over many surveys. */
+/* The surveys must add up to the time that has passed. But what runs after a long or a delayed
+ * period is no fair sample of that period, so its excess is spread over many surveys. */
 static uint64_t period_until(struct survey *survey, const struct pace *pace,
                              const struct pace_timer *timer, uint64_t now)
 {
-    survey->arrears += now - survey->time - survey->stopped - timer->length;
+    int64_t mean = (int64_t)timer->mean;
+    survey->arrears += (int64_t)(now - survey->time - survey->stopped) - mean;
+    survey->arrears = MIN(survey->arrears, mean * MOST_PERIODS_IN_ARREARS);
     survey->stopped = 0;
-    uint64_t paid =
-        survey->arrears / (pace->lateness.value >= MOSTLY_LATE ? 1 : SURVEYS_TO_PAY_ARREARS);
+    int64_t surveys = pace->lateness.value >= MOSTLY_LATE ? 2 : SURVEYS_TO_PAY_ARREARS;
+    int64_t paid = MAX(survey->arrears / surveys, -mean / 2);
     survey->arrears -= paid;
-    return timer->mean + paid;
+    return (uint64_t)(mean + paid);
 }
 
 static void count_time(struct tracees *all, struct tracee *t, struct run_counts counts)
@@ -172,14 +180,19 @@ static bool look_at(struct survey *survey, struct tracing *tracing, struct trace
     return true;
 }
 
+/* A thread that is on its way to sleep cannot be preempted, so the tracer follows it at once. */
 static bool was_displaced(const struct tracee *t, const struct moment *moment,
                           const struct run_history *history, bool has_just_run)
 {
     if (t->state.cpu != moment->cpu)
         return false;
     if (!moment->last_charged)
-        return has_just_run;
-    return moment->last_charged - history->last_charged <= SAME_MOMENT;
+        return has_just_run && t->state.is_runnable;
+    /* It is negative if the survey is so long that the tracer has had to let the thread run. */
+    int64_t gap = (int64_t)(moment->last_charged - history->last_charged);
+    if (t->state.is_runnable)
+        return gap <= SAME_MOMENT;
+    return moment->is_prompt && gap >= 0 && gap <= DIRECT_SWITCH;
 }
 
 /* The thread goes on between this and its stop, so nothing else is done in between. */
@@ -202,26 +215,16 @@ static enum place find_place(const struct survey *survey, const struct moment *m
     return was_displaced(t, moment, &history, has_just_run) ? DISPLACED : NOWHERE;
 }
 
-/* Corrects for what the surveys misjudge of one thread, as when the tracer is slow to displace it.
- * The ratio is over many samples, so one phase's time is not charged to the next. */
-static uint64_t weigh(struct tracee *t, double estimate)
+/* A thread on another processor stops within microseconds, which is too soon for a sleep. Returns the CPU time that this took. */
+static uint64_t await_stop(struct tracing *tracing, struct tracee *t)
 {
-    double first = estimate * SAMPLES_IN_FIRST_SCALE;
-    double scale = (t->used + first) / (t->estimated + first);
-    t->estimated += estimate;
-    t->used -= t->used / SAMPLES_IN_SCALE;
-    t->estimated -= t->estimated / SAMPLES_IN_SCALE;
-    return (uint64_t)(estimate * scale) + 1;
-}
-
-/* A thread on another processor stops within microseconds, which is too soon for a sleep. */
-static void await_stop(struct tracing *tracing, struct tracee *t)
-{
+    uint64_t start = pace_work_clock();
     for (uint64_t asked = clock_now(), now = asked; now - asked < LONGEST_SPIN; now = clock_now())
         if (stops_answer(tracing, t)) {
             pace_note(&tracing->pace.latency, 2 * (now - asked)); /* Waking takes as long. */
-            return;
+            break;
         }
+    return pace_work_clock() - start;
 }
 
 static void sample_if_running(struct survey *survey, struct tracing *tracing, struct moment *moment,
@@ -234,30 +237,26 @@ static void sample_if_running(struct survey *survey, struct tracing *tracing, st
     enum place place = find_place(survey, moment, t, has_just_run);
     if (place == NOWHERE)
         return;
-    uint64_t start = clock_now();
-    survey->share_of_new += (t->is_new - survey->share_of_new) / SAMPLES_IN_SHARE_OF_NEW;
-    uint64_t held_up = MAX(place == DISPLACED ? survey->duration : 0,
+    survey->share_of_new += (t->is_new - survey->share_of_new) / SAMPLES_IN_A_SHARE;
+    survey->share_in_turn += (is_in_turn - survey->share_in_turn) / SAMPLES_IN_A_SHARE;
+    /* With a second processor, a thread can run during a survey unless it is sampled. */
+    uint64_t held_up = MAX(CPU_COUNT(&survey->allowed) == 1 ? survey->duration : 0,
                            t->resumed > moment->earlier_time ? t->paused : 0);
     uint64_t period = moment->period - MIN(held_up, moment->period / 2);
     one_chance_in *= is_in_turn ? (size_t)CPU_COUNT(&survey->in_turn) : 1;
-    uint64_t weight = weigh(t, (double)period * (double)one_chance_in);
+    uint64_t weight = weights_of_sample(&survey->weights, t, (double)period * (double)one_chance_in);
+    /* A process that this user may not trace shows no program, and is tried for the warning. */
+    if (t->process->program.stack && !t->process->is_suitable)
+        return;
     /* A thread that cannot be stopped now, for a call is being mended, is sampled as it returns. */
     if (t->is_held)
         t->weight += weight;
     else if (t->state.is_exiting)
         stops_sample_exit(tracing, t, weight);
     else if (stops_ask(tracing, t, weight) && place == ELSEWHERE)
-        await_stop(tracing, t);
+        moment->serving += await_stop(tracing, t);
     if (has_counts(survey))
         CPU_SET((size_t)cpu, &moment->sampled);
-    moment->serving += clock_now() - start;
-}
-
-static bool may_be_sampled(const struct tracee *t)
-{
-    const struct traced_process *process = t->process;
-    /* A process that this user may not trace shows no program, and is tried for the warning. */
-    return t->may_run && !process->awaits_exec && (process->is_suitable || !process->program.stack);
 }
 
 static void lose_sight_of(struct tracing *tracing, struct tracee *t)
@@ -273,15 +272,18 @@ void survey_take(struct survey *survey, struct tracing *tracing, const struct pa
     uint64_t now = clock_now();
     struct run_history own = {0};
     activity_read_history(&survey->self, &own);
-    if (!is_fair_moment(survey, &tracing->pace, now - timer->due))
+    bool was_prompt = is_prompt(survey, &tracing->pace, now - timer->due);
+    if (!was_prompt && tracing->pace.lateness.value < MOSTLY_LATE)
         return;
     struct moment moment = {.time = now,
                             .earlier_time = survey->time,
                             .period = period_until(survey, &tracing->pace, timer, now),
                             .cpu = sched_getcpu(),
-                            .last_charged = own.last_charged};
+                            .last_charged = own.last_charged,
+.is_prompt = was_prompt};
     survey->time = moment.time;
     survey->is_prepared = false;
+    uint64_t start = pace_work_clock();
     births_find(&survey->births, tracing->tracees, moment.time);
 
     uint32_t stride =
@@ -290,7 +292,7 @@ void survey_take(struct survey *survey, struct tracing *tracing, const struct pa
     survey->dormant_count = 0;
     for (struct tracee *t = TAILQ_FIRST(&tracing->tracees->list), *next; t; t = next) {
         next = TAILQ_NEXT(t, link);
-        bool is_dormant = t->last_active + DORMANT_AFTER < moment.earlier_time;
+        bool is_dormant = !t->state.is_runnable && t->last_active + DORMANT_AFTER < moment.earlier_time;
         survey->dormant_count += is_dormant;
         if (is_dormant && ++skipped % stride != 0)
             continue;
@@ -301,13 +303,15 @@ void survey_take(struct survey *survey, struct tracing *tracing, const struct pa
             lose_sight_of(tracing, t);
             continue;
         }
-        if (may_be_sampled(t))
-            sample_if_running(survey, tracing, &moment, t, is_dormant ? stride : 1,
-                              t->counts.cpu_time != cpu_time);
+        bool has_just_run = t->counts.cpu_time != cpu_time;
+        bool may_have_left = has_counts(survey) && has_just_run && t->state.cpu == moment.cpu;
+        if ((t->may_run || may_have_left) && !t->process->awaits_exec)
+            sample_if_running(survey, tracing, &moment, t, is_dormant ? stride : 1, has_just_run);
         t->is_new = false;
     }
+    weights_update(&survey->weights, tracing->tracees);
     survey->duration = clock_now() - moment.time;
-    pace_note(&tracing->pace.search, survey->duration - moment.serving);
+    pace_note(&tracing->pace.search, pace_work_clock() - start - moment.serving);
 }
 
 void survey_close(struct survey *survey)

@@ -14,20 +14,23 @@
 
 #include "record/sources/trace/births.h"
 #include "record/sources/trace/stops.h"
+#include "record/sources/trace/weights.h"
 
 struct survey {
     struct births births;
     bool has_equal_chances; /* For all threads, since the readers of branches ignore weights. */
 
     /* Private. */
+    struct weights weights;
     struct activity self; /* The tracer's own. */
     struct run_counts own_counts;
     uint64_t time, duration; /* Of the latest survey. */
     uint64_t stopped;        /* The time since then in which the tracer was stopped. */
-    uint64_t arrears; /* Time in which no survey could come, and for which none has stood yet. */
+    int64_t arrears; /* The time that has passed, less the time that surveys have stood for. */
     size_t dormant_count;
     double
         share_of_new; /* Of the latest samples, those of a thread that had only just been found. */
+    double share_in_turn; /* Those from processors that are visited in turn. */
     uint64_t had_new_thread[CPU_SETSIZE]; /* When each processor last had one. */
     cpu_set_t allowed, in_turn; /* The processors that the tracer may use, and that it visits. */
     bool is_prepared;
@@ -40,6 +43,9 @@ void survey_open(struct survey *survey);
 /* Call it before each sleep. Once the last survey's threads run again, it chooses where to sleep.
  */
 void survey_prepare(struct survey *survey, struct tracing *tracing, bool awaits_stop);
+
+/* How many surveys it takes to visit all the processors that matter. */
+unsigned survey_turns(const struct survey *survey);
 
 /* Call it straight after waking by the timer. It may put the survey off. */
 void survey_take(struct survey *survey, struct tracing *tracing, const struct pace_timer *timer);

@@ -31,7 +31,7 @@ struct tracee *tracees_add(struct tracees *all, pid_t pid, pid_t tid, whet_error
                          .last_active = clock_now()};
     t->process->space.pid = pid;
     t->process->space.outbox = all->outbox;
-    t->process->thread_count++;
+    all->process_count += t->process->thread_count++ == 0;
     TAILQ_INSERT_TAIL(&all->list, t, link);
     all->count++;
     return all->threads[tid] = t;
@@ -69,6 +69,7 @@ static void forget(struct tracees *all, struct tracee *t)
     activity_close(&t->activity);
     if (--process->thread_count == 0) {
         all->processes[process->space.pid] = NULL;
+        all->process_count--;
         space_close(&process->space);
         free(process);
     }
@@ -140,8 +141,6 @@ void tracees_announce(struct tracees *all, struct tracee *t, uint64_t time)
     memcpy(t->announced_name, t->state.name, sizeof t->announced_name);
 }
 
-/* The looks miss the ends of threads, and whole threads that are short. The processes' own counts
- * have those, but lack any process that has ended and was not the child of one that is left. */
 uint64_t tracees_cpu_time(const struct tracees *all)
 {
     uint64_t counted = 0;
@@ -152,7 +151,7 @@ uint64_t tracees_cpu_time(const struct tracees *all)
             counted += MAX(activity_of_process(t->tid), t->process->earlier_time) -
                        t->process->earlier_time;
     }
-    return MAX(counted, all->cpu_time);
+    return counted;
 }
 
 void tracees_close(struct tracees *all)

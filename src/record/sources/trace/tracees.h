@@ -50,8 +50,8 @@ struct tracee {
 struct tracees {
     struct outbox *outbox;
     TAILQ_HEAD(, tracee) list, held;
-    size_t count;
-    uint64_t cpu_time; /* The sum of what the looks have seen. */
+    size_t count, process_count;
+    uint64_t cpu_time; /* What the surveys have seen, which lacks short threads and the ends of others. */
     /* Indexed by id. Few pages of these arrays are ever touched. */
     struct tracee *threads[SYSTEM_PID_LIMIT];
     struct traced_process *processes[SYSTEM_PID_LIMIT];
@@ -73,7 +73,8 @@ bool tracees_observe(struct tracee *t, struct program_judge *judge);
 /* Sends what the stream must know before a sample of the thread. */
 void tracees_announce(struct tracees *all, struct tracee *t, uint64_t time);
 
-/* The CPU time that the processes have used since they were added. */
+/* The CPU time that the processes have used since they were added, with their reaped children. It
+ * lacks any process that has been reaped by a stranger. */
 uint64_t tracees_cpu_time(const struct tracees *all);
 
 /* `all` may be NULL. */
