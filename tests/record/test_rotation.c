@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "os/launch.h"
 #include "record/recorder.h"
+#include "record/sources/notes.h"
 #include "support/stacks.h"
 
 enum {
@@ -22,6 +23,10 @@ static bool drain_and_count(struct source *source, byte_buffer *out, whet_error 
     for (struct perf_event_header header; offset < out->count; offset += header.size) {
         memcpy(&header, out->data + offset, sizeof header);
         drained += header.type == PERF_RECORD_SAMPLE;
+        struct note note = {0};
+        if (header.type == NOTE_RECORD_TYPE)
+            memcpy(&note, out->data + offset, sizeof note);
+        offset += note.size;
     }
     return ok;
 }
