@@ -60,6 +60,14 @@ TEST(new_threads_are_followed_and_named)
     CHECK(threads_with_branches("perf.data") >= 2);
 }
 
+TEST(a_process_is_announced_once_however_its_threads_take_turns)
+{
+    record_traced("--ptrace", "./traced churn");
+    assert_string_equal(sh("perf script --show-task-events | grep 'COMM exec' | "
+                           "awk '{ print $NF }' | sort | uniq -d"),
+                        "");
+}
+
 TEST(forks_and_execs_are_followed)
 {
     build_workload("other", "gcc -O2 -Dthree_quarters=in_other");

@@ -104,7 +104,7 @@ bool activity_read_state(struct activity *activity, struct thread_state *out)
                               .cpu = (int)number(&line, FIELD_PROCESSOR),
                               .cpu_time = sum_of_times(&line, FIELD_USER_TIME, FIELD_SYSTEM_TIME),
                               .mapped = number(&line, FIELD_MAPPED),
-        .program.stack = number(&line, FIELD_STACK_START)};
+                              .program.stack = number(&line, FIELD_STACK_START)};
     if (out->program.stack) {
         out->program.code = number(&line, FIELD_CODE_START);
         out->program.is_forked = flags & PF_FORKNOEXEC;

@@ -23,7 +23,7 @@ struct run_counts {
 /* Changes with an exec. All zeros if this user may not trace the process, or if it is ending. */
 struct program_identity {
     uint64_t code, stack; /* Where the executable's code and the first stack begin. */
-    bool is_forked;       /* The process still runs the program of its parent. */
+    bool is_forked;       /* It has made no exec. Only a process's first thread tells. */
 };
 
 /* From "stat". */
@@ -33,7 +33,7 @@ struct thread_state {
     bool is_exiting;
     int cpu;
     uint64_t cpu_time; /* In steps of 10 ms. */
-    uint64_t mapped; /* The size of all the process's mappings. */
+    uint64_t mapped;   /* The size of all the process's mappings. */
     struct program_identity program;
 };
 

@@ -19,7 +19,7 @@ struct capture_subject {
     pid_t tid;
     int cpu;
     uint64_t first_stack; /* The stack pointer with which the program started. */
-    uint64_t mapped; /* The size of all its process's mappings. */
+    uint64_t mapped;      /* The size of all its process's mappings. */
     uint64_t time, period;
 };
 

@@ -36,13 +36,14 @@ static struct pace_mean guess(uint64_t value, double most_weight, uint64_t longe
 
 struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_work)
 {
-    return (struct pace){.share = percent / 100 * SHARE_FOR_PAUSES,
-                         .fixed_period = fixed_period,
-                         .work = guess(expected_work, WEIGHT_OF_PAUSES, LONGEST_WORK),
-                         .latency = guess(EXPECTED_LATENCY, WEIGHT_OF_PAUSES, LONGEST_LATENCY),
-                         .search = guess(0, WEIGHT_OF_SEARCHES, LONGEST_SEARCH),
-                         .lateness = {.weight = WEIGHT_OF_LATENESS, .most_weight = WEIGHT_OF_LATENESS, .longest = 1},
-                         .seed = clock_now()};
+    return (struct pace){
+        .share = percent / 100 * SHARE_FOR_PAUSES,
+        .fixed_period = fixed_period,
+        .work = guess(expected_work, WEIGHT_OF_PAUSES, LONGEST_WORK),
+        .latency = guess(EXPECTED_LATENCY, WEIGHT_OF_PAUSES, LONGEST_LATENCY),
+        .search = guess(0, WEIGHT_OF_SEARCHES, LONGEST_SEARCH),
+        .lateness = {.weight = WEIGHT_OF_LATENESS, .most_weight = WEIGHT_OF_LATENESS, .longest = 1},
+        .seed = clock_now()};
 }
 
 uint64_t pace_work_clock(void)
@@ -73,6 +74,6 @@ struct pace_timer pace_set_timer(struct pace *pace, unsigned turns)
     mean = MIN(MAX(mean / turns, least), 1e15);
     double chance = ((double)pace_random(pace, UINT32_MAX) + 1) / UINT32_MAX;
     uint64_t length = (uint64_t)(-log(chance) * mean) + SHORTEST_PERIOD;
-    return (struct pace_timer){
-        .due = clock_now() + length, .mean = (uint64_t)mean + SHORTEST_PERIOD};
+    return (struct pace_timer){.due = clock_now() + length,
+                               .mean = (uint64_t)mean + SHORTEST_PERIOD};
 }

@@ -26,19 +26,21 @@ struct pace {
 
 struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_work);
 
-/* The caller's CPU time. Work is timed by it, since a wait for a processor is no cost of tracing. */
+/* The caller's CPU time. Work is timed by it, since a wait for a processor is no cost of tracing.
+ */
 uint64_t pace_work_clock(void);
 
 void pace_note(struct pace_mean *mean, uint64_t nanoseconds);
 
 struct pace_timer {
-    uint64_t due;          /* On CLOCK_MONOTONIC. */
+    uint64_t due;  /* On CLOCK_MONOTONIC. */
     uint64_t mean; /* Of periods such as the one that ends then. */
 };
 
 /* Periods are exponentially distributed, so every moment is as likely to end one. A mere jitter is
  * not enough: a thread that waits for a processor tends to get it just as the tracer goes to sleep,
- * and would have done a short task before the next survey. Each thread takes part in only one of `turns` surveys. */
+ * and would have done a short task before the next survey. Each thread takes part in only one of
+ * `turns` surveys. */
 struct pace_timer pace_set_timer(struct pace *pace, unsigned turns);
 
 /* A random number below `limit`, which is not 0. */

@@ -10,7 +10,7 @@
 enum {
     FIRST_READ = 16 << 10, /* Each further read doubles the copy. */
     GO_HEAP_CHUNK = 4 << 20,
-    MOST_STACKS = 3,       /* A signal's, a runtime's own, and the one that called the runtime. */
+    MOST_STACKS = 3,        /* A signal's, a runtime's own, and the one that called the runtime. */
     ABOVE_OUTERMOST = 1024, /* Bytes to copy above what seems the outermost frame. */
 };
 
@@ -74,7 +74,8 @@ static uint64_t find_signal_context(struct space *space, whet_bytes copy, uint64
             !(space_region(space, old_sp).access & OVERLAY_WRITE) ||
             !(space_region(space, saved_register(context, REGISTER_PC)).access & OVERLAY_EXECUTE))
             continue;
-        *interrupted = (struct stack_start){.sp = old_sp, .fp = saved_register(context, REGISTER_FP)};
+        *interrupted =
+            (struct stack_start){.sp = old_sp, .fp = saved_register(context, REGISTER_FP)};
         return sp + at + size;
     }
     return 0;
@@ -84,7 +85,12 @@ static uint64_t find_signal_context(struct space *space, whet_bytes copy, uint64
 struct chain {
     uint64_t record; /* The last frame record that was passed, or 0. */
     uint64_t next;
-    enum { CHAIN_GOES_ON, CHAIN_ENDS, CHAIN_LEAVES, CHAIN_BREAKS } state;
+    enum {
+        CHAIN_GOES_ON,
+        CHAIN_ENDS,
+        CHAIN_LEAVES,
+        CHAIN_BREAKS
+    } state;
 };
 
 /* Goes as far as `copy`, which begins at `sp`. The stack cannot reach beyond `end`. */
@@ -111,13 +117,14 @@ static void follow_chain(struct space *space, whet_bytes copy, uint64_t sp, uint
 
 /* Fills `copy` with up to `size` bytes, and returns how many. Go leads its frame pointers from the
  * runtime's own stack on to the goroutine's. */
-static size_t read_stack(const struct stack_source *source, struct stack_start start, bool ends_with_chain,
-                         uint8_t *copy, size_t size, struct stack_start *next)
+static size_t read_stack(const struct stack_source *source, struct stack_start start,
+                         bool ends_with_chain, uint8_t *copy, size_t size, struct stack_start *next)
 {
     struct chain chain = {.next = start.fp};
     size_t done = 0;
     for (size_t got = 1; got && done < size;) {
-        size_t wanted = MIN(size - done, MAX(done, start.is_guess ? ABOVE_OUTERMOST : (size_t)FIRST_READ));
+        size_t wanted =
+            MIN(size - done, MAX(done, start.is_guess ? ABOVE_OUTERMOST : (size_t)FIRST_READ));
         size_t searched = done - MIN(done, signal_context_size());
         got = space_read(source->space, start.sp + done, copy + done, wanted) & ~(size_t)7;
         overlay_patch(source->overlay, start.sp + done, copy + done, got);
@@ -156,7 +163,8 @@ static struct stack_start copy_one(const struct stack_source *source, const stru
         return next;
     uint8_t *place = out->bytes.data + out->bytes.count;
     note.address = start.sp;
-    note.size = (uint32_t)read_stack(source, start, ends_with_chain, place + sizeof note, size, &next);
+    note.size =
+        (uint32_t)read_stack(source, start, ends_with_chain, place + sizeof note, size, &next);
     memcpy(place, &note, sizeof note);
     out->bytes.count += sizeof note + note.size;
     return next;

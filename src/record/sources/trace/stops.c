@@ -114,7 +114,7 @@ static struct capture_subject announce(struct tracing *tracing, struct tracee *t
                                     .cpu = t->state.cpu,
                                     .first_stack = t->process->program.stack,
                                     .mapped = t->state.mapped,
-.time = now,
+                                    .time = now,
                                     .period = weight};
 }
 

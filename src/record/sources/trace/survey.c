@@ -9,7 +9,7 @@
 #include "base/clock.h"
 
 enum {
-    SAME_MOMENT = 20000, /* Between the departure of one thread and the charging of the next. */
+    SAME_MOMENT = 20000,  /* Between the departure of one thread and the charging of the next. */
     DIRECT_SWITCH = 2000, /* The same, with no idling in between. */
     LONGEST_SPIN = 100000,
     NOTABLE_WAIT = 50000,
@@ -35,8 +35,8 @@ struct moment {
     int cpu;
     uint64_t last_charged; /* The tracer's. */
     bool is_prompt;
-    cpu_set_t sampled;     /* A stopped thread may be followed by another, which was not running. */
-    uint64_t serving;      /* The CPU time spent on stops, rather than on finding threads. */
+    cpu_set_t sampled; /* A stopped thread may be followed by another, which was not running. */
+    uint64_t serving;  /* The CPU time spent on stops, rather than on finding threads. */
 };
 
 enum place {
@@ -215,7 +215,8 @@ static enum place find_place(const struct survey *survey, const struct moment *m
     return was_displaced(t, moment, &history, has_just_run) ? DISPLACED : NOWHERE;
 }
 
-/* A thread on another processor stops within microseconds, which is too soon for a sleep. Returns the CPU time that this took. */
+/* A thread on another processor stops within microseconds, which is too soon for a sleep. Returns
+ * the CPU time that this took. */
 static uint64_t await_stop(struct tracing *tracing, struct tracee *t)
 {
     uint64_t start = pace_work_clock();
@@ -244,7 +245,8 @@ static void sample_if_running(struct survey *survey, struct tracing *tracing, st
                            t->resumed > moment->earlier_time ? t->paused : 0);
     uint64_t period = moment->period - MIN(held_up, moment->period / 2);
     one_chance_in *= is_in_turn ? (size_t)CPU_COUNT(&survey->in_turn) : 1;
-    uint64_t weight = weights_of_sample(&survey->weights, t, (double)period * (double)one_chance_in);
+    uint64_t weight =
+        weights_of_sample(&survey->weights, t, (double)period * (double)one_chance_in);
     /* A process that this user may not trace shows no program, and is tried for the warning. */
     if (t->process->program.stack && !t->process->is_suitable)
         return;
@@ -280,7 +282,7 @@ void survey_take(struct survey *survey, struct tracing *tracing, const struct pa
                             .period = period_until(survey, &tracing->pace, timer, now),
                             .cpu = sched_getcpu(),
                             .last_charged = own.last_charged,
-.is_prompt = was_prompt};
+                            .is_prompt = was_prompt};
     survey->time = moment.time;
     survey->is_prepared = false;
     uint64_t start = pace_work_clock();
@@ -292,7 +294,8 @@ void survey_take(struct survey *survey, struct tracing *tracing, const struct pa
     survey->dormant_count = 0;
     for (struct tracee *t = TAILQ_FIRST(&tracing->tracees->list), *next; t; t = next) {
         next = TAILQ_NEXT(t, link);
-        bool is_dormant = !t->state.is_runnable && t->last_active + DORMANT_AFTER < moment.earlier_time;
+        bool is_dormant =
+            !t->state.is_runnable && t->last_active + DORMANT_AFTER < moment.earlier_time;
         survey->dormant_count += is_dormant;
         if (is_dormant && ++skipped % stride != 0)
             continue;

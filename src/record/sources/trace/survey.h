@@ -30,7 +30,7 @@ struct survey {
     size_t dormant_count;
     double
         share_of_new; /* Of the latest samples, those of a thread that had only just been found. */
-    double share_in_turn; /* Those from processors that are visited in turn. */
+    double share_in_turn;                 /* Those from processors that are visited in turn. */
     uint64_t had_new_thread[CPU_SETSIZE]; /* When each processor last had one. */
     cpu_set_t allowed, in_turn; /* The processors that the tracer may use, and that it visits. */
     bool is_prepared;

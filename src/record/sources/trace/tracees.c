@@ -109,10 +109,13 @@ bool tracees_observe(struct tracee *t, struct program_judge *judge)
         return false;
     struct traced_process *process = t->process;
     struct program_identity now = t->state.program, known = process->program;
+    bool is_first = t->tid == process->space.pid;
+    if (!is_first)
+        now.is_forked = known.is_forked;
     if (now.stack && now.code &&
         (now.stack != known.stack || now.code != known.code || now.is_forked != known.is_forked)) {
         process->program = now;
-        process->awaits_exec &= now.is_forked;
+        process->awaits_exec &= is_first && now.is_forked;
         process->is_suitable = !process->awaits_exec && program_suits_tracing(judge, t->tid);
         process->is_announced = false;
         space_close(&process->space);

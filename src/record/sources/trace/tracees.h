@@ -51,7 +51,8 @@ struct tracees {
     struct outbox *outbox;
     TAILQ_HEAD(, tracee) list, held;
     size_t count, process_count;
-    uint64_t cpu_time; /* What the surveys have seen, which lacks short threads and the ends of others. */
+    uint64_t cpu_time; /* What the surveys have seen, which lacks short threads and the ends of
+                          others. */
     /* Indexed by id. Few pages of these arrays are ever touched. */
     struct tracee *threads[SYSTEM_PID_LIMIT];
     struct traced_process *processes[SYSTEM_PID_LIMIT];

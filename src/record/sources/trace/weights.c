@@ -15,7 +15,8 @@ enum {
 
 uint64_t weights_of_sample(struct weights *weights, struct tracee *t, double estimate)
 {
-    double common = (weights->used + TIME_BETWEEN_READINGS) / (weights->estimated + TIME_BETWEEN_READINGS);
+    double common =
+        (weights->used + TIME_BETWEEN_READINGS) / (weights->estimated + TIME_BETWEEN_READINGS);
     double guess = estimate * SAMPLES_IN_GUESS;
     double ratio = (t->used + guess * common) / (t->estimated + guess);
     t->estimated += estimate;
