@@ -8,6 +8,7 @@ enum {
     /* Past this total, each thread that holds more than the next limit forgets half. */
     MAX_REMEMBERED = 128 << 20,
     MODEST_SIZE = 64 << 10,
+    LARGEST_COPY = 64 << 10,
     SPAN_NANOSECONDS = 20000000,
 };
 
@@ -16,7 +17,8 @@ struct stitched_thread {
     struct live_stack live;
     /* Samples are remembered down to the lower of these addresses. Each is for one span of time. */
     uint64_t floor, earlier_floor, span_start;
-    size_t waiting; /* Its samples in the backlog. */
+    uint64_t copied; /* The bytes of stack that the last cut sample showed. */
+    size_t waiting;  /* Its samples in the backlog. */
     bool has_ended;
 };
 
@@ -61,14 +63,16 @@ bool stitching_finish_start_up(const struct stitched_thread *thread,
 }
 
 /* Most of a sample's new frames are near its leaf, where filing them costs much and serves only a
- * sample that is deeper by a whole copy. So a recorder files the frames that are near recent cuts.
- */
+ * sample that is deeper by a whole copy. So a recorder files a frame only if it is not far below a
+ * recent cut, and not among the innermost. On clang, that loses 0.1% of stacks. */
 static uint64_t update_floor(struct stitched_thread *thread, const struct live_sample *sample)
 {
     const struct user_stack *stack = sample->stack;
+    uint64_t leaf = stack->frames[0].sp, cut = stack->frames[stack->count - 1].sp;
     if (sample->waits) {
-        uint64_t leaf = stack->frames[0].sp, cut = stack->frames[stack->count - 1].sp;
-        uint64_t floor = cut > leaf ? cut - (cut - leaf) / 4 : cut;
+        /* A walk that has left a signal stack may span any distance. */
+        thread->copied = cut - leaf <= LARGEST_COPY ? cut - leaf : 0;
+        uint64_t floor = cut - thread->copied / 4;
         if (!thread->floor || sample->time - thread->span_start > SPAN_NANOSECONDS) {
             thread->earlier_floor = thread->floor ? thread->floor : floor;
             thread->floor = floor;
@@ -76,7 +80,7 @@ static uint64_t update_floor(struct stitched_thread *thread, const struct live_s
         }
         thread->floor = MIN(thread->floor, floor);
     }
-    return MIN(thread->floor, thread->earlier_floor);
+    return MAX(MIN(thread->floor, thread->earlier_floor), leaf + thread->copied / 6);
 }
 
 bool stitching_add_sample(struct stitching *stitching, struct stitched_thread *thread,
