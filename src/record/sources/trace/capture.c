@@ -193,10 +193,11 @@ void capture_take(struct capture *c, const struct capture_subject *subject,
     c->mapped = subject->mapped;
     c->stack.space = subject->space;
     c->stack.first_stack = subject->first_stack;
-    overlay_reset(&c->memory, space_enter(subject->space, subject->tid, subject->time));
+    struct cpu_sample at = cpu_get_sample(registers);
+    overlay_reset(&c->memory, space_enter(subject->space, subject->tid, at.sp, subject->time));
     /* Time in the kernel is no reason to count the code after a call more often. */
     if (c->runahead && cpu_get_call(registers).number < 0 &&
-        !is_in_restartable_sequence(c, subject->tid, cpu_get_sample(registers).pc)) {
+        !is_in_restartable_sequence(c, subject->tid, at.pc)) {
         run_ahead(c, record, *registers);
     } else {
         c->outbox->channel->totals.dropped += c->runahead != NULL;

@@ -152,16 +152,16 @@ static unsigned read_piece(void *context, uint64_t address, uint8_t *out)
 }
 
 /* Without address randomization, an exec of the same program shows only in that the old memory
- * reads as an empty file. */
-static bool has_lost_memory(const struct space *space)
+ * reads as an empty file. Reading an unmapped address would lock all threads out of the mappings. */
+static bool has_lost_memory(const struct space *space, uint64_t mapped_address)
 {
     char byte;
-    return pread(space->memory, &byte, 1, 0) == 0;
+    return pread(space->memory, &byte, 1, (off_t)mapped_address) == 0;
 }
 
-struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time)
+struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t sp, uint64_t time)
 {
-    if (space->is_open && has_lost_memory(space))
+    if (space->is_open && has_lost_memory(space, sp))
         space_close(space);
     if (!space->is_open) {
         space->memory = status_open_file(tid, "mem");

@@ -30,7 +30,7 @@ struct space {
 };
 
 /* Starts a sample of the stopped thread. Of a new `space`, set only `pid` and `outbox`. */
-struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t time);
+struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t sp, uint64_t time);
 
 /* The mapping that holds `address`; all zeros if there is none. */
 struct region space_region(struct space *space, uint64_t address);
