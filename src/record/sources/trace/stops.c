@@ -13,7 +13,7 @@ enum {
     SYSTEM_CALL_STOP = SIGTRAP | 0x80,
     /* An attached thread that exits before its process does could never be detached again. */
     TRACE_OPTIONS = PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD,
-    STOPS_IN_THE_SHARE = 64, /* About how many stops `share_in_calls` remembers. */
+    STOPS_IN_THE_SHARE = 128, /* About how many stops `share_in_calls` remembers. */
 };
 
 /* Set while the tracer may be blocked in PTRACE_SEIZE, for the signal handler. */

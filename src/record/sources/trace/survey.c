@@ -23,7 +23,7 @@ enum {
     SAMPLES_IN_A_SHARE = 32,
 };
 
-#define NOTABLE_SHARE_IN_CALLS 0.025
+#define NOTABLE_SHARE_IN_CALLS 0.018
 #define NOTABLE_SHARE_OF_NEW 0.05
 #define NEARLY_ALL 0.8
 #define MOSTLY_LATE 0.5 /* A tracer that is late this often has to take what it gets. */
@@ -108,7 +108,7 @@ static void visit_next_cpu(struct survey *survey, struct tracing *tracing)
 
 void survey_prepare(struct survey *survey, struct tracing *tracing, bool awaits_stop)
 {
-    if (!awaits_stop && !survey->is_prepared && !survey->has_equal_chances)
+    if (!awaits_stop && !survey->is_prepared)
         visit_next_cpu(survey, tracing);
     survey->is_prepared |= !awaits_stop;
     activity_read_counts(&survey->self, &survey->own_counts);
@@ -117,7 +117,8 @@ void survey_prepare(struct survey *survey, struct tracing *tracing, bool awaits_
 unsigned survey_turns(const struct survey *survey)
 {
     int count = CPU_COUNT(&survey->in_turn);
-    return count && survey->share_in_turn >= NEARLY_ALL ? (unsigned)count : 1;
+    bool is_for_all = survey->has_equal_chances || survey->share_in_turn >= NEARLY_ALL;
+    return count && is_for_all ? (unsigned)count : 1;
 }
 
 /* A tracer that has had to wait for its processor got it because some thread blocked or had run for
@@ -235,6 +236,9 @@ static void sample_if_running(struct survey *survey, struct tracing *tracing, st
     bool is_in_turn = has_cpu(&survey->in_turn, cpu);
     if ((is_in_turn && cpu != moment->cpu) || has_cpu(&moment->sampled, cpu))
         return;
+    uint32_t turns = is_in_turn || survey->has_equal_chances ? (uint32_t)MAX(CPU_COUNT(&survey->in_turn), 1) : 1;
+    if (!is_in_turn && pace_random(&tracing->pace, turns) != 0)
+        return;
     enum place place = find_place(survey, moment, t, has_just_run);
     if (place == NOWHERE)
         return;
@@ -244,9 +248,8 @@ static void sample_if_running(struct survey *survey, struct tracing *tracing, st
     uint64_t held_up = MAX(CPU_COUNT(&survey->allowed) == 1 ? survey->duration : 0,
                            t->resumed > moment->earlier_time ? t->paused : 0);
     uint64_t period = moment->period - MIN(held_up, moment->period / 2);
-    one_chance_in *= is_in_turn ? (size_t)CPU_COUNT(&survey->in_turn) : 1;
     uint64_t weight =
-        weights_of_sample(&survey->weights, t, (double)period * (double)one_chance_in);
+        weights_of_sample(&survey->weights, t, (double)period * (double)(one_chance_in * turns));
     /* A process that this user may not trace shows no program, and is tried for the warning. */
     if (t->process->program.stack && !t->process->is_suitable)
         return;
