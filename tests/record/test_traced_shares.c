@@ -7,7 +7,7 @@
 
 static void build_fixture(void)
 {
-    sh("test -e known_shares || gcc -O2 -g -pthread -o known_shares $FIXTURES/known_shares.c");
+    sh("test -e known_shares || gcc -O1 -g -pthread -o known_shares $FIXTURES/known_shares.c");
 }
 
 static void check_halves(const char *launcher, const char *scenario)
@@ -42,7 +42,8 @@ TEST(nor_do_they_take_the_place_of_bursts)
     struct recording recording = read_recording("perf.data");
     size_t without_branches = 0;
     for (size_t i = 0; i < recording.count; i++)
-        without_branches += recording.records[i].kind == STREAM_SAMPLE && recording.records[i].sample.branch_count == 0;
+        without_branches += recording.records[i].kind == STREAM_SAMPLE &&
+                            recording.records[i].sample.branch_count == 0;
     CHECK(without_branches < count_records(&recording, STREAM_SAMPLE) / 3);
 }
 

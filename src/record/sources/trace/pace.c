@@ -70,7 +70,7 @@ struct pace_timer pace_set_timer(struct pace *pace, unsigned turns)
                                      : (pace->work.value + pace->latency.value) / pace->share;
     /* The scheduler wakes the tracer promptly only while it uses less than its share. */
     double slowing = MIN(1 + SLOWING_FOR_LATENESS * pace->lateness.value, MOST_SLOWING);
-    double least = pace->search.value * PERIOD_FOR_EACH_SEARCH * slowing;
+    double least = pace->search.value * (double)PERIOD_FOR_EACH_SEARCH * slowing;
     mean = MIN(MAX(mean / turns, least), 1e15);
     double chance = ((double)pace_random(pace, UINT32_MAX) + 1) / UINT32_MAX;
     uint64_t length = (uint64_t)(-log(chance) * mean) + SHORTEST_PERIOD;

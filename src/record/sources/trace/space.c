@@ -152,7 +152,8 @@ static unsigned read_piece(void *context, uint64_t address, uint8_t *out)
 }
 
 /* Without address randomization, an exec of the same program shows only in that the old memory
- * reads as an empty file. Reading an unmapped address would lock all threads out of the mappings. */
+ * reads as an empty file. Reading an unmapped address would lock all threads out of the mappings.
+ */
 static bool has_lost_memory(const struct space *space, uint64_t mapped_address)
 {
     char byte;

@@ -133,7 +133,7 @@ static bool take_sample(struct tracing *tracing, struct tracee *t, const cpu_reg
         return false;
     struct capture_subject subject = announce(tracing, t, t->weight);
     capture_take(tracing->capture, &subject, registers);
-    process->share_in_calls += (is_in_call - process->share_in_calls) / STOPS_IN_THE_SHARE;
+    process->share_in_calls += (is_in_call - process->share_in_calls) / (double)STOPS_IN_THE_SHARE;
     return true;
 }
 

@@ -236,14 +236,15 @@ static void sample_if_running(struct survey *survey, struct tracing *tracing, st
     bool is_in_turn = has_cpu(&survey->in_turn, cpu);
     if ((is_in_turn && cpu != moment->cpu) || has_cpu(&moment->sampled, cpu))
         return;
-    uint32_t turns = is_in_turn || survey->has_equal_chances ? (uint32_t)MAX(CPU_COUNT(&survey->in_turn), 1) : 1;
+    uint32_t turns =
+        is_in_turn || survey->has_equal_chances ? (uint32_t)MAX(CPU_COUNT(&survey->in_turn), 1) : 1;
     if (!is_in_turn && pace_random(&tracing->pace, turns) != 0)
         return;
     enum place place = find_place(survey, moment, t, has_just_run);
     if (place == NOWHERE)
         return;
-    survey->share_of_new += (t->is_new - survey->share_of_new) / SAMPLES_IN_A_SHARE;
-    survey->share_in_turn += (is_in_turn - survey->share_in_turn) / SAMPLES_IN_A_SHARE;
+    survey->share_of_new += (t->is_new - survey->share_of_new) / (double)SAMPLES_IN_A_SHARE;
+    survey->share_in_turn += (is_in_turn - survey->share_in_turn) / (double)SAMPLES_IN_A_SHARE;
     /* With a second processor, a thread can run during a survey unless it is sampled. */
     uint64_t held_up = MAX(CPU_COUNT(&survey->allowed) == 1 ? survey->duration : 0,
                            t->resumed > moment->earlier_time ? t->paused : 0);

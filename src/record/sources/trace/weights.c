@@ -2,16 +2,14 @@
  * Ratios of sums that slowly forget, and that start from a guess. */
 #include "record/sources/trace/weights.h"
 
-enum {
-    /* A thread's ratio starts with the authority of so many samples, and remembers so many. */
-    SAMPLES_IN_GUESS = 16,
-    SAMPLES_REMEMBERED = 256,
-    /* The kernel counts a process's time in steps of 10 ms. */
-    TIME_BETWEEN_READINGS = 60000000,
-    SAMPLES_BETWEEN_READINGS = 8,
-    READINGS_REMEMBERED = 8,
-    MOST_CORRECTION = 3,
-};
+/* A thread's ratio starts with the authority of so many samples, and remembers so many. */
+#define SAMPLES_IN_GUESS 16.0
+#define SAMPLES_REMEMBERED 256.0
+
+#define TIME_BETWEEN_READINGS 60e6 /* The kernel counts a process's time in steps of 10 ms. */
+#define SAMPLES_BETWEEN_READINGS 8
+#define READINGS_REMEMBERED 8.0
+#define MOST_CORRECTION 3.0
 
 uint64_t weights_of_sample(struct weights *weights, struct tracee *t, double estimate)
 {
