@@ -231,6 +231,11 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
         return arrive(walk, step_offsets(target, &rule, &caller->registers), false, caller);
     case RULE_GENERAL:
         return arrive(walk, step_general(target, rule.general, &caller->registers), false, caller);
+    case RULE_AFTER_CLONE:
+        if (!registers_has(registers, rule.cfa_register))
+            return STEP_LOST;
+        return arrive(walk, step_offsets(target, target->arch->first_rule, &caller->registers), true,
+                      caller);
     case RULE_SIGRETURN:
         return arrive(walk, step_sigreturn(target, &caller->registers), false, caller);
     case RULE_INFERRED:
@@ -243,8 +248,13 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
 
 static bool is_outermost(const struct rule *rule, const struct registers *registers)
 {
-    if (likely(!rule->go))
-        return rule->kind == RULE_OUTERMOST;
+    if (likely(!rule->go && rule->kind < RULE_AFTER_CLONE))
+        return false;
+    if (rule->kind == RULE_AFTER_CLONE)
+        return registers_has(registers, rule->cfa_register) &&
+               registers->value[rule->cfa_register] == 0;
+    if (!rule->go)
+        return true;
     /* Until its prologue has run, a function called by the root has the root's frame pointer. */
     bool has_frame = rule->kind == RULE_FRAME_POINTER || !registers->exact;
     return has_frame && registers_has(registers, REGISTER_FP) && registers->value[REGISTER_FP] == 0;
@@ -325,7 +335,7 @@ static bool keeps_record(const struct arch *arch, const struct rule *rule)
     case RULE_GENERAL:
         return general_keeps_record(arch, rule->general);
     default:
-        return rule->kind != RULE_SIGRETURN;
+        return rule->kind != RULE_SIGRETURN && rule->kind != RULE_AFTER_CLONE;
     }
 }
 

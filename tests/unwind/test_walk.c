@@ -56,6 +56,28 @@ TEST(threads_and_contexts_end_at_their_roots)
     check_complete("gcc -O2 -static", "in_context", "context_main __start_context");
 }
 
+/* glibc has no CFI there, since the parent has a caller and the child has none. */
+TEST(just_after_clone_only_the_child_is_at_its_root)
+{
+    struct tracee *t = stop_in("gcc -O2 -static", "main");
+    struct registers registers = tracee_registers(t);
+    const struct unwind_target target = copy_stack(t, WHOLE_STACK);
+    const size_t depth = walk(&target, registers, TRACEE_MAX_FRAMES).count;
+    const unsigned rax = arch_register_index(target.arch, 0);
+    char *calls = sh("for f in __clone __clone3; do objdump -d --disassemble=$f gcc_-O2_-static | "
+                     "awk '/syscall/ { print $1; exit }' || true; done");
+    for (size_t i = 0; i < 2; i++) {
+        registers.value[REGISTER_PC] = strtoull(next_line(&calls), NULL, 16) + 2;
+        for (uint64_t result = 0; result < 2; result++) {
+            registers_set(&registers, rax, result);
+            struct tracee_stack stack = walk(&target, registers, TRACEE_MAX_FRAMES);
+            assert_int_equal(stack.end, UNWIND_COMPLETE);
+            assert_int_equal(stack.count, result ? depth : 1);
+        }
+    }
+    tracee_end(t);
+}
+
 TEST(generated_code_is_left_by_its_frame_pointer)
 {
     check_complete("gcc -O2", "in_generated",

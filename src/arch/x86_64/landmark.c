@@ -6,13 +6,16 @@
 enum {
     MAX_ENTRY_SIZE = 256,
     MAX_CALL_SIZE = 7, /* Without prefixes. */
-    REGISTER_RDX = 10, /* Its index in the descriptor's table. */
+    /* Indexes in the descriptor's table. */
+    REGISTER_RAX = 8,
+    REGISTER_RDX = 10,
 };
 
 enum landmark {
     LANDMARK_SIGRETURN,
     LANDMARK_CONTEXT_START, /* A made-up return address: the first byte of its function. */
     LANDMARK_THREAD_START,
+    LANDMARK_AFTER_CLONE,
     LANDMARK_VFORK, /* The return address has been popped into RDX. */
 };
 
@@ -32,6 +35,8 @@ static const struct pattern patterns[] = {
     /* glibc's __start_context: mov %rbx, %rsp; mov (%rsp), %rdi; test; je; call setcontext */
     {CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"), 0, 0, LANDMARK_CONTEXT_START},
     {CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff\x74?\xe8"), 3, 17, LANDMARK_THREAD_START},
+    /* glibc's clone and clone3: syscall; test %rax, %rax; jl; jz; ret; xor %ebp, %ebp */
+    {CODE("\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3\x31\xed"), 2, 7, LANDMARK_AFTER_CLONE},
     /* The child in musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9; mov %eax, %edi */
     {CODE("\x31\xed\x5f\x41\xff\xd1\x89\xc7"), 0, 12, LANDMARK_THREAD_START},
     /* musl's vfork: pop %rdx; mov $SYS_vfork, %eax; syscall; push %rdx */
@@ -74,6 +79,11 @@ static void set_rule(enum landmark landmark, struct rule *rule)
     if (landmark == LANDMARK_VFORK) {
         rule->kind = RULE_GENERAL;
         rule->general = &vfork;
+        return;
+    }
+    if (landmark == LANDMARK_AFTER_CLONE) {
+        rule->kind = RULE_AFTER_CLONE;
+        rule->cfa_register = REGISTER_RAX;
         return;
     }
     rule->kind = landmark == LANDMARK_SIGRETURN ? RULE_SIGRETURN : RULE_OUTERMOST;
