@@ -46,6 +46,11 @@ void stitching_end_thread(struct stitching *stitching, struct stitched_thread *t
     release_if_idle(stitching, thread);
 }
 
+bool stitching_may_learn(const struct stitched_thread *thread)
+{
+    return !thread->has_ended;
+}
+
 bool stitching_wants_marks(const struct stitching *stitching, const struct stitched_thread *thread)
 {
     return stitching->learns_always || thread->waiting;

@@ -35,6 +35,9 @@ bool stitching_finish_start_up(const struct stitched_thread *thread,
 bool stitching_add_sample(struct stitching *stitching, struct stitched_thread *thread,
                           const struct live_sample *sample, whet_error *err);
 
+/* Whether more may yet be learnt of the thread. */
+bool stitching_may_learn(const struct stitched_thread *thread);
+
 /* Adds the callers that are sure. The new frames last until the next call. */
 void stitching_finish(struct stitching *stitching, const struct unwind_target *target,
                       uint64_t time, struct unwound *unwound);

@@ -124,7 +124,8 @@ static bool pass_on(struct unwinding *u, struct stream_record *record,
 
 static bool may_wait(const struct unwinding *u, const struct held *held, uint64_t time)
 {
-    return time < saturating_add(held->record.time, WAIT_NANOSECONDS) &&
+    return stitching_may_learn(held->unwound.waits_in) &&
+           time < saturating_add(held->record.time, WAIT_NANOSECONDS) &&
            u->backlog.count - u->backlog.switch_count <= WAIT_RECORDS &&
            u->backlog.switch_count <= WAIT_SWITCHES && u->backlog.frame_count <= WAIT_FRAMES &&
            u->options.tasks->spaces.copied - held->copied_before <= WAIT_COPIED_MAPPINGS;
@@ -182,16 +183,15 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
                     user_stack_extend(stack, &target, &record->sample, &out->count) ||
                     stitching_finish_start_up(thread->stitched, &target, out);
     bool waits = !out->is_whole && stack->end == UNWIND_CUT && stack->count < MAX_USER_FRAMES &&
-                 u->options.stitch;
+                 u->options.stitch && !stream_task_has_ended(u->options.tasks->current);
     if (waits && !target.marks_frames) {
         target.marks_frames = true;
         walk(stack, &target);
     }
-    bool has_ended = stream_task_has_ended(u->options.tasks->current);
     const struct live_sample sample = {.stack = stack,
                                        .target = &target,
                                        .waits = waits,
-                                       .tid = has_ended ? STREAM_NOBODY : record->tid,
+                                       .tid = record->tid,
                                        .time = record->time};
     if (!stitching_add_sample(&u->stitching, thread->stitched, &sample, err))
         return false;

@@ -234,8 +234,8 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
     case RULE_AFTER_CLONE:
         if (!registers_has(registers, rule.cfa_register))
             return STEP_LOST;
-        return arrive(walk, step_offsets(target, target->arch->first_rule, &caller->registers), true,
-                      caller);
+        return arrive(walk, step_offsets(target, target->arch->first_rule, &caller->registers),
+                      true, caller);
     case RULE_SIGRETURN:
         return arrive(walk, step_sigreturn(target, &caller->registers), false, caller);
     case RULE_INFERRED:

@@ -293,6 +293,16 @@ TEST(a_cut_stack_waits_for_one_second)
     close_rig(rig);
 }
 
+TEST(a_cut_stack_does_not_wait_for_a_thread_that_has_ended)
+{
+    struct rig *rig = open_rig(true);
+    sample(rig, "abc", 1);
+    send(rig, task_record(STREAM_EXIT, 1, 1));
+    sample(rig, "abc", 1);
+    assert_string_equal(output(rig), "?bc(one) exit ?bc(one)");
+    close_rig(rig);
+}
+
 TEST(a_cut_stack_waits_only_while_the_backlog_is_small)
 {
     struct rig *rig = open_rig(true);
