@@ -229,8 +229,8 @@ TEST(deep_stacks_are_whole)
 {
     FOR_EACH_METHOD(flags)
     {
-        struct outcome run = record_traced(flags, "./traced deep_stacks");
-        CHECK_LACKS(run.err, "lost");
+        prepare_tracing();
+        CHECK_LACKS(sh("whet record -F 250 %s -- ./traced deep_stacks 2>&1", flags), "lost");
         char *stacks = sh(
             "whet convert --to folded | grep ';at_the_bottom' | sed -E 's/(descend;){128}/DEEP;/'");
         CHECK(samples_matching(stacks, "^_start;.*;deep_stacks;go_deep;DEEP;at_the_bottom") > 0);
