@@ -96,6 +96,8 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
         return arena_format(arena, err, "in parts of %.*s that no symbol covers",
                             BYTES(bytes_basename(path)));
     case PROFILE_KERNEL:
+        if (job->sites.count == 1 && job->sites.data[0].address == 0)
+            return "in the kernel as it ended threads, where ptrace finds no stack";
         return arena_format(arena, err, "in the kernel and have no names: %s",
                             cause ? cause
                                   : "no symbol covers their addresses, as in a seccomp filter");

@@ -42,7 +42,7 @@ bool written_file_take(void *context, struct stream_record *record, whet_error *
         totals->branches += record->sample.branch_count;
         totals->sampled += record->event == 0 ? record->sample.period : 0;
         totals->truncated += record->sample.is_truncated;
-        file->kernel_was_hit |= record->mode == STREAM_MODE_KERNEL;
+        file->kernel_was_hit |= record->mode == STREAM_MODE_KERNEL && record->sample.ip;
     }
     return throttling_note(&file->throttling, &file->events->header, record, err);
 }

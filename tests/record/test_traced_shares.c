@@ -55,6 +55,7 @@ TEST(short_threads_get_their_share)
 TEST(short_processes_get_their_share)
 {
     check_halves("", "short_processes 3000");
+    CHECK_LACKS(attempt("whet report").err, "build id");
 }
 
 TEST(the_file_has_the_cpu_time_that_the_program_counts)

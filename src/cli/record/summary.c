@@ -15,7 +15,9 @@ void record_warn_of_concerns(const struct record_job *job, const struct record_r
         warning(&console_warnings,
                 "no samples were taken: the %s ran too little; raise %s, or record for longer",
                 record_job_samples_command(job) ? "command" : "processes",
-                result->source.pauses_threads ? "--overhead" : "-F");
+                result->source.pauses_threads && (job->options.ptrace || job->options.branches)
+                    ? "--overhead"
+                    : "-F");
 }
 
 void record_summarize(const struct record_options *options, const struct record_result *result)
