@@ -5,8 +5,10 @@
 
 #include <errno.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "os/thread_status.h"
 
 enum {
@@ -83,13 +85,16 @@ static bool seize(const struct tracing *tracing, const struct tracee *t)
     return is_seized;
 }
 
+/* An exec by another thread, which takes over this one's id, also causes a refusal. */
 static void explain_refusal(const struct tracing *tracing, const struct tracee *t)
 {
     struct thread_status status = status_of(t->tid);
-    if (status.tracer)
+    AUTO_CLOSE int memory = status_open_file(t->tid, "mem");
+    bool is_forbidden = memory < 0 && errno == EACCES;
+    if (status.tracer && status.tracer != gettid())
         warning(&tracing->warnings, "samples of %s are missing, since another process traced it",
                 status.name);
-    else if (!status_has_ended(&status))
+    else if (is_forbidden && !status_has_ended(&status))
         warning(&tracing->warnings, "samples of %s are missing, since this user may not trace it",
                 status.name);
 }
