@@ -155,6 +155,11 @@ static void walk(struct user_stack *stack, const struct unwind_target *target)
         unwind_stack(target, &stack->outermost, stack->frames, MAX_USER_FRAMES, &stack->count);
 }
 
+static bool is_wanted(const struct unwinding *u, size_t depth)
+{
+    return !u->options.wants_sample || u->options.wants_sample(u->options.context, depth);
+}
+
 /* Fills in `out` with the frames that the sample itself shows. */
 static bool unwind_sample(struct unwinding *u, struct thread *thread,
                           const struct stream_record *record, struct unwound *out, whet_error *err)
@@ -172,8 +177,7 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
     size_t depth = stack->end == UNWIND_CUT
                        ? SIZE_MAX
                        : stack->outermost.value[REGISTER_SP] - target.stack_start;
-    out->is_dropped =
-        u->options.wants_sample && !u->options.wants_sample(u->options.context, depth);
+    out->is_dropped = !is_wanted(u, depth);
     if (out->is_dropped)
         return true;
 
@@ -268,7 +272,10 @@ static bool find_user_frames(struct unwinding *u, const struct stream_record *re
         thread->in_exec && record->mode == STREAM_MODE_KERNEL &&
         !stream_space_find(record->scene.process, u->stack.innermost.value[REGISTER_PC]);
     out->replaces_user_frames = out->is_whole = true;
-    return thread->in_exec || unwind_sample(u, thread, record, out, err);
+    if (!thread->in_exec)
+        return unwind_sample(u, thread, record, out, err);
+    out->is_dropped = !is_wanted(u, 0);
+    return true;
 }
 
 static bool take_sample(struct unwinding *u, struct stream_record *record, struct unwound *out,

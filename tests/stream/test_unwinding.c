@@ -34,6 +34,7 @@ struct rig {
     const char *lines;       /* A line for each. */
     VEC(const char *) texts; /* With `wants_texts`, the record_text() of each. */
     bool wants_texts;
+    bool wants_only_deep;
 };
 
 static const char *stack_text(const struct stream_sample *sample)
@@ -69,6 +70,11 @@ static bool take(void *context, struct stream_record *record, whet_error *err)
     }
     rig->lines = text("%s%s%s", rig->lines, *rig->lines ? " " : "", line);
     return !rig->wants_texts || vec_push(&rig->texts, err, record_text(record));
+}
+
+static bool wants_sample(void *context, size_t depth)
+{
+    return !((struct rig *)context)->wants_only_deep || depth > (size_t)3 * FRAME_WORDS * 8;
 }
 
 static void send(struct rig *rig, struct stream_record record)
@@ -113,7 +119,9 @@ static struct rig *open_rig(bool stitch)
                                               .tasks = &rig->tasks,
                                               .search = &rig->search,
                                               .stitch = stitch,
-                                              .sink = {.take = take, .context = rig}};
+                                              .sink = {.take = take, .context = rig},
+                                              .wants_sample = wants_sample,
+                                              .context = rig};
     CHECK_OK(rig->filter = unwinding_open(&options, &err));
     send(rig, name_record(1, 1, "one", true));
     send(rig, mapping_record(1, BASE, 0x2000, "program"));
@@ -363,6 +371,18 @@ TEST(during_an_exec_the_old_programs_registers_give_no_frames)
     send(rig, mapping_record(1, BASE, 0x2000, "program"));
     send(rig, in_kernel(sample_of(1, 1, "ab", WHOLE)));
     assert_string_equal(output(rig), "name KK(two unmapped) map RabKK(two)");
+    close_rig(rig);
+}
+
+TEST(a_sample_during_an_exec_is_offered_as_a_shallow_one)
+{
+    struct rig *rig = open_rig(true);
+    rig->wants_only_deep = true;
+    sample(rig, "ab", WHOLE);
+    sample(rig, "abcd", WHOLE);
+    send(rig, name_record(1, 1, "two", true));
+    send(rig, in_kernel(sample_of(1, 1, "abcd", WHOLE)));
+    assert_string_equal(output(rig), "Rabcd(one) name");
     close_rig(rig);
 }
 

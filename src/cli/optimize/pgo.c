@@ -259,7 +259,7 @@ static const struct flag how_flags[] = {
     {"bolt", 0, ARG_NONE, FIELD(options.bolt), .help = "Then lay the code out with BOLT"},
     {"count", 0, ARG_CHOICE, FIELD(options.counting), "lines|probes|contexts",
      .help = "What samples count (default: probes for clang, else lines)"},
-    {"ptrace", 0, ARG_NONE, FIELD(options.ptrace), .help = "Record where perf events are denied"},
+    {"ptrace", 0, ARG_NONE, FIELD(options.ptrace), .help = "Record without perf events"},
     {"train-seconds", 0, ARG_DECIMAL, FIELD(options.training_seconds), "N",
      "Repeat --run for at most this long (default: 60)", 0, 1000000},
     {"measure-seconds", 0, ARG_DECIMAL, FIELD(measure_seconds), "N",

@@ -155,7 +155,7 @@ static int run(const void *context, struct words operands)
 #define OPTION(name) FIELD(job.options.name)
 
 static const struct flag what_flags[] = {
-    {"pid", 'p', ARG_NUMBERS, FIELD(pids), "PID", "Running processes, and what they start", 1,
+    {"pid", 'p', ARG_NUMBERS, FIELD(pids), "PID", "Running processes, with their descendants", 1,
      INT32_MAX},
     {"all", 'a', ARG_NONE, FIELD(job.whole_system), .help = "Everything on the machine"},
     {"cgroup", 'G', ARG_TEXT, OPTION(cgroup), "NAME",
@@ -174,14 +174,14 @@ static const struct flag how_flags[] = {
     {"branches", 'b', ARG_OPTIONAL, FIELD(branches), "HOW",
      .help = "Record taken branches: by hardware, or else run-ahead"},
     {"ptrace", 0, ARG_NONE, OPTION(ptrace),
-     .help = "Sample on a timer, where perf events are denied"},
+     .help = "Sample through ptrace, as where perf events are denied"},
     {"overhead", 0, ARG_DECIMAL, OPTION(overhead), "PERCENT",
      "How long those two may pause threads (default: 2)", 0, 100},
     {"call-graph", 0, ARG_TEXT, FIELD(call_graph), "dwarf|fp|none",
      .help = "How to find callers (default: dwarf)"},
     {"", 'g', ARG_NONE, FIELD(ignored), .help = NULL}, /* A habit from perf. */
     {"stack-size", 0, ARG_NUMBER, FIELD(stack_size), "BYTES",
-     "Stack to copy for each sample (default: 65528)", 8, RECORD_MAX_COPY},
+     "Copy no more stack than this for a sample", 8, RECORD_MAX_COPY},
     {"no-stitch", 0, ARG_NONE, FIELD(no_stitch), .help = "Leave deeper stacks truncated"},
     {"ring-size", 0, ARG_NUMBER, FIELD(ring_kib), "KIB", "The kernel's buffer for each processor",
      4, 1 << 17},

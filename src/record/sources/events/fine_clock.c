@@ -41,9 +41,9 @@ static double choose_period(struct fine_clock *clock)
 {
     double coarse = (double)clock->coarse_nanoseconds;
     double for_an_exit = coarse * (double)clock->coarse_samples / (double)MAX(clock->exits, 1U);
-    uint64_t most_rate = record_safe_frequency((uint64_t)(1e9 / SHORTEST_MEAN_PERIOD));
-    double mean = fmax(fmin(for_an_exit / PERIODS_FOR_AN_EXIT, coarse / FEWEST_TICKS),
-                       1e9 / (double)most_rate);
+    uint64_t most_rate = record_safe_frequency(1000000000 / SHORTEST_MEAN_PERIOD);
+    double enough = fmin(for_an_exit / (double)PERIODS_FOR_AN_EXIT, coarse / (double)FEWEST_TICKS);
+    double mean = fmax(enough, 1e9 / (double)most_rate);
     /* Steps of the golden ratio cover the range evenly after only a few of them. */
     clock->variation = fmod(clock->variation + (sqrt(5) - 1) / 2, 1);
     return mean * (1 + SPREAD * (2 * clock->variation - 1));
