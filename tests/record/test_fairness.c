@@ -100,7 +100,8 @@ TEST(threads_and_processes_shorter_than_a_period_get_their_share)
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         record(ways[i][0], ways[i][1]);
         char *stacks = work();
-        CHECK_SHARE(stacks, ";for_second;", 38, 62);
+        /* The fixture has no frame pointers, and its stack is deeper than the copy of `fp`. */
+        CHECK_SHARE(stacks, strstr(ways[i][1], " fp ") ? ";second" : ";for_second;", 38, 62);
         check_time(stacks, "^", 600, 1400);
     }
 }

@@ -46,22 +46,36 @@ static void pass_exit_on(const struct tracing *tracing, pid_t tid)
         wait_for(tid, &ignored, 0);
 }
 
+static void let_exit(const struct tracing *tracing, pid_t tid)
+{
+    siginfo_t news;
+    if (!wait_for(tid, &news, WSTOPPED | WNOWAIT) || !news.si_pid)
+        return;
+    if (!is_stop(&news))
+        pass_exit_on(tracing, tid);
+    else if (news.si_status >> 8 == PTRACE_EVENT_EXIT)
+        request(PTRACE_DETACH, tid, 0);
+}
+
 /* Attaching waits for an exec to finish, and an exec waits for the process's other threads to end.
- * If one of those is held, the tracer must let it go from within the wait. */
+ * If one of those is held, the tracer must let it go from within the wait. A held thread that has
+ * made an exec since it was last answered has its process's id by now. */
+static void let_held_threads_exit(const struct tracing *tracing)
+{
+    const struct tracee *t;
+    TAILQ_FOREACH(t, &tracing->tracees->held, held_link)
+    {
+        let_exit(tracing, t->tid);
+        let_exit(tracing, t->process->space.pid);
+    }
+}
+
 void stops_on_child_signal(int number)
 {
     (void)number;
     int earlier_errno = errno;
-    siginfo_t news;
-    for (const struct tracee *t = seizing ? TAILQ_FIRST(&seizing->tracees->held) : NULL; t;
-         t = TAILQ_NEXT(t, held_link)) {
-        if (!wait_for(t->tid, &news, WSTOPPED | WNOWAIT) || !news.si_pid)
-            continue;
-        if (!is_stop(&news))
-            pass_exit_on(seizing, t->tid);
-        else if (news.si_status >> 8 == PTRACE_EVENT_EXIT)
-            request(PTRACE_DETACH, t->tid, 0);
-    }
+    if (seizing)
+        let_held_threads_exit(seizing);
     errno = earlier_errno;
 }
 
@@ -72,6 +86,7 @@ static bool seize(const struct tracing *tracing, const struct tracee *t)
     sigaddset(&child, SIGCHLD);
     bool may_deadlock = t->process->held_count > 0;
     if (may_deadlock) {
+        let_held_threads_exit(tracing); /* Their signal may have ended the sleep before this. */
         seizing = tracing;
         pthread_sigmask(SIG_UNBLOCK, &child, NULL);
     }
@@ -195,12 +210,15 @@ static void release(struct tracing *tracing, struct tracee *t)
     t->weight = 0;
 }
 
-/* A thread that calls exec takes over the id of the process's first thread. */
+/* A thread that calls exec takes over the id of the process's first thread. A request to stop that
+ * named its former id has then failed. */
 static void follow_exec(struct tracing *tracing, struct tracee *t)
 {
     struct tracee *first = tracing->tracees->threads[t->process->space.pid];
     siginfo_t news;
     if (first && first != t && wait_for(first->tid, &news, WSTOPPED | WNOWAIT)) {
+        if (!news.si_pid)
+            request(PTRACE_INTERRUPT, first->tid, 0);
         tracees_set_held(tracing->tracees, first, true);
         first->weight = MAX(first->weight, t->weight);
     }
