@@ -7,6 +7,7 @@
 
 #include "base/sort.h"
 #include "unwind/module.h"
+#include "unwind/step.h"
 
 enum {
     MOST_SEARCHED = 16 << 20,
@@ -110,10 +111,7 @@ static bool find_caller(const struct recovery *r, uint64_t fp, struct located_si
     const struct arch *arch = r->target.arch;
     uint64_t slot = fp + (uint64_t)arch->record_offset + arch->word_size, pc;
     struct unwind_code code;
-    uint64_t offset = slot - r->target.stack_start;
-    if (offset < r->target.stack.size && sizeof pc <= r->target.stack.size - offset)
-        memcpy(&pc, r->target.stack.data + offset, sizeof pc);
-    else if (!read_word(r, slot, &pc))
+    if (!stack_read(&r->target, slot, &pc) && !read_word(r, slot, &pc))
         return false;
     if (!r->target.find_code(r->target.context, pc, &code))
         return false;

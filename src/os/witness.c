@@ -91,6 +91,8 @@ struct witness witness_start(enum witness_place place)
 
 bool witness_next(struct witness *witness, struct sighting *out)
 {
+    if (witness->channel < 0)
+        return false;
     ssize_t size = recv(witness->channel, out, sizeof *out, MSG_DONTWAIT);
     if (size == 0 || (size < 0 && errno != EAGAIN))
         file_close(&witness->channel);

@@ -39,7 +39,7 @@ struct drainers {
 };
 
 /* Starts as many as the system allows, which may be none. */
-void drainers_start(struct drainers *drainers);
+void drainers_start(struct drainers *all);
 
 /* It may be called again. */
-void drainers_end(struct drainers *drainers);
+void drainers_end(struct drainers *all);

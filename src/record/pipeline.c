@@ -79,7 +79,7 @@ static bool pass_mapping_on(struct pipeline *p, struct stream_record *record, wh
     if (!map || !copy.mapping.executable || !held_files_note_use(map->binary))
         return true;
     int held = is_recognized ? record_binaries_identify(&p->binaries, &copy) : fd;
-    fd = -1;
+    fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): AUTO_CLOSE reads it. */
     return held < 0 || held_files_add(&p->held, map->binary, held, err);
 }
 

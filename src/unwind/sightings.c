@@ -271,12 +271,12 @@ static bool median_use(const struct sightings *s, uint64_t *median, whet_error *
 {
     const size_t stride = 16;
     AUTO_FREE VEC(uint64_t) times = {0};
-    if (!vec_reserve(&times, (s->places.count + s->calls.count) / stride + 2, err))
-        return false;
     for (size_t i = 0; i < s->places.count; i += stride)
-        times.data[times.count++] = s->places.data[i].used;
+        if (!vec_push(&times, err, s->places.data[i].used))
+            return false;
     for (size_t i = 0; i < s->calls.count; i += stride)
-        times.data[times.count++] = s->calls.data[i].used;
+        if (!vec_push(&times, err, s->calls.data[i].used))
+            return false;
     if (!sort_by_key(times.data, times.count, sizeof *times.data, err))
         return false;
     *median = times.count ? times.data[times.count / 2] : 0;

@@ -14,7 +14,8 @@
 static void prepare(void)
 {
     sh("rm -rf user; chmod 755 .; mkdir -m 777 user; cd user; cp \"$(command -v whet)\" .; "
-       "gcc -O2 -pthread \"$FIXTURES/plugin_host.c\" -o host -ldl; for name in idle busy last; do "
+       "gcc -O2 -D_GNU_SOURCE -pthread \"$FIXTURES/plugin_host.c\" -o host -ldl; "
+       "for name in idle busy last; do "
        "gcc -O2 -shared -fPIC -DWORK=${name}_work \"$FIXTURES/plugin.c\" -o $name.so; done");
 }
 

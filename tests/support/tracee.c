@@ -172,10 +172,11 @@ struct tracee_stack tracee_unwind(struct tracee *t)
         struct registers again = registers;
         stack.end = unwind_stack(&target, &registers, stack.frames + last, TRACEE_MAX_FRAMES - last,
                                  &count);
-        for (size_t i = 0, steps; t->check_marks && i < count; i++) {
+        for (size_t i = last, steps;
+             t->check_marks && i < MIN(last + count, (size_t)TRACEE_MAX_FRAMES); i++) {
             struct unwind_frame step[2];
-            unwind_stack(&target, &again, step, i ? 2 : 1, &steps);
-            stack.frames[last + i] = marked(stack.frames[last + i], &again);
+            unwind_stack(&target, &again, step, i > last ? 2 : 1, &steps);
+            stack.frames[i] = marked(stack.frames[i], &again);
         }
         stack.count = last + count;
         stalls = count > 1 ? 0 : stalls + 1;

@@ -54,9 +54,9 @@ static size_t choose_ring_size(const struct record_options *options, const struc
     size_t size = (size_t)getpagesize(), wanted = options->ring_size;
     size_t sample = options->stack_copy + SAMPLE_WITHOUT_STACK;
     if (wanted == 0) {
-        size_t largest = MIN((size_t)LARGEST_CHOSEN_RING, ALL_CHOSEN_RINGS / plan->cpus.count);
+        size_t share = ALL_CHOSEN_RINGS / MAX(plan->cpus.count, (size_t)1);
         wanted = sample * expected_rate(&plan->events) * CHOSEN_RING_MILLISECONDS / 1000;
-        wanted = MIN(wanted, largest);
+        wanted = MIN(wanted, MIN(share, (size_t)LARGEST_CHOSEN_RING));
         wanted = MAX(wanted, (size_t)SMALLEST_CHOSEN_RING);
     }
     while (size < wanted || size < sample)

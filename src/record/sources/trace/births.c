@@ -41,6 +41,7 @@ bool births_open(struct births *births, pid_t recorder, bool adopts_orphans, whe
 
 static void consider(const struct births *births, struct tracees *all, pid_t tid)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): read_latest_id() bounds the ids. */
     if (all->threads[tid] || sched_getscheduler(tid) < 0) /* The quickest test for a thread. */
         return;
     struct thread_status status = status_of(tid);
