@@ -349,9 +349,13 @@ bool cfi_header_find(const struct cfi_header *header, uint64_t address, uint64_t
 {
     if (header->count == 0 || table_field(header, 0) > address)
         return false;
-    size_t low = 0;
-    for (size_t count = header->count, half; (half = count / 2) > 0; count -= half)
+    size_t low = 0, entry_size = 2 * (size_t)header->field_size;
+    for (size_t count = header->count, half; (half = count / 2) > 0; count -= half) {
+        /* A large table is seldom in the cache, so the step after the next is fetched ahead. */
+        for (size_t eighth = 1; eighth < 8; eighth += 2)
+            __builtin_prefetch(header->table + (low + count * eighth / 8) * entry_size);
         low += table_field(header, 2 * (low + half)) <= address ? half : 0;
+    }
     *offset = table_field(header, 2 * low + 1) - header->eh_frame_address;
     return true;
 }
