@@ -51,12 +51,16 @@ static _Noreturn void serve(void)
     _exit(EXIT_SUCCESS);
 }
 
-/* A constructor, so that any program that links the library can serve as its own witness. */
-__attribute__((constructor)) static void become_witness(int argc, char **argv)
+static void become_witness(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[0], PROGRAM_PATH) == 0 && strcmp(argv[1], WITNESS_NAME) == 0)
         serve();
 }
+
+/* It runs before main(), so that any program that links the library can serve as its own witness.
+ * gcc's link-time optimizer would call a `constructor` without its arguments. */
+__attribute__((section(".init_array"), used)) static __typeof__(become_witness) *const at_start =
+    become_witness;
 
 /* Runs this program again through the dynamic loader, which /proc/PID/exe then names. */
 static _Noreturn void run_child(int channel, enum witness_place place)
