@@ -44,6 +44,7 @@ enum rule_kind {
     RULE_INFERRED,      /* As RULE_OFFSETS in any word size, but guessed from the code. */
     RULE_GENERAL,       /* Any other row of CFI. */
     RULE_FRAME_POINTER, /* Nothing better is known, and the code may keep a frame pointer. */
+    RULE_UNREAD,        /* Generated code that could not be read, which may be in a prologue. */
     RULE_SIGRETURN,     /* The stack pointer is at a signal frame. */
     /* A system call that starts a thread has just returned. The frame is outermost if
      * `cfa_register` is 0, and is otherwise as at a function's first instruction. */

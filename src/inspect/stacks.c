@@ -39,6 +39,7 @@ struct walker {
     /* The current mapping's path, then that in the process's root, in map_files, and as exe. */
     const char *paths[4];
     byte_buffer window;
+    struct generated_code generated;
     whet_error failure; /* Of find_code(), which cannot return one. */
 };
 
@@ -207,6 +208,11 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
     return map != NULL;
 }
 
+static size_t read_code(void *process, uint64_t address, void *out, size_t size)
+{
+    return ((const struct process *)process)->read(process, address, out, size);
+}
+
 static bool add_frame(struct walker *w, struct thread_stack *stack, struct unwind_frame frame,
                       whet_error *err)
 {
@@ -239,8 +245,13 @@ static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
     const struct process_thread *thread = stack->thread;
     struct registers registers = thread->registers;
     bool has_recovered = false;
-    struct unwind_target target = {
-        .find_code = find_code, .context = w, .arch = w->process->arch, .knows_all_code = true};
+    w->generated.read = read_code;
+    w->generated.context = w->process;
+    struct unwind_target target = {.find_code = find_code,
+                                   .context = w,
+                                   .arch = w->process->arch,
+                                   .generated = &w->generated,
+                                   .knows_all_code = true};
     struct unwind_frame frames[FRAMES_AT_ONCE];
     /* After a window that gives no caller, try one at the frame pointer, and then larger ones. */
     for (size_t stalls = 0, skipped = 0, count; stack->count < STACKS_MAX_FRAMES; skipped = 1) {

@@ -33,6 +33,7 @@ struct pipeline {
     struct held_files held;
     struct last_exits exits;
     struct unwinding *unwinding;
+    struct code_file code;
     struct written_file file;
     struct kernel_watch kernel;
     bool samples_kernel;
@@ -49,6 +50,11 @@ struct pipeline {
 static struct elf *open_binary(void *context, uint32_t pid, const struct stream_map *map)
 {
     return held_files_open(&((struct pipeline *)context)->held, pid, map);
+}
+
+static size_t read_code(void *context, uint32_t pid, uint64_t address, void *out, size_t size)
+{
+    return read_running_code(&((struct pipeline *)context)->code, pid, address, out, size);
 }
 
 static bool wants_sample(void *context, size_t depth)
@@ -234,6 +240,7 @@ struct pipeline *pipeline_open(const struct record_options *options,
         return NULL;
     p->options = options;
     p->events = events;
+    p->code = CODE_FILE_CLOSED;
     p->header = (struct stream_header){.events = events->header.events, .arch = arch_of_host()};
     p->file = (struct written_file){.options = options, .events = events};
     p->tasks.memory = STREAM_FORGETS_TASKS_AND_BINARIES;
@@ -253,6 +260,7 @@ struct pipeline *pipeline_open(const struct record_options *options,
                                           .sink = {.take = written_file_take, .context = &p->file},
                                           .open_binary = open_binary,
                                           .read_stack = read_resident_stack,
+                                          .read_code = options->stitch ? read_code : NULL,
                                           .wants_sample = wants_sample,
                                           .context = p};
     if ((p->unwinding = unwinding_open(&unwinding, err)) &&
@@ -295,6 +303,7 @@ void pipeline_close(struct pipeline *p)
     if (!p)
         return;
     unwinding_close(p->unwinding);
+    file_close(&p->code.fd);
     stream_tasks_free(&p->tasks);
     written_file_close(&p->file);
     record_binaries_free(&p->binaries);

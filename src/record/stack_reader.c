@@ -54,3 +54,15 @@ void read_resident_stack(void *context, uint32_t tid, uint64_t start, uint64_t e
         run = i + 1;
     }
 }
+
+size_t read_running_code(struct code_file *file, uint32_t pid, uint64_t address, void *out,
+                         size_t size)
+{
+    ssize_t got = file->pid == pid ? pread(file->fd, out, size, (off_t)address) : 0;
+    if (got <= 0) { /* After an exec, the file is empty. */
+        file_close(&file->fd);
+        *file = (struct code_file){.pid = pid, .fd = status_open_file((pid_t)pid, "mem")};
+        got = pread(file->fd, out, size, (off_t)address);
+    }
+    return (size_t)MAX(got, 0);
+}

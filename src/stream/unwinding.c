@@ -30,6 +30,7 @@ struct unwinding {
     const struct stream_record *sample; /* The one whose code find_code() looks up. */
     VEC(struct stream_frame) frames;    /* Of the sample that is being passed on. */
     struct user_stack stack;
+    struct generated_code generated;
 };
 
 /* A stack that needs a missing binary is left truncated, and symbolizing it later tells why. */
@@ -68,12 +69,22 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
     return true;
 }
 
+static size_t read_code(void *context, uint64_t address, void *out, size_t size)
+{
+    const struct unwinding *u = context;
+    return u->options.read_code(u->options.context, u->sample->pid, address, out, size);
+}
+
 /* A target without memory. It lasts until the next one is made. */
 static struct unwind_target target_of(struct unwinding *u, const struct stream_record *sample)
 {
     u->sample = sample;
-    return (struct unwind_target){
-        .find_code = find_code, .context = u, .arch = u->options.header->arch};
+    u->generated.pid = sample->pid;
+    u->generated.time = sample->time;
+    return (struct unwind_target){.find_code = find_code,
+                                  .context = u,
+                                  .arch = u->options.header->arch,
+                                  .generated = u->options.read_code ? &u->generated : NULL};
 }
 
 /* Puts the unwound frames after the sample's kernel frames, which are all that it still has. */
@@ -335,6 +346,8 @@ struct unwinding *unwinding_open(const struct unwinding_options *options, whet_e
     if (!u)
         return NULL;
     u->options = *options;
+    u->generated.read = read_code;
+    u->generated.context = u;
     u->stitching.learns_always = options->stitch && !options->read_stack;
     u->stitching.reader.read = options->read_stack;
     u->stitching.reader.context = options->context;

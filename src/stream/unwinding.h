@@ -18,11 +18,13 @@ struct unwinding_options {
     struct elf *(*open_binary)(void *context, uint32_t pid, const struct stream_map *map);
     /* Only for processes that may still run. The stream's times must be on CLOCK_MONOTONIC. */
     stack_reader *read_stack;
+    /* Optional, likewise. Reads the code of a process, and returns how much it could. */
+    size_t (*read_code)(void *context, uint32_t pid, uint64_t address, void *out, size_t size);
     /* Optional. Called once a sample's own memory has been walked, before any stitching. `depth` is
      * how many bytes of stack the walk needed, or SIZE_MAX if it was cut. False drops the sample.
      */
     bool (*wants_sample)(void *context, size_t depth);
-    void *context; /* For these three functions. */
+    void *context; /* For these four functions. */
 };
 
 /* What the options point to must outlive the filter. */

@@ -43,17 +43,25 @@ static bool change_mapping(struct walk *walk, uint64_t address)
     return true;
 }
 
+static const struct rule *find_generated_rule(const struct walk *walk, uint64_t pc, bool exact)
+{
+    static const struct rule framed = {.kind = RULE_FRAME_POINTER, .returnable = true};
+    const struct unwind_target *target = walk->target;
+    if (!exact || !target->arch->infer_generated_rule)
+        return &framed;
+    return generated_rule(target->generated, target->arch, pc, walk->code.start, walk->code.end);
+}
+
 /* NULL if `pc` is not in code. The rule is valid until the next call. */
 static ALWAYS_INLINE const struct rule *find_rule(struct walk *walk, uint64_t pc, bool exact)
 {
-    static const struct rule generated = {.kind = RULE_FRAME_POINTER, .returnable = true};
     /* A missing binary may keep no frame pointer, and following one would drop callers. */
     static const struct rule lacking = {.kind = RULE_NONE, .returnable = true};
     const struct unwind_code *code = &walk->code;
     if (unlikely(!holds(code, pc - !exact)) && !change_mapping(walk, pc - !exact))
         return exact && walk->target->knows_all_code ? walk->target->arch->first_rule : NULL;
     if (unlikely(!code->module))
-        return code->generated ? &generated : &lacking;
+        return code->generated ? find_generated_rule(walk, pc, exact) : &lacking;
     return module_rule(code->module, pc - code->start + code->offset, exact);
 }
 
@@ -199,6 +207,18 @@ static enum step check_call(struct walk *walk, enum step step, const struct regi
     return calls_count_connected(walk->target, frames, 2) == 2 ? STEP_TAKEN : STEP_LOST;
 }
 
+/* Without its frame record, a function has its return address on top of the stack, or just above
+ * the frame pointer that it has pushed. An earlier call may have left the same there. */
+static bool may_lack_record(struct walk *walk, const struct registers *registers)
+{
+    uint64_t sp = registers->value[REGISTER_SP], fp = registers->value[REGISTER_FP], top;
+    if (!stack_read(walk->target, sp, &top) ||
+        (top == fp && !stack_read(walk->target, sp + walk->target->arch->word_size, &top)))
+        return false;
+    const struct rule *caller = find_rule(walk, top, false);
+    return caller && caller->returnable;
+}
+
 static enum step guess(struct walk *walk, const struct rule *rule,
                        const struct registers *registers, struct caller *caller)
 {
@@ -238,6 +258,8 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
                       true, caller);
     case RULE_SIGRETURN:
         return arrive(walk, step_sigreturn(target, &caller->registers), false, caller);
+    case RULE_UNREAD:
+        return may_lack_record(walk, registers) ? STEP_LOST : guess(walk, &rule, registers, caller);
     case RULE_INFERRED:
     case RULE_FRAME_POINTER:
         return guess(walk, &rule, registers, caller);
@@ -335,7 +357,8 @@ static bool keeps_record(const struct arch *arch, const struct rule *rule)
     case RULE_GENERAL:
         return general_keeps_record(arch, rule->general);
     default:
-        return rule->kind != RULE_SIGRETURN && rule->kind != RULE_AFTER_CLONE;
+        return rule->kind != RULE_UNREAD && rule->kind != RULE_SIGRETURN &&
+               rule->kind != RULE_AFTER_CLONE;
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "elf/search/locate.h"
+#include "unwind/generated.h"
 #include "unwind/piece.h"
 
 /* The CFI of one binary, and the rules compiled from it so far. It belongs to one thread. */
@@ -35,7 +36,8 @@ struct unwind_target {
     whet_bytes stack;
     const struct stack_piece *more; /* Further memory, in any order. All else is unknown. */
     size_t more_count;
-    const struct arch *arch; /* One that arch_can_unwind() accepts. */
+    const struct arch *arch;          /* One that arch_can_unwind() accepts. */
+    struct generated_code *generated; /* Optional: reads the process's generated code. */
     bool knows_all_code; /* If so, a pc outside known code means a call through a bad pointer. */
     bool marks_frames;   /* Give each caller its mark, which only stitching needs. */
 };

@@ -50,6 +50,7 @@ const struct arch arch_x86_64 = {
     .first_rule = &first_rule,
     .landmark = x86_landmark,
     .infer_rule = x86_infer_rule,
+    .infer_generated_rule = x86_infer_generated_rule,
     .call_before = x86_call_before,
     .entry_size = x86_entry_size,
     .find_main = x86_find_main,

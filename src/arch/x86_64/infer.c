@@ -5,11 +5,13 @@
  * their starting values. Whatever a path pops without having pushed it was on the stack already.
  *
  * A call may never return, and the code after it is then another function. C keeps the stack
- * aligned at calls, which exposes that mistake; Go does not, so paths in Go code end at a call. */
+ * aligned at calls, which exposes that mistake. Go and generated code need not, so their paths end
+ * at a call. */
 #include "arch/x86_64/x86.h"
 
 enum {
     MAX_INSTRUCTIONS = 4096,
+    MAX_GENERATED_INSTRUCTIONS = 128, /* Only a prologue, an epilogue or a stub needs a rule. */
     MAX_TARGETS = 256,
     MAX_PENDING = 32,
     NO_BASE = REGISTER_COUNT,
@@ -33,12 +35,22 @@ struct path {
 };
 
 struct search {
-    const struct elf *binary;
+    const struct elf *binary; /* NULL for generated code, of which `code` is at `start`. */
+    whet_bytes code;
+    uint64_t start;
     struct rule *rule;
     unsigned budget, target_count, pending_count;
     uint64_t targets[MAX_TARGETS];
     struct path pending[MAX_PENDING];
 };
+
+static whet_bytes code_at(const struct search *search, uint64_t address)
+{
+    if (search->binary)
+        return elf_bytes_at(search->binary, address);
+    uint64_t offset = address - search->start;
+    return offset < search->code.size ? bytes_from(search->code, offset) : (whet_bytes){0};
+}
 
 static struct place moved(struct place place, int64_t distance)
 {
@@ -224,9 +236,9 @@ static void suggest(struct search *search, const struct path *path, struct place
 }
 
 /* The jump that ends a PLT's first entry follows `push GOT+8(%rip)`. */
-static bool enters_resolver(const struct elf *binary, uint64_t jump_address)
+static bool enters_resolver(const struct search *search, uint64_t jump_address)
 {
-    return bytes_starts_with(elf_bytes_at(binary, jump_address - 6), "\xff\x35");
+    return bytes_starts_with(code_at(search, jump_address - 6), "\xff\x35");
 }
 
 static bool jump_indirectly(struct search *search, const struct path *path,
@@ -234,7 +246,7 @@ static bool jump_indirectly(struct search *search, const struct path *path,
 {
     /* A jump through the GOT is a tail call. A lazy PLT has pushed two words for the resolver. */
     if (in->base == X86_RIP) {
-        bool lazy = enters_resolver(search->binary, path->pc - in->size);
+        bool lazy = enters_resolver(search, path->pc - in->size);
         return conclude(search, path, moved(path->sp, lazy ? 16 : 0));
     }
     /* A switch indexes a table, or adds the table's address to an entry. */
@@ -248,7 +260,7 @@ static bool jump_indirectly(struct search *search, const struct path *path,
 static bool follow(struct search *search, struct path *path)
 {
     struct x86_instruction in;
-    while (search->budget && x86_decode(elf_bytes_at(search->binary, path->pc), &in)) {
+    while (search->budget && x86_decode(code_at(search, path->pc), &in)) {
         search->budget--;
         path->pc += in.size;
         uint64_t target = path->pc + (uint64_t)in.immediate;
@@ -262,7 +274,7 @@ static bool follow(struct search *search, struct path *path)
             break;
         case BRANCH_CALL:
         case BRANCH_INDIRECT_CALL:
-            if (search->rule->go)
+            if (search->rule->go || !search->binary)
                 return false;
             if (!path->called)
                 path->sp_at_call = path->sp;
@@ -290,14 +302,25 @@ static bool follow(struct search *search, struct path *path)
     return false;
 }
 
-void x86_infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule)
+static void infer(struct search *search, uint64_t pc)
 {
-    struct search search = {.binary = binary, .rule = rule, .budget = MAX_INSTRUCTIONS};
     struct path path = {.pc = pc, .sp.base = REGISTER_SP, .bp.base = REGISTER_FP};
-    path.called = !rule->exact;
+    path.called = !search->rule->exact;
     path.sp_at_call = path.called ? path.sp : nowhere;
     for (unsigned i = 0; i < SAVED_COUNT; i++)
         path.pushed[i] = path.popped[i] = nowhere;
-    while (!follow(&search, &path) && search.pending_count)
-        path = search.pending[--search.pending_count];
+    while (!follow(search, &path) && search->pending_count)
+        path = search->pending[--search->pending_count];
+}
+
+void x86_infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule)
+{
+    infer(&(struct search){.binary = binary, .rule = rule, .budget = MAX_INSTRUCTIONS}, pc);
+}
+
+void x86_infer_generated_rule(whet_bytes code, uint64_t start, uint64_t pc, struct rule *rule)
+{
+    struct search search = {
+        .code = code, .start = start, .rule = rule, .budget = MAX_GENERATED_INSTRUCTIONS};
+    infer(&search, pc);
 }

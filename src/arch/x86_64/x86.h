@@ -42,6 +42,7 @@ enum branch_kind x86_branch_kind(const struct x86_instruction *in);
 /* The functions of the descriptors. `struct arch` says what each does. */
 bool x86_landmark(const struct elf *binary, uint64_t pc, struct rule *rule);
 void x86_infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule);
+void x86_infer_generated_rule(whet_bytes code, uint64_t start, uint64_t pc, struct rule *rule);
 struct classified x86_call_before(const struct elf *binary, uint64_t pc);
 uint64_t x86_entry_size(const struct elf *binary);
 uint64_t x86_find_main(const struct elf *binary);
