@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,9 +18,11 @@
 #include "os/launch.h"
 #include "os/thread_status.h"
 #include "record/sources/trace/calls.h"
+#include "record/sources/trace/children.h"
 #include "record/sources/trace/program.h"
 
 #define PATIENCE_NANOSECONDS UINT64_C(2000000000)
+#define PATIENCE_WITH_CHILDREN UINT64_C(200000000)
 
 enum {
     CHANNEL = STDIN_FILENO,
@@ -80,11 +83,27 @@ static enum hold_outcome read_registers(struct held_thread *thread)
                                                                        : HOLD_FOREIGN;
 }
 
+/* A stop that meets a fork takes effect when the child exists, and that may soon end. */
+static bool has_just_forked(pid_t pid, pid_t tid)
+{
+    cpu_registers registers;
+    if (!cpu_is_supported() || !cpu_read(tid, &registers))
+        return false;
+    struct cpu_call call = cpu_get_call(&registers);
+    return (call.number == SYS_clone || call.number == SYS_clone3) && call.result > 0 &&
+           status_of(tid).threads > 1 && status_of((pid_t)call.result).pid != pid;
+}
+
 static void stop_all(struct holding *h, bool stops_any)
 {
     size_t awaited = 0, index;
-    for (size_t i = 0; i < h->count; i++)
+    uint64_t start = clock_now();
+    for (size_t i = 0; i < h->count; i++) {
+        while (children_forbid_stop(h->pid, h->threads[i].tid) &&
+               clock_now() - start < PATIENCE_WITH_CHILDREN)
+            usleep(50);
         awaited += (h->threads[i].outcome = interrupt(h->threads[i].tid, stops_any)) == HOLD_LATE;
+    }
     for (uint64_t deadline = clock_now() + PATIENCE_NANOSECONDS; awaited;) {
         int status;
         pid_t tid = next_event(h, WNOHANG, &index, &status);
@@ -96,6 +115,12 @@ static void stop_all(struct holding *h, bool stops_any)
         }
         struct held_thread *thread = &h->threads[index];
         awaited -= thread->outcome == HOLD_LATE;
+        if (!stops_any && status >> 8 == (PTRACE_EVENT_STOP << 8 | SIGTRAP) &&
+            has_just_forked(h->pid, tid)) {
+            ptrace(PTRACE_DETACH, tid, NULL, NULL);
+            thread->outcome = HOLD_BLOCKED;
+            continue;
+        }
         h->holds[index].stop = WIFSTOPPED(status) ? status : 0;
         thread->outcome = WIFSTOPPED(status) ? read_registers(thread) : HOLD_ENDED;
     }

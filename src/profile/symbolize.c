@@ -97,7 +97,8 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
                             BYTES(bytes_basename(path)));
     case PROFILE_KERNEL:
         if (job->sites.count == 1 && job->sites.data[0].address == 0)
-            return "in the kernel as it ended threads, where ptrace finds no stack";
+            return "in the kernel as it started programs or ended threads, where ptrace finds no "
+                   "stack";
         return arena_format(arena, err, "in the kernel and have no names: %s",
                             cause ? cause
                                   : "no symbol covers their addresses, as in a seccomp filter");
@@ -108,6 +109,8 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
             "(java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, node --perf-basic-prof)",
             job->mapping->pid, cause ? cause : "its map does not list them");
     default:
+        if (job->sites.count == 1 && job->sites.data[0].address == 0)
+            return "without a stack, since ptrace does not stop a thread whose child is ending";
         return "at addresses where the recording shows no mapping";
     }
 }

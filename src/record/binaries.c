@@ -147,19 +147,34 @@ static int open_by_path(struct record_binaries *binaries, uint32_t pid, struct s
 
 /* `time` is on CLOCK_MONOTONIC. A change in the future is by another machine's clock, and
  * does not count. */
-static bool has_changed_since(const struct record_binaries *binaries, struct stat status,
-                              uint64_t time)
+static bool is_later(struct timespec change, uint64_t time)
 {
     struct timespec now;
     if (time == 0 || clock_gettime(CLOCK_REALTIME, &now) != 0)
         return false;
+    double age = 1e9 * difftime(now.tv_sec, change.tv_sec) + (double)(now.tv_nsec - change.tv_nsec);
+    return age >= 0 && age < (double)clock_now() - (double)time;
+}
+
+static bool has_changed_since(const struct record_binaries *binaries, struct stat status,
+                              uint64_t time)
+{
     uint64_t stamp = elf_file_stamp(&status);
     for (size_t i = 0; i < binaries->own_changes.count; i++)
         if (binaries->own_changes.data[i].stamp == stamp)
             status.st_ctim = binaries->own_changes.data[i].before;
-    double age = 1e9 * difftime(now.tv_sec, status.st_ctim.tv_sec) +
-                 (double)(now.tv_nsec - status.st_ctim.tv_nsec);
-    return age >= 0 && age < (double)clock_now() - (double)time;
+    return is_later(status.st_ctim, time);
+}
+
+/* The process may since have loaded another file of that path at the same addresses. The file that
+ * it had may have been deleted or linked meanwhile, which moves only its change time. */
+static bool is_successor(const struct record_binaries *binaries, int fd, bool had_build_id,
+                         uint64_t time)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 &&
+           (is_later(status.st_mtim, time) ||
+            (!had_build_id && status.st_nlink && has_changed_since(binaries, status, time)));
 }
 
 /* Without any id, readers would trust whatever is at the path. */
@@ -168,14 +183,26 @@ static struct build_id id_of_no_file(void)
     return build_id_of_contents((whet_bytes){0});
 }
 
+/* Undoes try_path() for a file that may not be the one that ran. Returns -1. */
+static int disown(struct stream_mapping *map, int fd)
+{
+    if (map->fingerprint.layout)
+        map->fingerprint = ELF_FINGERPRINT_LOST;
+    else
+        map->build_id = id_of_no_file();
+    close(fd);
+    return -1;
+}
+
 /* A file that has come to the path since the mapping was made may be a twin of the one that ran. */
 static int open_mapped_file(struct record_binaries *binaries, struct stream_record *record)
 {
     struct stream_mapping *map = &record->mapping;
     bool deleted = text_cut_suffix(&map->path, MAPS_DELETED);
+    bool had_build_id = map->build_id.size != 0;
     int fd = open_through_process(binaries, record->pid, map);
     if (fd >= 0)
-        return fd;
+        return is_successor(binaries, fd, had_build_id, record->time) ? disown(map, fd) : fd;
     if (deleted && map->build_id.size == 0) {
         /* A memfd without an id holds generated code. */
         if (!bytes_starts_with(map->path, "/memfd:"))
@@ -187,12 +214,7 @@ static int open_mapped_file(struct record_binaries *binaries, struct stream_reco
     if (fd < 0 || !(deleted ||
                     (fstat(fd, &status) == 0 && has_changed_since(binaries, status, record->time))))
         return fd;
-    if (map->fingerprint.layout)
-        map->fingerprint = ELF_FINGERPRINT_LOST;
-    else
-        map->build_id = id_of_no_file();
-    close(fd);
-    return -1;
+    return disown(map, fd);
 }
 
 static void identify_vdso(struct record_binaries *binaries, struct stream_mapping *map)

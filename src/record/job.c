@@ -28,7 +28,8 @@ static void complete_options(struct session *s)
         options->command_line = no_words;
     if (options->overhead <= 0)
         options->overhead = RECORD_DEFAULT_OVERHEAD;
-    if (!options->stack_copy)
+    options->is_copy_default = !options->stack_copy;
+    if (options->is_copy_default)
         options->stack_copy =
             options->call_graph == RECORD_CALL_GRAPH_DWARF ? RECORD_MAX_COPY : RECORD_FP_COPY;
     if (record_job_samples_command(s->job)) {

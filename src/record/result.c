@@ -72,8 +72,9 @@ static void warn_of_loss(const struct record_totals *totals, const struct source
                          const struct record_options *options, const whet_warnings *warnings)
 {
     char slower[64], advice[256];
-    snprintf(slower, sizeof slower, "%s %s", options->period ? "raise" : "lower",
-             options->period ? setting("period") : setting("frequency"));
+    bool has_period = options->period || (source && source->has_period);
+    snprintf(slower, sizeof slower, "%s %s", has_period ? "raise" : "lower",
+             has_period ? setting("period") : setting("frequency"));
     if (!source)
         snprintf(advice, sizeof advice, "%s", slower);
     else if (source->was_ring_full)

@@ -140,19 +140,24 @@ TEST(a_crowd_of_busy_threads_costs_no_samples)
     check_time(work(), "^", 1600, 2400);
 }
 
+/* The recorder is stopped during the last cluster, as if it had not been woken in time. */
 TEST(a_tracepoint_counts_every_hit)
 {
-    write_file("calls.c", bytes_of("#include <unistd.h>\n"
+    write_file("calls.c", bytes_of("#include <signal.h>\n#include <unistd.h>\n"
                                    "int main(void) {\n"
-                                   "    for (int i = 1; i <= 600; i++) {\n"
+                                   "    int recorder = getppid();\n"
+                                   "    for (int i = 1; i < 600; i++) {\n"
                                    "        getppid();\n"
                                    "        if (i % 10 == 0) usleep(5000);\n"
                                    "    }\n"
+                                   "    kill(recorder, SIGSTOP);\n"
+                                   "    for (int i = 0; i < 1400; i++) getppid();\n"
+                                   "    kill(recorder, SIGCONT);\n"
                                    "}\n"));
     sh("gcc calls.c -o calls; unshare -m sh -c 'mountpoint -q /sys/kernel/tracing || "
        "mount -t tracefs none /sys/kernel/tracing; "
-       "whet record -q --stack-size 4096 -e syscalls:sys_enter_getppid ./calls'");
-    assert_string_equal(sh("whet report --json | jq -c '[.samples, .total]'"), "[600,600]\n");
+       "whet record -q -e syscalls:sys_enter_getppid ./calls'");
+    assert_string_equal(sh("whet report --json | jq -c '[.samples, .total]'"), "[2000,2000]\n");
 }
 
 /* A stopped recorder stands for one that gets no processor. Its ring holds about 60 samples. */

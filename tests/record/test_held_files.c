@@ -94,3 +94,55 @@ TEST(a_library_that_is_loaded_while_the_ring_is_full_has_no_other_ones_name)
     CHECK_CONTAINS(stacks.out, "call_plugin;busy_work");
     CHECK_LACKS(stacks.out, "idle_work");
 }
+
+/* The second library gets the path, the inode and the addresses of the first. */
+static char *record_replacement(const char *link_flags, const char *mode, const char *first_step,
+                                const char *step_between)
+{
+    prepare();
+    sh("cd user; for name in busy last; do gcc -O2 -shared -fPIC %s -DWORK=${name}_work "
+       "\"$FIXTURES/plugin.c\" -o $name.so; done; cp busy.so lib.so; "
+       "./whet record -q %s -- ./host '!%s' +./lib.so =busy_work - '!cp last.so lib.so' +./lib.so "
+       "'!%s' =last_work",
+       link_flags, mode, first_step, step_between);
+    return sh("whet convert --to folded user/perf.data");
+}
+
+static void check_milliseconds(const char *stacks, const char *pattern, uint64_t least)
+{
+    uint64_t time = samples_matching(stacks, pattern) / 1000000;
+    if (time < least || time > 320)
+        FAIL_SHARE("%s has %" PRIu64 " ms, not 200", pattern, time);
+}
+
+TEST(ptrace_notices_a_library_that_is_replaced_in_place)
+{
+    const char *const link_flags[] = {"", "-Wl,--build-id=none"};
+    for (size_t i = 0; i < COUNT_OF(link_flags); i++) {
+        char *stacks = record_replacement(link_flags[i], "--ptrace -F 1000", "true", "true");
+        check_milliseconds(stacks, "busy_work", 0);
+        check_milliseconds(stacks, "last_work", 100);
+    }
+}
+
+TEST(a_late_recorder_does_not_take_a_library_s_successor_for_it)
+{
+    const char *recorder = "$(cut -d\" \" -f4 /proc/$PPID/stat)";
+    const char *const link_flags[] = {"-Wl,--build-id=0x0123456789abcdef", "-Wl,--build-id=none"};
+    for (size_t i = 0; i < COUNT_OF(link_flags); i++)
+        check_milliseconds(record_replacement(link_flags[i], "-e cpu-clock -F 499",
+                                              text("kill -STOP %s", recorder),
+                                              text("kill -CONT %s", recorder)),
+                           "last_work", 100);
+}
+
+TEST(a_library_in_a_memfd_is_not_taken_for_generated_code)
+{
+    prepare();
+    record("", "--ptrace -- python3 -c 'import os; fd = os.memfd_create(\"busy\", 0); "
+               "os.write(fd, open(\"busy.so\", \"rb\").read()); "
+               "os.execv(\"host\", [\"host\", f\"+/proc/self/fd/{fd}\", \"=busy_work\"])'");
+    char *stacks = sh("whet convert --to folded user/perf.data");
+    CHECK_LACKS(stacks, "[jit]");
+    CHECK(samples_matching(stacks, "memfd:busy|busy_work") > 0);
+}

@@ -100,6 +100,17 @@ TEST(a_handled_signal_still_interrupts_a_wait)
     check_scenario("interruptions");
 }
 
+/* A few can get through, if a stop meets the fork of a child that ends at once. */
+TEST(a_child_s_end_does_not_wake_another_thread)
+{
+    prepare_tracing();
+    assert_string_equal(sh("./traced forks_beside_a_wait"), "0");
+    long wakings =
+        strtol(sh("whet record -q --ptrace -F 2000 ./traced forks_beside_a_wait"), NULL, 10);
+    if (wakings > 15)
+        FAIL_SHARE("%ld of 1500 children woke a thread", wakings);
+}
+
 TEST(large_writes_to_a_pipe_are_whole)
 {
     check_scenario("large_write");

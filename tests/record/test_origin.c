@@ -36,6 +36,12 @@ static void check_sample_times(const char *path)
     CHECK_CONTAINS(sh("perf report -i %s --stdio --time 10%%/1", path), "time slices: 10%/1");
 }
 
+/* In seconds, from the output of bash's `times`. */
+static double time_by_shell(void)
+{
+    return strtod(sh("tr -c '0-9.\\n' ' ' <times | awk '{ s += $2 + $4 } END { print s }'"), NULL);
+}
+
 TEST(a_report_opens_with_what_was_recorded)
 {
     need_workload();
@@ -48,13 +54,21 @@ TEST(a_report_opens_with_what_was_recorded)
     CHECK_CONTAINS(sh("whet report"), text("; times >times\nHost       %s\n", system.nodename));
     assert_string_equal(member("", ".host"), system.nodename);
     CHECK_CONTAINS(member("", ".command"), "whet record -e cpu-clock -- bash -c sleep 0.5;");
-    double by_shell =
-        strtod(sh("tr -c '0-9.\\n' ' ' <times | awk '{ s += $2 + $4 } END { print s }'"), NULL);
+    double by_shell = time_by_shell();
     double counted = strtod(member("", ".cpu_time / 1e9"), NULL);
     if (counted < by_shell / 2 || counted > by_shell * 2)
         FAIL_SHARE("%f s of CPU time, but the shell says %f s", counted, by_shell);
     CHECK(strtod(member("", ".duration / 1e9"), NULL) > 0.4 + by_shell / 2);
     assert_string_equal(member("", ".unfinished"), "false");
+}
+
+/* An event stops counting before the kernel frees a process's memory. */
+TEST(the_cpu_time_includes_the_exits_of_processes)
+{
+    sh("whet record -q -e cpu-clock -- bash -c 'for i in {1..1500}; do (:); done; times >times'");
+    double by_shell = time_by_shell(), counted = strtod(member("", ".cpu_time / 1e9"), NULL);
+    if (counted < by_shell * 0.98 || counted > by_shell * 2)
+        FAIL_SHARE("%f s of CPU time, but the shell says %f s", counted, by_shell);
 }
 
 TEST(a_killed_recorder_leaves_the_times_so_far)

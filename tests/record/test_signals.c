@@ -165,6 +165,17 @@ TEST(a_signal_to_whet_and_then_to_the_others_arrives_once)
     }
 }
 
+/* A shell ends its loop only if its child has died of the SIGINT. */
+TEST(whet_dies_of_a_ctrl_c_that_kills_its_command)
+{
+    struct job job = start("exec whet record -N -- python3 -c 'import os, signal, struct; "
+                           "signal.signal(2, signal.SIG_DFL); "
+                           "os.write(9, struct.pack(\"i\", os.getpid())); signal.pause()'");
+    killpg(job.whet, SIGINT);
+    assert_int_equal(await_end(&job), W_EXITCODE(0, SIGINT));
+    CHECK_CONTAINS(sh("cat log"), "wrote perf.data");
+}
+
 /* Otherwise `pkill whet` or `kill $(pidof whet)` would look like a signal to the whole group. */
 TEST(no_helper_passes_for_whet)
 {

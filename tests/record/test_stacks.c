@@ -118,6 +118,23 @@ TEST(the_vdso_generated_code_and_the_kernel_have_names)
 }
 
 /* The two halves look the same for 100 KiB, and neither is ever sampled near its root. */
+/* perf's file lacks the code, without which only some prologues can be told from a body. */
+TEST(generated_code_keeps_its_caller_in_prologues_epilogues_and_stubs)
+{
+    sh("gcc -O0 $FIXTURES/jit_calls.c -o jit");
+    const char *const recorders[] = {"whet record", "whet record --ptrace -F 500",
+                                     "perf record -F 500 --call-graph dwarf"};
+    for (size_t i = 0; i < COUNT_OF(recorders); i++) {
+        char *map = sh("%s -q ./jit", recorders[i]), *stacks = folded("perf.data");
+        sh("rm %s", map);
+        assert_int_equal(
+            samples_matching(stacks, i < 2 ? "main;(leaf|stub|method)" : "main;(stub|method)"), 0);
+        CHECK_SHARE(stacks, ";(leaf|stub|method)", 30, 100);
+        if (i < 2)
+            CHECK_SHARE(stacks, ";main;loop", 95, 100);
+    }
+}
+
 TEST(stacks_that_no_sample_shows_whole_are_read_from_the_process)
 {
     need_workload();
@@ -154,6 +171,12 @@ TEST(samples_inside_exec_have_no_stale_frame)
 }
 
 /* In a leaf without a frame, the frame pointer is still its caller's. */
+TEST(the_time_of_an_exec_is_not_the_new_program_s)
+{
+    sh("whet record -q --ptrace -F 2000 -- sh -c 'for round in $(seq 1500); do /bin/true; done'");
+    CHECK_SHARE(folded("perf.data"), "^_start [0-9]", 0, 5);
+}
+
 TEST(frame_pointers_keep_the_caller_of_a_leaf)
 {
     build_workload("framed", "gcc -O2 -fno-omit-frame-pointer -momit-leaf-frame-pointer");

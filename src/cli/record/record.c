@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * whet record: samples a command, running processes or the whole system. */
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "cli/commands.h"
@@ -148,6 +149,10 @@ static int run(const void *context, struct words operands)
         return console_fail(&err);
     struct record_result result;
     bool ok = record_run(&job, &result, &err);
+    /* A shell goes on with its loop unless its child has died of the Ctrl-C that both got. */
+    if (ok && result.signal == SIGINT && WIFSIGNALED(result.wait_status) &&
+        WTERMSIG(result.wait_status) == SIGINT)
+        raise(SIGINT);
     return exit_status(&result, ok);
 }
 

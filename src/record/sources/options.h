@@ -50,9 +50,10 @@ struct record_options {
     enum record_branches branches;
     bool ptrace; /* Interrupt threads on a timer, and use no perf event. */
     enum record_call_graph call_graph;
-    uint32_t stack_copy; /* Bytes of stack to copy for each sample; a multiple of 8. */
-    bool stitch;         /* Finish stacks that are deeper than the copy. */
-    size_t ring_size;    /* In bytes for each processor; 0 to choose. */
+    uint32_t stack_copy;  /* Bytes of stack to copy for each sample; a multiple of 8. */
+    bool stitch;          /* Finish stacks that are deeper than the copy. */
+    bool is_copy_default; /* The caller has left `stack_copy` for whet to choose. */
+    size_t ring_size;     /* In bytes for each processor; 0 to choose. */
 };
 
 static inline uint64_t record_frequency(const struct record_options *options)

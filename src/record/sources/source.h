@@ -27,6 +27,7 @@ struct trace_totals {
 struct source_totals {
     uint64_t cpu_time;   /* In nanoseconds, sampled or not; 0 if that is unknown. */
     uint64_t thinned;    /* Samples skipped since the recorder was behind. The others weigh more. */
+    bool has_period;     /* Its first event goes by a period, even if the options give none. */
     bool was_ring_full;  /* If not, a larger `ring_size` would have saved no sample. */
     bool pauses_threads; /* If so, `overhead` set the rate, and branches are from running ahead. */
     struct trace_totals trace;

@@ -15,6 +15,7 @@
 enum {
     SMALLEST_CHOSEN_RING = 512 << 10, /* What any user may lock for each processor. */
     LARGEST_CHOSEN_RING = 16 << 20,
+    RING_FOR_ANY_RATE = 64 << 20,
     ALL_CHOSEN_RINGS = 256 << 20,
     CHOSEN_RING_MILLISECONDS = 200,
     SAMPLE_WITHOUT_STACK = 1 << 10,
@@ -24,6 +25,8 @@ enum {
     WAKE_AFTER_STATE_BYTES = 8 << 10,
     ATTACH_ATTEMPTS = 4,
 };
+
+#define ANY_RATE UINT64_MAX
 
 /* Whom an event counts, as perf_event_open() takes it. */
 struct subject {
@@ -43,7 +46,7 @@ static uint64_t expected_rate(const struct perf_events *events)
     for (size_t i = 0; i < events->list.count; i++) {
         const struct perf_event_attr *attr = &events->list.data[i].attr;
         if (!attr->freq && !perf_event_is_clock(attr))
-            return UINT32_MAX;
+            return ANY_RATE;
         rate += attr->freq ? attr->sample_freq : 1000000000 / attr->sample_period;
     }
     return rate;
@@ -55,9 +58,11 @@ static size_t choose_ring_size(const struct record_options *options, const struc
     size_t sample = options->stack_copy + SAMPLE_WITHOUT_STACK;
     if (wanted == 0) {
         size_t share = ALL_CHOSEN_RINGS / MAX(plan->cpus.count, (size_t)1);
-        wanted = sample * expected_rate(&plan->events) * CHOSEN_RING_MILLISECONDS / 1000;
-        wanted = MIN(wanted, MIN(share, (size_t)LARGEST_CHOSEN_RING));
-        wanted = MAX(wanted, (size_t)SMALLEST_CHOSEN_RING);
+        uint64_t rate = expected_rate(&plan->events);
+        wanted = rate == ANY_RATE ? RING_FOR_ANY_RATE
+                                  : MIN(sample * rate * CHOSEN_RING_MILLISECONDS / 1000,
+                                        (size_t)LARGEST_CHOSEN_RING);
+        wanted = MAX(MIN(wanted, share), (size_t)SMALLEST_CHOSEN_RING);
     }
     while (size < wanted || size < sample)
         size *= 2;

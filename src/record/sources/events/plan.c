@@ -17,6 +17,8 @@
 enum {
     /* Roughly what a busy core retires, for hardware that cannot sample at a frequency. */
     TAKEN_BRANCHES_A_SECOND = 500000000,
+    /* A ring keeps this much room for each sample, and must hold a whole cluster of hits. */
+    COPY_FOR_EVERY_HIT = 16 << 10,
 };
 
 #define MAX_RATE_SETTING "perf_event_max_sample_rate"
@@ -37,9 +39,11 @@ static void apply_options(const struct record_options *options, bool first,
     /* With a period in the sample, a software event ignores a fixed one and samples every time. */
     if (options->period == 0)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
+    bool takes_every_hit =
+        attr->type == PERF_TYPE_TRACEPOINT && !options->frequency && options->period <= 1;
     if (options->period) {
         attr->sample_period = options->period;
-    } else if (attr->type == PERF_TYPE_TRACEPOINT && !options->frequency) {
+    } else if (takes_every_hit) {
         attr->sample_period = 1; /* Hits come in clusters, which a frequency would miscount. */
     } else {
         attr->freq = 1;
@@ -56,7 +60,9 @@ static void apply_options(const struct record_options *options, bool first,
     }
     if (attr->sample_regs_user) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr->sample_stack_user = options->stack_copy;
+        attr->sample_stack_user = takes_every_hit && options->is_copy_default
+                                      ? MIN(options->stack_copy, (uint32_t)COPY_FOR_EVERY_HIT)
+                                      : options->stack_copy;
     }
     attr->read_format = PERF_READ_LOST;
     attr->disabled = attr->sample_id_all = attr->use_clockid = attr->watermark = 1;

@@ -7,6 +7,10 @@
  *   those miss of short threads. */
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -25,7 +29,8 @@ struct sampler {
     struct turns turns;
     struct collector collector;
     unsigned short random[3];
-    bool from_exec, is_stopped;
+    pid_t command; /* The caller's child, if that is what is recorded; or 0. */
+    bool is_stopped;
 };
 
 /* A clock on each processor would disturb those that the machine keeps free of interrupts. */
@@ -63,7 +68,7 @@ static bool sampler_open(struct source *source, const struct record_options *opt
     struct sampler *sampler = (struct sampler *)source;
     source->events = &sampler->plan.events;
     source->overflows = true;
-    sampler->from_exec = options->from_exec;
+    sampler->command = options->from_exec ? options->pids[0] : 0;
     arc4random_buf(sampler->random, sizeof sampler->random);
     if ((source->ready = epoll_create1(EPOLL_CLOEXEC)) < 0)
         return error_system(err, "epoll_create1");
@@ -128,7 +133,7 @@ static void sampler_advise(struct source *source, const struct source_advice *ad
     sampler->collector.thinning = advice->thinning;
     copier_adapt(&sampler->copier, advice, clock_now());
     /* Enabling an event by hand would not wait for the command's exec. */
-    if (sampler->is_stopped || (sampler->from_exec && !sampler->collector.has_begun))
+    if (sampler->is_stopped || (sampler->command && !sampler->collector.has_begun))
         return;
     census_tidy(&sampler->census);
     turns_take(&sampler->turns, &sampler->attachment, sampler->census.threads.count,
@@ -180,6 +185,21 @@ static bool sampler_drain(struct source *source, byte_buffer *out, whet_error *e
     return true;
 }
 
+/* The CPU time of a child that has ended, with the children that it waited for; or else 0. Unlike
+ * an event's count, it includes their exits. Only the system call has the last argument. */
+static uint64_t time_of_ended(pid_t child)
+{
+    siginfo_t news = {0};
+    struct rusage used;
+    if (!child ||
+        syscall(SYS_waitid, P_PID, child, &news, WEXITED | WNOHANG | WNOWAIT, &used) != 0 ||
+        !news.si_pid)
+        return 0;
+    struct timeval sum;
+    timeradd(&used.ru_utime, &used.ru_stime, &sum);
+    return (uint64_t)sum.tv_sec * 1000000000 + (uint64_t)sum.tv_usec * 1000;
+}
+
 static void sampler_report(const struct source *source, struct source_totals *totals,
                            const whet_warnings *warnings)
 {
@@ -187,7 +207,8 @@ static void sampler_report(const struct source *source, struct source_totals *to
     for (size_t i = 0; i < sampler->attachment.left_out.count; i++)
         warning(warnings, "process %d is left out: it is not this user's to sample",
                 sampler->attachment.left_out.data[i]);
-    totals->cpu_time = read_event(sampler, 0, true).count;
+    totals->cpu_time = MAX(read_event(sampler, 0, true).count, time_of_ended(sampler->command));
+    totals->has_period = !sampler->plan.events.list.data[0].attr.freq;
     totals->thinned = sampler->collector.thinned;
     totals->was_ring_full = was_ring_full(sampler);
 }

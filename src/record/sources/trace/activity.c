@@ -101,6 +101,7 @@ bool activity_read_state(struct activity *activity, struct thread_state *out)
     *out =
         (struct thread_state){.is_runnable = *line.fields[FIELD_STATE] == 'R',
                               .is_exiting = flags & PF_EXITING,
+                              .has_ended = *line.fields[FIELD_STATE] == 'Z',
                               .cpu = (int)number(&line, FIELD_PROCESSOR),
                               .cpu_time = sum_of_times(&line, FIELD_USER_TIME, FIELD_SYSTEM_TIME),
                               .mapped = number(&line, FIELD_MAPPED),

@@ -30,7 +30,7 @@ struct program_identity {
 struct thread_state {
     char name[16];
     bool is_runnable; /* On a processor, or waiting for one. */
-    bool is_exiting;
+    bool is_exiting, has_ended;
     int cpu;
     uint64_t cpu_time; /* In steps of 10 ms. */
     uint64_t mapped;   /* The size of all the process's mappings. */

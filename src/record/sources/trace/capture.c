@@ -110,10 +110,10 @@ static void add_sample(struct capture *c, struct stream_record record,
     sample->frames = c->frames;
     sample->depth = follow_frame_pointers(c, at);
     space_region(c->stack.space, at.pc); /* So that its mapping is announced. */
-    space_announce(c->stack.space, c->mapped);
     if (c->stack.limit)
         stack_copy(&c->stack, &at, &c->outbox->encoded);
     outbox_add(c->outbox, &record);
+    space_announce(c->stack.space, c->mapped);
 }
 
 /* The kernel will abort a restartable sequence when the thread goes on (linux/rseq.h). */
@@ -205,9 +205,9 @@ void capture_take(struct capture *c, const struct capture_subject *subject,
     }
 }
 
-void capture_take_exit(struct capture *c, const struct capture_subject *subject)
+void capture_take_bare(struct capture *c, const struct capture_subject *subject, uint8_t mode)
 {
-    struct stream_record record = sample_of(subject, STREAM_MODE_KERNEL);
+    struct stream_record record = sample_of(subject, mode);
     if (!c->runahead)
         outbox_add(c->outbox, &record);
 }

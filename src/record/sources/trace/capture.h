@@ -27,9 +27,10 @@ struct capture_subject {
 void capture_take(struct capture *capture, const struct capture_subject *subject,
                   const cpu_registers *registers);
 
-/* Makes a sample without a stack, for a thread that the kernel is taking apart. A recording of
- * branches gets none, since their readers expect an address in the program. */
-void capture_take_exit(struct capture *capture, const struct capture_subject *subject);
+/* Makes a sample without a stack, in a STREAM_MODE_. A recording of branches gets none, since their
+ * readers expect an address in the program. */
+void capture_take_bare(struct capture *capture, const struct capture_subject *subject,
+                       uint8_t mode);
 
 /* `capture` may be NULL. */
 void capture_close(struct capture *capture);

@@ -108,12 +108,16 @@ static bool repeat_exec(pid_t tid, cpu_registers registers, const char *path)
     return true;
 }
 
+bool program_has_just_begun(const cpu_registers *registers)
+{
+    struct cpu_call call = cpu_get_call(registers);
+    return (call.number == SYS_execve || call.number == SYS_execveat) && call.result == 0;
+}
+
 bool program_regain_privilege(pid_t tid, const cpu_registers *registers,
                               const whet_warnings *warnings)
 {
-    struct cpu_call call = cpu_get_call(registers);
-    if ((call.number != SYS_execve && call.number != SYS_execveat) || call.result != 0 ||
-        geteuid() == 0)
+    if (!program_has_just_begun(registers) || geteuid() == 0)
         return false;
     struct thread_path link = system_thread_path(tid, tid, "exe");
     char path[PATH_MAX];

@@ -22,6 +22,9 @@ struct program_judge {
 /* Whether to sample the program that a thread runs. If not, a warning says why. */
 bool program_suits_tracing(struct program_judge *judge, pid_t tid);
 
+/* Whether a stopped thread is returning from an exec. */
+bool program_has_just_begun(const cpu_registers *registers);
+
 /* Call it at each stop, and detach at once if it returns true. The kernel withholds a setuid
  * program's privilege if the exec is traced, so this makes such a thread repeat the exec. */
 bool program_regain_privilege(pid_t tid, const cpu_registers *registers,

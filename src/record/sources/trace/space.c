@@ -5,7 +5,9 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -43,7 +45,20 @@ static bool is_plain_memory(const char *path)
     return true;
 }
 
-static struct region region_of(const struct maps_line *line)
+/* A new file may get the inode of the one that it replaces, and be loaded in the same place. */
+static uint64_t change_time(const struct space *space, const struct maps_line *line)
+{
+    char path[PATH_MAX + 32];
+    struct stat file;
+    if (!line->executable || line->path[0] != '/')
+        return 0;
+    snprintf(path, sizeof path, "/proc/%d/root%s", space->tid, line->path);
+    if (stat(path, &file) != 0 || file.st_ino != line->inode)
+        return 0;
+    return (uint64_t)file.st_ctim.tv_sec * 1000000000 + (uint64_t)file.st_ctim.tv_nsec;
+}
+
+static struct region region_of(const struct space *space, const struct maps_line *line)
 {
     unsigned access = (line->readable ? OVERLAY_READ : 0) | (line->writable ? OVERLAY_WRITE : 0) |
                       (line->executable ? OVERLAY_EXECUTE : 0);
@@ -51,6 +66,7 @@ static struct region region_of(const struct maps_line *line)
                            .end = line->end,
                            .offset = line->offset,
                            .inode = line->inode,
+                           .changed = change_time(space, line),
                            .access = is_plain_memory(line->path) ? (uint8_t)access : 0};
 }
 
@@ -65,7 +81,29 @@ static bool is_announced(const struct space *space, struct region region)
 {
     struct region known = listed_region(space, region.start);
     return known.announced && known.start == region.start && known.end == region.end &&
-           known.offset == region.offset && known.inode == region.inode;
+           known.offset == region.offset && known.inode == region.inode &&
+           (known.changed == region.changed || region.changed == 0);
+}
+
+/* The build id is all that tells a program in a memfd from generated code. */
+static bool announce(const struct space *space, const struct maps_line *line)
+{
+    struct stream_record record = {.kind = STREAM_MAPPING,
+                                   .mode = STREAM_MODE_USER,
+                                   .pid = (uint32_t)space->pid,
+                                   .tid = (uint32_t)space->tid,
+                                   .cpu = STREAM_NOBODY,
+                                   .time = space->time,
+                                   .mapping = stream_mapping_of_line(line)};
+    uint8_t id[BUILD_ID_MAX] = {0};
+    struct map_query query = {.size = sizeof query,
+                              .address = line->start,
+                              .build_id_size = sizeof id,
+                              .build_id = (uintptr_t)id};
+    if (line->inode && space->has_query && ioctl(space->maps, MAP_QUERY, &query) == 0 &&
+        query.inode == line->inode)
+        record.mapping.build_id = build_id_from((whet_bytes){id, query.build_id_size});
+    return outbox_add(space->outbox, &record);
 }
 
 static void read_maps(struct space *space)
@@ -73,20 +111,15 @@ static void read_maps(struct space *space)
     uint64_t start = clock_now();
     AUTO_FREE byte_buffer text = {0};
     __typeof__(space->regions) regions = {0};
-    struct stream_record record = {.kind = STREAM_MAPPING,
-                                   .mode = STREAM_MODE_USER,
-                                   .pid = (uint32_t)space->pid,
-                                   .tid = (uint32_t)space->tid,
-                                   .cpu = STREAM_NOBODY,
-                                   .time = space->time};
+    space->files.count = 0;
     whet_error ignored;
     char *rest = system_thread_file(space->pid, space->tid, "maps", &text, &ignored);
     for (struct maps_line line; maps_next(&rest, &line);) {
-        struct region region = region_of(&line);
-        record.mapping = stream_mapping_of_line(&line);
+        struct region region = region_of(space, &line);
         region.announced =
-            line.executable && (is_announced(space, region) || outbox_add(space->outbox, &record));
-        if (!vec_push(&regions, &ignored, region))
+            line.executable && (is_announced(space, region) || announce(space, &line));
+        if (!vec_push(&regions, &ignored, region) ||
+            (line.executable && line.inode && !vec_push(&space->files, &ignored, region)))
             break;
     }
     vec_free(&space->regions);
@@ -104,14 +137,14 @@ static struct region find_region(struct space *space, uint64_t address)
                               .name_size = sizeof name,
                               .name = (uintptr_t)name};
     if (space->has_query && ioctl(space->maps, MAP_QUERY, &query) == 0)
-        return region_of(&(struct maps_line){.start = query.start,
-                                             .end = query.end,
-                                             .offset = query.offset,
-                                             .inode = query.inode,
-                                             .readable = query.flags & 1,
-                                             .writable = query.flags & 2,
-                                             .executable = query.flags & 4,
-                                             .path = name});
+        return region_of(space, &(struct maps_line){.start = query.start,
+                                                    .end = query.end,
+                                                    .offset = query.offset,
+                                                    .inode = query.inode,
+                                                    .readable = query.flags & 1,
+                                                    .writable = query.flags & 2,
+                                                    .executable = query.flags & 4,
+                                                    .path = name});
     if (space->has_query && errno == ENOENT)
         return (struct region){0};
     space->has_query = false;
@@ -132,6 +165,26 @@ struct region space_region(struct space *space, uint64_t address)
         space->has_new_code |= (region->access & OVERLAY_EXECUTE) && !is_announced(space, *region);
     }
     return *region;
+}
+
+void space_meet_callers(struct space *space, whet_bytes stack)
+{
+    struct region last = {0};
+    uint64_t word;
+    for (size_t at = 0; at + sizeof word <= stack.size && !space->was_read; at += sizeof word) {
+        const struct region *files = space->files.data;
+        size_t count = space->files.count;
+        memcpy(&word, stack.data + at, sizeof word);
+        if (count == 0 || word - files->start >= files[count - 1].end - files->start ||
+            word - last.start < last.end - last.start)
+            continue;
+        const struct region *file = &files[sort_count_up_to(files, count, sizeof *files, word) - 1];
+        if (word >= file->end)
+            continue;
+        last = *file;
+        if (!(space_region(space, word).access & OVERLAY_EXECUTE))
+            space->has_new_code = true;
+    }
 }
 
 size_t space_read(struct space *space, uint64_t address, void *out, size_t size)
@@ -170,7 +223,7 @@ struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t sp, u
         space->is_open = space->has_query = true;
     }
     space->tid = tid;
-    space->time = time;
+    space->time = time - 1; /* Records of mappings are sent after the sample, but sort before it. */
     space->recent_count = 0;
     space->was_read = false;
     space->has_new_code = space->regions.count == 0;
@@ -208,5 +261,6 @@ void space_close(struct space *space)
         file_close(&space->maps);
     }
     vec_free(&space->regions);
+    vec_free(&space->files);
     space->is_open = false;
 }

@@ -11,8 +11,9 @@
 
 struct region {
     uint64_t start, end, offset, inode;
-    uint8_t access; /* OVERLAY_READ, _WRITE and _EXECUTE. */
-    bool announced; /* The stream has a record of it. */
+    uint64_t changed; /* For code, when its file last changed; 0 if that is not known. */
+    uint8_t access;   /* OVERLAY_READ, _WRITE and _EXECUTE. */
+    bool announced;   /* The stream has a record of it. */
 };
 
 struct space {
@@ -23,6 +24,7 @@ struct space {
     int memory, maps;
     bool is_open, has_query;
     VEC(struct region) regions; /* From the text of the maps, sorted. */
+    VEC(struct region) files;   /* Those of `regions` that are code from a file. */
     uint64_t fresh_until, time, mapped, library_code;
     bool was_read, has_new_code; /* During this sample. */
     struct region recent[16];    /* The regions that this sample has met. */
@@ -37,6 +39,10 @@ struct region space_region(struct space *space, uint64_t address);
 
 /* Reads within one mapping, and returns how many bytes it could. */
 size_t space_read(struct space *space, uint64_t address, void *out, size_t size);
+
+/* Meets each known mapping of code that a word of `stack` points into, since the file of a caller
+ * may have been replaced at the same addresses. */
+void space_meet_callers(struct space *space, whet_bytes stack);
 
 /* Sends records of new mappings of code, if the sample has touched such a mapping or the total size
  * of code has changed. `mapped` is the size of all the process's mappings. */

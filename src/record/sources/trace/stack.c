@@ -166,6 +166,7 @@ static struct stack_start copy_one(const struct stack_source *source, const stru
     note.size =
         (uint32_t)read_stack(source, start, ends_with_chain, place + sizeof note, size, &next);
     memcpy(place, &note, sizeof note);
+    space_meet_callers(source->space, (whet_bytes){place + sizeof note, note.size});
     out->bytes.count += sizeof note + note.size;
     return next;
 }

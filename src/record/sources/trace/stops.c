@@ -128,7 +128,7 @@ bool stops_ask(struct tracing *tracing, struct tracee *t, uint64_t weight)
 static struct capture_subject announce(struct tracing *tracing, struct tracee *t, uint64_t weight)
 {
     uint64_t now = clock_now();
-    tracees_announce(tracing->tracees, t, now);
+    tracees_announce(tracing->tracees, t, now - 1); /* As for mappings: see space_enter(). */
     return (struct capture_subject){.space = &t->process->space,
                                     .tid = t->tid,
                                     .cpu = t->state.cpu,
@@ -138,10 +138,11 @@ static struct capture_subject announce(struct tracing *tracing, struct tracee *t
                                     .period = weight};
 }
 
-void stops_sample_exit(struct tracing *tracing, struct tracee *t, uint64_t weight)
+void stops_sample_unstopped(struct tracing *tracing, struct tracee *t, uint64_t weight,
+                            uint8_t mode)
 {
     struct capture_subject subject = announce(tracing, t, weight);
-    capture_take_exit(tracing->capture, &subject);
+    capture_take_bare(tracing->capture, &subject, mode);
 }
 
 /* False if the thread has turned out to run a program that is not sampled. */
@@ -152,7 +153,10 @@ static bool take_sample(struct tracing *tracing, struct tracee *t, const cpu_reg
     if ((is_in_call && !tracees_observe(t, &tracing->judge)) || !process->is_suitable)
         return false;
     struct capture_subject subject = announce(tracing, t, t->weight);
-    capture_take(tracing->capture, &subject, registers);
+    if (program_has_just_begun(registers)) /* The time was the kernel's, in the exec. */
+        capture_take_bare(tracing->capture, &subject, STREAM_MODE_KERNEL);
+    else
+        capture_take(tracing->capture, &subject, registers);
     process->share_in_calls += (is_in_call - process->share_in_calls) / (double)STOPS_IN_THE_SHARE;
     return true;
 }
@@ -236,7 +240,7 @@ bool stops_answer(struct tracing *tracing, struct tracee *t)
         answer_stop(tracing, t, news.si_status);
     } else {
         if (t->weight)
-            stops_sample_exit(tracing, t, t->weight);
+            stops_sample_unstopped(tracing, t, t->weight, STREAM_MODE_KERNEL);
         pass_exit_on(tracing, t->tid);
         release(tracing, t);
     }

@@ -31,8 +31,9 @@ bool stops_answer(struct tracing *tracing, struct tracee *t);
 /* Does so for every held thread. True if a sample is still to be taken. */
 bool stops_answer_all(struct tracing *tracing);
 
-/* Makes the sample of a thread that is exiting, and so cannot be stopped. */
-void stops_sample_exit(struct tracing *tracing, struct tracee *t, uint64_t weight);
+/* Makes a sample without a stack, in a STREAM_MODE_, of a thread that cannot be stopped now. */
+void stops_sample_unstopped(struct tracing *tracing, struct tracee *t, uint64_t weight,
+                            uint8_t mode);
 
 /* Interrupts the calls that are being mended, so that their threads can be let go. */
 void stops_give_up(struct tracing *tracing);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "record/sources/trace/children.h"
 
 enum {
     SAME_MOMENT = 20000,  /* Between the departure of one thread and the charging of the next. */
@@ -258,7 +259,10 @@ static void sample_if_running(struct survey *survey, struct tracing *tracing, st
     if (t->is_held)
         t->weight += weight;
     else if (t->state.is_exiting)
-        stops_sample_exit(tracing, t, weight);
+        stops_sample_unstopped(tracing, t, weight, STREAM_MODE_KERNEL);
+    else if (t->process->thread_count > 1 && tracing->tracees->had_several_processes &&
+             children_forbid_stop(t->process->space.pid, t->tid))
+        stops_sample_unstopped(tracing, t, weight, STREAM_MODE_USER);
     else if (stops_ask(tracing, t, weight) && place == ELSEWHERE)
         moment->serving += await_stop(tracing, t);
     if (has_counts(survey))

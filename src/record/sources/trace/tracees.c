@@ -32,6 +32,7 @@ struct tracee *tracees_add(struct tracees *all, pid_t pid, pid_t tid, whet_error
     t->process->space.pid = pid;
     t->process->space.outbox = all->outbox;
     all->process_count += t->process->thread_count++ == 0;
+    all->had_several_processes |= all->process_count > 1;
     TAILQ_INSERT_TAIL(&all->list, t, link);
     all->count++;
     return all->threads[tid] = t;

@@ -51,6 +51,7 @@ struct tracees {
     struct outbox *outbox;
     TAILQ_HEAD(, tracee) list, held;
     size_t count, process_count;
+    bool had_several_processes;
     uint64_t cpu_time; /* What the surveys have seen, which lacks short threads and the ends of
                           others. */
     /* Indexed by id. Few pages of these arrays are ever touched. */
