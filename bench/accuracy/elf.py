@@ -35,8 +35,12 @@ def binary_at(path: str) -> str:
 
 @cache
 def segments(binary: str) -> list[Segment]:
+    """Empty for a file of data, in which a wrong frame may lie."""
     with open(binary, "rb") as file:
-        start, size, count = struct.unpack("<32xQ14xHH", file.read(58))
+        header = file.read(58)
+        if not header.startswith(b"\x7fELF"):
+            return []
+        start, size, count = struct.unpack("<32xQ14xHH", header)
         file.seek(start)
         return [Segment._make(struct.unpack_from("<I4xQQ8xQ", file.read(size)))
                 for _ in range(count)]

@@ -176,16 +176,25 @@ static bool append_stacks(const struct ring *ring, uint64_t at, uint64_t end,
            (size == 0 || buffer_append(out, &used, sizeof used, err));
 }
 
-/* Returns the weight of a sample of the fine clock, or 0 to drop the sample. A sample stands for
- * half a period on either side, and a thread's first also for the half period before that. */
+/* In periods. A sample stands for half a period on either side, and a thread's first also for the
+ * half period before that. A forked process spends an unknown part of that half in page faults,
+ * which an event of user space leaves out, so it gets the middle of the range. */
+static double length_of_first(const struct perf_event_attr *attr, const struct sample_head *head)
+{
+    bool is_process = (uint32_t)head->thread == head->thread >> 32;
+    return attr->exclude_kernel && is_process ? 1.25 : 1.5;
+}
+
+/* Returns the weight of a sample of the fine clock that stands for `length` periods, or 0 to drop
+ * the sample. */
 static uint64_t weigh_fine(struct collector *c, const struct sample_head *head, uint64_t period,
-                           bool is_first)
+                           double length)
 {
     const struct fine_span *span = fine_clock_span(c->fine_clock, head->time);
     if (head->id < span->first_id || head->id > span->last_id)
         return 0;
     double ticks = span->ticks * c->thinning;
-    unsigned picks = thinner_count_picks(&c->fine, (is_first ? 1.5 : 1) / ticks, c->random);
+    unsigned picks = thinner_count_picks(&c->fine, length / ticks, c->random);
     return (uint64_t)((double)period * ticks) * picks;
 }
 
@@ -217,7 +226,8 @@ static bool add_sample(struct collector *c, const struct processor *from, uint64
         bool has_count = is_fine && c->fine_clock->has_counts;
         bool is_first = has_count && word_at(ring, at + 8) < 2 * period;
         at += has_count ? 16 : 8;
-        weight = is_fine ? weigh_fine(c, &head, period, is_first) : weigh_coarse(c, period);
+        double length = is_first ? length_of_first(attr, &head) : 1;
+        weight = is_fine ? weigh_fine(c, &head, period, length) : weigh_coarse(c, period);
         if (weight == 0 && period != 0) {
             drop_pieces(pieces, out);
             return true;
