@@ -11,13 +11,13 @@ from collections import defaultdict
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import Optional, Sequence, Union
+from typing import Callable, Optional, Sequence, Union
 
 from measure import WHET, cargo_install, interleave, require
 
 from .contrived import CONTRIVED, Contrived
 from .judge import Findings, check_the_judge
-from .profilers import Column, Recorder, columns
+from .profilers import Column, Profile, Recorder, columns
 from .real import REAL, Cost, Real
 from .running import NOBODY, Failure, new_folder
 from .tables import Overhead, Results, print_program, print_summary
@@ -52,6 +52,20 @@ def note(program: Program, column: Column, text: object) -> None:
     print(f"{program.name}, {column.name}: {text}", file=sys.stderr, flush=True)
 
 
+def record(program: Program, home: Path, recorder: Recorder,
+           scale: float) -> Callable[[Profile], Findings]:
+    """The probe rewrites code that other threads are running, which now and then crashes Go."""
+    try:
+        return program.record(home, recorder, scale)
+    except Failure as failure:
+        if not (isinstance(program, Real) and program.is_go):
+            raise
+        print(f"{program.name}: trying again after {failure}", file=sys.stderr, flush=True)
+    for left in Path().iterdir():
+        left.unlink()
+    return program.record(home, recorder, scale)
+
+
 def judge_profiles(program: Program, chosen: Sequence[Column], home: Path,
                    scale: float) -> dict[Column, Union[Findings, Failure]]:
     """Columns that have the same recorder share its recording."""
@@ -62,7 +76,7 @@ def judge_profiles(program: Program, chosen: Sequence[Column], home: Path,
     for recorder, sharing in readers.items():
         with new_folder(home / "run"):
             try:
-                judge = program.record(home, recorder, scale)
+                judge = record(program, home, recorder, scale)
             except Failure as failure:
                 cells.update(dict.fromkeys(sharing, failure))
                 continue

@@ -10,8 +10,9 @@
 #include "record/sources/trace/children.h"
 
 enum {
-    SAME_MOMENT = 20000,  /* Between the departure of one thread and the charging of the next. */
-    DIRECT_SWITCH = 2000, /* The same, with no idling in between. */
+    /* From the departure of one thread to the charging of the next. A longer gap held some third
+     * thread, such as one that the first had woken in a system call. */
+    DIRECT_SWITCH = 2000,
     LONGEST_SPIN = 100000,
     NOTABLE_WAIT = 50000,
     NOTABLE_STOP = 50000000,
@@ -192,9 +193,7 @@ static bool was_displaced(const struct tracee *t, const struct moment *moment,
         return has_just_run && t->state.is_runnable;
     /* It is negative if the survey is so long that the tracer has had to let the thread run. */
     int64_t gap = (int64_t)(moment->last_charged - history->last_charged);
-    if (t->state.is_runnable)
-        return gap <= SAME_MOMENT;
-    return moment->is_prompt && gap >= 0 && gap <= DIRECT_SWITCH;
+    return gap <= DIRECT_SWITCH && (t->state.is_runnable || (moment->is_prompt && gap >= 0));
 }
 
 /* The thread goes on between this and its stop, so nothing else is done in between. */
