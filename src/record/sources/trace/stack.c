@@ -81,6 +81,11 @@ static uint64_t find_signal_context(struct space *space, whet_bytes copy, uint64
     return 0;
 }
 
+static bool is_in_go_heap(struct region region)
+{
+    return (region.access & OVERLAY_WRITE) && region.end % GO_HEAP_CHUNK == 0;
+}
+
 /* A walk along the frame pointers of one stack. */
 struct chain {
     uint64_t record; /* The last frame record that was passed, or 0. */
@@ -109,7 +114,8 @@ static void follow_chain(struct space *space, whet_bytes copy, uint64_t sp, uint
             return;
         }
     }
-    if (!chain->record)
+    /* Just after Go has switched stacks, the newest frame record is still on the goroutine's. */
+    if (!chain->record && !is_in_go_heap(space_region(space, chain->next)))
         chain->state = CHAIN_BREAKS;
     else
         chain->state = chain->next ? CHAIN_LEAVES : CHAIN_ENDS;
@@ -155,7 +161,7 @@ static struct stack_start copy_one(const struct stack_source *source, const stru
     size_t size = region.access & OVERLAY_WRITE ? (top ? top : region.end) - start.sp : 0;
     size = MIN(size, source->limit) & ~(size_t)7;
     /* A goroutine's stack lies anywhere in the heap, but always has frame pointers. */
-    bool ends_with_chain = !top && (start.is_guess || region.end % GO_HEAP_CHUNK == 0);
+    bool ends_with_chain = !top && (start.is_guess || is_in_go_heap(region));
     struct note note = note_of(NOTE_MEMORY);
     whet_error ignored;
     out->failed |= !vec_reserve(&out->bytes, sizeof note + size, &ignored);
