@@ -9,6 +9,8 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "os/priority.h"
@@ -19,6 +21,7 @@
 enum {
     FAILURE_CHECK_MILLISECONDS = 200,
     ROTATION_CHECK_NANOSECONDS = 1000000,
+    FIRST_BATCH_BYTES = 32 << 20, /* Only what is used of it takes memory. */
     MOST_WAITING_BYTES = 256 << 20,
     /* With more than this waiting, the rate is halved, and again for each further step. */
     BYTES_TO_THIN = 64 << 20,
@@ -66,6 +69,18 @@ static void batch_free(struct batch *batch)
 {
     vec_free(&batch->records);
     vec_free(&batch->rounds);
+}
+
+/* Deep stacks can come at a gigabyte a second, which is faster than small pages are faulted in. */
+static bool make_room(byte_buffer *records, whet_error *err)
+{
+    if (records->data)
+        return true;
+    if (!vec_reserve(records, FIRST_BATCH_BYTES, err))
+        return false;
+    size_t into_page = (uintptr_t)records->data % (size_t)getpagesize();
+    madvise(records->data - into_page, into_page + records->capacity, MADV_HUGEPAGE);
+    return true;
 }
 
 /* Call it with the lock held. */
@@ -160,7 +175,7 @@ static bool drain(struct recorder *r, bool last, whet_error *err)
     struct batch *batch = &r->waiting;
     pthread_mutex_lock(&r->lock);
     uint64_t time = clock_now();
-    bool ok = check_failure(r, err);
+    bool ok = check_failure(r, err) && make_room(&batch->records, err);
     /* The pipeline holds a round back until the next one, so a second round follows at once. */
     for (int i = 0; ok && i < 2 && (last || batch->records.count < MOST_WAITING_BYTES); i++)
         ok = source->type->drain(source, &batch->records, err) &&

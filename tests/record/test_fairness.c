@@ -52,7 +52,8 @@ TEST(a_stack_of_a_mebibyte_has_its_own_callers_wherever_it_lies)
                                "deep-holes",  "deep-handler", "deep-handler-thread",
                                "holes-thread"};
     for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
-        record("", text("--no-stitch ./hard %s 100", scenarios[i]));
+        /* At the usual rate, a recorder with sanitizers cannot keep up with such stacks. */
+        record("", text("--no-stitch -F 250 --ring-size 65536 ./hard %s 400", scenarios[i]));
         /* Without the recursion, which is too long for a pattern. */
         char *stacks = sh("whet convert --to folded --samples user/p.data | "
                           "sed -nE 's/(descend;)+//; /;(first|second)[; ]/p'");
