@@ -3,14 +3,12 @@
 
 import json
 import os
-import statistics
 import subprocess
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Sequence
 
-from measure import (ROOT, WHET, Command, cargo_install, compare, finishes_within, interleave,
-                     output, own_times, print_costs, print_table, require, run, self_timed,
-                     slowdown)
+from measure import (ROOT, WHET, Command, cargo_install, compare, finishes_within, output,
+                     print_costs, print_table, require, run)
 
 PATIENCE = 60  # Seconds.
 SOURCES = ROOT / "bench" / "workloads"
@@ -115,7 +113,7 @@ def memory() -> None:
                   f"{cost.wall:.3g} s", f"{cost.peak:.0f} MB"] for path, cost in costs.items()])
 
 
-def record_sizes() -> None:
+def record() -> None:
     rows = []
     for name, workload in WORKLOADS.items():
         theirs = recording(name, workload)
@@ -127,33 +125,3 @@ def record_sizes() -> None:
                      f"{their_size:,.0f} B ({their_size / our_size:.0f}×)",
                      f"{100 - 100 * truncated / samples:.2f}% of {samples:,}"])
     print_table("Size of a sample", ["", "whet", "perf", "Complete stacks in whet's"], rows)
-
-
-def record() -> None:
-    record_sizes()
-    recorders: dict[str, list[str]] = {
-        "alone": [],
-        "whet": [*WHET_RECORD, "-o", "ours.data", "--"],
-        "perf": [*PERF_RECORD, "--call-graph", "dwarf,65528", "-o", "theirs.data", "--"],
-    }
-
-    def timed(argv: Sequence[str], workload: Sequence[str]) -> Callable[[], tuple[float, ...]]:
-        """The program's own wall time, and the CPU time and memory that the recorder adds."""
-        def job() -> tuple[float, ...]:
-            for old in Path().glob("theirs.data*"):
-                old.unlink()
-            cost = run(Command([*argv, *self_timed(workload)]))
-            wall, cpu = own_times()
-            return wall, cost.cpu - cpu, cost.wall - wall
-        return job
-
-    rows = []
-    for name, workload in {"python3.11d": python("--rounds", "20"), "clang": clang(0)}.items():
-        runs = interleave({who: timed(argv, workload) for who, argv in recorders.items()}, 40)
-        for who in ("whet", "perf"):
-            rows.append([f"{name}, {who}",
-                         slowdown([a[0] / b[0] for a, b in zip(runs[who], runs["alone"])]),
-                         f"{100 * statistics.median(r[1] / r[0] for r in runs[who]):.1f}%",
-                         f"{statistics.median(r[2] for r in runs[who]):.2f} s"])
-    print_table("Recording at 999 Hz with 64 KiB copies",
-                ["", "Program's wall time", "Recorder's CPU", "Start and finish"], rows)
