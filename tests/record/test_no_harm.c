@@ -74,9 +74,10 @@ TEST(a_shell_stops_and_continues_the_recording)
            "stat=/proc/$(<ready)/schedstat; "
            "is_still() { local before=$(<$stat); sleep 0.1; [[ $(<$stat) == $before ]]; }; "
            "kill -TSTP -- -$job; %s; %s; touch go; is_still; test ! -e done; "
-           "kill -CONT -- -$job; %s; wait -f $job",
+           "kill -CONT -- -$job; %s; wait $job",
            flags, until("test -s ready"), until("grep -q stopped /proc/$job/status"),
-           until("grep -q stop /proc/$(<ready)/status && is_still"), until("test -e done"));
+           until("grep -q stop /proc/$(<ready)/status && is_still"),
+           until("test -e done && ! test -e /proc/$job"));
     }
 }
 
