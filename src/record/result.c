@@ -11,6 +11,7 @@
 enum {
     NOTABLE_NANOSECONDS = 100000000, /* Of CPU time that no sample stands for. */
     ENOUGH_BURSTS_TO_JUDGE = 50,
+    ENOUGH_STOPS_TO_JUDGE = 100, /* They come at random, so fewer can cover 70% by chance. */
 };
 
 #define LOW_PERCENT_COVERED 70.0
@@ -19,6 +20,8 @@ enum {
 static bool has_low_coverage(const struct record_result *result, const struct perf_event *event)
 {
     uint64_t sampled = result->totals.sampled, counted = result->cpu_time;
+    if (result->source.pauses_threads && result->source.trace.stops < ENOUGH_STOPS_TO_JUDGE)
+        return false;
     return perf_event_is_clock(&event->attr) && !event->attr.exclude_user &&
            counted >= sampled + NOTABLE_NANOSECONDS &&
            percent_of(sampled, counted) <= LOW_PERCENT_COVERED;
