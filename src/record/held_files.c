@@ -127,7 +127,7 @@ static uint64_t thread_cpu_time(void)
 {
     struct timespec time = {0};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return nanoseconds_of(time);
 }
 
 bool held_files_sweep(struct held_files *held, uint64_t time, whet_error *err)

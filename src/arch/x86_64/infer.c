@@ -48,8 +48,7 @@ static whet_bytes code_at(const struct search *search, uint64_t address)
 {
     if (search->binary)
         return elf_bytes_at(search->binary, address);
-    uint64_t offset = address - search->start;
-    return offset < search->code.size ? bytes_from(search->code, offset) : (whet_bytes){0};
+    return bytes_from(search->code, address - search->start);
 }
 
 static struct place moved(struct place place, int64_t distance)

@@ -50,7 +50,7 @@ uint64_t pace_work_clock(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return nanoseconds_of(now);
 }
 
 void pace_note(struct pace_mean *mean, uint64_t nanoseconds)

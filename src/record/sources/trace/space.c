@@ -55,7 +55,7 @@ static uint64_t change_time(const struct space *space, const struct maps_line *l
     snprintf(path, sizeof path, "/proc/%d/root%s", space->tid, line->path);
     if (stat(path, &file) != 0 || file.st_ino != line->inode)
         return 0;
-    return (uint64_t)file.st_ctim.tv_sec * 1000000000 + (uint64_t)file.st_ctim.tv_nsec;
+    return nanoseconds_of(file.st_ctim);
 }
 
 static struct region region_of(const struct space *space, const struct maps_line *line)
