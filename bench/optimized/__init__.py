@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""Real projects, and what feedback gains on them."""
