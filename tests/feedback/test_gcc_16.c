@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Version 3 of GCC's profile, against the GCC 16 whose commands start with $WHET_GCC_16. */
 #include "support/gcc_dump.h"
+#include "support/gcov_files.h"
 
 static char *compiler(const char *command)
 {
@@ -60,4 +61,10 @@ TEST(a_package_from_elsewhere_gives_the_same_profile)
        "llvm-dwp-22 *.dwo -o elsewhere.dwp && rm *.dwo && "
        "whet profgen -b program program.script --to gcc --dwp elsewhere.dwp -o packed && "
        "cmp beside packed");
+}
+
+TEST(notes_and_counts_are_read_with_conditions_and_paths)
+{
+    check_gcov_files(compiler(""), "-O2");
+    check_gcov_files(compiler(""), "-fcondition-coverage -fpath-coverage");
 }
