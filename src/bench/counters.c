@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "record/sources/events/attributes.h"
@@ -14,12 +15,20 @@ static const char *const usual_events[] = {
     "cycles", "instructions", "cache-references", "cache-misses", "branch-misses", NULL,
 };
 
-int counter_open(const struct perf_event_attr *attr, pid_t pid)
+int counter_open(const struct perf_event_attr *attr, pid_t pid, bool awaits_exec)
 {
     struct perf_event_attr counting = *attr;
-    counting.disabled = counting.enable_on_exec = counting.inherit = 1;
+    counting.disabled = counting.enable_on_exec = awaits_exec;
+    counting.inherit = 1;
     counting.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     return record_open_event(&counting, pid, -1, 0);
+}
+
+struct counter_reading counter_read(int fd)
+{
+    struct counter_reading reading;
+    bool ok = fd >= 0 && read(fd, &reading, sizeof reading) == sizeof reading;
+    return ok ? reading : (struct counter_reading){0};
 }
 
 double counter_scale(struct counter_reading reading)
@@ -32,7 +41,7 @@ double counter_scale(struct counter_reading reading)
 /* Returns 0 if the event can be counted, and otherwise an errno. */
 static int try_event(const struct event_spec *spec)
 {
-    AUTO_CLOSE int fd = counter_open(&spec->attr, 0);
+    AUTO_CLOSE int fd = counter_open(&spec->attr, 0, true);
     return fd < 0 ? errno : 0;
 }
 
@@ -50,8 +59,9 @@ bool counters_choose(const char *const *names, struct counters *out, struct benc
                      whet_error *err)
 {
     out->count = 0;
+    size_t limit = results->metric_count + BENCH_MAX_EVENTS;
     for (names = names ? names : usual_events; *names; names++) {
-        if (results->metric_count == BENCH_MAX_METRICS)
+        if (results->metric_count == limit)
             return error_set(err, WHET_OVER_LIMIT, "at most %d events can be counted",
                              BENCH_MAX_EVENTS);
         struct event_spec spec;

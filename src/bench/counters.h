@@ -24,8 +24,11 @@ struct counter_reading {
 bool counters_choose(const char *const *names, struct counters *out, struct bench_results *results,
                      whet_error *err);
 
-/* Opens a counter that starts at the process's next exec. -1 on failure. */
-int counter_open(const struct perf_event_attr *attr, pid_t pid);
+/* Opens a counter that starts now, or at the process's next exec. -1 on failure. */
+int counter_open(const struct perf_event_attr *attr, pid_t pid, bool awaits_exec);
+
+/* Zeros if `fd` is -1 or cannot be read. */
+struct counter_reading counter_read(int fd);
 
 /* Scales a multiplexed count up to the whole time. NAN if the event never got a counter. */
 double counter_scale(struct counter_reading reading);

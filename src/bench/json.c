@@ -6,8 +6,8 @@
 
 #include "bench/bench.h"
 
-/* A whole number keeps all its digits. NAN, for what was not measured, becomes null. */
-static void write_number(struct json *j, const char *key, double value)
+/* A whole number keeps all its digits. */
+void bench_json_number(struct json *j, const char *key, double value)
 {
     if (isfinite(value))
         output_format(json_raw(j, key), "%.*g", value == floor(value) ? 17 : 10, value);
@@ -15,17 +15,17 @@ static void write_number(struct json *j, const char *key, double value)
         json_null(j, key);
 }
 
-static void write_change(struct json *j, const struct bench_change *change)
+static void write_change(struct json *j, const char *key, const struct bench_change *change)
 {
     if (change->verdict == BENCH_NO_RATIO) {
-        json_null(j, "change");
+        json_null(j, key);
         return;
     }
     bool bounded = change->verdict != BENCH_UNDECIDED;
-    json_open(j, "change", '{');
-    write_number(j, "ratio", change->ratio);
-    write_number(j, "low", bounded ? change->low : NAN);
-    write_number(j, "high", bounded ? change->high : NAN);
+    json_open(j, key, '{');
+    bench_json_number(j, "ratio", change->ratio);
+    bench_json_number(j, "low", bounded ? change->low : NAN);
+    bench_json_number(j, "high", bounded ? change->high : NAN);
     json_close(j, '}');
 }
 
@@ -40,24 +40,24 @@ static void write_metric(struct json *j, const struct bench_results *results, si
         return;
     }
     json_open(j, NULL, '{');
-    write_number(j, "mean", summary->mean);
-    write_number(j, "deviation", summary->count > 1 ? summary->deviation : NAN);
-    write_number(j, "median", summary->median);
-    write_number(j, "min", summary->min);
-    write_number(j, "max", summary->max);
+    bench_json_number(j, "mean", summary->mean);
+    bench_json_number(j, "deviation", summary->count > 1 ? summary->deviation : NAN);
+    bench_json_number(j, "median", summary->median);
+    bench_json_number(j, "min", summary->min);
+    bench_json_number(j, "max", summary->max);
     json_number(j, "outliers", summary->outliers);
     json_boolean(j, "scaled", results->metrics[metric].scaled);
     json_break(j, 5);
-    write_change(j, &results->commands[command].changes[metric]);
+    write_change(j, "change", &results->commands[command].changes[metric]);
     json_break(j, 5);
     json_open(j, "runs", '[');
     for (size_t round = 0; round < results->rounds; round++)
-        write_number(j, NULL, bench_value(results, round, command, metric));
+        bench_json_number(j, NULL, bench_value(results, round, command, metric));
     json_close(j, ']');
     json_close(j, '}');
 }
 
-static void write_command(struct json *j, const struct bench_results *results, size_t command)
+const char *bench_verdict_name(enum bench_verdict verdict)
 {
     static const char *const verdicts[] = {
         [BENCH_UNDECIDED] = "undecided",
@@ -65,14 +65,37 @@ static void write_command(struct json *j, const struct bench_results *results, s
         [BENCH_FASTER] = "faster",
         [BENCH_SLOWER] = "slower",
     };
-    const char *verdict = verdicts[results->commands[command].changes[BENCH_WALL].verdict];
+    return verdicts[verdict];
+}
+
+static void write_speed(struct json *j, struct bench_change speed)
+{
+    if (speed.verdict == BENCH_NO_RATIO)
+        json_null(j, "verdict");
+    else
+        json_string(j, "verdict", bytes_of(bench_verdict_name(speed.verdict)));
+    write_change(j, "speed", &speed);
+}
+
+static void write_command(struct json *j, const struct bench_results *results, size_t command)
+{
     json_break(j, 2);
     json_open(j, NULL, '{');
     json_string(j, "name", bytes_of(results->commands[command].name));
-    if (verdict)
-        json_string(j, "verdict", bytes_of(verdict));
-    else
-        json_null(j, "verdict");
+    write_speed(j, bench_speed(results, command));
+    json_break(j, 3);
+    json_open(j, "parameters", '{');
+    for (const struct bench_parameter *p = results->commands[command].parameters; p && p->name;
+         p++) {
+        json_key(j, bytes_of(p->name));
+        json_string(j, NULL, bytes_of(p->value));
+    }
+    json_close(j, '}');
+    json_open(j, "exit_codes", '[');
+    for (size_t round = 0; results->runs.count && round < results->rounds; round++)
+        json_number(j, NULL, (uint64_t)bench_run_of(results, round, command)->exit_code);
+    json_close(j, ']');
+    json_break(j, 3);
     json_open(j, "metrics", '{');
     for (size_t metric = 0; metric < results->metric_count; metric++)
         write_metric(j, results, command, metric);
@@ -80,7 +103,7 @@ static void write_command(struct json *j, const struct bench_results *results, s
     json_close(j, '}');
 }
 
-void bench_write_json(const struct bench_results *results, struct output *out)
+struct json bench_open_json(const struct bench_results *results, struct output *out)
 {
     static const char *const endings[] = {
         [BENCH_PRECISE] = "precision",
@@ -92,7 +115,9 @@ void bench_write_json(const struct bench_results *results, struct output *out)
     json_open(&j, NULL, '{');
     json_number(&j, "rounds", results->rounds);
     json_string(&j, "ended_by", bytes_of(endings[results->ending]));
-    write_number(&j, "seconds", results->seconds);
+    bench_json_number(&j, "seconds", results->seconds);
+    json_string(&j, "metric", bytes_of(results->metrics[results->judged].name));
+    json_string(&j, "better", bytes_of(results->higher_is_better ? "higher" : "lower"));
     json_break(&j, 1);
     json_open(&j, "unavailable", '{');
     for (size_t i = 0; i < results->metric_count; i++) {
@@ -108,5 +133,11 @@ void bench_write_json(const struct bench_results *results, struct output *out)
     for (size_t i = 0; i < results->command_count; i++)
         write_command(&j, results, i);
     json_close(&j, ']');
+    return j;
+}
+
+void bench_write_json(const struct bench_results *results, struct output *out)
+{
+    struct json j = bench_open_json(results, out);
     json_close(&j, '}');
 }

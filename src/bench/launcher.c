@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -17,19 +16,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "bench/rounds.h"
+#include "os/descendants.h"
 #include "os/launch.h"
 #include "os/watch.h"
 
 #define LAUNCHER_NAME "whet bench launcher" /* The launcher's argv[0]. */
 #define LAUNCHER_END_SIGNAL SIGUSR1
-#define PADDING_VARIABLE "WHET_BENCH_PADDING="
 
-enum {
-    COMPLAINT_SIZE = 2048,
-};
-
-/* A request carries the job's two descriptors. The command's words follow it, each with a NUL after
- * it. The answer is a struct launcher_reply. */
+/* A request carries the job's three descriptors. The folder and the command's words follow it, each
+ * with a NUL after it. The answer is a struct launcher_reply. */
 struct request {
     size_t words_size, padding;
     struct counters counters;
@@ -37,28 +32,28 @@ struct request {
 
 union descriptors {
     struct cmsghdr header;
-    uint8_t space[CMSG_SPACE(2 * sizeof(int))];
+    uint8_t space[CMSG_SPACE(3 * sizeof(int))];
 };
 
 bool launcher_open(struct launcher *launcher, whet_error *err)
 {
-    *launcher = (struct launcher){.channel = -1, .errors = -1};
+    *launcher = (struct launcher){0};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_system(err, "cannot start commands");
-    launcher->channel = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
-    /* Unlike a pipe, a file wakes nobody while the command is being timed. */
-    launcher->errors = memfd_create("errors", MFD_CLOEXEC);
-    if (launcher->errors < 0 || fcntl(launcher->errors, F_SETFL, O_APPEND) != 0)
-        return error_system(err, "cannot start commands");
+    AUTO_CLOSE int ours = ends[0], theirs = ends[1];
+    AUTO_CLOSE int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (null < 0)
+        return error_system(err, "cannot start commands: /dev/null");
     struct launch_options options = {.program = "/proc/self/exe",
-                                     .standard_fds =
-                                         (int[]){theirs, launcher->errors, launcher->errors}};
+                                     .standard_fds = (int[]){theirs, null, null}};
     struct launch launch;
     bool ok = launch_prepare(&launch, (char *[]){LAUNCHER_NAME, NULL}, &options, err) &&
               launch_release(&launch, err);
-    launcher->pid = launch.pid;
+    if (launch.pid > 0) {
+        *launcher = (struct launcher){.pid = launch.pid, .channel = ours};
+        ours = -1;
+    }
     return ok || error_system(err, "cannot start commands: %s", options.program);
 }
 
@@ -76,10 +71,11 @@ bool launcher_start(struct launcher *launcher, const struct launcher_job *job, w
     if (job->counters)
         request.counters = *job->counters;
     AUTO_FREE char *words = NULL;
-    if (argz_create(job->argv, &words, &request.words_size) != 0)
+    if (argz_create(job->argv, &words, &request.words_size) != 0 ||
+        argz_insert(&words, &request.words_size, words, job->folder ? job->folder : ".") != 0)
         return error_no_memory(err);
 
-    int fds[] = {job->input, job->output};
+    int fds[] = {job->input, job->output, job->errors};
     union descriptors control = {.space = {0}};
     control.header = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof fds), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
@@ -89,28 +85,15 @@ bool launcher_start(struct launcher *launcher, const struct launcher_job *job, w
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    return (ftruncate(launcher->errors, 0) == 0 &&
-            TEMP_FAILURE_RETRY(sendmsg(launcher->channel, &message, MSG_NOSIGNAL)) ==
+    return (TEMP_FAILURE_RETRY(sendmsg(launcher->channel, &message, MSG_NOSIGNAL)) ==
                 sizeof request &&
             send_all(launcher->channel, words, request.words_size)) ||
            error_system(err, "cannot start %s", job->argv[0]);
 }
 
-static off_t complaint_start(const struct launcher *launcher)
-{
-    off_t size = lseek(launcher->errors, 0, SEEK_END);
-    return MAX(size - COMPLAINT_SIZE, 0);
-}
-
 bool launcher_wait(struct launcher *launcher, int milliseconds)
 {
-    if (poll(&(struct pollfd){.fd = launcher->channel, .events = POLLIN}, 1, milliseconds) > 0)
-        return true;
-    /* A command that writes errors without end must not fill the memory. */
-    off_t unwanted = complaint_start(launcher);
-    if (unwanted)
-        fallocate(launcher->errors, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, unwanted);
-    return false;
+    return poll(&(struct pollfd){.fd = launcher->channel, .events = POLLIN}, 1, milliseconds) > 0;
 }
 
 bool launcher_finish(struct launcher *launcher, struct launcher_reply *reply, whet_error *err)
@@ -123,34 +106,19 @@ bool launcher_finish(struct launcher *launcher, struct launcher_reply *reply, wh
     return reply->error.status == WHET_OK;
 }
 
-const char *launcher_complaint(const struct launcher *launcher, struct arena *arena)
-{
-    char text[COMPLAINT_SIZE];
-    off_t start = complaint_start(launcher);
-    ssize_t size = pread(launcher->errors, text, sizeof text, start);
-    if (size <= 0)
-        return NULL;
-    for (ssize_t i = 0; i < size; i++)
-        if (!text[i])
-            text[i] = ' ';
-    const char *cut = start ? memchr(text, '\n', (size_t)size - 1) : NULL;
-    whet_bytes all = {.data = (const uint8_t *)text, .size = (size_t)size};
-    whet_error ignored;
-    return arena_string(arena, bytes_from(all, cut ? (size_t)(cut + 1 - text) : 0), &ignored);
-}
-
 void launcher_close(struct launcher *launcher, bool was_group_asked)
 {
+    if (!launcher->pid)
+        return;
     file_close(&launcher->channel);
-    file_close(&launcher->errors);
     union sigval value = {.sival_int = was_group_asked};
-    if (launcher->pid > 0 && sigqueue(launcher->pid, LAUNCHER_END_SIGNAL, value) == 0)
+    if (sigqueue(launcher->pid, LAUNCHER_END_SIGNAL, value) == 0)
         TEMP_FAILURE_RETRY(waitpid(launcher->pid, NULL, 0));
     launcher->pid = 0;
 }
 
 static volatile sig_atomic_t running; /* The command's process id, or 0. */
-static volatile sig_atomic_t ending;
+static volatile sig_atomic_t ending, was_group_asked;
 
 static void on_signal(int number, siginfo_t *about, void *context)
 {
@@ -158,7 +126,7 @@ static void on_signal(int number, siginfo_t *about, void *context)
     if (number == LAUNCHER_END_SIGNAL) {
         ending = true;
         alarm(1);
-        bool was_group_asked = about->si_code == SI_QUEUE && about->si_int;
+        was_group_asked = about->si_code == SI_QUEUE && about->si_int;
         if (running && !(was_group_asked && getpgid(running) == getpgrp()))
             kill(running, SIGTERM);
     } else if (number == SIGALRM && ending && running) {
@@ -184,15 +152,6 @@ static void catch_signals(void)
     prctl(PR_SET_PDEATHSIG, LAUNCHER_END_SIGNAL);
 }
 
-static bool pad_environment(size_t padding, whet_error *err)
-{
-    static char variable[sizeof PADDING_VARIABLE + ROUNDS_PADDING_LIMIT];
-    char *value = stpcpy(variable, PADDING_VARIABLE);
-    memset(value, 'x', padding);
-    value[padding] = '\0';
-    return putenv(variable) == 0 || error_no_memory(err);
-}
-
 static double seconds_of(struct timeval time)
 {
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
@@ -204,38 +163,48 @@ static bool time_command(struct launch *launch, struct launcher_reply *reply)
     uint64_t start = clock_now();
     if (!launch_release(launch, &reply->error))
         return false;
-    if (TEMP_FAILURE_RETRY(wait4(launch->pid, &reply->status, 0, &usage)) < 0)
-        return error_system(&reply->error, "cannot wait for %s", launch->program);
+    for (pid_t ended = 0; ended != launch->pid;) /* Others are orphans. */
+        if ((ended = (pid_t)TEMP_FAILURE_RETRY(wait4(-1, &reply->status, 0, &usage))) < 0)
+            return error_system(&reply->error, "cannot wait for %s", launch->program);
     reply->wall = (double)(clock_now() - start) / 1e9;
-    reply->cpu = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+    reply->user = seconds_of(usage.ru_utime);
+    reply->system = seconds_of(usage.ru_stime);
     reply->memory = (double)usage.ru_maxrss * 1024;
     return true;
 }
 
 /* The fork and the opening of counters are over before the clock starts. */
-static void run_job(const struct request *request, char *const *argv, struct launcher_reply *reply)
+static void run_job(const struct request *request, const char *folder, char *const *argv,
+                    struct launcher_reply *reply)
 {
     struct launch launch;
-    if (!pad_environment(request->padding, &reply->error) ||
-        !launch_prepare(&launch, argv, NULL, &reply->error))
+    static struct padding padding;
+    padding = rounds_padding(request->padding);
+    bool moves = strcmp(folder, ".") != 0;
+    if (putenv(padding.variable) != 0 || (moves && setenv("PWD", folder, true) != 0)) {
+        error_format_errno(&reply->error, "cannot start %s", argv[0]);
+        return;
+    }
+    struct launch_options options = {.folder = moves ? folder : NULL};
+    if (!launch_prepare(&launch, argv, &options, &reply->error))
         return;
     running = launch.pid;
     int counters[BENCH_MAX_EVENTS];
     size_t count = request->counters.count;
     for (size_t i = 0; i < count; i++)
-        counters[i] = counter_open(&request->counters.attrs[i], launch.pid);
+        counters[i] = counter_open(&request->counters.attrs[i], launch.pid, true);
     if (ending || !time_command(&launch, reply))
         launch_wait(&launch);
     running = 0;
+    if (ending)
+        descendants_end(getpid(), was_group_asked ? getpgrp() : 0);
     for (size_t i = 0; i < count; i++) {
-        struct counter_reading reading;
-        if (counters[i] >= 0 && read(counters[i], &reading, sizeof reading) == sizeof reading)
-            reply->readings[i] = reading;
+        reply->readings[i] = counter_read(counters[i]);
         file_close(&counters[i]);
     }
 }
 
-/* The request's two descriptors become our standard input and output. */
+/* The request's descriptors become our standard ones. */
 static bool receive_request(int channel, struct request *request)
 {
     union descriptors control;
@@ -244,13 +213,15 @@ static bool receive_request(int channel, struct request *request)
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    int fds[2];
+    int fds[3];
     if (recvmsg(channel, &message, MSG_WAITALL) != sizeof *request ||
         message.msg_controllen < CMSG_LEN(sizeof fds))
         return false;
     memcpy(fds, CMSG_DATA(&control.header), sizeof fds);
-    return dup2(fds[0], STDIN_FILENO) >= 0 && dup2(fds[1], STDOUT_FILENO) >= 0 &&
-           close(fds[0]) == 0 && close(fds[1]) == 0;
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (dup2(fds[fd], fd) < 0 || close(fds[fd]) != 0)
+            return false;
+    return true;
 }
 
 static bool serve(int channel)
@@ -268,7 +239,7 @@ static bool serve(int channel)
     if (!argv)
         return false;
     argz_extract(words, request.words_size, argv);
-    run_job(&request, argv, &reply);
+    run_job(&request, argv[0], argv + 1, &reply);
     /* The last close of a file may start writing it to disk, which must not slow the next run. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
     return send(channel, &reply, sizeof reply, MSG_NOSIGNAL) == sizeof reply;
@@ -280,6 +251,7 @@ __attribute__((constructor)) static void become_launcher(void)
     if (strcmp(program_invocation_name, LAUNCHER_NAME) != 0)
         return;
     catch_signals();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     int channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     while (channel >= 0 && serve(channel))
         continue;

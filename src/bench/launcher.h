@@ -7,15 +7,16 @@
 
 #include "bench/counters.h"
 
+/* Zeroed, it is closed. */
 struct launcher {
     pid_t pid;
     int channel; /* A socket, whose other end is the launcher's standard input. */
-    int errors;  /* A file in memory: the standard error of the latest run. */
 };
 
 struct launcher_job {
     char *const *argv;
-    int input, output;
+    const char *folder; /* NULL for ours. */
+    int input, output, errors;
     size_t padding;                  /* Bytes to add to the environment. */
     const struct counters *counters; /* NULL for none. */
 };
@@ -23,11 +24,11 @@ struct launcher_job {
 struct launcher_reply {
     whet_error error; /* WHET_OK if the command ran. */
     int status;       /* As from wait(). */
-    double wall, cpu, memory;
+    double wall, user, system, memory;
     struct counter_reading readings[BENCH_MAX_EVENTS];
 };
 
-/* Call launcher_close() after a failure too. */
+/* The launcher adopts the orphans of its jobs. Call launcher_close() after a failure too. */
 bool launcher_open(struct launcher *launcher, whet_error *err);
 
 bool launcher_start(struct launcher *launcher, const struct launcher_job *job, whet_error *err);
@@ -37,9 +38,7 @@ bool launcher_wait(struct launcher *launcher, int milliseconds);
 
 bool launcher_finish(struct launcher *launcher, struct launcher_reply *reply, whet_error *err);
 
-/* The last lines that the job wrote to its standard error, or NULL. */
-const char *launcher_complaint(const struct launcher *launcher, struct arena *arena);
-
-/* A job that is still running gets SIGTERM, and a second later SIGKILL. With `was_group_asked`, the
- * caller's process group has had SIGTERM, so a job in that group gets no second one. */
+/* A job that is still running gets SIGTERM, and a second later SIGKILL, and then so does all that
+ * the jobs left running. With `was_group_asked`, the caller's process group has had SIGTERM, so a
+ * job in that group gets no second one. */
 void launcher_close(struct launcher *launcher, bool was_group_asked);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "os/descendants.h"
 #include "os/maps.h"
 #include "os/system.h"
 
@@ -20,6 +21,11 @@ enum {
     MIN_PAGE_SIZE = 4096,
 };
 
+static bool is_user(const struct cached_file *file, size_t command)
+{
+    return file->users[command / 64] >> command % 64 & 1;
+}
+
 static bool note_file(struct page_cache *cache, size_t command, const char *path, bool is_code,
                       whet_error *err)
 {
@@ -28,22 +34,26 @@ static bool note_file(struct page_cache *cache, size_t command, const char *path
         !vec_extend(&cache->files, (size_t)id + 1, err))
         return false;
     struct cached_file *file = &cache->files.data[id];
-    if (!file->commands)
+    if (!file->user_count)
         stat(path, &file->seen);
-    file->commands |= UINT64_C(1) << command;
+    file->user_count += !is_user(file, command);
+    file->users[command / 64] |= UINT64_C(1) << command % 64;
     file->is_code |= is_code;
     return true;
 }
 
 /* Notes the program that a shell would find for `word`, if there is one. */
-static bool note_program(struct page_cache *cache, size_t command, whet_bytes word, whet_error *err)
+static bool note_program(struct page_cache *cache, size_t command, whet_bytes word,
+                         const char *base, whet_error *err)
 {
     const char *folders = memchr(word.data, '/', word.size) ? NULL : getenv("PATH");
     for (const char *folder = folders ? folders : "", *end;; folder = end + 1) {
         end = strchrnul(folder, ':');
         int size = (int)(end - folder);
         char path[PATH_MAX], real[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s%.*s", size, folder, size ? "/" : "", BYTES(word));
+        bool has_base = base && !(size ? *folder == '/' : bytes_starts_with(word, "/"));
+        snprintf(path, sizeof path, "%s%s%.*s%s%.*s", has_base ? base : "", has_base ? "/" : "",
+                 size, folder, size ? "/" : "", BYTES(word));
         if (access(path, X_OK) == 0 && realpath(path, real))
             return note_file(cache, command, real, true, err);
         if (!*end)
@@ -52,14 +62,14 @@ static bool note_program(struct page_cache *cache, size_t command, whet_bytes wo
 }
 
 bool page_cache_note_words(struct page_cache *cache, size_t command, char *const *argv,
-                           whet_error *err)
+                           const char *folder, whet_error *err)
 {
-    if (!note_program(cache, command, bytes_of(argv[0]), err))
+    if (!note_program(cache, command, bytes_of(argv[0]), folder, err))
         return false;
     for (char *const *word = argv + 1; *word; word++)
         for (const char *rest = *word; *(rest += strspn(rest, SEPARATORS));) {
             whet_bytes part = {.data = (const uint8_t *)rest, .size = strcspn(rest, SEPARATORS)};
-            if (!note_program(cache, command, part, err))
+            if (!note_program(cache, command, part, folder, err))
                 return false;
             rest += part.size;
         }
@@ -78,27 +88,14 @@ static bool note_process(struct page_cache *cache, size_t command, pid_t pid, wh
     return true;
 }
 
-static bool add_children(struct page_cache *cache, pid_t pid, id_list *pids, whet_error *err)
-{
-    AUTO_FREE id_list threads = {0};
-    bool ok = system_threads_if_present(pid, &threads, err);
-    for (size_t i = 0; ok && i < threads.count; i++) {
-        char *rest = system_thread_file(pid, threads.data[i], "children", &cache->text, err);
-        ok = rest != NULL;
-        for (long child; ok && (child = strtol(rest, &rest, 10)) > 0;)
-            ok = vec_push(pids, err, (pid_t)child);
-    }
-    return ok;
-}
-
 bool page_cache_note_mappings(struct page_cache *cache, size_t command, pid_t parent,
                               whet_error *err)
 {
     AUTO_FREE id_list pids = {0};
-    bool ok = add_children(cache, parent, &pids, err);
+    bool ok = descendants_children(parent, &pids, err);
     for (size_t i = 0; ok && i < pids.count; i++)
         ok = note_process(cache, command, pids.data[i], err) &&
-             add_children(cache, pids.data[i], &pids, err);
+             descendants_children(pids.data[i], &pids, err);
     return ok;
 }
 
@@ -145,15 +142,14 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 
 void page_cache_level(struct page_cache *cache, size_t command)
 {
-    uint64_t all = UINT64_MAX >> (64 - cache->command_count);
     for (uint32_t id = 0; id < cache->files.count; id++) {
         struct cached_file *file = &cache->files.data[id];
         const char *path = (const char *)strings_get(&cache->paths, id).data;
         struct stat now;
-        if (!(file->commands >> command & 1) || stat(path, &now) != 0 || !S_ISREG(now.st_mode))
+        if (!is_user(file, command) || stat(path, &now) != 0 || !S_ISREG(now.st_mode))
             continue;
         bool has_changed = file->is_code && !is_same_file(&now, &file->seen);
-        if (!has_changed && (file->is_reloaded || file->commands == all))
+        if (!has_changed && (file->is_reloaded || file->user_count == cache->command_count))
             continue;
         reload(path, now.st_size);
         file->seen = now;

@@ -10,14 +10,16 @@
 #include <sys/stat.h>
 
 #include "base/strings.h"
+#include "bench/bench.h"
 
 struct cached_file {
-    uint64_t commands; /* A bit for each command that uses the file. */
-    struct stat seen;  /* What was at the path when it was first noted or last reloaded. */
+    uint64_t users[BENCH_MAX_COMMANDS / 64]; /* A bit for each command that uses the file. */
+    size_t user_count;
+    struct stat seen; /* What was at the path when it was first noted or last reloaded. */
     bool is_code, is_reloaded;
 };
 
-/* The files that the commands use. Set `command_count`, at most 64, and zero the rest. */
+/* The files that the commands use. Set `command_count`, and zero the rest. */
 struct page_cache {
     size_t command_count;
     struct strings paths;
@@ -25,9 +27,9 @@ struct page_cache {
     byte_buffer text;
 };
 
-/* Notes the executable files that the command's words name. */
+/* Notes the executable files that the command's words name. `folder` is where it runs, or NULL. */
 bool page_cache_note_words(struct page_cache *cache, size_t command, char *const *argv,
-                           whet_error *err);
+                           const char *folder, whet_error *err);
 
 /* Notes the files that the descendants of `parent` now have mapped for reading. */
 bool page_cache_note_mappings(struct page_cache *cache, size_t command, pid_t parent,

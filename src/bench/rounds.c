@@ -77,16 +77,16 @@ static bool check_precision(const struct bench_results *r, double precision, dou
                             bool *tight, whet_error *err)
 {
     struct bench_change change;
-    if (r->command_count == 1) { /* With nothing to compare, the time itself must be precise. */
+    if (r->command_count == 1) { /* With nothing to compare, the value itself must be precise. */
         struct series second = {.values = &(double){1}, .count = r->rounds, .stride = 0};
-        if (!statistics_compare(second, series_of(r, 0, BENCH_WALL), risk, &change, err))
+        if (!statistics_compare(second, series_of(r, 0, r->judged), risk, &change, err))
             return false;
         *tight = margin_of(&change) <= precision;
         return true;
     }
     *tight = true;
     for (size_t i = 1; *tight && i < r->command_count; i++) {
-        if (!compare(r, i, BENCH_WALL, risk, &change, err))
+        if (!compare(r, i, r->judged, risk, &change, err))
             return false;
         *tight =
             change.verdict >= BENCH_SAME &&
@@ -105,6 +105,13 @@ static bool conclude(struct bench_results *r, double risk, whet_error *err)
                 return false;
     }
     return true;
+}
+
+uint64_t bench_rounds_for_verdict(size_t command_count)
+{
+    /* At best all pairs have one sign, which has a chance of 2 in 2^rounds. */
+    double comparisons = (double)(MAX(command_count, 2) - 1);
+    return (uint64_t)ceil(log2(2 * comparisons / STATISTICS_LAST_RISK));
 }
 
 void rounds_report(struct runner *runner, const struct bench_options *options)

@@ -8,6 +8,20 @@ enum {
     ROUNDS_PADDING_LIMIT = 4096, /* A page, so that the stack may start anywhere in one. */
 };
 
+#define ROUNDS_PADDING_PREFIX "WHET_BENCH_PADDING="
+
+struct padding {
+    char variable[sizeof ROUNDS_PADDING_PREFIX + ROUNDS_PADDING_LIMIT];
+};
+
+/* The variable that adds `size` bytes to the environment. */
+static inline struct padding rounds_padding(size_t size)
+{
+    struct padding padding = {ROUNDS_PADDING_PREFIX};
+    memset(padding.variable + strlen(ROUNDS_PADDING_PREFIX), 'x', size);
+    return padding;
+}
+
 enum run_outcome {
     RUN_DONE,
     RUN_FAILED,

@@ -28,12 +28,16 @@ static struct cell amount(double value, enum bench_unit unit)
         [BENCH_BYTES] = {" B", " kB", " MB", " GB", " TB"},
         [BENCH_COUNT] = {"", " k", " M", " G", " T"},
     };
+    struct cell cell;
+    if (unit == BENCH_COUNT && value > 0 && value < 1) {
+        snprintf(cell.text, sizeof cell.text, "%.3g", value);
+        return cell;
+    }
     size_t step = 0;
     value *= unit == BENCH_SECONDS ? 1e9 : 1;
     for (; value >= 999.5 && step + 1 < COUNT_OF(suffixes[0]) && suffixes[unit][step + 1]; step++)
         value /= 1000;
     int decimals = value >= 99.95 || (!step && value == floor(value)) ? 0 : value >= 9.995 ? 1 : 2;
-    struct cell cell;
     snprintf(cell.text, sizeof cell.text, "%.*f%s", decimals, value, suffixes[unit][step]);
     return cell;
 }
@@ -111,7 +115,10 @@ static void write_row(const struct page *p, const struct bench_result *command, 
                   mean.text, deviation.text, min.text, max.text, s->outliers,
                   100 * (double)s->outliers / (double)s->count);
     output_text(p->out, *change.text && !p->markdown ? "  " : "");
-    write_styled(p, color_of(command->changes[index].verdict), change.text);
+    enum bench_verdict verdict = command->changes[index].verdict;
+    if (index == p->results->judged)
+        verdict = bench_speed(p->results, (size_t)(command - p->results->commands)).verdict;
+    write_styled(p, color_of(verdict), change.text);
     output_text(p->out, p->markdown ? " |\n" : "\n");
 }
 
@@ -164,6 +171,27 @@ static void write_notes(const struct page *p)
     }
 }
 
+static void write_remarks(const struct page *p)
+{
+    const struct bench_results *r = p->results;
+    const char *bullet = p->markdown ? "- " : "";
+    bool has_server = false;
+    for (size_t i = 0; i < r->command_count; i++) {
+        has_server |= r->commands[i].has_server;
+        if (r->commands[i].failures)
+            output_format(p->out,
+                          "%sCommand %zu failed in %zu of %zu runs, which count all the same.\n",
+                          bullet, i + 1, r->commands[i].failures, r->rounds);
+    }
+    if (has_server)
+        output_format(p->out,
+                      "%sWall time is the load's. CPU time, memory and events are the server's.\n",
+                      bullet);
+    if (r->judged != BENCH_WALL)
+        output_format(p->out, "%sJudged by the row '%s', where %s is better.\n", bullet,
+                      r->metrics[r->judged].name, r->higher_is_better ? "higher" : "lower");
+}
+
 static void write_ending(const struct page *p)
 {
     static const char *const endings[] = {
@@ -179,9 +207,11 @@ static void write_ending(const struct page *p)
                   r->command_count > 1 ? " Intervals have 95% confidence." : "");
 }
 
-static void write_verdict(const struct page *p, const struct bench_result *command)
+static void write_verdict(const struct page *p, size_t index)
 {
-    const struct bench_change *c = &command->changes[BENCH_WALL];
+    const struct bench_result *command = &p->results->commands[index];
+    const struct bench_change *c = &command->changes[p->results->judged];
+    struct bench_change speed = bench_speed(p->results, index);
     output_text(p->out, p->markdown ? "- Verdict on " : "");
     write_name(p, command->name);
     output_text(p->out, ": ");
@@ -189,6 +219,13 @@ static void write_verdict(const struct page *p, const struct bench_result *comma
         /* The percentage is a bound, so it is rounded up. */
         output_format(p->out, "no difference detected above %.1f%%\n",
                       ceil(10 * fmax(percent(c->high), -percent(c->low))) / 10);
+    } else if (c->verdict == BENCH_NO_RATIO) {
+        output_text(p->out, "no verdict, since a run measured zero\n");
+    } else if (c->verdict != BENCH_UNDECIDED &&
+               p->results->metrics[p->results->judged].unit != BENCH_SECONDS) {
+        write_styled(p, color_of(speed.verdict),
+                     speed.verdict == BENCH_FASTER ? "better" : "worse");
+        output_format(p->out, ", %.3f× as high (%.3f … %.3f)\n", c->ratio, c->low, c->high);
     } else if (c->verdict == BENCH_FASTER || c->verdict == BENCH_SLOWER) {
         bool faster = c->verdict == BENCH_FASTER;
         write_styled(p, color_of(c->verdict), faster ? "faster" : "slower");
@@ -205,9 +242,10 @@ static void write_page(const struct page *p)
     for (size_t i = 0; i < p->results->command_count; i++)
         write_command(p, i);
     write_notes(p);
+    write_remarks(p);
     write_ending(p);
     for (size_t i = 1; i < p->results->command_count; i++)
-        write_verdict(p, &p->results->commands[i]);
+        write_verdict(p, i);
 }
 
 void bench_write_table(const struct bench_results *results, bool color, struct output *out)

@@ -50,6 +50,9 @@ const struct setting_spelling all_settings[] = {
     {"a printed comparison", "the output of 'whet diff'"},
     {"a recording, not a sample profile",
      "a recording; 'whet profgen' makes a sample profile of it"},
+    /* Measuring commands. */
+    {"the metric", "--metric"},
+    {"the ready command", "--ready"},
     /* Feedback and PGO. */
     {"the GCC option", "--gcc"},
     {"the DWARF package", "--dwp"},

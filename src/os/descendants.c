@@ -98,6 +98,27 @@ bool descendants_append(id_list *list, whet_error *err)
     return true;
 }
 
+bool descendants_children(pid_t parent, id_list *list, whet_error *err)
+{
+    if (access("/proc/thread-self/children", R_OK) != 0) {
+        CLEANUP(scan_close) struct process_scan scan = scan_open();
+        for (struct thread_status status; scan_next(&scan, &status);)
+            if (status.parent == parent && !vec_push(list, err, status.pid))
+                return false;
+        return true;
+    }
+    AUTO_FREE id_list threads = {0};
+    AUTO_FREE byte_buffer text = {0};
+    bool ok = system_threads_if_present(parent, &threads, err);
+    for (size_t i = 0; ok && i < threads.count; i++) {
+        char *rest = system_thread_file(parent, threads.data[i], "children", &text, err);
+        ok = rest != NULL;
+        for (long child; ok && (child = strtol(rest, &rest, 10)) > 0;)
+            ok = vec_push(list, err, (pid_t)child);
+    }
+    return ok;
+}
+
 static bool descends_from(struct thread_status status, pid_t ancestor)
 {
     for (int i = 0; i < MOST_GENERATIONS && status.parent && status.parent != ancestor; i++)

@@ -8,6 +8,9 @@
  * The caller and its own descendants are left out. */
 bool descendants_append(id_list *list, whet_error *err);
 
+/* Appends the children of a process, or nothing if it has gone. */
+bool descendants_children(pid_t parent, id_list *list, whet_error *err);
+
 /* Sends SIGTERM to each descendant of `ancestor` but the caller, so that make can remove a half-
  * written target, and a second later SIGKILL. Returns when all have ended, or after five seconds if
  * some cannot be killed. Orphans are found only if `ancestor` is a subreaper. The members of

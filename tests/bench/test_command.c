@@ -98,7 +98,7 @@ TEST(misuse_is_named)
     check_failure(2, "--fail-if-slower -1 true true", "takes a percentage");
     check_failure(2, "--fail-if-slower 5 true", "needs two commands");
     check_failure(1, "-e cylces true", "cylces");
-    check_failure(1, "$(yes true | head -65)", "from 1 to 64 commands");
+    check_failure(1, "$(yes true | head -4097)", "from 1 to 4096 commands");
     check_failure(1, "$(yes -- -epage-faults | head -17) true", "at most 16 events");
 }
 

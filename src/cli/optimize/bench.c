@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "bench/bench.h"
+#include "bench/server.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
@@ -20,7 +20,8 @@ struct bench_args {
     struct bench_options options;
     uint64_t min_rounds; /* 0 if not given, since only then may --max-rounds be lower. */
     double precision_percent;
-    const char *tolerance;
+    const char *tolerance, *metric;
+    struct server_commands server;
     bool shell, json, markdown;
 };
 
@@ -140,7 +141,9 @@ static int judge(const struct bench_results *results, double tolerance)
     double limit = 1 + tolerance / 100;
     for (size_t i = 1; i < results->command_count; i++) {
         const char *name = results->commands[i].name;
-        const struct bench_change *change = &results->commands[i].changes[BENCH_WALL];
+        struct bench_change speed = bench_speed(results, i);
+        const struct bench_change *change =
+            &(struct bench_change){speed.verdict, 1 / speed.ratio, 1 / speed.high, 1 / speed.low};
         if (change->verdict < BENCH_SAME) {
             console_say("--fail-if-slower needs a verdict, and there were too few rounds for one");
             return EXIT_FAILURE;
@@ -192,6 +195,10 @@ static int run(const void *context, struct words operands)
         return console_fail(&err);
     struct bench_options options = args->options;
     options.events = events.count ? (const char *const *)events.items : NULL;
+    if (args->metric && !bench_parse_criterion(args->metric, &options.criterion, &err))
+        return command_misused(&bench_command, "%s", err.message);
+    for (size_t i = 0; args->server.serve && i < operands.count; i++)
+        commands[i].server = &args->server;
     if (args->precision_percent > 0)
         options.precision = args->precision_percent / 100;
     if (args->min_rounds)
@@ -218,6 +225,10 @@ static const struct flag command_flags[] = {
 };
 
 static const struct flag measuring_flags[] = {
+    {"metric", 0, ARG_TEXT, FIELD(metric), "METRIC", .help = "Judge by this instead of wall-time"},
+    {"serve", 0, ARG_TEXT, FIELD(server.serve), "COMMAND",
+     .help = "Start this server for each run"},
+    {"ready", 0, ARG_TEXT, FIELD(server.ready), "COMMAND", .help = "Wait until this succeeds"},
     {"time", 't', ARG_DECIMAL, FIELD(options.seconds), "SECONDS",
      "Stop after this long (default: 20)", 0, 1000000},
     {"precision", 0, ARG_DECIMAL, FIELD(precision_percent), "PERCENT",
