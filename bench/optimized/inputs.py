@@ -83,3 +83,60 @@ def markdown(dice: Dice) -> str:
 
     pattern = "\n".join(dice.choices(blocks, k=60)) + "\n[ref]: /W\n\n[^note]: P\n"
     return dice.fill("".join(phrase() if mark == "P" else mark for mark in pattern))
+
+
+def yaml(dice: Dice) -> str:
+    scalars = ["W", "N", "W W W", "true", '"W\\tW: N"', "'W''s W'", "N.N", "/W/W  # W W", "~",
+               "[W, N, W]", "{a: W, b: N}", "*defaults", "!!str N"]
+
+    def value(depth: int) -> str:
+        indent = "\n" + "  " * (4 - depth)
+        if dice.one_in(20):
+            return " " + dice.choice("|>") + "".join(indent + dice.words(9) for _ in range(3))
+        if depth == 0 or dice.one_in(2):
+            return " " + dice.fill(dice.skewed(scalars))
+        if dice.one_in(3):
+            return "".join(f"{indent}-{value(depth - 1)}" for _ in range(dice.randint(1, 5)))
+        keys = [f"{key}_" for key in dice.keys(6)] + ["enabled"] * dice.one_in(3)
+        return "".join(f"{indent}{key}:{value(depth - 1)}" for key in keys)
+
+    return (dice.fill("---\n# W W\ndefaults: &defaults\n  name: W\n  port: N\n")
+            + "".join(f"{key}_:{value(3)}\n" for key in dice.keys(12)))
+
+
+def toml(dice: Dice) -> str:
+    values = ['"W"', "N", '"W W W W W W"', "true", '"N.N.N"', '["W", "W-W", "W"]', "'/W/W.W'",
+              "N.N", '{ version = "N.N", features = ["W"], optional = false }', "0xN  # W W",
+              '"W\\t\\u00e9 \\"W\\""', '"""\nW W W\nW W."""', "[\n  [N, N],\n  [N, -N],\n]"]
+
+    def pairs() -> str:
+        return "".join(key + dice.fill((".W = " if dice.one_in(8) else " = ") + dice.skewed(values))
+                       + "\n" for key in dice.keys(10))
+
+    def section(name: str) -> str:
+        if dice.one_in(4):
+            return "".join(f"[[{name}]]\n{pairs()}\n" for _ in range(dice.randint(1, 4)))
+        return f"# {dice.words(10)}\n[{name}{dice.fill(dice.skewed(['', '.W']))}]\n{pairs()}\n"
+
+    return "".join(map(section, dice.keys(30)))
+
+
+def memcached_requests(dice: Dice) -> str:
+    """Few requests have replies, since sending those is the kernel's work."""
+    def request() -> str:
+        key = dice.skewed(["user:", "page:", "session:"]) + dice.word()
+        counter, data = f"count:{dice.word()}", dice.words(12)
+        # memcached sends the reply to each of these at once, but batches those to meta commands.
+        if dice.one_in(150):
+            keys = " ".join(f"page:{word}" for word in dice.keys(20))
+            return dice.skewed([f"get {keys}", f"gat 3600 {keys}"])
+        body = f"{len(data)} noreply\r\n{data}"
+        return dice.skewed([
+            f"mg {key} s v f q", f"set {key} 0 0 {body}", f"incr {counter} 3 noreply",
+            f"mg {key}:draft v k O17 q", f"add {key} 1 3600 {body}", f"touch {key} 7200 noreply",
+            f"ms {key} {len(data)} T3600 F5 q\r\n{data}", f"delete {key} noreply",
+            f"add {counter} 0 0 2 noreply\r\n10", f"append {key} 0 0 {body}",
+            f"replace {key} 2 0 {body}", f"decr {counter} 1 noreply", f"ma {counter} N0 D2 q"])
+
+    # Each round starts empty, so that a server gives the same replies to every load.
+    return "flush_all\r\n" + "".join(request() + "\r\n" for _ in range(40000))
