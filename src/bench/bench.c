@@ -112,6 +112,7 @@ bool bench_run(const struct bench_command *commands, size_t count,
     struct witness witness = witness_start(WITNESS_IN_GROUP);
     bool ok = runs_open(&runs, err) ? rounds_measure(&runs.runner, &settled, out, err)
                                     : interruption != 0;
+    out->is_complete = ok;
     if (interruption == SIGTERM)
         witness_await(&witness);
     int first_signal = interruption;

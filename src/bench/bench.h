@@ -153,8 +153,9 @@ struct bench_results {
     bool higher_is_better;
     double seconds;
     enum bench_ending ending;
-    int signal;                 /* The signal that interrupted the measuring, or 0. */
-    const char *complaint;      /* The end of a failed command's standard error, or NULL. */
+    bool is_complete;      /* The rounds are over and summed up, even if the last cleanup failed. */
+    int signal;            /* The signal that interrupted the measuring, or 0. */
+    const char *complaint; /* The end of a failed command's standard error, or NULL. */
     VEC(struct bench_run) runs; /* By round, then by command. */
 
     /* Private. */
@@ -194,11 +195,20 @@ void bench_write_table(const struct bench_results *results, bool color, struct o
 void bench_write_markdown(const struct bench_results *results, struct output *out);
 void bench_write_json(const struct bench_results *results, struct output *out);
 
+/* bench_write_json() with hyperfine's member "results"; a row for each command; and a short table.
+ */
+void bench_export_json(const struct bench_results *results, struct output *out);
+void bench_export_csv(const struct bench_results *results, struct output *out);
+void bench_export_markdown(const struct bench_results *results, struct output *out);
+
 /* As bench_write_json(), but leaves the object open. Add members, and json_close() it. */
 struct json bench_open_json(const struct bench_results *results, struct output *out);
 
 /* A number as the results have them. NAN and infinities become null. */
 void bench_json_number(struct json *j, const char *key, double value);
+
+/* A command's members "parameters" and "exit_codes". */
+void bench_json_circumstances(struct json *j, const struct bench_results *results, size_t command);
 
 /* "faster", "slower", "no-difference" or "undecided". NULL for BENCH_NO_RATIO. */
 const char *bench_verdict_name(enum bench_verdict verdict);

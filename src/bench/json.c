@@ -77,12 +77,8 @@ static void write_speed(struct json *j, struct bench_change speed)
     write_change(j, "speed", &speed);
 }
 
-static void write_command(struct json *j, const struct bench_results *results, size_t command)
+void bench_json_circumstances(struct json *j, const struct bench_results *results, size_t command)
 {
-    json_break(j, 2);
-    json_open(j, NULL, '{');
-    json_string(j, "name", bytes_of(results->commands[command].name));
-    write_speed(j, bench_speed(results, command));
     json_break(j, 3);
     json_open(j, "parameters", '{');
     for (const struct bench_parameter *p = results->commands[command].parameters; p && p->name;
@@ -95,6 +91,15 @@ static void write_command(struct json *j, const struct bench_results *results, s
     for (size_t round = 0; results->runs.count && round < results->rounds; round++)
         json_number(j, NULL, (uint64_t)bench_run_of(results, round, command)->exit_code);
     json_close(j, ']');
+}
+
+static void write_command(struct json *j, const struct bench_results *results, size_t command)
+{
+    json_break(j, 2);
+    json_open(j, NULL, '{');
+    json_string(j, "name", bytes_of(results->commands[command].name));
+    write_speed(j, bench_speed(results, command));
+    bench_json_circumstances(j, results, command);
     json_break(j, 3);
     json_open(j, "metrics", '{');
     for (size_t metric = 0; metric < results->metric_count; metric++)

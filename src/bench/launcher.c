@@ -39,21 +39,19 @@ bool launcher_open(struct launcher *launcher, whet_error *err)
 {
     *launcher = (struct launcher){0};
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_system(err, "cannot start commands");
-    AUTO_CLOSE int ours = ends[0], theirs = ends[1];
     AUTO_CLOSE int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (null < 0)
-        return error_system(err, "cannot start commands: /dev/null");
+    if (null < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_system(err, "cannot start commands");
+    AUTO_CLOSE int theirs = ends[1];
     struct launch_options options = {.program = "/proc/self/exe",
                                      .standard_fds = (int[]){theirs, null, null}};
     struct launch launch;
     bool ok = launch_prepare(&launch, (char *[]){LAUNCHER_NAME, NULL}, &options, err) &&
               launch_release(&launch, err);
-    if (launch.pid > 0) {
-        *launcher = (struct launcher){.pid = launch.pid, .channel = ours};
-        ours = -1;
-    }
+    if (launch.pid > 0)
+        *launcher = (struct launcher){.pid = launch.pid, .channel = ends[0]};
+    else
+        file_close(&ends[0]);
     return ok || error_system(err, "cannot start commands: %s", options.program);
 }
 
@@ -110,6 +108,7 @@ void launcher_close(struct launcher *launcher, bool was_group_asked)
 {
     if (!launcher->pid)
         return;
+    shutdown(launcher->channel, SHUT_RDWR); /* A server's supervisor holds our end too. */
     file_close(&launcher->channel);
     union sigval value = {.sival_int = was_group_asked};
     if (sigqueue(launcher->pid, LAUNCHER_END_SIGNAL, value) == 0)
@@ -159,7 +158,7 @@ static double seconds_of(struct timeval time)
 
 static bool time_command(struct launch *launch, struct launcher_reply *reply)
 {
-    struct rusage usage;
+    struct rusage usage = {0};
     uint64_t start = clock_now();
     if (!launch_release(launch, &reply->error))
         return false;

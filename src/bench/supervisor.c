@@ -38,7 +38,7 @@ struct supervisor {
     int asker_status;
     int status;     /* Of the first process, or of a daemon that it left. */
     bool is_daemon; /* The first process has exited with status 0. */
-    bool has_children, is_abandoned, was_asked_to_stop;
+    bool has_children, is_abandoned, was_ready, was_asked_to_stop;
 };
 
 struct phrase {
@@ -140,7 +140,7 @@ static void reset_signals(void)
 /* Runs `run`, or else the line, in a new process group. */
 static pid_t spawn(struct supervisor *s, const char *line, int (*run)(const void *), int output)
 {
-    pid_t pid = fork();
+    pid_t pid = s->null >= 0 && output >= 0 ? fork() : -1;
     if (pid >= 0)
         setpgid(pid, pid);
     s->has_children |= pid > 0;
@@ -187,9 +187,10 @@ static bool check(const struct supervisor *s, const char *when, whet_error *err)
         return true;
     return error_set(err, WHET_SYSTEM, "the server '%.500s' %s %s%s", s->commands->serve,
                      ending_of(s->status).text, when,
-                     s->status ? ""
-                               : ", and left no process; it must keep running until it is stopped, "
-                                 "and not be handed to a service manager");
+                     s->status || s->was_ready
+                         ? ""
+                         : ", and left no process; it must keep running until it is stopped, "
+                           "and not be handed to a service manager");
 }
 
 static bool check_absence(struct supervisor *s, whet_error *err)
@@ -217,7 +218,7 @@ static bool await_readiness(struct supervisor *s, whet_error *err)
     while (!s->is_abandoned && now() < start + limit) {
         if (!ask(s, c->ready, start + limit, true, err) || !check(s, "before it was ready", err))
             return false;
-        if (s->asker_status == 0)
+        if ((s->was_ready = s->asker_status == 0))
             return true;
         if (s->asker_status != NOT_ENDED)
             reason = last_words(s);

@@ -188,8 +188,10 @@ static void write_remarks(const struct page *p)
                       "%sWall time is the load's. CPU time, memory and events are the server's.\n",
                       bullet);
     if (r->judged != BENCH_WALL)
-        output_format(p->out, "%sJudged by the row '%s', where %s is better.\n", bullet,
-                      r->metrics[r->judged].name, r->higher_is_better ? "higher" : "lower");
+        output_format(p->out, "%sJudged by %s, where %s is better.\n", bullet,
+                      r->judged < BENCH_FIRST_EVENT ? r->metrics[r->judged].name
+                                                    : "the printed number",
+                      r->higher_is_better ? "higher" : "lower");
 }
 
 static void write_ending(const struct page *p)
@@ -256,4 +258,35 @@ void bench_write_table(const struct bench_results *results, bool color, struct o
 void bench_write_markdown(const struct bench_results *results, struct output *out)
 {
     write_page(&(struct page){.results = results, .out = out, .markdown = true});
+}
+
+static void write_short_row(const struct page *p, size_t index)
+{
+    const struct bench_results *r = p->results;
+    const struct bench_summary *s = &r->commands[index].summaries[r->judged];
+    enum bench_unit unit = r->metrics[r->judged].unit;
+    struct bench_change speed = bench_speed(r, index);
+    output_text(p->out, "| ");
+    write_name(p, r->commands[index].name);
+    output_format(p->out, " | %s ± %s | %s | %s | ", amount(s->mean, unit).text,
+                  s->count > 1 ? amount(s->deviation, unit).text : "?", amount(s->min, unit).text,
+                  amount(s->max, unit).text);
+    if (!isnan(speed.ratio))
+        output_format(p->out, "%.3f×", speed.ratio);
+    if (speed.verdict >= BENCH_SAME)
+        output_format(p->out, " (%.3f … %.3f)", speed.low, speed.high);
+    const char *verdict = bench_verdict_name(speed.verdict);
+    output_format(p->out, " | %s |\n", verdict ? verdict : "");
+}
+
+void bench_export_markdown(const struct bench_results *results, struct output *out)
+{
+    struct page p = {.results = results, .out = out, .markdown = true};
+    output_text(out, "| Command | Mean | Min | Max | Speed | Verdict |\n"
+                     "| :--- | ---: | ---: | ---: | ---: | :--- |\n");
+    for (size_t i = 0; i < results->command_count; i++)
+        write_short_row(&p, i);
+    output_text(out, "\n");
+    write_remarks(&p);
+    write_ending(&p);
 }

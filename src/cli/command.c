@@ -246,6 +246,10 @@ int command_run(const struct command *command, int argc, char **argv)
         if (!slot)
             return refuse(&p, argv[optind - 1]);
         int status = store(&p, slot, optarg);
+        for (uint64_t i = 1; !status && slot->flag->kind == ARG_TEXTS && i < slot->flag->min; i++)
+            status = optind < argc ? store(&p, slot, argv[optind++])
+                                   : command_misused(command, "--%s needs %s", slot->flag->name,
+                                                     slot->flag->value);
         if (status != EXIT_SUCCESS)
             return status;
         if (help)

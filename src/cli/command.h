@@ -24,7 +24,7 @@ struct numbers {
 enum flag_kind {
     ARG_NONE,     /* bool */
     ARG_TEXT,     /* const char * */
-    ARG_TEXTS,    /* struct words */
+    ARG_TEXTS,    /* struct words; with `min`, each use of the flag takes that many words */
     ARG_NUMBER,   /* uint64_t, from `min` to `max` */
     ARG_NUMBERS,  /* struct numbers, each from `min` to `max`; repeated, or comma-separated */
     ARG_DECIMAL,  /* double, above `min` and up to `max` */

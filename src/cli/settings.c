@@ -51,6 +51,7 @@ const struct setting_spelling all_settings[] = {
     {"a recording, not a sample profile",
      "a recording; 'whet profgen' makes a sample profile of it"},
     /* Measuring commands. */
+    {"a step size", "--parameter-step-size"},
     {"the metric", "--metric"},
     {"the ready command", "--ready"},
     /* Feedback and PGO. */

@@ -99,3 +99,29 @@ TEST(the_figures_are_the_server_s_during_the_load)
     assert_string_equal(sh("cat ends"), "signal\nsignal\n");
     bench_results_free(&results);
 }
+
+TEST(several_servers_are_compared_under_one_load)
+{
+    begin();
+    CHECK_CONTAINS(sh("whet bench -w 0 -r 1 --metric peak-memory --serve '" SERVE "' "
+                      "--serve './tiny serve 40' --ready '" READY "' --load '" READY "'"),
+                   "Command 2: ./tiny serve 40\n");
+    struct outcome outcome = attempt(
+        "whet bench -i --serve 'echo last words; exec " SERVE "' --ready '" READY "' --shell "
+        "'./tiny crash; while test -e /proc/$(cat pid); do sleep 0.01; done'");
+    CHECK_CONTAINS(outcome.err, "whet:   last words");
+    assert_int_equal(outcome.status, 1);
+}
+
+TEST(a_server_does_not_outlive_whet)
+{
+    static const char *const signals[] = {"INT", "TERM", "KILL"};
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        begin();
+        sh("rm -f loading; setsid env --default-signal whet bench --serve './tiny daemon 1' "
+           "--ready '" READY "' --shell 'touch loading; sleep 100' &\n"
+           "until test -e loading; do sleep 0.01; done; kill -%s -- -$!\n"
+           "timeout 60 sh -c 'until " IS_GONE "; do sleep 0.01; done'",
+           signals[i]);
+    }
+}
