@@ -96,7 +96,7 @@ TEST(misuse_is_explained_and_flags_are_documented)
 {
     CHECK_CONTAINS(attempt("whet profdata shwo").err, "did you mean 'show'?");
     CHECK_CONTAINS(attempt("whet profdata show -fucntion=f x").err, "did you mean '--function'?");
-    CHECK_CONTAINS(attempt("whet profdata merge -instr x").err, "only sample profiles are read");
+    CHECK_CONTAINS(attempt("whet profdata merge -instr x").err, "is not read here");
     assert_int_equal(attempt("whet profdata merge").status, 2);
     CHECK_CONTAINS(sh("whet profdata merge -h"), "Usage: whet profdata merge");
     char *docs = sh("cat $SOURCE/docs/profdata.md");

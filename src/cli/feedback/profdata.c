@@ -43,12 +43,10 @@ static int run_with_llvm_flags(const struct command *command, struct words line)
         }
         const char *name = word + 1 + (word[1] == '-'), *value = strchrnul(name, '=');
         whet_bytes typed = {(const uint8_t *)name, (size_t)(value - name)};
-        if (bytes_is(typed, "instr") || bytes_is(typed, "memory"))
-            return command_misused(command,
-                                   "%s asks for an instrumentation profile, but only "
-                                   "sample profiles are read",
-                                   word);
         const struct flag *flag = find_flag(command, typed);
+        if (!flag && (bytes_is(typed, "instr") || bytes_is(typed, "memory")))
+            return command_misused(command, "%s asks for a kind of profile that is not read here",
+                                   word);
         /* What is left to getopt: "-h", and a letter with its value, as in "-j4". */
         if (!flag && (typed.size < 2 || (typed.data[0] == 'j' && text_is_digit(typed.data[1]))))
             continue;
@@ -77,7 +75,7 @@ static int profdata_run(const void *args, struct words operands)
 const struct command profdata_command = {
     .name = "profdata",
     .operands = "show|merge|overlap ...",
-    .summary = "Show, merge and compare LLVM sample profiles",
+    .summary = "Show, merge and compare compilers' profiles",
     .details = "Flags are those of 'llvm-profdata --sample', with one dash or two.\n",
     .groups = (const struct flag_group[]){{0}},
     .subcommands = subcommands,

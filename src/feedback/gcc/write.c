@@ -1,23 +1,9 @@
 /* SPDX-License-Identifier: MIT
- * Writes GCC's profile in the host's byte order. A word has 32 bits, and a counter is two, the
- * lower first.
- *
- *     header      magic, version, 0
- *     summary     version 3 only
- *     names       in version 3 after the files, and each with its file's number
- *     functions   entry count, in version 3 a time, and a body: name, lines, inlined bodies
- *     modules and working set, both empty */
+ * Writes GCC's profile in the host's byte order. */
+#include "feedback/gcc/format.h"
 #include "feedback/gcc/gcc.h"
 #include "feedback/names.h"
 #include "feedback/summary.h"
-
-#define MAGIC 0x67636461u /* "gcda" */
-#define TAG_SUMMARY 0xa8000000u
-#define TAG_NAMES 0xaa000000u
-#define TAG_FUNCTIONS 0xac000000u
-#define TAG_MODULES 0xae000000u
-#define TAG_WORKING_SET 0xaf000000u
-#define NO_FILE UINT32_MAX
 
 /* GCC adds counts up in 61 bits. */
 #define MAX_COUNT (UINT64_C(1) << 40)
@@ -71,7 +57,7 @@ static bool write_summary(const struct writer *w, whet_error *err)
     struct feedback_summary summary;
     if (!feedback_summarize(&w->profile->feedback, &summary, err))
         return false;
-    write_word(w, TAG_SUMMARY);
+    write_word(w, AFDO_TAG_SUMMARY);
     write_counter(w, MIN(summary.total, INT64_MAX));
     write_count(w, summary.max_count);
     write_count(w, summary.max_head);
@@ -99,7 +85,7 @@ static bool write_names(const struct writer *w, whet_error *err)
         order[i] = i;
     if (!feedback_sort_names(f, order, count, err))
         return false;
-    start_section(w, TAG_NAMES);
+    start_section(w, AFDO_TAG_NAMES);
     if (w->version >= 3) {
         write_word(w, (uint32_t)strings_count(&profile->files) - 1);
         for (uint32_t file = 1; file < strings_count(&profile->files); file++)
@@ -108,14 +94,14 @@ static bool write_names(const struct writer *w, whet_error *err)
     write_word(w, count + 1);
     write_string(w, (whet_bytes){0});
     if (w->version >= 3)
-        write_word(w, NO_FILE);
+        write_word(w, AFDO_NO_FILE);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t name = order[i];
         uint32_t file = name < profile->file_of.count ? profile->file_of.data[name] : 0;
         w->numbers[name] = i + 1;
         write_string(w, feedback_name(f, name));
         if (w->version >= 3)
-            write_word(w, file ? file - 1 : NO_FILE);
+            write_word(w, file ? file - 1 : AFDO_NO_FILE);
     }
     return true;
 }
@@ -156,7 +142,7 @@ static bool write_functions(const struct writer *w, whet_error *err)
     AUTO_FREE feedback_list functions = {0};
     if (!feedback_sorted(&w->profile->feedback, FEEDBACK_BY_NAME, &functions, err))
         return false;
-    start_section(w, TAG_FUNCTIONS);
+    start_section(w, AFDO_TAG_FUNCTIONS);
     write_word(w, (uint32_t)functions.count);
     for (size_t i = 0; i < functions.count; i++) {
         write_count(w, functions.data[i]->body.head);
@@ -173,16 +159,16 @@ bool gcc_write(const struct gcc_profile *profile, struct output *out, whet_error
     unsigned version =
         1u + (profile->release >= GCC_WITH_VERSION_2) + (profile->release >= GCC_WITH_VERSION_3);
     struct writer w = {.profile = profile, .version = version, .numbers = numbers, .out = out};
-    write_word(&w, MAGIC);
+    write_word(&w, AFDO_MAGIC);
     write_word(&w, version);
     write_word(&w, 0);
     if (!numbers || (version >= 3 && !write_summary(&w, err)) || !write_names(&w, err) ||
         !write_functions(&w, err))
         return false;
-    start_section(&w, TAG_MODULES);
+    start_section(&w, AFDO_TAG_MODULES);
     write_word(&w, 0);
     /* GCC stops here, but AutoFDO's own tools go on. */
-    start_section(&w, TAG_WORKING_SET);
+    start_section(&w, AFDO_TAG_WORKING_SET);
     for (size_t i = 0; i < WORKING_SET_WORDS; i++)
         write_word(&w, 0);
     return true;

@@ -11,7 +11,7 @@ enum {
     TAG_FIRST_KIND = 0x01a10000,
     TAG_KIND_STEP = 0x20000,
     COUNTER_SIZE = 8,
-    MAX_ZEROS = 1 << 24, /* In one file. They take memory, but no room in the file. */
+    MAX_ZEROS = 1 << 21, /* In one file. They take memory, but no room in the file. */
 };
 
 struct counts_reader {
@@ -104,6 +104,15 @@ bool gcov_counts_parse(whet_bytes bytes, const char *name, struct gcov_counts *o
             return false;
     }
     return !rest->failed || gcov_malformed(&r.file, "a record runs past the end of the file");
+}
+
+bool gcov_has_counts_magic(whet_bytes start)
+{
+    struct cursor c = cursor_open(start, false);
+    uint32_t magic = cursor_u32(&c);
+    /* Text may start with the same letters, but has no NUL, as the first tag does. */
+    return (magic == GCOV_COUNTS_MAGIC || magic == __builtin_bswap32(GCOV_COUNTS_MAGIC)) &&
+           memchr(start.data, 0, MIN(start.size, 20U));
 }
 
 bool gcov_counts_read(const char *path, struct gcov_counts *out, whet_error *err)

@@ -83,6 +83,10 @@ bool gcov_notes_parse(whet_bytes bytes, const char *name, struct gcov_notes *out
 const struct gcov_graph *gcov_notes_find(const struct gcov_notes *notes,
                                          struct gcov_identity identity);
 
+/* The number by which GCOV_INDIRECT_CALLS knows a function. If the ident is a serial number, this
+ * is right only for a function that is not static. */
+uint32_t gcov_call_id(const struct gcov_graph *graph);
+
 void gcov_notes_free(struct gcov_notes *notes);
 
 /* Releases have only added to the end of this list, so a kind's number is the same in all. */
@@ -124,6 +128,9 @@ struct gcov_counts {
     VEC(struct gcov_function) functions; /* In the file's order. */
     struct arena arena;                  /* Holds the values. Callers may add their own. */
 };
+
+/* Whether a file starts as counts do. So does GCC's sample profile. */
+bool gcov_has_counts_magic(whet_bytes start);
 
 bool gcov_counts_read(const char *path, struct gcov_counts *out, whet_error *err);
 

@@ -9,6 +9,9 @@ enum {
     TAG_ARCS = 0x01430000,
     TAG_LINES = 0x01450000,
     SMALLEST_ARCS_RECORD = 12,
+    /* An ident below this is taken for a serial number. One hash in 2,000 is as small. */
+    SERIAL_LIMIT = 1 << 20,
+    CRC_POLYNOMIAL = 0x04c11db7,
 };
 
 struct notes_reader {
@@ -193,6 +196,21 @@ const struct gcov_graph *gcov_notes_find(const struct gcov_notes *notes,
         (const void *)&wanted, (const void *)notes->by_identity.data, notes->by_identity.count,
         sizeof *notes->by_identity.data, compare_identities);
     return found ? *found : NULL;
+}
+
+/* GCC's hash of a public name is 31 bits of a CRC that starts at 0, takes each byte's highest bit
+ * first, and includes the NUL. It is never 0. */
+uint32_t gcov_call_id(const struct gcov_graph *graph)
+{
+    if (graph->identity.ident >= SERIAL_LIMIT)
+        return graph->identity.ident;
+    uint32_t crc = 0;
+    for (size_t i = 0; i <= graph->name.size; i++) {
+        crc ^= i < graph->name.size ? (uint32_t)graph->name.data[i] << 24 : 0;
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc << 1 ^ (crc >> 31 ? CRC_POLYNOMIAL : 0);
+    }
+    return MAX(crc & INT32_MAX, 1);
 }
 
 void gcov_notes_free(struct gcov_notes *notes)

@@ -6,6 +6,9 @@
 
 #include "base/file.h"
 #include "base/setting.h"
+#include "feedback/gcc/format.h"
+#include "feedback/gcov/gcov.h"
+#include "feedback/instrumented/instrumented.h"
 #include "feedback/llvm/text.h"
 #include "feedback/names.h"
 
@@ -13,10 +16,10 @@ enum {
     PEEK_SIZE = 4096,
 };
 
-static bool is_instrumentation(whet_bytes start)
+static bool is_unindexed_instrumentation(whet_bytes start)
 {
-    static const char *const marks[] = {"\377lprofi\201", "\201rforpl\377", "\201Rforpl\377",
-                                        "\377lprofr\201", "\377lprofR\201"};
+    static const char *const marks[] = {"\201rforpl\377", "\201Rforpl\377", "\377lprofr\201",
+                                        "\377lprofR\201"};
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (bytes_starts_with(start, marks[i]))
             return true;
@@ -26,16 +29,27 @@ static bool is_instrumentation(whet_bytes start)
 /* What the file is, if it is something that is often taken for a sample profile. */
 static const char *other_format(whet_bytes start)
 {
-    if (is_instrumentation(start))
-        return "an instrumentation profile, not a sample profile; llvm-profdata reads those";
-    if (bytes_starts_with(start, "adcg") && memchr(start.data, 0, MIN(start.size, 16U)))
-        return "a GCC profile; only LLVM's formats are read";
+    if (!start.data)
+        return NULL;
+    if (instrumented_is_profile(start))
+        return "an instrumentation profile, which can only be shown; llvm-profdata merges and "
+               "compares those";
+    if (is_unindexed_instrumentation(start))
+        return "an instrumentation profile that is not indexed; 'llvm-profdata merge' indexes it";
+    if (gcc_is_profile(start))
+        return "a GCC profile, which can only be shown and compared; to merge, make one profile "
+               "of all the recordings";
+    if (gcov_has_counts_magic(start))
+        return "an instrumentation profile of GCC's, which can only be shown; gcov-tool merges and "
+               "compares those";
+    if (bytes_starts_with(start, "oncg") && memchr(start.data, 0, MIN(start.size, 20U)))
+        return "GCC's notes, which hold no counts; name the .gcda of the same name";
     if (bytes_starts_with(start, "PERFILE2"))
         return setting("a recording, not a sample profile");
     return NULL;
 }
 
-static bool map_input(struct input *in, whet_bytes *out, whet_error *err)
+bool feedback_map_input(struct input *in, whet_bytes *out, whet_error *err)
 {
     int fd = input_seekable(in, err);
     if (fd < 0)
@@ -52,11 +66,18 @@ static bool map_input(struct input *in, whet_bytes *out, whet_error *err)
     return true;
 }
 
-static bool read_start(struct feedback_file *file, struct input *in, whet_error *err)
+static bool read_start(struct feedback_file *file, struct input *in, bool takes_gcc,
+                       whet_error *err)
 {
     whet_bytes start;
     if (!input_peek(in, PEEK_SIZE, &start, err))
         return false;
+    if (takes_gcc && gcc_is_profile(start)) {
+        file->format = FEEDBACK_BINARY;
+        file->is_gcc = file->loaded = file->symbols_loaded = true;
+        return feedback_map_input(in, &file->decoder.bytes, err) &&
+               gcc_read(file->decoder.bytes, file->name, &file->profile, err);
+    }
     struct cursor c = cursor_open(start, false);
     uint64_t magic = cursor_uleb(&c);
     if ((magic & ~UINT64_C(0xff)) != BINARY_MAGIC) {
@@ -69,7 +90,7 @@ static bool read_start(struct feedback_file *file, struct input *in, whet_error 
     }
     file->loaded = (uint8_t)magic == BINARY_KIND_PLAIN;
     file->format = file->loaded ? FEEDBACK_BINARY : FEEDBACK_EXTENSIBLE;
-    return map_input(in, &file->decoder.bytes, err) && decoder_open(&file->decoder, err);
+    return feedback_map_input(in, &file->decoder.bytes, err) && decoder_open(&file->decoder, err);
 }
 
 static struct feedback_file *new_file(const char *name, whet_error *err)
@@ -85,14 +106,24 @@ static struct feedback_file *new_file(const char *name, whet_error *err)
     return file;
 }
 
-struct feedback_file *feedback_open(const char *path, whet_error *err)
+static struct feedback_file *open_input(struct input *in, bool takes_gcc, whet_error *err)
 {
-    CLEANUP(input_close_scoped) struct input *in = input_open(path, err);
-    struct feedback_file *file = in ? new_file(input_name(in), err) : NULL;
-    if (file && read_start(file, in, err))
+    struct feedback_file *file = new_file(input_name(in), err);
+    if (file && read_start(file, in, takes_gcc, err))
         return file;
     feedback_close(file);
     return NULL;
+}
+
+struct feedback_file *feedback_open(const char *path, whet_error *err)
+{
+    CLEANUP(input_close_scoped) struct input *in = input_open(path, err);
+    return in ? open_input(in, false, err) : NULL;
+}
+
+struct feedback_file *feedback_open_to_print(struct input *in, whet_error *err)
+{
+    return open_input(in, true, err);
 }
 
 void feedback_close(struct feedback_file *file)
@@ -183,7 +214,7 @@ bool feedback_find(struct feedback_file *file, whet_bytes wanted, bool all_conte
 bool feedback_file_summary(const struct feedback_file *file, struct feedback_summary *out,
                            whet_error *err)
 {
-    if (file->format == FEEDBACK_TEXT)
+    if (file->format == FEEDBACK_TEXT || file->is_gcc)
         return feedback_summarize(&file->profile, out, err);
     *out = file->decoder.summary;
     return true;

@@ -3,12 +3,14 @@
  * binary format load when they are opened. The extensible one is mapped, and loads on demand. */
 #pragma once
 
+#include "base/input.h"
 #include "feedback/llvm/decode.h"
 #include "feedback/llvm/write.h"
 
 struct feedback_file {
     struct feedback profile; /* Borrows from the file's bytes. */
     enum feedback_format format;
+    bool is_gcc;            /* See feedback_open_to_print(). The format is then FEEDBACK_BINARY. */
     uint64_t symbol_cutoff; /* The most symbols to read. The caller may lower it. */
     bool loaded, symbols_loaded;
     struct decoder decoder; /* Used for the binary formats. */
@@ -17,6 +19,14 @@ struct feedback_file {
 
 /* "-" is standard input. The file may be gzipped. */
 struct feedback_file *feedback_open(const char *path, whet_error *err);
+
+/* Also takes GCC's sample profile. Its names and discriminators follow GCC's rules, so it must not
+ * be written in a format of LLVM's. `in` may be closed afterwards. */
+struct feedback_file *feedback_open_to_print(struct input *in, whet_error *err);
+
+/* Maps the whole of an input that is not empty, for file_unmap(). */
+bool feedback_map_input(struct input *in, whet_bytes *out, whet_error *err);
+
 void feedback_close(struct feedback_file *file);
 DEFINE_CLEANUP(struct feedback_file, feedback_close)
 
@@ -32,7 +42,7 @@ bool feedback_load_symbols(struct feedback_file *file, whet_error *err);
 bool feedback_find(struct feedback_file *file, whet_bytes wanted, bool all_contexts,
                    feedback_list *out, whet_error *err);
 
-/* The summary that a binary file stores, or for a text file one computed from its functions. */
+/* The summary that a binary file of LLVM's stores, or else one computed from its functions. */
 bool feedback_file_summary(const struct feedback_file *file, struct feedback_summary *out,
                            whet_error *err);
 

@@ -152,7 +152,8 @@ static bool print_overlap(const struct overlap *o, const char *base_name,
 static bool load(const char *path, struct feedback_file **file, uint64_t *hot, whet_error *err)
 {
     struct feedback_summary summary;
-    if (!(*file = feedback_open(path, err)) || !feedback_load(*file, err) ||
+    CLEANUP(input_close_scoped) struct input *in = input_open(path, err);
+    if (!in || !(*file = feedback_open_to_print(in, err)) || !feedback_load(*file, err) ||
         !feedback_file_summary(*file, &summary, err))
         return false;
     *hot = summary_threshold(&summary, SUMMARY_HOT);

@@ -31,6 +31,9 @@ struct printer {
 bool show_text(struct printer *p);
 bool show_json(struct printer *p);
 
+void show_text_cutoffs(const struct feedback_summary *summary, struct output *out);
+void show_json_summary(struct json *j, const struct feedback_summary *summary);
+
 /* Writes text at column `wanted`, or after a space if the line is past it. Advances `*column`. */
 PRINTF(4)
 void write_at_column(struct output *out, size_t *column, size_t wanted, const char *format, ...);

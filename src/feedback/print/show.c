@@ -1,8 +1,18 @@
 /* SPDX-License-Identifier: MIT
  * Loads the parts of a profile that are to be printed, or prints its table of sections. */
 #include <inttypes.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
+#include "feedback/gcc/format.h"
+#include "feedback/gcov/gcov.h"
+#include "feedback/instrumented/instrumented.h"
+#include "feedback/print/counters.h"
 #include "feedback/print/printer.h"
+
+enum {
+    MAGIC_SIZE = 32, /* Enough to tell the formats apart. */
+};
 
 static const struct {
     uint64_t type;         /* 0 for any. */
@@ -110,9 +120,13 @@ static bool find_hot(struct printer *p)
     return true;
 }
 
-bool feedback_show(struct feedback_file *file, const struct show_options *o, struct output *out,
-                   whet_error *err)
+static bool show_samples(struct input *in, const struct show_options *o, struct output *out,
+                         whet_error *err)
 {
+    CLEANUP(feedback_close_scoped) struct feedback_file *file = feedback_open_to_print(in, err);
+    if (!file)
+        return false;
+    file->symbol_cutoff = o->symbol_cutoff;
     if (o->sections) {
         if (file->format != FEEDBACK_EXTENSIBLE)
             return error_set(err, WHET_UNSUPPORTED,
@@ -130,4 +144,42 @@ bool feedback_show(struct feedback_file *file, const struct show_options *o, str
     vec_free(&p.targets.ranked);
     vec_free(&p.name);
     return ok;
+}
+
+static bool show_folder(const char *path, const struct show_options *o, struct output *out,
+                        whet_error *err)
+{
+    CLEANUP(counted_free) struct counted_list list = {0};
+    return counted_add_folder(&list, path, o->warnings, err) && counted_finish(&list, err) &&
+           counted_show(&list, path, o, out, err);
+}
+
+static bool show_counters(struct input *in, const struct show_options *o, struct output *out,
+                          whet_error *err)
+{
+    whet_bytes bytes;
+    if (!feedback_map_input(in, &bytes, err))
+        return false;
+    const char *name = input_name(in);
+    CLEANUP(counted_free) struct counted_list list = {0};
+    bool ok = instrumented_is_profile(bytes)
+                  ? counted_add_llvm(&list, bytes, name, err)
+                  : counted_add_gcc(&list, bytes, name, o->warnings, err);
+    file_unmap(bytes);
+    return ok && counted_finish(&list, err) && counted_show(&list, name, o, out, err);
+}
+
+bool feedback_show(const char *path, const struct show_options *options, struct output *out,
+                   whet_error *err)
+{
+    struct stat status;
+    if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return show_folder(path, options, out, err);
+    CLEANUP(input_close_scoped) struct input *in = input_open(path, err);
+    whet_bytes start;
+    if (!in || !input_peek(in, MAGIC_SIZE, &start, err))
+        return false;
+    bool has_counters =
+        instrumented_is_profile(start) || (gcov_has_counts_magic(start) && !gcc_is_profile(start));
+    return (has_counters ? show_counters : show_samples)(in, options, out, err);
 }

@@ -9,11 +9,15 @@ struct show_options {
     bool symbols, summary, hot; /* Further parts to print. With any, the JSON is an object. */
     uint64_t hot_limit;         /* The most hot functions to list; 0 for all. */
     bool sections;              /* Prints only the table of sections. */
+    bool counters;              /* Text also lists an instrumented function's counters. */
     bool json;
+    uint64_t symbol_cutoff; /* The most symbols to read. */
+    const whet_warnings *warnings;
 };
 
-bool feedback_show(struct feedback_file *file, const struct show_options *options,
-                   struct output *out, whet_error *err);
+/* `path` is a profile of samples or of instrumentation, or a folder with GCC's counts. */
+bool feedback_show(const char *path, const struct show_options *options, struct output *out,
+                   whet_error *err);
 
 struct overlap_options {
     /* A function is listed if it meets any of these three conditions. */

@@ -82,7 +82,7 @@ static bool finish_body(struct printer *p, const struct feedback_body *body)
     return true;
 }
 
-static void print_summary(struct json *j, const struct feedback_summary *summary)
+void show_json_summary(struct json *j, const struct feedback_summary *summary)
 {
     json_open(j, "summary", '{');
     json_number(j, "functions", summary->functions);
@@ -137,7 +137,7 @@ bool show_json(struct printer *p)
         json_close(j, ']');
     }
     if (p->options->summary)
-        print_summary(j, &p->summary);
+        show_json_summary(j, &p->summary);
     if (p->options->hot && !print_hot(p))
         return false;
     if (has_parts)

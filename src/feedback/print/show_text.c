@@ -106,12 +106,18 @@ static void print_summary(const struct feedback_summary *s, struct output *out)
     output_format(out,
                   "Total functions: %" PRIu64 "\nMaximum function count: %" PRIu64
                   "\nMaximum internal block count: 0\nTotal number of blocks: %" PRIu64
-                  "\nTotal count: %" PRIu64 "\nDetailed summary:\n",
+                  "\nTotal count: %" PRIu64 "\n",
                   s->functions, s->max_head, s->lines, s->total);
-    for (size_t i = 0; i < s->entry_count; i++) {
-        struct summary_entry entry = s->entries[i];
+    show_text_cutoffs(s, out);
+}
+
+void show_text_cutoffs(const struct feedback_summary *summary, struct output *out)
+{
+    output_text(out, "Detailed summary:\n");
+    for (size_t i = 0; i < summary->entry_count; i++) {
+        struct summary_entry entry = summary->entries[i];
         /* LLVM works in single precision, which shows in the last digit. */
-        float share = s->lines ? 100.F * (float)entry.lines / (float)s->lines : 0;
+        float share = summary->lines ? 100.F * (float)entry.lines / (float)summary->lines : 0;
         output_format(out,
                       "%" PRIu64 " blocks (%.2f%%) with count >= %" PRIu64
                       " account for %.6g%% of the total counts.\n",
