@@ -70,6 +70,15 @@ static inline bool scan_past(whet_bytes *text, const char *mark)
     return at != NULL;
 }
 
+/* What comes before the first `mark`, or all of the text if it has none. */
+static inline whet_bytes text_until(whet_bytes text, const char *mark)
+{
+    whet_bytes rest = text;
+    if (scan_past(&rest, mark))
+        text.size -= rest.size + strlen(mark);
+    return text;
+}
+
 /* Takes the blanks before the word too. */
 static inline bool scan_word(whet_bytes *text, whet_bytes *word)
 {

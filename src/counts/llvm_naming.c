@@ -44,6 +44,11 @@ static uint32_t take_component(uint32_t *bits)
     return all & 1 ? 0 : (all >> 1 & 0x1f) | (is_long ? (all >> 7 & 0x7f) << 5 : 0);
 }
 
+uint32_t llvm_base_discriminator(uint32_t discriminator)
+{
+    return take_component(&discriminator);
+}
+
 uint32_t llvm_call_probe(uint32_t discriminator)
 {
     return discriminator >> 3 & (discriminator & PROBE_HAS_BASE ? 0x1fff : 0xffff);

@@ -18,6 +18,9 @@ uint32_t llvm_line_offset(const struct sites *sites, struct site site);
 /* The line offset, joined with the part of the discriminator that tells statements apart. */
 uint64_t llvm_place(const struct sites *sites, struct site site);
 
+/* The part of a classic discriminator that tells statements apart. */
+uint32_t llvm_base_discriminator(uint32_t discriminator);
+
 /* The duplication factor: how many runs of its line one run of the instruction stands for, in an
  * unrolled or vectorized loop. */
 uint32_t llvm_duplication(const struct code *code, struct site site);

@@ -53,6 +53,7 @@ static bool intern_scopes(struct sites *sites, const struct dwarf_resolver *reso
         if (found->frame_count > 1)
             scope.call = (struct site){.scope = ids[found->outer],
                                        .line = function->call_line,
+                                       .column = sites->wants_columns ? function->call_column : 0,
                                        .discriminator = function->call_discriminator};
         if (name.size && (found->frame_count == 1 || scope.call.scope) &&
             !intern_scope(sites, name, scope, &ids[i], err))
@@ -83,7 +84,7 @@ static bool keep_sites(struct site_search *search, const struct dwarf_resolver *
             uint32_t scope = ids[resolver->scopes.innermost.data[at]];
             if (scope)
                 pending->sites[i] = (struct site){
-                    .scope = scope, .line = place->line, .discriminator = place->discriminator};
+                    .scope = scope, .line = place->line, .column = search->sites->wants_columns ? place->column : 0, .discriminator = place->discriminator};
             task->answers[f].has_function |= scope != 0;
         }
     }

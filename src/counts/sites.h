@@ -10,6 +10,7 @@
 struct site {
     uint32_t scope;         /* 0 if DWARF does not say. */
     uint32_t line;          /* 0 for code that belongs to no one line. */
+    uint32_t column;        /* 0 unless the sites want columns. */
     uint32_t discriminator; /* As DWARF has it. */
 };
 
@@ -20,13 +21,14 @@ struct site_scope {
     uint32_t start_line;
 };
 
-/* The source positions of a binary's code. Fill the first five members and zero the rest. */
+/* The source positions of a binary's code. Fill the first six members and zero the rest. */
 struct sites {
     struct code *code;
     const struct elf_search *search;
     const char *package; /* The .dwp file, or NULL to look beside the binary. */
     struct pool *pool;
     const whet_warnings *warnings;
+    bool wants_columns; /* Then two inlined calls on one line are two scopes. */
 
     VEC(struct site_scope) scopes; /* A scope comes after the scope that it is inlined into. */
     struct strings names;

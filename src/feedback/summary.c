@@ -18,19 +18,23 @@ struct ranking {
     VEC(uint64_t) large;
 };
 
+static bool rank(struct ranking *r, uint64_t count, struct feedback_summary *out, whet_error *err)
+{
+    out->lines++;
+    out->total = saturating_add(out->total, count);
+    out->max_count = MAX(out->max_count, count);
+    if (count >= SMALL_COUNTS)
+        return vec_push(&r->large, err, count);
+    r->frequency[count]++;
+    return true;
+}
+
 static bool rank_body(struct ranking *r, const struct feedback_body *body,
                       struct feedback_summary *out, whet_error *err)
 {
-    out->lines += body->lines.count;
-    for (size_t i = 0; i < body->lines.count; i++) {
-        uint64_t count = body->lines.data[i].count;
-        out->total = saturating_add(out->total, count);
-        out->max_count = MAX(out->max_count, count);
-        if (count < SMALL_COUNTS)
-            r->frequency[count]++;
-        else if (!vec_push(&r->large, err, count))
+    for (size_t i = 0; i < body->lines.count; i++)
+        if (!rank(r, body->lines.data[i].count, out, err))
             return false;
-    }
     for (size_t i = 0; i < body->callees.count; i++) {
         const struct feedback_body *callee = body->callees.data[i].body;
         if (!(callee->attributes & FEEDBACK_DUPLICATED_INTO_BASE) &&
@@ -56,8 +60,10 @@ static uint64_t take_highest(struct ranking *r, uint64_t *count)
     return r->frequency[*count];
 }
 
-static void fill_entries(struct ranking *r, struct feedback_summary *out)
+static bool fill_entries(struct ranking *r, struct feedback_summary *out, whet_error *err)
 {
+    if (!sort_by_key(r->large.data, r->large.count, sizeof *r->large.data, err))
+        return false;
     struct summary_entry entry = {0};
     unsigned __int128 sum = 0;
     for (; out->entry_count < COUNT_OF(cutoffs); out->entries[out->entry_count++] = entry) {
@@ -68,6 +74,7 @@ static void fill_entries(struct ranking *r, struct feedback_summary *out)
             entry.lines += lines;
         }
     }
+    return true;
 }
 
 static bool summarize(const struct feedback *f, struct feedback_summary *out, whet_error *err)
@@ -84,9 +91,21 @@ static bool summarize(const struct feedback *f, struct feedback_summary *out, wh
         out->max_head = MAX(out->max_head, function->body.head);
         ok = rank_body(&r, &function->body, out, err);
     }
-    ok = ok && sort_by_key(r.large.data, r.large.count, sizeof *r.large.data, err);
-    if (ok)
-        fill_entries(&r, out);
+    ok = ok && fill_entries(&r, out, err);
+    vec_free(&r.large);
+    return ok;
+}
+
+bool summary_of_counts(const uint64_t *counts, size_t count, struct feedback_summary *out,
+                       whet_error *err)
+{
+    *out = (struct feedback_summary){0};
+    AUTO_FREE uint64_t *frequency = heap_new(uint64_t, SMALL_COUNTS, err);
+    struct ranking r = {.frequency = frequency, .small_left = SMALL_COUNTS};
+    bool ok = frequency;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = rank(&r, counts[i], out, err);
+    ok = ok && fill_entries(&r, out, err);
     vec_free(&r.large);
     return ok;
 }

@@ -27,6 +27,10 @@ struct feedback_summary {
  * count once. */
 bool feedback_summarize(const struct feedback *f, struct feedback_summary *out, whet_error *err);
 
+/* Of bare counts, each taken for a line's. `max_head` and `functions` are 0. */
+bool summary_of_counts(const uint64_t *counts, size_t count, struct feedback_summary *out,
+                       whet_error *err);
+
 /* The `min_count` of the first entry that reaches `cutoff`, such as SUMMARY_HOT; 0 if none does. */
 uint64_t summary_threshold(const struct feedback_summary *summary, uint64_t cutoff);
 

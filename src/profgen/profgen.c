@@ -140,6 +140,8 @@ static bool convert(struct job *job, whet_error *err)
         return bolt_write(&counts, code, job->out, err);
     if (job->result->is_plain && !counts_estimate(&counts, code, err))
         return false;
+    if (o->format == PROFGEN_PLACES)
+        return place_counts_add(o->places, &counts, job->sites, err);
     if (o->format == PROFGEN_GCC)
         return write_for_gcc(job, &counts, err);
     return write_for_llvm(job, &counts, err);
@@ -164,7 +166,8 @@ bool profgen_run(const struct profgen_options *o, struct output *out, struct pro
                           .search = &o->search,
                           .package = o->package,
                           .pool = pool,
-                          .warnings = o->warnings};
+                          .warnings = o->warnings,
+                          .wants_columns = o->format == PROFGEN_PLACES};
     struct job job = {
         .options = o, .result = result, .out = out, .sites = &sites, .generate = o->generate};
     job.generate.rules = *o->rules;

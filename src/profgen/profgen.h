@@ -10,12 +10,14 @@
 #include "counts/import/load.h"
 #include "feedback/generate/generate.h"
 #include "feedback/llvm/write.h"
+#include "feedback/reconstruct/places.h"
 
 enum profgen_format {
     PROFGEN_LLVM,
     PROFGEN_COUNTS,
     PROFGEN_GCC,
     PROFGEN_BOLT,
+    PROFGEN_PLACES, /* Writes nothing, but adds to the options' `places`. */
     /* Only fills the result, to tell whether there are enough samples yet. It finds the density
      * that PROFGEN_LLVM would, unless the samples are plain. */
     PROFGEN_NOTHING,
@@ -47,6 +49,7 @@ struct profgen_options {
     const struct profgen_rules *rules;
 
     enum profgen_format format;
+    struct place_counts *places;
     const char *gcc; /* A command or a version, or NULL for the GCC that compiled the binary. */
     bool ignores_probes, lists_symbols;
     /* The job supplies `rules`, `has_contexts` and `uses_probes`. */

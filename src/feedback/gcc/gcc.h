@@ -7,6 +7,7 @@
 #include "counts/executed.h"
 #include "counts/sites.h"
 #include "feedback/feedback.h"
+#include "symbolize/names/demangle.h"
 
 /* Major versions of GCC. */
 enum {
@@ -52,7 +53,10 @@ void gcc_profile_free(struct gcc_profile *profile);
 whet_bytes gcc_original_name(unsigned release, whet_bytes name);
 
 /* DWARF names an inlined constructor or destructor by GCC's "unified" variant, C4 or D4, but calls
- * go to the base variant, C2 or D2. Sets `*base` to that variant, or else to `name`. */
+ * go to the base variant, C2 or D2. Returns that variant, in `copy`, or else `name`. */
+whet_bytes gcc_base_variant_name(whet_bytes name, char copy[static DEMANGLE_MAX_INPUT + 1]);
+
+/* The same, for a name in `f`. */
 bool gcc_base_variant(struct feedback *f, uint32_t name, uint32_t *base, whet_error *err);
 
 /* The outermost scope of a function's instructions, or NULL. */

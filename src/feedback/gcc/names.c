@@ -7,7 +7,6 @@
 #include "base/scan.h"
 #include "base/sort.h"
 #include "feedback/gcc/gcc.h"
-#include "symbolize/names/demangle.h"
 
 /* One copy of a source function in the binary: the original, a clone or a fragment. */
 struct function_copy {
@@ -69,13 +68,10 @@ static bool is_variant(const char *name, int constructor, int destructor)
 }
 
 /* The demangler tells which "C4" in a name is the variant (Itanium C++ ABI, section 5.1.4.3). */
-bool gcc_base_variant(struct feedback *f, uint32_t name, uint32_t *base, whet_error *err)
+whet_bytes gcc_base_variant_name(whet_bytes text, char copy[static DEMANGLE_MAX_INPUT + 1])
 {
-    whet_bytes text = feedback_name(f, name);
-    char copy[DEMANGLE_MAX_INPUT + 1];
-    *base = name;
     if (!bytes_starts_with(text, "_Z") || text.size > DEMANGLE_MAX_INPUT)
-        return true;
+        return text;
     memcpy(copy, text.data, text.size);
     copy[text.size] = '\0';
     bool is_unified = false;
@@ -87,10 +83,18 @@ bool gcc_base_variant(struct feedback *f, uint32_t name, uint32_t *base, whet_er
         is_unified = true;
         copy[i] = '2';
         if (is_variant(copy, gnu_v3_base_object_ctor, gnu_v3_base_object_dtor))
-            return feedback_intern(f, bytes_of(copy), base, err);
+            return bytes_of(copy);
         copy[i] = '4';
     }
-    return true;
+    return text;
+}
+
+bool gcc_base_variant(struct feedback *f, uint32_t name, uint32_t *base, whet_error *err)
+{
+    char copy[DEMANGLE_MAX_INPUT + 1];
+    whet_bytes text = gcc_base_variant_name(feedback_name(f, name), copy);
+    *base = name;
+    return text.data != (const uint8_t *)copy || feedback_intern(f, text, base, err);
 }
 
 const struct site_scope *gcc_own_scope(const struct sites *sites,

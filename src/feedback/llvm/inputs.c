@@ -1,27 +1,13 @@
 /* SPDX-License-Identifier: MIT
  * Reads lists of inputs and of symbols, as llvm-profdata takes them. */
 
-#include <errno.h>
-#include <fts.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/file_list.h"
 #include "base/scan.h"
 #include "feedback/llvm/merge_job.h"
 #include "feedback/llvm/text.h"
-
-static bool add_file(struct feedback_inputs *inputs, const char *path, uint64_t weight,
-                     whet_error *err)
-{
-    struct weighted_path item = {.weight = weight,
-                                 .path = arena_string(&inputs->arena, bytes_of(path), err)};
-    return item.path && vec_push(&inputs->items, err, item);
-}
-
-static int compare_entries(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
 
 bool inputs_add(struct feedback_inputs *inputs, whet_bytes name, uint64_t weight, whet_error *err)
 {
@@ -34,19 +20,10 @@ bool inputs_add(struct feedback_inputs *inputs, whet_bytes name, uint64_t weight
     if (!S_ISDIR(status.st_mode))
         return vec_push(&inputs->items, err,
                         (struct weighted_path){.weight = weight, .path = path});
-    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL, compare_entries);
-    if (!walk)
-        return error_system(err, "%s", path);
-    bool ok = true;
-    for (const FTSENT *entry; ok && (entry = fts_read(walk));) {
-        errno = entry->fts_errno;
-        if (entry->fts_info == FTS_F)
-            ok = add_file(inputs, entry->fts_path, weight, err);
-        else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
-                 entry->fts_info == FTS_NS)
-            ok = error_system(err, "%s", entry->fts_path);
-    }
-    fts_close(walk);
+    CLEANUP(file_list_free) struct file_list files = {0};
+    bool ok = file_list_under(path, "", &files, err);
+    for (size_t i = 0; ok && i < files.paths.count; i++)
+        ok = inputs_add(inputs, bytes_of(files.paths.data[i]), weight, err);
     return ok;
 }
 

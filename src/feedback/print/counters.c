@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/file_list.h"
 #include "base/sort.h"
 #include "feedback/gcov/gcov.h"
 #include "feedback/instrumented/instrumented.h"
-#include "feedback/llvm/merge_job.h"
 
 static bool keep_text(struct counted_list *list, whet_bytes *text, whet_error *err)
 {
@@ -161,14 +161,14 @@ bool counted_add_folder(struct counted_list *list, const char *path, const whet_
     AUTO_FREE char *real_folder = realpath(path, NULL);
     if (!real_folder)
         return error_system(err, "%s", path);
-    CLEANUP(inputs_free) struct feedback_inputs files = {0};
-    if (!inputs_add(&files, bytes_of(path), 1, err))
+    CLEANUP(file_list_free) struct file_list files = {0};
+    if (!file_list_under(path, ".gcda", &files, err))
         return false;
     AUTO_FREE byte_buffer contents = {0};
     bool has_counts = false;
-    for (size_t i = 0; i < files.items.count; i++) {
-        const char *file = files.items.data[i].path;
-        if (!bytes_ends_with(bytes_of(file), ".gcda") || is_repeat(file, real_folder))
+    for (size_t i = 0; i < files.paths.count; i++) {
+        const char *file = files.paths.data[i];
+        if (is_repeat(file, real_folder))
             continue;
         has_counts = true;
         if (!file_read(file, &contents, err) ||

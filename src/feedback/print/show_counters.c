@@ -50,7 +50,7 @@ static bool choose_functions(struct counters_printer *p, const char *name, whet_
 /* Takes each counter for a line of one body. */
 static bool summarize(struct counters_printer *p, whet_error *err)
 {
-    AUTO_FREE VEC(struct feedback_line) lines = {0};
+    AUTO_FREE VEC(uint64_t) counts = {0};
     uint64_t functions = 0, max_entry_count = 0;
     for (size_t i = 0; i < p->list->functions.count; i++) {
         const struct counted_function *function = &p->list->functions.data[i];
@@ -59,13 +59,10 @@ static bool summarize(struct counters_printer *p, whet_error *err)
         functions++;
         max_entry_count = MAX(max_entry_count, function->entry_count);
         for (size_t k = 0; k < function->counter_count; k++)
-            if (!vec_push(&lines, err, (struct feedback_line){.count = function->counters[k]}))
+            if (!vec_push(&counts, err, function->counters[k]))
                 return false;
     }
-    struct feedback_function *all = &(struct feedback_function){
-        .body.lines = {.data = lines.data, .count = (uint32_t)lines.count}};
-    if (!feedback_summarize(&(struct feedback){.functions = {.data = &all, .count = 1}},
-                            &p->summary, err))
+    if (!summary_of_counts(counts.data, counts.count, &p->summary, err))
         return false;
     p->summary.functions = functions;
     p->summary.max_head = max_entry_count;
