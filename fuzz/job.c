@@ -95,6 +95,10 @@ int job_run(const struct job *job, size_t command, const char *output)
         return call_directly(evaluate_expression);
     if (strcmp(job->commands[command], "interpreter") == 0)
         return call_directly(interpret_code);
+    if (strcmp(job->commands[command], "llvm-graphs") == 0)
+        return call_directly(fit_llvm_graphs);
+    if (strcmp(job->commands[command], "gcc-graphs") == 0)
+        return call_directly(fit_gcc_graphs);
     char line[1024], words[MAX_WORDS][128], *argv[MAX_WORDS + 1] = {0}, *rest = line;
     snprintf(line, sizeof line, "%s", job->commands[command]);
     int argc = 0;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
  * Runs whet's commands on given bytes, within this process. A job is a folder that holds:
  *
- *   commands   A line for each, in which INPUT and OUTPUT stand for files. The words "expression"
- *              and "interpreter" call those parts directly.
+ *   commands   A line for each, in which INPUT and OUTPUT stand for files. The words "expression",
+ *              "interpreter", "llvm-graphs" and "gcc-graphs" call those parts directly.
  *   seeds/     Sound inputs.
  *   section    If it is there, the bytes take the place of that section of `binary`. */
 #pragma once
@@ -31,3 +31,5 @@ int job_run(const struct job *job, size_t command, const char *output);
 
 void evaluate_expression(whet_bytes bytes);
 void interpret_code(whet_bytes bytes);
+void fit_llvm_graphs(whet_bytes bytes);
+void fit_gcc_graphs(whet_bytes bytes);

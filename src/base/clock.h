@@ -17,3 +17,9 @@ static inline uint64_t clock_now(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return nanoseconds_of(now);
 }
+
+/* `start` is from clock_now(). */
+static inline double clock_seconds_since(uint64_t start)
+{
+    return (double)(clock_now() - start) / 1e9;
+}

@@ -79,6 +79,14 @@ static inline whet_bytes text_until(whet_bytes text, const char *mark)
     return text;
 }
 
+/* Takes a line and its newline, and returns the line. */
+static inline whet_bytes scan_line(whet_bytes *text)
+{
+    whet_bytes line = text_until(*text, "\n");
+    *text = bytes_from(*text, line.size + 1);
+    return line;
+}
+
 /* Takes the blanks before the word too. */
 static inline bool scan_word(whet_bytes *text, whet_bytes *word)
 {

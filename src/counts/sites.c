@@ -83,8 +83,11 @@ static bool keep_sites(struct site_search *search, const struct dwarf_resolver *
             const struct dwarf_place *place = &resolver->places.data[at];
             uint32_t scope = ids[resolver->scopes.innermost.data[at]];
             if (scope)
-                pending->sites[i] = (struct site){
-                    .scope = scope, .line = place->line, .column = search->sites->wants_columns ? place->column : 0, .discriminator = place->discriminator};
+                pending->sites[i] =
+                    (struct site){.scope = scope,
+                                  .line = place->line,
+                                  .column = search->sites->wants_columns ? place->column : 0,
+                                  .discriminator = place->discriminator};
             task->answers[f].has_function |= scope != 0;
         }
     }

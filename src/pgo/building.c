@@ -2,6 +2,11 @@
  * Runs the user's build, finds its binary, and checks that whet's flags took effect. */
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/file_list.h"
 #include "base/listing.h"
 #include "base/setting.h"
 #include "pgo/loop.h"
@@ -9,33 +14,11 @@
 /* A compiler cache does not see flags that arrive by the environment or by wrappers. */
 #define NO_CACHES "export CCACHE_DISABLE=1 SCCACHE_RECACHE=1\n"
 
-/* Takes away the shell's quotes and backslashes, and expands nothing. */
-static bool next_shell_word(const char **rest, char word[PATH_MAX])
-{
-    static const char separators[] = " \t\n;&|()";
-    const char *at = *rest + strspn(*rest, separators);
-    size_t size = 0;
-    bool found = *at != '\0';
-    for (char quote = 0; *at && (quote || !strchr(separators, *at)); at++) {
-        if (quote ? *at == quote : *at == '\'' || *at == '"') {
-            quote = (char)(quote ? 0 : *at);
-            continue;
-        }
-        if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
-            at++;
-        if (size < PATH_MAX - 1)
-            word[size++] = *at;
-    }
-    word[size] = '\0';
-    *rest = at;
-    return found;
-}
-
 void building_find_named_binary(struct loop *loop)
 {
     const struct pgo_options *o = loop->options;
-    const char *rest = o->run ? o->run : o->measure ? o->measure : "";
-    for (char word[PATH_MAX], real[PATH_MAX]; !loop->binary && next_shell_word(&rest, word);)
+    const char *rest = o->server.serve ?: o->run ?: o->measure ?: "";
+    for (char word[PATH_MAX], real[PATH_MAX]; !loop->binary && steps_next_word(&rest, word);)
         if (strchr(word, '/') && realpath(word, real) &&
             tree_is_under(real, loop->products->tree.current) && access(word, X_OK) == 0 &&
             tree_starts_with(word, ELFMAG))
@@ -116,28 +99,96 @@ static bool link_some_program(struct loop *loop, whet_error *err)
     return tree_walk_check(&walk, err) && forcing_build_programs(loop, err);
 }
 
-bool building_make_baseline(struct loop *loop, whet_error *err)
+bool building_hash_code(const char *path, uint64_t *hash, whet_error *err)
 {
-    if (!tree_add_outside_places(&loop->products->tree, loop->options->build, err) ||
-        !products_before_baseline(loop->products, loop->binary, err) || !forcing_build(loop, err) ||
-        !link_some_program(loop, err) || !products_after_baseline(loop->products, err) ||
-        !find_binary(loop, err))
-        return false;
-    CLEANUP(elf_close_scoped) struct elf *elf = elf_open(loop->binary, err);
-    if (!elf)
-        return false;
-    loop->contents = build_id_of_contents(elf->image);
-    return toolchain_identify(&loop->toolchain, elf, err);
+    CLEANUP(elf_close_scoped) struct elf *elf = elf_open(path, err);
+    for (size_t i = 0; elf && i < elf->section_count; i++) {
+        whet_bytes code;
+        if (!(elf->sections[i].flags & SHF_EXECINSTR) || elf->sections[i].type != SHT_PROGBITS)
+            continue;
+        if (!elf_section_data(elf, &elf->sections[i], &code, err))
+            return false;
+        *hash = XXH3_64bits_withSeed(code.data, code.size, *hash);
+    }
+    /* Without a table of sections, as after sstrip, all of the file counts. */
+    if (elf && !elf->section_count)
+        *hash = XXH3_64bits_withSeed(elf->image.data, elf->image.size, *hash);
+    return elf != NULL;
 }
 
-bool building_make(struct loop *loop, const char *name, struct build_flags flags, whet_error *err)
+static bool has_same_code(struct elf *stripped, struct elf *linked)
 {
-    const struct toolchain *t = &loop->toolchain;
+    const struct elf_section *code = elf_find_section(linked, ".text");
+    whet_bytes ours = code ? elf_bytes_at(stripped, code->address) : (whet_bytes){0};
+    whet_bytes theirs = code ? elf_bytes_at(linked, code->address) : (whet_bytes){0};
+    return code && stripped->entry == linked->entry &&
+           bytes_equal(stripped->build_id, linked->build_id) &&
+           MIN(ours.size, theirs.size) >= code->size &&
+           memcmp(ours.data, theirs.data, code->size) == 0;
+}
+
+static bool has_more(const struct elf *linked, const struct elf *stripped, const char *section)
+{
+    return elf_find_section(linked, section) && !elf_find_section(stripped, section);
+}
+
+bool building_find_unstripped(struct loop *loop, const char *path, const char **out,
+                              whet_error *err)
+{
+    CLEANUP(file_list_free) struct file_list linked = {0};
+    struct elf_found found = {0};
+    *out = NULL;
+    if (!elf_open_if_usable(path, &found, err))
+        return false;
+    CLEANUP(elf_close_scoped) struct elf *stripped = found.elf;
+    if (!stripped || !file_list_under(steps_path(&loop->steps, TOOLCHAIN_LINKED), "", &linked, err))
+        return !stripped;
+    for (size_t i = 0; !*out && i < linked.paths.count; i++) {
+        found = (struct elf_found){0};
+        if (!elf_open_if_usable(linked.paths.data[i], &found, err))
+            return false;
+        CLEANUP(elf_close_scoped) struct elf *elf = found.elf;
+        if (elf &&
+            (has_more(elf, stripped, ".symtab") || has_more(elf, stripped, ".debug_info") ||
+             has_more(elf, stripped, ".comment")) &&
+            has_same_code(stripped, elf))
+            *out = steps_text(&loop->steps, "%s", linked.paths.data[i]);
+    }
+    return true;
+}
+
+/* Puts what the linker wrote in the place of each file that the build has stripped since. */
+static bool undo_stripping(struct loop *loop, whet_error *err)
+{
+    const struct products *products = loop->products;
+    for (size_t i = 0; i < products->count; i++) {
+        const struct product *product = &products->items[i];
+        const char *linked = NULL;
+        struct stat as;
+        if (product->is_saved && product->is_flagged && product->kind >= TREE_LIBRARY &&
+            lstat(product->path, &as) == 0 &&
+            (!building_find_unstripped(loop, product->path, &linked, err) ||
+             (linked && !tree_copy(linked, product->path, &as, err))))
+            return false;
+    }
+    return true;
+}
+
+/* Sets `loop->contents`, and `*has_changed` to whether it differs from before. */
+static bool build(struct loop *loop, const char *name, struct build_flags flags, bool *has_changed,
+                  whet_error *err)
+{
     const char *prelude;
-    if (!toolchain_inject(t, &loop->steps, flags, &prelude, err) ||
-        !products_before_flagged_build(loop->products, err) ||
-        !building_run(loop, name, prelude, err) ||
-        !products_after_flagged_build(loop->products, err))
+    whet_error ignored;
+    if (!inject_flags(&loop->toolchain, &loop->steps, flags, &prelude, err) ||
+        !products_before_flagged_build(loop->products, err))
+        return false;
+    uint64_t start = clock_now();
+    loop->is_half_built = !building_run(loop, name, prelude, err);
+    struct durations *d = &loop->durations;
+    d->latest_build = clock_seconds_since(start);
+    if (!products_after_flagged_build(loop->products, loop->is_half_built ? &ignored : err) ||
+        loop->is_half_built || (flags.needs_symbols && !undo_stripping(loop, err)))
         return false;
     CLEANUP(elf_close_scoped) struct elf *elf = elf_open(loop->binary, err);
     if (!elf)
@@ -145,25 +196,82 @@ bool building_make(struct loop *loop, const char *name, struct build_flags flags
     struct build_id before = loop->contents;
     loop->contents = build_id_of_contents(elf->image);
     /* clang and GCC are told to record their flags in this section. */
-    bool missed = memcmp(&before, &loop->contents, sizeof before) == 0 ||
-                  (t->compiler <= COMPILER_GCC && !elf_find_section(elf, ".GCC.command.line"));
-    return !missed ||
-           error_set(err, WHET_NOT_FOUND, "the flags of the %s build did not reach %s for %s: %s",
-                     name, compiler_name(t->compiler), loop->binary,
-                     toolchain_remedy(t, &loop->steps));
+    *has_changed = memcmp(&before, &loop->contents, sizeof before) != 0 &&
+                   (loop->toolchain.compiler > COMPILER_GCC || !loop->keeps_notes ||
+                    elf_find_section(elf, ".GCC.command.line"));
+    if (*has_changed && (d->fastest_build == 0 || d->latest_build < d->fastest_build))
+        d->fastest_build = d->latest_build;
+    return true;
 }
 
-bool loop_run_program(struct loop *loop, const char *what, step_function *function,
-                      const void *context, whet_error *err)
+bool building_make_plain(struct loop *loop, whet_error *err)
 {
-    struct stat before = {0}, after = {0};
-    stat(loop->binary, &before);
-    bool ok = steps_call(&loop->steps, "run", what, function, context, err);
-    stat(loop->binary, &after);
-    loop->was_rebuilt = before.st_ino != after.st_ino || before.st_size != after.st_size ||
-                        !tree_has_time(&after, before.st_mtim);
-    return ok && (!loop->was_rebuilt ||
-                  error_set(err, WHET_UNSUPPORTED,
-                            "%s replaced %s; it must run the program without building it", what,
-                            loop->binary));
+    bool has_changed;
+    return build(loop, "baseline", (struct build_flags){.compile = "", .link = ""}, &has_changed,
+                 err);
+}
+
+/* Later builds may well give the same binary as the one before, so only the first is checked. */
+bool building_make(struct loop *loop, const char *name, struct build_flags flags, whet_error *err)
+{
+    struct toolchain *t = &loop->toolchain;
+    bool has_changed;
+    if (!build(loop, name, flags, &has_changed, err))
+        return false;
+    if (!has_changed && !loop->has_reached && inject_try_second_route(t) &&
+        !build(loop, name, flags, &has_changed, err))
+        return false;
+    loop->has_reached |= has_changed;
+    loop->is_hopeless |= !loop->has_reached;
+    return loop->has_reached ||
+           error_set(err, WHET_NOT_FOUND, "the flags of the %s build did not reach %s for %s: %s",
+                     name, compiler_name(t->compiler), loop->binary,
+                     inject_remedy(t, &loop->steps));
+}
+
+static bool identify(struct loop *loop, whet_error *err)
+{
+    CLEANUP(elf_close_scoped) struct elf *elf = elf_open(loop->binary, err);
+    if (!elf)
+        return false;
+    loop->contents = build_id_of_contents(elf->image);
+    return toolchain_identify(&loop->toolchain, elf, err);
+}
+
+/* Some tools that strip also remove the section that names the compiler. One more build then shows
+ * the binary as the linker writes it. */
+static bool find_compiler(struct loop *loop, whet_error *err)
+{
+    struct toolchain *t = &loop->toolchain;
+    struct build_flags unstripped = {.compile = "", .link = "", .needs_symbols = true};
+    bool has_changed;
+    if (!identify(loop, err))
+        return false;
+    if ((loop->keeps_notes = t->compiler != COMPILER_UNKNOWN))
+        return true;
+    loop_say(loop, "building again to see which compiler made %s", loop->binary);
+    struct build_id baseline = loop->contents;
+    if (!build(loop, "baseline", unstripped, &has_changed, err) || !identify(loop, err))
+        return false;
+    loop->contents = baseline;
+    loop->durations.fastest_build = 0;
+    t->has_debug_info = true;
+    return t->compiler != COMPILER_UNKNOWN ||
+           error_set(err, WHET_UNSUPPORTED,
+                     "%s: it does not say that clang, GCC, rustc or Go built it; keep its "
+                     ".comment section",
+                     loop->binary);
+}
+
+bool building_make_baseline(struct loop *loop, whet_error *err)
+{
+    uint64_t start = clock_now();
+    if (!forcing_build(loop, "baseline", "", err) || !link_some_program(loop, err))
+        return false;
+    loop->durations.baseline = clock_seconds_since(start);
+    if (!products_after_baseline(loop->products, err) || !find_binary(loop, err))
+        return false;
+    loop->toolchain.binary = loop->binary;
+    return (!loop_measuring_line(loop) || comparison_run_baseline(loop, err)) &&
+           find_compiler(loop, err);
 }

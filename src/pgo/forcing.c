@@ -41,13 +41,13 @@ static const char make_rules[] =
     "whet_from :=\n";
 
 /* Archives and other programs are remade when their objects are, or come from rules that must not
- * be forced, such as downloads. */
+ * be forced, such as downloads. A program may also be made straight from a source of its name. */
 static bool needs_remaking(const struct products *products, const struct product *product)
 {
     if (product == products->binary || product->kind == TREE_LIBRARY)
         return true;
     return product->kind == TREE_PROGRAM
-               ? !products->binary
+               ? !products->binary || product->has_source
                : product->kind == TREE_OBJECT && !bytes_ends_with(bytes_of(product->path), ".a");
 }
 
@@ -117,40 +117,60 @@ static bool is_source(const char *path)
     return false;
 }
 
-/* Only a script is likely to link straight from a source, with no object in between. */
-static bool seems_built(const struct user_tree *tree, const struct strings *source_stems,
-                        const struct product *product)
-{
-    whet_bytes stem = stem_of(product->path);
-    bool has_source = strings_find(source_stems, stem);
-    if (product->kind == TREE_OBJECT)
-        return has_source;
-    return (has_source || (scan_text(&stem, "lib") && strings_find(source_stems, stem))) &&
-           tree_is_under(product->path, tree->current) && !tree_has_build_file(".");
-}
-
-/* Backdates Ninja's outputs, the binary, and the files that are named after a source. */
-static bool force_other_tools(struct products *products, whet_error *err)
+/* Sets each product's `has_source`, and backdates Ninja's outputs. */
+static bool look_around(struct products *products, whet_error *err)
 {
     CLEANUP(strings_free) struct strings stems = {0};
+    AUTO_FREE VEC(const char *) logs = {0};
+    CLEANUP(arena_free) struct arena arena = {0};
     CLEANUP(tree_walk_close) struct tree_walk walk = tree_walk_open(&products->tree);
     for (struct tree_file file; tree_walk_next(&walk, &file);) {
-        whet_bytes folder = bytes_of(file.path);
         uint32_t id;
-        if (text_cut_suffix(&folder, NINJA_LOG) &&
-            !force_ninja_outputs(products, file.path, folder, err))
+        const char *log = NULL;
+        if (bytes_ends_with(bytes_of(file.path), NINJA_LOG) &&
+            !((log = arena_string(&arena, bytes_of(file.path), err)) && vec_push(&logs, err, log)))
             return false;
         if (is_source(file.path) && !strings_intern(&stems, stem_of(file.path), &id, err))
             return false;
     }
     for (size_t i = 0; i < products->count; i++) {
         struct product *product = &products->items[i];
-        if (!product->is_forced && product->about.st_nlink == 1 &&
-            needs_remaking(products, product) &&
-            (product == products->binary || seems_built(&products->tree, &stems, product)))
-            tree_set_time(product->path, PRODUCTS_OLD_TIME);
+        whet_bytes stem = stem_of(product->path);
+        product->has_source =
+            strings_find(&stems, stem) ||
+            (product->kind != TREE_OBJECT && scan_text(&stem, "lib") && strings_find(&stems, stem));
+    }
+    for (size_t i = 0; i < logs.count; i++) {
+        whet_bytes folder = bytes_of(logs.data[i]);
+        text_cut_suffix(&folder, NINJA_LOG);
+        if (!force_ninja_outputs(products, logs.data[i], folder, err))
+            return false;
     }
     return tree_walk_check(&walk, err);
+}
+
+/* Only a script is likely to link straight from a source, with no object in between. A name with a
+ * dot may be a copy of the user's, such as app.old. */
+static bool seems_built(const struct products *products, const struct product *product)
+{
+    if (product->kind == TREE_OBJECT)
+        return product->has_source;
+    return product->has_source && tree_is_under(product->path, products->tree.current) &&
+           !tree_has_build_file(".") &&
+           (product->kind == TREE_LIBRARY || !products->binary ||
+            !strchr(basename(product->path), '.'));
+}
+
+/* Backdates the binary, and the files that are named after a source. */
+static void force_other_tools(struct products *products)
+{
+    for (size_t i = 0; i < products->count; i++) {
+        struct product *product = &products->items[i];
+        if (!product->is_forced && product->about.st_nlink == 1 &&
+            needs_remaking(products, product) &&
+            (product == products->binary || seems_built(products, product)))
+            tree_set_time(product->path, PRODUCTS_OLD_TIME);
+    }
 }
 
 /* Make says "target file 'NAME' has both : and :: entries", and translations keep the colons. */
@@ -194,14 +214,15 @@ static void force_all(struct products *products)
 }
 
 /* If make refuses our makefile, this backdates the files concerned and builds again. */
-bool forcing_build(struct loop *loop, whet_error *err)
+bool forcing_build(struct loop *loop, const char *name, const char *prelude, whet_error *err)
 {
     struct steps *steps = &loop->steps;
     struct products *products = loop->products;
-    const char *prelude = steps_text(steps, "export MAKEFILES=\"${MAKEFILES-} %s\"\n",
-                                     steps_path(steps, MAKEFILE_NAME));
-    while (write_makefile(products, steps, err) && force_other_tools(products, err)) {
-        bool ok = building_run(loop, "baseline", prelude, err);
+    prelude = steps_text(steps, "%sexport MAKEFILES=\"${MAKEFILES-} %s\"\n", prelude,
+                         steps_path(steps, MAKEFILE_NAME));
+    while (look_around(products, err) && write_makefile(products, steps, err)) {
+        force_other_tools(products);
+        bool ok = building_run(loop, name, prelude, err);
         if (unlink(steps_path(steps, MAKEFILE_NAME OLD_MAKE_SUFFIX)) == 0)
             force_all(products);
         else if (!steps->failed_log || !force_conflicting(products, steps->failed_log))
@@ -223,5 +244,5 @@ bool forcing_build_programs(struct loop *loop, whet_error *err)
             found = true;
         }
     }
-    return !found || forcing_build(loop, err);
+    return !found || forcing_build(loop, "baseline", "", err);
 }

@@ -3,6 +3,9 @@
  * results are in the work folder, under $TMPDIR. */
 #pragma once
 
+#include <limits.h>
+#include <sys/types.h>
+
 #include "base/arena.h"
 #include "base/memory.h"
 
@@ -12,7 +15,10 @@
 struct steps {
     const char *folder;     /* The work folder: an absolute path that needs no quotes. */
     const char *failed_log; /* The log of the step that failed, or NULL. */
+    off_t failed_log_start; /* Where that step's part of the log begins. */
     whet_error text_error;  /* Set if steps_text() ran out of memory, which fails the next step. */
+    pid_t keeper;           /* Every process of every step descends from it. */
+    uint64_t deadline;      /* By clock_now(). A step that is not done by then fails. 0 for none. */
     struct arena arena;
 };
 
@@ -42,6 +48,13 @@ bool steps_call(struct steps *steps, const char *name, const char *what, step_fu
 
 /* The step_function that runs a line of shell. */
 int steps_shell(const void *line);
+
+/* Whether a line of shell succeeds, where it is no fault if it does not. */
+bool steps_succeeds(struct steps *steps, const char *line);
+
+/* Takes the next word of a line of shell, without its quotes and backslashes. Nothing is expanded.
+ */
+bool steps_next_word(const char **rest, char word[PATH_MAX]);
 
 /* Writes an executable file in the work folder. */
 bool steps_write(struct steps *steps, const char *name, const char *text, whet_error *err);

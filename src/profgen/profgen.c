@@ -14,6 +14,7 @@ struct job {
     const struct profgen_options *options;
     struct profgen_result *result;
     struct output *out;
+    struct gcc_profile *sum; /* If not NULL, feedback is added to this instead of written. */
     struct sites *sites;
     struct generate_options generate;
 };
@@ -31,6 +32,26 @@ static bool describe_feedback(const struct feedback *f, struct profgen_result *r
     return true;
 }
 
+static bool add_to_sum(const struct job *job, struct feedback *f, whet_error *err)
+{
+    /* Programs have functions of the same name, such as main, which is not worth a warning. */
+    return feedback_merge(&job->sum->feedback, f, 1, job->options->binary, NULL, err);
+}
+
+static bool add_files_to_sum(struct gcc_profile *sum, const struct gcc_profile *profile,
+                             whet_error *err)
+{
+    sum->release = profile->release;
+    for (uint32_t i = 0, name; i < profile->file_of.count; i++)
+        if (profile->file_of.data[i] &&
+            !(feedback_intern(&sum->feedback, feedback_name(&profile->feedback, i), &name, err) &&
+              vec_extend(&sum->file_of, (size_t)name + 1, err) &&
+              strings_intern(&sum->files, strings_get(&profile->files, profile->file_of.data[i]),
+                             &sum->file_of.data[name], err)))
+            return false;
+    return true;
+}
+
 static bool write_for_llvm(const struct job *job, struct counts *counts, whet_error *err)
 {
     const struct profgen_options *o = job->options;
@@ -41,6 +62,8 @@ static bool write_for_llvm(const struct job *job, struct counts *counts, whet_er
     }
     struct feedback_write_options write = o->write;
     write.pool = job->sites->pool;
+    if (job->sum)
+        return describe_feedback(&f, job->result, err) && add_to_sum(job, &f, err);
     return (!o->lists_symbols || feedback_list_symbols(&f, job->sites->code, err)) &&
            (o->format == PROFGEN_NOTHING || feedback_write(&f, &write, job->out, err)) &&
            describe_feedback(&f, job->result, err);
@@ -52,9 +75,12 @@ static bool write_for_gcc(const struct job *job, const struct counts *counts, wh
     if (!gcc_choose_release(job->options->gcc, counts, job->sites, &profile.release, err))
         return false;
     job->result->gcc_release = profile.release;
-    return gcc_build(&profile, counts, job->sites, err) && gcc_write(&profile, job->out, err) &&
+    return gcc_build(&profile, counts, job->sites, err) &&
            sites_warn_of_gaps(job->sites, &counts->ranges, err) &&
-           describe_feedback(&profile.feedback, job->result, err);
+           describe_feedback(&profile.feedback, job->result, err) &&
+           (job->sum ? add_files_to_sum(job->sum, &profile, err) &&
+                           add_to_sum(job, &profile.feedback, err)
+                     : gcc_write(&profile, job->out, err));
 }
 
 static void warn_of_losses(const struct job *job)
@@ -155,8 +181,8 @@ static bool check_package(const char *path, whet_error *err)
     return !path || access(path, R_OK) == 0 || error_system(err, "%s %s", option, path);
 }
 
-bool profgen_run(const struct profgen_options *o, struct output *out, struct profgen_result *result,
-                 whet_error *err)
+static bool run(const struct profgen_options *o, struct output *out, struct gcc_profile *sum,
+                struct profgen_result *result, whet_error *err)
 {
     *result = (struct profgen_result){0};
     CLEANUP(code_close) struct code code = {0};
@@ -168,11 +194,53 @@ bool profgen_run(const struct profgen_options *o, struct output *out, struct pro
                           .pool = pool,
                           .warnings = o->warnings,
                           .wants_columns = o->format == PROFGEN_PLACES};
-    struct job job = {
-        .options = o, .result = result, .out = out, .sites = &sites, .generate = o->generate};
+    struct job job = {.options = o,
+                      .result = result,
+                      .out = out,
+                      .sum = sum,
+                      .sites = &sites,
+                      .generate = o->generate};
     job.generate.rules = *o->rules;
     return pool && check_package(o->package, err) &&
            code_open(&code, o->binary, o->debug_file, &o->search, err) && convert(&job, err);
+}
+
+bool profgen_run(const struct profgen_options *o, struct output *out, struct profgen_result *result,
+                 whet_error *err)
+{
+    return run(o, out, NULL, result, err);
+}
+
+static uint64_t samples_used(const struct profgen_result *result)
+{
+    return result->tally.with_branches + result->tally.without_branches;
+}
+
+bool profgen_run_several(const struct profgen_options *options, char *const *binaries, size_t count,
+                         struct output *out, struct profgen_result *result, whet_error *err)
+{
+    CLEANUP(gcc_profile_free) struct gcc_profile sum = {0};
+    struct profgen_options o = *options;
+    bool has_any = false;
+    for (size_t i = 0; i < count; i++) {
+        struct profgen_result own;
+        whet_error why;
+        o.binary = binaries[i];
+        if (count == 1)
+            return run(&o, out, NULL, result, err);
+        bool ok = run(&o, NULL, &sum, &own, &why);
+        if (!ok && (i == 0 || why.status != WHET_NOT_FOUND))
+            *err = why;
+        if (!ok && why.status != WHET_NOT_FOUND)
+            return false;
+        if (ok ? !has_any || samples_used(&own) > samples_used(result) : i == 0)
+            *result = own;
+        has_any |= ok;
+    }
+    if (!has_any || o.format == PROFGEN_PLACES)
+        return has_any;
+    return o.format == PROFGEN_GCC ? gcc_write(&sum, out, err)
+                                   : feedback_write(&sum.feedback, &o.write, out, err);
 }
 
 void profgen_warn_of_density(const struct profgen_result *result, const whet_warnings *warnings)

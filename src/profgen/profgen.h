@@ -72,6 +72,12 @@ struct profgen_options {
 bool profgen_run(const struct profgen_options *options, struct output *out,
                  struct profgen_result *result, whet_error *err);
 
+/* As profgen_run(), for one profile of several binaries that a build makes. The options' `binary`
+ * is not used. A binary without samples or source is left out, unless all are. The result is that
+ * of the binary with the most samples. BOLT's profile and counts are only ever of one binary. */
+bool profgen_run_several(const struct profgen_options *options, char *const *binaries, size_t count,
+                         struct output *out, struct profgen_result *result, whet_error *err);
+
 /* Warns if the result has a density that is too low. profgen_run() leaves this to its caller, who
  * may rather record more. */
 void profgen_warn_of_density(const struct profgen_result *result, const whet_warnings *warnings);

@@ -15,6 +15,7 @@ static const char *const other_tools[] = {
     "-Wl,--build-id",
     "/--demangle/",
     ",--demangle",
+    "ld.lld --version",
 };
 
 struct literal {

@@ -2,6 +2,7 @@
  * Version 3 of GCC's profile, against the GCC 16 whose commands start with $WHET_GCC_16. */
 #include "support/gcc_dump.h"
 #include "support/gcov_files.h"
+#include "support/reconstruction.h"
 
 static char *compiler(const char *command)
 {
@@ -67,4 +68,9 @@ TEST(notes_and_counts_are_read_with_conditions_and_paths)
 {
     check_gcov_files(compiler(""), "-O2");
     check_gcov_files(compiler(""), "-fcondition-coverage -fpath-coverage");
+}
+
+TEST(counts_are_reconstructed_from_samples)
+{
+    check_reconstructed_for_gcc(needed_variable("WHET_GCC_16"));
 }

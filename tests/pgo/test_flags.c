@@ -3,6 +3,7 @@
 #include "support/pgo_project.h"
 
 #define QUICK_PGO HASTY_PGO " --measure true"
+#define SAMPLE_PGO QUICK_PGO " --mode sample"
 
 static bool has(const char *dump, const char *file, const char *wanted)
 {
@@ -16,11 +17,11 @@ TEST(c_compilers_keep_their_level_of_debug_info)
     } cases[] = {
         {"clang-22 -g", "--bolt", "--debug-info", "(\"noise\")"},
         {"clang-22 -g", "--count lines", "--debug-info", "(\"noise\")"},
-        {"gcc -g3", "", "--debug-macro", "__STDC_VERSION__"},
+        {"gcc -g3", "--count lines", "--debug-macro", "__STDC_VERSION__"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         pgo_project_start();
-        sh(IN_PROJECT QUICK_PGO " --build '%s -O2 app.c -o app' --run ./app %s", cases[i].compile,
+        sh(IN_PROJECT SAMPLE_PGO " --build '%s -O2 app.c -o app' --run ./app %s", cases[i].compile,
            cases[i].more);
         sh(IN_PROJECT "eval \"%s -O2 app.c -o again $(cat whet-pgo/flags)\"", cases[i].compile);
         char *programs = sh(IN_PROJECT "ls again whet-pgo/app.*");
@@ -32,7 +33,7 @@ TEST(c_compilers_keep_their_level_of_debug_info)
 TEST(bolts_debug_info_describes_the_code_where_it_now_is)
 {
     pgo_project_start();
-    sh(IN_PROJECT QUICK_PGO " --bolt --build 'clang-22 -g -O2 app.c -o app' --run ./app");
+    sh(IN_PROJECT SAMPLE_PGO " --bolt --build 'clang-22 -g -O2 app.c -o app' --run ./app");
     CHECK_CONTAINS(sh(IN_PROJECT
                       "nm whet-pgo/app.bolt | awk '$3 == \"main\" { print \"0x\" $1 }' | "
                       "llvm-addr2line-22 -e whet-pgo/app.bolt"),
@@ -45,7 +46,7 @@ TEST(split_debug_info_belongs_to_the_program_that_stays)
     static const char *const compilers[] = {"clang-22", "gcc"};
     for (size_t i = 0; i < 2 * COUNT_OF(compilers); i++) {
         pgo_project_start();
-        sh(IN_PROJECT HASTY_PGO " --run ./app "
+        sh(IN_PROJECT HASTY_PGO " --mode sample --run ./app "
                                 "--build 'make CC=%s CFLAGS=\"-O2 -g -gsplit-dwarf\" LDFLAGS=' %s",
            compilers[i / 2], verdicts[i % 2]);
         const char *id = "llvm-dwarfdump-22 %s | grep -o 'DWO_id = 0x[0-9a-f]*'";
@@ -62,7 +63,7 @@ TEST(training_keeps_symbols_however_the_linker_is_told_to_strip)
                                            "gcc -Wl,--strip-debug,--strip-all"};
     for (size_t i = 0; i < COUNT_OF(compiles); i++) {
         pgo_project_start();
-        sh(IN_PROJECT QUICK_PGO " --build '%s -O2 app.c -o app' --run ./app", compiles[i]);
+        sh(IN_PROJECT SAMPLE_PGO " --build '%s -O2 app.c -o app' --run ./app", compiles[i]);
         CHECK_LACKS(sh(IN_PROJECT "readelf -S whet-pgo/app.pgo"), ".symtab");
     }
 }
@@ -78,7 +79,8 @@ static void start_cargo_project(const char *profile)
 TEST(cargo_keeps_full_debug_info)
 {
     start_cargo_project("debug = 2");
-    sh(IN_PROJECT QUICK_PGO " --build 'cargo build --release --offline' --run target/release/app");
+    sh(IN_PROJECT QUICK_PGO
+       " --count lines --build 'cargo build --release --offline' --run target/release/app");
     sh(IN_PROJECT "eval \"RUSTC_BOOTSTRAP=1 rustc -O -g src/main.rs -o again "
                   "$(cat whet-pgo/flags)\"");
     char *programs = sh(IN_PROJECT "ls again whet-pgo/app.*");
@@ -98,6 +100,7 @@ static struct outcome run_with_rustc(const char *debug_flag, const char *profile
        "  awk '$2 ~ /for-profiling=|sample-use=/ { sub(/=val/, \"\"); print $1 $2 }'); "
        "cat >mock/rustc <<END\n"
        "#!/bin/bash\n"
+       "[[ \\$1 != -vV ]] || exec $real -vV\n"
        "if [[ \\$* == -[CZ]\\ help ]]; then\n"
        "    for flag in %s %s \\$1other; do\n"
        "        [[ \\$flag != \\$1* ]] || echo \"    \\$1   \\${flag:2}=val -- it does so\"\n"
@@ -118,7 +121,7 @@ static struct outcome run_with_rustc(const char *debug_flag, const char *profile
        "chmod +x mock/rustc",
        debug_flag, profile_flag, debug_flag, profile_flag);
     return attempt(IN_PROJECT "PATH=$HOME/mock:$PATH " QUICK_PGO
-                              " --build 'rustc -O src/main.rs -o app' --run ./app");
+                              " --count lines --build 'rustc -O src/main.rs -o app' --run ./app");
 }
 
 TEST(rustc_is_asked_for_the_names_of_its_flags)

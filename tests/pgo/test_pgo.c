@@ -38,12 +38,14 @@ TEST(a_compiler_line_in_each_mode)
     static const struct {
         const char *compiler, *flags, *result;
     } cases[] = {
-        {"clang-22", "", "-fpseudo-probe-for-profiling"},
+        {"clang-22", "--mode sample", "-fprofile-use="},
+        {"clang-22", "--count probes", "-fpseudo-probe-for-profiling"},
         {"clang-22", "--count lines", "-fdebug-info-for-profiling"},
         {"clang-22", "--count contexts", "-fpseudo-probe-for-profiling"},
         {"clang-22", "--mode instrument", "-fprofile-use="},
-        {"clang-14", "", "-fdebug-info-for-profiling"},
-        {"gcc", "", "-fauto-profile="},
+        {"clang-14", "--mode sample", "-fdebug-info-for-profiling"},
+        {"gcc", "--mode sample", "-fprofile-use="},
+        {"gcc", "--count lines", "-fauto-profile="},
         {"gcc", "--mode instrument", "-fprofile-use="},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -60,11 +62,12 @@ TEST(make_that_sets_its_own_flags_and_is_up_to_date)
 {
     pgo_project_start();
     sh(IN_PROJECT "make CC=clang-22; cp app ../plain");
-    check_loop("app", "app", "--build 'make CC=clang-22' --run 'true; ./app >/dev/null'");
+    check_loop("app", "app",
+               "--build 'make CC=clang-22' --run 'true; ./app >/dev/null' --count probes");
     /* The optimized objects that it left must not become the next baseline. */
     check_loop("app", "app", "--build 'make CC=clang-22' --run ./app --mode instrument");
     sh(IN_PROJECT "cmp ../plain whet-pgo/app.baseline; ! test -e whet-pgo/profile.prof");
-    check_loop("app", "app", "--build 'make CC=gcc' --run ./app");
+    check_loop("app", "app", "--build 'make CC=gcc' --run ./app --mode sample");
 }
 
 TEST(cmake_with_ninja_and_then_bolt)
@@ -72,10 +75,12 @@ TEST(cmake_with_ninja_and_then_bolt)
     pgo_project_start();
     sh(IN_PROJECT "printf 'cmake_minimum_required(VERSION 3.20)\\nproject(p C)\\n"
                   "add_executable(app app.c)\\n' >CMakeLists.txt; echo 'exec out/app' >go.sh");
-    CHECK_CONTAINS(check_loop("app", "out/app",
-                              "--bolt --run 'sh go.sh' --build 'CC=clang-22 cmake -GNinja -B out "
-                              "-DCMAKE_BUILD_TYPE=Release && cmake --build out'"),
-                   "--emit-relocs");
+    CHECK_CONTAINS(
+        check_loop(
+            "app", "out/app",
+            "--mode sample --bolt --run 'sh go.sh' --build 'CC=clang-22 cmake -GNinja -B out "
+            "-DCMAKE_BUILD_TYPE=Release && cmake --build out'"),
+        "--emit-relocs");
     CHECK_CONTAINS(sh(IN_PROJECT "readelf -S whet-pgo/app.bolt"), ".note.bolt_info");
     CHECK_LACKS(sh(IN_PROJECT "cat out/CMakeCache.txt"), "whet-pgo");
 }
@@ -93,7 +98,8 @@ TEST(cargo_and_rustc)
     sh(IN_PROJECT "mkdir src; cp $FIXTURES/biased.rs src/main.rs; "
                   "printf '[package]\\nname = \"app\"\\nversion = \"0.1.0\"\\n' >Cargo.toml");
     const char *cargo = "--build 'cargo build --release --offline' --run target/release/app";
-    CHECK_CONTAINS(check_loop("app", "target/release/app", cargo), "profile-sample-use=");
+    CHECK_CONTAINS(check_loop("app", "target/release/app", text("%s --count lines", cargo)),
+                   "profile-sample-use=");
     CHECK_CONTAINS(check_loop("app", "target/release/app", text("%s --mode instrument", cargo)),
                    "-Cprofile-use=");
     sh(IN_PROJECT "cargo build --release --offline; cmp target/release/app whet-pgo/app.baseline");
@@ -123,7 +129,8 @@ TEST(recordings_from_production_take_the_place_of_a_run)
     pgo_project_start();
     sh(IN_PROJECT "clang-22 -O2 -g -fpseudo-probe-for-profiling app.c -o ../deployed; "
                   "for n in 1 2; do whet record -b -F 2000 -o ../$n.data -- ../deployed; done");
-    const char *arguments = "--build 'make CC=clang-22' --profile ../1.data ../2.data";
+    const char *arguments =
+        "--mode sample --build 'make CC=clang-22' --profile ../1.data ../2.data";
     CHECK_CONTAINS(attempt(IN_PROJECT PGO " %s", arguments).err, "--recorded-binary");
     sh("rm -r tmp/*");
     CHECK_CONTAINS(check_loop("app", "app",
@@ -138,10 +145,10 @@ TEST(recordings_from_production_take_the_place_of_a_run)
 TEST(the_logs_say_what_was_recorded_and_used)
 {
     pgo_project_start();
-    struct outcome run =
-        attempt(IN_PROJECT PGO " --build 'make CC=gcc' --run ./app --measure false");
+    struct outcome run = attempt(IN_PROJECT PGO " --count lines --build 'make CC=gcc' --run ./app "
+                                                "--measure '! grep -qF .GCC.command.line app'");
     assert_int_equal(run.status, 1);
-    CHECK_CONTAINS(sh("cat tmp/*/run.log"), "/run1.data (");
+    CHECK_CONTAINS(sh("cat tmp/*/run.log"), "-run1.data (");
     char *log = sh("cat tmp/*/profile.log");
     CHECK_CONTAINS(log, "whet: used ");
     CHECK_CONTAINS(log, "whet: the profile is for GCC ");
@@ -156,7 +163,8 @@ TEST(the_user_gets_profgens_warnings_or_its_failure)
     char *warnings = sh(IN_PROJECT "whet profgen -q -b ./app -o ../profile %s 2>&1", recordings);
     CHECK_CONTAINS(warnings, "other.data: ");
     CHECK_CONTAINS(warnings, "times as many samples");
-    const char *pgo = IN_PROJECT PGO " -q -b ./app --build 'make CC=clang-22 LDFLAGS=' --profile";
+    const char *pgo =
+        IN_PROJECT PGO " -q -b ./app --count lines --build 'make CC=clang-22 LDFLAGS=' --profile";
     CHECK_CONTAINS(attempt("%s %s", pgo, recordings).err, warnings);
     sh(IN_PROJECT "cmp ../profile whet-pgo/profile.prof");
     CHECK_CONTAINS(attempt("%s app.c", pgo).err,
@@ -169,7 +177,7 @@ TEST(a_recorded_command_inherits_none_of_our_descriptors_or_signal_settings)
     pgo_project_start();
     write_file("probe", bytes_of("ls /proc/self/fd; env --list-signal-handling true; ulimit -n; "
                                  "readlink /proc/self/fd/0"));
-    sh(IN_PROJECT HASTY_PGO " --build 'make CC=gcc' --measure true "
+    sh(IN_PROJECT HASTY_PGO " --mode sample --build 'make CC=gcc' --measure true "
                             "--run './app; sh ../probe >../seen 2>&1' <app.c");
     assert_string_equal(sh("cat seen"), sh("sh probe 2>&1 </dev/null"));
 }
@@ -177,18 +185,21 @@ TEST(a_recorded_command_inherits_none_of_our_descriptors_or_signal_settings)
 TEST(a_recording_that_is_left_names_the_command_that_repeats_it)
 {
     pgo_project_start();
-    attempt(IN_PROJECT PGO " --build 'make CC=gcc' --run './app; exit 3'");
-    CHECK_CONTAINS(sh("perf report --header-only -i tmp/*/run1.data"),
+    attempt(IN_PROJECT PGO
+            " --mode sample --build 'make CC=gcc' --run './app; exit 3' --measure true");
+    CHECK_CONTAINS(sh("perf report --header-only -i tmp/*/*-run1.data"),
                    "whet record --no-cache --branches --overhead 50 --call-graph none -o ");
 }
 
 TEST(a_profile_past_the_file_size_limit_is_a_failed_write)
 {
     pgo_project_start();
-    sh(IN_PROJECT "clang-22 -O2 -g app.c -o app; whet record -q -N -b -o ../a.data -- ./app");
+    sh(IN_PROJECT "clang-22 -O2 -g app.c -o app; whet record -q -N -b -o ../a.data -- ./app; mv "
+                  "app ../deployed");
     /* The limit spares a pipe, but stops the step's log too. */
-    struct outcome run = attempt(IN_PROJECT "(ulimit -f 0; " PGO " --build true --binary app "
-                                            "--profile ../a.data 2>&1) | cat");
+    struct outcome run =
+        attempt(IN_PROJECT "(ulimit -f 0; " PGO " --build true --recorded-binary ../deployed "
+                           "--profile ../a.data 2>&1) | cat");
     CHECK_CONTAINS(run.out, "whet: making the profile failed with status 1\n");
 }
 
@@ -224,15 +235,19 @@ TEST(a_failed_step_says_why_and_leaves_the_baseline_and_the_last_results)
     check_failure("--build 'echo broken >&2; rm app; false' --run ./app",
                   "| broken\nwhet: the baseline build failed with status 1");
     assert_string_equal(sh("cat tmp/*/baseline.log"), "broken\n");
-    check_failure("--build 'env -i PATH=\"$PATH\" make CC=gcc' --run ./app",
+    check_failure("--build 'env -i PATH=/usr/bin make CC=gcc' --run ./app",
                   "the flags of the training build did not reach GCC");
     check_failure("--build true --run ./app", "did not reach GCC");
-    check_failure("--build 'make CC=gcc' --run './app; exit 3'",
+    check_failure("--build 'make CC=gcc' --run './app; exit 3' --measure true --mode sample",
                   "recording --run failed with status 3");
-    check_failure("--build 'make CC=gcc' --run true --binary app", "--run gave no samples of app");
+    check_failure("--build 'make CC=gcc' --run './app; exit 3'", "a run with app.baseline failed");
+    check_failure("--build 'touch app.c' --run 'if ./app'", "the syntax of --run");
+    check_failure("--build 'make CC=gcc' --run true --binary app --mode sample",
+                  "--run gave no samples of app");
     check_failure("--build 'make CC=gcc' --run true --binary app --mode instrument",
                   "--run left no counts");
-    check_failure("--build 'make CC=gcc' --run 'make -B CC=gcc && ./app'", "replaced ./app");
+    check_failure("--build 'make CC=gcc' --run 'make -B CC=gcc && ./app' --measure true",
+                  "replaced ./app");
     check_failure("--build 'make CC=gcc; ! grep -q fprofile-use app || { rm app app.o; false; }' "
                   "--run ./app --mode instrument",
                   "the optimized build failed");

@@ -27,7 +27,7 @@ TEST(results_go_among_the_users_files_and_replace_only_their_own)
     char *before = pgo_project_state(own);
     sh(IN_PROJECT RUN " -o . --mode instrument; test -d profile.gcda");
     sh(IN_PROJECT "echo mine >profile.gcda/notes");
-    sh(IN_PROJECT RUN " -o here; test -s profile.afdo; test -L here");
+    sh(IN_PROJECT RUN " -o here --count lines; test -s profile.afdo; test -L here");
     assert_string_equal(sh(IN_PROJECT "ls profile.gcda"), "notes\n");
     assert_string_equal(pgo_project_state(own), before);
 }

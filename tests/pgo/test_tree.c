@@ -151,7 +151,7 @@ TEST(a_shared_library_shares_the_verdict_and_another_program_is_the_baselines)
 {
     pgo_project_start();
     sh(IN_PROJECT "echo 'int main(void) { return 0; }' >other.c; "
-                  "printf 'all: app other libx.so\\nlibx.so: other.c\\n"
+                  "printf 'CFLAGS = -O2\\nall: app other libx.so\\nlibx.so: other.c\\n"
                   "\\t$(CC) -shared -fPIC $^ -o $@\\n' >Makefile; make CC=gcc; mkdir ../plain.d; "
                   "cp app other libx.so ../plain.d; ln -f other other.link");
     const char *line = IN_PROJECT HASTY_PGO " --build 'make CC=gcc; ln -f other other.link'" TRAIN;
@@ -221,7 +221,8 @@ TEST(what_the_user_saves_meanwhile_is_kept_and_built)
     sh("echo 'int saved;' | gcc -xc -c - -o saved.o");
     struct outcome run =
         attempt(IN_PROJECT HASTY_PGO
-                " --mode instrument --build 'make CC=gcc; " ONLY_IN_TRAINING "cp ../saved.o .' "
+                " --mode instrument --measure true --build 'make CC=gcc; " ONLY_IN_TRAINING
+                "cp ../saved.o .' "
                 "--run './app; sed -i \"s/return 0/puts(\\\"edited\\\")/\" app.c; "
                 "truncate -s 8M big; false'");
     assert_int_equal(run.status, 1);
@@ -283,7 +284,9 @@ TEST(a_signal_during_a_recording_ends_the_recorded_command)
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         sh("rm -f pid");
         int output;
-        pid_t whet = start_whet("--build make --run './app; echo $$ >../pid; sleep 300'", &output);
+        pid_t whet = start_whet(
+            "--mode sample --build make --measure true --run './app; echo $$ >../pid; sleep 300'",
+            &output);
         await_file("pid");
         kill(numbers[i] == SIGINT ? -whet : whet, numbers[i]);
         int status = finish_whet(whet, output);
@@ -332,7 +335,7 @@ TEST(the_next_build_is_plain_though_nothing_was_left_to_tidy_up)
         start_built_project(systems[i]);
         sh("rm -f pid");
         int output;
-        pid_t whet = start_whet(text("--mode instrument --build '%s' -b %s --run "
+        pid_t whet = start_whet(text("--mode instrument --measure true --build '%s' -b %s --run "
                                      "'cut -d \" \" -f 4 /proc/$PPID/stat >../pid; sleep 300'",
                                      systems[i]->command, systems[i]->binary),
                                 &output);

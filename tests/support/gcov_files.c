@@ -37,9 +37,10 @@ static void check_graphs(const struct gcov_notes *notes, const char *prefix)
             for (size_t n = 0; n < graph->blocks[k].line_count; n++)
                 lines = text("%s%u\n", lines, graph->blocks[k].lines[n].line);
     }
-    sh("%sgcov-dump -l calls.gcno >dump", prefix);
-    assert_string_equal(arcs, sh("grep -v FUNCTION dump | grep -oE '[0-9]+:00[0-9a-f]{2}'"));
-    assert_string_equal(lines, sh("sed -nE 's/.*block [0-9]+:`//p' dump | grep -oE '[0-9]+'"));
+    sh("%sgcov-dump -l calls.gcno >calls.dump", prefix);
+    assert_string_equal(arcs, sh("grep -v FUNCTION calls.dump | grep -oE '[0-9]+:00[0-9a-f]{2}'"));
+    assert_string_equal(lines,
+                        sh("sed -nE 's/.*block [0-9]+:`//p' calls.dump | grep -oE '[0-9]+'"));
 }
 
 static void check_solution(const struct gcov_notes *notes, const struct gcov_counts *counts,

@@ -1,31 +1,17 @@
 /* SPDX-License-Identifier: MIT
  * whet pgo: a faster binary from one command, and the measurement that shows it. */
-#include "pgo/pgo.h"
+#include "cli/optimize/pgo.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/escape.h"
-#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/feedback/profgen_report.h"
 #include "cli/record/summary.h"
 #include "cli/view/viewing.h"
-
-enum {
-    LOG_LINES = 15,
-};
-
-struct pgo_args {
-    struct pgo_options options;
-    struct words recordings;
-    unsigned mode;
-    double measure_seconds;
-    bool json, quiet;
-};
 
 static void say_progress(void *context, const char *message)
 {
@@ -93,110 +79,56 @@ static const struct pgo_hooks hooks = {
     .close_output = console_conclude,
 };
 
-static const char *misuse(const struct pgo_args *args, struct words operands)
+static const char *misuse_of_saved(const struct pgo_args *args)
 {
     const struct pgo_options *o = &args->options;
-    bool instruments = args->mode == PGO_INSTRUMENT + 1, has_recordings = args->recordings.count;
-    if (operands.count && !has_recordings)
-        return "put each command in quotes, as in --run './app input'";
-    if (!o->build || (!o->run && !has_recordings))
-        return "give --build, and --run or --profile";
-    if (has_recordings && o->run && !o->bolt)
-        return "--profile takes the place of --run; give --measure for the comparison";
-    if (o->bolt && !o->run)
-        return "--bolt needs --run, since it records the new binary";
-    if (o->recorded_binary && !has_recordings)
-        return "--recorded-binary applies only with --profile";
-    if (instruments && (has_recordings || o->counting))
-        return "--profile and --count do not go with --mode instrument";
+    if (!o->build)
+        return "give --build, to build with what --use names";
+    if (o->run || o->measure || args->load || o->server.serve || args->recordings.count ||
+        args->mode || o->counting || o->bolt || args->fails_without_gain)
+        return "--use only builds, by the saved recipe; it neither trains nor measures";
     return NULL;
 }
 
-static void show_end_of_log(const char *path)
+static const char *misuse_of_server(const struct pgo_args *args)
 {
-    whet_error ignored;
-    AUTO_FREE byte_buffer log = {0};
-    if (!file_read(path, &log, &ignored))
-        return;
-    char *start = (char *)log.data + log.count;
-    for (int lines = 0; start > (char *)log.data && (start[-1] != '\n' || ++lines <= LOG_LINES);)
-        start--;
-    for (char *line; (line = strsep(&start, "\n"));)
-        if (*line)
-            console_say("| %s", line);
+    const struct pgo_options *o = &args->options;
+    if (!o->server.serve && (args->load || o->server.ready || o->server.stop))
+        return "--load, --ready and --stop need --serve";
+    if (o->server.serve && o->run)
+        return "with --serve, give the load as --load";
+    if (o->server.serve && !args->load && !(args->recordings.count && o->measure))
+        return "--serve needs --load";
+    return NULL;
 }
 
-static int explain_failure(const struct pgo_result *result, const whet_error *err)
+static const char *misuse(const struct pgo_args *args, struct words operands)
 {
-    if (result->failed_log)
-        show_end_of_log(result->failed_log);
-    if (result->bench.complaint)
-        console_say("| %s", result->bench.complaint);
-    console_fail(err);
-    if (result->kept_folder)
-        console_say("the logs are in %s", result->kept_folder);
-    return EXIT_FAILURE;
-}
-
-/* The program that the verdict is about: the best, or else the one nearest to a gain. */
-static const struct bench_result *find_subject(const struct pgo_result *result)
-{
-    const struct bench_result *programs = result->bench.commands;
-    size_t subject = result->best ? result->best : 1;
-    for (size_t i = 2; !result->best && i < result->program_count; i++)
-        if (programs[i].changes[BENCH_WALL].ratio < programs[subject].changes[BENCH_WALL].ratio)
-            subject = i;
-    return &programs[subject];
-}
-
-static void write_verdict(const struct pgo_result *result, struct output *out)
-{
-    const struct bench_result *program = find_subject(result);
-    struct bench_change change = program->changes[BENCH_WALL];
-    bool is_noisy = change.verdict < BENCH_SAME ||
-                    (change.verdict == BENCH_SAME && result->bench.ending != BENCH_PRECISE);
-    output_text(out, result->best ? "Gain: " : "No gain: ");
-    output_text(out, is_noisy ? "the measurement was too noisy to decide; " : "");
-    escape_terminal(out, bytes_of(program->name));
-    if (result->best)
-        output_format(out, " is %.3f times as fast as the baseline (%.3f to %.3f).\n",
-                      1 / change.ratio, 1 / change.high, 1 / change.low);
-    else if (change.verdict == BENCH_SLOWER)
-        output_format(out, " is %.1f%% slower.\n", 100 * (change.ratio - 1));
-    else if (change.verdict != BENCH_SAME)
-        output_text(out, " ran too few times.\n");
-    else if (is_noisy)
-        output_format(out, " is %.3f to %.3f times as fast. Raise --measure-seconds.\n",
-                      1 / change.high, 1 / change.low);
-    else
-        output_format(out, " was not shown to be faster; any gain is under %.1f%%.\n",
-                      100 * (1 / change.low - 1));
-}
-
-/* The verdict comes last, also where both streams go to one place. */
-static int conclude(const void *context, const struct pgo_result *result, const whet_error *failure)
-{
-    const struct pgo_args *args = context;
-    if (failure)
-        return explain_failure(result, failure);
-    if (!args->quiet)
-        console_say("%s/ has the programs, %s and the flags; %s is now %s%s", args->options.output,
-                    result->profile, result->binary, result->programs[result->best],
-                    result->best ? ", until your next build" : "");
-    if (!result->bench.rounds)
-        warning(&console_warnings, "nothing was measured; give --measure to see what was gained");
-    struct output out;
-    output_attach(&out, STDOUT_FILENO, "standard output");
-    if (result->bench.rounds && args->json) {
-        bench_write_json(&result->bench, &out);
-    } else if (result->bench.rounds) {
-        bench_write_table(&result->bench, console_has_color(STDOUT_FILENO), &out);
-        output_text(&out, "\n");
-        write_verdict(result, &out);
-    } else if (!args->json) {
-        output_text(&out, "No gain: none was shown, since nothing was measured.\n");
-    }
-    return console_finish(&out);
+    const struct pgo_options *o = &args->options;
+    bool has_recordings = args->recordings.count, has_run = o->run || args->load;
+    if (operands.count && !has_recordings)
+        return "put each command in quotes, as in --run './app input'";
+    if (o->saved)
+        return misuse_of_saved(args);
+    if (misuse_of_server(args))
+        return misuse_of_server(args);
+    if (!o->build || (!has_run && !has_recordings && !o->server.serve))
+        return "give --build, and --run or --profile";
+    if (has_recordings && has_run && !o->bolt)
+        return "--profile takes the place of --run; give --measure for the comparison";
+    if (o->bolt && !has_run)
+        return "--bolt needs --run, since it records the new binary";
+    if (o->bolt && o->no_bolt)
+        return "give --bolt or --no-bolt, not both";
+    if (args->recorded_binaries.count && !has_recordings)
+        return "--recorded-binary applies only with --profile";
+    if (args->mode == PGO_INSTRUMENT + 1 && (has_recordings || o->counting))
+        return "--profile and --count do not go with --mode instrument";
+    if (o->budget_seconds > 0 && args->mode > PGO_AUTO + 1)
+        return "--budget applies only to --mode auto";
+    if (args->fails_without_gain && !has_run && !o->measure)
+        return "--fail-if-no-gain needs --measure";
+    return NULL;
 }
 
 /* Dying of the signal stops a shell's loop or make too. A core file would show only our wait. */
@@ -223,12 +155,17 @@ static int pgo_command_run(const void *context, struct words operands)
         recordings[i] =
             i < operands.count ? operands.items[i] : args->recordings.items[i - operands.count];
     struct pgo_options options = args->options;
-    options.recordings = recordings;
-    options.recording_count = count;
-    options.mode = args->mode - 1;
+    options.recordings = (struct path_list){.paths = recordings, .count = count};
+    options.recorded_binaries = (struct path_list){.paths = args->recorded_binaries.items,
+                                                   .count = args->recorded_binaries.count};
+    options.run = args->load ? args->load : options.run;
+    options.mode = args->mode ? args->mode - 1 : options.counting ? PGO_SAMPLE : PGO_AUTO;
     options.bench = (struct bench_options)BENCH_OPTIONS_INIT;
     options.bench.seconds = args->measure_seconds;
     options.bench.warmup = 0; /* The comparison first runs each program once. */
+    if (args->metric && !bench_parse_criterion(args->metric, &options.bench.criterion, &err))
+        return err.status == WHET_MALFORMED ? command_misused(&pgo_command, "%s", err.message)
+                                            : console_fail(&err);
     options.progress.report = args->quiet ? NULL : say_progress;
     options.context = args;
     struct keeper_ending ending;
@@ -248,22 +185,51 @@ static const struct flag what_flags[] = {
      .help = "The program or library, if the commands do not show it"},
     {"profile", 0, ARG_TEXTS, FIELD(recordings), "RECORDING...",
      .help = "Use these from production instead of --run"},
-    {"recorded-binary", 0, ARG_TEXT, FIELD(options.recorded_binary), "FILE",
-     .help = "What they recorded (default: the binary as it is now)"},
+    {"recorded-binary", 0, ARG_TEXTS, FIELD(recorded_binaries), "FILE",
+     .help = "What they recorded (default: the build's files as they are)"},
+    {"use", 0, ARG_TEXT, FIELD(options.saved), "DIR",
+     .help = "Only build, from these earlier results"},
+    {0},
+};
+
+static const struct flag server_flags[] = {
+    {"serve", 0, ARG_TEXT, FIELD(options.server.serve), "COMMAND",
+     .help = "Start this server for each run"},
+    {"ready", 0, ARG_TEXT, FIELD(options.server.ready), "COMMAND",
+     .help = "Wait until this succeeds"},
+    {"load", 0, ARG_TEXT, FIELD(load), "COMMAND", .help = "Drive it with this, in place of --run"},
+    {"stop", 0, ARG_TEXT, FIELD(options.server.stop), "COMMAND",
+     .help = "Stop it with this, not with SIGTERM"},
+    {"ready-timeout", 0, ARG_DECIMAL, FIELD(options.server.ready_seconds), "SECONDS",
+     "Wait this long for it to be ready (default: 30)", 0, 1000000},
+    {"stop-timeout", 0, ARG_DECIMAL, FIELD(options.server.stop_seconds), "SECONDS",
+     "Wait this long for it to stop (default: 60)", 0, 1000000},
     {0},
 };
 
 static const struct flag how_flags[] = {
-    {"mode", 0, ARG_CHOICE, FIELD(mode), "sample|instrument",
-     .help = "How to get feedback (default: sample)"},
-    {"bolt", 0, ARG_NONE, FIELD(options.bolt), .help = "Then lay the code out with BOLT"},
+    {"mode", 0, ARG_CHOICE, FIELD(mode), "auto|sample|instrument",
+     .help = "Try recipes (the default), or use one kind of feedback"},
+    {"budget", 0, ARG_DECIMAL, FIELD(options.budget_seconds), "SECONDS",
+     "End by then (default: 8 builds and 3 minutes)", 0, 10000000},
+    {"bolt", 0, ARG_NONE, FIELD(options.bolt), .help = "Always lay the code out with BOLT"},
+    {"no-bolt", 0, ARG_NONE, FIELD(options.no_bolt), .help = "Never do so"},
     {"count", 0, ARG_CHOICE, FIELD(options.counting), "lines|probes|contexts",
-     .help = "What samples count (default: probes for clang, else lines)"},
+     .help = "Make the compiler's own sample profile, by these"},
     {"ptrace", 0, ARG_NONE, FIELD(options.ptrace), .help = "Record without perf events"},
     {"train-seconds", 0, ARG_DECIMAL, FIELD(options.training_seconds), "N",
-     "Repeat --run for at most this long (default: 60)", 0, 1000000},
+     "Record --run for at most this long (default: 60)", 0, 1000000},
+    {0},
+};
+
+static const struct flag judging_flags[] = {
+    {"metric", 0, ARG_TEXT, FIELD(metric), "METRIC", .help = "Judge by this (default: wall-time)"},
     {"measure-seconds", 0, ARG_DECIMAL, FIELD(measure_seconds), "N",
      "Compare for at most this long (default: 60)", 0, 1000000},
+    {"ignore-output", 0, ARG_NONE, FIELD(options.ignores_output),
+     .help = "Accept a build that prints something else"},
+    {"fail-if-no-gain", 0, ARG_NONE, FIELD(fails_without_gain),
+     .help = "Exit with status 3 unless a gain is shown"},
     {0},
 };
 
@@ -280,9 +246,13 @@ const struct command pgo_command = {
     .operands = "--build COMMAND --run COMMAND",
     .summary = "Rebuild a program with feedback from running it, and measure the gain",
     .details = "It works with clang, GCC, rustc and Go under any build system. Commands are lines\n"
-               "of shell. The new program takes the place of the baseline only if it is faster.\n",
+               "of shell. The new program takes the place of the baseline only if it is faster.\n"
+               "METRIC is wall-time, cpu-time, peak-memory, or higher:REGEX or lower:REGEX for a\n"
+               "number that the command prints.\n",
     .groups = (const struct flag_group[]){{"What to optimize", what_flags, 0},
+                                          {"Servers", server_flags, 0},
                                           {"How", how_flags, 0},
+                                          {"Judging", judging_flags, 0},
                                           {"Output", output_flags, 0},
                                           {0}},
     .args_size = sizeof(struct pgo_args),
@@ -290,8 +260,7 @@ const struct command pgo_command = {
                                                      .training_seconds = 60,
                                                      .warnings = &console_warnings,
                                                      .hooks = &hooks,
-                                                     .conclude = conclude},
-                                         .mode = PGO_SAMPLE + 1,
+                                                     .conclude = pgo_conclude},
                                          .measure_seconds = 60},
     .run = pgo_command_run,
 };

@@ -60,7 +60,8 @@ static bool add_edges(struct balance *b, const struct graph *graph, whet_error *
 {
     struct ways {
         uint32_t all, likely;
-        uint64_t offered; /* What the block would get if every branch before it went each way alike. */
+        uint64_t
+            offered; /* What the block would get if every branch before it went each way alike. */
     };
     AUTO_FREE struct ways *ways = heap_new(struct ways, graph->block_count, err);
     if (!ways)
@@ -74,7 +75,8 @@ static bool add_edges(struct balance *b, const struct graph *graph, whet_error *
         uint32_t likely = ways[edge.from].likely, from = end_of(edge.from), to = start_of(edge.to);
         bool is_even = likely > 1 && !edge.is_unlikely && b->blocks.count;
         int32_t cost = edge.is_unlikely ? COST_OF_UNLIKELY : likely > 1 ? COST_OF_UNEVEN : 0;
-        uint64_t share = is_even ? (b->blocks.data[edge.from] ?: ways[edge.from].offered) / likely : 0;
+        uint64_t share =
+            is_even ? (b->blocks.data[edge.from] ?: ways[edge.from].offered) / likely : 0;
         ways[edge.to].offered = MAX(ways[edge.to].offered, share);
         if (!add_arc(&b->arcs, from, to, (int64_t)share, 0, err) ||
             !add_arc(&b->arcs, from, to, FLOW_UNBOUNDED, cost, err))

@@ -2,8 +2,8 @@
  * Fits each copy of a function on its own, since the optimizer treated each differently, and adds
  * the copies up. A scope that the graph has inlined already is part of its caller's copy.
  *
- * The optimizer removes instructions from paths, but seldom adds any. So a count above a sampled count
- * costs less than a count below it. */
+ * The optimizer removes instructions from paths, but seldom adds any. So a count above a sampled
+ * count costs less than a count below it. */
 #include "base/sort.h"
 #include "feedback/reconstruct/balance.h"
 
@@ -68,7 +68,7 @@ struct named_graph {
 struct fitter {
     const struct place_counts *seen;
     struct scope_state *scopes;
-    bool *is_matched; /* For each sampled place. */
+    bool *is_matched;     /* For each sampled place. */
     uint32_t *own_copies; /* For each name, its most called scope that is not inlined, or 0. */
     VEC(struct named_graph) by_name;
     whet_error *err;
@@ -105,7 +105,7 @@ static struct match find_between(const struct graph *g, uint32_t scope, struct p
 
 /* Lines count from the function's start, so that edits above the function do no harm. */
 static struct place in_graph(const struct graph *g, uint32_t scope,
-                             const struct counted_scope *sampled, struct place place)
+                             const struct sampled_scope *sampled, struct place place)
 {
     const struct graph_scope *own = &g->scopes.data[scope];
     if (sampled->start_line && own->start_line && own->name == sampled->name)
@@ -114,7 +114,7 @@ static struct place in_graph(const struct graph *g, uint32_t scope,
 }
 
 static struct match find_marks(const struct graph *g, uint32_t scope,
-                               const struct counted_scope *sampled, struct place place)
+                               const struct sampled_scope *sampled, struct place place)
 {
     place = in_graph(g, scope, sampled, place);
     /* GCC loses discriminators as it inlines and merges blocks. */
@@ -131,7 +131,7 @@ static struct match find_marks(const struct graph *g, uint32_t scope,
 
 /* The scope that the graph has inlined at a call. A `name` of 0 stands for any. */
 static uint32_t find_inlined(const struct graph *g, uint32_t scope,
-                             const struct counted_scope *caller, struct place call, uint32_t name)
+                             const struct sampled_scope *caller, struct place call, uint32_t name)
 {
     call = in_graph(g, scope, caller, call);
     for (uint32_t i = scope + 1; i < g->scopes.count; i++) {
@@ -198,7 +198,7 @@ static uint64_t scaled(uint64_t count, double scale)
 /* The graph may have inlined a call that the binary makes. The call then gets its share of all that
  * the callee did. */
 static bool gather_called(struct fitter *f, struct copy *copy, struct part part,
-                          const struct counted_place *call)
+                          const struct sampled_place *call)
 {
     const struct graph *g = copy->graph;
     uint32_t inlined = find_inlined(g, part.scope, &f->seen->scopes.data[part.id], call->place, 0);
@@ -206,25 +206,25 @@ static bool gather_called(struct fitter *f, struct copy *copy, struct part part,
     if (!callee || !call->count)
         return true;
     double share = (double)call->count / (double)f->seen->scopes.data[callee].calls;
-    return gather(f, copy,
-                  (struct part){.id = callee,
-                                .scope = inlined,
-                                .scale = part.scale * share,
-                                .depth = part.depth + 1});
+    return gather(
+        f, copy,
+        (struct part){
+            .id = callee, .scope = inlined, .scale = part.scale * share, .depth = part.depth + 1});
 }
 
 static bool gather_places(struct fitter *f, struct copy *copy, struct part part)
 {
     const struct place_counts *seen = f->seen;
-    const struct counted_scope *own = &seen->scopes.data[part.id];
+    const struct sampled_scope *own = &seen->scopes.data[part.id];
     const struct scope_state *state = &f->scopes[part.id];
     struct graph *g = copy->graph;
     for (size_t i = state->first_place; i < state[1].first_place; i++) {
-        const struct counted_place *place = &seen->list.data[i];
-        struct match match =
-            place->place.kind == PLACE_MERGED_CALL
-                ? (struct match){.end = (uint32_t)g->marks.count, .is_loose = true, .callee = place->place.column}
-                : find_marks(g, part.scope, own, place->place);
+        const struct sampled_place *place = &seen->list.data[i];
+        struct match match = place->place.kind == PLACE_MERGED_CALL
+                                 ? (struct match){.end = (uint32_t)g->marks.count,
+                                                  .is_loose = true,
+                                                  .callee = place->place.column}
+                                 : find_marks(g, part.scope, own, place->place);
         f->is_matched[i] |= match.first < match.end;
         if (!add_match(f, &copy->matches, match, place->place.kind,
                        scaled(place->count, part.scale)) ||
@@ -233,7 +233,7 @@ static bool gather_places(struct fitter *f, struct copy *copy, struct part part)
             return false;
     }
     for (size_t i = state->first_target; copy->is_final && i < state[1].first_target; i++) {
-        const struct counted_target *target = &seen->targets.data[i];
+        const struct sampled_target *target = &seen->targets.data[i];
         if (!add_target(f, g, find_marks(g, part.scope, own, target->place), target->name,
                         scaled(target->count, part.scale)))
             return false;
@@ -246,7 +246,7 @@ static bool gather_places(struct fitter *f, struct copy *copy, struct part part)
 static bool is_in_flat_graph(const struct fitter *f, const struct graph *g, uint32_t id,
                              struct match call)
 {
-    const struct counted_scope *scopes = f->seen->scopes.data;
+    const struct sampled_scope *scopes = f->seen->scopes.data;
     if (call.first == call.end || scopes[id].name == g->scopes.data[0].name)
         return call.first == call.end;
     for (size_t i = f->scopes[id].first_place; i < f->scopes[id + 1].first_place; i++) {
@@ -265,7 +265,7 @@ static bool is_in_flat_graph(const struct fitter *f, const struct graph *g, uint
 /* Matches the counts of a scope, and of its callees, with the graph's marks. */
 static bool gather(struct fitter *f, struct copy *copy, struct part part)
 {
-    const struct counted_scope *scopes = f->seen->scopes.data;
+    const struct sampled_scope *scopes = f->seen->scopes.data;
     struct graph *g = copy->graph;
     if (part.depth >= MOST_DEPTH)
         return true;
@@ -283,7 +283,9 @@ static bool gather(struct fitter *f, struct copy *copy, struct part part)
             continue;
         }
         if (!fit_scope(f, c, ESTIMATED, inner.depth) ||
-            !vec_push(&copy->callees, f->err, (struct inlined_copy){.id = c, .call = part.scale == SCALE ? call : (struct match){0}}))
+            !vec_push(&copy->callees, f->err,
+                      (struct inlined_copy){
+                          .id = c, .call = part.scale == SCALE ? call : (struct match){0}}))
             return false;
         uint64_t entries = scaled(f->scopes[c].entries, part.scale / SCALE);
         if (((f->scopes[c].has_graph || !f->scopes[c].has_run) &&
@@ -382,7 +384,8 @@ static bool weigh(const struct graph *g, const struct mark_count *counts, bool h
     return add_plain(&plain, out, err) && add_plain(&shared_plain, out, err);
 }
 
-/* A block that was thought not to run keeps a part of what comes near it, so that it can recover. */
+/* A block that was thought not to run keeps a part of what comes near it, so that it can recover.
+ */
 static void guess(const struct graph *g, const struct balance *balance, double *guesses)
 {
     for (size_t i = 0; i < g->block_count; i++)
@@ -399,8 +402,8 @@ static int exact_first(const void *left, const void *right)
                ?: COMPARE(a->first, b->first) ?: COMPARE(a->count, b->count);
 }
 
-static bool solve(const struct graph *g, match_list *matches, struct evidence entered, struct balance *balance,
-                  whet_error *err)
+static bool solve(const struct graph *g, match_list *matches, struct evidence entered,
+                  struct balance *balance, whet_error *err)
 {
     AUTO_FREE struct mark_count *counts = heap_new(struct mark_count, g->marks.count, err);
     AUTO_FREE double *guesses = heap_new(double, g->block_count, err);
@@ -448,7 +451,8 @@ static bool keep_copy(struct fitter *f, const struct copy *copy, size_t depth)
     for (size_t i = 0; i < g->block_count; i++)
         g->counts.data[i] = saturating_add(g->counts.data[i], copy->balance.blocks.data[i]);
     for (size_t i = 0; i < g->edges.count; i++)
-        g->edges.data[i].count = saturating_add(g->edges.data[i].count, copy->balance.edges.data[i]);
+        g->edges.data[i].count =
+            saturating_add(g->edges.data[i].count, copy->balance.edges.data[i]);
     tell_callees(f, copy);
     for (size_t i = 0; i < copy->callees.count; i++)
         if (!fit_scope(f, copy->callees.data[i].id, FINAL, depth + 1))
@@ -472,7 +476,7 @@ static bool fit_copy(struct fitter *f, struct graph *g, uint32_t id, size_t dept
     return ok;
 }
 
-static uint32_t lines_apart(const struct graph *g, const struct counted_scope *scope)
+static uint32_t lines_apart(const struct graph *g, const struct sampled_scope *scope)
 {
     uint32_t line = g->scopes.data[0].start_line;
     return scope->start_line ? MAX(line, scope->start_line) - MIN(line, scope->start_line) : 0;
@@ -485,7 +489,7 @@ static bool fit_scope(struct fitter *f, uint32_t id, enum stage stage, size_t de
     if (state->stage >= stage || !state->has_run)
         return true;
     state->stage = stage;
-    const struct counted_scope *scope = &f->seen->scopes.data[id];
+    const struct sampled_scope *scope = &f->seen->scopes.data[id];
     const struct named_graph *named = f->by_name.data;
     size_t first = sort_count_below(named, f->by_name.count, sizeof *named, scope->name);
     size_t end = sort_count_up_to(named, f->by_name.count, sizeof *named, scope->name);
@@ -573,7 +577,7 @@ static double share_matched(const struct fitter *f)
 {
     double all = 0, matched = 0;
     for (size_t i = 0; i < f->seen->list.count; i++) {
-        const struct counted_place *place = &f->seen->list.data[i];
+        const struct sampled_place *place = &f->seen->list.data[i];
         if (place->place.kind != PLACE_PLAIN)
             continue;
         all += (double)place->count;
@@ -589,7 +593,11 @@ bool graphs_fit(graph_list *graphs, const struct place_counts *places, double *m
         heap_new(struct scope_state, places->scopes.count + 1, err);
     AUTO_FREE bool *is_matched = heap_new(bool, places->list.count, err);
     AUTO_FREE uint32_t *own_copies = heap_new(uint32_t, strings_count(&places->names), err);
-    struct fitter f = {.seen = places, .scopes = scopes, .is_matched = is_matched, .own_copies = own_copies, .err = err};
+    struct fitter f = {.seen = places,
+                       .scopes = scopes,
+                       .is_matched = is_matched,
+                       .own_copies = own_copies,
+                       .err = err};
     bool ok = scopes && is_matched && own_copies;
     for (size_t i = 0; ok && i < graphs->count; i++) {
         struct graph *g = &graphs->data[i];

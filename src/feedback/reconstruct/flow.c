@@ -80,7 +80,7 @@ static bool find_shortage(struct network *n, uint32_t start, uint32_t *found, wh
     n->search++;
     n->queue.count = n->settled.count = 0;
     bool ok = reach(n, start, 0, NO_MOVE, err);
-    while (ok && n->nodes[*found = take_nearest(n)].excess >= 0) {
+    while (ok && n->nodes[ *found = take_nearest(n)].excess >= 0) {
         struct node *node = &n->nodes[*found];
         if (node->is_settled)
             continue;
@@ -90,9 +90,9 @@ static bool find_shortage(struct network *n, uint32_t start, uint32_t *found, wh
             uint32_t end = end_of(n, move);
             int64_t cost = (int64_t)n->arcs[move / 2].cost * (move & 1 ? -1 : 1);
             if (room_of(n, move) > 0)
-                ok = reach(n, end,
-                           node->distance + cost + node->potential - n->nodes[end].potential, move,
-                           err);
+                ok =
+                    reach(n, end, node->distance + cost + node->potential - n->nodes[end].potential,
+                          move, err);
         }
     }
     return ok;

@@ -39,7 +39,8 @@ static bool read_object(struct objects *o, const char *notes_path, whet_error *e
 {
     whet_bytes stem = bytes_of(notes_path), dump;
     text_cut_suffix(&stem, ".gcno");
-    const char *dump_path = arena_format(&o->arena, err, "%.*s" RECONSTRUCT_DUMP_SUFFIX, BYTES(stem));
+    const char *dump_path =
+        arena_format(&o->arena, err, "%.*s" RECONSTRUCT_DUMP_SUFFIX, BYTES(stem));
     if (!dump_path || !vec_extend(&o->list, o->list.count + 1, err))
         return false;
     struct object *object = &o->list.data[o->list.count - 1];
@@ -124,7 +125,8 @@ bool reconstruct_for_gcc(const struct place_counts *places, const char *graphs,
     ok = ok && graphs_fit(&o.graphs, places, &result->matched, err);
     for (size_t i = 0; ok && i < o.graphs.count; i++)
         for (size_t e = 0; e < o.graphs.data[i].edges.count; e++)
-            o.largest = (uint32_t)MIN(MAX(o.largest, o.graphs.data[i].edges.data[e].count), UINT32_MAX);
+            o.largest =
+                (uint32_t)MIN(MAX(o.largest, o.graphs.data[i].edges.data[e].count), UINT32_MAX);
     for (size_t i = 0; ok && i < o.list.count; i++)
         ok = write_object(&o, &o.list.data[i], result, err);
     return ok && (result->functions ||

@@ -27,7 +27,8 @@ struct record {
 struct writer {
     const struct place_counts *seen;
     VEC(struct record) records;
-    uint64_t *md5_of_symbol; /* For each sampled name: that of the function's name in the profile. */
+    uint64_t
+        *md5_of_symbol; /* For each sampled name: that of the function's name in the profile. */
     byte_buffer file;
     whet_error *err;
 };
@@ -136,7 +137,8 @@ static bool put_name(struct writer *w, size_t *next)
     bool ok = put(w, first->md5) && put(w, name.size) && put(w, 0) &&
               buffer_append(&w->file, name.data, name.size, w->err);
     size_t start = w->file.count;
-    for (; ok && *next < w->records.count && bytes_equal(w->records.data[*next].function->name, name);
+    for (;
+         ok && *next < w->records.count && bytes_equal(w->records.data[*next].function->name, name);
          ++*next)
         ok = put_record(w, &w->records.data[*next]);
     if (ok)

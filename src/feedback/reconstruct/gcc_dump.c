@@ -57,14 +57,15 @@ static whet_bytes callee_of(whet_bytes statement)
     whet_bytes value = text_until(statement, " (");
     if (scan_past(&value, " =") && scan_past(&statement, " = "))
         value = text_until(statement, " (");
-    return value.size < statement.size && !bytes_starts_with(statement, "(") ? text_until(value, ";")
-                                                                             : (whet_bytes){0};
+    return value.size < statement.size && !bytes_starts_with(statement, "(")
+               ? text_until(value, ";")
+               : (whet_bytes){0};
 }
 
 static bool is_builtin(whet_bytes callee)
 {
-    static const char *const expanded[] = {".", "__builtin_", "memcpy", "mempcpy", "memmove",
-                                           "memset", "bzero"};
+    static const char *const expanded[] = {".",       "__builtin_", "memcpy", "mempcpy",
+                                           "memmove", "memset",     "bzero"};
     for (size_t i = 0; i < COUNT_OF(expanded); i++)
         if (i < 2 ? bytes_starts_with(callee, expanded[i]) : bytes_is(callee, expanded[i]))
             return true;
@@ -143,8 +144,8 @@ static bool read_graph(struct dump_reader *r, whet_bytes text, const struct gcov
         if (!vec_push(&r->graph.edges, r->err, edge))
             return false;
     }
-    for (whet_bytes rest = text; scan_past(&rest, "\n");)
-        if (!read_line(r, text_until(rest, "\n")))
+    while (text.size)
+        if (!read_line(r, scan_line(&text)))
             return false;
     return true;
 }

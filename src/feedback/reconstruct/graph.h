@@ -26,11 +26,11 @@ struct graph_mark {
     struct place place;
     uint32_t block;
     uint32_t callee; /* The name of what a call calls, or 0. */
-    uint32_t site; /* The number of an indirect call among the graph's, or GRAPH_NONE. */
+    uint32_t site;   /* The number of an indirect call among the graph's, or GRAPH_NONE. */
 };
 
 struct graph_target {
-    uint32_t site, name; /* The name is as in struct counted_target. */
+    uint32_t site, name; /* The name is as in struct sampled_target. */
     uint64_t count;
 };
 
@@ -51,9 +51,9 @@ struct graph {
 
 typedef VEC(struct graph) graph_list;
 
-/* Finds the counts that best explain the place counts and that the graphs' edges allow. Several graphs
- * may be of one function, as when its header is compiled twice. Sets `*matched` to the share of the
- * sampled runs whose place some graph has. */
+/* Finds the counts that best explain the place counts and that the graphs' edges allow. Several
+ * graphs may be of one function, as when its header is compiled twice. Sets `*matched` to the share
+ * of the sampled runs whose place some graph has. */
 bool graphs_fit(graph_list *graphs, const struct place_counts *places, double *matched,
                 whet_error *err);
 

@@ -46,16 +46,6 @@ static bool malformed(const struct ir_reader *r, whet_bytes at, const char *caus
                      (size_t)(at.data - r->text.data), cause);
 }
 
-static whet_bytes take_line(whet_bytes *rest)
-{
-    whet_bytes line = *rest;
-    if (scan_past(rest, "\n"))
-        line.size -= rest->size + 1;
-    else
-        scan_advance(rest, rest->size);
-    return line;
-}
-
 /* The number after `key`, or 0. */
 static uint64_t number_after(whet_bytes text, const char *key)
 {
@@ -95,7 +85,8 @@ static bool unescape(struct ir_reader *r, whet_bytes text, whet_bytes *out)
 static whet_bytes metadata_after(const struct ir_reader *r, whet_bytes text, const char *key,
                                  uint64_t *number)
 {
-    bool found = scan_past(&text, key) && scan_decimal(&text, number) && *number < r->metadata.count;
+    bool found =
+        scan_past(&text, key) && scan_decimal(&text, number) && *number < r->metadata.count;
     return found ? r->metadata.data[*number] : (whet_bytes){0};
 }
 
@@ -205,7 +196,7 @@ static bool read_value_site(struct ir_reader *r, whet_bytes rest)
 
 static bool read_call(struct ir_reader *r, whet_bytes instruction)
 {
-    static const char *const codeless[] = {"lifetime.", "assume", "dbg.", "experimental.noalias",
+    static const char *const codeless[] = {"lifetime.",  "assume", "dbg.", "experimental.noalias",
                                            "invariant.", "expect."};
     whet_bytes name = instruction;
     if (!scan_past(&name, " @llvm.")) {
@@ -269,13 +260,13 @@ static bool start_block(struct ir_reader *r, whet_bytes line)
 
 static bool read_body(struct ir_reader *r, whet_bytes rest)
 {
-    for (whet_bytes line; !bytes_is(line = take_line(&rest), "}");) {
+    for (whet_bytes line; !bytes_is(line = scan_line(&rest), "}");) {
         if (!rest.size)
             return malformed(r, line, "a function has no end");
         if (!line.size)
             continue;
         while (bytes_starts_with(rest, "    ") || bytes_starts_with(rest, "  ]"))
-            line.size += take_line(&rest).size + 1;
+            line.size += scan_line(&rest).size + 1;
         bool is_label = line.data[0] != ' ';
         if ((is_label || !r->graph.block_count) &&
             !start_block(r, is_label ? line : bytes_of("\"(entry)\"")))
@@ -336,7 +327,7 @@ static bool keep_function(struct ir_reader *r)
 
 static bool read_function(struct ir_reader *r, whet_bytes rest)
 {
-    whet_bytes head = take_line(&rest), symbol = head;
+    whet_bytes head = scan_line(&rest), symbol = head;
     uint64_t number;
     struct graph_scope own = scope_of_subprogram(r, metadata_after(r, head, " !dbg !", &number));
     if (!own.name)
@@ -386,7 +377,7 @@ bool ir_read(struct ir_functions *out, whet_bytes text, const char *path,
     struct ir_reader r = {.out = out, .wanted = wanted, .path = path, .text = text, .err = err};
     bool ok = true;
     for (whet_bytes rest = text; ok && rest.size;)
-        ok = index_line(&r, take_line(&rest));
+        ok = index_line(&r, scan_line(&rest));
     ok = ok && vec_extend(&r.scope_of, r.metadata.count, err);
     for (whet_bytes rest = text; ok && scan_past(&rest, "\ndefine ");)
         ok = read_function(&r, rest);

@@ -13,13 +13,13 @@
 
 /* A place in one basic block. Its count is that of its instructions there. */
 struct piece {
-    struct counted_place seen;
+    struct sampled_place seen;
     uint32_t block;
     uint32_t duplication; /* How many runs of the place an unrolled or vectorized loop makes. */
 };
 
 struct machine_block {
-    size_t last;                  /* The index of its last instruction. */
+    size_t last;                   /* The index of its last instruction. */
     size_t first_piece, end_piece; /* Sorted by place. */
 };
 
@@ -46,7 +46,7 @@ int place_compare(const struct place *a, const struct place *b)
 
 static int by_place(const void *left, const void *right)
 {
-    const struct counted_place *a = left, *b = right;
+    const struct sampled_place *a = left, *b = right;
     return COMPARE(a->scope, b->scope) ?: place_compare(&a->place, &b->place);
 }
 
@@ -58,7 +58,7 @@ static int by_place_and_block(const void *left, const void *right)
 
 static int by_scope(const void *left, const void *right)
 {
-    const struct counted_target *a = left, *b = right;
+    const struct sampled_target *a = left, *b = right;
     return COMPARE(a->scope, b->scope);
 }
 
@@ -78,8 +78,8 @@ static struct counts_run branches_from(const struct counts *counts, uint64_t fir
     size_t count = counts->branches.entries.count;
     size_t start = sort_count_below(entries, count, sizeof *entries, first);
     return (struct counts_run){.entries = count ? entries + start : NULL,
-                               .count = sort_count_below(entries, count, sizeof *entries, end) -
-                                        start};
+                               .count =
+                                   sort_count_below(entries, count, sizeof *entries, end) - start};
 }
 
 static bool is_jump(enum branch_kind kind)
@@ -143,7 +143,7 @@ static bool count_calls(struct place_counter *s, size_t index, uint64_t *calls, 
                        (callee == s->function && is_jump(in->kind))))
             continue;
         *calls = saturating_add(*calls, taken.entries[i].count);
-        struct counted_target target = {.scope = s->scope_base + site.scope,
+        struct sampled_target target = {.scope = s->scope_base + site.scope,
                                         .place = place_of(s, site, PLACE_CALL),
                                         .count = taken.entries[i].count};
         if ((in->kind == BRANCH_INDIRECT_CALL || in->kind == BRANCH_INDIRECT_JUMP) &&
@@ -159,7 +159,7 @@ static bool add_merged_call(struct place_counter *s, size_t index, whet_error *e
 {
     const struct classified *in = &s->function->instructions[index];
     struct code_function *callee = NULL;
-    struct counted_place seen = {.scope = s->scope_base + s->function->sites[index].scope,
+    struct sampled_place seen = {.scope = s->scope_base + s->function->sites[index].scope,
                                  .place.kind = PLACE_MERGED_CALL,
                                  .count = executed_count(&s->executed, s->function, index)};
     if (!branch_is_call(in->kind) || !seen.count)
@@ -182,8 +182,7 @@ static bool add_instruction(struct place_counter *s, size_t index, whet_error *e
     if (in->kind == BRANCH_JUMP && !calls)
         return true;
     return add_piece(s, index, PLACE_PLAIN, count, err) &&
-           (!(is_call || calls) ||
-            add_piece(s, index, PLACE_CALL, is_call ? count : calls, err)) &&
+           (!(is_call || calls) || add_piece(s, index, PLACE_CALL, is_call ? count : calls, err)) &&
            ((in->kind != BRANCH_CONDITIONAL && in->kind != BRANCH_INDIRECT_JUMP) ||
             add_piece(s, index, PLACE_BRANCH, count, err));
 }
@@ -268,7 +267,8 @@ static bool sum_pieces(struct place_counter *s, whet_error *err)
     const struct piece *pieces = s->pieces.data;
     vec_sort(&s->pieces, by_place_and_block);
     for (size_t first = 0, end; first < s->pieces.count; first = end) {
-        struct counted_place sum = {.scope = pieces[first].seen.scope, .place = pieces[first].seen.place};
+        struct sampled_place sum = {.scope = pieces[first].seen.scope,
+                                    .place = pieces[first].seen.place};
         size_t unrolled = 0;
         for (end = first; end < s->pieces.count && by_place(&pieces[end], &sum) == 0; end++)
             unrolled += pieces[end].duplication > 1;
@@ -317,7 +317,8 @@ static bool intern_name(struct place_counter *s, whet_bytes name, uint32_t *id, 
 {
     char copy[DEMANGLE_MAX_INPUT + 1];
     if (!s->is_llvm)
-        name = gcc_base_variant_name(bytes_starts_with(name, "operator") ? name : text_until(name, "<"), copy);
+        name = gcc_base_variant_name(
+            bytes_starts_with(name, "operator") ? name : text_until(name, "<"), copy);
     return strings_intern(&s->out->names, name, id, err);
 }
 
@@ -330,11 +331,11 @@ static bool add_scopes(struct place_counter *s, whet_error *err)
     s->scope_base = (uint32_t)out->scopes.count - 1;
     for (size_t i = 0; i < sites->scopes.count; i++) {
         const struct site_scope *found = &sites->scopes.data[i];
-        struct counted_scope scope = {
-            .start_line = found->start_line,
-            .caller = found->call.scope ? s->scope_base + found->call.scope : 0,
-            .call = place_of(s, found->call, PLACE_CALL),
-            .has_discriminators = s->has_discriminators};
+        struct sampled_scope scope = {.start_line = found->start_line,
+                                      .caller =
+                                          found->call.scope ? s->scope_base + found->call.scope : 0,
+                                      .call = place_of(s, found->call, PLACE_CALL),
+                                      .has_discriminators = s->has_discriminators};
         if (!intern_name(s, strings_get(&sites->names, found->name), &scope.name, err) ||
             !vec_push(&out->scopes, err, scope))
             return false;
@@ -375,7 +376,7 @@ static bool add_binary(struct place_counter *s, whet_error *err)
 }
 
 bool place_counts_add(struct place_counts *places, struct counts *counts, struct sites *sites,
-                   whet_error *err)
+                      whet_error *err)
 {
     struct place_counter s = {.out = places, .counts = counts, .sites = sites};
     counts_sort(&counts->branches);

@@ -25,14 +25,14 @@ struct place {
 /* Orders by each member in turn, so places that differ only by discriminator are neighbours. */
 int place_compare(const struct place *a, const struct place *b);
 
-struct counted_place {
+struct sampled_place {
     uint32_t scope;
     struct place place;
     uint64_t count;
 };
 
 /* Calls from a place through a pointer. */
-struct counted_target {
+struct sampled_target {
     uint32_t scope;
     struct place place;
     uint32_t name; /* Of the symbol, or 0 for code in another binary. */
@@ -40,25 +40,25 @@ struct counted_target {
 };
 
 /* One copy of a function in a binary: on its own, or inlined at one call. */
-struct counted_scope {
+struct sampled_scope {
     uint32_t name, start_line;
     uint32_t caller; /* 0 unless the copy is inlined. A scope comes after its caller. */
     struct place call;
-    uint64_t calls; /* Of a copy that is not inlined. */
+    uint64_t calls;          /* Of a copy that is not inlined. */
     bool has_discriminators; /* The binary's are those that the compiler gives in every build. */
 };
 
 /* Zeroed, it is empty. Scope 0 is none. Both lists are sorted by scope. */
 struct place_counts {
     struct strings names;
-    VEC(struct counted_scope) scopes;
-    VEC(struct counted_place) list;
-    VEC(struct counted_target) targets;
+    VEC(struct sampled_scope) scopes;
+    VEC(struct sampled_place) list;
+    VEC(struct sampled_target) targets;
 };
 
 /* Adds what ran in one binary. The counts have ranges and no contexts, and are left sorted. `sites`
  * must have `wants_columns`. Fails with WHET_NOT_FOUND if none of that code has debug info. */
 bool place_counts_add(struct place_counts *places, struct counts *counts, struct sites *sites,
-                   whet_error *err);
+                      whet_error *err);
 
 void place_counts_free(struct place_counts *places);

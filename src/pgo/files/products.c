@@ -252,16 +252,14 @@ bool products_before_flagged_build(struct products *p, whet_error *err)
     return true;
 }
 
-/* Flags and backdates a product that a build with flags rewrote or removed. A product that the
- * build left alone gets its time back. */
-static void settle_saved(const struct products *p, struct product *product)
+/* Flags a product that a build with flags rewrote or removed, and notes the time that it is to get.
+ * No time may be set until all are judged, since hard links share theirs. */
+static void judge_saved(const struct products *p, struct product *product)
 {
     struct stat now;
     if (lstat(product->path, &now) != 0) {
         product->is_flagged = true;
-        return;
-    }
-    if (!is_backdated(&now) && !tree_has_time(&now, product->time)) {
+    } else if (!is_backdated(&now) && !tree_has_time(&now, product->time)) {
         product->is_flagged = true;
         /* A set-id program could neither be sampled nor write its counts. */
         struct stat as = product->about;
@@ -269,7 +267,13 @@ static void settle_saved(const struct products *p, struct product *product)
         keep_owner_and_mode(&as, product->path, &now);
         product->time = p->stays_fresh ? now.st_mtim : PRODUCTS_OLD_TIME;
     }
-    if (!tree_has_time(&now, product->time))
+}
+
+/* Backdates a flagged product. A product that the build left alone gets its time back. */
+static void settle_saved(const struct product *product)
+{
+    struct stat now;
+    if (lstat(product->path, &now) == 0 && !tree_has_time(&now, product->time))
         tree_set_time(product->path, product->time);
 }
 
@@ -312,7 +316,10 @@ bool products_after_flagged_build(struct products *p, whet_error *err)
 {
     for (size_t i = 0; i < p->count; i++)
         if (p->items[i].is_saved)
-            settle_saved(p, &p->items[i]);
+            judge_saved(p, &p->items[i]);
+    for (size_t i = 0; i < p->count; i++)
+        if (p->items[i].is_saved)
+            settle_saved(&p->items[i]);
     bool ok = true;
     CLEANUP(tree_walk_close) struct tree_walk walk = tree_walk_open(&p->tree);
     for (struct tree_file file; ok && tree_walk_next(&walk, &file);)
@@ -324,13 +331,12 @@ bool products_after_flagged_build(struct products *p, whet_error *err)
 void products_backdate_flagged(struct products *p)
 {
     p->stays_fresh = false;
+    /* A backdated file stays so: a time that we gave back could land on a rebuilt file. */
+    for (size_t i = 0; !p->is_clean && p->phase == PRODUCTS_IN_FLAGGED_BUILD && i < p->count; i++)
+        if (p->items[i].is_saved)
+            judge_saved(p, &p->items[i]);
     for (size_t i = 0; !p->is_clean && i < p->count; i++) {
-        struct product *product = &p->items[i];
-        /* A backdated file stays so: a time that we gave back could land on a rebuilt file. */
-        struct stat now;
-        if (p->phase == PRODUCTS_IN_FLAGGED_BUILD && product->is_saved &&
-            (lstat(product->path, &now) != 0 || !is_backdated(&now)))
-            settle_saved(p, product);
+        const struct product *product = &p->items[i];
         if (product_is_still_flagged(product))
             tree_set_time(product->path, PRODUCTS_OLD_TIME);
     }

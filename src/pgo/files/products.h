@@ -32,7 +32,10 @@ struct product {
     struct stat about;    /* Of the baseline's file; until that is built, of the existing file. */
     struct timespec time; /* The modification time that the latest build left. */
     bool was_made;        /* By the baseline build. */
+    bool has_source;      /* The tree has a source of its name, apart from the suffix. */
     bool is_forced;       /* The baseline build is already sure to remake it. */
+    bool was_run;         /* Training, or production, ran it or loaded it. */
+    int watch;            /* Its number in pgo/files/openings.h. */
     atomic_bool is_saved; /* The work folder has a copy of the baseline's file. */
     atomic_bool is_flagged;
     atomic_bool is_swapped; /* While builds are compared, each one's copy is put at `path`. */
@@ -50,6 +53,9 @@ struct products {
     struct product *binary;
     /* Flagged files are not backdated until the end, since the program is run through make. */
     bool stays_fresh;
+    /* The first build has whet's flags, and is the only one. Cleaning up backdates what it wrote.
+     */
+    bool has_no_baseline;
     atomic_bool has_gain; /* A build won, so cleaning up keeps swapped files and debug info. */
     atomic_size_t count;
     /* The files that existed before the baseline build come first, sorted by path. */
@@ -105,7 +111,7 @@ struct product_copy {
     char path[PATH_MAX];
 };
 
-/* Where the work folder keeps a product from the given build: "baseline", "pgo" or "bolt". */
+/* Where the work folder keeps a product from the given build, such as "baseline". */
 struct product_copy products_copy_path(const struct products *products,
                                        const struct product *product, const char *build);
 

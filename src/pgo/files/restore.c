@@ -86,8 +86,9 @@ static bool clean_up_baseline_build(struct products *p, whet_error *err)
     for (struct tree_file file; tree_walk_next(&walk, &file);) {
         /* A new file may be the user's, so it is backdated only if it seems unfinished. */
         const struct product *existing = products_find_existing(p, file.path);
-        if (products_was_written(p, file) &&
-            (existing ? existing != p->binary : seems_unfinished(file)))
+        if (products_was_written(p, file) && (p->has_no_baseline ? tree_kind_of(file) != TREE_OTHER
+                                              : existing         ? existing != p->binary
+                                                                 : seems_unfinished(file)))
             tree_set_time(file.path, PRODUCTS_OLD_TIME);
     }
     return tree_walk_check(&walk, err) && ok;

@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: MIT
+ * Lists the hot functions of each kind of profile, and looks for them in what the build left. */
+#include "pgo/staleness.h"
+
+#include "base/file.h"
+#include "base/file_list.h"
+#include "base/scan.h"
+#include "feedback/llvm/file.h"
+#include "feedback/names.h"
+#include "feedback/print/counters.h"
+#include "feedback/reconstruct/reconstruct.h"
+#include "formats/load.h"
+#include "symbolize/names/demangle.h"
+
+#define COVERED_SHARE 0.999
+
+enum {
+    MOST_FUNCTIONS = 2000,
+    MOST_NAME_BYTES = 48 << 10, /* The names go into one variable of the environment. */
+};
+
+static bool add_weight(struct staleness *s, whet_bytes name, double weight, uint64_t checksum,
+                       whet_error *err)
+{
+    uint32_t id;
+    if (!strings_intern(&s->names, name, &id, err) ||
+        !vec_extend(&s->functions, (size_t)id + 1, err))
+        return false;
+    struct hot_function *function = &s->functions.data[id];
+    function->name = id;
+    function->weight += id ? weight : 0;
+    function->checksum = checksum;
+    return true;
+}
+
+/* A static function's name may have its file in front, up to a semicolon. */
+static whet_bytes symbol_of(whet_bytes name)
+{
+    while (scan_past(&name, ";"))
+        continue;
+    return name;
+}
+
+static bool read_counts(struct staleness *s, const char *path, bool is_gcc, whet_error *err)
+{
+    CLEANUP(counted_free) struct counted_list list = {0};
+    AUTO_FREE byte_buffer file = {0};
+    bool ok = is_gcc
+                  ? counted_add_folder(&list, path, NULL, err)
+                  : file_read(path, &file, err) &&
+                        counted_add_llvm(&list, (whet_bytes){.data = file.data, .size = file.count},
+                                         path, err);
+    for (size_t i = 0; ok && i < list.functions.count; i++) {
+        const struct counted_function *function = &list.functions.data[i];
+        ok = function->is_second_pass ||
+             add_weight(s, symbol_of(function->name), (double)function->total, 0, err);
+    }
+    return ok;
+}
+
+static bool add_body(struct staleness *s, const struct feedback *f,
+                     const struct feedback_body *body, whet_error *err)
+{
+    double own = 0;
+    for (size_t i = 0; i < body->lines.count; i++)
+        own += (double)body->lines.data[i].count;
+    bool ok = add_weight(s, symbol_of(feedback_name(f, body->name)), own, body->checksum, err);
+    for (size_t i = 0; ok && i < body->callees.count; i++)
+        ok = add_body(s, f, body->callees.data[i].body, err);
+    return ok;
+}
+
+static bool read_sample_profile(struct staleness *s, const char *path, whet_error *err)
+{
+    CLEANUP(input_close_scoped) struct input *in = input_open(path, err);
+    CLEANUP(feedback_close_scoped)
+    struct feedback_file *file = in ? feedback_open_to_print(in, err) : NULL;
+    bool ok = file && feedback_load(file, err);
+    for (size_t i = 0;
+         ok && !feedback_is_hashed(&file->profile) && i < file->profile.functions.count; i++)
+        ok = add_body(s, &file->profile, &file->profile.functions.data[i]->body, err);
+    return ok;
+}
+
+static bool read_pprof(struct staleness *s, const char *path, whet_error *err)
+{
+    struct profile *p = profile_open(err);
+    bool ok = p && profile_load(p, (char *const *)&path, 1,
+                                &(struct load_options){.inline_frames = true}, err);
+    for (size_t i = 0; ok && i < p->samples.count; i++) {
+        const struct profile_sample *sample = &p->samples.data[i];
+        const struct profile_location *leaf =
+            &p->locations.data[p->stacks.data[sample->stack].location];
+        if (!sample->stack || !leaf->frame_count)
+            continue;
+        const struct profile_frame *frame = &p->frames.data[leaf->first_frame];
+        const struct profile_function *function = &p->functions.data[frame->function];
+        /* The training command ran other code too, such as a shell's. */
+        if (!bytes_ends_with(profile_string(p, frame->file), ".go"))
+            continue;
+        ok = add_weight(s, profile_string(p, function->system_name ?: function->name),
+                        (double)sample->weight, 0, err);
+    }
+    profile_close(p);
+    return ok;
+}
+
+static int hottest_first(const void *left, const void *right)
+{
+    const struct hot_function *a = left, *b = right;
+    return COMPARE(b->weight, a->weight) ?: COMPARE(a->name, b->name);
+}
+
+static double total_weight(const struct staleness *s)
+{
+    double total = 0;
+    for (size_t i = 0; i < s->functions.count; i++)
+        total += s->functions.data[i].weight;
+    return total;
+}
+
+static void keep_hottest(struct staleness *s)
+{
+    double total = total_weight(s), covered = 0;
+    size_t kept = 0, bytes = 0;
+    vec_sort(&s->functions, hottest_first);
+    for (;
+         kept < MIN(s->functions.count, (size_t)MOST_FUNCTIONS) && covered < COVERED_SHARE * total;
+         kept++) {
+        covered += s->functions.data[kept].weight;
+        if ((bytes += strings_get(&s->names, s->functions.data[kept].name).size + 1) >
+            MOST_NAME_BYTES)
+            break;
+    }
+    s->functions.count = kept;
+}
+
+/* A name that would break the list of flags is left out, and so is not judged. */
+static bool ask_llvm(struct staleness *s, struct loop *loop, struct build_flags *flags,
+                     whet_error *err)
+{
+    AUTO_FREE byte_buffer list = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < s->functions.count; i++) {
+        whet_bytes name = strings_get(&s->names, s->functions.data[i].name);
+        if (strspn((const char *)name.data, STEPS_PLAIN "$") < name.size)
+            continue;
+        s->functions.data[kept++] = s->functions.data[i];
+        if (!buffer_append(&list, name.data, name.size, err) || !vec_push(&list, err, ','))
+            return false;
+    }
+    if (!(s->functions.count = kept))
+        return true;
+    list.data[list.count - 1] = '\0';
+    flags->compile = steps_text(&loop->steps, "%s%s", flags->compile,
+                                flags_for_printing(&loop->toolchain, &loop->steps, "pgo-instr-use",
+                                                   (const char *)list.data));
+    return true;
+}
+
+bool staleness_prepare(struct staleness *s, struct loop *loop, enum feedback_source source,
+                       const char *profile, struct build_flags *flags, whet_error *err)
+{
+    const struct toolchain *t = &loop->toolchain;
+    bool is_counts = source != SOURCE_SAMPLE_PROFILE;
+    if (!(t->compiler == COMPILER_GO ? read_pprof(s, profile, err)
+          : is_counts                ? read_counts(s, profile, t->compiler == COMPILER_GCC, err)
+                                     : read_sample_profile(s, profile, err)))
+        return false;
+    keep_hottest(s);
+    if (!(s->asks_compiler = is_counts && toolchain_has_graphs(t)))
+        return true;
+    flags->report = GCC_REPORT_USE;
+    return t->compiler == COMPILER_GCC || ask_llvm(s, loop, flags, err);
+}
+
+/* `by_name` has, for each name, its place among the functions plus one. */
+static void note_match(struct staleness *s, const uint32_t *by_name, whet_bytes symbol)
+{
+    uint32_t place = by_name[strings_find(&s->names, symbol)];
+    if (place)
+        s->functions.data[place - 1].matches = true;
+}
+
+/* A function that LLVM found counts for has its entry count attached. */
+static void read_llvm_report(struct staleness *s, const uint32_t *by_name, whet_bytes text)
+{
+    while (scan_past(&text, "\ndefine ")) {
+        whet_bytes line = text_until(text, "\n"), rest = line;
+        if (scan_past(&rest, " !prof !") && scan_past(&line, " @"))
+            note_match(s, by_name,
+                       scan_text(&line, "\"") ? text_until(line, "\"") : text_until(line, "("));
+    }
+}
+
+static void read_gcc_report(struct staleness *s, const uint32_t *by_name, whet_bytes text)
+{
+    whet_bytes symbol = {0};
+    while (text.size) {
+        whet_bytes line = scan_line(&text);
+        if (scan_text(&line, ";; Function "))
+            for (symbol = text_until(line, ", funcdef_no="); scan_past(&symbol, " (");)
+                continue;
+        else if (bytes_starts_with(line, " Profile feedback for function is available"))
+            note_match(s, by_name, symbol);
+    }
+}
+
+static bool judge_by_reports(struct staleness *s, struct loop *loop, whet_error *err)
+{
+    bool is_gcc = loop->toolchain.compiler == COMPILER_GCC;
+    CLEANUP(file_list_free) struct file_list files = {0};
+    AUTO_FREE uint32_t *by_name = heap_new(uint32_t, strings_count(&s->names), err);
+    if (!by_name || !file_list_under(steps_path(&loop->steps, TOOLCHAIN_GRAPHS),
+                                     is_gcc ? RECONSTRUCT_DUMP_SUFFIX : ".ll", &files, err))
+        return false;
+    for (size_t i = 0; i < s->functions.count; i++)
+        by_name[s->functions.data[i].name] = (uint32_t)i + 1;
+    for (size_t i = 0; i < files.paths.count; i++) {
+        whet_bytes text;
+        if (!file_map(files.paths.data[i], &text, err))
+            return false;
+        (is_gcc ? read_gcc_report : read_llvm_report)(s, by_name, text);
+        file_unmap(text);
+    }
+    loop->result.fit.test = PGO_FIT_BY_BRANCHES;
+    return true;
+}
+
+static bool judge_by_binary(struct staleness *s, struct elf *elf, struct pgo_fit *fit,
+                            whet_error *err)
+{
+    static const char *const with_names[] = {".gopclntab", ".debug_str", ".strtab"};
+    bool has_probes = s->functions.data[0].checksum;
+    /* A table of symbols alone lacks the functions that were inlined. */
+    if (!elf_find_section(elf, has_probes ? ".pseudo_probe_desc" : ".debug_str") &&
+        !elf_find_section(elf, ".gopclntab"))
+        return true;
+    fit->test = has_probes ? PGO_FIT_BY_BRANCHES : PGO_FIT_BY_NAMES;
+    for (size_t n = 0; n < (has_probes ? 1 : COUNT_OF(with_names)); n++) {
+        whet_bytes section;
+        if (!elf_section_data(
+                elf, elf_find_section(elf, has_probes ? ".pseudo_probe_desc" : with_names[n]),
+                &section, err))
+            return false;
+        for (size_t i = 0; section.size && i < s->functions.count; i++) {
+            struct hot_function *function = &s->functions.data[i];
+            whet_bytes name = strings_get(&s->names, function->name);
+            const uint64_t description[] = {name_md5(name), function->checksum};
+            function->matches =
+                function->matches ||
+                (has_probes ? memmem(section.data, section.size, description, sizeof description)
+                            : memmem(section.data, section.size, name.data, name.size + 1));
+        }
+    }
+    return true;
+}
+
+static bool judge_by_binaries(struct staleness *s, struct loop *loop, whet_error *err)
+{
+    CLEANUP(tree_walk_close) struct tree_walk walk = tree_walk_open(&loop->products->tree);
+    for (struct tree_file file; tree_walk_next(&walk, &file);) {
+        struct elf_found found = {0};
+        if (tree_has_time(file.about, PRODUCTS_OLD_TIME) ||
+            !products_was_written(loop->products, file) || tree_kind_of(file) < TREE_LIBRARY)
+            continue;
+        if (!elf_open_if_usable(file.path, &found, err))
+            return false;
+        CLEANUP(elf_close_scoped) struct elf *elf = found.elf;
+        if (elf && !judge_by_binary(s, elf, &loop->result.fit, err))
+            return false;
+    }
+    return tree_walk_check(&walk, err);
+}
+
+bool staleness_judge(struct staleness *s, struct loop *loop, whet_error *err)
+{
+    struct pgo_fit *fit = &loop->result.fit;
+    AUTO_FREE byte_buffer scratch = {0};
+    if (!s->functions.count)
+        return true;
+    if (!(s->asks_compiler ? judge_by_reports : judge_by_binaries)(s, loop, err))
+        return false;
+    double total = total_weight(s);
+    for (size_t i = 0; fit->test != PGO_FIT_UNKNOWN && i < s->functions.count; i++) {
+        const struct hot_function *function = &s->functions.data[i];
+        whet_bytes name;
+        if (function->matches)
+            fit->share += function->weight / total;
+        if (function->matches || fit->stale_count++ >= PGO_MAX_STALE)
+            continue;
+        if (!demangle(strings_get(&s->names, function->name), &scratch, &name, err))
+            return false;
+        fit->stale[fit->stale_count - 1] =
+            (struct pgo_stale_function){.name = steps_text(&loop->steps, "%.*s", BYTES(name)),
+                                        .share = function->weight / total};
+    }
+    return true;
+}
+
+void staleness_free(struct staleness *s)
+{
+    strings_free(&s->names);
+    vec_free(&s->functions);
+}
