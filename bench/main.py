@@ -11,7 +11,7 @@ import branches
 import consumers
 import dwarf_micro
 import flight
-import pgo
+import frame_pointers
 import pgo_self
 import profgen
 import profdata
@@ -20,6 +20,8 @@ import scaling
 import views
 from accuracy.suite import accuracy, add_flags
 from measure import ROOT
+from optimized import suite as optimized
+from optimized.false_gains import false_gains
 
 SUITES = {
     "convert": profiling.convert,
@@ -41,8 +43,10 @@ SUITES = {
     "cold-code": profgen.cold_code,
     "profgen-agreement": profgen.agreement,
     "profdata": profdata.profdata,
-    "pgo": pgo.headline,
-    "frame-pointers": pgo.frame_pointers,
+    "pgo": optimized.held_out,
+    "pgo-tuning": optimized.tuning,
+    "pgo-false-gains": false_gains,
+    "frame-pointers": frame_pointers.frame_pointers,
     "pgo-self": pgo_self.whet_on_itself,
     "jfr": flight.reading,
     "jfr-print": flight.printing,

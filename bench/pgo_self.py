@@ -66,6 +66,7 @@ def real_binaries() -> None:
 def whet_on_itself() -> None:
     bolted = FOLDER / "whet-pgo" / "whet.bolt"
     if not bolted.exists() or bolted.stat().st_mtime < Path(WHET).stat().st_mtime:
-        output("env", "-u", "CC", str(ROOT / "scripts" / "build"), "--pgo", "--bolt")
+        output("env", "-u", "CC", str(ROOT / "scripts" / "build"), "--pgo", "--bolt", "--count",
+               "probes")
     dwarf_jobs()
     real_binaries()

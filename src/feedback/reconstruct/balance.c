@@ -25,7 +25,7 @@ static bool add_arc(flow_arcs *arcs, uint32_t from, uint32_t to, int64_t capacit
                     (struct flow_arc){.from = from, .to = to, .capacity = capacity, .cost = cost});
 }
 
-static int by_block_and_count(const void *left, const void *right)
+int evidence_compare(const void *left, const void *right)
 {
     const struct evidence *a = left, *b = right;
     return COMPARE(a->block, b->block) ?: COMPARE(a->count, b->count);
@@ -34,7 +34,7 @@ static int by_block_and_count(const void *left, const void *right)
 static bool add_blocks(flow_arcs *arcs, const struct graph *graph, evidence_list *evidence,
                        whet_error *err)
 {
-    vec_sort(evidence, by_block_and_count);
+    vec_sort(evidence, evidence_compare);
     for (size_t block = 0, first = 0; block < graph->block_count; block++) {
         uint32_t start = start_of((uint32_t)block), end = end_of((uint32_t)block);
         int32_t cost = 0;

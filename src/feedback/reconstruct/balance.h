@@ -15,6 +15,9 @@ struct evidence {
 
 typedef VEC(struct evidence) evidence_list;
 
+/* For qsort(): by block, then by count. */
+int evidence_compare(const void *left, const void *right);
+
 /* The counts of one copy of a function. Zeroed, it has none. */
 struct balance {
     VEC(uint64_t) blocks, edges;

@@ -57,5 +57,8 @@ typedef VEC(struct graph) graph_list;
 bool graphs_fit(graph_list *graphs, const struct place_counts *places, double *matched,
                 whet_error *err);
 
+/* Leaves one target for each site and name, in the order that `targets` promises. */
+void graph_sum_targets(struct graph *graph);
+
 void graph_free(struct graph *graph);
 void graphs_free(graph_list *graphs);
