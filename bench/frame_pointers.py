@@ -29,8 +29,9 @@ def build_pairs() -> list[Pair]:
     pairs = []
     for program in recipes():
         paths = [str(Path(f"{program.name}-{kind}").resolve()) for kind in ("without", "framed")]
-        for path, flags in zip(paths, [[], ["-fno-omit-frame-pointer"]]):
-            output(program.compiler, "-O2", *program.sources, *program.flags, *flags, "-o", path)
+        for path, flags in zip(paths, ("", "-fno-omit-frame-pointer")):
+            output(program.compiler, "-O2", *program.sources, *program.flags, *flags.split(),
+                   "-o", path)
         pairs.append(Pair(program.name, paths[0], paths[1], program.inputs, program.size))
     return [*pairs, Pair("markdown", cargo_build("markdown", "markdown", "markdown-without"),
                          cargo_build("markdown", "markdown", "markdown-framed",

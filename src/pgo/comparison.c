@@ -225,7 +225,8 @@ bool comparison_race(struct loop *loop, const struct candidate *leader,
         struct bench_change change;
         if (!add_rounds(loop, pair, MAX(rounds, (size_t)FEWEST_ROUNDS), &values, err))
             return false;
-        done = values.count / 2;
+        if (!(done = values.count / 2))
+            return error_set(err, WHET_SYSTEM, "no round was measured");
         if (!statistics_compare(
                 (struct series){.values = values.data, .count = done, .stride = 2},
                 (struct series){.values = values.data + 1, .count = done, .stride = 2}, RACE_RISK,

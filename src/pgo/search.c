@@ -296,7 +296,7 @@ static size_t list_sources(const struct loop *loop, enum feedback_source sources
 static bool find_first(struct search *s, unsigned extras, whet_error *err)
 {
     struct loop *loop = s->loop;
-    enum feedback_source sources[3];
+    enum feedback_source sources[3] = {0};
     size_t count = list_sources(loop, sources);
     whet_error first;
     const char *first_log = NULL;

@@ -14,5 +14,5 @@ struct pgo_args {
     bool json, quiet, fails_without_gain;
 };
 
-/* The options' `conclude`. `args` is a struct pgo_args. */
-int pgo_conclude(const void *args, const struct pgo_result *result, const whet_error *failure);
+/* The options' `conclude`. `context` is a struct pgo_args. */
+int pgo_conclude(const void *context, const struct pgo_result *result, const whet_error *failure);

@@ -68,14 +68,14 @@ static bool is_variant(const char *name, int constructor, int destructor)
 }
 
 /* The demangler tells which "C4" in a name is the variant (Itanium C++ ABI, section 5.1.4.3). */
-whet_bytes gcc_base_variant_name(whet_bytes text, char copy[static DEMANGLE_MAX_INPUT + 1])
+whet_bytes gcc_base_variant_name(whet_bytes name, char copy[static DEMANGLE_MAX_INPUT + 1])
 {
-    if (!bytes_starts_with(text, "_Z") || text.size > DEMANGLE_MAX_INPUT)
-        return text;
-    memcpy(copy, text.data, text.size);
-    copy[text.size] = '\0';
+    if (!bytes_starts_with(name, "_Z") || name.size > DEMANGLE_MAX_INPUT)
+        return name;
+    memcpy(copy, name.data, name.size);
+    copy[name.size] = '\0';
     bool is_unified = false;
-    for (size_t i = 1; i < text.size; i++) {
+    for (size_t i = 1; i < name.size; i++) {
         if (copy[i] != '4' || !strchr("CDI", copy[i - 1]))
             continue;
         if (!is_unified && !is_variant(copy, gnu_v3_unified_ctor, gnu_v3_unified_dtor))
@@ -86,7 +86,7 @@ whet_bytes gcc_base_variant_name(whet_bytes text, char copy[static DEMANGLE_MAX_
             return bytes_of(copy);
         copy[i] = '4';
     }
-    return text;
+    return name;
 }
 
 bool gcc_base_variant(struct feedback *f, uint32_t name, uint32_t *base, whet_error *err)

@@ -263,6 +263,8 @@ static bool fit_scope(struct fitter *f, uint32_t id, enum stage stage, size_t de
     state->stage = stage;
     const struct sampled_scope *scope = &f->seen->scopes.data[id];
     const struct named_graph *named = f->by_name.data;
+    if (!named)
+        return true;
     size_t first = sort_count_below(named, f->by_name.count, sizeof *named, scope->name);
     size_t end = sort_count_up_to(named, f->by_name.count, sizeof *named, scope->name);
     uint32_t nearest = UINT32_MAX;

@@ -184,7 +184,7 @@ bool gcc_dump_read(whet_bytes dump, const struct gcov_notes *notes, const struct
         size_t name_size = space ? (size_t)(space - title.data) : 0;
         whet_bytes symbol = bytes_from(title, name_size + 2);
         uint32_t id = strings_find(&symbols, symbol);
-        if (!id || !unread.data[id])
+        if (!id || id >= unread.count || !unread.data[id])
             continue;
         struct dumped_function function = {.notes = unread.data[id]};
         unread.data[id] = NULL;

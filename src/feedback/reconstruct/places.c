@@ -76,8 +76,10 @@ static struct counts_run branches_from(const struct counts *counts, uint64_t fir
 {
     const struct counts_entry *entries = counts->branches.entries.data;
     size_t count = counts->branches.entries.count;
+    if (!entries)
+        return (struct counts_run){0};
     size_t start = sort_count_below(entries, count, sizeof *entries, first);
-    return (struct counts_run){.entries = count ? entries + start : NULL,
+    return (struct counts_run){.entries = entries + start,
                                .count =
                                    sort_count_below(entries, count, sizeof *entries, end) - start};
 }
