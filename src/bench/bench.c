@@ -118,12 +118,13 @@ bool bench_run(const struct bench_command *commands, size_t count,
     int first_signal = interruption;
     runs_halt(&runs, first_signal == SIGTERM && witness_has_seen(&witness, SIGTERM));
     interruption = 0; /* Another signal cuts the cleanup short. */
-    whet_error ignored;
     const char *complaint = out->complaint;
     if (ok && !first_signal) {
         ok = runs_clean_up(&runs, err) || interruption;
     } else {
-        runs_clean_up(&runs, &ignored);
+        whet_error later;
+        if (!runs_clean_up(&runs, &later) && !interruption)
+            warning(options->warnings, "%s", later.message);
         out->complaint = complaint;
     }
     runs_close(&runs);

@@ -75,6 +75,7 @@ struct bench_options {
     double timeout;      /* Seconds after which a run is ended, which is an error; 0 for none. */
     bool ignore_failure; /* A timed command's status is only noted. */
     bool show_output;    /* What would be discarded goes to our standard output and error. */
+    const whet_warnings *warnings; /* May be NULL. */
     /* Called before each round, and a few times a second during a run. May be NULL. */
     void (*progress)(void *context, const struct bench_progress *progress);
     void *context;
@@ -118,6 +119,7 @@ struct bench_result {
     const struct bench_parameter *parameters;
     size_t failures; /* Counted runs whose failure was ignored. */
     bool has_server;
+    bool has_left_processes; /* A run left one running. Noticed only while no other is left. */
 };
 
 enum bench_unit {

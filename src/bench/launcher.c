@@ -201,6 +201,10 @@ static void run_job(const struct request *request, const char *folder, char *con
         reply->readings[i] = counter_read(counters[i]);
         file_close(&counters[i]);
     }
+    pid_t orphan;
+    while ((orphan = waitpid(-1, NULL, WNOHANG)) > 0)
+        continue;
+    reply->has_orphans = orphan == 0;
 }
 
 /* The request's descriptors become our standard ones. */

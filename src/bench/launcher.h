@@ -24,6 +24,7 @@ struct launcher_job {
 struct launcher_reply {
     whet_error error; /* WHET_OK if the command ran. */
     int status;       /* As from wait(). */
+    bool has_orphans; /* Some process that this job or an earlier one started is still running. */
     double wall, user, system, memory;
     struct counter_reading readings[BENCH_MAX_EVENTS];
 };

@@ -12,6 +12,11 @@
 
 bool metric_compile(const char *pattern, regex_t *out, whet_error *err)
 {
+    /* regcomp() would take Perl's \d for the letter. */
+    for (const char *p = pattern; (p = strchr(p, '\\')) && p[1]; p += 2)
+        if (p[1] == 'd')
+            return error_set(err, WHET_MALFORMED, "bad pattern '%.600s': write [0-9] for \\d",
+                             pattern);
     int code = regcomp(out, pattern, REG_EXTENDED);
     if (code == 0)
         return true;
@@ -100,7 +105,35 @@ static bool refuse(struct span n, const char *why, whet_error *err)
                      n.start, why);
 }
 
-static bool read_number(const char *line, struct span match, struct span group, double *out,
+/* As in 1:02.5, 1m2.5s, 1h2m, 1_000 and 1'000. */
+static bool joins_digits(const char *line, const char *at)
+{
+    return at > line && *at && strchr(":mh_'", *at) && is_digit(at[-1]) && is_digit(at[1]);
+}
+
+/* The unit of time or the prefix of a unit that follows a number. Seconds scale nothing. */
+static const char *scale_at(const char *text)
+{
+    static const char *const scales[][2] = {
+        {"ns", "ns"}, {"nsec", "ns"}, {"us", "us"},   {"usec", "us"}, {"µs", "us"},
+        {"μs", "us"}, {"ms", "ms"},   {"msec", "ms"}, {"m", "m"},     {"min", "m"},
+        {"h", "h"},   {"k", "k"},     {"K", "k"},     {"M", "M"},     {"G", "G"},
+    };
+    static const char *const endings[] = {"", "s", "B", "iB", "bit", "bits", "bps", "ops"};
+    text += strspn(text, " ");
+    for (size_t i = 0; i < COUNT_OF(scales); i++) {
+        if (!bytes_starts_with(bytes_of(text), scales[i][0]))
+            continue;
+        const char *rest = text + strlen(scales[i][0]);
+        for (size_t j = 0; j < COUNT_OF(endings); j++)
+            if (bytes_starts_with(bytes_of(rest), endings[j]) &&
+                !isalnum((unsigned char)rest[strlen(endings[j])]))
+                return scales[i][1];
+    }
+    return "";
+}
+
+static bool read_number(const char *line, struct span match, struct span group, struct printed *out,
                         whet_error *err)
 {
     const char *digit = group.start + strcspn(group.start, DIGITS);
@@ -126,18 +159,25 @@ static bool read_number(const char *line, struct span match, struct span group, 
         const char *exponent = n.end + 1 + (n.end[1] == '+' || n.end[1] == '-');
         n.end = is_digit(*exponent) ? exponent + strspn(exponent, DIGITS) : n.end;
     }
+    if (n.end + strcspn(n.end, DIGITS) < group.end)
+        return refuse(group, "which has several numbers; put only one in the pattern's first group",
+                      err);
+    if ((n.start <= match.start && n.start > line && joins_digits(line, n.start - 1)) ||
+        (n.end >= match.end && joins_digits(line, n.end)))
+        return refuse(n, "which is only a part of a longer figure; have it print a plain number",
+                      err);
     char plain[128], *to = plain, *end;
     for (const char *p = n.start; p < n.end && to < plain + sizeof plain - 1; p++)
         if (*p != ',')
             *to++ = *p;
     *to = '\0';
-    *out = strtod(plain, &end);
-    if (*end || to == plain + sizeof plain - 1 || !isfinite(*out))
+    *out = (struct printed){.value = strtod(plain, &end), .scale = scale_at(n.end)};
+    if (*end || to == plain + sizeof plain - 1 || !isfinite(out->value))
         return refuse(n, "which is not a number", err);
-    return *out > 0 || refuse(n, "but only a number above zero can be compared", err);
+    return out->value > 0 || refuse(n, "but only a number above zero can be compared", err);
 }
 
-static bool find_in_line(const regex_t *pattern, const char *line, size_t size, double *out,
+static bool find_in_line(const regex_t *pattern, const char *line, size_t size, struct printed *out,
                          whet_error *err)
 {
     struct span match = {0}, group = {0};
@@ -158,10 +198,11 @@ static bool find_in_line(const regex_t *pattern, const char *line, size_t size, 
     return !match.start || read_number(line, match, group, out, err);
 }
 
-bool metric_find(const regex_t *pattern, char *text, size_t size, double *out, whet_error *err)
+bool metric_find(const regex_t *pattern, char *text, size_t size, struct printed *out,
+                 whet_error *err)
 {
-    *out = NAN;
-    for (char *end = text + size; isnan(*out);) {
+    *out = (struct printed){.value = NAN, .scale = ""};
+    for (char *end = text + size; isnan(out->value);) {
         char *line = end;
         while (line > text && line[-1] && line[-1] != '\n' && line[-1] != '\r')
             line--;

@@ -9,7 +9,13 @@
 /* Free the result with regfree(). */
 bool metric_compile(const char *pattern, regex_t *out, whet_error *err);
 
+struct printed {
+    double value;
+    const char *scale; /* Static: what scales the number, such as "ms" or "k", or else "". */
+};
+
 /* The number at the last match in `text`, whose lines end in CR or LF, or NAN if nothing matches.
  * A NUL must follow the text, which is overwritten. A match without a plain positive number is an
  * error, whose message continues "COMMAND ". */
-bool metric_find(const regex_t *pattern, char *text, size_t size, double *out, whet_error *err);
+bool metric_find(const regex_t *pattern, char *text, size_t size, struct printed *out,
+                 whet_error *err);

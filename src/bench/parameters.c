@@ -129,6 +129,13 @@ static bool is_reference(const char *at, const char *name)
     return *at == '{' && strncmp(at + 1, name, size) == 0 && at[size + 1] == '}';
 }
 
+bool parameter_is_mentioned(const char *text, const char *name)
+{
+    while (*text && !is_reference(text, name))
+        text++;
+    return *text;
+}
+
 char *parameters_fill(const char *text, const struct bench_parameter *chosen, struct arena *arena,
                       whet_error *err)
 {
@@ -150,10 +157,7 @@ char *parameters_label(const char *text, const struct bench_parameter *chosen, s
     char *label = parameters_fill(text, chosen, arena, err);
     bool is_open = false;
     for (const struct bench_parameter *p = chosen; label && p->name; p++) {
-        const char *at = text;
-        while (*at && !is_reference(at, p->name))
-            at++;
-        if (*at)
+        if (parameter_is_mentioned(text, p->name))
             continue;
         label = arena_format(arena, err, "%s%s%s = %s", label, is_open ? ", " : " (", p->name,
                              p->value);

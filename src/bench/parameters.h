@@ -27,6 +27,9 @@ struct bench_parameter *parameters_choose(const struct parameter *all, size_t co
 char *parameters_fill(const char *text, const struct bench_parameter *chosen, struct arena *arena,
                       whet_error *err);
 
+/* Whether the text has "{name}". */
+bool parameter_is_mentioned(const char *text, const char *name);
+
 /* As parameters_fill(), and appends what the text does not mention: "make (jobs = 2)". */
 char *parameters_label(const char *text, const struct bench_parameter *chosen, struct arena *arena,
                        whet_error *err);

@@ -31,6 +31,10 @@
     "done\n"                                                                                       \
     "exit 1"
 
+/* Untracked files are copied as this much older. They may be the products of a build with other
+ * flags, which make would otherwise keep. Their order among themselves stays. */
+#define UNTRACKED_AGE_SECONDS ((time_t)20 * 365 * 24 * 3600)
+
 #define SUBMODULE_ENTRY "160000 commit " /* How git-ls-tree(1) starts one. */
 
 /* Runs git in a folder. Returns its output, with a NUL after it; `data` is NULL on failure. */
@@ -209,6 +213,17 @@ static bool make_parents(char *path, size_t known)
     return ok;
 }
 
+static bool is_below(const char *path, const char *folder)
+{
+    return bytes_starts_with(bytes_of(path), folder) && path[strlen(folder)] == '/';
+}
+
+bool revisions_is_original(const struct revisions *r, const char *path)
+{
+    char real[PATH_MAX];
+    return *path == '/' && realpath(path, real) && is_below(real, r->top);
+}
+
 static bool copy_file(const char *from, const struct stat *status, const char *to, whet_error *err)
 {
     if (S_ISLNK(status->st_mode)) {
@@ -232,17 +247,22 @@ static bool copy_work_tree(struct revisions *r, const char *from, const char *to
 {
     if (!clone_without_files(r, from, to, err) || !git(r, err, to, "reset", "-q").data)
         return false;
-    whet_bytes names = git(r, err, from, "ls-files", "-z", "-co", "--exclude-standard");
+    whet_bytes names = git(r, err, from, "ls-files", "-z", "-t", "-co", "--exclude-standard");
     if (!names.data)
         return false;
-    for (const char *name, *previous = ""; (name = next_entry(&names)); previous = name) {
+    for (const char *entry, *previous = ""; (entry = next_entry(&names)); previous = entry) {
+        const char *name = entry + strnlen(entry, 2); /* After a tag and a space. */
         char *source = join(r, from, name, err), *target = join(r, to, name, err);
         struct stat status;
         if (!source || !target)
             return false;
-        /* A file in conflict is listed several times, and one that was deleted is listed too. */
-        if (strcmp(name, previous) == 0 || lstat(source, &status) != 0)
+        /* A file in conflict is listed several times, and one that was deleted is listed too. So
+         * are the checkouts, if $TMPDIR is in the work tree. */
+        if (strcmp(entry, previous) == 0 || is_below(source, r->root) ||
+            lstat(source, &status) != 0)
             continue;
+        if (*entry == '?')
+            status.st_mtim.tv_sec -= UNTRACKED_AGE_SECONDS;
         errno = 0;
         if (!make_parents(target, strlen(to))) {
             if (errno && errno != ENOENT)

@@ -30,4 +30,7 @@ bool revisions_open(struct revisions *revisions, const whet_warnings *warnings, 
  * all checkouts are equally long, so that they shift no program's data. */
 const char *revisions_check_out(struct revisions *revisions, const char *revision, whet_error *err);
 
+/* Whether an absolute path leads into the original work tree. */
+bool revisions_is_original(const struct revisions *revisions, const char *path);
+
 void revisions_close(struct revisions *revisions);

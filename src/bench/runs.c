@@ -11,7 +11,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "bench/transcript.h"
-#include "os/descendants.h"
 
 enum {
     TICK_MILLISECONDS = 250,
@@ -95,7 +94,6 @@ static bool run_untimed(struct runs *r, const struct bench_command *command, cha
 
 static bool time_out(struct runs *r, const struct bench_command *command, whet_error *err)
 {
-    descendants_end(r->timed.pid, 0);
     complain(r, r->output);
     return error_set(err, WHET_OVER_LIMIT, "'%.800s' did not finish within %g s", command->name,
                      r->options->timeout);
@@ -122,7 +120,7 @@ static bool await_timed(struct runs *r, size_t index, struct launcher_reply *rep
     return false;
 }
 
-static bool search(struct runs *r, int fd, const char *name, double *out, whet_error *err)
+static bool search(struct runs *r, int fd, const char *name, struct printed *out, whet_error *err)
 {
     AUTO_FREE byte_buffer text = {0};
     whet_error cause;
@@ -134,17 +132,31 @@ static bool search(struct runs *r, int fd, const char *name, double *out, whet_e
     return error_set(err, cause.status, "'%.500s' %.500s", name, cause.message);
 }
 
+/* Tools such as wrk choose a unit for each figure, and 900 us must not lose to 1.1 ms. */
+static bool check_scale(struct runs *r, const char *name, struct printed now, whet_error *err)
+{
+    if (!r->first_printed.scale)
+        r->first_printed = now;
+    struct printed first = r->first_printed;
+    return strcmp(first.scale, now.scale) == 0 ||
+           error_set(err, WHET_MALFORMED,
+                     "'%.800s' printed %g%s where an earlier run printed %g%s; have it print one "
+                     "fixed unit",
+                     name, now.value, now.scale, first.value, first.scale);
+}
+
 static bool read_printed(struct runs *r, const struct bench_command *command, double *out,
                          whet_error *err)
 {
     whet_error ignored; /* The output may be a device. */
     AUTO_CLOSE int file = command->output ? file_open(command->output, &ignored) : -1;
-    *out = NAN;
-    if ((file >= 0 && !search(r, file, command->name, out, err)) ||
-        (isnan(*out) && !search(r, r->output, command->name, out, err)))
+    struct printed found = {.value = NAN, .scale = ""};
+    if ((file >= 0 && !search(r, file, command->name, &found, err)) ||
+        (isnan(found.value) && !search(r, r->output, command->name, &found, err)))
         return false;
+    *out = found.value;
     if (!isnan(*out))
-        return true;
+        return check_scale(r, command->name, found, err);
     complain(r, file >= 0 && lseek(file, 0, SEEK_END) > 0 ? file : r->output);
     return error_set(err, WHET_MALFORMED, "'%.500s' printed nothing that matches '%.400s'",
                      command->name, r->options->criterion.pattern);
@@ -212,6 +224,15 @@ static bool stop_server(struct runs *r, const struct server_usage *before, doubl
     return server_stop(&r->server, err) || complain(r, r->server_output);
 }
 
+static bool conclude(struct runs *r, whet_error *err)
+{
+    const struct bench_command *command = r->prepared;
+    if (!command || *r->interruption)
+        return !command;
+    r->prepared = NULL;
+    return run_untimed(r, command, command->conclude, "the conclude command of ", err);
+}
+
 /* The server is stopped before the load is judged, since its death would explain a failure. */
 static bool run_once(struct runs *r, size_t index, size_t padding, double *values,
                      struct bench_run *run, whet_error *err)
@@ -225,12 +246,15 @@ static bool run_once(struct runs *r, size_t index, size_t padding, double *value
                                .counters = c->server ? NULL : &r->counters};
     if (!run_untimed(r, c, c->prepare, "the prepare command of ", err))
         return false;
+    r->prepared = c;
     if (!r->runner.progress.warming_up)
         page_cache_level(&r->page_cache, index);
     if ((c->server && !start_server(r, index, padding, &before, err)) ||
         !start(r, &r->timed, job, c->input, c->output, r->has_pattern, err) ||
         !await_timed(r, index, &reply, err))
         return false;
+    r->results->commands[index].has_left_processes |= reply.has_orphans && !r->has_orphans;
+    r->has_orphans = reply.has_orphans;
     values[BENCH_WALL] = reply.wall;
     values[BENCH_CPU] = reply.user + reply.system;
     values[BENCH_MEMORY] = reply.memory;
@@ -244,7 +268,7 @@ static bool run_once(struct runs *r, size_t index, size_t padding, double *value
            (!r->has_pattern || !r->options->show_output || show_captured(r, err)) &&
            (r->options->ignore_failure || check_status(r, reply.status, "", c->name, err)) &&
            (!r->has_pattern || read_printed(r, c, &values[r->results->judged], err)) &&
-           run_untimed(r, c, c->conclude, "the conclude command of ", err);
+           conclude(r, err);
 }
 
 static bool is_same_text(const char *a, const char *b)
@@ -261,9 +285,13 @@ static bool is_same_argv(char *const *a, char *const *b)
 
 bool runs_clean_up(struct runs *r, whet_error *err)
 {
+    bool has_concluded = conclude(r, err);
     const struct bench_command *command = r->set_up;
+    if (!command || *r->interruption)
+        return !command;
     r->set_up = NULL;
-    return !command || run_untimed(r, command, command->cleanup, "the cleanup command of ", err);
+    return run_untimed(r, command, command->cleanup, "the cleanup command of ", err) &&
+           has_concluded;
 }
 
 /* One command's setup may undo another's, as `make CC=gcc` and `make CC=clang` do. So it is run

@@ -42,7 +42,8 @@ bool statistics_summarize(struct series series, struct bench_summary *out, whet_
     if (!count)
         return true;
     qsort(values, count, sizeof *values, compare_values);
-    out->mean = sum / (double)count;
+    /* Rounding in the sum would give equal values a deviation. */
+    out->mean = values[0] == values[count - 1] ? values[0] : sum / (double)count;
     out->median = quantile(values, count, 0.5);
     out->min = values[0];
     out->max = values[count - 1];

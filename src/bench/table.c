@@ -182,6 +182,11 @@ static void write_remarks(const struct page *p)
             output_format(p->out,
                           "%sCommand %zu failed in %zu of %zu runs, which count all the same.\n",
                           bullet, i + 1, r->commands[i].failures, r->rounds);
+        if (r->commands[i].has_left_processes)
+            output_format(
+                p->out,
+                "%sCommand %zu left processes running, which were neither timed nor ended.\n",
+                bullet, i + 1);
     }
     if (has_server)
         output_format(p->out,

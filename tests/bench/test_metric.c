@@ -10,28 +10,31 @@ static const char *find(const char *pattern, const char *output)
 {
     regex_t compiled;
     whet_error err;
-    double value;
+    struct printed found;
     CHECK_OK(metric_compile(pattern, &compiled, &err));
-    bool ok = metric_find(&compiled, text("%s", output), strlen(output), &value, &err);
+    bool ok = metric_find(&compiled, text("%s", output), strlen(output), &found, &err);
     regfree(&compiled);
-    return ok ? text("%.10g", value) : text("%s", err.message);
+    return ok ? text("%.10g%s", found.value, found.scale) : text("%s", err.message);
 }
 
 TEST(the_last_match_gives_the_number)
 {
     static const char *const cases[][3] = {
         {"([0-9.]+) requests", "GET: 1.5 requests\rGET: 81300.81 requests, p50=0.3\n", "81300.81"},
-        {"^rate.*", "rate 1\rrate: 2 of 3\r\nno rate 4\n", "2"},
-        {"p99=([^ ]*)", "p99=1 p99=0.25ms", "0.25"},
+        {"^rate.*", "rate 1\rrate: 2 at most\r\nno rate 4\n", "2"},
+        {"p99=([^ ]*)", "p99=1 p99=0.25ms", "0.25ms"},
         {"^[0-9]", "1 2 3", "1"},
         {"[0-9]+", "took 12.5 s.", "12.5"},
         {".*([0-9]) s", "took 125 s", "125"},
         {"t=.*", "t=.5", "0.5"},
         {"t=.*", "t=1.5e+3.", "1500"},
-        {"run-.*", "run-7, then 8", "7"},
+        {"run-.*", "run-7, the last", "7"},
         {"[0-9,.]+ ops", "1,234,567 ops", "1234567"},
         {"[0-9,.]+ ops", "1,234.5 ops", "1234.5"},
         {",([0-9]+),", "100,200,300", "200"},
+        {":([0-9]+)", "cpu1:500 msgs", "500"},
+        {"[0-9]+", "3 µs", "3us"},
+        {"[0-9]+", "3 KiB/s", "3k"},
         {"x*", "1\n\n", "nan"},
         {"x", "", "nan"},
     };
@@ -46,6 +49,10 @@ TEST(a_doubtful_number_is_refused)
         {".* ops", "1,5 ops", "'1,5', whose comma"},
         {".* ops", "1.234,5 ops", "whose comma"},
         {"([0-9.]+) ops", "1,234.5 ops", "'1,234.5', of which the pattern matches only a part"},
+        {"p99: .*", "p99: 5", "'p99: 5', which has several numbers"},
+        {"t=(.*)", "t=\033[32m5", "several numbers"},
+        {"([0-9.]+)s", "1m2.5s", "'2.5', which is only a part"},
+        {"t=([0-9.]+)", "t=1:02.5", "'1', which is only a part"},
         {"v.*", "v1.2.3", "'1.2.3', which is not a number"},
         {"t=.*", "t=1e999", "not a number"},
         {"t=.*", "t=nan", "should have found a number"},
@@ -54,6 +61,15 @@ TEST(a_doubtful_number_is_refused)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         CHECK_CONTAINS(find(cases[i][0], cases[i][1]), cases[i][2]);
+}
+
+TEST(runs_must_print_one_unit)
+{
+    CHECK_CONTAINS(
+        attempt("whet bench -r 1 --metric 'lower:[0-9.]+' 'echo 900 ms' 'echo 1.1 s'").err,
+        "have it print one fixed unit");
+    CHECK_CONTAINS(sh("whet bench -r 6 --metric 'lower:[0-9.]+' 'echo 1.1 s' 'echo 2 seconds'"),
+                   "1.10 ± 0 ");
 }
 
 static struct bench_change speed_by(const char *criterion)

@@ -37,6 +37,23 @@ TEST(different_builds_do_not_share_a_folder)
        "whet bench -r 1 --revision . -L v a,b --build 'echo {v} >built' 'grep {v} built'");
 }
 
+TEST(an_untracked_product_is_built_again_even_with_tmpdir_in_the_work_tree)
+{
+    make_project();
+    sh("git init -q made; cd made; printf 'app: Makefile\\n\\techo $(V) >app\\n' >Makefile\n"
+       "git add .; git commit -qm make; make V=old\n"
+       "TMPDIR=$PWD whet bench -r 1 --revision . -L v a,b --build 'make V={v}' 'grep -x {v} app'");
+}
+
+TEST(a_program_of_the_work_tree_gets_a_warning)
+{
+    make_project();
+    CHECK_CONTAINS(attempt("git init -q own; cd own; git commit -q --allow-empty -m empty\n"
+                           "cp /bin/true .; whet bench -r 1 --revision @ \"$PWD/true\"")
+                       .err,
+                   "every revision runs your work tree's");
+}
+
 TEST(a_shallow_clone_will_do)
 {
     make_project();

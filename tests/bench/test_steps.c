@@ -70,6 +70,27 @@ TEST(cleanup_follows_a_failure_and_its_own_failure_keeps_the_results)
     assert_int_equal(outcome.status, 1);
 }
 
+TEST(a_failed_run_is_concluded_and_a_failed_cleanup_is_reported_too)
+{
+    check_failure(1, "-C 'echo conclude >>steps' -c 'echo cleanup >>steps; exit 3' false",
+                  "the cleanup command of 'false' failed with status 3");
+    assert_string_equal(sh("cat steps"), "conclude\ncleanup\n");
+}
+
+TEST(a_command_that_leaves_a_process_is_named)
+{
+    assert_string_equal(sh("whet bench -r 2 --shell -c 'kill $(cat left)' true "
+                           "'sleep 100 & echo $! >>left' | grep -o '.* left processes'"),
+                        "Command 2 left processes\n");
+}
+
+TEST(likely_slips_get_a_warning)
+{
+    check_failure(0, "-r 1 --shell bash true", "'bash' is measured as a command");
+    check_failure(0, "-r 1 -L level 1,9 'true {levle}'", "no command has {level}");
+    assert_string_equal(attempt(ONCE " -L v 1,9 -p ': {v}' true").err, "");
+}
+
 TEST(ignored_failures_are_in_the_results)
 {
     CHECK_CONTAINS(sh(ONCE " -i --shell --export-json out.json true 'exit 7' 'kill -9 $$'"),
@@ -115,6 +136,7 @@ TEST(misuse_is_found_before_anything_runs)
         {"-L n 1 -L n 2", "two parameters are named 'n'"},
         {"--metric speed", "--metric takes"},
         {"--metric 'lower:('", "bad pattern"},
+        {"--metric 'lower:\\d+'", "write [0-9]"},
         {"--ready true", "need --serve"},
         {"--build make", "needs --revision"},
         {"--json --show-output", "only one of"},

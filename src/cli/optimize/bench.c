@@ -81,6 +81,7 @@ static bool measure(const struct bench_command *commands, size_t count,
     struct bar bar = {0};
     options.progress = isatty(STDERR_FILENO) && !options.show_output ? draw_bar : NULL;
     options.context = &bar;
+    options.warnings = &console_warnings;
     whet_error err;
     bool ok = bench_run(commands, count, &options, out, &err);
     if (bar.width) /* A "^C" may follow the bar. */

@@ -169,6 +169,35 @@ static bool choose_shell(struct planner *p)
     return (p->shell = words_split(program, &p->plan->arena, &p->refusal, &p->err)) != NULL;
 }
 
+static bool is_used(const struct planner *p, const char *parameter)
+{
+    const struct bench_args *a = p->args;
+    const struct words texts[] = {p->loads,    a->prepares, a->concludes, a->setups,
+                                  a->cleanups, a->builds,   a->inputs,    a->outputs,
+                                  a->serves,   a->readies,  a->stops};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        for (size_t j = 0; j < texts[i].count; j++)
+            if (parameter_is_mentioned(texts[i].items[j], parameter))
+                return true;
+    return false;
+}
+
+/* These are valid, but more often a slip that would give a verdict on the wrong thing. */
+static void warn_of_slips(const struct planner *p)
+{
+    static const char *const shells[] = {"sh", "bash", "dash", "zsh", "fish", "none", "default"};
+    for (size_t i = 0; p->args->shell && p->loads.count > 1 && i < COUNT_OF(shells); i++)
+        if (strcmp(basename(p->loads.items[0]), shells[i]) == 0)
+            warning(&console_warnings,
+                    "--shell takes no value, so '%.600s' is measured as a command; "
+                    "to choose a shell, use -S",
+                    p->loads.items[0]);
+    for (size_t i = 0; i < p->parameter_count - (p->args->revisions.count > 0); i++)
+        if (!is_used(p, p->parameters[i].name))
+            warning(&console_warnings, "no command has {%.600s}, so its values change nothing",
+                    p->parameters[i].name);
+}
+
 int bench_plan_make(struct bench_plan *plan, const struct bench_args *args, struct words operands)
 {
     struct planner p = {
@@ -188,7 +217,10 @@ int bench_plan_make(struct bench_plan *plan, const struct bench_args *args, stru
         return command_misused(&bench_command, "%s%s", p.refusal.message,
                                p.refusal.status == WHET_UNSUPPORTED ? "; add --shell, or quote it"
                                                                     : "");
-    return ok ? EXIT_SUCCESS : console_fail(&p.err);
+    if (!ok)
+        return console_fail(&p.err);
+    warn_of_slips(&p);
+    return EXIT_SUCCESS;
 }
 
 static const char *build_line(const struct bench_command *command)
@@ -213,6 +245,10 @@ int bench_plan_check_out(struct bench_plan *plan, const struct bench_args *args)
         for (size_t other = i - i % per_revision; !command->folder && other < i; other++)
             if (strcmp(build_line(&plan->commands[other]), build_line(command)) == 0)
                 command->folder = plan->commands[other].folder;
+        if (i < per_revision && revisions_is_original(&plan->revisions, command->argv[0]))
+            warning(&console_warnings,
+                    "every revision runs your work tree's %.600s; a relative path runs its own",
+                    command->argv[0]);
         const char *revision = args->revisions.items[i / per_revision];
         if (!command->folder &&
             !(command->folder = revisions_check_out(&plan->revisions, revision, &err)))
