@@ -80,8 +80,11 @@ static bool find_shortage(struct network *n, uint32_t start, uint32_t *found, wh
     n->search++;
     n->queue.count = n->settled.count = 0;
     bool ok = reach(n, start, 0, NO_MOVE, err);
-    while (ok && n->nodes[ *found = take_nearest(n)].excess >= 0) {
+    for (*found = start; ok && n->queue.count;) {
+        *found = take_nearest(n);
         struct node *node = &n->nodes[*found];
+        if (node->excess < 0)
+            break;
         if (node->is_settled)
             continue;
         node->is_settled = true;
