@@ -6,23 +6,35 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
-#include "base/file_list.h"
 #include "base/listing.h"
 #include "base/setting.h"
 #include "pgo/loop.h"
+#include "pgo/unstrip.h"
 
 /* A compiler cache does not see flags that arrive by the environment or by wrappers. */
 #define NO_CACHES "export CCACHE_DISABLE=1 SCCACHE_RECACHE=1\n"
 
+static bool is_own_program(const struct loop *loop, const char *path)
+{
+    char real[PATH_MAX];
+    return realpath(path, real) && tree_is_under(real, loop->products->tree.current) &&
+           access(path, X_OK) == 0 && tree_starts_with(path, ELFMAG);
+}
+
+/* libtool puts a script in a program's place, and the program in ".libs". */
 void building_find_named_binary(struct loop *loop)
 {
     const struct pgo_options *o = loop->options;
     const char *rest = o->server.serve ?: o->run ?: o->measure ?: "";
-    for (char word[PATH_MAX], real[PATH_MAX]; !loop->binary && steps_next_word(&rest, word);)
-        if (strchr(word, '/') && realpath(word, real) &&
-            tree_is_under(real, loop->products->tree.current) && access(word, X_OK) == 0 &&
-            tree_starts_with(word, ELFMAG))
+    for (char word[PATH_MAX]; !loop->binary && steps_next_word(&rest, word);) {
+        const char *name = strrchr(word, '/');
+        const char *hidden =
+            name ? steps_text(&loop->steps, "%.*s/.libs%s", (int)(name - word), word, name) : NULL;
+        if (name && is_own_program(loop, word))
             loop->binary = steps_text(&loop->steps, "%s", word);
+        else if (name && is_own_program(loop, hidden))
+            loop->binary = hidden;
+    }
 }
 
 bool building_run(struct loop *loop, const char *name, const char *prelude, whet_error *err)
@@ -116,64 +128,6 @@ bool building_hash_code(const char *path, uint64_t *hash, whet_error *err)
     return elf != NULL;
 }
 
-static bool has_same_code(struct elf *stripped, struct elf *linked)
-{
-    const struct elf_section *code = elf_find_section(linked, ".text");
-    whet_bytes ours = code ? elf_bytes_at(stripped, code->address) : (whet_bytes){0};
-    whet_bytes theirs = code ? elf_bytes_at(linked, code->address) : (whet_bytes){0};
-    return code && stripped->entry == linked->entry &&
-           bytes_equal(stripped->build_id, linked->build_id) &&
-           MIN(ours.size, theirs.size) >= code->size &&
-           memcmp(ours.data, theirs.data, code->size) == 0;
-}
-
-static bool has_more(const struct elf *linked, const struct elf *stripped, const char *section)
-{
-    return elf_find_section(linked, section) && !elf_find_section(stripped, section);
-}
-
-bool building_find_unstripped(struct loop *loop, const char *path, const char **out,
-                              whet_error *err)
-{
-    CLEANUP(file_list_free) struct file_list linked = {0};
-    struct elf_found found = {0};
-    *out = NULL;
-    if (!elf_open_if_usable(path, &found, err))
-        return false;
-    CLEANUP(elf_close_scoped) struct elf *stripped = found.elf;
-    if (!stripped || !file_list_under(steps_path(&loop->steps, TOOLCHAIN_LINKED), "", &linked, err))
-        return !stripped;
-    for (size_t i = 0; !*out && i < linked.paths.count; i++) {
-        found = (struct elf_found){0};
-        if (!elf_open_if_usable(linked.paths.data[i], &found, err))
-            return false;
-        CLEANUP(elf_close_scoped) struct elf *elf = found.elf;
-        if (elf &&
-            (has_more(elf, stripped, ".symtab") || has_more(elf, stripped, ".debug_info") ||
-             has_more(elf, stripped, ".comment")) &&
-            has_same_code(stripped, elf))
-            *out = steps_text(&loop->steps, "%s", linked.paths.data[i]);
-    }
-    return true;
-}
-
-/* Puts what the linker wrote in the place of each file that the build has stripped since. */
-static bool undo_stripping(struct loop *loop, whet_error *err)
-{
-    const struct products *products = loop->products;
-    for (size_t i = 0; i < products->count; i++) {
-        const struct product *product = &products->items[i];
-        const char *linked = NULL;
-        struct stat as;
-        if (product->is_saved && product->is_flagged && product->kind >= TREE_LIBRARY &&
-            lstat(product->path, &as) == 0 &&
-            (!building_find_unstripped(loop, product->path, &linked, err) ||
-             (linked && !tree_copy(linked, product->path, &as, err))))
-            return false;
-    }
-    return true;
-}
-
 /* Sets `loop->contents`, and `*has_changed` to whether it differs from before. */
 static bool build(struct loop *loop, const char *name, struct build_flags flags, bool *has_changed,
                   whet_error *err)
@@ -188,7 +142,7 @@ static bool build(struct loop *loop, const char *name, struct build_flags flags,
     struct durations *d = &loop->durations;
     d->latest_build = clock_seconds_since(start);
     if (!products_after_flagged_build(loop->products, loop->is_half_built ? &ignored : err) ||
-        loop->is_half_built || (flags.needs_symbols && !undo_stripping(loop, err)))
+        loop->is_half_built || (flags.needs_symbols && !unstrip_products(loop, err)))
         return false;
     CLEANUP(elf_close_scoped) struct elf *elf = elf_open(loop->binary, err);
     if (!elf)
@@ -211,6 +165,26 @@ bool building_make_plain(struct loop *loop, whet_error *err)
                  err);
 }
 
+/* Cargo and Go name what they make by its flags, so their baseline's files always stay. */
+static void warn_of_leftovers(struct loop *loop)
+{
+    const struct products *products = loop->products;
+    const char *root = products->tree.current;
+    struct listing left = {0};
+    for (size_t i = 0; loop->toolchain.compiler <= COMPILER_GCC && i < products->count; i++) {
+        const struct product *product = &products->items[i];
+        const char *path = product->path;
+        if (product->was_made && !product->is_flagged && bytes_ends_with(bytes_of(path), ".o") &&
+            !strstr(path, "/CompilerId") && !strstr(path, "/meson-private/"))
+            listing_add(&left, "%s", tree_is_under(path, root) ? path + strlen(root) + 1 : path);
+    }
+    if (left.count)
+        warning(loop->options->warnings,
+                "the build makes these only once, so they get no feedback: %s. Start %s with a "
+                "step that cleans them too, such as 'make distclean'",
+                left.text, setting("the build command"));
+}
+
 /* Later builds may well give the same binary as the one before, so only the first is checked. */
 bool building_make(struct loop *loop, const char *name, struct build_flags flags, whet_error *err)
 {
@@ -221,6 +195,8 @@ bool building_make(struct loop *loop, const char *name, struct build_flags flags
     if (!has_changed && !loop->has_reached && inject_try_second_route(t) &&
         !build(loop, name, flags, &has_changed, err))
         return false;
+    if (has_changed && !loop->has_reached)
+        warn_of_leftovers(loop);
     loop->has_reached |= has_changed;
     loop->is_hopeless |= !loop->has_reached;
     return loop->has_reached ||

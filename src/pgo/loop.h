@@ -85,11 +85,6 @@ bool building_make_plain(struct loop *loop, whet_error *err);
 /* Runs the user's build command after `prelude`, which is lines of shell. */
 bool building_run(struct loop *loop, const char *name, const char *prelude, whet_error *err);
 
-/* Sets `*out` to what the linker wrote for the file at `path`, in a build that needed symbols, if
- * the build has stripped the file since. Otherwise `*out` is NULL. */
-bool building_find_unstripped(struct loop *loop, const char *path, const char **out,
-                              whet_error *err);
-
 /* Adds the machine code of an ELF file to a hash. */
 bool building_hash_code(const char *path, uint64_t *hash, whet_error *err);
 

@@ -10,6 +10,7 @@
 #include "pgo/saved.h"
 #include "pgo/staleness.h"
 #include "pgo/training/training.h"
+#include "pgo/unstrip.h"
 
 struct saved_layout {
     const char *path, *profile;
@@ -206,7 +207,8 @@ static bool build_with_profile(struct loop *loop, const struct saved *saved, whe
         return false;
     if (!was_read && inject_try_second_route(t) && !build(loop, saved, &was_read, err))
         return false;
-    return was_read || error_set(err, WHET_NOT_FOUND, "%s did not read the profile: %s",
+    return was_read || error_set(err, WHET_NOT_FOUND,
+                                 "the profile is for %s, which the build did not run with it: %s",
                                  compiler_name(t->compiler), inject_remedy(t, &loop->steps));
 }
 
@@ -217,7 +219,7 @@ static bool lay_out(struct loop *loop, const struct saved_layout *layout, whet_e
     if (stat(layout->path, &as) != 0)
         return error_system(err, "the recipe lays out %s", layout->path);
     loop_say(loop, "laying out %s with BOLT", layout->path);
-    return building_find_unstripped(loop, layout->path, &linked, err) &&
+    return unstrip_copy(loop, layout->path, &linked, err) &&
            bolt_apply(loop, linked ? linked : layout->path, layout->profile, layout->stripping,
                       layout->path, &as, err);
 }

@@ -41,19 +41,43 @@ static whet_bytes symbol_of(whet_bytes name)
     return name;
 }
 
+/* "FILE;SYMBOL", or the symbol alone without a file. It lasts until `scratch` is used again. */
+static bool join(whet_bytes file, whet_bytes symbol, byte_buffer *scratch, whet_bytes *out,
+                 whet_error *err)
+{
+    scratch->count = 0;
+    bool ok = (!file.size || (buffer_append(scratch, file.data, file.size, err) &&
+                              vec_push(scratch, err, ';'))) &&
+              buffer_append(scratch, symbol.data, symbol.size, err);
+    *out = (whet_bytes){.data = scratch->data, .size = scratch->count};
+    return ok;
+}
+
+/* "parse" for the counts or the dump of obj/parse.o, in whichever checkout. */
+static whet_bytes object_of(whet_bytes path)
+{
+    path = bytes_basename(path);
+    while (scan_past(&path, "#"))
+        continue;
+    const uint8_t *dot = path.size ? memrchr(path.data, '.', path.size) : NULL;
+    return (whet_bytes){.data = path.data, .size = dot ? (size_t)(dot - path.data) : path.size};
+}
+
 static bool read_counts(struct staleness *s, const char *path, bool is_gcc, whet_error *err)
 {
     CLEANUP(counted_free) struct counted_list list = {0};
-    AUTO_FREE byte_buffer file = {0};
+    AUTO_FREE byte_buffer text = {0};
     bool ok = is_gcc
                   ? counted_add_folder(&list, path, NULL, err)
-                  : file_read(path, &file, err) &&
-                        counted_add_llvm(&list, (whet_bytes){.data = file.data, .size = file.count},
+                  : file_read(path, &text, err) &&
+                        counted_add_llvm(&list, (whet_bytes){.data = text.data, .size = text.count},
                                          path, err);
     for (size_t i = 0; ok && i < list.functions.count; i++) {
         const struct counted_function *function = &list.functions.data[i];
-        ok = function->is_second_pass ||
-             add_weight(s, symbol_of(function->name), (double)function->total, 0, err);
+        whet_bytes name;
+        ok = function->is_second_pass || !function->name.size ||
+             (join(object_of(function->file), function->name, &text, &name, err) &&
+              add_weight(s, name, (double)function->total, 0, err));
     }
     return ok;
 }
@@ -142,7 +166,7 @@ static bool ask_llvm(struct staleness *s, struct loop *loop, struct build_flags 
     AUTO_FREE byte_buffer list = {0};
     size_t kept = 0;
     for (size_t i = 0; i < s->functions.count; i++) {
-        whet_bytes name = strings_get(&s->names, s->functions.data[i].name);
+        whet_bytes name = symbol_of(strings_get(&s->names, s->functions.data[i].name));
         if (strspn((const char *)name.data, STEPS_PLAIN "$") < name.size)
             continue;
         s->functions.data[kept++] = s->functions.data[i];
@@ -174,36 +198,58 @@ bool staleness_prepare(struct staleness *s, struct loop *loop, enum feedback_sou
     return t->compiler == COMPILER_GCC || ask_llvm(s, loop, flags, err);
 }
 
-/* `by_name` has, for each name, its place among the functions plus one. */
-static void note_match(struct staleness *s, const uint32_t *by_name, whet_bytes symbol)
+struct report_reader {
+    struct staleness *staleness;
+    uint32_t *by_name; /* For each name, its place among the functions plus one. */
+    byte_buffer scratch;
+    whet_error *err;
+};
+
+static bool note_match(struct report_reader *r, whet_bytes file, whet_bytes symbol)
 {
-    uint32_t place = by_name[strings_find(&s->names, symbol)];
+    whet_bytes name;
+    if (!join(file, symbol, &r->scratch, &name, r->err))
+        return false;
+    uint32_t place = r->by_name[strings_find(&r->staleness->names, name)];
     if (place)
-        s->functions.data[place - 1].matches = true;
+        r->staleness->functions.data[place - 1].matches = true;
+    return true;
 }
 
 /* A function that LLVM found counts for has its entry count attached. */
-static void read_llvm_report(struct staleness *s, const uint32_t *by_name, whet_bytes text)
+static bool read_llvm_report(struct report_reader *r, whet_bytes text)
 {
+    whet_bytes file = text;
+    file = scan_past(&file, "\nsource_filename = \"") ? bytes_basename(text_until(file, "\""))
+                                                      : (whet_bytes){0};
     while (scan_past(&text, "\ndefine ")) {
         whet_bytes line = text_until(text, "\n"), rest = line;
-        if (scan_past(&rest, " !prof !") && scan_past(&line, " @"))
-            note_match(s, by_name,
-                       scan_text(&line, "\"") ? text_until(line, "\"") : text_until(line, "("));
+        bool is_static =
+            bytes_starts_with(line, "internal ") || bytes_starts_with(line, "private ");
+        if (!scan_past(&rest, " !prof !") || !scan_past(&line, " @"))
+            continue;
+        whet_bytes symbol = scan_text(&line, "\"") ? text_until(line, "\"") : text_until(line, "(");
+        if (!note_match(r, is_static ? file : (whet_bytes){0}, symbol))
+            return false;
     }
+    return true;
 }
 
-static void read_gcc_report(struct staleness *s, const uint32_t *by_name, whet_bytes text)
+static bool read_gcc_report(struct report_reader *r, whet_bytes object, whet_bytes text)
 {
     whet_bytes symbol = {0};
     while (text.size) {
         whet_bytes line = scan_line(&text);
-        if (scan_text(&line, ";; Function "))
-            for (symbol = text_until(line, ", funcdef_no="); scan_past(&symbol, " (");)
+        if (scan_text(&line, ";; Function ")) {
+            symbol = text_until(line, ", funcdef_no=");
+            while (scan_past(&symbol, " ("))
                 continue;
-        else if (bytes_starts_with(line, " Profile feedback for function is available"))
-            note_match(s, by_name, symbol);
+        } else if (bytes_starts_with(line, " Profile feedback for function is available") &&
+                   !note_match(r, object, symbol)) {
+            return false;
+        }
     }
+    return true;
 }
 
 static bool judge_by_reports(struct staleness *s, struct loop *loop, whet_error *err)
@@ -211,18 +257,21 @@ static bool judge_by_reports(struct staleness *s, struct loop *loop, whet_error 
     bool is_gcc = loop->toolchain.compiler == COMPILER_GCC;
     CLEANUP(file_list_free) struct file_list files = {0};
     AUTO_FREE uint32_t *by_name = heap_new(uint32_t, strings_count(&s->names), err);
-    if (!by_name || !file_list_under(steps_path(&loop->steps, TOOLCHAIN_GRAPHS),
-                                     is_gcc ? RECONSTRUCT_DUMP_SUFFIX : ".ll", &files, err))
-        return false;
-    for (size_t i = 0; i < s->functions.count; i++)
+    struct report_reader r = {.staleness = s, .by_name = by_name, .err = err};
+    bool ok = by_name && file_list_under(steps_path(&loop->steps, TOOLCHAIN_GRAPHS),
+                                         is_gcc ? RECONSTRUCT_DUMP_SUFFIX : ".ll", &files, err);
+    for (size_t i = 0; ok && i < s->functions.count; i++)
         by_name[s->functions.data[i].name] = (uint32_t)i + 1;
-    for (size_t i = 0; i < files.paths.count; i++) {
-        whet_bytes text;
-        if (!file_map(files.paths.data[i], &text, err))
-            return false;
-        (is_gcc ? read_gcc_report : read_llvm_report)(s, by_name, text);
+    for (size_t i = 0; ok && i < files.paths.count; i++) {
+        whet_bytes text = {0};
+        ok = file_map(files.paths.data[i], &text, err) &&
+             (is_gcc ? read_gcc_report(&r, object_of(bytes_of(files.paths.data[i])), text)
+                     : read_llvm_report(&r, text));
         file_unmap(text);
     }
+    vec_free(&r.scratch);
+    if (!ok)
+        return false;
     loop->result.fit.test = PGO_FIT_BY_BRANCHES;
     return true;
 }
@@ -245,7 +294,7 @@ static bool judge_by_binary(struct staleness *s, struct elf *elf, struct pgo_fit
             return false;
         for (size_t i = 0; section.size && i < s->functions.count; i++) {
             struct hot_function *function = &s->functions.data[i];
-            whet_bytes name = strings_get(&s->names, function->name);
+            whet_bytes name = symbol_of(strings_get(&s->names, function->name));
             const uint64_t description[] = {name_md5(name), function->checksum};
             function->matches =
                 function->matches ||
@@ -289,7 +338,7 @@ bool staleness_judge(struct staleness *s, struct loop *loop, whet_error *err)
             fit->share += function->weight / total;
         if (function->matches || fit->stale_count++ >= PGO_MAX_STALE)
             continue;
-        if (!demangle(strings_get(&s->names, function->name), &scratch, &name, err))
+        if (!demangle(symbol_of(strings_get(&s->names, function->name)), &scratch, &name, err))
             return false;
         fit->stale[fit->stale_count - 1] =
             (struct pgo_stale_function){.name = steps_text(&loop->steps, "%.*s", BYTES(name)),

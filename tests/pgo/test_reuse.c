@@ -42,7 +42,7 @@ static const struct project {
      "--build out"},
     {CARGO_PROJECT, "cargo build --release --offline", "target/release/app", "--mode instrument",
      "RUSTFLAGS=$flags cargo build --release --offline"},
-    {GO_PROJECT, "go build", "app", "", "go build $flags"},
+    {GO_PROJECT, "go build -trimpath", "app", "", "go build -trimpath $flags"},
 };
 
 TEST(saved_feedback_gives_the_measured_code_and_the_same_bytes_twice)
@@ -143,7 +143,7 @@ TEST(a_folder_or_build_that_will_not_do_is_explained)
         {"echo '$(touch x)' >>out/flags", "make", "unusual characters"},
         {"rm out/*.profdata", "make", "profile.profdata: No such file"},
         {"truncate -s 100 out/*.profdata", "make", "profile.profdata"},
-        {":", "make CC=gcc", "clang did not read the profile"},
+        {":", "make CC=gcc", "the profile is for clang, which the build did not run"},
     };
     pgo_project_start();
     sh(IN_PROJECT HASTY_PGO
@@ -155,4 +155,33 @@ TEST(a_folder_or_build_that_will_not_do_is_explained)
         assert_int_equal(run.status, 1);
         CHECK_CONTAINS(run.err, cases[i].cause);
     }
+}
+
+TEST(static_namesakes_are_judged_apart)
+{
+    static const char *const compilers[] = {"clang-22", "gcc"};
+    for (size_t i = 0; i < COUNT_OF(compilers); i++) {
+        const char *build = text("--build '%s -O2 app.c other.c -o app'", compilers[i]);
+        pgo_project_start();
+        sh(IN_PROJECT
+           "sed 's/int main/__attribute__((constructor)) int other/; s/5000000/50/' app.c "
+           ">other.c; " HASTY_PGO " --mode instrument %s --run ./app --measure true; "
+           "sed -i 's/if (noise == 3)/while (noise == 9)\\n        puts(\"\");\\n&/' app.c",
+           build);
+        CHECK_CONTAINS(sh(IN_PROJECT PGO " --use whet-pgo %s", build), "%  step\n");
+    }
+}
+
+TEST(gccs_counts_are_found_from_another_build_folder_and_a_checkout_within)
+{
+    const char *build =
+        "--build 'CC=gcc cmake -GNinja -DCMAKE_BUILD_TYPE=Release -B $OUT; ninja -C $OUT'";
+    pgo_project_start();
+    sh(IN_PROJECT "%s; OUT=first " HASTY_PGO
+                  " --mode instrument %s --run first/app --measure true; "
+                  "mkdir within; cp app.c CMakeLists.txt within",
+       CMAKE_PROJECT, build);
+    CHECK_CONTAINS(sh(IN_PROJECT "OUT=second " PGO " --use whet-pgo %s", build), "100.0%");
+    CHECK_CONTAINS(sh(IN_PROJECT "cd within; OUT=first " PGO " --use ../whet-pgo %s", build),
+                   "100.0%");
 }

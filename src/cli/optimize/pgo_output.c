@@ -8,6 +8,8 @@
 #include "cli/console.h"
 #include "cli/optimize/pgo.h"
 
+#define PRECISE_WIDTH 1.02 /* Of an interval that is within 1% each way. */
+
 enum {
     LOG_LINES = 15,
     EXIT_NO_GAIN = 3,
@@ -64,7 +66,8 @@ static void write_verdict(const struct pgo_result *result, struct output *out)
     const char *fast = is_time ? "fast" : "good";
     bool is_noisy =
         !result->has_same_code && (speed.verdict < BENCH_SAME ||
-                                   (speed.verdict == BENCH_SAME && bench->ending != BENCH_PRECISE));
+                                   (speed.verdict == BENCH_SAME && bench->ending != BENCH_PRECISE &&
+                                    speed.high > PRECISE_WIDTH * speed.low));
     output_text(out, result->best ? "Gain: " : "No gain: ");
     output_text(out, is_noisy ? "the measurement was too noisy to decide; " : "");
     escape_terminal(out, bytes_of(result->programs[subject]));

@@ -92,7 +92,12 @@ static bool add_function(struct objects *o, size_t index, struct gcov_counts *co
     for (size_t i = 0; i < notes->arc_count; i++)
         if (!(notes->arcs[i].flags & GCOV_ON_TREE))
             arcs->values[arcs->count++] = o->graphs.data[index].edges.data[i].count;
-    return fill_targets(o, index, &function.counters[GCOV_INDIRECT_CALLS], err) &&
+    /* GCC crashes on targets without these, of which it needs only enough: two for each site. */
+    struct gcov_counters *top = &function.counters[GCOV_TOP_VALUES];
+    top->is_present = o->functions.data[index].site_count > 0;
+    top->count = top->is_present ? 2 * (size_t)o->functions.data[index].statement_count : 0;
+    return (top->values = arena_new(&o->arena, uint64_t, top->count, err)) &&
+           fill_targets(o, index, &function.counters[GCOV_INDIRECT_CALLS], err) &&
            vec_push(&counts->functions, err, function);
 }
 

@@ -18,7 +18,7 @@ struct dump_reader {
     bool is_past_body;
     VEC(struct dumped_call) calls;
     size_t next_call; /* The first that may still be an indirect call's site. */
-    uint32_t site_count;
+    uint32_t site_count, statement_count;
     whet_error *err;
 };
 
@@ -97,6 +97,7 @@ static bool read_statement(struct dump_reader *r, whet_bytes line)
 static void read_counted_statement(struct dump_reader *r, whet_bytes statement)
 {
     whet_bytes callee = callee_of(statement);
+    r->statement_count++;
     if (!callee.size || is_builtin(callee))
         return;
     for (size_t i = r->next_call; i < r->calls.count; i++) {
@@ -198,6 +199,7 @@ bool gcc_dump_read(whet_bytes dump, const struct gcov_notes *notes, const struct
         bool ok = vec_push(&r.graph.scopes, err, own) &&
                   read_graph(&r, text_until(dump, FUNCTION_START), function.notes);
         function.site_count = r.site_count;
+        function.statement_count = r.statement_count;
         vec_free(&r.calls);
         if (!ok || !vec_push(functions, err, function) || !vec_push(graphs, err, r.graph)) {
             graph_free(&r.graph);

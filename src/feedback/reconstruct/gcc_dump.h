@@ -10,6 +10,7 @@
 struct dumped_function {
     const struct gcov_graph *notes; /* Its arcs are the graph's edges, in order. */
     uint32_t site_count;            /* Of indirect calls. */
+    uint32_t statement_count;       /* Of all statements whose values GCC counts. */
 };
 
 typedef VEC(struct dumped_function) dumped_functions;

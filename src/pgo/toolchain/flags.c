@@ -127,7 +127,7 @@ const char *flags_for_printing(const struct toolchain *t, struct steps *steps,
     return for_llvm(t, steps,
                     steps_text(steps, "-print-after=%s -ir-dump-directory=%s%s%s", after_passes,
                                steps_path(steps, TOOLCHAIN_GRAPHS),
-                               functions ? " -filter-print-funcs=" : "",
+                               functions ? " -print-module-scope -filter-print-funcs=" : "",
                                functions ? functions : ""));
 }
 

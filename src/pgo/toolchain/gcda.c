@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/file_list.h"
-#include "base/scan.h"
 #include "pgo/files/tree.h"
 #include "pgo/toolchain/toolchain.h"
 
@@ -29,26 +29,38 @@ const char gcda_naming[] =
     "    name_of() { printf %s \"$1\" | sed 's|/\\.\\./|/^/|g; s|/\\.\\./|/^/|g; s|/|#|g'; } ;;\n"
     "esac\n";
 
-/* The folder is offered through a descriptor, since GCC's debug info records its path. */
+/* Each object of training has notes, whether or not it ran. The one whose path has the longest end
+ * in common with this object's is the same, if that end is all of its path within the checkout, or
+ * at least has a folder, as where only the build folder's name differs. A tie is no match.
+ *
+ * The folder of counts is offered through a descriptor, since GCC's debug info records its path. */
 static const char locator[] =
-    "case $path in \"$trained_in\"/* | \"$trained_in_link\"/*) exec \"$@\" ;; esac\n"
-    "profile=$(cd \"$(dirname \"$0\")\" && pwd) rest=$path\n"
-    "# The longest end of the object's path that training knew is its place in the checkout.\n"
-    "while [ \"$rest\" != \"${rest#*/}\" ]; do\n"
-    "    rest=${rest#*/}\n"
-    "    for root in \"$trained_in\" \"$trained_in_link\"; do\n"
-    "        counts=$profile/$(name_of \"$root/$rest\")\n"
-    "        [ -f \"$counts\" ] || continue\n"
-    "        offer=$(mktemp -d) || exit\n"
-    "        trap 'rm -rf \"$offer\"' EXIT\n"
-    "        trap 'exit 1' HUP INT TERM\n"
-    "        link=$offer/$(name_of \"$path\")\n"
-    "        mkdir -p \"${link%/*}\" && ln -s \"$counts\" \"$link\" &&\n"
-    "            \"$@\" -fprofile-use=/proc/self/fd/8 -Wno-error=coverage-mismatch 8<\"$offer\"\n"
-    "        exit\n"
-    "    done\n"
-    "done\n"
-    "exec \"$@\"\n";
+    "profile=$(cd \"$(dirname \"$0\")\" && pwd)\n"
+    "[ ! -f \"$profile/$(name_of \"$path\")\" ] || exec \"$@\"\n"
+    "export trained_in trained_in_link\n"
+    "found=$(cd \"$profile\" && find . -name '*.gcno' | wanted=${path%da}no awk '\n"
+    "    function parts(path, out) {\n"
+    "        gsub(\"#\", \"/\", path); gsub(\"/\\\\^/\", \"/../\", path); sub(\"^\\\\./+\", \"/\", "
+    "path)\n"
+    "        return split(path, out, \"/\")\n"
+    "    }\n"
+    "    BEGIN { w = parts(ENVIRON[\"wanted\"], wanted)\n"
+    "        real = parts(ENVIRON[\"trained_in\"], root); link = "
+    "parts(ENVIRON[\"trained_in_link\"], root) }\n"
+    "    { n = parts($0, known)\n"
+    "      for (same = 0; same < n && same < w && known[n - same] == wanted[w - same];) same++\n"
+    "      whole = same > 0 && (same >= n - real || same >= n - link)\n"
+    "      score = whole || same > 1 ? 2 * same + whole : 0\n"
+    "      if (score > best) { best = score; name = $0 } else if (score == best) name = \"\" }\n"
+    "    END { print name }')\n"
+    "counts=$profile/${found%no}da\n"
+    "[ -f \"$counts\" ] || exec \"$@\"\n"
+    "offer=$(mktemp -d) || exit\n"
+    "trap 'rm -rf \"$offer\"' EXIT\n"
+    "trap 'exit 1' HUP INT TERM\n"
+    "link=$offer/$(name_of \"$path\")\n"
+    "mkdir -p \"${link%/*}\" && ln -s \"$counts\" \"$link\" &&\n"
+    "    \"$@\" -fprofile-use=/proc/self/fd/8 8<\"$offer\"\n";
 
 /* GCC takes the current folder from $PWD, which may spell it with a symbolic link. */
 static bool write_locator(struct steps *steps, const char *profile, whet_error *err)
@@ -71,18 +83,19 @@ bool gcda_collect(struct steps *steps, const char *profile, whet_error *err)
 {
     const char *graphs = steps_path(steps, TOOLCHAIN_GRAPHS);
     CLEANUP(file_list_free) struct file_list files = {0};
-    if (!file_list_under(graphs, ".gcda", &files, err))
+    if (!file_list_under(graphs, "", &files, err))
         return false;
+    bool has_counts = false;
     for (size_t i = 0; i < files.paths.count; i++) {
         whet_bytes name = bytes_of(files.paths.data[i] + strlen(graphs));
-        text_cut_suffix(&name, "da");
-        const char *counts = steps_text(steps, "%s%.*sda", profile, BYTES(name));
-        tree_make_parents(counts);
-        if (rename(files.paths.data[i], counts) != 0)
-            return error_system(err, "cannot write %s", counts);
-        rename(steps_text(steps, "%s%.*sno", graphs, BYTES(name)),
-               steps_text(steps, "%s%.*sno", profile, BYTES(name)));
+        const char *kept = steps_text(steps, "%s%.*s", profile, BYTES(name));
+        has_counts |= bytes_ends_with(name, ".gcda");
+        if (!bytes_ends_with(name, ".gcda") && !bytes_ends_with(name, ".gcno"))
+            continue;
+        tree_make_parents(kept);
+        if (rename(files.paths.data[i], kept) != 0)
+            return error_system(err, "cannot write %s", kept);
     }
-    return files.paths.count ? write_locator(steps, profile, err)
-                             : error_set(err, WHET_NOT_FOUND, "there are no counts");
+    return has_counts ? write_locator(steps, profile, err)
+                      : error_set(err, WHET_NOT_FOUND, "there are no counts");
 }

@@ -109,7 +109,8 @@ struct build_flags flags_for_optimizing(const struct toolchain *toolchain, struc
 const char *flags_for_user(const struct toolchain *toolchain, struct steps *steps,
                            struct recipe recipe, const char *profile);
 
-/* Flags that make LLVM print modules, or only the named functions, to TOOLCHAIN_GRAPHS. */
+/* Flags that make LLVM print modules, or only those with one of the named functions, to
+ * TOOLCHAIN_GRAPHS. */
 const char *flags_for_printing(const struct toolchain *toolchain, struct steps *steps,
                                const char *after_passes, const char *functions);
 
@@ -135,6 +136,6 @@ const char *inject_remedy(const struct toolchain *toolchain, struct steps *steps
  * making, and defines name_of() to give such a path's name in a profile's folder. */
 extern const char gcda_naming[];
 
-/* Moves each .gcda of TOOLCHAIN_GRAPHS, with its notes, into the new folder `profile`, and adds the
+/* Moves the counts and notes of TOOLCHAIN_GRAPHS into the new folder `profile`, and adds the
  * script that GCC runs by -wrapper to find them. Fails with WHET_NOT_FOUND if there is none. */
 bool gcda_collect(struct steps *steps, const char *profile, whet_error *err);
