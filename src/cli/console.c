@@ -17,6 +17,7 @@
 
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/scan.h"
 #include "os/watch.h"
 
 char *const *console_command_line;
@@ -182,6 +183,16 @@ static int stat_operand(const char *path, int standard_fd, struct stat *status)
     return strcmp(path, "-") == 0 ? fstat(standard_fd, status) : stat(path, status);
 }
 
+/* Where a folder is an input, the .gcda files below it are what is read. */
+static bool is_read_from_folder(const char *path, const char *folder)
+{
+    char real_path[PATH_MAX], real_folder[PATH_MAX];
+    if (!realpath(path, real_path) || !realpath(folder, real_folder))
+        return false;
+    whet_bytes rest = bytes_of(real_path);
+    return scan_text(&rest, real_folder) && scan_text(&rest, "/") && bytes_ends_with(rest, ".gcda");
+}
+
 static bool is_an_input(const char *path, struct words inputs)
 {
     struct stat output, input;
@@ -189,7 +200,9 @@ static bool is_an_input(const char *path, struct words inputs)
         return false;
     for (size_t i = 0; i < inputs.count; i++)
         if (stat_operand(inputs.items[i], STDIN_FILENO, &input) == 0 &&
-            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            (S_ISDIR(input.st_mode)
+                 ? is_read_from_folder(path, inputs.items[i])
+                 : input.st_dev == output.st_dev && input.st_ino == output.st_ino))
             return true;
     return false;
 }

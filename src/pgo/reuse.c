@@ -3,8 +3,8 @@
  * build to the next, such as the work folder's path, may get into what the build makes. */
 #include <unistd.h>
 
+#include "base/fields.h"
 #include "base/file.h"
-#include "base/scan.h"
 #include "base/setting.h"
 #include "pgo/files/openings.h"
 #include "pgo/saved.h"
@@ -66,9 +66,8 @@ static const char *name_profile(struct loop *loop, struct saved *saved,
                                                      : steps_path(steps, TOOLCHAIN_SAVED));
 }
 
-/* Gives a text file without its byte order mark and carriage returns, as a checkout may add them.
- */
-static bool read_text(struct loop *loop, const char *path, bool is_optional, char **out,
+/* Gives a text file without its byte order mark. */
+static bool read_text(struct loop *loop, const char *path, bool is_optional, const char **out,
                       whet_error *err)
 {
     AUTO_FREE byte_buffer file = {0};
@@ -76,11 +75,9 @@ static bool read_text(struct loop *loop, const char *path, bool is_optional, cha
         return false;
     whet_bytes text = {.data = file.data, .size = file.count};
     scan_text(&text, "\xef\xbb\xbf");
-    if (!(*out = arena_string(&loop->steps.arena, text, err)))
-        return false;
-    for (char *at = *out; (at = strchr(at, '\r'));)
-        *at = '\n';
-    return true;
+    if (text.size && memchr(text.data, '\0', text.size))
+        return error_set(err, WHET_MALFORMED, "%s has null bytes; save it as UTF-8", path);
+    return (*out = arena_string(&loop->steps.arena, text, err));
 }
 
 static bool read_flags(struct loop *loop, struct saved *saved, whet_error *err)
@@ -89,9 +86,10 @@ static bool read_flags(struct loop *loop, struct saved *saved, whet_error *err)
     const char *path = steps_text(steps, "%s/" SAVED_FLAGS, loop->options->saved), *rest;
     struct build_flags *flags = &saved->flags;
     flags->compile = flags->link = "";
-    if (!read_text(loop, path, false, (char **)&rest, err))
+    if (!read_text(loop, path, false, &rest, err))
         return false;
     for (char word[PATH_MAX]; steps_next_word(&rest, word);) {
+        word[strcspn(word, "\r")] = '\0';
         const struct saved_kind *kind = kind_named_by(word);
         if (strcmp(word, "-wrapper") == 0) /* inject_flags() runs the script that it names. */
             steps_next_word(&rest, word);
@@ -110,25 +108,51 @@ static bool read_flags(struct loop *loop, struct saved *saved, whet_error *err)
            error_set(err, WHET_MALFORMED, "%s: no flag names a profile of whet's", path);
 }
 
-static bool read_recipe_line(struct loop *loop, struct saved *saved, char *line, whet_error *err)
+/* False for a line that whet does not write, since a step of the recipe might be lost with it. */
+static bool take_setting(struct loop *loop, struct saved *saved, whet_bytes key, const char *value)
 {
-    const char *key = strsep(&line, " "), *value = line ? line : "";
     struct saved_layout *last =
         saved->layouts.count ? &saved->layouts.data[saved->layouts.count - 1] : NULL;
-    if (strcmp(key, "name") == 0)
+    bool strips = last && bytes_is(key, "bolt-strip");
+    if (bytes_is(key, "name"))
         loop->result.recipe = value;
-    else if (strcmp(key, "compiler") == 0)
-        loop->toolchain.version = (unsigned)strtoul(strchrnul(value, ' '), NULL, 10);
-    else if (strcmp(key, "binary") == 0 && !loop->binary)
-        loop->binary = value;
-    else if (strcmp(key, "link-whole-crates") == 0)
+    else if (bytes_is(key, "compiler"))
+        loop->toolchain.version = (unsigned)strtoul(value + strcspn(value, " \t"), NULL, 10);
+    else if (bytes_is(key, "binary"))
+        loop->binary = loop->binary ? loop->binary : value;
+    else if (bytes_is(key, "link-whole-crates"))
         saved->flags.links_whole_crates = true;
-    else if (strcmp(key, "bolt-profile") == 0 && last)
+    else if (last && bytes_is(key, "bolt-profile"))
         last->profile = steps_text(&loop->steps, "%s/%s", saved->folder, value);
-    else if (strcmp(key, "bolt-strip") == 0 && last)
-        last->stripping = strcmp(value, "debug-info") == 0 ? BOLT_STRIP_DEBUG_INFO : BOLT_STRIP;
-    return strcmp(key, "bolt") != 0 ||
-           vec_push(&saved->layouts, err, (struct saved_layout){.path = value, .profile = ""});
+    else if (strips && strcmp(value, "debug-info") == 0)
+        last->stripping = BOLT_STRIP_DEBUG_INFO;
+    else if (strips && strcmp(value, "all") == 0)
+        last->stripping = BOLT_STRIP;
+    else
+        return false;
+    return true;
+}
+
+static bool read_recipe_lines(struct loop *loop, struct saved *saved, const char *path,
+                              whet_bytes rest, whet_error *err)
+{
+    for (size_t number = 1; rest.size; number++) {
+        whet_bytes line = fields_take_line(&rest), key;
+        if (!scan_word(&line, &key) || key.data[0] == '#')
+            continue;
+        const char *value = arena_string(&loop->steps.arena, text_trim(line), err);
+        if (!value)
+            return false;
+        if (!bytes_is(key, "bolt")) {
+            if (!take_setting(loop, saved, key, value))
+                return error_set(err, WHET_MALFORMED, "%s:%zu: '%.*s %.100s' is not understood",
+                                 path, number, BYTES(key), value);
+        } else if (!vec_push(&saved->layouts, err,
+                             (struct saved_layout){.path = value, .profile = ""})) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* A folder need not have a recipe. Its BOLT profile is then of the binary that the user names. */
@@ -136,8 +160,8 @@ static bool read_recipe(struct loop *loop, struct saved *saved, whet_error *err)
 {
     struct steps *steps = &loop->steps;
     const char *for_bolt = steps_text(steps, "%s/" SAVED_BOLT_PROFILE, saved->folder);
-    char *rest;
-    if (!read_text(loop, steps_text(steps, "%s/" SAVED_RECIPE, saved->folder), true, &rest, err))
+    const char *path = steps_text(steps, "%s/" SAVED_RECIPE, saved->folder), *rest;
+    if (!read_text(loop, path, true, &rest, err))
         return false;
     if (!*rest && access(for_bolt, F_OK) == 0 && !loop->options->no_bolt)
         return loop->binary
@@ -145,9 +169,8 @@ static bool read_recipe(struct loop *loop, struct saved *saved, whet_error *err)
                               (struct saved_layout){.path = loop->binary, .profile = for_bolt})
                    : error_set(err, WHET_NOT_FOUND, "name the program that %s is for, with %s",
                                for_bolt, setting("an explicit path"));
-    for (char *line; (line = strsep(&rest, "\n"));)
-        if (!read_recipe_line(loop, saved, line, err))
-            return false;
+    if (!read_recipe_lines(loop, saved, path, bytes_of(rest), err))
+        return false;
     if (loop->options->no_bolt)
         saved->layouts.count = 0;
     return true;

@@ -61,6 +61,8 @@ TEST(a_folder_stands_for_the_counts_below_it)
     CHECK_CONTAINS(sh("whet profdata show all --function %s", ident),
                    text("Function: [unknown %s] in all/#a#b.gcda\n", ident));
     CHECK_CONTAINS(sh("gzip <calls.gcda | whet profdata show -"), "] in standard input\n");
+    sh("whet profdata show all -o all/shown; whet profdata show all -o all/shown");
+    check_profdata_fails("show all -o all/sub/calls.gcda", "is also an input");
     check_profdata_fails("show empty", "empty: is a folder with no .gcda files");
 }
 

@@ -85,7 +85,7 @@ TEST(the_whole_recipe_is_followed)
             CHECK_CONTAINS(sh(IN_PROJECT "cat whet-pgo/whet-recipe"),
                            "link-whole-crates\nbolt target");
         move_to_another_checkout();
-        sh(IN_CHECKOUT "sed -i 's/$/\\r/' whet-pgo/{flags,whet-recipe}");
+        sh(IN_CHECKOUT "sed -i 's/.*/ & \\r\\n/' whet-pgo/{flags,whet-recipe}");
         const char *use = text(IN_CHECKOUT PGO " --use whet-pgo --build '%s'", p->build);
         sh("%s; cp %s ../first", use, p->binary);
         check_same_code(p->binary, "app.bolt");
@@ -141,6 +141,8 @@ TEST(a_folder_or_build_that_will_not_do_is_explained)
         {"rm out/flags", "make", "out/flags"},
         {"echo -O2 >out/flags", "make", "no flag names a profile"},
         {"echo '$(touch x)' >>out/flags", "make", "unusual characters"},
+        {"echo Bolt app >>out/whet-recipe", "make", "whet-recipe:4: 'Bolt app' is not understood"},
+        {"iconv -t utf16 whet-pgo/flags >out/flags", "make", "save it as UTF-8"},
         {"rm out/*.profdata", "make", "profile.profdata: No such file"},
         {"truncate -s 100 out/*.profdata", "make", "profile.profdata"},
         {":", "make CC=gcc", "the profile is for clang, which the build did not run"},
