@@ -4,9 +4,10 @@
 #include "base/sort.h"
 #include "feedback/reconstruct/match.h"
 
+/* Counts per sampled run, so that a run which is only inferred weighs little. */
+#define SCALE 100.0
+
 enum {
-    /* Counts per sampled run, so that a run which is only inferred weighs little. */
-    SCALE = 100,
     MOST_DEPTH = 1000,
 };
 
