@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The lines and fields of simple text files, such as kallsyms and perf-PID.map. */
+ * The lines and fields of the text files that list symbols: kallsyms and perf-PID.map. */
 #pragma once
 
 #include "base/scan.h"

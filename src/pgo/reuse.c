@@ -3,8 +3,8 @@
  * build to the next, such as the work folder's path, may get into what the build makes. */
 #include <unistd.h>
 
-#include "base/fields.h"
 #include "base/file.h"
+#include "base/scan.h"
 #include "base/setting.h"
 #include "pgo/files/openings.h"
 #include "pgo/saved.h"
@@ -66,7 +66,7 @@ static const char *name_profile(struct loop *loop, struct saved *saved,
                                                      : steps_path(steps, TOOLCHAIN_SAVED));
 }
 
-/* Gives a text file without its byte order mark. */
+/* Gives a text file without its byte order mark, and with lines that end in LF. */
 static bool read_text(struct loop *loop, const char *path, bool is_optional, const char **out,
                       whet_error *err)
 {
@@ -77,7 +77,10 @@ static bool read_text(struct loop *loop, const char *path, bool is_optional, con
     scan_text(&text, "\xef\xbb\xbf");
     if (text.size && memchr(text.data, '\0', text.size))
         return error_set(err, WHET_MALFORMED, "%s has null bytes; save it as UTF-8", path);
-    return (*out = arena_string(&loop->steps.arena, text, err));
+    char *copy = arena_string(&loop->steps.arena, text, err);
+    for (char *at = copy; at && (at = strchr(at, '\r'));)
+        *at = at[1] == '\n' ? ' ' : '\n';
+    return (*out = copy);
 }
 
 static bool read_flags(struct loop *loop, struct saved *saved, whet_error *err)
@@ -89,7 +92,6 @@ static bool read_flags(struct loop *loop, struct saved *saved, whet_error *err)
     if (!read_text(loop, path, false, &rest, err))
         return false;
     for (char word[PATH_MAX]; steps_next_word(&rest, word);) {
-        word[strcspn(word, "\r")] = '\0';
         const struct saved_kind *kind = kind_named_by(word);
         if (strcmp(word, "-wrapper") == 0) /* inject_flags() runs the script that it names. */
             steps_next_word(&rest, word);
@@ -137,7 +139,7 @@ static bool read_recipe_lines(struct loop *loop, struct saved *saved, const char
                               whet_bytes rest, whet_error *err)
 {
     for (size_t number = 1; rest.size; number++) {
-        whet_bytes line = fields_take_line(&rest), key;
+        whet_bytes line = scan_line(&rest), key;
         if (!scan_word(&line, &key) || key.data[0] == '#')
             continue;
         const char *value = arena_string(&loop->steps.arena, text_trim(line), err);
