@@ -131,15 +131,16 @@ TEST(a_program_that_is_installed_and_stripped_keeps_its_installed_runpath)
     const char *build = "--build 'CC=clang-22 cmake -GNinja -B out -DCMAKE_BUILD_TYPE=Release "
                         "-DCMAKE_INSTALL_PREFIX=\"$PWD/installed\"; ninja -C out install/strip'";
     pgo_project_start();
-    sh(IN_PROJECT
-       "rm Makefile; echo 'int part;' >part.c; printf '%%s\\n' 'cmake_minimum_required(VERSION "
-       "3.20)' "
-       "'project(p C)' 'set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)' 'add_library(part SHARED part.c)' "
-       "'add_executable(app app.c)' 'target_link_libraries(app part)' 'install(TARGETS app part)' "
-       ">CMakeLists.txt; " HASTY_PGO " --mode sample --bolt %s --run installed/bin/app --measure "
-                                     "'grep -q bolt_info installed/bin/app || sleep 0.05'; " PGO
-       " --use whet-pgo %s",
-       build, build);
+    write_file("CMakeLists.txt", bytes_of("cmake_minimum_required(VERSION 3.20)\nproject(p C)\n"
+                                          "set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)\n"
+                                          "add_library(part SHARED part.c)\n"
+                                          "add_executable(app app.c)\n"
+                                          "target_link_libraries(app part)\n"
+                                          "install(TARGETS app part)\n"));
+    sh(IN_PROJECT "rm Makefile; mv ../CMakeLists.txt .; echo 'int part;' >part.c");
+    sh(IN_PROJECT HASTY_PGO " --mode sample --bolt %s --run installed/bin/app --measure '%s'",
+       build, "grep -q bolt_info installed/bin/app || sleep 0.05");
+    sh(IN_PROJECT PGO " --use whet-pgo %s", build);
     assert_string_equal(sh(IN_PROJECT "readelf -d whet-pgo/app.{baseline,pgo,bolt} "
                                       "installed/bin/app | grep -o 'runpath.*' | uniq -c | xargs"),
                         "4 runpath: [$ORIGIN/../lib]\n");
@@ -164,5 +165,5 @@ TEST(libtools_script_leads_to_its_program_and_its_linker_is_the_real_one)
        "mkdir .libs; printf '#!/bin/sh\\nexec .libs/app\\n' >app; chmod +x app; " HASTY_PGO
        " --mode sample --run ./app --measure true --build 'clang-22 -O2 app.c -o .libs/app; "
        "cp .libs/app twin; clang-22 -print-prog-name=ld >>../linkers'; test -s whet-pgo/app.pgo");
-    CHECK_LACKS(sh("cat linkers"), "whet-pgo-");
+    assert_string_equal(sh("xargs realpath -e <linkers | uniq"), sh("realpath /usr/bin/ld"));
 }

@@ -93,11 +93,12 @@ static const char *inject_clang(struct steps *steps, struct build_flags flags)
     for (whet_bytes word; scan_word(&rest, &word);)
         edits = steps_text(steps, "%s %c%.*s", edits, bytes_starts_with(word, "-g") ? '^' : '+',
                            BYTES(word));
-    /* libtool asks clang for its linker and keeps the answer, which must not be our wrapper. */
-    return steps_text(
-        steps,
-        "export CCC_OVERRIDE_OPTIONS=%s\" s/^(-print-prog-name=)ld$/\\\\1$(command -v ld)/\"\n",
-        steps_quote(steps, edits));
+    /* libtool asks clang for its linker and keeps the answer, which must not be our wrapper.
+     * Asked for a file by its absolute path, clang prints that path. */
+    return steps_text(steps,
+                      "export CCC_OVERRIDE_OPTIONS=%s\" "
+                      "s/^-print-prog-name=ld$/-print-file-name=$(command -v ld)/\"\n",
+                      steps_quote(steps, edits));
 }
 
 /* Shell that adds the flags for the report to the arguments. */
