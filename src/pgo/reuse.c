@@ -20,6 +20,7 @@ struct saved_layout {
 struct saved {
     const char *folder; /* Its real path. */
     const char *profile;
+    const char *binary; /* Where training built it, or NULL. */
     enum feedback_source source;
     struct build_flags flags;
     VEC(struct saved_layout) layouts; /* What BOLT is to do. */
@@ -121,7 +122,7 @@ static bool take_setting(struct loop *loop, struct saved *saved, whet_bytes key,
     else if (bytes_is(key, "compiler"))
         loop->toolchain.version = (unsigned)strtoul(value + strcspn(value, " \t"), NULL, 10);
     else if (bytes_is(key, "binary"))
-        loop->binary = loop->binary ? loop->binary : value;
+        saved->binary = value;
     else if (bytes_is(key, "link-whole-crates"))
         saved->flags.links_whole_crates = true;
     else if (last && bytes_is(key, "bolt-profile"))
@@ -157,6 +158,28 @@ static bool read_recipe_lines(struct loop *loop, struct saved *saved, const char
     return true;
 }
 
+/* If the user names another path for the binary, such as out/app for b/app, then all that training
+ * built in b is now in out. */
+static void follow_binary(struct loop *loop, struct saved *saved)
+{
+    const char *old = saved->binary, *new = loop->binary = loop->binary ?: old;
+    if (!old)
+        return;
+    size_t old_size = strlen(old), new_size = strlen(new), shared = 0;
+    for (size_t n = 1; n <= MIN(old_size, new_size) && old[old_size - n] == new[new_size - n]; n++)
+        if ((n == old_size || old[old_size - n - 1] == '/') &&
+            (n == new_size || new[new_size - n - 1] == '/'))
+            shared = n;
+    for (size_t i = 0; i < saved->layouts.count; i++) {
+        const char **path = &saved->layouts.data[i].path;
+        if (strcmp(*path, old) == 0)
+            *path = new;
+        else if (shared && strncmp(*path, old, old_size - shared) == 0 && **path != '/')
+            *path = steps_text(&loop->steps, "%.*s%s", (int)(new_size - shared), new,
+                               *path + old_size - shared);
+    }
+}
+
 /* A folder need not have a recipe. Its BOLT profile is then of the binary that the user names. */
 static bool read_recipe(struct loop *loop, struct saved *saved, whet_error *err)
 {
@@ -175,6 +198,7 @@ static bool read_recipe(struct loop *loop, struct saved *saved, whet_error *err)
         return false;
     if (loop->options->no_bolt)
         saved->layouts.count = 0;
+    follow_binary(loop, saved);
     return true;
 }
 
@@ -237,12 +261,23 @@ static bool build_with_profile(struct loop *loop, const struct saved *saved, whe
                                  compiler_name(t->compiler), inject_remedy(t, &loop->steps));
 }
 
+static bool was_built(const struct loop *loop, const char *path, struct stat *about)
+{
+    char real[PATH_MAX];
+    return realpath(path, real) && stat(real, about) == 0 &&
+           !tree_has_time(about, PRODUCTS_OLD_TIME) &&
+           products_was_written(loop->products, (struct tree_file){.path = real, .about = about});
+}
+
 static bool lay_out(struct loop *loop, const struct saved_layout *layout, whet_error *err)
 {
     const char *linked;
     struct stat as;
-    if (stat(layout->path, &as) != 0)
-        return error_system(err, "the recipe lays out %s", layout->path);
+    if (!was_built(loop, layout->path, &as))
+        return error_set(err, WHET_NOT_FOUND,
+                         "the recipe lays out %s, which the build did not make; if the program "
+                         "is now built elsewhere, name it with %s",
+                         layout->path, setting("an explicit path"));
     loop_say(loop, "laying out %s with BOLT", layout->path);
     return unstrip_copy(loop, layout->path, &linked, err) &&
            bolt_apply(loop, linked ? linked : layout->path, layout->profile, layout->stripping,
@@ -267,6 +302,8 @@ bool reuse_run(struct loop *loop, whet_error *err)
     ok = ok && build_with_profile(loop, &saved, err) && staleness_judge(&staleness, loop, err);
     for (size_t i = 0; ok && i < saved.layouts.count; i++)
         ok = lay_out(loop, &saved.layouts.data[i], err);
+    if (ok && loop->binary && !was_built(loop, loop->binary, &(struct stat){0}))
+        loop->binary = NULL;
     vec_free(&saved.layouts);
     return ok;
 }

@@ -5,12 +5,15 @@
 #include "base/file.h"
 #include "base/file_list.h"
 #include "base/scan.h"
+#include "dwarf/read/constants.h"
+#include "elf/symbols.h"
 #include "feedback/llvm/file.h"
 #include "feedback/names.h"
 #include "feedback/print/counters.h"
 #include "feedback/reconstruct/reconstruct.h"
 #include "formats/load.h"
 #include "symbolize/names/demangle.h"
+#include "whet/dwarf.h"
 
 #define COVERED_SHARE 0.999
 
@@ -30,6 +33,7 @@ static bool add_weight(struct staleness *s, whet_bytes name, double weight, uint
     function->name = id;
     function->weight += id ? weight : 0;
     function->checksum = checksum;
+    function->namesakes = s->asks_compiler ? function->namesakes + 1 : 1;
     return true;
 }
 
@@ -187,12 +191,13 @@ bool staleness_prepare(struct staleness *s, struct loop *loop, enum feedback_sou
 {
     const struct toolchain *t = &loop->toolchain;
     bool is_counts = source != SOURCE_SAMPLE_PROFILE;
+    s->asks_compiler = is_counts && toolchain_has_graphs(t);
     if (!(t->compiler == COMPILER_GO ? read_pprof(s, profile, err)
           : is_counts                ? read_counts(s, profile, t->compiler == COMPILER_GCC, err)
                                      : read_sample_profile(s, profile, err)))
         return false;
     keep_hottest(s);
-    if (!(s->asks_compiler = is_counts && toolchain_has_graphs(t)))
+    if (!s->asks_compiler)
         return true;
     flags->report = GCC_REPORT_USE;
     return t->compiler == COMPILER_GCC || ask_llvm(s, loop, flags, err);
@@ -212,7 +217,7 @@ static bool note_match(struct report_reader *r, whet_bytes file, whet_bytes symb
         return false;
     uint32_t place = r->by_name[strings_find(&r->staleness->names, name)];
     if (place)
-        r->staleness->functions.data[place - 1].matches = true;
+        r->staleness->functions.data[place - 1].matches++;
     return true;
 }
 
@@ -276,31 +281,81 @@ static bool judge_by_reports(struct staleness *s, struct loop *loop, whet_error 
     return true;
 }
 
+/* Compilers and linkers let one name be the end of another, so only a whole name counts. */
+static bool note_debug_names(const whet_dwarf_unit *unit, struct strings *names, whet_error *err)
+{
+    whet_dwarf_entries it;
+    whet_dwarf_entries_open(&it, unit, 0);
+    for (whet_dwarf_entry entry; whet_dwarf_entries_next(&it, &entry);) {
+        whet_dwarf_attribute attribute;
+        while (entry.tag == DW_TAG_subprogram &&
+               whet_dwarf_entries_next_attribute(&it, &attribute)) {
+            whet_bytes name;
+            uint32_t id;
+            bool is_name = attribute.name == DW_AT_name || attribute.name == DW_AT_linkage_name ||
+                           attribute.name == DW_AT_MIPS_linkage_name;
+            if (is_name && whet_dwarf_unit_string(unit, &attribute, &name, &(whet_error){0}) &&
+                !strings_intern(names, name, &id, err))
+                return false;
+        }
+    }
+    return whet_dwarf_entries_check(&it, err);
+}
+
+/* The names of the functions in debug info, inlined ones too, and of the symbols. */
+static bool list_names(struct elf *elf, struct strings *names, whet_error *err)
+{
+    whet_dwarf *dwarf = whet_dwarf_open(elf->path, err);
+    whet_dwarf_unit *unit = dwarf ? whet_dwarf_unit_new(dwarf, err) : NULL;
+    bool ok = unit != NULL;
+    for (whet_dwarf_unit_header header = {0};
+         ok && header.end_offset < whet_dwarf_get_section(dwarf, WHET_DEBUG_INFO).bytes.size;)
+        ok = whet_dwarf_unit_read(unit, WHET_DEBUG_INFO, header.end_offset, &header, err) &&
+             note_debug_names(unit, names, err);
+    whet_dwarf_unit_free(unit);
+    whet_dwarf_close(dwarf);
+    struct elf_symbols symbols;
+    ok = ok && elf_symbols_open(elf, elf_find_section(elf, ".symtab"), &symbols, err);
+    for (size_t i = 0; ok && i < symbols.count; i++) {
+        whet_bytes name = elf_symbols_name_onward(&symbols, elf_symbols_get(&symbols, i).name);
+        ok = strings_intern(names, bytes_until_nul(name), &(uint32_t){0}, err);
+    }
+    return ok;
+}
+
+/* Go's names lie one after another, each with a NUL after it. */
+static bool has_go_name(whet_bytes table, whet_bytes name)
+{
+    for (const uint8_t *at; (at = memmem(table.data, table.size, name.data, name.size + 1));) {
+        if (at > table.data && !at[-1])
+            return true;
+        table = bytes_from(table, (size_t)(at - table.data) + name.size);
+    }
+    return false;
+}
+
 static bool judge_by_binary(struct staleness *s, struct elf *elf, struct pgo_fit *fit,
                             whet_error *err)
 {
-    static const char *const with_names[] = {".gopclntab", ".debug_str", ".strtab"};
     bool has_probes = s->functions.data[0].checksum;
+    const struct elf_section *section =
+        elf_find_section(elf, has_probes ? ".pseudo_probe_desc" : ".gopclntab");
     /* A table of symbols alone lacks the functions that were inlined. */
-    if (!elf_find_section(elf, has_probes ? ".pseudo_probe_desc" : ".debug_str") &&
-        !elf_find_section(elf, ".gopclntab"))
+    if (!section && (has_probes || !elf_find_section(elf, ".debug_str")))
         return true;
     fit->test = has_probes ? PGO_FIT_BY_BRANCHES : PGO_FIT_BY_NAMES;
-    for (size_t n = 0; n < (has_probes ? 1 : COUNT_OF(with_names)); n++) {
-        whet_bytes section;
-        if (!elf_section_data(
-                elf, elf_find_section(elf, has_probes ? ".pseudo_probe_desc" : with_names[n]),
-                &section, err))
-            return false;
-        for (size_t i = 0; section.size && i < s->functions.count; i++) {
-            struct hot_function *function = &s->functions.data[i];
-            whet_bytes name = symbol_of(strings_get(&s->names, function->name));
-            const uint64_t description[] = {name_md5(name), function->checksum};
-            function->matches =
-                function->matches ||
-                (has_probes ? memmem(section.data, section.size, description, sizeof description)
-                            : memmem(section.data, section.size, name.data, name.size + 1));
-        }
+    CLEANUP(strings_free) struct strings names = {0};
+    whet_bytes table = {0};
+    if (!(section ? elf_section_data(elf, section, &table, err) : list_names(elf, &names, err)))
+        return false;
+    for (size_t i = 0; i < s->functions.count; i++) {
+        struct hot_function *function = &s->functions.data[i];
+        whet_bytes name = symbol_of(strings_get(&s->names, function->name));
+        const uint64_t description[] = {name_md5(name), function->checksum};
+        function->matches += has_probes
+                                 ? !!memmem(table.data, table.size, description, sizeof description)
+                             : section ? has_go_name(table, name)
+                                       : !!strings_find(&names, name);
     }
     return true;
 }
@@ -334,9 +389,10 @@ bool staleness_judge(struct staleness *s, struct loop *loop, whet_error *err)
     for (size_t i = 0; fit->test != PGO_FIT_UNKNOWN && i < s->functions.count; i++) {
         const struct hot_function *function = &s->functions.data[i];
         whet_bytes name;
-        if (function->matches)
+        bool matches = function->matches >= function->namesakes;
+        if (matches)
             fit->share += function->weight / total;
-        if (function->matches || fit->stale_count++ >= PGO_MAX_STALE)
+        if (matches || fit->stale_count++ >= PGO_MAX_STALE)
             continue;
         if (!demangle(symbol_of(strings_get(&s->names, function->name)), &scratch, &name, err))
             return false;

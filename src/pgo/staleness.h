@@ -11,7 +11,8 @@ struct hot_function {
     uint32_t name;
     double weight;
     uint64_t checksum; /* Of its pseudo probes, or 0. */
-    bool matches;
+    /* Static namesakes in files of one name share an entry. It matches only if they all do. */
+    size_t namesakes, matches;
 };
 
 /* Zeroed, it is empty. */

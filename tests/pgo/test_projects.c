@@ -167,3 +167,43 @@ TEST(libtools_script_leads_to_its_program_and_its_linker_is_the_real_one)
        "cp .libs/app twin; clang-22 -print-prog-name=ld >>../linkers'; test -s whet-pgo/app.pgo");
     assert_string_equal(sh("xargs realpath -e <linkers | uniq"), sh("realpath /usr/bin/ld"));
 }
+
+TEST(objects_may_be_joined_before_the_link)
+{
+    pgo_project_start();
+    CHECK_CONTAINS(sh(IN_PROJECT HASTY_PGO
+                      " --mode instrument --run ./app --build 'gcc -O2 -c app.c; "
+                      "gcc -r -nostdlib app.o -o all.o; gcc all.o -o app'" SLOW_BASELINE),
+                   "\nGain: ");
+}
+
+TEST(clang_still_refuses_a_flag_that_the_build_probes_for)
+{
+    pgo_project_start();
+    sh(IN_PROJECT HASTY_PGO
+       " --mode instrument --run ./app --measure true --build 'clang-22 -Werror -O2 -c app.c && "
+       "! clang-22 -Werror --param=x=1 -c app.c -o /dev/null && clang-22 -Werror app.o -o app'");
+}
+
+TEST(gcc_counts_in_a_folder_whose_path_is_longer_than_a_name)
+{
+    const char *deep = "deep=$(printf %0100d/ 1 2 3); mkdir -p $deep; cp app.c Makefile $deep; "
+                       "cd $deep; ";
+    pgo_project_start();
+    sh(IN_PROJECT "%s" HASTY_PGO " --mode instrument --build make --run ./app --measure true",
+       deep);
+    CHECK_CONTAINS(sh(IN_PROJECT "%s mkdir other; cp app.c Makefile other; cd other; " PGO
+                                 " --use ../whet-pgo --build make",
+                      deep),
+                   "100.0%");
+}
+
+TEST(recordings_without_samples_are_not_each_reported)
+{
+    pgo_project_start();
+    struct outcome run =
+        attempt(IN_PROJECT PGO " --count lines --build make --binary app --measure true "
+                               "--run 'test -e ran || { touch ran; exit; }; ./app'");
+    assert_int_equal(run.status, 0);
+    CHECK_LACKS(run.err, ".data: ");
+}

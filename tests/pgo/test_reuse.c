@@ -164,13 +164,18 @@ TEST(static_namesakes_are_judged_apart)
 {
     static const char *const compilers[] = {"clang-22", "gcc"};
     for (size_t i = 0; i < COUNT_OF(compilers); i++) {
-        const char *build = text("--build '%s -O2 app.c other.c -o app'", compilers[i]);
+        const char *build = text("--build 'for c in app other sub/app; do %s -O2 -c $c.c -o $c.o; "
+                                 "done; %s app.o other.o sub/app.o -o app'",
+                                 compilers[i], compilers[i]);
         pgo_project_start();
         sh(IN_PROJECT
            "sed 's/int main/__attribute__((constructor)) int other/; s/5000000/50/' app.c "
-           ">other.c; " HASTY_PGO " --mode instrument %s --run ./app --measure true; "
-           "sed -i 's/if (noise == 3)/while (noise == 9)\\n        puts(\"\");\\n&/' app.c",
+           ">other.c; mkdir sub; sed 's/int other/int third/; /noise == 3/d' other.c "
+           ">sub/app.c; " HASTY_PGO " --mode instrument %s --run ./app --measure true",
            build);
+        CHECK_CONTAINS(sh(IN_PROJECT PGO " --use whet-pgo %s", build), "100.0%");
+        sh(IN_PROJECT
+           "sed -i 's/if (noise == 3)/while (noise == 9)\\n        puts(\"\");\\n&/' app.c");
         CHECK_CONTAINS(sh(IN_PROJECT PGO " --use whet-pgo %s", build), "%  step\n");
     }
 }
@@ -187,4 +192,49 @@ TEST(gccs_counts_are_found_from_another_build_folder_and_a_checkout_within)
     CHECK_CONTAINS(sh(IN_PROJECT "OUT=second " PGO " --use whet-pgo %s", build), "100.0%");
     CHECK_CONTAINS(sh(IN_PROJECT "cd within; OUT=first " PGO " --use ../whet-pgo %s", build),
                    "100.0%");
+}
+
+TEST(a_longer_name_is_not_taken_for_its_end)
+{
+    const char *build = "--build 'clang-22 -O2 -g app.c -o app'";
+    pgo_project_start();
+    sh(IN_PROJECT HASTY_PGO " --count lines %s --run ./app --measure true", build);
+    CHECK_CONTAINS(sh(IN_PROJECT PGO " --use whet-pgo %s", build), "100.0%");
+    CHECK_CONTAINS(
+        sh(IN_PROJECT "sed -i s/step/fast_step/ app.c; " PGO " --use whet-pgo %s", build),
+        "%  step\n");
+}
+
+TEST(bolt_follows_the_binary_to_another_build_folder)
+{
+    const char *build = "--build 'mkdir -p $OUT; gcc -O2 app.c -o $OUT/app'";
+    pgo_project_start();
+    sh(IN_PROJECT "OUT=first " HASTY_PGO " --mode instrument --bolt %s --run first/app --measure "
+                  "'grep -q bolt_info first/app || sleep 0.1'; cp first/app ../before",
+       build);
+    CHECK_CONTAINS(attempt(IN_PROJECT "OUT=second " PGO " --use whet-pgo %s", build).err,
+                   "the recipe lays out first/app, which the build did not make");
+    sh(IN_PROJECT "OUT=second " PGO " --use whet-pgo %s --binary second/app; "
+                  "grep -q bolt_info second/app; cmp first/app ../before",
+       build);
+}
+
+/* The build looks for a constant's bytes in an object, as configure scripts do. */
+TEST(objects_for_lto_serve_probes_and_other_compilers)
+{
+    static const char *const compilers[] = {"gcc", "clang-22"};
+    for (size_t i = 0; i < COUNT_OF(compilers); i++) {
+        const char *build = text("--build '%s -O2 -c app.c probe.c; grep -q whetstone probe.o && "
+                                 "%s app.o -o app'",
+                                 compilers[i], compilers[i]);
+        pgo_project_start();
+        sh(IN_PROJECT "echo 'short s[] = {0x6877, 0x7465, 0x7473, 0x6e6f, 0x65};' >probe.c; " //
+           HASTY_PGO " %s --no-bolt --run ./app --ignore-output --metric 'lower:[0-9]+' --measure "
+                      "'grep -q -e -fltrans -e -flto= app && echo 1 || echo 9'",
+           build);
+        CHECK_CONTAINS(sh(IN_PROJECT "cat whet-pgo/whet-recipe"), " + LTO");
+        const char *use = text(IN_PROJECT PGO " --use whet-pgo %s", build);
+        sh("%s; cp app.o ../first.o; %s app.o -o other", use, compilers[!i]);
+        sh("%s; cmp app.o ../first.o", use);
+    }
 }

@@ -48,7 +48,8 @@ const unsigned *flags_extras(const struct toolchain *t)
         [COMPILER_RUSTC] = {EXTRA_LTO, EXTRA_PLACEMENT},
         [COMPILER_GO] = {0},
     };
-    return extras[t->compiler];
+    bool lacks_fat_objects = t->compiler == COMPILER_CLANG && t->version < 18;
+    return extras[t->compiler] + lacks_fat_objects;
 }
 
 /* Passes each word of `options` on to LLVM. */
@@ -175,13 +176,15 @@ static const char *feedback_flags(const struct toolchain *t, struct steps *steps
     }
 }
 
+/* Objects keep their machine code too. A configure script that looks inside one would otherwise get
+ * a wrong answer, and another compiler could not link an archive of them. */
 static const char *lto_flags(const struct toolchain *t, struct steps *steps)
 {
     if (t->compiler == COMPILER_RUSTC)
         return " -Cembed-bitcode=yes";
     if (t->compiler == COMPILER_GCC)
-        return " -flto=auto";
-    return steps_text(steps, " -flto=%s%s", t->is_large ? "thin" : "full",
+        return " -flto=auto -ffat-lto-objects";
+    return steps_text(steps, " -flto=%s -ffat-lto-objects%s", t->is_large ? "thin" : "full",
                       t->has_lld ? " -fuse-ld=lld" : "");
 }
 
@@ -209,6 +212,14 @@ struct build_flags flags_for_optimizing(const struct toolchain *t, struct steps 
         .links_whole_crates = is_rust && extras & EXTRA_LTO};
 }
 
+const char *flags_allow_unused(const struct toolchain *t, struct steps *steps, const char *flags)
+{
+    return t->version < 14
+               ? steps_text(steps, "%s -Qunused-arguments", flags)
+               : steps_text(steps, "--start-no-unused-arguments %s --end-no-unused-arguments",
+                            flags);
+}
+
 const char *flags_for_user(const struct toolchain *t, struct steps *steps, struct recipe recipe,
                            const char *profile)
 {
@@ -218,7 +229,7 @@ const char *flags_for_user(const struct toolchain *t, struct steps *steps, struc
     const char *level = scan_text(&rest, CLANG_LINES) ? "-g" : "";
     const char *line = steps_text(steps, "%s%.*s%s", level, BYTES(rest), flags.link);
     if (t->compiler == COMPILER_CLANG)
-        return steps_text(steps, "%s -Qunused-arguments\n", line);
+        return steps_text(steps, "%s\n", flags_allow_unused(t, steps, line));
     if (t->compiler != COMPILER_GCC || recipe.source == SOURCE_SAMPLE_PROFILE)
         return steps_text(steps, "%s\n", line);
     /* A comma would split the argument of -wrapper. */

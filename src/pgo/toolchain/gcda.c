@@ -4,7 +4,8 @@
  * GCC names each .gcda file by the absolute path of its object (coverage_init() in
  * gcc/coverage.cc). If the object was named by a relative path, "#" stands for "/" and "^" for
  * "..". No flag makes these names relative without naming the checkout. So a script that wraps the
- * compiler finds the file, and offers it under the name that the compiler will look for. */
+ * compiler finds the file, and offers it under the name that the compiler will look for. Where such
+ * a name would be too long for a file system, the script makes the object's path absolute. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -22,6 +23,10 @@ const char gcda_naming[] =
     "    last=$word\n"
     "done\n"
     "path=$folder${base%\"$extension\"}.gcda\n"
+    "if [ \"${path#/}\" = \"$path\" ] && [ $((${#PWD} + ${#path})) -gt 230 ]; then\n"
+    "    set -- \"$@\" -dumpdir \"$PWD/$folder\"\n"
+    "    path=$PWD/$path\n"
+    "fi\n"
     "case $path in\n"
     "/*) name_of() { printf %s \"$1\"; } ;;\n"
     "*)\n"

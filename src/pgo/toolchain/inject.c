@@ -55,13 +55,17 @@ static const char *linker_script(struct steps *steps, struct build_flags flags, 
         scan_text(&word, "-Wl,");
         options = steps_text(steps, "%s %.*s", options, BYTES(word));
     }
+    /* A link that only joins objects must not take in libraries. */
+    const char *start = steps_text(
+        steps, "for word; do case $word in -r | --relocatable) exec %s \"$@\" ;; esac; done\n",
+        linker);
     if (!flags.needs_symbols)
-        return steps_text(steps, "exec %s \"$@\"%s\n", linker, options);
+        return steps_text(steps, "%sexec %s \"$@\"%s\n", start, linker, options);
     return steps_text(steps,
-                      "last='' strip='' linked=a.out\n" DROP_STRIPPING "%s \"$@\"%s || exit\n"
+                      "%slast='' strip='' linked=a.out\n" DROP_STRIPPING "%s \"$@\"%s || exit\n"
                       "[ ! -f \"$linked\" ] || cp -- \"$linked\" \"$(mktemp %s/XXXXXX)\"\n"
                       "[ -z \"$strip\" ] || strip \"$strip\" -- \"$linked\" || :\n",
-                      linker, options, steps_path(steps, TOOLCHAIN_LINKED));
+                      start, linker, options, steps_path(steps, TOOLCHAIN_LINKED));
 }
 
 /* A linker's option would make clang try to link a precompiled header, so those go by wrappers. */
@@ -85,11 +89,11 @@ static bool wrap_linkers(const struct toolchain *t, struct steps *steps, struct 
 
 /* In CCC_OVERRIDE_OPTIONS, "^" puts a flag first, where the build's own -g overrules it; "+" puts a
  * flag last; "x" drops a flag; and "s" rewrites each flag that matches. */
-static const char *inject_clang(struct steps *steps, struct build_flags flags)
+static const char *inject_clang(const struct toolchain *t, struct steps *steps,
+                                struct build_flags flags)
 {
-    const char *edits = flags.needs_symbols ? "# +-Qunused-arguments" CLANG_DROP_STRIPPING
-                                            : "# +-Qunused-arguments";
-    whet_bytes rest = bytes_of(flags.compile);
+    const char *edits = flags.needs_symbols ? "#" CLANG_DROP_STRIPPING : "#";
+    whet_bytes rest = bytes_of(flags_allow_unused(t, steps, flags.compile));
     for (whet_bytes word; scan_word(&rest, &word);)
         edits = steps_text(steps, "%s %c%.*s", edits, bytes_starts_with(word, "-g") ? '^' : '+',
                            BYTES(word));
@@ -109,15 +113,17 @@ static const char *ask_for_report(struct steps *steps, enum gcc_report report)
         [GCC_REPORT_GRAPHS] =
             "-ftest-coverage -fprofile-note=\"$report.gcno\" "
             "-fdump-ipa-profile-lineno-blocks-details=\"$report\"" RECONSTRUCT_DUMP_SUFFIX,
-        [GCC_REPORT_USE] = "-fdump-ipa-profile=\"$report\"" RECONSTRUCT_DUMP_SUFFIX,
+        /* An object for LTO records this flag, so it may not name the work folder. */
+        [GCC_REPORT_USE] =
+            "-fdump-ipa-profile=/proc/self/fd/7; exec 7>\"$report\"" RECONSTRUCT_DUMP_SUFFIX,
     };
     if (report == GCC_REPORT_NONE)
         return "";
     return steps_text(steps,
-                      "%sreport=%s/$(name_of \"${path%%.gcda}\")\n"
+                      "report=%s/$(name_of \"${path%%.gcda}\")\n"
                       "mkdir -p \"${report%%/*}\"\n"
                       "case \" $* \" in *' -E '*) ;; *) set -- \"$@\" %s ;; esac\n",
-                      gcda_naming, steps_path(steps, TOOLCHAIN_GRAPHS), flags[report]);
+                      steps_path(steps, TOOLCHAIN_GRAPHS), flags[report]);
 }
 
 static bool inject_gcc(struct steps *steps, struct build_flags flags, whet_error *err)
@@ -127,6 +133,10 @@ static bool inject_gcc(struct steps *steps, struct build_flags flags, whet_error
     const char *quiet = strstr(flags.compile, "-fprofile-use")
                             ? " -Wno-missing-profile -Wno-error=coverage-mismatch"
                             : "";
+    /* LTO's sections get random names unless each object has a seed. */
+    const char *seed = strstr(flags.compile, "-flto")
+                           ? "set -- -frandom-seed=\"whet:${folder##/*}$base\" \"$@\"\n"
+                           : "";
     const char *saved = steps_path(steps, TOOLCHAIN_SAVED), *start = "", *locator = "";
     if (access(saved, F_OK) == 0)
         start =
@@ -136,13 +146,16 @@ static bool inject_gcc(struct steps *steps, struct build_flags flags, whet_error
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         bool is_linking =
             i == 0; /* What lto1 reads already says whether to optimize at link time. */
-        const char *report = is_linking ? "" : ask_for_report(steps, flags.report), *words = "";
+        const char *words = "";
+        const char *before = is_linking ? ""
+                                        : steps_text(steps, "%s%s%s", gcda_naming, seed,
+                                                     ask_for_report(steps, flags.report));
         whet_bytes rest = bytes_of(flags.compile);
         for (whet_bytes word; scan_word(&rest, &word);)
             if (!is_linking || !bytes_starts_with(word, "-flto"))
                 words = steps_text(steps, "%s %.*s", words, BYTES(word));
         if (!write_wrapper(steps, ON_COMPILER_PATH, programs[i],
-                           steps_text(steps, "%s%sexec %s%s \"$@\"%s%s\n", start, report, locator,
+                           steps_text(steps, "%s%sexec %s%s \"$@\"%s%s\n", start, before, locator,
                                       GCC_OWN_PROGRAM, words, quiet),
                            err))
             return false;
@@ -243,7 +256,7 @@ bool inject_flags(const struct toolchain *t, struct steps *steps, struct build_f
     }
     const char *own = "";
     if (t->compiler == COMPILER_CLANG && *flags.compile)
-        own = inject_clang(steps, flags);
+        own = inject_clang(t, steps, flags);
     if (t->compiler == COMPILER_GCC && t->takes_second_route)
         own = wrap_gcc_drivers(steps);
     if (t->compiler == COMPILER_GO)

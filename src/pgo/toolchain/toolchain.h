@@ -105,7 +105,12 @@ struct build_flags flags_for_graphs(const struct toolchain *toolchain, struct st
 struct build_flags flags_for_optimizing(const struct toolchain *toolchain, struct steps *steps,
                                         struct recipe recipe, const char *profile);
 
-/* The last as a line of shell words, for users to add after their own. */
+/* Keeps clang from warning that one of these flags is unused, as when it only links. From version
+ * 14 it still warns of the build's own, which is how a build probes for a flag. */
+const char *flags_allow_unused(const struct toolchain *toolchain, struct steps *steps,
+                               const char *flags);
+
+/* The optimizing flags as a line of shell words, for users to add after their own. */
 const char *flags_for_user(const struct toolchain *toolchain, struct steps *steps,
                            struct recipe recipe, const char *profile);
 

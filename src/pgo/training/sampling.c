@@ -93,6 +93,9 @@ static void log_and_keep_warning(void *context, const char *message)
 {
     const struct conversion *c = context;
     warning(c->loop->options->warnings, "%s", message);
+    /* Of whet's own many short recordings, some may well be empty. Only their sum matters. */
+    if (strstr(message, c->loop->steps.folder) == message && strstr(message, "no sample"))
+        return;
     dprintf(c->kept_warnings, "%s%c", message, '\0');
 }
 
