@@ -326,7 +326,8 @@ static bool list_names(struct elf *elf, struct strings *names, whet_error *err)
 /* Go's names lie one after another, each with a NUL after it. */
 static bool has_go_name(whet_bytes table, whet_bytes name)
 {
-    for (const uint8_t *at; (at = memmem(table.data, table.size, name.data, name.size + 1));) {
+    for (const uint8_t *at;
+         table.size && (at = memmem(table.data, table.size, name.data, name.size + 1));) {
         if (at > table.data && !at[-1])
             return true;
         table = bytes_from(table, (size_t)(at - table.data) + name.size);
@@ -348,14 +349,16 @@ static bool judge_by_binary(struct staleness *s, struct elf *elf, struct pgo_fit
     whet_bytes table = {0};
     if (!(section ? elf_section_data(elf, section, &table, err) : list_names(elf, &names, err)))
         return false;
-    for (size_t i = 0; i < s->functions.count; i++) {
+    for (size_t i = 0; (!section || table.size) && i < s->functions.count; i++) {
         struct hot_function *function = &s->functions.data[i];
         whet_bytes name = symbol_of(strings_get(&s->names, function->name));
         const uint64_t description[] = {name_md5(name), function->checksum};
-        function->matches += has_probes
-                                 ? !!memmem(table.data, table.size, description, sizeof description)
-                             : section ? has_go_name(table, name)
-                                       : !!strings_find(&names, name);
+        if (!section)
+            function->matches += strings_find(&names, name) != 0;
+        else if (has_probes)
+            function->matches += !!memmem(table.data, table.size, description, sizeof description);
+        else
+            function->matches += has_go_name(table, name);
     }
     return true;
 }
