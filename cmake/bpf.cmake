@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: MIT
-# Compiles this processor's BPF programs, if it has any, to the bytes in generated/copier.inc.
-# That happens while configuring, so that the linter finds the file too.
+# Compiles this processor's BPF programs, if it has any, to the bytes in generated/NAME.inc.
+# That happens while configuring, so that the linter finds the files too.
 find_path(BPF_INCLUDE_DIR bpf/libbpf.h REQUIRED)
 target_include_directories(libwhet SYSTEM PRIVATE ${BPF_INCLUDE_DIR})
 
-set(bpf_folder ${PROJECT_SOURCE_DIR}/src/record/sources/events/bpf)
-set(bpf_source ${bpf_folder}/${CMAKE_SYSTEM_PROCESSOR}.bpf.c)
-set(bpf_object ${PROJECT_BINARY_DIR}/generated/copier.o)
-if(EXISTS ${bpf_source})
+function(embed_bpf name source_folder)
+    set(folder ${PROJECT_SOURCE_DIR}/src/record/sources/${source_folder}/bpf)
+    set(source ${folder}/${CMAKE_SYSTEM_PROCESSOR}.bpf.c)
+    set(object ${PROJECT_BINARY_DIR}/generated/${name}.o)
+    if(NOT EXISTS ${source})
+        write_bytes(${name})
+        return()
+    endif()
     foreach(version RANGE 14 24)
         list(APPEND clang_names clang-${version})
     endforeach()
@@ -16,10 +20,10 @@ if(EXISTS ${bpf_source})
     execute_process(COMMAND ${BPF_COMPILER} -target bpf -O2 -g -Wall -Wextra -Wconversion
                             -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.
                             -I${PROJECT_SOURCE_DIR}/src
-                            -idirafter${BPF_INCLUDE_DIR} ${host_headers} -c ${bpf_source} -o ${bpf_object}
+                            -idirafter${BPF_INCLUDE_DIR} ${host_headers} -c ${source} -o ${object}
                     COMMAND_ERROR_IS_FATAL ANY)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${bpf_source} ${bpf_folder}/shared.h)
-    write_bytes(copier ${bpf_object})
-else()
-    write_bytes(copier)
-endif()
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source} ${folder}/shared.h)
+    write_bytes(${name} ${object})
+endfunction()
+embed_bpf(copier events)
+embed_bpf(wakers waits)

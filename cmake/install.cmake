@@ -13,9 +13,9 @@ foreach(header ${public_headers})
     list(APPEND public_roots ${declarations})
 endforeach()
 
-# The symbolizer reaches the processors' descriptors, but no public function classifies an
-# instruction. Defining the member away spares programs a dependency on Zydis.
-list(PREPEND public_roots -Wl,--defsym=x86_classify=0)
+# The symbolizer reaches the processors' descriptors, but no public function classifies or
+# spells an instruction. Defining the members away spares programs a dependency on Zydis.
+list(PREPEND public_roots -Wl,--defsym=x86_classify=0,--defsym=x86_spell=0)
 
 add_library(whet_shared SHARED src/base/version.c)
 set_target_properties(whet_shared PROPERTIES OUTPUT_NAME whet EXPORT_NAME whet SOVERSION 0

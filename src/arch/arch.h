@@ -77,6 +77,8 @@ struct arch {
     /* As `classify`, but needs no disassembler and gives no cost. The distance of an indirect
      * branch leads to its slot, if the instruction alone tells where that is. */
     struct classified (*skim)(whet_bytes code);
+    /* Spells the first instruction, which is at `address`. */
+    struct spelled (*spell)(whet_bytes code, uint64_t address, bool is_intel);
     struct frame_clues (*read_clues)(whet_bytes function, size_t offset);
     /* Optional, as a pair. The first measures the frame at an offset in a function's code. The
      * second tells whether the code that is at `start` seems to put `address` in a register or in

@@ -48,6 +48,11 @@ static inline uint64_t classified_target(const struct classified *in)
     return in->address + (uint64_t)(int64_t)in->distance;
 }
 
+/* An instruction as an assembler would take it. */
+struct spelled {
+    char text[160];
+};
+
 /* What one instruction tells of its function's calls and frame pointer. */
 struct frame_clues {
     int64_t distance; /* To the target of a direct call or unconditional jump; otherwise 0. */

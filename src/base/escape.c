@@ -2,6 +2,9 @@
  * Escaping for terminals, JSON and XML, over UTF-8 as RFC 3629 defines it. */
 #include "base/escape.h"
 
+#include <locale.h>
+#include <wchar.h>
+
 #define REPLACEMENT "\xef\xbf\xbd"
 
 enum {
@@ -74,6 +77,28 @@ static void write_for_terminal(struct output *out, struct character c)
     }
     for (size_t i = 0; i < c.bytes.size; i++)
         output_format(out, "\\x%02x", c.bytes.data[i]);
+}
+
+static size_t width_of(uint32_t code)
+{
+    static locale_t utf8; /* Only a command's first thread writes tables. */
+    utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t earlier = uselocale(utf8);
+    int width = wcwidth((wchar_t)code);
+    uselocale(earlier);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t escape_terminal_width(whet_bytes text)
+{
+    size_t width = 0;
+    while (text.size) {
+        struct character c = first_character(text);
+        bool is_escaped = c.code == INVALID || is_control(c.code) || reorders_text(c.code);
+        width += is_escaped ? 4 * c.bytes.size : c.code < 0x80 ? 1 : width_of(c.code);
+        text = bytes_from(text, c.bytes.size);
+    }
+    return width;
 }
 
 static void write_for_lines(struct output *out, struct character c)

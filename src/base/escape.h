@@ -7,6 +7,9 @@
 /* Control characters, those that reorder text, and bytes that are not UTF-8 become \xNN. */
 void escape_terminal(struct output *out, whet_bytes text);
 
+/* How many columns escape_terminal() fills. */
+size_t escape_terminal_width(whet_bytes text);
+
 /* As escape_terminal(), but tabs and line feeds stay. */
 void escape_terminal_lines(struct output *out, whet_bytes text);
 

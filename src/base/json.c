@@ -149,3 +149,11 @@ void json_close_string(struct json *j)
 {
     output_text(j->out, "\"");
 }
+
+void json_text_or_null(struct json *j, const char *key, whet_bytes text)
+{
+    if (text.size)
+        json_string(j, key, text);
+    else
+        json_null(j, key);
+}

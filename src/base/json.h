@@ -50,6 +50,7 @@ void json_boolean(struct json *j, const char *key, bool value);
 void json_number(struct json *j, const char *key, uint64_t value);
 void json_fraction(struct json *j, const char *key, double value); /* With six decimals. */
 void json_string(struct json *j, const char *key, whet_bytes value);
+void json_text_or_null(struct json *j, const char *key, whet_bytes text); /* Null if it is empty. */
 
 /* A whole array, in JSON_PACKED whatever the style. It is faster than a call for each number. */
 void json_packed_numbers(struct json *j, const char *key, const uint32_t *values, size_t count);

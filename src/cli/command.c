@@ -112,8 +112,13 @@ static int parse_decimal(const struct parser *p, const struct flag *flag, const 
 {
     char *end;
     *out = strtod(text, &end);
-    if (!text[strspn(text, "0123456789.")] && !*end && *out > (double)flag->min &&
-        *out <= (double)flag->max)
+    bool is_number = !text[strspn(text, "0123456789.")] && end > text && !*end;
+    if (flag->kind == ARG_SHARE)
+        return is_number && *out <= 100
+                   ? EXIT_SUCCESS
+                   : command_misused(p->command, "--%s takes a number from 0 to 100, not '%s'",
+                                     flag->name, text);
+    if (is_number && *out > (double)flag->min && *out <= (double)flag->max)
         return EXIT_SUCCESS;
     return command_misused(p->command,
                            "--%s takes a number above %" PRIu64 " and up to %" PRIu64 ", not '%s'",
@@ -183,6 +188,7 @@ static int store(struct parser *p, struct slot *slot, char *text)
     case ARG_NUMBERS:
         return add_numbers(p, slot, text);
     case ARG_DECIMAL:
+    case ARG_SHARE:
         return parse_decimal(p, flag, text, slot->field);
     case ARG_CHOICE:
         return parse_choice(p, flag, text, slot->field);

@@ -28,6 +28,7 @@ enum flag_kind {
     ARG_NUMBER,   /* uint64_t, from `min` to `max` */
     ARG_NUMBERS,  /* struct numbers, each from `min` to `max`; repeated, or comma-separated */
     ARG_DECIMAL,  /* double, above `min` and up to `max` */
+    ARG_SHARE,    /* double, from 0 to 100 */
     ARG_CHOICE,   /* unsigned: which word of `value`, as in "fp|dwarf", counted from 1 */
     ARG_SET,      /* unsigned, which the flag sets to `min` */
     ARG_OPTIONAL, /* const char *: the value of "--name=value", and a bare --name stores the flag's

@@ -9,6 +9,7 @@
 #define EACH_COMMAND(ROW)                                                                          \
     ROW(record_command)                                                                            \
     ROW(report_command)                                                                            \
+    ROW(annotate_command)                                                                          \
     ROW(flame_command)                                                                             \
     ROW(diff_command)                                                                              \
     ROW(convert_command)                                                                           \

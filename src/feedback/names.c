@@ -4,19 +4,17 @@
 
 #include <endian.h>
 
+#include "base/md5.h"
 #include "base/output.h"
 #include "base/scan.h"
 #include "base/sort.h"
 #include "feedback/body.h"
 
-/* libiberty has this function, but does not install its header. */
-void *md5_buffer(const char *buffer, size_t size, void *digest);
-
 uint64_t name_md5(whet_bytes text)
 {
-    uint64_t digest[2];
-    md5_buffer(text.size ? (const char *)text.data : "", text.size, digest);
-    return le64toh(digest[0]);
+    uint64_t first;
+    memcpy(&first, md5_of(text).bytes, sizeof first);
+    return le64toh(first);
 }
 
 uint64_t name_as_number(whet_bytes text)

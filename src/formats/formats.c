@@ -42,14 +42,23 @@ static bool has_traits(const struct format *format, unsigned traits)
 bool format_check_options(const struct format *format, const struct input *in,
                           const struct load_options *options, whet_error *err)
 {
-    unsigned needed = options->classes ? FORMAT_READS_CLASSES : 0;
-    if (options->since.is_given || options->until.is_given)
-        needed |= FORMAT_READS_TIME_RANGE;
-    if (!needed || (format && has_traits(format, needed)))
-        return true;
-    return error_set(err, WHET_UNSUPPORTED, "%s: %s, %s and %s apply only to %s", input_name(in),
-                     setting("a start time"), setting("an end time"), setting("classes as leaves"),
-                     formats_list(FORMAT_READER_LONG_TITLES, needed, ", ", " and ").text);
+    const struct {
+        bool is_given;
+        enum format_traits trait;
+        const char *option;
+    } needs[] = {
+        {options->since.is_given, FORMAT_READS_TIME_RANGE, SETTING("a start time")},
+        {options->until.is_given, FORMAT_READS_TIME_RANGE, SETTING("an end time")},
+        {options->classes, FORMAT_READS_CLASSES, SETTING("classes as leaves")},
+        {options->wakers, FORMAT_READS_WAKERS, SETTING("showing wakers")},
+    };
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (needs[i].is_given && !(format && has_traits(format, needs[i].trait)))
+            return error_set(
+                err, WHET_UNSUPPORTED, "%s: %s applies only to %s", input_name(in),
+                setting(needs[i].option),
+                formats_list(FORMAT_READER_LONG_TITLES, needs[i].trait, ", ", " and ").text);
+    return true;
 }
 
 const struct format *format_writer(size_t position)

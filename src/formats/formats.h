@@ -29,6 +29,8 @@ enum format_traits {
     FORMAT_WRITES_ADDRESSES = 1 << 5, /* The output may reveal where the kernel is loaded. */
     FORMAT_WRITES_ALL_TYPES = 1 << 6, /* The writer takes all the sample types of a pprof input. */
     FORMAT_TRANSCRIBES = 1 << 7,      /* The writer reads its one input itself. */
+    FORMAT_READS_WAKERS = 1 << 8,     /* The reader obeys the option `wakers`. */
+    FORMAT_WRITES_TIMES = 1 << 9,     /* The writer uses the profile's times, if it has any. */
 };
 
 /* The input of a FORMAT_TRANSCRIBES writer, which needs more of a recording than a profile has. */

@@ -170,11 +170,11 @@ bool profile_load(struct profile *profile, char *const *paths, size_t count,
 }
 
 bool profile_load_pair(struct profile *const profiles[2], char *const paths[2],
-                       const struct load_options *options, whet_error *err)
+                       const struct load_options options[2], whet_error *err)
 {
     for (size_t i = 0; i < 2; i++)
-        if (!read_inputs(profiles[i], &paths[i], 1, options, err) ||
-            !symbolize(profiles[i], options, err))
+        if (!read_inputs(profiles[i], &paths[i], 1, &options[i], err) ||
+            !symbolize(profiles[i], &options[i], err))
             return false;
     return profiles_name_functions(profiles, 2, err) && profile_join_parts(profiles[0], err) &&
            profile_join_parts(profiles[1], err);

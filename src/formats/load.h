@@ -18,9 +18,10 @@ struct load_options {
     const whet_warnings *warnings;
     const char *event; /* The event to be shown, or NULL. Other events may just be counted. */
     bool keeps_times;  /* Readers of formats that have times also fill the profile's `times`. */
-    /* These three are an error unless the format has the matching FORMAT_READS_* trait. */
+    /* These four are an error unless the format has the matching FORMAT_READS_* trait. */
     struct load_moment since, until;
     bool classes; /* Each stack ends with the class that was allocated or locked. */
+    bool wakers;  /* Each blocked sample gets the label PROFILE_WAKER_KEY. */
 };
 
 /* Merges the inputs into `profile` and names its addresses. "-" is standard input. Events that
@@ -31,7 +32,7 @@ bool profile_load(struct profile *profile, char *const *paths, size_t count,
 /* Loads two inputs that are to be compared, each into its own profile. A function gets the same
  * name in both. */
 bool profile_load_pair(struct profile *const profiles[2], char *const paths[2],
-                       const struct load_options *options, whet_error *err);
+                       const struct load_options options[2], whet_error *err);
 
 /* Symbolizes and names a profile that the caller read itself. Call profile_join_parts() next. */
 bool profile_load_names(struct profile *profile, const struct load_options *options,

@@ -3,7 +3,7 @@
 #include "formats/perf_data.h"
 
 #include "base/setting.h"
-#include "formats/perf_sums.h"
+#include "formats/wall/wall.h"
 #include "perf/data/reader.h"
 #include "profile/stack_cache.h"
 
@@ -11,6 +11,7 @@ struct importer {
     struct profile *profile;
     struct import_watcher *watcher;
     struct perf_sums sums;
+    struct wall_import wall;
     struct stream_tasks tasks;
     VEC(uint32_t) mappings; /* The profile's mapping for each binary; 0 until it is needed. */
     uint32_t kernel_image; /* The profile's mapping for the kernel's image; 0 until it is needed. */
@@ -191,11 +192,11 @@ static bool intern_stack(struct importer *im, const struct stream_record *record
     const struct stream_sample *sample = &record->sample;
     const struct stream_frame lone = stream_sampled_frame(record);
     const struct stream_frame *frames = sample->depth ? sample->frames : &lone;
-    size_t count = MAX(sample->depth, 1U), depth = 0;
+    size_t count = MAX(sample->depth, (size_t)(sample->ip || !event->role)), depth = 0;
     uint32_t stack = 0, location;
     enter_scene(im, record);
     if (sample->is_truncated || lacks_user_frames(event, sample)) {
-        if (!start_truncated(im, record, event, frames[count - 1], &stack, err))
+        if (!start_truncated(im, record, event, frames[count ? count - 1 : 0], &stack, err))
             return false;
         depth++;
     }
@@ -225,19 +226,30 @@ static bool intern_labels(struct importer *im, const struct stream_record *recor
 static bool take(void *context, struct stream_record *record, whet_error *err)
 {
     struct importer *im = context;
+    bool has_wall = wall_is_wanted(&im->wall);
+    if (record->kind == STREAM_LOST)
+        return perf_sums_add_loss(&im->sums, record, err);
     if (record->kind != STREAM_SAMPLE)
-        return record->kind != STREAM_LOST || perf_sums_add_loss(&im->sums, record, err);
-    const struct stream_event *event = &im->sums.metadata.events.header.events.data[record->event];
-    struct profile_sample sum = {
-        .event = record->event, .weight = record->sample.period, .count = 1};
+        return !has_wall || wall_take_change(&im->wall, record, err);
+    struct import_sample seen = {.record = record,
+                                 .event =
+                                     &im->sums.metadata.events.header.events.data[record->event],
+                                 .sample = {.event = PERF_SUM_FIRST_EVENT + record->event,
+                                            .weight = record->sample.period,
+                                            .count = 1},
+                                 .time = record->time};
+    struct profile_sample *sum = &seen.sample;
+    perf_sums_see(&im->sums, record->time);
+    bool counts = im->wall.source != WALL_FROM_WHET && perf_sums_clip(&im->sums, &seen.time, NULL);
+    if ((!counts && !has_wall) ||
+        (seen.event->role == STREAM_ROLE_WAKEUP && !im->wall.options->wakers))
+        return true;
     im->samples++;
-    if (!intern_stack(im, record, event, &sum.stack, err) ||
-        !intern_labels(im, record, &sum.labels, err) ||
-        !perf_sums_add(&im->sums, sum, record->time, err))
-        return false;
-    const struct import_sample seen = {
-        .record = record, .event = event, .stack = sum.stack, .labels = sum.labels};
-    return !im->watcher || im->watcher->see(im->watcher->context, &seen, err);
+    return intern_stack(im, record, seen.event, &sum->stack, err) &&
+           intern_labels(im, record, &sum->labels, err) &&
+           (!has_wall || wall_take_sample(&im->wall, record, sum->stack, sum->labels, err)) &&
+           (!counts || (perf_sums_add(&im->sums, *sum, record->time, err) &&
+                        (!im->watcher || im->watcher->see(im->watcher->context, &seen, err))));
 }
 
 bool profile_import_perf(struct profile *profile, struct input *in,
@@ -245,18 +257,21 @@ bool profile_import_perf(struct profile *profile, struct input *in,
                          whet_error *err)
 {
     struct importer im = {.profile = profile, .watcher = watcher};
+    im.wall = (struct wall_import){.sums = &im.sums, .options = options, .watcher = watcher};
     struct unwinding_options unwinding = {.tasks = &im.tasks,
                                           .search = &options->search,
                                           .stitch = options->stitch,
                                           .sink = {.take = take, .context = &im}};
     bool ok = perf_sums_open(&im.sums, profile, options, err) &&
               perf_read_unwound(in, &im.sums.metadata, unwinding, options->warnings, err) &&
-              perf_sums_finish(&im.sums, perf_data_format.name, err);
+              wall_finish(&im.wall, input_name(in), err) &&
+              perf_sums_finish(&im.sums, input_name(in), perf_data_format.name, err);
     for (size_t i = 0; ok && watcher && i < im.sums.events.count; i++)
         ok = vec_push(&watcher->events, err, im.sums.events.data[i]);
     if (ok)
         explain_truncation(&im, options->warnings);
     complete_evidence(&im);
+    wall_free(&im.wall);
     perf_sums_free(&im.sums);
     stream_tasks_free(&im.tasks);
     vec_free(&im.mappings);
@@ -273,6 +288,7 @@ static bool read_recording(struct profile *profile, struct input *in,
 const struct format perf_data_format = {
     .name = "perf-data",
     .title = "perf.data",
+    .traits = FORMAT_READS_TIME_RANGE | FORMAT_READS_WAKERS,
     .detect = perf_is_data,
     .read = read_recording,
 };

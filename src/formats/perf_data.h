@@ -10,15 +10,17 @@ extern const struct format perf_data_format;
 /* A sample on its way into the profile. Its pointers last for the watcher's call. */
 struct import_sample {
     const struct stream_record *record; /* Unwound, and with its scene. */
-    const struct stream_event *event;
-    uint32_t stack, labels; /* The profile's. */
+    const struct stream_event *event;   /* NULL for a span of wall-clock time. */
+    struct profile_sample sample;       /* Its event is an index into the watcher's `events`. */
+    uint64_t time;
 };
 
-/* Sees each sample in time order, for output that needs more than the profile's sums. */
+/* Sees each sample, and those of the recording's own events in time order, for output that needs
+ * more than the profile's sums. */
 struct import_watcher {
     bool (*see)(void *context, const struct import_sample *sample, whet_error *err);
     void *context;
-    VEC(uint32_t) events; /* Set at the end: the profile's event for each of the recording's. */
+    VEC(uint32_t) events; /* Set at the end: the profile's event for each, or UINT32_MAX. */
 };
 
 /* Adds the recording's samples, with addresses for profile_symbolize() to name. Stack copies are

@@ -2,6 +2,10 @@
  * Sums samples by the recording's events, and moves the sums into a profile. */
 #include "formats/perf_sums.h"
 
+#include "base/setting.h"
+
+#define NO_EVENT UINT32_MAX
+
 /* One event's lost samples, as the rings reported them and as the event's own count has them. */
 struct losses {
     uint64_t in_rings, in_total;
@@ -12,7 +16,8 @@ bool perf_sums_open(struct perf_sums *sums, struct profile *profile,
 {
     *sums = (struct perf_sums){.profile = profile,
                                .apart = profile_open(err),
-                               .keeps_times = options->keeps_times,
+                               .options = options,
+                               .has_range = options->since.is_given || options->until.is_given,
                                .times_before = profile->times.count,
                                .first_time = UINT64_MAX};
     return sums->apart != NULL;
@@ -38,16 +43,66 @@ bool perf_sums_label(struct perf_sums *sums, struct profile *in, uint32_t pid, u
     return true;
 }
 
+static uint64_t start_of(const struct perf_sums *sums)
+{
+    return sums->metadata.trailer.start ?: sums->first_time;
+}
+
+static uint64_t resolve(const struct perf_sums *sums, struct load_moment moment, uint64_t otherwise)
+{
+    uint64_t nanoseconds = (uint64_t)moment.nanoseconds, epoch = sums->metadata.clock_epoch;
+    if (!moment.is_given)
+        return otherwise;
+    return moment.is_relative ? saturating_add(start_of(sums), nanoseconds)
+                              : nanoseconds - MIN(nanoseconds, epoch);
+}
+
+void perf_sums_see(struct perf_sums *sums, uint64_t time)
+{
+    if (!perf_sums_is_time(time))
+        return;
+    sums->first_time = MIN(sums->first_time, time);
+    if (!sums->last_time) {
+        sums->since = resolve(sums, sums->options->since, 0);
+        sums->until = resolve(sums, sums->options->until, UINT64_MAX);
+    }
+    sums->last_time = MAX(sums->last_time, time);
+}
+
+bool perf_sums_clip(struct perf_sums *sums, uint64_t *time, uint64_t *length)
+{
+    if (!sums->has_range)
+        return true;
+    if (!perf_sums_is_time(*time)) {
+        sums->dropped_untimed = true;
+        return false;
+    }
+    uint64_t start = MAX(*time, sums->since);
+    uint64_t end = MIN(saturating_add(*time, length ? *length : 1), sums->until);
+    sums->out_of_range += start >= end;
+    if (start < end && length)
+        *length = end - start;
+    *time = start;
+    return start < end;
+}
+
+/* Whether the user has asked for the time on a processor, by either of its names. */
+static bool wants_cpu(const struct perf_sums *sums)
+{
+    const char *choice = sums->options->event;
+    return choice &&
+           (strcmp(choice, "cpu") == 0 || bytes_starts_with(bytes_of(choice), "cpu-clock"));
+}
+
 bool perf_sums_add(struct perf_sums *sums, struct profile_sample sample, uint64_t time,
                    whet_error *err)
 {
-    uint32_t sum;
-    sums->first_time = time ? MIN(sums->first_time, time) : sums->first_time;
-    sums->last_time = MAX(sums->last_time, time);
-    return profile_add_to_sum(sums->apart, sample, &sum, err) &&
-           (!sums->keeps_times || !time ||
-            vec_push(&sums->profile->times, err,
-                     (struct profile_time){.time = time, .weight = sample.weight, .sum = sum}));
+    struct profile_time at = {
+        .time = time, .weight = sample.weight, .has_length = sample.event < PERF_SUM_FIRST_EVENT};
+    bool is_unwanted = sample.event == (wants_cpu(sums) ? PERF_SUM_WALL : PERF_SUM_CPU);
+    return profile_add_to_sum(sums->apart, sample, &at.sum, err) &&
+           (!sums->options->keeps_times || !perf_sums_is_time(time) || is_unwanted ||
+            vec_push(&sums->profile->times, err, at));
 }
 
 bool perf_sums_add_loss(struct perf_sums *sums, const struct stream_record *record, whet_error *err)
@@ -60,12 +115,33 @@ bool perf_sums_add_loss(struct perf_sums *sums, const struct stream_record *reco
     return true;
 }
 
+static bool declare_wall(struct perf_sums *sums, whet_error *err)
+{
+    struct weight_unit unit = weight_unit_of(UNIT_NANOSECONDS);
+    uint32_t *ids = sums->events.data;
+    if (!profile_declare_event(sums->profile, bytes_of("wall"), PROFILE_EVENT_WALL, unit,
+                               &ids[PERF_SUM_WALL], err) ||
+        !profile_declare_event(sums->profile, bytes_of("cpu"), PROFILE_EVENT_CPU, unit,
+                               &ids[PERF_SUM_CPU], err))
+        return false;
+    if (!sums->options->event)
+        sums->profile->events.data[ids[PERF_SUM_WALL]].rank = 1;
+    else if (sums->has_only_wall && wants_cpu(sums))
+        sums->profile->events.data[ids[PERF_SUM_CPU]].rank = 1;
+    return true;
+}
+
 static bool declare_events(struct perf_sums *sums, whet_error *err)
 {
     const struct stream_header *header = &sums->metadata.events.header;
-    if (!vec_extend(&sums->events, header->events.count, err))
+    if (!vec_extend(&sums->events, PERF_SUM_FIRST_EVENT + header->events.count, err))
         return false;
-    for (size_t i = 0; i < header->events.count; i++) {
+    uint32_t *own = sums->events.data + PERF_SUM_FIRST_EVENT;
+    for (size_t i = 0; i < sums->events.count; i++)
+        sums->events.data[i] = NO_EVENT;
+    if (sums->has_wall && !declare_wall(sums, err))
+        return false;
+    for (size_t i = 0; !sums->has_only_wall && i < header->events.count; i++) {
         const struct stream_event *event = &header->events.data[i];
         enum unit_kind unit = event->is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS;
         enum profile_event_kind kind = event->is_clock ? PROFILE_EVENT_CPU : PROFILE_EVENT_COUNT;
@@ -73,7 +149,7 @@ static bool declare_events(struct perf_sums *sums, whet_error *err)
             kind = PROFILE_EVENT_UNKNOWN;
         if (!profile_declare_event(sums->profile, bytes_of(event->name), kind,
                                    weight_unit_of(event->lacks_periods ? UNIT_SAMPLES : unit),
-                                   &sums->events.data[i], err))
+                                   &own[i], err))
             return false;
     }
     return true;
@@ -89,9 +165,17 @@ static void move_losses(const struct perf_sums *sums)
         all.in_total = saturating_add(all.in_total, losses[i].in_total);
     }
     for (size_t i = 0; i < sums->losses.count; i++) {
-        uint64_t *lost = &sums->profile->events.data[sums->events.data[i]].lost;
-        *lost = saturating_add(*lost, losses[i].in_total);
-        *lost = saturating_add(*lost, all.in_total >= all.in_rings ? 0 : losses[i].in_rings);
+        uint64_t count = saturating_add(losses[i].in_total,
+                                        all.in_total >= all.in_rings ? 0 : losses[i].in_rings);
+        const uint32_t events[] = {sums->events.data[PERF_SUM_FIRST_EVENT + i],
+                                   sums->events.data[PERF_SUM_WALL],
+                                   sums->events.data[PERF_SUM_CPU]};
+        for (size_t k = 0; k < COUNT_OF(events); k++) {
+            if (events[k] == NO_EVENT)
+                continue;
+            uint64_t *lost = &sums->profile->events.data[events[k]].lost;
+            *lost = saturating_add(*lost, count);
+        }
     }
 }
 
@@ -104,13 +188,21 @@ static bool move_samples(struct perf_sums *sums, whet_error *err)
     for (size_t i = 0; i < sums->apart->samples.count; i++) {
         struct profile_sample sample = sums->apart->samples.data[i];
         sample.event = sums->events.data[sample.event];
+        moved_to[i] = NO_EVENT;
+        if (sample.event == NO_EVENT)
+            continue;
         uint64_t *count = &profile->events.data[sample.event].samples;
         *count = saturating_add(*count, sample.count);
         if (!profile_add_to_sum(profile, sample, &moved_to[i], err))
             return false;
     }
-    for (size_t i = sums->times_before; i < profile->times.count; i++)
-        profile->times.data[i].sum = moved_to[profile->times.data[i].sum];
+    size_t kept = sums->times_before;
+    for (size_t i = kept; i < profile->times.count; i++) {
+        struct profile_time at = profile->times.data[i];
+        if ((at.sum = moved_to[at.sum]) != NO_EVENT)
+            profile->times.data[kept++] = at;
+    }
+    profile->times.count = kept;
     return true;
 }
 
@@ -122,8 +214,30 @@ static bool omits_kernel(const struct perf_events *events)
     return events->list.count > 0 && !events->charges_kernel;
 }
 
+static bool check_range(const struct perf_sums *sums, const char *name, whet_error *err)
+{
+    const struct load_options *o = sums->options;
+    bool has_date = (o->since.is_given && !o->since.is_relative) ||
+                    (o->until.is_given && !o->until.is_relative);
+    if (sums->dropped_untimed && !(sums->last_time && wants_cpu(sums)))
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: it does not say when %s, so %s and %s do not apply", name,
+                         sums->has_wall ? "its waits were" : "each sample was taken",
+                         setting("a start time"), setting("an end time"));
+    if (has_date && !sums->metadata.clock_epoch)
+        return error_set(err, WHET_UNSUPPORTED,
+                         "%s: it does not say on which date it was recorded; give seconds from its "
+                         "start, or give perf record -k mono",
+                         name);
+    if (sums->out_of_range && !sums->apart->samples.count)
+        warning(o->warnings, "%s: no sample is within %s and %s; it lasts %.1f s", name,
+                setting("a start time"), setting("an end time"),
+                (double)(sums->last_time - MIN(sums->last_time, start_of(sums))) / 1e9);
+    return true;
+}
+
 /* Unless its trailer tells, the recording is taken to last from its first sample to its last. */
-bool perf_sums_finish(struct perf_sums *sums, const char *format, whet_error *err)
+bool perf_sums_finish(struct perf_sums *sums, const char *name, const char *format, whet_error *err)
 {
     const struct perf_metadata *metadata = &sums->metadata;
     struct strings *strings = &sums->profile->strings;
@@ -131,13 +245,18 @@ bool perf_sums_finish(struct perf_sums *sums, const char *format, whet_error *er
                                           .counted_cpu = metadata->trailer.cpu_time,
                                           .is_unfinished = metadata->trailer.is_unfinished,
                                           .omits_kernel = omits_kernel(&metadata->events)};
+    for (size_t i = 0; i < metadata->events.header.events.count; i++) {
+        const struct stream_event *event = &metadata->events.header.events.data[i];
+        recording.has_branches |=
+            event->has_branches && event->branch_filter == STREAM_BRANCHES_ALL;
+    }
     if (sums->last_time) {
-        recording.clock_start = sums->first_time;
+        recording.clock_start = start_of(sums);
         recording.duration = sums->last_time - sums->first_time;
-        recording.start = metadata->clock_epoch ? metadata->clock_epoch + sums->first_time : 0;
+        recording.start = metadata->clock_epoch ? metadata->clock_epoch + start_of(sums) : 0;
     }
     recording.duration = MAX(recording.duration, metadata->trailer.duration);
-    if (!declare_events(sums, err) || !move_samples(sums, err))
+    if (!check_range(sums, name, err) || !declare_events(sums, err) || !move_samples(sums, err))
         return false;
     move_losses(sums);
     return strings_intern(strings, metadata->host, &recording.host, err) &&

@@ -8,9 +8,8 @@
 
 #include "base/setting.h"
 #include "base/sort.h"
-#include "inspect/frame_pointer.h"
 #include "profile/symbolize.h"
-#include "unwind/unwind.h"
+#include "unwind/frame_pointer.h"
 
 enum {
     PAGE = 4096,
@@ -240,6 +239,21 @@ static bool copy_window(struct walker *w, uint64_t start, size_t size, struct un
     return true;
 }
 
+static size_t read_memory(const void *process, uint64_t address, void *out, size_t size)
+{
+    return ((const struct process *)process)->read(process, address, out, size);
+}
+
+static struct stack_memory memory_around(const struct process *process, uint64_t sp)
+{
+    const struct process_mapping *maps = process->mappings.data;
+    size_t after = sort_count_up_to(maps, process->mappings.count, sizeof *maps, sp);
+    bool is_mapped = after && sp < maps[after - 1].end;
+    return (struct stack_memory){.read = read_memory,
+                                 .context = process,
+                                 .stack_end = is_mapped ? maps[after - 1].end : UINT64_MAX};
+}
+
 static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
 {
     const struct process_thread *thread = stack->thread;
@@ -269,8 +283,8 @@ static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
         bool lacked_fp = end == UNWIND_LOST && !registers_has(&registers, REGISTER_FP) &&
                          w->process->is_alive && !registers_has(&thread->registers, REGISTER_FP);
         if (lacked_fp && !has_recovered) {
-            if (!frame_pointer_recover(w->process, &target, thread->lacks_registers, &registers,
-                                       err))
+            struct stack_memory memory = memory_around(w->process, registers.value[REGISTER_SP]);
+            if (!frame_pointer_recover(&memory, &target, thread->lacks_registers, &registers, err))
                 return false;
             has_recovered = true;
             stalls = 0;

@@ -20,6 +20,10 @@ struct thread_stack {
     const struct process_thread *thread;
     size_t first, count; /* In `frames`, innermost first. */
     bool is_complete;
+    /* Threads with equal stacks form a group. A thread that has a signal stays alone. */
+    uint32_t group;      /* Counted from 0, in the order of their first threads. */
+    uint32_t next_equal; /* The group's next thread, or 0. */
+    bool repeats;        /* It is not the group's first. */
 };
 
 /* The stacks of all threads. It starts zeroed, and borrows from the process. */
@@ -34,8 +38,12 @@ struct stacks {
 bool stacks_take(struct stacks *stacks, struct process *process, const struct elf_search *search,
                  bool inline_frames, const whet_warnings *warnings, whet_error *err);
 
+/* Finds the groups. Call it before writing. */
+bool stacks_group(struct stacks *stacks, whet_error *err);
+
 /* `limit` is the most frames to write for each thread, inline frames included; 0 for all. */
-void stacks_write_text(const struct stacks *stacks, size_t limit, struct output *out);
+void stacks_write_text(const struct stacks *stacks, size_t limit, bool in_groups,
+                       struct output *out);
 void stacks_write_json(const struct stacks *stacks, size_t limit, struct output *out);
 
 void stacks_free(struct stacks *stacks);

@@ -53,6 +53,24 @@ static void write_heading(const struct process_thread *thread, struct output *ou
     output_format(out, "%s%s\n", thread->absent ? ": " : "", thread->absent ? thread->absent : "");
 }
 
+/* Neighbours of one name share it: 5 threads: 11 "main"; 12 13 14 15 "worker" */
+static void write_group_heading(const struct thread_stack *all, size_t first, struct output *out)
+{
+    size_t count = 1;
+    for (size_t i = first; (i = all[i].next_equal);)
+        count++;
+    output_format(out, "%zu threads:", count);
+    for (size_t i = first; count--; i = all[i].next_equal) {
+        const char *name = all[i].thread->name;
+        output_format(out, " %" PRIu32, all[i].thread->tid);
+        if (count && strcmp(name, all[all[i].next_equal].thread->name) == 0)
+            continue;
+        output_text(out, *name ? " \"" : "");
+        escape_terminal(out, bytes_of(name));
+        output_format(out, "%s%s", *name ? "\"" : "", count ? ";" : "\n");
+    }
+}
+
 static void write_frame(const struct frames *f, const struct frame *frame, struct output *out)
 {
     output_format(out, "#%-3zu 0x%012" PRIx64 "  ", f->count - 1, f->pc);
@@ -66,12 +84,18 @@ static void write_frame(const struct frames *f, const struct frame *frame, struc
     output_text(out, "\n");
 }
 
-void stacks_write_text(const struct stacks *stacks, size_t limit, struct output *out)
+void stacks_write_text(const struct stacks *stacks, size_t limit, bool in_groups,
+                       struct output *out)
 {
     for (size_t i = 0; i < stacks->threads.count; i++) {
         const struct thread_stack *stack = &stacks->threads.data[i];
+        if (in_groups && stack->repeats)
+            continue;
         output_text(out, i ? "\n" : "");
-        write_heading(stack->thread, out);
+        if (in_groups && stack->next_equal)
+            write_group_heading(stacks->threads.data, i, out);
+        else
+            write_heading(stack->thread, out);
         struct frames f = frames_of(stacks, stack, limit);
         for (struct frame frame; next_frame(&f, &frame);)
             write_frame(&f, &frame, out);
@@ -110,6 +134,7 @@ void stacks_write_json(const struct stacks *stacks, size_t limit, struct output 
         json_number(&j, "tid", stack->thread->tid);
         json_string(&j, "name", bytes_of(stack->thread->name));
         json_number(&j, "signal", (uint64_t)stack->thread->signal);
+        json_number(&j, "group", stack->group);
         json_open(&j, "frames", '[');
         struct frames f = frames_of(stacks, stack, limit);
         for (struct frame frame; next_frame(&f, &frame);)

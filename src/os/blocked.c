@@ -10,17 +10,24 @@
 #include "os/system.h"
 #include "os/thread_status.h"
 
+struct blocked_thread blocked_parse(pid_t tid, const char *text)
+{
+    char *rest;
+    struct blocked_thread out = {.tid = tid, .call = strtol(text, &rest, 10)};
+    for (size_t i = 0; out.call >= 0 && i < COUNT_OF(out.arguments); i++)
+        out.arguments[i] = strtoull(rest, &rest, 16);
+    out.sp = strtoull(rest, &rest, 16);
+    out.pc = strtoull(rest, &rest, 16);
+    return out;
+}
+
 static bool read_call(pid_t tid, struct blocked_thread *out)
 {
-    char text[256] = "", *rest;
+    char text[256] = "";
     AUTO_CLOSE int fd = status_open_file(tid, "syscall");
     if (fd < 0 || read(fd, text, sizeof text - 1) <= 0)
         return false;
-    *out = (struct blocked_thread){.tid = tid, .call = strtol(text, &rest, 10)};
-    for (size_t i = 0; out->call >= 0 && i < COUNT_OF(out->arguments); i++)
-        out->arguments[i] = strtoull(rest, &rest, 16);
-    out->sp = strtoull(rest, &rest, 16);
-    out->pc = strtoull(rest, &rest, 16);
+    *out = blocked_parse(tid, text);
     return out->pc != 0;
 }
 

@@ -14,6 +14,9 @@ struct blocked_thread {
     uint64_t switches; /* How often the thread had left a processor. */
 };
 
+/* From the text of the file "syscall". `switches` is left 0. */
+struct blocked_thread blocked_parse(pid_t tid, const char *text);
+
 /* False if the thread runs, is stopped or has ended, or if this user may not trace it. */
 bool blocked_read(pid_t tid, struct blocked_thread *out);
 

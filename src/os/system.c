@@ -14,6 +14,8 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/file_list.h"
+#include "base/scan.h"
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 
@@ -167,4 +169,25 @@ int system_open_cgroup(const char *name, whet_error *err)
         error_set(err, WHET_NOT_FOUND, "there is no cgroup \"%s\"%s%s", name,
                   *mount ? " under " : "", mount);
     return fd;
+}
+
+bool system_cgroup_threads(const char *folder, id_list *out, whet_error *err)
+{
+    static const char *const names[] = {"cgroup.threads", "tasks"}; /* In version 2, and 1. */
+    CLEANUP(file_list_free) struct file_list lists = {0};
+    AUTO_FREE byte_buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(names) && !lists.paths.count; i++)
+        if (!file_list_under(folder, names[i], &lists, err))
+            return false;
+    for (size_t i = 0; i < lists.paths.count; i++) {
+        if (!file_read_if_present(lists.paths.data[i], &text, err))
+            return false;
+        for (whet_bytes rest = {text.data, text.count}; rest.size;) {
+            uint64_t tid;
+            if (text_is_decimal(scan_line(&rest), &tid) && tid && tid < SYSTEM_PID_LIMIT &&
+                !vec_push(out, err, (int)tid))
+                return false;
+        }
+    }
+    return true;
 }

@@ -48,6 +48,9 @@ const char *system_pmu_line(const char *pmu, const char *file, struct arena *are
 /* `name` has a colon, as in "sched:sched_switch". */
 bool system_tracepoint_id(const char *name, long *id, whet_error *err);
 
+/* Appends the threads of the cgroup with that folder, and of those below it. */
+bool system_cgroup_threads(const char *folder, id_list *out, whet_error *err);
+
 /* Opens a cgroup's folder, or returns -1. `name` is the folder's path, or the cgroup's name as
  * /proc/PID/cgroup gives it. */
 int system_open_cgroup(const char *name, whet_error *err);

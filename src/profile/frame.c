@@ -4,6 +4,7 @@
 #include "profile/frame.h"
 
 #include "base/scan.h"
+#include "profile/waits.h"
 
 #define INLINE_MARK "_[i]"
 #define KERNEL_MARK "_[k]"
@@ -30,6 +31,10 @@ static void read_marks(struct frame *frame)
     frame->mark = bytes_from(whole, frame->name.size);
     if (bytes_is(frame->name, PROFILE_TRUNCATED))
         frame->kind = FRAME_TRUNCATED;
+    else if (bytes_is(frame->name, PROFILE_BLOCKED))
+        frame->kind = FRAME_BLOCKED;
+    else if (bytes_is(frame->name, PROFILE_RUNNABLE))
+        frame->kind = FRAME_RUNNABLE;
 }
 
 whet_bytes frame_without_marks(whet_bytes name)
@@ -71,6 +76,15 @@ struct frame frame_at(const struct profile *profile, const struct profile_locati
     frame.unique_name = name_without_mark(profile, &frame, function->unique_name);
     frame.inlined |= depth + 1 < location->frame_count;
     return frame;
+}
+
+bool frame_matches(const struct frame *frame, const struct patterns *patterns)
+{
+    return patterns_match(patterns, frame->name) ||
+           (frame->short_name.size != frame->name.size &&
+            patterns_match(patterns, frame->short_name)) ||
+           (frame->unique_name.size != frame->name.size &&
+            patterns_match(patterns, frame->unique_name));
 }
 
 whet_bytes frame_mark(const struct frame *frame)

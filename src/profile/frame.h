@@ -2,6 +2,7 @@
  * A frame as views show it, whether it came from a binary or from a name in folded stacks. */
 #pragma once
 
+#include "base/patterns.h"
 #include "profile/profile.h"
 
 enum frame_kind {
@@ -10,6 +11,8 @@ enum frame_kind {
     FRAME_JIT,
     FRAME_INTERPRETED,
     FRAME_TRUNCATED,
+    FRAME_BLOCKED,
+    FRAME_RUNNABLE,
     FRAME_TASK, /* Not code: the name of a process or thread, put at the root. */
 };
 
@@ -28,6 +31,9 @@ struct frame {
 /* The frame of a symbolized location at `depth`, where 0 is the innermost. */
 struct frame frame_at(const struct profile *profile, const struct profile_location *location,
                       uint32_t depth);
+
+/* Whether a pattern matches any of the frame's names. */
+bool frame_matches(const struct frame *frame, const struct patterns *patterns);
 
 /* Strips the marks, such as "_[k]", from the end of a name in folded stacks. */
 whet_bytes frame_without_marks(whet_bytes name);

@@ -54,6 +54,32 @@ bool profile_intern_label_set(struct profile *profile, const struct profile_labe
     return table_append(&profile->label_set_index, hash, &profile->label_sets, id, err, set);
 }
 
+bool profile_add_label(struct profile *profile, struct profile_label label, uint32_t *id,
+                       whet_error *err)
+{
+    struct profile_label_set set = profile->label_sets.data[*id];
+    struct profile_label few[8];
+    AUTO_FREE struct profile_label *many =
+        set.count < COUNT_OF(few) ? NULL : heap_new(struct profile_label, set.count + 1, err);
+    struct profile_label *labels = set.count < COUNT_OF(few) ? few : many;
+    if (!labels)
+        return false;
+    for (uint32_t i = 0; i < set.count; i++)
+        labels[i] = profile->all_labels.data[set.first + i];
+    labels[set.count] = label;
+    return profile_intern_label_set(profile, labels, set.count + 1, id, err);
+}
+
+const struct profile_label *profile_find_label(const struct profile *profile, uint32_t label_set,
+                                               uint32_t key)
+{
+    struct profile_label_set set = profile->label_sets.data[label_set];
+    for (uint32_t i = 0; key && i < set.count; i++)
+        if (profile->all_labels.data[set.first + i].key == key)
+            return &profile->all_labels.data[set.first + i];
+    return NULL;
+}
+
 bool profile_intern_task(struct profile *profile, struct profile_task task, uint32_t *id,
                          whet_error *err)
 {

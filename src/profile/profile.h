@@ -163,6 +163,7 @@ struct profile_recording {
     uint64_t counted_cpu, sampled_cpu;
     bool is_unfinished; /* The recorder was killed, or is still running. */
     bool omits_kernel;  /* The samples leave out time in the kernel. */
+    bool has_branches;  /* Samples have records of all taken branches, which are not kept here. */
     uint32_t host, command;
     uint32_t program; /* The mapping of the main binary. */
     /* One sample was taken for each `period` of the event named `period_event`. */
@@ -197,7 +198,8 @@ struct profile_sample {
 struct profile_time {
     uint64_t time; /* In nanoseconds, on its recording's clock. */
     uint64_t weight;
-    uint32_t sum; /* The entry of `samples` that includes it. */
+    uint32_t sum;    /* The entry of `samples` that includes it. */
+    bool has_length; /* It stands for the `weight` nanoseconds from `time` on. */
 };
 
 /* The name of the root that an unfinished stack gets. */
@@ -285,6 +287,14 @@ bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t loc
  * labels in the order given. A reader of many samples should keep the id for each thread. */
 bool profile_intern_label_set(struct profile *profile, const struct profile_label *labels,
                               size_t count, uint32_t *id, whet_error *err);
+
+/* Changes `*id` to the set that also has `label`. */
+bool profile_add_label(struct profile *profile, struct profile_label label, uint32_t *id,
+                       whet_error *err);
+
+/* The set's first label with this key, or NULL. It lasts until a set is added. */
+const struct profile_label *profile_find_label(const struct profile *profile, uint32_t label_set,
+                                               uint32_t key);
 
 /* The set of labels that has only the task's known values. */
 bool profile_intern_task(struct profile *profile, struct profile_task task, uint32_t *id,

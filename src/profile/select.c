@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 #include "base/setting.h"
-#include "profile/frame.h"
+#include "profile/idle.h"
+#include "profile/waits.h"
 
 static void scale_sample(struct profile_sample *sample, uint64_t factor)
 {
@@ -61,20 +62,32 @@ static bool copy_samples(struct selection *s, const struct filter *filter, whet_
     if (!selection_choose_events(s, filter, err))
         return false;
     s->unit = filter->count_samples ? weight_unit_of(UNIT_SAMPLES) : s->event->unit;
-    if (!vec_reserve(&s->samples, profile->samples.count, err))
+    if (!vec_reserve(&s->samples, profile->samples.count, err) ||
+        !vec_reserve(&s->origins, profile->times.count ? profile->samples.count : 0, err))
         return false;
-    for (size_t i = 0; i < profile->samples.count; i++) {
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
         struct profile_sample sample = profile->samples.data[i];
         if (filter->count_samples) {
             bool is_negative = sample.signs & PROFILE_NEGATIVE_COUNT;
             sample.signs = (sample.signs & PROFILE_BASE) | (is_negative ? PROFILE_NEGATIVE : 0);
             sample.weight = sample.count;
         }
-        if (s->is_shown[sample.event])
-            s->samples.data[s->samples.count++] = sample;
+        if (!s->is_shown[sample.event])
+            continue;
+        s->samples.data[s->samples.count++] = sample;
+        if (profile->times.count)
+            s->origins.data[s->origins.count++] = i;
     }
     unify_decimals(s);
     return true;
+}
+
+/* Moves a sample to the end of those that a filter has kept so far. */
+static void keep(struct selection *s, size_t index, size_t *kept)
+{
+    if (s->origins.count)
+        s->origins.data[*kept] = s->origins.data[index];
+    s->samples.data[(*kept)++] = s->samples.data[index];
 }
 
 static bool event_has_samples(const struct selection *s, whet_error *why)
@@ -151,12 +164,36 @@ static bool keep_tasks(struct selection *s, const struct filter *filter, whet_er
     for (size_t i = 0; i < s->samples.count; i++) {
         struct profile_sample sample = s->samples.data[i];
         if (sample.labels && labels_pass(s->profile, filter, sample.labels))
-            s->samples.data[kept++] = sample;
+            keep(s, i, &kept);
     }
     if (kept == 0)
         return no_such_task(s, by_thread, why);
     s->samples.count = kept;
     return true;
+}
+
+static bool keep_states(struct selection *s, struct filter_names states, whet_error *why)
+{
+    if (!states.count)
+        return true;
+    const struct profile *profile = s->profile;
+    uint32_t key = strings_find(&profile->strings, bytes_of(PROFILE_STATE_KEY));
+    size_t kept = 0;
+    bool has_states = false;
+    for (size_t i = 0; i < s->samples.count; i++) {
+        const struct profile_label *state =
+            profile_find_label(profile, s->samples.data[i].labels, key);
+        has_states |= state != NULL;
+        if (state && names_allow(states, profile_string(profile, state->text), true))
+            keep(s, i, &kept);
+    }
+    s->samples.count = kept;
+    if (!has_states)
+        return error_set(why, WHET_NOT_FOUND,
+                         "the profile does not say which state a thread was in; that takes %s",
+                         setting("a recording of wall-clock time"));
+    return kept || error_set(why, WHET_NOT_FOUND, "no chosen sample of %.*s is in that state",
+                             BYTES(profile_string(profile, s->event->name)));
 }
 
 /* Traits of a function. A location or a stack has the traits of all its functions. */
@@ -167,19 +204,10 @@ enum {
     TRUNCATED = 1 << 3,
 };
 
-static bool matches_function(const struct patterns *patterns, const struct frame *frame)
-{
-    return patterns_match(patterns, frame->name) ||
-           (frame->short_name.size != frame->name.size &&
-            patterns_match(patterns, frame->short_name)) ||
-           (frame->unique_name.size != frame->name.size &&
-            patterns_match(patterns, frame->unique_name));
-}
-
 static uint8_t frame_traits(struct frame frame, const struct filter *filter)
 {
-    return (uint8_t)(KNOWN | (matches_function(filter->focus, &frame) ? FOCUSED : 0) |
-                     (matches_function(filter->ignore, &frame) ? IGNORED : 0) |
+    return (uint8_t)(KNOWN | (frame_matches(&frame, filter->focus) ? FOCUSED : 0) |
+                     (frame_matches(&frame, filter->ignore) ? IGNORED : 0) |
                      (frame.kind == FRAME_TRUNCATED ? TRUNCATED : 0));
 }
 
@@ -220,7 +248,7 @@ static bool keep_stacks(struct selection *s, const struct filter *filter, const 
         focused++;
         if (traits & IGNORED)
             continue;
-        s->samples.data[kept++] = sample;
+        keep(s, i, &kept);
         if (traits & TRUNCATED)
             amount_add(&s->truncated,
                        (struct amount){.weight = sample.weight, .samples = sample.count});
@@ -244,7 +272,11 @@ bool selection_make_or_empty(struct selection *selection, const struct profile *
     AUTO_FREE uint8_t *stacks = find_stack_traits(profile, filter, err);
     if (!stacks)
         return false;
-    if (event_has_samples(selection, why_empty) && keep_tasks(selection, filter, why_empty) &&
+    bool has_any =
+        event_has_samples(selection, why_empty) && keep_tasks(selection, filter, why_empty);
+    if (has_any && filter->finds_idle && !idle_find(selection, err))
+        return false;
+    if (has_any && keep_states(selection, filter->states, why_empty) &&
         keep_stacks(selection, filter, stacks, why_empty)) {
         if (!add_up(selection, err))
             return false;
@@ -266,6 +298,22 @@ bool selection_make(struct selection *selection, const struct profile *profile,
     whet_error why = {0};
     return selection_make_or_empty(selection, profile, filter, &why, err) &&
            (why.status == WHET_OK || error_set(err, why.status, "%s", why.message));
+}
+
+bool selection_drop(struct selection *s, const bool *is_dropped, whet_error *err)
+{
+    const struct patterns none = {0};
+    const struct filter all = {.focus = &none, .ignore = &none};
+    size_t kept = 0;
+    for (size_t i = 0; i < s->samples.count; i++)
+        if (!is_dropped[i])
+            keep(s, i, &kept);
+    s->samples.count = kept;
+    s->truncated = (struct amount){0};
+    AUTO_FREE uint8_t *stacks = find_stack_traits(s->profile, &all, err);
+    if (stacks)
+        keep_stacks(s, &all, stacks, &(whet_error){0});
+    return stacks && add_up(s, err);
 }
 
 bool selection_match_forms(struct selection sides[2], whet_error *err)
@@ -296,6 +344,7 @@ bool selection_keep_side(struct selection *s, bool base, whet_error *err)
         s->samples.data[kept++] = sample;
     }
     s->samples.count = kept;
+    s->origins.count = 0;
     s->form.is_signed = false;
     return add_up(s, err);
 }
@@ -303,5 +352,7 @@ bool selection_keep_side(struct selection *s, bool base, whet_error *err)
 void selection_free(struct selection *selection)
 {
     vec_free(&selection->samples);
+    vec_free(&selection->origins);
+    vec_free(&selection->idle.waits);
     free(selection->is_shown);
 }

@@ -19,9 +19,10 @@ struct filter_names {
 struct filter {
     const char *event; /* NULL for the best ranked or busiest. "cycles" also finds "cycles:u". */
     struct filter_ids pids, tids;
-    struct filter_names processes, threads;
+    struct filter_names processes, threads, states;
     const struct patterns *focus, *ignore; /* A stack needs, or must lack, a matching function. */
     bool count_samples;                    /* Each sample weighs 1 instead of its period. */
+    bool finds_idle;                       /* Look for idle waits: see idle.h. */
     bool all_pprof_types; /* If the default event is a pprof sample type, take all such types. */
 };
 
@@ -42,6 +43,13 @@ static inline void amount_add(struct amount *sum, struct amount more)
     sum->samples += more.samples;
 }
 
+struct idle {
+    VEC(uint64_t) waits; /* Found among the chosen threads, before any other filter. */
+    /* What has been left out, and the stack that most of it has. */
+    uint64_t weight, threads;
+    uint32_t stack;
+};
+
 /* The chosen samples. A selection borrows from its profile. */
 struct selection {
     const struct profile *profile;
@@ -50,6 +58,7 @@ struct selection {
     bool *is_shown;                    /* For each event. */
     struct weight_unit unit;
     VEC(struct profile_sample) samples;
+    VEC(uint32_t) origins; /* Only if the profile has times: each sample's place in the profile. */
     struct weight_form form; /* Of weights. Counts have the same decimals, but no sign. */
     bool has_counts;         /* Every input said how many samples it took. */
     /* The denominator of shares. Its weight is not 0, and no sum of samples overflows. As in pprof,
@@ -57,6 +66,7 @@ struct selection {
     struct amount total;
     uint64_t net; /* The sum of the weights, with their signs. */
     struct amount truncated;
+    struct idle idle;
 };
 
 /* Selects the samples that pass `filter`. If none is left, the error says which part of the filter
@@ -69,6 +79,9 @@ bool selection_make(struct selection *selection, const struct profile *profile,
 bool selection_make_or_empty(struct selection *selection, const struct profile *profile,
                              const struct filter *filter, whet_error *why_empty, whet_error *err);
 void selection_free(struct selection *selection);
+
+/* Leaves out each sample whose entry of `is_dropped` is set, and adds the rest up anew. */
+bool selection_drop(struct selection *selection, const bool *is_dropped, whet_error *err);
 
 /* The first step of selection_make(). It sets `event`, `group` and `is_shown`. */
 bool selection_choose_events(struct selection *selection, const struct filter *filter,

@@ -22,12 +22,16 @@ struct builder {
     uint32_t *frames; /* For each frame of the profile: its index in the tree plus one. */
     struct placement *placements; /* For each stack. */
     VEC(uint32_t) path;
+    const uint32_t *group_of; /* Optional, as is the next. */
+    uint32_t *leaves;
+    const struct profile_sample *first_sample;
 };
 
 static bool intern_frame(struct builder *b, struct frame frame, uint32_t *id, whet_error *err)
 {
     struct tree *tree = b->tree;
-    if (!b->simplify(&frame, &tree->arena, err))
+    bool is_group = b->group_of && frame.kind == FRAME_TASK;
+    if (!is_group && !b->simplify(&frame, &tree->arena, err))
         return false;
     uint32_t hash = hash_pair((uint64_t)hash_bytes(frame.name) << 32 | hash_bytes(frame.module),
                               (uint64_t)hash_bytes(frame.file) << 32 | frame.line);
@@ -116,6 +120,8 @@ static bool add_sample(struct builder *b, const struct profile_sample *sample, u
     amount_add(&leaf->self, amount_of(sample));
     leaf->total = leaf->self;
     leaf->ends_stack = true;
+    if (b->leaves)
+        b->leaves[sample - b->first_sample] = node;
     return true;
 }
 
@@ -123,7 +129,12 @@ static bool add_sample(struct builder *b, const struct profile_sample *sample, u
 static bool find_root(struct builder *b, uint32_t labels, enum tree_root kind, uint32_t *node,
                       whet_error *err)
 {
+    uint32_t frame;
     *node = 0;
+    if (b->group_of)
+        return intern_frame(b, (struct frame){.kind = FRAME_TASK, .line = b->group_of[labels]},
+                            &frame, err) &&
+               descend(b, node, frame, err);
     if (kind == TREE_NO_ROOT || !labels)
         return true;
     struct profile_task task = profile_task_of(b->profile, labels);
@@ -185,14 +196,47 @@ static void builder_free(struct builder *b)
     vec_free(&b->path);
 }
 
+static bool build(struct builder *b, const struct selection *selection, enum tree_root root,
+                  whet_error *err)
+{
+    bool ok = add_selection(b, selection, root, err);
+    if (ok)
+        tree_add_up(b->tree);
+    builder_free(b);
+    return ok;
+}
+
 bool tree_build(struct tree *tree, const struct selection *selection, enum tree_root root,
                 tree_simplify *simplify, whet_error *err)
 {
-    CLEANUP(builder_free) struct builder b = {.tree = tree, .simplify = simplify};
-    if (!add_selection(&b, selection, root, err))
-        return false;
-    tree_add_up(tree);
-    return true;
+    return build(&(struct builder){.tree = tree, .simplify = simplify}, selection, root, err);
+}
+
+bool tree_build_with_leaves(struct tree *tree, const struct selection *selection,
+                            enum tree_root root, tree_simplify *simplify, uint32_t *leaves,
+                            whet_error *err)
+{
+    struct builder b = {
+        .tree = tree, .simplify = simplify, .first_sample = selection->samples.data};
+    b.leaves = leaves;
+    return build(&b, selection, root, err);
+}
+
+bool tree_build_groups(struct tree *tree, const struct selection *selection,
+                       const uint32_t *group_of, tree_simplify *simplify, whet_error *err)
+{
+    struct builder b = {.tree = tree, .simplify = simplify, .group_of = group_of};
+    return build(&b, selection, TREE_NO_ROOT, err);
+}
+
+bool tree_check_sources(const struct tree *tree, bool needs_lines, whet_error *err)
+{
+    for (const struct frame *f = tree->frames.data; f < tree->frames.data + tree->frames.count; f++)
+        if (f->kind != FRAME_TASK && (needs_lines ? f->line : f->file.size))
+            return true;
+    return error_set(err, WHET_NOT_FOUND,
+                     "no sample has a source %s; that takes perf.data of a binary built with -g",
+                     needs_lines ? "line" : "file");
 }
 
 bool tree_build_pair(struct tree trees[2], const struct selection selections[2],

@@ -36,6 +36,25 @@ typedef bool tree_simplify(struct frame *frame, struct arena *arena, whet_error 
 bool tree_build(struct tree *tree, const struct selection *selection, enum tree_root root,
                 tree_simplify *simplify, whet_error *err);
 
+/* As tree_build(). `leaves` gets the node in which each of the selection's samples ends. */
+bool tree_build_with_leaves(struct tree *tree, const struct selection *selection,
+                            enum tree_root root, tree_simplify *simplify, uint32_t *leaves,
+                            whet_error *err);
+
+/* A tree whose outermost nodes stand for groups of samples. `group_of` has a number above 0 for
+ * each set of labels that a chosen sample has. */
+bool tree_build_groups(struct tree *tree, const struct selection *selection,
+                       const uint32_t *group_of, tree_simplify *simplify, whet_error *err);
+
+/* The number of the group that an outermost node stands for. */
+static inline uint32_t tree_group_of(const struct tree *tree, uint32_t node)
+{
+    return tree->frames.data[tree->nodes.data[node].frame].line;
+}
+
+/* Fails if no frame has a source file, or with `needs_lines` a line. */
+bool tree_check_sources(const struct tree *tree, bool needs_lines, whet_error *err);
+
 /* Two trees with the same nodes and frames, each with the amounts of its own selection. The
  * selections must have the same weight form. */
 bool tree_build_pair(struct tree trees[2], const struct selection selections[2],

@@ -28,6 +28,11 @@ static void complete_options(struct session *s)
         options->command_line = no_words;
     if (options->overhead <= 0)
         options->overhead = RECORD_DEFAULT_OVERHEAD;
+    static const char *const clock[] = {"cpu-clock"};
+    if (options->wall) {
+        options->events = clock;
+        options->event_count = COUNT_OF(clock);
+    }
     options->is_copy_default = !options->stack_copy;
     if (options->is_copy_default)
         options->stack_copy =

@@ -6,7 +6,7 @@ bool noted_read(struct cursor *c, struct noted *out)
 {
     memset(out, 0, offsetof(struct noted, pieces));
     out->at_most = SIZE_MAX;
-    while (!c->failed && !out->is_gap) {
+    while (!c->failed && !out->is_gap && !out->wait.size) {
         struct cursor ahead = cursor_clone(c);
         cursor_copy(&ahead, &out->header, sizeof out->header);
         out->record = cursor_take(c, out->header.size);
@@ -24,6 +24,8 @@ bool noted_read(struct cursor *c, struct noted *out)
             out->at_most = note.depth;
         } else if (note.kind == NOTE_IF_DEEP) {
             out->deeper_than = note.depth;
+        } else if (note.kind == NOTE_WAIT && memory.size == sizeof(struct wait_note)) {
+            out->wait = memory;
         } else if (note.kind == NOTE_GAP) {
             out->is_gap = true;
             out->since = note.since;
@@ -43,4 +45,44 @@ bool noted_apply(const struct noted *noted, struct stream_sample *sample)
     }
     /* A sample that cannot be unwound counts as deep, so that exactly one clock keeps it. */
     return noted->at_most == SIZE_MAX || sample->registers.word_size == arch_of_host()->word_size;
+}
+
+struct wait_note noted_wait(const struct noted *noted)
+{
+    struct wait_note note;
+    memcpy(&note, noted->wait.data, sizeof note);
+    return note;
+}
+
+void noted_decode_wait(const struct noted *noted, uint32_t event, uint64_t registers[3],
+                       struct stream_record *out)
+{
+    struct wait_note note = noted_wait(noted);
+    *out = (struct stream_record){.kind = STREAM_SAMPLE,
+                                  .mode = STREAM_MODE_USER,
+                                  .event = event,
+                                  .pid = note.pid,
+                                  .tid = note.tid,
+                                  .cpu = STREAM_NOBODY,
+                                  .time = note.time,
+                                  .sample = {.ip = note.pc, .raw = noted->wait}};
+    const struct arch *arch = arch_of_host();
+    out->sample.is_truncated = noted->piece_count == 0 || !arch_can_unwind(arch);
+    if (out->sample.is_truncated)
+        return;
+    const struct arch_register *pc = &arch->registers[REGISTER_PC],
+                               *sp = &arch->registers[REGISTER_SP],
+                               *fp = &arch->registers[REGISTER_FP];
+    uint64_t mask =
+        UINT64_C(1) << pc->perf | UINT64_C(1) << sp->perf | (uint64_t)note.has_fp << fp->perf;
+    if (note.has_fp)
+        registers[arch_sample_place(fp, mask)] = note.fp;
+    registers[arch_sample_place(sp, mask)] = note.sp;
+    registers[arch_sample_place(pc, mask)] = note.pc;
+    bool is_32_bit = (note.sp | note.pc) >> 32 == 0;
+    out->sample.is_truncated = is_32_bit;
+    out->sample.registers = (struct stream_registers){
+        .word_size = is_32_bit ? 4 : arch->word_size,
+        .mask = mask,
+        .values = {.data = (const uint8_t *)registers, .size = 3 * sizeof *registers}};
 }

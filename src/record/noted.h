@@ -10,6 +10,7 @@
 struct noted {
     struct perf_event_header header;
     whet_bytes record; /* With its header. */
+    whet_bytes wait;   /* A `struct wait_note`, which then stands in for the record. */
     bool is_gap;
     uint64_t since, until; /* Of a gap. */
     /* The sample counts only if its stack needs more than `deeper_than` bytes, unless that is 0,
@@ -24,6 +25,13 @@ bool noted_read(struct cursor *c, struct noted *out);
 
 /* Gives the decoded sample the memory of its notes. False if the sample does not count. */
 bool noted_apply(const struct noted *noted, struct stream_sample *sample);
+
+struct wait_note noted_wait(const struct noted *noted);
+
+/* Makes a sample of `event` from a wait's note, which becomes its raw data. The sample borrows
+ * `registers`. */
+void noted_decode_wait(const struct noted *noted, uint32_t event, uint64_t registers[3],
+                       struct stream_record *out);
 
 /* `depth` is the number of bytes of stack that the sample's frames take. */
 static inline bool noted_wants_depth(const struct noted *noted, size_t depth)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The recorder's filters, in order: time order, decoding, the lookahead for snapshots of processes,
- * the kernel's code, the identities of binaries, the replay with unwinding, and the writer. */
+ * the kernel's code, the identities of binaries, the replay with unwinding, the ledger of waits,
+ * and the writer. */
 #include "record/pipeline.h"
 
 #include <stdatomic.h>
@@ -8,9 +9,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "perf/data/decode.h"
+#include "perf/data/waits.h"
 #include "record/held_files.h"
 #include "record/kernel_watch.h"
 #include "record/last_exits.h"
+#include "record/ledger.h"
 #include "record/lookahead.h"
 #include "record/noted.h"
 #include "record/stack_reader.h"
@@ -25,7 +28,10 @@ enum {
 struct pipeline {
     const struct record_options *options;
     const struct perf_events *events;
-    struct stream_header header; /* It borrows its list from `events`. */
+    struct perf_events with_waits; /* For wall-clock time: the source's events, and more. */
+    struct stream_header header;   /* It borrows its list from the file's events. */
+    struct ledger ledger;
+    uint64_t wait_registers[3];
     struct elf_search search;
     struct stream_order order;
     struct stream_tasks tasks;
@@ -60,6 +66,8 @@ static size_t read_code(void *context, uint32_t pid, uint64_t address, void *out
 static bool wants_sample(void *context, size_t depth)
 {
     struct pipeline *p = context;
+    if (p->noted.wait.size)
+        return true;
     if (depth == SIZE_MAX)
         p->stack_was_cut = true;
     else if (depth > p->deepest_stack)
@@ -116,7 +124,10 @@ static bool pass_on(void *context, struct stream_record *record, whet_error *err
 
 static bool decode(struct pipeline *p, struct stream_record *record, whet_error *err)
 {
-    return perf_record_decode(&p->decoder, p->events, p->noted.record, record) ||
+    if (p->noted.wait.size)
+        noted_decode_wait(&p->noted, p->ledger.first_event, p->wait_registers, record);
+    return p->noted.wait.size ||
+           perf_record_decode(&p->decoder, p->events, p->noted.record, record) ||
            error_set(err, WHET_MALFORMED, "the kernel sent a malformed record of type %u",
                      p->decoder.type);
 }
@@ -200,11 +211,11 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
             return error_set(err, WHET_MALFORMED, "a ring holds a record of impossible size %u",
                              noted->header.size);
         uint32_t event, type = noted->header.type;
-        uint64_t record_time = noted->since;
+        uint64_t record_time = noted->wait.size ? noted_wait(noted).time : noted->since;
         whet_bytes body = bytes_from(noted->record, sizeof noted->header);
-        bool matters =
-            noted->is_gap || (perf_record_matters(type) &&
-                              perf_events_identify(p->events, type, body, &event, &record_time));
+        bool matters = noted->is_gap || noted->wait.size ||
+                       (perf_record_matters(type) &&
+                        perf_events_identify(p->events, type, body, &event, &record_time));
         whet_bytes whole = {.data = start, .size = (size_t)(c.pos - start)};
         if (matters && !stream_order_add(&p->order, whole, record_time, 0, err))
             return false;
@@ -232,6 +243,20 @@ static bool empty_into_file(struct pipeline *p, whet_error *err)
     return true;
 }
 
+/* The ledger goes before the file, which gets the ledger's events too. */
+static bool add_ledger(struct pipeline *p, struct stream_sink *sink, whet_error *err)
+{
+    const struct perf_event *clock = &p->events->list.data[0];
+    p->ledger = (struct ledger){
+        .sink = *sink, .first_event = 1, .has_rough_periods = p->events->charges_kernel};
+    *sink = (struct stream_sink){.take = ledger_take, .context = &p->ledger};
+    p->with_waits.charges_kernel = p->events->charges_kernel;
+    p->file.events = &p->with_waits;
+    return perf_events_add(&p->with_waits, &clock->attr, err) &&
+           perf_events_rename(&p->with_waits, 0, bytes_of(clock->name), err) &&
+           perf_waits_add_events(&p->with_waits, err);
+}
+
 struct pipeline *pipeline_open(const struct record_options *options,
                                const struct perf_events *events, int fd, whet_error *err)
 {
@@ -241,7 +266,6 @@ struct pipeline *pipeline_open(const struct record_options *options,
     p->options = options;
     p->events = events;
     p->code = CODE_FILE_CLOSED;
-    p->header = (struct stream_header){.events = events->header.events, .arch = arch_of_host()};
     p->file = (struct written_file){.options = options, .events = events};
     p->tasks.memory = STREAM_FORGETS_TASKS_AND_BINARIES;
     p->search.cache_dir = p->binaries.cache_dir = options->cache_dir;
@@ -263,7 +287,10 @@ struct pipeline *pipeline_open(const struct record_options *options,
                                           .read_code = options->stitch ? read_code : NULL,
                                           .wants_sample = wants_sample,
                                           .context = p};
-    if ((p->unwinding = unwinding_open(&unwinding, err)) &&
+    bool ok = !options->wall || add_ledger(p, &unwinding.sink, err);
+    p->header =
+        (struct stream_header){.events = p->file.events->header.events, .arch = arch_of_host()};
+    if (ok && (p->unwinding = unwinding_open(&unwinding, err)) &&
         written_file_start(&p->file, fd, options->output, clock_now(), err))
         return p;
     pipeline_close(p);
@@ -306,6 +333,8 @@ void pipeline_close(struct pipeline *p)
     file_close(&p->code.fd);
     stream_tasks_free(&p->tasks);
     written_file_close(&p->file);
+    ledger_free(&p->ledger);
+    perf_events_free(&p->with_waits);
     record_binaries_free(&p->binaries);
     kernel_watch_free(&p->kernel);
     lookahead_free(&p->lookahead);

@@ -56,6 +56,7 @@ void record_result_complete(struct record_result *result, const struct record_op
     const struct record_totals *totals = &result->totals;
     struct record_concerns *concerns = &result->concerns;
     name_event(result, events);
+    result->has_other_events &= !options->wall;
     if (has_one_file)
         result->cpu_time = result->source.cpu_time;
     if (totals->samples == 0) {

@@ -2,6 +2,7 @@
  * Counts what goes to the writer, and turns the counts into the file's trailer. */
 #include "record/written_file.h"
 
+#include "base/clock.h"
 #include "perf/data/writer.h"
 
 bool written_file_start(struct written_file *file, int fd, const char *name, uint64_t time,
@@ -15,6 +16,9 @@ bool written_file_start(struct written_file *file, int fd, const char *name, uin
     file->kernel_was_hit = false;
     file->name = name;
     file->started = time;
+    struct timespec today;
+    clock_gettime(CLOCK_REALTIME, &today);
+    file->epoch = nanoseconds_of(today) - clock_now();
     file->writer = perf_writer_open(fd, name, file->events, file->options->command_line, err);
     return file->writer && written_file_flush(file, time, err);
 }
@@ -60,6 +64,8 @@ static bool flush_with(struct written_file *file, struct perf_trailer trailer, u
         record_totals_warn(&file->totals, NULL, file->options, warning_log_sink(&log, NULL));
     if (log.lacked_memory || file->kept.lacked_memory)
         return error_no_memory(err);
+    trailer.start = file->started;
+    trailer.epoch = file->epoch;
     trailer.duration = time - MIN(time, file->started);
     trailer.charges_kernel = file->events->charges_kernel;
     trailer.warnings = warning_log_text(&log);
@@ -78,6 +84,8 @@ static bool complete_totals(struct written_file *file, const uint64_t *lost, uin
 {
     uint64_t by_counters = 0, by_rings = file->totals.lost;
     for (uint32_t event = 0; event < file->events->list.count; event++) {
+        if (file->events->header.events.data[event].role)
+            continue; /* The source does not know of it. */
         uint64_t count = new_loss(lost[event], &file->due_from_counters);
         struct stream_record total = {.kind = STREAM_LOST,
                                       .event = event,

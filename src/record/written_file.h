@@ -21,6 +21,7 @@ struct written_file {
     struct perf_writer *writer;
     struct throttling throttling;
     uint64_t started; /* On CLOCK_MONOTONIC, as the other times are. */
+    uint64_t epoch;   /* When that clock read 0. */
     bool is_first;
     /* A loss is told twice, by its ring and by its event's counter, and a file may end in between.
      * These are the losses in earlier files that the rings, or the counters, have yet to tell. */

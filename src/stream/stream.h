@@ -26,8 +26,39 @@ enum stream_branch_filter {
     STREAM_BRANCHES_CALLS, /* The calls in progress: the sample's stack, not its history. */
 };
 
+/* What an event's samples stand for in a recording of wall-clock time. The period of each is a time
+ * in nanoseconds, and its raw data holds a `struct stream_wait`. */
+enum stream_role {
+    STREAM_ROLE_NONE, /* Any other event. */
+    STREAM_ROLE_BLOCKED,
+    STREAM_ROLE_RUNNABLE,
+    STREAM_ROLE_KERNEL, /* Running where the clock may take no samples. */
+    /* The end of a wait that was known for the period. The stack is the waker's. */
+    STREAM_ROLE_WAKEUP,
+};
+
+enum stream_waker {
+    STREAM_WAKER_RECORDED, /* The sample is the waker's. Otherwise it is the waiter's. */
+    STREAM_WAKER_OTHER,
+    STREAM_WAKER_INTERRUPT,
+};
+
+/* In place of a system call's name. */
+#define STREAM_WAIT_FAULT "[page fault]"
+#define STREAM_WAIT_STOPPED "[stopped]"
+
+struct stream_wait {
+    uint64_t lag;    /* The period ended this long before the sample's time. */
+    uint64_t object; /* The address of the futex that was waited for, or 0. */
+    uint32_t waiter; /* Of a wakeup: the thread that was woken. */
+    uint16_t serial; /* Tells a thread's wait from those just before and after. */
+    uint16_t waker;  /* enum stream_waker */
+    char name[28];   /* Of the system call, or of a STREAM_WAKER_OTHER. It may be empty. */
+};
+
 struct stream_event {
     const char *name;
+    enum stream_role role;
     uint64_t period, frequency; /* One sample in so many events, or so many a second; or 0. */
     bool is_clock;              /* It counts nanoseconds. */
     bool lacks_periods;         /* Each sample has a period of 1, whatever it stands for. */

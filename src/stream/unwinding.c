@@ -6,6 +6,7 @@
 
 #include "stream/backlog.h"
 #include "stream/stitching.h"
+#include "unwind/frame_pointer.h"
 
 enum {
     /* A cut stack waits for later ones until any of these limits is passed. */
@@ -214,6 +215,44 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
     return true;
 }
 
+static size_t read_copy(const void *context, uint64_t address, void *out, size_t size)
+{
+    const struct unwind_target *target = context;
+    whet_bytes rest = bytes_from(target->stack, address - target->stack_start);
+    size = MIN(size, rest.size);
+    if (size)
+        memcpy(out, rest.data, size);
+    return size;
+}
+
+/* A blocked thread shows no register but its pc and stack pointer. Its copy may not be of one
+ * moment either, so stitching must learn nothing from it. */
+static bool unwind_wait(struct unwinding *u, const struct stream_record *record,
+                        struct unwound *out, whet_error *err)
+{
+    struct user_stack *stack = &u->stack;
+    struct unwind_target target = target_of(u, record);
+    target.stack_start = stack->innermost.value[REGISTER_SP];
+    target.stack = record->sample.stack_copy;
+    walk(stack, &target);
+    struct stack_memory copy = {
+        .read = read_copy, .context = &target, .stack_end = target.stack_start + target.stack.size};
+    struct registers *last = &stack->outermost;
+    if (stack->end == UNWIND_LOST && !registers_has(last, REGISTER_FP)) {
+        if (!frame_pointer_recover(&copy, &target, true, last, err))
+            return false;
+        size_t before = stack->count - 1;
+        stack->end = unwind_stack(&target, last, stack->frames + before, MAX_USER_FRAMES - before,
+                                  &stack->count);
+        stack->count += before;
+    }
+    *out = (struct unwound){.replaces_user_frames = true,
+                            .is_whole = stack->end == UNWIND_COMPLETE,
+                            .frames = stack->frames,
+                            .count = stack->count};
+    return true;
+}
+
 /* Opens the binaries of a sample that is not unwound, since a recorder must still save them. */
 static void touch_code(struct unwinding *u, const struct stream_sample *sample)
 {
@@ -276,6 +315,8 @@ static bool find_user_frames(struct unwinding *u, const struct stream_record *re
             touch_code(u, &record->sample);
         return true;
     }
+    if (header->events.data[record->event].role)
+        return unwind_wait(u, record, out, err);
     struct thread *thread = attach(u, err);
     if (!thread)
         return false;

@@ -121,6 +121,14 @@ static bool find_declaration(whet_symbolizer *s, const struct symbol *symbol,
            (open_details(s, err) && dwarf_details_of_variable(s->details, symbol->start, out, err));
 }
 
+bool symbolizer_find_checksum(whet_symbolizer *s, uint64_t address, whet_bytes path,
+                              const uint8_t **md5, whet_error *err)
+{
+    *md5 = NULL;
+    return !s->dwarf ||
+           (open_details(s, err) && dwarf_details_of_file(s->details, address, path, md5, err));
+}
+
 bool symbolizer_find_data(whet_symbolizer *s, uint64_t address, struct data_symbol *out,
                           whet_error *err)
 {

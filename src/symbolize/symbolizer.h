@@ -79,6 +79,10 @@ bool symbolizer_lookup(whet_symbolizer *s, const uint64_t *addresses, size_t cou
 bool symbolizer_find_data(whet_symbolizer *s, uint64_t address, struct data_symbol *out,
                           whet_error *err);
 
+/* The MD5 of a source file, as the unit at `address` gives it; or NULL. It lasts until close. */
+bool symbolizer_find_checksum(whet_symbolizer *s, uint64_t address, whet_bytes path,
+                              const uint8_t **md5, whet_error *err);
+
 /* The table lasts until close. */
 struct symbol_table *symbolizer_symbols(whet_symbolizer *s);
 

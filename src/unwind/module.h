@@ -18,6 +18,14 @@ enum cfi_source {
 
 enum {
     RECENT_BITS = 10,
+    MEASURED_FRAMES = 31,
+};
+
+/* What frame_pointer.c has learnt of the frame at an address. */
+struct measured_frame {
+    uint64_t pc;
+    struct frame_depth depth;
+    bool is_pointed_to;
 };
 
 struct unwind_module {
@@ -29,6 +37,7 @@ struct unwind_module {
     VEC(struct rule) rules;
     struct arena arena; /* For general rules and the exits of functions. */
     struct site_cache sites;
+    struct measured_frame measured[MEASURED_FRAMES]; /* A direct-mapped cache. */
 
     const struct arch *arch;
     struct elf *binary, *debug_file;

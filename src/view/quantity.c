@@ -2,6 +2,9 @@
  * Formats weights in their units. */
 #include "view/quantity.h"
 
+#include "base/escape.h"
+#include "profile/waits.h"
+
 /* The names of a unit and its multiples by 1,000, ending with NULL. NULL if it has no multiples. */
 static const char *const *suffixes_of(struct weight_unit unit)
 {
@@ -82,4 +85,15 @@ struct quantity quantity_of_share(const struct selection *s, uint64_t part, uint
 {
     return with_sign(
         s, part, quantity_share(weight_magnitude(s->form, part), weight_magnitude(s->form, whole)));
+}
+
+struct listing quantity_describe_idle(const struct selection *s)
+{
+    struct listing text = {0};
+    struct frame place = {0};
+    profile_place_of_wait(s->profile, s->idle.stack, &place, 1);
+    listing_add(&text, "left out: %s in which %s threads wait for work, most of it in %.*s",
+                quantity_of_weight_with_unit(s, s->idle.weight).text,
+                quantity_count(s->idle.threads).text, BYTES(utf8_prefix(place.name, 100)));
+    return text;
 }

@@ -15,6 +15,9 @@ struct quantity quantity_of_weight(const struct selection *s, uint64_t weight);
 struct quantity quantity_of_weight_with_unit(const struct selection *s, uint64_t weight);
 struct quantity quantity_of_share(const struct selection *s, uint64_t part, uint64_t whole);
 
+/* Says which idle waits the selection leaves out. */
+struct listing quantity_describe_idle(const struct selection *s);
+
 /* Whether the count of samples is known, and is not just the weight again. */
 static inline bool quantity_has_samples(const struct selection *s)
 {

@@ -5,86 +5,98 @@
 #define NO_ROW UINT32_MAX
 
 static const struct frame root_frame = {.name = {(const uint8_t *)"[root]", 6}};
+static const struct frame self_frame = {.name = {(const uint8_t *)"[self]", 6}};
 
 struct tally {
     const struct tree *tree;
+    enum relation relation;
     struct rows *rows;
+    uint32_t top; /* The node whose callees are being added up. */
+    struct row *sums;
+    uint32_t extra; /* The last of `sums`, which is for no frame of the tree. */
     uint32_t *row_of_frame;
-    bool *is_callee;       /* For each frame; NULL if there is no callee. */
-    uint32_t *open;        /* For each row, how many nodes on the walk's path count for it. */
-    uint32_t open_callees; /* How many nodes on the walk's path are the callee. */
+    bool *is_subject;       /* For each frame. */
+    uint32_t *open;         /* For each row, how many nodes on the walk's path count for it. */
+    uint32_t open_subjects; /* How many nodes on the walk's path are the subject. */
+    uint32_t *touched;      /* The rows that `top` has added to. */
+    size_t touched_count;
 };
 
-static bool make_rows(struct tally *t, const struct frame *callee, whet_error *err)
+uint32_t *rows_number_frames(const struct tree *tree, whet_error *err)
 {
-    AUTO_FREE const struct frame **sorted = tree_sort_frames(t->tree, compare_frame_pointers, err);
-    for (size_t i = 0; sorted && i < t->tree->frames.count; i++) {
-        bool is_new = i == 0 || frame_compare(sorted[i - 1], sorted[i]) != 0;
-        if (is_new && !vec_push(&t->rows->items, err, (struct row){.frame = sorted[i]}))
-            return false;
-        size_t frame = (size_t)(sorted[i] - t->tree->frames.data);
-        t->row_of_frame[frame] = (uint32_t)t->rows->items.count - 1;
-        if (callee)
-            t->is_callee[frame] = frame_compare_functions(sorted[i], callee) == 0;
+    AUTO_FREE const struct frame **sorted = tree_sort_frames(tree, compare_frame_pointers, err);
+    uint32_t *numbers = sorted ? heap_new(uint32_t, tree->frames.count, err) : NULL;
+    for (uint32_t i = 0, number = 0; numbers && i < tree->frames.count; i++) {
+        number += i && frame_compare(sorted[i - 1], sorted[i]) != 0;
+        numbers[sorted[i] - tree->frames.data] = number;
     }
-    return sorted && vec_push(&t->rows->items, err, (struct row){.frame = &root_frame});
+    return numbers;
 }
 
-static const struct frame *frame_of(const struct tally *t, uint32_t node)
+static bool is_subject(const struct tally *t, uint32_t node)
 {
-    return node ? &t->tree->frames.data[t->tree->nodes.data[node].frame] : &root_frame;
+    return node != t->top && t->is_subject[t->tree->nodes.data[node].frame];
 }
 
-static uint32_t row_to_count_for(const struct tally *t, const struct tree_node *node)
+static uint32_t row_to_count_for(const struct tally *t, uint32_t id)
 {
-    if (!t->is_callee)
-        return t->row_of_frame[node->frame];
-    if (!t->is_callee[node->frame])
+    const struct tree_node *nodes = t->tree->nodes.data;
+    uint32_t parent = nodes[id].parent;
+    if (t->relation == RELATION_CALLERS && !is_subject(t, id))
         return NO_ROW;
-    return node->parent ? t->row_of_frame[t->tree->nodes.data[node->parent].frame]
-                        : (uint32_t)t->rows->items.count - 1;
+    if (t->relation == RELATION_CALLERS)
+        return parent == t->top ? t->extra : t->row_of_frame[nodes[parent].frame];
+    return !t->relation || is_subject(t, parent) ? t->row_of_frame[nodes[id].frame] : NO_ROW;
 }
 
-static void count(struct row *row, const struct frame *frame, const struct tree_node *node,
-                  bool outermost)
+static void count(struct row *row, const struct frame *frame, struct amount self,
+                  struct amount total)
 {
-    row->inlined |= frame->inlined;
-    row->called |= !frame->inlined;
-    row->interpreted |= frame->kind == FRAME_INTERPRETED;
-    row->compiled |= frame->kind != FRAME_INTERPRETED;
-    amount_add(&row->self, node->self);
-    if (outermost)
-        amount_add(&row->total, node->total);
+    row_add_frame(row, frame);
+    amount_add(&row->self, self);
+    amount_add(&row->total, total);
+}
+
+static struct row *touch(struct tally *t, uint32_t row)
+{
+    if (!t->sums[row].called && !t->sums[row].inlined)
+        t->touched[t->touched_count++] = row;
+    return &t->sums[row];
 }
 
 static void enter(struct tally *t, uint32_t id)
 {
-    const struct tree_node *node = &t->tree->nodes.data[id];
-    uint32_t row = row_to_count_for(t, node);
-    if (row == NO_ROW)
+    const struct amount none = {0};
+    const struct tree_node *nodes = t->tree->nodes.data, *node = &nodes[id];
+    const struct frame *frames = t->tree->frames.data;
+    uint32_t row = row_to_count_for(t, id);
+    uint32_t shown = t->relation == RELATION_CALLERS ? node->parent : id;
+    if (row != NO_ROW)
+        count(touch(t, row), row == t->extra ? &root_frame : &frames[nodes[shown].frame],
+              node->self, t->open[row]++ ? none : node->total);
+    if (!t->relation || !is_subject(t, id))
         return;
-    count(&t->rows->items.data[row], frame_of(t, t->is_callee ? node->parent : id), node,
-          t->open[row]++ == 0);
-    if (t->is_callee)
-        count(&t->rows->callee, frame_of(t, id), node, t->open_callees++ == 0);
+    count(&t->rows->subject, &frames[node->frame], node->self,
+          t->open_subjects++ ? none : node->total);
+    if (t->relation == RELATION_CALLEES)
+        count(touch(t, t->extra), &self_frame, node->self, node->self);
 }
 
 static void leave(struct tally *t, uint32_t id)
 {
-    uint32_t row = row_to_count_for(t, &t->tree->nodes.data[id]);
-    if (row == NO_ROW)
-        return;
-    t->open[row]--;
-    t->open_callees -= t->is_callee != NULL;
+    uint32_t row = row_to_count_for(t, id);
+    if (row != NO_ROW)
+        t->open[row]--;
+    t->open_subjects -= t->relation && is_subject(t, id);
 }
 
 static void walk(struct tally *t)
 {
     const struct tree_node *nodes = t->tree->nodes.data;
-    for (uint32_t id = nodes[0].first_child; id;) {
+    for (uint32_t id = nodes[t->top].first_child; id;) {
         enter(t, id);
         uint32_t next = nodes[id].first_child;
-        for (; id && !next; id = nodes[id].parent) {
+        for (; id != t->top && !next; id = nodes[id].parent) {
             leave(t, id);
             next = nodes[id].next_sibling;
         }
@@ -92,20 +104,54 @@ static void walk(struct tally *t)
     }
 }
 
-bool rows_add_up(struct rows *rows, const struct tree *tree, const struct frame *callee,
+static bool walk_groups(struct tally *t, whet_error *err)
+{
+    const struct tree_node *nodes = t->tree->nodes.data;
+    for (t->top = nodes[0].first_child; t->top; t->top = nodes[t->top].next_sibling) {
+        t->touched_count = 0;
+        walk(t);
+        for (size_t i = 0; i < t->touched_count; i++) {
+            struct row *sum = &t->sums[t->touched[i]];
+            sum->group = tree_group_of(t->tree, t->top);
+            if (!vec_push(&t->rows->items, err, *sum))
+                return false;
+            *sum = (struct row){.frame = sum->frame};
+        }
+    }
+    return true;
+}
+
+bool rows_add_up(struct rows *rows, const struct tree *tree, struct rows_request request,
                  whet_error *err)
 {
-    AUTO_FREE uint32_t *row_of_frame = heap_new(uint32_t, tree->frames.count, err);
-    AUTO_FREE uint32_t *open = heap_new(uint32_t, tree->frames.count + 1, err);
-    AUTO_FREE bool *is_callee = callee ? heap_new(bool, tree->frames.count, err) : NULL;
+    size_t count = tree->frames.count;
+    AUTO_FREE uint32_t *row_of_frame = rows_number_frames(tree, err);
+    AUTO_FREE uint32_t *open = heap_new(uint32_t, count + 1, err);
+    AUTO_FREE uint32_t *touched = heap_new(uint32_t, count + 1, err);
+    AUTO_FREE bool *subjects = heap_new(bool, count, err);
+    AUTO_FREE struct row *sums = heap_new(struct row, count + 1, err);
     struct tally t = {.tree = tree,
+                      .relation = request.relation,
                       .rows = rows,
+                      .sums = sums,
                       .row_of_frame = row_of_frame,
-                      .is_callee = is_callee,
-                      .open = open};
-    if (!row_of_frame || !open || (callee && !is_callee) || !make_rows(&t, callee, err))
+                      .is_subject = subjects,
+                      .open = open,
+                      .touched = touched};
+    if (!row_of_frame || !open || !touched || !subjects || !sums)
         return false;
-    rows->callee.frame = callee;
+    for (size_t i = 0; i < count; i++) {
+        const struct frame *frame = sums[row_of_frame[i]].frame = &tree->frames.data[i];
+        subjects[i] = request.relation && frame_compare_functions(frame, request.subject) == 0;
+        t.extra = MAX(t.extra, row_of_frame[i] + 1);
+    }
+    sums[t.extra].frame = request.relation == RELATION_CALLEES ? &self_frame : &root_frame;
+    rows->subject.frame = request.subject;
+    if (request.has_groups)
+        return walk_groups(&t, err);
     walk(&t);
+    rows->items.data = sums;
+    rows->items.count = rows->items.capacity = t.extra + 1;
+    sums = NULL; /* NOLINT(clang-analyzer-deadcode.DeadStores): AUTO_FREE reads it. */
     return true;
 }

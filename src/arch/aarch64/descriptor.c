@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * The descriptor of AArch64 (Arm ARM, chapter C4; "DWARF for the Arm 64-bit Architecture"; and
  * Linux's arch/arm64/kernel/signal.c). */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "arch/arch.h"
 
 enum {
@@ -62,6 +65,30 @@ static struct classified classify(whet_bytes code)
     int32_t steps = p->bits ? (int32_t)(word << (32 - p->low_bit - p->bits)) >> (32 - p->bits) : 0;
     return (struct classified){
         .distance = steps * 4, .size = sizeof word, .kind = p->kind, .cost = p->cost};
+}
+
+/* There is no disassembler for this processor, so only the kind and target of a branch are spelled.
+ */
+static struct spelled spell(whet_bytes code, uint64_t address, bool is_intel)
+{
+    (void)is_intel;
+    static const char *const kinds[] = {[BRANCH_NONE] = "",
+                                        [BRANCH_TRAP] = " // trap",
+                                        [BRANCH_CONDITIONAL] = " // may branch to",
+                                        [BRANCH_JUMP] = " // branches to",
+                                        [BRANCH_INDIRECT_JUMP] = " // indirect branch",
+                                        [BRANCH_CALL] = " // calls",
+                                        [BRANCH_INDIRECT_CALL] = " // indirect call",
+                                        [BRANCH_RETURN] = " // returns"};
+    struct classified in = classify(code);
+    struct spelled out;
+    char target[24] = "";
+    in.address = address;
+    if (in.kind == BRANCH_CALL || branch_is_direct_jump(in.kind))
+        snprintf(target, sizeof target, " 0x%" PRIx64, classified_target(&in));
+    snprintf(out.text, sizeof out.text, ".inst 0x%08" PRIx32 "%s%s", instruction_in(code),
+             kinds[in.kind], target);
+    return out;
 }
 
 static bool is_b_or_bl(uint32_t word)
@@ -157,6 +184,7 @@ const struct arch arch_aarch64 = {
     .call_before = call_before,
     .classify = classify,
     .skim = classify,
+    .spell = spell,
     .read_clues = read_clues,
     .next_call = next_call,
 };

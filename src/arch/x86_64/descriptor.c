@@ -55,6 +55,7 @@ const struct arch arch_x86_64 = {
     .entry_size = x86_entry_size,
     .find_main = x86_find_main,
     .classify = x86_classify,
+    .spell = x86_spell,
     .skim = x86_skim,
     .read_clues = x86_read_clues,
     .measure_frame = x86_measure_frame,

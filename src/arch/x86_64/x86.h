@@ -47,6 +47,7 @@ struct classified x86_call_before(const struct elf *binary, uint64_t pc);
 uint64_t x86_entry_size(const struct elf *binary);
 uint64_t x86_find_main(const struct elf *binary);
 struct classified x86_classify(whet_bytes code);
+struct spelled x86_spell(whet_bytes code, uint64_t address, bool is_intel);
 struct classified x86_skim(whet_bytes code);
 struct frame_clues x86_read_clues(whet_bytes function, size_t offset);
 bool x86_measure_frame(whet_bytes function, size_t offset, struct frame_depth *out,

@@ -13,7 +13,7 @@ enum {
 struct stack_args {
     uint64_t pid, limit;
     const char *binary, *symfs, *debug_dir;
-    bool json, no_inline;
+    bool json, no_inline, each;
 };
 
 static int stack_run(const void *context, struct words operands)
@@ -34,12 +34,13 @@ static int stack_run(const void *context, struct words operands)
               (args->pid ? process_open_live(&process, (uint32_t)args->pid, &err)
                          : process_open_core(&process, operands.items[0], args->binary, &search,
                                              &console_warnings, &err)) &&
-              stacks_take(&stacks, &process, &search, !args->no_inline, &console_warnings, &err);
+              stacks_take(&stacks, &process, &search, !args->no_inline, &console_warnings, &err) &&
+              stacks_group(&stacks, &err);
     bool has_limit = args->limit != LIMIT_NOT_GIVEN;
     if (ok && args->json)
         stacks_write_json(&stacks, has_limit ? (size_t)args->limit : 0, out);
     else if (ok)
-        stacks_write_text(&stacks, has_limit ? (size_t)args->limit : USUAL_LIMIT, out);
+        stacks_write_text(&stacks, has_limit ? (size_t)args->limit : USUAL_LIMIT, !args->each, out);
     return console_conclude(out, ok, &err);
 }
 
@@ -53,6 +54,7 @@ static const struct flag flags[] = {
     {"no-inline", 0, ARG_NONE, FIELD(no_inline), .help = "Leave out inline frames"},
     {"limit", 'n', ARG_NUMBER, FIELD(limit), "N",
      "Show N frames of each thread, 0 for all (default: 256; JSON: all)", 0, UINT32_MAX},
+    {"each", 0, ARG_NONE, FIELD(each), .help = "Print each thread, and do not group equal stacks"},
     {"json", 0, ARG_NONE, FIELD(json), .help = "Write JSON"},
     {0},
 };

@@ -58,6 +58,8 @@ static const char *misuse(const struct record_args *args, struct words command)
         return "-p does not go with -a or --cgroup";
     if (!command.count && !args->pids.count && !args->job.whole_system && !options->cgroup)
         return "name what to record: a command after --, -p PID, or -a";
+    if (options->wall && (args->events.count || args->branches))
+        return "--wall samples by the clock, so it does not go with -e or --branches";
     if (options->frequency && options->period)
         return "give -F or -c, not both";
     if (args->branches && !parse_branches(args->branches))
@@ -171,6 +173,7 @@ static const struct flag what_flags[] = {
 };
 
 static const struct flag how_flags[] = {
+    {"wall", 0, ARG_NONE, OPTION(wall), .help = "Also record where threads wait, and for whom"},
     {"event", 'e', ARG_TEXTS, FIELD(events), "EVENT",
      .help = "What to sample (default: cycles, or else cpu-clock)"},
     {"frequency", 'F', ARG_NUMBER, OPTION(frequency), "HZ", "Samples a second (default: 999)", 1,

@@ -34,7 +34,8 @@ void record_summarize(const struct record_options *options, const struct record_
         snprintf(branches, sizeof branches, "; %" PRIu64 " branches, %s", totals->branches,
                  result->source.pauses_threads ? "found by running ahead" : "from the hardware");
     console_say("wrote %s (%.0f KiB): %" PRIu64 " samples of %s%s%s%s%s", options->output,
-                (double)totals->file_size / 1024, totals->samples, result->event,
+                (double)totals->file_size / 1024, totals->samples,
+                options->wall ? "wall-clock time" : result->event,
                 result->has_other_events ? " and other events" : "", stitched, truncated, branches);
 }
 

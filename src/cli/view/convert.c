@@ -15,12 +15,12 @@ struct convert_args {
     struct viewing_args viewing;
 };
 
-static bool write_selection(const void *context, const struct selection *selection,
-                            struct output *out, whet_error *err)
+static bool write_selection(const void *context, const struct viewed *viewed, struct output *out,
+                            whet_error *err)
 {
     const struct convert_args *args = context;
     struct write_request request = {
-        .selection = selection, .root = args->root, .annotate = args->annotate};
+        .selection = viewed->selection, .root = args->root, .annotate = args->annotate};
     return format_writer(args->format - 1)->write(&request, out, err);
 }
 
@@ -61,9 +61,15 @@ static bool approve(void *context, const struct selection *selection, bool is_br
 }
 
 static int transcribe(const void *context, struct words paths, const struct load_options *options,
-                      const struct filter *filter, struct output *out)
+                      const struct filter *filter, const struct reshaping *reshaping,
+                      struct output *out)
 {
     const struct convert_args *args = context;
+    if (reshaping->shows_wakers || reshaping->hide->items.count)
+        return command_misused(&convert_command,
+                               "--to %s has each sample as it was taken, so it "
+                               "does not go with --hide or --wakers",
+                               format_writer(args->format - 1)->name);
     struct review review = {.args = &args->viewing, .paths = paths, .out = out};
     struct transcript transcript = {.path = paths.items[0],
                                     .options = options,
@@ -106,6 +112,8 @@ static int convert_run(const void *context, struct words operands)
         .args = &args->viewing,
         .output = args->output,
         .all_pprof_types = format->traits & FORMAT_WRITES_ALL_TYPES,
+        .keeps_times = format->traits & FORMAT_WRITES_TIMES,
+        .keeps_idle = true,
         .writes_addresses = format->traits & FORMAT_WRITES_ADDRESSES,
         .write = write_selection,
         .load_and_write = format->traits & FORMAT_TRANSCRIBES ? transcribe : NULL,

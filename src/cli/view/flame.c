@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/view/viewing.h"
 #include "view/flame/flame.h"
 #include "view/viewer/viewer.h"
@@ -15,6 +16,8 @@ struct flame_args {
     const char *output, *title;
     uint64_t width;
     unsigned root, format;
+    bool source;
+    struct words source_folders;
     struct viewing_args viewing;
 };
 
@@ -26,17 +29,32 @@ static bool is_html(const struct flame_args *args)
            bytes_ends_with(bytes_of(args->output), ".htm");
 }
 
-static bool write_flame(const void *context, const struct selection *selection, struct output *out,
-                        whet_error *err)
+static bool write_viewer(const void *context, const struct viewed *viewed, struct output *out,
+                         whet_error *err)
 {
     const struct flame_args *args = context;
-    if (is_html(args))
-        return viewer_write(selection, args->title, args->root, out, err);
+    struct source_search sources = {
+        .binaries = {.profile = viewed->selection->profile, .search = &viewed->options->search},
+        .folders = args->source_folders.items,
+        .folder_count = args->source_folders.count};
+    struct viewer_options options = {.title = args->title,
+                                     .root = args->root,
+                                     .sources = args->source ? &sources : NULL,
+                                     .warnings = &console_warnings};
+    bool ok = viewer_write(viewed->selection, &options, out, err);
+    binaries_close(&sources.binaries);
+    return ok;
+}
+
+static bool write_svg(const void *context, const struct viewed *viewed, struct output *out,
+                      whet_error *err)
+{
+    const struct flame_args *args = context;
     struct flame_options options = {.title = args->title,
                                     .width =
                                         args->width ? (unsigned)args->width : FLAME_USUAL_WIDTH,
                                     .root = args->root};
-    return flame_write_svg(selection, &options, out, err);
+    return flame_write_svg(viewed->selection, &options, out, err);
 }
 
 /* An image viewer would call an SVG with one of these endings a damaged file. */
@@ -59,10 +77,20 @@ static int flame_run(const void *context, struct words operands)
         return command_misused(&flame_command, "%s: end its name in .html or .svg", args->output);
     if (is_html(args) && args->width)
         return command_misused(&flame_command, "--width applies only to SVG");
+    if (args->source && !is_html(args))
+        return command_misused(&flame_command, "--source applies only to the viewer: -o FILE.html");
+    if (args->source_folders.count && !args->source)
+        return command_misused(&flame_command, "--source-dir needs --source");
+    whet_error err;
+    if (!viewing_check_folders(args->source_folders, &err))
+        return console_fail(&err);
     struct viewing viewing = {.command = &flame_command,
                               .args = &args->viewing,
                               .output = args->output,
-                              .write = write_flame,
+                              .keeps_times = is_html(args),
+                              .keeps_idle = is_html(args),
+                              .finds_idle = true,
+                              .write = is_html(args) ? write_viewer : write_svg,
                               .context = args};
     return viewing_run(&viewing, operands);
 }
@@ -76,6 +104,9 @@ static const struct flag flags[] = {
     {"title", 0, ARG_TEXT, FIELD(title), "TEXT", .help = "The heading"},
     {"width", 0, ARG_NUMBER, FIELD(width), "PIXELS", "The SVG's width (default: 1200)",
      FLAME_MIN_WIDTH, FLAME_MAX_WIDTH},
+    {"source", 0, ARG_NONE, FIELD(source),
+     .help = "Embed the sampled lines of source in the viewer"},
+    VIEWING_SOURCE_FLAG(FIELD(source_folders)),
     VIEWING_ROOT_FLAG(FIELD(root)),
     {0},
 };

@@ -2,24 +2,37 @@
  * The flags that report, flame, diff and convert share, and their translation to options. */
 #include "cli/view/viewing.h"
 
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/scan.h"
 #include "cli/console.h"
+#include "profile/idle.h"
+#include "profile/waits.h"
+#include "view/quantity.h"
 
 #define FIELD(name) offsetof(struct viewing_args, name)
 
 const struct flag viewing_selection_flags[] = {
     {"event", 'e', ARG_TEXT, FIELD(event), "NAME",
-     .help = "Show this event; for JFR also cpu, wall, alloc or lock"},
+     .help = "Show this event, such as wall or cpu; for JFR also alloc or lock"},
     {"pid", 0, ARG_NUMBERS, FIELD(pids), "PID,...", "Keep these processes", 0, UINT32_MAX},
     {"tid", 0, ARG_NUMBERS, FIELD(tids), "TID,...", "Keep these threads", 0, UINT32_MAX},
     {"process", 0, ARG_TEXTS, FIELD(processes), "NAME", .help = "Keep processes of this name"},
     {"thread", 0, ARG_TEXTS, FIELD(threads), "NAME", .help = "Keep threads of this name"},
+    {"state", 0, ARG_TEXTS, FIELD(states), "STATE,...",
+     .help = "Keep the time that is running, runnable or blocked"},
+    {"since", 0, ARG_TEXT, FIELD(since), "TIME",
+     .help = "Keep what came from then on: seconds in, or 2026-01-31T12:00:00Z"},
+    {"until", 0, ARG_TEXT, FIELD(until), "TIME", .help = "Keep what came before then"},
     {"focus", 0, ARG_TEXTS, FIELD(focus), "REGEX", .help = "Keep stacks with a matching function"},
     {"ignore", 0, ARG_TEXTS, FIELD(ignore), "REGEX",
      .help = "Drop stacks with a matching function"},
+    {"hide", 0, ARG_TEXTS, FIELD(hide), "REGEX",
+     .help = "Fold matching functions into their callers"},
+    {"idle", 0, ARG_NONE, FIELD(idle), .help = "Keep the time in which pools wait for work"},
+    {"wakers", 0, ARG_NONE, FIELD(wakers), .help = "Show who ended the chosen waits instead"},
     {"samples", 0, ARG_NONE, FIELD(samples), .help = "Count samples instead of adding periods"},
     {0},
 };
@@ -36,17 +49,14 @@ const struct flag viewing_loading_flags[] = {
 };
 
 const struct flag viewing_jfr_flags[] = {
-    {"since", 0, ARG_TEXT, FIELD(since), "TIME",
-     .help = "Keep events from then on: seconds in, or 2026-01-31T12:00:00Z"},
-    {"until", 0, ARG_TEXT, FIELD(until), "TIME", .help = "Keep events before then"},
     {"classes", 0, ARG_NONE, FIELD(classes),
      .help = "End each stack with the class that was allocated or locked"},
     {0},
 };
 
 /* A time of day must name its zone, since the recording may be from another zone. */
-static bool parse_moment(const char *flag, const char *text, struct load_moment *out,
-                         whet_error *err)
+bool viewing_parse_moment(const char *flag, const char *text, struct load_moment *out,
+                          whet_error *err)
 {
     if (!text)
         return true;
@@ -77,6 +87,37 @@ static bool compile_patterns(struct patterns *patterns, const char *flag, struct
     return true;
 }
 
+size_t viewing_width(uint64_t given)
+{
+    struct winsize size = {0};
+    return given ?: ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+static bool check_states(struct words states, whet_error *err)
+{
+    for (size_t i = 0; i < states.count; i++) {
+        size_t known = 0;
+        while (known < THREAD_STATE_COUNT &&
+               strcmp(states.items[i], thread_state_names[known]) != 0)
+            known++;
+        if (known == THREAD_STATE_COUNT)
+            return error_set(err, WHET_MALFORMED,
+                             "--state takes running, runnable or blocked, not '%s'",
+                             states.items[i]);
+    }
+    return true;
+}
+
+bool viewing_check_folders(struct words folders, whet_error *err)
+{
+    struct stat about;
+    for (size_t i = 0; i < folders.count; i++)
+        if (stat(folders.items[i], &about) != 0 || !S_ISDIR(about.st_mode))
+            return error_set(err, WHET_NOT_FOUND, "--source-dir %s: no such folder",
+                             folders.items[i]);
+    return true;
+}
+
 void viewing_mention_other_events(const struct selection *selection)
 {
     struct listing others = {0};
@@ -86,8 +127,8 @@ void viewing_mention_other_events(const struct selection *selection)
                     selection_describe_event(selection).text, others.text);
 }
 
-static int show(const struct viewing *viewing, const struct filter *filter, struct words paths,
-                struct output *out)
+static int show(const struct viewing *viewing, const struct filter *filter,
+                const struct reshaping *reshaping, struct words paths, struct output *out)
 {
     whet_error err;
     const struct viewing_args *args = viewing->args;
@@ -97,24 +138,33 @@ static int show(const struct viewing *viewing, const struct filter *filter, stru
         .workers = (unsigned)args->jobs,
         .warnings = &console_warnings,
         .event = args->event,
+        .keeps_times = viewing->keeps_times,
         .classes = args->classes,
+        .wakers = args->wakers,
     };
-    if (!parse_moment("--since", args->since, &options.since, &err) ||
-        !parse_moment("--until", args->until, &options.until, &err))
+    if (!viewing_parse_moment("--since", args->since, &options.since, &err) ||
+        !viewing_parse_moment("--until", args->until, &options.until, &err))
         return command_misused(viewing->command, "%s", err.message);
     if (!console_search(args->symfs, args->debug_dir, &options.search, &err))
         return console_fail(&err);
     if (viewing->load_and_write)
-        return viewing->load_and_write(viewing->context, paths, &options, filter, out);
+        return viewing->load_and_write(viewing->context, paths, &options, filter, reshaping, out);
     struct profile *profile = profile_open(&err);
     struct selection selection = {0};
     bool ok = profile && profile_load(profile, paths.items, paths.count, &options, &err) &&
-              selection_make(&selection, profile, filter, &err);
+              selection_make(&selection, profile, filter, &err) &&
+              (viewing->keeps_idle || idle_drop(&selection, selection.idle.waits.data,
+                                                selection.idle.waits.count, &err)) &&
+              selection_reshape(&selection, profile, reshaping, &err) &&
+              (!viewing->prepare || viewing->prepare(viewing->context, &selection, profile, &err));
+    if (ok && !viewing->lists_events && selection.idle.weight)
+        console_say("%s; --idle shows that", quantity_describe_idle(&selection).text);
     if (ok && !viewing->lists_events && !filter->event)
         viewing_mention_other_events(&selection);
     if (ok && viewing->writes_addresses && profile_has_kernel_addresses(profile))
         console_keep_private(out, paths);
-    ok = ok && viewing->write(viewing->context, &selection, out, &err);
+    struct viewed viewed = {&selection, paths, &options, filter};
+    ok = ok && viewing->write(viewing->context, &viewed, out, &err);
     selection_free(&selection);
     profile_close(profile);
     return ok ? EXIT_SUCCESS : console_fail(&err);
@@ -126,7 +176,13 @@ int viewing_run(const struct viewing *viewing, struct words profiles)
     const struct viewing_args *args = viewing->args;
     CLEANUP(patterns_free) struct patterns focus = {0};
     CLEANUP(patterns_free) struct patterns ignore = {0};
-    if (!compile_patterns(&focus, "--focus", args->focus, &err) ||
+    CLEANUP(patterns_free) struct patterns hide = {0};
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct words states;
+    if (!command_split_commas(args->states, &states, &arena, &err))
+        return console_fail(&err);
+    if (!check_states(states, &err) || !compile_patterns(&hide, "--hide", args->hide, &err) ||
+        !compile_patterns(&focus, "--focus", args->focus, &err) ||
         !compile_patterns(&ignore, "--ignore", args->ignore, &err))
         return command_misused(viewing->command, "%s", err.message);
     struct filter filter = {
@@ -135,6 +191,8 @@ int viewing_run(const struct viewing *viewing, struct words profiles)
         .tids = {args->tids.items, args->tids.count},
         .processes = {args->processes.items, args->processes.count},
         .threads = {args->threads.items, args->threads.count},
+        .states = {states.items, states.count},
+        .finds_idle = !args->idle && (!viewing->keeps_idle || viewing->finds_idle),
         .focus = &focus,
         .ignore = &ignore,
         .count_samples = args->samples,
@@ -155,7 +213,8 @@ int viewing_run(const struct viewing *viewing, struct words profiles)
         console_open_output(viewing->output ? viewing->output : "-", profiles, &err);
     if (!out)
         return console_fail(&err);
-    int status = show(viewing, &filter, profiles, out);
+    struct reshaping reshaping = {.shows_wakers = args->wakers, .hide = &hide};
+    int status = show(viewing, &filter, &reshaping, profiles, out);
     if (status == EXIT_SUCCESS)
         return console_finish(out);
     output_discard(out);

@@ -115,6 +115,10 @@ static bool add_sample(struct importer *im, const struct stream_record *record, 
     struct sample_tally *tally = &im->load->tally;
     uint64_t weight = saturating_add(record->sample.repeats, 1);
     bool is_inside = false;
+    if (event_of(im, record)->role) /* Waiting runs no code. */
+        return true;
+    if (im->load->admits && !im->load->admits(im->load->context, record))
+        return true;
     if (im->load->pid && record->pid == STREAM_NOBODY && !im->load->rules.allows_unknown_pid)
         return error_set(err, WHET_NOT_FOUND,
                          "%s: its samples do not tell their process; give perf script -F +pid",

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "counts/text/text.h"
+#include "stream/stream.h"
 
 enum counts_contexts {
     CONTEXTS_NONE,
@@ -16,7 +17,10 @@ struct counts_load {
     const whet_warnings *warnings;
     enum counts_contexts contexts; /* Loading resolves CONTEXTS_IF_PRESENT. */
     struct profgen_rules rules;
-    uint32_t pid;              /* The only process to count, or 0. */
+    uint32_t pid; /* The only process to count, or 0. */
+    /* Optional: whether to count a sample. */
+    bool (*admits)(const void *context, const struct stream_record *record);
+    const void *context;
     enum counts_origin origin; /* Of the addresses in counts files. */
     struct sample_tally tally; /* Starts zeroed. */
     bool is_plain;             /* Set by loading: no input had branches. */

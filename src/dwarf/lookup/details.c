@@ -276,6 +276,33 @@ bool dwarf_details_of_code(struct dwarf_details *d, const uint64_t *addresses, s
     return true;
 }
 
+static bool find_checksum(struct dwarf_details *d, whet_bytes path, const uint8_t **md5,
+                          whet_error *err)
+{
+    const dwarf_file_list *files = &d->resolver.files.files;
+    for (size_t i = 0; dwarf_is_section_offset(d->resolver.unit.stmt_list) && !*md5 &&
+                       (i == 0 || i < files->count);
+         i++) {
+        whet_bytes named = {0};
+        if (!file_path(d, &d->resolver.unit, i, &named, err))
+            return false;
+        *md5 = named.size && bytes_equal(named, path) ? files->data[i].md5 : NULL;
+    }
+    return true;
+}
+
+bool dwarf_details_of_file(struct dwarf_details *d, uint64_t address, whet_bytes path,
+                           const uint8_t **md5, whet_error *err)
+{
+    struct dwarf_claim claim;
+    *md5 = NULL;
+    dwarf_index_next_claims(&d->shared->index, &address, 1, &(struct dwarf_claim){0}, &claim);
+    return !claim.width ||
+           (enter_unit(d, &d->shared->index.units.data[claim.unit], err) &&
+            find_checksum(d, path, md5, err)) ||
+           skip_damage(d, err);
+}
+
 void dwarf_details_close(struct dwarf_details *d)
 {
     if (!d)

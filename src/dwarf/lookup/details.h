@@ -36,5 +36,9 @@ bool dwarf_details_of_variable(struct dwarf_details *details, uint64_t address,
 bool dwarf_details_of_code(struct dwarf_details *details, const uint64_t *addresses, size_t count,
                            bool wants_earlier, struct dwarf_code_details *out, whet_error *err);
 
+/* The MD5 that the unit at `address` gives for a file, or NULL. It lasts as long as the lookup. */
+bool dwarf_details_of_file(struct dwarf_details *details, uint64_t address, whet_bytes path,
+                           const uint8_t **md5, whet_error *err);
+
 /* `details` may be NULL. */
 void dwarf_details_close(struct dwarf_details *details);

@@ -143,7 +143,8 @@ static bool read_list(dwarf_file_list *list, struct dwarf_file_table *it,
         return false;
     for (struct dwarf_file_record file; dwarf_file_table_next(it, &file);)
         if (!vec_push(list, err,
-                      (struct dwarf_file){.name = file.name, .directory = file.directory}))
+                      (struct dwarf_file){
+                          .name = file.name, .directory = file.directory, .md5 = file.md5}))
             return false;
     return true;
 }

@@ -53,7 +53,8 @@ bool dwarf_file_table_check(const struct dwarf_file_table *it, whet_error *err);
 struct dwarf_file {
     struct dwarf_value name;
     uint64_t directory;
-    whet_bytes path; /* Its data is NULL until the path has been built. */
+    const uint8_t *md5; /* NULL if the table has none. */
+    whet_bytes path;    /* Its data is NULL until the path has been built. */
 };
 
 typedef VEC(struct dwarf_file) dwarf_file_list;

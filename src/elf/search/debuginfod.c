@@ -21,6 +21,8 @@ static struct {
     struct debuginfod_client *(*begin)(void);
     void (*end)(struct debuginfod_client *client);
     find_function *find_debug_file, *find_binary;
+    int (*find_source)(struct debuginfod_client *client, const unsigned char *id, int id_size,
+                       const char *name, char **path);
     whet_error failure;
 } library;
 
@@ -30,6 +32,7 @@ static void load_library(void)
     if (!handle || !(library.begin = dlsym(handle, "debuginfod_begin")) ||
         !(library.end = dlsym(handle, "debuginfod_end")) ||
         !(library.find_debug_file = dlsym(handle, "debuginfod_find_debuginfo")) ||
+        !(library.find_source = dlsym(handle, "debuginfod_find_source")) ||
         !(library.find_binary = dlsym(handle, "debuginfod_find_executable")))
         error_set(&library.failure, WHET_NOT_FOUND, "install " LIBRARY " to use it (%s)",
                   dlerror());
@@ -41,7 +44,7 @@ bool debuginfod_has_servers(void)
     return urls && *urls;
 }
 
-struct elf *debuginfod_download(whet_bytes build_id, bool is_debug_file, whet_error *err)
+static struct debuginfod_client *begin(whet_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_library);
@@ -50,10 +53,28 @@ struct elf *debuginfod_download(whet_bytes build_id, bool is_debug_file, whet_er
         return NULL;
     }
     struct debuginfod_client *client = library.begin();
-    if (!client) {
+    if (!client)
         error_system(err, "cannot start a client");
+    return client;
+}
+
+char *debuginfod_download_source(whet_bytes build_id, const char *name)
+{
+    struct debuginfod_client *client = debuginfod_has_servers() ? begin(&(whet_error){0}) : NULL;
+    char *path = NULL;
+    if (!client)
         return NULL;
-    }
+    int fd = library.find_source(client, build_id.data, (int)build_id.size, name, &path);
+    library.end(client);
+    file_close(&fd);
+    return path;
+}
+
+struct elf *debuginfod_download(whet_bytes build_id, bool is_debug_file, whet_error *err)
+{
+    struct debuginfod_client *client = begin(err);
+    if (!client)
+        return NULL;
     AUTO_FREE char *path = NULL;
     find_function *find = is_debug_file ? library.find_debug_file : library.find_binary;
     AUTO_CLOSE int fd = find(client, build_id.data, (int)build_id.size, &path);

@@ -56,3 +56,6 @@ bool debuginfod_has_servers(void);
 /* Waits for the servers, and opens the file that they sent without checking its id. A failure's
  * message has only the cause, not a path. It may run on several threads at once. */
 struct elf *debuginfod_download(whet_bytes build_id, bool is_debug_file, whet_error *err);
+
+/* The path of a source file's copy, for free(); NULL if the servers cannot give one. */
+char *debuginfod_download_source(whet_bytes build_id, const char *name);

@@ -6,6 +6,7 @@
 #include "formats/perf_sums.h"
 #include "perf/script/reader.h"
 #include "profile/stack_cache.h"
+#include "stream/losses.h"
 
 extern const struct format perf_script_format;
 
@@ -15,7 +16,6 @@ struct named_line {
     uint32_t first_frame, frame_count; /* In `named`. The count is 0 until it is known. */
     uint32_t location; /* Plus one, or 0. It serves only where no line is inlined into this line. */
 };
-#include "stream/losses.h"
 
 struct importer {
     struct profile *profile;
@@ -139,7 +139,12 @@ static bool intern_labels(struct importer *im, const struct script_sample *sampl
 static bool take_sample(void *context, const struct script_sample *sample, whet_error *err)
 {
     struct importer *im = context;
-    struct profile_sample sum = {.event = sample->event, .count = sample->count};
+    struct profile_sample sum = {.event = PERF_SUM_FIRST_EVENT + sample->event,
+                                 .count = sample->count};
+    uint64_t time = sample->time;
+    perf_sums_see(&im->sums, time);
+    if (!perf_sums_clip(&im->sums, &time, NULL))
+        return true;
     sum.weight = saturating_times(sample->period, sample->count);
     im->samples = saturating_add(im->samples, sample->count);
     if (sample->depth == 0 || sample->frames[sample->stack[0]].symbol.size == 0)
@@ -197,7 +202,7 @@ static bool read_text(struct profile *profile, struct input *in, const struct lo
               script_text_read(in, &im.sums.metadata, &sink, options->warnings, err);
     for (size_t i = 0; ok && i < im.sums.apart->samples.count; i++)
         ok = move_labels(&im, &im.sums.apart->samples.data[i].labels, err);
-    ok = ok && perf_sums_finish(&im.sums, perf_script_format.name, err);
+    ok = ok && perf_sums_finish(&im.sums, input_name(in), perf_script_format.name, err);
     im.losses.samples = im.samples;
     if (ok)
         stream_losses_warn(&im.losses, input_name(in), options->warnings);
@@ -220,7 +225,7 @@ static bool read_text(struct profile *profile, struct input *in, const struct lo
 const struct format perf_script_format = {
     .name = "perf-script",
     .title = "perf script text",
-    .traits = FORMAT_TRANSCRIBES,
+    .traits = FORMAT_TRANSCRIBES | FORMAT_READS_TIME_RANGE,
     .evidence = FORMAT_BY_LINES,
     .detect = perf_is_script,
     .read = read_text,

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/sort.h"
 #include "formats/perf_data.h"
 #include "perf/data/reader.h"
 #include "profile/frame.h"
@@ -20,7 +21,7 @@ enum {
 struct timed_sample {
     uint64_t time, period;
     uint32_t cpu;
-    uint32_t event;         /* The recording's. */
+    uint32_t event;         /* An index into the watcher's events. */
     uint32_t stack, labels; /* The profile's. */
 };
 
@@ -203,31 +204,32 @@ static bool write_branch_sample(struct perf_script *script, const struct import_
 
 static bool records_branches(const struct stream_event *event)
 {
-    return event->has_branches && event->branch_filter != STREAM_BRANCHES_CALLS;
+    return event && event->has_branches && event->branch_filter != STREAM_BRANCHES_CALLS;
 }
 
 static uint64_t branch_period(const struct import_sample *sample)
 {
-    return stream_branch_weight(sample->event, sample->record->sample.period);
+    return stream_branch_weight(sample->event, sample->sample.weight);
 }
 
 static bool note_sample(void *context, const struct import_sample *sample, whet_error *err)
 {
     struct perf_script *script = context;
-    const struct stream_record *record = sample->record;
-    if (!vec_extend(&script->branch_periods, (size_t)record->event + 1, err))
+    struct profile_sample sum = sample->sample;
+    if (!records_branches(sample->event))
+        return vec_push(&script->timeline, err,
+                        (struct timed_sample){.time = sample->time,
+                                              .period = sum.weight,
+                                              .cpu = sample->record->cpu,
+                                              .event = sum.event,
+                                              .stack = sum.stack,
+                                              .labels = sum.labels});
+    if (!vec_extend(&script->branch_periods, (size_t)sum.event + 1, err))
         return false;
     uint64_t period = branch_period(sample);
-    if (records_branches(sample->event))
-        stream_periods_add(&script->branch_periods.data[record->event],
-                           (struct stream_periods){.samples = 1, .sum = period, .unit = period});
-    struct timed_sample timed = {.time = record->time,
-                                 .period = record->sample.period,
-                                 .cpu = record->cpu,
-                                 .event = record->event,
-                                 .stack = sample->stack,
-                                 .labels = sample->labels};
-    return records_branches(sample->event) || vec_push(&script->timeline, err, timed);
+    stream_periods_add(&script->branch_periods.data[sum.event],
+                       (struct stream_periods){.samples = 1, .sum = period, .unit = period});
+    return true;
 }
 
 static bool import(struct perf_script *script, struct import_watcher *watcher,
@@ -243,6 +245,7 @@ static bool import(struct perf_script *script, struct import_watcher *watcher,
 static bool is_chosen_event(const struct perf_script *script, uint32_t event)
 {
     return event < script->first_pass.events.count &&
+           script->first_pass.events.data[event] < script->profile->events.count &&
            script->selection.is_shown[script->first_pass.events.data[event]];
 }
 
@@ -318,10 +321,10 @@ static uint64_t count_copies(struct stream_periods all, uint64_t period)
 static bool print_branches(void *context, const struct import_sample *sample, whet_error *err)
 {
     struct perf_script *script = context;
-    bool chosen = records_branches(sample->event) &&
-                  is_chosen_event(script, sample->record->event) &&
-                  sample->stack < script->stack_count && script->chosen_stacks[sample->stack] &&
-                  sample->labels < script->labels_count && script->chosen_labels[sample->labels];
+    struct profile_sample sum = sample->sample;
+    bool chosen = records_branches(sample->event) && is_chosen_event(script, sum.event) &&
+                  sum.stack < script->stack_count && script->chosen_stacks[sum.stack] &&
+                  sum.labels < script->labels_count && script->chosen_labels[sum.labels];
     if (!chosen || sample->record->sample.branch_count == 0)
         return true;
     script->printed++;
@@ -365,6 +368,11 @@ bool perf_script_write(const struct write_request *request, struct output *out, 
         return false;
     if (script.has_branches)
         return write_branches(&script, err);
+    /* A span of wall-clock time is known only after it has ended. */
+    if (script.selection.event->kind == PROFILE_EVENT_WALL &&
+        !sort_by_key(script.timeline.data, script.timeline.count, sizeof *script.timeline.data,
+                     err))
+        return false;
     write_timeline(&script);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "perf/data/events.h"
 
 #include "perf/data/event_names.h"
+#include "perf/data/waits.h"
 
 /* Bit-fields fill a byte from the other end on a machine of the other byte order. */
 static uint8_t mirror(uint8_t byte)
@@ -87,6 +88,7 @@ static struct stream_event describe(const struct perf_event *event)
         filter = STREAM_BRANCHES_ALL;
     return (struct stream_event){
         .name = event->name,
+        .role = perf_waits_role(attr),
         .period = attr->freq ? 0 : attr->sample_period,
         .frequency = attr->freq ? attr->sample_freq : 0,
         .is_clock = perf_event_is_clock(attr),

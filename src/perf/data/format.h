@@ -41,6 +41,7 @@ enum perf_file_record_type {
 };
 
 enum perf_feature {
+    PERF_FEATURE_TRACING_DATA = 1,
     PERF_FEATURE_BUILD_ID = 2,
     PERF_FEATURE_HOSTNAME = 3,
     PERF_FEATURE_OSRELEASE = 4,

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/scan.h"
 
 enum {
     MAX_SECTION_SIZE = 256 << 20,
@@ -94,7 +95,37 @@ static bool read_command(struct perf_metadata *metadata, struct cursor *c, whet_
 /* These features only describe the recording, so their loss is not worth a warning. */
 static bool feature_describes(uint64_t feature)
 {
-    return feature == PERF_FEATURE_CMDLINE || feature == PERF_FEATURE_CLOCK_DATA;
+    return feature == PERF_FEATURE_CMDLINE || feature == PERF_FEATURE_CLOCK_DATA ||
+           feature == PERF_FEATURE_TRACING_DATA;
+}
+
+/* The tracing data has the text of each tracepoint's format, with lines such as
+ * "field:pid_t prev_pid;\toffset:24;\tsize:4;". Returns the offset, or 0. */
+static uint16_t find_field(whet_bytes formats, const char *heading, const char *name,
+                           uint16_t *size)
+{
+    uint64_t offset, bytes;
+    whet_bytes rest =
+        scan_past(&formats, heading) ? text_until(formats, "\nprint fmt:") : (whet_bytes){0};
+    if (!scan_past(&rest, name) || !scan_text(&rest, "\toffset:") ||
+        !scan_decimal(&rest, &offset) || !scan_text(&rest, ";\tsize:") ||
+        !scan_decimal(&rest, &bytes) || offset > UINT16_MAX || (bytes != 4 && bytes != 8))
+        return 0;
+    *size = (uint16_t)bytes;
+    return (uint16_t)offset;
+}
+
+static struct perf_sched_fields read_sched_fields(whet_bytes formats)
+{
+    const char *heading = "name: sched_switch\n";
+    struct perf_sched_fields f = {0};
+    uint16_t size;
+    f.prev_state = find_field(formats, heading, " prev_state;", &f.state_size);
+    f.next_pid = find_field(formats, heading, " next_pid;", &size);
+    f.prev_pid = f.prev_state && f.next_pid ? find_field(formats, heading, " prev_pid;", &size) : 0;
+    f.woken_pid = find_field(formats, "name: sched_waking\n", " pid;", &size)
+                      ?: find_field(formats, "name: sched_wakeup\n", " pid;", &size);
+    return f;
 }
 
 static bool feature_matters(uint64_t feature)
@@ -118,6 +149,8 @@ static bool read_feature(struct perf_metadata *metadata, uint64_t feature, struc
     }
     if (feature == PERF_FEATURE_CMDLINE)
         return read_command(metadata, c, err);
+    if (feature == PERF_FEATURE_TRACING_DATA)
+        metadata->sched = read_sched_fields(cursor_take(c, cursor_left(c)));
     if (feature == PERF_FEATURE_CLOCK_DATA) {
         cursor_u64(c); /* The version and the clock's id. */
         uint64_t wall_time = cursor_u64(c), clock_time = cursor_u64(c);
@@ -294,6 +327,7 @@ static bool read_trailer(struct file *file, uint64_t offset, struct perf_metadat
     trailer.warnings.data = (const uint8_t *)copy;
     metadata->trailer = trailer;
     metadata->has_trailer = true;
+    metadata->clock_epoch = trailer.epoch;
     metadata->events.charges_kernel = trailer.charges_kernel;
     return true;
 }

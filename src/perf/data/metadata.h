@@ -6,6 +6,13 @@
 #include "perf/data/pmus.h"
 #include "perf/data/trailer.h"
 
+/* Where the scheduler's tracepoints have their fields, as offsets in a sample's raw data. All of a
+ * tracepoint's are 0 if the recording does not describe it. */
+struct perf_sched_fields {
+    uint16_t prev_pid, prev_state, state_size, next_pid; /* Of sched_switch. */
+    uint16_t woken_pid;                                  /* Of sched_waking, or of sched_wakeup. */
+};
+
 /* A recording's events, PMUs, origin and build ids. Zeroed, it is empty. */
 struct perf_metadata {
     struct perf_events events;
@@ -13,6 +20,7 @@ struct perf_metadata {
     bool same_host, same_release; /* The recorder's host name and kernel release are ours. */
     whet_bytes host, command;     /* The recorder's host and command line; empty if unknown. */
     uint64_t clock_epoch; /* When the samples' clock read 0, in nanoseconds since 1970; or 0. */
+    struct perf_sched_fields sched;
     bool has_trailer;
     struct perf_trailer trailer; /* Zeroed if there is none. */
     struct strings paths;

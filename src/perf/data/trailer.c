@@ -11,6 +11,8 @@ enum tag {
     TAG_UNFINISHED,
     TAG_WARNINGS,
     TAG_CHARGES_KERNEL,
+    TAG_START,
+    TAG_EPOCH,
 };
 
 enum {
@@ -43,6 +45,8 @@ void perf_trailer_encode(struct encoder *e, const struct perf_trailer *trailer)
     put_entry(e, TAG_CPU_TIME, &trailer->cpu_time, sizeof trailer->cpu_time);
     put_entry(e, TAG_UNFINISHED, &(uint64_t){trailer->is_unfinished}, sizeof(uint64_t));
     put_entry(e, TAG_CHARGES_KERNEL, &(uint64_t){trailer->charges_kernel}, sizeof(uint64_t));
+    put_entry(e, TAG_START, &trailer->start, sizeof trailer->start);
+    put_entry(e, TAG_EPOCH, &trailer->epoch, sizeof trailer->epoch);
     put_entry(e, TAG_WARNINGS, trailer->warnings.data,
               size_of_warnings_that_fit(trailer->warnings));
     uint32_t size = (uint32_t)(e->bytes.count - start);
@@ -67,6 +71,10 @@ bool perf_trailer_decode(struct cursor *c, struct perf_trailer *out)
             out->is_unfinished = cursor_u64(&value) != 0;
         else if (tag == TAG_CHARGES_KERNEL)
             out->charges_kernel = cursor_u64(&value) != 0;
+        else if (tag == TAG_START)
+            out->start = cursor_u64(&value);
+        else if (tag == TAG_EPOCH)
+            out->epoch = cursor_u64(&value);
         else if (tag == TAG_WARNINGS)
             out->warnings = bytes;
         if (value.failed)

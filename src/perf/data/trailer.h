@@ -18,6 +18,8 @@ enum {
 struct encoder;
 
 struct perf_trailer {
+    uint64_t start;      /* On the samples' clock; 0 if the recorder did not say. */
+    uint64_t epoch;      /* When that clock read 0, in nanoseconds since 1970. */
     uint64_t duration;   /* In nanoseconds, for which the recorder wrote this file. */
     uint64_t cpu_time;   /* In nanoseconds, sampled or not; 0 if it was not counted. */
     bool is_unfinished;  /* The recorder was still running when it wrote this. */

@@ -14,11 +14,9 @@ enum {
     OVERHEAD_IN_PLACE_OF_EVENTS = 5,
 };
 
-extern const struct source_type sampler_source, tracer_source;
-
-static bool asks_for_tracing(const struct record_options *options)
+static bool asks_for_wall_time(const struct record_options *options)
 {
-    return options->ptrace || options->branches == RECORD_BRANCHES_RUN_AHEAD;
+    return options->wall;
 }
 
 /* The first row that the options ask for is taken, or else the last. */
@@ -26,7 +24,8 @@ static const struct source_row {
     const struct source_type *type;
     bool (*is_asked_for)(const struct record_options *options); /* NULL in the last row. */
 } sources[] = {
-    {.type = &tracer_source, .is_asked_for = asks_for_tracing},
+    {.type = &tracer_source, .is_asked_for = tracer_stops_threads},
+    {.type = &wall_source, .is_asked_for = asks_for_wall_time},
     {.type = &sampler_source},
 };
 
@@ -71,20 +70,27 @@ static bool are_events_denied(void)
     return fd < 0 && (errno == EACCES || errno == EPERM || errno == ENOSYS);
 }
 
+struct source *source_open_type(const struct source_type *type,
+                                const struct record_options *options, const whet_warnings *warnings,
+                                whet_error *err)
+{
+    struct source *source = heap_allocate(1, type->size, err);
+    if (!source)
+        return NULL;
+    *source = (struct source){.type = type, .ready = -1};
+    if (type->open(source, options, warnings, err))
+        return source;
+    source_close(source);
+    return NULL;
+}
+
 static struct source *open_row(const struct record_options *options, const whet_warnings *warnings,
                                whet_error *err)
 {
     const struct source_row *row = sources, *last = &sources[COUNT_OF(sources) - 1];
     while (row != last && !row->is_asked_for(options))
         row++;
-    struct source *source = heap_allocate(1, row->type->size, err);
-    if (!source)
-        return NULL;
-    *source = (struct source){.type = row->type, .ready = -1};
-    if (source->type->open(source, options, warnings, err))
-        return source;
-    source_close(source);
-    return NULL;
+    return source_open_type(row->type, options, warnings, err);
 }
 
 static struct source *open_in_place_of_events(struct record_options options, int denial,
@@ -109,7 +115,7 @@ static struct source *open_in_place_of_events(struct record_options options, int
 struct source *source_open(const struct record_options *options, const whet_warnings *warnings,
                            whet_error *err)
 {
-    if (asks_for_tracing(options))
+    if (tracer_stops_threads(options))
         return open_row(options, warnings, err);
     if (options->branches != RECORD_BRANCHES_HARDWARE && tracing_can_serve(options) &&
         are_events_denied())

@@ -48,6 +48,7 @@ struct record_options {
     uint64_t frequency, period;
     double overhead;
     enum record_branches branches;
+    bool wall;   /* Also record the time off a processor. It replaces `events`. */
     bool ptrace; /* Interrupt threads on a timer, and use no perf event. */
     enum record_call_graph call_graph;
     uint32_t stack_copy;  /* Bytes of stack to copy for each sample; a multiple of 8. */

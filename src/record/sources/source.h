@@ -87,6 +87,13 @@ struct source_type {
     void (*close)(struct source *source);
 };
 
+extern const struct source_type sampler_source, tracer_source, wall_source;
+
+/* For a source that is made of others. NULL on failure. */
+struct source *source_open_type(const struct source_type *type,
+                                const struct record_options *options, const whet_warnings *warnings,
+                                whet_error *err);
+
 /* Opens the source that suits the options and this machine; NULL on failure. It may fork, so call
  * it before starting a thread. */
 struct source *source_open(const struct record_options *options, const whet_warnings *warnings,

@@ -18,6 +18,15 @@ static bool keep_name(struct frame *frame, struct arena *arena, whet_error *err)
     return true;
 }
 
+static bool keep_name_and_line(struct frame *frame, struct arena *arena, whet_error *err)
+{
+    (void)arena;
+    (void)err;
+    *frame = (struct frame){
+        .name = frame->unique_name, .file = bytes_basename(frame->file), .line = frame->line};
+    return true;
+}
+
 bool diff_open(struct diff *diff, enum tree_root root, whet_error *err)
 {
     const struct selection *sides = diff->sides;
@@ -26,7 +35,9 @@ bool diff_open(struct diff *diff, enum tree_root root, whet_error *err)
                          "one profile is in %.*s and the other in %.*s; add %s, or leave out %s",
                          BYTES(sides[BEFORE].unit.name), BYTES(sides[AFTER].unit.name),
                          setting("the sample-count option"), setting("absolute weights"));
-    return tree_build_pair(diff->trees, sides, root, keep_name, err) &&
+    return tree_build_pair(diff->trees, sides, root, diff->lines ? keep_name_and_line : keep_name,
+                           err) &&
+           (!diff->lines || tree_check_sources(&diff->trees[AFTER], true, err)) &&
            noise_estimate(diff->noise, sides, diff->trees, err);
 }
 
@@ -111,6 +122,8 @@ struct listing diff_describe_side(const struct diff *diff, size_t side)
 {
     const struct selection *s = &diff->sides[side];
     struct listing text = selection_describe_event(s);
+    if (s->idle.weight)
+        listing_add(&text, "without %s of idle waits", quantity_of_weight(s, s->idle.weight).text);
     if (!quantity_has_samples(s))
         listing_add(&text, "%s", quantity_of_weight_with_unit(s, s->total.weight).text);
     else

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "formats/load.h"
+#include "profile/reshape.h"
 #include "view/diff/noise.h"
 #include "view/flame/flame.h"
 #include "view/quantity.h"
@@ -29,20 +30,22 @@ struct diff_sides {
     struct selection selections[SIDES];
 };
 
-/* `count` is 1 or 2. `paths` is borrowed. */
+/* `count` is 1 or 2, and each path has its own options. `paths` is borrowed. */
 bool diff_sides_load(struct diff_sides *sides, char *const *paths, size_t count,
                      const struct load_options *options, whet_error *err);
 
 /* Fills `selections`, with the same weight form. One side may be left empty, with a warning. */
 bool diff_sides_select(struct diff_sides *sides, const struct filter *filter,
-                       const whet_warnings *warnings, whet_error *err);
+                       const struct reshaping *reshaping, const whet_warnings *warnings,
+                       whet_error *err);
 
 void diff_sides_free(struct diff_sides *sides);
 
-/* A comparison of two selections. Set `sides` and `absolute`, zero the rest, call diff_open(). */
+/* A comparison of two selections. Set the first three members, zero the rest, call diff_open(). */
 struct diff {
     const struct selection *sides; /* BEFORE and AFTER, with the same weight form. */
     bool absolute; /* Weights are compared as they are, and not as shares of their totals. */
+    bool lines;    /* Frames are matched by their lines and their files' names too. */
     struct tree trees[SIDES];
     struct noise noise[SIDES];
 };
@@ -72,11 +75,15 @@ struct listing diff_describe_side(const struct diff *diff, size_t side);
 
 struct diff_table_options {
     size_t limit; /* Of rows; 0 for all. */
+    size_t width; /* Of the terminal; 0 for no limit. */
     bool by_total, json, color;
 };
 
 bool diff_write_table(const struct diff *diff, const struct diff_table_options *options,
                       struct output *out, whet_error *err);
+
+/* Describes both sides, as XML text. */
+void diff_write_summary(const struct diff *diff, struct output *out);
 
 bool diff_write_flame(const struct diff *diff, const struct flame_options *options,
                       struct output *out, whet_error *err);

@@ -65,15 +65,19 @@ static void describe(const void *context, size_t node, const struct frame *frame
     output_format(out, "%s, %s", diff_difference(diff, &c).text, keys[verdict_of(&c)].label);
 }
 
-static void summarize(const void *context, struct output *out)
+void diff_write_summary(const struct diff *diff, struct output *out)
 {
-    const struct diff *diff = context;
     for (size_t side = 0; side < SIDES; side++) {
         output_text(out, side == BEFORE ? "Before: " : "After: ");
         escape_xml(out, bytes_of(diff_describe_side(diff, side).text));
         output_text(out, ". ");
     }
     output_text(out, diff->absolute ? "Weights are compared." : "Shares are compared.");
+}
+
+static void summarize(const void *diff, struct output *out)
+{
+    diff_write_summary(diff, out);
 }
 
 static bool draw(const struct diff *diff, const struct tree sizes[SIDES],

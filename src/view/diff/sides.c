@@ -3,6 +3,7 @@
 #include "view/diff/diff.h"
 
 #include "formats/folded/folded.h"
+#include "profile/idle.h"
 
 static bool has_columns(const struct profile *profile)
 {
@@ -60,11 +61,29 @@ static bool select_side(struct diff_sides *sides, size_t side, struct filter fil
     return sides->source != DIFF_MARKED_BASE || selection_keep_side(selection, side == BEFORE, err);
 }
 
+/* A wait that is idle on one side is left out of both, or it would seem to have changed. */
+static bool reshape(struct diff_sides *sides, const struct reshaping *reshaping, whet_error *err)
+{
+    struct selection *s = sides->selections;
+    struct idle *all = &s[AFTER].idle;
+    for (size_t i = 0; i < s[BEFORE].idle.waits.count; i++)
+        if (!vec_push(&all->waits, err, s[BEFORE].idle.waits.data[i]))
+            return false;
+    for (size_t side = 0; side < SIDES; side++)
+        if (s[side].total.weight &&
+            (!idle_drop(&s[side], all->waits.data, all->waits.count, err) ||
+             !selection_reshape(&s[side], sides->profiles[side] ?: sides->profiles[0], reshaping,
+                                err)))
+            return false;
+    return true;
+}
+
 bool diff_sides_select(struct diff_sides *sides, const struct filter *filter,
-                       const whet_warnings *warnings, whet_error *err)
+                       const struct reshaping *reshaping, const whet_warnings *warnings,
+                       whet_error *err)
 {
     return select_side(sides, BEFORE, *filter, warnings, err) &&
-           select_side(sides, AFTER, *filter, warnings, err) &&
+           select_side(sides, AFTER, *filter, warnings, err) && reshape(sides, reshaping, err) &&
            selection_match_forms(sides->selections, err);
 }
 

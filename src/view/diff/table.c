@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/setting.h"
 #include "view/diff/diff.h"
+#include "view/fit.h"
 #include "view/rows.h"
 
 enum {
@@ -13,10 +14,12 @@ enum {
     FRAMES_IN_TABLE = 4,
     VANISHED_IN_JSON = 100,
     COLUMN = 11,
+    ALL_COLUMNS = 4 * COLUMN + 6,
+    WIDEST_PLACE = 32,
 };
 
 struct entry {
-    whet_bytes name;
+    const struct frame *frame;
     struct change self, total;
     uint32_t node; /* Of a vanished stack. */
 };
@@ -26,21 +29,22 @@ struct table_of_changes {
     const struct diff_table_options *options;
     struct output *out;
     VEC(struct entry) functions, vanished;
-    uint32_t *path; /* Room for the frames of any stack. */
+    size_t place_width; /* 0 without lines. */
+    uint32_t *path;     /* Room for the frames of any stack. */
 };
 
 /* The two trees have the same frames, and so the same rows. */
 static bool compare_functions(struct table_of_changes *t, whet_error *err)
 {
     CLEANUP(rows_free) struct rows before = {0}, after = {0};
-    if (!rows_add_up(&before, &t->diff->trees[BEFORE], NULL, err) ||
-        !rows_add_up(&after, &t->diff->trees[AFTER], NULL, err))
+    if (!rows_add_up(&before, &t->diff->trees[BEFORE], (struct rows_request){0}, err) ||
+        !rows_add_up(&after, &t->diff->trees[AFTER], (struct rows_request){0}, err))
         return false;
     for (size_t i = 0; i < before.items.count; i++) {
         const struct row *a = &before.items.data[i], *b = &after.items.data[i];
         if (row_is_empty(a) && row_is_empty(b))
             continue;
-        struct entry entry = {.name = a->frame->name,
+        struct entry entry = {.frame = a->frame,
                               .self = diff_judge(t->diff, a->self, b->self),
                               .total = diff_judge(t->diff, a->total, b->total)};
         if (!vec_push(&t->functions, err, entry))
@@ -59,7 +63,7 @@ static bool find_vanished(struct table_of_changes *t, whet_error *err)
             continue;
         struct change total = diff_judge_node(t->diff, i);
         struct entry entry = {
-            .name = after->frames.data[node->frame].name, .self = total, .total = total, .node = i};
+            .frame = &after->frames.data[node->frame], .self = total, .total = total, .node = i};
         if (total.amounts[BEFORE].weight && !vec_push(&t->vanished, err, entry))
             return false;
     }
@@ -74,7 +78,7 @@ static int largest_first(const void *left, const void *right, void *by_total)
     int order = COMPARE(x->is_noise, y->is_noise);
     order = order ? order : COMPARE(fabs(y->difference), fabs(x->difference));
     order = order ? order : COMPARE(fabs(b->total.difference), fabs(a->total.difference));
-    order = order ? order : bytes_compare(a->name, b->name);
+    order = order ? order : frame_compare(a->frame, b->frame);
     return order ? order : COMPARE(a->node, b->node);
 }
 
@@ -104,11 +108,17 @@ static void write_function(const struct table_of_changes *t, const struct entry 
                   diff_value(t->diff, shown, AFTER).text);
     write_difference(t, shown);
     write_difference(t, t->options->by_total ? &e->self : &e->total);
-    escape_terminal(t->out, e->name);
-    if (!e->total.amounts[AFTER].weight)
-        output_text(t->out, " (vanished)\n");
-    else
-        output_text(t->out, e->total.amounts[BEFORE].weight ? "\n" : " (new)\n");
+    const char *mark = !e->total.amounts[AFTER].weight    ? " (vanished)"
+                       : !e->total.amounts[BEFORE].weight ? " (new)"
+                                                          : "";
+    size_t used = ALL_COLUMNS + strlen(mark);
+    if (t->place_width) {
+        struct listing place = fit_place(e->frame->file, e->frame->line);
+        fit_cell(t->out, bytes_of(place.text), t->place_width);
+        used += MAX(t->place_width, escape_terminal_width(bytes_of(place.text))) + 2;
+    }
+    fit_name(t->out, e->frame->name, fit_room(t->options->width, used));
+    output_format(t->out, "%s\n", mark);
 }
 
 static void write_vanished(const struct table_of_changes *t, const struct entry *e)
@@ -117,7 +127,8 @@ static void write_vanished(const struct table_of_changes *t, const struct entry 
     size_t depth = find_path(t, e->node);
     output_text(t->out, depth > FRAMES_IN_TABLE ? "… > " : "");
     for (size_t i = MIN(depth, (size_t)FRAMES_IN_TABLE); i-- > 0;) {
-        escape_terminal(t->out, t->diff->trees[AFTER].frames.data[t->path[i]].name);
+        fit_name(t->out, t->diff->trees[AFTER].frames.data[t->path[i]].name,
+                 fit_room(t->options->width / FRAMES_IN_TABLE, COLUMN));
         output_text(t->out, i ? " > " : "\n");
     }
 }
@@ -132,11 +143,14 @@ static void write_text(const struct table_of_changes *t, size_t shown)
         output_text(out, "\n");
     }
     bool has_counts = t->diff->sides[BEFORE].has_counts && t->diff->sides[AFTER].has_counts;
-    output_format(
-        out, "%s; ~ marks a change within sampling noise%s.\n\n%*s %*s %*s  %*s  Function\n",
-        t->diff->absolute ? "Weights are compared" : "Shares of each total are compared",
-        has_counts ? "" : ", as the weights suggest it", COLUMN, by_total ? "Total" : "Self",
-        COLUMN, "After", COLUMN, "Change", COLUMN, by_total ? "In self" : "In total");
+    output_format(out, "%s; ~ marks a change within sampling noise%s.\n\n%*s %*s %*s  %*s  ",
+                  t->diff->absolute ? "Weights are compared" : "Shares of each total are compared",
+                  has_counts ? "" : ", as the weights suggest it", COLUMN,
+                  by_total ? "Total" : "Self", COLUMN, "After", COLUMN, "Change", COLUMN,
+                  by_total ? "In self" : "In total");
+    if (t->place_width)
+        fit_cell(out, bytes_of("Line"), t->place_width);
+    output_text(out, "Function\n");
     for (size_t i = 0; i < shown; i++)
         write_function(t, &t->functions.data[i]);
     if (shown < t->functions.count)
@@ -161,6 +175,15 @@ static void json_change(struct json *j, struct weight_form form, const char *key
     json_close(j, '}');
 }
 
+static void json_place(struct json *j, const struct frame *frame)
+{
+    json_text_or_null(j, "file", frame->file);
+    if (frame->line)
+        json_number(j, "line", frame->line);
+    else
+        json_null(j, "line");
+}
+
 static void write_json(const struct table_of_changes *t, size_t shown)
 {
     struct json j = {.out = t->out};
@@ -180,7 +203,9 @@ static void write_json(const struct table_of_changes *t, size_t shown)
     json_open(&j, "rows", '[');
     for (size_t i = 0; i < shown; i++) {
         json_open(&j, NULL, '{');
-        json_string(&j, "function", t->functions.data[i].name);
+        json_string(&j, "function", t->functions.data[i].frame->name);
+        if (t->diff->lines)
+            json_place(&j, t->functions.data[i].frame);
         json_change(&j, form, "self", &t->functions.data[i].self);
         json_change(&j, form, "total", &t->functions.data[i].total);
         json_close(&j, '}');
@@ -210,6 +235,12 @@ bool diff_write_table(const struct diff *diff, const struct diff_table_options *
         vec_sort_with(&t.functions, largest_first, &(bool){options->by_total});
         vec_sort_with(&t.vanished, largest_first, &(bool){true});
         size_t shown = options->limit ? MIN(options->limit, t.functions.count) : t.functions.count;
+        for (size_t i = 0; diff->lines && i < shown; i++) {
+            const struct frame *frame = t.functions.data[i].frame;
+            size_t width =
+                escape_terminal_width(bytes_of(fit_place(frame->file, frame->line).text));
+            t.place_width = MAX(t.place_width, MIN(MAX(width, strlen("Line")), WIDEST_PLACE));
+        }
         if (options->json)
             write_json(&t, shown);
         else

@@ -21,6 +21,8 @@ static const struct palette {
     [FRAME_JIT] = {"JIT", {0x66, 0xbd, 0x7c}, {0xa8, 0xd8, 0x72}},
     [FRAME_INTERPRETED] = {"interpreted", {0x58, 0xbf, 0xb4}, {0x86, 0xd9, 0xcc}},
     [FRAME_TRUNCATED] = {"truncated", {0xb8, 0xa2, 0xdc}, {0xb8, 0xa2, 0xdc}},
+    [FRAME_BLOCKED] = {"blocked", {0x9a, 0xa8, 0xbc}, {0x9a, 0xa8, 0xbc}},
+    [FRAME_RUNNABLE] = {"runnable", {0xe6, 0xd0, 0x4a}, {0xe6, 0xd0, 0x4a}},
     [FRAME_TASK] = {NULL, {0xd4, 0xd0, 0xc9}, {0xd4, 0xd0, 0xc9}},
 };
 
@@ -100,6 +102,9 @@ void flame_write_summary(const struct selection *s, struct output *out)
     if (s->truncated.samples)
         output_format(out, ", %s truncated",
                       quantity_share(s->truncated.samples, s->total.samples).text);
+    if (s->idle.weight)
+        output_format(out, ", without %s of idle waits",
+                      quantity_of_weight(s, s->idle.weight).text);
 }
 
 static void summarize(const void *context, struct output *out)

@@ -3,22 +3,24 @@
 // and its children are worked out only when it is drawn.
 "use strict";
 
+const MOST_MATCHES = 500;
+
 class Boxes {
   constructor(scope, inverted) {
     Object.assign(this, { scope, inverted, profile: scope.profile });
     const count = this.profile.parent.length;
     this.nodes = new Uint32Array(count);
     this.weights = new Float64Array(count);
-    this.nets = this.profile.whole && new Float64Array(count);
+    this.nets = scope.isSigned ? new Float64Array(count) : undefined;
     this.places = new Uint32Array(this.profile.functionCount);
-    this.root = { fn: -1, kind: TASK, depth: 0, start: 0, weight: scope.weight, parent: null, index: 0,
-                  net: this.nets ? this.profile.net.total[scope.task] : scope.weight };
+    this.root = { fn: -1, node: 0, kind: TASK, depth: 0, start: 0, weight: scope.weight, parent: null,
+                  index: 0, net: scope.net.total[0] };
   }
 
   // Puts the nodes of the box's children, and their weights, in `this.nodes` and `this.weights`.
   // `this.nets` has the weights of a difference with their signs.
   gather(box) {
-    const { scope, nodes, weights, nets } = this, { parent, end, self, total, net } = this.profile;
+    const { nodes, weights, nets } = this, { parent, end } = this.profile, { size: { self, total }, net } = this.scope;
     let count = 0;
     const add = (node, weight, signed) => {
       nodes[count] = node;
@@ -26,14 +28,8 @@ class Boxes {
       if (weight > 0) weights[count++] = weight;
     };
     if (!box.parent) {
-      for (let i = scope.first; i < scope.end;) {
-        if (!scope.isFrame(i)) i++;
-        else if (this.inverted) add(i, self[i], net.self[i++]);
-        else {
-          add(i, total[i], net.total[i]);
-          i = end[i];
-        }
-      }
+      if (this.inverted) for (let i = 1; i < end[0]; i++) add(i, self[i], net.self[i]);
+      else for (let i = 1; i < end[0]; i = end[i]) add(i, total[i], net.total[i]);
       return count;
     }
     const level = box.parent.level;
@@ -41,7 +37,7 @@ class Boxes {
       const node = level.nodes[at];
       if (!this.inverted)
         for (let i = node + 1; i < end[node]; i = end[i]) add(i, total[i], net.total[i]);
-      else if (scope.isFrame(parent[node])) add(parent[node], level.weights[at], level.nets?.[at]);
+      else if (parent[node]) add(parent[node], level.weights[at], level.nets?.[at]);
     }
     return count;
   }
@@ -96,18 +92,25 @@ class Boxes {
       const weight = starts[index + 1] - starts[index];
       const net = nets?.subarray(firsts[index], firsts[index + 1]).reduce((a, b) => a + b) ?? weight;
       const kind = own.reduce((lowest, node) => Math.min(lowest, p.frameKind[p.frame[node]]), TASK);
-      boxes.set(index, { fn: functions[index], depth: parent.depth + 1, parent, index,
+      boxes.set(index, { fn: functions[index], node: own[0], depth: parent.depth + 1, parent, index,
                          start: parent.start + starts[index], weight, net, kind,
                          inlined: own.every(node => p.inlined[p.frame[node]]) });
     }
     return boxes.get(index);
   }
 
-  // A path is the functions from the root on. The box is the last on it that exists.
-  find(path) {
+  // The box's heaviest children first, as indexes.
+  order(box) {
+    const level = this.level(box), { starts } = level;
+    return level.order ??= level.functions.map((_, i) => i)
+      .sort((a, b) => starts[b + 1] - starts[b] - (starts[a + 1] - starts[a]) || a - b);
+  }
+
+  // A path has a step for each box after the root. The box is the last on it that exists.
+  find(path, isStep) {
     let box = this.root;
-    for (const fn of path) {
-      const child = this.child(box, this.level(box).functions.indexOf(fn));
+    for (const step of path) {
+      const child = this.child(box, this.level(box).functions.findIndex(fn => isStep(fn, step)));
       if (!child) break;
       box = child;
     }
@@ -116,7 +119,40 @@ class Boxes {
 
   static pathOf(box) {
     const path = [];
-    for (; box.parent; box = box.parent) path.push(box.fn);
+    for (; box.parent; box = box.parent) path.push(box);
     return path.reverse();
   }
+
+  // The boxes at which the heaviest stacks first meet a match.
+  matching(matches) {
+    const { fn, parent, end } = this.profile, { scope, inverted } = this, { self, total } = scope.size;
+    let starts = scope.matchedNodes(matches);
+    if (inverted) {
+      const leaves = [];
+      for (const node of starts) for (let i = node; i < end[node]; i++) if (self[i]) leaves.push(i);
+      starts = leaves;
+    }
+    const weights = inverted ? self : total;
+    const { ids, wanted } = firstOf(starts.length, () => true,
+                                    (a, b) => weights[starts[b]] - weights[starts[a]] || a - b, MOST_MATCHES);
+    const found = new Set(ids.map(id => {
+      const path = [];
+      for (let node = starts[id]; node && !(inverted && matches[path.at(-1)]); node = parent[node]) path.push(fn[node]);
+      return this.find(inverted ? path : path.reverse(), Object.is);
+    }));
+    return { boxes: [...found].sort((a, b) => b.weight - a.weight), isCut: wanted > ids.length };
+  }
+}
+
+// The first `limit` in order, without sorting them all.
+function firstOf(count, isWanted, compare, limit) {
+  let kept = [], worst, wanted = 0;
+  const trim = () => kept.sort(compare).slice(0, limit);
+  for (let id = 0; id < count; id++) {
+    if (!isWanted(id)) continue;
+    wanted++;
+    if (worst !== undefined && compare(id, worst) > 0) continue;
+    if (kept.push(id) === 4 * limit) worst = (kept = trim()).at(-1);
+  }
+  return { ids: trim(), wanted };
 }

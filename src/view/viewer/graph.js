@@ -8,20 +8,19 @@ const ROW = 19, PADDING = 4, NARROWEST = 0.5, FONT = "12px ui-monospace, Menlo, 
 const PALETTES = [
   [[240, 124, 88], [250, 190, 80]], [[102, 163, 224], [140, 203, 238]],
   [[102, 189, 124], [168, 216, 114]], [[88, 191, 180], [134, 217, 204]],
-  [[184, 162, 220], [184, 162, 220]], [[212, 208, 201], [212, 208, 201]],
+  [[184, 162, 220], [184, 162, 220]], [[150, 170, 200], [150, 170, 200]], [[240, 130, 170], [240, 130, 170]],
+  [[212, 208, 201], [212, 208, 201]],
 ];
 const MATCH = [[232, 121, 240], [232, 121, 240]];
 
 function shadeOf(name) {
-  let hash = 0x811c9dc5;
-  for (let i = 0; i < Math.min(name.length, 200); i++)
-    hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
+  const hash = hashOf(name.slice(0, 200));
   return ((hash ^ hash >> 8 ^ hash >> 16 ^ hash >> 24) & 255) / 255;
 }
 
 // `fade` is how far it goes towards a pale grey, which suits dark labels on either page.
 function colourOf([from, to], shade, fade, isDark) {
-  const [grey, light] = isDark ? [205, 0.88 - fade * 0.2] : [253, 1];
+  const [grey, light] = isDark ? [205, 0.92 - fade * 0.15] : [253, 1];
   const mix = (a, b, part) => a + (b - a) * part;
   return `rgb(${from.map((level, i) => mix(mix(level, to[i], shade), grey, fade) * light | 0)})`;
 }
@@ -29,7 +28,6 @@ function colourOf([from, to], shade, fade, isDark) {
 class Graph {
   constructor(profile, scroller, extent, canvas) {
     Object.assign(this, { profile, scroller, extent, canvas, drawn: [] });
-    this.context = canvas.getContext("2d");
   }
 
   nameOf(box) {
@@ -40,6 +38,7 @@ class Graph {
   // becomes one strip, so that their weight does not look like their parent's own.
   layOut({ boxes, zoom }, width, lastRow) {
     const scale = width / zoom.weight, placed = [];
+    if (!zoom.weight) return placed;
     for (let box = zoom; box; box = box.parent) placed.push({ box, depth: box.depth, x: 0, width });
     for (const queue = [zoom]; queue.length;) {
       const parent = queue.pop(), depth = parent.depth + 1;
@@ -62,21 +61,19 @@ class Graph {
   }
 
   draw(view) {
-    const { scroller, canvas, context } = this, ratio = devicePixelRatio;
+    const { scroller, canvas } = this;
     const width = this.extent.clientWidth, height = scroller.clientHeight, top = scroller.scrollTop;
     // The next screen is laid out too, which tells how far one may scroll.
     const placed = this.layOut(view, width, (top + 2 * height) / ROW);
     this.extent.style.height = `${(placed.reduce((d, p) => Math.max(d, p.depth), 0) + 1) * ROW}px`;
     this.extent.style.minHeight = canvas.style.height = `${height}px`;
-    Object.assign(canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
-    context.scale(ratio, ratio);
-    context.font = FONT;
-    this.character = context.measureText("m").width;
+    this.context = prepareCanvas(canvas, width, height, FONT);
+    this.character = this.context.measureText("m").width;
     this.drawn = placed.filter(p => (p.depth + 1) * ROW > top && p.depth * ROW < top + height);
     for (const place of this.drawn) this.drawBox(view, place, place.depth * ROW - top);
   }
 
-  drawBox({ zoom, cursor, chosen, matches, isDark }, { box, x, width }, y) {
+  drawBox({ scope, zoom, cursor, chosen, matches, isDark }, { box, x, width }, y) {
     const { context } = this, size = width - Math.min(width / 8, 1);
     if (!box) {
       context.fillStyle = colourOf(PALETTES[TASK], 0, 0.55, isDark);
@@ -85,7 +82,7 @@ class Graph {
     }
     const name = this.nameOf(box), isMatch = matches?.[box.fn];
     const fade = box.depth < zoom.depth || (matches && !isMatch) ? 0.72 : box.inlined ? 0.42 : 0;
-    const kind = !this.profile.whole ? box.kind :
+    const kind = !scope.isSigned ? box.kind : this.profile.nodeNoise[box.node] & TOTAL_IS_NOISE ? TASK :
       box.net > 0 ? GREW : box.net < 0 ? SHRANK : TASK;
     const palette = isMatch ? MATCH : PALETTES[kind];
     context.fillStyle = colourOf(palette, box.shade ??= shadeOf(name), fade, isDark);
@@ -95,11 +92,12 @@ class Graph {
       context.lineWidth = box === cursor ? 2 : 1;
       context.strokeRect(x + 0.5, y + 0.5, Math.max(size - 1, 0), ROW - 2);
     }
-    const room = Math.floor((size - 2 * PADDING) / this.character);
-    if (room < 3) return;
+    const room = size - 2 * PADDING;
+    if (room < 3 * this.character) return;
     context.font = box.inlined ? `italic ${FONT}` : FONT;
-    const label = name.length <= room ? name : `${name.slice(0, room - 1)}…`;
-    context.fillText(label, x + PADDING, y + ROW - 6, size - 2 * PADDING);
+    // Only ASCII is sure to have letters of one width.
+    const widthOf = text => /^[ -~…]*$/.test(text) ? text.length * this.character : context.measureText(text).width;
+    context.fillText(cutName(name, text => widthOf(text) <= room), x + PADDING, y + ROW - 6);
   }
 
   boxAt({ offsetX, offsetY }) {

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT
  * Puts the page together. Function names are only in the packed data, so no name can be markup. */
-#include "view/viewer/viewer.h"
+#include <inttypes.h>
 
 #include "base/escape.h"
 #include "base/gzip.h"
 #include "view/flame/flame.h"
+#include "view/viewer/parts.h"
 
 static const uint8_t page[] = {
 #include "viewer.html.inc"
@@ -34,42 +35,92 @@ static void write_base64(struct output *out, const byte_buffer *bytes)
     }
 }
 
-static void write_page(const struct selection *selection, const char *title, enum tree_root root,
-                       const byte_buffer *data, struct output *out)
+struct data {
+    byte_buffer packed;
+    size_t size; /* Unpacked. */
+};
+
+static void data_free(struct data *data)
 {
-    static const char *const roots[] = {
-        [TREE_NO_ROOT] = "", [TREE_PROCESS_ROOT] = "process", [TREE_THREAD_ROOT] = "thread"};
+    vec_free(&data->packed);
+}
+
+static bool pack(struct package *p, struct data *data, whet_error *err)
+{
+    AUTO_FREE byte_buffer plain = {0};
+    bool ok = package_finish(p, &plain, err) && gzip_append(&data->packed, &plain, err);
+    data->size = plain.count;
+    return ok;
+}
+
+/* The script comes first, so that it can tell if the file is cut short. The data's tag stays open.
+ */
+static void start_page(const struct package *p, const struct selection *s, const char *title,
+                       struct output *out)
+{
     output_text(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>");
     escape_xml(out, bytes_of(title));
     output_text(out, "</title>\n");
     output_bytes(out, (whet_bytes){page, sizeof page});
     output_text(out, "<style>\n");
     output_bytes(out, (whet_bytes){style, sizeof style});
+    output_text(out, "</style>\n<script>\n");
+    output_spill(out, (whet_bytes){script, sizeof script});
     output_format(out,
-                  "</style>\n<script id=\"data\" type=\"text/plain\" data-root=\"%s\" data-unit=\"",
-                  roots[root]);
-    escape_xml(out, selection->unit.name);
-    if (selection->form.is_signed) {
-        output_text(out, "\" data-whole=\"");
-        weight_write(out, selection->form, selection->total.weight);
-    }
-    output_text(out, "\" data-summary=\"");
-    flame_write_summary(selection, out);
-    output_text(out, "\">");
-    write_base64(out, data);
-    output_text(out, "</script>\n<script>\n");
-    output_bytes(out, (whet_bytes){script, sizeof script});
+                  "</script>\n<script id=\"data\" type=\"text/plain\" data-tick=\"%" PRIu64
+                  "\" data-duration=\"%" PRIu64 "\" data-lengths=\"%d\" data-states=\"%d\" "
+                  "data-decimals=\"%d\" data-unit=\"",
+                  p->tick, p->duration, p->has_lengths, p->has_states, s->form.decimals);
+    escape_xml(out, s->unit.name);
+    output_text(out, "\" data-event=\"");
+    escape_xml(out, bytes_of(selection_describe_event(s).text));
+}
+
+static void end_page(const struct data *data, struct output *out)
+{
+    output_format(out, "\" data-size=\"%zu\">", data->size);
+    write_base64(out, &data->packed);
     output_text(out, "</script>\n</html>\n");
 }
 
-bool viewer_write(const struct selection *selection, const char *title, enum tree_root root,
+bool viewer_write(const struct selection *s, const struct viewer_options *options,
                   struct output *out, whet_error *err)
 {
     CLEANUP(tree_free) struct tree tree = {0};
-    AUTO_FREE byte_buffer plain = {0}, packed = {0};
-    if (!tree_build(&tree, selection, root ? root : TREE_THREAD_ROOT, tree_by_line, err) ||
-        !viewer_pack(&tree, &plain, err) || !gzip_append(&packed, &plain, err))
+    CLEANUP(package_free) struct package p = {0};
+    CLEANUP(data_free) struct data data = {0};
+    AUTO_FREE uint32_t *leaves = heap_new(uint32_t, s->samples.count, err);
+    if (!leaves || !tree_build_with_leaves(&tree, s, options->root, tree_by_line, leaves, err) ||
+        !package_open(&p, &tree, err) || !entries_of_selection(&p, s, leaves, err) ||
+        (options->sources && !excerpts_add(&p, options, err)) || !pack(&p, &data, err))
         return false;
-    write_page(selection, title, root, &packed, out);
+    start_page(&p, s, options->title, out);
+    if (s->form.is_signed) {
+        output_text(out, "\" data-whole=\"");
+        weight_write(out, s->form, s->total.weight);
+    }
+    output_text(out, "\" data-summary=\"");
+    flame_write_summary(s, out);
+    end_page(&data, out);
+    return true;
+}
+
+bool viewer_write_difference(const struct diff *diff, const struct viewer_options *options,
+                             struct output *out, whet_error *err)
+{
+    CLEANUP(package_free) struct package p = {0};
+    CLEANUP(data_free) struct data data = {0};
+    if (!package_open(&p, &diff->trees[AFTER], err) || !entries_of_difference(&p, diff, err) ||
+        !pack(&p, &data, err))
+        return false;
+    start_page(&p, &diff->sides[AFTER], options->title, out);
+    output_format(out, "\" data-compares=\"%s", diff->absolute ? "weights" : "shares");
+    for (size_t side = 0; side < SIDES; side++) {
+        output_text(out, side == BEFORE ? "\" data-before=\"" : "\" data-after=\"");
+        weight_write(out, diff->sides[side].form, diff->sides[side].total.weight);
+    }
+    output_text(out, "\" data-summary=\"");
+    diff_write_summary(diff, out);
+    end_page(&data, out);
     return true;
 }

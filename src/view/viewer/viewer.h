@@ -1,12 +1,22 @@
 /* SPDX-License-Identifier: MIT
- * The viewer: one HTML file with a whole call tree and the script that explores it. */
+ * The viewer: one HTML file with all of a selection's samples, and the script that explores them.
+ */
 #pragma once
 
-#include "profile/tree.h"
+#include "view/diff/diff.h"
+#include "view/source/source.h"
 
-/* After a failure, nothing has been written. */
-bool viewer_write(const struct selection *selection, const char *title, enum tree_root root,
+struct viewer_options {
+    const char *title;
+    enum tree_root root;
+    struct source_search
+        *sources; /* If set, the sampled lines and their neighbours are embedded. */
+    const whet_warnings *warnings;
+};
+
+/* After a failure, nothing has been written. The selection should have its times and idle waits. */
+bool viewer_write(const struct selection *selection, const struct viewer_options *options,
                   struct output *out, whet_error *err);
 
-/* Packs the tree as data.js reads it. `out` starts empty. */
-bool viewer_pack(const struct tree *tree, byte_buffer *out, whet_error *err);
+bool viewer_write_difference(const struct diff *diff, const struct viewer_options *options,
+                             struct output *out, whet_error *err);

@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * Loads the programs of bpf/ through libbpf. The library is opened only when it is needed, so that
- * whet runs without it, and other commands start no slower. */
+ * Loads the programs of bpf/, and keeps their settings up to date. */
 #include "record/sources/events/copier.h"
 
-#include <bpf/libbpf.h>
-#include <dlfcn.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "record/sources/libbpf.h"
 
 enum {
     REVIEW_NANOSECONDS = 250000000,
@@ -20,31 +18,6 @@ enum {
 static const uint8_t compiled[] __attribute__((aligned(8))) = {
 #include "copier.inc"
 };
-
-#define EACH_FUNCTION(X)                                                                           \
-    X(libbpf_set_print)                                                                            \
-    X(bpf_object__open_mem)                                                                        \
-    X(bpf_object__load)                                                                            \
-    X(bpf_object__close)                                                                           \
-    X(bpf_object__find_map_by_name)                                                                \
-    X(bpf_object__find_program_by_name)                                                            \
-    X(bpf_map__update_elem)                                                                        \
-    X(bpf_program__fd)                                                                             \
-    X(bpf_program__attach)                                                                         \
-    X(bpf_link__destroy)
-
-#define DECLARE(name) __typeof__(name) *(name);
-#define LOOK_UP(name) (libbpf.name = dlsym(library, #name)) &&
-
-static struct {
-    EACH_FUNCTION(DECLARE)
-} libbpf;
-
-static bool open_library(void)
-{
-    void *library = dlopen("libbpf.so.1", RTLD_LAZY | RTLD_LOCAL);
-    return library && EACH_FUNCTION(LOOK_UP) true;
-}
 
 static bool store(const struct copier *copier, const char *map, int key, const void *value,
                   size_t size)
@@ -71,16 +44,12 @@ static bool follow_members(struct copier *copier)
 
 void copier_load(struct copier *copier, bool keeps_only_members, bool copies_stacks)
 {
-    if (sizeof compiled == 0 || !open_library())
-        return;
-    libbpf.libbpf_set_print(NULL);
-    *copier =
-        (struct copier){.object = libbpf.bpf_object__open_mem(compiled, sizeof compiled, NULL),
-                        .settings = {.keeps_only_members = keeps_only_members,
-                                     .copies_stacks = copies_stacks,
-                                     .blind_copy = DEEPEST_COPY}};
-    if (!copier->object || libbpf.bpf_object__load(copier->object) != 0 ||
-        !store_settings(copier) || (keeps_only_members && !follow_members(copier)))
+    *copier = (struct copier){.object = libbpf_load((whet_bytes){compiled, sizeof compiled}),
+                              .settings = {.keeps_only_members = keeps_only_members,
+                                           .copies_stacks = copies_stacks,
+                                           .blind_copy = DEEPEST_COPY}};
+    if (!copier->object || !store_settings(copier) ||
+        (keeps_only_members && !follow_members(copier)))
         copier_close(copier);
 }
 

@@ -29,6 +29,7 @@ enum {
 enum {
     PF_EXITING = 0x4,
     PF_FORKNOEXEC = 0x40,
+    PF_KTHREAD = 0x200000,
 };
 
 static bool read_text(int fd, char *text, size_t size)
@@ -100,6 +101,8 @@ bool activity_read_state(struct activity *activity, struct thread_state *out)
     uint64_t flags = number(&line, FIELD_FLAGS);
     *out =
         (struct thread_state){.is_runnable = *line.fields[FIELD_STATE] == 'R',
+                              .is_stopped = (*line.fields[FIELD_STATE] | ' ') == 't',
+                              .is_of_kernel = flags & PF_KTHREAD,
                               .is_exiting = flags & PF_EXITING,
                               .has_ended = *line.fields[FIELD_STATE] == 'Z',
                               .cpu = (int)number(&line, FIELD_PROCESSOR),
@@ -136,8 +139,21 @@ bool activity_read_history(struct activity *activity, struct run_history *out)
     return true;
 }
 
+enum activity_call activity_read_call(struct activity *activity, struct blocked_thread *out)
+{
+    char text[256];
+    *out = (struct blocked_thread){0};
+    if (!read_text(opened(&activity->syscall, activity->tid, "syscall"), text, sizeof text))
+        return errno == EACCES || errno == EPERM ? ACTIVITY_DENIED : ACTIVITY_FAILED;
+    if (*text == 'r')
+        return ACTIVITY_RUNNABLE;
+    *out = blocked_parse(activity->tid, text);
+    return ACTIVITY_BLOCKED;
+}
+
 void activity_rest(struct activity *activity)
 {
+    file_close(&activity->syscall);
     file_close(&activity->stat);
     file_close(&activity->sched);
 }

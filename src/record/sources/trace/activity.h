@@ -8,9 +8,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "os/blocked.h"
+
 struct activity {
     pid_t tid;
-    int schedstat, stat, sched; /* Private. */
+    int schedstat, stat, sched, syscall; /* Private. */
 };
 
 /* From "schedstat", which takes a fifth as long to read as the other files. */
@@ -30,7 +32,8 @@ struct program_identity {
 struct thread_state {
     char name[16];
     bool is_runnable; /* On a processor, or waiting for one. */
-    bool is_exiting, has_ended;
+    bool is_stopped, is_exiting, has_ended;
+    bool is_of_kernel; /* It runs no program. */
     int cpu;
     uint64_t cpu_time; /* In steps of 10 ms. */
     uint64_t mapped;   /* The size of all the process's mappings. */
@@ -47,13 +50,23 @@ struct run_history {
 
 static inline struct activity activity_of(pid_t tid)
 {
-    return (struct activity){.tid = tid, .schedstat = -1, .stat = -1, .sched = -1};
+    return (struct activity){.tid = tid, .schedstat = -1, .stat = -1, .sched = -1, .syscall = -1};
 }
 
 /* Each is false, with errno, if the thread is gone or the file cannot be opened. */
 bool activity_read_counts(struct activity *activity, struct run_counts *out);
 bool activity_read_state(struct activity *activity, struct thread_state *out);
 bool activity_read_history(struct activity *activity, struct run_history *out);
+
+enum activity_call {
+    ACTIVITY_RUNNABLE,
+    ACTIVITY_BLOCKED, /* Or stopped, or ended. */
+    ACTIVITY_DENIED,
+    ACTIVITY_FAILED,
+};
+
+/* `out` is zeroed unless the thread is blocked. */
+enum activity_call activity_read_call(struct activity *activity, struct blocked_thread *out);
 
 /* Closes the files that are not needed while the thread sleeps. */
 void activity_rest(struct activity *activity);

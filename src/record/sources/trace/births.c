@@ -2,8 +2,10 @@
  * The kernel's alloc_pid(), which counts up to kernel.pid_max and then starts again. */
 #include "record/sources/trace/births.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -11,6 +13,8 @@
 
 /* In nanoseconds. The first sweep takes each id at once, and the second at the next search. */
 static const uint64_t sweep_delays[] = {0, 0, 30000000, 1000000000};
+
+#define TIME_BETWEEN_CENSUSES 200000000
 
 /* Both files end with the id. */
 static pid_t read_latest_id(int fd)
@@ -39,21 +43,62 @@ bool births_open(struct births *births, pid_t recorder, bool adopts_orphans, whe
     return true;
 }
 
-static void consider(const struct births *births, struct tracees *all, pid_t tid)
+/* `is_member` says that the thread is known to be one to record. */
+static struct tracee *admit(const struct births *births, struct tracees *all, pid_t tid,
+                            bool is_member)
 {
-    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): read_latest_id() bounds the ids. */
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the callers bound the ids. */
     if (all->threads[tid] || sched_getscheduler(tid) < 0) /* The quickest test for a thread. */
-        return;
+        return NULL;
     struct thread_status status = status_of(tid);
     if (status_has_ended(&status) || status.pid == births->recorder || status.pid == births->tracer)
-        return;
+        return NULL;
     whet_error ignored;
     bool is_ours =
-        all->processes[status.pid] || all->processes[status.parent] ||
+        is_member || all->processes[status.pid] || all->processes[status.parent] ||
         (births->adopts_orphans && status.parent == births->recorder && status.pid == tid);
-    struct tracee *t = is_ours ? tracees_add(all, status.pid, tid, &ignored) : NULL;
+    return is_ours ? tracees_add(all, status.pid, tid, &ignored) : NULL;
+}
+
+static void consider(const struct births *births, struct tracees *all, pid_t tid)
+{
+    struct tracee *t = admit(births, all, tid, births->takes_all && !*births->cgroup);
     if (t)
-        t->is_new = true;
+        t->is_new = t->is_born = true;
+}
+
+/* A process can be moved into a cgroup, which gives it no new id. */
+static void count_cgroup(const struct births *births, struct tracees *all)
+{
+    whet_error ignored;
+    AUTO_FREE id_list threads = {0};
+    system_cgroup_threads(births->cgroup, &threads, &ignored);
+    for (size_t i = 0; i < threads.count; i++)
+        admit(births, all, threads.data[i], true);
+}
+
+bool births_take_all(struct births *births, struct tracees *all, const char *cgroup,
+                     whet_error *err)
+{
+    births->takes_all = true;
+    if (cgroup) {
+        char link[32];
+        AUTO_CLOSE int folder = system_open_cgroup(cgroup, err);
+        snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
+        return folder >= 0 && (realpath(link, births->cgroup) || error_system(err, "%s", cgroup));
+    }
+    AUTO_FREE id_list threads = {0};
+    DIR *processes = opendir("/proc");
+    bool ok = processes || error_system(err, "/proc");
+    for (struct dirent *entry; ok && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        ok = pid <= 0 || system_threads_if_present(pid, &threads, err);
+    }
+    if (processes)
+        closedir(processes);
+    for (size_t i = 0; ok && i < threads.count; i++)
+        admit(births, all, threads.data[i], true);
+    return ok;
 }
 
 static void sweep(const struct births *births, struct tracees *all, pid_t after, pid_t until)
@@ -78,6 +123,10 @@ void births_find(struct births *births, struct tracees *all, uint64_t now)
             continue;
         sweep(births, all, s->after, s->until);
         *s = (struct id_sweep){.after = s->until, .until = latest, .due = now + sweep_delays[i]};
+    }
+    if (*births->cgroup && now >= births->next_census) {
+        count_cgroup(births, all);
+        births->next_census = now + TIME_BETWEEN_CENSUSES;
     }
 }
 

@@ -33,18 +33,45 @@ static size_t start_of(const struct outbox *outbox, size_t index)
     return index ? outbox->ends.data[index - 1] : 0;
 }
 
-bool outbox_add(struct outbox *outbox, const struct stream_record *record)
+static bool end_record(struct outbox *outbox, bool is_encoded)
 {
     whet_error ignored;
     struct encoder *e = &outbox->encoded;
-    if (perf_record_encode(e, outbox->channel->sample_type, record) &&
-        vec_push(&outbox->ends, &ignored, e->bytes.count))
+    if (is_encoded && vec_push(&outbox->ends, &ignored, e->bytes.count))
         return true;
     e->bytes.count = start_of(outbox, outbox->ends.count);
     e->failed = false;
+    return false;
+}
+
+bool outbox_add(struct outbox *outbox, const struct stream_record *record)
+{
+    if (end_record(outbox,
+                   perf_record_encode(&outbox->encoded, outbox->channel->sample_type, record)))
+        return true;
     if (record->kind == STREAM_SAMPLE)
         __atomic_fetch_add(&outbox->channel->lost, 1, __ATOMIC_RELAXED);
     return false;
+}
+
+void outbox_put_memory(struct outbox *outbox, uint64_t address, whet_bytes memory)
+{
+    struct note note = note_of(NOTE_MEMORY);
+    note.address = address;
+    note.size = (uint32_t)memory.size & ~7U;
+    if (note.size) {
+        put(&outbox->encoded, &note, sizeof note);
+        put(&outbox->encoded, memory.data, note.size);
+    }
+}
+
+void outbox_add_wait(struct outbox *outbox, const struct wait_note *wait)
+{
+    struct note note = note_of(NOTE_WAIT);
+    note.size = sizeof *wait;
+    put(&outbox->encoded, &note, sizeof note);
+    put(&outbox->encoded, wait, sizeof *wait);
+    end_record(outbox, !outbox->encoded.failed);
 }
 
 bool outbox_flush(struct outbox *outbox)

@@ -7,6 +7,7 @@
 #include "os/system.h"
 #include "perf/data/encode.h"
 #include "record/sources/events/ring.h"
+#include "record/sources/notes.h"
 #include "record/sources/source.h"
 
 enum {
@@ -39,6 +40,12 @@ struct outbox {
 
 /* False if memory ran out. The record's notes are then dropped too. */
 bool outbox_add(struct outbox *outbox, const struct stream_record *record);
+
+/* Puts a NOTE_MEMORY before the next record, unless `memory` is empty. */
+void outbox_put_memory(struct outbox *outbox, uint64_t address, whet_bytes memory);
+
+/* Adds a NOTE_WAIT, which counts as a record. */
+void outbox_add_wait(struct outbox *outbox, const struct wait_note *wait);
 
 /* Moves records to the ring for as long as they fit. True if none is left. */
 bool outbox_flush(struct outbox *outbox);

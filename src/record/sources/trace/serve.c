@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The tracer's main loop: one thread waits for stops, the next survey and the recorder's end. */
+ * The tracer's main loop: one thread waits for stops, the next survey, the watcher's next look and
+ * the recorder's end. */
 #include "record/sources/trace/tracer.h"
 
 #include <errno.h>
@@ -11,9 +12,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/setting.h"
 #include "os/priority.h"
 #include "os/thread_status.h"
 #include "record/sources/trace/survey.h"
+#include "record/sources/waits/watcher.h"
 
 enum {
     /* Guesses, until pauses have been measured. All times here are in nanoseconds. */
@@ -75,7 +78,8 @@ static bool add_process(struct tracing *tracing, const struct record_options *op
     AUTO_FREE id_list threads = {0};
     if (!system_threads_if_present(pid, &threads, err))
         return false;
-    if (threads.count && !check_right_to_trace(pid, threads.data[threads.count - 1], err)) {
+    if (tracing->capture && threads.count &&
+        !check_right_to_trace(pid, threads.data[threads.count - 1], err)) {
         if (index < options->named_pid_count)
             return false;
         warning(&tracing->warnings, "process %d (%s) is left out: %s", pid, status_of(pid).name,
@@ -101,9 +105,13 @@ static bool start(struct tracing *tracing, struct survey *survey, const struct t
     const struct record_options *options = plan->options;
     survey->has_equal_chances = options->branches;
     if (!(tracing->tracees = tracees_open(&tracing->outbox, err)) ||
-        !(tracing->capture = capture_open(options, &tracing->outbox, err)) ||
+        (tracer_stops_threads(options) &&
+         !(tracing->capture = capture_open(options, &tracing->outbox, err))) ||
         !births_open(&survey->births, plan->recorder, plan->adopts_orphans, err))
         return false;
+    tracing->tracees->announces = tracing->capture;
+    if (!options->pid_count)
+        return births_take_all(&survey->births, tracing->tracees, options->cgroup, err);
     for (size_t i = 0; i < options->pid_count; i++)
         if (!add_process(tracing, options, i, err))
             return false;
@@ -111,18 +119,38 @@ static bool start(struct tracing *tracing, struct survey *survey, const struct t
            error_set(err, WHET_NOT_FOUND, "there is no process to trace");
 }
 
-static void run(struct tracing *tracing, struct survey *survey, int socket)
+static bool start_watcher(struct tracing *tracing, struct survey *survey, struct watcher *watcher,
+                          const struct record_options *options, whet_error *err)
 {
-    struct pace_timer timer = {0};
+    struct run_counts own;
+    if (!options->wall)
+        return true;
+    if (!activity_read_counts(&survey->self, &own) || !own.arrivals)
+        return error_set(
+            err, WHET_UNSUPPORTED,
+            "%s needs /proc/PID/schedstat, which this kernel lacks (CONFIG_SCHED_INFO)",
+            setting("recording wall-clock time"));
+    watcher_open(watcher, options, tracing->tracees, &survey->births,
+                 tracing->capture ? &tracing->judge : NULL, &tracing->warnings);
+    return true;
+}
+
+static void run(struct tracing *tracing, struct survey *survey, struct watcher *watcher, int socket)
+{
+    struct pace_timer timer = {.due = tracing->capture ? 0 : UINT64_MAX};
     for (bool is_over = false; !is_over;) {
         bool awaits_stop = stops_answer_all(tracing), has_room = outbox_flush(&tracing->outbox);
-        survey_prepare(survey, tracing, awaits_stop);
+        if (tracing->capture)
+            survey_prepare(survey, tracing, awaits_stop);
         /* A survey at any moment but the timer's would depend on what the threads do. */
         if (clock_now() >= timer.due)
             timer = pace_set_timer(&tracing->pace, survey_turns(survey));
-        sleep_until_child_signal(socket, timer.due, &is_over);
+        uint64_t look = has_room ? watcher->due : clock_now() + TIME_BETWEEN_TRIES;
+        sleep_until_child_signal(socket, MIN(timer.due, look), &is_over);
         if (!is_over && has_room && clock_now() >= timer.due)
             survey_take(survey, tracing, &timer);
+        else if (!is_over && has_room && clock_now() >= watcher->due)
+            watcher_look(watcher);
     }
 }
 
@@ -179,13 +207,19 @@ void trace_serve(const struct trace_plan *plan)
     };
     struct survey survey;
     survey_open(&survey);
-    if (start(&tracing, &survey, plan, &plan->channel->error)) {
+    struct watcher watcher = {.due = UINT64_MAX};
+    bool watches = options->wall;
+    if (start(&tracing, &survey, plan, &plan->channel->error) &&
+        start_watcher(&tracing, &survey, &watcher, options, &plan->channel->error)) {
         send(plan->socket, &(char){TRACER_RUNS}, 1, MSG_NOSIGNAL);
-        run(&tracing, &survey, plan->socket);
+        run(&tracing, &survey, &watcher, plan->socket);
+        if (watches)
+            watcher_finish(&watcher);
         finish(&tracing, plan);
     } else {
         send(plan->socket, &(char){TRACER_ENDS}, 1, MSG_NOSIGNAL);
     }
+    watcher_close(&watcher);
     survey_close(&survey);
     capture_close(tracing.capture);
     tracees_close(tracing.tracees);

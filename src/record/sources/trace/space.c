@@ -116,8 +116,8 @@ static void read_maps(struct space *space)
     char *rest = system_thread_file(space->pid, space->tid, "maps", &text, &ignored);
     for (struct maps_line line; maps_next(&rest, &line);) {
         struct region region = region_of(space, &line);
-        region.announced =
-            line.executable && (is_announced(space, region) || announce(space, &line));
+        region.announced = line.executable && (!space->outbox || is_announced(space, region) ||
+                                               announce(space, &line));
         if (!vec_push(&regions, &ignored, region) ||
             (line.executable && line.inode && !vec_push(&space->files, &ignored, region)))
             break;
@@ -194,6 +194,14 @@ size_t space_read(struct space *space, uint64_t address, void *out, size_t size)
         return 0;
     ssize_t got = pread(space->memory, out, MIN(size, region.end - address), (off_t)address);
     return got > 0 ? (size_t)got : 0;
+}
+
+size_t space_read_known(struct space *space, uint64_t address, void *out, size_t size)
+{
+    ssize_t got = pread(space->memory, out, size, (off_t)address);
+    if (got == 0)
+        space_close(space);
+    return (size_t)MAX(got, 0);
 }
 
 static unsigned read_piece(void *context, uint64_t address, uint8_t *out)

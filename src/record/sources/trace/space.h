@@ -17,8 +17,8 @@ struct region {
 };
 
 struct space {
-    pid_t pid, tid; /* `tid` is the thread that is being sampled. */
-    struct outbox *outbox;
+    pid_t pid, tid;        /* `tid` is the thread that is being sampled. */
+    struct outbox *outbox; /* NULL if mappings are not to be sent. */
 
     /* Private. */
     int memory, maps;
@@ -39,6 +39,10 @@ struct region space_region(struct space *space, uint64_t address);
 
 /* Reads within one mapping, and returns how many bytes it could. */
 size_t space_read(struct space *space, uint64_t address, void *out, size_t size);
+
+/* Reads what an earlier space_region() showed to be plain memory. After an exec it reads nothing,
+ * and closes the space. */
+size_t space_read_known(struct space *space, uint64_t address, void *out, size_t size);
 
 /* Meets each known mapping of code that a word of `stack` points into, since the file of a caller
  * may have been replaced at the same addresses. */

@@ -9,9 +9,7 @@
 
 enum {
     FIRST_READ = 16 << 10, /* Each further read doubles the copy. */
-    GO_HEAP_CHUNK = 4 << 20,
-    MOST_STACKS = 3,        /* A signal's, a runtime's own, and the one that called the runtime. */
-    ABOVE_OUTERMOST = 1024, /* Bytes to copy above what seems the outermost frame. */
+    MOST_STACKS = 3,       /* A signal's, a runtime's own, and the one that called the runtime. */
 };
 
 /* A stack to copy. `fp` is the frame pointer that goes with `sp`, if the code keeps one. */
@@ -32,7 +30,7 @@ static uint64_t find_top(const struct stack_source *source, const struct cpu_sam
                          uint64_t sp, uint64_t end)
 {
     if (source->first_stack >= sp && source->first_stack < end)
-        return MIN(end, source->first_stack + ABOVE_OUTERMOST);
+        return MIN(end, source->first_stack + STACK_ABOVE_OUTERMOST);
     uint64_t block = at->thread_pointer;
     return block > sp && block < end && (block - sp < FIRST_READ || is_control_block(source, block))
                ? block
@@ -129,8 +127,8 @@ static size_t read_stack(const struct stack_source *source, struct stack_start s
     struct chain chain = {.next = start.fp};
     size_t done = 0;
     for (size_t got = 1; got && done < size;) {
-        size_t wanted =
-            MIN(size - done, MAX(done, start.is_guess ? ABOVE_OUTERMOST : (size_t)FIRST_READ));
+        size_t wanted = MIN(size - done,
+                            MAX(done, start.is_guess ? STACK_ABOVE_OUTERMOST : (size_t)FIRST_READ));
         size_t searched = done - MIN(done, signal_context_size());
         got = space_read(source->space, start.sp + done, copy + done, wanted) & ~(size_t)7;
         overlay_patch(source->overlay, start.sp + done, copy + done, got);
@@ -142,7 +140,7 @@ static size_t read_stack(const struct stack_source *source, struct stack_start s
         if (chain.state == CHAIN_GOES_ON)
             follow_chain(source->space, so_far, start.sp, start.sp + size, &chain);
         if (chain.state == CHAIN_ENDS && ends_with_chain)
-            size = MIN(size, chain.record - start.sp + ABOVE_OUTERMOST);
+            size = MIN(size, chain.record - start.sp + STACK_ABOVE_OUTERMOST);
         else if (chain.state != CHAIN_GOES_ON && start.is_guess)
             break;
     }

@@ -8,6 +8,8 @@
 
 enum {
     STACK_DEEPEST = 5 << 18, /* In bytes, for each stack: 1 MiB of frames, with room to spare. */
+    STACK_ABOVE_OUTERMOST = 1024, /* Bytes to copy above what seems the outermost frame. */
+    GO_HEAP_CHUNK = 4 << 20,
 };
 
 struct stack_source {

@@ -166,6 +166,7 @@ static void count_pause(struct tracing *tracing, struct tracee *t, uint64_t work
     t->resumed = clock_now();
     pace_note(&tracing->pace.work, work);
     t->paused = work + (uint64_t)tracing->pace.latency.value;
+    t->total_paused += work + (uint64_t)tracing->pace.latency.value / 2;
     struct trace_totals *totals = &tracing->outbox.channel->totals;
     totals->stops++;
     totals->paused += t->paused;

@@ -13,7 +13,7 @@ struct tracing {
     whet_warnings warnings;
     struct tracees *tracees;
     struct program_judge judge;
-    struct capture *capture;
+    struct capture *capture; /* NULL if no thread is to be stopped. */
     struct pace pace;
     pid_t own_child;   /* A process whose exit is for the recorder to wait for, or 0. */
     bool is_giving_up; /* No more calls are mended. */

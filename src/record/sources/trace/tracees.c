@@ -30,7 +30,7 @@ struct tracee *tracees_add(struct tracees *all, pid_t pid, pid_t tid, whet_error
                          .may_run = true,
                          .last_active = clock_now()};
     t->process->space.pid = pid;
-    t->process->space.outbox = all->outbox;
+    t->process->space.outbox = all->announces ? all->outbox : NULL;
     all->process_count += t->process->thread_count++ == 0;
     all->had_several_processes |= all->process_count > 1;
     TAILQ_INSERT_TAIL(&all->list, t, link);
@@ -83,6 +83,8 @@ static void forget(struct tracees *all, struct tracee *t)
 void tracees_remove(struct tracees *all, struct tracee *t)
 {
     pid_t pid = t->process->space.pid;
+    if (all->on_removal)
+        all->on_removal(all->context, t);
     if (t->announced_run && t->tid != pid)
         send_change(all, STREAM_EXIT, pid, t->tid, clock_now());
     if (t->process->announced_runs && t->process->thread_count == 1)
@@ -117,7 +119,8 @@ bool tracees_observe(struct tracee *t, struct program_judge *judge)
         (now.stack != known.stack || now.code != known.code || now.is_forked != known.is_forked)) {
         process->program = now;
         process->awaits_exec &= is_first && now.is_forked;
-        process->is_suitable = !process->awaits_exec && program_suits_tracing(judge, t->tid);
+        process->is_suitable =
+            judge && !process->awaits_exec && program_suits_tracing(judge, t->tid);
         process->is_announced = false;
         space_close(&process->space);
     }
@@ -129,6 +132,8 @@ void tracees_announce(struct tracees *all, struct tracee *t, uint64_t time)
 {
     struct traced_process *process = t->process;
     pid_t pid = process->space.pid;
+    if (!all->announces)
+        return;
     if (!process->is_announced) {
         struct thread_status first = status_of(pid);
         whet_bytes name = bytes_of(first.pid ? first.name : t->state.name);
@@ -143,6 +148,19 @@ void tracees_announce(struct tracees *all, struct tracee *t, uint64_t time)
         send_name(all, pid, t->tid, (struct stream_name){.text = bytes_of(t->state.name)}, time);
     t->announced_run = process->announced_runs;
     memcpy(t->announced_name, t->state.name, sizeof t->announced_name);
+}
+
+void tracees_announce_code(struct tracees *all, struct tracee *t, uint64_t time, uint64_t pc,
+                           whet_bytes stack)
+{
+    struct space *space = &t->process->space;
+    if (!all->announces || !pc)
+        return;
+    tracees_announce(all, t, time - 1);
+    space_enter(space, t->tid, pc, time);
+    space_region(space, pc);
+    space_meet_callers(space, stack);
+    space_announce(space, t->state.mapped);
 }
 
 uint64_t tracees_cpu_time(const struct tracees *all)
@@ -164,5 +182,7 @@ void tracees_close(struct tracees *all)
         next = TAILQ_NEXT(t, link);
         forget(all, t);
     }
+    if (all)
+        vec_free(&all->scratch);
     free(all);
 }

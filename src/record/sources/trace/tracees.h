@@ -9,6 +9,7 @@
 #include "record/sources/trace/calls.h"
 #include "record/sources/trace/program.h"
 #include "record/sources/trace/space.h"
+#include "record/sources/waits/account.h"
 
 struct traced_process {
     struct space space;
@@ -20,6 +21,20 @@ struct traced_process {
     bool is_announced;       /* The present program is one of those. */
     uint64_t earlier_time;   /* Its CPU time from before the recording. */
     double share_in_calls;   /* Of its latest stops, those that were in a system call. */
+};
+
+/* What the watcher knows of a thread. */
+struct thread_watch {
+    struct wait_account account;
+    uint64_t began, charged; /* When its latest wait was seen, and its latest charges were sent. */
+    uint64_t preemptions;
+    uint64_t look;    /* The number of the latest that took it in. */
+    double briskness; /* How often it has lately got a processor between two looks. */
+    uint64_t stack_start, stack_end; /* Of the mapping in which it last waited. */
+    bool is_own_stack;               /* That mapping seems to hold nothing else. */
+    bool is_open, has_wait;
+    bool has_moved; /* During the copy of its stack. */
+    uint8_t serial;
 };
 
 struct tracee {
@@ -45,10 +60,19 @@ struct tracee {
     struct mended_call call;
 
     uint64_t paused, resumed; /* The length and the end of its latest pause. */
+    uint64_t total_paused;    /* In which it was not runnable either. */
+
+    bool is_born; /* It started during the recording. */
+    struct thread_watch watch;
 };
 
 struct tracees {
     struct outbox *outbox;
+    bool announces; /* Otherwise perf events tell the stream of threads and mappings. */
+    /* Optional. It is called before a thread is removed. */
+    void (*on_removal)(void *context, struct tracee *t);
+    void *context;
+    byte_buffer scratch;
     TAILQ_HEAD(, tracee) list, held;
     size_t count, process_count;
     bool had_several_processes;
@@ -69,11 +93,16 @@ void tracees_remove(struct tracees *all, struct tracee *t);
 
 void tracees_set_held(struct tracees *all, struct tracee *t, bool is_held);
 
-/* Reads the thread's state anew, and notices an exec. False if the thread is gone. */
+/* Reads the thread's state anew, and notices an exec. False if the thread is gone. Without a
+ * `judge`, no program is suitable for tracing. */
 bool tracees_observe(struct tracee *t, struct program_judge *judge);
 
 /* Sends what the stream must know before a sample of the thread. */
 void tracees_announce(struct tracees *all, struct tracee *t, uint64_t time);
+
+/* Sends the mappings that a stack from `time` needs, if it was not copied by capture.h. */
+void tracees_announce_code(struct tracees *all, struct tracee *t, uint64_t time, uint64_t pc,
+                           whet_bytes stack);
 
 /* The CPU time that the processes have used since they were added, with their reaped children. It
  * lacks any process that has been reaped by a stranger. */

@@ -201,9 +201,9 @@ static bool tracer_open(struct source *source, const struct record_options *opti
 {
     struct tracer *tracer = (struct tracer *)source;
     source->events = &tracer->events;
-    if (!tracer_accepts(options, err))
+    if (tracer_stops_threads(options) && !tracer_accepts(options, err))
         return false;
-    if (!cpu_is_supported())
+    if (tracer_stops_threads(options) && !cpu_is_supported())
         return error_set(err, WHET_UNSUPPORTED, "%s only on x86-64",
                          options->ptrace
                              ? "whet can sample through ptrace"

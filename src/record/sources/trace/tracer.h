@@ -8,6 +8,12 @@
 
 #include "record/sources/trace/channel.h"
 
+/* Whether the options ask for that. Otherwise a tracer only watches waits (waits/watcher.h). */
+static inline bool tracer_stops_threads(const struct record_options *options)
+{
+    return options->ptrace || options->branches == RECORD_BRANCHES_RUN_AHEAD;
+}
+
 /* Fails if the options name subjects or events that tracing cannot sample. */
 bool tracer_accepts(const struct record_options *options, whet_error *err);
 

@@ -3,9 +3,8 @@
  * the frame's function. But memory that alloca() has not yet filled holds the records of calls that
  * have returned, and the stack above holds those of the callers. So a search takes the lowest
  * record that the calls do not refute, and only if no higher one could be the frame's instead. */
-#include "inspect/frame_pointer.h"
+#include "unwind/frame_pointer.h"
 
-#include "base/sort.h"
 #include "unwind/module.h"
 #include "unwind/step.h"
 
@@ -20,7 +19,7 @@ enum {
 };
 
 struct recovery {
-    const struct process *process;
+    const struct stack_memory *memory;
     struct unwind_target target;
     struct registers registers;
     struct located_site frame;
@@ -35,7 +34,7 @@ enum reach {
 
 static bool read_word(const struct recovery *r, uint64_t address, uint64_t *out)
 {
-    return r->process->read(r->process, address, out, sizeof *out) == sizeof *out;
+    return r->memory->read(r->memory->context, address, out, sizeof *out) == sizeof *out;
 }
 
 static struct located_site site_of(const struct recovery *r, uint64_t pc, bool exact)
@@ -183,14 +182,13 @@ static enum verdict judge(const struct recovery *r, uint64_t fp, uint64_t highes
 
 static bool copy_stack(struct recovery *r, size_t most, byte_buffer *copy, whet_error *err)
 {
-    const struct process_mapping *maps = r->process->mappings.data;
     uint64_t sp = r->registers.value[REGISTER_SP];
-    size_t after = sort_count_up_to(maps, r->process->mappings.count, sizeof *maps, sp);
-    size_t size = after && sp < maps[after - 1].end ? MIN(maps[after - 1].end - sp, most) : most;
+    size_t size = MIN(r->memory->stack_end - MIN(r->memory->stack_end, sp), most);
     if (!vec_reserve(copy, size, err))
         return false;
     r->target.stack_start = sp;
-    r->target.stack = (whet_bytes){copy->data, r->process->read(r->process, sp, copy->data, size)};
+    r->target.stack =
+        (whet_bytes){copy->data, r->memory->read(r->memory->context, sp, copy->data, size)};
     return true;
 }
 
@@ -200,7 +198,6 @@ static bool search(struct recovery *r, struct frame_depth depth, uint64_t *found
     AUTO_FREE struct unwind_frame *frames = heap_new(struct unwind_frame, MOST_CHECKED_FRAMES, err);
     if (!frames || !copy_stack(r, MOST_SEARCHED, &copy, err))
         return false;
-    r->is_pointed_to = is_pointed_to(&r->frame);
     uint64_t sp = r->target.stack_start, word = r->target.arch->word_size;
     uint64_t highest = sp + MIN(depth.most, (uint64_t)r->target.stack.size);
     bool has_passed_broken = false;
@@ -259,9 +256,15 @@ static bool find(struct recovery *r, bool may_search, uint64_t *found, whet_erro
     const struct site *site = &r->frame.site;
     if (!site->function_size)
         return !may_search || search_without_cfi(r, found, err);
-    struct frame_depth depth;
-    if (!measure(r, site->function, site->function_size, &depth, err))
-        return false;
+    struct measured_frame *known = &r->frame.module->measured[site->pc % MEASURED_FRAMES];
+    if (known->pc != site->pc) {
+        if (!measure(r, site->function, site->function_size, &known->depth, err))
+            return false;
+        known->pc = site->pc;
+        known->is_pointed_to = known->depth.least != known->depth.most && is_pointed_to(&r->frame);
+    }
+    struct frame_depth depth = known->depth;
+    r->is_pointed_to = known->is_pointed_to;
     if (depth.least != depth.most)
         return !may_search || search(r, depth, found, err);
     struct located_site caller;
@@ -271,10 +274,10 @@ static bool find(struct recovery *r, bool may_search, uint64_t *found, whet_erro
     return true;
 }
 
-bool frame_pointer_recover(const struct process *process, const struct unwind_target *target,
+bool frame_pointer_recover(const struct stack_memory *memory, const struct unwind_target *target,
                            bool may_search, struct registers *registers, whet_error *err)
 {
-    struct recovery r = {.process = process, .target = *target, .registers = *registers};
+    struct recovery r = {.memory = memory, .target = *target, .registers = *registers};
     r.target.stack = (whet_bytes){0};
     uint64_t pc = registers->value[REGISTER_PC], found = 0;
     r.frame = site_of(&r, pc, registers->exact);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT
  * Finds the function that a typed name means, trying the strictest reading first. */
+#include "view/callee.h"
+
 #include <strings.h>
 
 #include "base/setting.h"
 #include "profile/names/name_text.h"
-#include "view/report/report.h"
 
 /* How well the typed text matches a function named "ns::flush(int) [log.c]". */
 enum likeness {

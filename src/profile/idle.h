@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT
+ * Finds the time in which a pool's threads wait for work, which would drown all else in a view.
+ *
+ * A thread rests in the shallowest of its waits on a condition, a semaphore, epoll or accept. A
+ * wait for a lock is never one of these. A wait is idle if at least four threads rest in it, each
+ * for over half of its time. Stacks are compared by the names of their functions. */
+#pragma once
+
+#include "profile/select.h"
+
+/* Adds the hashes of the idle waits among the selection's samples to its `idle.waits`. */
+bool idle_find(struct selection *selection, whet_error *err);
+
+/* For each of the selection's samples, sets `is_idle` if it is blocked in one of the `count` waits.
+ */
+bool idle_mark(const struct selection *selection, const uint64_t *waits, size_t count,
+               bool *is_idle, whet_error *err);
+
+/* Leaves out the samples that idle_mark() would mark, and describes them in `idle`.
+ * It does nothing if that would leave none. */
+bool idle_drop(struct selection *selection, const uint64_t *waits, size_t count, whet_error *err);
