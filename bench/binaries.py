@@ -12,6 +12,7 @@ from measure import (WHET, Command, cargo_build, cargo_install, compare, output,
                      require, run)
 
 FLAGS = ["-a", "-f", "-i", "-C", "-e"]
+CEPH = "16.2.15+ds-0+deb12u2"
 COUNTS = (1, 1000, 10000)
 ROUNDS = 5
 AGREEMENT = 0.98  # The tools differ on padding between functions.
@@ -41,7 +42,7 @@ def decompress(path: str, source: str) -> str:
 def programs() -> list[str]:
     kernel = unpack("vmlinux", "linux-image-6.1.0-59-cloud-amd64-dbg", "6.1.195-1",
                     "./usr/lib/debug/boot/vmlinux-6.1.0-59-cloud-amd64")
-    ceph = unpack("ceph-osd.debug", "ceph-osd-dbg", "16.2.15+ds-0+deb12u2",
+    ceph = unpack("ceph-osd.debug", "ceph-osd-dbg", CEPH,
                   "./usr/lib/debug/.build-id/fb/66b3cec5f264a2f863d96fa875eb4ae39bb0bf.debug")
     return [shutil.which("python3.11d") or "python3.11d", kernel, ceph,
             decompress("ceph-osd.plain.debug", ceph)]

@@ -18,6 +18,7 @@ import profdata
 import profiling
 import scaling
 import views
+import waiting
 from accuracy.suite import accuracy, add_flags
 from measure import ROOT
 from optimized import suite as optimized
@@ -29,6 +30,10 @@ SUITES = {
     "svg": views.svg,
     "pprof": views.pprof,
     "viewer": views.viewer,
+    "timeline": views.timeline,
+    "annotate": views.annotate,
+    "waits": waiting.accuracy,
+    "waits-overhead": waiting.overhead,
     "scaling": scaling.readers,
     "limits": scaling.limits,
     "memory": profiling.memory,

@@ -11,6 +11,16 @@ const STEPS = {
   Invert: `byId("invert").click()`,
 };
 
+// For a page with times. Half of the time is the most work.
+const range = (since, until) =>
+  `viewer.chooser.chooseRange(${since} * viewer.samples.duration, ${until} * viewer.samples.duration)`;
+const TIMED_STEPS = {
+  "A tenth of the time": range(0.3, 0.4),
+  "Half": range(0.2, 0.7),
+  "Nine tenths": range(0.05, 0.95),
+  "A thread": "viewer.chooser.chooseThreads([viewer.samples.threads[500]])",
+};
+
 withBrowser(async browser => {
   browser.domains = ["Page"];
   const rounds = [];
@@ -21,7 +31,8 @@ withBrowser(async browser => {
     const tables = await time(0, "");
     const graph = await browser.run(`performance.getEntriesByName("graph")[0].startTime`);
     const times = { "Open: graph": graph, "Open: tables": tables };
-    for (const [name, step] of Object.entries(STEPS)) times[name] = await time("performance.now()", step);
+    const steps = await browser.run("viewer.samples.tick") ? TIMED_STEPS : STEPS;
+    for (const [name, step] of Object.entries(steps)) times[name] = await time("performance.now()", step);
     rounds.push(times);
   }
   console.log(JSON.stringify(rounds));

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Flame graphs beside inferno, merging pprof files beside Go's tool, and the viewer."""
+"""Flame graphs beside inferno, merging beside Go's pprof, annotate beside perf, and the viewer."""
 
 import json
 import os
@@ -9,12 +9,14 @@ import shlex
 import statistics
 from pathlib import Path
 
+from binaries import CEPH, unpack
 from measure import (ROOT, WHET, Command, cargo_install, compare, output, print_costs, print_table,
-                     require)
-from profiling import WORKLOADS
+                     require, run)
+from profiling import PERF_RECORD, SOURCES, WORKLOADS
 
 ROUNDS = 11
 PPROF_FILES = 100
+LARGE_BINARY = 10e6  # Bytes.
 NARROWEST = {"python3.11d": "0.017", "clang": "0.043"}  # In percent, as whet chooses for them.
 
 
@@ -68,7 +70,55 @@ def viewer() -> None:
         stacks.append(f"{stacks[shuffler.randrange(number)]};f{number}")
     Path("million.folded").write_text("".join(f"{stack} 1\n" for stack in stacks))
     output(WHET, "flame", "million.folded", "-o", "million.html")
-    rounds = json.loads(output("node", str(ROOT / "bench" / "viewer.js"), "million.html"))
-    print_table(f"A million frames, {os.path.getsize('million.html') / 1e6:.0f} MB: medians",
+    time_page("A million frames", "million.html")
+
+
+def timeline() -> None:
+    """A real recording, made once."""
+    if not Path("crowd.data").exists():
+        output("gcc", "-O1", "-g", "-fno-omit-frame-pointer", "-pthread", "-o", "crowd",
+               str(SOURCES / "crowd.c"))
+        output(WHET, "record", "-q", "--wall", "--call-graph", "fp", "-F", "50000", "-o",
+               "crowd.data", "--", "./crowd", "155")
+    report = json.loads(output(WHET, "report", "--json", "--by", "thread", "crowd.data"))
+    cost = run(Command([WHET, "flame", "crowd.data", "-o", "crowd.html"]))
+    time_page(f"{report['samples']:,} samples of {len(report['rows']):,} threads, written in "
+              f"{cost.wall:.1f} s and {cost.peak:.0f} MB", "crowd.html")
+
+
+def annotate() -> None:
+    """perf annotates what is not inlined, so whet is told to do the same."""
+    crushtool = "./" + unpack("crushtool", "ceph-base", CEPH, "./usr/bin/crushtool")
+    os.chmod(crushtool, 0o755)
+    output(crushtool, "-o", "map", "--build", "--num_osds", "1000", "host", "straw2", "10", "root",
+           "straw2", "0")
+    placing = [crushtool, "-i", "map", "--test", "--num-rep", "3", "--min-x", "0",
+               "--max-x", "300000"]
+    for name, workload in {**WORKLOADS, "crushtool": [*placing, "--show-bad-mappings"]}.items():
+        path = f"annotate-{name}.data"
+        if not Path(path).exists():
+            output(*PERF_RECORD, "-o", path, *workload)
+        rows = json.loads(output(WHET, "report", "--json", "--no-inline", path))["rows"]
+        hottest = next(row for row in rows if row["function"][0] != "[" and
+                       row["module"][0] == "/" and os.path.getsize(row["module"]) > LARGE_BINARY)
+        function = hottest["function"]
+        ours = [WHET, "annotate", "--asm", "--all", "--no-inline", function, path]
+        costs = compare({"`whet annotate --asm`": Command(ours),
+                         "`perf annotate --stdio`": Command(
+                             ["perf", "annotate", "--stdio", "-n", "-i", path, "-s", function],
+                             stdout="perf.txt")}, 5)
+        counts = {int(each["address"], 16): each["self_samples"]
+                  for each in json.loads(output(*ours, "--json"))["instructions"]
+                  if each["self_samples"]}
+        printed = re.findall(r"^ +([1-9]\d*) +: +([0-9a-f]+):", Path("perf.txt").read_text(), re.M)
+        require(counts == {int(address, 16): int(count) for count, address in printed},
+                f"{name}: the counts differ")
+        print_costs(f"{name}: {function}, with {sum(counts.values())} samples, in "
+                    f"{os.path.getsize(hottest['module']) / 1e6:.0f} MB", costs)
+
+
+def time_page(title: str, path: str) -> None:
+    rounds = json.loads(output("node", str(ROOT / "bench" / "viewer.js"), path))
+    print_table(f"{title}, {os.path.getsize(path) / 1e6:.0f} MB: medians",
                 list(rounds[0]), [[f"{statistics.median(each[step] for each in rounds):.0f} ms"
                                    for step in rounds[0]]])

@@ -10,6 +10,8 @@
 
 enum {
     SMALLEST_POOL = 4,
+    DORMANT_PERCENT = 99,
+    DORMANT_WAITS_IN_A_SECOND = 3,
 };
 
 enum {
@@ -37,7 +39,7 @@ static uint32_t traits_of(const struct frame *frame)
     static const char *const words[] = {"cond_wait",  "cond_timedwait", "cond_clockwait", "ondvar",
                                         "sem_wait",   "sem_clockwait",  "sem_timedwait",  "semop",
                                         "semtimedop", "epoll",          "accept",         "::park",
-                                        "notesleep",  "notetsleep"};
+                                        "notesleep", "notetsleep", "sigwait", "sigtimedwait", "clockjoin", "pthread_join"};
     struct listing name = {0};
     if (frame->kind == FRAME_BLOCKED)
         return IS_BLOCKED;
@@ -89,7 +91,7 @@ static struct stack_summary *summarize(const struct profile *profile, whet_error
 struct stay {
     uint64_t thread;
     struct stack_summary stack;
-    uint64_t weight;
+    uint64_t weight, count;
 };
 
 static bool is_rest(const struct stay *stay)
@@ -97,18 +99,47 @@ static bool is_rest(const struct stay *stay)
     return stay->stack.traits == (AWAITS_WORK | IS_BLOCKED);
 }
 
-/* The hash of the wait in which a thread rests for most of its time, or 0. */
-static uint64_t find_rest(const struct stay *first, const struct stay *end)
+struct rest {
+    uint64_t hash; /* Of the wait in which a thread rests for most of its time, or 0. */
+    bool is_dormant;
+};
+
+static struct rest find_rest(const struct stay *first, const struct stay *end)
 {
     const struct stay *best = NULL;
     for (const struct stay *s = first; s < end; s++)
         if (is_rest(s) && (!best || s->stack.depth < best->stack.depth ||
                            (s->stack.depth == best->stack.depth && s->weight > best->weight)))
             best = s;
-    uint64_t resting = 0, working = 0;
-    for (const struct stay *s = first; best && s < end; s++)
+    uint64_t resting = 0, working = 0, waits = 0;
+    for (const struct stay *s = first; best && s < end; s++) {
         *(s->stack.hash == best->stack.hash ? &resting : &working) += s->weight;
-    return resting > working ? best->stack.hash : 0;
+        waits += s->stack.hash == best->stack.hash ? s->count : 0;
+    }
+    if (resting <= working)
+        return (struct rest){0};
+    return (struct rest){.hash = best->stack.hash,
+                         .is_dormant = resting / DORMANT_PERCENT >= working &&
+                                       waits / DORMANT_WAITS_IN_A_SECOND <= resting / 1000000000};
+}
+
+/* Dormant threads are idle only beside one that is not, since they may all await one slow answer. */
+static bool list_idle_waits(struct selection *s, struct rest *rests, size_t count, whet_error *err)
+{
+    bool is_any_awake = false;
+    for (size_t i = 0; i < count; i++)
+        is_any_awake |= !rests[i].is_dormant;
+    if (!sort_by_key(rests, count, sizeof *rests, err))
+        return false;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        bool are_dormant = is_any_awake;
+        for (; end < count && rests[end].hash == rests[first].hash; end++)
+            are_dormant &= rests[end].is_dormant;
+        if (rests[first].hash && (are_dormant || end - first >= SMALLEST_POOL) &&
+            !vec_push(&s->idle.waits, err, rests[first].hash))
+            return false;
+    }
+    return true;
 }
 
 static bool has_states(const struct selection *s)
@@ -124,32 +155,24 @@ bool idle_find(struct selection *s, whet_error *err)
     size_t count = s->samples.count;
     AUTO_FREE struct stack_summary *stacks = summarize(s->profile, err);
     AUTO_FREE struct stay *stays = heap_new(struct stay, count, err);
-    AUTO_FREE VEC(uint64_t) rests = {0};
+    AUTO_FREE VEC(struct rest) rests = {0};
     if (!stacks || !stays)
         return false;
     for (size_t i = 0; i < count; i++) {
         const struct profile_sample *sample = &s->samples.data[i];
         stays[i] = (struct stay){.thread = profile_task_of(s->profile, sample->labels).tid,
                                  .stack = stacks[sample->stack],
-                                 .weight = sample->weight};
+                                 .weight = sample->weight, .count = sample->count};
     }
     if (!sort_by_key(stays, count, sizeof *stays, err))
         return false;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && stays[end].thread == stays[first].thread)
             end++;
-        uint64_t rest = find_rest(stays + first, stays + end);
-        if (rest && !vec_push(&rests, err, rest))
+        if (stays[first].thread && !vec_push(&rests, err, find_rest(stays + first, stays + end)))
             return false;
     }
-    if (!sort_by_key(rests.data, rests.count, sizeof *rests.data, err))
-        return false;
-    for (size_t i = SMALLEST_POOL - 1; i < rests.count; i++)
-        if (rests.data[i] == rests.data[i - (SMALLEST_POOL - 1)] &&
-            (i + 1 == rests.count || rests.data[i + 1] != rests.data[i]) &&
-            !vec_push(&s->idle.waits, err, rests.data[i]))
-            return false;
-    return true;
+    return list_idle_waits(s, rests.data, rests.count, err);
 }
 
 bool idle_mark(const struct selection *s, const uint64_t *waits, size_t count, bool *is_idle,

@@ -37,6 +37,9 @@ void profile_close(struct profile *profile)
 {
     if (!profile)
         return;
+    for (size_t i = 0; i < profile->binaries.count; i++)
+        whet_symbolizer_close(profile->binaries.data[i].symbolizer);
+    vec_free(&profile->binaries);
     strings_free(&profile->strings);
     vec_free(&profile->events);
     vec_free(&profile->mappings);

@@ -12,6 +12,7 @@
 #include "elf/build_id.h"
 #include "elf/evidence.h"
 #include "profile/weight.h"
+#include "whet/symbolize.h"
 
 /* What an event measures. A reader declares it from what its format says. */
 enum profile_event_kind {
@@ -67,6 +68,13 @@ struct profile_mapping {
     struct elf_evidence evidence; /* PROFILE_FILE: tells apart binaries that share a build id. */
     uint32_t other_id;            /* A build id that is not hexadecimal, such as Go's. */
     bool is_own_path;             /* The path is on this machine, not under a search's `symfs`. */
+};
+
+/* The file of a PROFILE_FILE mapping, for what the profile does not hold of it. */
+struct profile_binary {
+    whet_symbolizer *symbolizer; /* NULL if neither the file nor its debug file was found. */
+    struct elf *elf;             /* The symbolizer's. NULL if that is only the debug file. */
+    whet_error absent;           /* Why the file was not found. */
 };
 
 enum function_flags {
@@ -225,6 +233,9 @@ struct profile {
     VEC(struct profile_input) inputs;
     VEC(struct profile_recording) recordings; /* profile_load() leaves one for each input. */
     VEC(uint32_t) comments;
+    /* If this is set before profile_symbolize(), each mapping gets an item in `binaries`. */
+    bool keeps_binaries;
+    VEC(struct profile_binary) binaries;
     struct warning_log warnings; /* What reading the inputs warned of. */
 
     /* Private. */

@@ -79,6 +79,7 @@ static bool show_wakers(struct selection *s, struct profile *profile, whet_error
         sample->stack = waker ? (uint32_t)(waker->number >> 32) : nobody;
         sample->labels = waker ? (uint32_t)waker->number : 0;
     }
+    s->shows_wakers = true;
     if (!selection_drop(s, is_dropped, err))
         return false;
     return s->total.weight ||
@@ -102,7 +103,7 @@ bool selection_label_waits(struct selection *s, struct profile *profile, const c
     for (size_t i = 0; i < s->samples.count; i++) {
         struct profile_sample *sample = &s->samples.data[i];
         struct frame place;
-        if (profile_state_of(profile, sample->labels) != THREAD_BLOCKED ||
+        if ((!s->shows_wakers && profile_state_of(profile, sample->labels) != THREAD_BLOCKED) ||
             !profile_place_of_wait(profile, sample->stack, &place, 1))
             continue;
         if (!strings_intern(&profile->strings, place.name, &label.text, err) ||

@@ -17,7 +17,8 @@ struct reshaping {
 bool selection_reshape(struct selection *selection, struct profile *profile,
                        const struct reshaping *how, whet_error *err);
 
-/* Gives each blocked sample the label `key`, with the function in which the program waits. */
+/* Gives each blocked sample the label `key`, with the function in which the program waits, or
+ * in which it wakes. */
 bool selection_label_waits(struct selection *selection, struct profile *profile, const char *key,
                            whet_error *err);
 

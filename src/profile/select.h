@@ -45,7 +45,7 @@ static inline void amount_add(struct amount *sum, struct amount more)
 
 struct idle {
     VEC(uint64_t) waits; /* Found among the chosen threads, before any other filter. */
-    /* What has been left out, and the stack that most of it has. */
+    /* What has been left out, and the stack of its heaviest sample. */
     uint64_t weight, threads;
     uint32_t stack;
 };
@@ -67,6 +67,7 @@ struct selection {
     uint64_t net; /* The sum of the weights, with their signs. */
     struct amount truncated;
     struct idle idle;
+    bool shows_wakers; /* See reshape.h. */
 };
 
 /* Selects the samples that pass `filter`. If none is left, the error says which part of the filter

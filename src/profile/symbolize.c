@@ -115,6 +115,15 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
     }
 }
 
+static void keep_binary(struct profile_binary *out, struct module_lookup *lookup)
+{
+    struct elf *elf = lookup->symbolizer ? symbolizer_detach(lookup->symbolizer) : NULL;
+    *out = (struct profile_binary){.symbolizer = lookup->symbolizer,
+                                   .elf = lookup->absent.status ? NULL : elf,
+                                   .absent = lookup->absent};
+    lookup->symbolizer = NULL;
+}
+
 static bool run_job(void *context, size_t index, unsigned worker, whet_error *err)
 {
     (void)worker;
@@ -141,7 +150,11 @@ static bool run_job(void *context, size_t index, unsigned worker, whet_error *er
     if (!unnamed || !look_up(run->profile, job->mapping, &lookup, err) ||
         !(job->remedy = explain_unnamed(job, path, &lookup, err)))
         return false;
-    return identify_functions(&job->found, &lookup, unnamed, run->inline_frames, err);
+    if (!identify_functions(&job->found, &lookup, unnamed, run->inline_frames, err))
+        return false;
+    if (run->profile->keeps_binaries && job->mapping->kind == PROFILE_FILE)
+        keep_binary(&run->profile->binaries.data[job->mapping - run->profile->mappings.data], &lookup);
+    return true;
 }
 
 /* The longest jobs should start first: the kernel's, which may wait for /proc/kallsyms, and then
@@ -296,7 +309,8 @@ bool profile_symbolize(struct profile *profile, const struct elf_search *search,
     CLEANUP(run_free)
     struct run run = {
         .profile = profile, .search = search, .inline_frames = inline_frames, .pool = pool};
-    if (!plan_jobs(&run, err) || !pool_run(pool, run.job_count, run_job, &run, err))
+    if ((profile->keeps_binaries && !vec_extend(&profile->binaries, profile->mappings.count, err)) ||
+        !plan_jobs(&run, err) || !pool_run(pool, run.job_count, run_job, &run, err))
         return false;
     for (size_t i = 0; i < run.job_count; i++) {
         if (!take_frames(profile, &run.jobs[i], err))

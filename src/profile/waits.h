@@ -37,7 +37,7 @@ static inline struct profile_label profile_waker_label(uint32_t stack, uint32_t 
 enum thread_state_kind profile_state_of(const struct profile *profile, uint32_t label_set);
 
 /* Finds where in the program a stack waits: its innermost frames that are not of the kernel, of a
- * language's own library, or made up by whet. If it has none, its innermost frame of code stands
+ * language's own library, or without a name. If it has none, its innermost frame of code stands
  * in. Returns how many of the `most` frames it has set, innermost first; that is 0 only for stack
  * 0.
  */

@@ -121,6 +121,13 @@ static bool find_declaration(whet_symbolizer *s, const struct symbol *symbol,
            (open_details(s, err) && dwarf_details_of_variable(s->details, symbol->start, out, err));
 }
 
+struct elf *symbolizer_detach(whet_symbolizer *s)
+{
+    s->setup.pool = NULL;
+    s->setup.warnings = s->symbols.warnings = NULL;
+    return s->binary;
+}
+
 bool symbolizer_find_checksum(whet_symbolizer *s, uint64_t address, whet_bytes path,
                               const uint8_t **md5, whet_error *err)
 {

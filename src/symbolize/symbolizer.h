@@ -83,6 +83,9 @@ bool symbolizer_find_data(whet_symbolizer *s, uint64_t address, struct data_symb
 bool symbolizer_find_checksum(whet_symbolizer *s, uint64_t address, whet_bytes path,
                               const uint8_t **md5, whet_error *err);
 
+/* Lets the symbolizer outlive its setup's pool and warnings. Returns its binary. */
+struct elf *symbolizer_detach(whet_symbolizer *s);
+
 /* The table lasts until close. */
 struct symbol_table *symbolizer_symbols(whet_symbolizer *s);
 

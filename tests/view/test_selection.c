@@ -116,6 +116,7 @@ static const char *show(struct view view)
 }
 
 #define SHOW(...) show((struct view){__VA_ARGS__})
+#define BY_LINE .keys = (char *[]){"line"}, .key_count = 1
 #define REPORT(...) SHOW(.report = &(struct report_options){__VA_ARGS__})
 #define IDS(...) {(uint64_t[]){__VA_ARGS__}, COUNT_OF(((uint64_t[]){__VA_ARGS__}))}
 #define NAME(name) {(char *[]){name}, 1}
@@ -163,8 +164,8 @@ TEST(rows_are_functions_in_modules_or_lines)
 {
     CHECK_CONTAINS(REPORT(0),
                    " 90.00%   9.00 ms   90.00%   9.00 ms  app                add (inlined)\n");
-    CHECK_CONTAINS(REPORT(.lines = true), "7.00 ms  app                a.c:20  add (inlined)\n");
-    REPORT(.lines = true, .json = true, .by_total = true);
+    CHECK_CONTAINS(REPORT(BY_LINE), "7.00 ms  app                a.c:20  add (inlined)\n");
+    REPORT(BY_LINE, .json = true, .by_total = true);
     assert_string_equal(
         sh("jq -c '.rows[] | select(.function == \"work\") | [.module, .file, .line, .total]' out"),
         "[\"/bin/app\",\"/src/a.c\",10,7000000]\n[\"/bin/app\",\"/src/a.c\",11,2000000]\n"
@@ -173,9 +174,9 @@ TEST(rows_are_functions_in_modules_or_lines)
 
 TEST(callers_are_told_apart_by_module_and_line)
 {
-    CHECK_CONTAINS(REPORT(.callers = "work"), "choose one: 'work@app', 'work@libz.so'");
-    CHECK_CONTAINS(REPORT(.callers = "work@libz.so"), "Callers of work: 1.00 ms, 10.00%");
-    REPORT(.callers = "add", .lines = true, .json = true);
+    CHECK_CONTAINS(REPORT(.relation = RELATION_CALLERS, .subject = "work"), "choose one: 'work@app', 'work@libz.so'");
+    CHECK_CONTAINS(REPORT(.relation = RELATION_CALLERS, .subject = "work@libz.so"), "Callers of work: 1.00 ms, 10.00%");
+    REPORT(.relation = RELATION_CALLERS, .subject = "add", BY_LINE, .json = true);
     assert_string_equal(sh("jq -c '[.callee.total, (.rows[] | .line, .total)]' out"),
                         "[9000000,10,7000000,11,2000000]\n");
 }

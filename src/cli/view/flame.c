@@ -34,16 +34,14 @@ static bool write_viewer(const void *context, const struct viewed *viewed, struc
 {
     const struct flame_args *args = context;
     struct source_search sources = {
-        .binaries = {.profile = viewed->selection->profile, .search = &viewed->options->search},
+        .profile = viewed->selection->profile, .binaries = &viewed->options->search,
         .folders = args->source_folders.items,
         .folder_count = args->source_folders.count};
     struct viewer_options options = {.title = args->title,
                                      .root = args->root,
                                      .sources = args->source ? &sources : NULL,
                                      .warnings = &console_warnings};
-    bool ok = viewer_write(viewed->selection, &options, out, err);
-    binaries_close(&sources.binaries);
-    return ok;
+    return viewer_write(viewed->selection, &options, out, err);
 }
 
 static bool write_svg(const void *context, const struct viewed *viewed, struct output *out,
@@ -84,12 +82,14 @@ static int flame_run(const void *context, struct words operands)
     whet_error err;
     if (!viewing_check_folders(args->source_folders, &err))
         return console_fail(&err);
+    /* The viewer knows idle waits by their stacks, which these flags change. */
+    bool is_reshaped = args->viewing.hide.count || args->viewing.wakers;
     struct viewing viewing = {.command = &flame_command,
                               .args = &args->viewing,
                               .output = args->output,
                               .keeps_times = is_html(args),
-                              .keeps_idle = is_html(args),
-                              .finds_idle = true,
+                              .keeps_idle = is_html(args) && !is_reshaped,
+                              .finds_idle = true, .keeps_binaries = args->source,
                               .write = is_html(args) ? write_viewer : write_svg,
                               .context = args};
     return viewing_run(&viewing, operands);

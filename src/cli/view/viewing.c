@@ -31,7 +31,7 @@ const struct flag viewing_selection_flags[] = {
      .help = "Drop stacks with a matching function"},
     {"hide", 0, ARG_TEXTS, FIELD(hide), "REGEX",
      .help = "Fold matching functions into their callers"},
-    {"idle", 0, ARG_NONE, FIELD(idle), .help = "Keep the time in which pools wait for work"},
+    {"idle", 0, ARG_NONE, FIELD(idle), .help = "Keep the time in which threads wait for work"},
     {"wakers", 0, ARG_NONE, FIELD(wakers), .help = "Show who ended the chosen waits instead"},
     {"samples", 0, ARG_NONE, FIELD(samples), .help = "Count samples instead of adding periods"},
     {0},
@@ -151,6 +151,8 @@ static int show(const struct viewing *viewing, const struct filter *filter,
         return viewing->load_and_write(viewing->context, paths, &options, filter, reshaping, out);
     struct profile *profile = profile_open(&err);
     struct selection selection = {0};
+    if (profile)
+        profile->keeps_binaries = viewing->keeps_binaries;
     bool ok = profile && profile_load(profile, paths.items, paths.count, &options, &err) &&
               selection_make(&selection, profile, filter, &err) &&
               (viewing->keeps_idle || idle_drop(&selection, selection.idle.waits.data,

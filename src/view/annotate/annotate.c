@@ -85,7 +85,6 @@ static void annotation_free(struct annotation *a)
 {
     for (size_t i = 0; i < a->files.count; i++)
         source_free(&a->files.data[i].source);
-    binaries_close(&a->search.binaries);
     tree_free(&a->tree);
     vec_free(&a->files);
     vec_free(&a->lines);
@@ -104,7 +103,7 @@ bool annotate_write(const struct selection *selection, const struct annotate_opt
     struct annotation a = {
         .selection = selection,
         .options = options,
-        .search = {.binaries = {.profile = selection->profile, .search = &options->load->search},
+        .search = {.profile = selection->profile, .binaries = &options->load->search,
                    .folders = options->source_folders,
                    .folder_count = options->source_folder_count}};
     if (!tree_build(&a.tree, selection, TREE_NO_ROOT, tree_by_function, err) ||

@@ -20,6 +20,6 @@ struct annotate_options {
     const struct filter *filter;
 };
 
-/* After a failure, nothing has been written. */
+/* The profile must have kept its binaries. After a failure, nothing has been written. */
 bool annotate_write(const struct selection *selection, const struct annotate_options *options,
                     struct output *out, whet_error *err);

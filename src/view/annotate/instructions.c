@@ -49,7 +49,8 @@ static bool choose_binary(struct disassembly *d, whet_error *err)
             warning(
                 a->options->load->warnings,
                 "the function has samples in several builds; the instructions are those of one");
-    return weights && (a->binary = binaries_open(&a->search.binaries, best, err));
+    a->binary = &profile->binaries.data[best];
+    return weights != NULL;
 }
 
 static bool place_sites(struct disassembly *d, whet_error *err)
@@ -58,7 +59,7 @@ static bool place_sites(struct disassembly *d, whet_error *err)
     size_t kept = 0;
     for (size_t i = 0; i < a->sites.count; i++) {
         struct site site = a->sites.data[i];
-        if (site.location->mapping == a->binary->mapping && site.share.latest &&
+        if (&a->selection->profile->binaries.data[site.location->mapping] == a->binary && site.share.latest &&
             elf_offset_to_address(a->binary->elf, site.address, &site.address))
             a->sites.data[kept++] = site;
     }
@@ -225,6 +226,8 @@ bool instructions_find(struct annotation *a, whet_error *why_not, whet_error *er
         return false;
     if (!a->binary->elf) {
         *why_not = a->binary->absent;
+        if (!why_not->status)
+            error_set(why_not, WHET_UNSUPPORTED, "it is not in a recorded program or library");
         return true;
     }
     if (!arch_can_unwind(d.arch = arch_of_elf(a->binary->elf))) {

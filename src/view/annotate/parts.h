@@ -72,7 +72,7 @@ struct annotation {
     VEC(struct annotated_line) lines; /* In the end by file and line, as are the callees. */
     VEC(struct line_callee) callees;
     VEC(struct site) sites;
-    const struct binary *binary; /* Set with the instructions. */
+    const struct profile_binary *binary; /* Set with the instructions. */
     VEC(struct part) parts;
     VEC(struct annotated_instruction) instructions;
     uint64_t branch_records; /* How many went into the executions; 0 if there are none. */

@@ -15,7 +15,7 @@ enum {
     WAIT_FRAMES = 3,
 };
 
-/* The blocked time of one system call at one place. */
+/* The blocked time of one system call at one place. For wakers, `call` is the thread's name. */
 struct long_wait {
     uint64_t weight;
     uint32_t call;
@@ -143,14 +143,14 @@ bool heading_prepare(struct report *r, whet_error *err)
     if (s->event->kind != PROFILE_EVENT_WALL)
         return true;
     bool lists_waits = !o->key_count && !o->relation && !o->is_tree && !s->form.is_signed;
-    uint32_t key = strings_find(&profile->strings, bytes_of(PROFILE_CALL_KEY));
+    uint32_t key = s->shows_wakers ? PROFILE_KEY_THREAD : strings_find(&profile->strings, bytes_of(PROFILE_CALL_KEY));
     for (size_t i = 0; i < s->samples.count; i++) {
         const struct profile_sample *sample = &s->samples.data[i];
         enum thread_state_kind state = profile_state_of(profile, sample->labels);
         if (state < THREAD_STATE_COUNT)
             r->states[state] += amount_of(sample).weight;
         r->has_states |= state < THREAD_STATE_COUNT;
-        if (state != THREAD_BLOCKED || !lists_waits)
+        if ((state != THREAD_BLOCKED && !s->shows_wakers) || !lists_waits)
             continue;
         const struct profile_label *call = profile_find_label(profile, sample->labels, key);
         struct long_wait wait = {.weight = sample->weight, .call = call ? call->text : 0};
@@ -207,16 +207,17 @@ static void write_wait(const struct report *r, const struct long_wait *wait, siz
 static void write_waits(const struct report *r)
 {
     size_t count = MIN(r->waits.count, (size_t)SHOWN_WAITS), width = 0;
+    const char *title = r->selection->shows_wakers ? "Woken by" : "Call";
     if (!count)
         return;
     for (size_t i = 0; i < count; i++) {
         whet_bytes call = profile_string(r->selection->profile, r->waits.data[i].call);
-        width = call.size ? MAX(MAX(width, escape_terminal_width(call)), strlen("Call")) : width;
+        width = call.size ? MAX(MAX(width, escape_terminal_width(call)), strlen(title)) : width;
     }
     style(r, BOLD);
     output_format(r->out, "%7s  %10s  ", "Total%", "Blocked");
     if (width)
-        fit_cell(r->out, bytes_of("Call"), width);
+        fit_cell(r->out, bytes_of(title), width);
     output_text(r->out, "Function < callers");
     style(r, PLAIN);
     output_text(r->out, "\n");

@@ -161,7 +161,7 @@ static bool look_in_folder(struct finder *f, const char *folder, whet_error *err
 }
 
 /* A copy in the cache is younger than its build, so the file at the recorded path counts too. */
-static time_t time_of_build(const struct binary *binary, const char *recorded_path)
+static time_t time_of_build(const struct profile_binary *binary, const char *recorded_path)
 {
     struct stat found, recorded;
     if (!binary->elf || stat(binary->elf->path, &found) != 0)
@@ -173,7 +173,7 @@ static time_t time_of_build(const struct binary *binary, const char *recorded_pa
 static bool look_everywhere(struct finder *f, const struct source_search *search,
                             const struct profile_mapping *mapping, whet_error *err)
 {
-    const struct elf_search *elf_search = search->binaries.search;
+    const struct elf_search *elf_search = search->binaries;
     const char *path = arena_string(&f->arena, f->wanted->path, err), *root = elf_search->symfs;
     for (size_t i = 0; path && i < search->folder_count; i++)
         if (!look_in_folder(f, search->folders[i], err))
@@ -188,14 +188,12 @@ static bool look_everywhere(struct finder *f, const struct source_search *search
     return !served || consider(f, served, true, err);
 }
 
-bool source_find(struct source_search *search, const struct source_wanted *wanted,
+bool source_find(const struct source_search *search, const struct source_wanted *wanted,
                  struct source *out, whet_error *err)
 {
-    const struct profile *profile = search->binaries.profile;
+    const struct profile *profile = search->profile;
     const struct profile_mapping *mapping = &profile->mappings.data[wanted->location->mapping];
-    const struct binary *binary = binaries_open(&search->binaries, wanted->location->mapping, err);
-    if (!binary)
-        return false;
+    const struct profile_binary *binary = &profile->binaries.data[wanted->location->mapping];
     const char *recorded_path = (const char *)profile_string(profile, mapping->path).data;
     struct finder f = {
         .wanted = wanted, .built = time_of_build(binary, recorded_path), .best = out};

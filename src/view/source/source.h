@@ -2,7 +2,8 @@
  * Finds the source file that a frame names, and judges whether it is the one that was compiled. */
 #pragma once
 
-#include "view/source/binaries.h"
+#include "profile/profile.h"
+#include "symbolize/symbolizer.h"
 
 enum {
     SOURCE_MAX_SIZE = 256 << 20,
@@ -21,7 +22,8 @@ enum source_fit {
 extern const char *const source_fit_names[];
 
 struct source_search {
-    struct binaries binaries;
+    const struct profile *profile; /* It must have kept its binaries. */
+    const struct elf_search *binaries;
     char *const *folders; /* Searched first, for ever shorter ends of the path. */
     size_t folder_count;
 };
@@ -47,7 +49,7 @@ struct source {
 };
 
 /* Gives the candidate that fits best. `out` starts zeroed; free it even after a failure. */
-bool source_find(struct source_search *search, const struct source_wanted *wanted,
+bool source_find(const struct source_search *search, const struct source_wanted *wanted,
                  struct source *out, whet_error *err);
 
 static inline uint32_t source_line_count(const struct source *source)

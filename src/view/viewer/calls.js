@@ -40,8 +40,7 @@ class Calls {
       p.nodeNoise[box.node] & noise);
     const twist = this.indented(indent, !weights.length ? "" : limit ? "▾" : "▸");
     const row = figures.row(view, box.fn, amount(self, "self", SELF_IS_NOISE), amount(box.net, "total", TOTAL_IS_NOISE),
-                            figures.functionCell(view, box.fn, box.inlined, [twist]),
-                            element("td", { className: "module" }, p.module(box.fn)));
+                            figures.functionCell(view, box.fn, box.inlined, [twist]));
     if (weights.length) row.setAttribute("aria-expanded", limit > 0);
     row.addEventListener("click", () => { this.place = place; }, { capture: true });
     twist.addEventListener("click", event => {

@@ -2,7 +2,7 @@
 // The cells and rows that all tables share.
 "use strict";
 
-const PAGE = 100;
+const FIRST_PAGE = 40, PAGE = 100;
 
 class Figures {
   // `compares` is "shares" or "weights" in a comparison, whose weights are then of that kind.

@@ -6,7 +6,7 @@ const SORTS = /^-?(self|total|name|module)$/, WIDE_ENOUGH = 24;
 
 class Viewer {
   constructor(profile, facts) {
-    Object.assign(this, { profile, facts, limit: PAGE, last: {} });
+    Object.assign(this, { profile, facts, limit: FIRST_PAGE, last: {} });
     this.samples = new Samples(profile, facts);
     this.graph = new Graph(profile, byId("graph"), byId("extent"), byId("canvas"));
     this.figures = new Figures(profile, facts, fn => this.change({ fn: profile.key(fn) }));
@@ -117,6 +117,7 @@ class Viewer {
       fillRows(byId("rows"), ...isTree ? [calls.rows(view), calls.place] : [list.rows]);
       Object.assign(byId("more"), { hidden: isTree || !list.left, textContent: `${list.left.toLocaleString("en")} more` });
     });
+    byId("table").classList.toggle("calls", isTree);
     byId("tab").textContent = isTree ? "Show as a list" : "Show as a call tree";
     for (const button of document.querySelectorAll("[data-sort]")) {
       const column = button.dataset.sort, falls = /self|total/.test(column) !== sort.startsWith("-");

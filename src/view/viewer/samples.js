@@ -5,6 +5,7 @@
 
 const STATES = ["running", "runnable", "blocked", "idle"];
 const IDLE = STATES.indexOf("idle");
+const ENTRIES_BETWEEN_MARKS = 500000, MOST_IN_MARKS = 8000000;
 
 class Samples {
   constructor(profile, { tick, duration, lengths, decimals }) {
@@ -62,30 +63,40 @@ class Samples {
       return;
     }
     for (let i = first; i < end; i++) {
-      const start = ticks[i] * tick, stop = start + weights[i];
-      const part = (stop < until ? stop : until) - (start > since ? start : since);
-      if (part > 0) sums[keys[i] >>> 2] += part * factors[keys[i] & 3];
+      const start = ticks[i] * tick, stop = start + weights[i], key = keys[i];
+      if (start >= since && stop <= until) sums[key >>> 2] += weights[i] * factors[key & 3];
+      else if (stop > since) sums[key >>> 2] += (Math.min(stop, until) - Math.max(start, since)) * factors[key & 3];
     }
   }
 
-  // The weight of each node. `states` has 1 or 0 for each. A long range is the whole less the rest,
-  // so that at most half of the entries are read.
+  // The weights of the nodes up to each of some evenly spaced times. The last has them all.
+  mark(threads, states) {
+    const nodes = this.profile.parent.length, entries = threads.reduce((sum, t) => sum + t.end - t.first, 0);
+    const count = !this.tick ? 1 : Math.ceil(Math.min(entries / ENTRIES_BETWEEN_MARKS, MOST_IN_MARKS / nodes)) || 1;
+    const step = Math.ceil(this.duration / count / this.tick) * this.tick || Infinity;
+    const factors = Float64Array.from(states), sums = Array.from({ length: count + 1 }, () => new Float64Array(nodes));
+    for (let i = 0; i < count; i++) {
+      sums[i + 1].set(sums[i]);
+      for (const thread of threads)
+        this.add(sums[i + 1], thread, factors, i && i * step, i + 1 < count ? (i + 1) * step : Infinity);
+    }
+    return { threads, states, factors, step, sums };
+  }
+
+  sumsUntil(time) {
+    const { threads, factors, step, sums } = this.marks;
+    if (time === Infinity) return sums.at(-1).slice();
+    const mark = Math.min(Math.floor(time / step), sums.length - 2), found = sums[mark].slice();
+    if (time > 0) for (const thread of threads) this.add(found, thread, factors, mark * step, time);
+    return found;
+  }
+
+  // The weight of each node. `states` has 1 or 0 for each. Sums of whole numbers are exact.
   weigh(threads, states, since = 0, until = Infinity) {
-    const factors = Float64Array.from(states), opposites = factors.map(factor => -factor);
-    if (this.whole?.threads !== threads || this.whole.states !== states) {
-      this.whole = { threads, states, sums: new Float64Array(this.profile.parent.length) };
-      for (const thread of threads) this.add(this.whole.sums, thread, factors, 0, Infinity);
-    }
-    const sums = this.whole.sums.slice(), count = (sum, t) => sum + t.end - t.first;
-    const inside = threads.reduce((sum, t) => sum + this.find(t, until) - this.find(t, since), 0);
-    const subtracts = 2 * inside > threads.reduce(count, 0);
-    if (!subtracts) sums.fill(0);
-    for (const thread of threads) {
-      if (!subtracts) this.add(sums, thread, factors, since, until);
-      if (subtracts && since > 0) this.add(sums, thread, opposites, 0, since);
-      if (subtracts && until < Infinity) this.add(sums, thread, opposites, until, Infinity);
-    }
-    return this.one === 1 ? sums : sums.map(sum => sum / this.one);
+    if (this.marks?.threads !== threads || this.marks.states !== states) this.marks = this.mark(threads, states);
+    const sums = this.sumsUntil(until), earlier = this.sumsUntil(since), { one } = this;
+    for (let i = 0; i < sums.length; i++) sums[i] = (sums[i] - earlier[i]) / one;
+    return sums;
   }
 
   // Adds the thread's weight to `columns`, which has an item for each state in each equal part of

@@ -9,7 +9,7 @@
 struct viewer_options {
     const char *title;
     enum tree_root root;
-    struct source_search
+    const struct source_search
         *sources; /* If set, the sampled lines and their neighbours are embedded. */
     const whet_warnings *warnings;
 };

@@ -18,14 +18,15 @@ enum {
     /* A look that comes this late was let in by some thread's blocking, and so is not random. */
     NOTABLE_LATENESS = 250000,
     MOST_SKIPPED = 3,
-    COST_OF_WAKING = 8000, /* To the thread that the watcher displaces. */
+    COST_OF_WAKING = 15000, /* To the thread that the watcher displaces. */
     LOOKS_IN_THE_COST = 8,
     NOTABLE_DELAY = 200000, /* Worth asking whether the thread was preempted or woken. */
     MOST_DELAY_DUE = 1000000,
     TIME_BETWEEN_CHARGES = 10000000,  /* While a thread runs. */
     TIME_BETWEEN_CHECKS = 1000000000, /* Of a wait that goes on. */
-    /* Each look takes in only about this many of the threads that have long been blocked. */
+    /* Each look takes in only some of the threads that have long been blocked. */
     DORMANT_IN_A_LOOK = 16,
+    LEAST_STRIDE = 4,
     DORMANT_AFTER = 1000000000,
     BLIND_COPY = 32 << 10, /* Of a stack whose end is unknown, such as a coroutine's. */
 };
@@ -326,7 +327,7 @@ static void look_at_all(struct watcher *w, bool is_last_look)
     w->looks++;
     look_at_brisk(w, is_last_look);
     uint64_t now = clock_now();
-    uint32_t stride = is_last_look ? 1 : (uint32_t)(w->dormant_count / DORMANT_IN_A_LOOK + 1);
+    uint32_t stride = is_last_look ? 1 : (uint32_t)MAX(w->dormant_count / DORMANT_IN_A_LOOK, (size_t)LEAST_STRIDE);
     uint32_t turn = random_below(w, stride);
     w->dormant_count = 0;
     births_find(w->births, w->tracees, now);
@@ -335,7 +336,7 @@ static void look_at_all(struct watcher *w, bool is_last_look)
         bool sleeps = is_dormant(t, now);
         w->dormant_count += sleeps;
         if (t->watch.look != w->looks && (!sleeps || ++turn % stride == 0))
-            visit(w, t, sleeps && stride > 1, is_last_look);
+            visit(w, t, sleeps && !is_last_look, is_last_look);
     }
     wakers_drain(&w->wakers);
     w->last_look = now;
