@@ -227,6 +227,8 @@ static bool take(void *context, struct stream_record *record, whet_error *err)
 {
     struct importer *im = context;
     bool has_wall = wall_is_wanted(&im->wall);
+    if (im->wall.off_cpu) /* Its samples come last, after any number of exits. */
+        im->tasks.memory = STREAM_FORGETS_NOTHING;
     if (record->kind == STREAM_LOST)
         return perf_sums_add_loss(&im->sums, record, err);
     if (record->kind != STREAM_SAMPLE)

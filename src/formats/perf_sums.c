@@ -59,7 +59,7 @@ static uint64_t resolve(const struct perf_sums *sums, struct load_moment moment,
 
 void perf_sums_see(struct perf_sums *sums, uint64_t time)
 {
-    if (!perf_sums_is_time(time))
+    if (!perf_is_real_time(time))
         return;
     sums->first_time = MIN(sums->first_time, time);
     if (!sums->last_time) {
@@ -73,7 +73,7 @@ bool perf_sums_clip(struct perf_sums *sums, uint64_t *time, uint64_t *length)
 {
     if (!sums->has_range)
         return true;
-    if (!perf_sums_is_time(*time)) {
+    if (!perf_is_real_time(*time)) {
         sums->dropped_untimed = true;
         return false;
     }
@@ -101,7 +101,7 @@ bool perf_sums_add(struct perf_sums *sums, struct profile_sample sample, uint64_
         .time = time, .weight = sample.weight, .has_length = sample.event < PERF_SUM_FIRST_EVENT};
     bool is_unwanted = sample.event == (wants_cpu(sums) ? PERF_SUM_WALL : PERF_SUM_CPU);
     return profile_add_to_sum(sums->apart, sample, &at.sum, err) &&
-           (!sums->options->keeps_times || !perf_sums_is_time(time) || is_unwanted ||
+           (!sums->options->keeps_times || !perf_is_real_time(time) || is_unwanted ||
             vec_push(&sums->profile->times, err, at));
 }
 

@@ -47,12 +47,6 @@ bool perf_sums_label(struct perf_sums *sums, struct profile *in, uint32_t pid, u
                      whet_bytes process_name, whet_bytes thread_name, uint32_t *labels,
                      whet_error *err);
 
-/* 0 is no time, and neither are the numbers that `perf record --off-cpu` makes up. */
-static inline bool perf_sums_is_time(uint64_t time)
-{
-    return time && time >> 32 != UINT32_MAX;
-}
-
 /* Call it with the time of each sample, in order. */
 void perf_sums_see(struct perf_sums *sums, uint64_t time);
 

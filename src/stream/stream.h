@@ -62,6 +62,7 @@ struct stream_event {
     uint64_t period, frequency; /* One sample in so many events, or so many a second; or 0. */
     bool is_clock;              /* It counts nanoseconds. */
     bool lacks_periods;         /* Each sample has a period of 1, whatever it stands for. */
+    bool is_off_cpu; /* Of `perf record --off-cpu`. A sample's period is the length of waits. */
     bool has_stacks, copies_stacks, has_branches;
     enum stream_branch_filter branch_filter;
 };

@@ -34,7 +34,7 @@ TEST(shells_complete_commands_flags_and_choices)
 {
     const char *const cases[][2] = {
         {"whet fla", "flame"},
-        {"whet report --cal", "--callers"},
+        {"whet report --caller", "--callers"},
         {"whet convert x --to spe", "speedscope"},
         {"whet profdata ove", "overlap"},
         {"whet jfr print --sta", "--stack-depth"},

@@ -17,7 +17,7 @@ TEST(every_command_has_help_that_fits_a_terminal)
     assert_string_equal(sh("whet --help"), overview);
     assert_string_equal(sh("whet help"), overview);
     char *names = sh("whet | awk '/^  [a-z]/ { print $1 }'");
-    CHECK_CONTAINS(names, "report\nflame\ndiff\nconvert\n");
+    CHECK_CONTAINS(names, "report\nannotate\nflame\ndiff\nconvert\n");
     for (char *name; (name = next_line(&names));) {
         char *help = sh("whet help %s", name);
         CHECK_CONTAINS(help, text("Usage: whet %s ", name));
@@ -29,8 +29,8 @@ TEST(every_command_has_help_that_fits_a_terminal)
 
 TEST(the_docs_name_every_flag_of_the_views)
 {
-    char *docs = sh("cd $SOURCE/docs && cat reports.md formats.md viewer.md jfr.md inspecting.md");
-    char *flags = sh("for c in report flame diff convert stack check; do whet help $c; done | grep "
+    char *docs = sh("cd $SOURCE/docs && cat reports.md formats.md viewer.md jfr.md inspecting.md waiting.md annotate.md");
+    char *flags = sh("for c in report annotate flame diff convert stack check; do whet help $c; done | grep "
                      "-o -e '--[a-z-]*'");
     CHECK_CONTAINS(flags, "--callers");
     for (char *flag; (flag = next_line(&flags));)

@@ -47,5 +47,5 @@ TEST(help_and_errors_list_the_formats)
     CHECK_CONTAINS(attempt("whet convert --to pprof --root thread").err,
                    " folded and speedscope (");
     CHECK_CONTAINS(attempt("echo 'f 1' | whet report --since 1 -").err,
-                   "apply only to Flight Recorder files\n");
+                   "only to perf.data, perf script text and Flight Recorder files\n");
 }

@@ -6,8 +6,6 @@
 #include "base/setting.h"
 #include "perf/data/event_names.h"
 
-#define OFF_CPU_EVENT "offcpu-time"
-
 static bool measures_time(const struct stream_event *event)
 {
     return event->is_clock || (event->frequency && !event->lacks_periods &&
@@ -33,7 +31,7 @@ bool wall_is_wanted(struct wall_import *w)
             w->source = WALL_FROM_WHET;
         else if (measures_time(event))
             w->clock = w->clock ?: number;
-        else if (is_named(event, OFF_CPU_EVENT))
+        else if (event->is_off_cpu)
             w->off_cpu = number;
         else if (is_named(event, "sched:sched_switch") && has_fields && metadata->sched.prev_pid)
             w->switches = number;
@@ -156,7 +154,7 @@ bool wall_take_sample(struct wall_import *w, const struct stream_record *record,
     if (w->source == WALL_FROM_SWITCHES)
         return switches_take_sample(w, record, span, err);
     span.state = THREAD_BLOCKED;
-    if (perf_sums_is_time(record->time))
+    if (perf_is_real_time(record->time))
         span.start = record->time - MIN(record->time, span.length);
     return record->event + 1 != w->off_cpu || wall_add(w, span, err);
 }

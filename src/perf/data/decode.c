@@ -335,6 +335,25 @@ static void read_change(struct cursor *c, const struct perf_events *events,
     }
 }
 
+/* Since Linux 6.16, perf keeps a wait's thread, length and stack in the raw data. Some releases give
+ * the two ids of a wait that has a time the wrong way round; a process's is nearly always the lower.
+ */
+static void read_off_cpu(struct cursor *c, bool only_leaf, struct stream_record *out)
+{
+    struct cursor raw = cursor_open(out->sample.raw, c->swap);
+    uint64_t ids = cursor_u64(&raw);
+    uint32_t low = (uint32_t)ids, high = (uint32_t)(ids >> 32);
+    bool is_swapped = perf_is_real_time(out->time) && low > high;
+    out->pid = is_swapped ? high : low;
+    out->tid = is_swapped ? low : high;
+    out->mode = STREAM_MODE_USER;
+    out->sample.period = cursor_u64(&raw);
+    read_chain(&raw, only_leaf, out);
+    out->sample.ip = out->sample.depth ? out->sample.frames->address : 0;
+    if (raw.failed)
+        cursor_fail(c);
+}
+
 bool perf_record_decode(struct perf_decoder *decoder, const struct perf_events *events,
                         whet_bytes encoded, struct stream_record *out)
 {
@@ -354,6 +373,8 @@ bool perf_record_decode(struct perf_decoder *decoder, const struct perf_events *
         out->kind = STREAM_SAMPLE;
         out->sample.is_precise = header.misc & PERF_RECORD_MISC_EXACT_IP;
         read_sample(&c, &events->list.data[out->event].attr, decoder, out);
+        if (out->sample.raw.size && events->header.events.data[out->event].is_off_cpu)
+            read_off_cpu(&c, decoder->reads_only_leaves, out);
     } else {
         read_change(&c, events, header, out);
     }

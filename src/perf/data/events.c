@@ -91,6 +91,7 @@ static struct stream_event describe(const struct perf_event *event)
         .role = perf_waits_role(attr),
         .period = attr->freq ? 0 : attr->sample_period,
         .frequency = attr->freq ? attr->sample_freq : 0,
+        .is_off_cpu = bytes_starts_with(bytes_of(event->name), "offcpu-time"),
         .is_clock = perf_event_is_clock(attr),
         .lacks_periods = attr->freq && !(attr->sample_type & PERF_SAMPLE_PERIOD),
         .has_stacks = attr->sample_type & PERF_SAMPLE_CALLCHAIN,

@@ -76,3 +76,9 @@ enum {
 
 /* In a call chain: the next word is a cookie, and the user frames are in a later record. */
 #define PERF_CHAIN_DEFERRED ((uint64_t)-640)
+
+/* 0 is no time, and neither are the numbers that `perf record --off-cpu` makes up. */
+static inline bool perf_is_real_time(uint64_t time)
+{
+    return time && time >> 32 != UINT32_MAX;
+}
