@@ -4,6 +4,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PERF_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
