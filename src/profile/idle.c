@@ -36,10 +36,11 @@ static bool names_lock(const char *name)
 
 static uint32_t traits_of(const struct frame *frame)
 {
-    static const char *const words[] = {"cond_wait",  "cond_timedwait", "cond_clockwait", "ondvar",
-                                        "sem_wait",   "sem_clockwait",  "sem_timedwait",  "semop",
-                                        "semtimedop", "epoll",          "accept",         "::park",
-                                        "notesleep", "notetsleep", "sigwait", "sigtimedwait", "clockjoin", "pthread_join"};
+    static const char *const words[] = {
+        "cond_wait",     "cond_timedwait", "cond_clockwait", "ondvar",     "sem_wait",
+        "sem_clockwait", "sem_timedwait",  "semop",          "semtimedop", "epoll",
+        "accept",        "::park",         "notesleep",      "notetsleep", "sigwait",
+        "sigtimedwait",  "clockjoin",      "pthread_join"};
     struct listing name = {0};
     if (frame->kind == FRAME_BLOCKED)
         return IS_BLOCKED;
@@ -123,7 +124,8 @@ static struct rest find_rest(const struct stay *first, const struct stay *end)
                                        waits / DORMANT_WAITS_IN_A_SECOND <= resting / 1000000000};
 }
 
-/* Dormant threads are idle only beside one that is not, since they may all await one slow answer. */
+/* Dormant threads are idle only beside one that is not, since they may all await one slow answer.
+ */
 static bool list_idle_waits(struct selection *s, struct rest *rests, size_t count, whet_error *err)
 {
     bool is_any_awake = false;
@@ -162,7 +164,8 @@ bool idle_find(struct selection *s, whet_error *err)
         const struct profile_sample *sample = &s->samples.data[i];
         stays[i] = (struct stay){.thread = profile_task_of(s->profile, sample->labels).tid,
                                  .stack = stacks[sample->stack],
-                                 .weight = sample->weight, .count = sample->count};
+                                 .weight = sample->weight,
+                                 .count = sample->count};
     }
     if (!sort_by_key(stays, count, sizeof *stays, err))
         return false;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT
  * Finds the time in which threads wait for work, which would drown all else in a view.
  *
- * A thread rests in the shallowest of its waits on a condition, a semaphore, epoll, accept, a signal
- * or another thread's end, if that takes over half of its time. A wait for a lock is never one of
- * these. A wait is idle if at least four threads rest in it, or if all that do are dormant: they
- * hardly ever leave it. Stacks are compared by the names of their functions. */
+ * A thread rests in the shallowest of its waits on a condition, a semaphore, epoll, accept, a
+ * signal or another thread's end, if that takes over half of its time. A wait for a lock is never
+ * one of these. A wait is idle if at least four threads rest in it, or if all that do are dormant:
+ * they hardly ever leave it. Stacks are compared by the names of their functions. */
 #pragma once
 
 #include "profile/select.h"

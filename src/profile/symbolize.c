@@ -153,7 +153,8 @@ static bool run_job(void *context, size_t index, unsigned worker, whet_error *er
     if (!identify_functions(&job->found, &lookup, unnamed, run->inline_frames, err))
         return false;
     if (run->profile->keeps_binaries && job->mapping->kind == PROFILE_FILE)
-        keep_binary(&run->profile->binaries.data[job->mapping - run->profile->mappings.data], &lookup);
+        keep_binary(&run->profile->binaries.data[job->mapping - run->profile->mappings.data],
+                    &lookup);
     return true;
 }
 
@@ -309,7 +310,8 @@ bool profile_symbolize(struct profile *profile, const struct elf_search *search,
     CLEANUP(run_free)
     struct run run = {
         .profile = profile, .search = search, .inline_frames = inline_frames, .pool = pool};
-    if ((profile->keeps_binaries && !vec_extend(&profile->binaries, profile->mappings.count, err)) ||
+    if ((profile->keeps_binaries &&
+         !vec_extend(&profile->binaries, profile->mappings.count, err)) ||
         !plan_jobs(&run, err) || !pool_run(pool, run.job_count, run_job, &run, err))
         return false;
     for (size_t i = 0; i < run.job_count; i++) {

@@ -34,7 +34,8 @@ static bool is_of_program(const struct frame *frame)
     static const char *const libraries[] = {"libc.so", "libc-",   "libc.musl", "libpthread",
                                             "ld-musl", "libstdc", "libc++",    NULL};
     static const char *const scopes[] = {"std::", "<std::", "core::", "__gthread_", NULL};
-    return is_user_code(frame) && !bytes_starts_with(frame->name, "[") && !starts_with_any(bytes_basename(frame->module), libraries) &&
+    return is_user_code(frame) && !bytes_starts_with(frame->name, "[") &&
+           !starts_with_any(bytes_basename(frame->module), libraries) &&
            !starts_with_any(frame->name, scopes);
 }
 

@@ -29,9 +29,11 @@ TEST(every_command_has_help_that_fits_a_terminal)
 
 TEST(the_docs_name_every_flag_of_the_views)
 {
-    char *docs = sh("cd $SOURCE/docs && cat reports.md formats.md viewer.md jfr.md inspecting.md waiting.md annotate.md");
-    char *flags = sh("for c in report annotate flame diff convert stack check; do whet help $c; done | grep "
-                     "-o -e '--[a-z-]*'");
+    char *docs = sh("cd $SOURCE/docs && cat reports.md formats.md viewer.md jfr.md inspecting.md "
+                    "waiting.md annotate.md");
+    char *flags =
+        sh("for c in report annotate flame diff convert stack check; do whet help $c; done | grep "
+           "-o -e '--[a-z-]*'");
     CHECK_CONTAINS(flags, "--callers");
     for (char *flag; (flag = next_line(&flags));)
         CHECK_CONTAINS(docs, flag);

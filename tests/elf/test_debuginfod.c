@@ -88,6 +88,18 @@ TEST(commands_that_read_debug_info_download_it)
                    "named_functions.c:");
 }
 
+TEST(annotate_downloads_a_source_that_is_not_at_its_path)
+{
+    use_server("for_annotate");
+    sh("printf '%%s\\n' 'event cpu-clock 1 0' \"program $PWD/full 0x10000 0x8000\" "
+       "'sample 0 0 1 %" PRIu64 "' | python3 $FIXTURES/write_perf_data.py perf.data",
+       0x10000 + nm_address("full", "complain"));
+    char *found =
+        sh("unshare -m sh -c 'mount -t tmpfs none $FIXTURES; whet annotate --json complain' | "
+           "jq -r '.files[0] | .fit + \" \" + .found'");
+    CHECK_CONTAINS(found, sh("printf 'same %%s/for_annotate/' \"$PWD\""));
+}
+
 /* A slow server would stall the recorder until its buffers overflow. */
 TEST(servers_are_asked_last_and_only_with_leave)
 {

@@ -129,3 +129,15 @@ TEST(wrong_targets_are_named)
     CHECK_CONTAINS(attempt("strace -o /dev/null sh -c 'whet stack -p $$; true'").err,
                    "already traced");
 }
+
+TEST(threads_with_equal_stacks_are_printed_once)
+{
+    sh("gcc -O2 -g -pthread $FIXTURES/known_waits.c -o waits; ./waits pool 100000 & pid=$!; "
+       "trap 'kill $pid' EXIT; for i in {1..400}; do "
+       "test $(cat /proc/$pid/task/*/syscall | grep -c '^202 ') = 5 && break; sleep 0.05; done; "
+       "whet stack -p $pid >grouped; whet stack --each -p $pid >each; whet stack --json -p $pid "
+       ">json");
+    assert_string_equal(sh("grep -c await_work grouped each"), "grouped:1\neach:5\n");
+    sh("grep -E '^5 threads:( [0-9]+){5} \"idler\"$' grouped");
+    assert_string_equal(sh("jq -c '[.threads[].group]' json"), "[0,1,1,1,1,1,2]\n");
+}

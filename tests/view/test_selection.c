@@ -174,8 +174,10 @@ TEST(rows_are_functions_in_modules_or_lines)
 
 TEST(callers_are_told_apart_by_module_and_line)
 {
-    CHECK_CONTAINS(REPORT(.relation = RELATION_CALLERS, .subject = "work"), "choose one: 'work@app', 'work@libz.so'");
-    CHECK_CONTAINS(REPORT(.relation = RELATION_CALLERS, .subject = "work@libz.so"), "Callers of work: 1.00 ms, 10.00%");
+    CHECK_CONTAINS(REPORT(.relation = RELATION_CALLERS, .subject = "work"),
+                   "choose one: 'work@app', 'work@libz.so'");
+    CHECK_CONTAINS(REPORT(.relation = RELATION_CALLERS, .subject = "work@libz.so"),
+                   "Callers of work: 1.00 ms, 10.00%");
     REPORT(.relation = RELATION_CALLERS, .subject = "add", BY_LINE, .json = true);
     assert_string_equal(sh("jq -c '[.callee.total, (.rows[] | .line, .total)]' out"),
                         "[9000000,10,7000000,11,2000000]\n");

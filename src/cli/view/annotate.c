@@ -59,7 +59,8 @@ static int annotate_run(const void *context, struct words operands)
         return console_fail(&err);
     struct viewing viewing = {.command = &annotate_command,
                               .args = &args->viewing,
-                              .keeps_binaries = true, .write = write_annotation,
+                              .keeps_binaries = true,
+                              .write = write_annotation,
                               .context = &(struct job){args, operands.items[0]}};
     return viewing_run(&viewing, (struct words){operands.items + 1, operands.count - 1});
 }

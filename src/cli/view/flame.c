@@ -33,10 +33,10 @@ static bool write_viewer(const void *context, const struct viewed *viewed, struc
                          whet_error *err)
 {
     const struct flame_args *args = context;
-    struct source_search sources = {
-        .profile = viewed->selection->profile, .binaries = &viewed->options->search,
-        .folders = args->source_folders.items,
-        .folder_count = args->source_folders.count};
+    struct source_search sources = {.profile = viewed->selection->profile,
+                                    .binaries = &viewed->options->search,
+                                    .folders = args->source_folders.items,
+                                    .folder_count = args->source_folders.count};
     struct viewer_options options = {.title = args->title,
                                      .root = args->root,
                                      .sources = args->source ? &sources : NULL,
@@ -89,7 +89,8 @@ static int flame_run(const void *context, struct words operands)
                               .output = args->output,
                               .keeps_times = is_html(args),
                               .keeps_idle = is_html(args) && !is_reshaped,
-                              .finds_idle = true, .keeps_binaries = args->source,
+                              .finds_idle = true,
+                              .keeps_binaries = args->source,
                               .write = is_html(args) ? write_viewer : write_svg,
                               .context = args};
     return viewing_run(&viewing, operands);

@@ -53,10 +53,10 @@ struct viewing {
     const char *output; /* NULL for standard output. */
     bool lists_events;  /* The output itself says which other events there are. */
     bool all_pprof_types;
-    bool keeps_times; /* The profile is loaded with its times. */
+    bool keeps_times;    /* The profile is loaded with its times. */
     bool keeps_binaries; /* Likewise. */
-    bool keeps_idle;  /* Idle waits stay, whatever the flags. */
-    bool finds_idle;  /* With `keeps_idle`: the selection lists them all the same. */
+    bool keeps_idle;     /* Idle waits stay, whatever the flags. */
+    bool finds_idle;     /* With `keeps_idle`: the selection lists them all the same. */
     /* Optional: changes the selection before it is written. */
     bool (*prepare)(const void *context, struct selection *selection, struct profile *profile,
                     whet_error *err);

@@ -107,8 +107,7 @@ static void explain_result(const struct importer *im, const char *file)
                 ((double)im->end - (double)im->reader.start) / 1e9);
     else if (!im->kept && o->event && strcmp(o->event, "wall") == 0)
         warning(o->warnings,
-                "%s: it has no wall-clock samples, which take async-profiler's wall mode",
-                file);
+                "%s: it has no wall-clock samples, which take async-profiler's wall mode", file);
     else if (!im->kept)
         warning(o->warnings, "%s: %s takes any type that has stacks; %s lists its types", file,
                 setting("the event option"), setting("a summary of the file"));

@@ -335,8 +335,9 @@ static void read_change(struct cursor *c, const struct perf_events *events,
     }
 }
 
-/* Since Linux 6.16, perf keeps a wait's thread, length and stack in the raw data. Some releases give
- * the two ids of a wait that has a time the wrong way round; a process's is nearly always the lower.
+/* Since Linux 6.16, perf keeps a wait's thread, length and stack in the raw data. Some releases
+ * give the two ids of a wait that has a time the wrong way round; a process's is nearly always the
+ * lower.
  */
 static void read_off_cpu(struct cursor *c, bool only_leaf, struct stream_record *out)
 {

@@ -100,12 +100,12 @@ bool annotate_write(const struct selection *selection, const struct annotate_opt
                     struct output *out, whet_error *err)
 {
     CLEANUP(annotation_free)
-    struct annotation a = {
-        .selection = selection,
-        .options = options,
-        .search = {.profile = selection->profile, .binaries = &options->load->search,
-                   .folders = options->source_folders,
-                   .folder_count = options->source_folder_count}};
+    struct annotation a = {.selection = selection,
+                           .options = options,
+                           .search = {.profile = selection->profile,
+                                      .binaries = &options->load->search,
+                                      .folders = options->source_folders,
+                                      .folder_count = options->source_folder_count}};
     if (!tree_build(&a.tree, selection, TREE_NO_ROOT, tree_by_function, err) ||
         !(a.subject = callee_find(&a.tree, options->name, err)) || !lines_add_up(&a, err) ||
         !add_instructions(&a, err))

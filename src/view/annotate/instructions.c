@@ -59,8 +59,8 @@ static bool place_sites(struct disassembly *d, whet_error *err)
     size_t kept = 0;
     for (size_t i = 0; i < a->sites.count; i++) {
         struct site site = a->sites.data[i];
-        if (&a->selection->profile->binaries.data[site.location->mapping] == a->binary && site.share.latest &&
-            elf_offset_to_address(a->binary->elf, site.address, &site.address))
+        if (&a->selection->profile->binaries.data[site.location->mapping] == a->binary &&
+            site.share.latest && elf_offset_to_address(a->binary->elf, site.address, &site.address))
             a->sites.data[kept++] = site;
     }
     a->sites.count = kept;

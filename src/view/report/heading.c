@@ -143,7 +143,8 @@ bool heading_prepare(struct report *r, whet_error *err)
     if (s->event->kind != PROFILE_EVENT_WALL)
         return true;
     bool lists_waits = !o->key_count && !o->relation && !o->is_tree && !s->form.is_signed;
-    uint32_t key = s->shows_wakers ? PROFILE_KEY_THREAD : strings_find(&profile->strings, bytes_of(PROFILE_CALL_KEY));
+    uint32_t key = s->shows_wakers ? PROFILE_KEY_THREAD
+                                   : strings_find(&profile->strings, bytes_of(PROFILE_CALL_KEY));
     for (size_t i = 0; i < s->samples.count; i++) {
         const struct profile_sample *sample = &s->samples.data[i];
         enum thread_state_kind state = profile_state_of(profile, sample->labels);

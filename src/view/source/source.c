@@ -10,10 +10,6 @@
 #include "base/md5.h"
 #include "base/scan.h"
 
-enum {
-    LINES_OF_A_DECLARATION = 4,
-};
-
 const char *const source_fit_names[] = {[SOURCE_MISSING] = "missing",
                                         [SOURCE_DIFFERENT] = "different",
                                         [SOURCE_NEWER] = "newer",
@@ -69,29 +65,28 @@ static whet_bytes last_word(whet_bytes name)
     return bytes_from(name, start);
 }
 
-static bool has_word_and_bracket(whet_bytes line, whet_bytes word)
+/* As in "int word(" or "func (t *T) word(", but not in a declaration or a call. */
+static bool seems_to_define(whet_bytes line, whet_bytes word)
 {
-    for (size_t end = word.size; end < line.size; end++)
-        if (line.data[end] == '(' &&
-            bytes_equal(last_word(text_trim_end((whet_bytes){line.data, end})), word))
-            return true;
-    return false;
+    if (bytes_starts_with(line, "func ("))
+        scan_past(&line, ")");
+    whet_bytes head = text_trim(text_until(line, "("));
+    return head.size < text_trim(line).size && bytes_equal(last_word(head), word) &&
+           !memchr(line.data, ';', line.size) && !memchr(head.data, '=', head.size) &&
+           !bytes_starts_with(head, "return");
 }
 
-/* A function that a macro makes is named nowhere, which shows nothing. */
+/* A function that a macro makes is defined nowhere, which shows nothing. */
 static bool has_moved_function(const struct source *source, const struct source_wanted *wanted)
 {
-    whet_bytes word = last_word(wanted->function);
-    bool is_elsewhere = false;
-    for (uint32_t n = 1; word.size && wanted->start_line && n <= source_line_count(source); n++) {
-        whet_bytes line = source_line(source, n);
-        if (!line.size || !memmem(line.data, line.size, word.data, word.size))
-            continue;
-        if (n - wanted->start_line < LINES_OF_A_DECLARATION)
-            return false;
-        is_elsewhere |= has_word_and_bracket(line, word);
-    }
-    return is_elsewhere && !has_word_and_bracket(source_line(source, wanted->start_line), word);
+    whet_bytes word = last_word(wanted->function), first = source_line(source, wanted->start_line);
+    if (!word.size || !wanted->start_line ||
+        (first.size && memmem(first.data, first.size, word.data, word.size)))
+        return false;
+    for (uint32_t n = 1; n <= source_line_count(source); n++)
+        if (seems_to_define(source_line(source, n), word))
+            return true;
+    return false;
 }
 
 static bool judge(const struct finder *f, struct source *source, time_t changed, whet_error *err)
@@ -171,7 +166,7 @@ static time_t time_of_build(const struct profile_binary *binary, const char *rec
 }
 
 static bool look_everywhere(struct finder *f, const struct source_search *search,
-                            const struct profile_mapping *mapping, whet_error *err)
+                            whet_bytes build_id, whet_error *err)
 {
     const struct elf_search *elf_search = search->binaries;
     const char *path = arena_string(&f->arena, f->wanted->path, err), *root = elf_search->symfs;
@@ -182,9 +177,9 @@ static bool look_everywhere(struct finder *f, const struct source_search *search
         (root && !consider(f, arena_format(&f->arena, err, "%s/%s", root, path), false, err)) ||
         !consider(f, path, false, err))
         return false;
-    if (f->best->fit >= SOURCE_UNCHECKED || !elf_search->download || !mapping->build_id.size)
+    if (f->best->fit >= SOURCE_UNCHECKED || !elf_search->download || !build_id.size)
         return true;
-    AUTO_FREE char *served = debuginfod_download_source(build_id_bytes(&mapping->build_id), path);
+    AUTO_FREE char *served = debuginfod_download_source(build_id, path);
     return !served || consider(f, served, true, err);
 }
 
@@ -201,7 +196,8 @@ bool source_find(const struct source_search *search, const struct source_wanted 
     bool ok = !binary->elf ||
               !elf_offset_to_address(binary->elf, wanted->location->address, &address) ||
               symbolizer_find_checksum(binary->symbolizer, address, wanted->path, &f.md5, err);
-    ok = ok && look_everywhere(&f, search, mapping, err);
+    whet_bytes id = binary->elf ? binary->elf->build_id : build_id_bytes(&mapping->build_id);
+    ok = ok && look_everywhere(&f, search, id, err);
     arena_free(&f.arena);
     return ok;
 }

@@ -22,7 +22,8 @@ class Figures {
   // The figure that stands out, and the one beside it. `sides` has the weights before and after.
   texts(weight, whole, sides, isNoise) {
     if (!this.compares) return [formatShare(weight, whole), this.weight(weight)];
-    return [`${weight < 0 ? "" : "+"}${this.weight(weight)}${isNoise ? "~" : ""}`,
+    const size = this.weight(Math.abs(weight));
+    return [`${weight < 0 && /[1-9]/.test(size) ? "-" : "+"}${size}${isNoise ? "~" : ""}`,
             sides?.map(side => this.weight(side)).join(" → ") ?? ""];
   }
 

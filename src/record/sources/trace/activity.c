@@ -21,6 +21,7 @@ enum {
     FIELD_MAPPED = 23,
     FIELD_CODE_START = 26,
     FIELD_STACK_START = 28,
+    FIELD_EXIT_SIGNAL = 38,
     FIELD_PROCESSOR = 39,
     FIELD_COUNT,
 };
@@ -164,11 +165,24 @@ void activity_close(struct activity *activity)
     file_close(&activity->schedstat);
 }
 
-uint64_t activity_of_process(pid_t pid)
+static bool read_stat_of_process(pid_t pid, struct stat_line *line)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/stat", pid);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return read_stat(fd, line);
+}
+
+uint64_t activity_of_process(pid_t pid)
+{
     struct stat_line line;
-    return read_stat(fd, &line) ? sum_of_times(&line, FIELD_USER_TIME, FIELD_CHILD_SYSTEM_TIME) : 0;
+    return read_stat_of_process(pid, &line)
+               ? sum_of_times(&line, FIELD_USER_TIME, FIELD_CHILD_SYSTEM_TIME)
+               : 0;
+}
+
+bool activity_ends_silently(pid_t pid)
+{
+    struct stat_line line;
+    return read_stat_of_process(pid, &line) && number(&line, FIELD_EXIT_SIGNAL) == 0;
 }

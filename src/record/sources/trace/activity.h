@@ -76,3 +76,6 @@ void activity_close(struct activity *activity);
 /* The CPU time of all threads of a process, past and present, and of the children that it has
  * waited for, in steps of 10 ms. 0 if the process is gone. */
 uint64_t activity_of_process(pid_t pid);
+
+/* Whether the process's parent gets no signal of its end. An adopted orphan's always does. */
+bool activity_ends_silently(pid_t pid);

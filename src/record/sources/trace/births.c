@@ -53,6 +53,8 @@ static struct tracee *admit(const struct births *births, struct tracees *all, pi
     struct thread_status status = status_of(tid);
     if (status_has_ended(&status) || status.pid == births->recorder || status.pid == births->tracer)
         return NULL;
+    if (status.parent == births->recorder && activity_ends_silently(status.pid))
+        return NULL; /* The recorder's drainer. */
     whet_error ignored;
     bool is_ours =
         is_member || all->processes[status.pid] || all->processes[status.parent] ||

@@ -327,7 +327,9 @@ static void look_at_all(struct watcher *w, bool is_last_look)
     w->looks++;
     look_at_brisk(w, is_last_look);
     uint64_t now = clock_now();
-    uint32_t stride = is_last_look ? 1 : (uint32_t)MAX(w->dormant_count / DORMANT_IN_A_LOOK, (size_t)LEAST_STRIDE);
+    uint32_t stride =
+        is_last_look ? 1
+                     : (uint32_t)MAX(w->dormant_count / DORMANT_IN_A_LOOK, (size_t)LEAST_STRIDE);
     uint32_t turn = random_below(w, stride);
     w->dormant_count = 0;
     births_find(w->births, w->tracees, now);
