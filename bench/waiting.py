@@ -16,11 +16,15 @@ from typing import Sequence
 from measure import ROOT, WHET, interleave, output, print_table, require, slowdown
 
 AS_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-MODES = {"root": ([], []), "user": (AS_USER, []), "`--ptrace`": (AS_USER, ["--ptrace"])}
+MODES: dict[str, tuple[list[str], list[str]]] = {
+    "root": ([], []), "user": (AS_USER, []), "`--ptrace`": (AS_USER, ["--ptrace"])}
 SCENARIOS = {"mixed": "Sleeps, a lock and a pipe of 2 to 9 ms, and a disk",
              "brief": "The same, ten times shorter", "crowded": "Three threads on one processor"}
 MILLISECONDS = "20000"
-ROUNDS = 12
+ROUNDS = 30
+# The clients' processor, their number, and the requests of each kind. Redis has processor 0.
+LOADS = {"50, on the other processor": (1, 50, 40000), "One, on the other processor": (1, 1, 15000),
+         "One, on Redis's processor": (0, 1, 15000)}
 WITH_TRACEFS = ["unshare", "-m", "sh", "-c",
                 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "-"]
 
@@ -34,8 +38,9 @@ def errors(clocks: str, folded: str) -> dict[tuple[str, str], float]:
         is_off = frames[-1] in ("[blocked]", "[runnable]")
         for what in {"life", *(frames if is_off else ["running"])}:
             recorded[thread, what] += int(weight)
-    known = {(thread, what): int(time) for thread, what, time in map(str.split, clocks.splitlines())}
-    return {key: 100 * (recorded[key] - time) / known[key[0], "life"] for key, time in known.items()}
+    known = {(thread, what): int(length)
+             for thread, what, length in map(str.split, clocks.splitlines())}
+    return {key: 100 * (recorded[key] - known[key]) / known[key[0], "life"] for key in known}
 
 
 def worst_errors(folder: str, scenario: str, launcher: Sequence[str], flags: Sequence[str]) -> str:
@@ -43,8 +48,8 @@ def worst_errors(folder: str, scenario: str, launcher: Sequence[str], flags: Seq
         Path(folder, name).unlink(missing_ok=True)
     clocks = output("env", "-C", folder, f"HOME={folder}", *launcher, "./whet", "record", "-q",
                     "--no-cache", "--wall", *flags, "--", "./known_waits", scenario, MILLISECONDS)
-    found = errors(clocks, output(WHET, "convert", "--to", "folded", "--root", "thread", "-e", "wall",
-                                  f"{folder}/perf.data"))
+    found = errors(clocks, output(WHET, "convert", "--to", "folded", "--root", "thread",
+                                  "-e", "wall", f"{folder}/perf.data"))
     states = [abs(error) for key, error in found.items() if key[1] in ("life", "running")]
     waits = [abs(error) for key, error in found.items() if key[1] not in ("life", "running")]
     return " / ".join(f"{max(each):.1f}" for each in (states, waits) if each)
@@ -61,12 +66,12 @@ def accuracy() -> None:
                      for scenario, title in SCENARIOS.items()])
 
 
-def time_of_load(recorder: Sequence[str], clients: int, requests: int) -> float:
+def time_of_load(recorder: Sequence[str], processor: int, clients: int, requests: int) -> float:
     attached = subprocess.Popen(recorder, stderr=subprocess.DEVNULL) if recorder else None
-    time.sleep(0.7)
+    time.sleep(0.3)
     start = time.monotonic()
-    output("taskset", "-c", "1", "redis-benchmark", "-s", "redis.socket", "-q", "-t", "set,get",
-           "-c", str(clients), "-n", str(requests))
+    output("taskset", "-c", str(processor), "redis-benchmark", "-s", "redis.socket", "-q", "-t",
+           "set,get", "-c", str(clients), "-n", str(requests))
     seconds = time.monotonic() - start
     if attached:
         require(attached.poll() is None, f"{recorder} ended early")
@@ -76,24 +81,25 @@ def time_of_load(recorder: Sequence[str], clients: int, requests: int) -> float:
 
 
 def overhead() -> None:
-    """Redis has one processor and its clients the other, so a recorder takes time from one."""
     server = subprocess.Popen(["taskset", "-c", "0", "redis-server", "--port", "0", "--save", "",
                                "--unixsocket", "redis.socket"], stdout=subprocess.DEVNULL)
     target = ["-p", str(server.pid)]
     ours = [WHET, "record", "-q", "--wall", "-o", "wall.data", *target]
-    recorders = {"": [], "`whet record --wall`": ours, "With `--ptrace`": [*ours, "--ptrace"],
+    recorders = {"": [], "`whet record --wall`": ours,
                  "`perf record -e sched:sched_switch -g`":
-                     [*WITH_TRACEFS, "perf", "record", "-q", "-N", "-e", "sched:sched_switch", "-g",
-                      "-o", "switches.data", *target]}
+                     [*WITH_TRACEFS, "perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-e",
+                      "sched:sched_switch", "-g", "-o", "switches.data", *target]}
     rows = []
     try:
-        for clients, requests in ((50, 150000), (1, 30000)):
-            times = interleave({name: partial(time_of_load, recorder, clients, requests)
+        for title, (processor, clients, requests) in LOADS.items():
+            times = interleave({name: partial(time_of_load, recorder, processor, clients, requests)
                                 for name, recorder in recorders.items()}, ROUNDS)
             plain = times.pop("")
-            rows.append([f"{clients}, at {2 * requests / statistics.median(plain):,.0f} requests/s",
-                         *(slowdown([a / b for a, b in zip(each, plain)]) for each in times.values())])
+            rows.append([title, f"{2 * requests / statistics.median(plain):,.0f}",
+                         *(slowdown([a / b for a, b in zip(each, plain)])
+                           for each in times.values())])
     finally:
         server.terminate()
         server.wait()
-    print_table("How much longer Redis takes", ["Clients", *list(recorders)[1:]], rows)
+    print_table("How much longer Redis takes", ["Clients", "Requests/s", *list(recorders)[1:]],
+                rows)

@@ -151,6 +151,17 @@ TEST(ranges_and_slices_add_up_to_the_whole)
     CHECK(total("-e cpu") == total("--state running"));
 }
 
+TEST(exported_text_and_pprof_keep_the_states)
+{
+    record(&modes[0], "mixed 300");
+    sh("whet convert --to perf-script -o text; whet convert --to pprof -o pprof");
+    const char *table = "whet report -q --by thread,state,syscall -n 0";
+    assert_string_equal(sh("%s text", table), sh("%s", table));
+    assert_string_equal(sh("%s pprof", table), sh("%s", table));
+    CHECK(total("text --thread known_waits --since 0.1 --until 0.15") > 40e6);
+    CHECK(attempt("whet report --since 2 --until 1").status == 2);
+}
+
 TEST(perf_reads_the_recording)
 {
     record(&modes[0], "mixed 300");

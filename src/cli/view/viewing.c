@@ -145,6 +145,10 @@ static int show(const struct viewing *viewing, const struct filter *filter,
     if (!viewing_parse_moment("--since", args->since, &options.since, &err) ||
         !viewing_parse_moment("--until", args->until, &options.until, &err))
         return command_misused(viewing->command, "%s", err.message);
+    if (options.since.is_given && options.until.is_given &&
+        options.since.is_relative == options.until.is_relative &&
+        options.since.nanoseconds >= options.until.nanoseconds)
+        return command_misused(viewing->command, "--since must be before --until");
     if (!console_search(args->symfs, args->debug_dir, &options.search, &err))
         return console_fail(&err);
     if (viewing->load_and_write)

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT
  * Sums the samples of perf script text. A location is its frames and has no address, since
  * the text's numbers are offsets or addresses depending on the version of perf. */
+#include "base/scan.h"
 #include "formats/perf_data.h"
 #include "formats/perf_script/names.h"
 #include "formats/perf_sums.h"
 #include "perf/script/reader.h"
 #include "profile/stack_cache.h"
+#include "profile/waits.h"
 #include "stream/losses.h"
 
 extern const struct format perf_script_format;
@@ -136,16 +138,57 @@ static bool intern_labels(struct importer *im, const struct script_sample *sampl
                            err);
 }
 
+static whet_bytes symbol_at(const struct script_sample *sample, size_t depth)
+{
+    return depth < sample->depth ? sample->frames[sample->stack[depth]].symbol : (whet_bytes){0};
+}
+
+static bool add_label(struct profile *profile, whet_bytes key, whet_bytes text, uint32_t *labels,
+                      whet_error *err)
+{
+    struct profile_label label = {0};
+    return strings_intern(&profile->strings, key, &label.key, err) &&
+           strings_intern(&profile->strings, text, &label.text, err) &&
+           profile_add_label(profile, label, labels, err);
+}
+
+/* In whet's own text of wall-clock time, the innermost frames tell the state and the call. */
+static bool add_wall(struct importer *im, const struct script_sample *sample,
+                     struct profile_sample sum, uint64_t time, whet_error *err)
+{
+    enum thread_state_kind state = bytes_is(symbol_at(sample, 0), PROFILE_BLOCKED) ? THREAD_BLOCKED
+                                   : bytes_is(symbol_at(sample, 0), PROFILE_RUNNABLE)
+                                       ? THREAD_RUNNABLE
+                                       : THREAD_RUNNING;
+    whet_bytes call = symbol_at(sample, 1);
+    bool has_call = state != THREAD_RUNNING && bytes_starts_with(call, PROFILE_CALL_PREFIX) &&
+                    scan_past(&call, " ") && text_cut_suffix(&call, "]");
+    im->sums.has_wall = true;
+    im->sums.has_only_wall = im->sums.metadata.events.list.count == 1;
+    if (!add_label(im->sums.apart, bytes_of(PROFILE_STATE_KEY), bytes_of(thread_state_names[state]),
+                   &sum.labels, err) ||
+        (has_call &&
+         !add_label(im->sums.apart, bytes_of(PROFILE_CALL_KEY), call, &sum.labels, err)))
+        return false;
+    for (sum.event = PERF_SUM_WALL;
+         sum.event <= (state == THREAD_RUNNING ? PERF_SUM_CPU : PERF_SUM_WALL); sum.event++)
+        if (!perf_sums_add(&im->sums, sum, time, err))
+            return false;
+    return true;
+}
+
 static bool take_sample(void *context, const struct script_sample *sample, whet_error *err)
 {
     struct importer *im = context;
     struct profile_sample sum = {.event = PERF_SUM_FIRST_EVENT + sample->event,
+                                 .weight = saturating_times(sample->period, sample->count),
                                  .count = sample->count};
+    bool is_wall = !strcmp(im->sums.metadata.events.list.data[sample->event].name, "wall");
     uint64_t time = sample->time;
+    im->sums.has_only_wall &= is_wall;
     perf_sums_see(&im->sums, time);
-    if (!perf_sums_clip(&im->sums, &time, NULL))
+    if (!perf_sums_clip(&im->sums, &time, is_wall ? &sum.weight : NULL))
         return true;
-    sum.weight = saturating_times(sample->period, sample->count);
     im->samples = saturating_add(im->samples, sample->count);
     if (sample->depth == 0 || sample->frames[sample->stack[0]].symbol.size == 0)
         im->unnamed_samples = saturating_add(im->unnamed_samples, sample->count);
@@ -153,7 +196,8 @@ static bool take_sample(void *context, const struct script_sample *sample, whet_
            stack_cache_intern(&im->stacks, im->profile, im->locations.data, im->locations.count,
                               &sum.stack, err) &&
            intern_labels(im, sample, &sum.labels, err) &&
-           perf_sums_add(&im->sums, sum, sample->time, err);
+           (is_wall ? add_wall(im, sample, sum, time, err)
+                    : perf_sums_add(&im->sums, sum, sample->time, err));
 }
 
 /* The text does not say whose samples were lost, so the first event has them all. */
@@ -171,7 +215,9 @@ static bool take_record(void *context, struct stream_record *record, whet_error 
  * sampled only later, or never. */
 static bool move_labels(struct importer *im, uint32_t *labels, whet_error *err)
 {
-    struct profile_task task = profile_task_of(im->sums.apart, *labels);
+    const struct profile *apart = im->sums.apart;
+    struct profile_label_set set = apart->label_sets.data[*labels];
+    struct profile_task task = profile_task_of(apart, *labels);
     const struct stream_task *now = stream_tasks_find(&im->tasks, task.pid, task.tid, err);
     if (!now)
         return false;
@@ -182,9 +228,16 @@ static bool move_labels(struct importer *im, uint32_t *labels, whet_error *err)
     if (task.pid == STREAM_NOBODY)
         task.pid = task.tid = 0;
     struct strings *strings = &im->profile->strings;
-    return strings_intern(strings, process.size ? process : thread, &task.process, err) &&
-           strings_intern(strings, thread.size ? thread : process, &task.thread, err) &&
-           profile_intern_task(im->profile, task, labels, err);
+    bool ok = strings_intern(strings, process.size ? process : thread, &task.process, err) &&
+              strings_intern(strings, thread.size ? thread : process, &task.thread, err) &&
+              profile_intern_task(im->profile, task, labels, err);
+    for (uint32_t i = set.first; ok && i < set.first + set.count; i++) {
+        struct profile_label label = apart->all_labels.data[i];
+        ok = label.key <= PROFILE_KEY_TID ||
+             add_label(im->profile, profile_string(apart, label.key),
+                       profile_string(apart, label.text), labels, err);
+    }
+    return ok;
 }
 
 /* Adds the samples with the names that the text gives them; no binary is opened. */
