@@ -59,8 +59,8 @@ def accuracy() -> None:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         os.chmod(folder, 0o777)
         shutil.copy(WHET, folder)
-        output("gcc", "-O2", "-g", "-pthread", str(ROOT / "tests/fixtures/known_waits.c"), "-o",
-               f"{folder}/known_waits")
+        output("gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-o", f"{folder}/known_waits",
+               str(ROOT / "tests/fixtures/known_waits.c"))
         print_table("The worst error of a thread's states / of a wait, in points", ["", *MODES],
                     [[title, *(worst_errors(folder, scenario, *mode) for mode in MODES.values())]
                      for scenario, title in SCENARIOS.items()])

@@ -69,3 +69,22 @@ bool arch_read_status(const struct arch *arch, whet_bytes words, struct register
     }
     return true;
 }
+
+/* A call's result is not known yet. It is given as 1, since a thread that blocks in clone is the
+ * parent. */
+struct registers arch_registers_of_blocked(const struct blocked_thread *blocked)
+{
+    const struct arch *arch = arch_of_host();
+    const struct arch_system_call *call = arch && blocked->call >= 0 ? arch->system_call : NULL;
+    struct registers registers = {.exact = true};
+    registers_set(&registers, REGISTER_SP, blocked->sp);
+    registers_set(&registers, REGISTER_PC, blocked->pc);
+    for (unsigned i = 0; call && i < arch->register_count; i++) {
+        if (arch->registers[i].status == call->result)
+            registers_set(&registers, i, 1);
+        for (size_t k = 0; k < COUNT_OF(blocked->arguments); k++)
+            if (arch->registers[i].status == call->arguments[k])
+                registers_set(&registers, i, blocked->arguments[k]);
+    }
+    return registers;
+}

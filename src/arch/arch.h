@@ -6,6 +6,7 @@
 #include "arch/classify.h"
 #include "arch/rule.h"
 #include "elf/elf.h"
+#include "os/blocked.h"
 
 /* For messages about a processor that arch_can_unwind() rejects. */
 #define ARCH_NEITHER "neither x86-64 nor AArch64"
@@ -140,3 +141,6 @@ bool arch_read_sample(const struct arch *arch, uint64_t mask, whet_bytes words,
 
 /* Reads NT_PRSTATUS's registers. False if there are too few, as for a thread in 32-bit mode. */
 bool arch_read_status(const struct arch *arch, whet_bytes words, struct registers *out);
+
+/* What is known of the registers of one of this machine's threads. */
+struct registers arch_registers_of_blocked(const struct blocked_thread *blocked);

@@ -46,19 +46,6 @@ static int by_tid(const void *a, const void *b)
 }
 
 /* vfork() keeps its return address in the register of the first argument. */
-static struct registers registers_of(const struct blocked_thread *blocked)
-{
-    const struct arch *arch = arch_of_host();
-    struct registers registers = {.exact = true};
-    registers_set(&registers, REGISTER_SP, blocked->sp);
-    registers_set(&registers, REGISTER_PC, blocked->pc);
-    for (unsigned i = 0; arch->system_call && blocked->call >= 0 && i < arch->register_count; i++)
-        for (size_t k = 0; k < COUNT_OF(blocked->arguments); k++)
-            if (arch->registers[i].status == arch->system_call->arguments[k])
-                registers_set(&registers, i, blocked->arguments[k]);
-    return registers;
-}
-
 static bool visit_blocked(struct process_thread *thread, const struct thread_visitor *visitor,
                           bool *needs_stop, whet_error *err)
 {
@@ -66,7 +53,7 @@ static bool visit_blocked(struct process_thread *thread, const struct thread_vis
     struct blocked_thread blocked;
     for (int i = 0; i < READS_IN_A_ROUND && blocked_read((pid_t)thread->tid, &blocked); i++) {
         bool may_stop = blocked_call_resumes(&blocked), is_complete;
-        thread->registers = registers_of(&blocked);
+        thread->registers = arch_registers_of_blocked(&blocked);
         thread->lacks_registers = !may_stop;
         if (!visitor->visit(visitor->context, thread, &is_complete, err))
             return false;

@@ -15,15 +15,37 @@ enum {
 };
 
 enum {
-    AWAITS_WORK = 1 << 0,
-    AWAITS_LOCK = 1 << 1,
-    IS_BLOCKED = 1 << 2,
+    AWAITS_EVENT = 1 << 0,     /* As in epoll, where a thread has nothing else to do. */
+    AWAITS_CONDITION = 1 << 1, /* Which may stand for work, or for a scarce resource. */
+    AWAITS_LOCK = 1 << 2,
+    IS_BLOCKED = 1 << 3,
+    IS_PLUMBING = 1 << 4, /* Of a function: it only passes a wait on. */
+    AWAITS = AWAITS_EVENT | AWAITS_CONDITION | AWAITS_LOCK,
+};
+
+/* What a function's name suggests that it waits for. */
+enum {
+    TAKES_WORK = 1 << 0,
+    CONTENDS = 1 << 1,
+    HINT_BITS = 2,
 };
 
 struct stack_summary {
     uint64_t hash;
-    uint32_t depth, traits;
+    uint32_t depth;
+    uint8_t traits;
+    uint8_t
+        hints; /* Of the two innermost functions that are not plumbing; the inner's are lower. */
 };
+
+static bool has_any(const char *name, const char *const *words)
+{
+    while (*words && !strcasestr(name, *words))
+        words++;
+    return *words != NULL;
+}
+
+#define HAS_ANY(name, ...) has_any(name, (const char *const[]){__VA_ARGS__, NULL})
 
 /* "lock" as in "mutex_lock" and "RWLock", but not in "clock" or "block". */
 static bool names_lock(const char *name)
@@ -31,37 +53,53 @@ static bool names_lock(const char *name)
     for (const char *at = name; (at = strcasestr(at, "lock")); at++)
         if (at == name || !strchr("bc", tolower((uint8_t)at[-1])))
             return true;
-    return strstr(name, "Monitor::enter");
+    return HAS_ANY(name, "Monitor::enter", "mutex");
 }
 
-static uint32_t traits_of(const struct frame *frame)
+static struct stack_summary summarize_function(const struct frame *frame)
 {
-    static const char *const words[] = {
-        "cond_wait",     "cond_timedwait", "cond_clockwait", "ondvar",     "sem_wait",
-        "sem_clockwait", "sem_timedwait",  "semop",          "semtimedop", "epoll",
-        "accept",        "::park",         "notesleep",      "notetsleep", "sigwait",
-        "sigtimedwait",  "clockjoin",      "pthread_join"};
-    struct listing name = {0};
-    if (frame->kind == FRAME_BLOCKED)
-        return IS_BLOCKED;
-    if (frame->kind == FRAME_KERNEL)
-        return 0;
-    listing_add(&name, "%.*s", BYTES(text_until(frame->short_name, "<")));
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strstr(name.text, words[i]))
-            return AWAITS_WORK;
-    return names_lock(name.text) ? AWAITS_LOCK : 0;
+    struct stack_summary out = {.hash = hash_bytes(frame->name), .depth = 1, .traits = IS_PLUMBING};
+    struct listing text = {0};
+    out.traits |= frame->kind == FRAME_BLOCKED ? IS_BLOCKED : 0;
+    if (frame->kind == FRAME_KERNEL || frame->kind == FRAME_BLOCKED)
+        return out;
+    listing_add(&text, "%.*s", BYTES(frame->short_name));
+    const char *name = text.text;
+    if (HAS_ANY(name, "epoll", "accept", "notesleep", "notetsleep"))
+        out.traits |= AWAITS_EVENT;
+    else if (HAS_ANY(name, "cond_wait", "cond_timedwait", "cond_clockwait", "condvar", "sem_wait",
+                     "sem_clockwait", "sem_timedwait", "semop", "semtimedop", "::park", "sigwait",
+                     "sigtimedwait", "clockjoin", "pthread_join"))
+        out.traits |= AWAITS_CONDITION;
+    else if (names_lock(name))
+        out.traits |= AWAITS_LOCK;
+    if (HAS_ANY(name, "work", "job", "task", "queue", "pop", "take", "recv", "idle"))
+        out.hints = TAKES_WORK;
+    if (!profile_is_of_program(frame) || (out.traits & (AWAITS_EVENT | AWAITS_CONDITION)) ||
+        HAS_ANY(name, "wait", "park", "sleep"))
+        return out;
+    out.traits &= (uint8_t)~IS_PLUMBING;
+    if (out.traits & AWAITS_LOCK ||
+        HAS_ANY(name, "acquire", "borrow", "checkout", "push", "put", "send", "submit", "enqueue"))
+        out.hints = CONTENDS;
+    return out;
 }
 
-/* A lock counts only inside the wait, or with no wait for work inside it: a loop may well be called
- * run_locked(). */
 static struct stack_summary extend(struct stack_summary outer, struct stack_summary inner)
 {
-    uint32_t waits = inner.traits & (AWAITS_WORK | AWAITS_LOCK);
+    unsigned hints =
+        inner.traits & IS_PLUMBING ? outer.hints : outer.hints % (1U << HINT_BITS) << HINT_BITS;
     return (struct stack_summary){
         .hash = (outer.hash << 13 | outer.hash >> 51) * 0x9e3779b97f4a7c15 + inner.hash,
         .depth = outer.depth + inner.depth,
-        .traits = (waits ?: outer.traits) | (inner.traits & IS_BLOCKED)};
+        .traits = (uint8_t)(((inner.traits & AWAITS) ?: outer.traits & AWAITS) |
+                            (inner.traits & IS_BLOCKED)),
+        .hints = (uint8_t)(hints | inner.hints)};
+}
+
+static bool is_hinted(const struct stack_summary *stack, unsigned hint)
+{
+    return stack->hints & (hint | hint << HINT_BITS);
 }
 
 /* For each stack, to free(). */
@@ -80,8 +118,7 @@ static struct stack_summary *summarize(const struct profile *profile, whet_error
                 &functions[profile->frames.data[at->first_frame + depth].function];
             if (!known->depth) {
                 struct frame frame = frame_at(profile, at, depth);
-                *known = (struct stack_summary){
-                    .hash = hash_bytes(frame.name), .depth = 1, .traits = traits_of(&frame)};
+                *known = summarize_function(&frame);
             }
             stacks[i] = extend(stacks[i], *known);
         }
@@ -97,12 +134,14 @@ struct stay {
 
 static bool is_rest(const struct stay *stay)
 {
-    return stay->stack.traits == (AWAITS_WORK | IS_BLOCKED);
+    return stay->stack.traits == (AWAITS_EVENT | IS_BLOCKED) ||
+           (stay->stack.traits == (AWAITS_CONDITION | IS_BLOCKED) &&
+            !is_hinted(&stay->stack, CONTENDS));
 }
 
 struct rest {
     uint64_t hash; /* Of the wait in which a thread rests for most of its time, or 0. */
-    bool is_dormant;
+    bool is_dormant, is_for_work;
 };
 
 static struct rest find_rest(const struct stay *first, const struct stay *end)
@@ -120,6 +159,8 @@ static struct rest find_rest(const struct stay *first, const struct stay *end)
     if (resting <= working)
         return (struct rest){0};
     return (struct rest){.hash = best->stack.hash,
+                         .is_for_work = best->stack.traits & AWAITS_EVENT ||
+                                        is_hinted(&best->stack, TAKES_WORK),
                          .is_dormant = resting / DORMANT_PERCENT >= working &&
                                        waits / DORMANT_WAITS_IN_A_SECOND <= resting / 1000000000};
 }
@@ -137,14 +178,15 @@ static bool list_idle_waits(struct selection *s, struct rest *rests, size_t coun
         bool are_dormant = is_any_awake;
         for (; end < count && rests[end].hash == rests[first].hash; end++)
             are_dormant &= rests[end].is_dormant;
-        if (rests[first].hash && (are_dormant || end - first >= SMALLEST_POOL) &&
+        bool is_pool = end - first >= SMALLEST_POOL && rests[first].is_for_work;
+        if (rests[first].hash && (are_dormant || is_pool) &&
             !vec_push(&s->idle.waits, err, rests[first].hash))
             return false;
     }
     return true;
 }
 
-static bool has_states(const struct selection *s)
+bool selection_has_states(const struct selection *s)
 {
     return s->event->kind == PROFILE_EVENT_WALL && !s->form.is_signed &&
            strings_find(&s->profile->strings, bytes_of(PROFILE_BLOCKED));
@@ -152,7 +194,7 @@ static bool has_states(const struct selection *s)
 
 bool idle_find(struct selection *s, whet_error *err)
 {
-    if (!has_states(s))
+    if (!selection_has_states(s))
         return true;
     size_t count = s->samples.count;
     AUTO_FREE struct stack_summary *stacks = summarize(s->profile, err);
@@ -178,35 +220,51 @@ bool idle_find(struct selection *s, whet_error *err)
     return list_idle_waits(s, rests.data, rests.count, err);
 }
 
+/* For each sample, the place of its wait among `waits` plus one, or 0. For free(). */
+static uint32_t *match_waits(const struct selection *s, const uint64_t *waits, size_t count,
+                             whet_error *err)
+{
+    AUTO_FREE struct stack_summary *stacks = summarize(s->profile, err);
+    uint32_t *places = stacks ? heap_new(uint32_t, s->samples.count, err) : NULL;
+    for (size_t i = 0; places && i < s->samples.count; i++)
+        for (uint32_t k = 0; k < count && !places[i]; k++)
+            places[i] = stacks[s->samples.data[i].stack].hash == waits[k] ? k + 1 : 0;
+    return places;
+}
+
 bool idle_mark(const struct selection *s, const uint64_t *waits, size_t count, bool *is_idle,
                whet_error *err)
 {
-    if (!count || !has_states(s))
+    if (!count || !selection_has_states(s))
         return true;
-    AUTO_FREE struct stack_summary *stacks = summarize(s->profile, err);
-    for (size_t i = 0; stacks && i < s->samples.count; i++)
-        for (size_t k = 0; k < count; k++)
-            is_idle[i] |= stacks[s->samples.data[i].stack].hash == waits[k];
-    return stacks != NULL;
+    AUTO_FREE uint32_t *places = match_waits(s, waits, count, err);
+    for (size_t i = 0; places && i < s->samples.count; i++)
+        is_idle[i] = places[i];
+    return places != NULL;
 }
 
 bool idle_drop(struct selection *s, const uint64_t *waits, size_t count, whet_error *err)
 {
-    AUTO_FREE bool *is_idle = heap_new(bool, count ? s->samples.count : 0, err);
+    if (!count || !selection_has_states(s))
+        return true;
+    AUTO_FREE uint32_t *places = match_waits(s, waits, count, err);
+    AUTO_FREE uint64_t *weights = heap_new(uint64_t, count + 1, err);
+    AUTO_FREE bool *is_idle = heap_new(bool, s->samples.count, err);
     AUTO_FREE VEC(uint64_t) threads = {0};
-    if (!is_idle || !idle_mark(s, waits, count, is_idle, err))
+    if (!places || !weights || !is_idle)
         return false;
-    uint64_t weight = 0, heaviest = 0;
-    for (size_t i = 0; count && i < s->samples.count; i++) {
+    uint64_t weight = 0;
+    for (size_t i = 0; i < s->samples.count; i++) {
         const struct profile_sample *sample = &s->samples.data[i];
-        if (!is_idle[i])
+        if (!(is_idle[i] = places[i]))
             continue;
         if (!vec_push(&threads, err, profile_task_of(s->profile, sample->labels).tid))
             return false;
         weight += sample->weight;
-        if (sample->weight > heaviest)
+        if ((weights[places[i]] += sample->weight) > s->idle.heaviest) {
+            s->idle.heaviest = weights[places[i]];
             s->idle.stack = sample->stack;
-        heaviest = MAX(heaviest, sample->weight);
+        }
     }
     if (!weight || weight == s->total.weight)
         return true;

@@ -2,12 +2,16 @@
  * Finds the time in which threads wait for work, which would drown all else in a view.
  *
  * A thread rests in the shallowest of its waits on a condition, a semaphore, epoll, accept, a
- * signal or another thread's end, if that takes over half of its time. A wait for a lock is never
- * one of these. A wait is idle if at least four threads rest in it, or if all that do are dormant:
- * they hardly ever leave it. Stacks are compared by the names of their functions. */
+ * signal or another thread's end, if that takes over half of its time. A wait is idle if all that
+ * rest in it are dormant, or if a pool of four does and the names in its stack suggest a wait for
+ * work. To hide a bottleneck is worse than to show a pool, so any sign of contention rules a wait
+ * out. */
 #pragma once
 
 #include "profile/select.h"
+
+/* Whether it is wall-clock time that has blocked time in it, and is no difference. */
+bool selection_has_states(const struct selection *selection);
 
 /* Adds the hashes of the idle waits among the selection's samples to its `idle.waits`. */
 bool idle_find(struct selection *selection, whet_error *err);

@@ -45,8 +45,8 @@ static inline void amount_add(struct amount *sum, struct amount more)
 
 struct idle {
     VEC(uint64_t) waits; /* Found among the chosen threads, before any other filter. */
-    /* What has been left out, and the stack of its heaviest sample. */
-    uint64_t weight, threads;
+    /* What has been left out, and the weight and a stack of its heaviest wait. */
+    uint64_t weight, threads, heaviest;
     uint32_t stack;
 };
 

@@ -2,6 +2,9 @@
  * Reads a sample's state, and finds the place in the program at which it waits. */
 #include "profile/waits.h"
 
+#include <ctype.h>
+#include <strings.h>
+
 const char *const thread_state_names[THREAD_STATE_COUNT] = {
     [THREAD_RUNNING] = "running", [THREAD_RUNNABLE] = "runnable", [THREAD_BLOCKED] = "blocked"};
 
@@ -29,7 +32,7 @@ static bool is_user_code(const struct frame *frame)
            (frame->module.size || !bytes_starts_with(frame->name, "["));
 }
 
-static bool is_of_program(const struct frame *frame)
+bool profile_is_of_program(const struct frame *frame)
 {
     static const char *const libraries[] = {"libc.so", "libc-",   "libc.musl", "libpthread",
                                             "ld-musl", "libstdc", "libc++",    NULL};
@@ -37,6 +40,33 @@ static bool is_of_program(const struct frame *frame)
     return is_user_code(frame) && !bytes_starts_with(frame->name, "[") &&
            !starts_with_any(bytes_basename(frame->module), libraries) &&
            !starts_with_any(frame->name, scopes);
+}
+
+/* As WaitEventSetWait and Monitor::wait, whose names tell nothing of what is waited for. Any two
+ * letters may stand for a project's prefix. */
+static bool is_mere_wait(whet_bytes name)
+{
+    enum {
+        VERBS = 4,
+        MOST_STRAY_LETTERS = 2
+    };
+    static const char *const words[] = {
+        "wait",  "park", "lock",      "futex", "acquire", "block", "condition", "cond",
+        "event", "for",  "impl",      "latch", "monitor", "mutex", "os",        "platform",
+        "posix", "set",  "semaphore", "sem",   "timed",   "until", "variable"};
+    size_t stray = 0;
+    bool has_verb = false;
+    while (name.size && stray <= MOST_STRAY_LETTERS) {
+        size_t i = 0;
+        while (i < COUNT_OF(words) &&
+               (name.size < strlen(words[i]) ||
+                strncasecmp((const char *)name.data, words[i], strlen(words[i])) != 0))
+            i++;
+        has_verb |= i < VERBS;
+        stray += i == COUNT_OF(words) && isalpha(name.data[0]);
+        name = bytes_from(name, i < COUNT_OF(words) ? strlen(words[i]) : 1);
+    }
+    return has_verb && stray <= MOST_STRAY_LETTERS;
 }
 
 size_t profile_place_of_wait(const struct profile *profile, uint32_t stack, struct frame *out,
@@ -49,7 +79,7 @@ size_t profile_place_of_wait(const struct profile *profile, uint32_t stack, stru
             &profile->locations.data[profile->stacks.data[id].location];
         for (uint32_t depth = 0; depth < at->frame_count && count < most; depth++) {
             struct frame frame = frame_at(profile, at, depth);
-            if (is_of_program(&frame))
+            if (profile_is_of_program(&frame) && (count || !is_mere_wait(frame.short_name)))
                 out[count++] = frame;
             else if (!count && (!has_stand_in || !is_user_code(out)))
                 *out = frame;

@@ -36,10 +36,11 @@ static inline struct profile_label profile_waker_label(uint32_t stack, uint32_t 
 /* THREAD_STATE_COUNT for a set of labels that has no state. */
 enum thread_state_kind profile_state_of(const struct profile *profile, uint32_t label_set);
 
-/* Finds where in the program a stack waits: its innermost frames that are not of the kernel, of a
- * language's own library, or without a name. If it has none, its innermost frame of code stands
- * in. Returns how many of the `most` frames it has set, innermost first; that is 0 only for stack
- * 0.
- */
+/* Whether the frame has a name, and is of neither the kernel nor a language's own library. */
+bool profile_is_of_program(const struct frame *frame);
+
+/* Finds where in the program a stack waits: its innermost frames of the program, after any whose
+ * names only say that they wait. If it has none, its innermost frame of code stands in. Returns how
+ * many of the `most` frames it has set, innermost first; that is 0 only for stack 0. */
 size_t profile_place_of_wait(const struct profile *profile, uint32_t stack, struct frame *out,
                              size_t most);

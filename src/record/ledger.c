@@ -26,8 +26,11 @@ struct ledger_thread {
     uint32_t sure_stacks[REMEMBERED_STACKS]; /* Hashes of stacks that stood still for their copy. */
     unsigned sure_count;
     bool has_wait;
-    uint64_t unplaced; /* Runnable time from before the first sample of the clock. */
-    int64_t unsampled; /* Running time that no sample stands for. */
+    uint32_t pid, tid;
+    uint64_t unpaid_since; /* While it is in its wait, the end of what has been charged; else 0. */
+    uint64_t prepaid;      /* Blocked time that was sent ahead of its charge. */
+    uint64_t unplaced;     /* Runnable time from before the first sample of the clock. */
+    int64_t unsampled;     /* Running time that no sample stands for. */
 };
 
 static struct ledger_thread *look_up(const struct ledger *l, uint32_t tid)
@@ -119,6 +122,7 @@ static bool take_wait(struct ledger_thread *thread, const struct stream_record *
     thread->wait = note->wait;
     thread->wait_seen = record->time;
     thread->has_wait = true;
+    thread->unpaid_since = record->time;
     if (!keep(&thread->waiting, record, err))
         return false;
     judge_stack(thread, note->has_moved);
@@ -135,8 +139,9 @@ static bool take_end(const struct ledger *l, const struct stream_record *record,
     struct stream_wait wait = note->wait;
     wait.object = waiter->wait.object;
     uint64_t lasted = record->time - MIN(record->time, waiter->wait_seen) + 1;
-    bool ok = keep(&stack, record, err) &&
-              send(l, record, STREAM_ROLE_WAKEUP, note->pc ? &stack : NULL, wait, lasted, err);
+    bool ok =
+        keep(&stack, record, err) &&
+        send(l, record, STREAM_ROLE_WAKEUP, record->sample.ip ? &stack : NULL, wait, lasted, err);
     vec_free(&stack.frames);
     return ok;
 }
@@ -148,6 +153,11 @@ static bool take_charges(struct ledger *l, struct ledger_thread *thread,
     struct wait_charges due = note->charges;
     struct stream_wait wait = thread->wait;
     bool is_last = note->kind == WAIT_CLOSED;
+    uint64_t prepaid = MIN(thread->prepaid, due.blocked);
+    due.blocked -= prepaid;
+    due.since += prepaid;
+    thread->prepaid = 0;
+    thread->unpaid_since = note->is_blocked ? record->time : 0;
     thread->unplaced += due.preempted + (thread->has_wait ? 0 : due.woken);
     due.woken = thread->has_wait ? due.woken : 0;
     wait.lag = due.blocked ? record->time - MIN(record->time, due.since + due.blocked) : 0;
@@ -179,8 +189,35 @@ static bool take_note(struct ledger *l, const struct stream_record *record, whet
     if (note.kind == WAIT_ENDED)
         return take_end(l, record, &note, err);
     struct ledger_thread *thread = find(l, record->tid, err);
-    return thread && (note.kind == WAIT_SEEN ? take_wait(thread, record, &note, err)
-                                             : take_charges(l, thread, record, &note, err));
+    if (!thread)
+        return false;
+    thread->pid = record->pid;
+    thread->tid = record->tid;
+    return (note.kind == WAIT_SEEN ? take_wait(thread, record, &note, err)
+                                   : take_charges(l, thread, record, &note, err));
+}
+
+/* An exec ends the waits of all the process's threads, but their charges come only after it, when
+ * their stacks would mean something else. */
+static bool settle_before_exec(struct ledger *l, const struct stream_record *exec, whet_error *err)
+{
+    for (struct ledger_thread *t = l->threads.data; t < l->threads.data + l->threads.count; t++) {
+        if (t->pid != exec->pid)
+            continue;
+        struct stream_record about = {.kind = STREAM_SAMPLE,
+                                      .mode = STREAM_MODE_USER,
+                                      .pid = t->pid,
+                                      .tid = t->tid,
+                                      .cpu = STREAM_NOBODY,
+                                      .time = exec->time - 1};
+        uint64_t unpaid = t->unpaid_since ? about.time - MIN(about.time, t->unpaid_since) : 0;
+        if (!send(l, &about, STREAM_ROLE_BLOCKED, &t->waiting, t->wait, unpaid, err))
+            return false;
+        t->prepaid += unpaid;
+        t->unpaid_since = t->waiting.frames.count = t->running.frames.count = 0;
+        t->wait = (struct stream_wait){0};
+    }
+    return true;
 }
 
 /* Moves a period a little towards the time that is left to stand for. */
@@ -196,8 +233,8 @@ bool ledger_take(void *ledger, struct stream_record *record, whet_error *err)
     if (record->kind == STREAM_SAMPLE && record->event == l->first_event)
         return take_note(l, record, err);
     struct ledger_thread *thread = look_up(l, record->tid);
-    if (thread && record->kind == STREAM_NAME && record->name.is_exec)
-        thread->waiting.frames.count = thread->running.frames.count = 0;
+    if (record->kind == STREAM_NAME && record->name.is_exec && !settle_before_exec(l, record, err))
+        return false;
     if (thread && record->kind == STREAM_SAMPLE) {
         if (l->has_rough_periods)
             record->sample.period = corrected(record->sample.period, thread->unsampled);

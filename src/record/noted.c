@@ -54,35 +54,34 @@ struct wait_note noted_wait(const struct noted *noted)
     return note;
 }
 
-void noted_decode_wait(const struct noted *noted, uint32_t event, uint64_t registers[3],
-                       struct stream_record *out)
+void noted_decode_wait(const struct noted *noted, uint32_t event,
+                       uint64_t registers[REGISTER_COUNT], struct stream_record *out)
 {
     struct wait_note note = noted_wait(noted);
-    *out = (struct stream_record){.kind = STREAM_SAMPLE,
-                                  .mode = STREAM_MODE_USER,
-                                  .event = event,
-                                  .pid = note.pid,
-                                  .tid = note.tid,
-                                  .cpu = STREAM_NOBODY,
-                                  .time = note.time,
-                                  .sample = {.ip = note.pc, .raw = noted->wait}};
+    *out = (struct stream_record){
+        .kind = STREAM_SAMPLE,
+        .mode = STREAM_MODE_USER,
+        .event = event,
+        .pid = note.pid,
+        .tid = note.tid,
+        .cpu = STREAM_NOBODY,
+        .time = note.time,
+        .sample = {.ip = note.registers.value[REGISTER_PC], .raw = noted->wait}};
     const struct arch *arch = arch_of_host();
     out->sample.is_truncated = noted->piece_count == 0 || !arch_can_unwind(arch);
     if (out->sample.is_truncated)
         return;
-    const struct arch_register *pc = &arch->registers[REGISTER_PC],
-                               *sp = &arch->registers[REGISTER_SP],
-                               *fp = &arch->registers[REGISTER_FP];
-    uint64_t mask =
-        UINT64_C(1) << pc->perf | UINT64_C(1) << sp->perf | (uint64_t)note.has_fp << fp->perf;
-    if (note.has_fp)
-        registers[arch_sample_place(fp, mask)] = note.fp;
-    registers[arch_sample_place(sp, mask)] = note.sp;
-    registers[arch_sample_place(pc, mask)] = note.pc;
-    bool is_32_bit = (note.sp | note.pc) >> 32 == 0;
+    uint64_t mask = 0;
+    for (unsigned i = 0; i < arch->register_count; i++)
+        mask |= (uint64_t)registers_has(&note.registers, i) << arch->registers[i].perf;
+    for (unsigned i = 0; i < arch->register_count; i++)
+        if (registers_has(&note.registers, i))
+            registers[arch_sample_place(&arch->registers[i], mask)] = note.registers.value[i];
+    bool is_32_bit = (note.registers.value[REGISTER_SP] | out->sample.ip) >> 32 == 0;
     out->sample.is_truncated = is_32_bit;
     out->sample.registers = (struct stream_registers){
         .word_size = is_32_bit ? 4 : arch->word_size,
         .mask = mask,
-        .values = {.data = (const uint8_t *)registers, .size = 3 * sizeof *registers}};
+        .values = {.data = (const uint8_t *)registers,
+                   .size = (size_t)__builtin_popcountll(mask) * sizeof *registers}};
 }

@@ -30,8 +30,8 @@ struct wait_note noted_wait(const struct noted *noted);
 
 /* Makes a sample of `event` from a wait's note, which becomes its raw data. The sample borrows
  * `registers`. */
-void noted_decode_wait(const struct noted *noted, uint32_t event, uint64_t registers[3],
-                       struct stream_record *out);
+void noted_decode_wait(const struct noted *noted, uint32_t event,
+                       uint64_t registers[REGISTER_COUNT], struct stream_record *out);
 
 /* `depth` is the number of bytes of stack that the sample's frames take. */
 static inline bool noted_wants_depth(const struct noted *noted, size_t depth)

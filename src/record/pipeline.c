@@ -31,7 +31,7 @@ struct pipeline {
     struct perf_events with_waits; /* For wall-clock time: the source's events, and more. */
     struct stream_header header;   /* It borrows its list from the file's events. */
     struct ledger ledger;
-    uint64_t wait_registers[3];
+    uint64_t wait_registers[REGISTER_COUNT];
     struct elf_search search;
     struct stream_order order;
     struct stream_tasks tasks;

@@ -92,9 +92,9 @@ struct listing quantity_describe_idle(const struct selection *s)
     struct listing text = {0};
     struct frame place = {0};
     profile_place_of_wait(s->profile, s->idle.stack, &place, 1);
-    listing_add(&text, "left out: %s in which %s thread%s for work, as in %.*s",
+    listing_add(&text, "left out: %s in which %s thread%s for work, %s of it in %.*s",
                 quantity_of_weight_with_unit(s, s->idle.weight).text,
                 quantity_count(s->idle.threads).text, s->idle.threads == 1 ? " waits" : "s wait",
-                BYTES(utf8_prefix(place.name, 100)));
+                quantity_of_weight(s, s->idle.heaviest).text, BYTES(utf8_prefix(place.name, 100)));
     return text;
 }

@@ -6,7 +6,8 @@
 static char *address_of(const char *function)
 {
     sh("test -e app || { echo 'void work(void) {} void nap(void) {} void my_cond_wait(void) {} "
-       "void mutex_lock(void) {} int main(void) {}' | gcc -xc - -o app; }");
+       "void mutex_lock(void) {} void next_job(void) {} void PGWaitLatch(void) {} void "
+       "acquire_slot(void) {} int main(void) {}' | gcc -xc - -o app; }");
     return sh("printf 0x%%x $((0x10001 + 0x$(nm app | awk '$3 == \"%s\" { print $1 }')))",
               function);
 }
@@ -43,10 +44,31 @@ TEST(a_wait_with_a_time_is_cut_to_a_range_whichever_id_comes_first)
     }
 }
 
-/* The function if the report shows it, when these threads wait in it beside a busy one. */
-static char *shown_waits(const char *function, int threads, int waits_each, int busy)
+TEST(a_wait_is_named_after_a_function_that_says_what_it_is_for)
 {
-    const char *at = address_of(function), *work = address_of("work");
+    write_recording(
+        "", text("off_cpu 1 late 7 7 9 %s %s\n", address_of("PGWaitLatch"), address_of("nap")));
+    CHECK_CONTAINS(sh("whet report -q --by wait"), "  nap\n");
+}
+
+TEST(one_long_wait_is_no_noise)
+{
+    const char *work = address_of("work");
+    write_recording("", text("sample 0 0 1000000 %s\noff_cpu 1 late 7 7 9 %s\n", work, work));
+    sh("mv perf.data before.data");
+    write_recording("", text("sample 0 0 1000000 %s\noff_cpu 1 late 7 7 199000000 %s\n", work,
+                             address_of("nap")));
+    assert_string_equal(sh("whet diff --json --absolute before.data perf.data | "
+                           "jq '.rows[] | select(.function == \"nap\").total.noise'"),
+                        "false\n");
+}
+
+/* The function if the report shows it, when these threads wait in it beside a busy one. */
+static char *shown_waits(const char *function, const char *caller, int threads, int waits_each,
+                         int busy)
+{
+    const char *at = text("%s %s", address_of(function), address_of(caller)),
+               *work = address_of("work");
     char *samples = text("sample 0 0 %d %s\n", busy, work);
     for (int i = 0; i < threads * waits_each; i++)
         samples = text("%soff_cpu 1 late 7 %d %d %s\n", samples, 7 + !!busy + i % threads,
@@ -57,10 +79,14 @@ static char *shown_waits(const char *function, int threads, int waits_each, int 
 
 TEST(pools_and_dormant_threads_are_idle_but_no_lock_or_sleep_is)
 {
-    assert_string_equal(shown_waits("my_cond_wait", 4, 20, 1000), "");
-    assert_string_equal(shown_waits("my_cond_wait", 3, 20, 1000), "my_cond_wait");
-    assert_string_equal(shown_waits("my_cond_wait", 1, 1, 1000), "");
-    assert_string_equal(shown_waits("my_cond_wait", 2, 1, 0), "my_cond_wait");
-    assert_string_equal(shown_waits("mutex_lock", 8, 1, 1000), "mutex_lock");
-    assert_string_equal(shown_waits("nap", 8, 1, 1000), "nap");
+    const char *wait = "my_cond_wait";
+    assert_string_equal(shown_waits(wait, "next_job", 4, 20, 1000), "");
+    assert_string_equal(shown_waits(wait, "next_job", 3, 20, 1000), wait);
+    assert_string_equal(shown_waits(wait, "main", 8, 20, 1000), wait);
+    assert_string_equal(shown_waits(wait, "main", 1, 1, 1000), "");
+    assert_string_equal(shown_waits(wait, "main", 2, 1, 0), wait);
+    assert_string_equal(shown_waits(wait, "acquire_slot", 8, 1, 1000), wait);
+    assert_string_equal(shown_waits(wait, "mutex_lock", 8, 1, 1000), wait);
+    assert_string_equal(shown_waits("mutex_lock", "next_job", 8, 1, 1000), "mutex_lock");
+    assert_string_equal(shown_waits("nap", "next_job", 8, 1, 1000), "nap");
 }

@@ -132,7 +132,8 @@ TEST(wrong_targets_are_named)
 
 TEST(threads_with_equal_stacks_are_printed_once)
 {
-    sh("gcc -O2 -g -pthread $FIXTURES/known_waits.c -o waits; ./waits pool 100000 & pid=$!; "
+    sh("gcc -O2 -g -D_GNU_SOURCE -pthread $FIXTURES/known_waits.c -o waits; ./waits pool 100000 & "
+       "pid=$!; "
        "trap 'kill $pid' EXIT; for i in {1..400}; do "
        "test $(cat /proc/$pid/task/*/syscall | grep -c '^202 ') = 5 && break; sleep 0.05; done; "
        "whet stack -p $pid >grouped; whet stack --each -p $pid >each; whet stack --json -p $pid "

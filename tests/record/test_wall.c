@@ -16,7 +16,7 @@ static const struct mode {
 static void prepare(void)
 {
     sh("test -e user || { mkdir -m 777 user && cp $(command -v whet) user && "
-       "gcc -O2 -g -pthread -o user/known_waits $FIXTURES/known_waits.c; }; rm -f "
+       "gcc -O2 -g -D_GNU_SOURCE -pthread -o user/known_waits $FIXTURES/known_waits.c; }; rm -f "
        "user/{disk,*.data}");
 }
 
@@ -120,11 +120,42 @@ TEST(a_lock_s_waiters_lead_to_its_holder)
     CHECK_CONTAINS(attempt("whet report --wakers").err, "as root");
 }
 
+TEST(a_wait_before_an_exec_stays_with_its_program)
+{
+    for (const struct mode *mode = modes; mode < modes + COUNT_OF(modes); mode++) {
+        prepare();
+        sh("cd user; %s ./whet record -q -N --wall %s -- sh -c 'sleep 0.3; exec ./known_waits pool "
+           "1'; "
+           "cp perf.data ..",
+           mode->launcher, mode->flags);
+        CHECK_SHARE(sh("whet convert --to folded --root process --focus 'syscall wait4'"),
+                    "^sh;[^;]*;__libc_start_main;", 90, 100);
+    }
+}
+
+TEST(a_wait_for_a_spawned_child_has_its_callers)
+{
+    write_file(
+        "spawn.c",
+        bytes_of("#include <fcntl.h>\n#include <spawn.h>\n#include <unistd.h>\n"
+                 "int main(void) {\n"
+                 "if (!vfork()) usleep(200000), _exit(0);\n"
+                 "posix_spawn_file_actions_t slow; posix_spawn_file_actions_init(&slow);\n"
+                 "posix_spawn_file_actions_addopen(&slow, 0, \"fifo\", O_RDONLY, 0);\n"
+                 "return posix_spawn(0, \"/bin/true\", &slow, 0, (char *[]){\"\", 0}, 0); }\n"));
+    sh("gcc -O2 spawn.c -o spawn; mkfifo fifo; whet record -q -N --wall -- "
+       "sh -c '(sleep 0.4; : >fifo) & exec ./spawn'");
+    char *stacks = sh("whet convert --to folded --state blocked --focus 'syscall (vfork|clone)'");
+    CHECK_SHARE(stacks, "^_start;.*;main;.*syscall vfork", 20, 80);
+    CHECK_SHARE(stacks, "^_start;.*;main;.*syscall clone", 20, 80);
+}
+
 TEST(idle_threads_are_left_out_unless_asked_for)
 {
     record(&modes[1], "pool 600");
     char *report = sh("whet report -n 0 2>&1");
-    CHECK_CONTAINS(report, "in which 5 threads wait for work, as in await_work");
+    CHECK_CONTAINS(report, "in which 5 threads wait for work, ");
+    CHECK_CONTAINS(report, " of it in await_work");
     CHECK_CONTAINS(report, "long_sleep");
     double idle = strtod(sh("whet report --json | jq .idle"), NULL);
     CHECK(idle > 2 * total("") && idle + total("") == total("--idle"));

@@ -47,7 +47,7 @@ TEST(its_figures_are_the_reports)
 
 TEST(each_choice_of_time_threads_and_states_gives_the_report_s_figures)
 {
-    sh("gcc -O2 -g -pthread $FIXTURES/known_waits.c -o app; "
+    sh("gcc -O2 -g -D_GNU_SOURCE -pthread $FIXTURES/known_waits.c -o app; "
        "whet record -q -N --wall -- ./app pool 500; "
        "whet flame --source -o page.html; whet flame -o plain.html; i=0; "
        "for flags in '' '--since 0.1 --until 0.3' '--idle --since 0.2' "

@@ -60,6 +60,7 @@ static int annotate_run(const void *context, struct words operands)
     struct viewing viewing = {.command = &annotate_command,
                               .args = &args->viewing,
                               .keeps_binaries = true,
+                              .keeps_idle = true,
                               .write = write_annotation,
                               .context = &(struct job){args, operands.items[0]}};
     return viewing_run(&viewing, (struct words){operands.items + 1, operands.count - 1});

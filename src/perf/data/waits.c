@@ -34,8 +34,10 @@ bool perf_waits_add_events(struct perf_events *events, whet_error *err)
 enum stream_role perf_waits_role(const struct perf_event_attr *attr)
 {
     bool is_ours = attr->type == PERF_TYPE_SOFTWARE && attr->config1 >> 32 == TAG;
-    return is_ours && (uint32_t)attr->config1 <= STREAM_ROLE_WAKEUP ? (uint32_t)attr->config1
-                                                                    : STREAM_ROLE_NONE;
+    enum stream_role role = is_ours ? STREAM_ROLE_WAKEUP : STREAM_ROLE_NONE;
+    while (role && role != (uint32_t)attr->config1)
+        role--;
+    return role;
 }
 
 whet_bytes perf_wait_encode(const struct stream_wait *wait, uint8_t room[PERF_WAIT_SIZE])

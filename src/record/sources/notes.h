@@ -3,6 +3,7 @@
  * records in a source's output, and never reach the file. */
 #pragma once
 
+#include "arch/rule.h"
 #include "perf/data/format.h"
 #include "stream/stream.h"
 
@@ -64,9 +65,9 @@ struct wait_note {
     uint64_t time;
     uint32_t pid, tid;
     enum wait_note_kind kind;
-    bool has_fp;
-    bool has_moved;      /* The thread ran while its stack was being copied. */
-    uint64_t pc, sp, fp; /* 0 if they are unknown. */
+    bool has_moved;             /* The thread ran while its stack was being copied. */
+    bool is_blocked;            /* With charges: the thread is still in its wait. */
+    struct registers registers; /* The pc is 0 if it is unknown. */
     struct stream_wait wait;
     struct wait_charges charges;
 };

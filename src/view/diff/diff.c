@@ -6,9 +6,12 @@
 #include <stdio.h>
 
 #include "base/setting.h"
+#include "profile/idle.h"
 
 /* A table has hundreds of rows, so two standard errors would mark several rows by chance. */
 #define STANDARD_ERRORS 3.0
+/* In nanoseconds. A long wait is one sample, but its length was measured. */
+#define DOUBT_OF_A_WAIT 1e7
 
 static bool keep_name(struct frame *frame, struct arena *arena, whet_error *err)
 {
@@ -35,6 +38,9 @@ bool diff_open(struct diff *diff, enum tree_root root, whet_error *err)
                          "one profile is in %.*s and the other in %.*s; add %s, or leave out %s",
                          BYTES(sides[BEFORE].unit.name), BYTES(sides[AFTER].unit.name),
                          setting("the sample-count option"), setting("absolute weights"));
+    for (size_t side = 0; side < SIDES; side++)
+        diff->has_timed_waits[side] =
+            sides[side].unit.kind == UNIT_NANOSECONDS && selection_has_states(&sides[side]);
     return tree_build_pair(diff->trees, sides, root, diff->lines ? keep_name_and_line : keep_name,
                            err) &&
            (!diff->lines || tree_check_sources(&diff->trees[AFTER], true, err)) &&
@@ -78,6 +84,8 @@ struct change diff_judge(const struct diff *diff, struct amount before, struct a
         double weight = (double)weight_magnitude(form, part.weight);
         periods[side] =
             noise_period(noise, c.values, weight, (double)part.samples, share) * scales[side];
+        if (diff->has_timed_waits[sampled])
+            periods[side] = fmin(periods[side], DOUBT_OF_A_WAIT * scales[side]);
         unpooled += size * periods[side] * (1 - share);
         samples += size / periods[side];
         per_value += 1 / periods[side];

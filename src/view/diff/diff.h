@@ -48,6 +48,7 @@ struct diff {
     bool lines;    /* Frames are matched by their lines and their files' names too. */
     struct tree trees[SIDES];
     struct noise noise[SIDES];
+    bool has_timed_waits[SIDES];
 };
 
 bool diff_open(struct diff *diff, enum tree_root root, whet_error *err);

@@ -77,9 +77,9 @@ void json_write_report(const struct report *r)
     json_open(&j, "rows", '[');
     for (size_t i = 0; !r->options->is_tree && i < r->rows.items.count; i++)
         write_row(r, &j, &r->rows.items.data[i], NULL);
-    for (size_t i = 0; i < r->branches.count; i++)
-        write_row(r, &j, &r->branches.data[i].row, &r->branches.data[i]);
-    j.has_values = true; /* The closing bracket gets its own line, even without rows. */
+    const struct branch *end = r->branches.data + r->branches.count;
+    for (const struct branch *branch = r->branches.data; branch && branch < end; branch++)
+        write_row(r, &j, &branch->row, branch);
     json_close(&j, ']');
     json_close(&j, '}');
 }

@@ -50,15 +50,15 @@ function sourceTables(figures, lines, whole) {
 function functionDetails(figures, view, chosen) {
   const { scope } = view, p = scope.profile, { self, total, present, called } = scope.sums;
   if (!present[chosen]) return [];
-  const { callers, callees, lines } = scope.neighbours(chosen), whole = total[chosen];
+  const { callers, callees, lines } = scope.neighbours(chosen), whole = total[chosen], noise = p.functionNoise[chosen];
   const neighbour = ({ id, total }) => id === ROOT
     ? element("tr", {}, figures.amount(total, whole), figures.nameCell("[root]"))
     : figures.row(view, id, figures.amount(total, whole), figures.functionCell(view, id, !called[id]));
   const line = sum => element(
     "tr", { title: p.text(p.file[sum.id]) }, briefAmount(figures, sum.self, whole), figures.amount(sum.total, whole),
     figures.nameCell(`${basename(p.text(p.file[sum.id])) || "?"}:${p.line[sum.id]}`));
-  const summary = [`${figures.texts(whole, scope.whole)[0]} total`,
-                   `${figures.texts(self[chosen], scope.whole)[0]} self`, p.module(chosen)];
+  const summary = [`${figures.texts(whole, scope.whole, null, noise & TOTAL_IS_NOISE)[0]} total`,
+                   `${figures.texts(self[chosen], scope.whole, null, noise & SELF_IS_NOISE)[0]} self`, p.module(chosen)];
   return [element("h2", {}, shorten(p.name(chosen))),
           element("p", {}, summary.filter(Boolean).join(" · ")),
           ...growingTable("callers", "Callers", callers, neighbour),

@@ -132,7 +132,7 @@ class Timeline {
       const times = isDragging ? rangeTo(event) : [this.timeAt(xOf(event))];
       if (isDragging) this.drawBand(...times);
       this.listener.showTip(event, thread && !isDragging ? threadLabel(thread) : "",
-                            `${times.map(time => time / 1e9).join(" to ")} s`);
+                            xOf(event) < this.margin && !isDragging ? "" : `${times.map(time => time / 1e9).join(" to ")} s`);
     });
     area.addEventListener("pointerup", event => {
       if (this.start === undefined) return;

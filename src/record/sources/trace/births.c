@@ -10,11 +10,15 @@
 
 #include "base/file.h"
 #include "os/thread_status.h"
+#include "record/sources/trace/pace.h"
 
 /* In nanoseconds. The first sweep takes each id at once, and the second at the next search. */
 static const uint64_t sweep_delays[] = {0, 0, 30000000, 1000000000};
 
-#define TIME_BETWEEN_CENSUSES 200000000
+enum {
+    LEAST_TIME_BETWEEN_CENSUSES = 4000000,
+    TIME_FOR_EACH_CENSUS = 200, /* As a multiple of what it takes. */
+};
 
 /* Both files end with the id. */
 static pid_t read_latest_id(int fd)
@@ -127,8 +131,11 @@ void births_find(struct births *births, struct tracees *all, uint64_t now)
         *s = (struct id_sweep){.after = s->until, .until = latest, .due = now + sweep_delays[i]};
     }
     if (*births->cgroup && now >= births->next_census) {
+        uint64_t start = pace_work_clock();
         count_cgroup(births, all);
-        births->next_census = now + TIME_BETWEEN_CENSUSES;
+        uint64_t pause = (pace_work_clock() - start) * TIME_FOR_EACH_CENSUS;
+        births->next_census =
+            now + MIN(MAX(pause, (uint64_t)LEAST_TIME_BETWEEN_CENSUSES), sweep_delays[3]);
     }
 }
 

@@ -58,6 +58,11 @@ void account_add(struct wait_account *a, struct reading_of_thread now)
         a->room = 0;
     } else if (last->is_blocked) {
         charge_blocked(a, likely_rest_of_wait(a, now.time), now.time);
+    } else if (has_arrived) {
+        /* It has had waits that no look saw. What the lag of the counts cannot explain is charged
+         * at once, so that it lies near the time when it passed. */
+        uint64_t unexplained = growth(passed + LONGEST_LAG / 2, (uint64_t)MAX(a->balance, 0));
+        charge_blocked(a, unexplained, last->time);
     }
     a->awaits_arrival = !now.is_blocked && !has_arrived && (last->is_blocked || a->awaits_arrival);
     if (ran || has_arrived || last->is_blocked)

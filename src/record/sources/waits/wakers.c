@@ -31,10 +31,9 @@ static int take_waking(void *context, void *record, size_t size)
         .tid = (uint32_t)subject->tid,
         .wait = {.waiter = waking->waiter, .serial = (uint16_t)waking->serial}};
     if (waker) {
-        note.pc = waking->pc;
-        note.sp = waking->sp;
-        note.fp = waking->fp;
-        note.has_fp = true;
+        registers_set(&note.registers, REGISTER_PC, waking->pc);
+        registers_set(&note.registers, REGISTER_SP, waking->sp);
+        registers_set(&note.registers, REGISTER_FP, waking->fp);
         snprintf(note.wait.name, sizeof note.wait.name, "%s", call_name(waking->call) ?: "");
         size_t skipped = MIN((size_t)waking->sp % (size_t)getpagesize(), (size_t)waking->size);
         whet_bytes stack = {(const uint8_t *)(waking + 1) + skipped, waking->size - skipped};
@@ -46,7 +45,7 @@ static int take_waking(void *context, void *record, size_t size)
     }
     outbox_add_wait(all->outbox, &note);
     if (waker)
-        tracees_announce_code(all, waker, note.time, note.pc, (whet_bytes){0});
+        tracees_announce_code(all, waker, note.time, waking->pc, (whet_bytes){0});
     return 0;
 }
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "arch/arch.h"
 #include "base/clock.h"
 #include "os/call_names.h"
 #include "os/thread_status.h"
@@ -48,6 +49,7 @@ static void send_charges(struct watcher *w, struct tracee *t, enum wait_note_kin
 {
     struct wait_note note = note_about(t, kind, now);
     note.charges = t->watch.account.due;
+    note.is_blocked = t->watch.account.last.is_blocked;
     t->watch.account.due = (struct wait_charges){0};
     t->watch.charged = now;
     tracees_announce(w->tracees, t, now - 1);
@@ -168,8 +170,7 @@ static void begin_wait(struct watcher *w, struct tracee *t, const struct blocked
     watch->account.due = withheld;
     watch->has_wait = true;
     watch->began = now;
-    note.pc = at->pc;
-    note.sp = at->sp;
+    note.registers = arch_registers_of_blocked(at);
     note.wait.serial = watch->serial;
     name_cause(t, at, &note.wait);
     outbox_put_memory(w->tracees->outbox, at->sp, stack);
