@@ -74,14 +74,16 @@ def viewer() -> None:
 
 
 def timeline() -> None:
-    """A real recording, made once."""
+    """A real recording, made once, and cut to about ten million samples."""
     if not Path("crowd.data").exists():
         output("gcc", "-O1", "-g", "-fno-omit-frame-pointer", "-pthread", "-o", "crowd",
                str(SOURCES / "crowd.c"))
         output(WHET, "record", "-q", "--wall", "--call-graph", "fp", "-F", "50000", "-o",
                "crowd.data", "--", "./crowd", "155")
-    report = json.loads(output(WHET, "report", "--json", "--by", "thread", "crowd.data"))
-    cost = run(Command([WHET, "flame", "crowd.data", "-o", "crowd.html"]))
+    by_thread = [WHET, "report", "--json", "--by", "thread", "crowd.data"]
+    until = ["--until", f"{155 * 10.2e6 / json.loads(output(*by_thread))['samples']:.1f}"]
+    report = json.loads(output(*by_thread, *until))
+    cost = run(Command([WHET, "flame", "crowd.data", *until, "-o", "crowd.html"]))
     time_page(f"{report['samples']:,} samples of {len(report['rows']):,} threads, written in "
               f"{cost.wall:.1f} s and {cost.peak:.0f} MB", "crowd.html")
 
