@@ -285,7 +285,7 @@ static bool is_dormant(const struct tracee *t, uint64_t now)
 static void note_briskness(struct watcher *w, struct tracee *t, uint64_t arrivals)
 {
     struct thread_watch *watch = &t->watch;
-    watch->briskness += ((double)arrivals - watch->briskness) / LOOKS_IN_THE_COST;
+    watch->briskness += ((double)arrivals - watch->briskness) / (double)LOOKS_IN_THE_COST;
     struct brisk_thread next = {t->tid, watch->briskness};
     for (size_t i = 0; i < COUNT_OF(w->brisk); i++) {
         struct brisk_thread earlier = w->brisk[i];
@@ -366,7 +366,8 @@ void watcher_look(struct watcher *w)
     look_at_all(w, false);
     double cost = (double)(pace_work_clock() - start + COST_OF_WAKING);
     /* One dear look, as when many threads start, must not blind the watcher for long. */
-    w->cost += (MIN(cost, 2 * w->cost + COST_OF_WAKING) - w->cost) / LOOKS_IN_THE_COST;
+    cost = MIN(cost, 2 * w->cost + (double)COST_OF_WAKING);
+    w->cost += (cost - w->cost) / (double)LOOKS_IN_THE_COST;
     set_timer(w);
 }
 
