@@ -55,7 +55,7 @@ TEST(states_are_exact_and_waits_get_their_shares)
     for (uint64_t seed = 1; seed <= 30; seed++) {
         struct simulation s = {.seed = seed, .now = 1, .next_look = 1, .latest_wait = LONG_WAIT};
         s.account = account_open((struct reading_of_thread){.time = 1});
-        uint64_t brief = 20000 << seed % 7, work = 30000 << seed % 5;
+        uint64_t brief = 20000U << seed % 7, work = 30000U << seed % 5;
         while (s.now < 30000000000) {
             for (enum phase wait = SHORT_WAIT; wait <= LONG_WAIT; wait++) {
                 pass(&s, wait, wait == SHORT_WAIT ? brief : 4 * brief);
