@@ -156,8 +156,7 @@ static int report_run(const void *context, struct words operands)
 
 static const struct flag flags[] = {
     {"by", 0, ARG_TEXTS, FIELD(by), "KEY,...",
-     .help = "Make a row for each function, line, file, module, thread, process, state, syscall, "
-             "wait, time or label"},
+     .help = "A row for each function, line, file, module, thread, state or label"},
     {"lines", 0, ARG_NONE, FIELD(lines), .help = "The same as --by line"},
     {"slice", 0, ARG_DECIMAL, FIELD(slice), "SECONDS", "The length of each row of --by time", 0,
      1000000000},
