@@ -78,7 +78,7 @@ add_executable(whet src/cli/main.c)
 target_link_libraries(whet PRIVATE whet_commands)
 
 add_library(whet_jobs STATIC EXCLUDE_FROM_ALL fuzz/job.c fuzz/expression.c fuzz/graphs.c
-            fuzz/interpreter.c)
+            fuzz/interpreter.c fuzz/runtimes.c)
 target_link_libraries(whet_jobs PUBLIC whet_commands)
 if(WHET_FUZZ)
     add_executable(whet-fuzz fuzz/main.c)

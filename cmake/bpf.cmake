@@ -22,7 +22,8 @@ function(embed_bpf name source_folder)
                             -I${PROJECT_SOURCE_DIR}/src
                             -idirafter${BPF_INCLUDE_DIR} ${host_headers} -c ${source} -o ${object}
                     COMMAND_ERROR_IS_FATAL ANY)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source} ${folder}/shared.h)
+    file(GLOB headers ${folder}/*.h ${PROJECT_SOURCE_DIR}/src/runtimes/python/*.h)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source} ${headers})
     write_bytes(${name} ${object})
 endfunction()
 embed_bpf(copier events)

@@ -64,7 +64,7 @@ struct arch {
     bool (*landmark)(const struct elf *binary, uint64_t pc, struct rule *rule);
     /* Improves on RULE_FRAME_POINTER if the code at `pc` shows where its return address is. */
     void (*infer_rule)(const struct elf *binary, uint64_t pc, struct rule *rule);
-    /* Optional: the same for an exact `pc` in generated code, of which `code` is at `start`. */
+    /* Optional: the same in generated code, of which `code` is at `start`. */
     void (*infer_generated_rule)(whet_bytes code, uint64_t start, uint64_t pc, struct rule *rule);
     /* The call that the bytes before `pc` could be, as `skim` reads it but with its address. Its
      * kind is BRANCH_NONE if there is none. */

@@ -45,6 +45,7 @@ enum rule_kind {
     RULE_GENERAL,       /* Any other row of CFI. */
     RULE_FRAME_POINTER, /* Nothing better is known, and the code may keep a frame pointer. */
     RULE_UNREAD,        /* Generated code that could not be read, which may be in a prologue. */
+    RULE_RUNTIME,       /* The runtime that generated the code takes the step. */
     RULE_SIGRETURN,     /* The stack pointer is at a signal frame. */
     /* A system call that starts a thread has just returned. The frame is outermost if
      * `cfa_register` is 0, and is otherwise as at a function's first instruction. */

@@ -167,3 +167,14 @@ whet_bytes utf8_prefix(whet_bytes text, size_t count)
         size += first_character((whet_bytes){text.data + size, text.size - size}).bytes.size;
     return (whet_bytes){text.data, size};
 }
+
+whet_bytes utf8_encode(uint8_t *room, uint32_t code)
+{
+    if ((code & ~0x7ffU) == 0xd800 || code > 0x10ffff)
+        code = 0xfffd;
+    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    for (size_t i = size - 1; i > 0; i--, code >>= 6)
+        room[i] = (uint8_t)(0x80 | (code & 0x3f));
+    room[0] = (uint8_t)(size == 1 ? code : 0xff00u >> size | code);
+    return (whet_bytes){room, size};
+}

@@ -21,3 +21,6 @@ void escape_xml(struct output *out, whet_bytes text);
 
 /* The first `count` characters. A byte that is not UTF-8 is one character. */
 whet_bytes utf8_prefix(whet_bytes text, size_t count);
+
+/* Encodes a code point in up to four bytes of `room`. Half a surrogate pair becomes U+FFFD. */
+whet_bytes utf8_encode(uint8_t *room, uint32_t code);

@@ -24,6 +24,7 @@ const struct setting_spelling all_settings[] = {
     {"running ahead", "--branches=run-ahead"},
     {"a verbose recording", "'whet record -v'"},
     {"recording wall-clock time", "--wall"},
+    {"leaving out runtimes", "--no-runtimes"},
     {"ptrace sampling", "--ptrace"},
     {"branch sampling", "--branches"},
     {"unwinding by CFI", "--call-graph dwarf"},

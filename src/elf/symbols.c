@@ -90,16 +90,26 @@ bool elf_symbols_open_dynamic(struct elf *elf, struct elf_symbols *out, whet_err
     return true;
 }
 
-bool elf_symbols_find(const struct elf_symbols *symbols, whet_bytes name, uint64_t *value)
+bool elf_symbols_find_symbol(const struct elf_symbols *symbols, whet_bytes name,
+                             struct elf_symbol *out)
 {
     for (size_t i = 0; i < symbols->count; i++) {
         struct elf_symbol symbol = elf_symbols_get(symbols, i);
         whet_bytes text = elf_symbols_name_onward(symbols, symbol.name);
         if (symbol.section != SHN_UNDEF && text.size > name.size && text.data[name.size] == 0 &&
             bytes_equal((whet_bytes){text.data, name.size}, name)) {
-            *value = symbol.value;
+            *out = symbol;
             return true;
         }
     }
     return false;
+}
+
+bool elf_symbols_find(const struct elf_symbols *symbols, whet_bytes name, uint64_t *value)
+{
+    struct elf_symbol symbol;
+    if (!elf_symbols_find_symbol(symbols, name, &symbol))
+        return false;
+    *value = symbol.value;
+    return true;
 }

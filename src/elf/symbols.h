@@ -74,5 +74,7 @@ static inline whet_bytes elf_symbols_name_onward(const struct elf_symbols *symbo
     return (whet_bytes){rest.data, MIN(rest.size, (size_t)1 << 16)};
 }
 
-/* The value of the first defined symbol of that name. */
+/* The first defined symbol of that name, or only its value. */
+bool elf_symbols_find_symbol(const struct elf_symbols *symbols, whet_bytes name,
+                             struct elf_symbol *out);
 bool elf_symbols_find(const struct elf_symbols *symbols, whet_bytes name, uint64_t *value);

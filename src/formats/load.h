@@ -14,6 +14,7 @@ struct load_moment {
 struct load_options {
     struct elf_search search;
     bool inline_frames, stitch;
+    bool no_runtimes; /* Show the native frames for which a runtime's own would stand in. */
     unsigned workers; /* 0 means one for each processor. */
     const whet_warnings *warnings;
     const char *event; /* The event to be shown, or NULL. Other events may just be counted. */

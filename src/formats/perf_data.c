@@ -3,6 +3,7 @@
 #include "formats/perf_data.h"
 
 #include "base/setting.h"
+#include "formats/source_frames.h"
 #include "formats/wall/wall.h"
 #include "perf/data/reader.h"
 #include "profile/stack_cache.h"
@@ -12,6 +13,7 @@ struct importer {
     struct import_watcher *watcher;
     struct perf_sums sums;
     struct wall_import wall;
+    struct source_import sources;
     struct stream_tasks tasks;
     VEC(uint32_t) mappings; /* The profile's mapping for each binary; 0 until it is needed. */
     uint32_t kernel_image; /* The profile's mapping for the kernel's image; 0 until it is needed. */
@@ -75,7 +77,10 @@ static bool intern_binary(struct importer *im, const struct stream_binary *binar
                           whet_error *err)
 {
     if (binary->generated) {
-        struct profile_mapping mapping = {.kind = PROFILE_JIT, .pid = im->pid};
+        struct profile_mapping mapping = {
+            .kind = PROFILE_JIT,
+            .pid = im->pid,
+            .has_saved_names = code_names_of_process(&im->sums.metadata.code_names, im->pid).count};
         return strings_intern(&im->profile->strings, bytes_of(PROFILE_JIT_PATH), &mapping.path,
                               err) &&
                profile_intern_mapping(im->profile, &mapping, id, err);
@@ -119,7 +124,7 @@ static bool intern_frame(struct importer *im, const struct stream_scene *scene,
     uint64_t address = frame.address - !frame.exact;
     if (frame.kind == STREAM_FRAME_KERNEL)
         return intern_kernel_frame(im, scene->kernel, address, location, err);
-    if (!stream_frame_is_mapped_in_process(frame))
+    if (frame.kind != STREAM_FRAME_NATIVE)
         return profile_intern_address(im->profile, 0, address, location, err);
     const struct stream_map *map = stream_space_find(scene->process, address);
     const struct arch *arch = im->sums.metadata.events.header.arch;
@@ -142,7 +147,7 @@ static bool intern_frame(struct importer *im, const struct stream_scene *scene,
 static bool lacks_user_frames(const struct stream_event *event, const struct stream_sample *sample)
 {
     return event->copies_stacks && sample->registers.word_size &&
-           !(sample->depth && stream_frame_is_mapped_in_process(sample->frames[sample->depth - 1]));
+           (!sample->depth || sample->frames[sample->depth - 1].kind != STREAM_FRAME_NATIVE);
 }
 
 static bool start_truncated(struct importer *im, const struct stream_record *record,
@@ -186,6 +191,21 @@ static void enter_scene(struct importer *im, const struct stream_record *record)
     im->pid = record->pid;
 }
 
+/* Extends a stack of `*depth` locations with the source frames of one host. */
+static bool intern_sources(struct importer *im, const struct stream_frame *run, size_t count,
+                           size_t *depth, uint32_t *stack, whet_error *err)
+{
+    for (uint32_t location; count; ++*depth) {
+        if (!source_import_take(&im->sources, run, &count, &location, err))
+            return false;
+        struct stack_key key = {.value = location, .tag = 2U * STREAM_FRAME_SOURCE};
+        if (!stack_cache_find(&im->stacks, *depth, key, stack) &&
+            !stack_cache_add(&im->stacks, im->profile, *depth, key, location, stack, err))
+            return false;
+    }
+    return true;
+}
+
 static bool intern_stack(struct importer *im, const struct stream_record *record,
                          const struct stream_event *event, uint32_t *out, whet_error *err)
 {
@@ -200,13 +220,28 @@ static bool intern_stack(struct importer *im, const struct stream_record *record
             return false;
         depth++;
     }
-    for (; count-- > 0; depth++) {
-        struct stream_frame frame = frames[count];
+    while (count) {
+        struct stream_frame frame = frames[count - 1];
+        size_t run = 0;
+        while (run < count && frames[count - 1 - run].kind == STREAM_FRAME_SOURCE)
+            run++;
+        if (run) {
+            count -= run;
+            if (im->wall.options->no_runtimes &&
+                source_import_is_of_runtime(&im->sources, frames[count]))
+                continue;
+            if (!intern_sources(im, frames + count, run, &depth, &stack, err))
+                return false;
+            count -= count > 0; /* Their host. */
+            continue;
+        }
         struct stack_key key = {.value = frame.address, .tag = 2U * frame.kind + frame.exact};
         if (!stack_cache_find(&im->stacks, depth, key, &stack) &&
             (!intern_frame(im, &record->scene, frame, &location, err) ||
              !stack_cache_add(&im->stacks, im->profile, depth, key, location, &stack, err)))
             return false;
+        count--;
+        depth++;
     }
     *out = stack;
     return true;
@@ -226,6 +261,8 @@ static bool intern_labels(struct importer *im, const struct stream_record *recor
 static bool take(void *context, struct stream_record *record, whet_error *err)
 {
     struct importer *im = context;
+    if (record->kind == STREAM_FUNCTION)
+        return source_import_define(&im->sources, &record->function, err);
     bool has_wall = wall_is_wanted(&im->wall);
     if (im->wall.off_cpu) /* Its samples come last, after any number of exits. */
         im->tasks.memory = STREAM_FORGETS_NOTHING;
@@ -259,11 +296,14 @@ bool profile_import_perf(struct profile *profile, struct input *in,
                          whet_error *err)
 {
     struct importer im = {.profile = profile, .watcher = watcher};
+    im.sources =
+        (struct source_import){.profile = profile, .inline_frames = options->inline_frames};
     im.wall = (struct wall_import){.sums = &im.sums, .options = options, .watcher = watcher};
-    struct unwinding_options unwinding = {.tasks = &im.tasks,
-                                          .search = &options->search,
-                                          .stitch = options->stitch,
-                                          .sink = {.take = take, .context = &im}};
+    struct unwinding_options unwinding = {
+        .tasks = &im.tasks,
+        .search = &options->search,
+        .stitch = options->stitch,
+        .sink = {.take = take, .context = &im, .wants_source_frames = true}};
     bool ok = perf_sums_open(&im.sums, profile, options, err) &&
               perf_read_unwound(in, &im.sums.metadata, unwinding, options->warnings, err) &&
               wall_finish(&im.wall, input_name(in), err) &&
@@ -274,6 +314,7 @@ bool profile_import_perf(struct profile *profile, struct input *in,
         explain_truncation(&im, options->warnings);
     complete_evidence(&im);
     wall_free(&im.wall);
+    source_import_free(&im.sources);
     perf_sums_free(&im.sums);
     stream_tasks_free(&im.tasks);
     vec_free(&im.mappings);

@@ -14,6 +14,7 @@
 #include "os/maps.h"
 #include "os/system.h"
 #include "os/thread_status.h"
+#include "record/runtimes/moved_text.h"
 
 #define ENDED "it has ended"
 #define FOREIGN "it runs 32-bit code, which whet does not unwind"
@@ -166,6 +167,20 @@ static bool add_thread(struct process *process, pid_t tid, byte_buffer *text, wh
     return thread.name && vec_push(&process->threads, err, thread);
 }
 
+static bool take_moved_text(void *context, const struct stream_mapping *moved, whet_error *err)
+{
+    struct process *process = context;
+    for (size_t i = 0; i < process->mappings.count; i++) {
+        struct process_mapping *map = &process->mappings.data[i];
+        if (moved->start - map->start >= map->end - map->start)
+            continue;
+        map->start = moved->start;
+        map->offset = moved->offset;
+        return (map->path = arena_string(&process->arena, moved->path, err)) != NULL;
+    }
+    return true;
+}
+
 static bool read_mappings(struct process *process, byte_buffer *text, whet_error *err)
 {
     char *rest = NULL;
@@ -182,7 +197,8 @@ static bool read_mappings(struct process *process, byte_buffer *text, whet_error
                                                         .is_code = line.executable}))
             return false;
     }
-    return process_order_mappings(process, err);
+    const struct moved_text_taker taker = {.take = take_moved_text, .context = process};
+    return moved_text_find(process->pid, &taker, err) && process_order_mappings(process, err);
 }
 
 bool process_open_live(struct process *process, uint32_t pid, whet_error *err)

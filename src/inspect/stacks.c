@@ -8,6 +8,7 @@
 
 #include "base/setting.h"
 #include "base/sort.h"
+#include "inspect/languages.h"
 #include "profile/symbolize.h"
 #include "unwind/frame_pointer.h"
 
@@ -39,6 +40,9 @@ struct walker {
     const char *paths[4];
     byte_buffer window;
     struct generated_code generated;
+    struct languages languages;
+    VEC(struct unwind_frame) walked; /* The frames of the present thread. */
+    location_list sources;
     whet_error failure; /* Of find_code(), which cannot return one. */
 };
 
@@ -155,6 +159,7 @@ static bool open_binary(struct walker *w, const struct process_mapping *map, str
 {
     struct profile *profile = w->stacks->profile;
     struct profile_mapping mapping = {.kind = PROFILE_JIT, .pid = w->process->pid};
+    mapping.has_saved_names = w->process->is_alive;
     const char *path = *map->path ? map->path : PROFILE_JIT_PATH;
     binary->is_opened = true;
     if (map->is_lacking)
@@ -212,9 +217,18 @@ static size_t read_code(void *process, uint64_t address, void *out, size_t size)
     return ((const struct process *)process)->read(process, address, out, size);
 }
 
-static bool add_frame(struct walker *w, struct thread_stack *stack, struct unwind_frame frame,
-                      whet_error *err)
+static bool add_frame(struct walker *w, struct thread_stack *stack, size_t index, whet_error *err)
 {
+    struct unwind_frame frame = w->walked.data[index];
+    if (!languages_take_sources(&w->languages, index, &w->sources, err))
+        return false;
+    stack->count += w->sources.count;
+    for (size_t i = 0; i < w->sources.count; i++)
+        if (!vec_push(&w->stacks->frames, err,
+                      (struct stack_frame){.pc = frame.pc, .location = w->sources.data[i]}))
+            return false;
+    if (w->sources.count)
+        return true;
     struct binary *binary;
     uint64_t address = frame.pc - !frame.exact;
     const struct process_mapping *map = code_at(w, address, &binary);
@@ -254,6 +268,22 @@ static struct stack_memory memory_around(const struct process *process, uint64_t
                                  .stack_end = is_mapped ? maps[after - 1].end : UINT64_MAX};
 }
 
+static bool add_frames(struct walker *w, struct thread_stack *stack,
+                       const struct unwind_target *target, whet_error *err)
+{
+    const struct process_thread *thread = stack->thread;
+    const struct walked_stack walked = {.target = target,
+                                        .frames = w->walked.data,
+                                        .count = w->walked.count,
+                                        .is_whole = stack->is_complete,
+                                        .innermost = &thread->registers};
+    uint64_t stack_end = memory_around(w->process, thread->registers.value[REGISTER_SP]).stack_end;
+    bool ok = languages_name_frames(&w->languages, thread, stack_end, walked, err);
+    for (size_t i = 0; ok && i < w->walked.count; i++)
+        ok = add_frame(w, stack, i, err);
+    return ok;
+}
+
 static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
 {
     const struct process_thread *thread = stack->thread;
@@ -265,10 +295,12 @@ static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
                                    .context = w,
                                    .arch = w->process->arch,
                                    .generated = &w->generated,
+                                   .runtime = languages_enter(&w->languages),
                                    .knows_all_code = true};
     struct unwind_frame frames[FRAMES_AT_ONCE];
+    w->walked.count = 0;
     /* After a window that gives no caller, try one at the frame pointer, and then larger ones. */
-    for (size_t stalls = 0, skipped = 0, count; stack->count < STACKS_MAX_FRAMES; skipped = 1) {
+    for (size_t stalls = 0, skipped = 0, count; w->walked.count < STACKS_MAX_FRAMES; skipped = 1) {
         size_t size = (size_t)FIRST_WINDOW << 4 * (stalls / 2);
         if (size > LARGEST_WINDOW)
             break;
@@ -277,7 +309,7 @@ static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
             return false;
         enum unwind_end end = unwind_stack(&target, &registers, frames, COUNT_OF(frames), &count);
         for (size_t i = skipped; i < count; i++)
-            if (!add_frame(w, stack, frames[i], err))
+            if (!vec_push(&w->walked, err, frames[i]))
                 return false;
         stack->is_complete = end == UNWIND_COMPLETE;
         bool lacked_fp = end == UNWIND_LOST && !registers_has(&registers, REGISTER_FP) &&
@@ -294,7 +326,7 @@ static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
             break;
         }
     }
-    return true;
+    return add_frames(w, stack, &target, err);
 }
 
 static bool visit(void *context, const struct process_thread *thread, bool *is_complete,
@@ -309,6 +341,39 @@ static bool visit(void *context, const struct process_thread *thread, bool *is_c
     bool ok = thread->absent || walk(w, stack, err);
     *is_complete = stack->is_complete;
     return ok;
+}
+
+/* A runtime must be known before a walk meets the code that it has generated. */
+static bool find_runtimes(struct walker *w, whet_error *err)
+{
+    for (size_t i = 0; i < w->process->mappings.count; i++) {
+        const struct process_mapping *map = &w->process->mappings.data[i];
+        struct binary *binary;
+        bool is_suspect;
+        if (!languages_suspect(&w->languages, map, w->search->symfs, &is_suspect, err) ||
+            (is_suspect && code_at(w, map->start, &binary) && binary->elf &&
+             !languages_add_binary(&w->languages, binary->elf, map, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool name_generated(struct walker *w, whet_error *err)
+{
+    const struct profile *profile = w->stacks->profile;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < w->stacks->frames.count; i++) {
+            struct stack_frame *frame = &w->stacks->frames.data[i];
+            uint64_t address = profile->locations.data[frame->location].address;
+            if (frame->module && !*frame->module &&
+                !(pass ? languages_name_generated(&w->languages, address, &frame->location, err)
+                       : languages_note_generated(&w->languages, address, err)))
+                return false;
+        }
+        if (!pass && !languages_finish_notes(&w->languages, w->warnings, err))
+            return false;
+    }
+    return true;
 }
 
 static bool walk_all(struct walker *w, whet_error *err)
@@ -330,7 +395,7 @@ static bool walk_all(struct walker *w, whet_error *err)
 }
 
 bool stacks_take(struct stacks *stacks, struct process *process, const struct elf_search *search,
-                 bool inline_frames, const whet_warnings *warnings, whet_error *err)
+                 struct stacks_options options, const whet_warnings *warnings, whet_error *err)
 {
     /* A live process must not stand still while a debuginfod server answers. */
     struct elf_search for_unwinding = *search;
@@ -342,7 +407,16 @@ bool stacks_take(struct stacks *stacks, struct process *process, const struct el
                        .warnings = warnings,
                        .binaries = binaries};
     stacks->pid = process->pid;
-    bool ok = binaries && (stacks->profile = profile_open(err)) && walk_all(&w, err);
+    stacks->profile = binaries ? profile_open(err) : NULL;
+    w.languages = (struct languages){
+        .process = process,
+        .import = {.profile = stacks->profile, .inline_frames = options.inline_frames}};
+    bool ok = stacks->profile && (!options.runtimes || find_runtimes(&w, err)) &&
+              languages_open_files(&w.languages, err) && walk_all(&w, err) &&
+              name_generated(&w, err);
+    languages_free(&w.languages);
+    vec_free(&w.walked);
+    vec_free(&w.sources);
     for (size_t i = 0; binaries && i < process->mappings.count; i++) {
         ok = ok && unwind_module_check(binaries[i].module, err);
         unwind_module_close(binaries[i].module);
@@ -350,7 +424,8 @@ bool stacks_take(struct stacks *stacks, struct process *process, const struct el
     }
     vec_free(&w.window);
     CLEANUP(pool_close_scoped) struct pool *pool = ok ? pool_open(0, err) : NULL;
-    return pool && profile_symbolize(stacks->profile, search, inline_frames, pool, warnings, err);
+    return pool &&
+           profile_symbolize(stacks->profile, search, options.inline_frames, pool, warnings, err);
 }
 
 void stacks_free(struct stacks *stacks)

@@ -13,7 +13,8 @@ enum {
 struct stack_frame {
     uint64_t pc;
     uint32_t location;  /* In the profile. */
-    const char *module; /* The mapped file's path in the process; NULL if no code is there. */
+    const char *module; /* The mapped file's path in the process; NULL for a runtime's frame, or if
+                           no code is there. */
 };
 
 struct thread_stack {
@@ -34,9 +35,14 @@ struct stacks {
     VEC(struct stack_frame) frames;
 };
 
+struct stacks_options {
+    bool inline_frames;
+    bool runtimes; /* The frames of interpreters and virtual machines stand in for native ones. */
+};
+
 /* No thread of a live process is stopped any more by the time that names are looked up. */
 bool stacks_take(struct stacks *stacks, struct process *process, const struct elf_search *search,
-                 bool inline_frames, const whet_warnings *warnings, whet_error *err);
+                 struct stacks_options options, const whet_warnings *warnings, whet_error *err);
 
 /* Finds the groups. Call it before writing. */
 bool stacks_group(struct stacks *stacks, whet_error *err);

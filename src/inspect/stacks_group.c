@@ -8,7 +8,8 @@ static bool are_equal(const struct stacks *stacks, const struct thread_stack *a,
     const struct stack_frame *frames = stacks->frames.data;
     size_t same = 0;
     while (same < MIN(a->count, b->count) &&
-           frames[a->first + same].pc == frames[b->first + same].pc)
+           frames[a->first + same].pc == frames[b->first + same].pc &&
+           frames[a->first + same].location == frames[b->first + same].location)
         same++;
     return same == a->count && same == b->count && a->is_complete == b->is_complete;
 }

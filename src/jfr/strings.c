@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * Converts strings to UTF-8. ASCII is the same in every encoding, so most strings are borrowed
  * from the chunk. Conversion at most doubles the size of a string. */
+#include "base/escape.h"
 #include "jfr/values.h"
 
 enum {
@@ -31,17 +32,6 @@ struct jfr_string jfr_string_take(struct cursor *c)
 static bool is_surrogate(uint32_t code, uint32_t half)
 {
     return (code & ~0x3ffu) == half;
-}
-
-whet_bytes jfr_encode_utf8(uint8_t *room, uint32_t code)
-{
-    if (is_surrogate(code, HIGH_SURROGATE) || is_surrogate(code, LOW_SURROGATE))
-        code = REPLACEMENT;
-    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        room[i] = (uint8_t)(0x80 | (code & 0x3f));
-    room[0] = (uint8_t)(size == 1 ? code : 0xff00u >> size | code);
-    return (whet_bytes){room, size};
 }
 
 /* The JVM writes "modified UTF-8", in which each half of a surrogate pair takes three bytes and
@@ -84,7 +74,7 @@ static size_t convert(struct jfr_string string, uint8_t *out)
                 c = after;
             }
         }
-        size += jfr_encode_utf8(out + size, code).size;
+        size += utf8_encode(out + size, code).size;
     }
     return size;
 }

@@ -26,9 +26,6 @@ struct jfr_string jfr_string_take(struct cursor *c);
 /* The text as UTF-8, valid as long as the chunk. `data` is NULL for a null or pooled string. */
 whet_bytes jfr_string_decode(struct jfr_chunk *chunk, struct jfr_string string);
 
-/* Encodes a code point in up to four bytes of `room`. Half a surrogate pair becomes U+FFFD. */
-whet_bytes jfr_encode_utf8(uint8_t *room, uint32_t code);
-
 void jfr_skip_value(struct cursor *c, const whet_jfr_type *type);
 void jfr_skip_field(struct cursor *c, const struct jfr_field *field);
 

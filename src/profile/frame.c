@@ -52,6 +52,17 @@ static whet_bytes name_without_mark(const struct profile *profile, const struct 
     return id ? (whet_bytes){name.data, name.size - frame->mark.size} : frame->name;
 }
 
+static enum language language_of(const struct frame *frame)
+{
+    enum language language = language_of_module(frame->module);
+    if (frame->kind == FRAME_KERNEL)
+        return LANGUAGE_KERNEL;
+    if (language == LANGUAGE_NATIVE &&
+        (frame->kind == FRAME_JIT || frame->kind == FRAME_INTERPRETED))
+        return LANGUAGE_GENERATED;
+    return bytes_ends_with(frame->file, ".go") ? LANGUAGE_GO : language;
+}
+
 struct frame frame_at(const struct profile *profile, const struct profile_location *location,
                       uint32_t depth)
 {
@@ -72,6 +83,7 @@ struct frame frame_at(const struct profile *profile, const struct profile_locati
         frame.kind = FRAME_JIT;
     else if (mapping->kind == PROFILE_INTERPRETED)
         frame.kind = FRAME_INTERPRETED;
+    frame.language = language_of(&frame);
     frame.short_name = name_without_mark(profile, &frame, function->short_name);
     frame.unique_name = name_without_mark(profile, &frame, function->unique_name);
     frame.inlined |= depth + 1 < location->frame_count;

@@ -4,6 +4,7 @@
 
 #include "base/patterns.h"
 #include "profile/profile.h"
+#include "symbolize/names/language.h"
 
 enum frame_kind {
     FRAME_USER,
@@ -25,6 +26,7 @@ struct frame {
     whet_bytes module, file;
     uint32_t line;
     enum frame_kind kind;
+    enum language language;
     bool inlined;
 };
 

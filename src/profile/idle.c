@@ -53,7 +53,7 @@ static bool names_lock(const char *name)
     for (const char *at = name; (at = strcasestr(at, "lock")); at++)
         if (at == name || !strchr("bc", tolower((uint8_t)at[-1])))
             return true;
-    return HAS_ANY(name, "Monitor::enter", "mutex");
+    return HAS_ANY(name, "Monitor::enter", "mutex", "[GIL]");
 }
 
 static struct stack_summary summarize_function(const struct frame *frame)

@@ -102,8 +102,9 @@ bool profile_intern_mapping(struct profile *profile, const struct profile_mappin
     for (struct table_probe p = table_find(&profile->mapping_index, hash); table_next(&p, id);) {
         const struct profile_mapping *other = &profile->mappings.data[*id];
         if (other->kind == mapping->kind && other->path == mapping->path &&
-            other->pid == mapping->pid && other->anchor_name == mapping->anchor_name &&
-            other->anchor == mapping->anchor && other->module_start == mapping->module_start &&
+            other->pid == mapping->pid && other->has_saved_names == mapping->has_saved_names &&
+            other->anchor_name == mapping->anchor_name && other->anchor == mapping->anchor &&
+            other->module_start == mapping->module_start &&
             other->is_image_only == mapping->is_image_only &&
             bytes_equal(build_id_bytes(&other->kernel_id), build_id_bytes(&mapping->kernel_id)) &&
             other->other_id == mapping->other_id &&
@@ -140,6 +141,7 @@ bool profile_adopt_function(struct profile *profile, struct profile_function fun
 {
     function.name = ids[function.name];
     function.system_name = ids[function.system_name];
+    function.short_name = ids[function.short_name];
     function.identity.arguments = ids[function.identity.arguments];
     function.identity.file = ids[function.identity.file];
     return profile_intern_function(profile, function, id, err);

@@ -56,7 +56,8 @@ enum profile_mapping_kind {
 struct profile_mapping {
     enum profile_mapping_kind kind;
     uint32_t path;
-    uint32_t pid; /* PROFILE_JIT: the process whose perf-PID.map names the code. */
+    uint32_t pid;         /* PROFILE_JIT: the process whose perf-PID.map names the code. */
+    bool has_saved_names; /* PROFILE_JIT: the recording has all that the map had to say. */
     /* PROFILE_KERNEL: a symbol such as "_text" and its recorded address, which undo KASLR. */
     uint32_t anchor_name;
     uint64_t anchor;

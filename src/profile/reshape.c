@@ -13,9 +13,18 @@ enum {
 
 #define HIDDEN UINT32_MAX
 
+/* What whet made up, such as "[blocked]", is of no language. */
+static bool is_hidden(const struct frame *frame, const struct reshaping *how)
+{
+    bool is_made_up = !frame->module.size && bytes_starts_with(frame->name, "[") &&
+                      !bytes_is(frame->name, PROFILE_UNKNOWN);
+    return (how->languages && !is_made_up && !(how->languages >> frame->language & 1)) ||
+           frame_matches(frame, how->hide);
+}
+
 /* `hides` has, for each function, 1 to keep it, 2 to hide it, or 0 until that is known. */
-static bool hide_in_location(struct profile *profile, const struct patterns *patterns,
-                             uint8_t *hides, uint32_t *id, whet_error *err)
+static bool hide_in_location(struct profile *profile, const struct reshaping *how, uint8_t *hides,
+                             uint32_t *id, whet_error *err)
 {
     struct profile_location location = profile->locations.data[*id];
     AUTO_FREE VEC(struct profile_frame) kept = {0};
@@ -23,7 +32,7 @@ static bool hide_in_location(struct profile *profile, const struct patterns *pat
         struct profile_frame frame = profile->frames.data[location.first_frame + depth];
         if (!hides[frame.function]) {
             struct frame shown = frame_at(profile, &location, depth);
-            hides[frame.function] = frame_matches(&shown, patterns) ? 2 : 1;
+            hides[frame.function] = is_hidden(&shown, how) ? 2 : 1;
         }
         if (hides[frame.function] == 1 && !vec_push(&kept, err, frame))
             return false;
@@ -35,7 +44,7 @@ static bool hide_in_location(struct profile *profile, const struct patterns *pat
                                     kept.count, id, err);
 }
 
-static bool hide(struct selection *s, struct profile *profile, const struct patterns *patterns,
+static bool hide(struct selection *s, struct profile *profile, const struct reshaping *how,
                  whet_error *err)
 {
     size_t stack_count = profile->stacks.count, location_count = profile->locations.count;
@@ -46,7 +55,7 @@ static bool hide(struct selection *s, struct profile *profile, const struct patt
         return false;
     for (uint32_t i = 0; i < location_count; i++) {
         locations[i] = i;
-        if (!hide_in_location(profile, patterns, hides, &locations[i], err))
+        if (!hide_in_location(profile, how, hides, &locations[i], err))
             return false;
     }
     for (size_t i = 1; i < stack_count; i++) {
@@ -91,7 +100,7 @@ bool selection_reshape(struct selection *s, struct profile *profile, const struc
                        whet_error *err)
 {
     return (!how->shows_wakers || show_wakers(s, profile, err)) &&
-           (!how->hide->items.count || hide(s, profile, how->hide, err));
+           ((!how->hide->items.count && !how->languages) || hide(s, profile, how, err));
 }
 
 bool selection_label_waits(struct selection *s, struct profile *profile, const char *key,

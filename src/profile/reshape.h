@@ -12,6 +12,9 @@ struct reshaping {
     /* The frames of matching functions are taken out, so that their callers get their self weight.
      * A stack that would be empty keeps its outermost frame. */
     const struct patterns *hide;
+    /* Unless it is 0, a bit for each `enum language` to keep. The code of the others is taken out
+     * likewise. */
+    unsigned languages;
 };
 
 bool selection_reshape(struct selection *selection, struct profile *profile,

@@ -6,6 +6,7 @@
 #include "base/setting.h"
 #include "base/sort.h"
 #include "profile/names/identify.h"
+#include "symbolize/perf_map.h"
 
 #define MIN_UNNAMED_PERCENT 1.0
 
@@ -70,7 +71,7 @@ static bool look_up(const struct profile *profile, const struct profile_mapping 
         return module.start ? module_lookup_kernel_module(lookup, &kernel, &module, err)
                             : module_lookup_kernel(lookup, &kernel, err);
     case PROFILE_JIT:
-        return module_lookup_jit(lookup, mapping->pid, err);
+        return mapping->has_saved_names || module_lookup_jit(lookup, mapping->pid, err);
     default:
         return true;
     }
@@ -103,11 +104,8 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
                             cause ? cause
                                   : "no symbol covers their addresses, as in a seccomp filter");
     case PROFILE_JIT:
-        return arena_format(
-            arena, err,
-            "in generated code of process %u: %s; have its runtime write a perf map "
-            "(java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, node --perf-basic-prof)",
-            job->mapping->pid, cause ? cause : "its map does not list them");
+        return arena_format(arena, err, "in generated code of process %u: %s; " JIT_REMEDY,
+                            job->mapping->pid, cause ? cause : "its map does not list them");
     default:
         if (job->sites.count == 1 && job->sites.data[0].address == 0)
             return "without a stack, since ptrace does not stop a thread whose child is ending";

@@ -8,6 +8,7 @@
 #include "os/resilience.h"
 #include "record/attach.h"
 #include "record/recorder.h"
+#include "record/runtimes/prepare.h"
 
 struct session {
     const struct record_job *job;
@@ -121,7 +122,11 @@ bool record_run(const struct record_job *job, struct record_result *result, whet
     *result = (struct record_result){0};
     struct session s = {.job = job, .result = result, .options = job->options};
     complete_options(&s);
-    if (job->argv && !launch_prepare(&s.command, job->argv, &job->launch, err))
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct launch_options launch = job->launch;
+    if (!prepare_for_runtimes(&s.options, s.options.from_exec ? job->argv : NULL, &launch, &arena,
+                              err) ||
+        (job->argv && !launch_prepare(&s.command, job->argv, &launch, err)))
         return announce_end(&s, false, err);
 
     resilience_begin(); /* After the fork, so that the command inherits none of this. */

@@ -74,7 +74,8 @@ static bool keep(struct kept_stack *kept, const struct stream_record *record, wh
     if (!sample->depth && sample->ip && record->mode == STREAM_MODE_USER)
         return vec_push(&kept->frames, err, stream_sampled_frame(record));
     for (size_t i = 0; i < sample->depth; i++)
-        if (stream_frame_is_mapped_in_process(sample->frames[i]) &&
+        if ((sample->frames[i].kind == STREAM_FRAME_NATIVE ||
+             sample->frames[i].kind == STREAM_FRAME_SOURCE) &&
             !vec_push(&kept->frames, err, sample->frames[i]))
             return false;
     return true;

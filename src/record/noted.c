@@ -17,7 +17,9 @@ bool noted_read(struct cursor *c, struct noted *out)
         struct note note = {0};
         memcpy(&note, out->record.data, MIN(sizeof note, out->record.size));
         whet_bytes memory = cursor_take(c, note.size);
-        if (note.kind == NOTE_MEMORY && out->piece_count < NOTE_MAX_PIECES) {
+        if (note.kind == NOTE_MEMORY && note.address >= CAPTURE_ADDRESS) {
+            out->capture = note.address == CAPTURE_ADDRESS ? memory : (whet_bytes){0};
+        } else if (note.kind == NOTE_MEMORY && out->piece_count < NOTE_MAX_PIECES) {
             out->pieces[out->piece_count++] =
                 (struct stack_piece){.address = note.address, .bytes = memory};
         } else if (note.kind == NOTE_IF_SHALLOW) {
@@ -37,6 +39,7 @@ bool noted_read(struct cursor *c, struct noted *out)
 
 bool noted_apply(const struct noted *noted, struct stream_sample *sample)
 {
+    sample->capture = noted->capture;
     sample->more_stack = noted->pieces;
     sample->more_stack_count = noted->piece_count;
     if (noted->piece_count && sample->stack_copy.size == 0) {

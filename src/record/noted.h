@@ -11,6 +11,7 @@ struct noted {
     struct perf_event_header header;
     whet_bytes record; /* With its header. */
     whet_bytes wait;   /* A `struct wait_note`, which then stands in for the record. */
+    whet_bytes capture;
     bool is_gap;
     uint64_t since, until; /* Of a gap. */
     /* The sample counts only if its stack needs more than `deeper_than` bytes, unless that is 0,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The recorder's filters, in order: time order, decoding, the lookahead for snapshots of processes,
  * the kernel's code, the identities of binaries, the replay with unwinding, the ledger of waits,
- * and the writer. */
+ * the functions of runtimes, and the writer. */
 #include "record/pipeline.h"
 
 #include <stdatomic.h>
@@ -16,6 +16,8 @@
 #include "record/ledger.h"
 #include "record/lookahead.h"
 #include "record/noted.h"
+#include "record/runtimes/followed.h"
+#include "record/runtimes/moved_text.h"
 #include "record/stack_reader.h"
 #include "record/written_file.h"
 #include "stream/order.h"
@@ -40,6 +42,8 @@ struct pipeline {
     struct last_exits exits;
     struct unwinding *unwinding;
     struct code_file code;
+    struct followed followed;
+    struct moved_text moved_text;
     struct written_file file;
     struct kernel_watch kernel;
     bool samples_kernel;
@@ -63,6 +67,17 @@ static size_t read_code(void *context, uint32_t pid, uint64_t address, void *out
     return read_running_code(&((struct pipeline *)context)->code, pid, address, out, size);
 }
 
+static const struct unwind_runtime *enter_runtime(void *context, const struct stream_record *sample)
+{
+    return followed_enter(&((struct pipeline *)context)->followed, sample);
+}
+
+static bool name_frames(void *context, const struct stream_record *sample,
+                        const struct walked_stack *stack, source_frame_list *out, whet_error *err)
+{
+    return followed_name_frames(&((struct pipeline *)context)->followed, sample, stack, out, err);
+}
+
 static bool wants_sample(void *context, size_t depth)
 {
     struct pipeline *p = context;
@@ -83,6 +98,7 @@ struct source_advice pipeline_take_advice(struct pipeline *p)
 
 static bool pass_mapping_on(struct pipeline *p, struct stream_record *record, whet_error *err)
 {
+    whet_bytes path = record->mapping.path;
     bool is_recognized = record_binaries_recognize(&p->binaries, record);
     AUTO_CLOSE int fd = is_recognized ? -1 : record_binaries_identify(&p->binaries, record);
     struct stream_record copy = *record;
@@ -90,11 +106,21 @@ static bool pass_mapping_on(struct pipeline *p, struct stream_record *record, wh
         return false;
     const struct stream_map *map =
         stream_space_find(p->tasks.current->process->space, copy.mapping.start);
-    if (!map || !copy.mapping.executable || !held_files_note_use(map->binary))
+    if (!map || !copy.mapping.executable)
         return true;
-    int held = is_recognized ? record_binaries_identify(&p->binaries, &copy) : fd;
-    fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): AUTO_CLOSE reads it. */
-    return held < 0 || held_files_add(&p->held, map->binary, held, err);
+    bool is_binary = map->binary->build_id.size && !bytes_ends_with(path, MAPS_DELETED);
+    if (!is_binary && p->options->stitch && !moved_text_suspect(&p->moved_text, &copy, err))
+        return false;
+    if (held_files_note_use(map->binary)) {
+        fd = is_recognized ? record_binaries_identify(&p->binaries, &copy) : fd;
+        if (fd >= 0 && !followed_examine(map->binary, fd, err))
+            return false;
+        int held = fd;
+        fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): AUTO_CLOSE reads it. */
+        if (held >= 0 && !held_files_add(&p->held, map->binary, held, err))
+            return false;
+    }
+    return followed_see(&p->followed, &copy, err);
 }
 
 static bool pass_exit_on(struct pipeline *p, struct stream_record *record, whet_error *err)
@@ -103,7 +129,8 @@ static bool pass_exit_on(struct pipeline *p, struct stream_record *record, whet_
     if (!unwinding_take(p->unwinding, record, err))
         return false;
     const struct stream_task *thread = p->tasks.current;
-    return last_exits_note(&p->exits, &copy, thread, err) &&
+    return followed_see(&p->followed, &copy, err) &&
+           last_exits_note(&p->exits, &copy, thread, err) &&
            (!stream_process_has_ended(thread) ||
             lookahead_note_end(&p->lookahead, copy.pid, copy.time, err));
 }
@@ -117,7 +144,13 @@ static bool pass_on(void *context, struct stream_record *record, whet_error *err
     if (record->kind == STREAM_EXIT)
         return pass_exit_on(p, record, err);
     struct stream_sink filter = {.take = unwinding_take, .context = p->unwinding};
-    return (record->kind != STREAM_SAMPLE || record->tid != STREAM_NOBODY ||
+    if (record->kind != STREAM_SAMPLE) {
+        struct stream_record copy = *record;
+        return stream_send(filter, record, err) && followed_see(&p->followed, &copy, err);
+    }
+    return moved_text_look(&p->moved_text, record,
+                           (struct stream_sink){.take = pass_on, .context = p}, err) &&
+           (record->tid != STREAM_NOBODY ||
             last_exits_name(&p->exits, record, &p->tasks, filter, err)) &&
            stream_send(filter, record, err);
 }
@@ -228,13 +261,15 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
     p->flushed = time;
     lookahead_tidy(&p->lookahead, p->replayed);
     return held_files_sweep(&p->held, p->replayed, err) && kernel_watch_poll(&p->kernel, err) &&
-           unwinding_advance(p->unwinding, time, err) && written_file_flush(&p->file, time, err);
+           unwinding_advance(p->unwinding, time, err) &&
+           followed_tidy(&p->followed, p->replayed, err) && written_file_flush(&p->file, time, err);
 }
 
 /* Gives the file all that is held back for it. */
-static bool empty_into_file(struct pipeline *p, whet_error *err)
+static bool empty_into_file(struct pipeline *p, bool is_last, whet_error *err)
 {
-    if (!unwinding_advance(p->unwinding, UINT64_MAX, err))
+    if (!unwinding_advance(p->unwinding, UINT64_MAX, err) ||
+        !followed_end_file(&p->followed, is_last, err))
         return false;
     if (p->file.kernel_was_hit)
         record_binaries_save_kernel(&p->binaries);
@@ -258,7 +293,8 @@ static bool add_ledger(struct pipeline *p, struct stream_sink *sink, whet_error 
 }
 
 struct pipeline *pipeline_open(const struct record_options *options,
-                               const struct perf_events *events, int fd, whet_error *err)
+                               const struct perf_events *events, struct source *source, int fd,
+                               whet_error *err)
 {
     struct pipeline *p = heap_new(struct pipeline, 1, err);
     if (!p)
@@ -266,7 +302,16 @@ struct pipeline *pipeline_open(const struct record_options *options,
     p->options = options;
     p->events = events;
     p->code = CODE_FILE_CLOSED;
-    p->file = (struct written_file){.options = options, .events = events};
+    p->file =
+        (struct written_file){.options = options, .events = events, .names = &p->followed.names};
+    p->followed = (struct followed){.options = options,
+                                    .source = source,
+                                    .tasks = &p->tasks,
+                                    .host = {.read = options->stitch ? read_code : NULL,
+                                             .context = p,
+                                             .captures = source && source->captures},
+                                    .sink = {.take = written_file_take, .context = &p->file}};
+    p->moved_text.tasks = &p->tasks;
     p->tasks.memory = STREAM_FORGETS_TASKS_AND_BINARIES;
     p->search.cache_dir = p->binaries.cache_dir = options->cache_dir;
     p->held = (struct held_files){.tasks = &p->tasks, .binaries = &p->binaries};
@@ -281,11 +326,13 @@ struct pipeline *pipeline_open(const struct record_options *options,
                                           .tasks = &p->tasks,
                                           .search = &p->search,
                                           .stitch = options->stitch,
-                                          .sink = {.take = written_file_take, .context = &p->file},
+                                          .sink = {.take = followed_take, .context = &p->followed},
                                           .open_binary = open_binary,
                                           .read_stack = read_resident_stack,
                                           .read_code = options->stitch ? read_code : NULL,
                                           .wants_sample = wants_sample,
+                                          .enter_runtime = enter_runtime,
+                                          .name_frames = name_frames,
                                           .context = p};
     bool ok = !options->wall || add_ledger(p, &unwinding.sink, err);
     p->header =
@@ -303,8 +350,10 @@ bool pipeline_rotate(struct pipeline *p, int fd, const char *name, const uint64_
 {
     uint64_t since = p->now - MIN(p->now, (uint64_t)STREAM_LATE_NANOSECONDS);
     struct stream_sink writer = {.take = written_file_take, .context = &p->file};
-    return empty_into_file(p, err) && written_file_end(&p->file, lost, p->now, totals, err) &&
-           written_file_start(&p->file, fd, name, p->now, err) &&
+    if (!empty_into_file(p, false, err) || !written_file_end(&p->file, lost, p->now, totals, err))
+        return false;
+    followed_start_file(&p->followed);
+    return written_file_start(&p->file, fd, name, p->now, err) &&
            stream_tasks_restate(&p->tasks, since, writer, err) &&
            written_file_flush(&p->file, p->now, err);
 }
@@ -317,8 +366,10 @@ const whet_warnings *pipeline_keep_warnings(struct pipeline *p, const whet_warni
 bool pipeline_finish(struct pipeline *p, const uint64_t *lost, struct record_result *result,
                      const whet_warnings *warnings, whet_error *err)
 {
-    if (!end_round(p, UINT64_MAX, err) || !empty_into_file(p, err) ||
-        !written_file_end_last(&p->file, lost, p->now, result, warnings, err))
+    if (!end_round(p, UINT64_MAX, err) || !empty_into_file(p, true, err))
+        return false;
+    followed_warn(&p->followed, pipeline_keep_warnings(p, warnings));
+    if (!written_file_end_last(&p->file, lost, p->now, result, warnings, err))
         return false;
     record_binaries_warn(&p->binaries, warnings);
     kernel_watch_warn(&p->kernel, warnings);
@@ -330,6 +381,8 @@ void pipeline_close(struct pipeline *p)
     if (!p)
         return;
     unwinding_close(p->unwinding);
+    followed_free(&p->followed);
+    moved_text_free(&p->moved_text);
     file_close(&p->code.fd);
     stream_tasks_free(&p->tasks);
     written_file_close(&p->file);

@@ -7,9 +7,11 @@
 
 struct pipeline;
 
-/* The arguments must outlive the pipeline. Only one thread at a time may use it. */
+/* The arguments must outlive the pipeline. Only one thread at a time may use it. `source` is
+ * told which processes have interpreters, and may be NULL. */
 struct pipeline *pipeline_open(const struct record_options *options,
-                               const struct perf_events *events, int fd, whet_error *err);
+                               const struct perf_events *events, struct source *source, int fd,
+                               whet_error *err);
 
 /* Takes the records that the rings held at `time`, on CLOCK_MONOTONIC. */
 bool pipeline_add_round(struct pipeline *pipeline, whet_bytes records, uint64_t time,

@@ -20,6 +20,9 @@
 
 enum {
     FAILURE_CHECK_MILLISECONDS = 200,
+    /* An interpreter's frames are captured only once the pipeline has seen it mapped. */
+    EAGER_NANOSECONDS = 100000000,
+    EAGER_MILLISECONDS = 1,
     ROTATION_CHECK_NANOSECONDS = 1000000,
     FIRST_BATCH_BYTES = 32 << 20, /* Only what is used of it takes memory. */
     MOST_WAITING_BYTES = 256 << 20,
@@ -45,6 +48,7 @@ struct recorder {
     struct source *source;
     struct pipeline *pipeline;
     struct record_file file;
+    uint64_t eager_until;
     uint64_t *lost_in_file, *lost_in_all; /* By event, as of count_lost(). */
 
     /* Asks the pipeline's thread to change to `next_file` after its next batch. That thread sets
@@ -228,7 +232,7 @@ struct recorder *recorder_open(const struct record_options *options, struct sour
     if (!(r->lost_in_file = heap_new(uint64_t, source->events->list.count, err)) ||
         !(r->lost_in_all = heap_new(uint64_t, source->events->list.count, err)) ||
         !record_file_open(&r->file, options->output, err) ||
-        !(r->pipeline = pipeline_open(options, source->events, r->file.fd, err)) ||
+        !(r->pipeline = pipeline_open(options, source->events, source, r->file.fd, err)) ||
         !start_thread(r, err)) {
         recorder_close(r);
         return NULL;
@@ -244,6 +248,7 @@ struct recorder *recorder_open(const struct record_options *options, struct sour
 
 bool recorder_begin(struct recorder *r, whet_error *err)
 {
+    r->eager_until = r->options->expects_interpreter ? clock_now() + EAGER_NANOSECONDS : 0;
     return record_file_begin(&r->file, err);
 }
 
@@ -254,7 +259,7 @@ bool recorder_run(struct recorder *r, int fd, uint64_t deadline, whet_error *err
     struct pollfd watched[] = {{.fd = fd, .events = POLLIN},
                                {.fd = drains ? r->source->ready : -1, .events = POLLIN}};
     for (uint64_t now; !watched[0].revents && (now = clock_now()) < deadline;) {
-        uint64_t left = (deadline - now) / 1000000 + 1;
+        uint64_t left = now < r->eager_until ? EAGER_MILLISECONDS : (deadline - now) / 1000000 + 1;
         if (poll(watched, COUNT_OF(watched), (int)MIN(left, longest)) < 0 && errno != EINTR)
             return error_system(err, "poll");
         if ((drains && !wake_and_drain(r, watched[1].revents, err)) || !check_failure(r, err))

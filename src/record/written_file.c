@@ -69,7 +69,8 @@ static bool flush_with(struct written_file *file, struct perf_trailer trailer, u
     trailer.duration = time - MIN(time, file->started);
     trailer.charges_kernel = file->events->charges_kernel;
     trailer.warnings = warning_log_text(&log);
-    return perf_writer_set_trailer(file->writer, &trailer, err) &&
+    return perf_writer_set_trailer(file->writer, &trailer,
+                                   trailer.is_unfinished ? NULL : file->names, err) &&
            perf_writer_flush(file->writer, err);
 }
 

@@ -5,12 +5,14 @@
 
 #include "base/warning_log.h"
 #include "record/result.h"
+#include "stream/code_names.h"
 #include "stream/throttling.h"
 
-/* Set the first two members, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 struct written_file {
     const struct record_options *options;
     const struct perf_events *events;
+    const struct code_names *names; /* They are written as a file ends. */
 
     struct record_totals totals; /* Of this file. The caller adds what no record tells. */
     bool kernel_was_hit;

@@ -26,6 +26,8 @@ static void keep_borrowed(struct room *room, struct held *held)
     struct stream_record *record = &held->record;
     struct unwound *unwound = &held->unwound;
     unwound->frames = keep(room, unwound->frames, unwound->count * sizeof *unwound->frames);
+    unwound->sources =
+        keep(room, unwound->sources, unwound->source_count * sizeof *unwound->sources);
     if (record->kind == STREAM_SAMPLE) {
         struct stream_sample *s = &record->sample;
         s->frames = keep(room, s->frames, s->depth * sizeof *s->frames);
@@ -39,6 +41,10 @@ static void keep_borrowed(struct room *room, struct held *held)
         keep_bytes(room, &record->name.text);
     } else if (record->kind == STREAM_LOAD || record->kind == STREAM_UNLOAD) {
         keep_bytes(room, &record->code.name);
+    } else if (record->kind == STREAM_FUNCTION) {
+        keep_bytes(room, &record->function.name);
+        keep_bytes(room, &record->function.arguments);
+        keep_bytes(room, &record->function.file);
     }
     keep_bytes(room, &record->scene.thread_name);
     keep_bytes(room, &record->scene.process_name);

@@ -5,6 +5,14 @@
 #include "stream/space.h"
 #include "unwind/unwind.h"
 
+struct source_frame_at {
+    uint64_t host;    /* The index of a native frame, among the user frames. */
+    uint64_t address; /* As in a `struct stream_frame`. */
+};
+
+/* The source frames of one stack, innermost first. */
+typedef VEC(struct source_frame_at) source_frame_list;
+
 /* What the unwinding filter has found for a record. Zeroed, it leaves the record as it is. */
 struct unwound {
     bool is_dropped; /* The filter's user does not want the sample. */
@@ -14,6 +22,8 @@ struct unwound {
     struct unwind_frame *frames;
     size_t count;
     size_t copied; /* How many of the frames came from the stack copy. */
+    const struct source_frame_at *sources;
+    size_t source_count;
 };
 
 struct held {

@@ -111,6 +111,7 @@ static void binary_free(struct stream_binary *binary)
 {
     stream_binary_close(binary);
     file_close(&binary->hold.fd);
+    free(binary->runtime);
     free(binary);
 }
 

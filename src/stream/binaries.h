@@ -33,6 +33,9 @@ struct stream_binary {
     struct unwind_module *module; /* Its CFI. */
 
     struct stream_hold hold;
+    /* A recorder looks once for a runtime in the file. The description is freed with the binary. */
+    bool was_examined;
+    struct runtime *runtime;
     bool was_seen; /* Since stream_binaries_forget() last ran. */
     char path[];
 };

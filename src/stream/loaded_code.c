@@ -34,7 +34,8 @@ void loaded_code_unload(struct loaded_code *code, uint64_t start)
         remove_at(code, count - 1);
 }
 
-void loaded_code_overwrite(struct loaded_code *code, uint64_t start, uint64_t end)
+/* Removes every piece that has an address from `start` up to `end`. */
+static void overwrite(struct loaded_code *code, uint64_t start, uint64_t end)
 {
     size_t place = starting_up_to(code, start);
     const struct stream_code *before = loaded_code_find(code, start);
@@ -54,8 +55,7 @@ bool loaded_code_add(struct loaded_code *code, struct stream_code piece, whet_er
     if (!name)
         return false;
     piece.name.data = memcpy(name, piece.name.data, piece.name.size);
-    loaded_code_overwrite(code, piece.start,
-                          piece.kind == STREAM_CODE_MODULE ? piece.start : piece.end);
+    overwrite(code, piece.start, piece.kind == STREAM_CODE_MODULE ? piece.start : piece.end);
     size_t place = starting_up_to(code, piece.start);
     struct stream_code *at = code->pieces.data + place;
     memmove(at + 1, at, (code->pieces.count++ - place) * sizeof piece);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The named code that is loaded in one address space: a run-time compiler's functions, or the
- * kernel's modules, BPF programs and trampolines. */
+ * The named code that is loaded in the kernel: its modules, BPF programs and trampolines. */
 #pragma once
 
 #include "stream/stream.h"
@@ -17,9 +16,6 @@ bool loaded_code_add(struct loaded_code *code, struct stream_code piece, whet_er
 
 /* Removes the piece that begins at `start`, if there is one. */
 void loaded_code_unload(struct loaded_code *code, uint64_t start);
-
-/* Removes every piece that has an address from `start` up to `end`. */
-void loaded_code_overwrite(struct loaded_code *code, uint64_t start, uint64_t end);
 
 /* NULL if nothing is loaded at the address. The piece lasts until `code` changes. */
 const struct stream_code *loaded_code_find(const struct loaded_code *code, uint64_t address);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * An address space at one moment: its executable mappings and its loaded code.
+ * An address space at one moment: its executable mappings, and the kernel's loaded code.
  *
  * A space is counted by references, and is copied before a change if it has more than one. So a
  * fork shares its parent's space, and a sample that waits keeps the space of its own time. */

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "elf/build_id.h"
 #include "elf/fingerprint.h"
+#include "symbolize/names/language.h"
 #include "unwind/piece.h"
 
 /* A pid, tid or processor that was not recorded. It is also the pid of the kernel's mappings. */
@@ -46,6 +47,7 @@ enum stream_waker {
 /* In place of a system call's name. */
 #define STREAM_WAIT_FAULT "[page fault]"
 #define STREAM_WAIT_STOPPED "[stopped]"
+#define STREAM_WAIT_GIL "[GIL]" /* Python's global interpreter lock. */
 
 struct stream_wait {
     uint64_t lag;    /* The period ended this long before the sample's time. */
@@ -95,9 +97,11 @@ enum stream_mode {
 enum __attribute__((packed)) stream_frame_kind {
     STREAM_FRAME_NATIVE, /* Machine code in the sample's process. */
     STREAM_FRAME_KERNEL,
-    STREAM_FRAME_GENERATED,   /* Machine code in the process that a STREAM_LOAD has named. */
-    STREAM_FRAME_INTERPRETED, /* Only the runtime knows what the address means. */
-    STREAM_FRAME_ELSEWHERE,   /* In a guest, a hypervisor or an unknown mode. */
+    /* A line of a function that a runtime runs. The source frames that follow a native frame, their
+     * host, stand in for it: it is the interpreter's loop, or the code that they were compiled to.
+     */
+    STREAM_FRAME_SOURCE,
+    STREAM_FRAME_ELSEWHERE, /* In a guest, a hypervisor or an unknown mode. */
 };
 
 struct stream_frame {
@@ -106,10 +110,36 @@ struct stream_frame {
     bool exact; /* Otherwise `address` is a return address, and the call is at `address - 1`. */
 };
 
-static inline bool stream_frame_is_mapped_in_process(struct stream_frame frame)
+enum {
+    STREAM_LINE_BITS = 24,
+};
+
+/* The `address` of a source frame. A line that does not fit is unknown, as 0 is. */
+static inline uint64_t stream_source_address(uint32_t function, uint32_t line)
 {
-    return frame.kind == STREAM_FRAME_NATIVE || frame.kind == STREAM_FRAME_GENERATED;
+    return (uint64_t)function << STREAM_LINE_BITS | (line >> STREAM_LINE_BITS ? 0 : line);
 }
+
+static inline uint32_t stream_source_function(uint64_t address)
+{
+    return (uint32_t)(address >> STREAM_LINE_BITS);
+}
+
+static inline uint32_t stream_source_line(uint64_t address)
+{
+    return address & ((1 << STREAM_LINE_BITS) - 1);
+}
+
+/* What the source frames with this number are in. Whatever is unknown is empty or 0. */
+struct stream_function {
+    uint32_t number;
+    enum language language; /* One that has a module. */
+    bool is_compiled;       /* The source frames of one host are then inlined into the last. */
+    whet_bytes name, file;
+    uint32_t start_line;
+    whet_bytes arguments; /* These two tell functions of one name apart, as in a profile. */
+    uint32_t serial;
+};
 
 /* A taken branch. The layout is the kernel's, so that a reader can point into its input. */
 struct __attribute__((packed, may_alias)) stream_branch {
@@ -153,6 +183,7 @@ struct stream_sample {
      * thread's own stack while a signal handler runs on another. The unwinding filter takes it. */
     const struct stack_piece *more_stack;
     size_t more_stack_count;
+    whet_bytes capture; /* An interpreter's state at the same moment. That filter takes it too. */
 };
 
 struct stream_mapping {
@@ -175,14 +206,13 @@ struct stream_parent {
 };
 
 enum stream_code_kind {
-    STREAM_CODE_IN_PROCESS, /* From a run-time compiler. The other kinds are in the kernel. */
+    STREAM_CODE_TRAMPOLINE, /* Such as a kprobe's or ftrace's. */
     STREAM_CODE_MODULE,
     STREAM_CODE_BPF,
-    STREAM_CODE_TRAMPOLINE, /* Such as a kprobe's or ftrace's. */
 };
 
-/* Named code that was put in memory at run time. It lasts until it is unloaded, until other code or
- * a file is put over any of it, or until its process execs or is gone. */
+/* Named code that was put in the kernel at run time. It lasts until it is unloaded, or until other
+ * code is put over any of it. */
 struct stream_code {
     uint64_t start, end;
     enum stream_code_kind kind;
@@ -225,6 +255,7 @@ enum stream_kind {
     STREAM_SWITCH,   /* context_switch */
     STREAM_LOST,     /* lost */
     STREAM_THROTTLE, /* throttle */
+    STREAM_FUNCTION, /* function, which comes before the first source frame in it */
 };
 
 struct stream_record {
@@ -243,6 +274,7 @@ struct stream_record {
         struct stream_switch context_switch;
         struct stream_lost lost;
         struct stream_throttle throttle;
+        struct stream_function function;
     };
 };
 
@@ -263,7 +295,8 @@ static inline struct stream_frame stream_sampled_frame(const struct stream_recor
 struct stream_sink {
     bool (*take)(void *context, struct stream_record *record, whet_error *err);
     void *context;
-    bool needs_only_leaves; /* A reader may then save time by ending stacks after one frame. */
+    bool wants_source_frames; /* Otherwise a reader leaves them out. */
+    bool needs_only_leaves;   /* A reader may then save time by ending stacks after one frame. */
 };
 
 static inline bool stream_send(struct stream_sink sink, struct stream_record *record,

@@ -73,8 +73,7 @@ static void task_free(struct stream_tasks *tasks, struct stream_task *task)
 /* Some inputs never say that a thread runs, and then its process's code speaks for it. */
 static bool is_alive(const struct stream_task *task)
 {
-    const struct stream_space *space = task->process->space;
-    bool has_code = space->maps.count || space->code.pieces.count;
+    bool has_code = task->process->space->maps.count;
     return !task->has_exited && (task->is_running || (has_code && !task->process->has_exited));
 }
 
@@ -168,9 +167,7 @@ static bool note_new_binary(struct stream_tasks *tasks, struct stream_binary *bi
 static bool apply_code(struct stream_tasks *tasks, enum stream_kind change, struct stream_code code,
                        whet_error *err)
 {
-    struct stream_space **owner =
-        code.kind == STREAM_CODE_IN_PROCESS ? &tasks->current->process->space : &tasks->kernel;
-    struct stream_space *space = stream_space_edit(&tasks->spaces, owner, err);
+    struct stream_space *space = stream_space_edit(&tasks->spaces, &tasks->kernel, err);
     if (space && change == STREAM_UNLOAD)
         loaded_code_unload(&space->code, code.start);
     return space && (change == STREAM_UNLOAD || loaded_code_add(&space->code, code, err));
@@ -207,21 +204,15 @@ static bool apply_mapping(struct stream_tasks *tasks, const struct stream_record
     if (!mapping->executable || map.end == map.start || record->mode == STREAM_MODE_GUEST_KERNEL)
         return true;
     struct stream_task *process = tasks->current->process;
-    if (bytes_is(mapping->path, STREAM_UNKNOWN)) {
-        if (!stream_space_edit(&tasks->spaces, &process->space, err))
-            return false;
-        loaded_code_overwrite(&process->space->code, map.start, map.end);
-        return stream_space_insert(process->space, map, err);
-    }
+    if (bytes_is(mapping->path, STREAM_UNKNOWN))
+        return stream_space_edit(&tasks->spaces, &process->space, err) &&
+               stream_space_insert(process->space, map, err);
     process->has_exited &= process->running_threads > 0;
     size_t known = tasks->binaries.list.count;
     if (!(map.binary = stream_binaries_intern(&tasks->binaries, mapping, err)) ||
         (tasks->binaries.list.count > known && !note_new_binary(tasks, map.binary, err)) ||
         !stream_space_edit(&tasks->spaces, &process->space, err))
         return false;
-    /* The kernel announces a run-time compiler's memory anew whenever its protection changes. */
-    if (!map.binary->generated)
-        loaded_code_overwrite(&process->space->code, map.start, map.end);
     return stream_space_insert(process->space, map, err);
 }
 
@@ -252,6 +243,7 @@ static bool apply_name(struct stream_tasks *tasks, const struct stream_record *r
     if (!record->name.is_exec)
         return true;
     thread->has_exited = false;
+    process->program_start = record->time;
     /* A thread that execs takes its process's id, and no record tells that its old id has ended. */
     for (size_t i = 0; process->running_threads > 1 && i < tasks->list.count; i++)
         if (tasks->list.data[i]->process == process && tasks->list.data[i] != thread)
@@ -275,6 +267,8 @@ static bool apply_fork(struct stream_tasks *tasks, const struct stream_record *r
     struct stream_space *inherited = stream_space_hold(parent->process->space);
     stream_space_release(process->space);
     process->space = inherited;
+    if (process != parent->process)
+        process->program_start = record->time;
     return stream_task_rename(child, stream_task_name(parent), err);
 }
 

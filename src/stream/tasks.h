@@ -24,6 +24,7 @@ struct stream_task {
     byte_buffer name; /* Empty if unknown. */
     struct stream_task *process;
     struct stream_space *space; /* Only a process has one. */
+    uint64_t program_start;     /* Of a process: its fork or exec; 0 if the stream has neither. */
     void *attachment;           /* For whoever set the replay's `detach`. */
 
     /* Private. */

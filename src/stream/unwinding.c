@@ -31,6 +31,7 @@ struct unwinding {
     const struct stream_record *sample; /* The one whose code find_code() looks up. */
     VEC(struct stream_frame) frames;    /* Of the sample that is being passed on. */
     struct user_stack stack;
+    source_frame_list sources;
     struct generated_code generated;
 };
 
@@ -82,7 +83,10 @@ static struct unwind_target target_of(struct unwinding *u, const struct stream_r
     u->sample = sample;
     u->generated.pid = sample->pid;
     u->generated.time = sample->time;
+    const struct unwinding_options *o = &u->options;
     return (struct unwind_target){.find_code = find_code,
+                                  .runtime = o->enter_runtime ? o->enter_runtime(o->context, sample)
+                                                              : NULL,
                                   .context = u,
                                   .arch = u->options.header->arch,
                                   .generated = u->options.read_code ? &u->generated : NULL};
@@ -93,7 +97,7 @@ static bool join_frames(struct unwinding *u, struct stream_record *record,
                         const struct unwound *unwound, whet_error *err)
 {
     struct stream_sample *sample = &record->sample;
-    if (!vec_reserve(&u->frames, sample->depth + 1 + unwound->count, err))
+    if (!vec_reserve(&u->frames, sample->depth + 1 + unwound->count + unwound->source_count, err))
         return false;
     struct stream_frame *frames = u->frames.data;
     size_t depth = 0;
@@ -101,37 +105,63 @@ static bool join_frames(struct unwinding *u, struct stream_record *record,
         frames[depth] = sample->frames[depth];
     if (depth == 0 && record->mode == STREAM_MODE_KERNEL)
         frames[depth++] = stream_sampled_frame(record);
-    for (size_t i = 0; i < unwound->count; i++)
-        frames[depth + i] = (struct stream_frame){.address = unwound->frames[i].pc,
-                                                  .kind = STREAM_FRAME_NATIVE,
-                                                  .exact = unwound->frames[i].exact};
+    size_t first = depth;
+    for (size_t i = 0, k = 0; i < unwound->count; i++) {
+        frames[depth++] = (struct stream_frame){.address = unwound->frames[i].pc,
+                                                .kind = STREAM_FRAME_NATIVE,
+                                                .exact = unwound->frames[i].exact};
+        for (; k < unwound->source_count && unwound->sources[k].host == i; k++)
+            frames[depth++] = (struct stream_frame){
+                .address = unwound->sources[k].address, .kind = STREAM_FRAME_SOURCE, .exact = true};
+    }
     /* A precise event reports an earlier instruction than the one that was interrupted. */
     if (unwound->count && record->mode == STREAM_MODE_USER && sample->ip)
-        frames[depth].address = sample->ip;
+        frames[first].address = sample->ip;
     sample->frames = frames;
-    sample->depth = depth + unwound->count;
+    sample->depth = depth;
     sample->is_truncated = !unwound->is_whole;
     return true;
 }
 
-static void mark_generated_frames(struct stream_sample *sample, const struct loaded_code *code)
+/* Adds to `unwound` the source frames of those of its frames that `stack` has, which are the last.
+ */
+static bool find_sources(struct unwinding *u, const struct stream_record *record,
+                         struct walked_stack stack, struct unwound *unwound, whet_error *err)
 {
-    for (size_t i = 0; code->pieces.count && i < sample->depth; i++) {
-        struct stream_frame *frame = &sample->frames[i];
-        if (frame->kind == STREAM_FRAME_NATIVE &&
-            loaded_code_find(code, frame->address - !frame->exact))
-            frame->kind = STREAM_FRAME_GENERATED;
-    }
+    size_t before = unwound->source_count, skipped = unwound->count - stack.count;
+    if (!u->options.name_frames || !stack.count)
+        return true;
+    u->sources.count = 0;
+    for (size_t i = 0; i < before; i++)
+        if (!vec_push(&u->sources, err, unwound->sources[i]))
+            return false;
+    stack.frames = unwound->frames + skipped;
+    stack.is_whole = unwound->is_whole;
+    if (!u->options.name_frames(u->options.context, record, &stack, &u->sources, err))
+        return false;
+    for (size_t i = before; i < u->sources.count; i++)
+        u->sources.data[i].host += skipped;
+    unwound->sources = u->sources.data;
+    unwound->source_count = u->sources.count;
+    return true;
+}
+
+static bool find_own_sources(struct unwinding *u, const struct stream_record *record,
+                             const struct unwind_target *target, struct unwound *unwound,
+                             whet_error *err)
+{
+    const struct walked_stack stack = {.target = target,
+                                       .count = unwound->count,
+                                       .innermost = &u->stack.innermost,
+                                       .capture = record->sample.capture};
+    return find_sources(u, record, stack, unwound, err);
 }
 
 static bool pass_on(struct unwinding *u, struct stream_record *record,
                     const struct unwound *unwound, whet_error *err)
 {
-    if (unwound->replaces_user_frames && !join_frames(u, record, unwound, err))
-        return false;
-    if (record->kind == STREAM_SAMPLE)
-        mark_generated_frames(&record->sample, &record->scene.process->code);
-    return stream_send(u->options.sink, record, err);
+    return (!unwound->replaces_user_frames || join_frames(u, record, unwound, err)) &&
+           stream_send(u->options.sink, record, err);
 }
 
 static bool may_wait(const struct unwinding *u, const struct held *held, uint64_t time)
@@ -153,6 +183,11 @@ bool unwinding_advance(struct unwinding *u, uint64_t time, whet_error *err)
             const struct unwind_target target = target_of(u, &held->record);
             held->unwound.waits_in = NULL;
             stitching_finish(&u->stitching, &target, held->record.time, &unwound);
+            const struct walked_stack added = {.target = &target,
+                                               .count = unwound.count -
+                                                        MIN(unwound.count, held->unwound.count)};
+            if (!find_sources(u, &held->record, added, &unwound, err))
+                return false;
         }
         if (!pass_on(u, &held->record, &unwound, err))
             return false;
@@ -209,7 +244,8 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
                                        .waits = waits,
                                        .tid = record->tid,
                                        .time = record->time};
-    if (!stitching_add_sample(&u->stitching, thread->stitched, &sample, err))
+    if (!find_own_sources(u, record, &target, out, err) ||
+        !stitching_add_sample(&u->stitching, thread->stitched, &sample, err))
         return false;
     out->waits_in = waits ? thread->stitched : NULL;
     return true;
@@ -250,7 +286,7 @@ static bool unwind_wait(struct unwinding *u, const struct stream_record *record,
                             .is_whole = stack->end == UNWIND_COMPLETE,
                             .frames = stack->frames,
                             .count = stack->count};
-    return true;
+    return find_own_sources(u, record, &target, out, err);
 }
 
 /* Opens the binaries of a sample that is not unwound, since a recorder must still save them. */
@@ -270,7 +306,7 @@ static void take_32_bit_chain(struct unwinding *u, const struct stream_sample *s
     out->frames = u->stack.frames;
     for (size_t i = 0; i < sample->depth && out->count < MAX_USER_FRAMES; i++) {
         struct stream_frame frame = sample->frames[i];
-        if (!stream_frame_is_mapped_in_process(frame))
+        if (frame.kind != STREAM_FRAME_NATIVE)
             continue;
         if (!find_code(u, frame.address, &code) && out->count)
             break;
@@ -337,7 +373,7 @@ static bool take_sample(struct unwinding *u, struct stream_record *record, struc
         return false;
     struct stream_sample *sample = &record->sample;
     sample->registers = (struct stream_registers){.word_size = sample->registers.word_size};
-    sample->stack_copy = (whet_bytes){0};
+    sample->stack_copy = sample->capture = (whet_bytes){0};
     sample->more_stack_count = 0;
     for (size_t i = 0; out->replaces_user_frames && i < sample->depth; i++)
         if (sample->frames[i].kind != STREAM_FRAME_KERNEL)
@@ -426,5 +462,6 @@ void unwinding_close(struct unwinding *u)
     for (; u->backlog.first; backlog_drop_first(&u->backlog))
         stitching_abandon(&u->stitching, &u->backlog.first->unwound);
     vec_free(&u->frames);
+    vec_free(&u->sources);
     free(u);
 }

@@ -3,8 +3,21 @@
  * the readers of `perf record --call-graph dwarf` both use it. */
 #pragma once
 
+#include "stream/backlog.h"
 #include "stream/live_stack.h"
 #include "stream/tasks.h"
+
+/* A stack that has been walked. */
+struct walked_stack {
+    const struct unwind_target *target;
+    const struct unwind_frame *frames;
+    size_t count;
+    bool is_whole;
+    /* Of the first frame. NULL if the frames are callers that stitching found, and the target has
+     * no memory. */
+    const struct registers *innermost;
+    whet_bytes capture; /* As in a sample. */
+};
 
 struct unwinding_options {
     const struct stream_header *header;
@@ -24,7 +37,13 @@ struct unwinding_options {
      * how many bytes of stack the walk needed, or SIZE_MAX if it was cut. False drops the sample.
      */
     bool (*wants_sample)(void *context, size_t depth);
-    void *context; /* For these four functions. */
+    /* Optional, as a pair. The first is called before each walk, and may return NULL. The second is
+     * called after it, and appends the source frames. */
+    const struct unwind_runtime *(*enter_runtime)(void *context,
+                                                  const struct stream_record *sample);
+    bool (*name_frames)(void *context, const struct stream_record *sample,
+                        const struct walked_stack *stack, source_frame_list *out, whet_error *err);
+    void *context; /* For these functions. */
 };
 
 /* What the options point to must outlive the filter. */

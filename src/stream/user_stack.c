@@ -11,7 +11,7 @@ static size_t align_chain(const struct stream_sample *sample, uint64_t from, uin
 {
     const struct arch *arch = target->arch;
     size_t index = 0;
-    while (index < sample->depth && !stream_frame_is_mapped_in_process(sample->frames[index]))
+    while (index < sample->depth && sample->frames[index].kind != STREAM_FRAME_NATIVE)
         index++;
     for (; index < sample->depth && from != to; index++) {
         if (!stack_read(target, from + (uint64_t)arch->record_offset, &from))

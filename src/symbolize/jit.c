@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: MIT
- * Names generated code from the perf-PID.map that a runtime writes, whose lines have a start, a
- * size and a name (Linux's tools/perf/Documentation/jit-interface.txt). One pass keeps only the
+ * Names generated code from a perf-PID.map that nobody watched grow. One pass keeps only the
  * entries that hold a wanted address. */
 #include "symbolize/module.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/fields.h"
 #include "base/file.h"
 #include "base/sort.h"
+#include "symbolize/perf_map.h"
 
 /* An entry of the map, and the index of the first wanted address in it. */
 struct hit {
@@ -41,19 +40,16 @@ static bool find_hits(const struct module_lookup *lookup, const char *path, whet
 {
     const uint64_t *addresses = lookup->addresses;
     size_t count = lookup->count, bad_lines = 0, first_bad = 0;
-    scan_text(&text, "\xef\xbb\xbf"); /* UTF-8's byte order mark */
     for (size_t number = 1; text.size; number++) {
-        whet_bytes line = fields_take_line(&text);
-        uint64_t start, size;
-        if (line.size == 0)
-            continue;
-        if (!fields_take_hex(&line, &start) || !fields_take_hex(&line, &size) || line.size == 0) {
+        struct hit hit = {.symbol.kind = SYMBOL_SIZED};
+        struct symbol *s = &hit.symbol;
+        enum perf_map_line kind =
+            perf_map_parse_line(fields_take_line(&text), &s->start, &s->end, &s->name);
+        if (kind == PERF_MAP_MALFORMED)
             first_bad = bad_lines++ ? first_bad : number;
+        if (kind != PERF_MAP_ENTRY)
             continue;
-        }
-        struct hit hit = {
-            .symbol = {start, saturating_add(start, size), line, .kind = SYMBOL_SIZED},
-            .first = sort_count_below(addresses, count, sizeof *addresses, start)};
+        hit.first = sort_count_below(addresses, count, sizeof *addresses, s->start);
         if (hit.first < count && addresses[hit.first] < hit.symbol.end && !vec_push(hits, err, hit))
             return false;
     }
@@ -64,31 +60,51 @@ static bool find_hits(const struct module_lookup *lookup, const char *path, whet
     return true;
 }
 
-/* The first address from `index` on that has no name yet. `skip` tells how far ahead to look, and
- * is shortened as in union-find, so that nested entries do not take quadratic time. */
-static size_t next_unnamed(size_t *skip, size_t index)
+/* The first address from `index` on that is not settled. `skip` tells how far ahead to look, and is
+ * shortened as in union-find, so that nested entries do not take quadratic time. */
+static size_t next_unsettled(size_t *skip, size_t index)
 {
     for (; skip[index]; index += skip[index])
         skip[index] += skip[index + skip[index]];
     return index;
 }
 
-static bool name_latest_first(struct module_lookup *lookup, const hit_list *hits, whet_error *err)
+static int by_name_and_start(const void *left, const void *right)
+{
+    const struct symbol *a = left, *b = right;
+    return bytes_compare(a->name, b->name) ?: COMPARE(a->start, b->start);
+}
+
+/* An address that has had two names is settled as unknown, since nothing tells when it changed. */
+static bool name_undisputed(struct module_lookup *lookup, const char *path, hit_list *hits,
+                            whet_error *err)
 {
     AUTO_FREE size_t *skip = heap_new(size_t, lookup->count + 1, err);
     if (!skip)
         return false;
-    for (size_t k = hits->count; k-- > 0;) {
+    vec_sort(hits, by_name_and_start);
+    whet_bytes name = {0};
+    size_t named_until = 0;
+    for (size_t k = 0; k < hits->count; k++) {
         struct symbol symbol = hits->data[k].symbol;
-        const char *copy = NULL;
-        for (size_t i = next_unnamed(skip, hits->data[k].first);
-             i < lookup->count && lookup->addresses[i] < symbol.end; i = next_unnamed(skip, i)) {
-            if (!copy && !(copy = arena_string(&lookup->arena, symbol.name, err)))
+        if (!bytes_equal(symbol.name, name)) {
+            name = symbol.name;
+            named_until = 0;
+            if (!(name.data = (const uint8_t *)arena_string(&lookup->arena, name, err)))
                 return false;
-            symbol.name.data = (const uint8_t *)copy;
-            lookup->answers[i].symbol = symbol;
-            skip[i] = 1;
         }
+        symbol.name = name;
+        size_t i = next_unsettled(skip, MAX(hits->data[k].first, named_until));
+        for (; i < lookup->count && lookup->addresses[i] < symbol.end;
+             i = next_unsettled(skip, i + 1)) {
+            struct symbol *known = &lookup->answers[i].symbol;
+            skip[i] = known->kind != SYMBOL_NONE;
+            *known = skip[i] ? (struct symbol){0} : symbol;
+            if (skip[i] && !lookup->absent.status)
+                error_set(&lookup->absent, WHET_NOT_FOUND,
+                          "%s gives some addresses several names, and not their times", path);
+        }
+        named_until = i;
     }
     return true;
 }
@@ -102,5 +118,5 @@ bool jit_lookup(struct module_lookup *lookup, const char *path, whet_error *err)
         return error_is_survivable(err);
     }
     return find_hits(lookup, path, (whet_bytes){text.data, text.count}, &hits, err) &&
-           name_latest_first(lookup, &hits, err);
+           name_undisputed(lookup, path, &hits, err);
 }

@@ -15,12 +15,14 @@ static bool start(struct module_lookup *lookup, whet_error *err)
 
 /* Takes ownership of `elf`, even on failure. */
 static bool open_symbolizer(struct module_lookup *lookup, struct elf *elf, const char *path,
-                            whet_error *err)
+                            bool is_mapped_file, whet_error *err)
 {
     struct symbolizer_setup setup = {.search = *lookup->search,
                                      .pool = lookup->pool,
                                      .warnings = lookup->warnings,
                                      .wants_definitions = true};
+    if (is_mapped_file && *path == '/')
+        setup.ranges_of = bytes_basename(bytes_of(path));
     lookup->symbolizer = symbolizer_open(elf, path, &setup, err);
     return lookup->symbolizer != NULL;
 }
@@ -58,7 +60,7 @@ bool module_lookup_file(struct module_lookup *lookup, const char *path, whet_byt
         return true;
     for (size_t i = 0; i < lookup->count; i++)
         linked[i] = address_of_offset(found.elf, !is_binary, lookup->addresses[i]);
-    if (!open_symbolizer(lookup, found.elf, path, err))
+    if (!open_symbolizer(lookup, found.elf, path, is_binary, err))
         return false;
     lookup->is_stripped = symbolizer_is_stripped(lookup->symbolizer);
     return symbolizer_lookup(lookup->symbolizer, linked, lookup->count, lookup->answers, err);
@@ -74,7 +76,7 @@ static bool lookup_in_image(struct module_lookup *lookup, const struct recorded_
         return false;
     if (!image.elf)
         return true;
-    if (!open_symbolizer(lookup, image.elf, image.elf->path, err))
+    if (!open_symbolizer(lookup, image.elf, image.elf->path, false, err))
         return false;
     uint64_t linked_anchor;
     if (!elf_symbols_find(&symbolizer_symbols(lookup->symbolizer)->parts[0], kernel->anchor_name,
@@ -110,7 +112,7 @@ static bool lookup_in_ko_file(struct module_lookup *lookup, const struct recorde
     for (size_t i = 0; i < lookup->count; i++)
         if (!kernel_module_address(found.elf, lookup->addresses[i] - module->start, &linked[i]))
             linked[i] = NOWHERE;
-    return open_symbolizer(lookup, found.elf, found.elf->path, err) &&
+    return open_symbolizer(lookup, found.elf, found.elf->path, false, err) &&
            symbolizer_lookup(lookup->symbolizer, linked, lookup->count, lookup->answers, err);
 }
 

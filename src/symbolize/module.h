@@ -52,8 +52,8 @@ void module_lookup_free(struct module_lookup *lookup);
 
 /* The steps of those lookups, from jit.c and kernel/kernel.c. */
 
-/* Gives symbols to the lookup's zeroed answers, from the perf-PID.map at `path`. Where entries
- * overlap the later one wins, since code gets replaced. Anyone may write to /tmp, so a map is
+/* Gives symbols to the lookup's zeroed answers, from the perf-PID.map at `path`. An address that
+ * has several names there gets none. Anyone may write to /tmp, so a map is
  * refused unless this user or root owns it. Without a usable map, `lookup->absent` says why. */
 bool jit_lookup(struct module_lookup *lookup, const char *path, whet_error *err);
 

@@ -2,9 +2,14 @@
  * Opens a binary's best sources of names, and joins what each says about a batch of addresses. */
 #include "symbolize/symbolizer.h"
 
+#include <inttypes.h>
+
+#include "base/listing.h"
 #include "base/options.h"
 #include "base/sort.h"
+#include "dwarf/cfi/fde_index.h"
 #include "dwarf/lookup/details.h"
+#include "symbolize/go/frames.h"
 
 struct remembered {
     uint64_t address;
@@ -17,6 +22,11 @@ struct whet_symbolizer {
     struct dwarf_lookup *dwarf;
     struct dwarf_details *details; /* Opened when first needed. */
     struct symbol_table symbols;
+    /* For code that has no better source. Each is opened when first needed. */
+    struct go_tables go;
+    struct fde_index fdes;
+    bool has_tried_go, has_tried_fdes;
+    struct strings range_names;
     struct demangled demangled;
     struct arena arena;
     /* Frames are remembered from the second batch on, as many callers have only one. */
@@ -36,6 +46,9 @@ static bool open_sources(whet_symbolizer *s, const char *path, whet_error *err)
                                        .warnings = setup->warnings,
                                        .is_vdso = !strcmp(path, "[vdso]")};
     s->demangled.how = setup->demangling;
+    if (setup->ranges_of.size && !(s->setup.ranges_of.data = (const uint8_t *)arena_string(
+                                       &s->arena, setup->ranges_of, err)))
+        return false;
     /* The .dwp and .dwo files are looked for beside this path. */
     whet_bytes home = bytes_of(setup->package ? setup->package : path);
     home.size -= setup->package ? strlen(".dwp") : 0;
@@ -163,7 +176,7 @@ struct symbol_table *symbolizer_symbols(whet_symbolizer *s)
 
 bool symbolizer_is_stripped(const whet_symbolizer *s)
 {
-    return s->symbols.is_partial && !s->symbols.mini_debug && !s->dwarf;
+    return s->symbols.is_partial && !s->symbols.mini_debug && !s->dwarf && !s->go.function_count;
 }
 
 void whet_symbolizer_close(whet_symbolizer *s)
@@ -173,6 +186,8 @@ void whet_symbolizer_close(whet_symbolizer *s)
     dwarf_details_close(s->details);
     dwarf_lookup_close(s->dwarf);
     symbol_table_close(&s->symbols);
+    fde_index_close(&s->fdes);
+    strings_free(&s->range_names);
     demangled_free(&s->demangled);
     vec_free(&s->remembered);
     table_free(&s->by_address);
@@ -226,11 +241,48 @@ static bool batch_run(whet_symbolizer *s, struct batch *batch, whet_error *err)
     return symbolize_carry_on("lines and inline frames", s->setup.warnings, err);
 }
 
+static const struct go_tables *go_tables_of(whet_symbolizer *s)
+{
+    if (!s->has_tried_go)
+        go_tables_open(&s->go, s->binary);
+    s->has_tried_go = true;
+    return &s->go;
+}
+
+static bool name_by_range(whet_symbolizer *s, uint64_t address, struct symbol *out, whet_error *err)
+{
+    whet_cfi_cie cie;
+    whet_cfi_fde fde;
+    if (!s->has_tried_fdes)
+        fde_index_open_eh_frame(&s->fdes, s->binary);
+    s->has_tried_fdes = true;
+    if (s->fdes.lacked_memory)
+        return error_no_memory(err);
+    if (!fde_index_find(&s->fdes, address, &cie, &fde))
+        return true;
+    struct listing name = {0};
+    uint32_t id;
+    listing_add(&name, "[%.*s+0x%" PRIx64 "]", BYTES(s->setup.ranges_of), fde.start);
+    if (!strings_intern(&s->range_names, bytes_of(name.text), &id, err))
+        return false;
+    *out = (struct symbol){.start = fde.start,
+                           .end = fde.start + fde.size,
+                           .name = strings_get(&s->range_names, id),
+                           .kind = SYMBOL_SIZED};
+    return true;
+}
+
 static bool batch_answer(whet_symbolizer *s, const struct batch *batch, size_t index,
                          struct answer *out, whet_error *err)
 {
+    uint64_t address = batch->addresses[index];
     out->source = batch->sources[index];
-    return symbol_table_find(&s->symbols, batch->addresses[index], &out->symbol, err);
+    return symbol_table_find(&s->symbols, address, &out->symbol, err) &&
+           (out->source.count ||
+            go_complete_answer(go_tables_of(s), address, out, &s->arena, err)) &&
+           (!s->setup.ranges_of.size ||
+            answer_function(out, MAX(out->source.count, (size_t)1) - 1).size ||
+            name_by_range(s, address, &out->symbol, err));
 }
 
 bool symbolizer_lookup(whet_symbolizer *s, const uint64_t *addresses, size_t count,

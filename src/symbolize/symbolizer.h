@@ -37,6 +37,8 @@ struct symbolizer_setup {
     enum model model;
     const char *package;    /* The .dwp file, if it is not beside the binary. It ends in ".dwp". */
     bool wants_definitions; /* Sets `definition` in the source frames of answers. */
+    /* If it is "a.so", a function that only CFI tells of gets a symbol such as "[a.so+0x1a40]". */
+    whet_bytes ranges_of;
     /* How answers become whet_frames. */
     enum function_names names;
     bool only_innermost;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT
- * Rules for threads that were interrupted in generated code. Such code is taken to keep frame
- * pointers, but it has no frame record in a prologue, an epilogue or a stub, and only its
- * instructions tell where those are. */
+ * Rules for generated code. Such code is taken to keep frame pointers, but it has no frame record
+ * in a prologue, an epilogue, a stub or a trampoline, and only its instructions tell where those
+ * are. */
 #pragma once
 
 #include "arch/arch.h"
@@ -22,13 +22,13 @@ struct generated_code {
 
     /* Private. */
     struct generated_rule {
-        struct rule rule; /* Its key is the pc. */
+        struct rule rule; /* Its key is twice the pc, plus one if that is exact. */
         uint64_t time;
         uint32_t pid;
     } rules[1 << GENERATED_RULE_BITS];
 };
 
-/* The rule at `pc`, in the mapping from `start` to `end`. It is RULE_UNREAD if the code cannot be
- * had, as when `code` is NULL. It is valid until the next call. */
+/* The rule at `pc`, in the mapping from `start` to `end`. For an exact `pc` it is RULE_UNREAD if
+ * the code cannot be had, as when `code` is NULL. It is valid until the next call. */
 const struct rule *generated_rule(struct generated_code *code, const struct arch *arch, uint64_t pc,
-                                  uint64_t start, uint64_t end);
+                                  bool exact, uint64_t start, uint64_t end);

@@ -3,6 +3,8 @@
  * the code itself. */
 #include "unwind/module.h"
 
+#include "unwind/runtime.h"
+
 struct unwind_module *unwind_module_open(struct elf *binary, const char *path,
                                          const struct elf_search *search, whet_error *err)
 {
@@ -163,6 +165,33 @@ static void compile_fde(struct unwind_module *module, const whet_cfi_section *se
         module->lacked_memory |= !compile_general(module, row, cie, pc, rule);
 }
 
+bool unwind_rule_of_lone_fde(const struct arch *arch, whet_bytes eh_frame, uint64_t offset,
+                             struct rule *out)
+{
+    const whet_cfi_section section = {
+        .file = "", .name = "", .bytes = eh_frame, .address_size = arch->word_size, .is_eh = true};
+    whet_cfi_entries entries;
+    whet_cfi_entry entry = {.is_cie = true};
+    whet_cfi_cie cie;
+    whet_cfi_fde fde;
+    whet_error ignored;
+    for (whet_cfi_entries_open(&entries, &section, 0); entry.is_cie;)
+        if (!whet_cfi_entries_next(&entries, &entry))
+            return false;
+    if (!whet_cfi_read_cie(&section, entry.cie_offset, &cie, &ignored) ||
+        !whet_cfi_read_fde(&section, &entry, &cie, &fde, &ignored) || offset >= fde.size)
+        return false;
+    fde.start = 0;
+    whet_cfi_rows rows;
+    whet_cfi_rows_open(&rows, &section, &cie, &fde);
+    const whet_cfi_row *row;
+    do
+        row = whet_cfi_rows_next(&rows);
+    while (row && row->end <= offset);
+    return row && cfi_row_rule(row, arch->registers[REGISTER_PC].dwarf) &&
+           compile_offsets(arch, row, out);
+}
+
 /* Go's CFI does not say where the frame pointer is saved, marks no root, and is wrong once a
  * function has switched stacks. Go's frame pointers are right in all three cases, so the CFI serves
  * only to tell that a function has no frame. */
@@ -175,6 +204,24 @@ static void adapt_to_go(const struct unwind_module *module, uint64_t pc, struct 
     rule->kind = RULE_FRAME_POINTER;
     if (rule->exact)
         module->arch->infer_rule(module->binary, pc, rule);
+}
+
+/* For stripped code, the runtime's own table tells where a function has no frame. */
+static void compile_go_table(struct unwind_module *module, uint64_t pc, struct rule *rule)
+{
+    struct go_function function;
+    uint64_t address = pc - !rule->exact;
+    if (!module->has_tried_go_tables)
+        go_tables_open(&module->go_tables, module->binary);
+    module->has_tried_go_tables = true;
+    if (!go_function_at(&module->go_tables, address, &function) ||
+        go_value_at(&module->go_tables, &function, function.frame_sizes, address) != 0)
+        return;
+    const struct rule *first = module->arch->first_rule;
+    rule->kind = first->kind;
+    rule->cfa_register = first->cfa_register;
+    rule->cfa_offset = first->cfa_offset;
+    rule->depth = first->depth;
 }
 
 static void compile_code(struct unwind_module *module, uint64_t pc, struct rule *rule)
@@ -190,6 +237,8 @@ static void compile_code(struct unwind_module *module, uint64_t pc, struct rule 
     }
     if (source < SOURCE_COUNT)
         compile_fde(module, &module->sources[source].section, &cie, &fde, pc, rule);
+    else if (rule->go)
+        compile_go_table(module, pc, rule);
     if (rule->go) {
         adapt_to_go(module, pc, rule);
     } else if (source == SOURCE_COUNT) {

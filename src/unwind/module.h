@@ -4,7 +4,8 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "unwind/fde_index.h"
+#include "dwarf/cfi/fde_index.h"
+#include "symbolize/go/tables.h"
 #include "unwind/sites.h"
 #include "unwind/unwind.h"
 
@@ -46,8 +47,9 @@ struct unwind_module {
     struct fde_index sources[SOURCE_COUNT];
     unsigned opened_count;
     uint64_t entry_size;
+    struct go_tables go_tables;
     bool is_program; /* Known to be a dynamically linked executable. */
-    bool has_go, lacked_memory;
+    bool has_go, has_tried_go_tables, lacked_memory;
 };
 
 /* False if no FDE covers the address in the binary. */

@@ -81,6 +81,10 @@ enum step step_frame_pointer(const struct unwind_target *target, bool go,
         return STEP_LOST;
     if (!stack_read(target, record, &registers->value[REGISTER_FP]))
         return STEP_CUT;
+    /* Where C enters Go, the frame pointer leads to a lone word just below the real record. */
+    if (go && registers->value[REGISTER_FP] == record + word &&
+        !stack_read(target, record += word, &registers->value[REGISTER_FP]))
+        return STEP_CUT;
     return step_return(target, record + word, 1 << REGISTER_FP, registers);
 }
 

@@ -5,7 +5,7 @@
 #include "dwarf/read/expression_opcodes.h"
 #include "unwind/calls.h"
 #include "unwind/module.h"
-#include "unwind/step.h"
+#include "unwind/runtime.h"
 
 enum {
     REMEMBERED_MAPPINGS = 4,
@@ -20,7 +20,7 @@ struct walk {
     struct unwind_code code;  /* The mapping of the last address that was looked up. */
     struct unwind_code earlier[REMEMBERED_MAPPINGS];
     unsigned earlier_count;
-    struct rule kept_rule;
+    struct rule kept_rule, runtime_rule;
 };
 
 static bool holds(const struct unwind_code *code, uint64_t address)
@@ -43,13 +43,14 @@ static bool change_mapping(struct walk *walk, uint64_t address)
     return true;
 }
 
-static const struct rule *find_generated_rule(const struct walk *walk, uint64_t pc, bool exact)
+static const struct rule *find_generated_rule(struct walk *walk, uint64_t pc, bool exact)
 {
-    static const struct rule framed = {.kind = RULE_FRAME_POINTER, .returnable = true};
     const struct unwind_target *target = walk->target;
-    if (!exact || !target->arch->infer_generated_rule)
-        return &framed;
-    return generated_rule(target->generated, target->arch, pc, walk->code.start, walk->code.end);
+    const struct unwind_runtime *runtime = target->runtime;
+    if (runtime && runtime->find_rule(runtime->context, pc, exact, &walk->runtime_rule))
+        return &walk->runtime_rule;
+    return generated_rule(target->generated, target->arch, pc, exact, walk->code.start,
+                          walk->code.end);
 }
 
 /* NULL if `pc` is not in code. The rule is valid until the next call. */
@@ -258,6 +259,10 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
                       true, caller);
     case RULE_SIGRETURN:
         return arrive(walk, step_sigreturn(target, &caller->registers), false, caller);
+    case RULE_RUNTIME:
+        return arrive(walk,
+                      target->runtime->step(target->runtime->context, target, &caller->registers),
+                      false, caller);
     case RULE_UNREAD:
         return may_lack_record(walk, registers) ? STEP_LOST : guess(walk, &rule, registers, caller);
     case RULE_INFERRED:
@@ -353,6 +358,7 @@ static bool keeps_record(const struct arch *arch, const struct rule *rule)
         return is_above_record(arch, rule->cfa_register, rule->cfa_offset) &&
                rule->slots[REGISTER_FP] == 2;
     case RULE_INFERRED:
+    case RULE_RUNTIME:
         return rule->slots[REGISTER_FP] == 2;
     case RULE_GENERAL:
         return general_keeps_record(arch, rule->general);

@@ -36,8 +36,9 @@ struct unwind_target {
     whet_bytes stack;
     const struct stack_piece *more; /* Further memory, in any order. All else is unknown. */
     size_t more_count;
-    const struct arch *arch;          /* One that arch_can_unwind() accepts. */
-    struct generated_code *generated; /* Optional: reads the process's generated code. */
+    const struct arch *arch;              /* One that arch_can_unwind() accepts. */
+    struct generated_code *generated;     /* Optional: reads the process's generated code. */
+    const struct unwind_runtime *runtime; /* Optional: knows more of that code. */
     bool knows_all_code; /* If so, a pc outside known code means a call through a bad pointer. */
     bool marks_frames;   /* Give each caller its mark, which only stitching needs. */
 };

@@ -183,7 +183,7 @@ TEST(throttling_is_told_of_and_kept_in_the_file)
     const struct record_options options = {.output = "paused.data",
                                            .command_line = (char *[]){NULL}};
     int fd = open(options.output, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    struct pipeline *pipeline = pipeline_open(&options, &events, fd, &err);
+    struct pipeline *pipeline = pipeline_open(&options, &events, NULL, fd, &err);
     struct record_result result = {0};
     CHECK_OK(pipeline);
     CHECK_OK(pipeline_add_round(pipeline,

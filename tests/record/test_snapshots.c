@@ -64,7 +64,7 @@ static void begin(const char *plugin)
         .output = "perf.data", .command_line = no_words, .pids = &rig.pid, .pid_count = 1};
     rig.fd = open("perf.data", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     CHECK_OK(perf_events_add(&rig.events, &attr, &err));
-    CHECK_OK(rig.pipeline = pipeline_open(&rig.options, &rig.events, rig.fd, &err));
+    CHECK_OK(rig.pipeline = pipeline_open(&rig.options, &rig.events, NULL, rig.fd, &err));
 }
 
 static void add_of(uint32_t pid, uint32_t tid, struct stream_record record)

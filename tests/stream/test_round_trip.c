@@ -54,16 +54,15 @@ TEST(a_sample_keeps_only_what_its_event_has)
     assortment_fill(&source);
     struct recording read = round_trip(source.records, source.count, 0);
     assert_int_equal(read.count, source.count);
-    CHECK_CONTAINS(record_text(&read.records[5]),
+    CHECK_CONTAINS(record_text(&read.records[6]),
                    "period 21 repeats 0 frames truncated 0 precise 1 branches [] data 0 weight 0 "
                    "raw [] ");
 }
 
-TEST(a_module_comes_back_and_a_processs_code_is_left_out)
+TEST(a_module_comes_back)
 {
     struct stream_record records[] = {
         code_record(STREAM_LOAD, STREAM_NOBODY, 0x1000, 0x2000, "[ext4]"),
-        code_record(STREAM_LOAD, 7, 0x3000, 0x4000, "compiled"),
         {.kind = STREAM_SAMPLE, .pid = 7, .tid = 7},
     };
     records[0].mode = STREAM_MODE_KERNEL;

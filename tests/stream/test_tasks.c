@@ -129,7 +129,7 @@ static const char *code_at(const struct stream_space *space, uint64_t address)
     return piece ? (const char *)piece->name.data : "nothing";
 }
 
-TEST(loaded_code_ends_by_unload_overwrite_exec_or_exit)
+TEST(loaded_code_ends_by_unload_or_overwrite)
 {
     const struct {
         struct stream_record change;
@@ -137,47 +137,28 @@ TEST(loaded_code_ends_by_unload_overwrite_exec_or_exit)
     } cases[] = {
         {code_record(STREAM_UNLOAD, 2, 0x1100, 0, ""), "nothing"},
         {code_record(STREAM_UNLOAD, 2, 0x1110, 0, ""), "f"},
-        {code_record(STREAM_UNLOAD, 1, 0x1100, 0, ""), "f"},
-        {code_record(STREAM_UNLOAD, STREAM_NOBODY, 0x1100, 0, ""), "f"},
         {code_record(STREAM_LOAD, 2, 0x1100, 0x1200, "g"), "g"},
         {code_record(STREAM_LOAD, 2, 0x11ff, 0x1300, "g"), "nothing"},
         {code_record(STREAM_LOAD, 2, 0x1000, 0x1101, "g"), "nothing"},
         {code_record(STREAM_LOAD, 2, 0x1000, 0x1100, "g"), "f"},
         {code_record(STREAM_LOAD, 2, 0x1200, 0x1300, "g"), "f"},
-        {mapping_record(2, 0x1000, 0x1000, "/file"), "nothing"},
-        {mapping_record(2, 0x1000, 0x1000, "//anon"), "f"},
-        {name_record(2, 2, "renamed", false), "f"},
-        {name_record(2, 2, "another", true), "nothing"},
-        {task_record(STREAM_FORK, 2, 2), "nothing"}, /* Another process has got the pid. */
-        {task_record(STREAM_EXIT, 2, 2), "f"},       /* For late samples. */
+        {name_record(2, 2, "another", true), "f"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
-        apply(&tasks, task_record(STREAM_FORK, 2, 2));
         apply(&tasks, code_record(STREAM_LOAD, 2, 0x1100, 0x1200, "f"));
-        struct stream_space *before = stream_space_hold(scene_of(&tasks, 2, 3).process);
         apply(&tasks, cases[i].change);
-        assert_string_equal(code_at(scene_of(&tasks, 2, 3).process, 0x1180), cases[i].then);
-        assert_string_equal(code_at(before, 0x1180), "f");
-        stream_space_release(before);
-        send(&tasks, STREAM_EXIT, 2, 2);
-        for (uint32_t pid = 10; pid < 1000; pid++)
-            send(&tasks, STREAM_EXIT, pid, pid);
-        assert_string_equal(code_at(scene_of(&tasks, 2, 3).process, 0x1180), "nothing");
+        assert_string_equal(code_at(scene_of(&tasks, 2, 3).kernel, 0x1180), cases[i].then);
     }
 }
 
-TEST(a_child_inherits_loaded_code_and_the_kernel_has_its_own)
+TEST(a_held_space_keeps_its_loaded_code)
 {
     CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
-    apply(&tasks, code_record(STREAM_LOAD, 1, 0x100, 0x200, "parent's"));
     apply(&tasks, code_record(STREAM_LOAD, STREAM_NOBODY, 0x100, 0x200, "first"));
     apply(&tasks, task_record(STREAM_FORK, 2, 2));
     struct stream_space *kernel = stream_space_hold(scene_of(&tasks, 2, 2).kernel);
-    apply(&tasks, code_record(STREAM_LOAD, 1, 0x100, 0x200, "later"));
     apply(&tasks, code_record(STREAM_LOAD, STREAM_NOBODY, 0x100, 0x200, "second"));
-    assert_string_equal(code_at(scene_of(&tasks, 1, 1).process, 0x100), "later");
-    assert_string_equal(code_at(scene_of(&tasks, 2, 2).process, 0x100), "parent's");
     assert_string_equal(code_at(scene_of(&tasks, 2, 2).kernel, 0x100), "second");
     assert_string_equal(code_at(kernel, 0x100), "first");
     stream_space_release(kernel);

@@ -386,18 +386,6 @@ TEST(a_sample_during_an_exec_is_offered_as_a_shallow_one)
     close_rig(rig);
 }
 
-TEST(a_frame_is_generated_while_named_code_is_loaded_there)
-{
-    struct rig *rig = open_rig(true);
-    sample(rig, "abc", 1);
-    send(rig, code_record(STREAM_LOAD, 1, address_of('a'), address_of('b'), "f"));
-    sample(rig, "abc", 1);
-    send(rig, code_record(STREAM_UNLOAD, 1, address_of('a'), 0, ""));
-    sample(rig, "abc", WHOLE);
-    assert_string_equal(output_at(rig, UINT64_MAX), "Rabc(one) load RaGc(one) unload Rabc(one)");
-    close_rig(rig);
-}
-
 static void come_and_go(struct rig *rig, uint32_t pid)
 {
     char name[32];
@@ -408,7 +396,6 @@ static void come_and_go(struct rig *rig, uint32_t pid)
     send(rig, name_record(pid, pid, name, true)); /* The second thread has called exec. */
     send(rig, mapping_record(pid, BASE, 0x2000, "program"));
     send(rig, mapping_record(pid, 0x1000, 0x1000, name));
-    send(rig, code_record(STREAM_LOAD, pid, 0x8000, 0x8100, name));
     send(rig, sample_of(pid, pid, "abc", pid % 16 ? WHOLE : 1));
     send(rig, task_record(STREAM_EXIT, pid, pid));
     send(rig, name_record(pid, pid, name, false)); /* As /proc names a zombie. */

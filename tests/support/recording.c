@@ -34,6 +34,10 @@ struct stream_record lasting_record(const struct stream_record *record)
         keep_bytes(&copy.mapping.path);
     } else if (copy.kind == STREAM_NAME) {
         keep_bytes(&copy.name.text);
+    } else if (copy.kind == STREAM_FUNCTION) {
+        keep_bytes(&copy.function.name);
+        keep_bytes(&copy.function.file);
+        keep_bytes(&copy.function.arguments);
     } else if (copy.kind == STREAM_LOAD || copy.kind == STREAM_UNLOAD) {
         keep_bytes(&copy.code.name);
     }
@@ -67,9 +71,11 @@ bool try_recording(const char *path, struct recording *out, whet_error *err)
                               (struct stream_sink){.take = take, .context = &keeper},
                               &test_warnings, err);
     else if (ok)
-        ok = perf_read(in, &metadata,
-                       (struct stream_sink){.take = replay_and_take, .context = &keeper},
-                       &test_warnings, err);
+        ok =
+            perf_read(in, &metadata,
+                      (struct stream_sink){
+                          .wants_source_frames = true, .take = replay_and_take, .context = &keeper},
+                      &test_warnings, err);
     size_t events = metadata.events.list.count;
     *out = (struct recording){lasting(keeper.records.count, sizeof *out->records),
                               keeper.records.count, lasting(events, sizeof(char *)),

@@ -33,10 +33,7 @@ struct stream_record code_record(enum stream_kind kind, uint32_t pid, uint64_t s
         .kind = kind,
         .pid = pid,
         .tid = pid,
-        .code = {.start = start,
-                 .end = end,
-                 .kind = pid == STREAM_NOBODY ? STREAM_CODE_BPF : STREAM_CODE_IN_PROCESS,
-                 .name = bytes_of(name)}};
+        .code = {.start = start, .end = end, .kind = STREAM_CODE_BPF, .name = bytes_of(name)}};
 }
 
 static void fill_sample(struct assortment *a, struct stream_record *record)
@@ -45,7 +42,10 @@ static void fill_sample(struct assortment *a, struct stream_record *record)
         {.address = 0xffffffff81000010, .kind = STREAM_FRAME_KERNEL, .exact = true},
         {.address = 0xffffffff81000020, .kind = STREAM_FRAME_KERNEL},
         {.address = 0x1030, .kind = STREAM_FRAME_NATIVE, .exact = true},
+        {.address = stream_source_address(9, 10), .kind = STREAM_FRAME_SOURCE, .exact = true},
+        {.address = stream_source_address(9, 0), .kind = STREAM_FRAME_SOURCE, .exact = true},
         {.address = 0x1040, .kind = STREAM_FRAME_NATIVE},
+        {.address = stream_source_address(9, 11), .kind = STREAM_FRAME_SOURCE, .exact = true},
         {.address = 0x1050, .kind = STREAM_FRAME_NATIVE, .exact = true}, /* A signal came here. */
     };
     memcpy(a->frames, frames, sizeof frames);
@@ -83,6 +83,9 @@ void assortment_fill(struct assortment *a)
     r->mapping.build_id = build_id_from(bytes_of("an id"));
     r++->mapping.fingerprint = (struct elf_fingerprint){1, 2, 3, 4, 5};
     *r++ = code_record(STREAM_LOAD, STREAM_NOBODY, 0x100, 0x180, function);
+    *r++ = (struct stream_record){.kind = STREAM_FUNCTION,
+                                  .function = {9, LANGUAGE_JAVA, true, bytes_of(function),
+                                               bytes_of(path), 61, bytes_of(name), 62}};
     fill_sample(a, r++);
     *r++ = (struct stream_record){.kind = STREAM_SAMPLE,
                                   .mode = STREAM_MODE_GUEST_USER,
@@ -134,6 +137,7 @@ static const char *sample_text(const struct stream_sample *s)
 static const char *body_text(const struct stream_record *r)
 {
     const struct stream_mapping *m = &r->mapping;
+    const struct stream_function *f = &r->function;
     const struct stream_switch *s = &r->context_switch;
     switch (r->kind) {
     case STREAM_SAMPLE:
@@ -151,6 +155,9 @@ static const char *body_text(const struct stream_record *r)
     case STREAM_UNLOAD:
         return text("%" PRIx64 "-%" PRIx64 " %d %.*s %s", r->code.start, r->code.end, r->code.kind,
                     BYTES(r->code.name), hex(r->code.build_id.bytes, r->code.build_id.size));
+    case STREAM_FUNCTION:
+        return text("%u %d %d %.*s %.*s %u %.*s %u", f->number, f->language, f->is_compiled,
+                    BYTES(f->name), BYTES(f->file), f->start_line, BYTES(f->arguments), f->serial);
     case STREAM_SWITCH:
         return text("%d %d %u/%u", s->is_out, s->was_preempted, s->other_pid, s->other_tid);
     case STREAM_LOST:

@@ -6,10 +6,10 @@
 
 /* Records of every kind, with a value of its own in every field, in time order. */
 struct assortment {
-    struct stream_record records[16];
+    struct stream_record records[17];
     size_t count;
     /* All that the records point to. */
-    struct stream_frame frames[5];
+    struct stream_frame frames[8];
     struct stream_branch branches[2];
     uint8_t bytes[128];
 };
@@ -26,6 +26,6 @@ struct stream_record task_record(enum stream_kind kind, uint32_t pid, uint32_t t
 
 struct stream_record name_record(uint32_t pid, uint32_t tid, const char *name, bool is_exec);
 
-/* A STREAM_LOAD or a STREAM_UNLOAD, of a BPF program if `pid` is STREAM_NOBODY. */
+/* A STREAM_LOAD or a STREAM_UNLOAD of a BPF program. */
 struct stream_record code_record(enum stream_kind kind, uint32_t pid, uint64_t start, uint64_t end,
                                  const char *name);

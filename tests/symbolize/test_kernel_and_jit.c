@@ -125,7 +125,7 @@ static const char *jit_names(const char *map, const uint64_t *addresses, size_t 
     if (map)
         write_file("jit.map", bytes_of(map));
     CHECK_OK(jit_lookup(&lookup, "jit.map", &err));
-    if (lookup.absent.status != WHET_OK)
+    if (lookup.absent.status != WHET_OK && !strstr(lookup.absent.message, "several names"))
         return text("%s", lookup.absent.message);
     return join_names(lookup.answers, count);
 }
@@ -134,7 +134,7 @@ TEST(a_perf_map_is_read_as_runtimes_write_it)
 {
     const uint64_t addresses[] = {0x100, 0x110, 0x120, 0x130, 0x200, 0x300, 0x400};
     assert_string_equal(jit_names("\xef\xbb\xbf"
-                                  "100 30 old\r\n"
+                                  "100 10 old\r\n120 10 old\n"
                                   "0x110 0x10 LazyCompile:*f a b.js:1\n"
                                   "\n"
                                   "not an entry\n"
@@ -144,7 +144,7 @@ TEST(a_perf_map_is_read_as_runtimes_write_it)
                                   addresses, COUNT_OF(addresses)),
                         "old|LazyCompile:*f a b.js:1|old||||no newline|");
     assert_string_equal(take_warnings(),
-                        "jit.map: line 4: expected a start, a size and a name; skipped 2 lines\n");
+                        "jit.map: line 5: expected a start, a size and a name; skipped 2 lines\n");
     if (geteuid() == 0) { /* Only root can give a file away. */
         sh("chown 12345 jit.map");
         CHECK_CONTAINS(jit_names(NULL, addresses, 1), "neither you nor root owns it");
@@ -152,17 +152,17 @@ TEST(a_perf_map_is_read_as_runtimes_write_it)
     }
 }
 
-TEST(later_entries_of_a_perf_map_win)
+TEST(an_address_with_two_names_in_a_perf_map_gets_neither)
 {
     uint64_t seed = 7, addresses[60];
     for (int round = 0; round < 300; round++) {
         const char *map = "", *wanted = "", *owner[3 * COUNT_OF(addresses)] = {0};
         for (uint64_t i = random_below(&seed, 30); i > 0; i--) {
             uint64_t start = random_below(&seed, 140), size = random_below(&seed, 40);
-            const char *name = text("f%" PRIu64, i);
+            const char *name = text("f%" PRIu64, i % 3);
             map = text("%s%" PRIx64 " %" PRIx64 " %s\n", map, start, size, name);
             for (uint64_t k = start; k < start + size; k++)
-                owner[k] = name;
+                owner[k] = !owner[k] || !strcmp(owner[k], name) ? name : "";
         }
         for (size_t i = 0; i < COUNT_OF(addresses); i++) {
             addresses[i] = 3 * i + random_below(&seed, 3);

@@ -2,8 +2,8 @@
  * Finding FDEs through the linker's table. */
 #include <stdlib.h>
 
+#include "dwarf/cfi/fde_index.h"
 #include "support/support.h"
-#include "unwind/fde_index.h"
 
 /* clang emits no instruction for a function that is unreachable, but does emit its FDE. */
 TEST(an_empty_function_does_not_hide_the_next)

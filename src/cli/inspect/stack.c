@@ -13,7 +13,7 @@ enum {
 struct stack_args {
     uint64_t pid, limit;
     const char *binary, *symfs, *debug_dir;
-    bool json, no_inline, each;
+    bool json, no_inline, no_runtimes, each;
 };
 
 static int stack_run(const void *context, struct words operands)
@@ -25,6 +25,8 @@ static int stack_run(const void *context, struct words operands)
         return command_misused(&stack_command, "--binary applies only to a core file");
     whet_error err;
     struct elf_search search;
+    const struct stacks_options options = {.inline_frames = !args->no_inline,
+                                           .runtimes = !args->no_runtimes};
     CLEANUP(process_free) struct process process = {0};
     CLEANUP(stacks_free) struct stacks stacks = {0};
     struct output *out = console_search(args->symfs, args->debug_dir, &search, &err)
@@ -34,7 +36,7 @@ static int stack_run(const void *context, struct words operands)
               (args->pid ? process_open_live(&process, (uint32_t)args->pid, &err)
                          : process_open_core(&process, operands.items[0], args->binary, &search,
                                              &console_warnings, &err)) &&
-              stacks_take(&stacks, &process, &search, !args->no_inline, &console_warnings, &err) &&
+              stacks_take(&stacks, &process, &search, options, &console_warnings, &err) &&
               stacks_group(&stacks, &err);
     bool has_limit = args->limit != LIMIT_NOT_GIVEN;
     if (ok && args->json)
@@ -52,6 +54,8 @@ static const struct flag flags[] = {
     {"symfs", 0, ARG_TEXT, FIELD(symfs), "DIR", .help = "Look for binaries under this root"},
     {"debug-dir", 0, ARG_TEXT, FIELD(debug_dir), "DIR", .help = "Also look here for debug files"},
     {"no-inline", 0, ARG_NONE, FIELD(no_inline), .help = "Leave out inline frames"},
+    {"no-runtimes", 0, ARG_NONE, FIELD(no_runtimes),
+     .help = "Show interpreters themselves, and not what they run"},
     {"limit", 'n', ARG_NUMBER, FIELD(limit), "N",
      "Show N frames of each thread, 0 for all (default: 256; JSON: all)", 0, UINT32_MAX},
     {"each", 0, ARG_NONE, FIELD(each), .help = "Print each thread, and do not group equal stacks"},

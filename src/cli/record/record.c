@@ -18,7 +18,7 @@ struct record_args {
     struct numbers pids;
     struct words events;
     uint64_t stack_size, ring_kib;
-    bool ignored, no_stitch, no_cache, quiet, verbose;
+    bool ignored, no_stitch, no_runtimes, no_cache, quiet, verbose;
 };
 
 /* Takes what perf does: "dwarf", "fp", "none", or "dwarf,BYTES". */
@@ -97,6 +97,7 @@ static bool complete_options(const struct record_args *args, struct record_optio
     options->event_count = events.count;
     options->branches = parse_branches(args->branches);
     options->stitch = !args->no_stitch;
+    options->runtimes = !args->no_runtimes;
     options->ring_size = args->ring_kib << 10;
     return parse_call_graph(args, options);
 }
@@ -191,6 +192,8 @@ static const struct flag how_flags[] = {
     {"stack-size", 0, ARG_NUMBER, FIELD(stack_size), "BYTES",
      "Copy no more stack than this for a sample", 8, RECORD_MAX_COPY},
     {"no-stitch", 0, ARG_NONE, FIELD(no_stitch), .help = "Leave deeper stacks truncated"},
+    {"no-runtimes", 0, ARG_NONE, FIELD(no_runtimes),
+     .help = "Record interpreters themselves, and not what they run"},
     {"ring-size", 0, ARG_NUMBER, FIELD(ring_kib), "KIB", "The kernel's buffer for each processor",
      4, 1 << 17},
     {0},

@@ -2,6 +2,7 @@
  * The flags that report, flame, diff and convert share, and their translation to options. */
 #include "cli/view/viewing.h"
 
+#include <strings.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -31,6 +32,8 @@ const struct flag viewing_selection_flags[] = {
      .help = "Drop stacks with a matching function"},
     {"hide", 0, ARG_TEXTS, FIELD(hide), "REGEX",
      .help = "Fold matching functions into their callers"},
+    {"language", 0, ARG_TEXTS, FIELD(languages), "NAME,...",
+     .help = "Keep only such frames: python, java, javascript, go, native..."},
     {"idle", 0, ARG_NONE, FIELD(idle), .help = "Keep the time in which threads wait for work"},
     {"wakers", 0, ARG_NONE, FIELD(wakers), .help = "Show who ended the chosen waits instead"},
     {"samples", 0, ARG_NONE, FIELD(samples), .help = "Count samples instead of adding periods"},
@@ -43,6 +46,8 @@ const struct flag viewing_loading_flags[] = {
     {"no-inline", 0, ARG_NONE, FIELD(no_inline), .help = "Leave out inline frames"},
     {"no-stitch", 0, ARG_NONE, FIELD(no_stitch),
      .help = "Do not finish cut stacks from other samples"},
+    {"no-runtimes", 0, ARG_NONE, FIELD(no_runtimes),
+     .help = "Show interpreters themselves, and not what they ran"},
     {"jobs", 'j', ARG_NUMBER, FIELD(jobs), "N", "Use N threads (default: one a processor)", 1,
      1024},
     {0},
@@ -108,6 +113,23 @@ static bool check_states(struct words states, whet_error *err)
     return true;
 }
 
+static bool parse_languages(struct words names, unsigned *bits, whet_error *err)
+{
+    for (size_t i = 0; i < names.count; i++) {
+        struct listing known = {0};
+        unsigned bit = 0;
+        for (enum language language = 0; language < LANGUAGE_COUNT; language++) {
+            listing_add(&known, "%s", language_name(language));
+            bit |= (unsigned)(strcasecmp(names.items[i], language_name(language)) == 0) << language;
+        }
+        if (!bit)
+            return error_set(err, WHET_MALFORMED, "--language takes %s, not '%s'", known.text,
+                             names.items[i]);
+        *bits |= bit;
+    }
+    return true;
+}
+
 bool viewing_check_folders(struct words folders, whet_error *err)
 {
     struct stat about;
@@ -135,6 +157,7 @@ static int show(const struct viewing *viewing, const struct filter *filter,
     struct load_options options = {
         .inline_frames = !args->no_inline,
         .stitch = !args->no_stitch,
+        .no_runtimes = args->no_runtimes,
         .workers = (unsigned)args->jobs,
         .warnings = &console_warnings,
         .event = args->event,
@@ -184,10 +207,13 @@ int viewing_run(const struct viewing *viewing, struct words profiles)
     CLEANUP(patterns_free) struct patterns ignore = {0};
     CLEANUP(patterns_free) struct patterns hide = {0};
     CLEANUP(arena_free) struct arena arena = {0};
-    struct words states;
-    if (!command_split_commas(args->states, &states, &arena, &err))
+    struct reshaping reshaping = {.shows_wakers = args->wakers, .hide = &hide};
+    struct words states, languages;
+    if (!command_split_commas(args->states, &states, &arena, &err) ||
+        !command_split_commas(args->languages, &languages, &arena, &err))
         return console_fail(&err);
-    if (!check_states(states, &err) || !compile_patterns(&hide, "--hide", args->hide, &err) ||
+    if (!check_states(states, &err) || !parse_languages(languages, &reshaping.languages, &err) ||
+        !compile_patterns(&hide, "--hide", args->hide, &err) ||
         !compile_patterns(&focus, "--focus", args->focus, &err) ||
         !compile_patterns(&ignore, "--ignore", args->ignore, &err))
         return command_misused(viewing->command, "%s", err.message);
@@ -219,7 +245,6 @@ int viewing_run(const struct viewing *viewing, struct words profiles)
         console_open_output(viewing->output ? viewing->output : "-", profiles, &err);
     if (!out)
         return console_fail(&err);
-    struct reshaping reshaping = {.shows_wakers = args->wakers, .hide = &hide};
     int status = show(viewing, &filter, &reshaping, profiles, out);
     if (status == EXIT_SUCCESS)
         return console_finish(out);

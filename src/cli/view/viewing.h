@@ -9,10 +9,10 @@
 struct viewing_args {
     const char *event;
     struct numbers pids, tids;
-    struct words processes, threads, states, focus, ignore, hide;
+    struct words processes, threads, states, focus, ignore, hide, languages;
     bool samples, idle, wakers;
     const char *symfs, *debug_dir;
-    bool no_inline, no_stitch;
+    bool no_inline, no_stitch, no_runtimes;
     uint64_t jobs;
     const char *since, *until;
     bool classes;

@@ -5,8 +5,7 @@
  * the descriptor "()L;". */
 #include "formats/jfr/stacks.h"
 
-#include "base/scan.h"
-#include "jfr/names.h"
+#include "symbolize/names/java.h"
 
 enum {
     METHOD = 1,
@@ -49,35 +48,17 @@ static bool intern_name(struct jfr_stacks *s, uint32_t *id, whet_error *err)
 static bool name_java_frame(struct jfr_stacks *s, whet_bytes class, whet_bytes method,
                             struct profile_frame *frame, uint32_t *name, whet_error *err)
 {
-    class = java_stable_name(class);
     s->name.count = 0;
-    return java_append_type(&s->name, java_class_type(class), err) &&
-           vec_push(&s->name, err, '.') && buffer_append(&s->name, method.data, method.size, err) &&
-           intern_name(s, name, err) && intern_text(s, class, &frame->file, err);
+    return java_append_method(&s->name, class, method, err) && intern_name(s, name, err) &&
+           intern_text(s, java_stable_name(class), &frame->file, err);
 }
 
-/* Overloads are shown with their parameters' types, without packages. A hash of the full types
- * (FNV-1a) separates overloads that then look alike. */
 static bool identify_method(struct jfr_stacks *s, whet_bytes descriptor,
                             struct function_identity *out, whet_error *err)
 {
-    whet_bytes rest = descriptor;
-    if (!scan_text(&descriptor, "(") || !scan_past(&rest, ")"))
-        return true;
-    descriptor.size -= rest.size + 1;
-    out->serial = 0x811c9dc5;
-    for (size_t i = 0; i < descriptor.size; i++)
-        out->serial = (uint32_t)((out->serial ^ descriptor.data[i]) * UINT64_C(0x01000193));
     s->name.count = 0;
-    if (!vec_push(&s->name, err, '('))
-        return false;
-    for (struct java_type type; java_take_descriptor(&descriptor, &type);) {
-        type.name = bytes_basename(java_stable_name(type.name));
-        if ((s->name.count > 1 && !buffer_append(&s->name, ", ", 2, err)) ||
-            !java_append_type(&s->name, type, err))
-            return false;
-    }
-    return vec_push(&s->name, err, ')') && intern_name(s, &out->arguments, err);
+    return java_append_parameters(&s->name, descriptor, &out->serial, err) &&
+           intern_name(s, &out->arguments, err);
 }
 
 static bool describe_site(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)

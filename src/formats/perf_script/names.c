@@ -8,6 +8,7 @@
 #include "symbolize/kernel/module.h"
 #include "symbolize/names/clones.h"
 #include "symbolize/names/demangle.h"
+#include "symbolize/names/language.h"
 
 static bool contains(whet_bytes text, const char *part)
 {
@@ -36,6 +37,10 @@ static struct profile_mapping classify(const struct script_frame *frame, whet_by
         *path = bytes_of(PROFILE_JIT_PATH);
         return (struct profile_mapping){.kind = PROFILE_JIT};
     }
+    enum language language = language_of_module(*path);
+    if (language != LANGUAGE_NATIVE)
+        return (struct profile_mapping){.kind = language == LANGUAGE_PYTHON ? PROFILE_INTERPRETED
+                                                                            : PROFILE_JIT};
     return (struct profile_mapping){.kind = PROFILE_FILE};
 }
 
@@ -111,7 +116,7 @@ bool script_name_frame(struct profile *profile, const struct script_frame *frame
         return name &&
                add_frame(profile, bytes_of(name), bytes_of(name), (whet_bytes){0}, frame, out, err);
     }
-    if (source.kind != PROFILE_JIT)
+    if (source.kind != PROFILE_JIT && source.kind != PROFILE_INTERPRETED)
         return add_native_frame(profile, frame, out, err);
     return bytes_starts_with(symbol, "L") && contains(symbol, ";::")
                ? add_java_frames(profile, frame, out, err)

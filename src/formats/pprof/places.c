@@ -6,6 +6,7 @@
 #include "base/scan.h"
 #include "symbolize/kernel/module.h"
 #include "symbolize/names/demangle.h"
+#include "symbolize/names/language.h"
 
 bool pprof_places_string(struct pprof_places *p, uint64_t index, uint32_t *id, whet_error *err)
 {
@@ -63,8 +64,9 @@ static enum profile_mapping_kind kind_of(whet_bytes path, uint64_t limit)
 {
     if (bytes_starts_with(path, "[kernel"))
         return PROFILE_KERNEL;
-    if (bytes_is(path, PROFILE_JIT_PATH) || bytes_is(path, PROFILE_JAVA_PATH))
-        return PROFILE_JIT;
+    enum language language = language_of_module(path);
+    if (language != LANGUAGE_NATIVE)
+        return language == LANGUAGE_PYTHON ? PROFILE_INTERPRETED : PROFILE_JIT;
     /* Only the address tells a kernel module's "[NAME]" from "[vdso]". */
     if (kernel_module_name(path).size && limit >> 63 && !bytes_is(path, "[vsyscall]"))
         return PROFILE_KERNEL;

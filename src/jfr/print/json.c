@@ -2,6 +2,7 @@
  * Prints an event as JSON. Each constant that the event refers to is written out in full. */
 #include <math.h>
 
+#include "base/escape.h"
 #include "jfr/print/java_format.h"
 #include "jfr/print/printer.h"
 
@@ -20,7 +21,7 @@ static void write_integer(struct jfr_printer *p, struct json *j, const whet_jfr_
             java_write_iso_duration(j->out, time);
         json_close_string(j);
     } else if (value->type->storage == JFR_CHAR) {
-        json_string(j, NULL, jfr_encode_utf8(room, (uint32_t)value->integer));
+        json_string(j, NULL, utf8_encode(room, (uint32_t)value->integer));
     } else {
         java_write_integer(json_raw(j, NULL), value->integer, field->traits & JFR_UNSIGNED);
     }

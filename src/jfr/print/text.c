@@ -5,9 +5,9 @@
 
 #include "base/escape.h"
 #include "base/scan.h"
-#include "jfr/names.h"
 #include "jfr/print/java_format.h"
 #include "jfr/print/printer.h"
+#include "symbolize/names/java.h"
 
 static void write_name(struct jfr_printer *p, whet_bytes name)
 {
@@ -297,7 +297,7 @@ static void write_value(struct jfr_printer *p, whet_jfr_value value, const struc
     } else if (value.kind == WHET_JFR_INTEGER && field->unit) {
         write_time(p, value.integer, field);
     } else if (value.type->storage == JFR_CHAR) {
-        write_name(p, jfr_encode_utf8(room, (uint32_t)value.integer));
+        write_name(p, utf8_encode(room, (uint32_t)value.integer));
     } else {
         write_number(p, &value, field);
     }

@@ -4,6 +4,8 @@
 
 #include <sys/mman.h>
 
+#include "perf/data/names.h"
+
 bool perf_record_matters(uint32_t type)
 {
     return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 ||
@@ -71,21 +73,29 @@ static enum stream_frame_kind kind_after(uint64_t marker)
 
 /* A PERF_CONTEXT_* marker says whose frames follow, and that the next address is not a return
  * address. A last word of zero says that the chain is unfinished. */
-static void read_chain(struct cursor *c, bool only_leaf, struct stream_record *out)
+static void read_chain(struct cursor *c, const struct perf_decoder *decoder,
+                       struct stream_record *out)
 {
     struct cursor words = take_array(c, cursor_u64(c), 8);
     struct stream_frame *frames = out->sample.frames, frame = stream_sampled_frame(out);
     size_t depth = 0;
     uint64_t word = 1;
+    bool follows_source = false;
     while (cursor_left(&words) && (word = cursor_u64(&words)) != PERF_CHAIN_DEFERRED) {
         if (word >= PERF_CONTEXT_MAX) {
             frame.kind = kind_after(word);
-            frame.exact = true;
+            frame.exact = !follows_source;
+            follows_source = false;
+        } else if (frame.kind == STREAM_FRAME_KERNEL && perf_is_source_address(word)) {
+            follows_source = true;
+            if (!decoder->skips_source_frames)
+                frames[depth++] = (struct stream_frame){
+                    .address = word - PERF_SOURCE_BASE, .kind = STREAM_FRAME_SOURCE, .exact = true};
         } else if (word) {
             frames[depth++] =
                 (struct stream_frame){.address = word, .kind = frame.kind, .exact = frame.exact};
             frame.exact = false;
-            if (only_leaf)
+            if (decoder->reads_only_leaves)
                 break;
         }
     }
@@ -189,7 +199,7 @@ static void read_sample(struct cursor *c, const struct perf_event_attr *attr,
     if (type & PERF_SAMPLE_READ)
         read_counters(c, attr->read_format, &decoder->counters);
     if (type & PERF_SAMPLE_CALLCHAIN)
-        read_chain(c, decoder->reads_only_leaves, out);
+        read_chain(c, decoder, out);
     if (type & PERF_SAMPLE_RAW)
         s->raw = cursor_take(c, cursor_u32(c));
     if (type & PERF_SAMPLE_BRANCH_STACK)
@@ -241,7 +251,13 @@ static void read_ksymbol(struct cursor *c, struct stream_record *out)
     code->kind =
         cursor_u16(c) == PERF_RECORD_KSYMBOL_TYPE_BPF ? STREAM_CODE_BPF : STREAM_CODE_TRAMPOLINE;
     out->kind = cursor_u16(c) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER ? STREAM_UNLOAD : STREAM_LOAD;
-    code->name = read_name(c);
+    if (perf_is_source_address(code->start)) {
+        out->kind = STREAM_FUNCTION;
+        out->function.number = stream_source_function(code->start);
+        perf_function_decode(c, &out->function);
+    } else {
+        code->name = read_name(c);
+    }
 }
 
 static struct stream_switch read_switch(struct cursor *c, struct perf_event_header header)
@@ -339,7 +355,8 @@ static void read_change(struct cursor *c, const struct perf_events *events,
  * give the two ids of a wait that has a time the wrong way round; a process's is nearly always the
  * lower.
  */
-static void read_off_cpu(struct cursor *c, bool only_leaf, struct stream_record *out)
+static void read_off_cpu(struct cursor *c, const struct perf_decoder *decoder,
+                         struct stream_record *out)
 {
     struct cursor raw = cursor_open(out->sample.raw, c->swap);
     uint64_t ids = cursor_u64(&raw);
@@ -349,7 +366,7 @@ static void read_off_cpu(struct cursor *c, bool only_leaf, struct stream_record 
     out->tid = is_swapped ? low : high;
     out->mode = STREAM_MODE_USER;
     out->sample.period = cursor_u64(&raw);
-    read_chain(&raw, only_leaf, out);
+    read_chain(&raw, decoder, out);
     out->sample.ip = out->sample.depth ? out->sample.frames->address : 0;
     if (raw.failed)
         cursor_fail(c);
@@ -375,7 +392,7 @@ bool perf_record_decode(struct perf_decoder *decoder, const struct perf_events *
         out->sample.is_precise = header.misc & PERF_RECORD_MISC_EXACT_IP;
         read_sample(&c, &events->list.data[out->event].attr, decoder, out);
         if (out->sample.raw.size && events->header.events.data[out->event].is_off_cpu)
-            read_off_cpu(&c, decoder->reads_only_leaves, out);
+            read_off_cpu(&c, decoder, out);
     } else {
         read_change(&c, events, header, out);
     }

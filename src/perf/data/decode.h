@@ -16,7 +16,8 @@ struct perf_counters {
 struct perf_decoder {
     uint32_t type; /* PERF_RECORD_* */
     struct perf_counters counters;
-    bool reads_only_leaves; /* Set by the caller, to end each stack after one frame. */
+    bool reads_only_leaves;   /* Set by the caller, to end each stack after one frame. */
+    bool skips_source_frames; /* Likewise. */
     /* Every frame and every branch takes a word of a record, so there is room for both. */
     struct stream_frame frames[PERF_MAX_RECORD_SIZE / 8];
     /* Copies in our byte order, used only if the input has the other order. */

@@ -4,6 +4,8 @@
 
 #include <sys/mman.h>
 
+#include "perf/data/names.h"
+
 _Static_assert(STREAM_MODE_KERNEL == PERF_RECORD_MISC_KERNEL &&
                    STREAM_MODE_USER == PERF_RECORD_MISC_USER &&
                    STREAM_MODE_GUEST_USER == PERF_RECORD_MISC_GUEST_USER,
@@ -27,27 +29,28 @@ static void put_time_and_cpu(struct encoder *e, const struct stream_record *reco
 
 static uint64_t marker_of(struct stream_frame frame)
 {
-    if (stream_frame_is_mapped_in_process(frame))
+    if (frame.kind == STREAM_FRAME_NATIVE)
         return PERF_CONTEXT_USER;
-    return frame.kind == STREAM_FRAME_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_HV;
+    return frame.kind == STREAM_FRAME_ELSEWHERE ? PERF_CONTEXT_HV : PERF_CONTEXT_KERNEL;
 }
 
-static bool needs_marker(const struct stream_frame *frames, size_t index)
+static unsigned markers_before(const struct stream_frame *frames, size_t index)
 {
-    return index == 0 || frames[index].exact ||
-           (frames[index].kind != frames[index - 1].kind &&
-            marker_of(frames[index]) != marker_of(frames[index - 1]));
+    struct stream_frame frame = frames[index];
+    if (index && frames[index - 1].kind == STREAM_FRAME_SOURCE)
+        return frame.kind == STREAM_FRAME_SOURCE ? 0 : 1U + frame.exact;
+    return index == 0 || frame.exact || frame.kind != frames[index - 1].kind;
 }
 
 void perf_sample_fit(struct stream_sample *sample)
 {
     const size_t most = PERF_MAX_RECORD_SIZE / 8 - 64; /* The other fields have the rest. */
     size_t words = 3 * sample->branch_count + sample->raw.size / 8;
-    if (words + 2 * sample->depth < most)
+    if (words + 3 * sample->depth < most)
         return;
     size_t depth = 0;
     for (; depth < sample->depth && words + 3 <= most; depth++)
-        words += 1U + needs_marker(sample->frames, depth);
+        words += 1 + markers_before(sample->frames, depth);
     sample->is_truncated |= depth < sample->depth;
     sample->depth = depth;
 }
@@ -55,14 +58,16 @@ void perf_sample_fit(struct stream_sample *sample)
 static void put_chain(struct encoder *e, const struct stream_sample *sample)
 {
     whet_error ignored;
-    e->failed |= !vec_reserve(&e->bytes, 8 * (2 * sample->depth + 2), &ignored);
+    e->failed |= !vec_reserve(&e->bytes, 8 * (3 * sample->depth + 2), &ignored);
     if (e->failed)
         return;
     uint8_t *start = e->bytes.data + e->bytes.count, *end = start + 8;
     for (size_t i = 0; i < sample->depth; i++) {
-        if (needs_marker(sample->frames, i))
-            end = mempcpy(end, &(uint64_t){marker_of(sample->frames[i])}, 8);
-        end = mempcpy(end, &sample->frames[i].address, 8);
+        struct stream_frame frame = sample->frames[i];
+        for (unsigned count = markers_before(sample->frames, i); count; count--)
+            end = mempcpy(end, &(uint64_t){marker_of(frame)}, 8);
+        frame.address += frame.kind == STREAM_FRAME_SOURCE ? PERF_SOURCE_BASE : 0;
+        end = mempcpy(end, &frame.address, 8);
     }
     if (sample->is_truncated)
         end = mempcpy(end, &(uint64_t){0}, 8);
@@ -156,6 +161,18 @@ static void put_code(struct encoder *e, const struct stream_record *record,
     put_padded(e, code->name);
 }
 
+static void put_function(struct encoder *e, const struct stream_function *function,
+                         struct perf_event_header *header)
+{
+    size_t start = e->bytes.count;
+    header->type = PERF_RECORD_KSYMBOL;
+    put_u64(e, PERF_SOURCE_BASE + stream_source_address(function->number, 0));
+    put_u32(e, 1 << STREAM_LINE_BITS);
+    put(e, (uint16_t[]){PERF_RECORD_KSYMBOL_TYPE_OOL, 0}, 4);
+    perf_function_encode(e, function);
+    put(e, &(uint64_t){0}, (start - e->bytes.count) % 8);
+}
+
 static void put_switch(struct encoder *e, struct stream_switch change,
                        struct perf_event_header *header)
 {
@@ -197,6 +214,9 @@ static void put_body(struct encoder *e, uint64_t sample_type, const struct strea
     case STREAM_LOAD:
     case STREAM_UNLOAD:
         put_code(e, record, header);
+        break;
+    case STREAM_FUNCTION:
+        put_function(e, &record->function, header);
         break;
     case STREAM_SWITCH:
         put_switch(e, record->context_switch, header);

@@ -75,6 +75,16 @@ enum {
  * perf2bolt skips a name only if its last word starts with a bracket. */
 #define PERF_NOTE_PREFIX "[whet.fp1"
 
+/* perf shows the name of a source frame if it takes the frame for the kernel's, and a KSYMBOL
+ * record covers it. So this is added to such a frame's address, which puts it where no memory can
+ * be. The first PERF_CONTEXT_USER after a source frame does not make the next address exact. */
+#define PERF_SOURCE_BASE (UINT64_C(0x40) << 56)
+
+static inline bool perf_is_source_address(uint64_t address)
+{
+    return address >> 56 == PERF_SOURCE_BASE >> 56;
+}
+
 /* In a call chain: the next word is a cookie, and the user frames are in a later record. */
 #define PERF_CHAIN_DEFERRED ((uint64_t)-640)
 

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/scan.h"
+#include "perf/data/names.h"
 
 enum {
     MAX_SECTION_SIZE = 256 << 20,
@@ -301,6 +302,30 @@ static bool read_attrs(struct file *file, const struct perf_file_header *header,
     return true;
 }
 
+static bool read_names(struct file *file, uint64_t offset, struct code_names *out,
+                       const whet_warnings *warnings, whet_error *err)
+{
+    AUTO_FREE byte_buffer item = {0};
+    struct perf_extent extent = {offset, PERF_NAMES_HEADER_SIZE};
+    struct cursor c;
+    if (file->size - offset < extent.size)
+        return true;
+    if (!load(file, extent, "its names", &item, &c, err))
+        return false;
+    if (!bytes_is(cursor_take(&c, strlen(PERF_NAMES_MAGIC)), PERF_NAMES_MAGIC))
+        return true;
+    extent.offset += extent.size;
+    extent.size = cursor_u64(&c);
+    extent.size = MIN(extent.size, file->size - extent.offset);
+    if (load(file, extent, "its names", &item, &c, err) && perf_names_decode(&c, out, err))
+        return true;
+    if (err->status != WHET_MALFORMED && err->status != WHET_OVER_LIMIT)
+        return false;
+    warning(warnings, "%s: offset %#" PRIx64 ": the names of generated code are lost: %s",
+            file->name, offset, err->message);
+    return true;
+}
+
 static bool read_trailer(struct file *file, uint64_t offset, struct perf_metadata *metadata,
                          const whet_warnings *warnings, whet_error *err)
 {
@@ -329,7 +354,8 @@ static bool read_trailer(struct file *file, uint64_t offset, struct perf_metadat
     metadata->has_trailer = true;
     metadata->clock_epoch = trailer.epoch;
     metadata->events.charges_kernel = trailer.charges_kernel;
-    return true;
+    return read_names(file, offset + (size_t)(c.pos - item.data), &metadata->code_names, warnings,
+                      err);
 }
 
 static bool read_features(struct file *file, const struct perf_file_header *header,
@@ -398,4 +424,5 @@ void perf_metadata_free(struct perf_metadata *metadata)
     perf_pmus_free(&metadata->pmus);
     strings_free(&metadata->paths);
     vec_free(&metadata->build_ids);
+    code_names_free(&metadata->code_names);
 }

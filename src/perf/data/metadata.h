@@ -5,6 +5,7 @@
 
 #include "perf/data/pmus.h"
 #include "perf/data/trailer.h"
+#include "stream/code_names.h"
 
 /* Where the scheduler's tracepoints have their fields, as offsets in a sample's raw data. All of a
  * tracepoint's are 0 if the recording does not describe it. */
@@ -22,7 +23,8 @@ struct perf_metadata {
     uint64_t clock_epoch; /* When the samples' clock read 0, in nanoseconds since 1970; or 0. */
     struct perf_sched_fields sched;
     bool has_trailer;
-    struct perf_trailer trailer; /* Zeroed if there is none. */
+    struct perf_trailer trailer;  /* Zeroed if there is none. */
+    struct code_names code_names; /* Sorted. */
     struct strings paths;
     VEC(struct build_id) build_ids; /* The entry for a path is at its id in `paths` minus one. */
 };

@@ -43,6 +43,7 @@ struct reader {
     struct stream_losses losses;
     struct note last_note; /* Zeroed unless the last mapping was a note. */
     struct dropped unknown, malformed;
+    VEC(struct stream_frame) named; /* Of the latest sample, with the names of generated code. */
 };
 
 static void reader_free(struct reader *reader)
@@ -51,6 +52,7 @@ static void reader_free(struct reader *reader)
     stream_order_free(&reader->order);
     free(reader->decoder);
     vec_free(&reader->counters);
+    vec_free(&reader->named);
     table_free(&reader->counter_index);
     throttling_free(&reader->throttling);
 }
@@ -116,6 +118,55 @@ static bool send_counters(struct reader *reader, const struct stream_record *rea
     return true;
 }
 
+/* These functions are numbered apart from those that records define. */
+static bool send_named_functions(struct reader *reader, whet_error *err)
+{
+    const struct stream_functions *functions = &reader->metadata->code_names.functions;
+    for (size_t i = 0; i < functions->list.count; i++) {
+        struct stream_record record = {.kind = STREAM_FUNCTION,
+                                       .pid = STREAM_NOBODY,
+                                       .tid = STREAM_NOBODY,
+                                       .cpu = STREAM_NOBODY,
+                                       .function = functions->list.data[i]};
+        record.function.number += STREAM_MAX_FUNCTIONS;
+        if (!stream_send(reader->sink, &record, err))
+            return false;
+    }
+    return true;
+}
+
+/* Gives a source frame to each frame in generated code that has a name, and no source frame yet. */
+static bool name_generated_frames(struct reader *reader, struct stream_record *record,
+                                  whet_error *err)
+{
+    struct stream_sample *s = &record->sample;
+    struct code_name_range names =
+        code_names_of_process(&reader->metadata->code_names, record->pid);
+    if (!names.count)
+        return true;
+    if (s->depth == 0 && s->ip)
+        s->frames[s->depth++] = stream_sampled_frame(record);
+    if (!vec_reserve(&reader->named, 2 * s->depth + 1, err))
+        return false;
+    struct stream_frame *out = reader->named.data;
+    for (size_t i = 0; i < s->depth; i++) {
+        struct stream_frame frame = *out++ = s->frames[i];
+        if (frame.kind != STREAM_FRAME_NATIVE ||
+            (i + 1 < s->depth && s->frames[i + 1].kind == STREAM_FRAME_SOURCE))
+            continue;
+        const struct code_name *name =
+            code_names_find(names, frame.address - !frame.exact, record->time);
+        if (name && name->function)
+            *out++ = (struct stream_frame){
+                .address = stream_source_address(name->function + STREAM_MAX_FUNCTIONS, name->line),
+                .kind = STREAM_FRAME_SOURCE,
+                .exact = true};
+    }
+    s->frames = reader->named.data;
+    s->depth = (size_t)(out - s->frames);
+    return true;
+}
+
 /* The stack is that of the event that took the sample, whichever counters the sample has. */
 static bool send_sample(struct reader *reader, struct stream_record *record, whet_error *err)
 {
@@ -125,6 +176,8 @@ static bool send_sample(struct reader *reader, struct stream_record *record, whe
     record->sample.is_truncated |= record->sample.depth == limit && !attr->sample_stack_user;
     if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         take_calls_as_frames(reader->metadata, record);
+    if (reader->sink.wants_source_frames && !name_generated_frames(reader, record, err))
+        return false;
     if (reader->decoder->counters.id_offset)
         return send_counters(reader, record, err);
     return stream_send(reader->sink, record, err);
@@ -174,6 +227,8 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
     stream_losses_note(&reader->losses, &record);
     if (record.kind == STREAM_MAPPING)
         return send_mapping(reader, &record, err);
+    if (record.kind == STREAM_FUNCTION && !reader->sink.wants_source_frames)
+        return true;
     if (record.kind != STREAM_SAMPLE)
         return stream_send(reader->sink, &record, err);
     return send_sample(reader, &record, err);
@@ -285,6 +340,9 @@ bool perf_read(struct input *in, struct perf_metadata *metadata, struct stream_s
     if (!reader.decoder || !open_source(&reader, in, warnings, err))
         return false;
     reader.decoder->reads_only_leaves = sink.needs_only_leaves;
+    reader.decoder->skips_source_frames = !sink.wants_source_frames;
+    if (sink.wants_source_frames && !send_named_functions(&reader, err))
+        return false;
     for (struct perf_raw_record raw; perf_source_next(&reader.source, &raw);)
         if (!take(&reader, &raw, err))
             return false;
@@ -309,7 +367,9 @@ bool perf_read_unwound(struct input *in, struct perf_metadata *metadata,
                        whet_error *err)
 {
     options.header = &metadata->events.header;
-    struct stream_sink filter = {.take = unwinding_take, .context = unwinding_open(&options, err)};
+    struct stream_sink filter = {.take = unwinding_take,
+                                 .context = unwinding_open(&options, err),
+                                 .wants_source_frames = options.sink.wants_source_frames};
     bool ok = filter.context && perf_read(in, metadata, filter, warnings, err) &&
               unwinding_finish(filter.context, err);
     unwinding_close(filter.context);

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "perf/data/encode.h"
+#include "perf/data/names.h"
 
 enum {
     ATTR_SIZE = 128, /* The largest that perf 6.1 accepts. */
@@ -192,10 +193,12 @@ static bool compress_records(struct perf_writer *writer, whet_error *err)
 }
 
 bool perf_writer_set_trailer(struct perf_writer *writer, const struct perf_trailer *trailer,
-                             whet_error *err)
+                             const struct code_names *names, whet_error *err)
 {
     writer->added.trailer.bytes.count = 0;
     perf_trailer_encode(&writer->added.trailer, trailer);
+    if (names)
+        perf_names_encode(&writer->added.trailer, names);
     writer->has_new_trailer = true;
     return !writer->added.trailer.failed || error_no_memory(err);
 }
@@ -286,9 +289,6 @@ bool perf_writer_add(struct perf_writer *writer, struct stream_record *record, w
         times[1] = MAX(times[1], record->time);
         perf_sample_fit(&record->sample);
     }
-    if ((record->kind == STREAM_LOAD || record->kind == STREAM_UNLOAD) &&
-        record->code.kind == STREAM_CODE_IN_PROCESS)
-        return true;
     if (record->kind != STREAM_MAPPING || !record->mapping.fingerprint.layout)
         return add_encoded(writer, record, err);
     const struct elf_fingerprint *f = &record->mapping.fingerprint;

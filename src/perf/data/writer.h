@@ -5,6 +5,7 @@
 
 #include "perf/data/events.h"
 #include "perf/data/trailer.h"
+#include "stream/code_names.h"
 
 /* The writer stores each field of a sample that its event asks for, except the registers and the
  * stack copy. `command_line` ends in NULL. The arguments must outlive the writer. */
@@ -12,12 +13,12 @@ struct perf_writer *perf_writer_open(int fd, const char *name, const struct perf
                                      char *const *command_line, whet_error *err);
 
 /* Records must come in time order. A stack that is too deep for the format is truncated, in
- * `record` too. Code that is loaded in a process is left out, as the format has no record of it. */
+ * `record` too. */
 bool perf_writer_add(struct perf_writer *writer, struct stream_record *record, whet_error *err);
 
-/* Sets what the next flush writes after the features. */
+/* Sets what the next flush writes after the features. `names` may be NULL. */
 bool perf_writer_set_trailer(struct perf_writer *writer, const struct perf_trailer *trailer,
-                             whet_error *err);
+                             const struct code_names *names, whet_error *err);
 
 /* Writes out the added records. After a failure the file is as the last flush left it. */
 bool perf_writer_flush(struct perf_writer *writer, whet_error *err);

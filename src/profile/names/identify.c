@@ -149,6 +149,9 @@ bool identifier_add_function(struct identifier *it, const struct source_function
     if (!identifier_set_names(it, f->name.size ? f->name : bytes_of(it->unnamed), &function, err) ||
         !identify_place(it, f, &function.identity, err))
         return false;
+    if (bytes_starts_with(f->name, "[") &&
+        !intern(it, bytes_of(it->unnamed), &function.short_name, err))
+        return false;
     bool is_demangled =
         is_mangled(f->name) && !is_mangled(strings_get(&it->out->strings, function.name));
     if (definition && definition->scoped_name.size && !is_demangled &&
@@ -216,7 +219,7 @@ static bool add_frames(struct identifier *it, const struct answer *answer, bool 
             !intern(it, place->file, &frame.file, err) || !vec_push(&it->out->frames, err, frame))
             return false;
         struct source_function *f = &it->functions.data[frame.function];
-        address.is_unnamed = f->name.size == 0;
+        address.is_unnamed = f->name.size == 0 || f->name.data[0] == '[';
         if (place->line) {
             f->low_line = MIN(f->low_line, place->line);
             f->high_line = MAX(f->high_line, place->line);

@@ -6,6 +6,7 @@
 #include "base/scan.h"
 #include "profile/frame.h"
 #include "profile/names/namesakes.h"
+#include "profile/names/ranges.h"
 #include "symbolize/names/clones.h"
 #include "symbolize/names/demangle.h"
 
@@ -180,7 +181,7 @@ static bool find_build(struct namer *n, struct member *m, whet_error *err)
         build.path = bytes_of("kernel");
     else if (mapping->kind == PROFILE_UNMAPPED)
         build.path = m->namesake.name.suffixes[SUFFIX_MODULE];
-    else if (mapping->kind == PROFILE_JIT && !bytes_is(build.path, PROFILE_JAVA_PATH))
+    else if (mapping->kind == PROFILE_JIT && language_of_module(build.path) == LANGUAGE_NATIVE)
         build.path = bytes_of(PROFILE_JIT_PATH);
     return modules_add(&n->modules, build, &m->build, err);
 }
@@ -388,7 +389,8 @@ bool profiles_name_functions(struct profile *const *profiles, size_t count, whet
 {
     CLEANUP(namer_free) struct namer n = {.profiles = profiles, .profile_count = count};
     for (unsigned side = 0; side < count; side++)
-        if (!add_profile(&n, side, err))
+        if ((count > 1 && !ranges_join(profiles[side], profiles[!side], err)) ||
+            !add_profile(&n, side, err))
             return false;
     if (!modules_match_by_name(&n.modules, err))
         return false;

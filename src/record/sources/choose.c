@@ -112,6 +112,28 @@ static struct source *open_in_place_of_events(struct record_options options, int
     return source;
 }
 
+/* Only a stop shows an interpreter's state, where no BPF program can copy it. A user who names
+ * events has asked for what only perf events give. */
+static struct source *trace_interpreter(struct source *sampler,
+                                        const struct record_options *options,
+                                        const whet_warnings *warnings, whet_error *err)
+{
+    if (sampler->captures || !options->expects_interpreter ||
+        options->event_count > options->wall || !tracing_can_serve(options))
+        return sampler;
+    struct record_options tracing = *options;
+    tracing.ptrace = true;
+    tracing.overhead = OVERHEAD_IN_PLACE_OF_EVENTS;
+    source_close(sampler);
+    struct source *tracer = open_row(&tracing, warnings, err);
+    if (tracer)
+        warning(warnings,
+                "sampling through ptrace, since only that shows Python's frames to this user; %s "
+                "uses perf events",
+                setting("leaving out runtimes"));
+    return tracer ?: open_row(options, NULL, err);
+}
+
 struct source *source_open(const struct record_options *options, const whet_warnings *warnings,
                            whet_error *err)
 {
@@ -128,7 +150,7 @@ struct source *source_open(const struct record_options *options, const whet_warn
     if (source && withheld.status != WHET_OK)
         warning(warnings, "running ahead instead of using the branch hardware: %s",
                 withheld.message);
-    return source;
+    return source ? trace_interpreter(source, &settled, warnings, err) : NULL;
 }
 
 void source_close(struct source *source)

@@ -5,6 +5,7 @@
 
 #include "arch/rule.h"
 #include "perf/data/format.h"
+#include "record/sources/events/bpf/shared.h"
 #include "stream/stream.h"
 
 enum {
@@ -16,7 +17,8 @@ enum {
  * notes in between. */
 enum note_kind {
     /* `size` bytes of stack memory at `address` follow the note. If the sample has no stack copy
-     * of its own, the first such note starts at the stack pointer, and may be empty. */
+     * of its own, the first such note starts at the stack pointer, and may be empty. One at
+     * CAPTURE_ADDRESS holds an interpreter's state instead (runtimes/python/plan.h). */
     NOTE_MEMORY,
     /* Two clocks share the work, by the depth of the stack. The sample counts only if its stack
      * ends within `depth` bytes of the stack pointer, or only if it does not. */

@@ -55,6 +55,12 @@ struct record_options {
     bool stitch;          /* Finish stacks that are deeper than the copy. */
     bool is_copy_default; /* The caller has left `stack_copy` for whet to choose. */
     size_t ring_size;     /* In bytes for each processor; 0 to choose. */
+
+    bool runtimes; /* Find the frames of interpreters and virtual machines too. */
+    /* record_run() sets the rest. */
+    bool expects_interpreter;            /* One whose state must be captured with each sample. */
+    const struct runtime_type *prepared; /* The command has been given this runtime's flags. */
+    const char *folder;                  /* In which that command starts; NULL for ours. */
 };
 
 static inline uint64_t record_frequency(const struct record_options *options)

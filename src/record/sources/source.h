@@ -9,6 +9,7 @@
 #include "perf/data/events.h"
 #include "record/sources/options.h"
 #include "runahead/runahead.h"
+#include "runtimes/python/plan.h"
 
 /* What a source that pauses threads has counted. Times are in nanoseconds. */
 struct trace_totals {
@@ -49,6 +50,7 @@ struct source {
     /* A late drain loses records. Other threads may then wake, drain and advise. Only drain() and
      * advise() exclude each other. */
     bool overflows;
+    bool captures; /* follow() has an effect on its samples. */
 };
 
 struct source_type {
@@ -72,6 +74,10 @@ struct source_type {
 
     /* Optional. It follows each pair of drains. */
     void (*advise)(struct source *source, const struct source_advice *advice);
+
+    /* Optional. From now on the process's samples and waits are to come with captures, or without
+     * if the plan has no `runtime`. Any thread may call it, at any time before close(). */
+    void (*follow)(struct source *source, uint32_t pid, const struct python_plan *plan);
 
     /* Ends sampling, and leaves the last records to be drained. It may be called again. */
     bool (*stop)(struct source *source, whet_error *err);

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "view/quantity.h"
+#include "view/tint.h"
 
 struct flame {
     const struct selection *selection;
@@ -24,6 +25,9 @@ static const struct palette {
     [FRAME_BLOCKED] = {"blocked", {0x9a, 0xa8, 0xbc}, {0x9a, 0xa8, 0xbc}},
     [FRAME_RUNNABLE] = {"runnable", {0xe6, 0xd0, 0x4a}, {0xe6, 0xd0, 0x4a}},
     [FRAME_TASK] = {NULL, {0xd4, 0xd0, 0xc9}, {0xd4, 0xd0, 0xc9}},
+    [TINT_GO] = {"Go", {0x5c, 0xc8, 0xdc}, {0xa0, 0xe4, 0xf0}},
+    [TINT_PYTHON] = {"Python", {0x8e, 0x9c, 0xf0}, {0xb4, 0xc0, 0xf8}},
+    [TINT_JAVASCRIPT] = {"JavaScript", {0xc8, 0xd0, 0x48}, {0xe4, 0xe8, 0x80}},
 };
 
 /* FNV-1a, folded to a byte. hash_bytes() would give other colours in each run. */
@@ -35,7 +39,7 @@ static uint8_t shade_of(whet_bytes name)
     return (uint8_t)(hash ^ hash >> 8 ^ hash >> 16 ^ hash >> 24);
 }
 
-static struct flame_colour mix(enum frame_kind kind, uint8_t shade, bool inlined)
+static struct flame_colour mix(unsigned kind, uint8_t shade, bool inlined)
 {
     struct flame_colour colour;
     for (size_t i = 0; i < COUNT_OF(colour.levels); i++) {
@@ -53,7 +57,7 @@ static struct flame_colour mix(enum frame_kind kind, uint8_t shade, bool inlined
 static struct flame_colour colour_of(const void *context, size_t node, const struct frame *frame)
 {
     const struct tree *tree = ((const struct flame *)context)->tree;
-    enum frame_kind kind = frame->kind;
+    unsigned kind = tint_of(frame);
     if (tree->form.is_signed) {
         uint64_t net = tree->nodes.data[node].total.weight;
         kind = net == 0 ? UNCHANGED : weight_is_negative(tree->form, net) ? SHRANK : GREW;
@@ -121,10 +125,10 @@ static void list_keys(const struct tree *tree, struct flame_key *keys)
     }
     bool present[COUNT_OF(palettes)] = {0}, inlined = false;
     for (size_t i = 0; i < tree->frames.count; i++) {
-        present[tree->frames.data[i].kind] = true;
+        present[tint_of(&tree->frames.data[i])] = true;
         inlined |= tree->frames.data[i].inlined;
     }
-    for (enum frame_kind kind = 0; kind < COUNT_OF(palettes); kind++)
+    for (unsigned kind = 0; kind < COUNT_OF(palettes); kind++)
         if (present[kind] && palettes[kind].label)
             *keys++ =
                 (struct flame_key){.label = palettes[kind].label, .colour = mix(kind, 128, false)};

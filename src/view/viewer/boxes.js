@@ -91,7 +91,7 @@ class Boxes {
       const own = nodes.subarray(firsts[index], firsts[index + 1]);
       const weight = starts[index + 1] - starts[index];
       const net = nets?.subarray(firsts[index], firsts[index + 1]).reduce((a, b) => a + b) ?? weight;
-      const kind = own.reduce((lowest, node) => Math.min(lowest, p.frameKind[p.frame[node]]), TASK);
+      const kind = own.reduce((lowest, node) => Math.min(lowest, p.frameKind[p.frame[node]]), KINDS.length - 1);
       boxes.set(index, { fn: functions[index], node: own[0], depth: parent.depth + 1, parent, index,
                          start: parent.start + starts[index], weight, net, kind,
                          inlined: own.every(node => p.inlined[p.frame[node]]) });

@@ -3,7 +3,8 @@
 // i + 1 up to end[i].
 "use strict";
 
-const KINDS = ["user", "kernel", "JIT", "interpreted", "truncated", "blocked", "runnable", "task"];
+const KINDS = ["user", "kernel", "JIT", "interpreted", "truncated", "blocked", "runnable", "task",
+               "Go", "Python", "JavaScript"];
 const TASK = KINDS.indexOf("task");
 // A difference is coloured by its sign, with the colours of these kinds.
 const GREW = KINDS.indexOf("user"), SHRANK = KINDS.indexOf("kernel");

@@ -94,8 +94,8 @@ class Viewer {
       "span", {}, swatch(colourOf(PALETTES[kind], 0.5, fade, isDark)), fade ? element("i", {}, label) : label);
     this.kept("legend", [isDark], () => byId("legend").replaceChildren(
       ...scope.isSigned ? [key("grew", GREW, 0), key("shrank", SHRANK, 0)] :
-        KINDS.slice(0, TASK).flatMap((label, kind) =>
-          this.profile.frameKind.includes(kind) ? [key(label, kind, 0)] : []),
+        KINDS.flatMap((label, kind) =>
+          kind !== TASK && this.profile.frameKind.includes(kind) ? [key(label, kind, 0)] : []),
       facts.compares ? key("~ within noise", TASK, 0) : this.profile.inlined.includes(1) ? key("inlined", 0, 0.42) : ""));
     chooser.show(isDark);
   }

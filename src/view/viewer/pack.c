@@ -3,8 +3,8 @@
  *
  *   8 × u32    how many nodes, frames, functions, threads, lines, texts, marks and bytes of entries
  *   nodes      u32 distance back to the parent; u32 frame
- *   frames     u32 function; u32 file; u32 line; u32 inlined; u32 kind
- *   functions  u32 name; u32 module; u32 lowest kind of its frames; u32 noise
+ *   frames     u32 function; u32 file; u32 line; u32 inlined; u32 tint
+ *   functions  u32 name; u32 module; u32 tint of its lowest kind of frame; u32 noise
  *   threads    u32 pid; u32 tid; u32 process's name; u32 name; u32 how many entries it has
  *   lines      u32 file; u32 line; u32 text. Line 0 has a remark on the file.
  *   texts      u32 end of each
@@ -18,6 +18,7 @@
 #include <endian.h>
 
 #include "base/setting.h"
+#include "view/tint.h"
 #include "view/viewer/parts.h"
 
 enum {
@@ -60,14 +61,14 @@ static bool add_frames(struct package *p, struct code_tables *t, whet_error *err
             !(strings_intern(&p->texts, frame->name, &name, err) &&
               strings_intern(&p->texts, frame->module, &module, err) &&
               vec_push(&t->functions, err,
-                       (struct packed_record){{name, module, frame->kind, noise}})))
+                       (struct packed_record){{name, module, tint_of(frame), noise}})))
             return false;
         t->frame_places[id] = i;
         uint32_t function = (uint32_t)t->functions.count - 1;
         if (!strings_intern(&p->texts, frame->file, &file, err) ||
-            !vec_push(
-                &t->frames, err,
-                (struct packed_record){{function, file, frame->line, frame->inlined, frame->kind}}))
+            !vec_push(&t->frames, err,
+                      (struct packed_record){
+                          {function, file, frame->line, frame->inlined, tint_of(frame)}}))
             return false;
     }
     return sorted != NULL;

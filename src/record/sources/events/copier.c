@@ -36,7 +36,7 @@ static struct bpf_program *program(const struct copier *copier, const char *name
     return libbpf.bpf_object__find_program_by_name(copier->object, name);
 }
 
-static bool follow_members(struct copier *copier)
+static bool follow_tasks(struct copier *copier)
 {
     return (copier->on_fork = libbpf.bpf_program__attach(program(copier, "on_fork"))) &&
            (copier->on_exec = libbpf.bpf_program__attach(program(copier, "on_exec")));
@@ -48,8 +48,7 @@ void copier_load(struct copier *copier, bool keeps_only_members, bool copies_sta
                               .settings = {.keeps_only_members = keeps_only_members,
                                            .copies_stacks = copies_stacks,
                                            .blind_copy = DEEPEST_COPY}};
-    if (!copier->object || !store_settings(copier) ||
-        (keeps_only_members && !follow_members(copier)))
+    if (!copier->object || !store_settings(copier) || !follow_tasks(copier))
         copier_close(copier);
 }
 
@@ -62,6 +61,13 @@ void copier_add_members(const struct copier *copier, const pid_t *pids, size_t c
         if (process >= 0)
             store(copier, "members", process, &membership, sizeof membership);
     }
+}
+
+void copier_follow(const struct copier *copier, pid_t pid, const struct python_plan *plan)
+{
+    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (process >= 0)
+        store(copier, "plans", process, plan, sizeof *plan);
 }
 
 bool copier_run_on(const struct copier *copier, int sampled_event)

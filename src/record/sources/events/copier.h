@@ -30,6 +30,9 @@ void copier_load(struct copier *copier, bool keeps_only_members, bool copies_sta
 void copier_add_members(const struct copier *copier, const pid_t *pids, size_t count,
                         bool from_exec);
 
+/* As in a `struct source_type`. The processes that it forks have the same plan. */
+void copier_follow(const struct copier *copier, pid_t pid, const struct python_plan *plan);
+
 /* These take descriptors of perf events. On failure, errno tells why. */
 bool copier_run_on(const struct copier *copier, int sampled_event);
 bool copier_write_to(const struct copier *copier, int cpu, int output_event);

@@ -75,6 +75,7 @@ static bool sampler_open(struct source *source, const struct record_options *opt
     if (!record_plan_make(&sampler->plan, options, warnings, err))
         return false;
     load_copier(sampler, options);
+    source->captures = sampler->copier.settings.copies_stacks;
     struct attachment *attachment = &sampler->attachment;
     *attachment = (struct attachment){.plan = &sampler->plan,
                                       .copier = &sampler->copier,
@@ -142,6 +143,12 @@ static void sampler_advise(struct source *source, const struct source_advice *ad
     if (sampler->collector.saw_gap)
         fine_clock_stop(&sampler->fine_clock);
     fine_clock_steer(&sampler->fine_clock, &sampler->attachment, &sampler->census.threads);
+}
+
+static void sampler_follow(struct source *source, uint32_t pid, const struct python_plan *plan)
+{
+    if (source->captures)
+        copier_follow(&((struct sampler *)source)->copier, (pid_t)pid, plan);
 }
 
 /* Adds up the plan's `event`, or with `of_state` the events that report changes of state. */
@@ -231,6 +238,7 @@ const struct source_type sampler_source = {
     .wake = sampler_wake,
     .drain = sampler_drain,
     .advise = sampler_advise,
+    .follow = sampler_follow,
     .stop = sampler_stop,
     .lost = sampler_lost,
     .report = sampler_report,

@@ -91,6 +91,19 @@ static size_t follow_frame_pointers(struct capture *c, struct cpu_sample at)
     return depth;
 }
 
+static void put_interpreter_state(struct capture *c, const struct stream_record *record,
+                                  const struct cpu_sample *at)
+{
+    const struct python_plan plan = channel_plan_of(c->outbox->channel, (pid_t)record->pid);
+    const struct python_subject subject = {.plan = &plan,
+                                           .pid = record->pid,
+                                           .now = record->time,
+                                           .thread_pointer = at->thread_pointer,
+                                           .read = space_read_structs,
+                                           .context = c->stack.space};
+    outbox_put_memory(c->outbox, CAPTURE_ADDRESS, outbox_capture(c->outbox, &subject));
+}
+
 static void add_sample(struct capture *c, struct stream_record record,
                        const cpu_registers *registers, size_t branch_count)
 {
@@ -110,8 +123,10 @@ static void add_sample(struct capture *c, struct stream_record record,
     sample->frames = c->frames;
     sample->depth = follow_frame_pointers(c, at);
     space_region(c->stack.space, at.pc); /* So that its mapping is announced. */
-    if (c->stack.limit)
+    if (c->stack.limit) {
         stack_copy(&c->stack, &at, &c->outbox->encoded);
+        put_interpreter_state(c, &record, &at);
+    }
     outbox_add(c->outbox, &record);
     space_announce(c->stack.space, c->mapped);
 }

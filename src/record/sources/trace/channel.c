@@ -15,6 +15,22 @@ void channel_warn(void *context, const char *message)
                  message);
 }
 
+void channel_set_plan(struct channel *channel, uint32_t pid, const struct python_plan *plan)
+{
+    struct channel_plan *place = &channel->plans[pid % CHANNEL_PLANS];
+    if (!plan->runtime && place->pid != pid)
+        return;
+    place->pid = 0;
+    place->plan = *plan;
+    place->pid = pid;
+}
+
+struct python_plan channel_plan_of(const struct channel *channel, pid_t pid)
+{
+    const struct channel_plan *place = &channel->plans[(uint32_t)pid % CHANNEL_PLANS];
+    return place->pid == (uint32_t)pid ? place->plan : (struct python_plan){0};
+}
+
 static bool append(struct channel *channel, const uint8_t *bytes, size_t size)
 {
     uint64_t head = channel->control.data_head;
@@ -65,6 +81,14 @@ void outbox_put_memory(struct outbox *outbox, uint64_t address, whet_bytes memor
     }
 }
 
+whet_bytes outbox_capture(struct outbox *outbox, const struct python_subject *subject)
+{
+    if (!subject->plan->runtime ||
+        (!outbox->capturer && !(outbox->capturer = python_capturer_open(&(whet_error){0}))))
+        return (whet_bytes){0};
+    return python_capture(outbox->capturer, subject);
+}
+
 void outbox_add_wait(struct outbox *outbox, const struct wait_note *wait)
 {
     struct note note = note_of(NOTE_WAIT);
@@ -90,4 +114,5 @@ void outbox_free(struct outbox *outbox)
 {
     vec_free(&outbox->encoded.bytes);
     vec_free(&outbox->ends);
+    python_capturer_close(outbox->capturer);
 }

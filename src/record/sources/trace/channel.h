@@ -9,10 +9,12 @@
 #include "record/sources/events/ring.h"
 #include "record/sources/notes.h"
 #include "record/sources/source.h"
+#include "runtimes/python/capture.h"
 
 enum {
     CHANNEL_RING_SIZE = 8 << 20,
     CHANNEL_MAX_WARNINGS = 8,
+    CHANNEL_PLANS = 1 << 16,
 };
 
 struct channel {
@@ -24,11 +26,22 @@ struct channel {
     struct trace_totals totals;
     size_t warning_count;
     char warnings[CHANNEL_MAX_WARNINGS][512];
+    /* The recorder writes these, each at its process's id modulo their number. A torn one only
+     * spoils a capture. */
+    struct channel_plan {
+        _Atomic uint32_t pid;
+        struct python_plan plan;
+    } plans[CHANNEL_PLANS];
     uint8_t ring[CHANNEL_RING_SIZE];
 };
 
 /* A function for whet_warnings. It keeps the first few distinct messages. */
 void channel_warn(void *context, const char *message);
+
+void channel_set_plan(struct channel *channel, uint32_t pid, const struct python_plan *plan);
+
+/* It is zeroed if the process has none. */
+struct python_plan channel_plan_of(const struct channel *channel, pid_t pid);
 
 /* The records that have yet to enter the ring. Of a new one, set only `channel`. */
 struct outbox {
@@ -36,6 +49,7 @@ struct outbox {
     struct encoder encoded; /* A record's notes are put here just before outbox_add(). */
     VEC(size_t) ends;       /* Of each record in `encoded`. A record and its notes stay together. */
     size_t sent;            /* How many of the records are in the ring. */
+    struct python_capturer *capturer; /* NULL until a process has a plan. */
 };
 
 /* False if memory ran out. The record's notes are then dropped too. */
@@ -43,6 +57,9 @@ bool outbox_add(struct outbox *outbox, const struct stream_record *record);
 
 /* Puts a NOTE_MEMORY before the next record, unless `memory` is empty. */
 void outbox_put_memory(struct outbox *outbox, uint64_t address, whet_bytes memory);
+
+/* The result lasts until the next. It is empty if the plan has no `runtime`. */
+whet_bytes outbox_capture(struct outbox *outbox, const struct python_subject *subject);
 
 /* Adds a NOTE_WAIT, which counts as a record. */
 void outbox_add_wait(struct outbox *outbox, const struct wait_note *wait);

@@ -196,6 +196,13 @@ size_t space_read(struct space *space, uint64_t address, void *out, size_t size)
     return got > 0 ? (size_t)got : 0;
 }
 
+size_t space_read_structs(void *space, uint64_t address, void *out, size_t size)
+{
+    const struct space *s = space;
+    ssize_t got = s->is_open ? pread(s->memory, out, size, (off_t)address) : 0;
+    return (size_t)MAX(got, 0);
+}
+
 size_t space_read_known(struct space *space, uint64_t address, void *out, size_t size)
 {
     ssize_t got = pread(space->memory, out, size, (off_t)address);

@@ -44,6 +44,9 @@ size_t space_read(struct space *space, uint64_t address, void *out, size_t size)
  * and closes the space. */
 size_t space_read_known(struct space *space, uint64_t address, void *out, size_t size);
 
+/* As a code_reader, for an interpreter's own structs, which lie in plain memory. */
+size_t space_read_structs(void *space, uint64_t address, void *out, size_t size);
+
 /* Meets each known mapping of code that a word of `stack` points into, since the file of a caller
  * may have been replaced at the same addresses. */
 void space_meet_callers(struct space *space, whet_bytes stack);

@@ -92,6 +92,7 @@ struct chain {
         CHAIN_GOES_ON,
         CHAIN_ENDS,
         CHAIN_LEAVES,
+        CHAIN_ENTERS_C, /* Which has called back into Go, and may keep no frame pointers. */
         CHAIN_BREAKS
     } state;
 };
@@ -107,6 +108,10 @@ static void follow_chain(struct space *space, whet_bytes copy, uint64_t sp, uint
         chain->record = chain->next;
         chain->next = word_at(copy.data, chain->record - sp);
         uint64_t caller = word_at(copy.data, chain->record - sp + sizeof(uint64_t));
+        if (chain->next == chain->record + sizeof(uint64_t)) {
+            chain->state = CHAIN_ENTERS_C;
+            return;
+        }
         if (!(space_region(space, caller).access & OVERLAY_EXECUTE)) {
             chain->state = CHAIN_BREAKS;
             return;
@@ -141,7 +146,7 @@ static size_t read_stack(const struct stack_source *source, struct stack_start s
             follow_chain(source->space, so_far, start.sp, start.sp + size, &chain);
         if (chain.state == CHAIN_ENDS && ends_with_chain)
             size = MIN(size, chain.record - start.sp + STACK_ABOVE_OUTERMOST);
-        else if (chain.state != CHAIN_GOES_ON && start.is_guess)
+        else if (chain.state != CHAIN_GOES_ON && chain.state != CHAIN_ENTERS_C && start.is_guess)
             break;
     }
     if (chain.state == CHAIN_LEAVES && chain.next % 8 == 0 && chain.next - start.sp >= done)

@@ -32,6 +32,8 @@ struct thread_watch {
     double briskness; /* How often it has lately got a processor between two looks. */
     uint64_t stack_start, stack_end; /* Of the mapping in which it last waited. */
     bool is_own_stack;               /* That mapping seems to hold nothing else. */
+    uint64_t plan; /* The serial of the one that its latest wait was captured by. */
+    bool is_first_stack;
     bool is_open, has_wait;
     bool has_moved; /* During the copy of its stack. */
     uint8_t serial;

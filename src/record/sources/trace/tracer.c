@@ -201,6 +201,7 @@ static bool tracer_open(struct source *source, const struct record_options *opti
 {
     struct tracer *tracer = (struct tracer *)source;
     source->events = &tracer->events;
+    source->captures = true;
     if (tracer_stops_threads(options) && !tracer_accepts(options, err))
         return false;
     if (tracer_stops_threads(options) && !cpu_is_supported())
@@ -241,6 +242,11 @@ static bool tracer_drain(struct source *source, byte_buffer *out, whet_error *er
     return drain_channel(tracer->channel, out, err);
 }
 
+static void tracer_follow(struct source *source, uint32_t pid, const struct python_plan *plan)
+{
+    channel_set_plan(((struct tracer *)source)->channel, pid, plan);
+}
+
 static uint64_t tracer_lost(const struct source *source, uint32_t event)
 {
     (void)event;
@@ -275,6 +281,7 @@ const struct source_type tracer_source = {
     .open = tracer_open,
     .wake = tracer_stop,
     .drain = tracer_drain,
+    .follow = tracer_follow,
     .stop = tracer_stop,
     .lost = tracer_lost,
     .report = tracer_report,

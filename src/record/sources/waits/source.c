@@ -17,6 +17,7 @@ static bool both_open(struct source *source, const struct record_options *option
     source->events = both->samples->events;
     source->ready = both->samples->ready;
     source->overflows = both->samples->overflows;
+    source->captures = both->samples->captures;
     return (both->waits = source_open_type(&tracer_source, options, warnings, err));
 }
 
@@ -43,6 +44,13 @@ static void both_advise(struct source *source, const struct source_advice *advic
 {
     struct source *samples = ((struct both *)source)->samples;
     samples->type->advise(samples, advice);
+}
+
+static void both_follow(struct source *source, uint32_t pid, const struct python_plan *plan)
+{
+    struct both *both = (struct both *)source;
+    both->samples->type->follow(both->samples, pid, plan);
+    both->waits->type->follow(both->waits, pid, plan);
 }
 
 static bool both_stop(struct source *source, whet_error *err)
@@ -79,6 +87,7 @@ const struct source_type wall_source = {
     .wake = both_wake,
     .drain = both_drain,
     .advise = both_advise,
+    .follow = both_follow,
     .stop = both_stop,
     .lost = both_lost,
     .report = both_report,

@@ -67,7 +67,8 @@ static uint64_t end_of_stack(struct tracee *t, uint64_t sp, uint64_t now)
         watch->stack_start = region.start;
         watch->stack_end = region.access & OVERLAY_WRITE ? region.end : 0;
         watch->is_own_stack = region.end % GO_HEAP_CHUNK != 0;
-        if (first > sp && first < watch->stack_end) {
+        watch->is_first_stack = first > sp && first < watch->stack_end;
+        if (watch->is_first_stack) {
             watch->stack_end = MIN(region.end, first + STACK_ABOVE_OUTERMOST);
             watch->is_own_stack = true;
         }
@@ -86,8 +87,23 @@ static whet_bytes copy_stack(struct watcher *w, struct tracee *t, uint64_t sp, u
     return (whet_bytes){copy->data, space_read_known(&t->process->space, sp, copy->data, size)};
 }
 
+static whet_bytes capture_interpreter(struct watcher *w, struct tracee *t,
+                                      const struct python_plan *plan, uint64_t sp, uint64_t now)
+{
+    struct space *space = &t->process->space;
+    const struct python_subject subject = {.plan = plan,
+                                           .pid = (uint32_t)space->pid,
+                                           .now = now,
+                                           .sp = sp,
+                                           .stack_end =
+                                               t->watch.is_first_stack ? 0 : t->watch.stack_end,
+                                           .read = space_read_structs,
+                                           .context = space};
+    return outbox_capture(w->tracees->outbox, &subject);
+}
+
 static void name_cause(const struct tracee *t, const struct blocked_thread *at,
-                       struct stream_wait *wait)
+                       const struct python_plan *plan, struct stream_wait *wait)
 {
     bool is_32_bit = (at->sp | at->pc) >> 32 == 0; /* Its calls have other numbers. */
     const char *name = at->call < 0 || is_32_bit ? NULL : call_name(at->call);
@@ -101,6 +117,8 @@ static void name_cause(const struct tracee *t, const struct blocked_thread *at,
         snprintf(wait->name, sizeof wait->name, "%ld", at->call);
     if (name && at->call == SYS_futex)
         wait->object = at->arguments[0];
+    if (wait->object - plan->runtime < plan->runtime_size)
+        strcpy(wait->name, STREAM_WAIT_GIL);
 }
 
 enum finding {
@@ -156,6 +174,10 @@ static void begin_wait(struct watcher *w, struct tracee *t, const struct blocked
     struct thread_watch *watch = &t->watch;
     struct wait_note note = note_about(t, WAIT_SEEN, now);
     whet_bytes stack = copy_stack(w, t, at->sp, now);
+    const struct python_plan plan =
+        channel_plan_of(w->tracees->outbox->channel, t->process->space.pid);
+    whet_bytes capture = stack.size ? capture_interpreter(w, t, &plan, at->sp, now) : stack;
+    watch->plan = plan.serial;
     struct run_counts after = before;
     activity_read_counts(&t->activity, &after);
     note.has_moved = watch->has_moved = after.arrivals != before.arrivals;
@@ -172,8 +194,9 @@ static void begin_wait(struct watcher *w, struct tracee *t, const struct blocked
     watch->began = now;
     note.registers = arch_registers_of_blocked(at);
     note.wait.serial = watch->serial;
-    name_cause(t, at, &note.wait);
+    name_cause(t, at, &plan, &note.wait);
     outbox_put_memory(w->tracees->outbox, at->sp, stack);
+    outbox_put_memory(w->tracees->outbox, CAPTURE_ADDRESS, capture);
     outbox_add_wait(w->tracees->outbox, &note);
     tracees_announce_code(w->tracees, t, now, at->pc, stack);
 }
@@ -240,7 +263,9 @@ static bool look_at(struct watcher *w, struct tracee *t, bool is_rare_look, bool
         close_account(w, t, true);
     if (!watch->is_open && !open_account(w, t, counts, now))
         return true;
-    bool is_still = account_is_still(&watch->account, counts) && !watch->has_moved;
+    bool is_still =
+        account_is_still(&watch->account, counts) && !watch->has_moved &&
+        watch->plan == channel_plan_of(w->tracees->outbox->channel, t->process->space.pid).serial;
     if (is_still && now - watch->charged < TIME_BETWEEN_CHECKS && !is_last_look) {
         watch->account.still_until = now;
         return true;

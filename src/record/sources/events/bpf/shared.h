@@ -8,6 +8,9 @@ enum {
     SHALLOWEST_COPY = 64 << 10, /* Of a stack whose end is unknown or too far away. */
 };
 
+/* The pieces of a capture have addresses from here on, where no memory of a process lies. */
+#define CAPTURE_ADDRESS (1ULL << 63)
+
 /* The value in the map "members", for each task that is recorded. */
 enum membership {
     MEMBER_FROM_EXEC, /* The task has yet to start its program. */

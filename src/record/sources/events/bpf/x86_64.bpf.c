@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT
  * The BPF programs for x86-64. One runs just before the kernel takes each sample: it drops the
- * samples of tasks that are not recorded, and copies the whole stack of the others. Two more follow
+ * samples of tasks that are not recorded, and copies the whole stack of the others, and their
+ * Python frames. Two more follow
  * the recorded tasks through fork and exec. They only copy memory; unwinding is the recorder's. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
 
+#include "record/sources/events/bpf/python.h"
 #include "record/sources/events/bpf/shared.h"
 
 /* The members that are read of the kernel's structs. libbpf finds their offsets while loading. */
@@ -52,6 +54,11 @@ enum {
     STATE_ALIGNMENT = 64,
     LARGEST_STATE = 16 << 10,
     SMALLEST_GO_STACK = 2048,
+    /* In a goroutine: the end of its stack, its thread, and its saved stack pointer. A thread
+     * begins with the goroutine that stands for its own stack. */
+    GO_STACK_END = 8,
+    GO_THREAD = 48,
+    GO_SAVED_SP = 56,
 };
 
 char terms[] SEC("license") = "Dual MIT/GPL";
@@ -76,12 +83,6 @@ struct {
 } members SEC(".maps");
 
 struct {
-    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-    __type(key, int);
-    __type(value, int);
-} outputs SEC(".maps");
-
-struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
@@ -102,6 +103,10 @@ int on_fork(struct task_struct **parent_and_child)
     if (inherited)
         bpf_task_storage_get(&members, parent_and_child[1], inherited,
                              BPF_LOCAL_STORAGE_GET_F_CREATE);
+    struct task_struct *parent = parent_and_child[0], *child = parent_and_child[1];
+    struct python_plan *plan = bpf_task_storage_get(&plans, parent->group_leader, NULL, 0);
+    if (plan && child->pid == child->tgid)
+        bpf_task_storage_get(&plans, child, plan, BPF_LOCAL_STORAGE_GET_F_CREATE);
     return 0;
 }
 
@@ -117,6 +122,7 @@ SEC("tp_btf/sched_process_exec")
 int on_exec(struct exec_arguments *exec)
 {
     struct task_struct *task = exec->task;
+    bpf_task_storage_delete(&plans, task);
     __u32 *membership = bpf_task_storage_get(&members, task, NULL, 0);
     if (!membership)
         return 0;
@@ -177,7 +183,7 @@ static int is_just_below(__u64 sp, __u64 end)
 /* Go keeps the running goroutine in r14, and a goroutine starts with the bounds of its stack. */
 static __u64 end_of_goroutine_stack(__u64 sp, __u64 r14)
 {
-    __u64 low = read_word(r14), high = read_word(r14 + 8), size = high - low;
+    __u64 low = read_word(r14), high = read_word(r14 + GO_STACK_END), size = high - low;
     int fits = low <= sp && sp < high && low % SMALLEST_GO_STACK == 0 && (size & (size - 1)) == 0;
     return fits ? high : 0;
 }
@@ -215,6 +221,19 @@ static __always_inline void copy_stack(struct copy *copy, struct task_struct *ta
     copy->end = end ? end : sp + SHALLOWEST_COPY;
     copy->skips_holes = end != 0;
     bpf_loop(DEEPEST_COPY / PIECE_SIZE + 1, copy_piece, copy, 0);
+}
+
+/* C code that has called back into Go has its frames on the thread's own stack. */
+static __always_inline void copy_callers_of_go(struct copy *copy, __u64 sp, __u64 r14)
+{
+    if (!end_of_goroutine_stack(sp, r14))
+        return;
+    __u64 own = read_word(read_word(r14 + GO_THREAD));
+    copy->next = read_word(own + GO_SAVED_SP);
+    copy->end = read_word(own + GO_STACK_END);
+    copy->skips_holes = 1;
+    if (own != r14 && is_just_below(copy->next, copy->end))
+        bpf_loop(DEEPEST_COPY / PIECE_SIZE + 1, copy_piece, copy, 0);
 }
 
 /* Moves `*state` down until it is the floating-point state of a signal's frame. */
@@ -258,5 +277,9 @@ int on_sample(void *sample)
         r14 = read_word(state + (__u64)SAVED_R14);
     }
     copy_stack(&copy, task, sp, r14, set->blind_copy);
+    copy_callers_of_go(&copy, sp, r14);
+    const struct python_plan *plan = bpf_task_storage_get(&plans, task->group_leader, NULL, 0);
+    if (plan && plan->runtime)
+        capture_python(sample, plan, (__u32)task->tgid, task->thread.fsbase);
     return 1;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Uses the linker's table of FDEs where there is one, and otherwise sorts the FDEs once. */
-#include "unwind/fde_index.h"
+#include "dwarf/cfi/fde_index.h"
 
 #include "base/sort.h"
 

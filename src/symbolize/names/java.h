@@ -23,3 +23,11 @@ whet_bytes java_stable_name(whet_bytes name);
 
 /* Appends the name with dots in place of slashes, and "[]" for each dimension. */
 bool java_append_type(byte_buffer *out, struct java_type type, whet_error *err);
+
+/* Appends a name such as "java.lang.String.length". */
+bool java_append_method(byte_buffer *out, whet_bytes class, whet_bytes method, whet_error *err);
+
+/* Appends a method's parameters without their packages, as in "(int, String)", or nothing if the
+ * descriptor is not a method's. `*hash` tells apart the overloads that then look alike. */
+bool java_append_parameters(byte_buffer *out, whet_bytes descriptor, uint32_t *hash,
+                            whet_error *err);

@@ -3,7 +3,7 @@
  *
  * A lambda's class is "A$$Lambda$7/1500056228" up to JDK 10, "A$$Lambda$7+0x0000000800c01000/99"
  * later, and "A$$Lambda.0x00007f1c8c001000" from 21, with any of "/.+" between the parts. */
-#include "jfr/names.h"
+#include "symbolize/names/java.h"
 
 #include "base/scan.h"
 
@@ -72,4 +72,33 @@ bool java_append_type(byte_buffer *out, struct java_type type, whet_error *err)
         if (!buffer_append(out, "[]", 2, err))
             return false;
     return true;
+}
+
+bool java_append_method(byte_buffer *out, whet_bytes class, whet_bytes method, whet_error *err)
+{
+    return java_append_type(out, java_class_type(java_stable_name(class)), err) &&
+           vec_push(out, err, '.') && buffer_append(out, method.data, method.size, err);
+}
+
+/* The hash is FNV-1a. */
+bool java_append_parameters(byte_buffer *out, whet_bytes descriptor, uint32_t *hash,
+                            whet_error *err)
+{
+    whet_bytes rest = descriptor;
+    if (!scan_text(&descriptor, "(") || !scan_past(&rest, ")"))
+        return true;
+    descriptor.size -= rest.size + 1;
+    *hash = 0x811c9dc5;
+    for (size_t i = 0; i < descriptor.size; i++)
+        *hash = (uint32_t)((*hash ^ descriptor.data[i]) * UINT64_C(0x01000193));
+    if (!vec_push(out, err, '('))
+        return false;
+    size_t start = out->count;
+    for (struct java_type type; java_take_descriptor(&descriptor, &type);) {
+        type.name = bytes_basename(java_stable_name(type.name));
+        if ((out->count > start && !buffer_append(out, ", ", 2, err)) ||
+            !java_append_type(out, type, err))
+            return false;
+    }
+    return vec_push(out, err, ')');
 }
