@@ -99,6 +99,10 @@ int job_run(const struct job *job, size_t command, const char *output)
         return call_directly(fit_llvm_graphs);
     if (strcmp(job->commands[command], "gcc-graphs") == 0)
         return call_directly(fit_gcc_graphs);
+    if (strcmp(job->commands[command], "jit-names") == 0)
+        return call_directly(name_generated_code);
+    if (strcmp(job->commands[command], "runtimes") == 0)
+        return call_directly(read_runtimes);
     char line[1024], words[MAX_WORDS][128], *argv[MAX_WORDS + 1] = {0}, *rest = line;
     snprintf(line, sizeof line, "%s", job->commands[command]);
     int argc = 0;

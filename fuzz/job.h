@@ -2,7 +2,8 @@
  * Runs whet's commands on given bytes, within this process. A job is a folder that holds:
  *
  *   commands   A line for each, in which INPUT and OUTPUT stand for files. The words "expression",
- *              "interpreter", "llvm-graphs" and "gcc-graphs" call those parts directly.
+ *              "interpreter", "llvm-graphs", "gcc-graphs", "jit-names" and "runtimes" call those
+ *              parts directly.
  *   seeds/     Sound inputs.
  *   section    If it is there, the bytes take the place of that section of `binary`. */
 #pragma once
@@ -33,3 +34,5 @@ void evaluate_expression(whet_bytes bytes);
 void interpret_code(whet_bytes bytes);
 void fit_llvm_graphs(whet_bytes bytes);
 void fit_gcc_graphs(whet_bytes bytes);
+void name_generated_code(whet_bytes bytes);
+void read_runtimes(whet_bytes bytes);
