@@ -20,16 +20,20 @@ from .judge import Findings, check_the_judge
 from .profilers import Column, Profile, Recorder, columns
 from .real import REAL, Cost, Real
 from .running import NOBODY, Failure, new_folder
+from .runtimes.costs import java_cost, python_cost
+from .runtimes.known import known_stacks
+from .runtimes.peers import REAL_PROGRAMS, beside_peers
 from .tables import Overhead, Results, print_program, print_summary
 
 Program = Union[Contrived, Real]
+RUNTIMES = ["known-languages", *REAL_PROGRAMS, "django-cost", "javac-cost"]
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("flags of the suite accuracy")
-    names = ", ".join(each.name for each in CONTRIVED) + ", " + ", ".join(x.name for x in REAL)
+    names = ", ".join([*(each.name for each in CONTRIVED), *(x.name for x in REAL), *RUNTIMES])
     group.add_argument("--programs", default="*", metavar="GLOB,...",
-                       help=f"contrived, real, or any of {names}")
+                       help=f"contrived, real, runtimes, or any of {names}")
     group.add_argument("--columns", default="*", metavar="GLOB,...",
                        help="any of root, user, ptrace, perf, samply")
     group.add_argument("--scale", type=float, default=1, help="multiplies the length of each run")
@@ -141,16 +145,28 @@ def furnish(home: Path, whet: str) -> None:
     os.chown(home / "user", NOBODY, NOBODY)
 
 
+def judge_runtimes(chosen: Sequence[str], home: Path, flags: argparse.Namespace) -> None:
+    if "known-languages" in chosen and not flags.costs_only:
+        known_stacks(home, flags.scale)
+    if (real := [name for name in REAL_PROGRAMS if name in chosen]) and not flags.costs_only:
+        beside_peers(real, home, flags.scale, flags.show)
+    if "django-cost" in chosen and flags.rounds > 1:
+        python_cost(home, flags.rounds)
+    if "javac-cost" in chosen and flags.rounds > 1:
+        java_cost(home, flags.rounds)
+
+
 def accuracy(flags: argparse.Namespace) -> None:
     programs: list[Program] = [
         *(each for each in CONTRIVED if is_chosen(flags.programs, each.name, "contrived")),
         *(each for each in REAL if is_chosen(flags.programs, each.name, "real"))]
+    runtimes = [name for name in RUNTIMES if is_chosen(flags.programs, name, "runtimes")]
     require(os.geteuid() == 0, "accuracy needs root")
     require(Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() == "2",
             "accuracy needs kernel.perf_event_paranoid=2")
     check_the_judge()
     samply = ""
-    if is_chosen(flags.columns, "samply"):
+    if programs and is_chosen(flags.columns, "samply"):
         samply = cargo_install("samply", "0.13.1", "samply")
     results = Results()
     with tempfile.TemporaryDirectory(prefix="accuracy-") as folder:
@@ -158,11 +174,13 @@ def accuracy(flags: argparse.Namespace) -> None:
         furnish(home, flags.whet)
         chosen = [column for column in columns(str(home / "whet"), samply, home, flags.overhead)
                   if is_chosen(flags.columns, column.name)]
-        require(bool(programs and chosen), "no program or no column has such a name")
+        require(bool((programs or runtimes) and chosen), "no program or no column has such a name")
         for number, program in enumerate(programs, 1):
             print(f"{time.strftime('%X')} {program.name}, {number} of {len(programs)}",
                   file=sys.stderr, flush=True)
             run_program(program, chosen, home, flags, results)
-    print_summary(results, chosen)
+        judge_runtimes(runtimes, home, flags)
+    if programs:
+        print_summary(results, chosen)
     for program in programs:
         print_program(program.name, results, chosen)

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""Stacks of Python, Java, JavaScript and Go: against known truth, beside peers, and their cost."""
