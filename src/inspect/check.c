@@ -6,6 +6,7 @@
 #include "base/sort.h"
 #include "dwarf/lookup/lookup.h"
 #include "elf/symbols.h"
+#include "symbolize/go/tables.h"
 #include "unwind/module.h"
 
 enum {
@@ -30,6 +31,7 @@ struct checker {
     struct check *check;
     struct elf *binary, *debug_file;
     struct unwind_module *module;
+    struct go_tables go;
     VEC(struct function) functions;
     VEC(uint64_t) addresses; /* Of the functions' starts and of some branches, ascending. */
     size_t stride;           /* A branch is looked up if its address is a multiple of this. */
@@ -66,6 +68,20 @@ static bool add_symbols(struct checker *c, struct elf *from, whet_error *err)
     return true;
 }
 
+static bool add_go_functions(struct checker *c, whet_error *err)
+{
+    for (uint64_t i = 0; i < c->go.function_count; i++) {
+        struct go_function f;
+        if (!go_function_numbered(&c->go, i, &f))
+            continue;
+        c->main = is_main(COMPILER_GO, f.name) ? f.start : c->main;
+        if (!vec_push(&c->functions, err,
+                      (struct function){.start = f.start, .size = f.end - f.start}))
+            return false;
+    }
+    return true;
+}
+
 static bool add_fdes(struct checker *c, whet_error *err)
 {
     struct fde_index index = {0};
@@ -94,11 +110,16 @@ static bool find_functions(struct checker *c, whet_error *err)
         named = c->binary;
     else if (c->debug_file && elf_find_section_of_type(c->debug_file, SHT_SYMTAB))
         named = c->debug_file;
+    go_tables_open(&c->go, c->binary);
     if (named)
         check->symbols = named == c->binary ? CHECK_OWN_SYMBOLS : CHECK_DEBUG_FILE_SYMBOLS;
+    else if (c->go.function_count)
+        check->symbols = CHECK_GO_SYMBOLS;
     else if (elf_find_section(c->binary, ".gnu_debugdata"))
         check->symbols = CHECK_MINI_DEBUG_SYMBOLS;
-    bool ok = named ? add_symbols(c, named, err) : add_fdes(c, err);
+    bool ok = named                  ? add_symbols(c, named, err)
+              : c->go.function_count ? add_go_functions(c, err)
+                                     : add_fdes(c, err);
     return ok && sort_by_key(c->functions.data, c->functions.count, sizeof *c->functions.data, err);
 }
 
@@ -208,13 +229,26 @@ static bool read_functions(struct checker *c, whet_error *err)
     return judge_own_code(c, err) && unwind_module_check(c->module, err);
 }
 
+static void read_go_lines(struct checker *c)
+{
+    for (size_t i = 0; i < c->functions.count; i++) {
+        struct go_function f;
+        uint64_t start = c->functions.data[i].start;
+        bool has_lines = go_function_at(&c->go, start, &f) && f.lines;
+        c->check->with_lines += has_lines;
+        c->check->main.has_lines |= has_lines && start == c->main;
+    }
+}
+
 static bool read_lines(struct checker *c, const struct elf_search *search, struct pool *pool,
                        const whet_warnings *warnings, whet_error *err)
 {
     struct check *check = c->check;
     struct elf *described = c->debug_file ? c->debug_file : c->binary;
-    if (!elf_has_dwarf(described))
+    if (!elf_has_dwarf(described)) {
+        read_go_lines(c);
         return true;
+    }
     struct dwarf_lookup *dwarf = dwarf_lookup_open(described, check->path, search, pool, err);
     if (!dwarf)
         return false;

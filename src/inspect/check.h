@@ -14,6 +14,7 @@ enum check_symbols {
     CHECK_OWN_SYMBOLS,
     CHECK_DEBUG_FILE_SYMBOLS,
     CHECK_MINI_DEBUG_SYMBOLS,
+    CHECK_GO_SYMBOLS,
 };
 
 enum check_answer {

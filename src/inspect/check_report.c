@@ -143,8 +143,8 @@ static struct finding cfi_by_size(const struct check *c)
 static struct finding find(const struct check *c, enum item item)
 {
     static const char *const symbols[] = {"", "in the binary", "in the debug file",
-                                          "in its MiniDebugInfo"};
-    bool has_sizes = c->symbols == CHECK_OWN_SYMBOLS || c->symbols == CHECK_DEBUG_FILE_SYMBOLS;
+                                          "in its MiniDebugInfo", "in Go's own tables"};
+    bool has_sizes = c->symbols != CHECK_NO_SYMBOLS && c->symbols != CHECK_MINI_DEBUG_SYMBOLS;
     struct finding f = {0};
     switch (item) {
     case BUILD_ID:
@@ -152,6 +152,8 @@ static struct finding find(const struct check *c, enum item item)
     case SYMBOLS:
         return fact(c->symbols, symbols[c->symbols], "only exported ones");
     case DEBUG_INFO:
+        if (c->with_lines && !c->has_own_dwarf && !c->debug_file)
+            return fact(true, "not needed with Go's own tables", "");
         if (c->has_own_dwarf || c->debug_file || !c->debug_link)
             return fact(c->has_own_dwarf || c->debug_file,
                         c->debug_file ? c->debug_file : "in the binary", "none");

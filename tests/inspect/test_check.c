@@ -84,6 +84,8 @@ TEST(rust_and_go_get_flags_of_their_own)
                    "with names and lines");
     char *shown = sh("go build -o app $FIXTURES/shares.go && whet check app");
     CHECK_CONTAINS(shown, "built by Go");
+    CHECK_CONTAINS(sh("go build -ldflags='-s -w' -o bare $FIXTURES/shares.go && whet check bare"),
+                   "whole stacks, with names and lines");
     CHECK_CONTAINS(shown, "Sample PGO: ready");
     CHECK_LACKS(shown, "-f");
 }
