@@ -96,9 +96,8 @@ TEST(the_files_that_a_user_asks_of_node_stay)
     build_known();
     sh("whet record -q -- node --perf-basic-prof -p process.pid >pid; rm /tmp/perf-$(cat pid).map "
        "isolate-*.log");
-    sh("whet record -q --no-runtimes -- node --perf-prof known.js 400; rm jit-*.dump");
-    CHECK_CONTAINS(sh("whet report --by line --limit 1"),
-                   text("known.js:%d ", line_of("known.js", "Math.imul")));
+    sh("whet record -q -- node --perf-prof known.js 400; rm jit-*.dump");
+    CHECK_SHARE(folded(""), ";drive;plain;spin", 5, 40);
 }
 
 TEST(a_running_node_without_names_gets_the_remedy)

@@ -49,4 +49,8 @@ TEST(each_jvm_has_its_frames)
 TEST(the_newest_node_has_its_frames)
 {
     check_known(text("whet record -q -- %s/bin/node known.js", folder_of("node-24")));
+    sh("whet record -q --no-runtimes -- %s/bin/node --perf-prof known.js 400",
+       folder_of("node-24"));
+    CHECK_CONTAINS(sh("whet report --by line --limit 1"),
+                   text("known.js:%d ", line_of("known.js", "Math.imul")));
 }

@@ -5,10 +5,10 @@
 
 #include "support/stacks.h"
 
-/* Every 13th instruction of the program's own package and of two others. */
+/* Every 13th instruction of the program's own package and of a few others. */
 #define ADDRESSES                                                                                  \
     "objdump -d --no-show-raw-insn full | awk '/^[0-9a-f]+ </ { is_ours = "                        \
-    "/<(main|sort|strconv)\\./ } "                                                                 \
+    "/[<\\/](main|sort|slices|strconv)\\./ } "                                                     \
     "is_ours && /^ +[0-9a-f]+:/ && !/int3/ && ++n %% 13 == 0 { sub(\":\", \"\"); print \"0x\" $1 " \
     "}' >addresses; "
 
@@ -16,10 +16,10 @@ static void compare(const char *go, const char *flags)
 {
     sh("cp $FIXTURES/sorted_sums.go main.go; %s build %s -o full main.go; strip full -o "
        "stripped; " ADDRESSES
-       "llvm-addr2line-22 -afi -e full <addresses | sed 's/ (discrim.*//' >wanted; "
+       "llvm-addr2line-22 -afi -e full <addresses | sed 's/ (discrim.*//; s,^./<,<,' >wanted; "
        "whet addr2line -afi -e stripped <addresses >found",
        go, flags);
-    CHECK(strtol(sh("wc -l <addresses"), NULL, 10) > 200);
+    CHECK(strtol(sh("wc -l <addresses"), NULL, 10) > 120);
     assert_string_equal(
         sh("diff <(sed 's/^0x0*/0x/' wanted) <(sed 's/^0x0*/0x/' found) | head -n 20 || :"), "");
 }

@@ -10,6 +10,7 @@
 enum {
     JIT_MAX_ENTRIES = 1 << 24,
     JIT_MAX_RECORD = 64 << 20, /* Or line, in bytes. */
+    JIT_TORN_BYTES = 16,
 };
 
 struct jit_line {
@@ -25,7 +26,8 @@ struct jit_entry {
     whet_bytes name, eh_frame;
     const struct jit_line *lines; /* Ascending. */
     size_t line_count;
-    uint64_t index; /* A jitdump's number for the code. */
+    bool has_torn_files; /* The first JIT_TORN_BYTES of each line's file are garbage. */
+    uint64_t index;      /* A jitdump's number for the code. */
 };
 
 /* Set the first two members, and zero the rest. */

@@ -9,7 +9,7 @@ enum {
     HEADER_SIZE = 40,
     RECORD_HEADER_SIZE = 16,
     SMALLEST_LINE = 17,
-    ALIGNMENT = 8, /* Of a record. */
+    ALIGNMENT = 8,     /* Of a record. */
     HAS_OWN_CLOCK = 1, /* Among the header's flags. */
 };
 
@@ -33,6 +33,30 @@ static whet_bytes take_text(struct cursor *c)
     return text;
 }
 
+/* With a `name_size`, each name has that size whatever its bytes are. */
+static bool read_lines(struct jit_file *file, struct cursor c, struct jit_line *lines, size_t count,
+                       size_t name_size, whet_error *err)
+{
+    whet_bytes source = {0};
+    for (size_t i = 0; i < count; i++) {
+        lines[i].offset = cursor_u64(&c) - file->next.start;
+        lines[i].line = cursor_u32(&c);
+        cursor_u32(&c);
+        whet_bytes name = name_size ? cursor_take(&c, name_size) : take_text(&c);
+        if (name_size && cursor_u8(&c))
+            cursor_fail(&c);
+        if (!bytes_is(name, "\xff") && !bytes_equal(name, source) &&
+            (source = name, !keep(file, &source, err)))
+            return false;
+        lines[i].file = source;
+    }
+    file->next.line_count = !c.failed && cursor_left(&c) < ALIGNMENT ? count : 0;
+    file->next.has_torn_files = name_size != 0;
+    return true;
+}
+
+/* V8 frees the name of a file before it writes it. The size is still right, but the allocator's
+ * NULs put the entries out of step. */
 static bool take_lines(struct jit_file *file, struct cursor *c, whet_error *err)
 {
     uint64_t start = cursor_u64(c), count = cursor_u64(c);
@@ -41,22 +65,12 @@ static bool take_lines(struct jit_file *file, struct cursor *c, whet_error *err)
         return true;
     }
     struct jit_line *lines = arena_new(&file->arena, struct jit_line, count, err);
-    whet_bytes source = {0};
-    for (size_t i = 0; lines && i < count; i++) {
-        lines[i].offset = cursor_u64(c) - start;
-        lines[i].line = cursor_u32(c);
-        cursor_u32(c);
-        whet_bytes name = take_text(c);
-        if (!bytes_is(name, "\xff") && !bytes_equal(name, source) &&
-            (source = name, !keep(file, &source, err)))
-            return false;
-        lines[i].file = source;
-    }
     file->next.start = start;
     file->next.lines = lines;
-    /* Node 20 writes freed memory for the names of files, and its NULs put the entries out of step. */
-    file->next.line_count = cursor_left(c) < ALIGNMENT ? count : 0;
-    return lines && sort_by_key(lines, count, sizeof *lines, err);
+    return lines && read_lines(file, *c, lines, count, 0, err) &&
+           (file->next.line_count == count ||
+            read_lines(file, *c, lines, count, cursor_left(c) / count - SMALLEST_LINE, err)) &&
+           sort_by_key(lines, file->next.line_count, sizeof *lines, err);
 }
 
 /* As perf reads it, the table comes first and its header last. */
@@ -88,6 +102,7 @@ static bool take_load(struct jit_file *file, struct cursor *c, struct jit_entry 
     if (file->next.start == entry.start) {
         entry.lines = file->next.lines;
         entry.line_count = file->next.line_count;
+        entry.has_torn_files = file->next.has_torn_files;
     }
     file->next = (struct jit_entry){0};
     return c->failed || (keep(file, &entry.name, err) && add_indexed(file, entry, err));

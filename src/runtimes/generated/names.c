@@ -23,6 +23,14 @@ struct replay {
     struct tenant *tenants; /* For each of the process's `sampled`, which are sorted. */
 };
 
+static bool is_in_file(const struct jit_entry *entry, const struct jit_line *line, whet_bytes file)
+{
+    size_t torn = entry->has_torn_files ? MIN(JIT_TORN_BYTES, file.size) : 0;
+    return (torn ? line->file.size == file.size : line->file.size >= file.size) &&
+           bytes_equal(bytes_from(line->file, line->file.size - file.size + torn),
+                       bytes_from(file, torn));
+}
+
 static bool describe(const struct replay *r, const struct jit_entry *entry, struct code_name *row,
                      whet_error *err)
 {
@@ -33,12 +41,11 @@ static bool describe(const struct replay *r, const struct jit_entry *entry, stru
     size_t count = sort_count_up_to(entry->lines, has_lines ? entry->line_count : 0,
                                     sizeof *entry->lines, row->address - entry->start + shift);
     const struct jit_line *line = count ? &entry->lines[count - 1] : NULL;
-    if (line && f.file.size == 0)
+    if (line && !f.file.size && !entry->has_torn_files)
         f.file = line->file;
     /* A line in another file is of a function that was inlined. */
     row->line = f.start_line;
-    if (line && line->file.size >= f.file.size &&
-        bytes_equal(bytes_from(line->file, line->file.size - f.file.size), f.file))
+    if (line && f.file.size && is_in_file(entry, line, f.file))
         row->line = line->line;
     return stream_functions_intern(&r->out->functions, f, &row->function, err);
 }
