@@ -279,6 +279,9 @@ static bool add_frames(struct walker *w, struct thread_stack *stack,
                                         .innermost = &thread->registers};
     uint64_t stack_end = memory_around(w->process, thread->registers.value[REGISTER_SP]).stack_end;
     bool ok = languages_name_frames(&w->languages, thread, stack_end, walked, err);
+    const source_frame_list *sources = &w->languages.sources;
+    uint64_t lost_host = sources->count ? sources->data[sources->count - 1].lost_host : 0;
+    ok = ok && (!lost_host || vec_push(&w->walked, err, (struct unwind_frame){.pc = lost_host}));
     for (size_t i = 0; ok && i < w->walked.count; i++)
         ok = add_frame(w, stack, i, err);
     return ok;

@@ -13,12 +13,18 @@ enum {
 
 #define HIDDEN UINT32_MAX
 
-/* What whet made up, such as "[blocked]", is of no language. */
+#define OTHER_LANGUAGES "[other languages]"
+
+/* What whet made up, such as "[blocked]", is of no language. Generated code without a name may be
+ * of either language that generates code. */
 static bool is_hidden(const struct frame *frame, const struct reshaping *how)
 {
     bool is_made_up = !frame->module.size && bytes_starts_with(frame->name, "[") &&
                       !bytes_is(frame->name, PROFILE_UNKNOWN);
-    return (how->languages && !is_made_up && !(how->languages >> frame->language & 1)) ||
+    unsigned languages = 1u << frame->language;
+    if (frame->language == LANGUAGE_GENERATED && bytes_is(frame->name, PROFILE_UNKNOWN))
+        languages |= 1u << LANGUAGE_JAVA | 1u << LANGUAGE_JAVASCRIPT;
+    return (how->languages && !is_made_up && !(how->languages & languages)) ||
            frame_matches(frame, how->hide);
 }
 
@@ -65,11 +71,16 @@ static bool hide(struct selection *s, struct profile *profile, const struct resh
             !profile_intern_stack(profile, stacks[i], locations[stack.location], &stacks[i], err))
             return false;
     }
+    uint32_t other = 0, location;
+    if (how->languages &&
+        !(profile_intern_name(profile, bytes_of(OTHER_LANGUAGES), &location, err) &&
+          profile_intern_stack(profile, 0, location, &other, err)))
+        return false;
     for (size_t i = 0; i < s->samples.count; i++) {
         uint32_t *stack = &s->samples.data[i].stack;
         while (!stacks[*stack] && profile->stacks.data[*stack].caller)
             *stack = profile->stacks.data[*stack].caller;
-        *stack = stacks[*stack] ?: *stack;
+        *stack = stacks[*stack] ?: other ?: *stack;
     }
     return true;
 }

@@ -104,6 +104,12 @@ static const char *explain_unnamed(struct job *job, whet_bytes path,
                             cause ? cause
                                   : "no symbol covers their addresses, as in a seccomp filter");
     case PROFILE_JIT:
+        if (job->mapping->has_saved_names)
+            return arena_format(
+                arena, err,
+                "in generated code of process %u that its map does not list, or whose address was "
+                "just being reused; a jitdump, as from Node's --perf-prof, has exact times",
+                job->mapping->pid);
         return arena_format(arena, err, "in generated code of process %u: %s; " JIT_REMEDY,
                             job->mapping->pid, cause ? cause : "its map does not list them");
     default:

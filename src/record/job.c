@@ -124,9 +124,10 @@ bool record_run(const struct record_job *job, struct record_result *result, whet
     complete_options(&s);
     CLEANUP(arena_free) struct arena arena = {0};
     struct launch_options launch = job->launch;
-    if (!prepare_for_runtimes(&s.options, s.options.from_exec ? job->argv : NULL, &launch, &arena,
+    char *const *argv = job->argv;
+    if (!prepare_for_runtimes(&s.options, s.options.from_exec ? &argv : NULL, &launch, &arena,
                               err) ||
-        (job->argv && !launch_prepare(&s.command, job->argv, &launch, err)))
+        (argv && !launch_prepare(&s.command, argv, &launch, err)))
         return announce_end(&s, false, err);
 
     resilience_begin(); /* After the fork, so that the command inherits none of this. */

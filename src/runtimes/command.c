@@ -21,6 +21,19 @@ static const struct runtime_type *runtime_of_program(whet_bytes path)
     return NULL;
 }
 
+static void note_changes(whet_bytes line, struct command_guess *guess)
+{
+    for (whet_bytes word; scan_word(&line, &word);) {
+        guess->changes_folder |= bytes_is(word, "cd") || bytes_is(word, "pushd") ||
+                                 bytes_starts_with(word, "-C") ||
+                                 bytes_starts_with(word, "--chdir");
+        word = bytes_basename(word);
+        guess->changes_user |= bytes_is(word, "setpriv") || bytes_is(word, "sudo") ||
+                               bytes_is(word, "su") || bytes_is(word, "runuser") ||
+                               bytes_is(word, "gosu");
+    }
+}
+
 static const struct runtime_type *runtime_of_words(whet_bytes line)
 {
     const struct runtime_type *type = NULL;
@@ -33,7 +46,7 @@ static const struct runtime_type *runtime_of_words(whet_bytes line)
 }
 
 /* By its "#!" line, or by what it execs. */
-static const struct runtime_type *runtime_of_script(const char *path)
+static const struct runtime_type *runtime_of_script(const char *path, struct command_guess *guess)
 {
     uint8_t start[SCRIPT_START];
     AUTO_CLOSE int fd = file_open(path, &(whet_error){0});
@@ -44,23 +57,24 @@ static const struct runtime_type *runtime_of_script(const char *path)
     const struct runtime_type *type = runtime_of_words(scan_line(&rest));
     while (!type && rest.size) {
         whet_bytes line = text_trim_start(scan_line(&rest));
+        note_changes(line, guess);
         type = scan_text(&line, "exec ") ? runtime_of_words(line) : NULL;
     }
     return type;
 }
 
-static const struct runtime_type *runtime_of_word(const char *word)
+static const struct runtime_type *runtime_of_word(const char *word, struct command_guess *guess)
 {
     const struct runtime_type *type = runtime_of_program(bytes_of(word));
     if (type || strchr(word, '/'))
-        return type ?: runtime_of_script(word);
+        return type ?: runtime_of_script(word, guess);
     char path[PATH_MAX];
     for (whet_bytes rest = bytes_of(getenv("PATH") ?: ""), folder; rest.size;
          rest = bytes_from(rest, folder.size + 1)) {
         folder = text_until(rest, ":");
         snprintf(path, sizeof path, "%.*s/%s", BYTES(folder), word);
         if (access(path, X_OK) == 0)
-            return runtime_of_script(path);
+            return runtime_of_script(path, guess);
     }
     return NULL;
 }
@@ -76,11 +90,15 @@ static bool runs_its_arguments(whet_bytes name)
     return false;
 }
 
-const struct runtime_type *runtime_of_command(char *const *argv)
+struct command_guess runtime_guess_command(char *const *argv)
 {
-    const struct runtime_type *type = runtime_of_word(argv[0]);
+    struct command_guess guess = {.is_direct = runtime_of_program(bytes_of(argv[0])) != NULL};
     bool is_wrapper = runs_its_arguments(bytes_basename(bytes_of(argv[0])));
-    for (size_t i = 1; is_wrapper && !type && argv[i]; i++)
-        type = runtime_of_words(bytes_of(argv[i])) ?: runtime_of_word(argv[i]);
-    return type;
+    for (size_t i = 0; !guess.type && argv[i] && (is_wrapper || !i); i++) {
+        note_changes(bytes_of(argv[i]), &guess);
+        const struct runtime_type *type = i ? runtime_of_words(bytes_of(argv[i])) : NULL;
+        type = type ?: runtime_of_word(argv[i], &guess);
+        guess.type = type;
+    }
+    return guess;
 }

@@ -59,6 +59,9 @@ struct runtime_type {
     /* The runtime names its generated code only if `variable` has these `flags`. tidy() removes
      * what they leave behind besides the perf map, and is false if the files are the user's. */
     const char *variable, *flags;
+    /* With `flags`, it prints a log unless it can make a file where it works. These prevent that,
+     * but only on its command line. */
+    const char *quiet_flags;
     bool (*tidy)(const struct runtime_traces *traces);
     /* Takes apart the `name` that the runtime gave its code. `lines_shift` is how far the addresses
      * of a jitdump's lines are off. False if such lines cannot be trusted. */

@@ -14,8 +14,14 @@ extern const struct runtime_type *const runtime_types[RUNTIME_COUNT];
 /* Sets `*out` to a description for free(), or to NULL if the binary is no runtime. */
 bool runtime_examine(struct elf *binary, struct runtime **out, whet_error *err);
 
-/* The runtime that a command seems to start, or NULL. It is in command.c. */
-const struct runtime_type *runtime_of_command(char *const *argv);
+struct command_guess {
+    const struct runtime_type *type;   /* That the command seems to start, or NULL. */
+    bool is_direct;                    /* The command is the runtime's own program. */
+    bool changes_folder, changes_user; /* It may do so before it starts the runtime. */
+};
+
+/* It is in command.c. */
+struct command_guess runtime_guess_command(char *const *argv);
 
 /* Sets `*out` to the runtime of a running process that needs a plan, or to NULL. */
 bool runtime_needing_plan(uint32_t pid, const struct runtime_type **out, whet_error *err);

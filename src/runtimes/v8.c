@@ -58,7 +58,8 @@ static bool tidy(const struct runtime_traces *traces)
         closedir(folder);
     else if (fd >= 0)
         close(fd);
-    return !has_flag(words, "--perf-basic") && !has_flag(words, "--perf_basic");
+    return has_flag(words, "--logfile=+") ||
+           (!has_flag(words, "--perf-basic") && !has_flag(words, "--perf_basic"));
 }
 
 static bool cut_number(whet_bytes *text, uint64_t *value)
@@ -97,7 +98,9 @@ static bool read_name(struct stream_function *f, uint64_t *lines_shift)
         scan_text(&text, "'");
     f->language = LANGUAGE_JAVASCRIPT;
     f->name = text;
-    if (cut_number(&text, &column) && cut_number(&text, &line)) {
+    if (cut_number(&text, &column)) {
+        if (!cut_number(&text, &line)) /* Before Node 20 there is no column. */
+            line = column;
         f->name.size = find_script(text);
         f->file = bytes_from(text, f->name.size + 1);
         scan_text(&f->file, "file://");
@@ -125,6 +128,7 @@ const struct runtime_type v8_runtime = {
     .is_program = is_program,
     .variable = "NODE_OPTIONS",
     .flags = "--perf-basic-prof --interpreted-frames-native-stack",
+    .quiet_flags = "--logfile=+ --no-logfile-per-isolate",
     .tidy = tidy,
     .read_name = read_name,
     .find_rule = find_rule,

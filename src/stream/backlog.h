@@ -8,6 +8,9 @@
 struct source_frame_at {
     uint64_t host;    /* The index of a native frame, among the user frames. */
     uint64_t address; /* As in a `struct stream_frame`. */
+    /* If the walk ended before the host, `host` is the number of frames, and this an address in the
+     * host's function. */
+    uint64_t lost_host;
 };
 
 /* The source frames of one stack, innermost first. */

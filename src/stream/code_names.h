@@ -30,7 +30,7 @@ struct code_name_range {
 struct code_name_range code_names_of_process(const struct code_names *names, uint32_t pid);
 
 /* NULL if no name holds at that time. */
-const struct code_name *code_names_find(struct code_name_range of_process, uint64_t address,
+const struct code_name *code_names_find(struct code_name_range range, uint64_t address,
                                         uint64_t time);
 
 void code_names_free(struct code_names *names);

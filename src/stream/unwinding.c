@@ -92,12 +92,17 @@ static struct unwind_target target_of(struct unwinding *u, const struct stream_r
                                   .generated = u->options.read_code ? &u->generated : NULL};
 }
 
+static uint64_t lost_host_of(const struct unwound *unwound)
+{
+    return unwound->source_count ? unwound->sources[unwound->source_count - 1].lost_host : 0;
+}
+
 /* Puts the unwound frames after the sample's kernel frames, which are all that it still has. */
 static bool join_frames(struct unwinding *u, struct stream_record *record,
                         const struct unwound *unwound, whet_error *err)
 {
     struct stream_sample *sample = &record->sample;
-    if (!vec_reserve(&u->frames, sample->depth + 1 + unwound->count + unwound->source_count, err))
+    if (!vec_reserve(&u->frames, sample->depth + 2 + unwound->count + unwound->source_count, err))
         return false;
     struct stream_frame *frames = u->frames.data;
     size_t depth = 0;
@@ -106,10 +111,12 @@ static bool join_frames(struct unwinding *u, struct stream_record *record,
     if (depth == 0 && record->mode == STREAM_MODE_KERNEL)
         frames[depth++] = stream_sampled_frame(record);
     size_t first = depth;
-    for (size_t i = 0, k = 0; i < unwound->count; i++) {
-        frames[depth++] = (struct stream_frame){.address = unwound->frames[i].pc,
-                                                .kind = STREAM_FRAME_NATIVE,
-                                                .exact = unwound->frames[i].exact};
+    uint64_t lost_host = lost_host_of(unwound);
+    for (size_t i = 0, k = 0; i < unwound->count + (lost_host != 0); i++) {
+        struct unwind_frame host =
+            i < unwound->count ? unwound->frames[i] : (struct unwind_frame){.pc = lost_host + 1};
+        frames[depth++] = (struct stream_frame){
+            .address = host.pc, .kind = STREAM_FRAME_NATIVE, .exact = host.exact};
         for (; k < unwound->source_count && unwound->sources[k].host == i; k++)
             frames[depth++] = (struct stream_frame){
                 .address = unwound->sources[k].address, .kind = STREAM_FRAME_SOURCE, .exact = true};
@@ -239,13 +246,16 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
         target.marks_frames = true;
         walk(stack, &target);
     }
+    if (!find_own_sources(u, record, &target, out, err))
+        return false;
+    /* Stitching could not tie the capture to the callers that it finds. */
+    waits &= !lost_host_of(out);
     const struct live_sample sample = {.stack = stack,
                                        .target = &target,
                                        .waits = waits,
                                        .tid = record->tid,
                                        .time = record->time};
-    if (!find_own_sources(u, record, &target, out, err) ||
-        !stitching_add_sample(&u->stitching, thread->stitched, &sample, err))
+    if (!stitching_add_sample(&u->stitching, thread->stitched, &sample, err))
         return false;
     out->waits_in = waits ? thread->stitched : NULL;
     return true;

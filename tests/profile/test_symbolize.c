@@ -155,8 +155,9 @@ TEST(each_kind_of_mapping_is_named_or_explained)
         add_samples(profile, 0, 0x1234, 20);
         assert_string_equal(
             symbolize(profile, &(struct elf_search){.symfs = "root"}, true, workers),
-            "given|static_spin|[libfoo.so]|[rebuilt]|[negligible]|__vdso_time|"
-            "jit::run|[unknown]|[kernel.kallsyms]|[unknown]|");
+            text("given|static_spin|[libfoo.so+%#lx]|[rebuilt]|[negligible]|__vdso_time|"
+                 "jit::run|[unknown]|[kernel.kallsyms]|[unknown]|",
+                 strtoul(sh("nm program | grep -w static_spin"), NULL, 16)));
         char *rest = take_warnings();
         assert_string_equal(next_line(&rest),
                             "31% of samples are in libfoo.so, which has no symbols; install its "

@@ -66,7 +66,8 @@ TEST(damaged_names_cost_only_themselves)
 TEST(text_that_is_moved_to_other_memory_keeps_its_names)
 {
     CHECK_SHARE(record("", "none huge"), "^_start;.*;main;.*moved_function", 85, 100);
-    sh("./compiler none huge 60000 & trap 'kill $!' EXIT; sleep 0.2; whet stack -p $! >stack; "
+    sh("./compiler none huge 60000 & trap 'kill $!' EXIT; sleep 0.2; for _ in 1 2 3 4 5; do whet "
+       "stack -p $!; done >stack; "
        "whet record -q -p $! --duration 0.2");
     CHECK_SHARE(folded(""), "^_start;.*;main;.*moved_function", 85, 100);
     CHECK_CONTAINS(sh("cat stack"), "moved_function");
@@ -89,6 +90,23 @@ TEST(node_needs_no_flags_and_leaves_no_files)
     CHECK_CONTAINS(
         sh("NODE_OPTIONS=--no-warnings whet record -q -- node -p process.env.NODE_OPTIONS"),
         " --no-warnings\n");
+}
+
+TEST(node_prints_no_log_where_it_cannot_write)
+{
+    build_known();
+    const char *before = sh("ls /tmp | grep '^perf-' || :");
+    assert_string_equal(sh("cd /usr; " AS_NOBODY
+                           "$OLDPWD/whet record -q -N -o $OLDPWD/perf.data -- node -p "
+                           "'(function hot() { for (let i = 0; i < 5e8; i++); return 1 })()'"),
+                        "1\n");
+    CHECK_SHARE(folded(""), ";hot", 30, 100);
+    assert_string_equal(sh(AS_NOBODY "./whet record -q -N -- sh -c 'cd /usr; node -p 1'"), "1\n");
+    assert_string_equal(
+        sh("chmod 755 .; whet record -q -- env " AS_NOBODY "node -p 1; chmod 777 ."), "1\n");
+    sh("whet record -q -- node --jitless -e 'for (let i = 0; i < 1e7; i++);'");
+    assert_string_equal(sh("ls /tmp | grep '^perf-' || :"), before);
+    assert_string_equal(sh("ls | grep isolate || :"), "");
 }
 
 TEST(the_files_that_a_user_asks_of_node_stay)

@@ -65,6 +65,7 @@ TEST(views_and_exports_keep_the_language)
     CHECK_SHARE(only, "^<module> \\[known.py\\];drive;plain;spin$", 3, 50);
     CHECK_LACKS(only, "native_spin");
     CHECK_LACKS(folded("--language native"), "drive");
+    CHECK_SHARE(folded("--language java"), "^\\[other languages\\]$", 95, 100);
     sh("whet convert --to pprof -o p.pprof; whet convert --to perf-script -o p.txt");
     CHECK_CONTAINS(sh("go tool pprof -raw p.pprof 2>&1"), "[python]");
     assert_string_equal(sh("whet convert --to folded --language python p.pprof | grep ';plain;'"),
@@ -88,6 +89,37 @@ TEST(forks_threads_and_containers_have_them)
     const char *stacks = folded("--language python");
     CHECK_SHARE(stacks, "Thread.run;größe;burn$", 30, 55);
     CHECK_SHARE(stacks, "\\];child;burn$", 30, 55);
+}
+
+static char *record_awkward(const char *flags, const char *function)
+{
+    build_known();
+    sh("gcc -shared awkward.s -o awkward.so; whet record -q %s -- " PYTHON
+       " -c 'import ctypes, time\n"
+       "def call(): ctypes.CDLL(\"./awkward.so\").%s(600000000)\ntime.sleep(0.1); call()'",
+       flags, function);
+    return folded(text("--focus '^%s$'", function));
+}
+
+TEST(the_red_zone_is_part_of_the_stack)
+{
+    CHECK_SHARE(record_awkward("", "in_red_zone"), "^_start;.*;call;.*;in_red_zone", 99, 100);
+    CHECK_SHARE(record_awkward("--ptrace -F 999", "in_red_zone"), "^_start;.*;call;.*;in_red_zone",
+                99, 100);
+}
+
+TEST(a_truncated_stack_still_has_them)
+{
+    CHECK_SHARE(record_awkward("", "hidden"), "^\\[truncated\\];<module>[^;]*;call;hidden", 99,
+                100);
+}
+
+TEST(a_stack_of_too_many_frames_is_warned_of)
+{
+    struct outcome run =
+        attempt("whet record -q -- " PYTHON " -c 'import sys; sys.setrecursionlimit(9999)\n"
+                "def down(n): return down(n - 1) if n else sum(range(20000000))\ndown(5000)'");
+    CHECK_CONTAINS(run.err, "in Python stacks of over 4,096 frames");
 }
 
 TEST(waits_have_them_and_the_gil_is_named)

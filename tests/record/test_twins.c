@@ -50,7 +50,7 @@ static void check_unnamed(const char *arguments, const char *cause)
     struct outcome outcome = attempt("whet convert --to folded %s", arguments);
     assert_int_equal(outcome.status, 0);
     check_names(outcome.out, NULL);
-    CHECK_CONTAINS(outcome.out, "[app]");
+    CHECK_CONTAINS(outcome.out, "[app");
     CHECK_CONTAINS(outcome.err, cause);
 }
 

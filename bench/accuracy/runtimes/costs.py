@@ -36,12 +36,12 @@ def print_slowdowns(title: str, times: Mapping[str, list[float]]) -> None:
 
 def python_cost(home: Path, rounds: int) -> None:
     record = [str(home / "whet"), "record", "-q", "-N"]
-    recorders = {"alone": [], "whet, root": [*record, "--"],
-                 "whet, root, `--no-runtimes`": [*record, "--no-runtimes", "--"],
-                 "whet, user": [*as_user(), *record, "--"],
-                 "whet, user, `--overhead 50`":
-                     [*as_user(), *record, "--ptrace", "--overhead=50", "--"],
-                 "`py-spy record --native`": programs.py_spy(home, "--native")}
+    recorders: dict[str, list[str]] = {
+        "alone": [], "whet, root": [*record, "--"],
+        "whet, root, `--no-runtimes`": [*record, "--no-runtimes", "--"],
+        "whet, user": [*as_user(), *record, "--"],
+        "whet, user, `-F 999`": [*as_user(), *record, "-F", "999", "--"],
+        "`py-spy record --native`": programs.py_spy(home, "--native")}
     job = programs.django(home, DJANGO_ROUNDS)
     print_slowdowns("Django", interleave({name: partial(django_seconds, home, [*each, *job])
                                           for name, each in recorders.items()}, rounds))

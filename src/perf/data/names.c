@@ -85,7 +85,7 @@ void perf_names_encode(struct encoder *e, const struct code_names *names)
 static bool take_names(struct cursor *c, struct code_names *out, whet_error *err)
 {
     for (uint32_t count = cursor_u32(c), i = 1, number; i <= count && !c->failed; i++) {
-        struct stream_function function;
+        struct stream_function function = {0};
         perf_function_decode(c, &function);
         if (!stream_functions_intern(&out->functions, function, &number, err))
             return false;

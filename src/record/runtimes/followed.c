@@ -124,7 +124,7 @@ static bool end(struct followed *f, uint32_t pid, uint64_t time, bool is_replace
     p->jit->end = time;
     if (p->has_plan)
         give_plan(f, p, NULL);
-    if (p->has_generated_code && !jit_process_poll(p->jit, UINT64_MAX - 1, err))
+    if ((p->has_generated_code || p->litter.type) && !jit_process_poll(p->jit, UINT64_MAX - 1, err))
         return false;
     litter_remove(&p->litter, p->jit, true);
     return true;

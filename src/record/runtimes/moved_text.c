@@ -39,11 +39,10 @@ static struct suspect *find(const struct moved_text *m, uint32_t pid)
 bool moved_text_suspect(struct moved_text *m, const struct stream_record *mapping, whet_error *err)
 {
     struct suspect fresh = {.pid = mapping->pid}, *known = find(m, mapping->pid);
-    if (!known && m->suspects.count == MOST_SUSPECTS)
-        known = &m->suspects.data[mapping->pid % MOST_SUSPECTS];
-    if (known)
-        *known = fresh;
-    return known || vec_push(&m->suspects, err, fresh);
+    if (!known && m->suspects.count < MOST_SUSPECTS)
+        return vec_push(&m->suspects, err, fresh);
+    *(known ?: &m->suspects.data[mapping->pid % MOST_SUSPECTS]) = fresh;
+    return true;
 }
 
 static bool has_same_bytes(uint32_t pid, uint64_t start, whet_bytes file)

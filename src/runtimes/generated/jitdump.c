@@ -68,7 +68,7 @@ static bool take_lines(struct jit_file *file, struct cursor *c, whet_error *err)
     file->next.start = start;
     file->next.lines = lines;
     return lines && read_lines(file, *c, lines, count, 0, err) &&
-           (file->next.line_count == count ||
+           (file->next.line_count || !count ||
             read_lines(file, *c, lines, count, cursor_left(c) / count - SMALLEST_LINE, err)) &&
            sort_by_key(lines, file->next.line_count, sizeof *lines, err);
 }

@@ -66,7 +66,8 @@ static bool end_tenant(const struct replay *r, size_t index, uint64_t until, whe
 
 static bool are_alike(const struct jit_entry *a, const struct jit_entry *b)
 {
-    return a->start == b->start && a->lines == b->lines && bytes_equal(a->name, b->name);
+    return (a->start == b->start || !a->lines) && a->lines == b->lines &&
+           bytes_equal(a->name, b->name);
 }
 
 /* `until` is when the file's process forked the next in line, or else UINT64_MAX. */

@@ -95,8 +95,8 @@ static bool locate(struct jit_process *process, whet_error *err)
     snprintf(path, sizeof path, "/proc/%u/root/tmp", process->pid);
     struct stat theirs, ours;
     process->own_tmp = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fstat(process->own_tmp, &theirs) == 0 && stat("/tmp", &ours) == 0 &&
-        theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
+    if (process->own_tmp >= 0 && fstat(process->own_tmp, &theirs) == 0 &&
+        stat("/tmp", &ours) == 0 && theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
         file_close(&process->own_tmp);
     return read_ids(process, err);
 }

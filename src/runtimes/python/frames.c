@@ -188,6 +188,16 @@ static size_t host_of_anchor(const struct python *p, const struct walked_stack *
     return stack->count;
 }
 
+/* Whether a call that has no host is a caller of all that a truncated stack has. */
+static bool is_beyond(const struct python *p, const struct walked_stack *stack, uint64_t anchor)
+{
+    const struct unwind_frame *first = stack->frames, *last = first + stack->count - 1;
+    if (stack->is_whole)
+        return false;
+    return p->plan.layout.minor >= 11 ? last->sp && anchor - first->sp >= last->sp - first->sp
+                                      : next_in_loop(p, stack, 0) == stack->count;
+}
+
 static bool name_frames(struct runtime *runtime, const struct walked_stack *stack,
                         source_frame_list *out, whet_error *err)
 {
@@ -206,15 +216,22 @@ static bool name_frames(struct runtime *runtime, const struct walked_stack *stac
     bool is_whole = false, has_anchors = p->plan.layout.minor >= 11;
     if (!read_capture(p, stack->capture, out, &is_whole, err))
         return false;
+    if (stack->capture.size && !is_whole && out->count - kept > PYTHON_MAX_FRAMES / 2)
+        runtime->lack = "in Python stacks of over 4,096 frames, and lack some or all of those";
     size_t next = has_anchors ? 0 : first_host_by_count(p, stack, is_whole);
-    for (size_t i = 0; i < p->calls.count && next < stack->count; start = p->calls.data[i++].end) {
+    for (size_t i = 0; i < p->calls.count && stack->count; start = p->calls.data[i++].end) {
         const struct python_call *call = &p->calls.data[i];
-        size_t host = has_anchors ? host_of_anchor(p, stack, next, call->anchor)
-                                  : next_in_loop(p, stack, next);
-        for (size_t k = start; host < stack->count && call->is_known && k < call->end; k++)
-            out->data[kept++] =
-                (struct source_frame_at){.host = host, .address = out->data[k].address};
-        next = host + 1;
+        struct source_frame_at frame = {.host = has_anchors
+                                                    ? host_of_anchor(p, stack, next, call->anchor)
+                                                    : next_in_loop(p, stack, next)};
+        if (frame.host == stack->count && !is_beyond(p, stack, call->anchor))
+            break;
+        frame.lost_host = frame.host == stack->count ? p->loop[0].start + runtime->bias : 0;
+        for (size_t k = start; call->is_known && k < call->end; k++) {
+            frame.address = out->data[k].address;
+            out->data[kept++] = frame;
+        }
+        next = MIN(frame.host + 1, stack->count);
     }
     out->count = kept;
     return true;

@@ -73,6 +73,6 @@ struct python_walk {
     __u64 pid, now;
 
     __u64 interpreter, thread, found, cframe, frame;
-    __u64 file, file_hash; /* Of the frame before. */
+    __u64 code, code_key, file, file_hash; /* Of the frame before. */
     __u64 words[32];
 };

@@ -174,15 +174,19 @@ static long walk_frame(__u64 index, struct python_walker *w)
         k->frame = previous;
         return 0;
     }
-    struct walk_code code = walk_load_code(w, address);
-    if (!code.key)
-        return 1;
-    walk_describe(w, &code);
+    if (!address || address != k->code) {
+        struct walk_code code = walk_load_code(w, address);
+        if (!code.key)
+            return 1;
+        walk_describe(w, &code);
+        k->code = address;
+        k->code_key = code.key;
+    }
     if (l->code_copies && copy) /* The list begins with its length. */
         offset -= walk_read_word(w, walk_read_word(w, address + l->code_copies) + 8 + 8 * copy);
     else if (l->minor >= 11)
         offset -= address + l->code_instructions;
-    walker_put(w, code.key, PYTHON_FRAME, (__u32)(l->minor == 10 ? 2 * offset : offset));
+    walker_put(w, k->code_key, PYTHON_FRAME, (__u32)(l->minor == 10 ? 2 * offset : offset));
     if (l->minor < 11)
         walker_put(w, 0, PYTHON_ENTRY, 0);
     else if (l->minor == 11 && entry && !walk_leave_cframe(w, previous))
@@ -234,7 +238,7 @@ WALK_INLINE void walk_capture(struct python_walker *w)
     struct python_walk *k = w->walk;
     __u64 key = k->high;
     struct python_memo *memo = walk_memo(w, &key);
-    k->thread = k->found = k->frame = k->file = 0;
+    k->thread = k->found = k->frame = k->code = k->file = 0;
     int is_exact = k->high == k->low + 1; /* A range may hold other threads too. */
     if (memo && !(is_exact && memo->key == key && walk_try_thread(w, memo->value))) {
         k->interpreter = walk_read_word(w, k->plan.runtime + k->plan.layout.interpreters);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
  * The BPF programs for x86-64. One runs just before the kernel takes each sample: it drops the
  * samples of tasks that are not recorded, and copies the whole stack of the others, and their
- * Python frames. Two more follow
- * the recorded tasks through fork and exec. They only copy memory; unwinding is the recorder's. */
+ * Python frames. Two more follow the recorded tasks through fork and exec. They only copy memory;
+ * unwinding is the recorder's. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
@@ -53,6 +53,7 @@ enum {
     SAVED_STATE_POINTER = -224,
     STATE_ALIGNMENT = 64,
     LARGEST_STATE = 16 << 10,
+    RED_ZONE = 128,
     SMALLEST_GO_STACK = 2048,
     /* In a goroutine: the end of its stack, its thread, and its saved stack pointer. A thread
      * begins with the goroutine that stands for its own stack. */
@@ -236,6 +237,15 @@ static __always_inline void copy_callers_of_go(struct copy *copy, __u64 sp, __u6
         bpf_loop(DEEPEST_COPY / PIECE_SIZE + 1, copy_piece, copy, 0);
 }
 
+/* OpenSSL's SHA code keeps the way to its caller there. */
+static __always_inline void copy_red_zone(struct copy *copy, __u64 sp)
+{
+    copy->next = sp - RED_ZONE;
+    copy->end = sp;
+    copy->skips_holes = 1;
+    bpf_loop(2, copy_piece, copy, 0);
+}
+
 /* Moves `*state` down until it is the floating-point state of a signal's frame. */
 static long seek_signal_state(__u64 index, __u64 *state)
 {
@@ -278,6 +288,8 @@ int on_sample(void *sample)
     }
     copy_stack(&copy, task, sp, r14, set->blind_copy);
     copy_callers_of_go(&copy, sp, r14);
+    if (!copy.is_first)
+        copy_red_zone(&copy, registers->sp);
     const struct python_plan *plan = bpf_task_storage_get(&plans, task->group_leader, NULL, 0);
     if (plan && plan->runtime)
         capture_python(sample, plan, (__u32)task->tgid, task->thread.fsbase);
