@@ -8,10 +8,11 @@ from typing import Mapping, Sequence
 
 from measure import interleave, own_times, print_table, self_timed, slowdown
 
-from ..running import as_user, new_folder, supervise
+from ..running import Failure, as_user, new_folder, supervise
 from . import programs
 
 DJANGO_ROUNDS = 40
+PATIENCE = 10  # With py-spy, as a multiple of the program's own time.
 
 
 def seconds(home: Path, argv: Sequence[str]) -> float:
@@ -20,10 +21,10 @@ def seconds(home: Path, argv: Sequence[str]) -> float:
         return own_times()[0]
 
 
-def django_seconds(home: Path, argv: Sequence[str]) -> float:
+def django_seconds(home: Path, argv: Sequence[str], patience: float = 120) -> float:
     """The program times itself, since py-spy must be its parent."""
     with new_folder(home / "run"):
-        supervise(argv, None, 600)
+        supervise(argv, None, patience)
         return float(Path("seconds").read_text())
 
 
@@ -40,11 +41,17 @@ def python_cost(home: Path, rounds: int) -> None:
         "alone": [], "whet, root": [*record, "--"],
         "whet, root, `--no-runtimes`": [*record, "--no-runtimes", "--"],
         "whet, user": [*as_user(), *record, "--"],
-        "whet, user, `-F 999`": [*as_user(), *record, "-F", "999", "--"],
-        "`py-spy record --native`": programs.py_spy(home, "--native")}
+        "whet, user, `-F 999`": [*as_user(), *record, "-F", "999", "--"]}
     job = programs.django(home, DJANGO_ROUNDS)
-    print_slowdowns("Django", interleave({name: partial(django_seconds, home, [*each, *job])
-                                          for name, each in recorders.items()}, rounds))
+    times = interleave({name: partial(django_seconds, home, [*each, *job])
+                        for name, each in recorders.items()}, rounds)
+    print_slowdowns("Django", times)
+    alone = statistics.median(times["alone"])
+    try:
+        spied = django_seconds(home, [*programs.py_spy(home, "--native"), *job], PATIENCE * alone)
+        print(f"`py-spy record --native`, once: {spied / alone - 1:+.0%}")
+    except Failure as failure:
+        print(f"`py-spy record --native`, once: {failure}")
 
 
 def java_cost(home: Path, rounds: int) -> None:
