@@ -57,6 +57,7 @@ enum {
     PYTHON_MAX_THREADS = 4096,
     PYTHON_MAX_BYTES = 8 << 10, /* Of one PYTHON_BYTES. The rest is cut off. */
     PYTHON_MEMO_COUNT = 1 << 15,
+    PYTHON_SEEN_COUNT = 64,
 };
 
 /* Remembers when a code object was last described, or where a thread's state is. */
@@ -73,6 +74,6 @@ struct python_walk {
     __u64 pid, now;
 
     __u64 interpreter, thread, found, cframe, frame;
-    __u64 code, code_key, file, file_hash; /* Of the frame before. */
+    struct python_memo seen[PYTHON_SEEN_COUNT]; /* Hashes of code objects and files, by address. */
     __u64 words[32];
 };

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Captures the Python frames of a thread that does not run. This is compiled both into a BPF
- * program and for user space, so it has no loops of its own, and masks each index.
+ * program and for user space, so it has only loops of a fixed length, and masks each index.
  *
  * Whoever includes it first defines `struct python_walker`, whose member `walk` points to a
  * `struct python_walk`, and these:
@@ -73,11 +73,18 @@ WALK_INLINE struct walk_text walk_load_text(struct python_walker *w, __u64 addre
     return text;
 }
 
+/* A live frame keeps its code, so an object is read only once in a capture. */
+WALK_INLINE struct python_memo *walk_seen(struct python_walk *k, __u64 address)
+{
+    return &k->seen[walk_mix(0, address) % PYTHON_SEEN_COUNT];
+}
+
 WALK_INLINE __u64 walk_hash_file(struct python_walker *w, __u64 file)
 {
     struct python_walk *k = w->walk;
-    if (file == k->file)
-        return k->file_hash;
+    struct python_memo *seen = walk_seen(k, file);
+    if (seen->key == file)
+        return seen->value;
     struct walk_text text = walk_load_text(w, file);
     __u64 hash = text.size;
     /* Members that change lie before the name, so a short one gives only its last word. */
@@ -87,8 +94,8 @@ WALK_INLINE __u64 walk_hash_file(struct python_walker *w, __u64 file)
                         k->words[3]);
     else if (text.size && walk_load(w, text.data + text.size - 8, 8))
         hash = walk_mix(hash, k->words[0]);
-    k->file = file;
-    return k->file_hash = hash;
+    *seen = (struct python_memo){.key = file, .value = hash};
+    return hash;
 }
 
 struct walk_code {
@@ -174,19 +181,19 @@ static long walk_frame(__u64 index, struct python_walker *w)
         k->frame = previous;
         return 0;
     }
-    if (!address || address != k->code) {
+    struct python_memo *seen = walk_seen(k, address);
+    if (!address || seen->key != address) {
         struct walk_code code = walk_load_code(w, address);
         if (!code.key)
             return 1;
         walk_describe(w, &code);
-        k->code = address;
-        k->code_key = code.key;
+        *seen = (struct python_memo){.key = address, .value = code.key};
     }
     if (l->code_copies && copy) /* The list begins with its length. */
         offset -= walk_read_word(w, walk_read_word(w, address + l->code_copies) + 8 + 8 * copy);
     else if (l->minor >= 11)
         offset -= address + l->code_instructions;
-    walker_put(w, k->code_key, PYTHON_FRAME, (__u32)(l->minor == 10 ? 2 * offset : offset));
+    walker_put(w, seen->value, PYTHON_FRAME, (__u32)(l->minor == 10 ? 2 * offset : offset));
     if (l->minor < 11)
         walker_put(w, 0, PYTHON_ENTRY, 0);
     else if (l->minor == 11 && entry && !walk_leave_cframe(w, previous))
@@ -238,7 +245,9 @@ WALK_INLINE void walk_capture(struct python_walker *w)
     struct python_walk *k = w->walk;
     __u64 key = k->high;
     struct python_memo *memo = walk_memo(w, &key);
-    k->thread = k->found = k->frame = k->code = k->file = 0;
+    k->thread = k->found = k->frame = 0;
+    for (__u32 i = 0; i < PYTHON_SEEN_COUNT; i++)
+        k->seen[i].key = 0;
     int is_exact = k->high == k->low + 1; /* A range may hold other threads too. */
     if (memo && !(is_exact && memo->key == key && walk_try_thread(w, memo->value))) {
         k->interpreter = walk_read_word(w, k->plan.runtime + k->plan.layout.interpreters);
