@@ -30,8 +30,9 @@ struct runtime {
     /* In a process. */
     const struct runtime_host *host;
     uint32_t pid;
-    uint64_t bias; /* Added to an address in the binary. */
-    uint64_t time; /* Of the stack that is being walked. */
+    uint64_t bias;  /* Added to an address in the binary. */
+    uint64_t time;  /* Of the stack that is being walked. */
+    uint64_t walks; /* How many have begun. */
     const char
         *lack; /* What that stack lacks, and the remedy; or NULL. It follows "samples are". */
 };

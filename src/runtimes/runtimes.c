@@ -120,6 +120,7 @@ const struct unwind_runtime *runtime_set_enter(struct runtime_set *set, uint64_t
     set->time = time;
     for (size_t i = 0; i < set->count; i++) {
         set->items[i]->time = time;
+        set->items[i]->walks++;
         set->items[i]->lack = NULL;
     }
     set->unwinder = (struct unwind_runtime){.find_rule = find_rule, .step = step, .context = set};

@@ -44,6 +44,20 @@ TEST(each_way_of_running_has_them)
                 " Known");
 }
 
+TEST(stitching_gives_no_frame_the_method_of_another_moment)
+{
+    build_known();
+    sh("javac --release 17 Known.java; whet record -q -F 4000 --stack-size 384 -- " JAVA
+       " Known 2500");
+    const char *stacks = folded("");
+    CHECK_SHARE(stacks, "Known.plain;Known.spin", 2, 40);
+    assert_int_equal(
+        samples_matching(stacks,
+                         "first.*made_b|second.*made_a|(plain|deep|inlined|outward).*repeat|"
+                         "(first|second);Known.spin|(plain|first|second);Known.descend"),
+        0);
+}
+
 TEST(a_running_jvm_has_them_in_waits_and_in_whet_stack)
 {
     build();

@@ -90,6 +90,8 @@ static bool name_frames(struct runtime *runtime, const struct walked_stack *stac
     struct hotspot *vm = (struct hotspot *)runtime;
     size_t next_interpreted = 0;
     bool ok = true;
+    if (!stack->innermost || vm->interpreted_in != runtime->walks)
+        vm->interpreted.count = 0;
     if (vm->next_try && !vm->has_facts && !*runtime->refusal)
         runtime->lack = "in a JVM whose memory whet could not read, so they have no Java frames; "
                         "record as root, and with stitching";

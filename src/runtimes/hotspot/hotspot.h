@@ -183,8 +183,9 @@ struct hotspot {
     struct table by_address;
     VEC(struct java_line) lines;
     byte_buffer texts[4], name;
-    VEC(struct interpreted_frame) interpreted; /* Of the latest walk. */
-    whet_error failure;                        /* Of a step, which cannot return one. */
+    VEC(struct interpreted_frame) interpreted;
+    uint64_t interpreted_in; /* The walk that left those, by the runtime's count. */
+    whet_error failure;      /* Of a step, which cannot return one. */
 };
 
 /* 0 if it cannot be read. `size` is at most 8. */

@@ -232,6 +232,10 @@ static bool step_interpreted(struct stepper *s)
         if (!frame.source && hotspot_read(s->vm, s->vm->facts[VM_HEAPS], 8))
             return false;
     }
+    /* Stitching also walks, but has nothing named. Its frames are of another moment. */
+    if (s->vm->interpreted_in != s->vm->runtime.walks)
+        s->vm->interpreted.count = 0;
+    s->vm->interpreted_in = s->vm->runtime.walks;
     return vec_push(&s->vm->interpreted, &s->vm->failure, frame) && arrive(s, caller, false);
 }
 
