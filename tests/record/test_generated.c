@@ -135,5 +135,6 @@ TEST(go_has_whole_stacks_through_c_and_back)
        "-extldflags=-rdynamic' -o ../stripped");
     CHECK_SHARE(check_known("whet record -q -- ./stripped"),
                 "main.inlined;main.outer;main.middle;main.inner;main.spin", 5, 35);
+    CHECK_SHARE(folded("--language go"), "^runtime.goexit;.*main.drive", 80, 100);
     check_known("whet record -q --ptrace -F 999 -- ./stripped");
 }

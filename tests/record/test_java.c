@@ -46,9 +46,8 @@ TEST(each_way_of_running_has_them)
 
 TEST(stitching_gives_no_frame_the_method_of_another_moment)
 {
-    build_known();
-    sh("javac --release 17 Known.java; whet record -q -F 4000 --stack-size 384 -- " JAVA
-       " Known 2500");
+    build();
+    sh("whet record -q -F 4000 --stack-size 384 -- " JAVA " Known 2500");
     const char *stacks = folded("");
     CHECK_SHARE(stacks, "Known.plain;Known.spin", 2, 40);
     assert_int_equal(

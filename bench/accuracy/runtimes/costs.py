@@ -48,7 +48,8 @@ def python_cost(home: Path, rounds: int) -> None:
     print_slowdowns("Django", times)
     alone = statistics.median(times["alone"])
     try:
-        spied = django_seconds(home, [*programs.py_spy(home, "--native"), *job], PATIENCE * alone)
+        spied = django_seconds(home, [*programs.py_spy(home, 999, "--native"), *job],
+                               PATIENCE * alone)
         print(f"`py-spy record --native`, once: {spied / alone - 1:+.0%}")
     except Failure as failure:
         print(f"`py-spy record --native`, once: {failure}")

@@ -32,7 +32,8 @@ def ours(home: Path, flags: list[str], key: Callable[[dict[str, Any]], str]) -> 
     report = capture([str(home / "whet"), "report", "--json", "--by", "function,file", *flags], 120)
     found: Shares = Counter()
     for row in json.loads(report)["rows"]:
-        found[key(row)] += row["self_samples"]
+        if row["function"] != "[other languages]":
+            found[key(row)] += row["self_samples"]
     return +found
 
 
@@ -48,8 +49,9 @@ def in_file(name: str, path: str) -> str:
 
 
 def python(home: Path, scale: float) -> Pair:
+    """At 999 Hz py-spy keeps the program stopped for most of the time, and counts that too."""
     job = programs.django(home, round(DJANGO_ROUNDS * scale))
-    supervise([*recorder(home), *programs.py_spy(home), *job], None, 600 * scale)
+    supervise([*recorder(home), *programs.py_spy(home, 250), *job], None, 600 * scale)
     theirs: Shares = Counter()
     for frames, count in folded_stacks():
         if place := re.fullmatch(r"(\S+) \((.*):\d+\)", frames[-1]):
@@ -75,7 +77,7 @@ def java(home: Path, scale: float, together: bool) -> Pair:
             if methods := [frame for frame in frames if re.search(r"_\[[01ij]\]$", frame)]:
                 found[1][method(methods[-1])] += count
         flags = ["--language", "java", "--focus", r"^com\.sun\.tools\.javac\.Main\.main",
-                 "--ignore", "^__restore_rt$"]
+                 "--ignore", r"^__restore_rt$|Shutdown\.halt0"]  # There the agent writes its file.
         found[0].update(ours(home, flags, lambda row: method(row["function"])))
     return found
 
@@ -95,9 +97,15 @@ def javascript(home: Path, scale: float, *flags: str) -> Pair:
             theirs[in_file(frame["functionName"] or "(anonymous)", frame["url"])] += 1
     # V8 gives a collection no stack.
     chosen = ["--language", "javascript", "--ignore", "^__restore_rt$|Heap::CollectGarbage"]
-    found = ours(home, chosen, lambda row: in_file(row["function"], row["file"] or "")
-                 if row["module"] == "[javascript]" and row["file"] else "")
-    del found[""]
+    export = json.loads(capture([str(home / "whet"), "convert", "--to", "speedscope", "--samples",
+                                 *chosen], 120))
+    frames = export["shared"]["frames"]
+    found: Shares = Counter()
+    for thread in export["profiles"]:
+        for stack, count in zip(thread["samples"], thread["weights"]):
+            scripted = [frames[i] for i in stack if frames[i].get("file", "[")[0] != "["]
+            if scripted:
+                found[in_file(scripted[-1]["name"], scripted[-1]["file"])] += count
     return found, theirs
 
 
@@ -129,7 +137,8 @@ REAL_PROGRAMS: dict[str, Callable[[Path, float], Pair]] = {
     "javac": partial(java, together=True),
     "javac-no-flags": partial(java, together=False),
     "express": javascript,
-    "express-no-inlining": lambda home, scale: javascript(home, scale, "--no-turbo-inlining"),
+    "express-no-inlining": lambda home, scale: javascript(home, scale, "--no-turbo-inlining",
+                                                          "--no-maglev-inlining"),
     "go-server": go}
 
 

@@ -35,9 +35,9 @@ def django(home: Path, rounds: int) -> list[str]:
     return [PYTHON, str(python_packages(home) / "admin_site.py"), str(rounds)]
 
 
-def py_spy(home: Path, *flags: str) -> list[str]:
-    return [str(python_packages(home) / "bin" / "py-spy"), "record", "--rate=999", "--format=raw",
-            "--function", "--output=peer.txt", *flags, "--"]
+def py_spy(home: Path, rate: int, *flags: str) -> list[str]:
+    return [str(python_packages(home) / "bin" / "py-spy"), "record", f"--rate={rate}",
+            "--format=raw", "--function", "--output=peer.txt", *flags, "--"]
 
 
 @cache
