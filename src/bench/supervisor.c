@@ -21,6 +21,7 @@
 
 /* For a ready command that itself waits for the server, and for a stop that nobody awaits. */
 #define BRIEF_SECONDS 2.0
+#define DYING_SECONDS 0.5
 
 enum {
     NOT_ENDED = -1,     /* In place of a wait status. */
@@ -193,6 +194,15 @@ static bool check(const struct supervisor *s, const char *when, whet_error *err)
                            "and not be handed to a service manager");
 }
 
+/* A dying server's sockets close before its end shows, so its client may fail first. */
+static bool blame(struct supervisor *s, whet_error *err)
+{
+    for (double deadline = now() + DYING_SECONDS;
+         !has_ended(s) && !s->is_abandoned && now() < deadline;)
+        pause_until(s, deadline);
+    return check(s, "during the load", err);
+}
+
 static bool check_absence(struct supervisor *s, whet_error *err)
 {
     const char *ready = s->commands->ready;
@@ -343,7 +353,7 @@ void supervisor_run(int channel, pid_t caller, const struct server_commands *com
         struct supervisor_reply reply = {0};
         bool ok = request == SUPERVISOR_START  ? start(&s, &reply.error)
                   : request == SUPERVISOR_STOP ? stop(&s, &reply.error)
-                                               : check(&s, "during the load", &reply.error);
+                                               : blame(&s, &reply.error);
         reply.group = s.has_children ? s.first : 0;
         send(channel, &reply, sizeof reply, MSG_NOSIGNAL);
         if (!ok && request != SUPERVISOR_CHECK)

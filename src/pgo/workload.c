@@ -59,7 +59,7 @@ static int drive_program(const void *context)
         launch_release(&load, &err);
     if (ok)
         status = launch_wait(&load);
-    if (!ok || !server_check(&server, &err) || !server_stop(&server, &err))
+    if (!ok || (status && !server_check(&server, &err)) || !server_stop(&server, &err))
         return drive->loop->options->hooks->close_output(NULL, false, &err);
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
