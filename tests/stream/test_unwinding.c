@@ -54,8 +54,8 @@ static const char *stack_text(const struct stream_sample *sample)
 
 static bool take(void *context, struct stream_record *record, whet_error *err)
 {
-    static const char *const kinds[] = {"",     "map",    "name",   "fork", "exit",
-                                        "load", "unload", "switch", "lost", "throttle"};
+    static const char *const kinds[] = {"",       "map",    "name", "fork",     "exit",    "load",
+                                        "unload", "switch", "lost", "throttle", "function"};
     struct rig *rig = context;
     rig->passed++;
     if (rig->is_quiet)
