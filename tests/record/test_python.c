@@ -30,8 +30,7 @@ TEST(python_frames_lie_between_their_native_callers_and_callees)
                 "Py_BytesMain;.*;drive;inward;.*ffi_call.*;native_call_back;.*;called_back;spin", 3,
                 40);
     CHECK_SHARE(stacks, "_PyEval_EvalFrameDefault.*;spin", 0, 0);
-    CHECK_CONTAINS(sh("whet report --by line --language python --focus '^plain$' --limit 1"),
-                   text("known.py:%d ", line_of("known.py", "The hot line")));
+    check_python_lines();
     CHECK_CONTAINS(sh(NO_DEBUG_FILES "whet report --callers spin"), "called_back");
 }
 

@@ -14,8 +14,7 @@ TEST(each_python_has_its_frames_and_lines)
                                         "python-3.13", "python-3.14", "python-3.14t"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         check_known(text("whet record -q -- %s/bin/python known.py", folder_of(names[i])));
-        CHECK_CONTAINS(sh("whet report --by line --language python --focus '^plain$' --limit 1"),
-                       text("known.py:%d ", line_of("known.py", "The hot line")));
+        check_python_lines();
     }
 }
 

@@ -29,3 +29,11 @@ int line_of(const char *path, const char *marker)
 {
     return (int)strtol(sh("grep -n -m 1 -F '%s' %s", marker, path), NULL, 10);
 }
+
+void check_python_lines(void)
+{
+    const char *top = sh("whet report --by line --language python --focus '^plain$' --limit 2");
+    int hot = line_of("known.py", "The hot line");
+    CHECK_CONTAINS(top, text("known.py:%d ", hot));
+    CHECK_CONTAINS(top, text("known.py:%d ", hot - 1));
+}

@@ -16,3 +16,6 @@ char *check_known(const char *recorder);
 
 /* The number of the line that has this text, in a file of the current folder. */
 int line_of(const char *path, const char *marker);
+
+/* In a recording of known.py, the hot loop's two lines lead, in either order. */
+void check_python_lines(void);
