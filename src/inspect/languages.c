@@ -43,7 +43,6 @@ bool languages_suspect(const struct languages *l, const struct process_mapping *
                        const char *symfs, bool *is_suspect, whet_error *err)
 {
     char path[PATH_MAX + 32];
-    struct elf_found found = {0};
     AUTO_FREE struct runtime *described = NULL;
     *is_suspect = false;
     if (!map->is_code || *map->path != '/' || map->is_lacking)
@@ -52,9 +51,7 @@ bool languages_suspect(const struct languages *l, const struct process_mapping *
         snprintf(path, sizeof path, "/proc/%u/root%s", l->process->pid, map->path);
     else
         snprintf(path, sizeof path, "%s%s", symfs && !map->is_given ? symfs : "", map->path);
-    bool ok = elf_open_if_usable(path, &found, err) &&
-              (!found.elf || runtime_examine(found.elf, &described, err));
-    elf_close(found.elf);
+    bool ok = runtime_examine_file(path, &described, err);
     *is_suspect = described != NULL;
     return ok;
 }

@@ -7,7 +7,6 @@
 enum {
     HIGH_SURROGATE = 0xd800,
     LOW_SURROGATE = 0xdc00,
-    REPLACEMENT = 0xfffd,
 };
 
 struct jfr_string jfr_string_take(struct cursor *c)

@@ -97,8 +97,7 @@ struct command_guess runtime_guess_command(char *const *argv)
     for (size_t i = 0; !guess.type && argv[i] && (is_wrapper || !i); i++) {
         note_changes(bytes_of(argv[i]), &guess);
         const struct runtime_type *type = i ? runtime_of_words(bytes_of(argv[i])) : NULL;
-        type = type ?: runtime_of_word(argv[i], &guess);
-        guess.type = type;
+        guess.type = type ?: runtime_of_word(argv[i], &guess);
     }
     return guess;
 }

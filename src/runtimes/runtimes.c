@@ -37,20 +37,25 @@ bool runtime_examine(struct elf *binary, struct runtime **out, whet_error *err)
     return true;
 }
 
+bool runtime_examine_file(const char *path, struct runtime **out, whet_error *err)
+{
+    struct elf_found found = {0};
+    *out = NULL;
+    bool ok = elf_open_if_usable(path, &found, err) &&
+              (!found.elf || runtime_examine(found.elf, out, err));
+    elf_close(found.elf);
+    return ok;
+}
+
 bool runtime_needing_plan(uint32_t pid, const struct runtime_type **out, whet_error *err)
 {
     AUTO_FREE byte_buffer text = {0};
     char *rest = system_thread_file((pid_t)pid, (pid_t)pid, "maps", &text, err), path[PATH_MAX];
     *out = NULL;
     for (struct maps_line line; rest && !*out && maps_next(&rest, &line);) {
-        struct elf_found found = {0};
         AUTO_FREE struct runtime *runtime = NULL;
         snprintf(path, sizeof path, "/proc/%u/root%s", pid, line.path);
-        bool ok = !line.executable || !line.inode ||
-                  (elf_open_if_usable(path, &found, err) &&
-                   (!found.elf || runtime_examine(found.elf, &runtime, err)));
-        elf_close(found.elf);
-        if (!ok)
+        if (line.executable && line.inode && !runtime_examine_file(path, &runtime, err))
             return false;
         *out = runtime && runtime->type->plan && !*runtime->refusal ? runtime->type : NULL;
     }

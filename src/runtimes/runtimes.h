@@ -14,6 +14,9 @@ extern const struct runtime_type *const runtime_types[RUNTIME_COUNT];
 /* Sets `*out` to a description for free(), or to NULL if the binary is no runtime. */
 bool runtime_examine(struct elf *binary, struct runtime **out, whet_error *err);
 
+/* The same for a path. A file that is missing or no binary is no runtime. */
+bool runtime_examine_file(const char *path, struct runtime **out, whet_error *err);
+
 struct command_guess {
     const struct runtime_type *type;   /* That the command seems to start, or NULL. */
     bool is_direct;                    /* The command is the runtime's own program. */

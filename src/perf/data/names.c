@@ -27,19 +27,12 @@ void perf_function_encode(struct encoder *e, const struct stream_function *f)
     put(e, (uint8_t[]){(uint8_t)f->language, f->is_compiled}, 2);
 }
 
-static whet_bytes take_text(struct cursor *c)
-{
-    whet_bytes text = bytes_until_nul((whet_bytes){c->pos, cursor_left(c)});
-    cursor_take(c, text.size + 1);
-    return text;
-}
-
 /* A later release may know more languages. */
 void perf_function_decode(struct cursor *c, struct stream_function *out)
 {
-    out->name = take_text(c);
-    out->arguments = take_text(c);
-    out->file = take_text(c);
+    out->name = cursor_string(c);
+    out->arguments = cursor_string(c);
+    out->file = cursor_string(c);
     out->start_line = cursor_u32(c);
     out->serial = cursor_u32(c);
     uint8_t language = cursor_u8(c);

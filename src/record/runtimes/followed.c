@@ -85,15 +85,11 @@ static bool add_runtime(struct followed *f, struct followed_process *p,
 bool followed_examine(struct stream_binary *binary, int fd, whet_error *err)
 {
     char path[32];
-    struct elf_found found = {0};
     if (binary->was_examined)
         return true;
     binary->was_examined = true;
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    bool ok = elf_open_if_usable(path, &found, err) &&
-              (!found.elf || runtime_examine(found.elf, &binary->runtime, err));
-    elf_close(found.elf);
-    return ok;
+    return runtime_examine_file(path, &binary->runtime, err);
 }
 
 static bool see_mapping(struct followed *f, const struct stream_record *record, whet_error *err)

@@ -26,13 +26,6 @@ static bool keep(struct jit_file *file, whet_bytes *bytes, whet_error *err)
     return (bytes->data = (const uint8_t *)arena_string(&file->arena, *bytes, err)) != NULL;
 }
 
-static whet_bytes take_text(struct cursor *c)
-{
-    whet_bytes text = bytes_until_nul((whet_bytes){c->pos, cursor_left(c)});
-    cursor_take(c, text.size + 1);
-    return text;
-}
-
 /* With a `name_size`, each name has that size whatever its bytes are. */
 static bool read_lines(struct jit_file *file, struct cursor c, struct jit_line *lines, size_t count,
                        size_t name_size, whet_error *err)
@@ -42,7 +35,7 @@ static bool read_lines(struct jit_file *file, struct cursor c, struct jit_line *
         lines[i].offset = cursor_u64(&c) - file->next.start;
         lines[i].line = cursor_u32(&c);
         cursor_u32(&c);
-        whet_bytes name = name_size ? cursor_take(&c, name_size) : take_text(&c);
+        whet_bytes name = name_size ? cursor_take(&c, name_size) : cursor_string(&c);
         if (name_size && cursor_u8(&c))
             cursor_fail(&c);
         if (!bytes_is(name, "\xff") && !bytes_equal(name, source) &&
@@ -97,7 +90,7 @@ static bool take_load(struct jit_file *file, struct cursor *c, struct jit_entry 
     entry.start = cursor_u64(c);
     entry.end = saturating_add(entry.start, cursor_u64(c));
     entry.index = cursor_u64(c);
-    entry.name = take_text(c);
+    entry.name = cursor_string(c);
     entry.eh_frame = file->next.eh_frame;
     if (file->next.start == entry.start) {
         entry.lines = file->next.lines;

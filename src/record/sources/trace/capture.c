@@ -91,6 +91,17 @@ static size_t follow_frame_pointers(struct capture *c, struct cpu_sample at)
     return depth;
 }
 
+/* OpenSSL's SHA code keeps the way to its caller there. */
+static void put_red_zone(struct capture *c, uint64_t sp)
+{
+    uint8_t bytes[UINT8_MAX];
+    size_t size = arch_of_host()->system_call->red_zone;
+    if (!sp || space_read(c->stack.space, sp - size, bytes, size) != size)
+        return;
+    overlay_patch(c->stack.overlay, sp - size, bytes, size);
+    outbox_put_memory(c->outbox, sp - size, (whet_bytes){bytes, size});
+}
+
 static void put_interpreter_state(struct capture *c, const struct stream_record *record,
                                   const struct cpu_sample *at)
 {
@@ -125,6 +136,7 @@ static void add_sample(struct capture *c, struct stream_record record,
     space_region(c->stack.space, at.pc); /* So that its mapping is announced. */
     if (c->stack.limit) {
         stack_copy(&c->stack, &at, &c->outbox->encoded);
+        put_red_zone(c, at.sp);
         put_interpreter_state(c, &record, &at);
     }
     outbox_add(c->outbox, &record);

@@ -180,25 +180,9 @@ static struct stack_start copy_one(const struct stack_source *source, const stru
     return next;
 }
 
-/* OpenSSL's SHA code keeps the way to its caller there. */
-static void copy_red_zone(const struct stack_source *source, uint64_t sp, struct encoder *out)
-{
-    uint8_t bytes[UINT8_MAX];
-    struct note note = note_of(NOTE_MEMORY);
-    note.size = arch_of_host()->system_call->red_zone;
-    note.address = sp - note.size;
-    if (space_read(source->space, note.address, bytes, note.size) != note.size)
-        return;
-    overlay_patch(source->overlay, note.address, bytes, note.size);
-    out->failed |= !buffer_append(&out->bytes, &note, sizeof note, &(whet_error){0}) ||
-                   !buffer_append(&out->bytes, bytes, note.size, &(whet_error){0});
-}
-
 void stack_copy(const struct stack_source *source, const struct cpu_sample *at, struct encoder *out)
 {
     struct stack_start start = {.sp = at->sp, .fp = at->frame};
     for (size_t count = 0; count < MOST_STACKS && start.sp; count++)
         start = copy_one(source, at, start, out);
-    if (at->sp)
-        copy_red_zone(source, at->sp, out);
 }
