@@ -13,7 +13,7 @@ static const char *verdict(const char *binary)
 /* Whether deep stacks reach main(), with nothing but the kernel's chain to go by. */
 static bool chain_is_whole(const char *command, const char *deep, const char *main)
 {
-    sh("whet record -q -N --call-graph fp --no-stitch -- %s", command);
+    sh("whet record -q -N --call-graph fp --no-stitch --no-runtimes -- %s", command);
     const char *stacks = folded("--no-inline perf.data");
     uint64_t all = samples_matching(stacks, deep);
     uint64_t whole = samples_matching(stacks, text("%s;.*%s", main, deep));
@@ -84,7 +84,7 @@ TEST(the_distribution_s_python_and_libc_are_judged_as_they_unwind)
 {
     write_file("nested.py", bytes_of("def down(n):\n"
                                      "    if n == 0:\n"
-                                     "        return sum(range(10000000))\n"
+                                     "        return sum(range(30000000))\n"
                                      "    return max(map(down, [n - 1]))\n"
                                      "down(12)\n"));
     bool is_whole =
