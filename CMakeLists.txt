@@ -21,11 +21,23 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmi
 add_compile_options(-fno-tree-slp-vectorize)
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate liblzma libzstd zlib)
+# These go by name, so that the static command gets the archive beside each shared library.
+set(codecs deflate lzma zstd z)
+foreach(name ${codecs} bz2)
+    find_library(${name}_LIBRARY ${name} REQUIRED)
+    cmake_path(GET ${name}_LIBRARY PARENT_PATH folder)
+    link_directories(${folder})
+endforeach()
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(CAPSTONE_LIBRARY NAMES libcapstone.a capstone REQUIRED)
+# The shared libarchive would load libxml2 and ICU at each start.
+find_library(ARCHIVE_LIBRARY NAMES libarchive.a archive REQUIRED)
+foreach(header Zydis/Zydis.h archive.h capstone/capstone.h libdeflate.h xxhash.h)
+    cmake_path(GET header STEM name)
+    find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+    list(APPEND dependency_headers ${${name}_INCLUDE_DIR})
+endforeach()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
@@ -42,10 +54,10 @@ endif()
 add_library(libwhet STATIC ${library_sources} ${interpreter_sources})
 set_target_properties(libwhet PROPERTIES OUTPUT_NAME whet)
 target_include_directories(libwhet PUBLIC include src)
-target_include_directories(libwhet SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+target_include_directories(libwhet SYSTEM PUBLIC ${dependency_headers})
 target_compile_definitions(libwhet PUBLIC WHET_VERSION="${PROJECT_VERSION}")
-target_link_libraries(libwhet PUBLIC PkgConfig::CODECS ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY} Threads::Threads m
-                      ${CMAKE_DL_LIBS})
+target_link_libraries(libwhet PUBLIC ${ARCHIVE_LIBRARY} ${CAPSTONE_LIBRARY} ${IBERTY_LIBRARY}
+                      ${ZYDIS_LIBRARY} ${codecs} bz2 Threads::Threads m ${CMAKE_DL_LIBS})
 
 # Makes NAME.inc, with the bytes of the files that follow, for an array.
 function(write_bytes name)
@@ -76,6 +88,13 @@ add_library(whet_commands STATIC ${command_sources})
 target_link_libraries(whet_commands PUBLIC libwhet)
 add_executable(whet src/cli/main.c)
 target_link_libraries(whet PRIVATE whet_commands)
+
+# For scripts/build-static. The two files that load libraries are compiled again to do without.
+add_executable(whet-static EXCLUDE_FROM_ALL src/cli/main.c src/elf/search/debuginfod.c
+               src/record/sources/libbpf.c)
+target_compile_definitions(whet-static PRIVATE WHET_STATIC)
+target_link_libraries(whet-static PRIVATE whet_commands bpf elf ${codecs})
+target_link_options(whet-static PRIVATE -static-pie -Wl,--fatal-warnings)
 
 add_library(whet_jobs STATIC EXCLUDE_FROM_ALL fuzz/job.c fuzz/expression.c fuzz/graphs.c
             fuzz/interpreter.c fuzz/runtimes.c)

@@ -14,8 +14,10 @@ foreach(header ${public_headers})
 endforeach()
 
 # The symbolizer reaches the processors' descriptors, but no public function classifies or
-# spells an instruction. Defining the members away spares programs a dependency on Zydis.
-list(PREPEND public_roots -Wl,--defsym=x86_classify=0,--defsym=x86_spell=0)
+# spells an instruction. Defining the members away spares programs the disassemblers.
+foreach(name x86_classify x86_spell i386_classify i386_spell aarch64_spell riscv_spell)
+    list(PREPEND public_roots -Wl,--defsym=${name}=0)
+endforeach()
 
 add_library(whet_shared SHARED src/base/version.c)
 set_target_properties(whet_shared PROPERTIES OUTPUT_NAME whet EXPORT_NAME whet SOVERSION 0
@@ -42,7 +44,8 @@ add_custom_target(installables ALL DEPENDS public/libwhet.a man1/whet.1)
 
 set(built ${PROJECT_BINARY_DIR})
 file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
-list(JOIN CODECS_LDFLAGS " " codec_flags)
+list(TRANSFORM codecs PREPEND -l OUTPUT_VARIABLE codec_flags)
+list(JOIN codec_flags " " codec_flags)
 configure_file(cmake/whet.pc.in whet.pc @ONLY)
 configure_file(cmake/whetConfig.cmake.in whetConfig.cmake @ONLY)
 write_basic_package_version_file(whetConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -90,6 +90,11 @@ static void make_python(struct python *p, struct memory *m, unsigned minor)
     p->loop[0].size = UINT64_MAX;
 }
 
+static const struct arch *arch_of(struct memory *m)
+{
+    return word_at(m, 1) & 2 ? &arch_aarch64 : &arch_x86_64;
+}
+
 static void make_hotspot(struct hotspot *vm, struct memory *m, unsigned version)
 {
     for (size_t i = 0; i < VM_FACT_COUNT; i++)
@@ -113,7 +118,7 @@ static void walk_all(struct runtime_set *set, struct memory *m, whet_bytes captu
         struct registers registers = innermost;
         const struct unwind_target target = {.find_code = find_code,
                                              .stack = m->bytes,
-                                             .arch = &arch_x86_64,
+                                             .arch = arch_of(m),
                                              .runtime = runtime_set_enter(set, i << 28)};
         struct walked_stack stack = {.target = &target,
                                      .frames = frames,
@@ -133,7 +138,7 @@ void read_runtimes(whet_bytes bytes)
     struct stream_functions functions = {0};
     const struct runtime_host host = {.read = read_process, .context = &m, .functions = &functions};
     struct python python = {.runtime.type = &python_runtime};
-    struct hotspot vm = {.runtime.type = &hotspot_runtime};
+    struct hotspot vm = {.runtime = {.type = &hotspot_runtime, .arch = arch_of(&m)}};
     make_python(&python, &m, 9 + (unsigned)(word_at(&m, 0) % 6));
     make_hotspot(&vm, &m, versions[word_at(&m, 0) / 8 % COUNT_OF(versions)]);
     struct runtime_set set = {0};

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Each LAYER/test_NAME.c is one program, which CTest knows as LAYER/NAME.
+find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)

@@ -2,7 +2,8 @@
  * The table of processors, and conversions from their numberings of registers. */
 #include "arch/arch.h"
 
-const struct arch *const arches[] = {&arch_x86_64, &arch_aarch64, &arch_i386, &arch_x32, NULL};
+const struct arch *const arches[] = {&arch_x86_64,  &arch_aarch64, &arch_i386,
+                                     &arch_riscv64, &arch_x32,     NULL};
 
 const struct arch *arch_of_elf(const struct elf *elf)
 {
@@ -52,7 +53,7 @@ bool arch_read_sample(const struct arch *arch, uint64_t mask, whet_bytes words,
         size_t offset = arch_sample_place(&arch->registers[i], mask) * sizeof(uint64_t);
         struct cursor c = cursor_open_at(words, offset, false);
         if (mask >> arch->registers[i].perf & 1)
-            registers_set(out, i, cursor_u64(&c));
+            registers_set(out, i, cursor_u64(&c) & UINT64_MAX >> (64 - 8 * arch->word_size));
     }
     return (out->known & ALWAYS_KNOWN) == ALWAYS_KNOWN;
 }
@@ -74,17 +75,17 @@ bool arch_read_status(const struct arch *arch, whet_bytes words, struct register
  * parent. */
 struct registers arch_registers_of_blocked(const struct blocked_thread *blocked)
 {
-    const struct arch *arch = arch_of_host();
+    const struct arch *arch = arch_running(arch_of_host(), blocked_word_size(blocked));
     const struct arch_system_call *call = arch && blocked->call >= 0 ? arch->system_call : NULL;
     struct registers registers = {.exact = true};
     registers_set(&registers, REGISTER_SP, blocked->sp);
     registers_set(&registers, REGISTER_PC, blocked->pc);
     for (unsigned i = 0; call && i < arch->register_count; i++) {
-        if (arch->registers[i].status == call->result)
-            registers_set(&registers, i, 1);
         for (size_t k = 0; k < COUNT_OF(blocked->arguments); k++)
             if (arch->registers[i].status == call->arguments[k])
                 registers_set(&registers, i, blocked->arguments[k]);
+        if (arch->registers[i].status == call->result)
+            registers_set(&registers, i, 1);
     }
     return registers;
 }

@@ -9,7 +9,7 @@
 #include "os/blocked.h"
 
 /* For messages about a processor that arch_can_unwind() rejects. */
-#define ARCH_NEITHER "neither x86-64 nor AArch64"
+#define ARCH_NONE_OF_OURS "not x86-64, i386, AArch64 or RISC-V 64"
 
 /* One register's number in DWARF, in perf samples, in cores and in signal frames. */
 struct arch_register {
@@ -21,9 +21,18 @@ struct arch_register {
 
 /* How a system call is made, and what else a tracer must know of a stopped thread. */
 struct arch_system_call {
-    uint8_t number, result, arguments[6], thread_pointer; /* Words of NT_PRSTATUS's registers. */
-    uint8_t red_zone; /* The bytes below the stack pointer that a function may use. */
-    uint8_t code[4];  /* Begins with the instruction that makes a call. */
+    /* Words of NT_PRSTATUS's registers. `number` is that of the call in progress, and
+     * `entry_number` is where the instruction looks for one. */
+    uint8_t number, result, arguments[6], entry_number;
+    uint8_t thread_pointer;       /* Such a word too; 0 if it is not among them. */
+    uint16_t thread_pointer_note; /* Optional: the register set that has it instead. */
+    uint16_t thread_block_room;   /* A pthread_t is at most this far below the thread pointer. */
+    /* Optional: the register set that holds the call's number. The kernel clears it before a stop,
+     * so only the code at the pc shows that the thread is leaving a call. */
+    uint16_t forgotten_number_note;
+    uint8_t exec_number; /* Of execve. */
+    uint8_t red_zone;    /* The bytes below the stack pointer that code may use. */
+    uint8_t code[4];     /* Begins with the instruction that makes a call. */
 };
 
 /* An entry of a procedure linkage table, and how its code names the function to call. */
@@ -44,6 +53,7 @@ struct arch {
     uint16_t elf_machine;
     uint8_t word_size;
     bool is_host;
+    const struct arch *narrow; /* Optional: the 32-bit programs that it also runs. */
 
     /* Stacks and code. If `registers` is set, so is each pointer here not marked optional. */
     const struct arch_register *registers; /* By their indexes in `struct registers`. */
@@ -52,8 +62,9 @@ struct arch {
     bool has_link;        /* A call puts its return address in REGISTER_LINK, not on the stack. */
     int8_t record_offset; /* From the frame pointer to the saved FP and the return address. */
     bool record_floats;   /* The frame record may be anywhere in its frame, not only at the top. */
-    bool unwinds_go;      /* Go's code is unwound by its frame pointers rather than by its CFI. */
-    uint16_t signal_registers; /* From a signal trampoline's SP to the interrupted registers. */
+    bool unwinds_go;      /* Go's code keeps frame pointers, which make up for its CFI's faults. */
+    /* From a signal trampoline's SP to the ucontext_t, and to the interrupted registers in that. */
+    uint16_t signal_context, signal_registers;
     /* Optional: a word that every signal frame has, and its offset from the trampoline's SP. */
     uint64_t signal_tag, signal_tag_offset;
     /* Optional: the numbers of bits that an address may have, descending and then 0. A signed
@@ -106,7 +117,7 @@ struct arch {
     const struct arch_system_call *system_call;
 };
 
-extern const struct arch arch_x86_64, arch_x32, arch_aarch64, arch_i386;
+extern const struct arch arch_x86_64, arch_x32, arch_aarch64, arch_i386, arch_riscv64;
 
 /* Every descriptor, and then NULL. */
 extern const struct arch *const arches[];
@@ -115,6 +126,13 @@ extern const struct arch *const arches[];
 const struct arch *arch_of_elf(const struct elf *elf);
 const struct arch *arch_named(whet_bytes name);
 const struct arch *arch_of_host(void);
+
+/* The descriptor of a program with words of this size on the processor `arch`, which may be NULL.
+ */
+static inline const struct arch *arch_running(const struct arch *arch, unsigned word_size)
+{
+    return arch && arch->word_size != word_size ? arch->narrow : arch;
+}
 
 /* Whether whet reads the processor's stacks and code. `arch` may be NULL. */
 static inline bool arch_can_unwind(const struct arch *arch)
@@ -139,7 +157,7 @@ static inline size_t arch_sample_place(const struct arch_register *which, uint64
 bool arch_read_sample(const struct arch *arch, uint64_t mask, whet_bytes words,
                       struct registers *out);
 
-/* Reads NT_PRSTATUS's registers. False if there are too few, as for a thread in 32-bit mode. */
+/* Reads NT_PRSTATUS's registers. False if there are too few. */
 bool arch_read_status(const struct arch *arch, whet_bytes words, struct registers *out);
 
 /* What is known of the registers of one of this machine's threads. */

@@ -41,12 +41,14 @@ enum rule_kind {
     /* The CFA is a register plus an offset, with the return address just below it. Only for 64-bit
      * words, which the walk's fast path assumes. */
     RULE_OFFSETS,
-    RULE_INFERRED,      /* As RULE_OFFSETS in any word size, but guessed from the code. */
+    /* As RULE_OFFSETS in any word size, but guessed from the code. With a link register, the return
+     * address is where `link_slot` says. */
+    RULE_INFERRED,
     RULE_GENERAL,       /* Any other row of CFI. */
     RULE_FRAME_POINTER, /* Nothing better is known, and the code may keep a frame pointer. */
     RULE_UNREAD,        /* Generated code that could not be read, which may be in a prologue. */
     RULE_RUNTIME,       /* The runtime that generated the code takes the step. */
-    RULE_SIGRETURN,     /* The stack pointer is at a signal frame. */
+    RULE_SIGRETURN,     /* A signal frame is at the stack pointer plus `cfa_offset`. */
     /* A system call that starts a thread has just returned. The frame is outermost if
      * `cfa_register` is 0, and is otherwise as at a function's first instruction. */
     RULE_AFTER_CLONE,
@@ -69,6 +71,8 @@ struct rule {
             uint8_t cfa_register;
             uint8_t depth;              /* How many words below the CFA the rule reads. */
             uint8_t slots[SAVED_COUNT]; /* How many words below the CFA each is saved, or 0. */
+            uint8_t link_slot;          /* Likewise. With 0, it is still in its register. */
+            bool leaves_sp_low;         /* The CFA may be higher than the rule says. */
         };
         const struct general_rule *general;
     };

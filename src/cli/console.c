@@ -108,7 +108,13 @@ const char *console_cache_dir(void)
     static char path[PATH_MAX];
     if (!is_root_in_another_home())
         return cache_under(getenv("HOME"), path);
-    const struct passwd *root = getpwuid(0);
+    /* getpwuid() would load libraries, which the static command cannot. */
+    FILE *users = fopen("/etc/passwd", "re");
+    const struct passwd *root = NULL;
+    while (users && (root = fgetpwent(users)) && root->pw_uid != 0)
+        continue;
+    if (users)
+        fclose(users);
     bool is_safe =
         root && cache_under(root->pw_dir, path) && is_ours(root->pw_dir) && is_ours(path);
     return is_safe ? path : NULL;

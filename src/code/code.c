@@ -122,7 +122,7 @@ bool code_open(struct code *code, const char *path, const char *debug_path,
         return false;
     code->arch = arch_of_elf(elf);
     if (!arch_can_unwind(code->arch))
-        return error_set(err, WHET_UNSUPPORTED, "%s: its code is " ARCH_NEITHER, path);
+        return error_set(err, WHET_UNSUPPORTED, "%s: its code is " ARCH_NONE_OF_OURS, path);
     if (elf->type != ET_EXEC && elf->type != ET_DYN)
         return error_set(err, WHET_UNSUPPORTED, "%s: it is not a program or a shared library",
                          path);

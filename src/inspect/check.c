@@ -298,7 +298,7 @@ static bool is_checkable(const struct elf *elf, whet_error *err)
         return error_set(err, WHET_UNSUPPORTED, "%s: it is not a program or a shared library",
                          elf->path);
     return arch_can_unwind(arch_of_elf(elf)) ||
-           error_set(err, WHET_UNSUPPORTED, "%s: its code is " ARCH_NEITHER, elf->path);
+           error_set(err, WHET_UNSUPPORTED, "%s: its code is " ARCH_NONE_OF_OURS, elf->path);
 }
 
 bool check_binary(struct check *check, const char *path, const struct elf_search *search,

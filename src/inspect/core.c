@@ -303,7 +303,7 @@ bool process_open_core(struct process *process, const char *path, const char *bi
                          setting("an explicit path"));
     process->arch = arch_of_elf(core);
     if (!arch_can_unwind(process->arch) || core->swap)
-        return error_set(err, WHET_UNSUPPORTED, "%s: it is of " ARCH_NEITHER, path);
+        return error_set(err, WHET_UNSUPPORTED, "%s: its processor is " ARCH_NONE_OF_OURS, path);
     process->read = read_memory;
     struct reader r = {.process = process, .search = search, .warnings = warnings, .name = ""};
     if (!read_segments(&r, err))

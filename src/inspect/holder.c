@@ -74,19 +74,18 @@ static enum hold_outcome interrupt(pid_t tid, bool stops_any)
 
 static enum hold_outcome read_registers(struct held_thread *thread)
 {
-    cpu_registers words;
-    struct iovec set = {.iov_base = &words, .iov_len = sizeof words};
-    if (ptrace(PTRACE_GETREGSET, thread->tid, (void *)NT_PRSTATUS, &set) != 0)
-        return HOLD_ENDED;
-    whet_bytes bytes = {.data = (const uint8_t *)&words, .size = set.iov_len};
-    return arch_read_status(arch_of_host(), bytes, &thread->registers) ? HOLD_STOPPED
-                                                                       : HOLD_FOREIGN;
+    struct cpu_registers words;
+    if (!cpu_read(thread->tid, &words))
+        return errno == ENOEXEC ? HOLD_FOREIGN : HOLD_ENDED;
+    arch_read_status(words.arch, (whet_bytes){(const uint8_t *)&words.native, sizeof words.native},
+                     &thread->registers);
+    return HOLD_STOPPED;
 }
 
 /* A stop that meets a fork takes effect when the child exists, and that may soon end. */
 static bool has_just_forked(pid_t pid, pid_t tid)
 {
-    cpu_registers registers;
+    struct cpu_registers registers;
     if (!cpu_is_supported() || !cpu_read(tid, &registers))
         return false;
     struct cpu_call call = cpu_get_call(&registers);
@@ -138,7 +137,7 @@ static bool is_due_to_tracing(pid_t tid, int signal, int event)
 static void resume(pid_t pid, pid_t tid, int status, struct mended_call *call)
 {
     int signal = WSTOPSIG(status), event = status >> 16;
-    cpu_registers registers;
+    struct cpu_registers registers;
     if (signal == SYSTEM_CALL_STOP)
         call_follow(call, tid);
     else if (!cpu_is_supported() || !cpu_read(tid, &registers) ||

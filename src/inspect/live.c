@@ -17,7 +17,7 @@
 #include "record/runtimes/moved_text.h"
 
 #define ENDED "it has ended"
-#define FOREIGN "it runs 32-bit code, which whet does not unwind"
+#define FOREIGN "its code is " ARCH_NONE_OF_OURS
 
 enum {
     READS_IN_A_ROUND = 4,
@@ -141,11 +141,19 @@ bool process_visit_live(struct process *process, const struct thread_visitor *vi
     return true;
 }
 
-static bool is_32_bit(pid_t tid)
+/* False if whet cannot unwind the thread's program. */
+static bool note_arch(struct process *process, pid_t tid)
 {
-    uint8_t head[EI_NIDENT] = {0};
+    Elf32_Ehdr head = {0};
     AUTO_CLOSE int program = status_open_file(tid, "exe");
-    return program >= 0 && read(program, head, sizeof head) > 0 && head[EI_CLASS] == ELFCLASS32;
+    if (program < 0 || read(program, &head, sizeof head) <= 0 ||
+        head.e_ident[EI_CLASS] != ELFCLASS32)
+        return true;
+    const struct arch *narrow = arch_running(arch_of_host(), 4);
+    if (!narrow || narrow->elf_machine != head.e_machine)
+        return false;
+    process->arch = narrow;
+    return true;
 }
 
 static bool add_thread(struct process *process, pid_t tid, byte_buffer *text, whet_error *err)
@@ -162,7 +170,7 @@ static bool add_thread(struct process *process, pid_t tid, byte_buffer *text, wh
                                     .name = arena_string(&process->arena, name, err)};
     if (status_has_ended(&status))
         thread.absent = ENDED;
-    else if (is_32_bit(tid))
+    else if (!note_arch(process, tid))
         thread.absent = FOREIGN;
     return thread.name && vec_push(&process->threads, err, thread);
 }

@@ -11,6 +11,7 @@
 #include "inspect/languages.h"
 #include "profile/symbolize.h"
 #include "unwind/frame_pointer.h"
+#include "unwind/link_register.h"
 
 enum {
     PAGE = 4096,
@@ -310,7 +311,11 @@ static bool walk(struct walker *w, struct thread_stack *stack, whet_error *err)
         if (!copy_window(w, registers.value[stalls % 2 ? REGISTER_FP : REGISTER_SP], size, &target,
                          err))
             return false;
+        uint64_t vague_caller =
+            skipped || !thread->lacks_registers ? 0 : link_register_recover(&target, &registers);
         enum unwind_end end = unwind_stack(&target, &registers, frames, COUNT_OF(frames), &count);
+        if (vague_caller && count > 1)
+            frames[1].pc = vague_caller;
         for (size_t i = skipped; i < count; i++)
             if (!vec_push(&w->walked, err, frames[i]))
                 return false;

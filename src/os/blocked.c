@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "os/call_names.h"
 #include "os/system.h"
 #include "os/thread_status.h"
 
@@ -18,10 +19,12 @@ struct blocked_thread blocked_parse(pid_t tid, const char *text)
         out.arguments[i] = strtoull(rest, &rest, 16);
     out.sp = strtoull(rest, &rest, 16);
     out.pc = strtoull(rest, &rest, 16);
+    if (out.call >= 0 && out.pc && blocked_word_size(&out) != sizeof(long))
+        out.call = call_of_narrow(out.call, out.arguments[0]);
     return out;
 }
 
-static bool read_call(pid_t tid, struct blocked_thread *out)
+bool blocked_read_call(pid_t tid, struct blocked_thread *out)
 {
     char text[256] = "";
     AUTO_CLOSE int fd = status_open_file(tid, "syscall");
@@ -34,7 +37,7 @@ static bool read_call(pid_t tid, struct blocked_thread *out)
 bool blocked_read(pid_t tid, struct blocked_thread *out)
 {
     struct thread_status status = status_of(tid);
-    if (status_has_ended(&status) || status.state == 'T' || !read_call(tid, out))
+    if (status_has_ended(&status) || status.state == 'T' || !blocked_read_call(tid, out))
         return false;
     out->switches = status.sleeps + status.preemptions;
     return true;
@@ -44,7 +47,7 @@ bool blocked_read(pid_t tid, struct blocked_thread *out)
 bool blocked_is_unchanged(const struct blocked_thread *before)
 {
     struct blocked_thread now;
-    if (!read_call(before->tid, &now))
+    if (!blocked_read_call(before->tid, &now))
         return false;
     struct thread_status status = status_of(before->tid);
     return status.pid > 0 && status.sleeps + status.preemptions == before->switches;

@@ -9,13 +9,22 @@
 
 struct blocked_thread {
     pid_t tid;
-    long call; /* The system call's number; negative in a page fault. */
+    long call; /* By the numbers of this program's own calls; negative in a page fault. */
     uint64_t arguments[6], sp, pc;
     uint64_t switches; /* How often the thread had left a processor. */
 };
 
+/* Only a 32-bit program has both its code and its stack at such low addresses. */
+static inline unsigned blocked_word_size(const struct blocked_thread *thread)
+{
+    return (thread->sp | thread->pc) >> 32 ? 8 : 4;
+}
+
 /* From the text of the file "syscall". `switches` is left 0. */
 struct blocked_thread blocked_parse(pid_t tid, const char *text);
+
+/* Reads that file, which a stopped thread has too. */
+bool blocked_read_call(pid_t tid, struct blocked_thread *out);
 
 /* False if the thread runs, is stopped or has ended, or if this user may not trace it. */
 bool blocked_read(pid_t tid, struct blocked_thread *out);
@@ -23,6 +32,5 @@ bool blocked_read(pid_t tid, struct blocked_thread *out);
 /* Whether the thread has not run since blocked_read(), so that its stack is as it was. */
 bool blocked_is_unchanged(const struct blocked_thread *before);
 
-/* Whether the kernel resumes the call after a tracer's stop, with no sign of it (signal(7)). The
- * thread must be of this program's own architecture. */
+/* Whether the kernel resumes the call after a tracer's stop, with no sign of it (signal(7)). */
 bool blocked_call_resumes(const struct blocked_thread *thread);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/scan.h"
 #include "elf/search/cache.h"
+#include "os/thread_status.h"
 
 #define VDSO "[vdso]"
 
@@ -217,11 +218,32 @@ static int open_mapped_file(struct record_binaries *binaries, struct stream_reco
     return disown(map, fd);
 }
 
+static struct elf *open_narrow_vdso(const struct record_binaries *binaries)
+{
+    const byte_buffer *image = &binaries->narrow_vdso_image;
+    return elf_open_image(VDSO, (whet_bytes){image->data, image->count}, &(whet_error){0});
+}
+
+/* A 32-bit process has another vDSO than ours, which only its memory holds. */
+static void identify_narrow_vdso(struct record_binaries *binaries, uint32_t pid,
+                                 struct stream_mapping *map)
+{
+    byte_buffer *image = &binaries->narrow_vdso_image;
+    if (!binaries->narrow_vdso.size) {
+        whet_error ignored;
+        AUTO_CLOSE int memory = status_open_file((pid_t)pid, "mem");
+        image->count = 0;
+        if (memory >= 0 && vec_reserve(image, map->size, &ignored))
+            file_read_at(memory, VDSO, image->data, map->size, map->start, &image->count, &ignored);
+        CLEANUP(elf_close_scoped) struct elf *elf = open_narrow_vdso(binaries);
+        if (elf)
+            binaries->narrow_vdso = build_id_from(elf->build_id);
+    }
+    map->build_id = binaries->narrow_vdso.size ? binaries->narrow_vdso : id_of_no_file();
+}
+
 static void identify_vdso(struct record_binaries *binaries, struct stream_mapping *map)
 {
-    /* A 32-bit process has another vDSO than ours. */
-    if (map->start <= UINT32_MAX)
-        return;
     whet_error ignored;
     struct elf *own = binaries->vdso.size ? NULL : elf_open_own_vdso(&ignored);
     if (own)
@@ -233,7 +255,9 @@ static void identify_vdso(struct record_binaries *binaries, struct stream_mappin
 int record_binaries_identify(struct record_binaries *binaries, struct stream_record *record)
 {
     struct stream_mapping *map = &record->mapping;
-    if (bytes_is(map->path, VDSO))
+    if (bytes_is(map->path, VDSO) && map->start <= UINT32_MAX)
+        identify_narrow_vdso(binaries, record->pid, map);
+    else if (bytes_is(map->path, VDSO))
         identify_vdso(binaries, map);
     if (!bytes_starts_with(map->path, "/") || stream_path_is_generated(map->path))
         return -1;
@@ -342,7 +366,7 @@ struct elf *record_binaries_open(struct record_binaries *binaries, uint32_t pid,
     if (was_read)
         elf = open_again(binaries, binary, pid, &mapped);
     else if (strcmp(binary->path, VDSO) == 0 && id.size)
-        elf = elf_open_own_vdso(&err);
+        elf = map->start <= UINT32_MAX ? open_narrow_vdso(binaries) : elf_open_own_vdso(&err);
     binary->hold.maps_original = elf && was_read;
     if (!binaries->cache_dir || id.size == 0)
         return elf;
@@ -387,6 +411,7 @@ void record_binaries_warn(const struct record_binaries *binaries, const whet_war
 
 void record_binaries_free(struct record_binaries *binaries)
 {
+    vec_free(&binaries->narrow_vdso_image);
     vec_free(&binaries->files);
     vec_free(&binaries->own_changes);
     strings_free(&binaries->stamps);

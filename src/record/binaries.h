@@ -17,7 +17,8 @@ struct record_binaries {
     struct strings stamps;           /* The elf_file_stamp() of each file that has been hashed. */
     VEC(struct file_identity) files; /* Indexed by the id in `stamps` minus one. */
     VEC(struct own_change) own_changes;
-    struct build_id vdso;
+    struct build_id vdso, narrow_vdso;
+    byte_buffer narrow_vdso_image; /* That of 32-bit processes, once one could be read. */
     struct path_cache paths;
 };
 

@@ -47,7 +47,9 @@ bool noted_apply(const struct noted *noted, struct stream_sample *sample)
         sample->more_stack_count--;
     }
     /* A sample that cannot be unwound counts as deep, so that exactly one clock keeps it. */
-    return noted->at_most == SIZE_MAX || sample->registers.word_size == arch_of_host()->word_size;
+    return noted->at_most == SIZE_MAX ||
+           (sample->registers.word_size &&
+            arch_running(arch_of_host(), sample->registers.word_size));
 }
 
 struct wait_note noted_wait(const struct noted *noted)
@@ -70,7 +72,9 @@ void noted_decode_wait(const struct noted *noted, uint32_t event,
         .cpu = STREAM_NOBODY,
         .time = note.time,
         .sample = {.ip = note.registers.value[REGISTER_PC], .raw = noted->wait}};
-    const struct arch *arch = arch_of_host();
+    const struct blocked_thread place = {.sp = note.registers.value[REGISTER_SP],
+                                         .pc = out->sample.ip};
+    const struct arch *arch = arch_running(arch_of_host(), blocked_word_size(&place));
     out->sample.is_truncated = noted->piece_count == 0 || !arch_can_unwind(arch);
     if (out->sample.is_truncated)
         return;
@@ -80,10 +84,8 @@ void noted_decode_wait(const struct noted *noted, uint32_t event,
     for (unsigned i = 0; i < arch->register_count; i++)
         if (registers_has(&note.registers, i))
             registers[arch_sample_place(&arch->registers[i], mask)] = note.registers.value[i];
-    bool is_32_bit = (note.registers.value[REGISTER_SP] | out->sample.ip) >> 32 == 0;
-    out->sample.is_truncated = is_32_bit;
     out->sample.registers = (struct stream_registers){
-        .word_size = is_32_bit ? 4 : arch->word_size,
+        .word_size = arch->word_size,
         .mask = mask,
         .values = {.data = (const uint8_t *)registers,
                    .size = (size_t)__builtin_popcountll(mask) * sizeof *registers}};

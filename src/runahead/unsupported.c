@@ -5,8 +5,9 @@
 struct runahead *runahead_open(const whet_warnings *warnings, whet_error *err)
 {
     (void)warnings;
-    error_format(err, WHET_UNSUPPORTED,
-                 "this processor records no branches, and whet can run ahead only on x86-64");
+    error_format(
+        err, WHET_UNSUPPORTED,
+        "this processor records no branches, and whet can run ahead only on x86-64 and AArch64");
     return NULL;
 }
 

@@ -23,6 +23,7 @@ struct runtime_host {
  * and is copied for each process that loads the binary. */
 struct runtime {
     const struct runtime_type *type;
+    const struct arch *arch;
     struct elf_segment code; /* The binary's first segment of code. */
     /* Unless it is empty, whet cannot read this version. It follows "samples are". */
     char refusal[120];

@@ -20,7 +20,8 @@ bool runtime_examine(struct elf *binary, struct runtime **out, whet_error *err)
     *out = NULL;
     while (code < end && !(code->type == PT_LOAD && code->flags & PF_X))
         code++;
-    if (code == end || arch_of_elf(binary) != &arch_x86_64)
+    const struct arch *arch = arch_of_elf(binary);
+    if (code == end || (arch != &arch_x86_64 && arch != &arch_aarch64))
         return true;
     if (!elf_symbols_open_dynamic(binary, &exported, err))
         return error_is_survivable(err);
@@ -28,7 +29,7 @@ bool runtime_examine(struct elf *binary, struct runtime **out, whet_error *err)
         struct runtime *runtime = heap_allocate(1, runtime_types[i]->size, err);
         if (!runtime)
             return false;
-        *runtime = (struct runtime){.type = runtime_types[i], .code = *code};
+        *runtime = (struct runtime){.type = runtime_types[i], .arch = arch, .code = *code};
         if (runtime_types[i]->examine(runtime, binary, &exported))
             *out = runtime;
         else
@@ -109,7 +110,7 @@ static bool find_rule(void *context, uint64_t pc, bool exact, struct rule *out)
     const struct jit_entry *entry =
         set->jitdump ? jit_file_find_unwindable(set->jitdump, pc - !exact, set->time) : NULL;
     *out = (struct rule){.exact = exact, .returnable = true};
-    return entry &&
+    return entry && arch_of_host() == &arch_x86_64 &&
            unwind_rule_of_lone_fde(&arch_x86_64, entry->eh_frame, pc - !exact - entry->start, out);
 }
 

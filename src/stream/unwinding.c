@@ -7,6 +7,7 @@
 #include "stream/backlog.h"
 #include "stream/stitching.h"
 #include "unwind/frame_pointer.h"
+#include "unwind/link_register.h"
 
 enum {
     /* A cut stack waits for later ones until any of these limits is passed. */
@@ -63,10 +64,12 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out)
         return false;
     if (!map->binary->was_opened && !map->binary->generated)
         open_binary(u, map);
+    bool is_runnable =
+        map->binary->elf && map->binary->elf->is_64 == (u->sample->sample.registers.word_size != 4);
     *out = (struct unwind_code){.start = map->start,
                                 .end = map->end,
                                 .offset = map->offset,
-                                .module = map->binary->module,
+                                .module = is_runnable ? map->binary->module : NULL,
                                 .generated = map->binary->generated};
     return true;
 }
@@ -75,6 +78,12 @@ static size_t read_code(void *context, uint64_t address, void *out, size_t size)
 {
     const struct unwinding *u = context;
     return u->options.read_code(u->options.context, u->sample->pid, address, out, size);
+}
+
+static const struct arch *arch_of_sample(const struct unwinding *u,
+                                         const struct stream_sample *sample)
+{
+    return arch_running(u->options.header->arch, sample->registers.word_size);
 }
 
 /* A target without memory. It lasts until the next one is made. */
@@ -88,7 +97,7 @@ static struct unwind_target target_of(struct unwinding *u, const struct stream_r
                                   .runtime = o->enter_runtime ? o->enter_runtime(o->context, sample)
                                                               : NULL,
                                   .context = u,
-                                  .arch = u->options.header->arch,
+                                  .arch = arch_of_sample(u, &sample->sample),
                                   .generated = u->options.read_code ? &u->generated : NULL};
 }
 
@@ -280,6 +289,7 @@ static bool unwind_wait(struct unwinding *u, const struct stream_record *record,
     struct unwind_target target = target_of(u, record);
     target.stack_start = stack->innermost.value[REGISTER_SP];
     target.stack = record->sample.stack_copy;
+    uint64_t vague_caller = link_register_recover(&target, &stack->innermost);
     walk(stack, &target);
     struct stack_memory copy = {
         .read = read_copy, .context = &target, .stack_end = target.stack_start + target.stack.size};
@@ -292,6 +302,8 @@ static bool unwind_wait(struct unwinding *u, const struct stream_record *record,
                                   &stack->count);
         stack->count += before;
     }
+    if (vague_caller && stack->count > 1)
+        stack->frames[1].pc = vague_caller;
     *out = (struct unwound){.replaces_user_frames = true,
                             .is_whole = stack->end == UNWIND_COMPLETE,
                             .frames = stack->frames,
@@ -308,7 +320,8 @@ static void touch_code(struct unwinding *u, const struct stream_sample *sample)
         find_code(u, sample->frames[i].address, &code);
 }
 
-/* Nothing tells whether 32-bit code kept its frame pointers, so its chain never counts as whole. */
+/* Nothing tells whether 32-bit Arm code kept its frame pointers, so its chain never counts as
+ * whole. */
 static void take_32_bit_chain(struct unwinding *u, const struct stream_sample *sample,
                               struct unwound *out)
 {
@@ -351,12 +364,13 @@ static bool find_user_frames(struct unwinding *u, const struct stream_record *re
     const struct stream_registers *registers = &record->sample.registers;
     bool has_copy = header->events.data[record->event].copies_stacks && registers->word_size &&
                     arch_can_unwind(header->arch) && !header->swaps_memory;
-    if (has_copy && registers->word_size != header->arch->word_size) {
+    const struct arch *arch = arch_of_sample(u, &record->sample);
+    if (has_copy && !arch) {
         take_32_bit_chain(u, &record->sample, out);
         has_copy = false;
     }
     if (!has_copy ||
-        !arch_read_sample(header->arch, registers->mask, registers->values, &u->stack.innermost)) {
+        !arch_read_sample(arch, registers->mask, registers->values, &u->stack.innermost)) {
         if (u->options.read_stack)
             touch_code(u, &record->sample);
         return true;

@@ -112,6 +112,7 @@ static bool find_caller(const struct recovery *r, uint64_t fp, struct located_si
     struct unwind_code code;
     if (!stack_read(&r->target, slot, &pc) && !read_word(r, slot, &pc))
         return false;
+    pc = unwind_strip_signature(&r->target, pc);
     if (!r->target.find_code(r->target.context, pc, &code))
         return false;
     *caller = site_of(r, pc, false);

@@ -3,6 +3,7 @@
  * the code itself. */
 #include "unwind/module.h"
 
+#include "unwind/go.h"
 #include "unwind/runtime.h"
 
 struct unwind_module *unwind_module_open(struct elf *binary, const char *path,
@@ -28,6 +29,7 @@ void unwind_module_close(struct unwind_module *module)
     table_free(&module->index);
     vec_free(&module->rules);
     site_cache_free(&module->sites);
+    plt_close(&module->plt);
     arena_free(&module->arena);
     free(module);
 }
@@ -192,44 +194,15 @@ bool unwind_rule_of_lone_fde(const struct arch *arch, whet_bytes eh_frame, uint6
            compile_offsets(arch, row, out);
 }
 
-/* Go's CFI does not say where the frame pointer is saved, marks no root, and is wrong once a
- * function has switched stacks. Go's frame pointers are right in all three cases, so the CFI serves
- * only to tell that a function has no frame. */
-static void adapt_to_go(const struct unwind_module *module, uint64_t pc, struct rule *rule)
-{
-    if (rule->kind == RULE_OFFSETS && rule->cfa_offset == module->arch->word_size) {
-        rule->kind = RULE_INFERRED;
-        return;
-    }
-    rule->kind = RULE_FRAME_POINTER;
-    if (rule->exact)
-        module->arch->infer_rule(module->binary, pc, rule);
-}
-
-/* For stripped code, the runtime's own table tells where a function has no frame. */
-static void compile_go_table(struct unwind_module *module, uint64_t pc, struct rule *rule)
-{
-    struct go_function function;
-    uint64_t address = pc - !rule->exact;
-    if (!module->has_tried_go_tables)
-        go_tables_open(&module->go_tables, module->binary);
-    module->has_tried_go_tables = true;
-    if (!go_function_at(&module->go_tables, address, &function) ||
-        go_value_at(&module->go_tables, &function, function.frame_sizes, address) != 0)
-        return;
-    const struct rule *first = module->arch->first_rule;
-    rule->kind = first->kind;
-    rule->cfa_register = first->cfa_register;
-    rule->cfa_offset = first->cfa_offset;
-    rule->depth = first->depth;
-}
-
 static void compile_code(struct unwind_module *module, uint64_t pc, struct rule *rule)
 {
     whet_cfi_cie cie;
     whet_cfi_fde fde;
     enum cfi_source source = find_fde(module, pc - !rule->exact, &cie, &fde);
-    rule->go = module->has_go && source != SOURCE_EH_FRAME;
+    bool is_go = module->has_go && source != SOURCE_EH_FRAME;
+    if (is_go && module->arch->has_link && go_compile_linked(module, pc, rule))
+        return;
+    rule->go = is_go && !module->arch->has_link;
     /* Go's runtime preempts a goroutine by making it look as if it had called from where it was. */
     if (rule->go && !rule->returnable && !rule->exact) {
         rule->exact = rule->returnable = true;
@@ -237,10 +210,8 @@ static void compile_code(struct unwind_module *module, uint64_t pc, struct rule 
     }
     if (source < SOURCE_COUNT)
         compile_fde(module, &module->sources[source].section, &cie, &fde, pc, rule);
-    else if (rule->go)
-        compile_go_table(module, pc, rule);
     if (rule->go) {
-        adapt_to_go(module, pc, rule);
+        go_adapt_rule(module, pc, source < SOURCE_COUNT, rule);
     } else if (source == SOURCE_COUNT) {
         rule->kind = RULE_FRAME_POINTER;
         module->arch->infer_rule(module->binary, pc, rule);

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "dwarf/cfi/fde_index.h"
 #include "symbolize/go/tables.h"
+#include "symbolize/plt.h"
 #include "unwind/sites.h"
 #include "unwind/unwind.h"
 
@@ -48,6 +49,7 @@ struct unwind_module {
     unsigned opened_count;
     uint64_t entry_size;
     struct go_tables go_tables;
+    struct plt plt;  /* Zeroed until link_register.c needs it. */
     bool is_program; /* Known to be a dynamically linked executable. */
     bool has_go, has_tried_go_tables, lacked_memory;
 };

@@ -46,10 +46,37 @@ enum step step_return(const struct unwind_target *target, uint64_t slot, uint32_
     return stack_read(target, slot, &registers->value[REGISTER_PC]) ? STEP_TAKEN : STEP_CUT;
 }
 
+/* Only an interrupted function can have its return address in a register, and an empty frame. */
+static enum step step_linked(const struct unwind_target *target, const struct rule *rule,
+                             uint64_t cfa, struct registers *registers)
+{
+    uint64_t word = target->arch->word_size, *value = registers->value;
+    bool is_sp_based = rule->cfa_register == REGISTER_SP;
+    bool reads_memory = rule->link_slot || rule->slots[REGISTER_FP];
+    if (!registers_has(registers, rule->cfa_register) || cfa < value[REGISTER_SP] + reads_memory ||
+        (is_sp_based && registers->sp_is_low && reads_memory) ||
+        (!rule->link_slot && !(registers->exact && registers_has(registers, REGISTER_LINK))))
+        return STEP_LOST;
+    value[REGISTER_PC] = value[REGISTER_LINK];
+    if ((rule->link_slot &&
+         !stack_read(target, cfa - word * rule->link_slot, &value[REGISTER_PC])) ||
+        (rule->slots[REGISTER_FP] &&
+         !stack_read(target, cfa - word * rule->slots[REGISTER_FP], &value[REGISTER_FP])))
+        return STEP_CUT;
+    registers->known |= rule->saved_mask;
+    registers_keep(registers, 1 << REGISTER_FP);
+    value[REGISTER_SP] = cfa;
+    registers->sp_is_low = rule->leaves_sp_low || (is_sp_based && registers->sp_is_low);
+    registers->exact = false;
+    return STEP_TAKEN;
+}
+
 enum step step_offsets(const struct unwind_target *target, const struct rule *rule,
                        struct registers *registers)
 {
     uint64_t cfa = registers->value[rule->cfa_register] + (uint64_t)(int64_t)rule->cfa_offset;
+    if (target->arch->has_link)
+        return step_linked(target, rule, cfa, registers);
     if (!registers_has(registers, rule->cfa_register) || cfa <= registers->value[REGISTER_SP])
         return STEP_LOST;
     /* Compilers leave a register's rule in force after an epilogue has popped it. Its slot is then
@@ -82,19 +109,21 @@ enum step step_frame_pointer(const struct unwind_target *target, bool go,
     if (!stack_read(target, record, &registers->value[REGISTER_FP]))
         return STEP_CUT;
     /* Where C enters Go, the frame pointer leads to a lone word just below the real record. */
-    if (go && registers->value[REGISTER_FP] == record + word &&
+    if (go && !target->arch->has_link && registers->value[REGISTER_FP] == record + word &&
         !stack_read(target, record += word, &registers->value[REGISTER_FP]))
         return STEP_CUT;
     return step_return(target, record + word, 1 << REGISTER_FP, registers);
 }
 
-enum step step_sigreturn(const struct unwind_target *target, struct registers *registers)
+enum step step_sigreturn(const struct unwind_target *target, const struct rule *rule,
+                         struct registers *registers)
 {
     const struct arch *arch = target->arch;
     uint64_t sp = registers->value[REGISTER_SP], value;
+    uint64_t saved = sp + (uint64_t)(int64_t)(rule->cfa_offset + arch->signal_registers);
     for (unsigned i = 0; i < arch->register_count; i++) {
         uint64_t offset = (uint64_t)arch->registers[i].signal * arch->word_size;
-        if (!stack_read(target, sp + arch->signal_registers + offset, &value))
+        if (!stack_read(target, saved + offset, &value))
             return STEP_CUT;
         registers_set(registers, i, value);
     }
@@ -168,7 +197,8 @@ static enum step find_cfa(struct callee *callee, const struct general_rule *rule
     const whet_cfi_cfa *cfa = &rule->cfa;
     int64_t offset;
     if (callee->registers.sp_is_low && cfa->column != REGISTER_FP) {
-        if (!general_record_offset(callee->target->arch, rule, &offset) ||
+        if (!callee->target->arch->record_floats ||
+            !general_record_offset(callee->target->arch, rule, &offset) ||
             !read_register(callee, REGISTER_FP, &callee->cfa))
             return STEP_LOST;
         callee->cfa += (uint64_t)callee->target->arch->record_offset - (uint64_t)offset;

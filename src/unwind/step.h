@@ -25,7 +25,8 @@ enum step step_general(const struct unwind_target *target, const struct general_
                        struct registers *registers);
 enum step step_frame_pointer(const struct unwind_target *target, bool go,
                              struct registers *registers);
-enum step step_sigreturn(const struct unwind_target *target, struct registers *registers);
+enum step step_sigreturn(const struct unwind_target *target, const struct rule *rule,
+                         struct registers *registers);
 
 /* Returns through the address at `slot`. Of the other registers, only those in `kept` survive. */
 enum step step_return(const struct unwind_target *target, uint64_t slot, uint32_t kept,

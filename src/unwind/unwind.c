@@ -127,6 +127,48 @@ static ALWAYS_INLINE const struct rule *step_quickly(struct walk *walk, struct r
     return next;
 }
 
+/* Whether the CFA is just above the frame record that the frame pointer leads to. */
+static bool is_above_record(const struct arch *arch, uint64_t cfa_register, int64_t cfa_offset)
+{
+    return cfa_register == REGISTER_FP && cfa_offset == arch->record_offset + 2 * arch->word_size;
+}
+
+static bool general_keeps_record(const struct arch *arch, const struct general_rule *general)
+{
+    int64_t offset;
+    if (arch->record_floats)
+        return general_record_offset(arch, general, &offset);
+    /* gcc realigns a stack by copying the return address next to a frame record, and then gives the
+     * frame pointer's slot as an expression. */
+    const uint8_t at_fp[] = {(uint8_t)(DW_OP_breg0 + arch->registers[REGISTER_FP].dwarf), 0};
+    for (const whet_cfi_rule *r = general->rules; r < general->rules + general->count; r++)
+        if (r->column == REGISTER_FP && r->kind == WHET_CFI_EXPRESSION)
+            return general->cfa.expression.data &&
+                   bytes_equal((whet_bytes){r->expression, r->expression_size},
+                               (whet_bytes){at_fp, sizeof at_fp});
+    return !general->cfa.expression.data &&
+           is_above_record(arch, general->cfa.column, general->cfa.offset);
+}
+
+static bool keeps_record(const struct arch *arch, const struct rule *rule)
+{
+    switch (rule->kind) {
+    case RULE_OFFSETS:
+        return is_above_record(arch, rule->cfa_register, rule->cfa_offset) &&
+               rule->slots[REGISTER_FP] == 2;
+    case RULE_INFERRED:
+        return arch->has_link ? rule->link_slot && rule->slots[REGISTER_FP] == rule->link_slot + 1
+                              : rule->slots[REGISTER_FP] == 2;
+    case RULE_RUNTIME:
+        return rule->slots[REGISTER_FP] == 2;
+    case RULE_GENERAL:
+        return general_keeps_record(arch, rule->general);
+    default:
+        return rule->kind != RULE_UNREAD && rule->kind != RULE_SIGRETURN &&
+               rule->kind != RULE_AFTER_CLONE;
+    }
+}
+
 /* A frame that a step may lead to. */
 struct caller {
     struct registers registers;
@@ -209,12 +251,19 @@ static enum step check_call(struct walk *walk, enum step step, const struct regi
 }
 
 /* Without its frame record, a function has its return address on top of the stack, or just above
- * the frame pointer that it has pushed. An earlier call may have left the same there. */
+ * the frame pointer that it has pushed. An earlier call may have left the same there. A link
+ * register shows the record to be the function's own only if it has the same return address. */
 static bool may_lack_record(struct walk *walk, const struct registers *registers)
 {
+    const struct arch *arch = walk->target->arch;
     uint64_t sp = registers->value[REGISTER_SP], fp = registers->value[REGISTER_FP], top;
+    if (arch->has_link)
+        return !registers_has(registers, REGISTER_LINK) ||
+               !stack_read(walk->target, fp + (uint64_t)arch->record_offset + arch->word_size,
+                           &top) ||
+               top != registers->value[REGISTER_LINK];
     if (!stack_read(walk->target, sp, &top) ||
-        (top == fp && !stack_read(walk->target, sp + walk->target->arch->word_size, &top)))
+        (top == fp && !stack_read(walk->target, sp + arch->word_size, &top)))
         return false;
     const struct rule *caller = find_rule(walk, top, false);
     return caller && caller->returnable;
@@ -226,7 +275,8 @@ static enum step guess(struct walk *walk, const struct rule *rule,
     const struct unwind_target *target = walk->target;
     if (rule->kind == RULE_INFERRED) {
         enum step step = arrive(walk, step_offsets(target, rule, &caller->registers), true, caller);
-        if (step != STEP_LOST)
+        /* Without a frame record, the frame pointer would lead past the caller. */
+        if (step != STEP_LOST || (target->arch->has_link && !keeps_record(target->arch, rule)))
             return step;
         caller->registers = *registers;
     }
@@ -258,7 +308,7 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
         return arrive(walk, step_offsets(target, target->arch->first_rule, &caller->registers),
                       true, caller);
     case RULE_SIGRETURN:
-        return arrive(walk, step_sigreturn(target, &caller->registers), false, caller);
+        return arrive(walk, step_sigreturn(target, &rule, &caller->registers), false, caller);
     case RULE_RUNTIME:
         return arrive(walk,
                       target->runtime->step(target->runtime->context, target, &caller->registers),
@@ -325,46 +375,6 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct register
                 walk.piece = stack_find(target, registers->value[REGISTER_SP], 1);
         }
         rule = next;
-    }
-}
-
-/* Whether the CFA is just above the frame record that the frame pointer leads to. */
-static bool is_above_record(const struct arch *arch, uint64_t cfa_register, int64_t cfa_offset)
-{
-    return cfa_register == REGISTER_FP && cfa_offset == arch->record_offset + 2 * arch->word_size;
-}
-
-static bool general_keeps_record(const struct arch *arch, const struct general_rule *general)
-{
-    int64_t offset;
-    if (arch->record_floats)
-        return general_record_offset(arch, general, &offset);
-    /* gcc realigns a stack by copying the return address next to a frame record, and then gives the
-     * frame pointer's slot as an expression. */
-    const uint8_t at_fp[] = {(uint8_t)(DW_OP_breg0 + arch->registers[REGISTER_FP].dwarf), 0};
-    for (const whet_cfi_rule *r = general->rules; r < general->rules + general->count; r++)
-        if (r->column == REGISTER_FP && r->kind == WHET_CFI_EXPRESSION)
-            return general->cfa.expression.data &&
-                   bytes_equal((whet_bytes){r->expression, r->expression_size},
-                               (whet_bytes){at_fp, sizeof at_fp});
-    return !general->cfa.expression.data &&
-           is_above_record(arch, general->cfa.column, general->cfa.offset);
-}
-
-static bool keeps_record(const struct arch *arch, const struct rule *rule)
-{
-    switch (rule->kind) {
-    case RULE_OFFSETS:
-        return is_above_record(arch, rule->cfa_register, rule->cfa_offset) &&
-               rule->slots[REGISTER_FP] == 2;
-    case RULE_INFERRED:
-    case RULE_RUNTIME:
-        return rule->slots[REGISTER_FP] == 2;
-    case RULE_GENERAL:
-        return general_keeps_record(arch, rule->general);
-    default:
-        return rule->kind != RULE_UNREAD && rule->kind != RULE_SIGRETURN &&
-               rule->kind != RULE_AFTER_CLONE;
     }
 }
 

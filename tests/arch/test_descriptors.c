@@ -172,29 +172,27 @@ TEST(x86_64_numbers_its_registers_as_linux_and_the_assembler_do)
 
 TEST(the_tracer_finds_the_hosts_registers_and_system_calls)
 {
-    cpu_registers r = {.orig_rax = 1,
-                       .rax = 2,
-                       .rdi = 3,
-                       .rsi = 4,
-                       .rdx = 5,
-                       .r10 = 6,
-                       .r8 = 7,
-                       .r9 = 8,
-                       .rip = 9,
-                       .rsp = 10,
-                       .rbp = 11,
-                       .r15 = 12};
+    struct cpu_registers r = {.arch = &arch_x86_64,
+                              .native = {.rax = 2,
+                                         .rdi = 3,
+                                         .rsi = 4,
+                                         .rdx = 5,
+                                         .r10 = 6,
+                                         .r8 = 7,
+                                         .r9 = 8,
+                                         .rip = 9,
+                                         .rsp = 10,
+                                         .rbp = 11,
+                                         .r15 = 12},
+                              .call = 1};
     struct cpu_call call = cpu_get_call(&r);
     CHECK(call.number == 1 && call.result == 2);
     for (size_t i = 0; i < COUNT_OF(call.arguments); i++)
         assert_int_equal(call.arguments[i], 3 + i);
-    struct cpu_sample sample = cpu_get_sample(&r);
+    struct cpu_sample sample = cpu_get_sample(0, &r);
     const uint64_t in_perf_order[] = {2, 0, 0, 5, 4, 3, 11, 10, 9, 7, 8, 6, 0, 0, 0, 0, 12};
     CHECK(sample.pc == 9 && sample.sp == 10 && sample.frame == 11);
     assert_memory_equal(sample.words, in_perf_order, sizeof in_perf_order);
     assert_int_equal(cpu_sampled_registers(), 0xff01ff);
-    cpu_registers set = {0};
-    cpu_set_call(&set, &call);
-    CHECK(set.orig_rax == 1 && set.rax == 2 && set.rdi == 3 && set.rdx == 5 && set.r9 == 8);
 }
 #endif

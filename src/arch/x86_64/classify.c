@@ -54,11 +54,11 @@ static enum branch_kind kind_of(const ZydisDecodedInstruction *in)
     }
 }
 
-struct classified x86_classify(whet_bytes code)
+static struct classified classify(ZydisMachineMode mode, ZydisStackWidth width, whet_bytes code)
 {
     ZydisDecoder decoder;
     ZydisDecodedInstruction in;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderInit(&decoder, mode, width);
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, true);
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, &in)))
         return (struct classified){.size = 1, .kind = BRANCH_TRAP, .cost = COST_SIMPLE};
@@ -68,4 +68,14 @@ struct classified x86_classify(whet_bytes code)
                                .size = in.length,
                                .kind = kind,
                                .cost = kind >= BRANCH_CONDITIONAL ? COST_BRANCH : cost_of(&in)};
+}
+
+struct classified x86_classify(whet_bytes code)
+{
+    return classify(ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64, code);
+}
+
+struct classified i386_classify(whet_bytes code)
+{
+    return classify(ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32, code);
 }

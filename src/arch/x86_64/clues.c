@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * What x86-64 instructions tell of a function's frame pointer, and of where main() is. */
+ * What x86 instructions tell of a function's frame pointer, and of where main() is. */
 #include "arch/x86_64/x86.h"
 
 enum {
@@ -31,10 +31,10 @@ static bool moves_stack_unevenly(const struct x86_instruction *in)
            (is_between(in, MOV, ANY_REGISTER, X86_RSP) && !is_between(in, MOV, X86_RBP, X86_RSP));
 }
 
-struct frame_clues x86_read_clues(whet_bytes function, size_t offset)
+static struct frame_clues read_clues(unsigned word, whet_bytes function, size_t offset)
 {
     struct x86_instruction in;
-    if (!x86_decode(bytes_from(function, offset), &in))
+    if (!x86_decode_in(word, bytes_from(function, offset), &in))
         return (struct frame_clues){0};
     enum branch_kind kind = x86_branch_kind(&in);
     /* A call before all else, but for endbr64, is to a tracer's hook such as __fentry__. */
@@ -49,6 +49,16 @@ struct frame_clues x86_read_clues(whet_bytes function, size_t offset)
         .sets_frame_pointer = is_between(&in, MOV, X86_RSP, X86_RBP),
         .needs_frame_pointer = moves_stack_unevenly(&in),
     };
+}
+
+struct frame_clues x86_read_clues(whet_bytes function, size_t offset)
+{
+    return read_clues(8, function, offset);
+}
+
+struct frame_clues i386_read_clues(whet_bytes function, size_t offset)
+{
+    return read_clues(4, function, offset);
 }
 
 uint64_t x86_find_main(const struct elf *binary)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * An instruction length decoder for 64-bit mode. */
+ * An instruction length decoder for 64-bit and 32-bit mode. */
 #include "arch/x86_64/x86.h"
 
 enum {
@@ -20,6 +20,15 @@ static const char one_byte_forms[16][17] = {
     "pppppppppppppppp", "................", "xx*mppppzZbB....", "bbbbbbbbbbbbbbbb",
     "BZxBmmmmmmmmmmmm", "..........x.....", "oooo....bz......", "bbbbbbbbvvvvvvvv",
     "BBw.**BZe.w..bx.", "mmmmxxx.mmmmmmmm", "bbbbbbbbddxb....", "p.pp..tt......mm",
+};
+
+/* 32-bit mode has more instructions, and no REX. It has no 16-bit addresses or far pointers here.
+ */
+static const char narrow_forms[16][17] = {
+    "mmmmbz..mmmmbz.*", "mmmmbz..mmmmbz..", "mmmmbzp.mmmmbzp.", "mmmmbzp.mmmmbzp.",
+    "................", "................", "..*mppppzZbB....", "bbbbbbbbbbbbbbbb",
+    "BZBBmmmmmmmmmmmm", "..........x.....", "oooo....bz......", "bbbbbbbbvvvvvvvv",
+    "BBw.**BZe.w..b..", "mmmmbbx.mmmmmmmm", "bbbbbbbbddxb....", "p.pp..tt......mm",
 };
 
 static const char escaped_forms[16][17] = {
@@ -87,7 +96,8 @@ static void read_modrm(struct cursor *c, uint8_t rex, struct x86_instruction *ou
     out->displacement = (int32_t)read_signed(c, mode == 1 ? 1 : mode == 2 || no_base ? 4 : 0);
 }
 
-static size_t immediate_size(char form, struct prefixes prefixes, const struct x86_instruction *in)
+static size_t immediate_size(char form, unsigned word, struct prefixes prefixes,
+                             const struct x86_instruction *in)
 {
     size_t operand_size = prefixes.short_operand && !in->wide ? 2 : 4;
     switch (form) {
@@ -104,9 +114,9 @@ static size_t immediate_size(char form, struct prefixes prefixes, const struct x
     case 'Z':
         return operand_size;
     case 'v':
-        return in->wide ? 8 : operand_size;
+        return in->wide ? word : operand_size;
     case 'o':
-        return prefixes.short_address ? 4 : 8;
+        return prefixes.short_address ? word / 2 : word;
     case 't':
         return (in->reg & 7) > 1 ? 0 : in->opcode & 1 ? operand_size : 1;
     default:
@@ -114,27 +124,31 @@ static size_t immediate_size(char form, struct prefixes prefixes, const struct x
     }
 }
 
-bool x86_decode(whet_bytes code, struct x86_instruction *out)
+bool x86_decode_in(unsigned word, whet_bytes code, struct x86_instruction *out)
 {
     code.size = MIN(code.size, (size_t)MAX_SIZE);
     struct cursor c = cursor_open(code, false);
     struct prefixes prefixes = {0};
     uint8_t byte;
     char form;
-    while ((form = form_of(one_byte_forms, byte = cursor_u8(&c))) == 'p') {
+    while ((form = form_of(word == 8 ? one_byte_forms : narrow_forms, byte = cursor_u8(&c))) ==
+           'p') {
         prefixes.rex = byte >> 4 == 4 ? byte : 0;
         prefixes.short_operand |= byte == 0x66;
         prefixes.short_address |= byte == 0x67;
     }
-    *out = (struct x86_instruction){.opcode = byte,
-                                    .wide = prefixes.rex & REX_W,
-                                    .reg = (uint8_t)((byte & 7) | (prefixes.rex & REX_B ? 8 : 0)),
-                                    .base = X86_OTHER};
+    *out =
+        (struct x86_instruction){.opcode = byte,
+                                 .wide = word == 8 ? prefixes.rex & REX_W : !prefixes.short_operand,
+                                 .reg = (uint8_t)((byte & 7) | (prefixes.rex & REX_B ? 8 : 0)),
+                                 .base = X86_OTHER};
     if (form == '*')
         form = read_long_opcode(&c, byte, out);
     if (form == 'm' || form == 'B' || form == 'Z' || form == 't')
         read_modrm(&c, prefixes.rex, out);
-    out->immediate = read_signed(&c, immediate_size(form, prefixes, out));
+    if (word == 4 && out->base == X86_RIP)
+        out->base = X86_OTHER;
+    out->immediate = read_signed(&c, immediate_size(form, word, prefixes, out));
     out->size = (uint8_t)(code.size - cursor_left(&c));
     return form != 'x' && !c.failed;
 }
@@ -158,8 +172,9 @@ enum branch_kind x86_branch_kind(const struct x86_instruction *in)
         if ((in->reg & 7) == 2)
             return BRANCH_INDIRECT_CALL;
         return (in->reg & 7) == 4 ? BRANCH_INDIRECT_JUMP : BRANCH_NONE;
+    case 0xcd: /* int, of which 0x80 is a system call */
+        return (uint8_t)in->immediate == 0x80 ? BRANCH_NONE : BRANCH_TRAP;
     case 0xcc:               /* int3 */
-    case 0xcd:               /* int */
     case 0xf4:               /* hlt */
     case X86_ESCAPED + 0x0b: /* ud2 */
         return BRANCH_TRAP;
@@ -168,10 +183,10 @@ enum branch_kind x86_branch_kind(const struct x86_instruction *in)
     }
 }
 
-struct classified x86_skim(whet_bytes code)
+static struct classified skim(unsigned word, whet_bytes code)
 {
     struct x86_instruction in;
-    if (!x86_decode(code, &in))
+    if (!x86_decode_in(word, code, &in))
         return (struct classified){.size = 1, .kind = BRANCH_TRAP};
     struct classified out = {.size = in.size, .kind = x86_branch_kind(&in)};
     bool is_indirect = out.kind == BRANCH_INDIRECT_CALL || out.kind == BRANCH_INDIRECT_JUMP;
@@ -180,4 +195,14 @@ struct classified x86_skim(whet_bytes code)
     else if (is_indirect && in.base == X86_RIP)
         out.distance = (int32_t)(in.size + (int64_t)in.displacement);
     return out;
+}
+
+struct classified x86_skim(whet_bytes code)
+{
+    return skim(8, code);
+}
+
+struct classified i386_skim(whet_bytes code)
+{
+    return skim(4, code);
 }

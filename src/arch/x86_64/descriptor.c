@@ -30,7 +30,9 @@ static const struct rule first_rule = {
 static const struct arch_system_call system_call = {.number = 15,
                                                     .result = 10,
                                                     .arguments = {14, 13, 12, 7, 9, 8},
+                                                    .entry_number = 10,
                                                     .thread_pointer = 21,
+                                                    .exec_number = 59,
                                                     .red_zone = 128,
                                                     .code = {0x0f, 0x05}};
 
@@ -42,6 +44,7 @@ const struct arch arch_x86_64 = {
 #ifdef __x86_64__
     .is_host = true,
 #endif
+    .narrow = &arch_i386,
     .registers = registers,
     .register_count = COUNT_OF(registers),
     .status_words = 27,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Infers a rule for x86-64 code that has no CFI, from the instructions that it has yet to run.
+ * Infers a rule for x86 code that has no CFI, from the instructions that it has yet to run.
  *
  * The search follows the paths from an address to a return, keeping RSP and RBP as offsets from
  * their starting values. Whatever a path pops without having pushed it was on the stack already.
@@ -27,6 +27,7 @@ static const struct place nowhere = {.base = NO_BASE};
 
 struct path {
     uint64_t pc;
+    int64_t word; /* The size of one. */
     struct place sp, bp;
     struct place sp_at_call; /* At the first call on the path. */
     struct place pushed[SAVED_COUNT], popped[SAVED_COUNT];
@@ -38,6 +39,7 @@ struct search {
     const struct elf *binary; /* NULL for generated code, of which `code` is at `start`. */
     whet_bytes code;
     uint64_t start;
+    unsigned word;
     struct rule *rule;
     unsigned budget, target_count, pending_count;
     uint64_t targets[MAX_TARGETS];
@@ -62,8 +64,10 @@ static bool same_place(struct place a, struct place b)
 }
 
 /* The register's index in `struct registers`; SAVED_COUNT unless callees preserve it. */
-static unsigned saved_index_of(uint8_t reg)
+static unsigned saved_index_of(const struct path *path, uint8_t reg)
 {
+    if (path->word == 4 && (reg == X86_RSI || reg == X86_RDI))
+        return reg - 4U;
     if (reg >= 12 && reg <= 15)
         return reg - 10U;
     if (reg == X86_RBP)
@@ -86,15 +90,15 @@ static void assign(struct path *path, uint8_t reg, struct place value)
 
 static void push(struct path *path, uint8_t reg)
 {
-    path->sp.offset -= 8;
-    unsigned index = saved_index_of(reg);
+    path->sp.offset -= path->word;
+    unsigned index = saved_index_of(path, reg);
     if (index < SAVED_COUNT && path->pushed[index].base == NO_BASE)
         path->pushed[index] = path->sp;
 }
 
 static void load(struct path *path, uint8_t reg, struct place from)
 {
-    unsigned index = saved_index_of(reg);
+    unsigned index = saved_index_of(path, reg);
     if (index < SAVED_COUNT)
         path->popped[index] = same_place(from, path->pushed[index]) ? nowhere : from;
     assign(path, reg, nowhere);
@@ -102,8 +106,8 @@ static void load(struct path *path, uint8_t reg, struct place from)
 
 static void pop(struct path *path, uint8_t reg)
 {
-    path->sp.offset += 8;
-    load(path, reg, moved(path->sp, -8));
+    path->sp.offset += path->word;
+    load(path, reg, moved(path->sp, -path->word));
 }
 
 static void apply_arithmetic(struct path *path, const struct x86_instruction *in)
@@ -183,6 +187,8 @@ static void apply(struct path *path, const struct x86_instruction *in)
     case 0x2b:
         assign(path, in->reg, nowhere);
         break;
+    case 0x60: /* pusha and popa */
+    case 0x61:
     case 0xc8: /* enter */
         path->sp = path->bp = nowhere;
         break;
@@ -194,8 +200,8 @@ static void apply(struct path *path, const struct x86_instruction *in)
 /* Writes the rule for a return address at `slot`, unless no return address can be there. */
 static bool conclude(struct search *search, const struct path *path, struct place slot)
 {
-    struct place cfa = moved(slot, 8);
-    if (cfa.base == NO_BASE || cfa.offset < 8 || cfa.offset > INT32_MAX)
+    struct place cfa = moved(slot, path->word);
+    if (cfa.base == NO_BASE || cfa.offset < path->word || cfa.offset > INT32_MAX)
         return false;
     if (path->sp_at_call.base == cfa.base && (cfa.offset - path->sp_at_call.offset) % 16)
         return false;
@@ -211,7 +217,7 @@ static bool conclude(struct search *search, const struct path *path, struct plac
                           .go = rule->go};
     for (unsigned i = 0; i < SAVED_COUNT; i++)
         if (path->popped[i].base == cfa.base)
-            rule_save(rule, i, path->popped[i].offset - cfa.offset, 8);
+            rule_save(rule, i, path->popped[i].offset - cfa.offset, path->word);
     return true;
 }
 
@@ -234,19 +240,21 @@ static void suggest(struct search *search, const struct path *path, struct place
         conclude(search, path, slot);
 }
 
-/* The jump that ends a PLT's first entry follows `push GOT+8(%rip)`. */
+/* The jump that ends a PLT's first entry follows a push of the GOT's second word. */
 static bool enters_resolver(const struct search *search, uint64_t jump_address)
 {
-    return bytes_starts_with(code_at(search, jump_address - 6), "\xff\x35");
+    whet_bytes before = code_at(search, jump_address - 6);
+    return bytes_starts_with(before, "\xff\x35") ||
+           (search->word == 4 && bytes_starts_with(before, "\xff\xb3"));
 }
 
 static bool jump_indirectly(struct search *search, const struct path *path,
                             const struct x86_instruction *in)
 {
     /* A jump through the GOT is a tail call. A lazy PLT has pushed two words for the resolver. */
-    if (in->base == X86_RIP) {
+    if (path->word == 8 ? in->base == X86_RIP : in->size == 6) {
         bool lazy = enters_resolver(search, path->pc - in->size);
-        return conclude(search, path, moved(path->sp, lazy ? 16 : 0));
+        return conclude(search, path, moved(path->sp, lazy ? 2 * path->word : 0));
     }
     /* A switch indexes a table, or adds the table's address to an entry. */
     bool is_switch = in->base == X86_OTHER || (!in->in_memory && path->summed >> in->base & 1);
@@ -255,11 +263,25 @@ static bool jump_indirectly(struct search *search, const struct path *path,
     return false;
 }
 
+/* 32-bit code learns its address by a call of the next instruction, or of "mov (%esp), %reg; ret".
+ * The stack need not be aligned for either. */
+static bool fetches_pc(const struct search *search, struct path *path,
+                       const struct x86_instruction *call)
+{
+    if (path->word != 4 || call->opcode != 0xe8)
+        return false;
+    if (call->immediate == 0)
+        push(path, X86_OTHER);
+    whet_bytes callee = code_at(search, path->pc + (uint64_t)call->immediate);
+    return call->immediate == 0 || (bytes_starts_with(callee, "\x8b") &&
+                                    bytes_starts_with(bytes_from(callee, 2), "\x24\xc3"));
+}
+
 /* True if the path reaches a return. Branches that it does not take are left pending. */
 static bool follow(struct search *search, struct path *path)
 {
     struct x86_instruction in;
-    while (search->budget && x86_decode(code_at(search, path->pc), &in)) {
+    while (search->budget && x86_decode_in(search->word, code_at(search, path->pc), &in)) {
         search->budget--;
         path->pc += in.size;
         uint64_t target = path->pc + (uint64_t)in.immediate;
@@ -269,12 +291,14 @@ static bool follow(struct search *search, struct path *path)
             /* A prologue has set up the frame pointer. */
             if (path->bp.base == REGISTER_SP && path->popped[REGISTER_FP].base == NO_BASE &&
                 (in.opcode == 0x89 || in.opcode == 0x8b || in.opcode == 0x8d))
-                suggest(search, path, moved(path->bp, 8));
+                suggest(search, path, moved(path->bp, path->word));
             break;
         case BRANCH_CALL:
         case BRANCH_INDIRECT_CALL:
             if (search->rule->go || !search->binary)
                 return false;
+            if (fetches_pc(search, path, &in))
+                break;
             if (!path->called)
                 path->sp_at_call = path->sp;
             path->called = true;
@@ -303,7 +327,8 @@ static bool follow(struct search *search, struct path *path)
 
 static void infer(struct search *search, uint64_t pc)
 {
-    struct path path = {.pc = pc, .sp.base = REGISTER_SP, .bp.base = REGISTER_FP};
+    struct path path = {
+        .pc = pc, .word = search->word, .sp.base = REGISTER_SP, .bp.base = REGISTER_FP};
     path.called = !search->rule->exact;
     path.sp_at_call = path.called ? path.sp : nowhere;
     for (unsigned i = 0; i < SAVED_COUNT; i++)
@@ -314,12 +339,28 @@ static void infer(struct search *search, uint64_t pc)
 
 void x86_infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule)
 {
-    infer(&(struct search){.binary = binary, .rule = rule, .budget = MAX_INSTRUCTIONS}, pc);
+    struct search search = {
+        .binary = binary, .word = x86_word_of(binary), .rule = rule, .budget = MAX_INSTRUCTIONS};
+    infer(&search, pc);
+}
+
+static void infer_generated(unsigned word, whet_bytes code, uint64_t start, uint64_t pc,
+                            struct rule *rule)
+{
+    struct search search = {.code = code,
+                            .start = start,
+                            .word = word,
+                            .rule = rule,
+                            .budget = MAX_GENERATED_INSTRUCTIONS};
+    infer(&search, pc);
 }
 
 void x86_infer_generated_rule(whet_bytes code, uint64_t start, uint64_t pc, struct rule *rule)
 {
-    struct search search = {
-        .code = code, .start = start, .rule = rule, .budget = MAX_GENERATED_INSTRUCTIONS};
-    infer(&search, pc);
+    infer_generated(8, code, start, pc, rule);
+}
+
+void i386_infer_generated_rule(whet_bytes code, uint64_t start, uint64_t pc, struct rule *rule)
+{
+    infer_generated(4, code, start, pc, rule);
 }

@@ -13,6 +13,9 @@ enum {
 
 enum landmark {
     LANDMARK_SIGRETURN,
+    /* i386's frame for a handler without SA_SIGINFO, before and after the number is popped. */
+    LANDMARK_SHORT_SIGRETURN,
+    LANDMARK_POPPED_SIGRETURN,
     LANDMARK_CONTEXT_START, /* A made-up return address: the first byte of its function. */
     LANDMARK_THREAD_START,
     LANDMARK_AFTER_CLONE,
@@ -46,6 +49,20 @@ static const struct pattern patterns[] = {
     {CODE("\x48\xc7\xc5\0\0\0\0\x50\x4c\x8b\x22\x41\xff\xd4"), 7, 14, LANDMARK_THREAD_START},
     /* Go's goexit: nop; call goexit1; nop; padding */
     {CODE("\x90\xe8????\x90\xcc"), 1, 6, LANDMARK_THREAD_START},
+    {0},
+};
+
+static const struct pattern narrow_patterns[] = {
+    /* mov $SYS_rt_sigreturn, %eax; int $0x80 */
+    {CODE("\xb8\xad\0\0\0\xcd\x80"), 0, 5, LANDMARK_SIGRETURN},
+    /* pop %eax; mov $SYS_sigreturn, %eax; int $0x80 */
+    {CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 0, 0, LANDMARK_SHORT_SIGRETURN},
+    {CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 1, 6, LANDMARK_POPPED_SIGRETURN},
+    /* glibc's __makecontext: lea (%esp,%ebx,4), %esp; call get_pc_thunk */
+    {CODE("\x8d\x24\x9c\xe8"), 0, 0, LANDMARK_CONTEXT_START},
+    /* Go's goexit: nop; call goexit1; nop; padding */
+    {CODE("\x90\xe8????\x90\xcc"), 1, 6, LANDMARK_THREAD_START},
+    {0},
 };
 
 /* The code from up to `limit` bytes before `pc` onward. `*before` is the offset of `pc` in it. */
@@ -86,7 +103,10 @@ static void set_rule(enum landmark landmark, struct rule *rule)
         rule->cfa_register = REGISTER_RAX;
         return;
     }
-    rule->kind = landmark == LANDMARK_SIGRETURN ? RULE_SIGRETURN : RULE_OUTERMOST;
+    rule->kind = landmark <= LANDMARK_POPPED_SIGRETURN ? RULE_SIGRETURN : RULE_OUTERMOST;
+    if (landmark == LANDMARK_SHORT_SIGRETURN || landmark == LANDMARK_POPPED_SIGRETURN)
+        rule->cfa_offset =
+            (landmark == LANDMARK_SHORT_SIGRETURN ? 4 : 0) - arch_i386.signal_registers;
     rule->exact |= landmark != LANDMARK_THREAD_START;
     rule->returnable = true;
 }
@@ -95,7 +115,8 @@ bool x86_landmark(const struct elf *binary, uint64_t pc, struct rule *rule)
 {
     size_t before;
     whet_bytes code = code_around(binary, pc, 32, &before);
-    for (const struct pattern *p = patterns; p < patterns + COUNT_OF(patterns); p++)
+    for (const struct pattern *p = x86_word_of(binary) == 8 ? patterns : narrow_patterns; p->size;
+         p++)
         for (size_t at = p->first; at <= p->last && at <= before; at++)
             if (matches(p, code, before - at)) {
                 set_rule(p->landmark, rule);
@@ -109,7 +130,8 @@ uint64_t x86_entry_size(const struct elf *binary)
     whet_bytes code = binary->entry ? elf_bytes_at(binary, binary->entry) : (whet_bytes){0};
     uint64_t size = 0, limit = MAX_ENTRY_SIZE;
     bool calls = false;
-    for (struct x86_instruction in; size < limit && x86_decode(bytes_from(code, size), &in);) {
+    for (struct x86_instruction in;
+         size < limit && x86_decode_in(x86_word_of(binary), bytes_from(code, size), &in);) {
         size += in.size;
         enum branch_kind kind = x86_branch_kind(&in);
         /* Old linkers make the first ordinary function of a library its entry point. */
@@ -118,7 +140,8 @@ uint64_t x86_entry_size(const struct elf *binary)
         if (kind != BRANCH_NONE && !branch_is_call(kind))
             break;
         calls |= branch_is_call(kind);
-        if (in.opcode == 0xe8 && in.immediate >= 0) /* musl's _start runs on into its callee. */
+        if (in.opcode == 0xe8 && in.immediate >= 0 &&
+            x86_word_of(binary) == 8) /* musl's _start runs on into its callee. */
             limit = MIN(limit, size + (uint64_t)in.immediate);
     }
     return calls ? size : 0;
@@ -135,7 +158,7 @@ struct classified x86_call_before(const struct elf *binary, uint64_t pc)
         whet_bytes call = {code.data + before - size, size};
         if (call.data[0] != 0xe8 && call.data[0] != 0xff)
             continue;
-        struct classified in = x86_skim(call);
+        struct classified in = x86_word_of(binary) == 8 ? x86_skim(call) : i386_skim(call);
         in.address = pc - size;
         if (in.size != size || !branch_is_call(in.kind))
             continue;

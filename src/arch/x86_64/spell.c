@@ -4,14 +4,15 @@
 
 #include "arch/x86_64/x86.h"
 
-struct spelled x86_spell(whet_bytes code, uint64_t address, bool is_intel)
+static struct spelled spell(ZydisMachineMode mode, ZydisStackWidth width, whet_bytes code,
+                            uint64_t address, bool is_intel)
 {
     ZydisDecoder decoder;
     ZydisFormatter formatter;
     ZydisDecodedInstruction in;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     struct spelled out;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderInit(&decoder, mode, width);
     ZydisFormatterInit(&formatter,
                        is_intel ? ZYDIS_FORMATTER_STYLE_INTEL : ZYDIS_FORMATTER_STYLE_ATT);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false);
@@ -27,4 +28,14 @@ struct spelled x86_spell(whet_bytes code, uint64_t address, bool is_intel)
                                                       sizeof out.text, address, NULL)))
         return (struct spelled){"(bad)"};
     return out;
+}
+
+struct spelled x86_spell(whet_bytes code, uint64_t address, bool is_intel)
+{
+    return spell(ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64, code, address, is_intel);
+}
+
+struct spelled i386_spell(whet_bytes code, uint64_t address, bool is_intel)
+{
+    return spell(ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32, code, address, is_intel);
 }

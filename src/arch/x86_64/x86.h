@@ -13,6 +13,7 @@ enum {
     X86_RBX = 3,
     X86_RSP = 4,
     X86_RBP = 5,
+    X86_RSI = 6,
     X86_RDI = 7,
     X86_RIP = 16,
     X86_OTHER, /* An address with an index, or with no base. */
@@ -26,7 +27,7 @@ enum {
 struct x86_instruction {
     uint16_t opcode;
     uint8_t size;
-    bool wide;      /* REX.W */
+    bool wide;      /* The operands are whole words: of 64 bits by REX.W, or else of 32. */
     bool in_memory; /* The r/m operand is at `base` + `displacement`; otherwise it is `base`. */
     uint8_t reg;    /* ModRM's, or the register in the opcode's low bits. */
     uint8_t base;
@@ -34,8 +35,19 @@ struct x86_instruction {
     int64_t immediate; /* Or a branch's distance. */
 };
 
-/* False if `code` does not start with a whole instruction. */
-bool x86_decode(whet_bytes code, struct x86_instruction *out);
+/* `word` is 4 for 32-bit mode, and otherwise 8. False if `code` does not start with a whole
+ * instruction. */
+bool x86_decode_in(unsigned word, whet_bytes code, struct x86_instruction *out);
+
+static inline bool x86_decode(whet_bytes code, struct x86_instruction *out)
+{
+    return x86_decode_in(8, code, out);
+}
+
+static inline unsigned x86_word_of(const struct elf *binary)
+{
+    return binary->machine == EM_386 ? 4 : 8;
+}
 
 enum branch_kind x86_branch_kind(const struct x86_instruction *in);
 
@@ -58,3 +70,10 @@ bool x86_find_jump_table(const uint8_t *code, const struct classified *in, struc
 struct plt_stub x86_read_plt(const struct elf *elf, uint64_t section, uint64_t got,
                              uint64_t address);
 uint64_t x86_follow_jump(const struct elf *elf, uint64_t start, uint64_t end);
+
+/* Those that get no binary to tell them the mode have twins for 32-bit mode. */
+void i386_infer_generated_rule(whet_bytes code, uint64_t start, uint64_t pc, struct rule *rule);
+struct classified i386_classify(whet_bytes code);
+struct spelled i386_spell(whet_bytes code, uint64_t address, bool is_intel);
+struct classified i386_skim(whet_bytes code);
+struct frame_clues i386_read_clues(whet_bytes function, size_t offset);

@@ -202,7 +202,13 @@ static bool send_mapping(struct reader *reader, struct stream_record *record, wh
         return true;
     if (last.pid == note.pid && last.start == note.start)
         mapping->fingerprint = last.fingerprint;
-    if (mapping->build_id.size == 0) {
+    const struct arch *arch = reader->metadata->events.header.arch;
+    if (mapping->build_id.size == 0 && bytes_is(mapping->path, "[vdso]") && arch &&
+        arch->word_size == 8 && mapping->start <= UINT32_MAX) {
+        /* A 32-bit program has another vDSO. Without any id, this machine's would be taken. */
+        struct build_id id = perf_metadata_build_id(reader->metadata, bytes_of("[vdso32]"));
+        mapping->build_id = id.size ? id : build_id_of_contents((whet_bytes){0});
+    } else if (mapping->build_id.size == 0) {
         bool is_kernel = bytes_starts_with(mapping->path, STREAM_KERNEL_PATH);
         mapping->build_id = perf_metadata_build_id(
             reader->metadata, is_kernel ? bytes_of(STREAM_KERNEL_PATH) : mapping->path);

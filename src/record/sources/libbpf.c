@@ -4,14 +4,19 @@
 
 #include <dlfcn.h>
 
-#define LOOK_UP(name) (libbpf.name = dlsym(library, #name)) &&
-
 struct libbpf libbpf;
 
 static bool open_library(void)
 {
+#ifdef WHET_STATIC
+#define TAKE(name) .name = (name),
+    libbpf = (struct libbpf){LIBBPF_FUNCTIONS(TAKE)};
+    return true;
+#else
+#define LOOK_UP(name) (libbpf.name = dlsym(library, #name)) &&
     void *library = dlopen("libbpf.so.1", RTLD_LAZY | RTLD_LOCAL);
     return library && LIBBPF_FUNCTIONS(LOOK_UP) true;
+#endif
 }
 
 struct bpf_object *libbpf_load(whet_bytes compiled)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * libbpf's functions. The library is opened only when it is needed, so that whet runs without it,
- * and other commands start no slower. */
+ * and other commands start no slower. The static command has it built in. */
 #pragma once
 
 #include <bpf/bpf.h>

@@ -107,9 +107,10 @@ struct code_heap {
 /* A part of the interpreter that begins a method. Its members are offsets in the interpreter. */
 struct method_entry {
     uint64_t start, end;
-    /* Where it pops the return address, and where it pushes that again to begin the frame. They are
+    /* Where it begins the frame, and before that on x86-64, where it pops the return address. On
+     * AArch64, where it stores the caller's stack pointer, which ends the frame's making. They are
      * 0 in an entry that makes no frame. */
-    uint64_t pop, push;
+    uint64_t push, pop, last_store;
 };
 
 /* A "PcDesc": the place in the source of the code that ends at an offset. */
@@ -234,10 +235,10 @@ const struct java_method *hotspot_find_method(struct hotspot *vm, uint64_t addre
 uint32_t hotspot_line_at(const struct hotspot *vm, const struct java_method *method,
                          uint64_t offset);
 
-/* x86_64.c */
+/* step.c */
 enum step hotspot_step(struct runtime *runtime, const struct unwind_target *target,
                        struct registers *registers);
-/* Sets an entry's `pop` and `push`. */
+/* Sets an entry's other members from its bounds. */
 void hotspot_study_entry(const struct hotspot *vm, struct method_entry *entry);
 
 static inline bool hotspot_is_in_interpreter(const struct hotspot *vm, uint64_t pc)

@@ -85,9 +85,11 @@ struct python_capturer *python_capturer_open(whet_error *err)
 whet_bytes python_capture(struct python_capturer *c, const struct python_subject *subject)
 {
     struct python_walk walk = {.plan = *subject->plan,
-                               .low = subject->thread_pointer ? subject->thread_pointer - 1
-                                                              : subject->sp,
+                               .low = subject->thread_pointer
+                                          ? subject->thread_pointer - subject->thread_block_room - 1
+                                          : subject->sp,
                                .high = subject->thread_pointer ?: subject->stack_end,
+                               .is_exact = subject->thread_pointer != 0,
                                .pid = subject->pid,
                                .now = subject->now};
     struct python_walker walker = {.walk = &walk, .capturer = c, .subject = subject};

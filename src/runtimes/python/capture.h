@@ -13,8 +13,8 @@ struct python_subject {
     const struct python_plan *plan;
     uint32_t pid;
     uint64_t now;
-    /* Its pthread_t, which is its thread pointer; or 0 if that is unknown. */
-    uint64_t thread_pointer;
+    /* Its thread pointer, or 0 if that is unknown; and how far below that its pthread_t may be. */
+    uint64_t thread_pointer, thread_block_room;
     /* Otherwise its stack pointer and the end of that mapping; or 0 for a process's first stack. */
     uint64_t sp, stack_end;
     code_reader *read;

@@ -65,12 +65,13 @@ struct python_memo {
     __u64 key, value;
 };
 
-/* A capture in progress. Set the first five members. */
+/* A capture in progress. Set the first six members. */
 struct python_walk {
     struct python_plan plan;
     /* The thread is the one whose pthread_t is the least above `low` and at most `high`. If that is
      * 0, it is the thread that began the interpreter. */
     __u64 low, high;
+    __u64 is_exact; /* No other thread lies in that range. */
     __u64 pid, now;
 
     __u64 interpreter, thread, found, cframe, frame;

@@ -145,7 +145,8 @@ static bool find_layout(const struct python *p, const struct elf *binary, unsign
 }
 
 /* The cold part has no exported symbol, but it is the function that the loop's conditional jumps
- * lead to. A majority vote passes over the bytes that only look like such jumps. */
+ * lead to, which only x86 lets reach that far. A majority vote passes over the bytes that only look
+ * like such jumps. */
 static struct python_range find_cold_part(struct elf *binary, struct python_range loop)
 {
     struct fde_index fdes = {0};
@@ -213,7 +214,7 @@ bool python_examine(struct runtime *runtime, struct elf *binary, const struct el
         snprintf(runtime->refusal, sizeof runtime->refusal,
                  "in %s, which whet cannot read, so its frames are native; whet reads 3.9 to 3.14",
                  named);
-    else if (minor < 11)
+    else if (minor < 11 && runtime->arch == &arch_x86_64)
         p->loop[1] = find_cold_part(binary, p->loop[0]);
     return true;
 }

@@ -236,7 +236,7 @@ static long walk_thread(__u64 index, struct python_walker *w)
     if (walk_try_thread(w, k->thread))
         k->found = k->thread;
     k->thread = walk_read_word(w, k->thread + l->thread_next);
-    return k->found && k->high == k->low + 1;
+    return k->found && k->is_exact;
 }
 
 /* A state that has been freed has no frame, so it is looked for anew. */
@@ -248,8 +248,7 @@ WALK_INLINE void walk_capture(struct python_walker *w)
     k->thread = k->found = k->frame = 0;
     for (__u32 i = 0; i < PYTHON_SEEN_COUNT; i++)
         k->seen[i].key = 0;
-    int is_exact = k->high == k->low + 1; /* A range may hold other threads too. */
-    if (memo && !(is_exact && memo->key == key && walk_try_thread(w, memo->value))) {
+    if (memo && !(k->is_exact && memo->key == key && walk_try_thread(w, memo->value))) {
         k->interpreter = walk_read_word(w, k->plan.runtime + k->plan.layout.interpreters);
         walker_repeat(w, PYTHON_MAX_THREADS, walk_thread);
         *memo = (struct python_memo){.key = key, .value = k->found};

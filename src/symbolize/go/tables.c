@@ -6,6 +6,7 @@ enum {
     ENTRY_SIZE = 8,      /* Of the list of functions: a start, and the offset of a record. */
     INLINED_NUMBERS = 2, /* PCDATA_InlTreeIndex */
     INLINED_CALLS = 3,   /* FUNCDATA_InlTree */
+    WRITES_SP = 2,       /* FuncFlagSPWrite */
     CALL_SIZE = 16,
     CALL_SIZE_BEFORE_1_20 = 20,
 };
@@ -40,7 +41,9 @@ bool go_function_numbered(const struct go_tables *t, uint64_t index, struct go_f
     uint32_t table_count = cursor_u32(&c);
     out->unit = cursor_u32(&c);
     out->start_line = t->has_start_lines ? cursor_u32(&c) : 0;
-    cursor_take(&c, 3);
+    cursor_u8(&c); /* Which of the runtime's special functions it is. */
+    out->switches_stacks = cursor_u8(&c) & WRITES_SP;
+    cursor_u8(&c);
     uint8_t data_count = cursor_u8(&c);
     whet_bytes tables = cursor_take_array(&c, table_count, 4),
                data = cursor_take_array(&c, data_count, 4);

@@ -22,6 +22,7 @@ struct go_function {
     uint64_t start, end;
     whet_bytes name;
     uint32_t start_line, unit;
+    bool switches_stacks; /* Its frame's size then does not lead to its caller. */
     /* Offsets in `values`; 0 for none. */
     uint32_t frame_sizes, file_numbers, lines, inlined_numbers;
     whet_bytes inlined_calls; /* Runs on past the last. Empty if they cannot be found. */

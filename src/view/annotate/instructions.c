@@ -231,7 +231,7 @@ bool instructions_find(struct annotation *a, whet_error *why_not, whet_error *er
         return true;
     }
     if (!arch_can_unwind(d.arch = arch_of_elf(a->binary->elf))) {
-        error_set(why_not, WHET_UNSUPPORTED, "its code is " ARCH_NEITHER);
+        error_set(why_not, WHET_UNSUPPORTED, "its code is " ARCH_NONE_OF_OURS);
         return true;
     }
     return place_sites(&d, err) &&

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT
- * A call is restarted by giving it the result with which the kernel restarts its own. */
+ * Decides which calls to restart, and adds up the parts of one that is followed. */
 #include "record/sources/trace/calls.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
 
+#include "os/call_names.h"
 #include "record/sources/trace/transfers.h"
 
 /* Results inside the kernel (include/linux/errno.h). */
 enum {
     ERESTARTSYS = 512,
-    ERESTARTNOHAND = 514, /* Restart the call, or give EINTR if a signal handler runs. */
     ERESTART_RESTARTBLOCK = 516,
 };
 
@@ -19,29 +19,58 @@ static bool means_interrupted(long result)
     return result == -EINTR || (-result >= ERESTARTSYS && -result <= ERESTART_RESTARTBLOCK);
 }
 
-static void restart(pid_t tid, cpu_registers registers, struct cpu_call call)
+/* Points the call at the rest of its data. socketcall() gets a changed copy of its arguments. */
+static bool aim_at_rest(const struct cpu_registers *registers, struct stopped_call *rest)
 {
-    call.result = -ERESTARTNOHAND;
-    cpu_set_call(&registers, &call);
-    cpu_write(tid, &registers);
+    const struct arch *arch = registers->arch;
+    if (arch == arch_of_host() ||
+        !call_is_packed((long)cpu_word(registers, arch->system_call->number)))
+        return transfer_aim_at_rest(rest);
+    struct stopped_call unpacked = *rest;
+    uint64_t *arguments = unpacked.call.arguments;
+    const size_t count = COUNT_OF(unpacked.call.arguments);
+    bool ok =
+        cpu_peek_words(rest->tid, arch->word_size, rest->call.arguments[1], arguments, count) &&
+        transfer_aim_at_rest(&unpacked);
+    rest->call.arguments[1] = rest->scratch - count * arch->word_size;
+    return ok &&
+           cpu_poke_words(rest->tid, arch->word_size, rest->call.arguments[1], arguments, count);
 }
 
-void call_mend(struct mended_call *mended, pid_t pid, pid_t tid, const cpu_registers *registers)
+/* A call that only a signal's handler makes fail cannot have failed for the tracer's sake. */
+static bool may_fail_for_stop(pid_t tid, const struct cpu_call *call)
+{
+    struct blocked_thread thread = {
+        .tid = tid, .call = call->number, .arguments = {call->arguments[0]}};
+    /* close() has released the descriptor even if it fails. */
+    return call->number != SYS_close && !blocked_call_resumes(&thread);
+}
+
+void call_mend(struct mended_call *mended, pid_t pid, pid_t tid,
+               const struct cpu_registers *registers)
 {
     if (mended->state == CALL_RESTARTING)
         return;
-    uint64_t unused = cpu_get_sample(registers).sp - arch_of_host()->system_call->red_zone;
+    const struct arch *arch = registers->arch;
+    uint64_t unused = cpu_register(registers, REGISTER_SP) - arch->system_call->red_zone;
     struct stopped_call rest = {.pid = pid,
                                 .tid = tid,
+                                .word_size = arch->word_size,
                                 .call = cpu_get_call(registers),
                                 .scratch = (unused - TRANSFER_SCRATCH) & ~(uint64_t)7};
-    /* close() has released the descriptor even if it fails. */
-    bool has_failed = rest.call.result == -EINTR && rest.call.number != SYS_close;
-    *mended = (struct mended_call){.state = CALL_NONE, .interrupted = *registers};
+    bool goes_on = mended->state == CALL_PAUSED, has_failed = rest.call.result == -EINTR;
+    if (goes_on)
+        rest.call.arguments[0] = mended->first.arguments[0];
+    mended->state = CALL_NONE;
     if (rest.call.number < 0 ||
-        !(has_failed || (rest.call.result > 0 && transfer_aim_at_rest(&rest))))
+        !(has_failed || (rest.call.result > 0 && transfer_may_be_cut(rest.call.number))) ||
+        !(goes_on || cpu_recall_call(tid, registers, &rest.call)))
         return;
-    restart(tid, *registers, rest.call);
+    mended->interrupted = *registers;
+    mended->first = rest.call;
+    if (!(has_failed ? may_fail_for_stop(tid, &rest.call) : aim_at_rest(registers, &rest)))
+        return;
+    cpu_restart_call(tid, *registers, &rest.call);
     if (!has_failed || rest.call.number == SYS_connect)
         mended->state = CALL_RESTARTING;
 }
@@ -70,7 +99,7 @@ static bool add_part(struct cpu_call *first, long result)
 
 void call_follow(struct mended_call *mended, pid_t tid)
 {
-    cpu_registers registers;
+    struct cpu_registers registers;
     if (mended->state == CALL_RESTARTING) {
         mended->state = CALL_RUNNING;
         return;
@@ -79,10 +108,9 @@ void call_follow(struct mended_call *mended, pid_t tid)
     mended->state = CALL_NONE;
     if (!has_returned)
         return;
-    struct cpu_call first = cpu_get_call(&mended->interrupted);
-    bool goes_on = add_part(&first, cpu_get_call(&registers).result);
-    cpu_set_call(&registers, &first);
-    cpu_write(tid, &registers);
+    registers.is_restarted = false;
+    bool goes_on = add_part(&mended->first, cpu_get_call(&registers).result);
+    cpu_finish_call(tid, registers, &mended->first);
     /* The kernel restarts calls only on its way from a signal or an interruption. */
     if (goes_on && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
         mended->state = CALL_PAUSED;

@@ -17,12 +17,14 @@ struct mended_call {
         CALL_RUNNING,    /* The thread has entered the call again. */
         CALL_PAUSED,     /* A part is done, and the thread is to stop once more for the next. */
     } state;
-    cpu_registers interrupted; /* What the program would see if the mending ended here. */
+    struct cpu_registers interrupted; /* What the program would see if the mending ended here. */
+    struct cpu_call first;            /* The program's own call, with its result so far. */
 };
 
 /* For a stop that only tracing caused. Unless `state` is then CALL_NONE, stay attached and resume
  * the thread with PTRACE_SYSCALL, as after the other functions. */
-void call_mend(struct mended_call *mended, pid_t pid, pid_t tid, const cpu_registers *registers);
+void call_mend(struct mended_call *mended, pid_t pid, pid_t tid,
+               const struct cpu_registers *registers);
 
 /* Leaves the call interrupted, as a signal or a stop of the job would have without tracing. */
 void call_give_up(struct mended_call *mended, pid_t tid);

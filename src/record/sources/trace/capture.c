@@ -82,21 +82,24 @@ static size_t follow_frame_pointers(struct capture *c, struct cpu_sample at)
 {
     size_t depth = 0;
     c->frames[depth++] = (struct stream_frame){.address = at.pc, .exact = true};
-    uintptr_t link[2] = {at.frame}; /* A frame record: a frame pointer and a return address. */
-    const uint64_t offset = (uint64_t)arch_of_host()->record_offset;
+    const unsigned word = at.arch->word_size;
+    uint8_t record[2 * sizeof(uint64_t)]; /* A frame pointer and a return address. */
     bool is_of_use = c->stack.limit && c->stack.limit < STACK_DEEPEST;
-    const size_t size = sizeof link, most = is_of_use ? COUNT_OF(c->frames) : 0;
-    while (depth < most && overlay_read(&c->memory, link[0] + offset, link, size) == size)
-        c->frames[depth++] = (struct stream_frame){.address = link[1]};
+    const size_t size = (size_t)2 * word, most = is_of_use ? COUNT_OF(c->frames) : 0;
+    while (depth < most && overlay_read(&c->memory, at.frame + (uint64_t)at.arch->record_offset,
+                                        record, size) == size) {
+        struct cursor words = cursor_open((whet_bytes){record, size}, false);
+        at.frame = cursor_uint(&words, word);
+        c->frames[depth++] = (struct stream_frame){.address = cursor_uint(&words, word)};
+    }
     return depth;
 }
 
-/* OpenSSL's SHA code keeps the way to its caller there. */
-static void put_red_zone(struct capture *c, uint64_t sp)
+/* OpenSSL's SHA code keeps the way to its caller there, and so does Go on AArch64. */
+static void put_red_zone(struct capture *c, uint64_t sp, size_t size)
 {
     uint8_t bytes[UINT8_MAX];
-    size_t size = arch_of_host()->system_call->red_zone;
-    if (!sp || space_read(c->stack.space, sp - size, bytes, size) != size)
+    if (!sp || !size || space_read(c->stack.space, sp - size, bytes, size) != size)
         return;
     overlay_patch(c->stack.overlay, sp - size, bytes, size);
     outbox_put_memory(c->outbox, sp - size, (whet_bytes){bytes, size});
@@ -110,15 +113,17 @@ static void put_interpreter_state(struct capture *c, const struct stream_record 
                                            .pid = record->pid,
                                            .now = record->time,
                                            .thread_pointer = at->thread_pointer,
+                                           .thread_block_room =
+                                               at->arch->system_call->thread_block_room,
                                            .read = space_read_structs,
                                            .context = c->stack.space};
     outbox_put_memory(c->outbox, CAPTURE_ADDRESS, outbox_capture(c->outbox, &subject));
 }
 
 static void add_sample(struct capture *c, struct stream_record record,
-                       const cpu_registers *registers, size_t branch_count)
+                       const struct cpu_registers *registers, size_t branch_count)
 {
-    struct cpu_sample at = cpu_get_sample(registers);
+    struct cpu_sample at = cpu_get_sample((pid_t)record.tid, registers);
     struct stream_sample *sample = &record.sample;
     for (size_t i = 0; i < branch_count; i++) {
         struct runahead_branch taken = c->branches[branch_count - 1 - i];
@@ -129,14 +134,15 @@ static void add_sample(struct capture *c, struct stream_record record,
     sample->branches = c->newest_first;
     sample->branch_count = branch_count;
     sample->registers = (struct stream_registers){
-        .word_size = arch_of_host()->word_size,
-        .values = {.data = (const uint8_t *)at.words, .size = sizeof at.words}};
+        .word_size = at.arch->word_size,
+        .values = {.data = (const uint8_t *)at.words,
+                   .size = arch_of_host()->register_count * sizeof *at.words}};
     sample->frames = c->frames;
     sample->depth = follow_frame_pointers(c, at);
     space_region(c->stack.space, at.pc); /* So that its mapping is announced. */
     if (c->stack.limit) {
         stack_copy(&c->stack, &at, &c->outbox->encoded);
-        put_red_zone(c, at.sp);
+        put_red_zone(c, at.sp, at.arch->system_call->red_zone);
         put_interpreter_state(c, &record, &at);
     }
     outbox_add(c->outbox, &record);
@@ -182,10 +188,11 @@ static bool read_registers(void *tid, int note_type, void *out, size_t size)
 }
 
 /* Each sample gets the share of the period that it has of the burst's time. */
-static void run_ahead(struct capture *c, struct stream_record record, cpu_registers registers)
+static void run_ahead(struct capture *c, struct stream_record record,
+                      struct cpu_registers registers)
 {
     pid_t tid = (pid_t)record.tid;
-    struct runahead_thread thread = {&registers, &c->memory, read_registers, &tid};
+    struct runahead_thread thread = {&registers.native, &c->memory, read_registers, &tid};
     struct runahead_burst burst = {
         .budget = BURST_TICKS, .branches = c->branches, .capacity = COUNT_OF(c->branches)};
     runahead_start(c->runahead, &thread);
@@ -214,19 +221,24 @@ static struct stream_record sample_of(const struct capture_subject *subject, uin
 }
 
 void capture_take(struct capture *c, const struct capture_subject *subject,
-                  const cpu_registers *registers)
+                  const struct cpu_registers *registers)
 {
     struct stream_record record = sample_of(subject, STREAM_MODE_USER);
     c->mapped = subject->mapped;
+    c->stack.arch = registers->arch;
     c->stack.space = subject->space;
     c->stack.first_stack = subject->first_stack;
-    struct cpu_sample at = cpu_get_sample(registers);
-    overlay_reset(&c->memory, space_enter(subject->space, subject->tid, at.sp, subject->time));
+    overlay_reset(&c->memory, space_enter(subject->space, subject->tid,
+                                          cpu_register(registers, REGISTER_SP), subject->time));
     /* Time in the kernel is no reason to count the code after a call more often. */
-    if (c->runahead && cpu_get_call(registers).number < 0 &&
-        !is_in_restartable_sequence(c, subject->tid, at.pc)) {
+    if (c->runahead && registers->call < 0 && registers->arch == arch_of_host() &&
+        !is_in_restartable_sequence(c, subject->tid, cpu_register(registers, REGISTER_PC))) {
         run_ahead(c, record, *registers);
     } else {
+        if (c->runahead && registers->arch != arch_of_host())
+            channel_warn(
+                c->outbox->channel,
+                "whet cannot run ahead in a 32-bit program, so its samples have no branches");
         c->outbox->channel->totals.dropped += c->runahead != NULL;
         add_sample(c, record, registers, 0);
     }

@@ -25,7 +25,7 @@ struct capture_subject {
 
 /* Puts the samples in the outbox. The thread must be stopped. */
 void capture_take(struct capture *capture, const struct capture_subject *subject,
-                  const cpu_registers *registers);
+                  const struct cpu_registers *registers);
 
 /* Makes a sample without a stack, in a STREAM_MODE_. A recording of branches gets none, since their
  * readers expect an address in the program. */

@@ -35,7 +35,7 @@ static const struct judged_file *judge_file(struct program_judge *judge, const c
             .device = about->st_dev,
             .inode = about->st_ino,
             .changed = about->st_ctim,
-            .is_32_bit = !elf->is_64,
+            .is_foreign = !arch_can_unwind(arch_of_elf(elf)),
             .has_leak_sanitizer =
                 elf_section_data(elf, elf_find_section(elf, ".dynstr"), &names, &ignored) &&
                 (contains(names, "__asan_init") || contains(names, "__lsan_"))};
@@ -66,13 +66,13 @@ bool program_suits_tracing(struct program_judge *judge, pid_t tid)
     if (stat(link.text, &about) != 0)
         return true;
     const struct judged_file *file = judge_file(judge, link.text, &about);
-    if (!file->is_32_bit && !(file->has_leak_sanitizer && checks_for_leaks(tid)))
+    if (!file->is_foreign && !(file->has_leak_sanitizer && checks_for_leaks(tid)))
         return true;
     char name[PATH_MAX];
     if (!read_link(link.text, name))
         return false;
-    if (file->is_32_bit)
-        warning(judge->warnings, "%s is a 32-bit program, so it is not recorded", name);
+    if (file->is_foreign)
+        warning(judge->warnings, "%s is not recorded, since its code is " ARCH_NONE_OF_OURS, name);
     else
         warning(judge->warnings,
                 "%s has LeakSanitizer, which fails when traced, so it is not recorded; set "
@@ -91,30 +91,31 @@ static bool grants_privilege(const char *path)
 
 /* The program has not run an instruction, so its stack still begins with argc, argv and envp. Its
  * first instruction becomes a system call, in a private copy of the page. */
-static bool repeat_exec(pid_t tid, cpu_registers registers, const char *path)
+static bool repeat_exec(pid_t tid, struct cpu_registers registers, const char *path)
 {
-    const struct arch_system_call *how = arch_of_host()->system_call;
-    struct cpu_sample at = cpu_get_sample(&registers);
-    uint64_t count, path_address = (at.sp - PATH_MAX) & ~(uint64_t)7;
-    if (!cpu_peek(tid, at.sp, &count, sizeof count) ||
+    const struct arch_system_call *how = registers.arch->system_call;
+    unsigned word = registers.arch->word_size;
+    uint64_t sp = cpu_register(&registers, REGISTER_SP);
+    uint64_t count, path_address = (sp - PATH_MAX) & ~(uint64_t)7;
+    if (!cpu_peek_words(tid, word, sp, &count, 1) ||
         !cpu_poke(tid, path_address, path, strlen(path) + 1) ||
-        !cpu_poke(tid, at.pc, how->code, sizeof how->code))
+        !cpu_poke(tid, cpu_register(&registers, REGISTER_PC), how->code, sizeof how->code))
         return false;
-    cpu_set_call(&registers, &(struct cpu_call){
-                                 .number = -1,
-                                 .result = SYS_execve, /* Where the instruction looks for it. */
-                                 .arguments = {path_address, at.sp + 8, at.sp + 8 * (count + 2)}});
+    cpu_set_word(&registers, how->entry_number, how->exec_number);
+    cpu_set_word(&registers, how->arguments[0], path_address);
+    cpu_set_word(&registers, how->arguments[1], sp + word);
+    cpu_set_word(&registers, how->arguments[2], sp + word * (count + 2));
     cpu_write(tid, &registers);
     return true;
 }
 
-bool program_has_just_begun(const cpu_registers *registers)
+bool program_has_just_begun(const struct cpu_registers *registers)
 {
-    struct cpu_call call = cpu_get_call(registers);
-    return (call.number == SYS_execve || call.number == SYS_execveat) && call.result == 0;
+    return (registers->call == SYS_execve || registers->call == SYS_execveat) &&
+           cpu_get_call(registers).result == 0;
 }
 
-bool program_regain_privilege(pid_t tid, const cpu_registers *registers,
+bool program_regain_privilege(pid_t tid, const struct cpu_registers *registers,
                               const whet_warnings *warnings)
 {
     if (!program_has_just_begun(registers) || geteuid() == 0)

@@ -15,7 +15,7 @@ struct program_judge {
         dev_t device;
         ino_t inode;
         struct timespec changed;
-        bool is_32_bit, has_leak_sanitizer;
+        bool is_foreign, has_leak_sanitizer;
     } files[64];
 };
 
@@ -23,9 +23,9 @@ struct program_judge {
 bool program_suits_tracing(struct program_judge *judge, pid_t tid);
 
 /* Whether a stopped thread is returning from an exec. */
-bool program_has_just_begun(const cpu_registers *registers);
+bool program_has_just_begun(const struct cpu_registers *registers);
 
 /* Call it at each stop, and detach at once if it returns true. The kernel withholds a setuid
  * program's privilege if the exec is traced, so this makes such a thread repeat the exec. */
-bool program_regain_privilege(pid_t tid, const cpu_registers *registers,
+bool program_regain_privilege(pid_t tid, const struct cpu_registers *registers,
                               const whet_warnings *warnings);

@@ -167,14 +167,13 @@ struct region space_region(struct space *space, uint64_t address)
     return *region;
 }
 
-void space_meet_callers(struct space *space, whet_bytes stack)
+void space_meet_callers(struct space *space, whet_bytes stack, unsigned word_size)
 {
     struct region last = {0};
-    uint64_t word;
-    for (size_t at = 0; at + sizeof word <= stack.size && !space->was_read; at += sizeof word) {
+    for (struct cursor c = cursor_open(stack, false); cursor_left(&c) && !space->was_read;) {
         const struct region *files = space->files.data;
         size_t count = space->files.count;
-        memcpy(&word, stack.data + at, sizeof word);
+        uint64_t word = cursor_uint(&c, word_size);
         if (count == 0 || word - files->start >= files[count - 1].end - files->start ||
             word - last.start < last.end - last.start)
             continue;

@@ -49,7 +49,7 @@ size_t space_read_structs(void *space, uint64_t address, void *out, size_t size)
 
 /* Meets each known mapping of code that a word of `stack` points into, since the file of a caller
  * may have been replaced at the same addresses. */
-void space_meet_callers(struct space *space, whet_bytes stack);
+void space_meet_callers(struct space *space, whet_bytes stack, unsigned word_size);
 
 /* Sends records of new mappings of code, if the sample has touched such a mapping or the total size
  * of code has changed. `mapped` is the size of all the process's mappings. */

@@ -2,14 +2,16 @@
  * The thread waits while its stack is copied, so the copy ends at the first sign of the top. */
 #include "record/sources/trace/stack.h"
 
-#include <signal.h>
-#include <ucontext.h>
-
 #include "record/sources/notes.h"
 
 enum {
     FIRST_READ = 16 << 10, /* Each further read doubles the copy. */
     MOST_STACKS = 3,       /* A signal's, a runtime's own, and the one that called the runtime. */
+    /* The first words of a ucontext_t. */
+    CONTEXT_LINK = 1,
+    CONTEXT_STACK = 2,
+    CONTEXT_STACK_SIZE = 4,
+    WORDS_AFTER_REGISTERS = 4, /* Enough for a descriptor's `signal_tag`. */
 };
 
 /* A stack to copy. `fp` is the frame pointer that goes with `sp`, if the code keeps one. */
@@ -18,7 +20,7 @@ struct stack_start {
     bool is_guess; /* Only a frame pointer has led here. */
 };
 
-/* The C library puts a thread's control block, which points to itself, just above its stack. */
+/* The C library puts a thread's control block just above its stack. On x86 it points to itself. */
 static bool is_control_block(const struct stack_source *source, uint64_t address)
 {
     uint64_t self = 0;
@@ -37,43 +39,48 @@ static uint64_t find_top(const struct stack_source *source, const struct cpu_sam
                : 0;
 }
 
-static uint64_t word_at(const uint8_t *bytes, size_t offset)
+static uint64_t word_at(const struct arch *arch, const uint8_t *bytes, size_t index)
 {
-    uint64_t word;
-    memcpy(&word, bytes + offset, sizeof word);
-    return word;
+    struct cursor c =
+        cursor_open((whet_bytes){bytes + index * arch->word_size, arch->word_size}, false);
+    return cursor_uint(&c, arch->word_size);
 }
 
-static uint64_t saved_register(const uint8_t *context, unsigned index)
+static uint64_t saved_register(const struct arch *arch, const uint8_t *context, unsigned index)
 {
-    const struct arch *arch = arch_of_host();
-    return word_at(context, arch->signal_registers + (size_t)8 * arch->registers[index].signal);
+    return word_at(arch, context + arch->signal_registers - arch->signal_context,
+                   arch->registers[index].signal);
 }
 
-static size_t signal_context_size(void)
+static size_t signal_context_size(const struct arch *arch)
 {
-    return arch_of_host()->signal_registers + (size_t)8 * arch_of_host()->status_words;
+    return (size_t)(arch->signal_registers - arch->signal_context) +
+           (size_t)arch->word_size * (arch->status_words + WORDS_AFTER_REGISTERS);
 }
 
 /* Looks in `copy`, which begins at `sp`, for the context that the kernel saved when it switched to
  * an alternate stack. Returns the end of that context, or 0. */
-static uint64_t find_signal_context(struct space *space, whet_bytes copy, uint64_t sp, size_t from,
-                                    struct stack_start *interrupted)
+static uint64_t find_signal_context(const struct stack_source *source, whet_bytes copy, uint64_t sp,
+                                    size_t from, struct stack_start *interrupted)
 {
-    for (size_t at = from, size = signal_context_size(); at + size <= copy.size; at += 8) {
+    const struct arch *arch = source->arch;
+    for (size_t at = from, size = signal_context_size(arch); at + size <= copy.size;
+         at += arch->word_size) {
         const uint8_t *context = copy.data + at;
-        uint64_t base = word_at(context, offsetof(ucontext_t, uc_stack.ss_sp));
-        if (likely(base == 0 || base > sp || word_at(context, offsetof(ucontext_t, uc_link))))
+        uint64_t base = word_at(arch, context, CONTEXT_STACK);
+        if (likely(base == 0 || base > sp || word_at(arch, context, CONTEXT_LINK)))
             continue;
-        uint64_t room = word_at(context, offsetof(ucontext_t, uc_stack.ss_size));
+        uint64_t room = word_at(arch, context, CONTEXT_STACK_SIZE);
         /* Only the saved floating-point registers lie above the context. */
-        uint64_t above = base + room - (sp + at), old_sp = saved_register(context, REGISTER_SP);
+        uint64_t above = base + room - (sp + at),
+                 old_sp = saved_register(arch, context, REGISTER_SP);
+        uint64_t old_pc = saved_register(arch, context, REGISTER_PC);
         if (room >= base || above < size || above > FIRST_READ || old_sp - base < room ||
-            !(space_region(space, old_sp).access & OVERLAY_WRITE) ||
-            !(space_region(space, saved_register(context, REGISTER_PC)).access & OVERLAY_EXECUTE))
+            !(space_region(source->space, old_sp).access & OVERLAY_WRITE) ||
+            !(space_region(source->space, old_pc).access & OVERLAY_EXECUTE))
             continue;
         *interrupted =
-            (struct stack_start){.sp = old_sp, .fp = saved_register(context, REGISTER_FP)};
+            (struct stack_start){.sp = old_sp, .fp = saved_register(arch, context, REGISTER_FP)};
         return sp + at + size;
     }
     return 0;
@@ -98,17 +105,23 @@ struct chain {
 };
 
 /* Goes as far as `copy`, which begins at `sp`. The stack cannot reach beyond `end`. */
-static void follow_chain(struct space *space, whet_bytes copy, uint64_t sp, uint64_t end,
-                         struct chain *chain)
+static void follow_chain(const struct stack_source *source, whet_bytes copy, uint64_t sp,
+                         uint64_t end, struct chain *chain)
 {
-    const size_t size = 2 * sizeof(uint64_t);
+    struct space *space = source->space;
+    const size_t word = source->arch->word_size, size = 2 * word;
+    /* With a link register, Go's newest record begins just below the stack pointer. */
+    if (source->arch->has_link && chain->next == sp - word) {
+        chain->record = chain->next;
+        space_read(space, chain->record, &chain->next, word);
+    }
     while (chain->next >= MAX(sp, chain->record + size) && chain->next < end) {
         if (chain->next - sp + size > copy.size)
             return;
         chain->record = chain->next;
-        chain->next = word_at(copy.data, chain->record - sp);
-        uint64_t caller = word_at(copy.data, chain->record - sp + sizeof(uint64_t));
-        if (chain->next == chain->record + sizeof(uint64_t)) {
+        chain->next = word_at(source->arch, copy.data + (chain->record - sp), 0);
+        uint64_t caller = word_at(source->arch, copy.data + (chain->record - sp), 1);
+        if (chain->next == chain->record + word) {
             chain->state = CHAIN_ENTERS_C;
             return;
         }
@@ -134,16 +147,16 @@ static size_t read_stack(const struct stack_source *source, struct stack_start s
     for (size_t got = 1; got && done < size;) {
         size_t wanted = MIN(size - done,
                             MAX(done, start.is_guess ? STACK_ABOVE_OUTERMOST : (size_t)FIRST_READ));
-        size_t searched = done - MIN(done, signal_context_size());
+        size_t searched = done - MIN(done, signal_context_size(source->arch));
         got = space_read(source->space, start.sp + done, copy + done, wanted) & ~(size_t)7;
         overlay_patch(source->overlay, start.sp + done, copy + done, got);
         done += got;
         whet_bytes so_far = {.data = copy, .size = done};
-        uint64_t end = find_signal_context(source->space, so_far, start.sp, searched, next);
+        uint64_t end = find_signal_context(source, so_far, start.sp, searched, next);
         if (end)
             return end - start.sp;
         if (chain.state == CHAIN_GOES_ON)
-            follow_chain(source->space, so_far, start.sp, start.sp + size, &chain);
+            follow_chain(source, so_far, start.sp, start.sp + size, &chain);
         if (chain.state == CHAIN_ENDS && ends_with_chain)
             size = MIN(size, chain.record - start.sp + STACK_ABOVE_OUTERMOST);
         else if (chain.state != CHAIN_GOES_ON && chain.state != CHAIN_ENTERS_C && start.is_guess)
@@ -164,7 +177,8 @@ static struct stack_start copy_one(const struct stack_source *source, const stru
     size_t size = region.access & OVERLAY_WRITE ? (top ? top : region.end) - start.sp : 0;
     size = MIN(size, source->limit) & ~(size_t)7;
     /* A goroutine's stack lies anywhere in the heap, but always has frame pointers. */
-    bool ends_with_chain = !top && (start.is_guess || is_in_go_heap(region));
+    bool ends_with_chain =
+        !top && source->arch->unwinds_go && (start.is_guess || is_in_go_heap(region));
     struct note note = note_of(NOTE_MEMORY);
     whet_error ignored;
     out->failed |= !vec_reserve(&out->bytes, sizeof note + size, &ignored);
@@ -175,7 +189,8 @@ static struct stack_start copy_one(const struct stack_source *source, const stru
     note.size =
         (uint32_t)read_stack(source, start, ends_with_chain, place + sizeof note, size, &next);
     memcpy(place, &note, sizeof note);
-    space_meet_callers(source->space, (whet_bytes){place + sizeof note, note.size});
+    space_meet_callers(source->space, (whet_bytes){place + sizeof note, note.size},
+                       source->arch->word_size);
     out->bytes.count += sizeof note + note.size;
     return next;
 }

@@ -13,6 +13,7 @@ enum {
 };
 
 struct stack_source {
+    const struct arch *arch;
     struct space *space;
     struct overlay *overlay; /* What a burst has stored there is copied in place of the memory. */
     uint64_t first_stack;    /* The stack pointer with which the program started. */

@@ -146,10 +146,11 @@ void stops_sample_unstopped(struct tracing *tracing, struct tracee *t, uint64_t 
 }
 
 /* False if the thread has turned out to run a program that is not sampled. */
-static bool take_sample(struct tracing *tracing, struct tracee *t, const cpu_registers *registers)
+static bool take_sample(struct tracing *tracing, struct tracee *t,
+                        const struct cpu_registers *registers)
 {
     struct traced_process *process = t->process;
-    bool is_in_call = cpu_get_call(registers).number >= 0;
+    bool is_in_call = registers->call >= 0;
     if ((is_in_call && !tracees_observe(t, &tracing->judge)) || !process->is_suitable)
         return false;
     struct capture_subject subject = announce(tracing, t, t->weight);
@@ -186,7 +187,7 @@ static void answer_stop(struct tracing *tracing, struct tracee *t, int code)
 {
     uint64_t start = pace_work_clock();
     int signal = code & 0xff, event = code >> 8;
-    cpu_registers registers;
+    struct cpu_registers registers;
     bool is_read = cpu_read(t->tid, &registers);
     bool is_sampled = is_read && t->weight && take_sample(tracing, t, &registers);
     if (signal == SYSTEM_CALL_STOP)

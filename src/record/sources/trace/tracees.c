@@ -159,7 +159,7 @@ void tracees_announce_code(struct tracees *all, struct tracee *t, uint64_t time,
     tracees_announce(all, t, time - 1);
     space_enter(space, t->tid, pc, time);
     space_region(space, pc);
-    space_meet_callers(space, stack);
+    space_meet_callers(space, stack, sizeof(long));
     space_announce(space, t->state.mapped);
 }
 

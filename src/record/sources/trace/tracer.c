@@ -205,7 +205,7 @@ static bool tracer_open(struct source *source, const struct record_options *opti
     if (tracer_stops_threads(options) && !tracer_accepts(options, err))
         return false;
     if (tracer_stops_threads(options) && !cpu_is_supported())
-        return error_set(err, WHET_UNSUPPORTED, "%s only on x86-64",
+        return error_set(err, WHET_UNSUPPORTED, "%s only on x86-64 and AArch64",
                          options->ptrace
                              ? "whet can sample through ptrace"
                              : "this processor records no branches, and whet can run ahead");

@@ -23,6 +23,12 @@
 enum {
     LARGEST_TRANSFER = 0x7ffff000, /* The kernel's MAX_RW_COUNT. */
     NO_FLAGS = 0,
+    /* In words, whatever their size: a struct iovec, and the members of a struct msghdr. */
+    PART_WORDS = 2,
+    MESSAGE_VECTOR = 2,
+    MESSAGE_COUNT = 3,
+    MESSAGE_CONTROL = 4,
+    MESSAGE_WORDS = 7,
 };
 
 /* The calls that move bytes between a descriptor and memory, which are their first two arguments.
@@ -163,57 +169,58 @@ static size_t least_moved(const struct stopped_call *s, const struct transfer *h
     return flags & MSG_WAITALL ? LARGEST_TRANSFER : (size_t)socket.low_water;
 }
 
-/* Finds the first part of a vector that is not done. False if there is none. */
-static bool find_rest(pid_t tid, uint64_t vector, uint64_t count, size_t done, struct iovec *rest)
+/* Finds the address and size of the first part of a vector that is not done. False if there is
+ * none. */
+static bool find_rest(const struct stopped_call *s, uint64_t vector, uint64_t count, uint64_t *rest)
 {
-    struct iovec parts[IOV_MAX];
-    size_t size = MIN(count, COUNT_OF(parts)) * sizeof *parts;
-    AUTO_CLOSE int memory = status_open_file(tid, "mem");
+    uint8_t parts[IOV_MAX * sizeof(struct iovec)];
+    size_t size = MIN(count, (uint64_t)IOV_MAX) * PART_WORDS * s->word_size;
+    AUTO_CLOSE int memory = status_open_file(s->tid, "mem");
     if (memory < 0 || pread(memory, parts, size, (off_t)vector) != (ssize_t)size)
         return false;
-    for (size_t i = 0; i < size / sizeof *parts; done -= parts[i++].iov_len)
-        if (done < parts[i].iov_len) {
-            *rest = (struct iovec){.iov_base = (void *)((uintptr_t)parts[i].iov_base + done),
-                                   .iov_len = parts[i].iov_len - done};
+    struct cursor c = cursor_open((whet_bytes){parts, size}, false);
+    for (uint64_t done = (uint64_t)s->call.result, length; cursor_left(&c); done -= length) {
+        rest[0] = cursor_uint(&c, s->word_size) + done;
+        length = cursor_uint(&c, s->word_size);
+        rest[1] = length - done;
+        if (done < length)
             return true;
-        }
+    }
     return false;
 }
 
 /* The program's own vector and message are left as they are. */
 static bool aim_at_bytes(struct stopped_call *s, const struct transfer *how)
 {
-    uint64_t *arguments = s->call.arguments;
-    size_t done = (size_t)s->call.result;
-    struct {
-        struct iovec rest;
-        struct msghdr message;
-    } scratch = {.rest = {.iov_base = (void *)(uintptr_t)(arguments[1] + done),
-                          .iov_len = arguments[2] - done}};
-    _Static_assert(sizeof scratch <= TRANSFER_SCRATCH, "the scratch must hold a message");
-    struct msghdr given = {.msg_iov = (void *)(uintptr_t)arguments[1], .msg_iovlen = arguments[2]};
-    if (how->data == IN_MESSAGE && !cpu_peek(s->tid, arguments[1], &given, sizeof given))
+    _Static_assert((PART_WORDS + MESSAGE_WORDS) * sizeof(long) <= TRANSFER_SCRATCH,
+                   "the scratch must hold a message");
+    uint64_t *arguments = s->call.arguments, done = (uint64_t)s->call.result;
+    uint64_t rest[PART_WORDS] = {arguments[1] + done, arguments[2] - done};
+    uint64_t given[MESSAGE_WORDS] = {[MESSAGE_VECTOR] = arguments[1],
+                                     [MESSAGE_COUNT] = arguments[2]};
+    if (how->data == IN_MESSAGE &&
+        !cpu_peek_words(s->tid, s->word_size, arguments[1], given, MESSAGE_WORDS))
         return false;
-    if (how->data == IN_BUFFER
-            ? done >= arguments[2]
-            : !find_rest(s->tid, (uintptr_t)given.msg_iov, given.msg_iovlen, done, &scratch.rest))
+    if (how->data == IN_BUFFER ? done >= arguments[2]
+                               : !find_rest(s, given[MESSAGE_VECTOR], given[MESSAGE_COUNT], rest))
         return false;
-    size_t least = least_moved(s, how, given.msg_control != NULL);
+    size_t least = least_moved(s, how, given[MESSAGE_CONTROL] != 0);
     if (done >= least)
         return false;
-    scratch.rest.iov_len = MIN(scratch.rest.iov_len, least - done);
-    scratch.message = (struct msghdr){.msg_iov = (void *)(uintptr_t)s->scratch, .msg_iovlen = 1};
+    rest[1] = MIN(rest[1], least - done);
     if (how->flags)
         arguments[how->flags] &= ~(uint64_t)MSG_FASTOPEN;
     if (how->data == IN_BUFFER) {
-        arguments[1] = (uintptr_t)scratch.rest.iov_base;
-        arguments[2] = scratch.rest.iov_len;
+        memcpy(arguments + 1, rest, sizeof rest);
         return true;
     }
-    arguments[1] = s->scratch + (how->data == IN_MESSAGE ? sizeof scratch.rest : 0);
+    const uint64_t message[MESSAGE_WORDS] = {[MESSAGE_VECTOR] = s->scratch, [MESSAGE_COUNT] = 1};
+    uint64_t message_address = s->scratch + (uint64_t)PART_WORDS * s->word_size;
+    arguments[1] = how->data == IN_MESSAGE ? message_address : s->scratch;
     if (how->data == IN_VECTOR)
         arguments[2] = 1;
-    return cpu_poke(s->tid, s->scratch, &scratch, sizeof scratch);
+    return cpu_poke_words(s->tid, s->word_size, s->scratch, rest, PART_WORDS) &&
+           cpu_poke_words(s->tid, s->word_size, message_address, message, MESSAGE_WORDS);
 }
 
 /* For a call whose argument `count` says how much to do, and which keeps its own place. */
@@ -239,12 +246,13 @@ static bool aim_at_messages(struct stopped_call *s)
     if (!count_down(s, 2) || (arguments[3] & (MSG_DONTWAIT | MSG_WAITFORONE | MSG_ERRQUEUE)) ||
         kind_of_file(s, 0) != FILE_SOCKET)
         return false;
-    arguments[1] += (uint64_t)s->call.result * sizeof(struct mmsghdr);
+    arguments[1] += (uint64_t)s->call.result * (MESSAGE_WORDS + 1) * s->word_size;
     if (s->call.number == SYS_sendmmsg)
         return !facts_of_socket(s).is_stream;
-    struct timespec left = {0};
+    uint64_t left[2]; /* A struct timespec. */
     return !arguments[4] ||
-           (cpu_peek(s->tid, arguments[4], &left, sizeof left) && (left.tv_sec || left.tv_nsec));
+           (cpu_peek_words(s->tid, s->word_size, arguments[4], left, COUNT_OF(left)) &&
+            (left[0] || left[1]));
 }
 
 /* The result counts what was submitted, and hides whether the wait was cut. A wait for several
@@ -257,6 +265,21 @@ static bool aim_at_completion(struct stopped_call *s)
     arguments[1] = 0;
     arguments[2] = 1;
     return waits;
+}
+
+static const struct transfer *find_transfer(long number)
+{
+    for (size_t i = 0; i < COUNT_OF(transfers); i++)
+        if (transfers[i].number == number)
+            return &transfers[i];
+    return NULL;
+}
+
+bool transfer_may_be_cut(long number)
+{
+    return find_transfer(number) || number == SYS_getrandom || number == SYS_sendfile ||
+           number == SYS_copy_file_range || number == SYS_splice || number == SYS_sendmmsg ||
+           number == SYS_recvmmsg || number == SYS_io_uring_enter;
 }
 
 bool transfer_aim_at_rest(struct stopped_call *s)
@@ -278,9 +301,6 @@ bool transfer_aim_at_rest(struct stopped_call *s)
     case SYS_io_uring_enter:
         return aim_at_completion(s);
     default:
-        for (size_t i = 0; i < COUNT_OF(transfers); i++)
-            if (transfers[i].number == s->call.number)
-                return aim_at_bytes(s, &transfers[i]);
-        return false;
+        return find_transfer(s->call.number) && aim_at_bytes(s, find_transfer(s->call.number));
     }
 }

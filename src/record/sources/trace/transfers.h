@@ -6,6 +6,7 @@
 
 struct stopped_call {
     pid_t pid, tid;
+    unsigned word_size;
     struct cpu_call call;
     uint64_t scratch; /* TRANSFER_SCRATCH bytes of the thread's memory that it does not use. */
 };
@@ -13,6 +14,8 @@ struct stopped_call {
 enum {
     TRANSFER_SCRATCH = 72,
 };
+
+bool transfer_may_be_cut(long number);
 
 /* Changes the arguments of a call with a positive result, so that the call does the rest of the
  * work, or the next part of it. False if the call would have stopped there without the tracer. */

@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "os/call_names.h"
 #include "record/sources/libbpf.h"
@@ -34,8 +33,13 @@ static int take_waking(void *context, void *record, size_t size)
         registers_set(&note.registers, REGISTER_PC, waking->pc);
         registers_set(&note.registers, REGISTER_SP, waking->sp);
         registers_set(&note.registers, REGISTER_FP, waking->fp);
-        snprintf(note.wait.name, sizeof note.wait.name, "%s", call_name(waking->call) ?: "");
-        size_t skipped = MIN((size_t)waking->sp % (size_t)getpagesize(), (size_t)waking->size);
+        if (arch_of_host()->has_link)
+            registers_set(&note.registers, REGISTER_LINK, waking->link);
+        const struct blocked_thread place = {.sp = waking->sp, .pc = waking->pc};
+        long call = blocked_word_size(&place) == sizeof(long) ? waking->call
+                                                              : call_of_narrow(waking->call, 0);
+        snprintf(note.wait.name, sizeof note.wait.name, "%s", call_name(call) ?: "");
+        size_t skipped = MIN((size_t)waking->sp % WAKING_PAGE, (size_t)waking->size);
         whet_bytes stack = {(const uint8_t *)(waking + 1) + skipped, waking->size - skipped};
         outbox_put_memory(all->outbox, waking->sp, stack);
     } else {

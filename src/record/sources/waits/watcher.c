@@ -105,15 +105,14 @@ static whet_bytes capture_interpreter(struct watcher *w, struct tracee *t,
 static void name_cause(const struct tracee *t, const struct blocked_thread *at,
                        const struct python_plan *plan, struct stream_wait *wait)
 {
-    bool is_32_bit = (at->sp | at->pc) >> 32 == 0; /* Its calls have other numbers. */
-    const char *name = at->call < 0 || is_32_bit ? NULL : call_name(at->call);
+    const char *name = call_name(at->call);
     if (t->state.is_stopped)
         strcpy(wait->name, STREAM_WAIT_STOPPED);
     else if (at->pc && at->call < 0)
         strcpy(wait->name, STREAM_WAIT_FAULT);
     else if (name)
         snprintf(wait->name, sizeof wait->name, "%s", name);
-    else if (at->pc)
+    else if (at->pc && at->call != CALL_UNKNOWN)
         snprintf(wait->name, sizeof wait->name, "%ld", at->call);
     if (name && at->call == SYS_futex)
         wait->object = at->arguments[0];

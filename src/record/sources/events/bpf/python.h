@@ -7,6 +7,7 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "arch/bpf.h"
 #include "record/sources/events/bpf/shared.h"
 #include "runtimes/python/plan.h"
 
@@ -117,8 +118,9 @@ static __always_inline void capture_python(void *sample, const struct python_pla
     if (!c)
         return;
     c->walk.plan = *plan;
-    c->walk.low = thread_pointer - 1;
+    c->walk.low = thread_pointer - THREAD_BLOCK_ROOM - 1;
     c->walk.high = thread_pointer;
+    c->walk.is_exact = thread_pointer != 0;
     c->walk.pid = pid;
     c->walk.now = bpf_ktime_get_ns();
     c->header = (struct piece_header){.address = CAPTURE_ADDRESS};

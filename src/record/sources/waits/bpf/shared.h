@@ -3,6 +3,7 @@
 #pragma once
 
 enum {
+    WAKING_PAGE = 4096,   /* The smallest that any processor has. */
     MARK_COUNT = 1 << 22, /* The map "marks" has a byte for each thread id. */
     MARK_NONE = 0,
     MARK_RECORDED = 1, /* A higher mark is also the serial of a wait whose waker is wanted. */
@@ -15,9 +16,9 @@ enum waking_cause {
 };
 
 /* The start of a record in the ring "wakings". `size` bytes of stack follow it, from the start of
- * the page of `sp`. */
+ * the WAKING_PAGE of `sp`. */
 struct waking {
-    unsigned long long time, pc, sp, fp;
+    unsigned long long time, pc, sp, fp, link;
     long long call;
     unsigned waiter, waker, serial, cause, size, unused;
     char name[16];

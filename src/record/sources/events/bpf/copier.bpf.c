@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The BPF programs for x86-64. One runs just before the kernel takes each sample: it drops the
+ * The copier's BPF programs. One runs just before the kernel takes each sample: it drops the
  * samples of tasks that are not recorded, and copies the whole stack of the others, and their
  * Python frames. Two more follow the recorded tasks through fork and exec. They only copy memory;
  * unwinding is the recorder's. */
@@ -7,22 +7,17 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "arch/bpf.h"
 #include "record/sources/events/bpf/python.h"
 #include "record/sources/events/bpf/shared.h"
 
 /* The members that are read of the kernel's structs. libbpf finds their offsets while loading. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct pt_regs {
-    __u64 r14, sp;
-};
 struct mm_struct {
     __u64 start_stack;
 };
 struct vm_area_struct {
     __u64 vm_end;
-};
-struct thread_struct {
-    __u64 fsbase;
 };
 typedef struct {
     __u32 val;
@@ -46,14 +41,6 @@ struct linux_binprm {
 
 enum {
     BINPRM_FLAGS_ENFORCE_NONDUMP = 1,
-    /* A signal's frame (struct rt_sigframe) lies at a fixed distance below the saved floating-point
-     * state, and points to that state. These are offsets from the state, in bytes. */
-    SAVED_R14 = -360,
-    SAVED_SP = -288,
-    SAVED_STATE_POINTER = -224,
-    STATE_ALIGNMENT = 64,
-    LARGEST_STATE = 16 << 10,
-    RED_ZONE = 128,
     SMALLEST_GO_STACK = 2048,
     /* In a goroutine: the end of its stack, its thread, and its saved stack pointer. A thread
      * begins with the goroutine that stands for its own stack. */
@@ -136,14 +123,6 @@ int on_exec(struct exec_arguments *exec)
     return 0;
 }
 
-/* 0 if the word cannot be read. */
-static __u64 read_word(__u64 address)
-{
-    __u64 word;
-    bpf_probe_read_user(&word, sizeof word, (const void *)address);
-    return word;
-}
-
 /* A copy in progress. */
 struct copy {
     void *sample;
@@ -181,24 +160,24 @@ static int is_just_below(__u64 sp, __u64 end)
     return sp < end && end - sp <= DEEPEST_COPY;
 }
 
-/* Go keeps the running goroutine in r14, and a goroutine starts with the bounds of its stack. */
-static __u64 end_of_goroutine_stack(__u64 sp, __u64 r14)
+/* A goroutine starts with the bounds of its stack. */
+static __u64 end_of_goroutine_stack(__u64 sp, __u64 goroutine)
 {
-    __u64 low = read_word(r14), high = read_word(r14 + GO_STACK_END), size = high - low;
+    __u64 low = read_word(goroutine), high = read_word(goroutine + GO_STACK_END), size = high - low;
     int fits = low <= sp && sp < high && low % SMALLEST_GO_STACK == 0 && (size & (size - 1)) == 0;
     return fits ? high : 0;
 }
 
-/* 0 if the end is unknown or too far away. glibc and musl put a thread's control block, which fs
- * points to, just above the thread's stack. */
-static __u64 end_of_stack(struct task_struct *task, __u64 sp, __u64 r14)
+/* 0 if the end is unknown or too far away. glibc and musl put a thread's control block, which the
+ * thread pointer leads to, just above the thread's stack. */
+static __u64 end_of_stack(struct task_struct *task, __u64 sp, __u64 goroutine)
 {
     __u64 end = task->mm->start_stack;
     if (is_just_below(sp, end + 8))
         return end + 8;
-    end = end_of_goroutine_stack(sp, r14);
+    end = end_of_goroutine_stack(sp, goroutine);
     if (!end && task->pid != task->tgid)
-        end = task->thread.fsbase;
+        end = thread_pointer_of(&task->thread);
     return is_just_below(sp, end) ? end : 0;
 }
 
@@ -212,9 +191,9 @@ static long note_end(struct task_struct *task, struct vm_area_struct *mapping, _
 /* A coroutine's stack has no known end. A long copy of one stays within its mapping, since the next
  * mapping may be a device's. Finding the mapping costs an interrupt, which a short copy saves. */
 static __always_inline void copy_stack(struct copy *copy, struct task_struct *task, __u64 sp,
-                                       __u64 r14, __u64 blind_copy)
+                                       __u64 goroutine, __u64 blind_copy)
 {
-    __u64 end = end_of_stack(task, sp, r14);
+    __u64 end = end_of_stack(task, sp, goroutine);
     if (!end && blind_copy > SHALLOWEST_COPY && bpf_find_vma(task, sp, note_end, &end, 0) == 0 &&
         end - sp > blind_copy)
         end = sp + blind_copy;
@@ -225,33 +204,25 @@ static __always_inline void copy_stack(struct copy *copy, struct task_struct *ta
 }
 
 /* C code that has called back into Go has its frames on the thread's own stack. */
-static __always_inline void copy_callers_of_go(struct copy *copy, __u64 sp, __u64 r14)
+static __always_inline void copy_callers_of_go(struct copy *copy, __u64 sp, __u64 goroutine)
 {
-    if (!end_of_goroutine_stack(sp, r14))
+    if (!end_of_goroutine_stack(sp, goroutine))
         return;
-    __u64 own = read_word(read_word(r14 + GO_THREAD));
+    __u64 own = read_word(read_word(goroutine + GO_THREAD));
     copy->next = read_word(own + GO_SAVED_SP);
     copy->end = read_word(own + GO_STACK_END);
     copy->skips_holes = 1;
-    if (own != r14 && is_just_below(copy->next, copy->end))
+    if (own != goroutine && is_just_below(copy->next, copy->end))
         bpf_loop(DEEPEST_COPY / PIECE_SIZE + 1, copy_piece, copy, 0);
 }
 
-/* OpenSSL's SHA code keeps the way to its caller there. */
+/* OpenSSL's SHA code keeps the way to its caller there, and so does Go on AArch64. */
 static __always_inline void copy_red_zone(struct copy *copy, __u64 sp)
 {
     copy->next = sp - RED_ZONE;
     copy->end = sp;
     copy->skips_holes = 1;
     bpf_loop(2, copy_piece, copy, 0);
-}
-
-/* Moves `*state` down until it is the floating-point state of a signal's frame. */
-static long seek_signal_state(__u64 index, __u64 *state)
-{
-    (void)index;
-    *state -= STATE_ALIGNMENT;
-    return read_word(*state + (__u64)SAVED_STATE_POINTER) == *state;
 }
 
 SEC("perf_event")
@@ -269,7 +240,7 @@ int on_sample(void *sample)
     if (!set->copies_stacks || !task->mm)
         return 1;
     const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
-    __u64 sp = registers->sp, r14 = registers->r14;
+    __u64 sp = registers->sp, goroutine = goroutine_of(registers);
     struct copy copy = {.sample = sample, .is_first = 1};
 
     /* On an alternate stack, the outermost signal's frame tells where the thread was before. */
@@ -278,20 +249,15 @@ int on_sample(void *sample)
         copy = (struct copy){
             .sample = sample, .next = sp, .end = end, .is_first = 1, .skips_holes = 1};
         bpf_loop(DEEPEST_COPY / PIECE_SIZE + 1, copy_piece, &copy, 0);
-        __u64 state = end - end % STATE_ALIGNMENT;
-        if (bpf_loop(LARGEST_STATE / STATE_ALIGNMENT, seek_signal_state, &state, 0) ==
-                LARGEST_STATE / STATE_ALIGNMENT ||
-            copy.is_first)
+        if (copy.is_first || !find_interrupted(end, task->mm->start_stack >> 32 == 0, &sp, &goroutine))
             return 1;
-        sp = read_word(state + (__u64)SAVED_SP);
-        r14 = read_word(state + (__u64)SAVED_R14);
     }
-    copy_stack(&copy, task, sp, r14, set->blind_copy);
-    copy_callers_of_go(&copy, sp, r14);
+    copy_stack(&copy, task, sp, goroutine, set->blind_copy);
+    copy_callers_of_go(&copy, sp, goroutine);
     if (!copy.is_first)
         copy_red_zone(&copy, registers->sp);
     const struct python_plan *plan = bpf_task_storage_get(&plans, task->group_leader, NULL, 0);
     if (plan && plan->runtime)
-        capture_python(sample, plan, (__u32)task->tgid, task->thread.fsbase);
+        capture_python(sample, plan, (__u32)task->tgid, thread_pointer_of(&task->thread));
     return 1;
 }

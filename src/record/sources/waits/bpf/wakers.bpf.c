@@ -5,18 +5,13 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "arch/bpf.h"
 #include "record/sources/waits/bpf/shared.h"
 
 /* The members that are read of the kernel's structs. libbpf finds their offsets while loading. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct pt_regs {
-    __u64 ip, sp, bp, orig_ax;
-};
 struct mm_struct {
     __u64 start_stack;
-};
-struct thread_struct {
-    __u64 fsbase;
 };
 struct pid {
     unsigned level;
@@ -39,7 +34,6 @@ struct id_in_namespace {
 };
 
 enum {
-    PAGE = 4096,
     SMALL_COPY = 8 << 10,
     BLIND_COPY = 32 << 10,
     LARGE_COPY = 256 << 10,
@@ -109,15 +103,15 @@ static __always_inline int is_in_interrupt(struct task_struct *task, const void 
     numbers->sp = (__u64)task->stack;
     numbers->fp = (__u64)registers;
     return numbers->pc < numbers->sp || numbers->pc > numbers->fp ||
-           (task->mm && (long long)registers->orig_ax < 0);
+           (task->mm && call_of(registers) < 0);
 }
 
-/* glibc and musl put a thread's control block, which fs points to, just above its stack. */
+/* glibc and musl put a thread's control block, which the thread pointer leads to, just above its stack. */
 static __u64 size_of_stack(const struct task_struct *task, __u64 sp)
 {
     __u64 size = task->mm->start_stack + 8 - sp;
     if (size > LARGE_COPY)
-        size = task->thread.fsbase - sp;
+        size = thread_pointer_of(&task->thread) - sp;
     return size > LARGE_COPY ? BLIND_COPY : size;
 }
 
@@ -128,9 +122,9 @@ static __always_inline void send(const struct waking *waking, __u32 room)
     if (!record)
         return;
     *record = *waking;
-    const char *first_page = (const char *)(waking->sp & -(__u64)PAGE);
-    for (__u32 at = 0; at < room && at < waking->size; at += PAGE)
-        bpf_probe_read_user((char *)(record + 1) + at, PAGE, first_page + at);
+    const char *first_page = (const char *)(waking->sp & -(__u64)WAKING_PAGE);
+    for (__u32 at = 0; at < room && at < waking->size; at += WAKING_PAGE)
+        bpf_probe_read_user((char *)(record + 1) + at, WAKING_PAGE, first_page + at);
     bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 }
 
@@ -166,17 +160,18 @@ int on_waking(struct task_struct **woken)
     }
     if (waking->cause == WAKING_BY_RECORDED) {
         const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
-        waking->call = (long long)registers->orig_ax;
-        waking->pc = registers->ip;
+        waking->call = call_of(registers);
+        waking->pc = pc_of(registers);
         waking->sp = registers->sp;
-        waking->fp = registers->bp;
-        __u64 size = task->mm ? waking->sp % PAGE + size_of_stack(task, waking->sp) : 0;
+        waking->fp = frame_pointer_of(registers);
+        waking->link = link_of(registers);
+        __u64 size = task->mm ? waking->sp % WAKING_PAGE + size_of_stack(task, waking->sp) : 0;
         waking->size = (__u32)(size < LARGE_COPY ? size : LARGE_COPY);
     }
     if (waking->size <= SMALL_COPY)
         send(waking, SMALL_COPY);
-    else if (waking->size <= BLIND_COPY + PAGE)
-        send(waking, BLIND_COPY + PAGE);
+    else if (waking->size <= BLIND_COPY + WAKING_PAGE)
+        send(waking, BLIND_COPY + WAKING_PAGE);
     else
         send(waking, LARGE_COPY);
     return 0;
