@@ -95,6 +95,7 @@ add_executable(whet-static EXCLUDE_FROM_ALL src/cli/main.c src/elf/search/debugi
 target_compile_definitions(whet-static PRIVATE WHET_STATIC)
 target_link_libraries(whet-static PRIVATE whet_commands bpf elf ${codecs})
 target_link_options(whet-static PRIVATE -static-pie -Wl,--fatal-warnings)
+set_target_properties(whet-static PROPERTIES SKIP_BUILD_RPATH ON)
 
 add_library(whet_jobs STATIC EXCLUDE_FROM_ALL fuzz/job.c fuzz/expression.c fuzz/graphs.c
             fuzz/interpreter.c fuzz/runtimes.c)
@@ -115,6 +116,17 @@ set_target_properties(whet-micro-calls PROPERTIES INTERPROCEDURAL_OPTIMIZATION O
 
 add_executable(whet-jfr-threads EXCLUDE_FROM_ALL bench/flight/count_threads.c)
 target_link_libraries(whet-jfr-threads PRIVATE libwhet)
+
+# The oracles of running ahead, which the tests of another processor run under emulation.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    foreach(name bursts forms)
+        add_executable(whet-check-${name} EXCLUDE_FROM_ALL tests/aarch64/check_${name}.c
+                       src/elf/search/debuginfod.c)
+        target_compile_definitions(whet-check-${name} PRIVATE WHET_STATIC)
+        target_link_libraries(whet-check-${name} PRIVATE libwhet)
+        target_link_options(whet-check-${name} PRIVATE -static)
+    endforeach()
+endif()
 
 if(WHET_TESTS)
     # The examples of the public API. Tests find each on PATH as example_NAME.

@@ -67,7 +67,7 @@ static bool classify_step(struct code *code, struct step *step, whet_error *err)
 static COLD struct step *add_step(struct branch_counter *c, struct step step, uint32_t hash,
                                   whet_error *err)
 {
-    uint32_t id;
+    uint32_t id = 0;
     bool ok = (step.from ? classify_step : classify_frame)(c->code, &step, err) &&
               table_append(&c->index, hash, &c->steps, &id, err, step);
     return ok ? &c->steps.data[id] : NULL;

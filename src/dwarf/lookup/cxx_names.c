@@ -470,7 +470,7 @@ static void put_lambda_parameters(struct speller *s, const struct dwarf_node *ca
 static bool numbers_by_signature(const struct dwarf_node *node)
 {
     whet_bytes producer = dwarf_node_text(node, node->outline->unit.producer);
-    uint64_t release;
+    uint64_t release = 0;
     return !(scan_text(&producer, "GNU C++") && scan_past(&producer, " ") &&
              scan_decimal(&producer, &release) && release < GCC_NUMBERS_BY_SIGNATURE);
 }

@@ -74,6 +74,14 @@ static void run_at_offset(struct machine *m, const struct instruction *in)
     transfer(m, in, m->x[in->n] + in->value);
 }
 
+/* LDAPUR and STLUR. Whether a misaligned one faults depends on the processor. */
+static void run_ordered(struct machine *m, const struct instruction *in)
+{
+    if ((m->x[in->n] + in->value) % (1U << scale_of(in)))
+        machine_stop(m, RUNAHEAD_UNSUPPORTED);
+    run_at_offset(m, in);
+}
+
 static void run_moving_base(struct machine *m, const struct instruction *in)
 {
     uint64_t base = m->x[in->n];
@@ -196,6 +204,8 @@ static instruction_runner *decode_addressing(struct instruction *in)
         return mode == 2 && bit(in, 14) ? run_at_index : run_stop;
     }
     in->value = (uint64_t)aarch64_signed_field(in->word, 12, 9);
+    if (!bit(in, 29))
+        return run_ordered;
     if (mode % 2)
         return moves_its_own_data(in) ? run_stop : run_moving_base;
     return mode == 2 && bit(in, 26) ? run_stop : run_at_offset;
@@ -209,7 +219,8 @@ static void decode_single(struct instruction *in)
     note_data(in, 0, in->d, is_load);
     instruction_runner *run = decode_addressing(in);
     bool is_prefetch = !bit(in, 26) && size == 3 && operation == 2;
-    if (is_prefetch && run != run_stop && run != run_moving_base)
+    bool is_unprivileged = !bit(in, 24) && !bit(in, 21) && field(in, 10, 2) == 2;
+    if (is_prefetch && !is_unprivileged && (run == run_at_offset || run == run_at_index))
         in->run = run_nothing;
     else if (bit(in, 26) ? operation < 2 || size == 0 : size + operation < 5)
         in->run = run;
