@@ -323,15 +323,15 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
     }
 }
 
-static bool is_outermost(const struct rule *rule, const struct registers *registers)
+static bool is_outermost(const struct arch *arch, const struct rule *rule, const struct registers *registers)
 {
     if (likely(!rule->go && rule->kind < RULE_AFTER_CLONE))
         return false;
     if (rule->kind == RULE_AFTER_CLONE)
         return registers_has(registers, rule->cfa_register) &&
                registers->value[rule->cfa_register] == 0;
-    if (!rule->go)
-        return true;
+    if (!rule->go || arch->has_link)
+        return rule->kind == RULE_OUTERMOST;
     /* Until its prologue has run, a function called by the root has the root's frame pointer. */
     bool has_frame = rule->kind == RULE_FRAME_POINTER || !registers->exact;
     return has_frame && registers_has(registers, REGISTER_FP) && registers->value[REGISTER_FP] == 0;
@@ -355,7 +355,7 @@ enum unwind_end unwind_stack(const struct unwind_target *target, struct register
         *count = depth;
         if (unlikely(!rule))
             return UNWIND_LOST;
-        if (unlikely(is_outermost(rule, registers)))
+        if (unlikely(is_outermost(target->arch, rule, registers)))
             return UNWIND_COMPLETE;
         if (unlikely(depth >= capacity))
             return UNWIND_CUT;

@@ -64,12 +64,12 @@ static __always_inline int walker_read(struct python_walker *w, void *out, __u32
 static __always_inline void send_piece(struct python_walker *w)
 {
     struct capture *c = (struct capture *)w->walk;
-    __u64 size = c->header.size;
+    /* Most verifiers know a bound only of the very register that was compared. */
+    __u64 size = sizeof c->header + c->header.size;
     barrier_var(size);
-    if (size && size <= sizeof c->bytes)
-        bpf_perf_event_output(w->sample, &outputs, BPF_F_CURRENT_CPU, &c->header,
-                              sizeof c->header + size);
-    c->header.address += size;
+    if (c->header.size && size <= sizeof c->header + sizeof c->bytes)
+        bpf_perf_event_output(w->sample, &outputs, BPF_F_CURRENT_CPU, &c->header, size);
+    c->header.address += c->header.size;
     c->header.size = 0;
 }
 
