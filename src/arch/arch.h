@@ -27,9 +27,9 @@ struct arch_system_call {
     uint8_t thread_pointer;       /* Such a word too; 0 if it is not among them. */
     uint16_t thread_pointer_note; /* Optional: the register set that has it instead. */
     uint16_t thread_block_room;   /* A pthread_t is at most this far below the thread pointer. */
-    /* Optional: the register set that holds the call's number. The kernel clears it before a stop,
-     * so only the code at the pc shows that the thread is leaving a call. */
-    uint16_t forgotten_number_note;
+    /* The kernel forgets the call before a stop, so only the code at the pc shows that the thread is
+     * leaving one. */
+    bool is_forgotten;
     uint8_t exec_number; /* Of execve. */
     uint8_t red_zone;    /* The bytes below the stack pointer that code may use. */
     uint8_t code[4];     /* Begins with the instruction that makes a call. */

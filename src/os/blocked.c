@@ -24,7 +24,7 @@ struct blocked_thread blocked_parse(pid_t tid, const char *text)
     return out;
 }
 
-bool blocked_read_call(pid_t tid, struct blocked_thread *out)
+static bool read_call(pid_t tid, struct blocked_thread *out)
 {
     char text[256] = "";
     AUTO_CLOSE int fd = status_open_file(tid, "syscall");
@@ -37,7 +37,7 @@ bool blocked_read_call(pid_t tid, struct blocked_thread *out)
 bool blocked_read(pid_t tid, struct blocked_thread *out)
 {
     struct thread_status status = status_of(tid);
-    if (status_has_ended(&status) || status.state == 'T' || !blocked_read_call(tid, out))
+    if (status_has_ended(&status) || status.state == 'T' || !read_call(tid, out))
         return false;
     out->switches = status.sleeps + status.preemptions;
     return true;
@@ -47,7 +47,7 @@ bool blocked_read(pid_t tid, struct blocked_thread *out)
 bool blocked_is_unchanged(const struct blocked_thread *before)
 {
     struct blocked_thread now;
-    if (!blocked_read_call(before->tid, &now))
+    if (!read_call(before->tid, &now))
         return false;
     struct thread_status status = status_of(before->tid);
     return status.pid > 0 && status.sleeps + status.preemptions == before->switches;

@@ -23,9 +23,6 @@ static inline unsigned blocked_word_size(const struct blocked_thread *thread)
 /* From the text of the file "syscall". `switches` is left 0. */
 struct blocked_thread blocked_parse(pid_t tid, const char *text);
 
-/* Reads that file, which a stopped thread has too. */
-bool blocked_read_call(pid_t tid, struct blocked_thread *out);
-
 /* False if the thread runs, is stopped or has ended, or if this user may not trace it. */
 bool blocked_read(pid_t tid, struct blocked_thread *out);
 

@@ -29,7 +29,7 @@ static const struct arch_system_call system_call = {.number = 8,
                                                     .entry_number = 8,
                                                     .thread_pointer_note = NT_ARM_TLS,
                                                     .thread_block_room = 4096,
-                                                    .forgotten_number_note = NT_ARM_SYSTEM_CALL,
+                                                    .is_forgotten = true,
                                                     .exec_number = 221,
                                                     .red_zone = 16,
                                                     .code = {0x01, 0x00, 0x00, 0xd4}};

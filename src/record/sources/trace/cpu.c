@@ -7,6 +7,7 @@
 #include "record/sources/trace/cpu.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -103,7 +104,7 @@ bool cpu_read(pid_t tid, struct cpu_registers *out)
     const struct arch_system_call *how = out->arch->system_call;
     out->is_restarted = false;
     out->call = how ? signed_word(out, how->number) : -1;
-    if (how && how->forgotten_number_note)
+    if (how && how->is_forgotten)
         out->call = find_forgotten_call(tid, out);
     else if (out->call >= 0 && out->arch != arch_of_host())
         out->call = call_of_narrow(out->call, cpu_word(out, how->arguments[0]));
@@ -131,12 +132,6 @@ struct cpu_call cpu_get_call(const struct cpu_registers *registers)
     return call;
 }
 
-static void set_forgotten_number(pid_t tid, const struct arch_system_call *how, int number)
-{
-    ptrace(PTRACE_SETREGSET, tid, (void *)(uintptr_t)how->forgotten_number_note,
-           &(struct iovec){.iov_base = &number, .iov_len = sizeof number});
-}
-
 /* A handler that has just returned has left its signal's frame below the stack pointer, with the
  * present registers in it. A frame on an alternate stack goes unnoticed. */
 static bool has_left_handler(pid_t tid, const struct cpu_registers *registers)
@@ -150,19 +145,25 @@ static bool has_left_handler(pid_t tid, const struct cpu_registers *registers)
            memmem(below, sizeof below, registers->wide, size);
 }
 
-/* The kernel keeps the first argument, and /proc shows it while the thread has a call's number. */
+/* The kernel keeps the first argument, but tells it only of a stop that says it is at a call's
+ * entry, as one for seccomp does. So the stop is described in that way for a moment. */
+static bool ask_first_argument(pid_t tid, uint64_t *out)
+{
+    siginfo_t real, at_entry = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
+    struct __ptrace_syscall_info told = {0};
+    if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &real) != 0 ||
+        ptrace(PTRACE_SETSIGINFO, tid, NULL, &at_entry) != 0)
+        return false;
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, (void *)sizeof told, &told);
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, &real);
+    *out = told.seccomp.args[0];
+    return told.op == PTRACE_SYSCALL_INFO_SECCOMP;
+}
+
 bool cpu_recall_call(pid_t tid, const struct cpu_registers *registers, struct cpu_call *call)
 {
-    const struct arch_system_call *how = registers->arch->system_call;
-    if (!how->forgotten_number_note)
-        return true;
-    struct blocked_thread shown;
-    set_forgotten_number(tid, how, (int)call->number);
-    bool is_shown = blocked_read_call(tid, &shown) && shown.call == call->number;
-    set_forgotten_number(tid, how, -1);
-    if (is_shown)
-        call->arguments[0] = shown.arguments[0];
-    return is_shown && !has_left_handler(tid, registers);
+    return !registers->arch->system_call->is_forgotten ||
+           (ask_first_argument(tid, &call->arguments[0]) && !has_left_handler(tid, registers));
 }
 
 static void set_arguments(struct cpu_registers *registers, const struct cpu_call *call)
@@ -175,7 +176,7 @@ void cpu_restart_call(pid_t tid, struct cpu_registers registers, const struct cp
 {
     const struct arch_system_call *how = registers.arch->system_call;
     set_arguments(&registers, call);
-    if (how->forgotten_number_note)
+    if (how->is_forgotten)
         cpu_set_word(&registers, registers.arch->registers[REGISTER_PC].status,
                      cpu_register(&registers, REGISTER_PC) - sizeof how->code);
     else
