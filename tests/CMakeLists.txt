@@ -20,7 +20,7 @@ foreach(source ${tests})
     add_test(NAME ${name} COMMAND ${target})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
     # Tests that sample a live program need the processors to themselves.
-    if(name MATCHES "^record/")
+    if(name MATCHES "^(record/|aarch64/machine)")
         set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
     endif()
 endforeach()

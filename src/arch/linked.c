@@ -13,6 +13,8 @@ enum {
     MAX_GENERATED_INSTRUCTIONS = 128,
     MAX_TARGETS = 256,
     MAX_PENDING = 32,
+    LONGEST_FUNCTION = 8 << 10, /* That is searched for its prologue. */
+    LONGEST_PROLOGUE = 128,
     NO_BASE = REGISTER_COUNT,
 };
 
@@ -202,12 +204,59 @@ static void infer(struct search *search, uint64_t pc)
         path = search->pending[--search->pending_count];
 }
 
+/* Reads the straight code from `start` on. It gives a rule if it makes a frame of a fixed size
+ * without a frame pointer, and saves the link register at `saving`. */
+static void read_prologue(frame_effect_reader *read, const struct elf *binary, uint64_t start,
+                          uint64_t saving, struct rule *rule)
+{
+    struct path path = {
+        .sp.base = REGISTER_SP, .caller_fp.stored = nowhere, .link.stored = nowhere};
+    bool has_met_saving = false;
+    struct frame_effect effect;
+    for (uint64_t at = start; at - start < 2 * LONGEST_PROLOGUE; at += effect.flow.size) {
+        effect = read(elf_bytes_at(binary, at));
+        if (effect.flow.kind != BRANCH_NONE || effect.added_before + effect.added_after > 0)
+            break;
+        if (effect.move != FRAME_STAYS || !apply(&path, &effect))
+            return;
+        has_met_saving |= at == saving;
+    }
+    struct rule found = inferred_from(rule);
+    const struct place cfa = {.base = REGISTER_SP};
+    if (!has_met_saving || !find_slot(path.link.stored, cfa, &found.link_slot) ||
+        !find_slot(path.caller_fp.stored, cfa, &found.slots[REGISTER_FP]))
+        return;
+    found.cfa_offset = (int32_t)-path.sp.offset;
+    found.saved_mask = found.slots[REGISTER_FP] ? 1 << REGISTER_FP : 0;
+    *rule = found;
+}
+
+/* No path leads from a call that never returns to an epilogue. The nearest prologue before the call
+ * is then taken for its function's. */
+static void infer_from_prologue(frame_effect_reader *read, const struct elf *binary, uint64_t pc,
+                                struct rule *rule)
+{
+    const uint64_t step = binary->machine == EM_RISCV ? 2 : 4;
+    uint64_t saving = 0;
+    for (uint64_t at = pc - step; pc - at < LONGEST_FUNCTION; at -= step) {
+        struct frame_effect effect = read(elf_bytes_at(binary, at));
+        if (!saving && effect.link.is_made && !effect.is_load)
+            saving = at;
+        if (saving && (effect.added_before < 0 || saving - at > LONGEST_PROLOGUE)) {
+            read_prologue(read, binary, at, saving, rule);
+            return;
+        }
+    }
+}
+
 void linked_infer_rule(frame_effect_reader *read, const struct elf *binary, uint64_t pc,
                        struct rule *rule)
 {
     infer(
         &(struct search){.read = read, .binary = binary, .rule = rule, .budget = MAX_INSTRUCTIONS},
         pc);
+    if (rule->kind != RULE_INFERRED && !rule->exact)
+        infer_from_prologue(read, binary, pc, rule);
 }
 
 void linked_infer_generated_rule(frame_effect_reader *read, whet_bytes code, uint64_t start,

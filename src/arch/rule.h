@@ -72,7 +72,9 @@ struct rule {
             uint8_t depth;              /* How many words below the CFA the rule reads. */
             uint8_t slots[SAVED_COUNT]; /* How many words below the CFA each is saved, or 0. */
             uint8_t link_slot;          /* Likewise. With 0, it is still in its register. */
-            bool leaves_sp_low;         /* The CFA may be higher than the rule says. */
+            bool
+                loads_cfa; /* The CFA is in memory there, and the frame pointer at its own value. */
+            bool leaves_sp_low; /* The CFA may be higher than the rule says. */
         };
         const struct general_rule *general;
     };

@@ -31,6 +31,7 @@ struct binary {
 };
 
 struct walker {
+    whet_bytes vdso; /* A copy of the process's. */
     struct stacks *stacks;
     struct process *process;
     const struct elf_search *search;
@@ -107,7 +108,8 @@ static bool find_vdso(struct walker *w, const struct process_mapping *map, struc
     if (!image)
         return false;
     size = w->process->read(w->process, map->start, image, size);
-    found->elf = elf_open_image(map->path, (whet_bytes){image, size}, &found->why);
+    w->vdso = (whet_bytes){image, size};
+    found->elf = elf_open_image(map->path, w->vdso, &found->why);
     return found->elf || error_is_survivable(&found->why) || error_no_memory(err);
 }
 
@@ -432,8 +434,10 @@ bool stacks_take(struct stacks *stacks, struct process *process, const struct el
     }
     vec_free(&w.window);
     CLEANUP(pool_close_scoped) struct pool *pool = ok ? pool_open(0, err) : NULL;
-    return pool &&
-           profile_symbolize(stacks->profile, search, options.inline_frames, pool, warnings, err);
+    struct elf_search for_names = *search;
+    for_names.vdso = w.vdso;
+    return pool && profile_symbolize(stacks->profile, &for_names, options.inline_frames, pool,
+                                     warnings, err);
 }
 
 void stacks_free(struct stacks *stacks)

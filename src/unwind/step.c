@@ -71,12 +71,27 @@ static enum step step_linked(const struct unwind_target *target, const struct ru
     return STEP_TAKEN;
 }
 
+static enum step step_realigned(const struct unwind_target *target, uint64_t slot,
+                                struct registers *registers)
+{
+    uint64_t cfa, *fp = &registers->value[REGISTER_FP];
+    if (!registers_has(registers, REGISTER_FP) || slot < registers->value[REGISTER_SP])
+        return STEP_LOST;
+    if (!stack_read(target, slot, &cfa) || !stack_read(target, *fp, fp))
+        return STEP_CUT;
+    return cfa > slot
+               ? step_return(target, cfa - target->arch->word_size, 1 << REGISTER_FP, registers)
+               : STEP_LOST;
+}
+
 enum step step_offsets(const struct unwind_target *target, const struct rule *rule,
                        struct registers *registers)
 {
     uint64_t cfa = registers->value[rule->cfa_register] + (uint64_t)(int64_t)rule->cfa_offset;
     if (target->arch->has_link)
         return step_linked(target, rule, cfa, registers);
+    if (rule->loads_cfa)
+        return step_realigned(target, cfa, registers);
     if (!registers_has(registers, rule->cfa_register) || cfa <= registers->value[REGISTER_SP])
         return STEP_LOST;
     /* Compilers leave a register's rule in force after an epilogue has popped it. Its slot is then

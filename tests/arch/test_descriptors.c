@@ -106,19 +106,20 @@ TEST(each_that_unwinds_reads_a_call_alike_in_every_way)
         size_t at = 0;
         do {
             at += in.size;
-            CHECK(at == 0 || arch->call_before(elf, start + at).kind == BRANCH_NONE);
+            CHECK(at == 0 || in.kind == BRANCH_CALL ||
+                  arch->call_before(elf, start + at).kind == BRANCH_NONE);
             in = arch->classify(bytes_from(code, at));
             clues = arch->read_clues(code, at);
             struct classified skimmed = arch->skim(bytes_from(code, at));
             CHECK(skimmed.size == in.size && skimmed.kind == in.kind);
             CHECK(in.kind != BRANCH_TRAP && clues.size == in.size);
             sets_frame_pointer |= clues.sets_frame_pointer;
-        } while (in.kind != BRANCH_CALL);
+        } while (in.kind != BRANCH_CALL || in.distance == in.size); /* i386 learns its pc so. */
         CHECK(sets_frame_pointer && clues.is_call && clues.is_branch);
         CHECK(start + at + (uint64_t)in.distance == callee && clues.distance == in.distance);
         struct classified call = arch->call_before(elf, start + at + in.size);
         CHECK(call.kind == BRANCH_CALL && classified_target(&call) == callee);
-        struct call_scan scan = {.code = code};
+        struct call_scan scan = {.code = code, .next = arch == &arch_i386 ? at : 0};
         CHECK(arch->next_call(&scan) && scan.source == at && start + scan.target == callee);
         elf_close(elf);
     }

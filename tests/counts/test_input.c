@@ -122,11 +122,12 @@ TEST(each_useless_input_names_its_cause)
        "objcopy --only-keep-debug known known.debug && : >empty && echo 'a;b 1' >folded && "
        "echo ' 7f0000001000 0x7f0000001000/0x7f0000002000/P/-/-/0' >away && "
        "awk '/^\\t/ && !seen++ { print $1 }' known.txt | sed 's/^/ /' >plain && "
-       "gcc -m32 -nostdlib -static -xc - -o narrow <<<'void _start(void) {}'");
+       "clang-22 --target=armv7-linux -fuse-ld=lld -nostdlib -static -xc - -o narrow <<<'void "
+       "_start(void) {}'");
     check_refusal("-b stripped known.txt", "stripped: it is stripped");
     check_refusal("-b lineless known.txt", "has no debug info; compile it with -g");
     check_refusal("-b known.debug known.txt", "this is a debug file");
-    check_refusal("-b narrow known.txt", "neither x86-64 nor AArch64");
+    check_refusal("-b narrow known.txt", "its code is not x86-64");
     check_refusal("-b known empty", "empty: it is empty");
     check_refusal("-b known folded", "folded: this is not perf.data, perf script text or counts");
     check_refusal("-b known known", "but an ELF file");

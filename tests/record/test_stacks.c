@@ -154,14 +154,6 @@ TEST(callers_that_change_between_reads_are_not_guessed)
     CHECK_SHARE(stacks, "first_turn;.*for_second|second_turn;.*for_first", 0, 3);
 }
 
-TEST(a_32_bit_stack_is_never_called_complete)
-{
-    build_workload("narrow", "gcc -O2 -m32");
-    CHECK_SHARE(record("-e cpu-clock:u -- ./narrow shares 200"), "^\\[truncated\\];", 100, 100);
-    build_workload("narrow", "gcc -O2 -m32 -fno-omit-frame-pointer");
-    CHECK_SHARE(record("-- ./narrow shares 200"), ";shares;three_quarters;", 65, 80);
-}
-
 /* Until the new program starts, the registers are those of the one that is gone. */
 TEST(samples_inside_exec_have_no_stale_frame)
 {

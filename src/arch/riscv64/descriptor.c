@@ -9,6 +9,10 @@ enum {
     NO_DWARF_NUMBER = 255,
     INDEX_OF_A0 = 9,
     PLT_ENTRY = 16,
+
+    RT_SIGRETURN = 139,
+    CLONE = 220,
+    CLONE3 = 435,
 };
 
 #define CALL_KERNEL UINT32_C(0x00000073) /* ecall */
@@ -71,20 +75,20 @@ static uint32_t word_at(const struct elf *binary, uint64_t address)
     return riscv_word(elf_bytes_at(binary, address));
 }
 
-/* Whether the system call that ends at `end` is given one of these numbers by "li a7". */
+/* "li a7, number" */
+static uint32_t load_number(uint32_t number)
+{
+    return number << 20 | 0x893;
+}
+
 static bool is_system_call(const struct elf *binary, uint64_t end, uint32_t number)
 {
     return word_at(binary, end - 4) == CALL_KERNEL &&
-           word_at(binary, end - 8) == (number << 20 | 0x893);
+           word_at(binary, end - 8) == load_number(number);
 }
 
 static bool landmark(const struct elf *binary, uint64_t pc, struct rule *rule)
 {
-    enum {
-        RT_SIGRETURN = 139,
-        CLONE = 220,
-        CLONE3 = 435
-    };
     if (is_system_call(binary, pc + 8, RT_SIGRETURN) ||
         (rule->exact && is_system_call(binary, pc + 4, RT_SIGRETURN))) {
         rule->kind = RULE_SIGRETURN;
@@ -107,7 +111,12 @@ static void infer_rule(const struct elf *binary, uint64_t pc, struct rule *rule)
 
 static void infer_generated_rule(whet_bytes code, uint64_t start, uint64_t pc, struct rule *rule)
 {
-    linked_infer_generated_rule(riscv_read_effect, code, start, pc, rule);
+    /* An emulator keeps its signal trampoline in no binary. */
+    if (riscv_word(bytes_from(code, pc - start)) == load_number(RT_SIGRETURN) &&
+        riscv_word(bytes_from(code, pc - start + 4)) == CALL_KERNEL)
+        *rule = (struct rule){.kind = RULE_SIGRETURN, .exact = true, .returnable = true};
+    else
+        linked_infer_generated_rule(riscv_read_effect, code, start, pc, rule);
 }
 
 /* The bytes may read as a call of either size. The short one is indirect, and so claims less. */

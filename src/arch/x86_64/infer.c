@@ -14,6 +14,7 @@ enum {
     MAX_GENERATED_INSTRUCTIONS = 128, /* Only a prologue, an epilogue or a stub needs a rule. */
     MAX_TARGETS = 256,
     MAX_PENDING = 32,
+    LONGEST_CLEANUP = 8, /* In instructions. */
     NO_BASE = REGISTER_COUNT,
 };
 
@@ -31,6 +32,7 @@ struct path {
     struct place sp, bp;
     struct place sp_at_call; /* At the first call on the path. */
     struct place pushed[SAVED_COUNT], popped[SAVED_COUNT];
+    struct place ecx; /* Where that was loaded from. */
     bool called;
     uint16_t summed; /* A bit for each register that another was added to. */
 };
@@ -101,6 +103,8 @@ static void load(struct path *path, uint8_t reg, struct place from)
     unsigned index = saved_index_of(path, reg);
     if (index < SAVED_COUNT)
         path->popped[index] = same_place(from, path->pushed[index]) ? nowhere : from;
+    if (reg == X86_RCX)
+        path->ecx = from;
     assign(path, reg, nowhere);
 }
 
@@ -167,7 +171,7 @@ static void apply(struct path *path, const struct x86_instruction *in)
             path->pushed[REGISTER_FP] = operand;
         break;
     case 0x8b: /* mov from r/m */
-        if (in->in_memory && in->reg == X86_RBP)
+        if (in->in_memory && (in->reg == X86_RBP || in->reg == X86_RCX))
             load(path, in->reg, operand);
         else
             assign(path, in->reg, in->in_memory ? nowhere : operand);
@@ -186,6 +190,7 @@ static void apply(struct path *path, const struct x86_instruction *in)
     case 0x23:
     case 0x2b:
         assign(path, in->reg, nowhere);
+        path->summed |= (uint16_t)((in->opcode == 0x03 && path->word == 4) << in->reg);
         break;
     case 0x60: /* pusha and popa */
     case 0x61:
@@ -218,6 +223,25 @@ static bool conclude(struct search *search, const struct path *path, struct plac
     for (unsigned i = 0; i < SAVED_COUNT; i++)
         if (path->popped[i].base == cfa.base)
             rule_save(rule, i, path->popped[i].offset - cfa.offset, path->word);
+    return true;
+}
+
+/* A 32-bit main() aligns its stack before it makes its frame record, and keeps its CFA in the
+ * frame. It ends with "lea -4(%ecx), %esp". */
+static bool conclude_realigned(struct search *search, const struct path *path,
+                               const struct x86_instruction *in)
+{
+    if (path->word != 4 || in->opcode != 0x8d || in->reg != X86_RSP || in->base != X86_RCX ||
+        in->displacement != -4 || path->ecx.base != REGISTER_FP)
+        return false;
+    struct rule *rule = search->rule;
+    *rule = (struct rule){.kind = RULE_INFERRED,
+                          .cfa_register = REGISTER_FP,
+                          .cfa_offset = (int32_t)path->ecx.offset,
+                          .slots[REGISTER_FP] = 2,
+                          .loads_cfa = true,
+                          .exact = rule->exact,
+                          .returnable = rule->returnable};
     return true;
 }
 
@@ -277,6 +301,22 @@ static bool fetches_pc(const struct search *search, struct path *path,
                                     bytes_starts_with(bytes_from(callee, 2), "\x24\xc3"));
 }
 
+/* 32-bit code pushes its arguments, and soon pops them unless the call never returns. */
+static bool pops_arguments(const struct search *search, const struct path *after_call)
+{
+    struct path path = *after_call;
+    struct x86_instruction in;
+    for (size_t i = 0;
+         i < LONGEST_CLEANUP && x86_decode_in(4, code_at(search, path.pc), &in) &&
+         x86_branch_kind(&in) == BRANCH_NONE && path.sp.offset >= after_call->sp.offset;
+         i++, path.pc += in.size) {
+        apply(&path, &in);
+        if (path.sp.base != after_call->sp.base || path.sp.offset > after_call->sp.offset)
+            return true;
+    }
+    return false;
+}
+
 /* True if the path reaches a return. Branches that it does not take are left pending. */
 static bool follow(struct search *search, struct path *path)
 {
@@ -287,6 +327,8 @@ static bool follow(struct search *search, struct path *path)
         uint64_t target = path->pc + (uint64_t)in.immediate;
         switch (x86_branch_kind(&in)) {
         case BRANCH_NONE:
+            if (conclude_realigned(search, path, &in))
+                return true;
             apply(path, &in);
             /* A prologue has set up the frame pointer. */
             if (path->bp.base == REGISTER_SP && path->popped[REGISTER_FP].base == NO_BASE &&
@@ -299,6 +341,8 @@ static bool follow(struct search *search, struct path *path)
                 return false;
             if (fetches_pc(search, path, &in))
                 break;
+            if (path->word == 4 && !pops_arguments(search, path))
+                return false;
             if (!path->called)
                 path->sp_at_call = path->sp;
             path->called = true;
@@ -329,6 +373,7 @@ static void infer(struct search *search, uint64_t pc)
 {
     struct path path = {
         .pc = pc, .word = search->word, .sp.base = REGISTER_SP, .bp.base = REGISTER_FP};
+    path.ecx = nowhere;
     path.called = !search->rule->exact;
     path.sp_at_call = path.called ? path.sp : nowhere;
     for (unsigned i = 0; i < SAVED_COUNT; i++)

@@ -10,6 +10,7 @@
 
 /* The encoding's register numbers, which are not DWARF's. */
 enum {
+    X86_RCX = 1,
     X86_RBX = 3,
     X86_RSP = 4,
     X86_RBP = 5,

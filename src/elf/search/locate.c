@@ -176,7 +176,10 @@ static struct elf *open_recorded(const struct elf_search *search, const char *pa
 {
     whet_error *why = &attempt->found->why;
     if (strcmp(path, "[vdso]") == 0)
-        return opened(attempt, elf_open_own_vdso(why), why);
+        return opened(attempt,
+                      search->vdso.size ? elf_open_image(path, search->vdso, why)
+                                        : elf_open_own_vdso(why),
+                      why);
     whet_bytes name = has_id ? without_deleted(path) : bytes_of(path);
     char full[PATH_MAX];
     if (snprintf(full, sizeof full, "%s%s%.*s", or_empty(search->symfs),
