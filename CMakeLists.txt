@@ -119,9 +119,10 @@ target_link_libraries(whet-jfr-threads PRIVATE libwhet)
 
 # The oracles of running ahead, which the tests of another processor run under emulation.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-    foreach(name bursts forms)
-        add_executable(whet-check-${name} EXCLUDE_FROM_ALL tests/aarch64/check_${name}.c
-                       src/elf/search/debuginfod.c)
+    set(oracles tests/aarch64/check_bursts.c tests/aarch64/check_forms.c bench/check_trace.c)
+    foreach(source ${oracles})
+        string(REGEX REPLACE ".*_(.+)\\.c" "\\1" name ${source})
+        add_executable(whet-check-${name} EXCLUDE_FROM_ALL ${source} src/elf/search/debuginfod.c)
         target_compile_definitions(whet-check-${name} PRIVATE WHET_STATIC)
         target_link_libraries(whet-check-${name} PRIVATE libwhet)
         target_link_options(whet-check-${name} PRIVATE -static)

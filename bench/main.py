@@ -5,6 +5,7 @@ import argparse
 import os
 from typing import Callable
 
+import aarch64
 import agreement
 import binaries
 import branches
@@ -17,6 +18,7 @@ import profgen
 import profdata
 import profiling
 import scaling
+import static
 import views
 import waiting
 from accuracy.suite import accuracy, add_flags
@@ -40,6 +42,8 @@ SUITES = {
     "record": profiling.record,
     "branches": branches.accuracy,
     "pauses": branches.pauses,
+    "aarch64": aarch64.running_ahead,
+    "static": static.against_ordinary,
     "consumers": consumers.consumers,
     "dwarf": dwarf_micro.dwarf,
     "binaries": binaries.binaries,

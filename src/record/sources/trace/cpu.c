@@ -13,10 +13,12 @@
 
 #include "base/file.h"
 #include "os/call_names.h"
+#include "os/system.h"
 #include "os/thread_status.h"
 
 enum {
     ERESTARTNOHAND = 514, /* The kernel's own: restart the call, or give EINTR if a handler runs. */
+    REGISTERED_RING = 1 << 4, /* IORING_ENTER_REGISTERED_RING */
     MOST_WORDS = 8,
     SEARCHED_FOR_SIGNAL = 8 << 10, /* Below the stack pointer. */
 };
@@ -133,7 +135,7 @@ struct cpu_call cpu_get_call(const struct cpu_registers *registers)
 }
 
 /* A handler that has just returned has left its signal's frame below the stack pointer, with the
- * present registers in it. A frame on an alternate stack goes unnoticed. */
+ * present registers in it. */
 static bool has_left_handler(pid_t tid, const struct cpu_registers *registers)
 {
     uint8_t below[SEARCHED_FOR_SIGNAL];
@@ -149,7 +151,8 @@ static bool has_left_handler(pid_t tid, const struct cpu_registers *registers)
  * entry, as one for seccomp does. So the stop is described in that way for a moment. */
 static bool ask_first_argument(pid_t tid, uint64_t *out)
 {
-    siginfo_t real, at_entry = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
+    siginfo_t real,
+        at_entry = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
     struct __ptrace_syscall_info told = {0};
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &real) != 0 ||
         ptrace(PTRACE_SETSIGINFO, tid, NULL, &at_entry) != 0)
@@ -160,10 +163,31 @@ static bool ask_first_argument(pid_t tid, uint64_t *out)
     return told.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
+/* After a handler on an alternate stack, the "first argument" is whatever the handler left. */
+static bool has_fitting_descriptor(pid_t tid, const struct cpu_call *call)
+{
+    const char *name = call_name(call->number) ?: "", *kind = NULL;
+    if (strstr(name, "epoll"))
+        kind = "anon_inode:[eventpoll]";
+    else if (call->number == SYS_io_uring_enter)
+        kind = "anon_inode:[io_uring]";
+    else if (strstr(name, "accept") || strstr(name, "recv") || call->number == SYS_connect ||
+             (strstr(name, "send") && call->number != SYS_sendfile))
+        kind = "socket:";
+    char target[32] = "";
+    /* A ring may also be named by its index among those that the thread has registered. */
+    if (!kind || (call->number == SYS_io_uring_enter && call->arguments[3] & REGISTERED_RING))
+        return true;
+    struct thread_path path = system_thread_path(tid, tid, "fd/%d", (int)call->arguments[0]);
+    return readlink(path.text, target, sizeof target - 1) > 0 &&
+           bytes_starts_with(bytes_of(target), kind);
+}
+
 bool cpu_recall_call(pid_t tid, const struct cpu_registers *registers, struct cpu_call *call)
 {
     return !registers->arch->system_call->is_forgotten ||
-           (ask_first_argument(tid, &call->arguments[0]) && !has_left_handler(tid, registers));
+           (ask_first_argument(tid, &call->arguments[0]) && has_fitting_descriptor(tid, call) &&
+            !has_left_handler(tid, registers));
 }
 
 static void set_arguments(struct cpu_registers *registers, const struct cpu_call *call)
