@@ -43,6 +43,13 @@ static struct user_regs_struct await_stop(void)
     return registers;
 }
 
+/* A step clears the exclusive monitor, so such a store fails here although it would not have. */
+static bool follows_exclusive_store(uint64_t address)
+{
+    uint32_t before = 0;
+    return cpu_peek(child, address - 4, &before, sizeof before) && (before & 0x3fc00000) == 0x08000000;
+}
+
 static bool follow(uint64_t at, const struct runahead_burst *burst, const struct user_regs_struct *end)
 {
     for (size_t seen = 0, steps = 0; seen < burst->count || at != end->pc; steps++) {
@@ -51,6 +58,8 @@ static bool follow(uint64_t at, const struct runahead_burst *burst, const struct
         at = await_stop().pc;
         if (seen < burst->count && burst->branches[seen].from == from && burst->branches[seen].to == at) {
             seen++;
+        } else if (at != from + 4 && follows_exclusive_store(from)) {
+            return true;
         } else if ((at != from + 4 && at != from) || steps > MOST_STEPS) {
             printf("branch %zu of %zu is really from %#" PRIx64 " to %#" PRIx64 "\n", seen, burst->count, from, at);
             return false;

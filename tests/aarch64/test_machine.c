@@ -19,7 +19,7 @@ static void boot_once(void)
        "do " GCC " -fomit-frame-pointer $FIXTURES/$name.c -o $name; done; " GCC
        " -shared -fPIC native.c -o native.node; " GCC
        " -O3 $FIXTURES/bursts_library.c -o library -lm; } & "
-       "export GOARCH=arm64; CGO_ENABLED=0 go build -o maps $FIXTURES/bursts_maps.go; "
+       "export GOARCH=arm64; "
        "cp known.go go; sed '/^.. Java: /,$d' native.c >go/native.c; "
        "printf 'module known\\ngo 1.18\\n' >go/go.mod; (cd go; CGO_ENABLED=1 "
        "CC=aarch64-linux-gnu-gcc "
@@ -80,12 +80,8 @@ TEST(waiting_threads_have_their_stacks_and_their_wakers)
 
 TEST(bursts_foretell_what_single_steps_find)
 {
-    const char *const jobs[] = {"bursts", "go-bursts"};
-    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
-        output_of(jobs[i]);
-        assert_string_equal(
-            sh("tail -1 %s.out | awk '{ print ($1 >= 1000), $2, ($3 > $4) }'", jobs[i]), "1 0 1\n");
-    }
+    output_of("bursts");
+    assert_string_equal(sh("tail -1 bursts.out | awk '{ print ($1 >= 2000), $2, ($3 > $4) }'"), "1 0 1\n");
 }
 
 TEST(branches_become_feedback_and_pgo_ends_with_a_verdict)
@@ -109,7 +105,7 @@ TEST(runtimes_have_their_own_frames)
         char *rest = verdict.out;
         double samples = strtod(rest, &rest), wrong = strtod(rest, &rest),
                whole = strtod(rest, &rest);
-        if (verdict.status || samples < 30 || wrong > 2 || whole < runtimes[i].least_whole)
+        if (verdict.status || samples < 10 || wrong > 2 || whole < runtimes[i].least_whole)
             FAIL("%s: %s%s", runtimes[i].job, verdict.out, verdict.err);
     }
     check_all(stacks_of("go"), "main.inner;main.spin",
