@@ -168,6 +168,24 @@ whet_bytes utf8_prefix(whet_bytes text, size_t count)
     return (whet_bytes){text.data, size};
 }
 
+bool utf8_append_valid(byte_buffer *out, whet_bytes text, whet_error *err)
+{
+    for (size_t valid = 0;;) {
+        if (valid == text.size)
+            return buffer_append(out, text.data, valid, err);
+        struct character c = first_character(bytes_from(text, valid));
+        if (c.code != INVALID) {
+            valid += c.bytes.size;
+            continue;
+        }
+        if (!buffer_append(out, text.data, valid, err) ||
+            !buffer_append(out, REPLACEMENT, sizeof REPLACEMENT - 1, err))
+            return false;
+        text = bytes_from(text, valid + 1);
+        valid = 0;
+    }
+}
+
 whet_bytes utf8_encode(uint8_t *room, uint32_t code)
 {
     if ((code & ~0x7ffU) == 0xd800 || code > 0x10ffff)

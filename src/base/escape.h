@@ -2,6 +2,7 @@
  * Writes names from the input so that they stay text, whatever bytes they hold. */
 #pragma once
 
+#include "base/memory.h"
 #include "base/output.h"
 
 /* Control characters, those that reorder text, and bytes that are not UTF-8 become \xNN. */
@@ -21,6 +22,9 @@ void escape_xml(struct output *out, whet_bytes text);
 
 /* The first `count` characters. A byte that is not UTF-8 is one character. */
 whet_bytes utf8_prefix(whet_bytes text, size_t count);
+
+/* Appends the text with U+FFFD in place of each byte that is not UTF-8. */
+bool utf8_append_valid(byte_buffer *out, whet_bytes text, whet_error *err);
 
 /* Encodes a code point in up to four bytes of `room`. Half a surrogate pair becomes U+FFFD. */
 whet_bytes utf8_encode(uint8_t *room, uint32_t code);

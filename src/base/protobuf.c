@@ -2,11 +2,20 @@
  * Writes the fields of a protocol buffer. */
 #include "base/protobuf.h"
 
+#include <endian.h>
+
 bool protobuf_grow(struct protobuf *to, size_t more)
 {
     whet_error ignored;
     to->failed = to->failed || !vec_reserve(&to->bytes, more, &ignored);
     return !to->failed;
+}
+
+void protobuf_put_fixed_64(struct protobuf *to, uint64_t value)
+{
+    whet_error ignored;
+    value = htole64(value);
+    to->failed |= !buffer_append(&to->bytes, &value, sizeof value, &ignored);
 }
 
 void protobuf_put_number(struct protobuf *to, unsigned field, uint64_t value)

@@ -74,6 +74,9 @@ static ALWAYS_INLINE void protobuf_put_varint(struct protobuf *to, uint64_t valu
         bytes->count += uleb_store(bytes->data + bytes->count, value);
 }
 
+/* Without a tag, like protobuf_put_varint(). */
+void protobuf_put_fixed_64(struct protobuf *to, uint64_t value);
+
 /* Writes nothing for 0, which is every field's default. */
 void protobuf_put_number(struct protobuf *to, unsigned field, uint64_t value);
 

@@ -114,6 +114,8 @@ const char *foreign_kind(whet_bytes start)
         return "binary data";
     if (bytes_starts_with(start, "<?xml") || bytes_starts_with(start, "<!DOCTYPE"))
         return "SVG, HTML or XML";
+    if (bytes_starts_with(start, "{\"resourceProfiles\""))
+        return "OTLP as JSON (give the collector's file exporter 'format: proto')";
     if (bytes_starts_with(start, "{\"") || bytes_starts_with(start, "{\n") ||
         bytes_starts_with(start, "{\r"))
         return "JSON";

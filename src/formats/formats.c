@@ -11,6 +11,7 @@
     ROW(perf_data_format)                                                                          \
     ROW(perf_script_format)                                                                        \
     ROW(jfr_format)                                                                                \
+    ROW(otlp_format)                                                                               \
     ROW(pprof_format)                                                                              \
     ROW(speedscope_format)                                                                         \
     ROW(folded_format)                                                                             \

@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 
-bool timeline_make(struct timeline *out, const struct selection *s, whet_error *err)
+static bool make(struct timeline *out, const struct selection *s, bool is_dated, whet_error *err)
 {
     const struct profile *profile = s->profile;
     if (!s->origins.count || s->form.is_signed || s->form.decimals)
@@ -22,12 +22,14 @@ bool timeline_make(struct timeline *out, const struct selection *s, whet_error *
         const struct profile_time *at = &profile->times.data[i];
         while (i >= recording->times_end)
             recording++;
-        if (!chosen[at->sum])
+        if (!chosen[at->sum] || (is_dated && !recording->start))
             continue;
         uint64_t early = recording->clock_start - MIN(recording->clock_start, at->time);
         struct moment moment = {.time = at->time + early - recording->clock_start,
                                 .weight = counts ? 1 : at->weight,
                                 .sample = chosen[at->sum] - 1};
+        if (is_dated)
+            moment.time = saturating_add(moment.time, recording->start);
         if (!vec_push(&out->moments, err, moment))
             return false;
         total += moment.weight;
@@ -41,4 +43,14 @@ bool timeline_make(struct timeline *out, const struct selection *s, whet_error *
         out->moments.count = 0;
     return is_sorted ||
            sort_by_key(out->moments.data, out->moments.count, sizeof *out->moments.data, err);
+}
+
+bool timeline_make(struct timeline *out, const struct selection *selection, whet_error *err)
+{
+    return make(out, selection, false, err);
+}
+
+bool timeline_make_dated(struct timeline *out, const struct selection *selection, whet_error *err)
+{
+    return make(out, selection, true, err);
 }

@@ -20,6 +20,9 @@ struct timeline {
 /* `out` starts zeroed. It stays empty unless every chosen sample has its time. */
 bool timeline_make(struct timeline *out, const struct selection *selection, whet_error *err);
 
+/* The same, but its times and `duration` count from 1970, so every input must have its date. */
+bool timeline_make_dated(struct timeline *out, const struct selection *selection, whet_error *err);
+
 static inline void timeline_free(struct timeline *timeline)
 {
     vec_free(&timeline->moments);

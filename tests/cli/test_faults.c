@@ -136,7 +136,7 @@ static void starve(const struct job *job, whet_bytes whole)
 TEST(a_failed_allocation_is_reported_or_harmless)
 {
     for_each_seed("ls "
-                  "{elf,debug_info,debug_frame,dwp,core,perf_*,jfr,pprof,folded,counts,sample_"
+                  "{elf,debug_info,debug_frame,dwp,core,perf_*,jfr,pprof,otlp,folded,counts,sample_"
                   "profile,gcc_[!g]*,counters}/seeds/*",
                   starve);
 }

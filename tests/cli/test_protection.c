@@ -90,7 +90,7 @@ TEST(a_replaced_file_keeps_its_owner_and_opens_to_no_new_group)
 TEST(kernel_addresses_are_as_private_as_their_recording)
 {
     need_recording();
-    const char *const formats[] = {"perf-script", "pprof"};
+    const char *const formats[] = {"perf-script", "pprof", "otlp"};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         start();
         const char *convert = text("whet convert --to %s", formats[i]);

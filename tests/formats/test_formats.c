@@ -41,9 +41,10 @@ TEST(help_and_errors_list_the_formats)
 {
     /* Only the parts that a further format leaves alone. */
     CHECK_CONTAINS(sh("whet report --help"),
-                   "A PROFILE is perf.data, perf script text, JFR, pprof, folded stacks, ");
+                   "A PROFILE is perf.data, perf script text, JFR, OTLP, pprof, folded stacks, ");
     assert_in_range(strlen(sh("whet report --help | grep '^A PROFILE'")), 75, 91);
-    CHECK_CONTAINS(attempt("whet convert").err, " folded, speedscope, pprof or perf-script (");
+    CHECK_CONTAINS(attempt("whet convert").err,
+                   " folded, speedscope, pprof, otlp or perf-script (");
     CHECK_CONTAINS(attempt("whet convert --to pprof --root thread").err,
                    " folded and speedscope (");
     CHECK_CONTAINS(attempt("echo 'f 1' | whet report --since 1 -").err,

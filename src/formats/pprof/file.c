@@ -20,11 +20,16 @@ bool pprof_is_profile(whet_bytes start)
     return count >= 2 && foreign_is_binary(start);
 }
 
+static const char *title_of(const struct pprof_file *file)
+{
+    return file->is_otlp ? "OTLP" : "pprof";
+}
+
 void pprof_describe(const struct pprof_file *file, const uint8_t *at, const char *cause,
                     whet_error *err)
 {
-    error_format(err, WHET_MALFORMED, "%s: byte %#zx of its pprof data: %s", file->name,
-                 at ? (size_t)(at - file->bytes.data) : 0, cause);
+    error_format(err, WHET_MALFORMED, "%s: byte %#zx of its %s data: %s", file->name,
+                 at ? (size_t)(at - file->bytes.data) : 0, title_of(file), cause);
 }
 
 bool pprof_read_numbers(const struct pprof_file *file, whet_bytes message,
@@ -79,13 +84,14 @@ static bool add_field(struct pprof_file *file, const struct protobuf_field *f, w
     }
 }
 
-static bool read_bytes(struct pprof_file *file, struct input *in, whet_error *err)
+bool pprof_file_load(struct pprof_file *file, struct input *in, whet_error *err)
 {
+    file->name = input_name(in);
     byte_buffer *bytes = &file->bytes;
     for (size_t got = READ_SIZE; got == READ_SIZE; bytes->count += got) {
         if (bytes->count >= PPROF_MAX_SIZE)
-            return error_set(err, WHET_OVER_LIMIT, "%s: its pprof data is over %d MiB", file->name,
-                             PPROF_MAX_SIZE >> 20);
+            return error_set(err, WHET_OVER_LIMIT, "%s: its %s data is over %d MiB", file->name,
+                             title_of(file), PPROF_MAX_SIZE >> 20);
         if (!vec_reserve(bytes, READ_SIZE, err) ||
             !input_read(in, bytes->data + bytes->count, READ_SIZE, &got, err))
             return false;
@@ -96,8 +102,7 @@ static bool read_bytes(struct pprof_file *file, struct input *in, whet_error *er
 
 bool pprof_file_read(struct pprof_file *file, struct input *in, whet_error *err)
 {
-    file->name = input_name(in);
-    if (!read_bytes(file, in, err))
+    if (!pprof_file_load(file, in, err))
         return false;
     struct cursor c = cursor_open((whet_bytes){file->bytes.data, file->bytes.count}, false);
     const uint8_t *start = c.pos;
@@ -110,16 +115,21 @@ bool pprof_file_read(struct pprof_file *file, struct input *in, whet_error *err)
            pprof_malformed(file, start, "it ends without its strings or types of sample", err);
 }
 
-void pprof_file_free(struct pprof_file *file)
+void pprof_file_free_tables(struct pprof_file *file)
 {
     struct pprof_items *items[] = {&file->mappings, &file->locations, &file->functions};
     for (size_t i = 0; i < COUNT_OF(items); i++) {
         vec_free(&items[i]->list);
         table_free(&items[i]->index);
     }
-    vec_free(&file->bytes);
     vec_free(&file->strings);
     vec_free(&file->types);
     vec_free(&file->samples);
     vec_free(&file->comments);
+}
+
+void pprof_file_free(struct pprof_file *file)
+{
+    pprof_file_free_tables(file);
+    vec_free(&file->bytes);
 }

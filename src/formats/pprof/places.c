@@ -21,6 +21,26 @@ bool pprof_places_string(struct pprof_places *p, uint64_t index, uint32_t *id, w
     return true;
 }
 
+bool pprof_places_value_type(struct pprof_places *p, whet_bytes message, uint32_t *type,
+                             uint32_t *unit, whet_error *err)
+{
+    struct pprof_numbers n;
+    return pprof_read_numbers(p->file, message, &n, err) &&
+           pprof_places_string(p, n.of[VALUE_TYPE], type, err) &&
+           pprof_places_string(p, n.of[VALUE_UNIT], unit, err);
+}
+
+/* Reads a mapping or a function, by pprof's field numbers. */
+static bool read_item(const struct pprof_places *p, const struct pprof_item *item,
+                      struct pprof_numbers *n, whet_error *err)
+{
+    if (!pprof_read_numbers(p->file, item->message, n, err))
+        return false;
+    if (p->file->is_otlp)
+        memmove(n->of + 1, n->of, sizeof n->of - sizeof *n->of);
+    return true;
+}
+
 static bool add_pattern(struct pprof_places *p, unsigned field, struct patterns *to,
                         whet_error *err)
 {
@@ -39,6 +59,7 @@ static bool add_pattern(struct pprof_places *p, unsigned field, struct patterns 
 bool pprof_places_open(struct pprof_places *p, const whet_warnings *warnings, whet_error *err)
 {
     if (!(p->strings = heap_new(uint32_t, p->file->strings.count, err)) ||
+        !(p->shifts = heap_new(uint64_t, p->file->mappings.list.count, err)) ||
         !(p->cuts = heap_new(uint8_t, p->file->locations.list.count, err)))
         return false;
     if (add_pattern(p, PPROF_KEEP_FRAMES, &p->keep, err) &&
@@ -52,6 +73,7 @@ bool pprof_places_open(struct pprof_places *p, const whet_warnings *warnings, wh
 void pprof_places_free(struct pprof_places *p)
 {
     free(p->strings);
+    free(p->shifts);
     free(p->cuts);
     patterns_free(&p->drop);
     patterns_free(&p->keep);
@@ -98,23 +120,27 @@ static struct elf_evidence evidence_of(const struct pprof_numbers *n)
                      : (struct elf_evidence){0};
 }
 
-/* Adding `*shift` to an address in the pprof file gives the address that the profile keeps. */
-static bool intern_mapping(struct pprof_places *p, struct pprof_item *item, uint64_t *shift,
-                           whet_error *err)
+static bool intern_mapping(struct pprof_places *p, struct pprof_item *item, whet_error *err)
 {
-    struct pprof_numbers n;
-    struct profile_mapping mapping = {0};
-    if (!pprof_read_numbers(p->file, item->message, &n, err) ||
-        !pprof_places_string(p, n.of[MAPPING_PATH], &mapping.path, err) ||
-        !pprof_places_string(p, n.of[MAPPING_BUILD_ID], &mapping.other_id, err))
-        return false;
-    mapping.kind = kind_of(profile_string(p->profile, mapping.path), n.of[MAPPING_LIMIT]);
-    *shift = mapping.kind == PROFILE_FILE ? n.of[MAPPING_OFFSET] - n.of[MAPPING_START] : 0;
     if (item->interned)
         return true;
-    if (parse_build_id(profile_string(p->profile, mapping.other_id), &mapping.build_id))
-        mapping.other_id = 0;
-    if (mapping.build_id.size && mapping.kind == PROFILE_FILE && !n.of[MAPPING_HAS_FUNCTIONS])
+    size_t index = (size_t)(item - p->file->mappings.list.data);
+    struct pprof_numbers n;
+    struct profile_mapping mapping = {0};
+    if (!read_item(p, item, &n, err) ||
+        !pprof_places_string(p, n.of[MAPPING_PATH], &mapping.path, err))
+        return false;
+    struct pprof_mapping_facts facts = {.has_functions = n.of[MAPPING_HAS_FUNCTIONS]};
+    if (p->facts)
+        facts = p->facts[index];
+    else if (!pprof_places_string(p, n.of[MAPPING_BUILD_ID], &facts.build_id, err))
+        return false;
+    mapping.kind = kind_of(profile_string(p->profile, mapping.path), n.of[MAPPING_LIMIT]);
+    if (mapping.kind == PROFILE_FILE)
+        p->shifts[index] = n.of[MAPPING_OFFSET] - n.of[MAPPING_START];
+    if (!parse_build_id(profile_string(p->profile, facts.build_id), &mapping.build_id))
+        mapping.other_id = facts.build_id;
+    if (mapping.build_id.size && mapping.kind == PROFILE_FILE && !facts.has_functions)
         mapping.evidence = evidence_of(&n);
     bool ok = profile_intern_mapping(p->profile, &mapping, &item->interned, err);
     item->interned++;
@@ -123,9 +149,8 @@ static bool intern_mapping(struct pprof_places *p, struct pprof_item *item, uint
 
 bool pprof_places_main_mapping(struct pprof_places *p, uint32_t *id, whet_error *err)
 {
-    uint64_t shift;
     struct pprof_item *first = p->file->mappings.list.data;
-    bool ok = !first || intern_mapping(p, first, &shift, err);
+    bool ok = !first || intern_mapping(p, first, err);
     *id = ok && first ? first->interned - 1 : 0;
     return ok;
 }
@@ -146,7 +171,7 @@ static bool intern_function(struct pprof_places *p, struct pprof_item *item, whe
     struct pprof_numbers n;
     struct profile_function function = {0};
     struct profile_frame frame = {0};
-    if (!pprof_read_numbers(p->file, item->message, &n, err) ||
+    if (!read_item(p, item, &n, err) ||
         !pprof_places_string(p, n.of[FUNCTION_NAME], &function.name, err) ||
         !pprof_places_string(p, n.of[FUNCTION_SYSTEM_NAME], &function.system_name, err) ||
         !pprof_places_string(p, n.of[FUNCTION_FILE], &frame.file, err))
@@ -220,23 +245,44 @@ static bool add_unnamed_frame(struct pprof_places *p, const struct profile_mappi
            vec_push(&p->frames, err, frame);
 }
 
-bool pprof_places_location(struct pprof_places *p, struct pprof_item *item, whet_error *err)
+/* Fills `frames`, and the address and mapping of `place`. */
+static bool read_location(struct pprof_places *p, const struct pprof_item *item,
+                          struct profile_location *place, whet_error *err)
 {
-    struct pprof_item *mapping = NULL;
-    uint64_t address = 0, shift = 0;
+    uint64_t mapping_id = 0;
     p->frames.count = 0;
     struct cursor c = cursor_open(item->message, false);
-    for (struct protobuf_field f; protobuf_next(&c, &f);)
-        if (f.number == LOCATION_MAPPING)
-            mapping = pprof_find(&p->file->mappings, f.value);
-        else if (f.number == LOCATION_ADDRESS)
-            address = f.value;
-        else if (f.number == LOCATION_LINE && !add_frame(p, f.bytes, err))
+    for (struct protobuf_field f; protobuf_next(&c, &f);) {
+        uint64_t field = f.number + p->file->is_otlp;
+        if (field == LOCATION_MAPPING)
+            mapping_id = f.value;
+        else if (field == LOCATION_ADDRESS)
+            place->address = f.value;
+        else if (field == LOCATION_LINE && !add_frame(p, f.bytes, err))
             return false;
-    if (mapping && !intern_mapping(p, mapping, &shift, err))
+    }
+    struct pprof_item *mapping = pprof_find(&p->file->mappings, mapping_id);
+    if (!mapping)
+        return !mapping_id || !p->file->is_otlp ||
+               pprof_malformed(p->file, item->message.data, "a location's mapping is missing", err);
+    if (!intern_mapping(p, mapping, err))
         return false;
-    struct profile_location place = {.address = address ? address + shift : 0,
-                                     .mapping = mapping ? mapping->interned - 1 : 0};
+    place->mapping = mapping->interned - 1;
+    if (place->address)
+        place->address += p->shifts[mapping - p->file->mappings.list.data];
+    return true;
+}
+
+bool pprof_places_location(struct pprof_places *p, struct pprof_item *item,
+                           const struct profile_mapping *runtime, whet_error *err)
+{
+    struct profile_location place = {0};
+    if (!read_location(p, item, &place, err))
+        return false;
+    enum profile_mapping_kind kind = p->profile->mappings.data[place.mapping].kind;
+    if (runtime && (kind == PROFILE_UNMAPPED || kind == PROFILE_FILE) &&
+        !profile_intern_mapping(p->profile, runtime, &place.mapping, err))
+        return false;
     const struct profile_mapping *own = &p->profile->mappings.data[place.mapping];
     if (!p->frames.count && own->kind != PROFILE_FILE && !add_unnamed_frame(p, own, err))
         return false;

@@ -1,24 +1,20 @@
 /* SPDX-License-Identifier: MIT
  * Reads pprof's profile.proto. Each sample type becomes an event, except "samples", which supplies
  * the sample counts of the other types. */
-#include "base/scan.h"
 #include "formats/pprof/file.h"
+#include "formats/pprof/types.h"
 #include "profile/stack_cache.h"
-
-enum {
-    MAX_TYPES = 256,
-};
 
 struct reader {
     struct profile *profile;
     struct pprof_file file;
     struct pprof_places places;
     struct profile_recording recording;
-    uint32_t events[MAX_TYPES];  /* For each type; UINT32_MAX for a type that is no event. */
-    size_t counts;               /* The type "samples"; MAX_TYPES if there is none. */
-    bool is_periodic[MAX_TYPES]; /* The type has the period's unit. */
-    bool is_count[MAX_TYPES];    /* The type has the unit "count". */
-    stack_cache stacks;          /* Its keys are locations. */
+    uint32_t events[PPROF_MAX_TYPES];  /* For each type; UINT32_MAX for a type that is no event. */
+    size_t counts;                     /* The type "samples"; PPROF_MAX_TYPES if there is none. */
+    bool is_periodic[PPROF_MAX_TYPES]; /* The type has the period's unit. */
+    bool is_count[PPROF_MAX_TYPES];    /* The type has the unit "count". */
+    stack_cache stacks;                /* Its keys are locations. */
     uint64_t dropped;
 
     /* Of the current sample. */
@@ -26,15 +22,6 @@ struct reader {
     VEC(struct profile_label) labels;
     uint8_t signs; /* PROFILE_BASE if the sample has the label "pprof::base". */
 };
-
-static bool read_value_type(struct reader *r, whet_bytes message, uint32_t *type, uint32_t *unit,
-                            whet_error *err)
-{
-    struct pprof_numbers n;
-    return pprof_read_numbers(&r->file, message, &n, err) &&
-           pprof_places_string(&r->places, n.of[VALUE_TYPE], type, err) &&
-           pprof_places_string(&r->places, n.of[VALUE_UNIT], unit, err);
-}
 
 /* As in pprof's own merging, the first file names the program. It also gives the comments. */
 static bool read_program_and_comments(struct reader *r, whet_error *err)
@@ -50,24 +37,8 @@ static bool read_program_and_comments(struct reader *r, whet_error *err)
     return pprof_places_main_mapping(&r->places, &r->recording.program, err);
 }
 
-/* pprof declares what a type measures by conventional names. The names of perf's clocks come from
- * converters of perf.data. */
-static enum profile_event_kind kind_of(whet_bytes type, bool is_count)
-{
-    if (bytes_is(type, "cpu") || bytes_starts_with(type, "cpu-clock") ||
-        bytes_starts_with(type, "task-clock"))
-        return PROFILE_EVENT_CPU;
-    if (bytes_is(type, "wall"))
-        return PROFILE_EVENT_WALL;
-    if (bytes_is(type, "delay") || bytes_is(type, "contentions"))
-        return PROFILE_EVENT_LOCK;
-    if (bytes_starts_with(type, "alloc_") || bytes_starts_with(type, "inuse_"))
-        return PROFILE_EVENT_ALLOCATION;
-    return is_count && !bytes_is(type, "samples") ? PROFILE_EVENT_COUNT : PROFILE_EVENT_UNKNOWN;
-}
-
 /* Types come in pairs, such as objects and bytes. Returns the type of the pair that the period
- * applies to, or MAX_TYPES. Tools that do not know their period give 0, or 1 nanosecond. */
+ * applies to, or PPROF_MAX_TYPES. Tools that do not know their period give 0, or 1 nanosecond. */
 static size_t sampled_type(const struct reader *r, size_t type)
 {
     size_t sampled = r->is_periodic[type] ? type : type ^ 1;
@@ -75,7 +46,7 @@ static size_t sampled_type(const struct reader *r, size_t type)
     return r->is_periodic[sampled] &&
                    period >= (r->is_count[sampled] || r->is_count[sampled ^ 1] ? 1 : 2)
                ? sampled
-               : MAX_TYPES;
+               : PPROF_MAX_TYPES;
 }
 
 /* A lone type "samples" is not trusted as a count: converters of folded stacks use that name for
@@ -85,18 +56,8 @@ static void mark_missing_counts(struct reader *r)
     size_t count = r->file.types.count;
     for (size_t i = 0; i < count; i++)
         if (r->events[i] != UINT32_MAX &&
-            (r->counts < MAX_TYPES ? count == 1 : sampled_type(r, i) == MAX_TYPES))
+            (r->counts < PPROF_MAX_TYPES ? count == 1 : sampled_type(r, i) == PPROF_MAX_TYPES))
             r->profile->events.data[r->events[i]].lacks_counts = true;
-}
-
-/* 2 for the unit "e-2"; 0 for a unit that is not a PPROF_FRACTION_UNIT. */
-static uint8_t decimals_of(whet_bytes unit)
-{
-    uint64_t decimals;
-    return scan_text(&unit, PPROF_FRACTION_UNIT) && text_is_decimal(unit, &decimals) &&
-                   decimals <= WEIGHT_MAX_DECIMALS
-               ? (uint8_t)decimals
-               : 0;
 }
 
 static bool read_types(struct reader *r, const char *choice, whet_error *err)
@@ -104,22 +65,23 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
     struct profile *profile = r->profile;
     size_t count = r->file.types.count, best = 0;
     uint32_t wanted, period_unit, type, unit;
-    if (count > MAX_TYPES)
+    if (count > PPROF_MAX_TYPES)
         return error_set(err, WHET_OVER_LIMIT, "%s: it has over %d types of sample", r->file.name,
-                         MAX_TYPES);
+                         PPROF_MAX_TYPES);
     if (!pprof_places_string(&r->places, r->file.numbers.of[PPROF_DEFAULT_TYPE], &wanted, err) ||
-        !read_value_type(r, r->file.period_type, &r->recording.period_event, &period_unit, err))
+        !pprof_places_value_type(&r->places, r->file.period_type, &r->recording.period_event,
+                                 &period_unit, err))
         return false;
     r->recording.period_unit = weight_unit_named(profile_string(profile, period_unit));
-    r->counts = MAX_TYPES;
+    r->counts = PPROF_MAX_TYPES;
     bool found = false;
     for (size_t i = 0; i < count; i++) {
-        if (!read_value_type(r, r->file.types.data[i], &type, &unit, err))
+        if (!pprof_places_value_type(&r->places, r->file.types.data[i], &type, &unit, err))
             return false;
         whet_bytes name = profile_string(profile, type), unit_name = profile_string(profile, unit);
-        uint8_t decimals = count == 1 && bytes_is(name, "samples") ? decimals_of(unit_name) : 0;
+        uint8_t decimals = count == 1 ? pprof_decimals(name, unit_name) : 0;
         bool is_count = r->is_count[i] = decimals || bytes_is(unit_name, "count");
-        if (is_count && bytes_is(name, "samples") && r->counts == MAX_TYPES) {
+        if (is_count && bytes_is(name, "samples") && r->counts == PPROF_MAX_TYPES) {
             r->counts = i;
             if (count > 1 && type != wanted && !(choice && bytes_is(name, choice))) {
                 r->recording.has_counts = true;
@@ -131,18 +93,10 @@ static bool read_types(struct reader *r, const char *choice, whet_error *err)
         struct weight_unit weights = weight_unit_named(unit_name);
         if (is_count)
             weights = weight_unit_of(r->counts == i ? UNIT_SAMPLES : UNIT_EVENTS);
-        if (!profile_declare_event(profile, name, kind_of(name, is_count), weights, &r->events[i],
-                                   err))
+        if (!pprof_declare_event(profile, r->file.name, name, weights, decimals, &r->events[i],
+                                 err))
             return false;
-        struct profile_event *event = &profile->events.data[r->events[i]];
-        if (event->samples && event->decimals != decimals)
-            return error_set(
-                err, WHET_UNSUPPORTED,
-                "%s: its weights have other decimals than an earlier file's; merge them "
-                "as folded stacks",
-                r->file.name);
-        event->decimals = decimals;
-        event->is_pprof_type = true;
+        profile->events.data[r->events[i]].is_pprof_type = true;
         best = found ? best : i;
         found |= wanted && type == wanted;
     }
@@ -163,8 +117,7 @@ static bool read_label(struct reader *r, whet_bytes message, whet_error *err)
         !pprof_places_string(&r->places, n.of[LABEL_UNIT], &label.unit, err))
         return false;
     label.number = n.of[LABEL_NUMBER];
-    if (bytes_is(profile_string(r->profile, label.key), "pprof::base") &&
-        bytes_is(profile_string(r->profile, label.text), "true"))
+    if (pprof_marks_base(r->profile, &label))
         r->signs = PROFILE_BASE;
     return vec_push(&r->labels, err, label);
 }
@@ -194,7 +147,7 @@ static bool intern_stack(struct reader *r, uint32_t *stack, whet_error *err)
             *stack = UINT32_MAX;
             break;
         }
-        if (unlikely(!item->interned) && !pprof_places_location(&r->places, item, err))
+        if (unlikely(!item->interned) && !pprof_places_location(&r->places, item, NULL, err))
             return false;
         /* Nothing is dropped until a whole location has been kept, so no stack is left empty. */
         enum pprof_cut cut = r->places.cuts[item - r->file.locations.list.data];
@@ -221,10 +174,10 @@ static uint64_t magnitude_of(const struct reader *r, size_t type)
 
 static uint64_t count_of(const struct reader *r, size_t type)
 {
-    if (r->counts < MAX_TYPES)
+    if (r->counts < PPROF_MAX_TYPES)
         return magnitude_of(r, r->counts);
     size_t sampled = sampled_type(r, type), other = sampled ^ 1;
-    if (sampled == MAX_TYPES || r->values.data[type] == 0)
+    if (sampled == PPROF_MAX_TYPES || r->values.data[type] == 0)
         return r->values.data[type] != 0;
     uint64_t count = magnitude_of(r, sampled) / r->file.numbers.of[PPROF_PERIOD];
     /* An object that is larger than the period is still one sample. */
@@ -236,7 +189,7 @@ static uint64_t count_of(const struct reader *r, size_t type)
 static uint8_t signs_of(const struct reader *r, size_t type)
 {
     const uint64_t *values = r->values.data;
-    uint64_t count = values[r->counts < MAX_TYPES ? r->counts : type];
+    uint64_t count = values[r->counts < PPROF_MAX_TYPES ? r->counts : type];
     return (uint8_t)(r->signs | (values[type] > INT64_MAX ? PROFILE_NEGATIVE_WEIGHT : 0) |
                      (count > INT64_MAX ? PROFILE_NEGATIVE_COUNT : 0));
 }
