@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: MIT
-"""Merges a fleet's recordings on Spark, into one pprof file and one profile for each binary.
+"""Merges a fleet's recordings on Spark, into one pprof file, and feedback for each binary.
 
-    spark-submit merge.py --binary app --output merged recordings/*.data
+    spark-submit merge.py --binary app --output merged recordings/
 
+A recording is perf.data or an archive of it. A folder stands for all the files under it.
 Every executor needs whet on its PATH, and the recordings and binaries at these paths.
 """
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -74,6 +76,16 @@ def build_id_of(binary: str) -> str:
     return str(finding["found"])
 
 
+def find_recordings(paths: Sequence[Path]) -> list[str]:
+    """Each recording once: by its archive, if that is beside it. Hidden files are unfinished."""
+    found = set()
+    for path in paths:
+        files = [file for file in path.rglob("*") if file.is_file() and file.name[0] != "."]
+        found |= {str(file.resolve()) for file in (files if path.is_dir() else [path])}
+    by_recording = {re.sub(r"\.tar(\.(gz|zst|xz|bz2))?$", "", file): file for file in sorted(found)}
+    return list(by_recording.values())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", action="append", default=[], type=Path)
@@ -83,8 +95,11 @@ def main() -> None:
     binaries = {build_id_of(str(path)): str(path.resolve()) for path in args.binary}
     if len(binaries) < len({path.resolve() for path in args.binary}):
         raise ValueError("two binaries have one build id; merge for each of them apart")
+    recordings = find_recordings(args.recordings)
+    if not recordings:
+        raise ValueError("those folders hold no recording")
     with SparkContext(appName="whet fleet") as spark:
-        total = (spark.parallelize([str(path.resolve()) for path in args.recordings])
+        total = (spark.parallelize(recordings)
                  .map(lambda path: reduce_recording(path, binaries))
                  .treeReduce(lambda a, b: add(a, b, binaries)))
     for problem in sorted(total.problems):
@@ -94,6 +109,7 @@ def main() -> None:
     args.output.mkdir(parents=True, exist_ok=True)
     (args.output / "fleet.pprof").write_bytes(total.pprof)
     for build_id, counts in total.counts.items():
+        (args.output / f"{build_id}.counts").write_bytes(counts)
         whet("profgen", "--binary", binaries[build_id], "-o", str(args.output / f"{build_id}.prof"),
              inputs=[counts])
 

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,12 +43,19 @@ bool file_map(const char *path, whet_bytes *out, whet_error *err)
     struct stat status;
     if (fstat(fd, &status) != 0)
         return error_system(err, "%s", path);
-    if (status.st_size == 0)
+    return file_map_part(fd, path, 0, (uint64_t)status.st_size, out, err);
+}
+
+bool file_map_part(int fd, const char *name, uint64_t offset, uint64_t size, whet_bytes *out,
+                   whet_error *err)
+{
+    *out = (whet_bytes){0};
+    if (size == 0)
         return true;
-    const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    const void *data = mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, (off_t)offset);
     if (data == MAP_FAILED)
-        return error_system(err, "%s: cannot map", path);
-    *out = (whet_bytes){data, (size_t)status.st_size};
+        return error_system(err, "%s: cannot map", name);
+    *out = (whet_bytes){data, (size_t)size};
     return true;
 }
 
@@ -118,4 +127,27 @@ bool file_write_at(int fd, const char *name, whet_bytes data, uint64_t offset, w
         done += step > 0 ? (size_t)step : 0;
     }
     return true;
+}
+
+/* Not tmpfile(), which ignores TMPDIR. */
+int file_open_temporary(const char *name, whet_error *err)
+{
+    const char *chosen = secure_getenv("TMPDIR");
+    const char *folder = chosen && *chosen ? chosen : P_tmpdir;
+    char path[PATH_MAX + sizeof "/whet-XXXXXX"];
+    snprintf(path, sizeof path, "%.*s/whet-XXXXXX", PATH_MAX, folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0) {
+        unlink(path);
+        return fd;
+    }
+    error_system(err, "%s: cannot make a temporary copy in %s (set TMPDIR)", name, folder);
+    return folder == chosen ? -1 : memfd_create("whet", MFD_CLOEXEC);
+}
+
+bool file_write_temporary(int fd, const char *name, whet_bytes data, uint64_t offset,
+                          whet_error *err)
+{
+    return file_write_at(fd, name, data, offset, err) ||
+           error_system(err, "%s: cannot write its temporary copy (set TMPDIR)", name);
 }

@@ -4,8 +4,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -176,32 +174,17 @@ bool input_was_cut(const struct input *in)
     return in->cut;
 }
 
-/* Not tmpfile(), which ignores TMPDIR. */
-static int open_temporary(const struct input *in, whet_error *err)
-{
-    const char *folder = secure_getenv("TMPDIR");
-    folder = folder && *folder ? folder : P_tmpdir;
-    char path[PATH_MAX + sizeof "/whet-XXXXXX"];
-    snprintf(path, sizeof path, "%.*s/whet-XXXXXX", PATH_MAX, folder);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0)
-        error_system(err, "%s: cannot make a temporary copy in %s (set TMPDIR)", in->name, folder);
-    else
-        unlink(path);
-    return fd;
-}
-
 int input_seekable(struct input *in, whet_error *err)
 {
     if (in->from_start && gzdirect(in->stream))
         return in->fd;
-    int fd = in->copy = open_temporary(in, err);
+    int fd = in->copy = file_open_temporary(in->name, err);
     if (fd < 0)
         return -1;
     for (uint64_t offset = 0;;) {
         whet_bytes part;
         if (!input_peek(in, READ_SIZE, &part, err) ||
-            !file_write_at(fd, "temporary copy of the input", part, offset, err))
+            !file_write_temporary(fd, in->name, part, offset, err))
             return -1;
         if (part.size == 0)
             return fd;
@@ -213,8 +196,11 @@ int input_seekable(struct input *in, whet_error *err)
 bool input_rewind(struct input *in, whet_error *err)
 {
     int whole = input_seekable(in, err);
-    if (whole < 0)
-        return false;
+    return whole >= 0 && input_replace(in, whole, err);
+}
+
+bool input_replace(struct input *in, int whole, whet_error *err)
+{
     int fd = fcntl(whole, F_DUPFD_CLOEXEC, 0);
     gzFile stream = fd >= 0 && lseek(fd, 0, SEEK_SET) == 0 ? gzdopen(fd, "rb") : NULL;
     if (!stream) {
@@ -229,4 +215,10 @@ bool input_rewind(struct input *in, whet_error *err)
     in->ended = false;
     in->buffer.count = in->consumed = 0;
     return true;
+}
+
+uint64_t input_stored_offset(const struct input *in)
+{
+    off_t offset = lseek(in->fd, 0, SEEK_CUR);
+    return offset > 0 ? (uint64_t)offset : 0;
 }

@@ -40,3 +40,10 @@ int input_seekable(struct input *in, whet_error *err);
 
 /* Goes back to the start. As for input_seekable(), the first call must precede any consuming. */
 bool input_rewind(struct input *in, whet_error *err);
+
+/* Goes on with the contents of the file `whole`, from its start. The caller keeps the descriptor.
+ */
+bool input_replace(struct input *in, int whole, whet_error *err);
+
+/* How many bytes have been read from the file, before any gzip is undone; 0 for a pipe. */
+uint64_t input_stored_offset(const struct input *in);

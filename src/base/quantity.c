@@ -2,6 +2,8 @@
  * Formats counts and shares. A flame graph has several for each frame, so printf() is avoided. */
 #include "base/quantity.h"
 
+#include <stdio.h>
+
 #include "base/output.h"
 
 void quantity_append(struct quantity *q, whet_bytes text)
@@ -38,4 +40,16 @@ struct quantity quantity_share(uint64_t part, uint64_t whole)
 {
     unsigned __int128 doubled = whole ? (unsigned __int128)part * 20000 / whole : 0;
     return quantity_hundredths((uint64_t)((doubled + 1) / 2), "%");
+}
+
+struct quantity quantity_size(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1000 && unit + 1 < COUNT_OF(units); unit++)
+        size /= 1024;
+    struct quantity q;
+    snprintf(q.text, sizeof q.text, "%.*f %s", unit && size < 100, size, units[unit]);
+    return q;
 }

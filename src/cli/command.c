@@ -261,7 +261,9 @@ int command_run(const struct command *command, int argc, char **argv)
         if (help)
             return help_for_command(command);
     }
-    return command->run(args, (struct words){argv + optind, (size_t)(argc - optind)});
+    int status = command->run(args, (struct words){argv + optind, (size_t)(argc - optind)});
+    console_forget_archives();
+    return status;
 }
 
 const struct command *command_choose(const struct command *parent, struct words operands)

@@ -13,6 +13,8 @@
     ROW(flame_command)                                                                             \
     ROW(diff_command)                                                                              \
     ROW(convert_command)                                                                           \
+    ROW(archive_command)                                                                           \
+    ROW(cache_command)                                                                             \
     ROW(stack_command)                                                                             \
     ROW(check_command)                                                                             \
     ROW(profgen_command)                                                                           \

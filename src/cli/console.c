@@ -18,12 +18,15 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/scan.h"
+#include "elf/search/store.h"
 #include "os/watch.h"
 
 char *const *console_command_line;
 
 /* Static, so that signal handlers find its temporary file. */
 static struct output result;
+
+static struct elf_store archived_files;
 
 static void say(const char *prefix, const char *message)
 {
@@ -279,13 +282,20 @@ static bool keep_downloads_beside(const char *cache_dir)
 struct elf_search console_default_search(const char *debug_dir)
 {
     static char users_cache[PATH_MAX];
-    struct elf_search search = {
-        .debug_dir = debug_dir, .cache_dir = console_cache_dir(), .download = true};
+    struct elf_search search = {.debug_dir = debug_dir,
+                                .cache_dir = console_cache_dir(),
+                                .download = true,
+                                .store = &archived_files};
     if (is_root_in_another_home()) {
         search.other_cache_dir = cache_under(getenv("HOME"), users_cache);
         search.download = search.cache_dir && keep_downloads_beside(search.cache_dir);
     }
     return search;
+}
+
+void console_forget_archives(void)
+{
+    elf_store_free(&archived_files);
 }
 
 bool console_search(const char *symfs, const char *debug_dir, struct elf_search *out,

@@ -32,6 +32,9 @@ const char *console_cache_dir(void);
 /* Where to look for binaries and debug files. `debug_dir` may be NULL. */
 struct elf_search console_default_search(const char *debug_dir);
 
+/* Those searches share the files of the archives that the command reads. This drops the files. */
+void console_forget_archives(void);
+
 /* console_default_search() with a `symfs`, or NULL. Fails if a given folder is missing. */
 bool console_search(const char *symfs, const char *debug_dir, struct elf_search *out,
                     whet_error *err);

@@ -40,12 +40,14 @@ void format_help_fill(void)
 {
     struct format_help *help = &format_help;
     snprintf(help->inputs, sizeof help->inputs,
-             "A PROFILE is %s, gzipped or not. The default is perf.data, '-' is standard input, "
+             "A PROFILE is %s, gzipped or not, or the result of 'whet archive'. The default is "
+             "perf.data, '-' is standard input, "
              "and several are merged.\n",
              formats_list_inputs().text);
     wrap(help->inputs);
     snprintf(help->diff_inputs, sizeof help->diff_inputs,
-             "Each is %s, gzipped or not.\nBOTH is folded stacks with two weights on each line, or "
+             "Each is %s, gzipped or not, or the result of 'whet archive'.\nBOTH is folded stacks "
+             "with two weights on each line, or "
              "the result of pprof -diff_base.\n",
              formats_list_inputs().text);
     wrap(help->diff_inputs);

@@ -117,9 +117,15 @@ uint64_t code_hash(struct code *code)
 bool code_open(struct code *code, const char *path, const char *debug_path,
                const struct elf_search *search, whet_error *err)
 {
-    struct elf *elf = code->binary = elf_open(path, err);
-    if (!elf)
-        return false;
+    struct elf *elf = elf_open(path, err);
+    return elf && code_adopt(code, elf, debug_path, search, err);
+}
+
+bool code_adopt(struct code *code, struct elf *elf, const char *debug_path,
+                const struct elf_search *search, whet_error *err)
+{
+    const char *path = elf->path;
+    code->binary = elf;
     code->arch = arch_of_elf(elf);
     if (!arch_can_unwind(code->arch))
         return error_set(err, WHET_UNSUPPORTED, "%s: its code is " ARCH_NONE_OF_OURS, path);

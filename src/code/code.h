@@ -52,6 +52,10 @@ static inline bool code_holds(const struct code_function *function, uint64_t add
 bool code_open(struct code *code, const char *path, const char *debug_path,
                const struct elf_search *search, whet_error *err);
 
+/* As code_open(), for a binary that is open already. `code` owns it, even on failure. */
+bool code_adopt(struct code *code, struct elf *elf, const char *debug_path,
+                const struct elf_search *search, whet_error *err);
+
 /* A hash of the binary's code and layout. The first call reads all of the code. */
 uint64_t code_hash(struct code *code);
 

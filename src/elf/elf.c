@@ -247,11 +247,14 @@ struct elf *elf_open_packed(const char *name, whet_bytes packed, uint64_t limit,
 struct elf *elf_open(const char *path, whet_error *err)
 {
     whet_bytes mapping;
-    if (!file_map(path, &mapping, err))
-        return NULL;
+    return file_map(path, &mapping, err) ? elf_open_mapping(path, mapping, err) : NULL;
+}
+
+struct elf *elf_open_mapping(const char *name, whet_bytes mapping, whet_error *err)
+{
     bool is_packed = elf_is_packed(mapping);
-    struct elf *elf = is_packed ? elf_open_packed(path, mapping, ELF_MAX_UNPACKED_SIZE, err)
-                                : elf_open_image(path, mapping, err);
+    struct elf *elf = is_packed ? elf_open_packed(name, mapping, ELF_MAX_UNPACKED_SIZE, err)
+                                : elf_open_image(name, mapping, err);
     if (elf && !is_packed)
         ((struct handle *)elf)->mapping = mapping;
     else

@@ -48,6 +48,9 @@ struct elf {
  * heap instead of mapped. */
 struct elf *elf_open(const char *path, whet_error *err);
 
+/* As elf_open(), for a result of file_map() or file_map_part(). It owns that, even on failure. */
+struct elf *elf_open_mapping(const char *name, whet_bytes mapping, whet_error *err);
+
 /* Sets `*out` to NULL if there is no such file. A file that cannot be read is a failure. */
 bool elf_open_if_present(const char *path, struct elf **out, whet_error *err);
 

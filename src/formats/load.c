@@ -2,6 +2,7 @@
  * Hands each input to its reader, and then names the addresses of the merged profile. */
 #include "formats/load.h"
 
+#include "archive/unpack.h"
 #include "formats/formats.h"
 #include "profile/names/naming.h"
 #include "profile/symbolize.h"
@@ -14,7 +15,8 @@ static bool read_input(struct profile *profile, struct input *in,
                        const struct load_options *options, whet_error *err)
 {
     whet_bytes start;
-    if (!input_peek(in, FORMAT_START_SIZE, &start, err))
+    struct load_options logged = *options;
+    if (!archive_enter(in, &logged.search, err) || !input_peek(in, FORMAT_START_SIZE, &start, err))
         return false;
     if (start.size == 0)
         return error_set(err, WHET_MALFORMED, "%s: it is empty", input_name(in));
@@ -26,7 +28,6 @@ static bool read_input(struct profile *profile, struct input *in,
         return error_set(err, WHET_UNSUPPORTED, "%s: this is %s, not a format that whet reads: %s",
                          input_name(in), foreign, formats_list_inputs().text);
     size_t recordings = profile->recordings.count;
-    struct load_options logged = *options;
     logged.warnings = warning_log_sink(&profile->warnings, options->warnings);
     return format->read(profile, in, &logged, err) &&
            (!profile->warnings.lacked_memory || error_no_memory(err)) &&

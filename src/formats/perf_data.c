@@ -11,6 +11,7 @@
 struct importer {
     struct profile *profile;
     struct import_watcher *watcher;
+    uint32_t archive;
     struct perf_sums sums;
     struct wall_import wall;
     struct source_import sources;
@@ -81,6 +82,7 @@ static bool intern_binary(struct importer *im, const struct stream_binary *binar
             .kind = PROFILE_JIT,
             .pid = im->pid,
             .has_saved_names = code_names_of_process(&im->sums.metadata.code_names, im->pid).count};
+        mapping.archive = mapping.has_saved_names ? 0 : im->archive;
         return strings_intern(&im->profile->strings, bytes_of(PROFILE_JIT_PATH), &mapping.path,
                               err) &&
                profile_intern_mapping(im->profile, &mapping, id, err);
@@ -91,6 +93,9 @@ static bool intern_binary(struct importer *im, const struct stream_binary *binar
     if (!*known) {
         struct profile_mapping mapping = {
             .kind = PROFILE_FILE, .build_id = binary->build_id, .evidence = binary->evidence};
+        bool is_identified = binary->evidence.fingerprint.code ||
+                             (binary->build_id.size && strcmp(binary->path, "[vdso]") == 0);
+        mapping.archive = is_identified ? 0 : im->archive;
         if (!strings_intern(&im->profile->strings, bytes_of(binary->path), &mapping.path, err) ||
             !profile_intern_mapping(im->profile, &mapping, known, err))
             return false;
@@ -295,7 +300,8 @@ bool profile_import_perf(struct profile *profile, struct input *in,
                          const struct load_options *options, struct import_watcher *watcher,
                          whet_error *err)
 {
-    struct importer im = {.profile = profile, .watcher = watcher};
+    struct importer im = {
+        .profile = profile, .watcher = watcher, .archive = options->search.archive};
     im.sources =
         (struct source_import){.profile = profile, .inline_frames = options->inline_frames};
     im.wall = (struct wall_import){.sums = &im.sums, .options = options, .watcher = watcher};

@@ -201,8 +201,8 @@ static bool run(const struct profgen_options *o, struct output *out, struct gcc_
                       .sites = &sites,
                       .generate = o->generate};
     job.generate.rules = *o->rules;
-    return pool && check_package(o->package, err) &&
-           code_open(&code, o->binary, o->debug_file, &o->search, err) && convert(&job, err);
+    return pool && check_package(o->package, err) && profgen_open_binary(o, &code, err) &&
+           convert(&job, err);
 }
 
 bool profgen_run(const struct profgen_options *o, struct output *out, struct profgen_result *result,

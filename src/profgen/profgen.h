@@ -38,9 +38,12 @@ struct profgen_result {
 };
 
 struct profgen_options {
-    char *const *recordings; /* perf.data, perf script text or counts; "-" is standard input. */
+    /* perf.data, archives, perf script text or counts; "-" is standard input. */
+    char *const *recordings;
     size_t recording_count;
+    /* A file; or else the recorded path, file name or build id of a binary in an archive. */
     const char *binary;
+    bool prefers_archived; /* An archive's binary of the same file name comes before the file. */
     const char *debug_file, *package; /* The binary's DWARF and its .dwp, or NULL to search. */
     struct elf_search search;
     uint64_t pid; /* The only process to count, or 0. */
@@ -66,6 +69,10 @@ struct profgen_options {
     .rules = &profgen_own_rules,                                                                   \
     .generate.limits = {.longest_cycle = SIZE_MAX, .most_callers = CONTEXT_MOST_CALLERS},          \
     .generate.infers_tail_calls = true, .generate.preinlines = true, .generate.nests = true
+
+/* Opens the options' binary as the job does. `code` starts zeroed; close it even after a failure.
+ */
+bool profgen_open_binary(const struct profgen_options *options, struct code *code, whet_error *err);
 
 /* The caller finishes or discards `out`, which is NULL for PROFGEN_NOTHING. After a failure,
  * `result` holds what was known by then. */

@@ -107,7 +107,7 @@ bool profile_intern_mapping(struct profile *profile, const struct profile_mappin
             other->module_start == mapping->module_start &&
             other->is_image_only == mapping->is_image_only &&
             bytes_equal(build_id_bytes(&other->kernel_id), build_id_bytes(&mapping->kernel_id)) &&
-            other->other_id == mapping->other_id &&
+            other->other_id == mapping->other_id && other->archive == mapping->archive &&
             bytes_equal(build_id_bytes(&other->build_id), build_id) &&
             elf_evidence_equal(&other->evidence, &mapping->evidence))
             return true;

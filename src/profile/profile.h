@@ -69,6 +69,7 @@ struct profile_mapping {
     struct elf_evidence evidence; /* PROFILE_FILE: tells apart binaries that share a build id. */
     uint32_t other_id;            /* A build id that is not hexadecimal, such as Go's. */
     bool is_own_path;             /* The path is on this machine, not under a search's `symfs`. */
+    uint32_t archive; /* The search's archive, if nothing else tells which file or map is meant. */
 };
 
 /* The file of a PROFILE_FILE mapping, for what the profile does not hold of it. */

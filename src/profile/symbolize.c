@@ -142,6 +142,7 @@ static bool run_job(void *context, size_t index, unsigned worker, whet_error *er
     const whet_warnings damage = {keep_damage, job};
     struct elf_search search = *run->search;
     search.symfs = job->mapping->is_own_path ? NULL : search.symfs;
+    search.archive = job->mapping->archive;
     CLEANUP(module_lookup_free)
     struct module_lookup lookup = {.search = &search,
                                    .pool = run->pool,

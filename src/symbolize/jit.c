@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/sort.h"
+#include "elf/search/store.h"
 #include "symbolize/perf_map.h"
 
 /* An entry of the map, and the index of the first wanted address in it. */
@@ -19,7 +20,7 @@ struct hit {
 typedef VEC(struct hit) hit_list;
 
 /* The file is read rather than mapped, since a new process with the same id truncates it. */
-static bool read_map(const char *path, byte_buffer *out, whet_error *err)
+bool jit_read_map(const char *path, byte_buffer *out, whet_error *err)
 {
     AUTO_CLOSE int fd = file_open(path, err);
     if (fd < 0)
@@ -113,10 +114,28 @@ bool jit_lookup(struct module_lookup *lookup, const char *path, whet_error *err)
 {
     AUTO_FREE byte_buffer text = {0};
     AUTO_FREE hit_list hits = {0};
-    if (!read_map(path, &text, err)) {
+    if (!jit_read_map(path, &text, err)) {
         lookup->absent = *err;
         return error_is_survivable(err);
     }
     return find_hits(lookup, path, (whet_bytes){text.data, text.count}, &hits, err) &&
            name_undisputed(lookup, path, &hits, err);
+}
+
+bool jit_lookup_archived(struct module_lookup *lookup, uint32_t pid, whet_error *err)
+{
+    const struct elf_search *search = lookup->search;
+    struct elf_store_name name = elf_store_name_perf_map(pid);
+    struct elf_stored_list maps = elf_store_find_in(search->store, search->archive, &name);
+    if (!maps.count) {
+        error_set(&lookup->absent, WHET_NOT_FOUND, "the archive has no perf-%u.map", pid);
+        return true;
+    }
+    whet_bytes text;
+    AUTO_FREE hit_list hits = {0};
+    bool ok = elf_store_map(search->store, maps.items, &text, err) &&
+              find_hits(lookup, maps.items->name, text, &hits, err) &&
+              name_undisputed(lookup, maps.items->name, &hits, err);
+    file_unmap(text);
+    return ok;
 }

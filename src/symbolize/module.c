@@ -126,6 +126,8 @@ bool module_lookup_kernel_module(struct module_lookup *lookup, const struct reco
 bool module_lookup_jit(struct module_lookup *lookup, uint32_t pid, whet_error *err)
 {
     const char *symfs = lookup->search->symfs;
+    if (lookup->search->archive && !symfs)
+        return start(lookup, err) && jit_lookup_archived(lookup, pid, err);
     char *path = arena_format(&lookup->arena, err, "%s/tmp/perf-%u.map", symfs ? symfs : "", pid);
     return path && start(lookup, err) && jit_lookup(lookup, path, err);
 }

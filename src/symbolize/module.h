@@ -57,6 +57,12 @@ void module_lookup_free(struct module_lookup *lookup);
  * refused unless this user or root owns it. Without a usable map, `lookup->absent` says why. */
 bool jit_lookup(struct module_lookup *lookup, const char *path, whet_error *err);
 
+/* As jit_lookup(), from the search's archive. The process ran elsewhere, so /tmp is not tried. */
+bool jit_lookup_archived(struct module_lookup *lookup, uint32_t pid, whet_error *err);
+
+/* Reads a perf map, under jit_lookup()'s rule about its owner. */
+bool jit_read_map(const char *path, byte_buffer *out, whet_error *err);
+
 /* Finds the kernel's vmlinux, which has lines and inline frames. */
 bool kernel_find_image(const struct elf_search *search, whet_bytes build_id,
                        struct elf_found *found, whet_error *err);
@@ -66,6 +72,15 @@ bool kernel_find_image(const struct elf_search *search, whet_bytes build_id,
  * names nothing in modules. If no list can be used, `lookup->absent` says why. */
 bool kernel_lookup(struct module_lookup *lookup, const struct recorded_kernel *kernel,
                    whet_error *err);
+
+/* Copies the kallsyms that names most of a recording: one of the recorded boot if there is any. If
+ * there is no list at all, `out` stays empty and `why` has the reason. */
+bool kernel_copy_symbols(const struct elf_search *search, const struct recorded_kernel *kernel,
+                         byte_buffer *out, whet_error *why, whet_error *err);
+
+/* Copies the symbols that the recorder saved for a module's build id, if any. */
+bool kernel_copy_module_symbols(const struct elf_search *search, whet_bytes build_id,
+                                byte_buffer *out, whet_error *err);
 
 /* As kernel_lookup(), for addresses in a module. Symbols that are known to belong to the module's
  * build id (because the recorder saved them, or the module is loaded) are placed by their offsets.

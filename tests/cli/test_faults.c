@@ -137,7 +137,7 @@ TEST(a_failed_allocation_is_reported_or_harmless)
 {
     for_each_seed("ls "
                   "{elf,debug_info,debug_frame,dwp,core,perf_*,jfr,pprof,otlp,folded,counts,sample_"
-                  "profile,gcc_[!g]*,counters}/seeds/*",
+                  "profile,gcc_[!g]*,counters}/seeds/* archive/seeds/*.tar",
                   starve);
 }
 

@@ -119,8 +119,9 @@ const struct command profgen_command = {
     .name = "profgen",
     .operands = "--binary FILE [RECORDING...] -o FILE",
     .summary = "Turn recordings into feedback for a compiler",
-    .details = "A RECORDING is perf.data, perf script text or counts, gzipped or not. The default\n"
-               "is perf.data, '-' is standard input, and several are added up.\n",
+    .details = "A RECORDING is perf.data, an archive, perf script text or counts, gzipped or not.\n"
+               "The default is perf.data, '-' is standard input, and several are added up. If\n"
+               "there is no such FILE, the binary of that name is taken from an archive.\n",
     .groups = (const struct flag_group[]){{"Flags", flags, 0},
                                           {"For LLVM", llvm_flags, 0},
                                           {"For GCC", gcc_flags, 0},

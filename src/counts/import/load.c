@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 
+#include "archive/unpack.h"
 #include "base/listing.h"
 #include "counts/events.h"
 #include "counts/import/branches.h"
@@ -289,7 +290,7 @@ static bool read_samples(struct importer *im, struct input *in, bool is_text, wh
         return perf_read(in, &im->metadata, sink, load->warnings, err);
     }
     struct unwinding_options unwinding = {
-        .tasks = tasks, .search = load->search, .stitch = true, .sink = sink};
+        .tasks = tasks, .search = im->translator.search, .stitch = true, .sink = sink};
     return perf_read_unwound(in, &im->metadata, unwinding, load->warnings, err);
 }
 
@@ -320,7 +321,8 @@ static bool read_input(struct input *in, struct counts_load *load, branch_counte
 {
     whet_bytes start;
     const char *name = input_name(in);
-    if (!input_peek(in, PERF_SCRIPT_START_SIZE, &start, err))
+    struct elf_search search = load->search ? *load->search : (struct elf_search){0};
+    if (!archive_enter(in, &search, err) || !input_peek(in, PERF_SCRIPT_START_SIZE, &start, err))
         return false;
     if (start.size == 0)
         return error_set(err, WHET_MALFORMED, "%s: it is empty", name);
@@ -348,7 +350,7 @@ static bool read_input(struct input *in, struct counts_load *load, branch_counte
                           .load = load,
                           .counters = counters,
                           .by_event = by_event,
-                          .translator = {.binary = load->code->binary, .search = load->search}};
+                          .translator = {.binary = load->code->binary, .search = &search}};
     uint64_t before = count_usable(&load->tally) + load->tally.within_instructions;
     if (!read_samples(&im, in, !is_data, err) || !translator_check(&im.translator, name, err) ||
         !keep_branches(&im, err) || !keep_plain_samples(&im, err))

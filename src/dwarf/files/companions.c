@@ -2,11 +2,15 @@
  * Tries the paths that compilers, dwz and gdb use, and those that work once a build has moved. */
 #include "dwarf/files/companions.h"
 
+#include <endian.h>
+#include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/cursor.h"
-#include "elf/build_id.h"
+#include "elf/search/cache.h"
+#include "elf/search/debug_fit.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -45,6 +49,7 @@ bool dwarf_home_open(struct dwarf_home *home, const struct elf *elf, const char 
     const char *slash = *symfs && *binary_path != '/' ? "/" : "";
     char real[PATH_MAX];
     const char *file = realpath(elf->path, real) ? real : elf->path;
+    home->store = search && search->store && search->store->archive_count ? search->store : NULL;
     return (home->symfs = arena_string(arena, bytes_of(symfs), err)) &&
            (home->debug_dir = arena_string(arena, bytes_of(debug_dir), err)) &&
            (home->binary = arena_format(arena, err, "%s%s%s", symfs, slash, binary_path)) &&
@@ -121,6 +126,20 @@ void dwarf_paths_free(struct dwarf_paths *paths)
     arena_free(&paths->arena);
 }
 
+struct dwarf_archived dwarf_archived_package(struct elf *elf)
+{
+    struct dwarf_archived place = {.id = elf_identity(elf)};
+    snprintf(place.member, sizeof place.member, "dwp-%016" PRIx64, elf_debug_key(elf));
+    return place;
+}
+
+struct dwarf_archived dwarf_archived_dwo(uint64_t dwo_id)
+{
+    uint64_t ordered = htobe64(dwo_id);
+    whet_bytes id = {.data = (const uint8_t *)&ordered, .size = sizeof ordered};
+    return (struct dwarf_archived){.id = build_id_from(id), .member = "dwo"};
+}
+
 /* The contents of .debug_sup (DWARF 5, section 7.3.6), or of the older .gnu_debugaltlink. */
 struct link {
     enum {
@@ -153,13 +172,35 @@ static bool read_link(struct elf *elf, struct link *link, whet_error *err)
 }
 
 /* A file that .debug_sup names has the id in its own .debug_sup, and may lack a build id. */
-static bool has_id(struct elf *candidate, whet_bytes id)
+static whet_bytes id_of(struct elf *supplementary)
 {
     struct link own;
     whet_error ignored;
-    if (read_link(candidate, &own, &ignored) && own.kind == LINK_IS_SUPPLEMENTARY)
-        return bytes_equal(own.id, id);
-    return bytes_equal(candidate->build_id, id);
+    if (read_link(supplementary, &own, &ignored) && own.kind == LINK_IS_SUPPLEMENTARY)
+        return own.id;
+    return supplementary->build_id;
+}
+
+bool dwarf_archived_supplementary(struct elf *supplementary, struct dwarf_archived *out)
+{
+    *out = (struct dwarf_archived){.id = build_id_from(id_of(supplementary)), .member = "debug"};
+    return out->id.size != 0;
+}
+
+static bool open_archived_supplementary(struct elf **out, const struct dwarf_home *home,
+                                        whet_bytes id, whet_error *err)
+{
+    struct elf_stored_list files = elf_store_find(home->store, id, "debug");
+    for (size_t i = 0; i < files.count && !*out; i++) {
+        struct elf *elf = elf_store_open(home->store, &files.items[i], err);
+        if (!elf && !error_is_survivable(err))
+            return false;
+        if (elf && bytes_equal(id_of(elf), id))
+            *out = elf;
+        else
+            elf_close(elf);
+    }
+    return true;
 }
 
 bool dwarf_supplementary_open(struct elf **out, struct elf *elf, const struct dwarf_home *home,
@@ -171,6 +212,10 @@ bool dwarf_supplementary_open(struct elf **out, struct elf *elf, const struct dw
         return false;
     if (link.kind != LINK_REFERS)
         return true;
+    if (!open_archived_supplementary(out, home, link.id, err))
+        return false;
+    if (*out)
+        return true;
     CLEANUP(dwarf_paths_free) struct dwarf_paths paths = {0};
     if (!paths_of_supplementary(&paths, home, link.name, link.id, err))
         return false;
@@ -178,7 +223,7 @@ bool dwarf_supplementary_open(struct elf **out, struct elf *elf, const struct dw
     for (size_t i = 0; i < paths.count; i++) {
         if (!elf_open_if_usable(paths.items[i], &found, err))
             return false;
-        if (found.elf && has_id(found.elf, link.id))
+        if (found.elf && bytes_equal(id_of(found.elf), link.id))
             break;
         elf_close(found.elf);
         found.elf = NULL;

@@ -78,7 +78,8 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
             dwarf_damage_note(damage, err, "the names that are in that file")) &&
            /* A file with split units has .debug_addr, as their addresses are there. */
            (!object->sections.data[DWARF_ADDR].size ||
-            dwarf_package_search(&object->package, &object->home, pool, damage, err) ||
+            (dwarf_package_open_archived(&object->package, elf, &object->home, pool, damage, err) &&
+             dwarf_package_search(&object->package, &object->home, pool, damage, err)) ||
             dwarf_damage_note(damage, err, "the package"));
 }
 

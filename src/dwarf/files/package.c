@@ -40,17 +40,33 @@ static bool read_index(struct dwarf_package *package, whet_error *err)
     return !c.failed || bad_index(package, "its tables are cut short", err);
 }
 
-bool dwarf_package_open(struct dwarf_package *package, const char *path, struct pool *pool,
-                        struct dwarf_damage *damage, whet_error *err)
+/* Reads `package->elf`, unless that is NULL. */
+static bool load(struct dwarf_package *package, struct pool *pool, struct dwarf_damage *damage,
+                 whet_error *err)
 {
-    if (!elf_open_if_present(path, &package->elf, err))
-        return false;
     if (!package->elf ||
         (read_index(package, err) && dwarf_load_sections(&package->sections, package->elf,
                                                          DWARF_ROLE_SPLIT, pool, damage, err)))
         return true;
     dwarf_package_close(package);
     return false;
+}
+
+bool dwarf_package_open(struct dwarf_package *package, const char *path, struct pool *pool,
+                        struct dwarf_damage *damage, whet_error *err)
+{
+    return elf_open_if_present(path, &package->elf, err) && load(package, pool, damage, err);
+}
+
+bool dwarf_package_open_archived(struct dwarf_package *package, struct elf *elf,
+                                 const struct dwarf_home *home, struct pool *pool,
+                                 struct dwarf_damage *damage, whet_error *err)
+{
+    if (!home->store)
+        return true;
+    struct elf_stored_list files = dwarf_archived_find(home, dwarf_archived_package(elf));
+    return !files.count || ((package->elf = elf_store_open(home->store, files.items, err)) &&
+                            load(package, pool, damage, err));
 }
 
 bool dwarf_package_search(struct dwarf_package *package, const struct dwarf_home *home,

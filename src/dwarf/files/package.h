@@ -18,7 +18,13 @@ struct dwarf_package {
 bool dwarf_package_open(struct dwarf_package *package, const char *path, struct pool *pool,
                         struct dwarf_damage *damage, whet_error *err);
 
-/* As dwarf_package_open(), at each place where the package of the file at `home` may be. */
+/* As dwarf_package_open(), for the package that an archive has for `elf`. */
+bool dwarf_package_open_archived(struct dwarf_package *package, struct elf *elf,
+                                 const struct dwarf_home *home, struct pool *pool,
+                                 struct dwarf_damage *damage, whet_error *err);
+
+/* As dwarf_package_open(), at each place where the package of the file at `home` may be. It does
+ * nothing if `package` is open already. */
 bool dwarf_package_search(struct dwarf_package *package, const struct dwarf_home *home,
                           struct pool *pool, struct dwarf_damage *damage, whet_error *err);
 

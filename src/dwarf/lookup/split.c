@@ -44,17 +44,32 @@ static bool leave_file(struct dwarf_split *split, bool is_sound, const whet_erro
     return is_sound || error_is_survivable(err);
 }
 
+static bool read_dwo(struct dwarf_split *split, const struct dwarf_unit *skeleton,
+                     struct dwarf_damage *damage, whet_error *err)
+{
+    bool is_sound =
+        dwarf_load_sections(&split->sections, split->dwo, DWARF_ROLE_SPLIT, NULL, damage, err) &&
+        open_sections(split, skeleton, damage, err);
+    return leave_file(split, is_sound, err);
+}
+
 static bool try_dwo(struct dwarf_split *split, const char *path, const struct dwarf_unit *skeleton,
                     struct dwarf_damage *damage, whet_error *err)
 {
     if (!elf_open_if_present(path, &split->dwo, err))
         return leave_file(split, false, err);
-    if (!split->dwo)
+    return !split->dwo || read_dwo(split, skeleton, damage, err);
+}
+
+static bool try_archived(struct dwarf_split *split, const struct dwarf_home *home,
+                         const struct dwarf_unit *skeleton, struct dwarf_damage *damage,
+                         whet_error *err)
+{
+    struct elf_stored_list files = dwarf_archived_find(home, dwarf_archived_dwo(skeleton->dwo_id));
+    if (!files.count)
         return true;
-    bool is_sound =
-        dwarf_load_sections(&split->sections, split->dwo, DWARF_ROLE_SPLIT, NULL, damage, err) &&
-        open_sections(split, skeleton, damage, err);
-    return leave_file(split, is_sound, err);
+    split->dwo = elf_store_open(home->store, files.items, err);
+    return split->dwo ? read_dwo(split, skeleton, damage, err) : leave_file(split, false, err);
 }
 
 bool dwarf_split_open(struct dwarf_split *split, const struct dwarf_object *object,
@@ -75,6 +90,10 @@ bool dwarf_split_open(struct dwarf_split *split, const struct dwarf_object *obje
         if (split->has_unit)
             return true;
     }
+    if (!try_archived(split, &object->home, skeleton, damage, err))
+        return false;
+    if (split->has_unit)
+        return true;
     whet_bytes comp_dir, name;
     if (!dwarf_unit_string(skeleton, skeleton->comp_dir, &comp_dir, &split->why) ||
         !dwarf_unit_string(skeleton, skeleton->dwo_name, &name, &split->why)) {

@@ -169,6 +169,16 @@ static enum occupant judge_occupant(const char *entry, const struct elf *elf)
     return is_stripped ? OCCUPANT_TO_REPLACE : OCCUPANT_TO_KEEP;
 }
 
+/* A folder's time tells pruning when a recording last needed the entry. */
+static bool mark_as_needed(const char *entry)
+{
+    char folder[PATH_MAX];
+    whet_bytes whole = bytes_of(entry);
+    snprintf(folder, sizeof folder, "%.*s", (int)(whole.size - bytes_basename(whole).size), entry);
+    utimensat(AT_FDCWD, folder, NULL, 0);
+    return true;
+}
+
 /* Saves a file as `member`, and makes `perfs_member` a second name for it if that is free. */
 static bool add_elf(const char *cache_dir, const struct elf *elf, const char *path,
                     const char *member, const char *perfs_member, whet_error *err)
@@ -180,7 +190,7 @@ static bool add_elf(const char *cache_dir, const struct elf *elf, const char *pa
         !find_entry(cache_dir, id, path, perfs_member, perfs, err))
         return false;
     if (holds_copy(entry, elf) && access(perfs, F_OK) == 0)
-        return true;
+        return mark_as_needed(entry);
     if (!make_entry_folder(cache_dir, id, path, entry, err))
         return false;
     enum occupant occupant = strcmp(entry, perfs) ? judge_occupant(perfs, elf) : OCCUPANT_TO_KEEP;
@@ -281,9 +291,10 @@ bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_err
     whet_bytes running = read_sample(KALLSYMS, samples, err);
     if (!running.data)
         return access(KALLSYMS, F_OK) != 0;
-    if (!shows_addresses(running) ||
-        bytes_equal(running, read_sample(entry, samples + KALLSYMS_SAMPLE, err)))
+    if (!shows_addresses(running))
         return true;
+    if (bytes_equal(running, read_sample(entry, samples + KALLSYMS_SAMPLE, err)))
+        return mark_as_needed(entry);
     AUTO_FREE byte_buffer all = {0};
     return file_read(KALLSYMS, &all, err) &&
            make_entry_folder(cache_dir, build_id, path, entry, err) &&

@@ -14,6 +14,7 @@
 #include "elf/build_id.h"
 #include "elf/search/cache.h"
 #include "elf/search/debug_fit.h"
+#include "elf/search/store.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 #define DELETED " (deleted)"
@@ -93,12 +94,26 @@ PRINTF(2) static struct elf *try_path(const struct wanted *wanted, const char *f
     return NULL;
 }
 
+static struct elf *try_archived(const struct elf_search *search, const struct wanted *wanted,
+                                struct elf_stored_list files)
+{
+    for (size_t i = 0; i < files.count && !wanted->attempt->failed; i++) {
+        whet_error why;
+        struct elf *elf =
+            opened(wanted->attempt, elf_store_open(search->store, &files.items[i], &why), &why);
+        if (elf && is_wanted(elf, wanted))
+            return elf;
+        elf_close(elf);
+    }
+    return NULL;
+}
+
 static struct elf *try_caches(const struct elf_search *search, const struct wanted *wanted,
                               whet_bytes id, const char *member)
 {
     const char *caches[] = {search->cache_dir, search->other_cache_dir};
     char path[PATH_MAX];
-    struct elf *elf = NULL;
+    struct elf *elf = try_archived(search, wanted, elf_store_find(search->store, id, member));
     for (size_t i = 0; i < COUNT_OF(caches) && !elf; i++)
         if (caches[i] && elf_cache_path(caches[i], id, member, path))
             elf = try_path(wanted, "%s", path);
@@ -279,11 +294,36 @@ static struct elf *choose_by_path(const struct elf_search *search, const char *p
     return choose(*is_undecided, NULL, saved);
 }
 
+/* Without a fingerprint, only the machine that packed an archive could tell which file ran. */
+static bool find_as_archived(const struct elf_search *search, const char *path, whet_bytes build_id,
+                             struct elf_found *found, whet_error *err)
+{
+    struct elf_store_name name;
+    if (!elf_store_name_member(path, build_id, strcmp(path, "[vdso]") == 0 ? "vdso" : "elf", &name))
+        return true;
+    struct elf_stored_list files = elf_store_find_in(search->store, search->archive, &name);
+    if (!files.count)
+        return true;
+    struct attempt attempt = {.found = found, .err = err};
+    struct elf *elf =
+        opened(&attempt, elf_store_open(search->store, files.items, &found->why), &found->why);
+    bool fits = elf && (!build_id.size || elf_has_identity(elf, build_id));
+    return finish(&attempt, choose(fits, elf, NULL));
+}
+
 bool elf_find_mapped_binary(const struct elf_search *search, const char *path, whet_bytes build_id,
                             const struct elf_evidence *evidence, struct elf_found *found,
                             whet_error *err)
 {
     static const struct elf_evidence none;
+    if (!found->elf && search->archive && evidence && !evidence->fingerprint.code) {
+        error_set(&found->why, WHET_NOT_FOUND, "%s: it is not in the archive", path);
+        if (!evidence->was_replaced && !find_as_archived(search, path, build_id, found, err))
+            return false;
+        /* This machine's file at the same path could be anything. */
+        if (!build_id.size && !search->symfs)
+            return true;
+    }
     if (found->elf)
         return true;
     bool is_vdso = strcmp(path, "[vdso]") == 0, is_undecided = false;

@@ -15,7 +15,9 @@ struct elf_search {
     const char *cache_dir;       /* perf's build-id cache, usually ~/.debug. */
     bool download;               /* As a last resort, wait for the servers in DEBUGINFOD_URLS. */
     const char *other_cache_dir; /* Searched after `cache_dir`. */
-    whet_bytes vdso; /* The image that "[vdso]" stands for, if it is not this process's. */
+    whet_bytes vdso;         /* The image that "[vdso]" stands for, if it is not this process's. */
+    struct elf_store *store; /* Where readers put the files of archives; see store.h. */
+    uint32_t archive;        /* The store's archive that the recording came in, or 0. */
 };
 
 /* Finds the file that was mapped from `path`, or "[vdso]". With a `build_id`, the file may be found

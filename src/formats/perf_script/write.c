@@ -5,6 +5,7 @@
  * named as for any other view. Branches are too many to keep, and are printed in a second pass. */
 #include <inttypes.h>
 
+#include "archive/unpack.h"
 #include "base/escape.h"
 #include "base/sort.h"
 #include "formats/perf_data.h"
@@ -29,6 +30,7 @@ struct perf_script {
     const struct load_options *options;
     const struct filter *filter;
     struct input *in;
+    struct elf_search search; /* The options', with the input's archive. */
     struct profile *profile;
     struct import_watcher first_pass;
     VEC(struct stream_periods) branch_periods; /* By event; zeroed for one without branches. */
@@ -237,6 +239,7 @@ static bool import(struct perf_script *script, struct import_watcher *watcher,
 {
     struct load_options options = *script->options;
     options.warnings = warnings;
+    options.search = script->search;
     return format_check_options(&perf_data_format, script->in, &options, err) &&
            input_rewind(script->in, err) &&
            profile_import_perf(script->profile, script->in, &options, watcher, err);
@@ -279,7 +282,9 @@ static bool load(struct perf_script *script, const char *path, whet_error *err)
     script->first_pass = (struct import_watcher){.see = note_sample, .context = script};
     script->in = input_open(path, err);
     whet_bytes start;
-    if (!script->in || !input_peek(script->in, sizeof(uint64_t), &start, err))
+    script->search = options->search;
+    if (!script->in || !archive_enter(script->in, &script->search, err) ||
+        !input_peek(script->in, sizeof(uint64_t), &start, err))
         return false;
     if (!perf_is_data(start))
         return error_set(err, WHET_UNSUPPORTED,

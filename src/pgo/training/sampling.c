@@ -25,9 +25,12 @@ struct conversion {
 
 static struct profgen_options options_for(const struct loop *loop, struct path_list recordings)
 {
-    return (struct profgen_options){PROFGEN_DEFAULTS, .recordings = recordings.paths,
-                                    .recording_count = recordings.count,
-                                    .search = loop->options->hooks->search(NULL)};
+    /* The tree may have moved on since production was recorded, but an archive has what ran. */
+    bool prefers_archived = recordings.paths == loop->options->recordings.paths &&
+                            !loop->options->recorded_binaries.count;
+    return (struct profgen_options){
+        PROFGEN_DEFAULTS, .recordings = recordings.paths, .recording_count = recordings.count,
+        .prefers_archived = prefers_archived, .search = loop->options->hooks->search(NULL)};
 }
 
 static bool write_feedback(const struct conversion *c, const whet_warnings *warnings,
@@ -248,14 +251,23 @@ static bool add_recorded_products(struct loop *loop, path_vector *binaries, whet
     return ok;
 }
 
+static bool ask_for_binary(whet_error *err)
+{
+    return error_set(err, WHET_NOT_FOUND, "name the binary that was recorded, with %s",
+                     setting("the option for that binary"));
+}
+
 /* The optimized build must count as the recorded binary did, by probes or by lines. */
 static bool identify_recorded(struct loop *loop, const char *path, bool *has_probes,
                               whet_error *err)
 {
     struct toolchain *t = &loop->toolchain;
     CLEANUP(code_close) struct code code = {0};
-    if (!code_open(&code, path, NULL, &(struct elf_search){0}, err) ||
-        !toolchain_identify(t, code.binary, err))
+    struct profgen_options options = options_for(loop, loop->options->recordings);
+    options.binary = path;
+    if (!profgen_open_binary(&options, &code, err))
+        return !code.binary && err->status == WHET_NOT_FOUND ? ask_for_binary(err) : false;
+    if (!toolchain_identify(t, code.binary, err))
         return false;
     if (t->compiler == COMPILER_UNKNOWN)
         return error_set(err, WHET_UNSUPPORTED,
@@ -290,9 +302,8 @@ bool sampling_read_production(struct loop *loop, whet_error *err)
             return false;
     if (!binaries.count && loop->binary && !vec_push(&binaries, err, loop->binary))
         return false;
-    if (!binaries.count || access(binaries.data[0], F_OK) != 0)
-        return error_set(err, WHET_NOT_FOUND, "name the binary that was recorded, with %s",
-                         setting("the option for that binary"));
+    if (!binaries.count)
+        return ask_for_binary(err);
     bool has_probes;
     loop_say(loop, "making the profile from the recordings");
     if (!identify_recorded(loop, binaries.data[0], &has_probes, err) ||

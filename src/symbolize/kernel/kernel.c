@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/setting.h"
 #include "elf/search/cache.h"
+#include "elf/search/store.h"
 #include "symbolize/kernel/kallsyms.h"
 #include "symbolize/kernel/module.h"
 
@@ -159,18 +160,24 @@ static bool read_running(struct list *list, const struct recorded_kernel *kernel
     return true;
 }
 
+/* As read_running(), unless the recorded kernel is another. */
+static bool read_if_running(struct list *list, const struct recorded_kernel *kernel,
+                            whet_error *why, whet_error *err)
+{
+    if (is_running(kernel))
+        return read_running(list, kernel, why, err);
+    error_set(why, WHET_NOT_FOUND,
+              "kernel %s is not the one running, and neither its kallsyms nor its "
+              "vmlinux was found; pass %s",
+              build_id_format(kernel->build_id).digits, setting("a folder of debug files"));
+    return true;
+}
+
 static bool name_from_running(struct module_lookup *lookup, const struct recorded_kernel *kernel,
                               whet_error *why, whet_error *err)
 {
-    if (!is_running(kernel)) {
-        error_set(why, WHET_NOT_FOUND,
-                  "kernel %s is not the one running, and neither its kallsyms nor its "
-                  "vmlinux was found; pass %s",
-                  build_id_format(kernel->build_id).digits, setting("a folder of debug files"));
-        return true;
-    }
     CLEANUP(list_free) struct list list = {0};
-    return read_running(&list, kernel, why, err) &&
+    return read_if_running(&list, kernel, why, err) &&
            (!list.text.size ||
             name_from_list(lookup, &list, list.slide == 0 && !kernel->is_image_only, err));
 }
@@ -181,11 +188,55 @@ static bool map_saved(struct list *list, const struct elf_search *search, whet_b
 {
     char path[PATH_MAX];
     const char *caches[] = {search->cache_dir, search->other_cache_dir};
+    struct elf_stored_list archived = elf_store_find(search->store, build_id, "kallsyms");
+    if (archived.count)
+        return elf_store_map(search->store, archived.items, &list->text, err);
     for (size_t i = 0; i < COUNT_OF(caches) && !list->text.size; i++)
         if (caches[i] && elf_cache_path(caches[i], build_id, "kallsyms", path) &&
             !file_map_if_present(path, &list->text, err))
             return false;
     return true;
+}
+
+/* As map_saved(), for the kernel. Archives may hold the lists of several boots, of which only the
+ * recorded boot's has modules and BPF programs in their places. */
+static bool map_saved_kernel(struct list *list, const struct elf_search *search,
+                             const struct recorded_kernel *kernel, whet_error *err)
+{
+    struct elf_stored_list archived = elf_store_find(search->store, kernel->build_id, "kallsyms");
+    for (size_t i = 1; i < archived.count; i++) {
+        whet_error ignored;
+        if (!elf_store_map(search->store, &archived.items[i], &list->text, err))
+            return false;
+        if (place_list(list, "", kernel, &ignored) && list->slide == 0)
+            return true;
+        file_unmap(list->text);
+        list->text = (whet_bytes){0};
+    }
+    return map_saved(list, search, kernel->build_id, err);
+}
+
+bool kernel_copy_symbols(const struct elf_search *search, const struct recorded_kernel *kernel,
+                         byte_buffer *out, whet_error *why, whet_error *err)
+{
+    CLEANUP(list_free) struct list running = {0};
+    CLEANUP(list_free) struct list saved = {0};
+    if (!read_if_running(&running, kernel, why, err) ||
+        !map_saved_kernel(&saved, search, kernel, err))
+        return false;
+    whet_error ignored;
+    bool prefers_running = running.text.size && running.slide == 0;
+    bool takes_saved = !prefers_running && place_list(&saved, "", kernel, &ignored);
+    whet_bytes text = takes_saved ? saved.text : running.text;
+    return !text.size || buffer_append(out, text.data, text.size, err);
+}
+
+bool kernel_copy_module_symbols(const struct elf_search *search, whet_bytes build_id,
+                                byte_buffer *out, whet_error *err)
+{
+    CLEANUP(list_free) struct list saved = {0};
+    return map_saved(&saved, search, build_id, err) &&
+           (!saved.text.size || buffer_append(out, saved.text.data, saved.text.size, err));
 }
 
 /* The kernel takes tens of milliseconds to print kallsyms, so the saved copy is tried first.
@@ -214,7 +265,7 @@ bool kernel_lookup(struct module_lookup *lookup, const struct recorded_kernel *k
     }
     CLEANUP(list_free) struct list copy = {0};
     /* Without an anchor, nothing tells which boot a copy is from. */
-    if (kernel->anchor && !map_saved(&copy, lookup->search, kernel->build_id, err))
+    if (kernel->anchor && !map_saved_kernel(&copy, lookup->search, kernel, err))
         return false;
     whet_error ignored;
     if (copy.text.size && place_list(&copy, "", kernel, &ignored))
@@ -282,7 +333,7 @@ bool kernel_lookup_in_module(struct module_lookup *lookup, const struct recorded
 
     CLEANUP(list_free) struct list same_boot = {.module = name};
     whet_error ignored;
-    if (!map_saved(&same_boot, lookup->search, kernel->build_id, err))
+    if (!map_saved_kernel(&same_boot, lookup->search, kernel, err))
         return false;
     if (place_list(&same_boot, "", kernel, &ignored) &&
         has_module_in_place(&same_boot, kernel, module))

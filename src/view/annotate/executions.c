@@ -64,7 +64,8 @@ static bool read_counts(struct annotation *a, struct admission *in, struct count
     CLEANUP(counts_by_event_free) struct counts_by_event by_event = {0};
     struct counts_load load = {
         .code = &code, .search = &options->search, .admits = admits, .context = in};
-    if (!code_open(&code, a->binary->elf->path, NULL, &options->search, err))
+    struct elf *binary = elf_open_image(a->binary->elf->path, a->binary->elf->image, err);
+    if (!binary || !code_adopt(&code, binary, NULL, &options->search, err))
         return false;
     for (size_t i = 0; i < profile->recordings.count; i++) {
         const struct profile_recording *recording = &profile->recordings.data[i];
