@@ -31,9 +31,7 @@ endforeach()
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(CAPSTONE_LIBRARY NAMES libcapstone.a capstone REQUIRED)
-# The shared libarchive would load libxml2 and ICU at each start.
-find_library(ARCHIVE_LIBRARY NAMES libarchive.a archive REQUIRED)
-foreach(header Zydis/Zydis.h archive.h capstone/capstone.h libdeflate.h xxhash.h)
+foreach(header Zydis/Zydis.h bzlib.h capstone/capstone.h libdeflate.h xxhash.h)
     cmake_path(GET header STEM name)
     find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
     list(APPEND dependency_headers ${${name}_INCLUDE_DIR})
@@ -56,7 +54,7 @@ set_target_properties(libwhet PROPERTIES OUTPUT_NAME whet)
 target_include_directories(libwhet PUBLIC include src)
 target_include_directories(libwhet SYSTEM PUBLIC ${dependency_headers})
 target_compile_definitions(libwhet PUBLIC WHET_VERSION="${PROJECT_VERSION}")
-target_link_libraries(libwhet PUBLIC ${ARCHIVE_LIBRARY} ${CAPSTONE_LIBRARY} ${IBERTY_LIBRARY}
+target_link_libraries(libwhet PUBLIC ${CAPSTONE_LIBRARY} ${IBERTY_LIBRARY}
                       ${ZYDIS_LIBRARY} ${codecs} bz2 Threads::Threads m ${CMAKE_DL_LIBS})
 
 # Makes NAME.inc, with the bytes of the files that follow, for an array.

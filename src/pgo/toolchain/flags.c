@@ -101,7 +101,7 @@ static struct build_flags counting_flags(const struct toolchain *t, struct steps
     return (struct build_flags){
         .compile = steps_text(steps, "-fprofile-generate=%s%s " FLAGS_RECORD, raw,
                               is_gcc ? GCC_PORTABLE_NAMES : CLANG_PORTABLE_NAMES),
-        .link = is_gcc ? "-lgcov -lc" : "",
+        .link = is_gcc ? "-lgcov -lgcc -lc" : "",
         .report = is_gcc && toolchain_has_graphs(t) ? GCC_REPORT_NOTES : GCC_REPORT_NONE};
 }
 
