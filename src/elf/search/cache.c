@@ -109,15 +109,33 @@ static bool make_entry_folder(const char *cache_dir, whet_bytes build_id, const 
     return symlink(target, link) == 0 || errno == EEXIST || error_system(err, "%s", link);
 }
 
+/* `source` is the file that `contents` is mapped from, or NULL. Its pages are released chunk by
+ * chunk, or saving a binary would take as much memory as the binary has bytes. */
+static bool write_contents(int fd, const char *name, whet_bytes contents, const struct elf *source,
+                           whet_error *err)
+{
+    const size_t chunk_size = 2 << 20;
+    for (size_t done = 0; done < contents.size; done += chunk_size) {
+        whet_bytes chunk = {.data = contents.data + done,
+                            .size = MIN(contents.size - done, chunk_size)};
+        if (!file_write_at(fd, name, chunk, done, err))
+            return false;
+        if (source)
+            elf_release(source, (uintptr_t)chunk.data, (uintptr_t)chunk.data + chunk.size);
+    }
+    return true;
+}
+
 /* Only the owner may read the copy, since the original may have been private. */
-static bool write_entry(const char *entry, whet_bytes contents, whet_error *err)
+static bool write_entry(const char *entry, whet_bytes contents, const struct elf *source,
+                        whet_error *err)
 {
     char temporary[PATH_MAX + sizeof ".XXXXXX"];
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", entry);
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return error_system(err, "%s", entry);
-    bool ok = file_write_at(fd, entry, contents, 0, err);
+    bool ok = write_contents(fd, entry, contents, source, err);
     if (close(fd) != 0 && ok)
         ok = error_system(err, "%s", entry);
     if (ok && rename(temporary, entry) != 0)
@@ -196,12 +214,12 @@ static bool add_elf(const char *cache_dir, const struct elf *elf, const char *pa
     enum occupant occupant = strcmp(entry, perfs) ? judge_occupant(perfs, elf) : OCCUPANT_TO_KEEP;
     if (occupant == OCCUPANT_TO_SHARE && link(perfs, entry) == 0)
         return true;
-    if (!write_entry(entry, elf->image, err))
+    if (!write_entry(entry, elf->image, elf, err))
         return false;
     if (occupant != OCCUPANT_TO_REPLACE)
         return true;
     unlink(perfs);
-    return link(entry, perfs) == 0 || errno == EEXIST || write_entry(perfs, elf->image, err);
+    return link(entry, perfs) == 0 || errno == EEXIST || write_entry(perfs, elf->image, elf, err);
 }
 
 /* The note is a symbolic link, whose text appears whole or not at all. */
@@ -298,7 +316,7 @@ bool elf_cache_add_kallsyms(const char *cache_dir, whet_bytes build_id, whet_err
     AUTO_FREE byte_buffer all = {0};
     return file_read(KALLSYMS, &all, err) &&
            make_entry_folder(cache_dir, build_id, path, entry, err) &&
-           write_entry(entry, (whet_bytes){all.data, all.count}, err);
+           write_entry(entry, (whet_bytes){all.data, all.count}, NULL, err);
 }
 
 bool elf_cache_add_module_symbols(const char *cache_dir, whet_bytes build_id, const char *name,
@@ -307,5 +325,5 @@ bool elf_cache_add_module_symbols(const char *cache_dir, whet_bytes build_id, co
     char entry[PATH_MAX];
     return find_entry(cache_dir, build_id, name, "kallsyms", entry, err) &&
            make_entry_folder(cache_dir, build_id, name, entry, err) &&
-           write_entry(entry, lines, err);
+           write_entry(entry, lines, NULL, err);
 }
