@@ -3,6 +3,7 @@
 #include "formats/perf_data.h"
 
 #include "base/setting.h"
+#include "formats/perf_cgroups.h"
 #include "formats/source_frames.h"
 #include "formats/wall/wall.h"
 #include "perf/data/reader.h"
@@ -15,6 +16,7 @@ struct importer {
     struct perf_sums sums;
     struct wall_import wall;
     struct source_import sources;
+    struct perf_cgroups cgroups;
     struct stream_tasks tasks;
     VEC(uint32_t) mappings; /* The profile's mapping for each binary; 0 until it is needed. */
     uint32_t kernel_image; /* The profile's mapping for the kernel's image; 0 until it is needed. */
@@ -258,9 +260,11 @@ static bool intern_labels(struct importer *im, const struct stream_record *recor
     const struct stream_scene *scene = &record->scene;
     bool has_ids = record->pid != STREAM_NOBODY;
     return perf_sums_label(
-        &im->sums, im->profile, has_ids ? record->pid : 0,
-        has_ids && record->tid != STREAM_NOBODY ? record->tid : 0, scene->process_name,
-        scene->thread_name.size ? scene->thread_name : scene->process_name, labels, err);
+               &im->sums, im->profile, has_ids ? record->pid : 0,
+               has_ids && record->tid != STREAM_NOBODY ? record->tid : 0, scene->process_name,
+               scene->thread_name.size ? scene->thread_name : scene->process_name, labels, err) &&
+           (!record->sample.cgroup ||
+            perf_cgroups_label(&im->cgroups, im->profile, record->sample.cgroup, labels, err));
 }
 
 static bool take(void *context, struct stream_record *record, whet_error *err)
@@ -268,6 +272,8 @@ static bool take(void *context, struct stream_record *record, whet_error *err)
     struct importer *im = context;
     if (record->kind == STREAM_FUNCTION)
         return source_import_define(&im->sources, &record->function, err);
+    if (record->kind == STREAM_CGROUP)
+        return perf_cgroups_define(&im->cgroups, im->profile, &record->cgroup, err);
     bool has_wall = wall_is_wanted(&im->wall);
     if (im->wall.off_cpu) /* Its samples come last, after any number of exits. */
         im->tasks.memory = STREAM_FORGETS_NOTHING;
@@ -320,6 +326,7 @@ bool profile_import_perf(struct profile *profile, struct input *in,
         explain_truncation(&im, options->warnings);
     complete_evidence(&im);
     wall_free(&im.wall);
+    perf_cgroups_free(&im.cgroups);
     source_import_free(&im.sources);
     perf_sums_free(&im.sums);
     stream_tasks_free(&im.tasks);

@@ -192,7 +192,8 @@ static bool write_speedscope(const struct write_request *request, struct output 
 {
     static const enum threads_grouping groupings[] = {[TREE_NO_ROOT] = THREADS_AS_ONE,
                                                       [TREE_PROCESS_ROOT] = THREADS_BY_PROCESS,
-                                                      [TREE_THREAD_ROOT] = THREADS_APART};
+                                                      [TREE_THREAD_ROOT] = THREADS_APART,
+                                                      [TREE_CGROUP_ROOT] = THREADS_BY_CGROUP};
     const struct selection *s = request->selection;
     CLEANUP(writer_free) struct writer w = {.selection = s};
     AUTO_FREE uint32_t *leaves = heap_new(uint32_t, s->samples.count, err);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/setting.h"
+#include "profile/cgroups.h"
 #include "profile/idle.h"
 #include "profile/waits.h"
 
@@ -172,6 +173,38 @@ static bool keep_tasks(struct selection *s, const struct filter *filter, whet_er
     return true;
 }
 
+/* Keeps the samples whose label `name` matches one of the `wanted`. */
+static bool keep_labelled(struct selection *s, const char *name, struct filter_names wanted,
+                          bool (*matches)(whet_bytes value, whet_bytes wanted), whet_error *why)
+{
+    if (!wanted.count)
+        return true;
+    const struct profile *profile = s->profile;
+    uint32_t key = strings_find(&profile->strings, bytes_of(name)), example = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < s->samples.count; i++) {
+        const struct profile_label *label =
+            profile_find_label(profile, s->samples.data[i].labels, key);
+        if (!label || !label->text)
+            continue;
+        example = example ?: label->text;
+        bool is_wanted = false;
+        for (size_t k = 0; k < wanted.count; k++)
+            is_wanted |= matches(profile_string(profile, label->text), bytes_of(wanted.items[k]));
+        if (is_wanted)
+            keep(s, i, &kept);
+    }
+    s->samples.count = kept;
+    if (!example)
+        return error_set(why, WHET_NOT_FOUND,
+                         "no chosen sample says which %s it is from; that takes recording with %s "
+                         "or %s",
+                         name, setting("the whole system"), setting("a cgroup"));
+    return kept ||
+           error_set(why, WHET_NOT_FOUND, "no chosen sample is from that %s; one is from %.*s",
+                     name, BYTES(profile_string(profile, example)));
+}
+
 static bool keep_states(struct selection *s, struct filter_names states, whet_error *why)
 {
     if (!states.count)
@@ -272,8 +305,12 @@ bool selection_make_or_empty(struct selection *selection, const struct profile *
     AUTO_FREE uint8_t *stacks = find_stack_traits(profile, filter, err);
     if (!stacks)
         return false;
-    bool has_any =
-        event_has_samples(selection, why_empty) && keep_tasks(selection, filter, why_empty);
+    bool has_any = event_has_samples(selection, why_empty) &&
+                   keep_tasks(selection, filter, why_empty) &&
+                   keep_labelled(selection, PROFILE_CGROUP_KEY, filter->cgroups, cgroup_is_within,
+                                 why_empty) &&
+                   keep_labelled(selection, PROFILE_CONTAINER_KEY, filter->containers,
+                                 container_answers_to, why_empty);
     if (has_any && filter->finds_idle && !idle_find(selection, err))
         return false;
     if (has_any && keep_states(selection, filter->states, why_empty) &&

@@ -20,9 +20,10 @@ struct filter {
     const char *event; /* NULL for the best ranked or busiest. "cycles" also finds "cycles:u". */
     struct filter_ids pids, tids;
     struct filter_names processes, threads, states;
-    const struct patterns *focus, *ignore; /* A stack needs, or must lack, a matching function. */
-    bool count_samples;                    /* Each sample weighs 1 instead of its period. */
-    bool finds_idle;                       /* Look for idle waits: see idle.h. */
+    struct filter_names cgroups, containers; /* See cgroups.h. */
+    const struct patterns *focus, *ignore;   /* A stack needs, or must lack, a matching function. */
+    bool count_samples;                      /* Each sample weighs 1 instead of its period. */
+    bool finds_idle;                         /* Look for idle waits: see idle.h. */
     bool all_pprof_types; /* If the default event is a pprof sample type, take all such types. */
 };
 

@@ -2,6 +2,8 @@
  * A task is known by its id. Only one without an id is known by its name. */
 #include "profile/threads.h"
 
+#include "profile/cgroups.h"
+
 struct use {
     struct profile_task task;
     uint64_t weight;
@@ -33,6 +35,8 @@ static int compare_uses(const void *left, const void *right, void *profile)
 static struct profile_task task_of(const struct profile *profile, uint32_t labels,
                                    enum threads_grouping grouping)
 {
+    if (grouping == THREADS_BY_CGROUP)
+        return (struct profile_task){.process = profile_cgroup_of(profile, labels)};
     struct profile_task task = profile_task_of(profile, labels);
     if (grouping == THREADS_BY_PROCESS)
         task.tid = task.thread = 0;

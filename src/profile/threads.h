@@ -16,6 +16,7 @@ enum threads_grouping {
     THREADS_AS_ONE,
     THREADS_BY_PROCESS,
     THREADS_APART,
+    THREADS_BY_CGROUP, /* Each entry has only a `process`, which is the cgroup's path. */
 };
 
 bool threads_find(struct threads *threads, const struct selection *selection,

@@ -3,6 +3,7 @@
 #include "profile/tree.h"
 
 #include "base/sort.h"
+#include "profile/cgroups.h"
 
 /* The node of the tree that a stack of the profile became, and the root that the node is under. */
 struct placement {
@@ -139,6 +140,8 @@ static bool find_root(struct builder *b, uint32_t labels, enum tree_root kind, u
         return true;
     struct profile_task task = profile_task_of(b->profile, labels);
     uint32_t name = kind == TREE_THREAD_ROOT ? task.thread : task.process;
+    if (kind == TREE_CGROUP_ROOT)
+        name = profile_cgroup_of(b->profile, labels);
     return descend_to_name(b, node,
                            name ? profile_string(b->profile, name) : bytes_of(PROFILE_UNKNOWN),
                            FRAME_TASK, err);

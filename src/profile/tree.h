@@ -10,6 +10,7 @@ enum tree_root {
     TREE_NO_ROOT,
     TREE_PROCESS_ROOT,
     TREE_THREAD_ROOT,
+    TREE_CGROUP_ROOT,
 };
 
 /* Node 0 stands for the whole selection and has no frame; as a link, 0 means none. A parent has a

@@ -45,6 +45,8 @@ static void keep_borrowed(struct room *room, struct held *held)
         keep_bytes(room, &record->function.name);
         keep_bytes(room, &record->function.arguments);
         keep_bytes(room, &record->function.file);
+    } else if (record->kind == STREAM_CGROUP) {
+        keep_bytes(room, &record->cgroup.path);
     }
     keep_bytes(room, &record->scene.thread_name);
     keep_bytes(room, &record->scene.process_name);

@@ -176,6 +176,7 @@ struct stream_sample {
     const struct stream_branch *branches; /* Newest first. */
     size_t branch_count;
     uint64_t data_address, weight; /* Of a memory access: where, and how costly. */
+    uint64_t cgroup;               /* Its id. A STREAM_CGROUP record has given its path, if any. */
     whet_bytes raw;                /* Such as a tracepoint's fields. */
     struct stream_registers registers;
     whet_bytes stack_copy; /* User memory from the stack pointer upwards. */
@@ -237,6 +238,11 @@ struct stream_throttle {
     bool is_end;
 };
 
+struct stream_cgroup {
+    uint64_t id;
+    whet_bytes path; /* From the root of the hierarchy, as in /proc/PID/cgroup. */
+};
+
 /* A thread's names and address spaces as they were at the time of a record. */
 struct stream_scene {
     whet_bytes thread_name, process_name; /* Empty if unknown. */
@@ -256,6 +262,7 @@ enum stream_kind {
     STREAM_LOST,     /* lost */
     STREAM_THROTTLE, /* throttle */
     STREAM_FUNCTION, /* function, which comes before the first source frame in it */
+    STREAM_CGROUP,   /* cgroup */
 };
 
 struct stream_record {
@@ -275,6 +282,7 @@ struct stream_record {
         struct stream_lost lost;
         struct stream_throttle throttle;
         struct stream_function function;
+        struct stream_cgroup cgroup;
     };
 };
 

@@ -158,6 +158,8 @@ static const char *body_text(const struct stream_record *r)
     case STREAM_FUNCTION:
         return text("%u %d %d %.*s %.*s %u %.*s %u", f->number, f->language, f->is_compiled,
                     BYTES(f->name), BYTES(f->file), f->start_line, BYTES(f->arguments), f->serial);
+    case STREAM_CGROUP:
+        return text("%" PRIu64 " %.*s", r->cgroup.id, BYTES(r->cgroup.path));
     case STREAM_SWITCH:
         return text("%d %d %u/%u", s->is_out, s->was_preempted, s->other_pid, s->other_tid);
     case STREAM_LOST:

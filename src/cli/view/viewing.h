@@ -9,7 +9,7 @@
 struct viewing_args {
     const char *event;
     struct numbers pids, tids;
-    struct words processes, threads, states, focus, ignore, hide, languages;
+    struct words processes, threads, cgroups, containers, states, focus, ignore, hide, languages;
     bool samples, idle, wakers;
     const char *symfs, *debug_dir;
     bool no_inline, no_stitch, no_runtimes;
@@ -30,7 +30,12 @@ extern const struct flag viewing_selection_flags[], viewing_loading_flags[], vie
 
 /* For a field that is an `enum tree_root`. */
 #define VIEWING_ROOT_FLAG(offset)                                                                  \
-    {"root", 0, ARG_CHOICE, offset, "process|thread", .help = "Start each stack with this name"}
+    {"root",                                                                                       \
+     0,                                                                                            \
+     ARG_CHOICE,                                                                                   \
+     offset,                                                                                       \
+     "process|thread|cgroup",                                                                      \
+     .help = "Start each stack with this name"}
 
 #define VIEWING_SOURCE_FLAG(offset)                                                                \
     {"source-dir", 0, ARG_TEXTS, offset, "DIR", .help = "Look here first for source files"}

@@ -13,7 +13,7 @@ bool perf_record_matters(uint32_t type)
            type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
            type == PERF_RECORD_KSYMBOL || type == PERF_RECORD_THROTTLE ||
            type == PERF_RECORD_UNTHROTTLE || type == PERF_RECORD_SWITCH ||
-           type == PERF_RECORD_SWITCH_CPU_WIDE;
+           type == PERF_RECORD_SWITCH_CPU_WIDE || type == PERF_RECORD_CGROUP;
 }
 
 static uint64_t word_if(struct cursor *c, uint64_t present)
@@ -166,15 +166,17 @@ static whet_bytes read_stack_copy(struct cursor *c)
     return (whet_bytes){.data = stack.data, .size = MIN(stack.size, (size_t)copied)};
 }
 
-/* The stream has no use for the last fields, but a record that lacks them is malformed. */
-static void skip_last_fields(struct cursor *c, const struct perf_event_attr *attr)
+/* The stream has a use only for the cgroup, but a record that lacks the others is malformed. */
+static void read_last_fields(struct cursor *c, const struct perf_event_attr *attr,
+                             struct stream_sample *out)
 {
     uint64_t type = attr->sample_type;
     skip_words(c, type & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
     if (word_if(c, type & PERF_SAMPLE_REGS_INTR))
         skip_words(c, attr->sample_regs_intr);
-    skip_words(c, type & (PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
-                          PERF_SAMPLE_CODE_PAGE_SIZE));
+    skip_words(c, type & PERF_SAMPLE_PHYS_ADDR);
+    out->cgroup = word_if(c, type & PERF_SAMPLE_CGROUP);
+    skip_words(c, type & (PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE));
     /* The kernel writes this last, although its header's comment puts it before the page sizes. */
     cursor_take(c, word_if(c, type & PERF_SAMPLE_AUX));
 }
@@ -209,7 +211,7 @@ static void read_sample(struct cursor *c, const struct perf_event_attr *attr,
     if (type & PERF_SAMPLE_STACK_USER)
         s->stack_copy = read_stack_copy(c);
     s->weight = word_if(c, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
-    skip_last_fields(c, attr);
+    read_last_fields(c, attr, s);
 }
 
 static whet_bytes read_name(struct cursor *c)
@@ -321,6 +323,11 @@ static void read_change(struct cursor *c, const struct perf_events *events,
         break;
     case PERF_RECORD_KSYMBOL:
         read_ksymbol(c, out);
+        break;
+    case PERF_RECORD_CGROUP:
+        out->kind = STREAM_CGROUP;
+        out->cgroup.id = cursor_u64(c);
+        out->cgroup.path = read_name(c);
         break;
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:

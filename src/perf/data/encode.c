@@ -114,6 +114,8 @@ static void put_sample(struct encoder *e, uint64_t type, const struct stream_rec
     }
     if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
         put_u64(e, sample->weight);
+    if (type & PERF_SAMPLE_CGROUP)
+        put_u64(e, sample->cgroup);
 }
 
 /* Each of the following functions puts a record's body, and completes its header. */
@@ -217,6 +219,11 @@ static void put_body(struct encoder *e, uint64_t sample_type, const struct strea
         break;
     case STREAM_FUNCTION:
         put_function(e, &record->function, header);
+        break;
+    case STREAM_CGROUP:
+        header->type = PERF_RECORD_CGROUP;
+        put_u64(e, record->cgroup.id);
+        put_padded(e, record->cgroup.path);
         break;
     case STREAM_SWITCH:
         put_switch(e, record->context_switch, header);

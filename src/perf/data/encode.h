@@ -43,7 +43,7 @@ static inline void put_padded(struct encoder *e, whet_bytes text)
 
 #define PERF_ENCODED_IF_SAMPLED                                                                    \
     (PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK |       \
-     PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
+     PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_CGROUP)
 
 /* `sample_type` has PERF_ENCODED_ALWAYS. It may also have any of PERF_ENCODED_IF_SAMPLED,
  * REGS_USER, STACK_USER, and IDENTIFIER, which is the event's index plus one. Every record gets the

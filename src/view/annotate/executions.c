@@ -45,7 +45,8 @@ static bool list_threads(const struct annotation *a, struct admission *in, whet_
 {
     const struct filter *f = a->options->filter;
     CLEANUP(threads_free) struct threads threads = {0};
-    if (!(f->pids.count || f->tids.count || f->processes.count || f->threads.count))
+    if (!(f->pids.count || f->tids.count || f->processes.count || f->threads.count ||
+          f->cgroups.count || f->containers.count))
         return true;
     if (!threads_find(&threads, a->selection, THREADS_APART, err))
         return false;
