@@ -12,6 +12,8 @@ const struct setting_spelling all_settings[] = {
     /* Recording. */
     {"whet recorder", "whet record"},
     {"the output path", "-o"},
+    {"rotating files", "--rotate"},
+    {"the command for each file", "--on-rotate"},
     {"process ids", "-p"},
     {"the whole system", "-a"},
     {"a cgroup", "--cgroup"},

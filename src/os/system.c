@@ -11,6 +11,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/file.h"
@@ -137,6 +138,14 @@ bool system_tracepoint_id(const char *name, long *id, whet_error *err)
                      err->message);
 }
 
+bool system_path_of(int fd, char path[static PATH_MAX])
+{
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    memset(path, 0, PATH_MAX);
+    return readlink(link, path, PATH_MAX - 1) > 0;
+}
+
 static int open_if_cgroup(const char *mount, const char *name)
 {
     char path[PATH_MAX];
@@ -150,20 +159,26 @@ static int open_if_cgroup(const char *mount, const char *name)
     return fd;
 }
 
+/* The perf_event controller is in the unified hierarchy unless a version 1 hierarchy has it. */
+void system_cgroup_mount(char mount[static PATH_MAX])
+{
+    *mount = '\0';
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; mounts && (entry = getmntent(mounts));)
+        if ((strcmp(entry->mnt_type, "cgroup") == 0 && hasmntopt(entry, "perf_event")) ||
+            (strcmp(entry->mnt_type, "cgroup2") == 0 && !*mount))
+            snprintf(mount, PATH_MAX, "%s", entry->mnt_dir);
+    if (mounts)
+        endmntent(mounts);
+}
+
 int system_open_cgroup(const char *name, whet_error *err)
 {
     int fd = name[0] == '/' ? open_if_cgroup("", name) : -1;
     if (fd >= 0)
         return fd;
-    /* The perf_event controller is in the unified hierarchy unless a version 1 hierarchy has it. */
-    char mount[PATH_MAX] = "";
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-    for (const struct mntent *entry; mounts && (entry = getmntent(mounts));)
-        if ((strcmp(entry->mnt_type, "cgroup") == 0 && hasmntopt(entry, "perf_event")) ||
-            (strcmp(entry->mnt_type, "cgroup2") == 0 && !*mount))
-            snprintf(mount, sizeof mount, "%s", entry->mnt_dir);
-    if (mounts)
-        endmntent(mounts);
+    char mount[PATH_MAX];
+    system_cgroup_mount(mount);
     fd = open_if_cgroup(mount, name);
     if (fd < 0)
         error_set(err, WHET_NOT_FOUND, "there is no cgroup \"%s\"%s%s", name,

@@ -2,6 +2,7 @@
  * What /proc and /sys say about processors, threads, cgroups, PMUs and the kernel's settings. */
 #pragma once
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "base/strings.h"
@@ -50,6 +51,12 @@ bool system_tracepoint_id(const char *name, long *id, whet_error *err);
 
 /* Appends the threads of the cgroup with that folder, and of those below it. */
 bool system_cgroup_threads(const char *folder, id_list *out, whet_error *err);
+
+/* The absolute path of what a descriptor has open. On failure, errno tells why. */
+bool system_path_of(int fd, char path[static PATH_MAX]);
+
+/* Where the hierarchy of cgroups that perf events know is mounted; empty if it is not. */
+void system_cgroup_mount(char mount[static PATH_MAX]);
 
 /* Opens a cgroup's folder, or returns -1. `name` is the folder's path, or the cgroup's name as
  * /proc/PID/cgroup gives it. */

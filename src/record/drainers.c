@@ -23,7 +23,7 @@ static void set_timers(const struct drainers *all, long first, long step)
 
 static void postpone(const struct drainers *all)
 {
-    set_timers(all, DRAIN_MILLISECONDS * 1000000L, STEP_NANOSECONDS);
+    set_timers(all, all->milliseconds * 1000000L, STEP_NANOSECONDS);
 }
 
 /* Setting a timer also makes it unreadable again. */

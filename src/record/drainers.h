@@ -14,7 +14,7 @@
 #include <stddef.h>
 
 enum {
-    /* The longest between drains. A binary deleted sooner may be gone before it is saved. */
+    /* The usual time between drains. A binary deleted sooner may be gone before it is saved. */
     DRAIN_MILLISECONDS = 20,
     DRAINER_COUNT = 12,
 };
@@ -24,7 +24,8 @@ struct drainers {
     /* Set these before starting. Several threads may call `drain` at once. */
     void (*drain)(void *context, bool is_ready);
     void *context;
-    int ready; /* Readable when a drain is due early. */
+    int ready;             /* Readable when a drain is due early. */
+    unsigned milliseconds; /* The longest between drains; well under a second. */
 
     size_t count; /* Of those that are running. */
 

@@ -4,9 +4,11 @@
 
 #include <limits.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/scan.h"
 #include "base/sort.h"
 #include "record/snapshot.h"
 
@@ -80,13 +82,35 @@ struct elf *held_files_open(struct held_files *held, uint32_t pid, const struct 
     return record_binaries_open(held->binaries, pid, map);
 }
 
-void held_files_limit_opened(struct held_files *held)
+void held_files_close_opened(struct held_files *held)
 {
-    if (held->opened < MOST_OPENED)
-        return;
     held->opened = 0;
     for (size_t i = 0; i < held->tasks->binaries.list.count; i++)
         stream_binary_close(held->tasks->binaries.list.data[i]);
+}
+
+void held_files_limit_opened(struct held_files *held)
+{
+    if (held->opened >= MOST_OPENED)
+        held_files_close_opened(held);
+}
+
+bool held_files_limit_pages(struct held_files *held, uint64_t most, whet_error *err)
+{
+    AUTO_FREE byte_buffer text = {0};
+    if (!file_read_if_present("/proc/self/statm", &text, err))
+        return false;
+    whet_bytes rest = {.data = text.data, .size = text.count};
+    whet_bytes size, resident, of_files;
+    uint64_t pages;
+    if (!scan_word(&rest, &size) || !scan_word(&rest, &resident) || !scan_word(&rest, &of_files) ||
+        !text_is_decimal(of_files, &pages) || pages <= most / (uint64_t)getpagesize())
+        return true;
+    const struct stream_binaries *all = &held->tasks->binaries;
+    for (size_t i = 0; i < all->list.count; i++)
+        if (all->list.data[i]->elf)
+            elf_release(all->list.data[i]->elf, 0, UINTPTR_MAX);
+    return true;
 }
 
 /* A saved copy may stay open, since it is in nobody's way. */
@@ -155,6 +179,7 @@ bool held_files_sweep(struct held_files *held, uint64_t time, whet_error *err)
         held->descriptors += hold->fd >= 0;
         held->opened += binary->elf != NULL;
     }
-    held->next_sweep = clock_now() + SWEEP_PAUSE * (thread_cpu_time() - before);
+    held->next_sweep =
+        clock_now() + (thread_cpu_time() - before) * SWEEP_PAUSE * MAX(held->slowdown, 1U);
     return true;
 }

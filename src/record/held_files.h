@@ -8,10 +8,11 @@
 
 #include "record/binaries.h"
 
-/* Set the first two members, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 struct held_files {
     struct stream_tasks *tasks;
     struct record_binaries *binaries;
+    unsigned slowdown; /* Above 1, sweeps are so many times rarer. */
 
     /* Private. */
     size_t most_descriptors;
@@ -28,8 +29,13 @@ bool held_files_add(struct held_files *held, struct stream_binary *binary, int f
 /* Saves and opens a binary for the unwinding filter, as record_binaries_open() does. */
 struct elf *held_files_open(struct held_files *held, uint32_t pid, const struct stream_map *map);
 
-/* Closes the opened binaries if there are too many. Call this only between two records. */
+/* Close the opened binaries: at once, or if there are too many. Call these only between records. */
+void held_files_close_opened(struct held_files *held);
 void held_files_limit_opened(struct held_files *held);
+
+/* Takes the opened binaries' pages out of the recorder's resident memory, if that has over `most`
+ * bytes of files. They stay in the kernel's cache, and come back as samples need them. */
+bool held_files_limit_pages(struct held_files *held, uint64_t most, whet_error *err);
 
 /* Lets go of the files that no process maps any more. `time` is how far the replay has come. Call
  * this often, between two records: it sweeps only as often as costs little. */

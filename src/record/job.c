@@ -8,6 +8,7 @@
 #include "os/resilience.h"
 #include "record/attach.h"
 #include "record/recorder.h"
+#include "record/rotation/series.h"
 #include "record/runtimes/prepare.h"
 
 struct session {
@@ -16,8 +17,10 @@ struct session {
     struct record_options options; /* The job's, with the defaults and the command filled in. */
     struct launch command;         /* Its pid is 0 if there is no command. */
     struct watch watch;
-    struct relay relay; /* Only with a command. */
-    id_list inherited;  /* The descriptors to let go of once the command has them. */
+    struct relay relay;       /* Only with a command. */
+    id_list inherited;        /* The descriptors to let go of once the command has them. */
+    struct series series;     /* Only with rotation. */
+    bool has_earlier_samples; /* In the files before the present one. */
     bool have_all_exited;
 };
 
@@ -69,20 +72,60 @@ static bool start_command(struct session *s, whet_error *err)
     return false;
 }
 
+static bool is_rotating(const struct session *s)
+{
+    return s->options.rotate_seconds > 0;
+}
+
+static bool rotate(struct session *s, struct recorder *recorder, whet_error *err)
+{
+    CLEANUP(record_file_close) struct record_file finished = {0};
+    struct record_totals totals;
+    if (!recorder_rotate(recorder, &finished, &totals, err) ||
+        !series_add(&s->series, &finished, err))
+        return false;
+    series_continue(recorder_file(recorder));
+    if (!recorder_begin(recorder, err))
+        return false;
+    s->has_earlier_samples |= totals.samples > 0;
+    if (s->job->on_file)
+        s->job->on_file(s->job, s->series.last_path, &totals);
+    return true;
+}
+
 static bool record_until_end(struct session *s, struct recorder *recorder, whet_error *err)
 {
     double seconds = s->job->seconds;
-    uint64_t deadline = seconds > 0 ? clock_now() + (uint64_t)(seconds * 1e9) : UINT64_MAX;
+    uint64_t start = clock_now(), length = (uint64_t)(s->options.rotate_seconds * 1e9 + 0.5);
+    uint64_t deadline = seconds > 0 ? start + (uint64_t)(seconds * 1e9) : UINT64_MAX;
+    uint64_t file_end = length ? start + length : UINT64_MAX;
     inherited_release(&s->inherited);
     for (uint64_t now; (now = clock_now()) < deadline;) {
-        uint64_t next_look = now + (uint64_t)relay_timeout(&s->relay) * 1000000;
-        if (!recorder_run(recorder, s->watch.fd, MIN(deadline, next_look), err))
+        if (length && now >= file_end) {
+            if (!rotate(s, recorder, err))
+                return false;
+            file_end += ((clock_now() - file_end) / length + 1) * length;
+        }
+        uint64_t until = MIN(deadline, file_end);
+        if (s->command.pid)
+            until = MIN(until, now + (uint64_t)relay_timeout(&s->relay) * 1000000);
+        if (!recorder_run(recorder, s->watch.fd, until, err))
             return false;
         if (take_news(s, 0))
             return true;
     }
     if (s->job->on_deadline)
         s->job->on_deadline(s->job);
+    return true;
+}
+
+static bool finish(struct session *s, struct recorder *recorder, whet_error *err)
+{
+    if (!recorder_finish(recorder, s->result, err) ||
+        (is_rotating(s) && !series_add(&s->series, recorder_file(recorder), err)))
+        return false;
+    memcpy(s->result->rotated_path, s->series.last_path, sizeof s->result->rotated_path);
+    s->result->concerns.no_samples &= !s->has_earlier_samples;
     return true;
 }
 
@@ -94,8 +137,10 @@ static bool record(struct session *s, whet_error *err)
                                 ? attachment_open_source(&attachment, &s->options, warnings, err)
                                 : source_open(&s->options, warnings, err);
     struct recorder *recorder = source ? recorder_open(&s->options, source, warnings, err) : NULL;
-    bool ok = recorder && start_command(s, err) && recorder_begin(recorder, err) &&
-              record_until_end(s, recorder, err) && recorder_finish(recorder, s->result, err);
+    bool ok = recorder &&
+              (!is_rotating(s) || series_begin(&s->series, recorder_file(recorder), err)) &&
+              start_command(s, err) && recorder_begin(recorder, err) &&
+              record_until_end(s, recorder, err) && finish(s, recorder, err);
     recorder_close(recorder);
     source_close(source);
     return ok;
@@ -125,10 +170,14 @@ bool record_run(const struct record_job *job, struct record_result *result, whet
     CLEANUP(arena_free) struct arena arena = {0};
     struct launch_options launch = job->launch;
     char *const *argv = job->argv;
-    if (!prepare_for_runtimes(&s.options, s.options.from_exec ? &argv : NULL, &launch, &arena,
+    s.series = (struct series){.options = &s.options, .warnings = job->warnings};
+    if ((is_rotating(&s) && !series_open(&s.series, err)) ||
+        !prepare_for_runtimes(&s.options, s.options.from_exec ? &argv : NULL, &launch, &arena,
                               err) ||
-        (argv && !launch_prepare(&s.command, argv, &launch, err)))
+        (argv && !launch_prepare(&s.command, argv, &launch, err))) {
+        series_close(&s.series);
         return announce_end(&s, false, err);
+    }
 
     resilience_begin(); /* After the fork, so that the command inherits none of this. */
     bool ok = announce_end(&s, start_watch(&s, err) && record(&s, err), err);
@@ -140,5 +189,6 @@ bool record_run(const struct record_job *job, struct record_result *result, whet
         result->wait_status = launch_wait(&s.command);
     result->signal = watch_close(&s.watch);
     resilience_end();
+    series_close(&s.series); /* Signals work again, so another Ctrl-C ends this wait. */
     return ok;
 }

@@ -24,10 +24,13 @@ struct record_job {
 
     /* Optional. A command may run on long after its recording, so these tell the caller at once. */
     void (*on_deadline)(const struct record_job *job); /* `seconds` have passed. */
-    /* Called once, when the file is complete (`failure` is NULL) or the job has failed. */
+    /* A rotation has finished a file that is not the last. */
+    void (*on_file)(const struct record_job *job, const char *path,
+                    const struct record_totals *totals);
+    /* Called once, when the last file is complete (`failure` is NULL) or the job has failed. */
     void (*on_end)(const struct record_job *job, const struct record_result *result,
                    const whet_error *failure);
-    const void *context; /* For those two functions. */
+    const void *context; /* For those functions. */
 };
 
 static inline bool record_job_samples_command(const struct record_job *job)
@@ -41,7 +44,8 @@ static inline bool record_job_samples_command(const struct record_job *job)
  * for the command as os/relay.h describes.
  *
  * A command that has started is always waited for, and its status is no failure of the job.
- * `*result` is set after a failure too.
+ * `*result` is set after a failure too. The commands that rotated files are handed to are waited
+ * for as well. Warnings about those come from a child process, which calls `warnings` itself.
  *
  * The job forks, and changes signal settings and the limit on descriptors until it returns, so the
  * caller must have one thread. The command inherits none of those changes. */

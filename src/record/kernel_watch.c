@@ -164,6 +164,11 @@ static bool save_module(struct kernel_watch *watch, const struct stream_code *mo
     return ok;
 }
 
+static uint64_t pause_after(const struct kernel_watch *watch, uint64_t duration)
+{
+    return duration * LISTING_PAUSE * MAX(watch->slowdown, 1U);
+}
+
 static bool list_generated(struct kernel_watch *watch, whet_error *err)
 {
     uint64_t before = clock_now();
@@ -171,9 +176,12 @@ static bool list_generated(struct kernel_watch *watch, whet_error *err)
     if (!file_read_if_present(KALLSYMS_PATH, &watch->symbols, err))
         return false;
     watch->listed_at = clock_now();
-    watch->next_listing = watch->listed_at + LISTING_PAUSE * (watch->listed_at - before);
+    watch->next_listing = watch->listed_at + pause_after(watch, watch->listed_at - before);
     watch->is_listing_ahead = true;
-    return kernel_lists_generated(bytes_in(&watch->symbols), &watch->listed, err);
+    bool ok = kernel_lists_generated(bytes_in(&watch->symbols), &watch->listed, err);
+    if (watch->slowdown > 1)
+        vec_free(&watch->symbols); /* It has megabytes. */
+    return ok;
 }
 
 static bool list_programs(struct kernel_watch *watch, whet_error *err)
@@ -182,7 +190,7 @@ static bool list_programs(struct kernel_watch *watch, whet_error *err)
     loaded_code_free(&watch->programs);
     bool ok = kernel_bpf_list(&watch->programs, err);
     uint64_t now = clock_now();
-    watch->next_asking = now + LISTING_PAUSE * (now - before);
+    watch->next_asking = now + pause_after(watch, now - before);
     return ok;
 }
 

@@ -6,11 +6,13 @@
 
 #include "stream/tasks.h"
 
-/* The state of the watch. Fill the first three members and zero the rest. */
+/* The state of the watch. Fill the first four members and zero the rest. */
 struct kernel_watch {
     struct stream_sink sink;
     const struct stream_tasks *tasks; /* The replay that the sink applies each record to. */
     const char *cache_dir;            /* NULL to save nothing. */
+    unsigned
+        slowdown; /* Above 1, the lists of generated code are read so many times more rarely. */
 
     /* Private. */
     uint64_t image_start, image_end;

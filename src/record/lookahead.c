@@ -184,6 +184,8 @@ static void end_vanished_threads(struct lookahead *l, uint64_t time)
             syscall(SYS_tgkill, task->pid, task->tid, 0) == 0 || errno != ESRCH)
             continue;
         stream_task_end(task, time);
+        if (stream_process_has_ended(task))
+            lookahead_note_end(l, task->pid, time, &(whet_error){0});
     }
 }
 

@@ -50,6 +50,13 @@ static inline bool lookahead_is_holding(const struct lookahead *l)
 /* Call this when the replay has had the exit of a process's last thread. */
 bool lookahead_note_end(struct lookahead *l, uint32_t pid, uint64_t time, whet_error *err);
 
+/* Has the next tidying look for threads that ended unseen, as do those that first leave the
+ * recorded cgroup. */
+static inline void lookahead_suspect_exits(struct lookahead *l)
+{
+    l->may_have_lost_exits = true;
+}
+
 /* Call this now and then, with the time that the replay has reached. It frees the ids of ended
  * processes, and ends the replay's threads whose exits were lost. */
 void lookahead_tidy(struct lookahead *l, uint64_t time);

@@ -13,6 +13,10 @@
 #include "base/file.h"
 #include "base/setting.h"
 
+enum {
+    PRIVATE = 0600, /* As perf's: a recording shows where the kernel and each program are loaded. */
+};
+
 /* A folder can be locked only for reading, so this locks first and then looks for others. Where
  * folders cannot be locked, record_file_check() still notices a loss. */
 static bool reserve(int folder, const char *name)
@@ -51,9 +55,21 @@ bool record_file_open(struct record_file *file, const char *path, whet_error *er
         return error_set(err, WHET_SYSTEM,
                          "%s: another %s is using it or its .old; name another file with %s", path,
                          setting("whet recorder"), setting("the output path"));
-    /* Private, as perf's are: a recording shows where the kernel and each program are loaded. */
-    file->fd = destination_create(d, 0600);
+    file->fd = destination_create(d, PRIVATE);
     return file->fd >= 0 || error_system(err, "%s", path);
+}
+
+bool record_file_open_next(struct record_file *file, const struct record_file *current,
+                           whet_error *err)
+{
+    *file = *current;
+    struct destination *d = &file->destination;
+    d->temporary[0] = '\0';
+    d->folder = fcntl(current->destination.folder, F_DUPFD_CLOEXEC, 0);
+    file->fd = d->folder < 0 ? -1 : destination_create(d, PRIVATE);
+    bool ok = file->fd >= 0 || error_system(err, "%s", file->path);
+    file->reservation = fcntl(current->reservation, F_DUPFD_CLOEXEC, 0); /* It shares the locks. */
+    return ok;
 }
 
 bool record_file_begin(struct record_file *file, whet_error *err)

@@ -18,6 +18,10 @@ struct record_file {
  * is using NAME or NAME.old. */
 bool record_file_open(struct record_file *file, const char *path, whet_error *err);
 
+/* As record_file_open(), for the file that is to have NAME after `current`. */
+bool record_file_open_next(struct record_file *file, const struct record_file *current,
+                           whet_error *err);
+
 /* Renames any file NAME to NAME.old, and the new file to NAME. */
 bool record_file_begin(struct record_file *file, whet_error *err);
 

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: MIT
  * The recorder's filters, in order: time order, decoding, the lookahead for snapshots of processes,
  * the kernel's code, the identities of binaries, the replay with unwinding, the ledger of waits,
- * the functions of runtimes, and the writer. */
+ * the functions of runtimes, the paths of cgroups, and the writer. */
 #include "record/pipeline.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "perf/data/decode.h"
 #include "perf/data/waits.h"
+#include "record/cgroup_paths.h"
 #include "record/held_files.h"
 #include "record/kernel_watch.h"
 #include "record/last_exits.h"
@@ -25,7 +27,16 @@
 
 enum {
     FLUSH_NANOSECONDS = 200000000,
+    FRUGAL_TIDY_NANOSECONDS = 1000000000,
+    FRUGAL_FILE_BYTES = 20 << 20,
+    FRUGAL_SLOWDOWN = 20, /* Of the chores that limit their own share of a processor. */
+    /* A cut stack waits up to a second for later samples, and all that follows waits with it. In a
+     * rotation it waits this much less, so that a killed recorder loses under a second. */
+    ROTATION_HASTE_NANOSECONDS = 700000000,
 };
+
+/* A rotation closes its binaries this often, so that their tables and pages do not pile up. */
+#define REOPENING_NANOSECONDS UINT64_C(300000000000)
 
 struct pipeline {
     const struct record_options *options;
@@ -44,10 +55,11 @@ struct pipeline {
     struct code_file code;
     struct followed followed;
     struct moved_text moved_text;
+    struct cgroup_paths cgroups;
     struct written_file file;
     struct kernel_watch kernel;
     bool samples_kernel;
-    uint64_t now, flushed;
+    uint64_t now, flushed, tidied, reopened;
     uint64_t replayed;            /* The replay has had every record from before this time. */
     uint64_t stitched_before;     /* In earlier files. */
     struct noted noted;           /* The record that is being delivered. */
@@ -204,9 +216,11 @@ static bool deliver(void *context, whet_bytes encoded, uint64_t origin, whet_err
     }
     struct stream_record record;
     bool is_ready;
-    return decode(p, &record, err) &&
-           lookahead_see(&p->lookahead, &record, encoded, &is_ready, err) &&
-           (!is_ready || take_decoded(p, &record, err));
+    if (!decode(p, &record, err) || !cgroup_paths_see(&p->cgroups, &record, err))
+        return false;
+    return record.kind == STREAM_CGROUP ||
+           (lookahead_see(&p->lookahead, &record, encoded, &is_ready, err) &&
+            (!is_ready || take_decoded(p, &record, err)));
 }
 
 /* Every record of the round before is delivered, so the stream is whole up to that round's time. */
@@ -231,6 +245,17 @@ static bool describe_start(struct pipeline *p, whet_error *err)
         if (!lookahead_describe(&p->lookahead, (uint32_t)p->options->pids[i], 0, err))
             return false;
     return true;
+}
+
+static bool tidy(struct pipeline *p, whet_error *err)
+{
+    bool is_frugal = record_is_frugal(p->options);
+    if (is_frugal && p->now - p->tidied < FRUGAL_TIDY_NANOSECONDS)
+        return true;
+    p->tidied = p->now;
+    lookahead_tidy(&p->lookahead, p->replayed);
+    return held_files_sweep(&p->held, p->replayed, err) && kernel_watch_poll(&p->kernel, err) &&
+           (!is_frugal || held_files_limit_pages(&p->held, FRUGAL_FILE_BYTES, err));
 }
 
 bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, whet_error *err)
@@ -259,9 +284,8 @@ bool pipeline_add_round(struct pipeline *p, whet_bytes records, uint64_t time, w
     if (time - p->flushed < FLUSH_NANOSECONDS)
         return true;
     p->flushed = time;
-    lookahead_tidy(&p->lookahead, p->replayed);
-    return held_files_sweep(&p->held, p->replayed, err) && kernel_watch_poll(&p->kernel, err) &&
-           unwinding_advance(p->unwinding, time, err) &&
+    uint64_t haste = p->options->rotate_seconds > 0 ? ROTATION_HASTE_NANOSECONDS : 0;
+    return tidy(p, err) && unwinding_advance(p->unwinding, time + haste, err) &&
            followed_tidy(&p->followed, p->replayed, err) && written_file_flush(&p->file, time, err);
 }
 
@@ -310,18 +334,24 @@ struct pipeline *pipeline_open(const struct record_options *options,
                                     .host = {.read = options->stitch ? read_code : NULL,
                                              .context = p,
                                              .captures = source && source->captures},
-                                    .sink = {.take = written_file_take, .context = &p->file}};
+                                    .sink = {.take = cgroup_paths_take, .context = &p->cgroups}};
+    p->cgroups = (struct cgroup_paths){.recorded = options->cgroup,
+                                       .sink = {.take = written_file_take, .context = &p->file}};
+    p->reopened = clock_now();
+    unsigned slowdown = record_is_frugal(options) ? FRUGAL_SLOWDOWN : 1;
     p->moved_text.tasks = &p->tasks;
     p->tasks.memory = STREAM_FORGETS_TASKS_AND_BINARIES;
     p->search.cache_dir = p->binaries.cache_dir = options->cache_dir;
-    p->held = (struct held_files){.tasks = &p->tasks, .binaries = &p->binaries};
+    p->held =
+        (struct held_files){.tasks = &p->tasks, .binaries = &p->binaries, .slowdown = slowdown};
     p->lookahead.tasks = &p->tasks;
     p->lookahead.sink = (struct stream_sink){.take = pass_on, .context = p};
     p->lookahead.resume = resume;
     p->lookahead.context = p;
     p->kernel = (struct kernel_watch){.sink = {.take = pass_on, .context = p},
                                       .tasks = &p->tasks,
-                                      .cache_dir = options->cache_dir};
+                                      .cache_dir = options->cache_dir,
+                                      .slowdown = slowdown};
     struct unwinding_options unwinding = {.header = &p->header,
                                           .tasks = &p->tasks,
                                           .search = &p->search,
@@ -344,15 +374,34 @@ struct pipeline *pipeline_open(const struct record_options *options,
     return NULL;
 }
 
+/* A binary that is opened again is also saved again, if it has been pruned from the cache. */
+static void shed_memory(struct pipeline *p)
+{
+    lookahead_suspect_exits(&p->lookahead);
+    if (p->now < p->reopened + REOPENING_NANOSECONDS)
+        return;
+    p->reopened = p->now;
+    held_files_close_opened(&p->held);
+    malloc_trim(0);
+}
+
 /* Records that are still being ordered go into the new file. */
 bool pipeline_rotate(struct pipeline *p, int fd, const char *name, const uint64_t *lost,
-                     struct record_totals *totals, whet_error *err)
+                     struct record_totals *totals, const whet_warnings *warnings, whet_error *err)
 {
     uint64_t since = p->now - MIN(p->now, (uint64_t)STREAM_LATE_NANOSECONDS);
     struct stream_sink writer = {.take = written_file_take, .context = &p->file};
-    if (!empty_into_file(p, false, err) || !written_file_end(&p->file, lost, p->now, totals, err))
+    if (!empty_into_file(p, false, err))
         return false;
+    followed_warn(&p->followed, pipeline_keep_warnings(p, warnings));
+    if (!written_file_end(&p->file, lost, p->now, totals, err))
+        return false;
+    record_totals_warn(totals, NULL, p->options, warnings);
+    record_binaries_warn(&p->binaries, warnings);
+    p->binaries.unsaved.status = WHET_OK;
+    shed_memory(p);
     followed_start_file(&p->followed);
+    cgroup_paths_start_file(&p->cgroups);
     return written_file_start(&p->file, fd, name, p->now, err) &&
            stream_tasks_restate(&p->tasks, since, writer, err) &&
            written_file_flush(&p->file, p->now, err);
@@ -382,6 +431,7 @@ void pipeline_close(struct pipeline *p)
         return;
     unwinding_close(p->unwinding);
     followed_free(&p->followed);
+    cgroup_paths_free(&p->cgroups);
     moved_text_free(&p->moved_text);
     file_close(&p->code.fd);
     stream_tasks_free(&p->tasks);

@@ -27,7 +27,7 @@ struct source_advice pipeline_take_advice(struct pipeline *pipeline);
  * `lost` has the source's count for each event during the finished file, which `totals` describe.
  * The caller closes the old descriptor, and `name` must outlive the new file. */
 bool pipeline_rotate(struct pipeline *pipeline, int fd, const char *name, const uint64_t *lost,
-                     struct record_totals *totals, whet_error *err);
+                     struct record_totals *totals, const whet_warnings *warnings, whet_error *err);
 
 /* Returns a sink whose warnings go to `next`, and into the last file for its readers to repeat. */
 const whet_warnings *pipeline_keep_warnings(struct pipeline *pipeline, const whet_warnings *next);

@@ -13,13 +13,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/warning_log.h"
 #include "os/priority.h"
 #include "record/drainers.h"
-#include "record/output_file.h"
 #include "record/pipeline.h"
 
 enum {
     FAILURE_CHECK_MILLISECONDS = 200,
+    FRUGAL_DRAIN_MILLISECONDS = 200,
     /* An interpreter's frames are captured only once the pipeline has seen it mapped. */
     EAGER_NANOSECONDS = 100000000,
     EAGER_MILLISECONDS = 1,
@@ -52,10 +53,11 @@ struct recorder {
     uint64_t *lost_in_file, *lost_in_all; /* By event, as of count_lost(). */
 
     /* Asks the pipeline's thread to change to `next_file` after its next batch. That thread sets
-     * `finished_totals` and then clears the flag, unless it fails. */
+     * the members below and then clears the flag, unless it fails. */
     _Atomic bool is_rotating;
     struct record_file next_file;
     struct record_totals finished_totals;
+    struct warning_log finished_warnings;
 
     struct priority priority; /* The caller's, before the recorder raised it. */
     struct drainers drainers; /* If there are none, the caller drains. */
@@ -114,8 +116,9 @@ static bool process(struct recorder *r, struct batch *batch, bool rotates, whet_
         start = round.end;
     }
     batch->records.count = batch->rounds.count = 0;
-    return !rotates || pipeline_rotate(r->pipeline, r->next_file.fd, r->next_file.path,
-                                       r->lost_in_file, &r->finished_totals, err);
+    return !rotates ||
+           pipeline_rotate(r->pipeline, r->next_file.fd, r->next_file.path, r->lost_in_file,
+                           &r->finished_totals, warning_log_sink(&r->finished_warnings, NULL), err);
 }
 
 static void *run_pipeline(void *context)
@@ -179,7 +182,8 @@ static bool drain(struct recorder *r, bool last, whet_error *err)
     struct batch *batch = &r->waiting;
     pthread_mutex_lock(&r->lock);
     uint64_t time = clock_now();
-    bool ok = check_failure(r, err) && make_room(&batch->records, err);
+    bool ok =
+        check_failure(r, err) && (record_is_frugal(r->options) || make_room(&batch->records, err));
     /* The pipeline holds a round back until the next one, so a second round follows at once. */
     for (int i = 0; ok && i < 2 && (last || batch->records.count < MOST_WAITING_BYTES); i++)
         ok = source->type->drain(source, &batch->records, err) &&
@@ -239,8 +243,13 @@ struct recorder *recorder_open(const struct record_options *options, struct sour
     }
     if (source->type->start && !options->from_exec)
         source->type->start(source);
-    r->drainers =
-        (struct drainers){.drain = drain_for_caller, .context = r, .ready = source->ready};
+    /* A ring that fills sooner than that wakes the recorder, which a tracer's channel does not. */
+    bool may_linger = record_is_frugal(options) && source->type == &sampler_source;
+    r->drainers = (struct drainers){.drain = drain_for_caller,
+                                    .context = r,
+                                    .ready = source->ready,
+                                    .milliseconds = may_linger ? FRUGAL_DRAIN_MILLISECONDS
+                                                               : DRAIN_MILLISECONDS};
     if (source->overflows && !priority_is_highest())
         drainers_start(&r->drainers);
     return r;
@@ -248,14 +257,15 @@ struct recorder *recorder_open(const struct record_options *options, struct sour
 
 bool recorder_begin(struct recorder *r, whet_error *err)
 {
-    r->eager_until = r->options->expects_interpreter ? clock_now() + EAGER_NANOSECONDS : 0;
+    if (r->options->expects_interpreter && !r->eager_until)
+        r->eager_until = clock_now() + EAGER_NANOSECONDS;
     return record_file_begin(&r->file, err);
 }
 
 bool recorder_run(struct recorder *r, int fd, uint64_t deadline, whet_error *err)
 {
     bool drains = r->drainers.count == 0;
-    uint64_t longest = drains ? DRAIN_MILLISECONDS : FAILURE_CHECK_MILLISECONDS;
+    uint64_t longest = drains ? r->drainers.milliseconds : FAILURE_CHECK_MILLISECONDS;
     struct pollfd watched[] = {{.fd = fd, .events = POLLIN},
                                {.fd = drains ? r->source->ready : -1, .events = POLLIN}};
     for (uint64_t now; !watched[0].revents && (now = clock_now()) < deadline;) {
@@ -279,24 +289,35 @@ static void count_lost(struct recorder *r)
     }
 }
 
-bool recorder_rotate(struct recorder *r, const char *path, struct record_totals *totals,
+const struct record_file *recorder_file(const struct recorder *r)
+{
+    return &r->file;
+}
+
+bool recorder_rotate(struct recorder *r, struct record_file *finished, struct record_totals *totals,
                      whet_error *err)
 {
-    if (!record_file_open(&r->next_file, path, err)) {
+    if (!record_file_open_next(&r->next_file, &r->file, err)) {
         record_file_close(&r->next_file);
         return false;
     }
     count_lost(r);
     r->is_rotating = true;
+    if (!drain(r, false, err))
+        return false;
     /* The source is drained meanwhile, or its rings would overflow. */
     while (r->is_rotating)
         if (!recorder_run(r, -1, clock_now() + ROTATION_CHECK_NANOSECONDS, err))
             return false;
     *totals = r->finished_totals;
-    CLEANUP(record_file_close) struct record_file finished = r->file;
+    for (whet_bytes rest = warning_log_text(&r->finished_warnings), message;
+         warning_log_next(&rest, &message);)
+        warning(r->warnings, "%.*s", BYTES(message));
+    r->finished_warnings.text.count = 0;
+    *finished = r->file;
     r->file = r->next_file;
     r->next_file = (struct record_file){0};
-    return record_file_begin(&r->file, err) && record_file_check(&finished, r->warnings, err);
+    return record_file_check(finished, r->warnings, err);
 }
 
 bool recorder_finish(struct recorder *r, struct record_result *result, whet_error *err)
@@ -321,6 +342,7 @@ void recorder_close(struct recorder *r)
     pipeline_close(r->pipeline);
     record_file_close(&r->file);
     record_file_close(&r->next_file);
+    warning_log_free(&r->finished_warnings);
     priority_restore(&r->priority);
     free(r->lost_in_file);
     free(r->lost_in_all);

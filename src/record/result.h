@@ -2,6 +2,8 @@
  * What came of a recording: its totals, the reasons to distrust it, and how its command ended. */
 #pragma once
 
+#include <limits.h>
+
 #include "record/sources/source.h"
 
 /* The counts for one output file. */
@@ -37,7 +39,8 @@ struct record_result {
     struct record_totals totals;
     struct source_totals source;
     struct record_concerns concerns;
-    uint64_t cpu_time; /* In nanoseconds, sampled or not; 0 if it was not counted. */
+    char rotated_path[PATH_MAX]; /* With rotation, the name that the last file has got. */
+    uint64_t cpu_time;           /* In nanoseconds, sampled or not; 0 if it was not counted. */
     char event[256]; /* The first event's name; on a hybrid processor, without the kind of core. */
     bool event_omits_kernel, has_other_events;
 };

@@ -14,6 +14,7 @@ bool written_file_start(struct written_file *file, int fd, const char *name, uin
     file->throttling = (struct throttling){0};
     file->totals = (struct record_totals){0};
     file->kernel_was_hit = false;
+    file->kept.text.count = 0;
     file->name = name;
     file->started = time;
     struct timespec today;

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT
  * The recorder, fed by a made-up source that involves no kernel event. */
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "perf/data/encode.h"
 #include "record/recorder.h"
+#include "support/rotation.h"
 #include "support/stacks.h"
 
 enum {
@@ -173,13 +175,13 @@ TEST(rotation_shares_out_the_samples_and_the_losses)
     struct record_totals first, second;
     struct record_result last = {0};
     struct made_up *m = make_source(UINT64_MAX);
-    struct recorder *recorder = begin(m, "1.data");
+    struct recorder *recorder = begin(m, "3.data");
     m->lost = 5;
-    CHECK_OK(recorder_rotate(recorder, "2.data", &first, &err));
+    CHECK_OK(rotate(recorder, "1.data", &first, &err));
     assert_int_equal(strtoull(sh("perf script -i 1.data -F period | wc -l"), NULL, 10),
                      first.samples);
     m->lost = 7;
-    CHECK_OK(recorder_rotate(recorder, "3.data", &second, &err));
+    CHECK_OK(rotate(recorder, "2.data", &second, &err));
     CHECK_OK(recorder_finish(recorder, &last, &err));
     end(recorder, m);
     assert_string_equal(serials_in("[123].data"), sh("seq %" PRIu64, m->given));
@@ -197,12 +199,12 @@ TEST(a_loss_that_is_told_on_both_sides_of_a_rotation_counts_once)
     struct record_totals first, second;
     struct record_result last = {0};
     struct made_up *m = make_source(UINT64_MAX);
-    struct recorder *recorder = begin(m, "1.data");
+    struct recorder *recorder = begin(m, "3.data");
     m->lost = 5;
-    CHECK_OK(recorder_rotate(recorder, "2.data", &first, &err));
+    CHECK_OK(rotate(recorder, "1.data", &first, &err));
     for (m->lost_in_ring = 5 + 3; m->lost_in_ring;)
         CHECK_OK(recorder_run(recorder, -1, clock_now() + 1000000, &err));
-    CHECK_OK(recorder_rotate(recorder, "3.data", &second, &err));
+    CHECK_OK(rotate(recorder, "2.data", &second, &err));
     m->lost = 5 + 3 + 2;
     CHECK_OK(recorder_finish(recorder, &last, &err));
     end(recorder, m);
@@ -222,8 +224,12 @@ TEST(a_next_file_that_cannot_be_made_costs_no_sample)
     struct made_up *m = make_source(12);
     m->lost = 5;
     struct recorder *recorder = begin(m, "only.data");
-    CHECK(!recorder_rotate(recorder, "no/such.data", &totals, &err));
-    CHECK(!recorder_rotate(recorder, "only.data", &totals, &err));
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){.rlim_cur = 3, .rlim_max = limit.rlim_max});
+    bool has_rotated = rotate(recorder, "first.data", &totals, &err);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    CHECK(!has_rotated);
     CHECK_OK(recorder_run(recorder, m->done, UINT64_MAX, &err));
     CHECK_OK(recorder_finish(recorder, &result, &err));
     end(recorder, m);

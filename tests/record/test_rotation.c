@@ -6,6 +6,7 @@
 #include "os/launch.h"
 #include "record/recorder.h"
 #include "record/sources/notes.h"
+#include "support/rotation.h"
 #include "support/stacks.h"
 
 enum {
@@ -70,7 +71,7 @@ static void check_rotation(struct record_options options)
     build_workload("workload", "gcc -O2");
     CHECK_OK(
         launch_prepare(&command, (char *[]){"./workload", "shares", "30000", NULL}, NULL, &err));
-    options.output = paths[0];
+    options.output = paths[FILES - 1];
     options.command_line = (char *[]){NULL};
     options.pids = &command.pid;
     options.pid_count = 1;
@@ -88,8 +89,7 @@ static void check_rotation(struct record_options options)
     struct recorder *recorder = recorder_open(&options, source, &test_warnings, &err);
     bool ok = recorder && launch_release(&command, &err) && recorder_begin(recorder, &err);
     for (size_t i = 1; ok && i < FILES; i++)
-        ok = record_a_while(recorder, &err) &&
-             recorder_rotate(recorder, paths[i], &totals[i - 1], &err);
+        ok = record_a_while(recorder, &err) && rotate(recorder, paths[i - 1], &totals[i - 1], &err);
     ok = ok && record_a_while(recorder, &err) && recorder_finish(recorder, &result, &err);
     totals[FILES - 1] = result.totals;
     recorder_close(recorder);

@@ -12,6 +12,8 @@ enum {
     EXIT_NO_SUCH_COMMAND = 127,
 };
 
+#define SHORTEST_ROTATION 0.1 /* In seconds. */
+
 struct record_args {
     struct record_job job; /* The flags set those members that need no converting. */
     const char *call_graph, *branches;
@@ -72,6 +74,10 @@ static const char *misuse(const struct record_args *args, struct words command)
         return "--overhead is for --branches and --ptrace, which pause threads; otherwise use -F";
     if (!parse_call_graph(args, &(struct record_options){0}))
         return "--call-graph takes dwarf, fp, none, or dwarf,BYTES with at most 65528";
+    if ((options->keep || options->on_rotate) && options->rotate_seconds <= 0)
+        return "--keep and --on-rotate are for the files of --rotate SECONDS";
+    if (options->rotate_seconds > 0 && options->rotate_seconds < SHORTEST_ROTATION)
+        return "--rotate takes at least 0.1 seconds";
     if (strcmp(options->output, "-") == 0)
         return "a recording needs a file; it cannot go to standard output";
     return NULL;
@@ -108,6 +114,14 @@ static void say_deadline(const struct record_job *job)
     if (job->argv && !args->quiet)
         console_say("%g s have been recorded; %s runs on until it ends", job->seconds,
                     job->argv[0]);
+}
+
+static void say_file(const struct record_job *job, const char *path,
+                     const struct record_totals *totals)
+{
+    const struct record_args *args = job->context;
+    if (!args->quiet)
+        record_summarize_file(path, totals);
 }
 
 static void say_end(const struct record_job *job, const struct record_result *result,
@@ -201,6 +215,12 @@ static const struct flag how_flags[] = {
 
 static const struct flag output_flags[] = {
     {"output", 'o', ARG_TEXT, OPTION(output), "FILE", .help = "Write here (default: perf.data)"},
+    {"rotate", 0, ARG_DECIMAL, OPTION(rotate_seconds), "SECONDS",
+     "Finish the file this often, as FILE.TIMESTAMP", 0, 1000000000},
+    {"keep", 0, ARG_NUMBER, OPTION(keep), "N", "Delete all but the last N of those files", 1,
+     INT32_MAX},
+    {"on-rotate", 0, ARG_TEXT, OPTION(on_rotate), "COMMAND",
+     .help = "Run this in a shell for each, with its path as \"$1\""},
     {"no-cache", 'N', ARG_NONE, FIELD(no_cache), .help = "Do not save binaries in ~/.debug"},
     {"quiet", 'q', ARG_NONE, FIELD(quiet), .help = "Print only warnings and errors"},
     {"verbose", 'v', ARG_NONE, FIELD(verbose),
@@ -224,6 +244,7 @@ const struct command record_command = {
                                                     .gives_up_descriptors = true,
                                                     .warnings = &console_warnings,
                                                     .on_deadline = say_deadline,
+                                                    .on_file = say_file,
                                                     .on_end = say_end},
                                             .call_graph = "dwarf"},
     .run = run,

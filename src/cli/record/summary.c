@@ -33,10 +33,17 @@ void record_summarize(const struct record_options *options, const struct record_
     if (options->branches)
         snprintf(branches, sizeof branches, "; %" PRIu64 " branches, %s", totals->branches,
                  result->source.pauses_threads ? "found by running ahead" : "from the hardware");
-    console_say("wrote %s (%.0f KiB): %" PRIu64 " samples of %s%s%s%s%s", options->output,
+    console_say("wrote %s (%.0f KiB): %" PRIu64 " samples of %s%s%s%s%s",
+                *result->rotated_path ? result->rotated_path : options->output,
                 (double)totals->file_size / 1024, totals->samples,
                 options->wall ? "wall-clock time" : result->event,
                 result->has_other_events ? " and other events" : "", stitched, truncated, branches);
+}
+
+void record_summarize_file(const char *path, const struct record_totals *totals)
+{
+    console_say("wrote %s (%.0f KiB): %" PRIu64 " samples", path, (double)totals->file_size / 1024,
+                totals->samples);
 }
 
 static int by_falling_count(const void *left, const void *right)

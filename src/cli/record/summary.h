@@ -10,3 +10,6 @@ void record_summarize(const struct record_options *options, const struct record_
 
 /* Says how the pauses for running ahead went, unless no thread was paused. */
 void record_explain_bursts(const struct trace_totals *totals);
+
+/* For a file of a rotation that is not the last. */
+void record_summarize_file(const char *path, const struct record_totals *totals);

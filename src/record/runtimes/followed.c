@@ -13,12 +13,13 @@
 enum {
     LEAST_NOTABLE_PERCENT = 5,
     MOST_FAULT_BYTES = 1024,
+    PID_BUCKETS = 1 << 15, /* A slot for every id would come to take 32 MiB. */
 };
 
 #define KEPT_NANOSECONDS UINT64_C(2500000000)
 
 struct followed_process {
-    struct followed_process *earlier; /* Of the same id. */
+    struct followed_process *earlier; /* In the same bucket. */
     struct jit_process *jit;
     struct runtime_set runtimes;
     bool has_generated_code, has_plan;
@@ -28,8 +29,8 @@ struct followed_process {
 
 static struct followed_process *find(const struct followed *f, uint32_t pid, uint64_t time)
 {
-    struct followed_process *p = f->by_pid && pid < SYSTEM_PID_LIMIT ? f->by_pid[pid] : NULL;
-    while (p && p->jit->start > time)
+    struct followed_process *p = f->by_pid ? f->by_pid[pid % PID_BUCKETS] : NULL;
+    while (p && (p->jit->pid != pid || p->jit->start > time))
         p = p->earlier;
     return p && (p->jit->end >= time || !p->is_replaced) ? p : NULL;
 }
@@ -43,7 +44,7 @@ static struct followed_process *find_running(const struct followed *f, uint32_t 
 static struct followed_process *add(struct followed *f, uint32_t pid, uint64_t start,
                                     struct jit_process *parent, whet_error *err)
 {
-    if ((!f->by_pid && !(f->by_pid = heap_new(struct followed_process *, SYSTEM_PID_LIMIT, err))) ||
+    if ((!f->by_pid && !(f->by_pid = heap_new(struct followed_process *, PID_BUCKETS, err))) ||
         !vec_reserve(&f->processes, 1, err))
         return NULL;
     struct followed_process *p = heap_new(struct followed_process, 1, err);
@@ -52,8 +53,8 @@ static struct followed_process *add(struct followed *f, uint32_t pid, uint64_t s
         return NULL;
     }
     p->litter = LITTER_NONE;
-    p->earlier = f->by_pid[pid];
-    return f->by_pid[pid] = f->processes.data[f->processes.count++] = p;
+    p->earlier = f->by_pid[pid % PID_BUCKETS];
+    return f->by_pid[pid % PID_BUCKETS] = f->processes.data[f->processes.count++] = p;
 }
 
 static void give_plan(struct followed *f, struct followed_process *p, const struct runtime *runtime)
@@ -266,7 +267,7 @@ static bool name_samples(struct followed *f, struct followed_process *p, whet_er
 
 static void release(struct followed *f, struct followed_process *p)
 {
-    struct followed_process **link = &f->by_pid[p->jit->pid];
+    struct followed_process **link = &f->by_pid[p->jit->pid % PID_BUCKETS];
     while (*link != p)
         link = &(*link)->earlier;
     *link = p->earlier;
@@ -307,7 +308,8 @@ bool followed_end_file(struct followed *f, bool is_last, whet_error *err)
 void followed_start_file(struct followed *f)
 {
     code_names_free(&f->names);
-    f->is_defined.count = 0;
+    f->is_defined.count = f->lack_counts.count = f->faults.text.count = 0;
+    f->samples = 0;
 }
 
 void followed_warn(const struct followed *f, const whet_warnings *warnings)

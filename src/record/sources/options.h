@@ -22,6 +22,7 @@ enum record_branches {
 enum {
     RECORD_DEFAULT_OVERHEAD = 2,
     RECORD_DEFAULT_FREQUENCY = 999, /* Out of step with work that a 1 kHz timer drives. */
+    RECORD_FRUGAL_FREQUENCY = 100,
     RECORD_MAX_COPY = 65528,  /* The kernel's limit. A shallower stack costs only its own size. */
     RECORD_FP_COPY = 1 << 10, /* Enough for the frames that have not set a frame pointer up. */
 };
@@ -31,6 +32,11 @@ struct record_options {
     const char *output;
     char *const *command_line; /* The recorder's own, for the file's header. Ends in NULL. */
     const char *cache_dir;     /* Where binaries are saved; NULL for nowhere. */
+
+    /* Start another file this often, and name each finished one `output`.TIMESTAMP. */
+    double rotate_seconds;
+    uint64_t keep;         /* Delete the finished files that are older than so many; 0 keeps all. */
+    const char *on_rotate; /* A shell command, which gets each finished file's path as "$1". */
 
     /* Whom to sample: processes, or everything in a cgroup, or else everything. */
     const pid_t *pids;
@@ -66,4 +72,12 @@ struct record_options {
 static inline uint64_t record_frequency(const struct record_options *options)
 {
     return options->frequency ? options->frequency : RECORD_DEFAULT_FREQUENCY;
+}
+
+/* Whether the recorder is to save its own time by doing all its chores less often. At such a low
+ * rate they would cost far more than the samples do. */
+static inline bool record_is_frugal(const struct record_options *options)
+{
+    return options->rotate_seconds > 0 && options->frequency &&
+           options->frequency <= RECORD_FRUGAL_FREQUENCY;
 }

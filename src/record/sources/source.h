@@ -64,7 +64,7 @@ struct source_type {
      * sampling must then start by itself at the exec. */
     void (*start)(struct source *source);
 
-    /* Deals with whatever made `ready` readable. A drain follows, as it does every 20 ms anyway. */
+    /* Deals with whatever made `ready` readable. A drain follows, as it does on a timer anyway. */
     bool (*wake)(struct source *source, whet_error *err);
 
     /* Appends the waiting records, encoded as the kernel's are and timed by CLOCK_MONOTONIC. They

@@ -158,7 +158,7 @@ struct perf_event_attr attach_sampling_attributes(const struct attachment *a, ui
 {
     struct perf_event_attr attr = a->plan->events.list.data[event].attr;
     attr.mmap = attr.mmap2 = attr.build_id = attr.comm = attr.comm_exec = attr.task = 0;
-    attr.ksymbol = 0;
+    attr.ksymbol = attr.cgroup = 0;
     if (a->copier->settings.copies_stacks)
         attr.sample_stack_user = 0;
     return attr;

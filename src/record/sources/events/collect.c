@@ -244,10 +244,11 @@ static bool add_sample(struct collector *c, const struct processor *from, uint64
         if (is_split && !buffer_append(out, &note, sizeof note, err))
             return false;
     }
-    size_t start = out->count;
+    size_t start = out->count, cgroup_size = attr->sample_type & PERF_SAMPLE_CGROUP ? 8 : 0;
     if (!buffer_append(out, &head, sizeof head, err) ||
         (has_weight && !buffer_append(out, &weight, sizeof weight, err)) ||
-        !append_stacks(ring, at, end, attr, out, err))
+        !append_stacks(ring, at, end - cgroup_size, attr, out, err) ||
+        !ring_append(ring, end - cgroup_size, cgroup_size, out, err))
         return false;
     head.header.size = (uint16_t)(out->count - start);
     head.id = is_fine ? from->samples.id : head.id;

@@ -71,6 +71,10 @@ static void apply_options(const struct record_options *options, bool first,
     attr->enable_on_exec = options->from_exec;
     attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = first;
     attr->ksymbol = first;
+    if (options->pid_count == 0) {
+        attr->sample_type |= PERF_SAMPLE_CGROUP;
+        attr->cgroup = first;
+    }
 }
 
 /* Tries each processor of the `kind` (of all kinds, for NULL), since a kernel may not show that
@@ -94,6 +98,12 @@ static bool is_generic(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 }
 
+static void leave_out_cgroups(struct perf_event_attr *attr)
+{
+    attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+    attr->cgroup = 0;
+}
+
 /* Drops the features that the kernel refuses, one at a time; the comments name the first version
  * that has each. On failure, errno tells why. */
 static bool negotiate(struct event_spec *spec, const struct core_kind *kind, const id_list *cpus)
@@ -112,6 +122,8 @@ static bool negotiate(struct event_spec *spec, const struct core_kind *kind, con
             attr->read_format = 0;
         else if (errno == EINVAL && attr->build_id) /* Linux 5.12 */
             attr->build_id = 0;
+        else if (errno == EINVAL && attr->sample_type & PERF_SAMPLE_CGROUP) /* Linux 5.7 */
+            leave_out_cgroups(attr);
         else
             return false;
     }

@@ -19,6 +19,10 @@
 #include "record/sources/events/collect.h"
 #include "record/sources/events/turns.h"
 
+enum {
+    FRUGAL_TURN_NANOSECONDS = 1000000000, /* A change of turn interrupts every processor. */
+};
+
 struct sampler {
     struct source source; /* Its `ready` is an epoll set, readable when a ring is filling up. */
     struct record_plan plan;
@@ -69,6 +73,7 @@ static bool sampler_open(struct source *source, const struct record_options *opt
     source->events = &sampler->plan.events;
     source->overflows = true;
     sampler->command = options->from_exec ? options->pids[0] : 0;
+    sampler->turns.shortest = record_is_frugal(options) ? FRUGAL_TURN_NANOSECONDS : 0;
     arc4random_buf(sampler->random, sizeof sampler->random);
     if ((source->ready = epoll_create1(EPOLL_CLOEXEC)) < 0)
         return error_system(err, "epoll_create1");

@@ -41,5 +41,6 @@ void turns_take(struct turns *turns, const struct attachment *attachment, size_t
             ioctl(next, PERF_EVENT_IOC_ENABLE, 0);
     }
     uint64_t now = clock_now(), least = MIN((now - start) * TURN_TO_CHANGE, (uint64_t)LONGEST_TURN);
+    least = MAX(least, turns->shortest);
     turns->end = now + (uint64_t)((double)MAX(least, (uint64_t)SHORTEST_TURN) * (1 + 2 * chance));
 }

@@ -10,6 +10,7 @@
 
 /* Zeroed, it is the first clocks' turn. */
 struct turns {
+    uint64_t shortest; /* In nanoseconds. The caller may set it, to make the turns longer. */
     bool is_second;
     uint64_t end; /* Of the present turn; 0 before the first call. */
 };
