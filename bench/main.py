@@ -7,6 +7,7 @@ from typing import Callable
 
 import aarch64
 import agreement
+import always_on
 import binaries
 import branches
 import consumers
@@ -26,7 +27,7 @@ from measure import ROOT
 from optimized import suite as optimized
 from optimized.false_gains import false_gains
 
-SUITES = {
+SUITES: dict[str, Callable[[], None]] = {
     "convert": profiling.convert,
     "script": profiling.script,
     "svg": views.svg,
@@ -40,6 +41,8 @@ SUITES = {
     "limits": scaling.limits,
     "memory": profiling.memory,
     "record": profiling.record,
+    "always-on": always_on.cost,
+    "always-on-hour": always_on.endurance,
     "branches": branches.accuracy,
     "pauses": branches.pauses,
     "aarch64": aarch64.running_ahead,
