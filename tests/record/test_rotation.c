@@ -47,7 +47,9 @@ static void check_file(const char *path, uint64_t samples)
     assert_int_equal(samples_matching(stacks, ""), samples);
     CHECK_SHARE(stacks, "^workload;_start;.*;main;shares;three_quarters;inlined_part;spin", 80,
                 100);
-    assert_string_equal(attempt("whet report %s", path).err, "");
+    /* On a busy machine, the program's exec takes long enough to have a sample. */
+    assert_string_equal(
+        sh("whet report %s 2>&1 >/dev/null | sed '/as it started programs/d'", path), "");
     assert_int_equal(strtoull(sh("perf script -i %s -G -F tid | wc -l", path), NULL, 10), samples);
     assert_string_equal(
         sh("perf report --header-only -i %s | awk '/time of (first|last) sample/ { print $NF }'",
