@@ -27,8 +27,8 @@ struct arch_system_call {
     uint8_t thread_pointer;       /* Such a word too; 0 if it is not among them. */
     uint16_t thread_pointer_note; /* Optional: the register set that has it instead. */
     uint16_t thread_block_room;   /* A pthread_t is at most this far below the thread pointer. */
-    /* The kernel forgets the call before a stop, so only the code at the pc shows that the thread is
-     * leaving one. */
+    /* The kernel forgets the call before a stop, so only the code at the pc shows that the thread
+     * is leaving one. */
     bool is_forgotten;
     uint8_t exec_number; /* Of execve. */
     uint8_t red_zone;    /* The bytes below the stack pointer that code may use. */

@@ -323,7 +323,8 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
     }
 }
 
-static bool is_outermost(const struct arch *arch, const struct rule *rule, const struct registers *registers)
+static bool is_outermost(const struct arch *arch, const struct rule *rule,
+                         const struct registers *registers)
 {
     if (likely(!rule->go && rule->kind < RULE_AFTER_CLONE))
         return false;

@@ -47,21 +47,25 @@ static struct user_regs_struct await_stop(void)
 static bool follows_exclusive_store(uint64_t address)
 {
     uint32_t before = 0;
-    return cpu_peek(child, address - 4, &before, sizeof before) && (before & 0x3fc00000) == 0x08000000;
+    return cpu_peek(child, address - 4, &before, sizeof before) &&
+           (before & 0x3fc00000) == 0x08000000;
 }
 
-static bool follow(uint64_t at, const struct runahead_burst *burst, const struct user_regs_struct *end)
+static bool follow(uint64_t at, const struct runahead_burst *burst,
+                   const struct user_regs_struct *end)
 {
     for (size_t seen = 0, steps = 0; seen < burst->count || at != end->pc; steps++) {
         ptrace(PTRACE_SINGLESTEP, child, NULL, NULL);
         uint64_t from = at;
         at = await_stop().pc;
-        if (seen < burst->count && burst->branches[seen].from == from && burst->branches[seen].to == at) {
+        if (seen < burst->count && burst->branches[seen].from == from &&
+            burst->branches[seen].to == at) {
             seen++;
         } else if (at != from + 4 && follows_exclusive_store(from)) {
             return true;
         } else if ((at != from + 4 && at != from) || steps > MOST_STEPS) {
-            printf("branch %zu of %zu is really from %#" PRIx64 " to %#" PRIx64 "\n", seen, burst->count, from, at);
+            printf("branch %zu of %zu is really from %#" PRIx64 " to %#" PRIx64 "\n", seen,
+                   burst->count, from, at);
             return false;
         }
     }
@@ -93,7 +97,8 @@ int main(int argc, char **argv)
         struct runahead_branch branches[MOST_BRANCHES];
         struct runahead_burst burst = {.budget = INT64_MAX / 4,
                                        .branches = branches,
-                                       .capacity = 64 + (size_t)nrand48(seed) % (MOST_BRANCHES - 64)};
+                                       .capacity =
+                                           64 + (size_t)nrand48(seed) % (MOST_BRANCHES - 64)};
         struct runahead_thread thread = {&registers, &memory, read_registers, NULL};
         overlay_reset(&memory, space_enter(&space, child, registers.sp, 1));
         runahead_start(runahead, &thread);

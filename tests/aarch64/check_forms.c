@@ -48,12 +48,15 @@ static uint64_t random_bits(void)
 
 static uint64_t random_value(bool is_for_memory)
 {
-    static const uint64_t edges[] = {0,          1,          UINT64_MAX, INT64_MAX, 1ULL << 63,
-                                     0x7fffffff, 0x80000000, 0xffffffff, 0x3ff0000000000000};
+    static const uint64_t edges[] = {0,          1,          UINT64_MAX,
+                                     INT64_MAX,  1ULL << 63, 0x7fffffff,
+                                     0x80000000, 0xffffffff, 0x3ff0000000000000};
     uint64_t bits = random_bits();
     if (is_for_memory)
-        return bits % 4 ? DATA + DATA_SIZE / 2 - (bits >> 8) % 3 * 16 - ((bits >> 16) % 8 == 0) : (bits >> 8) % 64;
-    return bits % 4 == 0 ? edges[(bits >> 8) % COUNT_OF(edges)] : random_bits() >> (bits % 4 == 1 ? (bits >> 8) % 64 : 0);
+        return bits % 4 ? DATA + DATA_SIZE / 2 - (bits >> 8) % 3 * 16 - ((bits >> 16) % 8 == 0)
+                        : (bits >> 8) % 64;
+    return bits % 4 == 0 ? edges[(bits >> 8) % COUNT_OF(edges)]
+                         : random_bits() >> (bits % 4 == 1 ? (bits >> 8) % 64 : 0);
 }
 
 static void choose_state(bool is_for_memory)
@@ -105,8 +108,10 @@ static void choose_code(void)
         code[0] = 0x25201c00 | ((uint32_t)random_bits() & 0x1f03e0) | low;
         code[1] = 0xa400a000 | low << 10 | base | low;
         code[2] = 0xe401e000 | low << 10 | base | low;
-    } else if ((code[0] & 0x3fe00000) == 0x08400000 && aarch64_field(code[0], 0, 5) != aarch64_field(code[0], 5, 5)) {
-        code[1] = (code[0] & 0xc0000000) | 0x081e7c00 | (code[0] & 0x3e0) | low; /* STXR after LDXR */
+    } else if ((code[0] & 0x3fe00000) == 0x08400000 &&
+               aarch64_field(code[0], 0, 5) != aarch64_field(code[0], 5, 5)) {
+        code[1] =
+            (code[0] & 0xc0000000) | 0x081e7c00 | (code[0] & 0x3e0) | low; /* STXR after LDXR */
     }
     __builtin___clear_cache((char *)code, (char *)(code + 3));
 }
@@ -116,8 +121,10 @@ static bool has_one_outcome(uint32_t word)
 {
     unsigned hint = aarch64_field(word, 5, 7), status = aarch64_field(word, 16, 5);
     bool is_signing_hint = (word & 0xfffff01f) == 0xd503201f && (hint / 8 == 1 || hint / 8 == 3);
-    bool is_exclusive_store = (word & 0x3fc00000) == 0x08000000 && (word >> 31 || !(word >> 21 & 1));
-    return !is_signing_hint && (word & 0xffffc000) != 0xdac10000 && (word & 0xfe000800) != 0xd6000800 &&
+    bool is_exclusive_store =
+        (word & 0x3fc00000) == 0x08000000 && (word >> 31 || !(word >> 21 & 1));
+    return !is_signing_hint && (word & 0xffffc000) != 0xdac10000 &&
+           (word & 0xfe000800) != 0xd6000800 &&
            !(is_exclusive_store && status == aarch64_field(word, 5, 5));
 }
 
@@ -169,7 +176,9 @@ static void run_on_processor(void)
 {
     struct sigaction of_interpreter;
     memcpy(data, start.data, DATA_SIZE);
-    sigaction(SIGILL, &(struct sigaction){.sa_sigaction = leave, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER},
+    sigaction(SIGILL,
+              &(struct sigaction){.sa_sigaction = leave,
+                                  .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER},
               &of_interpreter);
     if (sigsetjmp(back, false) == 0)
         raise(SIGUSR1);
@@ -215,18 +224,21 @@ static bool check_one(struct runahead *runahead)
     struct spelled spelled = aarch64_spell((whet_bytes){(const uint8_t *)code, 4}, CODE, false);
     if (*spelled.text == '.' && (code[0] & 0x8f7e0c00) == 0x0e780800)
         return true; /* qemu 7 aborts on some of these, which are no instructions. */
-    choose_state((code[0] & 0x0a000000) == 0x08000000 || code[2] != BREAKPOINT || code[0] >> 8 == 0xd50b74);
+    choose_state((code[0] & 0x0a000000) == 0x08000000 || code[2] != BREAKPOINT ||
+                 code[0] >> 8 == 0xd50b74);
     struct user_regs_struct general = start.general;
     struct runahead_thread thread = {&general, &memory, read_registers, NULL};
     struct runahead_branch branches[64];
-    struct runahead_burst burst = {.budget = INT32_MAX, .branches = branches, .capacity = COUNT_OF(branches)};
+    struct runahead_burst burst = {
+        .budget = INT32_MAX, .branches = branches, .capacity = COUNT_OF(branches)};
     overlay_reset(&memory, (struct overlay_source){read_piece, NULL});
     runahead_start(runahead, &thread);
     runahead_run(runahead, &burst);
     struct tally *tally = tally_of(spelled.text);
     bool has_ended = general.pc - CODE >= 12 || code[(general.pc - CODE) / 4] == BREAKPOINT;
     tally->declined += general.pc == CODE && burst.end == RUNAHEAD_UNSUPPORTED;
-    if (!has_ended || burst.count > 1 || !has_one_outcome(code[0]) || (burst.count && general.pc >> 36))
+    if (!has_ended || burst.count > 1 || !has_one_outcome(code[0]) ||
+        (burst.count && general.pc >> 36))
         return true;
     if (burst.count && general.pc - CODE + (1 << 28) > (1 << 29) && general.pc > 0xffff)
         return true; /* It may lead into this program. */
@@ -256,7 +268,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < CODE_SIZE / sizeof *code; i++)
         code[i] = BREAKPOINT;
     sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
-    struct sigaction action = {.sa_sigaction = enter, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+    struct sigaction action = {.sa_sigaction = enter,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     sigaction(SIGUSR1, &action, NULL);
     action.sa_sigaction = leave;
     sigaction(SIGTRAP, &action, NULL);

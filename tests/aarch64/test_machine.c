@@ -81,7 +81,8 @@ TEST(waiting_threads_have_their_stacks_and_their_wakers)
 TEST(bursts_foretell_what_single_steps_find)
 {
     output_of("bursts");
-    assert_string_equal(sh("tail -1 bursts.out | awk '{ print ($1 >= 2000), $2, ($3 > $4) }'"), "1 0 1\n");
+    assert_string_equal(sh("tail -1 bursts.out | awk '{ print ($1 >= 2000), $2, ($3 > $4) }'"),
+                        "1 0 1\n");
 }
 
 TEST(branches_become_feedback_and_pgo_ends_with_a_verdict)

@@ -2,6 +2,8 @@
  * The tables of attributes' keys and of frame types (opentelemetry.io/docs/specs/semconv). */
 #include "formats/otlp/conventions.h"
 
+#include "profile/cgroups.h"
+
 static const struct {
     const char *label, *attribute;
     bool is_text;
@@ -10,8 +12,8 @@ static const struct {
     {.label = "pid", .attribute = "process.pid"},
     {.label = "thread", .attribute = "thread.name", .is_text = true},
     {.label = "tid", .attribute = "thread.id"},
-    {.label = "cgroup", .attribute = "process.linux.cgroup", .is_text = true},
-    {.label = "container", .attribute = "container.id", .is_text = true},
+    {.label = PROFILE_CGROUP_KEY, .attribute = "process.linux.cgroup", .is_text = true},
+    {.label = PROFILE_CONTAINER_KEY, .attribute = "container.id", .is_text = true},
 };
 
 static const struct {

@@ -249,7 +249,8 @@ int on_sample(void *sample)
         copy = (struct copy){
             .sample = sample, .next = sp, .end = end, .is_first = 1, .skips_holes = 1};
         bpf_loop(DEEPEST_COPY / PIECE_SIZE + 1, copy_piece, &copy, 0);
-        if (copy.is_first || !find_interrupted(end, task->mm->start_stack >> 32 == 0, &sp, &goroutine))
+        if (copy.is_first ||
+            !find_interrupted(end, task->mm->start_stack >> 32 == 0, &sp, &goroutine))
             return 1;
     }
     copy_stack(&copy, task, sp, goroutine, set->blind_copy);

@@ -106,7 +106,8 @@ static __always_inline int is_in_interrupt(struct task_struct *task, const void 
            (task->mm && call_of(registers) < 0);
 }
 
-/* glibc and musl put a thread's control block, which the thread pointer leads to, just above its stack. */
+/* glibc and musl put a thread's control block, which the thread pointer leads to, just above its
+ * stack. */
 static __u64 size_of_stack(const struct task_struct *task, __u64 sp)
 {
     __u64 size = task->mm->start_stack + 8 - sp;
