@@ -32,13 +32,13 @@ static char reply[4 * OVERLAY_PIECE];
 static void await_reply(void)
 {
     size_t size = 0;
-    while (size < 3 || reply[size - 3] != '#') {
+    while (size < 3 || reply[size - 3] != '#') { /* NOLINT(*.ArrayBound): `size` is bounded. */
         ssize_t got = read(server, reply + size, sizeof reply - 1 - size);
-        if (got <= 0)
+        if (got <= 0 || size + (size_t)got >= sizeof reply)
             exit(2);
         size += (size_t)got;
     }
-    reply[size - 3] = '\0';
+    reply[size - 3] = '\0'; /* NOLINT(*.ArrayBound) */
     const char *start = strchr(reply, '$');
     if (!start || write(server, "+", 1) != 1)
         exit(2);
@@ -160,14 +160,14 @@ static pid_t start(char **words, int count)
     mkfifo("log", 0600);
     pid_t qemu = fork();
     if (qemu == 0) {
-        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-        execvp(argv[0], argv);
+        if (freopen("/dev/null", "w", stdout))
+            execvp(argv[0], argv);
         _exit(127);
     }
     log_file = open("log", O_RDONLY);
     server = socket(AF_UNIX, SOCK_STREAM, 0);
     const struct sockaddr_un place = {.sun_family = AF_UNIX, .sun_path = "socket"};
-    while (connect(server, (const struct sockaddr *)&place, sizeof place) != 0)
+    while (server >= 0 && connect(server, (const struct sockaddr *)&place, sizeof place) != 0)
         usleep(10000);
     return qemu;
 }

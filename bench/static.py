@@ -16,7 +16,7 @@ def against_ordinary() -> None:
     os.chdir("training")
     jobs = {
         "Starting": Command(["--version"]),
-        "Addresses to source": Command(["addr2line", "-afiC", "-e", "library"], "library.addresses"),
+        "Addresses to source": Command(["addr2line", "-afiCe", "library"], "library.addresses"),
         "Printing DWARF": Command(["dwarf", "program"]),
         "perf's recording to folded stacks": Command(["convert", "--to", "folded", "stacks.data"]),
         "`perf script` text to SVG": Command(["flame", "--to", "svg", "stacks.txt"]),

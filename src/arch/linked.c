@@ -213,7 +213,7 @@ static void read_prologue(frame_effect_reader *read, const struct elf *binary, u
         .sp.base = REGISTER_SP, .caller_fp.stored = nowhere, .link.stored = nowhere};
     bool has_met_saving = false;
     struct frame_effect effect;
-    for (uint64_t at = start; at - start < 2 * LONGEST_PROLOGUE; at += effect.flow.size) {
+    for (uint64_t at = start; (at - start) / 2 < LONGEST_PROLOGUE; at += effect.flow.size) {
         effect = read(elf_bytes_at(binary, at));
         if (effect.flow.kind != BRANCH_NONE || effect.added_before + effect.added_after > 0)
             break;

@@ -17,7 +17,7 @@
 #include "record/runtimes/moved_text.h"
 
 #define ENDED "it has ended"
-#define FOREIGN "its code is " ARCH_NONE_OF_OURS
+#define FOREIGN ("its code is " ARCH_NONE_OF_OURS)
 
 enum {
     READS_IN_A_ROUND = 4,

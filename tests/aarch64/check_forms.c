@@ -252,7 +252,7 @@ static bool check_one(struct runahead *runahead)
 
 static void *map_at(uint64_t address, size_t size, int access)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr,*.MmapWriteExec) */
     return mmap((void *)address, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 

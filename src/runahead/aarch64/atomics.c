@@ -20,6 +20,12 @@ static size_t size_of(const struct instruction *in)
     return (size_t)1 << field(in, 30, 2);
 }
 
+/* Of registers. */
+static size_t count_of(const struct instruction *in)
+{
+    return in->value == 2 ? 2 : 1;
+}
+
 /* `size` is that of one register of a pair. */
 static void read_pair(struct machine *m, uint64_t address, size_t size, size_t count,
                       uint64_t pair[2])
@@ -41,11 +47,11 @@ static void write_pair(struct machine *m, uint64_t address, size_t size, size_t 
     machine_write(m, address, bytes, size * count);
 }
 
-/* `value` is the number of registers. */
 static void run_load(struct machine *m, const struct instruction *in)
 {
-    uint64_t address = address_of(m, in, size_of(in) * in->value), pair[2] = {0};
-    read_pair(m, address, size_of(in), in->value, pair);
+    size_t count = count_of(in);
+    uint64_t address = address_of(m, in, size_of(in) * count), pair[2] = {0};
+    read_pair(m, address, size_of(in), count, pair);
     m->x[in->d] = pair[0];
     m->x[in->a] = pair[1];
     if (field(in, 23, 7) == 0x10)
@@ -59,10 +65,11 @@ static void run_store_release(struct machine *m, const struct instruction *in)
 
 static void run_store_exclusive(struct machine *m, const struct instruction *in)
 {
-    uint64_t address = address_of(m, in, size_of(in) * in->value);
+    size_t count = count_of(in);
+    uint64_t address = address_of(m, in, size_of(in) * count);
     bool succeeds = m->exclusive == address;
     if (succeeds)
-        write_pair(m, address, size_of(in), in->value, (uint64_t[]){m->x[in->d], m->x[in->a]});
+        write_pair(m, address, size_of(in), count, (uint64_t[]){m->x[in->d], m->x[in->a]});
     m->exclusive = 0;
     m->x[in->m] = !succeeds;
 }
@@ -70,7 +77,7 @@ static void run_store_exclusive(struct machine *m, const struct instruction *in)
 /* CAS and CASP. Memory must be writable even if they differ. */
 static void run_compare_and_swap(struct machine *m, const struct instruction *in)
 {
-    size_t count = in->value, size = count == 2 ? (size_t)4 << bit(in, 30) : size_of(in);
+    size_t count = count_of(in), size = count == 2 ? (size_t)4 << bit(in, 30) : size_of(in);
     uint64_t address = address_of(m, in, size * count), old[2], new[2];
     read_pair(m, address, size, count, old);
     bool is_equal = true;

@@ -142,7 +142,7 @@ static void run_write_system(struct machine *m, const struct instruction *in)
     if (which != SYSTEM_FPSR && (which != SYSTEM_FPCR || value & FPCR_TRAPS))
         machine_stop(m, RUNAHEAD_UNSUPPORTED);
     machine_need_vectors(m);
-    if (which == SYSTEM_FPCR)
+    if (which == SYSTEM_FPCR) /* NOLINT(bugprone-branch-clone): it does not read assembly. */
         __asm__ volatile("msr fpcr, %0" : : "r"(value));
     else
         __asm__ volatile("msr fpsr, %0" : : "r"(value));

@@ -36,6 +36,7 @@ static void on_illegal_instruction(int number, siginfo_t *info, void *context)
 
 bool native_open(struct native_stubs *stubs)
 {
+    /* NOLINTNEXTLINE(*.MmapWriteExec): stubs are added between the runs of others. */
     void *code = mmap(NULL, STUBS_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (code == MAP_FAILED)
