@@ -10,6 +10,7 @@
 #include <mntent.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -170,6 +171,32 @@ void system_cgroup_mount(char mount[static PATH_MAX])
             snprintf(mount, PATH_MAX, "%s", entry->mnt_dir);
     if (mounts)
         endmntent(mounts);
+}
+
+bool system_cgroup_of_thread(const char *mount, uint32_t tid, uint64_t *id, whet_error *err)
+{
+    char path[PATH_MAX];
+    AUTO_FREE byte_buffer text = {0};
+    snprintf(path, sizeof path, "/proc/%u/cgroup", tid);
+    if (!file_read_if_present(path, &text, err))
+        return false;
+    /* Each line is NUMBER:CONTROLLERS:NAME, and the unified hierarchy's number is 0. */
+    whet_bytes name = {0};
+    for (whet_bytes rest = {text.data, text.count}; rest.size;) {
+        whet_bytes line = scan_line(&rest), tail = line;
+        if (!scan_past(&tail, ":/"))
+            continue;
+        line.size -= tail.size;
+        if (scan_past(&line, "perf_event") || (!name.data && bytes_is(line, "0::/")))
+            name = tail;
+    }
+    struct stat status;
+    bool is_there = name.data &&
+                    snprintf(path, sizeof path, "%s/%.*s", mount, (int)name.size,
+                             (const char *)name.data) < (int)sizeof path &&
+                    stat(path, &status) == 0;
+    *id = is_there ? status.st_ino : 0;
+    return true;
 }
 
 int system_open_cgroup(const char *name, whet_error *err)

@@ -58,6 +58,9 @@ bool system_path_of(int fd, char path[static PATH_MAX]);
 /* Where the hierarchy of cgroups that perf events know is mounted; empty if it is not. */
 void system_cgroup_mount(char mount[static PATH_MAX]);
 
+/* The id of a thread's cgroup in the hierarchy at `mount`, or 0 if either has gone. */
+bool system_cgroup_of_thread(const char *mount, uint32_t tid, uint64_t *id, whet_error *err);
+
 /* Opens a cgroup's folder, or returns -1. `name` is the folder's path, or the cgroup's name as
  * /proc/PID/cgroup gives it. */
 int system_open_cgroup(const char *name, whet_error *err);

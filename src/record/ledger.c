@@ -27,6 +27,7 @@ struct ledger_thread {
     unsigned sure_count;
     bool has_wait;
     uint32_t pid, tid;
+    uint64_t cgroup;
     uint64_t unpaid_since; /* While it is in its wait, the end of what has been charged; else 0. */
     uint64_t prepaid;      /* Blocked time that was sent ahead of its charge. */
     uint64_t unplaced;     /* Runnable time from before the first sample of the clock. */
@@ -91,6 +92,7 @@ static bool send(const struct ledger *l, const struct stream_record *about, enum
     record.event = l->first_event + role - STREAM_ROLE_BLOCKED;
     record.sample = (struct stream_sample){.ip = depth ? stack->frames.data->address : 0,
                                            .period = period,
+                                           .cgroup = about->sample.cgroup,
                                            .frames = depth ? stack->frames.data : NULL,
                                            .depth = depth,
                                            .is_truncated = stack && (!depth || !stack->is_whole),
@@ -194,6 +196,7 @@ static bool take_note(struct ledger *l, const struct stream_record *record, whet
         return false;
     thread->pid = record->pid;
     thread->tid = record->tid;
+    thread->cgroup = record->sample.cgroup;
     return (note.kind == WAIT_SEEN ? take_wait(thread, record, &note, err)
                                    : take_charges(l, thread, record, &note, err));
 }
@@ -210,7 +213,8 @@ static bool settle_before_exec(struct ledger *l, const struct stream_record *exe
                                       .pid = t->pid,
                                       .tid = t->tid,
                                       .cpu = STREAM_NOBODY,
-                                      .time = exec->time - 1};
+                                      .time = exec->time - 1,
+                                      .sample.cgroup = t->cgroup};
         uint64_t unpaid = t->unpaid_since ? about.time - MIN(about.time, t->unpaid_since) : 0;
         if (!send(l, &about, STREAM_ROLE_BLOCKED, &t->waiting, t->wait, unpaid, err))
             return false;

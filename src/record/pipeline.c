@@ -21,6 +21,7 @@
 #include "record/runtimes/followed.h"
 #include "record/runtimes/moved_text.h"
 #include "record/stack_reader.h"
+#include "record/thread_cgroups.h"
 #include "record/written_file.h"
 #include "stream/order.h"
 #include "stream/unwinding.h"
@@ -56,6 +57,8 @@ struct pipeline {
     struct followed followed;
     struct moved_text moved_text;
     struct cgroup_paths cgroups;
+    struct thread_cgroups thread_cgroups;
+    bool waits_have_cgroups;
     struct written_file file;
     struct kernel_watch kernel;
     bool samples_kernel;
@@ -184,7 +187,8 @@ static bool take_decoded(struct pipeline *p, struct stream_record *record, whet_
         return true;
     if ((record->kind == STREAM_LOAD || record->kind == STREAM_UNLOAD) && !p->samples_kernel)
         return true;
-    return kernel_watch_see(&p->kernel, record, err) && pass_on(p, record, err);
+    return (!p->waits_have_cgroups || thread_cgroups_see(&p->thread_cgroups, record, err)) &&
+           kernel_watch_see(&p->kernel, record, err) && pass_on(p, record, err);
 }
 
 static void read_notes(struct pipeline *p, whet_bytes encoded)
@@ -310,6 +314,7 @@ static bool add_ledger(struct pipeline *p, struct stream_sink *sink, whet_error 
         .sink = *sink, .first_event = 1, .has_rough_periods = p->events->charges_kernel};
     *sink = (struct stream_sink){.take = ledger_take, .context = &p->ledger};
     p->with_waits.charges_kernel = p->events->charges_kernel;
+    p->waits_have_cgroups = clock->attr.sample_type & PERF_SAMPLE_CGROUP;
     p->file.events = &p->with_waits;
     return perf_events_add(&p->with_waits, &clock->attr, err) &&
            perf_events_rename(&p->with_waits, 0, bytes_of(clock->name), err) &&
@@ -432,6 +437,7 @@ void pipeline_close(struct pipeline *p)
     unwinding_close(p->unwinding);
     followed_free(&p->followed);
     cgroup_paths_free(&p->cgroups);
+    thread_cgroups_free(&p->thread_cgroups);
     moved_text_free(&p->moved_text);
     file_close(&p->code.fd);
     stream_tasks_free(&p->tasks);

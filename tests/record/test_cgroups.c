@@ -64,6 +64,16 @@ TEST(old_new_and_removed_cgroups_have_their_paths)
     CHECK_LACKS(counts, "null");
 }
 
+TEST(threads_that_only_wait_have_their_cgroups)
+{
+    with_cgroups("nap() { sh -c 'echo $$ >$0/cgroup.procs; exec sleep 60' $top/$1 & }; "
+                 "nap old; nap older; until [ $(cat $top/old*/cgroup.procs | wc -l) = 2 ]; do :; "
+                 "done; whet record -q -N --wall --cgroup $top --duration 0.5 -o waits.data; "
+                 "kill $(jobs -p); wait");
+    assert_string_equal(sh("cut -d ' ' -f 2 <<'END'\n%sEND", counts_by_whet("--idle waits.data")),
+                        text("%s/old\n%s/older\n", top_name(), top_name()));
+}
+
 TEST(filters_choose_a_subtree_or_a_container)
 {
     record();

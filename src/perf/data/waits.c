@@ -12,17 +12,18 @@ bool perf_waits_add_events(struct perf_events *events, whet_error *err)
                                         [STREAM_ROLE_WAKEUP] = "wakeup"};
     const struct perf_event_attr clock = events->list.data[0].attr;
     for (enum stream_role role = STREAM_ROLE_BLOCKED; role < COUNT_OF(names); role++) {
-        struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                       .size = sizeof attr,
-                                       .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
-                                       .config1 = TAG << 32 | role,
-                                       .sample_period = 1,
-                                       .sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |
-                                                      (clock.sample_type & PERF_SAMPLE_CALLCHAIN),
-                                       .sample_stack_user = clock.sample_stack_user,
-                                       .exclude_kernel = 1,
-                                       .use_clockid = 1,
-                                       .clockid = clock.clockid};
+        struct perf_event_attr attr = {
+            .type = PERF_TYPE_SOFTWARE,
+            .size = sizeof attr,
+            .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+            .config1 = TAG << 32 | role,
+            .sample_period = 1,
+            .sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |
+                           (clock.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_CGROUP)),
+            .sample_stack_user = clock.sample_stack_user,
+            .exclude_kernel = 1,
+            .use_clockid = 1,
+            .clockid = clock.clockid};
         if (!perf_events_add(events, &attr, err) ||
             !perf_events_rename(events, (uint32_t)events->list.count - 1, bytes_of(names[role]),
                                 err))
