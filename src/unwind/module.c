@@ -110,6 +110,21 @@ static bool compile_offsets(const struct arch *arch, const whet_cfi_row *row, st
     return true;
 }
 
+/* A function saves its link register in its own frame. A row that has it above the CFA has missed
+ * the words that a PLT pushed, as do those of glibc's _dl_runtime_resolve for AArch64. */
+static void cover_return_address(const struct arch *arch, struct general_rule *general,
+                                 whet_cfi_rule *rules)
+{
+    if (!arch->has_link || general->signal_frame || general->cfa.expression.data ||
+        rules[0].kind != WHET_CFI_OFFSET || rules[0].offset != arch->word_size)
+        return;
+    uint64_t missed = 2 * (uint64_t)arch->word_size;
+    general->cfa.offset = (int64_t)((uint64_t)general->cfa.offset + missed);
+    for (whet_cfi_rule *r = rules; r < rules + general->count; r++)
+        if (r->kind == WHET_CFI_OFFSET)
+            r->offset = (int64_t)((uint64_t)r->offset - missed);
+}
+
 /* Copies the row with its registers renumbered. False if memory runs out. */
 static bool compile_general(struct unwind_module *module, const whet_cfi_row *row,
                             const whet_cfi_cie *cie, uint64_t pc, struct rule *rule)
@@ -138,6 +153,7 @@ static bool compile_general(struct unwind_module *module, const whet_cfi_row *ro
         if (copy.column < REGISTER_COUNT && !(arch->has_link && r->kind == WHET_CFI_SAME_VALUE))
             rules[returns ? 0 : general->count++] = copy;
     }
+    cover_return_address(arch, general, rules);
     rule->kind = RULE_GENERAL;
     rule->general = general;
     rule->exact |= cie->signal_frame;

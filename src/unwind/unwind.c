@@ -301,7 +301,11 @@ static enum step step_carefully(struct walk *walk, struct rule rule,
     case RULE_OFFSETS:
         return arrive(walk, step_offsets(target, &rule, &caller->registers), false, caller);
     case RULE_GENERAL:
-        return arrive(walk, step_general(target, rule.general, &caller->registers), false, caller);
+        /* In i386's glibc, the CFI of memcpy and its kin is a word off in places. */
+        return arrive(walk, step_general(target, rule.general, &caller->registers),
+                      target->arch->word_size == 4 && registers->exact &&
+                          !rule.general->signal_frame,
+                      caller);
     case RULE_AFTER_CLONE:
         if (!registers_has(registers, rule.cfa_register))
             return STEP_LOST;

@@ -15,7 +15,8 @@ static void boot_once(void)
     sh("chmod 777 .; cp $FIXTURES/runtimes/* $FIXTURES/on-aarch64 "
        "$SOURCE/build/aarch64/whet-check-bursts .; "
        "mkdir -p project go; cp $FIXTURES/biased.c project/app.c; "
-       "{ javac --release 17 Known.java; for name in workload whole_calls known_waits sleepers; "
+       "{ javac --release 17 Known.java; for name in workload whole_calls known_waits sleepers "
+       "lazy; "
        "do " GCC " -fomit-frame-pointer $FIXTURES/$name.c -o $name; done; " GCC
        " -shared -fPIC native.c -o native.node; " GCC
        " -O3 $FIXTURES/bursts_library.c -o library -lm; } & "
@@ -23,8 +24,10 @@ static void boot_once(void)
        "cp known.go go; sed '/^.. Java: /,$d' native.c >go/native.c; "
        "printf 'module known\\ngo 1.18\\n' >go/go.mod; (cd go; CGO_ENABLED=1 "
        "CC=aarch64-linux-gnu-gcc "
-       "go build -ldflags='-s -w -extldflags=-rdynamic' -o ../gopher); wait $!; "
-       "touch booted; timeout 500 $SOURCE/scripts/emulate-arm ./on-aarch64");
+       "go build -ldflags='-s -w -extldflags=-rdynamic' -o ../gopher); wait $!; touch booted");
+    /* The emulated kernel dies on rare occasions, and the machine then gets a second boot. */
+    sh("boot() { timeout 400 $SOURCE/scripts/emulate-arm ./on-aarch64; }; "
+       "boot || { [ $? = 125 ] && rm -rf project/whet-pgo && boot; }");
 }
 
 static char *output_of(const char *job)
@@ -57,6 +60,11 @@ TEST(signed_return_addresses_unwind_in_each_way_of_sampling)
     check_all(stacks_of("user"), "leaf",
               "^_start;.*;main;signalled;raise;.*;__kernel_rt_sigreturn;handler;spin;leaf");
     CHECK_CONTAINS(output_of("annotate"), "b.ne 0x");
+}
+
+TEST(the_lazy_resolver_has_its_true_callers)
+{
+    check_all(stacks_of("lazy"), "parse;.ld-linux", "^_start;.*;main;twice;parse;.ld-linux");
 }
 
 TEST(tracing_cuts_no_call_short)
