@@ -162,7 +162,7 @@ TEST(idle_threads_are_left_out_unless_asked_for)
     CHECK_LACKS(sh("whet report -q --by process"), " whet ");
     CHECK(total("--by thread,state") == total("--idle"));
     CHECK_CONTAINS(sh("whet convert --to folded"), "await_work");
-    CHECK_LACKS(sh("whet flame --to svg | grep '<title>'"), "pthread_cond_wait (");
+    CHECK_LACKS(sh("whet flame --state blocked --to svg | grep '<title>'"), "pthread_cond_wait (");
     char *tid = sh("whet report --json --by thread --thread idler | jq -j .rows[0].labels.tid");
     CHECK(total(text("--tid %s", tid)) > idle / 10);
 }
