@@ -110,6 +110,9 @@ static bool compile_offsets(const struct arch *arch, const whet_cfi_row *row, st
     return true;
 }
 
+static const whet_cfi_rule still_linked = {
+    .column = REGISTER_PC, .kind = WHET_CFI_REGISTER, .source = REGISTER_LINK};
+
 /* A function saves its link register in its own frame. A row that has it above the CFA has missed
  * the words that a PLT pushed, as do those of glibc's _dl_runtime_resolve for AArch64. */
 static void cover_return_address(const struct arch *arch, struct general_rule *general,
@@ -119,6 +122,8 @@ static void cover_return_address(const struct arch *arch, struct general_rule *g
         rules[0].kind != WHET_CFI_OFFSET || rules[0].offset != arch->word_size)
         return;
     uint64_t missed = 2 * (uint64_t)arch->word_size;
+    if (general->cfa.offset < 0) /* They have been popped again. */
+        rules[0] = still_linked;
     general->cfa.offset = (int64_t)((uint64_t)general->cfa.offset + missed);
     for (whet_cfi_rule *r = rules; r < rules + general->count; r++)
         if (r->kind == WHET_CFI_OFFSET)
@@ -142,8 +147,7 @@ static bool compile_general(struct unwind_module *module, const whet_cfi_row *ro
                                      .rules = rules};
     general->cfa.column = arch_register_index(arch, row->cfa.column);
     /* The return address is still in the link register unless the row says otherwise. */
-    rules[0] =
-        (whet_cfi_rule){.column = REGISTER_PC, .kind = WHET_CFI_REGISTER, .source = REGISTER_LINK};
+    rules[0] = still_linked;
     for (const whet_cfi_rule *r = row->rules; r < row->rules + row->rule_count; r++) {
         whet_cfi_rule copy = *r;
         bool returns = r->column == cie->return_column;
@@ -161,6 +165,20 @@ static bool compile_general(struct unwind_module *module, const whet_cfi_row *ro
     return true;
 }
 
+/* Whether the second row is one for cover_return_address(). It holds from the start. */
+static bool is_resolver(const struct arch *arch, const whet_cfi_section *section,
+                        const whet_cfi_cie *cie, const whet_cfi_fde *fde)
+{
+    whet_cfi_rows rows;
+    whet_cfi_rows_open(&rows, section, cie, fde);
+    if (!whet_cfi_rows_next(&rows))
+        return false;
+    const whet_cfi_row *row = whet_cfi_rows_next(&rows);
+    const whet_cfi_rule *returns = row ? cfi_row_rule(row, cie->return_column) : NULL;
+    return returns && returns->kind == WHET_CFI_OFFSET && returns->offset == arch->word_size &&
+           row->cfa.offset == 0;
+}
+
 /* Leaves the rule as RULE_NONE if the FDE is damaged. */
 static void compile_fde(struct unwind_module *module, const whet_cfi_section *section,
                         const whet_cfi_cie *cie, const whet_cfi_fde *fde, uint64_t pc,
@@ -173,6 +191,8 @@ static void compile_fde(struct unwind_module *module, const whet_cfi_section *se
         row = whet_cfi_rows_next(&rows);
     while (row && row->end <= pc - !rule->exact);
     const struct arch *arch = module->arch;
+    if (row && arch->has_link && pc == fde->start && is_resolver(arch, section, cie, fde))
+        row = whet_cfi_rows_next(&rows);
     const whet_cfi_rule *returns = row ? cfi_row_rule(row, cie->return_column) : NULL;
     bool is_pc = cie->return_column == arch->registers[REGISTER_PC].dwarf;
     if (!row || (!arch->has_link && !(returns && is_pc)))

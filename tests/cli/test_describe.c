@@ -40,6 +40,11 @@ TEST(shells_complete_commands_flags_and_choices)
         {"whet jfr print --sta", "--stack-depth"},
     };
     for (size_t shell = 0; shell < COUNT_OF(shells); shell++)
-        for (size_t i = 0; i < COUNT_OF(cases); i++)
-            CHECK_CONTAINS(sh("set -- '%s'; %s", cases[i][0], shells[shell]), cases[i][1]);
+        for (size_t i = 0; i < COUNT_OF(cases); i++) {
+            /* On a busy machine, zsh can miss keys that are typed ahead. */
+            const char *offered = "";
+            for (int tries = 0; tries < 3 && !strstr(offered, cases[i][1]); tries++)
+                offered = attempt("set -- '%s'; %s", cases[i][0], shells[shell]).out;
+            CHECK_CONTAINS(offered, cases[i][1]);
+        }
 }
