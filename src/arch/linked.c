@@ -7,11 +7,12 @@
  * by saving the link register. Generated code has no such habits, so its paths end at a call. */
 #include "arch/linked.h"
 
+#include "arch/targets.h"
+
 enum {
     WORD = 8,
     MAX_INSTRUCTIONS = 4096,
     MAX_GENERATED_INSTRUCTIONS = 128,
-    MAX_TARGETS = 256,
     MAX_PENDING = 32,
     LONGEST_FUNCTION = 8 << 10, /* That is searched for its prologue. */
     LONGEST_PROLOGUE = 128,
@@ -47,8 +48,8 @@ struct search {
     whet_bytes code;
     uint64_t start;
     struct rule *rule;
-    unsigned budget, target_count, pending_count;
-    uint64_t targets[MAX_TARGETS];
+    unsigned budget, pending_count;
+    struct targets targets;
     struct path pending[MAX_PENDING];
 };
 
@@ -133,18 +134,6 @@ static void suggest_prologue(struct search *search, const struct path *path)
     search->rule->leaves_sp_low = true;
 }
 
-/* False if the search has already reached `target`, or can remember no more. */
-static bool visit(struct search *search, uint64_t target)
-{
-    for (unsigned i = 0; i < search->target_count; i++)
-        if (search->targets[i] == target)
-            return false;
-    if (search->target_count == MAX_TARGETS)
-        return false;
-    search->targets[search->target_count++] = target;
-    return true;
-}
-
 /* True if the path reaches a return. Branches that it does not take are left pending. */
 static bool follow(struct search *search, struct path *path)
 {
@@ -169,13 +158,13 @@ static bool follow(struct search *search, struct path *path)
             path->has_called = path->has_lost_link = true;
             break;
         case BRANCH_CONDITIONAL:
-            if (search->pending_count < MAX_PENDING && visit(search, target)) {
+            if (search->pending_count < MAX_PENDING && targets_visit(&search->targets, target)) {
                 search->pending[search->pending_count] = *path;
                 search->pending[search->pending_count++].pc = target;
             }
             break;
         case BRANCH_JUMP:
-            if (!visit(search, target))
+            if (!targets_visit(&search->targets, target))
                 return false;
             path->pc = target;
             break;

@@ -7,12 +7,12 @@
  * A call may never return, and the code after it is then another function. C keeps the stack
  * aligned at calls, which exposes that mistake. Go and generated code need not, so their paths end
  * at a call. */
+#include "arch/targets.h"
 #include "arch/x86_64/x86.h"
 
 enum {
     MAX_INSTRUCTIONS = 4096,
     MAX_GENERATED_INSTRUCTIONS = 128, /* Only a prologue, an epilogue or a stub needs a rule. */
-    MAX_TARGETS = 256,
     MAX_PENDING = 32,
     LONGEST_CLEANUP = 8, /* In instructions. */
     NO_BASE = REGISTER_COUNT,
@@ -43,8 +43,8 @@ struct search {
     uint64_t start;
     unsigned word;
     struct rule *rule;
-    unsigned budget, target_count, pending_count;
-    uint64_t targets[MAX_TARGETS];
+    unsigned budget, pending_count;
+    struct targets targets;
     struct path pending[MAX_PENDING];
 };
 
@@ -245,18 +245,6 @@ static bool conclude_realigned(struct search *search, const struct path *path,
     return true;
 }
 
-/* False if the search has already reached `target`, or can remember no more. */
-static bool visit(struct search *search, uint64_t target)
-{
-    for (unsigned i = 0; i < search->target_count; i++)
-        if (search->targets[i] == target)
-            return false;
-    if (search->target_count == MAX_TARGETS)
-        return false;
-    search->targets[search->target_count++] = target;
-    return true;
-}
-
 /* Some paths only suggest a rule, which stands unless another path reaches a return. */
 static void suggest(struct search *search, const struct path *path, struct place slot)
 {
@@ -348,13 +336,13 @@ static bool follow(struct search *search, struct path *path)
             path->called = true;
             break;
         case BRANCH_CONDITIONAL:
-            if (search->pending_count < MAX_PENDING && visit(search, target)) {
+            if (search->pending_count < MAX_PENDING && targets_visit(&search->targets, target)) {
                 search->pending[search->pending_count] = *path;
                 search->pending[search->pending_count++].pc = target;
             }
             break;
         case BRANCH_JUMP:
-            if (!visit(search, target))
+            if (!targets_visit(&search->targets, target))
                 return false;
             path->pc = target;
             break;

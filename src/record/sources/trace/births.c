@@ -88,10 +88,9 @@ bool births_take_all(struct births *births, struct tracees *all, const char *cgr
 {
     births->takes_all = true;
     if (cgroup) {
-        char link[32];
         AUTO_CLOSE int folder = system_open_cgroup(cgroup, err);
-        snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
-        return folder >= 0 && (realpath(link, births->cgroup) || error_system(err, "%s", cgroup));
+        return folder >= 0 &&
+               (system_path_of(folder, births->cgroup) || error_system(err, "%s", cgroup));
     }
     AUTO_FREE id_list threads = {0};
     DIR *processes = opendir("/proc");
