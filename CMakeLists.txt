@@ -95,8 +95,8 @@ target_link_libraries(whet-static PRIVATE whet_commands bpf elf ${codecs})
 target_link_options(whet-static PRIVATE -static-pie -Wl,--fatal-warnings)
 set_target_properties(whet-static PROPERTIES SKIP_BUILD_RPATH ON)
 
-add_library(whet_jobs STATIC EXCLUDE_FROM_ALL fuzz/job.c fuzz/expression.c fuzz/graphs.c
-            fuzz/interpreter.c fuzz/runtimes.c)
+add_library(whet_jobs STATIC EXCLUDE_FROM_ALL fuzz/job.c fuzz/deflate.c fuzz/expression.c
+            fuzz/graphs.c fuzz/interpreter.c fuzz/runtimes.c)
 target_link_libraries(whet_jobs PUBLIC whet_commands)
 if(WHET_FUZZ)
     add_executable(whet-fuzz fuzz/main.c)

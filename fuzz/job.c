@@ -91,6 +91,8 @@ static int call_directly(void (*part)(whet_bytes))
 
 int job_run(const struct job *job, size_t command, const char *output)
 {
+    if (strcmp(job->commands[command], "deflate") == 0)
+        return call_directly(compare_with_zlib);
     if (strcmp(job->commands[command], "expression") == 0)
         return call_directly(evaluate_expression);
     if (strcmp(job->commands[command], "interpreter") == 0)

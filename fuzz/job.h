@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT
  * Runs whet's commands on given bytes, within this process. A job is a folder that holds:
  *
- *   commands   A line for each, in which INPUT and OUTPUT stand for files. The words "expression",
- *              "interpreter", "llvm-graphs", "gcc-graphs", "jit-names" and "runtimes" call those
- *              parts directly.
+ *   commands   A line for each, in which INPUT and OUTPUT stand for files. The words "deflate",
+ *              "expression", "interpreter", "llvm-graphs", "gcc-graphs", "jit-names" and "runtimes"
+ *              call those parts directly.
  *   seeds/     Sound inputs.
  *   section    If it is there, the bytes take the place of that section of `binary`. */
 #pragma once
@@ -30,6 +30,7 @@ void job_close(struct job *job);
 /* Returns the command's exit status. */
 int job_run(const struct job *job, size_t command, const char *output);
 
+void compare_with_zlib(whet_bytes bytes);
 void evaluate_expression(whet_bytes bytes);
 void interpret_code(whet_bytes bytes);
 void fit_llvm_graphs(whet_bytes bytes);

@@ -11,7 +11,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "elf/build_id.h"
-#include "elf/inflate.h"
+#include "elf/compressed/inflate.h"
 #include "elf/relocate.h"
 
 /* The contents of a compressed or relocated section. Each has its own lock, so that several can be
@@ -365,6 +365,14 @@ static bool make_contents(struct elf *elf, const struct elf_section *section, wh
     return true;
 }
 
+bool elf_section_stored(const struct elf *elf, const struct elf_section *section, whet_bytes *out,
+                        whet_error *err)
+{
+    return image_range(elf, section->offset, section->size, out) ||
+           error_set(err, WHET_MALFORMED, "%s: %.*s: the section runs past the end of the file",
+                     elf->path, BYTES(section->name));
+}
+
 bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_bytes *out,
                       whet_error *err)
 {
@@ -378,9 +386,8 @@ bool elf_section_data_with(struct pool *pool, struct elf *elf, const struct elf_
     if (!section || section->type == SHT_NOBITS)
         return true;
     whet_bytes stored;
-    if (!image_range(elf, section->offset, section->size, &stored))
-        return error_set(err, WHET_MALFORMED, "%s: %.*s: the section runs past the end of the file",
-                         elf->path, BYTES(section->name));
+    if (!elf_section_stored(elf, section, &stored, err))
+        return false;
     if (!elf_section_is_compressed(section) && !has_relocations(section)) {
         *out = stored;
         return true;

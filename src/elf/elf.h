@@ -94,6 +94,10 @@ const struct elf_segment *elf_find_segment(const struct elf *elf, uint32_t type)
 bool elf_section_data(struct elf *elf, const struct elf_section *section, whet_bytes *out,
                       whet_error *err);
 
+/* The section's bytes as they are in the file. */
+bool elf_section_stored(const struct elf *elf, const struct elf_section *section, whet_bytes *out,
+                        whet_error *err);
+
 /* As elf_section_data(), but a second worker of `pool` helps to inflate a large section. */
 bool elf_section_data_with(struct pool *pool, struct elf *elf, const struct elf_section *section,
                            whet_bytes *out, whet_error *err);

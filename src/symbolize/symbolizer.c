@@ -58,11 +58,14 @@ static bool open_sources(whet_symbolizer *s, const char *path, whet_error *err)
         return false;
     struct elf *described = s->debug_file ? s->debug_file : s->binary;
     if (elf_has_dwarf(described) &&
-        !(s->dwarf = dwarf_lookup_open(described, dwarf_home, &setup->search, setup->pool, err)) &&
+        !(s->dwarf = dwarf_lookup_open_lazily(described, dwarf_home, &setup->search,
+                                              LAZY_CHUNK_SIZE, setup->pool, err)) &&
         !symbolize_carry_on("lines and inline frames", setup->warnings, err))
         return false;
     if (s->dwarf && setup->wants_definitions)
         dwarf_lookup_want_definitions(s->dwarf);
+    if (s->dwarf && setup->wants_details)
+        dwarf_lookup_keep_units(s->dwarf);
     /* LLVM takes only DWARF from a debug file, so the binary's exported names win. */
     bool ignores_debug_symbols = setup->model == MODEL_LLVM && s->dwarf;
     return symbol_table_open(&s->symbols, ignores_debug_symbols ? NULL : s->debug_file, err);

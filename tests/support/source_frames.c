@@ -38,7 +38,7 @@ struct address_list function_addresses(const char *path, const char *name)
     return list;
 }
 
-static char *describe(struct source_frames result)
+char *describe_frames(struct source_frames result)
 {
     char *all = text("%s", "");
     for (size_t i = 0; i < result.count; i++) {
@@ -67,7 +67,7 @@ static char **describe_each(const char *path, const struct elf_search *search,
                                     &test_warnings, &err));
     char **lines = lasting(addresses.count, sizeof *lines);
     for (size_t i = 0; i < addresses.count; i++)
-        lines[i] = describe(results[i]);
+        lines[i] = describe_frames(results[i]);
     if (counters)
         *counters = dwarf_lookup_counters(lookup);
     dwarf_lookup_close(lookup);

@@ -17,8 +17,11 @@ struct address_list code_addresses(const char *path, size_t limit);
 /* Every address of a function in the symbol table. */
 struct address_list function_addresses(const char *path, const char *name);
 
-/* For each address, its frames as "name|linkage name|file|line|column|discriminator|start line;".
- * `counters` may be NULL. Warnings go to test_warnings. */
+/* Each frame as "name|linkage name|file|line|column|discriminator|start line;". */
+char *describe_frames(struct source_frames result);
+
+/* The frames of each address, so described. `counters` may be NULL. Warnings go to test_warnings.
+ */
 char **describe_addresses(const char *path, struct address_list addresses, unsigned workers,
                           struct dwarf_counters *counters);
 

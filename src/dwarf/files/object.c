@@ -2,6 +2,7 @@
  * Loads an ELF file's debug sections, and those of the files that go with it. */
 #include "dwarf/files/object.h"
 
+#include "elf/compressed/inflate.h"
 #include "elf/symbols.h"
 
 static bool load_supplementary(struct dwarf_object *object, struct elf *elf,
@@ -63,6 +64,40 @@ static bool has_function_at_zero(struct elf *elf)
     return false;
 }
 
+/* Units that .debug_aranges omits can only be found by inflating all of .debug_info. If those hold
+ * most of the code, as with clang's defaults, laziness would mean inflating them twice. */
+static bool is_mostly_listed(const struct dwarf_object *object, struct elf *elf, whet_error *err)
+{
+    struct dwarf_sections sections = {.path = elf->path, .swap = elf->swap};
+    whet_bytes *aranges = &sections.data[DWARF_ARANGES];
+    whet_error ignored;
+    if (!elf_section_data(elf, elf_find_section(elf, ".debug_aranges"), aranges, err))
+        return false;
+    uint64_t listed = 0, code = 0;
+    for (size_t i = 0; i < object->code.count; i++)
+        code = saturating_add(code, object->code.data[i].end - object->code.data[i].start);
+    struct dwarf_arange_set set;
+    for (uint64_t at = 0; at < aranges->size && listed < code / 2; at = set.next_offset) {
+        if (!dwarf_arange_set_open(&sections, at, &set, &ignored))
+            continue;
+        for (whet_dwarf_range range; dwarf_arange_set_next(&set, &range);)
+            if (dwarf_object_is_live(object, range.start))
+                listed = saturating_add(listed, range.end - range.start);
+    }
+    return listed >= code / 2;
+}
+
+static bool load_own_sections(struct dwarf_object *object, struct elf *elf, struct pool *pool,
+                              struct dwarf_damage *damage, whet_error *err)
+{
+    err->status = WHET_OK;
+    if (object->chunk_size && elf_section_is_compressed(elf_find_section(elf, ".debug_info")) &&
+        is_mostly_listed(object, elf, err))
+        return dwarf_load_lazily(&object->sections, elf, object->chunk_size, pool, damage, err);
+    return error_is_survivable(err) &&
+           dwarf_load_sections(&object->sections, elf, DWARF_ROLE_MAIN, pool, damage, err);
+}
+
 bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char *binary_path,
                        const struct elf_search *search, struct pool *pool,
                        struct dwarf_damage *damage, whet_error *err)
@@ -71,8 +106,7 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
         return error_set(err, WHET_NOT_FOUND, "%s: has no debug information", elf->path);
     object->elf = elf;
     object->has_function_at_zero = has_function_at_zero(elf);
-    return dwarf_load_sections(&object->sections, elf, DWARF_ROLE_MAIN, pool, damage, err) &&
-           find_code(object, elf, err) &&
+    return find_code(object, elf, err) && load_own_sections(object, elf, pool, damage, err) &&
            dwarf_home_open(&object->home, elf, binary_path, search, &object->arena, err) &&
            (load_supplementary(object, elf, search, pool, damage, err) ||
             dwarf_damage_note(damage, err, "the names that are in that file")) &&
@@ -85,6 +119,7 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
 
 void dwarf_object_free(struct dwarf_object *object)
 {
+    dwarf_sections_close(&object->sections);
     vec_free(&object->code);
     elf_close(object->supplementary_file);
     dwarf_package_close(&object->package);

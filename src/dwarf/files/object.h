@@ -7,6 +7,8 @@
 #include "dwarf/read/ranges.h"
 
 struct dwarf_object {
+    /* If the caller sets this before loading, sections may be lazy: see dwarf_load_lazily(). */
+    size_t chunk_size;
     const struct elf *elf;
     struct dwarf_sections sections;
     VEC(whet_dwarf_range) code; /* The executable sections, by address. */

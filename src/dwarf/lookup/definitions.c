@@ -245,7 +245,8 @@ static void see_function(void *context, uint64_t offset)
         is_wanted_name(s, dwarf_node_text(&declaration, declaration.name)) &&
         describes_scopes(declaration.outline))
         spell(s, &node, &found.scoped_name, &found.parameters);
-    if (found.linkage_name.size && s->all->references->skeleton)
+    if (found.linkage_name.size &&
+        (s->all->references->skeleton || dwarf_is_in_lazy_unit(s->query, found.linkage_name)))
         found.linkage_name = copy_to_arena(s, found.linkage_name);
     if (found.linkage_name.size || found.scoped_name.size)
         note(s, vec_push(&s->d->neighbours, &s->err, found));

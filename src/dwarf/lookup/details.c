@@ -10,8 +10,7 @@ enum {
 };
 
 struct variable {
-    uint64_t address, offset;
-    const struct dwarf_indexed_unit *unit;
+    uint64_t address, offset, unit;
 };
 
 struct dwarf_details {
@@ -43,11 +42,16 @@ static bool skip_damage(struct dwarf_details *d, const whet_error *err)
 }
 
 /* Fails if the unit's split unit is damaged, but not if that is only missing. */
-static bool enter_unit(struct dwarf_details *d, const struct dwarf_indexed_unit *unit,
-                       whet_error *err)
+static bool enter_unit(struct dwarf_details *d, uint64_t unit, whet_error *err)
 {
     const struct dwarf_split *split = &d->resolver.split;
-    return dwarf_resolver_enter(&d->resolver, d->shared, &unit->header, &d->damage, err) &&
+    struct dwarf_unit_header header;
+    if (!dwarf_index_keep(&d->shared->index, unit, &header, err))
+        return false;
+    if (!header.end_offset || header.offset != unit)
+        return dwarf_malformed(err, &d->shared->object.sections, DWARF_INFO, unit,
+                               "no unit starts here, though .debug_aranges says so");
+    return dwarf_resolver_enter(&d->resolver, d->shared, &header, &d->damage, err) &&
            (!dwarf_resolver_lacks_split_unit(&d->resolver) || !split->is_damaged ||
             error_set(err, split->why.status, "%s", split->why.message));
 }
@@ -62,7 +66,7 @@ static bool file_path(struct dwarf_details *d, const struct dwarf_unit *unit, ui
     if (d->files_owner.sections != unit->sections ||
         d->files_owner.header.offset != unit->header.offset) {
         struct dwarf_line_program program;
-        if (!dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, err))
+        if (!dwarf_keep_line_program(&program, unit->sections, unit->stmt_list.number, err))
             return false;
         d->files_owner = *unit;
         if (!dwarf_files_read(&d->resolver.files, &program, &d->files_owner, err))
@@ -141,8 +145,7 @@ static uint64_t fixed_address(const struct dwarf_unit *unit, struct dwarf_value 
     return c.failed || cursor_left(&c) ? 0 : address;
 }
 
-static bool list_variables(struct dwarf_details *d, const struct dwarf_indexed_unit *unit,
-                           whet_error *err)
+static bool list_variables(struct dwarf_details *d, uint64_t unit, whet_error *err)
 {
     if (!enter_unit(d, unit, err))
         return false;
@@ -169,8 +172,12 @@ bool dwarf_details_of_variable(struct dwarf_details *d, uint64_t address,
 {
     *out = (struct dwarf_declaration){0};
     if (!d->has_variables) {
+        lazy_hold(d->shared->object.sections.lazy[DWARF_INFO], 0, UINT64_MAX);
+        if (!dwarf_index_finish(&d->shared->index, err))
+            return skip_damage(d, err);
         for (size_t i = 0; i < d->shared->index.units.count; i++)
-            if (!list_variables(d, &d->shared->index.units.data[i], err) && !skip_damage(d, err))
+            if (!list_variables(d, d->shared->index.units.data[i].header.offset, err) &&
+                !skip_damage(d, err))
                 return false;
         if (!sort_by_key(d->variables.data, d->variables.count, sizeof(struct variable), err))
             return false;
@@ -184,7 +191,7 @@ bool dwarf_details_of_variable(struct dwarf_details *d, uint64_t address,
            skip_damage(d, err);
 }
 
-/* An address, the index of the unit that claims it, and where its details go. */
+/* An address, the offset of the unit that claims it, and where its details go. */
 struct wanted {
     uint64_t unit, address;
     struct dwarf_code_details *out;
@@ -196,7 +203,7 @@ static bool find_earlier_lines(struct dwarf_details *d, const struct dwarf_query
     struct dwarf_line_program program;
     if (!dwarf_is_section_offset(d->resolver.unit.stmt_list))
         return true;
-    if (!dwarf_line_program_open(&program, d->resolver.unit.sections,
+    if (!dwarf_keep_line_program(&program, d->resolver.unit.sections,
                                  d->resolver.unit.stmt_list.number, err))
         return false;
     struct dwarf_rows rows = dwarf_rows_open(&program);
@@ -225,7 +232,7 @@ static bool describe_unit(struct dwarf_details *d, const struct wanted *wanted, 
 {
     AUTO_FREE uint64_t *addresses = heap_new(uint64_t, count, err);
     whet_bytes comp_dir;
-    if (!addresses || !enter_unit(d, &d->shared->index.units.data[wanted->unit], err) ||
+    if (!addresses || !enter_unit(d, wanted->unit, err) ||
         !dwarf_unit_string(&d->resolver.unit, d->resolver.unit.comp_dir, &comp_dir, err))
         return false;
     for (size_t i = 0; i < count; i++)
@@ -260,7 +267,7 @@ bool dwarf_details_of_code(struct dwarf_details *d, const uint64_t *addresses, s
     AUTO_FREE struct wanted *wanted = heap_new(struct wanted, count, err);
     if (!none || !claims || !wanted)
         return false;
-    dwarf_index_next_claims(&d->shared->index, addresses, count, none, claims);
+    dwarf_claims_next(&d->shared->index.claims, addresses, count, none, claims);
     size_t claimed = 0;
     for (size_t i = 0; i < count; i++)
         if (claims[i].width)
@@ -296,10 +303,8 @@ bool dwarf_details_of_file(struct dwarf_details *d, uint64_t address, whet_bytes
 {
     struct dwarf_claim claim;
     *md5 = NULL;
-    dwarf_index_next_claims(&d->shared->index, &address, 1, &(struct dwarf_claim){0}, &claim);
-    return !claim.width ||
-           (enter_unit(d, &d->shared->index.units.data[claim.unit], err) &&
-            find_checksum(d, path, md5, err)) ||
+    dwarf_claims_next(&d->shared->index.claims, &address, 1, &(struct dwarf_claim){0}, &claim);
+    return !claim.width || (enter_unit(d, claim.unit, err) && find_checksum(d, path, md5, err)) ||
            skip_damage(d, err);
 }
 

@@ -22,7 +22,8 @@ struct dwarf_code_details {
 
 struct dwarf_details;
 
-/* `lookup` must outlive the handle. Damage loses only the details of its unit, and the first fault
+/* `lookup` must outlive the handle, and must have looked up any address of code that is asked about
+ * here. Damage loses only the details of its unit, and the first fault
  * goes to `warnings`. The functions below fail only when memory runs out. */
 struct dwarf_details *dwarf_details_open(const struct dwarf_lookup *lookup,
                                          const whet_warnings *warnings, whet_error *err);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/bytes.h"
+#include "elf/compressed/lazy.h"
 #include "elf/search/locate.h"
 
 enum __attribute__((packed)) dwarf_language {
@@ -57,9 +58,10 @@ struct source_frames {
 
 /* What lookups have cost so far. */
 struct dwarf_counters {
-    size_t units;         /* In the file, not counting those lost to damage. */
+    size_t units;         /* Found so far, not counting those lost to damage. */
     size_t units_decoded; /* Entries below the root were read. */
     size_t line_programs_run;
+    struct lazy_counters entries; /* Of .debug_info, if it is lazy. */
 };
 
 struct dwarf_lookup;
@@ -72,6 +74,17 @@ struct dwarf_lookup *dwarf_lookup_open(struct elf *elf, const char *binary_path,
                                        const struct elf_search *search, struct pool *pool,
                                        whet_error *err);
 
+/* As dwarf_lookup_open(), but large compressed sections are inflated only as far as batches need,
+ * and units leave memory once they are read. `chunk_size` is LAZY_CHUNK_SIZE except in tests. A
+ * section's checksum is verified only by a batch that gets near its end. Once compressed data
+ * proves damaged, that batch warns, and no address gets frames from then on. */
+struct dwarf_lookup *dwarf_lookup_open_lazily(struct elf *elf, const char *binary_path,
+                                              const struct elf_search *search, size_t chunk_size,
+                                              struct pool *pool, whet_error *err);
+
+/* For a caller that will read the same units again: what is inflated from now on stays. */
+void dwarf_lookup_keep_units(struct dwarf_lookup *lookup);
+
 /* Makes later lookups set each frame's `definition`, which costs another pass over some units. */
 void dwarf_lookup_want_definitions(struct dwarf_lookup *lookup);
 
@@ -83,7 +96,8 @@ bool dwarf_lookup_addresses(struct dwarf_lookup *lookup, const uint64_t *address
                             struct source_frames *results, struct pool *pool,
                             const whet_warnings *warnings, whet_error *err);
 
-/* The DW_AT_producer of the unit that holds the address, or empty. The text lasts until close. */
+/* The DW_AT_producer of the unit that holds the address, or empty. The text lasts until close.
+ * Not for a lazy handle. */
 bool dwarf_lookup_producer(const struct dwarf_lookup *lookup, uint64_t address, whet_bytes *out,
                            whet_error *err);
 

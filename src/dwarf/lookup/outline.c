@@ -310,7 +310,7 @@ static void read_files(struct dwarf_outlines *all, struct dwarf_outline *outline
     outline->files = &outline->own_files;
     outline->own_files.unit = unit;
     if (dwarf_is_section_offset(unit->stmt_list) &&
-        dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, &err))
+        dwarf_keep_line_program(&program, unit->sections, unit->stmt_list.number, &err))
         dwarf_outlines_note(all, dwarf_files_read(outline->files, &program, unit, &err), &err);
 }
 

@@ -19,6 +19,15 @@ static inline size_t dwarf_query_from(const struct dwarf_query *query, uint64_t 
     return sort_count_below(query->addresses, query->count, sizeof start, start);
 }
 
+/* Whether the text is part of an entry that may leave memory when the query is done. */
+static inline bool dwarf_is_in_lazy_unit(const struct dwarf_query *query, whet_bytes text)
+{
+    const struct dwarf_sections *sections = &query->object->sections;
+    whet_bytes entries = sections->data[DWARF_INFO];
+    return sections->lazy[DWARF_INFO] &&
+           (uintptr_t)text.data - (uintptr_t)entries.data < entries.size;
+}
+
 struct dwarf_place {
     uint32_t file, line, column, discriminator;
     uint64_t sequence; /* Counted from 1; 0 if no row holds the address. */

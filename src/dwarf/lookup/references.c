@@ -45,14 +45,14 @@ static size_t size_of(const struct dwarf_abbrevs *abbrevs)
            abbrevs->attributes.capacity * sizeof *abbrevs->attributes.data;
 }
 
-static bool visit(struct dwarf_references *references, const struct dwarf_sections *sections,
-                  struct dwarf_indexed_unit *target, whet_error *err)
+static bool visit(struct dwarf_references *references, const struct dwarf_index *index,
+                  const struct dwarf_unit_header *header, whet_error *err)
 {
-    const struct dwarf_unit_header *header = &target->header;
+    const struct dwarf_sections *sections = index->sections;
     struct dwarf_abbrevs *abbrevs = find_abbrevs(references, sections, header->abbrev_offset, err);
     if (!abbrevs)
         return false;
-    atomic_store_explicit(&target->decoded, true, memory_order_relaxed);
+    dwarf_index_note_decoded(index, header->offset);
     size_t before = size_of(abbrevs);
     bool opened =
         dwarf_unit_open(&references->visited, sections, header, references->skeleton, abbrevs, err);
@@ -85,11 +85,13 @@ bool dwarf_references_follow(struct dwarf_references *references, struct dwarf_v
     uint64_t target = saturating_add(local ? from->header.offset : 0, value.number);
     if (value.kind == WHET_DWARF_SUP_REFERENCE || target < from->header.offset ||
         target >= from->header.end_offset) {
-        struct dwarf_indexed_unit *other = index ? dwarf_index_unit_at(index, target) : NULL;
-        if (!other)
+        struct dwarf_unit_header other = {0};
+        if (index && !dwarf_index_keep(index, target, &other, err))
+            return false;
+        if (!other.end_offset)
             return dwarf_malformed(err, from->sections, DWARF_INFO, *offset,
                                    "reference is out of bounds");
-        if (!visit(references, index->sections, other, err))
+        if (!visit(references, index, &other, err))
             return false;
         *unit = &references->visited;
     }

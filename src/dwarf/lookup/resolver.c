@@ -14,7 +14,10 @@ static bool find_places(struct dwarf_resolver *resolver, const struct dwarf_quer
     if (!dwarf_is_section_offset(unit->stmt_list))
         return true;
     struct dwarf_line_program program;
-    if (!dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, err))
+    resolver->held_lines_offset = unit->stmt_list.number;
+    if (!dwarf_hold_line_program(unit->sections, unit->stmt_list.number, &resolver->held_lines_size,
+                                 err) ||
+        !dwarf_line_program_open(&program, unit->sections, unit->stmt_list.number, err))
         return dwarf_damage_note(query->damage, err, "the unit's files and lines");
     resolver->line_programs_run++;
     elf_trail_move(&resolver->lines_trail, query->object->elf,
@@ -26,9 +29,12 @@ static bool find_places(struct dwarf_resolver *resolver, const struct dwarf_quer
            dwarf_damage_note(query->damage, err, "the files from there on");
 }
 
-static bool copy_text(struct arena *arena, whet_bytes *text, whet_error *err)
+static bool make_text_last(struct dwarf_resolver *resolver, const struct dwarf_query *query,
+                           whet_bytes *text, whet_error *err)
 {
-    return text->size == 0 || (text->data = (const uint8_t *)arena_string(arena, *text, err));
+    bool file_will_close = query->unit == &resolver->split.unit && resolver->split.dwo;
+    return text->size == 0 || !(file_will_close || dwarf_is_in_lazy_unit(query, *text)) ||
+           (text->data = (const uint8_t *)arena_string(&resolver->arena, *text, err));
 }
 
 static bool read_functions(struct dwarf_resolver *resolver, const struct dwarf_query *query,
@@ -39,14 +45,13 @@ static bool read_functions(struct dwarf_resolver *resolver, const struct dwarf_q
     if (!vec_extend(&resolver->functions, count, err))
         return false;
     struct dwarf_function *functions = resolver->functions.data;
-    bool file_will_close = query->unit == &resolver->split.unit && resolver->split.dwo;
     for (size_t i = 1; i < count; i++) {
         if (!dwarf_function_read(&functions[i], query->unit, resolver->scopes.items.data[i].offset,
                                  &resolver->references, err) &&
             !dwarf_damage_note(query->damage, err, "a function's name"))
             return false;
-        if (file_will_close && (!copy_text(&resolver->arena, &functions[i].name, err) ||
-                                !copy_text(&resolver->arena, &functions[i].linkage_name, err)))
+        if (!make_text_last(resolver, query, &functions[i].name, err) ||
+            !make_text_last(resolver, query, &functions[i].linkage_name, err))
             return false;
     }
     return true;
@@ -131,8 +136,8 @@ static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_shared *
     const struct dwarf_object *object = &shared->object;
     const struct dwarf_split *split = &resolver->split;
     elf_trail_move(&resolver->entries_trail, object->elf,
-                   dwarf_bytes_of_unit(&object->sections, &task->unit->header));
-    if (!dwarf_resolver_enter(resolver, shared, &task->unit->header, damage, err))
+                   dwarf_bytes_of_unit(&object->sections, &task->unit));
+    if (!dwarf_resolver_enter(resolver, shared, &task->unit, damage, err))
         return dwarf_damage_note(damage, err, "the unit");
     if (dwarf_resolver_lacks_split_unit(resolver) &&
         !(task->missing = arena_string(&resolver->arena, bytes_of(split->why.message), err)))
@@ -146,7 +151,7 @@ static bool resolve(struct dwarf_resolver *resolver, const struct dwarf_shared *
                                 .count = task->count,
                                 .damage = damage};
     if (query.unit->children_offset)
-        atomic_store_explicit(&task->unit->decoded, true, memory_order_relaxed);
+        dwarf_index_note_decoded(&shared->index, task->unit.offset);
     if (!dwarf_scopes_find(&resolver->scopes, &query, err) ||
         !read_functions(resolver, &query, err) || !find_places(resolver, &query, err))
         return false;
@@ -162,10 +167,12 @@ bool dwarf_resolver_run(struct dwarf_resolver *resolver, const struct dwarf_shar
                         struct dwarf_task *task, whet_error *err)
 {
     struct dwarf_damage damage = {0};
-    if (!resolve(resolver, shared, task, &damage, err))
-        return false;
-    if (damage.count == 0)
-        return true;
+    resolver->held_lines_size = 0;
+    bool ok = resolve(resolver, shared, task, &damage, err);
+    lazy_release(shared->object.sections.lazy[DWARF_LINE], resolver->held_lines_offset,
+                 resolver->held_lines_size);
+    if (!ok || damage.count == 0)
+        return ok;
     task->damage = arena_string(&resolver->arena, bytes_of(damage.first.message), err);
     return task->damage != NULL;
 }

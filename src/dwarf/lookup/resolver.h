@@ -44,6 +44,7 @@ struct dwarf_resolver {
     VEC(struct dwarf_function) functions; /* For each scope. */
     struct dwarf_definitions definitions;
     bool has_files;
+    uint64_t held_lines_offset, held_lines_size; /* In .debug_line. */
 };
 
 struct dwarf_answer {
@@ -53,7 +54,7 @@ struct dwarf_answer {
 
 /* A unit's share of a batch. */
 struct dwarf_task {
-    struct dwarf_indexed_unit *unit;
+    struct dwarf_unit_header unit;
     const uint64_t *addresses;
     size_t count;
     /* One zeroed answer for each address. If NULL, results are only left in the resolver. */

@@ -27,6 +27,9 @@ struct dwarf_sections {
     bool swap;
     bool is_types; /* DWARF_INFO holds .debug_types instead. */
     whet_bytes data[DWARF_SECTION_COUNT];
+    /* Set only in the lookups' own sections, for those that cannot be read without a lazy_fill().
+     */
+    struct lazy_section *lazy[DWARF_LINE + 1];
     const struct dwarf_sections *supplementary; /* NULL if there is none (section 7.3.6). */
 };
 

@@ -2,6 +2,8 @@
  * Reads a unit's root entry, and resolves string attributes. */
 #include "dwarf/read/unit.h"
 
+#include "elf/compressed/lazy.h"
+
 static void note_root_attribute(struct dwarf_unit *unit, uint32_t name, struct dwarf_value value)
 {
     switch (name) {
@@ -143,6 +145,9 @@ bool dwarf_unit_string(const struct dwarf_unit *unit, struct dwarf_value value, 
         return dwarf_malformed(err, sections, DWARF_INFO, unit->header.offset,
                                "unit has a name that is not a string");
     }
+    if (unlikely(sections->lazy[DWARF_STR]) && section == DWARF_STR &&
+        !lazy_fill_string(sections->lazy[DWARF_STR], offset, err))
+        return false;
     struct cursor c = dwarf_cursor(sections, section, offset);
     *text = cursor_string(&c);
     return !c.failed || dwarf_malformed(err, sections, section, offset, "no string here");

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Inflates a compressed section in one call, as its size is known beforehand. */
-#include "elf/inflate.h"
+#include "elf/compressed/inflate.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>
@@ -23,24 +23,18 @@ enum {
     WORTH_A_HELPER = 32 << 20,
 };
 
-struct compressed {
-    uint32_t format;
-    uint64_t size;
-    whet_bytes stream;
-};
-
 bool elf_section_is_compressed(const struct elf_section *section)
 {
     return (section->flags & SHF_COMPRESSED) || bytes_starts_with(section->name, ".zdebug");
 }
 
 static bool read_header(const struct elf *elf, const struct elf_section *section, whet_bytes stored,
-                        struct compressed *out)
+                        uint32_t *format, struct elf_compressed *out)
 {
     struct cursor c = cursor_open(stored, elf->swap);
     if (section->flags & SHF_COMPRESSED) {
         unsigned word = elf->is_64 ? 8 : 4;
-        out->format = cursor_u32(&c);
+        *format = cursor_u32(&c);
         cursor_take(&c, word - 4); /* ch_reserved */
         out->size = cursor_uint(&c, word);
         cursor_take(&c, word); /* ch_addralign */
@@ -48,17 +42,17 @@ static bool read_header(const struct elf *elf, const struct elf_section *section
         if (!bytes_is(cursor_take(&c, 4), "ZLIB"))
             return false;
         c.swap = order_flip(true);
-        out->format = FORMAT_ZLIB;
+        *format = FORMAT_ZLIB;
         out->size = cursor_u64(&c);
     }
     out->stream = cursor_take(&c, cursor_left(&c));
     return !c.failed;
 }
 
-static bool decode(const struct compressed *in, uint8_t *out, whet_error *err)
+static bool decode(const struct elf_compressed *in, uint8_t *out, whet_error *err)
 {
     bool sound;
-    if (in->format == FORMAT_ZSTD) {
+    if (in->is_zstd) {
         sound = ZSTD_decompress(out, in->size, in->stream.data, in->stream.size) == in->size;
     } else {
         struct libdeflate_decompressor *decoder = libdeflate_alloc_decompressor();
@@ -84,7 +78,7 @@ static uint8_t *allocate_block(size_t size)
 }
 
 struct inflating {
-    const struct compressed *in;
+    const struct elf_compressed *in;
     uint8_t *block;
     atomic_bool done;
 };
@@ -105,18 +99,28 @@ static bool decode_or_fault_in(void *context, size_t index, unsigned worker, whe
     return true;
 }
 
-static bool inflate_checked(const struct compressed *in, struct pool *pool, whet_bytes *out,
-                            whet_error *err)
+bool elf_compressed_read(const struct elf *elf, const struct elf_section *section,
+                         whet_bytes stored, struct elf_compressed *out, whet_error *err)
 {
-    if (in->format != FORMAT_ZLIB && in->format != FORMAT_ZSTD)
-        return error_set(err, WHET_UNSUPPORTED, "unknown compression type %" PRIu32, in->format);
-    if (in->size > MIN(ELF_MAX_INFLATED_SIZE, SIZE_MAX))
+    uint32_t format;
+    if (!read_header(elf, section, stored, &format, out))
+        return error_set(err, WHET_MALFORMED, "bad compression header");
+    if (format != FORMAT_ZLIB && format != FORMAT_ZSTD)
+        return error_set(err, WHET_UNSUPPORTED, "unknown compression type %" PRIu32, format);
+    out->is_zstd = format == FORMAT_ZSTD;
+    if (out->size > MIN(ELF_MAX_INFLATED_SIZE, SIZE_MAX))
         return error_set(err, WHET_OVER_LIMIT,
-                         "claims to hold %" PRIu64 " bytes; the limit is %" PRIu64 " GiB", in->size,
-                         ELF_MAX_INFLATED_SIZE >> 30);
-    if (in->size / (in->format == FORMAT_ZLIB ? ZLIB_MAX_RATIO : ZSTD_MAX_RATIO) > in->stream.size)
+                         "claims to hold %" PRIu64 " bytes; the limit is %" PRIu64 " GiB",
+                         out->size, ELF_MAX_INFLATED_SIZE >> 30);
+    if (out->size / (out->is_zstd ? ZSTD_MAX_RATIO : ZLIB_MAX_RATIO) > out->stream.size)
         return error_set(err, WHET_MALFORMED, "%zu compressed bytes cannot hold %" PRIu64,
-                         in->stream.size, in->size);
+                         out->stream.size, out->size);
+    return true;
+}
+
+static bool inflate_whole(const struct elf_compressed *in, struct pool *pool, whet_bytes *out,
+                          whet_error *err)
+{
     uint8_t *block = allocate_block(in->size);
     if (!block)
         return error_no_memory(err);
@@ -132,10 +136,8 @@ static bool inflate_checked(const struct compressed *in, struct pool *pool, whet
 bool elf_inflate(const struct elf *elf, const struct elf_section *section, whet_bytes stored,
                  struct pool *pool, whet_bytes *out, whet_error *err)
 {
-    struct compressed in;
-    if (!read_header(elf, section, stored, &in))
-        error_set(err, WHET_MALFORMED, "bad compression header");
-    else if (inflate_checked(&in, pool, out, err))
+    struct elf_compressed in;
+    if (elf_compressed_read(elf, section, stored, &in, err) && inflate_whole(&in, pool, out, err))
         return true;
     return error_set(err, err->status, "%s: %.*s: %s", elf->path, BYTES(section->name),
                      err->message);

@@ -7,6 +7,16 @@
 
 bool elf_section_is_compressed(const struct elf_section *section);
 
+struct elf_compressed {
+    bool is_zstd; /* Or else zlib. */
+    uint64_t size;
+    whet_bytes stream;
+};
+
+/* Reads and checks the header in `stored`. The message of a failure has only the cause. */
+bool elf_compressed_read(const struct elf *elf, const struct elf_section *section,
+                         whet_bytes stored, struct elf_compressed *out, whet_error *err);
+
 /* Inflates `stored`, the section's bytes in the file, into a block for free(). */
 bool elf_inflate(const struct elf *elf, const struct elf_section *section, whet_bytes stored,
                  struct pool *pool, whet_bytes *out, whet_error *err);

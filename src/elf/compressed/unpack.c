@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Streams xz, zstd or gzip data of unknown size into a growing block. */
-#include "elf/inflate.h"
+#include "elf/compressed/inflate.h"
 
 #define ZLIB_CONST
 #include <inttypes.h>
