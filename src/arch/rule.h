@@ -78,7 +78,10 @@ struct rule {
         };
         const struct general_rule *general;
     };
-    uint32_t saved_mask; /* Of the registers that have a slot. */
+    uint8_t saved_mask; /* Of the registers that have a slot. */
+    /* From the start of the FDE's code to the pc; 0 without an FDE. Only a module's rules have it.
+     */
+    uint32_t function_distance : 24;
     uint8_t kind;
     bool exact;      /* Look up the frame's pc itself, rather than pc - 1. */
     bool returnable; /* The pc is a plausible return address: after a call, or at a landmark. */
@@ -92,6 +95,6 @@ static inline bool rule_save(struct rule *rule, unsigned index, int64_t offset, 
         return false;
     rule->slots[index] = (uint8_t)(-offset / word_size);
     rule->depth = MAX(rule->depth, rule->slots[index]);
-    rule->saved_mask |= 1u << index;
+    rule->saved_mask |= (uint8_t)(1u << index);
     return true;
 }

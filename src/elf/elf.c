@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ struct handle {
     void *unpacked;
     struct inflated *inflated; /* One for each section. */
     struct arena arena;
+    atomic_uint other_owners;
 };
 
 /* Where the ELF header says that a table of headers is. */
@@ -275,11 +277,18 @@ bool elf_open_if_usable(const char *path, struct elf_found *found, whet_error *e
     return false;
 }
 
+struct elf *elf_share(struct elf *elf)
+{
+    if (elf)
+        ((struct handle *)elf)->other_owners++;
+    return elf;
+}
+
 void elf_close(struct elf *elf)
 {
-    if (!elf)
-        return;
     struct handle *handle = (struct handle *)elf;
+    if (!elf || handle->other_owners-- > 0)
+        return;
     for (size_t i = 0; i < elf->section_count; i++) {
         pthread_mutex_destroy(&handle->inflated[i].lock);
         free((void *)handle->inflated[i].data.data);

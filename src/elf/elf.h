@@ -69,6 +69,9 @@ struct elf *elf_open_packed(const char *name, whet_bytes packed, uint64_t limit,
 /* `image` must outlive the handle. */
 struct elf *elf_open_image(const char *name, whet_bytes image, whet_error *err);
 
+/* Returns `elf`, which then takes one more elf_close(). It may be NULL. */
+struct elf *elf_share(struct elf *elf);
+
 /* `elf` may be NULL. */
 void elf_close(struct elf *elf);
 DEFINE_CLEANUP(struct elf, elf_close)

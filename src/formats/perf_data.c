@@ -316,8 +316,9 @@ bool profile_import_perf(struct profile *profile, struct input *in,
         .search = &options->search,
         .stitch = options->stitch,
         .sink = {.take = take, .context = &im, .wants_source_frames = true}};
-    bool ok = perf_sums_open(&im.sums, profile, options, err) &&
-              perf_read_unwound(in, &im.sums.metadata, unwinding, options->warnings, err) &&
+    CLEANUP(pool_close_scoped) struct pool *pool = pool_open(options->workers, err);
+    bool ok = pool && perf_sums_open(&im.sums, profile, options, err) &&
+              perf_read_unwound(in, &im.sums.metadata, unwinding, pool, options->warnings, err) &&
               wall_finish(&im.wall, input_name(in), err) &&
               perf_sums_finish(&im.sums, input_name(in), perf_data_format.name, err);
     for (size_t i = 0; ok && watcher && i < im.sums.events.count; i++)

@@ -46,8 +46,9 @@ struct live_reader {
 struct live_sample {
     const struct user_stack *stack;
     const struct unwind_target *target;
-    bool waits;   /* It is cut, and will be stitched. */
-    uint32_t tid; /* STREAM_NOBODY if there is no thread to read. */
+    const uint64_t *places; /* As in a `struct seen_stack`. */
+    bool waits;             /* It is cut, and will be stitched. */
+    uint32_t tid;           /* STREAM_NOBODY if there is no thread to read. */
     uint64_t time;
 };
 

@@ -94,6 +94,7 @@ bool stitching_add_sample(struct stitching *stitching, struct stitched_thread *t
     struct sightings *sightings = &thread->sightings;
     const struct seen_stack seen = {.frames = sample->stack->frames,
                                     .count = sample->stack->count,
+                                    .places = sample->places,
                                     .floor =
                                         stitching->learns_always ? 0 : update_floor(thread, sample),
                                     .is_whole = sample->stack->end == UNWIND_COMPLETE,

@@ -305,7 +305,15 @@ struct stream_sink {
     void *context;
     bool wants_source_frames; /* Otherwise a reader leaves them out. */
     bool needs_only_leaves;   /* A reader may then save time by ending stacks after one frame. */
+    /* Set in a sink that goes on working after `take` has returned. A reader calls it, to wait for
+     * that work, before it changes the header or gives a warning. */
+    bool (*flush)(void *context, whet_error *err);
 };
+
+static inline bool stream_flush(struct stream_sink sink, whet_error *err)
+{
+    return !sink.flush || sink.flush(sink.context, err);
+}
 
 static inline bool stream_send(struct stream_sink sink, struct stream_record *record,
                                whet_error *err)

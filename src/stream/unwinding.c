@@ -32,6 +32,8 @@ struct unwinding {
     const struct stream_record *sample; /* The one whose code find_code() looks up. */
     VEC(struct stream_frame) frames;    /* Of the sample that is being passed on. */
     struct user_stack stack;
+    const struct stack_walk *walked; /* Of the current sample, if another filter has walked it. */
+    VEC(uint64_t) places;
     source_frame_list sources;
     struct generated_code generated;
 };
@@ -223,6 +225,35 @@ static bool is_wanted(const struct unwinding *u, size_t depth)
     return !u->options.wants_sample || u->options.wants_sample(u->options.context, depth);
 }
 
+static struct unwind_target target_with_memory(struct unwinding *u,
+                                               const struct stream_record *record)
+{
+    struct unwind_target target = target_of(u, record);
+    target.stack_start = u->stack.innermost.value[REGISTER_SP];
+    target.stack = record->sample.stack_copy;
+    target.more = record->sample.more_stack;
+    target.more_count = record->sample.more_stack_count;
+    return target;
+}
+
+static void adopt_walk(struct user_stack *stack, const struct stack_walk *walked)
+{
+    memcpy(stack->frames, walked->frames, walked->count * sizeof *walked->frames);
+    stack->count = walked->copied;
+    stack->end = walked->end;
+}
+
+/* Goes on by the frame-pointer chain where the copy has ended. Returns whether the stack is whole.
+ */
+static bool extend(struct unwinding *u, const struct unwind_target *target,
+                   const struct stream_sample *sample, size_t *count)
+{
+    *count = u->walked ? u->walked->count : u->stack.count;
+    if (u->walked)
+        return u->walked->is_whole;
+    return u->stack.end == UNWIND_COMPLETE || user_stack_extend(&u->stack, target, sample, count);
+}
+
 /* Fills in `out` with the frames that the sample itself shows. */
 static bool unwind_sample(struct unwinding *u, struct thread *thread,
                           const struct stream_record *record, struct unwound *out, whet_error *err)
@@ -230,13 +261,12 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
     if (!thread->stitched && !(thread->stitched = stitching_add_thread(err)))
         return false;
     struct user_stack *stack = &u->stack;
-    struct unwind_target target = target_of(u, record);
-    target.stack_start = stack->innermost.value[REGISTER_SP];
-    target.stack = record->sample.stack_copy;
-    target.more = record->sample.more_stack;
-    target.more_count = record->sample.more_stack_count;
+    struct unwind_target target = target_with_memory(u, record);
     target.marks_frames = stitching_wants_marks(&u->stitching, thread->stitched);
-    walk(stack, &target);
+    if (u->walked)
+        adopt_walk(stack, u->walked);
+    else
+        walk(stack, &target);
     size_t depth = stack->end == UNWIND_CUT
                        ? SIZE_MAX
                        : stack->outermost.value[REGISTER_SP] - target.stack_start;
@@ -245,9 +275,8 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
         return true;
 
     out->frames = stack->frames;
-    out->count = out->copied = stack->count;
-    out->is_whole = stack->end == UNWIND_COMPLETE ||
-                    user_stack_extend(stack, &target, &record->sample, &out->count) ||
+    out->copied = stack->count;
+    out->is_whole = extend(u, &target, &record->sample, &out->count) ||
                     stitching_finish_start_up(thread->stitched, &target, out);
     bool waits = !out->is_whole && stack->end == UNWIND_CUT && stack->count < MAX_USER_FRAMES &&
                  u->options.stitch && !stream_task_has_ended(u->options.tasks->current);
@@ -261,6 +290,7 @@ static bool unwind_sample(struct unwinding *u, struct thread *thread,
     waits &= !lost_host_of(out);
     const struct live_sample sample = {.stack = stack,
                                        .target = &target,
+                                       .places = u->walked ? u->walked->places : NULL,
                                        .waits = waits,
                                        .tid = record->tid,
                                        .time = record->time};
@@ -356,14 +386,20 @@ static void detach(void *unwinding, struct stream_task *task)
         stitching_end_thread(&((struct unwinding *)unwinding)->stitching, thread->stitched);
 }
 
+static bool has_usable_copy(const struct unwinding *u, const struct stream_record *record)
+{
+    const struct stream_header *header = u->options.header;
+    return header->events.data[record->event].copies_stacks && record->sample.registers.word_size &&
+           arch_can_unwind(header->arch) && !header->swaps_memory;
+}
+
 static bool find_user_frames(struct unwinding *u, const struct stream_record *record,
                              struct unwound *out, whet_error *err)
 {
     const struct stream_header *header = u->options.header;
     u->sample = record;
     const struct stream_registers *registers = &record->sample.registers;
-    bool has_copy = header->events.data[record->event].copies_stacks && registers->word_size &&
-                    arch_can_unwind(header->arch) && !header->swaps_memory;
+    bool has_copy = has_usable_copy(u, record);
     const struct arch *arch = arch_of_sample(u, &record->sample);
     if (has_copy && !arch) {
         take_32_bit_chain(u, &record->sample, out);
@@ -441,6 +477,44 @@ bool unwinding_take(void *unwinding, struct stream_record *record, whet_error *e
     return unwinding_advance(u, record->kind == STREAM_SWITCH ? 0 : record->time, err);
 }
 
+bool unwinding_walk_ahead(struct unwinding *u, struct stream_record *record, struct stack_walk *out,
+                          whet_error *err)
+{
+    *out = (struct stack_walk){0};
+    if (!stream_tasks_apply(u->options.tasks, record, err))
+        return false;
+    if (record->kind != STREAM_SAMPLE || !has_usable_copy(u, record) ||
+        u->options.header->events.data[record->event].role)
+        return true;
+    struct user_stack *stack = &u->stack;
+    const struct stream_registers *registers = &record->sample.registers;
+    const struct arch *arch = arch_of_sample(u, &record->sample);
+    if (!arch || !arch_read_sample(arch, registers->mask, registers->values, &stack->innermost))
+        return true;
+    struct unwind_target target = target_with_memory(u, record);
+    target.marks_frames = u->options.stitch;
+    walk(stack, &target);
+    if (!vec_extend(&u->places, stack->count, err))
+        return false;
+    *out = (struct stack_walk){.frames = stack->frames,
+                               .copied = stack->count,
+                               .places = u->places.data,
+                               .end = stack->end};
+    out->is_whole = extend(u, &target, &record->sample, &out->count);
+    if (target.marks_frames)
+        sightings_name_places(&target, stack->frames, stack->count, u->places.data);
+    return true;
+}
+
+bool unwinding_take_walked(struct unwinding *u, struct stream_record *record,
+                           const struct stack_walk *walked, whet_error *err)
+{
+    u->walked = walked->count ? walked : NULL;
+    bool ok = unwinding_take(u, record, err);
+    u->walked = NULL;
+    return ok;
+}
+
 struct unwinding *unwinding_open(const struct unwinding_options *options, whet_error *err)
 {
     struct unwinding *u = heap_new(struct unwinding, 1, err);
@@ -486,6 +560,7 @@ void unwinding_close(struct unwinding *u)
     for (; u->backlog.first; backlog_drop_first(&u->backlog))
         stitching_abandon(&u->stitching, &u->backlog.first->unwound);
     vec_free(&u->frames);
+    vec_free(&u->places);
     vec_free(&u->sources);
     free(u);
 }

@@ -53,6 +53,24 @@ struct unwinding *unwinding_open(const struct unwinding_options *options, whet_e
  * the stream's time later. A sample loses only its registers' values and its stack copy. */
 bool unwinding_take(void *unwinding, struct stream_record *record, whet_error *err);
 
+/* What walking one sample found. Without frames, there was no walk. */
+struct stack_walk {
+    const struct unwind_frame *frames;
+    size_t count;
+    size_t copied; /* How many came from the stack copy. The frame pointers gave the rest. */
+    const uint64_t *places; /* Of the frames that came from the copy, if they have marks. */
+    enum unwind_end end;    /* Of the walk through the copy. */
+    bool is_whole;
+};
+
+/* The two halves of unwinding_take(), for two filters that get the same records; see ahead.h. The
+ * first sends nothing to its sink, and its result lasts until its next call. The second does not
+ * need the stack copy of a sample that was walked. */
+bool unwinding_walk_ahead(struct unwinding *first, struct stream_record *record,
+                          struct stack_walk *out, whet_error *err);
+bool unwinding_take_walked(struct unwinding *second, struct stream_record *record,
+                           const struct stack_walk *walk, whet_error *err);
+
 /* Tells the filter that the stream has reached `time`. UINT64_MAX empties the backlog. */
 bool unwinding_advance(struct unwinding *unwinding, uint64_t time, whet_error *err);
 

@@ -50,13 +50,17 @@ static inline size_t symbol_table_count(const struct symbol_table *table)
 bool symbol_table_get(const struct symbol_table *table, size_t number, struct symbol *out);
 
 /* The name of a function that the binary defines, with what follows its NUL; empty for any other
- * symbol. Quicker than symbol_table_get(). */
+ * symbol. Quicker than symbol_table_get(). For a caller that goes through all symbols, it
+ * also fetches a later one's name, since names lie in another order. */
 static inline whet_bytes symbol_table_function_name(const struct symbol_table *table, size_t number)
 {
     bool is_second = number >= table->parts[0].count;
     const struct elf_symbols *part = &table->parts[is_second];
-    struct elf_symbol symbol =
-        elf_symbols_get_stored(part, is_second ? number - table->parts[0].count : number);
+    size_t index = is_second ? number - table->parts[0].count : number, later = index + 16;
+    struct elf_symbol symbol = elf_symbols_get_stored(part, index);
+    if (later < part->count)
+        __builtin_prefetch(
+            bytes_from(part->strings, elf_symbols_get_stored(part, later).name).data);
     return symbol.type == STT_FUNC && symbol.section != SHN_UNDEF
                ? elf_symbols_name_onward(part, symbol.name)
                : (whet_bytes){0};

@@ -230,14 +230,30 @@ bool unwind_rule_of_lone_fde(const struct arch *arch, whet_bytes eh_frame, uint6
            compile_offsets(arch, row, out);
 }
 
-static void compile_code(struct unwind_module *module, uint64_t pc, struct rule *rule)
+static uint32_t distance_into(const whet_cfi_fde *fde, uint64_t pc)
 {
+    return fde->size < UNKNOWN_DISTANCE ? (uint32_t)(pc - fde->start) : UNKNOWN_DISTANCE;
+}
+
+/* What .eh_frame has for an address. */
+struct description {
+    bool is_in_eh_frame;
     whet_cfi_cie cie;
     whet_cfi_fde fde;
-    enum cfi_source source = find_fde(module, pc - !rule->exact, &cie, &fde);
+};
+
+/* Returns the rule's `function_distance`. */
+static uint32_t compile_code(struct unwind_module *module, uint64_t pc,
+                             const struct description *found, struct rule *rule)
+{
+    whet_cfi_cie cie = found->cie;
+    whet_cfi_fde fde = found->fde;
+    enum cfi_source source =
+        found->is_in_eh_frame ? SOURCE_EH_FRAME : find_fde(module, pc - !rule->exact, &cie, &fde);
+    uint32_t distance = source < SOURCE_COUNT ? distance_into(&fde, pc) : 0;
     bool is_go = module->has_go && source != SOURCE_EH_FRAME;
     if (is_go && module->arch->has_link && go_compile_linked(module, pc, rule))
-        return;
+        return distance;
     rule->go = is_go && !module->arch->has_link;
     /* Go's runtime preempts a goroutine by making it look as if it had called from where it was. */
     if (rule->go && !rule->returnable && !rule->exact) {
@@ -252,6 +268,7 @@ static void compile_code(struct unwind_module *module, uint64_t pc, struct rule 
         rule->kind = RULE_FRAME_POINTER;
         module->arch->infer_rule(module->binary, pc, rule);
     }
+    return distance;
 }
 
 bool module_find_fde(struct unwind_module *module, uint64_t address, whet_cfi_fde *fde)
@@ -270,13 +287,20 @@ static struct rule compile(struct unwind_module *module, uint64_t offset, bool e
     if (module->opened_count == 0)
         open_next_source(module);
     uint64_t pc = address + !exact;
+    /* Neither the code nor the FDE is likely to be in the cache, so the two misses overlap. */
+    __builtin_prefetch(elf_bytes_at(binary, address).data);
+    struct description found = {0};
+    found.is_in_eh_frame =
+        fde_index_find(&module->sources[SOURCE_EH_FRAME], address, &found.cie, &found.fde);
     rule.returnable = module->arch->call_before(binary, pc).kind != BRANCH_NONE;
-    if (module->arch->landmark(binary, pc, &rule))
-        return rule;
-    if (address - binary->entry < module->entry_size)
-        rule.kind = RULE_OUTERMOST;
-    else
-        compile_code(module, pc, &rule);
+    uint32_t distance = UNKNOWN_DISTANCE;
+    if (!module->arch->landmark(binary, pc, &rule)) {
+        if (address - binary->entry < module->entry_size)
+            rule.kind = RULE_OUTERMOST;
+        else
+            distance = compile_code(module, pc, &found, &rule);
+    }
+    rule.function_distance = distance & UNKNOWN_DISTANCE;
     return rule;
 }
 

@@ -21,6 +21,7 @@ enum cfi_source {
 enum {
     RECENT_BITS = 10,
     MEASURED_FRAMES = 31,
+    UNKNOWN_DISTANCE = 0xffffff, /* As a rule's `function_distance`: only site_at() can tell. */
 };
 
 /* What frame_pointer.c has learnt of the frame at an address. */
@@ -37,7 +38,7 @@ struct unwind_module {
     struct rule recent[1 << RECENT_BITS];
     struct table index;
     VEC(struct rule) rules;
-    struct arena arena; /* For general rules and the exits of functions. */
+    struct arena arena; /* For general rules, the exits of functions and branches. */
     struct site_cache sites;
     struct measured_frame measured[MEASURED_FRAMES]; /* A direct-mapped cache. */
 

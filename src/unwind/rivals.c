@@ -91,11 +91,9 @@ static bool search_callers(struct search *search, uint64_t entry, uint64_t sp, u
             is_repeated |= places[k] / SITE_CHUNK_SIZE == places[i] / SITE_CHUNK_SIZE;
         if (is_repeated)
             continue;
-        size_t count;
-        const struct direct_branch *found =
-            site_branches_to(search->module, entry, places[i], &count);
-        for (size_t k = 0; k < count; k++)
-            if (search_branch(search, &found[k], sp, length))
+        struct site_branches it = site_branches_to(search->module, entry, places[i]);
+        for (struct direct_branch branch; site_branches_next(&it, &branch);)
+            if (search_branch(search, &branch, sp, length))
                 return true;
     }
     return false;

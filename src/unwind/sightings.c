@@ -10,6 +10,7 @@ enum {
     SIGNATURE_POINTERS = 3,
     LONGEST_SIGNATURE = 8, /* In frames. */
     SIZE_LIMIT = 16 << 20,
+    CACHE_LINE = 64,
     LASTING_NANOSECONDS = 4000000,
     KEPT_RUN_NANOSECONDS = 2000000000, /* Longer than a sample waits to be stitched. */
 };
@@ -18,8 +19,10 @@ enum {
 
 struct filed_frame {
     struct unwind_frame frame;
-    uint64_t signature;
+    uint64_t signature, place_key;
     uint32_t place, call; /* Indexes, or UNFILED. */
+    bool is_wanted;       /* Its caller is to be filed. */
+    bool was_gone;        /* The last sample showed that there was no such frame. */
 };
 
 /* Keys are compared only by their 64 bits. Not hash_pair(), whose values differ between runs. */
@@ -50,11 +53,24 @@ static uint64_t signature_of(const struct unwind_frame *frames, size_t index)
     return length ? hash | 1 : 0;
 }
 
+static uint64_t place_key_in(const struct unwind_target *target, struct unwind_code *code,
+                             const struct unwind_frame *frame)
+{
+    struct frame_shape shape = site_shape_of_frame(target, code, frame);
+    return mix(mix(shape.frame_size != 0, shape.function), frame->sp + shape.frame_size);
+}
+
 static uint64_t place_key(const struct unwind_target *target, const struct unwind_frame *frame)
 {
-    struct located_site at = site_of_frame(target, frame);
-    uint64_t address = frame->sp + at.site.frame_size;
-    return mix(mix(at.site.frame_size != 0, at.site.function + at.bias), address);
+    return place_key_in(target, &(struct unwind_code){0}, frame);
+}
+
+void sightings_name_places(const struct unwind_target *target, const struct unwind_frame *frames,
+                           size_t count, uint64_t *keys)
+{
+    struct unwind_code code = {0};
+    for (size_t i = 0; i < count; i++)
+        keys[i] = place_key_in(target, &code, &frames[i]);
 }
 
 /* The key is the first member of each item. */
@@ -110,17 +126,24 @@ struct sighting *place_run_around(struct place *place, uint64_t time)
     return run->caller.has_mark && run->first <= time && time <= run->last ? run : NULL;
 }
 
+static bool is_recent(const struct sighting *run, const struct sighting *seen)
+{
+    return seen->first - run->last < KEPT_RUN_NANOSECONDS;
+}
+
 static bool start_run(struct place *place, const struct sighting *seen, whet_error *err)
 {
     struct sighting *runs = place->earlier.data, ended = place->latest;
-    size_t kept = 0;
-    for (size_t i = 0; i < place->earlier.count; i++) {
-        place->marks_mislead |=
-            same_mark(&runs[i].caller, &seen->caller) && !same_call(&ended.caller, &seen->caller);
-        if (seen->first - runs[i].last < KEPT_RUN_NANOSECONDS)
-            runs[kept++] = runs[i];
+    size_t count = place->earlier.count;
+    for (size_t i = same_call(&ended.caller, &seen->caller) ? count : 0;
+         i < count && !place->marks_mislead; i++)
+        place->marks_mislead = same_mark(&runs[i].caller, &seen->caller);
+    if (count && !(is_recent(&runs[0], seen) && is_recent(&runs[count - 1], seen))) {
+        place->earlier.count = 0;
+        for (size_t i = 0; i < count; i++)
+            if (is_recent(&runs[i], seen))
+                runs[place->earlier.count++] = runs[i];
     }
-    place->earlier.count = kept;
     place->marks_mislead |= same_mark(&ended.caller, &seen->caller);
     place->changes += ended.caller.has_mark;
     place->latest = *seen;
@@ -142,10 +165,10 @@ static bool update_place(struct place *place, const struct sighting *seen, whet_
     return true;
 }
 
-static bool file_by_place(struct sightings *s, const struct unwind_target *target,
-                          struct filed_frame *filed, const struct sighting *seen, whet_error *err)
+static bool file_by_place(struct sightings *s, struct filed_frame *filed,
+                          const struct sighting *seen, whet_error *err)
 {
-    uint64_t key = filed->place == UNFILED ? place_key(target, &filed->frame) : 0;
+    uint64_t key = filed->place_key;
     if (filed->place == UNFILED && (filed->place = find_place(s, key)) == UNFILED)
         return table_append(&s->place_index, hash_pair(key, 0), &s->places, &filed->place, err,
                             (struct place){.key = key,
@@ -157,7 +180,7 @@ static bool file_by_place(struct sightings *s, const struct unwind_target *targe
 }
 
 static bool file_by_signature(struct sightings *s, struct filed_frame *filed,
-                              const struct sighting *seen, bool was_gone, whet_error *err)
+                              const struct sighting *seen, whet_error *err)
 {
     uint64_t key = filed->signature;
     if (filed->call == UNFILED && (filed->call = find_call(s, key)) == UNFILED)
@@ -167,7 +190,7 @@ static bool file_by_signature(struct sightings *s, struct filed_frame *filed,
     struct signed_call *call = &s->calls.data[filed->call];
     struct unwind_frame *caller = &call->sighting.caller;
     call->has_many_callers |= !same_call(caller, &seen->caller);
-    call->recurs |= was_gone;
+    call->recurs |= filed->was_gone;
     caller->has_mark &= caller->mark == seen->caller.mark;
     call->used = call->sighting.last = seen->last;
     return true;
@@ -189,6 +212,93 @@ void sightings_add_start_up(struct sightings *s, const struct unwind_frame *fram
         s->start_up[i] = frames[count - 1 - i];
 }
 
+static bool is_timed(const struct seen_stack *stack)
+{
+    return stack->source == SEEN_IN_SAMPLE || stack->source == SEEN_IN_READ;
+}
+
+static ALWAYS_INLINE void prefetch_slot(const struct table *index, uint64_t key)
+{
+    if (index->slots)
+        __builtin_prefetch(&index->slots[hash_pair(key, 0) & index->mask]);
+}
+
+/* Filing a frame would wait for four misses of the cache in turn. So there are three passes over a
+ * stack, and each starts the loads that the next needs. This one fills `s->current` with keys. */
+static void find_keys(struct sightings *s, const struct unwind_target *target,
+                      const struct seen_stack *stack)
+{
+    struct unwind_code code = {0};
+    for (size_t i = stack->context, next = 0; i < stack->count; i++) {
+        const struct unwind_frame *frame = &stack->frames[i];
+        struct filed_frame *filed = &s->current.data[s->current.count++];
+        *filed = (struct filed_frame){.frame = *frame, .place = UNFILED, .call = UNFILED};
+        /* Leaves are too many to be worth filing. */
+        if (frame->sp < stack->floor || i + 1 == stack->count ||
+            (i == 0 && stack->source == SEEN_IN_SAMPLE))
+            continue;
+        filed->is_wanted = true;
+        filed->signature = stack->source == SEEN_IN_REMAINS ? 0 : signature_of(stack->frames, i);
+        const struct filed_frame *before = previous_at(s, frame->sp, &next);
+        if (before && same_call(&before->frame, frame)) {
+            filed->place = before->place;
+            filed->call = before->signature == filed->signature ? before->call : UNFILED;
+        }
+        filed->was_gone = is_timed(stack) && before && before->frame.sp != frame->sp;
+        if (filed->signature && filed->call == UNFILED)
+            prefetch_slot(&s->call_index, filed->signature);
+        if (filed->place != UNFILED)
+            continue;
+        filed->place_key = stack->places ? stack->places[i] : place_key_in(target, &code, frame);
+        prefetch_slot(&s->place_index, filed->place_key);
+    }
+}
+
+static ALWAYS_INLINE void prefetch_item(const struct table *index, const void *items,
+                                        size_t item_size, uint64_t key)
+{
+    struct table_probe probe = table_find(index, hash_pair(key, 0));
+    uint32_t id;
+    if (!table_next(&probe, &id))
+        return;
+    const uint8_t *item = (const uint8_t *)items + id * item_size;
+    for (size_t at = 0; at < item_size; at += CACHE_LINE)
+        __builtin_prefetch(item + at);
+    __builtin_prefetch(item + item_size - 1);
+}
+
+static void prefetch_items(const struct sightings *s)
+{
+    for (size_t i = 0; i < s->current.count; i++) {
+        const struct filed_frame *filed = &s->current.data[i];
+        if (filed->signature && filed->call == UNFILED)
+            prefetch_item(&s->call_index, s->calls.data, sizeof *s->calls.data, filed->signature);
+        if (filed->is_wanted && filed->place == UNFILED)
+            prefetch_item(&s->place_index, s->places.data, sizeof *s->places.data,
+                          filed->place_key);
+    }
+}
+
+static bool file_callers(struct sightings *s, const struct seen_stack *stack, whet_error *err)
+{
+    for (size_t i = stack->context; i < stack->count; i++) {
+        struct filed_frame *filed = &s->current.data[i - stack->context];
+        if (!filed->is_wanted)
+            continue;
+        struct sighting seen = {.caller = stack->frames[i + 1],
+                                .first = stack->time,
+                                .last = stack->time,
+                                .is_root = stack->is_whole && i + 2 == stack->count};
+        if (filed->signature && !file_by_signature(s, filed, &seen, err))
+            return false;
+        seen.caller.has_mark &= is_timed(stack);
+        if (!file_by_place(s, filed, &seen, err))
+            return false;
+        s->places.data[filed->place].reads += stack->source == SEEN_IN_REMAINS;
+    }
+    return true;
+}
+
 bool sightings_add(struct sightings *s, const struct unwind_target *target,
                    const struct seen_stack *stack, whet_error *err)
 {
@@ -198,35 +308,11 @@ bool sightings_add(struct sightings *s, const struct unwind_target *target,
         return false;
     if (stack->is_whole)
         sightings_add_start_up(s, stack->frames, stack->count);
-    bool is_timed = stack->source == SEEN_IN_SAMPLE || stack->source == SEEN_IN_READ;
-    bool is_signed = stack->source != SEEN_IN_REMAINS;
     s->has_reads |= stack->source != SEEN_IN_SAMPLE;
-    for (size_t i = stack->context, next = 0; i < stack->count; i++) {
-        const struct unwind_frame *frame = &stack->frames[i];
-        struct filed_frame *filed = &s->current.data[s->current.count++];
-        *filed = (struct filed_frame){.frame = *frame, .place = UNFILED, .call = UNFILED};
-        /* Leaves are too many to be worth filing. */
-        if (frame->sp < stack->floor || i + 1 == stack->count ||
-            (i == 0 && stack->source == SEEN_IN_SAMPLE))
-            continue;
-        filed->signature = is_signed ? signature_of(stack->frames, i) : 0;
-        const struct filed_frame *before = previous_at(s, frame->sp, &next);
-        if (before && same_call(&before->frame, frame)) {
-            filed->place = before->place;
-            filed->call = before->signature == filed->signature ? before->call : UNFILED;
-        }
-        struct sighting seen = {.caller = frame[1],
-                                .first = stack->time,
-                                .last = stack->time,
-                                .is_root = stack->is_whole && i + 2 == stack->count};
-        bool was_gone = is_timed && before && before->frame.sp != frame->sp;
-        if (filed->signature && !file_by_signature(s, filed, &seen, was_gone, err))
-            return false;
-        seen.caller.has_mark &= is_timed;
-        if (!file_by_place(s, target, filed, &seen, err))
-            return false;
-        s->places.data[filed->place].reads += stack->source == SEEN_IN_REMAINS;
-    }
+    find_keys(s, target, stack);
+    prefetch_items(s);
+    if (!file_callers(s, stack, err))
+        return false;
     if (stack->source == SEEN_IN_SAMPLE) {
         __typeof__(s->previous) spare = s->previous;
         s->previous = s->current;

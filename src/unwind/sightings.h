@@ -76,12 +76,17 @@ enum sighting_source {
 struct seen_stack {
     const struct unwind_frame *frames;
     size_t count;
+    const uint64_t *places; /* Optional: the result of sightings_name_places(). */
     size_t context; /* So many frames serve only for the signatures of the frames after them. */
     uint64_t floor; /* The callers of frames at lower addresses are not filed. */
     bool is_whole;
     enum sighting_source source;
     uint64_t time; /* Samples and reads must come in the order of time; remains need not. */
 };
+
+/* The key of each frame's place. It takes no sightings, so another thread can do this part. */
+void sightings_name_places(const struct unwind_target *target, const struct unwind_frame *frames,
+                           size_t count, uint64_t *keys);
 
 bool sightings_add(struct sightings *sightings, const struct unwind_target *target,
                    const struct seen_stack *stack, whet_error *err);

@@ -2,30 +2,32 @@
  * Reads sites, exits and branches from a binary's code and CFI, each once. */
 #include "unwind/sites.h"
 
-#include "base/sort.h"
 #include "unwind/module.h"
 
 enum {
     MAX_EXITS = 16,
     STUB_SIZE = 16,
     LONGEST_BRANCH = 8,
+    BUCKET_BITS = 8,
+    BUCKET_COUNT = 1 << BUCKET_BITS,
 };
 
+/* A branch is packed into a word: the low 48 bits of its target, and its offset in the chunk. */
 struct branch_chunk {
     uint64_t start;
-    VEC(struct direct_branch) branches; /* Sorted by target. */
+    uint64_t *branches; /* Grouped by the buckets of their targets. */
+    uint32_t *bounds;   /* Bucket n is from bounds[n] to bounds[n + 1]. */
 };
 
 void site_cache_free(struct site_cache *cache)
 {
-    for (size_t i = 0; i < cache->chunks.count; i++)
-        vec_free(&cache->chunks.data[i].branches);
     table_free(&cache->site_index);
     table_free(&cache->exit_index);
     table_free(&cache->chunk_index);
     vec_free(&cache->sites);
     vec_free(&cache->exits);
     vec_free(&cache->chunks);
+    vec_free(&cache->scanned);
 }
 
 static uint32_t fixed_frame_size(const struct rule *rule)
@@ -86,6 +88,24 @@ struct located_site site_of_frame(const struct unwind_target *target,
                                      site_at(code.module, address + !frame->exact, frame->exact)};
 }
 
+struct frame_shape site_shape_of_frame(const struct unwind_target *target, struct unwind_code *code,
+                                       const struct unwind_frame *frame)
+{
+    uint64_t inside = frame->pc - !frame->exact;
+    if ((inside - code->start >= code->end - code->start &&
+         !target->find_code(target->context, inside, code)) ||
+        !code->module)
+        return (struct frame_shape){.function = frame->pc};
+    const struct rule *rule =
+        module_rule(code->module, frame->pc - code->start + code->offset, frame->exact);
+    if (likely(rule->function_distance != UNKNOWN_DISTANCE))
+        return (struct frame_shape){.function = frame->pc - rule->function_distance,
+                                    .frame_size = fixed_frame_size(rule)};
+    struct located_site at = site_of_frame(target, frame);
+    return (struct frame_shape){.function = at.site.function + at.bias,
+                                .frame_size = at.site.frame_size};
+}
+
 static bool is_listed(const uint64_t *targets, size_t count, uint64_t target)
 {
     while (count && targets[count - 1] != target)
@@ -140,9 +160,33 @@ struct function_exits site_exits(struct unwind_module *module, uint64_t entry)
     return exits;
 }
 
-static bool scan_chunk(const struct unwind_module *module, struct branch_chunk *chunk)
+static size_t bucket_of(uint64_t packed)
+{
+    return (size_t)((packed >> SITE_CHUNK_BITS) * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS));
+}
+
+static bool group_branches(struct unwind_module *module, struct branch_chunk *chunk,
+                           whet_error *err)
+{
+    const uint64_t *scanned = module->sites.scanned.data;
+    size_t count = module->sites.scanned.count;
+    if (count > UINT32_MAX ||
+        !(chunk->branches = arena_new(&module->arena, uint64_t, count, err)) ||
+        !(chunk->bounds = arena_new(&module->arena, uint32_t, BUCKET_COUNT + 1, err)))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        chunk->bounds[bucket_of(scanned[i])]++;
+    for (size_t n = 0; n < BUCKET_COUNT; n++)
+        chunk->bounds[n + 1] += chunk->bounds[n];
+    for (size_t i = count; i-- > 0;)
+        chunk->branches[--chunk->bounds[bucket_of(scanned[i])]] = scanned[i];
+    return true;
+}
+
+static bool scan_chunk(struct unwind_module *module, struct branch_chunk *chunk)
 {
     whet_error err;
+    module->sites.scanned.count = 0;
     const struct elf *binary = module->binary;
     for (size_t i = 0; i < binary->segment_count; i++) {
         const struct elf_segment *segment = &binary->segments[i];
@@ -153,13 +197,11 @@ static bool scan_chunk(const struct unwind_module *module, struct branch_chunk *
         struct call_scan scan = {.code = elf_bytes_at(binary, start)};
         scan.code.size = MIN(scan.code.size, SITE_CHUNK_SIZE - used + LONGEST_BRANCH);
         while (module->arch->next_call(&scan) && scan.source < SITE_CHUNK_SIZE - used)
-            if (!vec_push(&chunk->branches, &err,
-                          (struct direct_branch){.target = start + scan.target,
-                                                 .source = start + scan.source}))
+            if (!vec_push(&module->sites.scanned, &err,
+                          (start + scan.target) << SITE_CHUNK_BITS | (used + scan.source)))
                 return false;
     }
-    return sort_by_key(chunk->branches.data, chunk->branches.count, sizeof *chunk->branches.data,
-                       &err);
+    return group_branches(module, chunk, &err);
 }
 
 /* NULL if memory runs out. */
@@ -172,24 +214,33 @@ static const struct branch_chunk *find_chunk(struct unwind_module *module, uint6
             return &cache->chunks.data[id];
     whet_error err;
     struct branch_chunk chunk = {.start = start};
-    if (!scan_chunk(module, &chunk) || !vec_push(&cache->chunks, &err, chunk)) {
-        vec_free(&chunk.branches);
+    if (!scan_chunk(module, &chunk) || !vec_push(&cache->chunks, &err, chunk))
         return NULL;
-    }
     (void)table_add(&cache->chunk_index, hash, cache->chunks.count - 1, &err);
     return &cache->chunks.data[cache->chunks.count - 1];
 }
 
-const struct direct_branch *site_branches_to(struct unwind_module *module, uint64_t target,
-                                             uint64_t near, size_t *count)
+struct site_branches site_branches_to(struct unwind_module *module, uint64_t target, uint64_t near)
 {
     const struct branch_chunk *chunk = find_chunk(module, near - near % SITE_CHUNK_SIZE);
     module->lacked_memory |= !chunk;
-    *count = 0;
-    if (!chunk || !chunk->branches.count)
-        return NULL;
-    const struct direct_branch *all = chunk->branches.data;
-    size_t first = sort_count_below(all, chunk->branches.count, sizeof *all, target);
-    *count = sort_count_up_to(all, chunk->branches.count, sizeof *all, target) - first;
-    return all + first;
+    if (!chunk)
+        return (struct site_branches){0};
+    const uint32_t *bounds = &chunk->bounds[bucket_of(target << SITE_CHUNK_BITS)];
+    return (struct site_branches){.next = chunk->branches + bounds[0],
+                                  .end = chunk->branches + bounds[1],
+                                  .start = chunk->start,
+                                  .target = target};
+}
+
+bool site_branches_next(struct site_branches *it, struct direct_branch *out)
+{
+    while (it->next != it->end) {
+        uint64_t offset = *it->next++ ^ it->target << SITE_CHUNK_BITS;
+        if (offset < SITE_CHUNK_SIZE) {
+            *out = (struct direct_branch){.target = it->target, .source = it->start + offset};
+            return true;
+        }
+    }
+    return false;
 }

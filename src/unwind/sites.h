@@ -40,6 +40,7 @@ struct site_cache {
     VEC(struct site) sites;
     VEC(struct function_exits) exits;
     VEC(struct branch_chunk) chunks;
+    VEC(uint64_t) scanned; /* Room for one chunk's branches. */
 };
 
 void site_cache_free(struct site_cache *cache);
@@ -47,6 +48,16 @@ void site_cache_free(struct site_cache *cache);
 struct site site_at(struct unwind_module *module, uint64_t pc, bool exact);
 struct located_site site_of_frame(const struct unwind_target *target,
                                   const struct unwind_frame *frame);
+
+/* The part of a frame's site that its rule can tell, which is far quicker. */
+struct frame_shape {
+    uint64_t function; /* In the process. */
+    uint32_t frame_size;
+};
+
+/* `*code` starts zeroed, and remembers the mapping between calls for one target. */
+struct frame_shape site_shape_of_frame(const struct unwind_target *target, struct unwind_code *code,
+                                       const struct unwind_frame *frame);
 
 /* The jumps by which code leaves its function: tail calls, and jumps to a cold part. */
 struct function_exits {
@@ -62,10 +73,17 @@ struct function_exits {
 struct function_exits site_exits(struct unwind_module *module, uint64_t entry);
 
 enum {
-    SITE_CHUNK_SIZE = 64 << 10,
+    SITE_CHUNK_BITS = 16,
+    SITE_CHUNK_SIZE = 1 << SITE_CHUNK_BITS,
 };
 
-/* The branches to `target` that lie in the same aligned chunk of the binary as `near`. They last as
- * long as the module. */
-const struct direct_branch *site_branches_to(struct unwind_module *module, uint64_t target,
-                                             uint64_t near, size_t *count);
+/* An iterator over the branches to `target` that lie in one chunk, in the order of the code. It
+ * lasts as long as the module. */
+struct site_branches {
+    const uint64_t *next, *end;
+    uint64_t start, target;
+};
+
+/* For the aligned chunk of the binary that holds `near`. */
+struct site_branches site_branches_to(struct unwind_module *module, uint64_t target, uint64_t near);
+bool site_branches_next(struct site_branches *it, struct direct_branch *out);

@@ -24,6 +24,21 @@ TEST(symbolizing_and_feedback)
     check_same("profdata merge a.prof b.prof a.prof --compress-all-sections");
 }
 
+/* Some stacks are cut and stitched, and a pipe has its metadata among the records. */
+TEST(stack_copies_are_walked_beside_the_rest)
+{
+    build_workload("workload", "clang-22 -O2");
+    sh("record() { perf record -q -e cpu-clock:u -F 3000 --call-graph dwarf \"$@\" -- "
+       "    sh -c './workload stairs 200; ./workload family 50; ./workload threads 20'; };"
+       "record -o file.data; record -o - >pipe.data; head -c -100000 pipe.data >cut.data");
+    CHECK_CONTAINS(folded("file.data"), ";main;stairs;stairs_down;");
+    check_same("convert --to folded file.data");
+    check_same("convert --to folded --no-stitch file.data");
+    check_same("convert --to perf-script file.data");
+    check_same("convert --to folded --root thread pipe.data");
+    assert_string_equal(sh("whet report -j 1 cut.data 2>&1"), sh("whet report -j 4 cut.data 2>&1"));
+}
+
 TEST(flight_recorder_chunks)
 {
     sh("java -XX:StartFlightRecording:filename=one.jfr,settings=profile "

@@ -2,6 +2,8 @@
  * Finds calls and jump tables by their bytes, without disassembling. */
 #include "arch/x86_64/x86.h"
 
+#include <endian.h>
+
 enum {
     CALL = 0xe8,
     JUMP = 0xe9,
@@ -14,11 +16,26 @@ static uint64_t displacement_at(const uint8_t *code)
     return (uint64_t)(int32_t)cursor_u32(&c);
 }
 
+/* Passes over bytes that are not 0xe8 to 0xeb, eight at a time, and may stop early. */
+static size_t skip_to_branch(whet_bytes code, size_t at)
+{
+    const uint64_t ones = 0x0101010101010101;
+    for (uint64_t word; at + sizeof word <= code.size; at += sizeof word) {
+        memcpy(&word, code.data + at, sizeof word);
+        uint64_t differences = (le64toh(word) ^ CALL * ones) & 0xfc * ones;
+        uint64_t matches = (differences - ones) & ~differences & 0x80 * ones;
+        if (matches)
+            return at + (size_t)__builtin_ctzll(matches) / 8;
+    }
+    return at;
+}
+
 bool x86_next_call(struct call_scan *scan)
 {
     const uint8_t *code = scan->code.data;
-    for (size_t at = scan->next, size = scan->code.size; at < size; at++) {
-        if (likely(code[at] < CALL || code[at] > SHORT_JUMP))
+    for (size_t at = scan->next, size = scan->code.size;
+         (at = skip_to_branch(scan->code, at)) < size; at++) {
+        if (code[at] < CALL || code[at] > SHORT_JUMP)
             continue;
         if (code[at] == SHORT_JUMP && size - at >= 2)
             scan->target = at + 2 + (uint64_t)(int8_t)code[at + 1];

@@ -114,7 +114,7 @@ bool touched_find(struct touched *t, struct input *in, const struct elf_search *
                          start.size ? "this is not perf.data" : "it is empty");
     struct unwinding_options options = {
         .tasks = &t->tasks, .search = search, .stitch = true, .sink = {.take = take, .context = t}};
-    if (!perf_read_unwound(in, &t->metadata, options, warnings, err) ||
+    if (!perf_read_unwound(in, &t->metadata, options, NULL, warnings, err) ||
         !vec_extend(&t->is_touched, t->tasks.binaries.list.count, err))
         return false;
     /* A binary that the unwinder only consulted decides where a stack ends. */

@@ -291,7 +291,7 @@ static bool read_samples(struct importer *im, struct input *in, bool is_text, wh
     }
     struct unwinding_options unwinding = {
         .tasks = tasks, .search = im->translator.search, .stitch = true, .sink = sink};
-    return perf_read_unwound(in, &im->metadata, unwinding, load->warnings, err);
+    return perf_read_unwound(in, &im->metadata, unwinding, NULL, load->warnings, err);
 }
 
 static uint64_t count_usable(const struct sample_tally *tally)

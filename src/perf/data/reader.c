@@ -259,6 +259,8 @@ static bool take(struct reader *reader, const struct perf_raw_record *raw, whet_
     } else if (raw->type == PERF_FILE_FINISHED_ROUND) {
         return end_round(reader, err);
     } else if (raw->type >= PERF_FILE_ATTR && raw->type <= PERF_FILE_LAST_KNOWN) {
+        if (!stream_flush(reader->sink, err))
+            return false;
         if (perf_metadata_add_record(reader->metadata, raw->type, raw->bytes, err))
             return true;
         if (err->status != WHET_MALFORMED)
@@ -355,29 +357,41 @@ bool perf_read(struct input *in, struct perf_metadata *metadata, struct stream_s
     if (!perf_source_check(&reader.source, err)) {
         if (err->status != WHET_MALFORMED || metadata->events.list.count == 0)
             return false;
-        warning(warnings, "%s; keeping the records before that", err->message);
+        const whet_error damage = *err;
+        if (!stream_flush(sink, err))
+            return false;
+        warning(warnings, "%s; keeping the records before that", damage.message);
     }
     if (metadata->events.list.count == 0)
         return error_set(err, WHET_MALFORMED, "%s: the stream describes no event", input_name(in));
     for (int round = 0; round < 2; round++)
         if (!end_round(&reader, err))
             return false;
+    if (!stream_flush(sink, err))
+        return false;
     warn_of(warnings, input_name(in), &reader.unknown, "unknown");
     warn_of(warnings, input_name(in), &reader.malformed, "malformed");
     repeat_recorder(&reader, input_name(in), warnings);
     return true;
 }
 
-bool perf_read_unwound(struct input *in, struct perf_metadata *metadata,
-                       struct unwinding_options options, const whet_warnings *warnings,
-                       whet_error *err)
+struct reading {
+    struct input *in;
+    struct perf_metadata *metadata;
+    const whet_warnings *warnings;
+};
+
+static bool produce(void *context, struct stream_sink sink, whet_error *err)
 {
+    const struct reading *reading = context;
+    return perf_read(reading->in, reading->metadata, sink, reading->warnings, err);
+}
+
+bool perf_read_unwound(struct input *in, struct perf_metadata *metadata,
+                       struct unwinding_options options, struct pool *pool,
+                       const whet_warnings *warnings, whet_error *err)
+{
+    struct reading reading = {.in = in, .metadata = metadata, .warnings = warnings};
     options.header = &metadata->events.header;
-    struct stream_sink filter = {.take = unwinding_take,
-                                 .context = unwinding_open(&options, err),
-                                 .wants_source_frames = options.sink.wants_source_frames};
-    bool ok = filter.context && perf_read(in, metadata, filter, warnings, err) &&
-              unwinding_finish(filter.context, err);
-    unwinding_close(filter.context);
-    return ok;
+    return unwinding_run(&options, produce, &reading, pool, err);
 }

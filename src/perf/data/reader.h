@@ -4,7 +4,7 @@
 
 #include "base/input.h"
 #include "perf/data/metadata.h"
-#include "stream/unwinding.h"
+#include "stream/ahead.h"
 
 /* Whether an input that starts with these bytes is perf.data. */
 bool perf_is_data(whet_bytes start);
@@ -18,7 +18,8 @@ bool perf_is_data(whet_bytes start);
 bool perf_read(struct input *in, struct perf_metadata *metadata, struct stream_sink sink,
                const whet_warnings *warnings, whet_error *err);
 
-/* perf_read() through an unwinding filter to `options.sink`. `options.header` need not be set. */
+/* perf_read() through an unwinding filter to `options.sink`. `options.header` need not be set.
+ * With a `pool`, which may be NULL, the sink may run on another thread. */
 bool perf_read_unwound(struct input *in, struct perf_metadata *metadata,
-                       struct unwinding_options options, const whet_warnings *warnings,
-                       whet_error *err);
+                       struct unwinding_options options, struct pool *pool,
+                       const whet_warnings *warnings, whet_error *err);
