@@ -104,14 +104,6 @@ if(WHET_FUZZ)
     target_link_options(whet-fuzz PRIVATE -fsanitize=fuzzer -Wl,--wrap=file_map,--wrap=pool_open)
 endif()
 
-# The DWARF microbenchmarks, with the library's iterators inlined and with a call for each step.
-file(GLOB micro_sources CONFIGURE_DEPENDS bench/micro/*.c)
-foreach(target whet-micro whet-micro-calls)
-    add_executable(${target} EXCLUDE_FROM_ALL ${micro_sources})
-    target_link_libraries(${target} PRIVATE libwhet)
-endforeach()
-set_target_properties(whet-micro-calls PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
-
 add_executable(whet-jfr-threads EXCLUDE_FROM_ALL bench/flight/count_threads.c)
 target_link_libraries(whet-jfr-threads PRIVATE libwhet)
 

@@ -27,6 +27,17 @@ target_link_libraries(whet_shared PRIVATE libwhet)
 target_link_options(whet_shared PRIVATE ${public_roots} -Wl,--as-needed,--no-undefined
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/libwhet.map)
 
+# The DWARF microbenchmarks, built as a user's program is: with the public headers and the shared
+# library, and without LTO or this project's tuning flags. The second does not inline.
+file(GLOB micro_sources CONFIGURE_DEPENDS bench/micro/*.c)
+foreach(target whet-micro whet-micro-calls)
+    add_executable(${target} EXCLUDE_FROM_ALL ${micro_sources})
+    target_include_directories(${target} PRIVATE include)
+    target_link_libraries(${target} PRIVATE whet_shared m)
+    set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF COMPILE_OPTIONS "")
+endforeach()
+target_compile_definitions(whet-micro-calls PRIVATE WHET_NO_INLINE)
+
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
     set(to_machine_code ${CMAKE_C_COMPILE_OPTIONS_IPO})
     if(CMAKE_C_COMPILER_ID STREQUAL GNU)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The jobs that parse and evaluate expressions. */
+#include <string.h>
+
 #include "micro.h"
 
 static uint64_t parse(const void *input)
@@ -40,10 +42,34 @@ static uint64_t evaluate(const void *input)
     return sum;
 }
 
-void run_expressions(const struct expressions *in_entries, const struct expressions *in_lists)
+/* Neither job has a unit to look types up in, and gimli does not evaluate GNU's two extensions. */
+static bool is_evaluated(const struct expression *e)
 {
-    measure("info-expressions-parse", parse, in_entries);
-    measure("info-expressions-evaluate", evaluate, in_entries);
-    measure("loc-expressions-parse", parse, in_lists);
-    measure("loc-expressions-evaluate", evaluate, in_lists);
+    static const uint8_t left_out[] = {
+        0xa4, 0xa5, 0xa6, 0xa7, 0xa8, 0xa9, /* DW_OP_const_type to DW_OP_reinterpret. */
+        0xf0, 0xfd,                         /* DW_OP_GNU_uninit and DW_OP_GNU_variable_value. */
+    };
+    whet_dwarf_operations it;
+    whet_dwarf_operations_open(&it, e->code, e->encoding);
+    for (whet_dwarf_operation op; whet_dwarf_operations_next(&it, &op);)
+        if (memchr(left_out, op.opcode, sizeof left_out))
+            return false;
+    return true;
+}
+
+static void measure_both(const char *parsing, const char *evaluating, struct expressions *all)
+{
+    measure(parsing, parse, all);
+    size_t kept = 0;
+    for (size_t i = 0; i < all->count; i++)
+        if (is_evaluated(&all->items[i]))
+            all->items[kept++] = all->items[i];
+    all->count = kept;
+    measure(evaluating, evaluate, all);
+}
+
+void run_expressions(struct expressions *in_entries, struct expressions *in_lists)
+{
+    measure_both("info-expressions-parse", "info-expressions-evaluate", in_entries);
+    measure_both("loc-expressions-parse", "loc-expressions-evaluate", in_lists);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Loads raw sections, and times each job on them. Usage: whet-micro FOLDER SECONDS [JOB] */
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -48,11 +49,27 @@ void measure(const char *name, uint64_t (*job)(const void *input), const void *i
     printf("%s %016" PRIx64 " %.2f\n", name, checksum, best * 1e9);
 }
 
+/* The floor of a job on a section: one pass over its bytes, which decodes nothing. */
+static uint64_t read_through(const void *input)
+{
+    const whet_bytes *bytes = input;
+    uint64_t sums[4] = {0}, words[4];
+    for (size_t at = 0; at + sizeof words <= bytes->size; at += sizeof words) {
+        memcpy(words, bytes->data + at, sizeof words);
+        for (size_t i = 0; i < 4; i++)
+            sums[i] += words[i];
+    }
+    return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+/* A section without a file is absent. */
 static whet_bytes load(const char *folder, const char *name)
 {
     char path[4096];
     snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "rb");
+    if (!file && errno == ENOENT)
+        return (whet_bytes){0};
     long size = file && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
     uint8_t *data = size > 0 ? malloc((size_t)size) : NULL;
     if (!data || fseek(file, 0, SEEK_SET) != 0 || fread(data, (size_t)size, 1, file) != 1) {
@@ -77,14 +94,19 @@ int main(int argc, char **argv)
         {.name = ".debug_aranges"},
         {.name = ".debug_line"},
         {.name = ".debug_loc"},
+        {.name = ".debug_loclists"},
         {.name = ".debug_ranges"},
+        {.name = ".debug_rnglists"},
         {.name = ".debug_pubnames"},
         {.name = ".debug_pubtypes"},
         {.name = ".eh_frame", .address = UINT64_C(1) << 32},
     };
     size_t count = sizeof sections / sizeof *sections;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         sections[i].bytes = load(argv[1], sections[i].name + 1);
+        if (sections[i].bytes.size)
+            measure(sections[i].name, read_through, &sections[i].bytes);
+    }
     whet_dwarf *dwarf = whet_dwarf_open_sections(argv[1], sections, count, 8, false, &err);
     must(dwarf);
     struct expressions in_entries = {0}, in_lists = {0};

@@ -36,5 +36,5 @@ void measure(const char *name, uint64_t (*job)(const void *input), const void *i
 /* Also finds the expressions of .debug_info and of .debug_loc, for free(). */
 void run_sections(const whet_dwarf *dwarf, struct expressions *in_entries,
                   struct expressions *in_lists);
-void run_expressions(const struct expressions *in_entries, const struct expressions *in_lists);
+void run_expressions(struct expressions *in_entries, struct expressions *in_lists);
 void run_frames(const whet_dwarf *dwarf);

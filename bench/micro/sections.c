@@ -2,8 +2,14 @@
  * The jobs that parse whole sections. */
 #include <stdlib.h>
 
-#include "dwarf/read/constants.h"
 #include "micro.h"
+
+enum {
+    DW_AT_location = 0x02,
+    DW_AT_const_value = 0x1c,
+    DW_AT_frame_base = 0x40,
+    DW_AT_ranges = 0x55,
+};
 
 static uint64_t size_of(const whet_dwarf *dwarf, whet_dwarf_section_id id)
 {
@@ -240,9 +246,6 @@ struct found {
 
 static void note(struct found *found, struct list list, whet_dwarf_encoding encoding)
 {
-    enum {
-        DW_AT_const_value = 0x1c
-    };
     uint32_t name = list.attribute.name;
     if (name == DW_AT_ranges) {
         APPEND(&found->ranges, list);
@@ -283,8 +286,10 @@ void run_sections(const whet_dwarf *dwarf, struct expressions *in_entries,
     measure("info-tree", info_tree, dwarf);
     measure("info-shared", info_shared, &(struct shared){dwarf, &(size_t){1}});
     measure("aranges", aranges, dwarf);
-    measure("pubnames", pubnames, dwarf);
-    measure("pubtypes", pubtypes, dwarf);
+    if (size_of(dwarf, WHET_DEBUG_PUBNAMES)) {
+        measure("pubnames", pubnames, dwarf);
+        measure("pubtypes", pubtypes, dwarf);
+    }
     measure("line-opcodes", line_opcodes, dwarf);
     measure("line-rows", line_rows, dwarf);
     struct found found = {.in_entries = in_entries, .in_lists = in_lists};

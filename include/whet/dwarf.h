@@ -6,6 +6,9 @@
  * iteration. An iterator belongs to one thread at a time, and borrows the file or unit that it was
  * opened on. The bytes that it yields are valid until the whet_dwarf is closed.
  *
+ * An optimized build inlines the common steps of iterators, from the headers in dwarf/inline/.
+ * Those headers' names are not API.
+ *
  * Unless a comment says otherwise, no pointer may be NULL, and no result may be read after a
  * failure. Enumerations may gain members. Tags, names, forms and opcodes are the standard's
  * numbers, so the DW_ constants of any <dwarf.h> fit. */

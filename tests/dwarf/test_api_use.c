@@ -73,7 +73,7 @@ static void wander(whet_dwarf_entries *it, whet_dwarf_entry parent, uint64_t *se
     for (uint64_t n = random_below(seed, 6); n > 0; n--)
         whet_dwarf_entries_next_attribute(it, &attribute);
     while (parent.depth == 0 || random_below(seed, 5)) {
-        whet_dwarf_entry want, got;
+        whet_dwarf_entry want, got = {0};
         bool more;
         while ((more = whet_dwarf_entries_next(&flat, &want)) && want.depth > parent.depth + 1)
             ;

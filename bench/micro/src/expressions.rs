@@ -8,27 +8,53 @@ use gimli::*;
 struct OnStack;
 
 impl EvaluationStorage<Slice> for OnStack {
-    type Stack = [Value; 8];
+    type Stack = [Value; 64];
     type ExpressionStack = [(Slice, Slice); 1];
     type Result = [Piece<Slice>; 16];
 }
 
+/// The sum of the operands as they are stored.
 #[inline(always)]
-fn operands(operation: Operation<Slice>) -> u64 {
+fn operands(opcode: DwOp, operation: Operation<Slice>) -> u64 {
     use Operation::*;
     match operation {
         Register { register } => register.0.into(),
         RegisterOffset {
-            register, offset, ..
-        } => (offset as u64).wrapping_add(register.0.into()),
+            register,
+            offset,
+            base_type,
+        } => (offset as u64).wrapping_add(u64::from(register.0) + base_type.0 as u64),
         FrameOffset { offset: n } | SignedConstant { value: n } => n as u64,
         UnsignedConstant { value: n } | PlusConstant { value: n } | Address { address: n } => n,
         Piece {
             size_in_bits,
             bit_offset,
         } => bit_offset.map_or(size_in_bits / 8, |at| size_in_bits + at),
+        Deref {
+            base_type, size, ..
+        } if opcode != DW_OP_deref => u64::from(size) + base_type.0 as u64,
+        Pick { index } if opcode == DW_OP_pick => index.into(),
+        Bra { target } | Skip { target } => target as u64,
+        ImplicitValue { data: bytes } | EntryValue { expression: bytes } => bytes.len() as u64,
+        ImplicitPointer { value, byte_offset } => (byte_offset as u64).wrapping_add(value.0 as u64),
+        ParameterRef { offset: at } | Convert { base_type: at } | Reinterpret { base_type: at } => {
+            at.0 as u64
+        }
+        TypedLiteral { base_type, value } => (base_type.0 + value.len()) as u64,
+        VariableValue { offset } => offset.0 as u64,
         _ => 0,
     }
+}
+
+/// Leaves out what ../expressions.c does.
+fn is_evaluated(&(Expression(mut code), encoding): &(Expression<Slice>, Encoding)) -> bool {
+    while let Some(&opcode) = code.first() {
+        if matches!(opcode, 0xa4..=0xa9 | 0xf0 | 0xfd) {
+            return false;
+        }
+        Operation::parse(&mut code, encoding).unwrap();
+    }
+    true
 }
 
 #[inline(always)]
@@ -50,6 +76,8 @@ fn evaluate(sum: u64, code: Expression<Slice>, encoding: Encoding) -> Result<u64
             RequiresCallFrameCfa => it.resume_with_call_frame_cfa(4096)?,
             RequiresTls(offset) => it.resume_with_tls(offset + 4096)?,
             RequiresRelocatedAddress(address) => it.resume_with_relocated_address(address)?,
+            RequiresEntryValue(_) => it.resume_with_entry_value(Value::Generic(4096))?,
+            RequiresParameterRef(at) => it.resume_with_parameter_ref(at.0 as u64 + 4096)?,
             _ => return Err(Error::UnsupportedEvaluation),
         };
     }
@@ -60,6 +88,8 @@ fn evaluate(sum: u64, code: Expression<Slice>, encoding: Encoding) -> Result<u64
             Location::Value {
                 value: Value::Generic(value),
             } => (3, value),
+            Location::Bytes { .. } => (4, 0),
+            Location::ImplicitPointer { value, .. } => (5, value.0 as u64),
             _ => (0, 0),
         };
         fold(
@@ -73,15 +103,16 @@ pub fn run(bench: &Bench, source: &str, expressions: &[(Expression<Slice>, Encod
     bench.run(&format!("{source}-expressions-parse"), &mut || {
         let mut sum = 0;
         for &(Expression(mut code), encoding) in expressions {
-            while !code.is_empty() {
+            while let Some(&opcode) = code.first() {
                 sum = fold(
                     sum,
-                    operands(Operation::parse(&mut code, encoding).unwrap()),
+                    operands(DwOp(opcode), Operation::parse(&mut code, encoding).unwrap()),
                 );
             }
         }
         sum
     });
+    let expressions: Vec<_> = expressions.iter().copied().filter(is_evaluated).collect();
     bench.run(&format!("{source}-expressions-evaluate"), &mut || {
         expressions.iter().fold(0, |sum, &(code, encoding)| {
             evaluate(sum, code, encoding).unwrap()

@@ -24,7 +24,10 @@ struct Bench {
 
 impl Bench {
     fn section(&self, name: &str) -> Slice {
-        let bytes = std::fs::read(format!("{}/{name}", self.folder)).expect(name);
+        let bytes = match std::fs::read(format!("{}/{name}", self.folder)) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => vec![],
+            result => result.expect(name),
+        };
         EndianSlice::new(bytes.leak(), LittleEndian)
     }
 

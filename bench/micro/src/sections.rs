@@ -37,12 +37,16 @@ fn fold_attribute<R: Reader<Offset = usize>>(sum: u64, attribute: &Attribute<R>)
         Data1(n) => n.into(),
         Data2(n) => n.into(),
         Data4(n) => n.into(),
+        Data16(_) => 16,
         Sdata(n) => n as u64,
         Flag(n) => n.into(),
         Block(bytes) | String(bytes) | Exprloc(Expression(bytes)) => bytes.len() as u64,
         SecOffset(n)
         | UnitRef(UnitOffset(n))
         | DebugInfoRef(DebugInfoOffset(n))
+        | DebugInfoRefSup(DebugInfoOffset(n))
+        | DebugLineStrRef(DebugLineStrOffset(n))
+        | DebugStrRefSup(DebugStrOffset(n))
         | DebugStrRef(DebugStrOffset(n)) => n as u64,
         _ => 0,
     };
@@ -147,8 +151,10 @@ fn tables(bench: &Bench) {
             });
         };
     }
-    names!("pubnames", DebugPubNames<Slice>);
-    names!("pubtypes", DebugPubTypes<Slice>);
+    if !bench.section("debug_pubnames").is_empty() {
+        names!("pubnames", DebugPubNames<Slice>);
+        names!("pubtypes", DebugPubTypes<Slice>);
+    }
 }
 
 #[inline(always)]
@@ -222,8 +228,14 @@ fn lines(bench: &Bench) {
 fn lists(bench: &Bench, info: DebugInfo<Slice>, abbrev: DebugAbbrev<Slice>) -> Expressions {
     let empty = EndianSlice::new(&[][..], LittleEndian);
     let (addr, addr_base) = (DebugAddr::from(empty), DebugAddrBase(0));
-    let loc = LocationLists::new(bench.section("debug_loc").into(), empty.into());
-    let ranges = RangeLists::new(bench.section("debug_ranges").into(), empty.into());
+    let loc = LocationLists::new(
+        bench.section("debug_loc").into(),
+        bench.section("debug_loclists").into(),
+    );
+    let ranges = RangeLists::new(
+        bench.section("debug_ranges").into(),
+        bench.section("debug_rnglists").into(),
+    );
     let (mut found, mut loc_lists, mut range_lists) = (Expressions::default(), vec![], vec![]);
     each_unit(&info, &abbrev, |_, unit, table| {
         let (mut cursor, encoding, mut base) = (unit.entries(table), unit.encoding(), 0);

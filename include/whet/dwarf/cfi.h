@@ -144,4 +144,9 @@ WHET_API bool whet_cfi_rows_check(const whet_cfi_rows *it, whet_error *err);
 }
 #endif
 
+#ifdef WHET_USES_INLINE
+#include "whet/dwarf/inline/cfi_entries.h"
+#include "whet/dwarf/inline/cfi_rows.h"
+#endif
+
 #endif

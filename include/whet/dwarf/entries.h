@@ -155,4 +155,8 @@ WHET_API bool whet_dwarf_unit_reference(const whet_dwarf_unit *unit,
 }
 #endif
 
+#ifdef WHET_USES_INLINE
+#include "whet/dwarf/inline/entries.h"
+#endif
+
 #endif

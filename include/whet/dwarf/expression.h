@@ -91,4 +91,8 @@ WHET_API whet_status whet_dwarf_evaluate(whet_bytes expression, whet_dwarf_encod
 }
 #endif
 
+#ifdef WHET_USES_INLINE
+#include "whet/dwarf/inline/expression.h"
+#endif
+
 #endif

@@ -9,6 +9,13 @@
 extern "C" {
 #endif
 
+/* In an optimized build, the common steps of iterators are inlined into the caller. Define
+ * WHET_NO_INLINE before the first include to have calls instead. The results are the same. */
+#if defined __GNUC__ && defined __OPTIMIZE__ && !defined __OPTIMIZE_SIZE__ &&                      \
+    !defined WHET_NO_INLINE && (defined __cplusplus || defined __STDC_VERSION__)
+#define WHET_USES_INLINE
+#endif
+
 /* The library's part of a struct that callers allocate. Only its size is promised: copy it with the
  * struct, and never read or write it. */
 #define WHET_PRIVATE(words)                                                                        \

@@ -84,4 +84,8 @@ WHET_API bool whet_dwarf_rows_check(const whet_dwarf_rows *it, whet_error *err);
 }
 #endif
 
+#ifdef WHET_USES_INLINE
+#include "whet/dwarf/inline/lines.h"
+#endif
+
 #endif

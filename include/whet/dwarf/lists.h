@@ -81,4 +81,8 @@ WHET_API bool whet_dwarf_pubnames_check(const whet_dwarf_pubnames *it, whet_erro
 }
 #endif
 
+#ifdef WHET_USES_INLINE
+#include "whet/dwarf/inline/lists.h"
+#endif
+
 #endif

@@ -3,35 +3,27 @@
 #include "dwarf/api/expression.h"
 
 #include "base/error.h"
+#include "whet/dwarf/inline/expression.h"
 
 #define OPERANDS(name, opcode, ...) [name] = {__VA_ARGS__},
 const uint8_t expression_operand_forms[256][2] = {DWARF_OPERATIONS(OPERANDS)};
 
-struct operations {
-    struct cursor cursor;
-    const uint8_t *start;
-    whet_dwarf_encoding encoding;
-};
-
-EXPORT_INLINE void whet_dwarf_operations_open(whet_dwarf_operations *it, whet_bytes expression,
-                                              whet_dwarf_encoding encoding)
+bool whet_general_operations_next(struct whet_inline_operations *self,
+                                  whet_dwarf_operation *operation)
 {
-    struct cursor c = cursor_open(expression, order_flip(encoding.big_endian));
-    *PRIVATE(struct operations, it) =
-        (struct operations){.cursor = c, .start = c.pos, .encoding = encoding};
+    _Static_assert(sizeof *self <= sizeof(whet_dwarf_operations), "no room");
+    struct cursor c = {
+        .pos = self->pos, .end = self->end, .swap = order_flip(self->encoding.big_endian)};
+    bool found = expression_read(&c, self->encoding, operation);
+    self->pos = c.pos;
+    self->end = c.end;
+    self->failed |= c.failed;
+    return found;
 }
 
-EXPORT_INLINE bool whet_dwarf_operations_next(whet_dwarf_operations *it,
-                                              whet_dwarf_operation *operation)
+bool whet_general_operations_check(const struct whet_inline_operations *self, whet_error *err)
 {
-    struct operations *self = PRIVATE(struct operations, it);
-    return expression_read(&self->cursor, self->encoding, operation);
-}
-
-EXPORT_INLINE bool whet_dwarf_operations_check(const whet_dwarf_operations *it, whet_error *err)
-{
-    const struct operations *self = PRIVATE(const struct operations, it);
-    return !self->cursor.failed ||
+    return !self->failed ||
            error_set(err, WHET_MALFORMED, "expression+%#zx: an operation is unknown or cut short",
-                     (size_t)(self->cursor.pos - self->start));
+                     (size_t)(self->pos - self->start));
 }

@@ -3,6 +3,7 @@
 #include "dwarf/api/expression.h"
 #include "dwarf/api/expression_value.h"
 #include "dwarf/api/handle.h"
+#include "whet/dwarf/inline/expression.h"
 
 enum {
     MAX_STEPS = 10000,
@@ -372,10 +373,12 @@ static void run(struct evaluation *e, whet_bytes code)
         fail(e, WHET_MALFORMED);
 }
 
-static whet_status evaluate(whet_bytes code, whet_dwarf_encoding encoding,
-                            const whet_dwarf_machine *machine, const uint64_t *initial,
-                            whet_dwarf_piece *pieces, size_t *count)
+whet_status whet_general_evaluate(whet_bytes expression, whet_dwarf_encoding encoding,
+                                  const whet_dwarf_machine *machine, const uint64_t *initial,
+                                  whet_dwarf_piece *pieces, size_t *count)
 {
+    if (unlikely(encoding.address_size == 0 || encoding.address_size > 8))
+        return WHET_UNSUPPORTED;
     struct evaluation e; /* Set member by member, to leave the stack uncleared. */
     e.machine = machine;
     e.encoding = encoding;
@@ -388,45 +391,11 @@ static whet_status evaluate(whet_bytes code, whet_dwarf_encoding encoding,
     e.capacity = *count;
     if (initial)
         push(&e, value_make(*initial, e.generic));
-    run(&e, code);
+    run(&e, expression);
     if (e.in_piece && (e.count > 0 || (!e.has_place && e.depth == 0)))
         fail(&e, WHET_MALFORMED);
     else if (e.count == 0)
         end_piece(&e, 0, 0);
     *count = e.count;
     return e.status;
-}
-
-/* Has a fast path without a stack for the commonest locations, which are a single operation: a
- * register, or an offset from a register or from the frame base. */
-EXPORT_INLINE whet_status whet_dwarf_evaluate(whet_bytes expression, whet_dwarf_encoding encoding,
-                                              const whet_dwarf_machine *machine,
-                                              const uint64_t *initial, whet_dwarf_piece *pieces,
-                                              size_t *count)
-{
-    if (unlikely(encoding.address_size == 0 || encoding.address_size > 8))
-        return WHET_UNSUPPORTED;
-    struct cursor c = cursor_open(expression, order_flip(encoding.big_endian));
-    whet_dwarf_operation op;
-    if (*count == 0 || !expression_read(&c, encoding, &op) || cursor_left(&c))
-        return evaluate(expression, encoding, machine, initial, pieces, count);
-    if (op.opcode == DW_OP_reg0) {
-        *pieces = (whet_dwarf_piece){.place = WHET_DWARF_IN_REGISTER, .value = op.operands[0]};
-    } else if (op.opcode == DW_OP_breg0 || op.opcode == DW_OP_fbreg) {
-        bool is_frame = op.opcode == DW_OP_fbreg;
-        whet_dwarf_request request = {.need = is_frame ? WHET_DWARF_NEED_FRAME_BASE
-                                                       : WHET_DWARF_NEED_REGISTER,
-                                      .size = encoding.address_size,
-                                      .number = is_frame ? 0 : op.operands[0]};
-        uint64_t base;
-        if (!machine->supply(machine->context, &request, &base))
-            return WHET_NOT_FOUND;
-        base += is_frame ? op.operands[0] : op.operands[1];
-        *pieces = (whet_dwarf_piece){.place = WHET_DWARF_IN_MEMORY,
-                                     .value = base & dwarf_largest_address(encoding.address_size)};
-    } else {
-        return evaluate(expression, encoding, machine, initial, pieces, count);
-    }
-    *count = 1;
-    return WHET_OK;
 }

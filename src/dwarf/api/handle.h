@@ -30,7 +30,8 @@ struct whet_dwarf {
 };
 
 struct whet_dwarf_unit {
-    struct dwarf_unit unit; /* Until one has been read, a unit with no entries. */
+    struct whet_inline_unit known; /* First: inline functions find it by a cast. */
+    struct dwarf_unit unit;        /* Until one has been read, a unit with no entries. */
     struct dwarf_sections sections;
     struct dwarf_abbrevs abbrevs;
     const whet_dwarf *dwarf;
@@ -38,6 +39,12 @@ struct whet_dwarf_unit {
 
 /* The file's sections, with `id` (WHET_DEBUG_INFO or WHET_DEBUG_TYPES) in the DWARF_INFO slot. */
 struct dwarf_sections dwarf_sections_for(const whet_dwarf *dwarf, whet_dwarf_section_id id);
+
+static inline const whet_dwarf_section *dwarf_location_section(const whet_dwarf_unit *unit)
+{
+    bool is_coded = unit->unit.header.encoding.version >= 5;
+    return &unit->dwarf->by_id[is_coded ? WHET_DEBUG_LOCLISTS : WHET_DEBUG_LOC];
+}
 
 static inline struct dwarf_value dwarf_value_of(const whet_dwarf_attribute *attribute)
 {

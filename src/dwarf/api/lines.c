@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The public iterators over a line program's files, opcodes and rows. */
+#include "whet/dwarf/inline/lines.h"
+
 #include "dwarf/api/handle.h"
 #include "dwarf/read/line_program.h"
 
@@ -70,55 +72,96 @@ bool whet_dwarf_files_check(const whet_dwarf_files *it, whet_error *err)
     return dwarf_file_table_check(&PRIVATE(const struct files, it)->table, err);
 }
 
-struct opcodes {
-    const struct dwarf_line_program *program;
-    struct cursor cursor;
-};
-
-EXPORT_INLINE void whet_dwarf_line_opcodes_open(whet_dwarf_line_opcodes *it,
-                                                const whet_dwarf_line_program *program)
+static ALWAYS_INLINE struct cursor resume(const struct whet_inline_opcodes *self)
 {
-    *PRIVATE(struct opcodes, it) =
-        (struct opcodes){.program = inner(program), .cursor = inner(program)->opcodes};
+    const struct cursor *all = &inner(self->program)->opcodes;
+    return (struct cursor){.pos = self->pos,
+                           .end = self->failed ? self->pos : all->end,
+                           .swap = all->swap,
+                           .failed = self->failed};
 }
 
-EXPORT_INLINE bool whet_dwarf_line_opcodes_next(whet_dwarf_line_opcodes *it,
-                                                whet_dwarf_line_opcode *opcode)
+static ALWAYS_INLINE void suspend(struct whet_inline_opcodes *self, const struct cursor *c)
 {
-    struct opcodes *self = PRIVATE(struct opcodes, it);
-    if (self->cursor.pos == self->cursor.end)
+    self->pos = c->pos;
+    self->failed = c->failed;
+    if (unlikely(c->failed))
+        self->limit = c->pos;
+}
+
+static struct whet_inline_opcodes open_opcodes(const whet_dwarf_line_program *program)
+{
+    const struct cursor *all = &inner(program)->opcodes;
+    return (struct whet_inline_opcodes){.pos = all->pos,
+                                        .limit = fast_path_limit(all, WHET_OPCODE_ROOM - 1),
+                                        .program = program,
+                                        .opcode_base = inner(program)->opcode_base,
+                                        .failed = all->failed};
+}
+
+static bool check_opcodes(const struct whet_inline_opcodes *self, whet_error *err)
+{
+    return dwarf_rows_check(
+        &(struct dwarf_rows){.program = inner(self->program), .cursor = resume(self)}, err);
+}
+
+void whet_dwarf_line_opcodes_open(whet_dwarf_line_opcodes *it,
+                                  const whet_dwarf_line_program *program)
+{
+    *PRIVATE(struct whet_inline_opcodes, it) = open_opcodes(program);
+}
+
+bool whet_general_line_opcodes_next(struct whet_inline_opcodes *self,
+                                    whet_dwarf_line_opcode *opcode)
+{
+    struct cursor c = resume(self);
+    if (c.pos == c.end)
         return false;
-    uint8_t byte = *self->cursor.pos++;
-    if (byte >= self->program->opcode_base) {
+    uint8_t byte = *c.pos++;
+    if (byte >= self->opcode_base)
         *opcode = (whet_dwarf_line_opcode){.opcode = byte};
-        return true;
-    }
-    *opcode = dwarf_line_decode(&self->cursor, self->program, byte);
-    return !self->cursor.failed;
+    else
+        *opcode = dwarf_line_decode(&c, inner(self->program), byte);
+    suspend(self, &c);
+    return !c.failed;
 }
 
-EXPORT_INLINE bool whet_dwarf_line_opcodes_check(const whet_dwarf_line_opcodes *it, whet_error *err)
+bool whet_dwarf_line_opcodes_check(const whet_dwarf_line_opcodes *it, whet_error *err)
 {
-    const struct opcodes *self = PRIVATE(const struct opcodes, it);
-    return dwarf_rows_check(&(struct dwarf_rows){.program = self->program, .cursor = self->cursor},
-                            err);
+    return check_opcodes(PRIVATE(const struct whet_inline_opcodes, it), err);
 }
 
-EXPORT_INLINE void whet_dwarf_rows_open(whet_dwarf_rows *it, const whet_dwarf_line_program *program)
+void whet_dwarf_rows_open(whet_dwarf_rows *it, const whet_dwarf_line_program *program)
 {
-    *PRIVATE(struct dwarf_rows, it) = dwarf_rows_open(inner(program));
+    const struct dwarf_line_program *own = inner(program);
+    struct whet_inline_rows *self = PRIVATE(struct whet_inline_rows, it);
+    self->opcodes = open_opcodes(program);
+    if (own->operations_per_instruction > 1)
+        self->opcodes.limit = self->opcodes.pos;
+    self->range_reciprocal = own->range_reciprocal;
+    self->line_range = own->line_range;
+    self->line_base = (uint32_t)own->line_base;
+    self->instruction_length = own->instruction_length;
+    self->default_is_stmt = own->default_is_stmt;
+    whet_inline_start_sequence(self);
 }
 
-EXPORT_INLINE bool whet_dwarf_rows_next(whet_dwarf_rows *it, whet_dwarf_row *row)
+bool whet_general_rows_next(struct whet_inline_rows *self, whet_dwarf_row *row)
 {
-    struct dwarf_rows *self = PRIVATE(struct dwarf_rows, it);
-    if (!dwarf_rows_next(self))
-        return false;
-    *row = self->row;
-    return true;
+    struct dwarf_rows rows = {.program = inner(self->opcodes.program),
+                              .cursor = resume(&self->opcodes),
+                              .row = whet_inline_start_row(self)};
+    bool found = dwarf_rows_next(&rows);
+    suspend(&self->opcodes, &rows.cursor);
+    self->isa = rows.row.isa;
+    self->op_index = rows.row.op_index;
+    whet_inline_end_row(self, &rows.row);
+    if (found)
+        *row = rows.row;
+    return found;
 }
 
-EXPORT_INLINE bool whet_dwarf_rows_check(const whet_dwarf_rows *it, whet_error *err)
+bool whet_dwarf_rows_check(const whet_dwarf_rows *it, whet_error *err)
 {
-    return dwarf_rows_check(PRIVATE(const struct dwarf_rows, it), err);
+    return check_opcodes(&PRIVATE(const struct whet_inline_rows, it)->opcodes, err);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The public functions for abbreviations and units, and for resolving attribute values. */
 #include "dwarf/api/handle.h"
+#include "whet/dwarf/inline/entries.h"
 
 void whet_dwarf_abbrevs_open(whet_dwarf_abbrevs *it, const whet_dwarf *dwarf, uint64_t offset)
 {
@@ -33,6 +34,7 @@ uint64_t whet_dwarf_abbrevs_offset(const whet_dwarf_abbrevs *it)
 
 static void make_empty(whet_dwarf_unit *unit)
 {
+    unit->known = (struct whet_inline_unit){0};
     unit->unit =
         (struct dwarf_unit){.sections = &unit->sections,
                             .abbrevs = &unit->abbrevs,
@@ -48,6 +50,32 @@ whet_dwarf_unit *whet_dwarf_unit_new(const whet_dwarf *dwarf, whet_error *err)
     unit->sections = dwarf->sections;
     make_empty(unit);
     return unit;
+}
+
+/* Tells the inline functions what they may read by themselves. */
+static void enable_fast_paths(whet_dwarf_unit *unit)
+{
+    const struct dwarf_unit *own = &unit->unit;
+    const whet_bytes *data = unit->sections.data;
+    struct whet_inline_unit *known = &unit->known;
+    unsigned version = own->header.encoding.version;
+    *known = (struct whet_inline_unit){.table = {.abbrevs = unit->abbrevs.items.data,
+                                                 .specs = unit->abbrevs.attributes.data,
+                                                 .dense_count = unit->abbrevs.dense_count}};
+    if (own->header.encoding.address_size != 8 || !has_fast_order(unit->sections.swap))
+        return;
+    known->list_format = version >= 5 ? WHET_LIST_CODED : WHET_LIST_PAIRS;
+    if (own->addr_base < data[DWARF_ADDR].size)
+        known->addresses = (whet_bytes){data[DWARF_ADDR].data + own->addr_base,
+                                        data[DWARF_ADDR].size - (size_t)own->addr_base};
+    if (own->base_address >= UINT64_MAX - 1) /* Discarded code. */
+        return;
+    known->base_address = own->base_address;
+    known->list_kind = version >= 4 ? WHET_DWARF_SECTION_OFFSET : WHET_DWARF_CONSTANT;
+    if (own->ranges_base == 0)
+        known->ranges = data[version >= 5 ? DWARF_RNGLISTS : DWARF_RANGES];
+    if (version >= 5 || !unit->dwarf->is_dwo)
+        known->locations = dwarf_location_section(unit)->bytes;
 }
 
 /* Reads from `unit->sections`. `skeleton` is NULL for a unit that is not split. */
@@ -68,7 +96,9 @@ static bool read_unit(whet_dwarf_unit *unit, const struct dwarf_unit *skeleton, 
         .encoding = dwarf_public_encoding(header.encoding, &unit->sections),
         .type = header.type,
     };
-    if (!read)
+    if (read)
+        enable_fast_paths(unit);
+    else
         make_empty(unit);
     return read;
 }
@@ -105,8 +135,7 @@ bool whet_dwarf_unit_read_split(whet_dwarf_unit *unit, const whet_dwarf_unit *sk
                      (unsigned long long)skeleton->unit.dwo_id);
 }
 
-EXPORT_INLINE bool whet_dwarf_unit_abbrev(const whet_dwarf_unit *unit, uint64_t code,
-                                          whet_dwarf_abbrev *abbrev)
+bool whet_general_unit_abbrev(const whet_dwarf_unit *unit, uint64_t code, whet_dwarf_abbrev *abbrev)
 {
     const struct dwarf_abbrev *found =
         unit->unit.header.end_offset ? dwarf_abbrevs_find(&unit->abbrevs, code) : NULL;

@@ -2,12 +2,12 @@
  * Reads CIEs, FDEs, encoded pointers and the search table of .eh_frame_hdr. */
 #include "dwarf/cfi/cfi.h"
 
+#include "whet/dwarf/inline/cfi_entries.h"
+
 enum {
     FORMAT_MASK = 0x0f,
     BASE_MASK = 0x70,
-    USUAL_ENCODING = DW_EH_PE_pcrel | DW_EH_PE_sdata4, /* Of nearly every .eh_frame. */
-    PREFETCH_DISTANCE = 512, /* Entries vary in size, which defeats the hardware prefetcher. */
-    MAX_AUGMENTATION = 64,   /* So that reading a CIE again for each FDE takes constant time. */
+    MAX_AUGMENTATION = 64, /* So that reading a CIE again for each FDE takes constant time. */
 };
 
 static uint64_t offset_of(const whet_cfi_section *section, const uint8_t *at)
@@ -85,100 +85,79 @@ uint64_t cfi_read_pointer(struct cursor *c, const whet_cfi_section *section, uin
     return read_pointer(c, section, encoding, address_size, function);
 }
 
-struct entries {
-    const whet_cfi_section *section;
-    struct cursor cursor;
-    const uint8_t *start;
-    /* next_fast() may read 8 bytes at any position before this. It is `start`, which turns that
-     * path off, unless the section is an .eh_frame in our byte order and under 4 GiB. */
-    const uint8_t *fast_end;
-    bool is_eh;
-};
-
-EXPORT_INLINE void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_section *section,
-                                         uint64_t offset)
+void whet_cfi_entries_open(whet_cfi_entries *it, const whet_cfi_section *section, uint64_t offset)
 {
+    struct whet_inline_cfi_entries *self = PRIVATE(struct whet_inline_cfi_entries, it);
     struct cursor c = cursor_open(section->bytes, order_flip(section->big_endian));
     const uint8_t *start = c.pos;
-    size_t size = cursor_left(&c);
-    bool is_fast = section->is_eh && !c.swap && size >= 8 && size < UINT32_MAX && offset <= size;
+    bool is_fast = section->is_eh && cursor_left(&c) < UINT32_MAX;
     cursor_take(&c, offset);
-    *PRIVATE(struct entries, it) = (struct entries){.section = section,
-                                                    .cursor = c,
-                                                    .start = start,
-                                                    .fast_end = is_fast ? c.end - 7 : start,
-                                                    .is_eh = section->is_eh};
+    *self = (struct whet_inline_cfi_entries){.pos = c.pos,
+                                             .limit = is_fast ? fast_path_limit(&c, 7) : start,
+                                             .start = start,
+                                             .end = c.end,
+                                             .section = section,
+                                             .failed = c.failed};
 }
 
 /* Skips padding, and returns the length of the next entry; 0 at the end. */
-static ALWAYS_INLINE uint64_t read_length(struct entries *it, uint64_t *offset)
+static uint64_t read_length(const struct whet_inline_cfi_entries *self, struct cursor *c,
+                            uint64_t *offset)
 {
-    struct cursor *c = &it->cursor;
     while (c->pos < c->end) {
-        *offset = (uint64_t)(c->pos - it->start);
+        *offset = (uint64_t)(c->pos - self->start);
         uint64_t length = cursor_u32(c);
         if (likely(length))
             return length;
-        if (it->is_eh)
+        if (self->section->is_eh)
             c->end = c->pos;
     }
     return 0;
 }
 
-/* The fast path, for a valid 32-bit entry. Finding each entry waits on the length of the one
- * before, so the length is used with as little work as possible. */
-static ALWAYS_INLINE bool next_fast(struct entries *it, whet_cfi_entry *entry)
+static bool read_entry(const struct whet_inline_cfi_entries *self, struct cursor *c,
+                       whet_cfi_entry *entry)
 {
-    const uint8_t *at = it->cursor.pos;
-    uint32_t length, id;
-    if (unlikely(at >= it->fast_end))
-        return false;
-    __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_DISTANCE));
-    memcpy(&length, at, 4);
-    memcpy(&id, at + 4, 4);
-    if (unlikely((uint64_t)length - 4 >= (size_t)(it->fast_end - at)))
-        return false;
-    entry->offset = (uint64_t)(at - it->start);
-    entry->cie_offset = entry->offset + 4 - id;
-    entry->is_cie = id == 0;
-    entry->body = (whet_bytes){at + 8, length - 4};
-    it->cursor.pos = at + 4 + length;
-    return true;
-}
-
-EXPORT_INLINE bool whet_cfi_entries_next(whet_cfi_entries *it, whet_cfi_entry *entry)
-{
-    struct entries *self = PRIVATE(struct entries, it);
-    struct cursor *c = &self->cursor;
-    if (likely(next_fast(self, entry)))
-        return true;
-    self->fast_end = self->start; /* The slow path may move the cursor's end. */
-    uint64_t length = read_length(self, &entry->offset);
+    uint64_t length = read_length(self, c, &entry->offset);
     if (unlikely(length == 0))
         return false;
-    bool is_64 = length == UINT32_MAX;
+    bool is_64 = length == UINT32_MAX, is_eh = self->section->is_eh;
     if (unlikely(is_64))
         length = cursor_u64(c);
     uint64_t id_offset = (uint64_t)(c->pos - self->start);
     /* An undersized length wraps, so fails. */
-    if (unlikely(is_64 && !self->is_eh)) {
+    if (unlikely(is_64 && !is_eh)) {
         entry->cie_offset = cursor_u64(c);
         entry->is_cie = entry->cie_offset == UINT64_MAX;
         entry->body = cursor_take(c, length - 8);
     } else {
         uint32_t id = cursor_u32(c);
-        entry->cie_offset = self->is_eh ? id_offset - id : id;
-        entry->is_cie = id == (self->is_eh ? 0 : UINT32_MAX);
+        entry->cie_offset = is_eh ? id_offset - id : id;
+        entry->is_cie = id == (is_eh ? 0 : UINT32_MAX);
         entry->body = cursor_take(c, length - 4);
     }
     return !c->failed;
 }
 
-EXPORT_INLINE bool whet_cfi_entries_check(const whet_cfi_entries *it, whet_error *err)
+bool whet_general_cfi_entries_next(struct whet_inline_cfi_entries *self, whet_cfi_entry *entry)
 {
-    const struct entries *self = PRIVATE(const struct entries, it);
-    return !self->cursor.failed || cfi_fail(self->section, self->cursor.pos, WHET_MALFORMED,
-                                            "an entry does not fit the section", err);
+    struct cursor c = {.pos = self->pos,
+                       .end = self->end,
+                       .swap = order_flip(self->section->big_endian),
+                       .failed = self->failed};
+    bool found = read_entry(self, &c, entry);
+    self->pos = c.pos;
+    self->end = c.end;
+    self->failed = c.failed;
+    if (!found)
+        self->limit = self->start;
+    return found;
+}
+
+bool whet_general_cfi_entries_check(const struct whet_inline_cfi_entries *self, whet_error *err)
+{
+    return !self->failed || cfi_fail(self->section, self->pos, WHET_MALFORMED,
+                                     "an entry does not fit the section", err);
 }
 
 static bool read_entry_at(const whet_cfi_section *section, uint64_t offset, bool want_cie,
@@ -186,7 +165,7 @@ static bool read_entry_at(const whet_cfi_section *section, uint64_t offset, bool
 {
     whet_cfi_entries it;
     whet_cfi_entries_open(&it, section, offset);
-    struct cursor length = PRIVATE(struct entries, &it)->cursor;
+    struct cursor length = cursor_open_at(section->bytes, offset, false);
     const uint8_t *at = length.pos;
     /* A zero length is padding, which is not an entry and could take long to skip. */
     if (cursor_u32(&length) && whet_cfi_entries_next(&it, out) && out->is_cie == want_cie)
@@ -270,15 +249,14 @@ static ALWAYS_INLINE bool read_lsda(const whet_cfi_section *section, whet_bytes 
     return !c.failed;
 }
 
-static ALWAYS_INLINE bool read_fde(const whet_cfi_section *section, whet_bytes body,
-                                   const whet_cfi_cie *cie, uint8_t encoding, whet_cfi_fde *fde,
-                                   whet_error *err)
+bool whet_general_cfi_read_fde(const whet_cfi_section *section, whet_bytes body,
+                               const whet_cfi_cie *cie, whet_cfi_fde *fde, whet_error *err)
 {
     struct cursor c = cursor_open(body, order_flip(section->big_endian));
     if (unlikely(cie->segment_size))
         cursor_take(&c, cie->segment_size);
-    fde->start = read_pointer(&c, section, encoding, cie->address_size, 0);
-    fde->size = read_format(&c, encoding, cie->address_size);
+    fde->start = read_pointer(&c, section, cie->fde_encoding, cie->address_size, 0);
+    fde->size = read_format(&c, cie->fde_encoding, cie->address_size);
     fde->lsda = 0;
     if (cie->has_augmentation_data) {
         whet_bytes data = cursor_take(&c, cursor_uleb(&c));
@@ -287,14 +265,6 @@ static ALWAYS_INLINE bool read_fde(const whet_cfi_section *section, whet_bytes b
     }
     fde->instructions = (whet_bytes){c.pos, cursor_left(&c)};
     return !c.failed || cfi_fail(section, c.pos, WHET_MALFORMED, "bad FDE", err);
-}
-
-EXPORT_INLINE bool whet_cfi_read_fde(const whet_cfi_section *section, const whet_cfi_entry *entry,
-                                     const whet_cfi_cie *cie, whet_cfi_fde *fde, whet_error *err)
-{
-    if (likely(cie->fde_encoding == USUAL_ENCODING))
-        return read_fde(section, entry->body, cie, USUAL_ENCODING, fde, err);
-    return read_fde(section, entry->body, cie, cie->fde_encoding, fde, err);
 }
 
 bool cfi_read_fde_at(const whet_cfi_section *section, uint64_t offset, whet_cfi_cie *cie,

@@ -4,34 +4,24 @@
 
 #include "dwarf/cfi/instruction.h"
 
-struct instructions {
-    struct cursor cursor;
-    const whet_cfi_section *section;
-    const whet_cfi_cie *cie;
-};
-
-EXPORT_INLINE void whet_cfi_instructions_open(whet_cfi_instructions *it,
-                                              const whet_cfi_section *section,
-                                              const whet_cfi_cie *cie, whet_bytes instructions)
+bool whet_general_cfi_instructions_next(struct whet_inline_instructions *self,
+                                        whet_cfi_instruction *instruction)
 {
-    *PRIVATE(struct instructions, it) =
-        (struct instructions){.cursor = cursor_open(instructions, order_flip(section->big_endian)),
-                              .section = section,
-                              .cie = cie};
+    _Static_assert(sizeof *self <= sizeof(whet_cfi_instructions), "no room");
+    struct cursor c = {
+        .pos = self->pos, .end = self->end, .swap = order_flip(self->section->big_endian)};
+    bool found = cfi_read_instruction(&c, self->section, self->cie, instruction);
+    self->pos = c.pos;
+    self->end = c.end;
+    self->failed |= c.failed;
+    return found;
 }
 
-EXPORT_INLINE bool whet_cfi_instructions_next(whet_cfi_instructions *it,
-                                              whet_cfi_instruction *instruction)
+bool whet_general_cfi_instructions_check(const struct whet_inline_instructions *self,
+                                         whet_error *err)
 {
-    struct instructions *self = PRIVATE(struct instructions, it);
-    return cfi_read_instruction(&self->cursor, self->section, self->cie, instruction);
-}
-
-EXPORT_INLINE bool whet_cfi_instructions_check(const whet_cfi_instructions *it, whet_error *err)
-{
-    const struct instructions *self = PRIVATE(const struct instructions, it);
-    return !self->cursor.failed || cfi_fail(self->section, self->cursor.pos, WHET_MALFORMED,
-                                            "an instruction is unknown or cut short", err);
+    return !self->failed || cfi_fail(self->section, self->pos, WHET_MALFORMED,
+                                     "an instruction is unknown or cut short", err);
 }
 
 /* What DW_CFA_remember_state keeps, apart from the rules themselves. */
@@ -42,16 +32,12 @@ struct remembered {
 };
 
 struct rows {
+    struct whet_inline_cfi_rows fast;
     const whet_cfi_section *section;
     const whet_cfi_cie *cie;
-    struct cursor cursor;
-    uint64_t end;
-    whet_status status;
-    const char *cause; /* Of a failure. */
+    whet_status status; /* This and the cause are set by a failure. */
+    const char *cause;
     uint32_t initial_count, saved_count, depth;
-    uint64_t seen_columns; /* Bit N is set once any column equal to N modulo 64 has had a rule. */
-    whet_cfi_row row;
-    whet_cfi_rule rules[CFI_MAX_RULES];
     struct remembered remembered[CFI_MAX_REMEMBERED];
     /* The CIE's rules, then each remembered row's. */
     whet_cfi_rule saved[CFI_MAX_REMEMBERED_RULES];
@@ -61,7 +47,8 @@ COLD static void note_failure(struct rows *it, whet_status status, const char *c
 {
     it->status = status;
     it->cause = cause;
-    it->row.end = it->end;
+    it->fast.failed = true;
+    it->fast.row.end = it->fast.end_address;
 }
 
 static ALWAYS_INLINE bool fail(struct rows *it, whet_status status, const char *cause)
@@ -72,16 +59,16 @@ static ALWAYS_INLINE bool fail(struct rows *it, whet_status status, const char *
 
 static ALWAYS_INLINE bool set_rule(struct rows *it, uint64_t column, whet_cfi_rule rule)
 {
-    whet_cfi_row *row = &it->row;
+    whet_cfi_row *row = &it->fast.row;
     if (unlikely(column > CFI_MAX_COLUMN))
         return fail(it, WHET_OVER_LIMIT, "a register number is over 65535");
     uint64_t bit = UINT64_C(1) << column % 64;
-    const whet_cfi_rule *old = it->seen_columns & bit ? cfi_row_rule(row, column) : NULL;
+    const whet_cfi_rule *old = it->fast.seen_columns & bit ? cfi_row_rule(row, column) : NULL;
     if (unlikely(!old && row->rule_count == CFI_MAX_RULES))
         return fail(it, WHET_OVER_LIMIT, "a row has over 128 rules");
-    it->seen_columns |= bit;
+    it->fast.seen_columns |= bit;
     rule.column = (uint16_t)column;
-    it->rules[old ? (uint32_t)(old - it->rules) : row->rule_count++] = rule;
+    it->fast.rules[old ? (uint32_t)(old - it->fast.rules) : row->rule_count++] = rule;
     return true;
 }
 
@@ -99,29 +86,29 @@ static bool restore_rule(struct rows *it, uint64_t column)
     for (uint32_t i = 0; i < it->initial_count; i++)
         if (it->saved[i].column == column)
             return set_rule(it, column, it->saved[i]);
-    whet_cfi_row *row = &it->row;
+    whet_cfi_row *row = &it->fast.row;
     const whet_cfi_rule *old = cfi_row_rule(row, column);
     if (old)
-        it->rules[old - it->rules] = it->rules[--row->rule_count];
+        it->fast.rules[old - it->fast.rules] = it->fast.rules[--row->rule_count];
     return true;
 }
 
 static ALWAYS_INLINE void save_rules(struct rows *it)
 {
-    for (uint32_t i = 0; i < it->row.rule_count; i++)
-        it->saved[it->saved_count++] = it->rules[i];
+    for (uint32_t i = 0; i < it->fast.row.rule_count; i++)
+        it->saved[it->saved_count++] = it->fast.rules[i];
 }
 
 /* The standard saves only the registers' rules, but compilers rely on the CFA being saved too. */
 static bool remember_state(struct rows *it)
 {
     if (it->depth == CFI_MAX_REMEMBERED ||
-        it->row.rule_count > CFI_MAX_REMEMBERED_RULES - it->saved_count)
+        it->fast.row.rule_count > CFI_MAX_REMEMBERED_RULES - it->saved_count)
         return fail(it, WHET_OVER_LIMIT, "over 32 rows or 512 rules are remembered");
     it->remembered[it->depth++] =
-        (struct remembered){.cfa = it->row.cfa,
-                            .rule_count = it->row.rule_count,
-                            .return_address_signed = it->row.return_address_signed};
+        (struct remembered){.cfa = it->fast.row.cfa,
+                            .rule_count = it->fast.row.rule_count,
+                            .return_address_signed = it->fast.row.return_address_signed};
     save_rules(it);
     return true;
 }
@@ -131,17 +118,18 @@ static bool restore_state(struct rows *it)
     if (it->depth == 0)
         return fail(it, WHET_MALFORMED, "no state was remembered");
     const struct remembered *state = &it->remembered[--it->depth];
-    it->row.cfa = state->cfa;
-    it->row.rule_count = state->rule_count;
-    it->row.return_address_signed = state->return_address_signed;
-    it->saved_count -= it->row.rule_count;
-    memcpy(it->rules, it->saved + it->saved_count, it->row.rule_count * sizeof *it->saved);
+    it->fast.row.cfa = state->cfa;
+    it->fast.row.rule_count = state->rule_count;
+    it->fast.row.return_address_signed = state->return_address_signed;
+    it->saved_count -= it->fast.row.rule_count;
+    memcpy(it->fast.rules, it->saved + it->saved_count,
+           it->fast.row.rule_count * sizeof *it->saved);
     return true;
 }
 
 static ALWAYS_INLINE bool execute(struct rows *it, const whet_cfi_instruction *in)
 {
-    whet_cfi_row *row = &it->row;
+    whet_cfi_row *row = &it->fast.row;
     whet_cfi_cfa *cfa = &row->cfa;
     int64_t offset = (int64_t)in->operand;
     switch (in->opcode) {
@@ -211,54 +199,85 @@ static ALWAYS_INLINE bool run(struct rows *it, struct cursor *c)
             continue;
         if (unlikely(!execute(it, &in)))
             return false;
-        if (it->row.end != it->row.start)
+        if (it->fast.row.end != it->fast.row.start)
             return true;
     }
     return !c->failed || fail(it, WHET_MALFORMED, "an instruction is unknown or cut short");
+}
+
+/* The start of the zeros that end the cursor's instructions, or of some of them. Instructions are
+ * often shorter than the 8 bytes that are looked at, so those may come from before the cursor. */
+static ALWAYS_INLINE const uint8_t *find_padding(const whet_cfi_section *section,
+                                                 const struct cursor *c)
+{
+    uintptr_t end_offset = (uintptr_t)c->end - (uintptr_t)section->bytes.data;
+    if (unlikely(end_offset < 8 || end_offset > section->bytes.size || !has_fast_order(c->swap)))
+        return c->end;
+    return c->end - __builtin_clzll(whet_inline_load(c->end - 8, 8) | 1) / 8;
+}
+
+/* Runs what is left of the CIE's instructions. */
+static __attribute__((noinline)) bool finish_cie(struct rows *it, struct cursor c)
+{
+    bool ok = run(it, &c) && (it->fast.row.end == it->fast.row.start ||
+                              fail(it, WHET_MALFORMED, "a CIE advances the location"));
+    it->fast.pos = c.pos;
+    return ok;
 }
 
 void whet_cfi_rows_open(whet_cfi_rows *it, const whet_cfi_section *section, const whet_cfi_cie *cie,
                         const whet_cfi_fde *fde)
 {
     struct rows *self = PRIVATE(struct rows, it);
+    struct whet_inline_cfi_rows *fast = &self->fast;
     self->section = section;
     self->cie = cie;
-    self->end = saturating_add(fde->start, fde->size);
-    self->status = WHET_OK;
-    self->initial_count = self->saved_count = self->depth = 0;
-    self->seen_columns = 0;
-    self->row = (whet_cfi_row){
-        .start = fde->start, .end = fde->start, .cfa.column = UINT64_MAX, .rules = self->rules};
+    fast->end_address = saturating_add(fde->start, fde->size);
+    fast->code_alignment = cie->code_alignment;
+    fast->data_alignment = (uint64_t)cie->data_alignment;
+    fast->seen_columns = 0;
+    fast->failed = false;
+    /* Member by member, because GCC would otherwise clear the whole row first. */
+    fast->row.start = fast->row.end = fde->start;
+    fast->row.cfa = (whet_cfi_cfa){.column = UINT64_MAX};
+    fast->row.rules = fast->rules;
+    fast->row.rule_count = 0;
+    fast->row.return_address_signed = false;
     struct cursor c = cursor_open(cie->instructions, order_flip(section->big_endian));
-    if (run(self, &c) && (self->row.end == self->row.start ||
-                          fail(self, WHET_MALFORMED, "a CIE advances the location"))) {
-        self->saved_count = self->depth = 0;
-        save_rules(self);
-        self->initial_count = self->saved_count;
-        c = cursor_open(fde->instructions, c.swap);
+    for (const uint8_t *padding = find_padding(section, &c); c.pos < padding;) {
+        const uint8_t *at = c.pos + 1;
+        if (unlikely(!whet_inline_cfi_define(fast, *c.pos, &at, c.end))) {
+            self->initial_count = self->saved_count = self->depth = 0;
+            if (!finish_cie(self, cursor_clone(&c)))
+                return;
+            break;
+        }
+        c.pos = at;
     }
-    self->cursor = c;
+    self->saved_count = self->depth = 0;
+    save_rules(self);
+    self->initial_count = self->saved_count;
+    c = cursor_open(fde->instructions, c.swap);
+    fast->pos = c.pos;
+    fast->end = c.end;
+    fast->padding = find_padding(section, &c);
 }
 
-EXPORT_INLINE const whet_cfi_row *whet_cfi_rows_next(whet_cfi_rows *it)
+const whet_cfi_row *whet_general_cfi_rows_finish(struct whet_inline_cfi_rows *self)
 {
-    struct rows *self = PRIVATE(struct rows, it);
+    struct rows *it = (struct rows *)self;
     whet_cfi_row *row = &self->row;
-    if (row->end == self->end)
-        return NULL;
-    row->start = row->end;
-    row->rules = self->rules; /* The iterator may have been copied. */
-    struct cursor c = {.pos = self->cursor.pos, .end = self->cursor.end, .swap = self->cursor.swap};
-    bool ok = run(self, &c);
-    self->cursor.pos = c.pos;
-    if (row->end == row->start || row->end > self->end)
-        row->end = self->end;
+    struct cursor c = {
+        .pos = self->pos, .end = self->end, .swap = order_flip(it->section->big_endian)};
+    bool ok = run(it, &c);
+    self->pos = c.pos;
+    if (row->end == row->start || row->end > self->end_address)
+        row->end = self->end_address;
     return ok ? row : NULL;
 }
 
-EXPORT_INLINE bool whet_cfi_rows_check(const whet_cfi_rows *it, whet_error *err)
+bool whet_general_cfi_rows_check(const struct whet_inline_cfi_rows *self, whet_error *err)
 {
-    const struct rows *self = PRIVATE(const struct rows, it);
-    return self->status == WHET_OK ||
-           cfi_fail(self->section, self->cursor.pos, self->status, self->cause, err);
+    const struct rows *it = (const struct rows *)self;
+    return !self->failed || cfi_fail(it->section, self->pos, it->status, it->cause, err);
 }

@@ -77,31 +77,15 @@ static ALWAYS_INLINE bool dwarf_declarations_check(const struct dwarf_declaratio
            dwarf_declarations_fail(it, "abbreviation is cut short or has a bad number", err);
 }
 
-/* Skips `fixed` bytes, then one attribute whose size varies. */
-struct dwarf_skip_step {
-    uint16_t fixed;
-    uint16_t attribute; /* The attribute's index in the abbreviation. */
-    uint8_t layout;
-};
-
-struct dwarf_abbrev {
-    uint64_t code;
-    uint32_t first_attribute, first_step;
-    uint16_t attribute_count, step_count;
-    uint16_t tail_size; /* The bytes after the last step; with no steps, the size of all values. */
-    uint16_t tag;
-    bool has_children;
-    bool has_code;        /* It has DW_AT_low_pc or DW_AT_ranges. */
-    bool has_sibling;     /* It has DW_AT_sibling. */
-    uint8_t sibling_size; /* The size of DW_AT_sibling if it is fixed and last (as in GCC), or 0. */
-};
+/* The installed headers define a compiled abbreviation, for their inline functions. */
+#define dwarf_abbrev whet_inline_abbrev
 
 /* A compiled table. Zeroed, it is empty. Reading another table into it reuses the memory. */
 struct dwarf_abbrevs {
     VEC(struct dwarf_abbrev) items; /* Sorted by code. */
     VEC(struct dwarf_attribute) attributes;
-    VEC(struct dwarf_skip_step) steps;
-    bool is_complete; /* This is the whole table at `offset`, compiled for `encoding`. */
+    size_t dense_count; /* So many items come first whose codes count from 1. */
+    bool is_complete;   /* This is the whole table at `offset`, compiled for `encoding`. */
     uint64_t offset;
     struct dwarf_encoding encoding;
 };
@@ -117,7 +101,7 @@ static inline const struct dwarf_abbrev *dwarf_abbrevs_find(const struct dwarf_a
                                                             uint64_t code)
 {
     const struct dwarf_abbrev *items = table->items.data;
-    if (likely(code - 1 < table->items.count && items[code - 1].code == code))
+    if (likely(code - 1 < table->dense_count))
         return &items[code - 1];
     size_t after = sort_count_up_to(items, table->items.count, sizeof *items, code);
     return after && items[after - 1].code == code ? &items[after - 1] : NULL;

@@ -89,18 +89,18 @@ static ALWAYS_INLINE void dwarf_entries_skip_values(struct dwarf_entries *it,
                                                     struct dwarf_entry entry)
 {
     struct cursor *c = &it->cursor;
-    for (unsigned i = 0; i < entry.abbrev->step_count; i++) {
-        struct dwarf_skip_step step = it->abbrevs->steps.data[entry.abbrev->first_step + i];
-        cursor_take(c, step.fixed);
-        if (step.layout == DWARF_LAYOUT_BLOCK)
+    cursor_take(c, entry.abbrev->run.size);
+    for (unsigned i = entry.abbrev->run.count; i < entry.abbrev->attribute_count;) {
+        const struct dwarf_attribute *attribute = dwarf_entries_attribute(it, entry, i);
+        if (attribute->layout == DWARF_LAYOUT_BLOCK)
             cursor_take(c, cursor_uleb(c));
-        else if (step.layout == DWARF_LAYOUT_STRING)
+        else if (attribute->layout == DWARF_LAYOUT_STRING)
             cursor_string(c);
         else
-            dwarf_form_read(c, dwarf_entries_attribute(it, entry, step.attribute),
-                            it->header->encoding);
+            dwarf_form_read(c, attribute, it->header->encoding);
+        cursor_take(c, attribute->run.size);
+        i += 1u + attribute->run.count;
     }
-    cursor_take(c, entry.abbrev->tail_size);
 }
 
 /* The entry's DW_AT_sibling, which must exist. The cursor must be just past the entry's values. */

@@ -35,8 +35,7 @@ static uint64_t row_of_extension(uint64_t form, struct dwarf_encoding encoding)
     }
 }
 
-EXPORT_INLINE bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encoding,
-                                      struct dwarf_attribute *out)
+bool dwarf_form_compile(uint64_t form, struct dwarf_encoding encoding, struct dwarf_attribute *out)
 {
     uint64_t row = form <= DW_FORM_addrx4 ? form : row_of_extension(form, encoding);
     uint8_t layout = forms[row].layout;

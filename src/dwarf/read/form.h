@@ -5,6 +5,7 @@
 
 #include "dwarf/read/export.h"
 #include "dwarf/read/sections.h"
+#include "whet/dwarf/inline/unit.h"
 
 enum {
     DWARF_ABSENT, /* No whet_dwarf_kind is 0, so a zeroed value is a missing attribute. */
@@ -14,26 +15,22 @@ enum {
 enum {
     DWARF_LAYOUT_IMPLICIT = 0, /* The abbreviation holds the value. */
     DWARF_LAYOUT_DATA16 = 16,
-    DWARF_LAYOUT_ULEB,
-    DWARF_LAYOUT_SLEB,
-    DWARF_LAYOUT_STRING,
-    DWARF_LAYOUT_BLOCK,
-    DWARF_LAYOUT_BLOCK1,
+    DWARF_LAYOUT_ULEB = WHET_LAYOUT_ULEB,
+    DWARF_LAYOUT_BLOCK = WHET_LAYOUT_BLOCK,
+    DWARF_LAYOUT_BLOCK1 = WHET_LAYOUT_BLOCK1,
     DWARF_LAYOUT_BLOCK2,
     DWARF_LAYOUT_BLOCK4,
+    DWARF_LAYOUT_SLEB,
+    DWARF_LAYOUT_STRING,
     DWARF_LAYOUT_INDEX_OFFSET, /* A ULEB128, and then 4 bytes. */
     DWARF_LAYOUT_INDIRECT,
     DWARF_LAYOUT_ADDRESS, /* dwarf_form_compile() turns this and the next into sizes. */
     DWARF_LAYOUT_OFFSET,
 };
 
-/* An attribute of an abbreviation, or a field of a line table's files. */
-struct dwarf_attribute {
-    uint64_t implicit; /* 0 unless the layout is DWARF_LAYOUT_IMPLICIT. */
-    uint32_t name;
-    uint16_t form;
-    uint8_t kind, layout;
-};
+/* An attribute of an abbreviation, or a field of a line table's files. The installed headers define
+ * it, for their inline functions. */
+#define dwarf_attribute whet_inline_spec
 
 /* Literals on hot paths name every member, because GCC otherwise clears the whole struct first. */
 struct dwarf_value {
