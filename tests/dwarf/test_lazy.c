@@ -174,6 +174,9 @@ TEST(inflating_stops_at_the_unit_and_units_leave_memory)
         compress("plain", compressions[c]);
         struct session s = open_packed(2);
         CHECK_CONTAINS(frames_of(s, "f05"), "f05.cc|");
+        uint64_t plt =
+            strtoull(sh("objdump -h plain | awk '$2 == \".plt\" { print $4 }'"), NULL, 16);
+        CHECK(plt && look_up(s, &plt, 1)->count == 0);
         struct lazy_counters counters = close_session(s);
         CHECK(counters.inflated > size * 5 / UNIT_COUNT &&
               counters.inflated < size * 7 / UNIT_COUNT);

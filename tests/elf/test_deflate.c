@@ -5,7 +5,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
-#include "elf/compressed/deflate.h"
+#include "elf/compressed/scout.h"
 #include "support/support.h"
 
 enum {
@@ -25,7 +25,7 @@ static whet_bytes make_text(uint64_t *seed)
             data[at++] = (uint8_t)(alphabet % 2 ? rare : random_below(seed, alphabet));
             continue;
         }
-        size_t reach = MIN(at, (size_t)1 << random_below(seed, 16));
+        size_t limit = (size_t)1 << random_below(seed, 16), reach = MIN(at, limit);
         size_t distance = reach - random_below(seed, reach / 2 + 1) % reach;
         for (size_t left = 3 + random_below(seed, 1U << random_below(seed, 9)); left; left--, at++)
             data[at] = data[at - distance];
@@ -111,4 +111,46 @@ TEST(damage_is_refused_exactly_when_zlib_refuses_it)
         }
     }
     CHECK(verdicts[false] > 100 && verdicts[true] > 100);
+}
+
+/* The scout takes its steps between the decoder's, at random. */
+static bool run_with_scout(whet_bytes packed, struct deflate_output *out, uint64_t *seed,
+                           size_t *used)
+{
+    static struct deflate decoder;
+    whet_error err;
+    struct scout *scout = scout_open(packed, &err);
+    CHECK_OK(scout);
+    bool ok = deflate_start(&decoder, packed, (struct deflate_position){0});
+    while (ok && !decoder.has_ended) {
+        for (uint64_t steps = random_below(seed, 60); steps > 0 && scout_step(scout);)
+            steps--;
+        ok = scout_run(scout, &decoder, out, out->count + 1 + random_below(seed, 20000));
+    }
+    *used += scout_blocks_used(scout);
+    scout_close(scout);
+    return ok;
+}
+
+TEST(a_scout_changes_neither_the_output_nor_the_verdict)
+{
+    static struct deflate decoder;
+    static uint8_t want[ROOM], got[ROOM];
+    size_t used = 0;
+    for (uint64_t seed = 3, round = 0; round < 60; round++) {
+        whet_bytes plain = make_text(&seed), packed = pack(plain, &seed);
+        struct deflate_output out = {.data = got + ROOM - plain.size, .capacity = plain.size};
+        CHECK(run_with_scout(packed, &out, &seed, &used));
+        CHECK(bytes_equal((whet_bytes){out.data, out.count}, plain));
+        for (int mutant = 0; mutant < 3; mutant++) {
+            ((uint8_t *)packed.data)[random_below(&seed, packed.size)] ^= 0x10;
+            struct deflate_output alone = {.data = want, .capacity = ROOM};
+            out = (struct deflate_output){.data = got, .capacity = ROOM};
+            bool is_sound = deflate_start(&decoder, packed, (struct deflate_position){0}) &&
+                            deflate_run(&decoder, &alone, SIZE_MAX);
+            assert_int_equal(run_with_scout(packed, &out, &seed, &used), is_sound);
+            CHECK(bytes_equal((whet_bytes){got, out.count}, (whet_bytes){want, alone.count}));
+        }
+    }
+    CHECK(used > 500);
 }

@@ -117,6 +117,17 @@ bool dwarf_object_load(struct dwarf_object *object, struct elf *elf, const char 
             dwarf_damage_note(damage, err, "the package"));
 }
 
+bool dwarf_object_may_describe(const struct dwarf_object *object, uint64_t address)
+{
+    for (size_t i = 0; i < object->elf->section_count; i++) {
+        const struct elf_section *section = &object->elf->sections[i];
+        if ((section->flags & SHF_EXECINSTR) && address - section->address < section->size &&
+            !bytes_is(section->name, ".plt") && !bytes_starts_with(section->name, ".plt."))
+            return true;
+    }
+    return false;
+}
+
 void dwarf_object_free(struct dwarf_object *object)
 {
     dwarf_sections_close(&object->sections);

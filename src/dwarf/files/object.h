@@ -35,4 +35,7 @@ static inline bool dwarf_object_is_live(const struct dwarf_object *object, uint6
     return (start != 0 || object->has_function_at_zero) && after > 0 && start < code[after - 1].end;
 }
 
+/* False for an address outside the code, or in the PLT, which the linker makes. */
+bool dwarf_object_may_describe(const struct dwarf_object *object, uint64_t address);
+
 void dwarf_object_free(struct dwarf_object *object);

@@ -265,6 +265,15 @@ static bool copy_header(const struct dwarf_index *index, uint64_t offset,
     return unit != NULL;
 }
 
+static void start_scanning(const struct dwarf_index *index)
+{
+    do {
+        if (pthread_mutex_trylock(&index->scan->scanning) == 0)
+            return;
+    } while (lazy_help(index->sections->lazy[DWARF_INFO]));
+    pthread_mutex_lock(&index->scan->scanning);
+}
+
 bool dwarf_index_find(const struct dwarf_index *index, uint64_t offset,
                       struct dwarf_unit_header *header, whet_error *err)
 {
@@ -272,7 +281,7 @@ bool dwarf_index_find(const struct dwarf_index *index, uint64_t offset,
     if (!index->scan ||
         (is_known && listed_unit_after(index->scan, header->offset) >= header->end_offset))
         return true;
-    pthread_mutex_lock(&index->scan->scanning);
+    start_scanning(index);
     bool ok = scan_to(index->scan, offset, err);
     pthread_mutex_unlock(&index->scan->scanning);
     copy_header(index, offset, header);

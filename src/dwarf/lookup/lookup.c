@@ -8,11 +8,15 @@
  * next unit while the others read theirs. */
 #include "dwarf/lookup/lookup.h"
 
+#include <unistd.h>
+
 #include "dwarf/lookup/resolver.h"
 
 enum {
     MAX_ROUNDS = 16,
     MAX_WARNED_UNITS = 8,
+    HELPER_PAUSE_MICROSECONDS = 200, /* About the time of a compressed block. */
+    MAX_HELPER_PAUSES = 32,          /* In a row. Then the worker is free for other jobs. */
 };
 
 struct dwarf_lookup {
@@ -46,7 +50,7 @@ struct batch {
     uint64_t *assigned_addresses;
     struct dwarf_answer *answers;
     VEC(struct dwarf_task) tasks;
-    bool lacks_a_function; /* An address has run out of claims. */
+    bool lacks_a_function; /* An address that a unit may describe has run out of claims. */
     atomic_bool has_reached_first_unit;
 };
 
@@ -128,7 +132,10 @@ static bool plan_round(struct batch *batch, whet_error *err)
     for (size_t i = 0; i < batch->count; i++)
         if (batch->claims[i].width)
             assignments[batch->assigned_count++] = (struct assignment){batch->claims[i].unit, i};
-    batch->lacks_a_function |= batch->assigned_count < batch->count;
+    for (size_t i = 0; index->scan && !batch->lacks_a_function && i < batch->count; i++)
+        batch->lacks_a_function =
+            !batch->claims[i].width &&
+            dwarf_object_may_describe(&batch->lookup->shared.object, batch->addresses[i]);
     if (!sort_by_key(assignments, batch->assigned_count, sizeof *assignments, err))
         return false;
     for (size_t i = 0; i < batch->assigned_count; i++) {
@@ -173,9 +180,8 @@ static bool run_task(void *context, size_t number, unsigned worker, whet_error *
     return ok;
 }
 
-/* Job 0 inflates up to the first task's unit. Meanwhile job 1 inflates about as much of the other
- * sections as that unit will need. Strings lie in the order of their first use, so more of those
- * come early. */
+/* Job 0 inflates up to the first task's unit. Linkers keep lines and strings in the order of the
+ * units, so meanwhile job 1 inflates the same share of those. Then it helps job 0. */
 static bool approach_first_unit(void *context, size_t job, unsigned worker, whet_error *err)
 {
     (void)worker;
@@ -190,10 +196,15 @@ static bool approach_first_unit(void *context, size_t job, unsigned worker, whet
     }
     double share = (double)offset / (double)sections->data[DWARF_INFO].size;
     uint64_t lines = (uint64_t)(share * (double)sections->data[DWARF_LINE].size);
-    uint64_t strings = (uint64_t)(share * (2 - share) * (double)sections->data[DWARF_STR].size);
+    uint64_t strings = (uint64_t)(share * (double)sections->data[DWARF_STR].size);
     while (!batch->has_reached_first_unit &&
            (lazy_read_ahead(sections->lazy[DWARF_LINE], lines) ||
             lazy_read_ahead(sections->lazy[DWARF_STR], strings))) {
+    }
+    for (unsigned pauses = 0; !batch->has_reached_first_unit && pauses < MAX_HELPER_PAUSES;) {
+        pauses = lazy_help(sections->lazy[DWARF_INFO]) ? 0 : pauses + 1;
+        if (pauses)
+            usleep(HELPER_PAUSE_MICROSECONDS);
     }
     return true;
 }

@@ -8,7 +8,7 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
-#include "elf/compressed/deflate.h"
+#include "elf/compressed/scout.h"
 #include "elf/trail.h"
 
 enum {
@@ -40,6 +40,7 @@ struct chunks {
     struct deflate first, again;
     struct checkpoint *checkpoints; /* One for each chunk. */
     uint32_t adler;
+    struct scout *scout;
 
     struct zstd_pass zstd_first, zstd_again;
 };
@@ -73,7 +74,8 @@ struct chunks *chunks_open(const struct elf *elf, const struct elf_compressed *i
     c->adler = 1;
     size_t count = in->is_zstd ? 0 : c->out.capacity / chunk_size + 1;
     if ((c->scratch = heap_new(uint8_t, scratch_size(c), err)) &&
-        (c->checkpoints = heap_new(struct checkpoint, count, err)))
+        (c->checkpoints = heap_new(struct checkpoint, count, err)) &&
+        (in->is_zstd || (c->scout = scout_open(bytes_from(in->stream, ZLIB_HEADER_SIZE), err))))
         return c;
     chunks_close(c);
     return NULL;
@@ -109,7 +111,7 @@ static bool next_of_zlib(struct chunks *c, size_t index)
     saved->at = c->first.at;
     saved->offset = c->out.count;
     memcpy(saved->window, c->out.data + c->out.count - behind, behind);
-    if (!deflate_run(&c->first, &c->out, end) || c->out.count < end)
+    if (!scout_run(c->scout, &c->first, &c->out, end) || c->out.count < end)
         return false;
     c->adler = libdeflate_adler32(c->adler, c->out.data + start, end - start);
     return end < c->out.capacity || finish_zlib(c);
@@ -197,12 +199,18 @@ const uint8_t *chunks_repeat(struct chunks *c, size_t *index, whet_error *err)
     return bytes;
 }
 
+bool chunks_scout(struct chunks *c)
+{
+    return c->scout && scout_step(c->scout);
+}
+
 void chunks_close(struct chunks *c)
 {
     if (!c)
         return;
     ZSTD_freeDStream(c->zstd_first.stream);
     ZSTD_freeDStream(c->zstd_again.stream);
+    scout_close(c->scout);
     free(c->checkpoints);
     free(c->scratch);
     free(c);

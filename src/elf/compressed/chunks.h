@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Inflates a zlib (RFC 1950) or zstd (RFC 8878) stream a chunk at a time, into a block that has
- * room for all of it. One thread at a time uses a handle. */
+ * room for all of it. One thread at a time uses a handle, and one more may scout. */
 #pragma once
 
 #include "elf/compressed/inflate.h"
@@ -19,5 +19,8 @@ bool chunks_next(struct chunks *chunks, whet_error *err);
  * stream cannot be entered in the middle, so there `*index` becomes the first chunk that has not
  * been repeated yet, and the caller must keep what it is given. */
 const uint8_t *chunks_repeat(struct chunks *chunks, size_t *index, whet_error *err);
+
+/* As scout_step(), for chunks_next(). */
+bool chunks_scout(struct chunks *chunks);
 
 void chunks_close(struct chunks *chunks);

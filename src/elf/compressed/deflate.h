@@ -71,3 +71,6 @@ bool deflate_start(struct deflate *d, whet_bytes stream, struct deflate_position
 /* Appends to `out` until it has at least `goal` bytes, or the stream ends. False if the stream is
  * damaged, is cut short, or does not fit. */
 bool deflate_run(struct deflate *d, struct deflate_output *out, size_t goal);
+
+/* As deflate_run(), but it also stops at the end of a block. The stream must not have ended. */
+bool deflate_run_block(struct deflate *d, struct deflate_output *out, size_t goal);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * Tracks which chunks are held and which are in memory. Whichever thread needs a chunk inflates it,
- * while the others that need one wait. */
+ * while the others that need one help it or wait. */
 #include "elf/compressed/lazy.h"
 
 #include <pthread.h>
@@ -36,6 +36,7 @@ struct lazy_section {
 
     pthread_mutex_t lock;
     pthread_cond_t idle;
+    atomic_bool is_scouting;
     bool is_busy;    /* A thread is using the decoder. */
     size_t frontier; /* Chunks below this index have been inflated once. */
     uint64_t inflated;
@@ -173,7 +174,12 @@ static bool repeat(struct lazy_section *lazy, size_t index, whet_error *err)
 static bool step_towards(struct lazy_section *lazy, size_t index)
 {
     if (lazy->is_busy) {
-        pthread_cond_wait(&lazy->idle, &lazy->lock);
+        size_t frontier = lazy->frontier;
+        pthread_mutex_unlock(&lazy->lock);
+        bool has_helped = index >= frontier && lazy_help(lazy);
+        pthread_mutex_lock(&lazy->lock);
+        if (!has_helped && lazy->is_busy && lazy->frontier == frontier)
+            pthread_cond_wait(&lazy->idle, &lazy->lock);
         return true;
     }
     bool is_new = index >= lazy->frontier;
@@ -265,6 +271,15 @@ bool lazy_read_ahead(struct lazy_section *lazy, uint64_t offset)
         lazy->frontier < span_of(lazy, 0, offset).end && step_towards(lazy, lazy->frontier);
     pthread_mutex_unlock(&lazy->lock);
     return went_on;
+}
+
+bool lazy_help(struct lazy_section *lazy)
+{
+    if (!lazy || atomic_exchange(&lazy->is_scouting, true))
+        return false;
+    bool has_helped = chunks_scout(lazy->decoder);
+    lazy->is_scouting = false;
+    return has_helped;
 }
 
 bool lazy_check(struct lazy_section *lazy, whet_error *err)

@@ -47,6 +47,10 @@ bool lazy_fill_string(struct lazy_section *lazy, uint64_t offset, whet_error *er
  * passed, or cannot be reached. Damage counts only when a fill gets as far. */
 bool lazy_read_ahead(struct lazy_section *lazy, uint64_t offset);
 
+/* Does a little of the work of the thread that is inflating, for one that would otherwise wait.
+ * False if there is none to take. */
+bool lazy_help(struct lazy_section *lazy);
+
 /* Fails if any fill has failed. The checksum is at the stream's end, so it is verified only if a
  * fill got there, or so near that this call goes the rest of the way. */
 bool lazy_check(struct lazy_section *lazy, whet_error *err);
