@@ -104,6 +104,9 @@ if(WHET_FUZZ)
     target_link_options(whet-fuzz PRIVATE -fsanitize=fuzzer -Wl,--wrap=file_map,--wrap=pool_open)
 endif()
 
+add_executable(whet-inflate-floor EXCLUDE_FROM_ALL bench/inflate_floor.c)
+target_link_libraries(whet-inflate-floor PRIVATE libwhet)
+
 add_executable(whet-jfr-threads EXCLUDE_FROM_ALL bench/flight/count_threads.c)
 target_link_libraries(whet-jfr-threads PRIVATE libwhet)
 

@@ -50,6 +50,7 @@ SUITES: dict[str, Callable[[], None]] = {
     "consumers": consumers.consumers,
     "dwarf": dwarf_micro.dwarf,
     "binaries": binaries.binaries,
+    "compressed": binaries.compressed,
     "agreement": agreement.agreement,
     "profgen": profgen.speed,
     "cold-code": profgen.cold_code,

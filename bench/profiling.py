@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import Sequence
 
-from measure import (ROOT, WHET, Command, cargo_install, compare, finishes_within, output,
-                     print_costs, print_table, require, run)
+from measure import (ROOT, WHET, Command, cargo_install, cmake_build, compare, finishes_within,
+                     output, print_costs, print_table, require, run)
 
 PATIENCE = 60  # Seconds.
 SOURCES = ROOT / "bench" / "workloads"
@@ -51,9 +51,24 @@ def printed_samples(path: str) -> int:
     return Path(path).read_text().count(" cpu-clock:")
 
 
+def held_out() -> dict[str, list[str]]:
+    """Nothing was tuned on this."""
+    Path("rounds.js").write_text("var seed = 1, rounds = 30000, print = console.log;\n" +
+                                 (SOURCES / "mixed.js").read_text())
+    return {"node": ["node", "rounds.js"]}
+
+
+def debug_files(path: str) -> list[str]:
+    """The installed debug files of the binaries that a recording's samples are in."""
+    ids = [line.split()[0] for line in output("perf", "buildid-list", "-i", path).splitlines()]
+    found = [f"/usr/lib/debug/.build-id/{each[:2]}/{each[2:]}.debug" for each in ids]
+    return [each for each in found if os.path.exists(each)]
+
+
 def convert() -> None:
     samply = cargo_install("samply", "0.13.1", "samply")
-    for name, workload in WORKLOADS.items():
+    floor = cmake_build("whet-inflate-floor")
+    for name, workload in {**WORKLOADS, **held_out()}.items():
         path = recording(name, workload)
         commands = {
             "`whet convert --to folded`": to_folded(path),
@@ -62,6 +77,7 @@ def convert() -> None:
                 Command(["perf", "script", "--no-inline", "-i", path], stdout="plain.txt"),
             "`samply import`, no names":
                 Command([samply, "import", "--save-only", "-o", "samply.json", path]),
+            "Floor: reading, and inflating debug files": Command([floor, path, *debug_files(path)]),
         }
         finishes = finishes_within(commands["`perf script`"], PATIENCE)
         if not finishes:
