@@ -78,9 +78,14 @@ static bool ask_register(int number, void *out, size_t size)
 static unsigned read_piece(void *context, uint64_t address, uint8_t *out)
 {
     (void)context;
-    char packet[48];
-    snprintf(packet, sizeof packet, "m%lx,%x", (unsigned long)address, OVERLAY_PIECE);
-    return ask(packet, out, OVERLAY_PIECE) ? OVERLAY_READ | OVERLAY_WRITE | OVERLAY_EXECUTE : 0;
+    const unsigned part = 2048; /* The most that qemu gives at once. */
+    for (unsigned at = 0; at < OVERLAY_PIECE; at += part) {
+        char packet[48];
+        snprintf(packet, sizeof packet, "m%lx,%x", (unsigned long)(address + at), part);
+        if (!ask(packet, out + at, part))
+            return 0;
+    }
+    return OVERLAY_READ | OVERLAY_WRITE | OVERLAY_EXECUTE;
 }
 
 static bool read_registers(void *context, int note_type, void *out, size_t size)

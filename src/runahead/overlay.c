@@ -36,6 +36,17 @@ struct overlay_piece *overlay_piece(struct overlay *overlay, uint64_t address)
     return slot;
 }
 
+void overlay_read_again(struct overlay *overlay, struct overlay_source source)
+{
+    uint64_t addresses[48];
+    size_t count = MIN(overlay->count, COUNT_OF(addresses));
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = overlay->slots[overlay->used_slots[i]].address;
+    overlay_reset(overlay, source);
+    for (size_t i = 0; i < count; i++)
+        overlay_piece(overlay, addresses[i]);
+}
+
 void overlay_patch(const struct overlay *overlay, uint64_t address, uint8_t *copy, size_t size)
 {
     for (size_t i = 0; i < overlay->count; i++) {

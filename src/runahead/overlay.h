@@ -10,9 +10,9 @@ enum {
     OVERLAY_WRITE = 2,
     OVERLAY_EXECUTE = 4,
 
-    OVERLAY_PIECE = 2048, /* A power of two, and no more than a page. */
-    OVERLAY_MAX_PIECES = 4096,
-    OVERLAY_SLOT_BITS = 13,
+    OVERLAY_PIECE = 4096, /* No more than a page. Reading less would take as long. */
+    OVERLAY_MAX_PIECES = 2048,
+    OVERLAY_SLOT_BITS = 12,
 };
 
 struct overlay_source {
@@ -34,10 +34,14 @@ struct overlay {
     struct overlay_piece slots[1 << OVERLAY_SLOT_BITS];
     uint16_t used_slots[OVERLAY_MAX_PIECES];
     uint8_t bytes[OVERLAY_MAX_PIECES][OVERLAY_PIECE];
+    uint8_t spare[16]; /* So that any byte can be accessed as the first of a vector. */
 };
 
 /* Drops every piece and sets the source. Call it before the first use of a zeroed overlay too. */
 void overlay_reset(struct overlay *overlay, struct overlay_source source);
+
+/* Resets the overlay, and reads the first few of the pieces that it had. */
+void overlay_read_again(struct overlay *overlay, struct overlay_source source);
 
 /* The piece that contains `address`, read from the source if needed. NULL if there is no room. */
 struct overlay_piece *overlay_piece(struct overlay *overlay, uint64_t address);

@@ -51,6 +51,17 @@ struct runahead;
 /* WHET_UNSUPPORTED on an architecture that has no implementation. */
 struct runahead *runahead_open(const whet_warnings *warnings, whet_error *err);
 
+/* Brings the interpreter's tables into this processor's caches, for a burst that will begin soon.
+ */
+void runahead_warm(const struct runahead *runahead);
+
+/* For runahead_warm(). It reads each cache line, since a prefetch could be dropped. */
+static inline void warm_memory(const void *start, size_t size)
+{
+    for (size_t at = 0; at < size; at += 64)
+        (void)((const volatile uint8_t *)start)[at];
+}
+
 /* Begins a burst from the state of `thread`, which must last until the next start. */
 void runahead_start(struct runahead *runahead, const struct runahead_thread *thread);
 

@@ -11,6 +11,11 @@ struct runahead *runahead_open(const whet_warnings *warnings, whet_error *err)
     return NULL;
 }
 
+void runahead_warm(const struct runahead *runahead)
+{
+    (void)runahead;
+}
+
 void runahead_start(struct runahead *runahead, const struct runahead_thread *thread)
 {
     (void)runahead, (void)thread;

@@ -723,7 +723,8 @@ static enum verdict run_trial(struct trial *t)
                          : compare_general(&got, &want, m->undefined);
         problem = problem ? problem : compare_effects(t, &burst, want.rip);
         rig.compared++;
-    } else if (!rig.runahead->running || rig.runahead->running->run == x86_run_stop) {
+    } else if (rig.runahead->running ? rig.runahead->running->run == x86_run_stop
+                                     : !rig.runahead->op) {
         if (!may_be_refused(t))
             report(t, "it is refused");
         return REFUSED;

@@ -247,7 +247,7 @@ void decode_control(struct instruction *in)
         in->n = source_at(in, 0);
         in->run = bit(in, 25) ? run_jump_by_bit : run_jump_by_value;
     } else {
-        in->flow = FLOW_ON;
+        in->flow = FLOW_NEXT;
         decode_system(in);
         decode_jump_to_register(in);
     }

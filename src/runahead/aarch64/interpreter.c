@@ -8,7 +8,6 @@
 #include "runahead/aarch64/native.h"
 
 enum {
-    SPARE_BRANCHES = 32, /* How much further a burst may go to find a good end. */
     DECODED_BITS = 15,
     PROBES = 4,
     MODE_BITS = 0x1f, /* Of PSTATE. They are 0 in a 64-bit program. */
@@ -92,6 +91,11 @@ struct runahead *runahead_open(const whet_warnings *warnings, whet_error *err)
                 "instructions, which biases the profile",
                 strerror(errno));
     return r;
+}
+
+void runahead_warm(const struct runahead *r)
+{
+    warm_memory(&r->machine, sizeof r->machine);
 }
 
 void runahead_start(struct runahead *r, const struct runahead_thread *thread)
@@ -184,16 +188,12 @@ static ALWAYS_INLINE const struct instruction *fetch(struct runahead *r, uint64_
     return likely(in->word == word && in->run) ? in : find_or_decode(r, word, home);
 }
 
-/* Whether llvm-profgen would keep a sample at the pc. It drops those at a function's first two
- * instructions, at a return, and just before a return. Any branch may lead to a function's start,
- * so two instructions must have run since the last branch. */
 static bool is_good_end(struct runahead *r, size_t since_branch)
 {
     uint64_t pc = r->machine.pc;
-    if (since_branch < 2)
-        return false;
-    enum flow flow = fetch(r, pc)->flow;
-    return flow == FLOW_JUMP || (flow != FLOW_RETURN && fetch(r, pc + 4)->flow != FLOW_RETURN);
+    enum ending ending = ending_at(fetch(r, pc)->flow, since_branch);
+    return ending == ENDING_GOOD ||
+           (ending == ENDING_GOOD_UNLESS_RETURN_FOLLOWS && fetch(r, pc + 4)->flow != FLOW_RETURN);
 }
 
 static ALWAYS_INLINE void execute(struct runahead *r, const struct instruction *in)
@@ -205,9 +205,11 @@ static ALWAYS_INLINE void execute(struct runahead *r, const struct instruction *
     m->loaded = m->stored = 0;
     in->run(m, in);
     r->running = NULL;
-    uint32_t done = timing_run(&m->timing, &in->use, m->loaded, m->stored);
+    struct timing *t = &m->timing;
+    t->now = timing_admit(t, t->now, t->retired, 1);
+    uint32_t done = timing_execute(t, &in->use, m->loaded, m->stored);
     if (in->flow == FLOW_CONDITIONAL)
-        timing_predict_branch(&m->timing, m->pc, m->jumped, done);
+        t->now = timing_predict_branch(t, t->now, m->pc, m->jumped, done);
 }
 
 static __attribute__((noinline)) enum runahead_end interpret(struct runahead *r,

@@ -6,6 +6,7 @@
 #include <setjmp.h>
 
 #include "arch/aarch64/aarch64.h"
+#include "runahead/ending.h"
 #include "runahead/runahead.h"
 #include "runahead/timing.h"
 
@@ -54,13 +55,6 @@ struct machine {
     enum runahead_end end;
     jmp_buf stop;
     struct timing timing;
-};
-
-enum __attribute__((packed)) flow {
-    FLOW_ON,
-    FLOW_CONDITIONAL,
-    FLOW_JUMP, /* Also a call. */
-    FLOW_RETURN,
 };
 
 struct instruction;

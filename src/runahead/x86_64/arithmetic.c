@@ -10,12 +10,12 @@ enum {
     SIGNED = 8,
 };
 
-static ALWAYS_INLINE uint64_t flags_changed(const struct instruction *in)
+static uint64_t flags_changed(const struct instruction *in)
 {
     return in->variant & BY_ONE ? STATUS_FLAGS & ~CF : STATUS_FLAGS;
 }
 
-static ALWAYS_INLINE void run_add(struct machine *m, const struct instruction *in)
+static void run_add(struct machine *m, const struct instruction *in)
 {
     uint64_t a = get(m, in, 0), b = in->variant & BY_ONE ? 1 : get(m, in, 1);
     uint64_t sum = a + b + get_flags(m, in->variant & WITH_CARRY ? CF : 0);
@@ -27,7 +27,7 @@ static ALWAYS_INLINE void run_add(struct machine *m, const struct instruction *i
               0);
 }
 
-static ALWAYS_INLINE void run_subtract(struct machine *m, const struct instruction *in)
+static void run_subtract(struct machine *m, const struct instruction *in)
 {
     uint64_t a = get(m, in, 0), b = in->variant & BY_ONE ? 1 : get(m, in, 1);
     uint64_t difference = a - b - get_flags(m, in->variant & WITH_CARRY ? CF : 0);
@@ -43,25 +43,24 @@ static void run_negate(struct machine *m, const struct instruction *in)
     set_flags(m, STATUS_FLAGS, flags_of_difference(0, value, -value, in->size), 0);
 }
 
-static ALWAYS_INLINE void finish_logic(struct machine *m, const struct instruction *in,
-                                       uint64_t result)
+static void finish_logic(struct machine *m, const struct instruction *in, uint64_t result)
 {
     if (!(in->variant & ONLY_FLAGS))
         put(m, in, 0, result);
     set_flags(m, STATUS_FLAGS & ~AF, flags_of_result(result, in->size), AF);
 }
 
-static ALWAYS_INLINE void run_and(struct machine *m, const struct instruction *in)
+static void run_and(struct machine *m, const struct instruction *in)
 {
     finish_logic(m, in, get(m, in, 0) & get(m, in, 1));
 }
 
-static ALWAYS_INLINE void run_or(struct machine *m, const struct instruction *in)
+static void run_or(struct machine *m, const struct instruction *in)
 {
     finish_logic(m, in, get(m, in, 0) | get(m, in, 1));
 }
 
-static ALWAYS_INLINE void run_xor(struct machine *m, const struct instruction *in)
+static void run_xor(struct machine *m, const struct instruction *in)
 {
     finish_logic(m, in, get(m, in, 0) ^ get(m, in, 1));
 }
@@ -134,27 +133,19 @@ static void run_divide(struct machine *m, const struct instruction *in)
     set_flags(m, 0, 0, STATUS_FLAGS);
 }
 
-SPECIALIZE(add_handlers, run_add, 0);
-SPECIALIZE(sub_handlers, run_subtract, 0);
-SPECIALIZE(cmp_handlers, run_subtract, ONLY_FLAGS);
-SPECIALIZE(and_handlers, run_and, 0);
-SPECIALIZE(test_handlers, run_and, ONLY_FLAGS);
-SPECIALIZE(or_handlers, run_or, 0);
-SPECIALIZE(xor_handlers, run_xor, 0);
-
 const struct form x86_arithmetic[] = {
-    FORM(ADD, run_add, .specialized = &add_handlers),
+    FORM(ADD, run_add),
     FORM(ADC, run_add, WITH_CARRY),
     FORM(INC, run_add, BY_ONE),
-    FORM(SUB, run_subtract, .specialized = &sub_handlers),
+    FORM(SUB, run_subtract),
     FORM(SBB, run_subtract, WITH_CARRY),
     FORM(DEC, run_subtract, BY_ONE),
-    FORM(CMP, run_subtract, ONLY_FLAGS, .specialized = &cmp_handlers),
+    FORM(CMP, run_subtract, ONLY_FLAGS),
     FORM(NEG, run_negate),
-    FORM(AND, run_and, .specialized = &and_handlers),
-    FORM(TEST, run_and, ONLY_FLAGS, .specialized = &test_handlers),
-    FORM(OR, run_or, .specialized = &or_handlers),
-    FORM(XOR, run_xor, .specialized = &xor_handlers),
+    FORM(AND, run_and),
+    FORM(TEST, run_and, ONLY_FLAGS),
+    FORM(OR, run_or),
+    FORM(XOR, run_xor),
     FORM(NOT, run_not),
     FORM(MUL, run_multiply_accumulator),
     FORM(IMUL, run_multiply, SIGNED, compile_signed_multiply),

@@ -9,12 +9,12 @@ enum {
     RIGHT_SIGNED,
 };
 
-static ALWAYS_INLINE unsigned get_count(struct machine *m, const struct instruction *in)
+static unsigned get_count(struct machine *m, const struct instruction *in)
 {
     return (unsigned)get_sized(m, in, in->operands[1], 1) & (in->size == 8 ? 63 : 31);
 }
 
-static ALWAYS_INLINE void run_shift(struct machine *m, const struct instruction *in)
+static void run_shift(struct machine *m, const struct instruction *in)
 {
     unsigned size = in->size, count = get_count(m, in);
     uint64_t value = get(m, in, 0);
@@ -80,12 +80,9 @@ static void run_set_direction(struct machine *m, const struct instruction *in)
     set_flags(m, DF, in->variant ? DF : 0, 0);
 }
 
-SPECIALIZE(shl_handlers, run_shift, LEFT);
-SPECIALIZE(shr_handlers, run_shift, RIGHT);
-
 const struct form x86_bits[] = {
-    FORM(SHL, run_shift, LEFT, .specialized = &shl_handlers),
-    FORM(SHR, run_shift, RIGHT, .specialized = &shr_handlers),
+    FORM(SHL, run_shift, LEFT),
+    FORM(SHR, run_shift, RIGHT),
     FORM(SAR, run_shift, RIGHT_SIGNED),
     FORM(ROL, run_rotate, LEFT),
     FORM(ROR, run_rotate, RIGHT),

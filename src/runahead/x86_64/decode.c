@@ -11,6 +11,7 @@ void decoder_start(struct decoder *decoder)
         for (const struct form *form = families[i]; form->mnemonic; form++)
             decoder->forms[form->mnemonic] = form;
     host_find_sets(decoder->sets);
+    decoder->translates = decoder->sets[ZYDIS_ISA_SET_LAHF] == HOST_COMPUTES;
     ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     /* Without their extensions, TZCNT and LZCNT are BSF and BSR. MPX's opcodes are always NOPs. */
     ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_TZCNT,
@@ -70,23 +71,13 @@ static bool compile(struct decoder *decoder, struct instruction *in, const struc
     if (support == HOST_LACKS)
         return false;
     if (form && form->run && fits) {
-        instruction_handler *copy =
-            form->specialized ? find_specialized(form->specialized, in) : NULL;
-        in->run = copy ? copy : form->run;
+        in->run = form->run;
         in->variant = form->variant;
         return !form->compile || form->compile(in, decoded);
     }
     return (support == HOST_COMPUTES || (form && !form->run) || decoded_is_x87(decoded)) &&
            native_compile(&decoder->stubs, in, decoded);
 }
-
-/* The timing model's numbers for the registers that follow the general ones. */
-enum {
-    FIRST_VECTOR = 16,
-    FIRST_MASK = FIRST_VECTOR + 32,
-    FLAGS = FIRST_MASK + 8,
-    X87_STACK,
-};
 
 /* The timing model's number for a register. RSP has none, since processors track it at no cost. */
 static uint8_t timing_number(ZydisRegister name)
@@ -101,8 +92,8 @@ static uint8_t timing_number(ZydisRegister name)
     if (name >= ZYDIS_REGISTER_K1 && name <= ZYDIS_REGISTER_K7)
         return (uint8_t)(FIRST_MASK + name - ZYDIS_REGISTER_K0);
     if (name >= ZYDIS_REGISTER_ST0 && name <= ZYDIS_REGISTER_ST7)
-        return X87_STACK;
-    return name == ZYDIS_REGISTER_RFLAGS ? FLAGS : TIMING_NOTHING_READ;
+        return TIMED_X87_STACK;
+    return name == ZYDIS_REGISTER_RFLAGS ? TIMED_FLAGS : TIMING_NOTHING_READ;
 }
 
 static unsigned cycles_of(const struct decoded *decoded)

@@ -15,6 +15,7 @@ enum host_support {
 struct decoder {
     ZydisDecoder zydis;
     uint8_t sets[ZYDIS_ISA_SET_MAX_VALUE + 1]; /* An `enum host_support` for each. */
+    bool translates; /* Common instructions become ops (ops.h), which need LAHF. */
     const struct form *forms[ZYDIS_MNEMONIC_MAX_VALUE + 1];
     struct native_stubs stubs;
 };

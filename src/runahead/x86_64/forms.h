@@ -4,7 +4,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "runahead/x86_64/specialize.h"
+#include "runahead/x86_64/machine.h"
 
 struct decoded {
     ZydisDecodedInstruction info;
@@ -50,7 +50,6 @@ struct form {
     /* Completes `in`, or returns false if the instruction cannot be run. May be NULL. */
     bool (*compile)(struct instruction *in, const struct decoded *decoded);
     bool has_vector_operands; /* The instruction's `operands` are numbers of vector registers. */
-    const handler_table *specialized; /* May be NULL. See specialize.h. */
 };
 
 #define FORM(name, ...) {.mnemonic = ZYDIS_MNEMONIC_##name, .run = __VA_ARGS__}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * The x86-64 interpreter's main loop, and its choice of where to end a burst. */
+ * Starts and ends the bursts of the x86-64 interpreter. */
 #include "runahead/x86_64/interpreter.h"
 
 #include <errno.h>
@@ -9,8 +9,9 @@
 #include "runahead/x86_64/xstate.h"
 
 enum {
-    SPARE_BRANCHES = 32, /* How much further a burst may go to find a good end. */
-    PREFAULTED_INSTRUCTIONS = 8192,
+    PREFAULTED_INSTRUCTIONS = 1024,
+    PREFAULTED_BLOCK_BYTES = 512 << 10,
+    WARMED_BLOCK_BYTES = 384 << 10, /* More would push other things out. */
     USER_CODE_SEGMENT = 0x33,
     TRAP_AND_ALIGNMENT_FLAGS = 1 << 8 | 1 << 18,
 };
@@ -32,6 +33,7 @@ struct runahead *runahead_open(const whet_warnings *warnings, whet_error *err)
     }
     /* Take the page faults here, rather than while a recorded thread is paused. */
     memset(r, 0, offsetof(struct runahead, cache.items[PREFAULTED_INSTRUCTIONS]));
+    memset(r->cache.blocks, 0, PREFAULTED_BLOCK_BYTES);
     decoder_start(&r->cache.decoder);
     if (!native_open(&r->cache.decoder.stubs))
         warning(warnings,
@@ -39,6 +41,13 @@ struct runahead *runahead_open(const whet_warnings *warnings, whet_error *err)
                 "instructions, which biases the profile",
                 strerror(errno));
     return r;
+}
+
+void runahead_warm(const struct runahead *r)
+{
+    warm_memory(r->cache.blocks, MIN(r->cache.blocks_used, (size_t)WARMED_BLOCK_BYTES));
+    warm_memory(r->cache.buckets, sizeof r->cache.buckets);
+    warm_memory(&r->machine, sizeof r->machine);
 }
 
 void runahead_start(struct runahead *r, const struct runahead_thread *thread)
@@ -56,66 +65,88 @@ void runahead_start(struct runahead *r, const struct runahead_thread *thread)
     m->memory = thread->memory;
     m->thread = thread;
     timing_start(&m->timing);
-    instruction_cache_start_burst(&r->cache);
+    memset(r->shortcuts, (uint8_t)NO_PIECE, sizeof r->shortcuts);
+    block_cache_start_burst(&r->cache);
 }
 
-/* Whether llvm-profgen would keep a sample at `next`. It drops those at a function's first two
- * instructions, at a return, and just before a return. Any branch may lead to a function's start,
- * so two instructions must have run since the last branch. */
-static bool is_good_end(struct runahead *r, size_t since_branch, struct instruction *next)
+/* Unlike block_cache_get(), it leaves the burst where it is if there is no such block. */
+static struct block *look_up(struct runahead *r, uint64_t address)
 {
-    if (since_branch < 2 || next->flow == FLOW_RETURN)
-        return false;
-    if (next->flow == FLOW_JUMP)
-        return true;
-    uint64_t after = next->address + next->length;
-    return instruction_cache_get(&r->cache, &r->machine, after, next->successors)->flow !=
-           FLOW_RETURN;
+    return block_cache_load(r, address, block_bucket(r, address));
 }
 
-static ALWAYS_INLINE void execute(struct runahead *r, const struct instruction *in)
+/* Of the instruction that op `index` belongs to. */
+static enum flow flow_at(struct block *block, size_t index)
 {
-    struct machine *m = &r->machine;
-    __builtin_prefetch(in + 3);
-    r->running = in;
-    m->rip += in->length;
-    m->jumped = false;
-    m->loaded = m->stored = 0;
-    in->run(m, in);
-    r->running = NULL;
-    uint32_t done = timing_run(&m->timing, &in->use, m->loaded, m->stored);
-    if (in->flow == FLOW_CONDITIONAL)
-        timing_predict_branch(&m->timing, in->address, m->jumped, done);
+    return block_offsets(block)[index] == block->last_offset ? block->flow : FLOW_NEXT;
 }
 
-static __attribute__((noinline)) enum runahead_end interpret(struct runahead *r,
-                                                             struct runahead_burst *burst)
+/* The first op before which the burst may end, or `op_count`. Adds the instructions before it to
+ * `*since_branch`. */
+static size_t find_good_end(struct runahead *r, struct block *block, size_t *since_branch)
 {
-    struct machine *m = &r->machine;
-    uint32_t *return_links[32]; /* For each open call, its link to the instruction after it. */
-    size_t depth = 0, since_branch = 0;
-    size_t branch_limit = burst->capacity; /* At this count the burst ends, good end or not. */
-    for (struct instruction *in = instruction_cache_get(&r->cache, m, m->rip, &(uint32_t){0});;) {
-        execute(r, in);
-        uint32_t *link = &in->successors[m->jumped];
-        since_branch++;
-        if (m->jumped) {
-            burst->branches[burst->count++] = (struct runahead_branch){in->address, m->rip};
-            m->timing.now += TIMING_TAKEN_BRANCH;
-            since_branch = 0;
-            if (in->flow == FLOW_CALL)
-                return_links[depth++ % COUNT_OF(return_links)] = &in->successors[0];
-            else if (in->flow == FLOW_RETURN && depth > 0)
-                link = return_links[--depth % COUNT_OF(return_links)];
-        }
-        in = instruction_cache_get(&r->cache, m, m->rip, link);
-        bool has_time = m->timing.retired < m->deadline;
-        if (likely(has_time && burst->count + SPARE_BRANCHES < burst->capacity))
-            continue;
-        branch_limit = MIN(branch_limit, burst->count + SPARE_BRANCHES);
-        if (burst->count == branch_limit || is_good_end(r, since_branch, in))
-            return has_time ? RUNAHEAD_NO_ROOM : RUNAHEAD_FULL;
+    const uint8_t *offsets = block_offsets(block);
+    const size_t count = block->op_count - (block->flow == FLOW_NEXT ? 1u : 0u);
+    for (size_t at = 0, next = 0; at < count; at = next, ++*since_branch) {
+        while (next < count && offsets[next] == offsets[at])
+            next++;
+        enum ending ending = ending_at(flow_at(block, at), *since_branch);
+        if (ending == ENDING_GOOD ||
+            (ending == ENDING_GOOD_UNLESS_RETURN_FOLLOWS &&
+             (next < count ? flow_at(block, next)
+                           : flow_at(look_up(r, block->address + block->size), 0)) != FLOW_RETURN))
+            return at;
     }
+    return block->op_count;
+}
+
+/* A copy of the block that ends before op `count`. */
+static struct block *cut_before(struct runahead *r, struct block *block, size_t count)
+{
+    struct block *cut = memcpy(r->cut_block, block, sizeof *block + count * sizeof *block->ops);
+    cut->size = block_offsets(block)[count];
+    cut->op_count = (uint8_t)(count + 1);
+    cut->instruction_count = (uint8_t)MIN(count, block->instruction_count);
+    for (size_t i = 0; i < count; i++)
+        cut->ops[i].kind = op_unpaired(cut->ops[i].kind);
+    cut->ops[count] = (struct op){.kind = OP_FALL};
+    memcpy(block_offsets(cut), block_offsets(block), cut->op_count);
+    memcpy(block_bytes(cut), block_bytes(block), cut->size);
+    return cut;
+}
+
+static __attribute__((noinline)) enum runahead_end interpret(struct runahead *r, size_t capacity)
+{
+    struct machine *m = &r->machine;
+    r->last_branch = r->next_branch + (capacity - MIN(capacity, (size_t)SPARE_BRANCHES));
+    const struct runahead_branch *room_end = r->next_branch + capacity;
+    execute_blocks(r, look_up(r, m->rip));
+    /* From here on, blocks run one at a time. */
+    r->last_branch = r->next_branch;
+    const struct runahead_branch *limit =
+        r->next_branch + MIN(room_end - r->next_branch, SPARE_BRANCHES);
+    for (size_t since_branch = 0; r->next_branch < limit;) {
+        const struct runahead_branch *before = r->next_branch;
+        struct block *block = look_up(r, m->rip);
+        size_t end = find_good_end(r, block, &since_branch);
+        bool is_good = end < block->op_count;
+        execute_blocks(r, is_good ? cut_before(r, block, end) : block);
+        if (is_good)
+            break;
+        since_branch = r->next_branch == before ? since_branch : 0;
+    }
+    return m->timing.retired < m->deadline ? RUNAHEAD_NO_ROOM : RUNAHEAD_FULL;
+}
+
+static const char *mnemonic_of(const struct runahead *r, const struct runahead_burst *burst)
+{
+    ZydisDecodedInstruction info = {.mnemonic = r->running ? r->running->mnemonic : 0};
+    if (!r->running && r->op && burst->end != RUNAHEAD_FULL) {
+        size_t offset = r->machine.rip - r->block->address;
+        ZydisDecoderDecodeInstruction(&r->cache.decoder.zydis, NULL, block_bytes(r->block) + offset,
+                                      r->block->size - offset, &info);
+    }
+    return ZydisMnemonicGetString(info.mnemonic);
 }
 
 void runahead_run(struct runahead *r, struct runahead_burst *burst)
@@ -127,19 +158,26 @@ void runahead_run(struct runahead *r, struct runahead_burst *burst)
         _mm_setcsr(m->mxcsr | MXCSR_MASKS);
     m->deadline = m->timing.retired + MIN(burst->budget, INT64_MAX / 2);
     m->end = RUNAHEAD_UNSUPPORTED;
-    burst->count = 0;
+    r->next_branch = burst->branches;
     r->running = NULL;
+    r->op = NULL;
+    flags_shorten(m);
     if (registers->cs == USER_CODE_SEGMENT && !(m->flags & TRAP_AND_ALIGNMENT_FLAGS))
         if (setjmp(m->stop) == 0) /* NOLINT(bugprone-*) */
-            m->end = interpret(r, burst);
+            m->end = interpret(r, burst->capacity);
     if (m->has_vectors)
         m->mxcsr = xstate_get_mxcsr(m);
     _mm_setcsr(our_mxcsr);
     if (r->running)
         m->rip = r->running->address;
+    else if (r->op)
+        m->rip = r->block->address + block_offsets(r->block)[r->op - r->block->ops];
+    if (!r->running)
+        flags_widen(m);
+    burst->count = (size_t)(r->next_branch - burst->branches);
     burst->budget = m->deadline - MAX(m->timing.retired, m->timing.now);
     burst->end = burst->budget > 0 ? m->end : RUNAHEAD_FULL;
-    burst->instruction = ZydisMnemonicGetString(r->running ? r->running->mnemonic : 0);
+    burst->instruction = mnemonic_of(r, burst);
     for (size_t i = 0; i < COUNT_OF(register_offsets); i++)
         memcpy((uint8_t *)registers + register_offsets[i], &m->registers[i], 8);
     registers->rip = m->rip;

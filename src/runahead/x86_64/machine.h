@@ -8,6 +8,7 @@
 #include <setjmp.h>
 #include <string.h>
 
+#include "runahead/ending.h"
 #include "runahead/runahead.h"
 #include "runahead/timing.h"
 
@@ -24,10 +25,23 @@ enum {
     NO_REGISTER = 16, /* Always holds 0, for an address that lacks a base, index or segment. */
     FS_BASE,
     GS_BASE,
+    BLOCK_START, /* These three are for ops (ops.h). This one holds the address of their block. */
+    TEMPORARY,
+    DISCARDED,
     HIGH_BYTE, /* AH, then CH, DH and BH. */
     MEMORY = HIGH_BYTE + 4,
     IMMEDIATE,
 };
+
+/* The timing model numbers the registers before HIGH_BYTE in the same way, and these after them. */
+enum {
+    FIRST_VECTOR = HIGH_BYTE,
+    FIRST_MASK = FIRST_VECTOR + 32,
+    TIMED_FLAGS = FIRST_MASK + 8,
+    TIMED_X87_STACK,
+};
+
+_Static_assert((int)TIMED_X87_STACK < TIMING_NOTHING_WRITTEN, "The timing model lacks registers");
 
 enum {
     CF = 1 << 0,
@@ -38,14 +52,6 @@ enum {
     DF = 1 << 10,
     OF = 1 << 11,
     STATUS_FLAGS = CF | PF | AF | ZF | SF | OF,
-};
-
-enum flow {
-    FLOW_NEXT,
-    FLOW_CONDITIONAL,
-    FLOW_JUMP,
-    FLOW_CALL,
-    FLOW_RETURN,
 };
 
 struct machine;
@@ -60,9 +66,7 @@ struct instruction {
         uint64_t immediate; /* Sign-extended; for a relative branch, its target. */
         const struct native *native;
     };
-    uint64_t displacement;  /* With RIP added. */
-    uint32_t successors[2]; /* Cache indexes of what last ran next: if not taken, and if taken. */
-    uint32_t checked_burst; /* The last burst that compared `bytes` with the thread's code. */
+    uint64_t displacement; /* With RIP added. */
     uint16_t mnemonic;
     uint8_t operands[3];
     uint8_t size;    /* Of its operands, in bytes. */
@@ -85,11 +89,18 @@ enum {
     MXCSR_MASKS = MXCSR_FLAGS << 7,
 };
 
+/* The status flags as ops keep them, which is quicker to make. */
+struct short_flags {
+    uint16_t codes;           /* As LAHF and SETO AL leave AX. Only SF, ZF, CF and OF count. */
+    uint8_t result, operands; /* The low bytes of the result, and of the operands' XOR. */
+};
+
 struct machine {
-    uint64_t registers[GS_BASE + 1];
+    uint64_t registers[HIGH_BYTE];
     uint64_t rip;
     uint64_t flags;
     uint64_t undefined; /* The bits of `flags` that the architecture leaves undefined. */
+    struct short_flags short_flags;
     bool jumped;
     uint64_t loaded, stored; /* The addresses that the current instruction has accessed, or 0. */
     int64_t deadline;        /* Of the burst, on the clock of `timing`. */
@@ -140,14 +151,20 @@ static inline void machine_refuse_memory(struct machine *m)
 static inline void machine_read(struct machine *m, uint64_t address, void *out, size_t size)
 {
     m->loaded = address;
-    if (overlay_read(m->memory, address, out, size) < size)
+    const uint8_t *bytes = overlay_find_fast(m->memory, address, size, OVERLAY_READ);
+    if (likely(bytes))
+        memcpy(out, bytes, size);
+    else if (overlay_read(m->memory, address, out, size) < size)
         machine_refuse_memory(m);
 }
 
 static inline void machine_write(struct machine *m, uint64_t address, const void *data, size_t size)
 {
     m->stored = address;
-    if (overlay_write(m->memory, address, data, size) < size)
+    uint8_t *bytes = overlay_find_fast(m->memory, address, size, OVERLAY_WRITE);
+    if (likely(bytes))
+        memcpy(bytes, data, size);
+    else if (overlay_write(m->memory, address, data, size) < size)
         machine_refuse_memory(m);
 }
 
@@ -280,10 +297,15 @@ static ALWAYS_INLINE uint64_t get_flags(struct machine *m, uint64_t wanted)
 }
 
 /* `code` is as in the low bits of Jcc's opcode. */
-static ALWAYS_INLINE bool condition_holds(struct machine *m, unsigned code)
+static ALWAYS_INLINE uint16_t flags_of_condition(unsigned code)
 {
     static const uint16_t tested[] = {OF, CF, ZF, CF | ZF, SF, PF, SF | OF, SF | OF | ZF};
-    uint64_t set = get_flags(m, tested[code / 2]);
+    return tested[code / 2];
+}
+
+static ALWAYS_INLINE bool condition_holds(struct machine *m, unsigned code)
+{
+    uint64_t set = get_flags(m, flags_of_condition(code));
     if (code >= 12) /* Less: SF differs from OF. */
         set = (set ^ (set & OF) >> 4) & (SF | ZF);
     return (set != 0) != (code & 1);

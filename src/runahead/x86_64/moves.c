@@ -2,7 +2,7 @@
  * Moves, exchanges and the stack (Intel SDM volume 1, 7.3.1). */
 #include "runahead/x86_64/forms.h"
 
-static ALWAYS_INLINE void run_move(struct machine *m, const struct instruction *in)
+static void run_move(struct machine *m, const struct instruction *in)
 {
     put(m, in, 0, get(m, in, 1));
 }
@@ -24,7 +24,7 @@ static bool note_source_size(struct instruction *in, const struct decoded *decod
     return in->variant <= in->size;
 }
 
-static ALWAYS_INLINE void run_load_address(struct machine *m, const struct instruction *in)
+static void run_load_address(struct machine *m, const struct instruction *in)
 {
     put(m, in, 0, address_of(m, in) - m->registers[in->segment]);
 }
@@ -121,9 +121,6 @@ static void run_prefetch(struct machine *m, const struct instruction *in)
     m->stored = address_of(m, in); /* Timed like a store: it fetches the line but does not wait. */
 }
 
-SPECIALIZE(mov_handlers, run_move, 0);
-SPECIALIZE(lea_handlers, run_load_address, 0);
-
 /* PREFETCHW's opcode with a register does nothing on Intel's processors, and faults on AMD's. */
 static bool compile_no_operation(struct instruction *in, const struct decoded *decoded)
 {
@@ -132,12 +129,12 @@ static bool compile_no_operation(struct instruction *in, const struct decoded *d
 }
 
 const struct form x86_moves[] = {
-    FORM(MOV, run_move, .specialized = &mov_handlers),
+    FORM(MOV, run_move),
     FORM(MOVNTI, run_move),
     FORM(MOVZX, run_zero_extend, .compile = note_source_size),
     FORM(MOVSX, run_sign_extend, .compile = note_source_size),
     FORM(MOVSXD, run_sign_extend, .compile = note_source_size),
-    FORM(LEA, run_load_address, .specialized = &lea_handlers),
+    FORM(LEA, run_load_address),
     CONDITIONAL_FORMS(CMOV, run_move_if, NULL),
     CONDITIONAL_FORMS(SET, run_set_if, NULL),
     FORM(CBW, run_widen_accumulator),

@@ -232,6 +232,12 @@ static void emit_vector_move(struct plan *plan, unsigned number, unsigned width,
     emit_field(plan, number, FIELD(vectors) + 64 * (size_t)number);
 }
 
+/* POPF is slow. */
+static bool needs_old_flags(const struct native *native)
+{
+    return native->tested || (native->defined | native->undefined) != STATUS_FLAGS;
+}
+
 static void emit_moves(struct plan *plan, bool stores)
 {
     for (unsigned i = 0; i < 32; i++) {
@@ -253,7 +259,7 @@ static void emit_moves(struct plan *plan, bool stores)
     if (plan->native.has_flags && stores) {
         EMIT(plan, 0x9c, 0x8f); /* PUSHF, POP */
         emit_field(plan, 0, FIELD(native_flags));
-    } else if (plan->native.has_flags) {
+    } else if (plan->native.has_flags && needs_old_flags(&plan->native)) {
         EMIT(plan, 0xff); /* PUSH, POPF */
         emit_field(plan, 6, FIELD(native_flags));
         EMIT(plan, 0x9d);
