@@ -71,6 +71,8 @@ void record_explain_bursts(const struct trace_totals *totals)
     console_say("%" PRIu64 " pauses of %.0f µs on average, %.2f%% of the time that threads ran",
                 trace.stops, (double)trace.paused / 1e3 / (double)trace.stops,
                 percent_of(trace.paused, trace.ran));
+    console_say("%.0f µs of each went to stopping the thread, and reading its registers and memory",
+                (double)trace.unavoidable / 1e3 / (double)trace.stops);
     if (trace.dropped)
         console_say("%" PRIu64
                     " of them were in a system call or a restartable sequence, and gave no burst",

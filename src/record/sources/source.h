@@ -15,6 +15,7 @@
 struct trace_totals {
     uint64_t stops;       /* Only those that were made for a sample. */
     uint64_t paused, ran; /* The threads' time in those stops, and between them. */
+    uint64_t unavoidable; /* Of `paused`: stopping and waking, and reading registers and memory. */
     uint64_t bursts, branches;
     uint64_t ends[RUNAHEAD_END_COUNT]; /* Bursts, by why they ended. */
     uint64_t dropped; /* Stops in a system call or a restartable sequence, which gave no burst. */

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT
- * Samples are encoded as the kernel's would be, so the same pipeline unwinds and writes them. */
+ * Samples are encoded as the kernel's would be, so the same pipeline unwinds and writes them.
+ * Those of a burst are only drafted during the pause, and encoded after it. */
 #include "record/sources/trace/capture.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -9,23 +11,55 @@
 #include "runahead/timing.h"
 
 enum {
-    BURST_TICKS = 16384 * TIMING_CYCLE,
-    FIRST_PIECES = 256,
+    /* The lengths of a burst, in cycles. */
+    SHORTEST_BURST = 8192, /* Up to the default overhead. */
+    LONGEST_BURST = 32768,
+    BURST_AT_FIXED_RATE = 16384,
+
+    FIRST_PIECES = 128,
     BRANCHES_IN_A_SAMPLE = 1024,
     /* llvm-profgen takes a leaf further than this from the newest branch for a torn sample. */
     FURTHEST_LEAF = 0xff,
 };
 
+/* A sample of a burst. Its notes, frames and branches follow those of the draft before it. */
+struct draft {
+    struct cpu_sample at;
+    uint64_t period;
+    size_t notes_size, depth, branch_count;
+};
+
 struct capture {
     struct outbox *outbox;
     struct runahead *runahead; /* NULL without branches. */
+    uint64_t burst_ticks;
     struct stack_source stack;
-    uint64_t mapped; /* Of the present subject. */
-    struct runahead_branch branches[BRANCHES_IN_A_SAMPLE];
+    pid_t latest_process; /* Whose burst is still in `memory`, or 0. */
+
+    /* The burst that capture_finish() has yet to send. */
+    struct stream_record record;
+    uint64_t mapped;
+    struct runahead_burst burst;
+    VEC(struct draft) drafts;
+    struct encoder notes;
+    VEC(struct stream_frame) draft_frames;
+    VEC(struct runahead_branch) branches;
+
     struct stream_branch newest_first[BRANCHES_IN_A_SAMPLE];
     struct stream_frame frames[PERF_MAX_STACK_DEPTH];
     struct overlay memory;
+    struct kept kept;
 };
+
+/* Many short bursts give better counts than a few long ones, but each pause has a fixed cost. So
+ * more overhead buys both more bursts and longer ones. */
+uint64_t capture_burst_cycles(const struct record_options *options)
+{
+    if (options->frequency || options->period)
+        return BURST_AT_FIXED_RATE;
+    double cycles = SHORTEST_BURST * sqrt(options->overhead / RECORD_DEFAULT_OVERHEAD);
+    return (uint64_t)MIN(MAX(cycles, SHORTEST_BURST), LONGEST_BURST);
+}
 
 struct perf_event_attr capture_attributes(const struct record_options *options)
 {
@@ -65,9 +99,11 @@ struct capture *capture_open(const struct record_options *options, struct outbox
     /* Takes the page faults now, instead of while the first threads are stopped. */
     explicit_bzero(c, offsetof(struct capture, memory.bytes[FIRST_PIECES]));
     c->outbox = outbox;
+    c->burst_ticks = capture_burst_cycles(options) * TIMING_CYCLE;
     size_t asked = capture_attributes(options).sample_stack_user;
     c->stack = (struct stack_source){
         .overlay = &c->memory,
+        .reads_overlay = options->branches,
         .limit = asked == RECORD_MAX_COPY && options->stitch ? STACK_DEEPEST : asked};
     if (!options->branches ||
         (c->runahead = runahead_open(&(whet_warnings){channel_warn, outbox->channel}, err)))
@@ -96,18 +132,17 @@ static size_t follow_frame_pointers(struct capture *c, struct cpu_sample at)
 }
 
 /* OpenSSL's SHA code keeps the way to its caller there, and so does Go on AArch64. */
-static void put_red_zone(struct capture *c, uint64_t sp, size_t size)
+static void put_red_zone(struct capture *c, uint64_t sp, size_t size, struct encoder *out)
 {
     uint8_t bytes[UINT8_MAX];
-    if (!sp || !size || space_read(c->stack.space, sp - size, bytes, size) != size)
-        return;
-    overlay_patch(c->stack.overlay, sp - size, bytes, size);
-    outbox_put_memory(c->outbox, sp - size, (whet_bytes){bytes, size});
+    if (sp && size && stack_source_read(&c->stack, sp - size, bytes, size) == size)
+        note_put_memory(out, sp - size, (whet_bytes){bytes, size});
 }
 
-static void put_interpreter_state(struct capture *c, const struct stream_record *record,
-                                  const struct cpu_sample *at)
+static void put_interpreter_state(struct capture *c, const struct cpu_sample *at,
+                                  struct encoder *out)
 {
+    const struct stream_record *record = &c->record;
     const struct python_plan plan = channel_plan_of(c->outbox->channel, (pid_t)record->pid);
     const struct python_subject subject = {.plan = &plan,
                                            .pid = record->pid,
@@ -117,36 +152,52 @@ static void put_interpreter_state(struct capture *c, const struct stream_record 
                                                at->arch->system_call->thread_block_room,
                                            .read = space_read_structs,
                                            .context = c->stack.space};
-    outbox_put_memory(c->outbox, CAPTURE_ADDRESS, outbox_capture(c->outbox, &subject));
+    note_put_memory(out, CAPTURE_ADDRESS, outbox_capture(c->outbox, &subject));
 }
 
-static void add_sample(struct capture *c, struct stream_record record,
-                       const struct cpu_registers *registers, size_t branch_count)
+/* Does all that needs the thread to be stopped. Returns the depth of `c->frames`. */
+static size_t copy_stack(struct capture *c, const struct cpu_sample *at, struct encoder *notes)
 {
-    struct cpu_sample at = cpu_get_sample((pid_t)record.tid, registers);
+    size_t depth = follow_frame_pointers(c, *at);
+    space_region(c->stack.space, at->pc); /* So that its mapping is announced. */
+    if (c->stack.limit) {
+        stack_copy(&c->stack, at, notes);
+        put_red_zone(c, at->sp, at->arch->system_call->red_zone, notes);
+        put_interpreter_state(c, at, notes);
+    }
+    return depth;
+}
+
+static void add_sample(struct capture *c, const struct draft *draft, struct stream_frame *frames,
+                       const struct runahead_branch *branches)
+{
+    const struct cpu_sample *at = &draft->at;
+    struct stream_record record = c->record;
     struct stream_sample *sample = &record.sample;
-    for (size_t i = 0; i < branch_count; i++) {
-        struct runahead_branch taken = c->branches[branch_count - 1 - i];
+    for (size_t i = 0; i < draft->branch_count; i++) {
+        struct runahead_branch taken = branches[draft->branch_count - 1 - i];
         c->newest_first[i] = (struct stream_branch){.from = taken.from, .to = taken.to};
     }
     uint64_t target = c->newest_first[0].to;
-    sample->ip = branch_count && at.pc - target > FURTHEST_LEAF ? target : at.pc;
+    sample->period = draft->period;
+    sample->ip = draft->branch_count && at->pc - target > FURTHEST_LEAF ? target : at->pc;
     sample->branches = c->newest_first;
-    sample->branch_count = branch_count;
+    sample->branch_count = draft->branch_count;
     sample->registers = (struct stream_registers){
-        .word_size = at.arch->word_size,
-        .values = {.data = (const uint8_t *)at.words,
-                   .size = arch_of_host()->register_count * sizeof *at.words}};
-    sample->frames = c->frames;
-    sample->depth = follow_frame_pointers(c, at);
-    space_region(c->stack.space, at.pc); /* So that its mapping is announced. */
-    if (c->stack.limit) {
-        stack_copy(&c->stack, &at, &c->outbox->encoded);
-        put_red_zone(c, at.sp, at.arch->system_call->red_zone);
-        put_interpreter_state(c, &record, &at);
-    }
+        .word_size = at->arch->word_size,
+        .values = {.data = (const uint8_t *)at->words,
+                   .size = arch_of_host()->register_count * sizeof *at->words}};
+    sample->frames = frames;
+    sample->depth = draft->depth;
     outbox_add(c->outbox, &record);
-    space_announce(c->stack.space, c->mapped);
+}
+
+static void take_plain_sample(struct capture *c, const struct cpu_registers *registers)
+{
+    struct draft draft = {.at = cpu_get_sample((pid_t)c->record.tid, registers),
+                          .period = c->record.sample.period};
+    draft.depth = copy_stack(c, &draft.at, &c->outbox->encoded);
+    add_sample(c, &draft, c->frames, NULL);
 }
 
 /* The kernel will abort a restartable sequence when the thread goes on (linux/rseq.h). */
@@ -188,25 +239,58 @@ static bool read_registers(void *tid, int note_type, void *out, size_t size)
 }
 
 /* Each sample gets the share of the period that it has of the burst's time. */
-static void run_ahead(struct capture *c, struct stream_record record,
-                      struct cpu_registers registers)
+static void run_ahead(struct capture *c, struct cpu_registers registers)
 {
-    pid_t tid = (pid_t)record.tid;
+    pid_t tid = (pid_t)c->record.tid;
     struct runahead_thread thread = {&registers.native, &c->memory, read_registers, &tid};
-    struct runahead_burst burst = {
-        .budget = BURST_TICKS, .branches = c->branches, .capacity = COUNT_OF(c->branches)};
+    struct runahead_burst *burst = &c->burst;
+    *burst = (struct runahead_burst){.budget = (int64_t)c->burst_ticks,
+                                     .capacity = BRANCHES_IN_A_SAMPLE,
+                                     .end = RUNAHEAD_NO_ROOM};
     runahead_start(c->runahead, &thread);
-    uint64_t period = record.sample.period, left = period;
-    do {
-        runahead_run(c->runahead, &burst);
+    whet_error ignored;
+    for (uint64_t period = c->record.sample.period, left = period;
+         burst->end == RUNAHEAD_NO_ROOM;) {
+        if (!vec_reserve(&c->drafts, 1, &ignored) ||
+            !vec_reserve(&c->branches, BRANCHES_IN_A_SAMPLE, &ignored) ||
+            !vec_reserve(&c->draft_frames, COUNT_OF(c->frames), &ignored)) {
+            c->notes.failed = true;
+            return;
+        }
+        burst->branches = c->branches.data + c->branches.count;
+        runahead_run(c->runahead, burst);
         uint64_t later =
-            burst.end == RUNAHEAD_NO_ROOM ? period * (uint64_t)burst.budget / BURST_TICKS : 0;
-        record.sample.period = left - later;
+            burst->end == RUNAHEAD_NO_ROOM ? period * (uint64_t)burst->budget / c->burst_ticks : 0;
+        struct draft *draft = &c->drafts.data[c->drafts.count++];
+        *draft = (struct draft){.at = cpu_get_sample(tid, &registers),
+                                .period = left - later,
+                                .branch_count = burst->count};
         left = later;
-        add_sample(c, record, &registers, burst.count);
-        c->outbox->channel->totals.branches += burst.count;
-    } while (burst.end == RUNAHEAD_NO_ROOM);
-    count_burst(&c->outbox->channel->totals, &burst);
+        size_t notes_before = c->notes.bytes.count;
+        draft->depth = copy_stack(c, &draft->at, &c->notes);
+        draft->notes_size = c->notes.bytes.count - notes_before;
+        memcpy(c->draft_frames.data + c->draft_frames.count, c->frames,
+               draft->depth * sizeof *c->frames);
+        c->draft_frames.count += draft->depth;
+        c->branches.count += burst->count;
+    }
+}
+
+static void send_burst(struct capture *c)
+{
+    size_t notes = 0, frames = 0, branches = 0;
+    for (const struct draft *d = c->drafts.data; d < c->drafts.data + c->drafts.count; d++) {
+        if (d->notes_size)
+            put(&c->outbox->encoded, c->notes.bytes.data + notes, d->notes_size);
+        add_sample(c, d, c->draft_frames.data + frames, c->branches.data + branches);
+        outbox_flush(c->outbox);
+        notes += d->notes_size;
+        frames += d->depth;
+        branches += d->branch_count;
+    }
+    struct trace_totals *totals = &c->outbox->channel->totals;
+    totals->branches += branches;
+    count_burst(totals, &c->burst);
 }
 
 static struct stream_record sample_of(const struct capture_subject *subject, uint8_t mode)
@@ -223,7 +307,8 @@ static struct stream_record sample_of(const struct capture_subject *subject, uin
 void capture_take(struct capture *c, const struct capture_subject *subject,
                   const struct cpu_registers *registers)
 {
-    struct stream_record record = sample_of(subject, STREAM_MODE_USER);
+    c->record = sample_of(subject, STREAM_MODE_USER);
+    c->latest_process = 0;
     c->mapped = subject->mapped;
     c->stack.arch = registers->arch;
     c->stack.space = subject->space;
@@ -233,15 +318,46 @@ void capture_take(struct capture *c, const struct capture_subject *subject,
     /* Time in the kernel is no reason to count the code after a call more often. */
     if (c->runahead && registers->call < 0 && registers->arch == arch_of_host() &&
         !is_in_restartable_sequence(c, subject->tid, cpu_register(registers, REGISTER_PC))) {
-        run_ahead(c, record, *registers);
+        if (subject->has_own_cpu)
+            space_assume_no_change(subject->space, &c->kept);
+        run_ahead(c, *registers);
+        c->latest_process = subject->space->pid;
     } else {
         if (c->runahead && registers->arch != arch_of_host())
             channel_warn(
                 c->outbox->channel,
                 "whet cannot run ahead in a 32-bit program, so its samples have no branches");
         c->outbox->channel->totals.dropped += c->runahead != NULL;
-        add_sample(c, record, registers, 0);
+        take_plain_sample(c, registers);
     }
+    space_announce(subject->space, subject->mapped);
+}
+
+void capture_finish(struct capture *c)
+{
+    if (c->drafts.count == 0 && !c->notes.failed)
+        return;
+    bool is_confirmed = space_confirm(c->stack.space, c->mapped);
+    if (c->notes.failed)
+        __atomic_fetch_add(&c->outbox->channel->lost, 1, __ATOMIC_RELAXED);
+    else if (is_confirmed)
+        send_burst(c);
+    c->drafts.count = c->notes.bytes.count = c->draft_frames.count = c->branches.count = 0;
+    c->notes.failed = false;
+}
+
+pid_t capture_latest_process(const struct capture *c)
+{
+    return c->latest_process;
+}
+
+void capture_warm_up(struct capture *c, struct space *space)
+{
+    struct overlay_source source;
+    c->latest_process = 0;
+    runahead_warm(c->runahead);
+    if (space_visit(space, &c->kept, &source))
+        overlay_read_again(&c->memory, source);
 }
 
 void capture_take_bare(struct capture *c, const struct capture_subject *subject, uint8_t mode)
@@ -253,7 +369,12 @@ void capture_take_bare(struct capture *c, const struct capture_subject *subject,
 
 void capture_close(struct capture *c)
 {
-    if (c && c->runahead)
-        runahead_close(c->runahead);
+    if (!c)
+        return;
+    runahead_close(c->runahead);
+    vec_free(&c->drafts);
+    vec_free(&c->notes.bytes);
+    vec_free(&c->draft_frames);
+    vec_free(&c->branches);
     free(c);
 }

@@ -70,14 +70,14 @@ bool outbox_add(struct outbox *outbox, const struct stream_record *record)
     return false;
 }
 
-void outbox_put_memory(struct outbox *outbox, uint64_t address, whet_bytes memory)
+void note_put_memory(struct encoder *out, uint64_t address, whet_bytes memory)
 {
     struct note note = note_of(NOTE_MEMORY);
     note.address = address;
     note.size = (uint32_t)memory.size & ~7U;
     if (note.size) {
-        put(&outbox->encoded, &note, sizeof note);
-        put(&outbox->encoded, memory.data, note.size);
+        put(out, &note, sizeof note);
+        put(out, memory.data, note.size);
     }
 }
 

@@ -55,8 +55,14 @@ struct outbox {
 /* False if memory ran out. The record's notes are then dropped too. */
 bool outbox_add(struct outbox *outbox, const struct stream_record *record);
 
-/* Puts a NOTE_MEMORY before the next record, unless `memory` is empty. */
-void outbox_put_memory(struct outbox *outbox, uint64_t address, whet_bytes memory);
+/* Puts a NOTE_MEMORY, unless `memory` is empty. */
+void note_put_memory(struct encoder *out, uint64_t address, whet_bytes memory);
+
+/* Does so before the next record. */
+static inline void outbox_put_memory(struct outbox *outbox, uint64_t address, whet_bytes memory)
+{
+    note_put_memory(&outbox->encoded, address, memory);
+}
 
 /* The result lasts until the next. It is empty if the plan has no `runtime`. */
 whet_bytes outbox_capture(struct outbox *outbox, const struct python_subject *subject);

@@ -73,7 +73,11 @@ struct pace_timer pace_set_timer(struct pace *pace, unsigned turns)
     double least = pace->search.value * (double)PERIOD_FOR_EACH_SEARCH * slowing;
     mean = MIN(MAX(mean / turns, least), 1e15);
     double chance = ((double)pace_random(pace, UINT32_MAX) + 1) / UINT32_MAX;
-    uint64_t length = (uint64_t)(-log(chance) * mean) + SHORTEST_PERIOD;
-    return (struct pace_timer){.due = clock_now() + length,
+    double periods = pace->is_even ? pace->unused + chance : -log(chance);
+    pace->unused = 1 - chance;
+    uint64_t length = (uint64_t)(periods * mean) + SHORTEST_PERIOD;
+    uint64_t now = clock_now(), start = pace->resumed ?: now;
+    pace->resumed = 0;
+    return (struct pace_timer){.due = MAX(start + length, now + SHORTEST_PERIOD),
                                .mean = (uint64_t)mean + SHORTEST_PERIOD};
 }

@@ -7,6 +7,7 @@
  * Times are in nanoseconds. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct pace_mean {
@@ -22,6 +23,9 @@ struct pace {
     struct pace_mean search;   /* What a survey takes to find the running threads. */
     struct pace_mean lateness; /* The share of surveys for which the tracer had to wait. */
     uint64_t seed;
+    bool is_even;     /* See pace_set_timer(). */
+    uint64_t resumed; /* If not 0, the next period counts from here, and not from the present. */
+    double unused;    /* The part of the latest interval that came after its survey. */
 };
 
 struct pace pace_start(double percent, uint64_t fixed_period, uint64_t expected_work);
@@ -40,7 +44,12 @@ struct pace_timer {
 /* Periods are exponentially distributed, so every moment is as likely to end one. A mere jitter is
  * not enough: a thread that waits for a processor tends to get it just as the tracer goes to sleep,
  * and would have done a short task before the next survey. Each thread takes part in only one of
- * `turns` surveys. */
+ * `turns` surveys.
+ *
+ * With `is_even`, time is instead cut into equal intervals, and each has a survey at a random
+ * moment. Every moment is still as likely, and each phase of a program gets nearer its due of a few
+ * bursts.
+ */
 struct pace_timer pace_set_timer(struct pace *pace, unsigned turns);
 
 /* A random number below `limit`, which is not 0. */

@@ -20,7 +20,8 @@
 
 enum {
     /* Guesses, until pauses have been measured. All times here are in nanoseconds. */
-    WORK_OF_A_BURST = 1800000,
+    WORK_OF_A_BURST = 120000,
+    WORK_OF_A_CYCLE = 16, /* Of a burst. */
     WORK_OF_A_STACK = 20000,
     TIME_BETWEEN_TRIES = 2000000,
     TRIES_FOR_A_TRACER = 10,
@@ -202,9 +203,12 @@ void trace_serve(const struct trace_plan *plan)
         .warnings = {.report = channel_warn, .context = plan->channel},
         .judge.warnings = &tracing.warnings,
         .pace = pace_start(options->overhead, fixed_period,
-                           options->branches ? WORK_OF_A_BURST : WORK_OF_A_STACK),
+                           options->branches
+                               ? WORK_OF_A_BURST + WORK_OF_A_CYCLE * capture_burst_cycles(options)
+                               : WORK_OF_A_STACK),
         .own_child = plan->is_thread ? options->pids[0] : 0,
     };
+    tracing.pace.is_even = options->branches;
     struct survey survey;
     survey_open(&survey);
     struct watcher watcher = {.due = UINT64_MAX};

@@ -27,6 +27,8 @@ struct map_query {
 #define MAP_QUERY _IOWR('f', 17, struct map_query)
 
 enum {
+    MAP_QUERY_SHARED = 8,
+    SAMPLES_IN_DOUBT = 16,    /* After one that was not confirmed. */
     TIME_BETWEEN_READS = 100, /* Of the maps, as a multiple of the time that a read takes. */
 };
 
@@ -58,7 +60,8 @@ static uint64_t change_time(const struct space *space, const struct maps_line *l
     return nanoseconds_of(file.st_ctim);
 }
 
-static struct region region_of(const struct space *space, const struct maps_line *line)
+static struct region region_of(const struct space *space, const struct maps_line *line,
+                               bool reads_time)
 {
     unsigned access = (line->readable ? OVERLAY_READ : 0) | (line->writable ? OVERLAY_WRITE : 0) |
                       (line->executable ? OVERLAY_EXECUTE : 0);
@@ -66,7 +69,7 @@ static struct region region_of(const struct space *space, const struct maps_line
                            .end = line->end,
                            .offset = line->offset,
                            .inode = line->inode,
-                           .changed = change_time(space, line),
+                           .changed = reads_time ? change_time(space, line) : 0,
                            .access = is_plain_memory(line->path) ? (uint8_t)access : 0};
 }
 
@@ -115,7 +118,7 @@ static void read_maps(struct space *space)
     whet_error ignored;
     char *rest = system_thread_file(space->pid, space->tid, "maps", &text, &ignored);
     for (struct maps_line line; maps_next(&rest, &line);) {
-        struct region region = region_of(space, &line);
+        struct region region = region_of(space, &line, true);
         region.announced = line.executable && (!space->outbox || is_announced(space, region) ||
                                                announce(space, &line));
         if (!vec_push(&regions, &ignored, region) ||
@@ -128,7 +131,8 @@ static void read_maps(struct space *space)
     space->fresh_until = start + (clock_now() - start) * TIME_BETWEEN_READS;
 }
 
-static struct region find_region(struct space *space, uint64_t address)
+/* Fails with errno ENOENT if nothing is mapped there. */
+static bool query_region(const struct space *space, uint64_t address, struct region *out)
 {
     char name[PATH_MAX];
     name[0] = '\0';
@@ -136,17 +140,26 @@ static struct region find_region(struct space *space, uint64_t address)
                               .address = address,
                               .name_size = sizeof name,
                               .name = (uintptr_t)name};
-    if (space->has_query && ioctl(space->maps, MAP_QUERY, &query) == 0)
-        return region_of(space, &(struct maps_line){.start = query.start,
-                                                    .end = query.end,
-                                                    .offset = query.offset,
-                                                    .inode = query.inode,
-                                                    .readable = query.flags & 1,
-                                                    .writable = query.flags & 2,
-                                                    .executable = query.flags & 4,
-                                                    .path = name});
-    if (space->has_query && errno == ENOENT)
-        return (struct region){0};
+    if (ioctl(space->maps, MAP_QUERY, &query) != 0)
+        return false;
+    struct maps_line line = {.start = query.start,
+                             .end = query.end,
+                             .offset = query.offset,
+                             .inode = query.inode,
+                             .readable = query.flags & 1,
+                             .writable = query.flags & 2,
+                             .executable = query.flags & 4,
+                             .path = name};
+    *out = region_of(space, &line, !space->kept);
+    out->is_constant = line.inode && !line.writable && !(query.flags & MAP_QUERY_SHARED);
+    return true;
+}
+
+static struct region find_region(struct space *space, uint64_t address)
+{
+    struct region region = {0};
+    if (space->has_query && (query_region(space, address, &region) || errno == ENOENT))
+        return region;
     space->has_query = false;
     if (!space->was_read)
         read_maps(space);
@@ -161,7 +174,12 @@ struct region space_region(struct space *space, uint64_t address)
         region++;
     if (region == end) {
         region = &space->recent[space->recent_count++ % COUNT_OF(space->recent)];
+        /* space_confirm() could not check a region that is about to be forgotten. */
+        if (space->kept && space->recent_count > COUNT_OF(space->recent))
+            space->has_new_code |= region->access & OVERLAY_EXECUTE;
+        uint64_t start = clock_now();
         *region = find_region(space, address);
+        space->reading += clock_now() - start;
         space->has_new_code |= (region->access & OVERLAY_EXECUTE) && !is_announced(space, *region);
     }
     return *region;
@@ -191,7 +209,9 @@ size_t space_read(struct space *space, uint64_t address, void *out, size_t size)
     struct region region = space_region(space, address);
     if (!region.access)
         return 0;
+    uint64_t start = clock_now();
     ssize_t got = pread(space->memory, out, MIN(size, region.end - address), (off_t)address);
+    space->reading += clock_now() - start;
     return got > 0 ? (size_t)got : 0;
 }
 
@@ -213,8 +233,14 @@ size_t space_read_known(struct space *space, uint64_t address, void *out, size_t
 static unsigned read_piece(void *context, uint64_t address, uint8_t *out)
 {
     struct space *space = context;
-    return space_read(space, address, out, OVERLAY_PIECE) == OVERLAY_PIECE
-               ? space_region(space, address).access
+    struct region region = space_region(space, address);
+    struct kept_key key = {.address = address,
+                           .inode = region.inode,
+                           .offset = region.offset + (address - region.start)};
+    bool is_lent =
+        space->kept && region.is_constant && region.access && kept_lend(space->kept, key, out);
+    return is_lent || space_read(space, address, out, OVERLAY_PIECE) == OVERLAY_PIECE
+               ? region.access
                : 0;
 }
 
@@ -234,14 +260,38 @@ struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t sp, u
     if (!space->is_open) {
         space->memory = status_open_file(tid, "mem");
         space->maps = status_open_file(tid, "maps");
+        space->pagemap = -1;
         space->is_open = space->has_query = true;
     }
     space->tid = tid;
+    space->kept = NULL;
     space->time = time - 1; /* Records of mappings are sent after the sample, but sort before it. */
     space->recent_count = 0;
     space->was_read = false;
     space->has_new_code = space->regions.count == 0;
     return (struct overlay_source){read_piece, space};
+}
+
+void space_assume_no_change(struct space *space, struct kept *kept)
+{
+    space->kept = space->has_query && !space->doubts ? kept : NULL;
+    kept_start(kept);
+}
+
+static unsigned visit_piece(void *context, uint64_t address, uint8_t *out)
+{
+    struct space *space = context;
+    space_region(space, address);
+    return space->has_query ? read_piece(space, address, out) : 0;
+}
+
+bool space_visit(struct space *space, struct kept *kept, struct overlay_source *out)
+{
+    space->was_read = true; /* Records of mappings would have no sample's time. */
+    space->recent_count = 0;
+    space_assume_no_change(space, kept);
+    *out = (struct overlay_source){visit_piece, space};
+    return space->is_open && space->has_query;
 }
 
 /* A new library may be only among a sample's callers, whose code the tracer does not read. */
@@ -255,9 +305,45 @@ static bool has_code_changed_size(struct space *space, uint64_t mapped)
     return space->library_code != before;
 }
 
+/* Whether the files of the code that the sample has met are those that the stream knows. */
+static bool has_same_files(const struct space *space)
+{
+    for (size_t i = 0; i < MIN(space->recent_count, COUNT_OF(space->recent)); i++) {
+        const struct region *met = &space->recent[i];
+        if (!(met->access & OVERLAY_EXECUTE) || !met->inode)
+            continue;
+        struct region now;
+        if (!query_region(space, met->start, &now) || now.inode != met->inode ||
+            !is_announced(space, now))
+            return false;
+    }
+    return true;
+}
+
+bool space_confirm(struct space *space, uint64_t mapped)
+{
+    struct kept *kept = space->kept;
+    if (!kept) {
+        space->doubts -= space->doubts > 0;
+        return true;
+    }
+    space->kept = NULL;
+    if (space->pagemap < 0)
+        space->pagemap = status_open_file(space->tid, "pagemap");
+    /* A read of the maps has looked at every file during the pause. */
+    bool has_same_size = !has_code_changed_size(space, mapped);
+    if (kept_settle(kept, space->memory, space->pagemap) &&
+        (space->was_read || (has_same_size && has_same_files(space))))
+        return true;
+    space->doubts = SAMPLES_IN_DOUBT;
+    space->mapped = space->library_code = 0; /* So that the next sample reads the maps. */
+    return false;
+}
+
 void space_announce(struct space *space, uint64_t mapped)
 {
-    if ((has_code_changed_size(space, mapped) || space->has_new_code) && !space->was_read)
+    bool has_grown = !space->kept && has_code_changed_size(space, mapped);
+    if ((has_grown || space->has_new_code) && !space->was_read)
         read_maps(space);
 }
 
@@ -273,6 +359,7 @@ void space_close(struct space *space)
     if (space->is_open) {
         file_close(&space->memory);
         file_close(&space->maps);
+        file_close(&space->pagemap);
     }
     vec_free(&space->regions);
     vec_free(&space->files);

@@ -8,31 +8,47 @@
 #pragma once
 
 #include "record/sources/trace/channel.h"
+#include "record/sources/trace/kept.h"
 
 struct region {
     uint64_t start, end, offset, inode;
     uint64_t changed; /* For code, when its file last changed; 0 if that is not known. */
     uint8_t access;   /* OVERLAY_READ, _WRITE and _EXECUTE. */
+    bool is_constant; /* It is known to be a private mapping of a file, and not writable. */
     bool announced;   /* The stream has a record of it. */
 };
 
 struct space {
     pid_t pid, tid;        /* `tid` is the thread that is being sampled. */
     struct outbox *outbox; /* NULL if mappings are not to be sent. */
+    uint64_t reading;      /* Nanoseconds spent on reads and on finding their mappings. */
 
     /* Private. */
-    int memory, maps;
+    int memory, maps, pagemap;
+    struct kept *kept; /* During a sample that is to be confirmed. */
+    unsigned doubts;   /* How many more samples may assume nothing. */
     bool is_open, has_query;
     VEC(struct region) regions; /* From the text of the maps, sorted. */
     VEC(struct region) files;   /* Those of `regions` that are code from a file. */
     uint64_t fresh_until, time, mapped, library_code;
     bool was_read, has_new_code; /* During this sample. */
-    struct region recent[16];    /* The regions that this sample has met. */
+    struct region recent[32];    /* The regions that this sample has met. */
     size_t recent_count;
 };
 
 /* Starts a sample of the stopped thread. Of a new `space`, set only `pid` and `outbox`. */
 struct overlay_source space_enter(struct space *space, pid_t tid, uint64_t sp, uint64_t time);
+
+/* Lets the sample assume that the process's files and their pages are as they were, if that has
+ * lately held. Call it straight after space_enter(), and space_confirm() once the thread runs. */
+void space_assume_no_change(struct space *space, struct kept *kept);
+
+/* False if the sample must be dropped, since it may have assumed too much. */
+bool space_confirm(struct space *space, uint64_t mapped);
+
+/* Gives the memory of a running process, for reads whose results are not used. False if those would
+ * take long. */
+bool space_visit(struct space *space, struct kept *kept, struct overlay_source *out);
 
 /* The mapping that holds `address`; all zeros if there is none. */
 struct region space_region(struct space *space, uint64_t address);

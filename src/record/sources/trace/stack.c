@@ -20,6 +20,17 @@ struct stack_start {
     bool is_guess; /* Only a frame pointer has led here. */
 };
 
+size_t stack_source_read(const struct stack_source *source, uint64_t address, uint8_t *out,
+                         size_t size)
+{
+    size_t got = source->reads_overlay ? overlay_read(source->overlay, address, out, size) : 0;
+    if (got == size)
+        return got;
+    size_t more = space_read(source->space, address + got, out + got, size - got);
+    overlay_patch(source->overlay, address + got, out + got, more);
+    return got + more;
+}
+
 /* The C library puts a thread's control block just above its stack. On x86 it points to itself. */
 static bool is_control_block(const struct stack_source *source, uint64_t address)
 {
@@ -148,8 +159,7 @@ static size_t read_stack(const struct stack_source *source, struct stack_start s
         size_t wanted = MIN(size - done,
                             MAX(done, start.is_guess ? STACK_ABOVE_OUTERMOST : (size_t)FIRST_READ));
         size_t searched = done - MIN(done, signal_context_size(source->arch));
-        got = space_read(source->space, start.sp + done, copy + done, wanted) & ~(size_t)7;
-        overlay_patch(source->overlay, start.sp + done, copy + done, got);
+        got = stack_source_read(source, start.sp + done, copy + done, wanted) & ~(size_t)7;
         done += got;
         whet_bytes so_far = {.data = copy, .size = done};
         uint64_t end = find_signal_context(source, so_far, start.sp, searched, next);

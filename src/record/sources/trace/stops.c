@@ -15,7 +15,8 @@ enum {
     SYSTEM_CALL_STOP = SIGTRAP | 0x80,
     /* An attached thread that exits before its process does could never be detached again. */
     TRACE_OPTIONS = PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD,
-    STOPS_IN_THE_SHARE = 128, /* About how many stops `share_in_calls` remembers. */
+    LONGEST_HOLD_UP = 1000000, /* More is a rare event, such as the first look at a program. */
+    STOPS_IN_THE_SHARE = 128,  /* About how many stops `share_in_calls` remembers. */
 };
 
 /* Set while the tracer may be blocked in PTRACE_SEIZE, for the signal handler. */
@@ -135,7 +136,8 @@ static struct capture_subject announce(struct tracing *tracing, struct tracee *t
                                     .first_stack = t->process->program.stack,
                                     .mapped = t->state.mapped,
                                     .time = now,
-                                    .period = weight};
+                                    .period = weight,
+                                    .has_own_cpu = !tracing->shares_cpu};
 }
 
 void stops_sample_unstopped(struct tracing *tracing, struct tracee *t, uint64_t weight,
@@ -164,13 +166,14 @@ static bool take_sample(struct tracing *tracing, struct tracee *t,
 
 static void count_pause(struct tracing *tracing, struct tracee *t, uint64_t work)
 {
-    t->resumed = clock_now();
-    pace_note(&tracing->pace.work, work);
+    pace_note(&tracing->pace.work, work + t->held_up);
     t->paused = work + (uint64_t)tracing->pace.latency.value;
     t->total_paused += work + (uint64_t)tracing->pace.latency.value / 2;
     struct trace_totals *totals = &tracing->outbox.channel->totals;
     totals->stops++;
-    totals->paused += t->paused;
+    totals->paused += t->paused + t->held_up;
+    totals->unavoidable +=
+        MIN(t->process->space.reading, work) + (uint64_t)tracing->pace.latency.value;
     totals->ran += t->weight;
 }
 
@@ -188,7 +191,9 @@ static void answer_stop(struct tracing *tracing, struct tracee *t, int code)
     uint64_t start = pace_work_clock();
     int signal = code & 0xff, event = code >> 8;
     struct cpu_registers registers;
+    uint64_t asked = clock_now();
     bool is_read = cpu_read(t->tid, &registers);
+    t->process->space.reading = clock_now() - asked;
     bool is_sampled = is_read && t->weight && take_sample(tracing, t, &registers);
     if (signal == SYSTEM_CALL_STOP)
         call_follow(&t->call, t->tid);
@@ -196,16 +201,24 @@ static void answer_stop(struct tracing *tracing, struct tracee *t, int code)
         call_give_up(&t->call, t->tid);
     else if (!program_regain_privilege(t->tid, &registers, &tracing->warnings))
         call_mend(&t->call, t->process->space.pid, t->tid, &registers);
+    uint64_t end = pace_work_clock();
     if (is_sampled)
-        count_pause(tracing, t, pace_work_clock() - start);
+        t->resumed = clock_now();
     request(t->call.state ? PTRACE_SYSCALL : PTRACE_DETACH, t->tid,
             event || signal == SYSTEM_CALL_STOP ? 0 : signal);
     /* A thread that is killed during its stop cannot be detached, and stops once more as it exits.
      */
     siginfo_t news;
     tracees_set_held(tracing->tracees, t, wait_for(t->tid, &news, WSTOPPED | WNOWAIT));
-    if (is_sampled)
+    if (is_sampled) {
+        capture_finish(tracing->capture);
         space_refresh(&t->process->space);
+        uint64_t around = tracing->shares_cpu ? t->held_up + (pace_work_clock() - end) : 0;
+        t->held_up = MIN(around, (uint64_t)LONGEST_HOLD_UP);
+        count_pause(tracing, t, end - start);
+        /* The thread has run during the work that followed its burst. */
+        tracing->pace.resumed = tracing->pace.is_even && !tracing->shares_cpu ? t->resumed : 0;
+    }
     t->weight = 0;
 }
 

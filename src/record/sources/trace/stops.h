@@ -15,7 +15,10 @@ struct tracing {
     struct program_judge judge;
     struct capture *capture; /* NULL if no thread is to be stopped. */
     struct pace pace;
-    pid_t own_child;   /* A process whose exit is for the recorder to wait for, or 0. */
+    pid_t own_child; /* A process whose exit is for the recorder to wait for, or 0. */
+    /* In a recording of branches, the tracer has taken its processor from one of the threads, which
+     * waits for all its work. */
+    bool shares_cpu;
     bool is_giving_up; /* No more calls are mended. */
 };
 

@@ -113,6 +113,8 @@ void survey_prepare(struct survey *survey, struct tracing *tracing, bool awaits_
     if (!awaits_stop && !survey->is_prepared)
         visit_next_cpu(survey, tracing);
     survey->is_prepared |= !awaits_stop;
+    if (survey->has_equal_chances)
+        survey->asleep_at = pace_work_clock();
     activity_read_counts(&survey->self, &survey->own_counts);
 }
 
@@ -243,6 +245,9 @@ static void sample_if_running(struct survey *survey, struct tracing *tracing, st
     enum place place = find_place(survey, moment, t, has_just_run);
     if (place == NOWHERE)
         return;
+    bool is_displaced = place == DISPLACED && survey->has_equal_chances;
+    tracing->shares_cpu |= is_displaced;
+    t->held_up = is_displaced ? pace_work_clock() - survey->asleep_at - moment->serving : 0;
     survey->share_of_new += (t->is_new - survey->share_of_new) / (double)SAMPLES_IN_A_SHARE;
     survey->share_in_turn += (is_in_turn - survey->share_in_turn) / (double)SAMPLES_IN_A_SHARE;
     /* With a second processor, a thread can run during a survey unless it is sampled. */
@@ -276,9 +281,20 @@ static void lose_sight_of(struct tracing *tracing, struct tracee *t)
         tracees_remove(tracing->tracees, t);
 }
 
+/* Only if the tracer seems to have a processor to itself. It comes before the search, or it would
+ * favour threads that run for long. */
+static void warm_up(const struct survey *survey, struct tracing *tracing)
+{
+    pid_t pid = capture_latest_process(tracing->capture);
+    struct traced_process *process = pid ? tracing->tracees->processes[pid] : NULL;
+    if (process && !tracing->shares_cpu && survey->visited < 0)
+        capture_warm_up(tracing->capture, &process->space);
+}
+
 void survey_take(struct survey *survey, struct tracing *tracing, const struct pace_timer *timer)
 {
     uint64_t now = clock_now();
+    tracing->pace.resumed = 0;
     struct run_history own = {0};
     activity_read_history(&survey->self, &own);
     bool was_prompt = is_prompt(survey, &tracing->pace, now - timer->due);
@@ -291,7 +307,8 @@ void survey_take(struct survey *survey, struct tracing *tracing, const struct pa
                             .last_charged = own.last_charged,
                             .is_prompt = was_prompt};
     survey->time = moment.time;
-    survey->is_prepared = false;
+    warm_up(survey, tracing);
+    survey->is_prepared = tracing->shares_cpu = false;
     uint64_t start = pace_work_clock();
     births_find(&survey->births, tracing->tracees, moment.time);
 

@@ -26,7 +26,8 @@ struct survey {
     struct run_counts own_counts;
     uint64_t time, duration; /* Of the latest survey. */
     uint64_t stopped;        /* The time since then in which the tracer was stopped. */
-    int64_t arrears; /* The time that has passed, less the time that surveys have stood for. */
+    int64_t arrears;    /* The time that has passed, less the time that surveys have stood for. */
+    uint64_t asleep_at; /* The tracer's CPU time when it last went to sleep. */
     size_t dormant_count;
     double
         share_of_new; /* Of the latest samples, those of a thread that had only just been found. */

@@ -58,7 +58,8 @@ struct tracee {
 
     /* From the tracer's attaching to its detaching. */
     bool is_held;
-    uint64_t weight; /* Of the sample that is still to be taken, or 0. */
+    uint64_t weight;  /* Of the sample that is still to be taken, or 0. */
+    uint64_t held_up; /* The work for that sample, outside the stop, for which a thread waits. */
     struct mended_call call;
 
     uint64_t paused, resumed; /* The length and the end of its latest pause. */
