@@ -5,28 +5,67 @@ import re
 import statistics
 import subprocess
 from collections import Counter
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Sequence
 
 from edges import Edge, comparable, exact_edges, overlap
 from measure import WHET, interleave, output, own_times, print_table, require, self_timed, slowdown
-from programs import programs
+from optimized.projects import projects
+from programs import FLAGS, programs
 
 RECORD = [WHET, "record", "--no-cache", "--branches=run-ahead", "-o", "branches.data"]
-BURSTS = 10000
+BURSTS = 2500
+RUNS = {"2": 7, "10": 3}  # At each of these overheads.
 ROUNDS = 20
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A program that is not PIE, and a run of about two seconds."""
+    name: str
+    argv: Sequence[str]
+
+    @property
+    def binary(self) -> str:
+        return self.argv[0]
+
+
+def held_back() -> list[Subject]:
+    """No constant of running ahead was chosen on these."""
+    subjects = []
+    for project in projects():
+        if project.label in ("tcc-clang", "tinyxml2-clang"):
+            folder = Path("branches", project.name).resolve()
+            if not (folder / project.binary).exists():
+                project.lay_out(folder)
+                flags = " ".join(FLAGS)
+                output("make", "-s", "-j2", "-C", str(folder), f"CFLAGS={flags}",
+                       f"CXXFLAGS={flags}")
+            document, rounds = project.train
+            subjects.append(Subject(f"{project.name} (held back)", [
+                str(folder / project.binary), str(folder / document), str(2 * int(rounds))]))
+    return subjects
+
+
+def code_start(binary: str) -> int:
+    """The address from which a file of counts measures."""
+    found = re.search(r"LOAD +\S+ (\S+).* R E", output("readelf", "-lW", binary))
+    require(found is not None, f"{binary} has no code")
+    return int(found[1], 16) & -4096 if found else 0
 
 
 class Totals:
     """Of the recordings of one program, from what `-v` says and from their branches."""
 
     def __init__(self) -> None:
-        self.bursts = self.full = self.branches = self.paused = 0.0
+        self.bursts = self.full = self.branches = self.paused = self.floor = 0.0
         self.edges: Counter[Edge] = Counter()
 
-    def record(self, argv: Sequence[str], *flags: str) -> None:
-        said = subprocess.run([*RECORD, "-v", *flags, "--", *argv], check=True, text=True,
-                              capture_output=True).stderr
+    def record(self, subject: Subject, overhead: str) -> "Totals":
+        said = subprocess.run([*RECORD, "-v", "--overhead", overhead, "--", *subject.argv],
+                              check=True, text=True, capture_output=True).stderr
 
         def number(before: str) -> float:
             found = re.search(rf"([\d.]+){before}", said)
@@ -37,29 +76,50 @@ class Totals:
         self.full += bursts * number("% at full length") / 100
         self.branches += branches
         self.paused += branches * number(" µs of pause")
-        text = output("perf", "script", "-i", "branches.data", "-F", "brstack")
-        for entry, count in Counter(text.split()).items():
-            source, target = entry.split("/")[:2]
-            self.edges[int(source, 16), int(target, 16)] += count
+        self.floor += number(" pauses of") * number(" µs of each went")
+        counts = output(WHET, "profgen", "-q", "--to", "counts", "-b", subject.binary,
+                        "branches.data")
+        start = code_start(subject.binary)
+        for source, target, count in re.findall(r"^(\w+)->(\w+):(\d+)$", counts, re.MULTILINE):
+            self.edges[start + int(source, 16), start + int(target, 16)] += int(count)
+        return self
+
+
+def accuracy_of(subject: Subject) -> tuple[list[str], list[str]]:
+    """The program's rows in the two tables."""
+    exact, is_comparable = exact_edges(subject.binary, subject.argv), comparable(subject.binary)
+
+    def share(totals: Totals) -> float:
+        return overlap({edge: n for edge, n in totals.edges.items() if is_comparable(*edge)}, exact)
+
+    many = Totals()
+    while many.bursts < BURSTS:
+        many.record(subject, "50")
+    pooled = [subject.name, f"{share(many):.1%}", f"{many.full / many.bursts:.2%}",
+              f"{many.branches / many.bursts:,.0f}", f"{many.paused / many.branches:.3f} µs",
+              f"{many.floor / many.branches:.3f} µs"]
+    single = [subject.name]
+    for overhead, count in RUNS.items():
+        runs = [Totals().record(subject, overhead) for _ in range(count)]
+        shares, bursts = [share(run) for run in runs], sum(run.bursts for run in runs)
+        single += [f"{statistics.mean(shares):.1%} ({min(shares):.0%} to {max(shares):.0%})",
+                   f"{bursts / count:.0f}", f"{sum(run.paused for run in runs) / bursts:.0f} µs",
+                   f"{sum(run.floor for run in runs) / bursts:.0f} µs"]
+    return pooled, single
 
 
 def accuracy() -> None:
-    rows = []
-    for program in programs():
-        argv = program.command(program.binary, 1)
-        exact, is_comparable = exact_edges(program.binary, argv), comparable(program.binary)
-        many, few = Totals(), Totals()
-        while many.bursts < BURSTS:
-            many.record(argv, "--overhead", "50")
-        few.record(argv)
-        shares = [overlap({edge: n for edge, n in totals.edges.items() if is_comparable(*edge)},
-                          exact) for totals in (many, few)]
-        rows.append([program.name, f"{shares[0]:.1%}", f"{many.full / many.bursts:.2%}",
-                     f"{many.branches / many.bursts:,.0f}", f"{many.paused / many.branches:.2f} µs",
-                     f"{shares[1]:.1%} of {few.bursts:.0f}", f"{few.paused / few.branches:.2f} µs"])
-    print_table(f"{BURSTS:,} bursts, and one run at the default overhead",
+    """The floor is the part of a pause that goes to stopping and waking the thread, and to reading
+    its registers and memory."""
+    tuning = [Subject(program.name, program.command(program.binary, 1)) for program in programs()]
+    rows = [accuracy_of(subject) for subject in tuning + held_back()]
+    print_table(f"{BURSTS:,} bursts at an overhead of 50%",
                 ["", "Overlap", "Full length", "Branches in a burst", "Pause for a branch",
-                 "One run: overlap", "Pause"], rows)
+                 "Floor"], [row[0] for row in rows])
+    print_table("One run: the mean and the range",
+                ["", *(column for overhead in RUNS
+                       for column in (f"At {overhead}%: overlap", "Bursts", "Pause", "Floor"))],
+                [row[1] for row in rows])
 
 
 def timed(before: Sequence[str], argv: Sequence[str]) -> tuple[float, float, str]:
