@@ -3,7 +3,7 @@
 #include <regex.h>
 #include <stdlib.h>
 
-#include "arch/arch.h"
+#include "arch/x86_64/x86.h"
 #include "support/support.h"
 
 /* The first that matches an instruction's text says what it is. */
@@ -74,4 +74,31 @@ TEST(aarch64_agrees_with_llvm_objdump)
                                   "ldadd x0, x1, [x2]; z: fdiv d0, d1, d2\n"));
     sh(BUILD " --target=aarch64-linux-gnu -march=armv8.8-a -o arm");
     check_object("arm");
+}
+
+/* A segment prefix changes nothing but the size, and sends any instruction to Zydis. */
+TEST(common_opcodes_are_classified_as_zydis_has_them)
+{
+    static const char *const starts[] = {"",     "\x66",     "\x48",     "\x45",        "\x66\x4c",
+                                         "\x0f", "\x66\x0f", "\x49\x0f", "\x66\x44\x0f"};
+    uint64_t seed = 1;
+    for (size_t start = 0; start < COUNT_OF(starts); start++) {
+        for (unsigned both = 0; both <= UINT16_MAX; both++) {
+            uint64_t words[3] = {random_next(&seed), random_next(&seed), random_next(&seed)};
+            uint8_t *code = (uint8_t *)words;
+            size_t size = strlen(starts[start]),
+                   available = both % 5 ? 14 : random_below(&seed, 14);
+            code[0] = 0x36;
+            memcpy(code + 1, starts[start], size);
+            code[size + 1] = (uint8_t)(both >> 8);
+            code[size + 2] = (uint8_t)both;
+            struct classified got = x86_classify((whet_bytes){code + 1, available});
+            struct classified want = x86_classify((whet_bytes){code, available + 1});
+            bool is_valid = want.size > 1, is_relative = got.distance != 0 || want.distance != 0;
+            if (got.size != want.size - is_valid || got.kind != want.kind ||
+                got.cost != want.cost ||
+                (is_relative && (uint32_t)got.distance != (uint32_t)want.distance - 1))
+                FAIL("opcode and ModRM %04x after start %zu", both, start);
+        }
+    }
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Classifies instructions with Zydis. The installed libraries leave this file out. */
+ * Classifies instructions: the most common by their opcodes, and the rest with Zydis. The installed
+ * libraries leave this file out. */
 #include <Zydis/Zydis.h>
 
 #include "arch/x86_64/x86.h"
@@ -70,9 +71,55 @@ static struct classified classify(ZydisMachineMode mode, ZydisStackWidth width, 
                                .cost = kind >= BRANCH_CONDITIONAL ? COST_BRANCH : cost_of(&in)};
 }
 
+/* The opcodes that make up most code, a row for each high digit. All their forms are valid, with
+ * no prefix but REX and, for those that do not branch, 0x66.
+ *   s  simple     m  simple with an operand in memory     0  simple if ModRM's reg is 0
+ *   j  conditional jump     J  jump     c  call     r  return     .  left to Zydis */
+static const char common_opcodes[2][16][17] = {
+    {"ssssss..ssssss..", "ssssss..ssssss..", "ssssss..ssssss..", "ssssss..ssssss..",
+     "................", "ssssssssssssssss", "...s....s.s.....", "jjjjjjjjjjjjjjjj",
+     "ss.sssssssss.m..", "s.......ss......", "........ss......", "ssssssssssssssss",
+     "ss.r..00........", "ssss............", "........cJ.J....", "......00......00"},
+    {"................", "ss.............s", "........ss......", "................",
+     "ssssssssssssssss", ".......s........", "................", "................",
+     "jjjjjjjjjjjjjjjj", "ssssssssssssssss", "................", "......ss......ss",
+     "................", "................", "................", "................"},
+};
+
+/* Several times faster than Zydis. False for any instruction that it does not know. */
+static bool classify_common(whet_bytes code, struct classified *out)
+{
+    if (code.size < 4)
+        return false;
+    bool is_short = code.data[0] == 0x66;
+    const uint8_t *opcode = code.data + is_short;
+    opcode += *opcode >> 4 == 4;
+    bool is_escaped = *opcode == 0x0f;
+    opcode += is_escaped;
+    char form = common_opcodes[is_escaped][*opcode >> 4][*opcode & 15];
+    enum branch_kind kind = form == 'j'   ? BRANCH_CONDITIONAL
+                            : form == 'J' ? BRANCH_JUMP
+                            : form == 'c' ? BRANCH_CALL
+                            : form == 'r' ? BRANCH_RETURN
+                                          : BRANCH_NONE;
+    struct x86_instruction in;
+    if (form == '.' || (is_short && kind != BRANCH_NONE) || !x86_decode_in(8, code, &in) ||
+        (form == 'm' && !in.in_memory) || (form == '0' && (in.reg & 7) != 0))
+        return false;
+    bool is_relative = kind != BRANCH_NONE && kind != BRANCH_RETURN;
+    *out = (struct classified){.distance = is_relative ? (int32_t)(in.immediate + in.size) : 0,
+                               .size = (uint8_t)in.size,
+                               .kind = kind,
+                               .cost = kind == BRANCH_NONE ? COST_SIMPLE : COST_BRANCH};
+    return true;
+}
+
 struct classified x86_classify(whet_bytes code)
 {
-    return classify(ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64, code);
+    struct classified in;
+    return classify_common(code, &in)
+               ? in
+               : classify(ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64, code);
 }
 
 struct classified i386_classify(whet_bytes code)
