@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * Counts branch samples by distinct step. Each step is checked against the code only once. Without
- * contexts its sums are kept with the result of that check, so a branch costs one look-up. */
+ * Counts branch samples by distinct step and context. Each step is checked against the code only
+ * once. A program mostly goes the way that it went last time, so most branches need no look-up. */
 #include "counts/import/branches.h"
 
 enum __attribute__((packed)) role {
@@ -26,6 +26,23 @@ struct step {
     enum role role;
     enum range_kind range;
     bool from_inside, to_inside;
+};
+
+/* Where the walk back through a sample's branches stands. */
+struct position {
+    uint64_t end; /* Of the next step's range; 0 before the first branch in the binary. */
+    uint32_t context;
+    bool is_lost; /* Branches are missing, so the calls in progress are no longer known. */
+};
+
+/* A step, taken in one context. */
+struct visit {
+    uint64_t from, to;
+    uint64_t count;
+    uint32_t next; /* The visit that followed it last, plus one. */
+    uint32_t step;
+    uint32_t context, context_after;
+    bool was_lost, is_lost;
 };
 
 static bool classify_frame(struct code *code, struct step *step, whet_error *err)
@@ -133,55 +150,82 @@ static uint64_t source_of(const struct step *step)
     return step->from_inside ? step->from : COUNTS_OUTSIDE;
 }
 
-struct walk {
-    const struct branch_sample *sample;
-    uint64_t weight;
-    bool has_stack;
-    bool is_lost; /* Branches are missing, so the calls in progress are no longer known. */
-    uint32_t context;
-};
-
-/* Counts the step's range, moves the context back to before its branch, and counts the branch. */
-static bool undo_step(struct branch_counter *c, struct walk *walk, struct step step,
+/* Moves the context back to before the step's branch. */
+static bool undo_step(struct branch_counter *c, const struct step *step, struct visit *visit,
                       whet_error *err)
 {
-    uint64_t weight = walk->weight;
-    if (step.end == 0 && walk->has_stack) {
-        c->with_stacks = saturating_add(c->with_stacks, walk->sample->copies);
-        if (!enter_stack(c, walk->sample, !step.to_inside, &walk->context, err))
-            return false;
+    visit->is_lost |= step->range == RANGE_IMPOSSIBLE;
+    if (visit->is_lost) {
+        visit->context_after = COUNTS_ROOT;
+    } else if (step->role == ROLE_CALL && visit->context) {
+        struct counts_frame caller = counts_frame_of(&c->with_contexts, visit->context);
+        visit->context_after = caller.site == source_of(step) ? caller.caller : visit->context;
+    } else if (step->role == ROLE_RETURN) {
+        return enter(c, step->call ? step->call : COUNTS_OUTSIDE, &visit->context_after, err);
     }
-    if (step.range == RANGE_RAN && !counts_add(&c->with_contexts.ranges,
-                                               (struct counts_entry){.from = step.to,
-                                                                     .to = step.end,
-                                                                     .count = weight,
-                                                                     .mispredicted = 0,
-                                                                     .context = walk->context},
-                                               err))
-        return false;
-    walk->is_lost |= step.range == RANGE_IMPOSSIBLE;
-    if (walk->is_lost) {
-        walk->context = COUNTS_ROOT;
-    } else if (step.role == ROLE_CALL && walk->context) {
-        struct counts_frame caller = counts_frame_of(&c->with_contexts, walk->context);
-        walk->context = caller.site == source_of(&step) ? caller.caller : walk->context;
-    } else if (step.role == ROLE_RETURN &&
-               !enter(c, step.call ? step.call : COUNTS_OUTSIDE, &walk->context, err)) {
-        return false;
+    return true;
+}
+
+static struct position position_after(const struct branch_counter *c, const struct visit *visit)
+{
+    const struct step *step = &c->steps.data[visit->step];
+    return (struct position){.end = step->from_inside ? step->from
+                                    : step->to_inside ? COUNTS_OUTSIDE
+                                                      : step->end,
+                             .context = visit->context_after,
+                             .is_lost = visit->is_lost};
+}
+
+static ALWAYS_INLINE bool find_visit(struct branch_counter *c, const struct step *step,
+                                     struct position at, uint32_t *id, whet_error *err)
+{
+    uint32_t index = (uint32_t)(step - c->steps.data);
+    uint32_t hash = hash_pair((uint64_t)index << 1 | at.is_lost, at.context);
+    for (struct table_probe probe = table_find(&c->visit_index, hash); table_next(&probe, id);) {
+        const struct visit *other = &c->visits.data[*id];
+        if (other->step == index && other->context == at.context && other->was_lost == at.is_lost)
+            return true;
     }
-    struct counts_entry branch = {.from = source_of(&step),
-                                  .to = step.to,
-                                  .count = weight,
-                                  .mispredicted = 0,
-                                  .context = step.from_inside ? walk->context : COUNTS_ROOT};
-    return !step.to_inside || counts_add(&c->with_contexts.branches, branch, err);
+    struct visit visit = {.from = step->from,
+                          .to = step->to,
+                          .step = index,
+                          .context = at.context,
+                          .context_after = at.context,
+                          .was_lost = at.is_lost,
+                          .is_lost = at.is_lost};
+    return (!c->wants_contexts || step->role < ROLE_PLAIN || undo_step(c, step, &visit, err)) &&
+           table_append(&c->visit_index, hash, &c->visits, id, err, visit);
+}
+
+/* Finds the visit that follows `*visit`, each as an index plus one. 0 starts the sample. */
+static bool find_next_visit(struct branch_counter *c, const struct branch_sample *sample,
+                            bool has_stack, const struct taken_branch *taken, uint32_t *visit,
+                            whet_error *err)
+{
+    struct position at =
+        *visit ? position_after(c, &c->visits.data[*visit - 1]) : (struct position){0};
+    const struct step *step = find_step(c, taken->from, taken->to, at.end, err);
+    if (step && at.end == 0 && has_stack && c->wants_contexts && step->role >= ROLE_PLAIN) {
+        size_t index = (size_t)(step - c->steps.data);
+        c->with_stacks = saturating_add(c->with_stacks, sample->copies);
+        step = enter_stack(c, sample, !step->to_inside, &at.context, err) ? &c->steps.data[index]
+                                                                          : NULL;
+    }
+    uint32_t id;
+    if (!step || !find_visit(c, step, at, &id, err))
+        return false;
+    /* Until a branch is in the binary, what follows depends on the sample's stack. */
+    if (at.end)
+        c->visits.data[*visit - 1].next = id + 1;
+    *visit = id + 1;
+    return true;
 }
 
 bool branch_counter_add(struct branch_counter *c, const struct branch_sample *sample,
                         bool *is_inside, whet_error *err)
 {
     struct code_function *leaf = NULL;
-    uint64_t weight = saturating_times(sample->copies, sample->period), end = 0;
+    uint64_t weight = saturating_times(sample->copies, sample->period);
     if (sample->depth && !code_function_at(c->code, sample->stack[0], &leaf, err))
         return false;
     bool is_frameless = leaf && is_in_prologue_or_epilogue(leaf, sample->stack[0]);
@@ -195,29 +239,51 @@ bool branch_counter_add(struct branch_counter *c, const struct branch_sample *sa
     if (sample->depth && sample->count && !c->rules->trusts_late_stacks &&
         !code_function_at(c->code, sample->branches[0].to, &newest, err))
         return false;
-    struct walk walk = {.sample = sample,
-                        .weight = weight,
-                        .has_stack = sample->depth && !is_frameless && newest == leaf};
+    bool has_stack = sample->depth && !is_frameless && newest == leaf;
+    uint32_t latest = 0, guess = 0;
     for (size_t i = 0; i < sample->count; i++) {
         const struct taken_branch *taken = &sample->branches[i];
-        struct step *step = find_step(c, taken->from, taken->to, end, err);
-        if (!step)
+        if (guess && c->visits.data[guess - 1].from == taken->from &&
+            c->visits.data[guess - 1].to == taken->to)
+            latest = guess;
+        else if (!find_next_visit(c, sample, has_stack, taken, &latest, err))
             return false;
-        step->count = saturating_add(step->count, weight);
-        if (unlikely(taken->mispredicted))
+        struct visit *visit = &c->visits.data[latest - 1];
+        visit->count = saturating_add(visit->count, weight);
+        guess = visit->next;
+        if (unlikely(taken->mispredicted)) {
+            struct step *step = &c->steps.data[visit->step];
             step->mispredicted = saturating_add(step->mispredicted, weight);
-        if (likely(step->from_inside))
-            end = taken->from;
-        else if (step->to_inside)
-            end = COUNTS_OUTSIDE;
-        if (c->wants_contexts && step->role >= ROLE_PLAIN && !undo_step(c, &walk, *step, err))
-            return false;
+        }
     }
-    *is_inside = end != 0;
+    *is_inside = latest && position_after(c, &c->visits.data[latest - 1]).end != 0;
     if (*is_inside)
         stream_periods_add(&c->periods, (struct stream_periods){.samples = sample->copies,
                                                                 .sum = weight,
                                                                 .unit = sample->period});
+    return true;
+}
+
+/* Adds each visit to its step's count, and to the counts in contexts. */
+static bool add_visits(struct branch_counter *c, whet_error *err)
+{
+    for (size_t i = 0; i < c->visits.count; i++) {
+        const struct visit *visit = &c->visits.data[i];
+        struct step *step = &c->steps.data[visit->step];
+        step->count = saturating_add(step->count, visit->count);
+        if (!c->wants_contexts || step->role < ROLE_PLAIN)
+            continue;
+        struct counts_entry range = {
+            .from = step->to, .to = step->end, .count = visit->count, .context = visit->context};
+        struct counts_entry branch = {.from = source_of(step),
+                                      .to = step->to,
+                                      .count = visit->count,
+                                      .context =
+                                          step->from_inside ? visit->context_after : COUNTS_ROOT};
+        if ((step->range == RANGE_RAN && !counts_add(&c->with_contexts.ranges, range, err)) ||
+            (step->to_inside && !counts_add(&c->with_contexts.branches, branch, err)))
+            return false;
+    }
     return true;
 }
 
@@ -254,8 +320,12 @@ static bool add_steps(const struct branch_counter *c, struct counts *counts,
 bool branch_counter_empty(struct branch_counter *c, struct counts *counts,
                           struct sample_tally *tally, whet_error *err)
 {
+    table_free(&c->visit_index);
+    bool ok = !counts || add_visits(c, err);
+    vec_free(&c->visits);
     if (counts) {
-        if (!add_steps(c, counts, tally, err) || !counts_move(counts, &c->with_contexts, err))
+        if (!ok || !add_steps(c, counts, tally, err) ||
+            !counts_move(counts, &c->with_contexts, err))
             return false;
         tally->with_branches = saturating_add(tally->with_branches, c->periods.samples);
         tally->with_stacks = saturating_add(tally->with_stacks, c->with_stacks);
@@ -276,4 +346,6 @@ void branch_counter_free(struct branch_counter *c)
     counts_free(&c->with_contexts);
     vec_free(&c->steps);
     table_free(&c->index);
+    vec_free(&c->visits);
+    table_free(&c->visit_index);
 }

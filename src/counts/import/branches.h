@@ -36,7 +36,8 @@ struct branch_counter {
     /* Private. */
     struct counts with_contexts;
     VEC(struct step) steps;
-    struct table index;
+    VEC(struct visit) visits;
+    struct table index, visit_index;
 };
 
 /* `*is_inside` tells whether any of the sample's branches touches a function of the binary. */
