@@ -172,13 +172,18 @@ static bool unpack(struct unpacker *u, struct input *in, whet_error *err)
     return false;
 }
 
+bool archive_recognizes(whet_bytes start)
+{
+    return tar_is_archive(start) || decompressor_recognizes(start);
+}
+
 bool archive_enter(struct input *in, struct elf_search *search, whet_error *err)
 {
     whet_bytes start;
     search->archive = 0;
     if (!input_peek(in, TAR_BLOCK_SIZE, &start, err))
         return false;
-    if (!tar_is_archive(start) && !decompressor_recognizes(start))
+    if (!archive_recognizes(start))
         return true;
     CLEANUP(unpacker_free)
     struct unpacker u = {.name = input_name(in), .store = search->store, .recording = -1};

@@ -8,6 +8,9 @@
 
 #define ARCHIVE_RECORDING "perf.data"
 
+/* Whether archive_enter() takes an input that starts with these bytes for an archive. */
+bool archive_recognizes(whet_bytes start);
+
 /* If `in` is an archive, it goes on as the recording in that archive. The other files go to
  * `search->store`, unless that is NULL, and `search->archive` is set for reading this recording.
  * Any other input stays as it is. Nothing of `in` may have been consumed. */

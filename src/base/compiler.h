@@ -25,6 +25,19 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Starts to load an address into the cache. Without the asm, gcc takes a function that only
+ * prefetches for one without effects, and drops its calls. */
+static ALWAYS_INLINE void prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
+enum {
+    PREFETCH_DISTANCE =
+        16, /* How many items ahead a loop prefetches, if it does little for each. */
+};
+
 /* `alignment` is a power of two. */
 static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 {

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT
- * Gzip members (RFC 1952), made by libdeflate. */
+ * Gzip members (RFC 1952), made and read by libdeflate. */
 #include "base/gzip.h"
 
 #include <libdeflate.h>
 
+#include "base/cursor.h"
+
 enum {
-    LEVEL = 2,
+    LEVEL = 1,
 };
 
 bool gzip_append(byte_buffer *out, const byte_buffer *plain, whet_error *err)
@@ -20,4 +22,26 @@ bool gzip_append(byte_buffer *out, const byte_buffer *plain, whet_error *err)
                                                out->data + out->count, room);
     libdeflate_free_compressor(compressor);
     return ok;
+}
+
+uint32_t gzip_claimed_size(whet_bytes stored)
+{
+    struct cursor c = cursor_open_at(stored, stored.size - sizeof(uint32_t), order_flip(false));
+    return cursor_u32(&c);
+}
+
+bool gzip_inflate(whet_bytes stored, byte_buffer *out, bool *is_done, whet_error *err)
+{
+    size_t size = gzip_claimed_size(stored), used;
+    if (!vec_reserve(out, size + 1, err))
+        return false;
+    struct libdeflate_decompressor *decoder = libdeflate_alloc_decompressor();
+    if (!decoder)
+        return error_no_memory(err);
+    *is_done = libdeflate_gzip_decompress_ex(decoder, stored.data, stored.size, out->data, size,
+                                             &used, NULL) == LIBDEFLATE_SUCCESS &&
+               used == stored.size;
+    out->count = *is_done ? size : 0;
+    libdeflate_free_decompressor(decoder);
+    return true;
 }

@@ -4,11 +4,13 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/gzip.h"
 
 enum {
     READ_SIZE = 1 << 17,
@@ -109,7 +111,7 @@ static bool buffer_more(struct input *in, size_t size, whet_error *err)
 bool input_peek(struct input *in, size_t size, whet_bytes *out, whet_error *err)
 {
     size_t have = buffered(in).size;
-    if (have < size && !buffer_more(in, size - have, err))
+    if (have < size && !in->ended && !buffer_more(in, size - have, err))
         return false;
     *out = buffered(in);
     out->size = MIN(out->size, size);
@@ -126,6 +128,42 @@ bool input_read(struct input *in, void *out, size_t size, size_t *got, whet_erro
     if (!read_stream(in, (uint8_t *)out + first.size, size - first.size, got, err))
         return false;
     *got += first.size;
+    return true;
+}
+
+bool input_inflate_whole(struct input *in, size_t most, whet_error *err)
+{
+    struct stat status;
+    whet_bytes stored;
+    if (in->ended || !in->from_start || fstat(in->fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (uint64_t)status.st_size > most || gzdirect(in->stream))
+        return true;
+    if (!file_map_part(in->fd, in->name, 0, (uint64_t)status.st_size, &stored, err))
+        return error_is_survivable(err);
+    byte_buffer whole = {0};
+    bool is_done = false;
+    bool ok = gzip_claimed_size(stored) > most || gzip_inflate(stored, &whole, &is_done, err);
+    file_unmap(stored);
+    if (!is_done) {
+        vec_free(&whole);
+        return ok;
+    }
+    vec_free(&in->buffer);
+    in->buffer = whole;
+    in->ended = true;
+    lseek(in->fd, 0, SEEK_END);
+    return true;
+}
+
+bool input_read_all(struct input *in, size_t most, byte_buffer *out, whet_error *err)
+{
+    if (!input_inflate_whole(in, most, err))
+        return false;
+    while (!in->ended && in->buffer.count < most)
+        if (!buffer_more(in, READ_SIZE, err))
+            return false;
+    *out = in->buffer;
+    in->buffer = (byte_buffer){0};
     return true;
 }
 
@@ -191,6 +229,14 @@ int input_seekable(struct input *in, whet_error *err)
         in->consumed += part.size;
         offset += part.size;
     }
+}
+
+struct input_file input_plain_file(struct input *in)
+{
+    struct stat status;
+    bool is_plain = in->from_start && gzdirect(in->stream) && fstat(in->fd, &status) == 0 &&
+                    S_ISREG(status.st_mode);
+    return (struct input_file){.fd = in->fd, .size = is_plain ? (uint64_t)status.st_size : 0};
 }
 
 bool input_rewind(struct input *in, whet_error *err)

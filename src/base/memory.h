@@ -12,6 +12,12 @@
 
 void *heap_allocate(size_t count, size_t size, whet_error *err);
 
+/* As heap_new(), for a block that will be written all over. Its pages are fetched at once, and are
+ * huge where they can be, which costs a fraction of a fault for each. */
+#define heap_new_dense(type, count, err) ((type *)heap_allocate_dense(count, sizeof(type), err))
+
+void *heap_allocate_dense(size_t count, size_t size, whet_error *err);
+
 /* Frees a pointer's block, or a VEC's items, when the variable goes out of scope. */
 #define AUTO_FREE CLEANUP(heap_release)
 

@@ -50,6 +50,14 @@ static inline void output_bytes(struct output *out, whet_bytes data)
     }
 }
 
+static ALWAYS_INLINE void output_byte(struct output *out, uint8_t byte)
+{
+    if (likely(out->used < sizeof out->buffer))
+        out->buffer[out->used++] = byte;
+    else
+        output_spill(out, (whet_bytes){&(uint8_t){byte}, 1});
+}
+
 static inline void output_text(struct output *out, const char *text)
 {
     output_bytes(out, bytes_of(text));

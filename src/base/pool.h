@@ -12,9 +12,10 @@ struct pool *pool_open(unsigned workers, whet_error *err);
  * can index arenas and caches. */
 typedef bool pool_job(void *context, size_t index, unsigned worker, whet_error *err);
 
-/* Runs `job` for each index below `count`, starting them in order, and waits for them. After a
- * failure no more are started, and `err` is that of the lowest index that failed. A job may run a
- * batch of its own. With a NULL pool, everything runs on the calling thread as worker 0. */
+/* Runs `job` for each index below `count`, starting them in order, and waits for them. Index 0
+ * runs on the calling thread. After a failure no more are started, and `err` is that of the lowest
+ * index that failed. A job may run a batch of its own. With a NULL pool, everything runs on the
+ * calling thread as worker 0. */
 bool pool_run(struct pool *pool, size_t count, pool_job *job, void *context, whet_error *err);
 
 unsigned pool_workers(const struct pool *pool);

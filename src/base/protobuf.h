@@ -48,11 +48,24 @@ static ALWAYS_INLINE bool protobuf_read_repeated(const struct protobuf_field *fi
 {
     if (!field->bytes.data)
         return vec_push(to, err, field->value);
-    if (!vec_reserve(to, field->bytes.size, err))
+    if (!vec_reserve(to, field->bytes.size + 1, err))
         return false;
     struct cursor c = cursor_open(field->bytes, false);
+    uint64_t *next = to->data + to->count;
+    while (cursor_left(&c) >= 3) {
+        /* The sizes of ids are hard to predict, so up to three bytes are read without branches. */
+        uint64_t a = c.pos[0], b = c.pos[1], third = c.pos[2];
+        uint64_t has_two = a >> 7, has_three = (a & b) >> 7;
+        if (unlikely(has_three & third >> 7)) {
+            *next++ = cursor_uleb(&c);
+            continue;
+        }
+        *next++ = (a & 0x7f) | ((b & 0x7f) << 7 & -has_two) | (third << 14 & -has_three);
+        c.pos += 1 + has_two + has_three;
+    }
     while (cursor_left(&c))
-        to->data[to->count++] = cursor_uleb(&c);
+        *next++ = cursor_uleb(&c);
+    to->count = (size_t)(next - to->data);
     *is_damaged |= c.failed;
     return true;
 }

@@ -18,6 +18,22 @@ bool strings_intern(struct strings *strings, whet_bytes text, uint32_t *id, whet
 /* The id of `text`; 0 if it was never interned. */
 uint32_t strings_find(const struct strings *strings, whet_bytes text);
 
+/* A text to look up in a batch. */
+struct strings_query {
+    const uint8_t *text;
+    uint32_t size;
+    uint32_t hash; /* From hash_bytes(). */
+};
+
+static inline whet_bytes strings_query_text(struct strings_query query)
+{
+    return (whet_bytes){query.text, query.size};
+}
+
+/* As strings_find() for each query, but with their misses of the cache overlapped. */
+void strings_find_all(const struct strings *strings, const struct strings_query *queries,
+                      size_t count, uint32_t *ids);
+
 /* The text has a NUL after it, and stays in place until strings_free(). */
 static inline whet_bytes strings_get(const struct strings *strings, uint32_t id)
 {

@@ -36,7 +36,7 @@ static void place(struct table *table, struct table_slot slot)
 static bool grow(struct table *table, size_t size, whet_error *err)
 {
     size_t old_size = table->slots ? (size_t)table->mask + 1 : 0;
-    struct table grown = {heap_new(struct table_slot, size, err), (uint32_t)(size - 1),
+    struct table grown = {heap_new_dense(struct table_slot, size, err), (uint32_t)(size - 1),
                           table->count};
     if (!grown.slots)
         return false;

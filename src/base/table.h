@@ -46,6 +46,25 @@ static inline struct table_probe table_find(const struct table *table, uint32_t 
     return (struct table_probe){table, hash, hash};
 }
 
+/* Starts to load the slot at which a probe for this hash begins. A miss of the cache takes as long
+ * as ten or more that overlap, so a batch of lookups should call this some items ahead. */
+static ALWAYS_INLINE void table_prefetch(const struct table *table, uint32_t hash)
+{
+    if (likely(table->slots))
+        prefetch(&table->slots[hash & table->mask]);
+}
+
+/* The id that a probe for this hash most likely finds, for prefetching its item; 0 if there is
+ * none. Unlike a probe, it has no branch that is hard to predict. The table has slots. */
+static ALWAYS_INLINE uint32_t table_guess(const struct table *table, uint32_t hash)
+{
+    struct table_slot first = table->slots[hash & table->mask];
+    struct table_slot second = table->slots[(hash + 1) & table->mask];
+    return ((first.entry - 1) & -(uint32_t)(first.hash == hash && first.entry)) |
+           ((second.entry - 1) &
+            -(uint32_t)(second.hash == hash && first.hash != hash && second.entry));
+}
+
 /* Yields each id that was added with the probe's hash. */
 static inline bool table_next(struct table_probe *probe, uint32_t *id)
 {

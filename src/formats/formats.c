@@ -90,8 +90,8 @@ struct format_list formats_list(enum format_words words, unsigned traits, const 
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         const struct format *format = of_writers ? format_writer(i) : formats[i];
-        if (format && (of_writers || format->read) && has_traits(format, traits) &&
-            words_for(format, words))
+        if (format && (of_writers || format->read || format->decode) &&
+            has_traits(format, traits) && words_for(format, words))
             items[count++] = words_for(format, words);
     }
     struct format_list list = {0};

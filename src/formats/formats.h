@@ -67,6 +67,12 @@ struct format {
      * Nothing of the input has been consumed. What was dropped goes to `options->warnings`. */
     bool (*read)(struct profile *profile, struct input *in, const struct load_options *options,
                  whet_error *err);
+    /* Optional, in place of `read`: the same in two steps, so that workers can decode small inputs
+     * ahead. `decode` needs no profile, and gives NULL on failure. */
+    void *(*decode)(struct input *in, whet_error *err);
+    bool (*add_decoded)(struct profile *profile, void *decoded, const struct load_options *options,
+                        whet_error *err);
+    void (*free_decoded)(void *decoded);
     /* NULL for a format that is only read. The caller finishes `out`. */
     bool (*write)(const struct write_request *request, struct output *out, whet_error *err);
 };

@@ -3,25 +3,62 @@
 #include "formats/load.h"
 
 #include "archive/unpack.h"
+#include "base/pipeline.h"
 #include "formats/formats.h"
 #include "profile/names/naming.h"
 #include "profile/symbolize.h"
 
 enum {
-    AHEAD_SIZE = 1 << 20, /* How much of the next input is decompressed in advance. */
+    AHEAD_SIZE = 2 << 20, /* An input of up to this size is inflated and decoded in advance. */
 };
 
-static bool read_input(struct profile *profile, struct input *in,
-                       const struct load_options *options, whet_error *err)
+/* An input on its way. All but `path` may still be NULL when its turn comes. */
+struct pending {
+    const char *path;
+    struct input *in;
+    const struct format *format; /* Set with `decoded`. */
+    void *decoded;
+};
+
+static void pending_free(struct pending *p)
+{
+    if (p->decoded)
+        p->format->free_decoded(p->decoded);
+    input_close(p->in);
+    *p = (struct pending){.path = p->path};
+}
+
+static bool detect(struct pending *p, struct elf_search *search, const char **foreign,
+                   whet_error *err)
 {
     whet_bytes start;
-    struct load_options logged = *options;
-    if (!archive_enter(in, &logged.search, err) || !input_peek(in, FORMAT_START_SIZE, &start, err))
+    if (!archive_enter(p->in, search, err) || !input_peek(p->in, FORMAT_START_SIZE, &start, err))
         return false;
     if (start.size == 0)
-        return error_set(err, WHET_MALFORMED, "%s: it is empty", input_name(in));
-    const char *foreign;
-    const struct format *format = format_detect(start, &foreign);
+        return error_set(err, WHET_MALFORMED, "%s: it is empty", input_name(p->in));
+    p->format = format_detect(start, foreign);
+    return true;
+}
+
+static bool add_input(struct profile *profile, struct pending *p,
+                      const struct load_options *options, whet_error *err)
+{
+    if (!p->format->decode)
+        return p->format->read(profile, p->in, options, err);
+    return (p->decoded || (p->decoded = p->format->decode(p->in, err))) &&
+           p->format->add_decoded(profile, p->decoded, options, err);
+}
+
+static bool read_input(struct profile *profile, struct pending *p,
+                       const struct load_options *options, whet_error *err)
+{
+    struct load_options logged = *options;
+    const char *foreign = NULL;
+    if ((!p->in && !(p->in = input_open(p->path, err))) ||
+        (!p->decoded && !detect(p, &logged.search, &foreign, err)))
+        return false;
+    const struct format *format = p->format;
+    const struct input *in = p->in;
     if (!format_check_options(format, in, options, err))
         return false;
     if (!format)
@@ -29,7 +66,7 @@ static bool read_input(struct profile *profile, struct input *in,
                          input_name(in), foreign, formats_list_inputs().text);
     size_t recordings = profile->recordings.count;
     logged.warnings = warning_log_sink(&profile->warnings, options->warnings);
-    return format->read(profile, in, &logged, err) &&
+    return add_input(profile, p, &logged, err) &&
            (!profile->warnings.lacked_memory || error_no_memory(err)) &&
            (profile->recordings.count > recordings ||
             profile_add_recording(profile, (struct profile_recording){.format = format->name},
@@ -40,11 +77,11 @@ struct loader {
     struct profile *profile;
     const struct load_options *options;
     char *const *paths;
-    size_t count, at;
-    struct input *in, *next;
-    VEC(uint64_t) before;   /* For each event: its samples before the current input. */
-    VEC(uint64_t) weighed;  /* For each event: its weight before the current input. */
-    VEC(uint64_t) measured; /* For each `measure`: the current input's samples, on all PMUs. */
+    size_t count, fetched;
+    struct pending *pending; /* For each slot of the pipeline. */
+    VEC(uint64_t) before;    /* For each event: its samples before the current input. */
+    VEC(uint64_t) weighed;   /* For each event: its weight before the current input. */
+    VEC(uint64_t) measured;  /* For each `measure`: the current input's samples, on all PMUs. */
 };
 
 static bool sum_by_measure(struct loader *l, whet_error *err)
@@ -82,10 +119,10 @@ static bool note_cpu_time(struct loader *l, whet_error *err)
 }
 
 /* Adds the current input to the profile's `inputs`, with the event that it would show alone. */
-static bool note_input(struct loader *l, whet_error *err)
+static bool note_input(struct loader *l, const char *name, whet_error *err)
 {
     struct profile *profile = l->profile;
-    const char *choice = l->options->event, *name = input_name(l->in);
+    const char *choice = l->options->event;
     const struct profile_event *best = NULL;
     uint64_t most = 0;
     if (!vec_extend(&l->before, profile->events.count, err) || !sum_by_measure(l, err))
@@ -111,39 +148,65 @@ static bool note_input(struct loader *l, whet_error *err)
                      vec_push(&profile->inputs, err, input));
 }
 
-/* Job 0 reads the current input, while job 1 decompresses the start of the next. Job 1 ignores any
- * failure, which will recur when that input is read. */
-static bool read_or_prepare(void *context, size_t index, unsigned worker, whet_error *err)
+static bool fetch_input(void *context, size_t slot, bool *is_end, whet_error *err)
 {
-    (void)worker;
+    (void)err;
     struct loader *l = context;
-    if (index == 0)
-        return read_input(l->profile, l->in, l->options, err) && note_cpu_time(l, err) &&
-               note_input(l, err);
-    const char *path = l->paths[l->at + 1];
-    struct stat status;
-    whet_bytes start;
-    if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-        (l->next = input_open(path, err)) && !input_peek(l->next, AHEAD_SIZE, &start, err)) {
-        input_close(l->next);
-        l->next = NULL;
-    }
+    *is_end = l->fetched == l->count;
+    if (!*is_end)
+        l->pending[slot].path = l->paths[l->fetched++];
     return true;
+}
+
+static bool decode_if_small(struct pending *p, whet_error *err)
+{
+    whet_bytes start;
+    const char *foreign;
+    if (!(p->in = input_open(p->path, err)) || !input_inflate_whole(p->in, AHEAD_SIZE, err) ||
+        !input_peek(p->in, AHEAD_SIZE + 1, &start, err))
+        return false;
+    if (start.size == 0 || start.size > AHEAD_SIZE || archive_recognizes(start))
+        return true;
+    start.size = MIN(start.size, (size_t)FORMAT_START_SIZE);
+    p->format = format_detect(start, &foreign);
+    return !p->format || !p->format->decode || (p->decoded = p->format->decode(p->in, err));
+}
+
+/* A failure is ignored here, and recurs when the input's turn comes. */
+static bool prepare_input(void *context, size_t slot, whet_error *err)
+{
+    const struct loader *l = context;
+    struct pending *p = &l->pending[slot];
+    struct stat status;
+    if (l->count > 1 && strcmp(p->path, "-") != 0 && stat(p->path, &status) == 0 &&
+        S_ISREG(status.st_mode) && status.st_size <= AHEAD_SIZE && !decode_if_small(p, err))
+        pending_free(p);
+    return true;
+}
+
+static bool consume_input(void *context, size_t slot, whet_error *err)
+{
+    struct loader *l = context;
+    CLEANUP(pending_free) struct pending p = l->pending[slot];
+    l->pending[slot] = (struct pending){0};
+    return read_input(l->profile, &p, l->options, err) && note_cpu_time(l, err) &&
+           note_input(l, input_name(p.in), err);
 }
 
 static bool read_inputs(struct profile *profile, char *const *paths, size_t count,
                         const struct load_options *options, whet_error *err)
 {
-    struct loader l = {.profile = profile, .options = options, .paths = paths, .count = count};
-    CLEANUP(pool_close_scoped) struct pool *pool = pool_open(options->workers, err);
-    bool ok = pool;
-    for (; ok && l.at < count; l.at++) {
-        l.in = l.next ? l.next : input_open(paths[l.at], err);
-        l.next = NULL;
-        ok = l.in && pool_run(pool, l.at + 1 < count ? 2 : 1, read_or_prepare, &l, err);
-        input_close(l.in);
-    }
-    input_close(l.next);
+    CLEANUP(pool_close_scoped)
+    struct pool *pool = pool_open(count > 1 ? options->workers : 1, err);
+    AUTO_FREE struct pending *pending =
+        pool ? heap_new(struct pending, pipeline_slots(pool), err) : NULL;
+    struct loader l = {
+        .profile = profile, .options = options, .paths = paths, .count = count, .pending = pending};
+    struct pipeline steps = {
+        .fetch = fetch_input, .prepare = prepare_input, .consume = consume_input, .context = &l};
+    bool ok = pending && pipeline_run(&steps, pool, err);
+    for (size_t slot = 0; pending && slot < pipeline_slots(pool); slot++)
+        pending_free(&pending[slot]);
     vec_free(&l.before);
     vec_free(&l.weighed);
     vec_free(&l.measured);

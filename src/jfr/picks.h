@@ -2,6 +2,7 @@
  * Reads chosen integers and pool keys of an object in one pass, without looking the keys up. */
 #pragma once
 
+#include "base/vector.h"
 #include "jfr/values.h"
 
 /* The fields to read. The caller gives each a role: the index, from 1, under which jfr_pick()
@@ -76,20 +77,18 @@ static inline bool jfr_picks_are_integers(const struct jfr_picks *picks, size_t 
 static ALWAYS_INLINE size_t jfr_encoded_peek(const struct cursor *c, size_t count,
                                              struct jfr_encoded *out)
 {
-    const uint64_t gather = 0x0002040810204081; /* Each byte's high bit goes to the top byte. */
-    uint64_t low = jfr_word(c->pos), high = jfr_word(c->pos + 8);
-    uint64_t ends =
-        (~low & JFR_HIGH_BITS) * gather >> 56 | (~high & JFR_HIGH_BITS) * gather >> 56 << 8;
-    uint64_t runs = ~ends & ~ends >> 1;
+    static const uint8_t kept[32] = {[0 ... 15] = 0xff};
+    uint32_t high = vector_high_bits(c->pos), ends = ~high, runs = high & high >> 1;
     runs &= runs >> 2;
     runs &= runs >> 4; /* Marks eight continued bytes in a row: a nine-byte integer. */
     for (size_t i = 1; i < count; i++)
         ends &= ends - 1;
-    size_t size = (size_t)__builtin_ctzll(ends | 1 << 16) + 1;
+    size_t size = (size_t)__builtin_ctz(ends | 1 << 16) + 1;
     if (unlikely(size > 16 || size > cursor_left(c) || (runs & ((1U << size) - 1) >> 7)))
         return 0;
-    unsigned __int128 mask = ~(unsigned __int128)0 >> (128 - 8 * size);
-    *out = (struct jfr_encoded){{low & (uint64_t)mask, high & (uint64_t)(mask >> 64)}};
+    const uint8_t *mask = kept + 16 - size;
+    *out = (struct jfr_encoded){
+        {jfr_word(c->pos) & jfr_word(mask), jfr_word(c->pos + 8) & jfr_word(mask + 8)}};
     return size;
 }
 

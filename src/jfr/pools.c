@@ -12,6 +12,7 @@
 enum {
     /* The checkpoint holds only a copy of the chunk's header, whose type may be undeclared. */
     HOLDS_HEADER = 2,
+    PREFETCHED = 256, /* The processor fetches the rest of a long entry ahead by itself. */
 };
 
 /* The last pool ends where the checkpoint does, so its entries need not be skipped. The JVM gives
@@ -92,12 +93,12 @@ bool jfr_pools_find(struct jfr_chunk *chunk, whet_error *err)
     return true;
 }
 
-/* If several entries have one key, the oldest wins, as in the JDK. */
-static bool index_piece(struct jfr_chunk *chunk, whet_jfr_type *type, const struct jfr_piece *piece)
+static void list_entries(struct jfr_chunk *chunk, whet_jfr_type *type,
+                         const struct jfr_piece *piece, size_t room)
 {
     struct jfr_pool *pool = &type->pool;
     struct cursor c = jfr_cursor(piece->entries);
-    for (size_t i = 0; i < piece->count; i++) {
+    for (size_t i = 0; i < piece->count && pool->count < room; i++) {
         uint64_t key = jfr_integer(&c);
         const uint8_t *start = c.pos;
         jfr_skip_value(&c, type);
@@ -106,14 +107,9 @@ static bool index_piece(struct jfr_chunk *chunk, whet_jfr_type *type, const stru
                             BYTES(type->name), piece->count - i);
             break;
         }
-        if (jfr_pool_find(chunk, type, key))
-            continue;
-        pool->entries[pool->count] =
+        pool->entries[pool->count++] =
             (struct jfr_entry){.key = key, .bytes = {start, (size_t)(c.pos - start)}};
-        if (!table_add(&pool->index, hash_pair(key, 0), pool->count++, &chunk->failure))
-            return false;
     }
-    return true;
 }
 
 void jfr_pool_index(struct jfr_chunk *chunk, whet_jfr_type *type)
@@ -127,6 +123,44 @@ void jfr_pool_index(struct jfr_chunk *chunk, whet_jfr_type *type)
     count = MIN(count, chunk->bytes.count);
     pool->entries = arena_new(&chunk->arena, struct jfr_entry, count, &chunk->failure);
     for (const struct jfr_piece *piece = first; piece && pool->entries; piece = piece->next)
-        if (!index_piece(chunk, type, piece))
+        list_entries(chunk, type, piece, count);
+    count = pool->count;
+    pool->count = 0;
+    if (!count || !table_reserve(&pool->index, count, &chunk->failure))
+        return;
+    /* If several entries have one key, the oldest wins, as in the JDK. */
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = pool->entries[i].key;
+        table_prefetch(&pool->index,
+                       hash_pair(pool->entries[MIN(i + PREFETCH_DISTANCE, count - 1)].key, 0));
+        if (jfr_pool_find(chunk, type, key))
+            continue;
+        pool->entries[pool->count] = pool->entries[i];
+        if (!table_add(&pool->index, hash_pair(key, 0), pool->count++, &chunk->failure))
             return;
+    }
+}
+
+void jfr_pool_find_all(struct jfr_chunk *chunk, whet_jfr_type *const *types, const uint64_t *keys,
+                       size_t count, struct jfr_entry **entries)
+{
+    for (size_t i = 0; i < count; i++)
+        if (types[i])
+            table_prefetch(&types[i]->pool.index, hash_pair(keys[i], 0));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index;
+        if (!types[i])
+            continue;
+        struct table_probe probe = table_find(&types[i]->pool.index, hash_pair(keys[i], 0));
+        if (table_next(&probe, &index)) {
+            prefetch(&types[i]->pool.entries[index].key);
+            prefetch(&types[i]->pool.entries[index].note);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct jfr_entry *entry = entries[i] =
+            types[i] ? jfr_pool_find(chunk, types[i], keys[i]) : NULL;
+        for (size_t at = 0; entry && at < MIN(entry->bytes.size, (size_t)PREFETCHED); at += 64)
+            prefetch(entry->bytes.data + at);
+    }
 }

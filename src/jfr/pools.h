@@ -15,6 +15,7 @@ struct jfr_entry {
     uint64_t key;
     whet_bytes bytes;
     whet_jfr_value *value; /* NULL until the entry is decoded. */
+    uint32_t note;         /* For the reader of the chunk. It starts as 0. */
 };
 
 /* Follows the chain of checkpoints, and gives each type the pieces of its pool. */
@@ -35,3 +36,8 @@ static ALWAYS_INLINE struct jfr_entry *jfr_pool_find(struct jfr_chunk *chunk, wh
             return &pool->entries[index];
     return NULL;
 }
+
+/* As jfr_pool_find() for each type and key, but with their misses of the cache overlapped. A NULL
+ * type has no entries. It also prefetches the start of each entry's bytes. */
+void jfr_pool_find_all(struct jfr_chunk *chunk, whet_jfr_type *const *types, const uint64_t *keys,
+                       size_t count, struct jfr_entry **entries);

@@ -3,7 +3,7 @@
  * its reader in OpenJDK, the package jdk.jfr.internal.consumer.
  *
  * An integer has seven bits in each byte, lowest first, and a high bit if another byte follows. A
- * ninth byte has eight bits. These functions load whole words, so JFR_PADDING bytes must follow
+ * ninth byte has eight bits. These functions load whole vectors, so JFR_PADDING bytes must follow
  * whatever a cursor covers. */
 #pragma once
 
@@ -12,7 +12,7 @@
 #include "base/cursor.h"
 
 enum {
-    JFR_PADDING = 16,
+    JFR_PADDING = 64,
 };
 
 #define JFR_HIGH_BITS UINT64_C(0x8080808080808080)
@@ -65,17 +65,19 @@ static ALWAYS_INLINE size_t jfr_count(struct cursor *c)
     return 0;
 }
 
-/* Skips whole words of integers, fewer than `*count`, and lowers `*count` by that many. */
-const uint8_t *jfr_skip_words(const uint8_t *pos, const uint8_t *end, uint64_t *count);
+/* The end of the `count` integers at `pos`; NULL if that is past `end`. */
+const uint8_t *jfr_end_of_integers(const uint8_t *pos, const uint8_t *end, uint64_t count);
 
 static ALWAYS_INLINE void jfr_skip_integers(struct cursor *c, uint64_t count)
 {
-    for (; count > 0 && !c->failed; count--) {
-        if (count > sizeof(uint64_t)) {
-            uint64_t left = count;
-            c->pos = jfr_skip_words(c->pos, c->end, &left);
-            count = left;
-        }
-        cursor_take(c, jfr_integer_size(jfr_word(c->pos)));
+    if (count > 4) {
+        const uint8_t *after = jfr_end_of_integers(c->pos, c->end, count);
+        if (likely(after))
+            c->pos = after;
+        else
+            cursor_fail(c);
+        return;
     }
+    for (; count > 0 && !c->failed; count--)
+        cursor_take(c, jfr_integer_size(jfr_word(c->pos)));
 }

@@ -106,6 +106,7 @@ static bool load_recordings(struct job *job, struct counts_by_event *by_event, w
                                .warnings = o->warnings,
                                .contexts = o->contexts,
                                .rules = *o->rules,
+                               .workers = (unsigned)o->workers,
                                .pid = (uint32_t)o->pid,
                                .origin = o->origin};
     bool ok = counts_load(by_event, o->recordings, o->recording_count, &load, err);

@@ -182,46 +182,64 @@ bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *loc
     return true;
 }
 
+void profile_find_names(const struct profile *profile, const struct strings_query *names,
+                        size_t count, uint32_t *locations)
+{
+    strings_find_all(&profile->strings, names, count, locations);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t text = locations[i];
+        locations[i] =
+            text && text < profile->named_locations.count ? profile->named_locations.data[text] : 0;
+    }
+}
+
+static uint32_t hash_location(uint32_t mapping, uint64_t address,
+                              const struct profile_frame *frames, size_t count)
+{
+    whet_bytes bytes = {(const uint8_t *)frames, count * sizeof *frames};
+    return hash_pair(join(hash_bytes(bytes), mapping), address);
+}
+
+void profile_prefetch_locations(const struct profile *profile,
+                                const struct profile_location *locations, size_t count,
+                                const struct profile_frame *frames)
+{
+    uint32_t found[64]; /* Each location's hash, and then its likely index. */
+    count = profile->frames_index.count ? MIN(count, COUNT_OF(found)) : 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_location *at = &locations[i];
+        found[i] =
+            hash_location(at->mapping, at->address,
+                          at->frame_count ? frames + at->first_frame : NULL, at->frame_count);
+        table_prefetch(&profile->frames_index, found[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        found[i] = table_guess(&profile->frames_index, found[i]);
+        prefetch(&profile->locations.data[found[i]].address);
+        prefetch(&profile->locations.data[found[i]].frame_count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_location *at = &profile->locations.data[found[i]];
+        prefetch(&profile->frames.data[at->first_frame]);
+        prefetch(&profile->frames.data[at->first_frame + at->frame_count]);
+    }
+}
+
 bool profile_intern_frames_at(struct profile *profile, uint32_t mapping, uint64_t address,
                               const struct profile_frame *frames, size_t count, uint32_t *location,
                               whet_error *err)
 {
-    whet_bytes wanted = {(const uint8_t *)frames, count * sizeof *frames};
-    uint32_t hash = hash_pair(join(hash_bytes(wanted), mapping), address);
+    uint32_t hash = hash_location(mapping, address, frames, count);
     for (struct table_probe p = table_find(&profile->frames_index, hash);
          table_next(&p, location);) {
         const struct profile_location *other = &profile->locations.data[*location];
         if (other->mapping == mapping && other->address == address && other->frame_count == count &&
-            memcmp(&profile->frames.data[other->first_frame], frames, wanted.size) == 0)
+            memcmp(&profile->frames.data[other->first_frame], frames, count * sizeof *frames) == 0)
             return true;
     }
     return table_append(&profile->frames_index, hash, &profile->locations, location, err,
                         (struct profile_location){.address = address, .mapping = mapping}) &&
            profile_set_frames(profile, *location, frames, count, err);
-}
-
-bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
-                          whet_error *err)
-{
-    *id = profile->stacks.data[caller].first_callee;
-    if (*id && profile->stacks.data[*id].location == location)
-        return true;
-    if (profile->stacks.count == UINT32_MAX - 1)
-        return error_set(err, WHET_OVER_LIMIT, "more than %u stacks in one profile", UINT32_MAX);
-    struct profile_stack stack = {.caller = caller, .location = location};
-    if (!*id) {
-        *id = (uint32_t)profile->stacks.count;
-        bool ok = vec_push(&profile->stacks, err, stack);
-        profile->stacks.data[caller].first_callee = ok ? *id : 0;
-        return ok;
-    }
-    uint32_t hash = hash_pair(caller, location);
-    for (struct table_probe p = table_find(&profile->stack_index, hash); table_next(&p, id);) {
-        const struct profile_stack *other = &profile->stacks.data[*id];
-        if (other->caller == caller && other->location == location)
-            return true;
-    }
-    return table_append(&profile->stack_index, hash, &profile->stacks, id, err, stack);
 }
 
 bool profile_reserve_samples(struct profile *profile, size_t more, whet_error *err)
@@ -238,6 +256,16 @@ bool profile_add_sample(struct profile *profile, struct profile_sample sample, w
     return profile_add_to_sum(profile, sample, &sum, err);
 }
 
+static uint32_t hash_sum(const struct profile_sample *sample)
+{
+    return hash_pair(join(sample->stack, sample->labels), sample->event);
+}
+
+void profile_prefetch_sum(const struct profile *profile, const struct profile_sample *sample)
+{
+    table_prefetch(&profile->sample_index, hash_sum(sample));
+}
+
 bool profile_add_to_sum(struct profile *profile, struct profile_sample sample, uint32_t *sum,
                         whet_error *err)
 {
@@ -245,7 +273,7 @@ bool profile_add_to_sum(struct profile *profile, struct profile_sample sample, u
         uint64_t *weight = &profile->events.data[sample.event].weight;
         *weight = sample.signs ? UINT64_MAX : saturating_add(*weight, sample.weight);
     }
-    uint32_t hash = hash_pair(join(sample.stack, sample.labels), sample.event);
+    uint32_t hash = hash_sum(&sample);
     for (struct table_probe p = table_find(&profile->sample_index, hash); table_next(&p, sum);) {
         struct profile_sample *other = &profile->samples.data[*sum];
         if (other->stack == sample.stack && other->labels == sample.labels &&

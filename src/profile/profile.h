@@ -129,10 +129,10 @@ struct profile_location {
     uint32_t first_frame, frame_count; /* In `frames`. The count is 0 until it is symbolized. */
 };
 
-/* Stack 0 is empty. A stack's caller has a lower index than the stack. */
+/* Stack 0 is empty. A stack's caller has a lower index than the stack. The frames that a sample is
+ * the first to have are added in a row, so most stacks directly follow their callers. */
 struct profile_stack {
     uint32_t caller, location;
-    uint32_t first_callee; /* Private. Most stacks have one callee, which needs no hash lookup. */
 };
 
 /* The common keys of labels. Every profile has their names under these string ids. */
@@ -280,10 +280,20 @@ bool profile_intern_address(struct profile *profile, uint32_t mapping, uint64_t 
 bool profile_intern_name(struct profile *profile, whet_bytes name, uint32_t *location,
                          whet_error *err);
 
+/* For each name, what profile_intern_name() would give plus one; 0 if it would add the name. */
+void profile_find_names(const struct profile *profile, const struct strings_query *names,
+                        size_t count, uint32_t *locations);
+
 /* A location whose frames are known, innermost first. The address may be 0. */
 bool profile_intern_frames_at(struct profile *profile, uint32_t mapping, uint64_t address,
                               const struct profile_frame *frames, size_t count, uint32_t *location,
                               whet_error *err);
+
+/* Prefetches what profile_intern_frames_at() will need for up to 64 locations. Here `first_frame`
+ * refers to `frames`. */
+void profile_prefetch_locations(const struct profile *profile,
+                                const struct profile_location *locations, size_t count,
+                                const struct profile_frame *frames);
 
 static inline bool profile_intern_frames(struct profile *profile, uint32_t mapping,
                                          const struct profile_frame *frames, size_t count,
@@ -292,7 +302,7 @@ static inline bool profile_intern_frames(struct profile *profile, uint32_t mappi
     return profile_intern_frames_at(profile, mapping, 0, frames, count, location, err);
 }
 
-/* The stack `caller` with one more location. See also stack_cache.h. */
+/* The stack `caller` with one more location. See also stack_batch.h and stack_cache.h. */
 bool profile_intern_stack(struct profile *profile, uint32_t caller, uint32_t location, uint32_t *id,
                           whet_error *err);
 
@@ -324,6 +334,9 @@ bool profile_add_sample(struct profile *profile, struct profile_sample sample, w
 /* As profile_add_sample(), but not the event's `samples`. `*sum` is for a struct profile_time. */
 bool profile_add_to_sum(struct profile *profile, struct profile_sample sample, uint32_t *sum,
                         whet_error *err);
+
+/* A reader that has a batch of samples calls this for each, before it adds the first. */
+void profile_prefetch_sum(const struct profile *profile, const struct profile_sample *sample);
 
 /* Optional, for formats that have a start time, host, period or sample times. A reader calls it
  * after adding its samples. It sets `times_end`. */

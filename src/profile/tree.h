@@ -18,17 +18,35 @@ enum tree_root {
 struct tree_node {
     uint32_t parent, frame;
     uint32_t first_child, next_sibling;
+    uint32_t sum : 31;       /* In `sums`. See tree_self() and tree_total(). */
+    uint32_t ends_stack : 1; /* A sample ends here, though its weight may be 0. */
+};
+
+/* Most nodes have one child and end no stack. Those share the child's sum, and have only its total.
+ */
+struct tree_sum {
     struct amount self, total;
-    bool ends_stack; /* A sample ends here, though its weight may be 0. */
 };
 
 /* A call tree. Zeroed, it is empty. Its frames borrow their text from the profile. */
 struct tree {
     VEC(struct frame) frames;
     VEC(struct tree_node) nodes;
+    VEC(struct tree_sum) sums;
     struct weight_form form;
     struct arena arena;
 };
+
+static inline struct amount tree_self(const struct tree *tree, size_t node)
+{
+    const struct tree_node *n = &tree->nodes.data[node];
+    return n->ends_stack ? tree->sums.data[n->sum].self : (struct amount){0};
+}
+
+static inline struct amount tree_total(const struct tree *tree, size_t node)
+{
+    return tree->sums.data[tree->nodes.data[node].sum].total;
+}
 
 /* Clears or rewrites the fields of a frame that a view does not show. Equal frames then merge. */
 typedef bool tree_simplify(struct frame *frame, struct arena *arena, whet_error *err);
@@ -61,11 +79,14 @@ bool tree_check_sources(const struct tree *tree, bool needs_lines, whet_error *e
 bool tree_build_pair(struct tree trees[2], const struct selection selections[2],
                      enum tree_root root, tree_simplify *simplify, whet_error *err);
 
-/* Adds each node's total to its parent's. */
+/* Makes a tree of the same nodes and frames, which it borrows, so only its `sums` are to be freed.
+ * They are zeroed. Set their `self`, and then call tree_add_up(). */
+bool tree_borrow_shape(struct tree *out, const struct tree *tree, whet_error *err);
+
+/* Sets the totals from the self amounts. */
 void tree_add_up(struct tree *tree);
 
-/* Copies the nodes with each self weight replaced by its magnitude, for drawing. `out` borrows the
- * frames, so only its nodes are to be freed. */
+/* As tree_borrow_shape(), with the magnitude of each self weight, for drawing. */
 bool tree_of_magnitudes(struct tree *out, const struct tree *tree, whet_error *err);
 
 void tree_free(struct tree *tree);
@@ -77,9 +98,12 @@ tree_simplify tree_by_line, tree_by_function;
  * of a tree are equal in this order. */
 int compare_frame_pointers(const void *left, const void *right);
 
-/* Pointers to all of the tree's frames, sorted; for free(). NULL on failure. */
-const struct frame **tree_sort_frames(const struct tree *tree,
-                                      int (*compare)(const void *, const void *), whet_error *err);
+/* Pointers to all of the tree's frames, in that order or by `compare`; for free(). NULL on
+ * failure. */
+const struct frame **tree_sort_frames(const struct tree *tree, whet_error *err);
+const struct frame **tree_sort_frames_by(const struct tree *tree,
+                                         int (*compare)(const void *, const void *),
+                                         whet_error *err);
 
 /* The greatest common divisor of the nodes' self weights; 0 if they are all 0. */
 uint64_t tree_common_divisor(const struct tree *tree);

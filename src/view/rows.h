@@ -13,12 +13,17 @@ struct row {
     struct amount self, total;  /* A stack counts once in `total`, however often it recurses. */
 };
 
+static inline void row_add_kind(struct row *row, bool inlined, bool interpreted)
+{
+    row->inlined |= inlined;
+    row->called |= !inlined;
+    row->interpreted |= interpreted;
+    row->compiled |= !interpreted;
+}
+
 static inline void row_add_frame(struct row *row, const struct frame *frame)
 {
-    row->inlined |= frame->inlined;
-    row->called |= !frame->inlined;
-    row->interpreted |= frame->kind == FRAME_INTERPRETED;
-    row->compiled |= frame->kind != FRAME_INTERPRETED;
+    row_add_kind(row, frame->inlined, frame->kind == FRAME_INTERPRETED);
 }
 
 static inline bool row_is_empty(const struct row *row)

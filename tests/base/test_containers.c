@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT
- * Arenas, interning, sorting and the worker pool. */
+ * Arenas, interning, sorting, the worker pool and its pipelines. */
 #include <stdatomic.h>
 
-#include "base/pool.h"
+#include "base/pipeline.h"
 #include "base/sort.h"
 #include "base/strings.h"
 #include "support/support.h"
@@ -107,5 +107,86 @@ TEST(pool_runs_nested_batches_and_reports_the_first_failure)
         CHECK(!pool_run(nested.pool, 1000, fail_from_seven, NULL, &err));
         assert_string_equal(err.message, "item 7");
         pool_close(nested.pool);
+    }
+}
+
+/* Numbers go in, and their squares must come out in order. Each step can be made to fail. */
+struct squares {
+    uint64_t count, fetched, consumed;
+    uint64_t fails_at[3];
+    uint64_t slots[64];
+};
+
+static bool step_succeeds(const struct squares *s, size_t step, uint64_t item, whet_error *err)
+{
+    return item != s->fails_at[step] ||
+           error_set(err, WHET_MALFORMED, "step %zu of %" PRIu64, step, item);
+}
+
+static bool fetch_number(void *context, size_t slot, bool *is_end, whet_error *err)
+{
+    struct squares *s = context;
+    *is_end = s->fetched == s->count;
+    s->slots[slot] = s->fetched++;
+    return *is_end || step_succeeds(s, 0, s->slots[slot], err);
+}
+
+static bool square_number(void *context, size_t slot, whet_error *err)
+{
+    struct squares *s = context;
+    uint64_t number = s->slots[slot];
+    s->slots[slot] *= number;
+    return step_succeeds(s, 1, number, err);
+}
+
+static bool take_square(void *context, size_t slot, whet_error *err)
+{
+    struct squares *s = context;
+    CHECK(s->slots[slot] == s->consumed * s->consumed);
+    return step_succeeds(s, 2, s->consumed, err) && ++s->consumed;
+}
+
+TEST(pipeline_keeps_the_order_and_reports_the_first_failure)
+{
+    uint64_t seed = 3;
+    for (int round = 0; round < 200; round++) {
+        whet_error err;
+        CLEANUP(pool_close_scoped)
+        struct pool *pool = pool_open(1 + (unsigned)random_below(&seed, 20), &err);
+        struct squares s = {.count = random_below(&seed, 100)};
+        size_t first = 0;
+        for (size_t step = 0; step < COUNT_OF(s.fails_at); step++) {
+            s.fails_at[step] = random_below(&seed, 200);
+            first = s.fails_at[step] < s.fails_at[first] ? step : first;
+        }
+        struct pipeline steps = {
+            .fetch = fetch_number, .prepare = square_number, .consume = take_square, .context = &s};
+        bool ok = pipeline_run(&steps, pool, &err);
+        assert_int_equal(ok, s.fails_at[first] >= s.count);
+        assert_int_equal(s.consumed, MIN(s.count, s.fails_at[first]));
+        if (!ok)
+            assert_string_equal(err.message,
+                                text("step %zu of %" PRIu64, first, s.fails_at[first]));
+    }
+}
+
+TEST(a_batch_finds_what_single_lookups_find)
+{
+    whet_error err;
+    CLEANUP(strings_free) struct strings strings = {0};
+    struct strings_query queries[1000];
+    uint32_t ids[COUNT_OF(queries)], id;
+    for (unsigned round = 0; round < 4; round++) {
+        for (unsigned i = 0; i < COUNT_OF(queries); i++) {
+            whet_bytes name = bytes_of(i ? text("name %u", i) : "");
+            queries[i] = (struct strings_query){
+                .text = name.data, .size = (uint32_t)name.size, .hash = hash_bytes(name)};
+        }
+        queries[3].hash = queries[4].hash; /* A collision, with a text that is never added. */
+        strings_find_all(&strings, queries, COUNT_OF(queries), ids);
+        for (size_t i = 0; i < COUNT_OF(queries); i++)
+            assert_int_equal(ids[i], strings_find(&strings, strings_query_text(queries[i])));
+        for (unsigned i = 4 + round; i < COUNT_OF(queries); i += 4)
+            CHECK_OK(strings_intern(&strings, strings_query_text(queries[i]), &id, &err));
     }
 }

@@ -34,18 +34,31 @@ TEST(a_recorded_path_may_have_become_a_fifo_or_a_device)
     }
 }
 
-TEST(an_input_that_is_replaced_is_read_as_it_was_and_one_that_shrinks_in_part)
+/* Converts so many lines. whet stops itself at that `call` on its input, until it is changed. */
+static struct outcome convert_during(unsigned lines, const char *call, unsigned when,
+                                     const char *change)
 {
-    const char *const changes[] = {"echo 'other 1' >new; mv new in", "truncate -s 0 in"};
-    for (size_t i = 0; i < COUNT_OF(changes); i++) {
-        /* whet stops itself at its third read of the input. */
-        sh("rm -f trace; seq 1000000 | sed 's/.*/main;work 1/' >in; "
-           "strace -o trace -P in -e read -e inject=read:signal=STOP:when=3 "
-           "sh -c 'echo $$ >pid; ASAN_OPTIONS=detect_leaks=0 exec whet convert --to folded in' "
-           ">out 2>err & "
-           "%s; %s; kill -CONT $(cat pid); wait $!",
-           until("grep -q stopped trace"), changes[i]);
-        char *count = sh("awk '$1 == \"main;work\" { printf $2 }' out");
-        CHECK(*count && (strcmp(count, "1000000") == 0) == (i == 0));
-    }
+    return attempt("rm -f trace; seq %u | sed 's/.*/main;work 1/' >in; "
+                   "strace -o trace -P in -e %s -e inject=%s:signal=STOP:when=%u "
+                   "sh -c 'echo $$ >pid; ASAN_OPTIONS=detect_leaks=0 exec whet convert --to folded "
+                   "in' & "
+                   "%s; %s; kill -CONT $(cat pid); wait $!",
+                   lines, call, call, when, until("grep -qs stopped trace"), change);
+}
+
+TEST(an_input_that_is_replaced_is_read_as_it_was)
+{
+    const char *replace = "echo 'other 1' >new; mv new in";
+    assert_string_equal(convert_during(500000, "read", 3, replace).out, "main;work 500000\n");
+    assert_string_equal(convert_during(1000000, "mmap", 1, replace).out, "main;work 1000000\n");
+}
+
+TEST(a_small_input_that_shrinks_is_read_in_part_and_a_large_one_is_an_error)
+{
+    struct outcome small = convert_during(500000, "read", 3, "truncate -s 0 in");
+    CHECK_CONTAINS(small.out, "main;work ");
+    CHECK_LACKS(small.out, "500000");
+    struct outcome large = convert_during(1000000, "mmap", 1, "truncate -s 0 in");
+    assert_int_equal(large.status, 1);
+    CHECK_CONTAINS(large.err, "/in: the file shrank");
 }

@@ -47,3 +47,23 @@ TEST(flight_recorder_chunks)
     check_same("convert --to folded five.jfr");
     check_same("jfr summary five.jfr");
 }
+
+/* The inputs span many blocks and runs of samples, in no order. awk sums what they hold. */
+TEST(large_text_and_pprof)
+{
+    sh("awk 'BEGIN { srand(1); for (i = 0; i < 25000; i++) { s = \"main\"; t = \"\\t1 main "
+       "(/a)\\n\";"
+       "    for (d = int(rand() * 30); d > 0; d--) { f = \"function_\" int(rand() ^ 6 * 50);"
+       "        s = s \";\" f; t = \"\\t\" d \" \" f \" (/a)\\n\" t };"
+       "    w = 1 + int(rand() * 9); sums[s] += w; print s, w >\"in.folded\";"
+       "    printf \"app 7 1.%%06d: %%d cycles:\\n%%s\\n\", i, w, t >\"in.txt\" };"
+       "    for (s in sums) print s, sums[s] }' | LC_ALL=C sort >want;"
+       "gzip -1 in.txt; gzip -1k in.folded;"
+       "whet convert --to pprof -o in.pprof in.folded; split -n l/9 in.folded part;"
+       "for part in part??; do whet convert --to pprof -o $part.pprof $part; done");
+    static const char *const inputs[] = {"in.folded.gz", "in.txt.gz", "in.pprof", "part??.pprof"};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        check_same(text("convert --to pprof %s", inputs[i]));
+        sh("whet convert -j 3 --to folded %s | cmp - want", inputs[i]);
+    }
+}

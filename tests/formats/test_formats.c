@@ -32,7 +32,7 @@ TEST(each_writer_is_offered_and_accepts_the_flags_that_it_declares)
                          (format->traits & FORMAT_WRITES_ROOT) != 0);
         assert_int_equal(attempt("%s --annotate", convert).status != 2,
                          (format->traits & FORMAT_WRITES_MARKS) != 0);
-        if (format->read && !(format->traits & FORMAT_TRANSCRIBES))
+        if ((format->read || format->decode) && !(format->traits & FORMAT_TRANSCRIBES))
             assert_string_equal(sh("%s && whet convert --to folded out", convert), "main;work 3\n");
     }
 }

@@ -244,7 +244,7 @@ static bool read_both_ways(whet_bytes input)
     CLEANUP(stream_tasks_free) struct stream_tasks tasks = {0};
     uint64_t streamed = 0, imported = 0;
     bool ok = perf_script_read(first, &metadata, &tasks,
-                               (struct stream_sink){.take = count_sample, .context = &streamed},
+                               (struct stream_sink){.take = count_sample, .context = &streamed}, 0,
                                NULL, &err);
     CHECK(perf_script_format.read(profile, second, &(struct load_options){.inline_frames = true},
                                   &err) == ok);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT
- * The model's events, labels, recordings and times, and the cache of stacks. */
+ * The model's events, labels, recordings and times, and the cache and batches of stacks. */
+#include "profile/stack_batch.h"
 #include "profile/stack_cache.h"
 #include "support/support.h"
 
@@ -184,4 +185,51 @@ TEST(cached_stacks_are_those_that_interning_gives)
     CHECK(hits > 50);
     vec_free(&cache);
     profile_close(p);
+}
+
+enum {
+    DEEPEST_PATH = 40,
+};
+
+/* Keeps some outer frames of the path, and goes on with few enough choices that paths recur. */
+static size_t change_path(uint64_t *seed, uint32_t *path, size_t *depth)
+{
+    size_t shared = random_below(seed, 4) ? 0 : random_below(seed, *depth + 1);
+    *depth = shared + random_below(seed, DEEPEST_PATH - shared);
+    for (size_t i = shared; i < *depth; i++)
+        path[i] = random_below(seed, 3) ? 0 : (uint32_t)random_below(seed, 3);
+    return shared;
+}
+
+TEST(a_batch_gives_stacks_the_indexes_that_they_get_one_by_one)
+{
+    struct profile *single = new_profile(), *batched = new_profile();
+    struct stack_batch batch = {0};
+    uint32_t path[DEEPEST_PATH], wanted[STACK_BATCH_PATHS];
+    uint64_t seed = 7;
+    bool has_looked_ahead = false;
+    for (size_t i = 0, depth = 0; i < 30000; i++) {
+        size_t shared = change_path(&seed, path, &depth);
+        uint32_t *stack = &wanted[batch.count];
+        uint32_t *room = stack_batch_add(&batch, shared, depth, &err);
+        CHECK_OK(room);
+        memcpy(room + shared, path + shared, (depth - shared) * sizeof *path);
+        *stack = 0;
+        for (size_t k = 0; k < depth; k++)
+            CHECK_OK(profile_intern_stack(single, *stack, path[k], stack, &err));
+        if (!stack_batch_is_full(&batch) && random_below(&seed, 100))
+            continue;
+        has_looked_ahead |= batch.looks_ahead;
+        CHECK_OK(stack_batch_intern(&batch, batched, &err));
+        assert_int_equal(batched->stacks.count, single->stacks.count);
+        for (size_t k = 0; k < batch.count; k++)
+            assert_int_equal(stack_batch_get(&batch, k), wanted[k]);
+        stack_batch_clear(&batch);
+    }
+    CHECK(has_looked_ahead);
+    assert_memory_equal(batched->stacks.data, single->stacks.data,
+                        batched->stacks.count * sizeof *batched->stacks.data);
+    stack_batch_free(&batch);
+    profile_close(single);
+    profile_close(batched);
 }

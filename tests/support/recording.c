@@ -68,7 +68,7 @@ bool try_recording(const char *path, struct recording *out, whet_error *err)
     bool ok = in && input_peek(in, PERF_SCRIPT_START_SIZE, &start, err);
     if (ok && !perf_is_data(start) && perf_is_script(start))
         ok = perf_script_read(in, &metadata, keeper.tasks,
-                              (struct stream_sink){.take = take, .context = &keeper},
+                              (struct stream_sink){.take = take, .context = &keeper}, 0,
                               &test_warnings, err);
     else if (ok)
         ok =

@@ -283,7 +283,7 @@ static bool read_samples(struct importer *im, struct input *in, bool is_text, wh
     struct stream_tasks *tasks = &im->translator.tasks;
     struct stream_sink sink = {.take = take, .context = im};
     if (is_text)
-        return perf_script_read(in, &im->metadata, tasks, sink, load->warnings, err);
+        return perf_script_read(in, &im->metadata, tasks, sink, load->workers, load->warnings, err);
     if (load->contexts == CONTEXTS_NONE) {
         sink.take = replay_and_take;
         sink.needs_only_leaves = !load->rules.drops_frameless_samples;

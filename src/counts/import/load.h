@@ -17,7 +17,8 @@ struct counts_load {
     const whet_warnings *warnings;
     enum counts_contexts contexts; /* Loading resolves CONTEXTS_IF_PRESENT. */
     struct profgen_rules rules;
-    uint32_t pid; /* The only process to count, or 0. */
+    unsigned workers; /* As for pool_open(). */
+    uint32_t pid;     /* The only process to count, or 0. */
     /* Optional: whether to count a sample. */
     bool (*admits)(const void *context, const struct stream_record *record);
     const void *context;

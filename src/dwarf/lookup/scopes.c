@@ -18,7 +18,7 @@ enum pass {
 
 enum {
     /* Without prefetching, each jump to a sibling would wait for a cache miss in turn. */
-    PREFETCH_DISTANCE = 2048,
+    PREFETCH_BYTES = 2048,
     CACHE_LINE = 64,
     MAX_INLINE_DEPTH = 1024,
 };
@@ -117,7 +117,7 @@ static bool leave_scopes(struct walk *walk, size_t depth)
 static ALWAYS_INLINE void prefetch_ahead(const uint8_t *pos)
 {
     for (uintptr_t line = 0; line < 2; line++)
-        __builtin_prefetch((const void *)((uintptr_t)pos + PREFETCH_DISTANCE + line * CACHE_LINE));
+        __builtin_prefetch((const void *)((uintptr_t)pos + PREFETCH_BYTES + line * CACHE_LINE));
 }
 
 static bool walk_entries(struct walk *walk, whet_error *err)

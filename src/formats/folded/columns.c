@@ -36,6 +36,10 @@ static bool gather(struct profile *profile, const struct folded_sums *lines,
                    struct folded_sums *before, struct folded_sums *after, struct evidence *evidence,
                    whet_error *err)
 {
+    size_t old_stacks = profile->stacks.count;
+    AUTO_FREE bool *is_caller = folded_sums_find_callers(lines, profile, err);
+    if (!is_caller)
+        return false;
     for (size_t i = 0; i < lines->items.count; i++) {
         struct folded_sum sum = lines->items.data[i];
         struct split split, outer;
@@ -49,7 +53,7 @@ static bool gather(struct profile *profile, const struct folded_sums *lines,
             !folded_sums_add(before, sum.stack, split.number, sum.lines, err) ||
             !folded_sums_add(after, sum.stack, second, 1, err))
             return false;
-        evidence->has_caller_without_number |= profile->stacks.data[sum.stack].first_callee != 0;
+        evidence->has_caller_without_number |= sum.stack < old_stacks && is_caller[sum.stack];
     }
     after->overflowed |= lines->overflowed;
     return true;
@@ -62,10 +66,17 @@ bool folded_split_columns(struct profile *profile, const struct folded_sums *lin
     struct evidence e = {0};
     *has_columns = false;
     *short_lines = 0;
+    /* For each location: 1 if its name ends in no number, and 2 if it does. */
+    AUTO_FREE uint8_t *known = heap_new(uint8_t, profile->locations.count, err);
+    if (!known)
+        return false;
     for (size_t i = 0; i < lines->items.count && 3 * e.unnumbered <= lines->items.count; i++) {
         const struct folded_sum *sum = &lines->items.data[i];
         struct split split;
-        bool is_numbered = sum->stack && split_name(profile, sum->stack, &split);
+        uint8_t *form = &known[profile->stacks.data[sum->stack].location];
+        if (sum->stack && !*form)
+            *form = split_name(profile, sum->stack, &split) ? 2 : 1;
+        bool is_numbered = sum->stack && *form == 2;
         e.numbered += is_numbered;
         e.unnumbered += sum->stack && !is_numbered;
         *short_lines += sum->stack && !is_numbered ? sum->lines : 0;

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT
  * Reads folded stacks as the event "folded". The format has no unit, so weights count as samples.
- * Most lines start like the previous line, so only the frames that differ are looked up. */
+ */
 #include <inttypes.h>
 
+#include "base/lines.h"
 #include "base/scan.h"
+#include "formats/folded/scan.h"
 #include "formats/folded/sums.h"
-#include "profile/stack_cache.h"
+#include "profile/stack_batch.h"
 
 enum {
     STACKS_TO_JUDGE = 512,
@@ -16,12 +18,14 @@ enum {
 struct reader {
     struct profile *profile;
     struct input *in;
-    byte_buffer previous; /* The text of the previous stack. */
-    stack_cache frames;   /* A frame's key is where its text ends in `previous`. */
+    uint64_t line_number;
+    VEC(uint32_t) locations; /* For each name of the block: its location plus one, or 0. */
+    struct stack_batch batch;
+    struct exact_number weights[STACK_BATCH_PATHS]; /* Of the batch's stacks. */
     struct folded_sums sums;
     /* A line is added only once the next is seen, since cut gzip data may shorten its weight. */
-    uint32_t stack;
-    struct exact_number weight;
+    uint32_t held_stack;
+    struct exact_number held_weight;
     uint32_t last_stack; /* Of the last line that was added. */
 
     uint64_t stacks, first_line, last_line; /* The lines with a weight: their count and range. */
@@ -38,23 +42,9 @@ struct reader {
     bool has_other_weight;    /* Some weight is of neither kind. */
 };
 
-static bool is_blank(uint8_t byte)
-{
-    return text_is_blank(byte) || byte == '\r';
-}
-
-static whet_bytes trim(whet_bytes text)
-{
-    while (text.size && is_blank(text.data[text.size - 1]))
-        text.size--;
-    while (text.size && is_blank(text.data[0]))
-        text = bytes_from(text, 1);
-    return text;
-}
-
 #define line_error(r, err, status, format, ...)                                                    \
-    error_set(err, status, "%s: line %" PRIu64 ": " format, input_name((r)->in),                   \
-              input_line_number((r)->in), ##__VA_ARGS__)
+    error_set(err, status, "%s: line %" PRIu64 ": " format, input_name((r)->in), (r)->line_number, \
+              ##__VA_ARGS__)
 
 static void note_separator(struct reader *r, whet_bytes word)
 {
@@ -86,61 +76,6 @@ static COLD void note_bad_weight(struct reader *r, whet_bytes word, enum number_
                    BYTES(word));
 }
 
-static size_t common_prefix(whet_bytes a, whet_bytes b)
-{
-    const size_t block = 32, word = 8;
-    size_t size = MIN(a.size, b.size), same = 0;
-    while (same + block <= size && memcmp(a.data + same, b.data + same, block) == 0)
-        same += block;
-    while (same + word <= size && memcmp(a.data + same, b.data + same, word) == 0)
-        same += word;
-    while (same < size && a.data[same] == b.data[same])
-        same++;
-    return same;
-}
-
-static bool intern_stack(struct reader *r, whet_bytes text, uint32_t *stack, whet_error *err)
-{
-    size_t same = common_prefix(text, (whet_bytes){r->previous.data, r->previous.count});
-    stack_cache *frames = &r->frames;
-    while (frames->count && frames->data[frames->count - 1].value >= same)
-        frames->count--;
-    size_t start = frames->count ? frames->data[frames->count - 1].value + 1 : 0;
-    *stack = frames->count ? frames->data[frames->count - 1].stack : 0;
-    for (size_t end; start <= text.size; start = end + 1) {
-        const uint8_t *separator = memchr(text.data + start, ';', text.size - start);
-        end = separator ? (size_t)(separator - text.data) : text.size;
-        uint32_t location;
-        whet_bytes name = {text.data + start, end - start};
-        if (!profile_intern_name(r->profile, name, &location, err) ||
-            !stack_cache_add(frames, r->profile, frames->count, (struct stack_key){.value = end},
-                             location, stack, err))
-            return false;
-    }
-    r->previous.count = same;
-    return buffer_append(&r->previous, text.data + same, text.size - same, err);
-}
-
-/* A function's name may also start with "#" or "//", as JavaScript's private methods do. "#0"
- * starts a backtrace. */
-static bool is_comment(whet_bytes line)
-{
-    whet_bytes rest = line;
-    return (scan_text(&rest, "#") || scan_text(&rest, "//")) &&
-           (rest.size == 0 || is_blank(rest.data[0]) ||
-            (!text_is_digit(rest.data[0]) && !folded_final_number(line).size));
-}
-
-/* Whether a lone CR follows a count, so that several lines would pass for one. */
-static bool has_cr_line_ends(whet_bytes line)
-{
-    const uint8_t *end = line.data + line.size;
-    for (const uint8_t *cr = line.data; (cr = memchr(cr, '\r', (size_t)(end - cr))); cr++)
-        if (folded_final_number((whet_bytes){line.data, (size_t)(cr - line.data)}).size)
-            return true;
-    return false;
-}
-
 /* A first line such as "Version 1.2.3" or "Samples in all 1,024", but not "main 1,024". */
 static bool is_title(const struct reader *r, whet_bytes text, whet_bytes number)
 {
@@ -148,63 +83,114 @@ static bool is_title(const struct reader *r, whet_bytes text, whet_bytes number)
            (scan_past(&text, " ") || !scan_past(&number, ","));
 }
 
-static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
+static bool add_held_stack(struct reader *r, whet_error *err)
 {
-    bool is_indented = line.size && text_is_blank(line.data[0]);
-    /* Concatenated files may each start with a byte order mark. */
-    line = trim(bytes_from(line, bytes_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
-    if (line.size && has_cr_line_ends(line))
+    if (!r->held_stack)
+        return true;
+    r->last_stack = r->held_stack;
+    return folded_sums_add(&r->sums, r->held_stack, r->held_weight, 1, err);
+}
+
+static bool add_batch(struct reader *r, whet_error *err)
+{
+    if (!stack_batch_intern(&r->batch, r->profile, err))
+        return false;
+    for (size_t i = 0; i < r->batch.count; i++) {
+        if (!add_held_stack(r, err))
+            return false;
+        r->held_stack = stack_batch_get(&r->batch, i);
+        r->held_weight = r->weights[i];
+    }
+    stack_batch_clear(&r->batch);
+    return true;
+}
+
+/* `names` are those of the frames that the line does not share with the previous one. */
+static bool add_stack(struct reader *r, const struct folded_block *block,
+                      const struct folded_line *line, const uint32_t *names,
+                      struct exact_number weight, whet_error *err)
+{
+    r->weights[r->batch.count] = weight;
+    uint32_t *path = stack_batch_add(&r->batch, line->shared, line->depth, err);
+    if (!path)
+        return false;
+    for (size_t depth = line->shared; depth < line->depth; depth++, names++) {
+        uint32_t *known = &r->locations.data[*names];
+        if (unlikely(!*known)) {
+            if (!profile_intern_name(
+                    r->profile, strings_query_text(block->names.items.data[*names]), known, err))
+                return false;
+            ++*known;
+        }
+        path[depth] = *known - 1;
+    }
+    return !stack_batch_is_full(&r->batch) || add_batch(r, err);
+}
+
+static bool take_line(struct reader *r, const struct folded_block *block,
+                      const struct folded_line *line, const uint32_t *names, whet_error *err)
+{
+    r->line_number++;
+    if (line->kind == FOLDED_LINE_CR_ENDS)
         return line_error(r, err, WHET_UNSUPPORTED,
                           "lines end in CR alone; convert them with tr '\\r' '\\n'");
-    if (line.size == 0 || is_comment(line)) {
-        r->has_one_column |= bytes_is(line, FOLDED_ONE_COLUMN);
+    r->has_one_column |= line->kind == FOLDED_LINE_ONE_COLUMN;
+    if (line->kind == FOLDED_LINE_BLANK || line->kind == FOLDED_LINE_ONE_COLUMN)
         return true;
-    }
-    whet_bytes word = folded_final_number(line);
-    whet_bytes text = trim((whet_bytes){line.data, line.size - word.size});
-    enum number_syntax syntax = weight_parse(word, &r->weight);
-    if (word.size == 0 || (syntax == NUMBER_MALFORMED && is_title(r, text, word))) {
-        listing_add(&r->dropped, "%" PRIu64, input_line_number(r->in));
+    struct exact_number weight;
+    enum number_syntax syntax = weight_parse(line->word, &weight);
+    /* A title has one frame, which the next line cannot share. */
+    if (line->kind == FOLDED_LINE_WITHOUT_WEIGHT ||
+        (syntax == NUMBER_MALFORMED && is_title(r, line->text, line->word))) {
+        listing_add(&r->dropped, "%" PRIu64, r->line_number);
         return true;
     }
     if (syntax != NUMBER_READ) {
-        note_bad_weight(r, word, syntax);
-        r->weight = (struct exact_number){0};
+        note_bad_weight(r, line->word, syntax);
+        weight = (struct exact_number){0};
     } else if (!r->has_other_weight) {
-        note_separator(r, word);
+        note_separator(r, line->word);
     }
-    bool is_padded = line.size > text.size + word.size + 1;
-    bool is_zero = syntax == NUMBER_READ && !r->weight.digits;
-    if ((is_indented || is_padded || is_zero) && !memchr(text.data, ';', text.size)) {
-        r->indented_names += is_indented;
-        r->padded_names += is_padded;
-        r->zero_names += is_zero;
+    if (line->depth == 1) {
+        r->indented_names += line->is_indented;
+        r->padded_names += line->is_padded;
+        r->zero_names += syntax == NUMBER_READ && !weight.digits;
     }
-    r->last_line = input_line_number(r->in);
+    r->last_line = r->line_number;
     r->first_line = r->stacks++ ? r->first_line : r->last_line;
-    return intern_stack(r, text, &r->stack, err);
+    return add_stack(r, block, line, names, weight, err);
 }
 
-/* Adds the stack of the line before, which is known to be whole once more input follows it. */
-static bool add_held_stack(struct reader *r, whet_error *err)
+static bool take_block(void *context, void *scanned, whet_error *err)
 {
-    if (!r->stack)
-        return true;
-    r->last_stack = r->stack;
-    r->stack = 0;
-    return folded_sums_add(&r->sums, r->last_stack, r->weight, 1, err);
-}
-
-static bool read_lines(struct reader *r, whet_error *err)
-{
-    for (whet_bytes line; input_next_line(r->in, &line);)
-        if (!add_held_stack(r, err) || !read_line(r, line, err))
-            return false;
-    if (!input_check(r->in, err))
+    struct reader *r = context;
+    const struct folded_block *block = scanned;
+    if (!vec_extend(&r->locations, block->names.items.count, err))
         return false;
-    if (!input_was_cut(r->in))
+    profile_find_names(r->profile, block->names.items.data, block->names.items.count,
+                       r->locations.data);
+    for (size_t i = 0, frame = 0; i < block->lines.count; i++) {
+        const struct folded_line *line = &block->lines.data[i];
+        if (!take_line(r, block, line, line->depth ? &block->frames.data[frame] : NULL, err))
+            return false;
+        frame += line->depth - line->shared;
+    }
+    return true;
+}
+
+static bool read_lines(struct reader *r, unsigned workers, whet_error *err)
+{
+    struct line_reader lines = {.scan = folded_scan,
+                                .take = take_block,
+                                .free_scanned = folded_block_free,
+                                .scanned_size = sizeof(struct folded_block),
+                                .context = r,
+                                .lines_taken = &r->line_number};
+    if (!lines_read(r->in, &lines, workers, err) || !add_batch(r, err))
+        return false;
+    if (!input_was_cut(r->in) || r->last_line < r->line_number)
         return add_held_stack(r, err);
-    r->stacks -= r->stack != 0;
+    r->stacks -= r->held_stack != 0;
     return true;
 }
 
@@ -231,14 +217,17 @@ static void count_forms(const struct reader *r, const struct folded_sums *sums,
 }
 
 /* Drops a first or last line such as "Samples of run 3" or "Total: 120". */
-static void drop_heading(struct reader *r, struct folded_sum *sum, uint64_t line)
+static bool drop_heading(struct reader *r, struct folded_sum *sum, uint64_t line, whet_error *err)
 {
-    const struct profile_stack *stack = &r->profile->stacks.data[sum->stack];
-    if (!sum->stack || sum->lines > 1 || stack->caller || stack->first_callee ||
+    if (!sum->stack || sum->lines > 1 || r->profile->stacks.data[sum->stack].caller ||
         !folded_is_heading(folded_innermost_name(r->profile, sum->stack)))
-        return;
-    sum->stack = 0;
-    listing_add(&r->dropped, "%" PRIu64, line);
+        return true;
+    AUTO_FREE bool *is_caller = folded_sums_find_callers(&r->sums, r->profile, err);
+    if (is_caller && !is_caller[sum->stack]) {
+        sum->stack = 0;
+        listing_add(&r->dropped, "%" PRIu64, line);
+    }
+    return is_caller != NULL;
 }
 
 /* No profiler aligns its weights, or lists many functions that had no samples. In two columns,
@@ -307,7 +296,7 @@ static void warn_of_losses(const struct reader *r, uint64_t short_lines,
     const char *name = input_name(r->in), *plural = r->dropped.count == 1 ? "" : "s";
     if (input_was_cut(r->in))
         warning(warnings, "%s: the gzip data is cut short; dropped line %" PRIu64 " and the rest",
-                name, input_line_number(r->in));
+                name, r->line_number);
     if (r->dropped.count)
         warning(warnings, "%s: dropped %zu line%s without a stack and a count: line%s %s", name,
                 r->dropped.count, plural, plural, r->dropped.text);
@@ -319,9 +308,10 @@ static void warn_of_losses(const struct reader *r, uint64_t short_lines,
 static bool finish(struct reader *r, const struct load_options *options, whet_error *err)
 {
     if (r->sums.items.count > 1) {
-        drop_heading(r, &r->sums.items.data[0], r->first_line);
-        if (r->sums.items.data[r->sums.items.count - 1].stack == r->last_stack)
-            drop_heading(r, &r->sums.items.data[r->sums.items.count - 1], r->last_line);
+        struct folded_sum *first = r->sums.items.data, *last = first + r->sums.items.count - 1;
+        if (!drop_heading(r, first, r->first_line, err) ||
+            (last->stack == r->last_stack && !drop_heading(r, last, r->last_line, err)))
+            return false;
     }
     CLEANUP(folded_sums_free)
     struct folded_sums before = {.first_stack = r->sums.first_stack}, after = before;
@@ -344,9 +334,9 @@ static bool read_folded(struct profile *profile, struct input *in,
 {
     struct reader r = {
         .profile = profile, .in = in, .sums.first_stack = (uint32_t)profile->stacks.count};
-    bool ok = read_lines(&r, err) && finish(&r, options, err);
-    vec_free(&r.previous);
-    vec_free(&r.frames);
+    bool ok = read_lines(&r, options->workers, err) && finish(&r, options, err);
+    vec_free(&r.locations);
+    stack_batch_free(&r.batch);
     folded_sums_free(&r.sums);
     return ok;
 }

@@ -46,6 +46,18 @@ bool folded_sums_add(struct folded_sums *sums, uint32_t stack, struct exact_numb
     return true;
 }
 
+bool *folded_sums_find_callers(const struct folded_sums *sums, const struct profile *profile,
+                               whet_error *err)
+{
+    const struct profile_stack *stacks = profile->stacks.data;
+    bool *is_caller = heap_new(bool, profile->stacks.count, err);
+    for (size_t i = 0; is_caller && i < sums->items.count; i++)
+        for (uint32_t at = stacks[sums->items.data[i].stack].caller; at && !is_caller[at];
+             at = stacks[at].caller)
+            is_caller[at] = true;
+    return is_caller;
+}
+
 /* A total that is too large saturates, and choosing the samples then fails. */
 static uint64_t rescaled_magnitude(__int128 digits, unsigned from, unsigned to)
 {
@@ -96,6 +108,10 @@ bool folded_sums_move(const struct folded_sums *sums, struct profile *profile, u
         return false;
     for (size_t i = 0; i < sums->items.count; i++) {
         const struct folded_sum *sum = &sums->items.data[i];
+        if (i + PREFETCH_DISTANCE < sums->items.count)
+            profile_prefetch_sum(
+                profile,
+                &(struct profile_sample){.stack = sum[PREFETCH_DISTANCE].stack, .event = event});
         uint64_t weight = sums->overflowed
                               ? UINT64_MAX
                               : rescaled_magnitude(sum->digits, sums->decimals, decimals);

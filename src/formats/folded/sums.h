@@ -36,6 +36,11 @@ static inline whet_bytes folded_innermost_name(const struct profile *profile, ui
 bool folded_sums_add(struct folded_sums *sums, uint32_t stack, struct exact_number weight,
                      uint64_t lines, whet_error *err);
 
+/* For each of the profile's stacks, whether it is the start of a longer one among the sums; for
+ * free(). NULL on failure. */
+bool *folded_sums_find_callers(const struct folded_sums *sums, const struct profile *profile,
+                               whet_error *err);
+
 /* Adds the sums to the profile as samples of the event, with as many decimals as the total fits. */
 bool folded_sums_move(const struct folded_sums *sums, struct profile *profile, uint32_t event,
                       whet_error *err);

@@ -43,13 +43,15 @@ static bool reduce_to_marked_text(struct frame *frame, struct arena *arena, whet
 struct step {
     whet_bytes name;
     const struct tree_node *node;
+    uint64_t weight;  /* Of the own line. */
     size_t path_size; /* The size of the line up to the name. */
     bool below;
 };
 
 struct writer {
     const struct tree *tree;
-    VEC(struct step) steps; /* A stack: the next step is last. */
+    const whet_bytes *names; /* Of the frames, packed closer than in the tree. */
+    VEC(struct step) steps;  /* A stack: the next step is last. */
     byte_buffer path;
 };
 
@@ -60,7 +62,7 @@ static int step_byte(const struct step *step, size_t offset, struct weight_form 
         return step->name.data[offset];
     if (offset == step->name.size)
         return step->below ? ';' : ' ';
-    struct weight_text weight = weight_format(form, step->node->self.weight);
+    struct weight_text weight = weight_format(form, step->weight);
     whet_bytes count = bytes_of(weight.text);
     offset -= step->name.size + 1;
     return !step->below && offset < count.size ? count.data[offset] : -1;
@@ -83,19 +85,49 @@ static bool push_children(struct writer *w, const struct tree_node *parent, whet
     size_t first = w->steps.count;
     for (uint32_t id = parent->first_child; id;) {
         const struct tree_node *node = &w->tree->nodes.data[id];
-        whet_bytes name = w->tree->frames.data[node->frame].name;
+        whet_bytes name = w->names[node->frame];
+        prefetch(name.data);
+        prefetch(&w->tree->nodes.data[node->first_child]);
         if (!vec_reserve(&w->steps, 2, err))
             return false;
         if (node->first_child)
-            w->steps.data[w->steps.count++] = (struct step){name, node, w->path.count, true};
+            w->steps.data[w->steps.count++] = (struct step){
+                .name = name, .node = node, .path_size = w->path.count, .below = true};
         if (node->ends_stack)
-            w->steps.data[w->steps.count++] = (struct step){name, node, w->path.count, false};
+            w->steps.data[w->steps.count++] = (struct step){.name = name,
+                                                            .node = node,
+                                                            .weight = tree_self(w->tree, id).weight,
+                                                            .path_size = w->path.count};
         id = node->next_sibling;
     }
     if (w->steps.count - first > 1)
         qsort_r(w->steps.data + first, w->steps.count - first, sizeof(struct step), last_step_first,
                 (void *)&w->tree->form);
     return true;
+}
+
+static ALWAYS_INLINE bool extend_path(struct writer *w, whet_bytes name, whet_error *err)
+{
+    if (!vec_reserve(&w->path, name.size + 1, err))
+        return false;
+    if (name.size)
+        memcpy(w->path.data + w->path.count, name.data, name.size);
+    w->path.count += name.size + 1;
+    w->path.data[w->path.count - 1] = ';';
+    return true;
+}
+
+/* Goes down for as long as there is only one step to take, and then lists the next ones. */
+static bool step_below(struct writer *w, const struct tree_node *node, whet_error *err)
+{
+    for (;;) {
+        const struct tree_node *child = &w->tree->nodes.data[node->first_child];
+        if (!extend_path(w, w->names[node->frame], err))
+            return false;
+        if (child->next_sibling || child->ends_stack)
+            return push_children(w, node, err);
+        node = child;
+    }
 }
 
 static bool mostly_ends_in_numbers(const struct tree *tree, size_t most_stacks)
@@ -121,15 +153,14 @@ static bool write_lines(struct writer *w, size_t most_stacks, struct output *out
         struct step step = w->steps.data[--w->steps.count];
         w->path.count = step.path_size;
         if (step.below) {
-            if (!buffer_append(&w->path, step.name.data, step.name.size, err) ||
-                !vec_push(&w->path, err, ';') || !push_children(w, step.node, err))
+            if (!step_below(w, step.node, err))
                 return false;
             continue;
         }
         output_bytes(out, (whet_bytes){w->path.data, w->path.count});
         output_bytes(out, step.name);
         output_text(out, " ");
-        weight_write(out, w->tree->form, step.node->self.weight);
+        weight_write(out, w->tree->form, step.weight);
         output_text(out, "\n");
     }
     return true;
@@ -139,10 +170,14 @@ bool folded_write(const struct write_request *request, struct output *out, whet_
 {
     const struct selection *selection = request->selection;
     CLEANUP(tree_free) struct tree tree = {0};
-    struct writer w = {.tree = &tree};
-    bool ok = tree_build(&tree, selection, request->root,
-                         request->annotate ? reduce_to_marked_text : reduce_to_text, err) &&
-              write_lines(&w, selection->samples.count, out, err);
+    if (!tree_build(&tree, selection, request->root,
+                    request->annotate ? reduce_to_marked_text : reduce_to_text, err))
+        return false;
+    AUTO_FREE whet_bytes *names = heap_new(whet_bytes, tree.frames.count, err);
+    for (size_t i = 0; names && i < tree.frames.count; i++)
+        names[i] = tree.frames.data[i].name;
+    struct writer w = {.tree = &tree, .names = names};
+    bool ok = names && write_lines(&w, selection->samples.count, out, err);
     vec_free(&w.steps);
     vec_free(&w.path);
     return ok;

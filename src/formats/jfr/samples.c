@@ -21,27 +21,25 @@ struct event_plan {
     struct jfr_picks picks;
     const struct jfr_field *fields[ROLES];
     bool has_states, counts_losses, describes_jvm;
-    bool is_cacheable; /* Events weigh 1, start with their time, and go on with integers. */
     uint64_t count;
     uint32_t event; /* In the profile. */
+    /* The state that was looked up last, and its key. */
+    bool has_last_state;
+    unsigned last_state;
+    uint64_t last_state_key;
 };
 
 struct sum {
-    const struct event_plan *plan;
+    struct event_plan *plan;
     uint64_t thread, stack, detail; /* Pool keys. */
     uint64_t weight, count;
 };
 
-enum {
-    RECENT_BITS = 15,
-};
-
-/* Counts repeats of an event by its encoded fields, without decoding. flush_repeats() adds the
- * count to the event's sum. */
-struct recent {
-    struct jfr_encoded encoded;
-    const struct event_plan *plan;
-    uint32_t sum, repeats;
+/* An event that waits while the slot of its sum is fetched. */
+struct waiting_event {
+    struct sum sum;
+    int64_t time;
+    uint32_t hash;
 };
 
 struct summing {
@@ -54,7 +52,8 @@ struct summing {
     uint64_t lost;
     VEC(struct sum) sums;
     struct table index;
-    struct recent *recent;
+    struct waiting_event waiting[STACK_BATCH_PATHS];
+    size_t waiting_count;
     VEC(struct profile_time) times; /* Here, `sum` is an index into `sums`. */
 };
 
@@ -88,9 +87,6 @@ static bool plan_events(struct summing *s, size_t index, whet_error *err)
     for (enum role role = TIME; role < ROLES; role++)
         plan->fields[role] = jfr_picks_add(&plan->picks, names[role],
                                            role >= THREAD && role <= DETAIL, (uint8_t)role);
-    plan->is_cacheable = !plan->fields[WEIGHT] && !counts_losses &&
-                         plan->fields[TIME] == type->fields &&
-                         jfr_picks_are_integers(&plan->picks, 1);
     return true;
 }
 
@@ -106,38 +102,41 @@ static uint64_t weight_of(const struct summing *s, const struct event_plan *plan
     return (uint64_t)MAX(weight, 0);
 }
 
-static bool add_to_sum(struct summing *s, struct sum key, uint32_t *id, whet_error *err)
+static ALWAYS_INLINE bool add_to_sum(struct summing *s, const struct waiting_event *event,
+                                     uint32_t *id, whet_error *err)
 {
-    uint32_t hash =
-        hash_pair(key.stack + (uintptr_t)key.plan, key.thread + key.detail * (hash_seed | 1));
-    for (struct table_probe p = table_find(&s->index, hash); table_next(&p, id);) {
+    const struct sum *key = &event->sum;
+    for (struct table_probe p = table_find(&s->index, event->hash); table_next(&p, id);) {
         struct sum *sum = &s->sums.data[*id];
-        if (sum->stack == key.stack && sum->thread == key.thread && sum->detail == key.detail &&
-            sum->plan == key.plan) {
-            sum->weight = saturating_add(sum->weight, key.weight);
+        if (likely(sum->stack == key->stack && sum->thread == key->thread &&
+                   sum->detail == key->detail && sum->plan == key->plan)) {
+            sum->weight = saturating_add(sum->weight, key->weight);
             sum->count++;
             return true;
         }
     }
-    return table_append(&s->index, hash, &s->sums, id, err, key);
+    return table_append(&s->index, event->hash, &s->sums, id, err, *key);
 }
 
-static void flush_repeats(struct summing *s, const struct recent *recent)
+static bool add_waiting(struct summing *s, whet_error *err)
 {
-    if (recent->repeats) {
-        s->sums.data[recent->sum].weight += recent->repeats;
-        s->sums.data[recent->sum].count += recent->repeats;
+    size_t count = s->waiting_count;
+    uint32_t id;
+    s->waiting_count = 0;
+    for (size_t i = 0; s->sums.count && i < count; i++) {
+        const struct sum *sum = &s->sums.data[table_guess(&s->index, s->waiting[i].hash)];
+        prefetch(&sum->plan);
+        prefetch(&sum->count);
     }
-}
-
-/* The event's slot in the cache of repeats, or NULL if the event cannot be cached. */
-static ALWAYS_INLINE struct recent *recent_for(struct summing *s, const struct event_plan *plan,
-                                               whet_bytes body, struct jfr_encoded *encoded)
-{
-    struct cursor c = jfr_cursor(body);
-    jfr_skip_integers(&c, 1);
-    bool is_short = plan->is_cacheable && jfr_encoded_peek(&c, plan->picks.count - 1, encoded);
-    return is_short ? &s->recent[jfr_encoded_slot(*encoded, 0, RECENT_BITS)] : NULL;
+    for (const struct waiting_event *e = s->waiting; e < s->waiting + count; e++) {
+        struct profile_time time = {.time = (uint64_t)e->time, .weight = e->sum.weight};
+        if (!add_to_sum(s, e, &id, err))
+            return false;
+        time.sum = id;
+        if (s->options->keeps_times && !vec_push(&s->times, err, time))
+            return false;
+    }
+    return true;
 }
 
 /* No sample depends on this event, so damage to it is not reported. */
@@ -165,13 +164,6 @@ static bool sum_events(struct summing *s, whet_error *err)
                 read_command(s, jfr_object(type, event.body));
             continue;
         }
-        struct jfr_encoded encoded = {{0}};
-        struct recent *recent = needs_times ? NULL : recent_for(s, plan, event.body, &encoded);
-        if (recent && recent->plan == plan && jfr_encoded_equal(recent->encoded, encoded) &&
-            recent->repeats < UINT32_MAX) {
-            recent->repeats++;
-            continue;
-        }
         uint64_t by_role[ROLES] = {0};
         struct cursor c = jfr_cursor(event.body);
         jfr_pick(&plan->picks, &c, by_role);
@@ -191,27 +183,22 @@ static bool sum_events(struct summing *s, whet_error *err)
             s->out->out_of_range++;
             continue;
         }
-        uint32_t id;
-        struct sum sum = {.plan = plan,
-                          .thread = by_role[THREAD],
-                          .stack = by_role[STACK],
-                          .detail = by_role[DETAIL],
-                          .weight = weight,
-                          .count = 1};
-        if (!add_to_sum(s, sum, &id, err))
+        struct waiting_event *waiting = &s->waiting[s->waiting_count++];
+        *waiting = (struct waiting_event){
+            .sum = {.plan = plan,
+                    .thread = by_role[THREAD],
+                    .stack = by_role[STACK],
+                    .detail = by_role[DETAIL],
+                    .weight = weight,
+                    .count = 1},
+            .time = time,
+            .hash = hash_pair(by_role[STACK] + (uintptr_t)plan,
+                              by_role[THREAD] + by_role[DETAIL] * (hash_seed | 1))};
+        table_prefetch(&s->index, waiting->hash);
+        if (s->waiting_count == COUNT_OF(s->waiting) && !add_waiting(s, err))
             return false;
-        if (needs_times && s->options->keeps_times &&
-            !vec_push(&s->times, err,
-                      (struct profile_time){.time = (uint64_t)time, .weight = weight, .sum = id}))
-            return false;
-        if (recent) {
-            flush_repeats(s, recent);
-            *recent = (struct recent){.encoded = encoded, .plan = plan, .sum = id};
-        }
     }
-    for (size_t i = 0; s->sums.count && i < 1 << RECENT_BITS; i++)
-        flush_repeats(s, &s->recent[i]);
-    return true;
+    return add_waiting(s, err);
 }
 
 static whet_jfr_value value_of(struct summing *s, const struct sum *sum, enum role role)
@@ -221,12 +208,23 @@ static whet_jfr_value value_of(struct summing *s, const struct sum *sum, enum ro
     return field ? *jfr_pooled(s->chunk, field->type, key) : jfr_null;
 }
 
+static unsigned state_of(struct summing *s, const struct sum *sum)
+{
+    struct event_plan *plan = sum->plan;
+    if (!plan->has_last_state || plan->last_state_key != sum->detail) {
+        plan->has_last_state = true;
+        plan->last_state_key = sum->detail;
+        plan->last_state = jfr_state_of(s->chunk, value_of(s, sum, DETAIL));
+    }
+    return plan->last_state;
+}
+
 static unsigned choose_states(struct summing *s)
 {
     unsigned present = 0;
     for (size_t i = 0; i < s->sums.count; i++)
         if (s->sums.data[i].plan->has_states)
-            present |= jfr_state_of(s->chunk, value_of(s, &s->sums.data[i], DETAIL));
+            present |= state_of(s, &s->sums.data[i]);
     return jfr_states_for(s->chunk, s->options->event, present);
 }
 
@@ -270,7 +268,7 @@ static bool is_wanted(struct summing *s, const struct sum *sum, unsigned states)
     if (plan->measure.rank < s->rank)
         return false;
     if (plan->has_states) {
-        unsigned state = jfr_state_of(s->chunk, value_of(s, sum, DETAIL)) & states;
+        unsigned state = state_of(s, sum) & states;
         s->out->sleeping += state == JFR_SLEEPING ? sum->count : 0;
         return state;
     }
@@ -278,65 +276,120 @@ static bool is_wanted(struct summing *s, const struct sum *sum, unsigned states)
            jfr_is_lock_class(jfr_get_string(s->chunk, value_of(s, sum, DETAIL), "name"));
 }
 
-/* One more than the profile's id for each entry of a pool; 0 for an entry not yet interned. */
-struct memo {
-    const whet_jfr_type *type;
-    VEC(uint32_t) ids;
+/* Some wanted sums, on their way into the profile. */
+struct adder {
+    struct jfr_stacks stacks;
+    struct stack_batch paths;
+    size_t count;
+    size_t indexes[STACK_BATCH_PATHS]; /* In `sums`. */
+    whet_jfr_type *types[STACK_BATCH_PATHS];
+    uint64_t keys[STACK_BATCH_PATHS];
+    /* Their stack traces, whose `note` is the profile's stack, once that is known. */
+    struct jfr_entry *traces[STACK_BATCH_PATHS];
+    struct profile_sample samples[STACK_BATCH_PATHS];
+    VEC(uint32_t) labels; /* For each id of a thread: its labels plus one, or 0. */
+    const whet_jfr_type *thread_type;
+    /* For each sum, if times are kept: the profile's sum plus one, or 0 if it is not wanted. */
+    uint32_t *ids;
 };
 
-static bool intern_once(struct memo *memo, struct jfr_stacks *stacks, whet_jfr_value value,
-                        bool (*make)(struct jfr_stacks *, whet_jfr_value, uint32_t *, whet_error *),
-                        uint32_t *id, whet_error *err)
+static bool find_stacks(struct adder *a, whet_error *err)
 {
-    memo->type = memo->type ? memo->type : value.type;
-    if (!value.id || value.type != memo->type)
-        return make(stacks, value, id, err);
-    if (!vec_extend(&memo->ids, (size_t)value.id + 1, err))
+    size_t owners[STACK_BATCH_PATHS];
+    jfr_pool_find_all(a->stacks.chunk, a->types, a->keys, a->count, a->traces);
+    for (size_t i = 0; i < a->count; i++) {
+        a->samples[i].stack = a->traces[i] ? a->traces[i]->note : 0;
+        if (!a->samples[i].stack) {
+            owners[a->paths.count] = i;
+            if (!jfr_stacks_add_path(&a->stacks, a->types[i], a->traces[i], &a->paths, err))
+                return false;
+        }
+        if (i + 1 < a->count && !stack_batch_is_full(&a->paths))
+            continue;
+        if (!stack_batch_intern(&a->paths, a->stacks.profile, err))
+            return false;
+        for (size_t k = 0; k < a->paths.count; k++) {
+            uint32_t stack = a->samples[owners[k]].stack = stack_batch_get(&a->paths, k);
+            if (a->traces[owners[k]])
+                a->traces[owners[k]]->note = stack;
+        }
+        stack_batch_clear(&a->paths);
+    }
+    return true;
+}
+
+static bool find_labels(struct adder *a, whet_jfr_value thread, uint32_t *labels, whet_error *err)
+{
+    a->thread_type = a->thread_type ? a->thread_type : thread.type;
+    if (!thread.id || thread.type != a->thread_type)
+        return jfr_stacks_labels(&a->stacks, thread, labels, err);
+    if (!vec_extend(&a->labels, (size_t)thread.id + 1, err))
         return false;
-    if (memo->ids.data[value.id])
-        *id = memo->ids.data[value.id] - 1;
-    else if (!make(stacks, value, id, err))
+    if (a->labels.data[thread.id])
+        *labels = a->labels.data[thread.id] - 1;
+    else if (!jfr_stacks_labels(&a->stacks, thread, labels, err))
         return false;
-    memo->ids.data[value.id] = *id + 1;
+    a->labels.data[thread.id] = *labels + 1;
+    return true;
+}
+
+static bool add_some(struct summing *s, struct adder *a, whet_error *err)
+{
+    if (!find_stacks(a, err))
+        return false;
+    for (size_t i = 0; i < a->count; i++) {
+        const struct sum *sum = &s->sums.data[a->indexes[i]];
+        struct profile_sample *sample = &a->samples[i];
+        if (!find_labels(a, value_of(s, sum, THREAD), &sample->labels, err) ||
+            (s->options->classes && sum->plan->measure.class &&
+             !jfr_stacks_add_class(&a->stacks, value_of(s, sum, DETAIL), &sample->stack, err)))
+            return false;
+        profile_prefetch_sum(a->stacks.profile, sample);
+    }
+    for (size_t i = 0; i < a->count; i++) {
+        uint32_t id;
+        if (!profile_add_to_sum(a->stacks.profile, a->samples[i], &id, err))
+            return false;
+        if (s->times.count)
+            a->ids[a->indexes[i]] = id + 1;
+    }
+    a->count = 0;
     return true;
 }
 
 static bool add_samples(struct summing *s, unsigned states, whet_error *err)
 {
-    CLEANUP(jfr_stacks_free)
-    struct jfr_stacks stacks = {
-        .profile = s->out->profile, .chunk = s->chunk, .inline_frames = s->options->inline_frames};
-    struct memo traces = {0}, threads = {0};
-    /* For each sum, if times are kept: the profile's sum plus one, or 0 if it is not wanted. */
+    struct profile *profile = s->out->profile;
     AUTO_FREE uint32_t *ids = heap_new(uint32_t, s->times.count ? s->sums.count : 0, err);
+    struct adder a = {.stacks = {.profile = profile,
+                                 .chunk = s->chunk,
+                                 .inline_frames = s->options->inline_frames},
+                      .ids = ids};
     bool ok = ids;
     for (size_t i = 0; ok && i < s->sums.count; i++) {
         const struct sum *sum = &s->sums.data[i];
         if (!is_wanted(s, sum, states))
             continue;
         s->out->kept += sum->count;
-        uint32_t id;
-        struct profile_sample sample = {
+        const struct jfr_field *field = sum->plan->fields[STACK];
+        a.indexes[a.count] = i;
+        a.types[a.count] = field ? field->type : NULL;
+        a.keys[a.count] = sum->stack;
+        a.samples[a.count++] = (struct profile_sample){
             .event = sum->plan->event, .weight = sum->weight, .count = sum->count};
-        ok = intern_once(&traces, &stacks, value_of(s, sum, STACK), jfr_stacks_intern,
-                         &sample.stack, err) &&
-             intern_once(&threads, &stacks, value_of(s, sum, THREAD), jfr_stacks_labels,
-                         &sample.labels, err) &&
-             (!s->options->classes || !sum->plan->measure.class ||
-              jfr_stacks_add_class(&stacks, value_of(s, sum, DETAIL), &sample.stack, err)) &&
-             profile_add_to_sum(stacks.profile, sample, &id, err);
-        if (ok && s->times.count)
-            ids[i] = id + 1;
+        ok = a.count < STACK_BATCH_PATHS || add_some(s, &a, err);
     }
+    ok = ok && add_some(s, &a, err);
     for (size_t i = 0; ok && i < s->times.count; i++) {
         struct profile_time time = s->times.data[i];
         if (ids[time.sum]) {
             time.sum = ids[time.sum] - 1;
-            ok = vec_push(&stacks.profile->times, err, time);
+            ok = vec_push(&profile->times, err, time);
         }
     }
-    vec_free(&traces.ids);
-    vec_free(&threads.ids);
+    jfr_stacks_free(&a.stacks);
+    stack_batch_free(&a.paths);
+    vec_free(&a.labels);
     return ok;
 }
 
@@ -358,9 +411,8 @@ bool jfr_samples_add(struct jfr_samples *samples, struct jfr_chunk *chunk,
         .since = resolve_moment(options->since, start, INT64_MIN),
         .until = resolve_moment(options->until, start, INT64_MAX),
         .rank = 1,
-        .recent = arena_new(&chunk->arena, struct recent, 1 << RECENT_BITS, err),
     };
-    bool ok = s.plans && s.recent;
+    bool ok = s.plans;
     for (size_t i = 0; ok && i < chunk->types.count; i++)
         ok = plan_events(&s, i, err);
     ok = ok && sum_events(&s, err);

@@ -13,6 +13,7 @@ enum {
     KIND,
     ROLES,
     RECENT_BITS = 14,
+    USUAL_FIELDS = 4, /* Of a frame, in the JDK and in async-profiler. */
 };
 
 /* A distinct frame, together with the frames that are inlined into it. */
@@ -30,8 +31,8 @@ struct jfr_site {
 struct jfr_recent_frame {
     struct jfr_encoded encoded;
     uint32_t inner, site; /* Each is one more than the index of a site, or 0. */
-    uint32_t location;
-    bool is_inlined;
+    uint32_t location;    /* Plus one; 0 for a frame that is inlined into the next. */
+    uint32_t next_inner : 31, is_inlined : 1;
 };
 
 static bool intern_text(struct jfr_stacks *s, whet_bytes text, uint32_t *id, whet_error *err)
@@ -87,7 +88,6 @@ static bool describe_site(struct jfr_stacks *s, struct jfr_site *site, whet_erro
         mapping.kind = PROFILE_UNMAPPED;
     }
     site->is_inlined = bytes_is(kind, "Inlined");
-    site->frame.line = (int32_t)site->line > 0 ? site->line : 0;
     struct profile_function function = {0};
     if (is_java && !(name_java_frame(s, class, name, &site->frame, &function.name, err) &&
                      identify_method(s, descriptor, &function.identity, err)))
@@ -100,8 +100,24 @@ static bool describe_site(struct jfr_stacks *s, struct jfr_site *site, whet_erro
            profile_intern_mapping(s->profile, &mapping, &site->mapping, err);
 }
 
-static ALWAYS_INLINE struct jfr_site *find_site(struct jfr_stacks *s, const uint64_t *by_role,
-                                                uint32_t inner, whet_error *err)
+/* Sites of one method and kind differ only in their lines, so only the first is described. */
+static bool describe_like_earlier(struct jfr_stacks *s, struct jfr_site *site, whet_error *err)
+{
+    uint32_t hash = hash_pair(site->method, site->kind), id;
+    for (struct table_probe p = table_find(&s->method_index, hash); table_next(&p, &id);) {
+        const struct jfr_site *other = &s->sites.data[id];
+        if (other->method == site->method && other->kind == site->kind) {
+            site->frame = other->frame;
+            site->mapping = other->mapping;
+            site->is_inlined = other->is_inlined;
+            return true;
+        }
+    }
+    return describe_site(s, site, err) && table_add(&s->method_index, hash, s->sites.count, err);
+}
+
+static struct jfr_site *find_site(struct jfr_stacks *s, const uint64_t *by_role, uint32_t inner,
+                                  whet_error *err)
 {
     uint64_t method = by_role[METHOD], kind = by_role[KIND];
     uint32_t line = (uint32_t)by_role[LINE], id;
@@ -113,8 +129,10 @@ static ALWAYS_INLINE struct jfr_site *find_site(struct jfr_stacks *s, const uint
             return site;
     }
     struct jfr_site site = {.method = method, .kind = kind, .line = line, .inner = inner};
-    if (!describe_site(s, &site, err) ||
-        !table_append(&s->site_index, hash, &s->sites, &id, err, site))
+    if (!describe_like_earlier(s, &site, err))
+        return NULL;
+    site.frame.line = (int32_t)line > 0 ? line : 0;
+    if (!table_append(&s->site_index, hash, &s->sites, &id, err, site))
         return NULL;
     return &s->sites.data[id];
 }
@@ -148,57 +166,90 @@ static bool plan_frames(struct jfr_stacks *s, const whet_jfr_type *type, whet_er
     s->picks.count = type->field_count;
     s->sites.count = 0;
     table_clear(&s->site_index);
+    table_clear(&s->method_index);
     free(s->recent);
     s->recent = NULL;
     return !jfr_picks_are_integers(&s->picks, 0) ||
            (s->recent = heap_new(struct jfr_recent_frame, 1 << RECENT_BITS, err));
 }
 
-static bool collect_locations(struct jfr_stacks *s, whet_jfr_value frames, whet_error *err)
+/* Reads a frame that is not in the cache, or whose location is not, into `known`. */
+static __attribute__((noinline)) bool read_frame(struct jfr_stacks *s, struct cursor *c,
+                                                 uint32_t inner, bool is_last,
+                                                 struct jfr_recent_frame *known, whet_error *err)
 {
-    const struct jfr_field *field = frames.private_state;
-    if (frames.kind != WHET_JFR_ARRAY || field->is_pooled || field->type->storage != JFR_FIELDS)
-        return true;
-    if ((s->picks.type != field->type && !plan_frames(s, field->type, err)) ||
-        !vec_reserve(&s->locations, (size_t)frames.integer, err))
-        return false;
-    struct cursor c = jfr_cursor(frames.string);
     uint64_t by_role[ROLES] = {0};
-    uint32_t inner = 0;
-    struct jfr_recent_frame other;
-    for (int64_t left = frames.integer; left-- > 0;) {
+    jfr_pick(&s->picks, c, by_role);
+    struct jfr_site *site = find_site(s, by_role, inner, err);
+    if (!site ||
+        ((!site->is_inlined || is_last) && !site->location && !intern_location(s, site, err)))
+        return false;
+    known->inner = inner;
+    known->site = (uint32_t)(site - s->sites.data) + 1;
+    known->location = site->is_inlined && !is_last ? 0 : site->location;
+    known->next_inner =
+        site->is_inlined && !is_last && s->inline_frames ? known->site & INT32_MAX : 0;
+    known->is_inlined = site->is_inlined;
+    return true;
+}
+
+/* `fields` is how many integers a frame is, or 0 if it has anything else. */
+static ALWAYS_INLINE bool read_frames(struct jfr_stacks *s, struct cursor c, size_t count,
+                                      size_t fields, whet_error *err)
+{
+    struct jfr_recent_frame *recent = s->recent, other = {0};
+    uint32_t *locations = s->locations.data, inner = 0;
+    size_t depth = 0;
+    for (size_t left = count; left-- > 0;) {
         struct jfr_encoded encoded = {{0}};
-        size_t size = s->recent ? jfr_encoded_peek(&c, s->picks.count, &encoded) : 0;
+        size_t size = fields ? jfr_encoded_peek(&c, fields, &encoded) : 0;
+        /* The slot does not depend on `inner`, which would chain each frame's load to the last. */
         struct jfr_recent_frame *known =
-            size ? &s->recent[jfr_encoded_slot(encoded, inner, RECENT_BITS)] : &other;
+            size ? &recent[jfr_encoded_slot(encoded, 0, RECENT_BITS)] : &other;
+        if (unlikely(inner) && size)
+            known = &recent[jfr_encoded_slot(encoded, inner, RECENT_BITS)];
         if (likely(size && known->site && known->inner == inner &&
-                   jfr_encoded_equal(known->encoded, encoded))) {
+                   jfr_encoded_equal(known->encoded, encoded) && (left || !known->is_inlined))) {
             c.pos += size;
         } else {
-            jfr_pick(&s->picks, &c, by_role);
-            const struct jfr_site *site = find_site(s, by_role, inner, err);
-            if (!site)
+            struct cursor copy = cursor_clone(&c);
+            if (!read_frame(s, &copy, inner, left == 0, &other, err))
                 return false;
-            *known = (struct jfr_recent_frame){.encoded = encoded,
-                                               .inner = inner,
-                                               .site = (uint32_t)(site - s->sites.data) + 1,
-                                               .location = site->location,
-                                               .is_inlined = site->is_inlined};
+            other.encoded = encoded;
+            /* The last frame is a location even if it is inlined, which holds only here. */
+            if (size && (left || !other.is_inlined))
+                *known = other;
+            known = &other;
+            cursor_assign(&c, copy);
         }
-        if (known->is_inlined && left > 0) {
-            inner = s->inline_frames ? known->site : 0;
-            continue;
-        }
-        if (unlikely(!known->location)) {
-            struct jfr_site *site = &s->sites.data[known->site - 1];
-            if (!site->location && !intern_location(s, site, err))
-                return false;
-            known->location = site->location;
-        }
-        s->locations.data[s->locations.count++] = known->location - 1;
-        inner = 0;
+        locations[depth] = known->location - 1;
+        depth += known->location != 0;
+        inner = known->next_inner;
     }
+    s->locations.count = depth;
     return true;
+}
+
+/* The entry's bytes were checked when its pool was indexed. */
+static bool collect_locations(struct jfr_stacks *s, const whet_jfr_type *type,
+                              const struct jfr_entry *trace, whet_error *err)
+{
+    if (type != s->trace_type) {
+        s->trace_type = type;
+        s->trace_frames = jfr_find_field(type, bytes_of("frames"));
+    }
+    const struct jfr_field *field = s->trace_frames;
+    if (!field || !field->is_array || field->is_pooled || field->type->storage != JFR_FIELDS)
+        return true;
+    struct cursor c = jfr_cursor(trace->bytes);
+    jfr_skip_to(&c, type, field);
+    size_t count = jfr_count(&c);
+    if ((s->picks.type != field->type && !plan_frames(s, field->type, err)) ||
+        !vec_reserve(&s->locations, count, err))
+        return false;
+    if (s->recent && s->picks.count == USUAL_FIELDS)
+        return read_frames(s, c, count, USUAL_FIELDS, err);
+    return read_frames(s, c, count, s->recent ? s->picks.count : 0, err);
 }
 
 /* A location that is only a name, such as "[truncated]" or a class. */
@@ -210,19 +261,20 @@ static bool intern_marker(struct jfr_stacks *s, whet_bytes name, uint32_t *locat
            profile_intern_frames(s->profile, 0, &frame, 1, location, err);
 }
 
-bool jfr_stacks_intern(struct jfr_stacks *s, whet_jfr_value trace, uint32_t *stack, whet_error *err)
+bool jfr_stacks_add_path(struct jfr_stacks *s, const whet_jfr_type *type,
+                         const struct jfr_entry *trace, struct stack_batch *batch, whet_error *err)
 {
     uint32_t root;
     s->locations.count = 0;
-    if (!collect_locations(s, jfr_get(s->chunk, trace, "frames"), err))
+    if (trace && type->storage == JFR_FIELDS && !collect_locations(s, type, trace, err))
         return false;
-    bool is_cut = s->locations.count && jfr_get_integer(s->chunk, trace, "truncated", false);
+    bool is_cut = s->locations.count &&
+                  jfr_get_integer(s->chunk, jfr_object(type, trace->bytes), "truncated", false);
     whet_bytes marker = bytes_of(is_cut ? PROFILE_TRUNCATED : PROFILE_UNKNOWN);
     if ((is_cut || s->locations.count == 0) &&
         (!intern_marker(s, marker, &root, err) || !vec_push(&s->locations, err, root)))
         return false;
-    return stack_cache_intern(&s->previous_stack, s->profile, s->locations.data, s->locations.count,
-                              stack, err);
+    return stack_batch_add_inverted(batch, s->locations.data, s->locations.count, err);
 }
 
 bool jfr_stacks_add_class(struct jfr_stacks *s, whet_jfr_value class, uint32_t *stack,
@@ -255,9 +307,9 @@ void jfr_stacks_free(struct jfr_stacks *s)
 {
     vec_free(&s->sites);
     table_free(&s->site_index);
+    table_free(&s->method_index);
     free(s->recent);
     vec_free(&s->frames);
     vec_free(&s->locations);
-    vec_free(&s->previous_stack);
     vec_free(&s->name);
 }

@@ -6,7 +6,7 @@
 #include "formats/perf_script/names.h"
 #include "formats/perf_sums.h"
 #include "perf/script/reader.h"
-#include "profile/stack_cache.h"
+#include "profile/stack_batch.h"
 #include "profile/waits.h"
 #include "stream/losses.h"
 
@@ -16,7 +16,12 @@ extern const struct format perf_script_format;
 struct named_line {
     uint32_t mapping;
     uint32_t first_frame, frame_count; /* In `named`. The count is 0 until it is known. */
-    uint32_t location; /* Plus one, or 0. It serves only where no line is inlined into this line. */
+};
+
+/* A sample that waits for the index of its stack. */
+struct waiting_sample {
+    struct profile_sample sum;
+    uint64_t time;
 };
 
 struct importer {
@@ -29,9 +34,13 @@ struct importer {
     struct stream_losses losses;
 
     VEC(struct named_line) lines;
+    /* For each line that is not marked as inlined: its location plus one, or 0. It serves only
+     * where no line is inlined into this line. */
+    VEC(uint32_t) line_locations;
     profile_frames named, gathered;
     VEC(uint32_t) locations; /* Of the current sample, innermost first. */
-    stack_cache stacks;
+    struct stack_batch stacks;
+    struct waiting_sample waiting[STACK_BATCH_PATHS];
     uint64_t samples, unnamed_samples;
 };
 
@@ -56,11 +65,7 @@ static bool name_line(struct importer *im, const struct script_sample *sample, s
 static bool intern_location(struct importer *im, const struct script_sample *sample, size_t inner,
                             size_t outer, uint32_t *location, whet_error *err)
 {
-    struct named_line *called = &im->lines.data[sample->stack[outer]];
-    if (inner == outer && called->location) {
-        *location = called->location - 1;
-        return true;
-    }
+    const struct named_line *called = &im->lines.data[sample->stack[outer]];
     im->gathered.count = 0;
     for (size_t depth = inner; depth <= outer; depth++) {
         const struct named_line *line = &im->lines.data[sample->stack[depth]];
@@ -74,8 +79,8 @@ static bool intern_location(struct importer *im, const struct script_sample *sam
     if (!profile_intern_frames(im->profile, called->mapping, im->gathered.data + first,
                                im->gathered.count - first, location, err))
         return false;
-    if (inner == outer)
-        called->location = *location + 1;
+    if (inner == outer && !sample->frames[sample->stack[outer]].inlined)
+        im->line_locations.data[sample->stack[outer]] = *location + 1;
     return true;
 }
 
@@ -109,15 +114,23 @@ static bool collect_locations(struct importer *im, const struct script_sample *s
     depth -= unfinished;
     im->locations.count = 0;
     if (!vec_extend(&im->lines, sample->frame_count, err) ||
+        !vec_extend(&im->line_locations, sample->frame_count, err) ||
         !vec_reserve(&im->locations, depth + 1, err))
         return false;
     uint32_t *locations = im->locations.data;
+    const uint32_t *known = im->line_locations.data;
+    size_t count = 0;
     for (size_t inner = 0, outer = 0; inner < depth; inner = ++outer) {
+        if (likely(known[sample->stack[inner]])) {
+            locations[count++] = known[sample->stack[inner]] - 1;
+            continue;
+        }
         while (script_is_inlined(sample, outer) && outer + 1 < depth)
             outer++;
-        if (!intern_location(im, sample, inner, outer, &locations[im->locations.count++], err))
+        if (!intern_location(im, sample, inner, outer, &locations[count++], err))
             return false;
     }
+    im->locations.count = count;
     unfinished |= im->locations.count == PERF_MAX_STACK_DEPTH &&
                   !bytes_is(sample->frames[sample->stack[depth - 1]].symbol, PROFILE_TRUNCATED);
     if (depth && !unfinished && !fills_lbr_stack(im, sample))
@@ -153,8 +166,8 @@ static bool add_label(struct profile *profile, whet_bytes key, whet_bytes text, 
 }
 
 /* In whet's own text of wall-clock time, the innermost frames tell the state and the call. */
-static bool add_wall(struct importer *im, const struct script_sample *sample,
-                     struct profile_sample sum, uint64_t time, whet_error *err)
+static bool label_wall(struct importer *im, const struct script_sample *sample,
+                       struct profile_sample *sum, whet_error *err)
 {
     enum thread_state_kind state = bytes_is(symbol_at(sample, 0), PROFILE_BLOCKED) ? THREAD_BLOCKED
                                    : bytes_is(symbol_at(sample, 0), PROFILE_RUNNABLE)
@@ -165,15 +178,30 @@ static bool add_wall(struct importer *im, const struct script_sample *sample,
                     scan_past(&call, " ") && text_cut_suffix(&call, "]");
     im->sums.has_wall = true;
     im->sums.has_only_wall = im->sums.metadata.events.list.count == 1;
-    if (!add_label(im->sums.apart, bytes_of(PROFILE_STATE_KEY), bytes_of(thread_state_names[state]),
-                   &sum.labels, err) ||
-        (has_call &&
-         !add_label(im->sums.apart, bytes_of(PROFILE_CALL_KEY), call, &sum.labels, err)))
+    sum->event = state == THREAD_RUNNING ? PERF_SUM_CPU : PERF_SUM_WALL;
+    return add_label(im->sums.apart, bytes_of(PROFILE_STATE_KEY),
+                     bytes_of(thread_state_names[state]), &sum->labels, err) &&
+           (!has_call ||
+            add_label(im->sums.apart, bytes_of(PROFILE_CALL_KEY), call, &sum->labels, err));
+}
+
+static bool add_waiting(struct importer *im, whet_error *err)
+{
+    if (!stack_batch_intern(&im->stacks, im->profile, err))
         return false;
-    for (sum.event = PERF_SUM_WALL;
-         sum.event <= (state == THREAD_RUNNING ? PERF_SUM_CPU : PERF_SUM_WALL); sum.event++)
-        if (!perf_sums_add(&im->sums, sum, time, err))
+    for (size_t i = 0; i < im->stacks.count; i++) {
+        im->waiting[i].sum.stack = stack_batch_get(&im->stacks, i);
+        profile_prefetch_sum(im->sums.apart, &im->waiting[i].sum);
+    }
+    for (size_t i = 0; i < im->stacks.count; i++) {
+        struct profile_sample sum = im->waiting[i].sum, wall = sum;
+        wall.event = PERF_SUM_WALL; /* Time on a processor is wall-clock time too. */
+        if ((sum.event == PERF_SUM_CPU &&
+             !perf_sums_add(&im->sums, wall, im->waiting[i].time, err)) ||
+            !perf_sums_add(&im->sums, sum, im->waiting[i].time, err))
             return false;
+    }
+    stack_batch_clear(&im->stacks);
     return true;
 }
 
@@ -192,12 +220,13 @@ static bool take_sample(void *context, const struct script_sample *sample, whet_
     im->samples = saturating_add(im->samples, sample->count);
     if (sample->depth == 0 || sample->frames[sample->stack[0]].symbol.size == 0)
         im->unnamed_samples = saturating_add(im->unnamed_samples, sample->count);
-    return collect_locations(im, sample, err) &&
-           stack_cache_intern(&im->stacks, im->profile, im->locations.data, im->locations.count,
-                              &sum.stack, err) &&
-           intern_labels(im, sample, &sum.labels, err) &&
-           (is_wall ? add_wall(im, sample, sum, time, err)
-                    : perf_sums_add(&im->sums, sum, sample->time, err));
+    if (!collect_locations(im, sample, err) || !intern_labels(im, sample, &sum.labels, err) ||
+        (is_wall && !label_wall(im, sample, &sum, err)))
+        return false;
+    im->waiting[im->stacks.count] =
+        (struct waiting_sample){.sum = sum, .time = is_wall ? time : sample->time};
+    return stack_batch_add_inverted(&im->stacks, im->locations.data, im->locations.count, err) &&
+           (!stack_batch_is_full(&im->stacks) || add_waiting(im, err));
 }
 
 /* The text does not say whose samples were lost, so the first event has them all. */
@@ -251,8 +280,10 @@ static bool read_text(struct profile *profile, struct input *in, const struct lo
                                      .take_record = take_record,
                                      .context = &im,
                                      .skip_branches = true};
-    bool ok = perf_sums_open(&im.sums, profile, options, err) &&
-              script_text_read(in, &im.sums.metadata, &sink, options->warnings, err);
+    bool ok =
+        perf_sums_open(&im.sums, profile, options, err) &&
+        script_text_read(in, &im.sums.metadata, &sink, options->workers, options->warnings, err) &&
+        add_waiting(&im, err);
     for (size_t i = 0; ok && i < im.sums.apart->samples.count; i++)
         ok = move_labels(&im, &im.sums.apart->samples.data[i].labels, err);
     ok = ok && perf_sums_finish(&im.sums, input_name(in), perf_script_format.name, err);
@@ -271,7 +302,8 @@ static bool read_text(struct profile *profile, struct input *in, const struct lo
     vec_free(&im.named);
     vec_free(&im.gathered);
     vec_free(&im.locations);
-    vec_free(&im.stacks);
+    vec_free(&im.line_locations);
+    stack_batch_free(&im.stacks);
     return ok;
 }
 

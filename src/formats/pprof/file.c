@@ -4,7 +4,6 @@
 
 enum {
     PPROF_MAX_SIZE = 256 << 20,
-    READ_SIZE = 1 << 18,
     FIELDS_TO_JUDGE = 8,
     LAST_KNOWN_FIELD = 15,
 };
@@ -88,14 +87,11 @@ bool pprof_file_load(struct pprof_file *file, struct input *in, whet_error *err)
 {
     file->name = input_name(in);
     byte_buffer *bytes = &file->bytes;
-    for (size_t got = READ_SIZE; got == READ_SIZE; bytes->count += got) {
-        if (bytes->count >= PPROF_MAX_SIZE)
-            return error_set(err, WHET_OVER_LIMIT, "%s: its %s data is over %d MiB", file->name,
-                             title_of(file), PPROF_MAX_SIZE >> 20);
-        if (!vec_reserve(bytes, READ_SIZE, err) ||
-            !input_read(in, bytes->data + bytes->count, READ_SIZE, &got, err))
-            return false;
-    }
+    if (!input_read_all(in, PPROF_MAX_SIZE, bytes, err))
+        return false;
+    if (bytes->count >= PPROF_MAX_SIZE)
+        return error_set(err, WHET_OVER_LIMIT, "%s: its %s data is over %d MiB", file->name,
+                         title_of(file), PPROF_MAX_SIZE >> 20);
     return !input_was_cut(in) ||
            pprof_malformed(file, bytes->data + bytes->count, "the file is cut short", err);
 }

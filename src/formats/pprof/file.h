@@ -94,7 +94,7 @@ struct pprof_places {
     uint32_t *strings; /* For each string of the file: its id in the profile, once it is used. */
     uint8_t *cuts;     /* For each location of the file: an enum pprof_cut. */
     struct patterns drop, keep;
-    VEC(struct profile_frame) frames, functions;
+    VEC(struct profile_frame) frames, batch_frames, functions;
     byte_buffer scratch;
 };
 
@@ -112,6 +112,14 @@ bool pprof_places_value_type(struct pprof_places *places, whet_bytes message, ui
  * code that is known to be the kernel's or a runtime's, unless the location's own says as much. */
 bool pprof_places_location(struct pprof_places *places, struct pprof_item *item,
                            const struct profile_mapping *runtime, whet_error *err);
+
+enum {
+    PPROF_LOCATIONS_AT_ONCE = 64,
+};
+
+/* The same for up to that many locations, by their indexes in the file's list. */
+bool pprof_places_locations(struct pprof_places *places, const uint32_t *indexes, size_t count,
+                            whet_error *err);
 
 /* Interns the file's first mapping, which pprof takes for the program's; 0 if there is none. */
 bool pprof_places_main_mapping(struct pprof_places *places, uint32_t *id, whet_error *err);

@@ -56,12 +56,30 @@ static bool add_pattern(struct pprof_places *p, unsigned field, struct patterns 
     return whole && (!id || patterns_add(to, whole, err));
 }
 
+/* Among files that are merged, most strings are the profile's already. */
+static void find_known_strings(struct pprof_places *p)
+{
+    struct strings_query queries[128];
+    for (size_t done = 0, count; done < p->file->strings.count; done += count) {
+        count = MIN(p->file->strings.count - done, COUNT_OF(queries));
+        for (size_t i = 0; i < count; i++) {
+            whet_bytes text = p->file->strings.data[done + i];
+            queries[i] = (struct strings_query){
+                .text = text.data, .size = (uint32_t)text.size, .hash = hash_bytes(text)};
+        }
+        strings_find_all(&p->profile->strings, queries, count, p->strings + done);
+    }
+    p->strings[0] = 0;
+}
+
 bool pprof_places_open(struct pprof_places *p, const whet_warnings *warnings, whet_error *err)
 {
     if (!(p->strings = heap_new(uint32_t, p->file->strings.count, err)) ||
         !(p->shifts = heap_new(uint64_t, p->file->mappings.list.count, err)) ||
         !(p->cuts = heap_new(uint8_t, p->file->locations.list.count, err)))
         return false;
+    if (p->profile->recordings.count)
+        find_known_strings(p);
     if (add_pattern(p, PPROF_KEEP_FRAMES, &p->keep, err) &&
         add_pattern(p, PPROF_DROP_FRAMES, &p->drop, err))
         return true;
@@ -78,6 +96,7 @@ void pprof_places_free(struct pprof_places *p)
     patterns_free(&p->drop);
     patterns_free(&p->keep);
     vec_free(&p->frames);
+    vec_free(&p->batch_frames);
     vec_free(&p->functions);
     vec_free(&p->scratch);
 }
@@ -194,18 +213,23 @@ static bool intern_function(struct pprof_places *p, struct pprof_item *item, whe
 
 static bool add_frame(struct pprof_places *p, whet_bytes line, whet_error *err)
 {
-    struct pprof_numbers n;
-    if (!pprof_read_numbers(p->file, line, &n, err))
-        return false;
-    struct pprof_item *function = pprof_find(&p->file->functions, n.of[LINE_FUNCTION]);
+    uint64_t id = 0, number = 0, column = 0;
+    struct cursor c = cursor_open(line, false);
+    for (struct protobuf_field f; protobuf_next(&c, &f);) {
+        id = f.number == LINE_FUNCTION ? f.value : id;
+        number = f.number == LINE_NUMBER ? f.value : number;
+        column = f.number == LINE_COLUMN ? f.value : column;
+    }
+    if (c.failed)
+        return pprof_malformed(p->file, line.data, "a message is damaged", err);
+    struct pprof_item *function = pprof_find(&p->file->functions, id);
     if (!function)
-        return !n.of[LINE_FUNCTION] ||
-               pprof_malformed(p->file, line.data, "a line's function is missing", err);
+        return !id || pprof_malformed(p->file, line.data, "a line's function is missing", err);
     if (!function->interned && !intern_function(p, function, err))
         return false;
     struct profile_frame frame = p->functions.data[function->interned - 1];
-    frame.line = n.of[LINE_NUMBER] <= UINT32_MAX ? (uint32_t)n.of[LINE_NUMBER] : 0;
-    frame.column = n.of[LINE_COLUMN] <= UINT32_MAX ? (uint32_t)n.of[LINE_COLUMN] : 0;
+    frame.line = number <= UINT32_MAX ? (uint32_t)number : 0;
+    frame.column = column <= UINT32_MAX ? (uint32_t)column : 0;
     return vec_push(&p->frames, err, frame);
 }
 
@@ -273,8 +297,10 @@ static bool read_location(struct pprof_places *p, const struct pprof_item *item,
     return true;
 }
 
-bool pprof_places_location(struct pprof_places *p, struct pprof_item *item,
-                           const struct profile_mapping *runtime, whet_error *err)
+/* Leaves the location's frames in `frames`, of which `place` then has the part to keep. */
+static bool describe_location(struct pprof_places *p, struct pprof_item *item,
+                              const struct profile_mapping *runtime, struct profile_location *out,
+                              whet_error *err)
 {
     struct profile_location place = {0};
     if (!read_location(p, item, &place, err))
@@ -293,11 +319,57 @@ bool pprof_places_location(struct pprof_places *p, struct pprof_item *item,
         count = 1;
     else if (count == 0)
         count = all;
-    bool ok =
-        all ? profile_intern_frames_at(p->profile, place.mapping, place.address,
-                                       p->frames.data + all - count, count, &item->interned, err)
-            : profile_intern_address(p->profile, place.mapping, place.address, &item->interned,
-                                     err);
+    place.frame_count = all ? (uint32_t)count : 0;
+    place.first_frame = (uint32_t)all - place.frame_count;
+    *out = place;
+    return true;
+}
+
+static bool intern_location(struct pprof_places *p, struct pprof_item *item,
+                            struct profile_location place, const struct profile_frame *frames,
+                            whet_error *err)
+{
+    bool ok = place.frame_count ? profile_intern_frames_at(p->profile, place.mapping, place.address,
+                                                           frames + place.first_frame,
+                                                           place.frame_count, &item->interned, err)
+                                : profile_intern_address(p->profile, place.mapping, place.address,
+                                                         &item->interned, err);
     item->interned++;
     return ok;
+}
+
+bool pprof_places_location(struct pprof_places *p, struct pprof_item *item,
+                           const struct profile_mapping *runtime, whet_error *err)
+{
+    struct profile_location place;
+    return describe_location(p, item, runtime, &place, err) &&
+           intern_location(p, item, place, p->frames.data, err);
+}
+
+bool pprof_places_locations(struct pprof_places *p, const uint32_t *indexes, size_t count,
+                            whet_error *err)
+{
+    struct pprof_item *items = p->file->locations.list.data;
+    struct profile_location places[PPROF_LOCATIONS_AT_ONCE];
+    if (count == 0)
+        return true;
+    p->batch_frames.count = 0;
+    for (size_t i = 0; i < count; i++)
+        prefetch(&items[indexes[i]]);
+    for (size_t i = 0; i < count; i++)
+        prefetch(items[indexes[i]].message.data);
+    for (size_t i = 0; i < count; i++) {
+        if (!describe_location(p, &items[indexes[i]], NULL, &places[i], err))
+            return false;
+        uint32_t first = places[i].first_frame;
+        places[i].first_frame = (uint32_t)p->batch_frames.count;
+        for (uint32_t k = 0; k < places[i].frame_count; k++)
+            if (!vec_push(&p->batch_frames, err, p->frames.data[first + k]))
+                return false;
+    }
+    profile_prefetch_locations(p->profile, places, count, p->batch_frames.data);
+    for (size_t i = 0; i < count; i++)
+        if (!intern_location(p, &items[indexes[i]], places[i], p->batch_frames.data, err))
+            return false;
+    return true;
 }

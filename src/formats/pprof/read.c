@@ -1,26 +1,38 @@
 /* SPDX-License-Identifier: MIT
  * Reads pprof's profile.proto. Each sample type becomes an event, except "samples", which supplies
  * the sample counts of the other types. */
-#include "formats/pprof/file.h"
+#include "base/pipeline.h"
+#include "formats/pprof/samples.h"
 #include "formats/pprof/types.h"
-#include "profile/stack_cache.h"
+#include "profile/stack_batch.h"
+
+/* A sample that waits for the index of its stack. */
+struct waiting_sample {
+    const uint64_t *values;
+    uint32_t labels;
+    uint8_t signs; /* PROFILE_BASE if the sample has the label "pprof::base". */
+};
 
 struct reader {
-    struct profile *profile;
     struct pprof_file file;
+    struct pprof_samples first_run;
+
+    struct profile *profile;
     struct pprof_places places;
     struct profile_recording recording;
     uint32_t events[PPROF_MAX_TYPES];  /* For each type; UINT32_MAX for a type that is no event. */
     size_t counts;                     /* The type "samples"; PPROF_MAX_TYPES if there is none. */
     bool is_periodic[PPROF_MAX_TYPES]; /* The type has the period's unit. */
     bool is_count[PPROF_MAX_TYPES];    /* The type has the unit "count". */
-    stack_cache stacks;                /* Its keys are locations. */
     uint64_t dropped;
-
-    /* Of the current sample. */
-    protobuf_numbers ids, values;
+    uint32_t *locations; /* For each location of the file that is used: the profile's. */
+    uint64_t *used;      /* A bit for each. */
     VEC(struct profile_label) labels;
-    uint8_t signs; /* PROFILE_BASE if the sample has the label "pprof::base". */
+    struct waiting_sample latest;
+    struct stack_batch stacks;
+    struct waiting_sample waiting[STACK_BATCH_PATHS];
+    struct pprof_samples *runs; /* For each slot of the pipeline. */
+    size_t next_sample;         /* The first that no run has. */
 };
 
 /* As in pprof's own merging, the first file names the program. It also gives the comments. */
@@ -118,136 +130,247 @@ static bool read_label(struct reader *r, whet_bytes message, whet_error *err)
         return false;
     label.number = n.of[LABEL_NUMBER];
     if (pprof_marks_base(r->profile, &label))
-        r->signs = PROFILE_BASE;
+        r->latest.signs = PROFILE_BASE;
     return vec_push(&r->labels, err, label);
 }
 
-static ALWAYS_INLINE bool read_field(struct reader *r, const struct protobuf_field *f,
-                                     whet_error *err)
+static bool read_labels(struct reader *r, const whet_bytes *messages, size_t count, whet_error *err)
 {
-    if (f->number == SAMPLE_LABEL)
-        return read_label(r, f->bytes, err);
-    if (f->number != SAMPLE_LOCATIONS && f->number != SAMPLE_VALUES)
-        return true;
-    protobuf_numbers *to = f->number == SAMPLE_LOCATIONS ? &r->ids : &r->values;
-    bool is_damaged = false;
-    return protobuf_read_repeated(f, to, &is_damaged, err) &&
-           (!is_damaged || pprof_malformed(&r->file, f->bytes.data, "a sample is damaged", err));
+    r->labels.count = r->latest.signs = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!read_label(r, messages[i], err))
+            return false;
+    return profile_intern_label_set(r->profile, r->labels.data, count, &r->latest.labels, err);
 }
 
-/* `*stack` is UINT32_MAX if a location is missing. */
-static bool intern_stack(struct reader *r, uint32_t *stack, whet_error *err)
+static bool intern_some(struct reader *r, const uint32_t *indexes, size_t count, whet_error *err)
 {
+    if (!pprof_places_locations(&r->places, indexes, count, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        r->locations[indexes[i]] = r->file.locations.list.data[indexes[i]].interned - 1;
+    return true;
+}
+
+static bool intern_locations(struct reader *r, const struct pprof_samples *run, whet_error *err)
+{
+    uint32_t fresh[PPROF_LOCATIONS_AT_ONCE];
+    size_t count = 0;
+    for (size_t i = 0; i < run->locations.count; i++) {
+        uint32_t index = run->locations.data[i];
+        uint64_t bit = UINT64_C(1) << index % 64, *word = &r->used[index / 64];
+        if (likely(*word & bit))
+            continue;
+        *word |= bit;
+        fresh[count++] = index;
+        if (count == COUNT_OF(fresh) && !intern_some(r, fresh, count, err))
+            return false;
+        count %= COUNT_OF(fresh);
+    }
+    return intern_some(r, fresh, count, err);
+}
+
+/* Lowers `*depth`, and is true, if the file asks to drop one of these locations' frames. */
+static bool drop_frames(const struct reader *r, const uint32_t *indexes, size_t *depth)
+{
+    /* Nothing is dropped until a whole location has been kept, so no stack is left empty. */
     bool has_kept = false;
-    *stack = 0;
-    for (size_t depth = 0; depth < r->ids.count; depth++) {
-        struct pprof_item *item =
-            pprof_find(&r->file.locations, r->ids.data[r->ids.count - 1 - depth]);
-        if (unlikely(!item)) {
-            *stack = UINT32_MAX;
-            break;
+    for (size_t i = 0; r->places.drop.items.count && i < *depth; i++) {
+        enum pprof_cut cut = r->places.cuts[indexes[i]];
+        if (cut != PPROF_WHOLE && has_kept) {
+            *depth = i + (cut == PPROF_CUT_WITHIN);
+            return true;
         }
-        if (unlikely(!item->interned) && !pprof_places_location(&r->places, item, NULL, err))
-            return false;
-        /* Nothing is dropped until a whole location has been kept, so no stack is left empty. */
-        enum pprof_cut cut = r->places.cuts[item - r->file.locations.list.data];
-        if (cut == PPROF_CUT_BEFORE && has_kept)
-            break;
-        uint32_t location = item->interned - 1;
-        struct stack_key key = {.value = location};
-        if (!stack_cache_find(&r->stacks, depth, key, stack) &&
-            !stack_cache_add(&r->stacks, r->profile, depth, key, location, stack, err))
-            return false;
-        if (cut == PPROF_CUT_WITHIN && has_kept)
-            break;
         has_kept |= cut == PPROF_WHOLE;
     }
-    return true;
+    return false;
 }
 
 static const struct weight_form signed_form = {.is_signed = true};
 
-static uint64_t magnitude_of(const struct reader *r, size_t type)
-{
-    return weight_magnitude(signed_form, r->values.data[type]);
-}
-
-static uint64_t count_of(const struct reader *r, size_t type)
+static uint64_t count_of(const struct reader *r, const uint64_t *values, size_t type)
 {
     if (r->counts < PPROF_MAX_TYPES)
-        return magnitude_of(r, r->counts);
+        return weight_magnitude(signed_form, values[r->counts]);
     size_t sampled = sampled_type(r, type), other = sampled ^ 1;
-    if (sampled == PPROF_MAX_TYPES || r->values.data[type] == 0)
-        return r->values.data[type] != 0;
-    uint64_t count = magnitude_of(r, sampled) / r->file.numbers.of[PPROF_PERIOD];
+    if (sampled == PPROF_MAX_TYPES || values[type] == 0)
+        return values[type] != 0;
+    uint64_t count =
+        weight_magnitude(signed_form, values[sampled]) / r->file.numbers.of[PPROF_PERIOD];
     /* An object that is larger than the period is still one sample. */
-    if (other < r->values.count && r->is_count[other] && !r->is_count[sampled])
-        count = MIN(count, magnitude_of(r, other));
+    if (other < r->file.types.count && r->is_count[other] && !r->is_count[sampled])
+        count = MIN(count, weight_magnitude(signed_form, values[other]));
     return MAX(count, 1U);
 }
 
-static uint8_t signs_of(const struct reader *r, size_t type)
+/* The waiting sample's value of one type. Its event is UINT32_MAX if there is nothing to add. */
+static struct profile_sample sample_of(const struct reader *r, size_t index, size_t type)
 {
-    const uint64_t *values = r->values.data;
-    uint64_t count = values[r->counts < PPROF_MAX_TYPES ? r->counts : type];
-    return (uint8_t)(r->signs | (values[type] > INT64_MAX ? PROFILE_NEGATIVE_WEIGHT : 0) |
-                     (count > INT64_MAX ? PROFILE_NEGATIVE_COUNT : 0));
+    const struct waiting_sample *s = &r->waiting[index];
+    uint64_t count = s->values[r->counts < PPROF_MAX_TYPES ? r->counts : type];
+    struct profile_sample sample = {
+        .stack = stack_batch_get(&r->stacks, index),
+        .labels = s->labels,
+        .signs = (uint8_t)(s->signs | (s->values[type] > INT64_MAX ? PROFILE_NEGATIVE_WEIGHT : 0) |
+                           (count > INT64_MAX ? PROFILE_NEGATIVE_COUNT : 0)),
+        .weight = weight_magnitude(signed_form, s->values[type]),
+        .count = count_of(r, s->values, type)};
+    sample.event = sample.count || sample.weight ? r->events[type] : UINT32_MAX;
+    return sample;
 }
 
-static bool read_sample(struct reader *r, whet_bytes message, whet_error *err)
+static bool add_waiting(struct reader *r, whet_error *err)
 {
-    struct profile_sample sample;
-    r->ids.count = r->values.count = r->labels.count = r->signs = 0;
-    struct cursor c = cursor_open(message, false);
-    for (struct protobuf_field f; protobuf_next(&c, &f);)
-        if (!read_field(r, &f, err))
-            return false;
-    if (!intern_stack(r, &sample.stack, err) ||
-        !profile_intern_label_set(r->profile, r->labels.data, r->labels.count, &sample.labels, err))
+    if (!stack_batch_intern(&r->stacks, r->profile, err))
         return false;
-    if (c.failed || sample.stack == UINT32_MAX || r->values.count != r->file.types.count) {
-        r->dropped++;
-        return true;
+    for (size_t i = 0; i < r->stacks.count; i++) {
+        struct profile_sample key = {.stack = stack_batch_get(&r->stacks, i),
+                                     .labels = r->waiting[i].labels};
+        for (size_t type = 0; type < r->file.types.count; type++)
+            if ((key.event = r->events[type]) != UINT32_MAX)
+                profile_prefetch_sum(r->profile, &key);
     }
-    for (size_t i = 0; i < r->values.count; i++) {
-        sample.event = r->events[i];
-        sample.signs = signs_of(r, i);
-        sample.weight = magnitude_of(r, i);
-        sample.count = count_of(r, i);
-        if (sample.event != UINT32_MAX && (sample.count || sample.weight) &&
-            !profile_add_sample(r->profile, sample, err))
-            return false;
+    for (size_t i = 0; i < r->stacks.count; i++) {
+        for (size_t type = 0; type < r->file.types.count; type++) {
+            struct profile_sample sample = sample_of(r, i, type);
+            if (sample.event != UINT32_MAX && !profile_add_sample(r->profile, sample, err))
+                return false;
+        }
     }
+    stack_batch_clear(&r->stacks);
     return true;
 }
 
-static bool read_pprof(struct profile *profile, struct input *in,
-                       const struct load_options *options, whet_error *err)
+static bool add_sample(struct reader *r, const struct pprof_sample *sample, const uint32_t *indexes,
+                       whet_error *err)
 {
-    struct reader r = {
-        .profile = profile,
-        .places = {.profile = profile, .file = &r.file, .inline_frames = options->inline_frames}};
-    bool ok = pprof_file_read(&r.file, in, err) &&
-              pprof_places_open(&r.places, options->warnings, err) &&
-              read_program_and_comments(&r, err) && read_types(&r, options->event, err);
-    for (size_t i = 0; ok && i < r.file.samples.count; i++)
-        ok = read_sample(&r, r.file.samples.data[i], err);
-    r.recording.format = pprof_format.name;
-    r.recording.start = r.file.numbers.of[PPROF_TIME];
-    r.recording.duration = r.file.numbers.of[PPROF_DURATION];
-    r.recording.period = r.file.numbers.of[PPROF_PERIOD];
-    ok = ok && profile_add_recording(profile, r.recording, err);
-    if (ok && r.dropped)
+    size_t depth = sample->depth;
+    bool is_cut_short = drop_frames(r, indexes, &depth);
+    if (sample->is_cut || (sample->lacks_location && !is_cut_short) ||
+        sample->value_count != r->file.types.count) {
+        r->dropped++;
+        return true;
+    }
+    r->waiting[r->stacks.count] = r->latest;
+    uint32_t *path = stack_batch_add(&r->stacks, 0, depth, err);
+    for (size_t i = 0; path && i < depth; i++)
+        path[i] = r->locations[indexes[i]];
+    return path && (!stack_batch_is_full(&r->stacks) || add_waiting(r, err));
+}
+
+static bool add_run(struct reader *r, const struct pprof_samples *run, whet_error *err)
+{
+    if (!intern_locations(r, run, err))
+        return false;
+    for (size_t i = 0, location = 0, value = 0, label = 0; i < run->items.count; i++) {
+        const struct pprof_sample *sample = &run->items.data[i];
+        r->latest.values = sample->value_count ? &run->values.data[value] : NULL;
+        if ((!sample->repeats_labels &&
+             !read_labels(r, sample->label_count ? &run->labels.data[label] : NULL,
+                          sample->label_count, err)) ||
+            !add_sample(r, sample, sample->depth ? &run->locations.data[location] : NULL, err))
+            return false;
+        location += sample->depth;
+        value += sample->value_count;
+        label += sample->label_count;
+    }
+    return add_waiting(r, err);
+}
+
+static bool fetch_run(void *context, size_t slot, bool *is_end, whet_error *err)
+{
+    (void)err;
+    struct reader *r = context;
+    *is_end = r->next_sample == r->file.samples.count;
+    pprof_samples_choose(&r->runs[slot], &r->file, r->next_sample);
+    r->next_sample = r->runs[slot].end;
+    return true;
+}
+
+static bool prepare_run(void *context, size_t slot, whet_error *err)
+{
+    const struct reader *r = context;
+    /* A copy, as the slots' counts may share a line of the cache. */
+    struct pprof_samples run = r->runs[slot];
+    bool ok = pprof_samples_decode(&run, &r->file, err);
+    r->runs[slot] = run;
+    return ok;
+}
+
+static bool consume_run(void *context, size_t slot, whet_error *err)
+{
+    struct reader *r = context;
+    return add_run(r, &r->runs[slot], err);
+}
+
+static bool add_later_runs(struct reader *r, unsigned workers, whet_error *err)
+{
+    r->next_sample = r->first_run.end;
+    size_t left = r->file.samples.count - r->next_sample;
+    if (left == 0)
+        return true;
+    CLEANUP(pool_close_scoped)
+    struct pool *pool = pool_open(left > 2 * r->first_run.end ? workers : 1, err);
+    struct pipeline steps = {
+        .fetch = fetch_run, .prepare = prepare_run, .consume = consume_run, .context = r};
+    bool ok = pool && (r->runs = heap_new(struct pprof_samples, pipeline_slots(pool), err)) &&
+              pipeline_run(&steps, pool, err);
+    for (size_t slot = 0; r->runs && slot < pipeline_slots(pool); slot++)
+        pprof_samples_free(&r->runs[slot]);
+    free(r->runs);
+    return ok;
+}
+
+static void free_reader(void *decoded)
+{
+    struct reader *r = decoded;
+    pprof_places_free(&r->places);
+    pprof_samples_free(&r->first_run);
+    pprof_file_free(&r->file);
+    free(r->locations);
+    free(r->used);
+    vec_free(&r->labels);
+    stack_batch_free(&r->stacks);
+    free(r);
+}
+
+static void *decode_pprof(struct input *in, whet_error *err)
+{
+    struct reader *r = heap_new(struct reader, 1, err);
+    if (!r)
+        return NULL;
+    if (pprof_file_read(&r->file, in, err)) {
+        pprof_samples_choose(&r->first_run, &r->file, 0);
+        if (pprof_samples_decode(&r->first_run, &r->file, err))
+            return r;
+    }
+    free_reader(r);
+    return NULL;
+}
+
+static bool add_pprof(struct profile *profile, void *decoded, const struct load_options *options,
+                      whet_error *err)
+{
+    struct reader *r = decoded;
+    r->profile = profile;
+    r->places = (struct pprof_places){
+        .profile = profile, .file = &r->file, .inline_frames = options->inline_frames};
+    r->recording = (struct profile_recording){.format = pprof_format.name,
+                                              .start = r->file.numbers.of[PPROF_TIME],
+                                              .duration = r->file.numbers.of[PPROF_DURATION],
+                                              .period = r->file.numbers.of[PPROF_PERIOD]};
+    if (!(r->locations = heap_new(uint32_t, r->file.locations.list.count, err)) ||
+        !(r->used = heap_new(uint64_t, r->file.locations.list.count / 64 + 1, err)) ||
+        !pprof_places_open(&r->places, options->warnings, err) ||
+        !read_program_and_comments(r, err) || !read_types(r, options->event, err) ||
+        !add_run(r, &r->first_run, err) || !add_later_runs(r, options->workers, err) ||
+        !profile_add_recording(profile, r->recording, err))
+        return false;
+    if (r->dropped)
         warning(options->warnings,
                 "%s: %llu of its %zu samples lack a location or a value, and were dropped",
-                r.file.name, (unsigned long long)r.dropped, r.file.samples.count);
-    pprof_places_free(&r.places);
-    pprof_file_free(&r.file);
-    vec_free(&r.ids);
-    vec_free(&r.values);
-    vec_free(&r.labels);
-    vec_free(&r.stacks);
-    return ok;
+                r->file.name, (unsigned long long)r->dropped, r->file.samples.count);
+    return true;
 }
 
 const struct format pprof_format = {
@@ -255,6 +378,8 @@ const struct format pprof_format = {
     .title = "pprof",
     .traits = FORMAT_WRITES_BINARY | FORMAT_WRITES_ADDRESSES | FORMAT_WRITES_ALL_TYPES,
     .detect = pprof_is_profile,
-    .read = read_pprof,
+    .decode = decode_pprof,
+    .add_decoded = add_pprof,
+    .free_decoded = free_reader,
     .write = pprof_write,
 };

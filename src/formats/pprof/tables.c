@@ -161,9 +161,16 @@ static uint32_t add_location(struct pprof_tables *t, uint32_t index)
 void pprof_put_stack(struct pprof_tables *t, struct protobuf *to, unsigned field, uint32_t stack)
 {
     const struct profile_stack *stacks = t->profile->stacks.data;
-    for (uint32_t at = stack; at; at = stacks[at].caller) {
-        uint32_t id = t->location_ids[stacks[at].location];
-        protobuf_put_varint(&t->ids, likely(id) ? id : add_location(t, stacks[at].location));
+    if (stack != t->last_stack) {
+        struct protobuf ids = t->ids; /* A copy, so that it can stay in registers. */
+        ids.bytes.count = 0;
+        for (uint32_t at = stack; at; at = stacks[at].caller) {
+            uint32_t id = t->location_ids[stacks[at].location];
+            protobuf_put_varint(&ids, likely(id) ? id : add_location(t, stacks[at].location));
+        }
+        t->ids = ids;
+        t->last_stack = stack;
     }
-    protobuf_put_message(to, field, &t->ids);
+    protobuf_put_bytes(to, field, (whet_bytes){t->ids.bytes.data, t->ids.bytes.count});
+    to->failed |= t->ids.failed;
 }

@@ -33,6 +33,7 @@ struct pprof_tables {
     /* Private. */
     const struct pprof_dialect *dialect;
     struct protobuf ids, location, line, leaf; /* The messages being written, by how they nest. */
+    uint32_t last_stack;                       /* The one that `ids` holds. */
     struct strings strings;
     byte_buffer valid_text;
     VEC(uint64_t) functions; /* A function and a file: here, a frame has no file of its own. */

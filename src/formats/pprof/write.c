@@ -10,6 +10,11 @@ struct writer {
     const struct profile *profile;
     struct profile_recording inputs; /* What the pprof inputs say, merged; zeroed without any. */
     struct protobuf sample, inner;   /* The messages being written, by how they nest. */
+    /* Sets of labels as they are written: each set twice, without and with lost ids. */
+    struct protobuf labels;
+    struct written_labels {
+        size_t start, end; /* In `labels`. `end` is 0 until it is known. */
+    } *label_sets;
     uint32_t *event_types; /* For each event, its sample type from 1. 0 stands for type 1. */
     uint32_t types;        /* How many sample types are weights. */
     bool has_counts;       /* A type "samples" comes before the weights. */
@@ -33,20 +38,34 @@ static const struct pprof_dialect dialect = {
     .finish_mapping = finish_mapping,
 };
 
-static void put_labels(struct writer *w, const struct profile_sample *sample)
+static void encode_labels(struct writer *w, struct profile_label_set set, bool keeps_lost_ids)
 {
     const struct profile *profile = w->profile;
-    struct profile_label_set set = profile->label_sets.data[sample->labels];
     for (uint32_t i = 0; i < set.count; i++) {
         const struct profile_label *label = &profile->all_labels.data[set.first + i];
-        if (pprof_is_lost_id(label) && !profile->events.data[sample->event].is_pprof_type)
+        if (pprof_is_lost_id(label) && !keeps_lost_ids)
             continue;
         pprof_put_string(&w->tables, &w->inner, LABEL_KEY, profile_string(profile, label->key));
         pprof_put_string(&w->tables, &w->inner, LABEL_TEXT, profile_string(profile, label->text));
         protobuf_put_number(&w->inner, LABEL_NUMBER, label->number);
         pprof_put_string(&w->tables, &w->inner, LABEL_UNIT, profile_string(profile, label->unit));
-        protobuf_put_message(&w->sample, SAMPLE_LABEL, &w->inner);
+        protobuf_put_message(&w->labels, SAMPLE_LABEL, &w->inner);
     }
+}
+
+static void put_labels(struct writer *w, const struct profile_sample *sample)
+{
+    bool keeps_lost_ids = w->profile->events.data[sample->event].is_pprof_type;
+    struct written_labels *known = &w->label_sets[2 * (size_t)sample->labels + keeps_lost_ids];
+    if (!known->end) {
+        known->start = w->labels.bytes.count;
+        encode_labels(w, w->profile->label_sets.data[sample->labels], keeps_lost_ids);
+        known->end = w->labels.bytes.count;
+    }
+    w->sample.failed |=
+        w->labels.failed || (known->start < known->end &&
+                             !buffer_append(&w->sample.bytes, w->labels.bytes.data + known->start,
+                                            known->end - known->start, w->tables.err));
 }
 
 static void put_sample(struct writer *w, const struct profile_sample *sample,
@@ -81,6 +100,7 @@ static void put_samples(struct writer *w, const struct selection *selection)
     }
     for (size_t i = 0; w->tables.ok && i < count; i++) {
         const struct profile_sample *sample = order[i].sample;
+        prefetch(order[MIN(i + PREFETCH_DISTANCE, count - 1)].sample);
         uint32_t type = MAX(w->event_types[sample->event], 1U);
         uint64_t weight = amount_of(sample).weight;
         uint64_t samples = sample->signs & PROFILE_NEGATIVE_COUNT ? -sample->count : sample->count;
@@ -183,10 +203,13 @@ bool pprof_write(const struct write_request *request, struct output *out, whet_e
     const struct selection *selection = request->selection;
     const struct profile *profile = selection->profile;
     AUTO_FREE uint32_t *event_types = heap_new(uint32_t, profile->events.count, err);
+    AUTO_FREE struct written_labels *label_sets =
+        heap_new(struct written_labels, 2 * profile->label_sets.count, err);
     struct writer w = {.profile = profile,
+                       .label_sets = label_sets,
                        .inputs = profile_merge_recordings(profile, pprof_format.name),
                        .event_types = event_types};
-    if (!event_types || !pprof_tables_open(&w.tables, &dialect, selection, err)) {
+    if (!event_types || !label_sets || !pprof_tables_open(&w.tables, &dialect, selection, err)) {
         pprof_tables_free(&w.tables);
         return false;
     }
@@ -204,6 +227,7 @@ bool pprof_write(const struct write_request *request, struct output *out, whet_e
     output_bytes(out, (whet_bytes){packed.data, packed.count});
     vec_free(&w.sample.bytes);
     vec_free(&w.inner.bytes);
+    vec_free(&w.labels.bytes);
     pprof_tables_free(&w.tables);
     return ok;
 }

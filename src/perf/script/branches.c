@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT
  * The branches of `perf script -F brstack`: FROM/TO/PREDICTED/TRANSACTION/ABORT/CYCLES, where each
  * address may have a "(MODULE)", and newer versions of perf add /TYPE and /SPECULATION. */
+#include "base/vector.h"
 #include "perf/script/line.h"
 
 enum {
@@ -91,6 +92,69 @@ size_t script_find_branches(whet_bytes line)
     return line.size;
 }
 
+/* Eight hexadecimal digits, of which a byte 0 is the digit 0. The first is in the lowest byte. */
+static ALWAYS_INLINE uint64_t value_of_digits(uint64_t word)
+{
+    word = (word & 0x0f0f0f0f0f0f0f0f) + 9 * (word >> 6 & 0x0101010101010101);
+    word = (word << 4 | word >> 8) & 0x00ff00ff00ff00ff;
+    word = (word << 8 | word >> 16) & 0x0000ffff0000ffff;
+    return (word << 16 | word >> 32) & 0xffffffff;
+}
+
+/* From 1 to 16 digits, after which 8 bytes can be read. */
+static ALWAYS_INLINE uint64_t hex_value(const uint8_t *digits, unsigned count)
+{
+    uint64_t first, last;
+    memcpy(&first, digits, sizeof first);
+    if (count <= 8)
+        return value_of_digits(le64toh(first) << 8 * (8 - count));
+    memcpy(&last, digits + count - 8, sizeof last);
+    return value_of_digits(le64toh(first) << 8 * (16 - count)) << 32 |
+           value_of_digits(le64toh(last));
+}
+
+/* The text from the end of a branch's target to the start of the next branch. */
+struct tail {
+    const uint8_t *text; /* 16 bytes can be read here. */
+    size_t size;         /* 0 if there is none to compare with. */
+    uint64_t flags;
+};
+
+/* As scan_ends(), where that is quick: "0xFROM/0xTO/", with room for a tail after it. */
+static ALWAYS_INLINE bool scan_plain_ends(whet_bytes *text, uint64_t *from, uint64_t *to)
+{
+    if (text->size < 2 * sizeof "0x0123456789abcdef" + sizeof(vector_bytes))
+        return false;
+    const uint8_t *first = text->data + strlen("0x");
+    unsigned first_size = vector_hex_prefix(first);
+    const uint8_t *second = first + first_size + strlen("/0x");
+    unsigned second_size = vector_hex_prefix(second);
+    if (memcmp(text->data, "0x", 2) != 0 || memcmp(first + first_size, "/0x", 3) != 0 ||
+        !first_size || !second_size || second[second_size] != '/')
+        return false;
+    *from = hex_value(first, first_size);
+    *to = hex_value(second, second_size);
+    scan_advance(text, (size_t)(second + second_size - text->data));
+    return true;
+}
+
+/* As scan_flags(). Without counts of cycles, nearly every branch has the tail of the one before. */
+static ALWAYS_INLINE uint64_t scan_tail(whet_bytes *text, struct tail *previous)
+{
+    whet_bytes start = *text;
+    bool has_room = start.size >= sizeof(vector_bytes);
+    if (has_room && previous->size &&
+        (unsigned)__builtin_ctz(~vector_equal_bits(start.data, previous->text)) >= previous->size) {
+        scan_advance(text, previous->size);
+        return previous->flags;
+    }
+    uint64_t flags = scan_flags(text);
+    size_t size = start.size - text_trim_start(*text).size;
+    if (has_room && text->size && size <= sizeof(vector_bytes))
+        *previous = (struct tail){.text = start.data, .size = size, .flags = flags};
+    return flags;
+}
+
 bool script_parse_branches(whet_bytes text, script_branches *out, bool *damaged, whet_error *err)
 {
     if (!vec_reserve(out, text.size / SHORTEST_BRANCH + 1, err))
@@ -98,11 +162,12 @@ bool script_parse_branches(whet_bytes text, script_branches *out, bool *damaged,
     struct stream_branch *next = out->data + out->count;
     bool had_flags = false;
     *damaged = false;
+    struct tail tail = {0};
     while ((text = text_trim_start(text)).size) {
         bool is_branch = bytes_starts_with(text, "0x"); /* Any other word is a later field. */
         uint64_t from, to;
         /* A last branch that lacks the flags of the others was cut, perhaps inside its address. */
-        if (!scan_ends(&text, &from, &to) ||
+        if (!(scan_plain_ends(&text, &from, &to) || scan_ends(&text, &from, &to)) ||
             (text.size ? text.data[0] != '/' && !text_is_blank(text.data[0]) : had_flags)) {
             whet_bytes rest = text;
             *damaged = is_branch || scan_past(&rest, "/0x");
@@ -111,7 +176,7 @@ bool script_parse_branches(whet_bytes text, script_branches *out, bool *damaged,
         had_flags = bytes_starts_with(text, "/");
         next->from = from;
         next->to = to;
-        next->flags = scan_flags(&text);
+        next->flags = scan_tail(&text, &tail);
         next++;
     }
     out->count = (size_t)(next - out->data);

@@ -235,12 +235,13 @@ static bool take_sample(void *context, const struct script_sample *sample, whet_
 }
 
 bool perf_script_read(struct input *in, struct perf_metadata *metadata, struct stream_tasks *tasks,
-                      struct stream_sink sink, const whet_warnings *warnings, whet_error *err)
+                      struct stream_sink sink, unsigned workers, const whet_warnings *warnings,
+                      whet_error *err)
 {
     struct reader r = {.sink = sink, .tasks = tasks};
     struct script_sink text_sink = {
         .take_sample = take_sample, .take_record = take_record, .context = &r};
-    bool ok = script_text_read(in, metadata, &text_sink, warnings, err);
+    bool ok = script_text_read(in, metadata, &text_sink, workers, warnings, err);
     if (ok && r.guessed)
         warning(warnings,
                 "%s: %" PRIu64 " frames of call chains are offsets that several files could hold, "

@@ -27,6 +27,8 @@ bool perf_is_script(whet_bytes start);
  * holds that offset. Without `-F +dso`, several mappings may hold it. The reader then prefers one
  * that puts the frame near a recorded branch, and next the program over its libraries.
  *
- * Dropped lines are reported to `warnings`. Text without a sample is an error. */
+ * Dropped lines are reported to `warnings`. Text without a sample is an error. `workers` is as
+ * for pool_open(); the sink is called on the calling thread. */
 bool perf_script_read(struct input *in, struct perf_metadata *metadata, struct stream_tasks *tasks,
-                      struct stream_sink sink, const whet_warnings *warnings, whet_error *err);
+                      struct stream_sink sink, unsigned workers, const whet_warnings *warnings,
+                      whet_error *err);

@@ -5,8 +5,10 @@
 
 #include <inttypes.h>
 
+#include "base/lines.h"
 #include "base/listing.h"
 #include "perf/script/events.h"
+#include "perf/script/scan.h"
 
 enum {
     LAST_IP_COLUMN = 17,    /* An IP that starts a line ends here, and a chain's address later. */
@@ -38,6 +40,8 @@ struct reader {
     VEC(struct script_frame) frames; /* By the ids of `lines`, less one. */
     VEC(struct thread) threads;      /* The process of each thread that a record has named. */
     struct table thread_index;
+    uint64_t line_number;
+    VEC(uint32_t) known; /* For each distinct line of the block: its id in `lines`, or 0. */
 
     enum state state;
     struct script_sample sample;
@@ -60,7 +64,7 @@ struct reader {
 
 static void drop_line(struct reader *r)
 {
-    r->last_dropped = input_line_number(r->in);
+    r->last_dropped = r->line_number;
     listing_add(&r->dropped, "%" PRIu64, r->last_dropped);
 }
 
@@ -143,7 +147,7 @@ static bool start_sample(struct reader *r, const struct script_header *header, w
                                        .count = r->next_count};
     r->next_count = 1;
     r->double_spaced = r->has_perf_padding = false;
-    r->first_line = input_line_number(r->in);
+    r->first_line = r->line_number;
     /* perf's warnings have colons too, and so look like events. Only a time rules them out. */
     r->timed |= header->has_time;
     r->has_header =
@@ -210,12 +214,27 @@ static bool take_back_ip(struct reader *r, whet_error *err)
     return true;
 }
 
+static bool enter_chain(struct reader *r, whet_error *err)
+{
+    return take_back_ip(r, err) &&
+           (r->state == IN_CHAIN || r->state == AFTER_HEADER || start_bare_sample(r, err));
+}
+
 static bool add_chain_frame(struct reader *r, whet_bytes line, whet_error *err)
 {
     r->has_tabbed_chains |= line.data[0] == '\t';
-    return take_back_ip(r, err) &&
-           (r->state == IN_CHAIN || r->state == AFTER_HEADER || start_bare_sample(r, err)) &&
-           add_frame(r, line, IN_CHAIN, err);
+    return enter_chain(r, err) && add_frame(r, line, IN_CHAIN, err);
+}
+
+/* As add_chain_frame(), for a line with perf's tab that has been a frame before. */
+static bool add_known_frame(struct reader *r, uint32_t index, whet_error *err)
+{
+    r->has_tabbed_chains = true;
+    if (!enter_chain(r, err))
+        return false;
+    r->state = IN_CHAIN;
+    r->sample.has_chain = true;
+    return push_frame(r, index, err);
 }
 
 static bool add_source(struct reader *r, whet_bytes line, whet_error *err)
@@ -233,15 +252,20 @@ static bool add_source(struct reader *r, whet_bytes line, whet_error *err)
            intern_frame(r, (whet_bytes){r->joined.data, r->joined.count}, last, err);
 }
 
-static bool add_branches(struct reader *r, whet_bytes text, whet_error *err)
+static bool add_branches(struct reader *r, const struct script_block *block,
+                         const struct script_fields *fields, whet_error *err)
 {
     r->sample.has_chain |= r->state == IN_LOOSE_FRAMES;
     r->state = AFTER_BRANCHES;
-    bool damaged = false;
-    if (!r->sink->skip_branches && !script_parse_branches(text, &r->branches, &damaged, err))
-        return false;
-    if (damaged)
+    if (fields->has_damaged_branch)
         drop_line(r);
+    if (fields->branch_count == 0)
+        return true;
+    if (!vec_reserve(&r->branches, fields->branch_count, err))
+        return false;
+    memcpy(r->branches.data + r->branches.count, block->branches.data + fields->first_branch,
+           fields->branch_count * sizeof *r->branches.data);
+    r->branches.count += fields->branch_count;
     return true;
 }
 
@@ -278,11 +302,12 @@ static bool read_address(struct reader *r, whet_bytes line, whet_bytes frame, wh
 }
 
 /* The caller has cut the branches off `line`, which is not blank. */
-static bool read_header(struct reader *r, whet_bytes line, bool has_branches, whet_error *err)
+static bool read_header(struct reader *r, whet_bytes line, const struct script_fields *fields,
+                        whet_error *err)
 {
-    /* perf puts a blank before the first branch, besides the blank that ends each field. */
+    bool has_branches = fields->has_branches;
+    struct script_header header = fields->header;
     line.size -= has_branches;
-    struct script_header header = script_parse_header(line);
     if (!has_branches && header.frame.size && header.frame.data == text_trim_start(line).data)
         return read_address(r, line, header.frame, err);
     if (r->state == IN_CHAIN && !has_branches && !header.has_time && !header.frame.size &&
@@ -326,7 +351,7 @@ static bool has_frame(const struct reader *r)
 /* A blank line ends a sample. In double-spaced text, that takes two blank lines in a row. */
 static bool read_blank(struct reader *r, whet_error *err)
 {
-    uint64_t number = input_line_number(r->in);
+    uint64_t number = r->line_number;
     if (r->state == AFTER_HEADER && r->has_header && number == r->first_line + 1)
         r->double_spaced = true;
     bool is_filler = r->double_spaced && number != r->last_blank + 1;
@@ -352,8 +377,10 @@ static bool ends_chain(const struct reader *r, whet_bytes line)
            script_before_later_fields(line).size == 0;
 }
 
-static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, whet_error *err)
+static bool read_fields(struct reader *r, whet_bytes line, const struct script_fields *fields,
+                        whet_error *err)
 {
+    bool has_branches = fields->has_branches;
     bool is_blank = text_trim(line).size == 0;
     if (is_blank || ends_chain(r, line)) {
         if (r->has_tabbed_chains && r->state == AFTER_IP && !take_back_ip(r, err))
@@ -386,7 +413,7 @@ static bool read_fields(struct reader *r, whet_bytes line, bool has_branches, wh
         r->next_count = count;
         return end_sample(r, err);
     }
-    return read_header(r, line, has_branches, err);
+    return read_header(r, line, fields, err);
 }
 
 /* A comment starts with '#', or with '|' for `-F +srccode`. But so may a thread's name. */
@@ -406,24 +433,67 @@ static bool is_comment(whet_bytes line)
     return !has_fields && !bytes_ends_with(line, " ");
 }
 
-static bool read_line(struct reader *r, whet_bytes line, whet_error *err)
+static bool read_line(struct reader *r, struct script_block *block, uint32_t id, whet_error *err)
 {
-    uint32_t known = bytes_starts_with(line, "\t") ? strings_find(&r->lines, line) : 0;
-    if (known)
-        return r->state == IN_CHAIN ? push_frame(r, known - 1, err) : add_chain_frame(r, line, err);
-    scan_text(&line, "\xef\xbb\xbf"); /* Joined files have byte order marks on later lines. */
-    text_cut_suffix(&line, "\r");
-    if (input_line_number(r->in) == 1 && line.size && memchr(line.data, '\r', line.size))
+    whet_bytes line = strings_query_text(block->texts.items.data[id]);
+    uint32_t *known = &r->known.data[id];
+    if (bytes_starts_with(line, "\t") && (*known || (*known = strings_find(&r->lines, line))))
+        return r->state == IN_CHAIN ? push_frame(r, *known - 1, err)
+                                    : add_known_frame(r, *known - 1, err);
+    if (!block->lines.data[id].fields &&
+        !script_block_add_fields(block, id, r->sink->skip_branches, err))
+        return false;
+    const struct script_fields *fields = &block->fields.data[block->lines.data[id].fields - 1];
+    line = script_bare_line(line);
+    if (r->line_number == 1 && line.size && memchr(line.data, '\r', line.size))
         return error_set(err, WHET_UNSUPPORTED,
                          "%s: line 1: lines end in CR alone; convert them with tr '\\r' '\\n'",
                          input_name(r->in));
     if (is_comment(line))
         return script_events_read_comment(&r->events, line, err);
-    size_t start = script_find_branches(line);
-    bool has_branches = start < line.size;
-    return read_fields(r, (whet_bytes){line.data, start}, has_branches, err) &&
-           (!has_branches || r->state == BETWEEN_SAMPLES || r->state == IN_OTHER_RECORD ||
-            add_branches(r, bytes_from(line, start), err));
+    return read_fields(r, (whet_bytes){line.data, fields->size}, fields, err) &&
+           (!fields->has_branches || r->state == BETWEEN_SAMPLES || r->state == IN_OTHER_RECORD ||
+            add_branches(r, block, fields, err));
+}
+
+/* Goes on with a chain for as long as its frames are known, and returns how many lines that is. */
+static size_t read_known_frames(struct reader *r, const uint32_t *ids, size_t count)
+{
+    size_t room = MIN(r->stack.capacity, (size_t)SCRIPT_MAX_FRAMES) - r->stack.count, done = 0;
+    const uint32_t *known = r->known.data;
+    uint32_t *next = r->stack.data + r->stack.count;
+    for (count = MIN(count, room); done < count && known[ids[done]]; done++)
+        next[done] = known[ids[done]] - 1;
+    r->stack.count += done;
+    r->line_number += done;
+    return done;
+}
+
+static bool scan_block(const void *context, whet_bytes text, void *block, whet_error *err)
+{
+    const struct reader *r = context;
+    return script_block_scan(block, text, r->sink->skip_branches, err);
+}
+
+static bool take_block(void *context, void *scanned, whet_error *err)
+{
+    struct reader *r = context;
+    struct script_block *block = scanned;
+    if (!vec_extend(&r->known, block->lines.count, err))
+        return false;
+    strings_find_all(&r->lines, block->texts.items.data, block->lines.count, r->known.data);
+    /* Without perf's tab, whether a line is a frame depends on where it stands. */
+    for (size_t i = 0; i < block->lines.count; i++)
+        r->known.data[i] = block->lines.data[i].fields ? 0 : r->known.data[i];
+    const uint32_t *ids = block->sequence.data;
+    for (size_t i = 0, count = block->sequence.count; i < count;) {
+        r->line_number++;
+        if (!read_line(r, block, ids[i++], err))
+            return false;
+        if (r->state == IN_CHAIN)
+            i += read_known_frames(r, ids + i, count - i);
+    }
+    return true;
 }
 
 /* Whether the input ends in the middle of a chain's line. */
@@ -431,7 +501,7 @@ static bool ends_in_frame(const struct reader *r)
 {
     if (r->state != IN_CHAIN)
         return false;
-    return r->last_dropped == input_line_number(r->in) ||
+    return r->last_dropped == r->line_number ||
            (r->frames.data[0].has_module &&
             !r->frames.data[r->stack.data[r->stack.count - 1]].has_module);
 }
@@ -442,7 +512,7 @@ static bool finish(struct reader *r, const whet_warnings *warnings, whet_error *
     if (input_was_cut(r->in) || ends_in_frame(r))
         warning(warnings, "%s: the %s is cut short; dropped line %" PRIu64 " and the rest", name,
                 input_was_cut(r->in) ? "gzip data" : "text",
-                r->state == BETWEEN_SAMPLES ? input_line_number(r->in) : r->first_line);
+                r->state == BETWEEN_SAMPLES ? r->line_number : r->first_line);
     else if (!end_sample(r, err))
         return false;
     size_t dropped = r->dropped.count;
@@ -463,6 +533,7 @@ static void reader_free(struct reader *r)
     vec_free(&r->frames);
     vec_free(&r->threads);
     table_free(&r->thread_index);
+    vec_free(&r->known);
     vec_free(&r->comm);
     vec_free(&r->event);
     vec_free(&r->joined);
@@ -471,15 +542,17 @@ static void reader_free(struct reader *r)
 }
 
 bool script_text_read(struct input *in, struct perf_metadata *metadata,
-                      const struct script_sink *sink, const whet_warnings *warnings,
-                      whet_error *err)
+                      const struct script_sink *sink, unsigned workers,
+                      const whet_warnings *warnings, whet_error *err)
 {
     CLEANUP(reader_free)
     struct reader r = {.in = in, .sink = sink, .events.metadata = metadata, .next_count = 1};
-    if (!script_events_open(&r.events, err))
-        return false;
-    for (whet_bytes line; input_next_line(in, &line);)
-        if (!read_line(&r, line, err))
-            return false;
-    return input_check(in, err) && finish(&r, warnings, err);
+    struct line_reader lines = {.scan = scan_block,
+                                .take = take_block,
+                                .free_scanned = script_block_free,
+                                .scanned_size = sizeof(struct script_block),
+                                .context = &r,
+                                .lines_taken = &r.line_number};
+    return script_events_open(&r.events, err) && lines_read(in, &lines, workers, err) &&
+           finish(&r, warnings, err);
 }

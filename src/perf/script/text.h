@@ -45,7 +45,7 @@ struct script_sink {
     bool skip_branches;
 };
 
-/* `metadata` and `warnings` are as for perf_script_read(). */
+/* `metadata`, `workers` and `warnings` are as for perf_script_read(). */
 bool script_text_read(struct input *in, struct perf_metadata *metadata,
-                      const struct script_sink *sink, const whet_warnings *warnings,
-                      whet_error *err);
+                      const struct script_sink *sink, unsigned workers,
+                      const whet_warnings *warnings, whet_error *err);

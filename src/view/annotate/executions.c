@@ -63,8 +63,11 @@ static bool read_counts(struct annotation *a, struct admission *in, struct count
     const struct profile *profile = a->selection->profile;
     CLEANUP(code_close) struct code code = {0};
     CLEANUP(counts_by_event_free) struct counts_by_event by_event = {0};
-    struct counts_load load = {
-        .code = &code, .search = &options->search, .admits = admits, .context = in};
+    struct counts_load load = {.code = &code,
+                               .search = &options->search,
+                               .workers = options->workers,
+                               .admits = admits,
+                               .context = in};
     struct elf *binary = elf_open_image(a->binary->elf->path, a->binary->elf->image, err);
     if (!binary || !code_adopt(&code, binary, NULL, &options->search, err))
         return false;

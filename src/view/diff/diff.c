@@ -99,8 +99,8 @@ struct change diff_judge(const struct diff *diff, struct amount before, struct a
 
 struct change diff_judge_node(const struct diff *diff, size_t node)
 {
-    return diff_judge(diff, diff->trees[BEFORE].nodes.data[node].total,
-                      diff->trees[AFTER].nodes.data[node].total);
+    return diff_judge(diff, tree_total(&diff->trees[BEFORE], node),
+                      tree_total(&diff->trees[AFTER], node));
 }
 
 struct quantity diff_value(const struct diff *diff, const struct change *change, size_t side)

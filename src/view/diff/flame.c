@@ -83,25 +83,21 @@ static void summarize(const void *diff, struct output *out)
 static bool draw(const struct diff *diff, const struct tree sizes[SIDES],
                  const struct flame_options *options, struct output *out, whet_error *err)
 {
-    struct tree widths = sizes[AFTER];
-    size_t count = widths.nodes.count;
-    AUTO_FREE struct tree_node *nodes = heap_new(struct tree_node, count, err);
-    if (!nodes)
-        return false;
-    uint64_t totals[SIDES] = {sizes[BEFORE].nodes.data[0].total.weight,
-                              sizes[AFTER].nodes.data[0].total.weight};
+    uint64_t totals[SIDES] = {tree_total(&sizes[BEFORE], 0).weight,
+                              tree_total(&sizes[AFTER], 0).weight};
     uint64_t most = MAX(totals[BEFORE], totals[AFTER]);
     if (most == 0)
         return error_set(err, WHET_NOT_FOUND, "every stack's weights add up to 0 on both sides");
-    for (size_t i = 0; i < count; i++) {
+    struct tree widths;
+    if (!tree_borrow_shape(&widths, &sizes[AFTER], err))
+        return false;
+    for (size_t i = 0; i < widths.sums.count; i++) {
         double width = 0;
         for (size_t side = 0; side < SIDES; side++)
-            width = fmax(width, (double)sizes[side].nodes.data[i].self.weight /
+            width = fmax(width, (double)sizes[side].sums.data[i].self.weight /
                                     (double)(diff->absolute ? most : totals[side]));
-        nodes[i] = widths.nodes.data[i];
-        nodes[i].total = nodes[i].self = (struct amount){.weight = (uint64_t)(width * WHOLE_WIDTH)};
+        widths.sums.data[i].self.weight = (uint64_t)(width * WHOLE_WIDTH);
     }
-    widths.nodes.data = nodes;
     tree_add_up(&widths);
     struct flame_content content = {.summarize = summarize,
                                     .describe = describe,
@@ -110,7 +106,9 @@ static bool draw(const struct diff *diff, const struct tree sizes[SIDES],
                                     .context = diff,
                                     .runs = {{.tree = &sizes[BEFORE], .label = "matched before"},
                                              {.tree = &sizes[AFTER], .label = "after"}}};
-    return flame_draw(&widths, options, &content, out, err);
+    bool ok = flame_draw(&widths, options, &content, out, err);
+    vec_free(&widths.sums);
+    return ok;
 }
 
 bool diff_write_flame(const struct diff *diff, const struct flame_options *options,
@@ -122,7 +120,7 @@ bool diff_write_flame(const struct diff *diff, const struct flame_options *optio
     bool ok = tree_of_magnitudes(&sizes[BEFORE], &diff->trees[BEFORE], err) &&
               tree_of_magnitudes(&sizes[AFTER], &diff->trees[AFTER], err) &&
               draw(diff, sizes, options, out, err);
-    vec_free(&sizes[BEFORE].nodes);
-    vec_free(&sizes[AFTER].nodes);
+    vec_free(&sizes[BEFORE].sums);
+    vec_free(&sizes[AFTER].sums);
     return ok;
 }

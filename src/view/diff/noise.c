@@ -57,7 +57,7 @@ static double median(double *numbers, size_t count)
 
 static uint64_t self_weight(const struct tree *tree, size_t node)
 {
-    return weight_magnitude(tree->form, tree->nodes.data[node].self.weight);
+    return weight_magnitude(tree->form, tree_self(tree, node).weight);
 }
 
 /* Whether the weights' common divisor is a clock's period. Small round divisors also arise from a
@@ -81,7 +81,7 @@ static struct survey survey_counted(struct noise *noise, const struct tree *tree
     double total = 0, samples = 0, variance = 0;
     for (size_t i = 0; i < tree->nodes.count; i++) {
         double weight = (double)self_weight(tree, i);
-        double count = (double)tree->nodes.data[i].self.samples;
+        double count = (double)tree_self(tree, i).samples;
         total += weight;
         samples += count;
         variance += count > 0 ? weight * weight / count : 0;

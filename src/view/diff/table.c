@@ -59,7 +59,7 @@ static bool find_vanished(struct table_of_changes *t, whet_error *err)
     const struct tree *after = &t->diff->trees[AFTER];
     for (uint32_t i = 1; i < after->nodes.count; i++) {
         const struct tree_node *node = &after->nodes.data[i];
-        if (node->total.weight || !after->nodes.data[node->parent].total.weight)
+        if (tree_total(after, i).weight || !tree_total(after, node->parent).weight)
             continue;
         struct change total = diff_judge_node(t->diff, i);
         struct entry entry = {

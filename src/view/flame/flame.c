@@ -59,7 +59,7 @@ static struct flame_colour colour_of(const void *context, size_t node, const str
     const struct tree *tree = ((const struct flame *)context)->tree;
     unsigned kind = tint_of(frame);
     if (tree->form.is_signed) {
-        uint64_t net = tree->nodes.data[node].total.weight;
+        uint64_t net = tree_total(tree, node).weight;
         kind = net == 0 ? UNCHANGED : weight_is_negative(tree->form, net) ? SHRANK : GREW;
     }
     return mix(kind, shade_of(frame->name), frame->inlined);
@@ -76,7 +76,7 @@ static void describe(const void *context, size_t node, const struct frame *frame
 {
     const struct flame *flame = context;
     const struct selection *s = flame->selection;
-    struct amount total = flame->tree->nodes.data[node].total;
+    struct amount total = tree_total(flame->tree, node);
     escape_xml(out, bytes_of(quantity_of_weight_with_unit(s, total.weight).text));
     write_detail(out, bytes_of(quantity_of_share(s, total.weight, s->total.weight).text));
     if (quantity_has_samples(s))
@@ -157,10 +157,10 @@ bool flame_write_svg(const struct selection *selection, const struct flame_optio
     struct tree magnitudes;
     content.runs[0] = (struct flame_run){.tree = &magnitudes, .label = "of the changes matched"};
     bool ok = tree_of_magnitudes(&magnitudes, &tree, err);
-    if (ok && magnitudes.nodes.data[0].total.weight == 0)
+    if (ok && tree_total(&magnitudes, 0).weight == 0)
         ok = error_set(err, WHET_NOT_FOUND,
                        "no stack's weight has changed, so there is nothing to draw");
     ok = ok && flame_draw(&magnitudes, options, &content, out, err);
-    vec_free(&magnitudes.nodes);
+    vec_free(&magnitudes.sums);
     return ok;
 }

@@ -3,18 +3,14 @@
  * does not depend on the order of the input. The boxes and the search data both follow it. */
 #pragma once
 
+#include "profile/preorder.h"
 #include "view/flame/flame.h"
-
-struct flame_place {
-    uint32_t node, depth;
-    uint32_t end; /* The index of the first place after the node's subtree. */
-};
 
 /* A tree's frames and nodes in drawing order. Zeroed, it is empty. */
 struct flame_order {
     const struct frame **frames; /* Sorted by name first. */
     uint32_t *names; /* For each frame of the tree, its index among the distinct names. */
-    struct flame_place *places; /* One for each node, starting with the root. */
+    struct preorder places;
 };
 
 /* `order` is to be freed also after a failure. */

@@ -58,7 +58,7 @@ static void write_line(struct pieces *p, whet_bytes text)
     output_text(p->out, "\n");
 }
 
-static void write_number(struct pieces *p, uint64_t value)
+static ALWAYS_INLINE void write_number(struct pieces *p, uint64_t value)
 {
     /* '_' + 31 is '~', the last printable character. */
     uint8_t digits[64 / DIGIT_BITS + 1];
@@ -67,7 +67,8 @@ static void write_number(struct pieces *p, uint64_t value)
         digits[size++] = (uint8_t)('_' + value % (1 << DIGIT_BITS));
     digits[size++] = (uint8_t)('?' + value);
     pieces_make_room(p, size);
-    output_bytes(p->out, (whet_bytes){digits, size});
+    for (size_t i = 0; i < size; i++)
+        output_byte(p->out, digits[i]);
 }
 
 static void write_nodes(const struct flame_order *order, const struct flame_run *runs,
@@ -78,15 +79,19 @@ static void write_nodes(const struct flame_order *order, const struct flame_run 
         divisors[run] = tree_common_divisor(runs[run].tree) ?: 1;
     const struct tree *tree = runs[0].tree;
     for (size_t i = 0; i < tree->nodes.count; i++) {
-        uint32_t node = order->places[i].node;
+        preorder_prefetch(&order->places, tree, i);
+        uint32_t node = order->places.nodes[i];
         bool has_weight = false;
         for (size_t run = 0; run < run_count; run++)
-            has_weight |= runs[run].tree->nodes.data[node].self.weight != 0;
-        uint64_t levels = i ? order->places[i - 1].depth + 1 - order->places[i].depth : 0;
+            has_weight |= tree_self(runs[run].tree, node).weight != 0;
+        uint64_t levels = 0;
+        for (uint32_t at = i ? order->places.nodes[i - 1] : 0; at != tree->nodes.data[node].parent;
+             at = tree->nodes.data[at].parent)
+            levels++;
         write_number(p, i ? order->names[tree->nodes.data[node].frame] : 0);
         write_number(p, 2 * levels + has_weight);
         for (size_t run = 0; has_weight && run < run_count; run++)
-            write_number(p, runs[run].tree->nodes.data[node].self.weight / divisors[run]);
+            write_number(p, tree_self(runs[run].tree, node).weight / divisors[run]);
     }
 }
 

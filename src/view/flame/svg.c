@@ -25,7 +25,7 @@ static const uint8_t script[] = {
 
 struct box {
     uint64_t start; /* The weight to the left of the box. */
-    uint32_t place;
+    uint32_t place, depth;
 };
 
 struct graph {
@@ -44,10 +44,11 @@ static const struct frame everything = {.name = {(const uint8_t *)"all", 3}, .ki
 /* A child that is too narrow to draw still takes its room. */
 static bool add_children(struct graph *g, struct box parent, uint64_t narrowest, whet_error *err)
 {
-    const struct flame_place *places = g->order.places;
-    struct box box = {.start = parent.start, .place = parent.place + 1};
-    for (; box.place < places[parent.place].end; box.place = places[box.place].end) {
-        uint64_t weight = g->tree->nodes.data[places[box.place].node].total.weight;
+    const uint32_t *nodes = g->order.places.nodes, *sizes = g->order.places.sizes;
+    struct box box = {.start = parent.start, .place = parent.place + 1, .depth = parent.depth + 1};
+    for (; box.place < parent.place + sizes[nodes[parent.place]];
+         box.place += sizes[nodes[box.place]]) {
+        uint64_t weight = tree_total(g->tree, nodes[box.place]).weight;
         if (weight >= narrowest && !vec_push(&g->boxes, err, box))
             return false;
         box.start += weight;
@@ -57,23 +58,21 @@ static bool add_children(struct graph *g, struct box parent, uint64_t narrowest,
 
 static bool lay_out(struct graph *g, const struct tree *tree, whet_error *err)
 {
-    uint64_t total = tree->nodes.data[0].total.weight, pixels = g->options->width - 2 * MARGIN;
+    uint64_t total = tree_total(tree, 0).weight, pixels = g->options->width - 2 * MARGIN;
     /* Boxes narrower than a pixel serve only zooming, so a large graph keeps fewer. */
-    uint64_t narrowest = 0;
     for (uint64_t per_pixel = NARROWEST_PER_PIXEL; per_pixel > 0; per_pixel /= 2) {
-        narrowest = (total - 1) / (pixels * per_pixel) + 1;
-        size_t count = 0;
-        for (size_t i = 0; i < tree->nodes.count; i++)
-            count += tree->nodes.data[i].total.weight >= narrowest;
-        if (count <= MANY_BOXES)
+        uint64_t narrowest = (total - 1) / (pixels * per_pixel) + 1;
+        size_t most = per_pixel > 1 ? MANY_BOXES : SIZE_MAX;
+        g->boxes.count = 0;
+        if (!vec_push(&g->boxes, err, (struct box){0}))
+            return false;
+        for (size_t i = 0; i < g->boxes.count && g->boxes.count <= most; i++)
+            if (!add_children(g, g->boxes.data[i], narrowest, err))
+                return false;
+        if (g->boxes.count <= most)
             break;
     }
-    if (!vec_push(&g->boxes, err, (struct box){0}))
-        return false;
-    for (size_t i = 0; i < g->boxes.count; i++)
-        if (!add_children(g, g->boxes.data[i], narrowest, err))
-            return false;
-    uint64_t rows = g->order.places[g->boxes.data[g->boxes.count - 1].place].depth + 1;
+    uint64_t rows = (uint64_t)g->boxes.data[g->boxes.count - 1].depth + 1;
     g->height = HEADER + rows * ROW + FOOTER;
     g->scale = (double)pixels / (double)total;
     return true;
@@ -116,28 +115,29 @@ static void write_shortened(struct output *out, whet_bytes name, size_t characte
 static void write_box(const struct graph *g, const struct box *box)
 {
     struct output *out = g->out;
-    struct flame_place place = g->order.places[box->place];
-    const struct tree_node *node = &g->tree->nodes.data[place.node];
-    const struct frame *frame = place.node ? &g->tree->frames.data[node->frame] : &everything;
+    uint32_t node = g->order.places.nodes[box->place];
+    uint64_t weight = tree_total(g->tree, node).weight;
+    const struct frame *frame =
+        node ? &g->tree->frames.data[g->tree->nodes.data[node].frame] : &everything;
     double x = (double)MARGIN + (double)box->start * g->scale;
-    double width = (double)node->total.weight * g->scale;
-    uint64_t y = g->height - FOOTER - ((uint64_t)place.depth + 1) * ROW;
+    double width = (double)weight * g->scale;
+    uint64_t y = g->height - FOOTER - ((uint64_t)box->depth + 1) * ROW;
     output_text(out, frame->inlined ? "<g class=\"inline\"" : "<g");
     write_attribute(out, " data-x=\"", box->start);
-    write_attribute(out, " data-w=\"", node->total.weight);
+    write_attribute(out, " data-w=\"", weight);
     write_attribute(out, " data-n=\"", box->place);
     output_text(out, "><title>");
     const struct flame_content *content = g->content;
     write_shortened(out, frame->name, MAX_TOOLTIP_NAME);
     output_text(out, " (");
-    content->describe(content->context, place.node, frame, out);
+    content->describe(content->context, node, frame, out);
     output_text(out, ")</title>");
     write_pixels(out, "<rect x=\"", x);
     write_attribute(out, " y=\"", y);
     /* A gap sets neighbours apart, but must not swallow a thin box. */
     write_pixels(out, " width=\"", width - MIN(width / 8, 0.75));
     write_attribute(out, " height=\"", ROW - 1);
-    write_fill(out, content->colour(content->context, place.node, frame));
+    write_fill(out, content->colour(content->context, node, frame));
     output_text(out, "/>");
     double characters = (width - 2 * PADDING) / CHARACTER;
     if (characters >= 3) {

@@ -49,7 +49,7 @@ static bool add_member(struct grower *g, uint32_t node, struct amount self, stru
 
 static bool add_node(struct grower *g, uint32_t node, whet_error *err)
 {
-    return add_member(g, node, g->nodes[node].self, g->nodes[node].total, err);
+    return add_member(g, node, tree_self(&g->r->tree, node), tree_total(&g->r->tree, node), err);
 }
 
 /* The first rows below `top`: the subject's outermost nodes, or else the roots or the leaves. */
@@ -62,7 +62,8 @@ static bool gather_first(struct grower *g, uint32_t top, whet_error *err)
             g->subject ? frame_compare_functions(frame, g->subject) == 0 : !g->is_inverted;
         if (is_first ? !add_node(g, id, err)
                      : !g->subject && nodes[id].ends_stack &&
-                           !add_member(g, id, nodes[id].self, nodes[id].self, err))
+                           !add_member(g, id, tree_self(&g->r->tree, id),
+                                       tree_self(&g->r->tree, id), err))
             return false;
         for (next = is_first ? 0 : nodes[id].first_child; id != top && !next; id = nodes[id].parent)
             next = nodes[id].next_sibling;
@@ -151,7 +152,7 @@ static bool gather_groups(struct grower *g, whet_error *err)
 {
     for (uint32_t id = g->nodes[0].first_child; id; id = g->nodes[id].next_sibling) {
         size_t first = g->members.count;
-        struct amount total = g->subject ? (struct amount){0} : g->nodes[id].total;
+        struct amount total = g->subject ? (struct amount){0} : tree_total(&g->r->tree, id);
         if (g->subject && !gather_first(g, id, err))
             return false;
         while (g->members.count > first)

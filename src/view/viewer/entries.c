@@ -135,8 +135,8 @@ bool entries_of_difference(struct package *p, const struct diff *diff, whet_erro
     if (!judge_functions(p, diff, err) || !(p->node_noise = heap_new(uint8_t, count, err)))
         return false;
     for (size_t i = 0; i < count; i++) {
-        struct change own = diff_judge(diff, diff->trees[BEFORE].nodes.data[i].self,
-                                       diff->trees[AFTER].nodes.data[i].self);
+        struct change own =
+            diff_judge(diff, tree_self(&diff->trees[BEFORE], i), tree_self(&diff->trees[AFTER], i));
         p->node_noise[i] = (own.is_noise ? SELF_IS_NOISE : 0) |
                            (diff_judge_node(diff, i).is_noise ? TOTAL_IS_NOISE : 0);
     }
@@ -145,7 +145,7 @@ bool entries_of_difference(struct package *p, const struct diff *diff, whet_erro
             return false;
         for (size_t i = 0; i < count; i++)
             if (!package_add_entry(p, 0, p->order[i], THREAD_RUNNING,
-                                   diff->trees[side].nodes.data[p->order[i]].self.weight, err))
+                                   tree_self(&diff->trees[side], p->order[i]).weight, err))
                 return false;
     }
     return true;

@@ -52,7 +52,7 @@ static bool add_file(struct package *p, const struct source *source, const struc
 bool excerpts_add(struct package *p, const struct viewer_options *options, whet_error *err)
 {
     const struct profile *profile = options->sources->profile;
-    AUTO_FREE const struct frame **frames = tree_sort_frames(p->tree, by_file_and_line, err);
+    AUTO_FREE const struct frame **frames = tree_sort_frames_by(p->tree, by_file_and_line, err);
     AUTO_FREE uint32_t *locations = frames ? find_locations(profile, err) : NULL;
     struct tally tally = {0};
     if (!locations || !tree_check_sources(p->tree, true, err))

@@ -52,7 +52,7 @@ static int compare_frames(const void *left, const void *right)
 
 static bool add_frames(struct package *p, struct code_tables *t, whet_error *err)
 {
-    AUTO_FREE const struct frame **sorted = tree_sort_frames(p->tree, compare_frames, err);
+    AUTO_FREE const struct frame **sorted = tree_sort_frames_by(p->tree, compare_frames, err);
     for (uint32_t i = 0; sorted && i < p->tree->frames.count; i++) {
         const struct frame *frame = sorted[i];
         size_t id = (size_t)(frame - p->tree->frames.data);
