@@ -107,6 +107,9 @@ endif()
 add_executable(whet-inflate-floor EXCLUDE_FROM_ALL bench/inflate_floor.c)
 target_link_libraries(whet-inflate-floor PRIVATE libwhet)
 
+add_executable(whet-floor EXCLUDE_FROM_ALL bench/floor.c)
+target_link_libraries(whet-floor PRIVATE libwhet)
+
 add_executable(whet-jfr-threads EXCLUDE_FROM_ALL bench/flight/count_threads.c)
 target_link_libraries(whet-jfr-threads PRIVATE libwhet)
 

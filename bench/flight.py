@@ -7,12 +7,14 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
-from measure import (ROOT, WHET, Command, cargo_build, cmake_build, compare, output, print_costs,
-                     require)
+from measure import (ROOT, WHET, Command, cargo_build, cmake_build, compare, floor, output,
+                     print_costs, require)
 
 DRIVERS = ROOT / "bench" / "flight"
 ROUNDS = 5
 SLOW_ROUNDS = 3
+JDK_TAGS = ("apiNote", "implNote", "implSpec", "jls", "jvms", "moduleGraph", "revised", "sealedGraph",
+            "toolGuide")
 
 
 def jdk(command: str) -> str:
@@ -39,18 +41,44 @@ def record(path: str, flags: list[str], work: list[str]) -> str:
     return path
 
 
+def sampler(interval: str) -> str:
+    """The flag that starts async-profiler."""
+    agent = zipfile.ZipFile(from_maven("async-profiler")).extract("linux-x64/libasyncProfiler.so")
+    return (f"-agentpath:{agent}=start,event=cpu,interval={interval},chunksize=12m,"
+            "file=partial.d/out.jfr")
+
+
+def javadoc(path: str, packages: str, interval: str) -> str:
+    """javadoc, as it documents some of the JDK's own packages."""
+    if not Path(path).exists():
+        with zipfile.ZipFile("jdk/lib/jvm/lib/src.zip") as sources:
+            sources.extractall("jdk-sources", [name for name in sources.namelist()
+                                               if name.startswith("java.base/")])
+        os.makedirs("partial.d", exist_ok=True)
+        output(jdk("javadoc"), f"-J{sampler(interval)}", "-quiet", "-Xdoclint:none",
+               "--ignore-source-errors", "-d", "partial.d/pages", "--patch-module",
+               "java.base=jdk-sources/java.base",
+               *(word for tag in JDK_TAGS for word in ("-tag", f"{tag}:X")), *packages.split())
+        os.rename("partial.d/out.jfr", path)
+    return path
+
+
+def held_out() -> str:
+    """The reader was not tuned on this one."""
+    return javadoc("javadoc.jfr", "java.util java.util.concurrent java.lang java.io java.time",
+                   "100us")
+
+
 def recordings() -> list[str]:
     sources = [str(path) for path in DRIVERS.glob("*.java")]
     output(jdk("javac"), "-d", "classes", *sources)
-    agent = zipfile.ZipFile(from_maven("async-profiler")).extract("linux-x64/libasyncProfiler.so")
     return [
         record("pools.jfr", ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
                              "-XX:FlightRecorderOptions=repository=partial.d,stackdepth=2048",
                              "-XX:StartFlightRecording=filename=partial.d/out.jfr,settings=profile,"
                              "maxsize=0,jdk.ExecutionSample#period=1ms"],
                ["-d", "compiled", *sources]),
-        record("events.jfr", [f"-agentpath:{agent}=start,event=cpu,interval=20us,chunksize=12m,"
-                              "file=partial.d/out.jfr"], [])]
+        record("events.jfr", [sampler("20us")], [])]
 
 
 def counts(path: str) -> Counter[str]:
@@ -67,7 +95,9 @@ def by_thread(path: str) -> None:
                "RecordingFile": [jdk("java"), "-cp", "classes", "CountThreads"]}
     commands = {name: Command(["taskset", "-c", "0", *argv, path], stdout=f"{name}.txt")
                 for name, argv in drivers.items()}
-    print_costs(f"{path}: samples by thread, on one core", compare(commands, ROUNDS))
+    least = Command(["taskset", "-c", "0", cmake_build("whet-floor"), "0", path])
+    print_costs(f"{path}, {os.path.getsize(path) / 1e6:.0f} MB: samples by thread, on one core",
+                compare({**commands, "The floor": least}, SLOW_ROUNDS))
     ours, jfrs, jdks = (counts(command.stdout) for command in commands.values())
     require(bool(ours) and ours == jfrs, "the counts by thread differ from jfrs's")
     # The JDK carries constants over from chunk to chunk, so a renamed thread keeps its old name.
@@ -87,11 +117,12 @@ def by_leaf(path: str) -> Counter[str]:
 
 
 def folded(path: str) -> None:
+    job = Command([WHET, "convert", "--to", "folded", "--annotate", path], stdout="ours.folded")
     print_costs(f"{path}: folded stacks", compare({
-        "whet": Command([WHET, "convert", "--to", "folded", "--annotate", "-o", "ours.folded",
-                         path]),
+        "whet": job,
         "jfr-converter": Command([jdk("java"), "-jar", from_maven("jfr-converter"), "--dot",
                                   "--norm", "-o", "collapsed", path, "theirs.folded"]),
+        **floor(job, [path]),
     }, ROUNDS))
     ours, theirs = by_leaf("ours.folded"), by_leaf("theirs.folded")
     # The converter also counts jdk.NativeMethodSample.
@@ -120,9 +151,13 @@ def memory(path: str) -> None:
 
 
 def reading() -> None:
-    for path in recordings():
+    for path in (*recordings(), held_out()):
         by_thread(path)
         folded(path)
+
+
+def growth() -> None:
+    for path in recordings():
         memory(path)
 
 

@@ -14,6 +14,7 @@ import consumers
 import dwarf_micro
 import flight
 import frame_pointers
+import headline
 import pgo_self
 import profgen
 import profdata
@@ -29,7 +30,7 @@ from optimized.false_gains import false_gains
 
 SUITES: dict[str, Callable[[], None]] = {
     "convert": profiling.convert,
-    "script": profiling.script,
+    "script": views.script,
     "svg": views.svg,
     "pprof": views.pprof,
     "viewer": views.viewer,
@@ -37,6 +38,7 @@ SUITES: dict[str, Callable[[], None]] = {
     "annotate": views.annotate,
     "waits": waiting.accuracy,
     "waits-overhead": waiting.overhead,
+    "threads": headline.threads,
     "scaling": scaling.readers,
     "limits": scaling.limits,
     "memory": profiling.memory,
@@ -62,14 +64,21 @@ SUITES: dict[str, Callable[[], None]] = {
     "frame-pointers": frame_pointers.frame_pointers,
     "pgo-self": pgo_self.whet_on_itself,
     "jfr": flight.reading,
+    "jfr-memory": flight.growth,
     "jfr-print": flight.printing,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench")
-    suites: dict[str, Callable[[], None]] = {"accuracy": lambda: accuracy(flags), **SUITES}
+    suites: dict[str, Callable[[], None]] = {
+        "accuracy": lambda: accuracy(flags),
+        "instructions": lambda: headline.instructions(flags.against),
+        "large": lambda: scaling.large(flags.against),
+        **SUITES}
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(suites))
+    parser.add_argument("--against", default="HEAD", metavar="COMMIT",
+                        help="what the suites instructions and large compare with")
     add_flags(parser)
     flags: argparse.Namespace = parser.parse_args()
     chosen = flags.suites or list(suites)

@@ -141,7 +141,7 @@ def print_costs(title: str, costs: Mapping[str, Cost]) -> None:
         cells = [(f"{cost.wall:.3g} s", cost.wall / ours.wall),
                  (f"{cost.cpu:.3g} s", cost.cpu / ours.cpu),
                  (f"{cost.peak:.0f} MB", cost.peak / ours.peak)]
-        return [name] + [text if cost is ours else f"{text} ({ratio:.1f}×)"
+        return [name] + [text if cost is ours else f"{text} ({ratio:.{1 + (ratio < 1)}f}×)"
                          for text, ratio in cells]
 
     print_table(title, ["", "Wall", "CPU", "Peak memory"], [row(*item) for item in costs.items()])
@@ -150,6 +150,14 @@ def print_costs(title: str, costs: Mapping[str, Cost]) -> None:
 def cmake_build(target: str) -> str:
     output("cmake", "--build", str(ROOT / "build/release"), "--target", target)
     return str(ROOT / "build/release" / target)
+
+
+def floor(job: Command, inputs: Sequence[str]) -> dict[str, Command]:
+    """A command that only reads and inflates the inputs, and writes as much as the job does."""
+    run(job)
+    size = os.path.getsize(job.stdout)
+    return {"The floor": Command([cmake_build("whet-floor"), str(size), *inputs],
+                                 stdout="floor.out")}
 
 
 def cargo_install(crate: str, version: str, program: str, *flags: str) -> str:

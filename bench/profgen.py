@@ -6,7 +6,8 @@ import os
 import re
 from pathlib import Path
 
-from measure import WHET, Command, Cost, compare, output, print_costs, print_table, require, run
+from measure import (WHET, Command, Cost, compare, floor, output, print_costs, print_table, require,
+                     run)
 from programs import FLAGS, Program, build, programs
 
 LLVM = "llvm-profgen-22"
@@ -39,6 +40,11 @@ def record(program: Program, binary: str) -> str:
     return f"{binary}.txt"
 
 
+def recorded(program: Program, binary: str) -> str:
+    path = f"{binary}.txt"
+    return path if Path(path).exists() else record(program, binary)
+
+
 def run_both(binary: str, script: str, flags: list[str]) -> None:
     """Leaves text profiles in ours.txt and theirs.txt."""
     link = Path("llvm-profgen")
@@ -55,7 +61,8 @@ def similarity(first: str, second: str) -> float:
 
 
 def ours(binary: str, script: str, *flags: str) -> Command:
-    return Command([WHET, "profgen", "--binary", binary, script, *flags, "-o", "ours.prof"])
+    return Command([WHET, "profgen", "--binary", binary, script, *flags, "-o", "-"],
+                   stdout="ours.prof")
 
 
 def race(title: str, binary: str, script: str, contexts: bool, rounds: int) -> dict[str, Cost]:
@@ -64,8 +71,8 @@ def race(title: str, binary: str, script: str, contexts: bool, rounds: int) -> d
     require(similarity("ours.txt", "theirs.txt") >= (99 if contexts else 100),
             f"{title}: the profiles differ")
     theirs = Command([LLVM, "--binary", binary, "--perfscript", script, *flags, "-o", "peer.prof"])
-    costs = compare({OURS: ours(binary, script, *(["-c"] if contexts else [])), THEIRS: theirs},
-                    rounds)
+    job = ours(binary, script, *(["-c"] if contexts else []))
+    costs = compare({OURS: job, THEIRS: theirs, **floor(job, [script, binary])}, rounds)
     print_costs(title, costs)
     return costs
 
@@ -75,12 +82,12 @@ def named(name: str) -> Program:
 
 
 def speed() -> None:
-    sqlite = named("sqlite")
-    for mode in MODES:
-        binary = built(sqlite, mode)
-        script = record(sqlite, binary)
-        race(f"SQLite by {mode}, flat", binary, script, False, 15)
-        race(f"SQLite by {mode}, contexts and pre-inliner", binary, script, True, 7)
+    for title, name, mode in (("SQLite", "sqlite", "lines"), ("SQLite", "sqlite", "probes"),
+                              ("JSON, held out,", "json", "probes")):
+        binary = built(named(name), mode)
+        script = recorded(named(name), binary)
+        race(f"{title} by {mode}, flat", binary, script, False, 15)
+        race(f"{title} by {mode}, contexts and pre-inliner", binary, script, True, 7)
 
 
 def partly_linked(program: Program) -> str:

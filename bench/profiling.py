@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Recording, and turning recordings into stacks, beside perf, samply and inferno."""
+"""Recording, and turning recordings into stacks, beside perf and samply."""
 
 import json
 import os
@@ -97,28 +97,6 @@ def convert() -> None:
 
 def total_weight(path: str) -> int:
     return sum(int(line.rsplit(" ", 1)[1]) for line in Path(path).open())
-
-
-def script() -> None:
-    """whet unwinds the recording, since perf's own stacks would end after 8 KiB."""
-    inferno = cargo_install("inferno", "0.12.3", "inferno-collapse-perf")
-    for name, workload in WORKLOADS.items():
-        path = f"{name}.txt"
-        if not Path(path).exists():
-            output(WHET, "record", "-q", "-e", "cpu-clock", "-F", "4999", "-o", "text.data",
-                   *workload)
-            run(Command(["perf", "script", "--no-inline", "-i", "text.data"], stdout=path))
-        costs = compare({
-            "`whet convert --to folded`":
-                Command([WHET, "convert", "--to", "folded", "--root", "thread", path],
-                        stdout="whet.txt"),
-            "`inferno-collapse-perf -n 1`": Command([inferno, "-n", "1", path]),
-            "`inferno-collapse-perf`": Command([inferno, path], stdout="inferno.txt"),
-        }, rounds=7)
-        require(total_weight("whet.txt") == total_weight("inferno.txt"),
-                f"{name}: whet's and inferno's weights differ")
-        print_costs(f"{name}: {printed_samples(path):,} samples in "
-                    f"{os.path.getsize(path) / 1e6:.0f} MB of text", costs)
 
 
 def memory() -> None:

@@ -7,8 +7,9 @@ import shlex
 from pathlib import Path
 from typing import Callable
 
+import earlier
 import flight
-from measure import ROOT, WHET, Command, compare, output, print_table
+from measure import ROOT, WHET, Command, compare, floor, output, print_table, require
 from profiling import python
 
 TO_FOLDED = ["convert", "--to", "folded"]
@@ -70,6 +71,39 @@ def readers() -> None:
         rows.append([name, *(f"{os.path.getsize(path) / 1e6:.3g} MB: {cost.wall:.2g} s, "
                              f"{cost.peak:.0f} MB" for path, cost in costs.items())])
     print_table("Input: wall time, peak memory", ["", "Usual", "Ten times"], rows)
+
+
+def count_frames(path: str) -> int:
+    with open(path, "rb") as lines:
+        return sum(line.count(b";") + 1 for line in lines)
+
+
+def large(against: str) -> None:
+    """Random stacks, in which no line starts like the one before it, and then real ones."""
+    inputs = [(f"Random, {size}", made(folded, scale), made(converted("pprof", folded), scale,
+                                                            "pprof"))
+              for size, scale in (("usual", 1), ("ten times", 10))]
+    for form, path in (("collapsed", "javadoc.folded"), ("pb.gz", "javadoc.pb.gz")):
+        if not Path(path).exists():
+            output(flight.jdk("java"), "-jar", flight.from_maven("jfr-converter"), "-o", form,
+                   flight.held_out(), path)
+    inputs.append(("javadoc, held out", "javadoc.folded", "javadoc.pb.gz"))
+    rows = []
+    for name, *paths in inputs:
+        for form, path in zip(("folded", "pprof"), paths):
+            job = Command([WHET, "report", path], stdout="now.txt")
+            old = Command([earlier.build(against), "report", path], stdout="then.txt")
+            now, then, least = compare({"now": job, "then": old, **floor(job, [path])}, 5).values()
+            require(Path("now.txt").read_text() == Path("then.txt").read_text(),
+                    f"{path}: the reports differ")
+            size = os.path.getsize(path) / 1e6
+            rows.append([f"{name}: {size:.3g} MB of {form}",
+                         f"{now.wall:.3g} s / {now.cpu:.3g} s / {now.peak:.0f} MB",
+                         f"{size / now.wall:.0f}", f"{1e9 * now.wall / count_frames(paths[0]):.0f}",
+                         f"{then.wall / now.wall:.1f} / {then.cpu / now.cpu:.1f} / "
+                         f"{then.peak / now.peak:.1f}", f"{least.wall:.2g} s"])
+    print_table("`whet report`", ["Input", "whet", "MB/s", "ns a frame", against, "The floor"],
+                rows)
 
 
 def limits() -> None:

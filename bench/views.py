@@ -1,65 +1,73 @@
 # SPDX-License-Identifier: MIT
-"""Flame graphs beside inferno, merging beside Go's pprof, annotate beside perf, and the viewer."""
+"""Text and graphs beside inferno, merging beside Go's pprof, annotate beside perf; the viewer."""
 
 import json
 import os
 import random
 import re
-import shlex
 import statistics
 from pathlib import Path
 
+import texts
 from binaries import CEPH, unpack
-from measure import (ROOT, WHET, Command, cargo_install, compare, output, print_costs, print_table,
-                     require, run)
-from profiling import PERF_RECORD, SOURCES, WORKLOADS
+from measure import (ROOT, WHET, Command, cargo_install, compare, floor, output, print_costs,
+                     print_table, require, run)
+from profiling import PERF_RECORD, SOURCES, WORKLOADS, printed_samples, total_weight
 
 ROUNDS = 11
-PPROF_FILES = 100
 LARGE_BINARY = 10e6  # Bytes.
-NARROWEST = {"python3.11d": "0.017", "clang": "0.043"}  # In percent, as whet chooses for them.
 
 
-def record(path: str, *workload: str) -> str:
-    output(WHET, "record", "-q", "-e", "cpu-clock", "-F", "4999", "-o", path, "--", *workload)
-    return path
+def script() -> None:
+    inferno = cargo_install("inferno", "0.12.3", "inferno-collapse-perf")
+    for name in texts.NAMES:
+        path = texts.script(name)
+        ours = Command([WHET, "convert", "--to", "folded", "--root", "thread", path],
+                       stdout="whet.txt")
+        costs = compare({"`whet convert --to folded`": ours,
+                         "`inferno-collapse-perf`": Command([inferno, path], stdout="inferno.txt"),
+                         **floor(ours, [path])}, rounds=7)
+        require(total_weight("whet.txt") == total_weight("inferno.txt"),
+                f"{name}: whet's and inferno's weights differ")
+        print_costs(f"{texts.title(name)}: {printed_samples(path):,} samples in "
+                    f"{os.path.getsize(path) / 1e6:.0f} MB of text", costs)
+
+
+def narrowest_share(graph: str) -> float:
+    """In percent, so that inferno draws the same boxes."""
+    weights = [int(weight) for weight in re.findall(r'data-w="(\d+)"', graph)]
+    return 100 * (min(weights) - 0.5) / max(weights)
 
 
 def svg() -> None:
     inferno = cargo_install("inferno", "0.12.3", "inferno-flamegraph")
-    for name, workload in WORKLOADS.items():
-        path = f"{name}.folded"
-        if not Path(path).exists():
-            output(WHET, "convert", "--samples", "--to", "folded", "-o", path,
-                   record("views.data", *workload))
-        commands = {"`whet flame`": Command([WHET, "flame", path], stdout="whet.svg"),
-                    "`inferno-flamegraph`": Command([inferno, "--minwidth", NARROWEST[name], path],
-                                                    stdout="inferno.svg")}
-        costs = compare(commands, ROUNDS)
-        graphs = [Path(command.stdout).read_text() for command in commands.values()]
+    for name in texts.NAMES:
+        path = texts.folded(name)
+        narrowest = str(narrowest_share(output(WHET, "flame", path)))
+        ours = Command([WHET, "flame", path], stdout="whet.svg")
+        theirs = Command([inferno, "--minwidth", narrowest, path], stdout="inferno.svg")
+        costs = compare({"`whet flame`": ours, "`inferno-flamegraph`": theirs,
+                         **floor(ours, [path])}, ROUNDS)
+        graphs = [Path(command.stdout).read_text() for command in (ours, theirs)]
         require(len({re.findall(r"<title>all \(([\d,]+)", graph)[0] for graph in graphs}) == 1,
                 f"{name}: the graphs' totals differ")
         frames = " and ".join(str(graph.count("<title>")) for graph in graphs)
-        print_costs(f"{name}: {os.path.getsize(path) / 1e6:.0f} MB, {frames} frames", costs)
+        print_costs(f"{texts.title(name)}: {os.path.getsize(path) / 1e6:.0f} MB, {frames} frames",
+                    costs)
 
 
 def pprof() -> None:
-    """Each file is a recording of its own."""
-    paths = [f"pprof/{number}.pb.gz" for number in range(PPROF_FILES)]
-    os.makedirs("pprof", exist_ok=True)
-    for path in paths:
-        if not Path(path).exists():
-            line = f"timeout 0.4 {shlex.join(next(iter(WORKLOADS.values())))}; true"
-            output(WHET, "convert", "--to", "pprof", "-o", path,
-                   record("views.data", "sh", "-c", line))
     tool = [output("go", "tool", "-n", "pprof").strip(), "-symbolize=none"]
-    commands = {"`whet convert --to pprof`": Command([WHET, "convert", "--to", "pprof", *paths],
-                                                     stdout="whet.pb.gz"),
-                "`go tool pprof -proto`": Command([*tool, "-proto", *paths], stdout="go.pb.gz")}
-    print_costs(f"{PPROF_FILES} files, {sum(map(os.path.getsize, paths)) / 1e6:.1f} MB",
-                compare(commands, 5))
-    require(len({output(*tool, "-top", "-lines", "-nodefraction=0", command.stdout)
-                 for command in commands.values()}) == 1, "the merged profiles differ")
+    for name, paths in {"python3.11d": texts.separate_runs(),
+                        texts.HELD_OUT: texts.slices(texts.HELD_OUT, 30)}.items():
+        ours = Command([WHET, "convert", "--to", "pprof", *paths], stdout="whet.pb.gz")
+        theirs = Command([*tool, "-proto", *paths], stdout="go.pb.gz")
+        print_costs(f"{texts.title(name)}: {len(paths)} files, "
+                    f"{sum(map(os.path.getsize, paths)) / 1e6:.1f} MB",
+                    compare({"`whet convert --to pprof`": ours, "`go tool pprof -proto`": theirs,
+                             **floor(ours, paths)}, 5))
+        require(len({output(*tool, "-top", "-lines", "-nodefraction=0", command.stdout)
+                     for command in (ours, theirs)}) == 1, f"{name}: the merged profiles differ")
 
 
 def viewer() -> None:
