@@ -57,8 +57,9 @@ uint64_t capture_burst_cycles(const struct record_options *options)
 {
     if (options->frequency || options->period)
         return BURST_AT_FIXED_RATE;
-    double cycles = SHORTEST_BURST * sqrt(options->overhead / RECORD_DEFAULT_OVERHEAD);
-    return (uint64_t)MIN(MAX(cycles, SHORTEST_BURST), LONGEST_BURST);
+    double growth = sqrt(options->overhead / (double)RECORD_DEFAULT_OVERHEAD);
+    uint64_t cycles = (uint64_t)((double)SHORTEST_BURST * MAX(growth, 1));
+    return MIN(cycles, (uint64_t)LONGEST_BURST);
 }
 
 struct perf_event_attr capture_attributes(const struct record_options *options)
