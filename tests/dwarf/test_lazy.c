@@ -7,9 +7,9 @@
 #include "support/source_frames.h"
 
 enum {
-    CHUNK_SIZE = 512,
+    CHUNK_SIZE = 1024,
     UNIT_COUNT = 24,
-    MANY_CHUNKS = 200,
+    MANY_CHUNKS = 100,
 };
 
 static const char *const compressions[] = {"zlib", "zstd"};
@@ -96,6 +96,7 @@ static uint64_t size_of_entries(const char *path)
 static void check_like_plain(const char *path)
 {
     struct address_list addresses = code_addresses(path, 600);
+    CHECK(addresses.count > 0);
     char **want = describe_addresses(path, addresses, 1, NULL);
     char *want_warnings = take_warnings();
     uint64_t size = size_of_entries(path), seed = 1;
