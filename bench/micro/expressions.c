@@ -49,10 +49,13 @@ static bool is_evaluated(const struct expression *e)
         0xa4, 0xa5, 0xa6, 0xa7, 0xa8, 0xa9, /* DW_OP_const_type to DW_OP_reinterpret. */
         0xf0, 0xfd,                         /* DW_OP_GNU_uninit and DW_OP_GNU_variable_value. */
     };
+    const uint8_t entry_value = 0xa3;
     whet_dwarf_operations it;
     whet_dwarf_operations_open(&it, e->code, e->encoding);
     for (whet_dwarf_operation op; whet_dwarf_operations_next(&it, &op);)
-        if (memchr(left_out, op.opcode, sizeof left_out))
+        if (memchr(left_out, op.opcode, sizeof left_out) ||
+            (op.opcode == entry_value &&
+             !is_evaluated(&(struct expression){op.block, e->encoding})))
             return false;
     return true;
 }

@@ -53,13 +53,14 @@ void measure(const char *name, uint64_t (*job)(const void *input), const void *i
 static uint64_t read_through(const void *input)
 {
     const whet_bytes *bytes = input;
-    uint64_t sums[4] = {0}, words[4];
-    for (size_t at = 0; at + sizeof words <= bytes->size; at += sizeof words) {
-        memcpy(words, bytes->data + at, sizeof words);
-        for (size_t i = 0; i < 4; i++)
-            sums[i] += words[i];
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(1), may_alias));
+    const pair *at = (const pair *)bytes->data;
+    pair even = {0}, odd = {0};
+    for (size_t left = bytes->size / (4 * sizeof *at); left > 0; left--, at += 4) {
+        even += at[0] + at[2];
+        odd += at[1] + at[3];
     }
-    return sums[0] + sums[1] + sums[2] + sums[3];
+    return even[0] + even[1] + odd[0] + odd[1];
 }
 
 /* A section without a file is absent. */

@@ -52,7 +52,12 @@ fn is_evaluated(&(Expression(mut code), encoding): &(Expression<Slice>, Encoding
         if matches!(opcode, 0xa4..=0xa9 | 0xf0 | 0xfd) {
             return false;
         }
-        Operation::parse(&mut code, encoding).unwrap();
+        if let Operation::EntryValue { expression } = Operation::parse(&mut code, encoding).unwrap()
+        {
+            if !is_evaluated(&(Expression(expression), encoding)) {
+                return false;
+            }
+        }
     }
     true
 }
