@@ -20,7 +20,7 @@
 
 enum {
     /* Guesses, until pauses have been measured. All times here are in nanoseconds. */
-    WORK_OF_A_BURST = 120000,
+    WORK_OF_A_BURST = 220000,
     WORK_OF_A_CYCLE = 16, /* Of a burst. */
     WORK_OF_A_STACK = 20000,
     TIME_BETWEEN_TRIES = 2000000,
