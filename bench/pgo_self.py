@@ -1,72 +1,80 @@
 # SPDX-License-Identifier: MIT
-"""whet as `scripts/build --pgo` makes it, on work that it was not trained on."""
+"""whet as `scripts/build --pgo --bolt` makes it, on work that it was not trained on."""
 
-import shutil
+import json
+import shlex
 import statistics
+from collections import Counter
 from pathlib import Path
 
 import binaries
-import dwarf_micro
-from measure import ROOT, WHET, Command, cmake_build, output, print_table, require, speeds
+import flight
+import profiling
+from measure import ROOT, WHET, Command, output, print_table, require, speeds
 
-FOLDER = ROOT / "build" / "pgo"
-COLUMNS = ("Same compiler", "PGO", "PGO, BOLT")
-ROUNDS = 30
-
-
-def build(folder: str, flags: str) -> Path:
-    """The driver of the DWARF jobs, by the compiler of the PGO build."""
-    output("env", "CC=clang-22", "cmake", "-S", str(ROOT), "--preset", "release", "-B",
-           str(Path(folder).resolve()), f"-DCMAKE_C_FLAGS={flags} -Qunused-arguments")
-    output("cmake", "--build", folder, "--target", "whet-micro")
-    return Path(folder, "whet-micro").resolve()
+RESULTS = ROOT / "build" / "pgo" / "whet-pgo"
+BUILDS = {"clang": "baseline", "PGO": "pgo", "PGO, BOLT": "bolt"}
+PLACES = ("Kernel", "Libraries")
+ROUNDS = 25
 
 
-def with_bolt(driver: Path, sections: str) -> str:
-    """BOLT's profile is of one binary, so this one is trained on the jobs themselves."""
-    output(WHET, "record", "-q", "--no-cache", "--branches", "--overhead", "50", "--call-graph",
-           "none", "-o", "micro.data", "--", str(driver), sections, "0.2")
-    output(WHET, "profgen", "-q", "--binary", str(driver), "--to", "bolt", "-o", "micro.fdata",
-           "micro.data")
-    output("llvm-bolt-22", str(driver), "-data=micro.fdata", "-reorder-blocks=ext-tsp",
-           "-reorder-functions=cdsort", "-split-functions", "-split-all-cold", "-o",
-           f"{driver}.bolt")
-    return f"{driver}.bolt"
+def jobs() -> dict[str, Command]:
+    """Their arguments. None of the inputs is trained on, nor is any JFR."""
+    data = profiling.recording("python3.11d", profiling.WORKLOADS["python3.11d"])
+    for form in ("perf-script", "folded", "pprof"):
+        output(WHET, "convert", "--to", form, "-o", f"self.{form}", data)
+    found = {}
+    for program, count in zip(binaries.programs(), (10000, 10000, 1000)):
+        name = Path(program).name
+        addresses = Path(binaries.write_addresses(program, count))
+        found[f"{count:,} addresses in {name}"] = Command(
+            ["addr2line", *binaries.FLAGS, program], str(addresses.rename(f"{name}.addresses")))
+    return {
+        **found,
+        "Printing line programs": Command(["dwarf", "--lines", binaries.programs()[0]]),
+        "perf's recording to folded stacks": Command(["convert", "--to", "folded", data]),
+        "`perf script` text to folded stacks": Command(["convert", "--to", "folded",
+                                                        *["self.perf-script"] * 5]),
+        "Folded stacks to SVG": Command(["flame", "--to", "svg", *["self.folded"] * 10]),
+        "Merging pprof files": Command(["convert", "--to", "pprof", *["self.pprof"] * 10]),
+        "JFR to folded stacks": Command(["convert", "--to", "folded", flight.recordings()[0]]),
+    }
 
 
-def dwarf_jobs() -> None:
-    sections = dwarf_micro.sections_folder()
-    shutil.rmtree("self-pgo", ignore_errors=True)  # Ninja does not know of the profile.
-    optimized = build("self-pgo", (FOLDER / "whet-pgo" / "flags").read_text().strip())
-    drivers = [cmake_build("whet-micro"), str(build("self-plain", "")), str(optimized),
-               with_bolt(optimized, sections)]
-    times = dwarf_micro.best_times(drivers, sections)
-    ratios = {job: [release / time for time in others] for job, (release, *others) in times.items()}
-    ratios["Geometric mean"] = [statistics.geometric_mean(each) for each in zip(*ratios.values())]
-    print_table("The DWARF jobs: speed as a multiple of the release build's", ["Job", *COLUMNS],
-                ([job, *(f"{ratio:.2f}" for ratio in row)] for job, row in ratios.items()))
+def unreachable_shares(job: Command) -> list[str]:
+    """How much of the release build's CPU time is in code that no build of whet changes."""
+    line = f"exec {shlex.join([WHET, *job.argv])} <{job.stdin} >/dev/null 2>&1"
+    output(WHET, "record", "-q", "--no-cache", "-e", "cpu-clock", "-F", "4999", "--call-graph",
+           "none", "-o", "self.data", "--", "sh", "-c", line)
+    times: Counter[str] = Counter()
+    for row in json.loads(output(WHET, "report", "-q", "--json", "--by", "module",
+                                 "self.data"))["rows"]:
+        is_library = ".so" in Path(row["module"]).name
+        place = "whet" if row["module"] == WHET else "Libraries" if is_library else "Kernel"
+        times[place] += row["self"]
+    return [f"{100 * times[place] / times.total():.0f}%" for place in PLACES]
 
 
-def real_binaries() -> None:
-    builds = {"Release": WHET, **{name: str(FOLDER / "whet-pgo" / f"whet.{kind}")
-                                  for name, kind in zip(COLUMNS, ("baseline", "pgo", "bolt"))}}
-    rows = []
-    for program in binaries.programs():
-        addresses = binaries.write_addresses(program, binaries.COUNTS[-1])
-        commands = {name: Command([path, "addr2line", *binaries.FLAGS, program], addresses,
-                                  f"answers{number}.txt")
+def compare_builds() -> None:
+    builds = {"Release": WHET,
+              **{name: str(RESULTS / f"whet.{kind}") for name, kind in BUILDS.items()}}
+    rows, ratios = [], []
+    for title, job in jobs().items():
+        commands = {name: Command([path, *job.argv], job.stdin, f"answers{number}.txt")
                     for number, (name, path) in enumerate(builds.items())}
-        rows.append([Path(program).name, *map(str, speeds(commands, ROUNDS).values())])
+        found = speeds(commands, ROUNDS).values()
         require(len({Path(command.stdout).read_bytes() for command in commands.values()}) == 1,
-                f"the builds give different answers for {program}")
-    print_table("10,000 addresses: speed as a multiple of the release build's", ["", *COLUMNS],
-                rows)
+                f"{title}: the builds give different answers")
+        ratios.append([speed.ratio for speed in found])
+        rows.append([title, *unreachable_shares(job), *map(str, found)])
+    means = [f"{statistics.geometric_mean(column):.3f}" for column in zip(*ratios)]
+    print_table("Shares of CPU time outside whet, and speeds as multiples of the release build's",
+                ["Job", *PLACES, *BUILDS], [*rows, ["Geometric mean", "", "", *means]])
 
 
 def whet_on_itself() -> None:
-    bolted = FOLDER / "whet-pgo" / "whet.bolt"
+    bolted = RESULTS / "whet.bolt"
     if not bolted.exists() or bolted.stat().st_mtime < Path(WHET).stat().st_mtime:
-        output("env", "-u", "CC", str(ROOT / "scripts" / "build"), "--pgo", "--bolt", "--count",
-               "probes")
-    dwarf_jobs()
-    real_binaries()
+        output("env", "-u", "CC", str(ROOT / "scripts" / "build"), "--pgo", "--mode", "instrument",
+               "--bolt", "--measure-seconds", "10")
+    compare_builds()

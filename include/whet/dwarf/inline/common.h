@@ -42,6 +42,7 @@ extern "C" {
 #define WHET_STATE __attribute__((__may_alias__))
 
 /* Declares `self`, the WHET_PRIVATE part of `it` as the type that it holds. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define WHET_SELF(type, it) __typeof__(type) *self = (__typeof__(type) *)&(it)->private_
 
 /* Returns the result of `call`, which fills `*item`; that stands for `*out`. The caller's `*out`
