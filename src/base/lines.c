@@ -71,7 +71,8 @@ static bool scan_piece(void *context, size_t slot, whet_error *err)
     const struct reading *r = context;
     struct piece *piece = &r->pieces[slot];
     const uint8_t *first = memchr(piece->bytes, '\n', piece->size);
-    const uint8_t *last = first ? memrchr(piece->bytes, '\n', piece->size) : NULL;
+    size_t rest = first ? piece->size - (size_t)(first - piece->bytes) : 0;
+    const uint8_t *last = first ? (const uint8_t *)memrchr(first, '\n', rest) ?: first : NULL;
     piece->head = first ? (size_t)(first + 1 - piece->bytes) : 0;
     piece->tail = piece->size - (last ? (size_t)(last + 1 - piece->bytes) : 0);
     return first == last ||

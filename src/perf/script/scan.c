@@ -5,6 +5,10 @@
 
 #include "base/lines.h"
 
+enum {
+    LONG_LINE = 512,
+};
+
 bool script_block_add_fields(struct script_block *block, uint32_t line, bool skips_branches,
                              whet_error *err)
 {
@@ -40,7 +44,12 @@ static ALWAYS_INLINE bool skip_if_equal(whet_bytes *text, struct strings_query l
 static bool intern_line(struct script_block *block, whet_bytes line, bool skips_branches,
                         uint32_t *id, whet_error *err)
 {
-    if (!slices_intern(&block->texts, line, id, err))
+    /* A long line of branches will not come again, and is not worth hashing. */
+    bool is_unique = line.size > LONG_LINE && line.data[0] != '\t';
+    struct strings_query unhashed = {.text = line.data, .size = (uint32_t)line.size};
+    *id = (uint32_t)block->texts.items.count;
+    if (is_unique ? !vec_push(&block->texts.items, err, unhashed)
+                  : !slices_intern(&block->texts, line, id, err))
         return false;
     return *id < block->lines.count || (vec_push(&block->lines, err, (struct script_line){0}) &&
                                         (line.size == 0 || line.data[0] == '\t' ||
@@ -58,7 +67,7 @@ bool script_block_scan(struct script_block *block, whet_bytes text, bool skips_b
         if (guess && skip_if_equal(&text, block->texts.items.data[guess - 1]))
             id = guess - 1;
         else if (intern_line(block, lines_next(&text), skips_branches, &id, err))
-            block->lines.data[previous].next = id + 1;
+            block->lines.data[previous].next = block->texts.items.data[id].size > LONG_LINE ? 0 : id + 1;
         else
             return false;
         if (!vec_push(&block->sequence, err, id))
