@@ -1,10 +1,17 @@
 # SPDX-License-Identifier: MIT
 """Builds another commit, to compare with."""
 
+import re
 import subprocess
 from pathlib import Path
 
 from measure import ROOT, output
+
+
+def our_dependencies() -> list[str]:
+    """Both builds must link the same libraries, since those differ in the cost of starting."""
+    cache = (ROOT / "build" / "release" / "CMakeCache.txt").read_text()
+    return [f"-D{line}" for line in re.findall(r"^\w+_(?:LIBRARY|INCLUDE_DIR):.*", cache, re.M)]
 
 
 def build(revision: str, target: str = "whet") -> str:
@@ -16,6 +23,6 @@ def build(revision: str, target: str = "whet") -> str:
         files = subprocess.run(["git", "-C", ROOT, "archive", commit.strip()], check=True,
                                stdout=subprocess.PIPE).stdout
         subprocess.run(["tar", "-xC", folder], input=files, check=True)
-        output("cmake", "-S", str(folder), "--preset", "release")
+        output("cmake", "-S", str(folder), "--preset", "release", *our_dependencies())
     output("cmake", "--build", str(folder / "build" / "release"), "--target", target)
     return str(folder / "build" / "release" / target)

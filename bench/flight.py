@@ -13,8 +13,8 @@ from measure import (ROOT, WHET, Command, cargo_build, cmake_build, compare, flo
 DRIVERS = ROOT / "bench" / "flight"
 ROUNDS = 5
 SLOW_ROUNDS = 3
-JDK_TAGS = ("apiNote", "implNote", "implSpec", "jls", "jvms", "moduleGraph", "revised", "sealedGraph",
-            "toolGuide")
+JDK_TAGS = ("apiNote", "implNote", "implSpec", "jls", "jvms", "moduleGraph", "revised",
+            "sealedGraph", "toolGuide")
 
 
 def jdk(command: str) -> str:

@@ -114,7 +114,8 @@ def instructions(against: str) -> None:
     inputs = small_inputs()
     cpus = sorted(os.sched_getaffinity(0))
     rows, worse = [], []
-    for job in (*jobs(inputs), Job("JFR samples by thread", [inputs.jfr], target="whet-jfr-threads")):
+    by_thread = Job("JFR samples by thread", [inputs.jfr], target="whet-jfr-threads")
+    for job in (*jobs(inputs), by_thread):
         programs = [earlier.build(against, job.target), cmake_build(job.target)]
         with ThreadPoolExecutor(min(2, len(cpus))) as workers:
             then, now = workers.map(count_instructions, programs, [job] * 2, (cpus[0], cpus[-1]))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Sequence
 
 from measure import (ROOT, WHET, Command, cargo_install, cmake_build, compare, finishes_within,
-                     output, print_costs, print_table, require, run)
+                     output, print_costs, print_table, require)
 
 PATIENCE = 60  # Seconds.
 SOURCES = ROOT / "bench" / "workloads"

@@ -137,6 +137,12 @@ void output_spill(struct output *out, whet_bytes data)
 {
     /* Whole buffers keep writes aligned to pages, which file systems and pipes take fastest. */
     while (data.size && !out->failure) {
+        size_t whole = out->used ? 0 : data.size - data.size % sizeof out->buffer;
+        if (whole) {
+            write_all(out, (whet_bytes){data.data, whole});
+            data = bytes_from(data, whole);
+            continue;
+        }
         size_t size = MIN(data.size, sizeof out->buffer - out->used);
         memcpy(out->buffer + out->used, data.data, size);
         out->used += size;

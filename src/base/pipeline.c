@@ -66,7 +66,7 @@ static void produce(struct run *run)
             pthread_cond_signal(&run->became_ready);
         }
         pthread_mutex_unlock(&run->lock);
-        ok = steps->prepare(steps->context, slot, &err);
+        ok = !steps->prepare || steps->prepare(steps->context, slot, &err);
         pthread_mutex_lock(&run->lock);
     }
     if (!ok || is_end)

@@ -10,7 +10,7 @@
 struct pipeline {
     /* Claims the next item, or sets `*is_end`. One call runs at a time, on any thread. */
     bool (*fetch)(void *context, size_t slot, bool *is_end, whet_error *err);
-    /* Runs on any thread, beside the other steps and beside itself. */
+    /* Optional. Runs on any thread, beside the other steps and beside itself. */
     bool (*prepare)(void *context, size_t slot, whet_error *err);
     /* Runs on the calling thread. */
     bool (*consume)(void *context, size_t slot, whet_error *err);

@@ -49,7 +49,8 @@ struct write_request {
     const struct selection *selection;
     const struct transcript *transcript; /* In place of `selection`, with FORMAT_TRANSCRIBES. */
     enum tree_root root;
-    bool annotate; /* Names get the marks of frame_mark(). */
+    unsigned workers; /* As for pool_open(). */
+    bool annotate;    /* Names get the marks of frame_mark(). */
 };
 
 struct format {

@@ -15,6 +15,8 @@ void tree_add_up(struct tree *tree)
 {
     const struct tree_node *nodes = tree->nodes.data;
     struct tree_sum *sums = tree->sums.data;
+    if (tree->sums.count == 0)
+        return;
     for (size_t i = 0; i < tree->sums.count; i++)
         sums[i].total = sums[i].self;
     for (size_t i = tree->nodes.count; i-- > 1;) {

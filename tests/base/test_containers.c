@@ -143,7 +143,9 @@ static bool take_square(void *context, size_t slot, whet_error *err)
 {
     struct squares *s = context;
     CHECK(s->slots[slot] == s->consumed * s->consumed);
-    return step_succeeds(s, 2, s->consumed, err) && ++s->consumed;
+    bool ok = step_succeeds(s, 2, s->consumed, err);
+    s->consumed += ok;
+    return ok;
 }
 
 TEST(pipeline_keeps_the_order_and_reports_the_first_failure)

@@ -69,7 +69,8 @@ static whet_bytes random_text(uint64_t *seed, size_t size)
         bytes[at] = '\n';
     for (size_t at = piece; at + 1 < size; at += 3 * piece)
         bytes[at - 2 + random_below(seed, 3)] = '\n';
-    memcpy(bytes + size - 2, "z\n", 2);
+    bytes[size - 2] = 'z';
+    bytes[size - 1] = '\n';
     return (whet_bytes){bytes, size};
 }
 

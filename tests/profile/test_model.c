@@ -194,8 +194,9 @@ enum {
 /* Keeps some outer frames of the path, and goes on with few enough choices that paths recur. */
 static size_t change_path(uint64_t *seed, uint32_t *path, size_t *depth)
 {
-    size_t shared = random_below(seed, 4) ? 0 : random_below(seed, *depth + 1);
-    *depth = shared + random_below(seed, DEEPEST_PATH - shared);
+    size_t shared =
+        random_below(seed, 4) ? 0 : random_below(seed, MIN(*depth, (size_t)DEEPEST_PATH) + 1);
+    *depth = shared + random_below(seed, DEEPEST_PATH + 1 - MIN(shared, (size_t)DEEPEST_PATH));
     for (size_t i = shared; i < *depth; i++)
         path[i] = random_below(seed, 3) ? 0 : (uint32_t)random_below(seed, 3);
     return shared;
@@ -205,7 +206,7 @@ TEST(a_batch_gives_stacks_the_indexes_that_they_get_one_by_one)
 {
     struct profile *single = new_profile(), *batched = new_profile();
     struct stack_batch batch = {0};
-    uint32_t path[DEEPEST_PATH], wanted[STACK_BATCH_PATHS];
+    uint32_t path[DEEPEST_PATH] = {0}, wanted[STACK_BATCH_PATHS] = {0};
     uint64_t seed = 7;
     bool has_looked_ahead = false;
     for (size_t i = 0, depth = 0; i < 30000; i++) {

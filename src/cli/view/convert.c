@@ -19,8 +19,10 @@ static bool write_selection(const void *context, const struct viewed *viewed, st
                             whet_error *err)
 {
     const struct convert_args *args = context;
-    struct write_request request = {
-        .selection = viewed->selection, .root = args->root, .annotate = args->annotate};
+    struct write_request request = {.selection = viewed->selection,
+                                    .root = args->root,
+                                    .workers = viewed->options->workers,
+                                    .annotate = args->annotate};
     return format_writer(args->format - 1)->write(&request, out, err);
 }
 

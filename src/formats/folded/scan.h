@@ -28,6 +28,6 @@ struct folded_block {
     VEC(uint32_t) ends;   /* Private: where the previous stack's frames end in its text. */
 };
 
-/* For a struct line_reader. */
-bool folded_scan(const void *unused, whet_bytes text, void *block, whet_error *err);
-void folded_block_free(void *block);
+/* For a struct line_reader. `scanned` is a struct folded_block. */
+bool folded_scan(const void *unused, whet_bytes text, void *scanned, whet_error *err);
+void folded_block_free(void *scanned);

@@ -1,7 +1,15 @@
 /* SPDX-License-Identifier: MIT
  * Writes folded stacks. Walking the tree in the right order sorts the lines without building them
- * first, so each line costs one copy of the current path. */
+ * first, so each line costs one copy of the current path. One thread fills a buffer with lines
+ * while another hands the previous buffer to the kernel. */
+#include "base/pipeline.h"
 #include "formats/folded/folded.h"
+
+enum {
+    BUFFER_SIZE = 1 << 18,
+    SLOTS = 3,
+    WORTH_A_THREAD = 1 << 16, /* Nodes. */
+};
 
 static uint8_t printable(uint8_t byte)
 {
@@ -53,6 +61,8 @@ struct writer {
     const whet_bytes *names; /* Of the frames, packed closer than in the tree. */
     VEC(struct step) steps;  /* A stack: the next step is last. */
     byte_buffer path;
+    byte_buffer buffers[SLOTS];
+    struct output *out;
 };
 
 /* The byte at `offset` in what a step writes, or -1 past its end. */
@@ -143,27 +153,49 @@ static bool mostly_ends_in_numbers(const struct tree *tree, size_t most_stacks)
     return numbered > 2 * others;
 }
 
-static bool write_lines(struct writer *w, size_t most_stacks, struct output *out, whet_error *err)
+static bool add_line(struct writer *w, const struct step *step, byte_buffer *to, whet_error *err)
 {
-    if (mostly_ends_in_numbers(w->tree, most_stacks))
-        output_text(out, FOLDED_ONE_COLUMN "\n");
-    if (!push_children(w, &w->tree->nodes.data[0], err))
-        return false;
-    while (w->steps.count && !out->failure) {
+    struct weight_text weight = weight_format(w->tree->form, step->weight);
+    return buffer_append(to, w->path.data, w->path.count, err) &&
+           buffer_append(to, step->name.data, step->name.size, err) && vec_push(to, err, ' ') &&
+           buffer_append(to, weight.text, strlen(weight.text), err) && vec_push(to, err, '\n');
+}
+
+static bool fill_buffer(void *context, size_t slot, bool *is_end, whet_error *err)
+{
+    struct writer *w = context;
+    byte_buffer *buffer = &w->buffers[slot];
+    buffer->count = 0;
+    while (w->steps.count && buffer->count < BUFFER_SIZE) {
         struct step step = w->steps.data[--w->steps.count];
         w->path.count = step.path_size;
-        if (step.below) {
-            if (!step_below(w, step.node, err))
-                return false;
-            continue;
-        }
-        output_bytes(out, (whet_bytes){w->path.data, w->path.count});
-        output_bytes(out, step.name);
-        output_text(out, " ");
-        weight_write(out, w->tree->form, step.weight);
-        output_text(out, "\n");
+        if (step.below ? !step_below(w, step.node, err) : !add_line(w, &step, buffer, err))
+            return false;
     }
+    *is_end = buffer->count == 0;
     return true;
+}
+
+static bool write_buffer(void *context, size_t slot, whet_error *err)
+{
+    const struct writer *w = context;
+    output_bytes(w->out, (whet_bytes){w->buffers[slot].data, w->buffers[slot].count});
+    return !w->out->failure || error_set(err, WHET_SYSTEM, "%s: cannot write", w->out->name);
+}
+
+static bool write_lines(struct writer *w, const struct write_request *request, whet_error *err)
+{
+    if (mostly_ends_in_numbers(w->tree, request->selection->samples.count))
+        output_text(w->out, FOLDED_ONE_COLUMN "\n");
+    bool is_large = w->tree->nodes.count >= WORTH_A_THREAD;
+    CLEANUP(pool_close_scoped) struct pool *pool = pool_open(is_large ? request->workers : 1, err);
+    struct pipeline steps = {
+        .fetch = fill_buffer, .consume = write_buffer, .context = w, .slots = SLOTS};
+    bool ok =
+        pool && push_children(w, &w->tree->nodes.data[0], err) && pipeline_run(&steps, pool, err);
+    for (size_t slot = 0; slot < SLOTS; slot++)
+        vec_free(&w->buffers[slot]);
+    return ok || w->out->failure; /* output_finish() tells why a write failed. */
 }
 
 bool folded_write(const struct write_request *request, struct output *out, whet_error *err)
@@ -176,8 +208,8 @@ bool folded_write(const struct write_request *request, struct output *out, whet_
     AUTO_FREE whet_bytes *names = heap_new(whet_bytes, tree.frames.count, err);
     for (size_t i = 0; names && i < tree.frames.count; i++)
         names[i] = tree.frames.data[i].name;
-    struct writer w = {.tree = &tree, .names = names};
-    bool ok = names && write_lines(&w, selection->samples.count, out, err);
+    struct writer w = {.tree = &tree, .names = names, .out = out};
+    bool ok = names && write_lines(&w, request, err);
     vec_free(&w.steps);
     vec_free(&w.path);
     return ok;

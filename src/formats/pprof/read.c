@@ -268,7 +268,7 @@ static bool add_run(struct reader *r, const struct pprof_samples *run, whet_erro
         if ((!sample->repeats_labels &&
              !read_labels(r, sample->label_count ? &run->labels.data[label] : NULL,
                           sample->label_count, err)) ||
-            !add_sample(r, sample, sample->depth ? &run->locations.data[location] : NULL, err))
+            !add_sample(r, sample, run->locations.data + location, err))
             return false;
         location += sample->depth;
         value += sample->value_count;

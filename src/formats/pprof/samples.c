@@ -18,7 +18,7 @@ static bool find_locations(struct pprof_samples *run, const struct pprof_items *
                            struct pprof_sample *sample, whet_error *err)
 {
     size_t count = run->ids.count, depth = 0;
-    if (!vec_reserve(&run->locations, count, err))
+    if (!vec_reserve(&run->locations, count + 1, err))
         return false;
     /* If every id is its position, as most writers have it, the list need not be looked at. */
     bool is_dense = locations->index.count == 0;

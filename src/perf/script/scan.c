@@ -67,7 +67,8 @@ bool script_block_scan(struct script_block *block, whet_bytes text, bool skips_b
         if (guess && skip_if_equal(&text, block->texts.items.data[guess - 1]))
             id = guess - 1;
         else if (intern_line(block, lines_next(&text), skips_branches, &id, err))
-            block->lines.data[previous].next = block->texts.items.data[id].size > LONG_LINE ? 0 : id + 1;
+            block->lines.data[previous].next =
+                block->texts.items.data[id].size > LONG_LINE ? 0 : id + 1;
         else
             return false;
         if (!vec_push(&block->sequence, err, id))

@@ -41,4 +41,5 @@ bool script_block_scan(struct script_block *block, whet_bytes text, bool skips_b
 bool script_block_add_fields(struct script_block *block, uint32_t line, bool skips_branches,
                              whet_error *err);
 
-void script_block_free(void *block);
+/* `scanned` is a struct script_block. */
+void script_block_free(void *scanned);
