@@ -2,9 +2,6 @@
  * Names units, and reads and writes decimal numbers without floating point. */
 #include "profile/weight.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/scan.h"
 
 enum {
@@ -39,8 +36,10 @@ struct weight_text weight_format(struct weight_form form, uint64_t weight)
     struct weight_text out;
     uint64_t magnitude = weight_magnitude(form, weight), one = weight_of_one(form.decimals);
     uint64_t fraction = magnitude % one;
-    char *end = out.text + snprintf(out.text, sizeof out.text, "%s%" PRIu64,
-                                    weight_is_negative(form, weight) ? "-" : "", magnitude / one);
+    struct decimal room;
+    whet_bytes whole = decimal_digits(&room, magnitude / one);
+    out.text[0] = '-';
+    char *end = mempcpy(out.text + weight_is_negative(form, weight), whole.data, whole.size);
     if (fraction)
         *end++ = '.';
     for (; fraction; fraction %= one) {
