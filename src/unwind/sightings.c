@@ -217,12 +217,6 @@ static bool is_timed(const struct seen_stack *stack)
     return stack->source == SEEN_IN_SAMPLE || stack->source == SEEN_IN_READ;
 }
 
-static ALWAYS_INLINE void prefetch_slot(const struct table *index, uint64_t key)
-{
-    if (index->slots)
-        __builtin_prefetch(&index->slots[hash_pair(key, 0) & index->mask]);
-}
-
 /* Filing a frame would wait for four misses of the cache in turn. So there are three passes over a
  * stack, and each starts the loads that the next needs. This one fills `s->current` with keys. */
 static void find_keys(struct sightings *s, const struct unwind_target *target,
@@ -246,11 +240,11 @@ static void find_keys(struct sightings *s, const struct unwind_target *target,
         }
         filed->was_gone = is_timed(stack) && before && before->frame.sp != frame->sp;
         if (filed->signature && filed->call == UNFILED)
-            prefetch_slot(&s->call_index, filed->signature);
+            table_prefetch(&s->call_index, hash_pair(filed->signature, 0));
         if (filed->place != UNFILED)
             continue;
         filed->place_key = stack->places ? stack->places[i] : place_key_in(target, &code, frame);
-        prefetch_slot(&s->place_index, filed->place_key);
+        table_prefetch(&s->place_index, hash_pair(filed->place_key, 0));
     }
 }
 
