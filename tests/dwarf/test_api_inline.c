@@ -37,10 +37,10 @@ static size_t matched;
 
 static void note_all(int line, const uint64_t *values, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++, matched++) {
         if (way == GENERAL)
             CHECK_OK(vec_push(&expected, &err, values[i]));
-        else if (matched == expected.count || expected.data[matched++] != values[i])
+        else if (matched == expected.count || expected.data[matched] != values[i])
             FAIL("way %d differs in value %zu of line %d", way, i, line);
     }
 }
