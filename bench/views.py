@@ -27,8 +27,11 @@ def script() -> None:
         costs = compare({"`whet convert --to folded`": ours,
                          "`inferno-collapse-perf`": Command([inferno, path], stdout="inferno.txt"),
                          **floor(ours, [path])}, rounds=7)
-        require(total_weight("whet.txt") == total_weight("inferno.txt"),
-                f"{name}: whet's and inferno's weights differ")
+        total = int(output("awk", '/ cpu-clock:/ { sum += $(NF - 1) } END { printf "%.0f", sum }',
+                           path))
+        require(total_weight("whet.txt") == total, f"{name}: whet's weights are not the text's")
+        # inferno drops a few samples of a build's many processes.
+        require(total_weight("inferno.txt") > 0.999 * total, f"{name}: inferno's weights differ")
         print_costs(f"{texts.title(name)}: {printed_samples(path):,} samples in "
                     f"{os.path.getsize(path) / 1e6:.0f} MB of text", costs)
 
@@ -56,6 +59,13 @@ def svg() -> None:
                     costs)
 
 
+def sums_by_line(tool: list[str], path: str) -> list[tuple[str, ...]]:
+    """Self and total time. Names are left out, since whet adds what tells namesakes apart."""
+    rows = output(*tool, "-top", "-lines", "-nodefraction=0", path).splitlines()
+    return sorted((words[0], words[3], *re.findall(r" (\S+:\d+)", row)[-1:]) for row in rows
+                  if len(words := row.split()) > 5 and words[1].endswith("%"))
+
+
 def pprof() -> None:
     tool = [output("go", "tool", "-n", "pprof").strip(), "-symbolize=none"]
     for name, paths in {"python3.11d": texts.separate_runs(),
@@ -66,8 +76,8 @@ def pprof() -> None:
                     f"{sum(map(os.path.getsize, paths)) / 1e6:.1f} MB",
                     compare({"`whet convert --to pprof`": ours, "`go tool pprof -proto`": theirs,
                              **floor(ours, paths)}, 5))
-        require(len({output(*tool, "-top", "-lines", "-nodefraction=0", command.stdout)
-                     for command in (ours, theirs)}) == 1, f"{name}: the merged profiles differ")
+        require(sums_by_line(tool, ours.stdout) == sums_by_line(tool, theirs.stdout),
+                f"{name}: the merged profiles differ")
 
 
 def viewer() -> None:
