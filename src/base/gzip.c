@@ -6,13 +6,9 @@
 
 #include "base/cursor.h"
 
-enum {
-    LEVEL = 1,
-};
-
-bool gzip_append(byte_buffer *out, const byte_buffer *plain, whet_error *err)
+bool gzip_append(byte_buffer *out, const byte_buffer *plain, enum gzip_level level, whet_error *err)
 {
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(LEVEL);
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor((int)level);
     if (!compressor)
         return error_no_memory(err);
     size_t room = libdeflate_gzip_compress_bound(compressor, plain->count);

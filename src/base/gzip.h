@@ -4,8 +4,14 @@
 
 #include "base/memory.h"
 
+enum gzip_level {
+    GZIP_FASTEST = 1,
+    GZIP_FAST = 2,
+};
+
 /* Appends one gzip member. */
-bool gzip_append(byte_buffer *out, const byte_buffer *plain, whet_error *err);
+bool gzip_append(byte_buffer *out, const byte_buffer *plain, enum gzip_level level,
+                 whet_error *err);
 
 /* The size that a gzip file's last member claims to hold, less any multiple of 4 GiB. */
 uint32_t gzip_claimed_size(whet_bytes stored);

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -127,6 +128,8 @@ bool lines_read(struct input *in, const struct line_reader *reader, unsigned wor
     if (file.size >= LARGE_FILE &&
         !file_map_part(file.fd, input_name(in), 0, file.size, &r.mapping, err))
         r.mapping = (whet_bytes){0};
+    if (r.mapping.size) /* Whoever shares standard input must find it consumed. */
+        lseek(file.fd, (off_t)file.size, SEEK_SET);
     bool is_small = file.size && file.size < LARGE_FILE;
     CLEANUP(pool_close_scoped) struct pool *pool = pool_open(is_small ? 1 : workers, err);
     r.slots = pipeline_slots(pool);

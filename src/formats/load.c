@@ -10,6 +10,7 @@
 
 enum {
     AHEAD_SIZE = 2 << 20, /* An input of up to this size is inflated and decoded in advance. */
+    OPEN_INPUTS = 4,      /* At one time. Each takes a descriptor. */
 };
 
 /* An input on its way. All but `path` may still be NULL when its turn comes. */
@@ -78,10 +79,10 @@ struct loader {
     const struct load_options *options;
     char *const *paths;
     size_t count, fetched;
-    struct pending *pending; /* For each slot of the pipeline. */
-    VEC(uint64_t) before;    /* For each event: its samples before the current input. */
-    VEC(uint64_t) weighed;   /* For each event: its weight before the current input. */
-    VEC(uint64_t) measured;  /* For each `measure`: the current input's samples, on all PMUs. */
+    struct pending pending[OPEN_INPUTS];
+    VEC(uint64_t) before;   /* For each event: its samples before the current input. */
+    VEC(uint64_t) weighed;  /* For each event: its weight before the current input. */
+    VEC(uint64_t) measured; /* For each `measure`: the current input's samples, on all PMUs. */
 };
 
 static bool sum_by_measure(struct loader *l, whet_error *err)
@@ -175,7 +176,7 @@ static bool decode_if_small(struct pending *p, whet_error *err)
 /* A failure is ignored here, and recurs when the input's turn comes. */
 static bool prepare_input(void *context, size_t slot, whet_error *err)
 {
-    const struct loader *l = context;
+    struct loader *l = context;
     struct pending *p = &l->pending[slot];
     struct stat status;
     if (l->count > 1 && strcmp(p->path, "-") != 0 && stat(p->path, &status) == 0 &&
@@ -198,15 +199,15 @@ static bool read_inputs(struct profile *profile, char *const *paths, size_t coun
 {
     CLEANUP(pool_close_scoped)
     struct pool *pool = pool_open(count > 1 ? options->workers : 1, err);
-    AUTO_FREE struct pending *pending =
-        pool ? heap_new(struct pending, pipeline_slots(pool), err) : NULL;
-    struct loader l = {
-        .profile = profile, .options = options, .paths = paths, .count = count, .pending = pending};
-    struct pipeline steps = {
-        .fetch = fetch_input, .prepare = prepare_input, .consume = consume_input, .context = &l};
-    bool ok = pending && pipeline_run(&steps, pool, err);
-    for (size_t slot = 0; pending && slot < pipeline_slots(pool); slot++)
-        pending_free(&pending[slot]);
+    struct loader l = {.profile = profile, .options = options, .paths = paths, .count = count};
+    struct pipeline steps = {.fetch = fetch_input,
+                             .prepare = prepare_input,
+                             .consume = consume_input,
+                             .context = &l,
+                             .slots = OPEN_INPUTS};
+    bool ok = pool && pipeline_run(&steps, pool, err);
+    for (size_t slot = 0; slot < OPEN_INPUTS; slot++)
+        pending_free(&l.pending[slot]);
     vec_free(&l.before);
     vec_free(&l.weighed);
     vec_free(&l.measured);

@@ -113,3 +113,10 @@ TEST(inflating_at_once_gives_what_streaming_gives)
         assert_int_equal(input_was_cut(in), strcmp(paths[i], "cut") == 0);
     }
 }
+
+TEST(mapped_standard_input_is_consumed)
+{
+    assert_string_equal(sh("seq 1000000 | sed 's/.*/main;work 1/' >large; "
+                           "{ whet convert --to folded -; wc -c; } <large"),
+                        "main;work 1000000\n0\n");
+}

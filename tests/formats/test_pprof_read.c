@@ -289,3 +289,26 @@ TEST(kinds_labels_and_times_reach_the_profile_and_the_export)
     CHECK_CONTAINS(raw, "Time: 1970-01-01 00:00:07 +0000 UTC\nDuration: 4s\n");
     CHECK_CONTAINS(raw, "request:[64 bytes]");
 }
+
+/* Two functions called main are in different files, and the second is only below malloc. */
+TEST(a_dropped_frame_is_no_namesake)
+{
+    static const char *const texts[] = {"", "space", "bytes", "main", "malloc", "a.c", "b.c"};
+    static const uint64_t names[] = {3, 4, 3}, files[] = {5, 5, 6};
+    char *all = MESSAGE(0, MESSAGE(1, number(1, 1), number(2, 2)),
+                        MESSAGE(2, MESSAGE(1, "030201"), number(2, 9)), number(7, 4));
+    for (uint64_t id = 1; id <= COUNT_OF(names); id++)
+        all =
+            MESSAGE(0, all, MESSAGE(4, number(1, id), MESSAGE(4, number(1, id))),
+                    MESSAGE(5, number(1, id), number(2, names[id - 1]), number(4, files[id - 1])));
+    save("dropped.pb", MESSAGE(0, all, string_table(texts, COUNT_OF(texts))));
+    assert_string_equal(sh("whet convert --to folded dropped.pb"), "main 9\n");
+}
+
+TEST(many_files_take_few_descriptors)
+{
+    sh("echo 'main;work 1' | whet convert --to pprof -o one.pb -");
+    assert_string_equal(
+        sh("ulimit -n 12; whet convert -j 16 --to folded $(printf 'one.pb %%.0s' {1..2000})"),
+        "main;work 2000\n");
+}

@@ -152,12 +152,13 @@ static bool intern_some(struct reader *r, const uint32_t *indexes, size_t count,
     return true;
 }
 
-static bool intern_locations(struct reader *r, const struct pprof_samples *run, whet_error *err)
+static bool intern_locations(struct reader *r, const uint32_t *indexes, size_t total,
+                             whet_error *err)
 {
     uint32_t fresh[PPROF_LOCATIONS_AT_ONCE];
     size_t count = 0;
-    for (size_t i = 0; i < run->locations.count; i++) {
-        uint32_t index = run->locations.data[i];
+    for (size_t i = 0; i < total; i++) {
+        uint32_t index = indexes[i];
         uint64_t bit = UINT64_C(1) << index % 64, *word = &r->used[index / 64];
         if (likely(*word & bit))
             continue;
@@ -170,20 +171,22 @@ static bool intern_locations(struct reader *r, const struct pprof_samples *run, 
     return intern_some(r, fresh, count, err);
 }
 
-/* Lowers `*depth`, and is true, if the file asks to drop one of these locations' frames. */
-static bool drop_frames(const struct reader *r, const uint32_t *indexes, size_t *depth)
+/* Lowers `*depth` if the file asks to drop one of these locations' frames. Locations are interned
+ * only up to there, since a function of the profile can change the names of others. */
+static bool drop_frames(struct reader *r, const uint32_t *indexes, size_t *depth,
+                        bool *is_cut_short, whet_error *err)
 {
     /* Nothing is dropped until a whole location has been kept, so no stack is left empty. */
     bool has_kept = false;
-    for (size_t i = 0; r->places.drop.items.count && i < *depth; i++) {
+    for (size_t i = 0; i < *depth && !*is_cut_short; i++) {
+        if (!intern_locations(r, &indexes[i], 1, err))
+            return false;
         enum pprof_cut cut = r->places.cuts[indexes[i]];
-        if (cut != PPROF_WHOLE && has_kept) {
-            *depth = i + (cut == PPROF_CUT_WITHIN);
-            return true;
-        }
+        *is_cut_short = cut != PPROF_WHOLE && has_kept;
+        *depth = *is_cut_short ? i + (cut == PPROF_CUT_WITHIN) : *depth;
         has_kept |= cut == PPROF_WHOLE;
     }
-    return false;
+    return true;
 }
 
 static const struct weight_form signed_form = {.is_signed = true};
@@ -245,7 +248,9 @@ static bool add_sample(struct reader *r, const struct pprof_sample *sample, cons
                        whet_error *err)
 {
     size_t depth = sample->depth;
-    bool is_cut_short = drop_frames(r, indexes, &depth);
+    bool is_cut_short = false;
+    if (r->places.drop.items.count && !drop_frames(r, indexes, &depth, &is_cut_short, err))
+        return false;
     if (sample->is_cut || (sample->lacks_location && !is_cut_short) ||
         sample->value_count != r->file.types.count) {
         r->dropped++;
@@ -260,7 +265,8 @@ static bool add_sample(struct reader *r, const struct pprof_sample *sample, cons
 
 static bool add_run(struct reader *r, const struct pprof_samples *run, whet_error *err)
 {
-    if (!intern_locations(r, run, err))
+    if (!r->places.drop.items.count &&
+        !intern_locations(r, run->locations.data, run->locations.count, err))
         return false;
     for (size_t i = 0, location = 0, value = 0, label = 0; i < run->items.count; i++) {
         const struct pprof_sample *sample = &run->items.data[i];

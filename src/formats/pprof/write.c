@@ -223,7 +223,8 @@ bool pprof_write(const struct write_request *request, struct output *out, whet_e
     }
     put_samples(&w, selection);
     AUTO_FREE byte_buffer packed = {0};
-    bool ok = pprof_tables_check(&w.tables) && gzip_append(&packed, &w.tables.whole.bytes, err);
+    bool ok = pprof_tables_check(&w.tables) &&
+              gzip_append(&packed, &w.tables.whole.bytes, GZIP_FASTEST, err);
     output_bytes(out, (whet_bytes){packed.data, packed.count});
     vec_free(&w.sample.bytes);
     vec_free(&w.inner.bytes);

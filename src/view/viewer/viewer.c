@@ -48,7 +48,7 @@ static void data_free(struct data *data)
 static bool pack(struct package *p, struct data *data, whet_error *err)
 {
     AUTO_FREE byte_buffer plain = {0};
-    bool ok = package_finish(p, &plain, err) && gzip_append(&data->packed, &plain, err);
+    bool ok = package_finish(p, &plain, err) && gzip_append(&data->packed, &plain, GZIP_FAST, err);
     data->size = plain.count;
     return ok;
 }
