@@ -26,13 +26,14 @@ struct piece {
     size_t head;     /* The bytes up to and with the first LF; 0 if there is none. */
     size_t tail;     /* The bytes after the last LF. */
     uint8_t *buffer; /* For a stream. */
+    size_t number;   /* In a mapping, from 0. */
 };
 
 struct reading {
     struct input *in;
     const struct line_reader *reader;
-    whet_bytes mapping;    /* Empty for a stream. */
-    size_t fetched, taken; /* Of the mapping. */
+    whet_bytes mapping; /* Empty for a stream. */
+    size_t fetched;     /* Of the mapping. */
     struct piece *pieces;
     uint8_t *scanned; /* For each slot, and then for the joined line. */
     size_t slots, stride;
@@ -49,6 +50,7 @@ static bool fetch_piece(void *context, size_t slot, bool *is_end, whet_error *er
     struct reading *r = context;
     struct piece *piece = &r->pieces[slot];
     if (r->mapping.size) {
+        piece->number = r->fetched / PIECE_SIZE;
         piece->bytes = r->mapping.data + r->fetched;
         piece->size = MIN(r->mapping.size - r->fetched, (size_t)PIECE_SIZE);
         r->fetched += piece->size;
@@ -67,10 +69,20 @@ static whet_bytes inner_lines(const struct piece *piece)
     return (whet_bytes){piece->bytes + piece->head, piece->size - piece->head - piece->tail};
 }
 
+/* Mapped pages count as our memory until they are released. The piece that had this slot before,
+ * and all earlier ones, have been taken. */
+static void release_taken(const struct reading *r, const struct piece *piece)
+{
+    size_t taken = piece->number < r->slots ? 0 : (piece->number - r->slots + 1) * PIECE_SIZE;
+    if (taken && taken % RELEASE_SIZE == 0)
+        madvise((void *)(r->mapping.data + taken - RELEASE_SIZE), RELEASE_SIZE, MADV_DONTNEED);
+}
+
 static bool scan_piece(void *context, size_t slot, whet_error *err)
 {
     const struct reading *r = context;
     struct piece *piece = &r->pieces[slot];
+    release_taken(r, piece);
     const uint8_t *first = memchr(piece->bytes, '\n', piece->size);
     size_t rest = first ? piece->size - (size_t)(first - piece->bytes) : 0;
     const uint8_t *last = first ? (const uint8_t *)memrchr(first, '\n', rest) ?: first : NULL;
@@ -105,16 +117,10 @@ static bool take_piece(void *context, size_t slot, whet_error *err)
 {
     struct reading *r = context;
     const struct piece *piece = &r->pieces[slot];
-    bool ok =
-        (!piece->head || (join(r, piece->bytes, piece->head - 1, err) && take_joined(r, err))) &&
-        (!inner_lines(piece).size ||
-         r->reader->take(r->reader->context, scanned_of(r, slot), err)) &&
-        join(r, piece->bytes + piece->size - piece->tail, piece->tail, err);
-    r->taken += piece->size;
-    /* Mapped pages count as our memory until they are released. */
-    if (r->mapping.size && r->taken % RELEASE_SIZE == 0)
-        madvise((void *)(r->mapping.data + r->taken - RELEASE_SIZE), RELEASE_SIZE, MADV_DONTNEED);
-    return ok;
+    return (!piece->head || (join(r, piece->bytes, piece->head - 1, err) && take_joined(r, err))) &&
+           (!inner_lines(piece).size ||
+            r->reader->take(r->reader->context, scanned_of(r, slot), err)) &&
+           join(r, piece->bytes + piece->size - piece->tail, piece->tail, err);
 }
 
 bool lines_read(struct input *in, const struct line_reader *reader, unsigned workers,

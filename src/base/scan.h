@@ -61,13 +61,22 @@ static ALWAYS_INLINE bool scan_text(whet_bytes *text, const char *expected)
     return found;
 }
 
-/* Takes everything up to the first `mark`, and the mark. */
+/* Takes everything up to the first `mark`, and the mark, which is not empty. */
 static inline bool scan_past(whet_bytes *text, const char *mark)
 {
-    const uint8_t *at = text->size ? memmem(text->data, text->size, mark, strlen(mark)) : NULL;
-    if (at)
-        scan_advance(text, (size_t)(at - text->data) + strlen(mark));
-    return at != NULL;
+    /* Marks are short, and memmem() would spend longer on its tables than on a line. */
+    size_t last = strlen(mark) - 1;
+    for (size_t at = last; at < text->size; at++) {
+        const uint8_t *found = memchr(text->data + at, mark[last], text->size - at);
+        if (!found)
+            break;
+        at = (size_t)(found - text->data);
+        if (memcmp(found - last, mark, last) == 0) {
+            scan_advance(text, at + 1);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* What comes before the first `mark`, or all of the text if it has none. */

@@ -61,7 +61,7 @@ void strings_find_all(const struct strings *strings, const struct strings_query 
 bool strings_intern(struct strings *strings, whet_bytes text, uint32_t *id, whet_error *err)
 {
     uint32_t hash = hash_bytes(text);
-    *id = find(strings, text, hash);
+    *id = text.size ? find(strings, text, hash) : 0;
     if (*id || text.size == 0)
         return true;
     const char *copy = arena_string(&strings->arena, text, err);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/compiler.h"
+#include "base/bytes.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -79,15 +79,38 @@ static ALWAYS_INLINE bool vector_equal(const uint8_t *a, const uint8_t *b, size_
     return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
 }
 
-/* Whether the 64 bytes at `a` equal those at `b`. */
-static ALWAYS_INLINE bool vector_equal_64(const uint8_t *a, const uint8_t *b)
+/* How many bytes at the ends of `a` and `b` are equal. */
+static ALWAYS_INLINE size_t vector_common_suffix(whet_bytes a, whet_bytes b)
 {
-    typedef uint64_t pair __attribute__((vector_size(16)));
-    pair x[4], y[4];
-    memcpy(x, a, sizeof x);
-    memcpy(y, b, sizeof y);
-    pair differences = (x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]);
-    return (differences[0] | differences[1]) == 0;
+    const size_t step = sizeof(vector_bytes), size = MIN(a.size, b.size);
+    size_t same = 0;
+    for (; same + step <= size; same += step) {
+        uint32_t equal =
+            vector_equal_bits(a.data + a.size - same - step, b.data + b.size - same - step);
+        if (equal != UINT16_MAX)
+            return same + (size_t)__builtin_clz(~equal << 16);
+    }
+    while (same < size && a.data[a.size - same - 1] == b.data[b.size - same - 1])
+        same++;
+    return same;
+}
+
+/* How many of the first `size` bytes at `a` and `b` are equal, up to the first that differs. */
+static ALWAYS_INLINE size_t vector_common_prefix(const uint8_t *a, const uint8_t *b, size_t size)
+{
+    const size_t line = 64, ahead = 2048;
+    size_t same = 0;
+    for (; same + line <= size; same += line) {
+        prefetch(a + MIN(same + ahead, size));
+        uint64_t equal = 0;
+        for (size_t i = 0; i < line; i += sizeof(vector_bytes))
+            equal |= (uint64_t)vector_equal_bits(a + same + i, b + same + i) << i;
+        if (equal != UINT64_MAX)
+            return same + (size_t)__builtin_ctzll(~equal);
+    }
+    while (same < size && a[same] == b[same])
+        same++;
+    return same;
 }
 
 /* x86-64's own instruction for this is optional, and the compiler would call a function. */

@@ -325,5 +325,12 @@ const char *profile_name_unnamed(enum profile_mapping_kind kind, whet_bytes path
     whet_bytes name = bytes_basename(path);
     if (kind == PROFILE_UNMAPPED || kind == PROFILE_JIT || name.size == 0)
         return PROFILE_UNKNOWN;
-    return arena_format(arena, err, name.data[0] == '[' ? "%.*s" : "[%.*s]", BYTES(name));
+    if (name.data[0] == '[')
+        return arena_string(arena, name, err);
+    char *text = arena_new(arena, char, name.size + sizeof "[]", err);
+    if (text) {
+        text[0] = '[';
+        *(char *)mempcpy(text + 1, name.data, name.size) = ']';
+    }
+    return text;
 }

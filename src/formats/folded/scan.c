@@ -20,19 +20,6 @@ static whet_bytes trim(whet_bytes text)
     return text;
 }
 
-static size_t common_prefix(whet_bytes a, whet_bytes b)
-{
-    const size_t block = 64, word = 8;
-    size_t size = MIN(a.size, b.size), same = 0;
-    while (same + block <= size && vector_equal_64(a.data + same, b.data + same))
-        same += block;
-    while (same + word <= size && memcmp(a.data + same, b.data + same, word) == 0)
-        same += word;
-    while (same < size && a.data[same] == b.data[same])
-        same++;
-    return same;
-}
-
 /* A function's name may also start with "#" or "//", as JavaScript's private methods do. "#0"
  * starts a backtrace. */
 static bool is_comment(whet_bytes line)
@@ -75,7 +62,8 @@ static bool split_frames(struct folded_block *block, struct folded_line *line, w
                          whet_error *err)
 {
     whet_bytes text = line->text;
-    size_t same = common_prefix(text, previous), depth = block->ends.count;
+    size_t same = vector_common_prefix(text.data, previous.data, MIN(text.size, previous.size));
+    size_t depth = block->ends.count;
     while (depth && block->ends.data[depth - 1] >= same)
         depth--;
     block->ends.count = line->shared = (uint32_t)depth;

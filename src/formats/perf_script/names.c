@@ -60,8 +60,11 @@ static bool add_frame(struct profile *profile, whet_bytes name, whet_bytes syste
 {
     struct profile_function function = {0};
     struct profile_frame frame = {.line = line->line};
-    return strings_intern(&profile->strings, name, &function.name, err) &&
-           strings_intern(&profile->strings, system_name, &function.system_name, err) &&
+    if (!strings_intern(&profile->strings, name, &function.name, err))
+        return false;
+    function.system_name = function.name;
+    return (bytes_equal(name, system_name) ||
+            strings_intern(&profile->strings, system_name, &function.system_name, err)) &&
            strings_intern(&profile->strings, arguments, &function.identity.arguments, err) &&
            strings_intern(&profile->strings, line->file, &frame.file, err) &&
            profile_intern_function(profile, function, &frame.function, err) &&

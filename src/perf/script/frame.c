@@ -7,6 +7,11 @@ static size_t find_module(whet_bytes text)
 {
     if (!bytes_ends_with(text, ")"))
         return text.size;
+    /* Nearly every module is a path without parentheses, which needs no count of them. */
+    const uint8_t *last = text.data + text.size - 1, *open = memrchr(text.data, '(', text.size);
+    if (open && open > text.data && open[-1] == ' ' && (open[1] == '/' || open[1] == '[') &&
+        memchr(open, ')', (size_t)(last + 1 - open)) == last)
+        return (size_t)(open - text.data);
     /* A path's own parentheses need not be balanced, so the first " (/" is the fallback. */
     whet_bytes rest = text;
     size_t path = scan_past(&rest, " (/") ? text.size - rest.size - strlen("(/") : text.size;

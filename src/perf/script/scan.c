@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT
- * A frame mostly has the same caller as last time, so each line is first compared with the one that
- * last followed the line before it. That spares finding its end, and hashing it. */
+ * A frame mostly has the same callers as last time. So the text after a line is compared with the
+ * text after that line's last use, which spares finding the ends of those lines and hashing them.
+ */
 #include "perf/script/scan.h"
 
 #include "base/lines.h"
 
 enum {
     LONG_LINE = 512,
+    MAX_REPEATED = 256,               /* Lines at one time. */
+    MAX_COMPARED = MAX_REPEATED * 64, /* Bytes at one time. */
 };
 
 bool script_block_add_fields(struct script_block *block, uint32_t line, bool skips_branches,
@@ -30,14 +33,27 @@ bool script_block_add_fields(struct script_block *block, uint32_t line, bool ski
     return vec_push(&block->fields, err, fields);
 }
 
-/* Takes the first line off `text` if it is `line`. That lies earlier in the same block, so its end
- * is there to be compared too. */
-static ALWAYS_INLINE bool skip_if_equal(whet_bytes *text, struct strings_query line)
+/* Adds the lines at the end of the sequence for as long as they repeat those from `earlier` on. */
+static bool repeat_lines(struct script_block *block, whet_bytes text, size_t earlier,
+                         whet_error *err)
 {
-    size_t size = line.size + 1 + (line.text[line.size] == '\r');
-    if (size > text->size || !vector_equal(text->data, line.text, size))
+    size_t count = block->sequence.count;
+    uint32_t from = block->starts.data[earlier], start = block->starts.data[count];
+    size_t end = from + vector_common_prefix(text.data + start, text.data + from,
+                                             MIN(text.size - start, (size_t)MAX_COMPARED));
+    if (!vec_reserve(&block->sequence, MAX_REPEATED, err) ||
+        !vec_reserve(&block->starts, MAX_REPEATED, err))
         return false;
-    scan_advance(text, size);
+    uint32_t *ids = block->sequence.data, *starts = block->starts.data;
+    struct script_line *lines = block->lines.data;
+    for (size_t most = count + MAX_REPEATED; count < most && starts[earlier + 1] <= end;
+         earlier++) {
+        uint32_t id = ids[count++] = ids[earlier];
+        starts[count] = starts[earlier + 1] + (start - from);
+        lines[id].after = (uint32_t)count;
+    }
+    block->sequence.count = count;
+    block->starts.count = count + 1;
     return true;
 }
 
@@ -62,16 +78,19 @@ bool script_block_scan(struct script_block *block, whet_bytes text, bool skips_b
     if (!slices_clear(&block->texts, err))
         return false;
     block->lines.count = block->sequence.count = block->fields.count = block->branches.count = 0;
-    for (uint32_t id = 0, guess = 0; text.size; guess = block->lines.data[id].next) {
-        uint32_t previous = id;
-        if (guess && skip_if_equal(&text, block->texts.items.data[guess - 1]))
-            id = guess - 1;
-        else if (intern_line(block, lines_next(&text), skips_branches, &id, err))
-            block->lines.data[previous].next =
-                block->texts.items.data[id].size > LONG_LINE ? 0 : id + 1;
-        else
+    block->starts.count = 0;
+    if (!vec_push(&block->starts, err, 0))
+        return false;
+    for (whet_bytes rest = text; rest.size;
+         rest = bytes_from(text, block->starts.data[block->sequence.count])) {
+        uint32_t id;
+        if (!intern_line(block, lines_next(&rest), skips_branches, &id, err) ||
+            !vec_push(&block->sequence, err, id) ||
+            !vec_push(&block->starts, err, (uint32_t)(text.size - rest.size)))
             return false;
-        if (!vec_push(&block->sequence, err, id))
+        uint32_t earlier = block->lines.data[id].after;
+        block->lines.data[id].after = (uint32_t)block->sequence.count;
+        if (earlier && !repeat_lines(block, text, earlier, err))
             return false;
     }
     return true;
@@ -83,6 +102,7 @@ void script_block_free(void *scanned)
     slices_free(&block->texts);
     vec_free(&block->lines);
     vec_free(&block->sequence);
+    vec_free(&block->starts);
     vec_free(&block->fields);
     vec_free(&block->branches);
 }

@@ -14,7 +14,7 @@ struct script_fields {
 };
 
 struct script_line {
-    uint32_t next;   /* Private: the line that followed it last, plus one. */
+    uint32_t after;  /* Private: the place in `sequence` after its last use. */
     uint32_t fields; /* Plus one. 0 for an empty line, and for one that starts with a tab. */
 };
 
@@ -22,6 +22,7 @@ struct script_block {
     struct slices texts;           /* The distinct lines, without their ends. */
     VEC(struct script_line) lines; /* For each of `texts`. */
     VEC(uint32_t) sequence;        /* The block's lines, as indexes into those. */
+    VEC(uint32_t) starts;          /* Private: the offset of each of those, and of their end. */
     VEC(struct script_fields) fields;
     script_branches branches;
 };
