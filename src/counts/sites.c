@@ -13,6 +13,7 @@ struct pending_function {
     uint64_t start;
     const struct code_function *function;
     struct site *sites;
+    size_t count; /* Of the instructions to look up. */
 };
 
 struct site_search {
@@ -79,7 +80,7 @@ static bool keep_sites(struct site_search *search, const struct dwarf_resolver *
     pthread_mutex_unlock(&search->lock);
     for (size_t f = 0, at = 0; f < task->count; f++) {
         const struct pending_function *pending = pending_at(search, task->addresses[f]);
-        for (size_t i = 0; i < pending->function->count; i++, at++) {
+        for (size_t i = 0; i < pending->count; i++, at++) {
             const struct dwarf_place *place = &resolver->places.data[at];
             uint32_t scope = ids[resolver->scopes.innermost.data[at]];
             if (scope)
@@ -100,14 +101,14 @@ static bool search_unit(void *context, struct dwarf_resolver *resolver,
     struct site_search *search = context;
     struct dwarf_task whole = {.unit = task->unit};
     for (size_t f = 0; f < task->count; f++)
-        whole.count += pending_at(search, task->addresses[f])->function->count;
+        whole.count += pending_at(search, task->addresses[f])->count;
     AUTO_FREE uint64_t *addresses = heap_new(uint64_t, whole.count, err);
     if (!(whole.addresses = addresses))
         return false;
     for (size_t f = 0, at = 0; f < task->count; f++) {
-        const struct code_function *function = pending_at(search, task->addresses[f])->function;
-        for (size_t i = 0; i < function->count; i++)
-            addresses[at++] = function->instructions[i].address;
+        const struct pending_function *pending = pending_at(search, task->addresses[f]);
+        for (size_t i = 0; i < pending->count; i++)
+            addresses[at++] = pending->function->instructions[i].address;
     }
     resolver->scopes.items.count = 0; /* It stays 0 if the unit cannot be opened. */
     bool ok = dwarf_resolver_run(resolver, shared, &whole, err);
@@ -177,7 +178,8 @@ bool sites_find(struct sites *sites, whet_error *err)
         pending[i] = (struct pending_function){
             .start = function->start,
             .function = function,
-            .sites = arena_new(&sites->arena, struct site, function->count, err)};
+            .sites = arena_new(&sites->arena, struct site, function->count, err),
+            .count = MIN(function->count, sites->wants_only_entries ? 1 : SIZE_MAX)};
         if (!(function->sites = pending[i].sites))
             return false;
     }

@@ -21,14 +21,15 @@ struct site_scope {
     uint32_t start_line;
 };
 
-/* The source positions of a binary's code. Fill the first six members and zero the rest. */
+/* The source positions of a binary's code. Fill the first seven members and zero the rest. */
 struct sites {
     struct code *code;
     const struct elf_search *search;
     const char *package; /* The .dwp file, or NULL to look beside the binary. */
     struct pool *pool;
     const whet_warnings *warnings;
-    bool wants_columns; /* Then two inlined calls on one line are two scopes. */
+    bool wants_columns;      /* Then two inlined calls on one line are two scopes. */
+    bool wants_only_entries; /* Then only the first instruction of each function gets a site. */
 
     VEC(struct site_scope) scopes; /* A scope comes after the scope that it is inlined into. */
     struct strings names;

@@ -41,7 +41,7 @@ static struct feedback_body *enter_body(struct generator *g, struct feedback_bod
 static bool add_function(struct generator *g, struct feedback_body **bodies,
                          const struct code_function *function, whet_error *err)
 {
-    const struct probe *probe, *end = g->probes.by_address + g->probes.by_scope.count;
+    const struct probe *probe = NULL, *end = g->probes.by_address + g->probes.by_scope.count;
     probes_at(&g->probes, function->start, &probe);
     for (size_t i = 0; probe < end && probe->address < function->end; probe++) {
         while (i + 1 < function->count && function->instructions[i].address < probe->address)
@@ -237,9 +237,9 @@ static bool add_context(struct context_walk *w, struct counts_run ranges,
     if (!counts_list_frames(g->counts, w->context, &w->sampled, err) ||
         !executed_add(&g->executed, g->code, ranges, err))
         return false;
+    const struct probe *probe = NULL;
     for (size_t i = 0; i < g->executed.touched.count; i++) {
         struct executed_instruction at = g->executed.touched.data[i];
-        const struct probe *probe;
         size_t count = probes_at(&g->probes, at.function->instructions[at.index].address, &probe);
         for (; count > 0; count--, probe++)
             if (!probe->is_call &&

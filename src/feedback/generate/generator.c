@@ -106,6 +106,9 @@ static bool find_sources(struct generator *g, whet_error *err)
             return error_set(err, WHET_UNSUPPORTED,
                              "the contexts of these counts are for a profile %s pseudo probes",
                              g->options->uses_probes ? "without" : "with");
+    /* Probes tell the inlining themselves, and only the pre-inliner asks how large each part is. */
+    g->sites->wants_only_entries =
+        g->options->uses_probes && !(g->options->has_contexts && g->options->preinlines);
     /* A call that was estimated from plain samples may lead to a function that has none. */
     if (!find_counted(g, err) || !sites_find(g->sites, err) || !count_fragments(g, err) ||
         !vec_extend(&g->names, strings_count(&g->sites->names), err))

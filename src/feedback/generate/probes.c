@@ -257,7 +257,10 @@ bool probes_read(struct probes *p, const struct code *code, const uint64_t *guid
 
 size_t probes_at(const struct probes *p, uint64_t address, const struct probe **first)
 {
-    size_t start = sort_count_below(p->by_address, p->by_scope.count, sizeof **first, address);
+    size_t start = *first ? (size_t)(*first - p->by_address) : 0;
+    if (start == 0 || start == p->by_scope.count || p->by_address[start - 1].address >= address ||
+        p->by_address[start].address < address)
+        start = sort_count_below(p->by_address, p->by_scope.count, sizeof **first, address);
     size_t end = start;
     while (end < p->by_scope.count && p->by_address[end].address == address)
         end++;
@@ -267,7 +270,7 @@ size_t probes_at(const struct probes *p, uint64_t address, const struct probe **
 
 const struct probe *probes_find_call(const struct probes *p, uint64_t address)
 {
-    const struct probe *probe;
+    const struct probe *probe = NULL;
     for (size_t count = probes_at(p, address, &probe); count > 0; count--, probe++)
         if (probe->is_call)
             return probe;

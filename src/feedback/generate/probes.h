@@ -36,7 +36,8 @@ struct probes {
 bool probes_read(struct probes *probes, const struct code *code, const uint64_t *guids,
                  size_t count, struct feedback *f, whet_error *err);
 
-/* Sets `*first` to the first probe at the address, and returns how many there are. */
+/* Sets `*first` to the first probe at the address, and returns how many there are. It starts as
+ * NULL, or as a guess, such as the probe after the previous instruction's. */
 size_t probes_at(const struct probes *probes, uint64_t address, const struct probe **first);
 
 /* The call probe at the address. NULL if there is none, as where the compiler merged two calls. */
