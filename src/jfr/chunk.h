@@ -24,7 +24,8 @@ struct jfr_header {
 struct jfr_chunk {
     const char *file;
     uint64_t offset, number; /* Its place in the file. The first chunk is number 1. */
-    size_t slot; /* Its place in the reader's batch, below pool_workers(). 0 is the earliest. */
+    uint64_t extent;         /* The bytes of the file that it takes; 0 past the end. */
+    size_t slot; /* Below jfr_reader_slots(). No other chunk has it until this one is finished. */
     struct jfr_header header;
     struct jfr_clock clock; /* The clock of the first chunk that the same JVM wrote. */
     byte_buffer bytes;      /* The whole chunk, followed by JFR_PADDING zeros. */
@@ -34,7 +35,7 @@ struct jfr_chunk {
     /* Values are decoded on demand, so faults are kept here until jfr_chunk_finish(). */
     whet_error damage;    /* The first malformed value. Only that value is lost. */
     whet_error failure;   /* Lack of memory, or a limit. The whole job fails. */
-    whet_error rejection; /* Malformed metadata. The whole chunk is lost. */
+    whet_error rejection; /* A malformed header or metadata. The whole chunk is lost. */
     unsigned depth;       /* How many pool entries are being decoded, one within another. */
 };
 

@@ -63,13 +63,13 @@ struct jfr_encoded {
     uint64_t words[2];
 };
 
-/* Whether the fields from `first` up to the last picked field are all integers. */
-static inline bool jfr_picks_are_integers(const struct jfr_picks *picks, size_t first)
+/* Whether the fields up to the last picked field are all integers. */
+static inline bool jfr_picks_are_integers(const struct jfr_picks *picks)
 {
-    for (size_t i = first; i < picks->count; i++)
+    for (size_t i = 0; i < picks->count; i++)
         if (!jfr_is_one_integer(&picks->type->fields[i]))
             return false;
-    return first < picks->count;
+    return picks->count > 0;
 }
 
 /* Copies the next `count` integers to `out` without moving the cursor, and returns their size. It
@@ -98,8 +98,8 @@ static ALWAYS_INLINE bool jfr_encoded_equal(struct jfr_encoded a, struct jfr_enc
 }
 
 /* An index into a cache of 2^bits slots. The hash is weak, as a collision only costs decoding. */
-static ALWAYS_INLINE size_t jfr_encoded_slot(struct jfr_encoded s, uint64_t more, unsigned bits)
+static ALWAYS_INLINE size_t jfr_encoded_slot(struct jfr_encoded s, unsigned bits)
 {
-    return (size_t)((s.words[0] + (s.words[1] + more) * 0xbf58476d1ce4e5b9) * 0x9e3779b97f4a7c15 >>
+    return (size_t)((s.words[0] + s.words[1] * 0xbf58476d1ce4e5b9) * 0x9e3779b97f4a7c15 >>
                     (64 - bits));
 }

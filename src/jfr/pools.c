@@ -12,7 +12,6 @@
 enum {
     /* The checkpoint holds only a copy of the chunk's header, whose type may be undeclared. */
     HOLDS_HEADER = 2,
-    PREFETCHED = 256, /* The processor fetches the rest of a long entry ahead by itself. */
 };
 
 /* The last pool ends where the checkpoint does, so its entries need not be skipped. The JVM gives
@@ -157,10 +156,6 @@ void jfr_pool_find_all(struct jfr_chunk *chunk, whet_jfr_type *const *types, con
             prefetch(&types[i]->pool.entries[index].note);
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        const struct jfr_entry *entry = entries[i] =
-            types[i] ? jfr_pool_find(chunk, types[i], keys[i]) : NULL;
-        for (size_t at = 0; entry && at < MIN(entry->bytes.size, (size_t)PREFETCHED); at += 64)
-            prefetch(entry->bytes.data + at);
-    }
+    for (size_t i = 0; i < count; i++)
+        entries[i] = types[i] ? jfr_pool_find(chunk, types[i], keys[i]) : NULL;
 }

@@ -38,6 +38,6 @@ static ALWAYS_INLINE struct jfr_entry *jfr_pool_find(struct jfr_chunk *chunk, wh
 }
 
 /* As jfr_pool_find() for each type and key, but with their misses of the cache overlapped. A NULL
- * type has no entries. It also prefetches the start of each entry's bytes. */
+ * type has no entries. */
 void jfr_pool_find_all(struct jfr_chunk *chunk, whet_jfr_type *const *types, const uint64_t *keys,
                        size_t count, struct jfr_entry **entries);

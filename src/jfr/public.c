@@ -37,12 +37,11 @@ whet_jfr *whet_jfr_open(const char *path, const whet_jfr_options *given, whet_er
     if (!options_read(given, &options, sizeof options, "whet_jfr_options", err))
         return NULL;
     whet_jfr *jfr = heap_new(whet_jfr, 1, err);
-    if (!jfr || !(jfr->reader.in = input_open(path, err)) ||
-        !jfr_reader_open(&jfr->reader, NULL, err)) {
+    if (!jfr || !(jfr->reader.in = input_open(path, err))) {
         whet_jfr_close(jfr);
         return NULL;
     }
-    jfr->chunk = jfr->reader.batch;
+    jfr->chunk = &jfr->reader.chunk;
     jfr->events = jfr_cursor((whet_bytes){no_events, 0});
     jfr->warnings = options.warnings;
     jfr->reader.warnings = &jfr->warnings;

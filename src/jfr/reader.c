@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+#include "base/pipeline.h"
+
 #define MAX_CHUNK_SIZE (UINT64_C(16) << 30) /* The JDK starts a new chunk after 12 MB. */
 
 enum {
@@ -185,45 +187,51 @@ static void choose_clock(struct jfr_reader *r, struct jfr_chunk *chunk)
     chunk->clock = r->clock;
 }
 
-/* Reads the bytes of the next chunk that seems whole. At the end of the input, it reads none. */
+/* Reads the bytes of the next chunk. What is not a whole chunk is skipped up to the next signature,
+ * and gets a `rejection`. */
 static bool read_chunk(struct jfr_reader *r, struct jfr_chunk *chunk, whet_error *err)
 {
     byte_buffer *bytes = &chunk->bytes;
-    for (whet_error why;; hold_loss(r, &why, r->offset - chunk->offset)) {
-        chunk->file = input_name(r->in);
-        chunk->offset = r->offset;
-        bytes->count = 0;
-        if (!fill(r, bytes, JFR_HEADER_SIZE, err))
+    whet_error *why = &chunk->rejection;
+    why->status = WHET_OK;
+    chunk->file = input_name(r->in);
+    chunk->offset = r->offset;
+    chunk->extent = bytes->count = 0;
+    if (!fill(r, bytes, JFR_HEADER_SIZE, err))
+        return false;
+    bool is_chunk = is_signature((whet_bytes){bytes->data, bytes->count});
+    if (!is_chunk && chunk->offset == 0)
+        return refuse_start(chunk, err);
+    if (bytes->count == 0)
+        return true;
+    chunk->number = r->chunks += is_chunk;
+    if (!is_chunk) {
+        jfr_describe(chunk, why, bytes->data, "what follows it is not a chunk");
+    } else if (read_header(chunk, why)) {
+        if (!fill(r, bytes, chunk->header.size, err))
             return false;
-        bool is_chunk = is_signature((whet_bytes){bytes->data, bytes->count});
-        if (!is_chunk && chunk->offset == 0)
-            return refuse_start(chunk, err);
-        if (bytes->count == 0)
-            return true;
-        chunk->number = r->chunks += is_chunk;
-        if (!is_chunk) {
-            jfr_describe(chunk, &why, bytes->data, "what follows it is not a chunk");
-        } else if (read_header(chunk, &why)) {
-            if (!fill(r, bytes, chunk->header.size, err))
-                return false;
-            if (check_extent(chunk, &why))
-                break;
-        }
-        if (r->losses >= MAX_LOSSES)
-            return error_set(err, WHET_OVER_LIMIT, "%s: it is damaged in over %d places",
-                             chunk->file, MAX_LOSSES);
-        if (!find_signature(r, bytes, err))
-            return false;
+        if (check_extent(chunk, why))
+            choose_clock(r, chunk);
     }
-    choose_clock(r, chunk);
+    if (why->status && r->found_losses++ > MAX_LOSSES)
+        return error_set(err, WHET_OVER_LIMIT, "%s: it is damaged in over %d places", chunk->file,
+                         MAX_LOSSES);
+    if (why->status && !find_signature(r, bytes, err))
+        return false;
+    chunk->extent = r->offset - chunk->offset;
     return true;
+}
+
+static bool open_chunk(const struct jfr_reader *r, struct jfr_chunk *chunk, whet_error *err)
+{
+    return chunk->rejection.status || jfr_chunk_open(chunk, r->skips_pools, err);
 }
 
 /* Accounts for a chunk after jfr_chunk_open(), and returns whether the chunk is sound. */
 static bool admit(struct jfr_reader *r, const struct jfr_chunk *chunk)
 {
     if (chunk->rejection.status) {
-        hold_loss(r, &chunk->rejection, chunk->bytes.count);
+        hold_loss(r, &chunk->rejection, chunk->extent);
         return false;
     }
     warn_of_held_loss(r);
@@ -254,52 +262,23 @@ static void report_losses(struct jfr_reader *r)
     r->losses = MIN(r->losses, (uint64_t)MAX_WARNINGS);
 }
 
-static bool open_chunk(void *context, size_t slot, unsigned worker, whet_error *err)
-{
-    (void)worker;
-    const struct jfr_reader *r = context;
-    struct jfr_chunk *chunk = &r->batch[slot];
-    chunk->slot = slot;
-    return jfr_chunk_open(chunk, r->skips_pools, err) &&
-           (chunk->rejection.status || !r->prepare || r->prepare(r->context, chunk, err));
-}
-
-/* Reads a chunk for each worker, and opens them side by side. False at the end, or on failure. */
-static bool read_batch(struct jfr_reader *r)
-{
-    size_t count = r->batch_count = r->batch_next = 0;
-    for (; count < r->batch_capacity; count++) {
-        if (!read_chunk(r, &r->batch[count], &r->failure))
-            return false;
-        if (r->batch[count].bytes.count == 0)
-            break;
-    }
-    if (count == 0)
-        report_losses(r);
-    else if (pool_run(r->pool, count, open_chunk, r, &r->failure))
-        r->batch_count = count;
-    return r->batch_count > 0;
-}
-
-bool jfr_reader_open(struct jfr_reader *r, struct pool *pool, whet_error *err)
-{
-    r->pool = pool;
-    r->batch = heap_new(struct jfr_chunk, pool_workers(pool), err);
-    r->batch_capacity = r->batch ? pool_workers(pool) : 0;
-    return r->batch != NULL;
-}
-
 bool jfr_reader_next(struct jfr_reader *r, struct jfr_chunk **chunk)
 {
     r->failure = (whet_error){0};
-    if (r->batch_next && !jfr_chunk_finish(&r->batch[r->batch_next - 1], r->warnings, &r->failure))
+    *chunk = &r->chunk;
+    if (!jfr_chunk_finish(*chunk, r->warnings, &r->failure))
         return false;
-    while (r->batch_next < r->batch_count || read_batch(r)) {
-        *chunk = &r->batch[r->batch_next++];
-        if (admit(r, *chunk))
-            return true;
-    }
-    return false;
+    do {
+        if (!read_chunk(r, *chunk, &r->failure))
+            return false;
+        if (r->chunk.extent == 0) {
+            report_losses(r);
+            return false;
+        }
+        if (!open_chunk(r, *chunk, &r->failure))
+            return false;
+    } while (!admit(r, *chunk));
+    return true;
 }
 
 bool jfr_reader_check(const struct jfr_reader *r, whet_error *err)
@@ -308,10 +287,65 @@ bool jfr_reader_check(const struct jfr_reader *r, whet_error *err)
     return r->failure.status == WHET_OK;
 }
 
+struct run {
+    struct jfr_reader *reader;
+    const struct jfr_steps *steps;
+    struct jfr_chunk *chunks;
+};
+
+static bool fetch_chunk(void *context, size_t slot, bool *is_end, whet_error *err)
+{
+    const struct run *run = context;
+    struct jfr_chunk *chunk = &run->chunks[slot];
+    chunk->slot = slot;
+    bool ok = read_chunk(run->reader, chunk, err);
+    *is_end = chunk->extent == 0;
+    return ok;
+}
+
+static bool prepare_chunk(void *context, size_t slot, whet_error *err)
+{
+    const struct run *run = context;
+    struct jfr_chunk *chunk = &run->chunks[slot];
+    return open_chunk(run->reader, chunk, err) &&
+           (chunk->rejection.status || run->steps->prepare(run->steps->context, chunk, err));
+}
+
+static bool consume_chunk(void *context, size_t slot, whet_error *err)
+{
+    const struct run *run = context;
+    struct jfr_chunk *chunk = &run->chunks[slot];
+    return !admit(run->reader, chunk) || (run->steps->take(run->steps->context, chunk, err) &&
+                                          jfr_chunk_finish(chunk, run->reader->warnings, err));
+}
+
+size_t jfr_reader_slots(const struct pool *pool)
+{
+    return MIN(pipeline_slots(pool), (size_t)pool_workers(pool));
+}
+
+bool jfr_reader_run(struct jfr_reader *r, const struct jfr_steps *steps, struct pool *pool,
+                    whet_error *err)
+{
+    size_t slots = jfr_reader_slots(pool);
+    struct run run = {
+        .reader = r, .steps = steps, .chunks = heap_new(struct jfr_chunk, slots, err)};
+    struct pipeline pipeline = {.fetch = fetch_chunk,
+                                .prepare = prepare_chunk,
+                                .consume = consume_chunk,
+                                .context = &run,
+                                .slots = slots};
+    bool ok = run.chunks && pipeline_run(&pipeline, pool, err);
+    for (size_t slot = 0; run.chunks && slot < slots; slot++)
+        jfr_chunk_free(&run.chunks[slot]);
+    free(run.chunks);
+    if (ok)
+        report_losses(r);
+    return ok && jfr_reader_check(r, err);
+}
+
 void jfr_reader_free(struct jfr_reader *r)
 {
-    for (size_t i = 0; i < r->batch_capacity; i++)
-        jfr_chunk_free(&r->batch[i]);
-    free(r->batch);
+    jfr_chunk_free(&r->chunk);
     vec_free(&r->unread);
 }

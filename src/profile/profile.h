@@ -343,10 +343,6 @@ void profile_prefetch_sum(const struct profile *profile, const struct profile_sa
 bool profile_add_recording(struct profile *profile, struct profile_recording recording,
                            whet_error *err);
 
-/* Adds a part of an input that a worker read, as if it had been read straight into `into`. Every
- * location of `from` must have its frames. Inputs, recordings and comments are not copied. */
-bool profile_merge(struct profile *into, const struct profile *from, whet_error *err);
-
 /* Merges the recordings of one format, or all if `format` is NULL. The start is the earliest, the
  * durations add up, and a host or command is kept unless recordings disagree on it. The format,
  * program and period are the first recording's. */

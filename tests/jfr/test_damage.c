@@ -20,6 +20,14 @@ TEST(every_encoding_wide_keys_pieces_and_cycles)
     CHECK_CONTAINS(sh("whet jfr print plain.jfr"), "\"é😀\\x1b\"");
 }
 
+TEST(random_stacks_and_repeats_are_all_counted)
+{
+    sh("python3 -B $FIXTURES/write_jfr_stacks.py all.folded outer.folded >random.jfr");
+    sh("whet convert --to folded random.jfr | diff - all.folded >&2");
+    sh("whet convert --to folded --since 0 -j 1 random.jfr | diff - all.folded >&2");
+    sh("whet convert --to folded --no-inline random.jfr | diff - outer.folded >&2");
+}
+
 TEST(a_stream_may_pass_4_gib)
 {
     sh(WRITE "large >large.jfr && " WRITE "plain >plain.jfr");

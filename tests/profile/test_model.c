@@ -92,58 +92,6 @@ TEST(a_task_is_the_common_keys_of_any_set_of_labels)
     profile_close(p);
 }
 
-static void add_timed(struct profile *p, const char *state, uint64_t time, uint64_t weight)
-{
-    struct profile_label label = {.key = intern(p, "state"), .text = intern(p, state)};
-    struct profile_sample sample = {.labels = intern_set(p, &label, 1),
-                                    .event = declare(p, PROFILE_EVENT_WALL, "nanoseconds"),
-                                    .weight = weight,
-                                    .count = 1};
-    struct profile_time timed = {.time = time, .weight = weight};
-    CHECK_OK(profile_add_to_sum(p, sample, &timed.sum, &err) && vec_push(&p->times, &err, timed));
-}
-
-TEST(labels_kinds_and_times_survive_a_merge)
-{
-    struct profile *into = new_profile(), *from = new_profile();
-    add_timed(into, "running", 10, 1);
-    intern(from, "a string that shifts the ids");
-    add_timed(from, "blocked", 20, 2);
-    add_timed(from, "running", 30, 4);
-    CHECK_OK(profile_merge(into, from, &err));
-    char *all = "";
-    for (size_t i = 0; i < into->times.count; i++) {
-        struct profile_time time = into->times.data[i];
-        struct profile_sample sum = into->samples.data[time.sum];
-        all = text("%s%s%" PRIu64 ": %" PRIu64 " of %" PRIu64 "\n", all,
-                   describe_set(into, sum.labels), time.time, time.weight, sum.weight);
-    }
-    assert_string_equal(
-        all, "state=running 10: 1 of 5\nstate=blocked 20: 2 of 2\nstate=running 30: 4 of 5\n");
-    assert_int_equal(into->events.data[0].kind, PROFILE_EVENT_WALL);
-    profile_close(into);
-    profile_close(from);
-}
-
-TEST(addresses_and_build_ids_survive_a_merge)
-{
-    struct profile *into = new_profile(), *from = new_profile();
-    intern(into, "a string that shifts the ids");
-    struct profile_mapping go = {
-        .kind = PROFILE_FILE, .path = intern(from, "/app"), .other_id = intern(from, "abc/def")};
-    struct profile_frame frame = {0};
-    uint32_t mapping, location;
-    CHECK_OK(profile_intern_mapping(from, &go, &mapping, &err) &&
-             profile_intern_named_function(from, bytes_of("main"), &frame.function, &err) &&
-             profile_intern_frames_at(from, mapping, 0x40, &frame, 1, &location, &err) &&
-             profile_merge(into, from, &err));
-    struct profile_location merged = into->locations.data[0];
-    assert_int_equal(merged.address, 0x40);
-    CHECK(bytes_is(profile_string(into, into->mappings.data[merged.mapping].other_id), "abc/def"));
-    profile_close(into);
-    profile_close(from);
-}
-
 TEST(recordings_merge_to_the_earliest_start_and_what_they_agree_on)
 {
     struct profile *p = new_profile();

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT
  * The table of known events, and the rules that rank them. */
-#include "formats/jfr/samples.h"
+#include "formats/jfr/measure.h"
 
 #include "base/scan.h"
 

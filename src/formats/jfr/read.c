@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT
- * Reads a Flight Recorder file, several chunks at a time. The first chunk of each batch goes
- * straight into the profile. Each other chunk fills a profile of its own, which is then merged.
+ * Reads a Flight Recorder file. Workers sum its chunks, and the calling thread adds the sums.
  *
  * Every type of event that can be shown is added, with its count and its rank as an answer to the
  * chosen event. Only the highest ranked events are sure to have their stacks. */
@@ -22,35 +21,33 @@ struct importer {
     struct profile *profile;
     const struct load_options *options;
     struct jfr_reader reader;
-    struct jfr_samples *parts;             /* For each slot of the batch. */
+    struct jfr_sums *parts;                /* For each slot of the reader. */
     uint64_t kept, out_of_range, sleeping; /* Summed over all chunks. */
     VEC(struct run) runs;
     int64_t end;
     struct profile_recording recording;
 };
 
-static bool import_chunk(void *context, struct jfr_chunk *chunk, whet_error *err)
+static bool sum_chunk(void *context, struct jfr_chunk *chunk, whet_error *err)
 {
     const struct importer *im = context;
-    struct jfr_samples *part = &im->parts[chunk->slot];
-    *part = (struct jfr_samples){.profile = chunk->slot ? profile_open(err) : im->profile};
-    return part->profile && jfr_samples_add(part, chunk, im->options, im->reader.start, err);
+    return jfr_sums_make(&im->parts[chunk->slot], chunk, im->options, im->reader.start, err);
 }
 
-static bool note_run(struct importer *im, const struct jfr_chunk *chunk, whet_error *err)
+static bool note_run(struct importer *im, const struct jfr_chunk *chunk,
+                     const struct jfr_plan *best, whet_error *err)
 {
-    const struct jfr_samples *part = &im->parts[chunk->slot];
     size_t count = im->runs.count;
     bool is_new = count == 0 || im->runs.data[count - 1].clock.start != chunk->clock.start ||
                   im->runs.data[count - 1].clock.start_ticks != chunk->clock.start_ticks;
     if (is_new && !vec_push(&im->runs, err, (struct run){.clock = chunk->clock}))
         return false;
     struct run *run = &im->runs.data[im->runs.count - 1];
-    if (part->best.rank <= run->rank)
-        return true;
-    run->rank = part->best.rank;
-    return profile_declare_event(im->profile, part->best_type->name, part->best.kind,
-                                 weight_unit_of(part->best.unit), &run->event, err);
+    if (best && best->measure.rank > run->rank) {
+        run->rank = best->measure.rank;
+        run->event = best->event;
+    }
+    return true;
 }
 
 /* Different JDKs measure one thing with different types of event. A run that lacks the file's best
@@ -76,9 +73,10 @@ static bool add_runs_as_inputs(const struct importer *im, const char *file, whet
     return true;
 }
 
-static bool merge_chunk(struct importer *im, const struct jfr_chunk *chunk, whet_error *err)
+static bool add_chunk(void *context, struct jfr_chunk *chunk, whet_error *err)
 {
-    struct jfr_samples *part = &im->parts[chunk->slot];
+    struct importer *im = context;
+    struct jfr_sums *part = &im->parts[chunk->slot];
     im->kept += part->kept;
     im->out_of_range += part->out_of_range;
     im->sleeping += part->sleeping;
@@ -89,11 +87,10 @@ static bool merge_chunk(struct importer *im, const struct jfr_chunk *chunk, whet
     if (!im->recording.command &&
         !strings_intern(&im->profile->strings, part->command, &im->recording.command, err))
         return false;
-    if (chunk->slot == 0)
-        return note_run(im, chunk, err);
-    bool ok = profile_merge(im->profile, part->profile, err) && note_run(im, chunk, err);
-    profile_close(part->profile);
-    part->profile = NULL;
+    const struct jfr_plan *best;
+    bool ok = jfr_samples_add(im->profile, part, im->options->classes, &best, err) &&
+              note_run(im, chunk, best, err);
+    jfr_sums_free(part);
     return ok;
 }
 
@@ -122,29 +119,24 @@ static bool read_jfr(struct profile *profile, struct input *in, const struct loa
                      whet_error *err)
 {
     CLEANUP(pool_close_scoped) struct pool *pool = pool_open(options->workers, err);
-    AUTO_FREE struct jfr_samples *parts =
-        pool ? heap_new(struct jfr_samples, pool_workers(pool), err) : NULL;
+    AUTO_FREE struct jfr_sums *parts =
+        pool ? heap_new(struct jfr_sums, jfr_reader_slots(pool), err) : NULL;
     struct importer im = {
         .profile = profile,
         .options = options,
-        .reader = {.in = in,
-                   .warnings = options->warnings,
-                   .prepare = import_chunk,
-                   .context = &im},
+        .reader = {.in = in, .warnings = options->warnings},
         .parts = parts,
         .recording.format = "jfr",
     };
-    bool ok = parts && jfr_reader_open(&im.reader, pool, err);
-    for (struct jfr_chunk *chunk; ok && jfr_reader_next(&im.reader, &chunk);)
-        ok = merge_chunk(&im, chunk, err);
+    struct jfr_steps steps = {.prepare = sum_chunk, .take = add_chunk, .context = &im};
+    bool ok = parts && jfr_reader_run(&im.reader, &steps, pool, err);
     im.recording.start = im.recording.clock_start = (uint64_t)MAX(im.reader.start, 0);
-    ok = ok && jfr_reader_check(&im.reader, err) &&
-         profile_add_recording(profile, im.recording, err) &&
+    ok = ok && profile_add_recording(profile, im.recording, err) &&
          (!im.runs.count || add_runs_as_inputs(&im, input_name(in), err));
     if (ok)
         explain_result(&im, input_name(in));
-    for (size_t i = 1; parts && i < pool_workers(pool); i++)
-        profile_close(parts[i].profile);
+    for (size_t i = 0; parts && i < jfr_reader_slots(pool); i++)
+        jfr_sums_free(&parts[i]);
     vec_free(&im.runs);
     jfr_reader_free(&im.reader);
     return ok;

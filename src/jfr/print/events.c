@@ -138,7 +138,7 @@ bool jfr_print(struct jfr_reader *reader, const struct jfr_print_options *option
         json_open(j, "recording", '{');
         json_open(j, "events", '[');
     }
-    bool ok = (p.scratch = heap_new(struct output, 1, err)) && jfr_reader_open(reader, NULL, err);
+    bool ok = (p.scratch = heap_new(struct output, 1, err)) != NULL;
     while (ok && jfr_reader_next(reader, &p.chunk))
         ok = print_chunk(&p, err);
     ok = ok && jfr_reader_check(reader, err);

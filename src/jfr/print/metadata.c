@@ -157,7 +157,7 @@ bool jfr_write_metadata(struct jfr_reader *reader, const struct jfr_filter *filt
         return false;
     output_attach_memory(&d->out, &d->texts, out->name);
     reader->skips_pools = true;
-    bool ok = jfr_reader_open(reader, NULL, err) && add_types(d, reader, filter, err) &&
+    bool ok = add_types(d, reader, filter, err) &&
               (d->items.count || error_set(err, WHET_NOT_FOUND, "%s: no type of event matches",
                                            input_name(reader->in)));
     vec_sort(&d->items, compare_declarations);

@@ -95,8 +95,9 @@ static bool add_type(struct summary *s, struct jfr_chunk *chunk, uint64_t id, wh
     return seen && (seen->count++ || add_row(s, chunk, (struct row){.id = id}, err));
 }
 
-static bool add_chunk(struct summary *s, struct jfr_chunk *chunk, whet_error *err)
+static bool add_chunk(void *context, struct jfr_chunk *chunk, whet_error *err)
 {
+    struct summary *s = context;
     struct rows *part = &s->parts[chunk->slot];
     if (s->chunks++ == 0)
         s->first = chunk->header;
@@ -170,15 +171,11 @@ static void write_json(const struct summary *s, struct output *out)
 bool jfr_write_summary(struct jfr_reader *reader, struct pool *pool, bool json, struct output *out,
                        whet_error *err)
 {
-    AUTO_FREE struct rows *parts = heap_new(struct rows, pool_workers(pool), err);
+    AUTO_FREE struct rows *parts = heap_new(struct rows, jfr_reader_slots(pool), err);
     struct summary s = {.parts = parts};
     reader->skips_pools = true;
-    reader->prepare = count_events;
-    reader->context = &s;
-    bool ok = parts && jfr_reader_open(reader, pool, err);
-    for (struct jfr_chunk *chunk; ok && jfr_reader_next(reader, &chunk);)
-        ok = add_chunk(&s, chunk, err);
-    ok = ok && jfr_reader_check(reader, err);
+    struct jfr_steps steps = {.prepare = count_events, .take = add_chunk, .context = &s};
+    bool ok = parts && jfr_reader_run(reader, &steps, pool, err);
     if (ok && s.total.items.count) {
         vec_sort(&s.total.items, most_first);
         if (json)
@@ -186,7 +183,7 @@ bool jfr_write_summary(struct jfr_reader *reader, struct pool *pool, bool json, 
         else
             write_table(&s, out);
     }
-    for (size_t i = 0; parts && i < pool_workers(pool); i++)
+    for (size_t i = 0; parts && i < jfr_reader_slots(pool); i++)
         rows_free(&parts[i]);
     rows_free(&s.total);
     rows_free(&s.seen_ids);
