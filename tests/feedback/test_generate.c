@@ -329,6 +329,21 @@ TEST(probes_need_no_debug_info)
     CHECK_CONTAINS(profgen_text("-c -b blind blind.txt"), ": leaf:");
 }
 
+TEST(probes_name_callees_in_full_with_only_line_tables)
+{
+    write_file(
+        "terse.cpp",
+        bytes_of("volatile int sink;\n"
+                 "static void store(int n) { sink = n; }\n"
+                 "__attribute__((noinline)) void add(int n) { store(sink + n); }\n"
+                 "__attribute__((noinline)) void work() { while (sink < 50) add(sink * 0 + 1); }\n"
+                 "extern \"C\" " START));
+    trace_freestanding("terse", "x86_64",
+                       "-gline-tables-only -fpseudo-probe-for-profiling terse.cpp");
+    CHECK_CONTAINS(profgen_text("-b terse terse.txt"), " _Z3addi:50\n");
+    check_as_llvm_profgen("terse", "terse.txt", "--ignore-stack-samples");
+}
+
 TEST(separate_and_split_debug_info_give_the_same)
 {
     const char *binary = known("x86_64", 0);

@@ -6,6 +6,7 @@
 #include "base/sort.h"
 #include "counts/llvm_naming.h"
 #include "feedback/names.h"
+#include "symbolize/names/demangle.h"
 
 bool generator_find_callee(struct generator *g, const struct counts_entry *branch, bool *is_call,
                            uint32_t *name, whet_error *err)
@@ -24,10 +25,12 @@ bool generator_find_callee(struct generator *g, const struct counts_entry *branc
         return true;
     uint32_t scope = sites_outermost(g->sites, callee->sites[0].scope);
     *is_call = scope || g->options->uses_probes;
-    if (!scope)
-        return !*is_call || feedback_intern(g->f, llvm_function_name(callee->name), name, err);
-    *name = generator_scope_name(g, scope);
-    return true;
+    *name = scope ? generator_scope_name(g, scope) : 0;
+    /* Probes go by linkage names, which -gline-tables-only leaves out of DWARF. */
+    bool is_short = scope && g->options->uses_probes && is_mangled(callee->name) &&
+                    !is_mangled(feedback_name(g->f, *name));
+    return !*is_call || (scope && !is_short) ||
+           feedback_intern(g->f, llvm_function_name(callee->name), name, err);
 }
 
 void generator_cover_calls(struct feedback_body *body)
