@@ -2,11 +2,11 @@
  * The input is cut at fixed offsets, and a worker scans the lines that lie within its piece. A line
  * that spans pieces is joined by the calling thread, and makes a block of its own.
  *
- * A large plain file is mapped, since copying it would cost as much as scanning it. */
+ * Copying a piece costs as much as scanning it, so in a large plain file each worker reads its own.
+ */
 #include "base/lines.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -14,26 +14,23 @@
 #include "base/pipeline.h"
 
 enum {
-    PIECE_SIZE = 1 << 19,
-    /* One fault may map a whole folio of the page cache, and those are at most this large. */
-    RELEASE_SIZE = 2 << 20,
+    PIECE_SIZE = 1 << 18,
     LARGE_FILE = 8 << 20, /* A smaller one is read before threads would pay for their memory. */
 };
 
 struct piece {
-    const uint8_t *bytes;
+    uint8_t *bytes;
     size_t size;
     size_t head;     /* The bytes up to and with the first LF; 0 if there is none. */
     size_t tail;     /* The bytes after the last LF. */
-    uint8_t *buffer; /* For a stream. */
-    size_t number;   /* In a mapping, from 0. */
+    uint64_t offset; /* In `file`. */
 };
 
 struct reading {
     struct input *in;
     const struct line_reader *reader;
-    whet_bytes mapping; /* Empty for a stream. */
-    size_t fetched;     /* Of the mapping. */
+    struct input_file file; /* Its size is 0 for what is read as a stream. */
+    uint64_t fetched;       /* Of `file`. */
     struct piece *pieces;
     uint8_t *scanned; /* For each slot, and then for the joined line. */
     size_t slots, stride;
@@ -49,16 +46,14 @@ static bool fetch_piece(void *context, size_t slot, bool *is_end, whet_error *er
 {
     struct reading *r = context;
     struct piece *piece = &r->pieces[slot];
-    if (r->mapping.size) {
-        piece->number = r->fetched / PIECE_SIZE;
-        piece->bytes = r->mapping.data + r->fetched;
-        piece->size = MIN(r->mapping.size - r->fetched, (size_t)PIECE_SIZE);
+    if (!piece->bytes && !(piece->bytes = malloc(PIECE_SIZE)))
+        return error_no_memory(err);
+    if (r->file.size) {
+        piece->offset = r->fetched;
+        piece->size = (size_t)MIN(r->file.size - r->fetched, (uint64_t)PIECE_SIZE);
         r->fetched += piece->size;
-    } else {
-        if (!piece->buffer && !(piece->bytes = piece->buffer = malloc(PIECE_SIZE)))
-            return error_no_memory(err);
-        if (!input_read(r->in, piece->buffer, PIECE_SIZE, &piece->size, err))
-            return false;
+    } else if (!input_read(r->in, piece->bytes, PIECE_SIZE, &piece->size, err)) {
+        return false;
     }
     *is_end = piece->size == 0;
     return true;
@@ -69,20 +64,21 @@ static whet_bytes inner_lines(const struct piece *piece)
     return (whet_bytes){piece->bytes + piece->head, piece->size - piece->head - piece->tail};
 }
 
-/* Mapped pages count as our memory until they are released. The piece that had this slot before,
- * and all earlier ones, have been taken. */
-static void release_taken(const struct reading *r, const struct piece *piece)
+static bool read_piece(const struct reading *r, const struct piece *piece, whet_error *err)
 {
-    size_t taken = piece->number < r->slots ? 0 : (piece->number - r->slots + 1) * PIECE_SIZE;
-    if (taken && taken % RELEASE_SIZE == 0)
-        madvise((void *)(r->mapping.data + taken - RELEASE_SIZE), RELEASE_SIZE, MADV_DONTNEED);
+    const char *name = input_name(r->in);
+    size_t got;
+    return file_read_at(r->file.fd, name, piece->bytes, piece->size, piece->offset, &got, err) &&
+           (got == piece->size ||
+            error_set(err, WHET_SYSTEM, "%s: the file shrank while it was read", name));
 }
 
 static bool scan_piece(void *context, size_t slot, whet_error *err)
 {
     const struct reading *r = context;
     struct piece *piece = &r->pieces[slot];
-    release_taken(r, piece);
+    if (r->file.size && !read_piece(r, piece, err))
+        return false;
     const uint8_t *first = memchr(piece->bytes, '\n', piece->size);
     size_t rest = first ? piece->size - (size_t)(first - piece->bytes) : 0;
     const uint8_t *last = first ? (const uint8_t *)memrchr(first, '\n', rest) ?: first : NULL;
@@ -130,13 +126,11 @@ bool lines_read(struct input *in, const struct line_reader *reader, unsigned wor
     struct reading r = {
         .in = in, .reader = reader, .stride = align_up(reader->scanned_size, 64) + 64};
     struct input_file file = input_plain_file(in);
-    /* A file that cannot be mapped, as under a limit on addresses, is read as a stream. */
-    if (file.size >= LARGE_FILE &&
-        !file_map_part(file.fd, input_name(in), 0, file.size, &r.mapping, err))
-        r.mapping = (whet_bytes){0};
-    if (r.mapping.size) /* Whoever shares standard input must find it consumed. */
-        lseek(file.fd, (off_t)file.size, SEEK_SET);
     bool is_small = file.size && file.size < LARGE_FILE;
+    if (file.size >= LARGE_FILE) {
+        r.file = file;
+        lseek(file.fd, (off_t)file.size, SEEK_SET); /* Whoever shares it must find it consumed. */
+    }
     CLEANUP(pool_close_scoped) struct pool *pool = pool_open(is_small ? 1 : workers, err);
     r.slots = pipeline_slots(pool);
     struct pipeline steps = {
@@ -147,8 +141,7 @@ bool lines_read(struct input *in, const struct line_reader *reader, unsigned wor
     for (size_t slot = 0; r.scanned && slot <= r.slots; slot++)
         reader->free_scanned(scanned_of(&r, slot));
     for (size_t slot = 0; r.pieces && slot < r.slots; slot++)
-        free(r.pieces[slot].buffer);
-    file_unmap(r.mapping);
+        free(r.pieces[slot].bytes);
     free(r.scanned);
     free(r.pieces);
     vec_free(&r.joined);

@@ -27,7 +27,6 @@ bool lines_read(struct input *in, const struct line_reader *reader, unsigned wor
 static inline whet_bytes lines_next(whet_bytes *text)
 {
     const uint8_t *end = memchr(text->data, '\n', text->size);
-    end = end ? end : text->data + text->size - 1; /* A mapped file may be overwritten meanwhile. */
     whet_bytes line = {text->data, (size_t)(end - text->data)};
     *text = (whet_bytes){end + 1, text->size - line.size - 1};
     line.size -= bytes_ends_with(line, "\r");

@@ -2,6 +2,8 @@
  * Hands each input to its reader, and then names the addresses of the merged profile. */
 #include "formats/load.h"
 
+#include <malloc.h>
+
 #include "archive/unpack.h"
 #include "base/pipeline.h"
 #include "formats/formats.h"
@@ -211,6 +213,8 @@ static bool read_inputs(struct profile *profile, char *const *paths, size_t coun
     vec_free(&l.before);
     vec_free(&l.weighed);
     vec_free(&l.measured);
+    if (pool_workers(pool) > 1)
+        malloc_trim(0); /* What a worker has freed is in its own arena, of no use to this thread. */
     return ok;
 }
 

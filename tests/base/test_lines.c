@@ -60,7 +60,7 @@ static void check_copy(const char *path, whet_bytes want)
 /* Some lines are longer than a piece, and some end at or next to a multiple of 512 KiB. */
 static whet_bytes random_text(uint64_t *seed, size_t size)
 {
-    const size_t piece = 1 << 19;
+    const size_t piece = 1 << 18;
     uint8_t *bytes = lasting(size, 1);
     for (size_t i = 0; i < size; i++)
         bytes[i] = (uint8_t)('a' + i % 23);
@@ -77,7 +77,7 @@ static whet_bytes random_text(uint64_t *seed, size_t size)
 TEST(every_line_comes_once_and_in_order)
 {
     uint64_t seed = 1;
-    static const size_t sizes[] = {2, 1 << 19, 3000000, 9 << 20};
+    static const size_t sizes[] = {2, 1 << 18, 3000000, 9 << 20};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         whet_bytes want = random_text(&seed, sizes[i]);
         write_file("plain", want);
@@ -114,7 +114,7 @@ TEST(inflating_at_once_gives_what_streaming_gives)
     }
 }
 
-TEST(mapped_standard_input_is_consumed)
+TEST(a_large_file_on_standard_input_is_consumed)
 {
     assert_string_equal(sh("seq 1000000 | sed 's/.*/main;work 1/' >large; "
                            "{ whet convert --to folded -; wc -c; } <large"),

@@ -50,7 +50,7 @@ TEST(an_input_that_is_replaced_is_read_as_it_was)
 {
     const char *replace = "echo 'other 1' >new; mv new in";
     assert_string_equal(convert_during(500000, "read", 3, replace).out, "main;work 500000\n");
-    assert_string_equal(convert_during(1000000, "mmap", 1, replace).out, "main;work 1000000\n");
+    assert_string_equal(convert_during(1000000, "pread64", 1, replace).out, "main;work 1000000\n");
 }
 
 TEST(a_small_input_that_shrinks_is_read_in_part_and_a_large_one_is_an_error)
@@ -58,7 +58,7 @@ TEST(a_small_input_that_shrinks_is_read_in_part_and_a_large_one_is_an_error)
     struct outcome small = convert_during(500000, "read", 3, "truncate -s 0 in");
     CHECK_CONTAINS(small.out, "main;work ");
     CHECK_LACKS(small.out, "500000");
-    struct outcome large = convert_during(1000000, "mmap", 1, "truncate -s 0 in");
+    struct outcome large = convert_during(1000000, "pread64", 1, "truncate -s 0 in");
     assert_int_equal(large.status, 1);
-    CHECK_CONTAINS(large.err, "/in: the file shrank");
+    CHECK_CONTAINS(large.err, "whet: in: the file shrank");
 }
