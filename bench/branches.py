@@ -11,19 +11,21 @@ from pathlib import Path
 from typing import Sequence
 
 from edges import Edge, comparable, exact_edges, overlap
-from measure import WHET, interleave, output, own_times, print_table, require, self_timed, slowdown
+from measure import (WHET, Command, interleave, output, own_times, print_table, require, run,
+                     self_timed, slowdown)
 from optimized.projects import projects
 from programs import FLAGS, programs
 
 RECORD = [WHET, "record", "--no-cache", "--branches=run-ahead", "-o", "branches.data"]
 BURSTS = 2500
 RUNS = {"2": 7, "10": 3}  # At each of these overheads.
+SECONDS = 2
 ROUNDS = 20
 
 
 @dataclass(frozen=True)
 class Subject:
-    """A program that is not PIE, and a run of about two seconds."""
+    """A program that is not PIE, and one run of it."""
     name: str
     argv: Sequence[str]
 
@@ -44,7 +46,7 @@ def held_back() -> list[Subject]:
                 output("make", "-s", "-j2", "-C", str(folder), f"CFLAGS={flags}",
                        f"CXXFLAGS={flags}")
             document, rounds = project.train
-            subjects.append(Subject(f"{project.name} (held back)", [
+            subjects.append(Subject(f"{project.name} (held out)", [
                 str(folder / project.binary), str(folder / document), str(2 * int(rounds))]))
     return subjects
 
@@ -98,13 +100,18 @@ def accuracy_of(subject: Subject) -> tuple[list[str], list[str]]:
     pooled = [subject.name, f"{share(many):.1%}", f"{many.full / many.bursts:.2%}",
               f"{many.branches / many.bursts:,.0f}", f"{many.paused / many.branches:.3f} µs",
               f"{many.floor / many.branches:.3f} µs"]
-    single = [subject.name]
+    # More work would change what the program does, so a short run is repeated instead.
+    seconds = run(Command(subject.argv)).wall
+    times = max(1, round(SECONDS / seconds))
+    single = [subject.name, f"{times} × {seconds:.1f} s"]
     for overhead, count in RUNS.items():
-        runs = [Totals().record(subject, overhead) for _ in range(count)]
-        shares, bursts = [share(run) for run in runs], sum(run.bursts for run in runs)
+        runs = [Totals() for _ in range(count)]
+        for totals in runs * times:
+            totals.record(subject, overhead)
+        shares, bursts = [share(each) for each in runs], sum(each.bursts for each in runs)
         single += [f"{statistics.mean(shares):.1%} ({min(shares):.0%} to {max(shares):.0%})",
-                   f"{bursts / count:.0f}", f"{sum(run.paused for run in runs) / bursts:.0f} µs",
-                   f"{sum(run.floor for run in runs) / bursts:.0f} µs"]
+                   f"{bursts / count:.0f}", f"{sum(each.paused for each in runs) / bursts:.0f} µs",
+                   f"{sum(each.floor for each in runs) / bursts:.0f} µs"]
     return pooled, single
 
 
@@ -116,9 +123,10 @@ def accuracy() -> None:
     print_table(f"{BURSTS:,} bursts at an overhead of 50%",
                 ["", "Overlap", "Full length", "Branches in a burst", "Pause for a branch",
                  "Floor"], [row[0] for row in rows])
-    print_table("One run: the mean and the range",
-                ["", *(column for overhead in RUNS
-                       for column in (f"At {overhead}%: overlap", "Bursts", "Pause", "Floor"))],
+    print_table("About two seconds: the mean and the range",
+                ["", "Runs",
+                 *(column for overhead in RUNS
+                   for column in (f"At {overhead}%: overlap", "Bursts", "Pause", "Floor"))],
                 [row[1] for row in rows])
 
 
@@ -138,7 +146,7 @@ def pauses() -> None:
         argv = program.command(program.binary, 1)[:-1] + [str(program.size // 2)]
         runs = interleave({way: partial(timed, before, argv) for way, before in ways.items()},
                           ROUNDS)
-        require(len({run[2] for some in runs.values() for run in some}) == 1,
+        require(len({each[2] for some in runs.values() for each in some}) == 1,
                 f"{program.name} prints something else when it is recorded")
         row = [program.name]
         for way in list(ways)[1:]:

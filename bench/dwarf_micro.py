@@ -118,4 +118,4 @@ def compare_on(title: str, sections: str) -> None:
 
 def dwarf() -> None:
     compare_on("gimli's fixture", sections_folder())
-    compare_on("liblua5.4, held back", held_back_sections())
+    compare_on("liblua5.4, held out", held_back_sections())

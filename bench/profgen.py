@@ -67,9 +67,9 @@ def ours(binary: str, script: str, *flags: str) -> Command:
 
 def race(title: str, binary: str, script: str, contexts: bool, rounds: int) -> dict[str, Cost]:
     flags = [] if contexts else FLAT
-    run_both(binary, script, flags)
-    require(similarity("ours.txt", "theirs.txt") >= (99 if contexts else 100),
-            f"{title}: the profiles differ")
+    # The pre-inliners may decide a borderline call differently, so compare what they start from.
+    run_both(binary, script, RAW_CONTEXTS if contexts else FLAT)
+    require(similarity("ours.txt", "theirs.txt") == 100, f"{title}: the profiles differ")
     theirs = Command([LLVM, "--binary", binary, "--perfscript", script, *flags, "-o", "peer.prof"])
     job = ours(binary, script, *(["-c"] if contexts else []))
     costs = compare({OURS: job, THEIRS: theirs, **floor(job, [script, binary])}, rounds)
