@@ -148,7 +148,8 @@ static struct value typed_constant(struct evaluation *e, uint64_t type_offset, w
     if (bytes.size != type.size)
         return fail(e, WHET_MALFORMED);
     uint8_t padded[8] = {0};
-    memcpy(padded, bytes.data, bytes.size);
+    if (bytes.data)
+        memcpy(padded, bytes.data, bytes.size);
     return (struct value){dwarf_load_uint(padded, type.size, order_flip(e->encoding.big_endian)),
                           type};
 }

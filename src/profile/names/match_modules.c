@@ -9,6 +9,8 @@
 static whet_bytes unversioned(whet_bytes path)
 {
     whet_bytes name = bytes_basename(path), rest = name;
+    if (!name.data)
+        return name;
     text_cut_suffix(&name, " (deleted)");
     if (scan_past(&rest, ".so") && (rest.size == 0 || rest.data[0] == '.' || rest.data[0] == ' '))
         name.size = (size_t)(rest.data - name.data) - strlen(".so");
