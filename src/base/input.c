@@ -131,14 +131,21 @@ bool input_read(struct input *in, void *out, size_t size, size_t *got, whet_erro
     return true;
 }
 
-bool input_inflate_whole(struct input *in, size_t most, whet_error *err)
+/* The bytes on disk, if the input is a whole regular file; otherwise 0. */
+static uint64_t stored_size(const struct input *in)
 {
     struct stat status;
+    bool is_file = in->from_start && fstat(in->fd, &status) == 0 && S_ISREG(status.st_mode);
+    return is_file ? (uint64_t)status.st_size : 0;
+}
+
+bool input_inflate_whole(struct input *in, size_t most, whet_error *err)
+{
+    uint64_t size = in->ended ? 0 : stored_size(in);
     whet_bytes stored;
-    if (in->ended || !in->from_start || fstat(in->fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-        (uint64_t)status.st_size > most || gzdirect(in->stream))
+    if (size == 0 || size > most || gzdirect(in->stream))
         return true;
-    if (!file_map_part(in->fd, in->name, 0, (uint64_t)status.st_size, &stored, err))
+    if (!file_map_part(in->fd, in->name, 0, size, &stored, err))
         return error_is_survivable(err);
     byte_buffer whole = {0};
     bool is_done = false;
@@ -233,10 +240,8 @@ int input_seekable(struct input *in, whet_error *err)
 
 struct input_file input_plain_file(struct input *in)
 {
-    struct stat status;
-    bool is_plain = in->from_start && gzdirect(in->stream) && fstat(in->fd, &status) == 0 &&
-                    S_ISREG(status.st_mode);
-    return (struct input_file){.fd = in->fd, .size = is_plain ? (uint64_t)status.st_size : 0};
+    uint64_t size = stored_size(in);
+    return (struct input_file){.fd = in->fd, .size = size && gzdirect(in->stream) ? size : 0};
 }
 
 bool input_rewind(struct input *in, whet_error *err)

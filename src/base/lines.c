@@ -80,8 +80,7 @@ static bool scan_piece(void *context, size_t slot, whet_error *err)
     if (r->file.size && !read_piece(r, piece, err))
         return false;
     const uint8_t *first = memchr(piece->bytes, '\n', piece->size);
-    size_t rest = first ? piece->size - (size_t)(first - piece->bytes) : 0;
-    const uint8_t *last = first ? (const uint8_t *)memrchr(first, '\n', rest) ?: first : NULL;
+    const uint8_t *last = first ? memrchr(piece->bytes, '\n', piece->size) : NULL;
     piece->head = first ? (size_t)(first + 1 - piece->bytes) : 0;
     piece->tail = piece->size - (last ? (size_t)(last + 1 - piece->bytes) : 0);
     return first == last ||

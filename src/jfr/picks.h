@@ -78,9 +78,8 @@ static ALWAYS_INLINE size_t jfr_encoded_peek(const struct cursor *c, size_t coun
                                              struct jfr_encoded *out)
 {
     static const uint8_t kept[32] = {[0 ... 15] = 0xff};
-    uint32_t high = vector_high_bits(c->pos), ends = ~high, runs = high & high >> 1;
-    runs &= runs >> 2;
-    runs &= runs >> 4; /* Marks eight continued bytes in a row: a nine-byte integer. */
+    uint32_t high = vector_high_bits(c->pos), ends = ~high;
+    uint64_t runs = jfr_runs_of_eight(high);
     for (size_t i = 1; i < count; i++)
         ends &= ends - 1;
     size_t size = (size_t)__builtin_ctz(ends | 1 << 16) + 1;

@@ -27,10 +27,8 @@ static ALWAYS_INLINE const uint8_t *find_end(const uint8_t *pos, const uint8_t *
 {
     const unsigned step = 56;
     while (count > 0 && pos < end) {
-        uint64_t high = vector_high_bits_64(pos), runs = high & high >> 1;
-        runs &= runs >> 2;
-        runs &= runs >> 4;
-        runs &= (UINT64_C(1) << step) - 1;
+        uint64_t high = vector_high_bits_64(pos);
+        uint64_t runs = jfr_runs_of_eight(high) & ((UINT64_C(1) << step) - 1);
         uint64_t ends = ~high & ((UINT64_C(1) << step) - 1) & (runs - 1) & ~runs;
         unsigned found = count_bits(ends);
         if (found >= count) {

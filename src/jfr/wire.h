@@ -36,6 +36,14 @@ static ALWAYS_INLINE size_t jfr_integer_size(uint64_t word)
     return likely(ends) ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 9;
 }
 
+/* Given the high bits of some bytes, marks where eight in a row start: a nine-byte integer. */
+static ALWAYS_INLINE uint64_t jfr_runs_of_eight(uint64_t high)
+{
+    high &= high >> 1;
+    high &= high >> 2;
+    return high & high >> 4;
+}
+
 /* Keys and line numbers have unpredictable sizes, so this decodes without branching on size. */
 static ALWAYS_INLINE uint64_t jfr_integer(struct cursor *c)
 {

@@ -260,13 +260,13 @@ static unsigned choose_states(struct summing *s)
     return jfr_states_for(s->chunk, s->options->event, present);
 }
 
-static bool is_wanted(struct summing *s, const struct jfr_sum *sum, unsigned states)
+static bool is_wanted(struct summing *s, const struct jfr_sum *sum)
 {
     const struct jfr_plan *plan = sum->plan;
     if (plan->measure.rank < s->rank)
         return false;
     if (plan->has_states) {
-        unsigned state = state_of(s, sum) & states;
+        unsigned state = state_of(s, sum) & s->out->states;
         s->out->sleeping += state == JFR_SLEEPING ? sum->count : 0;
         return state;
     }
@@ -296,7 +296,7 @@ static bool find_some_paths(struct summing *s, size_t *next, whet_error *err)
     for (; *next < out->items.count && count < AT_ONCE; ++*next) {
         struct jfr_sum *sum = sums[count] = &out->items.data[*next];
         const struct jfr_field *field = sum->plan->fields[JFR_ROLE_STACK];
-        if (!(sum->is_wanted = is_wanted(s, sum, out->states)))
+        if (!(sum->is_wanted = is_wanted(s, sum)))
             continue;
         out->kept += sum->count;
         types[count] = field ? field->type : NULL;

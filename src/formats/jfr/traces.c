@@ -266,8 +266,10 @@ static bool add_path(struct jfr_traces *t, whet_error *err)
         return false;
     uint32_t *step = t->steps.data + t->steps.count;
     struct jfr_site *sites = t->sites.data;
-    for (size_t i = shared; i < now.count; i++)
-        sites[ *step++ = now.data[i]].is_location = true;
+    for (size_t i = shared; i < now.count; i++) {
+        *step++ = now.data[i];
+        sites[now.data[i]].is_location = true;
+    }
     t->steps.count += now.count - shared;
     t->previous = now;
     t->current = before;
